@@ -1,0 +1,25 @@
+# How all of our C is compiled, and where the programs land.
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# With no build type, optimise and keep the asserts.
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O2 -g)
+endif()
+
+add_compile_definitions(_GNU_SOURCE GPUSERVE_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wpedantic -Werror -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla
+                    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings)
+
+if(GPUSERVE_SANITIZE)
+  add_compile_options(-fsanitize=${GPUSERVE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${GPUSERVE_SANITIZE})
+endif()

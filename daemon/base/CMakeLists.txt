@@ -1,0 +1,4 @@
+add_library(gpuserve_base STATIC alloc.c arena.c caps.c log.c loop.c table.c waiter.c)
+target_include_directories(gpuserve_base PUBLIC ..)
+target_link_libraries(gpuserve_base PUBLIC gpuserve_proto PkgConfig::event Threads::Threads
+                      PRIVATE PkgConfig::xxhash)

@@ -1,0 +1,16 @@
+/* Host memory for the daemon's own small records. These end the process if memory runs out, so use
+ * them only for sizes that a limit bounds; check malloc's result for anything that a client sizes.
+ */
+#pragma once
+
+#include <stddef.h>
+
+void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
+void *alloc_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+char *alloc_string(const char *string) __attribute__((returns_nonnull, malloc));
+
+#define NEW(type) ((type *)alloc_zeroed(1, sizeof(type)))
+
+/* The struct that holds `pointer` as its `member`. */
+#define CONTAINER_OF(pointer, type, member)                                                        \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))

@@ -1,0 +1,35 @@
+/* Many allocations with one lifetime. A zeroed arena is empty. Runs out of memory as alloc.h does.
+ */
+#pragma once
+
+#include <stddef.h>
+
+struct arena {
+    struct arena_chunk *chunks;
+    size_t bytes; /* Taken from the system so far. */
+};
+
+/* Zeroed, and aligned for any type. */
+void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+void *arena_copy(struct arena *arena, const void *bytes, size_t size)
+    __attribute__((returns_nonnull));
+char *arena_string(struct arena *arena, const char *string) __attribute__((returns_nonnull));
+void arena_free(struct arena *arena);
+
+#define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
+
+/* A growing array in an arena. A zeroed one is empty. */
+#define ARRAY(type)                                                                                \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count;                                                                              \
+    }
+
+/* Appends a zeroed item and gives its address. Earlier items may move. */
+#define ARRAY_PUSH(arena, array)                                                                   \
+    ((array)->items = arena_grow(arena, (array)->items, (array)->count, sizeof *(array)->items),   \
+     &(array)->items[(array)->count++])
+
+/* For ARRAY_PUSH: returns the items, with room for one more. */
+void *arena_grow(struct arena *arena, void *items, size_t count, size_t size)
+    __attribute__((returns_nonnull));

@@ -1,0 +1,29 @@
+/* The loop thread's event base, and the ways between it and other threads. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "proto/error.h"
+
+struct event_base;
+struct loop;
+
+/* Embed one in the record that it works on, and keep that alive until `done` is called. */
+struct task {
+    void (*work)(struct task *task); /* On a worker; only loop_offload calls it. */
+    void (*done)(struct task *task); /* On the loop thread. */
+    STAILQ_ENTRY(task) link;
+};
+
+MUST_USE enum status loop_create(struct loop **out, struct error *err);
+/* No task may be outstanding: see loop_drain. Accepts NULL. */
+void loop_destroy(struct loop *loop);
+
+struct event_base *loop_events(struct loop *loop);
+
+/* From any thread: has the loop thread call task->done, in the order posted. */
+void loop_post(struct loop *loop, struct task *task);
+/* From the loop thread: runs task->work on a worker, then posts the task. */
+void loop_offload(struct loop *loop, struct task *task);
+/* From the loop thread, outside any callback: runs events until no offloaded task is left. */
+void loop_drain(struct loop *loop);

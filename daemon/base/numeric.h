@@ -1,0 +1,28 @@
+/* Small arithmetic on sizes. */
+#pragma once
+
+#include <stdint.h>
+
+#define KIB (UINT64_C(1) << 10)
+#define MIB (UINT64_C(1) << 20)
+#define GIB (UINT64_C(1) << 30)
+
+static inline uint64_t min_u64(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t max_u64(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline uint64_t divide_up(uint64_t value, uint64_t step)
+{
+    return value / step + (value % step != 0);
+}
+
+static inline uint64_t round_up(uint64_t value, uint64_t step)
+{
+    return divide_up(value, step) * step;
+}

@@ -1,0 +1,22 @@
+/* A hash table from byte strings to pointers. A zeroed one is empty. Each table hashes with a
+ * secret seed, so clients cannot choose names that collide. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct table {
+    struct table_slot *slots;
+    size_t capacity;
+    size_t count;
+    uint64_t seed;
+};
+
+void *table_find(const struct table *table, const void *key, size_t key_size);
+/* The key must be absent, and is borrowed until it is removed. The value is not NULL. */
+void table_insert(struct table *table, const void *key, size_t key_size, void *value);
+/* Returns the value that the key had, or NULL. */
+void *table_remove(struct table *table, const void *key, size_t key_size);
+/* Each value in turn, then NULL, from a cursor that starts at 0. Change nothing in between. */
+void *table_next(const struct table *table, size_t *cursor);
+void table_free(struct table *table);

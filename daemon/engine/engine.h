@@ -1,0 +1,57 @@
+/* The engine: a device, the buffers on it and the jobs that use them. Everything in engine/'s
+ * public headers (this one, buffers.h, transfer.h and job.h) is for the loop thread, and never
+ * blocks. */
+#pragma once
+
+#include "base/caps.h"
+#include "base/loop.h"
+
+struct engine;
+
+/* Strings are copied. */
+struct engine_params {
+    struct loop *loop;
+    const char *device;    /* An index or part of a name; NULL for the best. */
+    const char *state_dir; /* NULL keeps nothing on disk. */
+    uint64_t memory_limit; /* 0 for most of the device's memory. */
+    uint64_t max_queue;    /* Jobs that may wait to start. */
+    bool guard_memory; /* Poisons what jobs will write, and fails those that write outside it. */
+};
+
+struct engine_stats {
+    struct {
+        uint64_t submitted, done, failed, cancelled, queued, running;
+    } jobs;
+    struct {
+        uint64_t used_bytes;     /* By buffers and running jobs. */
+        uint64_t reserved_bytes; /* Taken from the device, the pool included. */
+        uint64_t limit_bytes;
+        uint64_t buffers;
+    } memory;
+    struct {
+        uint64_t hits;      /* Found in memory. */
+        uint64_t disk_hits; /* Found on disk. */
+        uint64_t misses;    /* Compiled. */
+    } cache;
+};
+
+/* Opens the device, which is the one call here that blocks. */
+MUST_USE enum status engine_create(const struct engine_params *params, struct engine **out,
+                                   struct error *err);
+
+/* Cancels every job, which wakes its waiters, and refuses new work with STATUS_UNAVAILABLE. */
+void engine_stop(struct engine *engine);
+
+/* Stops, runs the loop until the device and the workers are idle, and frees everything. Close all
+ * transfers and release all jobs first. Not from inside a callback. Accepts NULL. */
+void engine_destroy(struct engine *engine);
+
+/* Valid for the engine's life, on any thread. */
+const struct caps *engine_caps(const struct engine *engine);
+struct loop *engine_loop(const struct engine *engine);
+/* Hex digits that differ each time an engine starts. */
+const char *engine_boot_id(const struct engine *engine);
+
+/* STATUS_UNAVAILABLE, with the reason, once the device is lost or the engine is stopping. */
+MUST_USE enum status engine_check_ready(const struct engine *engine, struct error *err);
+struct engine_stats engine_stats(const struct engine *engine);

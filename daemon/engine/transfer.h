@@ -1,0 +1,62 @@
+/* Streams between the host and a buffer, in bounded host memory.
+ *
+ * A call that returns STATUS_PENDING has put the transfer's waiter on a list: repeat it once woken.
+ * After any other failure, only close the transfer. Strings are copied; the waiter is borrowed. */
+#pragma once
+
+#include "base/waiter.h"
+#include "engine/engine.h"
+#include "proto/shape.h"
+
+struct upload;
+struct download;
+
+struct upload_params {
+    const char *namespace;
+    const char *name;
+    struct array_type type;
+    bool column_major; /* The bytes come in Fortran order. */
+    bool zeros;        /* No bytes come: commit at once. */
+    struct waiter *waiter;
+};
+
+/* Fails at once, with STATUS_OUT_OF_MEMORY, for a buffer that could never fit. */
+MUST_USE enum status upload_open(struct engine *engine, const struct upload_params *params,
+                                 struct upload **out, struct error *err);
+
+/* Takes the next bytes, split anywhere, and no more in all than the type holds. Sets *taken, which
+ * is `size` with STATUS_OK and less with STATUS_PENDING. */
+MUST_USE enum status upload_write(struct upload *upload, const void *bytes, size_t size,
+                                  size_t *taken, struct error *err);
+
+/* After the last byte: gives the name its new contents, and says if it had others before. */
+MUST_USE enum status upload_commit(struct upload *upload, bool *replaced, struct error *err);
+
+/* At any time; without a commit, the name is untouched. Accepts NULL. */
+void upload_close(struct upload *upload);
+
+struct download_params {
+    const char *namespace;
+    const char *name;
+    bool column_major;
+    struct waiter *waiter;
+};
+
+/* Binds to the name's contents as of now, counting jobs that are accepted but have yet to run. */
+MUST_USE enum status download_open(struct engine *engine, const struct download_params *params,
+                                   struct download **out, struct error *err);
+
+/* Gives the type once the contents exist. Call it until it succeeds, before anything else. */
+MUST_USE enum status download_prepare(struct download *download, struct array_type *out,
+                                      struct error *err);
+
+/* Narrows the download to a range that lies inside the buffer. Only before the first read. */
+void download_select(struct download *download, uint64_t offset, uint64_t size);
+
+/* Copies out the next bytes. Sets *filled: with STATUS_OK it is 0 only at the end, and is whole
+ * elements if `capacity` and the range's offset are. */
+MUST_USE enum status download_read(struct download *download, void *bytes, size_t capacity,
+                                   size_t *filled, struct error *err);
+
+/* At any time. Accepts NULL. */
+void download_close(struct download *download);

@@ -1,0 +1,23 @@
+/* Names of buffers and namespaces, and the search for what a mistyped word meant. */
+#pragma once
+
+#include <stddef.h>
+
+#include "proto/error.h"
+
+enum { NAME_MAX_LENGTH = 200 };
+
+/* Fails with STATUS_INVALID_ARGUMENT unless name matches [A-Za-z0-9][A-Za-z0-9_.-]{0,199}.
+ * `what` is for the message: "buffer", "namespace". */
+MUST_USE enum status name_check(const char *what, const char *name, struct error *err);
+
+/* The same for a name inside a job, which may also be a temporary's. */
+MUST_USE enum status name_check_operand(const char *name, struct error *err);
+
+static inline bool name_is_temporary(const char *name)
+{
+    return name[0] == '_';
+}
+
+/* The known word at the least edit distance, or NULL if count is 0. */
+const char *name_nearest(const char *word, const char *const *known, size_t count);

@@ -1,0 +1,15 @@
+/* An array in host memory. */
+#pragma once
+
+#include "proto/shape.h"
+
+struct tensor {
+    struct array_type type;
+    void *data; /* Row-major and little-endian. Whoever made the tensor says who frees it. */
+};
+
+/* Converts values that a user wrote out, which unlike dtype_convert must not change them beyond a
+ * float's rounding: a fraction or a value out of range for an integer or bool type fails with
+ * STATUS_INVALID_ARGUMENT, naming it. `to` has room for all of the elements. */
+MUST_USE enum status tensor_convert_exact(void *to, enum dtype to_dtype, const struct tensor *from,
+                                          struct error *err);

@@ -1,0 +1,27 @@
+/* A growing string. A zeroed one is empty. Appending never fails: check `failed` once, at the end.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "proto/attributes.h"
+
+struct text {
+    char *chars; /* NUL-terminated; NULL until something is appended. */
+    size_t length;
+    size_t capacity;
+    bool failed; /* Memory ran out, and the contents are incomplete. */
+};
+
+void text_append(struct text *text, const char *string);
+void text_append_bytes(struct text *text, const void *bytes, size_t size);
+void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+void text_free(struct text *text);
+
+/* "1.5 GiB". Returned by value, for use as size_text(bytes).chars among a call's arguments. */
+struct size_text {
+    char chars[16];
+};
+struct size_text size_text(uint64_t bytes);

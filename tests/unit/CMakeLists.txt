@@ -1,0 +1,17 @@
+# Each <layer>/test_*.c is one cmocka program, linked with that layer and its folder's other files.
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+foreach(source ${tests})
+  get_filename_component(layer ${source} DIRECTORY)
+  get_filename_component(name ${source} NAME_WE)
+  file(GLOB helpers CONFIGURE_DEPENDS ${layer}/*.c)
+  list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+
+  add_executable(${layer}_${name} ${source} ${helpers})
+  target_include_directories(${layer}_${name} PRIVATE .)
+  target_link_libraries(${layer}_${name} PRIVATE gpuserve_${layer} PkgConfig::cmocka)
+  set_target_properties(${layer}_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                                                    ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME unit.${layer}.${name} COMMAND ${layer}_${name})
+endforeach()
