@@ -1,0 +1,24 @@
+/* Benchmark jobs: from typed options to a routine for the engine, and from that to its report. */
+#pragma once
+
+#include "bench/report.h"
+#include "engine/job.h"
+
+/* The members are the rows of bench/options.def. Zero means that one was not given, so whoever
+ * fills them in refuses a COUNT or SECONDS that is not above zero. */
+struct bench_options {
+    const char *suite, *variant, *precision; /* WORD: any string; bench_create knows the valid */
+    uint64_t size, m, k, n, iters;           /* COUNT: a whole number */
+    enum dtype dtype;                        /* DTYPE */
+    bool quick;                              /* FLAG */
+    double max_secs;                         /* SECONDS: a finite number */
+};
+
+/* Checks the options against their suite, the device and the engine's memory limit. An error's
+ * pointer names the option at fault, as in "/size". Nothing is borrowed past the call. The caller
+ * passes *out to job_submit, or else to its own `destroy`. */
+MUST_USE enum status bench_create(const struct bench_options *options, const struct caps *caps,
+                                  uint64_t memory_limit, struct routine **out, struct error *err);
+
+/* Takes job_status(job)->routine of a job that is JOB_DONE. Valid while the job is held. */
+const struct bench_report *bench_report(const struct routine *routine);
