@@ -1,0 +1,174 @@
+"""Options and fixtures of the end-to-end suite, which runs on any Vulkan device."""
+
+import contextlib
+import itertools
+import os
+import secrets
+import tempfile
+import uuid
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Client, Daemon, DaemonError, program  # noqa: E402
+
+DEVICE = pytest.StashKey[dict]()
+
+
+def pytest_addoption(parser):
+    group = parser.getgroup("gpuserve")
+    group.addoption("--seed", type=int, help="replay the random inputs of an earlier run")
+    group.addoption("--require-gpu", action="store_true", help="fail if the device is a CPU")
+    group.addoption(
+        "--validate",
+        action="store_true",
+        help="run daemons under the Vulkan validation layers, with synchronisation checks",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs_gpu: too large for a CPU device, and skipped on one")
+    if config.option.seed is None:
+        # Kept in the environment so that parallel workers, if there are any, draw the same seed.
+        config.option.seed = int(os.environ.setdefault("E2E_SEED", str(secrets.randbits(32))))
+
+
+def pytest_sessionstart(session):
+    config = session.config
+    if config.option.collectonly:
+        return
+    try:
+        device = config.stash[DEVICE] = probe_device(config)
+    except (DaemonError, OSError) as error:
+        pytest.exit(f"cannot run {program('gpuserve')} (see GPUSERVE_BIN_DIR): {error}", 1)
+    if config.option.require_gpu and device["type"] == "cpu":
+        pytest.exit(f"--require-gpu was given, but the device is a CPU: {device['name']}", 1)
+
+
+def probe_device(config):
+    with tempfile.TemporaryDirectory() as state_dir:
+        arguments = ["--listen", "127.0.0.1:0", "--state-dir", state_dir]
+        daemon = Daemon(arguments, validate=config.option.validate)
+        try:
+            return Client(daemon.url).device()
+        finally:
+            daemon.stop()
+
+
+def describe_run(config):
+    device = config.stash.get(DEVICE, None)
+    if device is None:
+        return []
+    validation = ", under the validation layers" if config.option.validate else ""
+    return [
+        f"device: {device['name']} ({device['type']}){validation}",
+        f"replay with --seed {config.option.seed}",
+    ]
+
+
+def pytest_report_header(config):
+    return describe_run(config)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    # A quiet run has no header, and a failure is a long way from it.
+    if config.option.verbose < 0 or terminalreporter.stats.keys() & {"failed", "error"}:
+        for line in describe_run(config):
+            terminalreporter.write_line(line)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("needs_gpu") and item.config.stash[DEVICE]["type"] == "cpu":
+        pytest.skip("too large for a CPU device")
+
+
+class Launcher:
+    """Starts daemons that share their compiled kernels, and nothing else."""
+
+    def __init__(self, folder, validate):
+        self._folder = folder
+        self._validate = validate
+        self._serial = itertools.count()
+        self._shared = None
+        (folder / "cache").mkdir()
+
+    def start(self, *flags, listen="127.0.0.1:0", state_dir=None, env=None):
+        """Pass listen=None to leave that flag out. A state_dir of one's own starts cold."""
+        if state_dir is None:
+            state_dir = self._folder / f"state{next(self._serial)}"
+            state_dir.mkdir()
+            (state_dir / "cache").symlink_to(self._folder / "cache")
+        listeners = ["--listen", listen] if listen else []
+        arguments = [*listeners, "--state-dir", state_dir, "--guard-memory", *flags]
+        return Daemon(arguments, env=env, validate=self._validate)
+
+    def shared(self):
+        """Replaces a daemon that has died, so that one crash fails one test."""
+        if self._shared is None or not self._shared.running:
+            self._shared = self.start()
+        return self._shared
+
+    def close(self):
+        if self._shared is not None:
+            self._shared.stop()
+
+
+@pytest.fixture(scope="session")
+def launcher(pytestconfig, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("daemons")
+    with contextlib.closing(Launcher(folder, pytestconfig.option.validate)) as launcher:
+        yield launcher
+
+
+@pytest.fixture(scope="session")
+def device(pytestconfig):
+    """The reply to GET /v1/device."""
+    return pytestconfig.stash[DEVICE]
+
+
+@pytest.fixture
+def daemon(launcher):
+    """The daemon that tests share. A fault in its log fails the test that it came in."""
+    daemon = launcher.shared()
+    yield daemon
+    daemon.check()
+
+
+@pytest.fixture
+def client(daemon):
+    """A client of the shared daemon, in a namespace of its own that is emptied afterwards."""
+    client = Client(daemon.url, namespace=f"test-{uuid.uuid4().hex}")
+    yield client
+    if daemon.running:
+        for name in client.names():
+            client.request("DELETE", f"/v1/buffers/{name}").expect(204, 404)
+
+
+@pytest.fixture
+def start_daemon(launcher):
+    """Starts private daemons, as `Launcher.start` does. Each must stop cleanly after the test."""
+    with contextlib.ExitStack() as daemons:
+
+        def start(*flags, **options):
+            daemon = launcher.start(*flags, **options)
+            daemons.callback(daemon.stop)
+            return daemon
+
+        yield start
+
+
+@pytest.fixture
+def socket_path():
+    """A place for a Unix socket. One under tmp_path can be longer than the 108 bytes allowed."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder) / "gpuserve.sock"
+
+
+@pytest.fixture
+def rng(request):
+    """Random numbers that depend only on the run's seed and the test's name."""
+    return np.random.default_rng([request.config.option.seed, zlib.crc32(request.node.name.encode())])

@@ -1,0 +1,144 @@
+"""Runs the real daemon as a child process and watches its log."""
+
+import os
+import re
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+# Seconds after which a wait counts as a hang. No test passes or fails by being fast or slow.
+PATIENCE = 300
+
+VALIDATION_LAYER = "VK_LAYER_KHRONOS_validation"
+VALIDATION_VARIABLES = {
+    "VK_INSTANCE_LAYERS": VALIDATION_LAYER,
+    "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "true",
+}
+
+LISTENING = re.compile(r"listening on (http://\S+|unix:.+)")
+FAULT = re.compile(r"vulkan validation:|\w+Sanitizer|runtime error:|Assertion .* failed")
+
+
+class DaemonError(AssertionError):
+    """The daemon did not start, reported a fault, or did not stop cleanly."""
+
+
+def program(name):
+    """The path of a built program."""
+    default = Path(__file__).resolve().parents[3] / "build" / "bin"
+    return Path(os.environ.get("GPUSERVE_BIN_DIR", default)).resolve() / name
+
+
+def clean_environment(**extra):
+    """Our environment without the user's own gpuserve settings, but for the choice of device."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GPUSERVE_") or name == "GPUSERVE_DEVICE"
+    }
+    return {**inherited, "UBSAN_OPTIONS": "print_stacktrace=1", **extra}
+
+
+class Daemon:
+    """One gpuserve process. The constructor returns once all of its listeners are up."""
+
+    def __init__(self, arguments, *, env=None, validate=False):
+        arguments = [str(argument) for argument in arguments]
+        variables = {**(VALIDATION_VARIABLES if validate else {}), **(env or {})}
+        self._lines = []
+        self._checked = 0
+        self._log_ended = False
+        self._stopped = False
+        self._changed = threading.Condition()
+        self.process = subprocess.Popen(
+            [program("gpuserve"), *arguments],
+            env=clean_environment(**variables),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+        )
+        self._reader = threading.Thread(target=self._read_log, daemon=True)
+        self._reader.start()
+        try:
+            listeners = self.wait_for_log(LISTENING, count=max(1, arguments.count("--listen")))
+            if validate:
+                self._require_validation_layer()
+        except BaseException:
+            self.kill()
+            raise
+        self.urls = [match[1] for match in listeners]
+        self.url = self.urls[0]
+
+    @property
+    def log(self):
+        with self._changed:
+            return "".join(self._lines)
+
+    @property
+    def running(self):
+        return self.process.poll() is None
+
+    def wait_for_log(self, pattern, count=1):
+        """Returns the matches once `count` lines of the log match."""
+
+        def matches():
+            return [match for line in self._lines if (match := re.search(pattern, line))]
+
+        with self._changed:
+            self._changed.wait_for(lambda: self._log_ended or len(matches()) >= count, PATIENCE)
+            found = matches()
+        if len(found) < count:
+            raise DaemonError(f"the daemon did not log {pattern!r}:\n{self.log}")
+        return found
+
+    def check(self):
+        """Fails if the daemon has died, or has logged a fault since the last check."""
+        if self.running or self._stopped:
+            self._check_log()
+        else:
+            self.kill()
+            raise DaemonError(f"the daemon died with status {self.process.returncode}:\n{self.log}")
+
+    def stop(self, signal_number=signal.SIGTERM):
+        """Asks the daemon to stop, and fails unless it does so cleanly. Later calls do nothing."""
+        if self._stopped:
+            return
+        self.process.send_signal(signal_number)
+        try:
+            self.process.wait(PATIENCE)
+        finally:
+            self.kill()
+        if self.process.returncode != 0:
+            raise DaemonError(f"the daemon ended with status {self.process.returncode}:\n{self.log}")
+        self._check_log()
+
+    def kill(self):
+        """Ends the daemon as a crash would."""
+        self._stopped = True
+        self.process.kill()
+        self.process.wait()
+        self._reader.join(PATIENCE)
+
+    def _read_log(self):
+        with self.process.stdout as log:
+            for line in log:
+                with self._changed:
+                    self._lines.append(line)
+                    self._changed.notify_all()
+        with self._changed:
+            self._log_ended = True
+            self._changed.notify_all()
+
+    def _check_log(self):
+        with self._changed:
+            fresh = "".join(self._lines[self._checked :])
+            self._checked = len(self._lines)
+        if FAULT.search(fresh):
+            raise DaemonError(f"the daemon reported a fault:\n{fresh}")
+
+    def _require_validation_layer(self):
+        # The loader passes over a layer that it cannot find, and silence would look like success.
+        if not re.search(rf"vulkan layers: .*{VALIDATION_LAYER}", self.log):
+            raise DaemonError(f"{VALIDATION_LAYER} did not load; is it installed?\n{self.log}")
