@@ -22,6 +22,9 @@ struct array_type {
  * a shape enters or is derived: no count, stride or size of a checked shape can overflow. */
 MUST_USE enum status shape_check(const struct shape *shape, struct error *err);
 
+/* Adds a last axis. Fails with STATUS_INVALID_ARGUMENT beyond SHAPE_MAX_RANK. */
+MUST_USE enum status shape_append(struct shape *shape, uint64_t extent, struct error *err);
+
 uint64_t shape_count(const struct shape *shape);
 uint64_t array_bytes(const struct array_type *type);
 bool shape_equal(const struct shape *a, const struct shape *b);

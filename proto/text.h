@@ -17,7 +17,13 @@ struct text {
 
 void text_append(struct text *text, const char *string);
 void text_append_bytes(struct text *text, const void *bytes, size_t size);
+
+/* Formats as in the "C" locale, whatever the program's is. */
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Appends `size` bytes for the caller to fill in and returns them, or NULL once `failed` is set. */
+char *text_extend(struct text *text, size_t size);
+
 void text_free(struct text *text);
 
 /* "1.5 GiB". Returned by value, for use as size_text(bytes).chars among a call's arguments. */
