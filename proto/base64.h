@@ -1,0 +1,13 @@
+/* Base64, in the standard alphabet of RFC 4648. */
+#pragma once
+
+#include "proto/error.h"
+#include "proto/text.h"
+
+/* Appends the bytes, encoded and padded. */
+void base64_encode(struct text *out, const void *bytes, size_t size);
+
+/* Appends the decoded bytes. Padding is optional and line breaks are skipped. Fails with
+ * STATUS_BAD_REQUEST or STATUS_OUT_OF_MEMORY, and may by then have appended some. */
+MUST_USE enum status base64_decode(struct text *out, const char *chars, size_t length,
+                                   struct error *err);

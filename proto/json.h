@@ -1,0 +1,58 @@
+/* JSON documents: the one way to load them, and helpers for reading and writing their parts. */
+#pragma once
+
+#include <jansson.h>
+
+#include "proto/dtype.h"
+#include "proto/text.h"
+
+/* Zero means no limit. */
+struct json_limits {
+    size_t max_values; /* Arrays and objects count too; keys do not. */
+    size_t max_depth;  /* 1 allows [1], but not [[1]]. */
+};
+
+/* A zeroed one is empty. Any number of threads may read it. */
+struct json_document {
+    json_t *root; /* No string or key in it holds a NUL. Leave the tree as it is. */
+
+    /* Private. jansson holds an integer beyond int64 as a rounded real and -0 as 0, so their true
+     * values are kept here, beside the tree, for json_document_number. */
+    struct json_exact *exact;
+    size_t exact_count;
+};
+
+/* Takes any top-level value, after an optional BOM. The bytes need no NUL and are not kept. Fails
+ * with STATUS_TOO_LARGE, before the tree takes any memory; with STATUS_BAD_REQUEST, giving the line
+ * and column, for a duplicate key too; or with STATUS_OUT_OF_MEMORY. *out is then empty. */
+MUST_USE enum status json_document_load(const void *bytes, size_t size, struct json_limits limits,
+                                        struct json_document *out, struct error *err);
+void json_document_free(struct json_document *document);
+
+/* A number as it was written. */
+struct json_number {
+    enum dtype dtype; /* I64; U64 if only that holds it; F64 for all else, -0 included. */
+    union {
+        int64_t i64;
+        uint64_t u64;
+        double f64;
+    } as;
+};
+
+/* False unless `value`, a part of the document, is a number. */
+bool json_document_number(const struct json_document *document, const json_t *value,
+                          struct json_number *out);
+
+/* Fails with STATUS_BAD_REQUEST at the object's first key that is not known, naming it and the
+ * nearest known one. The error's pointer is that key's. */
+MUST_USE enum status json_keys_check(const json_t *object, const char *const *known, size_t count,
+                                     struct error *err);
+
+/* error_within for a key of the user's choosing, which it escapes. */
+MUST_USE enum status json_error_within_key(struct error *err, const char *key);
+
+/* For messages: "an array", "a string", "null". */
+const char *json_type_text(const json_t *value);
+
+/* Appends the string in quotes, escaped. Bytes that are not UTF-8 become '?'. */
+void json_append_string(struct text *out, const char *string);

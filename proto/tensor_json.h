@@ -1,0 +1,32 @@
+/* Tensors as JSON: {"dtype":"f32","shape":[2,2],"data":[[1,2],[3,4]]}. */
+#pragma once
+
+#include "proto/json.h"
+#include "proto/tensor.h"
+
+/* Reads `value`, a part of the document, as a tensor object or as a bare number, boolean or nested
+ * array. "NaN", "Infinity" and "-Infinity" are numbers. *bare, unless NULL, says which it was. A
+ * bare tensor is bool if all of its elements are, else the first of i64, u64 and f64 that holds
+ * them; one written with a point or an exponent needs f64.
+ *
+ * On success the caller frees out->data, which is never NULL, with free(). Nothing is allocated for
+ * elements that the document does not hold. An error's pointer is relative to `value`. */
+MUST_USE enum status tensor_json_read(const struct json_document *document, const json_t *value,
+                                      struct tensor *out, bool *bare, struct error *err);
+
+/* Reads and checks an array of extents. The error's pointer is relative to `value`. */
+MUST_USE enum status tensor_json_read_shape(const json_t *value, struct shape *out,
+                                            struct error *err);
+
+enum tensor_encoding { TENSOR_ENCODING_JSON, TENSOR_ENCODING_BASE64 };
+
+/* How many elements tensor_json_write would write, to hold against a limit first. An empty array
+ * counts as one, since shape [1000000000,0] has no elements but a billion of those. */
+uint64_t tensor_json_count(const struct shape *shape, enum tensor_encoding encoding);
+
+/* Appends a tensor object. The elements need no alignment. */
+void tensor_json_write(struct text *out, const struct tensor *tensor,
+                       enum tensor_encoding encoding);
+
+/* Appends only what tensor_json_write puts under "data". */
+void tensor_json_write_data(struct text *out, const struct tensor *tensor);
