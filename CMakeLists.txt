@@ -1,9 +1,10 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.25)
 project(gpuserve VERSION 0.1.0 DESCRIPTION "A GPU compute server" LANGUAGES C)
 
 set(GPUSERVE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(GPUSERVE_VALIDATE "Run the tests under the Vulkan validation layers" OFF)
+option(BUILD_TESTING "Build the tests" ON)
 
-include(CTest)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 
@@ -12,6 +13,8 @@ foreach(folder proto kernels daemon client)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
 if(BUILD_TESTING)
+  enable_testing()
   add_subdirectory(tests)
 endif()

@@ -11,3 +11,17 @@ pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(event REQUIRED IMPORTED_TARGET libevent_core)
 pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET gnutls)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# Says now what old Vulkan headers will cost, rather than at run time.
+function(report_missing_features)
+  include(CheckSymbolExists)
+  set(CMAKE_REQUIRED_QUIET ON)
+  set(CMAKE_REQUIRED_LIBRARIES PkgConfig::vulkan)
+  check_symbol_exists(VK_KHR_cooperative_matrix vulkan/vulkan.h vulkan_has_cooperative_matrix)
+  if(NOT vulkan_has_cooperative_matrix)
+    message(NOTICE "This build will not use tensor cores: the Vulkan ${vulkan_VERSION} headers "
+                   "lack VK_KHR_cooperative_matrix. The libraries in environment.yml have it, "
+                   "and ./dev uses them if micromamba, mamba or conda is installed.")
+  endif()
+endfunction()
+report_missing_features()

@@ -1,1 +1,27 @@
+# CTest runs the unit tests, and each file of the end-to-end suite as a test of its own.
+
 add_subdirectory(unit)
+
+function(has_test_modules result python)
+  execute_process(COMMAND ${python} -c "import numpy, pytest" RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+find_program(GPUSERVE_PYTHON python3 VALIDATOR has_test_modules DOC "A Python with pytest and NumPy")
+if(NOT GPUSERVE_PYTHON)
+  message(WARNING "No python3 has pytest and NumPy, so the end-to-end tests will fail.")
+endif()
+
+file(GLOB files CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(file ${files})
+  get_filename_component(name ${file} NAME_WE)
+  add_test(NAME e2e.${name}
+           COMMAND ${GPUSERVE_PYTHON} -m pytest -p no:cacheprovider ${file}
+                   $<$<BOOL:${GPUSERVE_VALIDATE}>:--validate>
+           COMMAND_EXPAND_LISTS)
+  # These take the longest, so a parallel run should start them first.
+  set_tests_properties(e2e.${name} PROPERTIES COST 100 ENVIRONMENT
+                       GPUSERVE_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endforeach()

@@ -171,4 +171,6 @@ def socket_path():
 @pytest.fixture
 def rng(request):
     """Random numbers that depend only on the run's seed and the test's name."""
-    return np.random.default_rng([request.config.option.seed, zlib.crc32(request.node.name.encode())])
+    return np.random.default_rng(
+        [request.config.option.seed, zlib.crc32(request.node.name.encode())]
+    )

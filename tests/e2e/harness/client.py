@@ -102,7 +102,7 @@ class Reply:
 
 
 class Client:
-    """Works in one namespace. Each request has its own connection, so threads may share a client."""
+    """Works in one namespace. Each request has its own connection, so threads may share one."""
 
     def __init__(self, url, namespace=None):
         self.url = url
@@ -150,7 +150,9 @@ class Client:
         return self.request("GET", "/v1/stats").expect(200).json()
 
     def put(self, name, array, **query):
-        return self.request("PUT", f"/v1/buffers/{name}", npy_bytes(array), **query).expect(200, 201)
+        return self.request("PUT", f"/v1/buffers/{name}", npy_bytes(array), **query).expect(
+            200, 201
+        )
 
     def zeros(self, name, shape, dtype="f32"):
         reply = self.request("PUT", f"/v1/buffers/{name}", dtype=dtype, shape=shape, zeros=True)

@@ -15,6 +15,11 @@ VALIDATION_VARIABLES = {
     "VK_INSTANCE_LAYERS": VALIDATION_LAYER,
     "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "true",
 }
+SANITIZER_VARIABLES = {
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+    # What the globals of an unloaded driver pointed to would be reported as leaked.
+    "VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING": "1",
+}
 
 LISTENING = re.compile(r"listening on (http://\S+|unix:.+)")
 FAULT = re.compile(r"vulkan validation:|\w+Sanitizer|runtime error:|Assertion .* failed")
@@ -37,7 +42,7 @@ def clean_environment(**extra):
         for name, value in os.environ.items()
         if not name.startswith("GPUSERVE_") or name == "GPUSERVE_DEVICE"
     }
-    return {**inherited, "UBSAN_OPTIONS": "print_stacktrace=1", **extra}
+    return {**inherited, **SANITIZER_VARIABLES, **extra}
 
 
 class Daemon:
@@ -111,7 +116,9 @@ class Daemon:
         finally:
             self.kill()
         if self.process.returncode != 0:
-            raise DaemonError(f"the daemon ended with status {self.process.returncode}:\n{self.log}")
+            raise DaemonError(
+                f"the daemon ended with status {self.process.returncode}:\n{self.log}"
+            )
         self._check_log()
 
     def kill(self):

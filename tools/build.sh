@@ -1,0 +1,31 @@
+# Configures and builds. Sourced by ./dev.
+
+# configure FOLDER [CMAKE_OPTION...]
+configure() {
+    local folder=$1 prefix
+    need_commands cc:build-essential cmake ninja:ninja-build pkg-config curl
+    pkg-config --exists cmocka || need_packages libcmocka-dev
+    prefix=$(library_prefix)
+    local options=(-G Ninja "-DCMAKE_PREFIX_PATH=$prefix" "${@:2}")
+    if command -v ccache >/dev/null; then
+        options+=(-DCMAKE_C_COMPILER_LAUNCHER=ccache)
+    fi
+
+    local stamp=$folder/CMakeFiles/dev-options
+    if [[ -e $folder/build.ninja && -e $stamp && $(<"$stamp") == "${options[*]}" ]]; then
+        return
+    fi
+    # Without --fresh, CMake would keep the libraries that it found under another prefix.
+    cmake --fresh --log-level=NOTICE -S "$root" -B "$folder" "${options[@]}" >&2
+    echo "${options[*]}" >"$stamp"
+}
+
+command_build() {
+    configure "$root/build"
+    ninja -C "$root/build" "$@" >&2
+}
+
+command_serve() {
+    command_build gpuserve
+    exec "$root/build/bin/gpuserve" "$@"
+}
