@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "proto/text.h"
+#include "proto/element_text.h"
 
 enum { BLOCK_COUNT = 128 };
 
@@ -35,31 +35,23 @@ static bool element_fits(const struct block *block, size_t i, struct range range
 {
     if (block->dtype == DTYPE_F64) {
         double value = block->values.f64[i];
-        /* max + 1 is a power of two, so a double holds it even where it cannot hold max. */
-        return value == trunc(value) && value >= (double)range.min && value < (double)range.max + 1;
+        /* At 64 bits, adding 1 changes nothing. That is right at the top, where max has rounded up
+         * already, and refuses -2^63 at the bottom, which lower integers round to. */
+        return value == trunc(value) && value > (double)range.min - 1 &&
+               value < (double)range.max + 1;
     }
     if (block->dtype == DTYPE_I64 && block->values.i64[i] < 0)
         return block->values.i64[i] >= range.min;
     return block->values.u64[i] <= range.max;
 }
 
-static enum status refuse(const struct block *block, size_t i, enum dtype dtype, struct error *err)
+static enum status refuse(enum dtype from, const void *element, enum dtype to, struct error *err)
 {
-    struct text value = {0};
-    if (block->dtype == DTYPE_F64)
-        text_printf(&value, "%.17g", block->values.f64[i]);
-    else if (block->dtype == DTYPE_I64)
-        text_printf(&value, "%" PRId64, block->values.i64[i]);
-    else
-        text_printf(&value, "%" PRIu64, block->values.u64[i]);
-    struct range range = integer_range(dtype);
-    enum status status =
-        error_set(err, STATUS_INVALID_ARGUMENT,
-                  "%s does not fit %s, which holds whole numbers from %" PRId64 " to %" PRIu64
-                  "; change the value or the dtype",
-                  value.failed ? "a value" : value.chars, dtype_name(dtype), range.min, range.max);
-    text_free(&value);
-    return status;
+    struct range range = integer_range(to);
+    return error_set(err, STATUS_INVALID_ARGUMENT,
+                     "%s does not fit %s, which holds whole numbers from %" PRId64 " to %" PRIu64
+                     "; change the value or the dtype",
+                     element_text(from, element).chars, dtype_name(to), range.min, range.max);
 }
 
 static enum status check_all_fit(const struct tensor *from, enum dtype dtype, struct error *err)
@@ -69,14 +61,15 @@ static enum status check_all_fit(const struct tensor *from, enum dtype dtype, st
                                    : kind == DTYPE_KIND_SIGNED ? DTYPE_I64
                                                                : DTYPE_U64};
     struct range range = integer_range(dtype);
+    size_t size = dtype_size(from->type.dtype);
     size_t count = shape_count(&from->type.shape);
     for (size_t done = 0; done < count; done += BLOCK_COUNT) {
         size_t part = count - done < BLOCK_COUNT ? count - done : BLOCK_COUNT;
-        const char *source = (const char *)from->data + done * dtype_size(from->type.dtype);
+        const char *source = (const char *)from->data + done * size;
         dtype_convert(&block.values, block.dtype, source, from->type.dtype, part);
         for (size_t i = 0; i < part; i++) {
             if (!element_fits(&block, i, range))
-                return refuse(&block, i, dtype, err);
+                return refuse(from->type.dtype, source + i * size, dtype, err);
         }
     }
     return STATUS_OK;

@@ -1,0 +1,99 @@
+/* Helpers for the keys, types and strings of JSON. */
+#include "proto/json.h"
+
+#include <string.h>
+
+#include "proto/name.h"
+#include "proto/utf8.h"
+
+static enum status refuse_key(const char *key, const char *nearest, struct error *err)
+{
+    if (nearest)
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "unknown field \"%.200s\"; the nearest known one is \"%s\"", key, nearest);
+    return error_set(err, STATUS_BAD_REQUEST, "unknown field \"%.200s\"; none is expected here",
+                     key);
+}
+
+static bool is_known(const char *key, const char *const *known, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(key, known[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+enum status json_keys_check(const json_t *object, const char *const *known, size_t count,
+                            struct error *err)
+{
+    json_t *fields = (json_t *)object; /* jansson's iterators take no const, but change nothing. */
+    for (void *at = json_object_iter(fields); at; at = json_object_iter_next(fields, at)) {
+        const char *key = json_object_iter_key(at);
+        if (!is_known(key, known, count)) {
+            err->status = refuse_key(key, name_nearest(key, known, count), err);
+            return json_error_within_key(err, key);
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status json_error_within_key(struct error *err, const char *key)
+{
+    char escaped[sizeof err->pointer];
+    size_t length = 0;
+    for (; *key && length + sizeof "/~0" <= sizeof escaped; key++) {
+        if (*key == '~' || *key == '/') {
+            escaped[length++] = '~';
+            escaped[length++] = *key == '~' ? '0' : '1';
+        } else {
+            escaped[length++] = *key;
+        }
+    }
+    escaped[length] = '\0';
+    return error_within(err, "/%s", escaped);
+}
+
+const char *json_type_text(const json_t *value)
+{
+    static const char *const texts[] = {
+        [JSON_OBJECT] = "an object", [JSON_ARRAY] = "an array", [JSON_STRING] = "a string",
+        [JSON_INTEGER] = "a number", [JSON_REAL] = "a number",  [JSON_TRUE] = "a boolean",
+        [JSON_FALSE] = "a boolean",  [JSON_NULL] = "null",
+    };
+    return value ? texts[json_typeof(value)] : "nothing";
+}
+
+/* How many bytes at the start of the string can stand between quotes as they are. */
+static size_t plain_length(const char *string)
+{
+    const char *at = string;
+    while ((unsigned char)*at >= ' ' && *at != '"' && *at != '\\' && utf8_char_size(at) > 0)
+        at += utf8_char_size(at);
+    return (size_t)(at - string);
+}
+
+static void append_escaped(struct text *out, unsigned char byte)
+{
+    if (byte == '"' || byte == '\\')
+        text_printf(out, "\\%c", byte);
+    else if (byte == '\n')
+        text_append(out, "\\n");
+    else if (byte < ' ')
+        text_printf(out, "\\u%04x", byte);
+    else
+        text_append(out, "?");
+}
+
+void json_append_string(struct text *out, const char *string)
+{
+    text_append(out, "\"");
+    while (*string) {
+        size_t length = plain_length(string);
+        text_append_bytes(out, string, length);
+        string += length;
+        if (*string)
+            append_escaped(out, (unsigned char)*string++);
+    }
+    text_append(out, "\"");
+}

@@ -1,0 +1,143 @@
+/* Reads tensors from JSON. */
+#include "proto/tensor_json.h"
+
+#include <inttypes.h>
+
+#include "proto/base64.h"
+#include "proto/element_text.h"
+#include "proto/tensor_nested.h"
+
+static enum status read_extent(const json_t *value, struct shape *shape, struct error *err)
+{
+    if (json_is_integer(value) && json_integer_value(value) >= 0)
+        return shape_append(shape, (uint64_t)json_integer_value(value), err);
+    double number = json_number_value(value);
+    struct element_text text = element_text(DTYPE_F64, &number);
+    return error_set(
+        err, STATUS_BAD_REQUEST,
+        "shape holds %s; write each extent as an integer from 0 to 2^59, with no point",
+        json_is_number(value) ? text.chars : json_type_text(value));
+}
+
+enum status tensor_json_read_shape(const json_t *value, struct shape *out, struct error *err)
+{
+    if (!json_is_array(value))
+        return error_set(err, STATUS_BAD_REQUEST, "shape must be an array such as [2,3], not %s",
+                         json_type_text(value));
+    struct shape shape = {0};
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        if (read_extent(json_array_get(value, i), &shape, err) != STATUS_OK)
+            return error_within(err, "/%zu", i);
+    }
+    TRY(shape_check(&shape, err));
+    *out = shape;
+    return STATUS_OK;
+}
+
+static enum status read_dtype(const json_t *value, enum dtype *out, struct error *err)
+{
+    if (!json_is_string(value))
+        return error_set(err, STATUS_BAD_REQUEST, "dtype must be a string such as \"f32\", not %s",
+                         json_type_text(value));
+    return dtype_parse(json_string_value(value), out, err);
+}
+
+/* Data is flat, or nested by the shape as far as can be: an extent of 0 hides the axes after it. */
+static bool nesting_suits(const struct shape *nesting, struct shape shape)
+{
+    if (nesting->rank <= 1)
+        return shape_count(nesting) == shape_count(&shape);
+    if (shape_count(nesting) == 0 && nesting->rank < shape.rank)
+        shape.rank = nesting->rank;
+    return shape_equal(nesting, &shape);
+}
+
+static enum status read_data(const struct json_document *document, const json_t *value,
+                             bool has_shape, struct tensor *tensor, struct error *err)
+{
+    struct shape *shape = &tensor->type.shape;
+    struct array_type found;
+    TRY(tensor_nested_survey(document, value, &found, err));
+    if (!has_shape)
+        *shape = found.shape;
+    if (!nesting_suits(&found.shape, *shape))
+        return error_set(err, STATUS_SHAPE_MISMATCH,
+                         "data is %s but shape is %s; nest data by the shape, or give its %" PRIu64
+                         " elements flat",
+                         shape_text(&found.shape).chars, shape_text(shape).chars,
+                         shape_count(shape));
+    return tensor_nested_read(document, value, tensor, err);
+}
+
+static enum status decode_elements(const json_t *value, bool has_shape, struct array_type *type,
+                                   struct text *bytes, struct error *err)
+{
+    if (!json_is_string(value))
+        return error_set(err, STATUS_BAD_REQUEST, "base64 must be a string, not %s",
+                         json_type_text(value));
+    TRY(base64_decode(bytes, json_string_value(value), json_string_length(value), err));
+    if (!has_shape)
+        type->shape = (struct shape){1, {bytes->length / dtype_size(type->dtype)}};
+    if (bytes->length != array_bytes(type))
+        return error_set(err, STATUS_SHAPE_MISMATCH,
+                         "base64 holds %zu bytes, but %s %s takes %" PRIu64
+                         "; check dtype and shape",
+                         bytes->length, dtype_name(type->dtype), shape_text(&type->shape).chars,
+                         array_bytes(type));
+    for (size_t i = 0; type->dtype == DTYPE_BOOL && i < bytes->length; i++)
+        bytes->chars[i] = (char)(bytes->chars[i] != 0);
+    return STATUS_OK;
+}
+
+static enum status read_base64(const json_t *value, bool has_shape, struct tensor *tensor,
+                               struct error *err)
+{
+    struct text bytes = {0};
+    enum status status = decode_elements(value, has_shape, &tensor->type, &bytes, err);
+    if (status != STATUS_OK)
+        text_free(&bytes);
+    tensor->data = bytes.chars;
+    return status;
+}
+
+static enum status read_object(const struct json_document *document, const json_t *object,
+                               struct tensor *tensor, struct error *err)
+{
+    static const char *const fields[] = {"dtype", "shape", "data", "base64"};
+    TRY(json_keys_check(object, fields, COUNT_OF(fields), err));
+    const json_t *dtype = json_object_get(object, "dtype");
+    const json_t *shape = json_object_get(object, "shape");
+    const json_t *data = json_object_get(object, "data");
+    const json_t *base64 = json_object_get(object, "base64");
+
+    tensor->type.dtype = DTYPE_F32;
+    if (dtype && read_dtype(dtype, &tensor->type.dtype, err) != STATUS_OK)
+        return error_within(err, "/dtype");
+    if (shape && tensor_json_read_shape(shape, &tensor->type.shape, err) != STATUS_OK)
+        return error_within(err, "/shape");
+    if (!data == !base64)
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "a tensor object needs either \"data\" or \"base64\", but this has %s",
+                         data ? "both" : "neither");
+    if (data && read_data(document, data, shape != NULL, tensor, err) != STATUS_OK)
+        return error_within(err, "/data");
+    if (base64 && read_base64(base64, shape != NULL, tensor, err) != STATUS_OK)
+        return error_within(err, "/base64");
+    return STATUS_OK;
+}
+
+enum status tensor_json_read(const struct json_document *document, const json_t *value,
+                             struct tensor *out, bool *bare, struct error *err)
+{
+    struct tensor tensor = {0};
+    if (json_is_object(value)) {
+        TRY(read_object(document, value, &tensor, err));
+    } else {
+        TRY(tensor_nested_survey(document, value, &tensor.type, err));
+        TRY(tensor_nested_read(document, value, &tensor, err));
+    }
+    if (bare)
+        *bare = !json_is_object(value);
+    *out = tensor;
+    return STATUS_OK;
+}
