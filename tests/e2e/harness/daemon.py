@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 # Seconds after which a wait counts as a hang. No test passes or fails by being fast or slow.
@@ -43,6 +44,14 @@ def clean_environment(**extra):
         if not name.startswith("GPUSERVE_") or name == "GPUSERVE_DEVICE"
     }
     return {**inherited, **SANITIZER_VARIABLES, **extra}
+
+
+def eventually(condition):
+    """Polls for a change that the daemon makes in its own time and does not announce."""
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, f"still false after {PATIENCE} s"
+        time.sleep(0.005)
 
 
 class Daemon:
