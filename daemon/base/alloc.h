@@ -5,9 +5,13 @@
 
 #include <stddef.h>
 
+#include "proto/text.h"
+
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *alloc_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *alloc_string(const char *string) __attribute__((returns_nonnull, malloc));
+/* The characters of a text that was built by the same rule: "" if it is empty. */
+const char *alloc_checked_text(const struct text *text) __attribute__((returns_nonnull));
 
 #define NEW(type) ((type *)alloc_zeroed(1, sizeof(type)))
 

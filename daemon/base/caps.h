@@ -25,7 +25,7 @@ struct caps {
     uint32_t vendor_id;
 
     uint64_t memory_bytes;
-    uint64_t max_buffer_bytes;
+    uint64_t max_buffer_bytes; /* Under 4 GiB, so an index into a buffer fits 32 bits. */
 
     uint32_t compute_units; /* Multiprocessors, where the driver tells; else a guess by type. */
     uint32_t subgroup_size;

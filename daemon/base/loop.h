@@ -12,7 +12,8 @@ struct loop;
 struct task {
     void (*work)(struct task *task); /* On a worker; only loop_offload calls it. */
     void (*done)(struct task *task); /* On the loop thread. */
-    STAILQ_ENTRY(task) link;
+    STAILQ_ENTRY(task) link;         /* This and the rest are the loop's own. */
+    bool offloaded;
 };
 
 MUST_USE enum status loop_create(struct loop **out, struct error *err);
@@ -25,5 +26,8 @@ struct event_base *loop_events(struct loop *loop);
 void loop_post(struct loop *loop, struct task *task);
 /* From the loop thread: runs task->work on a worker, then posts the task. */
 void loop_offload(struct loop *loop, struct task *task);
-/* From the loop thread, outside any callback: runs events until no offloaded task is left. */
+
+/* These two are for the loop thread, outside any callback. Waits for events, and runs them. */
+void loop_turn(struct loop *loop);
+/* Turns until no offloaded task is left. */
 void loop_drain(struct loop *loop);

@@ -1,15 +1,13 @@
-/* A hash table from byte strings to pointers. A zeroed one is empty. Each table hashes with a
+/* A hash table from byte strings to pointers. A zeroed one is empty. Keys are hashed with a
  * secret seed, so clients cannot choose names that collide. */
 #pragma once
 
 #include <stddef.h>
-#include <stdint.h>
 
 struct table {
     struct table_slot *slots;
     size_t capacity;
     size_t count;
-    uint64_t seed;
 };
 
 void *table_find(const struct table *table, const void *key, size_t key_size);

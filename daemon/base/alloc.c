@@ -1,0 +1,42 @@
+/* Allocation that does not return on failure. */
+#include "base/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+
+static _Noreturn void out_of_memory(void)
+{
+    log_write(LOG_ERROR, "the host is out of memory");
+    abort();
+}
+
+static void *checked(void *memory)
+{
+    if (!memory)
+        out_of_memory();
+    return memory;
+}
+
+void *alloc_zeroed(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *alloc_resize(void *memory, size_t count, size_t size)
+{
+    return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+}
+
+char *alloc_string(const char *string)
+{
+    return checked(strdup(string));
+}
+
+const char *alloc_checked_text(const struct text *text)
+{
+    if (text->failed)
+        out_of_memory();
+    return text->chars ? text->chars : "";
+}

@@ -1,0 +1,78 @@
+/* A bump allocator over a list of chunks. */
+#include "base/arena.h"
+
+#include <assert.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/numeric.h"
+
+/* Chunks grow with the arena, so a tiny job holds little and a large one makes few calls. */
+enum { CHUNK_MIN_BYTES = 2048, CHUNK_MAX_BYTES = 256 * 1024, FIRST_CAPACITY = 2 };
+
+struct arena_chunk {
+    struct arena_chunk *next;
+    size_t used;
+    size_t size;
+    alignas(max_align_t) char bytes[];
+};
+
+static struct arena_chunk *add_chunk(struct arena *arena, size_t needed)
+{
+    size_t usual = min_u64(max_u64(arena->bytes, CHUNK_MIN_BYTES), CHUNK_MAX_BYTES);
+    size_t size = max_u64(needed, usual);
+    struct arena_chunk *chunk = alloc_zeroed(1, sizeof *chunk + size);
+    chunk->size = size;
+    arena->bytes += size;
+
+    /* An outsize chunk is full at once, so the current one stays in front. */
+    struct arena_chunk **link =
+        needed > usual && arena->chunks ? &arena->chunks->next : &arena->chunks;
+    chunk->next = *link;
+    *link = chunk;
+    return chunk;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+    assert(size == 0 || count <= SIZE_MAX / 2 / size);
+    size_t needed = round_up(count * size, alignof(max_align_t));
+    struct arena_chunk *chunk = arena->chunks;
+    if (!chunk || chunk->size - chunk->used < needed)
+        chunk = add_chunk(arena, needed);
+    void *memory = chunk->bytes + chunk->used;
+    chunk->used += needed;
+    return memory;
+}
+
+void *arena_copy(struct arena *arena, const void *bytes, size_t size)
+{
+    void *copy = arena_alloc(arena, size, 1);
+    return size > 0 ? memcpy(copy, bytes, size) : copy;
+}
+
+char *arena_string(struct arena *arena, const char *string)
+{
+    return arena_copy(arena, string, strlen(string) + 1);
+}
+
+/* The capacity is not stored: it is the count rounded up to a power of two. */
+void *arena_grow(struct arena *arena, void *items, size_t count, size_t size)
+{
+    if (count == 0)
+        return arena_alloc(arena, FIRST_CAPACITY, size);
+    bool full = count >= FIRST_CAPACITY && (count & (count - 1)) == 0;
+    return full ? memcpy(arena_alloc(arena, 2 * count, size), items, count * size) : items;
+}
+
+void arena_free(struct arena *arena)
+{
+    while (arena->chunks) {
+        struct arena_chunk *next = arena->chunks->next;
+        free(arena->chunks);
+        arena->chunks = next;
+    }
+    arena->bytes = 0;
+}

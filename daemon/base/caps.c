@@ -1,0 +1,22 @@
+/* Names for what caps.h enumerates. */
+#include "base/caps.h"
+
+const char *device_type_name(enum device_type type)
+{
+    static const char *const names[] = {
+        [DEVICE_CPU] = "cpu",
+        [DEVICE_INTEGRATED] = "integrated",
+        [DEVICE_DISCRETE] = "discrete",
+    };
+    return names[type];
+}
+
+const char *feature_name(enum feature feature)
+{
+    static const char *const names[] = {
+#define X(name, key) [FEATURE_##name] = (key),
+#include "base/features.def"
+#undef X
+    };
+    return names[feature];
+}

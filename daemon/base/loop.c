@@ -1,0 +1,173 @@
+/* A libevent base, a mailbox that other threads post to, and a pool of workers. */
+#include "base/loop.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <event2/event.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/thread.h"
+
+/* Enough that a few slow compiles do not hold up a parse, even on a machine with two cores. */
+enum { WORKER_COUNT = 8 };
+
+STAILQ_HEAD(task_queue, task);
+
+struct loop {
+    struct event_base *events;
+    struct event *mail_event;
+    int mail_fd;
+    pthread_t workers[WORKER_COUNT];
+    size_t worker_count;
+    size_t offloaded; /* Tasks whose `done` has yet to run. */
+
+    pthread_mutex_t mutex; /* Guards the rest. */
+    pthread_cond_t work_arrived;
+    struct task_queue mail;
+    struct task_queue work;
+    bool stopping;
+};
+
+static void deliver(struct loop *loop, struct task *task, bool offloaded)
+{
+    task->offloaded = offloaded;
+    pthread_mutex_lock(&loop->mutex);
+    bool was_empty = STAILQ_EMPTY(&loop->mail);
+    STAILQ_INSERT_TAIL(&loop->mail, task, link);
+    pthread_mutex_unlock(&loop->mutex);
+    if (was_empty)
+        (void)eventfd_write(loop->mail_fd, 1);
+}
+
+static void read_mail(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct loop *loop = context;
+    eventfd_t count = 0;
+    (void)eventfd_read(fd, &count);
+
+    struct task_queue mail = STAILQ_HEAD_INITIALIZER(mail);
+    pthread_mutex_lock(&loop->mutex);
+    STAILQ_CONCAT(&mail, &loop->mail);
+    pthread_mutex_unlock(&loop->mutex);
+
+    while (!STAILQ_EMPTY(&mail)) {
+        struct task *task = STAILQ_FIRST(&mail);
+        STAILQ_REMOVE_HEAD(&mail, link);
+        loop->offloaded -= task->offloaded;
+        task->done(task);
+    }
+}
+
+/* Blocks until there is a task, or returns NULL when the loop is stopping. */
+static struct task *take_work(struct loop *loop)
+{
+    pthread_mutex_lock(&loop->mutex);
+    while (STAILQ_EMPTY(&loop->work) && !loop->stopping)
+        pthread_cond_wait(&loop->work_arrived, &loop->mutex);
+    struct task *task = STAILQ_FIRST(&loop->work);
+    if (task)
+        STAILQ_REMOVE_HEAD(&loop->work, link);
+    pthread_mutex_unlock(&loop->mutex);
+    return task;
+}
+
+static void *run_worker(void *context)
+{
+    struct loop *loop = context;
+    for (struct task *task; (task = take_work(loop));) {
+        task->work(task);
+        deliver(loop, task, true);
+    }
+    return NULL;
+}
+
+static enum status start(struct loop *loop, struct error *err)
+{
+    loop->mail_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (loop->mail_fd >= 0)
+        loop->events = event_base_new();
+    if (loop->events)
+        loop->mail_event =
+            event_new(loop->events, loop->mail_fd, EV_READ | EV_PERSIST, read_mail, loop);
+    if (!loop->mail_event || event_add(loop->mail_event, NULL) != 0)
+        return error_set(err, STATUS_UNAVAILABLE,
+                         "cannot create the event loop (error %d); check the limit on open files",
+                         errno);
+
+    for (; loop->worker_count < WORKER_COUNT; loop->worker_count++)
+        TRY(thread_start("worker", run_worker, loop, &loop->workers[loop->worker_count], err));
+    return STATUS_OK;
+}
+
+enum status loop_create(struct loop **out, struct error *err)
+{
+    struct loop *loop = NEW(struct loop);
+    pthread_mutex_init(&loop->mutex, NULL);
+    pthread_cond_init(&loop->work_arrived, NULL);
+    STAILQ_INIT(&loop->mail);
+    STAILQ_INIT(&loop->work);
+
+    enum status status = start(loop, err);
+    if (status == STATUS_OK)
+        *out = loop;
+    else
+        loop_destroy(loop);
+    return status;
+}
+
+void loop_destroy(struct loop *loop)
+{
+    if (!loop)
+        return;
+    assert(loop->offloaded == 0);
+    pthread_mutex_lock(&loop->mutex);
+    loop->stopping = true;
+    pthread_cond_broadcast(&loop->work_arrived);
+    pthread_mutex_unlock(&loop->mutex);
+    for (size_t i = 0; i < loop->worker_count; i++)
+        pthread_join(loop->workers[i], NULL);
+
+    if (loop->mail_event)
+        event_free(loop->mail_event);
+    if (loop->events)
+        event_base_free(loop->events);
+    if (loop->mail_fd >= 0)
+        close(loop->mail_fd);
+    pthread_cond_destroy(&loop->work_arrived);
+    pthread_mutex_destroy(&loop->mutex);
+    free(loop);
+}
+
+struct event_base *loop_events(struct loop *loop)
+{
+    return loop->events;
+}
+
+void loop_post(struct loop *loop, struct task *task)
+{
+    deliver(loop, task, false);
+}
+
+void loop_offload(struct loop *loop, struct task *task)
+{
+    loop->offloaded++;
+    pthread_mutex_lock(&loop->mutex);
+    STAILQ_INSERT_TAIL(&loop->work, task, link);
+    pthread_mutex_unlock(&loop->mutex);
+    pthread_cond_signal(&loop->work_arrived);
+}
+
+void loop_turn(struct loop *loop)
+{
+    event_base_loop(loop->events, EVLOOP_ONCE);
+}
+
+void loop_drain(struct loop *loop)
+{
+    while (loop->offloaded > 0)
+        loop_turn(loop);
+}

@@ -1,0 +1,30 @@
+/* Wait lists. */
+#include "base/waiter.h"
+
+#include <stddef.h>
+
+void waiter_join(struct waiter *waiter, struct wait_list *list)
+{
+    if (waiter->list == list)
+        return;
+    waiter_leave(waiter);
+    TAILQ_INSERT_TAIL(list, waiter, link);
+    waiter->list = list;
+}
+
+void waiter_leave(struct waiter *waiter)
+{
+    if (!waiter->list)
+        return;
+    TAILQ_REMOVE(waiter->list, waiter, link);
+    waiter->list = NULL;
+}
+
+void wait_list_wake(struct wait_list *list)
+{
+    while (!TAILQ_EMPTY(list)) {
+        struct waiter *waiter = TAILQ_FIRST(list);
+        waiter_leave(waiter);
+        waiter->wake(waiter);
+    }
+}
