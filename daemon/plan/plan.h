@@ -8,8 +8,8 @@
 /* Every place that a step names starts at a multiple of this, before its own offset. */
 enum { PLAN_ALIGNMENT = 256 };
 
-/* Steps are cut, by shape alone, to take about this long at most, so that no submission comes near
- * a driver's watchdog and other jobs get their turn. */
+/* Steps are cut, by shape alone, into dispatches of about this long at most, so that no submission
+ * comes near a driver's watchdog and other jobs get their turn. */
 enum { PLAN_STEP_NS = 20 * 1000 * 1000 };
 
 enum plan_space {
@@ -33,25 +33,36 @@ struct plan_access {
     uint32_t param_offset; /* Where in the step's params the region's 64-bit address goes. */
 };
 
-/* A compiled kernel is known by these two texts, so nothing that varies by job belongs in them. */
+/* A compiled kernel is known by its file and prelude, so nothing that varies by job belongs there.
+ */
 struct plan_kernel {
     const char *name;    /* For people: "matmul_f32_128x128". */
     const char *file;    /* Under kernels/: "matmul.comp". */
     const char *prelude; /* GLSL that the file gets from #include "prelude.glsl". */
+    uint32_t threads;    /* In a workgroup, as the prelude also says. */
 };
 
-/* One dispatch. */
+/* One kernel over a row of workgroups, run as one dispatch or several. */
 struct plan_step {
     uint32_t kernel; /* Index into the plan's kernels. */
-    uint32_t groups[3];
-    /* The push constants: a multiple of 4 bytes. If the device takes fewer than this, they are put
-     * in device memory and their address is pushed instead. */
+    uint32_t groups;
+    uint32_t groups_per_dispatch;
+    uint64_t dispatch_ns; /* A rough estimate, for cutting work into submissions. */
+    /* The push constants are PLAN_PUSH_HEADER bytes, which start with the index of a dispatch's
+     * first workgroup as a uint32_t, and then these params. If the device takes fewer bytes than
+     * that, the params are put in device memory and their address stands in their place. */
     const void *params;
-    uint32_t param_bytes;
-    const struct plan_access *accesses;
+    uint32_t param_bytes; /* A multiple of 8. */
+    struct plan_access *accesses;
     uint32_t access_count;
-    uint64_t cost_ns; /* A rough estimate, for cutting work into submissions. */
 };
+
+enum { PLAN_PUSH_HEADER = 8 };
+
+static inline bool plan_params_fit_push(const struct caps *caps, uint64_t param_bytes)
+{
+    return PLAN_PUSH_HEADER + param_bytes <= caps->push_constant_bytes;
+}
 
 struct plan_buffer {
     const char *name;

@@ -1,0 +1,196 @@
+/* Assembles a kernel's prelude and params, and appends its step to the plan. */
+#include "plan/launch.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/numeric.h"
+
+/* Deliberately below what devices of each type reach: too short a dispatch costs little, and too
+ * long a one can trip a watchdog. */
+static const struct {
+    double bytes_per_ns;
+    double flops_per_ns_per_unit;
+} speeds[] = {
+    [DEVICE_CPU] = {0.5, 1},
+    [DEVICE_INTEGRATED] = {20, 30},
+    [DEVICE_DISCRETE] = {300, 150},
+};
+
+uint64_t cost_of_bytes(const struct caps *caps, uint64_t bytes)
+{
+    return (uint64_t)((double)bytes / speeds[caps->type].bytes_per_ns);
+}
+
+uint64_t cost_of_flops(const struct caps *caps, double flops)
+{
+    return (uint64_t)(flops / (speeds[caps->type].flops_per_ns_per_unit * caps->compute_units));
+}
+
+struct launch launch_begin(struct builder *builder, const char *file, uint32_t threads)
+{
+    const struct caps *caps = builder->caps;
+    assert(threads > 0 && threads <= caps->max_workgroup_size);
+
+    struct launch launch = {.builder = builder, .file = file, .threads = threads};
+    launch_define(&launch, "THREADS", threads);
+    if (caps_has(caps, FEATURE_SUBGROUPS) && threads % caps->subgroup_size == 0)
+        launch_define(&launch, "SUBGROUP_SIZE", caps->subgroup_size);
+    if (caps_has(caps, FEATURE_PRESERVE_NAN))
+        launch_define(&launch, "PRESERVE_NAN", 1);
+    return launch;
+}
+
+void launch_define(struct launch *launch, const char *name, uint64_t value)
+{
+    text_printf(&launch->defines, "#define %s %" PRIu64 "\n", name, value);
+}
+
+void launch_define_text(struct launch *launch, const char *name, const char *value)
+{
+    text_printf(&launch->defines, "#define %s %s\n", name, value);
+}
+
+static void pad_values(struct launch *launch, size_t alignment)
+{
+    static const char zeros[8];
+    size_t length = launch->values.length;
+    text_append_bytes(&launch->values, zeros, round_up(length, alignment) - length);
+}
+
+/* Lays the field out as GLSL's scalar block layout does. */
+static void add_field(struct launch *launch, const char *type, const char *name, const void *value,
+                      size_t size, size_t alignment)
+{
+    pad_values(launch, alignment);
+    text_append_bytes(&launch->values, value, size);
+    text_printf(&launch->fields, "    %s %s;\n", type, name);
+}
+
+void launch_value(struct launch *launch, const char *type, const char *name, const void *value,
+                  size_t size)
+{
+    assert(size == 4 || size == 8);
+    add_field(launch, type, name, value, size, size);
+}
+
+void launch_u32(struct launch *launch, const char *name, uint64_t value)
+{
+    assert(value <= UINT32_MAX);
+    launch_value(launch, "uint", name, &(uint32_t){(uint32_t)value}, sizeof(uint32_t));
+}
+
+/* Granlund and Montgomery's method: with 2^shift >= d, n / d is (n + hi(n * multiplier)) >> shift.
+ */
+void launch_divisor(struct launch *launch, const char *name, uint64_t value)
+{
+    assert(value <= UINT32_MAX);
+    uint64_t divisor = max_u64(value, 1);
+    uint32_t shift = 0;
+    while ((UINT64_C(1) << shift) < divisor)
+        shift++;
+    uint64_t multiplier = (((UINT64_C(1) << shift) - divisor) << 32) / divisor + 1;
+    uint32_t words[] = {(uint32_t)divisor, (uint32_t)multiplier, shift};
+    add_field(launch, "Divisor", name, words, sizeof words, sizeof words[0]);
+}
+
+static void add_access(struct launch *launch, const char *name, struct plan_region region,
+                       bool writes)
+{
+    launch_value(launch, "uint64_t", name, &(uint64_t){0}, sizeof(uint64_t));
+    *ARRAY_PUSH(launch->builder->arena, &launch->accesses) = (struct plan_access){
+        .region = region,
+        .writes = writes,
+        .param_offset = (uint32_t)(launch->values.length - sizeof(uint64_t)),
+    };
+}
+
+void launch_reads(struct launch *launch, const char *name, struct plan_region region)
+{
+    add_access(launch, name, region, false);
+}
+
+void launch_writes(struct launch *launch, const char *name, struct plan_region region)
+{
+    add_access(launch, name, region, true);
+}
+
+static struct text assemble_prelude(const struct launch *launch)
+{
+    struct text prelude = {0};
+    text_append(&prelude, alloc_checked_text(&launch->defines));
+    if (!plan_params_fit_push(launch->builder->caps, launch->values.length))
+        text_append(&prelude, "#define PARAMS_IN_MEMORY 1\n");
+    text_append(&prelude, "#include \"lib/base.glsl\"\nstruct Params {\n");
+    text_append(&prelude, alloc_checked_text(&launch->fields));
+    text_append(&prelude, "};\n#include \"lib/params.glsl\"\n");
+    text_append(&prelude, alloc_checked_text(&launch->code));
+    return prelude;
+}
+
+static uint32_t intern_kernel(const struct launch *launch, const char *name, const char *prelude)
+{
+    struct arena *arena = launch->builder->arena;
+    struct plan *plan = launch->builder->plan;
+    size_t length = strlen(prelude);
+
+    struct table *known = &launch->builder->kernels;
+    const uint32_t *found = table_find(known, prelude, length);
+    if (found)
+        return *found;
+
+    uint32_t *index = ARENA_NEW(arena, uint32_t, 1);
+    *index = (uint32_t)plan->kernels.count;
+    struct plan_kernel *kernel = ARRAY_PUSH(arena, &plan->kernels);
+    *kernel = (struct plan_kernel){
+        .name = arena_string(arena, name),
+        .file = launch->file,
+        .prelude = arena_string(arena, prelude),
+        .threads = launch->threads,
+    };
+    table_insert(known, kernel->prelude, length, index);
+    return *index;
+}
+
+/* Equal parts, none so small that it leaves the device's multiprocessors idle. */
+static uint64_t groups_per_dispatch(const struct caps *caps, uint64_t groups, uint64_t cost_ns)
+{
+    uint64_t parts = max_u64(divide_up(cost_ns, PLAN_STEP_NS), 1);
+    uint64_t size = round_up(divide_up(groups, parts), 4 * (uint64_t)caps->compute_units);
+    return min_u64(min_u64(size, groups), caps->max_workgroups[0]);
+}
+
+static void add_step(struct launch *launch, const char *name, uint64_t groups, uint64_t cost_ns)
+{
+    struct builder *builder = launch->builder;
+    pad_values(launch, sizeof(uint64_t));
+    struct text prelude = assemble_prelude(launch);
+    text_printf(&prelude, "// for %s\n", launch->file);
+    uint64_t part = groups_per_dispatch(builder->caps, groups, cost_ns);
+
+    *ARRAY_PUSH(builder->arena, &builder->plan->steps) = (struct plan_step){
+        .kernel = intern_kernel(launch, name, alloc_checked_text(&prelude)),
+        .groups = (uint32_t)groups,
+        .groups_per_dispatch = (uint32_t)part,
+        .dispatch_ns = cost_ns / divide_up(groups, part),
+        .params =
+            arena_copy(builder->arena, alloc_checked_text(&launch->values), launch->values.length),
+        .param_bytes = (uint32_t)launch->values.length,
+        .accesses = launch->accesses.items,
+        .access_count = (uint32_t)launch->accesses.count,
+    };
+    text_free(&prelude);
+}
+
+void launch_end(struct launch *launch, const char *name, uint64_t groups, uint64_t cost_ns)
+{
+    assert(groups <= UINT32_MAX);
+    if (groups > 0)
+        add_step(launch, name, groups, cost_ns);
+    text_free(&launch->defines);
+    text_free(&launch->fields);
+    text_free(&launch->code);
+    text_free(&launch->values);
+}

@@ -1,0 +1,55 @@
+/* Turns a kernel file and its arguments into a step of the plan.
+ *
+ * Each argument is declared once, here in C: that writes both its value and the GLSL that reads it.
+ *
+ *     struct launch launch = launch_begin(builder, "scale.comp", 256);
+ *     launch_define(&launch, "UNROLL", 4);       // #define UNROLL 4
+ *     launch_u32(&launch, "count", count);       // params.count
+ *     launch_reads(&launch, "x", region);        // params.x, a uint64_t address
+ *     launch_end(&launch, "scale", groups, cost_ns);
+ *
+ * The file starts with #version 460 and #include "prelude.glsl", which brings lib/base.glsl. Values
+ * do not reach the GLSL, so they never cause a compile; defines and code do. Strings are copied. */
+#pragma once
+
+#include "plan/builder.h"
+#include "proto/text.h"
+
+struct launch {
+    struct builder *builder;
+    const char *file;
+    uint32_t threads;
+    struct text defines;
+    struct text fields;
+    struct text code; /* Generated functions, which may use params and lib/base.glsl. */
+    struct text values;
+    ARRAY(struct plan_access) accesses;
+};
+
+/* `file` is a static string. The workgroup is `threads` wide: THREADS in GLSL. */
+struct launch launch_begin(struct builder *builder, const char *file, uint32_t threads);
+
+void launch_define(struct launch *launch, const char *name, uint64_t value);
+void launch_define_text(struct launch *launch, const char *name, const char *value);
+
+/* The value must fit 32 bits, as every count, stride and index within a buffer does. */
+void launch_u32(struct launch *launch, const char *name, uint64_t value);
+/* A field of any scalar GLSL type of 4 or 8 bytes. */
+void launch_value(struct launch *launch, const char *type, const char *name, const void *value,
+                  size_t size);
+/* A Divisor, for the quick divide() of lib/base.glsl. 0 is taken as 1. */
+void launch_divisor(struct launch *launch, const char *name, uint64_t value);
+
+void launch_reads(struct launch *launch, const char *name, struct plan_region region);
+/* Also for a region that is both read and written. */
+void launch_writes(struct launch *launch, const char *name, struct plan_region region);
+
+/* Adds the step, or nothing if `groups` is 0. The kernel tells its workgroups apart by
+ * group_index(), which runs from 0 to groups - 1 however they are cut into dispatches. cost_ns is
+ * for all of them. */
+void launch_end(struct launch *launch, const char *name, uint64_t groups, uint64_t cost_ns);
+
+/* Rough times for a device of this type, on the slow side: to move bytes through its memory, and to
+ * do f32 arithmetic. */
+uint64_t cost_of_bytes(const struct caps *caps, uint64_t bytes);
+uint64_t cost_of_flops(const struct caps *caps, double flops);

@@ -1,0 +1,51 @@
+// What every kernel starts with. The prelude that includes this defines THREADS, and SUBGROUP_SIZE
+// where subgroup operations may be used.
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_scalar_block_layout : require
+#extension GL_EXT_shader_16bit_storage : require
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+#extension GL_EXT_spirv_intrinsics : require
+
+#ifdef SUBGROUP_SIZE
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_basic : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+#endif
+
+#ifdef PRESERVE_NAN
+// SignedZeroInfNanPreserve, for 32-bit floats. Without it a driver may assume that none occur.
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 32);
+#endif
+
+layout(local_size_x = THREADS) in;
+
+// Pastes after expanding, so that PASTE(load_, DTYPE) gives load_f32.
+#define PASTE_EXPANDED(a, b) a##b
+#define PASTE(a, b) PASTE_EXPANDED(a, b)
+
+// A run-time divisor, prepared by the host so that dividing costs a multiply and a shift.
+struct Divisor {
+    uint value;
+    uint multiplier;
+    uint shift;
+};
+
+uint divide(uint n, Divisor by)
+{
+    uint high, low;
+    umulExtended(n, by.multiplier, high, low);
+    return uint((uint64_t(n) + high) >> by.shift);
+}
+
+// Takes the last digit, in base `by`, off n.
+uint take_digit(inout uint n, Divisor by)
+{
+    uint quotient = divide(n, by);
+    uint digit = n - quotient * by.value;
+    n = quotient;
+    return digit;
+}
+
+#include "lib/memory.glsl"

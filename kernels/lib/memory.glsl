@@ -1,0 +1,104 @@
+// Loads and stores for every dtype, by base address and element index:
+//
+//     load_f16(address, index)    store_f16(address, index, value)
+//     load4_f16(address, index)   store4_f16(address, index, values)
+//
+// The forms for four need them aligned to their combined size. Narrow types are widened to 32 bits
+// on load. Addresses are added in 64 bits: some drivers index arrays in 32, and wrap at 2 GiB.
+
+#define POINTER(Name, Type, bytes)                                                                 \
+    layout(buffer_reference, scalar, buffer_reference_align = bytes) buffer Name { Type at; };
+
+#define AT(Pointer, bytes, address, index) Pointer(address + uint64_t(index) * bytes).at
+
+// Declares the four functions for a dtype that GLSL converts by itself.
+#define ACCESS(dtype, bytes, Stored, Stored4, Value, Value4)                                       \
+    POINTER(One_##dtype, Stored, bytes)                                                            \
+    POINTER(Four_##dtype, Stored4, 4 * bytes)                                                      \
+    Value load_##dtype(uint64_t address, uint index)                                               \
+    {                                                                                              \
+        return Value(AT(One_##dtype, bytes, address, index));                                      \
+    }                                                                                              \
+    Value4 load4_##dtype(uint64_t address, uint index)                                             \
+    {                                                                                              \
+        return Value4(AT(Four_##dtype, bytes, address, index));                                    \
+    }                                                                                              \
+    void store_##dtype(uint64_t address, uint index, Value value)                                  \
+    {                                                                                              \
+        AT(One_##dtype, bytes, address, index) = Stored(value);                                    \
+    }                                                                                              \
+    void store4_##dtype(uint64_t address, uint index, Value4 values)                               \
+    {                                                                                              \
+        AT(Four_##dtype, bytes, address, index) = Stored4(values);                                 \
+    }
+
+ACCESS(f32, 4, float, vec4, float, vec4)
+ACCESS(i8, 1, int8_t, i8vec4, int, ivec4)
+ACCESS(i16, 2, int16_t, i16vec4, int, ivec4)
+ACCESS(i32, 4, int, ivec4, int, ivec4)
+ACCESS(i64, 8, int64_t, i64vec4, int64_t, i64vec4)
+ACCESS(u8, 1, uint8_t, u8vec4, uint, uvec4)
+ACCESS(u16, 2, uint16_t, u16vec4, uint, uvec4)
+ACCESS(u32, 4, uint, uvec4, uint, uvec4)
+ACCESS(u64, 8, uint64_t, u64vec4, uint64_t, u64vec4)
+ACCESS(half, 2, float16_t, f16vec4, float, vec4)
+#ifdef USES_F64
+ACCESS(f64, 8, double, dvec4, double, dvec4)
+#endif
+
+#define load_bool load_u8
+#define load4_bool load4_u8
+#define store_bool store_u8
+#define store4_bool store4_u8
+
+// The nearest f16, ties to even. Vulkan lets a conversion truncate, but not change an exact value.
+float round_f16(float x)
+{
+    // Adding a number 2^13 times as large pushes out the bits that f16 does not have.
+    uint bits = floatBitsToUint(x);
+    float shifter = uintBitsToFloat(clamp(bits & 0x7f800000u, 0x38800000u, 0x47800000u) + (13u << 23));
+    precise float rounded = (abs(x) + shifter) - shifter;
+    uint magnitude = abs(x) >= 65520.0 ? 0x7f800000u : floatBitsToUint(rounded);
+    return uintBitsToFloat(magnitude | (bits & 0x80000000u));
+}
+
+#define load_f16 load_half
+#define load4_f16 load4_half
+
+void store_f16(uint64_t address, uint index, float value)
+{
+    store_half(address, index, round_f16(value));
+}
+
+void store4_f16(uint64_t address, uint index, vec4 v)
+{
+    store4_half(address, index, vec4(round_f16(v.x), round_f16(v.y), round_f16(v.z), round_f16(v.w)));
+}
+
+// The bits of the nearest bf16, ties to even. The rounding carry must not turn a NaN into a number.
+uint bf16_bits(float x)
+{
+    uint bits = floatBitsToUint(x);
+    bool nan = (bits & 0x7fffffffu) > 0x7f800000u;
+    return (nan ? bits | 0x400000u : bits + 0x7fffu + (bits >> 16 & 1u)) >> 16;
+}
+
+float load_bf16(uint64_t address, uint index)
+{
+    return uintBitsToFloat(load_u16(address, index) << 16);
+}
+
+vec4 load4_bf16(uint64_t address, uint index)
+{
+    return uintBitsToFloat(load4_u16(address, index) << 16);
+}
+
+void store_bf16(uint64_t address, uint index, float value)
+{
+    store_u16(address, index, bf16_bits(value));
+}
+
+void store4_bf16(uint64_t address, uint index, vec4 v)
+{
+    store4_u16(address, index, uvec4(bf16_bits(v.x), bf16_bits(v.y), bf16_bits(v.z), bf16_bits(v.w)));
+}

@@ -1,0 +1,22 @@
+// Where the Params that the prelude declares come from: push constants if they fit, else memory.
+#ifdef PARAMS_IN_MEMORY
+layout(buffer_reference, scalar, buffer_reference_align = 8) readonly buffer ParamBlock {
+    Params values;
+};
+layout(push_constant, scalar) uniform Push {
+    uint first_group;
+    ParamBlock param_block;
+};
+#define params param_block.values
+#else
+layout(push_constant, scalar) uniform Push {
+    uint first_group;
+    Params params;
+};
+#endif
+
+// This workgroup's place in the whole step, which may be run as several dispatches.
+uint group_index()
+{
+    return first_group + gl_WorkGroupID.x;
+}
