@@ -1,0 +1,303 @@
+/* libgpuserve: a client for the gpuserve daemon. This header is its reference.
+ *
+ * Failure. A call that can fail returns a gpuserve_status, and gpuserve_client_error() then says
+ * why. The client stays usable. The library never prints, exits or installs a signal handler.
+ *
+ * Ownership. Arguments are borrowed only for the call. A handle that comes back through `out` is
+ * the caller's, may outlive its client, and is NULL after a failure unless the function says
+ * otherwise. Every *_close function accepts NULL. No other pointer may be NULL unless marked so.
+ *
+ * Threads. Calls block. Each handle is for one thread at a time; separate handles are independent.
+ *
+ * Compatibility. Enum values never change, but enums gain values. Structs gain fields at the end:
+ * zero a struct and set its struct_size to its sizeof, and a field left zero keeps its default.
+ * A field that is set but newer than the library is refused with GPUSERVE_ERROR_USAGE.
+ *
+ * Nothing here depends on the locale.
+ */
+#ifndef GPUSERVE_H
+#define GPUSERVE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __GNUC__
+#define GPUSERVE_API __attribute__((visibility("default")))
+#define GPUSERVE_MUST_USE __attribute__((warn_unused_result))
+#else
+#define GPUSERVE_API
+#define GPUSERVE_MUST_USE
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The library's version, such as "0.1.0". */
+GPUSERVE_API const char *gpuserve_version(void);
+
+/* ---- Statuses ---- */
+
+typedef enum gpuserve_status {
+    GPUSERVE_OK = 0,
+
+    /* Found by the library. After CONNECT or USAGE the daemon has seen nothing; after any other of
+     * these it may have carried the request out. */
+    GPUSERVE_ERROR_USAGE = 1,       /* An argument that the library cannot send. */
+    GPUSERVE_ERROR_HOST_MEMORY = 2, /* This process is out of memory. */
+    GPUSERVE_ERROR_CONNECT = 3,     /* No daemon answers at the URL. */
+    GPUSERVE_ERROR_TRANSPORT = 4,   /* The connection broke. */
+    GPUSERVE_ERROR_DEADLINE = 5,    /* The client's timeout_ms passed. */
+    GPUSERVE_ERROR_PROTOCOL = 6,    /* The reply is not one that a daemon gives. */
+    GPUSERVE_ERROR_FILE = 7,        /* The caller's file could not be read or written. */
+    GPUSERVE_ERROR_INTERRUPTED = 8, /* The client's should_stop said so. */
+
+    /* Reported by the daemon: one for each error code of the HTTP API. */
+    GPUSERVE_ERROR_OTHER = 100, /* A code that is newer than this library. */
+    GPUSERVE_ERROR_BAD_REQUEST = 101,
+    GPUSERVE_ERROR_UNAUTHORIZED = 102,
+    GPUSERVE_ERROR_FORBIDDEN = 103,
+    GPUSERVE_ERROR_NOT_FOUND = 104,
+    GPUSERVE_ERROR_METHOD_NOT_ALLOWED = 105,
+    GPUSERVE_ERROR_CONFLICT = 106,
+    GPUSERVE_ERROR_BUFFER_INVALID = 107,
+    GPUSERVE_ERROR_EXPIRED = 108,
+    GPUSERVE_ERROR_TOO_LARGE = 109,
+    GPUSERVE_ERROR_RANGE_NOT_SATISFIABLE = 110,
+    GPUSERVE_ERROR_INVALID_ARGUMENT = 111,
+    GPUSERVE_ERROR_SHAPE_MISMATCH = 112,
+    GPUSERVE_ERROR_DTYPE_MISMATCH = 113,
+    GPUSERVE_ERROR_COMPILE_ERROR = 114,
+    GPUSERVE_ERROR_UNSUPPORTED = 115,
+    GPUSERVE_ERROR_QUEUE_FULL = 116,
+    GPUSERVE_ERROR_INTERNAL = 117,
+    GPUSERVE_ERROR_UNAVAILABLE = 118,
+    GPUSERVE_ERROR_OUT_OF_MEMORY = 119,
+    GPUSERVE_ERROR_QUOTA_EXCEEDED = 120,
+    GPUSERVE_ERROR_CANCELLED = 121,
+    GPUSERVE_ERROR_TIMEOUT = 122,
+    GPUSERVE_ERROR_DEPENDENCY_FAILED = 123,
+    GPUSERVE_ERROR_INDEX_OUT_OF_RANGE = 124,
+    GPUSERVE_ERROR_DEVICE_LOST = 125
+} gpuserve_status;
+
+/* A static word such as "connect"; for the daemon's errors, the code on the wire: "not_found". */
+GPUSERVE_API const char *gpuserve_status_name(gpuserve_status status);
+
+/* ---- Clients ---- */
+
+typedef struct gpuserve_client gpuserve_client;
+
+#define GPUSERVE_DEFAULT_URL "http://127.0.0.1:7460"
+
+typedef struct gpuserve_client_params {
+    size_t struct_size;
+    /* "http://HOST:PORT", "HOST:PORT" or "unix:PATH". NULL: GPUSERVE_DEFAULT_URL. The http_proxy
+     * and no_proxy variables apply as for curl, but never to loopback or a Unix socket. */
+    const char *url;
+    const char *namespace_name;  /* NULL: the daemon's choice. */
+    const char *token;           /* Sent as a bearer token. NULL: none. */
+    uint32_t connect_timeout_ms; /* 0: ten seconds. */
+    uint32_t timeout_ms;         /* For each request, on top of any wait asked for. 0: no limit. */
+    /* Asked on the calling thread during a request: as data moves, after a signal, and about once
+     * a second. True abandons the request. It must not use the client. May be NULL. */
+    bool (*should_stop)(void *context);
+    void *context;
+} gpuserve_client_params;
+
+/* Checks params (NULL: all defaults). The connection is made by the first request and then kept.
+ * Close *out after a failure too: until then it serves gpuserve_client_error, and nothing else. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status
+gpuserve_client_open(const gpuserve_client_params *params, gpuserve_client **out);
+
+/* The daemon keeps the client's buffers, and its jobs go on. */
+GPUSERVE_API void gpuserve_client_close(gpuserve_client *client);
+
+/* Why the last call that failed did, in UTF-8. It may quote the daemon, control characters and
+ * all. Borrowed until the next call on the client. Accepts the NULL of a failed open. */
+GPUSERVE_API const char *gpuserve_client_error(const gpuserve_client *client);
+
+/* The JSON pointer to the field of the request at fault, such as "/ops/0/b", or "". Likewise. */
+GPUSERVE_API const char *gpuserve_client_error_pointer(const gpuserve_client *client);
+
+/* Calls any route that speaks JSON. `path` holds the query too, already percent-encoded:
+ * "/v1/buffers?limit=10". `json` is the body, or NULL. *reply is valid JSON, or "" for a reply with
+ * no content; it is borrowed until the next call on the client. `reply` may be NULL. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_request(gpuserve_client *client,
+                                                                const char *method,
+                                                                const char *path, const char *json,
+                                                                const char **reply);
+
+/* ---- Arrays in host memory ---- */
+
+typedef enum gpuserve_dtype {
+    GPUSERVE_DTYPE_NONE = 0, /* Not given. */
+    GPUSERVE_DTYPE_F32 = 1,
+    GPUSERVE_DTYPE_F16 = 2,
+    GPUSERVE_DTYPE_BF16 = 3,
+    GPUSERVE_DTYPE_F64 = 4,
+    GPUSERVE_DTYPE_I8 = 5,
+    GPUSERVE_DTYPE_I16 = 6,
+    GPUSERVE_DTYPE_I32 = 7,
+    GPUSERVE_DTYPE_I64 = 8,
+    GPUSERVE_DTYPE_U8 = 9,
+    GPUSERVE_DTYPE_U16 = 10,
+    GPUSERVE_DTYPE_U32 = 11,
+    GPUSERVE_DTYPE_U64 = 12,
+    GPUSERVE_DTYPE_BOOL = 13
+} gpuserve_dtype;
+
+/* A static word such as "f32". NULL for what is not a dtype. */
+GPUSERVE_API const char *gpuserve_dtype_name(gpuserve_dtype dtype);
+
+/* Takes "f32" or "float32", in any letter case. GPUSERVE_DTYPE_NONE for an unknown name. */
+GPUSERVE_API gpuserve_dtype gpuserve_dtype_from_name(const char *name);
+
+#define GPUSERVE_MAX_RANK 8
+
+/* An array that the daemon sent. Its shape and data are borrowed until it is closed. */
+typedef struct gpuserve_tensor gpuserve_tensor;
+
+GPUSERVE_API gpuserve_dtype gpuserve_tensor_dtype(const gpuserve_tensor *tensor);
+GPUSERVE_API size_t gpuserve_tensor_rank(const gpuserve_tensor *tensor);
+GPUSERVE_API const uint64_t *gpuserve_tensor_shape(const gpuserve_tensor *tensor);
+/* Little-endian elements, aligned for their type. May be NULL if there are none. */
+GPUSERVE_API const void *gpuserve_tensor_data(const gpuserve_tensor *tensor);
+GPUSERVE_API size_t gpuserve_tensor_bytes(const gpuserve_tensor *tensor);
+GPUSERVE_API void gpuserve_tensor_close(gpuserve_tensor *tensor);
+
+/* ---- Buffers: named arrays on the GPU ---- */
+
+typedef enum gpuserve_format {
+    GPUSERVE_FORMAT_DEFAULT = 0, /* Each function names its own. */
+    GPUSERVE_FORMAT_RAW = 1,     /* Little-endian elements and nothing else. */
+    GPUSERVE_FORMAT_NPY = 2,
+    GPUSERVE_FORMAT_JSON = 3
+} gpuserve_format;
+
+typedef enum gpuserve_order {
+    GPUSERVE_ORDER_C = 0, /* Row-major. */
+    GPUSERVE_ORDER_F = 1  /* Column-major. */
+} gpuserve_order;
+
+typedef struct gpuserve_put_params {
+    size_t struct_size;
+    gpuserve_format format;
+    gpuserve_dtype dtype; /* Raw data needs one. Other formats are converted to it, if given. */
+    gpuserve_order order; /* Of raw data. */
+    size_t rank;
+    const uint64_t *shape; /* Of raw data: `rank` extents. NULL gives a raw scalar. */
+} gpuserve_put_params;
+
+/* Creates or replaces a buffer, all or nothing. The default format is raw. params may be NULL, and
+ * so may data if size is 0. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status
+gpuserve_buffer_put(gpuserve_client *client, const char *name, const void *data, size_t size,
+                    const gpuserve_put_params *params);
+
+/* The same, streaming what is left of a file or a blocking pipe, which stays open. By default the
+ * daemon tells the format from the contents. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_put_fd(
+    gpuserve_client *client, const char *name, int fd, const gpuserve_put_params *params);
+
+typedef struct gpuserve_get_params {
+    size_t struct_size;
+    gpuserve_format format;
+    gpuserve_dtype dtype; /* To convert to, if given. */
+    gpuserve_order order;
+    uint32_t reserved; /* Leave it zero. */
+} gpuserve_get_params;
+
+/* Reads a buffer once the jobs that write it have ended. The only format is raw. params may be
+ * NULL. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status
+gpuserve_buffer_get(gpuserve_client *client, const char *name, const gpuserve_get_params *params,
+                    gpuserve_tensor **out);
+
+/* The same, streaming to a file or a blocking pipe, which stays open; a pipe with no reader raises
+ * SIGPIPE. The default format is .npy. A refusal writes nothing, but a later failure leaves what
+ * had arrived. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_get_fd(
+    gpuserve_client *client, const char *name, int fd, const gpuserve_get_params *params);
+
+typedef struct gpuserve_buffer_info {
+    size_t struct_size;
+    gpuserve_dtype dtype;
+    size_t rank;
+    uint64_t shape[GPUSERVE_MAX_RANK];
+    uint64_t bytes;
+} gpuserve_buffer_info;
+
+/* Fills in *info, whose struct_size the caller has set. Fields newer than the library are zero. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_describe(gpuserve_client *client,
+                                                                        const char *name,
+                                                                        gpuserve_buffer_info *info);
+
+/* Jobs that were accepted before this still see the buffer. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_free(gpuserve_client *client,
+                                                                    const char *name);
+
+/* ---- Jobs ---- */
+
+/* What the daemon last said of a job. Strings from it are borrowed until it is next waited for,
+ * cancelled or closed. */
+typedef struct gpuserve_job gpuserve_job;
+
+typedef enum gpuserve_job_state {
+    GPUSERVE_JOB_QUEUED = 0,
+    GPUSERVE_JOB_RUNNING = 1,
+    GPUSERVE_JOB_DONE = 2,
+    GPUSERVE_JOB_FAILED = 3,
+    GPUSERVE_JOB_CANCELLED = 4
+} gpuserve_job_state;
+
+#define GPUSERVE_WAIT_FOREVER UINT32_MAX
+
+/* Submits one job, a JSON object, and waits up to wait_ms for it to end. GPUSERVE_OK means that it
+ * was accepted: gpuserve_job_result says whether it worked. A failure gives no handle, so to be
+ * sure of having one for a long job, submit with 0 and then wait. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_submit(gpuserve_client *client,
+                                                                   const char *json,
+                                                                   uint32_t wait_ms,
+                                                                   gpuserve_job **out);
+
+/* Waits up to wait_ms for the job to end, and updates the handle; 0 only updates it. A job that is
+ * still running then, or has failed, is not an error here. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_wait(gpuserve_client *client,
+                                                                 gpuserve_job *job,
+                                                                 uint32_t wait_ms);
+
+/* Asks the job to stop, and updates the handle. A running job may take a moment, or finish. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_cancel(gpuserve_client *client,
+                                                                   gpuserve_job *job);
+
+/* GPUSERVE_OK if the job is done. If it failed or was cancelled, its error, which becomes the
+ * client's; GPUSERVE_ERROR_USAGE if it has not ended. Makes no request. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_result(gpuserve_client *client,
+                                                                   const gpuserve_job *job);
+
+/* Copies out a value that the job returned: "result", or a name from its `return`. Fails as
+ * gpuserve_job_result does, or with GPUSERVE_ERROR_NOT_FOUND. Makes no request. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_output(gpuserve_client *client,
+                                                                   const gpuserve_job *job,
+                                                                   const char *name,
+                                                                   gpuserve_tensor **out);
+
+GPUSERVE_API const char *gpuserve_job_id(const gpuserve_job *job);
+GPUSERVE_API gpuserve_job_state gpuserve_job_get_state(const gpuserve_job *job);
+/* True once it is done, failed or cancelled. */
+GPUSERVE_API bool gpuserve_job_ended(const gpuserve_job *job);
+/* From 0 to 1. */
+GPUSERVE_API double gpuserve_job_progress(const gpuserve_job *job);
+/* The daemon's whole document, which also has the timing and a benchmark's report. */
+GPUSERVE_API const char *gpuserve_job_json(const gpuserve_job *job);
+
+/* Does not cancel the job. */
+GPUSERVE_API void gpuserve_job_close(gpuserve_job *job);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

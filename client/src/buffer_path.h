@@ -1,0 +1,27 @@
+/* The path and query of a request about one buffer. */
+#pragma once
+
+#include "proto/name.h"
+#include "proto/shape.h"
+#include "src/client.h"
+
+/* Room for the longest name and shape, and all else. */
+struct buffer_path {
+    char chars[NAME_MAX_LENGTH + sizeof(struct shape_text) + 128];
+};
+
+/* What a caller asked for, not yet checked. A zero field is left out. */
+struct buffer_query {
+    gpuserve_format format;
+    gpuserve_dtype dtype;
+    gpuserve_order order;
+    size_t rank;
+    const uint64_t *shape;
+};
+
+/* `tail` follows the name: "" or "/info". */
+MUST_USE gpuserve_status buffer_path_make(gpuserve_client *client, const char *name,
+                                          const char *tail, struct buffer_path *out);
+MUST_USE gpuserve_status buffer_path_with_query(gpuserve_client *client, const char *name,
+                                                const struct buffer_query *query,
+                                                struct buffer_path *out);

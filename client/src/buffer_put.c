@@ -1,0 +1,46 @@
+/* Uploads buffers. */
+#include "src/buffer_path.h"
+#include "src/http.h"
+#include "src/params.h"
+
+static gpuserve_status put(gpuserve_client *client, const char *name, struct source *body,
+                           const gpuserve_put_params *given, gpuserve_format default_format)
+{
+    static const uint64_t scalar_shape[1];
+
+    gpuserve_put_params params;
+    CLIENT_TRY(params_read(client, &params, sizeof params, given,
+                           SIZE_THROUGH(gpuserve_put_params, shape)));
+    struct buffer_query query = {
+        .format = params.format ? params.format : default_format,
+        .dtype = params.dtype,
+        .order = params.order,
+        .rank = params.rank,
+        .shape = params.shape,
+    };
+    if (query.format == GPUSERVE_FORMAT_RAW && query.rank == 0)
+        query.shape = scalar_shape;
+
+    struct buffer_path path;
+    CLIENT_TRY(buffer_path_with_query(client, name, &query, &path));
+    return http_perform(client,
+                        &(struct http_request){.method = "PUT", .path = path.chars, .body = body});
+}
+
+gpuserve_status gpuserve_buffer_put(gpuserve_client *client, const char *name, const void *data,
+                                    size_t size, const gpuserve_put_params *params)
+{
+    if (!data && size > 0)
+        return client_fail(client, GPUSERVE_ERROR_USAGE, "size is %zu, but data is NULL", size);
+    struct source body = source_from_memory(data, size);
+    /* Never guessed: a caller's numbers may happen to spell JSON. */
+    return put(client, name, &body, params, GPUSERVE_FORMAT_RAW);
+}
+
+gpuserve_status gpuserve_buffer_put_fd(gpuserve_client *client, const char *name, int fd,
+                                       const gpuserve_put_params *params)
+{
+    struct source body;
+    CLIENT_TRY(source_from_fd(client, fd, &body));
+    return put(client, name, &body, params, GPUSERVE_FORMAT_DEFAULT);
+}

@@ -1,0 +1,146 @@
+/* Opens and closes clients, and keeps their last error. */
+#include "src/client.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/name.h"
+#include "src/params.h"
+
+enum { DEFAULT_CONNECT_TIMEOUT_MS = 10000 };
+
+const char *gpuserve_version(void)
+{
+    return GPUSERVE_VERSION;
+}
+
+gpuserve_status client_fail(gpuserve_client *client, gpuserve_status status, const char *format,
+                            ...)
+{
+    char detail[sizeof client->error.detail];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(detail, sizeof detail, format, args);
+    va_end(args);
+    /* error_set makes the text valid UTF-8. Its own status has no use here. */
+    client->error.status = error_set(&client->error, STATUS_INTERNAL, "%s", detail);
+    return status;
+}
+
+gpuserve_status client_fail_memory(gpuserve_client *client)
+{
+    return client_fail(client, GPUSERVE_ERROR_HOST_MEMORY, "%s", gpuserve_client_error(NULL));
+}
+
+gpuserve_status client_fail_reply(gpuserve_client *client, const char *what)
+{
+    return client_fail(client, GPUSERVE_ERROR_PROTOCOL,
+                       "the reply from %s %s; check that it is a gpuserve daemon",
+                       client->endpoint.name, what);
+}
+
+gpuserve_status client_fail_file(gpuserve_client *client, const char *verb, int errnum)
+{
+    char reason[128];
+    return client_fail(client, GPUSERVE_ERROR_FILE, "cannot %s the file: %s", verb,
+                       strerror_r(errnum, reason, sizeof reason));
+}
+
+gpuserve_status client_check_stop(gpuserve_client *client)
+{
+    if (client->should_stop && client->should_stop(client->context))
+        return client_fail(client, GPUSERVE_ERROR_INTERRUPTED, "interrupted");
+    return GPUSERVE_OK;
+}
+
+const char *gpuserve_client_error(const gpuserve_client *client)
+{
+    return client ? client->error.detail : "this process is out of memory";
+}
+
+const char *gpuserve_client_error_pointer(const gpuserve_client *client)
+{
+    return client ? client->error.pointer : "";
+}
+
+static gpuserve_status add_header(gpuserve_client *client, const char *start, const char *value)
+{
+    struct text line = {0};
+    text_printf(&line, "%s%s", start, value);
+    struct curl_slist *headers =
+        line.failed ? NULL : curl_slist_append(client->headers, line.chars);
+    text_free(&line);
+    if (!headers)
+        return client_fail_memory(client);
+    client->headers = headers;
+    return GPUSERVE_OK;
+}
+
+static gpuserve_status add_namespace(gpuserve_client *client, const char *name)
+{
+    if (name_check("namespace", name, &client->error) != STATUS_OK)
+        return GPUSERVE_ERROR_USAGE;
+    return add_header(client, "Gpuserve-Namespace: ", name);
+}
+
+static gpuserve_status add_token(gpuserve_client *client, const char *token)
+{
+    if (!params_is_word(token)) /* The message leaves the secret out. */
+        return client_fail(client, GPUSERVE_ERROR_USAGE,
+                           "a token must be printable ASCII, with no space or line end");
+    return add_header(client, "Authorization: Bearer ", token);
+}
+
+static gpuserve_status start_curl(gpuserve_client *client)
+{
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+        return client_fail_memory(client);
+    client->curl = curl_easy_init();
+    if (client->curl)
+        return GPUSERVE_OK;
+    curl_global_cleanup();
+    return client_fail_memory(client);
+}
+
+gpuserve_status gpuserve_client_open(const gpuserve_client_params *given, gpuserve_client **out)
+{
+    gpuserve_client *client = *out = calloc(1, sizeof *client);
+    if (!client)
+        return GPUSERVE_ERROR_HOST_MEMORY;
+
+    gpuserve_client_params params;
+    CLIENT_TRY(params_read(client, &params, sizeof params, given,
+                           SIZE_THROUGH(gpuserve_client_params, context)));
+    client->connect_timeout_ms =
+        params.connect_timeout_ms ? params.connect_timeout_ms : DEFAULT_CONNECT_TIMEOUT_MS;
+    client->timeout_ms = params.timeout_ms;
+    client->should_stop = params.should_stop;
+    client->context = params.context;
+
+    const char *url = params.url ? params.url : GPUSERVE_DEFAULT_URL;
+    if (endpoint_parse(url, &client->endpoint, &client->error) != STATUS_OK)
+        return client->error.status == STATUS_OUT_OF_MEMORY ? client_fail_memory(client)
+                                                            : GPUSERVE_ERROR_USAGE;
+    CLIENT_TRY(add_header(client, "User-Agent: libgpuserve/", GPUSERVE_VERSION));
+    if (params.namespace_name)
+        CLIENT_TRY(add_namespace(client, params.namespace_name));
+    if (params.token)
+        CLIENT_TRY(add_token(client, params.token));
+    return start_curl(client);
+}
+
+void gpuserve_client_close(gpuserve_client *client)
+{
+    if (!client)
+        return;
+    if (client->curl) {
+        curl_easy_cleanup(client->curl);
+        curl_global_cleanup();
+    }
+    curl_slist_free_all(client->headers);
+    endpoint_free(&client->endpoint);
+    text_free(&client->reply);
+    free(client);
+}

@@ -1,0 +1,40 @@
+/* The inside of a client, and the ways in which a call records its failure there. */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "gpuserve.h"
+#include "proto/error.h"
+#include "proto/text.h"
+#include "src/endpoint.h"
+
+struct gpuserve_client {
+    CURL *curl; /* Keeps the connection between requests. NULL if the client failed to open. */
+    struct endpoint endpoint;
+    struct curl_slist *headers; /* Those that every request carries. */
+    uint32_t connect_timeout_ms;
+    uint32_t timeout_ms;
+    bool (*should_stop)(void *context);
+    void *context;
+    struct text reply;  /* What gpuserve_request last lent out. */
+    struct error error; /* Only its texts are used. */
+};
+
+/* Each of these records why the call failed, and returns the status for it to return. */
+MUST_USE gpuserve_status client_fail(gpuserve_client *client, gpuserve_status status,
+                                     const char *format, ...) PRINTF_LIKE(3, 4);
+MUST_USE gpuserve_status client_fail_memory(gpuserve_client *client);
+/* `what` completes "the reply ...". */
+MUST_USE gpuserve_status client_fail_reply(gpuserve_client *client, const char *what);
+MUST_USE gpuserve_status client_fail_file(gpuserve_client *client, const char *verb, int errnum);
+
+/* Fails if the caller's should_stop says to. */
+MUST_USE gpuserve_status client_check_stop(gpuserve_client *client);
+
+/* Returns from the calling function unless the call gives GPUSERVE_OK. */
+#define CLIENT_TRY(call)                                                                           \
+    do {                                                                                           \
+        gpuserve_status try_status = (call);                                                       \
+        if (try_status != GPUSERVE_OK)                                                             \
+            return try_status;                                                                     \
+    } while (0)

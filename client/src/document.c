@@ -1,0 +1,92 @@
+/* Requests that are answered in JSON. */
+#include "src/document.h"
+
+#include <string.h>
+
+#include "src/params.h"
+
+enum {
+    HTTP_NO_CONTENT = 204,
+    /* A million elements, the daemon's default limit, take a tenth of this. It is here so that a
+     * reply without end cannot use up the caller's memory. */
+    MAX_DOCUMENT_BYTES = 256 << 20,
+};
+
+static gpuserve_status collect(gpuserve_client *client, void *context, const char *bytes,
+                               size_t size)
+{
+    struct text *text = context;
+    if (text->length + size > MAX_DOCUMENT_BYTES)
+        return client_fail(client, GPUSERVE_ERROR_PROTOCOL,
+                           "the reply is over %s of JSON; read large arrays as .npy or raw bytes",
+                           size_text(MAX_DOCUMENT_BYTES).chars);
+    text_append_bytes(text, bytes, size);
+    return text->failed ? client_fail_memory(client) : GPUSERVE_OK;
+}
+
+static gpuserve_status parse(gpuserve_client *client, struct document *document)
+{
+    if (http_status(client) == HTTP_NO_CONTENT)
+        return GPUSERVE_OK;
+    if (document->text.length == 0)
+        return client_fail_reply(client, "is empty");
+    struct error err;
+    enum status status = json_document_load(document->text.chars, document->text.length,
+                                            (struct json_limits){0}, &document->json, &err);
+    if (status == STATUS_OUT_OF_MEMORY)
+        return client_fail_memory(client);
+    return status == STATUS_OK ? GPUSERVE_OK : client_fail_reply(client, "is not JSON");
+}
+
+gpuserve_status document_fetch(gpuserve_client *client, struct http_request request,
+                               struct document *out)
+{
+    *out = (struct document){0};
+    request.sink = collect;
+    request.context = &out->text;
+    gpuserve_status status = http_perform(client, &request);
+    if (status == GPUSERVE_OK)
+        status = parse(client, out);
+    if (status != GPUSERVE_OK)
+        document_free(out);
+    return status;
+}
+
+void document_free(struct document *document)
+{
+    text_free(&document->text);
+    json_document_free(&document->json);
+}
+
+static gpuserve_status check_target(gpuserve_client *client, const char *method, const char *path)
+{
+    static const char *const methods[] = {"GET", "POST", "PUT", "DELETE"};
+    if (path[0] != '/' || !params_is_word(path) || strchr(path, '#'))
+        return client_fail(client, GPUSERVE_ERROR_USAGE,
+                           "the path '%s' must start with / and be percent-encoded", path);
+    for (size_t i = 0; i < COUNT_OF(methods); i++)
+        if (strcmp(method, methods[i]) == 0)
+            return GPUSERVE_OK;
+    return client_fail(client, GPUSERVE_ERROR_USAGE,
+                       "the method '%s' is not GET, POST, PUT or DELETE", method);
+}
+
+gpuserve_status gpuserve_request(gpuserve_client *client, const char *method, const char *path,
+                                 const char *json, const char **reply)
+{
+    if (reply)
+        *reply = NULL;
+    CLIENT_TRY(check_target(client, method, path));
+
+    struct source body = source_from_json(json ? json : "");
+    struct http_request request = {.method = method, .path = path, .body = json ? &body : NULL};
+    struct document document;
+    CLIENT_TRY(document_fetch(client, request, &document));
+
+    json_document_free(&document.json);
+    text_free(&client->reply); /* Only now, since the caller may have passed it back in. */
+    client->reply = document.text;
+    if (reply)
+        *reply = client->reply.chars ? client->reply.chars : "";
+    return GPUSERVE_OK;
+}

@@ -1,0 +1,16 @@
+/* Requests that are answered in JSON. */
+#pragma once
+
+#include "proto/json.h"
+#include "src/http.h"
+
+/* A zeroed one is empty. */
+struct document {
+    struct text text;
+    struct json_document json; /* Its root is NULL for a reply with no content. */
+};
+
+/* Makes the request, with a sink of its own. *out is empty after a failure. */
+MUST_USE gpuserve_status document_fetch(gpuserve_client *client, struct http_request request,
+                                        struct document *out);
+void document_free(struct document *document);

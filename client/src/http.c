@@ -1,0 +1,228 @@
+/* One HTTP exchange with the daemon. */
+#include "src/http.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "src/problem.h"
+
+enum {
+    BLOCK_BYTES = 512 << 10,      /* Large blocks, since buffers are large and each costs a call. */
+    MAX_PROBLEM_BYTES = 16 << 20, /* Far more than any real one. */
+};
+
+struct exchange {
+    gpuserve_client *client;
+    const struct http_request *request;
+    struct text url;
+    struct curl_slist *headers;
+    struct text problem;    /* The body of a reply that is not a success. */
+    gpuserve_status failed; /* Why a callback ended the exchange. */
+    char curl_error[CURL_ERROR_SIZE];
+};
+
+long http_status(gpuserve_client *client)
+{
+    long status = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
+
+const char *http_header(gpuserve_client *client, const char *name)
+{
+    struct curl_header *header;
+    CURLHcode code = curl_easy_header(client->curl, name, 0, CURLH_HEADER, -1, &header);
+    return code == CURLHE_OK ? header->value : NULL;
+}
+
+/* Any web server can say 200, so a success must also bear the header that every daemon sends. */
+static bool reply_is_success(gpuserve_client *client)
+{
+    return http_status(client) / 100 == 2 && http_header(client, "Gpuserve-Boot");
+}
+
+static gpuserve_status keep_problem(struct exchange *exchange, const char *bytes, size_t size)
+{
+    if (exchange->problem.length + size > MAX_PROBLEM_BYTES)
+        return client_fail_reply(exchange->client, "is neither a result nor an error");
+    text_append_bytes(&exchange->problem, bytes, size);
+    return exchange->problem.failed ? client_fail_memory(exchange->client) : GPUSERVE_OK;
+}
+
+static size_t on_write(char *bytes, size_t one, size_t size, void *context)
+{
+    (void)one;
+    struct exchange *exchange = context;
+    const struct http_request *request = exchange->request;
+    if (!reply_is_success(exchange->client))
+        exchange->failed = keep_problem(exchange, bytes, size);
+    else if (request->sink)
+        exchange->failed = request->sink(exchange->client, request->context, bytes, size);
+    return exchange->failed ? 0 : size;
+}
+
+static size_t on_read(char *to, size_t one, size_t room, void *context)
+{
+    (void)one;
+    struct exchange *exchange = context;
+    size_t count = 0;
+    exchange->failed = source_read(exchange->client, exchange->request->body, to, room, &count);
+    return exchange->failed ? CURL_READFUNC_ABORT : count;
+}
+
+/* libcurl starts over if a kept connection turns out to have been closed. */
+static int on_seek(void *context, curl_off_t offset, int origin)
+{
+    bool rewound = offset == 0 && origin == SEEK_SET && source_rewind(context);
+    return rewound ? CURL_SEEKFUNC_OK : CURL_SEEKFUNC_FAIL;
+}
+
+static int on_progress(void *context, curl_off_t to_receive, curl_off_t received,
+                       curl_off_t to_send, curl_off_t sent)
+{
+    (void)to_receive, (void)received, (void)to_send, (void)sent;
+    struct exchange *exchange = context;
+    if (!exchange->failed)
+        exchange->failed = client_check_stop(exchange->client);
+    return exchange->failed != GPUSERVE_OK;
+}
+
+static bool add_header(struct exchange *exchange, const char *line)
+{
+    struct curl_slist *headers = curl_slist_append(exchange->headers, line);
+    if (headers)
+        exchange->headers = headers;
+    return headers != NULL;
+}
+
+static bool set_headers(struct exchange *exchange)
+{
+    for (const struct curl_slist *at = exchange->client->headers; at; at = at->next)
+        if (!add_header(exchange, at->data))
+            return false;
+    if (exchange->request->body) {
+        char line[64];
+        snprintf(line, sizeof line, "Content-Type: %s", exchange->request->body->content_type);
+        if (!add_header(exchange, line))
+            return false;
+    }
+    return !curl_easy_setopt(exchange->client->curl, CURLOPT_HTTPHEADER, exchange->headers);
+}
+
+/* Only options that copy a string can fail, and only for lack of memory. */
+static bool set_target(struct exchange *exchange)
+{
+    CURL *curl = exchange->client->curl;
+    const struct endpoint *endpoint = &exchange->client->endpoint;
+    text_printf(&exchange->url, "%s%s", endpoint->base_url, exchange->request->path);
+    return !exchange->url.failed && !curl_easy_setopt(curl, CURLOPT_URL, exchange->url.chars) &&
+           !curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, exchange->request->method) &&
+           !curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, endpoint->socket_path) &&
+           !curl_easy_setopt(curl, CURLOPT_PROXY, endpoint->local ? "" : NULL);
+}
+
+/* NOLINTBEGIN(readability-function-size): each curl_easy_setopt is a very large macro. */
+static void set_transfer(struct exchange *exchange)
+{
+    gpuserve_client *client = exchange->client;
+    CURL *curl = client->curl;
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, exchange->curl_error);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)client->connect_timeout_ms);
+    if (client->timeout_ms)
+        curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS,
+                         (long)client->timeout_ms + (long)exchange->request->wait_ms);
+    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)BLOCK_BYTES);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_write);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, exchange);
+}
+
+static void set_body(struct exchange *exchange, struct source *body)
+{
+    CURL *curl = exchange->client->curl;
+    curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+    curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)body->size);
+    if (body->size < 0 || body->size > BLOCK_BYTES)
+        curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)BLOCK_BYTES);
+    curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_read);
+    curl_easy_setopt(curl, CURLOPT_READDATA, exchange);
+    curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, on_seek);
+    curl_easy_setopt(curl, CURLOPT_SEEKDATA, body);
+}
+/* NOLINTEND(readability-function-size) */
+
+static gpuserve_status fail_transport(const struct exchange *exchange, CURLcode code)
+{
+    gpuserve_client *client = exchange->client;
+    const char *name = client->endpoint.name;
+    const char *reason = exchange->curl_error[0] ? exchange->curl_error : curl_easy_strerror(code);
+    long sent = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_REQUEST_SIZE, &sent);
+
+    if (code == CURLE_OUT_OF_MEMORY)
+        return client_fail_memory(client);
+    if (sent == 0)
+        return client_fail(client, GPUSERVE_ERROR_CONNECT, "no daemon answers at %s (%s)", name,
+                           curl_easy_strerror(code));
+    if (code == CURLE_OPERATION_TIMEDOUT)
+        return client_fail(client, GPUSERVE_ERROR_DEADLINE,
+                           "%s did not finish its reply within the timeout of %" PRIu32 " ms", name,
+                           client->timeout_ms);
+    if (code == CURLE_WEIRD_SERVER_REPLY || code == CURLE_UNSUPPORTED_PROTOCOL)
+        return client_fail_reply(client, "is not HTTP");
+    return client_fail(client, GPUSERVE_ERROR_TRANSPORT, "the connection to %s broke: %s", name,
+                       reason);
+}
+
+static gpuserve_status fail_refused(const struct exchange *exchange)
+{
+    gpuserve_client *client = exchange->client;
+    const struct text *body = &exchange->problem;
+    json_t *problem = body->length ? json_loadb(body->chars, body->length, 0, NULL) : NULL;
+    char what[64];
+    snprintf(what, sizeof what, "is an HTTP %ld of another kind of server", http_status(client));
+    gpuserve_status status = problem_is_valid(problem) ? problem_report(client, problem)
+                                                       : client_fail_reply(client, what);
+    json_decref(problem);
+    return status;
+}
+
+static gpuserve_status run(struct exchange *exchange)
+{
+    gpuserve_client *client = exchange->client;
+    if (!set_target(exchange) || !set_headers(exchange))
+        return client_fail_memory(client);
+    set_transfer(exchange);
+    if (exchange->request->body)
+        set_body(exchange, exchange->request->body);
+
+    CURLcode code = curl_easy_perform(client->curl);
+    CLIENT_TRY(exchange->failed);
+    if (code != CURLE_OK)
+        return fail_transport(exchange, code);
+    return reply_is_success(client) ? GPUSERVE_OK : fail_refused(exchange);
+}
+
+gpuserve_status http_perform(gpuserve_client *client, const struct http_request *request)
+{
+    if (!client->curl)
+        return client_fail(client, GPUSERVE_ERROR_USAGE, "this client failed to open");
+    CLIENT_TRY(client_check_stop(client));
+
+    curl_easy_reset(client->curl);
+    struct exchange exchange = {.client = client, .request = request};
+    gpuserve_status status = run(&exchange);
+
+    /* libcurl may use these as it closes a connection, when the exchange is gone. */
+    curl_easy_setopt(client->curl, CURLOPT_ERRORBUFFER, NULL);
+    curl_easy_setopt(client->curl, CURLOPT_NOPROGRESS, 1L);
+    curl_slist_free_all(exchange.headers);
+    text_free(&exchange.url);
+    text_free(&exchange.problem);
+    return status;
+}

@@ -1,0 +1,25 @@
+/* One HTTP exchange with the daemon. */
+#pragma once
+
+#include "src/source.h"
+
+/* Takes the next piece of a successful reply's body. A failure ends the exchange. */
+typedef gpuserve_status http_sink(gpuserve_client *client, void *context, const char *bytes,
+                                  size_t size);
+
+struct http_request {
+    const char *method;
+    const char *path;    /* With its query. */
+    struct source *body; /* May be NULL. */
+    uint32_t wait_ms;    /* How long the daemon was asked to hold its reply. */
+    http_sink *sink;     /* May be NULL, to drop the reply's body. */
+    void *context;
+};
+
+/* GPUSERVE_OK for a whole 2xx reply from a daemon. No other reply's body reaches the sink. */
+MUST_USE gpuserve_status http_perform(gpuserve_client *client, const struct http_request *request);
+
+/* Of the reply that is arriving, or else the last. */
+long http_status(gpuserve_client *client);
+/* Likewise; NULL if there is none. Borrowed until the next call of this. */
+const char *http_header(gpuserve_client *client, const char *name);

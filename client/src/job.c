@@ -1,0 +1,195 @@
+/* Submits jobs and follows them. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/name.h"
+#include "proto/tensor_json.h"
+#include "src/document.h"
+#include "src/problem.h"
+#include "src/tensor.h"
+
+/* A longer wait is made of several requests, since proxies drop a connection that stays quiet. */
+enum { LONGEST_POLL_MS = 25000 };
+
+struct gpuserve_job {
+    struct document document;
+    const char *id; /* Inside the document. */
+    gpuserve_job_state state;
+};
+
+static const char *const states[] = {
+    [GPUSERVE_JOB_QUEUED] = "queued",       [GPUSERVE_JOB_RUNNING] = "running",
+    [GPUSERVE_JOB_DONE] = "done",           [GPUSERVE_JOB_FAILED] = "failed",
+    [GPUSERVE_JOB_CANCELLED] = "cancelled",
+};
+
+static const json_t *field(const gpuserve_job *job, const char *key)
+{
+    return json_object_get(job->document.json.root, key);
+}
+
+static bool read_state(gpuserve_job *job)
+{
+    const char *state = json_string_value(field(job, "state"));
+    for (size_t i = 0; state && i < COUNT_OF(states); i++) {
+        if (strcmp(state, states[i]) == 0) {
+            job->state = (gpuserve_job_state)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_id(gpuserve_job *job)
+{
+    /* It goes into paths, so it must be as plain as a name. */
+    struct error err;
+    job->id = json_string_value(field(job, "id"));
+    return job->id && name_check("job", job->id, &err) == STATUS_OK;
+}
+
+/* Makes a request that is answered with the job. A failure leaves the handle as it was. */
+static gpuserve_status update(gpuserve_client *client, gpuserve_job *job,
+                              struct http_request request)
+{
+    gpuserve_job fresh = {0};
+    CLIENT_TRY(document_fetch(client, request, &fresh.document));
+    if (!read_id(&fresh) || !read_state(&fresh)) {
+        document_free(&fresh.document);
+        return client_fail_reply(client, "is not a job");
+    }
+    document_free(&job->document);
+    *job = fresh;
+    return GPUSERVE_OK;
+}
+
+/* Submits `body`, or with none asks after the job. Takes this request's share out of *left_ms. */
+static gpuserve_status poll_once(gpuserve_client *client, gpuserve_job *job, struct source *body,
+                                 uint32_t *left_ms)
+{
+    uint32_t wait_ms = *left_ms < LONGEST_POLL_MS ? *left_ms : LONGEST_POLL_MS;
+    if (*left_ms != GPUSERVE_WAIT_FOREVER)
+        *left_ms -= wait_ms;
+
+    char path[NAME_MAX_LENGTH + 64];
+    snprintf(path, sizeof path, "/v1/jobs%s%s?wait=%" PRIu32 ".%03" PRIu32, body ? "" : "/",
+             body ? "" : job->id, wait_ms / 1000, wait_ms % 1000);
+    return update(client, job,
+                  (struct http_request){
+                      .method = body ? "POST" : "GET",
+                      .path = path,
+                      .body = body,
+                      .wait_ms = wait_ms,
+                  });
+}
+
+gpuserve_status gpuserve_job_submit(gpuserve_client *client, const char *json, uint32_t wait_ms,
+                                    gpuserve_job **out)
+{
+    *out = NULL;
+    if (json[strspn(json, " \t\r\n")] == '[')
+        return client_fail(client, GPUSERVE_ERROR_USAGE,
+                           "a job is a JSON object, not an array; list several ops under \"ops\"");
+    gpuserve_job *job = calloc(1, sizeof *job);
+    if (!job)
+        return client_fail_memory(client);
+
+    struct source body = source_from_json(json);
+    gpuserve_status status = poll_once(client, job, &body, &wait_ms);
+    if (status == GPUSERVE_OK && wait_ms > 0)
+        status = gpuserve_job_wait(client, job, wait_ms);
+    if (status != GPUSERVE_OK) {
+        gpuserve_job_close(job);
+        return status;
+    }
+    *out = job;
+    return GPUSERVE_OK;
+}
+
+gpuserve_status gpuserve_job_wait(gpuserve_client *client, gpuserve_job *job, uint32_t wait_ms)
+{
+    /* An ended job never changes, and the daemon may have forgotten it. */
+    while (!gpuserve_job_ended(job)) {
+        CLIENT_TRY(poll_once(client, job, NULL, &wait_ms));
+        if (wait_ms == 0)
+            break;
+    }
+    return GPUSERVE_OK;
+}
+
+gpuserve_status gpuserve_job_cancel(gpuserve_client *client, gpuserve_job *job)
+{
+    if (gpuserve_job_ended(job))
+        return GPUSERVE_OK;
+    char path[NAME_MAX_LENGTH + 64];
+    snprintf(path, sizeof path, "/v1/jobs/%s", job->id);
+    return update(client, job, (struct http_request){.method = "DELETE", .path = path});
+}
+
+gpuserve_status gpuserve_job_result(gpuserve_client *client, const gpuserve_job *job)
+{
+    if (job->state == GPUSERVE_JOB_DONE)
+        return GPUSERVE_OK;
+    if (!gpuserve_job_ended(job))
+        return client_fail(client, GPUSERVE_ERROR_USAGE, "job %s is still %s; wait for it first",
+                           job->id, states[job->state]);
+    const json_t *problem = field(job, "error");
+    return problem_is_valid(problem) ? problem_report(client, problem)
+                                     : client_fail_reply(client, "does not say why the job ended");
+}
+
+gpuserve_status gpuserve_job_output(gpuserve_client *client, const gpuserve_job *job,
+                                    const char *name, gpuserve_tensor **out)
+{
+    *out = NULL;
+    CLIENT_TRY(gpuserve_job_result(client, job));
+    const json_t *value = json_object_get(field(job, "outputs"), name);
+    if (!value)
+        return client_fail(client, GPUSERVE_ERROR_NOT_FOUND,
+                           "job %s has no output '%s'; list the name under \"return\"", job->id,
+                           name);
+
+    struct tensor tensor;
+    struct error err;
+    if (!json_is_object(value) ||
+        tensor_json_read(&job->document.json, value, &tensor, NULL, &err) != STATUS_OK)
+        return client_fail_reply(client, "has an output that cannot be read as a tensor");
+    return tensor_adopt(client, tensor, out);
+}
+
+const char *gpuserve_job_id(const gpuserve_job *job)
+{
+    return job->id;
+}
+
+gpuserve_job_state gpuserve_job_get_state(const gpuserve_job *job)
+{
+    return job->state;
+}
+
+bool gpuserve_job_ended(const gpuserve_job *job)
+{
+    return job->state != GPUSERVE_JOB_QUEUED && job->state != GPUSERVE_JOB_RUNNING;
+}
+
+double gpuserve_job_progress(const gpuserve_job *job)
+{
+    double progress = json_number_value(field(job, "progress"));
+    if (job->state == GPUSERVE_JOB_DONE || progress > 1)
+        return 1;
+    return progress > 0 ? progress : 0;
+}
+
+const char *gpuserve_job_json(const gpuserve_job *job)
+{
+    return job->document.text.chars;
+}
+
+void gpuserve_job_close(gpuserve_job *job)
+{
+    if (job)
+        document_free(&job->document);
+    free(job);
+}

@@ -1,0 +1,19 @@
+/* Takes in what a caller passes, who may have been built with an older or a newer header. */
+#pragma once
+
+#include "src/client.h"
+
+/* The size that a public struct had when `field` was its last. */
+#define SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
+
+/* Fails unless struct_size could be that of a struct whose first version had first_size bytes. */
+MUST_USE gpuserve_status params_check_size(gpuserve_client *client, size_t struct_size,
+                                           size_t first_size);
+
+/* Copies a caller's struct, which may be NULL, into ours; fields that it lacks become zero. */
+MUST_USE gpuserve_status params_read(gpuserve_client *client, void *ours, size_t our_size,
+                                     const void *theirs, size_t first_size);
+
+/* True for one or more printable ASCII characters with no space: text that cannot break out of a
+ * request line or a header. */
+bool params_is_word(const char *text);

@@ -1,0 +1,11 @@
+/* Arrays as callers see them. */
+#pragma once
+
+#include "proto/tensor.h"
+#include "src/client.h"
+
+gpuserve_dtype dtype_to_public(enum dtype dtype);
+
+/* Takes over tensor.data, which came from malloc, even if it fails. */
+MUST_USE gpuserve_status tensor_adopt(gpuserve_client *client, struct tensor tensor,
+                                      gpuserve_tensor **out);
