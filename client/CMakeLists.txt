@@ -1,0 +1,43 @@
+# libgpuserve, shared and static, with gpuctl and the example built on it.
+
+add_library(gpuserve_client_objects OBJECT
+  src/buffer.c src/buffer_get.c src/buffer_path.c src/buffer_put.c src/client.c src/document.c
+  src/endpoint.c src/http.c src/job.c src/params.c src/problem.c src/source.c src/tensor.c)
+target_include_directories(gpuserve_client_objects PRIVATE . include)
+# Not PkgConfig::curl, which CMake refuses if one of libcurl's own dependencies names a missing
+# include folder, as happens when a conda environment borrows the system's zlib.pc.
+target_include_directories(gpuserve_client_objects SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
+target_link_libraries(gpuserve_client_objects PRIVATE gpuserve_proto)
+
+# One object holds the library and what it uses of proto, with every hidden name made local, so
+# that even a static link brings nothing but gpuserve_* into a user's program.
+set(merged ${CMAKE_CURRENT_BINARY_DIR}/gpuserve.o)
+add_custom_command(
+  OUTPUT ${merged}
+  COMMAND ${CMAKE_LINKER} -r -o ${merged} $<TARGET_OBJECTS:gpuserve_client_objects>
+          $<TARGET_FILE:gpuserve_proto>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${merged}
+  DEPENDS gpuserve_client_objects $<TARGET_OBJECTS:gpuserve_client_objects> gpuserve_proto
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(gpuserve_client_static STATIC ${merged})
+target_link_libraries(gpuserve_client_static PRIVATE ${curl_LINK_LIBRARIES} PkgConfig::jansson m)
+
+add_library(gpuserve_client SHARED $<TARGET_OBJECTS:gpuserve_client_objects>)
+target_link_libraries(gpuserve_client PRIVATE gpuserve_proto ${curl_LINK_LIBRARIES})
+set_target_properties(gpuserve_client PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+foreach(library gpuserve_client gpuserve_client_static)
+  target_include_directories(${library} INTERFACE include)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME gpuserve LINKER_LANGUAGE C
+                                              ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endforeach()
+
+add_executable(gpuctl
+  cli/args.c cli/buffers.c cli/cli.c cli/cmd_bench.c cli/cmd_get.c cli/cmd_info.c cli/cmd_ls.c
+  cli/cmd_matmul.c cli/cmd_put.c cli/cmd_rm.c cli/help.c cli/interrupt.c cli/job.c cli/main.c
+  cli/output.c cli/reply.c cli/report.c cli/scratch.c cli/table.c cli/terminal.c cli/values.c)
+target_include_directories(gpuctl PRIVATE .)
+target_link_libraries(gpuctl PRIVATE gpuserve_client_static gpuserve_proto)
+
+add_executable(example_matmul examples/matmul.c)
+target_link_libraries(example_matmul PRIVATE gpuserve_client_static)

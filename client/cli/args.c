@@ -1,0 +1,141 @@
+/* The command line, split up by the table in commands.def. */
+#include "cli/args.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "cli/terminal.h"
+#include "proto/name.h"
+
+const struct command commands[COMMAND_COUNT] = {
+#define COMMAND(id, word, operands, fewest, most, summary, more)                                   \
+    [COMMAND_##id] = {#word, operands, summary, more, fewest, most},
+#define OPTION(command, id, name, letter, value, help)
+#include "cli/commands.def"
+#undef COMMAND
+#undef OPTION
+};
+
+const struct option options[OPTION_COUNT] = {
+#define COMMAND(id, word, operands, fewest, most, summary, more)
+#define OPTION(command, id, name, letter, value, help)                                             \
+    {COMMAND_##command, letter, name, value, help},
+#include "cli/commands.def"
+#undef COMMAND
+#undef OPTION
+};
+
+enum outcome args_misused(const struct args *args, const char *format, ...)
+{
+    terminal_print(stderr, "gpuctl: ");
+    va_list list;
+    va_start(list, format);
+    terminal_vline(stderr, format, list);
+    va_end(list);
+    if (args->command == COMMAND_GLOBAL)
+        terminal_line(stderr, "Try 'gpuctl --help'.");
+    else
+        terminal_line(stderr, "Try 'gpuctl %s --help'.", commands[args->command].word);
+    return OUTCOME_MISUSED;
+}
+
+static enum outcome take_command(struct args *args, const char *word)
+{
+    const char *known[COMMAND_COUNT];
+    size_t count = 0;
+    for (enum command_id id = COMMAND_GLOBAL + 1; id < COMMAND_COUNT; id++) {
+        if (strcmp(word, commands[id].word) == 0) {
+            args->command = id;
+            return OUTCOME_DONE;
+        }
+        known[count++] = commands[id].word;
+    }
+    return args_misused(args, "unknown command '%s'; the nearest is '%s'", word,
+                        name_nearest(word, known, count));
+}
+
+static bool is_spelled(const struct option *option, const char *word)
+{
+    if (word[1] != '-')
+        return word[1] == option->letter && word[2] == '\0';
+    size_t length = strcspn(word + 2, "=");
+    return strlen(option->name) == length && strncmp(word + 2, option->name, length) == 0;
+}
+
+static enum outcome find_option(const struct args *args, const char *word, enum option_id *out)
+{
+    const char *known[OPTION_COUNT];
+    size_t count = 0;
+    bool is_another_commands = false;
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        const struct option *option = &options[id];
+        if (option->command != COMMAND_GLOBAL && option->command != args->command) {
+            is_another_commands |= is_spelled(option, word);
+        } else if (is_spelled(option, word)) {
+            *out = id;
+            return OUTCOME_DONE;
+        } else {
+            known[count++] = option->name;
+        }
+    }
+    int length = (int)strcspn(word, "=");
+    if (is_another_commands && args->command == COMMAND_GLOBAL)
+        return args_misused(args, "%.*s goes after its command", length, word);
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", length, word);
+    return args_misused(args, "unknown option '%s'; the nearest is '--%s'", name,
+                        name_nearest(name + strspn(name, "-"), known, count));
+}
+
+/* *rest is at the option, and is left at the last word used. */
+static enum outcome take_option(struct args *args, char ***rest)
+{
+    enum option_id id = 0;
+    STEP(find_option(args, **rest, &id));
+    const struct option *option = &options[id];
+    const char *equals = strchr(**rest, '=');
+
+    if (!option->value && equals)
+        return args_misused(args, "--%s takes no value", option->name);
+    if (!option->value)
+        args->values[id] = "";
+    else
+        args->values[id] = equals ? equals + 1 : *++*rest;
+    if (!args->values[id])
+        return args_misused(args, "--%s needs a value: %s", option->name, option->value);
+    return OUTCOME_DONE;
+}
+
+static enum outcome check_operands(const struct args *args)
+{
+    const struct command *command = &commands[args->command];
+    if (args->command == COMMAND_GLOBAL)
+        return args_misused(args, "no command was given");
+    if (args->operand_count < command->fewest)
+        return args_misused(args, "%s needs %s", command->word, command->operands);
+    if (args->operand_count > command->most)
+        return args_misused(args, "'%s' is one operand too many for %s",
+                            args->operands[command->most], command->word);
+    return OUTCOME_DONE;
+}
+
+enum outcome args_parse(int argc, char **argv, struct args *out)
+{
+    /* Operands are gathered at the front of argv, over words that have already been read. */
+    *out = (struct args){.operands = argv};
+    bool options_ended = false;
+    for (char **rest = argv + 1; rest < argv + argc; rest++) {
+        char *word = *rest;
+        if (!options_ended && strcmp(word, "--") == 0)
+            options_ended = true;
+        else if (!options_ended && word[0] == '-' && word[1] != '\0')
+            STEP(take_option(out, &rest));
+        else if (out->command == COMMAND_GLOBAL)
+            STEP(take_command(out, word));
+        else
+            out->operands[out->operand_count++] = word;
+    }
+    if (out->values[OPTION_GLOBAL_HELP] || out->values[OPTION_GLOBAL_VERSION])
+        return OUTCOME_DONE;
+    return check_operands(out);
+}

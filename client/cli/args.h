@@ -1,0 +1,55 @@
+/* The command line, split up by the table in commands.def. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "cli/outcome.h"
+#include "proto/attributes.h"
+
+enum command_id {
+    COMMAND_GLOBAL, /* No command; the owner of the options that go with all. */
+#define COMMAND(id, word, operands, fewest, most, summary, more) COMMAND_##id,
+#define OPTION(command, id, name, letter, value, help)
+#include "cli/commands.def"
+#undef COMMAND
+#undef OPTION
+    COMMAND_COUNT
+};
+
+enum option_id {
+#define COMMAND(id, word, operands, fewest, most, summary, more)
+#define OPTION(command, id, name, letter, value, help) OPTION_##command##_##id,
+#include "cli/commands.def"
+#undef COMMAND
+#undef OPTION
+    OPTION_COUNT
+};
+
+struct command {
+    const char *word, *operands, *summary, *more;
+    int fewest, most;
+};
+
+struct option {
+    enum command_id command;
+    char letter;
+    const char *name, *value, *help;
+};
+
+extern const struct command commands[COMMAND_COUNT];
+extern const struct option options[OPTION_COUNT];
+
+/* Points into argv. */
+struct args {
+    enum command_id command;
+    char **operands;
+    int operand_count;
+    const char *values[OPTION_COUNT]; /* NULL if not given; "" for a flag. */
+};
+
+/* Reorders argv. With --help or --version, the command and its operands may be missing. */
+MUST_USE enum outcome args_parse(int argc, char **argv, struct args *out);
+
+/* Says what is wrong with the command line, and where the help is. */
+MUST_USE enum outcome args_misused(const struct args *args, const char *format, ...)
+    PRINTF_LIKE(2, 3);

@@ -1,0 +1,112 @@
+/* What several commands do with a buffer. */
+#include "cli/buffers.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "cli/reply.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+#include "proto/name.h"
+
+/* The library knows a file only by its descriptor. */
+static enum outcome check_transfer(const struct cli *cli, gpuserve_status status, const char *path)
+{
+    if (status == GPUSERVE_ERROR_FILE || status == GPUSERVE_ERROR_BAD_REQUEST)
+        return cli_fail(cli, status, "%s: %s", path, gpuserve_client_error(cli->client));
+    return cli_check(cli, status);
+}
+
+enum outcome buffer_upload(const struct cli *cli, const char *name, const char *path,
+                           const gpuserve_put_params *params)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY);
+    if (fd < 0)
+        return cli_fail_file(cli, "read", path);
+    gpuserve_status status = gpuserve_buffer_put_fd(cli->client, name, fd, params);
+    if (!is_stdin)
+        close(fd);
+    return check_transfer(cli, status, is_stdin ? "standard input" : path);
+}
+
+enum outcome buffer_choose_format(const struct cli *cli, enum option_id id, const char *path,
+                                  gpuserve_format *out)
+{
+    bool is_stdout = output_is_stdout(path);
+    *out = is_stdout ? GPUSERVE_FORMAT_JSON : format_of_path(path);
+    STEP(value_format(&cli->args, id, out));
+    if (*out == GPUSERVE_FORMAT_DEFAULT)
+        return args_misused(&cli->args,
+                            "'%s' does not end in .npy, .json, .raw or .bin; give --format", path);
+    if (is_stdout && *out != GPUSERVE_FORMAT_JSON && (cli->json || isatty(STDOUT_FILENO)))
+        return args_misused(&cli->args, "--format %s is binary; write it to a file with -o",
+                            cli->args.values[id]);
+    return OUTCOME_DONE;
+}
+
+static enum outcome download(const struct cli *cli, const char *name, int fd, const char *path,
+                             const gpuserve_get_params *params)
+{
+    gpuserve_status status = gpuserve_buffer_get_fd(cli->client, name, fd, params);
+    if (status == GPUSERVE_ERROR_TOO_LARGE && params->format == GPUSERVE_FORMAT_JSON)
+        return cli_fail(cli, status, "%s; with gpuctl, give -o FILE.npy",
+                        gpuserve_client_error(cli->client));
+    return check_transfer(cli, status, path);
+}
+
+static enum outcome print_held(const struct cli *cli, int fd, const struct output *output)
+{
+    struct text json = {0};
+    char block[BUFSIZ];
+    ssize_t size;
+    while (!json.failed && (size = pread(fd, block, sizeof block, (off_t)json.length)) > 0)
+        text_append_bytes(&json, block, (size_t)size);
+    bool whole = !json.failed && json.chars;
+    if (whole)
+        terminal_json_text(output->file, json.chars);
+    text_free(&json);
+    return whole ? OUTCOME_DONE : cli_fail_file(cli, "write", output->path);
+}
+
+/* The reply is held back, to be made safe before a terminal sees it. */
+static enum outcome download_to_terminal(const struct cli *cli, const char *name,
+                                         const struct output *output,
+                                         const gpuserve_get_params *params)
+{
+    int fd = memfd_create("gpuctl", 0);
+    if (fd < 0)
+        return cli_fail_file(cli, "write", output->path);
+    enum outcome outcome = download(cli, name, fd, output->path, params);
+    if (outcome == OUTCOME_DONE)
+        outcome = print_held(cli, fd, output);
+    close(fd);
+    return outcome;
+}
+
+enum outcome buffer_download(const struct cli *cli, const char *name, const struct output *output,
+                             const gpuserve_get_params *params)
+{
+    int fd = fileno(output->file);
+    if (isatty(fd))
+        return download_to_terminal(cli, name, output, params);
+    return download(cli, name, fd, output->path, params);
+}
+
+enum outcome buffer_print_info(const struct cli *cli, const char *name)
+{
+    char path[NAME_MAX_LENGTH + sizeof "/v1/buffers//info"];
+    snprintf(path, sizeof path, "/v1/buffers/%s/info", name);
+    json_t *info;
+    STEP(reply_get(cli, path, &info));
+    if (cli->json)
+        terminal_json(stdout, info);
+    else
+        terminal_line(stdout, "%s: %s %s, %s", name, reply_string(info, "dtype"),
+                      reply_text(json_object_get(info, "shape")).chars,
+                      reply_size(json_object_get(info, "bytes")).chars);
+    json_decref(info);
+    return OUTCOME_DONE;
+}

@@ -1,0 +1,19 @@
+/* What several commands do with a buffer. */
+#pragma once
+
+#include "cli/output.h"
+
+/* "-" is standard input. params may be NULL. */
+MUST_USE enum outcome buffer_upload(const struct cli *cli, const char *name, const char *path,
+                                    const gpuserve_put_params *params);
+
+/* Chooses by the option `id`, else by the extension of path, and refuses bytes for a terminal. */
+MUST_USE enum outcome buffer_choose_format(const struct cli *cli, enum option_id id,
+                                           const char *path, gpuserve_format *out);
+
+MUST_USE enum outcome buffer_download(const struct cli *cli, const char *name,
+                                      const struct output *output,
+                                      const gpuserve_get_params *params);
+
+/* Prints the dtype, shape and size of a buffer whose name the daemon has taken. */
+MUST_USE enum outcome buffer_print_info(const struct cli *cli, const char *name);

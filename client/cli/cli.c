@@ -1,0 +1,103 @@
+/* What every command works with: its arguments, the client, and the way to report a failure. */
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+
+#include "cli/interrupt.h"
+#include "cli/need.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+#include "proto/json.h"
+
+/* An empty variable counts as not set. */
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool should_stop(void *context)
+{
+    const struct cli *cli = context;
+    return interrupt_signal() && !cli->shielded;
+}
+
+enum outcome cli_connect(struct cli *cli)
+{
+    const char *url = cli->args.values[OPTION_GLOBAL_URL];
+    double timeout = 0;
+    STEP(value_seconds(&cli->args, OPTION_GLOBAL_TIMEOUT, &timeout));
+    gpuserve_client_params params = {
+        .struct_size = sizeof params,
+        .url = url ? url : variable("GPUSERVE_URL"),
+        .namespace_name = cli->args.values[OPTION_GLOBAL_NAMESPACE],
+        .token = variable("GPUSERVE_TOKEN"),
+        .timeout_ms = (uint32_t)ceil(timeout * 1000),
+        .should_stop = should_stop,
+        .context = cli,
+    };
+    return cli_check(cli, gpuserve_client_open(&params, &cli->client));
+}
+
+static void print_json_error(gpuserve_status status, const char *detail)
+{
+    struct text json = {0};
+    text_printf(&json, "{\"code\":\"%s\",\"detail\":", gpuserve_status_name(status));
+    json_append_string(&json, detail);
+    text_append(&json, "}");
+    need_memory(!json.failed);
+    terminal_json_text(stderr, json.chars);
+    text_free(&json);
+}
+
+enum outcome cli_fail(const struct cli *cli, gpuserve_status status, const char *format, ...)
+{
+    if (interrupt_signal() == SIGPIPE) /* Our reader has had enough, as `head` does. */
+        return OUTCOME_FAILED;
+
+    char *detail;
+    va_list list;
+    va_start(list, format);
+    need_memory(vasprintf(&detail, format, list) >= 0);
+    va_end(list);
+
+    fflush(stdout);
+    if (cli->json)
+        print_json_error(status, detail);
+    else if (status > GPUSERVE_ERROR_OTHER)
+        terminal_line(stderr, "gpuctl: %s: %s", gpuserve_status_name(status), detail);
+    else
+        terminal_line(stderr, "gpuctl: %s", detail);
+    free(detail);
+    return OUTCOME_FAILED;
+}
+
+enum outcome cli_fail_file(const struct cli *cli, const char *verb, const char *path)
+{
+    return cli_fail(cli, GPUSERVE_ERROR_FILE, "cannot %s %s: %s", verb, path, strerror(errno));
+}
+
+static const char *advice(gpuserve_status status)
+{
+    switch (status) {
+    case GPUSERVE_ERROR_CONNECT:
+        return "; start one with `gpuserve`, or give its address with --url or GPUSERVE_URL";
+    case GPUSERVE_ERROR_UNAUTHORIZED:
+        return "; put a token in GPUSERVE_TOKEN";
+    default:
+        return "";
+    }
+}
+
+enum outcome cli_check(const struct cli *cli, gpuserve_status status)
+{
+    if (status == GPUSERVE_OK)
+        return OUTCOME_DONE;
+    const char *detail = gpuserve_client_error(cli->client);
+    if (status == GPUSERVE_ERROR_USAGE)
+        return args_misused(&cli->args, "%s", detail);
+    return cli_fail(cli, status, "%s%s", detail, advice(status));
+}

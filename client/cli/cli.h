@@ -1,0 +1,31 @@
+/* What every command works with: its arguments, the client, and the way to report a failure. */
+#pragma once
+
+#include <gpuserve.h>
+
+#include "cli/args.h"
+
+struct cli {
+    struct args args;
+    bool json;
+    gpuserve_client *client;
+    bool shielded; /* While set, a signal does not cut a request short. */
+};
+
+#define COMMAND(id, word, operands, fewest, most, summary, more)                                   \
+    MUST_USE enum outcome cmd_##word(struct cli *cli);
+#define OPTION(command, id, name, letter, value, help)
+#include "cli/commands.def"
+#undef COMMAND
+#undef OPTION
+
+/* Opens cli->client, which the caller closes after a failure too. */
+MUST_USE enum outcome cli_connect(struct cli *cli);
+
+/* Each reports on standard error. */
+MUST_USE enum outcome cli_fail(const struct cli *cli, gpuserve_status status, const char *format,
+                               ...) PRINTF_LIKE(3, 4);
+/* "cannot VERB PATH: " and errno's text. */
+MUST_USE enum outcome cli_fail_file(const struct cli *cli, const char *verb, const char *path);
+/* Reports a call of the library, if it failed. */
+MUST_USE enum outcome cli_check(const struct cli *cli, gpuserve_status status);

@@ -1,0 +1,21 @@
+/* gpuctl get. */
+#include "cli/buffers.h"
+#include "cli/values.h"
+
+enum outcome cmd_get(struct cli *cli)
+{
+    const struct args *args = &cli->args;
+    const char *name = args->operands[0];
+    const char *path = args->values[OPTION_GET_OUTPUT];
+
+    gpuserve_get_params params = {.struct_size = sizeof params};
+    STEP(value_dtype(args, OPTION_GET_DTYPE, &params.dtype));
+    STEP(value_order(args, OPTION_GET_ORDER, &params.order));
+    STEP(buffer_choose_format(cli, OPTION_GET_FORMAT, path, &params.format));
+
+    struct output output;
+    STEP(output_open(cli, path, &output));
+    bool stdout_is_free = output.file != stdout;
+    STEP(output_finish(cli, &output, buffer_download(cli, name, &output, &params)));
+    return cli->json && stdout_is_free ? buffer_print_info(cli, name) : OUTCOME_DONE;
+}

@@ -1,0 +1,6 @@
+/* --help, written from the table of commands. */
+#pragma once
+
+#include "cli/args.h"
+
+void help_print(enum command_id id);

@@ -1,0 +1,41 @@
+/* gpuctl: the command line of a gpuserve daemon. */
+#include <stdio.h>
+
+#include "cli/cli.h"
+#include "cli/help.h"
+#include "cli/interrupt.h"
+
+static enum outcome (*const handlers[COMMAND_COUNT])(struct cli *cli) = {
+#define COMMAND(id, word, operands, fewest, most, summary, more) [COMMAND_##id] = cmd_##word,
+#define OPTION(command, id, name, letter, value, help)
+#include "cli/commands.def"
+#undef COMMAND
+#undef OPTION
+};
+
+static enum outcome run(struct cli *cli, int argc, char **argv)
+{
+    STEP(args_parse(argc, argv, &cli->args));
+    cli->json = cli->args.values[OPTION_GLOBAL_JSON] != NULL;
+
+    if (cli->args.values[OPTION_GLOBAL_HELP]) {
+        help_print(cli->args.command);
+    } else if (cli->args.values[OPTION_GLOBAL_VERSION]) {
+        printf("gpuctl %s\n", gpuserve_version());
+    } else {
+        interrupt_install();
+        STEP(cli_connect(cli));
+        STEP(handlers[cli->args.command](cli));
+    }
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return cli_fail_file(cli, "write", "standard output");
+    return OUTCOME_DONE;
+}
+
+int main(int argc, char **argv)
+{
+    struct cli cli = {0};
+    enum outcome outcome = run(&cli, argc, argv);
+    gpuserve_client_close(cli.client);
+    return (int)outcome;
+}

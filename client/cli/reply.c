@@ -1,0 +1,51 @@
+/* Reads the daemon's JSON replies for display. */
+#include "cli/reply.h"
+
+#include <string.h>
+
+enum outcome reply_parse(const struct cli *cli, const char *text, json_t **out)
+{
+    *out = json_loads(text, 0, NULL);
+    if (json_is_object(*out))
+        return OUTCOME_DONE;
+    json_decref(*out);
+    *out = NULL;
+    return cli_fail(cli, GPUSERVE_ERROR_PROTOCOL, "the daemon's reply is not a JSON object");
+}
+
+enum outcome reply_get(const struct cli *cli, const char *path, json_t **out)
+{
+    const char *text;
+    STEP(cli_check(cli, gpuserve_request(cli->client, "GET", path, NULL, &text)));
+    return reply_parse(cli, text, out);
+}
+
+const char *reply_string(const json_t *object, const char *key)
+{
+    const char *string = json_string_value(json_object_get(object, key));
+    return string ? string : "?";
+}
+
+struct size_text reply_size(const json_t *bytes)
+{
+    if (!json_is_integer(bytes) || json_integer_value(bytes) < 0)
+        return (struct size_text){"?"};
+    return size_text((uint64_t)json_integer_value(bytes));
+}
+
+struct reply_text reply_text(const json_t *value)
+{
+    struct reply_text out = {"?"};
+    if (json_is_string(value))
+        snprintf(out.chars, sizeof out.chars, "%s", json_string_value(value));
+    else if (value)
+        json_dumpb(value, out.chars, sizeof out.chars - 1,
+                   JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+    return out;
+}
+
+void reply_warn_of_cpu(const json_t *device)
+{
+    if (strcmp(reply_string(device, "type"), "cpu") == 0)
+        printf("\nWarning: this device is a CPU, not a GPU. Results are right, but far slower.\n");
+}

@@ -1,0 +1,24 @@
+/* Reads the daemon's JSON replies for display. A missing or ill-typed part shows as "?". */
+#pragma once
+
+#include <jansson.h>
+
+#include "cli/cli.h"
+#include "proto/text.h"
+
+/* Each gives a JSON object, of which the caller owns a reference. */
+MUST_USE enum outcome reply_get(const struct cli *cli, const char *path, json_t **out);
+MUST_USE enum outcome reply_parse(const struct cli *cli, const char *text, json_t **out);
+
+/* These accept NULL. */
+const char *reply_string(const json_t *object, const char *key);
+struct size_text reply_size(const json_t *bytes);
+
+/* Any value: a string bare, all else as JSON. Returned by value, and cut if it is long. */
+struct reply_text {
+    char chars[512];
+};
+struct reply_text reply_text(const json_t *value);
+
+/* Warns, on standard output, if the device is a CPU. */
+void reply_warn_of_cpu(const json_t *device);

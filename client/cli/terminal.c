@@ -1,0 +1,91 @@
+/* Prints text that may have come from a daemon or a file name, so that it cannot drive a terminal.
+ */
+#include "cli/terminal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/need.h"
+#include "proto/utf8.h"
+
+static unsigned decode(const char *character, size_t size)
+{
+    const unsigned char *bytes = (const unsigned char *)character;
+    unsigned code = size == 1 ? bytes[0] : bytes[0] & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++)
+        code = code << 6 | (bytes[i] & 0x3fU);
+    return code;
+}
+
+static bool is_unsafe(unsigned code)
+{
+    bool controls = code < 0x20 || (code >= 0x7f && code <= 0x9f);
+    bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return controls || reorders;
+}
+
+static void escape(struct text *out, const char *string, bool is_json)
+{
+    text_append(out, "");
+    while (*string) {
+        size_t size = utf8_char_size(string);
+        if (size == 0)
+            text_append(out, "?");
+        else if (is_json && strchr("\t\n\r", *string)) /* Only ever between tokens. */
+            text_append(out, string[1] ? " " : "");
+        else if (is_unsafe(decode(string, size)))
+            text_printf(out, "\\u%04x", decode(string, size));
+        else
+            text_append_bytes(out, string, size);
+        string += size ? size : 1;
+    }
+    need_memory(!out->failed);
+}
+
+static void print(FILE *file, const char *string, bool is_json, const char *end)
+{
+    struct text safe = {0};
+    escape(&safe, string, is_json);
+    fprintf(file, "%s%s", safe.chars, end);
+    text_free(&safe);
+}
+
+void terminal_escape(struct text *out, const char *string)
+{
+    escape(out, string, false);
+}
+
+void terminal_print(FILE *file, const char *string)
+{
+    print(file, string, false, "");
+}
+
+void terminal_vline(FILE *file, const char *format, va_list list)
+{
+    char *line;
+    need_memory(vasprintf(&line, format, list) >= 0);
+    print(file, line, false, "\n");
+    free(line);
+}
+
+void terminal_line(FILE *file, const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    terminal_vline(file, format, list);
+    va_end(list);
+}
+
+void terminal_json_text(FILE *file, const char *json)
+{
+    print(file, json, true, "\n");
+}
+
+void terminal_json(FILE *file, const json_t *value)
+{
+    /* At 17 digits, older janssons write 0.1 as 0.10000000000000001. Tensors never come here. */
+    char *json = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    need_memory(json != NULL);
+    terminal_json_text(file, json);
+    free(json);
+}

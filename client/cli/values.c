@@ -1,0 +1,96 @@
+/* Reads the values on the command line. */
+#include "cli/values.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* Over eleven days, and few enough for milliseconds to fit in 32 bits. */
+enum { MAX_SECONDS = 1000000 };
+
+enum outcome value_count(const struct args *args, const char *what, const char *text, int64_t *out)
+{
+    if (!text)
+        return OUTCOME_DONE;
+    char *end;
+    errno = 0;
+    *out = strtoll(text, &end, 10);
+    if (errno || *end || *out < 1)
+        return args_misused(args, "%s is '%s', and must be a whole number from 1", what, text);
+    return OUTCOME_DONE;
+}
+
+enum outcome value_seconds(const struct args *args, enum option_id id, double *out)
+{
+    const char *text = args->values[id];
+    if (!text)
+        return OUTCOME_DONE;
+    char *end;
+    *out = strtod(text, &end);
+    if (*end || !(*out > 0 && *out <= MAX_SECONDS))
+        return args_misused(args, "--%s is '%s', and must be seconds, above 0 and up to %d",
+                            options[id].name, text, MAX_SECONDS);
+    return OUTCOME_DONE;
+}
+
+enum outcome value_dtype(const struct args *args, enum option_id id, gpuserve_dtype *out)
+{
+    if (!args->values[id])
+        return OUTCOME_DONE;
+    enum dtype dtype;
+    struct error err;
+    if (dtype_parse(args->values[id], &dtype, &err) != STATUS_OK)
+        return args_misused(args, "--%s: %s", options[id].name, err.detail);
+    *out = gpuserve_dtype_from_name(dtype_name(dtype));
+    return OUTCOME_DONE;
+}
+
+enum outcome value_shape(const struct args *args, enum option_id id, struct shape *out)
+{
+    struct error err;
+    if (args->values[id] && shape_parse(args->values[id], out, &err) != STATUS_OK)
+        return args_misused(args, "--%s: %s", options[id].name, err.detail);
+    return OUTCOME_DONE;
+}
+
+enum outcome value_order(const struct args *args, enum option_id id, gpuserve_order *out)
+{
+    const char *text = args->values[id];
+    if (!text)
+        return OUTCOME_DONE;
+    if (strcasecmp(text, "C") != 0 && strcasecmp(text, "F") != 0)
+        return args_misused(args, "--%s is '%s', and must be C or F", options[id].name, text);
+    *out = strcasecmp(text, "F") == 0 ? GPUSERVE_ORDER_F : GPUSERVE_ORDER_C;
+    return OUTCOME_DONE;
+}
+
+static gpuserve_format format_named(const char *word)
+{
+    if (strcasecmp(word, "npy") == 0)
+        return GPUSERVE_FORMAT_NPY;
+    if (strcasecmp(word, "json") == 0)
+        return GPUSERVE_FORMAT_JSON;
+    if (strcasecmp(word, "raw") == 0 || strcasecmp(word, "bin") == 0)
+        return GPUSERVE_FORMAT_RAW;
+    return GPUSERVE_FORMAT_DEFAULT;
+}
+
+enum outcome value_format(const struct args *args, enum option_id id, gpuserve_format *out)
+{
+    const char *text = args->values[id];
+    if (!text)
+        return OUTCOME_DONE;
+    *out = format_named(text);
+    if (*out == GPUSERVE_FORMAT_DEFAULT)
+        return args_misused(args, "--%s is '%s', and must be npy, json or raw", options[id].name,
+                            text);
+    return OUTCOME_DONE;
+}
+
+gpuserve_format format_of_path(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot ? format_named(dot + 1) : GPUSERVE_FORMAT_DEFAULT;
+}

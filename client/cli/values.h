@@ -1,0 +1,21 @@
+/* Reads the values on the command line. Each leaves *out alone if its option was not given. */
+#pragma once
+
+#include <gpuserve.h>
+
+#include "cli/args.h"
+#include "proto/shape.h"
+
+/* A whole number from 1. `what` names it in the message. */
+MUST_USE enum outcome value_count(const struct args *args, const char *what, const char *text,
+                                  int64_t *out);
+/* More than 0. */
+MUST_USE enum outcome value_seconds(const struct args *args, enum option_id id, double *out);
+MUST_USE enum outcome value_dtype(const struct args *args, enum option_id id, gpuserve_dtype *out);
+MUST_USE enum outcome value_shape(const struct args *args, enum option_id id, struct shape *out);
+MUST_USE enum outcome value_order(const struct args *args, enum option_id id, gpuserve_order *out);
+MUST_USE enum outcome value_format(const struct args *args, enum option_id id,
+                                   gpuserve_format *out);
+
+/* The format that a file's extension stands for, or GPUSERVE_FORMAT_DEFAULT. */
+gpuserve_format format_of_path(const char *path);
