@@ -117,12 +117,18 @@ static struct interval interval_scaled(struct binary_float value, int tens)
     };
 }
 
+/* The float's own last digit always stays: 10 is no shorter than 9, and may be further off. */
+static bool can_drop_digit(const struct interval *interval)
+{
+    return interval->twice.floor >= 20 && (interval->first + 9) / 10 <= interval->last / 10;
+}
+
 struct decimal decimal_shortest(struct binary_float value)
 {
     /* 78913 / 2^18 is log10(2). This makes the float's last place worth from 10 to 100 units. */
     int tens = (value.exponent * 78913 >> 18) - 1;
     struct interval interval = interval_scaled(value, tens);
-    for (; (interval.first + 9) / 10 <= interval.last / 10; tens++) {
+    for (; can_drop_digit(&interval); tens++) {
         interval.first = (interval.first + 9) / 10;
         interval.last /= 10;
         interval.twice.exact &= interval.twice.floor % 10 == 0;
@@ -136,5 +142,5 @@ struct decimal decimal_shortest(struct binary_float value)
         digits = interval.first;
     if (digits > interval.last)
         digits = interval.last;
-    return (struct decimal){digits, tens};
+    return digits == 10 ? (struct decimal){1, tens + 1} : (struct decimal){digits, tens};
 }
