@@ -2,6 +2,7 @@
 #include "proto/tensor_json.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "proto/base64.h"
 #include "proto/element_text.h"
@@ -12,11 +13,12 @@ static enum status read_extent(const json_t *value, struct shape *shape, struct 
     if (json_is_integer(value) && json_integer_value(value) >= 0)
         return shape_append(shape, (uint64_t)json_integer_value(value), err);
     double number = json_number_value(value);
+    if (json_is_real(value) && number >= 0 && number < 0x1p64 && number == trunc(number))
+        return shape_append(shape, (uint64_t)number, err); /* Some languages write 2 as 2.0. */
     struct element_text text = element_text(DTYPE_F64, &number);
-    return error_set(
-        err, STATUS_BAD_REQUEST,
-        "shape holds %s; write each extent as an integer from 0 to 2^59, with no point",
-        json_is_number(value) ? text.chars : json_type_text(value));
+    return error_set(err, STATUS_BAD_REQUEST,
+                     "shape holds %s; write each extent as a whole number from 0 to 2^59",
+                     json_is_number(value) ? text.chars : json_type_text(value));
 }
 
 enum status tensor_json_read_shape(const json_t *value, struct shape *out, struct error *err)
