@@ -41,3 +41,7 @@ target_link_libraries(gpuctl PRIVATE gpuserve_client_static gpuserve_proto)
 
 add_executable(example_matmul examples/matmul.c)
 target_link_libraries(example_matmul PRIVATE gpuserve_client_static)
+
+if(BUILD_TESTING)
+  include(${PROJECT_SOURCE_DIR}/tests/unit/client/checks.cmake)
+endif()

@@ -1,0 +1,15 @@
+# The tests of libgpuserve that are not cmocka programs.
+
+enable_testing()
+
+add_executable(client_tour ${CMAKE_CURRENT_LIST_DIR}/live/tour.c)
+target_link_libraries(client_tour PRIVATE gpuserve_client_static)
+
+add_test(NAME unit.client.exports
+         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DSHARED=$<TARGET_FILE:gpuserve_client>
+                 -DSTATIC=$<TARGET_FILE:gpuserve_client_static>
+                 -P ${CMAKE_CURRENT_LIST_DIR}/exports.cmake)
+
+add_test(NAME unit.client.header_is_cxx
+         COMMAND ${CMAKE_C_COMPILER} -x c++ -std=c++11 -Wall -Wextra -Wpedantic -Wshadow -Werror
+                 -fsyntax-only ${PROJECT_SOURCE_DIR}/client/include/gpuserve.h)

@@ -1,0 +1,137 @@
+/* Buffers: what is sent, and what is believed of the reply. */
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "mock.h"
+#include "unit.h"
+
+#define RAW(dtype, shape) MOCK_OK "Gpuserve-Dtype: " dtype "\r\nGpuserve-Shape: " shape "\r\n\r\n"
+#define CREATED MOCK_OK "\r\n{}"
+
+TEST(memory_goes_as_raw_bytes_even_if_it_spells_json)
+{
+    gpuserve_put_params matrix = {
+        .struct_size = sizeof matrix,
+        .dtype = GPUSERVE_DTYPE_U8,
+        .order = GPUSERVE_ORDER_F,
+        .rank = 2,
+        .shape = (uint64_t[]){3, 1},
+    };
+    gpuserve_put_params scalar = {.struct_size = sizeof scalar, .dtype = GPUSERVE_DTYPE_U8};
+    struct mock mock;
+    mock_start(&mock, CREATED, CREATED);
+    assert_int_equal(gpuserve_buffer_put(mock.client, "m", "[1]", 3, &matrix), GPUSERVE_OK);
+    assert_int_equal(gpuserve_buffer_put(mock.client, "s", "7", 1, &scalar), GPUSERVE_OK);
+    mock_stop(&mock);
+    assert_contains(mock.requests[0], "PUT /v1/buffers/m?format=raw&dtype=u8&order=F&shape=3,1 ");
+    assert_contains(mock.requests[0], "\r\n\r\n[1]");
+    assert_contains(mock.requests[1], "PUT /v1/buffers/s?format=raw&dtype=u8&shape= ");
+}
+
+TEST(a_file_goes_from_where_it_stands)
+{
+    int fd = memfd_create("test", 0);
+    assert_int_equal(write(fd, "skip[1,2]", 9), 9);
+    lseek(fd, 4, SEEK_SET);
+    struct mock mock;
+    mock_start(&mock, CREATED);
+    assert_int_equal(gpuserve_buffer_put_fd(mock.client, "x", fd, NULL), GPUSERVE_OK);
+    close(fd);
+    assert_int_equal(gpuserve_buffer_put_fd(mock.client, "x", -1, NULL), GPUSERVE_ERROR_FILE);
+    mock_stop(&mock);
+    assert_contains(mock.requests[0], "PUT /v1/buffers/x HTTP");
+    assert_contains(mock.requests[0], "Content-Length: 5\r\n");
+    assert_contains(mock.requests[0], "\r\n\r\n[1,2]");
+}
+
+TEST(bad_arguments_are_not_sent)
+{
+    static const uint64_t nine[9];
+    gpuserve_put_params bad[] = {
+        {.format = (gpuserve_format)99},
+        {.dtype = (gpuserve_dtype)99},
+        {.order = (gpuserve_order)99},
+        {.rank = 9, .shape = nine},
+        {.rank = 1},
+    };
+    struct mock mock;
+    mock_start(&mock, CREATED);
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+        bad[i].struct_size = sizeof bad[i];
+        assert_int_equal(gpuserve_buffer_put(mock.client, "x", "", 0, &bad[i]),
+                         GPUSERVE_ERROR_USAGE);
+    }
+    assert_int_equal(gpuserve_buffer_put(mock.client, "x", NULL, 1, NULL), GPUSERVE_ERROR_USAGE);
+    assert_int_equal(gpuserve_buffer_free(mock.client, "../jobs/1"), GPUSERVE_ERROR_USAGE);
+    assert_int_equal(gpuserve_buffer_free(mock.client, "x?y"), GPUSERVE_ERROR_USAGE);
+    mock_stop(&mock);
+    assert_string_equal(mock.requests[0], "");
+}
+
+TEST(bytes_must_fit_the_headers)
+{
+    static const char *const replies[] = {
+        RAW("u8", "2,2") "abc", RAW("u8", "2,2") "abcde",     RAW("u9", "4") "abcd",
+        RAW("u8", "-4") "abcd", RAW("f64", "99999999999999"), MOCK_OK "\r\nabcd",
+    };
+    for (size_t i = 0; i < sizeof replies / sizeof *replies; i++) {
+        struct mock mock;
+        mock_start(&mock, replies[i], RAW("u8", "2,2") "abcd");
+        gpuserve_tensor *tensor;
+        assert_int_equal(gpuserve_buffer_get(mock.client, "x", NULL, &tensor),
+                         GPUSERVE_ERROR_PROTOCOL);
+        assert_null(tensor);
+
+        assert_int_equal(gpuserve_buffer_get(mock.client, "x", NULL, &tensor), GPUSERVE_OK);
+        mock_stop(&mock);
+        assert_int_equal(gpuserve_tensor_rank(tensor), 2);
+        assert_memory_equal(gpuserve_tensor_data(tensor), "abcd", 4);
+        gpuserve_tensor_close(tensor);
+    }
+}
+
+TEST(a_refusal_is_not_written_to_the_file)
+{
+    int fd = memfd_create("test", 0);
+    struct mock mock;
+    mock_start(&mock, "HTTP/1.1 404 No\r\n\r\n{\"code\":\"not_found\",\"detail\":\"d\"}",
+               RAW("u8", "1") "a");
+    assert_int_equal(gpuserve_buffer_get_fd(mock.client, "x", fd, NULL), GPUSERVE_ERROR_NOT_FOUND);
+    assert_int_equal(lseek(fd, 0, SEEK_END), 0);
+    close(fd);
+    assert_int_equal(gpuserve_buffer_get_fd(mock.client, "x", -1, NULL), GPUSERVE_ERROR_FILE);
+    mock_stop(&mock);
+    assert_contains(mock.requests[0], "GET /v1/buffers/x?format=npy ");
+}
+
+TEST(info_zeroes_the_fields_of_a_newer_header)
+{
+    struct {
+        gpuserve_buffer_info known;
+        uint64_t newer;
+    } info = {.known.struct_size = sizeof info, .newer = 1};
+    struct mock mock;
+    mock_start(&mock, MOCK_OK "\r\n{\"dtype\":\"f16\",\"shape\":[2,3]}",
+               MOCK_OK "\r\n{\"dtype\":\"f16\",\"shape\":[1,1,1,1,1,1,1,1,1]}", MOCK_OK "\r\n[]");
+    assert_int_equal(gpuserve_buffer_describe(mock.client, "x", &info.known), GPUSERVE_OK);
+    assert_int_equal(info.known.bytes, 12);
+    assert_int_equal(info.newer, 0);
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(gpuserve_buffer_describe(mock.client, "x", &info.known),
+                         GPUSERVE_ERROR_PROTOCOL);
+    mock_stop(&mock);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(memory_goes_as_raw_bytes_even_if_it_spells_json),
+        cmocka_unit_test(a_file_goes_from_where_it_stands),
+        cmocka_unit_test(bad_arguments_are_not_sent),
+        cmocka_unit_test(bytes_must_fit_the_headers),
+        cmocka_unit_test(a_refusal_is_not_written_to_the_file),
+        cmocka_unit_test(info_zeroes_the_fields_of_a_newer_header),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
