@@ -96,17 +96,28 @@ static bool add_header(struct exchange *exchange, const char *line)
     return headers != NULL;
 }
 
+static bool is_large(const struct source *body)
+{
+    return body->size < 0 || body->size > BLOCK_BYTES;
+}
+
+static bool add_body_headers(struct exchange *exchange, const struct source *body)
+{
+    char type[64];
+    snprintf(type, sizeof type, "Content-Type: %s", body->content_type);
+    /* Asking first costs a round trip, which only a large body's refusal repays. Versions of
+     * libcurl differ on when they ask; a header with no value tells them not to. */
+    const char *expect = is_large(body) ? "Expect: 100-continue" : "Expect:";
+    return add_header(exchange, type) && add_header(exchange, expect);
+}
+
 static bool set_headers(struct exchange *exchange)
 {
     for (const struct curl_slist *at = exchange->client->headers; at; at = at->next)
         if (!add_header(exchange, at->data))
             return false;
-    if (exchange->request->body) {
-        char line[64];
-        snprintf(line, sizeof line, "Content-Type: %s", exchange->request->body->content_type);
-        if (!add_header(exchange, line))
-            return false;
-    }
+    if (exchange->request->body && !add_body_headers(exchange, exchange->request->body))
+        return false;
     return !curl_easy_setopt(exchange->client->curl, CURLOPT_HTTPHEADER, exchange->headers);
 }
 
@@ -147,7 +158,7 @@ static void set_body(struct exchange *exchange, struct source *body)
     CURL *curl = exchange->client->curl;
     curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)body->size);
-    if (body->size < 0 || body->size > BLOCK_BYTES)
+    if (is_large(body))
         curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)BLOCK_BYTES);
     curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_read);
     curl_easy_setopt(curl, CURLOPT_READDATA, exchange);

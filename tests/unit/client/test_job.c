@@ -19,6 +19,7 @@ TEST(a_long_wait_is_several_polls_that_add_up)
     gpuserve_job_close(job);
     mock_stop(&mock);
     assert_contains(mock.requests[0], "POST /v1/jobs?wait=25.000 ");
+    assert_null(strstr(mock.requests[0], "Expect:")); /* It would add a round trip to each job. */
     assert_contains(mock.requests[1], "GET /v1/jobs/j1?wait=25.000 ");
     assert_contains(mock.requests[2], "GET /v1/jobs/j1?wait=0.005 ");
 }
