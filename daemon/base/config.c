@@ -1,0 +1,268 @@
+/* Fills in the settings from each source in turn, strongest first. */
+#include "base/config.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/config_file.h"
+#include "base/config_value.h"
+#include "proto/name.h"
+
+enum type { TYPE_LIST, TYPE_TEXT, TYPE_COUNT, TYPE_SIZE, TYPE_SWITCH, TYPE_LEVEL };
+enum source { SOURCE_NONE, SOURCE_FLAG, SOURCE_VARIABLE, SOURCE_FILE, SOURCE_DEFAULT };
+
+static const struct setting {
+    const char *member;
+    size_t offset;
+    enum type type;
+    const char *fallback;
+    uint64_t most;
+    const char *value;
+    const char *help;
+} table[] = {
+#define X(member, type, fallback, most, value, help)                                               \
+    {#member, offsetof(struct settings, member), TYPE_##type, fallback, most, value, help},
+#include "base/settings.def"
+#undef X
+};
+
+struct loader {
+    struct arena *arena;
+    struct settings *settings;
+    enum source set_by[COUNT_OF(table)];
+};
+
+/* A name, or where a value came from. Returned by value. */
+struct label {
+    char chars[256];
+};
+
+static struct label flag_name(const char *member)
+{
+    struct label name;
+    snprintf(name.chars, sizeof name.chars, "--%s", member);
+    for (char *c = name.chars; (c = strchr(c, '_'));)
+        *c = '-';
+    return name;
+}
+
+static struct label variable_name(const char *member)
+{
+    struct label name;
+    snprintf(name.chars, sizeof name.chars, "GPUSERVE_%s", member);
+    for (char *c = name.chars; *c; c++)
+        *c = (char)toupper((unsigned char)*c);
+    return name;
+}
+
+/* Takes dashes or underscores between the words. */
+static const struct setting *find_setting(const char *key)
+{
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        if (!strcmp(flag_name(key).chars, flag_name(table[i].member).chars))
+            return &table[i];
+    return NULL;
+}
+
+/* The key, without leading dashes, that is most like a mistyped one. */
+static const char *nearest_key(struct arena *arena, const char *word)
+{
+    const char *keys[COUNT_OF(table) + 2] = {"help", "version"};
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        keys[i + 2] = arena_string(arena, flag_name(table[i].member).chars + 2);
+    return name_nearest(word + strspn(word, "-"), keys, COUNT_OF(keys));
+}
+
+static void append_items(struct arena *arena, struct strings *list, const char *text)
+{
+    char *rest = arena_string(arena, text);
+    while (rest) {
+        const char *item = strsep(&rest, ",");
+        *ARRAY_PUSH(arena, list) = item + strspn(item, " ");
+    }
+}
+
+static enum status parse_value(const struct setting *setting, const char *text, struct arena *arena,
+                               struct settings *settings, struct error *err)
+{
+    void *member = (char *)settings + setting->offset;
+    if (!*text)
+        return error_set(err, STATUS_INVALID_ARGUMENT, "the value is missing");
+    switch (setting->type) {
+    case TYPE_LIST:
+        append_items(arena, member, text);
+        break;
+    case TYPE_TEXT:
+        *(const char **)member = arena_string(arena, text);
+        break;
+    case TYPE_COUNT:
+        return config_count_parse(text, setting->most, member, err);
+    case TYPE_SIZE:
+        return config_size_parse(text, setting->most, member, err);
+    case TYPE_SWITCH:
+        return config_switch_parse(text, member, err);
+    case TYPE_LEVEL:
+        if (!log_level_parse(text, member))
+            return error_set(err, STATUS_INVALID_ARGUMENT, "\"%s\" is not one of %s", text,
+                             setting->help);
+        break;
+    }
+    return STATUS_OK;
+}
+
+/* A value that a stronger source overrides is checked all the same, and then dropped. */
+static enum status apply(struct loader *loader, const struct setting *setting, enum source source,
+                         const char *text, const char *origin, struct error *err)
+{
+    enum source *set_by = &loader->set_by[setting - table];
+    if (*set_by == SOURCE_NONE)
+        *set_by = source;
+
+    struct settings dropped = {0};
+    struct error cause;
+    if (parse_value(setting, text, loader->arena, *set_by == source ? loader->settings : &dropped,
+                    &cause) != STATUS_OK)
+        return error_set(err, cause.status, "%s: %s", origin, cause.detail);
+    return STATUS_OK;
+}
+
+/* Reads the flag at *cursor, and leaves the cursor on the last argument that it used. */
+static enum status load_flag(struct loader *loader, const char *const **cursor, struct error *err)
+{
+    char *value = arena_string(loader->arena, **cursor);
+    const char *flag = strsep(&value, "=");
+    const struct setting *setting = strncmp(flag, "--", 2) == 0 ? find_setting(flag + 2) : NULL;
+    if (!setting)
+        return error_set(err, STATUS_INVALID_ARGUMENT, "unknown option \"%s\"; did you mean --%s?",
+                         flag, nearest_key(loader->arena, flag));
+
+    const char *text = value;
+    const char *next = (*cursor)[1];
+    if (!text && setting->type == TYPE_SWITCH)
+        text = "true";
+    else if (!text && next && strncmp(next, "--", 2) != 0)
+        text = *++*cursor;
+    return apply(loader, setting, SOURCE_FLAG, text ? text : "", flag, err);
+}
+
+static enum status load_flags(struct loader *loader, const char *const *arguments,
+                              struct error *err)
+{
+    struct settings *settings = loader->settings;
+    for (; *arguments && !settings->help && !settings->version; arguments++) {
+        if (!strcmp(*arguments, "--help") || !strcmp(*arguments, "-h"))
+            settings->help = true;
+        else if (!strcmp(*arguments, "--version"))
+            settings->version = true;
+        else
+            TRY(load_flag(loader, &arguments, err));
+    }
+    return STATUS_OK;
+}
+
+/* An empty variable counts as one that is not set. */
+static const char *find_variable(const char *const *environment, const char *name)
+{
+    size_t length = strlen(name);
+    for (; *environment; environment++)
+        if (!strncmp(*environment, name, length) && (*environment)[length] == '=')
+            return (*environment)[length + 1] ? *environment + length + 1 : NULL;
+    return NULL;
+}
+
+static enum status load_variables(struct loader *loader, const char *const *environment,
+                                  struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        struct label name = variable_name(table[i].member);
+        const char *text = find_variable(environment, name.chars);
+        if (text)
+            TRY(apply(loader, &table[i], SOURCE_VARIABLE, text, name.chars, err));
+    }
+    return STATUS_OK;
+}
+
+static enum status load_entry(struct loader *loader, const struct config_entry *entry,
+                              struct error *err)
+{
+    struct label origin;
+    snprintf(origin.chars, sizeof origin.chars, "%s:%u: %s", loader->settings->config, entry->line,
+             entry->key);
+    const struct setting *setting = find_setting(entry->key);
+    if (!setting)
+        return error_set(err, STATUS_INVALID_ARGUMENT, "%s: unknown key; did you mean %s?",
+                         origin.chars, nearest_key(loader->arena, entry->key));
+    if (setting->offset == offsetof(struct settings, config))
+        return error_set(err, STATUS_INVALID_ARGUMENT, "%s: one config file cannot name another",
+                         origin.chars);
+    return apply(loader, setting, SOURCE_FILE, entry->value, origin.chars, err);
+}
+
+static enum status load_file(struct loader *loader, struct error *err)
+{
+    struct config_entries entries;
+    TRY(config_file_read(loader->settings->config, loader->arena, &entries, err));
+    for (size_t i = 0; i < entries.count; i++)
+        TRY(load_entry(loader, &entries.items[i], err));
+    return STATUS_OK;
+}
+
+/* By the XDG Base Directory rules, which ignore a relative path. NULL without a home. */
+static const char *default_state_dir(struct arena *arena, const char *const *environment)
+{
+    const char *base = find_variable(environment, "XDG_STATE_HOME");
+    const char *tail = "/gpuserve";
+    if (!base || base[0] != '/') {
+        base = find_variable(environment, "HOME");
+        tail = "/.local/state/gpuserve";
+    }
+    if (!base)
+        return NULL;
+    size_t size = strlen(base) + strlen(tail) + 1;
+    char *path = ARENA_NEW(arena, char, size);
+    snprintf(path, size, "%s%s", base, tail);
+    return path;
+}
+
+enum status config_load(const char *const *arguments, const char *const *environment,
+                        struct arena *arena, struct settings *out, struct error *err)
+{
+    *out = (struct settings){0};
+    struct loader loader = {.arena = arena, .settings = out};
+    TRY(load_flags(&loader, arguments, err));
+    if (out->help || out->version)
+        return STATUS_OK;
+
+    TRY(load_variables(&loader, environment, err));
+    if (out->config)
+        TRY(load_file(&loader, err));
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        if (table[i].fallback)
+            TRY(apply(&loader, &table[i], SOURCE_DEFAULT, table[i].fallback, "default", err));
+    if (!out->state_dir)
+        out->state_dir = default_state_dir(arena, environment);
+    return STATUS_OK;
+}
+
+static void print_option(FILE *stream, const char *flag, const char *value, const char *help)
+{
+    enum { HELP_COLUMN = 27 };
+    int width = fprintf(stream, "  %s %s", flag, value);
+    fprintf(stream, "%*s%s", HELP_COLUMN - width, "", help);
+}
+
+void config_print_help(FILE *stream)
+{
+    fputs("Usage: gpuserve [OPTION]...\n\nServes GPU computation over HTTP.\n\n", stream);
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        print_option(stream, flag_name(table[i].member).chars, table[i].value, table[i].help);
+        if (table[i].fallback)
+            fprintf(stream, " (default: %s)", table[i].fallback);
+        fputc('\n', stream);
+    }
+    print_option(stream, "--help", "", "Print this and exit\n");
+    print_option(stream, "--version", "", "Print the version and exit\n");
+    fputs("\nEach setting is also a variable (GPUSERVE_MAX_QUEUE=100) and a line of the config\n"
+          "file (max-queue = 100). A flag beats a variable, which beats the file.\n",
+          stream);
+}

@@ -1,0 +1,36 @@
+/* The daemon's settings, and reading them: a flag beats a variable, which beats the config file. */
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/arena.h"
+#include "base/log.h"
+#include "proto/error.h"
+
+struct strings {
+    const char **items;
+    size_t count;
+};
+
+#define SETTING_LIST struct strings  /* Repeated, or separated by commas. */
+#define SETTING_TEXT const char *    /* NULL if not set. */
+#define SETTING_COUNT uint64_t       /* A whole number from 1 up. */
+#define SETTING_SIZE uint64_t        /* Bytes, written as "4096" or "1.5GiB"; 0 if not set. */
+#define SETTING_SWITCH bool          /* A flag that needs no value; else true or false. */
+#define SETTING_LEVEL enum log_level /* As log_level_parse takes it. */
+
+/* Does not change once loaded, so any thread may read it. */
+struct settings {
+#define X(member, type, fallback, most, value, help) SETTING_##type member;
+#include "base/settings.def"
+#undef X
+    bool help, version; /* If one was asked for, nothing else has been read. */
+};
+
+/* `arguments` (without the program's name) and `environment` (NAME=VALUE) end with NULL. What *out
+ * points to lives in `arena`. Every failure is wrong usage, and says where the value came from. */
+MUST_USE enum status config_load(const char *const *arguments, const char *const *environment,
+                                 struct arena *arena, struct settings *out, struct error *err);
+
+void config_print_help(FILE *stream);
