@@ -1,0 +1,12 @@
+add_library(
+  gpuserve_api STATIC
+  # What every route stands on
+  call.c json_body.c negotiate.c query.c reply.c router.c target.c writer.c
+  # Buffers
+  buffer_get.c buffer_put.c buffers.c decode_json.c decode_npy.c decode_raw.c sink.c sniff.c
+  source.c
+  # Jobs
+  bench_print.c bench_read.c field.c job_print.c job_read.c jobs.c op_read.c
+  # The daemon itself
+  device.c health.c)
+target_link_libraries(gpuserve_api PUBLIC gpuserve_bench gpuserve_engine)

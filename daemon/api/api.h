@@ -1,0 +1,70 @@
+/* The API as a transport sees it: each request is a call, which is opened, given its body, asked
+ * for its reply and closed. Everything here is for the loop thread.
+ *
+ * A call that fails turns its error into its reply, so the transport has no errors to handle. Where
+ * a function says that the call must wait, repeat it after `wake`. */
+#pragma once
+
+#include "base/config.h"
+#include "engine/engine.h"
+#include "proto/text.h"
+
+/* Whoever fills this in keeps it, and what it points to, until every call is closed and the loop
+ * is drained. */
+struct api {
+    struct engine *engine;
+    const struct settings *settings;
+    uint64_t open_calls;
+};
+
+#define LENGTH_UNKNOWN UINT64_MAX
+
+/* The transport's side of a call, used until call_close. */
+struct transport {
+    /* A request header's value, or NULL. */
+    const char *(*header)(struct transport *transport, const char *name);
+    /* As a waiter's: only arranges to run again later, and may be spurious. */
+    void (*wake)(struct transport *transport);
+};
+
+/* Strings are copied. */
+struct call_params {
+    const char *method;
+    const char *target;   /* The path and the query, still percent-encoded. */
+    uint64_t body_length; /* May be LENGTH_UNKNOWN. */
+    struct transport *transport;
+    const struct error *refusal; /* If not NULL, the call does nothing but answer with this. */
+};
+
+enum { REPLY_MAX_HEADERS = 8 };
+
+struct reply {
+    unsigned status;
+    struct {
+        const char *name;
+        const char *value;
+    } headers[REPLY_MAX_HEADERS];
+    size_t header_count;
+    struct text body;
+    uint64_t stream_length; /* If not 0, the body is this long and comes from call_read. */
+};
+
+struct call;
+
+struct call *call_open(struct api *api, const struct call_params *params);
+
+/* True once the call has failed: it drops the rest of the body, and its reply is ready. */
+bool call_has_failed(const struct call *call);
+
+/* Returns how many bytes of the body it took. If that is not all of them, the call must wait. */
+size_t call_write(struct call *call, const void *bytes, size_t size);
+
+/* After the last byte of the body. NULL if the call must wait; else valid until call_close. */
+const struct reply *call_reply(struct call *call);
+
+/* The next bytes of a streamed reply, at least one. STATUS_PENDING if the call must wait. After any
+ * other failure, cut the reply short. */
+MUST_USE enum status call_read(struct call *call, void *bytes, size_t capacity, size_t *filled);
+
+/* At any time. Accepts NULL. */
+void call_close(struct call *call);

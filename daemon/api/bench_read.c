@@ -1,0 +1,36 @@
+/* A benchmark's options, from JSON, by the table in bench/options.def. */
+#include "api/bench.h"
+
+#define X(member, type)                                                                            \
+    static enum status read_##member(const struct reader *reader, const json_t *value,             \
+                                     struct bench_options *out, struct error *err)                 \
+    {                                                                                              \
+        return READ_##type(reader, value, &out->member, err);                                      \
+    }
+#include "bench/options.def"
+#undef X
+
+static const char *const keys[] = {
+#define X(member, type) #member,
+#include "bench/options.def"
+#undef X
+};
+
+static enum status (*const readers[])(const struct reader *reader, const json_t *value,
+                                      struct bench_options *out, struct error *err) = {
+#define X(member, type) read_##member,
+#include "bench/options.def"
+#undef X
+};
+
+enum status bench_read_options(const struct reader *reader, const json_t *object,
+                               struct keys others, struct bench_options *out, struct error *err)
+{
+    TRY(field_check_keys(object, (struct keys){keys, COUNT_OF(keys)}, others, err));
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const json_t *value = field_get(object, keys[i]);
+        if (value)
+            TRY(field_within(readers[i](reader, value, out, err), keys[i], err));
+    }
+    return STATUS_OK;
+}

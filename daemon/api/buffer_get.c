@@ -1,0 +1,210 @@
+/* GET /v1/buffers/{name}: a buffer's contents, as JSON, .npy or raw bytes. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/buffers.h"
+#include "api/negotiate.h"
+#include "api/query.h"
+#include "api/reply.h"
+#include "api/source.h"
+#include "base/numeric.h"
+#include "proto/npy.h"
+#include "proto/tensor_json.h"
+
+struct get {
+    const struct format *format;
+    enum dtype dtype;
+    bool column_major;
+    struct source source;
+    struct text head; /* What is streamed before the elements. */
+    size_t head_sent;
+    char *elements; /* For JSON, which is printed whole. */
+    size_t elements_read;
+};
+
+static enum status check_json_size(const struct call *call, const struct shape *shape,
+                                   struct error *err)
+{
+    uint64_t count = tensor_json_count(shape, TENSOR_ENCODING_JSON);
+    if (count <= call->settings->max_reply_elements)
+        return STATUS_OK;
+    return error_set(err, STATUS_TOO_LARGE,
+                     "\"%s\" is %s, which makes %" PRIu64 " elements, and a JSON reply may have "
+                     "%" PRIu64 "; read it with ?format=npy",
+                     call->subject, shape_text(shape).chars, count,
+                     call->settings->max_reply_elements);
+}
+
+static enum status read_all(struct get *get, struct error *err)
+{
+    size_t size = array_bytes(&get->source.type);
+    if (!get->elements && !(get->elements = malloc(size + 1)))
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reply");
+    while (get->elements_read < size) {
+        size_t filled;
+        TRY(source_read(&get->source, get->elements + get->elements_read, size - get->elements_read,
+                        &filled, err));
+        get->elements_read += filled;
+    }
+    source_close(&get->source);
+    return STATUS_OK;
+}
+
+static enum status print_json(void *context, struct error *err)
+{
+    (void)err;
+    struct call *call = context;
+    const struct get *get = call->state;
+    tensor_json_write(&call->reply.body, &(struct tensor){get->source.type, get->elements},
+                      TENSOR_ENCODING_JSON);
+    reply_json(&call->reply, HTTP_OK);
+    return STATUS_OK;
+}
+
+static enum status answer_json(struct call *call, struct get *get, struct error *err)
+{
+    const struct shape *shape = &get->source.type.shape;
+    TRY(check_json_size(call, shape, err));
+    TRY(read_all(get, err));
+    bool slow = tensor_json_count(shape, TENSOR_ENCODING_JSON) > REPLY_INLINE_ELEMENTS;
+    return call_work(call, print_json, call, slow, err);
+}
+
+static enum status answer_npy(struct call *call, struct get *get, struct error *err)
+{
+    if (get->source.type.dtype == DTYPE_BF16)
+        return error_set(err, STATUS_UNSUPPORTED,
+                         ".npy cannot hold bf16; add &dtype=f32, or read it with format=raw");
+    TRY(npy_header_write(&get->head, &get->source.type, get->column_major, err));
+    call->reply.status = HTTP_OK;
+    call->reply.stream_length = get->head.length + array_bytes(&get->source.type);
+    return STATUS_OK;
+}
+
+static void set_content_range(struct call *call, const struct byte_range *range, uint64_t total)
+{
+    enum { SIZE = 80 };
+    char *value = ARENA_NEW(&call->arena, char, SIZE);
+    if (range->kind == RANGE_OUTSIDE)
+        snprintf(value, SIZE, "bytes */%" PRIu64, total);
+    else
+        snprintf(value, SIZE, "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, range->offset,
+                 range->offset + range->size - 1, total);
+    reply_header(&call->reply, "Content-Range", value);
+}
+
+/* The shape is written as ?shape= takes it. For 0-d that is empty, so there is no header. */
+static void set_type_headers(struct call *call, const struct array_type *type)
+{
+    char *bracketed = arena_string(&call->arena, shape_text(&type->shape).chars);
+    bracketed[strlen(bracketed) - 1] = '\0';
+    reply_header(&call->reply, "Gpuserve-Dtype", dtype_name(type->dtype));
+    if (type->shape.rank > 0)
+        reply_header(&call->reply, "Gpuserve-Shape", bracketed + 1);
+}
+
+static enum status answer_raw(struct call *call, struct get *get, struct error *err)
+{
+    /* Replies carry no validator, so an If-Range can never match. */
+    const char *asked = call_header(call, "If-Range") ? NULL : call_header(call, "Range");
+    uint64_t total = array_bytes(&get->source.type);
+    struct byte_range range = negotiate_range(asked, total);
+    if (range.kind != RANGE_WHOLE)
+        set_content_range(call, &range, total);
+    if (range.kind == RANGE_OUTSIDE)
+        return error_set(err, STATUS_RANGE_NOT_SATISFIABLE,
+                         "the range %.100s selects none of the %" PRIu64 " bytes of \"%s\"", asked,
+                         total, call->subject);
+    if (range.kind == RANGE_PART)
+        source_select(&get->source, range.offset, range.size);
+
+    set_type_headers(call, &get->source.type);
+    reply_header(&call->reply, "Accept-Ranges", "bytes");
+    call->reply.status = range.kind == RANGE_PART ? HTTP_PARTIAL_CONTENT : HTTP_OK;
+    call->reply.stream_length = range.size;
+    return STATUS_OK;
+}
+
+/* The first is the default. */
+static const struct format {
+    const char *name;
+    const char *media_type;
+    bool may_be_column_major;
+    enum status (*answer)(struct call *call, struct get *get, struct error *err);
+} formats[] = {
+    {"json", "application/json", false, answer_json},
+    {"npy", "application/x-npy", true, answer_npy},
+    {"raw", "application/octet-stream", true, answer_raw},
+};
+
+static enum status choose_format(struct call *call, const struct format **out, struct error *err)
+{
+    const char *names[COUNT_OF(formats)], *media_types[COUNT_OF(formats)];
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        names[i] = formats[i].name;
+        media_types[i] = formats[i].media_type;
+    }
+    size_t index = negotiate_type(call_header(call, "Accept"), media_types, COUNT_OF(formats));
+    TRY(query_choice(&call->target, "format", names, COUNT_OF(formats), &index, err));
+    *out = &formats[index];
+    return STATUS_OK;
+}
+
+static enum status open_get(struct call *call, struct error *err)
+{
+    struct get *get = call->state;
+    TRY(buffers_check_name(call, err));
+    TRY(choose_format(call, &get->format, err));
+    TRY(query_dtype(&call->target, &get->dtype, err));
+    TRY(query_order(&call->target, &get->column_major, err));
+    if (get->column_major && !get->format->may_be_column_major)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "%s is always row-major; leave out order=F, or add format=npy or "
+                         "format=raw",
+                         get->format->name);
+    reply_header(&call->reply, "Content-Type", get->format->media_type);
+    reply_header(&call->reply, "Vary", "Accept");
+    return STATUS_OK;
+}
+
+static enum status answer_get(struct call *call, struct error *err)
+{
+    struct get *get = call->state;
+    struct download_params params = {
+        .namespace = call->namespace,
+        .name = call->subject,
+        .column_major = get->column_major,
+        .waiter = &call->waiter,
+    };
+    TRY(source_open(&get->source, call->engine, &params, get->dtype, err));
+    return get->format->answer(call, get, err);
+}
+
+static enum status read_get(struct call *call, void *bytes, size_t capacity, size_t *filled,
+                            struct error *err)
+{
+    struct get *get = call->state;
+    if (get->head_sent == get->head.length)
+        return source_read(&get->source, bytes, capacity, filled, err);
+    *filled = min_u64(capacity, get->head.length - get->head_sent);
+    memcpy(bytes, get->head.chars + get->head_sent, *filled);
+    get->head_sent += *filled;
+    return STATUS_OK;
+}
+
+static void close_get(struct call *call)
+{
+    struct get *get = call->state;
+    source_close(&get->source);
+    text_free(&get->head);
+    free(get->elements);
+}
+
+const struct handler get_buffer_handler = {
+    .state_size = sizeof(struct get),
+    .open = open_get,
+    .answer = answer_get,
+    .read = read_get,
+    .close = close_get,
+};

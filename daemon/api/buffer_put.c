@@ -1,0 +1,188 @@
+/* PUT /v1/buffers/{name}: finds the body's format, and streams it through that decoder. */
+
+#include <inttypes.h>
+
+#include "api/buffers.h"
+#include "api/decoder.h"
+#include "api/json_body.h"
+#include "api/query.h"
+#include "api/reply.h"
+#include "api/sniff.h"
+#include "proto/npy.h"
+
+/* The values of ?format=. */
+static const struct format {
+    const char *name;
+    const struct decoder *decoder;
+} formats[] = {{"json", &json_decoder}, {"npy", &npy_decoder}, {"raw", &raw_decoder}};
+
+struct put {
+    struct sink sink;
+    const struct decoder *decoder; /* NULL until the format is known. */
+    void *decoder_state;
+    struct sniffer sniffer;
+    struct text held; /* What came before the format was known. */
+    size_t held_sent;
+    bool held_parses;
+};
+
+static enum status choose(struct put *put, const struct decoder *decoder, struct error *err)
+{
+    put->decoder = decoder;
+    if (decoder->state_size)
+        put->decoder_state = arena_alloc(&put->sink.call->arena, 1, decoder->state_size);
+    return decoder->check ? decoder->check(&put->sink, err) : STATUS_OK;
+}
+
+static enum status read_options(struct sink *sink, const struct target *target, struct error *err)
+{
+    sink->shape_asked = query_text(target, "shape") != NULL;
+    TRY(query_dtype(target, &sink->asked.type.dtype, err));
+    TRY(query_shape(target, &sink->asked.type.shape, err));
+    TRY(query_order(target, &sink->asked.column_major, err));
+    return query_flag(target, "zeros", &sink->asked.zeros, err);
+}
+
+/* Refuses what could never fit, while the client can still be spared sending it. */
+static enum status check_size(const struct put *put, struct error *err)
+{
+    const struct call *call = put->sink.call;
+    const struct array_type *asked = &put->sink.asked.type;
+    uint64_t most = engine_caps(call->engine)->max_buffer_bytes;
+    if (put->sniffer.may_be_raw && array_bytes(asked) > most)
+        return error_set(err, STATUS_OUT_OF_MEMORY,
+                         "%s %s takes %" PRIu64 " bytes (%s), and a buffer on this device may "
+                         "have %" PRIu64 " (max_buffer_bytes); split the array",
+                         dtype_name(asked->dtype), shape_text(&asked->shape).chars,
+                         array_bytes(asked), size_text(array_bytes(asked)).chars, most);
+
+    uint64_t shrink = asked->dtype == DTYPE_NONE ? 1 : sizeof(uint64_t) / dtype_size(asked->dtype);
+    if (call->body_length != LENGTH_UNKNOWN &&
+        call->body_length / shrink > most + NPY_MAX_HEADER_SIZE)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "the body has %" PRIu64 " bytes (%s), and a buffer on this device may "
+                         "have %" PRIu64 " (max_buffer_bytes); split the array",
+                         call->body_length, size_text(call->body_length).chars, most);
+    return STATUS_OK;
+}
+
+static enum status open_put(struct call *call, struct error *err)
+{
+    struct put *put = call->state;
+    struct sink *sink = &put->sink;
+    sink->call = call;
+    TRY(buffers_check_name(call, err));
+    TRY(read_options(sink, &call->target, err));
+
+    const char *names[COUNT_OF(formats)];
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        names[i] = formats[i].name;
+    size_t format = SIZE_MAX;
+    TRY(query_choice(&call->target, "format", names, COUNT_OF(names), &format, err));
+
+    put->sniffer.may_be_raw = sink->shape_asked && sink->asked.type.dtype != DTYPE_NONE;
+    put->sniffer.raw_bytes = put->sniffer.may_be_raw ? array_bytes(&sink->asked.type) : 0;
+    put->sniffer.max_json_bytes = call->settings->max_json_bytes;
+    TRY(check_size(put, err));
+    if (sink->asked.zeros)
+        return choose(put, &zeros_decoder, err);
+    return format == SIZE_MAX ? STATUS_OK : choose(put, formats[format].decoder, err);
+}
+
+/* JSON that is over a limit is still JSON. */
+static enum status try_parsing(void *context, struct error *err)
+{
+    struct put *put = context;
+    struct json_document document;
+    enum status status = json_body_load(&put->held, put->sink.call->settings, &document, err);
+    json_document_free(&document);
+    put->held_parses = status != STATUS_BAD_REQUEST;
+    return STATUS_OK;
+}
+
+/* Chooses the decoder, if what is held is enough to tell. */
+static enum status guess_format(struct put *put, bool whole, struct error *err)
+{
+    const struct text *held = &put->held;
+    if (held->failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
+    switch (sniff(&put->sniffer, held->length ? held->chars : "", held->length, whole)) {
+    case GUESS_NEEDS_MORE:
+        return STATUS_OK;
+    case GUESS_NPY:
+        return choose(put, &npy_decoder, err);
+    case GUESS_JSON:
+        return choose(put, &json_decoder, err);
+    case GUESS_RAW:
+        return choose(put, &raw_decoder, err);
+    case GUESS_JSON_IF_IT_PARSES:
+        TRY(call_work(put->sink.call, try_parsing, put, json_body_is_slow(held), err));
+        return choose(put, put->held_parses ? &json_decoder : &raw_decoder, err);
+    case GUESS_UNKNOWN:
+        break;
+    }
+    return error_set(err, STATUS_BAD_REQUEST,
+                     "the body is %s; send one of those, or raw bytes with their dtype and shape "
+                     "(?dtype=f32&shape=2,3), or add zeros=true to those and send no body",
+                     held->length ? "neither a .npy file nor JSON in UTF-8"
+                                  : "empty, not a .npy file or JSON");
+}
+
+static enum status send_held(struct put *put, struct error *err)
+{
+    if (put->held.length == 0)
+        return STATUS_OK;
+    size_t taken = 0;
+    enum status status =
+        put->decoder->write(put->decoder_state, &put->sink, put->held.chars + put->held_sent,
+                            put->held.length - put->held_sent, &taken, err);
+    put->held_sent += taken;
+    if (status == STATUS_OK)
+        text_free(&put->held);
+    return status;
+}
+
+static enum status write_put(struct call *call, const void *bytes, size_t size, size_t *taken,
+                             struct error *err)
+{
+    struct put *put = call->state;
+    if (!put->decoder) {
+        text_append_bytes(&put->held, bytes, size);
+        return guess_format(put, false, err);
+    }
+    TRY(send_held(put, err));
+    return put->decoder->write(put->decoder_state, &put->sink, bytes, size, taken, err);
+}
+
+static enum status answer_put(struct call *call, struct error *err)
+{
+    struct put *put = call->state;
+    if (!put->decoder)
+        TRY(guess_format(put, true, err));
+    TRY(send_held(put, err));
+    TRY(put->decoder->finish(put->decoder_state, &put->sink, err));
+
+    bool replaced;
+    TRY(sink_commit(&put->sink, &replaced, err));
+    buffers_write_info(&call->reply.body,
+                       &(struct buffer_info){call->subject, put->sink.stored, BUFFER_READY});
+    reply_json(&call->reply, replaced ? HTTP_OK : HTTP_CREATED);
+    return STATUS_OK;
+}
+
+static void close_put(struct call *call)
+{
+    struct put *put = call->state;
+    if (put->decoder && put->decoder->close)
+        put->decoder->close(put->decoder_state);
+    text_free(&put->held);
+    sink_close(&put->sink);
+}
+
+const struct handler put_buffer_handler = {
+    .state_size = sizeof(struct put),
+    .open = open_put,
+    .write = write_put,
+    .answer = answer_put,
+    .close = close_put,
+};

@@ -1,0 +1,72 @@
+/* The routes that handle a buffer without its contents: info, list and delete. */
+#include "api/buffers.h"
+
+#include "api/query.h"
+#include "api/reply.h"
+#include "api/writer.h"
+#include "proto/name.h"
+
+enum { PAGE_DEFAULT = 1000, PAGE_MAX = 10000 };
+
+enum status buffers_check_name(struct call *call, struct error *err)
+{
+    return name_check("buffer", call->subject, err);
+}
+
+void buffers_write_info(struct text *out, const struct buffer_info *info)
+{
+    static const char *const states[] = {
+        [BUFFER_READY] = "ready", [BUFFER_PENDING] = "pending", [BUFFER_INVALID] = "invalid"};
+    write_object(out, NULL);
+    write_string(out, "name", info->name);
+    write_string(out, "dtype", dtype_name(info->type.dtype));
+    write_shape(out, "shape", &info->type.shape);
+    write_count(out, "bytes", array_bytes(&info->type));
+    write_string(out, "state", states[info->state]);
+    write_bool(out, "durable", false);
+    write_object_end(out);
+}
+
+static enum status answer_info(struct call *call, struct error *err)
+{
+    struct buffer_info info;
+    TRY(buffer_info(call->engine, call->namespace, call->subject, &info, err));
+    buffers_write_info(&call->reply.body, &info);
+    reply_json(&call->reply, HTTP_OK);
+    return STATUS_OK;
+}
+
+const struct handler get_buffer_info_handler = {.open = buffers_check_name, .answer = answer_info};
+
+static enum status answer_list(struct call *call, struct error *err)
+{
+    uint64_t limit = PAGE_DEFAULT;
+    TRY(query_count(&call->target, "limit", PAGE_MAX, &limit, err));
+    const char *after = query_text(&call->target, "after");
+
+    /* One more than a page tells whether there is another. */
+    struct buffer_info *page = ARENA_NEW(&call->arena, struct buffer_info, limit + 1);
+    size_t count = buffer_list(call->engine, call->namespace, after ? after : "", page, limit + 1);
+
+    struct text *out = &call->reply.body;
+    write_object(out, NULL);
+    write_array(out, "buffers");
+    for (size_t i = 0; i < count && i < limit; i++)
+        buffers_write_info(out, &page[i]);
+    write_array_end(out);
+    write_string(out, "next", count > limit ? page[limit - 1].name : NULL);
+    write_object_end(out);
+    reply_json(&call->reply, HTTP_OK);
+    return STATUS_OK;
+}
+
+const struct handler list_buffers_handler = {.answer = answer_list};
+
+static enum status answer_delete(struct call *call, struct error *err)
+{
+    TRY(buffer_delete(call->engine, call->namespace, call->subject, err));
+    call->reply.status = HTTP_NO_CONTENT;
+    return STATUS_OK;
+}
+
+const struct handler delete_buffer_handler = {.open = buffers_check_name, .answer = answer_delete};

@@ -1,0 +1,11 @@
+/* What the routes under /v1/buffers share. */
+#pragma once
+
+#include "api/call.h"
+#include "engine/buffers.h"
+
+/* Checks the name in the call's path. */
+MUST_USE enum status buffers_check_name(struct call *call, struct error *err);
+
+/* Writes an info object. */
+void buffers_write_info(struct text *out, const struct buffer_info *info);

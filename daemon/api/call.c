@@ -1,0 +1,218 @@
+/* The life of a call: finds its handler, runs the handler's steps, and turns a failure of any of
+ * them into the reply. */
+#include "api/call.h"
+
+#include <assert.h>
+#include <event2/event.h>
+#include <stdlib.h>
+
+#include "api/reply.h"
+#include "api/router.h"
+#include "base/alloc.h"
+#include "proto/name.h"
+
+static void on_wake(struct waiter *waiter)
+{
+    struct call *call = CONTAINER_OF(waiter, struct call, waiter);
+    if (call->transport)
+        call->transport->wake(call->transport);
+}
+
+static void fail(struct call *call)
+{
+    call->failed = true;
+    reply_problem(&call->reply, &call->error);
+    log_write(call->error.status == STATUS_INTERNAL ? LOG_ERROR : LOG_DEBUG,
+              "refused a request: %s: %s", status_code(call->error.status), call->error.detail);
+}
+
+/* Lets go of what the handler holds. A refused upload must not keep its memory while it drains. */
+static void close_handler(struct call *call)
+{
+    if (call->handler && call->handler->close)
+        call->handler->close(call);
+    call->handler = NULL;
+    waiter_leave(&call->waiter);
+}
+
+/* False if the call must wait. */
+static bool settle(struct call *call, enum status status)
+{
+    if (status != STATUS_OK && status != STATUS_PENDING) {
+        fail(call);
+        close_handler(call);
+    }
+    return status != STATUS_PENDING;
+}
+
+static enum status find_route(struct call *call, const char *method, struct error *err)
+{
+    struct route_match match;
+    enum status status = router_find(method, &call->target, &match, err);
+    if (status == STATUS_METHOD_NOT_ALLOWED)
+        reply_header(&call->reply, "Allow", arena_string(&call->arena, match.allowed));
+    TRY(status);
+    call->handler = match.handler;
+    call->subject = match.subject;
+    if (match.handler->state_size)
+        call->state = arena_alloc(&call->arena, 1, match.handler->state_size);
+    return STATUS_OK;
+}
+
+static enum status find_namespace(struct call *call, struct error *err)
+{
+    const char *name = call_header(call, "Gpuserve-Namespace");
+    call->namespace = name ? arena_string(&call->arena, name) : "default";
+    return name ? name_check("namespace", name, err) : STATUS_OK;
+}
+
+static enum status start(struct call *call, const struct call_params *params, struct error *err)
+{
+    if (params->refusal) {
+        *err = *params->refusal;
+        return err->status;
+    }
+    TRY(target_parse(params->target, &call->arena, &call->target, err));
+    TRY(find_route(call, params->method, err));
+    TRY(find_namespace(call, err));
+    return call->handler->open ? call->handler->open(call, err) : STATUS_OK;
+}
+
+struct call *call_open(struct api *api, const struct call_params *params)
+{
+    struct call *call = NEW(struct call);
+    call->api = api;
+    call->engine = api->engine;
+    call->settings = api->settings;
+    call->body_length = params->body_length;
+    call->transport = params->transport;
+    call->waiter.wake = on_wake;
+    api->open_calls++;
+
+    log_write(LOG_DEBUG, "%s %s", params->method, params->target);
+    reply_header(&call->reply, "Gpuserve-Boot", engine_boot_id(api->engine));
+    settle(call, start(call, params, &call->error));
+    return call;
+}
+
+bool call_has_failed(const struct call *call)
+{
+    return call->failed;
+}
+
+size_t call_write(struct call *call, const void *bytes, size_t size)
+{
+    if (call->work.running)
+        return 0;
+    if (call->failed || !call->handler->write)
+        return size;
+    size_t taken = 0;
+    enum status status = call->handler->write(call, bytes, size, &taken, &call->error);
+    return settle(call, status) ? size : taken;
+}
+
+static enum status answer(struct call *call, struct error *err)
+{
+    TRY(call->handler->answer(call, err));
+    if (call->reply.body.failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reply");
+    return STATUS_OK;
+}
+
+const struct reply *call_reply(struct call *call)
+{
+    if (call->work.running)
+        return NULL;
+    return call->failed || settle(call, answer(call, &call->error)) ? &call->reply : NULL;
+}
+
+enum status call_read(struct call *call, void *bytes, size_t capacity, size_t *filled)
+{
+    enum status status = call->handler->read(call, bytes, capacity, filled, &call->error);
+    assert(status != STATUS_OK || *filled > 0);
+    if (status != STATUS_OK && status != STATUS_PENDING)
+        log_write(LOG_WARNING, "cut a reply short: %s", call->error.detail);
+    return status;
+}
+
+static void call_free(struct call *call)
+{
+    close_handler(call);
+    if (call->timer)
+        event_free(call->timer);
+    text_free(&call->reply.body);
+    arena_free(&call->arena);
+    call->api->open_calls--;
+    free(call);
+}
+
+void call_close(struct call *call)
+{
+    if (!call)
+        return;
+    call->transport = NULL;
+    if (!call->work.running)
+        call_free(call);
+}
+
+const char *call_header(const struct call *call, const char *name)
+{
+    return call->transport->header(call->transport, name);
+}
+
+static void do_work(struct task *task)
+{
+    struct call *call = CONTAINER_OF(task, struct call, work.task);
+    call->work.status = call->work.run(call->work.context, &call->error);
+}
+
+static void on_work_done(struct task *task)
+{
+    struct call *call = CONTAINER_OF(task, struct call, work.task);
+    call->work.running = false;
+    if (call->transport)
+        on_wake(&call->waiter);
+    else
+        call_free(call);
+}
+
+enum status call_work(struct call *call, call_work_fn *work, void *context, bool slow,
+                      struct error *err)
+{
+    assert(err == &call->error);
+    if (call->work.run == work)
+        return call->work.status;
+    call->work.run = work;
+    call->work.context = context;
+    if (!slow) {
+        call->work.status = work(context, err);
+        return call->work.status;
+    }
+    call->work.task = (struct task){.work = do_work, .done = on_work_done};
+    call->work.running = true;
+    loop_offload(engine_loop(call->engine), &call->work.task);
+    return STATUS_PENDING;
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct call *call = context;
+    call->timed_out = true;
+    on_wake(&call->waiter);
+}
+
+enum status call_sleep(struct call *call, double seconds, struct error *err)
+{
+    if (seconds <= 0 || call->timed_out)
+        return STATUS_OK;
+    if (call->timer)
+        return STATUS_PENDING;
+
+    time_t whole = (time_t)seconds;
+    struct timeval delay = {.tv_sec = whole, .tv_usec = (long)((seconds - (double)whole) * 1e6)};
+    call->timer = evtimer_new(loop_events(engine_loop(call->engine)), on_timer, call);
+    if (!call->timer || evtimer_add(call->timer, &delay) != 0)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for a timer");
+    return STATUS_PENDING;
+}

@@ -1,0 +1,74 @@
+/* A call as the handler of its route sees it. */
+#pragma once
+
+#include "api/api.h"
+#include "api/target.h"
+#include "base/waiter.h"
+
+/* Steps run on the loop thread. One that returns STATUS_PENDING is repeated once the call's waiter
+ * is woken; after any other failure, only `close` follows. All but `answer` may be NULL. */
+struct handler {
+    size_t state_size;
+    /* Before the body. Checks all it can, and never waits. */
+    enum status (*open)(struct call *call, struct error *err);
+    /* Takes the next bytes, as upload_write does. Without it, a body is dropped. */
+    enum status (*write)(struct call *call, const void *bytes, size_t size, size_t *taken,
+                         struct error *err);
+    /* After the body: fills in the reply. */
+    enum status (*answer)(struct call *call, struct error *err);
+    /* Gives the next bytes of a reply that has a stream_length. */
+    enum status (*read)(struct call *call, void *bytes, size_t capacity, size_t *filled,
+                        struct error *err);
+    /* Frees what the state holds, however far the call came. */
+    void (*close)(struct call *call);
+};
+
+/* Each route's handler is defined in the file of its resource. */
+#define ROUTE(name, method, path) extern const struct handler name##_handler;
+#define QUERY(route, parameter)
+#include "proto/routes.def"
+#undef QUERY
+#undef ROUTE
+
+typedef enum status call_work_fn(void *context, struct error *err);
+
+struct call {
+    struct api *api;
+    struct engine *engine;
+    const struct settings *settings;
+    struct arena arena; /* Freed with the call. */
+    struct target target;
+    const char *namespace;
+    const char *subject; /* What stood for the {...} of the route's path, not yet checked. */
+    uint64_t body_length;
+    struct waiter waiter;
+    void *state; /* The handler's: state_size bytes, zeroed at first. */
+    struct reply reply;
+
+    /* The rest is for call.c alone. */
+    struct transport *transport; /* NULL once the call is closed. */
+    const struct handler *handler;
+    bool failed;
+    struct error error;
+    struct {
+        struct task task;
+        call_work_fn *run;
+        void *context;
+        bool running;
+        enum status status;
+    } work;
+    struct event *timer;
+    bool timed_out;
+};
+
+/* A request header's value, or NULL. */
+const char *call_header(const struct call *call, const char *name);
+
+/* Runs `work` once: at once, or on a worker if it is `slow`. Until other work is given, a repeat
+ * returns the same result. No step runs meanwhile and the call stays alive, even if its client
+ * leaves, so the work may use the call's state, arena and reply, but not the engine or headers. */
+MUST_USE enum status call_work(struct call *call, call_work_fn *work, void *context, bool slow,
+                               struct error *err);
+
+/* STATUS_PENDING until `seconds` have passed since it was first called, when the call is woken. */
+MUST_USE enum status call_sleep(struct call *call, double seconds, struct error *err);

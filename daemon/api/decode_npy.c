@@ -1,0 +1,79 @@
+/* .npy bodies: gathers the header, then passes the elements on. */
+#include "api/decoder.h"
+#include "base/numeric.h"
+#include "proto/npy.h"
+
+struct npy_state {
+    struct text head;
+    struct npy_header header; /* Until it is read, its size is how many bytes to gather. */
+    bool header_read;
+};
+
+/* STATUS_PENDING if the header needs more bytes than there are. */
+static enum status gather_header(struct npy_state *npy, const char *bytes, size_t size,
+                                 size_t *taken, struct error *err)
+{
+    enum status status;
+    do {
+        size_t part = min_u64(size - *taken, npy->header.size - npy->head.length);
+        text_append_bytes(&npy->head, bytes + *taken, part);
+        *taken += part;
+        if (npy->head.failed)
+            return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the header");
+        status = npy_header_read(npy->head.length ? npy->head.chars : "", npy->head.length,
+                                 &npy->header, err);
+    } while (status == STATUS_PENDING && *taken < size);
+    npy->header_read = status == STATUS_OK;
+    return status;
+}
+
+static enum status open_sink(const struct npy_header *header, struct sink *sink, struct error *err)
+{
+    if (sink->call->body_length != LENGTH_UNKNOWN)
+        TRY(npy_check_size(header, sink->call->body_length, err));
+    struct layout layout = {.type = header->type,
+                            .column_major = header->fortran_order,
+                            .big_endian = header->big_endian};
+    return sink_open(sink, &layout, err);
+}
+
+static enum status write_npy(void *state, struct sink *sink, const char *bytes, size_t size,
+                             size_t *taken, struct error *err)
+{
+    struct npy_state *npy = state;
+    if (!npy->header_read) {
+        enum status status = gather_header(npy, bytes, size, taken, err);
+        if (status != STATUS_OK)
+            return status == STATUS_PENDING ? STATUS_OK : status;
+    }
+    if (*taken == size)
+        return STATUS_OK;
+
+    TRY(open_sink(&npy->header, sink, err));
+    size_t elements_taken;
+    enum status status = sink_write(sink, bytes + *taken, size - *taken, &elements_taken, err);
+    *taken += elements_taken;
+    return status;
+}
+
+static enum status finish_npy(void *state, struct sink *sink, struct error *err)
+{
+    struct npy_state *npy = state;
+    if (!npy->header_read && gather_header(npy, "", 0, &(size_t){0}, err) != STATUS_OK)
+        return err->status;
+    TRY(npy_check_size(&npy->header, npy->header.size + sink->received, err));
+    return open_sink(&npy->header, sink, err);
+}
+
+static void close_npy(void *state)
+{
+    struct npy_state *npy = state;
+    text_free(&npy->head);
+}
+
+const struct decoder npy_decoder = {
+    .state_size = sizeof(struct npy_state),
+    .write = write_npy,
+    .finish = finish_npy,
+    .close = close_npy,
+};

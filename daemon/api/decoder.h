@@ -1,0 +1,20 @@
+/* The formats of a PUT's body. Each decoder turns a stream of bytes into elements for a sink, on
+ * the loop thread. A step that returns STATUS_PENDING is repeated. */
+#pragma once
+
+#include "api/sink.h"
+
+struct decoder {
+    size_t state_size; /* Each step gets this many bytes of state, zeroed at first. */
+    /* Refuses what the request's headers rule out, and never waits. May be NULL. */
+    enum status (*check)(const struct sink *sink, struct error *err);
+    /* Takes bytes split anywhere. *taken starts at 0, and counts only with STATUS_PENDING. */
+    enum status (*write)(void *state, struct sink *sink, const char *bytes, size_t size,
+                         size_t *taken, struct error *err);
+    /* After the last byte: leaves the sink open and ready to commit. */
+    enum status (*finish)(void *state, struct sink *sink, struct error *err);
+    void (*close)(void *state); /* May be NULL. */
+};
+
+extern const struct decoder json_decoder, npy_decoder, raw_decoder;
+extern const struct decoder zeros_decoder; /* For no body at all. */

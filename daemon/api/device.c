@@ -1,0 +1,77 @@
+/* GET /v1/device: what the device is, what it can run, and the daemon's limits. */
+#include "api/device.h"
+
+#include "api/call.h"
+#include "api/reply.h"
+#include "api/writer.h"
+#include "plan/plan.h"
+
+void device_write_identity(struct text *out, const struct caps *caps)
+{
+    write_string(out, "name", caps->name);
+    write_string(out, "type", device_type_name(caps->type));
+    write_string(out, "driver", caps->driver);
+    write_string(out, "vulkan_version", caps->vulkan_version);
+    write_count(out, "memory_bytes", caps->memory_bytes);
+}
+
+static void write_features(struct text *out, const struct caps *caps)
+{
+    write_object(out, "features");
+    for (enum feature feature = 0; feature < FEATURE_COUNT; feature++) {
+        write_object(out, feature_name(feature));
+        write_bool(out, "enabled", caps_has(caps, feature));
+        write_string(out, "reason", caps->why_off[feature]);
+        write_object_end(out);
+    }
+    write_object_end(out);
+}
+
+static void write_limits(struct text *out, const struct call *call)
+{
+    const struct settings *settings = call->settings;
+    write_object(out, "limits");
+    write_count(out, "max_buffer_bytes", engine_caps(call->engine)->max_buffer_bytes);
+    write_count(out, "memory_limit", engine_stats(call->engine).memory.limit_bytes);
+    write_count(out, "max_queue", settings->max_queue);
+    write_count(out, "max_ops", settings->max_ops);
+    write_count(out, "max_json_bytes", settings->max_json_bytes);
+    write_count(out, "max_json_values", settings->max_json_values);
+    write_count(out, "max_json_depth", settings->max_json_depth);
+    write_count(out, "max_reply_elements", settings->max_reply_elements);
+    write_count(out, "max_connections", settings->max_connections);
+    write_count(out, "idle_timeout", settings->idle_timeout);
+    write_object_end(out);
+}
+
+static void write_kernels(struct text *out, const struct caps *caps)
+{
+    write_array(out, "kernels");
+    struct plan_variant variant;
+    for (size_t cursor = 0; plan_variant_next(caps, &cursor, &variant);) {
+        write_object(out, NULL);
+        write_string(out, "op", variant.op);
+        write_string(out, "name", variant.name);
+        write_string(out, "dtype", variant.dtype == DTYPE_NONE ? NULL : dtype_name(variant.dtype));
+        write_object_end(out);
+    }
+    write_array_end(out);
+}
+
+static enum status answer_device(struct call *call, struct error *err)
+{
+    (void)err;
+    const struct caps *caps = engine_caps(call->engine);
+    struct text *out = &call->reply.body;
+    write_object(out, NULL);
+    device_write_identity(out, caps);
+    write_string(out, "version", GPUSERVE_VERSION);
+    write_features(out, caps);
+    write_limits(out, call);
+    write_kernels(out, caps);
+    write_object_end(out);
+    reply_json(&call->reply, HTTP_OK);
+    return STATUS_OK;
+}
+
+const struct handler get_device_handler = {.answer = answer_device};

@@ -1,0 +1,160 @@
+/* Readers for the types of a job's fields. */
+#include "api/field.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/name.h"
+#include "proto/tensor_json.h"
+
+enum { MAX_KEYS = 64 };
+
+enum status field_check_keys(const json_t *object, struct keys own, struct keys others,
+                             struct error *err)
+{
+    const char *known[MAX_KEYS];
+    assert(own.count + others.count <= MAX_KEYS);
+    memcpy(known, own.items, own.count * sizeof *known);
+    memcpy(known + own.count, others.items, others.count * sizeof *known);
+    return json_keys_check(object, known, own.count + others.count, err);
+}
+
+const json_t *field_get(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_null(value) ? NULL : value;
+}
+
+enum status field_refuse(const json_t *value, const char *expected, struct error *err)
+{
+    return error_set(err, STATUS_BAD_REQUEST, "expected %s, not %s", expected,
+                     json_type_text(value));
+}
+
+enum status field_within(enum status status, const char *key, struct error *err)
+{
+    if (status == STATUS_OK)
+        return status;
+    struct error cause = *err;
+    err->status = error_set(err, status, "%s: %s", key, cause.detail);
+    memcpy(err->pointer, cause.pointer, sizeof err->pointer);
+    return error_within(err, "/%s", key);
+}
+
+enum status field_read_word(const struct reader *reader, const json_t *value, const char **out,
+                            struct error *err)
+{
+    if (!json_is_string(value))
+        return field_refuse(value, "a string", err);
+    *out = arena_string(reader->arena, json_string_value(value));
+    return STATUS_OK;
+}
+
+enum status field_read_name(const struct reader *reader, const json_t *value, const char **out,
+                            struct error *err)
+{
+    TRY(field_read_word(reader, value, out, err));
+    return name_check_operand(*out, err);
+}
+
+static bool is_name(const json_t *value)
+{
+    const char *text = json_string_value(value);
+    return text && strcmp(text, "NaN") != 0 && strcmp(text, "Infinity") != 0 &&
+           strcmp(text, "-Infinity") != 0;
+}
+
+enum status field_read_operand(const struct reader *reader, const json_t *value,
+                               const struct operand **out, struct error *err)
+{
+    struct operand *operand = ARENA_NEW(reader->arena, struct operand, 1);
+    *out = operand;
+    if (is_name(value)) {
+        operand->kind = OPERAND_NAME;
+        return field_read_name(reader, value, &operand->name, err);
+    }
+
+    struct tensor tensor;
+    bool bare;
+    TRY(tensor_json_read(reader->document, value, &tensor, &bare, err));
+    operand->kind = bare ? OPERAND_BARE : OPERAND_TENSOR;
+    operand->tensor.type = tensor.type;
+    operand->tensor.data = arena_copy(reader->arena, tensor.data, array_bytes(&tensor.type));
+    free(tensor.data);
+    return STATUS_OK;
+}
+
+/* Takes 2.0 too, which is how languages with one type of number may write 2. */
+static enum status read_integer(const json_t *value, int64_t *out, struct error *err)
+{
+    if (!json_is_number(value))
+        return field_refuse(value, "an integer", err);
+    double real = json_real_value(value);
+    if (real != trunc(real) || fabs(real) > 0x1p53)
+        return error_set(err, STATUS_BAD_REQUEST, "expected a 64-bit integer, not %.15g", real);
+    *out = json_is_integer(value) ? json_integer_value(value) : (int64_t)real;
+    return STATUS_OK;
+}
+
+enum status field_read_integers(const struct reader *reader, const json_t *value,
+                                const struct integers **out, struct error *err)
+{
+    size_t count = json_is_array(value) ? json_array_size(value) : 1;
+    int64_t *items = ARENA_NEW(reader->arena, int64_t, count);
+    *out = arena_copy(reader->arena, &(struct integers){items, count}, sizeof **out);
+    if (!json_is_array(value))
+        return read_integer(value, items, err);
+    for (size_t i = 0; i < count; i++)
+        if (read_integer(json_array_get(value, i), &items[i], err) != STATUS_OK)
+            return error_within(err, "/%zu", i);
+    return STATUS_OK;
+}
+
+enum status field_read_dtype(const struct reader *reader, const json_t *value, enum dtype *out,
+                             struct error *err)
+{
+    (void)reader;
+    if (!json_is_string(value))
+        return field_refuse(value, "a string such as \"f32\"", err);
+    return dtype_parse(json_string_value(value), out, err);
+}
+
+enum status field_read_flag(const struct reader *reader, const json_t *value, bool *out,
+                            struct error *err)
+{
+    (void)reader;
+    if (!json_is_boolean(value))
+        return field_refuse(value, "true or false", err);
+    *out = json_is_true(value);
+    return STATUS_OK;
+}
+
+static enum status check_positive(const json_t *value, struct error *err)
+{
+    if (json_number_value(value) > 0)
+        return STATUS_OK;
+    return error_set(err, STATUS_INVALID_ARGUMENT, "expected a number above 0, not %g",
+                     json_number_value(value));
+}
+
+enum status field_read_count(const struct reader *reader, const json_t *value, uint64_t *out,
+                             struct error *err)
+{
+    (void)reader;
+    int64_t count = 0;
+    TRY(read_integer(value, &count, err));
+    *out = (uint64_t)count;
+    return check_positive(value, err);
+}
+
+enum status field_read_seconds(const struct reader *reader, const json_t *value, double *out,
+                               struct error *err)
+{
+    (void)reader;
+    if (!json_is_number(value))
+        return field_refuse(value, "a number of seconds", err);
+    *out = json_number_value(value);
+    return check_positive(value, err);
+}

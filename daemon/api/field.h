@@ -1,0 +1,59 @@
+/* Readers for the types of a job's fields. Each takes a JSON value to the member that holds it, and
+ * leaves it to its caller to say which field an error is about. From any thread. */
+#pragma once
+
+#include "base/arena.h"
+#include "plan/op.h"
+#include "proto/json.h"
+
+struct reader {
+    const struct json_document *document;
+    struct arena *arena; /* Holds what is read, so none of it borrows from the document. */
+};
+
+/* The types of proto/ops.def and bench/options.def. A new one needs only a reader and a line here.
+ */
+#define READ_OPERAND field_read_operand
+#define READ_INTEGERS field_read_integers
+#define READ_WORD field_read_word
+#define READ_DTYPE field_read_dtype
+#define READ_FLAG field_read_flag
+#define READ_COUNT field_read_count
+#define READ_SECONDS field_read_seconds
+
+MUST_USE enum status field_read_operand(const struct reader *reader, const json_t *value,
+                                        const struct operand **out, struct error *err);
+MUST_USE enum status field_read_integers(const struct reader *reader, const json_t *value,
+                                         const struct integers **out, struct error *err);
+MUST_USE enum status field_read_word(const struct reader *reader, const json_t *value,
+                                     const char **out, struct error *err);
+/* Of a buffer or a temporary. */
+MUST_USE enum status field_read_name(const struct reader *reader, const json_t *value,
+                                     const char **out, struct error *err);
+MUST_USE enum status field_read_dtype(const struct reader *reader, const json_t *value,
+                                      enum dtype *out, struct error *err);
+MUST_USE enum status field_read_flag(const struct reader *reader, const json_t *value, bool *out,
+                                     struct error *err);
+/* These two take only numbers above zero. */
+MUST_USE enum status field_read_count(const struct reader *reader, const json_t *value,
+                                      uint64_t *out, struct error *err);
+MUST_USE enum status field_read_seconds(const struct reader *reader, const json_t *value,
+                                        double *out, struct error *err);
+
+struct keys {
+    const char *const *items;
+    size_t count;
+};
+
+/* As json_keys_check, with the known keys in two lists. */
+MUST_USE enum status field_check_keys(const json_t *object, struct keys own, struct keys others,
+                                      struct error *err);
+
+/* An object's field, or NULL if it is absent or null. */
+const json_t *field_get(const json_t *object, const char *key);
+
+/* Fails with STATUS_BAD_REQUEST: the value is not what was `expected`, such as "an array". */
+MUST_USE enum status field_refuse(const json_t *value, const char *expected, struct error *err);
+
+/* If `status` is a failure, names the field in the error's detail and pointer. */
+MUST_USE enum status field_within(enum status status, const char *key, struct error *err);

@@ -1,0 +1,62 @@
+/* How the daemon is doing: /healthz, /readyz and /v1/stats. */
+#include "api/call.h"
+#include "api/reply.h"
+#include "api/writer.h"
+
+static enum status answer_health(struct call *call, struct error *err)
+{
+    (void)err;
+    text_append(&call->reply.body, "{\"status\":\"ok\"}");
+    reply_json(&call->reply, HTTP_OK);
+    return STATUS_OK;
+}
+
+const struct handler get_health_handler = {.answer = answer_health};
+
+static enum status answer_readiness(struct call *call, struct error *err)
+{
+    TRY(engine_check_ready(call->engine, err));
+    return answer_health(call, err);
+}
+
+const struct handler get_readiness_handler = {.answer = answer_readiness};
+
+static enum status answer_stats(struct call *call, struct error *err)
+{
+    (void)err;
+    struct engine_stats stats = engine_stats(call->engine);
+    struct text *out = &call->reply.body;
+    write_object(out, NULL);
+
+    write_object(out, "jobs");
+    write_count(out, "submitted", stats.jobs.submitted);
+    write_count(out, "done", stats.jobs.done);
+    write_count(out, "failed", stats.jobs.failed);
+    write_count(out, "cancelled", stats.jobs.cancelled);
+    write_count(out, "queued", stats.jobs.queued);
+    write_count(out, "running", stats.jobs.running);
+    write_object_end(out);
+
+    write_object(out, "memory");
+    write_count(out, "used_bytes", stats.memory.used_bytes);
+    write_count(out, "reserved_bytes", stats.memory.reserved_bytes);
+    write_count(out, "limit_bytes", stats.memory.limit_bytes);
+    write_count(out, "buffers", stats.memory.buffers);
+    write_object_end(out);
+
+    write_object(out, "cache");
+    write_count(out, "hits", stats.cache.hits);
+    write_count(out, "misses", stats.cache.misses);
+    write_count(out, "disk_hits", stats.cache.disk_hits);
+    write_object_end(out);
+
+    write_object(out, "requests");
+    write_count(out, "open", call->api->open_calls);
+    write_object_end(out);
+
+    write_object_end(out);
+    reply_json(&call->reply, HTTP_OK);
+    return STATUS_OK;
+}
+
+const struct handler get_stats_handler = {.answer = answer_stats};

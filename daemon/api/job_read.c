@@ -1,0 +1,155 @@
+/* A job, from the JSON that its author wrote. */
+#include "api/job_read.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "api/bench.h"
+#include "api/op_read.h"
+
+/* Ended jobs keep their labels, so a label must not be able to fill memory. */
+enum { LABEL_MAX_BYTES = 4096 };
+
+static enum status read_return(const struct reader *reader, const json_t *value,
+                               struct job_request *out, struct error *err)
+{
+    if (!json_is_array(value))
+        return field_refuse(value, "an array of names", err);
+    size_t count = json_array_size(value);
+    if (out->bench && count > 0)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "a benchmark has no values to return; its result is the job's report");
+
+    const char **names = ARENA_NEW(reader->arena, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        if (field_read_name(reader, json_array_get(value, i), &names[i], err) != STATUS_OK)
+            return error_within(err, "/%zu", i);
+    out->program.returns = names;
+    out->program.return_count = count;
+    return STATUS_OK;
+}
+
+static enum status read_label(const struct reader *reader, const json_t *value,
+                              struct job_request *out, struct error *err)
+{
+    if (json_string_length(value) > LABEL_MAX_BYTES)
+        return error_set(err, STATUS_TOO_LARGE, "%zu bytes is over the limit of %d; shorten it",
+                         json_string_length(value), LABEL_MAX_BYTES);
+    return field_read_word(reader, value, &out->label, err);
+}
+
+static enum status read_encoding(const struct reader *reader, const json_t *value,
+                                 struct job_request *out, struct error *err)
+{
+    const char *word;
+    TRY(field_read_word(reader, value, &word, err));
+    out->base64 = !strcmp(word, "base64");
+    if (!out->base64 && strcmp(word, "json") != 0)
+        return error_set(err, STATUS_BAD_REQUEST, "\"%.100s\" is neither \"json\" nor \"base64\"",
+                         word);
+    return STATUS_OK;
+}
+
+/* The job's own fields, besides its ops. */
+static const struct option {
+    const char *key;
+    enum status (*read)(const struct reader *reader, const json_t *value, struct job_request *out,
+                        struct error *err);
+} options[] = {{"return", read_return}, {"label", read_label}, {"encoding", read_encoding}};
+
+static bool is_bench(const json_t *op)
+{
+    const char *name = json_string_value(json_object_get(op, "op"));
+    return name && !strcmp(name, BENCH_OP);
+}
+
+static enum status read_only_op(const struct reader *reader, const json_t *value,
+                                struct keys others, struct job_request *out, struct error *err)
+{
+    if (is_bench(value)) {
+        struct bench_options *bench = ARENA_NEW(reader->arena, struct bench_options, 1);
+        out->bench = bench;
+        return bench_read_options(reader, value, others, bench, err);
+    }
+    struct op *op = ARENA_NEW(reader->arena, struct op, 1);
+    out->program.ops = op;
+    out->program.op_count = 1;
+    return op_read(reader, value, others, op, err);
+}
+
+static enum status check_op_list(const json_t *list, uint64_t max_ops, struct error *err)
+{
+    if (!list)
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "missing; a job needs a list of \"ops\", or the \"op\" of a single one");
+    if (!json_is_array(list))
+        return field_refuse(list, "an array of ops", err);
+    if (json_array_size(list) == 0)
+        return error_set(err, STATUS_INVALID_ARGUMENT, "empty; a job needs at least one op");
+    if (json_array_size(list) > max_ops)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "the job has %zu, and the limit is %" PRIu64
+                         "; split the job, or raise --max-ops",
+                         json_array_size(list), max_ops);
+    return STATUS_OK;
+}
+
+static enum status read_op_list(const struct reader *reader, const json_t *list, uint64_t max_ops,
+                                struct job_request *out, struct error *err)
+{
+    static const char *const op_key = "op";
+    const struct keys others = {&op_key, 1};
+    TRY(field_within(check_op_list(list, max_ops, err), "ops", err));
+    size_t count = json_array_size(list);
+    if (count == 1)
+        return read_only_op(reader, json_array_get(list, 0), others, out, err) == STATUS_OK
+                   ? STATUS_OK
+                   : error_within(err, "/ops/0");
+
+    struct op *ops = ARENA_NEW(reader->arena, struct op, count);
+    for (size_t i = 0; i < count; i++)
+        if (op_read(reader, json_array_get(list, i), others, &ops[i], err) != STATUS_OK)
+            return error_within(err, "/ops/%zu", i);
+    out->program.ops = ops;
+    out->program.op_count = count;
+    return STATUS_OK;
+}
+
+static enum status read_ops(const struct reader *reader, const json_t *job, uint64_t max_ops,
+                            struct job_request *out, struct error *err)
+{
+    const char *keys[COUNT_OF(options) + 1] = {"op"};
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        keys[i + 1] = options[i].key;
+    const struct keys job_keys = {keys, COUNT_OF(keys)};
+
+    out->single_op = json_object_get(job, "op") != NULL;
+    if (out->single_op)
+        return read_only_op(reader, job, job_keys, out, err);
+    TRY(field_check_keys(job, (struct keys){(const char *[]){"ops"}, 1}, job_keys, err));
+    return read_op_list(reader, field_get(job, "ops"), max_ops, out, err);
+}
+
+enum status job_read(const struct reader *reader, const json_t *value, uint64_t max_ops,
+                     struct job_request *out, struct error *err)
+{
+    *out = (struct job_request){0};
+    if (!json_is_object(value))
+        return field_refuse(value, "one job, which is an object", err);
+    TRY(read_ops(reader, value, max_ops, out, err));
+    for (const struct option *option = options; option < options + COUNT_OF(options); option++) {
+        const json_t *field = field_get(value, option->key);
+        if (field)
+            TRY(field_within(option->read(reader, field, out, err), option->key, err));
+    }
+    return STATUS_OK;
+}
+
+enum status job_request_locate(const struct job_request *request, struct error *err)
+{
+    static const char first_op[] = "/ops/0";
+    const char *rest = err->pointer + strlen(first_op);
+    if (request->single_op && !strncmp(err->pointer, first_op, strlen(first_op)))
+        memmove(err->pointer, rest, strlen(rest) + 1);
+    return err->status;
+}

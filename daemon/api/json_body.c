@@ -1,0 +1,44 @@
+/* A JSON body, held whole within the daemon's limits. */
+#include "api/json_body.h"
+
+#include <inttypes.h>
+
+#include "api/api.h"
+
+/* A body of this many bytes parses in a fraction of a millisecond. */
+enum { INLINE_BYTES = 8 * 1024 };
+
+enum status json_body_check_length(const struct settings *settings, uint64_t length,
+                                   struct error *err)
+{
+    if (length == LENGTH_UNKNOWN || length <= settings->max_json_bytes)
+        return STATUS_OK;
+    return error_set(err, STATUS_TOO_LARGE,
+                     "a JSON body may have %" PRIu64 " bytes (%s), and this one has at least "
+                     "%" PRIu64 "; PUT large arrays as .npy or with format=raw, or raise "
+                     "--max-json-bytes",
+                     settings->max_json_bytes, size_text(settings->max_json_bytes).chars, length);
+}
+
+enum status json_body_append(struct text *body, const struct settings *settings, const void *bytes,
+                             size_t size, struct error *err)
+{
+    TRY(json_body_check_length(settings, body->length + size, err));
+    text_append_bytes(body, bytes, size);
+    if (body->failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
+    return STATUS_OK;
+}
+
+bool json_body_is_slow(const struct text *body)
+{
+    return body->length > INLINE_BYTES;
+}
+
+enum status json_body_load(const struct text *body, const struct settings *settings,
+                           struct json_document *out, struct error *err)
+{
+    struct json_limits limits = {.max_values = settings->max_json_values,
+                                 .max_depth = settings->max_json_depth};
+    return json_document_load(body->length ? body->chars : "", body->length, limits, out, err);
+}

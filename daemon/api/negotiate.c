@@ -1,0 +1,101 @@
+/* The request headers that choose a reply's form. */
+#include "api/negotiate.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/numeric.h"
+
+enum precision { MATCH_NONE, MATCH_ANY, MATCH_FAMILY, MATCH_EXACT };
+
+struct liking {
+    double quality;
+    enum precision precision;
+};
+
+static enum precision match_type(const char *pattern, const char *type)
+{
+    size_t length = strcspn(pattern, ",; \t");
+    size_t family = strcspn(type, "/") + 1;
+    if (length == strlen(type) && !strncasecmp(pattern, type, length))
+        return MATCH_EXACT;
+    if (length == family + 1 && !strncasecmp(pattern, type, family) && pattern[family] == '*')
+        return MATCH_FAMILY;
+    return length == 3 && !strncmp(pattern, "*/*", 3) ? MATCH_ANY : MATCH_NONE;
+}
+
+static double item_quality(const char *item)
+{
+    while (*(item += strcspn(item, ";,")) == ';') {
+        item += 1 + strspn(item + 1, " \t");
+        if (!strncasecmp(item, "q=", 2))
+            return strtod(item + 2, NULL);
+    }
+    return 1;
+}
+
+/* The most precise item that covers the type decides. */
+static struct liking liking_for(const char *item, const char *type)
+{
+    struct liking liking = {0};
+    for (; *(item += strspn(item, ", \t")); item += strcspn(item, ",")) {
+        enum precision precision = match_type(item, type);
+        if (precision > liking.precision)
+            liking = (struct liking){item_quality(item), precision};
+    }
+    return liking;
+}
+
+size_t negotiate_type(const char *accept, const char *const *types, size_t count)
+{
+    size_t best = 0;
+    struct liking most = {.precision = MATCH_EXACT};
+    for (size_t i = 0; accept && i < count; i++) {
+        struct liking liking = liking_for(accept, types[i]);
+        if (liking.quality > most.quality ||
+            (liking.quality == most.quality && liking.precision > most.precision)) {
+            best = i;
+            most = liking;
+        }
+    }
+    return best;
+}
+
+/* A number too large to hold gives UINT64_MAX, which means the same in a range. */
+static bool read_number(const char **text, uint64_t *out)
+{
+    if (!isdigit((unsigned char)**text))
+        return false;
+    char *end;
+    *out = strtoull(*text, &end, 10);
+    *text = end;
+    return true;
+}
+
+struct byte_range negotiate_range(const char *range, uint64_t total)
+{
+    static const char unit[] = "bytes=";
+    const struct byte_range whole = {RANGE_WHOLE, 0, total};
+    if (!range || strncasecmp(range, unit, strlen(unit)) != 0)
+        return whole;
+
+    range += strlen(unit);
+    uint64_t first = 0, last = UINT64_MAX;
+    bool has_first = read_number(&range, &first);
+    if (*range++ != '-')
+        return whole;
+    bool has_last = read_number(&range, &last);
+    if (*range || (!has_first && !has_last) || first > last)
+        return whole;
+
+    if (!has_first) { /* The number is how many bytes to take from the end. */
+        first = total - min_u64(last, total);
+        last = UINT64_MAX;
+    }
+    if (first >= total)
+        return (struct byte_range){.kind = RANGE_OUTSIDE};
+    return (struct byte_range){RANGE_PART, first, min_u64(last, total - 1) - first + 1};
+}

@@ -1,0 +1,17 @@
+/* The request headers that choose a reply's form: Accept and Range (RFC 9110). */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The index of the media type that `accept` likes best. Ties go to the one that it names outright,
+ * then to the earlier in `types`; so the first is the default. `accept` may be NULL. */
+size_t negotiate_type(const char *accept, const char *const *types, size_t count);
+
+struct byte_range {
+    enum { RANGE_WHOLE, RANGE_PART, RANGE_OUTSIDE } kind;
+    uint64_t offset, size;
+};
+
+/* What `range` selects of `total` bytes. One that is NULL, malformed or a list selects it all. */
+struct byte_range negotiate_range(const char *range, uint64_t total);

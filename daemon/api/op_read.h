@@ -1,0 +1,9 @@
+/* One op, from JSON, by the table in proto/ops.def. */
+#pragma once
+
+#include "api/field.h"
+
+/* `others` are the object's keys that are not fields of the op: "op", and the job's own where one
+ * op stands for the job. *out starts zeroed. An error's pointer is relative to `object`. */
+MUST_USE enum status op_read(const struct reader *reader, const json_t *object, struct keys others,
+                             struct op *out, struct error *err);

@@ -1,0 +1,32 @@
+/* Typed query parameters. Each reader leaves *out alone if its parameter is absent, and names the
+ * parameter in its error. */
+#pragma once
+
+#include "api/target.h"
+#include "proto/shape.h"
+
+/* NULL if it is absent. */
+const char *query_text(const struct target *target, const char *name);
+
+/* One of the words, in any letter case: gives its index. */
+MUST_USE enum status query_choice(const struct target *target, const char *name,
+                                  const char *const *words, size_t count, size_t *out,
+                                  struct error *err);
+
+/* "true" or "false". */
+MUST_USE enum status query_flag(const struct target *target, const char *name, bool *out,
+                                struct error *err);
+
+/* A whole number from 1 to `most`. */
+MUST_USE enum status query_count(const struct target *target, const char *name, uint64_t most,
+                                 uint64_t *out, struct error *err);
+
+/* A decimal number from 0 to a day. */
+MUST_USE enum status query_seconds(const struct target *target, const char *name, double *out,
+                                   struct error *err);
+
+/* These read ?dtype=, ?shape= and ?order=C or F. */
+MUST_USE enum status query_dtype(const struct target *target, enum dtype *out, struct error *err);
+MUST_USE enum status query_shape(const struct target *target, struct shape *out, struct error *err);
+MUST_USE enum status query_order(const struct target *target, bool *column_major,
+                                 struct error *err);

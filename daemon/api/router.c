@@ -1,0 +1,130 @@
+/* From a method and a target to a route. */
+#include "api/router.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "api/call.h"
+#include "proto/name.h"
+
+static const struct route {
+    const struct handler *handler;
+    const char *method;
+    const char *path;
+} routes[] = {
+#define ROUTE(name, method, path) {&name##_handler, method, path},
+#define QUERY(route, parameter)
+#include "proto/routes.def"
+#undef QUERY
+#undef ROUTE
+};
+
+static const struct parameter {
+    const struct handler *handler;
+    const char *name;
+} parameters[] = {
+#define ROUTE(name, method, path)
+#define QUERY(route, parameter) {&route##_handler, parameter},
+#include "proto/routes.def"
+#undef QUERY
+#undef ROUTE
+};
+
+static bool path_matches(const char *pattern, const struct target *target, const char **subject)
+{
+    *subject = NULL;
+    for (size_t i = 0; i < target->segments.count; i++) {
+        const char *segment = target->segments.items[i];
+        if (*pattern++ != '/')
+            return false;
+        size_t length = strcspn(pattern, "/");
+        if (*pattern == '{' && *segment)
+            *subject = segment;
+        else if (strncmp(segment, pattern, length) != 0 || segment[length])
+            return false;
+        pattern += length;
+    }
+    return !*pattern;
+}
+
+static bool is_among(const char *word, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!strcmp(word, words[i]))
+            return true;
+    return false;
+}
+
+static enum status check_parameter(const struct route *route, const char *name, struct error *err)
+{
+    const char *known[COUNT_OF(parameters)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(parameters); i++)
+        if (parameters[i].handler == route->handler)
+            known[count++] = parameters[i].name;
+
+    if (count == 0)
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "unknown query parameter \"%.100s\"; %s %s takes none", name,
+                         route->method, route->path);
+    if (!is_among(name, known, count))
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "unknown query parameter \"%.100s\"; did you mean \"%s\"?", name,
+                         name_nearest(name, known, count));
+    return STATUS_OK;
+}
+
+static enum status check_query(const struct route *route, const struct target *target,
+                               struct error *err)
+{
+    const struct query_item *items = target->query.items;
+    for (size_t i = 0; i < target->query.count; i++) {
+        TRY(check_parameter(route, items[i].name, err));
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (!strcmp(items[earlier].name, items[i].name))
+                return error_set(err, STATUS_BAD_REQUEST,
+                                 "duplicate query parameter \"%s\"; give it once", items[i].name);
+    }
+    return STATUS_OK;
+}
+
+static void allow(struct route_match *match, const char *method)
+{
+    size_t length = strlen(match->allowed);
+    snprintf(match->allowed + length, sizeof match->allowed - length, "%s%s%s", length ? ", " : "",
+             method, strcmp(method, "GET") ? "" : ", HEAD");
+}
+
+/* Says why no route took the request. */
+static enum status refuse(const char *method, const struct target *target, struct route_match *out,
+                          struct error *err)
+{
+    const char *paths[COUNT_OF(routes)];
+    out->allowed[0] = '\0';
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        paths[i] = routes[i].path;
+        if (path_matches(routes[i].path, target, &out->subject))
+            allow(out, routes[i].method);
+    }
+
+    char path[256];
+    snprintf(path, sizeof path, "%.*s", (int)strcspn(target->text, "?"), target->text);
+    if (out->allowed[0])
+        return error_set(err, STATUS_METHOD_NOT_ALLOWED, "%s takes %s, but not %.50s", path,
+                         out->allowed, method);
+    return error_set(err, STATUS_NOT_FOUND, "there is no route %s; did you mean %s?", path,
+                     name_nearest(path, paths, COUNT_OF(paths)));
+}
+
+enum status router_find(const char *method, const struct target *target, struct route_match *out,
+                        struct error *err)
+{
+    const char *wanted = strcmp(method, "HEAD") ? method : "GET";
+    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        if (!strcmp(route->method, wanted) && path_matches(route->path, target, &out->subject)) {
+            out->handler = route->handler;
+            return check_query(route, target, err);
+        }
+    }
+    return refuse(method, target, out, err);
+}

@@ -1,0 +1,16 @@
+/* From a method and a target to a route of proto/routes.def. */
+#pragma once
+
+#include "api/target.h"
+
+struct handler;
+
+struct route_match {
+    const struct handler *handler;
+    const char *subject; /* The segment that stood for {...}, or NULL. */
+    char allowed[64];    /* With STATUS_METHOD_NOT_ALLOWED, the value of the Allow header. */
+};
+
+/* Also refuses a query parameter that the route does not take, or that is given twice. */
+MUST_USE enum status router_find(const char *method, const struct target *target,
+                                 struct route_match *out, struct error *err);

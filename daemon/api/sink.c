@@ -1,0 +1,162 @@
+/* Where a PUT's elements go. */
+#include "api/sink.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/numeric.h"
+#include "engine/transfer.h"
+#include "proto/npy.h"
+
+/* Few enough that both blocks stay in the processor's cache. */
+enum { BLOCK_ELEMENTS = 8192 };
+
+struct conversion {
+    unsigned char in[BLOCK_ELEMENTS * sizeof(uint64_t)];
+    size_t in_size;
+    unsigned char out[BLOCK_ELEMENTS * sizeof(uint64_t)];
+    size_t out_size;
+    size_t out_sent;
+};
+
+static enum status apply_asked_shape(const struct sink *sink, struct layout *layout,
+                                     struct error *err)
+{
+    const struct shape *asked = &sink->asked.type.shape;
+    struct shape *shape = &layout->type.shape;
+    if (sink->shape_asked && shape->rank == 1 && shape->dims[0] == shape_count(asked)) {
+        *shape = *asked;
+        layout->column_major = sink->asked.column_major;
+    }
+    if (sink->shape_asked && !shape_equal(shape, asked))
+        return error_set(err, STATUS_SHAPE_MISMATCH,
+                         "the body holds an array of shape %s, but ?shape= says %s; leave out "
+                         "?shape=, or add format=raw if the body is raw bytes",
+                         shape_text(shape).chars, shape_text(asked).chars);
+    if (sink->asked.column_major && !layout->column_major && shape->rank > 1)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "order=F is for raw bytes, and this body says itself that it is "
+                         "row-major; leave out ?order=");
+    return STATUS_OK;
+}
+
+enum status sink_open(struct sink *sink, const struct layout *layout, struct error *err)
+{
+    if (sink->upload)
+        return STATUS_OK;
+    sink->layout = *layout;
+    TRY(apply_asked_shape(sink, &sink->layout, err));
+    sink->stored = sink->layout.type;
+    if (sink->asked.type.dtype != DTYPE_NONE)
+        sink->stored.dtype = sink->asked.type.dtype;
+
+    struct call *call = sink->call;
+    struct upload_params params = {
+        .namespace = call->namespace,
+        .name = call->subject,
+        .type = sink->stored,
+        .column_major = sink->layout.column_major && !layout->zeros,
+        .zeros = layout->zeros,
+        .waiter = &call->waiter,
+    };
+    TRY(upload_open(call->engine, &params, &sink->upload, err));
+
+    enum dtype from = layout->type.dtype;
+    if (from != sink->stored.dtype || from == DTYPE_BOOL || layout->big_endian)
+        sink->conversion = NEW(struct conversion);
+    return STATUS_OK;
+}
+
+static enum status refuse_length(const struct array_type *type, const char *how, uint64_t length,
+                                 struct error *err)
+{
+    return error_set(err, STATUS_BAD_REQUEST,
+                     "%s %s takes %" PRIu64 " bytes, but the body has %s%" PRIu64 " bytes of "
+                     "elements; check the dtype and shape, and send files with curl -T, not -d",
+                     dtype_name(type->dtype), shape_text(&type->shape).chars, array_bytes(type),
+                     how, length);
+}
+
+enum status sink_check_length(const struct array_type *type, uint64_t length, struct error *err)
+{
+    return length == array_bytes(type) ? STATUS_OK : refuse_length(type, "", length, err);
+}
+
+static void convert_block(struct sink *sink)
+{
+    struct conversion *block = sink->conversion;
+    enum dtype from = sink->layout.type.dtype;
+    size_t count = block->in_size / dtype_size(from);
+    if (sink->layout.big_endian)
+        npy_swap_bytes(block->in, from, count);
+    if (from == DTYPE_BOOL) /* Kernels count on a bool being 0 or 1. */
+        for (size_t i = 0; i < count; i++)
+            block->in[i] = block->in[i] != 0;
+    dtype_convert(block->out, sink->stored.dtype, block->in, from, count);
+    block->in_size = 0;
+    block->out_size = count * dtype_size(sink->stored.dtype);
+    block->out_sent = 0;
+}
+
+static enum status send_block(struct sink *sink, struct error *err)
+{
+    struct conversion *block = sink->conversion;
+    if (!block || block->out_sent == block->out_size)
+        return STATUS_OK;
+    size_t taken = 0;
+    enum status status = upload_write(sink->upload, block->out + block->out_sent,
+                                      block->out_size - block->out_sent, &taken, err);
+    block->out_sent += taken;
+    return status;
+}
+
+static enum status write_converted(struct sink *sink, const char *bytes, size_t size, size_t *taken,
+                                   struct error *err)
+{
+    struct conversion *block = sink->conversion;
+    size_t capacity = BLOCK_ELEMENTS * dtype_size(sink->layout.type.dtype);
+    while (*taken < size) {
+        TRY(send_block(sink, err));
+        size_t part = min_u64(size - *taken, capacity - block->in_size);
+        memcpy(block->in + block->in_size, bytes + *taken, part);
+        block->in_size += part;
+        *taken += part;
+        if (block->in_size == capacity)
+            convert_block(sink);
+    }
+    return STATUS_OK;
+}
+
+enum status sink_write(struct sink *sink, const void *bytes, size_t size, size_t *taken,
+                       struct error *err)
+{
+    *taken = 0;
+    if (size > array_bytes(&sink->layout.type) - sink->received)
+        return refuse_length(&sink->layout.type, "at least ", sink->received + size, err);
+    if (size == 0)
+        return STATUS_OK;
+    enum status status = sink->conversion ? write_converted(sink, bytes, size, taken, err)
+                                          : upload_write(sink->upload, bytes, size, taken, err);
+    sink->received += *taken;
+    return status;
+}
+
+enum status sink_commit(struct sink *sink, bool *replaced, struct error *err)
+{
+    if (!sink->layout.zeros)
+        TRY(sink_check_length(&sink->layout.type, sink->received, err));
+    TRY(send_block(sink, err));
+    if (sink->conversion && sink->conversion->in_size > 0) {
+        convert_block(sink);
+        TRY(send_block(sink, err));
+    }
+    return upload_commit(sink->upload, replaced, err);
+}
+
+void sink_close(struct sink *sink)
+{
+    upload_close(sink->upload);
+    free(sink->conversion);
+}

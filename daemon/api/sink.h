@@ -1,0 +1,44 @@
+/* Where a PUT's elements go: an upload, behind whatever conversion they need. Elements that need
+ * none pass straight through. STATUS_PENDING is as in engine/transfer.h. */
+#pragma once
+
+#include "api/call.h"
+#include "proto/shape.h"
+
+/* Elements as a body has them. */
+struct layout {
+    struct array_type type;
+    bool column_major;
+    bool big_endian;
+    bool zeros; /* They are all zero, and not sent. */
+};
+
+/* Zero it, then fill in the first three members. */
+struct sink {
+    struct call *call;
+    struct layout asked; /* What the query says; the dtype may be DTYPE_NONE. */
+    bool shape_asked;
+
+    struct upload *upload; /* NULL until it is open. */
+    struct layout layout;
+    struct array_type stored;
+    uint64_t received; /* Bytes, as the body has them. */
+    struct conversion *conversion;
+};
+
+/* Starts the upload, unless it has started. The dtype that was asked for wins. A shape that was
+ * asked for must be the body's, unless that is flat: then it applies, and so does the order. */
+MUST_USE enum status sink_open(struct sink *sink, const struct layout *layout, struct error *err);
+
+/* Fails with STATUS_BAD_REQUEST unless that many bytes are just what an array of the type takes. */
+MUST_USE enum status sink_check_length(const struct array_type *type, uint64_t length,
+                                       struct error *err);
+
+/* Takes bytes split anywhere, and sets *taken as upload_write does. Refuses more than fit. */
+MUST_USE enum status sink_write(struct sink *sink, const void *bytes, size_t size, size_t *taken,
+                                struct error *err);
+
+/* Refuses fewer bytes than the array takes. */
+MUST_USE enum status sink_commit(struct sink *sink, bool *replaced, struct error *err);
+
+void sink_close(struct sink *sink);

@@ -1,0 +1,29 @@
+/* Tells the format of a PUT's body from its first bytes, when the request does not name one. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum guess {
+    GUESS_NEEDS_MORE,
+    GUESS_NPY,
+    GUESS_JSON,
+    GUESS_RAW,
+    GUESS_JSON_IF_IT_PARSES, /* Else raw. Only for a whole body. */
+    GUESS_UNKNOWN,
+};
+
+/* Zero it, then fill in the first three members. */
+struct sniffer {
+    bool may_be_raw; /* The query gives a dtype and a shape. */
+    uint64_t raw_bytes;
+    uint64_t max_json_bytes; /* No more than this is asked for. */
+
+    size_t scanned;
+    char first, last; /* Of the bytes that are not white space; 0 before there is one. */
+    bool binary;      /* One of the bytes has no place in a tensor's JSON. */
+};
+
+/* Takes all of the body so far, each time that more has come; `whole` if that is all of it. */
+enum guess sniff(struct sniffer *sniffer, const char *bytes, size_t size, bool whole);

@@ -1,0 +1,20 @@
+/* A request's target, split and then decoded, so that an escaped "/" or "&" stays text. */
+#pragma once
+
+#include "base/arena.h"
+#include "proto/error.h"
+
+struct query_item {
+    const char *name;
+    const char *value; /* "" if there was no "=". */
+};
+
+struct target {
+    const char *text; /* As it was sent. */
+    ARRAY(const char *) segments;
+    ARRAY(struct query_item) query;
+};
+
+/* *out lives in `arena`. Fails with STATUS_BAD_REQUEST for a broken escape, or that of a NUL. */
+MUST_USE enum status target_parse(const char *text, struct arena *arena, struct target *out,
+                                  struct error *err);

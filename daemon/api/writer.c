@@ -1,0 +1,82 @@
+/* Writes JSON straight into a text. */
+#include "api/writer.h"
+
+#include <inttypes.h>
+
+#include "proto/json.h"
+
+void write_key(struct text *out, const char *key)
+{
+    const char *last = out->length ? &out->chars[out->length - 1] : NULL;
+    if (last && *last != '{' && *last != '[')
+        text_append(out, ",");
+    if (key) {
+        json_append_string(out, key);
+        text_append(out, ":");
+    }
+}
+
+static void write_literal(struct text *out, const char *key, const char *literal)
+{
+    write_key(out, key);
+    text_append(out, literal);
+}
+
+void write_object(struct text *out, const char *key)
+{
+    write_literal(out, key, "{");
+}
+
+void write_object_end(struct text *out)
+{
+    text_append(out, "}");
+}
+
+void write_array(struct text *out, const char *key)
+{
+    write_literal(out, key, "[");
+}
+
+void write_array_end(struct text *out)
+{
+    text_append(out, "]");
+}
+
+void write_string(struct text *out, const char *key, const char *value)
+{
+    write_key(out, key);
+    if (value)
+        json_append_string(out, value);
+    else
+        text_append(out, "null");
+}
+
+void write_count(struct text *out, const char *key, uint64_t value)
+{
+    write_key(out, key);
+    text_printf(out, "%" PRIu64, value);
+}
+
+void write_real(struct text *out, const char *key, double value)
+{
+    write_key(out, key);
+    text_printf(out, "%.9g", value);
+}
+
+void write_bool(struct text *out, const char *key, bool value)
+{
+    write_literal(out, key, value ? "true" : "false");
+}
+
+void write_shape(struct text *out, const char *key, const struct shape *shape)
+{
+    write_literal(out, key, shape_text(shape).chars);
+}
+
+void write_strings(struct text *out, const char *key, const char *const *values, size_t count)
+{
+    write_array(out, key);
+    for (size_t i = 0; i < count; i++)
+        write_string(out, NULL, values[i]);
+    write_array_end(out);
+}
