@@ -1,0 +1,32 @@
+/* Addresses to listen on, and which hosts count as this machine. */
+#pragma once
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "proto/error.h"
+
+struct address {
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+        struct sockaddr_un local;
+    };
+    socklen_t size;
+};
+
+/* Reads "HOST:PORT", "[::1]:PORT" or "unix:PATH". Fails with STATUS_INVALID_ARGUMENT for anything
+ * else, and for a host that is not loopback. */
+MUST_USE enum status address_parse(const char *text, struct address *out, struct error *err);
+
+/* Reads the "HOST" or "HOST:PORT" of a URL, in which the port defaults to 80. False unless it is
+ * well formed and the host is "localhost" or a loopback address. Never asks DNS. */
+bool address_is_loopback(const char *authority, unsigned *port);
+
+/* "http://127.0.0.1:7460" or "unix:PATH". Returned by value. */
+struct address_text {
+    char chars[128];
+};
+struct address_text address_text(const struct address *address);

@@ -1,0 +1,184 @@
+/* One request and its reply, carried between libmicrohttpd and a call of the API. */
+#include "http/exchange.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "api/api.h"
+#include "base/alloc.h"
+#include "base/numeric.h"
+#include "http/connection.h"
+#include "http/gate.h"
+
+/* A reply before the end of the body costs the connection, so a refused body that is no longer than
+ * this is read and dropped first. */
+#define DRAIN_MAX_BYTES (64 * KIB)
+
+/* Smaller blocks slow a download; larger ones gain nothing. */
+#define STREAM_BLOCK_BYTES (256 * KIB)
+
+struct exchange {
+    struct transport transport;
+    struct connection *connection;
+    struct call *call;
+};
+
+static const char *header(const struct exchange *exchange, const char *name)
+{
+    return MHD_lookup_connection_value(exchange->connection->mhd, MHD_HEADER_KIND, name);
+}
+
+static const char *transport_header(struct transport *transport, const char *name)
+{
+    return header(CONTAINER_OF(transport, struct exchange, transport), name);
+}
+
+static void transport_wake(struct transport *transport)
+{
+    connection_resume(CONTAINER_OF(transport, struct exchange, transport)->connection);
+}
+
+/* The library has checked both headers. */
+static uint64_t body_length(const struct exchange *exchange)
+{
+    if (header(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING))
+        return LENGTH_UNKNOWN;
+    const char *length = header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    return length ? strtoull(length, NULL, 10) : 0;
+}
+
+static enum status admit(const struct exchange *exchange, struct error *err)
+{
+    const struct connection *connection = exchange->connection;
+    if (connection->over_limit)
+        return error_set(err, STATUS_UNAVAILABLE,
+                         "all %" PRIu64 " connections are in use; close some, or raise "
+                         "--max-connections",
+                         connection->owner->limit);
+    return gate_admit(&(struct gate_request){.host = header(exchange, MHD_HTTP_HEADER_HOST),
+                                             .origin = header(exchange, MHD_HTTP_HEADER_ORIGIN),
+                                             .unix_socket = connection->unix_socket},
+                      err);
+}
+
+static ssize_t read_stream(void *context, uint64_t position, char *bytes, size_t capacity)
+{
+    (void)position;
+    struct exchange *exchange = context;
+    if (exchange->connection->abandoned)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+
+    size_t filled = 0;
+    enum status status = call_read(exchange->call, bytes, capacity, &filled);
+    if (status == STATUS_OK)
+        return (ssize_t)filled;
+    if (status != STATUS_PENDING)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    connection_suspend(exchange->connection);
+    return 0;
+}
+
+static struct MHD_Response *create_response(struct exchange *exchange, const struct reply *reply)
+{
+    if (!reply->stream_length)
+        return MHD_create_response_from_buffer(reply->body.length, reply->body.chars,
+                                               MHD_RESPMEM_PERSISTENT);
+    return MHD_create_response_from_callback(reply->stream_length,
+                                             min_u64(reply->stream_length, STREAM_BLOCK_BYTES),
+                                             read_stream, exchange, NULL);
+}
+
+static enum MHD_Result send_reply(struct exchange *exchange, const struct reply *reply)
+{
+    struct MHD_Response *response = create_response(exchange, reply);
+    if (!response)
+        return MHD_NO;
+    enum MHD_Result result = MHD_YES;
+    for (size_t i = 0; i < reply->header_count && result == MHD_YES; i++)
+        result = MHD_add_response_header(response, reply->headers[i].name, reply->headers[i].value);
+    if (result == MHD_YES)
+        result = MHD_queue_response(exchange->connection->mhd, reply->status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static enum MHD_Result on_headers(struct exchange *exchange, struct api *api, const char *method)
+{
+    struct error refusal;
+    struct call_params params = {
+        .method = method,
+        .target = exchange->connection->target,
+        .body_length = body_length(exchange),
+        .transport = &exchange->transport,
+        .refusal = admit(exchange, &refusal) == STATUS_OK ? NULL : &refusal,
+    };
+    exchange->call = call_open(api, &params);
+
+    /* This is the last chance to refuse before the end of the body. */
+    if (call_has_failed(exchange->call) &&
+        (params.body_length > DRAIN_MAX_BYTES || header(exchange, MHD_HTTP_HEADER_EXPECT) ||
+         exchange->connection->over_limit)) {
+        connection_linger(exchange->connection);
+        return send_reply(exchange, call_reply(exchange->call));
+    }
+    connection_await_body(exchange->connection);
+    return MHD_YES;
+}
+
+static enum MHD_Result on_body(struct exchange *exchange, const char *bytes, size_t *size)
+{
+    *size -= call_write(exchange->call, bytes, *size);
+    if (*size)
+        connection_suspend(exchange->connection);
+    else
+        connection_await_body(exchange->connection);
+    return MHD_YES;
+}
+
+static enum MHD_Result on_body_end(struct exchange *exchange)
+{
+    const struct reply *reply = call_reply(exchange->call);
+    if (reply)
+        return send_reply(exchange, reply);
+    connection_suspend(exchange->connection);
+    return MHD_YES;
+}
+
+/* The connection keeps the target, since a request that the library rejects may never be ended. */
+void *exchange_note_target(void *context, const char *target, struct MHD_Connection *mhd)
+{
+    (void)context;
+    struct connection *connection = connection_of(mhd);
+    free(connection->target);
+    connection->target = alloc_string(target ? target : "");
+    return NULL;
+}
+
+enum MHD_Result exchange_step(void *context, struct MHD_Connection *mhd, const char *path,
+                              const char *method, const char *version, const char *body,
+                              size_t *body_size, void **request_context)
+{
+    (void)path, (void)version;
+    struct connection *connection = connection_of(mhd);
+    if (connection->abandoned)
+        return MHD_NO;
+    struct exchange *exchange = *request_context;
+    if (exchange)
+        return *body_size ? on_body(exchange, body, body_size) : on_body_end(exchange);
+
+    *request_context = exchange = NEW(struct exchange);
+    exchange->transport = (struct transport){.header = transport_header, .wake = transport_wake};
+    exchange->connection = connection;
+    return on_headers(exchange, context, method);
+}
+
+void exchange_end(void *context, struct MHD_Connection *mhd, void **request_context,
+                  enum MHD_RequestTerminationCode code)
+{
+    (void)context, (void)mhd, (void)code;
+    struct exchange *exchange = *request_context;
+    if (exchange)
+        call_close(exchange->call);
+    free(exchange);
+    *request_context = NULL;
+}
