@@ -57,7 +57,7 @@ static enum outcome judge(const struct cli *cli, const gpuserve_job *job, const 
     return OUTCOME_DONE;
 }
 
-/* A failed job's report is shown too, since it says which case was wrong. */
+/* A report is shown before it is judged, so that the user sees which case was wrong. */
 static enum outcome conclude(const struct cli *cli, const gpuserve_job *job,
                              const struct output *output)
 {

@@ -1,5 +1,4 @@
-/* gpuctl info. It shows whatever fields the daemon sends, so a newer daemon needs no change here.
- */
+/* gpuctl info. Fields are shown as they come, so a new feature or limit needs no change here. */
 #include <string.h>
 
 #include "cli/reply.h"
@@ -21,17 +20,37 @@ static void add_value(struct table *table, const char *key, const json_t *value)
         table_add(table, "%s", reply_text(value).chars);
 }
 
+static void print_heading(const char *heading)
+{
+    printf("\n");
+    terminal_line(stdout, "%s:", heading);
+}
+
 static void print_section(const char *heading, json_t *section)
 {
     struct table table = {.alignment = "ll"};
     const char *key;
     json_t *value;
-    printf("\n");
-    terminal_line(stdout, "%s:", heading);
     json_object_foreach (section, key, value) {
         table_add(&table, "  %s", key);
         add_value(&table, key, value);
     }
+    print_heading(heading);
+    table_finish(&table);
+}
+
+static void print_kernels(const json_t *kernels)
+{
+    struct table table = {.alignment = "lll"};
+    size_t index;
+    const json_t *kernel;
+    json_array_foreach (kernels, index, kernel) {
+        const char *dtype = json_string_value(json_object_get(kernel, "dtype"));
+        table_add(&table, "  %s", reply_string(kernel, "op"));
+        table_add(&table, "%s", reply_string(kernel, "name"));
+        table_add(&table, "%s", dtype ? dtype : "");
+    }
+    print_heading("kernels");
     table_finish(&table);
 }
 
@@ -41,7 +60,7 @@ static void print_device(json_t *device)
     const char *key;
     json_t *value;
     json_object_foreach (device, key, value) {
-        if (!json_is_object(value)) {
+        if (!json_is_object(value) && !json_is_array(value)) {
             table_add(&table, "%s", key);
             add_value(&table, key, value);
         }
@@ -52,6 +71,7 @@ static void print_device(json_t *device)
         if (json_is_object(value))
             print_section(key, value);
     }
+    print_kernels(json_object_get(device, "kernels"));
     reply_warn_of_cpu(device);
 }
 

@@ -124,7 +124,7 @@ gpuserve_status gpuserve_job_cancel(gpuserve_client *client, gpuserve_job *job)
     if (gpuserve_job_ended(job))
         return GPUSERVE_OK;
     char path[NAME_MAX_LENGTH + 64];
-    snprintf(path, sizeof path, "/v1/jobs/%s", job->id);
+    snprintf(path, sizeof path, "/v1/jobs/%s?wait=0", job->id);
     return update(client, job, (struct http_request){.method = "DELETE", .path = path});
 }
 

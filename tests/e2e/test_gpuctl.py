@@ -226,6 +226,7 @@ def test_info(gpuctl, device):
     for name, feature in device["features"].items():
         assert re.search(rf"  {name} +{'on' if feature['enabled'] else 'off'}", page)
     assert all(name in page for name in device["limits"])
+    assert all(kernel["name"] in page for kernel in device["kernels"])
 
 
 def test_put_and_get_in_each_format(gpuctl, client, rng):

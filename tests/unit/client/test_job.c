@@ -59,7 +59,7 @@ TEST(a_cancelled_job_gives_its_error_and_is_not_asked_about_again)
     assert_string_equal(gpuserve_client_error(mock.client), "why");
     gpuserve_job_close(job);
     mock_stop(&mock);
-    assert_contains(mock.requests[1], "DELETE /v1/jobs/j1 ");
+    assert_contains(mock.requests[1], "DELETE /v1/jobs/j1?wait=0 ");
     assert_string_equal(mock.requests[2], "");
 }
 
