@@ -1,0 +1,70 @@
+/* Reduces a matmul's strides to the few layouts that its kernels are compiled for. */
+#include "plan/matmul_product.h"
+
+#include <string.h>
+
+static struct matmul_lines lines_of(const struct matmul_operand *operand, uint64_t count,
+                                    uint64_t line_stride, uint64_t k, uint64_t k_stride)
+{
+    struct matmul_lines lines = {
+        .region = operand->region,
+        .count = count,
+        .along_k = (k > 1 && k_stride == 1) || (count > 1 && line_stride != 1),
+    };
+    if (k > 0 && (lines.along_k ? count : k) > 1)
+        lines.stride = lines.along_k ? line_stride : k_stride;
+    if (k > 0)
+        memcpy(lines.batch_strides, operand->batch_strides, sizeof lines.batch_strides);
+    return lines;
+}
+
+static void fold_batch_into_rows(struct matmul_problem *problem)
+{
+    if (problem->batch.rank == 0)
+        return;
+    unsigned last = problem->batch.rank - 1;
+    struct matmul_operand *a = &problem->a;
+    uint64_t row_stride = problem->m == 1 ? a->batch_strides[last] : a->row_stride;
+    bool evenly_spaced = a->batch_strides[last] == problem->m * row_stride;
+    bool contiguous = row_stride == 1 || a->column_stride == 1;
+    if (problem->b.batch_strides[last] != 0 || !evenly_spaced || !contiguous)
+        return;
+    a->row_stride = row_stride;
+    a->batch_strides[last] = 0;
+    problem->m *= problem->batch.dims[last];
+    problem->batch.rank--;
+}
+
+struct matmul_product matmul_product_of(const struct matmul_problem *problem)
+{
+    struct matmul_problem p = *problem;
+    fold_batch_into_rows(&p);
+    if (p.batch.rank == 0) {
+        p.batch = (struct shape){.rank = 1, .dims = {1}};
+        p.a.batch_strides[0] = p.b.batch_strides[0] = 0;
+    }
+    return (struct matmul_product){
+        .dtype = p.dtype,
+        .sum_dtype = DTYPE_F32,
+        .k = p.k,
+        .batch = p.batch,
+        .a = lines_of(&p.a, p.m, p.a.row_stride, p.k, p.a.column_stride),
+        .b = lines_of(&p.b, p.n, p.b.column_stride, p.k, p.b.row_stride),
+    };
+}
+
+uint64_t matmul_product_elements(const struct matmul_product *product)
+{
+    return shape_count(&product->batch) * product->a.count * product->b.count;
+}
+
+bool matmul_lines_aligned(const struct matmul_product *product, const struct matmul_lines *lines,
+                          uint64_t run)
+{
+    for (unsigned axis = 0; axis < product->batch.rank; axis++)
+        if (lines->batch_strides[axis] % run != 0)
+            return false;
+    uint64_t contiguous = lines->along_k ? product->k : lines->count;
+    return contiguous % run == 0 && lines->stride % run == 0 &&
+           lines->region.offset % (run * dtype_size(product->dtype)) == 0;
+}

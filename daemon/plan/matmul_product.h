@@ -1,0 +1,31 @@
+/* A matmul as its kernels see it. Pure. */
+#pragma once
+
+#include "plan/matmul.h"
+
+/* The rows of a or the columns of b: lines that run along k. */
+struct matmul_lines {
+    struct plan_region region;
+    uint64_t count;
+    bool along_k;    /* Neighbours in memory are in one line, rather than at one k. */
+    uint64_t stride; /* Of the other axis, in elements; 0 if that has a single index. */
+    uint64_t batch_strides[SHAPE_MAX_RANK];
+};
+
+struct matmul_product {
+    enum dtype dtype;     /* Of the operands. */
+    enum dtype sum_dtype; /* What the products are added up in. */
+    uint64_t k;
+    struct shape batch; /* Of rank 1 or more. */
+    struct matmul_lines a, b;
+};
+
+/* A batch of matrices that all meet the same b becomes one tall matrix, where a's strides allow. */
+struct matmul_product matmul_product_of(const struct matmul_problem *problem);
+
+/* Of the result. */
+uint64_t matmul_product_elements(const struct matmul_product *product);
+
+/* Whether the lines can be read in aligned runs of `run` elements that stay inside the matrix. */
+bool matmul_lines_aligned(const struct matmul_product *product, const struct matmul_lines *lines,
+                          uint64_t run);

@@ -1,0 +1,164 @@
+/* The host side of the kernels/matmul_*.comp files: their defines and params. */
+#include "plan/matmul_steps.h"
+
+#include <stdio.h>
+
+#include "base/numeric.h"
+#include "plan/glsl.h"
+
+enum {
+    JOIN_THREADS = 128,
+    /* With many splits the result is small, and threads must share elements to be of any use. */
+    JOIN_LANES = 8,
+    JOIN_SHARED_FROM_SPLITS = 16,
+    /* Tensor cores do at least this many times the arithmetic of the plain units beside them. */
+    TENSOR_SPEED_UP = 2,
+};
+
+static const struct {
+    const char *file;
+    uint64_t piece; /* Elements to an aligned load. */
+} methods[] = {
+    [METHOD_FMA] = {"matmul_fma.comp", 4},
+    [METHOD_TENSOR] = {"matmul_tensor.comp", 8},
+    [METHOD_DOT] = {"matmul_dot.comp", 1},
+};
+
+static void attach_result(struct launch *launch, const struct matmul_product *product,
+                          const struct sink *sink)
+{
+    struct sink_layout layout = {
+        .rows = product->a.count, .columns = product->b.count, .computed = product->sum_dtype};
+    sink_attach(launch, sink, &layout);
+    launch_u32(launch, "m", product->a.count);
+    launch_u32(launch, "n", product->b.count);
+    launch_define_text(launch, "SUM_DTYPE", dtype_name(product->sum_dtype));
+    launch_define_text(launch, "SUM_SCALAR", glsl_scalar(product->sum_dtype));
+    launch_define_text(launch, "SUM_VECTOR", glsl_vector(product->sum_dtype));
+}
+
+static void attach_operands(struct launch *launch, const struct matmul_product *product,
+                            uint64_t piece)
+{
+    launch_reads(launch, "a", product->a.region);
+    launch_reads(launch, "b", product->b.region);
+    launch_u32(launch, "a_stride", product->a.stride);
+    launch_u32(launch, "b_stride", product->b.stride);
+    launch_define_text(launch, "OPERAND_DTYPE", dtype_name(product->dtype));
+    launch_define(launch, "OPERAND_BYTES", dtype_size(product->dtype));
+    launch_define(launch, "A_ALONG_K", product->a.along_k);
+    launch_define(launch, "B_ALONG_K", product->b.along_k);
+    launch_define(launch, "A_ALIGNED", matmul_lines_aligned(product, &product->a, piece));
+    launch_define(launch, "B_ALIGNED", matmul_lines_aligned(product, &product->b, piece));
+}
+
+struct name {
+    char chars[48];
+};
+
+static struct name axis_name(const char *stem, unsigned axis)
+{
+    struct name name;
+    snprintf(name.chars, sizeof name.chars, "%s%u", stem, axis);
+    return name;
+}
+
+/* Writes batch_offsets(), which gives the first elements of a batch's a and b. */
+static void attach_batch(struct launch *launch, const struct matmul_product *product)
+{
+    launch_u32(launch, "batches", shape_count(&product->batch));
+    text_append(&launch->code, "uvec2 batch_offsets(uint batch)\n{\n    uvec2 sum = uvec2(0);\n");
+    for (unsigned axis = product->batch.rank; axis-- > 0;) {
+        launch_u32(launch, axis_name("a_batch", axis).chars, product->a.batch_strides[axis]);
+        launch_u32(launch, axis_name("b_batch", axis).chars, product->b.batch_strides[axis]);
+        text_printf(&launch->code, "    sum += uvec2(params.a_batch%u, params.b_batch%u) * ", axis,
+                    axis);
+        if (axis == 0)
+            break;
+        launch_divisor(launch, axis_name("batch", axis).chars, product->batch.dims[axis]);
+        text_printf(&launch->code, "take_digit(batch, params.batch%u);\n", axis);
+    }
+    text_append(&launch->code, "batch;\n    return sum;\n}\n");
+}
+
+static void define_variant(struct launch *launch, const struct matmul_variant *variant)
+{
+    launch_define(launch, "TILE_M", variant->tile_m);
+    launch_define(launch, "TILE_N", variant->tile_n);
+    launch_define(launch, "TILE_K", variant->tile_k);
+    launch_define(launch, "PART_M", variant->part_m);
+    launch_define(launch, "PART_N", variant->part_n);
+    launch_define(launch, "LANES", variant->lanes);
+    if (variant->method == METHOD_TENSOR) {
+        const struct caps *caps = launch->builder->caps;
+        launch_define(launch, "FRAGMENT_M", caps->matrix.m);
+        launch_define(launch, "FRAGMENT_N", caps->matrix.n);
+        launch_define(launch, "FRAGMENT_K", caps->matrix.k);
+    }
+}
+
+/* Counts the padding of edge tiles, which takes as long as the rest. */
+static uint64_t multiply_ns(const struct caps *caps, const struct matmul_product *product,
+                            const struct matmul_choice *choice, uint64_t groups)
+{
+    const struct matmul_variant *variant = choice->variant;
+    double sums = (double)groups * variant->tile_m * variant->tile_n;
+    double terms = sums * (double)choice->split_depth;
+    uint64_t stores_ns = cost_of_bytes(caps, matmul_product_elements(product) * choice->splits *
+                                                 dtype_size(product->sum_dtype));
+    if (variant->method == METHOD_DOT) /* It loads two operands for every term. */
+        return stores_ns + cost_of_bytes(caps, (uint64_t)terms * 2 * dtype_size(product->dtype));
+    bool faster = variant->method == METHOD_TENSOR && caps->type != DEVICE_CPU;
+    return stores_ns + cost_of_flops(caps, 2 * terms / (faster ? TENSOR_SPEED_UP : 1));
+}
+
+static void add_multiply(struct builder *builder, const struct matmul_product *product,
+                         const struct matmul_choice *choice, const struct sink *sink)
+{
+    const struct matmul_variant *variant = choice->variant;
+    struct launch launch = launch_begin(builder, methods[variant->method].file,
+                                        matmul_variant_threads(variant, builder->caps));
+    define_variant(&launch, variant);
+    attach_result(&launch, product, sink);
+    attach_operands(&launch, product, methods[variant->method].piece);
+    attach_batch(&launch, product);
+    launch_u32(&launch, "k", product->k);
+    launch_u32(&launch, "split_depth", choice->split_depth);
+    launch_u32(&launch, "elements", matmul_product_elements(product) * choice->splits);
+
+    struct name name;
+    snprintf(name.chars, sizeof name.chars, "matmul_%s", variant->name);
+    uint64_t groups = matmul_variant_groups(variant, product, choice->splits);
+    launch_end(&launch, name.chars, groups, multiply_ns(builder->caps, product, choice, groups));
+}
+
+static void add_join(struct builder *builder, const struct matmul_product *product, uint64_t splits,
+                     struct plan_region partials, const struct sink *sink)
+{
+    uint64_t elements = matmul_product_elements(product);
+    uint64_t lanes = splits >= JOIN_SHARED_FROM_SPLITS ? JOIN_LANES : 1;
+    struct launch launch = launch_begin(builder, "matmul_join.comp", JOIN_THREADS);
+    launch_define(&launch, "LANES", lanes);
+    attach_result(&launch, product, sink);
+    launch_reads(&launch, "partials", partials);
+    launch_u32(&launch, "splits", splits);
+    launch_u32(&launch, "elements", elements);
+    launch_end(&launch, "matmul_join", divide_up(elements, JOIN_THREADS / lanes),
+               cost_of_bytes(builder->caps, partials.size));
+}
+
+void matmul_add_steps(struct builder *builder, const struct matmul_product *product,
+                      const struct matmul_choice *choice, const struct sink *sink)
+{
+    if (choice->splits == 1) {
+        add_multiply(builder, product, choice, sink);
+        return;
+    }
+    uint64_t elements = choice->splits * matmul_product_elements(product);
+    struct sink partials = {
+        .region = builder_scratch(builder, elements * dtype_size(product->sum_dtype)),
+        .dtype = product->sum_dtype,
+    };
+    add_multiply(builder, product, choice, &partials);
+    add_join(builder, product, choice->splits, partials.region, sink);
+}

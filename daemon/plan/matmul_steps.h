@@ -1,0 +1,7 @@
+/* Adds the steps that carry out a choice of matmul kernel. */
+#pragma once
+
+#include "plan/matmul_choice.h"
+
+void matmul_add_steps(struct builder *builder, const struct matmul_product *product,
+                      const struct matmul_choice *choice, const struct sink *sink);

@@ -1,0 +1,107 @@
+/* The table of matmul_variants.def, and the sizes that follow from a row of it. */
+#include "plan/matmul_variant.h"
+
+#include "base/numeric.h"
+
+static const struct matmul_variant variants[] = {
+#define X(name, method, ...) {name, METHOD_##method, __VA_ARGS__},
+#include "plan/matmul_variants.def"
+#undef X
+};
+
+/* Both tiled kernels stage 16 bytes at a time, and pad each row of shared memory by as much. */
+enum { PIECE_BYTES = 16, F16_PER_PIECE = 8 };
+
+/* The products of fragments in one step are all unrolled. More than this outgrow a subgroup's
+ * registers, and take lavapipe tens of seconds to compile. */
+enum { MAX_FRAGMENT_PRODUCTS = 32 };
+
+const struct matmul_variant *matmul_variant_at(size_t index)
+{
+    return index < sizeof variants / sizeof variants[0] ? &variants[index] : NULL;
+}
+
+enum dtype matmul_variant_dtype(const struct matmul_variant *variant)
+{
+    return variant->method == METHOD_TENSOR ? DTYPE_F16 : DTYPE_NONE;
+}
+
+bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype)
+{
+    enum dtype only = matmul_variant_dtype(variant);
+    return only == DTYPE_NONE || only == dtype;
+}
+
+static uint32_t parts(const struct matmul_variant *variant)
+{
+    return (variant->tile_m / variant->part_m) * (variant->tile_n / variant->part_n);
+}
+
+uint32_t matmul_variant_threads(const struct matmul_variant *variant, const struct caps *caps)
+{
+    return parts(variant) *
+           (variant->method == METHOD_TENSOR ? caps->subgroup_size : variant->lanes);
+}
+
+uint64_t matmul_variant_groups(const struct matmul_variant *variant,
+                               const struct matmul_product *product, uint64_t splits)
+{
+    /* The tile of a dot kernel is a run of elements, which may span rows and batches. */
+    if (variant->method == METHOD_DOT)
+        return divide_up(splits * matmul_product_elements(product), parts(variant));
+    return splits * shape_count(&product->batch) * divide_up(product->a.count, variant->tile_m) *
+           divide_up(product->b.count, variant->tile_n);
+}
+
+/* In whichever order of the operand takes more padding. */
+static uint64_t tensor_panel_bytes(uint64_t lines, uint64_t depth)
+{
+    return lines * depth * dtype_size(DTYPE_F16) + max_u64(lines, depth) * PIECE_BYTES;
+}
+
+/* These match the arrays that the kernels declare. */
+static uint64_t shared_bytes(const struct matmul_variant *variant, const struct caps *caps)
+{
+    uint64_t m = variant->tile_m, n = variant->tile_n, k = variant->tile_k;
+    if (variant->method == METHOD_FMA)
+        return 2 * k * ((m + n) * sizeof(float) + 2 * (uint64_t)PIECE_BYTES);
+    if (variant->method == METHOD_TENSOR)
+        return max_u64(tensor_panel_bytes(m, k) + tensor_panel_bytes(n, k),
+                       sizeof(float) * parts(variant) * caps->matrix.m * caps->matrix.n);
+    return matmul_variant_threads(variant, caps) * sizeof(float);
+}
+
+static bool fragments_fit(uint32_t extent, uint32_t fragment)
+{
+    return fragment % F16_PER_PIECE == 0 && extent % fragment == 0;
+}
+
+static const char *tensor_lack(const struct matmul_variant *variant, const struct caps *caps)
+{
+    if (!caps_has(caps, FEATURE_COOPERATIVE_MATRIX) || !caps_has(caps, FEATURE_SUBGROUPS))
+        return "cooperative matrices";
+    if (!fragments_fit(variant->part_m, caps->matrix.m) ||
+        !fragments_fit(variant->part_n, caps->matrix.n) ||
+        !fragments_fit(variant->tile_k, caps->matrix.k))
+        return "cooperative matrices that divide its tile";
+    if (variant->part_m * variant->part_n * variant->tile_k >
+        MAX_FRAGMENT_PRODUCTS * caps->matrix.m * caps->matrix.n * caps->matrix.k)
+        return "larger cooperative matrices";
+    /* The threads load whole rows of a panel between them. */
+    uint64_t longest_row = max_u64(max_u64(variant->tile_m, variant->tile_n), variant->tile_k);
+    if (matmul_variant_threads(variant, caps) % (longest_row / F16_PER_PIECE) != 0)
+        return "larger subgroups";
+    return NULL;
+}
+
+const char *matmul_variant_lack(const struct matmul_variant *variant, const struct caps *caps)
+{
+    const char *lack = variant->method == METHOD_TENSOR ? tensor_lack(variant, caps) : NULL;
+    if (lack)
+        return lack;
+    if (matmul_variant_threads(variant, caps) > caps->max_workgroup_size)
+        return "larger workgroups";
+    if (shared_bytes(variant, caps) > caps->shared_memory_bytes)
+        return "more shared memory";
+    return NULL;
+}

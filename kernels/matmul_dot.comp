@@ -1,0 +1,39 @@
+// Computes each element of a product as a dot product of its own, straight from memory. This is for
+// vectors and tiny matrices, where a tile would be mostly padding. LANES threads share an element.
+#version 460
+#include "prelude.glsl"
+
+#include "matmul_lanes.glsl"
+#include "matmul_work.glsl"
+
+SUM_SCALAR lane_dot(Work work, uint row, uint column, uint lane)
+{
+    // For each operand: the first element of its line, and the distance to the next.
+    uvec2 a = bool(A_ALONG_K) ? uvec2(row * params.a_stride, 1) : uvec2(row, params.a_stride);
+    uvec2 b = bool(B_ALONG_K) ? uvec2(column * params.b_stride, 1) : uvec2(column, params.b_stride);
+#define ADD_TERM(k) sum = fma(load_operand(work.a, a.x + (k) * a.y), load_operand(work.b, b.x + (k) * b.y), sum)
+
+    SUM_SCALAR sum = 0;
+    uint k = work.k_begin + lane;
+    for (; k + TILE_K - LANES < work.k_end; k += TILE_K) {
+        [[unroll]] for (uint i = 0; i < TILE_K; i += LANES)
+            ADD_TERM(k + i);
+    }
+    for (; k < work.k_end; k += LANES)
+        ADD_TERM(k);
+    return sum;
+}
+
+void main()
+{
+    uint lane = gl_LocalInvocationID.x % LANES;
+    uint element = group_index() * (THREADS / LANES) + gl_LocalInvocationID.x / LANES;
+    bool wanted = element < params.elements;
+    uint column = element % params.n;
+    uint row = element / params.n % params.m;
+    uint slice = element / params.n / params.m;
+
+    SUM_SCALAR sum = sum_lanes(wanted ? lane_dot(work_of(slice), row, column, lane) : 0, lane, 1);
+    if (wanted && lane == 0)
+        store(slice, row, column, sum);
+}

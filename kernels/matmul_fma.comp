@@ -1,0 +1,140 @@
+// Multiplies matrices with plain multiply-adds. Each thread keeps PART_M x PART_N sums in registers.
+#version 460
+#include "prelude.glsl"
+
+#define PIECE 4
+#define Piece SUM_VECTOR
+#include "matmul_tile.glsl"
+
+// Shared memory holds each panel as [k][line], so that a thread reads four lines in one load. The
+// extra piece in each row puts the writes of a panel that is being transposed into different banks.
+const uint A_ROW = TILE_M / PIECE + 1;
+const uint B_ROW = TILE_N / PIECE + 1;
+const uint STAGE = TILE_K * (A_ROW + B_ROW);
+shared Piece staged[2 * STAGE];
+
+// Neighbouring threads form a block that reads few distinct pieces, with a thread's own pieces a
+// block's width apart so that those reads fall in different banks. A block has 32 threads, as most
+// subgroups do, but this is only a numbering: it is right for subgroups of any size.
+const uint BLOCK_N = min(8, TILE_N / PART_N);
+const uint BLOCK_M = min(32 / BLOCK_N, TILE_M / PART_M);
+
+Piece sums[PART_M][PART_N / PIECE];
+
+// The first of this thread's pieces in a row of each panel.
+uvec2 first_pieces()
+{
+    const uint blocks_across = TILE_N / PART_N / BLOCK_N;
+    uint block = gl_LocalInvocationID.x / (BLOCK_M * BLOCK_N);
+    uint lane = gl_LocalInvocationID.x % (BLOCK_M * BLOCK_N);
+    // Each four lanes form a square, since shared memory serves pairs that read one piece together.
+    uvec2 in_block = uvec2(lane / (2 * BLOCK_N) * 2 + lane % 2, lane / 2 % BLOCK_N);
+    uvec2 block_size = uvec2(BLOCK_M * PART_M, BLOCK_N * PART_N) / PIECE;
+    return uvec2(block / blocks_across, block % blocks_across) * block_size + in_block;
+}
+
+uint staged_row(bool is_b, uint stage, uint k)
+{
+    return stage * STAGE + (is_b ? TILE_K * A_ROW + k * B_ROW : k * A_ROW);
+}
+
+Piece load_piece(uint64_t address, uint index)
+{
+    return load4_operand(address, index);
+}
+
+Piece gather_piece(uint64_t address, uint count)
+{
+    Piece piece = Piece(0);
+    [[unroll]] for (uint i = 0; i < PIECE; i++)
+        if (i == 0 || i < count)
+            piece[i] = load_operand(address, i);
+    return piece;
+}
+
+void stash_piece(Panel panel, bool is_b, uint stage, uint line, uint k, Piece piece)
+{
+    if (panel.along_k) {
+        [[unroll]] for (uint i = 0; i < PIECE; i++)
+            staged[staged_row(is_b, stage, k + i) + line / PIECE][line % PIECE] = piece[i];
+    } else {
+        staged[staged_row(is_b, stage, k) + line / PIECE] = piece;
+    }
+}
+
+// A thread's elements of a and b at one k.
+struct Factors {
+    Piece a[PART_M / PIECE];
+    Piece b[PART_N / PIECE];
+};
+
+Factors read_factors(uint stage, uint k)
+{
+    uvec2 first = first_pieces();
+    Factors factors;
+    [[unroll]] for (uint i = 0; i < PART_M / PIECE; i++)
+        factors.a[i] = staged[staged_row(false, stage, k) + first.x + i * BLOCK_M];
+    [[unroll]] for (uint j = 0; j < PART_N / PIECE; j++)
+        factors.b[j] = staged[staged_row(true, stage, k) + first.y + j * BLOCK_N];
+    return factors;
+}
+
+// Goes down one column and up the next, so that each multiply-add can reuse an operand of the last.
+void add_products(Factors factors)
+{
+    // Ending on != leaves the unrolling to the driver. shaderc would take seconds over it.
+    [[unroll]] for (uint j = 0; j != PART_N; j++) {
+        [[unroll]] for (uint turn = 0; turn < PART_M; turn++) {
+            uint i = j % 2 == 0 ? turn : PART_M - 1 - turn;
+            sums[i][j / PIECE][j % PIECE] =
+                fma(factors.a[i / PIECE][i % PIECE], factors.b[j / PIECE][j % PIECE],
+                    sums[i][j / PIECE][j % PIECE]);
+        }
+    }
+}
+
+// Everything is asked for a turn before it is needed: the next step's pieces from memory, and the
+// next k's factors from shared memory. So a step's last products are added behind its barrier.
+void accumulate(Tile tile)
+{
+    Pieces pieces = fetch_last(tile);
+    uint stage = 0;
+    stash(tile, stage, pieces);
+    barrier();
+    Factors factors = read_factors(stage, 0);
+
+    for (uint next_k = tile.work.k_begin; next_k <= tile.last_k; next_k += TILE_K) {
+        if (next_k < tile.last_k)
+            pieces = fetch(tile, next_k);
+        [[unroll]] for (uint k = 1; k != TILE_K; k++) {
+            Factors next = read_factors(stage, k);
+            add_products(factors);
+            factors = next;
+        }
+        stage ^= 1;
+        stash(tile, stage, pieces);
+        barrier();
+        Factors next = read_factors(stage, 0);
+        add_products(factors);
+        factors = next;
+    }
+}
+
+void main()
+{
+    [[unroll]] for (uint i = 0; i < PART_M; i++)
+        [[unroll]] for (uint j = 0; j < PART_N / PIECE; j++)
+            sums[i][j] = Piece(0);
+
+    Tile tile = tile_of(group_index());
+    accumulate(tile);
+
+    uvec2 first = uvec2(tile.a.first_line, tile.b.first_line) + first_pieces() * PIECE;
+    [[unroll]] for (uint i = 0; i < PART_M; i++) {
+        uint row = first.x + i / PIECE * PIECE * BLOCK_M + i % PIECE;
+        if (row < params.m) {
+            [[unroll]] for (uint j = 0; j < PART_N / PIECE; j++)
+                store4(tile.work.slice, row, first.y + j * PIECE * BLOCK_N, sums[i][j]);
+        }
+    }
+}
