@@ -34,6 +34,11 @@ void log_set_level(enum log_level level)
     threshold = level;
 }
 
+bool log_enabled(enum log_level level)
+{
+    return level >= threshold;
+}
+
 static size_t write_prefix(char *line, enum log_level level)
 {
     struct timespec now;
@@ -46,7 +51,7 @@ static size_t write_prefix(char *line, enum log_level level)
 
 void log_write(enum log_level level, const char *format, ...)
 {
-    if (level < threshold)
+    if (!log_enabled(level))
         return;
 
     char message[MESSAGE_MAX_BYTES];

@@ -1,0 +1,276 @@
+/* Finds out what a physical device can do. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/numeric.h"
+#include "gpu/internal.h"
+
+/* Kept back from the largest allocation, for alignment and guard bytes. */
+#define ALLOCATION_SLACK MIB
+/* Some devices take kilobytes of push constants; we never need more than this. */
+enum { PUSH_BYTES_USED = 256 };
+/* For drivers that do not say how many multiprocessors there are. */
+enum { GUESSED_UNITS_DISCRETE = 32, GUESSED_UNITS_INTEGRATED = 8 };
+
+/* The driver's answers. An extension's struct stays zeroed if the device lacks it. */
+struct survey {
+    VkExtensionProperties *extensions;
+    uint32_t extension_count;
+
+    VkPhysicalDeviceProperties2 properties;
+    VkPhysicalDeviceVulkan11Properties properties11;
+    VkPhysicalDeviceVulkan12Properties properties12;
+    VkPhysicalDeviceMaintenance4Properties maintenance4;
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia;
+    VkPhysicalDeviceShaderCorePropertiesAMD amd;
+
+    VkPhysicalDeviceFeatures2 features;
+    VkPhysicalDeviceVulkan11Features features11;
+    VkPhysicalDeviceVulkan12Features features12;
+    VkPhysicalDeviceSubgroupSizeControlFeatures subgroup_control;
+    VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics;
+};
+
+static bool has_extension(const struct survey *survey, const char *name)
+{
+    for (uint32_t i = 0; i < survey->extension_count; i++)
+        if (strcmp(survey->extensions[i].extensionName, name) == 0)
+            return true;
+    return false;
+}
+
+static void ask(void *head, void *item, VkStructureType type)
+{
+    ((VkBaseOutStructure *)item)->sType = type;
+    chain_add(head, item);
+}
+
+#define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
+
+static void take_survey(VkPhysicalDevice handle, struct survey *s)
+{
+    vkEnumerateDeviceExtensionProperties(handle, NULL, &s->extension_count, NULL);
+    s->extensions = alloc_zeroed(s->extension_count, sizeof *s->extensions);
+    vkEnumerateDeviceExtensionProperties(handle, NULL, &s->extension_count, s->extensions);
+
+    s->properties.sType = TYPE(PROPERTIES_2);
+    s->features.sType = TYPE(FEATURES_2);
+    ask(&s->properties, &s->properties11, TYPE(VULKAN_1_1_PROPERTIES));
+    ask(&s->properties, &s->properties12, TYPE(VULKAN_1_2_PROPERTIES));
+    ask(&s->features, &s->features11, TYPE(VULKAN_1_1_FEATURES));
+    ask(&s->features, &s->features12, TYPE(VULKAN_1_2_FEATURES));
+    if (has_extension(s, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
+        ask(&s->properties, &s->maintenance4, TYPE(MAINTENANCE_4_PROPERTIES));
+    if (has_extension(s, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
+        ask(&s->features, &s->subgroup_control, TYPE(SUBGROUP_SIZE_CONTROL_FEATURES));
+    }
+    if (has_extension(s, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
+        ask(&s->properties, &s->nvidia, TYPE(SHADER_SM_BUILTINS_PROPERTIES_NV));
+    if (has_extension(s, VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME))
+        ask(&s->properties, &s->amd, TYPE(SHADER_CORE_PROPERTIES_AMD));
+    if (has_extension(s, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME))
+        ask(&s->features, &s->statistics, TYPE(PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR));
+    vkGetPhysicalDeviceProperties2(handle, &s->properties);
+    vkGetPhysicalDeviceFeatures2(handle, &s->features);
+}
+
+/* Keep this in step with what device.c turns on. */
+static const char *missing_requirement(const struct survey *s)
+{
+    const struct {
+        VkBool32 present;
+        const char *name;
+    } requirements[] = {
+        {s->features.features.shaderInt64, "shaderInt64"},
+        {s->features.features.shaderInt16, "shaderInt16"},
+        {s->features11.storageBuffer16BitAccess, "storageBuffer16BitAccess"},
+        {s->features12.storageBuffer8BitAccess, "storageBuffer8BitAccess"},
+        {s->features12.bufferDeviceAddress, "bufferDeviceAddress"},
+        {s->features12.scalarBlockLayout, "scalarBlockLayout"},
+        {s->features12.timelineSemaphore, "timelineSemaphore"},
+        {s->features12.hostQueryReset, "hostQueryReset"},
+    };
+    for (size_t i = 0; i < COUNT_OF(requirements); i++)
+        if (!requirements[i].present)
+            return requirements[i].name;
+    return NULL;
+}
+
+static bool find_queue_family(struct adapter *adapter)
+{
+    VkQueueFamilyProperties families[16];
+    uint32_t count = COUNT_OF(families);
+    vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
+    for (uint32_t i = 0; i < count; i++) {
+        if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) {
+            adapter->queue_family = i;
+            adapter->timestamp_bits = families[i].timestampValidBits;
+            return true;
+        }
+    }
+    return false;
+}
+
+static uint32_t count_compute_units(const struct survey *s, enum device_type type)
+{
+    if (s->nvidia.shaderSMCount)
+        return s->nvidia.shaderSMCount;
+    if (s->amd.shaderEngineCount)
+        return s->amd.shaderEngineCount * s->amd.shaderArraysPerEngineCount *
+               s->amd.computeUnitsPerShaderArray;
+    if (type == DEVICE_CPU)
+        return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+    return type == DEVICE_DISCRETE ? GUESSED_UNITS_DISCRETE : GUESSED_UNITS_INTEGRATED;
+}
+
+static void read_limits(const struct survey *s, struct adapter *adapter)
+{
+    struct caps *caps = &adapter->caps;
+    const VkPhysicalDeviceLimits *limits = &s->properties.properties.limits;
+    caps->compute_units = count_compute_units(s, caps->type);
+    caps->subgroup_size = s->properties11.subgroupSize;
+    caps->max_workgroup_size = (uint32_t)min_u64(limits->maxComputeWorkGroupInvocations,
+                                                 limits->maxComputeWorkGroupSize[0]);
+    memcpy(caps->max_workgroups, limits->maxComputeWorkGroupCount, sizeof caps->max_workgroups);
+    caps->shared_memory_bytes = limits->maxComputeSharedMemorySize;
+    caps->push_constant_bytes = (uint32_t)min_u64(limits->maxPushConstantsSize, PUSH_BYTES_USED);
+    adapter->timestamp_period_ns = limits->timestampPeriod;
+
+    vkGetPhysicalDeviceMemoryProperties(adapter->handle, &adapter->memory);
+    for (uint32_t i = 0; i < adapter->memory.memoryHeapCount; i++)
+        if (adapter->memory.memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
+            caps->memory_bytes = max_u64(caps->memory_bytes, adapter->memory.memoryHeaps[i].size);
+
+    uint64_t largest = min_u64(s->properties11.maxMemoryAllocationSize, 4 * GIB);
+    if (s->maintenance4.maxBufferSize)
+        largest = min_u64(largest, s->maintenance4.maxBufferSize);
+    caps->max_buffer_bytes = min_u64(largest, caps->memory_bytes) / MIB * MIB - ALLOCATION_SLACK;
+}
+
+static const char *why_no_subgroups(const struct survey *s)
+{
+    const VkSubgroupFeatureFlags needed = VK_SUBGROUP_FEATURE_BASIC_BIT |
+                                          VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
+                                          VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+    if ((s->properties11.subgroupSupportedOperations & needed) != needed ||
+        !s->features12.shaderSubgroupExtendedTypes)
+        return "the device lacks subgroup arithmetic or shuffles";
+    if (!s->subgroup_control.computeFullSubgroups)
+        return "the device cannot promise full subgroups";
+    return NULL;
+}
+
+#ifdef VK_KHR_cooperative_matrix
+static bool is_f16_into_f32(const VkCooperativeMatrixPropertiesKHR *shape)
+{
+    return shape->scope == VK_SCOPE_SUBGROUP_KHR && !shape->saturatingAccumulation &&
+           shape->AType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
+           shape->BType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
+           shape->CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
+           shape->ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR;
+}
+
+static void find_matrix_shape(VkInstance instance, struct adapter *adapter)
+{
+    PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR list =
+        INSTANCE_FUNCTION(instance, vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR);
+    uint32_t count = 0;
+    list(adapter->handle, &count, NULL);
+    VkCooperativeMatrixPropertiesKHR *shapes = alloc_zeroed(count, sizeof *shapes);
+    for (uint32_t i = 0; i < count; i++)
+        shapes[i].sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR;
+    list(adapter->handle, &count, shapes);
+
+    struct caps *caps = &adapter->caps;
+    for (const VkCooperativeMatrixPropertiesKHR *shape = shapes; shape < shapes + count; shape++) {
+        if (is_f16_into_f32(shape) && shape->MSize * shape->NSize * shape->KSize >
+                                          caps->matrix.m * caps->matrix.n * caps->matrix.k) {
+            caps->matrix.m = shape->MSize;
+            caps->matrix.n = shape->NSize;
+            caps->matrix.k = shape->KSize;
+        }
+    }
+    free(shapes);
+}
+
+static const char *why_no_matrices(VkInstance instance, const struct survey *s,
+                                   struct adapter *adapter)
+{
+    if (!has_extension(s, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME))
+        return "the driver lacks VK_KHR_cooperative_matrix";
+
+    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices = {0};
+    VkPhysicalDeviceFeatures2 features = {.sType = TYPE(FEATURES_2)};
+    ask(&features, &matrices, TYPE(COOPERATIVE_MATRIX_FEATURES_KHR));
+    vkGetPhysicalDeviceFeatures2(adapter->handle, &features);
+    if (!matrices.cooperativeMatrix || !s->features12.shaderFloat16 ||
+        !s->features12.vulkanMemoryModel || !caps_has(&adapter->caps, FEATURE_SUBGROUPS))
+        return "the device lacks a feature that cooperative matrices need";
+
+    find_matrix_shape(instance, adapter);
+    return adapter->caps.matrix.m ? NULL : "the device cannot sum f16 products in f32";
+}
+#else
+static const char *why_no_matrices(VkInstance instance, const struct survey *s,
+                                   struct adapter *adapter)
+{
+    (void)instance;
+    (void)s;
+    (void)adapter;
+    return "gpuserve was built with Vulkan headers older than VK_KHR_cooperative_matrix (1.3.255)";
+}
+#endif
+
+static void read_features(VkInstance instance, const struct survey *s, struct adapter *adapter)
+{
+    const char **why_off = adapter->caps.why_off;
+    if (!s->features.features.shaderFloat64)
+        why_off[FEATURE_F64] = "the device lacks shaderFloat64";
+    if (!s->properties12.shaderSignedZeroInfNanPreserveFloat32)
+        why_off[FEATURE_PRESERVE_NAN] = "the driver does not promise to keep NaN and infinity";
+    if (adapter->timestamp_bits == 0)
+        why_off[FEATURE_TIMESTAMPS] = "the device's queue has no timestamps";
+    why_off[FEATURE_SUBGROUPS] = why_no_subgroups(s);
+    why_off[FEATURE_COOPERATIVE_MATRIX] = why_no_matrices(instance, s, adapter);
+    adapter->reports_statistics = s->statistics.pipelineExecutableInfo;
+}
+
+static void read_identity(const VkPhysicalDeviceProperties *properties, struct caps *caps)
+{
+    (void)snprintf(caps->name, sizeof caps->name, "%s", properties->deviceName);
+    (void)snprintf(caps->vulkan_version, sizeof caps->vulkan_version, "%u.%u.%u",
+                   VK_API_VERSION_MAJOR(properties->apiVersion),
+                   VK_API_VERSION_MINOR(properties->apiVersion),
+                   VK_API_VERSION_PATCH(properties->apiVersion));
+    caps->vendor_id = properties->vendorID;
+    if (properties->deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU)
+        caps->type = DEVICE_CPU;
+    else if (properties->deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU)
+        caps->type = DEVICE_DISCRETE;
+    else
+        caps->type = DEVICE_INTEGRATED;
+}
+
+void adapter_examine(VkInstance instance, VkPhysicalDevice handle, struct adapter *out)
+{
+    *out = (struct adapter){.handle = handle};
+    VkPhysicalDeviceProperties properties;
+    vkGetPhysicalDeviceProperties(handle, &properties);
+    read_identity(&properties, &out->caps);
+    if (properties.apiVersion < VK_API_VERSION_1_2) {
+        out->unusable = "Vulkan 1.2";
+        return;
+    }
+
+    struct survey survey = {0};
+    take_survey(handle, &survey);
+    (void)snprintf(out->caps.driver, sizeof out->caps.driver, "%s %s",
+                   survey.properties12.driverName, survey.properties12.driverInfo);
+    out->unusable = find_queue_family(out) ? missing_requirement(&survey) : "a compute queue";
+    read_limits(&survey, out);
+    read_features(instance, &survey, out);
+    free(survey.extensions);
+}

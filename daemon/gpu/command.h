@@ -1,0 +1,46 @@
+/* What the device can be asked to do, as plain data. */
+#pragma once
+
+#include "gpu/pipeline.h"
+#include "gpu/slab.h"
+
+struct access {
+    struct extent extent;
+    bool writes;
+};
+
+/* Pushes first_group as 8 bytes, and the params after it. */
+struct dispatch {
+    const struct pipeline *pipeline;
+    uint32_t first_group;
+    uint32_t groups;
+    const void *params;
+    uint32_t param_bytes;
+    uint32_t access_count;
+    const struct access *accesses; /* All that the kernel reads and writes. */
+};
+
+/* Sizes are not 0. */
+struct command {
+    enum { COMMAND_DISPATCH, COMMAND_COPY, COMMAND_FILL } kind;
+    union {
+        struct dispatch dispatch;
+        struct {
+            struct extent to, from; /* Of one size. */
+        } copy;
+        struct {
+            struct extent to; /* Whole 32-bit words. */
+            uint32_t word;
+        } fill;
+    };
+};
+
+static inline struct command command_copy(struct extent to, struct extent from)
+{
+    return (struct command){.kind = COMMAND_COPY, .copy = {to, from}};
+}
+
+static inline struct command command_fill(struct extent to, uint32_t word)
+{
+    return (struct command){.kind = COMMAND_FILL, .fill = {to, word}};
+}

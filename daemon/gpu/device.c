@@ -1,0 +1,207 @@
+/* Chooses a physical device and opens it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "gpu/internal.h"
+
+enum { MAX_ADAPTERS = 32, MAX_LAYERS = 16 };
+
+static bool matches(const char *selector, size_t index, const struct adapter *adapter)
+{
+    /* Two digits at most: "4090" is part of a name. */
+    size_t length = strlen(selector);
+    if (length > 0 && length <= 2 && strspn(selector, "0123456789") == length)
+        return strtoul(selector, NULL, 10) == index;
+    return strcasestr(adapter->caps.name, selector) != NULL;
+}
+
+static bool is_better(const struct caps *a, const struct caps *b)
+{
+    return a->type != b->type ? a->type > b->type : a->memory_bytes > b->memory_bytes;
+}
+
+static enum status explain_no_choice(const char *selector, const struct adapter *adapters,
+                                     size_t count, struct error *err)
+{
+    if (count == 0)
+        return error_set(err, STATUS_UNAVAILABLE, "Vulkan found no device. " INSTALL_ADVICE);
+
+    struct text list = {0};
+    for (size_t i = 0; i < count; i++) {
+        text_printf(&list, "%s%zu: %s", i ? "; " : "", i, adapters[i].caps.name);
+        if (adapters[i].unusable)
+            text_printf(&list, ", which lacks %s", adapters[i].unusable);
+    }
+    enum status status =
+        selector ? error_set(err, STATUS_NOT_FOUND,
+                             "no usable device matches \"%s\"; give an index or a name from: %s",
+                             selector, alloc_checked_text(&list))
+                 : error_set(err, STATUS_UNAVAILABLE, "no device is usable (%s). " INSTALL_ADVICE,
+                             alloc_checked_text(&list));
+    text_free(&list);
+    return status;
+}
+
+static enum status choose_adapter(struct gpu *gpu, const char *selector, struct error *err)
+{
+    VkPhysicalDevice handles[MAX_ADAPTERS];
+    uint32_t count = MAX_ADAPTERS;
+    /* The loader fails, rather than list nothing, when no driver has any hardware. */
+    if (vkEnumeratePhysicalDevices(gpu->instance.handle, &count, handles) < 0)
+        count = 0;
+
+    struct adapter *adapters = alloc_zeroed(count, sizeof *adapters);
+    const struct adapter *best = NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct adapter *adapter = &adapters[i];
+        adapter_examine(gpu->instance.handle, handles[i], adapter);
+        if (adapter->unusable)
+            log_write(LOG_WARNING, "device %zu, %s, cannot be used: it lacks %s", i,
+                      adapter->caps.name, adapter->unusable);
+        else if ((!selector || matches(selector, i, adapter)) &&
+                 (!best || is_better(&adapter->caps, &best->caps)))
+            best = adapter;
+    }
+
+    enum status status = STATUS_OK;
+    if (best)
+        gpu->adapter = *best;
+    else
+        status = explain_no_choice(selector, adapters, count, err);
+    free(adapters);
+    return status;
+}
+
+static enum status create_device(struct gpu *gpu, struct error *err)
+{
+    const struct caps *caps = &gpu->adapter.caps;
+    bool subgroups = caps_has(caps, FEATURE_SUBGROUPS);
+    bool matrices = caps_has(caps, FEATURE_COOPERATIVE_MATRIX);
+    const char *extensions[3];
+    VkDeviceCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+        .queueCreateInfoCount = 1,
+        .pQueueCreateInfos =
+            &(VkDeviceQueueCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                       .queueFamilyIndex = gpu->adapter.queue_family,
+                                       .queueCount = 1,
+                                       .pQueuePriorities = &(float){1}},
+        .ppEnabledExtensionNames = extensions,
+        .pEnabledFeatures =
+            &(VkPhysicalDeviceFeatures){.shaderInt16 = VK_TRUE,
+                                        .shaderInt64 = VK_TRUE,
+                                        .shaderFloat64 = caps_has(caps, FEATURE_F64)},
+    };
+    VkPhysicalDeviceVulkan11Features features11 = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
+        .storageBuffer16BitAccess = VK_TRUE,
+    };
+    VkPhysicalDeviceVulkan12Features features12 = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+        .storageBuffer8BitAccess = VK_TRUE,
+        .bufferDeviceAddress = VK_TRUE,
+        .scalarBlockLayout = VK_TRUE,
+        .timelineSemaphore = VK_TRUE,
+        .hostQueryReset = VK_TRUE,
+        .shaderSubgroupExtendedTypes = subgroups,
+        .shaderFloat16 = matrices,
+        .vulkanMemoryModel = matrices,
+    };
+    chain_add(&info, &features11);
+    chain_add(&info, &features12);
+
+    VkPhysicalDeviceSubgroupSizeControlFeatures full_subgroups = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
+        .computeFullSubgroups = VK_TRUE,
+    };
+    if (subgroups) {
+        chain_add(&info, &full_subgroups);
+        extensions[info.enabledExtensionCount++] = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
+    }
+    VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
+        .pipelineExecutableInfo = VK_TRUE,
+    };
+    if (gpu->adapter.reports_statistics) {
+        chain_add(&info, &statistics);
+        extensions[info.enabledExtensionCount++] =
+            VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
+    }
+#ifdef VK_KHR_cooperative_matrix
+    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix_features = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
+        .cooperativeMatrix = VK_TRUE,
+    };
+    if (matrices) {
+        chain_add(&info, &matrix_features);
+        extensions[info.enabledExtensionCount++] = VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME;
+    }
+#endif
+    return result_check(vkCreateDevice(gpu->adapter.handle, &info, NULL, &gpu->device),
+                        "open the device", err);
+}
+
+static enum status create_layout(struct gpu *gpu, struct error *err)
+{
+    const VkPipelineLayoutCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+        .pushConstantRangeCount = 1,
+        .pPushConstantRanges =
+            &(VkPushConstantRange){.stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
+                                   .size = gpu->adapter.caps.push_constant_bytes},
+    };
+    return result_check(vkCreatePipelineLayout(gpu->device, &info, NULL, &gpu->layout),
+                        "create the pipeline layout", err);
+}
+
+static void log_layers(const struct gpu *gpu)
+{
+    VkLayerProperties layers[MAX_LAYERS];
+    uint32_t count = MAX_LAYERS;
+    if (vkEnumerateDeviceLayerProperties(gpu->adapter.handle, &count, layers) < 0 || count == 0)
+        return;
+    struct text names = {0};
+    for (uint32_t i = 0; i < count; i++)
+        text_printf(&names, "%s%s", i ? "," : "", layers[i].layerName);
+    log_write(LOG_INFO, "vulkan layers: %s", alloc_checked_text(&names));
+    text_free(&names);
+}
+
+static enum status open_parts(struct gpu *gpu, const char *selector, struct error *err)
+{
+    TRY(instance_create(&gpu->instance, err));
+    TRY(choose_adapter(gpu, selector, err));
+    log_layers(gpu);
+    TRY(create_device(gpu, err));
+    return create_layout(gpu, err);
+}
+
+enum status gpu_open(const char *selector, struct gpu **out, struct error *err)
+{
+    struct gpu *gpu = NEW(struct gpu);
+    enum status status = open_parts(gpu, selector, err);
+    if (status == STATUS_OK)
+        *out = gpu;
+    else
+        gpu_close(gpu);
+    return status;
+}
+
+void gpu_close(struct gpu *gpu)
+{
+    if (!gpu)
+        return;
+    if (gpu->device) {
+        vkDestroyPipelineLayout(gpu->device, gpu->layout, NULL);
+        vkDestroyDevice(gpu->device, NULL);
+    }
+    instance_destroy(&gpu->instance);
+    free(gpu);
+}
+
+const struct caps *gpu_caps(const struct gpu *gpu)
+{
+    return &gpu->adapter.caps;
+}

@@ -1,0 +1,14 @@
+/* The one Vulkan device. Any thread may use it, and make slabs and pipelines on it. */
+#pragma once
+
+#include "base/caps.h"
+#include "proto/error.h"
+
+struct gpu;
+
+/* `selector` is an index or part of a name; NULL takes the best device, and a CPU one last. */
+MUST_USE enum status gpu_open(const char *selector, struct gpu **out, struct error *err);
+/* After everything made on it is gone. Accepts NULL. */
+void gpu_close(struct gpu *gpu);
+
+const struct caps *gpu_caps(const struct gpu *gpu);

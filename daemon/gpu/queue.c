@@ -1,0 +1,266 @@
+/* Records into a ring of command buffers, whose submissions one timeline semaphore counts. */
+#include "gpu/queue.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "gpu/hazards.h"
+#include "gpu/internal.h"
+
+#define WORK_STAGES (VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT)
+#define WORK_WRITES (VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT)
+#define WORK_READS (VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT)
+
+/* A timestamp at the start, and one after each lap. */
+enum { MAX_STAMPS = QUEUE_MAX_LAPS + 1 };
+
+struct frame {
+    VkCommandPool pool;
+    VkCommandBuffer commands;
+    VkQueryPool stamps; /* Null without FEATURE_TIMESTAMPS. */
+    uint32_t laps;
+};
+
+struct queue {
+    struct gpu *gpu;
+    VkQueue handle;
+    VkSemaphore timeline;
+    uint64_t submitted;
+    uint64_t finished;
+    struct frame frames[QUEUE_DEPTH];
+
+    /* Of the submission being recorded. */
+    struct frame *frame;
+    struct hazards hazards;
+    const struct pipeline *bound;
+};
+
+static enum status create_frame(const struct gpu *gpu, struct frame *frame, struct error *err)
+{
+    const VkCommandPoolCreateInfo pool = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+        .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
+        .queueFamilyIndex = gpu->adapter.queue_family,
+    };
+    TRY(result_check(vkCreateCommandPool(gpu->device, &pool, NULL, &frame->pool),
+                     "create a command pool", err));
+    const VkCommandBufferAllocateInfo commands = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+        .commandPool = frame->pool,
+        .commandBufferCount = 1,
+    };
+    TRY(result_check(vkAllocateCommandBuffers(gpu->device, &commands, &frame->commands),
+                     "create a command buffer", err));
+    if (!caps_has(&gpu->adapter.caps, FEATURE_TIMESTAMPS))
+        return STATUS_OK;
+
+    const VkQueryPoolCreateInfo stamps = {
+        .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+        .queryType = VK_QUERY_TYPE_TIMESTAMP,
+        .queryCount = MAX_STAMPS,
+    };
+    TRY(result_check(vkCreateQueryPool(gpu->device, &stamps, NULL, &frame->stamps),
+                     "create a query pool", err));
+    vkResetQueryPool(gpu->device, frame->stamps, 0, MAX_STAMPS);
+    return STATUS_OK;
+}
+
+enum status queue_create(struct gpu *gpu, struct queue **out, struct error *err)
+{
+    struct queue *queue = NEW(struct queue);
+    queue->gpu = gpu;
+    vkGetDeviceQueue(gpu->device, gpu->adapter.queue_family, 0, &queue->handle);
+
+    const VkSemaphoreCreateInfo timeline = {
+        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
+        .pNext = &(VkSemaphoreTypeCreateInfo){.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                              .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE},
+    };
+    enum status status =
+        result_check(vkCreateSemaphore(gpu->device, &timeline, NULL, &queue->timeline),
+                     "create a timeline", err);
+    for (size_t i = 0; i < QUEUE_DEPTH && status == STATUS_OK; i++)
+        status = create_frame(gpu, &queue->frames[i], err);
+
+    if (status == STATUS_OK)
+        *out = queue;
+    else
+        queue_destroy(queue);
+    return status;
+}
+
+void queue_destroy(struct queue *queue)
+{
+    if (!queue)
+        return;
+    VkDevice device = queue->gpu->device;
+    vkQueueWaitIdle(queue->handle);
+    for (size_t i = 0; i < QUEUE_DEPTH; i++) {
+        vkDestroyQueryPool(device, queue->frames[i].stamps, NULL);
+        vkDestroyCommandPool(device, queue->frames[i].pool, NULL);
+    }
+    vkDestroySemaphore(device, queue->timeline, NULL);
+    free(queue);
+}
+
+/* Written once all earlier commands are done, so laps never overlap and their times add up. */
+static void stamp(const struct frame *frame)
+{
+    if (frame->stamps)
+        vkCmdWriteTimestamp(frame->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, frame->stamps,
+                            frame->laps);
+}
+
+enum status queue_begin(struct queue *queue, struct error *err)
+{
+    assert(queue->submitted - queue->finished < QUEUE_DEPTH);
+    struct frame *frame = &queue->frames[queue->submitted % QUEUE_DEPTH];
+    const VkCommandBufferBeginInfo begin = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+        .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT,
+    };
+    TRY(result_check(vkResetCommandPool(queue->gpu->device, frame->pool, 0), "reset commands",
+                     err));
+    TRY(result_check(vkBeginCommandBuffer(frame->commands, &begin), "record commands", err));
+    frame->laps = 0;
+    stamp(frame);
+    queue->frame = frame;
+    queue->hazards.count = 0;
+    queue->bound = NULL;
+    return STATUS_OK;
+}
+
+static void barrier(VkCommandBuffer commands, bool host_too)
+{
+    const VkMemoryBarrier memory = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+        .srcAccessMask = WORK_WRITES,
+        .dstAccessMask = WORK_READS | WORK_WRITES | (host_too ? VK_ACCESS_HOST_READ_BIT : 0),
+    };
+    vkCmdPipelineBarrier(commands, WORK_STAGES,
+                         WORK_STAGES | (host_too ? VK_PIPELINE_STAGE_HOST_BIT : 0), 0, 1, &memory,
+                         0, NULL, 0, NULL);
+}
+
+static void order_after_conflicts(struct queue *queue, const struct access *accesses, size_t count)
+{
+    if (hazards_add(&queue->hazards, accesses, count))
+        barrier(queue->frame->commands, false);
+}
+
+static void record_dispatch(struct queue *queue, const struct dispatch *dispatch)
+{
+    VkCommandBuffer commands = queue->frame->commands;
+    order_after_conflicts(queue, dispatch->accesses, dispatch->access_count);
+    if (queue->bound != dispatch->pipeline)
+        vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, dispatch->pipeline->handle);
+    queue->bound = dispatch->pipeline;
+
+    const uint32_t header[2] = {dispatch->first_group};
+    VkPipelineLayout layout = queue->gpu->layout;
+    vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof header, header);
+    vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, sizeof header,
+                       dispatch->param_bytes, dispatch->params);
+    vkCmdDispatch(commands, dispatch->groups, 1, 1);
+}
+
+static void record_copy(struct queue *queue, struct extent to, struct extent from)
+{
+    order_after_conflicts(queue, (struct access[]){{to, true}, {from, false}}, 2);
+    struct buffer_place target = extent_place(to);
+    struct buffer_place source = extent_place(from);
+    const VkBufferCopy region = {source.offset, target.offset, to.size};
+    vkCmdCopyBuffer(queue->frame->commands, source.buffer, target.buffer, 1, &region);
+}
+
+static void record_fill(struct queue *queue, struct extent to, uint32_t word)
+{
+    order_after_conflicts(queue, &(struct access){to, true}, 1);
+    struct buffer_place target = extent_place(to);
+    vkCmdFillBuffer(queue->frame->commands, target.buffer, target.offset, to.size, word);
+}
+
+void queue_record(struct queue *queue, const struct command *command)
+{
+    switch (command->kind) {
+    case COMMAND_DISPATCH:
+        record_dispatch(queue, &command->dispatch);
+        break;
+    case COMMAND_COPY:
+        record_copy(queue, command->copy.to, command->copy.from);
+        break;
+    case COMMAND_FILL:
+        record_fill(queue, command->fill.to, command->fill.word);
+        break;
+    }
+}
+
+void queue_lap(struct queue *queue)
+{
+    assert(queue->frame->laps < QUEUE_MAX_LAPS);
+    queue->frame->laps++;
+    stamp(queue->frame);
+}
+
+enum status queue_submit(struct queue *queue, struct error *err)
+{
+    /* This also orders the next submission after this one, so that it starts with no hazards. */
+    VkCommandBuffer commands = queue->frame->commands;
+    barrier(commands, true);
+    TRY(result_check(vkEndCommandBuffer(commands), "record commands", err));
+
+    uint64_t value = queue->submitted + 1;
+    const VkTimelineSemaphoreSubmitInfo timeline = {
+        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+        .signalSemaphoreValueCount = 1,
+        .pSignalSemaphoreValues = &value,
+    };
+    const VkSubmitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+        .pNext = &timeline,
+        .commandBufferCount = 1,
+        .pCommandBuffers = &commands,
+        .signalSemaphoreCount = 1,
+        .pSignalSemaphores = &queue->timeline,
+    };
+    TRY(result_check(vkQueueSubmit(queue->handle, 1, &info, VK_NULL_HANDLE), "submit work", err));
+    queue->submitted = value;
+    return STATUS_OK;
+}
+
+static enum status read_laps(const struct gpu *gpu, const struct frame *frame, uint64_t *lap_ns,
+                             struct error *err)
+{
+    uint64_t ticks[MAX_STAMPS] = {0};
+    if (frame->stamps) {
+        TRY(result_check(vkGetQueryPoolResults(gpu->device, frame->stamps, 0, frame->laps + 1,
+                                               sizeof ticks, ticks, sizeof ticks[0],
+                                               VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+                         "read timestamps", err));
+        vkResetQueryPool(gpu->device, frame->stamps, 0, frame->laps + 1);
+    }
+    uint32_t bits = gpu->adapter.timestamp_bits;
+    uint64_t mask = bits < 64 ? (UINT64_C(1) << bits) - 1 : UINT64_MAX;
+    for (uint32_t i = 0; i < frame->laps; i++)
+        lap_ns[i] = (uint64_t)((double)((ticks[i + 1] - ticks[i]) & mask) *
+                               gpu->adapter.timestamp_period_ns);
+    return STATUS_OK;
+}
+
+enum status queue_finish(struct queue *queue, uint64_t timeout_ns, uint64_t lap_ns[QUEUE_MAX_LAPS],
+                         struct error *err)
+{
+    assert(queue->finished < queue->submitted);
+    const VkSemaphoreWaitInfo wait = {
+        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+        .semaphoreCount = 1,
+        .pSemaphores = &queue->timeline,
+        .pValues = &(uint64_t){queue->finished + 1},
+    };
+    VkResult result = vkWaitSemaphores(queue->gpu->device, &wait, timeout_ns);
+    if (result == VK_TIMEOUT)
+        return STATUS_PENDING;
+    TRY(result_check(result, "wait for work", err));
+    return read_laps(queue->gpu, &queue->frames[queue->finished++ % QUEUE_DEPTH], lap_ns, err);
+}

@@ -1,0 +1,29 @@
+/* The device's queue, for one thread. Commands take effect as if one at a time, in the order
+ * recorded, but overlap wherever they touch different memory. After a failure, only destroy it. */
+#pragma once
+
+#include "gpu/command.h"
+
+enum {
+    QUEUE_DEPTH = 4,      /* Submissions in flight. */
+    QUEUE_MAX_LAPS = 256, /* In one submission. */
+};
+
+struct queue;
+
+MUST_USE enum status queue_create(struct gpu *gpu, struct queue **out, struct error *err);
+/* Waits for what is in flight. Accepts NULL. */
+void queue_destroy(struct queue *queue);
+
+/* Starts a submission. Fewer than QUEUE_DEPTH may be in flight. */
+MUST_USE enum status queue_begin(struct queue *queue, struct error *err);
+/* Nothing is borrowed past the call, but slabs and pipelines must outlive the submission. */
+void queue_record(struct queue *queue, const struct command *command);
+/* Ends a stretch of commands that is timed as one. */
+void queue_lap(struct queue *queue);
+MUST_USE enum status queue_submit(struct queue *queue, struct error *err);
+
+/* Waits for the oldest submission in flight, or gives STATUS_PENDING. On success the host can read
+ * what it wrote, and lap_ns holds the device's time for each lap (0 without FEATURE_TIMESTAMPS). */
+MUST_USE enum status queue_finish(struct queue *queue, uint64_t timeout_ns,
+                                  uint64_t lap_ns[QUEUE_MAX_LAPS], struct error *err);

@@ -1,0 +1,43 @@
+/* Large allocations from the driver. These calls take milliseconds, so keep them off the loop. */
+#pragma once
+
+#include "gpu/device.h"
+
+enum slab_kind {
+    SLAB_DEVICE,
+    SLAB_HOST, /* Mapped, coherent and, where the device allows, cached. */
+};
+
+struct slab {
+    uint64_t size;
+    uint64_t address; /* For kernels. A multiple of 256. */
+    char *mapped;     /* NULL for SLAB_DEVICE. */
+};
+
+/* Some bytes of a slab. */
+struct extent {
+    const struct slab *slab;
+    uint64_t offset;
+    uint64_t size;
+};
+
+/* The contents are whatever the driver left there. */
+MUST_USE enum status slab_create(struct gpu *gpu, enum slab_kind kind, uint64_t size,
+                                 struct slab **out, struct error *err);
+/* Once no submission uses it. Accepts NULL. */
+void slab_destroy(struct gpu *gpu, struct slab *slab);
+
+static inline struct extent extent_part(struct extent extent, uint64_t offset, uint64_t size)
+{
+    return (struct extent){extent.slab, extent.offset + offset, size};
+}
+
+static inline uint64_t extent_address(struct extent extent)
+{
+    return extent.slab->address + extent.offset;
+}
+
+static inline char *extent_mapped(struct extent extent)
+{
+    return extent.slab->mapped + extent.offset;
+}
