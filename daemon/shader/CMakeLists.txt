@@ -1,0 +1,4 @@
+add_library(gpuserve_shader STATIC compile.c digest.c disk_cache.c shaders.c)
+target_compile_definitions(gpuserve_shader PRIVATE SHADERC_VERSION="${shaderc_VERSION}")
+target_link_libraries(gpuserve_shader PUBLIC gpuserve_base PRIVATE gpuserve_kernels PkgConfig::shaderc
+                                                                  PkgConfig::gnutls)

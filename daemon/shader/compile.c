@@ -1,0 +1,105 @@
+/* Compiles an embedded kernel file, with its prelude, to SPIR-V. */
+#include "shader/compile.h"
+
+#include <assert.h>
+#include <shaderc/shaderc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "kernels/files.h"
+
+/* Names the options that compiler_run sets, so change the two together. */
+const char compiler_identity[] = "shaderc " SHADERC_VERSION ", Vulkan 1.2, optimised";
+
+static const struct kernel_file *find_file(const char *name)
+{
+    for (size_t i = 0; i < kernel_file_count; i++)
+        if (strcmp(kernel_files[i].name, name) == 0)
+            return &kernel_files[i];
+    return NULL;
+}
+
+static shaderc_include_result *include(void *context, const char *name, int type,
+                                       const char *includer, size_t depth)
+{
+    (void)type;
+    (void)includer;
+    (void)depth;
+    /* To shaderc, an empty name means failure and the text is the reason. */
+    static const char reason[] = "no such file in kernels/";
+    static const struct kernel_file missing = {"", reason, sizeof reason - 1};
+
+    const struct kernel_file *prelude = context;
+    const struct kernel_file *file = strcmp(name, prelude->name) == 0 ? prelude : find_file(name);
+    if (!file)
+        file = &missing;
+
+    shaderc_include_result *result = NEW(shaderc_include_result);
+    *result = (shaderc_include_result){.source_name = file->name,
+                                       .source_name_length = strlen(file->name),
+                                       .content = file->text,
+                                       .content_length = file->length};
+    return result;
+}
+
+static void release_include(void *context, shaderc_include_result *result)
+{
+    (void)context;
+    free(result);
+}
+
+struct shaderc_compiler *compiler_create(void)
+{
+    return shaderc_compiler_initialize();
+}
+
+void compiler_destroy(struct shaderc_compiler *compiler)
+{
+    if (compiler)
+        shaderc_compiler_release(compiler);
+}
+
+static enum status take_result(shaderc_compilation_result_t result, const char *file,
+                               const char *prelude, struct blob *spirv, struct error *err)
+{
+    if (shaderc_result_get_compilation_status(result) != shaderc_compilation_status_success) {
+        log_write(LOG_DEBUG, "the prelude of %s: %s", file, prelude);
+        return error_set(err, STATUS_INTERNAL,
+                         "the built-in kernel %s did not compile, which is a bug in gpuserve: %s",
+                         file, shaderc_result_get_error_message(result));
+    }
+    spirv->size = shaderc_result_get_length(result);
+    spirv->bytes =
+        memcpy(alloc_zeroed(spirv->size, 1), shaderc_result_get_bytes(result), spirv->size);
+    return STATUS_OK;
+}
+
+enum status compiler_run(struct shaderc_compiler *compiler, const char *file, const char *prelude,
+                         struct blob *spirv, struct error *err)
+{
+    const struct kernel_file *source = find_file(file);
+    assert(source);
+    struct kernel_file prelude_file = {"prelude.glsl", prelude, strlen(prelude)};
+
+    shaderc_compilation_result_t result = NULL;
+    shaderc_compile_options_t options = shaderc_compile_options_initialize();
+    if (options) {
+        shaderc_compile_options_set_target_env(options, shaderc_target_env_vulkan,
+                                               shaderc_env_version_vulkan_1_2);
+        shaderc_compile_options_set_optimization_level(options,
+                                                       shaderc_optimization_level_performance);
+        shaderc_compile_options_set_include_callbacks(options, include, release_include,
+                                                      &prelude_file);
+        result = shaderc_compile_into_spv(compiler, source->text, source->length,
+                                          shaderc_compute_shader, file, "main", options);
+        shaderc_compile_options_release(options);
+    }
+    if (!result)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory to compile %s", file);
+
+    enum status status = take_result(result, file, prelude, spirv, err);
+    shaderc_result_release(result);
+    return status;
+}

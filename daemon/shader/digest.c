@@ -1,0 +1,18 @@
+/* Hashes with GnuTLS. */
+#include "shader/digest.h"
+
+#include <gnutls/crypto.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+
+struct digest digest_of(const void *bytes, size_t size)
+{
+    struct digest digest;
+    int result = gnutls_hash_fast(GNUTLS_DIG_SHA256, bytes, size, digest.bytes);
+    if (result < 0) {
+        log_write(LOG_ERROR, "GnuTLS cannot compute SHA-256: %s", gnutls_strerror(result));
+        abort();
+    }
+    return digest;
+}

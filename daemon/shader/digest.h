@@ -1,0 +1,11 @@
+/* SHA-256, from GnuTLS. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct digest {
+    uint8_t bytes[32];
+};
+
+struct digest digest_of(const void *bytes, size_t size);

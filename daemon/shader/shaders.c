@@ -1,0 +1,88 @@
+/* Puts the disk cache in front of the compiler. */
+#include "shader/shaders.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/numeric.h"
+#include "kernels/files.h"
+#include "shader/compile.h"
+#include "shader/disk_cache.h"
+
+/* Some thousands of kernels. */
+#define DISK_CACHE_BYTES (256 * MIB)
+
+struct shaders {
+    struct shaderc_compiler *compiler;
+    struct disk_cache *cache; /* May be NULL. */
+    struct digest toolchain;  /* Of the compiler and of every file that a kernel could include. */
+};
+
+static struct digest finish_digest(struct text *text)
+{
+    struct digest digest = digest_of(alloc_checked_text(text), text->length);
+    text_free(text);
+    return digest;
+}
+
+static struct digest digest_toolchain(void)
+{
+    struct text all = {0};
+    text_append(&all, compiler_identity);
+    for (size_t i = 0; i < kernel_file_count; i++) {
+        const struct kernel_file *file = &kernel_files[i];
+        text_printf(&all, "\n%s %zu\n%s", file->name, file->length, file->text);
+    }
+    return finish_digest(&all);
+}
+
+enum status shaders_open(const char *cache_dir, struct shaders **out, struct error *err)
+{
+    struct shaders *shaders = NEW(struct shaders);
+    shaders->toolchain = digest_toolchain();
+    shaders->compiler = compiler_create();
+
+    enum status status = STATUS_OK;
+    if (!shaders->compiler)
+        status = error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory to start shaderc");
+    else if (cache_dir)
+        status = disk_cache_open(cache_dir, DISK_CACHE_BYTES, &shaders->cache, err);
+
+    if (status == STATUS_OK)
+        *out = shaders;
+    else
+        shaders_close(shaders);
+    return status;
+}
+
+void shaders_close(struct shaders *shaders)
+{
+    if (!shaders)
+        return;
+    disk_cache_close(shaders->cache);
+    compiler_destroy(shaders->compiler);
+    free(shaders);
+}
+
+/* All that a kernel knows of the device is in its prelude, so the key needs nothing more. */
+static struct digest key_of(const struct shaders *shaders, const char *file, const char *prelude)
+{
+    struct text all = {0};
+    text_append_bytes(&all, &shaders->toolchain, sizeof shaders->toolchain);
+    text_printf(&all, "%s\n%s", file, prelude);
+    return finish_digest(&all);
+}
+
+enum status shaders_get(struct shaders *shaders, const char *file, const char *prelude,
+                        struct blob *spirv, bool *from_disk, struct error *err)
+{
+    struct digest key = key_of(shaders, file, prelude);
+    *from_disk = shaders->cache && disk_cache_get(shaders->cache, &key, spirv);
+    if (*from_disk)
+        return STATUS_OK;
+
+    TRY(compiler_run(shaders->compiler, file, prelude, spirv, err));
+    if (shaders->cache)
+        disk_cache_put(shaders->cache, &key, *spirv);
+    return STATUS_OK;
+}

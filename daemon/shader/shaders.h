@@ -1,0 +1,17 @@
+/* SPIR-V for the built-in kernels, from the disk or else from the compiler. Any thread may ask, at
+ * the same time as others, but each call blocks. */
+#pragma once
+
+#include "proto/error.h"
+#include "shader/blob.h"
+
+struct shaders;
+
+/* The cache goes in `cache_dir`, which is created. With NULL, every request compiles. */
+MUST_USE enum status shaders_open(const char *cache_dir, struct shaders **out, struct error *err);
+/* Accepts NULL. */
+void shaders_close(struct shaders *shaders);
+
+/* `file` is under kernels/, and gets `prelude` from #include "prelude.glsl". */
+MUST_USE enum status shaders_get(struct shaders *shaders, const char *file, const char *prelude,
+                                 struct blob *spirv, bool *from_disk, struct error *err);
