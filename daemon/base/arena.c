@@ -10,7 +10,7 @@
 #include "base/numeric.h"
 
 /* Chunks grow with the arena, so a tiny job holds little and a large one makes few calls. */
-enum { CHUNK_MIN_BYTES = 2048, CHUNK_MAX_BYTES = 256 * 1024, FIRST_CAPACITY = 2 };
+enum { CHUNK_MIN_BYTES = 512, CHUNK_MAX_BYTES = 256 * 1024, FIRST_CAPACITY = 2 };
 
 struct arena_chunk {
     struct arena_chunk *next;

@@ -20,11 +20,17 @@ void waiter_leave(struct waiter *waiter)
     waiter->list = NULL;
 }
 
-void wait_list_wake(struct wait_list *list)
+void wait_list_wake_one(struct wait_list *list)
 {
-    while (!TAILQ_EMPTY(list)) {
-        struct waiter *waiter = TAILQ_FIRST(list);
+    struct waiter *waiter = TAILQ_FIRST(list);
+    if (waiter) {
         waiter_leave(waiter);
         waiter->wake(waiter);
     }
+}
+
+void wait_list_wake(struct wait_list *list)
+{
+    while (!TAILQ_EMPTY(list))
+        wait_list_wake_one(list);
 }

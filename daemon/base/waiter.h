@@ -17,5 +17,7 @@ struct waiter {
 void waiter_join(struct waiter *waiter, struct wait_list *list);
 /* Does nothing if it is not waiting. Call it before a waiter's memory goes. */
 void waiter_leave(struct waiter *waiter);
+/* Wakes the one that joined first, if there is any. */
+void wait_list_wake_one(struct wait_list *list);
 /* Empties the list, waking in the order joined. */
 void wait_list_wake(struct wait_list *list);

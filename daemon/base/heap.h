@@ -1,0 +1,24 @@
+/* A priority queue of nodes that are embedded in their records, so that any can be removed. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct heap_node {
+    size_t position; /* From 1; 0 when it is in no heap. */
+};
+
+/* Set `before` and zero the rest. */
+struct heap {
+    bool (*before)(const struct heap_node *a, const struct heap_node *b);
+    struct heap_node **nodes;
+    size_t count;
+    size_t capacity;
+};
+
+void heap_push(struct heap *heap, struct heap_node *node);
+/* NULL if the heap is empty. */
+struct heap_node *heap_first(const struct heap *heap);
+/* Does nothing for a node that is in no heap. */
+void heap_remove(struct heap *heap, struct heap_node *node);
+void heap_free(struct heap *heap);

@@ -1,0 +1,19 @@
+/* A call that the loop thread makes later. For the loop thread only. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/loop.h"
+
+struct timer {
+    void (*fire)(struct timer *timer);
+    struct event *event;
+};
+
+/* The timer must not move afterwards. */
+void timer_init(struct timer *timer, struct loop *loop, void (*fire)(struct timer *timer));
+/* Accepts a zeroed timer. */
+void timer_free(struct timer *timer);
+
+/* Does nothing if it is set already. With 0 it fires once the current callback has returned. */
+void timer_set(struct timer *timer, uint64_t delay_ns);
