@@ -18,21 +18,27 @@ struct engine_params {
     bool guard_memory; /* Poisons what jobs will write, and fails those that write outside it. */
 };
 
+struct job_counts {
+    uint64_t submitted, done, failed, cancelled, queued, running;
+};
+
+struct memory_stats {
+    uint64_t used_bytes;     /* By buffers and running jobs. */
+    uint64_t reserved_bytes; /* Taken from the device, the pool included. */
+    uint64_t limit_bytes;
+    uint64_t buffers;
+};
+
+struct cache_stats {
+    uint64_t hits;      /* Found in memory. */
+    uint64_t disk_hits; /* Found on disk. */
+    uint64_t misses;    /* Compiled. */
+};
+
 struct engine_stats {
-    struct {
-        uint64_t submitted, done, failed, cancelled, queued, running;
-    } jobs;
-    struct {
-        uint64_t used_bytes;     /* By buffers and running jobs. */
-        uint64_t reserved_bytes; /* Taken from the device, the pool included. */
-        uint64_t limit_bytes;
-        uint64_t buffers;
-    } memory;
-    struct {
-        uint64_t hits;      /* Found in memory. */
-        uint64_t disk_hits; /* Found on disk. */
-        uint64_t misses;    /* Compiled. */
-    } cache;
+    struct job_counts jobs;
+    struct memory_stats memory;
+    struct cache_stats cache;
 };
 
 /* Opens the device, which is the one call here that blocks. */

@@ -7,6 +7,8 @@
 
 struct job;
 
+enum { JOB_ID_SIZE = 40 };
+
 enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED };
 
 /* A job that is not a plan but a function, such as a benchmark, which submits jobs of its own.
@@ -38,7 +40,7 @@ struct job_output {
 /* What there is to know of a job. Once it has ended, none of this changes, and any thread that
  * the job is held for may read it. */
 struct job_status {
-    char id[40];
+    char id[JOB_ID_SIZE];
     const char *label;
     bool base64;
     enum job_state state;

@@ -1,0 +1,133 @@
+/* Reads one version, fetching a few chunks ahead of the reader. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/numeric.h"
+#include "engine/internal.h"
+#include "engine/staging.h"
+#include "engine/transfer.h"
+#include "engine/transposition.h"
+
+struct download {
+    struct engine *engine;
+    struct stream stream;
+    char *name;
+    bool column_major;
+
+    struct version *version;
+    struct transposition transposition;
+    uint64_t read;    /* Offsets in the buffer: of the reader's next byte, */
+    uint64_t fetched; /* of the first that no chunk has, */
+    uint64_t end;     /* and past the last that is wanted. */
+};
+
+/* A version never changes, so what is dropped can simply be fetched again. */
+static void drop_read_ahead(struct stream *stream)
+{
+    struct download *download = CONTAINER_OF(stream, struct download, stream);
+    stream_drop_all(stream);
+    download->fetched = download->read;
+    wait_list_wake(&stream->chunk_returned);
+}
+
+enum status download_open(struct engine *engine, const struct download_params *params,
+                          struct download **out, struct error *err)
+{
+    TRY(engine_check_ready(engine, err));
+    struct version *version = NULL;
+    TRY(store_require(&engine->store, params->namespace, params->name, &version, err));
+
+    struct download *download = NEW(struct download);
+    download->engine = engine;
+    stream_open(&download->stream, engine->staging, params->waiter, drop_read_ahead);
+    download->name = alloc_string(params->name);
+    download->column_major = params->column_major;
+    download->version = version_hold(version);
+    *out = download;
+    return STATUS_OK;
+}
+
+enum status download_prepare(struct download *download, struct array_type *out, struct error *err)
+{
+    struct waiter *waiter = download->stream.waiter;
+    TRY(engine_check_ready(download->engine, err));
+    waiter_leave(waiter);
+    version_fall_back(&download->version);
+    struct version *version = download->version;
+    if (!version)
+        return error_set(err, STATUS_NOT_FOUND,
+                         "there is no buffer \"%s\": the job that was to create it never started",
+                         download->name);
+    TRY(version_check_valid(version, download->name, err));
+    if (version->state != VERSION_READY) {
+        waiter_join(waiter, &version->waiters);
+        return STATUS_PENDING;
+    }
+
+    *out = version->type;
+    download->end = array_bytes(out);
+    if (download->column_major)
+        TRY(transposition_run(&download->transposition, download->engine, &download->version,
+                              waiter, err));
+    return STATUS_OK;
+}
+
+void download_select(struct download *download, uint64_t offset, uint64_t size)
+{
+    assert(download->fetched == 0 && offset <= download->end && size <= download->end - offset);
+    download->read = offset;
+    download->fetched = offset;
+    download->end = offset + size;
+}
+
+static void fetch_ahead(struct download *download)
+{
+    while (download->fetched < download->end) {
+        struct chunk *chunk = stream_take(&download->stream, download->fetched);
+        if (!chunk)
+            return;
+        chunk->size = min_u64(download->end - download->fetched, CHUNK_BYTES);
+        download->fetched += chunk->size;
+        chunk_send(
+            chunk, download->version,
+            command_copy(extent_part(chunk->memory, 0, chunk->size),
+                         extent_part(download->version->contents, chunk->offset, chunk->size)),
+            true);
+    }
+}
+
+enum status download_read(struct download *download, void *bytes, size_t capacity, size_t *filled,
+                          struct error *err)
+{
+    *filled = 0;
+    if (download->read == download->end)
+        return STATUS_OK;
+    TRY(engine_check_ready(download->engine, err));
+    fetch_ahead(download);
+    struct chunk *chunk = TAILQ_FIRST(&download->stream.chunks);
+    if (!chunk || chunk->in_flight)
+        return stream_wait(&download->stream);
+
+    size_t start = download->read - chunk->offset;
+    *filled = min_u64(capacity, chunk->size - start);
+    memcpy(bytes, extent_mapped(chunk->memory) + start, *filled);
+    download->read += *filled;
+    if (start + *filled == chunk->size) {
+        chunk_drop(chunk);
+        fetch_ahead(download);
+    }
+    return STATUS_OK;
+}
+
+void download_close(struct download *download)
+{
+    if (!download)
+        return;
+    stream_close(&download->stream);
+    transposition_free(&download->transposition);
+    version_release(download->version);
+    free(download->name);
+    free(download);
+}

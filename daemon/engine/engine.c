@@ -1,0 +1,125 @@
+/* Puts the engine's parts together, and takes them apart. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/numeric.h"
+#include "engine/internal.h"
+#include "engine/staging.h"
+
+/* Ample for the largest job that the API's limits let in, and taken only as it is needed. */
+#define HOST_MEMORY_LIMIT (512 * MIB)
+
+/* Leaves room for the driver, and for the host where the memory is the host's own. */
+static uint64_t default_memory_limit(const struct caps *caps)
+{
+    uint64_t percent = caps->type == DEVICE_DISCRETE ? 90 : 75;
+    return caps->memory_bytes / 100 * percent / MIB * MIB;
+}
+
+static enum status open_parts(struct engine *engine, const struct engine_params *params,
+                              struct error *err)
+{
+    struct loop *loop = params->loop;
+    TRY(gpu_open(params->device, &engine->gpu, err));
+    struct gpu *gpu = engine->gpu;
+    TRY(kernels_create(gpu, loop, params->state_dir, &engine->kernels, err));
+    TRY(executor_create(gpu, loop, &engine->executor, err));
+    TRY(staging_create(gpu, loop, engine->executor, &engine->staging, err));
+
+    uint64_t limit =
+        params->memory_limit ? params->memory_limit : default_memory_limit(gpu_caps(gpu));
+    engine->memory = pool_create(&(struct pool_params){gpu, loop, SLAB_DEVICE, limit});
+    engine->host_memory =
+        pool_create(&(struct pool_params){gpu, loop, SLAB_HOST, HOST_MEMORY_LIMIT});
+    scheduler_init(&engine->scheduler, loop, engine->executor);
+    return STATUS_OK;
+}
+
+static void free_parts(struct engine *engine)
+{
+    history_free(&engine->history);
+    scheduler_free(&engine->scheduler);
+    store_free(&engine->store);
+    staging_destroy(engine->staging);
+    executor_destroy(engine->executor);
+    pool_destroy(engine->host_memory);
+    pool_destroy(engine->memory);
+    kernels_destroy(engine->kernels);
+    gpu_close(engine->gpu);
+    free(engine);
+}
+
+enum status engine_create(const struct engine_params *params, struct engine **out,
+                          struct error *err)
+{
+    struct engine *engine = NEW(struct engine);
+    engine->loop = params->loop;
+    engine->max_queue = params->max_queue;
+    engine->guard_memory = params->guard_memory;
+    history_init(&engine->history, params->loop);
+    routines_init(&engine->routines);
+
+    enum status status = open_parts(engine, params, err);
+    if (status == STATUS_OK)
+        *out = engine;
+    else
+        free_parts(engine);
+    return status;
+}
+
+void engine_stop(struct engine *engine)
+{
+    engine->stopping = true;
+    routines_cancel_all(&engine->routines);
+    scheduler_cancel_all(&engine->scheduler);
+}
+
+void engine_destroy(struct engine *engine)
+{
+    if (!engine)
+        return;
+    engine_stop(engine);
+    while (!routines_are_idle(&engine->routines) || !executor_is_idle(engine->executor))
+        loop_turn(engine->loop);
+    loop_drain(engine->loop);
+    free_parts(engine);
+}
+
+const struct caps *engine_caps(const struct engine *engine)
+{
+    return gpu_caps(engine->gpu);
+}
+
+struct loop *engine_loop(const struct engine *engine)
+{
+    return engine->loop;
+}
+
+const char *engine_boot_id(const struct engine *engine)
+{
+    return engine->history.boot_id;
+}
+
+enum status engine_check_ready(const struct engine *engine, struct error *err)
+{
+    const struct error *failure = executor_failure(engine->executor);
+    if (failure)
+        return error_set(err, STATUS_UNAVAILABLE, "%s", failure->detail);
+    if (engine->stopping)
+        return error_set(err, STATUS_UNAVAILABLE,
+                         "the daemon is stopping; try again once it is back");
+    return STATUS_OK;
+}
+
+struct engine_stats engine_stats(const struct engine *engine)
+{
+    struct pool_usage usage = pool_usage(engine->memory);
+    return (struct engine_stats){
+        .jobs = engine->jobs,
+        .memory = {.used_bytes = usage.used,
+                   .reserved_bytes = usage.reserved,
+                   .limit_bytes = usage.limit,
+                   .buffers = engine->store.buffer_count},
+        .cache = kernels_stats(engine->kernels),
+    };
+}

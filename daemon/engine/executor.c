@@ -1,0 +1,226 @@
+/* Gathers whatever work is waiting into one submission, and keeps several of those in flight. */
+#include "engine/executor.h"
+
+#include <assert.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/thread.h"
+#include "gpu/queue.h"
+#include "plan/plan.h"
+
+/* Sleeping and waking cost tens of microseconds, more than a small job takes, so the thread polls
+ * for this long after it last did something. */
+#define POLL_NS (500 * NS_PER_US)
+/* While it sleeps on the device it cannot see new work, so it sleeps in short spells. */
+#define SLEEP_NS NS_PER_MS
+
+STAILQ_HEAD(work_queue, work);
+
+struct executor {
+    struct loop *loop;
+    pthread_t thread;
+    uint64_t poll_ns;
+
+    /* The loop thread's. */
+    size_t outstanding;
+    const struct error *known_failure;
+
+    /* Shared. */
+    pthread_mutex_t mutex;
+    pthread_cond_t work_arrived;
+    struct work_queue inbox;
+    atomic_bool inbox_filled; /* So that polling takes no lock. */
+    bool stopping;
+
+    /* The device thread's. */
+    struct queue *queue;
+    struct work_queue waiting;
+    struct work_queue in_flight;
+    size_t submission_sizes[QUEUE_DEPTH]; /* In works. */
+    uint64_t submitted;
+    uint64_t finished;
+    struct error failure; /* Written once. */
+};
+
+static void work_returned(struct task *task)
+{
+    struct work *work = CONTAINER_OF(task, struct work, task);
+    work->executor->outstanding--;
+    if (work->failure)
+        work->executor->known_failure = work->failure;
+    work->done(work);
+}
+
+static struct work *pop(struct work_queue *works)
+{
+    struct work *work = STAILQ_FIRST(works);
+    STAILQ_REMOVE_HEAD(works, link);
+    return work;
+}
+
+static enum status submit(struct executor *executor)
+{
+    TRY(queue_begin(executor->queue, &executor->failure));
+    size_t count = 0;
+    uint64_t cost_ns = 0;
+    while (!STAILQ_EMPTY(&executor->waiting) && count < QUEUE_MAX_LAPS) {
+        cost_ns += STAILQ_FIRST(&executor->waiting)->cost_ns;
+        if (count > 0 && cost_ns > PLAN_STEP_NS)
+            break;
+        struct work *work = pop(&executor->waiting);
+        STAILQ_INSERT_TAIL(&executor->in_flight, work, link);
+        for (size_t i = 0; i < work->command_count; i++)
+            queue_record(executor->queue, &work->commands[i]);
+        queue_lap(executor->queue);
+        count++;
+    }
+    executor->submission_sizes[executor->submitted++ % QUEUE_DEPTH] = count;
+    return queue_submit(executor->queue, &executor->failure);
+}
+
+static enum status finish(struct executor *executor, uint64_t timeout_ns)
+{
+    uint64_t lap_ns[QUEUE_MAX_LAPS];
+    TRY(queue_finish(executor->queue, timeout_ns, lap_ns, &executor->failure));
+    size_t count = executor->submission_sizes[executor->finished++ % QUEUE_DEPTH];
+    for (size_t i = 0; i < count; i++) {
+        struct work *work = pop(&executor->in_flight);
+        work->gpu_ns = lap_ns[i];
+        loop_post(executor->loop, &work->task);
+    }
+    return STATUS_OK;
+}
+
+/* Returns false if it was to block and the executor is stopping. */
+static bool read_inbox(struct executor *executor, bool block)
+{
+    if (!block && !executor->inbox_filled)
+        return true;
+    pthread_mutex_lock(&executor->mutex);
+    while (block && !executor->inbox_filled && !executor->stopping)
+        pthread_cond_wait(&executor->work_arrived, &executor->mutex);
+    bool filled = executor->inbox_filled;
+    STAILQ_CONCAT(&executor->waiting, &executor->inbox);
+    executor->inbox_filled = false;
+    pthread_mutex_unlock(&executor->mutex);
+    return filled;
+}
+
+/* Returns when the executor stops or the device fails. */
+static enum status serve(struct executor *executor)
+{
+    uint64_t last_active_ns = 0;
+    for (;;) {
+        bool polling = clock_ns() - last_active_ns < executor->poll_ns;
+        uint64_t depth = executor->submitted - executor->finished;
+        if (!read_inbox(executor, !polling && depth == 0 && STAILQ_EMPTY(&executor->waiting)))
+            return STATUS_OK;
+
+        enum status status = STATUS_PENDING;
+        if (!STAILQ_EMPTY(&executor->waiting) && depth < QUEUE_DEPTH)
+            status = submit(executor);
+        else if (depth > 0)
+            status = finish(executor, polling ? 0 : SLEEP_NS);
+
+        if (status == STATUS_OK)
+            last_active_ns = clock_ns();
+        else if (status != STATUS_PENDING)
+            return status;
+    }
+}
+
+/* Waiters must hear of a lost device, not be stranded by it. */
+static void refuse_all(struct executor *executor)
+{
+    log_write(LOG_ERROR, "%s", executor->failure.detail);
+    executor->failure.status = STATUS_DEVICE_LOST;
+    queue_destroy(executor->queue); /* Which waits, so that nothing is freed under the device. */
+    executor->queue = NULL;
+    do {
+        STAILQ_CONCAT(&executor->in_flight, &executor->waiting);
+        while (!STAILQ_EMPTY(&executor->in_flight)) {
+            struct work *work = pop(&executor->in_flight);
+            work->failure = &executor->failure;
+            loop_post(executor->loop, &work->task);
+        }
+    } while (read_inbox(executor, true));
+}
+
+static void *run_device_thread(void *context)
+{
+    if (serve(context) != STATUS_OK)
+        refuse_all(context);
+    return NULL;
+}
+
+static void free_executor(struct executor *executor)
+{
+    queue_destroy(executor->queue);
+    pthread_cond_destroy(&executor->work_arrived);
+    pthread_mutex_destroy(&executor->mutex);
+    free(executor);
+}
+
+enum status executor_create(struct gpu *gpu, struct loop *loop, struct executor **out,
+                            struct error *err)
+{
+    struct executor *executor = NEW(struct executor);
+    executor->loop = loop;
+    /* On a CPU device, polling would take a core from the work that it waits for. */
+    executor->poll_ns = gpu_caps(gpu)->type == DEVICE_CPU ? 0 : POLL_NS;
+    pthread_mutex_init(&executor->mutex, NULL);
+    pthread_cond_init(&executor->work_arrived, NULL);
+    STAILQ_INIT(&executor->inbox);
+    STAILQ_INIT(&executor->waiting);
+    STAILQ_INIT(&executor->in_flight);
+
+    enum status status = queue_create(gpu, &executor->queue, err);
+    if (status == STATUS_OK)
+        status = thread_start("device", run_device_thread, executor, &executor->thread, err);
+    if (status == STATUS_OK)
+        *out = executor;
+    else
+        free_executor(executor);
+    return status;
+}
+
+void executor_destroy(struct executor *executor)
+{
+    if (!executor)
+        return;
+    assert(executor_is_idle(executor));
+    pthread_mutex_lock(&executor->mutex);
+    executor->stopping = true;
+    pthread_cond_signal(&executor->work_arrived);
+    pthread_mutex_unlock(&executor->mutex);
+    pthread_join(executor->thread, NULL);
+    free_executor(executor);
+}
+
+void executor_send(struct executor *executor, struct work *work)
+{
+    work->executor = executor;
+    work->task.done = work_returned;
+    work->failure = NULL;
+    executor->outstanding++;
+
+    pthread_mutex_lock(&executor->mutex);
+    STAILQ_INSERT_TAIL(&executor->inbox, work, link);
+    executor->inbox_filled = true;
+    pthread_mutex_unlock(&executor->mutex);
+    pthread_cond_signal(&executor->work_arrived);
+}
+
+bool executor_is_idle(const struct executor *executor)
+{
+    return executor->outstanding == 0;
+}
+
+const struct error *executor_failure(const struct executor *executor)
+{
+    return executor->known_failure;
+}

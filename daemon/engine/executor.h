@@ -1,0 +1,34 @@
+/* The device thread. It runs work in the order sent, and knows nothing of jobs or buffers. These
+ * calls are for the loop thread. */
+#pragma once
+
+#include "base/loop.h"
+#include "gpu/command.h"
+
+struct executor;
+
+/* The device thread has it, and all that it points to, from executor_send until `done`. */
+struct work {
+    const struct command *commands;
+    size_t command_count;
+    uint64_t cost_ns;
+    void (*done)(struct work *work); /* On the loop thread, in the order sent. */
+
+    uint64_t gpu_ns;
+    const struct error *failure; /* NULL if the commands ran. */
+
+    /* The executor's own. */
+    struct executor *executor;
+    struct task task;
+    STAILQ_ENTRY(work) link;
+};
+
+MUST_USE enum status executor_create(struct gpu *gpu, struct loop *loop, struct executor **out,
+                                     struct error *err);
+/* When it is idle. Accepts NULL. */
+void executor_destroy(struct executor *executor);
+
+void executor_send(struct executor *executor, struct work *work);
+bool executor_is_idle(const struct executor *executor);
+/* Why the device stopped working, or NULL. It does not recover: all later work fails too. */
+const struct error *executor_failure(const struct executor *executor);

@@ -1,0 +1,23 @@
+/* Guard bytes, which catch a kernel that writes outside its memory or leaves some unwritten.
+ *
+ * A guarded block is filled with ones, which are NaN in every float type, and its contents start
+ * GUARD_BYTES in. After the job, the bytes on each side of the contents are read back and checked.
+ */
+#pragma once
+
+#include "engine/pool.h"
+#include "gpu/command.h"
+
+enum {
+    GUARD_BYTES = 4 * BLOCK_ALIGNMENT, /* On each side. */
+    GUARD_READ_COMMANDS = 2,
+};
+
+struct command guard_poison(const struct block *block);
+
+/* Commands that copy both guards to `host`, which has room for 2 * GUARD_BYTES. */
+void guard_read(struct extent contents, struct extent host,
+                struct command commands[GUARD_READ_COMMANDS]);
+
+/* STATUS_INTERNAL if the guards in `host` have changed. `what` names the memory. */
+MUST_USE enum status guard_check(struct extent host, const char *what, struct error *err);

@@ -1,0 +1,124 @@
+/* An id is the boot id and a sequence number, so one that is gone can be told from a made-up one.
+ */
+#include "engine/history.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/entropy.h"
+#include "base/numeric.h"
+
+enum { KEEP_MINUTES = 10, KEEP_MIB = 128, BOOT_ID_CHARS = 16 };
+
+#define KEEP_NS (NS_PER_SECOND * 60 * KEEP_MINUTES)
+
+static uint64_t bytes_of(const struct job *job)
+{
+    return sizeof *job + job->arena.bytes;
+}
+
+static void forget_oldest(struct history *history)
+{
+    struct job *job = TAILQ_FIRST(&history->ended);
+    TAILQ_REMOVE(&history->ended, job, link);
+    table_remove(&history->by_id, job->status.id, strlen(job->status.id));
+    history->ended_bytes -= bytes_of(job);
+    job_release(job);
+}
+
+static void expire(struct timer *timer)
+{
+    struct history *history = CONTAINER_OF(timer, struct history, expiry);
+    uint64_t now_ns = clock_ns();
+    while (!TAILQ_EMPTY(&history->ended)) {
+        const struct job *oldest = TAILQ_FIRST(&history->ended);
+        uint64_t due_ns = oldest->accepted_ns + oldest->status.total_ns + KEEP_NS;
+        if (due_ns > now_ns) {
+            timer_set(timer, max_u64(due_ns - now_ns, NS_PER_SECOND));
+            return;
+        }
+        forget_oldest(history);
+    }
+}
+
+void history_init(struct history *history, struct loop *loop)
+{
+    *history = (struct history){.next_sequence = 1};
+    (void)snprintf(history->boot_id, sizeof history->boot_id, "%016" PRIx64, entropy_u64());
+    TAILQ_INIT(&history->ended);
+    timer_init(&history->expiry, loop, expire);
+}
+
+void history_free(struct history *history)
+{
+    while (!TAILQ_EMPTY(&history->ended))
+        forget_oldest(history);
+    assert(history->by_id.count == 0);
+    table_free(&history->by_id);
+    timer_free(&history->expiry);
+}
+
+void history_add(struct history *history, struct job *job)
+{
+    job->sequence = history->next_sequence++;
+    char *id = job->status.id;
+    (void)snprintf(id, JOB_ID_SIZE, "%s-%" PRIu64, history->boot_id, job->sequence);
+    if (!job->unlisted)
+        table_insert(&history->by_id, id, strlen(id), job);
+}
+
+void history_retire(struct history *history, struct job *job)
+{
+    if (job->unlisted)
+        return;
+    while (!TAILQ_EMPTY(&history->ended) && history->ended_bytes + bytes_of(job) > KEEP_MIB * MIB)
+        forget_oldest(history);
+    job_hold(job);
+    TAILQ_INSERT_TAIL(&history->ended, job, link);
+    history->ended_bytes += bytes_of(job);
+    timer_set(&history->expiry, KEEP_NS);
+}
+
+/* The sequence number, or 0 if the id is not of our form. */
+static uint64_t parse_sequence(const char *id)
+{
+    if (strspn(id, "0123456789abcdef") != BOOT_ID_CHARS || id[BOOT_ID_CHARS] != '-')
+        return 0;
+    const char *digits = id + BOOT_ID_CHARS + 1;
+    if (digits[0] == '0' || digits[strspn(digits, "0123456789")] != '\0')
+        return 0;
+    return strtoull(digits, NULL, 10);
+}
+
+enum status history_find(const struct history *history, const char *namespace, const char *id,
+                         struct job **out, struct error *err)
+{
+    struct job *job = table_find(&history->by_id, id, strlen(id));
+    if (job && strcmp(job->namespace, namespace) == 0) {
+        *out = job;
+        return STATUS_OK;
+    }
+
+    uint64_t sequence = job ? 0 : parse_sequence(id);
+    if (sequence > 0 && strncmp(id, history->boot_id, BOOT_ID_CHARS) != 0)
+        return error_set(
+            err, STATUS_EXPIRED,
+            "job %.40s is from before the daemon last started, or from another daemon; "
+            "submit it again",
+            id);
+    if (sequence > 0 && sequence < history->next_sequence)
+        return error_set(
+            err, STATUS_EXPIRED,
+            "job %s has ended and is forgotten: ended jobs are kept for %d minutes, up "
+            "to %d MiB in all; write results that must last to a buffer",
+            id, KEEP_MINUTES, KEEP_MIB);
+    return error_set(err, STATUS_NOT_FOUND,
+                     "there is no job \"%.64s\" in namespace \"%s\"; use the id that POST /v1/jobs "
+                     "gave, in the same namespace",
+                     id, namespace);
+}

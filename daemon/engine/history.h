@@ -1,0 +1,29 @@
+/* Jobs by id: those that are live, and those that have ended, for a bounded time and size. */
+#pragma once
+
+#include "base/table.h"
+#include "base/timer.h"
+#include "engine/job_record.h"
+
+struct history {
+    char boot_id[17];
+    uint64_t next_sequence;
+    struct table by_id;
+    struct job_list ended; /* Oldest first. */
+    uint64_t ended_bytes;
+    struct timer expiry;
+};
+
+/* The history must not move afterwards. */
+void history_init(struct history *history, struct loop *loop);
+/* Once every job has ended. */
+void history_free(struct history *history);
+
+/* Gives a new job its sequence number and id. */
+void history_add(struct history *history, struct job *job);
+/* Holds a job that has just ended, and lets go of the oldest if that makes too many. */
+void history_retire(struct history *history, struct job *job);
+
+/* *out is borrowed. */
+MUST_USE enum status history_find(const struct history *history, const char *namespace,
+                                  const char *id, struct job **out, struct error *err);

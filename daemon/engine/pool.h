@@ -1,0 +1,47 @@
+/* Hands out blocks of memory from slabs, and keeps emptied slabs a while for the next request. It
+ * belongs to the loop thread, and leaves the driver's slow calls to a worker. */
+#pragma once
+
+#include "base/loop.h"
+#include "base/waiter.h"
+#include "gpu/slab.h"
+
+enum { BLOCK_ALIGNMENT = 256 };
+
+struct pool;
+
+/* A zeroed one holds nothing. */
+struct block {
+    struct extent extent; /* Padded to BLOCK_ALIGNMENT, and never empty. */
+    struct pool_slab *home;
+};
+
+struct pool_params {
+    struct gpu *gpu;
+    struct loop *loop;
+    enum slab_kind kind;
+    uint64_t limit; /* On the slabs' total. */
+};
+
+struct pool_usage {
+    uint64_t used, reserved, limit;
+};
+
+struct pool *pool_create(const struct pool_params *params);
+/* Once every block is back and the loop is drained. Accepts NULL. */
+void pool_destroy(struct pool *pool);
+
+/* Refuses, with STATUS_OUT_OF_MEMORY, what even an empty pool could not give: blocks of `total`
+ * bytes in all, the largest of them `largest`. `what` starts the message: "this job". */
+MUST_USE enum status pool_check(const struct pool *pool, const char *what, uint64_t total,
+                                uint64_t largest, struct error *err);
+
+/* Fills an empty block, with uncleared memory; leaves a full one as it is. STATUS_PENDING while a
+ * slab is being made, and STATUS_OUT_OF_MEMORY if there is no room as things stand. */
+MUST_USE enum status pool_take(struct pool *pool, uint64_t size, struct waiter *waiter,
+                               struct block *block, struct error *err);
+
+/* Once the device has finished with it. Empties the block; accepts an empty one. */
+void block_release(struct block *block);
+
+struct pool_usage pool_usage(const struct pool *pool);

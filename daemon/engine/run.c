@@ -1,0 +1,210 @@
+/* What a run holds: takes it, and gives it back. */
+#include "engine/run.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/numeric.h"
+#include "engine/guard.h"
+#include "engine/internal.h"
+
+struct lookup {
+    const struct store *store;
+    const char *namespace;
+};
+
+static enum status look_up(void *context, const char *name, struct array_type *out,
+                           struct error *err)
+{
+    const struct lookup *lookup = context;
+    struct version *version = NULL;
+    TRY(store_require(lookup->store, lookup->namespace, name, &version, err));
+    *out = version->type;
+    return version_check_valid(version, name, err);
+}
+
+size_t run_memory_count(const struct run *run)
+{
+    return run->plan.outputs.count + 1;
+}
+
+static uint64_t scratch_bytes(const struct run *run)
+{
+    return run->plan.scratch_bytes + (run->host_offsets.returns - run->host_offsets.params);
+}
+
+struct run_memory run_memory(struct run *run, size_t index)
+{
+    if (index == run->plan.outputs.count)
+        return (struct run_memory){"its temporaries", &run->scratch_block, &run->scratch,
+                                   scratch_bytes(run)};
+    struct version *version = run->outputs[index];
+    return (struct run_memory){run->plan.outputs.items[index].name, &version->block,
+                               &version->contents, array_bytes(&version->type)};
+}
+
+static void measure(struct run *run)
+{
+    const struct plan *plan = &run->plan;
+    uint64_t offset = plan->constant_bytes;
+    run->host_offsets.params = offset;
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const struct plan_step *step = &plan->steps.items[i];
+        run->dispatch_count += divide_up(step->groups, step->groups_per_dispatch);
+        if (!plan_params_fit_push(engine_caps(run->engine), step->param_bytes))
+            offset += step->param_bytes;
+    }
+    run->host_offsets.returns = offset;
+    for (size_t i = 0; i < plan->returns.count; i++)
+        offset += plan->returns.items[i].region.size;
+    run->host_offsets.guards = offset;
+    if (run->engine->guard_memory)
+        offset += run_memory_count(run) * 2 * GUARD_BYTES;
+    run->host_offsets.end = offset;
+}
+
+static enum status check_fits(const struct run *run, struct error *err)
+{
+    const struct plan *plan = &run->plan;
+    uint64_t total = scratch_bytes(run);
+    for (size_t i = 0; i < plan->inputs.count; i++)
+        total += array_bytes(&plan->inputs.items[i].type);
+    for (size_t i = 0; i < plan->outputs.count; i++)
+        total += array_bytes(&plan->outputs.items[i].type);
+    TRY(pool_check(run->engine->memory, "this job", total, scratch_bytes(run), err));
+    return pool_check(run->engine->host_memory, "this job's inline data", run->host_offsets.end,
+                      run->host_offsets.end, err);
+}
+
+enum status run_create(struct engine *engine, const struct job_params *params, struct run **out,
+                       struct error *err)
+{
+    struct run *run = NEW(struct run);
+    run->engine = engine;
+    const struct plan_params planning = {
+        .program = params->program,
+        .caps = engine_caps(engine),
+        .lookup = look_up,
+        .context = &(struct lookup){&engine->store, params->namespace},
+        .max_returned_elements = params->max_returned_elements,
+    };
+    enum status status = plan_build(&planning, &run->arena, &run->plan, err);
+    if (status == STATUS_OK) {
+        measure(run);
+        status = check_fits(run, err);
+    }
+    if (status != STATUS_OK) {
+        arena_free(&run->arena);
+        free(run);
+        return status;
+    }
+    *out = run;
+    return STATUS_OK;
+}
+
+static void input_changed(struct waiter *waiter)
+{
+    struct waiter *owner = CONTAINER_OF(waiter, struct run_input, waiter)->run->owner;
+    owner->wake(owner);
+}
+
+void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE],
+              struct waiter *owner)
+{
+    struct engine *engine = run->engine;
+    const struct plan *plan = &run->plan;
+    run->namespace = namespace;
+    run->owner = owner;
+
+    run->inputs = ARENA_NEW(&run->arena, struct run_input, plan->inputs.count);
+    for (size_t i = 0; i < plan->inputs.count; i++) {
+        struct version *version = store_find(&engine->store, namespace, plan->inputs.items[i].name);
+        run->inputs[i] = (struct run_input){
+            .version = version_hold(version), .waiter.wake = input_changed, .run = run};
+    }
+    run->outputs = ARENA_NEW(&run->arena, struct version *, plan->outputs.count);
+    for (size_t i = 0; i < plan->outputs.count; i++) {
+        run->outputs[i] = version_create(&plan->outputs.items[i].type);
+        memcpy(run->outputs[i]->writer, id, JOB_ID_SIZE);
+        store_put(&engine->store, namespace, plan->outputs.items[i].name, run->outputs[i]);
+    }
+    run->kernels = ARENA_NEW(&run->arena, struct kernel *, plan->kernels.count);
+    for (size_t i = 0; i < plan->kernels.count; i++)
+        run->kernels[i] = kernel_hold(engine->kernels, &plan->kernels.items[i]);
+}
+
+enum status run_await_kernels(struct run *run, struct error *err)
+{
+    for (size_t i = 0; i < run->plan.kernels.count; i++)
+        TRY(kernel_await(run->kernels[i], run->owner, err));
+    return STATUS_OK;
+}
+
+/* Waits on every input at once, so that the failure of any one is seen without delay. */
+enum status run_await_inputs(struct run *run, struct error *err)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < run->plan.inputs.count; i++) {
+        struct version *version = run->inputs[i].version;
+        if (version->state == VERSION_ABANDONED || version->state == VERSION_INVALID)
+            return error_set(
+                err, STATUS_DEPENDENCY_FAILED,
+                "job %s was to write \"%s\", which this job reads, and did not finish; "
+                "see that job's error",
+                version->writer, run->plan.inputs.items[i].name);
+        if (version->state == VERSION_PLANNED || version->state == VERSION_WRITING) {
+            waiter_join(&run->inputs[i].waiter, &version->waiters);
+            status = STATUS_PENDING;
+        }
+    }
+    return status;
+}
+
+static enum status take_memory(struct run *run, struct error *err)
+{
+    struct engine *engine = run->engine;
+    uint64_t guard = engine->guard_memory ? GUARD_BYTES : 0;
+    for (size_t i = 0; i < run_memory_count(run); i++) {
+        struct run_memory memory = run_memory(run, i);
+        TRY(pool_take(engine->memory, memory.size + 2 * guard, run->owner, memory.block, err));
+        *memory.contents = extent_part(memory.block->extent, guard, memory.size);
+    }
+    return pool_take(engine->host_memory, run->host_offsets.end, run->owner, &run->host, err);
+}
+
+enum status run_claim(struct run *run, struct error *err)
+{
+    enum status status = take_memory(run, err);
+    if (status != STATUS_OK && status != STATUS_PENDING)
+        for (size_t i = 0; i < run_memory_count(run); i++)
+            block_release(run_memory(run, i).block);
+    return status;
+}
+
+void run_mark_outputs(struct run *run, enum version_state state)
+{
+    for (size_t i = 0; i < run->plan.outputs.count; i++) {
+        version_enter(run->outputs[i], state);
+        if (state == VERSION_ABANDONED) {
+            block_release(&run->outputs[i]->block);
+            store_fall_back(&run->engine->store, run->namespace, run->plan.outputs.items[i].name);
+        }
+    }
+}
+
+void run_destroy(struct run *run)
+{
+    for (size_t i = 0; i < run->plan.inputs.count; i++) {
+        waiter_leave(&run->inputs[i].waiter);
+        version_release(run->inputs[i].version);
+    }
+    for (size_t i = 0; i < run->plan.outputs.count; i++)
+        version_release(run->outputs[i]);
+    for (size_t i = 0; i < run->plan.kernels.count; i++)
+        kernel_release(run->kernels[i]);
+    block_release(&run->scratch_block);
+    block_release(&run->host);
+    arena_free(&run->arena);
+    free(run);
+}

@@ -1,0 +1,97 @@
+/* One plan on its way through the device: the versions, kernels and memory that it holds. The
+ * scheduler says when each stage happens, in the order declared here. */
+#pragma once
+
+#include "engine/executor.h"
+#include "engine/kernels.h"
+#include "engine/version.h"
+
+/* A stored buffer that the plan reads. */
+struct run_input {
+    struct version *version;
+    struct waiter waiter;
+    struct run *run;
+};
+
+/* Only run.c and run_commands.c look inside. */
+struct run {
+    struct engine *engine;
+    struct waiter *owner;
+    const char *namespace;
+    struct arena arena;
+    struct plan plan;
+
+    struct run_input *inputs;
+    struct version **outputs;
+    struct kernel **kernels;
+
+    /* The host block starts with the constants, and then has these parts. */
+    struct block host;
+    struct {
+        uint64_t params, returns, guards, end;
+    } host_offsets;
+    struct block scratch_block;
+    struct extent scratch; /* The plan's, and then the params that do not fit push constants. */
+
+    struct dispatch *dispatches; /* Each step's, whole. */
+    uint64_t dispatch_count;     /* After cutting. */
+    uint64_t dispatches_cut;
+    size_t next_step;
+    uint32_t next_group;
+};
+
+/* Some of a run's commands, which its sender frees with slice_free. */
+struct slice {
+    struct work work;
+    struct arena arena;
+    uint64_t dispatches;
+    double progress; /* Of the run, once this is done. */
+    bool last;
+    struct job *job; /* For the sender's use. */
+};
+
+/* Plans the program, and refuses one that could never fit in memory. Changes nothing else. */
+MUST_USE enum status run_create(struct engine *engine, const struct job_params *params,
+                                struct run **out, struct error *err);
+
+/* Binds the names that it reads, gives new versions to those that it writes, and asks for its
+ * kernels. Borrows `namespace` and `owner`, which is woken whenever a pending call should be
+ * repeated. */
+void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE],
+              struct waiter *owner);
+
+/* STATUS_PENDING until every kernel is built. */
+MUST_USE enum status run_await_kernels(struct run *run, struct error *err);
+/* STATUS_PENDING until every input's writer has sent all its work. */
+MUST_USE enum status run_await_inputs(struct run *run, struct error *err);
+
+/* Takes all the memory that it needs. It keeps a part while STATUS_PENDING, and none on failure. */
+MUST_USE enum status run_claim(struct run *run, struct error *err);
+
+/* From here on, the buffers that it writes cannot go back to what they were. */
+void run_start(struct run *run);
+
+/* The next commands, up to about PLAN_STEP_NS of them. */
+struct slice *run_cut_slice(struct run *run);
+void slice_free(struct slice *slice);
+
+/* After the last slice is done: checks the guards, and copies the returned values into `arena`. */
+MUST_USE enum status run_collect(struct run *run, struct arena *arena, struct job_status *status,
+                                 struct error *err);
+
+/* Moves every buffer that it writes into this state. */
+void run_mark_outputs(struct run *run, enum version_state state);
+
+/* A bound run, once none of its slices is with the device. */
+void run_destroy(struct run *run);
+
+/* Shared by the two files. The memories that a run writes are its outputs and then its scratch. */
+struct run_memory {
+    const char *name;
+    struct block *block;
+    struct extent *contents;
+    uint64_t size;
+};
+
+size_t run_memory_count(const struct run *run);
+struct run_memory run_memory(struct run *run, size_t index);

@@ -1,0 +1,192 @@
+/* Turns a run that has its memory into commands for the device, and reads back what they left. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/numeric.h"
+#include "engine/guard.h"
+#include "engine/internal.h"
+#include "engine/run.h"
+
+/* What even an empty dispatch is taken to cost, which bounds how many are in flight. */
+#define DISPATCH_OVERHEAD_NS (10 * NS_PER_US)
+
+_Static_assert((int)PLAN_ALIGNMENT <= (int)BLOCK_ALIGNMENT,
+               "plans count on their blocks' alignment");
+
+struct command_list {
+    struct arena *arena;
+    ARRAY(struct command) commands;
+};
+
+static struct extent locate(const struct run *run, const struct plan_region *region)
+{
+    struct extent memory = run->scratch;
+    if (region->space == SPACE_INPUT)
+        memory = run->inputs[region->index].version->contents;
+    else if (region->space == SPACE_OUTPUT)
+        memory = run->outputs[region->index]->contents;
+    return extent_part(memory, region->offset, region->size);
+}
+
+/* The place in scratch of the params that are at this offset in the host block. */
+static struct extent params_on_device(const struct run *run, uint64_t host_offset, uint64_t size)
+{
+    return extent_part(run->scratch,
+                       run->plan.scratch_bytes + host_offset - run->host_offsets.params, size);
+}
+
+static struct extent guards_on_host(const struct run *run, size_t index)
+{
+    uint64_t size = UINT64_C(2) * GUARD_BYTES;
+    return extent_part(run->host.extent, run->host_offsets.guards + index * size, size);
+}
+
+/* Writes the addresses into a step's params. Those too large to push go to *host_offset. */
+static struct dispatch resolve_step(struct run *run, const struct plan_step *step,
+                                    uint64_t *host_offset)
+{
+    char *params = arena_copy(&run->arena, step->params, step->param_bytes);
+    struct access *accesses = ARENA_NEW(&run->arena, struct access, step->access_count + 1);
+    for (uint32_t i = 0; i < step->access_count; i++) {
+        const struct plan_access *planned = &step->accesses[i];
+        accesses[i] = (struct access){locate(run, &planned->region), planned->writes};
+        uint64_t address = extent_address(accesses[i].extent);
+        memcpy(params + planned->param_offset, &address, sizeof address);
+    }
+    struct dispatch dispatch = {
+        .pipeline = kernel_pipeline(run->kernels[step->kernel]),
+        .params = params,
+        .param_bytes = step->param_bytes,
+        .accesses = accesses,
+        .access_count = step->access_count,
+    };
+    if (plan_params_fit_push(engine_caps(run->engine), step->param_bytes))
+        return dispatch;
+
+    memcpy(extent_mapped(run->host.extent) + *host_offset, params, step->param_bytes);
+    struct extent block = params_on_device(run, *host_offset, step->param_bytes);
+    *host_offset += step->param_bytes;
+    accesses[dispatch.access_count++] = (struct access){block, false};
+    uint64_t address = extent_address(block);
+    memcpy(params, &address, sizeof address);
+    dispatch.param_bytes = sizeof address;
+    return dispatch;
+}
+
+void run_start(struct run *run)
+{
+    const struct plan *plan = &run->plan;
+    memcpy(extent_mapped(run->host.extent), plan->constants, plan->constant_bytes);
+    run->dispatches = ARENA_NEW(&run->arena, struct dispatch, plan->steps.count);
+    uint64_t host_offset = run->host_offsets.params;
+    for (size_t i = 0; i < plan->steps.count; i++)
+        run->dispatches[i] = resolve_step(run, &plan->steps.items[i], &host_offset);
+    run_mark_outputs(run, VERSION_WRITING);
+}
+
+static void add(struct command_list *list, struct command command)
+{
+    if (command.kind != COMMAND_COPY || command.copy.to.size > 0)
+        *ARRAY_PUSH(list->arena, &list->commands) = command;
+}
+
+static void add_opening(struct run *run, struct command_list *list)
+{
+    if (run->engine->guard_memory)
+        for (size_t i = 0; i < run_memory_count(run); i++)
+            add(list, guard_poison(run_memory(run, i).block));
+
+    uint64_t constants = run->plan.constant_bytes;
+    add(list, command_copy(extent_part(run->scratch, 0, constants),
+                           extent_part(run->host.extent, 0, constants)));
+    uint64_t offset = run->host_offsets.params;
+    uint64_t size = run->host_offsets.returns - offset;
+    add(list, command_copy(params_on_device(run, offset, size),
+                           extent_part(run->host.extent, offset, size)));
+}
+
+static void add_dispatches(struct run *run, struct command_list *list, struct slice *slice)
+{
+    while (run->next_step < run->plan.steps.count) {
+        const struct plan_step *step = &run->plan.steps.items[run->next_step];
+        uint64_t cost_ns = slice->work.cost_ns + step->dispatch_ns + DISPATCH_OVERHEAD_NS;
+        if (slice->dispatches > 0 && cost_ns > PLAN_STEP_NS)
+            return;
+        slice->work.cost_ns = cost_ns;
+        slice->dispatches++;
+
+        struct dispatch part = run->dispatches[run->next_step];
+        part.first_group = run->next_group;
+        part.groups = (uint32_t)min_u64(step->groups_per_dispatch, step->groups - run->next_group);
+        add(list, (struct command){.kind = COMMAND_DISPATCH, .dispatch = part});
+        run->next_group += part.groups;
+        if (run->next_group == step->groups) {
+            run->next_step++;
+            run->next_group = 0;
+        }
+    }
+}
+
+static void add_closing(struct run *run, struct command_list *list)
+{
+    uint64_t offset = run->host_offsets.returns;
+    for (size_t i = 0; i < run->plan.returns.count; i++) {
+        struct extent value = locate(run, &run->plan.returns.items[i].region);
+        add(list, command_copy(extent_part(run->host.extent, offset, value.size), value));
+        offset += value.size;
+    }
+    for (size_t i = 0; run->engine->guard_memory && i < run_memory_count(run); i++) {
+        struct command reads[GUARD_READ_COMMANDS];
+        guard_read(*run_memory(run, i).contents, guards_on_host(run, i), reads);
+        for (size_t r = 0; r < COUNT_OF(reads); r++)
+            add(list, reads[r]);
+    }
+}
+
+struct slice *run_cut_slice(struct run *run)
+{
+    struct slice *slice = NEW(struct slice);
+    struct command_list list = {.arena = &slice->arena};
+    slice->work.cost_ns = DISPATCH_OVERHEAD_NS;
+    if (run->next_step == 0 && run->next_group == 0)
+        add_opening(run, &list);
+    add_dispatches(run, &list, slice);
+    run->dispatches_cut += slice->dispatches;
+    slice->progress = (double)run->dispatches_cut / (double)max_u64(run->dispatch_count, 1);
+    slice->last = run->next_step == run->plan.steps.count;
+    if (slice->last)
+        add_closing(run, &list);
+    slice->work.commands = list.commands.items;
+    slice->work.command_count = list.commands.count;
+    return slice;
+}
+
+void slice_free(struct slice *slice)
+{
+    arena_free(&slice->arena);
+    free(slice);
+}
+
+enum status run_collect(struct run *run, struct arena *arena, struct job_status *status,
+                        struct error *err)
+{
+    for (size_t i = 0; run->engine->guard_memory && i < run_memory_count(run); i++)
+        TRY(guard_check(guards_on_host(run, i), run_memory(run, i).name, err));
+
+    const struct plan *plan = &run->plan;
+    struct job_output *outputs = ARENA_NEW(arena, struct job_output, plan->returns.count);
+    const char *bytes = extent_mapped(run->host.extent) + run->host_offsets.returns;
+    for (size_t i = 0; i < plan->returns.count; i++) {
+        const struct plan_return *value = &plan->returns.items[i];
+        outputs[i] = (struct job_output){
+            .name = arena_string(arena, value->name),
+            .tensor = {value->type, arena_copy(arena, bytes, value->region.size)},
+        };
+        bytes += value->region.size;
+    }
+    status->outputs = outputs;
+    status->output_count = plan->returns.count;
+    return STATUS_OK;
+}

@@ -1,0 +1,158 @@
+/* Fills a version that has no name yet, and names it only once it is whole. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/numeric.h"
+#include "engine/internal.h"
+#include "engine/staging.h"
+#include "engine/transfer.h"
+#include "engine/transposition.h"
+
+/* Zeroed by one command: short work even for a CPU device. */
+#define ZERO_BYTES (64 * MIB)
+
+struct upload {
+    struct engine *engine;
+    struct stream stream;
+    char *namespace;
+    char *name;
+    bool column_major;
+    bool zeros;
+    uint64_t first_later_job; /* It waits for memory only on the jobs before this one. */
+
+    struct version *version;
+    uint64_t written;
+    struct chunk *filling;
+    struct transposition transposition;
+};
+
+static void flush(struct stream *stream)
+{
+    struct upload *upload = CONTAINER_OF(stream, struct upload, stream);
+    struct chunk *chunk = upload->filling;
+    upload->filling = NULL;
+    chunk_send(chunk, upload->version,
+               command_copy(extent_part(upload->version->contents, chunk->offset, chunk->size),
+                            extent_part(chunk->memory, 0, chunk->size)),
+               false);
+}
+
+static enum status claim_memory(struct upload *upload, struct error *err)
+{
+    struct engine *engine = upload->engine;
+    struct version *version = upload->version;
+    struct waiter *waiter = upload->stream.waiter;
+    TRY(engine_check_ready(engine, err));
+    if (version->state != VERSION_PLANNED)
+        return STATUS_OK;
+
+    uint64_t size = array_bytes(&version->type);
+    enum status status = pool_take(engine->memory, size, waiter, &version->block, err);
+    if (status == STATUS_OUT_OF_MEMORY &&
+        !scheduler_await_earlier(&engine->scheduler, upload->first_later_job, waiter))
+        return STATUS_PENDING;
+    TRY(status);
+    version->contents = extent_part(version->block.extent, 0, size);
+    version_enter(version, VERSION_WRITING);
+    return STATUS_OK;
+}
+
+enum status upload_open(struct engine *engine, const struct upload_params *params,
+                        struct upload **out, struct error *err)
+{
+    TRY(engine_check_ready(engine, err));
+    uint64_t size = array_bytes(&params->type);
+    TRY(pool_check(engine->memory, "this buffer", size, size, err));
+
+    struct upload *upload = NEW(struct upload);
+    upload->engine = engine;
+    stream_open(&upload->stream, engine->staging, params->waiter, flush);
+    upload->namespace = alloc_string(params->namespace);
+    upload->name = alloc_string(params->name);
+    upload->column_major = params->column_major && !params->zeros;
+    upload->zeros = params->zeros;
+    upload->first_later_job = engine->history.next_sequence;
+
+    struct array_type stored = params->type;
+    for (unsigned i = 0; upload->column_major && i < stored.shape.rank; i++)
+        stored.shape.dims[i] = params->type.shape.dims[stored.shape.rank - 1 - i];
+    upload->version = version_create(&stored);
+    *out = upload;
+    return STATUS_OK;
+}
+
+enum status upload_write(struct upload *upload, const void *bytes, size_t size, size_t *taken,
+                         struct error *err)
+{
+    *taken = 0;
+    if (size == 0)
+        return STATUS_OK;
+    TRY(claim_memory(upload, err));
+    uint64_t total = upload->version->contents.size;
+    assert(!upload->zeros && size <= total - upload->written);
+
+    while (*taken < size) {
+        if (!upload->filling)
+            upload->filling = stream_take(&upload->stream, upload->written);
+        struct chunk *chunk = upload->filling;
+        if (!chunk)
+            return stream_wait(&upload->stream);
+
+        size_t part = min_u64(size - *taken, CHUNK_BYTES - chunk->size);
+        memcpy(extent_mapped(chunk->memory) + chunk->size, (const char *)bytes + *taken, part);
+        chunk->size += part;
+        upload->written += part;
+        *taken += part;
+        if (chunk->size == CHUNK_BYTES || upload->written == total)
+            flush(&upload->stream);
+    }
+    return STATUS_OK;
+}
+
+/* The chunks' memory goes unused, but taking them paces this as it does any other upload. */
+static enum status write_zeros(struct upload *upload)
+{
+    struct version *version = upload->version;
+    while (upload->written < version->contents.size) {
+        struct chunk *chunk = stream_take(&upload->stream, upload->written);
+        if (!chunk)
+            return stream_wait(&upload->stream);
+        uint64_t size = min_u64(version->contents.size - upload->written, ZERO_BYTES);
+        struct extent words =
+            extent_part(version->contents, upload->written, round_up(size, sizeof(uint32_t)));
+        chunk_send(chunk, version, command_fill(words, 0), false);
+        upload->written += size;
+    }
+    return STATUS_OK;
+}
+
+enum status upload_commit(struct upload *upload, bool *replaced, struct error *err)
+{
+    TRY(claim_memory(upload, err));
+    if (upload->zeros)
+        TRY(write_zeros(upload));
+    assert(upload->written == upload->version->contents.size);
+    if (upload->stream.chunk_count > 0)
+        return stream_wait(&upload->stream);
+
+    version_enter(upload->version, VERSION_READY);
+    if (upload->column_major)
+        TRY(transposition_run(&upload->transposition, upload->engine, &upload->version,
+                              upload->stream.waiter, err));
+    *replaced = store_put(&upload->engine->store, upload->namespace, upload->name, upload->version);
+    return STATUS_OK;
+}
+
+void upload_close(struct upload *upload)
+{
+    if (!upload)
+        return;
+    stream_close(&upload->stream);
+    transposition_free(&upload->transposition);
+    version_release(upload->version);
+    free(upload->namespace);
+    free(upload->name);
+    free(upload);
+}

@@ -1,0 +1,66 @@
+/* Versions' lifetimes and states. */
+#include "engine/version.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+struct version *version_create(const struct array_type *type)
+{
+    struct version *version = NEW(struct version);
+    version->holders = 1;
+    version->type = *type;
+    TAILQ_INIT(&version->waiters);
+    return version;
+}
+
+struct version *version_hold(struct version *version)
+{
+    version->holders++;
+    return version;
+}
+
+/* A loop, since the chain of previous versions can be as long as the queue. */
+void version_release(struct version *version)
+{
+    while (version && --version->holders == 0) {
+        struct version *previous = version->previous;
+        assert(TAILQ_EMPTY(&version->waiters));
+        block_release(&version->block);
+        free(version);
+        version = previous;
+    }
+}
+
+void version_enter(struct version *version, enum version_state state)
+{
+    assert(state != VERSION_PLANNED);
+    version->state = state;
+    if (state != VERSION_ABANDONED) {
+        version_release(version->previous);
+        version->previous = NULL;
+    }
+    wait_list_wake(&version->waiters);
+}
+
+void version_fall_back(struct version **held)
+{
+    struct version *found = *held;
+    while (found && found->state == VERSION_ABANDONED)
+        found = found->previous;
+    if (found)
+        version_hold(found);
+    version_release(*held);
+    *held = found;
+}
+
+enum status version_check_valid(const struct version *version, const char *name, struct error *err)
+{
+    if (version->state != VERSION_INVALID)
+        return STATUS_OK;
+    return error_set(err, STATUS_BUFFER_INVALID,
+                     "buffer \"%s\" is invalid: job %s stopped while writing it; replace it whole "
+                     "or delete it",
+                     name, version->writer);
+}

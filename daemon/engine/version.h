@@ -1,0 +1,48 @@
+/* One value that a buffer has had, or is going to have. Requests bind to versions, not to names,
+ * and a version's contents never change once written: that is why a PUT or a DELETE cannot disturb
+ * a job that was accepted before it.
+ *
+ *     PLANNED -> WRITING -> SENT -> READY
+ *        |          |        |
+ *     ABANDONED     +-> INVALID
+ */
+#pragma once
+
+#include "engine/job.h"
+#include "engine/pool.h"
+
+enum version_state {
+    VERSION_PLANNED,   /* Its writer has not started, and it may have no memory yet. */
+    VERSION_WRITING,   /* Its writer has started. */
+    VERSION_SENT,      /* All of its writer's work is with the device, so readers may follow. */
+    VERSION_READY,     /* The device has finished it. */
+    VERSION_ABANDONED, /* Its writer never started: `previous` stands in its place. */
+    VERSION_INVALID,   /* Its writer stopped midway. */
+};
+
+struct version {
+    size_t holders;
+    enum version_state state;
+    struct array_type type;
+    struct block block;
+    struct extent contents; /* Within the block. */
+    /* What the name held before, or NULL. Kept only while this one might be abandoned. */
+    struct version *previous;
+    char writer[JOB_ID_SIZE];
+    struct wait_list waiters; /* Woken by each change of state. */
+};
+
+/* Planned, and held by the caller. */
+struct version *version_create(const struct array_type *type);
+struct version *version_hold(struct version *version);
+/* The last holder frees the memory, so work on the device must hold what it uses. Accepts NULL. */
+void version_release(struct version *version);
+
+void version_enter(struct version *version, enum version_state state);
+
+/* Replaces *held, if it was abandoned, with the newest earlier version that was not, or NULL. */
+void version_fall_back(struct version **held);
+
+/* STATUS_BUFFER_INVALID for an invalid version. */
+MUST_USE enum status version_check_valid(const struct version *version, const char *name,
+                                         struct error *err);
