@@ -38,6 +38,8 @@ struct launch launch_begin(struct builder *builder, const char *file, uint32_t t
     launch_define(&launch, "THREADS", threads);
     if (caps_has(caps, FEATURE_SUBGROUPS) && threads % caps->subgroup_size == 0)
         launch_define(&launch, "SUBGROUP_SIZE", caps->subgroup_size);
+    if (caps_has(caps, FEATURE_F64))
+        launch_define(&launch, "HAS_F64", 1);
     if (caps_has(caps, FEATURE_PRESERVE_NAN))
         launch_define(&launch, "PRESERVE_NAN", 1);
     return launch;

@@ -33,7 +33,8 @@ struct plan_access {
     uint32_t param_offset; /* Where in the step's params the region's 64-bit address goes. */
 };
 
-/* A compiled kernel is known by its file and prelude, so nothing that varies by job belongs there.
+/* A compiled kernel is known by its prelude, which names the file too. Nothing that varies from job
+ * to job belongs there.
  */
 struct plan_kernel {
     const char *name;    /* For people: "matmul_f32_128x128". */

@@ -9,6 +9,7 @@
 #extension GL_EXT_spirv_intrinsics : require
 
 #ifdef SUBGROUP_SIZE
+#extension GL_EXT_shader_subgroup_extended_types_int64 : require
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_KHR_shader_subgroup_shuffle : require

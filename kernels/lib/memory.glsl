@@ -42,7 +42,7 @@ ACCESS(u16, 2, uint16_t, u16vec4, uint, uvec4)
 ACCESS(u32, 4, uint, uvec4, uint, uvec4)
 ACCESS(u64, 8, uint64_t, u64vec4, uint64_t, u64vec4)
 ACCESS(half, 2, float16_t, f16vec4, float, vec4)
-#ifdef USES_F64
+#ifdef HAS_F64
 ACCESS(f64, 8, double, dvec4, double, dvec4)
 #endif
 

@@ -7,14 +7,14 @@ uint sink_index(uint batch, uint row, uint column)
 
 void store(uint batch, uint row, uint column, SINK_SCALAR value)
 {
-    PASTE(store_, SINK_DTYPE)(params.sink_address, sink_index(batch, row, column), value);
+    PASTE(store_, SINK_DTYPE)(params.sink_address, sink_index(batch, row, column), SINK_STORED(value));
 }
 
 void store4(uint batch, uint row, uint column, SINK_VECTOR values)
 {
 #if SINK_ALIGNED
     if (column < params.sink_columns)
-        PASTE(store4_, SINK_DTYPE)(params.sink_address, sink_index(batch, row, column), values);
+        PASTE(store4_, SINK_DTYPE)(params.sink_address, sink_index(batch, row, column), SINK_STORED4(values));
 #else
     [[unroll]] for (uint i = 0; i < 4; i++)
         if (column + i < params.sink_columns)
