@@ -22,7 +22,7 @@ struct bench_case {
     ARRAY(struct shape) input_shapes;
     uint64_t iterations;
 
-    struct bench_timing compute_ms;  /* One op, by the device's timestamps. */
+    struct bench_timing compute_ms;  /* One op on its own, by the device's timestamps. */
     struct bench_timing wall_ms;     /* One op, by the host's clock, with the queue kept full. */
     struct bench_timing upload_ms;   /* All inputs. */
     struct bench_timing download_ms; /* The result. */

@@ -1,0 +1,248 @@
+#include "bench/matmul_check.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/arena.h"
+#include "base/numeric.h"
+
+enum {
+    MAX_SAMPLES = 1024,
+    MAX_SAMPLED_TERMS = 1 << 24, /* A long K gets fewer samples. */
+};
+_Static_assert(MAX_SAMPLED_TERMS / MATMUL_CHECK_MAX_EXTENT >= 2, "room for the first and last");
+
+#define F32_ROUNDING 0x1p-24
+#define F16_ROUNDING 0x1p-11
+#define F16_SMALLEST_NORMAL 0x1p-14
+
+/* The weights have random signs, so a row's rounding errors add up as a random walk does. This many
+ * times the root of their squared bounds is about ten standard deviations of that walk. */
+#define WALK_MARGIN 4.0
+
+/* A true value, and the size of the terms that it was summed from. */
+struct truth {
+    double value, magnitude;
+};
+
+struct sample {
+    uint64_t index;
+    struct truth truth;
+};
+
+struct matmul_check {
+    struct arena arena;
+    struct input a, b;
+    uint64_t m, k, n;
+    struct tolerance tolerance;
+
+    double *weights;        /* w */
+    struct truth *b_rows;   /* B·w, and each row's mean |b|. */
+    struct truth *c_rows;   /* A·(B·w), and each row's mean |a|@|b|. */
+    struct sample *samples; /* By rising index. */
+    uint64_t sample_count;
+    uint64_t prepared; /* Of b_rows, c_rows and samples, in that order. */
+
+    uint64_t row, column, next_sample; /* Where the next element that is fed belongs. */
+    double row_sum, row_noise_squared;
+    double max_error;
+};
+
+struct tolerance matmul_tolerance(enum dtype dtype, bool rounded_inputs)
+{
+    if (dtype == DTYPE_F16)
+        return (struct tolerance){1e-4, 1e-3, F16_ROUNDING, F16_SMALLEST_NORMAL};
+    if (rounded_inputs)
+        return (struct tolerance){1e-5, 2e-3, 2 * F16_ROUNDING, 0};
+    return (struct tolerance){1e-5, 1e-4, F32_ROUNDING, 0};
+}
+
+/* From 0.5 to 1 in size: none hides its column, and swapped columns do not cancel as with ±1. */
+static void choose_weights(struct matmul_check *check, uint64_t seed)
+{
+    struct input source = {.type.dtype = DTYPE_F32, .seed = seed};
+    for (uint64_t j = 0; j < check->n; j++) {
+        double value = input_at(&source, j);
+        check->weights[j] = (value + copysign(1, value)) / 2;
+    }
+}
+
+/* The first element, the last, and one from each equal stretch in between. */
+static void choose_samples(struct matmul_check *check, uint64_t seed)
+{
+    uint64_t total = check->m * check->n, count = check->sample_count;
+    for (uint64_t i = 1; i < count; i++) {
+        uint64_t start = i * total / count, end = (i + 1) * total / count;
+        check->samples[i].index = start + random_bits(seed, i) % (end - start);
+    }
+    check->samples[count - 1].index = total - 1;
+}
+
+struct matmul_check *matmul_check_create(const struct input *a, const struct input *b,
+                                         struct tolerance tolerance)
+{
+    uint64_t m = a->type.shape.dims[0], k = a->type.shape.dims[1], n = b->type.shape.dims[1];
+    struct matmul_check *check = NEW(struct matmul_check);
+    *check = (struct matmul_check){.a = *a, .b = *b, .m = m, .k = k, .n = n};
+    check->tolerance = tolerance;
+    check->sample_count = min_u64(m * n, min_u64(MAX_SAMPLES, MAX_SAMPLED_TERMS / k));
+    check->weights = ARENA_NEW(&check->arena, double, n);
+    check->b_rows = ARENA_NEW(&check->arena, struct truth, k);
+    check->c_rows = ARENA_NEW(&check->arena, struct truth, m);
+    check->samples = ARENA_NEW(&check->arena, struct sample, check->sample_count);
+    choose_weights(check, ~b->seed);
+    choose_samples(check, ~a->seed);
+    return check;
+}
+
+void matmul_check_destroy(struct matmul_check *check)
+{
+    arena_free(&check->arena);
+    free(check);
+}
+
+static struct truth weigh_b_row(const struct matmul_check *check, uint64_t row)
+{
+    struct truth truth = {0};
+    for (uint64_t j = 0; j < check->n; j++) {
+        double b = input_at(&check->b, row * check->n + j);
+        truth.value += b * check->weights[j];
+        truth.magnitude += fabs(b);
+    }
+    truth.magnitude /= (double)check->n;
+    return truth;
+}
+
+static struct truth weigh_c_row(const struct matmul_check *check, uint64_t row)
+{
+    struct truth truth = {0};
+    for (uint64_t i = 0; i < check->k; i++) {
+        double a = input_at(&check->a, row * check->k + i);
+        truth.value += a * check->b_rows[i].value;
+        truth.magnitude += fabs(a) * check->b_rows[i].magnitude;
+    }
+    return truth;
+}
+
+static struct truth true_element(const struct matmul_check *check, uint64_t index)
+{
+    uint64_t row = index / check->n, column = index % check->n;
+    struct truth truth = {0};
+    for (uint64_t i = 0; i < check->k; i++) {
+        double term = (double)input_at(&check->a, row * check->k + i) *
+                      input_at(&check->b, i * check->n + column);
+        truth.value += term;
+        truth.magnitude += fabs(term);
+    }
+    return truth;
+}
+
+bool matmul_check_prepare(struct matmul_check *check)
+{
+    uint64_t step = check->prepared++;
+    if (step < check->k) {
+        check->b_rows[step] = weigh_b_row(check, step);
+    } else if (step < check->k + check->m) {
+        check->c_rows[step - check->k] = weigh_c_row(check, step - check->k);
+    } else {
+        struct sample *sample = &check->samples[step - check->k - check->m];
+        sample->truth = true_element(check, sample->index);
+    }
+    return check->prepared == check->k + check->m + check->sample_count;
+}
+
+static double allowed_error(const struct matmul_check *check, struct truth truth)
+{
+    return fmax(check->tolerance.absolute, check->tolerance.relative * truth.magnitude);
+}
+
+static enum status wrong_element(const struct matmul_check *check, double value, struct error *err)
+{
+    struct truth truth = true_element(check, check->row * check->n + check->column);
+    return error_set(err, STATUS_INTERNAL,
+                     "the device's product is wrong: element [%" PRIu64 ",%" PRIu64
+                     "] is %.9g, and must be within %.3g of %.9g",
+                     check->row, check->column, value, allowed_error(check, truth), truth.value);
+}
+
+static enum status check_sample(struct matmul_check *check, double value, struct error *err)
+{
+    struct truth truth = check->samples[check->next_sample++].truth;
+    double share = fabs(value - truth.value) / allowed_error(check, truth);
+    if (share > 1)
+        return wrong_element(check, value, err);
+    check->max_error = fmax(check->max_error, share * check->tolerance.relative);
+    return STATUS_OK;
+}
+
+/* A whole row gets the tolerance of one element, plus what rounding explains. The sum of all its
+ * elements' tolerances would be larger than an element, and hide one that was never written. */
+static enum status check_row(struct matmul_check *check, struct error *err)
+{
+    struct truth truth = check->c_rows[check->row];
+    double allowed = allowed_error(check, truth) + WALK_MARGIN * sqrt(check->row_noise_squared);
+    if (fabs(check->row_sum - truth.value) > allowed)
+        return error_set(err, STATUS_INTERNAL,
+                         "the device's product is wrong: row %" PRIu64
+                         " times a random vector is %.9g, and must be within %.3g of %.9g",
+                         check->row, check->row_sum, allowed, truth.value);
+    check->row++;
+    check->column = 0;
+    check->row_sum = check->row_noise_squared = 0;
+    return STATUS_OK;
+}
+
+static enum status check_element(struct matmul_check *check, double value, struct error *err)
+{
+    if (!isfinite(value))
+        return wrong_element(check, value, err);
+    /* The last element is a sample, so there is always a next one. */
+    if (check->samples[check->next_sample].index == check->row * check->n + check->column)
+        TRY(check_sample(check, value, err));
+
+    double noise = check->tolerance.rounding * fabs(value) + check->tolerance.underflow +
+                   F32_ROUNDING * check->c_rows[check->row].magnitude;
+    check->row_noise_squared += noise * noise;
+    check->row_sum += value * check->weights[check->column++];
+    return check->column == check->n ? check_row(check, err) : STATUS_OK;
+}
+
+static uint64_t elements_left(const struct matmul_check *check)
+{
+    return (check->m - check->row) * check->n - check->column;
+}
+
+static enum status wrong_size(const struct matmul_check *check, struct error *err)
+{
+    return error_set(err, STATUS_INTERNAL,
+                     "the device's product does not have %" PRIu64 " by %" PRIu64 " elements",
+                     check->m, check->n);
+}
+
+enum status matmul_check_feed(struct matmul_check *check, const void *elements, size_t count,
+                              struct error *err)
+{
+    if (count > elements_left(check))
+        return wrong_size(check, err);
+    enum dtype dtype = check->a.type.dtype;
+    double values[1024];
+    for (size_t done = 0; done < count; done += COUNT_OF(values)) {
+        size_t batch = min_u64(count - done, COUNT_OF(values));
+        dtype_convert(values, DTYPE_F64, (const char *)elements + done * dtype_size(dtype), dtype,
+                      batch);
+        for (size_t i = 0; i < batch; i++)
+            TRY(check_element(check, values[i], err));
+    }
+    return STATUS_OK;
+}
+
+enum status matmul_check_finish(const struct matmul_check *check, double *max_error,
+                                struct error *err)
+{
+    if (elements_left(check) > 0)
+        return wrong_size(check, err);
+    *max_error = check->max_error;
+    return STATUS_OK;
+}

@@ -1,0 +1,167 @@
+#include "bench/measure.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/numeric.h"
+#include "bench/pipeline.h"
+#include "bench/timing.h"
+
+/* An idle GPU runs at a fraction of its clock rate, and needs steady work to leave it. */
+#define WARMUP_NS (200 * NS_PER_MS)
+#define WALL_NS (200 * NS_PER_MS)
+#define COMPUTE_NS (500 * NS_PER_MS)
+/* Work to keep queued, so that the device does not wait for the host between jobs. */
+#define QUEUED_NS (20 * NS_PER_MS)
+
+enum {
+    QUICK_DIVISOR = 5,
+    MIN_ITERS = 3, /* The fewest with a median that one outlier cannot move. */
+};
+
+/* The part of a case's progress that its iterations make up. */
+#define PROGRESS_START 0.2
+#define PROGRESS_SPAN 0.7
+
+static uint64_t time_allowed(const struct run *run, uint64_t ns)
+{
+    return run->options.quick ? ns / QUICK_DIVISOR : ns;
+}
+
+static unsigned depth_for(uint64_t job_ns)
+{
+    return (unsigned)min_u64(divide_up(QUEUED_NS, job_ns) + 1, PIPELINE_MAX_DEPTH);
+}
+
+static uint64_t iterations_for(const struct run *run, uint64_t job_ns)
+{
+    if (run->options.iters)
+        return run->options.iters;
+    return min_u64(max_u64(time_allowed(run, COMPUTE_NS) / job_ns, MIN_ITERS), BENCH_MAX_ITERS);
+}
+
+static enum status advance(struct run *run, struct pipeline *pipeline, struct error *err)
+{
+    enum status status = pipeline_advance(run->proxy, pipeline, err);
+    if (status != STATUS_OK)
+        pipeline_abandon(run->proxy, pipeline);
+    return status;
+}
+
+static enum status compile(struct run *run, const struct program *program,
+                           struct bench_case *result, struct error *err)
+{
+    struct pipeline first = {.program = program, .count = 1, .depth = 1};
+    TRY(advance(run, &first, err));
+    result->kernel = run_printf(run, "%s", first.kernels);
+    result->compile_ms = ns_to_ms(first.compile_ns);
+    return STATUS_OK;
+}
+
+/* Runs rounds that double in length, and gives the wall time of a job in the last. */
+static enum status warm_up(struct run *run, const struct program *program, uint64_t *job_ns,
+                           struct error *err)
+{
+    uint64_t end_ns = clock_ns() + time_allowed(run, WARMUP_NS);
+    uint64_t count = 1;
+    unsigned depth = 1;
+    do {
+        struct pipeline round = {.program = program, .count = count, .depth = depth};
+        uint64_t start_ns = clock_ns();
+        while (round.ended < round.count)
+            TRY(advance(run, &round, err));
+        *job_ns = max_u64((clock_ns() - start_ns) / count, 1);
+        depth = depth_for(*job_ns);
+        count *= 2;
+    } while (clock_ns() < end_ns);
+    return STATUS_OK;
+}
+
+/* Jobs that were in flight together tend to end together, so the host's clock is read once for
+ * each queueful, and each of its jobs gets an equal share. */
+static enum status sample_wall(struct run *run, struct pipeline *queued, uint64_t *wall_ns,
+                               struct error *err)
+{
+    uint64_t sampled = 0, sampled_ns = clock_ns();
+    while (queued->ended < queued->count) {
+        TRY(advance(run, queued, err));
+        uint64_t now_ns = clock_ns(), jobs = queued->ended - sampled;
+        if (jobs < queued->depth && queued->ended < queued->count)
+            continue;
+        while (sampled < queued->ended)
+            wall_ns[sampled++] = (now_ns - sampled_ns) / jobs;
+        sampled_ns = now_ns;
+    }
+    return STATUS_OK;
+}
+
+static enum status time_wall(struct run *run, const struct program *program, uint64_t job_ns,
+                             struct bench_case *result, struct error *err)
+{
+    uint64_t count =
+        min_u64(divide_up(time_allowed(run, WALL_NS), job_ns), iterations_for(run, job_ns));
+    struct pipeline queued = {.program = program, .count = count, .depth = depth_for(job_ns)};
+    uint64_t *wall_ns = alloc_zeroed(count, sizeof *wall_ns);
+    enum status status = sample_wall(run, &queued, wall_ns, err);
+    if (status == STATUS_OK)
+        result->wall_ms = timing_summarise(wall_ns, count);
+    free(wall_ns);
+    return status;
+}
+
+/* Stops at the run's deadline, or at `end_ns` once there are enough for a median. */
+static enum status sample_compute(struct run *run, struct pipeline *alone, uint64_t end_ns,
+                                  struct error *err)
+{
+    while (alone->ended < alone->count) {
+        TRY(advance(run, alone, err));
+        uint64_t now_ns = clock_ns();
+        if (now_ns >= run->deadline_ns || (now_ns >= end_ns && alone->submitted >= MIN_ITERS))
+            alone->count = alone->submitted;
+        run_progress(run,
+                     PROGRESS_START + PROGRESS_SPAN * (double)alone->ended / (double)alone->count);
+    }
+    return STATUS_OK;
+}
+
+/* One job at a time: those queued together overlap on the device, and then a job's timestamps take
+ * in some of its neighbours' work and leave out some of its own. */
+static enum status time_compute(struct run *run, const struct program *program, uint64_t job_ns,
+                                struct bench_case *result, struct error *err)
+{
+    uint64_t count = iterations_for(run, job_ns);
+    uint64_t end_ns = run->options.iters ? NO_DEADLINE : clock_ns() + time_allowed(run, COMPUTE_NS);
+    uint64_t *gpu_ns = alloc_zeroed(count, sizeof *gpu_ns);
+    struct pipeline alone = {.program = program, .count = count, .depth = 1, .gpu_ns = gpu_ns};
+    enum status status = sample_compute(run, &alone, end_ns, err);
+    if (status == STATUS_OK) {
+        result->iterations = alone.ended;
+        result->compute_ms = timing_summarise(gpu_ns, alone.ended);
+    }
+    free(gpu_ns);
+    return status;
+}
+
+enum status measure_program(struct run *run, const struct program *program,
+                            struct bench_case *result, struct error *err)
+{
+    uint64_t start_ns = clock_ns(), job_ns;
+    TRY(compile(run, program, result, err));
+    TRY(warm_up(run, program, &job_ns, err));
+    result->warmup_ms = ns_to_ms(clock_ns() - start_ns) - result->compile_ms;
+    TRY(time_wall(run, program, job_ns, result, err));
+
+    proxy_set_deadline(run->proxy, NO_DEADLINE);
+    TRY(time_compute(run, program, job_ns, result, err));
+    if (clock_ns() >= run->deadline_ns && result->iterations < iterations_for(run, job_ns))
+        run_note(run, &result->notes,
+                 run_printf(run, "max_secs ended it after %" PRIu64 " of %" PRIu64 " iterations",
+                            result->iterations, iterations_for(run, job_ns)));
+    if (!caps_has(run->caps, FEATURE_TIMESTAMPS)) {
+        result->compute_ms = result->wall_ms;
+        run_note(run, &result->notes, "the device has no timestamps, so compute_ms is wall time");
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,91 @@
+#include "bench/pipeline.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static struct job **slot(struct pipeline *pipeline, uint64_t index)
+{
+    return &pipeline->jobs[index % PIPELINE_MAX_DEPTH];
+}
+
+static bool oldest_has_ended(struct pipeline *pipeline, struct waiter *waiter)
+{
+    return pipeline->ended < pipeline->submitted &&
+           job_await(*slot(pipeline, pipeline->ended), waiter);
+}
+
+static void release_oldest(struct pipeline *pipeline)
+{
+    job_release(*slot(pipeline, pipeline->ended++));
+}
+
+static void name_kernels(struct pipeline *pipeline, const struct job_status *job)
+{
+    for (size_t i = 0; i < job->kernel_count; i++) {
+        size_t length = strlen(pipeline->kernels);
+        snprintf(pipeline->kernels + length, sizeof pipeline->kernels - length, "%s%s",
+                 i > 0 ? " + " : "", job->kernels[i]);
+    }
+}
+
+static enum status collect_oldest(struct pipeline *pipeline, struct error *err)
+{
+    const struct job_status *job = job_status(*slot(pipeline, pipeline->ended));
+    if (job->state != JOB_DONE)
+        return error_set(err, job->error.status, "%s", job->error.detail);
+    if (pipeline->ended == 0)
+        name_kernels(pipeline, job);
+    if (pipeline->gpu_ns)
+        pipeline->gpu_ns[pipeline->ended] = job->gpu_ns;
+    pipeline->compile_ns += job->compile_ns;
+    release_oldest(pipeline);
+    return STATUS_OK;
+}
+
+static enum status top_up(struct pipeline *pipeline, struct engine *engine, struct error *err)
+{
+    struct job_params params = {
+        .namespace = BENCH_NAMESPACE,
+        .program = pipeline->program,
+        .unlisted = true,
+    };
+    while (pipeline->submitted < pipeline->count &&
+           pipeline->submitted - pipeline->ended < pipeline->depth) {
+        TRY(job_submit(engine, &params, slot(pipeline, pipeline->submitted), err));
+        pipeline->submitted++;
+    }
+    return STATUS_OK;
+}
+
+static enum status advance(const struct call *call)
+{
+    struct pipeline *pipeline = call->context;
+    TRY(top_up(pipeline, call->engine, call->err));
+    if (!oldest_has_ended(pipeline, call->waiter))
+        return STATUS_PENDING;
+    do
+        TRY(collect_oldest(pipeline, call->err));
+    while (oldest_has_ended(pipeline, call->waiter));
+    return top_up(pipeline, call->engine, call->err);
+}
+
+enum status pipeline_advance(struct proxy *proxy, struct pipeline *pipeline, struct error *err)
+{
+    return proxy_call(proxy, advance, pipeline, err);
+}
+
+static enum status abandon(const struct call *call)
+{
+    struct pipeline *pipeline = call->context;
+    /* Newest first, so that none starts in the place of one that was just cancelled. */
+    for (uint64_t i = pipeline->submitted; i > pipeline->ended; i--)
+        job_cancel(*slot(pipeline, i - 1));
+    while (oldest_has_ended(pipeline, call->waiter))
+        release_oldest(pipeline);
+    return pipeline->ended < pipeline->submitted ? STATUS_PENDING : STATUS_OK;
+}
+
+void pipeline_abandon(struct proxy *proxy, struct pipeline *pipeline)
+{
+    proxy_insist(proxy, abandon, pipeline);
+}

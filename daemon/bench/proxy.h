@@ -1,0 +1,41 @@
+/* The engine as a blocking call: a benchmark's thread hands the loop thread one step at a time. */
+#pragma once
+
+#include "engine/job.h"
+
+/* Where benchmarks keep their buffers. It is not a valid name, so no client can ask for it, and
+ * one is enough because routines run one at a time. */
+#define BENCH_NAMESPACE "(bench)"
+
+#define NO_DEADLINE UINT64_MAX
+
+struct proxy;
+
+/* What a step works with. */
+struct call {
+    struct engine *engine;
+    struct waiter *waiter;
+    void *context; /* The caller's. */
+    struct error *err;
+};
+
+/* Runs on the loop thread while its caller is blocked, so it may use the caller's memory. After
+ * STATUS_PENDING it is run again, once the waiter is woken or sooner. */
+typedef enum status proxy_step(const struct call *call);
+
+/* All of these are for the thread of the routine that `job` runs. */
+struct proxy *proxy_create(struct engine *engine, const struct job *job);
+void proxy_destroy(struct proxy *proxy);
+
+/* Takes a time of clock_ns. There is none at first. */
+void proxy_set_deadline(struct proxy *proxy, uint64_t deadline_ns);
+
+/* STATUS_CANCELLED once the job is asked to stop, and STATUS_TIMEOUT past the deadline. */
+MUST_USE enum status proxy_check(const struct proxy *proxy, struct error *err);
+
+/* Gives the step's status, or gives up on it as soon as proxy_check fails. */
+MUST_USE enum status proxy_call(struct proxy *proxy, proxy_step *step, void *context,
+                                struct error *err);
+
+/* Never gives up: for steps that cannot fail, such as those that free things. */
+void proxy_insist(struct proxy *proxy, proxy_step *step, void *context);

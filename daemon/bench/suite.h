@@ -1,0 +1,14 @@
+/* What a suite provides, for each row of bench/suites.def.
+ *
+ * NAME_suite_check runs on the loop thread before the job is accepted, and fails as bench_create
+ * does. NAME_suite_run runs on the routine's thread and adds each case to the report once it is
+ * verified; STATUS_TIMEOUT from it means that max_secs ended a run that still counts as done. */
+#pragma once
+
+#include "bench/run.h"
+
+#define X(name)                                                                                    \
+    MUST_USE enum status name##_suite_check(const struct run *run, struct error *err);             \
+    MUST_USE enum status name##_suite_run(struct run *run, struct error *err);
+#include "bench/suites.def"
+#undef X

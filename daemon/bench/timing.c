@@ -1,0 +1,47 @@
+#include "bench/timing.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+static int compare_samples(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+struct bench_timing timing_summarise(uint64_t *samples_ns, size_t count)
+{
+    assert(count > 0);
+    qsort(samples_ns, count, sizeof *samples_ns, compare_samples);
+    uint64_t sum_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        sum_ns += samples_ns[i];
+    return (struct bench_timing){
+        .avg_ms = ns_to_ms(sum_ns / count),
+        .min_ms = ns_to_ms(samples_ns[0]),
+        .max_ms = ns_to_ms(samples_ns[count - 1]),
+        .p50_ms = ns_to_ms((samples_ns[(count - 1) / 2] + samples_ns[count / 2]) / 2),
+    };
+}
+
+struct bench_timing timing_once(uint64_t ns)
+{
+    return timing_summarise(&ns, 1);
+}
+
+struct bench_timing timing_add(struct bench_timing a, struct bench_timing b)
+{
+    return (struct bench_timing){
+        .avg_ms = a.avg_ms + b.avg_ms,
+        .min_ms = a.min_ms + b.min_ms,
+        .max_ms = a.max_ms + b.max_ms,
+        .p50_ms = a.p50_ms + b.p50_ms,
+    };
+}
+
+double timing_giga_rate(struct bench_timing timing, double amount)
+{
+    return timing.p50_ms > 0 ? amount / (timing.p50_ms * (double)NS_PER_MS) : 0;
+}

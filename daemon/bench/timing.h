@@ -1,0 +1,16 @@
+/* From measured times to the figures of a report. */
+#pragma once
+
+#include "bench/report.h"
+
+/* Sorts the samples, of which there is at least one. */
+struct bench_timing timing_summarise(uint64_t *samples_ns, size_t count);
+
+/* Of a stage that ran once. */
+struct bench_timing timing_once(uint64_t ns);
+
+/* Of two stages, one after the other, of which at least one ran once. */
+struct bench_timing timing_add(struct bench_timing a, struct bench_timing b);
+
+/* Billions a second, by the median; 0 if that was too short for the clock to see. */
+double timing_giga_rate(struct bench_timing timing, double amount);

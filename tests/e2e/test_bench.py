@@ -1,0 +1,187 @@
+"""Benchmark jobs: the report's form, refusals, and stopping early. No time is judged."""
+
+import pytest
+
+from harness import Client
+
+STAGES = ["compute_ms", "wall_ms", "upload_ms", "download_ms", "total_ms", "cpu_ms"]
+# Runs for a long time on any device, unless something stops it.
+ENDLESS = {"size": 512, "iters": 1_000_000}
+
+
+def bench(**options):
+    return {"op": "bench", "suite": "matmul", **options}
+
+
+def report_of(client, **options):
+    return client.finish(bench(**{"quick": True, **options}))["report"]
+
+
+def start_endless(client, **options):
+    """Returns the job's id once its timed iterations have begun."""
+    job_id = client.submit(bench(**{**ENDLESS, **options}))
+    while (document := client.poll(job_id, wait=0.01)).get("progress", 0) <= 0.2:
+        assert document["state"] in ("queued", "running"), document
+    return job_id
+
+
+def assert_holds_nothing(client):
+    assert client.stats()["memory"]["used_bytes"] == 0
+
+
+@pytest.fixture
+def alone(start_daemon):
+    """A client of a daemon that nothing else has used."""
+    return Client(start_daemon().url)
+
+
+def test_report_has_every_figure(client, device):
+    report = report_of(client, size=96, iters=5)
+    assert report["suite"] == "matmul"
+    assert report["device"]["name"] == device["name"]
+    assert report["device"]["memory_bytes"] == device["memory_bytes"]
+    assert report["version"]
+    assert report["cache"]["hits"] > 0
+
+    [case] = report["cases"]
+    assert (case["name"], case["category"], case["variant"]) == ("matmul_96", "matmul", "auto")
+    assert case["kernel"]
+    assert case["input_shapes"] == [[96, 96], [96, 96]]
+    assert case["iterations"] == 5
+    assert case["verified"] is True
+    assert 0 < case["max_error"] <= case["tolerance"] == 1e-4
+    for stage in STAGES:
+        timing = case[stage]
+        assert 0 < timing["min_ms"] <= timing["p50_ms"] <= timing["max_ms"], stage
+        assert timing["min_ms"] <= timing["avg_ms"] <= timing["max_ms"], stage
+    nanoseconds = case["compute_ms"]["p50_ms"] * 1e6
+    assert case["gflops"] == pytest.approx(2 * 96**3 / nanoseconds, rel=1e-2)
+    assert case["gb_per_s"] == pytest.approx(3 * 96**2 * 4 / nanoseconds, rel=1e-2)
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f16"])
+@pytest.mark.parametrize(
+    ("m", "k", "n"), [(1, 1, 1), (37, 19, 67), (1, 70001, 1), (1500, 2, 1501), (3, 1100, 2001)]
+)
+def test_any_shape_is_verified(client, dtype, m, k, n):
+    [case] = report_of(client, m=m, k=k, n=n, dtype=dtype, iters=2)["cases"]
+    assert case["input_shapes"] == [[m, k], [k, n]]
+    assert (case["dtype"], case["verified"]) == (dtype, True)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"variant": "strict"}, [("strict", "strict")]),
+        ({"variant": "all"}, [("auto", "auto"), ("strict", "strict")]),
+        ({"variant": "all", "dtype": "f16"}, [("auto", "auto"), ("strict", "strict")]),
+        ({"precision": "fast"}, [("auto", "fast")]),
+    ],
+)
+def test_variants_set_the_precision(client, options, expected):
+    cases = report_of(client, size=64, iters=1, **options)["cases"]
+    assert [(case["variant"], case["detail"].split()[-1]) for case in cases] == expected
+    assert all(case["verified"] for case in cases)
+
+
+def test_default_sizes_run_in_order_or_are_noted(client):
+    report = report_of(client)
+    sizes = [case["input_shapes"][0][0] for case in report["cases"]]
+    assert sizes in ([256], [256, 512], [256, 512, 1024])
+    assert all(case["verified"] and case["iterations"] >= 3 for case in report["cases"])
+    assert any("left out" in note for note in report["notes"]) == (len(sizes) < 3)
+
+
+def test_what_is_not_refused_fits_the_memory_limit(start_daemon):
+    client = Client(start_daemon("--memory-limit", str(3 << 20)).url)
+    report = report_of(client, iters=20)
+    assert [case["name"] for case in report["cases"]] == ["matmul_256"]
+    assert "sizes from 512 up were left out" in report["notes"][0]
+    client.refused(bench(size=512), "out_of_memory", "512x512x512", "smaller size")
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "pointer", "words"),
+    [
+        ({"suite": "nothing"}, "unsupported", "/suite", ["nothing", "matmul"]),
+        ({"variant": "best"}, "unsupported", "/variant", ["best", "strict"]),
+        ({"dtype": "i8"}, "unsupported", "/dtype", ["i8", "f16"]),
+        ({"size": 1 << 20}, "out_of_memory", "/size", [1 << 20, "limit"]),
+        ({"size": 1 << 62}, "out_of_memory", "/size", [1 << 62, "limit"]),
+        ({"m": 4, "k": 4}, "invalid_argument", "/n", ["m, k and n"]),
+        ({"iters": 10**9}, "invalid_argument", "/iters", [10**9, "limit"]),
+        ({"size": 0}, "invalid_argument", "/size", []),
+        ({"iters": -1}, "invalid_argument", "/iters", []),
+        ({"max_secs": 0}, "invalid_argument", "/max_secs", []),
+        ({"size": "big"}, "bad_request", "/size", []),
+        ({"itres": 3}, "bad_request", "/itres", ["iters"]),
+    ],
+)
+def test_bad_options_are_refused(client, options, code, pointer, words):
+    assert client.refused(bench(**options), code, *words)["pointer"] == pointer
+
+
+def test_a_suite_is_needed(client):
+    client.refused({"op": "bench"}, "bad_request", "suite")
+
+
+def test_it_counts_as_one_job_and_leaves_nothing(alone):
+    assert report_of(alone, size=64, iters=20)["notes"] == []
+    jobs = alone.stats()["jobs"]
+    assert (jobs["submitted"], jobs["done"]) == (1, 1)
+    assert_holds_nothing(alone)
+
+
+def test_cancelling_frees_everything(alone):
+    job_id = start_endless(alone)
+    assert alone.stats()["memory"]["used_bytes"] > 0
+    alone.cancel(job_id)
+    document = alone.wait(job_id)
+    assert (document["state"], document["error"]["code"]) == ("cancelled", "cancelled")
+    assert_holds_nothing(alone)
+
+
+def test_cancelling_at_once_frees_everything(alone):
+    for _ in range(20):
+        job_id = alone.submit(bench(**ENDLESS))
+        alone.cancel(job_id)
+        assert alone.wait(job_id)["state"] == "cancelled"
+        assert_holds_nothing(alone)
+
+
+def test_benchmarks_take_turns_while_other_jobs_run(alone):
+    first = start_endless(alone)
+    second = alone.submit(bench(size=64, iters=1, quick=True))
+    alone.put("a", [[2.0]], dtype="f32")
+    assert alone.run({"op": "matmul", "a": "a", "b": "a"})["result"].tolist() == [[4]]
+    assert alone.names() == ["a"]
+    assert alone.poll(second)["state"] == "queued"
+    alone.cancel(first)
+    assert alone.wait(second)["report"]["cases"][0]["verified"]
+    assert alone.get("a").tolist() == [[2]]
+
+
+def test_max_secs_before_anything_is_timed_gives_no_case(alone):
+    report = report_of(alone, max_secs=1e-9)
+    assert report["cases"] == []
+    assert "max_secs" in report["notes"][0]
+    assert_holds_nothing(alone)
+
+
+def test_max_secs_keeps_what_was_timed(alone):
+    max_secs = 0.25
+    while not (cases := report_of(alone, **ENDLESS, max_secs=max_secs)["cases"]):
+        assert_holds_nothing(alone)
+        max_secs *= 2
+    [case] = cases
+    assert case["verified"]
+    assert 0 < case["iterations"] < ENDLESS["iters"]
+    assert f"after {case['iterations']} of" in case["notes"][0]
+    assert_holds_nothing(alone)
+
+
+def test_the_daemon_stops_cleanly_under_a_benchmark(start_daemon):
+    daemon = start_daemon()
+    start_endless(Client(daemon.url))
+    daemon.stop()
+    assert daemon.process.returncode == 0
