@@ -1,0 +1,124 @@
+"""A gpuserve daemon of a benchmark's own, and the few requests that benchmarks make of it."""
+
+import contextlib
+import http.client
+import io
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+Json = dict[str, Any]
+Array = npt.NDArray[Any]
+
+PATIENCE = 60  # Seconds after which a wait counts as a hang.
+DTYPES = {"float16": "f16", "float32": "f32"}
+
+
+class ServerError(Exception):
+    """The daemon did not start, refused a request or failed a job."""
+
+
+class Server:
+    def __init__(self, pid: int, port: int) -> None:
+        self.pid = pid
+        self.url = f"http://127.0.0.1:{port}"
+        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE + 10)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: bytes | Iterable[memoryview] | None = None,
+        headers: dict[str, str] | None = None,
+    ) -> bytes:
+        self._connection.request(method, path, body, headers or {})
+        response = self._connection.getresponse()
+        reply = response.read()
+        if response.status >= 300:
+            raise ServerError(f"{method} {path}: {response.status} {reply[:500].decode()}")
+        return reply
+
+    def json(self, method: str, path: str, body: Json | None = None) -> Json:
+        reply: Json = json.loads(
+            self.request(method, path, json.dumps(body).encode() if body else None)
+        )
+        return reply
+
+    def put(self, name: str, array: Array) -> None:
+        self.put_pieces(name, array.shape, [array])
+
+    def put_pieces(self, name: str, shape: tuple[int, ...], pieces: list[Array]) -> None:
+        """Uploads one buffer whose elements are those of the pieces, in order."""
+        query = f"dtype={DTYPES[pieces[0].dtype.name]}&shape={','.join(map(str, shape))}"
+        self.request(
+            "PUT",
+            f"/v1/buffers/{name}?format=raw&{query}",
+            [piece.reshape(-1).view(np.uint8).data for piece in pieces],
+            {"Content-Length": str(sum(piece.nbytes for piece in pieces))},
+        )
+
+    def get(self, name: str) -> Array:
+        array: Array = np.load(io.BytesIO(self.request("GET", f"/v1/buffers/{name}?format=npy")))
+        return array
+
+    def run(self, job: Json) -> Json:
+        """Returns the job's document once it is done."""
+        document = self.json("POST", f"/v1/jobs?wait={PATIENCE}", job)
+        if document["state"] != "done":
+            raise ServerError(f"a job is {document['state']}: {document.get('error')}")
+        return document
+
+
+def daemon_path() -> Path:
+    default = Path(__file__).resolve().parents[2] / "build" / "bin"
+    return Path(os.environ.get("GPUSERVE_BIN_DIR", default)).resolve() / "gpuserve"
+
+
+def await_port(process: subprocess.Popen[bytes], log: Path) -> int:
+    deadline = time.monotonic() + PATIENCE
+    while process.poll() is None and time.monotonic() < deadline:
+        if match := re.search(rb"listening on http://127\.0\.0\.1:(\d+)\s", log.read_bytes()):
+            return int(match[1])
+        time.sleep(0.01)
+    raise ServerError(f"the daemon did not start:\n{log.read_text(errors='replace')}")
+
+
+def stop(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    try:
+        process.wait(PATIENCE / 6)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
+@contextlib.contextmanager
+def start_server() -> Iterator[Server]:
+    """Runs the daemon that GPUSERVE_BIN_DIR holds, with default settings and nothing cached."""
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder) / "log"
+        command = [str(daemon_path()), "--listen", "127.0.0.1:0", "--state-dir", f"{folder}/state"]
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
+        try:
+            with contextlib.closing(Server(process.pid, await_port(process, log))) as server:
+                yield server
+        except (ConnectionError, http.client.HTTPException) as error:
+            tail = log.read_text(errors="replace")[-2000:]
+            raise ServerError(f"lost the daemon ({error!r}); its log ends:\n{tail}") from error
+        finally:
+            stop(process)
