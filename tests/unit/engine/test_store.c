@@ -1,0 +1,88 @@
+/* Which version a name stands for, as writers start or are abandoned in any order. */
+#include "engine/store.h"
+#include "unit.h"
+
+/* Held by the caller as well as the store, as a job holds what it writes. */
+static struct version *plan(struct store *store)
+{
+    struct version *version = version_create(&(struct array_type){.dtype = DTYPE_F32});
+    store_put(store, "space", "x", version);
+    return version;
+}
+
+static void abandon(struct store *store, struct version *version)
+{
+    version_enter(version, VERSION_ABANDONED);
+    store_fall_back(store, "space", "x");
+    version_release(version);
+}
+
+TEST(a_name_falls_back_past_every_abandoned_version)
+{
+    struct store store = {0};
+    struct version *first = plan(&store);
+    version_enter(first, VERSION_READY);
+    struct version *second = plan(&store);
+    struct version *third = plan(&store);
+
+    abandon(&store, second);
+    assert_ptr_equal(store_find(&store, "space", "x"), third);
+    abandon(&store, third);
+    assert_ptr_equal(store_find(&store, "space", "x"), first);
+    assert_null(store_find(&store, "other", "x"));
+    version_release(first);
+    store_free(&store);
+}
+
+TEST(a_name_that_was_never_written_goes)
+{
+    struct store store = {0};
+    abandon(&store, plan(&store));
+    assert_null(store_find(&store, "space", "x"));
+    assert_int_equal(store.buffer_count, 0);
+    assert_int_equal(store.namespaces.count, 0);
+    store_free(&store);
+}
+
+TEST(a_deleted_version_does_not_come_back)
+{
+    struct store store = {0};
+    struct version *first = plan(&store);
+    version_enter(first, VERSION_READY);
+    struct version *second = plan(&store);
+    store_remove(&store, "space", "x");
+    struct version *third = plan(&store);
+
+    abandon(&store, third);
+    abandon(&store, second);
+    assert_null(store_find(&store, "space", "x"));
+    assert_int_equal(first->holders, 1);
+    version_release(first);
+    store_free(&store);
+}
+
+TEST(a_writer_that_starts_lets_go_of_the_old_contents)
+{
+    struct store store = {0};
+    struct version *first = plan(&store);
+    struct version *second = plan(&store);
+    assert_int_equal(first->holders, 2);
+    version_enter(second, VERSION_WRITING);
+    assert_int_equal(first->holders, 1);
+
+    abandon(&store, first);
+    assert_ptr_equal(store_find(&store, "space", "x"), second);
+    version_release(second);
+    store_free(&store);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_name_falls_back_past_every_abandoned_version),
+        cmocka_unit_test(a_name_that_was_never_written_goes),
+        cmocka_unit_test(a_deleted_version_does_not_come_back),
+        cmocka_unit_test(a_writer_that_starts_lets_go_of_the_old_contents),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
