@@ -31,20 +31,31 @@ static enum status read_text(const char *path, char *text, struct error *err)
     return STATUS_OK;
 }
 
+/* The bytes of white space at `text`. A no-break space comes with lines pasted from a web page. */
+static size_t space_size(const char *text)
+{
+    return strncmp(text, "\xC2\xA0", 2) == 0 ? 2 : isspace((unsigned char)*text) != 0;
+}
+
 static char *trim(char *text)
 {
-    while (isspace((unsigned char)*text))
-        text++;
-    size_t length = strlen(text);
-    while (length > 0 && isspace((unsigned char)text[length - 1]))
-        text[--length] = '\0';
+    while (space_size(text))
+        text += space_size(text);
+    char *end = text;
+    for (char *c = text; *c;) {
+        if (space_size(c))
+            c += space_size(c);
+        else
+            end = ++c;
+    }
+    *end = '\0';
     return text;
 }
 
 /* Strips the quotes and the comment. NULL if a quote is left open or has text after it. */
 static char *read_value(char *text)
 {
-    char *start = text + strspn(text, " \t");
+    char *start = trim(text);
     if (*start == '"' || *start == '\'') {
         char *close = strchr(start + 1, *start);
         const char *rest = close ? trim(close + 1) : NULL;

@@ -87,9 +87,9 @@ TEST(a_file_may_be_saved_in_many_ways)
 {
     static const char *const texts[] = {
         "device = A#1 card\nmax-ops = 5\n",
-        "\xEF\xBB\xBF"
-        "device=A#1 card\r\n\r\n# Note\r\nmax_ops=5",
+        "\xEF\xBB\xBFmax_ops=5\r\n\r\n# Note\r\ndevice=A#1 card",
         "\tdevice = \"A#1 card\" # Note\r  max-ops = '5'  \r",
+        "device\xC2\xA0=\xC2\xA0'A#1 card'\nmax-ops =\xC2\xA0 5\xC2\xA0\n",
         "device = A#1 card # Note\nmax-ops = 4\nmax-ops = 5\t# Note",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
