@@ -109,12 +109,23 @@ static enum status start(struct daemon *daemon, struct error *err)
     return http_server_create(&server, &daemon->server, err);
 }
 
-static enum status serve(struct daemon *daemon, struct error *err)
+static void announce(const struct daemon *daemon)
 {
-    TRY(start(daemon, err));
+    const struct caps *caps = engine_caps(daemon->api.engine);
+    log_write(LOG_INFO, "gpuserve " GPUSERVE_VERSION " on %s (%s), using up to %s of its memory",
+              caps->name, device_type_name(caps->type),
+              size_text(engine_stats(daemon->api.engine).memory.limit_bytes).chars);
+    if (caps->type == DEVICE_CPU)
+        log_write(LOG_WARNING, "this device is not a GPU: kernels run on the CPU, far more slowly");
     for (size_t i = 0; i < daemon->listeners.count; i++)
         log_write(LOG_INFO, "listening on %s",
                   address_text(&daemon->listeners.items[i].address).chars);
+}
+
+static enum status serve(struct daemon *daemon, struct error *err)
+{
+    TRY(start(daemon, err));
+    announce(daemon);
     while (!daemon->stopping)
         if (event_base_loop(loop_events(daemon->loop), EVLOOP_ONCE) < 0)
             return error_set(err, STATUS_INTERNAL, "the event loop failed");
