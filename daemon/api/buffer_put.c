@@ -1,5 +1,6 @@
 /* PUT /v1/buffers/{name}: finds the body's format, and streams it through that decoder. */
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "api/buffers.h"
@@ -159,6 +160,7 @@ static enum status answer_put(struct call *call, struct error *err)
     struct put *put = call->state;
     if (!put->decoder)
         TRY(guess_format(put, true, err));
+    assert(put->decoder); /* A whole body is always enough to tell. */
     TRY(send_held(put, err));
     TRY(put->decoder->finish(put->decoder_state, &put->sink, err));
 

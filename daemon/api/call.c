@@ -29,10 +29,10 @@ static void fail(struct call *call)
 /* Lets go of what the handler holds. A refused upload must not keep its memory while it drains. */
 static void close_handler(struct call *call)
 {
+    waiter_leave(&call->waiter); /* Its list may go with what the handler holds. */
     if (call->handler && call->handler->close)
         call->handler->close(call);
     call->handler = NULL;
-    waiter_leave(&call->waiter);
 }
 
 /* False if the call must wait. */

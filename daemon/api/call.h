@@ -11,7 +11,7 @@ struct handler {
     size_t state_size;
     /* Before the body. Checks all it can, and never waits. */
     enum status (*open)(struct call *call, struct error *err);
-    /* Takes the next bytes, as upload_write does. Without it, a body is dropped. */
+    /* Takes the next bytes: all, or *taken with STATUS_PENDING. Without it, a body is dropped. */
     enum status (*write)(struct call *call, const void *bytes, size_t size, size_t *taken,
                          struct error *err);
     /* After the body: fills in the reply. */

@@ -8,7 +8,7 @@ struct decoder {
     size_t state_size; /* Each step gets this many bytes of state, zeroed at first. */
     /* Refuses what the request's headers rule out, and never waits. May be NULL. */
     enum status (*check)(const struct sink *sink, struct error *err);
-    /* Takes bytes split anywhere. *taken starts at 0, and counts only with STATUS_PENDING. */
+    /* Takes bytes split anywhere: all of them, or *taken (at first 0) with STATUS_PENDING. */
     enum status (*write)(void *state, struct sink *sink, const char *bytes, size_t size,
                          size_t *taken, struct error *err);
     /* After the last byte: leaves the sink open and ready to commit. */

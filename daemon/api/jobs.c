@@ -1,5 +1,4 @@
-/* The routes under /v1/jobs. Each gets hold of a job, waits for it as asked, and answers with it.
- */
+/* The routes under /v1/jobs. Each takes hold of a job, waits as asked, and answers with it. */
 #include "api/call.h"
 #include "api/job_print.h"
 #include "api/job_read.h"
@@ -63,7 +62,6 @@ static enum status read_wait(struct call *call, double fallback, struct error *e
 static void close_job_call(struct call *call)
 {
     struct job_call *state = call->state;
-    waiter_leave(&call->waiter); /* Its list goes with the job. */
     job_release(state->job);
     text_free(&state->body);
     arena_free(&state->request_arena);

@@ -18,7 +18,7 @@ enum guess {
 struct sniffer {
     bool may_be_raw; /* The query gives a dtype and a shape. */
     uint64_t raw_bytes;
-    uint64_t max_json_bytes; /* No more than this is asked for. */
+    uint64_t max_json_bytes; /* Past this many, it does not ask for more. */
 
     size_t scanned;
     char first, last; /* Of the bytes that are not white space; 0 before there is one. */

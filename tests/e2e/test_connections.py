@@ -1,0 +1,88 @@
+"""Connections: their limits, and clients that leave or are refused while still sending."""
+
+import contextlib
+import socket
+import struct
+
+import numpy as np
+import pytest
+
+from harness import Client, Reply, SlowJob, eventually
+
+X = "/v1/buffers/x"
+
+
+@pytest.fixture
+def patient(start_daemon):
+    """A client of a daemon whose idle timeout is too long to clean up after anyone."""
+    return Client(start_daemon("--idle-timeout", "86400").url)
+
+
+def other_requests(client):
+    return client.stats()["requests"]["open"] - 1
+
+
+def test_a_waiting_request_ends_with_its_client(patient):
+    with SlowJob(patient) as slow:
+        closed = patient.begin("GET", f"/v1/jobs/{slow.id}?wait=86400")
+        reset = patient.begin("GET", f"/v1/buffers/{slow.out}")
+        reset.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        eventually(lambda: other_requests(patient) == 2)
+        closed.close()
+        reset.close()
+        eventually(lambda: other_requests(patient) == 0)
+        assert patient.poll(slow.id)["state"] == "running"
+
+
+def test_a_cut_upload_ends_with_its_client(patient):
+    for sent in [0, 50, 3_000_000] * 5:
+        target = f"{X}?dtype=u8&shape=4000000"
+        with patient.begin("PUT", target, {"Content-Length": 4_000_000}) as connection:
+            connection.sendall(bytes(sent))
+    eventually(lambda: other_requests(patient) == 0)
+    assert patient.names() == []
+
+
+def test_a_client_that_has_stopped_sending_is_answered(client):
+    with client.begin("GET", "/healthz") as connection:
+        connection.shutdown(socket.SHUT_WR)
+        Reply.read_from(connection).expect(200)
+
+
+@pytest.mark.parametrize("target", [f"{X}?typo=1", X], ids=["at the headers", "in the body"])
+def test_a_refusal_reaches_a_client_that_sends_everything_first(client, target):
+    body = bytes(40 << 20)
+    with client.begin("PUT", target, {"Content-Length": len(body)}) as connection:
+        connection.sendall(body)
+        Reply.read_from(connection).problem("bad_request")
+
+
+def test_head_has_the_headers_of_get_and_no_body(client):
+    client.put("x", np.zeros((2, 3), np.float32))
+    with client.begin("HEAD", f"{X}?format=raw", {"Connection": "close"}) as connection:
+        reply = b"".join(iter(lambda: connection.recv(4096), b""))
+    assert reply.endswith(b"\r\n\r\n")
+    assert {b"Content-Length: 24", b"Gpuserve-Dtype: f32", b"Gpuserve-Shape: 2,3"} <= set(
+        reply.split(b"\r\n")
+    )
+
+
+def test_a_connection_over_the_limit_is_told_so(start_daemon):
+    client = Client(start_daemon("--max-connections", "3").url)
+    with contextlib.ExitStack() as held:
+        for _ in range(3):
+            Reply.read_from(held.enter_context(client.begin("GET", "/healthz"))).expect(200)
+        reply = client.request("GET", "/healthz")
+        reply.problem("unavailable", "--max-connections")
+        assert "Retry-After" in reply.headers
+    eventually(lambda: client.request("GET", "/healthz").status == 200)
+
+
+def test_a_silent_connection_is_closed_but_a_waiting_one_is_not(start_daemon):
+    client = Client(start_daemon("--idle-timeout", "1").url)
+    with SlowJob(client) as slow:
+        waiting = client.begin("GET", f"/v1/jobs/{slow.id}?wait=86400")
+        with client.connect() as silent:
+            assert silent.recv(1) == b""
+    with waiting:
+        assert Reply.read_from(waiting).expect(200).json()["state"] == "cancelled"

@@ -1,0 +1,166 @@
+/* Calls on a real engine, driven as a transport would, at moments that a socket cannot choose. */
+#include <event2/event.h>
+#include <string.h>
+
+#include "api/api.h"
+#include "unit.h"
+
+enum { PADDED_BYTES = 100000 }; /* Enough to be parsed on a worker. */
+
+static struct arena arena;
+static struct settings settings;
+static struct loop *loop;
+static struct api api = {.settings = &settings};
+static unsigned wakes;
+
+static const char *no_header(struct transport *transport, const char *name)
+{
+    (void)transport, (void)name;
+    return NULL;
+}
+
+static void count_wake(struct transport *transport)
+{
+    (void)transport;
+    wakes++;
+}
+
+static struct transport transport = {.header = no_header, .wake = count_wake};
+
+static void await_wake(void)
+{
+    for (unsigned before = wakes; wakes == before;)
+        event_base_loop(loop_events(loop), EVLOOP_ONCE);
+}
+
+static struct call *send_request(const char *method, const char *target, const char *body)
+{
+    struct call_params params = {
+        .method = method, .target = target, .body_length = LENGTH_UNKNOWN, .transport = &transport};
+    struct call *call = call_open(&api, &params);
+    while (*body && *(body += call_write(call, body, strlen(body))))
+        await_wake();
+    return call;
+}
+
+static void assert_reply(struct call *call, unsigned status, const char *words)
+{
+    const struct reply *reply;
+    while (!(reply = call_reply(call)))
+        await_wake();
+    if (reply->status != status || !strstr(reply->body.chars, words))
+        fail_msg("%u %s", reply->status, reply->body.chars);
+    call_close(call);
+}
+
+static const char *padded(const char *json)
+{
+    char *body = ARENA_NEW(&arena, char, PADDED_BYTES + 1);
+    snprintf(body, PADDED_BYTES + 1, "%-*s", PADDED_BYTES, json);
+    return body;
+}
+
+static void leave_during_the_work(struct call *call)
+{
+    assert_null(call_reply(call));
+    assert_null(call_reply(call));
+    call_close(call);
+    unsigned before = wakes;
+    assert_int_equal(api.open_calls, 1);
+    loop_drain(loop);
+    assert_int_equal(api.open_calls, 0);
+    assert_int_equal(wakes, before);
+}
+
+TEST(a_client_may_leave_while_a_worker_parses_its_job)
+{
+    const char *job = padded("{\"op\":\"transpose\",\"x\":[[1,2]]}");
+    uint64_t submitted = engine_stats(api.engine).jobs.submitted;
+    leave_during_the_work(send_request("POST", "/v1/jobs", job));
+    assert_int_equal(engine_stats(api.engine).jobs.submitted, submitted);
+    assert_reply(send_request("POST", "/v1/jobs", job), 200, "[[1],[2]]");
+}
+
+TEST(a_client_may_leave_while_a_worker_parses_its_array)
+{
+    leave_during_the_work(send_request("PUT", "/v1/buffers/x", padded("[1]")));
+    assert_reply(send_request("GET", "/v1/buffers/x", ""), 404, "not_found");
+}
+
+TEST(a_failure_on_a_worker_is_the_reply)
+{
+    assert_reply(send_request("POST", "/v1/jobs", padded("{\"op\":7}")), 400, "\"/op\"");
+}
+
+TEST(a_refused_upload_lets_go_of_its_memory_before_its_body_ends)
+{
+    uint64_t used = engine_stats(api.engine).memory.used_bytes;
+    struct call *call = send_request("PUT", "/v1/buffers/x?format=raw&dtype=u8&shape=4", "abc");
+    assert_int_equal(call_write(call, "de", 2), 2);
+    assert_true(call_has_failed(call));
+    assert_int_equal(call_write(call, "f", 1), 1);
+    while (engine_stats(api.engine).memory.used_bytes != used)
+        event_base_loop(loop_events(loop), EVLOOP_ONCE);
+    assert_reply(call, 400, "takes 4 bytes, but the body has at least 5");
+}
+
+TEST(json_is_rounded_only_to_the_dtype_asked_for)
+{
+    assert_reply(send_request("PUT", "/v1/buffers/y?dtype=i64", "{\"data\":[16777217]}"), 201, "");
+    assert_reply(send_request("GET", "/v1/buffers/y", ""), 200, "[16777217]");
+}
+
+TEST(flat_json_takes_the_shape_and_order_asked_for)
+{
+    const char *target = "/v1/buffers/z?shape=2,3&order=F";
+    assert_reply(send_request("PUT", target, "[1,2,3,4,5,6]"), 201, "[2,3]");
+    assert_reply(send_request("PUT", target, "[1,2,3]"), 422, "shape_mismatch");
+    assert_reply(send_request("PUT", target, "[[1,2,3],[4,5,6]]"), 422, "order=F");
+    assert_reply(send_request("GET", "/v1/buffers/z", ""), 200, "[[1,3,5],[2,4,6]]");
+}
+
+TEST(empty_rows_count_against_the_reply_limit)
+{
+    const char *target = "/v1/buffers/rows?dtype=u8&shape=1000000000,0&zeros=true";
+    assert_reply(send_request("PUT", target, ""), 201, "\"bytes\":0");
+    assert_reply(send_request("GET", "/v1/buffers/rows", ""), 413, "format=npy");
+    const char *job = "{\"op\":\"transpose\",\"x\":\"rows\",\"axes\":[0,1]}";
+    assert_reply(send_request("POST", "/v1/jobs?wait=0", job), 413, "too_large");
+}
+
+static int start(void **state)
+{
+    (void)state;
+    static const char *const none[] = {NULL};
+    struct error err;
+    if (config_load(none, none, &arena, &settings, &err) == STATUS_OK &&
+        loop_create(&loop, &err) == STATUS_OK &&
+        engine_create(&(struct engine_params){.loop = loop, .max_queue = settings.max_queue},
+                      &api.engine, &err) == STATUS_OK)
+        return 0;
+    print_error("%s\n", err.detail);
+    return 1;
+}
+
+static int stop(void **state)
+{
+    (void)state;
+    engine_destroy(api.engine);
+    loop_destroy(loop);
+    arena_free(&arena);
+    return 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_client_may_leave_while_a_worker_parses_its_job),
+        cmocka_unit_test(a_client_may_leave_while_a_worker_parses_its_array),
+        cmocka_unit_test(a_failure_on_a_worker_is_the_reply),
+        cmocka_unit_test(a_refused_upload_lets_go_of_its_memory_before_its_body_ends),
+        cmocka_unit_test(json_is_rounded_only_to_the_dtype_asked_for),
+        cmocka_unit_test(flat_json_takes_the_shape_and_order_asked_for),
+        cmocka_unit_test(empty_rows_count_against_the_reply_limit),
+    };
+    return cmocka_run_group_tests(tests, start, stop);
+}
