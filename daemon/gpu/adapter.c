@@ -260,6 +260,7 @@ void adapter_examine(VkInstance instance, VkPhysicalDevice handle, struct adapte
     VkPhysicalDeviceProperties properties;
     vkGetPhysicalDeviceProperties(handle, &properties);
     read_identity(&properties, &out->caps);
+    out->api_version = properties.apiVersion;
     if (properties.apiVersion < VK_API_VERSION_1_2) {
         out->unusable = "Vulkan 1.2";
         return;

@@ -17,9 +17,14 @@ static bool matches(const char *selector, size_t index, const struct adapter *ad
     return strcasestr(adapter->caps.name, selector) != NULL;
 }
 
-static bool is_better(const struct caps *a, const struct caps *b)
+/* CPU drivers all have the same hardware, so among them the newest is best. */
+static bool is_better(const struct adapter *a, const struct adapter *b)
 {
-    return a->type != b->type ? a->type > b->type : a->memory_bytes > b->memory_bytes;
+    if (a->caps.type != b->caps.type)
+        return a->caps.type > b->caps.type;
+    if (a->caps.type != DEVICE_CPU && a->caps.memory_bytes != b->caps.memory_bytes)
+        return a->caps.memory_bytes > b->caps.memory_bytes;
+    return a->api_version > b->api_version;
 }
 
 static enum status explain_no_choice(const char *selector, const struct adapter *adapters,
@@ -61,7 +66,7 @@ static enum status choose_adapter(struct gpu *gpu, const char *selector, struct 
             log_write(LOG_WARNING, "device %zu, %s, cannot be used: it lacks %s", i,
                       adapter->caps.name, adapter->unusable);
         else if ((!selector || matches(selector, i, adapter)) &&
-                 (!best || is_better(&adapter->caps, &best->caps)))
+                 (!best || is_better(adapter, best)))
             best = adapter;
     }
 

@@ -21,6 +21,7 @@ struct instance {
 struct adapter {
     VkPhysicalDevice handle;
     struct caps caps;
+    uint32_t api_version;
     const char *unusable; /* What it lacks, or NULL. */
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t queue_family;
