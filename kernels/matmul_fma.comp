@@ -93,31 +93,37 @@ void add_products(Factors factors)
     }
 }
 
-// Everything is asked for a turn before it is needed: the next step's pieces from memory, and the
-// next k's factors from shared memory. So a step's last products are added behind its barrier.
-void accumulate(Tile tile)
+// Given a stage's first factors, adds the products at every k but the last, and returns that one's.
+Factors add_all_but_last(uint stage, Factors factors)
 {
-    Pieces pieces = fetch_last(tile);
-    uint stage = 0;
-    stash(tile, stage, pieces);
-    barrier();
-    Factors factors = read_factors(stage, 0);
-
-    for (uint next_k = tile.work.k_begin; next_k <= tile.last_k; next_k += TILE_K) {
-        if (next_k < tile.last_k)
-            pieces = fetch(tile, next_k);
-        [[unroll]] for (uint k = 1; k != TILE_K; k++) {
-            Factors next = read_factors(stage, k);
-            add_products(factors);
-            factors = next;
-        }
-        stage ^= 1;
-        stash(tile, stage, pieces);
-        barrier();
-        Factors next = read_factors(stage, 0);
+    [[unroll]] for (uint k = 1; k != TILE_K; k++) {
+        Factors next = read_factors(stage, k);
         add_products(factors);
         factors = next;
     }
+    return factors;
+}
+
+// Everything is asked for a turn before it is needed: the next step's pieces from memory, and the
+// next k's factors from shared memory. So a step's last products are added behind its barrier. The
+// final step is outside the loop because a branch in there costs some layouts a sixth of their speed.
+void accumulate(Tile tile)
+{
+    uint stage = 0;
+    stash(tile, stage, fetch_last(tile));
+    barrier();
+    Factors first = read_factors(stage, 0);
+
+    for (uint next_k = tile.work.k_begin; next_k < tile.last_k; next_k += TILE_K) {
+        Pieces pieces = fetch(tile, next_k);
+        Factors last = add_all_but_last(stage, first);
+        stage ^= 1;
+        stash(tile, stage, pieces);
+        barrier();
+        first = read_factors(stage, 0);
+        add_products(last);
+    }
+    add_products(add_all_but_last(stage, first));
 }
 
 void main()

@@ -17,6 +17,7 @@ enum {
     MIN_DEPTH = 32,
     MAX_SPLITS = MAX_DEPTH / 8,
     PARTIAL_BYTES = 64 << 20,
+    NEAR = 8, /* Elements this far apart still arrive from memory together. */
 };
 
 /* The costs that a variant's speed leaves out. */
@@ -27,7 +28,7 @@ struct overheads {
     double scattered; /* How much slower a dot kernel is when its threads' loads are far apart. */
 };
 
-static const struct overheads gpu_overheads = {48, 3000, 8, 6};
+static const struct overheads gpu_overheads = {72, 3000, 8, 6};
 static const struct overheads cpu_overheads = {16, 50000, 0.5, 1};
 
 struct estimate {
@@ -41,6 +42,11 @@ static struct matmul_choice split(const struct matmul_variant *variant, uint64_t
     return (struct matmul_choice){variant, divide_up(max_u64(k, 1), depth), depth};
 }
 
+static uint64_t k_stride(const struct matmul_lines *lines)
+{
+    return lines->along_k ? 1 : lines->stride;
+}
+
 /* Neighbouring threads of a dot kernel take neighbouring k if they share an element, and otherwise
  * neighbouring elements. */
 static bool loads_scatter(const struct matmul_variant *variant,
@@ -49,9 +55,9 @@ static bool loads_scatter(const struct matmul_variant *variant,
     if (variant->method != METHOD_DOT)
         return false;
     if (variant->lanes > 1)
-        return !product->a.along_k || !product->b.along_k;
+        return k_stride(&product->a) > NEAR || k_stride(&product->b) > NEAR;
     const struct matmul_lines *lines = product->b.count > 1 ? &product->b : &product->a;
-    return (lines->along_k || lines->count == 1) && product->k > variant->tile_k;
+    return (lines->along_k || lines->count == 1) && product->k > NEAR;
 }
 
 static double speed_of(const struct matmul_variant *variant, const struct caps *caps)
@@ -68,8 +74,8 @@ static double estimate_ns(const struct caps *caps, const struct matmul_product *
     uint64_t groups = matmul_variant_groups(variant, product, choice->splits);
 
     double turns = (double)divide_up(groups, caps->compute_units);
-    if (!cpu && turns < variant->resident)
-        turns = (turns + variant->resident) / 2;
+    if (!cpu && turns < variant->busy)
+        turns = (turns + variant->busy) / 2;
     double depth = (double)choice->split_depth + overheads->group_depth;
     double ns = turns * variant->tile_m * variant->tile_n * depth / speed_of(variant, caps);
     if (loads_scatter(variant, product))

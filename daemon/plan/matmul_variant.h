@@ -16,7 +16,7 @@ struct matmul_variant {
     uint32_t tile_m, tile_n, tile_k;
     uint32_t part_m, part_n;
     uint32_t lanes;
-    uint32_t resident;
+    uint32_t busy;
     uint32_t gpu_speed, cpu_speed;
 };
 
