@@ -6,15 +6,13 @@
 static struct matmul_lines lines_of(const struct matmul_operand *operand, uint64_t count,
                                     uint64_t line_stride, uint64_t k, uint64_t k_stride)
 {
-    struct matmul_lines lines = {
-        .region = operand->region,
-        .count = count,
-        .along_k = (k > 1 && k_stride == 1) || (count > 1 && line_stride != 1),
-    };
-    if (k > 0 && (lines.along_k ? count : k) > 1)
+    struct matmul_lines lines = {.region = operand->region, .count = count};
+    if (k == 0) /* Nothing is read, and the strides of an empty array need not fit 32 bits. */
+        return lines;
+    lines.along_k = (k > 1 && k_stride == 1) || (count > 1 && line_stride != 1);
+    if ((lines.along_k ? count : k) > 1)
         lines.stride = lines.along_k ? line_stride : k_stride;
-    if (k > 0)
-        memcpy(lines.batch_strides, operand->batch_strides, sizeof lines.batch_strides);
+    memcpy(lines.batch_strides, operand->batch_strides, sizeof lines.batch_strides);
     return lines;
 }
 

@@ -1,0 +1,210 @@
+/* Which matmul kernel a product gets, how its k is split, and which layouts it is compiled for. */
+#include "unit.h"
+
+#include <string.h>
+
+#include "base/numeric.h"
+#include "plan/matmul_choice.h"
+
+static const struct caps hopper = {
+    .type = DEVICE_DISCRETE,
+    .compute_units = 132,
+    .subgroup_size = 32,
+    .max_workgroup_size = 1024,
+    .shared_memory_bytes = 48 * KIB,
+    .matrix = {16, 16, 16},
+};
+
+static const struct caps lavapipe = {
+    .type = DEVICE_CPU,
+    .compute_units = 2,
+    .subgroup_size = 8,
+    .max_workgroup_size = 1024,
+    .shared_memory_bytes = 32 * KIB,
+    .matrix = {8, 8, 8},
+};
+
+/* The least that Vulkan allows. */
+static const struct caps smallest = {
+    .type = DEVICE_INTEGRATED,
+    .compute_units = 1,
+    .subgroup_size = 1,
+    .max_workgroup_size = 128,
+    .shared_memory_bytes = 16 * KIB,
+    .why_off = {[FEATURE_COOPERATIVE_MATRIX] = "missing", [FEATURE_SUBGROUPS] = "missing"},
+};
+
+static struct matmul_problem row_major(enum dtype dtype, uint64_t m, uint64_t k, uint64_t n)
+{
+    return (struct matmul_problem){
+        .dtype = dtype,
+        .m = m,
+        .k = k,
+        .n = n,
+        .a = {.row_stride = k, .column_stride = 1},
+        .b = {.row_stride = n, .column_stride = 1},
+    };
+}
+
+static struct matmul_choice choose(const struct caps *caps, enum dtype dtype, uint64_t m,
+                                   uint64_t k, uint64_t n)
+{
+    struct matmul_problem problem = row_major(dtype, m, k, n);
+    struct matmul_product product = matmul_product_of(&problem);
+    return matmul_choose(caps, &product, NULL);
+}
+
+static bool lists(const struct caps *caps, const char *name)
+{
+    struct plan_variant variant;
+    for (size_t cursor = 0; matmul_variant_next(caps, &cursor, &variant);)
+        if (strcmp(variant.name, name) == 0)
+            return true;
+    return false;
+}
+
+TEST(the_kernel_follows_the_shape)
+{
+    static const struct {
+        enum dtype dtype;
+        uint64_t m, k, n;
+        const char *name;
+        bool split;
+    } cases[] = {
+        {DTYPE_F32, 4096, 4096, 4096, "fma_128x128", false},
+        {DTYPE_F32, 2048, 2048, 2048, "fma_128x128", false},
+        {DTYPE_F32, 1024, 1024, 1024, "fma_64x128", false},
+        {DTYPE_F32, 512, 512, 512, "fma_32x64", false},
+        {DTYPE_F32, 16, 4096, 4096, "fma_16x128", true},
+        {DTYPE_F32, 1, 4096, 4096, "dot_1", true},
+        {DTYPE_F32, 4096, 4096, 1, "dot_32", false},
+        {DTYPE_F32, 1, 1 << 24, 1, "dot_32", true},
+        {DTYPE_F16, 4096, 4096, 4096, "tensor_128x128", false},
+        {DTYPE_F16, 1024, 1024, 1024, "tensor_64x64", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct matmul_choice choice =
+            choose(&hopper, cases[i].dtype, cases[i].m, cases[i].k, cases[i].n);
+        assert_string_equal(choice.variant->name, cases[i].name);
+        assert_int_equal(choice.splits > 1, cases[i].split);
+    }
+}
+
+TEST(a_device_gets_only_kernels_that_it_can_run)
+{
+    assert_int_equal(choose(&smallest, DTYPE_F16, 4096, 4096, 4096).variant->method, METHOD_FMA);
+    assert_false(lists(&smallest, "fma_128x128")); /* Its two stages take 16.5 KiB. */
+    assert_false(lists(&smallest, "tensor_32x32"));
+    assert_true(lists(&smallest, "dot_32"));
+    assert_true(lists(&lavapipe, "tensor_32x32"));
+    assert_false(lists(&lavapipe, "tensor_128x128"));
+
+    const struct matmul_variant *variant;
+    for (size_t i = 0; (variant = matmul_variant_at(i)); i++)
+        assert_true(lists(&hopper, variant->name));
+}
+
+/* The kernels rely on these without checking, so a new row of the table is checked here. */
+TEST(tiles_divide_evenly_among_their_threads)
+{
+    const struct matmul_variant *v;
+    for (size_t i = 0; (v = matmul_variant_at(i)); i++) {
+        uint32_t threads = matmul_variant_threads(v, &hopper);
+        assert_true(v->tile_m % v->part_m == 0 && v->tile_n % v->part_n == 0);
+        assert_true(v->tile_k % 8 == 0 && v->tile_k % v->lanes == 0);
+        if (v->method != METHOD_FMA)
+            continue;
+        assert_true(v->part_m % 4 == 0 && v->part_n % 4 == 0);
+        assert_true(v->tile_m / v->part_m % 4 == 0 && v->tile_n / v->part_n % 8 == 0);
+        assert_true(threads % (v->tile_m / 4) == 0 && threads % (v->tile_n / 4) == 0);
+        assert_int_equal(threads % (v->tile_k / 4), 0);
+    }
+}
+
+static void assert_splits_are_sound(const struct caps *caps, const struct matmul_problem *problem)
+{
+    struct matmul_product product = matmul_product_of(problem);
+    const struct matmul_variant *variant;
+    for (size_t i = 0; (variant = matmul_variant_at(i)); i++) {
+        struct matmul_choice choice = matmul_choose(caps, &product, variant);
+        assert_int_equal(choice.split_depth % variant->tile_k, 0);
+        assert_true(choice.splits * choice.split_depth >= problem->k);
+        assert_true((choice.splits - 1) * choice.split_depth < max_u64(problem->k, 1));
+
+        /* Old lavapipe would end longer loops early. */
+        assert_true(choice.split_depth / variant->tile_k < 60000 && choice.splits < 60000);
+        uint64_t partial_bytes = choice.splits * problem->m * problem->n * sizeof(float);
+        assert_true(choice.splits == 1 || partial_bytes <= 2 * GIB);
+        assert_true(matmul_variant_groups(variant, &product, choice.splits) <= UINT32_MAX);
+    }
+}
+
+TEST(splits_cover_k_within_every_limit)
+{
+    const uint64_t most = UINT64_C(1) << 31; /* Elements of f16 in the largest buffer. */
+    const uint64_t extents[] = {1, 7, 129, 16383, 16385, 46340, 131073, 1000003, most};
+    for (size_t m = 0; m < COUNT_OF(extents); m++) {
+        for (size_t n = 0; n < COUNT_OF(extents); n++) {
+            for (size_t k = 0; k <= COUNT_OF(extents); k++) {
+                struct matmul_problem p =
+                    row_major(DTYPE_F16, extents[m], k ? extents[k - 1] : 0, extents[n]);
+                if (max_u64(p.m * p.n, p.k * max_u64(p.m, p.n)) > most)
+                    continue;
+                assert_splits_are_sound(&hopper, &p);
+                assert_splits_are_sound(&lavapipe, &p);
+            }
+        }
+    }
+}
+
+TEST(a_batch_that_shares_b_becomes_one_matrix)
+{
+    struct matmul_problem problem = row_major(DTYPE_F32, 3, 8, 5);
+    problem.batch = (struct shape){.rank = 1, .dims = {100}};
+    problem.a.batch_strides[0] = 24;
+    struct matmul_product product = matmul_product_of(&problem);
+    assert_int_equal(product.a.count, 300);
+    assert_int_equal(shape_count(&product.batch), 1);
+
+    problem.a.batch_strides[0] = 32;
+    assert_int_equal(matmul_product_of(&problem).a.count, 3);
+    problem.a.batch_strides[0] = 24;
+    problem.b.batch_strides[0] = 40;
+    assert_int_equal(matmul_product_of(&problem).a.count, 3);
+}
+
+static bool a_is_aligned(const struct matmul_problem *problem)
+{
+    struct matmul_product product = matmul_product_of(problem);
+    return matmul_lines_aligned(&product, &product.a, 4);
+}
+
+TEST(any_misalignment_forbids_whole_loads)
+{
+    struct matmul_problem aligned = row_major(DTYPE_F32, 3, 8, 5);
+    aligned.batch = (struct shape){.rank = 1, .dims = {2}};
+    aligned.a.batch_strides[0] = aligned.b.batch_strides[0] = 40;
+    aligned.a.region.offset = 16;
+    assert_true(a_is_aligned(&aligned));
+
+    struct matmul_problem off[] = {aligned, aligned, aligned, aligned};
+    off[0].k = 7;
+    off[1].a.row_stride = 10;
+    off[2].a.batch_strides[0] = 42;
+    off[3].a.region.offset = 8;
+    for (size_t i = 0; i < COUNT_OF(off); i++)
+        assert_false(a_is_aligned(&off[i]));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_kernel_follows_the_shape),
+        cmocka_unit_test(a_device_gets_only_kernels_that_it_can_run),
+        cmocka_unit_test(tiles_divide_evenly_among_their_threads),
+        cmocka_unit_test(splits_cover_k_within_every_limit),
+        cmocka_unit_test(a_batch_that_shares_b_becomes_one_matrix),
+        cmocka_unit_test(any_misalignment_forbids_whole_loads),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
