@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "bench/blame.h"
 #include "bench/suite.h"
 
 struct suite {
@@ -90,17 +91,20 @@ static void bench_destroy(struct routine *routine)
     free(bench);
 }
 
-static enum status find_suite(const char *name, const struct suite **out, struct error *err)
+static const struct suite *find_suite(const char *name)
+{
+    for (size_t i = 0; name && i < COUNT_OF(suites); i++)
+        if (strcmp(name, suites[i].name) == 0)
+            return &suites[i];
+    return NULL;
+}
+
+static enum status refuse_suite(const char *name, struct error *err)
 {
     const char *known = &suite_names[strlen(", ")];
     if (!name)
         return error_set(err, STATUS_BAD_REQUEST, "a benchmark needs a suite; the suites are: %s",
                          known);
-    for (size_t i = 0; i < COUNT_OF(suites); i++) {
-        *out = &suites[i];
-        if (strcmp(name, suites[i].name) == 0)
-            return STATUS_OK;
-    }
     return error_set(err, STATUS_UNSUPPORTED, "there is no suite \"%.64s\"; the suites are: %s",
                      name, known);
 }
@@ -126,11 +130,10 @@ static void keep_words(struct run *run)
 enum status bench_create(const struct bench_options *options, const struct caps *caps,
                          uint64_t memory_limit, struct routine **out, struct error *err)
 {
-    const struct suite *suite = NULL;
-    if (find_suite(options->suite, &suite, err) != STATUS_OK)
-        return error_within(err, "/suite");
-    if (check_iters(options->iters, err) != STATUS_OK)
-        return error_within(err, "/iters");
+    const struct suite *suite = find_suite(options->suite);
+    if (!suite)
+        return blame("suite", refuse_suite(options->suite, err), err);
+    TRY(blame("iters", check_iters(options->iters, err), err));
     struct run run = {.options = *options, .caps = caps, .memory_limit = memory_limit};
     TRY(suite->check(&run, err));
 

@@ -1,5 +1,6 @@
 #include "bench/matmul_check.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -75,6 +76,7 @@ static void choose_samples(struct matmul_check *check, uint64_t seed)
     uint64_t total = check->m * check->n, count = check->sample_count;
     for (uint64_t i = 1; i < count; i++) {
         uint64_t start = i * total / count, end = (i + 1) * total / count;
+        assert(end > start); /* There are no more samples than elements. */
         check->samples[i].index = start + random_bits(seed, i) % (end - start);
     }
     check->samples[count - 1].index = total - 1;

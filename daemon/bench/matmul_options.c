@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numeric.h"
+#include "bench/blame.h"
 #include "bench/matmul_check.h"
 #include "proto/text.h"
 
@@ -11,12 +12,6 @@ static const uint64_t default_sizes[] = {256, 512, 1024, 2048, 4096};
 enum { QUICK_SIZE_COUNT = 3 };
 _Static_assert(COUNT_OF(default_sizes) == COUNT_OF(((struct matmul_cases *)0)->sizes),
                "room for every default size");
-
-/* Points the error, if the status is one, at an option. */
-static enum status blame(const char *option, enum status status, struct error *err)
-{
-    return status == STATUS_OK ? STATUS_OK : error_within(err, "/%s", option);
-}
 
 static enum status choose_dtype(enum dtype given, enum dtype *out, struct error *err)
 {

@@ -161,6 +161,20 @@ def test_benchmarks_take_turns_while_other_jobs_run(alone):
     assert alone.get("a").tolist() == [[2]]
 
 
+def test_the_report_says_if_other_jobs_ran(alone):
+    def under_way(document):
+        return document["state"] == "running" and 0 < document.get("progress", 0) < 0.9
+
+    iters, overlapped = 4, False
+    while not overlapped:
+        iters *= 2
+        job_id = alone.submit(bench(size=64, iters=iters, quick=True))
+        while (before := alone.poll(job_id))["state"] in ("queued", "running"):
+            alone.finish({"op": "matmul", "a": [[1]], "b": [[1]]})
+            overlapped |= under_way(before) and under_way(alone.poll(job_id))
+    assert "other jobs" in alone.wait(job_id)["report"]["notes"][0]
+
+
 def test_max_secs_before_anything_is_timed_gives_no_case(alone):
     report = report_of(alone, max_secs=1e-9)
     assert report["cases"] == []
