@@ -1,8 +1,10 @@
 """Benchmark jobs: the report's form, refusals, and stopping early. No time is judged."""
 
+import time
+
 import pytest
 
-from harness import Client
+from harness import PATIENCE, Client
 
 STAGES = ["compute_ms", "wall_ms", "upload_ms", "download_ms", "total_ms", "cpu_ms"]
 # Runs for a long time on any device, unless something stops it.
@@ -26,7 +28,11 @@ def start_endless(client, **options):
 
 
 def assert_holds_nothing(client):
-    assert client.stats()["memory"]["used_bytes"] == 0
+    assert client.stats()["memory"]["buffers"] == 0
+    # A cut upload's memory comes back when the copies in flight have ended.
+    deadline = time.monotonic() + PATIENCE
+    while (used := client.stats()["memory"]["used_bytes"]) > 0:
+        assert time.monotonic() < deadline, f"{used} bytes are still in use"
 
 
 @pytest.fixture
