@@ -2,5 +2,6 @@ add_library(gpuserve_proto STATIC
   base64.c decimal.c dtype.c dtype_convert.c element_text.c error.c json_document.c json_parts.c
   json_scan.c name.c npy.c npy_dict.c shape.c tensor.c tensor_json_read.c tensor_json_write.c
   tensor_nested.c text.c utf8.c)
+target_sources(gpuserve_proto PRIVATE safetensors.c)
 target_include_directories(gpuserve_proto PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(gpuserve_proto PUBLIC PkgConfig::jansson m)

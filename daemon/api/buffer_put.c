@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <strings.h>
 
 #include "api/buffers.h"
 #include "api/decoder.h"
@@ -9,6 +10,7 @@
 #include "api/query.h"
 #include "api/reply.h"
 #include "api/sniff.h"
+#include "engine/transfer.h"
 #include "proto/npy.h"
 
 /* The values of ?format=. */
@@ -67,13 +69,25 @@ static enum status check_size(const struct put *put, struct error *err)
     return STATUS_OK;
 }
 
+static enum status refuse_model(const struct call *call, struct error *err)
+{
+    return error_set(err, STATUS_BAD_REQUEST,
+                     "a safetensors file holds many buffers, so it goes to a route without a name: "
+                     "PUT /v1/buffers?format=safetensors&prefix=%s.",
+                     call->subject);
+}
+
 static enum status open_put(struct call *call, struct error *err)
 {
     struct put *put = call->state;
     struct sink *sink = &put->sink;
     sink->call = call;
+    sink->name = call->subject;
     TRY(buffers_check_name(call, err));
     TRY(read_options(sink, &call->target, err));
+    const char *named = query_text(&call->target, "format");
+    if (named && !strcasecmp(named, "safetensors"))
+        return refuse_model(call, err);
 
     const char *names[COUNT_OF(formats)];
     for (size_t i = 0; i < COUNT_OF(formats); i++)
@@ -112,6 +126,8 @@ static enum status guess_format(struct put *put, bool whole, struct error *err)
         return STATUS_OK;
     case GUESS_NPY:
         return choose(put, &npy_decoder, err);
+    case GUESS_SAFETENSORS:
+        return refuse_model(put->sink.call, err);
     case GUESS_JSON:
         return choose(put, &json_decoder, err);
     case GUESS_RAW:
@@ -163,9 +179,9 @@ static enum status answer_put(struct call *call, struct error *err)
     assert(put->decoder); /* A whole body is always enough to tell. */
     TRY(send_held(put, err));
     TRY(put->decoder->finish(put->decoder_state, &put->sink, err));
+    TRY(sink_finish(&put->sink, err));
 
-    bool replaced;
-    TRY(sink_commit(&put->sink, &replaced, err));
+    bool replaced = upload_publish(put->sink.upload);
     buffers_write_info(&call->reply.body,
                        &(struct buffer_info){call->subject, put->sink.stored, BUFFER_READY});
     reply_json(&call->reply, replaced ? HTTP_OK : HTTP_CREATED);

@@ -11,7 +11,7 @@ struct decoder {
     /* Takes bytes split anywhere: all of them, or *taken (at first 0) with STATUS_PENDING. */
     enum status (*write)(void *state, struct sink *sink, const char *bytes, size_t size,
                          size_t *taken, struct error *err);
-    /* After the last byte: leaves the sink open and ready to commit. */
+    /* After the last byte: leaves the sink open and ready to finish. */
     enum status (*finish)(void *state, struct sink *sink, struct error *err);
     void (*close)(void *state); /* May be NULL. */
 };

@@ -55,7 +55,7 @@ enum status sink_open(struct sink *sink, const struct layout *layout, struct err
     struct call *call = sink->call;
     struct upload_params params = {
         .namespace = call->namespace,
-        .name = call->subject,
+        .name = sink->name,
         .type = sink->stored,
         .column_major = sink->layout.column_major && !layout->zeros,
         .zeros = layout->zeros,
@@ -143,7 +143,7 @@ enum status sink_write(struct sink *sink, const void *bytes, size_t size, size_t
     return status;
 }
 
-enum status sink_commit(struct sink *sink, bool *replaced, struct error *err)
+enum status sink_finish(struct sink *sink, struct error *err)
 {
     if (!sink->layout.zeros)
         TRY(sink_check_length(&sink->layout.type, sink->received, err));
@@ -152,7 +152,15 @@ enum status sink_commit(struct sink *sink, bool *replaced, struct error *err)
         convert_block(sink);
         TRY(send_block(sink, err));
     }
-    return upload_commit(sink->upload, replaced, err);
+    return upload_finish(sink->upload, err);
+}
+
+struct upload *sink_release(struct sink *sink)
+{
+    struct upload *upload = sink->upload;
+    free(sink->conversion);
+    *sink = (struct sink){0};
+    return upload;
 }
 
 void sink_close(struct sink *sink)

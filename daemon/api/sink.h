@@ -13,9 +13,10 @@ struct layout {
     bool zeros; /* They are all zero, and not sent. */
 };
 
-/* Zero it, then fill in the first three members. */
+/* Zero it, then fill in the first four members. */
 struct sink {
     struct call *call;
+    const char *name;
     struct layout asked; /* What the query says; the dtype may be DTYPE_NONE. */
     bool shape_asked;
 
@@ -38,7 +39,10 @@ MUST_USE enum status sink_check_length(const struct array_type *type, uint64_t l
 MUST_USE enum status sink_write(struct sink *sink, const void *bytes, size_t size, size_t *taken,
                                 struct error *err);
 
-/* Refuses fewer bytes than the array takes. */
-MUST_USE enum status sink_commit(struct sink *sink, bool *replaced, struct error *err);
+/* Finishes the upload, for the caller to publish. Refuses fewer bytes than the array takes. */
+MUST_USE enum status sink_finish(struct sink *sink, struct error *err);
+
+/* Gives the caller the finished upload to close, and zeroes the sink. */
+struct upload *sink_release(struct sink *sink);
 
 void sink_close(struct sink *sink);

@@ -5,6 +5,9 @@
 #include <string.h>
 
 #include "proto/npy.h"
+#include "proto/safetensors.h"
+
+_Static_assert((int)SAFETENSORS_MAGIC_SIZE >= NPY_MAGIC_SIZE, "sniff waits for the longer magic");
 
 static const char byte_order_mark[] = "\xEF\xBB\xBF";
 
@@ -56,10 +59,12 @@ static enum guess guess_described(const struct sniffer *sniffer, size_t size, bo
 
 enum guess sniff(struct sniffer *sniffer, const char *bytes, size_t size, bool whole)
 {
-    if (size < NPY_MAGIC_SIZE && !whole)
+    if (size < SAFETENSORS_MAGIC_SIZE && !whole)
         return GUESS_NEEDS_MORE;
     if (npy_has_magic(bytes, size) || (!sniffer->may_be_raw && npy_is_archive(bytes, size)))
         return GUESS_NPY;
+    if (!sniffer->may_be_raw && safetensors_has_magic(bytes, size))
+        return GUESS_SAFETENSORS;
     scan(sniffer, bytes, size);
     return sniffer->may_be_raw
                ? guess_described(sniffer, size, whole)

@@ -8,6 +8,7 @@
 enum guess {
     GUESS_NEEDS_MORE,
     GUESS_NPY,
+    GUESS_SAFETENSORS,
     GUESS_JSON,
     GUESS_RAW,
     GUESS_JSON_IF_IT_PARSES, /* Else raw. Only for a whole body. */

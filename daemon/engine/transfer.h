@@ -20,6 +20,11 @@ struct upload_params {
     struct waiter *waiter;
 };
 
+/* Fails with STATUS_OUT_OF_MEMORY for buffers that could never fit together: `total` bytes, the
+ * largest of them `largest`. `what` starts the message: "this model". */
+MUST_USE enum status upload_check_room(struct engine *engine, const char *what, uint64_t total,
+                                       uint64_t largest, struct error *err);
+
 /* Fails at once, with STATUS_OUT_OF_MEMORY, for a buffer that could never fit. */
 MUST_USE enum status upload_open(struct engine *engine, const struct upload_params *params,
                                  struct upload **out, struct error *err);
@@ -29,10 +34,17 @@ MUST_USE enum status upload_open(struct engine *engine, const struct upload_para
 MUST_USE enum status upload_write(struct upload *upload, const void *bytes, size_t size,
                                   size_t *taken, struct error *err);
 
-/* After the last byte: gives the name its new contents, and says if it had others before. */
+/* After the last byte: waits until the device has it all. */
+MUST_USE enum status upload_finish(struct upload *upload, struct error *err);
+
+/* Once it is finished: gives the name its new contents, and says if it had others before. It cannot
+ * fail or wait, so uploads that are published in one turn of the loop appear together. */
+bool upload_publish(struct upload *upload);
+
+/* Finishes and publishes. */
 MUST_USE enum status upload_commit(struct upload *upload, bool *replaced, struct error *err);
 
-/* At any time; without a commit, the name is untouched. Accepts NULL. */
+/* At any time; unless it was published, the name is untouched. Accepts NULL. */
 void upload_close(struct upload *upload);
 
 struct download_params {

@@ -59,12 +59,18 @@ static enum status claim_memory(struct upload *upload, struct error *err)
     return STATUS_OK;
 }
 
+enum status upload_check_room(struct engine *engine, const char *what, uint64_t total,
+                              uint64_t largest, struct error *err)
+{
+    TRY(engine_check_ready(engine, err));
+    return pool_check(engine->memory, what, total, largest, err);
+}
+
 enum status upload_open(struct engine *engine, const struct upload_params *params,
                         struct upload **out, struct error *err)
 {
-    TRY(engine_check_ready(engine, err));
     uint64_t size = array_bytes(&params->type);
-    TRY(pool_check(engine->memory, "this buffer", size, size, err));
+    TRY(upload_check_room(engine, "this buffer", size, size, err));
 
     struct upload *upload = NEW(struct upload);
     upload->engine = engine;
@@ -128,7 +134,7 @@ static enum status write_zeros(struct upload *upload)
     return STATUS_OK;
 }
 
-enum status upload_commit(struct upload *upload, bool *replaced, struct error *err)
+enum status upload_finish(struct upload *upload, struct error *err)
 {
     TRY(claim_memory(upload, err));
     if (upload->zeros)
@@ -141,7 +147,19 @@ enum status upload_commit(struct upload *upload, bool *replaced, struct error *e
     if (upload->column_major)
         TRY(transposition_run(&upload->transposition, upload->engine, &upload->version,
                               upload->stream.waiter, err));
-    *replaced = store_put(&upload->engine->store, upload->namespace, upload->name, upload->version);
+    return STATUS_OK;
+}
+
+bool upload_publish(struct upload *upload)
+{
+    assert(upload->version->state == VERSION_READY);
+    return store_put(&upload->engine->store, upload->namespace, upload->name, upload->version);
+}
+
+enum status upload_commit(struct upload *upload, bool *replaced, struct error *err)
+{
+    TRY(upload_finish(upload, err));
+    *replaced = upload_publish(upload);
     return STATUS_OK;
 }
 

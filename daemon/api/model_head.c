@@ -1,0 +1,86 @@
+/* Gathers the start of a safetensors body. */
+#include "api/model_head.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/numeric.h"
+#include "proto/safetensors.h"
+
+/* What tends to be sent in a model's place. None is longer than the magic. */
+static const struct {
+    const char *start;
+    const char *advice;
+} impostors[] = {
+    {"version h", "this looks like a Git LFS pointer, so run git lfs pull"},
+    {"PK\3\4", "this is a zip archive, such as a PyTorch checkpoint or a .npz, so convert it"},
+    {"<!", "this looks like a web page, so download the file itself"},
+};
+
+static enum status refuse_format(const struct text *bytes, struct error *err)
+{
+    const char *advice = "send a single array to /v1/buffers/{name}";
+    for (size_t i = 0; bytes->length && i < COUNT_OF(impostors); i++)
+        if (!strncmp(bytes->chars, impostors[i].start, strlen(impostors[i].start)))
+            advice = impostors[i].advice;
+    return error_set(err, STATUS_BAD_REQUEST, "the body is %snot a safetensors file; %s",
+                     bytes->length ? "" : "empty, ", advice);
+}
+
+static enum status refuse_cut(uint64_t head_size, uint64_t body_size, struct error *err)
+{
+    return error_set(err, STATUS_BAD_REQUEST,
+                     "the safetensors header ends at byte %" PRIu64 ", but the body has only "
+                     "%" PRIu64 "; the file is cut short, or was sent with curl -d in place of "
+                     "curl -T",
+                     head_size, body_size);
+}
+
+static enum status read_length(struct model_head *head, const struct call *call, struct error *err)
+{
+    if (!safetensors_has_magic(head->bytes.chars, head->bytes.length))
+        return refuse_format(&head->bytes, err);
+    uint64_t length = safetensors_json_size(head->bytes.chars);
+    uint64_t most = call->settings->max_json_bytes;
+    head->size = SAFETENSORS_LENGTH_SIZE + length;
+    if (head->size > call->body_length)
+        return refuse_cut(head->size, call->body_length, err);
+    if (length > most)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "the safetensors header has %" PRIu64 " bytes, and may have %" PRIu64
+                         " (%s); split the model into more files, or raise --max-json-bytes",
+                         length, most, size_text(most).chars);
+    return STATUS_OK;
+}
+
+static enum status fill(struct text *text, uint64_t wanted, const char *bytes, size_t size,
+                        size_t *taken, struct error *err)
+{
+    size_t part = min_u64(size - *taken, wanted - text->length);
+    text_append_bytes(text, bytes + *taken, part);
+    *taken += part;
+    if (text->failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the header");
+    return STATUS_OK;
+}
+
+enum status model_head_gather(struct model_head *head, const struct call *call, const char *bytes,
+                              size_t size, size_t *taken, struct error *err)
+{
+    if (head->size == 0) {
+        TRY(fill(&head->bytes, SAFETENSORS_MAGIC_SIZE, bytes, size, taken, err));
+        if (head->bytes.length < SAFETENSORS_MAGIC_SIZE)
+            return STATUS_OK;
+        TRY(read_length(head, call, err));
+    }
+    return fill(&head->bytes, head->size, bytes, size, taken, err);
+}
+
+enum status model_head_check_whole(const struct model_head *head, struct error *err)
+{
+    if (head->size == 0)
+        return refuse_format(&head->bytes, err);
+    if (head->bytes.length < head->size)
+        return refuse_cut(head->size, head->bytes.length, err);
+    return STATUS_OK;
+}

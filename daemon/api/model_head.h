@@ -1,0 +1,19 @@
+/* Gathers the start of a safetensors body, up to the end of its header. */
+#pragma once
+
+#include "api/call.h"
+
+/* A zeroed one is empty. */
+struct model_head {
+    struct text bytes;
+    uint64_t size; /* Of the whole head, with its length; 0 until that has come. */
+};
+
+/* Adds to *taken the bytes that belong to the head. Refuses a body of another format, and a header
+ * that is over the limit on JSON or longer than the body. */
+MUST_USE enum status model_head_gather(struct model_head *head, const struct call *call,
+                                       const char *bytes, size_t size, size_t *taken,
+                                       struct error *err);
+
+/* After the body's last byte: fails unless the head is whole. */
+MUST_USE enum status model_head_check_whole(const struct model_head *head, struct error *err);

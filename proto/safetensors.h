@@ -1,0 +1,46 @@
+/* The safetensors format: the header's length in 8 bytes, a header in JSON, then the elements of
+ * each tensor, end to end. */
+#pragma once
+
+#include "proto/json.h"
+#include "proto/shape.h"
+
+enum {
+    SAFETENSORS_LENGTH_SIZE = 8,
+    SAFETENSORS_MAGIC_SIZE = SAFETENSORS_LENGTH_SIZE + 1,
+};
+
+struct safetensors_tensor {
+    const char *name; /* Any text at all. */
+    struct array_type type;
+    uint64_t begin, end; /* In bytes from the end of the header. */
+};
+
+/* A zeroed one is empty. It owns all that it points to. */
+struct safetensors_header {
+    struct safetensors_tensor *tensors; /* In the order of their elements, with no gaps. */
+    size_t count;
+    uint64_t data_size;
+    json_t *metadata; /* An object of strings, or NULL. */
+    struct json_document document;
+};
+
+/* The format has no true magic. This looks for a likely length and the start of an object in the
+ * first SAFETENSORS_MAGIC_SIZE bytes, and is false if there are fewer. */
+bool safetensors_has_magic(const void *bytes, size_t size);
+
+/* The length of the JSON, from the first SAFETENSORS_LENGTH_SIZE bytes. */
+uint64_t safetensors_json_size(const void *bytes);
+
+/* Reads and checks the JSON. Fails with STATUS_BAD_REQUEST for a damaged file, STATUS_UNSUPPORTED
+ * for elements that have no dtype here, or as json_document_load and tensor_json_read_shape do.
+ * Free *out after a failure too. */
+MUST_USE enum status safetensors_header_read(const void *json, size_t size,
+                                             struct json_limits limits,
+                                             struct safetensors_header *out, struct error *err);
+
+/* Fails with STATUS_BAD_REQUEST unless the tensors take just `size` bytes. */
+MUST_USE enum status safetensors_check_size(const struct safetensors_header *header, uint64_t size,
+                                            struct error *err);
+
+void safetensors_header_free(struct safetensors_header *header);
