@@ -27,7 +27,7 @@ enum expr_kind {
     EXPR_CAST,
     /* Only with EXPR_SYNTAX_ARRAYS. */
     EXPR_MATMUL, /* a @ b */
-    EXPR_CALL,   /* Any other call, and min or max of one array. */
+    EXPR_CALL,   /* Any other call, min or max of one array, and x.T as transpose(x). */
     EXPR_LIST,   /* (1, 2) or [1, 2] */
 };
 
@@ -54,7 +54,8 @@ struct expr_node {
     unsigned args[EXPR_MAX_ARGS]; /* Indices of earlier nodes. */
 };
 
-/* Each node comes after its arguments, and the last is the root, so one loop walks the tree. */
+/* Each node comes after its arguments, and the last is the root, so one loop walks the tree. Every
+ * other node is an argument of one node, or of two if it is the b of a < b < c. */
 struct expr {
     struct expr_node *nodes;
     size_t count;
@@ -70,3 +71,11 @@ enum expr_syntax {
 MUST_USE enum status expr_parse(const char *text, enum expr_syntax syntax, struct expr *out,
                                 struct error *err);
 void expr_free(struct expr *expr);
+
+/* As error_set, with "column N: " in front. */
+MUST_USE enum status expr_error(struct error *err, enum status status, unsigned column,
+                                const char *format, ...) PRINTF_LIKE(4, 5);
+
+/* The error for a CALL that is none of the caller's own functions, `others`, either. */
+MUST_USE enum status expr_unknown_function(const struct expr_node *call, const char *const *others,
+                                           size_t other_count, struct error *err);

@@ -1,0 +1,24 @@
+/* Splits an expression into tokens. Private to the expression parser. */
+#pragma once
+
+#include "proto/expr_constant.h"
+
+enum token_kind {
+    TOKEN_END,
+    TOKEN_NUMBER,
+    TOKEN_NAME,
+    TOKEN_SYMBOL, /* An operator, a bracket, or any other one character. */
+};
+
+struct token {
+    enum token_kind kind;
+    const char *start; /* Points into the expression. */
+    int length;
+    unsigned column;
+    struct constant value; /* NUMBER. */
+};
+
+/* Reads the token that follows *token, which starts out zeroed, and replaces it. */
+MUST_USE enum status token_next(const char *text, struct token *token, struct error *err);
+
+bool token_is(const struct token *token, const char *spelling);

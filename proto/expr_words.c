@@ -1,0 +1,212 @@
+/* What the words of an expression mean, and what to say of those that mean nothing. */
+#include "proto/expr_words.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "proto/name.h"
+
+static const char *const spellings[] = {
+#define X(name, spelling, glsl, arity, typing) spelling,
+#include "proto/functions.def"
+#undef X
+};
+
+static const unsigned arities[] = {
+#define X(name, spelling, glsl, arity, typing) arity,
+#include "proto/functions.def"
+#undef X
+};
+
+struct hint {
+    const char *words; /* Each has a space on either side. */
+    const char *advice;
+};
+
+static const struct hint keyword_hints[] = {
+    {" and ", "use &, with brackets, as in (a > 0) & (b > 0)"},
+    {" or ", "use |, with brackets, as in (a > 0) | (b > 0)"},
+    {" not ", "use ~, with brackets, as in ~(a > 0)"},
+    {" if else ", "use where(condition, a, b)"},
+};
+
+static const struct hint symbol_hints[] = {
+    {" && ", "use &, with brackets, as in (a > 0) & (b > 0)"},
+    {" || ", "use |, with brackets, as in (a > 0) | (b > 0)"},
+    {" ! ", "use ~, with brackets, as in ~(a > 0)"},
+    {" ? ", "use where(condition, a, b)"},
+    {" = ", "to compare, use =="},
+};
+
+/* For what EXPR_SYNTAX_ELEMENTWISE leaves to the ops. */
+static const struct hint op_hints[] = {
+    {" @ matmul dot ", "use the matmul op"},
+    {" sum mean prod argmin argmax var std norm logsumexp any all ", "use the reduce op"},
+    {" softmax layer_norm rms_norm top_k transpose reshape ", "use the op of that name"},
+    {" [ ", "use the slice or gather op to index, and inputs for an array"},
+};
+
+/* Names from elsewhere, which the nearest spelling would not lead to ours. */
+static const struct hint synonyms[] = {
+    {" maximum ", "max"}, {" minimum ", "min"},  {" clip ", "clamp"},    {" absolute ", "abs"},
+    {" power ", "pow"},   {" ln ", "log"},       {" arcsin ", "asin"},   {" arccos ", "acos"},
+    {" arctan ", "atan"}, {" float ", "f32"},    {" arctan2 ", "atan2"}, {" double ", "f64"},
+    {" half ", "f16"},    {" int long ", "i64"},
+};
+
+static const char *find_advice(const struct hint *hints, size_t count, const char *word, int length)
+{
+    char spaced[16];
+    if (snprintf(spaced, sizeof spaced, " %.*s ", length, word) >= (int)sizeof spaced)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (strstr(hints[i].words, spaced))
+            return hints[i].advice;
+    }
+    return NULL;
+}
+
+#define ADVICE(hints, word, length) find_advice(hints, COUNT_OF(hints), word, (int)(length))
+
+const char *function_spelling(enum function function)
+{
+    return spellings[function];
+}
+
+enum status expr_error(struct error *err, enum status status, unsigned column, const char *format,
+                       ...)
+{
+    char detail[sizeof err->detail];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(detail, sizeof detail, format, args);
+    va_end(args);
+    return error_set(err, status, "column %u: %s", column, detail);
+}
+
+enum status expr_unknown_function(const struct expr_node *call, const char *const *others,
+                                  size_t other_count, struct error *err)
+{
+    const char *dot = strrchr(call->name, '.');
+    const char *word = dot ? dot + 1 : call->name;
+
+    const char *known[COUNT_OF(spellings) + DTYPE_END + 1];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        if (spellings[i][0] >= 'a' && spellings[i][0] <= 'z')
+            known[count++] = spellings[i];
+    }
+    for (enum dtype dtype = DTYPE_NONE + 1; dtype < DTYPE_END; dtype++)
+        known[count++] = dtype_name(dtype);
+    if (other_count > 0)
+        known[count++] = name_nearest(word, others, other_count);
+
+    const char *synonym = ADVICE(synonyms, word, strlen(word));
+    return expr_error(err, STATUS_INVALID_ARGUMENT, call->column,
+                      "unknown function \"%.64s\"; did you mean %s(...)?%s", call->name,
+                      synonym ? synonym : name_nearest(word, known, count),
+                      dot ? " Functions take no prefix, and values have no methods" : "");
+}
+
+struct number word_constant(const char *name)
+{
+    static const struct {
+        const char *name;
+        struct number number;
+    } constants[] = {
+        {"pi", {DTYPE_F64, {.f64 = 3.14159265358979323846}}},
+        {"inf", {DTYPE_F64, {.f64 = (double)INFINITY}}},
+        {"nan", {DTYPE_F64, {.f64 = (double)NAN}}},
+        {"True", {DTYPE_BOOL, {.boolean = 1}}},
+        {"False", {DTYPE_BOOL, {.boolean = 0}}},
+    };
+    for (size_t i = 0; i < COUNT_OF(constants); i++) {
+        if (strcmp(name, constants[i].name) == 0)
+            return constants[i].number;
+    }
+    return (struct number){.dtype = DTYPE_NONE};
+}
+
+static enum status check_arguments(const struct expr_node *call, unsigned arity,
+                                   const struct expr_node *nodes, struct error *err)
+{
+    for (unsigned i = 0; i < call->arg_count; i++) {
+        const struct expr_node *arg = &nodes[call->args[i]];
+        if (arg->keyword)
+            return expr_error(err, STATUS_INVALID_ARGUMENT, arg->column,
+                              "%s takes its arguments by position: leave out \"%.64s=\"",
+                              call->name, arg->keyword);
+    }
+    if (call->arg_count == arity)
+        return STATUS_OK;
+    bool reduces =
+        call->arg_count == 1 && (strcmp(call->name, "min") == 0 || strcmp(call->name, "max") == 0);
+    return expr_error(err, STATUS_INVALID_ARGUMENT, call->column,
+                      "%s takes %u argument%s, not %u%s", call->name, arity, arity == 1 ? "" : "s",
+                      call->arg_count, reduces ? "; over one array, use the reduce op" : "");
+}
+
+static bool is_reduction(enum function function, const struct expr_node *call,
+                         const struct expr_node *nodes)
+{
+    return (function == FUNCTION_MIN || function == FUNCTION_MAX) &&
+           (call->arg_count < 2 || nodes[call->args[call->arg_count - 1]].keyword);
+}
+
+enum status word_resolve_call(struct expr_node *call, const struct expr_node *nodes,
+                              enum expr_syntax syntax, struct error *err)
+{
+    for (enum function function = 0; function < COUNT_OF(spellings); function++) {
+        if (strcmp(call->name, spellings[function]) != 0)
+            continue;
+        if (syntax == EXPR_SYNTAX_ARRAYS && is_reduction(function, call, nodes))
+            return STATUS_OK;
+        call->kind = EXPR_FUNCTION;
+        call->function = function;
+        return check_arguments(call, arities[function], nodes, err);
+    }
+    if (dtype_parse(call->name, &call->dtype, err) == STATUS_OK) {
+        call->kind = EXPR_CAST;
+        return check_arguments(call, 1, nodes, err);
+    }
+    if (syntax == EXPR_SYNTAX_ARRAYS)
+        return STATUS_OK;
+
+    const char *dot = strrchr(call->name, '.');
+    const char *word = dot ? dot + 1 : call->name;
+    const char *advice = ADVICE(op_hints, word, strlen(word));
+    if (advice)
+        return expr_error(err, STATUS_INVALID_ARGUMENT, call->column,
+                          "%s is not an elementwise function: %s", word, advice);
+    return expr_unknown_function(call, NULL, 0, err);
+}
+
+bool word_is_reserved(const struct token *token)
+{
+    return ADVICE(keyword_hints, token->start, token->length) != NULL;
+}
+
+enum status word_unexpected(const struct token *token, const char *expected,
+                            enum expr_syntax syntax, struct error *err)
+{
+    if (token->kind == TOKEN_END)
+        return expr_error(err, STATUS_INVALID_ARGUMENT, token->column,
+                          "expected %s, but the expression ends", expected);
+
+    const char *advice = ADVICE(keyword_hints, token->start, token->length);
+    if (!advice)
+        advice = ADVICE(symbol_hints, token->start, token->length);
+    if (!advice && token->kind == TOKEN_SYMBOL && syntax == EXPR_SYNTAX_ELEMENTWISE)
+        advice = ADVICE(op_hints, token->start, token->length);
+    unsigned char first = (unsigned char)token->start[0];
+    if (first < ' ' || first == 0x7f)
+        return expr_error(err, STATUS_INVALID_ARGUMENT, token->column,
+                          "expected %s, not the control character 0x%02x", expected, first);
+    if (first > 0x7f) /* It may well look like a minus sign, or a space. */
+        advice = "an expression is all ASCII";
+    return expr_error(err, STATUS_INVALID_ARGUMENT, token->column, "expected %s, not \"%.*s\"%s%s",
+                      expected, token->length < 64 ? token->length : 64, token->start,
+                      advice ? ": " : "", advice ? advice : "");
+}
