@@ -13,6 +13,30 @@
 //     float random_normal_f32(uint index, uint64_t seed)     which are exact in their dtype
 //
 // No function's arithmetic fuses with its caller's, so a result has the same bits in any kernel.
+//
+// Vulkan's own sin, log, pow and the like are too loose to build on, so little is asked of a driver:
+// that + - * round to nearest and obey `precise`, and that 1 / x, inversesqrt and exp2 are as good
+// as Vulkan requires for float. fma may be fused or not, and subnormals may be flushed.
 #ifndef MATH_GLSL
 #define MATH_GLSL
+
+// GLSL has no generics, so a file that serves several types is included once for each.
+#define SIGNED_TYPE int
+#define UNSIGNED_TYPE uint
+#define INTEGER_BITS 32
+#include "lib/math/integers.glsl"
+
+#define SIGNED_TYPE int64_t
+#define UNSIGNED_TYPE uint64_t
+#define INTEGER_BITS 64
+#include "lib/math/integers.glsl"
+
+#include "lib/math/f32.glsl"
+#ifdef MATH_F64
+#include "lib/math/f64.glsl"
+#endif
+
+#include "lib/math/convert.glsl"
+#include "lib/math/random.glsl"
+
 #endif

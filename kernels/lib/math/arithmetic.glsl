@@ -1,0 +1,27 @@
+// The functions of a real that are exact, or round once.
+
+precise real fn_add(real a, real b) { return a + b; }
+precise real fn_subtract(real a, real b) { return a - b; }
+precise real fn_multiply(real a, real b) { return a * b; }
+real fn_negate(real x) { return real_negate_if(true, x); }
+real fn_abs(real x) { return real_from_bits(real_magnitude_bits(x)); }
+
+uint fn_isnan(real x) { return uint(real_is_nan(x)); }
+uint fn_isinf(real x) { return uint(real_is_infinite(x)); }
+
+real fn_sign(real x) { return real_is_nan(x) ? x : real(int(x > 0.0) - int(x < 0.0)); }
+
+// A NaN in b fails the comparison, and so is chosen too.
+real fn_min(real a, real b) { return real_is_nan(a) || a < b ? a : b; }
+real fn_max(real a, real b) { return real_is_nan(a) || a > b ? a : b; }
+
+// Some drivers round through an integer, which loses the sign of 0 and anything large.
+real real_rounded(real x, real whole)
+{
+    return abs(x) < REAL_TWO_TO(REAL(FRACTION_BITS)) ? real_copy_sign(whole, x) : x;
+}
+
+real fn_floor(real x) { return real_rounded(x, floor(x)); }
+real fn_ceil(real x) { return real_rounded(x, ceil(x)); }
+real fn_round(real x) { return real_rounded(x, roundEven(x)); }
+real fn_trunc(real x) { return real_rounded(x, trunc(x)); }

@@ -1,0 +1,64 @@
+// Converts to each floating-point dtype, rounding once, to nearest even. Vulkan lets a conversion
+// round either way, so GLSL's own is given only numbers that it can convert exactly.
+
+float to_f32(float x) { return x; }
+float to_f16(float x) { return round_f16(x); }
+float to_bf16(float x) { return uintBitsToFloat(bf16_bits(x) << 16); }
+
+// n, rounded to so many significant bits, which are 24 at most.
+precise float convert_integer(uint64_t n, int digits)
+{
+    uint high = uint(n >> 32);
+    int length = high != 0u ? 33 + findMSB(high) : 1 + findMSB(uint(n));
+    int dropped = max(length - digits, 0);
+    uint kept = uint(n >> dropped);
+    uint64_t unit = 1ul << dropped, rest = n & (unit - 1ul);
+    kept += uint(2ul * rest + (kept & 1u) > unit);
+    return float(kept) * real_from_bits((dropped + F32_BIAS) << F32_FRACTION_BITS);
+}
+
+float convert_integer(int64_t n, int digits)
+{
+    return real_negate_if(n < 0, convert_integer(uint64_t(fn_abs(n)), digits));
+}
+
+precise float to_f32(int n) { return float(n & ~0xffff) + float(n & 0xffff); }
+precise float to_f32(uint n) { return float(n & ~0xffffu) + float(n & 0xffffu); }
+float to_f32(int64_t n) { return convert_integer(n, 24); }
+float to_f32(uint64_t n) { return convert_integer(n, 24); }
+
+// An integer that a float has to round is beyond the range of f16 in any case.
+float to_f16(int n) { return round_f16(float(n)); }
+float to_f16(uint n) { return round_f16(float(n)); }
+float to_f16(int64_t n) { return round_f16(float(n)); }
+float to_f16(uint64_t n) { return round_f16(float(n)); }
+
+float to_bf16(int n) { return convert_integer(int64_t(n), 8); }
+float to_bf16(uint n) { return convert_integer(uint64_t(n), 8); }
+float to_bf16(int64_t n) { return convert_integer(n, 8); }
+float to_bf16(uint64_t n) { return convert_integer(n, 8); }
+
+#ifdef MATH_F64
+double to_f64(float x) { return double(x); }
+double to_f64(double x) { return x; }
+double to_f64(int n) { return double(n); }
+double to_f64(uint n) { return double(n); }
+precise double to_f64(int64_t n) { return double(n & ~0xffffffffl) + double(uint(n)); }
+precise double to_f64(uint64_t n) { return double(n & ~0xfffffffful) + double(uint(n)); }
+
+// x, rounded to a format with so many significant bits, whose least normal number is 2^lowest.
+precise float convert_double(double x, int digits, int lowest)
+{
+    // Adding a larger number pushes out the bits that the format does not have.
+    int exponent = int(real_magnitude_bits(x) >> F64_FRACTION_BITS) - F64_BIAS;
+    int shift = clamp(exponent, lowest, F32_BIAS) + F64_FRACTION_BITS + 1 - digits;
+    double shifter = real_from_bits(int64_t(shift + F64_BIAS) << F64_FRACTION_BITS);
+    double rounded = (abs(x) + shifter) - shifter;
+    bool overflows = rounded > double(uintBitsToFloat(0x7f7fffffu));
+    return real_negate_if(real_has_sign(x), overflows ? uintBitsToFloat(0x7f800000u) : float(rounded));
+}
+
+float to_f32(double x) { return convert_double(x, 24, -126); }
+float to_f16(double x) { return round_f16(convert_double(x, 11, -14)); }
+float to_bf16(double x) { return convert_double(x, 8, -126); }
+#endif

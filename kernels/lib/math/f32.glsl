@@ -1,0 +1,21 @@
+// The functions of float: the primitives that reals.glsl asks for, and then all that it builds.
+#include "lib/math/f32_constants.glsl"
+
+int real_bits(float x) { return floatBitsToInt(x); }
+float real_from_bits(int bits) { return intBitsToFloat(bits); }
+precise float real_reciprocal(float x) { return 1.0 / x; }
+float real_inverse_root(float x) { return inversesqrt(x); }
+precise float real_quick_exp(float x) { return exp2(x * F32_LOG2_E); }
+
+uint64_t real_turns(int significand, int exponent)
+{
+    int word = (exponent + 64) >> 6, shift = exponent & 63;
+    uint64_t high = F32_TURNS_PER_RADIAN[word], low = F32_TURNS_PER_RADIAN[word + 1];
+    return uint64_t(significand) * (high << shift | low >> 1 >> (63 - shift));
+}
+
+#define real float
+#define real_pair vec2
+#define real_word int
+#define REAL(name) F32_##name
+#include "lib/math/reals.glsl"
