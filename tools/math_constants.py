@@ -215,7 +215,8 @@ def turn_words(form: Format) -> Iterator[str]:
 def polynomial(fit: Fit, form: Format) -> Iterator[str]:
     first, *rest = map(form.literal, shortest_polynomial(fit, form))
     yield f"// {fit.meaning}"
-    yield f"{form.glsl} {fit.name}_polynomial({form.glsl} x) // from {fit.low:.3g} to {fit.high:.3g}"
+    yield f"// p(x) is fitted from {fit.low:.3g} to {fit.high:.3g}."
+    yield f"{form.glsl} {fit.name}_polynomial({form.glsl} x)"
     yield "{"
     yield f"    {form.glsl} p = {first};"
     yield from (f"    p = fma(p, x, {coefficient});" for coefficient in rest)

@@ -14,9 +14,9 @@
 //
 // No function's arithmetic fuses with its caller's, so a result has the same bits in any kernel.
 //
-// Vulkan's own sin, log, pow and the like are too loose to build on, so little is asked of a driver:
-// that + - * round to nearest and obey `precise`, and that 1 / x, inversesqrt and exp2 are as good
-// as Vulkan requires for float. fma may be fused or not, and subnormals may be flushed.
+// Vulkan's own sin, log, pow and the like are too loose to build on. All that is asked of a driver
+// is that + - * round to nearest and obey `precise`, and that 1 / x, inversesqrt and exp2 are as
+// good as Vulkan requires for float. fma may be fused or not, and subnormals may be flushed.
 #ifndef MATH_GLSL
 #define MATH_GLSL
 

@@ -24,7 +24,10 @@ real real_limit(real x, real limit)
 }
 
 // x * 2^n, for an n up to twice as large, so that the result may overflow or be subnormal.
-precise real real_scale(real x, int n) { return x * REAL_TWO_TO(n >> 1) * REAL_TWO_TO(n - (n >> 1)); }
+precise real real_scale(real x, int n)
+{
+    return x * REAL_TWO_TO(n >> 1) * REAL_TWO_TO(n - (n >> 1));
+}
 
 // Splits a positive finite x into the result, in [low, 2 * low), times 2^exponent.
 precise real real_split(real x, real low, out int exponent)

@@ -1,5 +1,16 @@
-// Converts to each floating-point dtype, rounding once, to nearest even. Vulkan lets a conversion
-// round either way, so GLSL's own is given only numbers that it can convert exactly.
+// The conversions that differ from type to type. Those to a float round once, to nearest even.
+// Vulkan lets its own round either way, so they are given only what they can convert exactly.
+
+// Not int64_t(n): Mesa 22 compares that with a constant as if it were unsigned.
+int64_t to_i64(int n) { return packInt2x32(ivec2(n, n >> 31)); }
+int64_t to_i64(uint n) { return int64_t(n); }
+int64_t to_i64(int64_t n) { return n; }
+int64_t to_i64(uint64_t n) { return int64_t(n); }
+
+uint64_t to_u64(int n) { return uint64_t(to_i64(n)); }
+uint64_t to_u64(uint n) { return uint64_t(n); }
+uint64_t to_u64(int64_t n) { return uint64_t(n); }
+uint64_t to_u64(uint64_t n) { return n; }
 
 float to_f32(float x) { return x; }
 float to_f16(float x) { return round_f16(x); }
@@ -33,7 +44,7 @@ float to_f16(uint n) { return round_f16(float(n)); }
 float to_f16(int64_t n) { return round_f16(float(n)); }
 float to_f16(uint64_t n) { return round_f16(float(n)); }
 
-float to_bf16(int n) { return convert_integer(int64_t(n), 8); }
+float to_bf16(int n) { return convert_integer(to_i64(n), 8); }
 float to_bf16(uint n) { return convert_integer(uint64_t(n), 8); }
 float to_bf16(int64_t n) { return convert_integer(n, 8); }
 float to_bf16(uint64_t n) { return convert_integer(n, 8); }
@@ -55,7 +66,8 @@ precise float convert_double(double x, int digits, int lowest)
     double shifter = real_from_bits(int64_t(shift + F64_BIAS) << F64_FRACTION_BITS);
     double rounded = (abs(x) + shifter) - shifter;
     bool overflows = rounded > double(uintBitsToFloat(0x7f7fffffu));
-    return real_negate_if(real_has_sign(x), overflows ? uintBitsToFloat(0x7f800000u) : float(rounded));
+    float magnitude = overflows ? uintBitsToFloat(0x7f800000u) : float(rounded);
+    return real_negate_if(real_has_sign(x), magnitude);
 }
 
 float to_f32(double x) { return convert_double(x, 24, -126); }

@@ -4,9 +4,9 @@
 precise real fn_divide(real a, real b)
 {
     // Both are scaled to bring b near 1, where its reciprocal is sure to be accurate.
-    real_word largest = real_bits(REAL_TWO_TO(REAL(BIAS) - 1));
-    real_word exponent = min(real_bits(b) & real_bits(REAL_INFINITY), largest - real_bits(REAL_TWO_TO(1 - REAL(BIAS))));
-    real scale = real_from_bits(largest - exponent);
+    real_word exponent = real_bits(b) & real_bits(REAL_INFINITY);
+    real_word opposite = real_bits(REAL_TWO_TO(REAL(BIAS) - 1)) - exponent;
+    real scale = real_from_bits(max(opposite, real_bits(REAL_TWO_TO(1 - REAL(BIAS)))));
     real dividend = a * scale, divisor = b * scale;
 
     real inverse = real_reciprocal(divisor);

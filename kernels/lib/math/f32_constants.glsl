@@ -25,7 +25,8 @@ const u64vec4 F32_TURNS_PER_RADIAN = u64vec4(
     0x0000000000000000ul, 0x28be60db9391054aul, 0x7f09d5f47d4d3770ul, 0x36d8a5664f10e410ul);
 
 // exp(x) = 1 + x + x^2 p(x)
-float exp_polynomial(float x) // from -0.347 to 0.347
+// p(x) is fitted from -0.347 to 0.347.
+float exp_polynomial(float x)
 {
     float p = 0.000198911031;
     p = fma(p, x, 0.0013933751);
@@ -37,7 +38,8 @@ float exp_polynomial(float x) // from -0.347 to 0.347
 }
 
 // log((1 + s) / (1 - s)) = 2 s + s^3 p(s^2)
-float log_polynomial(float x) // from 0 to 0.0296
+// p(x) is fitted from 0 to 0.0296.
+float log_polynomial(float x)
 {
     float p = 0.23336187;
     p = fma(p, x, 0.285506099);
@@ -47,7 +49,8 @@ float log_polynomial(float x) // from 0 to 0.0296
 }
 
 // sin(r) = r + r^3 p(r^2)
-float sin_polynomial(float x) // from 0 to 0.64
+// p(x) is fitted from 0 to 0.64.
+float sin_polynomial(float x)
 {
     float p = -0.000195784436;
     p = fma(p, x, 0.00833270326);
@@ -56,7 +59,8 @@ float sin_polynomial(float x) // from 0 to 0.64
 }
 
 // cos(r) = 1 + r^2 p(r^2)
-float cos_polynomial(float x) // from 0 to 0.64
+// p(x) is fitted from 0 to 0.64.
+float cos_polynomial(float x)
 {
     float p = 2.44511957e-05;
     p = fma(p, x, -0.00138874899);
@@ -66,7 +70,8 @@ float cos_polynomial(float x) // from 0 to 0.64
 }
 
 // atan(t) = t + t^3 p(t^2)
-float atan_polynomial(float x) // from 0 to 0.172
+// p(x) is fitted from 0 to 0.172.
+float atan_polynomial(float x)
 {
     float p = -0.0645105466;
     p = fma(p, x, 0.107434675);
@@ -77,7 +82,8 @@ float atan_polynomial(float x) // from 0 to 0.172
 }
 
 // erf(t) = t p(t^2)
-float erf_polynomial(float x) // from 0 to 1
+// p(x) is fitted from 0 to 1.
+float erf_polynomial(float x)
 {
     float p = 7.87587487e-05;
     p = fma(p, x, -0.00080168643);
@@ -90,7 +96,8 @@ float erf_polynomial(float x) // from 0 to 1
 }
 
 // erfc(t) = exp(-t^2) p((t - c) / (t + c)) / (t + c), with c = ERFC_CENTRE
-float erfc_polynomial(float x) // from -1 to 0.545
+// p(x) is fitted from -1 to 0.545.
+float erfc_polynomial(float x)
 {
     float p = -0.000333831529;
     p = fma(p, x, -0.000499091693);

@@ -29,7 +29,8 @@ const uint64_t[19] F64_TURNS_PER_RADIAN = uint64_t[19](
     0x5d49eeb1faf97c5eul, 0xcf41ce7de294a4baul, 0x9afed7ec47e35742ul);
 
 // exp(x) = 1 + x + x^2 p(x)
-double exp_polynomial(double x) // from -0.347 to 0.347
+// p(x) is fitted from -0.347 to 0.347.
+double exp_polynomial(double x)
 {
     double p = 2.0914772832185293e-09lf;
     p = fma(p, x, 2.5105337244577273e-08lf);
@@ -46,7 +47,8 @@ double exp_polynomial(double x) // from -0.347 to 0.347
 }
 
 // log((1 + s) / (1 - s)) = 2 s + s^3 p(s^2)
-double log_polynomial(double x) // from 0 to 0.0296
+// p(x) is fitted from 0 to 0.0296.
+double log_polynomial(double x)
 {
     double p = 0.1309365052437625lf;
     p = fma(p, x, 0.1326809978508712lf);
@@ -60,7 +62,8 @@ double log_polynomial(double x) // from 0 to 0.0296
 }
 
 // sin(r) = r + r^3 p(r^2)
-double sin_polynomial(double x) // from 0 to 0.64
+// p(x) is fitted from 0 to 0.64.
+double sin_polynomial(double x)
 {
     double p = 1.5912864224903394e-10lf;
     p = fma(p, x, -2.5051057394491886e-08lf);
@@ -72,7 +75,8 @@ double sin_polynomial(double x) // from 0 to 0.64
 }
 
 // cos(r) = 1 + r^2 p(r^2)
-double cos_polynomial(double x) // from 0 to 0.64
+// p(x) is fitted from 0 to 0.64.
+double cos_polynomial(double x)
 {
     double p = -1.1364159788213591e-11lf;
     p = fma(p, x, 2.0875820392919246e-09lf);
@@ -85,7 +89,8 @@ double cos_polynomial(double x) // from 0 to 0.64
 }
 
 // atan(t) = t + t^3 p(t^2)
-double atan_polynomial(double x) // from 0 to 0.172
+// p(x) is fitted from 0 to 0.172.
+double atan_polynomial(double x)
 {
     double p = -0.019170700393615688lf;
     p = fma(p, x, 0.03922660551061298lf);
@@ -102,7 +107,8 @@ double atan_polynomial(double x) // from 0 to 0.172
 }
 
 // erf(t) = t p(t^2)
-double erf_polynomial(double x) // from 0 to 1
+// p(x) is fitted from 0 to 1.
+double erf_polynomial(double x)
 {
     double p = -7.7958988270096e-10lf;
     p = fma(p, x, 1.3720064546792291e-08lf);
@@ -120,7 +126,8 @@ double erf_polynomial(double x) // from 0 to 1
 }
 
 // erfc(t) = exp(-t^2) p((t - c) / (t + c)) / (t + c), with c = ERFC_CENTRE
-double erfc_polynomial(double x) // from -1 to 0.802
+// p(x) is fitted from -1 to 0.802.
+double erfc_polynomial(double x)
 {
     double p = -2.917848639814928e-09lf;
     p = fma(p, x, -1.1853901917467643e-09lf);

@@ -35,10 +35,8 @@ uint to_bool(number x) { return uint(x != number(0)); }
 int to_i8(number x) { return bitfieldExtract(int(x), 0, 8); }
 int to_i16(number x) { return bitfieldExtract(int(x), 0, 16); }
 int to_i32(number x) { return int(x); }
-int64_t to_i64(number x) { return int64_t(x); }
 uint to_u8(number x) { return uint(x) & 0xffu; }
 uint to_u16(number x) { return uint(x) & 0xffffu; }
 uint to_u32(number x) { return uint(x); }
-uint64_t to_u64(number x) { return uint64_t(int64_t(x)); }
 
 #include "lib/math/compare.glsl"

@@ -21,9 +21,20 @@ precise float random_fraction(uint word, int digits)
     return float(word >> (32 - digits)) * real_from_bits((F32_BIAS - digits) << F32_FRACTION_BITS);
 }
 
-float random_uniform_f32(uint index, uint64_t seed) { return random_fraction(random_words(index, seed).x, 24); }
-float random_uniform_f16(uint index, uint64_t seed) { return random_fraction(random_words(index, seed).x, 11); }
-float random_uniform_bf16(uint index, uint64_t seed) { return random_fraction(random_words(index, seed).x, 8); }
+float random_uniform_f32(uint index, uint64_t seed)
+{
+    return random_fraction(random_words(index, seed).x, 24);
+}
+
+float random_uniform_f16(uint index, uint64_t seed)
+{
+    return random_fraction(random_words(index, seed).x, 11);
+}
+
+float random_uniform_bf16(uint index, uint64_t seed)
+{
+    return random_fraction(random_words(index, seed).x, 8);
+}
 
 // Box and Muller's transform. The radius takes all 32 bits of a word, to reach 6.7 deviations.
 precise float random_normal_f32(uint index, uint64_t seed)
@@ -34,8 +45,15 @@ precise float random_normal_f32(uint index, uint64_t seed)
     return radius * real_quadrant_sine(int(words.z >> 30), angle);
 }
 
-float random_normal_f16(uint index, uint64_t seed) { return to_f16(random_normal_f32(index, seed)); }
-float random_normal_bf16(uint index, uint64_t seed) { return to_bf16(random_normal_f32(index, seed)); }
+float random_normal_f16(uint index, uint64_t seed)
+{
+    return to_f16(random_normal_f32(index, seed));
+}
+
+float random_normal_bf16(uint index, uint64_t seed)
+{
+    return to_bf16(random_normal_f32(index, seed));
+}
 
 #ifdef MATH_F64
 precise double random_fraction(uvec2 words)
@@ -43,7 +61,10 @@ precise double random_fraction(uvec2 words)
     return double(packUint2x32(words.yx) >> 11) * (1.0lf / 9007199254740992.0lf);
 }
 
-double random_uniform_f64(uint index, uint64_t seed) { return random_fraction(random_words(index, seed).xy); }
+double random_uniform_f64(uint index, uint64_t seed)
+{
+    return random_fraction(random_words(index, seed).xy);
+}
 
 precise double random_normal_f64(uint index, uint64_t seed)
 {

@@ -4,8 +4,9 @@
 precise real real_reduce_large_angle(real angle, out int quadrant)
 {
     int exponent;
-    real_word significand = real_significand(clamp(angle, real(1), real_from_bits(real_bits(REAL_INFINITY) - 1)), exponent);
-    uint64_t turns = real_turns(significand, exponent);
+    real_word significand = real_significand(angle, exponent);
+    // A driver may run this for a small angle too, and drop the result.
+    uint64_t turns = real_turns(significand, max(exponent, -64));
     quadrant = int((turns + (1ul << 61)) >> 62);
     real rest = real(int64_t(turns << 2)) * (REAL(PI) * REAL_TWO_TO(-65));
     return real_is_finite(angle) ? rest : REAL_NAN;
