@@ -1,5 +1,6 @@
 # The libraries that we build on, each as an imported target named PkgConfig::<name>.
 
+include(CheckSymbolExists)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -12,9 +13,22 @@ pkg_check_modules(event REQUIRED IMPORTED_TARGET libevent_core)
 pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET gnutls)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
+# Debian 12's libshaderc.so lacks the glslang and SPIRV-Tools that it calls, so no program links
+# with it. There, the static libraries take its place.
+function(mend_shaderc)
+  set(CMAKE_REQUIRED_QUIET ON)
+  set(CMAKE_REQUIRED_LIBRARIES PkgConfig::shaderc)
+  check_symbol_exists(shaderc_compiler_initialize shaderc/shaderc.h shaderc_links)
+  if(NOT shaderc_links)
+    pkg_check_modules(shaderc_parts REQUIRED shaderc_combined spirv glslang SPIRV-Tools)
+    set_target_properties(PkgConfig::shaderc PROPERTIES INTERFACE_LINK_LIBRARIES
+                          "${shaderc_parts_LINK_LIBRARIES};stdc++;m")
+  endif()
+endfunction()
+mend_shaderc()
+
 # Says now what old Vulkan headers will cost, rather than at run time.
 function(report_missing_features)
-  include(CheckSymbolExists)
   set(CMAKE_REQUIRED_QUIET ON)
   set(CMAKE_REQUIRED_LIBRARIES PkgConfig::vulkan)
   check_symbol_exists(VK_KHR_cooperative_matrix vulkan/vulkan.h vulkan_has_cooperative_matrix)
