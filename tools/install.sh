@@ -73,6 +73,8 @@ create_conda_environment() {
     # its own etc/. But conda's CPU driver and layers are described in share/.
     mkdir -p "$1/etc"
     ln -s ../share/vulkan "$1/etc/vulkan"
+    # Under ASan, dlopen ignores the loader's rpath, and a bare name would find the system's layer.
+    sed -i "s|\"libVkLayer|\"$1/lib/libVkLayer|" "$1"/share/vulkan/explicit_layer.d/*.json
 }
 
 create_python_environment() {

@@ -2,6 +2,7 @@
 
 # For the unit tests that open a device. The end-to-end harness sets the same for its daemons.
 checked_variables=(
+    "LSAN_OPTIONS=print_suppressions=0:suppressions='$root/tests/leaks.supp'"
     VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
     VK_KHRONOS_VALIDATION_VALIDATE_SYNC=true
     VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING=1

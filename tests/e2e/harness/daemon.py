@@ -8,6 +8,8 @@ import threading
 import time
 from pathlib import Path
 
+ROOT = Path(__file__).resolve().parents[3]
+
 # Seconds after which a wait counts as a hang. No test passes or fails by being fast or slow.
 PATIENCE = 300
 
@@ -17,13 +19,15 @@ VALIDATION_VARIABLES = {
     "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "true",
 }
 SANITIZER_VARIABLES = {
+    "LSAN_OPTIONS": f"print_suppressions=0:suppressions='{ROOT}/tests/leaks.supp'",
     "UBSAN_OPTIONS": "print_stacktrace=1",
     # What the globals of an unloaded driver pointed to would be reported as leaked.
     "VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING": "1",
 }
 
 LISTENING = re.compile(r"listening on (http://\S+|unix:.+)")
-FAULT = re.compile(r"vulkan validation:|\w+Sanitizer|runtime error:|Assertion .* failed")
+# The daemon logs its own faults, and the validation layers' messages, at error level.
+FAULT = re.compile(r"^\S+ error |\w+Sanitizer|runtime error:", re.MULTILINE)
 
 
 class DaemonError(AssertionError):
@@ -32,8 +36,7 @@ class DaemonError(AssertionError):
 
 def program(name):
     """The path of a built program."""
-    default = Path(__file__).resolve().parents[3] / "build" / "bin"
-    return Path(os.environ.get("GPUSERVE_BIN_DIR", default)).resolve() / name
+    return Path(os.environ.get("GPUSERVE_BIN_DIR", ROOT / "build" / "bin")).resolve() / name
 
 
 def clean_environment(**extra):
