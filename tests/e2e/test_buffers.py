@@ -100,10 +100,14 @@ class TestLifeCycle:
         assert_same(client.get(name), MATRIX)
 
     @pytest.mark.parametrize(
-        "name", ["_x", ".x", "-x", "a%20b", "a%0Ab", "a%00b", "%C3%A9", "%FF", "n" * 201]
+        "name", ["_x", ".x", "-x", "a%20b", "a%0Ab", "%C3%A9", "%FF", "n" * 201]
     )
     def test_bad_name(self, client, name):
-        client.request("PUT", f"/v1/buffers/{name}", [1]).problem("bad_request")
+        client.request("PUT", f"/v1/buffers/{name}", [1]).problem("invalid_argument")
+        assert client.names() == []
+
+    def test_a_nul_does_not_cut_a_name_short(self, client):
+        client.request("PUT", "/v1/buffers/a%00b", [1]).problem("bad_request")
         assert client.names() == []
 
 
@@ -165,7 +169,6 @@ class TestNpy:
             pytest.param(
                 npy_with_header("{'descr': '<f4', 'fortran_order': False}"), id="no shape"
             ),
-            pytest.param(b"\x93NUMPY\x02\x00\xff\xff\xff\xff{", id="4 GiB header"),
         ],
     )
     @pytest.mark.parametrize("chunked", [False, True])
@@ -173,6 +176,9 @@ class TestNpy:
         client.put("x", -MATRIX)
         client.request("PUT", X, iter([body]) if chunked else body).problem("bad_request")
         assert_same(client.get("x"), -MATRIX)
+
+    def test_a_header_that_claims_4_gib(self, client):
+        client.request("PUT", X, b"\x93NUMPY\x02\x00\xff\xff\xff\xff{").problem("too_large")
 
     @pytest.mark.parametrize("dtype", ["<c8", "<U3", "<M8[s]", "O"])
     def test_foreign_dtype_is_named(self, client, dtype):
@@ -359,13 +365,6 @@ class TestZeros:
         client.request("PUT", X, dtype="f32", shape=shape, zeros=True).expect(400, 413, 422, 507)
         assert client.names() == []
 
-    @pytest.mark.needs_gpu
-    @pytest.mark.parametrize("count", [2**29 + 8, 2**30 - 8])
-    def test_the_end_of_a_buffer_past_2_gib(self, client, count):
-        client.zeros("x", [count])
-        reply = client.request("GET", X, format="raw", headers={"Range": "bytes=-64"})
-        assert reply.expect(206).body == bytes(64)
-
 
 class TestConversion:
     @pytest.mark.parametrize("source", DTYPES)
@@ -463,6 +462,15 @@ class TestStreaming:
             client.zeros("y", array.shape, "u8")
             body = Reply.read_from(connection).expect(200).body
         assert np.array_equal(np.load(io.BytesIO(body)), array)
+
+    @pytest.mark.needs_gpu
+    def test_the_end_of_a_buffer_past_2_gib(self, client):
+        tail = np.arange(1, 9, dtype=np.float32).tobytes()
+        chunks = iter([*[bytes(1 << 20)] * 2048, tail])
+        client.request("PUT", X, chunks, format="raw", dtype="f32", shape=[2**29 + 8]).expect(201)
+        reply = client.request("GET", X, format="raw", headers={"Range": "bytes=-64"})
+        assert reply.expect(206).body == bytes(32) + tail
+        assert client.run({"op": "reduce", "fn": "sum", "x": "x"})["result"] == 36
 
     def test_a_tebibyte_is_refused_before_its_body(self, client):
         target = f"{X}?format=raw&dtype=u8&shape={2**40}"

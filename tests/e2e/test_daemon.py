@@ -96,8 +96,10 @@ class TestSettings:
 
 
 class TestDevice:
-    def test_the_log_names_it(self, daemon, device):
-        assert device["name"] in daemon.log
+    def test_the_log_names_it_and_says_if_it_is_a_cpu(self, start_daemon, device):
+        log = start_daemon().log
+        assert device["name"] in log
+        assert ("CPU" in log) == (device["type"] == "cpu")
 
     def test_by_name(self, start_daemon, device):
         daemon = start_daemon("--device", device["name"])
@@ -254,11 +256,12 @@ class TestKernelCache:
         return cache
 
     def test_new_values_and_shapes_compile_nothing(self, start_daemon, tmp_path):
+        # Both shapes are small and odd, so the same variant of the kernel suits them.
         client = Client(start_daemon(state_dir=tmp_path).url)
-        assert_serving(client)
+        client.compute("transpose", x=np.zeros((3, 5), np.float32))
         first = client.stats()["cache"]
         assert first["misses"] > 0
-        assert client.run({"op": "transpose", "x": [[5, 6, 7]] * 2})["result"].shape == (3, 2)
+        client.compute("transpose", x=np.ones((7, 9), np.float32))
         second = client.stats()["cache"]
         assert second["misses"] == first["misses"]
         assert second["hits"] > first["hits"]

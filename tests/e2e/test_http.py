@@ -74,7 +74,7 @@ class TestRouting:
 
     @pytest.mark.parametrize("namespace", ["_x", "a b", "a/b", "n" * 201])
     def test_bad_namespace(self, client, namespace):
-        Client(client.url, namespace).request("GET", "/v1/buffers").problem("bad_request")
+        Client(client.url, namespace).request("GET", "/v1/buffers").problem("invalid_argument")
 
     def test_one_connection_serves_many_requests(self, client):
         head = f"POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(JOB)}\r\n\r\n"

@@ -105,7 +105,7 @@ class TestRefusal:
             ({**MATMUL, "transpose_a": "yes"}, "bad_request", "transpose_a", []),
             ({**MATMUL, "b": None}, "bad_request", "b", []),
             ({**MATMUL, "out": 7}, "bad_request", "out", []),
-            ({**MATMUL, "out": "a/b"}, "bad_request", "out", ["a/b"]),
+            ({**MATMUL, "out": "a/b"}, "invalid_argument", "out", ["a/b"]),
             ({**MATMUL, "b": "absent"}, "not_found", "b", ["absent"]),
             ({**MATMUL, "b": [[1, 2, 3]] * 3}, "shape_mismatch", "b", ["[2,2]", "[3,3]"]),
             ({"op": "reduce", "fn": "sum", "x": [1], "axis": 1}, "invalid_argument", "axis", []),
