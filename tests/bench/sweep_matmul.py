@@ -17,9 +17,9 @@ FLOATS = {"f32": np.float32, "f16": np.float16}
 SHAPES = ["256", "512", "1024", "2047", "2048", "4096", "2048x64x256", "128x2048x128"]
 SHAPES += ["1x4096x4096", "16x4096x4096", "4096x4096x1", "1024x64x64x64"]
 RUNS = 7
-# A kernel whose first run is this many times slower than the daemon's choice is not run again.
-HOPELESS = 3
-WARM_UP_SECONDS = 0.3  # An idle GPU takes a while to reach its clock speed.
+HOPELESS = 3  # A kernel this many times slower than the daemon's choice is timed only once.
+WAKE_SECONDS = 0.5
+WAKE_SIZE = 4096
 
 
 def parse_shape(text: str) -> tuple[int, ...]:
@@ -52,16 +52,23 @@ def median_ms(server: Server, job: Json, give_up_ms: float = float("inf")) -> fl
     return statistics.median(run_ms(server, job) for _ in range(RUNS))
 
 
+def wake(server: Server) -> None:
+    """An idle GPU lowers its clock several times over, and small jobs do not raise it again."""
+    until = time.monotonic() + WAKE_SECONDS
+    while time.monotonic() < until:
+        server.run({"op": "matmul", "a": "wake", "b": "wake", "out": "woken"})
+
+
 def sweep(server: Server, job: Json, kernels: list[str], a: Array, b: Array) -> str:
     chosen = "+".join(name.removeprefix("matmul_") for name in server.run(job)["kernels"])
-    warm_at = time.monotonic() + WARM_UP_SECONDS
-    while time.monotonic() < warm_at:
-        server.run(job)
-    chosen_ms = median_ms(server, job)
     check(server, job, a, b)
-    times = {
-        name: median_ms(server, {**job, "kernel": name}, HOPELESS * chosen_ms) for name in kernels
-    }
+    forced = {name: {**job, "kernel": name} for name in kernels}
+    for each in forced.values():
+        server.run(each)  # Compiles it.
+
+    wake(server)
+    chosen_ms = median_ms(server, job)
+    times = {name: median_ms(server, each, HOPELESS * chosen_ms) for name, each in forced.items()}
     teraflops = 2 * a.size * b.shape[-1] / chosen_ms / 1e9
     ranking = sorted(times, key=times.__getitem__)
     others = " ".join(f"{name} {times[name] * 1000:.1f}" for name in ranking)
@@ -96,6 +103,8 @@ def main() -> None:
             for kernel in device["kernels"]
             if kernel["op"] == "matmul" and kernel["dtype"] in (None, arguments.dtype)
         ]
+        size = 1 if device["type"] == "cpu" else WAKE_SIZE
+        server.put("wake", np.ones((size, size), np.float32))
         for batch, m, k, n in arguments.shapes:
             a, b = (
                 rng.standard_normal(shape, np.float32).astype(FLOATS[arguments.dtype])
