@@ -11,16 +11,16 @@ SUM_SCALAR lane_dot(Work work, uint row, uint column, uint lane)
     // For each operand: the first element of its line, and the distance to the next.
     uvec2 a = bool(A_ALONG_K) ? uvec2(row * params.a_stride, 1) : uvec2(row, params.a_stride);
     uvec2 b = bool(B_ALONG_K) ? uvec2(column * params.b_stride, 1) : uvec2(column, params.b_stride);
-#define ADD_TERM(k) sum = fma(load_operand(work.a, a.x + (k) * a.y), load_operand(work.b, b.x + (k) * b.y), sum)
+#define TERM(address, line, k) load_operand(address, line.x + (k) * line.y)
 
     SUM_SCALAR sum = 0;
     uint k = work.k_begin + lane;
     for (; k + TILE_K - LANES < work.k_end; k += TILE_K) {
         [[unroll]] for (uint i = 0; i < TILE_K; i += LANES)
-            ADD_TERM(k + i);
+            sum = fma(TERM(work.a, a, k + i), TERM(work.b, b, k + i), sum);
     }
     for (; k < work.k_end; k += LANES)
-        ADD_TERM(k);
+        sum = fma(TERM(work.a, a, k), TERM(work.b, b, k), sum);
     return sum;
 }
 

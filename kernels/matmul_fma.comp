@@ -1,4 +1,4 @@
-// Multiplies matrices with plain multiply-adds. Each thread keeps PART_M x PART_N sums in registers.
+// Multiplies matrices with plain multiply-adds. A thread keeps PART_M x PART_N sums in registers.
 #version 460
 #include "prelude.glsl"
 
@@ -106,7 +106,7 @@ Factors add_all_but_last(uint stage, Factors factors)
 
 // Everything is asked for a turn before it is needed: the next step's pieces from memory, and the
 // next k's factors from shared memory. So a step's last products are added behind its barrier. The
-// final step is outside the loop because a branch in there costs some layouts a sixth of their speed.
+// final step is outside the loop as a branch in there costs some layouts a sixth of their speed.
 void accumulate(Tile tile)
 {
     uint stage = 0;

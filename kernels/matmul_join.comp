@@ -28,6 +28,7 @@ void main()
     bool wanted = element < params.elements;
 
     SUM_SCALAR sum = sum_lanes(wanted ? lane_sum(element, lane) : 0, lane, ELEMENTS);
+    uint row = element / params.n;
     if (wanted && lane == 0)
-        store(element / params.n / params.m, element / params.n % params.m, element % params.n, sum);
+        store(row / params.m, row % params.m, element % params.n, sum);
 }

@@ -12,7 +12,8 @@
 
 #define FragmentA coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_K, gl_MatrixUseA>
 #define FragmentB coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_K, FRAGMENT_N, gl_MatrixUseB>
-#define FragmentSum coopmat<float, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_N, gl_MatrixUseAccumulator>
+#define FragmentSum \
+    coopmat<float, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_N, gl_MatrixUseAccumulator>
 #define ROW_MAJOR gl_CooperativeMatrixLayoutRowMajor
 #define COLUMN_MAJOR gl_CooperativeMatrixLayoutColumnMajor
 
@@ -128,5 +129,6 @@ void main()
     uvec2 corner = uvec2(tile.a.first_line, tile.b.first_line) + part_corner();
     [[unroll]] for (uint i = 0; i < DOWN; i++)
         [[unroll]] for (uint j = 0; j < ACROSS; j++)
-            store_fragment(sums[i][j], tile.work.slice, corner + uvec2(i * FRAGMENT_M, j * FRAGMENT_N));
+            store_fragment(sums[i][j], tile.work.slice,
+                           corner + uvec2(i * FRAGMENT_M, j * FRAGMENT_N));
 }

@@ -18,10 +18,10 @@ struct matmul_operand {
 /* [batch..., m, k] @ [batch..., k, n]. The result has at least one element; k may be 0. */
 struct matmul_problem {
     enum dtype dtype; /* Of both operands. */
+    enum matmul_precision precision;
     uint64_t m, k, n;
     struct shape batch; /* With no extents of 1, and neighbours merged where the strides allow. */
     struct matmul_operand a, b;
-    enum matmul_precision precision;
     const char *variant; /* The op's `kernel` field, or NULL to choose. */
     const struct sink *sink;
 };

@@ -18,7 +18,7 @@ SHAPES = ["256", "512", "1024", "2047", "2048", "4096", "2048x64x256", "128x2048
 SHAPES += ["1x4096x4096", "16x4096x4096", "4096x4096x1", "1024x64x64x64"]
 RUNS = 7
 HOPELESS = 3  # A kernel this many times slower than the daemon's choice is timed only once.
-WAKE_SECONDS = 0.5
+WAKE_SECONDS = 1
 WAKE_SIZE = 4096
 
 

@@ -66,21 +66,21 @@ static bool lists(const struct caps *caps, const char *name)
 TEST(the_kernel_follows_the_shape)
 {
     static const struct {
-        enum dtype dtype;
         uint64_t m, k, n;
         const char *name;
+        enum dtype dtype;
         bool split;
     } cases[] = {
-        {DTYPE_F32, 4096, 4096, 4096, "fma_128x128", false},
-        {DTYPE_F32, 2048, 2048, 2048, "fma_128x128", false},
-        {DTYPE_F32, 1024, 1024, 1024, "fma_64x128", false},
-        {DTYPE_F32, 512, 512, 512, "fma_32x64", false},
-        {DTYPE_F32, 16, 4096, 4096, "fma_16x128", true},
-        {DTYPE_F32, 1, 4096, 4096, "dot_1", true},
-        {DTYPE_F32, 4096, 4096, 1, "dot_32", false},
-        {DTYPE_F32, 1, 1 << 24, 1, "dot_32", true},
-        {DTYPE_F16, 4096, 4096, 4096, "tensor_128x128", false},
-        {DTYPE_F16, 1024, 1024, 1024, "tensor_64x64", false},
+        {4096, 4096, 4096, "fma_128x128", DTYPE_F32, false},
+        {2048, 2048, 2048, "fma_128x128", DTYPE_F32, false},
+        {1024, 1024, 1024, "fma_64x128", DTYPE_F32, false},
+        {512, 512, 512, "fma_32x64", DTYPE_F32, false},
+        {16, 4096, 4096, "fma_16x128", DTYPE_F32, true},
+        {1, 4096, 4096, "dot_1", DTYPE_F32, true},
+        {4096, 4096, 1, "dot_32", DTYPE_F32, false},
+        {1, 1 << 24, 1, "dot_32", DTYPE_F32, true},
+        {4096, 4096, 4096, "tensor_128x128", DTYPE_F16, false},
+        {1024, 1024, 1024, "tensor_64x64", DTYPE_F16, false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct matmul_choice choice =
