@@ -39,6 +39,7 @@ struct parser {
     const char *text;
     enum expr_syntax syntax;
     struct token token; /* The next to be taken. */
+    unsigned taken;     /* The offset past the last token taken. */
     unsigned depth;
     struct expr expr;
     size_t capacity;
@@ -51,12 +52,13 @@ struct parser {
 struct value {
     bool is_constant;
     struct constant constant;
-    unsigned column; /* Of a constant. */
-    unsigned node;   /* Of anything else. */
+    unsigned node;         /* Unless it is a constant. */
+    struct expr_span span; /* With any brackets around it. */
 };
 
 static enum status advance(struct parser *parser)
 {
+    parser->taken = parser->token.column - 1 + (unsigned)parser->token.length;
     return token_next(parser->text, &parser->token, parser->err);
 }
 
@@ -68,6 +70,11 @@ static bool at(const struct parser *parser, const char *spelling)
 static enum status unexpected(const struct parser *parser, const char *expected)
 {
     return word_unexpected(&parser->token, expected, parser->syntax, parser->err);
+}
+
+static struct expr_span span_since(const struct parser *parser, unsigned column)
+{
+    return (struct expr_span){column - 1, parser->taken};
 }
 
 static const char *keep_name(struct parser *parser, const struct token *token)
@@ -96,7 +103,7 @@ static enum status add_node(struct parser *parser, const struct expr_node *node,
         parser->capacity = capacity;
     }
     expr->nodes[expr->count] = *node;
-    *out = (struct value){.node = (unsigned)expr->count++};
+    *out = (struct value){.node = (unsigned)expr->count++, .span = node->span};
     return STATUS_OK;
 }
 
@@ -104,8 +111,10 @@ static enum status give_node(struct parser *parser, struct value *value)
 {
     if (!value->is_constant)
         return STATUS_OK;
-    struct expr_node node = {
-        .kind = EXPR_NUMBER, .column = value->column, .number = constant_number(value->constant)};
+    struct expr_node node = {.kind = EXPR_NUMBER,
+                             .span = value->span,
+                             .column = value->span.start + 1,
+                             .number = constant_number(value->constant)};
     return add_node(parser, &node, value);
 }
 
@@ -124,9 +133,10 @@ static enum status apply(struct parser *parser, struct expr_node node, struct va
                          const struct value *right)
 {
     const struct value *second = right ? right : left;
+    node.span = (struct expr_span){left->span.start, parser->taken};
     if (node.kind == EXPR_FUNCTION && left->is_constant && second->is_constant &&
         constant_apply(node.function, left->constant, second->constant, &left->constant)) {
-        left->column = right ? left->column : node.column;
+        left->span = node.span;
         return STATUS_OK;
     }
     TRY(add_argument(parser, &node, *left));
@@ -220,22 +230,28 @@ static enum status parse_name_or_call(struct parser *parser, struct value *out)
     } else {
         node.number = word_constant(node.name);
     }
+    node.span = span_since(parser, node.column);
     return add_node(parser, &node, out);
+}
+
+static enum status parse_list(struct parser *parser, struct expr_node list, const char *closing,
+                              struct value *out)
+{
+    TRY(parse_items(parser, &list, closing));
+    list.span = span_since(parser, list.column);
+    return add_node(parser, &list, out);
 }
 
 static enum status parse_brackets(struct parser *parser, struct value *out)
 {
     struct expr_node list = {.kind = EXPR_LIST, .column = parser->token.column};
-    if (at(parser, "[")) {
-        TRY(parse_items(parser, &list, "]"));
-        return add_node(parser, &list, out);
-    }
+    if (at(parser, "["))
+        return parse_list(parser, list, "]", out);
     TRY(advance(parser));
     TRY(parse_expression(parser, out));
     if (parser->syntax == EXPR_SYNTAX_ARRAYS && at(parser, ",")) {
         TRY(add_argument(parser, &list, *out));
-        TRY(parse_items(parser, &list, ")"));
-        return add_node(parser, &list, out);
+        return parse_list(parser, list, ")", out);
     }
     return at(parser, ")") ? advance(parser) : unexpected(parser, "an operator or \")\"");
 }
@@ -244,8 +260,7 @@ static enum status parse_atom(struct parser *parser, struct value *out)
 {
     const struct token *token = &parser->token;
     if (token->kind == TOKEN_NUMBER) {
-        *out =
-            (struct value){.is_constant = true, .constant = token->value, .column = token->column};
+        *out = (struct value){.is_constant = true, .constant = token->value};
         return advance(parser);
     }
     if (token->kind == TOKEN_NAME && !word_is_reserved(token))
@@ -279,13 +294,16 @@ static enum status parse_signed(struct parser *parser, struct value *out)
         operator_node(parser, at(parser, "~") ? FUNCTION_INVERT : FUNCTION_NEGATE);
     TRY(advance(parser));
     TRY(parse_factor(parser, out));
+    out->span = span_since(parser, node.column);
     return plus ? STATUS_OK : apply(parser, node, out, NULL);
 }
 
 /* A power binds tighter than a sign on its left, but its exponent may have one. */
 static enum status parse_power(struct parser *parser, struct value *out)
 {
+    unsigned column = parser->token.column;
     TRY(parse_atom(parser, out));
+    out->span = span_since(parser, column);
     TRY(parse_transposes(parser, out));
     if (!at(parser, "**"))
         return STATUS_OK;
@@ -350,7 +368,7 @@ static enum status parse_expression(struct parser *parser, struct value *out)
 static enum status parse_all(struct parser *parser)
 {
     struct value root;
-    TRY(advance(parser));
+    TRY(token_next(parser->text, &parser->token, parser->err));
     TRY(parse_expression(parser, &root));
     if (parser->token.kind != TOKEN_END)
         return unexpected(parser, "an operator");

@@ -42,9 +42,15 @@ struct number {
     } value;
 };
 
+/* Offsets of bytes in the text; `end` is one past the last. */
+struct expr_span {
+    unsigned start, end;
+};
+
 struct expr_node {
     enum expr_kind kind;
-    unsigned column;      /* From 1, in characters: of the operator, or else of its start. */
+    struct expr_span span; /* A whole expression by itself, with all of the node's arguments. */
+    unsigned column;       /* From 1, in characters: of the operator, or else of its start. */
     struct number number; /* NUMBER; or what a NAME means if nothing shadows it, else dtype NONE. */
     const char *name;     /* NAME and CALL. */
     const char *keyword;  /* If it is an argument that was given as keyword=value. */

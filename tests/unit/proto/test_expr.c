@@ -63,8 +63,7 @@ static void check_trees(enum expr_syntax syntax, const struct example *examples,
         struct text texts[32] = {0};
         for (size_t j = 0; j < expr.count; j++)
             write_node(&expr.nodes[j], texts, &texts[j]);
-        if (strcmp(texts[expr.count - 1].chars, examples[i].expected) != 0)
-            fail_msg("%s is %s", examples[i].text, texts[expr.count - 1].chars);
+        assert_string_equal(texts[expr.count - 1].chars, examples[i].expected);
         for (size_t j = 0; j < expr.count; j++)
             text_free(&texts[j]);
         expr_free(&expr);
@@ -178,6 +177,35 @@ TEST(nodes_have_columns_and_constants_have_values)
     assert_int_equal(expr.nodes[0].number.value.boolean, 1);
     assert_true(expr.nodes[1].number.value.f64 == 3.141592653589793);
     assert_int_equal(expr.nodes[4].number.dtype, DTYPE_NONE);
+    expr_free(&expr);
+}
+
+TEST(each_node_spans_a_whole_expression)
+{
+    const char *text = " (1 + 2) * -( a@b ).T < +f(c, k=[1]) ";
+    static const char *const spans[] = {
+        "a",
+        "b",
+        "a@b",
+        "( a@b ).T",
+        "-( a@b ).T",
+        "(1 + 2)",
+        "(1 + 2) * -( a@b ).T",
+        "c",
+        "1",
+        "[1]",
+        "f(c, k=[1])",
+        "(1 + 2) * -( a@b ).T < +f(c, k=[1])",
+    };
+    struct expr expr;
+    struct error err;
+    assert_ok(expr_parse(text, EXPR_SYNTAX_ARRAYS, &expr, &err));
+    assert_int_equal(expr.count, COUNT_OF(spans));
+    for (size_t i = 0; i < expr.count; i++) {
+        struct expr_span span = expr.nodes[i].span;
+        assert_int_equal(span.end - span.start, strlen(spans[i]));
+        assert_memory_equal(text + span.start, spans[i], strlen(spans[i]));
+    }
     expr_free(&expr);
 }
 
@@ -325,6 +353,7 @@ int main(void)
         cmocka_unit_test(arithmetic_on_numbers_is_done_as_in_python),
         cmocka_unit_test(what_python_raises_on_is_left_undone),
         cmocka_unit_test(nodes_have_columns_and_constants_have_values),
+        cmocka_unit_test(each_node_spans_a_whole_expression),
         cmocka_unit_test(the_array_syntax_has_products_calls_and_lists),
         cmocka_unit_test(errors_give_the_column_and_the_way_out),
         cmocka_unit_test(every_kind_of_nesting_has_the_depth_limit),
