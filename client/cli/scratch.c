@@ -7,24 +7,23 @@
 
 #include "cli/terminal.h"
 
-const char *scratch_name(struct scratch *scratch)
+void scratch_name(struct scratch *scratch)
 {
     uint64_t unique;
     if (getentropy(&unique, sizeof unique) != 0)
         unique = (uintptr_t)scratch;
     snprintf(scratch->name, sizeof scratch->name, "gpuctl-%ld-%016" PRIx64, (long)getpid(), unique);
-    return scratch->name;
 }
 
 void scratch_free(struct cli *cli, const struct scratch *scratch)
 {
-    /* Even one that is not `made` may exist, if only the reply to its upload was lost. */
-    if (!*scratch->name)
+    if (scratch->state == SCRATCH_UNUSED)
         return;
     cli->shielded = true;
     gpuserve_status status = gpuserve_buffer_free(cli->client, scratch->name);
     cli->shielded = false;
-    if (scratch->made && status != GPUSERVE_OK && status != GPUSERVE_ERROR_NOT_FOUND)
+    if (scratch->state == SCRATCH_MADE && status != GPUSERVE_OK &&
+        status != GPUSERVE_ERROR_NOT_FOUND)
         terminal_line(stderr, "gpuctl: a buffer is left behind (%s); free it with `gpuctl rm %s`",
                       gpuserve_client_error(cli->client), scratch->name);
 }

@@ -3,14 +3,20 @@
 
 #include "cli/cli.h"
 
+enum scratch_state {
+    SCRATCH_UNUSED,
+    SCRATCH_ASKED_FOR, /* It may exist even after a failure, if only the reply was lost. */
+    SCRATCH_MADE,
+};
+
 /* A zeroed one is unused. */
 struct scratch {
     char name[48];
-    bool made; /* The user of it sets this once the buffer is known to exist. */
+    enum scratch_state state; /* The user of it keeps this up to date. */
 };
 
-/* Gives it a name that no other buffer has, and returns that. */
-const char *scratch_name(struct scratch *scratch);
+/* Gives it a name that no other buffer has. */
+void scratch_name(struct scratch *scratch);
 
 /* Frees the buffer if there is one, even after Ctrl-C. Warns if it is left behind. */
 void scratch_free(struct cli *cli, const struct scratch *scratch);

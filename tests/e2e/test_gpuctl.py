@@ -17,7 +17,7 @@ import pytest
 
 from harness import PATIENCE, clean_environment, npy_bytes, program, tensor_to_array
 
-COMMANDS = ["info", "put", "get", "ls", "rm", "matmul", "bench"]
+COMMANDS = ["info", "put", "get", "ls", "rm", "matmul", "eval", "bench"]
 ENDLESS_BENCH = ["bench", "matmul", 512, "--iters", 1000000]
 
 

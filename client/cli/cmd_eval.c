@@ -1,0 +1,189 @@
+/* gpuctl eval. */
+#include <string.h>
+
+#include "cli/eval_job.h"
+#include "cli/need.h"
+#include "cli/reply.h"
+#include "cli/result.h"
+#include "cli/table.h"
+#include "cli/terminal.h"
+#include "proto/name.h"
+
+struct eval {
+    struct cli *cli;
+    const char *text;
+    struct expr expr;
+    const char **names; /* Each points into expr, and stands for the operand at its index. */
+    struct operand *operands;
+    size_t count;
+    struct eval_job job;
+};
+
+static bool is_bound(const struct eval *eval, const char *name)
+{
+    for (size_t i = 0; i < eval->count; i++) {
+        if (strcmp(eval->names[i], name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_number(const char *word)
+{
+    char *end;
+    (void)strtod(word, &end);
+    return *end == '\0' && strpbrk(word, "0123456789");
+}
+
+static enum outcome bind_name(struct eval *eval, const char *name, const char *word)
+{
+    enum operand_kind kind = is_number(word) ? OPERAND_JSON : operand_kind_of(word);
+    STEP(operand_parse(&eval->cli->args, word, kind, &eval->operands[eval->count]));
+    eval->names[eval->count++] = name;
+    return OUTCOME_DONE;
+}
+
+/* A name that is not used is refused: mistyped, it would leave a buffer to be used in its place. */
+static enum outcome bind_argument(struct eval *eval, const char *argument)
+{
+    const struct args *args = &eval->cli->args;
+    const char *equals = strchr(argument, '=');
+    if (!equals || equals == argument)
+        return args_misused(args, "'%s' is not NAME=X; an expression with spaces needs quotes",
+                            argument);
+    size_t length = (size_t)(equals - argument);
+    for (size_t i = 0; i < eval->expr.count; i++) {
+        const struct expr_node *node = &eval->expr.nodes[i];
+        if (node->kind != EXPR_NAME || strncmp(node->name, argument, length) != 0 ||
+            node->name[length] != '\0')
+            continue;
+        if (is_bound(eval, node->name))
+            return args_misused(args, "%s= is given twice", node->name);
+        return bind_name(eval, node->name, equals + 1);
+    }
+    return args_misused(args, "the expression has no name '%.*s'", (int)length, argument);
+}
+
+static enum outcome bind_names(struct eval *eval)
+{
+    const struct args *args = &eval->cli->args;
+    eval->names = calloc(eval->expr.count, sizeof *eval->names);
+    eval->operands = calloc(eval->expr.count, sizeof *eval->operands);
+    eval->count = 0;
+    need_memory(eval->names && eval->operands);
+
+    for (int i = 1; i < args->operand_count; i++)
+        STEP(bind_argument(eval, args->operands[i]));
+    for (size_t i = 0; i < eval->expr.count; i++) {
+        const struct expr_node *node = &eval->expr.nodes[i];
+        if (node->kind != EXPR_NAME)
+            continue;
+        if (name_is_temporary(node->name))
+            return args_misused(args, "column %u: a name may not start with _", node->column);
+        if (operand_kind_of(node->name) == OPERAND_FILE && !is_bound(eval, node->name))
+            STEP(bind_name(eval, node->name, node->name));
+    }
+    return operands_check_stdin(args, eval->operands, eval->count);
+}
+
+/* The ops that a step of the plan does, and the part of the expression that the last computes. */
+static void add_step_ops(struct table *table, const struct eval *eval, const json_t *indices)
+{
+    struct text ops = {0};
+    struct expr_span source = {0};
+    size_t position;
+    const json_t *index;
+    json_array_foreach (indices, position, index) {
+        size_t op = (size_t)json_integer_value(index);
+        if (op < eval->job.op_count) {
+            text_printf(&ops, "%s%s", ops.length > 0 ? ", " : "", eval->job.ops[op].op);
+            source = eval->job.ops[op].source;
+        }
+    }
+    table_add(table, "%s", ops.chars ? ops.chars : "");
+    table_add(table, "%.*s", (int)(source.end - source.start), eval->text + source.start);
+    text_free(&ops);
+}
+
+static void print_plan(const struct eval *eval, const json_t *plan)
+{
+    static const char *const headings[] = {"KERNEL", "DISPATCHES", "OPS", "FOR"};
+    struct table table = {.alignment = "lrll"};
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        table_add(&table, "%s", headings[i]);
+    size_t index;
+    const json_t *step;
+    json_array_foreach (json_object_get(plan, "steps"), index, step) {
+        table_add(&table, "%s", reply_string(step, "kernel"));
+        table_add(&table, "%s", reply_text(json_object_get(step, "dispatches")).chars);
+        add_step_ops(&table, eval, json_object_get(step, "ops"));
+    }
+    table_finish(&table);
+
+    const json_t *memory = json_object_get(plan, "memory");
+    terminal_line(stdout, "Memory: %s for the result, %s for temporaries",
+                  reply_size(json_object_get(memory, "outputs_bytes")).chars,
+                  reply_size(json_object_get(memory, "temporaries_bytes")).chars);
+}
+
+/* Files are uploaded all the same, since the plan depends on their shapes and dtypes. */
+static enum outcome explain(const struct eval *eval)
+{
+    const struct cli *cli = eval->cli;
+    const char *reply;
+    json_t *plan;
+    STEP(operands_upload(cli, eval->operands, eval->count));
+    STEP(cli_check(cli, gpuserve_request(cli->client, "POST", "/v1/jobs?explain=true",
+                                         eval->job.json.chars, &reply)));
+    STEP(reply_parse(cli, reply, &plan));
+    if (cli->json)
+        terminal_json(stdout, plan);
+    else
+        print_plan(eval, plan);
+    json_decref(plan);
+    return OUTCOME_DONE;
+}
+
+static enum outcome evaluate(struct eval *eval, struct result *result)
+{
+    struct cli *cli = eval->cli;
+    struct error err;
+    if (expr_parse(eval->text, EXPR_SYNTAX_ARRAYS, &eval->expr, &err) != STATUS_OK)
+        return args_misused(&cli->args, "%s", err.detail);
+    STEP(bind_names(eval));
+    struct eval_params params = {
+        .text = eval->text,
+        .expr = &eval->expr,
+        .names = eval->names,
+        .operands = eval->operands,
+        .count = eval->count,
+        .dtype = cli->args.values[OPTION_EVAL_DTYPE],
+        .out = result_name(result),
+    };
+    if (eval_job_write(&params, &eval->job, &err) != STATUS_OK)
+        return args_misused(&cli->args, "%s", err.detail);
+
+    if (!cli->args.values[OPTION_EVAL_EXPLAIN])
+        return result_compute(cli, result, eval->job.json.chars, eval->operands, eval->count);
+    enum outcome outcome = explain(eval);
+    operands_free(cli, eval->operands, eval->count);
+    return outcome;
+}
+
+enum outcome cmd_eval(struct cli *cli)
+{
+    struct result_options ids = {OPTION_EVAL_OUTPUT, OPTION_EVAL_FORMAT, OPTION_EVAL_OUT,
+                                 OPTION_EVAL_DTYPE};
+    struct result result;
+    STEP(result_parse(cli, ids, &result));
+    if (cli->args.values[OPTION_EVAL_EXPLAIN] && result.path)
+        return args_misused(&cli->args, "--explain computes nothing for -o to write");
+
+    struct eval eval = {.cli = cli, .text = cli->args.operands[0]};
+    enum outcome outcome = evaluate(&eval, &result);
+    eval_job_free(&eval.job);
+    expr_free(&eval.expr);
+    free(eval.names);
+    free(eval.operands);
+    return outcome;
+}

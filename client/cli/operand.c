@@ -1,0 +1,80 @@
+/* An operand on the command line, on its way into a job. */
+#include "cli/operand.h"
+
+#include <string.h>
+
+#include "cli/buffers.h"
+#include "cli/values.h"
+#include "proto/json.h"
+#include "proto/name.h"
+
+enum operand_kind operand_kind_of(const char *word)
+{
+    char first = word[strspn(word, " \t\r\n")];
+    if (first == '[' || first == '{')
+        return OPERAND_JSON;
+    gpuserve_format format = format_of_path(word);
+    bool describes_itself = format != GPUSERVE_FORMAT_DEFAULT && format != GPUSERVE_FORMAT_RAW;
+    bool is_file = strcmp(word, "-") == 0 || strchr(word, '/') || describes_itself;
+    return is_file ? OPERAND_FILE : OPERAND_BUFFER;
+}
+
+enum outcome operand_parse(const struct args *args, const char *word, enum operand_kind kind,
+                           struct operand *out)
+{
+    *out = (struct operand){.kind = kind, .word = word};
+    struct error err;
+    struct json_document document = {0};
+    enum status status = STATUS_OK;
+    switch (kind) {
+    case OPERAND_BUFFER:
+        status = name_check("buffer", word, &err);
+        break;
+    case OPERAND_FILE:
+        scratch_name(&out->upload);
+        break;
+    case OPERAND_JSON:
+        /* It goes into the job as written, to keep its numbers exact, so it must be one value. */
+        status = json_document_load(word, strlen(word), (struct json_limits){0}, &document, &err);
+        json_document_free(&document);
+        break;
+    }
+    return status == STATUS_OK ? OUTCOME_DONE : args_misused(args, "%s", err.detail);
+}
+
+void operand_append(struct text *job, const struct operand *operand)
+{
+    if (operand->kind == OPERAND_JSON)
+        text_append(job, operand->word);
+    else
+        json_append_string(job,
+                           operand->kind == OPERAND_FILE ? operand->upload.name : operand->word);
+}
+
+enum outcome operands_check_stdin(const struct args *args, const struct operand *operands,
+                                  size_t count)
+{
+    size_t readers = 0;
+    for (size_t i = 0; i < count; i++)
+        readers += strcmp(operands[i].word, "-") == 0;
+    return readers > 1 ? args_misused(args, "only one operand can be standard input")
+                       : OUTCOME_DONE;
+}
+
+enum outcome operands_upload(const struct cli *cli, struct operand *operands, size_t count)
+{
+    for (struct operand *operand = operands; operand < operands + count; operand++) {
+        if (operand->kind != OPERAND_FILE)
+            continue;
+        operand->upload.state = SCRATCH_ASKED_FOR;
+        STEP(buffer_upload(cli, operand->upload.name, operand->word, NULL));
+        operand->upload.state = SCRATCH_MADE;
+    }
+    return OUTCOME_DONE;
+}
+
+void operands_free(struct cli *cli, const struct operand *operands, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        scratch_free(cli, &operands[i].upload);
+}

@@ -1,0 +1,26 @@
+/* Runs a job that computes one array, and sends that where the options say. */
+#pragma once
+
+#include "cli/operand.h"
+
+/* A command's own -o, --format, --out and --dtype. */
+struct result_options {
+    enum option_id output, format, out, dtype;
+};
+
+struct result {
+    const char *path; /* Of -o, or NULL. */
+    const char *kept; /* Of --out, or NULL. */
+    struct scratch scratch;
+    gpuserve_get_params download;
+};
+
+MUST_USE enum outcome result_parse(const struct cli *cli, struct result_options ids,
+                                   struct result *out);
+
+/* The buffer that the job must write. */
+const char *result_name(const struct result *result);
+
+/* Uploads the operands' files first, and leaves behind no buffer but that of --out. */
+MUST_USE enum outcome result_compute(struct cli *cli, struct result *result, const char *json,
+                                     struct operand *operands, size_t count);
