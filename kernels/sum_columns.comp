@@ -25,7 +25,7 @@ void main()
             sums += load4(batch, start + i * DEPTH + level, column);
     } else {
         for (uint offset = level; offset < length; offset += DEPTH)
-            sums += load4_padded(batch, start + offset, column, params.columns);
+            sums += load4_padded(batch, start + offset, column, params.columns, SOURCE_SCALAR(0));
     }
 
     thread_sums[thread] = sums;

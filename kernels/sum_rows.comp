@@ -58,7 +58,7 @@ void main()
                 sums += load4(0, row, start + (i * LANES + lane) * 4);
         } else {
             for (uint offset = lane * 4; offset < length; offset += LANES * 4)
-                sums += load4_padded(0, row, start + offset, params.columns);
+                sums += load4_padded(0, row, start + offset, params.columns, SOURCE_SCALAR(0));
         }
     }
 

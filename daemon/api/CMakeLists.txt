@@ -8,7 +8,7 @@ add_library(
   # Models
   model_head.c model_put.c
   # Jobs
-  bench_print.c bench_read.c field.c job_print.c job_read.c jobs.c op_read.c
+  bench_print.c bench_read.c field.c job_print.c job_read.c jobs.c op_read.c plan_print.c
   # The daemon itself
   device.c health.c)
 target_link_libraries(gpuserve_api PUBLIC gpuserve_bench gpuserve_engine)

@@ -2,6 +2,7 @@
 #include "api/field.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,11 +67,9 @@ static bool is_name(const json_t *value)
            strcmp(text, "-Infinity") != 0;
 }
 
-enum status field_read_operand(const struct reader *reader, const json_t *value,
-                               const struct operand **out, struct error *err)
+static enum status read_operand(const struct reader *reader, const json_t *value,
+                                struct operand *operand, struct error *err)
 {
-    struct operand *operand = ARENA_NEW(reader->arena, struct operand, 1);
-    *out = operand;
     if (is_name(value)) {
         operand->kind = OPERAND_NAME;
         return field_read_name(reader, value, &operand->name, err);
@@ -83,6 +82,75 @@ enum status field_read_operand(const struct reader *reader, const json_t *value,
     operand->tensor.type = tensor.type;
     operand->tensor.data = arena_copy(reader->arena, tensor.data, array_bytes(&tensor.type));
     free(tensor.data);
+    return STATUS_OK;
+}
+
+enum status field_read_operand(const struct reader *reader, const json_t *value,
+                               const struct operand **out, struct error *err)
+{
+    struct operand *operand = ARENA_NEW(reader->arena, struct operand, 1);
+    *out = operand;
+    return read_operand(reader, value, operand, err);
+}
+
+enum status field_read_operands(const struct reader *reader, const json_t *value,
+                                const struct operands **out, struct error *err)
+{
+    if (!json_is_array(value))
+        return field_refuse(value, "an array of operands", err);
+    size_t count = json_array_size(value);
+    struct operand *items = ARENA_NEW(reader->arena, struct operand, count);
+    *out = arena_copy(reader->arena, &(struct operands){items, count}, sizeof **out);
+    for (size_t i = 0; i < count; i++)
+        if (read_operand(reader, json_array_get(value, i), &items[i], err) != STATUS_OK)
+            return error_within(err, "/%zu", i);
+    return STATUS_OK;
+}
+
+static enum status check_input_key(const char *key, struct error *err)
+{
+    if (name_check_operand(key, err) == STATUS_OK && !isdigit((unsigned char)key[0]) && !strchr(key, '-'))
+        return STATUS_OK;
+    return error_set(err, STATUS_INVALID_ARGUMENT,
+                     "an expression cannot say \"%.64s\"; use letters, digits, _ and dots, with no "
+                     "digit first",
+                     key);
+}
+
+enum status field_read_inputs(const struct reader *reader, const json_t *value,
+                              const struct inputs **out, struct error *err)
+{
+    if (!json_is_object(value))
+        return field_refuse(value, "an object of operands, by the names that expr has for them", err);
+    size_t count = json_object_size(value);
+    if (count > EXPR_MAX_NODES)
+        return error_set(err, STATUS_TOO_LARGE, "there are %zu, and an expression can use %d at most",
+                         count, EXPR_MAX_NODES);
+    const char **keys = ARENA_NEW(reader->arena, const char *, count);
+    struct operand *items = ARENA_NEW(reader->arena, struct operand, count);
+    *out = arena_copy(reader->arena, &(struct inputs){keys, {items, count}}, sizeof **out);
+
+    const char *key = NULL;
+    json_t *item = NULL;
+    json_object_foreach ((json_t *)value, key, item) {
+        TRY(check_input_key(key, err));
+        *keys++ = arena_string(reader->arena, key);
+        TRY(field_within(read_operand(reader, item, items++, err), key, err));
+    }
+    return STATUS_OK;
+}
+
+enum status field_read_number(const struct reader *reader, const json_t *value,
+                              const struct number **out, struct error *err)
+{
+    if (!json_is_number(value))
+        return field_refuse(value, "a number", err);
+    struct operand operand;
+    TRY(read_operand(reader, value, &operand, err));
+    struct number *number = ARENA_NEW(reader->arena, struct number, 1);
+    number->dtype = operand.tensor.type.dtype;
+    memcpy(&number->value, operand.tensor.data, dtype_size(number->dtype));
+    *out = number;
     return STATUS_OK;
 }
 
@@ -110,6 +178,52 @@ enum status field_read_integers(const struct reader *reader, const json_t *value
         if (read_integer(json_array_get(value, i), &items[i], err) != STATUS_OK)
             return error_within(err, "/%zu", i);
     return STATUS_OK;
+}
+
+enum status field_read_integer(const struct reader *reader, const json_t *value,
+                               const int64_t **out, struct error *err)
+{
+    int64_t *integer = ARENA_NEW(reader->arena, int64_t, 1);
+    *out = integer;
+    return read_integer(value, integer, err);
+}
+
+static enum status read_slice(const struct reader *reader, const json_t *value,
+                              struct slice_bounds *out, struct error *err)
+{
+    const int64_t **parts[] = {&out->start, &out->stop, &out->step};
+    size_t count = json_array_size(value);
+    if (!json_is_null(value) && count != 2 && count != 3)
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "each slice is [start, stop], [start, stop, step] or null");
+    for (size_t i = 0; i < count; i++) {
+        const json_t *part = json_array_get(value, i);
+        if (!json_is_null(part) && field_read_integer(reader, part, parts[i], err) != STATUS_OK)
+            return error_within(err, "/%zu", i);
+    }
+    return STATUS_OK;
+}
+
+enum status field_read_slices(const struct reader *reader, const json_t *value,
+                              const struct slices **out, struct error *err)
+{
+    if (!json_is_array(value))
+        return field_refuse(value, "an array with a slice for each leading axis", err);
+    size_t count = json_array_size(value);
+    struct slice_bounds *items = ARENA_NEW(reader->arena, struct slice_bounds, count);
+    *out = arena_copy(reader->arena, &(struct slices){items, count}, sizeof **out);
+    for (size_t i = 0; i < count; i++)
+        if (read_slice(reader, json_array_get(value, i), &items[i], err) != STATUS_OK)
+            return error_within(err, "/%zu", i);
+    return STATUS_OK;
+}
+
+enum status field_read_choice(const struct reader *reader, const json_t *value, const bool **out,
+                              struct error *err)
+{
+    bool *flag = ARENA_NEW(reader->arena, bool, 1);
+    *out = flag;
+    return field_read_flag(reader, value, flag, err);
 }
 
 enum status field_read_dtype(const struct reader *reader, const json_t *value, enum dtype *out,

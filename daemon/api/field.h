@@ -6,14 +6,27 @@
 #include "plan/op.h"
 #include "proto/json.h"
 
+/* Counts a job's ops, those inside others included. */
+struct op_budget {
+    uint64_t used, limit;
+};
+
 struct reader {
     const struct json_document *document;
+    struct op_budget *ops;
     struct arena *arena; /* Holds what is read, so none of it borrows from the document. */
 };
 
 /* The types of proto/ops.def and bench/options.def. A new one is a reader and a line here. */
 #define READ_OPERAND field_read_operand
 #define READ_INTEGERS field_read_integers
+#define READ_OPERANDS field_read_operands
+#define READ_INPUTS field_read_inputs
+#define READ_INTEGER field_read_integer
+#define READ_NUMBER field_read_number
+#define READ_SLICES field_read_slices
+#define READ_NAME field_read_name
+#define READ_CHOICE field_read_choice
 #define READ_WORD field_read_word
 #define READ_DTYPE field_read_dtype
 #define READ_FLAG field_read_flag
@@ -24,6 +37,18 @@ MUST_USE enum status field_read_operand(const struct reader *reader, const json_
                                         const struct operand **out, struct error *err);
 MUST_USE enum status field_read_integers(const struct reader *reader, const json_t *value,
                                          const struct integers **out, struct error *err);
+MUST_USE enum status field_read_operands(const struct reader *reader, const json_t *value,
+                                         const struct operands **out, struct error *err);
+MUST_USE enum status field_read_inputs(const struct reader *reader, const json_t *value,
+                                       const struct inputs **out, struct error *err);
+MUST_USE enum status field_read_integer(const struct reader *reader, const json_t *value,
+                                        const int64_t **out, struct error *err);
+MUST_USE enum status field_read_number(const struct reader *reader, const json_t *value,
+                                       const struct number **out, struct error *err);
+MUST_USE enum status field_read_slices(const struct reader *reader, const json_t *value,
+                                       const struct slices **out, struct error *err);
+MUST_USE enum status field_read_choice(const struct reader *reader, const json_t *value,
+                                       const bool **out, struct error *err);
 MUST_USE enum status field_read_word(const struct reader *reader, const json_t *value,
                                      const char **out, struct error *err);
 /* Of a buffer or a temporary. */

@@ -44,6 +44,8 @@ static void write_error(struct text *out, const struct error *error)
     write_object(out, "error");
     write_string(out, "code", status_code(error->status));
     write_string(out, "detail", error->detail);
+    if (error->pointer[0])
+        write_string(out, "pointer", error->pointer);
     write_object_end(out);
 }
 
@@ -70,6 +72,8 @@ void job_print(struct text *out, const struct job_view *view)
         write_error(out, &status->error);
     write_real(out, "progress", view->progress);
     write_count(out, "dispatches", status->dispatches);
+    if (status->repeats)
+        write_count(out, "iterations", status->iterations);
     write_strings(out, "kernels", status->kernels, status->kernel_count);
     write_timing(out, status);
     if (status->state == JOB_DONE && status->routine)

@@ -1,7 +1,6 @@
 /* A job, from the JSON that its author wrote. */
 #include "api/job_read.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "api/bench.h"
@@ -50,12 +49,21 @@ static enum status read_encoding(const struct reader *reader, const json_t *valu
     return STATUS_OK;
 }
 
+static enum status read_fuse(const struct reader *reader, const json_t *value,
+                             struct job_request *out, struct error *err)
+{
+    bool fuse = true;
+    TRY(field_read_flag(reader, value, &fuse, err));
+    out->program.unfused = !fuse;
+    return STATUS_OK;
+}
+
 /* The job's own fields, besides its ops. */
 static const struct option {
     const char *key;
     enum status (*read)(const struct reader *reader, const json_t *value, struct job_request *out,
                         struct error *err);
-} options[] = {{"return", read_return}, {"label", read_label}, {"encoding", read_encoding}};
+} options[] = {{"return", read_return}, {"label", read_label}, {"encoding", read_encoding}, {"fuse", read_fuse}};
 
 static bool is_bench(const json_t *op)
 {
@@ -72,50 +80,28 @@ static enum status read_only_op(const struct reader *reader, const json_t *value
         return bench_read_options(reader, value, others, bench, err);
     }
     struct op *op = ARENA_NEW(reader->arena, struct op, 1);
-    out->program.ops = op;
-    out->program.op_count = 1;
+    out->program.ops = (struct ops){op, 1};
     return op_read(reader, value, others, op, err);
 }
 
-static enum status check_op_list(const json_t *list, uint64_t max_ops, struct error *err)
+static enum status read_op_list(const struct reader *reader, const json_t *list,
+                                struct job_request *out, struct error *err)
 {
     if (!list)
         return error_set(err, STATUS_BAD_REQUEST,
                          "missing; a job needs a list of \"ops\", or the \"op\" of a single one");
-    if (!json_is_array(list))
-        return field_refuse(list, "an array of ops", err);
-    if (json_array_size(list) == 0)
-        return error_set(err, STATUS_INVALID_ARGUMENT, "empty; a job needs at least one op");
-    if (json_array_size(list) > max_ops)
-        return error_set(err, STATUS_TOO_LARGE,
-                         "the job has %zu, and the limit is %" PRIu64
-                         "; split the job, or raise --max-ops",
-                         json_array_size(list), max_ops);
-    return STATUS_OK;
-}
-
-static enum status read_op_list(const struct reader *reader, const json_t *list, uint64_t max_ops,
-                                struct job_request *out, struct error *err)
-{
-    static const char *const op_key = "op";
-    const struct keys others = {&op_key, 1};
-    TRY(field_within(check_op_list(list, max_ops, err), "ops", err));
-    size_t count = json_array_size(list);
-    if (count == 1)
-        return read_only_op(reader, json_array_get(list, 0), others, out, err) == STATUS_OK
+    const json_t *first = json_array_get(list, 0);
+    if (json_array_size(list) == 1 && is_bench(first))
+        return read_only_op(reader, first, (struct keys){(const char *[]){"op"}, 1}, out, err) == STATUS_OK
                    ? STATUS_OK
-                   : error_within(err, "/ops/0");
-
-    struct op *ops = ARENA_NEW(reader->arena, struct op, count);
-    for (size_t i = 0; i < count; i++)
-        if (op_read(reader, json_array_get(list, i), others, &ops[i], err) != STATUS_OK)
-            return error_within(err, "/ops/%zu", i);
-    out->program.ops = ops;
-    out->program.op_count = count;
+                   : error_within(err, "/0");
+    const struct ops *ops = NULL;
+    TRY(op_read_list(reader, list, &ops, err));
+    out->program.ops = *ops;
     return STATUS_OK;
 }
 
-static enum status read_ops(const struct reader *reader, const json_t *job, uint64_t max_ops,
+static enum status read_ops(const struct reader *reader, const json_t *job,
                             struct job_request *out, struct error *err)
 {
     const char *keys[COUNT_OF(options) + 1] = {"op"};
@@ -127,7 +113,7 @@ static enum status read_ops(const struct reader *reader, const json_t *job, uint
     if (out->single_op)
         return read_only_op(reader, job, job_keys, out, err);
     TRY(field_check_keys(job, (struct keys){(const char *[]){"ops"}, 1}, job_keys, err));
-    return read_op_list(reader, field_get(job, "ops"), max_ops, out, err);
+    return field_within(read_op_list(reader, field_get(job, "ops"), out, err), "ops", err);
 }
 
 enum status job_read(const struct reader *reader, const json_t *value, uint64_t max_ops,
@@ -136,7 +122,9 @@ enum status job_read(const struct reader *reader, const json_t *value, uint64_t 
     *out = (struct job_request){0};
     if (!json_is_object(value))
         return field_refuse(value, "one job, which is an object", err);
-    TRY(read_ops(reader, value, max_ops, out, err));
+    struct reader counting = *reader;
+    counting.ops = &(struct op_budget){.limit = max_ops};
+    TRY(read_ops(&counting, value, out, err));
     for (const struct option *option = options; option < options + COUNT_OF(options); option++) {
         const json_t *field = field_get(value, option->key);
         if (field)

@@ -3,6 +3,7 @@
 #include "api/job_print.h"
 #include "api/job_read.h"
 #include "api/json_body.h"
+#include "api/plan_print.h"
 #include "api/query.h"
 #include "api/reply.h"
 
@@ -10,6 +11,7 @@ enum { DEFAULT_WAIT_SECONDS = 30 };
 
 struct job_call {
     double wait;
+    bool explain;
     struct text body;
     struct arena request_arena;
     struct job_request request;
@@ -69,7 +71,9 @@ static void close_job_call(struct call *call)
 
 static enum status open_submit(struct call *call, struct error *err)
 {
+    struct job_call *state = call->state;
     TRY(read_wait(call, DEFAULT_WAIT_SECONDS, err));
+    TRY(query_flag(&call->target, "explain", &state->explain, err));
     return json_body_check_length(call->settings, call->body_length, err);
 }
 
@@ -96,16 +100,35 @@ static enum status parse_job(void *context, struct error *err)
     return status;
 }
 
-static enum status submit(struct call *call, const struct job_request *request, struct job **out,
-                          struct error *err)
+static struct job_params params_of(const struct call *call, const struct job_request *request)
 {
-    struct job_params params = {
+    return (struct job_params){
         .namespace = call->namespace,
         .label = request->label,
         .program = request->bench ? NULL : &request->program,
         .max_returned_elements = call->settings->max_reply_elements,
         .base64 = request->base64,
     };
+}
+
+static enum status explain(struct call *call, struct error *err)
+{
+    struct job_call *state = call->state;
+    if (state->request.bench)
+        return error_set(err, STATUS_UNSUPPORTED, "a benchmark has no one plan; leave out ?explain=");
+    const struct job_params params = params_of(call, &state->request);
+    struct plan plan;
+    if (job_explain(call->engine, &params, &state->request_arena, &plan, err) != STATUS_OK)
+        return job_request_locate(&state->request, err);
+    plan_print(&call->reply.body, &plan);
+    reply_json(&call->reply, HTTP_OK);
+    return STATUS_OK;
+}
+
+static enum status submit(struct call *call, const struct job_request *request, struct job **out,
+                          struct error *err)
+{
+    struct job_params params = params_of(call, request);
     if (request->bench && bench_create(request->bench, engine_caps(call->engine),
                                        engine_stats(call->engine).memory.limit_bytes,
                                        &params.routine, err) != STATUS_OK)
@@ -118,6 +141,8 @@ static enum status answer_submit(struct call *call, struct error *err)
     struct job_call *state = call->state;
     if (!state->job) {
         TRY(call_work(call, parse_job, call, json_body_is_slow(&state->body), err));
+        if (state->explain)
+            return explain(call, err);
         if (submit(call, &state->request, &state->job, err) != STATUS_OK)
             return job_request_locate(&state->request, err);
         arena_free(&state->request_arena);

@@ -1,10 +1,13 @@
 /* One op, from JSON. Nothing here knows any op by name. */
 #include "api/op_read.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "api/bench.h"
 #include "proto/name.h"
+
+#define READ_OPS op_read_list
 
 /* A function for each field, so that the compiler checks its type against the member's. */
 #define OP(name, text)
@@ -102,4 +105,28 @@ enum status op_read(const struct reader *reader, const json_t *object, struct ke
     const json_t *name = field_get(object, "out");
     return name ? field_within(field_read_name(reader, name, &out->out, err), "out", err)
                 : STATUS_OK;
+}
+
+enum status op_read_list(const struct reader *reader, const json_t *list, const struct ops **out,
+                         struct error *err)
+{
+    if (!json_is_array(list))
+        return field_refuse(list, "an array of ops", err);
+    size_t count = json_array_size(list);
+    if (count == 0)
+        return error_set(err, STATUS_INVALID_ARGUMENT, "empty; there must be at least one op");
+    reader->ops->used += count;
+    if (reader->ops->used > reader->ops->limit)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "the job has %" PRIu64 ", and the limit is %" PRIu64
+                         "; split the job, or raise --max-ops",
+                         reader->ops->used, reader->ops->limit);
+
+    struct op *items = ARENA_NEW(reader->arena, struct op, count);
+    *out = arena_copy(reader->arena, &(struct ops){items, count}, sizeof **out);
+    const struct keys others = {(const char *[]){"op"}, 1};
+    for (size_t i = 0; i < count; i++)
+        if (op_read(reader, json_array_get(list, i), others, &items[i], err) != STATUS_OK)
+            return error_within(err, "/%zu", i);
+    return STATUS_OK;
 }

@@ -7,3 +7,7 @@
  * op stands for the job. *out starts zeroed. An error's pointer is relative to `object`. */
 MUST_USE enum status op_read(const struct reader *reader, const json_t *object, struct keys others,
                              struct op *out, struct error *err);
+
+/* An array of at least one op, counted against the reader's budget. */
+MUST_USE enum status op_read_list(const struct reader *reader, const json_t *list,
+                                  const struct ops **out, struct error *err);

@@ -57,7 +57,7 @@ static enum status perform(struct run *run, struct trial *trial, struct error *e
     TRY(stream_upload(run->proxy, "b", &trial->b, &trial->upload_ns, err));
     run_progress(run, 0.1);
     TRY(prepare_reference(run, trial, err));
-    TRY(measure_program(run, &(struct program){.ops = &op, .op_count = 1}, &trial->result, err));
+    TRY(measure_program(run, &(struct program){.ops = {&op, 1}}, &trial->result, err));
     TRY(stream_download(run->proxy, "c", check_chunk, trial, &trial->download_ns, err));
     TRY(matmul_check_finish(trial->check, &trial->result.max_error, err));
     trial->result.verified = true;

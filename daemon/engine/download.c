@@ -56,7 +56,7 @@ enum status download_prepare(struct download *download, struct array_type *out, 
     waiter_leave(waiter);
     version_fall_back(&download->version);
     struct version *version = download->version;
-    if (!version)
+    if (!version || (version->absent && version->state == VERSION_READY))
         return error_set(err, STATUS_NOT_FOUND,
                          "there is no buffer \"%s\": the job that was to create it never started",
                          download->name);

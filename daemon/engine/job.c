@@ -76,6 +76,12 @@ enum status job_submit(struct engine *engine, const struct job_params *params, s
     return STATUS_OK;
 }
 
+enum status job_explain(struct engine *engine, const struct job_params *params, struct arena *arena,
+                        struct plan *out, struct error *err)
+{
+    return run_plan(engine, params, true, arena, out, err);
+}
+
 enum status job_find(struct engine *engine, const char *namespace, const char *id, struct job **out,
                      struct error *err)
 {

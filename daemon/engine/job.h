@@ -3,7 +3,7 @@
 
 #include "base/waiter.h"
 #include "engine/engine.h"
-#include "plan/op.h"
+#include "plan/plan.h"
 
 struct job;
 
@@ -51,6 +51,8 @@ struct job_status {
     const char *const *kernels; /* The names of those that it runs. */
     size_t kernel_count;
     uint64_t dispatches;
+    bool repeats;        /* It is done, and had a loop. */
+    uint64_t iterations; /* The turns of its outermost loops, together. */
     uint64_t queue_ns, compile_ns, gpu_ns, total_ns;
 };
 
@@ -58,6 +60,10 @@ struct job_status {
  * until job_release. */
 MUST_USE enum status job_submit(struct engine *engine, const struct job_params *params,
                                 struct job **out, struct error *err);
+
+/* Checks and plans a program as job_submit would, and does nothing else. */
+MUST_USE enum status job_explain(struct engine *engine, const struct job_params *params,
+                                 struct arena *arena, struct plan *out, struct error *err);
 
 /* The caller holds *out. STATUS_EXPIRED for an id that was once valid, as far as can be told. */
 MUST_USE enum status job_find(struct engine *engine, const char *namespace, const char *id,

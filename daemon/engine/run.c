@@ -31,7 +31,7 @@ size_t run_memory_count(const struct run *run)
 
 static uint64_t scratch_bytes(const struct run *run)
 {
-    return run->plan.scratch_bytes + (run->host_offsets.returns - run->host_offsets.params);
+    return run->plan.scratch_bytes + (run->host_offsets.statuses - run->host_offsets.params);
 }
 
 struct run_memory run_memory(struct run *run, size_t index)
@@ -44,6 +44,28 @@ struct run_memory run_memory(struct run *run, size_t index)
                                &version->contents, array_bytes(&version->type)};
 }
 
+struct version *run_memory_base(const struct run *run, size_t index)
+{
+    const struct plan *plan = &run->plan;
+    bool has_base = index < plan->outputs.count && plan->outputs.items[index].has_base;
+    return has_base ? run->inputs[plan->outputs.items[index].base].version : NULL;
+}
+
+static double count_dispatches(const struct plan *plan)
+{
+    double *before = alloc_zeroed(plan->steps.count, sizeof *before);
+    double count = 0;
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const struct plan_step *step = &plan->steps.items[i];
+        before[i] = count;
+        count += (double)plan_step_dispatches(step);
+        if (step->loop)
+            count += (count - before[step->loop->first_step]) * (step->loop->max_turns - 1);
+    }
+    free(before);
+    return count;
+}
+
 static void measure(struct run *run)
 {
     const struct plan *plan = &run->plan;
@@ -51,10 +73,11 @@ static void measure(struct run *run)
     run->host_offsets.params = offset;
     for (size_t i = 0; i < plan->steps.count; i++) {
         const struct plan_step *step = &plan->steps.items[i];
-        run->dispatch_count += divide_up(step->groups, step->groups_per_dispatch);
         if (!plan_params_fit_push(engine_caps(run->engine), step->param_bytes))
             offset += step->param_bytes;
     }
+    run->host_offsets.statuses = offset;
+    offset += plan->status_count * sizeof(struct plan_status);
     run->host_offsets.returns = offset;
     for (size_t i = 0; i < plan->returns.count; i++)
         offset += plan->returns.items[i].region.size;
@@ -62,19 +85,32 @@ static void measure(struct run *run)
     if (run->engine->guard_memory)
         offset += run_memory_count(run) * 2 * GUARD_BYTES;
     run->host_offsets.end = offset;
+    run->dispatch_count = count_dispatches(plan);
 }
 
 static enum status check_fits(const struct run *run, struct error *err)
 {
     const struct plan *plan = &run->plan;
-    uint64_t total = scratch_bytes(run);
+    uint64_t total = scratch_bytes(run) + plan_output_bytes(plan);
     for (size_t i = 0; i < plan->inputs.count; i++)
         total += array_bytes(&plan->inputs.items[i].type);
-    for (size_t i = 0; i < plan->outputs.count; i++)
-        total += array_bytes(&plan->outputs.items[i].type);
     TRY(pool_check(run->engine->memory, "this job", total, scratch_bytes(run), err));
     return pool_check(run->engine->host_memory, "this job's inline data", run->host_offsets.end,
                       run->host_offsets.end, err);
+}
+
+enum status run_plan(struct engine *engine, const struct job_params *params, bool explain,
+                     struct arena *arena, struct plan *out, struct error *err)
+{
+    const struct plan_params planning = {
+        .program = params->program,
+        .caps = engine_caps(engine),
+        .lookup = look_up,
+        .context = &(struct lookup){&engine->store, params->namespace},
+        .max_returned_elements = params->max_returned_elements,
+        .explain = explain,
+    };
+    return plan_build(&planning, arena, out, err);
 }
 
 enum status run_create(struct engine *engine, const struct job_params *params, struct run **out,
@@ -82,14 +118,7 @@ enum status run_create(struct engine *engine, const struct job_params *params, s
 {
     struct run *run = NEW(struct run);
     run->engine = engine;
-    const struct plan_params planning = {
-        .program = params->program,
-        .caps = engine_caps(engine),
-        .lookup = look_up,
-        .context = &(struct lookup){&engine->store, params->namespace},
-        .max_returned_elements = params->max_returned_elements,
-    };
-    enum status status = plan_build(&planning, &run->arena, &run->plan, err);
+    enum status status = run_plan(engine, params, false, &run->arena, &run->plan, err);
     if (status == STATUS_OK) {
         measure(run);
         status = check_fits(run, err);
@@ -129,6 +158,13 @@ void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE]
         memcpy(run->outputs[i]->writer, id, JOB_ID_SIZE);
         store_put(&engine->store, namespace, plan->outputs.items[i].name, run->outputs[i]);
     }
+    run->takes_over = ARENA_NEW(&run->arena, bool, run_memory_count(run));
+    run->frees = ARENA_NEW(&run->arena, struct version *, plan->frees.count);
+    for (size_t i = 0; i < plan->frees.count; i++) {
+        run->frees[i] = version_create(&(struct array_type){0});
+        run->frees[i]->absent = true;
+        store_put(&engine->store, namespace, plan->frees.items[i], run->frees[i]);
+    }
     run->kernels = ARENA_NEW(&run->arena, struct kernel *, plan->kernels.count);
     for (size_t i = 0; i < plan->kernels.count; i++)
         run->kernels[i] = kernel_hold(engine->kernels, &plan->kernels.items[i]);
@@ -161,12 +197,25 @@ enum status run_await_inputs(struct run *run, struct error *err)
     return status;
 }
 
+/* Whether nothing will read a memory's base after the work that has been sent so far. */
+static bool can_take_over(const struct run *run, size_t index, uint64_t guard)
+{
+    const struct version *base = run_memory_base(run, index);
+    if (!base || base->contents.offset != base->block.extent.offset + guard)
+        return false;
+    size_t own_holds = 1 + (run->outputs[index]->previous == base);
+    return base->holders == own_holds + base->sent_holders;
+}
+
 static enum status take_memory(struct run *run, struct error *err)
 {
     struct engine *engine = run->engine;
     uint64_t guard = engine->guard_memory ? GUARD_BYTES : 0;
     for (size_t i = 0; i < run_memory_count(run); i++) {
         struct run_memory memory = run_memory(run, i);
+        run->takes_over[i] = !memory.block->home && can_take_over(run, i, guard);
+        if (run->takes_over[i])
+            continue;
         TRY(pool_take(engine->memory, memory.size + 2 * guard, run->owner, memory.block, err));
         *memory.contents = extent_part(memory.block->extent, guard, memory.size);
     }
@@ -184,6 +233,11 @@ enum status run_claim(struct run *run, struct error *err)
 
 void run_mark_outputs(struct run *run, enum version_state state)
 {
+    /* Freeing takes no work, so it is done as soon as the run starts. */
+    for (size_t i = 0; i < run->plan.frees.count; i++) {
+        version_enter(run->frees[i], state == VERSION_ABANDONED ? state : VERSION_READY);
+        store_fall_back(&run->engine->store, run->namespace, run->plan.frees.items[i]);
+    }
     for (size_t i = 0; i < run->plan.outputs.count; i++) {
         version_enter(run->outputs[i], state);
         if (state == VERSION_ABANDONED) {
@@ -193,8 +247,30 @@ void run_mark_outputs(struct run *run, enum version_state state)
     }
 }
 
+static void count_sent_holders(struct run *run, bool sent)
+{
+    if (run->sent == sent)
+        return;
+    run->sent = sent;
+    size_t inputs = run->plan.inputs.count;
+    for (size_t i = 0; i < inputs + run->plan.outputs.count; i++) {
+        struct version *version = i < inputs ? run->inputs[i].version : run->outputs[i - inputs];
+        version->sent_holders = sent ? version->sent_holders + 1 : version->sent_holders - 1;
+    }
+}
+
+void run_mark_sent(struct run *run)
+{
+    count_sent_holders(run, true);
+    if (run->plan.checks.count == 0)
+        run_mark_outputs(run, VERSION_SENT);
+}
+
 void run_destroy(struct run *run)
 {
+    count_sent_holders(run, false);
+    for (size_t i = 0; i < run->plan.frees.count; i++)
+        version_release(run->frees[i]);
     for (size_t i = 0; i < run->plan.inputs.count; i++) {
         waiter_leave(&run->inputs[i].waiter);
         version_release(run->inputs[i].version);

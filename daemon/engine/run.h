@@ -23,21 +23,26 @@ struct run {
 
     struct run_input *inputs;
     struct version **outputs;
+    bool *takes_over; /* For each memory: whether it gets its base's block, rather than a copy. */
+    struct version **frees;
     struct kernel **kernels;
 
     /* The host block starts with the constants, and then has these parts. */
     struct block host;
     struct {
-        uint64_t params, returns, guards, end;
+        uint64_t params, statuses, returns, guards, end;
     } host_offsets;
     struct block scratch_block;
     struct extent scratch; /* The plan's, and then the params that do not fit push constants. */
 
     struct dispatch *dispatches; /* Each step's, whole. */
-    uint64_t dispatch_count;     /* After cutting. */
+    double dispatch_count;       /* After cutting, with every loop run to its limit. */
     uint64_t dispatches_cut;
     size_t next_step;
     uint32_t next_group;
+    uint32_t *turns;                /* Of each loop that is under way, by its status. */
+    const struct plan_step *paused; /* The end of a loop that may be over. */
+    bool sent;
 };
 
 /* Some of a run's commands, which its sender frees with slice_free. */
@@ -46,9 +51,14 @@ struct slice {
     struct arena arena;
     uint64_t dispatches;
     double progress; /* Of the run, once this is done. */
+    bool pauses; /* No more can be cut until this is done: then call run_resume. */
     bool last;
     struct job *job; /* For the sender's use. */
 };
+
+/* Only plans it, against the store as it stands. */
+MUST_USE enum status run_plan(struct engine *engine, const struct job_params *params, bool explain,
+                              struct arena *arena, struct plan *out, struct error *err);
 
 /* Plans the program, and refuses one that could never fit in memory. Changes nothing else. */
 MUST_USE enum status run_create(struct engine *engine, const struct job_params *params,
@@ -75,7 +85,13 @@ void run_start(struct run *run);
 struct slice *run_cut_slice(struct run *run);
 void slice_free(struct slice *slice);
 
-/* After the last slice is done: checks the guards, and copies the returned values into `arena`. */
+bool run_is_paused(const struct run *run);
+void run_resume(struct run *run);
+
+/* After the last slice is sent. Lets readers of its buffers follow it, unless it may yet fail. */
+void run_mark_sent(struct run *run);
+
+/* After the last slice is done: checks the guards and statuses, and copies the returned values into `arena`. */
 MUST_USE enum status run_collect(struct run *run, struct arena *arena, struct job_status *status,
                                  struct error *err);
 
@@ -95,3 +111,6 @@ struct run_memory {
 
 size_t run_memory_count(const struct run *run);
 struct run_memory run_memory(struct run *run, size_t index);
+
+/* The version whose contents a memory must start with, or NULL. */
+struct version *run_memory_base(const struct run *run, size_t index);

@@ -1,4 +1,5 @@
 /* Turns a run that has its memory into commands for the device, and reads back what they left. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,6 +79,15 @@ static struct dispatch resolve_step(struct run *run, const struct plan_step *ste
 void run_start(struct run *run)
 {
     const struct plan *plan = &run->plan;
+    for (size_t i = 0; i < plan->outputs.count; i++) {
+        if (run->takes_over[i]) {
+            struct version *base = run_memory_base(run, i);
+            run->outputs[i]->block = base->block;
+            run->outputs[i]->contents = base->contents;
+            base->block = (struct block){0};
+        }
+    }
+    run->turns = ARENA_NEW(&run->arena, uint32_t, plan->status_count);
     memcpy(extent_mapped(run->host.extent), plan->constants, plan->constant_bytes);
     run->dispatches = ARENA_NEW(&run->arena, struct dispatch, plan->steps.count);
     uint64_t host_offset = run->host_offsets.params;
@@ -94,22 +104,78 @@ static void add(struct command_list *list, struct command command)
 
 static void add_opening(struct run *run, struct command_list *list)
 {
-    if (run->engine->guard_memory)
-        for (size_t i = 0; i < run_memory_count(run); i++)
-            add(list, guard_poison(run_memory(run, i).block));
+    for (size_t i = 0; i < run_memory_count(run); i++) {
+        struct run_memory memory = run_memory(run, i);
+        const struct version *base = run_memory_base(run, i);
+        if (run->engine->guard_memory && !run->takes_over[i])
+            add(list, guard_poison(memory.block));
+        if (base && !run->takes_over[i])
+            add(list, command_copy(*memory.contents, base->contents));
+    }
 
     uint64_t constants = run->plan.constant_bytes;
     add(list, command_copy(extent_part(run->scratch, 0, constants),
                            extent_part(run->host.extent, 0, constants)));
     uint64_t offset = run->host_offsets.params;
-    uint64_t size = run->host_offsets.returns - offset;
+    uint64_t size = run->host_offsets.statuses - offset;
     add(list, command_copy(params_on_device(run, offset, size),
                            extent_part(run->host.extent, offset, size)));
 }
 
+static void add_status_read(const struct run *run, struct command_list *list)
+{
+    uint64_t size = run->host_offsets.returns - run->host_offsets.statuses;
+    add(list, command_copy(extent_part(run->host.extent, run->host_offsets.statuses, size),
+                           extent_part(run->scratch, 0, size)));
+}
+
+static struct plan_status status_on_host(const struct run *run, uint32_t index)
+{
+    struct plan_status status;
+    memcpy(&status, extent_mapped(run->host.extent) + run->host_offsets.statuses + index * sizeof status,
+           sizeof status);
+    return status;
+}
+
+/* A look leaves the device idle for a round trip, and a turn past the end costs empty dispatches. So
+ * look after 4, 8, 16 and 32 turns, and then after every 64. */
+static bool is_time_to_look(uint32_t turns)
+{
+    return turns % 64 == 0 || (turns >= 4 && turns < 64 && (turns & (turns - 1)) == 0);
+}
+
+static void leave_step(struct run *run, const struct plan_step *step, bool again)
+{
+    run->next_step = again ? step->loop->first_step : run->next_step + 1;
+    if (step->loop && !again)
+        run->turns[step->loop->status] = 0;
+}
+
+static void finish_step(struct run *run, const struct plan_step *step)
+{
+    run->next_group = 0;
+    const struct plan_loop *loop = step->loop;
+    bool again = loop && ++run->turns[loop->status] < loop->max_turns;
+    if (again && loop->ends_early && is_time_to_look(run->turns[loop->status]))
+        run->paused = step;
+    else
+        leave_step(run, step, again);
+}
+
+bool run_is_paused(const struct run *run)
+{
+    return run->paused != NULL;
+}
+
+void run_resume(struct run *run)
+{
+    leave_step(run, run->paused, !status_on_host(run, run->paused->loop->status).raised);
+    run->paused = NULL;
+}
+
 static void add_dispatches(struct run *run, struct command_list *list, struct slice *slice)
 {
-    while (run->next_step < run->plan.steps.count) {
+    while (run->next_step < run->plan.steps.count && !run->paused) {
         const struct plan_step *step = &run->plan.steps.items[run->next_step];
         uint64_t cost_ns = slice->work.cost_ns + step->dispatch_ns + DISPATCH_OVERHEAD_NS;
         if (slice->dispatches > 0 && cost_ns > PLAN_STEP_NS)
@@ -122,10 +188,8 @@ static void add_dispatches(struct run *run, struct command_list *list, struct sl
         part.groups = (uint32_t)min_u64(step->groups_per_dispatch, step->groups - run->next_group);
         add(list, (struct command){.kind = COMMAND_DISPATCH, .dispatch = part});
         run->next_group += part.groups;
-        if (run->next_group == step->groups) {
-            run->next_step++;
-            run->next_group = 0;
-        }
+        if (run->next_group == step->groups)
+            finish_step(run, step);
     }
 }
 
@@ -150,12 +214,15 @@ struct slice *run_cut_slice(struct run *run)
     struct slice *slice = NEW(struct slice);
     struct command_list list = {.arena = &slice->arena};
     slice->work.cost_ns = DISPATCH_OVERHEAD_NS;
-    if (run->next_step == 0 && run->next_group == 0)
+    if (run->dispatches_cut == 0)
         add_opening(run, &list);
     add_dispatches(run, &list, slice);
     run->dispatches_cut += slice->dispatches;
-    slice->progress = (double)run->dispatches_cut / (double)max_u64(run->dispatch_count, 1);
+    slice->progress = (double)run->dispatches_cut / (run->dispatch_count + 1);
     slice->last = run->next_step == run->plan.steps.count;
+    slice->pauses = run_is_paused(run);
+    if (slice->last || slice->pauses)
+        add_status_read(run, &list);
     if (slice->last)
         add_closing(run, &list);
     slice->work.commands = list.commands.items;
@@ -169,11 +236,33 @@ void slice_free(struct slice *slice)
     free(slice);
 }
 
+static enum status read_statuses(const struct run *run, struct job_status *out, struct error *err)
+{
+    const struct plan *plan = &run->plan;
+    for (size_t i = 0; i < plan->checks.count; i++) {
+        const struct plan_check *check = &plan->checks.items[i];
+        struct plan_status status = status_on_host(run, check->status);
+        if (!status.raised)
+            continue;
+        err->status = error_set(err, STATUS_INDEX_OUT_OF_RANGE,
+                                "index %" PRId64 " is out of range for an axis of %" PRIu64
+                                " elements; indices count from 0, or back from -1",
+                                status.value, check->extent);
+        return error_within(err, "/ops/%zu", check->op);
+    }
+    out->repeats = plan->loops.count > 0;
+    for (size_t i = 0; i < plan->loops.count; i++)
+        if (!plan->loops.items[i]->nested)
+            out->iterations += status_on_host(run, plan->loops.items[i]->status).count;
+    return STATUS_OK;
+}
+
 enum status run_collect(struct run *run, struct arena *arena, struct job_status *status,
                         struct error *err)
 {
     for (size_t i = 0; run->engine->guard_memory && i < run_memory_count(run); i++)
         TRY(guard_check(guards_on_host(run, i), run_memory(run, i).name, err));
+    TRY(read_statuses(run, status, err));
 
     const struct plan *plan = &run->plan;
     struct job_output *outputs = ARENA_NEW(arena, struct job_output, plan->returns.count);

@@ -108,6 +108,8 @@ static void slice_done(struct work *work)
         job->status.gpu_ns += work->gpu_ns;
         job->status.dispatches += slice->dispatches;
         job->progress = slice->progress;
+        if (slice->pauses)
+            run_resume(job->run);
     }
     slice_free(slice);
     end_if_finished(scheduler, job);
@@ -125,7 +127,7 @@ static void send_slice(struct scheduler *scheduler, struct job *job)
     executor_send(scheduler->executor, &slice->work);
     if (slice->last) {
         scheduler->current = NULL;
-        run_mark_outputs(job->run, VERSION_SENT);
+        run_mark_sent(job->run);
     }
 }
 
@@ -189,6 +191,8 @@ static bool feed_device(struct scheduler *scheduler)
     }
     if (scheduler->current->status.state == JOB_QUEUED)
         return try_to_start(scheduler, scheduler->current);
+    if (run_is_paused(scheduler->current->run))
+        return false;
     send_slice(scheduler, scheduler->current);
     return true;
 }

@@ -57,7 +57,7 @@ void store_free(struct store *store)
 struct version *store_find(const struct store *store, const char *namespace, const char *name)
 {
     const struct entry *entry = find_entry(store, namespace, name);
-    return entry ? entry->version : NULL;
+    return entry && !entry->version->absent ? entry->version : NULL;
 }
 
 enum status store_require(const struct store *store, const char *namespace, const char *name,
@@ -96,7 +96,7 @@ bool store_put(struct store *store, const char *namespace, const char *name,
         entry = add_entry(store, namespace, name);
 
     struct version *replaced = entry->version;
-    bool existed = replaced != NULL;
+    bool existed = replaced && !replaced->absent;
     entry->version = version_hold(version);
     if (version->state == VERSION_PLANNED)
         version->previous = replaced;
@@ -123,13 +123,15 @@ void store_fall_back(struct store *store, const char *namespace, const char *nam
     if (!entry)
         return;
     version_fall_back(&entry->version);
-    if (!entry->version)
+    if (!entry->version || (entry->version->absent && entry->version->state != VERSION_PLANNED))
         store_remove(store, namespace, name);
 }
 
 const char *store_next_name(const struct store *store, const char *namespace, size_t *cursor)
 {
     const struct space *space = find_space(store, namespace);
-    const struct entry *entry = space ? table_next(&space->entries, cursor) : NULL;
-    return entry ? entry->name : NULL;
+    for (const struct entry *entry; space && (entry = table_next(&space->entries, cursor));)
+        if (!entry->version->absent)
+            return entry->name;
+    return NULL;
 }

@@ -11,7 +11,7 @@ struct store {
 
 void store_free(struct store *store);
 
-/* The newest version, borrowed, or NULL. It is never an abandoned one. */
+/* The newest version, borrowed, or NULL. It is never an abandoned or an absent one. */
 struct version *store_find(const struct store *store, const char *namespace, const char *name);
 /* The same, with STATUS_NOT_FOUND in place of NULL. */
 MUST_USE enum status store_require(const struct store *store, const char *namespace,
@@ -23,7 +23,7 @@ bool store_put(struct store *store, const char *namespace, const char *name,
                struct version *version);
 void store_remove(struct store *store, const char *namespace, const char *name);
 
-/* Call after abandoning a version that was put under this name. */
+/* Call when a version that was put under this name is abandoned, or is absent and takes effect. */
 void store_fall_back(struct store *store, const char *namespace, const char *name);
 
 /* Each of a namespace's names in turn, then NULL, from a cursor that starts at 0. */

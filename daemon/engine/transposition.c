@@ -13,7 +13,7 @@ static enum status start(struct transposition *transposition, struct engine *eng
                           .x = &(struct operand){.kind = OPERAND_NAME, .name = "x"},
                           .out = "y"};
     const struct job_params params = {.namespace = private_namespace,
-                                      .program = &(struct program){.ops = &op, .op_count = 1},
+                                      .program = &(struct program){.ops = {&op, 1}},
                                       .unlisted = true};
     struct store *store = &engine->store;
     store_put(store, private_namespace, op.x->name, source);

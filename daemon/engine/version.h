@@ -22,6 +22,8 @@ enum version_state {
 
 struct version {
     size_t holders;
+    size_t sent_holders; /* Those of them that have sent the device all their work on it. */
+    bool absent;         /* It stands for the name's being freed, and has no contents. */
     enum version_state state;
     struct array_type type;
     struct block block;

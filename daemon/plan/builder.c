@@ -1,16 +1,14 @@
 /* Lays out a plan's scratch memory: constants first, then blocks that share space by lifetime. */
 #include "plan/builder.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
 #include "base/numeric.h"
 #include "base/spans.h"
 
 struct plan_region builder_constant(struct builder *builder, const void *contents, uint64_t size)
 {
-    *ARRAY_PUSH(builder->arena, &builder->blocks) =
+    *ARRAY_PUSH(builder->passing, &builder->blocks) =
         (struct scratch_block){.size = size, .contents = contents};
     return (struct plan_region){
         .space = SPACE_SCRATCH, .index = (uint32_t)builder->blocks.count - 1, .size = size};
@@ -21,11 +19,41 @@ struct plan_region builder_scratch(struct builder *builder, uint64_t size)
     return builder_constant(builder, NULL, size);
 }
 
+/* The statuses are the first block, which so comes first in scratch. */
+struct builder builder_begin(struct arena *arena, struct arena *passing, const struct caps *caps, struct plan *plan)
+{
+    *plan = (struct plan){0};
+    struct builder builder = {.arena = arena, .passing = passing, .caps = caps, .plan = plan};
+    builder_scratch(&builder, 0);
+    return builder;
+}
+
+uint32_t builder_status(struct builder *builder)
+{
+    return builder->plan->status_count++;
+}
+
+struct plan_region builder_status_region(uint32_t status)
+{
+    return (struct plan_region){SPACE_SCRATCH, 0, status * sizeof(struct plan_status),
+                                sizeof(struct plan_status)};
+}
+
+struct plan_region builder_index_check(struct builder *builder, size_t op, uint64_t extent)
+{
+    uint32_t status = builder_status(builder);
+    *ARRAY_PUSH(builder->arena, &builder->plan->checks) = (struct plan_check){status, op, extent};
+    return builder_status_region(status);
+}
+
 struct placement {
+    bool touched;
+    size_t first_step;
     size_t last_step;
-    uint64_t offset;
     bool placed;
-    bool held; /* Has space that it must give back. */
+    uint64_t offset;
+    uint64_t size;
+    struct placement *next_ending; /* With the same last step. */
 };
 
 static uint64_t padded_size(const struct scratch_block *block)
@@ -36,7 +64,9 @@ static uint64_t padded_size(const struct scratch_block *block)
 static void place_constants(struct builder *builder, struct placement *places)
 {
     struct plan *plan = builder->plan;
-    const struct scratch_block *blocks = builder->blocks.items;
+    struct scratch_block *blocks = builder->blocks.items;
+    blocks[0].size = plan->status_count * sizeof(struct plan_status);
+    blocks[0].contents = arena_alloc(builder->passing, blocks[0].size, 1);
     for (size_t i = 0; i < builder->blocks.count; i++) {
         if (!blocks[i].contents)
             continue;
@@ -51,22 +81,34 @@ static void place_constants(struct builder *builder, struct placement *places)
     plan->scratch_bytes = plan->constant_bytes;
 }
 
-static void find_last_steps(const struct plan *plan, struct placement *places)
+/* What a loop reads from before it must last through every turn, so to the loop's last step. */
+static void find_lifetimes(const struct plan *plan, struct placement *places)
 {
     for (size_t i = 0; i < plan->steps.count; i++) {
-        const struct plan_step *step = &plan->steps.items[i];
-        for (uint32_t a = 0; a < step->access_count; a++)
-            if (step->accesses[a].region.space == SPACE_SCRATCH)
-                places[step->accesses[a].region.index].last_step = i;
+        const struct plan_step *last = &plan->steps.items[i];
+        for (size_t s = last->loop ? last->loop->first_step : i; s <= i; s++) {
+            const struct plan_step *step = &plan->steps.items[s];
+            for (uint32_t a = 0; a < step->access_count; a++) {
+                const struct plan_region *region = &step->accesses[a].region;
+                if (region->space != SPACE_SCRATCH)
+                    continue;
+                struct placement *place = &places[region->index];
+                if (!place->touched)
+                    place->first_step = s;
+                place->touched = true;
+                if (s == i || place->first_step < last->loop->first_step)
+                    place->last_step = i;
+            }
+        }
     }
     for (size_t i = 0; i < plan->returns.count; i++)
         if (plan->returns.items[i].region.space == SPACE_SCRATCH)
             places[plan->returns.items[i].region.index].last_step = SIZE_MAX;
 }
 
-/* Places the blocks that a step is first to touch, and only then frees those it is last to. */
+/* Places the blocks that a step is first to touch, and only then frees those whose last it is. */
 static void place_step(struct builder *builder, size_t index, struct placement *places,
-                       struct spans *space)
+                       struct placement **ending, struct spans *space)
 {
     struct plan *plan = builder->plan;
     const struct plan_step *step = &plan->steps.items[index];
@@ -75,21 +117,18 @@ static void place_step(struct builder *builder, size_t index, struct placement *
         if (region->space != SPACE_SCRATCH || places[region->index].placed)
             continue;
         struct placement *place = &places[region->index];
-        uint64_t size = padded_size(&builder->blocks.items[region->index]);
         place->placed = true;
-        place->held = size > 0 && spans_take(space, size, &place->offset);
-        plan->scratch_bytes = max_u64(plan->scratch_bytes, place->offset + size);
-    }
-    for (uint32_t a = 0; a < step->access_count; a++) {
-        const struct plan_region *region = &step->accesses[a].region;
-        if (region->space != SPACE_SCRATCH)
+        place->size = padded_size(&builder->blocks.items[region->index]);
+        if (place->size == 0 || !spans_take(space, place->size, &place->offset))
             continue;
-        struct placement *place = &places[region->index];
-        if (place->held && place->last_step == index) {
-            spans_give(space, place->offset, padded_size(&builder->blocks.items[region->index]));
-            place->held = false;
+        plan->scratch_bytes = max_u64(plan->scratch_bytes, place->offset + place->size);
+        if (place->last_step != SIZE_MAX) {
+            place->next_ending = ending[place->last_step];
+            ending[place->last_step] = place;
         }
     }
+    for (const struct placement *place = ending[index]; place; place = place->next_ending)
+        spans_give(space, place->offset, place->size);
 }
 
 static void relocate(struct plan_region *region, const struct placement *places)
@@ -103,14 +142,15 @@ static void relocate(struct plan_region *region, const struct placement *places)
 void builder_finish(struct builder *builder)
 {
     struct plan *plan = builder->plan;
-    struct placement *places = alloc_zeroed(builder->blocks.count, sizeof *places);
+    struct placement *places = ARENA_NEW(builder->passing, struct placement, builder->blocks.count);
     place_constants(builder, places);
-    find_last_steps(plan, places);
+    find_lifetimes(plan, places);
 
+    struct placement **ending = ARENA_NEW(builder->passing, struct placement *, plan->steps.count);
     struct spans space = {0};
     spans_give(&space, plan->constant_bytes, UINT64_MAX / 2);
     for (size_t i = 0; i < plan->steps.count; i++)
-        place_step(builder, i, places, &space);
+        place_step(builder, i, places, ending, &space);
     spans_free(&space);
 
     for (size_t i = 0; i < plan->steps.count; i++)
@@ -118,7 +158,6 @@ void builder_finish(struct builder *builder)
             relocate(&plan->steps.items[i].accesses[a].region, places);
     for (size_t i = 0; i < plan->returns.count; i++)
         relocate(&plan->returns.items[i].region, places);
-    free(places);
 }
 
 void builder_free(struct builder *builder)

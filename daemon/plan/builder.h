@@ -11,18 +11,31 @@ struct scratch_block {
 };
 
 struct builder {
-    struct arena *arena;
+    struct arena *arena;   /* The plan's. */
+    struct arena *passing; /* For formulas and all else that ends with planning. */
     const struct caps *caps;
     struct plan *plan;
     ARRAY(struct scratch_block) blocks;
+    /* If its size is not 0: a status, while which is raised the steps being added do nothing. */
+    struct plan_region skip_if;
     struct table kernels; /* Prelude to index in the plan. */
 };
+
+struct builder builder_begin(struct arena *arena, struct arena *passing, const struct caps *caps, struct plan *plan);
 
 /* Uncleared memory, which is shared with other scratch outside the steps that touch it. */
 struct plan_region builder_scratch(struct builder *builder, uint64_t size);
 
 /* Memory that starts with these contents, which are borrowed until builder_finish. */
 struct plan_region builder_constant(struct builder *builder, const void *contents, uint64_t size);
+
+/* A new status, by its index. */
+uint32_t builder_status(struct builder *builder);
+struct plan_region builder_status_region(uint32_t status);
+
+/* A status for a kernel to raise, with kernels/lib/status.glsl, when it meets an index that is out
+ * of range for an axis of this extent. That fails the job, blaming this op. */
+struct plan_region builder_index_check(struct builder *builder, size_t op, uint64_t extent);
 
 /* Gives every scratch region its place and gathers the constants. */
 void builder_finish(struct builder *builder);

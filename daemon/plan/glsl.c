@@ -1,25 +1,47 @@
 /* The table behind glsl.h. It matches the loads and stores of kernels/lib/memory.glsl. */
 #include "plan/glsl.h"
 
+#include <assert.h>
+#include <stdarg.h>
+#include <stdio.h>
+
 static const struct {
     const char *scalar;
     const char *vector;
 } types[DTYPE_END] = {
-    [DTYPE_F16] = {"float", "vec4"},  [DTYPE_BF16] = {"float", "vec4"},
-    [DTYPE_F32] = {"float", "vec4"},  [DTYPE_F64] = {"double", "dvec4"},
-    [DTYPE_I8] = {"int", "ivec4"},    [DTYPE_I16] = {"int", "ivec4"},
-    [DTYPE_I32] = {"int", "ivec4"},   [DTYPE_I64] = {"int64_t", "i64vec4"},
-    [DTYPE_U8] = {"uint", "uvec4"},   [DTYPE_U16] = {"uint", "uvec4"},
-    [DTYPE_U32] = {"uint", "uvec4"},  [DTYPE_U64] = {"uint64_t", "u64vec4"},
-    [DTYPE_BOOL] = {"uint", "uvec4"},
+    [DTYPE_F32] = {"float", "vec4"}, [DTYPE_F64] = {"double", "dvec4"},
+    [DTYPE_I32] = {"int", "ivec4"},  [DTYPE_I64] = {"int64_t", "i64vec4"},
+    [DTYPE_U32] = {"uint", "uvec4"}, [DTYPE_U64] = {"uint64_t", "u64vec4"},
 };
+
+enum dtype glsl_held_dtype(enum dtype dtype)
+{
+    static const enum dtype by_kind[] = {
+        [DTYPE_KIND_BOOL] = DTYPE_U32,
+        [DTYPE_KIND_UNSIGNED] = DTYPE_U32,
+        [DTYPE_KIND_SIGNED] = DTYPE_I32,
+        [DTYPE_KIND_FLOAT] = DTYPE_F32,
+    };
+    return dtype_size(dtype) < 4 ? by_kind[dtype_kind(dtype)] : dtype;
+}
 
 const char *glsl_scalar(enum dtype dtype)
 {
-    return types[dtype].scalar;
+    return types[glsl_held_dtype(dtype)].scalar;
 }
 
 const char *glsl_vector(enum dtype dtype)
 {
-    return types[dtype].vector;
+    return types[glsl_held_dtype(dtype)].vector;
+}
+
+struct glsl_name glsl_name(const char *format, ...)
+{
+    struct glsl_name name;
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(name.chars, sizeof name.chars, format, args);
+    va_end(args);
+    assert(length > 0 && length < (int)sizeof name.chars);
+    return name;
 }

@@ -1,9 +1,17 @@
-/* How each dtype is spelled in generated GLSL. */
+/* How dtypes and names are spelled in generated GLSL. */
 #pragma once
 
 #include "proto/dtype.h"
 
-/* The type that values of this dtype are computed in: "float" for f16, "int" for i8. */
+/* The dtype that a kernel holds values of this one in: f32 for f16, i32 for i8, u32 for bool. */
+enum dtype glsl_held_dtype(enum dtype dtype);
+/* That type's name: "float" for f16. */
 const char *glsl_scalar(enum dtype dtype);
 /* Four of those: "vec4". */
 const char *glsl_vector(enum dtype dtype);
+
+/* An identifier. Returned by value, for use as glsl_name(...).chars among a call's arguments. */
+struct glsl_name {
+    char chars[64];
+};
+struct glsl_name glsl_name(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -119,6 +119,12 @@ void launch_writes(struct launch *launch, const char *name, struct plan_region r
     add_access(launch, name, region, true);
 }
 
+void launch_uses_math(struct launch *launch, enum dtype dtype)
+{
+    launch->math = true;
+    launch->math_f64 |= dtype == DTYPE_F64;
+}
+
 static struct text assemble_prelude(const struct launch *launch)
 {
     struct text prelude = {0};
@@ -128,6 +134,8 @@ static struct text assemble_prelude(const struct launch *launch)
     text_append(&prelude, "#include \"lib/base.glsl\"\nstruct Params {\n");
     text_append(&prelude, alloc_checked_text(&launch->fields));
     text_append(&prelude, "};\n#include \"lib/params.glsl\"\n");
+    if (launch->math)
+        text_append(&prelude, "#include \"lib/math.glsl\"\n");
     text_append(&prelude, alloc_checked_text(&launch->code));
     return prelude;
 }
@@ -167,6 +175,12 @@ static uint64_t groups_per_dispatch(const struct caps *caps, uint64_t groups, ui
 static void add_step(struct launch *launch, const char *name, uint64_t groups, uint64_t cost_ns)
 {
     struct builder *builder = launch->builder;
+    if (launch->math_f64)
+        launch_define(launch, "MATH_F64", 1);
+    if (builder->skip_if.size > 0) {
+        launch_reads(launch, "skip_if", builder->skip_if);
+        text_append(&launch->code, "#include \"lib/skip.glsl\"\n");
+    }
     pad_values(launch, sizeof(uint64_t));
     struct text prelude = assemble_prelude(launch);
     text_printf(&prelude, "// for %s\n", launch->file);

@@ -19,6 +19,7 @@ struct launch {
     struct builder *builder;
     const char *file;
     uint32_t threads;
+    bool math, math_f64;
     struct text defines;
     struct text fields;
     struct text code; /* Generated functions, which may use params and lib/base.glsl. */
@@ -43,6 +44,9 @@ void launch_divisor(struct launch *launch, const char *name, uint64_t value);
 void launch_reads(struct launch *launch, const char *name, struct plan_region region);
 /* Also for a region that is both read and written. */
 void launch_writes(struct launch *launch, const char *name, struct plan_region region);
+
+/* Brings in lib/math.glsl, with its forms for f64 if `dtype` is that. Call it for each dtype. */
+void launch_uses_math(struct launch *launch, enum dtype dtype);
 
 /* Adds the step, or nothing if `groups` is 0. The kernel tells its workgroups apart by
  * group_index(), which runs from 0 to groups - 1 however they are cut into dispatches. cost_ns is

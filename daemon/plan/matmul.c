@@ -1,10 +1,12 @@
-/* Plans a matmul: checks the variant that it asks for, if any, then chooses and adds its steps. */
+/* Turns two views into a problem for the kernels, then chooses one and adds its steps. */
 #include "plan/matmul.h"
 
 #include <string.h>
 
 #include "base/alloc.h"
+#include "plan/map.h"
 #include "plan/matmul_steps.h"
+#include "plan/typing.h"
 
 static enum status refuse_unknown(const struct caps *caps, const char *name, struct error *err)
 {
@@ -19,23 +21,23 @@ static enum status refuse_unknown(const struct caps *caps, const char *name, str
     return status;
 }
 
-static enum status find_variant(const struct caps *caps, const struct matmul_problem *problem,
+enum status matmul_find_variant(const struct caps *caps, const char *name, enum dtype dtype,
                                 const struct matmul_variant **out, struct error *err)
 {
     const struct matmul_variant *variant;
     for (size_t i = 0; (variant = matmul_variant_at(i)); i++)
-        if (strcmp(variant->name, problem->variant) == 0)
+        if (strcmp(variant->name, name) == 0)
             break;
     if (!variant)
-        return refuse_unknown(caps, problem->variant, err);
+        return refuse_unknown(caps, name, err);
 
-    if (!matmul_variant_takes(variant, problem->dtype))
+    if (!matmul_variant_takes(variant, dtype))
         return error_set(err, STATUS_UNSUPPORTED,
                          "kernel \"%s\" takes %s operands, not %s; leave kernel out to have one "
                          "chosen",
                          variant->name, dtype_name(matmul_variant_dtype(variant)),
-                         dtype_name(problem->dtype));
-    const char *lack = matmul_variant_lack(variant, caps);
+                         dtype_name(dtype));
+    const char *lack = matmul_variant_lack(variant, caps, dtype);
     if (lack)
         return error_set(err, STATUS_UNSUPPORTED,
                          "kernel \"%s\" needs a device with %s; /v1/device lists the kernels that "
@@ -45,18 +47,92 @@ static enum status find_variant(const struct caps *caps, const struct matmul_pro
     return STATUS_OK;
 }
 
-/* Every kernel is as exact as `strict` asks, so the precision has nothing to choose between. */
-enum status matmul_plan(struct builder *builder, const struct matmul_problem *problem,
-                        struct error *err)
+/* The kernels read forwards, along rows or along columns; anything else is copied first. */
+static struct view readable_view(struct builder *builder, const struct formula *formula)
 {
-    const struct matmul_variant *forced = NULL;
-    if (problem->variant)
-        TRY(find_variant(builder->caps, problem, &forced, err));
+    struct view view;
+    bool is_view = formula_as_view(formula, &view);
+    const struct shape *shape = &view.type.shape;
+    const uint64_t *dims = &shape->dims[shape->rank - 2];
+    const int64_t *strides = &view.layout.strides[shape->rank - 2];
+    bool runs = strides[0] == 1 || strides[1] == 1 || dims[0] <= 1 || dims[1] <= 1;
+    if (is_view && runs && !layout_is_reversed(&view.layout, shape))
+        return view;
+    return map_to_scratch(builder, formula);
+}
 
-    struct matmul_product product = matmul_product_of(problem);
-    struct matmul_choice choice = matmul_choose(builder->caps, &product, forced);
-    matmul_add_steps(builder, &product, &choice, problem->sink);
-    return STATUS_OK;
+/* Counting back from the last axis; 0 along one that is broadcast. */
+static uint64_t stride_back(const struct view *view, unsigned back)
+{
+    const struct shape *shape = &view->type.shape;
+    if (back >= shape->rank)
+        return 0;
+    unsigned axis = shape->rank - 1 - back;
+    if (shape->dims[axis] > 1)
+        return (uint64_t)view->layout.strides[axis];
+    return back < 2; /* Any stride will do, and the kernels want one of the last two to be 1. */
+}
+
+static struct matmul_operand describe(const struct view *view)
+{
+    return (struct matmul_operand){.region = view_region(view),
+                                   .row_stride = stride_back(view, 1),
+                                   .column_stride = stride_back(view, 0)};
+}
+
+static void add_batch_axis(struct matmul_problem *problem, uint64_t extent, uint64_t a_stride,
+                           uint64_t b_stride)
+{
+    struct shape *batch = &problem->batch;
+    bool merges = batch->rank > 0 &&
+                  problem->a.batch_strides[batch->rank - 1] == a_stride * extent &&
+                  problem->b.batch_strides[batch->rank - 1] == b_stride * extent;
+    if (merges)
+        batch->dims[batch->rank - 1] *= extent;
+    else
+        batch->dims[batch->rank++] = extent;
+    problem->a.batch_strides[batch->rank - 1] = a_stride;
+    problem->b.batch_strides[batch->rank - 1] = b_stride;
+}
+
+struct detail {
+    struct shape shape;
+    struct matmul_options options;
+};
+
+/* Every kernel is as exact as `strict` asks, so the precision has nothing to choose between. */
+static void add_steps(struct builder *builder, const void *context, const struct formula *args,
+                      const struct sink *sinks)
+{
+    const struct detail *detail = context;
+    const struct shape *shape = &detail->shape;
+    const struct view a = readable_view(builder, &args[0]);
+    const struct view b = readable_view(builder, &args[1]);
+    struct matmul_problem problem = {
+        .dtype = a.type.dtype,
+        .m = shape->dims[shape->rank - 2],
+        .k = a.type.shape.dims[a.type.shape.rank - 1],
+        .n = shape->dims[shape->rank - 1],
+        .a = describe(&a),
+        .b = describe(&b),
+    };
+    for (unsigned axis = 0, back = shape->rank - 1; back >= 2; axis++, back--)
+        if (shape->dims[axis] > 1)
+            add_batch_axis(&problem, shape->dims[axis], stride_back(&a, back), stride_back(&b, back));
+
+    struct matmul_product product = matmul_product_of(&problem);
+    struct matmul_choice choice = matmul_choose(builder->caps, &product, detail->options.variant);
+    matmul_add_steps(builder, &product, &choice, &sinks[0]);
+}
+
+struct node *matmul_node(struct graph *graph, struct node *a, struct node *b,
+                         const struct shape *shape, const struct matmul_options *options)
+{
+    static const struct kernel_class class = {.viewed_args = 1 | 2, .add_steps = add_steps};
+    const struct detail detail = {*shape, *options};
+    return graph_kernel(graph, &class, &detail, sizeof detail,
+                        &(struct array_type){dtype_computed(a->type.dtype), *shape},
+                        (struct node *[]){a, b}, 2);
 }
 
 bool matmul_variant_next(const struct caps *caps, size_t *cursor, struct plan_variant *out)
@@ -64,7 +140,7 @@ bool matmul_variant_next(const struct caps *caps, size_t *cursor, struct plan_va
     const struct matmul_variant *variant;
     while ((variant = matmul_variant_at(*cursor))) {
         ++*cursor;
-        if (matmul_variant_lack(variant, caps))
+        if (matmul_variant_lack(variant, caps, DTYPE_F32))
             continue;
         *out = (struct plan_variant){
             .op = "matmul", .name = variant->name, .dtype = matmul_variant_dtype(variant)};

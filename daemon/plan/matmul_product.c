@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "plan/typing.h"
+
 static struct matmul_lines lines_of(const struct matmul_operand *operand, uint64_t count,
                                     uint64_t line_stride, uint64_t k, uint64_t k_stride)
 {
@@ -43,7 +45,7 @@ struct matmul_product matmul_product_of(const struct matmul_problem *problem)
     }
     return (struct matmul_product){
         .dtype = p.dtype,
-        .sum_dtype = DTYPE_F32,
+        .sum_dtype = dtype_computed(p.dtype),
         .k = p.k,
         .batch = p.batch,
         .a = lines_of(&p.a, p.m, p.a.row_stride, p.k, p.a.column_stride),

@@ -1,7 +1,25 @@
 /* A matmul as its kernels see it. Pure. */
 #pragma once
 
-#include "plan/matmul.h"
+#include "plan/view.h"
+
+/* Element [i, j] of a batch is at i * row_stride + j * column_stride, in elements, and at least one
+ * of the two strides is 1 (that of an extent of 1 or 0 may be anything). The region starts at the
+ * first element, and its offset is all that is known of its alignment. */
+struct matmul_operand {
+    struct plan_region region;
+    uint64_t row_stride;
+    uint64_t column_stride;
+    uint64_t batch_strides[SHAPE_MAX_RANK]; /* 0 where it is broadcast. */
+};
+
+/* [batch..., m, k] @ [batch..., k, n]. The result has at least one element; k may be 0. */
+struct matmul_problem {
+    enum dtype dtype; /* Of both operands. */
+    uint64_t m, k, n;
+    struct shape batch; /* With no extents of 1, and neighbours merged where the strides allow. */
+    struct matmul_operand a, b;
+};
 
 /* The rows of a or the columns of b: lines that run along k. */
 struct matmul_lines {

@@ -1,8 +1,6 @@
 /* The host side of the kernels/matmul_*.comp files: their defines and params. */
 #include "plan/matmul_steps.h"
 
-#include <stdio.h>
-
 #include "base/numeric.h"
 #include "plan/glsl.h"
 
@@ -29,7 +27,7 @@ static void attach_result(struct launch *launch, const struct matmul_product *pr
 {
     struct sink_layout layout = {
         .rows = product->a.count, .columns = product->b.count, .computed = product->sum_dtype};
-    sink_attach(launch, sink, &layout);
+    sink_attach(launch, "store", sink, &layout);
     launch_u32(launch, "m", product->a.count);
     launch_u32(launch, "n", product->b.count);
     launch_define_text(launch, "SUM_DTYPE", dtype_name(product->sum_dtype));
@@ -52,30 +50,19 @@ static void attach_operands(struct launch *launch, const struct matmul_product *
     launch_define(launch, "B_ALIGNED", matmul_lines_aligned(product, &product->b, piece));
 }
 
-struct name {
-    char chars[48];
-};
-
-static struct name axis_name(const char *stem, unsigned axis)
-{
-    struct name name;
-    snprintf(name.chars, sizeof name.chars, "%s%u", stem, axis);
-    return name;
-}
-
 /* Writes batch_offsets(), which gives the first elements of a batch's a and b. */
 static void attach_batch(struct launch *launch, const struct matmul_product *product)
 {
     launch_u32(launch, "batches", shape_count(&product->batch));
     text_append(&launch->code, "uvec2 batch_offsets(uint batch)\n{\n    uvec2 sum = uvec2(0);\n");
     for (unsigned axis = product->batch.rank; axis-- > 0;) {
-        launch_u32(launch, axis_name("a_batch", axis).chars, product->a.batch_strides[axis]);
-        launch_u32(launch, axis_name("b_batch", axis).chars, product->b.batch_strides[axis]);
+        launch_u32(launch, glsl_name("a_batch%u", axis).chars, product->a.batch_strides[axis]);
+        launch_u32(launch, glsl_name("b_batch%u", axis).chars, product->b.batch_strides[axis]);
         text_printf(&launch->code, "    sum += uvec2(params.a_batch%u, params.b_batch%u) * ", axis,
                     axis);
         if (axis == 0)
             break;
-        launch_divisor(launch, axis_name("batch", axis).chars, product->batch.dims[axis]);
+        launch_divisor(launch, glsl_name("batch%u", axis).chars, product->batch.dims[axis]);
         text_printf(&launch->code, "take_digit(batch, params.batch%u);\n", axis);
     }
     text_append(&launch->code, "batch;\n    return sum;\n}\n");
@@ -126,8 +113,7 @@ static void add_multiply(struct builder *builder, const struct matmul_product *p
     launch_u32(&launch, "split_depth", choice->split_depth);
     launch_u32(&launch, "elements", matmul_product_elements(product) * choice->splits);
 
-    struct name name;
-    snprintf(name.chars, sizeof name.chars, "matmul_%s", variant->name);
+    struct glsl_name name = glsl_name("matmul_%s", variant->name);
     uint64_t groups = matmul_variant_groups(variant, product, choice->splits);
     launch_end(&launch, name.chars, groups, multiply_ns(builder->caps, product, choice, groups));
 }
@@ -155,10 +141,7 @@ void matmul_add_steps(struct builder *builder, const struct matmul_product *prod
         return;
     }
     uint64_t elements = choice->splits * matmul_product_elements(product);
-    struct sink partials = {
-        .region = builder_scratch(builder, elements * dtype_size(product->sum_dtype)),
-        .dtype = product->sum_dtype,
-    };
+    struct sink partials = sink_to_scratch(builder, &(struct array_type){product->sum_dtype, {1, {elements}}});
     add_multiply(builder, product, choice, &partials);
-    add_join(builder, product, choice->splits, partials.region, sink);
+    add_join(builder, product, choice->splits, partials.destination.region, sink);
 }

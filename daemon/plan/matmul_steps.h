@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/matmul_choice.h"
+#include "plan/sink.h"
 
 void matmul_add_steps(struct builder *builder, const struct matmul_product *product,
                       const struct matmul_choice *choice, const struct sink *sink);

@@ -2,6 +2,7 @@
 #include "plan/matmul_variant.h"
 
 #include "base/numeric.h"
+#include "plan/typing.h"
 
 static const struct matmul_variant variants[] = {
 #define X(name, method, ...) {name, METHOD_##method, __VA_ARGS__},
@@ -10,7 +11,7 @@ static const struct matmul_variant variants[] = {
 };
 
 /* Both tiled kernels stage 16 bytes at a time, and pad each row of shared memory by as much. */
-enum { PIECE_BYTES = 16, F16_PER_PIECE = 8 };
+enum { PIECE_BYTES = 16, F16_PER_PIECE = 8, SUMS_PER_PIECE = 4 };
 
 /* The products of fragments in one step are all unrolled. More than this outgrow a subgroup's
  * registers, and take lavapipe tens of seconds to compile. */
@@ -60,15 +61,16 @@ static uint64_t tensor_panel_bytes(uint64_t lines, uint64_t depth)
 }
 
 /* These match the arrays that the kernels declare. */
-static uint64_t shared_bytes(const struct matmul_variant *variant, const struct caps *caps)
+static uint64_t shared_bytes(const struct matmul_variant *variant, const struct caps *caps,
+ uint64_t sum_bytes)
 {
     uint64_t m = variant->tile_m, n = variant->tile_n, k = variant->tile_k;
     if (variant->method == METHOD_FMA)
-        return 2 * k * ((m + n) * sizeof(float) + 2 * (uint64_t)PIECE_BYTES);
+        return 2 * k * (m + n + 2 * (uint64_t)SUMS_PER_PIECE) * sum_bytes;
     if (variant->method == METHOD_TENSOR)
         return max_u64(tensor_panel_bytes(m, k) + tensor_panel_bytes(n, k),
                        sizeof(float) * parts(variant) * caps->matrix.m * caps->matrix.n);
-    return matmul_variant_threads(variant, caps) * sizeof(float);
+    return matmul_variant_threads(variant, caps) * sum_bytes;
 }
 
 static bool fragments_fit(uint32_t extent, uint32_t fragment)
@@ -94,14 +96,15 @@ static const char *tensor_lack(const struct matmul_variant *variant, const struc
     return NULL;
 }
 
-const char *matmul_variant_lack(const struct matmul_variant *variant, const struct caps *caps)
+const char *matmul_variant_lack(const struct matmul_variant *variant, const struct caps *caps, enum dtype dtype)
 {
     const char *lack = variant->method == METHOD_TENSOR ? tensor_lack(variant, caps) : NULL;
     if (lack)
         return lack;
     if (matmul_variant_threads(variant, caps) > caps->max_workgroup_size)
         return "larger workgroups";
-    if (shared_bytes(variant, caps) > caps->shared_memory_bytes)
+    uint64_t sum_bytes = dtype_size(dtype_computed(dtype));
+    if (shared_bytes(variant, caps, sum_bytes) > caps->shared_memory_bytes)
         return "more shared memory";
     return NULL;
 }

@@ -1,7 +1,7 @@
 /* A job as its author wrote it: typed, but not yet checked against anything. */
 #pragma once
 
-#include "proto/tensor.h"
+#include "proto/expr.h"
 
 enum op_kind {
 #define OP(name, text) OP_##name,
@@ -30,22 +30,58 @@ struct integers {
     size_t count;
 };
 
+struct operands {
+    const struct operand *items;
+    size_t count;
+};
+
+/* An expression's own names for its operands. */
+struct inputs {
+    const char *const *keys;
+    struct operands operands;
+};
+
+/* As Python's start:stop:step, with NULL for what is left out. */
+struct slice_bounds {
+    const int64_t *start, *stop, *step;
+};
+
+struct slices {
+    const struct slice_bounds *items;
+    size_t count;
+};
+
+struct ops {
+    const struct op *items;
+    size_t count;
+};
+
 /* The members are the fields of proto/ops.def; zero means that one was not given. */
 struct op {
     enum op_kind kind;
+    enum dtype dtype; /* DTYPE */
     const char *out;
 
-    const struct operand *a, *b, *x;     /* OPERAND */
-    const struct integers *axis, *axes;  /* INTEGERS: one, or an array of them */
-    const char *fn, *precision, *kernel; /* WORD: any string; the planner knows which are valid */
-    enum dtype dtype;                    /* DTYPE */
+    /* OPERAND */
+    const struct operand *a, *b, *c, *alpha, *beta, *x, *weight, *bias, *index, *updates, *value;
+    const struct operands *xs;                             /* OPERANDS */
+    const struct inputs *inputs;                           /* INPUTS */
+    const struct integers *axis, *axes, *shape, *offset;   /* INTEGERS: one, or an array of them */
+    const int64_t *ddof, *k, *max;                         /* INTEGER */
+    const struct number *eps, *start, *stop, *step, *seed; /* NUMBER */
+    const struct slices *slices;                           /* SLICES */
+    const struct ops *ops;                                 /* OPS */
+    const char *indices, *until;                           /* NAME: of a buffer or a temporary */
+    /* WORD: any string; the planner knows which are valid */
+    const char *expr, *fn, *dist, *precision, *kernel;
+    const bool *largest;                     /* CHOICE: a flag whose default is not false */
     bool transpose_a, transpose_b, keepdims; /* FLAG */
 };
 
 struct program {
-    const struct op *ops;
-    size_t op_count;
-    const char *const
-        *returns; /* Names to send back, besides the result of a last op with no out. */
+    struct ops ops; /* At least one. */
+    /* Names to send back, besides the result of a last op with no out. */
+    const char *const *returns;
     size_t return_count;
+    bool unfused; /* Every op's result goes to memory. */
 };

@@ -1,196 +1,223 @@
-/* The matmul op: NumPy's rules for shapes, boiled down to a problem for the kernels. */
+/* The matmul op: NumPy's rules for shapes and dtypes, and the scaling and adding that follow. */
 #include <inttypes.h>
-#include <string.h>
+#include <stdio.h>
 
-#include "base/numeric.h"
+#include "plan/arguments.h"
 #include "plan/matmul.h"
 #include "plan/planner.h"
+#include "plan/reduce.h"
 
 /* An operand, and the same as a stack of matrices: transposed as asked, and of rank 2 or more. */
 struct side {
-    struct view given;
-    struct view matrices;
+    struct node *given;
+    struct node *matrices;
     bool transposed;
 };
 
-static enum status read_precision(const char *text, enum matmul_precision *out, struct error *err)
+static uint64_t extent_back(const struct node *node, unsigned back)
 {
-    static const char *const names[] = {
-        [PRECISION_AUTO] = "auto", [PRECISION_STRICT] = "strict", [PRECISION_FAST] = "fast"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(text ? text : names[PRECISION_AUTO], names[i]) == 0) {
-            *out = (enum matmul_precision)i;
-            return STATUS_OK;
-        }
-    }
-    return error_set(err, STATUS_INVALID_ARGUMENT,
-                     "there is no precision \"%.64s\"; it can be auto, strict or fast", text);
+    return node->type.shape.dims[node->type.shape.rank - 1 - back];
 }
 
-static enum status check_dtype(enum dtype dtype, struct error *err)
+static struct shape batch_of(const struct node *matrices)
 {
-    if (dtype == DTYPE_F32 || dtype == DTYPE_F16)
-        return STATUS_OK;
-    return error_set(
-        err, STATUS_UNSUPPORTED,
-        "matmul works in f32 and f16, not %s; convert a buffer as it is uploaded, with "
-        "?dtype=f32",
-        dtype_name(dtype));
-}
-
-static enum status read_side(struct planner *planner, const struct operand *operand,
-                             enum dtype beside, struct side *side, struct error *err)
-{
-    TRY(planner_operand(planner, operand, beside, &side->given, err));
-    if (side->given.type.shape.rank == 0)
-        return error_set(err, STATUS_SHAPE_MISMATCH,
-                         "this operand is a single number, and matmul needs at least one axis");
-    return check_dtype(side->given.type.dtype, err);
-}
-
-/* The typed operand goes first, since a bare one takes its dtype. */
-static enum status read_sides(struct planner *planner, const struct op *op, struct side *a,
-                              struct side *b, struct error *err)
-{
-    bool b_first = op->a->kind == OPERAND_BARE && op->b->kind != OPERAND_BARE;
-    if (b_first)
-        TRY_FIELD("b", read_side(planner, op->b, DTYPE_NONE, b, err));
-    TRY_FIELD("a", read_side(planner, op->a, b->given.type.dtype, a, err));
-    if (!b_first)
-        TRY_FIELD("b", read_side(planner, op->b, a->given.type.dtype, b, err));
-    return STATUS_OK;
-}
-
-static bool has_unit_stride(const struct view *view)
-{
-    unsigned rank = view->type.shape.rank;
-    for (unsigned i = rank < 2 ? 0 : rank - 2; i < rank; i++)
-        if (view->strides[i] == 1 && view->type.shape.dims[i] > 1)
-            return true;
-    return view_is_dense(view);
+    struct shape batch = matrices->type.shape;
+    batch.rank -= 2;
+    return batch;
 }
 
 /* A vector is a row on the left and a column on the right, and has no transpose. */
-static void make_matrices(struct planner *planner, struct side *side, enum dtype dtype, bool left)
+static enum status read_side(struct planner *planner, const struct operand *operand,
+                             enum dtype beside, bool left, struct side *side, struct error *err)
 {
-    struct view view = side->given;
-    if (view.type.dtype != dtype || !has_unit_stride(&view))
-        view = planner_copy(planner, &view, dtype);
-
-    unsigned rank = view.type.shape.rank;
-    if (rank == 1) {
-        uint64_t length = view.type.shape.dims[0];
-        view.type.shape = (struct shape){2, {left ? 1 : length, left ? length : 1}};
-        view = view_dense(&view.type, view.region);
-    } else if (side->transposed) {
-        unsigned order[SHAPE_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
-        order[rank - 2] = rank - 1;
-        order[rank - 1] = rank - 2;
-        view = view_permute(&view, order);
+    TRY(planner_operand(planner, operand, beside, &side->given, err));
+    const struct shape *shape = &side->given->type.shape;
+    if (shape->rank == 0)
+        return error_set(err, STATUS_SHAPE_MISMATCH,
+                         "this operand is a single number, and matmul needs at least one axis; "
+                         "scale an array with a map op");
+    if (shape->rank == 1) {
+        const struct shape matrix = {2, {left ? 1 : shape->dims[0], left ? shape->dims[0] : 1}};
+        side->matrices = graph_reshape(planner->graph, side->given, &matrix);
+        return STATUS_OK;
     }
-    side->matrices = view;
-}
-
-/* Counting back from the last axis, with the 1s and zero strides of broadcasting before the first.
- */
-static uint64_t extent_back(const struct view *view, unsigned back)
-{
-    const struct shape *shape = &view->type.shape;
-    return back < shape->rank ? shape->dims[shape->rank - 1 - back] : 1;
-}
-
-static uint64_t stride_back(const struct view *view, unsigned back)
-{
-    unsigned rank = view->type.shape.rank;
-    bool broadcast = back >= rank || (back >= 2 && extent_back(view, back) == 1);
-    return broadcast ? 0 : view->strides[rank - 1 - back];
-}
-
-static enum status mismatch(const struct side *a, const struct side *b, uint64_t left,
-                            uint64_t right, const char *rule, struct error *err)
-{
-    TRY_FIELD("b", error_set(err, STATUS_SHAPE_MISMATCH,
-                             "a is %s%s and b is %s%s: %" PRIu64 " != %" PRIu64 "; %s",
-                             shape_text(&a->given.type.shape).chars,
-                             a->transposed ? " (transposed)" : "",
-                             shape_text(&b->given.type.shape).chars,
-                             b->transposed ? " (transposed)" : "", left, right, rule));
+    unsigned order[SHAPE_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
+    if (side->transposed) {
+        order[shape->rank - 2] = shape->rank - 1;
+        order[shape->rank - 1] = shape->rank - 2;
+    }
+    side->matrices = graph_permute(planner->graph, side->given, order);
     return STATUS_OK;
 }
 
-static void add_batch_axis(struct matmul_problem *problem, uint64_t extent, uint64_t a_stride,
-                           uint64_t b_stride)
-{
-    struct shape *batch = &problem->batch;
-    bool merges = batch->rank > 0 &&
-                  problem->a.batch_strides[batch->rank - 1] == a_stride * extent &&
-                  problem->b.batch_strides[batch->rank - 1] == b_stride * extent;
-    if (merges)
-        batch->dims[batch->rank - 1] *= extent;
-    else
-        batch->dims[batch->rank++] = extent;
-    problem->a.batch_strides[batch->rank - 1] = a_stride;
-    problem->b.batch_strides[batch->rank - 1] = b_stride;
-}
-
-static struct matmul_operand describe(const struct view *matrices)
-{
-    return (struct matmul_operand){.region = matrices->region,
-                                   .row_stride = stride_back(matrices, 1),
-                                   .column_stride = stride_back(matrices, 0)};
-}
-
-static enum status match_shapes(const struct side *a, const struct side *b,
-                                struct matmul_problem *problem, struct shape *result,
+/* The shape of the product of the matrices. */
+static enum status match_shapes(const struct side *a, const struct side *b, struct shape *out,
                                 struct error *err)
 {
-    const struct view *left = &a->matrices;
-    const struct view *right = &b->matrices;
-    problem->m = extent_back(left, 1);
-    problem->k = extent_back(left, 0);
-    problem->n = extent_back(right, 0);
-    problem->a = describe(left);
-    problem->b = describe(right);
-    if (problem->k != extent_back(right, 1))
-        return mismatch(a, b, problem->k, extent_back(right, 1),
-                        "a needs as many columns as b has rows", err);
-
-    unsigned rank = (unsigned)max_u64(left->type.shape.rank, right->type.shape.rank);
-    for (unsigned back = rank - 1; back >= 2; back--) {
-        uint64_t in_a = extent_back(left, back);
-        uint64_t in_b = extent_back(right, back);
-        if (in_a != in_b && in_a != 1 && in_b != 1)
-            return mismatch(a, b, in_a, in_b, "batch extents must be equal, or one of them 1", err);
-        uint64_t extent = in_a == 1 ? in_b : in_a;
-        result->dims[result->rank++] = extent;
-        if (extent != 1)
-            add_batch_axis(problem, extent, stride_back(left, back), stride_back(right, back));
+    uint64_t columns = extent_back(a->matrices, 0);
+    uint64_t rows = extent_back(b->matrices, 1);
+    struct shape a_batch = batch_of(a->matrices);
+    struct shape b_batch = batch_of(b->matrices);
+    if (columns == rows && shape_broadcast(&a_batch, &b_batch, out)) {
+        out->dims[out->rank++] = extent_back(a->matrices, 1);
+        out->dims[out->rank++] = extent_back(b->matrices, 0);
+        return shape_check(out, err);
     }
-    if (a->given.type.shape.rank > 1)
-        result->dims[result->rank++] = problem->m;
-    if (b->given.type.shape.rank > 1)
-        result->dims[result->rank++] = problem->n;
+
+    char cause[96] = "batch extents must be equal, or one of them 1";
+    if (columns != rows)
+        (void)snprintf(cause, sizeof cause,
+                       "%" PRIu64 " != %" PRIu64 "; a needs as many columns as b has rows", columns, rows);
+    return field_error(err, "b", STATUS_SHAPE_MISMATCH, "a is %s%s and b is %s%s: %s",
+                       shape_text(&a->given->type.shape).chars, a->transposed ? " (transposed)" : "",
+                       shape_text(&b->given->type.shape).chars, b->transposed ? " (transposed)" : "",
+cause);
+}
+
+static struct node *insert_axis(struct graph *graph, struct node *x, unsigned back)
+{
+    struct shape shape = x->type.shape;
+    for (unsigned i = shape.rank++; i > shape.rank - 1 - back; i--)
+        shape.dims[i] = shape.dims[i - 1];
+    shape.dims[shape.rank - 1 - back] = 1;
+    return graph_reshape(graph, x, &shape);
+}
+
+/* Integers have no kernels of their own: [m, k, 1] times [1, k, n], summed over k, is one pass. */
+static enum status multiply_integers(struct graph *graph, struct node *a, struct node *b,
+                                     const struct shape *shape, struct node **out, struct error *err)
+{
+    if (shape->rank == SHAPE_MAX_RANK ||
+        (double)shape_count(shape) * (double)extent_back(a, 0) > (double)INT32_MAX)
+        return error_set(err, STATUS_UNSUPPORTED,
+                         "a matmul of integers can have at most %d axes and %d products; cast the "
+                         "operands to f32 or f64",
+                         SHAPE_MAX_RANK - 1, INT32_MAX);
+    struct node *products =
+        graph_apply(graph, FUNCTION_MULTIPLY, insert_axis(graph, a, 0), insert_axis(graph, b, 2), NULL);
+    bool reduced[SHAPE_MAX_RANK] = {0};
+    reduced[shape->rank - 1] = true;
+    struct node *sums = reduce_sum(graph, graph_cast(graph, products, DTYPE_I64), reduced);
+    *out = graph_cast(graph, graph_reshape(graph, sums, shape), a->type.dtype);
+    return STATUS_OK;
+}
+
+static enum status multiply(struct planner *planner, const struct op *op, const struct side *a,
+                            const struct side *b, enum dtype dtype, struct node **out,
+                            struct error *err)
+{
+    static const char *const precisions[] = {
+        [PRECISION_AUTO] = "auto", [PRECISION_STRICT] = "strict", [PRECISION_FAST] = "fast"};
+    struct graph *graph = planner->graph;
+    size_t precision = 0;
+    struct shape shape;
+    TRY_FIELD("precision", arguments_word("precision", op->precision, precisions,
+                                          COUNT_OF(precisions), &precision, err));
+    TRY(match_shapes(a, b, &shape, err));
+    struct matmul_options options = {.precision = (enum matmul_precision)precision};
+    if (op->kernel)
+        TRY_FIELD("kernel", matmul_find_variant(planner->caps, op->kernel, dtype, &options.variant, err));
+
+    struct node *left = graph_cast(graph, a->matrices, dtype);
+    struct node *right = graph_cast(graph, b->matrices, dtype);
+    if (dtype_is_float(dtype))
+        *out = matmul_node(graph, left, right, &shape, &options);
+    else
+        TRY(multiply_integers(graph, left, right, &shape, out, err));
+
+    struct shape result = batch_of(*out);
+    if (a->given->type.shape.rank > 1)
+        result.dims[result.rank++] = extent_back(*out, 1);
+    if (b->given->type.shape.rank > 1)
+        result.dims[result.rank++] = extent_back(*out, 0);
+    *out = graph_reshape(graph, *out, &result);
+    return STATUS_OK;
+}
+
+/* Whether an operand is this number, written out. */
+static bool is_literally(const struct operand *operand, double number)
+{
+    if (operand->kind == OPERAND_NAME || operand->tensor.type.shape.rank > 0)
+        return false;
+    double value = 0;
+    dtype_convert(&value, DTYPE_F64, operand->tensor.data, operand->tensor.type.dtype, 1);
+    return value == number;
+}
+
+/* Applies a function in the dtype that holds both sides. */
+static struct node *combine(struct graph *graph, enum function function, struct node *x, struct node *y)
+{
+    enum dtype dtype = dtype_computed(dtype_promote(x->type.dtype, y->type.dtype));
+    return graph_apply(graph, function, graph_cast(graph, x, dtype), graph_cast(graph, y, dtype), NULL);
+}
+
+static enum status read_factor(struct planner *planner, const struct operand *operand,
+                               enum dtype beside, struct node **out, struct error *err)
+{
+    TRY(planner_operand(planner, operand, beside, out, err));
+    if ((*out)->type.shape.rank == 0)
+        return STATUS_OK;
+    return error_set(err, STATUS_SHAPE_MISMATCH, "this is %s, and must be a number or a 0-d array",
+                     shape_text(&(*out)->type.shape).chars);
+}
+
+/* Adds beta * c. Where beta is 0, c counts for nothing, NaN included. */
+static enum status add_c(struct planner *planner, const struct op *op, struct node **sum,
+                         struct error *err)
+{
+    struct graph *graph = planner->graph;
+    const struct array_type *type = &(*sum)->type;
+    struct node *c = NULL;
+    struct shape both;
+    TRY_FIELD("c", planner_operand(planner, op->c, type->dtype, &c, err));
+    if (!shape_broadcast(&c->type.shape, &type->shape, &both) || !shape_equal(&both, &type->shape))
+        return field_error(err, "c", STATUS_SHAPE_MISMATCH,
+                           "c is %s, which does not broadcast to the product's %s",
+                           shape_text(&c->type.shape).chars, shape_text(&type->shape).chars);
+    if (op->beta && is_literally(op->beta, 0))
+        return STATUS_OK;
+
+    struct node *beta = NULL;
+    if (op->beta) {
+        TRY_FIELD("beta", read_factor(planner, op->beta, type->dtype, &beta, err));
+        c = combine(graph, FUNCTION_MULTIPLY, beta, c);
+    }
+    if (op->beta && op->beta->kind == OPERAND_NAME)
+        c = graph_apply(graph, FUNCTION_WHERE, graph_cast(graph, beta, DTYPE_BOOL), c,
+                        graph_number(graph, c->type.dtype, 0));
+    *sum = combine(graph, FUNCTION_ADD, *sum, c);
     return STATUS_OK;
 }
 
 enum status plan_op_MATMUL(struct planner *planner, const struct op *op, struct error *err)
 {
-    struct sink sink;
-    struct matmul_problem problem = {.variant = op->kernel, .sink = &sink};
-    TRY_FIELD("precision", read_precision(op->precision, &problem.precision, err));
-
+    struct graph *graph = planner->graph;
+    enum dtype typed = planner_promote(planner, planner_promote(planner, DTYPE_NONE, op->a), op->b);
+    if (typed == DTYPE_NONE)
+        typed = op->dtype == DTYPE_F64 ? DTYPE_F64 : planner_promote(planner, typed, op->c);
     struct side a = {.transposed = op->transpose_a};
     struct side b = {.transposed = op->transpose_b};
-    TRY(read_sides(planner, op, &a, &b, err));
-    problem.dtype = a.given.type.dtype == b.given.type.dtype ? a.given.type.dtype : DTYPE_F32;
-    make_matrices(planner, &a, problem.dtype, true);
-    make_matrices(planner, &b, problem.dtype, false);
+    TRY_FIELD("a", read_side(planner, op->a, typed, true, &a, err));
+    TRY_FIELD("b", read_side(planner, op->b, typed, false, &b, err));
+    if (op->beta && !op->c && !is_literally(op->beta, 0))
+        return field_error(err, "beta", STATUS_INVALID_ARGUMENT,
+                           "beta scales c, and there is no c; give c too, or leave beta out");
 
-    struct array_type result = {.dtype = op->dtype ? op->dtype : problem.dtype};
-    TRY_FIELD("dtype", check_dtype(result.dtype, err));
-    TRY(match_shapes(&a, &b, &problem, &result.shape, err));
-    TRY(planner_result(planner, &result, &sink, err));
-    if (sink.region.size > 0)
-        TRY_FIELD("kernel", matmul_plan(&planner->builder, &problem, err));
-    return STATUS_OK;
+    enum dtype dtype = dtype_promote(a.given->type.dtype, b.given->type.dtype);
+    /* As in NumPy, integers that are to give floats are multiplied as floats. */
+    if (op->dtype == DTYPE_F64 || (op->dtype && dtype_is_float(op->dtype) && !dtype_is_float(dtype)))
+        dtype = dtype_computed(op->dtype);
+    struct node *result = NULL;
+    TRY(multiply(planner, op, &a, &b, dtype, &result, err));
+
+    if (op->alpha) {
+        struct node *alpha = NULL;
+        TRY_FIELD("alpha", read_factor(planner, op->alpha, result->type.dtype, &alpha, err));
+        result = combine(graph, FUNCTION_MULTIPLY, alpha, result);
+    }
+    if (op->c)
+        TRY(add_c(planner, op, &result, err));
+
+    dtype = dtype_is_float(dtype) ? planner_promote(planner, dtype, op->c) : result->type.dtype;
+    return planner_result(planner, op, graph_cast(graph, result, op->dtype ? op->dtype : dtype), err);
 }

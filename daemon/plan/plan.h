@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/caps.h"
+#include "base/numeric.h"
 #include "plan/op.h"
 
 /* Every place that a step names starts at a multiple of this, before its own offset. */
@@ -43,6 +44,30 @@ struct plan_kernel {
     uint32_t threads;    /* In a workgroup, as the prelude also says. */
 };
 
+/* A few words that kernels write and the host reads. They start as zeros. */
+struct plan_status {
+    uint32_t raised;
+    uint32_t count;
+    int64_t value;
+};
+
+/* Steps that are run again and again. The last counts the turns in a status, and raises it when the
+ * loop is over; from then on the loop's steps do nothing, so the host may notice at its leisure. */
+struct plan_loop {
+    size_t first_step;
+    uint32_t max_turns;
+    uint32_t status;
+    bool ends_early; /* Whether it is worth the host's while to look. */
+    bool nested;
+};
+
+/* A status that fails the job if it is raised: its value is an index that is out of range. */
+struct plan_check {
+    uint32_t status;
+    size_t op;
+    uint64_t extent;
+};
+
 /* One kernel over a row of workgroups, run as one dispatch or several. */
 struct plan_step {
     uint32_t kernel; /* Index into the plan's kernels. */
@@ -56,7 +81,14 @@ struct plan_step {
     uint32_t param_bytes; /* A multiple of 8. */
     struct plan_access *accesses;
     uint32_t access_count;
+    const struct plan_loop *loop; /* That this is the last step of, or NULL. */
+    ARRAY(size_t) ops; /* With `explain`: the program's ops whose work this does. */
 };
+
+static inline uint64_t plan_step_dispatches(const struct plan_step *step)
+{
+    return divide_up(step->groups, step->groups_per_dispatch);
+}
 
 enum { PLAN_PUSH_HEADER = 8 };
 
@@ -70,6 +102,15 @@ struct plan_buffer {
     struct array_type type;
 };
 
+struct plan_output {
+    const char *name;
+    struct array_type type;
+    /* If set, it must start with the contents of inputs[base], which no step reads: so it may take
+     * over that memory. Otherwise the steps write every byte of it. */
+    bool has_base;
+    uint32_t base;
+};
+
 /* A value for the reply, read from `region` after the last step. */
 struct plan_return {
     const char *name; /* "result" for that of a last op with no out. */
@@ -77,25 +118,33 @@ struct plan_return {
     struct plan_region region;
 };
 
-/* Steps write every byte of every output: the memory that they get is not cleared. */
 struct plan {
     ARRAY(struct plan_buffer) inputs;  /* Each name once, as it stood before the job. */
-    ARRAY(struct plan_buffer) outputs; /* Each name once, as it stands after the job. */
+    ARRAY(struct plan_output) outputs; /* Each name once, as it stands after the job. */
+    ARRAY(const char *) frees;         /* Names that do not exist after the job. */
     ARRAY(struct plan_return) returns;
     ARRAY(struct plan_kernel) kernels; /* Each once. */
     ARRAY(struct plan_step) steps;
-    const void *constants; /* Inline operands, copied to the start of scratch before any step. */
+    ARRAY(const struct plan_loop *) loops;
+    ARRAY(struct plan_check) checks;
+    /* Copied to the start of scratch before any step: the statuses, and then inline operands. */
+    const void *constants;
+    uint32_t status_count;
     uint64_t constant_bytes;
     uint64_t scratch_bytes; /* The constants included. */
 };
 
+/* The memory for outputs, less that which they may take over. */
+uint64_t plan_output_bytes(const struct plan *plan);
+
 struct plan_params {
     const struct program *program;
     const struct caps *caps;
-    /* Gives the type of a stored buffer, or fails with the reason that it cannot be used. */
+    /* Gives the type of a stored buffer, or STATUS_NOT_FOUND or STATUS_BUFFER_INVALID. */
     enum status (*lookup)(void *context, const char *name, struct array_type *out,
                           struct error *err);
     void *context;
+    bool explain;
     uint64_t max_returned_elements; /* Over this, in all: STATUS_TOO_LARGE. */
 };
 

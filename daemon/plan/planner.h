@@ -1,34 +1,73 @@
-/* What the code for each op works with: the names in scope, and a place for its result. */
+/* What the code for each op works with. An op reads its operands as nodes, checks them, adds nodes
+ * of its own, and names one as its result. */
 #pragma once
 
-#include "plan/sink.h"
-#include "plan/view.h"
+#include "plan/graph.h"
+#include "plan/typing.h"
 
 struct planner {
     const struct plan_params *params;
-    struct builder builder;
-    struct table names; /* Each that has been read or written, to its struct name. */
-    size_t op_index;
+    const struct caps *caps;
+    struct builder *builder;
+    struct graph *graph;
+    struct table names; /* Each that has been mentioned, to its struct name. */
+    ARRAY(struct name *) name_list;
+    unsigned loop_depth;
 };
 
-/* A bare operand takes the dtype `beside`, or its default with DTYPE_NONE. */
+struct name {
+    const char *text;
+    struct node *node; /* What it stands for now, or NULL. */
+    bool written;
+    bool freed;
+    bool returned;
+};
+
+struct name *planner_name(struct planner *planner, const char *text);
+
+/* A temporary, or else a stored buffer. */
+MUST_USE enum status planner_read(struct planner *planner, const char *text, struct node **out,
+                                  struct error *err);
+
+/* The same, without counting as a use of the value. */
+MUST_USE enum status planner_peek(struct planner *planner, const char *text, struct node **out,
+                                  struct error *err);
+
+/* A bare operand takes its dtype by dtype_of_bare, beside this one or DTYPE_NONE. */
 MUST_USE enum status planner_operand(struct planner *planner, const struct operand *operand,
-                                     enum dtype beside, struct view *out, struct error *err);
+                                     enum dtype beside, struct node **out, struct error *err);
+/* A bare operand takes just this dtype, which must hold its values. */
+MUST_USE enum status planner_operand_as(struct planner *planner, const struct operand *operand,
+                                        enum dtype dtype, struct node **out, struct error *err);
+/* Promotes `so_far` with the operand's dtype, unless that is absent, bare or not to be found. */
+enum dtype planner_promote(struct planner *planner, enum dtype so_far, const struct operand *operand);
 
-/* Dense memory for the current op's result, which is bound to its `out`. Read all operands first.
- */
-MUST_USE enum status planner_result(struct planner *planner, const struct array_type *type,
-                                    struct sink *out, struct error *err);
-/* Makes an existing view the current op's result, copying it only if it must outlive the job. */
-MUST_USE enum status planner_result_view(struct planner *planner, const struct view *view,
-                                         struct error *err);
+/* The op's `expr` over its `inputs`, cast to `dtype` unless that is DTYPE_NONE. Sets the pointer. */
+MUST_USE enum status planner_expression(struct planner *planner, const struct op *op,
+                                        enum dtype dtype, struct node **out, struct error *err);
 
-/* A dense copy in scratch memory. */
-struct view planner_copy(struct planner *planner, const struct view *view, enum dtype dtype);
+/* Refuses a type that the device cannot hold. */
+MUST_USE enum status planner_check_size(const struct planner *planner, const struct array_type *type,
+                                        struct error *err);
+/* Gives a name this value, if the device can hold it. */
+MUST_USE enum status planner_write(struct planner *planner, const char *text, struct node *node,
+                                   struct error *err);
+/* The same for the op's `out`. */
+MUST_USE enum status planner_result(struct planner *planner, const struct op *op, struct node *node,
+                                    struct error *err);
 
-/* Checks axes against a rank, counting negative ones from the end, and refuses repeats. */
-MUST_USE enum status planner_axes(const struct integers *given, const struct shape *shape,
-                                  unsigned out[SHAPE_MAX_RANK], struct error *err);
+static inline const char *op_out(const struct op *op)
+{
+    return op->out ? op->out : "_";
+}
+
+static inline bool op_has_result(const struct op *op)
+{
+    return op->kind != OP_REPEAT && op->kind != OP_FREE;
+}
+
+/* Plans these ops in order. An error's pointer starts with "/ops/N". */
+MUST_USE enum status planner_ops(struct planner *planner, const struct ops *ops, struct error *err);
 
 /* Runs `call`, and blames a failure on one of the op's fields. */
 #define TRY_FIELD(field, call)                                                                     \
@@ -37,7 +76,11 @@ MUST_USE enum status planner_axes(const struct integers *given, const struct sha
             return error_within(err, "/" field);                                                   \
     } while (0)
 
-/* One for each op in proto/ops.def: checks it, and adds its steps. */
+/* As error_set, blaming one of the op's fields. */
+MUST_USE enum status field_error(struct error *err, const char *field, enum status status,
+                                 const char *format, ...) PRINTF_LIKE(4, 5);
+
+/* One for each op in proto/ops.def. */
 #define OP(name, text)                                                                             \
     MUST_USE enum status plan_op_##name(struct planner *planner, const struct op *op,              \
                                         struct error *err);

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/numeric.h"
+#include "plan/glsl.h"
 #include "plan/source.h"
-#include "proto/name.h"
 
 enum { THREADS = 256, SMALL_THREADS = 128, RUN_LENGTH = 16, VECTOR = 4 };
 
@@ -28,10 +28,15 @@ static const struct variant {
     {"sum_columns_32", FORM_COLUMNS, 32},
 };
 
+struct reduce_problem {
+    struct formula x;
+    bool reduced[SHAPE_MAX_RANK];
+};
+
 /* One pass. The input is [batches, rows, columns], and the summed axis is cut into segments. */
 struct pass {
     const struct variant *variant;
-    struct source_layout layout;
+    struct coordinates layout;
     uint32_t threads, lanes;
     uint64_t batches, rows, columns, segments;
 };
@@ -45,10 +50,10 @@ static int last_axis(const struct shape *shape)
     return axis;
 }
 
-static struct source_layout lay_out(const struct reduce_problem *problem, enum form form)
+static struct coordinates lay_out(const struct reduce_problem *problem, enum form form)
 {
-    const struct shape *shape = &problem->x.type.shape;
-    struct source_layout layout = {.computed = problem->computed};
+    const struct shape *shape = &problem->x.shape;
+    struct coordinates layout = {0};
     bool trailing = true;
     for (unsigned i = shape->rank; i-- > 0;) {
         bool reduced = problem->reduced[i];
@@ -65,11 +70,11 @@ static struct source_layout lay_out(const struct reduce_problem *problem, enum f
 
 static const struct variant *choose(const struct reduce_problem *problem)
 {
-    const struct shape *shape = &problem->x.type.shape;
+    const struct shape *shape = &problem->x.shape;
     int axis = last_axis(shape);
     enum form form = axis < 0 || problem->reduced[axis] ? FORM_ROWS : FORM_COLUMNS;
-    struct source_layout layout = lay_out(problem, form);
-    uint64_t vectors = divide_up(source_extent(shape, &layout, COORDINATE_COLUMN), VECTOR);
+    struct coordinates layout = lay_out(problem, form);
+    uint64_t vectors = divide_up(coordinate_extent(shape, &layout, COORDINATE_COLUMN), VECTOR);
 
     /* The most lanes that all have something to do: along a row, a couple of loads each. */
     const struct variant *best = NULL;
@@ -82,13 +87,13 @@ static const struct variant *choose(const struct reduce_problem *problem)
 static struct pass shape_pass(const struct caps *caps, const struct reduce_problem *problem,
                               const struct variant *variant)
 {
-    const struct shape *shape = &problem->x.type.shape;
+    const struct shape *shape = &problem->x.shape;
     struct pass pass = {.variant = variant, .layout = lay_out(problem, variant->form)};
     pass.threads = caps->max_workgroup_size >= THREADS ? THREADS : SMALL_THREADS;
     pass.lanes = (uint32_t)min_u64(variant->lanes, pass.threads);
-    pass.batches = source_extent(shape, &pass.layout, COORDINATE_BATCH);
-    pass.rows = source_extent(shape, &pass.layout, COORDINATE_ROW);
-    pass.columns = source_extent(shape, &pass.layout, COORDINATE_COLUMN);
+    pass.batches = coordinate_extent(shape, &pass.layout, COORDINATE_BATCH);
+    pass.rows = coordinate_extent(shape, &pass.layout, COORDINATE_ROW);
+    pass.columns = coordinate_extent(shape, &pass.layout, COORDINATE_COLUMN);
     uint64_t segments =
         variant->form == FORM_ROWS
             ? divide_up(pass.columns, (uint64_t)pass.lanes * VECTOR * RUN_LENGTH)
@@ -97,7 +102,7 @@ static struct pass shape_pass(const struct caps *caps, const struct reduce_probl
     return pass;
 }
 
-static void launch_pass(struct builder *builder, const struct pass *pass, const struct view *x,
+static void launch_pass(struct builder *builder, const struct pass *pass, const struct formula *x,
                         const struct sink *sink)
 {
     bool by_rows = pass->variant->form == FORM_ROWS;
@@ -109,7 +114,7 @@ static void launch_pass(struct builder *builder, const struct pass *pass, const 
     launch_u32(&launch, "columns", pass->columns);
     launch_divisor(&launch, "segments", pass->segments);
 
-    struct sink_layout results = {.computed = pass->layout.computed};
+    struct sink_layout results = {.computed = x->root->dtype};
     uint64_t groups = 0;
     if (by_rows) {
         results.rows = pass->rows;
@@ -122,64 +127,39 @@ static void launch_pass(struct builder *builder, const struct pass *pass, const 
         results.columns = pass->columns;
         groups = pass->batches * pass->segments * strips;
     }
-    source_attach(&launch, x, &pass->layout);
-    sink_attach(&launch, sink, &results);
+    launch_define_text(&launch, "SOURCE_SCALAR", glsl_scalar(x->root->dtype));
+    launch_define_text(&launch, "SOURCE_VECTOR", glsl_vector(x->root->dtype));
+    source_attach(&launch, "load", x, &pass->layout);
+    sink_attach(&launch, "store", sink, &results);
     launch_end(&launch, pass->variant->name, groups,
-               cost_of_bytes(builder->caps, array_bytes(&x->type) + sink->region.size));
+               formula_cost_ns(builder->passing, builder->caps, x) + sink_cost_ns(builder, sink));
 }
 
-/* The problem that is left after a pass that wrote one sum for each segment. */
-static struct reduce_problem remainder_of(struct builder *builder, const struct pass *pass,
-                                          const struct reduce_problem *problem)
+static void add_steps(struct builder *builder, const void *detail, const struct formula *args,
+                      const struct sink *sinks)
 {
-    struct array_type type = {problem->computed,
-                              {3, {pass->batches, pass->segments, pass->columns}}};
-    if (pass->variant->form == FORM_ROWS)
-        type.shape = (struct shape){2, {pass->rows, pass->segments}};
-    return (struct reduce_problem){
-        .x = view_dense(&type, builder_scratch(builder, array_bytes(&type))),
-        .reduced = {[1] = true},
-        .computed = problem->computed,
-        .sink = problem->sink,
-    };
-}
-
-static enum status find_variant(const char *name, const struct variant **out, struct error *err)
-{
-    const char *names[COUNT_OF(variants)];
-    for (size_t i = 0; i < COUNT_OF(variants); i++) {
-        names[i] = variants[i].name;
-        if (strcmp(name, names[i]) == 0) {
-            *out = &variants[i];
-            return STATUS_OK;
-        }
-    }
-    return error_set(
-        err, STATUS_INVALID_ARGUMENT,
-        "there is no reduce kernel \"%.64s\"; the nearest is \"%s\", and GET /v1/device "
-        "lists them all",
-        name, name_nearest(name, names, COUNT_OF(names)));
-}
-
-enum status reduce_plan(struct builder *builder, const struct reduce_problem *problem,
-                        struct error *err)
-{
-    const struct variant *variant = choose(problem);
-    if (problem->variant)
-        TRY(find_variant(problem->variant, &variant, err));
-    if (problem->sink->region.size == 0)
-        return STATUS_OK;
-
-    struct reduce_problem rest = *problem;
-    struct pass pass = shape_pass(builder->caps, &rest, variant);
+    struct reduce_problem rest = {.x = args[0]};
+    memcpy(rest.reduced, detail, sizeof rest.reduced);
+    struct pass pass = shape_pass(builder->caps, &rest, choose(&rest));
     while (pass.segments > 1) {
-        struct reduce_problem next = remainder_of(builder, &pass, &rest);
-        launch_pass(builder, &pass, &rest.x, &(struct sink){next.x.region, next.computed});
-        rest = next;
+        struct array_type type = {rest.x.root->dtype, {3, {pass.batches, pass.segments, pass.columns}}};
+        if (pass.variant->form == FORM_ROWS)
+            type.shape = (struct shape){2, {pass.rows, pass.segments}};
+        struct sink partials = sink_to_scratch(builder, &type);
+        launch_pass(builder, &pass, &rest.x, &partials);
+        rest = (struct reduce_problem){formula_of_view(builder->passing, &partials.destination), {[1] = true}};
         pass = shape_pass(builder->caps, &rest, choose(&rest));
     }
-    launch_pass(builder, &pass, &rest.x, rest.sink);
-    return STATUS_OK;
+    launch_pass(builder, &pass, &rest.x, &sinks[0]);
+}
+
+struct node *reduce_sum(struct graph *graph, struct node *x, const bool reduced[SHAPE_MAX_RANK])
+{
+    static const struct kernel_class class = {.add_steps = add_steps};
+    struct array_type type = x->type;
+    for (unsigned i = 0; i < type.shape.rank; i++)
+        type.shape.dims[i] = reduced[i] ? 1 : type.shape.dims[i];
+    return graph_kernel(graph, &class, reduced, SHAPE_MAX_RANK * sizeof *reduced, &type, &x, 1);
 }
 
 bool reduce_variant_next(size_t *cursor, struct plan_variant *out)

@@ -1,20 +1,10 @@
-/* The steps that sum over some of an array's axes. */
+/* The nodes that reduce some of an array's axes. */
 #pragma once
 
-#include "plan/sink.h"
-#include "plan/view.h"
+#include "plan/graph.h"
 
-struct reduce_problem {
-    struct view x;
-    bool reduced[SHAPE_MAX_RANK];
-    enum dtype computed; /* f32, f64, i64 or u64. */
-    const char *variant; /* The op's `kernel` field, or NULL to choose. */
-    const struct sink *sink;
-};
-
-/* Fails, with no pointer, only for a variant that does not exist. */
-MUST_USE enum status reduce_plan(struct builder *builder, const struct reduce_problem *problem,
-                                 struct error *err);
+/* x is f32, f64, i64 or u64, and so is the result, in which the reduced axes have an extent of 1. */
+struct node *reduce_sum(struct graph *graph, struct node *x, const bool reduced[SHAPE_MAX_RANK]);
 
 /* As plan_variant_next, for reductions alone. */
 bool reduce_variant_next(size_t *cursor, struct plan_variant *out);

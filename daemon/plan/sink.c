@@ -1,18 +1,40 @@
 /* Connects a kernel to the stores of kernels/lib/sink.glsl. */
 #include "plan/sink.h"
 
+#include "plan/formula_glsl.h"
 #include "plan/glsl.h"
 
-void sink_attach(struct launch *launch, const struct sink *sink, const struct sink_layout *layout)
+struct sink sink_to_scratch(struct builder *builder, const struct array_type *type)
 {
-    launch_writes(launch, "sink_address", sink->region);
-    launch_u32(launch, "sink_rows", layout->rows);
-    launch_u32(launch, "sink_columns", layout->columns);
-    launch_define_text(launch, "SINK_DTYPE", dtype_name(sink->dtype));
-    launch_define_text(launch, "SINK_SCALAR", glsl_scalar(layout->computed));
-    launch_define_text(launch, "SINK_VECTOR", glsl_vector(layout->computed));
-    launch_define_text(launch, "SINK_STORED", glsl_scalar(sink->dtype));
-    launch_define_text(launch, "SINK_STORED4", glsl_vector(sink->dtype));
-    launch_define(launch, "SINK_ALIGNED", layout->columns % 4 == 0);
-    text_append(&launch->code, "#include \"lib/sink.glsl\"\n");
+    return (struct sink){.destination = view_dense(type, builder_scratch(builder, array_bytes(type)))};
+}
+
+void sink_attach(struct launch *launch, const char *name, const struct sink *sink,
+                 const struct sink_layout *layout)
+{
+    const struct view *destination = &sink->destination;
+    const struct coordinates flat = coordinates_flat();
+    launch_u32(launch, glsl_name("%s_rows", name).chars, layout->rows);
+    launch_u32(launch, glsl_name("%s_columns", name).chars, layout->columns);
+    enum quad quad =
+        indexing_emit_view(launch, glsl_name("%s_at", name).chars, destination, &flat, true);
+    if (sink->epilogue.root)
+        formula_emit(launch, glsl_name("%s_epilogue", name).chars, &sink->epilogue, &flat);
+
+    bool one_row = layout->columns == shape_count(&destination->type.shape);
+    text_printf(&launch->code,
+                "#define SINK %s\n#define SINK4 %s4\n#define SINK_DTYPE %s\n#define SINK_SCALAR %s\n"
+                "#define SINK_VECTOR %s\n#define SINK_EPILOGUE %d\n#define SINK_ONE_ROW %d\n"
+                "#define SINK_WHOLE_QUADS %d\n#define SINK_VECTORS %d\n#include \"lib/sink.glsl\"\n",
+                name, name, dtype_name(destination->type.dtype), glsl_scalar(layout->computed),
+                glsl_vector(layout->computed), sink->epilogue.root != NULL, one_row,
+                !one_row && layout->columns % 4 == 0, quad == QUAD_VECTOR);
+}
+
+uint64_t sink_cost_ns(struct builder *builder, const struct sink *sink)
+{
+    uint64_t cost_ns = cost_of_bytes(builder->caps, array_bytes(&sink->destination.type));
+    if (sink->epilogue.root)
+        cost_ns += formula_cost_ns(builder->passing, builder->caps, &sink->epilogue);
+    return cost_ns;
 }

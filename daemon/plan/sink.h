@@ -1,28 +1,36 @@
 /* Where a kernel's results go. A kernel hands each one to a generated store(), and so need not know
- * the result's dtype or what else is done to it on the way. */
+ * the result's dtype or strides, or what else is done to it on the way. */
 #pragma once
 
+#include "plan/formula.h"
 #include "plan/launch.h"
 
-/* Kernels' code does not look inside. */
+/* The kernel's results, in row-major order, go to the destination's elements in theirs. */
 struct sink {
-    struct plan_region region;
-    enum dtype dtype;
+    struct view destination;
+    struct formula epilogue; /* What to store, of TERM_RESULT. With no root, the result itself. */
 };
 
-/* The result, seen as row-major [batches, rows, columns]. */
+/* A sink into new scratch memory, such as for one pass to leave results to the next. */
+struct sink sink_to_scratch(struct builder *builder, const struct array_type *type);
+
+/* The results, as the kernel sees them: row-major [batches, rows, columns]. */
 struct sink_layout {
     uint64_t rows;
     uint64_t columns;
-    enum dtype computed; /* The type of the values that the kernel hands over. */
+    enum dtype computed; /* The dtype of the kernel's node, or one that is held in the same type. */
 };
 
-/* Gives the kernel, with T and T4 as the scalar and vector types of `computed`:
+/* Gives the kernel, for the name "store" and with T and T4 as the types that hold `computed`:
  *
  *     void store(uint batch, uint row, uint column, T value);
  *     void store4(uint batch, uint row, uint column, T4 values);
  *
  * store4 takes four columns from a multiple of 4, and leaves out any past the row's end. Call one
  * or the other exactly once for each element. Their code may be long, so avoid inlining it hundreds
- * of times. The params that this adds have names that start with "sink_". */
-void sink_attach(struct launch *launch, const struct sink *sink, const struct sink_layout *layout);
+ * of times. The params that this adds have names that start with the name and "_". */
+void sink_attach(struct launch *launch, const char *name, const struct sink *sink,
+                 const struct sink_layout *layout);
+
+/* A rough time for all of the stores. */
+uint64_t sink_cost_ns(struct builder *builder, const struct sink *sink);

@@ -1,26 +1,18 @@
-/* Where a kernel's inputs come from. A kernel calls a generated load(), and so need not know its
- * input's dtype, rank or strides. */
+/* Where a kernel's inputs come from. A kernel calls a generated function, and so need not know its
+ * input's rank or strides, or how it is worked out. */
 #pragma once
 
-#include "plan/launch.h"
-#include "plan/view.h"
+#include "plan/formula.h"
+#include "plan/indexing.h"
 
-enum coordinate { COORDINATE_BATCH, COORDINATE_ROW, COORDINATE_COLUMN, COORDINATE_COUNT };
-
-/* Which coordinate each axis belongs to. Each counts through its axes in row-major order. */
-struct source_layout {
-    enum coordinate of_axis[SHAPE_MAX_RANK];
-    enum dtype computed; /* The type that the kernel wants its values in. */
-};
-
-uint64_t source_extent(const struct shape *shape, const struct source_layout *layout,
-                       enum coordinate coordinate);
-
-/* Gives the kernel, with T and T4 as the scalar and vector types of `computed`:
+/* Gives the kernel, for the name "load" and with T and T4 as the types that hold the formula's dtype:
  *
  *     T load(uint batch, uint row, uint column);
  *     T4 load4(uint batch, uint row, uint column);
+ *     T4 load4_padded(uint batch, uint row, uint column, uint columns, T padding);
  *
- * load4 takes four columns from a multiple of 4, all of which must exist. */
-void source_attach(struct launch *launch, const struct view *view,
-                   const struct source_layout *layout);
+ * The last two take four columns from a multiple of 4. For load4 they must all exist; load4_padded
+ * gives the padding from `columns` on. Their code may be long, so avoid inlining it dozens of times.
+ * The params that this adds have names that start with the name and "_". */
+void source_attach(struct launch *launch, const char *name, const struct formula *formula,
+                   const struct coordinates *coordinates);

@@ -1,32 +1,136 @@
 /* Arithmetic on strides. */
 #include "plan/view.h"
 
-struct view view_dense(const struct array_type *type, struct plan_region region)
+#include "base/numeric.h"
+
+struct reindex reindex_permute(const struct shape *shape, const unsigned *order)
 {
-    struct view view = {.type = *type, .region = region};
-    uint64_t stride = 1;
-    for (unsigned i = type->shape.rank; i-- > 0;) {
-        view.strides[i] = stride;
-        stride *= type->shape.dims[i];
+    struct reindex reindex = {.shape.rank = shape->rank};
+    for (unsigned i = 0; i < shape->rank; i++) {
+        reindex.shape.dims[i] = shape->dims[order[i]];
+        reindex.from[i] = order[i];
+        reindex.steps[i] = 1;
     }
-    return view;
+    return reindex;
 }
 
-bool view_is_dense(const struct view *view)
+struct reindex reindex_identity(const struct shape *shape)
 {
-    struct view dense = view_dense(&view->type, view->region);
-    for (unsigned i = 0; i < view->type.shape.rank; i++)
-        if (view->type.shape.dims[i] > 1 && view->strides[i] != dense.strides[i])
-            return shape_count(&view->type.shape) == 0;
+    return reindex_broadcast(shape, shape);
+}
+
+struct reindex reindex_broadcast(const struct shape *from, const struct shape *to)
+{
+    struct reindex reindex = {.shape = *to};
+    unsigned added = to->rank - from->rank;
+    for (unsigned i = added; i < to->rank; i++) {
+        reindex.from[i] = i - added;
+        reindex.steps[i] = from->dims[i - added] == to->dims[i];
+    }
+    return reindex;
+}
+
+bool shape_broadcast(const struct shape *a, const struct shape *b, struct shape *out)
+{
+    struct shape both = {.rank = (unsigned)max_u64(a->rank, b->rank)};
+    for (unsigned back = 1; back <= both.rank; back++) {
+        uint64_t in_a = back <= a->rank ? a->dims[a->rank - back] : 1;
+        uint64_t in_b = back <= b->rank ? b->dims[b->rank - back] : 1;
+        if (in_a != in_b && in_a != 1 && in_b != 1)
+            return false;
+        both.dims[both.rank - back] = in_a == 1 ? in_b : in_a;
+    }
+    *out = both;
     return true;
 }
 
-struct view view_permute(const struct view *view, const unsigned *order)
+/* An empty array has zero strides, so that its other extents, which may be vast, go no further. */
+struct layout layout_dense(const struct shape *shape)
 {
-    struct view permuted = *view;
-    for (unsigned i = 0; i < view->type.shape.rank; i++) {
-        permuted.type.shape.dims[i] = view->type.shape.dims[order[i]];
-        permuted.strides[i] = view->strides[order[i]];
+    struct layout layout = {0};
+    int64_t stride = shape_count(shape) > 0;
+    for (unsigned i = shape->rank; i-- > 0;) {
+        layout.strides[i] = stride;
+        stride *= (int64_t)shape->dims[i];
     }
-    return permuted;
+    return layout;
+}
+
+bool layout_is_dense(const struct layout *layout, const struct shape *shape)
+{
+    struct layout dense = layout_dense(shape);
+    for (unsigned i = 0; i < shape->rank; i++)
+        if (shape->dims[i] > 1 && layout->strides[i] != dense.strides[i])
+            return false;
+    return true;
+}
+
+bool layout_is_reversed(const struct layout *layout, const struct shape *shape)
+{
+    for (unsigned i = 0; i < shape->rank; i++)
+        if (layout->strides[i] < 0)
+            return true;
+    return false;
+}
+
+struct layout layout_reindex(const struct layout *layout, const struct reindex *reindex)
+{
+    if (shape_count(&reindex->shape) == 0)
+        return (struct layout){0};
+    struct layout result = {.offset = layout->offset};
+    for (unsigned i = 0; i < SHAPE_MAX_RANK; i++)
+        result.offset += (int64_t)reindex->starts[i] * layout->strides[i];
+    for (unsigned i = 0; i < reindex->shape.rank; i++)
+        if (reindex->shape.dims[i] > 1)
+            result.strides[i] = reindex->steps[i] * layout->strides[reindex->from[i]];
+    return result;
+}
+
+/* From the last axis back, each new axis is cut from a run of evenly spaced elements. A run that is
+ * too short takes in the next old axis, if that carries on where it ends. */
+bool layout_reshape(const struct layout *layout, const struct shape *from, const struct shape *to,
+                    struct layout *out)
+{
+    struct layout result = {.offset = layout->offset};
+    unsigned old = from->rank;
+    uint64_t run = 1;
+    int64_t stride = 0;
+    for (unsigned i = shape_count(to) > 0 ? to->rank : 0; i-- > 0;) {
+        while (run % to->dims[i] != 0) {
+            old--;
+            if (run == 1)
+                stride = layout->strides[old];
+            else if (from->dims[old] > 1 && layout->strides[old] != stride * (int64_t)run)
+                return false;
+            run *= from->dims[old];
+        }
+        result.strides[i] = to->dims[i] > 1 ? stride : 0;
+        stride *= (int64_t)to->dims[i];
+        run /= to->dims[i];
+    }
+    *out = result;
+    return true;
+}
+
+struct view view_dense(const struct array_type *type, struct plan_region region)
+{
+    return (struct view){*type, region, layout_dense(&type->shape)};
+}
+
+struct view view_reindex(const struct view *view, const struct reindex *reindex)
+{
+    return (struct view){
+        {view->type.dtype, reindex->shape}, view->region, layout_reindex(&view->layout, reindex)};
+}
+
+struct plan_region view_region(const struct view *view)
+{
+    uint64_t last = 0;
+    for (unsigned i = 0; i < view->type.shape.rank; i++)
+        last += (view->type.shape.dims[i] - 1) * (uint64_t)view->layout.strides[i];
+    size_t size = dtype_size(view->type.dtype);
+    struct plan_region region = view->region;
+    region.offset += (uint64_t)view->layout.offset * size;
+    region.size = shape_count(&view->type.shape) > 0 ? (last + 1) * size : 0;
+    return region;
 }

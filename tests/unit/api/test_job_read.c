@@ -31,8 +31,8 @@ TEST(one_op_stands_for_the_job)
                               "'dtype':'float16','kernel':null,'out':'_y','return':['_y'],"
                               "'label':'l','encoding':'base64'}"),
                      STATUS_OK);
-    const struct op *op = request.program.ops;
-    assert_int_equal(request.program.op_count, 1);
+    const struct op *op = request.program.ops.items;
+    assert_int_equal(request.program.ops.count, 1);
     assert_int_equal(op->kind, OP_REDUCE);
     assert_string_equal(op->x->name, "w");
     assert_int_equal(op->axis->count, 2);
@@ -47,7 +47,7 @@ TEST(one_op_stands_for_the_job)
 TEST(the_names_of_special_values_are_numbers)
 {
     assert_int_equal(read_job("{'op':'matmul','a':'-Infinity','b':{'data':[1]}}"), STATUS_OK);
-    const struct op *op = request.program.ops;
+    const struct op *op = request.program.ops.items;
     assert_int_equal(op->a->kind, OPERAND_BARE);
     assert_true(*(const double *)op->a->tensor.data == -INFINITY);
     assert_int_equal(op->b->kind, OPERAND_TENSOR);

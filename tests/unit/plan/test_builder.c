@@ -22,8 +22,8 @@ struct fixture {
 static int set_up(void **state)
 {
     static struct fixture fixture;
-    fixture = (struct fixture){
-        .builder = {.arena = &fixture.arena, .caps = &caps, .plan = &fixture.plan}};
+    fixture = (struct fixture){0};
+    fixture.builder = builder_begin(&fixture.arena, &fixture.arena, &caps, &fixture.plan);
     *state = &fixture.builder;
     return 0;
 }

@@ -1,0 +1,320 @@
+/* Goes through the nodes in order, giving each a formula. A stored node's formula is worked out into
+ * memory, and replaced by a load. A kernel is put off until something reads its result, in case that
+ * can be done in the kernel's own store. */
+#include "plan/emit.h"
+
+#include "plan/loop.h"
+#include "plan/map.h"
+
+/* A view of a formula copies it, so views of views of a long one could grow without bound. */
+enum { MAX_TERMS_TO_COPY = 48 };
+
+struct emitter {
+    struct builder *builder;
+    struct arena *arena; /* The graph's. */
+    ARRAY(struct node *) deferred;
+};
+
+static void give_memory(struct builder *builder, struct node *node)
+{
+    struct plan *plan = builder->plan;
+    uint64_t size = array_bytes(&node->type);
+    if (node->update) {
+        node->region = node->update->region;
+    } else if (node->output) {
+        node->region = (struct plan_region){SPACE_OUTPUT, (uint32_t)plan->outputs.count, 0, size};
+        *ARRAY_PUSH(builder->arena, &plan->outputs) =
+            (struct plan_output){.name = arena_string(builder->arena, node->output), .type = node->type};
+    } else {
+        node->region = builder_scratch(builder, size);
+    }
+}
+
+static bool has_own_memory(const struct node *node)
+{
+    if (node->kind == NODE_COMPANION) /* Its kernel writes it, whether or not it is read. */
+        return node->args[0]->live;
+    if (node->kind == NODE_CARRIED) /* Likewise. */
+        return node->write_back->live;
+    return node->stored && node->kind != NODE_OUTCOME && node->kind != NODE_WRITE_BACK &&
+           node->kind != NODE_LOOP_BEGIN && node->kind != NODE_LOOP_END;
+}
+
+static struct view memory_of(const struct node *node)
+{
+    return view_dense(&node->type, node->region);
+}
+
+static struct formula load_of(struct emitter *emitter, struct node *node)
+{
+    struct view view = memory_of(node);
+    struct formula formula = formula_of_view(emitter->arena, &view);
+    formula.root->writer = node;
+    return formula;
+}
+
+static void run_kernel(struct emitter *emitter, struct node *node, const struct sink *sink)
+{
+    node->deferred = false;
+    struct formula args[KERNEL_MAX_ARGS];
+    for (unsigned a = 0; a < node->arg_count; a++)
+        args[a] = node->args[a]->formula;
+    struct sink sinks[2] = {*sink};
+    if (node->kernel.companion)
+        sinks[1].destination = memory_of(node->kernel.companion);
+
+    node->first_step = emitter->builder->plan->steps.count;
+    if (shape_count(&node->type.shape) > 0)
+        node->kernel.class->add_steps(emitter->builder, node->kernel.detail, args, sinks);
+    node->end_step = emitter->builder->plan->steps.count;
+}
+
+static void flush(struct emitter *emitter, struct node *node)
+{
+    if (node && node->deferred)
+        run_kernel(emitter, node, &(struct sink){.destination = memory_of(node)});
+}
+
+/* Sees to it that all the memory that the terms load is written, but for that of `except`. */
+static void flush_loads(struct emitter *emitter, const struct term_list *list,
+                        const struct node *except)
+{
+    for (size_t i = 0; i < list->terms.count; i++)
+        if (list->terms.items[i]->writer != except)
+            flush(emitter, list->terms.items[i]->writer);
+}
+
+static void flush_formula(struct emitter *emitter, const struct formula *formula)
+{
+    struct term_list list = formula_terms(emitter->arena, formula);
+    flush_loads(emitter, &list, NULL);
+}
+
+/* Whether the formula reads each of the kernel's results just where the kernel would store it. */
+static bool reads_in_order(const struct term_list *list, const struct shape *shape,
+                           const struct node *kernel)
+{
+    for (size_t i = 0; i < list->terms.count; i++) {
+        const struct term *term = list->terms.items[i];
+        if (term->writer == kernel && !layout_is_dense(&term->layout, shape))
+            return false;
+    }
+    return shape_count(shape) == shape_count(&kernel->type.shape);
+}
+
+static struct node *find_host_kernel(const struct term_list *list, const struct shape *shape,
+                                     const struct node *group)
+{
+    for (size_t i = list->terms.count; i-- > 0;) {
+        struct node *kernel = list->terms.items[i]->writer;
+        if (kernel && kernel->deferred && kernel->group == group && reads_in_order(list, shape, kernel))
+            return kernel;
+    }
+    return NULL;
+}
+
+/* Works out one of the formulas that `group` reads: as a kernel's epilogue if it can. */
+static void store(struct emitter *emitter, struct node *group, const struct formula *formula,
+                  const struct view *destination)
+{
+    struct term_list list = formula_terms(emitter->arena, formula);
+    struct node *kernel = find_host_kernel(&list, &formula->shape, group);
+    flush_loads(emitter, &list, kernel);
+
+    if (kernel) {
+        struct sink sink = {.destination = *destination};
+        if (list.terms.count > 1)
+            sink.epilogue = formula_take_result(emitter->arena, formula, kernel);
+        run_kernel(emitter, kernel, &sink);
+        group->fused_into = kernel;
+    } else {
+        group->first_step = emitter->builder->plan->steps.count;
+        map_add_step(emitter->builder, formula, destination);
+        group->end_step = emitter->builder->plan->steps.count;
+    }
+}
+
+/* For what cannot be folded after all. The rest of its group may read the same kernels, so none of
+ * them can take it as an epilogue. */
+static struct formula spill(struct emitter *emitter, const struct formula *formula)
+{
+    flush_formula(emitter, formula);
+    struct view view = map_to_scratch(emitter->builder, formula);
+    return formula_of_view(emitter->arena, &view);
+}
+
+static struct formula view_of_argument(struct emitter *emitter, const struct node *node)
+{
+    struct node *arg = node->args[0];
+    bool same = node->kind == NODE_RESHAPE && shape_equal(&arg->type.shape, &node->type.shape);
+    if (same)
+        return arg->formula;
+    if (formula_terms(emitter->arena, &arg->formula).terms.count > MAX_TERMS_TO_COPY)
+        arg->formula = spill(emitter, &arg->formula);
+    if (node->kind == NODE_REINDEX)
+        return formula_reindex(emitter->arena, &arg->formula, node->reindex);
+
+    struct formula result;
+    while (!formula_reshape(emitter->arena, &arg->formula, &node->type.shape, &result))
+        arg->formula = spill(emitter, &arg->formula);
+    return result;
+}
+
+static struct formula read_input(struct emitter *emitter, struct node *node)
+{
+    struct builder *builder = emitter->builder;
+    struct plan *plan = builder->plan;
+    uint32_t index = (uint32_t)plan->inputs.count;
+    *ARRAY_PUSH(builder->arena, &plan->inputs) =
+        (struct plan_buffer){arena_string(builder->arena, node->input), node->type};
+
+    if (node->stored && node->region.space == SPACE_OUTPUT) {
+        plan->outputs.items[node->region.index].has_base = true;
+        plan->outputs.items[node->region.index].base = index;
+        node->stored = false;
+        return load_of(emitter, node);
+    }
+    struct view view =
+        view_dense(&node->type, (struct plan_region){SPACE_INPUT, index, 0, array_bytes(&node->type)});
+    return formula_of_view(emitter->arena, &view);
+}
+
+static struct formula formula_of(struct emitter *emitter, struct node *node)
+{
+    struct term term = {.dtype = node->type.dtype, .arg_count = node->arg_count};
+    switch (node->kind) {
+    case NODE_INPUT:
+        return read_input(emitter, node);
+    case NODE_REINDEX:
+    case NODE_RESHAPE:
+        return view_of_argument(emitter, node);
+    case NODE_CONSTANT:
+        term.kind = TERM_LOAD;
+        term.region = builder_constant(emitter->builder, node->constant, array_bytes(&node->type));
+        term.layout = layout_dense(&node->type.shape);
+        break;
+    case NODE_INDEX:
+        term.kind = TERM_INDEX;
+        term.layout = layout_dense(&node->type.shape);
+        break;
+    case NODE_NUMBER:
+        term.kind = TERM_NUMBER;
+        term.bits = node->number;
+        break;
+    default:
+        term.kind = node->kind == NODE_CAST ? TERM_CAST : TERM_CALL;
+        term.function = node->function;
+        for (unsigned a = 0; a < node->arg_count; a++)
+            term.args[a] = node->args[a]->formula.root;
+    }
+    return (struct formula){node->type.shape, term_create(emitter->arena, term)};
+}
+
+/* A reshape that is stored needs no strides: its argument is written out in its own shape. */
+static void emit_foldable(struct emitter *emitter, struct node *node)
+{
+    bool flattens = node->stored && node->kind == NODE_RESHAPE;
+    node->formula = flattens ? node->args[0]->formula : formula_of(emitter, node);
+    if (!node->stored)
+        return;
+    struct view destination =
+        view_dense(&(struct array_type){node->type.dtype, node->formula.shape}, node->region);
+    store(emitter, node, &node->formula, &destination);
+    node->formula = load_of(emitter, node);
+}
+
+static void emit_kernel(struct emitter *emitter, struct node *node)
+{
+    for (unsigned a = 0; a < node->arg_count; a++)
+        flush_formula(emitter, &node->args[a]->formula);
+    node->deferred = true;
+    if (node->kept || node->shared || node->update || node->kernel.class->plain_sinks)
+        flush(emitter, node);
+    else
+        *ARRAY_PUSH(emitter->arena, &emitter->deferred) = node;
+}
+
+static void emit_update(struct emitter *emitter, struct node *node)
+{
+    const struct node *base = node->args[0];
+    struct view whole = memory_of(node);
+    if (base->update != node) {
+        flush_formula(emitter, &base->formula);
+        map_add_step(emitter->builder, &base->formula, &whole);
+    }
+    struct view window = view_reindex(&whole, node->reindex);
+    store(emitter, node, &node->args[1]->formula, &window);
+}
+
+/* No kernel may be put off into a loop, or out of one. */
+static void flush_all(struct emitter *emitter)
+{
+    for (size_t i = 0; i < emitter->deferred.count; i++)
+        flush(emitter, emitter->deferred.items[i]);
+    emitter->deferred.count = 0;
+}
+
+static void emit_node(struct emitter *emitter, struct node *node)
+{
+    struct view memory = memory_of(node->kind == NODE_WRITE_BACK ? node->carried : node);
+    const struct formula *first = node->arg_count > 0 ? &node->args[0]->formula : NULL;
+    switch (node->kind) {
+    case NODE_BLANK:
+    case NODE_COMPANION:
+        break;
+    case NODE_KERNEL:
+        emit_kernel(emitter, node);
+        break;
+    case NODE_UPDATE:
+        emit_update(emitter, node);
+        break;
+    case NODE_CARRIED:
+    case NODE_WRITE_BACK:
+        if (first)
+            store(emitter, node, first, &memory);
+        break;
+    case NODE_OUTCOME:
+        node->region = node->args[0]->carried->region;
+        break;
+    case NODE_LOOP_BEGIN:
+        flush_all(emitter);
+        loop_begin(emitter->builder, node->loop);
+        return;
+    case NODE_LOOP_END:
+        flush_all(emitter);
+        loop_end(emitter->builder, node->loop, first);
+        return;
+    default:
+        emit_foldable(emitter, node);
+        return;
+    }
+    node->formula = load_of(emitter, node);
+}
+
+void emit_graph(struct builder *builder, struct graph *graph)
+{
+    /* Backwards, since an update lends its memory to what it replaces. */
+    for (size_t i = graph->nodes.count; i-- > 0;)
+        if (has_own_memory(graph->nodes.items[i]))
+            give_memory(builder, graph->nodes.items[i]);
+
+    struct emitter emitter = {.builder = builder, .arena = graph->arena};
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        if (graph->nodes.items[i]->live)
+            emit_node(&emitter, graph->nodes.items[i]);
+}
+
+void emit_explanation(struct builder *builder, const struct graph *graph)
+{
+    struct plan_step *steps = builder->plan->steps.items;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const struct node *node = graph->nodes.items[i];
+        const struct node *group = node->stored ? node : node->group;
+        if (!node->live || !group || (node->arg_count == 0 && !node->stored))
+            continue;
+        group = group->fused_into ? group->fused_into : group;
+        for (size_t s = group->first_step; s < group->end_step; s++)
+            if (steps[s].ops.count == 0 || steps[s].ops.items[steps[s].ops.count - 1] != node->op)
+                *ARRAY_PUSH(builder->arena, &steps[s].ops) = node->op;
+    }
+}

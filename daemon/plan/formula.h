@@ -1,0 +1,66 @@
+/* A value that is computed where it is used: elementwise functions of views of memory. Every view
+ * has the formula's own shape, so a transpose or slice of the whole is one of each view. */
+#pragma once
+
+#include "base/arena.h"
+#include "plan/view.h"
+
+enum { TERM_MAX_ARGS = 3 };
+
+enum term_kind {
+    TERM_LOAD,   /* The element of `region` that `layout` gives. */
+    TERM_INDEX,  /* That element's index itself, as a u32. */
+    TERM_NUMBER, /* The same everywhere. It goes in the params, not the code. */
+    TERM_RESULT, /* In a sink: what the kernel has just computed. */
+    TERM_CAST,
+    TERM_CALL,
+};
+
+/* Shared between formulas, so never changed, but for `mark`. */
+struct term {
+    enum term_kind kind;
+    enum dtype dtype;
+    struct layout layout;
+    struct plan_region region;
+    struct node *writer;  /* Of a LOAD's memory, or NULL. Only emit.c looks at it. */
+    uint64_t bits;        /* Of a NUMBER, as its dtype is stored. */
+    const char *function; /* A CALL's, in lib/math.glsl. */
+    unsigned arg_count;
+    struct term *args[TERM_MAX_ARGS];
+    size_t mark;
+};
+
+struct formula {
+    struct shape shape;
+    struct term *root;
+};
+
+/* Each term once, after its arguments; args[i][a] is where term i's argument a stands. */
+struct term_list {
+    ARRAY(struct term *) terms;
+    size_t (*args)[TERM_MAX_ARGS];
+};
+
+struct term *term_create(struct arena *arena, struct term term);
+struct term_list formula_terms(struct arena *arena, const struct formula *formula);
+
+struct formula formula_of_view(struct arena *arena, const struct view *view);
+/* False unless the formula only loads. */
+bool formula_as_view(const struct formula *formula, struct view *out);
+
+struct formula formula_reindex(struct arena *arena, const struct formula *formula,
+                               const struct reindex *reindex);
+/* False if one of its views cannot take the new shape. */
+bool formula_reshape(struct arena *arena, const struct formula *formula, const struct shape *shape,
+                     struct formula *out);
+/* With TERM_RESULT in place of each load of what `writer` writes. */
+struct formula formula_take_result(struct arena *arena, const struct formula *formula,
+                                   const struct node *writer);
+
+/* The axis, of more than one element, along which most of its loads are nearest together in memory;
+ * -1 if it has none. */
+int formula_fast_axis(struct arena *arena, const struct formula *formula);
+
+/* A rough time to work out every element once. */
+uint64_t formula_cost_ns(struct arena *arena, const struct caps *caps,
+                         const struct formula *formula);

@@ -1,0 +1,180 @@
+/* A formula becomes one function of its leaves, NAME_of(), and two that fetch the leaves for it. */
+#include "plan/formula_glsl.h"
+
+#include "plan/glsl.h"
+
+struct writer {
+    struct launch *launch;
+    struct text *code;
+    const char *name;
+    const struct formula *formula;
+    struct term_list list;
+    enum quad *quads;         /* Of each LOAD and INDEX. */
+    const struct term *result; /* Any RESULT; they are all the same value. */
+};
+
+/* Whether it differs from element to element without being worked out from other terms. */
+static bool is_leaf(const struct term *term)
+{
+    return term->kind == TERM_LOAD || term->kind == TERM_INDEX || term->kind == TERM_RESULT;
+}
+
+static struct glsl_name term_name(const struct writer *w, size_t i)
+{
+    return glsl_name("%s_%zu", w->name, i);
+}
+
+static void declare_number(const struct writer *w, size_t i)
+{
+    const struct term *term = w->list.terms.items[i];
+    enum dtype held = glsl_held_dtype(term->dtype);
+    uint64_t value = 0;
+    dtype_convert(&value, held, &term->bits, term->dtype, 1);
+    launch_value(w->launch, glsl_scalar(held), term_name(w, i).chars, &value, dtype_size(held));
+}
+
+static void declare_inputs(struct writer *w, const struct coordinates *coordinates)
+{
+    const struct shape *shape = &w->formula->shape;
+    for (size_t i = 0; i < w->list.terms.count; i++) {
+        const struct term *term = w->list.terms.items[i];
+        if (term->kind == TERM_LOAD) {
+            const struct view view = {{term->dtype, *shape}, term->region, term->layout};
+            w->quads[i] =
+                indexing_emit_view(w->launch, term_name(w, i).chars, &view, coordinates, false);
+        } else if (term->kind == TERM_INDEX) {
+            indexing_emit(w->launch, term_name(w, i).chars, shape, &term->layout, coordinates);
+        } else if (term->kind == TERM_NUMBER) {
+            declare_number(w, i);
+        } else if (term->kind == TERM_RESULT) {
+            w->result = term;
+        }
+    }
+}
+
+static void write_operation(const struct writer *w, size_t i)
+{
+    const struct term *term = w->list.terms.items[i];
+    const size_t *args = w->list.args[i];
+    enum dtype first = term->args[0]->dtype;
+    if (term->kind == TERM_CAST && glsl_held_dtype(first) == term->dtype) {
+        text_printf(w->code, "t%zu", args[0]);
+        return;
+    }
+
+    launch_uses_math(w->launch, term->dtype);
+    launch_uses_math(w->launch, first);
+    /* A call works in 32 bits at least, so a narrower result has to be wrapped. */
+    bool converts = term->kind == TERM_CAST || glsl_held_dtype(term->dtype) != term->dtype;
+    text_printf(w->code, "%s%s(%s(", converts ? "to_" : "", converts ? dtype_name(term->dtype) : "",
+                term->kind == TERM_CALL ? term->function : "");
+    for (unsigned a = 0; a < term->arg_count; a++)
+        text_printf(w->code, "%st%zu", a ? ", " : "", args[a]);
+    text_append(w->code, "))");
+}
+
+/* The leaves as a list of parameters, or of arguments with `after` behind each. */
+static void write_leaves(const struct writer *w, bool typed, const char *after)
+{
+    const char *comma = "";
+    for (size_t i = 0; i < w->list.terms.count; i++) {
+        const struct term *term = w->list.terms.items[i];
+        if (!is_leaf(term))
+            continue;
+        text_printf(w->code, "%s%s t%zu%s", comma, typed ? glsl_scalar(term->dtype) : "", i, after);
+        comma = ",";
+    }
+}
+
+static void write_arithmetic(const struct writer *w)
+{
+    text_printf(w->code, "%s %s_of(", glsl_scalar(w->formula->root->dtype), w->name);
+    write_leaves(w, true, "");
+    text_append(w->code, ")\n{\n");
+    for (size_t i = 0; i < w->list.terms.count; i++) {
+        const struct term *term = w->list.terms.items[i];
+        if (is_leaf(term))
+            continue;
+        text_printf(w->code, "    %s t%zu = ", glsl_scalar(term->dtype), i);
+        if (term->kind == TERM_NUMBER)
+            text_printf(w->code, "params.%s", term_name(w, i).chars);
+        else
+            write_operation(w, i);
+        text_append(w->code, ";\n");
+    }
+    text_printf(w->code, "    return t%zu;\n}\n", w->list.terms.count - 1);
+}
+
+/* `width` is "" or "4". */
+static void write_fetch(const struct writer *w, size_t i, const char *width, unsigned lane)
+{
+    const struct term *term = w->list.terms.items[i];
+    struct glsl_name name = term_name(w, i);
+    if (term->kind == TERM_LOAD)
+        text_printf(w->code, "load%s_%s(params.%s_address, ", width, dtype_name(term->dtype),
+                    name.chars);
+    text_printf(w->code, "%s(batch, row, column + %u)%s", name.chars, lane,
+                term->kind == TERM_LOAD ? ")" : "");
+}
+
+static void write_fetch4(const struct writer *w, size_t i)
+{
+    text_printf(w->code, "%s(", glsl_vector(w->list.terms.items[i]->dtype));
+    write_fetch(w, i, w->quads[i] == QUAD_VECTOR ? "4" : "", 0);
+    for (unsigned lane = 1; lane < 4 && w->quads[i] == QUAD_SCATTERED; lane++) {
+        text_append(w->code, ", ");
+        write_fetch(w, i, "", lane);
+    }
+    text_append(w->code, ")");
+}
+
+static void write_entry(const struct writer *w, bool four)
+{
+    const char *(*type)(enum dtype) = four ? glsl_vector : glsl_scalar;
+    enum dtype dtype = w->formula->root->dtype;
+    text_printf(w->code, "%s %s%s(uint batch, uint row, uint column", type(dtype), w->name,
+                four ? "4" : "");
+    if (w->result)
+        text_printf(w->code, ", %s result", type(w->result->dtype));
+    text_append(w->code, ")\n{\n");
+
+    for (size_t i = 0; i < w->list.terms.count; i++) {
+        const struct term *term = w->list.terms.items[i];
+        if (!is_leaf(term))
+            continue;
+        text_printf(w->code, "    %s t%zu = ", type(term->dtype), i);
+        if (term->kind == TERM_RESULT)
+            text_append(w->code, "result");
+        else if (four)
+            write_fetch4(w, i);
+        else
+            write_fetch(w, i, "", 0);
+        text_append(w->code, ";\n");
+    }
+
+    static const char *const lanes[] = {".x", ".y", ".z", ".w"};
+    text_printf(w->code, "    return %s(", type(dtype));
+    for (unsigned lane = 0; lane < (four ? 4U : 1U); lane++) {
+        text_printf(w->code, "%s%s_of(", lane ? ", " : "", w->name);
+        write_leaves(w, false, four ? lanes[lane] : "");
+        text_append(w->code, ")");
+    }
+    text_append(w->code, ");\n}\n");
+}
+
+void formula_emit(struct launch *launch, const char *name, const struct formula *formula,
+                  const struct coordinates *coordinates)
+{
+    struct arena arena = {0};
+    struct writer writer = {.launch = launch,
+                            .code = &launch->code,
+                            .name = name,
+                            .formula = formula,
+                            .list = formula_terms(&arena, formula)};
+    writer.quads = ARENA_NEW(&arena, enum quad, writer.list.terms.count);
+    declare_inputs(&writer, coordinates);
+    write_arithmetic(&writer);
+    write_entry(&writer, false);
+    write_entry(&writer, true);
+    arena_free(&arena);
+}

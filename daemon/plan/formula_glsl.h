@@ -1,0 +1,15 @@
+/* Writes a formula as GLSL. Only its structure and dtypes reach the code. */
+#pragma once
+
+#include "plan/formula.h"
+#include "plan/indexing.h"
+
+/* With T and T4 as the scalar and vector types of the formula's dtype, writes:
+ *
+ *     T NAME(uint batch, uint row, uint column);
+ *     T4 NAME4(uint batch, uint row, uint column);
+ *
+ * The second takes four columns from a multiple of 4, all of which must exist. If the formula has a
+ * TERM_RESULT, each takes that as a last argument. The params start with the name too. */
+void formula_emit(struct launch *launch, const char *name, const struct formula *formula,
+                  const struct coordinates *coordinates);

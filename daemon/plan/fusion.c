@@ -1,0 +1,96 @@
+/* The rules, by class of node. A group is a stored node with all that is folded into it.
+ *
+ * - What nothing wanted depends on is dropped.
+ * - A view is never stored for its own sake: each reader looks through it.
+ * - Elementwise work is folded into the one group that reads it. It is stored if several do, if one
+ *   needs a plain view, or if the group is full.
+ * - A kernel's result is stored, unless emit.c can run the one group that reads it as its epilogue.
+ * - An update is made in place when nothing else reads what it replaces. */
+#include "plan/fusion.h"
+
+/* Bounds a kernel's code, and so the time to compile it. */
+enum { MAX_GROUP_MEMBERS = 96 };
+
+static void mark_live(struct graph *graph)
+{
+    struct node **stack = ARENA_NEW(graph->arena, struct node *, graph->nodes.count);
+    size_t depth = 0;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        struct node *node = graph->nodes.items[i];
+        node->live = node->wanted;
+        if (node->live)
+            stack[depth++] = node;
+    }
+    while (depth > 0) {
+        const struct node *node = stack[--depth];
+        for (unsigned a = 0; a < node->arg_count + (node->kind == NODE_CARRIED); a++) {
+            struct node *needed = a < node->arg_count ? node->args[a] : node->write_back;
+            needed->readers++;
+            if (!needed->live)
+                stack[depth++] = needed;
+            needed->live = true;
+        }
+    }
+}
+
+static bool must_store(const struct node *node)
+{
+    if (node->update)
+        return true;
+    switch (node->kind) {
+    case NODE_INPUT:
+    case NODE_CONSTANT:
+        return false;
+    case NODE_REINDEX:
+    case NODE_RESHAPE:
+        return node->kept;
+    case NODE_NUMBER:
+    case NODE_INDEX:
+        return node->kept || node->viewed;
+    case NODE_CAST:
+    case NODE_CALL:
+        return node->kept || node->viewed || node->shared ||
+               node->group->members >= MAX_GROUP_MEMBERS;
+    default:
+        return true;
+    }
+}
+
+static bool can_update_in_place(const struct node *base)
+{
+    return base->readers == 1 && !base->kept && !base->wanted && base->kind != NODE_CARRIED &&
+           base->kind != NODE_OUTCOME;
+}
+
+static void tell_argument(struct node *node, unsigned a)
+{
+    struct node *arg = node->args[a];
+    struct node *group = node->stored ? node : node->group;
+    arg->shared |= (!node->stored && node->shared) || (arg->group && arg->group != group);
+    arg->group = group;
+
+    if (node->kind == NODE_KERNEL)
+        arg->viewed |= node->kernel.class->viewed_args >> a & 1;
+    else if (!node->stored)
+        arg->viewed |= node->viewed;
+    if (node->kind == NODE_WRITE_BACK)
+        arg->kept = true;
+    if (node->kind == NODE_UPDATE && a == 0 && can_update_in_place(arg))
+        arg->update = node;
+}
+
+/* Backwards, so that each node has heard from all of its readers. */
+void fusion_analyse(struct graph *graph)
+{
+    mark_live(graph);
+    for (size_t i = graph->nodes.count; i-- > 0;) {
+        struct node *node = graph->nodes.items[i];
+        if (!node->live)
+            continue;
+        node->stored = must_store(node);
+        if (!node->stored && (node->kind == NODE_CAST || node->kind == NODE_CALL))
+            node->group->members++;
+        for (unsigned a = 0; a < node->arg_count; a++)
+            tell_argument(node, a);
+    }
+}

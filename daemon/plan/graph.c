@@ -1,0 +1,157 @@
+/* Makes nodes. */
+#include "plan/graph.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "plan/typing.h"
+
+struct node *graph_add(struct graph *graph, enum node_kind kind, const struct array_type *type,
+                       struct node *const *args, unsigned arg_count)
+{
+    struct node *node = ARENA_NEW(graph->arena, struct node, 1);
+    node->kind = kind;
+    node->type = *type;
+    node->op = graph->op;
+    node->arg_count = arg_count;
+    node->args = (struct node **)arena_copy(graph->arena, (const void *)args,
+                                            arg_count * sizeof(struct node *));
+    *ARRAY_PUSH(graph->arena, &graph->nodes) = node;
+    return node;
+}
+
+struct node *graph_tensor(struct graph *graph, const struct tensor *tensor)
+{
+    bool single = shape_count(&tensor->type.shape) == 1;
+    struct node *node = graph_add(graph, single ? NODE_NUMBER : NODE_CONSTANT, &tensor->type, NULL, 0);
+    if (single)
+        memcpy(&node->number, tensor->data, dtype_size(tensor->type.dtype));
+    else
+        node->constant = tensor->data;
+    return node;
+}
+
+struct node *graph_number(struct graph *graph, enum dtype dtype, double value)
+{
+    uint64_t bits = 0;
+    dtype_convert(&bits, dtype, &value, DTYPE_F64, 1);
+    return graph_tensor(graph, &(struct tensor){{.dtype = dtype}, &bits});
+}
+
+struct node *graph_index(struct graph *graph, const struct shape *shape)
+{
+    return graph_add(graph, NODE_INDEX, &(struct array_type){DTYPE_U32, *shape}, NULL, 0);
+}
+
+struct node *graph_reindex(struct graph *graph, struct node *x, const struct reindex *reindex)
+{
+    struct node *node =
+        graph_add(graph, NODE_REINDEX, &(struct array_type){x->type.dtype, reindex->shape}, &x, 1);
+    node->reindex = arena_copy(graph->arena, reindex, sizeof *reindex);
+    return node;
+}
+
+struct node *graph_broadcast(struct graph *graph, struct node *x, const struct shape *shape)
+{
+    if (shape_equal(&x->type.shape, shape))
+        return x;
+    const struct reindex reindex = reindex_broadcast(&x->type.shape, shape);
+    return graph_reindex(graph, x, &reindex);
+}
+
+static struct node *add_reshape(struct graph *graph, struct node *x, const struct shape *shape)
+{
+    assert(shape_count(shape) == shape_count(&x->type.shape));
+    return graph_add(graph, NODE_RESHAPE, &(struct array_type){x->type.dtype, *shape}, &x, 1);
+}
+
+struct node *graph_reshape(struct graph *graph, struct node *x, const struct shape *shape)
+{
+    return shape_equal(&x->type.shape, shape) ? x : add_reshape(graph, x, shape);
+}
+
+struct node *graph_permute(struct graph *graph, struct node *x, const unsigned *order)
+{
+    bool moves = false;
+    for (unsigned i = 0; i < x->type.shape.rank; i++)
+        moves |= order[i] != i;
+    const struct reindex reindex = reindex_permute(&x->type.shape, order);
+    return moves ? graph_reindex(graph, x, &reindex) : x;
+}
+
+struct node *graph_cast(struct graph *graph, struct node *x, enum dtype dtype)
+{
+    if (x->type.dtype == dtype)
+        return x;
+    return graph_add(graph, NODE_CAST, &(struct array_type){dtype, x->type.shape}, &x, 1);
+}
+
+struct node *graph_call(struct graph *graph, const char *function, enum dtype result,
+                        struct node *const *args, unsigned arg_count)
+{
+    assert(arg_count <= TERM_MAX_ARGS);
+    struct array_type type = {.dtype = result};
+    for (unsigned i = 0; i < arg_count; i++) {
+        bool fits = shape_broadcast(&type.shape, &args[i]->type.shape, &type.shape);
+        assert(fits);
+        (void)fits;
+    }
+    struct node *broadcast[TERM_MAX_ARGS];
+    for (unsigned i = 0; i < arg_count; i++)
+        broadcast[i] = graph_broadcast(graph, args[i], &type.shape);
+    struct node *node = graph_add(graph, NODE_CALL, &type, broadcast, arg_count);
+    node->function = function;
+    return node;
+}
+
+struct node *graph_apply(struct graph *graph, enum function function, struct node *a, struct node *b,
+                         struct node *c)
+{
+    const struct function_rule *rule = function_rule(function);
+    struct node *args[] = {a, b, c};
+    bool tests = rule->typing == TYPING_COMPARE || rule->typing == TYPING_CLASSIFY;
+    return graph_call(graph, rule->glsl, tests ? DTYPE_BOOL : args[rule->arity - 1]->type.dtype, args,
+                      rule->arity);
+}
+
+struct node *graph_kernel(struct graph *graph, const struct kernel_class *class, const void *detail,
+                          size_t detail_size, const struct array_type *type,
+                          struct node *const *args, unsigned arg_count)
+{
+    assert(arg_count <= KERNEL_MAX_ARGS);
+    struct node *node = graph_add(graph, NODE_KERNEL, type, args, arg_count);
+    node->kernel.class = class;
+    node->kernel.detail = arena_copy(graph->arena, detail, detail_size);
+    return node;
+}
+
+struct node *graph_companion(struct graph *graph, struct node *kernel, const struct array_type *type)
+{
+    kernel->kept = true;
+    kernel->kernel.companion = graph_add(graph, NODE_COMPANION, type, &kernel, 1);
+    return kernel->kernel.companion;
+}
+
+struct node *graph_update(struct graph *graph, struct node *x, struct node *part,
+                          const uint64_t *offsets)
+{
+    struct reindex window = reindex_identity(&part->type.shape);
+    memcpy(window.starts, offsets, part->type.shape.rank * sizeof *offsets);
+    struct node *node = graph_add(graph, NODE_UPDATE, &x->type, (struct node *[]){x, part}, 2);
+    node->reindex = arena_copy(graph->arena, &window, sizeof window);
+    return node;
+}
+
+struct node *graph_stage(struct graph *graph, struct node *x)
+{
+    return x->kind == NODE_CARRIED || x->kind == NODE_OUTCOME ? add_reshape(graph, x, &x->type.shape) : x;
+}
+
+struct node *graph_keep(struct graph *graph, struct node *x)
+{
+    x = graph_stage(graph, x);
+    if (x->kind == NODE_INPUT || x->kind == NODE_CONSTANT || x->output)
+        x = add_reshape(graph, x, &x->type.shape);
+    x->kept = true;
+    return x;
+}

@@ -1,0 +1,144 @@
+/* A checked program, as a graph of a few primitives. Ops build it; fusion.c decides which nodes go
+ * to memory; emit.c turns it into steps. Each node comes after its arguments.
+ *
+ * Nothing here fails: callers check shapes and dtypes first. */
+#pragma once
+
+#include "plan/sink.h"
+#include "proto/expr.h"
+
+enum node_kind {
+    /* Values that need no arguments. */
+    NODE_INPUT,
+    NODE_CONSTANT,
+    NODE_NUMBER,
+    NODE_INDEX, /* Each element's row-major index, as u32. */
+    NODE_BLANK, /* Memory that updates will fill. */
+
+    /* These fold into whatever reads them. */
+    NODE_REINDEX,
+    NODE_RESHAPE,
+    NODE_CAST,
+    NODE_CALL,
+
+    NODE_KERNEL,    /* Matmul, a reduction and the like. */
+    NODE_COMPANION, /* Its argument's second result. */
+    NODE_UPDATE,    /* Its first argument, with the second written over a part. */
+
+    /* A loop is: its CARRIED values, BEGIN, the body, the WRITE_BACKs, END, the OUTCOMEs. */
+    NODE_CARRIED, /* Memory that lasts from turn to turn, with its first contents as argument. */
+    NODE_LOOP_BEGIN,
+    NODE_WRITE_BACK, /* Copies its argument into a CARRIED. */
+    NODE_LOOP_END,   /* With the condition, if any, as argument. */
+    NODE_OUTCOME,    /* What the WRITE_BACK that is its argument left. */
+};
+
+enum { KERNEL_MAX_ARGS = 4 };
+
+/* What a kind of kernel node needs, and how it becomes steps. */
+struct kernel_class {
+    unsigned viewed_args; /* Bit i: argument i must be a plain view of memory. */
+    bool plain_sinks;     /* It needs dense destinations, with no epilogue. */
+    /* Never called for an empty result. `sinks` has a second if the node has a companion. */
+    void (*add_steps)(struct builder *builder, const void *detail, const struct formula *args,
+                      const struct sink *sinks);
+};
+
+struct loop_nodes {
+    struct plan_loop *plan;
+    struct plan_region outer_skip_if;
+};
+
+struct node {
+    enum node_kind kind;
+    unsigned arg_count;
+    struct node **args;
+    struct array_type type;
+    size_t op; /* The program's op that made it. */
+    union {
+        const char *input;
+        const void *constant;
+        uint64_t number;
+        const struct reindex *reindex; /* REINDEX; and for UPDATE, the part that it writes. */
+        const char *function;
+        struct {
+            const struct kernel_class *class;
+            const void *detail;
+            struct node *companion;
+        } kernel;
+        struct node *write_back; /* CARRIED */
+        struct node *carried;    /* WRITE_BACK */
+        struct loop_nodes *loop;
+    };
+
+    bool mentioned; /* An op has read it by name. */
+    bool wanted; /* It is computed even if nothing reads it. */
+    bool kept;   /* If it is computed, it gets dense memory of its own. */
+    const char *output; /* The buffer that is that memory, or NULL. */
+
+    /* fusion.c's findings. */
+    bool live;
+    bool stored;        /* It has memory, unless it is a kernel that is fused after all. */
+    bool viewed;        /* Something needs it as a plain view of memory. */
+    bool shared;        /* More than one group reads it. */
+    unsigned readers;
+    unsigned members;    /* Of its own group. */
+    struct node *group; /* The stored node whose step reads it, if not shared. */
+    struct node *update; /* That is made in place in its memory. */
+
+    /* emit.c's work. */
+    struct plan_region region;
+    struct formula formula;
+    bool deferred;
+    struct node *fused_into;
+    size_t first_step, end_step;
+};
+
+struct graph {
+    struct arena *arena;
+    ARRAY(struct node *) nodes;
+    size_t op; /* For new nodes. */
+};
+
+struct node *graph_add(struct graph *graph, enum node_kind kind, const struct array_type *type,
+                       struct node *const *args, unsigned arg_count);
+
+/* A number if it has one element, so that it travels in the params. The data is borrowed. */
+struct node *graph_tensor(struct graph *graph, const struct tensor *tensor);
+/* 0-d, converted as dtype_convert does. */
+struct node *graph_number(struct graph *graph, enum dtype dtype, double value);
+struct node *graph_index(struct graph *graph, const struct shape *shape);
+
+/* Each of these four returns x itself if it would change nothing. */
+struct node *graph_broadcast(struct graph *graph, struct node *x, const struct shape *shape);
+struct node *graph_reshape(struct graph *graph, struct node *x, const struct shape *shape);
+struct node *graph_permute(struct graph *graph, struct node *x, const unsigned *order);
+struct node *graph_cast(struct graph *graph, struct node *x, enum dtype dtype);
+struct node *graph_reindex(struct graph *graph, struct node *x, const struct reindex *reindex);
+
+/* A function of lib/math.glsl, on arguments that it takes, which are broadcast together. */
+struct node *graph_call(struct graph *graph, const char *function, enum dtype result,
+                        struct node *const *args, unsigned arg_count);
+/* The same for a row of functions.def, with NULL for the arguments that it lacks. They have one
+ * dtype, not f16 or bf16, but for where's condition. */
+struct node *graph_apply(struct graph *graph, enum function function, struct node *a, struct node *b,
+                         struct node *c);
+
+/* `detail` is copied. A kernel computes in the type that holds its dtype, so give it f32 and cast
+ * that, rather than f16 or bf16, unless it only moves values. */
+struct node *graph_kernel(struct graph *graph, const struct kernel_class *class, const void *detail,
+                          size_t detail_size, const struct array_type *type,
+                          struct node *const *args, unsigned arg_count);
+/* Call it straight after graph_kernel. */
+struct node *graph_companion(struct graph *graph, struct node *kernel, const struct array_type *type);
+
+/* `part` has x's dtype and rank, and fits at these offsets. */
+struct node *graph_update(struct graph *graph, struct node *x, struct node *part,
+                          const uint64_t *offsets);
+
+/* x, or a copy of it if its memory is a loop's. For a WRITE_BACK to read. */
+struct node *graph_stage(struct graph *graph, struct node *x);
+
+/* x, or else a copy of it, marked as kept and not yet any buffer's contents. Loops never write the
+ * memory that it gets. */
+struct node *graph_keep(struct graph *graph, struct node *x);

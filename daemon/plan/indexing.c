@@ -1,0 +1,127 @@
+/* Extents and strides are params. The code depends only on how many are left once neighbouring axes
+ * are merged, and on which strides are 0 or 1. Indices wrap in 32 bits, which makes negative
+ * strides work. */
+#include "plan/indexing.h"
+
+#include "plan/glsl.h"
+
+/* One coordinate's axes, innermost first. */
+struct digits {
+    unsigned count;
+    uint64_t extents[SHAPE_MAX_RANK];
+    int64_t strides[SHAPE_MAX_RANK];
+};
+
+struct coordinates coordinates_flat(void)
+{
+    struct coordinates coordinates;
+    for (unsigned i = 0; i < SHAPE_MAX_RANK; i++)
+        coordinates.of_axis[i] = COORDINATE_COLUMN;
+    return coordinates;
+}
+
+uint64_t coordinate_extent(const struct shape *shape, const struct coordinates *coordinates,
+                           enum coordinate coordinate)
+{
+    uint64_t extent = 1;
+    for (unsigned i = 0; i < shape->rank; i++)
+        if (coordinates->of_axis[i] == coordinate)
+            extent *= shape->dims[i];
+    return extent;
+}
+
+static struct digits digits_of(const struct shape *shape, const struct layout *layout,
+                               const struct coordinates *coordinates, enum coordinate coordinate)
+{
+    struct digits digits = {0};
+    for (unsigned i = shape_count(shape) > 0 ? shape->rank : 0; i-- > 0;) {
+        if (coordinates->of_axis[i] != coordinate || shape->dims[i] == 1)
+            continue;
+        unsigned last = digits.count - 1;
+        if (digits.count > 0 &&
+            layout->strides[i] == digits.strides[last] * (int64_t)digits.extents[last]) {
+            digits.extents[last] *= shape->dims[i];
+        } else {
+            digits.extents[digits.count] = shape->dims[i];
+            digits.strides[digits.count++] = layout->strides[i];
+        }
+    }
+    return digits;
+}
+
+static enum quad classify(const struct digits digits[COORDINATE_COUNT], int64_t offset)
+{
+    const struct digits *columns = &digits[COORDINATE_COLUMN];
+    if (columns->count > 1 && columns->extents[0] % 4 != 0)
+        return QUAD_SCATTERED;
+    if (columns->strides[0] == 0)
+        return QUAD_SAME;
+
+    bool aligned = columns->strides[0] == 1 && offset % 4 == 0;
+    for (unsigned c = 0; c < COORDINATE_COUNT; c++)
+        for (unsigned i = c == COORDINATE_COLUMN; i < digits[c].count; i++)
+            aligned &= digits[c].strides[i] % 4 == 0;
+    return aligned ? QUAD_VECTOR : QUAD_SCATTERED;
+}
+
+static void emit_digits(struct launch *launch, const char *name, enum coordinate coordinate,
+                        const struct digits *digits)
+{
+    static const char *const variables[] = {"batch", "row", "column"};
+    const char *variable = variables[coordinate];
+    struct text *code = &launch->code;
+    for (unsigned i = 0; i < digits->count; i++) {
+        if (i + 1 < digits->count) {
+            struct glsl_name extent = glsl_name("%s_%s_extent%u", name, variable, i);
+            launch_divisor(launch, extent.chars, digits->extents[i]);
+            text_printf(code, "    index += take_digit(%s, params.%s)", variable, extent.chars);
+        } else {
+            text_printf(code, "    index += %s", variable);
+        }
+
+        if (digits->strides[i] == 0 || digits->strides[i] == 1) {
+            text_append(code, digits->strides[i] ? ";\n" : " * 0;\n");
+        } else {
+            struct glsl_name stride = glsl_name("%s_%s_stride%u", name, variable, i);
+            launch_u32(launch, stride.chars, (uint32_t)digits->strides[i]);
+            text_printf(code, " * params.%s;\n", stride.chars);
+        }
+    }
+}
+
+/* `offset` says whether the index includes the layout's offset, which the caller otherwise adds. */
+static enum quad emit(struct launch *launch, const char *name, const struct shape *shape,
+                      const struct layout *layout, const struct coordinates *coordinates,
+                      bool offset)
+{
+    text_printf(&launch->code, "uint %s(uint batch, uint row, uint column)\n{\n", name);
+    if (offset) {
+        launch_u32(launch, glsl_name("%s_offset", name).chars, (uint64_t)layout->offset);
+        text_printf(&launch->code, "    uint index = params.%s_offset;\n", name);
+    } else {
+        text_append(&launch->code, "    uint index = 0;\n");
+    }
+
+    struct digits digits[COORDINATE_COUNT];
+    for (enum coordinate c = 0; c < COORDINATE_COUNT; c++) {
+        digits[c] = digits_of(shape, layout, coordinates, c);
+        emit_digits(launch, name, c, &digits[c]);
+    }
+    text_append(&launch->code, "    return index;\n}\n");
+    return classify(digits, layout->offset);
+}
+
+enum quad indexing_emit(struct launch *launch, const char *name, const struct shape *shape,
+                        const struct layout *layout, const struct coordinates *coordinates)
+{
+    return emit(launch, name, shape, layout, coordinates, true);
+}
+
+enum quad indexing_emit_view(struct launch *launch, const char *name, const struct view *view,
+                             const struct coordinates *coordinates, bool writes)
+{
+    bool reversed = layout_is_reversed(&view->layout, &view->type.shape);
+    (writes ? launch_writes : launch_reads)(launch, glsl_name("%s_address", name).chars,
+                                            reversed ? view->region : view_region(view));
+    return emit(launch, name, &view->type.shape, &view->layout, coordinates, reversed);
+}

@@ -1,0 +1,28 @@
+/* Generates the arithmetic from a kernel's three coordinates to an index in memory. */
+#pragma once
+
+#include "plan/launch.h"
+#include "plan/view.h"
+
+enum coordinate { COORDINATE_BATCH, COORDINATE_ROW, COORDINATE_COLUMN, COORDINATE_COUNT };
+
+/* Which coordinate each axis belongs to. Each counts through its axes in row-major order. */
+struct coordinates {
+    enum coordinate of_axis[SHAPE_MAX_RANK];
+};
+
+/* Every axis in the column, which is then the row-major index. */
+struct coordinates coordinates_flat(void);
+uint64_t coordinate_extent(const struct shape *shape, const struct coordinates *coordinates,
+                           enum coordinate coordinate);
+
+/* How four columns from a multiple of 4 lie in memory. */
+enum quad { QUAD_SCATTERED, QUAD_VECTOR, QUAD_SAME };
+
+/* Writes `uint NAME(uint batch, uint row, uint column)`. Its params start with the name too. */
+enum quad indexing_emit(struct launch *launch, const char *name, const struct shape *shape,
+                        const struct layout *layout, const struct coordinates *coordinates);
+
+/* The same for a view, with params.NAME_address as the address that the index counts from. */
+enum quad indexing_emit_view(struct launch *launch, const char *name, const struct view *view,
+                             const struct coordinates *coordinates, bool writes);

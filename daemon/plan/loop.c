@@ -1,0 +1,39 @@
+/* Launches kernels/loop_reset.comp and loop_turn.comp, and has the steps between them skip their
+ * work once the loop is over. */
+#include "plan/loop.h"
+
+#include "plan/source.h"
+
+void loop_begin(struct builder *builder, struct loop_nodes *loop)
+{
+    struct plan_loop *plan = loop->plan;
+    *ARRAY_PUSH(builder->arena, &builder->plan->loops) = plan;
+    plan->status = builder_status(builder);
+    struct plan_region status = builder_status_region(plan->status);
+    if (plan->nested) {
+        struct launch launch = launch_begin(builder, "loop_reset.comp", 1);
+        launch_writes(&launch, "status", status);
+        launch_end(&launch, "loop_reset", 1, 0);
+    }
+    plan->first_step = builder->plan->steps.count;
+
+    /* Once an outer loop is over, this one is not reset: so its own status does for both. */
+    loop->outer_skip_if = builder->skip_if;
+    plan->ends_early |= builder->skip_if.size > 0;
+    if (plan->ends_early)
+        builder->skip_if = status;
+}
+
+void loop_end(struct builder *builder, struct loop_nodes *loop, const struct formula *until)
+{
+    struct launch launch = launch_begin(builder, "loop_turn.comp", 1);
+    launch_writes(&launch, "status", builder_status_region(loop->plan->status));
+    launch_u32(&launch, "max_turns", loop->plan->max_turns);
+    launch_define(&launch, "UNTIL", until != NULL);
+    if (until)
+        source_attach(&launch, "until", until, &(struct coordinates){0});
+    launch_end(&launch, "loop_turn", 1, 0);
+
+    builder->plan->steps.items[builder->plan->steps.count - 1].loop = loop->plan;
+    builder->skip_if = loop->outer_skip_if;
+}

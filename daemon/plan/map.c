@@ -1,0 +1,111 @@
+/* Launches kernels/map.comp, or map_tiled.comp where that would read across the grain. */
+#include "plan/map.h"
+
+#include "base/numeric.h"
+#include "plan/glsl.h"
+#include "plan/sink.h"
+#include "plan/source.h"
+
+enum {
+    THREADS = 128,
+    QUAD = 4,
+    TILE_ROWS = 32, /* As written. The two make a 4 x 4 block for each thread. */
+    TILE_COLUMNS = 64,
+    MIN_TILED_EXTENT = 16,
+};
+
+static enum dtype bits_of(enum dtype dtype)
+{
+    static const enum dtype by_size[] = {
+        [1] = DTYPE_U8, [2] = DTYPE_U16, [4] = DTYPE_U32, [8] = DTYPE_U64};
+    return by_size[dtype_size(dtype)];
+}
+
+static uint64_t cost_of(struct builder *builder, const struct formula *formula,
+                        const struct sink *sink)
+{
+    return formula_cost_ns(builder->passing, builder->caps, formula) + sink_cost_ns(builder, sink);
+}
+
+static void add_flat(struct builder *builder, const struct formula *formula, const struct sink *sink,
+                     const char *name)
+{
+    const struct coordinates flat = coordinates_flat();
+    uint64_t count = shape_count(&formula->shape);
+    struct launch launch = launch_begin(builder, "map.comp", THREADS);
+    launch_u32(&launch, "count", count);
+    source_attach(&launch, "load", formula, &flat);
+    sink_attach(&launch, "store", sink, &(struct sink_layout){1, count, formula->root->dtype});
+    launch_end(&launch, name, divide_up(count, (uint64_t)THREADS * QUAD),
+               cost_of(builder, formula, sink));
+}
+
+/* Reads along `fast` and writes along `last`. */
+static void add_tiled(struct builder *builder, const struct formula *formula,
+                      const struct sink *sink, unsigned fast, unsigned last)
+{
+    const struct shape *shape = &formula->shape;
+    struct coordinates coordinates = {0};
+    coordinates.of_axis[fast] = COORDINATE_COLUMN;
+    coordinates.of_axis[last] = COORDINATE_ROW;
+
+    unsigned order[SHAPE_MAX_RANK];
+    unsigned count = 0;
+    for (unsigned i = 0; i < shape->rank; i++)
+        if (i != fast && i != last)
+            order[count++] = i;
+    order[count++] = fast;
+    order[count] = last;
+    const struct reindex as_stored = reindex_permute(shape, order);
+    const struct sink permuted = {.destination = view_reindex(&sink->destination, &as_stored)};
+
+    enum dtype dtype = formula->root->dtype;
+    const struct sink_layout stored = {shape->dims[fast], shape->dims[last], dtype};
+    uint64_t down = divide_up(stored.rows, TILE_ROWS);
+    uint64_t across = divide_up(stored.columns, TILE_COLUMNS);
+    struct launch launch = launch_begin(builder, "map_tiled.comp", THREADS);
+    launch_define(&launch, "TILE_ROWS", TILE_ROWS);
+    launch_define(&launch, "TILE_COLUMNS", TILE_COLUMNS);
+    launch_define_text(&launch, "Quad", glsl_vector(dtype));
+    launch_divisor(&launch, "tiles_down", down);
+    launch_divisor(&launch, "tiles_across", across);
+    source_attach(&launch, "load", formula, &coordinates);
+    sink_attach(&launch, "store", &permuted, &stored);
+    launch_end(&launch, "map_tiled",
+               coordinate_extent(shape, &coordinates, COORDINATE_BATCH) * down * across,
+               cost_of(builder, formula, sink));
+}
+
+void map_add_step(struct builder *builder, const struct formula *formula,
+                  const struct view *destination)
+{
+    const struct shape *shape = &formula->shape;
+    if (shape_count(shape) == 0)
+        return;
+
+    struct formula from = *formula;
+    struct sink sink = {.destination = *destination};
+    struct view view;
+    bool copies = formula_as_view(formula, &view);
+    if (copies) {
+        view.type.dtype = sink.destination.type.dtype = bits_of(view.type.dtype);
+        from = formula_of_view(builder->passing, &view);
+    }
+
+    int fast = formula_fast_axis(builder->passing, &from);
+    int last = (int)shape->rank - 1;
+    while (last > fast && shape->dims[last] == 1)
+        last--;
+    if (fast != last && shape->dims[fast] >= MIN_TILED_EXTENT &&
+        shape->dims[last] >= MIN_TILED_EXTENT)
+        add_tiled(builder, &from, &sink, (unsigned)fast, (unsigned)last);
+    else
+        add_flat(builder, &from, &sink, copies ? "copy" : "map");
+}
+
+struct view map_to_scratch(struct builder *builder, const struct formula *formula)
+{
+    struct sink sink = sink_to_scratch(builder, &(struct array_type){formula->root->dtype, formula->shape});
+    map_add_step(builder, formula, &sink.destination);
+    return sink.destination;
+}

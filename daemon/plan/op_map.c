@@ -1,0 +1,139 @@
+/* Expressions, and the map op. The text ends at the parser: only the tree goes on. */
+#include <string.h>
+
+#include "plan/planner.h"
+#include "plan/value.h"
+
+static const struct operand *find_input(const struct inputs *inputs, const char *key)
+{
+    for (size_t i = 0; inputs && i < inputs->operands.count; i++)
+        if (strcmp(inputs->keys[i], key) == 0)
+            return &inputs->operands.items[i];
+    return NULL;
+}
+
+static struct value value_of_number(const struct number *number)
+{
+    /* Bare tensors are only read. */
+    return value_of_bare(&(struct tensor){{.dtype = number->dtype}, (void *)&number->value});
+}
+
+/* Names the column in the error's detail, and the field in its pointer. */
+static enum status blame(const struct expr_node *node, struct error *err)
+{
+    struct error cause = *err;
+    return field_error(err, "expr", cause.status, "column %u: %s", node->column, cause.detail);
+}
+
+static enum status read_leaf(struct planner *planner, const struct op *op,
+                             const struct expr_node *leaf, struct value *out, struct error *err)
+{
+    const struct operand *input = leaf->name ? find_input(op->inputs, leaf->name) : NULL;
+    if (input && input->kind == OPERAND_BARE) {
+        *out = value_of_bare(&input->tensor);
+        return STATUS_OK;
+    }
+    if (!input && leaf->number.dtype != DTYPE_NONE) {
+        *out = value_of_number(&leaf->number);
+        return STATUS_OK;
+    }
+
+    struct node *node = NULL;
+    if (input && planner_operand(planner, input, DTYPE_NONE, &node, err) != STATUS_OK)
+        return error_within(err, "/inputs/%s", leaf->name);
+    if (!input && planner_read(planner, leaf->name, &node, err) != STATUS_OK)
+        return blame(leaf, err);
+    *out = value_of_node(node);
+    return STATUS_OK;
+}
+
+static void note_dtype(struct value_context *context, enum dtype dtype)
+{
+    if (dtype == DTYPE_F64)
+        context->weak_float = DTYPE_F64;
+    context->weak_integers |= dtype != DTYPE_NONE && !dtype_is_float(dtype);
+}
+
+static bool is_leaf(const struct expr_node *node)
+{
+    return node->kind == EXPR_NUMBER || node->kind == EXPR_NAME;
+}
+
+/* A name that comes up again has the value that it had, so that it is loaded once. */
+static const struct value *earlier_mention(const struct expr *expr, const struct value *values,
+                                           size_t index)
+{
+    const struct expr_node *leaf = &expr->nodes[index];
+    for (size_t i = 0; leaf->kind == EXPR_NAME && i < index; i++)
+        if (expr->nodes[i].kind == EXPR_NAME && strcmp(expr->nodes[i].name, leaf->name) == 0)
+            return &values[i];
+    return NULL;
+}
+
+static enum status read_leaves(struct planner *planner, const struct op *op, const struct expr *expr,
+                               struct value *values, struct value_context *context,
+                               struct error *err)
+{
+    for (size_t i = 0; i < expr->count; i++) {
+        const struct expr_node *node = &expr->nodes[i];
+        if (node->kind == EXPR_CAST)
+            note_dtype(context, node->dtype);
+        if (!is_leaf(node))
+            continue;
+        const struct value *earlier = earlier_mention(expr, values, i);
+        if (earlier)
+            values[i] = *earlier;
+        else
+            TRY(read_leaf(planner, op, node, &values[i], err));
+        if (!values[i].weak)
+            note_dtype(context, values[i].dtype);
+    }
+    return STATUS_OK;
+}
+
+static enum status lower(struct planner *planner, const struct op *op, const struct expr *expr,
+                         enum dtype dtype, struct node **out, struct error *err)
+{
+    struct graph *graph = planner->graph;
+    struct value_context context = {.graph = graph,
+                                    .weak_float = DTYPE_F32,
+                                    .integer_float = op->dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32};
+    note_dtype(&context, op->dtype);
+    struct value *values = ARENA_NEW(graph->arena, struct value, expr->count);
+    TRY(read_leaves(planner, op, expr, values, &context, err));
+
+    for (size_t i = 0; i < expr->count; i++) {
+        const struct expr_node *node = &expr->nodes[i];
+        struct value args[TERM_MAX_ARGS];
+        for (unsigned a = 0; a < node->arg_count; a++)
+            args[a] = values[node->args[a]];
+        if (node->kind == EXPR_CAST)
+            values[i] = value_cast(graph, &args[0], node->dtype);
+        else if (!is_leaf(node) &&
+                 value_apply(&context, node->function, args, &values[i], err) != STATUS_OK)
+            return blame(node, err);
+    }
+
+    const struct value *root = &values[expr->count - 1];
+    if (dtype == DTYPE_NONE)
+        dtype = root->weak ? dtype_of_bare(root->dtype, DTYPE_NONE) : root->dtype;
+    *out = value_cast(graph, root, dtype).node;
+    return STATUS_OK;
+}
+
+enum status planner_expression(struct planner *planner, const struct op *op, enum dtype dtype,
+                               struct node **out, struct error *err)
+{
+    struct expr expr;
+    TRY_FIELD("expr", expr_parse(op->expr, EXPR_SYNTAX_ELEMENTWISE, &expr, err));
+    enum status status = lower(planner, op, &expr, dtype, out, err);
+    expr_free(&expr);
+    return status;
+}
+
+enum status plan_op_MAP(struct planner *planner, const struct op *op, struct error *err)
+{
+    struct node *result = NULL;
+    TRY(planner_expression(planner, op, op->dtype, &result, err));
+    return planner_result(planner, op, result, err);
+}

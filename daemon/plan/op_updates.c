@@ -1,0 +1,98 @@
+/* The ops that write one array into part of another: copy and concat. */
+#include <inttypes.h>
+
+#include "plan/arguments.h"
+#include "plan/planner.h"
+
+static enum status read_offsets(const struct integers *given, const struct shape *part,
+                                const struct shape *whole, uint64_t *out, struct error *err)
+{
+    if (given && given->count != whole->rank)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "out is %s, and offset has %zu entries; it needs one for each axis",
+                         shape_text(whole).chars, given->count);
+    for (unsigned i = 0; i < whole->rank; i++) {
+        int64_t offset = given ? given->items[i] : 0;
+        if (offset < 0)
+            return error_set(err, STATUS_INVALID_ARGUMENT,
+                             "the offset on axis %u is %" PRId64 ", and must be 0 or more", i, offset);
+        out[i] = (uint64_t)offset;
+        if (out[i] + part->dims[i] > whole->dims[i])
+            return error_set(err, STATUS_SHAPE_MISMATCH,
+                             "x is %s and out is %s: on axis %u, offset %" PRId64 " + %" PRIu64
+                             " is past the end, %" PRIu64,
+                             shape_text(part).chars, shape_text(whole).chars, i, offset,
+                             part->dims[i], whole->dims[i]);
+    }
+    return STATUS_OK;
+}
+
+enum status plan_op_COPY(struct planner *planner, const struct op *op, struct error *err)
+{
+    if (!op->out)
+        return field_error(err, "out", STATUS_BAD_REQUEST,
+                           "copy needs the field \"out\": the array to write into");
+    struct node *whole = NULL;
+    struct node *part = NULL;
+    TRY_FIELD("out", planner_read(planner, op->out, &whole, err));
+    TRY_FIELD("x", planner_operand_as(planner, op->x, whole->type.dtype, &part, err));
+    if (part->type.dtype != whole->type.dtype)
+        return field_error(err, "x", STATUS_DTYPE_MISMATCH,
+                           "x is %s and out is %s; cast x first, with a map op",
+                           dtype_name(part->type.dtype), dtype_name(whole->type.dtype));
+    if (part->type.shape.rank != whole->type.shape.rank)
+        return field_error(err, "x", STATUS_SHAPE_MISMATCH,
+                           "x is %s and out is %s; reshape x to have as many axes",
+                           shape_text(&part->type.shape).chars, shape_text(&whole->type.shape).chars);
+
+    uint64_t offsets[SHAPE_MAX_RANK];
+    TRY_FIELD("offset", read_offsets(op->offset, &part->type.shape, &whole->type.shape, offsets, err));
+    return planner_result(planner, op, graph_update(planner->graph, whole, part, offsets), err);
+}
+
+/* Lengthens *whole by one more part. */
+static enum status extend(struct array_type *whole, const struct array_type *part, unsigned axis,
+                          struct error *err)
+{
+    struct shape across = part->shape;
+    across.dims[axis] = whole->shape.dims[axis];
+    if (!shape_equal(&across, &whole->shape))
+        return error_set(err, STATUS_SHAPE_MISMATCH,
+                         "this part is %s, and those before it come to %s; they may differ only on "
+                         "axis %u",
+                         shape_text(&part->shape).chars, shape_text(&whole->shape).chars, axis);
+    whole->shape.dims[axis] += part->shape.dims[axis];
+    whole->dtype = dtype_promote(whole->dtype, part->dtype);
+    return shape_check(&whole->shape, err);
+}
+
+enum status plan_op_CONCAT(struct planner *planner, const struct op *op, struct error *err)
+{
+    struct graph *graph = planner->graph;
+    size_t count = op->xs->count;
+    if (count == 0)
+        return field_error(err, "xs", STATUS_INVALID_ARGUMENT, "concat needs at least one array");
+
+    enum dtype typed = DTYPE_NONE;
+    for (size_t i = 0; i < count; i++)
+        typed = planner_promote(planner, typed, &op->xs->items[i]);
+    struct node **parts = ARENA_NEW(graph->arena, struct node *, count);
+    for (size_t i = 0; i < count; i++)
+        if (planner_operand(planner, &op->xs->items[i], typed, &parts[i], err) != STATUS_OK)
+            return error_within(err, "/xs/%zu", i);
+
+    unsigned axis = 0;
+    struct array_type type = parts[0]->type;
+    TRY_FIELD("axis", arguments_axis(op->axis, 0, &type.shape, &axis, err));
+    for (size_t i = 1; i < count; i++)
+        if (extend(&type, &parts[i]->type, axis, err) != STATUS_OK)
+            return error_within(err, "/xs/%zu", i);
+
+    struct node *whole = graph_add(graph, NODE_BLANK, &type, NULL, 0);
+    uint64_t offsets[SHAPE_MAX_RANK] = {0};
+    for (size_t i = 0; i < count; i++) {
+        whole = graph_update(graph, whole, graph_cast(graph, parts[i], type.dtype), offsets);
+        offsets[axis] += parts[i]->type.shape.dims[axis];
+    }
+    return planner_result(planner, op, whole, err);
+}

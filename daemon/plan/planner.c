@@ -1,0 +1,209 @@
+/* Keeps track of what each name stands for, from one op to the next. */
+#include "plan/planner.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "plan/value.h"
+#include "proto/name.h"
+
+/* Bounds the memory and time that planning takes. An op is a few nodes, or an expression's worth. */
+enum { MAX_NODES = 200000 };
+
+enum status field_error(struct error *err, const char *field, enum status status, const char *format,
+                        ...)
+{
+    char detail[sizeof err->detail];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(detail, sizeof detail, format, args);
+    va_end(args);
+    err->status = error_set(err, status, "%s", detail);
+    return error_within(err, "/%s", field);
+}
+
+struct name *planner_name(struct planner *planner, const char *text)
+{
+    struct name *name = table_find(&planner->names, text, strlen(text));
+    if (!name) {
+        struct arena *arena = planner->graph->arena;
+        name = ARENA_NEW(arena, struct name, 1);
+        name->text = arena_string(arena, text);
+        table_insert(&planner->names, name->text, strlen(text), name);
+        *ARRAY_PUSH(arena, &planner->name_list) = name;
+    }
+    return name;
+}
+
+static enum status look_up(struct planner *planner, struct name *name, struct error *err)
+{
+    if (name->freed)
+        return error_set(err, STATUS_NOT_FOUND, "\"%s\" is freed by an earlier op of this job",
+                         name->text);
+    if (name_is_temporary(name->text))
+        return error_set(err, STATUS_NOT_FOUND,
+                         "no earlier op of this job writes the temporary \"%s\"; temporaries end "
+                         "with their job, so keep values in buffers, whose names have no leading _",
+                         name->text);
+    struct array_type type;
+    TRY(planner->params->lookup(planner->params->context, name->text, &type, err));
+    name->node = graph_add(planner->graph, NODE_INPUT, &type, NULL, 0);
+    name->node->input = name->text;
+    return STATUS_OK;
+}
+
+enum status planner_peek(struct planner *planner, const char *text, struct node **out,
+                         struct error *err)
+{
+    TRY(name_check_operand(text, err));
+    struct name *name = planner_name(planner, text);
+    if (!name->node)
+        TRY(look_up(planner, name, err));
+    *out = name->node;
+    return STATUS_OK;
+}
+
+enum status planner_read(struct planner *planner, const char *text, struct node **out,
+                         struct error *err)
+{
+    TRY(planner_peek(planner, text, out, err));
+    (*out)->mentioned = true;
+    return STATUS_OK;
+}
+
+static enum status check_node_count(const struct planner *planner, struct error *err)
+{
+    if (planner->graph->nodes.count <= MAX_NODES)
+        return STATUS_OK;
+    return error_set(err, STATUS_TOO_LARGE,
+                     "by this op the job has %zu operands and operations, and the limit is %d; split "
+                     "it into several jobs",
+                     planner->graph->nodes.count, MAX_NODES);
+}
+
+enum status planner_operand_as(struct planner *planner, const struct operand *operand,
+                               enum dtype dtype, struct node **out, struct error *err)
+{
+    TRY(check_node_count(planner, err));
+    if (operand->kind == OPERAND_NAME)
+        return planner_read(planner, operand->name, out, err);
+    if (operand->kind == OPERAND_BARE)
+        return value_convert_bare(planner->graph, &operand->tensor, dtype, out, err);
+    *out = graph_tensor(planner->graph, &operand->tensor);
+    return STATUS_OK;
+}
+
+enum status planner_operand(struct planner *planner, const struct operand *operand,
+                            enum dtype beside, struct node **out, struct error *err)
+{
+    bool bare = operand->kind == OPERAND_BARE;
+    return planner_operand_as(planner, operand,
+                              bare ? dtype_of_bare(operand->tensor.type.dtype, beside) : DTYPE_NONE,
+                              out, err);
+}
+
+enum dtype planner_promote(struct planner *planner, enum dtype so_far, const struct operand *operand)
+{
+    if (!operand || operand->kind == OPERAND_BARE)
+        return so_far;
+    if (operand->kind == OPERAND_TENSOR)
+        return dtype_promote(so_far, operand->tensor.type.dtype);
+    struct node *node = NULL;
+    struct error ignored;
+    bool found = planner_read(planner, operand->name, &node, &ignored) == STATUS_OK;
+    return found ? dtype_promote(so_far, node->type.dtype) : so_far;
+}
+
+enum status planner_check_size(const struct planner *planner, const struct array_type *type,
+                               struct error *err)
+{
+    TRY(shape_check(&type->shape, err));
+    uint64_t bytes = array_bytes(type);
+    if (bytes <= planner->caps->max_buffer_bytes)
+        return STATUS_OK;
+    return error_set(err, STATUS_OUT_OF_MEMORY,
+                     "the result would be %s %s, which is %s (%" PRIu64 " bytes), and this device's "
+                     "max_buffer_bytes is %" PRIu64 "; split it into smaller parts",
+                     dtype_name(type->dtype), shape_text(&type->shape).chars, size_text(bytes).chars,
+                     bytes, planner->caps->max_buffer_bytes);
+}
+
+enum status planner_write(struct planner *planner, const char *text, struct node *node,
+                          struct error *err)
+{
+    TRY(name_check_operand(text, err));
+    TRY(planner_check_size(planner, &node->type, err));
+    struct name *name = planner_name(planner, text);
+    name->node = planner->params->program->unfused ? graph_keep(planner->graph, node) : node;
+    name->written = true;
+    name->freed = false;
+    return STATUS_OK;
+}
+
+enum status planner_result(struct planner *planner, const struct op *op, struct node *node,
+                           struct error *err)
+{
+    return planner_write(planner, op_out(op), node, err);
+}
+
+static bool computes_in_f64(const struct node *node)
+{
+    if (node->kind != NODE_NUMBER && node->kind != NODE_CAST && node->kind != NODE_CALL &&
+        node->kind != NODE_KERNEL)
+        return false;
+    bool f64 = node->type.dtype == DTYPE_F64;
+    for (unsigned a = 0; a < node->arg_count; a++)
+        f64 |= node->args[a]->type.dtype == DTYPE_F64;
+    return f64;
+}
+
+/* What holds for the values inside an op, as well as for its result. */
+static enum status check_nodes(const struct planner *planner, size_t first, struct error *err)
+{
+    TRY(check_node_count(planner, err));
+    for (size_t i = first; i < planner->graph->nodes.count; i++) {
+        const struct node *node = planner->graph->nodes.items[i];
+        if (shape_count(&node->type.shape) > planner->caps->max_buffer_bytes)
+            return planner_check_size(planner, &node->type, err);
+        if (!caps_has(planner->caps, FEATURE_F64) && computes_in_f64(node))
+            return error_set(err, STATUS_UNSUPPORTED,
+                             "cannot compute in f64: %s; upload with ?dtype=f32",
+                             planner->caps->why_off[FEATURE_F64]);
+    }
+    return STATUS_OK;
+}
+
+static enum status plan_op(struct planner *planner, const struct op *op, struct error *err)
+{
+    static enum status (*const planners[])(struct planner *, const struct op *, struct error *) = {
+#define OP(name, text) [OP_##name] = plan_op_##name,
+#define FIELD(op, member, type, need)
+#include "proto/ops.def"
+#undef FIELD
+#undef OP
+    };
+    if (op->out && !op_has_result(op))
+        return field_error(err, "out", STATUS_INVALID_ARGUMENT,
+                           "this op has no result; leave `out` off it");
+    if (op->indices && strcmp(op->indices, op_out(op)) == 0)
+        return field_error(err, "indices", STATUS_INVALID_ARGUMENT,
+                           "\"%s\" names both of this op's results; give each a name of its own",
+                           op->indices);
+
+    size_t first = planner->graph->nodes.count;
+    TRY(planners[op->kind](planner, op, err));
+    return op->kind == OP_REPEAT ? check_node_count(planner, err) : check_nodes(planner, first, err);
+}
+
+enum status planner_ops(struct planner *planner, const struct ops *ops, struct error *err)
+{
+    for (size_t i = 0; i < ops->count; i++) {
+        if (planner->loop_depth == 0)
+            planner->graph->op = i;
+        if (plan_op(planner, &ops->items[i], err) != STATUS_OK)
+            return error_within(err, "/ops/%zu", i);
+    }
+    return STATUS_OK;
+}

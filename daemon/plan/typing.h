@@ -1,0 +1,46 @@
+/* The dtypes of elementwise work: NumPy 2's rules, but that integers become f32 rather than f64. */
+#pragma once
+
+#include "plan/graph.h"
+
+/* proto/functions.def explains these. */
+enum typing {
+    TYPING_NUMERIC,
+    TYPING_SIGNED,
+    TYPING_INTEGRAL,
+    TYPING_BITWISE,
+    TYPING_SHIFT,
+    TYPING_ROUNDING,
+    TYPING_FLOAT,
+    TYPING_QUOTIENT,
+    TYPING_COMPARE,
+    TYPING_CLASSIFY,
+    TYPING_SELECT,
+};
+
+struct function_rule {
+    const char *glsl;
+    unsigned arity;
+    enum typing typing;
+};
+
+const struct function_rule *function_rule(enum function function);
+
+/* The smallest dtype that holds both. Either may be DTYPE_NONE. */
+enum dtype dtype_promote(enum dtype a, enum dtype b);
+/* The smallest float that holds it. */
+enum dtype dtype_as_float(enum dtype dtype);
+/* What arithmetic on it is done in: f32 for f16 and bf16, and otherwise itself. */
+enum dtype dtype_computed(enum dtype dtype);
+/* What a bare operand that is held as `held` becomes beside a typed one, or beside DTYPE_NONE. */
+enum dtype dtype_of_bare(enum dtype held, enum dtype beside);
+
+static inline bool dtype_is_float(enum dtype dtype)
+{
+    return dtype_kind(dtype) == DTYPE_KIND_FLOAT;
+}
+
+static inline bool dtype_is_integer(enum dtype dtype)
+{
+    return dtype_kind(dtype) == DTYPE_KIND_SIGNED || dtype_kind(dtype) == DTYPE_KIND_UNSIGNED;
+}

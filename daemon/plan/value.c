@@ -1,0 +1,217 @@
+/* Types each function's arguments and result, and adds its nodes. */
+#include "plan/value.h"
+
+#include <assert.h>
+
+#include "plan/typing.h"
+
+struct value value_of_node(struct node *node)
+{
+    return (struct value){.node = node, .dtype = node->type.dtype};
+}
+
+struct value value_of_bare(const struct tensor *tensor)
+{
+    return (struct value){.bare = *tensor, .dtype = tensor->type.dtype, .weak = true};
+}
+
+static const struct shape *shape_of(const struct value *value)
+{
+    return value->node ? &value->node->type.shape : &value->bare.type.shape;
+}
+
+static struct tensor tensor_like(struct graph *graph, const struct tensor *bare, enum dtype dtype)
+{
+    const struct array_type type = {dtype, bare->type.shape};
+    return (struct tensor){type, arena_alloc(graph->arena, array_bytes(&type), 1)};
+}
+
+enum status value_convert_bare(struct graph *graph, const struct tensor *bare, enum dtype dtype,
+                               struct node **out, struct error *err)
+{
+    struct tensor tensor = tensor_like(graph, bare, dtype);
+    TRY(tensor_convert_exact(tensor.data, dtype, bare, err));
+    *out = graph_tensor(graph, &tensor);
+    return STATUS_OK;
+}
+
+struct value value_cast(struct graph *graph, const struct value *value, enum dtype dtype)
+{
+    if (value->node)
+        return value_of_node(graph_cast(graph, value->node, dtype));
+    struct tensor tensor = tensor_like(graph, &value->bare, dtype);
+    dtype_convert(tensor.data, dtype, value->bare.data, value->dtype, shape_count(shape_of(value)));
+    return value_of_node(graph_tensor(graph, &tensor));
+}
+
+/* The node to compute with, for a function that works in `dtype`. */
+static enum status settle(struct graph *graph, const struct value *value, enum dtype dtype,
+                          struct node **out, struct error *err)
+{
+    *out = value->node;
+    if (!value->node)
+        TRY(value_convert_bare(graph, &value->bare, dtype, out, err));
+    *out = graph_cast(graph, *out, dtype_computed(dtype));
+    return STATUS_OK;
+}
+
+/* The arguments' dtypes, taken together. */
+struct mixture {
+    enum dtype typed;   /* NONE if all are weak. */
+    enum dtype weak;    /* Of the highest kind among the weak ones, or NONE. */
+    bool has_float;
+};
+
+static struct mixture mix(const struct value *args, unsigned count)
+{
+    struct mixture mixture = {0};
+    for (const struct value *arg = args; arg < args + count; arg++) {
+        mixture.has_float |= dtype_is_float(arg->dtype);
+        if (!arg->weak)
+            mixture.typed = dtype_promote(mixture.typed, arg->dtype);
+        else if (mixture.weak == DTYPE_NONE || mixture.weak == DTYPE_BOOL ||
+                 dtype_is_float(arg->dtype) ||
+                 (arg->dtype == DTYPE_U64 && !dtype_is_float(mixture.weak)))
+            mixture.weak = arg->dtype;
+    }
+    return mixture;
+}
+
+static enum dtype common_dtype(const struct value_context *context, struct mixture mixture,
+                               enum typing typing)
+{
+    if (mixture.typed == DTYPE_NONE) {
+        bool stays = context->weak_integers || typing == TYPING_BITWISE || typing == TYPING_SHIFT ||
+                     typing == TYPING_COMPARE || mixture.weak == DTYPE_BOOL;
+        return stays && !mixture.has_float ? mixture.weak : context->weak_float;
+    }
+    if (mixture.weak == DTYPE_NONE)
+        return mixture.typed;
+    if (dtype_is_float(mixture.weak) && !dtype_is_float(mixture.typed))
+        return context->integer_float;
+    return dtype_of_bare(mixture.weak, mixture.typed);
+}
+
+static enum status refuse_dtype(enum function function, enum dtype dtype, const char *advice,
+                                struct error *err)
+{
+    return error_set(err, STATUS_DTYPE_MISMATCH, "%s does not take %s; %s",
+                     function_spelling(function), dtype_name(dtype), advice);
+}
+
+/* The dtype that the function works in. */
+static enum status working_dtype(const struct value_context *context, enum function function,
+                                 struct mixture mixture, enum dtype *out, struct error *err)
+{
+    enum typing typing = function_rule(function)->typing;
+    enum dtype dtype = common_dtype(context, mixture, typing);
+    if (typing == TYPING_SIGNED && dtype == DTYPE_BOOL)
+        return refuse_dtype(function, dtype, "use ^ or ~, or cast it, as in i32(x)", err);
+    if ((typing == TYPING_BITWISE || typing == TYPING_SHIFT) && dtype_is_float(dtype))
+        return refuse_dtype(function, dtype,
+                            "cast both sides to one integer type, as in i32(x), or put brackets "
+                            "around comparisons, as in (a < b) & (c < d)",
+                            err);
+
+    if ((typing == TYPING_INTEGRAL || typing == TYPING_SHIFT) && dtype == DTYPE_BOOL)
+        dtype = DTYPE_I8;
+    if ((typing == TYPING_FLOAT || typing == TYPING_QUOTIENT) && !dtype_is_float(dtype)) {
+        enum dtype wide = mixture.typed == DTYPE_NONE ? context->weak_float : context->integer_float;
+        bool narrow = typing == TYPING_FLOAT && mixture.typed != DTYPE_NONE && wide != DTYPE_F64;
+        dtype = narrow ? dtype_as_float(dtype) : wide;
+    }
+    *out = dtype;
+    return STATUS_OK;
+}
+
+static enum status broadcast_all(const struct value *args, unsigned count, enum function function,
+                                 struct shape *out, struct error *err)
+{
+    *out = *shape_of(&args[0]);
+    for (unsigned i = 1; i < count; i++)
+        if (!shape_broadcast(out, shape_of(&args[i]), out))
+            return error_set(err, STATUS_SHAPE_MISMATCH,
+                             "%s cannot take %s with %s: from the last axis back, extents must be "
+                             "equal or one of them 1",
+                             function_spelling(function), shape_text(out).chars,
+                             shape_text(shape_of(&args[i])).chars);
+    return shape_check(out, err);
+}
+
+/* Integers compare exactly, even when no dtype holds both sides: u64 with a negative number, say. */
+static struct node *compare_integers(struct graph *graph, enum function function,
+                                     const struct value args[2])
+{
+    struct node *sides[2];
+    for (unsigned i = 0; i < 2; i++)
+        sides[i] = value_cast(graph, &args[i], args[i].dtype == DTYPE_U64 ? DTYPE_U64 : DTYPE_I64).node;
+    if (sides[0]->type.dtype == sides[1]->type.dtype)
+        return graph_apply(graph, function, sides[0], sides[1], NULL);
+
+    unsigned with_sign = sides[1]->type.dtype == DTYPE_I64;
+    struct node *zero = graph_number(graph, DTYPE_I64, 0);
+    struct node *negative = graph_apply(graph, FUNCTION_LESS, sides[with_sign], zero, NULL);
+    struct node *if_negative = graph_apply(graph, function, with_sign ? zero : sides[0],
+                                           with_sign ? sides[1] : zero, NULL);
+    struct node *otherwise = graph_apply(graph, function, graph_cast(graph, sides[0], DTYPE_U64),
+                                         graph_cast(graph, sides[1], DTYPE_U64), NULL);
+    return graph_apply(graph, FUNCTION_WHERE, negative, if_negative, otherwise);
+}
+
+static bool fits(struct graph *graph, const struct value *value, enum dtype dtype)
+{
+    struct error ignored;
+    return !value->weak || (!value->node && tensor_convert_exact(tensor_like(graph, &value->bare, dtype).data,
+                                                                 dtype, &value->bare, &ignored) == STATUS_OK);
+}
+
+/* Where the dtype makes the function trivial, or something other than its usual self. */
+static struct node *apply_specially(struct graph *graph, enum function function, struct node *x)
+{
+    enum dtype dtype = x->type.dtype;
+    enum typing typing = function_rule(function)->typing;
+    if (dtype_is_float(dtype))
+        return NULL;
+    if (typing == TYPING_ROUNDING)
+        return x;
+    if (typing == TYPING_CLASSIFY)
+        return graph_broadcast(graph, graph_number(graph, DTYPE_BOOL, 0), &x->type.shape);
+    if (function == FUNCTION_INVERT && dtype == DTYPE_BOOL)
+        return graph_apply(graph, FUNCTION_XOR, x, graph_number(graph, DTYPE_BOOL, 1), NULL);
+    return NULL;
+}
+
+enum status value_apply(const struct value_context *context, enum function function,
+                        const struct value *args, struct value *out, struct error *err)
+{
+    struct graph *graph = context->graph;
+    const struct function_rule *rule = function_rule(function);
+    struct shape shape;
+    TRY(broadcast_all(args, rule->arity, function, &shape, err));
+
+    unsigned conditions = rule->typing == TYPING_SELECT;
+    struct mixture mixture = mix(args + conditions, rule->arity - conditions);
+    enum dtype dtype = DTYPE_NONE;
+    TRY(working_dtype(context, function, mixture, &dtype, err));
+    if (rule->typing == TYPING_COMPARE && !mixture.has_float &&
+        (dtype_is_float(dtype) || !fits(graph, &args[0], dtype) || !fits(graph, &args[1], dtype))) {
+        *out = value_of_node(compare_integers(graph, function, args));
+        return STATUS_OK;
+    }
+
+    struct node *nodes[TERM_MAX_ARGS] = {0};
+    if (conditions)
+        nodes[0] = value_cast(graph, &args[0], DTYPE_BOOL).node;
+    for (unsigned i = conditions; i < rule->arity; i++)
+        TRY(settle(graph, &args[i], dtype, &nodes[i], err));
+    assert(nodes[0]);
+
+    struct node *node = conditions ? NULL : apply_specially(graph, function, nodes[0]);
+    if (!node)
+        node = graph_apply(graph, function, nodes[0], nodes[1], nodes[2]);
+    bool is_bool = node->type.dtype == DTYPE_BOOL;
+    *out = (struct value){.node = node,
+                          .dtype = is_bool ? DTYPE_BOOL : dtype,
+                          .weak = mixture.typed == DTYPE_NONE && !is_bool};
+    return STATUS_OK;
+}

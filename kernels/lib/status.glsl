@@ -1,0 +1,18 @@
+// A struct plan_status of daemon/plan/plan.h.
+#ifndef STATUS_GLSL
+#define STATUS_GLSL
+
+layout(buffer_reference, scalar, buffer_reference_align = 16) buffer Status {
+    uint raised;
+    uint count;
+    int64_t value;
+};
+
+// If several threads do this, the value is one of theirs.
+void raise_status(uint64_t address, int64_t value)
+{
+    Status(address).raised = 1;
+    Status(address).value = value;
+}
+
+#endif
