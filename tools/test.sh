@@ -47,6 +47,8 @@ test_with_pytest() {
     ninja -C "$folder"
     prefix=$(library_prefix)
     [[ $1 != checked ]] || options=(--validate)
+    # Debian's pytest finds the suite's own options only if it is given a path.
+    [[ ${*:2} == *e2e* || ${*:2} == *.py* ]] || options+=("$root/tests/e2e")
     GPUSERVE_BIN_DIR=$folder/bin "$prefix/bin/python3" -m pytest "${options[@]}" "${@:2}"
 }
 
