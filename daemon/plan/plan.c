@@ -13,7 +13,7 @@
 
 struct name {
     bool bound;
-    struct view view;
+    struct view view = {0};
     size_t last_writer; /* The index of an op, or SIZE_MAX. */
 };
 
@@ -194,7 +194,7 @@ static enum status add_return(struct planner *planner, const char *text, const c
                              "give the last op an `out` to return a buffer called \"result\"",
                              key);
 
-    struct view view;
+    struct view view = {0};
     TRY(read_name(planner, text, &view, err));
     *elements += tensor_json_count(&view.type.shape, TENSOR_ENCODING_JSON);
     if (*elements > planner->params->max_returned_elements)
