@@ -13,7 +13,7 @@
 
 struct name {
     bool bound;
-    struct view view = {0};
+    struct view view;
     size_t last_writer; /* The index of an op, or SIZE_MAX. */
 };
 
