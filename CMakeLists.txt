@@ -9,9 +9,7 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 
 foreach(folder proto kernels daemon client)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(BUILD_TESTING)

@@ -3,7 +3,5 @@ foreach(folder base gpu plan shader engine bench api http)
   add_subdirectory(${folder})
 endforeach()
 
-target_sources(gpuserve_base PRIVATE base/config.c base/config_file.c base/config_value.c)
-
 add_executable(gpuserve main.c)
 target_link_libraries(gpuserve PRIVATE gpuserve_http)

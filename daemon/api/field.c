@@ -109,7 +109,8 @@ enum status field_read_operands(const struct reader *reader, const json_t *value
 
 static enum status check_input_key(const char *key, struct error *err)
 {
-    if (name_check_operand(key, err) == STATUS_OK && !isdigit((unsigned char)key[0]) && !strchr(key, '-'))
+    if (name_check_operand(key, err) == STATUS_OK && !isdigit((unsigned char)key[0]) &&
+        !strchr(key, '-'))
         return STATUS_OK;
     return error_set(err, STATUS_INVALID_ARGUMENT,
                      "an expression cannot say \"%.64s\"; use letters, digits, _ and dots, with no "
@@ -121,11 +122,13 @@ enum status field_read_inputs(const struct reader *reader, const json_t *value,
                               const struct inputs **out, struct error *err)
 {
     if (!json_is_object(value))
-        return field_refuse(value, "an object of operands, by the names that expr has for them", err);
+        return field_refuse(value, "an object of operands, by the names that expr has for them",
+                            err);
     size_t count = json_object_size(value);
     if (count > EXPR_MAX_NODES)
-        return error_set(err, STATUS_TOO_LARGE, "there are %zu, and an expression can use %d at most",
-                         count, EXPR_MAX_NODES);
+        return error_set(err, STATUS_TOO_LARGE,
+                         "there are %zu, and an expression can use %d at most", count,
+                         EXPR_MAX_NODES);
     const char **keys = ARENA_NEW(reader->arena, const char *, count);
     struct operand *items = ARENA_NEW(reader->arena, struct operand, count);
     *out = arena_copy(reader->arena, &(struct inputs){keys, {items, count}}, sizeof **out);

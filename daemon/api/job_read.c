@@ -63,7 +63,10 @@ static const struct option {
     const char *key;
     enum status (*read)(const struct reader *reader, const json_t *value, struct job_request *out,
                         struct error *err);
-} options[] = {{"return", read_return}, {"label", read_label}, {"encoding", read_encoding}, {"fuse", read_fuse}};
+} options[] = {{"return", read_return},
+               {"label", read_label},
+               {"encoding", read_encoding},
+               {"fuse", read_fuse}};
 
 static bool is_bench(const json_t *op)
 {
@@ -92,7 +95,8 @@ static enum status read_op_list(const struct reader *reader, const json_t *list,
                          "missing; a job needs a list of \"ops\", or the \"op\" of a single one");
     const json_t *first = json_array_get(list, 0);
     if (json_array_size(list) == 1 && is_bench(first))
-        return read_only_op(reader, first, (struct keys){(const char *[]){"op"}, 1}, out, err) == STATUS_OK
+        return read_only_op(reader, first, (struct keys){(const char *[]){"op"}, 1}, out, err) ==
+                       STATUS_OK
                    ? STATUS_OK
                    : error_within(err, "/0");
     const struct ops *ops = NULL;
@@ -101,8 +105,8 @@ static enum status read_op_list(const struct reader *reader, const json_t *list,
     return STATUS_OK;
 }
 
-static enum status read_ops(const struct reader *reader, const json_t *job,
-                            struct job_request *out, struct error *err)
+static enum status read_ops(const struct reader *reader, const json_t *job, struct job_request *out,
+                            struct error *err)
 {
     const char *keys[COUNT_OF(options) + 1] = {"op"};
     for (size_t i = 0; i < COUNT_OF(options); i++)

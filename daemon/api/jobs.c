@@ -115,7 +115,8 @@ static enum status explain(struct call *call, struct error *err)
 {
     struct job_call *state = call->state;
     if (state->request.bench)
-        return error_set(err, STATUS_UNSUPPORTED, "a benchmark has no one plan; leave out ?explain=");
+        return error_set(err, STATUS_UNSUPPORTED,
+                         "a benchmark has no one plan; leave out ?explain=");
     const struct job_params params = params_of(call, &state->request);
     struct plan plan;
     if (job_explain(call->engine, &params, &state->request_arena, &plan, err) != STATUS_OK)

@@ -51,7 +51,7 @@ struct slice {
     struct arena arena;
     uint64_t dispatches;
     double progress; /* Of the run, once this is done. */
-    bool pauses; /* No more can be cut until this is done: then call run_resume. */
+    bool pauses;     /* No more can be cut until this is done: then call run_resume. */
     bool last;
     struct job *job; /* For the sender's use. */
 };
@@ -91,7 +91,8 @@ void run_resume(struct run *run);
 /* After the last slice is sent. Lets readers of its buffers follow it, unless it may yet fail. */
 void run_mark_sent(struct run *run);
 
-/* After the last slice is done: checks the guards and statuses, and copies the returned values into `arena`. */
+/* After the last slice is done: checks the guards and statuses, and copies the returned values into
+ * `arena`. */
 MUST_USE enum status run_collect(struct run *run, struct arena *arena, struct job_status *status,
                                  struct error *err);
 

@@ -132,13 +132,14 @@ static void add_status_read(const struct run *run, struct command_list *list)
 static struct plan_status status_on_host(const struct run *run, uint32_t index)
 {
     struct plan_status status;
-    memcpy(&status, extent_mapped(run->host.extent) + run->host_offsets.statuses + index * sizeof status,
+    memcpy(&status,
+           extent_mapped(run->host.extent) + run->host_offsets.statuses + index * sizeof status,
            sizeof status);
     return status;
 }
 
-/* A look leaves the device idle for a round trip, and a turn past the end costs empty dispatches. So
- * look after 4, 8, 16 and 32 turns, and then after every 64. */
+/* A look leaves the device idle for a round trip, and a turn past the end costs empty dispatches.
+ * So look after 4, 8, 16 and 32 turns, and then after every 64. */
 static bool is_time_to_look(uint32_t turns)
 {
     return turns % 64 == 0 || (turns >= 4 && turns < 64 && (turns & (turns - 1)) == 0);

@@ -230,7 +230,8 @@ static void read_features(VkInstance instance, const struct survey *s, struct ad
     if (!s->features.features.shaderFloat64)
         why_off[FEATURE_F64] = "the device lacks shaderFloat64";
     if (!s->properties12.shaderSignedZeroInfNanPreserveFloat32 ||
-        (s->features.features.shaderFloat64 && !s->properties12.shaderSignedZeroInfNanPreserveFloat64))
+        (s->features.features.shaderFloat64 &&
+         !s->properties12.shaderSignedZeroInfNanPreserveFloat64))
         why_off[FEATURE_PRESERVE_NAN] = "the driver does not promise to keep NaN and infinity";
     if (adapter->timestamp_bits == 0)
         why_off[FEATURE_TIMESTAMPS] = "the device's queue has no timestamps";

@@ -28,8 +28,8 @@ enum status arguments_axes(const struct integers *given, const struct shape *sha
     return STATUS_OK;
 }
 
-enum status arguments_axis(const struct integers *given, int64_t fallback, const struct shape *shape,
-                           unsigned *out, struct error *err)
+enum status arguments_axis(const struct integers *given, int64_t fallback,
+                           const struct shape *shape, unsigned *out, struct error *err)
 {
     if (given && given->count != 1)
         return error_set(err, STATUS_INVALID_ARGUMENT, "this op takes one axis, not %zu",
@@ -43,8 +43,9 @@ enum status arguments_axis(const struct integers *given, int64_t fallback, const
 enum status arguments_shape(const struct integers *given, struct shape *out, struct error *err)
 {
     if (given->count > SHAPE_MAX_RANK)
-        return error_set(err, STATUS_INVALID_ARGUMENT, "the shape has %zu axes, and the limit is %d",
-                         given->count, SHAPE_MAX_RANK);
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "the shape has %zu axes, and the limit is %d", given->count,
+                         SHAPE_MAX_RANK);
     *out = (struct shape){.rank = (unsigned)given->count};
     for (size_t i = 0; i < given->count; i++) {
         if (given->items[i] < 0)
@@ -65,9 +66,9 @@ enum status arguments_word(const char *what, const char *word, const char *const
     struct text list = {0};
     for (size_t i = 0; i < count; i++)
         text_printf(&list, "%s%s", i ? ", " : "", choices[i]);
-    enum status status = error_set(err, STATUS_INVALID_ARGUMENT,
-                                   "there is no %s \"%.64s\"; it can be one of: %s", what, word,
-                                   alloc_checked_text(&list));
+    enum status status =
+        error_set(err, STATUS_INVALID_ARGUMENT, "there is no %s \"%.64s\"; it can be one of: %s",
+                  what, word, alloc_checked_text(&list));
     text_free(&list);
     return status;
 }

@@ -20,7 +20,8 @@ struct plan_region builder_scratch(struct builder *builder, uint64_t size)
 }
 
 /* The statuses are the first block, which so comes first in scratch. */
-struct builder builder_begin(struct arena *arena, struct arena *passing, const struct caps *caps, struct plan *plan)
+struct builder builder_begin(struct arena *arena, struct arena *passing, const struct caps *caps,
+                             struct plan *plan)
 {
     *plan = (struct plan){0};
     struct builder builder = {.arena = arena, .passing = passing, .caps = caps, .plan = plan};

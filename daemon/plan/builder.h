@@ -21,7 +21,8 @@ struct builder {
     struct table kernels; /* Prelude to index in the plan. */
 };
 
-struct builder builder_begin(struct arena *arena, struct arena *passing, const struct caps *caps, struct plan *plan);
+struct builder builder_begin(struct arena *arena, struct arena *passing, const struct caps *caps,
+                             struct plan *plan);
 
 /* Uncleared memory, which is shared with other scratch outside the steps that touch it. */
 struct plan_region builder_scratch(struct builder *builder, uint64_t size);

@@ -1,6 +1,6 @@
-/* Goes through the nodes in order, giving each a formula. A stored node's formula is worked out into
- * memory, and replaced by a load. A kernel is put off until something reads its result, in case that
- * can be done in the kernel's own store. */
+/* Goes through the nodes in order, giving each a formula. A stored node's formula is worked out
+ * into memory, and replaced by a load. A kernel is put off until something reads its result, in
+ * case that can be done in the kernel's own store. */
 #include "plan/emit.h"
 
 #include "plan/loop.h"
@@ -23,8 +23,8 @@ static void give_memory(struct builder *builder, struct node *node)
         node->region = node->update->region;
     } else if (node->output) {
         node->region = (struct plan_region){SPACE_OUTPUT, (uint32_t)plan->outputs.count, 0, size};
-        *ARRAY_PUSH(builder->arena, &plan->outputs) =
-            (struct plan_output){.name = arena_string(builder->arena, node->output), .type = node->type};
+        *ARRAY_PUSH(builder->arena, &plan->outputs) = (struct plan_output){
+            .name = arena_string(builder->arena, node->output), .type = node->type};
     } else {
         node->region = builder_scratch(builder, size);
     }
@@ -107,7 +107,8 @@ static struct node *find_host_kernel(const struct term_list *list, const struct 
 {
     for (size_t i = list->terms.count; i-- > 0;) {
         struct node *kernel = list->terms.items[i]->writer;
-        if (kernel && kernel->deferred && kernel->group == group && reads_in_order(list, shape, kernel))
+        if (kernel && kernel->deferred && kernel->group == group &&
+            reads_in_order(list, shape, kernel))
             return kernel;
     }
     return NULL;
@@ -174,8 +175,8 @@ static struct formula read_input(struct emitter *emitter, struct node *node)
         node->stored = false;
         return load_of(emitter, node);
     }
-    struct view view =
-        view_dense(&node->type, (struct plan_region){SPACE_INPUT, index, 0, array_bytes(&node->type)});
+    struct view view = view_dense(
+        &node->type, (struct plan_region){SPACE_INPUT, index, 0, array_bytes(&node->type)});
     return formula_of_view(emitter->arena, &view);
 }
 

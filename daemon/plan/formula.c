@@ -15,7 +15,8 @@ struct term *term_create(struct arena *arena, struct term term)
 }
 
 /* Marks each listed term with its place, from 1. The recursion is as deep as one fused group. */
-static void list_terms(struct arena *arena, struct term *term, struct term_list *list) // NOLINT(misc-no-recursion)
+static void list_terms(struct arena *arena, struct term *term,
+                       struct term_list *list) // NOLINT(misc-no-recursion)
 {
     if (term->mark)
         return;
@@ -40,8 +41,10 @@ struct term_list formula_terms(struct arena *arena, const struct formula *formul
 
 struct formula formula_of_view(struct arena *arena, const struct view *view)
 {
-    const struct term load = {
-        .kind = TERM_LOAD, .dtype = view->type.dtype, .layout = view->layout, .region = view->region};
+    const struct term load = {.kind = TERM_LOAD,
+                              .dtype = view->type.dtype,
+                              .layout = view->layout,
+                              .region = view->region};
     return (struct formula){view->type.shape, term_create(arena, load)};
 }
 
@@ -95,7 +98,8 @@ bool formula_reshape(struct arena *arena, const struct formula *formula, const s
     struct term_list list = copy_terms(arena, formula);
     for (size_t i = 0; i < list.terms.count; i++) {
         struct term *term = list.terms.items[i];
-        if (has_layout(term) && !layout_reshape(&term->layout, &formula->shape, shape, &term->layout))
+        if (has_layout(term) &&
+            !layout_reshape(&term->layout, &formula->shape, shape, &term->layout))
             return false;
     }
     *out = formula_of_list(&list, shape);

@@ -9,7 +9,7 @@ struct writer {
     const char *name;
     const struct formula *formula;
     struct term_list list;
-    enum quad *quads;         /* Of each LOAD and INDEX. */
+    enum quad *quads;          /* Of each LOAD and INDEX. */
     const struct term *result; /* Any RESULT; they are all the same value. */
 };
 

@@ -23,7 +23,8 @@ struct node *graph_add(struct graph *graph, enum node_kind kind, const struct ar
 struct node *graph_tensor(struct graph *graph, const struct tensor *tensor)
 {
     bool single = shape_count(&tensor->type.shape) == 1;
-    struct node *node = graph_add(graph, single ? NODE_NUMBER : NODE_CONSTANT, &tensor->type, NULL, 0);
+    struct node *node =
+        graph_add(graph, single ? NODE_NUMBER : NODE_CONSTANT, &tensor->type, NULL, 0);
     if (single)
         memcpy(&node->number, tensor->data, dtype_size(tensor->type.dtype));
     else
@@ -104,14 +105,14 @@ struct node *graph_call(struct graph *graph, const char *function, enum dtype re
     return node;
 }
 
-struct node *graph_apply(struct graph *graph, enum function function, struct node *a, struct node *b,
-                         struct node *c)
+struct node *graph_apply(struct graph *graph, enum function function, struct node *a,
+                         struct node *b, struct node *c)
 {
     const struct function_rule *rule = function_rule(function);
     struct node *args[] = {a, b, c};
     bool tests = rule->typing == TYPING_COMPARE || rule->typing == TYPING_CLASSIFY;
-    return graph_call(graph, rule->glsl, tests ? DTYPE_BOOL : args[rule->arity - 1]->type.dtype, args,
-                      rule->arity);
+    return graph_call(graph, rule->glsl, tests ? DTYPE_BOOL : args[rule->arity - 1]->type.dtype,
+                      args, rule->arity);
 }
 
 struct node *graph_kernel(struct graph *graph, const struct kernel_class *class, const void *detail,
@@ -125,7 +126,8 @@ struct node *graph_kernel(struct graph *graph, const struct kernel_class *class,
     return node;
 }
 
-struct node *graph_companion(struct graph *graph, struct node *kernel, const struct array_type *type)
+struct node *graph_companion(struct graph *graph, struct node *kernel,
+                             const struct array_type *type)
 {
     kernel->kept = true;
     kernel->kernel.companion = graph_add(graph, NODE_COMPANION, type, &kernel, 1);
@@ -144,7 +146,9 @@ struct node *graph_update(struct graph *graph, struct node *x, struct node *part
 
 struct node *graph_stage(struct graph *graph, struct node *x)
 {
-    return x->kind == NODE_CARRIED || x->kind == NODE_OUTCOME ? add_reshape(graph, x, &x->type.shape) : x;
+    return x->kind == NODE_CARRIED || x->kind == NODE_OUTCOME
+               ? add_reshape(graph, x, &x->type.shape)
+               : x;
 }
 
 struct node *graph_keep(struct graph *graph, struct node *x)

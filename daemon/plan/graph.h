@@ -71,19 +71,19 @@ struct node {
         struct loop_nodes *loop;
     };
 
-    bool mentioned; /* An op has read it by name. */
-    bool wanted; /* It is computed even if nothing reads it. */
-    bool kept;   /* If it is computed, it gets dense memory of its own. */
+    bool mentioned;     /* An op has read it by name. */
+    bool wanted;        /* It is computed even if nothing reads it. */
+    bool kept;          /* If it is computed, it gets dense memory of its own. */
     const char *output; /* The buffer that is that memory, or NULL. */
 
     /* fusion.c's findings. */
     bool live;
-    bool stored;        /* It has memory, unless it is a kernel that is fused after all. */
-    bool viewed;        /* Something needs it as a plain view of memory. */
-    bool shared;        /* More than one group reads it. */
+    bool stored; /* It has memory, unless it is a kernel that is fused after all. */
+    bool viewed; /* Something needs it as a plain view of memory. */
+    bool shared; /* More than one group reads it. */
     unsigned readers;
     unsigned members;    /* Of its own group. */
-    struct node *group; /* The stored node whose step reads it, if not shared. */
+    struct node *group;  /* The stored node whose step reads it, if not shared. */
     struct node *update; /* That is made in place in its memory. */
 
     /* emit.c's work. */
@@ -121,8 +121,8 @@ struct node *graph_call(struct graph *graph, const char *function, enum dtype re
                         struct node *const *args, unsigned arg_count);
 /* The same for a row of functions.def, with NULL for the arguments that it lacks. They have one
  * dtype, not f16 or bf16, but for where's condition. */
-struct node *graph_apply(struct graph *graph, enum function function, struct node *a, struct node *b,
-                         struct node *c);
+struct node *graph_apply(struct graph *graph, enum function function, struct node *a,
+                         struct node *b, struct node *c);
 
 /* `detail` is copied. A kernel computes in the type that holds its dtype, so give it f32 and cast
  * that, rather than f16 or bf16, unless it only moves values. */
@@ -130,7 +130,8 @@ struct node *graph_kernel(struct graph *graph, const struct kernel_class *class,
                           size_t detail_size, const struct array_type *type,
                           struct node *const *args, unsigned arg_count);
 /* Call it straight after graph_kernel. */
-struct node *graph_companion(struct graph *graph, struct node *kernel, const struct array_type *type);
+struct node *graph_companion(struct graph *graph, struct node *kernel,
+                             const struct array_type *type);
 
 /* `part` has x's dtype and rank, and fits at these offsets. */
 struct node *graph_update(struct graph *graph, struct node *x, struct node *part,

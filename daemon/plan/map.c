@@ -27,8 +27,8 @@ static uint64_t cost_of(struct builder *builder, const struct formula *formula,
     return formula_cost_ns(builder->passing, builder->caps, formula) + sink_cost_ns(builder, sink);
 }
 
-static void add_flat(struct builder *builder, const struct formula *formula, const struct sink *sink,
-                     const char *name)
+static void add_flat(struct builder *builder, const struct formula *formula,
+                     const struct sink *sink, const char *name)
 {
     const struct coordinates flat = coordinates_flat();
     uint64_t count = shape_count(&formula->shape);
@@ -105,7 +105,8 @@ void map_add_step(struct builder *builder, const struct formula *formula,
 
 struct view map_to_scratch(struct builder *builder, const struct formula *formula)
 {
-    struct sink sink = sink_to_scratch(builder, &(struct array_type){formula->root->dtype, formula->shape});
+    struct sink sink =
+        sink_to_scratch(builder, &(struct array_type){formula->root->dtype, formula->shape});
     map_add_step(builder, formula, &sink.destination);
     return sink.destination;
 }

@@ -118,7 +118,8 @@ static void add_steps(struct builder *builder, const void *context, const struct
     };
     for (unsigned axis = 0, back = shape->rank - 1; back >= 2; axis++, back--)
         if (shape->dims[axis] > 1)
-            add_batch_axis(&problem, shape->dims[axis], stride_back(&a, back), stride_back(&b, back));
+            add_batch_axis(&problem, shape->dims[axis], stride_back(&a, back),
+                           stride_back(&b, back));
 
     struct matmul_product product = matmul_product_of(&problem);
     struct matmul_choice choice = matmul_choose(builder->caps, &product, detail->options.variant);

@@ -12,8 +12,9 @@ struct matmul_options {
 
 /* Fails, with no pointer, for a variant that does not exist (STATUS_INVALID_ARGUMENT) or does not
  * suit this device or dtype (STATUS_UNSUPPORTED). */
-MUST_USE enum status matmul_find_variant(const struct caps *caps, const char *name, enum dtype dtype,
-                                         const struct matmul_variant **out, struct error *err);
+MUST_USE enum status matmul_find_variant(const struct caps *caps, const char *name,
+                                         enum dtype dtype, const struct matmul_variant **out,
+                                         struct error *err);
 
 /* [batch..., m, k] @ [batch..., k, n], of one dtype, with batches that broadcast to give `shape`.
  * The result is the unrounded sums: f32, or f64 for f64. */

@@ -115,7 +115,8 @@ struct matmul_choice matmul_choose(const struct caps *caps, const struct matmul_
     struct estimate best = {.ns = INFINITY};
     const struct matmul_variant *variant;
     for (size_t i = 0; (variant = matmul_variant_at(i)); i++) {
-        if (!matmul_variant_takes(variant, product->dtype) || matmul_variant_lack(variant, caps, product->dtype))
+        if (!matmul_variant_takes(variant, product->dtype) ||
+            matmul_variant_lack(variant, caps, product->dtype))
             continue;
         struct estimate estimate = best_split(caps, product, variant);
         if (estimate.ns < best.ns)

@@ -141,7 +141,8 @@ void matmul_add_steps(struct builder *builder, const struct matmul_product *prod
         return;
     }
     uint64_t elements = choice->splits * matmul_product_elements(product);
-    struct sink partials = sink_to_scratch(builder, &(struct array_type){product->sum_dtype, {1, {elements}}});
+    struct sink partials =
+        sink_to_scratch(builder, &(struct array_type){product->sum_dtype, {1, {elements}}});
     add_multiply(builder, product, choice, &partials);
     add_join(builder, product, choice->splits, partials.destination.region, sink);
 }

@@ -62,7 +62,7 @@ static uint64_t tensor_panel_bytes(uint64_t lines, uint64_t depth)
 
 /* These match the arrays that the kernels declare. */
 static uint64_t shared_bytes(const struct matmul_variant *variant, const struct caps *caps,
- uint64_t sum_bytes)
+                             uint64_t sum_bytes)
 {
     uint64_t m = variant->tile_m, n = variant->tile_n, k = variant->tile_k;
     if (variant->method == METHOD_FMA)
@@ -96,7 +96,8 @@ static const char *tensor_lack(const struct matmul_variant *variant, const struc
     return NULL;
 }
 
-const char *matmul_variant_lack(const struct matmul_variant *variant, const struct caps *caps, enum dtype dtype)
+const char *matmul_variant_lack(const struct matmul_variant *variant, const struct caps *caps,
+                                enum dtype dtype)
 {
     const char *lack = variant->method == METHOD_TENSOR ? tensor_lack(variant, caps) : NULL;
     if (lack)

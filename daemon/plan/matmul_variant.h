@@ -28,7 +28,8 @@ enum dtype matmul_variant_dtype(const struct matmul_variant *variant);
 bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype);
 
 /* What the device lacks to run it, as a static string; NULL if nothing. */
-const char *matmul_variant_lack(const struct matmul_variant *variant, const struct caps *caps, enum dtype dtype);
+const char *matmul_variant_lack(const struct matmul_variant *variant, const struct caps *caps,
+                                enum dtype dtype);
 
 uint32_t matmul_variant_threads(const struct matmul_variant *variant, const struct caps *caps);
 

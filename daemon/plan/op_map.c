@@ -70,9 +70,9 @@ static const struct value *earlier_mention(const struct expr *expr, const struct
     return NULL;
 }
 
-static enum status read_leaves(struct planner *planner, const struct op *op, const struct expr *expr,
-                               struct value *values, struct value_context *context,
-                               struct error *err)
+static enum status read_leaves(struct planner *planner, const struct op *op,
+                               const struct expr *expr, struct value *values,
+                               struct value_context *context, struct error *err)
 {
     for (size_t i = 0; i < expr->count; i++) {
         const struct expr_node *node = &expr->nodes[i];
@@ -97,7 +97,8 @@ static enum status lower(struct planner *planner, const struct op *op, const str
     struct graph *graph = planner->graph;
     struct value_context context = {.graph = graph,
                                     .weak_float = DTYPE_F32,
-                                    .integer_float = op->dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32};
+                                    .integer_float =
+                                        op->dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32};
     note_dtype(&context, op->dtype);
     struct value *values = ARENA_NEW(graph->arena, struct value, expr->count);
     TRY(read_leaves(planner, op, expr, values, &context, err));

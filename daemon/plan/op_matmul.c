@@ -67,11 +67,12 @@ static enum status match_shapes(const struct side *a, const struct side *b, stru
     char cause[96] = "batch extents must be equal, or one of them 1";
     if (columns != rows)
         (void)snprintf(cause, sizeof cause,
-                       "%" PRIu64 " != %" PRIu64 "; a needs as many columns as b has rows", columns, rows);
-    return field_error(err, "b", STATUS_SHAPE_MISMATCH, "a is %s%s and b is %s%s: %s",
-                       shape_text(&a->given->type.shape).chars, a->transposed ? " (transposed)" : "",
-                       shape_text(&b->given->type.shape).chars, b->transposed ? " (transposed)" : "",
-cause);
+                       "%" PRIu64 " != %" PRIu64 "; a needs as many columns as b has rows", columns,
+                       rows);
+    return field_error(
+        err, "b", STATUS_SHAPE_MISMATCH, "a is %s%s and b is %s%s: %s",
+        shape_text(&a->given->type.shape).chars, a->transposed ? " (transposed)" : "",
+        shape_text(&b->given->type.shape).chars, b->transposed ? " (transposed)" : "", cause);
 }
 
 static struct node *insert_axis(struct graph *graph, struct node *x, unsigned back)
@@ -85,7 +86,8 @@ static struct node *insert_axis(struct graph *graph, struct node *x, unsigned ba
 
 /* Integers have no kernels of their own: [m, k, 1] times [1, k, n], summed over k, is one pass. */
 static enum status multiply_integers(struct graph *graph, struct node *a, struct node *b,
-                                     const struct shape *shape, struct node **out, struct error *err)
+                                     const struct shape *shape, struct node **out,
+                                     struct error *err)
 {
     if (shape->rank == SHAPE_MAX_RANK ||
         (double)shape_count(shape) * (double)extent_back(a, 0) > (double)INT32_MAX)
@@ -93,8 +95,8 @@ static enum status multiply_integers(struct graph *graph, struct node *a, struct
                          "a matmul of integers can have at most %d axes and %d products; cast the "
                          "operands to f32 or f64",
                          SHAPE_MAX_RANK - 1, INT32_MAX);
-    struct node *products =
-        graph_apply(graph, FUNCTION_MULTIPLY, insert_axis(graph, a, 0), insert_axis(graph, b, 2), NULL);
+    struct node *products = graph_apply(graph, FUNCTION_MULTIPLY, insert_axis(graph, a, 0),
+                                        insert_axis(graph, b, 2), NULL);
     bool reduced[SHAPE_MAX_RANK] = {0};
     reduced[shape->rank - 1] = true;
     struct node *sums = reduce_sum(graph, graph_cast(graph, products, DTYPE_I64), reduced);
@@ -116,7 +118,8 @@ static enum status multiply(struct planner *planner, const struct op *op, const 
     TRY(match_shapes(a, b, &shape, err));
     struct matmul_options options = {.precision = (enum matmul_precision)precision};
     if (op->kernel)
-        TRY_FIELD("kernel", matmul_find_variant(planner->caps, op->kernel, dtype, &options.variant, err));
+        TRY_FIELD("kernel",
+                  matmul_find_variant(planner->caps, op->kernel, dtype, &options.variant, err));
 
     struct node *left = graph_cast(graph, a->matrices, dtype);
     struct node *right = graph_cast(graph, b->matrices, dtype);
@@ -145,10 +148,12 @@ static bool is_literally(const struct operand *operand, double number)
 }
 
 /* Applies a function in the dtype that holds both sides. */
-static struct node *combine(struct graph *graph, enum function function, struct node *x, struct node *y)
+static struct node *combine(struct graph *graph, enum function function, struct node *x,
+                            struct node *y)
 {
     enum dtype dtype = dtype_computed(dtype_promote(x->type.dtype, y->type.dtype));
-    return graph_apply(graph, function, graph_cast(graph, x, dtype), graph_cast(graph, y, dtype), NULL);
+    return graph_apply(graph, function, graph_cast(graph, x, dtype), graph_cast(graph, y, dtype),
+                       NULL);
 }
 
 static enum status read_factor(struct planner *planner, const struct operand *operand,
@@ -205,7 +210,8 @@ enum status plan_op_MATMUL(struct planner *planner, const struct op *op, struct 
 
     enum dtype dtype = dtype_promote(a.given->type.dtype, b.given->type.dtype);
     /* As in NumPy, integers that are to give floats are multiplied as floats. */
-    if (op->dtype == DTYPE_F64 || (op->dtype && dtype_is_float(op->dtype) && !dtype_is_float(dtype)))
+    if (op->dtype == DTYPE_F64 ||
+        (op->dtype && dtype_is_float(op->dtype) && !dtype_is_float(dtype)))
         dtype = dtype_computed(op->dtype);
     struct node *result = NULL;
     TRY(multiply(planner, op, &a, &b, dtype, &result, err));
@@ -219,5 +225,6 @@ enum status plan_op_MATMUL(struct planner *planner, const struct op *op, struct 
         TRY(add_c(planner, op, &result, err));
 
     dtype = dtype_is_float(dtype) ? planner_promote(planner, dtype, op->c) : result->type.dtype;
-    return planner_result(planner, op, graph_cast(graph, result, op->dtype ? op->dtype : dtype), err);
+    return planner_result(planner, op, graph_cast(graph, result, op->dtype ? op->dtype : dtype),
+                          err);
 }

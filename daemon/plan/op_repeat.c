@@ -1,7 +1,7 @@
 /* The ops that steer a job rather than compute: repeat and free.
  *
- * Each name that a loop's body writes gets memory that lasts from turn to turn. The body reads that,
- * works out the new values elsewhere, and copies them back at its end. */
+ * Each name that a loop's body writes gets memory that lasts from turn to turn. The body reads
+ * that, works out the new values elsewhere, and copies them back at its end. */
 #include <inttypes.h>
 
 #include "plan/planner.h"
@@ -27,15 +27,17 @@ static void carry(struct planner *planner, const char *text, struct variables *v
     struct node *before = NULL;
     struct error ignored;
     bool existed = planner_peek(planner, text, &before, &ignored) == STATUS_OK;
-    struct node *carried = graph_add(planner->graph, NODE_CARRIED,
-                                     existed ? &before->type : &(struct array_type){0}, &before, existed);
+    struct node *carried =
+        graph_add(planner->graph, NODE_CARRIED, existed ? &before->type : &(struct array_type){0},
+                  &before, existed);
     if (existed)
         name->node = carried;
     *ARRAY_PUSH(planner->graph->arena, &variables->list) = (struct variable){name, carried};
 }
 
 /* As deep as the job's JSON, which is limited. */
-static void carry_all(struct planner *planner, const struct ops *ops, struct variables *variables) // NOLINT(misc-no-recursion)
+static void carry_all(struct planner *planner, const struct ops *ops,
+                      struct variables *variables) // NOLINT(misc-no-recursion)
 {
     for (const struct op *op = ops->items; op < ops->items + ops->count; op++) {
         if (op_has_result(op))
@@ -59,13 +61,12 @@ static enum status check_unchanged(struct variable *variable, struct error *err)
     const struct array_type *before = &carried->type;
     const struct array_type *after = &variable->name->node->type;
     if (carried->mentioned && !same_type(before, after))
-        return error_set(err,
-                         before->dtype == after->dtype ? STATUS_SHAPE_MISMATCH : STATUS_DTYPE_MISMATCH,
-                         "\"%s\" is %s %s before a turn and %s %s after it; what a loop carries over "
-                         "must keep its dtype and shape",
-                         variable->name->text, dtype_name(before->dtype),
-                         shape_text(&before->shape).chars, dtype_name(after->dtype),
-                         shape_text(&after->shape).chars);
+        return error_set(
+            err, before->dtype == after->dtype ? STATUS_SHAPE_MISMATCH : STATUS_DTYPE_MISMATCH,
+            "\"%s\" is %s %s before a turn and %s %s after it; what a loop carries over "
+            "must keep its dtype and shape",
+            variable->name->text, dtype_name(before->dtype), shape_text(&before->shape).chars,
+            dtype_name(after->dtype), shape_text(&after->shape).chars);
     if (carried->mentioned && carried->arg_count > 0)
         carried->args[0]->mentioned = true;
     carried->type = *after;
@@ -101,17 +102,19 @@ static enum status close_loop(struct planner *planner, const struct op *op, stru
     }
     for (size_t i = 0; i < count; i++) {
         struct node *carried = first[i].carried;
-        carried->write_back = graph_add(graph, NODE_WRITE_BACK, &carried->type, &first[i].name->node, 1);
+        carried->write_back =
+            graph_add(graph, NODE_WRITE_BACK, &carried->type, &first[i].name->node, 1);
         carried->write_back->carried = carried;
     }
 
-    struct node *end =
-        graph_add(graph, NODE_LOOP_END, &(struct array_type){.dtype = DTYPE_BOOL}, &until, until != NULL);
+    struct node *end = graph_add(graph, NODE_LOOP_END, &(struct array_type){.dtype = DTYPE_BOOL},
+                                 &until, until != NULL);
     end->loop = loop;
     end->wanted = true;
     for (size_t i = 0; i < count; i++) {
         struct node *carried = first[i].carried;
-        first[i].name->node = graph_add(graph, NODE_OUTCOME, &carried->type, &carried->write_back, 1);
+        first[i].name->node =
+            graph_add(graph, NODE_OUTCOME, &carried->type, &carried->write_back, 1);
     }
     return STATUS_OK;
 }

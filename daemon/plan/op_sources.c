@@ -2,11 +2,9 @@
  * no memory unless it is stored. */
 #include <math.h>
 
-
 #include "plan/arguments.h"
 #include "plan/glsl.h"
 #include "plan/planner.h"
-
 
 enum status plan_op_FILL(struct planner *planner, const struct op *op, struct error *err)
 {
@@ -102,8 +100,9 @@ enum status plan_op_RANDOM(struct planner *planner, const struct op *op, struct 
         return field_error(err, "seed", STATUS_INVALID_ARGUMENT,
                            "the seed is %Lg, and must be an integer of at most 64 bits", seed);
 
-    const char *function =
-        arena_string(graph->arena, glsl_name("random_%s_%s", distributions[dist], dtype_name(dtype)).chars);
+    const char *function = arena_string(
+        graph->arena, glsl_name("random_%s_%s", distributions[dist], dtype_name(dtype)).chars);
     struct node *args[] = {graph_index(graph, &shape), exact_number(graph, DTYPE_U64, seed)};
-    return planner_result(planner, op, graph_call(graph, function, dtype, args, COUNT_OF(args)), err);
+    return planner_result(planner, op, graph_call(graph, function, dtype, args, COUNT_OF(args)),
+                          err);
 }

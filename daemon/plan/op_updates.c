@@ -15,7 +15,8 @@ static enum status read_offsets(const struct integers *given, const struct shape
         int64_t offset = given ? given->items[i] : 0;
         if (offset < 0)
             return error_set(err, STATUS_INVALID_ARGUMENT,
-                             "the offset on axis %u is %" PRId64 ", and must be 0 or more", i, offset);
+                             "the offset on axis %u is %" PRId64 ", and must be 0 or more", i,
+                             offset);
         out[i] = (uint64_t)offset;
         if (out[i] + part->dims[i] > whole->dims[i])
             return error_set(err, STATUS_SHAPE_MISMATCH,
@@ -43,10 +44,12 @@ enum status plan_op_COPY(struct planner *planner, const struct op *op, struct er
     if (part->type.shape.rank != whole->type.shape.rank)
         return field_error(err, "x", STATUS_SHAPE_MISMATCH,
                            "x is %s and out is %s; reshape x to have as many axes",
-                           shape_text(&part->type.shape).chars, shape_text(&whole->type.shape).chars);
+                           shape_text(&part->type.shape).chars,
+                           shape_text(&whole->type.shape).chars);
 
     uint64_t offsets[SHAPE_MAX_RANK];
-    TRY_FIELD("offset", read_offsets(op->offset, &part->type.shape, &whole->type.shape, offsets, err));
+    TRY_FIELD("offset",
+              read_offsets(op->offset, &part->type.shape, &whole->type.shape, offsets, err));
     return planner_result(planner, op, graph_update(planner->graph, whole, part, offsets), err);
 }
 

@@ -15,9 +15,10 @@ enum status plan_op_TRANSPOSE(struct planner *planner, const struct op *op, stru
     for (unsigned i = 0; i < shape->rank; i++)
         order[i] = shape->rank - 1 - i;
     if (op->axes && op->axes->count != shape->rank)
-        return field_error(err, "axes", STATUS_INVALID_ARGUMENT,
-                           "x is %s, and axes has %zu entries; it needs one for each of the %u axes",
-                           shape_text(shape).chars, op->axes->count, shape->rank);
+        return field_error(
+            err, "axes", STATUS_INVALID_ARGUMENT,
+            "x is %s, and axes has %zu entries; it needs one for each of the %u axes",
+            shape_text(shape).chars, op->axes->count, shape->rank);
     if (op->axes)
         TRY_FIELD("axes", arguments_axes(op->axes, shape, order, err));
     return planner_result(planner, op, graph_permute(planner->graph, x, order), err);
@@ -43,11 +44,11 @@ static enum status read_new_shape(const struct integers *given, const struct sha
     if (open != SIZE_MAX && product > 0 && count % product == 0)
         out->dims[open] = count / product;
     else if (open != SIZE_MAX || product != count)
-        return error_set(err, STATUS_SHAPE_MISMATCH,
-                         "x is %s, which is %" PRIu64 " elements, and the new extents%s multiply to "
-                         "%" PRIu64,
-                         shape_text(from).chars, count, open != SIZE_MAX ? " other than -1" : "",
-                         product);
+        return error_set(
+            err, STATUS_SHAPE_MISMATCH,
+            "x is %s, which is %" PRIu64 " elements, and the new extents%s multiply to "
+            "%" PRIu64,
+            shape_text(from).chars, count, open != SIZE_MAX ? " other than -1" : "", product);
     return STATUS_OK;
 }
 

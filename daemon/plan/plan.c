@@ -72,7 +72,8 @@ static enum status settle_reply(struct planner *planner, struct reply *reply, st
     const struct program *program = planner->params->program;
     size_t last = program->ops.count - 1;
     const struct op *op = &program->ops.items[last];
-    if (!op->out && op_has_result(op) && add_return(planner, "_", "result", reply, err) != STATUS_OK)
+    if (!op->out && op_has_result(op) &&
+        add_return(planner, "_", "result", reply, err) != STATUS_OK)
         return error_within(err, "/ops/%zu", last);
     for (size_t i = 0; i < program->return_count; i++)
         if (add_return(planner, program->returns[i], program->returns[i], reply, err) != STATUS_OK)

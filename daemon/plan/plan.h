@@ -82,7 +82,7 @@ struct plan_step {
     struct plan_access *accesses;
     uint32_t access_count;
     const struct plan_loop *loop; /* That this is the last step of, or NULL. */
-    ARRAY(size_t) ops; /* With `explain`: the program's ops whose work this does. */
+    ARRAY(size_t) ops;            /* With `explain`: the program's ops whose work this does. */
 };
 
 static inline uint64_t plan_step_dispatches(const struct plan_step *step)

@@ -9,11 +9,12 @@
 #include "plan/value.h"
 #include "proto/name.h"
 
-/* Bounds the memory and time that planning takes. An op is a few nodes, or an expression's worth. */
+/* Bounds the memory and time that planning takes. An op is a few nodes, or an expression's worth.
+ */
 enum { MAX_NODES = 200000 };
 
-enum status field_error(struct error *err, const char *field, enum status status, const char *format,
-                        ...)
+enum status field_error(struct error *err, const char *field, enum status status,
+                        const char *format, ...)
 {
     char detail[sizeof err->detail];
     va_list args;
@@ -77,10 +78,11 @@ static enum status check_node_count(const struct planner *planner, struct error 
 {
     if (planner->graph->nodes.count <= MAX_NODES)
         return STATUS_OK;
-    return error_set(err, STATUS_TOO_LARGE,
-                     "by this op the job has %zu operands and operations, and the limit is %d; split "
-                     "it into several jobs",
-                     planner->graph->nodes.count, MAX_NODES);
+    return error_set(
+        err, STATUS_TOO_LARGE,
+        "by this op the job has %zu operands and operations, and the limit is %d; split "
+        "it into several jobs",
+        planner->graph->nodes.count, MAX_NODES);
 }
 
 enum status planner_operand_as(struct planner *planner, const struct operand *operand,
@@ -104,7 +106,8 @@ enum status planner_operand(struct planner *planner, const struct operand *opera
                               out, err);
 }
 
-enum dtype planner_promote(struct planner *planner, enum dtype so_far, const struct operand *operand)
+enum dtype planner_promote(struct planner *planner, enum dtype so_far,
+                           const struct operand *operand)
 {
     if (!operand || operand->kind == OPERAND_BARE)
         return so_far;
@@ -124,10 +127,11 @@ enum status planner_check_size(const struct planner *planner, const struct array
     if (bytes <= planner->caps->max_buffer_bytes)
         return STATUS_OK;
     return error_set(err, STATUS_OUT_OF_MEMORY,
-                     "the result would be %s %s, which is %s (%" PRIu64 " bytes), and this device's "
+                     "the result would be %s %s, which is %s (%" PRIu64
+                     " bytes), and this device's "
                      "max_buffer_bytes is %" PRIu64 "; split it into smaller parts",
-                     dtype_name(type->dtype), shape_text(&type->shape).chars, size_text(bytes).chars,
-                     bytes, planner->caps->max_buffer_bytes);
+                     dtype_name(type->dtype), shape_text(&type->shape).chars,
+                     size_text(bytes).chars, bytes, planner->caps->max_buffer_bytes);
 }
 
 enum status planner_write(struct planner *planner, const char *text, struct node *node,
@@ -194,7 +198,8 @@ static enum status plan_op(struct planner *planner, const struct op *op, struct 
 
     size_t first = planner->graph->nodes.count;
     TRY(planners[op->kind](planner, op, err));
-    return op->kind == OP_REPEAT ? check_node_count(planner, err) : check_nodes(planner, first, err);
+    return op->kind == OP_REPEAT ? check_node_count(planner, err)
+                                 : check_nodes(planner, first, err);
 }
 
 enum status planner_ops(struct planner *planner, const struct ops *ops, struct error *err)

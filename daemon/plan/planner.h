@@ -40,15 +40,17 @@ MUST_USE enum status planner_operand(struct planner *planner, const struct opera
 MUST_USE enum status planner_operand_as(struct planner *planner, const struct operand *operand,
                                         enum dtype dtype, struct node **out, struct error *err);
 /* Promotes `so_far` with the operand's dtype, unless that is absent, bare or not to be found. */
-enum dtype planner_promote(struct planner *planner, enum dtype so_far, const struct operand *operand);
+enum dtype planner_promote(struct planner *planner, enum dtype so_far,
+                           const struct operand *operand);
 
-/* The op's `expr` over its `inputs`, cast to `dtype` unless that is DTYPE_NONE. Sets the pointer. */
+/* The op's `expr` over its `inputs`, cast to `dtype` unless that is DTYPE_NONE. Sets the pointer.
+ */
 MUST_USE enum status planner_expression(struct planner *planner, const struct op *op,
                                         enum dtype dtype, struct node **out, struct error *err);
 
 /* Refuses a type that the device cannot hold. */
-MUST_USE enum status planner_check_size(const struct planner *planner, const struct array_type *type,
-                                        struct error *err);
+MUST_USE enum status planner_check_size(const struct planner *planner,
+                                        const struct array_type *type, struct error *err);
 /* Gives a name this value, if the device can hold it. */
 MUST_USE enum status planner_write(struct planner *planner, const char *text, struct node *node,
                                    struct error *err);

@@ -142,12 +142,14 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     memcpy(rest.reduced, detail, sizeof rest.reduced);
     struct pass pass = shape_pass(builder->caps, &rest, choose(&rest));
     while (pass.segments > 1) {
-        struct array_type type = {rest.x.root->dtype, {3, {pass.batches, pass.segments, pass.columns}}};
+        struct array_type type = {rest.x.root->dtype,
+                                  {3, {pass.batches, pass.segments, pass.columns}}};
         if (pass.variant->form == FORM_ROWS)
             type.shape = (struct shape){2, {pass.rows, pass.segments}};
         struct sink partials = sink_to_scratch(builder, &type);
         launch_pass(builder, &pass, &rest.x, &partials);
-        rest = (struct reduce_problem){formula_of_view(builder->passing, &partials.destination), {[1] = true}};
+        rest = (struct reduce_problem){formula_of_view(builder->passing, &partials.destination),
+                                       {[1] = true}};
         pass = shape_pass(builder->caps, &rest, choose(&rest));
     }
     launch_pass(builder, &pass, &rest.x, &sinks[0]);

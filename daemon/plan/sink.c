@@ -6,7 +6,8 @@
 
 struct sink sink_to_scratch(struct builder *builder, const struct array_type *type)
 {
-    return (struct sink){.destination = view_dense(type, builder_scratch(builder, array_bytes(type)))};
+    return (struct sink){.destination =
+                             view_dense(type, builder_scratch(builder, array_bytes(type)))};
 }
 
 void sink_attach(struct launch *launch, const char *name, const struct sink *sink,
@@ -22,13 +23,14 @@ void sink_attach(struct launch *launch, const char *name, const struct sink *sin
         formula_emit(launch, glsl_name("%s_epilogue", name).chars, &sink->epilogue, &flat);
 
     bool one_row = layout->columns == shape_count(&destination->type.shape);
-    text_printf(&launch->code,
-                "#define SINK %s\n#define SINK4 %s4\n#define SINK_DTYPE %s\n#define SINK_SCALAR %s\n"
-                "#define SINK_VECTOR %s\n#define SINK_EPILOGUE %d\n#define SINK_ONE_ROW %d\n"
-                "#define SINK_WHOLE_QUADS %d\n#define SINK_VECTORS %d\n#include \"lib/sink.glsl\"\n",
-                name, name, dtype_name(destination->type.dtype), glsl_scalar(layout->computed),
-                glsl_vector(layout->computed), sink->epilogue.root != NULL, one_row,
-                !one_row && layout->columns % 4 == 0, quad == QUAD_VECTOR);
+    text_printf(
+        &launch->code,
+        "#define SINK %s\n#define SINK4 %s4\n#define SINK_DTYPE %s\n#define SINK_SCALAR %s\n"
+        "#define SINK_VECTOR %s\n#define SINK_EPILOGUE %d\n#define SINK_ONE_ROW %d\n"
+        "#define SINK_WHOLE_QUADS %d\n#define SINK_VECTORS %d\n#include \"lib/sink.glsl\"\n",
+        name, name, dtype_name(destination->type.dtype), glsl_scalar(layout->computed),
+        glsl_vector(layout->computed), sink->epilogue.root != NULL, one_row,
+        !one_row && layout->columns % 4 == 0, quad == QUAD_VECTOR);
 }
 
 uint64_t sink_cost_ns(struct builder *builder, const struct sink *sink)

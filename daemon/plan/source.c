@@ -9,6 +9,7 @@ void source_attach(struct launch *launch, const char *name, const struct formula
 {
     formula_emit(launch, name, formula, coordinates);
     enum dtype dtype = formula->root->dtype;
-    text_printf(&launch->code, "#include \"lib/source.glsl\"\nPADDED_LOAD(%s, %s4, %s4_padded, %s, %s)\n",
-                name, name, name, glsl_scalar(dtype), glsl_vector(dtype));
+    text_printf(&launch->code,
+                "#include \"lib/source.glsl\"\nPADDED_LOAD(%s, %s4, %s4_padded, %s, %s)\n", name,
+                name, name, glsl_scalar(dtype), glsl_vector(dtype));
 }

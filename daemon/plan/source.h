@@ -5,14 +5,15 @@
 #include "plan/formula.h"
 #include "plan/indexing.h"
 
-/* Gives the kernel, for the name "load" and with T and T4 as the types that hold the formula's dtype:
+/* Gives the kernel, for the name "load" and with T and T4 as the types that hold the formula's
+ * dtype:
  *
  *     T load(uint batch, uint row, uint column);
  *     T4 load4(uint batch, uint row, uint column);
  *     T4 load4_padded(uint batch, uint row, uint column, uint columns, T padding);
  *
  * The last two take four columns from a multiple of 4. For load4 they must all exist; load4_padded
- * gives the padding from `columns` on. Their code may be long, so avoid inlining it dozens of times.
- * The params that this adds have names that start with the name and "_". */
+ * gives the padding from `columns` on. Their code may be long, so avoid inlining it dozens of
+ * times. The params that this adds have names that start with the name and "_". */
 void source_attach(struct launch *launch, const char *name, const struct formula *formula,
                    const struct coordinates *coordinates);

@@ -4,7 +4,8 @@
 const struct function_rule *function_rule(enum function function)
 {
     static const struct function_rule rules[] = {
-#define X(name, spelling, glsl, arity, typing) [FUNCTION_##name] = {"fn_" #glsl, arity, TYPING_##typing},
+#define X(name, spelling, glsl, arity, typing)                                                     \
+    [FUNCTION_##name] = {"fn_" #glsl, arity, TYPING_##typing},
 #include "proto/functions.def"
 #undef X
     };

@@ -57,8 +57,8 @@ static enum status settle(struct graph *graph, const struct value *value, enum d
 
 /* The arguments' dtypes, taken together. */
 struct mixture {
-    enum dtype typed;   /* NONE if all are weak. */
-    enum dtype weak;    /* Of the highest kind among the weak ones, or NONE. */
+    enum dtype typed; /* NONE if all are weak. */
+    enum dtype weak;  /* Of the highest kind among the weak ones, or NONE. */
     bool has_float;
 };
 
@@ -116,7 +116,8 @@ static enum status working_dtype(const struct value_context *context, enum funct
     if ((typing == TYPING_INTEGRAL || typing == TYPING_SHIFT) && dtype == DTYPE_BOOL)
         dtype = DTYPE_I8;
     if ((typing == TYPING_FLOAT || typing == TYPING_QUOTIENT) && !dtype_is_float(dtype)) {
-        enum dtype wide = mixture.typed == DTYPE_NONE ? context->weak_float : context->integer_float;
+        enum dtype wide =
+            mixture.typed == DTYPE_NONE ? context->weak_float : context->integer_float;
         bool narrow = typing == TYPING_FLOAT && mixture.typed != DTYPE_NONE && wide != DTYPE_F64;
         dtype = narrow ? dtype_as_float(dtype) : wide;
     }
@@ -138,13 +139,15 @@ static enum status broadcast_all(const struct value *args, unsigned count, enum 
     return shape_check(out, err);
 }
 
-/* Integers compare exactly, even when no dtype holds both sides: u64 with a negative number, say. */
+/* Integers compare exactly, even when no dtype holds both sides: u64 with a negative number, say.
+ */
 static struct node *compare_integers(struct graph *graph, enum function function,
                                      const struct value args[2])
 {
     struct node *sides[2];
     for (unsigned i = 0; i < 2; i++)
-        sides[i] = value_cast(graph, &args[i], args[i].dtype == DTYPE_U64 ? DTYPE_U64 : DTYPE_I64).node;
+        sides[i] =
+            value_cast(graph, &args[i], args[i].dtype == DTYPE_U64 ? DTYPE_U64 : DTYPE_I64).node;
     if (sides[0]->type.dtype == sides[1]->type.dtype)
         return graph_apply(graph, function, sides[0], sides[1], NULL);
 
@@ -161,8 +164,9 @@ static struct node *compare_integers(struct graph *graph, enum function function
 static bool fits(struct graph *graph, const struct value *value, enum dtype dtype)
 {
     struct error ignored;
-    return !value->weak || (!value->node && tensor_convert_exact(tensor_like(graph, &value->bare, dtype).data,
-                                                                 dtype, &value->bare, &ignored) == STATUS_OK);
+    return !value->weak ||
+           (!value->node && tensor_convert_exact(tensor_like(graph, &value->bare, dtype).data,
+                                                 dtype, &value->bare, &ignored) == STATUS_OK);
 }
 
 /* Where the dtype makes the function trivial, or something other than its usual self. */

@@ -4,8 +4,8 @@
 #include "plan/graph.h"
 
 struct value {
-    /* Its dtype is `dtype`, except that f16 and bf16 are not rounded until the expression ends. NULL
-     * while the value is still a bare tensor, which is converted once it is known what to. */
+    /* Its dtype is `dtype`, except that f16 and bf16 are not rounded until the expression ends.
+     * NULL while the value is still a bare tensor, which is converted once it is known what to. */
     struct node *node;
     struct tensor bare;
     enum dtype dtype;

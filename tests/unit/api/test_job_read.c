@@ -19,8 +19,8 @@ static enum status read_job(const char *text)
         *quote = '"';
     struct json_document document;
     TRY(json_document_load(json, strlen(json), (struct json_limits){0}, &document, &err));
-    enum status status =
-        job_read(&(struct reader){&document, &arena}, document.root, MAX_OPS, &request, &err);
+    const struct reader reader = {.document = &document, .arena = &arena};
+    enum status status = job_read(&reader, document.root, MAX_OPS, &request, &err);
     json_document_free(&document);
     return status;
 }

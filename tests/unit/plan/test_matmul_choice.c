@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numeric.h"
+#include "plan/matmul.h"
 #include "plan/matmul_choice.h"
 
 static const struct caps hopper = {
