@@ -1,0 +1,117 @@
+"""A BERT encoder, such as MiniLM, as a list of gpuserve's ops.
+
+The ops are plain ones, written as the model's equations are; the daemon fuses them. Nothing here
+does any I/O, and the weights have the names that Hugging Face's BertModel gives them.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Model:
+    """The defaults are those of all-MiniLM-L6-v2."""
+
+    prefix: str  # Of the names of the buffers that hold the weights.
+    layers: int = 6
+    heads: int = 12
+    width: int = 384
+    eps: float = 1e-12
+
+
+class Encoder:
+    """Writes the ops for one batch. A method adds some, and returns the name of their result."""
+
+    def __init__(self, model: Model, batch: int, length: int) -> None:
+        self.model = model
+        self.batch = batch
+        self.length = length
+        self.ops: list[dict[str, Any]] = []
+
+    def op(self, op: str, **fields: Any) -> str:
+        out = f"_{len(self.ops)}"
+        self.ops.append({"op": op, "out": out, **fields})
+        return out
+
+    def map(self, expr: str, **inputs: str | float) -> str:
+        return self.op("map", expr=expr, inputs=inputs)
+
+    def weight(self, name: str) -> str:
+        return f"{self.model.prefix}{name}.weight"
+
+    def bias(self, name: str) -> str:
+        return f"{self.model.prefix}{name}.bias"
+
+    def linear(self, x: str, name: str) -> str:
+        product = self.op("matmul", a=x, b=self.weight(name), transpose_b=True)
+        return self.map("product + bias", product=product, bias=self.bias(name))
+
+    def layer_norm(self, x: str, name: str) -> str:
+        weight, bias = self.weight(name), self.bias(name)
+        return self.op("layer_norm", x=x, weight=weight, bias=bias, eps=self.model.eps)
+
+    def embed(self, ids: list[list[int]]) -> str:
+        words = self.weight("embeddings.word_embeddings")
+        places = self.weight("embeddings.position_embeddings")
+        kinds = self.weight("embeddings.token_type_embeddings")
+        x = self.map(
+            "word + kind + place",
+            word=self.op("gather", x=words, index=ids),
+            kind=self.op("slice", x=kinds, slices=[[0, 1]]),
+            place=self.op("slice", x=places, slices=[[0, self.length]]),
+        )
+        return self.layer_norm(x, "embeddings.LayerNorm")
+
+    def split_heads(self, x: str) -> str:
+        """From [batch, length, width] to [batch, heads, length, width / heads]."""
+        x = self.op("reshape", x=x, shape=[self.batch, self.length, self.model.heads, -1])
+        return self.op("transpose", x=x, axes=[0, 2, 1, 3])
+
+    def join_heads(self, x: str) -> str:
+        x = self.op("transpose", x=x, axes=[0, 2, 1, 3])
+        return self.op("reshape", x=x, shape=[self.batch, self.length, -1])
+
+    def attention(self, x: str, mask: str, name: str) -> str:
+        queries = self.split_heads(self.linear(x, f"{name}.query"))
+        keys = self.split_heads(self.linear(x, f"{name}.key"))
+        values = self.split_heads(self.linear(x, f"{name}.value"))
+        scores = self.map(
+            "where(mask, scores * scale, -inf)",
+            mask=self.op("reshape", x=mask, shape=[self.batch, 1, 1, self.length]),
+            scores=self.op("matmul", a=queries, b=keys, transpose_b=True),
+            scale=1 / math.sqrt(self.model.width / self.model.heads),
+        )
+        return self.join_heads(self.op("matmul", a=self.op("softmax", x=scores), b=values))
+
+    def add_and_norm(self, x: str, branch: str, name: str) -> str:
+        x = self.map("x + change", x=x, change=self.linear(branch, f"{name}.dense"))
+        return self.layer_norm(x, f"{name}.LayerNorm")
+
+    def layer(self, x: str, mask: str, name: str) -> str:
+        attended = self.attention(x, mask, f"{name}.attention.self")
+        x = self.add_and_norm(x, attended, f"{name}.attention.output")
+        wide = self.map("gelu(x)", x=self.linear(x, f"{name}.intermediate.dense"))
+        return self.add_and_norm(x, wide, f"{name}.output")
+
+    def pool(self, x: str, mask: str, out: str) -> None:
+        """The mean of each sentence's tokens, scaled to length 1. Their sum scales to the same."""
+        inputs = {"mask": mask, "x": x}
+        total = self.op("reduce", fn="sum", expr="where(mask, x, 0)", inputs=inputs, axis=1)
+        norm = self.op("reduce", fn="norm", x=total, axis=1, keepdims=True)
+        self.op("map", expr="total / norm", inputs={"total": total, "norm": norm}, out=out)
+
+
+def embedding_ops(model: Model, sentences: list[list[int]], out: str) -> list[dict[str, Any]]:
+    """The ops that take sentences of token ids, and write to `out` a unit vector for each."""
+    length = max(map(len, sentences))
+    ids = [tokens + [0] * (length - len(tokens)) for tokens in sentences]
+    is_token = [[place < len(tokens) for place in range(length)] for tokens in sentences]
+
+    encoder = Encoder(model, len(sentences), length)
+    mask = encoder.op("reshape", x=is_token, shape=[len(sentences), length, 1])
+    x = encoder.embed(ids)
+    for number in range(model.layers):
+        x = encoder.layer(x, mask, f"encoder.layer.{number}")
+    encoder.pool(x, mask, out)
+    return encoder.ops
