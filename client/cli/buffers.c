@@ -22,6 +22,11 @@ static enum outcome check_transfer(const struct cli *cli, gpuserve_status status
 enum outcome buffer_upload(const struct cli *cli, const char *name, const char *path,
                            const gpuserve_put_params *params)
 {
+    gpuserve_put_params by_extension = {.struct_size = sizeof by_extension,
+                                        .format = format_of_path(path)};
+    if (!params && format_is_table(by_extension.format))
+        params = &by_extension;
+
     bool is_stdin = strcmp(path, "-") == 0;
     int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY);
     if (fd < 0)
@@ -38,10 +43,18 @@ enum outcome buffer_choose_format(const struct cli *cli, enum option_id id, cons
     bool is_stdout = output_is_stdout(path);
     *out = is_stdout ? GPUSERVE_FORMAT_JSON : format_of_path(path);
     STEP(value_format(&cli->args, id, out));
+    if (*out == GPUSERVE_FORMAT_SAFETENSORS)
+        return args_misused(&cli->args, "safetensors is for put only; write a .npy file");
     if (*out == GPUSERVE_FORMAT_DEFAULT)
+        return args_misused(
+            &cli->args, "'%s' does not end in .npy, .json, .csv, .tsv, .raw or .bin; give --format",
+            path);
+    if (is_stdout && format_is_table(*out) && cli->json)
         return args_misused(&cli->args,
-                            "'%s' does not end in .npy, .json, .raw or .bin; give --format", path);
-    if (is_stdout && *out != GPUSERVE_FORMAT_JSON && (cli->json || isatty(STDOUT_FILENO)))
+                            "--json and --format %s cannot share standard output; give -o",
+                            cli->args.values[id]);
+    bool is_binary = *out == GPUSERVE_FORMAT_NPY || *out == GPUSERVE_FORMAT_RAW;
+    if (is_stdout && is_binary && (cli->json || isatty(STDOUT_FILENO)))
         return args_misused(&cli->args, "--format %s is binary; write it to a file with -o",
                             cli->args.values[id]);
     return OUTCOME_DONE;
@@ -57,17 +70,34 @@ static enum outcome download(const struct cli *cli, const char *name, int fd, co
     return check_transfer(cli, status, path);
 }
 
-static enum outcome print_held(const struct cli *cli, int fd, const struct output *output)
+/* Each tab and newline is kept, and all between them is made safe. */
+static void print_table(FILE *file, char *text)
 {
-    struct text json = {0};
+    for (size_t length; *text; text += length + 1) {
+        length = strcspn(text, "\t\n");
+        char separator = text[length];
+        text[length] = '\0';
+        terminal_print(file, text);
+        if (!separator)
+            return;
+        fputc(separator, file);
+    }
+}
+
+static enum outcome print_held(const struct cli *cli, int fd, const struct output *output,
+                               bool is_table)
+{
+    struct text held = {0};
     char block[BUFSIZ];
     ssize_t size;
-    while (!json.failed && (size = pread(fd, block, sizeof block, (off_t)json.length)) > 0)
-        text_append_bytes(&json, block, (size_t)size);
-    bool whole = !json.failed && json.chars;
-    if (whole)
-        terminal_json_text(output->file, json.chars);
-    text_free(&json);
+    while (!held.failed && (size = pread(fd, block, sizeof block, (off_t)held.length)) > 0)
+        text_append_bytes(&held, block, (size_t)size);
+    bool whole = !held.failed && (held.chars || is_table);
+    if (whole && !is_table)
+        terminal_json_text(output->file, held.chars);
+    else if (whole && held.chars)
+        print_table(output->file, held.chars);
+    text_free(&held);
     return whole ? OUTCOME_DONE : cli_fail_file(cli, "write", output->path);
 }
 
@@ -81,7 +111,7 @@ static enum outcome download_to_terminal(const struct cli *cli, const char *name
         return cli_fail_file(cli, "write", output->path);
     enum outcome outcome = download(cli, name, fd, output->path, params);
     if (outcome == OUTCOME_DONE)
-        outcome = print_held(cli, fd, output);
+        outcome = print_held(cli, fd, output, format_is_table(params->format));
     close(fd);
     return outcome;
 }
@@ -95,6 +125,13 @@ enum outcome buffer_download(const struct cli *cli, const char *name, const stru
     return download(cli, name, fd, output->path, params);
 }
 
+void buffer_print_line(const char *name, const json_t *info)
+{
+    terminal_line(stdout, "%s: %s %s, %s", name, reply_string(info, "dtype"),
+                  reply_text(json_object_get(info, "shape")).chars,
+                  reply_size(json_object_get(info, "bytes")).chars);
+}
+
 enum outcome buffer_print_info(const struct cli *cli, const char *name)
 {
     char path[NAME_MAX_LENGTH + sizeof "/v1/buffers//info"];
@@ -104,9 +141,7 @@ enum outcome buffer_print_info(const struct cli *cli, const char *name)
     if (cli->json)
         terminal_json(stdout, info);
     else
-        terminal_line(stdout, "%s: %s %s, %s", name, reply_string(info, "dtype"),
-                      reply_text(json_object_get(info, "shape")).chars,
-                      reply_size(json_object_get(info, "bytes")).chars);
+        buffer_print_line(name, info);
     json_decref(info);
     return OUTCOME_DONE;
 }

@@ -1,9 +1,11 @@
 /* What several commands do with a buffer. */
 #pragma once
 
+#include <jansson.h>
+
 #include "cli/output.h"
 
-/* "-" is standard input. params may be NULL. */
+/* "-" is standard input. If params is NULL, the extension or the contents tell the format. */
 MUST_USE enum outcome buffer_upload(const struct cli *cli, const char *name, const char *path,
                                     const gpuserve_put_params *params);
 
@@ -17,3 +19,5 @@ MUST_USE enum outcome buffer_download(const struct cli *cli, const char *name,
 
 /* Prints the dtype, shape and size of a buffer whose name the daemon has taken. */
 MUST_USE enum outcome buffer_print_info(const struct cli *cli, const char *name);
+/* The same from an info object, and never as JSON. */
+void buffer_print_line(const char *name, const json_t *info);

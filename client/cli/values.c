@@ -68,12 +68,21 @@ enum outcome value_order(const struct args *args, enum option_id id, gpuserve_or
 
 static gpuserve_format format_named(const char *word)
 {
-    if (strcasecmp(word, "npy") == 0)
-        return GPUSERVE_FORMAT_NPY;
-    if (strcasecmp(word, "json") == 0)
-        return GPUSERVE_FORMAT_JSON;
-    if (strcasecmp(word, "raw") == 0 || strcasecmp(word, "bin") == 0)
-        return GPUSERVE_FORMAT_RAW;
+    static const struct {
+        const char *word;
+        gpuserve_format format;
+    } formats[] = {
+        {"npy", GPUSERVE_FORMAT_NPY},
+        {"json", GPUSERVE_FORMAT_JSON},
+        {"raw", GPUSERVE_FORMAT_RAW},
+        {"bin", GPUSERVE_FORMAT_RAW},
+        {"csv", GPUSERVE_FORMAT_CSV},
+        {"tsv", GPUSERVE_FORMAT_TSV},
+        {"safetensors", GPUSERVE_FORMAT_SAFETENSORS},
+    };
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (strcasecmp(word, formats[i].word) == 0)
+            return formats[i].format;
     return GPUSERVE_FORMAT_DEFAULT;
 }
 
@@ -84,8 +93,8 @@ enum outcome value_format(const struct args *args, enum option_id id, gpuserve_f
         return OUTCOME_DONE;
     *out = format_named(text);
     if (*out == GPUSERVE_FORMAT_DEFAULT)
-        return args_misused(args, "--%s is '%s', and must be npy, json or raw", options[id].name,
-                            text);
+        return args_misused(args, "--%s is '%s', and must be %scsv, tsv, npy, json or raw",
+                            options[id].name, text, id == OPTION_PUT_FORMAT ? "safetensors, " : "");
     return OUTCOME_DONE;
 }
 
@@ -93,4 +102,9 @@ gpuserve_format format_of_path(const char *path)
 {
     const char *dot = strrchr(path, '.');
     return dot ? format_named(dot + 1) : GPUSERVE_FORMAT_DEFAULT;
+}
+
+bool format_is_table(gpuserve_format format)
+{
+    return format == GPUSERVE_FORMAT_CSV || format == GPUSERVE_FORMAT_TSV;
 }

@@ -19,3 +19,5 @@ MUST_USE enum outcome value_format(const struct args *args, enum option_id id,
 
 /* The format that a file's extension stands for, or GPUSERVE_FORMAT_DEFAULT. */
 gpuserve_format format_of_path(const char *path);
+/* CSV or TSV. */
+bool format_is_table(gpuserve_format format);

@@ -173,7 +173,12 @@ typedef enum gpuserve_format {
     GPUSERVE_FORMAT_DEFAULT = 0, /* Each function names its own. */
     GPUSERVE_FORMAT_RAW = 1,     /* Little-endian elements and nothing else. */
     GPUSERVE_FORMAT_NPY = 2,
-    GPUSERVE_FORMAT_JSON = 3
+    GPUSERVE_FORMAT_JSON = 3,
+    GPUSERVE_FORMAT_CSV = 4,
+    GPUSERVE_FORMAT_TSV = 5,
+    /* For uploads only. Makes a buffer of each tensor: the name given, which may be "", goes in
+     * front of each one's own, and a dtype converts only the floats. */
+    GPUSERVE_FORMAT_SAFETENSORS = 6
 } gpuserve_format;
 
 typedef enum gpuserve_order {
@@ -188,6 +193,13 @@ typedef struct gpuserve_put_params {
     gpuserve_order order; /* Of raw data. */
     size_t rank;
     const uint64_t *shape; /* Of raw data: `rank` extents. NULL gives a raw scalar. */
+    /* For CSV and TSV. Each is found from the text if it is NULL. */
+    const char *delimiter; /* "comma", "semicolon", "tab", "space" or "pipe". */
+    const char *decimal;   /* "point" or "comma". */
+    const uint64_t *skip;  /* How many lines to drop first. */
+    /* Unless NULL, gets the daemon's JSON, which says what was made and what was skipped. It is
+     * borrowed until the next call on the client. */
+    const char **reply;
 } gpuserve_put_params;
 
 /* Creates or replaces a buffer, all or nothing. The default format is raw. params may be NULL, and
@@ -197,7 +209,7 @@ gpuserve_buffer_put(gpuserve_client *client, const char *name, const void *data,
                     const gpuserve_put_params *params);
 
 /* The same, streaming what is left of a file or a blocking pipe, which stays open. By default the
- * daemon tells the format from the contents. */
+ * daemon tells .npy, JSON and raw data apart by the contents. */
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_put_fd(
     gpuserve_client *client, const char *name, int fd, const gpuserve_put_params *params);
 

@@ -18,6 +18,8 @@ static gpuserve_status read_query(gpuserve_client *client, const gpuserve_get_pa
         .dtype = params.dtype,
         .order = params.order,
     };
+    if (params.format == GPUSERVE_FORMAT_SAFETENSORS)
+        return client_fail(client, GPUSERVE_ERROR_USAGE, "safetensors is for uploads only");
     if (params.reserved)
         return client_fail(client, GPUSERVE_ERROR_USAGE, "the field `reserved` must be zero");
     return GPUSERVE_OK;

@@ -7,10 +7,13 @@
 #include <string.h>
 
 static const char *const formats[] = {
-    [GPUSERVE_FORMAT_RAW] = "raw",
-    [GPUSERVE_FORMAT_NPY] = "npy",
-    [GPUSERVE_FORMAT_JSON] = "json",
+    [GPUSERVE_FORMAT_RAW] = "raw",   [GPUSERVE_FORMAT_NPY] = "npy",
+    [GPUSERVE_FORMAT_JSON] = "json", [GPUSERVE_FORMAT_CSV] = "csv",
+    [GPUSERVE_FORMAT_TSV] = "tsv",   [GPUSERVE_FORMAT_SAFETENSORS] = "safetensors",
 };
+
+/* Longer than any delimiter's name, and short enough to fit a path when escaped. */
+enum { MAX_MARK_LENGTH = 16 };
 
 PRINTF_LIKE(2, 3) static void append(struct buffer_path *path, const char *format, ...)
 {
@@ -60,10 +63,37 @@ static gpuserve_status check_query(gpuserve_client *client, const struct buffer_
     return GPUSERVE_OK;
 }
 
+static gpuserve_status make_model_path(gpuserve_client *client, const char *prefix,
+                                       struct buffer_path *out)
+{
+    if (*prefix && name_check("the prefix of a buffer", prefix, &client->error) != STATUS_OK)
+        return GPUSERVE_ERROR_USAGE;
+    snprintf(out->chars, sizeof out->chars, "/v1/buffers?prefix=%s", prefix);
+    return GPUSERVE_OK;
+}
+
+static gpuserve_status append_mark(gpuserve_client *client, struct buffer_path *path,
+                                   const char *key, const char *mark)
+{
+    if (!mark)
+        return GPUSERVE_OK;
+    if (strlen(mark) > MAX_MARK_LENGTH)
+        return client_fail(client, GPUSERVE_ERROR_USAGE,
+                           "%s is '%.40s', and must be one character or its name", key, mark);
+    char *escaped = curl_easy_escape(client->curl, mark, 0);
+    if (!escaped)
+        return client_fail_memory(client);
+    append_parameter(path, key, escaped);
+    curl_free(escaped);
+    return GPUSERVE_OK;
+}
+
 gpuserve_status buffer_path_with_query(gpuserve_client *client, const char *name,
                                        const struct buffer_query *query, struct buffer_path *out)
 {
-    CLIENT_TRY(buffer_path_make(client, name, "", out));
+    CLIENT_TRY(query->format == GPUSERVE_FORMAT_SAFETENSORS
+                   ? make_model_path(client, name, out)
+                   : buffer_path_make(client, name, "", out));
     CLIENT_TRY(check_query(client, query));
     if (query->format)
         append_parameter(out, "format", formats[query->format]);
@@ -75,5 +105,10 @@ gpuserve_status buffer_path_with_query(gpuserve_client *client, const char *name
         append_parameter(out, "shape", "");
     for (size_t i = 0; query->shape && i < query->rank; i++)
         append(out, "%s%" PRIu64, i ? "," : "", query->shape[i]);
-    return GPUSERVE_OK;
+    if (query->skip) {
+        append_parameter(out, "skip", "");
+        append(out, "%" PRIu64, *query->skip);
+    }
+    CLIENT_TRY(append_mark(client, out, "delimiter", query->delimiter));
+    return append_mark(client, out, "decimal", query->decimal);
 }

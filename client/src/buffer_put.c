@@ -1,6 +1,6 @@
 /* Uploads buffers. */
 #include "src/buffer_path.h"
-#include "src/http.h"
+#include "src/document.h"
 #include "src/params.h"
 
 static gpuserve_status put(gpuserve_client *client, const char *name, struct source *body,
@@ -17,14 +17,18 @@ static gpuserve_status put(gpuserve_client *client, const char *name, struct sou
         .order = params.order,
         .rank = params.rank,
         .shape = params.shape,
+        .delimiter = params.delimiter,
+        .decimal = params.decimal,
+        .skip = params.skip,
     };
     if (query.format == GPUSERVE_FORMAT_RAW && query.rank == 0)
         query.shape = scalar_shape;
 
     struct buffer_path path;
     CLIENT_TRY(buffer_path_with_query(client, name, &query, &path));
-    return http_perform(client,
-                        &(struct http_request){.method = "PUT", .path = path.chars, .body = body});
+    struct http_request request = {.method = "PUT", .path = path.chars, .body = body};
+    return params.reply ? document_lend(client, request, params.reply)
+                        : http_perform(client, &request);
 }
 
 gpuserve_status gpuserve_buffer_put(gpuserve_client *client, const char *name, const void *data,

@@ -16,7 +16,7 @@ struct gpuserve_client {
     uint32_t timeout_ms;
     bool (*should_stop)(void *context);
     void *context;
-    struct text reply;  /* What gpuserve_request last lent out. */
+    struct text reply;  /* What document_lend last lent out. */
     struct error error; /* Only its texts are used. */
 };
 

@@ -58,6 +58,20 @@ void document_free(struct document *document)
     json_document_free(&document->json);
 }
 
+gpuserve_status document_lend(gpuserve_client *client, struct http_request request,
+                              const char **reply)
+{
+    struct document document;
+    CLIENT_TRY(document_fetch(client, request, &document));
+
+    json_document_free(&document.json);
+    text_free(&client->reply); /* Only now, since the caller may have passed it back in. */
+    client->reply = document.text;
+    if (reply)
+        *reply = client->reply.chars ? client->reply.chars : "";
+    return GPUSERVE_OK;
+}
+
 static gpuserve_status check_target(gpuserve_client *client, const char *method, const char *path)
 {
     static const char *const methods[] = {"GET", "POST", "PUT", "DELETE"};
@@ -80,13 +94,5 @@ gpuserve_status gpuserve_request(gpuserve_client *client, const char *method, co
 
     struct source body = source_from_json(json ? json : "");
     struct http_request request = {.method = method, .path = path, .body = json ? &body : NULL};
-    struct document document;
-    CLIENT_TRY(document_fetch(client, request, &document));
-
-    json_document_free(&document.json);
-    text_free(&client->reply); /* Only now, since the caller may have passed it back in. */
-    client->reply = document.text;
-    if (reply)
-        *reply = client->reply.chars ? client->reply.chars : "";
-    return GPUSERVE_OK;
+    return document_lend(client, request, reply);
 }

@@ -14,3 +14,7 @@ struct document {
 MUST_USE gpuserve_status document_fetch(gpuserve_client *client, struct http_request request,
                                         struct document *out);
 void document_free(struct document *document);
+
+/* The same, but the client keeps the text, and lends it through `reply` unless that is NULL. */
+MUST_USE gpuserve_status document_lend(gpuserve_client *client, struct http_request request,
+                                       const char **reply);

@@ -10,7 +10,7 @@ enum { MAX_STRUCT_SIZE = 4096 };
 #define ENDS_WITH(type, field)                                                                     \
     _Static_assert(sizeof(type) == SIZE_THROUGH(type, field), #type " must not end in padding")
 ENDS_WITH(gpuserve_client_params, context);
-ENDS_WITH(gpuserve_put_params, shape);
+ENDS_WITH(gpuserve_put_params, reply);
 ENDS_WITH(gpuserve_get_params, reserved);
 ENDS_WITH(gpuserve_buffer_info, bytes);
 

@@ -5,8 +5,8 @@ add_library(
   # Buffers
   buffer_get.c buffer_put.c buffers.c decode_json.c decode_npy.c decode_raw.c sink.c sniff.c
   source.c
-  # Models
-  model_head.c model_put.c
+  # CSV and safetensors
+  csv_stream.c decode_csv.c model_head.c model_put.c
   # Jobs
   bench_print.c bench_read.c field.c job_print.c job_read.c jobs.c op_read.c plan_print.c
   # The daemon itself

@@ -1,9 +1,10 @@
-/* GET /v1/buffers/{name}: a buffer's contents, as JSON, .npy or raw bytes. */
+/* GET /v1/buffers/{name}: a buffer's contents, as JSON, .npy, raw bytes or CSV. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/buffers.h"
+#include "api/csv_stream.h"
 #include "api/negotiate.h"
 #include "api/query.h"
 #include "api/reply.h"
@@ -21,6 +22,8 @@ struct get {
     size_t head_sent;
     char *elements; /* For JSON, which is printed whole. */
     size_t elements_read;
+    struct source rehearsal; /* For CSV, which is printed once to learn its length, then to send. */
+    struct csv_stream *csv;
 };
 
 static enum status check_json_size(const struct call *call, const struct shape *shape,
@@ -126,16 +129,51 @@ static enum status answer_raw(struct call *call, struct get *get, struct error *
     return STATUS_OK;
 }
 
+static enum status answer_table(struct call *call, struct get *get, char delimiter,
+                                struct error *err)
+{
+    const struct array_type *type = &get->source.type;
+    if (type->shape.rank > 2)
+        return error_set(
+            err, STATUS_INVALID_ARGUMENT,
+            "\"%s\" is %s, and a table has 2 dimensions at most; read it with ?format=npy",
+            call->subject, shape_text(&type->shape).chars);
+    struct loop *loop = engine_loop(call->engine);
+    if (!get->csv)
+        get->csv = csv_stream_open(&get->rehearsal, delimiter, loop, &call->waiter);
+    TRY(csv_stream_measure(get->csv, &call->reply.stream_length, err));
+    csv_stream_close(get->csv);
+    source_close(&get->rehearsal);
+
+    get->csv = csv_stream_open(&get->source, delimiter, loop, &call->waiter);
+    set_type_headers(call, type);
+    call->reply.status = HTTP_OK;
+    return STATUS_OK;
+}
+
+static enum status answer_csv(struct call *call, struct get *get, struct error *err)
+{
+    return answer_table(call, get, ',', err);
+}
+
+static enum status answer_tsv(struct call *call, struct get *get, struct error *err)
+{
+    return answer_table(call, get, '\t', err);
+}
+
 /* The first is the default. */
 static const struct format {
     const char *name;
     const char *media_type;
     bool may_be_column_major;
+    bool needs_rehearsal;
     enum status (*answer)(struct call *call, struct get *get, struct error *err);
 } formats[] = {
-    {"json", "application/json", false, answer_json},
-    {"npy", "application/x-npy", true, answer_npy},
-    {"raw", "application/octet-stream", true, answer_raw},
+    {"json", "application/json", false, false, answer_json},
+    {"npy", "application/x-npy", true, false, answer_npy},
+    {"raw", "application/octet-stream", true, false, answer_raw},
+    {"csv", "text/csv", false, true, answer_csv},
+    {"tsv", "text/tab-separated-values", false, true, answer_tsv},
 };
 
 static enum status choose_format(struct call *call, const struct format **out, struct error *err)
@@ -177,7 +215,11 @@ static enum status answer_get(struct call *call, struct error *err)
         .column_major = get->column_major,
         .waiter = &call->waiter,
     };
-    TRY(source_open(&get->source, call->engine, &params, get->dtype, err));
+    /* Both are opened before either is waited for, so that they bind the same version. */
+    enum status status = source_open(&get->source, call->engine, &params, get->dtype, err);
+    if (get->format->needs_rehearsal && (status == STATUS_OK || status == STATUS_PENDING))
+        TRY(source_open(&get->rehearsal, call->engine, &params, get->dtype, err));
+    TRY(status);
     return get->format->answer(call, get, err);
 }
 
@@ -185,6 +227,8 @@ static enum status read_get(struct call *call, void *bytes, size_t capacity, siz
                             struct error *err)
 {
     struct get *get = call->state;
+    if (get->csv)
+        return csv_stream_read(get->csv, bytes, capacity, filled, err);
     if (get->head_sent == get->head.length)
         return source_read(&get->source, bytes, capacity, filled, err);
     *filled = min_u64(capacity, get->head.length - get->head_sent);
@@ -196,6 +240,8 @@ static enum status read_get(struct call *call, void *bytes, size_t capacity, siz
 static void close_get(struct call *call)
 {
     struct get *get = call->state;
+    csv_stream_close(get->csv);
+    source_close(&get->rehearsal);
     source_close(&get->source);
     text_free(&get->head);
     free(get->elements);

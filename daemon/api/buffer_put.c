@@ -7,9 +7,11 @@
 #include "api/buffers.h"
 #include "api/decoder.h"
 #include "api/json_body.h"
+#include "api/negotiate.h"
 #include "api/query.h"
 #include "api/reply.h"
 #include "api/sniff.h"
+#include "api/writer.h"
 #include "engine/transfer.h"
 #include "proto/npy.h"
 
@@ -17,7 +19,14 @@
 static const struct format {
     const char *name;
     const struct decoder *decoder;
-} formats[] = {{"json", &json_decoder}, {"npy", &npy_decoder}, {"raw", &raw_decoder}};
+    const char *media_type; /* Only for those that cannot be told by their contents. */
+} formats[] = {
+    {"json", &json_decoder, NULL},
+    {"npy", &npy_decoder, NULL},
+    {"raw", &raw_decoder, NULL},
+    {"csv", &csv_decoder, "text/csv"},
+    {"tsv", &csv_decoder, "text/tab-separated-values"},
+};
 
 struct put {
     struct sink sink;
@@ -77,6 +86,38 @@ static enum status refuse_model(const struct call *call, struct error *err)
                      call->subject);
 }
 
+/* Leaves *out alone if the request names no format. */
+static enum status read_format(const struct call *call, const struct decoder **out,
+                               struct error *err)
+{
+    const char *named = query_text(&call->target, "format");
+    if (named && !strcasecmp(named, "safetensors"))
+        return refuse_model(call, err);
+
+    const char *names[COUNT_OF(formats)], *type = call_header(call, "Content-Type");
+    size_t format = SIZE_MAX;
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        names[i] = formats[i].name;
+        if (formats[i].media_type && negotiate_is_type(type, formats[i].media_type))
+            format = i;
+    }
+    TRY(query_choice(&call->target, "format", names, COUNT_OF(names), &format, err));
+    if (format != SIZE_MAX)
+        *out = formats[format].decoder;
+    return STATUS_OK;
+}
+
+static enum status refuse_csv_options(const struct target *target, struct error *err)
+{
+    static const char *const options[] = {"delimiter", "decimal", "skip"};
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (query_text(target, options[i]))
+            return error_set(err, STATUS_BAD_REQUEST,
+                             "query parameter \"%s\" is for CSV; add format=csv, or leave it out",
+                             options[i]);
+    return STATUS_OK;
+}
+
 static enum status open_put(struct call *call, struct error *err)
 {
     struct put *put = call->state;
@@ -85,15 +126,10 @@ static enum status open_put(struct call *call, struct error *err)
     sink->name = call->subject;
     TRY(buffers_check_name(call, err));
     TRY(read_options(sink, &call->target, err));
-    const char *named = query_text(&call->target, "format");
-    if (named && !strcasecmp(named, "safetensors"))
-        return refuse_model(call, err);
-
-    const char *names[COUNT_OF(formats)];
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        names[i] = formats[i].name;
-    size_t format = SIZE_MAX;
-    TRY(query_choice(&call->target, "format", names, COUNT_OF(names), &format, err));
+    const struct decoder *decoder = NULL;
+    TRY(read_format(call, &decoder, err));
+    if (decoder != &csv_decoder)
+        TRY(refuse_csv_options(&call->target, err));
 
     put->sniffer.may_be_raw = sink->shape_asked && sink->asked.type.dtype != DTYPE_NONE;
     put->sniffer.raw_bytes = put->sniffer.may_be_raw ? array_bytes(&sink->asked.type) : 0;
@@ -101,7 +137,7 @@ static enum status open_put(struct call *call, struct error *err)
     TRY(check_size(put, err));
     if (sink->asked.zeros)
         return choose(put, &zeros_decoder, err);
-    return format == SIZE_MAX ? STATUS_OK : choose(put, formats[format].decoder, err);
+    return decoder ? choose(put, decoder, err) : STATUS_OK;
 }
 
 /* JSON that is over a limit is still JSON. */
@@ -139,7 +175,8 @@ static enum status guess_format(struct put *put, bool whole, struct error *err)
         break;
     }
     return error_set(err, STATUS_BAD_REQUEST,
-                     "the body is %s; send one of those, or raw bytes with their dtype and shape "
+                     "the body is %s; send one of those, CSV with ?format=csv, or raw bytes with "
+                     "their dtype and shape "
                      "(?dtype=f32&shape=2,3), or add zeros=true to those and send no body",
                      held->length ? "neither a .npy file nor JSON in UTF-8"
                                   : "empty, not a .npy file or JSON");
@@ -182,8 +219,12 @@ static enum status answer_put(struct call *call, struct error *err)
     TRY(sink_finish(&put->sink, err));
 
     bool replaced = upload_publish(put->sink.upload);
-    buffers_write_info(&call->reply.body,
-                       &(struct buffer_info){call->subject, put->sink.stored, BUFFER_READY});
+    struct text *out = &call->reply.body;
+    write_object(out, NULL);
+    buffers_write_fields(out, &(struct buffer_info){call->subject, put->sink.stored, BUFFER_READY});
+    if (put->decoder->describe)
+        put->decoder->describe(put->decoder_state, out);
+    write_object_end(out);
     reply_json(&call->reply, replaced ? HTTP_OK : HTTP_CREATED);
     return STATUS_OK;
 }

@@ -13,17 +13,22 @@ enum status buffers_check_name(struct call *call, struct error *err)
     return name_check("buffer", call->subject, err);
 }
 
-void buffers_write_info(struct text *out, const struct buffer_info *info)
+void buffers_write_fields(struct text *out, const struct buffer_info *info)
 {
     static const char *const states[] = {
         [BUFFER_READY] = "ready", [BUFFER_PENDING] = "pending", [BUFFER_INVALID] = "invalid"};
-    write_object(out, NULL);
     write_string(out, "name", info->name);
     write_string(out, "dtype", dtype_name(info->type.dtype));
     write_shape(out, "shape", &info->type.shape);
     write_count(out, "bytes", array_bytes(&info->type));
     write_string(out, "state", states[info->state]);
     write_bool(out, "durable", false);
+}
+
+void buffers_write_info(struct text *out, const struct buffer_info *info)
+{
+    write_object(out, NULL);
+    buffers_write_fields(out, info);
     write_object_end(out);
 }
 

@@ -7,5 +7,6 @@
 /* Checks the name in the call's path. */
 MUST_USE enum status buffers_check_name(struct call *call, struct error *err);
 
-/* Writes an info object. */
+/* Writes an info object, or only its fields. */
 void buffers_write_info(struct text *out, const struct buffer_info *info);
+void buffers_write_fields(struct text *out, const struct buffer_info *info);

@@ -1,5 +1,6 @@
 /* JSON bodies: a nested array or a tensor object, parsed once it is whole. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/decoder.h"
 #include "api/json_body.h"
@@ -53,11 +54,20 @@ static json_t *with_default_dtype(json_t *root, enum dtype dtype)
     return NULL;
 }
 
+/* CSV that starts with a number or a quote is taken for JSON. */
+static enum status suggest_csv(const struct text *body, struct error *err)
+{
+    if (body->length == 0 || strpbrk(body->chars, "[{"))
+        return err->status;
+    return error_set(err, err->status, "%s; if the body is CSV, add ?format=csv", err->detail);
+}
+
 static enum status parse(void *state, struct error *err)
 {
     struct json_state *json = state;
     struct json_document document;
-    TRY(json_body_load(&json->body, json->settings, &document, err));
+    if (json_body_load(&json->body, json->settings, &document, err) != STATUS_OK)
+        return suggest_csv(&json->body, err);
     text_free(&json->body);
 
     bool bare = false;

@@ -13,8 +13,10 @@ struct decoder {
                          size_t *taken, struct error *err);
     /* After the last byte: leaves the sink open and ready to finish. */
     enum status (*finish)(void *state, struct sink *sink, struct error *err);
+    /* Adds fields to the reply that say how the body was read. May be NULL. */
+    void (*describe)(const void *state, struct text *out);
     void (*close)(void *state); /* May be NULL. */
 };
 
-extern const struct decoder json_decoder, npy_decoder, raw_decoder;
+extern const struct decoder csv_decoder, json_decoder, npy_decoder, raw_decoder;
 extern const struct decoder zeros_decoder; /* For no body at all. */

@@ -27,6 +27,11 @@ static enum precision match_type(const char *pattern, const char *type)
     return length == 3 && !strncmp(pattern, "*/*", 3) ? MATCH_ANY : MATCH_NONE;
 }
 
+bool negotiate_is_type(const char *content_type, const char *type)
+{
+    return content_type && match_type(content_type, type) == MATCH_EXACT;
+}
+
 static double item_quality(const char *item)
 {
     while (*(item += strcspn(item, ";,")) == ';') {

@@ -1,12 +1,16 @@
 /* The request headers that choose a reply's form: Accept and Range (RFC 9110). */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* The index of the media type that `accept` likes best. Ties go to the one that it names outright,
  * then to the earlier in `types`; so the first is the default. `accept` may be NULL. */
 size_t negotiate_type(const char *accept, const char *const *types, size_t count);
+
+/* Whether a Content-Type, which may be NULL, names the media type. Its parameters do not count. */
+bool negotiate_is_type(const char *content_type, const char *type);
 
 struct byte_range {
     enum { RANGE_WHOLE, RANGE_PART, RANGE_OUTSIDE } kind;

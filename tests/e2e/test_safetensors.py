@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from harness import DTYPES, Client, Reply, npy_bytes
+from test_gpuctl import Gpuctl
 
 ROUTE = "/v1/buffers"
 NAMES = {np.dtype(dtype): name.upper() for name, dtype in DTYPES.items()}
@@ -236,3 +237,15 @@ class TestRefusals:
         values = np.array([2, ord("{")], np.int64)
         client.request("PUT", f"{ROUTE}/x", values.tobytes(), dtype="i64", shape=2).expect(201)
         assert_holds(client, {"x": values})
+
+
+def test_gpuctl(client, tmp_path):
+    gpuctl = Gpuctl(client.url, tmp_path, client.namespace)
+    body = save({"w": np.ones((2, 3)), "n": np.array(7)})
+    (tmp_path / "model.safetensors").write_bytes(body)
+    printed = gpuctl.text("put", "m.", "model.safetensors", "--dtype", "f16")
+    assert printed == "m.w: f16 [2,3], 12 B\nm.n: i64 [], 8 B\n"
+    reply = gpuctl.json("put", "", "-", "--format", "safetensors", stdin=body)
+    assert reply["buffers"] == [client.info("w"), client.info("n")]
+    assert "prefix" in gpuctl.fails("put", "a&b", "model.safetensors")
+    assert "put only" in gpuctl.fails("get", "w", "-o", "w.safetensors", status=2)

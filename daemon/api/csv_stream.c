@@ -1,0 +1,122 @@
+/* A source's elements as CSV. */
+#include "api/csv_stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/numeric.h"
+#include "proto/csv.h"
+
+/* A few milliseconds of printing, and under a megabyte of text. */
+enum { BLOCK_ELEMENTS = 32768 };
+
+struct csv_stream {
+    struct source *source; /* NULL once it is closed. */
+    struct loop *loop;
+    struct waiter *waiter;
+    struct wait_list printed;
+    struct task task;
+    bool printing; /* A worker has all that follows. */
+
+    struct csv_writer writer;
+    unsigned char elements[BLOCK_ELEMENTS * sizeof(uint64_t)];
+    size_t count;
+    struct text text;
+    size_t given;    /* Of that text. */
+    uint64_t length; /* Of all the text so far. */
+};
+
+static void destroy(struct csv_stream *stream)
+{
+    text_free(&stream->text);
+    free(stream);
+}
+
+static void print_block(struct task *task)
+{
+    struct csv_stream *stream = CONTAINER_OF(task, struct csv_stream, task);
+    stream->text.length = stream->given = 0;
+    csv_write(&stream->writer, &stream->text, stream->elements, stream->count);
+    stream->length += stream->text.length;
+}
+
+static void on_printed(struct task *task)
+{
+    struct csv_stream *stream = CONTAINER_OF(task, struct csv_stream, task);
+    stream->printing = false;
+    if (stream->source)
+        wait_list_wake(&stream->printed);
+    else
+        destroy(stream);
+}
+
+struct csv_stream *csv_stream_open(struct source *source, char delimiter, struct loop *loop,
+                                   struct waiter *waiter)
+{
+    const struct shape *shape = &source->type.shape;
+    struct csv_stream *stream = NEW(struct csv_stream);
+    stream->source = source;
+    stream->loop = loop;
+    stream->waiter = waiter;
+    TAILQ_INIT(&stream->printed);
+    stream->task = (struct task){.work = print_block, .done = on_printed};
+    stream->writer = (struct csv_writer){.dtype = source->type.dtype,
+                                         .delimiter = delimiter,
+                                         .columns = shape->rank == 2 ? shape->dims[1] : 1};
+    return stream;
+}
+
+static enum status await_text(struct csv_stream *stream, struct error *err)
+{
+    if (stream->printing) {
+        waiter_join(stream->waiter, &stream->printed);
+        return STATUS_PENDING;
+    }
+    if (stream->text.failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reply");
+    return STATUS_OK;
+}
+
+/* STATUS_OK only if there are no more elements. */
+static enum status start_block(struct csv_stream *stream, struct error *err)
+{
+    size_t width = dtype_size(stream->writer.dtype), filled;
+    TRY(source_read(stream->source, stream->elements, BLOCK_ELEMENTS * width, &filled, err));
+    if (filled == 0)
+        return STATUS_OK;
+    stream->count = filled / width;
+    stream->printing = true;
+    loop_offload(stream->loop, &stream->task);
+    return await_text(stream, err);
+}
+
+enum status csv_stream_read(struct csv_stream *stream, void *bytes, size_t capacity, size_t *filled,
+                            struct error *err)
+{
+    TRY(await_text(stream, err));
+    *filled = min_u64(capacity, stream->text.length - stream->given);
+    if (*filled == 0)
+        return start_block(stream, err);
+    memcpy(bytes, stream->text.chars + stream->given, *filled);
+    stream->given += *filled;
+    return STATUS_OK;
+}
+
+enum status csv_stream_measure(struct csv_stream *stream, uint64_t *out, struct error *err)
+{
+    TRY(await_text(stream, err));
+    TRY(start_block(stream, err));
+    *out = stream->length;
+    return STATUS_OK;
+}
+
+void csv_stream_close(struct csv_stream *stream)
+{
+    if (!stream)
+        return;
+    waiter_leave(stream->waiter);
+    stream->source = NULL;
+    if (!stream->printing)
+        destroy(stream);
+}

@@ -1,0 +1,176 @@
+/* CSV bodies, parsed once they are whole: the shape, and what a comma means, depend on every row.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/decoder.h"
+#include "api/negotiate.h"
+#include "api/query.h"
+#include "api/writer.h"
+#include "base/numeric.h"
+#include "proto/csv.h"
+
+/* The host holds the text and its numbers, which as f64 may take four times as much. */
+#define MAX_BYTES (128 * MIB)
+/* A body of this many bytes parses in a fraction of a millisecond. */
+#define INLINE_BYTES (4 * KIB)
+
+struct csv_state {
+    struct text body;
+    struct csv_options options;
+    bool form_typed;
+    struct tensor tensor;
+    struct csv_report report;
+};
+
+/* Takes one of `marks`, or its name. */
+static enum status read_mark(const struct target *target, const char *name, const char *marks,
+                             char *out, struct error *err)
+{
+    const char *text = query_text(target, name);
+    if (!text)
+        return STATUS_OK;
+    const char *names[8];
+    size_t count = 0, chosen = 0;
+    for (; marks[count]; count++)
+        names[count] = csv_mark_name(marks[count]);
+    if (strlen(text) == 1 && strchr(marks, *text))
+        chosen = (size_t)(strchr(marks, *text) - marks);
+    else
+        TRY(query_choice(target, name, names, count, &chosen, err));
+    *out = marks[chosen];
+    return STATUS_OK;
+}
+
+static enum status read_skip(const struct target *target, struct csv_options *options,
+                             struct error *err)
+{
+    const char *text = query_text(target, "skip");
+    options->skip_given = text != NULL;
+    if (text && !strcmp(text, "0"))
+        return STATUS_OK;
+    return query_count(target, "skip", MAX_BYTES, &options->skip, err);
+}
+
+static enum status read_options(const struct sink *sink, struct csv_options *out, struct error *err)
+{
+    const struct target *target = &sink->call->target;
+    enum dtype asked = sink->asked.type.dtype;
+    *out = (struct csv_options){.dtype = asked == DTYPE_NONE ? DTYPE_F32 : asked};
+    TRY(read_mark(target, "delimiter", ",;\t |", &out->delimiter, err));
+    TRY(read_mark(target, "decimal", ".,", &out->decimal, err));
+    return read_skip(target, out, err);
+}
+
+static enum status check_length(uint64_t length, struct error *err)
+{
+    if (length == LENGTH_UNKNOWN || length <= MAX_BYTES)
+        return STATUS_OK;
+    return error_set(err, STATUS_TOO_LARGE,
+                     "a CSV body may have %" PRIu64 " bytes (%s), and this one has at least "
+                     "%" PRIu64 "; PUT large arrays as .npy or with format=raw",
+                     MAX_BYTES, size_text(MAX_BYTES).chars, length);
+}
+
+static enum status check_csv(const struct sink *sink, struct error *err)
+{
+    TRY(read_options(sink, &(struct csv_options){0}, err));
+    return check_length(sink->call->body_length, err);
+}
+
+static enum status write_csv(void *state, struct sink *sink, const char *bytes, size_t size,
+                             size_t *taken, struct error *err)
+{
+    (void)sink;
+    struct csv_state *csv = state;
+    *taken = size;
+    TRY(check_length(csv->body.length + size, err));
+    text_append_bytes(&csv->body, bytes, size);
+    if (csv->body.failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
+    return STATUS_OK;
+}
+
+static enum status parse(void *state, struct error *err)
+{
+    struct csv_state *csv = state;
+    const char *bytes = csv->body.length ? csv->body.chars : "";
+    size_t size = csv->body.length;
+    if (csv->form_typed && size > 0 && !memchr(bytes, '\n', size) && !memchr(bytes, '\r', size))
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "the CSV came as a form and has no newline, as when curl -d @FILE has run "
+                         "its rows together; send it with curl -T FILE, or end it with a newline");
+    enum status status = csv_read(bytes, size, &csv->options, &csv->tensor, &csv->report, err);
+    text_free(&csv->body);
+    return status;
+}
+
+/* A flat table is left for the sink to shape, which knows about ?order=. */
+static enum status choose_shape(const struct csv_state *csv, const struct sink *sink,
+                                struct shape *shape, struct error *err)
+{
+    const struct shape *asked = &sink->asked.type.shape;
+    uint64_t count = shape_count(shape);
+    if (count == 0 && (!sink->shape_asked || shape_count(asked) > 0))
+        return error_set(
+            err, STATUS_BAD_REQUEST,
+            "the CSV has no row of numbers (lines of header: %" PRIu64 ", comment: "
+            "%" PRIu64 ", empty: %" PRIu64 "); if it is meant to be empty, add ?shape=0",
+            csv->report.header_lines, csv->report.comment_lines, csv->report.empty_lines);
+    if (sink->shape_asked && count != shape_count(asked))
+        return error_set(err, STATUS_SHAPE_MISMATCH,
+                         "the CSV holds %" PRIu64 " numbers, of shape %s, but ?shape= says %s, "
+                         "which takes %" PRIu64 "; change it or leave it out",
+                         count, shape_text(shape).chars, shape_text(asked).chars,
+                         shape_count(asked));
+    if (sink->shape_asked && shape->rank != 1)
+        *shape = *asked;
+    return STATUS_OK;
+}
+
+static enum status finish_csv(void *state, struct sink *sink, struct error *err)
+{
+    struct csv_state *csv = state;
+    const char *type = call_header(sink->call, "Content-Type");
+    csv->form_typed = negotiate_is_type(type, "application/x-www-form-urlencoded");
+    TRY(read_options(sink, &csv->options, err));
+    TRY(call_work(sink->call, parse, csv, csv->body.length > INLINE_BYTES, err));
+
+    struct layout layout = {.type = csv->tensor.type};
+    TRY(choose_shape(csv, sink, &layout.type.shape, err));
+    TRY(sink_open(sink, &layout, err));
+    size_t left = array_bytes(&layout.type) - sink->received, taken;
+    if (left == 0)
+        return STATUS_OK;
+    return sink_write(sink, (char *)csv->tensor.data + sink->received, left, &taken, err);
+}
+
+static void describe_csv(const void *state, struct text *out)
+{
+    const struct csv_report *report = &((const struct csv_state *)state)->report;
+    write_string(out, "delimiter", csv_mark_name(report->delimiter));
+    write_string(out, "decimal", csv_mark_name(report->decimal));
+    write_object(out, "skipped");
+    write_count(out, "header_lines", report->header_lines);
+    write_count(out, "comment_lines", report->comment_lines);
+    write_count(out, "empty_lines", report->empty_lines);
+    write_string(out, "header", report->header_lines ? report->header : NULL);
+    write_object_end(out);
+}
+
+static void close_csv(void *state)
+{
+    struct csv_state *csv = state;
+    text_free(&csv->body);
+    free(csv->tensor.data);
+}
+
+const struct decoder csv_decoder = {
+    .state_size = sizeof(struct csv_state),
+    .check = check_csv,
+    .write = write_csv,
+    .finish = finish_csv,
+    .describe = describe_csv,
+    .close = close_csv,
+};

@@ -1,0 +1,42 @@
+/* Tables of numbers as spreadsheets and numpy.savetxt write them. A text that could be read in two
+ * ways is refused, with a message that names the query parameter that settles it. */
+#pragma once
+
+#include "proto/tensor.h"
+#include "proto/text.h"
+
+/* A character left 0 is found from the text. */
+struct csv_options {
+    enum dtype dtype;
+    char delimiter; /* ' ' stands for any run of spaces and tabs. */
+    char decimal;   /* '.' or ','. Giving it also allows separators between thousands. */
+    uint64_t skip;  /* Lines to drop first. */
+    bool skip_given;
+};
+
+/* How a text was read. */
+struct csv_report {
+    char delimiter, decimal;
+    uint64_t header_lines, comment_lines, empty_lines;
+    char header[128]; /* The start of the last header line. May not be UTF-8. */
+};
+
+/* Gives the shape that numpy.loadtxt does, which has no axis of extent 1; [0] if there are no rows.
+ * On success the caller frees out->data, which may be NULL if it is empty. Fails with
+ * STATUS_BAD_REQUEST, STATUS_INVALID_ARGUMENT for a value that the dtype cannot hold, or
+ * STATUS_OUT_OF_MEMORY. */
+MUST_USE enum status csv_read(const char *bytes, size_t size, const struct csv_options *options,
+                              struct tensor *out, struct csv_report *report, struct error *err);
+
+/* "comma", "point", "tab". NULL for a character that is neither a delimiter nor a decimal mark. */
+const char *csv_mark_name(char mark);
+
+/* Where a writer stands in its table. Start it at column 0. */
+struct csv_writer {
+    enum dtype dtype;
+    char delimiter;
+    uint64_t columns, column;
+};
+
+/* Appends the next elements, each in the fewest digits that read back; a bool is 0 or 1. */
+void csv_write(struct csv_writer *writer, struct text *out, const void *elements, size_t count);

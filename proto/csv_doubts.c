@@ -1,0 +1,78 @@
+/* Refuses a CSV table that was read without a fault, but could also have been read another way. */
+#include <inttypes.h>
+
+#include "proto/csv_table.h"
+
+static enum status refuse(struct csv_place place, const char *doubt, struct error *err)
+{
+    return error_set(err, STATUS_BAD_REQUEST, "line %" PRIu64 ": \"%s\" is ambiguous; add %s",
+                     place.line, csv_excerpt(place.text).chars, doubt);
+}
+
+/* Names that are right above the numbers tell how wide the table should be; else 0. */
+static uint64_t names_above(const struct csv_table *table)
+{
+    return table->header.line + 1 == table->first_row.line ? table->names : 0;
+}
+
+/* One name may be a title, and names may hold spaces, so neither case tells anything. */
+static enum status check_names(const struct csv_table *table, struct error *err)
+{
+    uint64_t names = names_above(table);
+    if (names < 2 || names == table->columns || table->guess.delimiter == ' ')
+        return STATUS_OK;
+    return error_set(err, STATUS_BAD_REQUEST,
+                     "line %" PRIu64 " (\"%s\") names %" PRIu64
+                     " columns, but the rows have numbers "
+                     "in %" PRIu64 "; look for an empty column or a delimiter inside numbers, or "
+                     "add ?skip=%" PRIu64 " if the rows are right",
+                     table->header.line, csv_excerpt(table->header.text).chars, names,
+                     table->columns, table->header.line);
+}
+
+/* "1,2" is two cells unless something speaks for one number. */
+static enum status check_commas_part_cells(const struct csv_table *table, struct error *err)
+{
+    if (table->guess.delimiter != ',' || table->columns < 2 || names_above(table) == table->columns)
+        return STATUS_OK;
+    const struct csv_commas *commas = &table->commas;
+    if (!commas->not_thousands)
+        return refuse(table->first_row,
+                      "?delimiter=comma if commas part cells, ?decimal=comma if they start "
+                      "fractions, or ?delimiter=tab&decimal=point if they part thousands",
+                      err);
+    if (!commas->not_fractions && (commas->leading_zero || names_above(table) == 1))
+        return refuse(table->first_row,
+                      "?delimiter=comma if commas part cells, or ?decimal=comma if they start "
+                      "fractions",
+                      err);
+    return STATUS_OK;
+}
+
+/* Semicolons come from places where a point parts thousands; elsewhere a point is trusted. */
+static enum status check_mark(const struct csv_table *table, struct error *err)
+{
+    char delimiter = table->guess.delimiter;
+    if (table->mark && !table->mark_is_sure && (table->mark == ',' || delimiter == ';'))
+        return refuse(table->first_mark,
+                      table->mark == ','
+                          ? "?decimal=comma if it is a fraction, or ?decimal=point for thousands"
+                          : "?decimal=point if it is a fraction, or ?decimal=comma for thousands",
+                      err);
+    if (table->bare_comma.line && table->delimiter_guessed &&
+        (delimiter == ' ' || table->columns == 1))
+        return refuse(table->bare_comma,
+                      "?decimal=comma if it is a fraction, or ?delimiter=comma if it is two cells",
+                      err);
+    return STATUS_OK;
+}
+
+enum status csv_table_check_doubts(const struct csv_table *table, struct error *err)
+{
+    if (table->rows == 0)
+        return STATUS_OK;
+    TRY(check_names(table, err));
+    if (table->delimiter_guessed)
+        TRY(check_commas_part_cells(table, err));
+    return table->options->decimal ? STATUS_OK : check_mark(table, err);
+}

@@ -1,0 +1,185 @@
+/* What the lines of a CSV text look like. */
+#include "proto/csv_guess.h"
+
+#include "proto/csv_number.h"
+
+enum {
+    MAX_ROWS_SEARCHED = 100,
+    WORD_LETTERS = 3, /* Fewer, after a number, are more likely a unit. */
+    FIRST_YEAR = 1900,
+    LAST_YEAR = 2100,
+    MAX_THOUSANDS_GROUPS = 3,
+};
+
+char csv_declared_delimiter(struct csv_span line)
+{
+    csv_span_take(&line, "\"");
+    if (!csv_span_take(&line, "sep=") || line.start == line.end)
+        return 0;
+    return *line.start;
+}
+
+static bool splits(struct csv_span row, char delimiter)
+{
+    struct csv_cell cell = csv_cells(row, delimiter);
+    if (!csv_next_cell(&cell) || cell.last)
+        return false;
+    /* A tab that starts the row, or follows another delimiter, is only padding. */
+    return delimiter != '\t' ||
+           (cell.text.start < cell.text.end && !strchr(",;", cell.text.end[-1]));
+}
+
+/* Commas come last, since beside any other delimiter they are decimal marks. */
+static char guess_delimiter(struct csv_span row, char decimal)
+{
+    for (const char *candidate = "\t;|"; *candidate; candidate++)
+        if (splits(row, *candidate))
+            return *candidate;
+    bool commas_are_decimal = decimal == ',' && !csv_span_has(row, '"');
+    return splits(row, ',') && !commas_are_decimal ? ',' : ' ';
+}
+
+static bool is_number(struct csv_span text)
+{
+    struct csv_number number;
+    return csv_number_parse(text, '.', &number) || csv_number_parse(text, ',', &number);
+}
+
+static bool holds_only_numbers(struct csv_span row, char delimiter)
+{
+    for (struct csv_cell cell = csv_cells(row, delimiter); csv_next_cell(&cell);)
+        if (cell.text.start < cell.text.end && !is_number(cell.text))
+            return false;
+    return true;
+}
+
+struct csv_table_guess csv_guess_table(struct csv_line line, char delimiter, char decimal)
+{
+    struct csv_table_guess guess = {.delimiter = (char)(delimiter ? delimiter : ',')};
+    for (size_t rows = 0; rows < MAX_ROWS_SEARCHED && !guess.first_line && csv_next_line(&line);) {
+        if (line.kind != CSV_ROW)
+            continue;
+        rows++;
+        if (!delimiter)
+            guess.delimiter = guess_delimiter(line.text, decimal);
+        if (holds_only_numbers(line.text, guess.delimiter))
+            guess.first_line = line.number;
+    }
+    return guess;
+}
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* Beyond ASCII this goes by UTF-8's first bytes, of which C2, E2 and EF start signs and symbols. */
+static bool is_letter(char c)
+{
+    unsigned char byte = (unsigned char)c;
+    if (byte >= 0xC0)
+        return byte != 0xC2 && byte != 0xE2 && byte != 0xEF;
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+static bool starts_full_width_digit(const char *at, const char *end)
+{
+    return end - at >= 3 && !memcmp(at, "\xEF\xBC", 2) && (unsigned char)at[2] >= 0x90 &&
+           (unsigned char)at[2] <= 0x99;
+}
+
+/* So are "(2.5)", "$3" and "12 kg", but not "x1" or "2024 sales". */
+static bool is_like_a_value(struct csv_span text)
+{
+    static const char *const missing[] = {"na", "n/a", "<na>", "null", "none", "-", "?"};
+    if (is_number(text) || csv_span_is_among(text, missing, COUNT_OF(missing)))
+        return true;
+    if (*text.start == '#' && csv_span_size(text) > 1)
+        return true;
+    bool has_digit = false;
+    size_t letters = 0;
+    for (const char *at = text.start; at < text.end && letters < WORD_LETTERS; at++) {
+        has_digit |= is_digit(*at) || starts_full_width_digit(at, text.end);
+        letters = is_letter(*at) ? letters + 1 : 0;
+    }
+    return has_digit && !is_letter(*text.start) && letters < WORD_LETTERS;
+}
+
+uint64_t csv_count_names(struct csv_span row, char delimiter)
+{
+    uint64_t count = 0;
+    for (struct csv_cell cell = csv_cells(row, delimiter); csv_next_cell(&cell);) {
+        if (cell.text.start == cell.text.end)
+            continue;
+        if (is_like_a_value(cell.text))
+            return 0;
+        count = cell.column;
+    }
+    return count;
+}
+
+static bool counts_up(struct csv_span row, char delimiter)
+{
+    uint64_t first = 0, count = 0;
+    for (struct csv_cell cell = csv_cells(row, delimiter);
+         csv_next_cell(&cell) && cell.text.start < cell.text.end; count++) {
+        struct csv_number number;
+        struct error ignored;
+        uint64_t value;
+        if (!csv_number_parse(cell.text, 0, &number) || !number.plain ||
+            csv_number_store(&number, DTYPE_U64, &value, &ignored) != STATUS_OK)
+            return false;
+        first = count ? first : value;
+        if (value != first + count)
+            return false;
+    }
+    return count > 1 && (first == 0 || (first >= FIRST_YEAR && first <= LAST_YEAR));
+}
+
+bool csv_has_numbers_for_names(struct csv_line row, char delimiter, char decimal)
+{
+    if (!counts_up(row.text, delimiter) || !csv_next_line(&row) || row.kind != CSV_ROW)
+        return false;
+    struct csv_number number;
+    for (struct csv_cell cell = csv_cells(row.text, delimiter); csv_next_cell(&cell);)
+        if (csv_number_parse(cell.text, decimal, &number) && number.plain)
+            return false;
+    return true;
+}
+
+static size_t skip_digits(struct csv_span *text)
+{
+    const char *start = text->start;
+    while (text->start < text->end && is_digit(*text->start))
+        text->start++;
+    return (size_t)(text->start - start);
+}
+
+static bool is_grouped_in_thousands(struct csv_span row)
+{
+    size_t groups = 0;
+    if (skip_digits(&row) > 3)
+        return false;
+    for (; csv_span_take(&row, ","); groups++)
+        if (skip_digits(&row) != 3)
+            return false;
+    if (csv_span_take(&row, "."))
+        skip_digits(&row);
+    return row.start == row.end && groups <= MAX_THOUSANDS_GROUPS;
+}
+
+void csv_commas_note(struct csv_commas *commas, struct csv_span row)
+{
+    if (commas->not_thousands && commas->not_fractions)
+        return;
+    struct csv_cell whole = csv_cells(row, '\n');
+    csv_next_cell(&whole);
+    row = whole.text;
+
+    struct csv_number number;
+    commas->not_fractions |= !csv_number_parse(row, 0, &number);
+    const char *comma = memchr(row.start, ',', csv_span_size(row));
+    commas->leading_zero |= comma && row.end - comma > 2 && comma[1] == '0';
+    csv_span_take(&row, "-");
+    commas->not_thousands |= !is_grouped_in_thousands(row);
+}

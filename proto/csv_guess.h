@@ -1,0 +1,32 @@
+/* What the lines of a CSV text look like. These only judge: csv_read.c decides and refuses. */
+#pragma once
+
+#include "proto/csv_scan.h"
+
+/* The delimiter that a line such as "sep=;" declares, or 0. */
+char csv_declared_delimiter(struct csv_span line);
+
+struct csv_table_guess {
+    char delimiter;
+    uint64_t first_line; /* The first that holds only numbers, or 0 if none was found. */
+};
+
+/* Looks at the lines after `line`. A `delimiter` that is not 0 is kept. */
+struct csv_table_guess csv_guess_table(struct csv_line line, char delimiter, char decimal);
+
+/* How many names a header or a title has, up to its last; 0 if the row is not one. A row with a
+ * cell that is anything like a value, even a missing or misspelt one, is not. */
+uint64_t csv_count_names(struct csv_span row, char delimiter);
+
+/* Whether the row counts up from 0, as pandas names columns, or from a year, while the next row is
+ * all fractions. */
+bool csv_has_numbers_for_names(struct csv_line row, char delimiter, char decimal);
+
+/* Whether the rows of a table with commas could each be one number. A zeroed one has seen none. */
+struct csv_commas {
+    bool not_thousands; /* Some row is unlike 1,234,567.8. */
+    bool not_fractions; /* Some row is unlike 12,5. */
+    bool leading_zero;  /* Some row is like 12,05. */
+};
+
+void csv_commas_note(struct csv_commas *commas, struct csv_span row);

@@ -1,0 +1,29 @@
+/* One cell of CSV as a number, held exactly until its dtype is known. */
+#pragma once
+
+#include "proto/csv_scan.h"
+#include "proto/dtype.h"
+
+/* Room for the greatest f64 written out in full, with decimals. */
+enum { CSV_MAX_DIGITS = 500 };
+
+struct csv_number {
+    enum { CSV_FINITE, CSV_INFINITE, CSV_NAN } kind;
+    bool negative;
+    char digits[CSV_MAX_DIGITS];
+    size_t digit_count;
+    int32_t exponent; /* The value is digits * 10^exponent. */
+
+    char mark;     /* The decimal mark, or 0 if it has none. */
+    bool doubtful; /* The mark stands where one between thousands would, as in 1,234. */
+    bool plain;    /* It has neither a mark nor an exponent. */
+};
+
+/* With a `decimal` of 0, takes either mark and no separators between thousands. Else takes that
+ * mark only, and groups of three digits. True and false are 1 and 0. */
+bool csv_number_parse(struct csv_span text, char decimal, struct csv_number *out);
+
+/* Fails with STATUS_INVALID_ARGUMENT, and a detail that follows the value in a sentence, unless the
+ * dtype holds it: a float dtype rounded but without overflow, any other exactly. */
+MUST_USE enum status csv_number_store(const struct csv_number *number, enum dtype dtype, void *to,
+                                      struct error *err);

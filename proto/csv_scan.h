@@ -1,0 +1,65 @@
+/* Splits CSV into lines and cells, without copying. A quote never carries a cell over a line's end:
+ * no number needs that, and the pieces of a header cell that does it are each text anyway. */
+#pragma once
+
+#include <string.h>
+
+#include "proto/error.h"
+#include "proto/text.h"
+
+/* It holds no NUL, and need not end with one. */
+struct csv_span {
+    const char *start, *end;
+};
+
+static inline size_t csv_span_size(struct csv_span span)
+{
+    return (size_t)(span.end - span.start);
+}
+
+static inline bool csv_span_has(struct csv_span span, char c)
+{
+    return memchr(span.start, c, csv_span_size(span)) != NULL;
+}
+
+/* Drops `prefix`, which is in lower case, if the span starts with it in any case. */
+bool csv_span_take(struct csv_span *span, const char *prefix);
+/* Whether the whole span is one of the words, likewise. */
+bool csv_span_is_among(struct csv_span span, const char *const *words, size_t count);
+
+/* The span's start, for messages. Returned by value, for use as csv_excerpt(span).chars. */
+struct csv_excerpt {
+    char chars[48];
+};
+struct csv_excerpt csv_excerpt(struct csv_span span);
+
+/* Finds the text after any BOM. UTF-16 is converted into `converted`, which the caller frees. */
+MUST_USE enum status csv_decode(const char *bytes, size_t size, struct text *converted,
+                                struct csv_span *out, struct error *err);
+
+struct csv_line {
+    enum { CSV_EMPTY, CSV_COMMENT, CSV_ROW } kind; /* A row of empty cells is empty. */
+    struct csv_span text;                          /* Of a row, less any comment at its end. */
+    uint64_t number;                               /* From 1. */
+    struct csv_span rest;                          /* The lines after it. */
+};
+
+/* Moves on a line. To start, zero it and set `rest`. */
+bool csv_next_line(struct csv_line *line);
+
+struct csv_cell {
+    struct csv_span text; /* Without its padding or quotes. */
+    bool quoted;
+    uint64_t column; /* From 1. */
+    char delimiter;
+    struct csv_span rest;
+    bool last;
+};
+
+/* What comes before a row's first cell. */
+static inline struct csv_cell csv_cells(struct csv_span row, char delimiter)
+{
+    return (struct csv_cell){.rest = row, .delimiter = delimiter};
+}
+
+bool csv_next_cell(struct csv_cell *cell);
