@@ -49,11 +49,11 @@ static enum status check_commas_part_cells(const struct csv_table *table, struct
     return STATUS_OK;
 }
 
-/* Semicolons come from places where a point parts thousands; elsewhere a point is trusted. */
+/* Where a point parts thousands, spreadsheets write semicolons or tabs. Else a point is trusted. */
 static enum status check_mark(const struct csv_table *table, struct error *err)
 {
     char delimiter = table->guess.delimiter;
-    if (table->mark && !table->mark_is_sure && (table->mark == ',' || delimiter == ';'))
+    if (table->mark && !table->mark_is_sure && (table->mark == ',' || strchr(";\t", delimiter)))
         return refuse(table->first_mark,
                       table->mark == ','
                           ? "?decimal=comma if it is a fraction, or ?decimal=point for thousands"

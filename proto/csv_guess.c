@@ -24,9 +24,12 @@ static bool splits(struct csv_span row, char delimiter)
     struct csv_cell cell = csv_cells(row, delimiter);
     if (!csv_next_cell(&cell) || cell.last)
         return false;
-    /* A tab that starts the row, or follows another delimiter, is only padding. */
-    return delimiter != '\t' ||
-           (cell.text.start < cell.text.end && !strchr(",;", cell.text.end[-1]));
+    if (delimiter != '\t')
+        return true;
+    /* A tab is only padding after another delimiter, or before a row that has one. */
+    if (cell.text.start == cell.text.end)
+        return !csv_span_has(row, ',') && !csv_span_has(row, ';');
+    return !strchr(",;", cell.text.end[-1]);
 }
 
 /* Commas come last, since beside any other delimiter they are decimal marks. */
@@ -88,13 +91,10 @@ static bool starts_full_width_digit(const char *at, const char *end)
            (unsigned char)at[2] <= 0x99;
 }
 
-/* So are "(2.5)", "$3" and "12 kg", but not "x1" or "2024 sales". */
+/* So are "(2.5)", "$3", "12 kg" and "#N/A", but not "x1" or "2024 sales". */
 static bool is_like_a_value(struct csv_span text)
 {
-    static const char *const missing[] = {"na", "n/a", "<na>", "null", "none", "-", "?"};
-    if (is_number(text) || csv_span_is_among(text, missing, COUNT_OF(missing)))
-        return true;
-    if (*text.start == '#' && csv_span_size(text) > 1)
+    if (is_number(text) || (*text.start == '#' && csv_span_size(text) > 1))
         return true;
     bool has_digit = false;
     size_t letters = 0;
@@ -107,15 +107,18 @@ static bool is_like_a_value(struct csv_span text)
 
 uint64_t csv_count_names(struct csv_span row, char delimiter)
 {
+    static const char *const missing[] = {"na", "n/a", "<na>", "null", "none", "-", "?"};
     uint64_t count = 0;
+    bool all_missing = true;
     for (struct csv_cell cell = csv_cells(row, delimiter); csv_next_cell(&cell);) {
         if (cell.text.start == cell.text.end)
             continue;
         if (is_like_a_value(cell.text))
             return 0;
+        all_missing &= csv_span_is_among(cell.text, missing, COUNT_OF(missing));
         count = cell.column;
     }
-    return count;
+    return all_missing ? 0 : count;
 }
 
 static bool counts_up(struct csv_span row, char delimiter)

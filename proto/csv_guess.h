@@ -15,7 +15,7 @@ struct csv_table_guess {
 struct csv_table_guess csv_guess_table(struct csv_line line, char delimiter, char decimal);
 
 /* How many names a header or a title has, up to its last; 0 if the row is not one. A row with a
- * cell that is anything like a value, even a missing or misspelt one, is not. */
+ * cell that is anything like a number is not, and nor is one of missing values, such as n/a. */
 uint64_t csv_count_names(struct csv_span row, char delimiter);
 
 /* Whether the row counts up from 0, as pandas names columns, or from a year, while the next row is

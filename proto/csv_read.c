@@ -108,7 +108,10 @@ static enum status read_row(struct csv_table *table, const struct csv_line *line
 static bool is_missing_value(const struct csv_table *table, const struct csv_line *line)
 {
     static const char *const quotes[] = {"\"\""};
-    return table->columns <= 1 && csv_span_is_among(line->text, quotes, COUNT_OF(quotes));
+    bool in_column = table->rows > 0 ? table->columns == 1
+                                     : table->guess.delimiter == ' ' &&
+                                           line->number + 1 == table->guess.first_line;
+    return in_column && csv_span_is_among(line->text, quotes, COUNT_OF(quotes));
 }
 
 static enum status read_lines(struct csv_table *table, struct csv_span text,

@@ -12,11 +12,14 @@ static enum status refuse_cell(const struct csv_line *line, const struct csv_cel
                      cell->column, csv_excerpt(cell->text).chars, problem);
 }
 
-static enum status refuse_empty(const struct csv_line *line, uint64_t column, struct error *err)
+static enum status refuse_empty(const struct csv_table *table, uint64_t line, uint64_t column,
+                                struct error *err)
 {
+    bool tabs = table->guess.delimiter == '\t' && table->delimiter_guessed;
     return error_set(err, STATUS_BAD_REQUEST,
-                     "line %" PRIu64 ", column %" PRIu64 " is empty; write nan for a missing value",
-                     line->number, column);
+                     "line %" PRIu64 ", column %" PRIu64
+                     " is empty; write nan for a missing value%s",
+                     line, column, tabs ? ", or add ?delimiter=space if tabs only align" : "");
 }
 
 static const char *diagnose(const struct csv_table *table, struct csv_span text)
@@ -101,17 +104,20 @@ enum status csv_table_add_row(struct csv_table *table, const struct csv_line *li
         if (cell.text.start == cell.text.end)
             continue;
         if (cell.column != ++count)
-            return refuse_empty(line, count, err);
+            return refuse_empty(table, line->number, count, err);
         TRY(add_cell(table, line, &cell, err));
     }
     if (count == 0)
-        return refuse_empty(line, 1, err);
+        return refuse_empty(table, line->number, 1, err);
     if (table->rows == 0) {
         table->first_row = (struct csv_place){line->number, line->text};
+        table->first_row_cells = cell.column;
         table->columns = count;
     }
     if (count < table->columns && count < cell.column)
-        return refuse_empty(line, count + 1, err);
+        return refuse_empty(table, line->number, count + 1, err);
+    if (count > table->columns && count <= table->first_row_cells)
+        return refuse_empty(table, table->first_row.line, table->columns + 1, err);
     if (count != table->columns)
         return refuse_width(table, line, count, err);
     csv_commas_note(&table->commas, line->text);

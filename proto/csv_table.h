@@ -18,6 +18,7 @@ struct csv_table {
     struct csv_place header; /* The last line of names. */
     uint64_t names;          /* In that line. */
     struct csv_place first_row;
+    uint64_t first_row_cells; /* With the empty ones at its end. */
     uint64_t rows, columns;
     struct text elements;
 
