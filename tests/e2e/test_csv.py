@@ -146,7 +146,8 @@ class TestReading:
         assert read(client, "a,b\n1,234\n").tolist() == [1, 234]
         assert read(client, "1,234\n5,6\n").tolist() == [[1, 234], [5, 6]]
         assert read(client, "1,250;0,5\n").tolist() == [1.25, 0.5]
-        assert read(client, "1.250\t2\n").tolist() == [1.25, 2]
+        assert read(client, "1.250\t0.5\n").tolist() == [1.25, 0.5]
+        assert read(client, "1.250 2\n").tolist() == [1.25, 2]
         assert read(client, "0,1\n0.5,1\n").tolist() == [[0, 1], [0.5, 1]]
 
     def test_the_reply_says_how_it_was_read(self, client):
@@ -292,7 +293,7 @@ class TestGpuctl:
         ]
         assert client.get("x").tolist() == TABLE
         assert gpuctl.json("put", "x", "t.CSV")["skipped"]["empty_lines"] == 2
-        assert gpuctl.json("matmul", "./t.CSV", "[1,0,0]")["outputs"]["result"]["data"] == [1.5, 4]
+        assert gpuctl.json("matmul", "./t.CSV", "[1,0,0]")["data"] == [1.5, 4]
 
     def test_options(self, gpuctl, client):
         text = b"7;8\n1,250;2\n"

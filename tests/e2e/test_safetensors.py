@@ -247,5 +247,5 @@ def test_gpuctl(client, tmp_path):
     assert printed == "m.w: f16 [2,3], 12 B\nm.n: i64 [], 8 B\n"
     reply = gpuctl.json("put", "", "-", "--format", "safetensors", stdin=body)
     assert reply["buffers"] == [client.info("w"), client.info("n")]
-    assert "prefix" in gpuctl.fails("put", "a&b", "model.safetensors")
+    assert "prefix" in gpuctl.fails("put", "a&b", "model.safetensors", status=2)
     assert "put only" in gpuctl.fails("get", "w", "-o", "w.safetensors", status=2)
