@@ -1,0 +1,171 @@
+/* Launches kernels/rows.comp: once for rows that fit its registers, and otherwise twice, with
+ * rows_merge.comp between. */
+#include "plan/rows.h"
+
+#include "plan/glsl.h"
+#include "plan/source.h"
+
+enum {
+    QUAD = 4,
+    SUMMARY_FIELDS = 4,
+    FLOPS_PER_VALUE = 16,
+};
+
+static const struct rows_variant merger = {
+    .name = "rows_merge", .threads = 128, .lanes = 32, .values = 4};
+
+/* The array is [outer, length, inner], and has outer * inner rows. */
+struct work {
+    struct builder *builder;
+    const struct rows_options *options;
+    const struct formula *x;
+    const struct sink *sink;
+    struct rows_shape shape;
+    uint64_t inner;
+    const struct rows_variant *variant;
+    uint64_t segments; /* Of each row. */
+};
+
+enum pass { PASS_SUMMARISES = 1, PASS_FINISHES = 2, PASS_WHOLE = PASS_SUMMARISES | PASS_FINISHES };
+
+static struct launch begin(const struct work *work, const char *file,
+                           const struct rows_variant *variant, unsigned exchanges)
+{
+    enum dtype dtype = work->shape.dtype;
+    struct launch launch = launch_begin(work->builder, file, variant->threads);
+    launch_uses_math(&launch, dtype);
+    launch_define(&launch, "KIND_SOFTMAX", ROWS_SOFTMAX);
+    launch_define(&launch, "KIND_LAYER_NORM", ROWS_LAYER_NORM);
+    launch_define(&launch, "KIND", work->options->kind);
+    launch_define(&launch, "LANES", variant->lanes);
+    launch_define(&launch, "VALUES", variant->values);
+    launch_define(&launch, "SIDE_BY_SIDE", variant->form == ROWS_ACROSS);
+    launch_define(&launch, "EXCHANGES", exchanges);
+    launch_define_text(&launch, "DTYPE", dtype_name(dtype));
+    launch_define_text(&launch, "Real", glsl_scalar(dtype));
+    launch_define_text(&launch, "Quad", glsl_vector(dtype));
+    launch_define_text(&launch, "LOWEST_FINITE",
+                       dtype == DTYPE_F64 ? "-1.7976931348623157e308lf" : "-3.402823466e38");
+    launch_u32(&launch, "rows", work->shape.rows);
+    return launch;
+}
+
+/* With no inner axes a row runs along the kernel's columns, where it can be read four at a time. */
+static void attach_input(struct launch *launch, const struct work *work)
+{
+    unsigned axis = work->options->axis;
+    bool has_inner = work->inner > 1;
+    struct coordinates coordinates = coordinates_flat();
+    for (unsigned i = 0; i < axis; i++)
+        coordinates.of_axis[i] = has_inner ? COORDINATE_BATCH : COORDINATE_ROW;
+    coordinates.of_axis[axis] = has_inner ? COORDINATE_ROW : COORDINATE_COLUMN;
+
+    bool quads = !has_inner && !work->shape.strided && work->shape.length % QUAD == 0;
+    launch_define(launch, "PIECE", quads ? QUAD : 1);
+    launch_define(launch, "HAS_INNER", has_inner);
+    launch_divisor(launch, "inner", work->inner);
+    launch_u32(launch, "row_length", work->shape.length);
+    source_attach(launch, "load", work->x, &coordinates);
+}
+
+static void attach_output(struct launch *launch, const struct work *work)
+{
+    const struct rows_shape *shape = &work->shape;
+    struct sink_layout layout = {shape->rows, shape->length, shape->dtype};
+    if (work->inner > 1)
+        layout = (struct sink_layout){shape->length, work->inner, shape->dtype};
+    sink_attach(launch, "store", work->sink, &layout);
+
+    uint64_t eps = 0;
+    dtype_convert(&eps, shape->dtype, &work->options->eps, DTYPE_F64, 1);
+    launch_value(launch, glsl_scalar(shape->dtype), "eps", &eps, dtype_size(shape->dtype));
+}
+
+/* A pass that only summarises writes `summaries`, and one that only finishes reads them. */
+static void add_pass(const struct work *work, enum pass pass, struct plan_region summaries)
+{
+    struct builder *builder = work->builder;
+    const struct rows_variant *variant = work->variant;
+    uint64_t row_groups = divide_up(work->shape.rows, rows_per_group(variant));
+    uint64_t groups = row_groups * work->segments;
+    double flops = (double)groups * variant->threads * variant->values * FLOPS_PER_VALUE;
+    uint64_t cost_ns = formula_cost_ns(builder->passing, builder->caps, work->x) +
+                       cost_of_flops(builder->caps, flops);
+
+    struct launch launch = begin(work, "rows.comp", variant, ROWS_EXCHANGES);
+    launch_define(&launch, "SUMMARISES", (pass & PASS_SUMMARISES) != 0);
+    launch_define(&launch, "FINISHES", (pass & PASS_FINISHES) != 0);
+    launch_divisor(&launch, "row_groups", row_groups);
+    launch_u32(&launch, "last_group", groups - 1);
+    launch_u32(&launch, "segments", work->segments);
+    attach_input(&launch, work);
+    if (pass != PASS_WHOLE)
+        (pass == PASS_SUMMARISES ? launch_writes : launch_reads)(&launch, "summaries", summaries);
+    if (pass & PASS_FINISHES) {
+        attach_output(&launch, work);
+        cost_ns += sink_cost_ns(builder, work->sink);
+    }
+    launch_end(&launch, variant->name, groups, cost_ns);
+}
+
+static struct plan_region new_summaries(const struct work *work, uint64_t per_row)
+{
+    uint64_t bytes = SUMMARY_FIELDS * dtype_size(work->shape.dtype);
+    return builder_scratch(work->builder, work->shape.rows * per_row * bytes);
+}
+
+/* Returns one summary for each row. */
+static struct plan_region add_merges(const struct work *work, struct plan_region parts)
+{
+    for (uint64_t count = work->segments; count > 1;) {
+        uint64_t merged_count = divide_up(count, rows_capacity(&merger));
+        struct plan_region merged = new_summaries(work, merged_count);
+        /* The further exchange is of the counts. */
+        struct launch launch = begin(work, "rows_merge.comp", &merger, ROWS_EXCHANGES + 1);
+        launch_reads(&launch, "parts", parts);
+        launch_writes(&launch, "merged", merged);
+        launch_u32(&launch, "part_count", count);
+        launch_divisor(&launch, "merged_count", merged_count);
+        launch_end(&launch, merger.name,
+                   divide_up(work->shape.rows * merged_count, rows_per_group(&merger)),
+                   cost_of_bytes(work->builder->caps, merged.size * rows_capacity(&merger)));
+        parts = merged;
+        count = merged_count;
+    }
+    return parts;
+}
+
+static void add_steps(struct builder *builder, const void *detail, const struct formula *args,
+                      const struct sink *sinks)
+{
+    const struct rows_options *options = detail;
+    const struct shape *shape = &args->shape;
+    struct work work = {
+        .builder = builder, .options = options, .x = args, .sink = sinks, .inner = 1};
+    for (unsigned i = options->axis + 1; i < shape->rank; i++)
+        work.inner *= shape->dims[i];
+    uint64_t length = shape->dims[options->axis];
+    work.shape = (struct rows_shape){
+        .dtype = args->root->dtype,
+        .rows = shape_count(shape) / length,
+        .length = length,
+        .strided = work.inner > 1 ||
+                   (length > 1 && formula_fast_axis(builder->passing, args) != (int)options->axis),
+    };
+    work.variant = options->variant ? options->variant : rows_choose(builder->caps, &work.shape);
+    work.segments = divide_up(length, rows_capacity(work.variant));
+
+    if (work.segments == 1) {
+        add_pass(&work, PASS_WHOLE, (struct plan_region){0});
+        return;
+    }
+    struct plan_region summaries = new_summaries(&work, work.segments);
+    add_pass(&work, PASS_SUMMARISES, summaries);
+    add_pass(&work, PASS_FINISHES, add_merges(&work, summaries));
+}
+
+struct node *rows_node(struct graph *graph, struct node *x, const struct rows_options *options)
+{
+    static const struct kernel_class class = {.add_steps = add_steps};
+    return graph_kernel(graph, &class, options, sizeof *options, &x->type, &x, 1);
+}

@@ -1,0 +1,18 @@
+/* The node for softmax and the norms, which scale each row of an array by a summary of that row.
+ * A row here is the elements along one axis, which need not be the last. */
+#pragma once
+
+#include "plan/graph.h"
+#include "plan/rows_choice.h"
+
+enum rows_kind { ROWS_SOFTMAX, ROWS_LAYER_NORM, ROWS_RMS_NORM };
+
+struct rows_options {
+    enum rows_kind kind;
+    unsigned axis;
+    double eps;
+    const struct rows_variant *variant; /* NULL to take the fastest. */
+};
+
+/* x is f32 or f64, and the result has its type. Weight and bias are left to the caller. */
+struct node *rows_node(struct graph *graph, struct node *x, const struct rows_options *options);

@@ -1,0 +1,90 @@
+/* A row goes to the smallest kernel that holds it, and is cut into segments if none does. */
+#include "plan/rows_choice.h"
+
+#include "plan/arguments.h"
+
+static const struct rows_variant variants[] = {
+#define X(name, form, threads, lanes, values, splits)                                              \
+    {name, ROWS_##form, threads, lanes, values, splits},
+#include "plan/rows_variants.def"
+#undef X
+};
+
+/* What a workgroup can keep in registers. For a CPU the limit is the time to compile. */
+static const uint64_t register_bytes[] = {
+    [DEVICE_CPU] = 16 * KIB,
+    [DEVICE_INTEGRATED] = 32 * KIB,
+    [DEVICE_DISCRETE] = 128 * KIB,
+};
+
+/* Without subgroups, each lane adds up the values of all the others by itself. */
+enum { MAX_LANES_WITHOUT_SUBGROUPS = 128 };
+
+static bool can_run(const struct rows_variant *variant, const struct caps *caps)
+{
+    uint64_t threads = variant->threads;
+    return threads <= caps->max_workgroup_size &&
+           threads * ROWS_EXCHANGES * sizeof(double) <= caps->shared_memory_bytes &&
+           threads * variant->values * sizeof(float) <= register_bytes[caps->type] &&
+           (caps_has(caps, FEATURE_SUBGROUPS) || variant->lanes <= MAX_LANES_WITHOUT_SUBGROUPS);
+}
+
+static bool suits(const struct rows_variant *variant, const struct caps *caps,
+                  const struct rows_shape *shape)
+{
+    uint64_t held = (uint64_t)variant->threads * variant->values * dtype_size(shape->dtype);
+    return variant->form == (shape->strided ? ROWS_ACROSS : ROWS_ALONG) && can_run(variant, caps) &&
+           held <= register_bytes[caps->type];
+}
+
+/* The most rows side by side that there are rows for, and then the longest segments. */
+static bool splits_better(const struct rows_variant *variant, const struct rows_variant *best,
+                          uint64_t rows)
+{
+    return rows_per_group(variant) >= rows_per_group(best) || rows_per_group(best) > rows;
+}
+
+const struct rows_variant *rows_choose(const struct caps *caps, const struct rows_shape *shape)
+{
+    const struct rows_variant *splitter = NULL;
+    for (const struct rows_variant *v = variants; v < variants + COUNT_OF(variants); v++) {
+        if (!suits(v, caps, shape))
+            continue;
+        if (rows_capacity(v) >= shape->length)
+            return v;
+        if (v->splits && (!splitter || splits_better(v, splitter, shape->rows)))
+            splitter = v;
+    }
+    return splitter;
+}
+
+enum status rows_find_variant(const struct caps *caps, const char *name,
+                              const struct rows_variant **out, struct error *err)
+{
+    const struct rows_variant *usable[COUNT_OF(variants)];
+    const char *names[COUNT_OF(variants)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(variants); i++) {
+        usable[count] = &variants[i];
+        names[count] = variants[i].name;
+        count += can_run(&variants[i], caps);
+    }
+    size_t found = 0;
+    TRY(arguments_word("kernel", name, names, count, &found, err));
+    *out = usable[found];
+    return STATUS_OK;
+}
+
+bool rows_variant_next(const struct caps *caps, size_t *cursor, struct plan_variant *out)
+{
+    static const char *const ops[] = {"softmax", "layer_norm", "rms_norm"};
+    while (*cursor < COUNT_OF(ops) * COUNT_OF(variants)) {
+        const struct rows_variant *variant = &variants[*cursor % COUNT_OF(variants)];
+        *out =
+            (struct plan_variant){.op = ops[*cursor / COUNT_OF(variants)], .name = variant->name};
+        ++*cursor;
+        if (can_run(variant, caps))
+            return true;
+    }
+    return false;
+}

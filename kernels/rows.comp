@@ -1,0 +1,120 @@
+// Softmax or a norm of rows that are held in registers, VALUES to a thread. A longer row is cut into
+// segments: one pass SUMMARISES them, rows_merge.comp joins the summaries, and another FINISHES.
+#version 460
+#include "prelude.glsl"
+#include "rows_summary.glsl"
+
+const uint SEGMENT = LANES * VALUES;
+
+// Where this thread works. One that is past the last row repeats that row, and stores nothing.
+uint row, outer, inner, segment, start, count;
+bool stores;
+
+Real values[VALUES];
+
+void find_place()
+{
+    // A second pass goes backwards, to meet what the first has left in the cache.
+    segment = SUMMARISES != 0 ? group_index() : params.last_group - group_index();
+    row = take_digit(segment, params.row_groups) * ROWS + row_in_group();
+    stores = row < params.rows;
+    outer = row = min(row, params.rows - 1);
+    inner = HAS_INNER != 0 ? take_digit(outer, params.inner) : 0;
+    start = segment * SEGMENT;
+    count = min(params.row_length - start, SEGMENT);
+}
+
+#if HAS_INNER
+#define PLACE(position) outer, start + (position), inner
+#else
+#define PLACE(position) 0, outer, start + (position)
+#endif
+
+// Where in the segment the piece that has values[i] starts. Lanes take turns, a PIECE at a time.
+uint position(uint i) { return (i / PIECE * LANES + lane()) * PIECE; }
+bool exists(uint i) { return position(i) < count; }
+
+// Past the end it reads the last piece again: with no branch, all the loads are in flight at once.
+void load_values()
+{
+    [[unroll]] for (uint i = 0; i < VALUES; i += PIECE) {
+        uint at = min(position(i), count - PIECE);
+#if PIECE == 4
+        Quad quad = load4(PLACE(at));
+        [[unroll]] for (uint j = 0; j < 4; j++)
+            values[i + j] = quad[j];
+#else
+        values[i] = load(PLACE(at));
+#endif
+    }
+}
+
+Real find_pivot()
+{
+    Real pivot = SOFTMAX ? LOWEST : Real(0);
+    Real share = real_reciprocal(Real(count));
+    [[unroll]] for (uint i = 0; i < VALUES; i++)
+        pivot = SOFTMAX ? max(pivot, values[i]) : pivot + (exists(i) ? values[i] : Real(0)) * share;
+    return SOFTMAX ? lanes_max(pivot, 0) : CENTRED ? lanes_sum(pivot, 0) : Real(0);
+}
+
+// max() may drop a NaN, but here it reaches the sum, and from there the whole row.
+void measure_from(Real pivot)
+{
+    [[unroll]] for (uint i = 0; i < VALUES; i++) {
+        precise Real deviation = values[i] - pivot;
+        Real measure = SOFTMAX ? real_quick_exp(deviation) : deviation;
+        values[i] = exists(i) ? measure : Real(0);
+    }
+}
+
+Summary summarise_values(Real pivot)
+{
+    Quad sums = Quad(0), squares = Quad(0);
+    [[unroll]] for (uint i = 0; i < VALUES; i++) {
+        sums[i % 4] += values[i];
+        squares[i % 4] += values[i] * values[i];
+    }
+    Real sum = (sums.x + sums.y) + (sums.z + sums.w);
+    Real square = (squares.x + squares.y) + (squares.z + squares.w);
+    return summarise(pivot, sum, SOFTMAX ? sum : square, Real(count));
+}
+
+#if FINISHES
+void store_values(Summary summary)
+{
+    Real scale = SOFTMAX ? real_reciprocal(summary.spread) : fn_rsqrt(summary.spread + params.eps);
+    [[unroll]] for (uint i = 0; i < VALUES; i++)
+        values[i] = fn_multiply(CENTRED ? values[i] - summary.offset : values[i], scale);
+
+    [[unroll]] for (uint i = 0; i < VALUES; i += PIECE) {
+        if (stores && exists(i))
+#if PIECE == 4
+            store4(PLACE(position(i)), Quad(values[i], values[i + 1], values[i + 2], values[i + 3]));
+#else
+            store(PLACE(position(i)), values[i]);
+#endif
+    }
+}
+#endif
+
+void main()
+{
+    find_place();
+    load_values();
+#if SUMMARISES
+    Real pivot = find_pivot();
+    measure_from(pivot);
+    Summary summary = summarise_values(pivot);
+#else
+    Summary summary = load_summary(params.summaries, row);
+    measure_from(summary.pivot);
+#endif
+
+#if FINISHES
+    store_values(summary);
+#else
+    if (stores && lane() == 0)
+        store_summary(params.summaries, row * params.segments + segment, summary);
+#endif
+}

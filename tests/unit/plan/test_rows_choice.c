@@ -1,0 +1,74 @@
+/* Which kernel a softmax or a norm gets. */
+#include "unit.h"
+
+#include "plan/rows_choice.h"
+
+static const struct caps hopper = {
+    .type = DEVICE_DISCRETE, .max_workgroup_size = 1024, .shared_memory_bytes = 48 * KIB};
+
+/* The least that Vulkan allows. */
+static const struct caps smallest = {
+    .type = DEVICE_INTEGRATED,
+    .max_workgroup_size = 128,
+    .shared_memory_bytes = 16 * KIB,
+    .why_off = {[FEATURE_SUBGROUPS] = "missing"},
+};
+
+TEST(the_kernel_follows_the_shape)
+{
+    static const struct {
+        struct rows_shape shape;
+        const char *name;
+    } cases[] = {
+        {{DTYPE_F32, 1 << 24, 1, false}, "rows_4"},
+        {{DTYPE_F32, 128, 384, false}, "rows_512"},
+        {{DTYPE_F32, 128, 4096, false}, "rows_4096"},
+        {{DTYPE_F32, 128, 4097, false}, "rows_8192"},
+        {{DTYPE_F32, 128, 32768, false}, "rows_32768"},
+        {{DTYPE_F64, 128, 32768, false}, "rows_2048"},
+        {{DTYPE_F32, 1, 1 << 28, false}, "rows_2048"},
+        {{DTYPE_F32, 1 << 20, 21, true}, "rows_across_64"},
+        {{DTYPE_F32, 8192, 8192, true}, "rows_across_256"},
+        {{DTYPE_F32, 3, 1 << 24, true}, "rows_across_512"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(rows_choose(&hopper, &cases[i].shape)->name, cases[i].name);
+}
+
+TEST(the_smallest_device_has_a_kernel_for_every_shape)
+{
+    for (uint64_t length = 1; length <= UINT32_MAX; length *= 3) {
+        for (int strided = 0; strided < 2; strided++) {
+            const struct rows_shape shape = {DTYPE_F64, 100, length, strided};
+            const struct rows_variant *variant = rows_choose(&smallest, &shape);
+            assert_non_null(variant);
+            assert_true(variant->threads <= smallest.max_workgroup_size);
+        }
+    }
+}
+
+TEST(only_what_a_device_can_run_is_listed_or_forced)
+{
+    const struct rows_variant *found = NULL;
+    struct error err;
+    struct plan_variant listed;
+    size_t count = 0;
+    for (size_t cursor = 0; rows_variant_next(&smallest, &cursor, &listed); count++) {
+        assert_int_equal(rows_find_variant(&smallest, listed.name, &found, &err), STATUS_OK);
+        assert_string_equal(found->name, listed.name);
+        assert_true(found->threads <= smallest.max_workgroup_size);
+    }
+    assert_true(count > 0);
+    assert_int_equal(rows_find_variant(&smallest, "rows_4096", &found, &err),
+                     STATUS_INVALID_ARGUMENT);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_kernel_follows_the_shape),
+        cmocka_unit_test(the_smallest_device_has_a_kernel_for_every_shape),
+        cmocka_unit_test(only_what_a_device_can_run_is_listed_or_forced),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
