@@ -23,5 +23,12 @@ real real_rounded(real x, real whole)
 
 real fn_floor(real x) { return real_rounded(x, floor(x)); }
 real fn_ceil(real x) { return real_rounded(x, ceil(x)); }
-real fn_round(real x) { return real_rounded(x, roundEven(x)); }
-real fn_trunc(real x) { return real_rounded(x, trunc(x)); }
+
+// These two avoid trunc() and roundEven(), which lavapipe gets wrong for some doubles.
+real fn_trunc(real x) { return real_rounded(x, floor(abs(x))); }
+
+precise real fn_round(real x)
+{
+    real shifter = REAL_TWO_TO(REAL(FRACTION_BITS));
+    return real_rounded(x, (abs(x) + shifter) - shifter);
+}

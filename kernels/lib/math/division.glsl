@@ -43,7 +43,7 @@ precise real real_long_remainder(real a, real b)
     int left = a_exponent - b_exponent;
     do {
         int width = min(left, REAL(FRACTION_BITS) - 5);
-        real digit = roundEven(real(rest) * REAL_TWO_TO(width) * inverse);
+        real digit = fn_round(real(rest) * REAL_TWO_TO(width) * inverse);
         rest = (rest << width) - real_word(digit) * divisor;
         left -= width;
     } while (left > 0);
