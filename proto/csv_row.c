@@ -37,7 +37,8 @@ static const char *diagnose(const struct csv_table *table, struct csv_span text)
         if (csv_span_has(text, *delimiter) && csv_count_names(text, *delimiter) == 0)
             return "is not a number; write one plainly, or name what parts the cells with "
                    "?delimiter=comma, semicolon, tab, space or pipe";
-    return "is not a number; write one plainly, as in -1234.5, or nan for a missing value";
+    return "is not a number; write one plainly, as in -1234.5, write nan for a missing value, or "
+           "remove a column of text";
 }
 
 static enum status note_mark(struct csv_table *table, const struct csv_line *line,

@@ -21,7 +21,7 @@ static _Atomic enum log_level threshold = LOG_INFO;
 bool log_level_parse(const char *text, enum log_level *out)
 {
     for (size_t i = 0; i < COUNT_OF(level_names); i++) {
-        if (strcmp(text, level_names[i]) == 0) {
+        if (strcasecmp(text, level_names[i]) == 0) {
             *out = (enum log_level)i;
             return true;
         }

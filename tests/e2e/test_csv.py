@@ -106,6 +106,7 @@ BROKEN = [
     ("1,2\r\n3,4\r\n\r\n5,6,7\r\n", "line 4", '"5,6,7"', "2 numbers"),
     ("1,2\n3,4\nsub,total\n5,6\n", "line 3", '"sub,total"', "is text", "#"),
     ("1,2\n3,4\nTotal,6\n", "line 3, column 1", '"Total"'),
+    ("a,b\n1,checked\n", "line 2, column 2", "column of text"),
     ("1,2\n#N/A,4\n", "line 2, column 1", '"#N/A"'),
     ("1;2\n#DIV/0!;4\n", '"#DIV/0!"'),
     ("1,2\n###,4\n", '"###"'),

@@ -51,6 +51,12 @@ TEST(defaults)
     assert_null(settings.state_dir);
 }
 
+TEST(a_level_may_be_in_capitals)
+{
+    assert_int_equal(load(NONE, WORDS("GPUSERVE_LOG_LEVEL=DEBUG")), STATUS_OK);
+    assert_int_equal(settings.log_level, LOG_DEBUG);
+}
+
 TEST(the_state_dir_follows_xdg)
 {
     assert_int_equal(load(NONE, WORDS("HOME=/h", "XDG_STATE_HOME=/s")), STATUS_OK);
@@ -135,6 +141,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(defaults),
+        cmocka_unit_test(a_level_may_be_in_capitals),
         cmocka_unit_test(the_state_dir_follows_xdg),
         cmocka_unit_test(a_flag_beats_a_variable_which_beats_the_file),
         cmocka_unit_test(a_switch_takes_no_argument_and_a_list_repeats),
