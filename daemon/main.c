@@ -96,6 +96,7 @@ static enum status start(struct daemon *daemon, struct error *err)
         .state_dir = settings->state_dir,
         .memory_limit = settings->memory_limit,
         .max_queue = settings->max_queue,
+        .skip_self_test = settings->skip_self_test,
         .guard_memory = settings->guard_memory,
     };
     daemon->api.settings = settings;

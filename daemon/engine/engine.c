@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/numeric.h"
 #include "engine/internal.h"
+#include "engine/self_test.h"
 #include "engine/staging.h"
 
 /* Ample for the largest job that the API's limits let in, and taken only as it is needed. */
@@ -32,6 +33,8 @@ static enum status open_parts(struct engine *engine, const struct engine_params 
     engine->host_memory =
         pool_create(&(struct pool_params){gpu, loop, SLAB_HOST, HOST_MEMORY_LIMIT});
     scheduler_init(&engine->scheduler, loop, engine->executor);
+    if (!params->skip_self_test)
+        self_test(engine);
     return STATUS_OK;
 }
 

@@ -15,6 +15,7 @@ struct engine_params {
     const char *state_dir; /* NULL keeps nothing on disk. */
     uint64_t memory_limit; /* 0 for most of the device's memory. */
     uint64_t max_queue;    /* Jobs that may wait to start. */
+    bool skip_self_test;
     bool guard_memory; /* Poisons what jobs will write, and fails those that write outside it. */
 };
 
@@ -41,7 +42,7 @@ struct engine_stats {
     struct cache_stats cache;
 };
 
-/* Opens the device, which is the one call here that blocks. */
+/* Opens the device and tests it: the one call here that blocks. Not from inside a callback. */
 MUST_USE enum status engine_create(const struct engine_params *params, struct engine **out,
                                    struct error *err);
 

@@ -27,6 +27,7 @@ struct job_params {
     const char *label;             /* May be NULL. */
     const struct program *program; /* One of these two. */
     struct routine *routine;       /* The engine owns it, even if the job is refused. */
+    plan_function *planner;        /* Of the program; NULL for plan_build. */
     uint64_t max_returned_elements;
     bool base64;   /* How the author wants outputs encoded; the engine only remembers it. */
     bool unlisted; /* A routine's own job: has no place in the queue's cap, counts or history. */

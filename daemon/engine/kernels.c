@@ -9,7 +9,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/table.h"
-#include "shader/shaders.h"
 
 /* A pipeline takes from tens of kilobytes to, on a CPU device, about a megabyte. */
 enum { MAX_KERNELS = 1024 };
@@ -196,4 +195,9 @@ const struct pipeline *kernel_pipeline(const struct kernel *kernel)
 struct cache_stats kernels_stats(const struct kernels *kernels)
 {
     return kernels->stats;
+}
+
+struct shaders *kernels_shaders(const struct kernels *kernels)
+{
+    return kernels->shaders;
 }

@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "gpu/pipeline.h"
 #include "plan/plan.h"
+#include "shader/shaders.h"
 
 struct kernels;
 struct kernel;
@@ -26,3 +27,4 @@ MUST_USE enum status kernel_await(struct kernel *kernel, struct waiter *waiter, 
 const struct pipeline *kernel_pipeline(const struct kernel *kernel);
 
 struct cache_stats kernels_stats(const struct kernels *kernels);
+struct shaders *kernels_shaders(const struct kernels *kernels);

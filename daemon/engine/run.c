@@ -110,7 +110,8 @@ enum status run_plan(struct engine *engine, const struct job_params *params, boo
         .max_returned_elements = params->max_returned_elements,
         .explain = explain,
     };
-    return plan_build(&planning, arena, out, err);
+    plan_function *planner = params->planner ? params->planner : plan_build;
+    return planner(&planning, arena, out, err);
 }
 
 enum status run_create(struct engine *engine, const struct job_params *params, struct run **out,

@@ -210,3 +210,8 @@ const struct caps *gpu_caps(const struct gpu *gpu)
 {
     return &gpu->adapter.caps;
 }
+
+void gpu_turn_off(struct gpu *gpu, enum feature feature, const char *why)
+{
+    gpu->adapter.caps.why_off[feature] = why;
+}

@@ -12,3 +12,5 @@ MUST_USE enum status gpu_open(const char *selector, struct gpu **out, struct err
 void gpu_close(struct gpu *gpu);
 
 const struct caps *gpu_caps(const struct gpu *gpu);
+/* Only while no other thread is making a pipeline. `why` is a static string. */
+void gpu_turn_off(struct gpu *gpu, enum feature feature, const char *why);

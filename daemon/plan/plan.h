@@ -154,6 +154,10 @@ struct plan_params {
 MUST_USE enum status plan_build(const struct plan_params *params, struct arena *arena,
                                 struct plan *out, struct error *err);
 
+/* plan_build, or something that makes a plan which no ops express. */
+typedef enum status plan_function(const struct plan_params *params, struct arena *arena,
+                                  struct plan *out, struct error *err);
+
 /* A value of an op's `kernel` field that this device can run. */
 struct plan_variant {
     const char *op; /* "matmul" */

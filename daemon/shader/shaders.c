@@ -86,3 +86,16 @@ enum status shaders_get(struct shaders *shaders, const char *file, const char *p
         disk_cache_put(shaders->cache, &key, *spirv);
     return STATUS_OK;
 }
+
+void shaders_remember(struct shaders *shaders, const char *subject, struct blob finding)
+{
+    struct digest key = key_of(shaders, "", subject);
+    if (shaders->cache)
+        disk_cache_put(shaders->cache, &key, finding);
+}
+
+bool shaders_recall(struct shaders *shaders, const char *subject, struct blob *out)
+{
+    struct digest key = key_of(shaders, "", subject);
+    return shaders->cache && disk_cache_get(shaders->cache, &key, out);
+}

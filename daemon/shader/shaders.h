@@ -15,3 +15,7 @@ void shaders_close(struct shaders *shaders);
 /* `file` is under kernels/, and gets `prelude` from #include "prelude.glsl". */
 MUST_USE enum status shaders_get(struct shaders *shaders, const char *file, const char *prelude,
                                  struct blob *spirv, bool *from_disk, struct error *err);
+
+/* Keeps a finding about the kernels in their cache, until they or the compiler change. */
+void shaders_remember(struct shaders *shaders, const char *subject, struct blob finding);
+bool shaders_recall(struct shaders *shaders, const char *subject, struct blob *out);

@@ -13,6 +13,10 @@ ROOT = Path(__file__).resolve().parents[3]
 # Seconds after which a wait counts as a hang. No test passes or fails by being fast or slow.
 PATIENCE = 300
 
+# The self-test would cost each new cache several compiles, and hide a wrong kernel by turning its
+# feature off. test_self_test.py runs it.
+QUICK_START = {"GPUSERVE_SKIP_SELF_TEST": "true"}
+
 VALIDATION_LAYER = "VK_LAYER_KHRONOS_validation"
 VALIDATION_VARIABLES = {
     "VK_INSTANCE_LAYERS": VALIDATION_LAYER,
@@ -62,7 +66,7 @@ class Daemon:
 
     def __init__(self, arguments, *, env=None, validate=False):
         arguments = [str(argument) for argument in arguments]
-        variables = {**(VALIDATION_VARIABLES if validate else {}), **(env or {})}
+        variables = {**QUICK_START, **(VALIDATION_VARIABLES if validate else {}), **(env or {})}
         self._lines = []
         self._checked = 0
         self._log_ended = False

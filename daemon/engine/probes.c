@@ -1,0 +1,152 @@
+/* Each probe's inputs, and its answer as the host works it out. */
+#include "engine/probes.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "plan/loop_probe.h"
+
+static const struct operand *operand_of(struct arena *arena, const double *values,
+                                        struct array_type type)
+{
+    struct operand *operand = ARENA_NEW(arena, struct operand, 1);
+    operand->kind = OPERAND_TENSOR;
+    operand->tensor = (struct tensor){type, arena_alloc(arena, array_bytes(&type), 1)};
+    dtype_convert(operand->tensor.data, type.dtype, values, DTYPE_F64, shape_count(&type.shape));
+    return operand;
+}
+
+static struct op map_of(struct arena *arena, const char *expr, const double *x, enum dtype dtype,
+                        size_t count)
+{
+    static const char *const keys[] = {"x"};
+    const struct operand *operand = operand_of(arena, x, (struct array_type){dtype, {1, {count}}});
+    struct inputs *inputs = ARENA_NEW(arena, struct inputs, 1);
+    *inputs = (struct inputs){keys, {operand, 1}};
+    return (struct op){.kind = OP_MAP, .expr = expr, .inputs = inputs};
+}
+
+/* A compiler that assumes finite numbers takes x == x for true, and x - x for 0. */
+static bool pose_special_values(const struct caps *caps, struct arena *arena, struct trial *out)
+{
+    (void)caps;
+    static const double x[] = {NAN, INFINITY, 0.0, -0.0, 2};
+    static const double answer[] = {7, NAN, INFINITY, -INFINITY, 0.5};
+    const char *expr = "where(x == x, x - x + 1 / x, 7)";
+    *out = (struct trial){.op = map_of(arena, expr, x, DTYPE_F32, COUNT_OF(x)),
+                          .answer = answer,
+                          .count = COUNT_OF(answer)};
+    return true;
+}
+
+static bool pose_f64(const struct caps *caps, struct arena *arena, struct trial *out)
+{
+    (void)caps;
+    static const double x[] = {1e-200, 0.1, 1 / 3.0, 0.7, 2.5, 30.1, 700.3};
+    double *answer = ARENA_NEW(arena, double, COUNT_OF(x));
+    for (size_t i = 0; i < COUNT_OF(x); i++)
+        answer[i] = exp(x[i]) * log(x[i]) / sqrt(x[i]);
+    const char *expr = "exp(x) * log(x) / sqrt(x)";
+    *out = (struct trial){.op = map_of(arena, expr, x, DTYPE_F64, COUNT_OF(x)),
+                          .answer = answer,
+                          .count = COUNT_OF(x),
+                          .tolerance = 1e-13};
+    return true;
+}
+
+/* Long enough for every lane of several subgroups to hold a part. */
+static bool pose_sum(const struct caps *caps, struct arena *arena, struct trial *out)
+{
+    (void)caps;
+    enum { LENGTH = 4001 };
+    double *x = ARENA_NEW(arena, double, LENGTH);
+    double *sum = ARENA_NEW(arena, double, 1);
+    for (size_t i = 0; i < LENGTH; i++) {
+        x[i] = (double)i;
+        *sum += x[i];
+    }
+    const struct array_type type = {DTYPE_F32, {1, {LENGTH}}};
+    *out = (struct trial){.op = {.kind = OP_REDUCE, .fn = "sum", .x = operand_of(arena, x, type)},
+                          .answer = sum,
+                          .count = 1};
+    return true;
+}
+
+/* The last is the smallest, and so the quickest to compile. */
+static const char *last_tensor_kernel(const struct caps *caps)
+{
+    static const char prefix[] = "tensor_";
+    const char *name = NULL;
+    struct plan_variant variant;
+    for (size_t cursor = 0; plan_variant_next(caps, &cursor, &variant);)
+        if (variant.dtype == DTYPE_F16 && strncmp(variant.name, prefix, strlen(prefix)) == 0)
+            name = variant.name;
+    return name;
+}
+
+/* The square of a matrix of whole numbers, whose sums are exact in f32 but not in f16. */
+static bool pose_product(const struct caps *caps, struct arena *arena, struct trial *out)
+{
+    const size_t side = 40, count = side * side;
+    double *a = ARENA_NEW(arena, double, count);
+    double *square = ARENA_NEW(arena, double, count);
+    for (size_t i = 0; i < count; i++)
+        a[i] = (double)(i * i % 251);
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < side; k++)
+            square[i] += a[i / side * side + k] * a[k * side + i % side];
+
+    const struct operand *operand =
+        operand_of(arena, a, (struct array_type){DTYPE_F16, {2, {side, side}}});
+    const struct op op = {.kind = OP_MATMUL,
+                          .a = operand,
+                          .b = operand,
+                          .dtype = DTYPE_F32,
+                          .kernel = last_tensor_kernel(caps)};
+    *out = (struct trial){.op = op, .answer = square, .count = count};
+    return op.kernel != NULL;
+}
+
+static bool pose_long_loop(const struct caps *caps, struct arena *arena, struct trial *out)
+{
+    (void)caps;
+    double *answer = ARENA_NEW(arena, double, 1);
+    *answer = loop_probe_answer();
+    *out = (struct trial){.planner = loop_probe_plan, .answer = answer, .count = 1};
+    return true;
+}
+
+const struct probe probes[] = {
+    {FEATURE_PRESERVE_NAN, "in the self-test, the driver lost a NaN or an infinity",
+     pose_special_values},
+    {FEATURE_F64, "in the self-test, f64 functions were off by more than 1e-13", pose_f64},
+    {FEATURE_SUBGROUPS, "in the self-test, a sum across subgroups was wrong", pose_sum},
+    {FEATURE_COOPERATIVE_MATRIX, "in the self-test, a product of cooperative matrices was wrong",
+     pose_product},
+    {FEATURE_LONG_LOOPS,
+     "in the self-test, the driver ended a long loop early, as Mesa 22 does after 65,535 "
+     "iterations; built-in kernels loop less than that",
+     pose_long_loop},
+};
+const size_t probe_count = COUNT_OF(probes);
+
+static bool matches(double value, double answer, double tolerance)
+{
+    if (!isfinite(answer))
+        return isnan(answer) ? isnan(value) : value == answer;
+    return fabs(value - answer) <= tolerance * fabs(answer);
+}
+
+bool trial_accepts(const struct trial *trial, const struct tensor *result)
+{
+    if (shape_count(&result->type.shape) != trial->count)
+        return false;
+    const char *element = result->data;
+    for (size_t i = 0; i < trial->count; i++, element += dtype_size(result->type.dtype)) {
+        double value;
+        dtype_convert(&value, DTYPE_F64, element, result->type.dtype, 1);
+        if (!matches(value, trial->answer[i], trial->tolerance))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,35 @@
+/* Runs a generator for many turns in one thread: a loop that no compiler can cut to a formula. */
+#include "plan/loop_probe.h"
+
+#include "plan/launch.h"
+
+/* The lavapipe of Mesa 22 stops after 65,535. */
+enum { TURNS = 300000, MULTIPLIER = 1664525 };
+
+enum status loop_probe_plan(const struct plan_params *params, struct arena *arena, struct plan *out,
+                            struct error *err)
+{
+    (void)err;
+    struct builder builder = builder_begin(arena, arena, params->caps, out);
+    struct plan_region result = builder_scratch(&builder, sizeof(uint32_t));
+
+    struct launch launch = launch_begin(&builder, "loop_probe.comp", 1);
+    launch_u32(&launch, "turns", TURNS);
+    launch_u32(&launch, "multiplier", MULTIPLIER);
+    launch_writes(&launch, "result", result);
+    launch_end(&launch, "loop_probe", 1, PLAN_STEP_NS);
+
+    *ARRAY_PUSH(arena, &out->returns) =
+        (struct plan_return){.name = "result", .type.dtype = DTYPE_U32, .region = result};
+    builder_finish(&builder);
+    builder_free(&builder);
+    return STATUS_OK;
+}
+
+uint32_t loop_probe_answer(void)
+{
+    uint32_t state = 0;
+    for (uint32_t turn = 0; turn < TURNS; turn++)
+        state = state * MULTIPLIER + 1;
+    return state;
+}

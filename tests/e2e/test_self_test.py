@@ -1,0 +1,87 @@
+"""The self-test: what it finds, that it is done once, and what its verdicts turn off."""
+
+import hashlib
+import re
+
+import pytest
+
+from harness import Client
+
+PROBED = ["preserve_nan", "f64", "subgroups", "cooperative_matrix", "long_loops"]
+SELF_TEST = {"GPUSERVE_SKIP_SELF_TEST": "false"}
+RUNNING = "running the self-test"
+F64_JOB = {"op": "map", "expr": "x + x", "inputs": {"x": {"dtype": "f64", "data": [1]}}}
+DIGEST_BYTES = 32
+
+
+@pytest.fixture(scope="module")
+def first_start(launcher, tmp_path_factory):
+    """The state directory, log and device of a daemon that started cold."""
+    state_dir = tmp_path_factory.mktemp("state")
+    daemon = launcher.start("--log-level", "debug", state_dir=state_dir, env=SELF_TEST)
+    try:
+        return state_dir, daemon.log, Client(daemon.url).device()
+    finally:
+        daemon.stop()
+
+
+@pytest.fixture
+def verdicts(first_start):
+    """The cache's entry for them: a character for each probe, its key, and a checksum."""
+    size = len(PROBED) + 2 * DIGEST_BYTES
+    (path,) = (path for path in (first_start[0] / "cache").iterdir() if path.stat().st_size == size)
+    original = path.read_bytes()
+    yield path
+    path.write_bytes(original)
+
+
+def test_the_device_passes_all_but_the_loops_of_an_old_lavapipe(first_start, device):
+    _, log, tested = first_start
+    expected = [name for name in PROBED if device["features"][name]["enabled"]]
+    if re.match(r"llvmpipe Mesa 22\.", device["driver"]):
+        expected.remove("long_loops")
+        assert "65,535" in tested["features"]["long_loops"]["reason"]
+        assert "long_loops is off" in log
+    assert [name for name in PROBED if tested["features"][name]["enabled"]] == expected
+    assert re.findall(r"(\w+) passed the self-test", log) == expected
+
+
+def test_a_restart_runs_no_probe(first_start, start_daemon):
+    state_dir, log, tested = first_start
+    daemon = start_daemon(state_dir=state_dir, env=SELF_TEST)
+    client = Client(daemon.url)
+    assert RUNNING in log
+    assert RUNNING not in daemon.log
+    assert client.device() == tested
+    assert set(client.stats()["cache"].values()) == {0}
+
+
+def test_damaged_verdicts_are_found_again(first_start, verdicts, start_daemon):
+    original = verdicts.read_bytes()
+    verdicts.write_bytes(b"n" * len(PROBED) + original[len(PROBED) :])
+    client = Client(start_daemon(state_dir=first_start[0], env=SELF_TEST).url)
+    assert client.device() == first_start[2]
+    assert verdicts.read_bytes() == original
+    assert client.stats()["jobs"]["submitted"] == 0
+
+
+def test_what_a_driver_got_wrong_is_not_used(first_start, verdicts, start_daemon):
+    entry = b"n" * len(PROBED) + verdicts.read_bytes()[len(PROBED) : -DIGEST_BYTES]
+    verdicts.write_bytes(entry + hashlib.sha256(entry).digest())
+    client = Client(start_daemon(state_dir=first_start[0], env=SELF_TEST).url)
+
+    device = client.device()
+    for name in PROBED:
+        assert not device["features"][name]["enabled"]
+        assert "self-test" in device["features"][name]["reason"]
+    assert not [kernel for kernel in device["kernels"] if kernel["name"].startswith("tensor")]
+    client.refused(F64_JOB, "unsupported", "self-test")
+    assert client.run({"op": "reduce", "fn": "sum", "x": list(range(1000))})["result"] == 499500
+
+
+def test_a_probe_that_cannot_run_gives_no_verdict(first_start, verdicts, start_daemon, device):
+    verdicts.unlink()
+    daemon = start_daemon("--memory-limit", "4KiB", state_dir=first_start[0], env=SELF_TEST)
+    assert "could not run" in daemon.log
+    assert Client(daemon.url).device()["features"]["subgroups"] == device["features"]["subgroups"]
+    assert not verdicts.exists()

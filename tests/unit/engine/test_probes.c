@@ -1,0 +1,86 @@
+/* The self-test's probes refuse the answers that a faulty driver would give. */
+#include <math.h>
+
+#include "engine/probes.h"
+#include "unit.h"
+
+static const struct caps caps = {.subgroup_size = 32,
+                                 .max_workgroup_size = 1024,
+                                 .shared_memory_bytes = 48 << 10,
+                                 .matrix = {16, 16, 16}};
+
+/* Whether a probe takes its own answer, once `spoil` has changed the element at `index`. */
+static bool accepts(enum feature feature, size_t index, double (*spoil)(double))
+{
+    const struct probe *probe = probes;
+    while (probe->feature != feature)
+        probe++;
+    struct arena arena = {0};
+    struct trial trial;
+    assert_true(probe->pose(&caps, &arena, &trial));
+    double *values = arena_copy(&arena, trial.answer, trial.count * sizeof *values);
+    values[index] = spoil(values[index]);
+    bool accepted =
+        trial_accepts(&trial, &(struct tensor){{DTYPE_F64, {1, {trial.count}}}, values});
+    arena_free(&arena);
+    return accepted;
+}
+
+static double unchanged(double x)
+{
+    return x;
+}
+
+static double one_less(double x)
+{
+    return x - 1;
+}
+
+static double one_bit_less(double x)
+{
+    return nextafter(x, 0);
+}
+
+static double as_f32(double x)
+{
+    return (float)x;
+}
+
+static double made_finite(double x)
+{
+    return isfinite(x) ? x : 0;
+}
+
+static double made_nan(double x)
+{
+    return x * (double)NAN;
+}
+
+TEST(right_answers_pass)
+{
+    for (size_t i = 0; i < probe_count; i++)
+        assert_true(accepts(probes[i].feature, 0, unchanged));
+    assert_true(accepts(FEATURE_F64, 2, one_bit_less));
+}
+
+TEST(wrong_answers_fail)
+{
+    for (size_t i = 0; i < probe_count; i++)
+        assert_false(accepts(probes[i].feature, 0, made_nan));
+    assert_false(accepts(FEATURE_PRESERVE_NAN, 1, made_finite));
+    assert_false(accepts(FEATURE_PRESERVE_NAN, 2, made_finite));
+    assert_false(accepts(FEATURE_PRESERVE_NAN, 3, fabs));
+    assert_false(accepts(FEATURE_F64, 2, as_f32));
+    assert_false(accepts(FEATURE_SUBGROUPS, 0, one_less));
+    assert_false(accepts(FEATURE_COOPERATIVE_MATRIX, 1599, one_less));
+    assert_false(accepts(FEATURE_LONG_LOOPS, 0, one_less));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(right_answers_pass),
+        cmocka_unit_test(wrong_answers_fail),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
