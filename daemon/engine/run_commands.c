@@ -138,6 +138,14 @@ static struct plan_status status_on_host(const struct run *run, uint32_t index)
     return status;
 }
 
+static const struct plan_check *failed_check(const struct run *run)
+{
+    for (size_t i = 0; i < run->plan.checks.count; i++)
+        if (status_on_host(run, run->plan.checks.items[i].status).raised)
+            return &run->plan.checks.items[i];
+    return NULL;
+}
+
 /* A look leaves the device idle for a round trip, and a turn past the end costs empty dispatches.
  * So look after 4, 8, 16 and 32 turns, and then after every 64. */
 static bool is_time_to_look(uint32_t turns)
@@ -157,7 +165,8 @@ static void finish_step(struct run *run, const struct plan_step *step)
     run->next_group = 0;
     const struct plan_loop *loop = step->loop;
     bool again = loop && ++run->turns[loop->status] < loop->max_turns;
-    if (again && loop->ends_early && is_time_to_look(run->turns[loop->status]))
+    bool may_end = again && (loop->ends_early || run->plan.checks.count > 0);
+    if (may_end && is_time_to_look(run->turns[loop->status]))
         run->paused = step;
     else
         leave_step(run, step, again);
@@ -172,6 +181,8 @@ void run_resume(struct run *run)
 {
     leave_step(run, run->paused, !status_on_host(run, run->paused->loop->status).raised);
     run->paused = NULL;
+    if (failed_check(run)) /* The job has failed, and its loop might now never settle. */
+        run->next_step = run->plan.steps.count;
 }
 
 static void add_dispatches(struct run *run, struct command_list *list, struct slice *slice)
@@ -240,15 +251,15 @@ void slice_free(struct slice *slice)
 static enum status read_statuses(const struct run *run, struct job_status *out, struct error *err)
 {
     const struct plan *plan = &run->plan;
-    for (size_t i = 0; i < plan->checks.count; i++) {
-        const struct plan_check *check = &plan->checks.items[i];
-        struct plan_status status = status_on_host(run, check->status);
-        if (!status.raised)
-            continue;
+    const struct plan_check *check = failed_check(run);
+    if (check) {
+        int64_t value = status_on_host(run, check->status).value;
+        bool negative = check->is_signed && value < 0;
         err->status = error_set(err, STATUS_INDEX_OUT_OF_RANGE,
-                                "index %" PRId64 " is out of range for an axis of %" PRIu64
+                                "index %s%" PRIu64 " is out of range for an axis of %" PRIu64
                                 " elements; indices count from 0, or back from -1",
-                                status.value, check->extent);
+                                negative ? "-" : "", negative ? -(uint64_t)value : (uint64_t)value,
+                                check->extent);
         return error_within(err, "/ops/%zu", check->op);
     }
     out->repeats = plan->loops.count > 0;

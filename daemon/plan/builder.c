@@ -40,10 +40,12 @@ struct plan_region builder_status_region(uint32_t status)
                                 sizeof(struct plan_status)};
 }
 
-struct plan_region builder_index_check(struct builder *builder, size_t op, uint64_t extent)
+struct plan_region builder_index_check(struct builder *builder, size_t op, uint64_t extent,
+                                       bool is_signed)
 {
     uint32_t status = builder_status(builder);
-    *ARRAY_PUSH(builder->arena, &builder->plan->checks) = (struct plan_check){status, op, extent};
+    *ARRAY_PUSH(builder->arena, &builder->plan->checks) =
+        (struct plan_check){status, op, extent, is_signed};
     return builder_status_region(status);
 }
 

@@ -36,7 +36,8 @@ struct plan_region builder_status_region(uint32_t status);
 
 /* A status for a kernel to raise, with kernels/lib/status.glsl, when it meets an index that is out
  * of range for an axis of this extent. That fails the job, blaming this op. */
-struct plan_region builder_index_check(struct builder *builder, size_t op, uint64_t extent);
+struct plan_region builder_index_check(struct builder *builder, size_t op, uint64_t extent,
+                                       bool is_signed);
 
 /* Gives every scratch region its place and gathers the constants. */
 void builder_finish(struct builder *builder);

@@ -14,13 +14,6 @@ enum {
     MIN_TILED_EXTENT = 16,
 };
 
-static enum dtype bits_of(enum dtype dtype)
-{
-    static const enum dtype by_size[] = {
-        [1] = DTYPE_U8, [2] = DTYPE_U16, [4] = DTYPE_U32, [8] = DTYPE_U64};
-    return by_size[dtype_size(dtype)];
-}
-
 static uint64_t cost_of(struct builder *builder, const struct formula *formula,
                         const struct sink *sink)
 {
@@ -85,12 +78,7 @@ void map_add_step(struct builder *builder, const struct formula *formula,
 
     struct formula from = *formula;
     struct sink sink = {.destination = *destination};
-    struct view view;
-    bool copies = formula_as_view(formula, &view);
-    if (copies) {
-        view.type.dtype = sink.destination.type.dtype = bits_of(view.type.dtype);
-        from = formula_of_view(builder->passing, &view);
-    }
+    bool copies = sink_move_as_bits(builder, &from, &sink);
 
     int fast = formula_fast_axis(builder->passing, &from);
     int last = (int)shape->rank - 1;

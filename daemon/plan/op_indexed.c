@@ -1,23 +1,138 @@
-/* The ops that go by indices. */
-#include "plan/planner.h"
+/* The ops that go by indices: gather, scatter_add and top_k. */
+#include <inttypes.h>
 
-enum status plan_op_TOP_K(struct planner *planner, const struct op *op, struct error *err)
+#include "plan/arguments.h"
+#include "plan/gather.h"
+#include "plan/planner.h"
+#include "plan/scatter.h"
+#include "plan/top_k.h"
+
+/* As i64, unless it is u64, which that cannot hold. */
+static enum status read_index(struct planner *planner, const struct operand *operand,
+                              struct node **out, struct error *err)
 {
-    (void)planner;
-    (void)op;
-    return error_set(err, STATUS_UNSUPPORTED, "this op has no kernel yet");
+    const struct array_type *bare = &operand->tensor.type;
+    bool mask =
+        operand->kind == OPERAND_BARE && bare->dtype == DTYPE_BOOL && shape_count(&bare->shape) > 0;
+    TRY(planner_operand_as(planner, operand, mask ? DTYPE_BOOL : DTYPE_I64, out, err));
+    enum dtype dtype = (*out)->type.dtype;
+    if (!dtype_is_integer(dtype))
+        return error_set(err, STATUS_DTYPE_MISMATCH,
+                         "index is %s, and must be integers; cast it with a map op, as in i64(x)",
+                         dtype_name(dtype));
+    if (dtype != DTYPE_U64)
+        *out = graph_cast(planner->graph, *out, DTYPE_I64);
+    return STATUS_OK;
+}
+
+/* x's shape, with the index's in place of the axis. */
+static enum status indexed_shape(const struct shape *x, const struct shape *index, unsigned axis,
+                                 struct shape *out, struct error *err)
+{
+    if (x->rank - 1 + index->rank > SHAPE_MAX_RANK)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "x is %s and index is %s, so the result would have %u axes, and the limit "
+                         "is %d; reshape index to have fewer",
+                         shape_text(x).chars, shape_text(index).chars, x->rank - 1 + index->rank,
+                         SHAPE_MAX_RANK);
+    *out = *x;
+    out->rank = axis;
+    for (unsigned i = 0; i < index->rank; i++)
+        out->dims[out->rank++] = index->dims[i];
+    for (unsigned i = axis + 1; i < x->rank; i++)
+        out->dims[out->rank++] = x->dims[i];
+    return shape_check(out, err);
 }
 
 enum status plan_op_GATHER(struct planner *planner, const struct op *op, struct error *err)
 {
-    (void)planner;
-    (void)op;
-    return error_set(err, STATUS_UNSUPPORTED, "this op has no kernel yet");
+    struct node *x = NULL;
+    struct node *index = NULL;
+    unsigned axis = 0;
+    struct shape shape;
+    TRY_FIELD("x", planner_operand(planner, op->x, DTYPE_NONE, &x, err));
+    TRY_FIELD("index", read_index(planner, op->index, &index, err));
+    TRY_FIELD("axis", arguments_axis(op->axis, 0, &x->type.shape, &axis, err));
+    TRY_FIELD("index", indexed_shape(&x->type.shape, &index->type.shape, axis, &shape, err));
+    return planner_result(planner, op, gather_node(planner->graph, x, index, axis, &shape), err);
+}
+
+/* The shape that scatter_add's updates must have. */
+static enum status updates_shape(const struct shape *x, const struct shape *index, unsigned axis,
+                                 struct shape *out, struct error *err)
+{
+    if (index->rank != 1)
+        return error_set(err, STATUS_SHAPE_MISMATCH,
+                         "index is %s, and must have one axis; reshape it to [-1]",
+                         shape_text(index).chars);
+    if (x->dims[axis] == 0 && index->dims[0] > 0)
+        return error_set(err, STATUS_SHAPE_MISMATCH,
+                         "x is %s, so axis %u has no element for an index to name; index must be "
+                         "empty too",
+                         shape_text(x).chars, axis);
+    return indexed_shape(x, index, axis, out, err);
+}
+
+static enum status read_updates(struct planner *planner, const struct operand *operand,
+                                const struct array_type *needed, struct node **out,
+                                struct error *err)
+{
+    TRY(planner_operand_as(planner, operand, needed->dtype, out, err));
+    const struct array_type *given = &(*out)->type;
+    if ((dtype_is_float(given->dtype) && !dtype_is_float(needed->dtype)) ||
+        (given->dtype != DTYPE_BOOL && needed->dtype == DTYPE_BOOL))
+        return error_set(err, STATUS_DTYPE_MISMATCH,
+                         "updates is %s, which x, being %s, cannot hold; cast one of them first, "
+                         "with a map op",
+                         dtype_name(given->dtype), dtype_name(needed->dtype));
+    struct shape both;
+    if (!shape_broadcast(&given->shape, &needed->shape, &both) ||
+        !shape_equal(&both, &needed->shape))
+        return error_set(err, STATUS_SHAPE_MISMATCH,
+                         "updates is %s, and must broadcast to %s: x's shape, with the length of "
+                         "index on the axis",
+                         shape_text(&given->shape).chars, shape_text(&needed->shape).chars);
+    *out = graph_broadcast(planner->graph, *out, &needed->shape);
+    return STATUS_OK;
 }
 
 enum status plan_op_SCATTER_ADD(struct planner *planner, const struct op *op, struct error *err)
 {
-    (void)planner;
-    (void)op;
-    return error_set(err, STATUS_UNSUPPORTED, "this op has no kernel yet");
+    struct node *x = NULL;
+    struct node *index = NULL;
+    unsigned axis = 0;
+    enum dtype beside = planner_promote(planner, DTYPE_NONE, op->updates);
+    TRY_FIELD("x", planner_operand(planner, op->x, beside, &x, err));
+    TRY_FIELD("index", read_index(planner, op->index, &index, err));
+    TRY_FIELD("axis", arguments_axis(op->axis, 0, &x->type.shape, &axis, err));
+
+    struct node *updates = NULL;
+    struct array_type needed = {.dtype = x->type.dtype};
+    TRY_FIELD("index", updates_shape(&x->type.shape, &index->type.shape, axis, &needed.shape, err));
+    TRY_FIELD("updates", read_updates(planner, op->updates, &needed, &updates, err));
+    return planner_result(planner, op, scatter_add_node(planner->graph, x, index, updates, axis),
+                          err);
+}
+
+enum status plan_op_TOP_K(struct planner *planner, const struct op *op, struct error *err)
+{
+    struct node *x = NULL;
+    TRY_FIELD("x", planner_operand(planner, op->x, DTYPE_NONE, &x, err));
+    const struct shape *shape = &x->type.shape;
+    if (shape->rank == 0)
+        return field_error(err, "x", STATUS_SHAPE_MISMATCH,
+                           "x is 0-d, and top_k needs a last axis; reshape it to [1]");
+    uint64_t length = shape->dims[shape->rank - 1];
+    if (*op->k < 0 || (uint64_t)*op->k > length)
+        return field_error(err, "k", STATUS_INVALID_ARGUMENT,
+                           "k is %" PRId64 ", and must be from 0 to %" PRIu64
+                           ", the last extent of x, which is %s",
+                           *op->k, length, shape_text(shape).chars);
+
+    struct node *indices = NULL;
+    struct node *values = top_k_node(planner->graph, x, (uint64_t)*op->k,
+                                     !op->largest || *op->largest, op->indices ? &indices : NULL);
+    if (op->indices)
+        TRY_FIELD("indices", planner_write(planner, op->indices, indices, err));
+    return planner_result(planner, op, values, err);
 }

@@ -66,6 +66,7 @@ struct plan_check {
     uint32_t status;
     size_t op;
     uint64_t extent;
+    bool is_signed; /* If not, the value is the bits of a u64. */
 };
 
 /* One kernel over a row of workgroups, run as one dispatch or several. */

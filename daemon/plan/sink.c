@@ -10,6 +10,23 @@ struct sink sink_to_scratch(struct builder *builder, const struct array_type *ty
                              view_dense(type, builder_scratch(builder, array_bytes(type)))};
 }
 
+static enum dtype bits_of(enum dtype dtype)
+{
+    static const enum dtype by_size[] = {
+        [1] = DTYPE_U8, [2] = DTYPE_U16, [4] = DTYPE_U32, [8] = DTYPE_U64};
+    return by_size[dtype_size(dtype)];
+}
+
+bool sink_move_as_bits(struct builder *builder, struct formula *from, struct sink *sink)
+{
+    struct view view;
+    if (sink->epilogue.root || !formula_as_view(from, &view))
+        return false;
+    view.type.dtype = sink->destination.type.dtype = bits_of(view.type.dtype);
+    *from = formula_of_view(builder->passing, &view);
+    return true;
+}
+
 void sink_attach(struct launch *launch, const char *name, const struct sink *sink,
                  const struct sink_layout *layout)
 {

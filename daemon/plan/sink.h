@@ -14,6 +14,10 @@ struct sink {
 /* A sink into new scratch memory, such as for one pass to leave results to the next. */
 struct sink sink_to_scratch(struct builder *builder, const struct array_type *type);
 
+/* For a kernel that only moves values. If `from` only loads and the sink only stores, makes both
+ * unsigned integers and returns true: every bit then survives, and dtypes share a kernel. */
+bool sink_move_as_bits(struct builder *builder, struct formula *from, struct sink *sink);
+
 /* The results, as the kernel sees them: row-major [batches, rows, columns]. */
 struct sink_layout {
     uint64_t rows;

@@ -8,11 +8,11 @@ layout(buffer_reference, scalar, buffer_reference_align = 16) buffer Status {
     int64_t value;
 };
 
-// If several threads do this, the value is one of theirs.
+// If several threads do this, the value is that of the first.
 void raise_status(uint64_t address, int64_t value)
 {
-    Status(address).raised = 1;
-    Status(address).value = value;
+    if (atomicExchange(Status(address).raised, 1) == 0)
+        Status(address).value = value;
 }
 
 #endif

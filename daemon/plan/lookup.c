@@ -1,0 +1,79 @@
+/* Connects a kernel to kernels/lib/cells.glsl and find_row.glsl. */
+#include "plan/lookup.h"
+
+#include "plan/glsl.h"
+
+enum {
+    THREADS = 128,
+    QUAD = 4,
+    SECTOR_BYTES = 32, /* The least that a load takes from memory. */
+};
+
+struct coordinates lookup_coordinates(unsigned axis)
+{
+    struct coordinates coordinates = coordinates_flat();
+    for (unsigned i = 0; i < axis; i++)
+        coordinates.of_axis[i] = COORDINATE_BATCH;
+    coordinates.of_axis[axis] = COORDINATE_ROW;
+    return coordinates;
+}
+
+struct cells lookup_cells(const struct shape *shape, unsigned axis)
+{
+    const struct coordinates coordinates = lookup_coordinates(axis);
+    return (struct cells){coordinate_extent(shape, &coordinates, COORDINATE_BATCH),
+                          shape->dims[axis],
+                          coordinate_extent(shape, &coordinates, COORDINATE_COLUMN)};
+}
+
+static uint64_t columns_per_thread(const struct cells *cells)
+{
+    return cells->columns % QUAD == 0 ? QUAD : 1;
+}
+
+static uint64_t thread_count(const struct cells *cells)
+{
+    return cells->batches * cells->rows * cells->columns / columns_per_thread(cells);
+}
+
+struct launch lookup_begin(struct builder *builder, const char *file, const struct cells *cells,
+                           enum dtype dtype)
+{
+    uint64_t width = columns_per_thread(cells);
+    struct launch launch = launch_begin(builder, file, THREADS);
+    launch_define(&launch, "WIDTH", width);
+    launch_define_text(&launch, "Value", width == QUAD ? glsl_vector(dtype) : glsl_scalar(dtype));
+    launch_u32(&launch, "threads", thread_count(cells));
+    launch_divisor(&launch, "threads_across", cells->columns / width);
+    launch_divisor(&launch, "threads_down", cells->rows);
+    text_append(&launch.code, "#include \"lib/cells.glsl\"\n");
+    return launch;
+}
+
+void lookup_end(struct launch *launch, const char *name, const struct cells *cells,
+                uint64_t cost_ns)
+{
+    launch_end(launch, name, divide_up(thread_count(cells), THREADS), cost_ns);
+}
+
+void lookup_attach_index(struct launch *launch, const struct formula *index, uint64_t rows,
+                         size_t op)
+{
+    const struct coordinates flat = coordinates_flat();
+    bool is_signed = index->root->dtype == DTYPE_I64;
+    launch_define(launch, "INDEX_SIGNED", is_signed);
+    launch_u32(launch, "row_count", rows);
+    launch_writes(launch, "bad_index", builder_index_check(launch->builder, op, rows, is_signed));
+    source_attach(launch, "load_index", index, &flat);
+    text_append(&launch->code, "#include \"lib/find_row.glsl\"\n");
+}
+
+uint64_t lookup_cost_ns(struct builder *builder, const struct formula *formula,
+                        const struct cells *cells)
+{
+    uint64_t rows = cells->batches * cells->rows;
+    double share =
+        (double)(rows * cells->columns) / (double)max_u64(shape_count(&formula->shape), 1);
+    double work_ns = (double)formula_cost_ns(builder->passing, builder->caps, formula) * share;
+    return (uint64_t)work_ns + cost_of_bytes(builder->caps, rows * SECTOR_BYTES);
+}

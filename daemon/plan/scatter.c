@@ -1,0 +1,111 @@
+/* Adds without atomics, so in the same order every time. The updates are sorted by the row that
+ * they go to, which makes each row's a run, and a thread for each result adds up its own run. A
+ * tree of partial sums keeps that short and accurate: see kernels/scatter_sums.glsl. */
+#include "plan/scatter.h"
+
+#include "plan/glsl.h"
+#include "plan/lookup.h"
+#include "plan/sort.h"
+
+enum { FAN_IN = 16, FLOPS_PER_SEARCH = 256 };
+
+struct scatter {
+    struct builder *builder;
+    const struct formula *updates;
+    struct coordinates coordinates;
+    struct cells cells; /* Of the updates. */
+    struct sort_entries sorted;
+    struct plan_region sums;
+};
+
+static struct sort_entries sort_by_row(struct builder *builder, const struct formula *index,
+                                       uint64_t rows, size_t op)
+{
+    const struct cells cells = lookup_cells(&index->shape, 0);
+    const struct sink found =
+        sink_to_scratch(builder, &(struct array_type){DTYPE_U32, index->shape});
+    struct launch launch = lookup_begin(builder, "scatter_rows.comp", &cells, DTYPE_U32);
+    lookup_attach_index(&launch, index, rows, op);
+    launch_writes(&launch, "found", found.destination.region);
+    lookup_end(&launch, "scatter_rows", &cells,
+               formula_cost_ns(builder->passing, builder->caps, index) +
+                   sink_cost_ns(builder, &found));
+
+    const struct formula keys = formula_of_view(builder->passing, &found.destination);
+    return sort_add_steps(builder, &keys, cells.rows, false);
+}
+
+/* Declares what kernels/scatter_sums.glsl needs, but for the sums' own address. */
+static struct launch begin_sums(const struct scatter *scatter, const char *file,
+                                const struct cells *cells)
+{
+    enum dtype dtype = scatter->updates->root->dtype;
+    struct launch launch = lookup_begin(scatter->builder, file, cells, dtype);
+    launch_define(&launch, "FAN_IN", FAN_IN);
+    launch_define_text(&launch, "DTYPE", dtype_name(dtype));
+    launch_u32(&launch, "count", scatter->cells.rows);
+    launch_u32(&launch, "batches", cells->batches);
+    launch_u32(&launch, "columns", cells->columns);
+    launch_reads(&launch, "keys", scatter->sorted.keys);
+    launch_reads(&launch, "positions", scatter->sorted.positions);
+    source_attach(&launch, "load_update", scatter->updates, &scatter->coordinates);
+    return launch;
+}
+
+static void add_tree(struct scatter *scatter)
+{
+    struct builder *builder = scatter->builder;
+    struct cells cells = scatter->cells;
+    uint64_t row_bytes = cells.batches * cells.columns * dtype_size(scatter->updates->root->dtype);
+    scatter->sums = builder_scratch(builder, cells.rows / (FAN_IN - 1) * row_bytes);
+    for (uint64_t level = 1; cells.rows >= FAN_IN; level++) {
+        uint64_t cost_ns = lookup_cost_ns(builder, scatter->updates, &cells);
+        cells.rows /= FAN_IN;
+        struct launch launch = begin_sums(scatter, "scatter_tree.comp", &cells);
+        launch_u32(&launch, "level", level);
+        launch_writes(&launch, "sums", scatter->sums);
+        lookup_end(&launch, "scatter_tree", &cells, cost_ns);
+    }
+}
+
+static void add_steps(struct builder *builder, const void *detail, const struct formula *args,
+                      const struct sink *sinks)
+{
+    const struct lookup_axis *along = detail;
+    const struct formula *x = &args[0];
+    const struct cells cells = lookup_cells(&x->shape, along->axis);
+    struct scatter scatter = {
+        .builder = builder,
+        .updates = &args[2],
+        .coordinates = lookup_coordinates(along->axis),
+        .cells = lookup_cells(&args[2].shape, along->axis),
+        .sorted = sort_by_row(builder, &args[1], cells.rows, along->op),
+    };
+    add_tree(&scatter);
+
+    struct launch launch = begin_sums(&scatter, "scatter_add.comp", &cells);
+    launch_reads(&launch, "sums", scatter.sums);
+    source_attach(&launch, "load", x, &scatter.coordinates);
+    sink_attach(&launch, "store", &sinks[0],
+                &(struct sink_layout){cells.rows, cells.columns, x->root->dtype});
+    lookup_end(&launch, "scatter_add", &cells,
+               formula_cost_ns(builder->passing, builder->caps, x) +
+                   cost_of_flops(builder->caps, (double)shape_count(&x->shape) * FLOPS_PER_SEARCH) +
+                   lookup_cost_ns(builder, scatter.updates, &scatter.cells) +
+                   sink_cost_ns(builder, &sinks[0]));
+}
+
+struct node *scatter_add_node(struct graph *graph, struct node *x, struct node *index,
+                              struct node *updates, unsigned axis)
+{
+    static const struct kernel_class class = {.add_steps = add_steps};
+    if (shape_count(&index->type.shape) == 0)
+        return x;
+    const struct lookup_axis along = {axis, graph->op};
+    const struct array_type type = {glsl_held_dtype(x->type.dtype), x->type.shape};
+    struct node *args[] = {graph_cast(graph, x, type.dtype), index, NULL};
+    args[2] = graph_cast(graph, updates, type.dtype);
+    struct node *sums =
+        graph_kernel(graph, &class, &along, sizeof along, &type, args, COUNT_OF(args));
+    return graph_cast(graph, sums, x->type.dtype);
+}

@@ -1,0 +1,19 @@
+// Turns a user's indices into rows that exist.
+#include "lib/status.glsl"
+
+const uint NO_ROW = ~0u;
+
+// The row that element i of the index names. If there is none, the job fails.
+uint find_row(uint i)
+{
+    uint64_t given = uint64_t(load_index(0, 0, i));
+    uint64_t row = given;
+#if INDEX_SIGNED
+    if (int64_t(given) < 0)
+        row += params.row_count;
+#endif
+    if (row < params.row_count)
+        return uint(row);
+    raise_status(params.bad_index, int64_t(given));
+    return NO_ROW;
+}

@@ -1,0 +1,46 @@
+// Adds to each element the run of sorted updates that go to its row.
+#version 460
+#include "prelude.glsl"
+
+#include "scatter_sums.glsl"
+
+// The first update, from `low` on, that goes to this row or a later one.
+uint first_for(uint row, uint low)
+{
+    uint high = params.count;
+    while (low < high) {
+        uint middle = low + (high - low) / 2;
+        if (key_at(middle) < row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// Takes the run's ragged ends from each level, and leaves what is between them to the one above.
+Value add_run(uint begin, uint end, uint batch, uint column)
+{
+    precise Value sum = NOTHING;
+    for (Level level = LEAVES; begin < end; level = level_above(level)) {
+        uint middle_begin = min(begin + (FAN_IN - begin % FAN_IN) % FAN_IN, end);
+        uint middle_end = max(end - end % FAN_IN, middle_begin);
+        sum += add_nodes(level, begin, middle_begin, batch, column) +
+               add_nodes(level, middle_end, end, batch, column);
+        begin = middle_begin / FAN_IN;
+        end = middle_end / FAN_IN;
+    }
+    return sum;
+}
+
+void main()
+{
+    uint batch, row, column;
+    if (!find_cell(batch, row, column))
+        return;
+    precise Value value = WIDE(load)(batch, row, column);
+    uint begin = first_for(row, 0);
+    if (begin < params.count && key_at(begin) == row)
+        value += add_run(begin, first_for(row + 1, begin), batch, column);
+    WIDE(store)(batch, row, column, value);
+}
