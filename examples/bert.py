@@ -2,6 +2,7 @@
 
 The ops are plain ones, written as the model's equations are; the daemon fuses them. Nothing here
 does any I/O, and the weights have the names that Hugging Face's BertModel gives them.
+Run `packing_ops` once, and then `embedding_ops` for each batch.
 """
 
 import math
@@ -63,26 +64,25 @@ class Encoder:
         )
         return self.layer_norm(x, "embeddings.LayerNorm")
 
-    def split_heads(self, x: str) -> str:
-        """From [batch, length, width] to [batch, heads, length, width / heads]."""
-        x = self.op("reshape", x=x, shape=[self.batch, self.length, self.model.heads, -1])
-        return self.op("transpose", x=x, axes=[0, 2, 1, 3])
-
-    def join_heads(self, x: str) -> str:
-        x = self.op("transpose", x=x, axes=[0, 2, 1, 3])
-        return self.op("reshape", x=x, shape=[self.batch, self.length, -1])
+    def split_heads(self, packed: str) -> list[str]:
+        """Queries, keys and values: views, each [1, batch, heads, length, width / heads]."""
+        x = self.op("reshape", x=packed, shape=[self.batch, self.length, 3, self.model.heads, -1])
+        x = self.op("transpose", x=x, axes=[2, 0, 3, 1, 4])
+        return [self.op("slice", x=x, slices=[[part, part + 1]]) for part in range(3)]
 
     def attention(self, x: str, mask: str, name: str) -> str:
-        queries = self.split_heads(self.linear(x, f"{name}.query"))
-        keys = self.split_heads(self.linear(x, f"{name}.key"))
-        values = self.split_heads(self.linear(x, f"{name}.value"))
+        queries, keys, values = self.split_heads(self.linear(x, f"{name}.packed"))
         scores = self.map(
             "where(mask, scores * scale, -inf)",
             mask=self.op("reshape", x=mask, shape=[self.batch, 1, 1, self.length]),
             scores=self.op("matmul", a=queries, b=keys, transpose_b=True),
             scale=1 / math.sqrt(self.model.width / self.model.heads),
         )
-        return self.join_heads(self.op("matmul", a=self.op("softmax", x=scores), b=values))
+        shares = self.op("softmax", x=scores)
+        # This is shares @ values transposed, in which the heads lie end to end: no copy joins them.
+        heads = self.op("matmul", a=values, b=shares, transpose_a=True, transpose_b=True)
+        joined = self.op("reshape", x=heads, shape=[self.batch, -1, self.length])
+        return self.op("transpose", x=joined, axes=[0, 2, 1])
 
     def add_and_norm(self, x: str, branch: str, name: str) -> str:
         x = self.map("x + change", x=x, change=self.linear(branch, f"{name}.dense"))
@@ -100,6 +100,18 @@ class Encoder:
         total = self.op("reduce", fn="sum", expr="where(mask, x, 0)", inputs=inputs, axis=1)
         norm = self.op("reduce", fn="norm", x=total, axis=1, keepdims=True)
         self.op("map", expr="total / norm", inputs={"total": total, "norm": norm}, out=out)
+
+
+def packing_ops(model: Model) -> list[dict[str, Any]]:
+    """Run these once the weights are up. They let one matmul give queries, keys and values."""
+    ops: list[dict[str, Any]] = []
+    for number in range(model.layers):
+        name = f"{model.prefix}encoder.layer.{number}.attention.self"
+        for kind in "weight", "bias":
+            parts = [f"{name}.{part}.{kind}" for part in ("query", "key", "value")]
+            ops.append({"op": "concat", "xs": parts, "out": f"{name}.packed.{kind}"})
+            ops += [{"op": "free", "x": part} for part in parts]
+    return ops
 
 
 def embedding_ops(model: Model, sentences: list[list[int]], out: str) -> list[dict[str, Any]]:
