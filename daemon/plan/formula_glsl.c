@@ -81,7 +81,8 @@ static void write_leaves(const struct writer *w, bool typed, const char *after)
         const struct term *term = w->list.terms.items[i];
         if (!is_leaf(term))
             continue;
-        text_printf(w->code, "%s%s t%zu%s", comma, typed ? glsl_scalar(term->dtype) : "", i, after);
+        text_printf(w->code, "%s%s%st%zu%s", comma, typed ? glsl_scalar(term->dtype) : "",
+                    typed ? " " : "leaves.", i, after);
         comma = ",";
     }
 }
@@ -128,38 +129,63 @@ static void write_fetch4(const struct writer *w, size_t i)
     text_append(w->code, ")");
 }
 
-static void write_entry(const struct writer *w, bool four)
+/* NAME_fetch(), and the struct of leaves that it returns. A struct may not be empty. */
+static void write_fetcher(const struct writer *w, bool four, const char *parameters)
 {
     const char *(*type)(enum dtype) = four ? glsl_vector : glsl_scalar;
-    enum dtype dtype = w->formula->root->dtype;
-    text_printf(w->code, "%s %s%s(uint batch, uint row, uint column", type(dtype), w->name,
-                four ? "4" : "");
-    if (w->result)
-        text_printf(w->code, ", %s result", type(w->result->dtype));
-    text_append(w->code, ")\n{\n");
+    const char *width = four ? "4" : "";
+    text_printf(w->code, "struct %s_Leaves%s { uint unused;", w->name, width);
+    for (size_t i = 0; i < w->list.terms.count; i++)
+        if (is_leaf(w->list.terms.items[i]))
+            text_printf(w->code, " %s t%zu;", type(w->list.terms.items[i]->dtype), i);
+    text_printf(w->code, " };\n%s_Leaves%s %s_fetch%s(%s)\n{\n    return %s_Leaves%s(0u", w->name,
+                width, w->name, width, parameters, w->name, width);
 
     for (size_t i = 0; i < w->list.terms.count; i++) {
         const struct term *term = w->list.terms.items[i];
         if (!is_leaf(term))
             continue;
-        text_printf(w->code, "    %s t%zu = ", type(term->dtype), i);
+        text_append(w->code, ",\n        ");
         if (term->kind == TERM_RESULT)
             text_append(w->code, "result");
         else if (four)
             write_fetch4(w, i);
         else
             write_fetch(w, i, "", 0);
-        text_append(w->code, ";\n");
     }
+    text_append(w->code, ");\n}\n");
+}
 
+static void write_finisher(const struct writer *w, bool four)
+{
     static const char *const lanes[] = {".x", ".y", ".z", ".w"};
-    text_printf(w->code, "    return %s(", type(dtype));
+    const char *type = (four ? glsl_vector : glsl_scalar)(w->formula->root->dtype);
+    const char *width = four ? "4" : "";
+    text_printf(w->code, "%s %s_finish%s(%s_Leaves%s leaves)\n{\n    return %s(", type, w->name,
+                width, w->name, width, type);
     for (unsigned lane = 0; lane < (four ? 4U : 1U); lane++) {
         text_printf(w->code, "%s%s_of(", lane ? ", " : "", w->name);
         write_leaves(w, false, four ? lanes[lane] : "");
         text_append(w->code, ")");
     }
     text_append(w->code, ");\n}\n");
+}
+
+static void write_entry(const struct writer *w, bool four)
+{
+    const char *(*type)(enum dtype) = four ? glsl_vector : glsl_scalar;
+    const char *width = four ? "4" : "";
+    struct glsl_name result = {""};
+    if (w->result)
+        result = glsl_name(", %s result", type(w->result->dtype));
+    struct glsl_name parameters = glsl_name("uint batch, uint row, uint column%s", result.chars);
+
+    write_fetcher(w, four, parameters.chars);
+    write_finisher(w, four);
+    text_printf(w->code,
+                "%s %s%s(%s)\n{\n    return %s_finish%s(%s_fetch%s(batch, row, column%s));\n}\n",
+                type(w->formula->root->dtype), w->name, width, parameters.chars, w->name, width,
+                w->name, width, w->result ? ", result" : "");
 }
 
 void formula_emit(struct launch *launch, const char *name, const struct formula *formula,

@@ -10,6 +10,7 @@
  *     T4 NAME4(uint batch, uint row, uint column);
  *
  * The second takes four columns from a multiple of 4, all of which must exist. If the formula has a
- * TERM_RESULT, each takes that as a last argument. The params start with the name too. */
+ * TERM_RESULT, each takes that as a last argument. The params start with the name too, as do the
+ * two halves of each function, which source.h describes. */
 void formula_emit(struct launch *launch, const char *name, const struct formula *formula,
                   const struct coordinates *coordinates);

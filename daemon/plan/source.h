@@ -14,6 +14,13 @@
  *
  * The last two take four columns from a multiple of 4. For load4 they must all exist; load4_padded
  * gives the padding from `columns` on. Their code may be long, so avoid inlining it dozens of
- * times. The params that this adds have names that start with the name and "_". */
+ * times. The params that this adds have names that start with the name and "_".
+ *
+ * Drivers do not move a load above a branch, and the arithmetic may have some. To have several
+ * loads in flight, fetch them all before finishing any:
+ *
+ *     load_Leaves load_fetch(uint batch, uint row, uint column);    T load_finish(load_Leaves);
+ *     load_Leaves4 load_fetch4(uint batch, uint row, uint column);  T4 load_finish4(load_Leaves4);
+ */
 void source_attach(struct launch *launch, const char *name, const struct formula *formula,
                    const struct coordinates *coordinates);
