@@ -1,39 +1,218 @@
-/* The reduce op. */
+/* The reduce op: each function is an accumulator, with elementwise work before and after it. */
+#include <inttypes.h>
+#include <math.h>
+
 #include "plan/arguments.h"
 #include "plan/planner.h"
 #include "plan/reduce.h"
 
-enum status plan_op_REDUCE(struct planner *planner, const struct op *op, struct error *err)
+enum fn {
+#define X(id, name, accumulator, gives, empty) FN_##id,
+#include "plan/reduce_functions.def"
+#undef X
+    FN_COUNT
+};
+
+enum gives {
+    GIVES_TOTAL,   /* x's dtype, but 64 bits for integers and bool. */
+    GIVES_REAL,    /* x's dtype, but f32 for integers and bool. */
+    GIVES_ELEMENT, /* x's dtype. */
+    GIVES_INDEX,
+    GIVES_TRUTH,
+};
+
+static const char *const names[] = {
+#define X(id, name, accumulator, gives, empty) name,
+#include "plan/reduce_functions.def"
+#undef X
+};
+
+static const struct {
+    enum accumulator accumulator;
+    enum gives gives;
+    double empty;
+} functions[] = {
+#define X(id, name, accumulator, gives, empty) {ACCUMULATOR_##accumulator, GIVES_##gives, empty},
+#include "plan/reduce_functions.def"
+#undef X
+};
+
+static enum dtype wide_integer(enum dtype dtype)
 {
-    static const char *const names[] = {"sum"};
-    size_t fn = 0;
-    TRY_FIELD("fn", arguments_word("reduction", op->fn, names, COUNT_OF(names), &fn, err));
+    return dtype_kind(dtype) == DTYPE_KIND_UNSIGNED ? DTYPE_U64 : DTYPE_I64;
+}
+
+static enum dtype default_dtype(enum fn fn, enum dtype x)
+{
+    switch (functions[fn].gives) {
+    case GIVES_TOTAL:
+        return dtype_is_float(x) ? x : wide_integer(x);
+    case GIVES_REAL:
+        return dtype_is_float(x) ? x : DTYPE_F32;
+    case GIVES_INDEX:
+        return DTYPE_I64;
+    case GIVES_TRUTH:
+        return DTYPE_BOOL;
+    default:
+        return x;
+    }
+}
+
+static enum dtype real_dtype(enum dtype x, enum dtype result)
+{
+    return x == DTYPE_F64 || result == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32;
+}
+
+/* What the accumulator is given. Integers are summed as such wherever that cannot wrap. */
+static enum dtype working_dtype(enum fn fn, enum dtype x, enum dtype result)
+{
+    enum gives gives = functions[fn].gives;
+    if (gives != GIVES_TOTAL && gives != GIVES_REAL)
+        return gives == GIVES_TRUTH ? DTYPE_BOOL : x;
+    bool exact = functions[fn].accumulator == ACCUMULATOR_SUM && dtype_size(x) < sizeof(int64_t);
+    bool whole = exact || (gives == GIVES_TOTAL && !dtype_is_float(result));
+    return whole && !dtype_is_float(x) ? wide_integer(x) : real_dtype(x, result);
+}
+
+/* x less the first element of its reduction, as `real`. That leaves the variance as it is, and
+ * spares the running means the digits that all elements share. Integers are subtracted before they
+ * are rounded, the smaller from the larger. */
+static struct node *less_first(struct graph *graph, struct node *x, const bool *reduced,
+                               enum dtype real)
+{
+    struct reindex firsts = reindex_identity(&x->type.shape);
+    for (unsigned i = 0; i < firsts.shape.rank; i++)
+        firsts.steps[i] = !reduced[i];
+    bool whole = dtype_is_integer(x->type.dtype) && dtype_size(x->type.dtype) >= sizeof(int32_t);
+    x = whole ? x : graph_cast(graph, x, real);
+    struct node *first = graph_reindex(graph, x, &firsts);
+    if (!whole)
+        return graph_apply(graph, FUNCTION_SUBTRACT, x, first, NULL);
+
+    enum dtype magnitude = dtype_size(x->type.dtype) == sizeof(int32_t) ? DTYPE_U32 : DTYPE_U64;
+    struct node *high = graph_apply(graph, FUNCTION_MAX, x, first, NULL);
+    struct node *low = graph_apply(graph, FUNCTION_MIN, x, first, NULL);
+    struct node *gap = graph_apply(graph, FUNCTION_SUBTRACT, high, low, NULL);
+    gap = graph_cast(graph, graph_cast(graph, gap, magnitude), real);
+    struct node *below = graph_apply(graph, FUNCTION_LESS, x, first, NULL);
+    return graph_apply(graph, FUNCTION_WHERE, below,
+                       graph_apply(graph, FUNCTION_NEGATE, gap, NULL, NULL), gap);
+}
+
+static struct node *accumulate(struct graph *graph, enum fn fn, struct node *x,
+                               const struct reduction *reduction, enum dtype result)
+{
+    enum dtype working = working_dtype(fn, x->type.dtype, result);
+    if (reduction_length(reduction, &x->type.shape) == 0) {
+        const struct shape shape = reduction_shape(reduction, &x->type.shape);
+        return graph_broadcast(graph, graph_number(graph, working, functions[fn].empty), &shape);
+    }
+    if (reduction->accumulator == ACCUMULATOR_DEVIATIONS)
+        x = less_first(graph, x, reduction->reduced, working);
+    return reduce_node(graph, graph_cast(graph, x, working), reduction);
+}
+
+/* `count` is the length, less any ddof. */
+static struct node *finish(struct graph *graph, enum fn fn, struct node *total, double count,
+                           enum dtype result)
+{
+    if (fn == FN_MEAN || fn == FN_VAR || fn == FN_STD) {
+        enum dtype real = real_dtype(total->type.dtype, result);
+        total = graph_apply(graph, FUNCTION_DIVIDE, graph_cast(graph, total, real),
+                            graph_number(graph, real, count > 0 ? count : 0), NULL);
+    }
+    if (fn == FN_STD)
+        total = graph_apply(graph, FUNCTION_SQRT, total, NULL, NULL);
+    return graph_cast(graph, total, result);
+}
+
+static enum status check_fields(const struct op *op, enum fn fn, struct error *err)
+{
     if (!op->x == !op->expr)
         return error_set(err, STATUS_BAD_REQUEST, "reduce needs either \"x\" or \"expr\"");
+    if (op->inputs && !op->expr)
+        return field_error(err, "inputs", STATUS_INVALID_ARGUMENT,
+                           "inputs are for an expr, and this op has x instead; leave them out");
+    if (op->ddof && functions[fn].accumulator != ACCUMULATOR_DEVIATIONS)
+        return field_error(err, "ddof", STATUS_INVALID_ARGUMENT,
+                           "ddof is for var and std, not %s; leave it out", names[fn]);
+    if (op->indices && functions[fn].gives != GIVES_ELEMENT)
+        return field_error(err, "indices", STATUS_INVALID_ARGUMENT,
+                           "indices is for min and max, not %s; leave it out", names[fn]);
+    return STATUS_OK;
+}
+
+static enum status find_variant(const char *name, const struct reduce_variant **out,
+                                struct error *err)
+{
+    static const char *const choices[] = {
+#define X(name, ...) name,
+#include "plan/reduce_variants.def"
+#undef X
+    };
+    size_t index = 0;
+    TRY(arguments_word("reduce kernel", name, choices, COUNT_OF(choices), &index, err));
+    *out = reduce_variant_at(index);
+    return STATUS_OK;
+}
+
+static enum status read_reduction(const struct op *op, enum fn fn, const struct shape *from,
+                                  struct reduction *out, struct error *err)
+{
+    *out = (struct reduction){.accumulator = functions[fn].accumulator,
+                              .keepdims = op->keepdims,
+                              .index_alone = functions[fn].gives == GIVES_INDEX};
+    if (op->indices)
+        out->accumulator = fn == FN_MIN ? ACCUMULATOR_FIRST_MIN : ACCUMULATOR_FIRST_MAX;
+    if (op->kernel)
+        TRY_FIELD("kernel", find_variant(op->kernel, &out->variant, err));
+
+    unsigned axes[SHAPE_MAX_RANK];
+    if (op->axis)
+        TRY_FIELD("axis", arguments_axes(op->axis, from, axes, err));
+    for (size_t i = 0; i < (op->axis ? op->axis->count : from->rank); i++)
+        out->reduced[op->axis ? axes[i] : i] = true;
+    if (isnan(functions[fn].empty) && reduction_length(out, from) == 0)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "there is no %s of no elements, and an axis that it reduces is empty in "
+                         "the shape %s",
+                         names[fn], shape_text(from).chars);
+    return STATUS_OK;
+}
+
+static enum status check_index_dtype(enum dtype dtype, uint64_t length, struct error *err)
+{
+    unsigned bits = 8 * (unsigned)dtype_size(dtype) - (dtype_kind(dtype) == DTYPE_KIND_SIGNED);
+    if (dtype_is_integer(dtype) && length - 1 <= UINT64_MAX >> (64 - bits))
+        return STATUS_OK;
+    return error_set(err, STATUS_INVALID_ARGUMENT,
+                     "indices need an integer dtype that holds %" PRIu64
+                     ", and %s is not one; leave dtype out for i64",
+                     length - 1, dtype_name(dtype));
+}
+
+enum status plan_op_REDUCE(struct planner *planner, const struct op *op, struct error *err)
+{
+    size_t index = 0;
+    TRY_FIELD("fn", arguments_word("reduction", op->fn, names, FN_COUNT, &index, err));
+    enum fn fn = (enum fn)index;
+    TRY(check_fields(op, fn, err));
 
     struct node *x = NULL;
     if (op->x)
         TRY_FIELD("x", planner_operand(planner, op->x, DTYPE_NONE, &x, err));
     else
         TRY(planner_expression(planner, op, DTYPE_NONE, &x, err));
+    struct reduction reduction;
+    TRY(read_reduction(op, fn, &x->type.shape, &reduction, err));
+    uint64_t length = reduction_length(&reduction, &x->type.shape);
+    enum dtype dtype = op->dtype ? op->dtype : default_dtype(fn, x->type.dtype);
+    if (reduction.index_alone)
+        TRY_FIELD("dtype", check_index_dtype(dtype, length, err));
 
-    const struct shape *from = &x->type.shape;
-    unsigned axes[SHAPE_MAX_RANK];
-    bool reduced[SHAPE_MAX_RANK] = {0};
-    if (op->axis)
-        TRY_FIELD("axis", arguments_axes(op->axis, from, axes, err));
-    for (size_t i = 0; i < (op->axis ? op->axis->count : from->rank); i++)
-        reduced[op->axis ? axes[i] : i] = true;
-    struct shape shape = {0};
-    for (unsigned i = 0; i < from->rank; i++)
-        if (!reduced[i] || op->keepdims)
-            shape.dims[shape.rank++] = reduced[i] ? 1 : from->dims[i];
-
-    enum dtype dtype = x->type.dtype;
-    if (!dtype_is_float(dtype))
-        dtype = dtype_kind(dtype) == DTYPE_KIND_UNSIGNED ? DTYPE_U64 : DTYPE_I64;
-    struct graph *graph = planner->graph;
-    struct node *sum = reduce_sum(graph, graph_cast(graph, x, dtype_computed(dtype)), reduced);
-    sum = graph_cast(graph, graph_reshape(graph, sum, &shape), op->dtype ? op->dtype : dtype);
-    return planner_result(planner, op, sum, err);
+    struct node *total = accumulate(planner->graph, fn, x, &reduction, dtype);
+    if (op->indices)
+        TRY_FIELD("indices", planner_write(planner, op->indices, total->kernel.companion, err));
+    double count = (double)length - (op->ddof ? (double)*op->ddof : 0);
+    return planner_result(planner, op, finish(planner->graph, fn, total, count, dtype), err);
 }

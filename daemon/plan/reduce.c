@@ -1,173 +1,232 @@
-/* Sums in passes. In each, a thread adds up a short run and its workgroup adds those as a tree, so
- * the rounding error grows with the logarithm of the length, and the order never varies. */
+/* Launches the passes of a reduction: kernels/reduce_rows.comp or reduce_columns.comp over the
+ * input, and then the latter over the states that each pass leaves, until each result has one. */
 #include "plan/reduce.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/numeric.h"
 #include "plan/glsl.h"
-#include "plan/source.h"
+#include "plan/reduce_axes.h"
 
-enum { THREADS = 256, SMALL_THREADS = 128, RUN_LENGTH = 16, VECTOR = 4 };
-
-/* Threads read along the columns, which should be adjacent in memory. */
-enum form {
-    FORM_ROWS,    /* Sums each row; `lanes` threads share one. */
-    FORM_COLUMNS, /* Sums each column; `lanes` threads side by side take four columns each. */
+static const struct accumulator_info {
+    const char *file; /* In kernels/reduce/. */
+    double worst;     /* For one that compares: the end of the range that it starts from. */
+    uint32_t words;   /* Of its state, each the size of a value. Three take the room of four. */
+    bool math, has_index;
+} accumulators[] = {
+    [ACCUMULATOR_SUM] = {"sum", .words = 1},
+    [ACCUMULATOR_PRODUCT] = {"product", .words = 1},
+    [ACCUMULATOR_MIN] = {"extreme", INFINITY, .words = 1, .math = true},
+    [ACCUMULATOR_MAX] = {"extreme", -INFINITY, .words = 1, .math = true},
+    [ACCUMULATOR_FIRST_MIN] = {"place", INFINITY, .words = 2, .has_index = true},
+    [ACCUMULATOR_FIRST_MAX] = {"place", -INFINITY, .words = 2, .has_index = true},
+    [ACCUMULATOR_DEVIATIONS] = {"deviations", .words = 4, .math = true},
+    [ACCUMULATOR_NORM] = {"norm", .words = 4, .math = true},
+    [ACCUMULATOR_LOGSUMEXP] = {"logsumexp", -INFINITY, .words = 2, .math = true},
 };
 
-/* Within a form, from the fewest lanes to the most. */
-static const struct variant {
-    const char *name;
-    enum form form;
-    uint32_t lanes;
-} variants[] = {
-    {"sum_rows_1", FORM_ROWS, 1},         {"sum_rows_4", FORM_ROWS, 4},
-    {"sum_rows_32", FORM_ROWS, 32},       {"sum_rows_256", FORM_ROWS, THREADS},
-    {"sum_columns_1", FORM_COLUMNS, 1},   {"sum_columns_4", FORM_COLUMNS, 4},
-    {"sum_columns_32", FORM_COLUMNS, 32},
+/* What all the passes of one reduction have in common. */
+struct passes {
+    struct builder *builder;
+    const struct accumulator_info *accumulator;
+    enum dtype held;
+    struct reduce_axes axes;
+    const struct sink *values, *indices; /* Either may be NULL. */
 };
 
-struct reduce_problem {
-    struct formula x;
-    bool reduced[SHAPE_MAX_RANK];
-};
-
-/* One pass. The input is [batches, rows, columns], and the summed axis is cut into segments. */
-struct pass {
-    const struct variant *variant;
-    struct coordinates layout;
-    uint32_t threads, lanes;
-    uint64_t batches, rows, columns, segments;
-};
-
-/* The last axis that has more than one element, or -1. */
-static int last_axis(const struct shape *shape)
+static void attach_accumulator(struct launch *launch, const struct passes *passes)
 {
-    int axis = (int)shape->rank - 1;
-    while (axis >= 0 && shape->dims[axis] == 1)
-        axis--;
-    return axis;
-}
-
-static struct coordinates lay_out(const struct reduce_problem *problem, enum form form)
-{
-    const struct shape *shape = &problem->x.shape;
-    struct coordinates layout = {0};
-    bool trailing = true;
-    for (unsigned i = shape->rank; i-- > 0;) {
-        bool reduced = problem->reduced[i];
-        trailing &= !reduced || shape->dims[i] == 1;
-        if (form == FORM_ROWS)
-            layout.of_axis[i] = reduced ? COORDINATE_COLUMN : COORDINATE_ROW;
-        else if (reduced)
-            layout.of_axis[i] = COORDINATE_ROW;
-        else
-            layout.of_axis[i] = trailing ? COORDINATE_COLUMN : COORDINATE_BATCH;
+    const struct accumulator_info *accumulator = passes->accumulator;
+    const char *vector = glsl_vector(passes->held);
+    launch_define_text(launch, "Value", glsl_scalar(passes->held));
+    for (int size = 2; size <= 4; size++)
+        launch_define_text(launch, glsl_name("Value%d", size).chars,
+                           glsl_name("%.*s%d", (int)strlen(vector) - 1, vector, size).chars);
+    launch_define(launch, "WORD_BYTES", dtype_size(passes->held));
+    launch_define(launch, "WORDS", accumulator->words);
+    if (accumulator->worst != 0) {
+        uint64_t worst = 0;
+        dtype_convert(&worst, passes->held, &accumulator->worst, DTYPE_F64, 1);
+        launch_value(launch, glsl_scalar(passes->held), "worst", &worst, dtype_size(passes->held));
+        launch_define(launch, "GREATEST", accumulator->worst < 0);
     }
-    return layout;
+    if (accumulator->math)
+        launch_uses_math(launch, passes->held);
+    text_printf(&launch->code, "#include \"reduce/%s.glsl\"\n", accumulator->file);
 }
 
-static const struct variant *choose(const struct reduce_problem *problem)
+static struct launch begin_pass(const struct passes *passes, const struct reduce_problem *problem,
+                                const struct reduce_choice *choice)
 {
-    const struct shape *shape = &problem->x.shape;
-    int axis = last_axis(shape);
-    enum form form = axis < 0 || problem->reduced[axis] ? FORM_ROWS : FORM_COLUMNS;
-    struct coordinates layout = lay_out(problem, form);
-    uint64_t vectors = divide_up(coordinate_extent(shape, &layout, COORDINATE_COLUMN), VECTOR);
-
-    /* The most lanes that all have something to do: along a row, a couple of loads each. */
-    const struct variant *best = NULL;
-    for (const struct variant *v = variants; v < variants + COUNT_OF(variants); v++)
-        if (v->form == form && (!best || (form == FORM_ROWS ? 2 : 1) * v->lanes <= vectors))
-            best = v;
-    return best;
-}
-
-static struct pass shape_pass(const struct caps *caps, const struct reduce_problem *problem,
-                              const struct variant *variant)
-{
-    const struct shape *shape = &problem->x.shape;
-    struct pass pass = {.variant = variant, .layout = lay_out(problem, variant->form)};
-    pass.threads = caps->max_workgroup_size >= THREADS ? THREADS : SMALL_THREADS;
-    pass.lanes = (uint32_t)min_u64(variant->lanes, pass.threads);
-    pass.batches = coordinate_extent(shape, &pass.layout, COORDINATE_BATCH);
-    pass.rows = coordinate_extent(shape, &pass.layout, COORDINATE_ROW);
-    pass.columns = coordinate_extent(shape, &pass.layout, COORDINATE_COLUMN);
-    uint64_t segments =
-        variant->form == FORM_ROWS
-            ? divide_up(pass.columns, (uint64_t)pass.lanes * VECTOR * RUN_LENGTH)
-            : divide_up(pass.rows, (uint64_t)pass.threads / pass.lanes * RUN_LENGTH);
-    pass.segments = max_u64(segments, 1);
-    return pass;
-}
-
-static void launch_pass(struct builder *builder, const struct pass *pass, const struct formula *x,
-                        const struct sink *sink)
-{
-    bool by_rows = pass->variant->form == FORM_ROWS;
-    struct launch launch =
-        launch_begin(builder, by_rows ? "sum_rows.comp" : "sum_columns.comp", pass->threads);
-    launch_define(&launch, "LANES", pass->lanes);
-    launch_define(&launch, "RUN_LENGTH", RUN_LENGTH);
-    launch_u32(&launch, "rows", pass->rows);
-    launch_u32(&launch, "columns", pass->columns);
-    launch_divisor(&launch, "segments", pass->segments);
-
-    struct sink_layout results = {.computed = x->root->dtype};
-    uint64_t groups = 0;
+    bool by_rows = problem->form == REDUCE_ROWS;
+    struct launch launch = launch_begin(
+        passes->builder, by_rows ? "reduce_rows.comp" : "reduce_columns.comp", choice->threads);
+    launch_define(&launch, "WIDTH", choice->width);
+    launch_define(&launch, "LOADS", choice->loads);
+    launch_define(&launch, "PIECES", choice->variant->pieces);
+    launch_u32(&launch, "batches", problem->batches);
+    launch_u32(&launch, "extent", problem->length);
+    launch_u32(&launch, "columns", problem->columns);
+    launch_u32(&launch, "teams", choice->teams);
+    launch_u32(&launch, "segment_length", choice->segment_length);
+    launch_divisor(&launch, "segments", choice->segments);
     if (by_rows) {
-        results.rows = pass->rows;
-        results.columns = pass->segments;
-        groups = divide_up(pass->rows * pass->segments, pass->threads / pass->lanes);
+        launch_u32(&launch, "depth", choice->depth);
     } else {
-        uint64_t strips = divide_up(pass->columns, (uint64_t)pass->lanes * VECTOR);
-        launch_divisor(&launch, "strips", strips);
-        results.rows = pass->segments;
-        results.columns = pass->columns;
-        groups = pass->batches * pass->segments * strips;
+        launch_divisor(&launch, "depth", choice->depth);
+        launch_divisor(&launch, "lanes", choice->lanes);
+        launch_divisor(&launch, "strips", choice->strips);
     }
-    launch_define_text(&launch, "SOURCE_SCALAR", glsl_scalar(x->root->dtype));
-    launch_define_text(&launch, "SOURCE_VECTOR", glsl_vector(x->root->dtype));
-    source_attach(&launch, "load", x, &pass->layout);
-    sink_attach(&launch, "store", sink, &results);
-    launch_end(&launch, pass->variant->name, groups,
-               formula_cost_ns(builder->passing, builder->caps, x) + sink_cost_ns(builder, sink));
+    attach_accumulator(&launch, passes);
+    return launch;
+}
+
+/* Returns a rough time for the stores. */
+static uint64_t attach_results(struct launch *launch, const struct passes *passes, bool by_quads)
+{
+    const struct reduce_axes *axes = &passes->axes;
+    enum quad quad =
+        indexing_emit(launch, "result_at", &axes->x.shape, &axes->results, &axes->coordinates);
+    if (by_quads && quad == QUAD_VECTOR)
+        launch_define(launch, "STORES_QUADS", 1);
+
+    const struct {
+        const struct sink *sink;
+        const char *name, *define;
+        enum dtype dtype;
+    } results[] = {{passes->values, "store", "STORES_VALUES", passes->held},
+                   {passes->indices, "store_index", "STORES_INDICES", DTYPE_I64}};
+    uint64_t cost_ns = 0;
+    for (size_t i = 0; i < COUNT_OF(results); i++) {
+        const struct sink *sink = results[i].sink;
+        if (!sink)
+            continue;
+        launch_define(launch, results[i].define, 1);
+        uint64_t count = shape_count(&sink->destination.type.shape);
+        sink_attach(launch, results[i].name, sink,
+                    &(struct sink_layout){1, count, results[i].dtype});
+        cost_ns += sink_cost_ns(passes->builder, sink);
+    }
+    return cost_ns;
+}
+
+/* Reads `states`, or the input if there are none yet. Returns those that it leaves, if any. */
+static struct plan_region add_pass(const struct passes *passes,
+                                   const struct reduce_problem *problem,
+                                   const struct reduce_choice *choice, struct plan_region states)
+{
+    struct builder *builder = passes->builder;
+    struct launch launch = begin_pass(passes, problem, choice);
+    uint64_t cost_ns = cost_of_bytes(builder->caps, states.size);
+    if (states.size > 0) {
+        launch_define(&launch, "FROM_STATES", 1);
+        launch_reads(&launch, "from", states);
+    } else {
+        source_attach(&launch, "load", &passes->axes.x, &passes->axes.coordinates);
+        cost_ns = formula_cost_ns(builder->passing, builder->caps, &passes->axes.x);
+    }
+
+    struct plan_region left = {0};
+    if (choice->segments > 1) {
+        left = builder_scratch(builder, problem->batches * choice->segments * problem->columns *
+                                            problem->state_bytes);
+        launch_define(&launch, "TO_STATES", 1);
+        launch_writes(&launch, "to", left);
+    } else {
+        cost_ns += attach_results(&launch, passes, choice->width == 4);
+    }
+    launch_end(&launch, states.size > 0 ? "reduce_join" : choice->variant->name, choice->groups,
+               cost_ns);
+    return left;
+}
+
+static struct reduce_problem first_problem(const struct passes *passes)
+{
+    const struct reduce_axes *axes = &passes->axes;
+    uint64_t rows = coordinate_extent(&axes->x.shape, &axes->coordinates, COORDINATE_ROW);
+    uint64_t columns = coordinate_extent(&axes->x.shape, &axes->coordinates, COORDINATE_COLUMN);
+    return (struct reduce_problem){
+        .form = axes->form,
+        .batches = coordinate_extent(&axes->x.shape, &axes->coordinates, COORDINATE_BATCH),
+        .length = axes->form == REDUCE_ROWS ? columns : rows,
+        .columns = axes->form == REDUCE_ROWS ? 1 : columns,
+        .state_bytes = passes->accumulator->words * (uint32_t)dtype_size(passes->held),
+        .terms = formula_terms(passes->builder->passing, &axes->x).terms.count,
+    };
 }
 
 static void add_steps(struct builder *builder, const void *detail, const struct formula *args,
                       const struct sink *sinks)
 {
-    struct reduce_problem rest = {.x = args[0]};
-    memcpy(rest.reduced, detail, sizeof rest.reduced);
-    struct pass pass = shape_pass(builder->caps, &rest, choose(&rest));
-    while (pass.segments > 1) {
-        struct array_type type = {rest.x.root->dtype,
-                                  {3, {pass.batches, pass.segments, pass.columns}}};
-        if (pass.variant->form == FORM_ROWS)
-            type.shape = (struct shape){2, {pass.rows, pass.segments}};
-        struct sink partials = sink_to_scratch(builder, &type);
-        launch_pass(builder, &pass, &rest.x, &partials);
-        rest = (struct reduce_problem){formula_of_view(builder->passing, &partials.destination),
-                                       {[1] = true}};
-        pass = shape_pass(builder->caps, &rest, choose(&rest));
+    const struct reduction *reduction = detail;
+    const struct accumulator_info *accumulator = &accumulators[reduction->accumulator];
+    const struct passes passes = {
+        .builder = builder,
+        .accumulator = accumulator,
+        .held = glsl_held_dtype(args[0].root->dtype),
+        .axes = reduce_axes_sort(builder->passing, &args[0], reduction, accumulator->has_index),
+        .values = reduction->index_alone ? NULL : &sinks[0],
+        .indices = accumulator->has_index ? &sinks[!reduction->index_alone] : NULL,
+    };
+
+    struct reduce_problem problem = first_problem(&passes);
+    struct reduce_choice choice = reduce_choose(builder->caps, &problem, reduction->variant);
+    struct plan_region states = add_pass(&passes, &problem, &choice, (struct plan_region){0});
+    while (choice.segments > 1) {
+        problem.form = REDUCE_COLUMNS;
+        problem.length = choice.segments;
+        problem.terms = 0;
+        choice = reduce_choose(builder->caps, &problem, NULL);
+        states = add_pass(&passes, &problem, &choice, states);
     }
-    launch_pass(builder, &pass, &rest.x, &sinks[0]);
+}
+
+struct shape reduction_shape(const struct reduction *reduction, const struct shape *from)
+{
+    struct shape shape = {0};
+    for (unsigned i = 0; i < from->rank; i++)
+        if (!reduction->reduced[i] || reduction->keepdims)
+            shape.dims[shape.rank++] = reduction->reduced[i] ? 1 : from->dims[i];
+    return shape;
+}
+
+uint64_t reduction_length(const struct reduction *reduction, const struct shape *from)
+{
+    uint64_t length = 1;
+    for (unsigned i = 0; i < from->rank; i++)
+        length *= reduction->reduced[i] ? from->dims[i] : 1;
+    return length;
+}
+
+struct node *reduce_node(struct graph *graph, struct node *x, const struct reduction *reduction)
+{
+    static const struct kernel_class class = {.add_steps = add_steps};
+    const struct array_type indices = {DTYPE_I64, reduction_shape(reduction, &x->type.shape)};
+    const struct array_type values = {x->type.dtype, indices.shape};
+    struct node *node = graph_kernel(graph, &class, reduction, sizeof *reduction,
+                                     reduction->index_alone ? &indices : &values, &x, 1);
+    if (accumulators[reduction->accumulator].has_index && !reduction->index_alone)
+        graph_companion(graph, node, &indices);
+    return node;
 }
 
 struct node *reduce_sum(struct graph *graph, struct node *x, const bool reduced[SHAPE_MAX_RANK])
 {
-    static const struct kernel_class class = {.add_steps = add_steps};
-    struct array_type type = x->type;
-    for (unsigned i = 0; i < type.shape.rank; i++)
-        type.shape.dims[i] = reduced[i] ? 1 : type.shape.dims[i];
-    return graph_kernel(graph, &class, reduced, SHAPE_MAX_RANK * sizeof *reduced, &type, &x, 1);
+    struct reduction sum = {.accumulator = ACCUMULATOR_SUM, .keepdims = true};
+    memcpy(sum.reduced, reduced, sizeof sum.reduced);
+    if (reduction_length(&sum, &x->type.shape) > 0)
+        return reduce_node(graph, x, &sum);
+    const struct shape shape = reduction_shape(&sum, &x->type.shape);
+    return graph_broadcast(graph, graph_number(graph, x->type.dtype, 0), &shape);
 }
 
 bool reduce_variant_next(size_t *cursor, struct plan_variant *out)
 {
-    if (*cursor >= COUNT_OF(variants))
+    const struct reduce_variant *variant = reduce_variant_at(*cursor);
+    if (!variant)
         return false;
-    *out = (struct plan_variant){.op = "reduce", .name = variants[(*cursor)++].name};
+    ++*cursor;
+    *out = (struct plan_variant){.op = "reduce", .name = variant->name};
     return true;
 }

@@ -1,4 +1,4 @@
-"""The reduce op, against NumPy."""
+"""The reduce op's shapes, kernels and fusions, mostly with sums. See also test_reduce_functions."""
 
 import itertools
 
@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 EPSILON = 2.0**-24
-# One off each size that the kernels work in: a vector, a run, a segment of each variant.
-LENGTHS = [0, 1, 3, 4, 5, 63, 64, 65, 257, 2047, 2048, 2049, 16383, 16384, 16385]
+# One off each size that the kernels work in: a load, a turn, a subgroup's, a workgroup's, a segment.
+LENGTHS = [0, 2, 3, 4, 5, 8, 9, 33, 36, 70, 255, 257, 516, 2049, 4100, 16385, 70_004]
 
 
 def check_sum(client, x, **fields):
@@ -23,25 +23,42 @@ def check_sum(client, x, **fields):
     assert np.all(np.abs(result - exact) <= bound), (x.shape, fields)
 
 
-@pytest.mark.parametrize("axis", [0, 1])
-def test_every_kernel_sums_awkward_lengths(client, device, rng, axis):
-    kernels = [kernel["name"] for kernel in device["kernels"] if kernel["op"] == "reduce"]
-    assert kernels
-    for kernel, length in itertools.product(kernels, LENGTHS):
-        x = rng.standard_normal((length, 5) if axis == 0 else (5, length), np.float32)
-        check_sum(client, x, axis=axis, kernel=kernel)
+def kernel_names(device):
+    names = [kernel["name"] for kernel in device["kernels"] if kernel["op"] == "reduce"]
+    assert names
+    return names
+
+
+def test_every_kernel_sums_awkward_lengths(client, device, rng):
+    for kernel, length in itertools.product(kernel_names(device), LENGTHS):
+        shape, axis = ((5, length), 1) if "row" in kernel else ((length, 12), 0)
+        check_sum(client, rng.standard_normal(shape, np.float32), axis=axis, kernel=kernel)
+
+
+def test_every_kernel_works_across_the_grain(client, device, rng):
+    x = rng.standard_normal((3, 20, 20), np.float32)
+    for kernel in kernel_names(device):
+        check_sum(client, x, axis=1 if "row" in kernel else 2, kernel=kernel)
+
+
+@pytest.mark.parametrize("length", [2, 3, 8, 33, 70])
+def test_many_short_rows_and_columns(client, rng, length):
+    x = rng.standard_normal((5003, length), np.float32)
+    check_sum(client, x, axis=1)
+    check_sum(client, x.T.copy(), axis=0)
 
 
 def test_a_forced_kernel_is_the_one_that_runs(client, device):
-    for kernel in device["kernels"]:
-        if kernel["op"] == "reduce":
-            job = {"op": "reduce", "fn": "sum", "x": [[1, 2], [3, 4]], "kernel": kernel["name"]}
-            assert client.finish(job)["kernels"] == [kernel["name"]]
+    client.zeros("x", [12, 12])
+    for kernel in kernel_names(device):
+        job = {"op": "reduce", "fn": "sum", "x": "x", "axis": int("row" in kernel)}
+        assert client.finish({**job, "kernel": kernel})["kernels"] == [kernel]
 
 
-@pytest.mark.parametrize("width", [1, 3, 16, 127, 128, 132])
+@pytest.mark.parametrize("width", [1, 3, 16, 33, 127, 128, 132, 1028, 1029])
 def test_columns_of_any_width(client, rng, width):
-    check_sum(client, rng.standard_normal((2, 300, width), np.float32), axis=1)
+    for batches, length in [(2, 300), (41, 3), (7, 21)]:
+        check_sum(client, rng.standard_normal((batches, length, width), np.float32), axis=1)
 
 
 def test_every_set_of_axes(client, rng):
@@ -78,9 +95,37 @@ def test_long_sums_of_one_sign_stay_accurate(client, shape, axis):
     check_sum(client, np.full(shape, 0.1, np.float32), axis=axis)
 
 
-def test_more_rows_than_one_dispatch_takes(client):
-    x = np.arange(140_000, dtype=np.float32).reshape(70_000, 2)
-    check_sum(client, x, axis=1, kernel="sum_rows_256")
+def test_elementwise_work_folds_into_the_loads_and_the_store(client, rng):
+    x, bias = rng.standard_normal((24, 40), np.float32), rng.standard_normal(40, np.float32)
+    client.put("x", x)
+    client.put("bias", bias)
+    ops = [
+        {"op": "map", "expr": "sin(x)", "out": "_s"},
+        {"op": "reduce", "fn": "mean", "x": "_s", "axis": 0, "out": "_m"},
+        {"op": "map", "expr": "2 * _m + bias", "out": "y"},
+    ]
+    assert client.finish({"ops": ops})["dispatches"] == 1
+    np.testing.assert_allclose(client.get("y"), 2 * np.sin(x).mean(0) + bias, atol=2e-6)
+
+
+def test_an_expression_is_reduced_without_being_stored(client, rng):
+    a, b = rng.standard_normal((9, 1, 20), np.float32), rng.standard_normal((7, 20), np.float32)
+    client.put("left", a)
+    client.put("b", b)
+    job = {"op": "reduce", "fn": "norm", "expr": "a - b", "inputs": {"a": "left"}, "axis": -1}
+    assert client.finish({**job, "out": "y"})["dispatches"] == 1
+    np.testing.assert_allclose(client.get("y"), np.linalg.norm(a - b, axis=-1), rtol=1e-6)
+
+
+def test_a_new_shape_compiles_nothing(client, rng):
+    def kernels_after(rows, columns):
+        x = rng.standard_normal((rows, columns), np.float32)
+        check_sum(client, x, axis=0)
+        check_sum(client, x, axis=1)
+        return client.stats()["cache"]["misses"]
+
+    kernels_after(40, 44)
+    assert kernels_after(3000, 100) == kernels_after(2900, 200) == kernels_after(12, 1000)
 
 
 def test_the_same_job_gives_the_same_bits(client, rng):
@@ -101,13 +146,6 @@ def test_f16_results_round_to_even(client):
     result = client.compute("reduce", fn="sum", x=x[:, None], axis=1, dtype="f16")
     with np.errstate(over="ignore"):
         np.testing.assert_array_equal(result, x.astype(np.float16))
-
-
-@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?"])
-def test_integers_are_summed_in_64_bits(client, rng, dtype):
-    x = rng.integers(0, 2**64, (3, 700), np.uint64).astype(dtype)
-    result = client.compute("reduce", fn="sum", x=x, axis=1)
-    np.testing.assert_array_equal(result, x.sum(1), strict=True)
 
 
 def test_f64_is_summed_in_f64(client, device):
@@ -138,7 +176,22 @@ def test_empty_and_single_values(client):
 def test_the_end_of_a_buffer_past_2_gib_is_read(client):
     x = np.zeros(2**29 + 8, np.float32)
     x[-1] = 5
-    assert client.compute("reduce", fn="sum", x=x) == 5
+    client.put("x", x)
+    assert client.compute("reduce", fn="sum", x="x") == 5
+    assert client.compute("reduce", fn="argmax", x="x") == x.size - 1
+
+
+@pytest.mark.needs_gpu
+def test_an_index_past_2_to_the_31_is_right(client):
+    client.put("down", np.arange(2**16 - 1, dtype=np.int32)[:, None])
+    client.put("across", np.arange(60_000, dtype=np.int32))
+    result = client.compute("reduce", fn="argmax", expr="down + across")
+    assert result == (2**16 - 1) * 60_000 - 1
+
+
+@pytest.mark.needs_gpu
+def test_more_workgroups_than_one_axis_of_a_dispatch_takes(client, rng):
+    check_sum(client, rng.standard_normal((17_000_000, 2), np.float32), axis=1, kernel="rows")
 
 
 @pytest.mark.parametrize(
@@ -148,7 +201,12 @@ def test_the_end_of_a_buffer_past_2_gib_is_read(client):
         ({"axis": -3}, "/axis", "-3"),
         ({"axis": [0, -2]}, "/axis", "twice"),
         ({"fn": "total"}, "/fn", "sum"),
-        ({"kernel": "sum_row_1"}, "/kernel", "sum_rows_1"),
+        ({"kernel": "row"}, "/kernel", "short_rows"),
+        ({"ddof": 1}, "/ddof", "var and std"),
+        ({"indices": "at"}, "/indices", "min and max"),
+        ({"inputs": {"k": 2}}, "/inputs", "expr"),
+        ({"fn": "argmax", "dtype": "f32"}, "/dtype", "integer"),
+        ({"fn": "argmax", "x": [0] * 129, "dtype": "i8"}, "/dtype", "128"),
     ],
 )
 def test_bad_arguments_are_named(client, fields, pointer, word):

@@ -1,0 +1,16 @@
+/* Sorts a reduction's axes into the three coordinates of its kernel. */
+#pragma once
+
+#include "plan/reduce.h"
+#include "plan/source.h"
+
+struct reduce_axes {
+    struct formula x; /* With its axes in the order that they have in memory. */
+    struct coordinates coordinates;
+    struct layout results; /* Gives each element of that the row-major index of its result. */
+    enum reduce_form form;
+};
+
+/* With `in_order`, the reduced axes keep their order among themselves. */
+struct reduce_axes reduce_axes_sort(struct arena *arena, const struct formula *x,
+                                    const struct reduction *reduction, bool in_order);

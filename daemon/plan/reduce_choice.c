@@ -1,0 +1,131 @@
+/* Memory is fast when neighbouring threads read neighbouring bytes and many loads are in flight.
+ * Given that, the more that each thread does by itself, the less there is to merge. All of this
+ * goes by shape and device alone, so a job's additions are always made in the same order. */
+#include "plan/reduce_choice.h"
+
+#include "base/numeric.h"
+#include "proto/attributes.h"
+
+enum {
+    THREADS = 256,
+    FEWER_THREADS = 128,
+    THREADS_TO_FILL_UNIT = 4096, /* Twice what a multiprocessor holds, so that they end evenly. */
+    TURNS_WORTH_A_PASS = 4,      /* Starting a pass takes about as long as this many turns. */
+    LINE_LANES = 32,             /* Neighbours that it takes to read memory at full speed. */
+    JOIN_LANES = 4,              /* The same for states, which are still in the cache. */
+    MAX_UNROLLED_TERMS = 48,     /* Bounds a kernel's registers and the time to compile it. */
+};
+
+static const struct reduce_variant variants[] = {
+#define X(name, form, width, loads, pieces, longest)                                               \
+    {name, REDUCE_##form, width, loads, pieces, longest},
+#include "plan/reduce_variants.def"
+#undef X
+};
+
+const struct reduce_variant *reduce_variant_at(size_t index)
+{
+    return index < COUNT_OF(variants) ? &variants[index] : NULL;
+}
+
+static bool takes_width(const struct reduce_problem *problem, uint32_t width)
+{
+    uint64_t contiguous = problem->form == REDUCE_ROWS ? problem->length : problem->columns;
+    return width == 1 || (problem->terms > 0 && contiguous % width == 0);
+}
+
+static bool suits(const struct reduce_variant *variant, const struct reduce_problem *problem)
+{
+    bool light = problem->terms > 0 && problem->terms * variant->pieces <= MAX_UNROLLED_TERMS;
+    return variant->form == problem->form && takes_width(problem, variant->width) &&
+           (variant->longest == 0 || (light && problem->length <= variant->longest));
+}
+
+static uint64_t power_of_two_within(uint64_t limit)
+{
+    uint64_t power = 1;
+    while (2 * power <= limit)
+        power *= 2;
+    return power;
+}
+
+/* The most turns that a thread can take while leaving enough threads to fill the device. */
+static uint64_t turns_to_spare(const struct caps *caps, const struct reduce_problem *problem,
+                               const struct reduce_choice *choice)
+{
+    uint64_t elements = problem->batches * problem->length * problem->columns;
+    uint64_t turns = elements / choice->width / choice->loads / choice->variant->pieces;
+    uint64_t each = divide_up(turns, (uint64_t)caps->compute_units * THREADS_TO_FILL_UNIT);
+    return min_u64(max_u64(each, 1), REDUCE_MAX_TURNS);
+}
+
+static void form_row_teams(const struct reduce_problem *problem, uint64_t spare,
+                           struct reduce_choice *choice)
+{
+    uint64_t turns = divide_up(problem->length, (uint64_t)choice->width * choice->loads);
+    uint64_t depth = max_u64(min_u64(turns, LINE_LANES), 2 * divide_up(turns, spare) - 1);
+    choice->depth = (uint32_t)power_of_two_within(min_u64(depth, choice->threads));
+    choice->lanes = 1;
+    choice->strips = 1;
+}
+
+static void form_column_teams(const struct reduce_problem *problem, uint64_t spare,
+                              struct reduce_choice *choice)
+{
+    uint64_t across = divide_up(problem->columns / choice->width, choice->variant->pieces);
+    uint64_t depth = divide_up(problem->length, choice->loads * spare);
+    uint64_t lanes = max_u64(power_of_two_within(choice->threads / depth),
+                             problem->terms > 0 ? LINE_LANES : JOIN_LANES);
+    /* A second strip would be mostly empty. */
+    if (across < 2 * lanes && across <= choice->threads)
+        lanes = across;
+    choice->lanes = (uint32_t)lanes;
+    choice->depth = (uint32_t)min_u64(depth, choice->threads / lanes);
+    choice->strips = divide_up(across, lanes);
+}
+
+static void cut_segments(const struct reduce_problem *problem, uint64_t spare,
+                         struct reduce_choice *choice)
+{
+    uint64_t turn_length = (uint64_t)choice->depth * choice->loads;
+    if (problem->form == REDUCE_ROWS)
+        turn_length *= choice->width;
+    uint64_t turns = divide_up(problem->length, turn_length);
+    uint64_t most_uncut = problem->terms > 0 ? TURNS_WORTH_A_PASS * spare : REDUCE_MAX_TURNS;
+    uint64_t segments =
+        turns <= min_u64(most_uncut, REDUCE_MAX_TURNS) ? 1 : divide_up(turns, spare);
+    choice->segment_length = divide_up(turns, segments) * turn_length;
+    choice->segments = divide_up(problem->length, choice->segment_length);
+}
+
+struct reduce_choice reduce_choose(const struct caps *caps, const struct reduce_problem *problem,
+                                   const struct reduce_variant *forced)
+{
+    const struct reduce_variant *variant = forced ? forced : variants;
+    while (!forced && !suits(variant, problem))
+        variant++;
+
+    struct reduce_choice choice = {
+        .variant = variant,
+        .width = takes_width(problem, variant->width) ? variant->width : 1,
+        .loads = variant->loads,
+    };
+    while (choice.loads > 1 && problem->terms * choice.loads * variant->pieces > MAX_UNROLLED_TERMS)
+        choice.loads /= 2;
+    bool by_rows = problem->form == REDUCE_ROWS;
+    uint64_t shared_bytes =
+        (uint64_t)problem->state_bytes * variant->pieces * (by_rows ? 1 : choice.width);
+    bool fits =
+        THREADS <= caps->max_workgroup_size && THREADS * shared_bytes <= caps->shared_memory_bytes;
+    choice.threads = fits ? THREADS : FEWER_THREADS;
+
+    uint64_t spare = turns_to_spare(caps, problem, &choice);
+    (by_rows ? form_row_teams : form_column_teams)(problem, spare, &choice);
+    cut_segments(problem, spare, &choice);
+    choice.teams = choice.threads / (choice.lanes * choice.depth);
+    choice.groups =
+        by_rows ? divide_up(problem->batches, (uint64_t)choice.teams * variant->pieces) *
+                      choice.segments
+                : divide_up(problem->batches * choice.segments * choice.strips, choice.teams);
+    return choice;
+}

@@ -1,0 +1,43 @@
+/* Which kernel a reduction gets, and how its work is shared out among threads and passes. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/caps.h"
+
+/* A thread takes no more turns than this, which bounds both its loops and its rounding errors. */
+enum { REDUCE_MAX_TURNS = 16 };
+
+/* Whether the axis that is contiguous in memory is reduced (along rows) or kept (down columns). */
+enum reduce_form { REDUCE_ROWS, REDUCE_COLUMNS };
+
+/* A row of reduce_variants.def. */
+struct reduce_variant {
+    const char *name;
+    enum reduce_form form;
+    uint32_t width, loads, pieces, longest;
+};
+
+/* NULL past the last. */
+const struct reduce_variant *reduce_variant_at(size_t index);
+
+/* [batches, length, columns], to be reduced along the middle. No extent is 0. */
+struct reduce_problem {
+    enum reduce_form form;
+    uint64_t batches, length, columns; /* Rows have one column. */
+    uint32_t state_bytes;              /* Of the accumulator. */
+    size_t terms;                      /* Of the input's formula; 0 for an earlier pass's states. */
+};
+
+/* A workgroup holds `teams` teams of lanes x depth threads. A team takes one segment of the length
+ * of one strip of the columns. With several segments, another pass must join them. */
+struct reduce_choice {
+    const struct reduce_variant *variant;
+    uint32_t width, loads; /* The variant's, or fewer. */
+    uint32_t threads, teams, lanes, depth;
+    uint64_t strips, segments, segment_length, groups;
+};
+
+/* `forced` is NULL or has the problem's form. */
+struct reduce_choice reduce_choose(const struct caps *caps, const struct reduce_problem *problem,
+                                   const struct reduce_variant *forced);

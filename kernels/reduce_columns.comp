@@ -1,0 +1,89 @@
+// Reduces across the axis that is contiguous in memory. A team of threads, `lanes` wide and `depth`
+// deep, shares one segment of a strip of columns. Each thread has PIECES pieces of the strip.
+#version 460
+#include "prelude.glsl"
+
+#define STATES (PIECES * WIDTH)
+#include "reduce/pass.glsl"
+
+uint piece_column(uint first_column, uint p)
+{
+    return first_column + p * params.lanes.value * WIDTH;
+}
+
+// A load past the end is made at the end and ignored, so that no branch comes between loads.
+void take_turn(inout State states[STATES], uint batch, uint first_column, uint start, uint offset,
+               uint length)
+{
+    Piece pieces[PIECES][LOADS];
+    uint rows[LOADS];
+    [[unroll]] for (uint i = 0; i < LOADS; i++) {
+        rows[i] = start + min(offset + i * params.depth.value, length - 1);
+        [[unroll]] for (uint p = 0; p < PIECES; p++) {
+            uint column = min(piece_column(first_column, p), params.columns - WIDTH);
+            pieces[p][i] = fetch(batch, rows[i], column);
+        }
+    }
+    [[unroll]] for (uint p = 0; p < PIECES; p++) {
+        State runs[WIDTH] = states_of(pieces[p][0], rows[0], 0);
+        [[unroll]] for (uint i = 1; i < LOADS; i++) {
+            State next[WIDTH] = states_of(pieces[p][i], rows[i], 0);
+            [[unroll]] for (uint w = 0; w < WIDTH; w++) {
+                State longer = append(runs[w], next[w]);
+                runs[w] = offset + i * params.depth.value < length ? longer : runs[w];
+            }
+        }
+        [[unroll]] for (uint w = 0; w < WIDTH; w++)
+            states[p * WIDTH + w] = append(states[p * WIDTH + w], runs[w]);
+    }
+}
+
+#ifdef STORES_QUADS
+void put4(uint batch, uint column, State a, State b, State c, State d)
+{
+    uint at = result_at(batch, 0, column);
+#ifdef STORES_VALUES
+    store4(0, 0, at, Value4(value_of(a), value_of(b), value_of(c), value_of(d)));
+#endif
+#ifdef STORES_INDICES
+    store_index4(0, 0, at, i64vec4(uvec4(index_of(a), index_of(b), index_of(c), index_of(d))));
+#endif
+}
+#endif
+
+void put_piece(State states[STATES], uint p, uint batch, uint segment, uint column)
+{
+#ifdef STORES_QUADS
+    put4(batch, column, states[4 * p], states[4 * p + 1], states[4 * p + 2], states[4 * p + 3]);
+#else
+    [[unroll]] for (uint w = 0; w < WIDTH; w++)
+        put(batch, segment, column + w, states[p * WIDTH + w]);
+#endif
+}
+
+void main()
+{
+    uint team = gl_LocalInvocationIndex;
+    uint lane = take_digit(team, params.lanes);
+    uint level = take_digit(team, params.depth);
+    uint batch = group_index() * params.teams + team;
+    uint strip = take_digit(batch, params.strips);
+    uint segment = take_digit(batch, params.segments);
+    uint first_column = (strip * PIECES * params.lanes.value + lane) * WIDTH;
+    bool works = team < params.teams && batch < params.batches && first_column < params.columns;
+    uint start = segment * params.segment_length;
+    uint length = works ? min(params.extent - start, params.segment_length) : 0;
+
+    State states[STATES];
+    [[unroll]] for (uint i = 0; i < STATES; i++)
+        states[i] = empty();
+    [[dont_unroll]] for (uint offset = level; offset < length; offset += LOADS * params.depth.value)
+        take_turn(states, batch, first_column, start, offset, length);
+
+    // A thread that is left over takes a level that no step involves.
+    level = works ? level : THREADS;
+    merge_levels(states, gl_LocalInvocationIndex, level, params.depth.value, params.lanes.value);
+    [[unroll]] for (uint p = 0; p < PIECES; p++)
+        if (level == 0 && piece_column(first_column, p) < params.columns)
+            put_piece(states, p, batch, segment, piece_column(first_column, p));
+}

@@ -1,0 +1,82 @@
+// Reduces along the axis that is contiguous in memory. A team of neighbouring threads, a power of
+// two, shares one segment of each of PIECES rows. To load(), a row is a batch.
+#version 460
+#include "prelude.glsl"
+
+#define STATES PIECES
+#include "reduce/pass.glsl"
+
+// Vulkan does not say which invocations a subgroup has, so a thread's place comes from its subgroup.
+#ifdef SUBGROUP_SIZE
+#define THREAD (gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID)
+#else
+#define THREAD gl_LocalInvocationIndex
+#endif
+
+State state_of(Piece piece, uint index)
+{
+    State states[WIDTH] = states_of(piece, index, 1);
+#if WIDTH == 1
+    return states[0];
+#else
+    return append(append(states[0], states[1]), append(states[2], states[3]));
+#endif
+}
+
+// A load past the end is made at the end and ignored, so that no branch comes between loads.
+void take_turn(inout State states[PIECES], uint rows[PIECES], uint start, uint offset, uint length)
+{
+    Piece pieces[PIECES][LOADS];
+    uint columns[LOADS];
+    [[unroll]] for (uint i = 0; i < LOADS; i++) {
+        columns[i] = start + min(offset + i * params.depth * WIDTH, length - WIDTH);
+        [[unroll]] for (uint p = 0; p < PIECES; p++)
+            pieces[p][i] = fetch(rows[p], 0, columns[i]);
+    }
+    [[unroll]] for (uint p = 0; p < PIECES; p++) {
+        State run = state_of(pieces[p][0], columns[0]);
+        [[unroll]] for (uint i = 1; i < LOADS; i++) {
+            State longer = append(run, state_of(pieces[p][i], columns[i]));
+            run = offset + i * params.depth * WIDTH < length ? longer : run;
+        }
+        states[p] = append(states[p], run);
+    }
+}
+
+void merge_team(inout State states[PIECES], uint level)
+{
+#ifdef SUBGROUP_SIZE
+    merge_levels(states, THREAD, level / SUBGROUP_SIZE, params.depth / SUBGROUP_SIZE, SUBGROUP_SIZE);
+    for (uint distance = min(params.depth, SUBGROUP_SIZE) / 2; distance > 0; distance /= 2) {
+        [[unroll]] for (uint p = 0; p < PIECES; p++)
+            states[p] = merge(states[p], shuffle(states[p], distance));
+    }
+#else
+    merge_levels(states, THREAD, level, params.depth, 1);
+#endif
+}
+
+void main()
+{
+    uint level = THREAD & (params.depth - 1);
+    uint block = group_index();
+    uint segment = take_digit(block, params.segments);
+    uint first_row = block * PIECES * params.teams + (THREAD >> findLSB(params.depth));
+    uint start = segment * params.segment_length;
+    uint length = min(params.extent - start, params.segment_length);
+
+    uint rows[PIECES];
+    State states[PIECES];
+    [[unroll]] for (uint p = 0; p < PIECES; p++) {
+        rows[p] = min(first_row + p * params.teams, params.batches - 1);
+        states[p] = empty();
+    }
+    uint turn_length = LOADS * params.depth * WIDTH;
+    [[dont_unroll]] for (uint offset = level * WIDTH; offset < length; offset += turn_length)
+        take_turn(states, rows, start, offset, length);
+
+    merge_team(states, level);
+    [[unroll]] for (uint p = 0; p < PIECES; p++)
+        if (level == 0 && first_row + p * params.teams < params.batches)
+            put(rows[p], segment, 0, states[p]);
+}
