@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 import pty
 
 import numpy as np
@@ -44,7 +45,7 @@ SAME = {
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "BOM": "\ufeff" + CLEAN,
-    "UTF-16 LE": ("\ufeffhöhe\t幅\t𝑥\r\n" + TABS).encode("utf-16-le"),
+    "UTF-16 LE": ("\ufeffhöhe\t幅\t\U0001d465\r\n" + TABS).encode("utf-16-le"),
     "UTF-16 BE": ("\ufeff" + TABS).encode("utf-16-be"),
     "Latin-1 header": ("höhe;länge;°C\n" + EUROPEAN).encode("latin-1"),
     "tabs": TABS,
@@ -314,6 +315,6 @@ class TestGpuctl:
     def test_get_to_a_terminal(self, gpuctl, client):
         client.put("x", np.array(SQUARE))
         ours, theirs = pty.openpty()
-        with open(ours, "rb") as screen, open(theirs, "wb") as terminal:
+        with os.fdopen(ours, "rb") as screen, os.fdopen(theirs, "wb") as terminal:
             assert gpuctl.run("get", "x", "--format=tsv", stdout=terminal)[0] == 0
             assert screen.read(10) == b"1\t2\r\n3\t4\r\n"

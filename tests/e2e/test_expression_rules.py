@@ -1,4 +1,4 @@
-"""What an expression may say, how it is typed, and how it is refused. Almost nothing is compiled."""
+"""What an expression may say, how it is typed, and how it is refused. Little is compiled."""
 
 import itertools
 
