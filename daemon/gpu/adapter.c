@@ -207,7 +207,8 @@ static const char *why_no_matrices(VkInstance instance, const struct survey *s,
     ask(&features, &matrices, TYPE(COOPERATIVE_MATRIX_FEATURES_KHR));
     vkGetPhysicalDeviceFeatures2(adapter->handle, &features);
     if (!matrices.cooperativeMatrix || !s->features12.shaderFloat16 ||
-        !s->features12.vulkanMemoryModel || !caps_has(&adapter->caps, FEATURE_SUBGROUPS))
+        !s->features12.vulkanMemoryModel || !s->features12.vulkanMemoryModelDeviceScope ||
+        !caps_has(&adapter->caps, FEATURE_SUBGROUPS))
         return "the device lacks a feature that cooperative matrices need";
 
     find_matrix_shape(instance, adapter);

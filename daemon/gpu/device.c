@@ -113,6 +113,7 @@ static enum status create_device(struct gpu *gpu, struct error *err)
         .shaderSubgroupExtendedTypes = subgroups,
         .shaderFloat16 = matrices,
         .vulkanMemoryModel = matrices,
+        .vulkanMemoryModelDeviceScope = matrices, /* With the model on, plain atomics need it. */
     };
     chain_add(&info, &features11);
     chain_add(&info, &features12);
