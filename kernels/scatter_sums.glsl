@@ -3,6 +3,9 @@
 // is filled in only if they all go to one row. Those levels lie one after another in params.sums,
 // as [nodes, batches, columns].
 
+#define load_sum PASTE(PASTE(WIDE(load), _), DTYPE)
+#define store_sum PASTE(PASTE(WIDE(store), _), DTYPE)
+
 // Adding this changes nothing, not even a -0.
 #define NOTHING (-Value(0))
 
@@ -37,7 +40,7 @@ Value add_nodes(Level level, uint begin, uint end, uint batch, uint column)
         if (level.span == 1)
             sum += WIDE(load_update)(batch, load_u32(params.positions, node), column);
         else
-            sum += PASTE(PASTE(WIDE(load), _), DTYPE)(params.sums, sum_index(level, node, batch, column));
+            sum += load_sum(params.sums, sum_index(level, node, batch, column));
     }
     return sum;
 }

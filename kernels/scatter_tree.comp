@@ -17,5 +17,5 @@ void main()
         return;
 
     Value sum = add_nodes(below, node * FAN_IN, (node + 1) * FAN_IN, batch, column);
-    PASTE(PASTE(WIDE(store), _), DTYPE)(params.sums, sum_index(level, node, batch, column), sum);
+    store_sum(params.sums, sum_index(level, node, batch, column), sum);
 }

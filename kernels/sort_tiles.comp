@@ -51,8 +51,9 @@ void merge_halves(uint block_bits)
     barrier();
 
     uint kept_bits = min(block_bits, params.run_bits);
+    uint pairs = (blocks << kept_bits) / 2;
     for (uint distance = 1u << half_bits >> 1; distance > 0; distance /= 2) {
-        for (uint pair = gl_LocalInvocationIndex; pair < blocks << kept_bits >> 1; pair += THREADS) {
+        for (uint pair = gl_LocalInvocationIndex; pair < pairs; pair += THREADS) {
             uint kept = 2 * pair - (pair & (distance - 1));
             uint i = (kept >> kept_bits << block_bits) + low_bits(kept, kept_bits);
             order(i, i + distance);

@@ -96,16 +96,19 @@ def test_no_index_fits_an_empty_axis(client):
 
 
 def test_jobs_that_read_a_failed_gather_never_start(client):
-    client.put("z", np.float32([9]))
-    with SlowJob(client) as slow:
-        first = client.submit({"op": "gather", "x": [1, 2, 3], "index": [0, 3], "out": "y"})
-        second = client.submit({"op": "map", "expr": "y + 1", "out": "z"})
-        slow.cancel()
+    def submit(index):
+        take = {"op": "gather", "x": [1, 2, 3], "index": [index, 0], "out": "y"}
+        return client.submit(take), client.submit({"op": "map", "expr": "y + 1", "out": "z"})
+
+    # With its kernel built, nothing but the gather holds the second job back.
+    assert client.wait(submit(2)[1])["state"] == "done"
+    with SlowJob(client):
+        first, second = submit(3)
     assert client.wait(first)["error"]["code"] == "index_out_of_range"
     error = client.wait(second)["error"]
     assert error["code"] == "dependency_failed"
     assert first in error["detail"]
-    assert client.get("z").tolist() == [9]
+    assert client.get("z").tolist() == [4, 2]
     client.refused({"op": "map", "expr": "y"}, "buffer_invalid", first)
 
 

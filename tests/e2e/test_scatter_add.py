@@ -67,14 +67,20 @@ def test_small_f64_updates_are_not_lost(client):
     check(client, np.ones(2), [1] * 40, np.full(40, 2.0**-50))
 
 
-def test_a_million_updates_to_one_element_are_accurate_and_repeatable(client, rng):
+def test_a_million_updates_to_one_element_are_summed_accurately(client, rng):
     updates = rng.random(1_100_000, np.float32)
     client.put("updates", updates)
     client.zeros("index", [len(updates)], "i64")
     job = {"op": "scatter_add", "x": [0, 0], "index": "index", "updates": "updates"}
-    first, second = (client.run(job)["result"] for _ in range(2))
-    assert first.tobytes() == second.tobytes()
-    np.testing.assert_allclose(first, [updates.sum(dtype=np.float64), 0], rtol=1e-6)
+    exact = [updates.sum(dtype=np.float64), 0]
+    np.testing.assert_allclose(client.run(job)["result"], exact, rtol=1e-6)
+
+
+def test_every_run_gives_the_same_bits(client, rng):
+    x, updates = np.zeros((7, 3), np.float32), rng.standard_normal((20_000, 3), np.float32)
+    index = rng.integers(0, 7, len(updates))
+    runs = [client.compute("scatter_add", x=x, index=index, updates=updates) for _ in range(3)]
+    assert len({result.tobytes() for result in runs}) == 1
 
 
 def test_special_values_stay_in_their_own_rows(client):
@@ -96,6 +102,15 @@ def test_x_is_left_alone(client):
 def test_empty_shapes(client):
     check(client, np.zeros((0, 3), np.float32), [], np.float32(1))
     check(client, np.zeros((3, 0), np.float32), [1, 2], np.float32(1))
+
+
+def test_too_many_updates_to_sort_are_refused(client, device):
+    count = device["limits"]["max_buffer_bytes"]
+    ops = [
+        {"op": "fill", "shape": [count], "dtype": "u8", "out": "_i"},
+        {"op": "scatter_add", "x": [0, 0], "index": "_i", "updates": 1},
+    ]
+    client.refused({"ops": ops}, "out_of_memory")
 
 
 @pytest.mark.parametrize("bad", [3, -4, 2**32])

@@ -77,6 +77,16 @@ def test_empty_shapes(client):
     check(client, np.zeros((5, 0), np.float32), [0])
 
 
+def test_a_new_shape_or_k_compiles_nothing(client):
+    def kernels_after(shape, *ks):
+        for largest, k in enumerate(ks):
+            check(client, np.zeros(shape, np.float32), [k], bool(largest))
+        cache = client.stats()["cache"]
+        return cache["misses"] + cache["disk_hits"]
+
+    assert kernels_after((2, 1500), 3, 99) == kernels_after((7, 4001), 4001, 50)
+
+
 def test_work_before_and_after_is_folded_in(client, rng):
     x = rng.integers(-99, 99, (40, 6)).astype(np.float32)
     client.put("x", x)
