@@ -95,7 +95,10 @@ static enum status start(struct daemon *daemon, struct error *err)
         .device = settings->device,
         .state_dir = settings->state_dir,
         .memory_limit = settings->memory_limit,
-        .max_queue = settings->max_queue,
+        .limits = {.queue = settings->max_queue,
+                   .queue_bytes = settings->max_queue_bytes,
+                   .result_seconds = settings->result_seconds,
+                   .result_bytes = settings->max_result_bytes},
         .skip_self_test = settings->skip_self_test,
         .guard_memory = settings->guard_memory,
     };
@@ -128,8 +131,7 @@ static enum status serve(struct daemon *daemon, struct error *err)
     TRY(start(daemon, err));
     announce(daemon);
     while (!daemon->stopping)
-        if (event_base_loop(loop_events(daemon->loop), EVLOOP_ONCE) < 0)
-            return error_set(err, STATUS_INTERNAL, "the event loop failed");
+        loop_turn(daemon->loop);
     return STATUS_OK;
 }
 

@@ -1,14 +1,15 @@
 add_library(
   gpuserve_api STATIC
   # What every route stands on
-  call.c json_body.c negotiate.c query.c reply.c router.c target.c writer.c
+  call.c duration.c json_body.c negotiate.c query.c reply.c router.c target.c writer.c
   # Buffers
   buffer_get.c buffer_put.c buffers.c decode_json.c decode_npy.c decode_raw.c sink.c sniff.c
   source.c
   # CSV and safetensors
   csv_stream.c decode_csv.c model_head.c model_put.c
   # Jobs
-  bench_print.c bench_read.c field.c job_print.c job_read.c jobs.c op_read.c plan_print.c
+  bench_print.c bench_read.c events.c field.c job_post.c job_print.c job_read.c job_reply.c jobs.c
+  op_read.c plan_print.c
   # The daemon itself
   device.c health.c)
-target_link_libraries(gpuserve_api PUBLIC gpuserve_bench gpuserve_engine)
+target_link_libraries(gpuserve_api PUBLIC gpuserve_bench gpuserve_engine PRIVATE PkgConfig::xxhash)

@@ -15,6 +15,7 @@ struct api {
     struct engine *engine;
     const struct settings *settings;
     uint64_t open_calls;
+    uint64_t held_bytes; /* Of bodies that have yet to be parsed. */
 };
 
 #define LENGTH_UNKNOWN UINT64_MAX
@@ -62,8 +63,11 @@ size_t call_write(struct call *call, const void *bytes, size_t size);
 /* After the last byte of the body. NULL if the call must wait; else valid until call_close. */
 const struct reply *call_reply(struct call *call);
 
-/* The next bytes of a streamed reply, at least one. STATUS_PENDING if the call must wait. After any
- * other failure, cut the reply short. */
+/* Ends a long poll early: the next call_reply says how things stand. */
+void call_hurry(struct call *call);
+
+/* The next bytes of a streamed reply: none only at the end of one whose length is LENGTH_UNKNOWN.
+ * STATUS_PENDING if the call must wait. After any other failure, cut the reply short. */
 MUST_USE enum status call_read(struct call *call, void *bytes, size_t capacity, size_t *filled);
 
 /* At any time. Accepts NULL. */

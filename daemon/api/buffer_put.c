@@ -41,6 +41,7 @@ struct put {
 static enum status choose(struct put *put, const struct decoder *decoder, struct error *err)
 {
     put->decoder = decoder;
+    call_discharge(put->sink.call); /* The decoder gets what was held, and charges what it keeps. */
     if (decoder->state_size)
         put->decoder_state = arena_alloc(&put->sink.call->arena, 1, decoder->state_size);
     return decoder->check ? decoder->check(&put->sink, err) : STATUS_OK;
@@ -52,6 +53,7 @@ static enum status read_options(struct sink *sink, const struct target *target, 
     TRY(query_dtype(target, &sink->asked.type.dtype, err));
     TRY(query_shape(target, &sink->asked.type.shape, err));
     TRY(query_order(target, &sink->asked.column_major, err));
+    TRY(query_ttl(target, &sink->ttl_ns, err));
     return query_flag(target, "zeros", &sink->asked.zeros, err);
 }
 
@@ -201,6 +203,7 @@ static enum status write_put(struct call *call, const void *bytes, size_t size, 
 {
     struct put *put = call->state;
     if (!put->decoder) {
+        TRY(call_charge(call, size, err));
         text_append_bytes(&put->held, bytes, size);
         return guess_format(put, false, err);
     }
@@ -218,7 +221,8 @@ static enum status answer_put(struct call *call, struct error *err)
     TRY(put->decoder->finish(put->decoder_state, &put->sink, err));
     TRY(sink_finish(&put->sink, err));
 
-    bool replaced = upload_publish(put->sink.upload);
+    bool replaced = false;
+    TRY(upload_commit(put->sink.upload, &replaced, err));
     struct text *out = &call->reply.body;
     write_object(out, NULL);
     buffers_write_fields(out, &(struct buffer_info){call->subject, put->sink.stored, BUFFER_READY});

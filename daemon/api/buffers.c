@@ -6,8 +6,6 @@
 #include "api/writer.h"
 #include "proto/name.h"
 
-enum { PAGE_DEFAULT = 1000, PAGE_MAX = 10000 };
-
 enum status buffers_check_name(struct call *call, struct error *err)
 {
     return name_check("buffer", call->subject, err);
@@ -45,8 +43,8 @@ const struct handler get_buffer_info_handler = {.open = buffers_check_name, .ans
 
 static enum status answer_list(struct call *call, struct error *err)
 {
-    uint64_t limit = PAGE_DEFAULT;
-    TRY(query_count(&call->target, "limit", PAGE_MAX, &limit, err));
+    uint64_t limit = 0;
+    TRY(query_page_size(&call->target, &limit, err));
     const char *after = query_text(&call->target, "after");
 
     /* One more than a page tells whether there is another. */

@@ -3,12 +3,12 @@
 #include "api/call.h"
 
 #include <assert.h>
-#include <event2/event.h>
 #include <stdlib.h>
 
 #include "api/reply.h"
 #include "api/router.h"
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "proto/name.h"
 
 static void on_wake(struct waiter *waiter)
@@ -33,6 +33,7 @@ static void close_handler(struct call *call)
     if (call->handler && call->handler->close)
         call->handler->close(call);
     call->handler = NULL;
+    call_discharge(call);
 }
 
 /* False if the call must wait. */
@@ -129,7 +130,7 @@ const struct reply *call_reply(struct call *call)
 enum status call_read(struct call *call, void *bytes, size_t capacity, size_t *filled)
 {
     enum status status = call->handler->read(call, bytes, capacity, filled, &call->error);
-    assert(status != STATUS_OK || *filled > 0);
+    assert(status != STATUS_OK || *filled > 0 || call->reply.stream_length == LENGTH_UNKNOWN);
     if (status != STATUS_OK && status != STATUS_PENDING)
         log_write(LOG_WARNING, "cut a reply short: %s", call->error.detail);
     return status;
@@ -138,8 +139,7 @@ enum status call_read(struct call *call, void *bytes, size_t capacity, size_t *f
 static void call_free(struct call *call)
 {
     close_handler(call);
-    if (call->timer)
-        event_free(call->timer);
+    timer_free(&call->timer);
     text_free(&call->reply.body);
     arena_free(&call->arena);
     call->api->open_calls--;
@@ -194,25 +194,45 @@ enum status call_work(struct call *call, call_work_fn *work, void *context, bool
     return STATUS_PENDING;
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *context)
+void call_hurry(struct call *call)
 {
-    (void)fd, (void)what;
-    struct call *call = context;
     call->timed_out = true;
+}
+
+static void on_timer(struct timer *timer)
+{
+    struct call *call = CONTAINER_OF(timer, struct call, timer);
+    call_hurry(call);
     on_wake(&call->waiter);
 }
 
-enum status call_sleep(struct call *call, double seconds, struct error *err)
+enum status call_sleep(struct call *call, double seconds)
 {
     if (seconds <= 0 || call->timed_out)
         return STATUS_OK;
-    if (call->timer)
-        return STATUS_PENDING;
-
-    time_t whole = (time_t)seconds;
-    struct timeval delay = {.tv_sec = whole, .tv_usec = (long)((seconds - (double)whole) * 1e6)};
-    call->timer = evtimer_new(loop_events(engine_loop(call->engine)), on_timer, call);
-    if (!call->timer || evtimer_add(call->timer, &delay) != 0)
-        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for a timer");
+    if (!call->timer.fire) {
+        timer_init(&call->timer, engine_loop(call->engine), on_timer);
+        timer_set(&call->timer, seconds_to_ns(seconds));
+    }
     return STATUS_PENDING;
+}
+
+enum status call_charge(struct call *call, uint64_t bytes, struct error *err)
+{
+    /* A body that is alone may always come, so that the other limits decide its fate. */
+    uint64_t held = call->api->held_bytes;
+    if (held > call->held_bytes && held + bytes > call->settings->max_held_bytes)
+        return error_set(err, STATUS_QUEUE_FULL,
+                         "other requests hold %s, and the limit is %s; try "
+                         "again shortly, or raise --max-held-bytes",
+                         size_text(held).chars, size_text(call->settings->max_held_bytes).chars);
+    call->held_bytes += bytes;
+    call->api->held_bytes += bytes;
+    return STATUS_OK;
+}
+
+void call_discharge(struct call *call)
+{
+    call->api->held_bytes -= call->held_bytes;
+    call->held_bytes = 0;
 }

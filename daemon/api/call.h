@@ -3,6 +3,7 @@
 
 #include "api/api.h"
 #include "api/target.h"
+#include "base/timer.h"
 #include "base/waiter.h"
 
 /* Steps run on the loop thread. One that returns STATUS_PENDING is repeated once the call's waiter
@@ -57,8 +58,9 @@ struct call {
         bool running;
         enum status status;
     } work;
-    struct event *timer;
+    struct timer timer;
     bool timed_out;
+    uint64_t held_bytes;
 };
 
 /* A request header's value, or NULL. */
@@ -71,4 +73,9 @@ MUST_USE enum status call_work(struct call *call, call_work_fn *work, void *cont
                                struct error *err);
 
 /* STATUS_PENDING until `seconds` have passed since it was first called, when the call is woken. */
-MUST_USE enum status call_sleep(struct call *call, double seconds, struct error *err);
+MUST_USE enum status call_sleep(struct call *call, double seconds);
+
+/* Counts bytes that the call keeps in memory against the limit for all calls, until it
+ * is discharged or closed. Fails with STATUS_QUEUE_FULL. */
+MUST_USE enum status call_charge(struct call *call, uint64_t bytes, struct error *err);
+void call_discharge(struct call *call);

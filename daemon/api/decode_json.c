@@ -23,7 +23,7 @@ static enum status write_json(void *state, struct sink *sink, const char *bytes,
 {
     struct json_state *json = state;
     *taken = size;
-    return json_body_append(&json->body, sink->call->settings, bytes, size, err);
+    return json_body_append(&json->body, sink->call, bytes, size, err);
 }
 
 /* Bare values are held exactly until here, so they are rounded only once. */

@@ -34,10 +34,15 @@ static void write_limits(struct text *out, const struct call *call)
     write_count(out, "max_buffer_bytes", engine_caps(call->engine)->max_buffer_bytes);
     write_count(out, "memory_limit", engine_stats(call->engine).memory.limit_bytes);
     write_count(out, "max_queue", settings->max_queue);
+    write_count(out, "max_queue_bytes", settings->max_queue_bytes);
+    write_count(out, "max_batch", settings->max_batch);
+    write_count(out, "result_seconds", settings->result_seconds);
+    write_count(out, "max_result_bytes", settings->max_result_bytes);
     write_count(out, "max_ops", settings->max_ops);
     write_count(out, "max_json_bytes", settings->max_json_bytes);
     write_count(out, "max_json_values", settings->max_json_values);
     write_count(out, "max_json_depth", settings->max_json_depth);
+    write_count(out, "max_held_bytes", settings->max_held_bytes);
     write_count(out, "max_reply_elements", settings->max_reply_elements);
     write_count(out, "max_connections", settings->max_connections);
     write_count(out, "idle_timeout", settings->idle_timeout);

@@ -35,6 +35,7 @@ static enum status answer_stats(struct call *call, struct error *err)
     write_count(out, "cancelled", stats.jobs.cancelled);
     write_count(out, "queued", stats.jobs.queued);
     write_count(out, "running", stats.jobs.running);
+    write_count(out, "host_bytes", stats.jobs.host_bytes);
     write_object_end(out);
 
     write_object(out, "memory");

@@ -3,10 +3,9 @@
 
 #include "api/bench.h"
 #include "api/writer.h"
-#include "base/clock.h"
 #include "proto/tensor_json.h"
 
-static const char *const state_names[] = {
+const char *const job_state_names[JOB_STATE_COUNT] = {
     [JOB_QUEUED] = "queued", [JOB_RUNNING] = "running",     [JOB_DONE] = "done",
     [JOB_FAILED] = "failed", [JOB_CANCELLED] = "cancelled",
 };
@@ -16,23 +15,31 @@ static enum tensor_encoding encoding(const struct job_status *status)
     return status->base64 ? TENSOR_ENCODING_BASE64 : TENSOR_ENCODING_JSON;
 }
 
-static size_t output_count(const struct job_status *status)
+struct job_view job_view_of(const struct job *job, const struct caps *caps, bool brief)
 {
-    return status->state == JOB_DONE ? status->output_count : 0;
+    const struct job_status *status = job_status(job);
+    return (struct job_view){status, status->state, job_progress(job), status->tally, caps, brief};
 }
 
-uint64_t job_print_elements(const struct job_status *status)
+static bool shows_results(const struct job_view *view)
 {
+    return view->state == JOB_DONE && !view->brief;
+}
+
+uint64_t job_print_elements(const struct job_view *view)
+{
+    const struct job_status *status = view->status;
     uint64_t count = 0;
-    for (size_t i = 0; i < output_count(status); i++)
-        count += tensor_json_count(&status->outputs[i].tensor.type.shape, encoding(status));
+    for (size_t i = 0; shows_results(view) && i < status->output_count; i++)
+        count += tensor_json_count(&status->outputs[i].tensor.type.shape, TENSOR_ENCODING_JSON);
     return count;
 }
 
-static void write_outputs(struct text *out, const struct job_status *status)
+static void write_outputs(struct text *out, const struct job_view *view)
 {
+    const struct job_status *status = view->status;
     write_object(out, "outputs");
-    for (size_t i = 0; i < output_count(status); i++) {
+    for (size_t i = 0; shows_results(view) && i < status->output_count; i++) {
         write_key(out, status->outputs[i].name);
         tensor_json_write(out, &status->outputs[i].tensor, encoding(status));
     }
@@ -49,13 +56,13 @@ static void write_error(struct text *out, const struct error *error)
     write_object_end(out);
 }
 
-static void write_timing(struct text *out, const struct job_status *status)
+static void write_timing(struct text *out, const struct job_tally *tally)
 {
     write_object(out, "timing");
-    write_real(out, "queue_ms", ns_to_ms(status->queue_ns));
-    write_real(out, "compile_ms", ns_to_ms(status->compile_ns));
-    write_real(out, "gpu_ms", ns_to_ms(status->gpu_ns));
-    write_real(out, "total_ms", ns_to_ms(status->total_ns));
+    write_millionths(out, "queue_ms", tally->queue_ns);
+    write_millionths(out, "compile_ms", tally->compile_ns);
+    write_millionths(out, "gpu_ms", tally->gpu_ns);
+    write_millionths(out, "total_ms", tally->total_ns);
     write_object_end(out);
 }
 
@@ -64,19 +71,22 @@ void job_print(struct text *out, const struct job_view *view)
     const struct job_status *status = view->status;
     write_object(out, NULL);
     write_string(out, "id", status->id);
-    write_string(out, "state", state_names[status->state]);
+    write_string(out, "state", job_state_names[view->state]);
     if (status->label)
         write_string(out, "label", status->label);
-    write_outputs(out, status);
-    if (status->state == JOB_FAILED || status->state == JOB_CANCELLED)
+    if (status->priority)
+        write_integer(out, "priority", status->priority);
+    if (!view->brief)
+        write_outputs(out, view);
+    if (view->state == JOB_FAILED || view->state == JOB_CANCELLED)
         write_error(out, &status->error);
-    write_real(out, "progress", view->progress);
-    write_count(out, "dispatches", status->dispatches);
-    if (status->repeats)
+    write_millionths(out, "progress", (uint64_t)(view->progress * 1e6));
+    write_count(out, "dispatches", view->tally.dispatches);
+    if (view->state == JOB_DONE && status->repeats)
         write_count(out, "iterations", status->iterations);
     write_strings(out, "kernels", status->kernels, status->kernel_count);
-    write_timing(out, status);
-    if (status->state == JOB_DONE && status->routine)
+    write_timing(out, &view->tally);
+    if (shows_results(view) && status->routine)
         bench_print_report(out, bench_report(status->routine), view->caps);
     write_object_end(out);
 }

@@ -1,10 +1,13 @@
 /* A job, from the JSON that its author wrote. */
 #include "api/job_read.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "api/bench.h"
+#include "api/duration.h"
 #include "api/op_read.h"
+#include "base/clock.h"
 
 /* Ended jobs keep their labels, so a label must not be able to fill memory. */
 enum { LABEL_MAX_BYTES = 4096 };
@@ -34,7 +37,7 @@ static enum status read_label(const struct reader *reader, const json_t *value,
     if (json_string_length(value) > LABEL_MAX_BYTES)
         return error_set(err, STATUS_TOO_LARGE, "%zu bytes is over the limit of %d; shorten it",
                          json_string_length(value), LABEL_MAX_BYTES);
-    return field_read_word(reader, value, &out->label, err);
+    return field_read_word(reader, value, &out->params.label, err);
 }
 
 static enum status read_encoding(const struct reader *reader, const json_t *value,
@@ -42,8 +45,8 @@ static enum status read_encoding(const struct reader *reader, const json_t *valu
 {
     const char *word;
     TRY(field_read_word(reader, value, &word, err));
-    out->base64 = !strcmp(word, "base64");
-    if (!out->base64 && strcmp(word, "json") != 0)
+    out->params.base64 = !strcmp(word, "base64");
+    if (!out->params.base64 && strcmp(word, "json") != 0)
         return error_set(err, STATUS_BAD_REQUEST, "\"%.100s\" is neither \"json\" nor \"base64\"",
                          word);
     return STATUS_OK;
@@ -58,15 +61,51 @@ static enum status read_fuse(const struct reader *reader, const json_t *value,
     return STATUS_OK;
 }
 
+static enum status read_priority(const struct reader *reader, const json_t *value,
+                                 struct job_request *out, struct error *err)
+{
+    const int64_t *priority = NULL;
+    TRY(field_read_integer(reader, value, &priority, err));
+    if (*priority < INT32_MIN || *priority > INT32_MAX)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "%" PRId64 " is not from %" PRId32 " to %" PRId32, *priority, INT32_MIN,
+                         INT32_MAX);
+    out->params.priority = (int32_t)*priority;
+    return STATUS_OK;
+}
+
+static enum status read_duration(const json_t *value, uint64_t unit_ns, uint64_t *out,
+                                 struct error *err)
+{
+    if (!json_is_number(value))
+        return field_refuse(value, "a number", err);
+    return duration_check(json_number_value(value), unit_ns, out, err);
+}
+
+static enum status read_timeout(const struct reader *reader, const json_t *value,
+                                struct job_request *out, struct error *err)
+{
+    (void)reader;
+    return read_duration(value, NS_PER_MS, &out->params.timeout_ns, err);
+}
+
+static enum status read_ttl(const struct reader *reader, const json_t *value,
+                            struct job_request *out, struct error *err)
+{
+    (void)reader;
+    return read_duration(value, NS_PER_SECOND, &out->params.ttl_ns, err);
+}
+
 /* The job's own fields, besides its ops. */
 static const struct option {
     const char *key;
     enum status (*read)(const struct reader *reader, const json_t *value, struct job_request *out,
                         struct error *err);
-} options[] = {{"return", read_return},
-               {"label", read_label},
-               {"encoding", read_encoding},
-               {"fuse", read_fuse}};
+} options[] = {
+    {"return", read_return}, {"label", read_label},       {"encoding", read_encoding},
+    {"fuse", read_fuse},     {"priority", read_priority}, {"timeout_ms", read_timeout},
+    {"ttl", read_ttl},
+};
 
 static bool is_bench(const json_t *op)
 {
@@ -125,7 +164,7 @@ enum status job_read(const struct reader *reader, const json_t *value, uint64_t 
 {
     *out = (struct job_request){0};
     if (!json_is_object(value))
-        return field_refuse(value, "one job, which is an object", err);
+        return field_refuse(value, "a job, which is an object", err);
     struct reader counting = *reader;
     counting.ops = &(struct op_budget){.limit = max_ops};
     TRY(read_ops(&counting, value, out, err));
@@ -137,11 +176,33 @@ enum status job_read(const struct reader *reader, const json_t *value, uint64_t 
     return STATUS_OK;
 }
 
-enum status job_request_locate(const struct job_request *request, struct error *err)
+enum status job_read_all(const struct reader *reader, const json_t *value,
+                         const struct settings *settings, struct job_requests *out,
+                         struct error *err)
+{
+    out->is_batch = json_is_array(value);
+    out->count = out->is_batch ? json_array_size(value) : 1;
+    if (out->count > settings->max_batch)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "the batch has %zu jobs, and the limit is %" PRIu64 "; split it, or raise "
+                         "--max-batch",
+                         out->count, settings->max_batch);
+    out->items = ARENA_NEW(reader->arena, struct job_request, out->count);
+    if (!out->is_batch)
+        return job_read(reader, value, settings->max_ops, out->items, err);
+    for (size_t i = 0; i < out->count; i++)
+        if (job_read(reader, json_array_get(value, i), settings->max_ops, &out->items[i], err) !=
+            STATUS_OK)
+            return error_within(err, "/%zu", i);
+    return STATUS_OK;
+}
+
+enum status job_requests_locate(const struct job_requests *requests, size_t index,
+                                struct error *err)
 {
     static const char first_op[] = "/ops/0";
     const char *rest = err->pointer + strlen(first_op);
-    if (request->single_op && !strncmp(err->pointer, first_op, strlen(first_op)))
+    if (requests->items[index].single_op && !strncmp(err->pointer, first_op, strlen(first_op)))
         memmove(err->pointer, rest, strlen(rest) + 1);
-    return err->status;
+    return requests->is_batch ? error_within(err, "/%zu", index) : err->status;
 }

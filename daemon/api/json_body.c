@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-#include "api/api.h"
-
 /* A body of this many bytes parses in a fraction of a millisecond. */
 enum { INLINE_BYTES = 8 * 1024 };
 
@@ -20,10 +18,11 @@ enum status json_body_check_length(const struct settings *settings, uint64_t len
                      settings->max_json_bytes, size_text(settings->max_json_bytes).chars, length);
 }
 
-enum status json_body_append(struct text *body, const struct settings *settings, const void *bytes,
-                             size_t size, struct error *err)
+enum status json_body_append(struct text *body, struct call *call, const void *bytes, size_t size,
+                             struct error *err)
 {
-    TRY(json_body_check_length(settings, body->length + size, err));
+    TRY(json_body_check_length(call->settings, body->length + size, err));
+    TRY(call_charge(call, size, err));
     text_append_bytes(body, bytes, size);
     if (body->failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");

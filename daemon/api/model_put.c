@@ -32,12 +32,14 @@ struct model {
     uint64_t received; /* Bytes after the head. */
     size_t finished;   /* Parts. The sink is for the next one. */
     struct sink sink;
+    uint64_t ttl_ns;
 };
 
 static enum status read_options(struct model *model, const struct target *target, struct error *err)
 {
     static const char *const formats[] = {"safetensors"};
     TRY(query_choice(target, "format", formats, COUNT_OF(formats), &(size_t){0}, err));
+    TRY(query_ttl(target, &model->ttl_ns, err));
     TRY(query_dtype(target, &model->float_dtype, err));
     if (model->float_dtype != DTYPE_NONE && dtype_kind(model->float_dtype) != DTYPE_KIND_FLOAT)
         return error_set(err, STATUS_INVALID_ARGUMENT,
@@ -157,12 +159,14 @@ static enum status advance(struct call *call, struct error *err)
         const struct safetensors_tensor *tensor = &model->header.tensors[model->finished];
         struct part *part = &model->parts[model->finished];
         model->sink.call = call;
+        model->sink.ttl_ns = model->ttl_ns;
         model->sink.name = part->info.name;
         model->sink.asked.type.dtype = part->info.type.dtype;
         TRY(sink_open(&model->sink, &(struct layout){.type = tensor->type}, err));
         if (model->received < tensor->end)
             break;
         TRY(sink_finish(&model->sink, err));
+        TRY(upload_finish(model->sink.upload, err));
         part->upload = sink_release(&model->sink);
     }
     return STATUS_OK;

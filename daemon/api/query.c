@@ -5,10 +5,12 @@
 #include <string.h>
 #include <strings.h>
 
+#include "api/duration.h"
+#include "base/clock.h"
 #include "base/config_value.h"
 #include "proto/text.h"
 
-enum { MAX_SECONDS = 24 * 60 * 60 };
+enum { MAX_SECONDS = 24 * 60 * 60, PAGE_DEFAULT = 1000, PAGE_MAX = 10000 };
 
 const char *query_text(const struct target *target, const char *name)
 {
@@ -25,12 +27,9 @@ static enum status blame(const char *name, enum status status, struct error *err
     return error_set(err, status, "query parameter \"%s\": %s", name, cause.detail);
 }
 
-enum status query_choice(const struct target *target, const char *name, const char *const *words,
-                         size_t count, size_t *out, struct error *err)
+static enum status choose(const char *name, const char *text, const char *const *words,
+                          size_t count, size_t *out, struct error *err)
 {
-    const char *text = query_text(target, name);
-    if (!text)
-        return STATUS_OK;
     for (size_t i = 0; i < count; i++) {
         if (!strcasecmp(text, words[i])) {
             *out = i;
@@ -44,6 +43,34 @@ enum status query_choice(const struct target *target, const char *name, const ch
                                    list.failed ? "its choices" : list.chars);
     text_free(&list);
     return blame(name, status, err);
+}
+
+enum status query_choice(const struct target *target, const char *name, const char *const *words,
+                         size_t count, size_t *out, struct error *err)
+{
+    const char *text = query_text(target, name);
+    return text ? choose(name, text, words, count, out, err) : STATUS_OK;
+}
+
+struct strings query_list(const struct target *target, const char *name, struct arena *arena)
+{
+    struct strings list = {0};
+    const char *text = query_text(target, name);
+    for (char *rest = text ? arena_string(arena, text) : NULL; rest;)
+        *ARRAY_PUSH(arena, &list) = strsep(&rest, ",");
+    return list;
+}
+
+enum status query_choices(const struct target *target, const char *name, const char *const *words,
+                          size_t count, struct arena *arena, unsigned *out, struct error *err)
+{
+    struct strings list = query_list(target, name, arena);
+    for (size_t i = 0; i < list.count; i++) {
+        size_t index = 0;
+        TRY(choose(name, list.items[i], words, count, &index, err));
+        *out = (i > 0 ? *out : 0) | 1U << index;
+    }
+    return STATUS_OK;
 }
 
 enum status query_flag(const struct target *target, const char *name, bool *out, struct error *err)
@@ -63,16 +90,40 @@ enum status query_count(const struct target *target, const char *name, uint64_t 
     return STATUS_OK;
 }
 
+enum status query_page_size(const struct target *target, uint64_t *out, struct error *err)
+{
+    *out = PAGE_DEFAULT;
+    return query_count(target, "limit", PAGE_MAX, out, err);
+}
+
+static bool parse_decimal(const char *text, double *out)
+{
+    char *end = NULL;
+    *out = strtod(text, &end);
+    return end != text && !*end && !text[strspn(text, "0123456789.eE+-")];
+}
+
+enum status query_ttl(const struct target *target, uint64_t *out_ns, struct error *err)
+{
+    const char *text = query_text(target, "ttl");
+    if (!text)
+        return STATUS_OK;
+    double seconds = 0;
+    enum status status =
+        parse_decimal(text, &seconds)
+            ? duration_check(seconds, NS_PER_SECOND, out_ns, err)
+            : error_set(err, STATUS_BAD_REQUEST, "\"%.100s\" is not a number of seconds", text);
+    return status == STATUS_OK ? status : blame("ttl", status, err);
+}
+
 enum status query_seconds(const struct target *target, const char *name, double *out,
                           struct error *err)
 {
     const char *text = query_text(target, name);
     if (!text)
         return STATUS_OK;
-    char *end;
-    double seconds = strtod(text, &end);
-    bool decimal = end != text && !*end && !text[strspn(text, "0123456789.eE+-")];
-    if (!decimal || seconds < 0 || seconds > MAX_SECONDS)
+    double seconds = 0;
+    if (!parse_decimal(text, &seconds) || seconds < 0 || seconds > MAX_SECONDS)
         return blame(name,
                      error_set(err, STATUS_BAD_REQUEST,
                                "\"%.100s\" is not a number of seconds from 0 to %d", text,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/target.h"
+#include "base/config.h"
 #include "proto/shape.h"
 
 /* NULL if it is absent. */
@@ -12,6 +13,14 @@ const char *query_text(const struct target *target, const char *name);
 MUST_USE enum status query_choice(const struct target *target, const char *name,
                                   const char *const *words, size_t count, size_t *out,
                                   struct error *err);
+
+/* Items between commas. None if it is absent. */
+struct strings query_list(const struct target *target, const char *name, struct arena *arena);
+
+/* A list of the words: gives a bit for each, by its index. */
+MUST_USE enum status query_choices(const struct target *target, const char *name,
+                                   const char *const *words, size_t count, struct arena *arena,
+                                   unsigned *out, struct error *err);
 
 /* "true" or "false". */
 MUST_USE enum status query_flag(const struct target *target, const char *name, bool *out,
@@ -24,6 +33,12 @@ MUST_USE enum status query_count(const struct target *target, const char *name, 
 /* A decimal number from 0 to a day. */
 MUST_USE enum status query_seconds(const struct target *target, const char *name, double *out,
                                    struct error *err);
+
+/* Reads ?ttl=, in seconds. */
+MUST_USE enum status query_ttl(const struct target *target, uint64_t *out_ns, struct error *err);
+
+/* Reads ?limit=, or gives its default. */
+MUST_USE enum status query_page_size(const struct target *target, uint64_t *out, struct error *err);
 
 /* These read ?dtype=, ?shape= and ?order=C or F. */
 MUST_USE enum status query_dtype(const struct target *target, enum dtype *out, struct error *err);

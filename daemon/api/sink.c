@@ -59,6 +59,7 @@ enum status sink_open(struct sink *sink, const struct layout *layout, struct err
         .type = sink->stored,
         .column_major = sink->layout.column_major && !layout->zeros,
         .zeros = layout->zeros,
+        .ttl_ns = sink->ttl_ns,
         .waiter = &call->waiter,
     };
     TRY(upload_open(call->engine, &params, &sink->upload, err));
@@ -152,7 +153,7 @@ enum status sink_finish(struct sink *sink, struct error *err)
         convert_block(sink);
         TRY(send_block(sink, err));
     }
-    return upload_finish(sink->upload, err);
+    return STATUS_OK;
 }
 
 struct upload *sink_release(struct sink *sink)

@@ -13,12 +13,13 @@ struct layout {
     bool zeros; /* They are all zero, and not sent. */
 };
 
-/* Zero it, then fill in the first four members. */
+/* Zero it, then fill in the members before the gap. */
 struct sink {
     struct call *call;
     const char *name;
     struct layout asked; /* What the query says; the dtype may be DTYPE_NONE. */
     bool shape_asked;
+    uint64_t ttl_ns;
 
     struct upload *upload; /* NULL until it is open. */
     struct layout layout;
@@ -39,7 +40,8 @@ MUST_USE enum status sink_check_length(const struct array_type *type, uint64_t l
 MUST_USE enum status sink_write(struct sink *sink, const void *bytes, size_t size, size_t *taken,
                                 struct error *err);
 
-/* Finishes the upload, for the caller to publish. Refuses fewer bytes than the array takes. */
+/* Writes what is left, for the caller to commit the upload. Refuses fewer bytes than the array
+ * takes. */
 MUST_USE enum status sink_finish(struct sink *sink, struct error *err);
 
 /* Gives the caller the finished upload to close, and zeroes the sink. */

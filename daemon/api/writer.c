@@ -51,10 +51,37 @@ void write_string(struct text *out, const char *key, const char *value)
         text_append(out, "null");
 }
 
+/* A batch's reply has tens of thousands of numbers, for which printf is too slow. */
+static void append_decimal(struct text *out, uint64_t value, unsigned places)
+{
+    for (; places > 0 && value % 10 == 0; places--)
+        value /= 10;
+    char digits[24];
+    char *first = digits + sizeof digits;
+    for (unsigned written = 0; value > 0 || written <= places; written++, value /= 10) {
+        if (places > 0 && written == places)
+            *--first = '.';
+        *--first = (char)('0' + value % 10);
+    }
+    text_append_bytes(out, first, (size_t)(digits + sizeof digits - first));
+}
+
 void write_count(struct text *out, const char *key, uint64_t value)
 {
     write_key(out, key);
-    text_printf(out, "%" PRIu64, value);
+    append_decimal(out, value, 0);
+}
+
+void write_integer(struct text *out, const char *key, int64_t value)
+{
+    write_key(out, key);
+    text_printf(out, "%" PRId64, value);
+}
+
+void write_millionths(struct text *out, const char *key, uint64_t millionths)
+{
+    write_key(out, key);
+    append_decimal(out, millionths, 6);
 }
 
 void write_real(struct text *out, const char *key, double value)

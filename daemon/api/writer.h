@@ -16,6 +16,9 @@ void write_key(struct text *out, const char *key);
 /* NULL gives null. */
 void write_string(struct text *out, const char *key, const char *value);
 void write_count(struct text *out, const char *key, uint64_t value);
+void write_integer(struct text *out, const char *key, int64_t value);
+/* Exactly: 1500 gives 0.0015. */
+void write_millionths(struct text *out, const char *key, uint64_t millionths);
 /* A finite measurement, to nine digits. */
 void write_real(struct text *out, const char *key, double value);
 void write_bool(struct text *out, const char *key, bool value);

@@ -15,6 +15,11 @@ static inline uint64_t clock_ns(void)
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+static inline uint64_t seconds_to_ns(double seconds)
+{
+    return (uint64_t)(seconds * (double)NS_PER_SECOND);
+}
+
 static inline double ns_to_ms(uint64_t ns)
 {
     return (double)ns / (double)NS_PER_MS;

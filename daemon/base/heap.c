@@ -54,6 +54,12 @@ void heap_remove(struct heap *heap, struct heap_node *node)
     node->position = 0;
 }
 
+void heap_update(struct heap *heap, struct heap_node *node)
+{
+    assert(heap_holds(node));
+    settle(heap, node->position, node);
+}
+
 void heap_free(struct heap *heap)
 {
     free((void *)heap->nodes);

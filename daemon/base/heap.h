@@ -16,9 +16,16 @@ struct heap {
     size_t capacity;
 };
 
+static inline bool heap_holds(const struct heap_node *node)
+{
+    return node->position != 0;
+}
+
 void heap_push(struct heap *heap, struct heap_node *node);
 /* NULL if the heap is empty. */
 struct heap_node *heap_first(const struct heap *heap);
 /* Does nothing for a node that is in no heap. */
 void heap_remove(struct heap *heap, struct heap_node *node);
+/* After a change to what orders a node that is in the heap. */
+void heap_update(struct heap *heap, struct heap_node *node);
 void heap_free(struct heap *heap);

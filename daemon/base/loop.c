@@ -9,10 +9,12 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
+#include "base/numeric.h"
 #include "base/thread.h"
 
-/* Enough that a few slow compiles do not hold up a parse, even on a machine with two cores. */
-enum { WORKER_COUNT = 8 };
+/* Long tasks, such as compiles, are kept off a few, so that they cannot hold up a parse. */
+enum { WORKER_COUNT = 12, WORKERS_KEPT_FREE = 4 };
 
 STAILQ_HEAD(task_queue, task);
 
@@ -23,6 +25,7 @@ struct loop {
     pthread_t workers[WORKER_COUNT];
     size_t worker_count;
     size_t offloaded; /* Tasks whose `done` has yet to run. */
+    uint64_t awake_until_ns;
 
     pthread_mutex_t mutex; /* Guards the rest. */
     pthread_cond_t work_arrived;
@@ -161,9 +164,21 @@ void loop_offload(struct loop *loop, struct task *task)
     pthread_cond_signal(&loop->work_arrived);
 }
 
+size_t loop_spare_workers(const struct loop *loop)
+{
+    return min_u64((uint64_t)sysconf(_SC_NPROCESSORS_ONLN) + 1,
+                   loop->worker_count - WORKERS_KEPT_FREE);
+}
+
+void loop_stay_awake(struct loop *loop, uint64_t duration_ns)
+{
+    loop->awake_until_ns = clock_ns() + duration_ns;
+}
+
 void loop_turn(struct loop *loop)
 {
-    event_base_loop(loop->events, EVLOOP_ONCE);
+    bool awake = clock_ns() < loop->awake_until_ns;
+    event_base_loop(loop->events, EVLOOP_ONCE | (awake ? EVLOOP_NONBLOCK : 0));
 }
 
 void loop_drain(struct loop *loop)

@@ -1,6 +1,8 @@
 /* The loop thread's event base, and the ways between it and other threads. */
 #pragma once
 
+#include <stddef.h>
+#include <stdint.h>
 #include <sys/queue.h>
 
 #include "proto/error.h"
@@ -26,6 +28,13 @@ struct event_base *loop_events(struct loop *loop);
 void loop_post(struct loop *loop, struct task *task);
 /* From the loop thread: runs task->work on a worker, then posts the task. */
 void loop_offload(struct loop *loop, struct task *task);
+/* How many long tasks to offload at once: enough to fill the cores, but leaving workers for short
+ * ones. */
+size_t loop_spare_workers(const struct loop *loop);
+
+/* From the loop thread: something is about to be posted, so poll for this long rather than sleep.
+ */
+void loop_stay_awake(struct loop *loop, uint64_t duration_ns);
 
 /* These two are for the loop thread, outside any callback. Waits for events, and runs them. */
 void loop_turn(struct loop *loop);

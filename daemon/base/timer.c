@@ -39,3 +39,8 @@ void timer_set(struct timer *timer, uint64_t delay_ns)
     else if (!evtimer_pending(timer->event, NULL))
         evtimer_add(timer->event, &delay);
 }
+
+void timer_clear(struct timer *timer)
+{
+    evtimer_del(timer->event);
+}

@@ -17,3 +17,4 @@ void timer_free(struct timer *timer);
 
 /* Does nothing if it is set already. With 0 it fires once the current callback has returned. */
 void timer_set(struct timer *timer, uint64_t delay_ns);
+void timer_clear(struct timer *timer);

@@ -16,7 +16,7 @@ struct bench_options {
 
 /* Checks the options against their suite, the device and the engine's memory limit. An error's
  * pointer names the option at fault, as in "/size". Nothing is borrowed past the call. The caller
- * passes *out to job_submit, or else to its own `destroy`. */
+ * passes *out to batch_plan, or else to its own `destroy`. */
 MUST_USE enum status bench_create(const struct bench_options *options, const struct caps *caps,
                                   uint64_t memory_limit, struct routine **out, struct error *err);
 

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "engine/batch.h"
+
 static struct job **slot(struct pipeline *pipeline, uint64_t index)
 {
     return &pipeline->jobs[index % PIPELINE_MAX_DEPTH];
@@ -36,8 +38,8 @@ static enum status collect_oldest(struct pipeline *pipeline, struct error *err)
     if (pipeline->ended == 0)
         name_kernels(pipeline, job);
     if (pipeline->gpu_ns)
-        pipeline->gpu_ns[pipeline->ended] = job->gpu_ns;
-    pipeline->compile_ns += job->compile_ns;
+        pipeline->gpu_ns[pipeline->ended] = job->tally.gpu_ns;
+    pipeline->compile_ns += job->tally.compile_ns;
     release_oldest(pipeline);
     return STATUS_OK;
 }
@@ -45,13 +47,13 @@ static enum status collect_oldest(struct pipeline *pipeline, struct error *err)
 static enum status top_up(struct pipeline *pipeline, struct engine *engine, struct error *err)
 {
     struct job_params params = {
-        .namespace = BENCH_NAMESPACE,
         .program = pipeline->program,
         .unlisted = true,
     };
     while (pipeline->submitted < pipeline->count &&
            pipeline->submitted - pipeline->ended < pipeline->depth) {
-        TRY(job_submit(engine, &params, slot(pipeline, pipeline->submitted), err));
+        TRY(batch_submit_one(engine, BENCH_NAMESPACE, &params, slot(pipeline, pipeline->submitted),
+                             err));
         pipeline->submitted++;
     }
     return STATUS_OK;

@@ -1,7 +1,13 @@
 add_library(
   gpuserve_engine STATIC
-  buffers.c download.c engine.c executor.c guard.c history.c job.c kernels.c pool.c probes.c
-  routines.c run.c run_commands.c scheduler.c self_test.c staging.c store.c transposition.c
-  upload.c version.c)
+  engine.c probes.c self_test.c
+  # Names and their contents
+  buffers.c pool.c store.c version.c
+  # Transfers
+  download.c staging.c transposition.c upload.c
+  # Accepting and keeping jobs
+  batch.c history.c job.c outlook.c receipts.c tenant.c
+  # Running them
+  executor.c guard.c kernels.c rationing.c routines.c run.c run_commands.c scheduler.c turns.c)
 target_link_libraries(gpuserve_engine PUBLIC gpuserve_base gpuserve_plan
                       PRIVATE gpuserve_gpu gpuserve_shader m)

@@ -15,12 +15,13 @@ struct download {
     struct stream stream;
     char *name;
     bool column_major;
+    struct array_type type;
 
     struct version *version;
-    struct transposition transposition;
-    uint64_t read;    /* Offsets in the buffer: of the reader's next byte, */
-    uint64_t fetched; /* of the first that no chunk has, */
-    uint64_t end;     /* and past the last that is wanted. */
+    struct job *transposition; /* Which writes `version`. */
+    uint64_t read;             /* Offsets in the buffer: of the reader's next byte, */
+    uint64_t fetched;          /* of the first that no chunk has, */
+    uint64_t end;              /* and past the last that is wanted. */
 };
 
 /* A version never changes, so what is dropped can simply be fetched again. */
@@ -49,11 +50,9 @@ enum status download_open(struct engine *engine, const struct download_params *p
     return STATUS_OK;
 }
 
-enum status download_prepare(struct download *download, struct array_type *out, struct error *err)
+static enum status await_contents(struct download *download, struct error *err)
 {
     struct waiter *waiter = download->stream.waiter;
-    TRY(engine_check_ready(download->engine, err));
-    waiter_leave(waiter);
     version_fall_back(&download->version);
     struct version *version = download->version;
     if (!version || (version->absent && version->state == VERSION_READY))
@@ -65,12 +64,39 @@ enum status download_prepare(struct download *download, struct array_type *out, 
         waiter_join(waiter, &version->waiters);
         return STATUS_PENDING;
     }
+    download->type = version->type;
+    download->end = array_bytes(&version->type);
+    return STATUS_OK;
+}
 
-    *out = version->type;
-    download->end = array_bytes(out);
-    if (download->column_major)
-        TRY(transposition_run(&download->transposition, download->engine, &download->version,
-                              waiter, err));
+/* The transpose has a name only for a moment, in a namespace that no client can choose. */
+static enum status start_transposition(struct download *download, struct error *err)
+{
+    static const char namespace[] = "(downloads)", name[] = "transpose";
+    struct store *store = &download->engine->store;
+    TRY(transposition_submit(download->engine, download->version, namespace, name,
+                             &download->transposition, err));
+    struct version *transpose = store_find(store, namespace, name);
+    if (transpose) { /* Else the job has failed already. */
+        version_release(download->version);
+        download->version = version_hold(transpose);
+        store_remove(store, namespace, name);
+    }
+    return STATUS_OK;
+}
+
+enum status download_prepare(struct download *download, struct array_type *out, struct error *err)
+{
+    TRY(engine_check_ready(download->engine, err));
+    waiter_leave(download->stream.waiter);
+    if (!download->transposition) {
+        TRY(await_contents(download, err));
+        if (download->column_major && download->type.shape.rank > 1)
+            TRY(start_transposition(download, err));
+    }
+    if (download->transposition)
+        TRY(transposition_await(download->transposition, download->stream.waiter, err));
+    *out = download->type;
     return STATUS_OK;
 }
 
@@ -104,7 +130,7 @@ enum status download_read(struct download *download, void *bytes, size_t capacit
     *filled = 0;
     if (download->read == download->end)
         return STATUS_OK;
-    TRY(engine_check_ready(download->engine, err));
+    TRY(engine_check_device(download->engine, err));
     fetch_ahead(download);
     struct chunk *chunk = TAILQ_FIRST(&download->stream.chunks);
     if (!chunk || chunk->in_flight)
@@ -126,7 +152,9 @@ void download_close(struct download *download)
     if (!download)
         return;
     stream_close(&download->stream);
-    transposition_free(&download->transposition);
+    if (download->transposition)
+        job_cancel(download->transposition);
+    job_release(download->transposition);
     version_release(download->version);
     free(download->name);
     free(download);

@@ -24,15 +24,18 @@ static enum status open_parts(struct engine *engine, const struct engine_params 
     TRY(gpu_open(params->device, &engine->gpu, err));
     struct gpu *gpu = engine->gpu;
     TRY(kernels_create(gpu, loop, params->state_dir, &engine->kernels, err));
-    TRY(executor_create(gpu, loop, &engine->executor, err));
-    TRY(staging_create(gpu, loop, engine->executor, &engine->staging, err));
+    TRY(executor_create(gpu, QUEUE_COMPUTE, loop, &engine->executor, err));
+    engine->mover = engine->executor;
+    if (caps_has(gpu_caps(gpu), FEATURE_TRANSFER_QUEUE))
+        TRY(executor_create(gpu, QUEUE_TRANSFER, loop, &engine->mover, err));
+    TRY(staging_create(gpu, loop, engine->mover, &engine->staging, err));
 
     uint64_t limit =
         params->memory_limit ? params->memory_limit : default_memory_limit(gpu_caps(gpu));
     engine->memory = pool_create(&(struct pool_params){gpu, loop, SLAB_DEVICE, limit});
     engine->host_memory =
         pool_create(&(struct pool_params){gpu, loop, SLAB_HOST, HOST_MEMORY_LIMIT});
-    scheduler_init(&engine->scheduler, loop, engine->executor);
+    scheduler_init(&engine->scheduler, loop, engine->executor, engine->memory);
     if (!params->skip_self_test)
         self_test(engine);
     return STATUS_OK;
@@ -41,9 +44,13 @@ static enum status open_parts(struct engine *engine, const struct engine_params 
 static void free_parts(struct engine *engine)
 {
     history_free(&engine->history);
+    receipts_destroy(engine->receipts);
     scheduler_free(&engine->scheduler);
+    table_free(&engine->tenants);
     store_free(&engine->store);
     staging_destroy(engine->staging);
+    if (engine->mover != engine->executor)
+        executor_destroy(engine->mover);
     executor_destroy(engine->executor);
     pool_destroy(engine->host_memory);
     pool_destroy(engine->memory);
@@ -57,9 +64,11 @@ enum status engine_create(const struct engine_params *params, struct engine **ou
 {
     struct engine *engine = NEW(struct engine);
     engine->loop = params->loop;
-    engine->max_queue = params->max_queue;
+    engine->limits = params->limits;
     engine->guard_memory = params->guard_memory;
-    history_init(&engine->history, params->loop);
+    store_init(&engine->store, params->loop);
+    history_init(&engine->history, params->loop, &params->limits);
+    engine->receipts = receipts_create();
     routines_init(&engine->routines);
 
     enum status status = open_parts(engine, params, err);
@@ -74,7 +83,10 @@ void engine_stop(struct engine *engine)
 {
     engine->stopping = true;
     routines_cancel_all(&engine->routines);
-    scheduler_cancel_all(&engine->scheduler);
+    scheduler_stop_all(&engine->scheduler);
+    size_t cursor = 0;
+    for (const struct tenant *tenant; (tenant = table_next(&engine->tenants, &cursor));)
+        job_announce(tenant, NULL);
 }
 
 void engine_destroy(struct engine *engine)
@@ -82,7 +94,8 @@ void engine_destroy(struct engine *engine)
     if (!engine)
         return;
     engine_stop(engine);
-    while (!routines_are_idle(&engine->routines) || !executor_is_idle(engine->executor))
+    while (!routines_are_idle(&engine->routines) || !executor_is_idle(engine->executor) ||
+           !executor_is_idle(engine->mover))
         loop_turn(engine->loop);
     loop_drain(engine->loop);
     free_parts(engine);
@@ -103,11 +116,17 @@ const char *engine_boot_id(const struct engine *engine)
     return engine->history.boot_id;
 }
 
-enum status engine_check_ready(const struct engine *engine, struct error *err)
+enum status engine_check_device(const struct engine *engine, struct error *err)
 {
     const struct error *failure = executor_failure(engine->executor);
-    if (failure)
-        return error_set(err, STATUS_UNAVAILABLE, "%s", failure->detail);
+    if (!failure)
+        failure = executor_failure(engine->mover);
+    return failure ? error_set(err, STATUS_UNAVAILABLE, "%s", failure->detail) : STATUS_OK;
+}
+
+enum status engine_check_ready(const struct engine *engine, struct error *err)
+{
+    TRY(engine_check_device(engine, err));
     if (engine->stopping)
         return error_set(err, STATUS_UNAVAILABLE,
                          "the daemon is stopping; try again once it is back");

@@ -1,6 +1,6 @@
 /* The engine: a device, the buffers on it and the jobs that use them. Everything in engine/'s
- * public headers (this one, buffers.h, transfer.h and job.h) is for the loop thread, and never
- * blocks. */
+ * public headers (this one, buffers.h, transfer.h, batch.h, job.h and receipts.h) is for the loop
+ * thread unless it says otherwise, and never blocks. */
 #pragma once
 
 #include "base/caps.h"
@@ -8,19 +8,26 @@
 
 struct engine;
 
+struct engine_limits {
+    uint64_t queue;                        /* Jobs that may wait to start. */
+    uint64_t queue_bytes;                  /* Of the host's memory, for jobs that have not ended. */
+    uint64_t result_seconds, result_bytes; /* How long ended jobs are kept, and how much of them. */
+};
+
 /* Strings are copied. */
 struct engine_params {
     struct loop *loop;
     const char *device;    /* An index or part of a name; NULL for the best. */
     const char *state_dir; /* NULL keeps nothing on disk. */
     uint64_t memory_limit; /* 0 for most of the device's memory. */
-    uint64_t max_queue;    /* Jobs that may wait to start. */
+    struct engine_limits limits;
     bool skip_self_test;
     bool guard_memory; /* Poisons what jobs will write, and fails those that write outside it. */
 };
 
 struct job_counts {
     uint64_t submitted, done, failed, cancelled, queued, running;
+    uint64_t host_bytes; /* Held by the queued and the running. */
 };
 
 struct memory_stats {

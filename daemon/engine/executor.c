@@ -9,12 +9,13 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
-#include "gpu/queue.h"
 #include "plan/plan.h"
 
 /* Sleeping and waking cost tens of microseconds, more than a small job takes, so the thread polls
  * for this long after it last did something. */
 #define POLL_NS (500 * NS_PER_US)
+/* For the same reason, the loop thread polls for the end of work that is shorter than this. */
+#define LOOP_POLL_NS (200 * NS_PER_US)
 /* While it sleeps on the device it cannot see new work, so it sleeps in short spells. */
 #define SLEEP_NS NS_PER_MS
 
@@ -165,8 +166,8 @@ static void free_executor(struct executor *executor)
     free(executor);
 }
 
-enum status executor_create(struct gpu *gpu, struct loop *loop, struct executor **out,
-                            struct error *err)
+enum status executor_create(struct gpu *gpu, enum queue_kind kind, struct loop *loop,
+                            struct executor **out, struct error *err)
 {
     struct executor *executor = NEW(struct executor);
     executor->loop = loop;
@@ -178,9 +179,10 @@ enum status executor_create(struct gpu *gpu, struct loop *loop, struct executor 
     STAILQ_INIT(&executor->waiting);
     STAILQ_INIT(&executor->in_flight);
 
-    enum status status = queue_create(gpu, &executor->queue, err);
+    enum status status = queue_create(gpu, kind, &executor->queue, err);
     if (status == STATUS_OK)
-        status = thread_start("device", run_device_thread, executor, &executor->thread, err);
+        status = thread_start(kind == QUEUE_TRANSFER ? "transfer" : "device", run_device_thread,
+                              executor, &executor->thread, err);
     if (status == STATUS_OK)
         *out = executor;
     else
@@ -207,6 +209,8 @@ void executor_send(struct executor *executor, struct work *work)
     work->task.done = work_returned;
     work->failure = NULL;
     executor->outstanding++;
+    if (executor->poll_ns && work->cost_ns < LOOP_POLL_NS)
+        loop_stay_awake(executor->loop, LOOP_POLL_NS);
 
     pthread_mutex_lock(&executor->mutex);
     STAILQ_INSERT_TAIL(&executor->inbox, work, link);

@@ -1,9 +1,9 @@
-/* The device thread. It runs work in the order sent, and knows nothing of jobs or buffers. These
- * calls are for the loop thread. */
+/* The thread that feeds one of the device's queues. It runs work in the order sent, and knows
+ * nothing of jobs or buffers. These calls are for the loop thread. */
 #pragma once
 
 #include "base/loop.h"
-#include "gpu/command.h"
+#include "gpu/queue.h"
 
 struct executor;
 
@@ -23,8 +23,8 @@ struct work {
     STAILQ_ENTRY(work) link;
 };
 
-MUST_USE enum status executor_create(struct gpu *gpu, struct loop *loop, struct executor **out,
-                                     struct error *err);
+MUST_USE enum status executor_create(struct gpu *gpu, enum queue_kind kind, struct loop *loop,
+                                     struct executor **out, struct error *err);
 /* When it is idle. Accepts NULL. */
 void executor_destroy(struct executor *executor);
 

@@ -13,9 +13,7 @@
 #include "base/entropy.h"
 #include "base/numeric.h"
 
-enum { KEEP_MINUTES = 10, KEEP_MIB = 128, BOOT_ID_CHARS = 16 };
-
-#define KEEP_NS (NS_PER_SECOND * 60 * KEEP_MINUTES)
+enum { BOOT_ID_CHARS = 16 };
 
 static uint64_t bytes_of(const struct job *job)
 {
@@ -26,7 +24,8 @@ static void forget_oldest(struct history *history)
 {
     struct job *job = TAILQ_FIRST(&history->ended);
     TAILQ_REMOVE(&history->ended, job, link);
-    table_remove(&history->by_id, job->status.id, strlen(job->status.id));
+    TAILQ_REMOVE(&job->tenant->jobs, job, tenant_link);
+    table_remove(&history->by_sequence, &job->sequence, sizeof job->sequence);
     history->ended_bytes -= bytes_of(job);
     job_release(job);
 }
@@ -37,7 +36,7 @@ static void expire(struct timer *timer)
     uint64_t now_ns = clock_ns();
     while (!TAILQ_EMPTY(&history->ended)) {
         const struct job *oldest = TAILQ_FIRST(&history->ended);
-        uint64_t due_ns = oldest->accepted_ns + oldest->status.total_ns + KEEP_NS;
+        uint64_t due_ns = oldest->accepted_ns + oldest->status.tally.total_ns + history->keep_ns;
         if (due_ns > now_ns) {
             timer_set(timer, max_u64(due_ns - now_ns, NS_PER_SECOND));
             return;
@@ -46,9 +45,11 @@ static void expire(struct timer *timer)
     }
 }
 
-void history_init(struct history *history, struct loop *loop)
+void history_init(struct history *history, struct loop *loop, const struct engine_limits *limits)
 {
-    *history = (struct history){.next_sequence = 1};
+    *history = (struct history){.next_sequence = 1,
+                                .keep_ns = limits->result_seconds * NS_PER_SECOND,
+                                .keep_bytes = limits->result_bytes};
     (void)snprintf(history->boot_id, sizeof history->boot_id, "%016" PRIx64, entropy_u64());
     TAILQ_INIT(&history->ended);
     timer_init(&history->expiry, loop, expire);
@@ -58,30 +59,37 @@ void history_free(struct history *history)
 {
     while (!TAILQ_EMPTY(&history->ended))
         forget_oldest(history);
-    assert(history->by_id.count == 0);
-    table_free(&history->by_id);
+    assert(history->by_sequence.count == 0);
+    table_free(&history->by_sequence);
     timer_free(&history->expiry);
+}
+
+void history_format_id(const struct history *history, uint64_t sequence, char id[JOB_ID_SIZE])
+{
+    (void)snprintf(id, JOB_ID_SIZE, "%s-%" PRIu64, history->boot_id, sequence);
 }
 
 void history_add(struct history *history, struct job *job)
 {
     job->sequence = history->next_sequence++;
-    char *id = job->status.id;
-    (void)snprintf(id, JOB_ID_SIZE, "%s-%" PRIu64, history->boot_id, job->sequence);
-    if (!job->unlisted)
-        table_insert(&history->by_id, id, strlen(id), job);
+    history_format_id(history, job->sequence, job->status.id);
+    if (job->unlisted)
+        return;
+    table_insert(&history->by_sequence, &job->sequence, sizeof job->sequence, job);
+    TAILQ_INSERT_TAIL(&job->tenant->jobs, job, tenant_link);
 }
 
 void history_retire(struct history *history, struct job *job)
 {
     if (job->unlisted)
         return;
-    while (!TAILQ_EMPTY(&history->ended) && history->ended_bytes + bytes_of(job) > KEEP_MIB * MIB)
+    while (!TAILQ_EMPTY(&history->ended) &&
+           history->ended_bytes + bytes_of(job) > history->keep_bytes)
         forget_oldest(history);
     job_hold(job);
     TAILQ_INSERT_TAIL(&history->ended, job, link);
     history->ended_bytes += bytes_of(job);
-    timer_set(&history->expiry, KEEP_NS);
+    timer_set(&history->expiry, history->keep_ns);
 }
 
 /* The sequence number, or 0 if the id is not of our form. */
@@ -95,11 +103,37 @@ static uint64_t parse_sequence(const char *id)
     return strtoull(digits, NULL, 10);
 }
 
+static struct job *find(const struct history *history, const char *id)
+{
+    uint64_t sequence = parse_sequence(id);
+    struct job *job = table_find(&history->by_sequence, &sequence, sizeof sequence);
+    return job && strcmp(job->status.id, id) == 0 ? job : NULL;
+}
+
+enum status history_find_after(const struct history *history, const struct tenant *tenant,
+                               const char *id, struct job **out, struct error *err)
+{
+    uint64_t sequence = id ? parse_sequence(id) : 0;
+    if (id && sequence == 0)
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "\"%.64s\" is not a job's id; give the \"next\" of the page before", id);
+    if (id && strncmp(id, history->boot_id, BOOT_ID_CHARS) != 0)
+        sequence = 0; /* Every job here is later than one from before a restart. */
+
+    struct job *job = id ? find(history, id) : NULL;
+    if (!job || job->tenant != tenant)
+        job = tenant ? TAILQ_FIRST(&tenant->jobs) : NULL;
+    while (job && job->sequence <= sequence)
+        job = TAILQ_NEXT(job, tenant_link);
+    *out = job;
+    return STATUS_OK;
+}
+
 enum status history_find(const struct history *history, const char *namespace, const char *id,
                          struct job **out, struct error *err)
 {
-    struct job *job = table_find(&history->by_id, id, strlen(id));
-    if (job && strcmp(job->namespace, namespace) == 0) {
+    struct job *job = find(history, id);
+    if (job && strcmp(job->tenant->name, namespace) == 0) {
         *out = job;
         return STATUS_OK;
     }
@@ -114,9 +148,9 @@ enum status history_find(const struct history *history, const char *namespace, c
     if (sequence > 0 && sequence < history->next_sequence)
         return error_set(
             err, STATUS_EXPIRED,
-            "job %s has ended and is forgotten: ended jobs are kept for %d minutes, up "
-            "to %d MiB in all; write results that must last to a buffer",
-            id, KEEP_MINUTES, KEEP_MIB);
+            "job %s has ended and is forgotten: ended jobs are kept for %" PRIu64 " s, up "
+            "to %s in all; write results that must last to a buffer",
+            id, history->keep_ns / NS_PER_SECOND, size_text(history->keep_bytes).chars);
     return error_set(err, STATUS_NOT_FOUND,
                      "there is no job \"%.64s\" in namespace \"%s\"; use the id that POST /v1/jobs "
                      "gave, in the same namespace",

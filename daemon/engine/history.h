@@ -8,14 +8,15 @@
 struct history {
     char boot_id[17];
     uint64_t next_sequence;
-    struct table by_id;
+    uint64_t keep_ns, keep_bytes;
+    struct table by_sequence;
     struct job_list ended; /* Oldest first. */
     uint64_t ended_bytes;
     struct timer expiry;
 };
 
 /* The history must not move afterwards. */
-void history_init(struct history *history, struct loop *loop);
+void history_init(struct history *history, struct loop *loop, const struct engine_limits *limits);
 /* Once every job has ended. */
 void history_free(struct history *history);
 
@@ -23,6 +24,13 @@ void history_free(struct history *history);
 void history_add(struct history *history, struct job *job);
 /* Holds a job that has just ended, and lets go of the oldest if that makes too many. */
 void history_retire(struct history *history, struct job *job);
+
+void history_format_id(const struct history *history, uint64_t sequence, char id[JOB_ID_SIZE]);
+
+/* The first of a tenant's jobs that is later than an id, or than all if that is NULL. The tenant
+ * and *out may be NULL. */
+MUST_USE enum status history_find_after(const struct history *history, const struct tenant *tenant,
+                                        const char *id, struct job **out, struct error *err);
 
 /* *out is borrowed. */
 MUST_USE enum status history_find(const struct history *history, const char *namespace,

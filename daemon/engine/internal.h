@@ -4,26 +4,34 @@
 #include "engine/executor.h"
 #include "engine/history.h"
 #include "engine/kernels.h"
+#include "engine/receipts.h"
 #include "engine/routines.h"
 #include "engine/scheduler.h"
 #include "engine/store.h"
 
 struct engine {
     struct loop *loop;
-    uint64_t max_queue;
+    struct engine_limits limits;
     bool guard_memory;
     bool stopping;
 
     struct gpu *gpu;
     struct executor *executor;
-    struct pool *memory;      /* On the device: buffers and scratch. */
+    struct executor
+        *mover;          /* For transfers; the same one, unless the device has a queue for them. */
+    struct pool *memory; /* On the device: buffers and scratch. */
     struct pool *host_memory; /* Jobs' inline operands and returned values, in passing. */
     struct staging *staging;
     struct kernels *kernels;
 
     struct store store;
+    struct table tenants;
     struct scheduler scheduler;
     struct routines routines;
     struct history history;
+    struct receipts *receipts;
     struct job_counts jobs;
 };
+
+/* As engine_check_ready, for work that may go on while the engine stops. */
+MUST_USE enum status engine_check_device(const struct engine *engine, struct error *err);

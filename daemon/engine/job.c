@@ -1,48 +1,12 @@
 /* A job's life, from acceptance to its end. */
 #include <assert.h>
-#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/internal.h"
-#include "engine/run.h"
-
-static enum status check_admission(const struct engine *engine, const struct job_params *params,
-                                   struct error *err)
-{
-    TRY(engine_check_ready(engine, err));
-    if (!params->unlisted && engine->jobs.queued >= engine->max_queue)
-        return error_set(err, STATUS_QUEUE_FULL,
-                         "%" PRIu64
-                         " jobs are waiting, which is the limit; try again when some have "
-                         "run, or raise --max-queue",
-                         engine->jobs.queued);
-    return STATUS_OK;
-}
-
-static struct job *create(struct engine *engine, const struct job_params *params, uint64_t now_ns)
-{
-    struct job *job = NEW(struct job);
-    job->engine = engine;
-    job->namespace = arena_string(&job->arena, params->namespace);
-    job->unlisted = params->unlisted;
-    job->holders = 2; /* The engine and the caller. */
-    job->accepted_ns = now_ns;
-    job->routine = params->routine;
-    TAILQ_INIT(&job->waiters);
-    job->status.label = params->label ? arena_string(&job->arena, params->label) : NULL;
-    job->status.base64 = params->base64;
-    job->status.routine = params->routine;
-
-    history_add(&engine->history, job);
-    if (!job->unlisted) {
-        engine->jobs.submitted++;
-        engine->jobs.queued++;
-    }
-    return job;
-}
 
 static void note_kernels(struct job *job, const struct plan *plan)
 {
@@ -53,33 +17,50 @@ static void note_kernels(struct job *job, const struct plan *plan)
     job->status.kernel_count = plan->kernels.count;
 }
 
-enum status job_submit(struct engine *engine, const struct job_params *params, struct job **out,
-                       struct error *err)
+static void on_deadline(struct timer *timer)
 {
-    assert(!params->program != !params->routine);
-    uint64_t now_ns = clock_ns();
-    enum status status = check_admission(engine, params, err);
-    if (status != STATUS_OK && params->routine)
-        params->routine->destroy(params->routine);
-    TRY(status);
-
-    if (params->routine) {
-        *out = create(engine, params, now_ns);
-        routines_add(&engine->routines, *out);
-        return STATUS_OK;
-    }
-    struct run *run = NULL;
-    TRY(run_create(engine, params, &run, err));
-    *out = create(engine, params, now_ns);
-    note_kernels(*out, &run->plan);
-    scheduler_add(&engine->scheduler, *out, run);
-    return STATUS_OK;
+    struct job *job = CONTAINER_OF(timer, struct job, deadline);
+    job->timed_out = !job->stop_requested;
+    job_cancel(job);
 }
 
-enum status job_explain(struct engine *engine, const struct job_params *params, struct arena *arena,
-                        struct plan *out, struct error *err)
+uint64_t job_host_bytes(const struct job_params *params)
 {
-    return run_plan(engine, params, true, arena, out, err);
+    return sizeof(struct job) + (params->label ? strlen(params->label) : 0);
+}
+
+struct job *job_create(struct engine *engine, const char *namespace,
+                       const struct job_params *params, const struct plan *plan,
+                       uint64_t host_bytes, uint64_t now_ns)
+{
+    struct job *job = NEW(struct job);
+    job->engine = engine;
+    job->tenant = tenant_hold(&engine->tenants, namespace);
+    job->unlisted = params->unlisted;
+    job->holders = 2;
+    job->accepted_ns = now_ns;
+    job->host_bytes = host_bytes;
+    job->routine = params->routine;
+    TAILQ_INIT(&job->waiters);
+    job->status.label = params->label ? arena_string(&job->arena, params->label) : NULL;
+    job->status.priority = params->priority;
+    job->status.base64 = params->base64;
+    job->status.routine = params->routine;
+    if (plan)
+        note_kernels(job, plan);
+    job->timeout_ns = params->timeout_ns;
+    if (job->timeout_ns) {
+        timer_init(&job->deadline, engine->loop, on_deadline);
+        timer_set(&job->deadline, job->timeout_ns);
+    }
+
+    history_add(&engine->history, job);
+    if (!job->unlisted) {
+        engine->jobs.submitted++;
+        engine->jobs.queued++;
+        engine->jobs.host_bytes += host_bytes;
+    }
+    return job;
 }
 
 enum status job_find(struct engine *engine, const char *namespace, const char *id, struct job **out,
@@ -87,6 +68,19 @@ enum status job_find(struct engine *engine, const char *namespace, const char *i
 {
     TRY(history_find(&engine->history, namespace, id, out, err));
     job_hold(*out);
+    return STATUS_OK;
+}
+
+enum status job_list(struct engine *engine, const char *namespace, const char *after,
+                     unsigned states, struct job **out, size_t limit, size_t *count,
+                     struct error *err)
+{
+    struct job *job = NULL;
+    TRY(history_find_after(&engine->history, tenant_find(&engine->tenants, namespace), after, &job,
+                           err));
+    for (*count = 0; job && *count < limit; job = TAILQ_NEXT(job, tenant_link))
+        if (states >> job->status.state & 1)
+            out[(*count)++] = job_hold(job);
     return STATUS_OK;
 }
 
@@ -103,6 +97,7 @@ void job_release(struct job *job)
     assert(TAILQ_EMPTY(&job->waiters));
     if (job->routine)
         job->routine->destroy(job->routine);
+    tenant_release(job->tenant);
     arena_free(&job->arena);
     free(job);
 }
@@ -112,7 +107,7 @@ void job_begin(struct job *job)
     struct job_status *status = &job->status;
     assert(status->state == JOB_QUEUED);
     status->state = JOB_RUNNING;
-    status->queue_ns = clock_ns() - job->accepted_ns - status->compile_ns;
+    status->tally.queue_ns = clock_ns() - job->accepted_ns - status->tally.compile_ns;
     if (!job->unlisted) {
         job->engine->jobs.queued--;
         job->engine->jobs.running++;
@@ -133,12 +128,13 @@ void job_end(struct job *job, const struct error *err)
 {
     struct job_status *status = &job->status;
     enum job_state before = status->state;
-    status->total_ns = clock_ns() - job->accepted_ns;
+    status->tally.total_ns = clock_ns() - job->accepted_ns;
     if (before == JOB_QUEUED)
-        status->queue_ns = status->total_ns - status->compile_ns;
+        status->tally.queue_ns = status->tally.total_ns - status->tally.compile_ns;
 
     if (err) {
-        status->error = *err;
+        if (err != &status->error)
+            status->error = *err;
         status->state = err->status == STATUS_CANCELLED ? JOB_CANCELLED : JOB_FAILED;
         log_write(err->status == STATUS_INTERNAL ? LOG_ERROR : LOG_DEBUG, "job %s: %s", status->id,
                   err->detail);
@@ -149,43 +145,72 @@ void job_end(struct job *job, const struct error *err)
     if (!job->unlisted) {
         --*counter_of(&job->engine->jobs, before);
         ++*counter_of(&job->engine->jobs, status->state);
+        job->engine->jobs.host_bytes -= job->host_bytes;
+        job_announce(job->tenant, job);
     }
+    timer_free(&job->deadline);
     wait_list_wake(&job->waiters);
     history_retire(&job->engine->history, job);
     job_release(job);
 }
 
-struct error job_cancellation(const struct job *job)
+struct error job_stop_error(const struct job *job)
 {
     struct error err;
-    enum status status =
-        error_set(&err, STATUS_CANCELLED, "the job was cancelled %s%s",
-                  job->status.state == JOB_QUEUED ? "before it started" : "while it ran",
-                  job->engine->stopping ? ", because the daemon is stopping" : "");
-    (void)status;
+    const char *when = job->status.state == JOB_QUEUED ? "before it started" : "while it ran";
+    if (job->timed_out)
+        err.status = error_set(&err, STATUS_TIMEOUT,
+                               "the job reached its timeout_ms of %g %s; allow it more time, or "
+                               "give it a higher priority",
+                               ns_to_ms(job->timeout_ns), when);
+    else
+        err.status = error_set(&err, STATUS_CANCELLED, "the job was cancelled %s%s", when,
+                               job->engine->stopping ? ", because the daemon is stopping" : "");
     return err;
 }
 
-static bool has_ended(const struct job *job)
+bool job_has_ended(const struct job *job)
 {
     return job->status.state != JOB_QUEUED && job->status.state != JOB_RUNNING;
 }
 
 void job_cancel(struct job *job)
 {
-    if (has_ended(job))
+    if (job_has_ended(job))
         return;
     if (job->routine)
         routines_cancel(&job->engine->routines, job);
     else
-        scheduler_cancel(&job->engine->scheduler, job);
+        scheduler_stop(&job->engine->scheduler, job);
 }
 
 bool job_await(struct job *job, struct waiter *waiter)
 {
-    if (!has_ended(job))
+    if (!job_has_ended(job))
         waiter_join(waiter, &job->waiters);
-    return has_ended(job);
+    return job_has_ended(job);
+}
+
+void job_watch(struct engine *engine, const char *namespace, struct job_watcher *watcher)
+{
+    watcher->tenant = tenant_hold(&engine->tenants, namespace);
+    LIST_INSERT_HEAD(&watcher->tenant->watchers, watcher, link);
+}
+
+void job_unwatch(struct job_watcher *watcher)
+{
+    if (!watcher->tenant)
+        return;
+    LIST_REMOVE(watcher, link);
+    tenant_release(watcher->tenant);
+    watcher->tenant = NULL;
+}
+
+void job_announce(const struct tenant *tenant, const struct job *job)
+{
+    struct job_watcher *watcher = NULL;
+    LIST_FOREACH (watcher, &tenant->watchers, link)
+        watcher->ended(watcher, job);
 }
 
 const struct job_status *job_status(const struct job *job)

@@ -1,4 +1,4 @@
-/* Jobs: accepting one, following it and reading what it gave. */
+/* Jobs: following one and reading what it gave. */
 #pragma once
 
 #include "base/waiter.h"
@@ -10,6 +10,7 @@ struct job;
 enum { JOB_ID_SIZE = 40 };
 
 enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED };
+enum { JOB_STATE_COUNT = JOB_CANCELLED + 1 };
 
 /* A job that is not a plan but a function, such as a benchmark, which submits jobs of its own.
  * Routines run one at a time, each on a thread of its own. */
@@ -21,16 +22,17 @@ struct routine {
     void (*destroy)(struct routine *routine);
 };
 
-/* Nothing is borrowed past the call. */
+/* One job of a batch (batch.h). */
 struct job_params {
-    const char *namespace;
     const char *label;             /* May be NULL. */
     const struct program *program; /* One of these two. */
-    struct routine *routine;       /* The engine owns it, even if the job is refused. */
-    plan_function *planner;        /* Of the program; NULL for plan_build. */
-    uint64_t max_returned_elements;
+    struct routine *routine;
+    plan_function *planner; /* Of the program; NULL for plan_build. */
+    int32_t priority;       /* Higher goes first. */
+    uint64_t timeout_ns;    /* From acceptance; 0 for none. */
+    uint64_t ttl_ns;        /* Of the buffers that it creates; 0 for none. */
     bool base64;   /* How the author wants outputs encoded; the engine only remembers it. */
-    bool unlisted; /* A routine's own job: has no place in the queue's cap, counts or history. */
+    bool unlisted; /* The daemon's own job: has no place in the queue's caps, counts or history. */
 };
 
 struct job_output {
@@ -38,11 +40,18 @@ struct job_output {
     struct tensor tensor;
 };
 
+/* What a job has taken so far. */
+struct job_tally {
+    uint64_t dispatches;
+    uint64_t queue_ns, compile_ns, gpu_ns, total_ns;
+};
+
 /* What there is to know of a job. Once it has ended, none of this changes, and any thread that
  * the job is held for may read it. */
 struct job_status {
     char id[JOB_ID_SIZE];
     const char *label;
+    int32_t priority;
     bool base64;
     enum job_state state;
     struct error error;               /* With JOB_FAILED and JOB_CANCELLED. */
@@ -51,24 +60,33 @@ struct job_status {
     const struct routine *routine;
     const char *const *kernels; /* The names of those that it runs. */
     size_t kernel_count;
-    uint64_t dispatches;
+    struct job_tally tally;
     bool repeats;        /* It is done, and had a loop. */
     uint64_t iterations; /* The turns of its outermost loops, together. */
-    uint64_t queue_ns, compile_ns, gpu_ns, total_ns;
 };
-
-/* Checks the job, binds its names and queues it; a refusal changes nothing. The caller holds *out
- * until job_release. */
-MUST_USE enum status job_submit(struct engine *engine, const struct job_params *params,
-                                struct job **out, struct error *err);
-
-/* Checks and plans a program as job_submit would, and does nothing else. */
-MUST_USE enum status job_explain(struct engine *engine, const struct job_params *params,
-                                 struct arena *arena, struct plan *out, struct error *err);
 
 /* The caller holds *out. STATUS_EXPIRED for an id that was once valid, as far as can be told. */
 MUST_USE enum status job_find(struct engine *engine, const char *namespace, const char *id,
                               struct job **out, struct error *err);
+
+/* Fills `out` with up to `limit` of a namespace's jobs, live or kept, oldest first. It starts after
+ * the id `after`, unless that is NULL, and takes the states whose bits are set. The caller holds
+ * each. */
+MUST_USE enum status job_list(struct engine *engine, const char *namespace, const char *after,
+                              unsigned states, struct job **out, size_t limit, size_t *count,
+                              struct error *err);
+
+/* Hears of each job of a namespace as it ends. `ended` must not call back into the engine, but to
+ * read the job; it gets NULL when the engine stops. */
+struct job_watcher {
+    void (*ended)(struct job_watcher *watcher, const struct job *job);
+    struct tenant *tenant; /* This and the rest are the engine's own. */
+    LIST_ENTRY(job_watcher) link;
+};
+
+void job_watch(struct engine *engine, const char *namespace, struct job_watcher *watcher);
+/* Accepts one that is not watching. */
+void job_unwatch(struct job_watcher *watcher);
 
 /* Letting go of a job does not cancel it. Accepts NULL. */
 void job_release(struct job *job);
@@ -78,6 +96,7 @@ const struct job_status *job_status(const struct job *job);
 /* From 0 to 1. */
 double job_progress(const struct job *job);
 
+bool job_has_ended(const struct job *job);
 /* True if the job has ended; if not, the waiter is woken when it does. */
 bool job_await(struct job *job, struct waiter *waiter);
 

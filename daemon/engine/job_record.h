@@ -5,38 +5,51 @@
 #include <stdatomic.h>
 
 #include "base/arena.h"
-#include "base/heap.h"
-#include "engine/job.h"
-
-TAILQ_HEAD(job_list, job);
+#include "base/timer.h"
+#include "engine/tenant.h"
 
 struct job {
     struct engine *engine;
     struct job_status status;
     struct arena arena; /* All that `status` points to. */
-    const char *namespace;
+    struct tenant *tenant;
     uint64_t sequence; /* The order of acceptance. */
     bool unlisted;
     size_t holders; /* The engine is one, until the job ends. */
     struct wait_list waiters;
     uint64_t accepted_ns;
+    uint64_t host_bytes; /* That it counts against the queue's limit until it ends. */
+    uint64_t timeout_ns;
+    struct timer deadline; /* Zeroed without a timeout. */
+    bool timed_out;
     _Atomic double progress;
     /* In the list of the scheduler or of the routines, and once ended in that of the history. */
     TAILQ_ENTRY(job) link;
+    TAILQ_ENTRY(job) tenant_link;
 
     /* The scheduler's, for a job with a program. */
     struct run *run;
     struct waiter waiter;
-    struct heap_node ready_node;
+    struct ticket ticket;
+    struct ration ration;
     TAILQ_ENTRY(job) stirred_link;
     bool stirred;
     bool compiling;
+    bool sending; /* It is running, and has slices yet to send. */
     size_t slices_in_flight;
 
     /* The routines', for a job with a routine. */
     struct routine *routine;
     atomic_bool stop_requested;
 };
+
+/* What a job takes of the host's memory, besides its run. */
+uint64_t job_host_bytes(const struct job_params *params);
+
+/* Queued, and held by the engine and the caller. The plan is NULL for a routine. */
+struct job *job_create(struct engine *engine, const char *namespace,
+                       const struct job_params *params, const struct plan *plan,
+                       uint64_t host_bytes, uint64_t now_ns);
 
 struct job *job_hold(struct job *job);
 
@@ -47,5 +60,8 @@ void job_begin(struct job *job);
  * off its list first. */
 void job_end(struct job *job, const struct error *err);
 
-/* What a cancelled job ends with. */
-struct error job_cancellation(const struct job *job);
+/* What a job that was cancelled or ran out of time ends with. */
+struct error job_stop_error(const struct job *job);
+
+/* Tells the tenant's watchers, as job_watcher says. */
+void job_announce(const struct tenant *tenant, const struct job *job);

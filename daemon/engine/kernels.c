@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/heap.h"
 #include "base/log.h"
 #include "base/table.h"
 
@@ -17,10 +18,15 @@ struct kernel {
     struct kernels *kernels;
     struct arena arena;
     struct plan_kernel source;
-    size_t holders; /* The build is one. */
+    size_t holders; /* A build under way is one. */
     bool built;     /* Or failed. */
     struct wait_list waiters;
     TAILQ_ENTRY(kernel) unused_link;
+
+    /* Until its build begins. */
+    struct heap_node wanted_node;
+    size_t rank;
+    uint64_t wanted_ns;
 
     /* The worker's, until `built`. */
     struct task build;
@@ -35,8 +41,19 @@ struct kernels {
     struct shaders *shaders;
     struct table by_prelude;
     TAILQ_HEAD(, kernel) unused;
+    struct heap wanted;
+    size_t building, max_building;
     struct cache_stats stats;
 };
+
+static void start_builds(struct kernels *kernels);
+
+static bool is_built_before(const struct heap_node *first, const struct heap_node *second)
+{
+    const struct kernel *a = CONTAINER_OF(first, struct kernel, wanted_node);
+    const struct kernel *b = CONTAINER_OF(second, struct kernel, wanted_node);
+    return a->rank != b->rank ? a->rank < b->rank : a->wanted_ns < b->wanted_ns;
+}
 
 static void free_kernel(struct kernel *kernel)
 {
@@ -75,7 +92,11 @@ enum status kernels_create(struct gpu *gpu, struct loop *loop, const char *state
     TRY(status);
 
     struct kernels *kernels = NEW(struct kernels);
-    *kernels = (struct kernels){.gpu = gpu, .loop = loop, .shaders = shaders};
+    *kernels = (struct kernels){.gpu = gpu,
+                                .loop = loop,
+                                .shaders = shaders,
+                                .wanted.before = is_built_before,
+                                .max_building = loop_spare_workers(loop)};
     TAILQ_INIT(&kernels->unused);
     *out = kernels;
     return STATUS_OK;
@@ -88,6 +109,7 @@ void kernels_destroy(struct kernels *kernels)
     evict_down_to(kernels, 0);
     assert(kernels->by_prelude.count == 0);
     table_free(&kernels->by_prelude);
+    heap_free(&kernels->wanted);
     shaders_close(kernels->shaders);
     free(kernels);
 }
@@ -130,10 +152,26 @@ static void finish_build(struct task *task)
         forget(kernel);
     kernel->built = true;
     wait_list_wake(&kernel->waiters);
+    kernel->kernels->building--;
+    start_builds(kernel->kernels);
     kernel_release(kernel);
 }
 
-static struct kernel *start_build(struct kernels *kernels, const struct plan_kernel *source)
+static void start_builds(struct kernels *kernels)
+{
+    for (struct heap_node *node;
+         kernels->building < kernels->max_building && (node = heap_first(&kernels->wanted));) {
+        heap_remove(&kernels->wanted, node);
+        struct kernel *kernel = CONTAINER_OF(node, struct kernel, wanted_node);
+        kernel->holders++;
+        kernel->build = (struct task){.work = build, .done = finish_build};
+        kernels->building++;
+        loop_offload(kernels->loop, &kernel->build);
+    }
+}
+
+static struct kernel *add_wanted(struct kernels *kernels, const struct plan_kernel *source,
+                                 size_t rank)
 {
     evict_down_to(kernels, MAX_KERNELS - 1);
 
@@ -143,24 +181,29 @@ static struct kernel *start_build(struct kernels *kernels, const struct plan_ker
     kernel->source.name = arena_string(&kernel->arena, source->name);
     kernel->source.prelude = arena_string(&kernel->arena, source->prelude);
     kernel->holders = 1;
-    kernel->build = (struct task){.work = build, .done = finish_build};
+    kernel->rank = rank;
+    kernel->wanted_ns = clock_ns();
     TAILQ_INIT(&kernel->waiters);
     table_insert(&kernels->by_prelude, kernel->source.prelude, strlen(source->prelude), kernel);
-    loop_offload(kernels->loop, &kernel->build);
+    heap_push(&kernels->wanted, &kernel->wanted_node);
+    start_builds(kernels);
     return kernel;
 }
 
-struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *source)
+struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *source, size_t rank)
 {
     struct kernel *kernel =
         table_find(&kernels->by_prelude, source->prelude, strlen(source->prelude));
-    if (kernel)
-        kernels->stats.hits++;
-    else
-        kernel = start_build(kernels, source);
+    if (!kernel)
+        return add_wanted(kernels, source, rank);
 
+    kernels->stats.hits++;
     if (kernel->holders++ == 0)
         TAILQ_REMOVE(&kernels->unused, kernel, unused_link);
+    if (heap_holds(&kernel->wanted_node) && rank < kernel->rank) {
+        kernel->rank = rank;
+        heap_update(&kernels->wanted, &kernel->wanted_node);
+    }
     return kernel;
 }
 
@@ -168,6 +211,10 @@ void kernel_release(struct kernel *kernel)
 {
     if (--kernel->holders > 0)
         return;
+    if (!kernel->built) {
+        heap_remove(&kernel->kernels->wanted, &kernel->wanted_node);
+        forget(kernel);
+    }
     if (kernel->pipeline)
         TAILQ_INSERT_TAIL(&kernel->kernels->unused, kernel, unused_link);
     else

@@ -17,8 +17,10 @@ MUST_USE enum status kernels_create(struct gpu *gpu, struct loop *loop, const ch
 /* Once every kernel is released and the loop is drained. Accepts NULL. */
 void kernels_destroy(struct kernels *kernels);
 
-/* Starts to build it, unless it is there already or on its way. */
-struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *source);
+/* Has it built, unless it is there already. Only a few builds run at once, the lowest `rank` first:
+ * give a job's kernels 0, 1, 2 and so on, and one that needs hundreds holds up nobody else. */
+struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *source, size_t rank);
+/* A build that has not begun is dropped with its last holder. */
 void kernel_release(struct kernel *kernel);
 
 /* STATUS_PENDING while it is being built. */

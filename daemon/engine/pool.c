@@ -193,11 +193,19 @@ static bool is_small(const struct pool *pool, uint64_t size)
     return size <= pool->shared_slab_size / 2;
 }
 
+/* What an unshared slab has over is lost to others, so a loose fit will do only while there is
+ * plenty of room. */
+static bool fits_well(const struct pool *pool, const struct pool_slab *home, uint64_t size)
+{
+    bool plenty = pool->used + home->slab->size <= pool->params.limit / 8;
+    return size >= (plenty ? home->slab->size / 4 * 3 : home->slab->size);
+}
+
 static bool take_from_slabs(struct pool *pool, uint64_t size, struct block *block)
 {
     struct pool_slab *home = NULL;
     LIST_FOREACH (home, &pool->slabs, link) {
-        bool suits = home->shared || (home->used == 0 && size >= home->slab->size / 4 * 3);
+        bool suits = home->shared || (home->used == 0 && fits_well(pool, home, size));
         uint64_t offset = 0;
         if (suits && home->slab->size - home->used >= size &&
             spans_take(&home->spans, size, &offset)) {

@@ -42,7 +42,7 @@ static void routine_returned(struct task *task)
 
     /* Once asked to stop, it may fail for that reason alone, in whatever way it noticed first. */
     if (routines->status != STATUS_OK && job->stop_requested)
-        routines->error = job_cancellation(job);
+        routines->error = job_stop_error(job);
     end(routines, job, routines->status == STATUS_OK ? NULL : &routines->error);
     start_next(routines);
 }
@@ -63,7 +63,7 @@ void routines_cancel(struct routines *routines, struct job *job)
 {
     job->stop_requested = true;
     if (job != routines->running) {
-        struct error err = job_cancellation(job);
+        struct error err = job_stop_error(job);
         end(routines, job, &err);
     }
 }

@@ -9,21 +9,6 @@
 #include "engine/guard.h"
 #include "engine/internal.h"
 
-struct lookup {
-    const struct store *store;
-    const char *namespace;
-};
-
-static enum status look_up(void *context, const char *name, struct array_type *out,
-                           struct error *err)
-{
-    const struct lookup *lookup = context;
-    struct version *version = NULL;
-    TRY(store_require(lookup->store, lookup->namespace, name, &version, err));
-    *out = version->type;
-    return version_check_valid(version, name, err);
-}
-
 size_t run_memory_count(const struct run *run)
 {
     return run->plan.outputs.count + 1;
@@ -99,38 +84,35 @@ static enum status check_fits(const struct run *run, struct error *err)
                       run->host_offsets.end, err);
 }
 
-enum status run_plan(struct engine *engine, const struct job_params *params, bool explain,
-                     struct arena *arena, struct plan *out, struct error *err)
-{
-    const struct plan_params planning = {
-        .program = params->program,
-        .caps = engine_caps(engine),
-        .lookup = look_up,
-        .context = &(struct lookup){&engine->store, params->namespace},
-        .max_returned_elements = params->max_returned_elements,
-        .explain = explain,
-    };
-    plan_function *planner = params->planner ? params->planner : plan_build;
-    return planner(&planning, arena, out, err);
-}
-
-enum status run_create(struct engine *engine, const struct job_params *params, struct run **out,
-                       struct error *err)
+enum status run_create(struct engine *engine, const struct job_params *job,
+                       const struct plan_params *params, struct run **out, struct error *err)
 {
     struct run *run = NEW(struct run);
     run->engine = engine;
-    enum status status = run_plan(engine, params, false, &run->arena, &run->plan, err);
-    if (status == STATUS_OK) {
+    run->ttl_ns = job->ttl_ns;
+    plan_function *planner = job->planner ? job->planner : plan_build;
+    enum status status = planner(params, &run->arena, &run->plan, err);
+    if (status == STATUS_OK && !params->explain) {
         measure(run);
         status = check_fits(run, err);
     }
-    if (status != STATUS_OK) {
+    if (status == STATUS_OK)
+        *out = run;
+    else
+        run_discard(run);
+    return status;
+}
+
+void run_discard(struct run *run)
+{
+    if (run)
         arena_free(&run->arena);
-        free(run);
-        return status;
-    }
-    *out = run;
-    return STATUS_OK;
+    free(run);
+}
+
+uint64_t run_host_bytes(const struct run *run)
+{
+    return sizeof *run + run->arena.bytes;
 }
 
 static void input_changed(struct waiter *waiter)
@@ -157,7 +139,9 @@ void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE]
     for (size_t i = 0; i < plan->outputs.count; i++) {
         run->outputs[i] = version_create(&plan->outputs.items[i].type);
         memcpy(run->outputs[i]->writer, id, JOB_ID_SIZE);
-        store_put(&engine->store, namespace, plan->outputs.items[i].name, run->outputs[i]);
+        const char *name = plan->outputs.items[i].name;
+        if (!store_put(&engine->store, namespace, name, run->outputs[i]) && run->ttl_ns)
+            store_set_ttl(&engine->store, namespace, name, run->ttl_ns);
     }
     run->takes_over = ARENA_NEW(&run->arena, bool, run_memory_count(run));
     run->frees = ARENA_NEW(&run->arena, struct version *, plan->frees.count);
@@ -168,7 +152,20 @@ void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE]
     }
     run->kernels = ARENA_NEW(&run->arena, struct kernel *, plan->kernels.count);
     for (size_t i = 0; i < plan->kernels.count; i++)
-        run->kernels[i] = kernel_hold(engine->kernels, &plan->kernels.items[i]);
+        run->kernels[i] = kernel_hold(engine->kernels, &plan->kernels.items[i], i);
+}
+
+void run_describe_needs(const struct run *run, struct ration *ration)
+{
+    for (size_t i = 0; i < run->plan.outputs.count; i++) {
+        const struct version *version = run->outputs[i];
+        const struct version *previous = version->previous;
+        uint64_t bytes = array_bytes(&version->type);
+        uint64_t replaced = previous && !previous->absent ? array_bytes(&previous->type) : 0;
+        ration->kept += bytes;
+        ration->growth += bytes - min_u64(bytes, replaced);
+    }
+    ration->bytes = ration->kept + scratch_bytes(run);
 }
 
 enum status run_await_kernels(struct run *run, struct error *err)
@@ -282,6 +279,5 @@ void run_destroy(struct run *run)
         kernel_release(run->kernels[i]);
     block_release(&run->scratch_block);
     block_release(&run->host);
-    arena_free(&run->arena);
-    free(run);
+    run_discard(run);
 }

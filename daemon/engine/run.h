@@ -4,6 +4,7 @@
 
 #include "engine/executor.h"
 #include "engine/kernels.h"
+#include "engine/rationing.h"
 #include "engine/version.h"
 
 /* A stored buffer that the plan reads. */
@@ -13,11 +14,12 @@ struct run_input {
     struct run *run;
 };
 
-/* Only run.c and run_commands.c look inside. */
+/* Only run.c and run_commands.c look inside, but for the plan. */
 struct run {
     struct engine *engine;
     struct waiter *owner;
     const char *namespace;
+    uint64_t ttl_ns;
     struct arena arena;
     struct plan plan;
 
@@ -56,19 +58,23 @@ struct slice {
     struct job *job; /* For the sender's use. */
 };
 
-/* Only plans it, against the store as it stands. */
-MUST_USE enum status run_plan(struct engine *engine, const struct job_params *params, bool explain,
-                              struct arena *arena, struct plan *out, struct error *err);
-
-/* Plans the program, and refuses one that could never fit in memory. Changes nothing else. */
-MUST_USE enum status run_create(struct engine *engine, const struct job_params *params,
-                                struct run **out, struct error *err);
+/* Plans the program, and refuses one that could never fit in memory. It changes nothing, and these
+ * three are for any thread. */
+MUST_USE enum status run_create(struct engine *engine, const struct job_params *job,
+                                const struct plan_params *params, struct run **out,
+                                struct error *err);
+/* One that was never bound. Accepts NULL. */
+void run_discard(struct run *run);
+uint64_t run_host_bytes(const struct run *run);
 
 /* Binds the names that it reads, gives new versions to those that it writes, and asks for its
  * kernels. Borrows `namespace` and `owner`, which is woken whenever a pending call should be
  * repeated. */
 void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE],
               struct waiter *owner);
+
+/* Straight after binding: fills in the ration's sizes. */
+void run_describe_needs(const struct run *run, struct ration *ration);
 
 /* STATUS_PENDING until every kernel is built. */
 MUST_USE enum status run_await_kernels(struct run *run, struct error *err);
@@ -85,7 +91,6 @@ void run_start(struct run *run);
 struct slice *run_cut_slice(struct run *run);
 void slice_free(struct slice *slice);
 
-bool run_is_paused(const struct run *run);
 void run_resume(struct run *run);
 
 /* After the last slice is sent. Lets readers of its buffers follow it, unless it may yet fail. */

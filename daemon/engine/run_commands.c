@@ -172,11 +172,6 @@ static void finish_step(struct run *run, const struct plan_step *step)
         leave_step(run, step, again);
 }
 
-bool run_is_paused(const struct run *run)
-{
-    return run->paused != NULL;
-}
-
 void run_resume(struct run *run)
 {
     leave_step(run, run->paused, !status_on_host(run, run->paused->loop->status).raised);
@@ -232,7 +227,7 @@ struct slice *run_cut_slice(struct run *run)
     run->dispatches_cut += slice->dispatches;
     slice->progress = (double)run->dispatches_cut / (run->dispatch_count + 1);
     slice->last = run->next_step == run->plan.steps.count;
-    slice->pauses = run_is_paused(run);
+    slice->pauses = run->paused != NULL;
     if (slice->last || slice->pauses)
         add_status_read(run, &list);
     if (slice->last)

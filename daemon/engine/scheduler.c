@@ -11,17 +11,13 @@
 /* However long they are, two slices: one for the device to run, and one for it to find waiting. */
 enum { MIN_SLICES_IN_FLIGHT = 2 };
 
-static void take_turn(struct scheduler *scheduler);
+/* A device that has been silent for this long has more to do than the estimates say. */
+#define OVERDUE_NS (UINT64_C(2) * PLAN_STEP_NS)
 
-static const struct job *ready_job(const struct heap_node *node)
+static uint64_t room(const struct scheduler *scheduler)
 {
-    return (const struct job *)(const void *)((const char *)node -
-                                              offsetof(struct job, ready_node));
-}
-
-static bool runs_before(const struct heap_node *a, const struct heap_node *b)
-{
-    return ready_job(a)->sequence < ready_job(b)->sequence;
+    struct pool_usage usage = pool_usage(scheduler->memory);
+    return usage.limit - usage.used;
 }
 
 static void set_stirred(struct scheduler *scheduler, struct job *job, bool stirred)
@@ -33,14 +29,10 @@ static void set_stirred(struct scheduler *scheduler, struct job *job, bool stirr
     job->stirred = stirred;
 }
 
-static void set_compiling(struct scheduler *scheduler, struct job *job, bool compiling)
+static void set_compiling(struct job *job, bool compiling)
 {
-    if (compiling && !job->compiling) {
-        scheduler->compiling++;
-    } else if (!compiling && job->compiling) {
-        scheduler->compiling--;
-        job->status.compile_ns = clock_ns() - job->accepted_ns;
-    }
+    if (job->compiling && !compiling)
+        job->status.tally.compile_ns = clock_ns() - job->accepted_ns;
     job->compiling = compiling;
 }
 
@@ -48,9 +40,19 @@ static void wake_job(struct waiter *waiter)
 {
     struct job *job = CONTAINER_OF(waiter, struct job, waiter);
     struct scheduler *scheduler = &job->engine->scheduler;
-    if (job != scheduler->current)
+    if (job->status.state == JOB_QUEUED && job != scheduler->claiming)
         set_stirred(scheduler, job, true);
     timer_set(&scheduler->turn, 0);
+}
+
+/* After one of the tenant's jobs has started or ended. */
+static void offer_memory(struct scheduler *scheduler, const struct tenant *tenant)
+{
+    struct ration *const hopefuls[] = {backlog_next_held(&tenant->backlog),
+                                       rationing_next_starved(&scheduler->rationing)};
+    for (size_t i = 0; i < COUNT_OF(hopefuls); i++)
+        if (hopefuls[i])
+            turns_add(&scheduler->turns, &CONTAINER_OF(hopefuls[i], struct job, ration)->ticket);
 }
 
 /* Lets go of everything before the job's waiters hear, so that they find its memory free. */
@@ -59,19 +61,27 @@ static void end(struct scheduler *scheduler, struct job *job, const struct error
     assert(job->slices_in_flight == 0);
     enum version_state failed =
         job->status.state == JOB_QUEUED ? VERSION_ABANDONED : VERSION_INVALID;
+    waiter_leave(&job->waiter);
     run_mark_outputs(job->run, err ? failed : VERSION_READY);
     run_destroy(job->run);
     job->run = NULL;
 
-    waiter_leave(&job->waiter);
     set_stirred(scheduler, job, false);
-    set_compiling(scheduler, job, false);
-    heap_remove(&scheduler->ready, &job->ready_node);
-    if (scheduler->current == job)
-        scheduler->current = NULL;
+    set_compiling(job, false);
+    turns_remove(&scheduler->turns, &job->ticket);
+    rationing_remove(&scheduler->rationing, &job->ration);
+    offer_memory(scheduler, job->tenant);
+    if (scheduler->claiming == job)
+        scheduler->claiming = NULL;
     TAILQ_REMOVE(&scheduler->live, job, link);
     job_end(job, err);
     wait_list_wake(&scheduler->job_ended);
+}
+
+static void stop_sending(struct scheduler *scheduler, struct job *job)
+{
+    job->sending = false;
+    turns_remove(&scheduler->turns, &job->ticket);
 }
 
 /* Sends no more of a running job. It ends, with the first such error, when its slices are back. */
@@ -79,19 +89,33 @@ static void interrupt(struct scheduler *scheduler, struct job *job, const struct
 {
     if (job->status.error.status == STATUS_OK)
         job->status.error = *err;
-    if (scheduler->current == job)
-        scheduler->current = NULL;
+    stop_sending(scheduler, job);
     run_mark_outputs(job->run, VERSION_INVALID);
 }
 
 static void end_if_finished(struct scheduler *scheduler, struct job *job)
 {
-    if (job->slices_in_flight > 0 || scheduler->current == job)
+    if (job->slices_in_flight > 0 || job->sending)
         return;
-    struct error err = job->status.error;
-    bool done = err.status == STATUS_OK &&
-                run_collect(job->run, &job->arena, &job->status, &err) == STATUS_OK;
-    end(scheduler, job, done ? NULL : &err);
+    struct error *err = &job->status.error;
+    bool done = err->status == STATUS_OK &&
+                run_collect(job->run, &job->arena, &job->status, err) == STATUS_OK;
+    end(scheduler, job, done ? NULL : err);
+}
+
+static void note_success(struct scheduler *scheduler, struct job *job, const struct slice *slice)
+{
+    const struct work *work = &slice->work;
+    job->status.tally.gpu_ns += work->gpu_ns;
+    job->status.tally.dispatches += slice->dispatches;
+    job->progress = slice->progress;
+    if (work->gpu_ns > 0)
+        turns_correct(&scheduler->turns, job->ticket.lane,
+                      (int64_t)work->gpu_ns - (int64_t)work->cost_ns);
+    if (slice->pauses && job->sending) {
+        run_resume(job->run);
+        turns_add(&scheduler->turns, &job->ticket);
+    }
 }
 
 static void slice_done(struct work *work)
@@ -101,19 +125,15 @@ static void slice_done(struct work *work)
     struct scheduler *scheduler = &job->engine->scheduler;
     scheduler->slices_in_flight--;
     scheduler->cost_in_flight_ns -= work->cost_ns;
+    scheduler->heard_ns = clock_ns();
     job->slices_in_flight--;
-    if (work->failure) {
+    if (work->failure)
         interrupt(scheduler, job, work->failure);
-    } else {
-        job->status.gpu_ns += work->gpu_ns;
-        job->status.dispatches += slice->dispatches;
-        job->progress = slice->progress;
-        if (slice->pauses)
-            run_resume(job->run);
-    }
+    else
+        note_success(scheduler, job, slice);
     slice_free(slice);
     end_if_finished(scheduler, job);
-    take_turn(scheduler);
+    scheduler_advance(scheduler);
 }
 
 static void send_slice(struct scheduler *scheduler, struct job *job)
@@ -122,33 +142,48 @@ static void send_slice(struct scheduler *scheduler, struct job *job)
     slice->job = job;
     slice->work.done = slice_done;
     job->slices_in_flight++;
-    scheduler->slices_in_flight++;
+    if (scheduler->slices_in_flight++ == 0)
+        scheduler->heard_ns = clock_ns();
     scheduler->cost_in_flight_ns += slice->work.cost_ns;
-    executor_send(scheduler->executor, &slice->work);
+    turns_charge(&scheduler->turns, job->ticket.lane, slice->work.cost_ns);
     if (slice->last) {
-        scheduler->current = NULL;
+        stop_sending(scheduler, job);
         run_mark_sent(job->run);
+    } else if (slice->pauses) {
+        turns_remove(&scheduler->turns, &job->ticket);
     }
+    executor_send(scheduler->executor, &slice->work);
 }
 
 static void review(struct scheduler *scheduler, struct job *job)
 {
+    assert(job->status.state == JOB_QUEUED);
     set_stirred(scheduler, job, false);
     struct error err;
     enum status status = run_await_kernels(job->run, &err);
-    set_compiling(scheduler, job, status == STATUS_PENDING);
+    set_compiling(job, status == STATUS_PENDING);
     if (status == STATUS_OK || status == STATUS_PENDING) {
         enum status inputs = run_await_inputs(job->run, &err);
         status = inputs == STATUS_OK ? status : inputs;
     }
 
     if (status == STATUS_OK)
-        heap_push(&scheduler->ready, &job->ready_node);
+        turns_add(&scheduler->turns, &job->ticket);
     else if (status != STATUS_PENDING)
         end(scheduler, job, &err);
 }
 
-/* Starts the current job or ends it, unless it has to wait: then returns false. */
+static void start(struct scheduler *scheduler, struct job *job)
+{
+    waiter_leave(&job->waiter);
+    rationing_start(&scheduler->rationing, &job->ration);
+    offer_memory(scheduler, job->tenant);
+    job->sending = true;
+    job_begin(job);
+    run_start(job->run);
+}
+
+/* Starts the job, ends it, or sets it aside. Returns false if it is to keep the turn and wait. */
 static bool try_to_start(struct scheduler *scheduler, struct job *job)
 {
     const struct error *failure = executor_failure(scheduler->executor);
@@ -156,48 +191,50 @@ static bool try_to_start(struct scheduler *scheduler, struct job *job)
         end(scheduler, job, failure);
         return true;
     }
+    if (job != scheduler->claiming &&
+        !rationing_admits(&scheduler->rationing, &job->ration, room(scheduler))) {
+        turns_remove(&scheduler->turns, &job->ticket);
+        return true;
+    }
 
     struct error err;
     enum status status = run_claim(job->run, &err);
+    scheduler->claiming = status == STATUS_PENDING ? job : NULL;
     if (status == STATUS_PENDING)
         return false;
-    if (status == STATUS_OK) {
-        job_begin(job);
-        run_start(job->run);
-        return true;
-    }
-    /* Other jobs may yet give memory back. No later one starts meanwhile, so this cannot starve. */
-    if (scheduler->slices_in_flight > 0 || scheduler->compiling > 0) {
-        scheduler->current = NULL;
-        heap_push(&scheduler->ready, &job->ready_node);
-        return false;
-    }
-    end(scheduler, job, &err);
+    if (status == STATUS_OK)
+        start(scheduler, job);
+    else if (rationing_starve(&scheduler->rationing, &job->ration))
+        turns_remove(&scheduler->turns, &job->ticket);
+    else
+        end(scheduler, job, &err);
     return true;
+}
+
+static bool device_has_enough(const struct scheduler *scheduler)
+{
+    if (scheduler->slices_in_flight == 0)
+        return false;
+    return (scheduler->slices_in_flight >= MIN_SLICES_IN_FLIGHT &&
+            scheduler->cost_in_flight_ns >= PLAN_STEP_NS) ||
+           clock_ns() - scheduler->heard_ns > OVERDUE_NS;
 }
 
 /* Returns false if nothing can be done until something changes. */
 static bool feed_device(struct scheduler *scheduler)
 {
-    if (scheduler->slices_in_flight >= MIN_SLICES_IN_FLIGHT &&
-        scheduler->cost_in_flight_ns >= PLAN_STEP_NS)
+    struct ticket *ticket = turns_first(&scheduler->turns);
+    if (!ticket || device_has_enough(scheduler))
         return false;
-    if (!scheduler->current) {
-        struct heap_node *next = heap_first(&scheduler->ready);
-        if (!next)
-            return false;
-        heap_remove(&scheduler->ready, next);
-        scheduler->current = CONTAINER_OF(next, struct job, ready_node);
-    }
-    if (scheduler->current->status.state == JOB_QUEUED)
-        return try_to_start(scheduler, scheduler->current);
-    if (run_is_paused(scheduler->current->run))
-        return false;
-    send_slice(scheduler, scheduler->current);
+    struct job *job =
+        scheduler->claiming ? scheduler->claiming : CONTAINER_OF(ticket, struct job, ticket);
+    if (job->status.state == JOB_QUEUED)
+        return try_to_start(scheduler, job);
+    send_slice(scheduler, job);
     return true;
 }
 
-static void take_turn(struct scheduler *scheduler)
+void scheduler_advance(struct scheduler *scheduler)
 {
     do {
         while (!TAILQ_EMPTY(&scheduler->stirred))
@@ -207,22 +244,24 @@ static void take_turn(struct scheduler *scheduler)
 
 static void on_turn(struct timer *timer)
 {
-    take_turn(CONTAINER_OF(timer, struct scheduler, turn));
+    scheduler_advance(CONTAINER_OF(timer, struct scheduler, turn));
 }
 
-void scheduler_init(struct scheduler *scheduler, struct loop *loop, struct executor *executor)
+void scheduler_init(struct scheduler *scheduler, struct loop *loop, struct executor *executor,
+                    struct pool *memory)
 {
-    *scheduler = (struct scheduler){.executor = executor, .ready.before = runs_before};
+    *scheduler = (struct scheduler){.executor = executor, .memory = memory};
     TAILQ_INIT(&scheduler->live);
     TAILQ_INIT(&scheduler->stirred);
     TAILQ_INIT(&scheduler->job_ended);
+    rationing_init(&scheduler->rationing);
     timer_init(&scheduler->turn, loop, on_turn);
 }
 
 void scheduler_free(struct scheduler *scheduler)
 {
-    assert(TAILQ_EMPTY(&scheduler->live));
-    heap_free(&scheduler->ready);
+    rationing_free(&scheduler->rationing);
+    turns_free(&scheduler->turns);
     timer_free(&scheduler->turn);
 }
 
@@ -230,43 +269,58 @@ void scheduler_add(struct scheduler *scheduler, struct job *job, struct run *run
 {
     job->run = run;
     job->waiter.wake = wake_job;
-    run_bind(run, job->namespace, job->status.id, &job->waiter);
+    run_bind(run, job->tenant->name, job->status.id, &job->waiter);
+
+    job->ticket = (struct ticket){
+        .lane = &job->tenant->lane, .priority = job->status.priority, .sequence = job->sequence};
+    job->ration = (struct ration){.backlog = &job->tenant->backlog, .sequence = job->sequence};
+    run_describe_needs(run, &job->ration);
+    rationing_add(&scheduler->rationing, &job->ration);
     TAILQ_INSERT_TAIL(&scheduler->live, job, link);
     set_stirred(scheduler, job, true);
-    take_turn(scheduler);
 }
 
 /* A job whose work has all been sent is past stopping, and others may already follow it. */
-static void cancel(struct scheduler *scheduler, struct job *job)
+static void stop(struct scheduler *scheduler, struct job *job)
 {
-    struct error err = job_cancellation(job);
+    struct error err = job_stop_error(job);
     if (job->status.state == JOB_QUEUED) {
         end(scheduler, job, &err);
-    } else if (scheduler->current == job) {
+    } else if (job->sending) {
         interrupt(scheduler, job, &err);
         end_if_finished(scheduler, job);
     }
 }
 
-void scheduler_cancel(struct scheduler *scheduler, struct job *job)
+void scheduler_stop(struct scheduler *scheduler, struct job *job)
 {
-    cancel(scheduler, job);
-    take_turn(scheduler);
+    stop(scheduler, job);
+    scheduler_advance(scheduler);
 }
 
-void scheduler_cancel_all(struct scheduler *scheduler)
+void scheduler_stop_all(struct scheduler *scheduler)
 {
     for (struct job *job = TAILQ_FIRST(&scheduler->live), *next; job; job = next) {
         next = TAILQ_NEXT(job, link);
-        cancel(scheduler, job);
+        stop(scheduler, job);
     }
+}
+
+static bool await_ending(struct scheduler *scheduler, bool needless, struct waiter *waiter)
+{
+    if (!needless)
+        waiter_join(waiter, &scheduler->job_ended);
+    return needless;
+}
+
+bool scheduler_await_room(struct scheduler *scheduler, const struct tenant *tenant,
+                          uint64_t sequence, uint64_t bytes, struct waiter *waiter)
+{
+    bool enough = !tenant || backlog_can_spare(&tenant->backlog, sequence, bytes, room(scheduler));
+    return await_ending(scheduler, enough, waiter);
 }
 
 bool scheduler_await_earlier(struct scheduler *scheduler, uint64_t sequence, struct waiter *waiter)
 {
-    const struct job *oldest = TAILQ_FIRST(&scheduler->live);
-    if (!oldest || oldest->sequence >= sequence)
-        return true;
-    waiter_join(waiter, &scheduler->job_ended);
-    return false;
+    return await_ending(scheduler, !rationing_has_earlier(&scheduler->rationing, sequence), waiter);
 }

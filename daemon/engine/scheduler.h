@@ -1,37 +1,47 @@
-/* Decides which job the device gets next.
+/* Decides what the device gets next.
  *
  * A job is ready once its kernels are built and the writers of its inputs have sent all their work;
- * it need not wait for that work to finish, so a chain of jobs keeps the device busy. The oldest
- * ready job takes its memory and is sent in slices. Little is sent ahead of the device, so that the
- * rest can still be cancelled. */
+ * it need not wait for that work to finish, so a chain of jobs keeps the device busy. Ready jobs
+ * take turns (turns.h), a slice at a time, and take their memory (rationing.h) at their first.
+ * Little is sent ahead of the device, so that the rest can still be overtaken or cancelled. */
 #pragma once
 
-#include "base/timer.h"
 #include "engine/job_record.h"
 
 struct scheduler {
     struct executor *executor;
+    struct pool *memory;
     struct job_list live;    /* Every job that has not ended, oldest first. */
     struct job_list stirred; /* Queued jobs for which something has changed. */
-    struct heap ready;
-    struct job *current; /* Taking its memory, or with slices yet to send. */
-    size_t compiling;    /* Jobs that wait for a kernel. */
+    struct turns turns;
+    struct rationing rationing;
+    struct job *claiming; /* It has a part of its memory, and keeps the turn until it has all. */
     size_t slices_in_flight;
     uint64_t cost_in_flight_ns;
+    uint64_t heard_ns; /* When a slice last came back, or was sent to an idle device. */
     struct timer turn;
     struct wait_list job_ended;
 };
 
 /* The scheduler must not move afterwards. */
-void scheduler_init(struct scheduler *scheduler, struct loop *loop, struct executor *executor);
+void scheduler_init(struct scheduler *scheduler, struct loop *loop, struct executor *executor,
+                    struct pool *memory);
 /* When it is idle. Accepts a zeroed one. */
 void scheduler_free(struct scheduler *scheduler);
 
-/* Takes over the run, and binds it. */
+/* Takes over the run, and binds it. Nothing starts before scheduler_advance. */
 void scheduler_add(struct scheduler *scheduler, struct job *job, struct run *run);
-void scheduler_cancel(struct scheduler *scheduler, struct job *job);
-void scheduler_cancel_all(struct scheduler *scheduler);
+void scheduler_advance(struct scheduler *scheduler);
 
-/* True if every job accepted before `sequence` has ended; if not, the waiter is woken when any job
- * ends, which is when memory comes back. */
+/* For the reason that job_stop_error gives. */
+void scheduler_stop(struct scheduler *scheduler, struct job *job);
+void scheduler_stop_all(struct scheduler *scheduler);
+
+/* These two are for uploads. If they return false, the waiter is woken when any job ends.
+ *
+ * True if taking these bytes leaves enough for the tenant's jobs from before `sequence`. The tenant
+ * may be NULL. */
+bool scheduler_await_room(struct scheduler *scheduler, const struct tenant *tenant,
+                          uint64_t sequence, uint64_t bytes, struct waiter *waiter);
+/* True if every job from before `sequence` has ended, and so given its memory back. */
 bool scheduler_await_earlier(struct scheduler *scheduler, uint64_t sequence, struct waiter *waiter);

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "engine/batch.h"
 #include "engine/internal.h"
 #include "engine/probes.h"
 
@@ -25,13 +26,12 @@ static bool begin(struct engine *engine, const struct probe *probe, struct arena
     if (!caps_has(caps, probe->feature) || !probe->pose(caps, arena, &attempt->trial))
         return false;
     const struct job_params params = {
-        .namespace = "(self-test)",
         .program = &(struct program){.ops = {&attempt->trial.op, 1}},
         .planner = attempt->trial.planner,
-        .max_returned_elements = attempt->trial.count,
         .unlisted = true,
     };
-    if (job_submit(engine, &params, &attempt->job, &attempt->refusal) != STATUS_OK)
+    if (batch_submit_one(engine, "(self-test)", &params, &attempt->job, &attempt->refusal) !=
+        STATUS_OK)
         attempt->job = NULL;
     return true;
 }

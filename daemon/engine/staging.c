@@ -129,6 +129,8 @@ static void chunk_returned(struct work *work)
 {
     struct chunk *chunk = CONTAINER_OF(work, struct chunk, work);
     chunk->in_flight = false;
+    chunk->version->chunks_in_flight--;
+    version_settle_upload(chunk->version);
     version_release(chunk->version);
     if (chunk->stream)
         wait_list_wake(&chunk->stream->chunk_returned);
@@ -140,6 +142,7 @@ void chunk_send(struct chunk *chunk, struct version *version, struct command com
 {
     chunk->in_flight = true;
     chunk->version = version_hold(version);
+    version->chunks_in_flight++;
     chunk->keep = keep;
     chunk->command = command;
     chunk->work =

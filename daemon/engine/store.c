@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
+#include "base/timer.h"
 
 struct space {
     char *name;
@@ -15,6 +17,9 @@ struct space {
 struct entry {
     char *name;
     struct version *version;
+    struct store *store;
+    const struct space *space;
+    struct timer expiry; /* Zeroed until it is needed. */
 };
 
 static struct space *find_space(const struct store *store, const char *namespace)
@@ -30,6 +35,7 @@ static struct entry *find_entry(const struct store *store, const char *namespace
 
 static void free_entry(struct entry *entry)
 {
+    timer_free(&entry->expiry);
     version_release(entry->version);
     free(entry->name);
     free(entry);
@@ -45,13 +51,19 @@ static void free_space(struct space *space)
     free(space);
 }
 
+void store_init(struct store *store, struct loop *loop)
+{
+    *store = (struct store){.loop = loop};
+    pthread_mutex_init(&store->mutex, NULL);
+}
+
 void store_free(struct store *store)
 {
     size_t cursor = 0;
     for (struct space *space; (space = table_next(&store->namespaces, &cursor));)
         free_space(space);
     table_free(&store->namespaces);
-    store->buffer_count = 0;
+    pthread_mutex_destroy(&store->mutex);
 }
 
 struct version *store_find(const struct store *store, const char *namespace, const char *name)
@@ -64,12 +76,54 @@ enum status store_require(const struct store *store, const char *namespace, cons
                           struct version **out, struct error *err)
 {
     *out = store_find(store, namespace, name);
-    if (*out)
-        return STATUS_OK;
+    return *out ? STATUS_OK : store_refuse_missing(namespace, name, err);
+}
+
+enum status store_refuse_missing(const char *namespace, const char *name, struct error *err)
+{
     return error_set(err, STATUS_NOT_FOUND,
                      "there is no buffer \"%s\" in namespace \"%s\"; create it with PUT "
                      "/v1/buffers/%s, or list the others with GET /v1/buffers",
                      name, namespace, name);
+}
+
+enum status store_look_up(struct store *store, const char *namespace, const char *name,
+                          struct array_type *out, struct error *err)
+{
+    pthread_mutex_lock(&store->mutex);
+    const struct version *version = store_find(store, namespace, name);
+    if (version)
+        *out = version->type;
+    enum status status = version ? version_check_valid(version, name, err)
+                                 : store_refuse_missing(namespace, name, err);
+    pthread_mutex_unlock(&store->mutex);
+    return status;
+}
+
+static void expire(struct timer *timer)
+{
+    struct entry *entry = CONTAINER_OF(timer, struct entry, expiry);
+    const struct version *version = entry->version;
+    if (!version->ttl_ns)
+        return;
+    uint64_t unused_ns = version->holders > 1 ? 0 : clock_ns() - version->used_ns;
+    if (unused_ns < version->ttl_ns)
+        timer_set(timer, version->ttl_ns - unused_ns);
+    else
+        store_remove(entry->store, entry->space->name, entry->name);
+}
+
+/* After the entry's version or its ttl has changed. */
+static void watch_ttl(struct entry *entry)
+{
+    struct version *version = entry->version;
+    if (!version->ttl_ns)
+        return;
+    version->used_ns = clock_ns();
+    if (!entry->expiry.fire)
+        timer_init(&entry->expiry, entry->store->loop, expire);
+    timer_clear(&entry->expiry);
+    timer_set(&entry->expiry, version->ttl_ns);
 }
 
 static struct entry *add_entry(struct store *store, const char *namespace, const char *name)
@@ -81,7 +135,7 @@ static struct entry *add_entry(struct store *store, const char *namespace, const
         table_insert(&store->namespaces, space->name, strlen(namespace), space);
     }
     struct entry *entry = NEW(struct entry);
-    entry->name = alloc_string(name);
+    *entry = (struct entry){.name = alloc_string(name), .store = store, .space = space};
     table_insert(&space->entries, entry->name, strlen(name), entry);
     store->buffer_count++;
     return entry;
@@ -91,6 +145,7 @@ bool store_put(struct store *store, const char *namespace, const char *name,
                struct version *version)
 {
     assert(!version->previous);
+    pthread_mutex_lock(&store->mutex);
     struct entry *entry = find_entry(store, namespace, name);
     if (!entry)
         entry = add_entry(store, namespace, name);
@@ -98,6 +153,11 @@ bool store_put(struct store *store, const char *namespace, const char *name,
     struct version *replaced = entry->version;
     bool existed = replaced && !replaced->absent;
     entry->version = version_hold(version);
+    pthread_mutex_unlock(&store->mutex);
+
+    if (existed && !version->absent)
+        version->ttl_ns = replaced->ttl_ns;
+    watch_ttl(entry);
     if (version->state == VERSION_PLANNED)
         version->previous = replaced;
     else
@@ -105,7 +165,16 @@ bool store_put(struct store *store, const char *namespace, const char *name,
     return existed;
 }
 
-void store_remove(struct store *store, const char *namespace, const char *name)
+void store_set_ttl(struct store *store, const char *namespace, const char *name, uint64_t ttl_ns)
+{
+    struct entry *entry = find_entry(store, namespace, name);
+    if (!entry)
+        return;
+    entry->version->ttl_ns = ttl_ns;
+    watch_ttl(entry);
+}
+
+static void remove_locked(struct store *store, const char *namespace, const char *name)
 {
     struct space *space = find_space(store, namespace);
     struct entry *entry = space ? table_remove(&space->entries, name, strlen(name)) : NULL;
@@ -117,14 +186,25 @@ void store_remove(struct store *store, const char *namespace, const char *name)
         free_space(table_remove(&store->namespaces, namespace, strlen(namespace)));
 }
 
+void store_remove(struct store *store, const char *namespace, const char *name)
+{
+    pthread_mutex_lock(&store->mutex);
+    remove_locked(store, namespace, name);
+    pthread_mutex_unlock(&store->mutex);
+}
+
 void store_fall_back(struct store *store, const char *namespace, const char *name)
 {
     struct entry *entry = find_entry(store, namespace, name);
     if (!entry)
         return;
+    pthread_mutex_lock(&store->mutex);
     version_fall_back(&entry->version);
     if (!entry->version || (entry->version->absent && entry->version->state != VERSION_PLANNED))
-        store_remove(store, namespace, name);
+        remove_locked(store, namespace, name);
+    else
+        watch_ttl(entry);
+    pthread_mutex_unlock(&store->mutex);
 }
 
 const char *store_next_name(const struct store *store, const char *namespace, size_t *cursor)

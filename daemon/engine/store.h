@@ -1,5 +1,7 @@
-/* Which version each name stands for, in each namespace. A zeroed store is empty. */
+/* Which version each name stands for, in each namespace. */
 #pragma once
+
+#include <pthread.h>
 
 #include "base/table.h"
 #include "engine/version.h"
@@ -7,8 +9,13 @@
 struct store {
     struct table namespaces;
     size_t buffer_count;
+    struct loop *loop;
+    /* The loop thread holds it to change names, and others hold it to look at them. */
+    pthread_mutex_t mutex;
 };
 
+/* The store must not move afterwards. The loop may be NULL if no name gets a ttl. */
+void store_init(struct store *store, struct loop *loop);
 void store_free(struct store *store);
 
 /* The newest version, borrowed, or NULL. It is never an abandoned or an absent one. */
@@ -17,10 +24,19 @@ struct version *store_find(const struct store *store, const char *namespace, con
 MUST_USE enum status store_require(const struct store *store, const char *namespace,
                                    const char *name, struct version **out, struct error *err);
 
-/* The store takes a hold of its own. A planned version remembers the one that it replaces. Returns
- * whether the name existed. */
+MUST_USE enum status store_refuse_missing(const char *namespace, const char *name,
+                                          struct error *err);
+
+/* The one call for any thread: the type of a valid buffer, which may be out of date at once. */
+MUST_USE enum status store_look_up(struct store *store, const char *namespace, const char *name,
+                                   struct array_type *out, struct error *err);
+
+/* The store takes a hold of its own, and passes on the name's ttl. A planned version remembers the
+ * one that it replaces. Returns whether the name existed. */
 bool store_put(struct store *store, const char *namespace, const char *name,
                struct version *version);
+/* Has the name removed once nothing has held its version for this long. */
+void store_set_ttl(struct store *store, const char *namespace, const char *name, uint64_t ttl_ns);
 void store_remove(struct store *store, const char *namespace, const char *name);
 
 /* Call when a version that was put under this name is abandoned, or is absent and takes effect. */

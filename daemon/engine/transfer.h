@@ -17,6 +17,7 @@ struct upload_params {
     struct array_type type;
     bool column_major; /* The bytes come in Fortran order. */
     bool zeros;        /* No bytes come: commit at once. */
+    uint64_t ttl_ns;   /* 0 keeps the name's, if it has one. */
     struct waiter *waiter;
 };
 
@@ -34,17 +35,18 @@ MUST_USE enum status upload_open(struct engine *engine, const struct upload_para
 MUST_USE enum status upload_write(struct upload *upload, const void *bytes, size_t size,
                                   size_t *taken, struct error *err);
 
-/* After the last byte: waits until the device has it all. */
-MUST_USE enum status upload_finish(struct upload *upload, struct error *err);
-
-/* Once it is finished: gives the name its new contents, and says if it had others before. It cannot
- * fail or wait, so uploads that are published in one turn of the loop appear together. */
-bool upload_publish(struct upload *upload);
-
-/* Finishes and publishes. */
+/* After the last byte: gives the name its new contents at once, and then waits until the device has
+ * them. Says if the name had others before. */
 MUST_USE enum status upload_commit(struct upload *upload, bool *replaced, struct error *err);
 
-/* At any time; unless it was published, the name is untouched. Accepts NULL. */
+/* In place of that, for row-major uploads that must appear together or not at all: this waits until
+ * the device has it all, */
+MUST_USE enum status upload_finish(struct upload *upload, struct error *err);
+
+/* and this, which cannot fail or wait, names it. */
+bool upload_publish(struct upload *upload);
+
+/* At any time; unless it has been named, the name is untouched. Accepts NULL. */
 void upload_close(struct upload *upload);
 
 struct download_params {

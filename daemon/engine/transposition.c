@@ -1,58 +1,40 @@
-/* Runs an ordinary transpose job, under names that exist only while it is being accepted. */
+/* Runs an ordinary transpose job, on a random name that exists only while it is being accepted. */
 #include "engine/transposition.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/entropy.h"
+#include "engine/batch.h"
 #include "engine/internal.h"
 
-/* No client can name it. */
-static const char private_namespace[] = "(transposition)";
-
-static enum status start(struct transposition *transposition, struct engine *engine,
-                         struct version *source, struct error *err)
+enum status transposition_submit(struct engine *engine, struct version *source,
+                                 const char *namespace, const char *name, struct job **out,
+                                 struct error *err)
 {
+    char source_name[32];
+    (void)snprintf(source_name, sizeof source_name, "source.%016" PRIx64, entropy_u64());
     const struct op op = {.kind = OP_TRANSPOSE,
-                          .x = &(struct operand){.kind = OPERAND_NAME, .name = "x"},
-                          .out = "y"};
-    const struct job_params params = {.namespace = private_namespace,
-                                      .program = &(struct program){.ops = {&op, 1}},
-                                      .unlisted = true};
-    struct store *store = &engine->store;
-    store_put(store, private_namespace, op.x->name, source);
-    enum status status = job_submit(engine, &params, &transposition->job, err);
-    struct version *result = store_find(store, private_namespace, op.out);
-    if (result)
-        transposition->result = version_hold(result);
-    store_remove(store, private_namespace, op.x->name);
-    store_remove(store, private_namespace, op.out);
+                          .x = &(struct operand){.kind = OPERAND_NAME, .name = source_name},
+                          .out = name};
+    const struct job_params params = {
+        .program = &(struct program){.ops = {&op, 1}},
+        .priority = INT32_MAX, /* A transfer does not queue behind jobs. */
+        .unlisted = true,
+    };
+    store_put(&engine->store, namespace, source_name, source);
+    enum status status = batch_submit_one(engine, namespace, &params, out, err);
+    store_remove(&engine->store, namespace, source_name);
     return status;
 }
 
-enum status transposition_run(struct transposition *transposition, struct engine *engine,
-                              struct version **held, struct waiter *waiter, struct error *err)
+enum status transposition_await(struct job *job, struct waiter *waiter, struct error *err)
 {
-    if (transposition->done || (*held)->type.shape.rank < 2)
-        return STATUS_OK;
-    if (!transposition->job)
-        TRY(start(transposition, engine, *held, err));
-    if (!job_await(transposition->job, waiter))
+    if (!job_await(job, waiter))
         return STATUS_PENDING;
-
-    const struct job_status *status = job_status(transposition->job);
-    if (status->state != JOB_DONE) {
-        TRY(engine_check_ready(engine, err));
-        *err = status->error;
-        return err->status;
-    }
-    version_release(*held);
-    *held = transposition->result;
-    transposition->result = NULL;
-    transposition->done = true;
-    return STATUS_OK;
-}
-
-void transposition_free(struct transposition *transposition)
-{
-    if (transposition->job)
-        job_cancel(transposition->job);
-    job_release(transposition->job);
-    version_release(transposition->result);
+    if (job->status.state == JOB_DONE)
+        return STATUS_OK;
+    TRY(engine_check_ready(job->engine, err));
+    *err = job->status.error;
+    return err->status;
 }

@@ -4,17 +4,10 @@
 
 #include "engine/version.h"
 
-/* A zeroed one has not started. */
-struct transposition {
-    struct job *job;
-    struct version *result;
-    bool done;
-};
+/* Submits a job that writes the transpose of `source` to this name. The caller holds *out. */
+MUST_USE enum status transposition_submit(struct engine *engine, struct version *source,
+                                          const char *namespace, const char *name, struct job **out,
+                                          struct error *err);
 
-/* Replaces *held, which is ready, with its transpose; does nothing more once it has succeeded. */
-MUST_USE enum status transposition_run(struct transposition *transposition, struct engine *engine,
-                                       struct version **held, struct waiter *waiter,
-                                       struct error *err);
-
-/* At any time, after the waiter has left its list. */
-void transposition_free(struct transposition *transposition);
+/* STATUS_PENDING until that job has ended, and then how it did. */
+MUST_USE enum status transposition_await(struct job *job, struct waiter *waiter, struct error *err);

@@ -20,12 +20,14 @@ struct upload {
     char *name;
     bool column_major;
     bool zeros;
+    uint64_t ttl_ns;
     uint64_t first_later_job; /* It waits for memory only on the jobs before this one. */
 
     struct version *version;
     uint64_t written;
     struct chunk *filling;
-    struct transposition transposition;
+    bool committed, replaced;
+    struct job *transposition;
 };
 
 static void flush(struct stream *stream)
@@ -44,11 +46,14 @@ static enum status claim_memory(struct upload *upload, struct error *err)
     struct engine *engine = upload->engine;
     struct version *version = upload->version;
     struct waiter *waiter = upload->stream.waiter;
-    TRY(engine_check_ready(engine, err));
+    TRY(upload->committed ? engine_check_device(engine, err) : engine_check_ready(engine, err));
     if (version->state != VERSION_PLANNED)
         return STATUS_OK;
 
     uint64_t size = array_bytes(&version->type);
+    if (!scheduler_await_room(&engine->scheduler, tenant_find(&engine->tenants, upload->namespace),
+                              upload->first_later_job, size, waiter))
+        return STATUS_PENDING;
     enum status status = pool_take(engine->memory, size, waiter, &version->block, err);
     if (status == STATUS_OUT_OF_MEMORY &&
         !scheduler_await_earlier(&engine->scheduler, upload->first_later_job, waiter))
@@ -77,7 +82,8 @@ enum status upload_open(struct engine *engine, const struct upload_params *param
     stream_open(&upload->stream, engine->staging, params->waiter, flush);
     upload->namespace = alloc_string(params->namespace);
     upload->name = alloc_string(params->name);
-    upload->column_major = params->column_major && !params->zeros;
+    upload->column_major = params->column_major && !params->zeros && params->type.shape.rank > 1;
+    upload->ttl_ns = params->ttl_ns;
     upload->zeros = params->zeros;
     upload->first_later_job = engine->history.next_sequence;
 
@@ -134,33 +140,63 @@ static enum status write_zeros(struct upload *upload)
     return STATUS_OK;
 }
 
-enum status upload_finish(struct upload *upload, struct error *err)
+static enum status send_rest(struct upload *upload, struct error *err)
 {
     TRY(claim_memory(upload, err));
     if (upload->zeros)
         TRY(write_zeros(upload));
     assert(upload->written == upload->version->contents.size);
-    if (upload->stream.chunk_count > 0)
-        return stream_wait(&upload->stream);
-
-    version_enter(upload->version, VERSION_READY);
-    if (upload->column_major)
-        TRY(transposition_run(&upload->transposition, upload->engine, &upload->version,
-                              upload->stream.waiter, err));
+    upload->version->uploaded = true;
+    version_settle_upload(upload->version);
     return STATUS_OK;
+}
+
+enum status upload_finish(struct upload *upload, struct error *err)
+{
+    TRY(send_rest(upload, err));
+    return upload->stream.chunk_count > 0 ? stream_wait(&upload->stream) : STATUS_OK;
+}
+
+static void set_ttl(const struct upload *upload)
+{
+    if (upload->ttl_ns)
+        store_set_ttl(&upload->engine->store, upload->namespace, upload->name, upload->ttl_ns);
 }
 
 bool upload_publish(struct upload *upload)
 {
-    assert(upload->version->state == VERSION_READY);
-    return store_put(&upload->engine->store, upload->namespace, upload->name, upload->version);
+    assert(upload->version->uploaded && !upload->column_major);
+    bool replaced =
+        store_put(&upload->engine->store, upload->namespace, upload->name, upload->version);
+    set_ttl(upload);
+    return replaced;
+}
+
+/* Requests that come later find the name bound, and wait for the device as they would for a job. */
+static enum status take_effect(struct upload *upload, struct error *err)
+{
+    TRY(send_rest(upload, err));
+    struct engine *engine = upload->engine;
+    upload->replaced = store_find(&engine->store, upload->namespace, upload->name) != NULL;
+    if (upload->column_major) {
+        TRY(transposition_submit(engine, upload->version, upload->namespace, upload->name,
+                                 &upload->transposition, err));
+        set_ttl(upload);
+    } else {
+        upload_publish(upload);
+    }
+    upload->committed = true;
+    return STATUS_OK;
 }
 
 enum status upload_commit(struct upload *upload, bool *replaced, struct error *err)
 {
-    TRY(upload_finish(upload, err));
-    *replaced = upload_publish(upload);
-    return STATUS_OK;
+    if (!upload->committed)
+        TRY(take_effect(upload, err));
+    *replaced = upload->replaced;
+    if (upload->transposition)
+        return transposition_await(upload->transposition, upload->stream.waiter, err);
+    return upload_finish(upload, err);
 }
 
 void upload_close(struct upload *upload)
@@ -168,7 +204,7 @@ void upload_close(struct upload *upload)
     if (!upload)
         return;
     stream_close(&upload->stream);
-    transposition_free(&upload->transposition);
+    job_release(upload->transposition);
     version_release(upload->version);
     free(upload->namespace);
     free(upload->name);

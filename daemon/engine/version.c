@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 
 struct version *version_create(const struct array_type *type)
 {
@@ -31,6 +32,8 @@ void version_release(struct version *version)
         free(version);
         version = previous;
     }
+    if (version && version->ttl_ns)
+        version->used_ns = clock_ns();
 }
 
 void version_enter(struct version *version, enum version_state state)
@@ -42,6 +45,12 @@ void version_enter(struct version *version, enum version_state state)
         version->previous = NULL;
     }
     wait_list_wake(&version->waiters);
+}
+
+void version_settle_upload(struct version *version)
+{
+    if (version->uploaded && version->chunks_in_flight == 0 && version->state == VERSION_WRITING)
+        version_enter(version, VERSION_READY);
 }
 
 void version_fall_back(struct version **held)

@@ -24,13 +24,17 @@ struct version {
     size_t holders;
     size_t sent_holders; /* Those of them that have sent the device all their work on it. */
     bool absent;         /* It stands for the name's being freed, and has no contents. */
-    enum version_state state;
+    _Atomic enum version_state state; /* Workers read it, in store_look_up. */
     struct array_type type;
     struct block block;
     struct extent contents; /* Within the block. */
     /* What the name held before, or NULL. Kept only while this one might be abandoned. */
     struct version *previous;
     char writer[JOB_ID_SIZE];
+    size_t chunks_in_flight;  /* To or from it. */
+    bool uploaded;            /* It is ready once those have landed. */
+    uint64_t ttl_ns;          /* How long it may go unused while it has a name; 0 for ever. */
+    uint64_t used_ns;         /* Kept only with a ttl. */
     struct wait_list waiters; /* Woken by each change of state. */
 };
 
@@ -41,6 +45,9 @@ struct version *version_hold(struct version *version);
 void version_release(struct version *version);
 
 void version_enter(struct version *version, enum version_state state);
+
+/* After the last chunk of an upload is sent, and after each that lands. */
+void version_settle_upload(struct version *version);
 
 /* Replaces *held, if it was abandoned, with the newest earlier version that was not, or NULL. */
 void version_fall_back(struct version **held);

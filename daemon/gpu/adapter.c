@@ -99,19 +99,28 @@ static const char *missing_requirement(const struct survey *s)
     return NULL;
 }
 
-static bool find_queue_family(struct adapter *adapter)
+static bool find_queue_families(struct adapter *adapter)
 {
     VkQueueFamilyProperties families[16];
     uint32_t count = COUNT_OF(families);
     vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
+    bool computes = false, transfers = false;
     for (uint32_t i = 0; i < count; i++) {
-        if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) {
-            adapter->queue_family = i;
+        VkQueueFlags flags = families[i].queueFlags;
+        if (!computes && flags & VK_QUEUE_COMPUTE_BIT) {
+            computes = true;
+            adapter->queue_families[QUEUE_COMPUTE] = i;
             adapter->timestamp_bits = families[i].timestampValidBits;
-            return true;
+        } else if (!transfers &&
+                   (flags & ~(VkQueueFlags)VK_QUEUE_SPARSE_BINDING_BIT) == VK_QUEUE_TRANSFER_BIT) {
+            transfers = true;
+            adapter->queue_families[QUEUE_TRANSFER] = i;
         }
     }
-    return false;
+    adapter->queue_count = 1 + transfers;
+    if (!transfers)
+        adapter->caps.why_off[FEATURE_TRANSFER_QUEUE] = "the device has no queue for copies alone";
+    return computes;
 }
 
 static uint32_t count_compute_units(const struct survey *s, enum device_type type)
@@ -273,7 +282,7 @@ void adapter_examine(VkInstance instance, VkPhysicalDevice handle, struct adapte
     take_survey(handle, &survey);
     (void)snprintf(out->caps.driver, sizeof out->caps.driver, "%s %s",
                    survey.properties12.driverName, survey.properties12.driverInfo);
-    out->unusable = find_queue_family(out) ? missing_requirement(&survey) : "a compute queue";
+    out->unusable = find_queue_families(out) ? missing_requirement(&survey) : "a compute queue";
     read_limits(&survey, out);
     read_features(instance, &survey, out);
     free(survey.extensions);

@@ -85,14 +85,17 @@ static enum status create_device(struct gpu *gpu, struct error *err)
     bool subgroups = caps_has(caps, FEATURE_SUBGROUPS);
     bool matrices = caps_has(caps, FEATURE_COOPERATIVE_MATRIX);
     const char *extensions[3];
+    const float priority = 1;
+    VkDeviceQueueCreateInfo queues[COUNT_OF(gpu->adapter.queue_families)];
+    for (uint32_t i = 0; i < gpu->adapter.queue_count; i++)
+        queues[i] = (VkDeviceQueueCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                              .queueFamilyIndex = gpu->adapter.queue_families[i],
+                                              .queueCount = 1,
+                                              .pQueuePriorities = &priority};
     VkDeviceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-        .queueCreateInfoCount = 1,
-        .pQueueCreateInfos =
-            &(VkDeviceQueueCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                       .queueFamilyIndex = gpu->adapter.queue_family,
-                                       .queueCount = 1,
-                                       .pQueuePriorities = &(float){1}},
+        .queueCreateInfoCount = gpu->adapter.queue_count,
+        .pQueueCreateInfos = queues,
         .ppEnabledExtensionNames = extensions,
         .pEnabledFeatures =
             &(VkPhysicalDeviceFeatures){.shaderInt16 = VK_TRUE,

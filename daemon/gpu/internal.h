@@ -4,7 +4,7 @@
 #include <vulkan/vulkan.h>
 
 #include "gpu/device.h"
-#include "gpu/slab.h"
+#include "gpu/queue.h"
 
 #define INSTALL_ADVICE                                                                             \
     "Install your GPU's Vulkan driver, or mesa-vulkan-drivers to run on the CPU. NVIDIA's also "   \
@@ -24,7 +24,8 @@ struct adapter {
     uint32_t api_version;
     const char *unusable; /* What it lacks, or NULL. */
     VkPhysicalDeviceMemoryProperties memory;
-    uint32_t queue_family;
+    uint32_t queue_families[2]; /* By queue_kind. */
+    uint32_t queue_count;
     uint32_t timestamp_bits;
     double timestamp_period_ns;
     bool reports_statistics; /* The driver tells a pipeline's registers and the like. */

@@ -8,9 +8,17 @@
 #include "gpu/hazards.h"
 #include "gpu/internal.h"
 
-#define WORK_STAGES (VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT)
-#define WORK_WRITES (VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT)
-#define WORK_READS (VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT)
+/* What the commands of each kind of queue do, for its barriers. */
+static const struct {
+    VkPipelineStageFlags stages;
+    VkAccessFlags reads, writes;
+} scopes[] = {
+    [QUEUE_COMPUTE] = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
+                       VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT,
+                       VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT},
+    [QUEUE_TRANSFER] = {VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT,
+                        VK_ACCESS_TRANSFER_WRITE_BIT},
+};
 
 /* A timestamp at the start, and one after each lap. */
 enum { MAX_STAMPS = QUEUE_MAX_LAPS + 1 };
@@ -24,6 +32,7 @@ struct frame {
 
 struct queue {
     struct gpu *gpu;
+    enum queue_kind kind;
     VkQueue handle;
     VkSemaphore timeline;
     uint64_t submitted;
@@ -36,12 +45,13 @@ struct queue {
     const struct pipeline *bound;
 };
 
-static enum status create_frame(const struct gpu *gpu, struct frame *frame, struct error *err)
+static enum status create_frame(const struct gpu *gpu, enum queue_kind kind, struct frame *frame,
+                                struct error *err)
 {
     const VkCommandPoolCreateInfo pool = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
         .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
-        .queueFamilyIndex = gpu->adapter.queue_family,
+        .queueFamilyIndex = gpu->adapter.queue_families[kind],
     };
     TRY(result_check(vkCreateCommandPool(gpu->device, &pool, NULL, &frame->pool),
                      "create a command pool", err));
@@ -52,7 +62,7 @@ static enum status create_frame(const struct gpu *gpu, struct frame *frame, stru
     };
     TRY(result_check(vkAllocateCommandBuffers(gpu->device, &commands, &frame->commands),
                      "create a command buffer", err));
-    if (!caps_has(&gpu->adapter.caps, FEATURE_TIMESTAMPS))
+    if (kind == QUEUE_TRANSFER || !caps_has(&gpu->adapter.caps, FEATURE_TIMESTAMPS))
         return STATUS_OK;
 
     const VkQueryPoolCreateInfo stamps = {
@@ -66,11 +76,13 @@ static enum status create_frame(const struct gpu *gpu, struct frame *frame, stru
     return STATUS_OK;
 }
 
-enum status queue_create(struct gpu *gpu, struct queue **out, struct error *err)
+enum status queue_create(struct gpu *gpu, enum queue_kind kind, struct queue **out,
+                         struct error *err)
 {
     struct queue *queue = NEW(struct queue);
     queue->gpu = gpu;
-    vkGetDeviceQueue(gpu->device, gpu->adapter.queue_family, 0, &queue->handle);
+    queue->kind = kind;
+    vkGetDeviceQueue(gpu->device, gpu->adapter.queue_families[kind], 0, &queue->handle);
 
     const VkSemaphoreCreateInfo timeline = {
         .sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
@@ -81,7 +93,7 @@ enum status queue_create(struct gpu *gpu, struct queue **out, struct error *err)
         result_check(vkCreateSemaphore(gpu->device, &timeline, NULL, &queue->timeline),
                      "create a timeline", err);
     for (size_t i = 0; i < QUEUE_DEPTH && status == STATUS_OK; i++)
-        status = create_frame(gpu, &queue->frames[i], err);
+        status = create_frame(gpu, kind, &queue->frames[i], err);
 
     if (status == STATUS_OK)
         *out = queue;
@@ -131,22 +143,24 @@ enum status queue_begin(struct queue *queue, struct error *err)
     return STATUS_OK;
 }
 
-static void barrier(VkCommandBuffer commands, bool host_too)
+static void barrier(const struct queue *queue, bool host_too)
 {
+    VkPipelineStageFlags stages = scopes[queue->kind].stages;
     const VkMemoryBarrier memory = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-        .srcAccessMask = WORK_WRITES,
-        .dstAccessMask = WORK_READS | WORK_WRITES | (host_too ? VK_ACCESS_HOST_READ_BIT : 0),
+        .srcAccessMask = scopes[queue->kind].writes,
+        .dstAccessMask = scopes[queue->kind].reads | scopes[queue->kind].writes |
+                         (host_too ? VK_ACCESS_HOST_READ_BIT : 0),
     };
-    vkCmdPipelineBarrier(commands, WORK_STAGES,
-                         WORK_STAGES | (host_too ? VK_PIPELINE_STAGE_HOST_BIT : 0), 0, 1, &memory,
-                         0, NULL, 0, NULL);
+    vkCmdPipelineBarrier(queue->frame->commands, stages,
+                         stages | (host_too ? VK_PIPELINE_STAGE_HOST_BIT : 0), 0, 1, &memory, 0,
+                         NULL, 0, NULL);
 }
 
 static void order_after_conflicts(struct queue *queue, const struct access *accesses, size_t count)
 {
     if (hazards_add(&queue->hazards, accesses, count))
-        barrier(queue->frame->commands, false);
+        barrier(queue, false);
 }
 
 static void record_dispatch(struct queue *queue, const struct dispatch *dispatch)
@@ -207,7 +221,7 @@ enum status queue_submit(struct queue *queue, struct error *err)
 {
     /* This also orders the next submission after this one, so that it starts with no hazards. */
     VkCommandBuffer commands = queue->frame->commands;
-    barrier(commands, true);
+    barrier(queue, true);
     TRY(result_check(vkEndCommandBuffer(commands), "record commands", err));
 
     uint64_t value = queue->submitted + 1;

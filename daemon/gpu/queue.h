@@ -1,5 +1,6 @@
-/* The device's queue, for one thread. Commands take effect as if one at a time, in the order
- * recorded, but overlap wherever they touch different memory. After a failure, only destroy it. */
+/* One of the device's queues, for one thread. Commands take effect as if one at a time, in the
+ * order recorded, but overlap wherever they touch different memory. After a failure, only destroy
+ * it. */
 #pragma once
 
 #include "gpu/command.h"
@@ -9,9 +10,17 @@ enum {
     QUEUE_MAX_LAPS = 256, /* In one submission. */
 };
 
+enum queue_kind {
+    QUEUE_COMPUTE,
+    /* With FEATURE_TRANSFER_QUEUE. It takes no dispatches and keeps no time. Nothing orders it with
+     * the other, so wait for work to finish on one before using its memory on the other. */
+    QUEUE_TRANSFER,
+};
+
 struct queue;
 
-MUST_USE enum status queue_create(struct gpu *gpu, struct queue **out, struct error *err);
+MUST_USE enum status queue_create(struct gpu *gpu, enum queue_kind kind, struct queue **out,
+                                  struct error *err);
 /* Waits for what is in flight. Accepts NULL. */
 void queue_destroy(struct queue *queue);
 

@@ -52,6 +52,10 @@ static enum status allocate(struct gpu *gpu, enum slab_kind kind, struct vulkan_
         .size = made->slab.size + ADDRESS_ALIGNMENT,
         .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
                  VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+        .sharingMode =
+            gpu->adapter.queue_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .queueFamilyIndexCount = gpu->adapter.queue_count,
+        .pQueueFamilyIndices = gpu->adapter.queue_families,
     };
     TRY(result_check(vkCreateBuffer(gpu->device, &buffer, NULL, &made->buffer), "create a buffer",
                      err));

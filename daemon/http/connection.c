@@ -10,10 +10,12 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 
 /* A client that has left looks like one that shut down its sending side and still reads, as netcat
- * does. So its request may go on waiting for this long before it is dropped. */
-static const struct timeval patience = {.tv_sec = 1};
+ * does. So its request may wait for this long before it is hurried, and as long again before it
+ * is dropped. */
+#define PATIENCE_NS NS_PER_SECOND
 
 enum { HANGUPS_AT_ONCE = 64 };
 
@@ -23,18 +25,12 @@ static void abandon(struct connection *connection)
     connection_resume(connection);
 }
 
-static void on_patience_over(evutil_socket_t fd, short what, void *context)
+static void on_patience_over(struct timer *timer)
 {
-    (void)fd, (void)what;
-    abandon(context);
-}
-
-static void start_patience(struct connection *connection)
-{
-    if (!connection->patience)
-        connection->patience = evtimer_new(connection->owner->events, on_patience_over, connection);
-    if (!connection->patience || evtimer_add(connection->patience, &patience) != 0)
-        abandon(connection);
+    struct connection *connection = CONTAINER_OF(timer, struct connection, patience);
+    connection->abandoned |= connection->hurried;
+    connection->hurried = true;
+    connection_resume(connection);
 }
 
 void connection_suspend(struct connection *connection)
@@ -44,7 +40,7 @@ void connection_suspend(struct connection *connection)
     connection->suspended = true;
     MHD_suspend_connection(connection->mhd);
     if (connection->hung_up)
-        start_patience(connection);
+        timer_set(&connection->patience, PATIENCE_NS);
 }
 
 void connection_resume(struct connection *connection)
@@ -52,8 +48,7 @@ void connection_resume(struct connection *connection)
     if (!connection->suspended)
         return;
     connection->suspended = false;
-    if (connection->patience)
-        evtimer_del(connection->patience);
+    timer_clear(&connection->patience);
     MHD_resume_connection(connection->mhd);
     event_active(connection->owner->run, EV_READ, 0);
 }
@@ -68,7 +63,8 @@ void connection_await_body(struct connection *connection)
 
 void connection_linger(struct connection *connection)
 {
-    lingering_add(&connection->owner->lingering, connection->owner->events, connection->fd);
+    lingering_add(&connection->owner->lingering, loop_events(connection->owner->loop),
+                  connection->fd);
 }
 
 static void on_hangups(evutil_socket_t fd, short what, void *context)
@@ -80,7 +76,7 @@ static void on_hangups(evutil_socket_t fd, short what, void *context)
         struct connection *connection = events[i].data.ptr;
         connection->hung_up = true;
         if (connection->suspended)
-            start_patience(connection);
+            timer_set(&connection->patience, PATIENCE_NS);
         else
             connection_await_body(connection);
     }
@@ -99,6 +95,7 @@ static struct connection *connection_open(struct connections *connections,
         .unix_socket = peer->sa_family == AF_UNIX,
         .over_limit = connections->count >= connections->limit,
     };
+    timer_init(&connection->patience, connections->loop, on_patience_over);
     LIST_INSERT_HEAD(&connections->all, connection, link);
     connections->count += !connection->over_limit;
 
@@ -112,8 +109,7 @@ static void connection_close(struct connection *connection)
 {
     /* Closing the socket would not remove it from the set while a duplicate lingers. */
     epoll_ctl(connection->owner->hangup_fd, EPOLL_CTL_DEL, connection->fd, NULL);
-    if (connection->patience)
-        event_free(connection->patience);
+    timer_free(&connection->patience);
     connection->owner->count -= !connection->over_limit;
     LIST_REMOVE(connection, link);
     free(connection->target);
@@ -141,7 +137,7 @@ enum status connections_start(struct connections *connections, struct error *err
         return error_set(err, STATUS_INTERNAL, "cannot create an epoll set: %s", strerror(errno));
     connections->hangup_fd = fd;
     connections->hangup =
-        event_new(connections->events, fd, EV_READ | EV_PERSIST, on_hangups, NULL);
+        event_new(loop_events(connections->loop), fd, EV_READ | EV_PERSIST, on_hangups, NULL);
     if (!connections->hangup)
         close(fd);
     if (!connections->hangup || event_add(connections->hangup, NULL) != 0)

@@ -5,12 +5,13 @@
 #include <microhttpd.h>
 #include <sys/queue.h>
 
+#include "base/timer.h"
 #include "http/linger.h"
 #include "proto/error.h"
 
 /* The owner zeroes it, and fills in the first three members before connections_start. */
 struct connections {
-    struct event_base *events;
+    struct loop *loop;
     struct event *run; /* Has libmicrohttpd run. */
     uint64_t limit;
 
@@ -31,7 +32,8 @@ struct connection {
     bool suspended;
     bool hung_up;   /* The client will send nothing more, and may have left. */
     bool abandoned; /* To be closed at the next callback. */
-    struct event *patience;
+    bool hurried;   /* It has hung up and waited long enough: its request is to answer now. */
+    struct timer patience;
     LIST_ENTRY(connection) link;
 };
 

@@ -17,6 +17,8 @@
 /* Smaller blocks slow a download; larger ones gain nothing. */
 #define STREAM_BLOCK_BYTES (256 * KIB)
 
+_Static_assert(LENGTH_UNKNOWN == MHD_SIZE_UNKNOWN, "a stream's length is passed on as it is");
+
 struct exchange {
     struct transport transport;
     struct connection *connection;
@@ -71,7 +73,7 @@ static ssize_t read_stream(void *context, uint64_t position, char *bytes, size_t
     size_t filled = 0;
     enum status status = call_read(exchange->call, bytes, capacity, &filled);
     if (status == STATUS_OK)
-        return (ssize_t)filled;
+        return filled > 0 ? (ssize_t)filled : MHD_CONTENT_READER_END_OF_STREAM;
     if (status != STATUS_PENDING)
         return MHD_CONTENT_READER_END_WITH_ERROR;
     connection_suspend(exchange->connection);
@@ -137,6 +139,8 @@ static enum MHD_Result on_body(struct exchange *exchange, const char *bytes, siz
 
 static enum MHD_Result on_body_end(struct exchange *exchange)
 {
+    if (exchange->connection->hurried)
+        call_hurry(exchange->call);
     const struct reply *reply = call_reply(exchange->call);
     if (reply)
         return send_reply(exchange, reply);

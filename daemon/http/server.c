@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "http/connection.h"
 #include "http/exchange.h"
 
@@ -20,41 +21,50 @@ enum {
 };
 
 /* How long a stop waits for replies that are under way. */
-static const struct timeval stop_grace = {.tv_sec = 2};
+#define STOP_GRACE_NS (2 * NS_PER_SECOND)
 
 /* How long a listener rests when descriptors or memory have run out. */
-static const struct timeval accept_pause = {.tv_usec = 250000};
+#define ACCEPT_PAUSE_NS (250 * NS_PER_MS)
 
 struct acceptor {
     struct http_server *server;
     struct event *readable;
-    struct event *pause;
+    struct timer pause;
 };
 
 struct http_server {
     struct api *api;
-    struct event_base *events;
+    struct loop *loop;
     struct MHD_Daemon *mhd;
-    struct event *run;     /* The library's sockets are ready, or it has other work. */
-    struct event *timeout; /* One of its connections may have been idle for too long. */
+    struct event *run;    /* The library's sockets are ready, or it has other work. */
+    struct timer timeout; /* One of its connections may have been idle for too long. */
     struct connections connections;
     struct acceptor *acceptors;
     size_t acceptor_count;
+    struct timer grace;
+    bool grace_over;
 };
+
+static void run_library(struct http_server *server)
+{
+    MHD_run(server->mhd);
+    timer_clear(&server->timeout);
+
+    /* Any delay, unlike none, lets the loop look at its other sockets first. */
+    MHD_UNSIGNED_LONG_LONG ms;
+    if (MHD_get_timeout(server->mhd, &ms) == MHD_YES)
+        timer_set(&server->timeout, ms * NS_PER_MS + 1);
+}
 
 static void on_run(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    struct http_server *server = context;
-    MHD_run(server->mhd);
+    run_library(context);
+}
 
-    /* A timer of 0, unlike event_active, lets the loop look at its other sockets first. */
-    MHD_UNSIGNED_LONG_LONG ms;
-    if (MHD_get_timeout(server->mhd, &ms) == MHD_YES)
-        evtimer_add(server->timeout, (&(struct timeval){.tv_sec = (time_t)(ms / 1000),
-                                                        .tv_usec = (long)(ms % 1000) * 1000}));
-    else
-        evtimer_del(server->timeout);
+static void on_timeout(struct timer *timer)
+{
+    run_library(CONTAINER_OF(timer, struct http_server, timeout));
 }
 
 static void on_acceptable(evutil_socket_t listening, short what, void *context)
@@ -71,15 +81,13 @@ static void on_acceptable(evutil_socket_t listening, short what, void *context)
     } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
         log_write(LOG_WARNING, "cannot accept a connection: %s", strerror(errno));
         event_del(acceptor->readable);
-        evtimer_add(acceptor->pause, &accept_pause);
+        timer_set(&acceptor->pause, ACCEPT_PAUSE_NS);
     }
 }
 
-static void on_pause_over(evutil_socket_t fd, short what, void *context)
+static void on_pause_over(struct timer *timer)
 {
-    (void)fd, (void)what;
-    struct acceptor *acceptor = context;
-    event_add(acceptor->readable, NULL);
+    event_add(CONTAINER_OF(timer, struct acceptor, pause)->readable, NULL);
 }
 
 static enum status start_accepting(struct http_server *server, const struct listener *listener,
@@ -87,10 +95,10 @@ static enum status start_accepting(struct http_server *server, const struct list
 {
     struct acceptor *acceptor = &server->acceptors[server->acceptor_count++];
     acceptor->server = server;
-    acceptor->readable =
-        event_new(server->events, listener->fd, EV_READ | EV_PERSIST, on_acceptable, acceptor);
-    acceptor->pause = evtimer_new(server->events, on_pause_over, acceptor);
-    if (!acceptor->readable || !acceptor->pause || event_add(acceptor->readable, NULL) != 0)
+    acceptor->readable = event_new(loop_events(server->loop), listener->fd, EV_READ | EV_PERSIST,
+                                   on_acceptable, acceptor);
+    timer_init(&acceptor->pause, server->loop, on_pause_over);
+    if (!acceptor->readable || event_add(acceptor->readable, NULL) != 0)
         return error_set(err, STATUS_INTERNAL, "cannot watch %s",
                          address_text(&listener->address).chars);
     return STATUS_OK;
@@ -123,9 +131,9 @@ static enum status start_library(struct http_server *server, struct error *err)
         return error_set(err, STATUS_INTERNAL, "cannot start libmicrohttpd %s", MHD_get_version());
 
     int fd = MHD_get_daemon_info(server->mhd, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-    server->run = event_new(server->events, fd, EV_READ | EV_PERSIST, on_run, server);
-    server->timeout = evtimer_new(server->events, on_run, server);
-    if (!server->run || !server->timeout || event_add(server->run, NULL) != 0)
+    server->run = event_new(loop_events(server->loop), fd, EV_READ | EV_PERSIST, on_run, server);
+    timer_init(&server->timeout, server->loop, on_timeout);
+    if (!server->run || event_add(server->run, NULL) != 0)
         return error_set(err, STATUS_INTERNAL, "cannot add libmicrohttpd to the event loop");
     return STATUS_OK;
 }
@@ -134,7 +142,7 @@ static enum status start(struct http_server *server, const struct http_server_pa
                          struct error *err)
 {
     TRY(start_library(server, err));
-    server->connections.events = server->events;
+    server->connections.loop = server->loop;
     server->connections.run = server->run;
     server->connections.limit = server->api->settings->max_connections;
     TRY(connections_start(&server->connections, err));
@@ -148,7 +156,7 @@ enum status http_server_create(const struct http_server_params *params, struct h
 {
     struct http_server *server = NEW(struct http_server);
     server->api = params->api;
-    server->events = loop_events(engine_loop(params->api->engine));
+    server->loop = engine_loop(params->api->engine);
     server->acceptors = alloc_zeroed(params->listener_count, sizeof *server->acceptors);
     enum status status = start(server, params, err);
     if (status != STATUS_OK) {
@@ -159,22 +167,18 @@ enum status http_server_create(const struct http_server_params *params, struct h
     return STATUS_OK;
 }
 
-static void on_grace_over(evutil_socket_t fd, short what, void *context)
+static void on_grace_over(struct timer *timer)
 {
-    (void)fd, (void)what;
-    *(bool *)context = true;
+    CONTAINER_OF(timer, struct http_server, grace)->grace_over = true;
 }
 
 static void finish_calls(struct http_server *server)
 {
-    bool over = false;
-    struct event *timer = evtimer_new(server->events, on_grace_over, &over);
-    if (!timer)
-        return;
-    evtimer_add(timer, &stop_grace);
-    while (server->api->open_calls > 0 && !over)
-        event_base_loop(server->events, EVLOOP_ONCE);
-    event_free(timer);
+    timer_init(&server->grace, server->loop, on_grace_over);
+    timer_set(&server->grace, STOP_GRACE_NS);
+    while (server->api->open_calls > 0 && !server->grace_over)
+        loop_turn(server->loop);
+    timer_free(&server->grace);
 }
 
 static void free_event(struct event *event)
@@ -189,13 +193,13 @@ void http_server_destroy(struct http_server *server)
         return;
     for (size_t i = 0; i < server->acceptor_count; i++) {
         free_event(server->acceptors[i].readable);
-        free_event(server->acceptors[i].pause);
+        timer_free(&server->acceptors[i].pause);
     }
     finish_calls(server);
 
     connections_abandon(&server->connections);
     free_event(server->run);
-    free_event(server->timeout);
+    timer_free(&server->timeout);
     if (server->mhd)
         MHD_stop_daemon(server->mhd);
     connections_free(&server->connections);

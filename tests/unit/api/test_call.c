@@ -132,11 +132,13 @@ static int start(void **state)
 {
     (void)state;
     static const char *const none[] = {NULL};
+    const struct engine_limits limits = {
+        .queue = 16, .queue_bytes = 1 << 26, .result_seconds = 600, .result_bytes = 1 << 26};
     struct error err;
     if (config_load(none, none, &arena, &settings, &err) == STATUS_OK &&
         loop_create(&loop, &err) == STATUS_OK &&
-        engine_create(&(struct engine_params){.loop = loop, .max_queue = settings.max_queue},
-                      &api.engine, &err) == STATUS_OK)
+        engine_create(&(struct engine_params){.loop = loop, .limits = limits}, &api.engine, &err) ==
+            STATUS_OK)
         return 0;
     print_error("%s\n", err.detail);
     return 1;

@@ -40,8 +40,8 @@ TEST(one_op_stands_for_the_job)
     assert_true(op->keepdims && op->dtype == DTYPE_F16 && !op->kernel);
     assert_string_equal(op->out, "_y");
     assert_string_equal(request.program.returns[0], "_y");
-    assert_string_equal(request.label, "l");
-    assert_true(request.base64);
+    assert_string_equal(request.params.label, "l");
+    assert_true(request.params.base64);
 }
 
 TEST(the_names_of_special_values_are_numbers)

@@ -19,7 +19,8 @@ static void abandon(struct store *store, struct version *version)
 
 TEST(a_name_falls_back_past_every_abandoned_version)
 {
-    struct store store = {0};
+    struct store store;
+    store_init(&store, NULL);
     struct version *first = plan(&store);
     version_enter(first, VERSION_READY);
     struct version *second = plan(&store);
@@ -36,7 +37,8 @@ TEST(a_name_falls_back_past_every_abandoned_version)
 
 TEST(a_name_that_was_never_written_goes)
 {
-    struct store store = {0};
+    struct store store;
+    store_init(&store, NULL);
     abandon(&store, plan(&store));
     assert_null(store_find(&store, "space", "x"));
     assert_int_equal(store.buffer_count, 0);
@@ -46,7 +48,8 @@ TEST(a_name_that_was_never_written_goes)
 
 TEST(a_deleted_version_does_not_come_back)
 {
-    struct store store = {0};
+    struct store store;
+    store_init(&store, NULL);
     struct version *first = plan(&store);
     version_enter(first, VERSION_READY);
     struct version *second = plan(&store);
@@ -63,7 +66,8 @@ TEST(a_deleted_version_does_not_come_back)
 
 TEST(a_writer_that_starts_lets_go_of_the_old_contents)
 {
-    struct store store = {0};
+    struct store store;
+    store_init(&store, NULL);
     struct version *first = plan(&store);
     struct version *second = plan(&store);
     assert_int_equal(first->holders, 2);

@@ -1,0 +1,120 @@
+/* GET /v1/events: a namespace's jobs as they end, as server-sent events. */
+#include <string.h>
+
+#include "api/call.h"
+#include "api/job_print.h"
+#include "api/reply.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/numeric.h"
+
+/* Comments keep proxies from closing a quiet stream, and find a client that has vanished. */
+#define HEARTBEAT_NS (15 * NS_PER_SECOND)
+
+/* Enough for the largest batch to end at once. A client that falls further behind is cut off. */
+#define BACKLOG_MAX_BYTES (8 * MIB)
+
+struct events {
+    struct call *call;
+    struct job_watcher watcher;
+    struct timer heartbeat;
+    struct text backlog;
+    size_t sent;
+    bool over; /* Nothing is to follow the backlog. */
+};
+
+static void wake(struct events *events)
+{
+    events->call->waiter.wake(&events->call->waiter);
+}
+
+static void add_job(struct events *events, const struct job *job)
+{
+    /* On its own, since the writer would put a comma after what is there. */
+    struct text document = {0};
+    const struct job_view view = job_view_of(job, engine_caps(events->call->engine), true);
+    job_print(&document, &view);
+
+    struct error ignored;
+    if (document.failed || events->backlog.length + document.length > BACKLOG_MAX_BYTES ||
+        call_charge(events->call, document.length, &ignored) != STATUS_OK) {
+        text_append(&events->backlog,
+                    "event: overflow\ndata: {\"detail\":\"events came faster than "
+                    "they were read; catch up with GET /v1/jobs\"}\n\n");
+        events->over = true;
+    } else {
+        text_printf(&events->backlog, "id: %s\ndata: %s\n\n", view.status->id, document.chars);
+    }
+    text_free(&document);
+}
+
+static void on_job_ended(struct job_watcher *watcher, const struct job *job)
+{
+    struct events *events = CONTAINER_OF(watcher, struct events, watcher);
+    events->over |= !job;
+    if (!events->over)
+        add_job(events, job);
+    wake(events);
+}
+
+static void on_heartbeat(struct timer *timer)
+{
+    struct events *events = CONTAINER_OF(timer, struct events, heartbeat);
+    if (events->backlog.length == 0)
+        text_append(&events->backlog, ":\n\n");
+    wake(events);
+    timer_set(timer, HEARTBEAT_NS);
+}
+
+static enum status answer_events(struct call *call, struct error *err)
+{
+    TRY(engine_check_ready(call->engine, err));
+    struct events *events = call->state;
+    events->call = call;
+    events->watcher.ended = on_job_ended;
+    job_watch(call->engine, call->namespace, &events->watcher);
+    timer_init(&events->heartbeat, engine_loop(call->engine), on_heartbeat);
+    on_heartbeat(&events->heartbeat);
+
+    call->reply.status = HTTP_OK;
+    call->reply.stream_length = LENGTH_UNKNOWN;
+    reply_header(&call->reply, "Content-Type", "text/event-stream");
+    reply_header(&call->reply, "Cache-Control", "no-store");
+    return STATUS_OK;
+}
+
+static enum status read_events(struct call *call, void *bytes, size_t capacity, size_t *filled,
+                               struct error *err)
+{
+    struct events *events = call->state;
+    struct text *backlog = &events->backlog;
+    if (backlog->failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for events");
+    *filled = min_u64(capacity, backlog->length - events->sent);
+    if (*filled == 0)
+        return events->over ? STATUS_OK : STATUS_PENDING;
+
+    memcpy(bytes, backlog->chars + events->sent, *filled);
+    events->sent += *filled;
+    if (events->sent == backlog->length) {
+        text_free(backlog);
+        events->sent = 0;
+        call_discharge(call);
+    }
+    return STATUS_OK;
+}
+
+static void close_events(struct call *call)
+{
+    struct events *events = call->state;
+    job_unwatch(&events->watcher);
+    timer_free(&events->heartbeat);
+    text_free(&events->backlog);
+}
+
+const struct handler get_events_handler = {
+    .state_size = sizeof(struct events),
+    .answer = answer_events,
+    .read = read_events,
+    .close = close_events,
+};

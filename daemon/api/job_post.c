@@ -1,0 +1,213 @@
+/* POST /v1/jobs: a job or a batch is read and planned, on a worker if it is long, and accepted. */
+#include <string.h>
+#include <xxhash.h>
+
+#include "api/job_read.h"
+#include "api/job_reply.h"
+#include "api/json_body.h"
+#include "api/plan_print.h"
+#include "api/query.h"
+#include "api/reply.h"
+#include "api/writer.h"
+#include "engine/batch.h"
+#include "engine/receipts.h"
+
+enum { KEY_MAX_BYTES = 255 };
+
+struct post {
+    bool explain;
+    struct receipt_key key; /* Its text is NULL without an Idempotency-Key. */
+    uint64_t memory_limit;
+    struct text body;
+
+    /* Until the jobs are accepted. */
+    struct arena arena;
+    struct job_requests requests;
+    struct batch *batch;
+
+    bool accepted;
+    struct job_reply reply;
+};
+
+static enum status read_key(struct call *call, struct receipt_key *key, struct error *err)
+{
+    const char *text = call_header(call, "Idempotency-Key");
+    if (!text)
+        return STATUS_OK;
+    if (!text[0] || strlen(text) > KEY_MAX_BYTES)
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "the Idempotency-Key has %zu bytes; give it from 1 to %d, such as a UUID",
+                         strlen(text), KEY_MAX_BYTES);
+    *key = (struct receipt_key){.namespace = call->namespace,
+                                .text = arena_string(&call->arena, text)};
+    return STATUS_OK;
+}
+
+static enum status open_post(struct call *call, struct error *err)
+{
+    struct post *post = call->state;
+    post->memory_limit = engine_stats(call->engine).memory.limit_bytes;
+    post->reply.wait = JOB_WAIT_SECONDS;
+    TRY(query_seconds(&call->target, "wait", &post->reply.wait, err));
+    TRY(query_flag(&call->target, "explain", &post->explain, err));
+    TRY(read_key(call, &post->key, err));
+    return json_body_check_length(call->settings, call->body_length, err);
+}
+
+static enum status write_post(struct call *call, const void *bytes, size_t size, size_t *taken,
+                              struct error *err)
+{
+    struct post *post = call->state;
+    *taken = size;
+    return json_body_append(&post->body, call, bytes, size, err);
+}
+
+static enum status read_body(struct call *call, struct error *err)
+{
+    struct post *post = call->state;
+    if (post->key.text) {
+        XXH128_hash_t digest = XXH3_128bits(post->body.chars, post->body.length);
+        post->key.digest[0] = digest.low64;
+        post->key.digest[1] = digest.high64;
+    }
+    struct json_document document;
+    TRY(json_body_load(&post->body, call->settings, &document, err));
+    text_free(&post->body);
+
+    const struct reader reader = {.document = &document, .arena = &post->arena};
+    enum status status = job_read_all(&reader, document.root, call->settings, &post->requests, err);
+    json_document_free(&document);
+    return status;
+}
+
+static enum status create_routine(const struct call *call, const struct job_request *request,
+                                  struct routine **out, struct error *err)
+{
+    const struct post *post = call->state;
+    if (post->explain)
+        return error_set(err, STATUS_UNSUPPORTED,
+                         "a benchmark has no one plan; leave out ?explain=");
+    if (bench_create(request->bench, engine_caps(call->engine), post->memory_limit, out, err) !=
+        STATUS_OK)
+        return error_within(err, "/ops/0");
+    return STATUS_OK;
+}
+
+static enum status fill_params(const struct call *call, struct job_params *jobs, struct error *err)
+{
+    const struct job_requests *requests = &((const struct post *)call->state)->requests;
+    for (size_t i = 0; i < requests->count; i++) {
+        const struct job_request *request = &requests->items[i];
+        jobs[i] = request->params;
+        jobs[i].program = request->bench ? NULL : &request->program;
+        if (request->bench && create_routine(call, request, &jobs[i].routine, err) != STATUS_OK) {
+            for (size_t made = 0; made < i; made++)
+                if (jobs[made].routine)
+                    jobs[made].routine->destroy(jobs[made].routine);
+            return job_requests_locate(requests, i, err);
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status prepare(void *context, struct error *err)
+{
+    struct call *call = context;
+    struct post *post = call->state;
+    TRY(read_body(call, err));
+    struct job_params *jobs = ARENA_NEW(&post->arena, struct job_params, post->requests.count);
+    TRY(fill_params(call, jobs, err));
+    const struct batch_params params = {
+        .namespace = call->namespace,
+        .jobs = jobs,
+        .count = post->requests.count,
+        .max_returned_elements = call->settings->max_reply_elements,
+        .explain = post->explain,
+    };
+    post->batch = batch_plan(call->engine, &params);
+    return STATUS_OK;
+}
+
+static enum status check(struct post *post, struct error *err)
+{
+    size_t blamed = 0;
+    enum status status = batch_check(post->batch, &blamed, err);
+    return blamed == SIZE_MAX ? status : job_requests_locate(&post->requests, blamed, err);
+}
+
+static enum status explain(struct call *call, struct error *err)
+{
+    struct post *post = call->state;
+    TRY(check(post, err));
+    struct text *out = &call->reply.body;
+    if (post->requests.is_batch)
+        write_array(out, NULL);
+    for (size_t i = 0; i < post->requests.count; i++)
+        plan_print(out, batch_job_plan(post->batch, i));
+    if (post->requests.is_batch)
+        write_array_end(out);
+    reply_json(&call->reply, HTTP_OK);
+    return STATUS_OK;
+}
+
+/* A repeat is recognised before it is checked: the first may have changed the buffers it names. */
+static enum status take_jobs(struct call *call, struct job **jobs, struct error *err)
+{
+    struct post *post = call->state;
+    size_t count = post->requests.count;
+    bool repeated = false;
+    if (post->key.text)
+        TRY(receipt_redeem(call->engine, &post->key, &repeated, jobs, count, err));
+    if (repeated) {
+        reply_header(&call->reply, "Idempotency-Replayed", "true");
+        return STATUS_OK;
+    }
+    TRY(check(post, err));
+    TRY(batch_accept(post->batch, jobs, err));
+    if (post->key.text)
+        receipt_issue(call->engine, &post->key, jobs, count);
+    return STATUS_OK;
+}
+
+static void drop_request(struct post *post)
+{
+    batch_free(post->batch);
+    post->batch = NULL;
+    arena_free(&post->arena);
+}
+
+static enum status answer_post(struct call *call, struct error *err)
+{
+    struct post *post = call->state;
+    if (!post->accepted) {
+        TRY(call_work(call, prepare, call, json_body_is_slow(&post->body), err));
+        call_discharge(call);
+        if (post->explain)
+            return explain(call, err);
+
+        struct job **jobs = ARENA_NEW(&call->arena, struct job *, post->requests.count);
+        TRY(take_jobs(call, jobs, err));
+        post->accepted = true;
+        post->reply.jobs = jobs;
+        post->reply.count = post->requests.count;
+        post->reply.form = post->requests.is_batch ? JOBS_AS_ARRAY : JOBS_AS_DOCUMENT;
+        drop_request(post);
+    }
+    return job_reply_answer(&post->reply, call, HTTP_ACCEPTED, err);
+}
+
+static void close_post(struct call *call)
+{
+    struct post *post = call->state;
+    job_reply_close(&post->reply);
+    text_free(&post->body);
+    drop_request(post);
+}
+
+const struct handler submit_job_handler = {
+    .state_size = sizeof(struct post),
+    .open = open_post,
+    .write = write_post,
+    .answer = answer_post,
+    .close = close_post,
+};

@@ -1,0 +1,120 @@
+/* Jobs are printed as they stood when the wait ended, so that a worker can do it. */
+#include "api/job_reply.h"
+
+#include <inttypes.h>
+
+#include "api/reply.h"
+#include "api/writer.h"
+#include "base/alloc.h"
+
+/* A job's document takes about as long to print as this many elements. */
+enum { ELEMENTS_PER_DOCUMENT = 16 };
+
+/* Jobs mostly end in order, so waiting for the last one first saves waking for each. */
+static bool await_all(struct job_reply *reply)
+{
+    for (; reply->known_ended < reply->count; reply->known_ended++)
+        if (!job_await(reply->jobs[reply->count - 1 - reply->known_ended], &reply->call->waiter))
+            return false;
+    return true;
+}
+
+static void on_any_end(struct job_watcher *watcher, const struct job *job)
+{
+    (void)job;
+    struct waiter *waiter = &CONTAINER_OF(watcher, struct job_reply, watcher)->call->waiter;
+    waiter->wake(waiter);
+}
+
+static bool await_any(struct job_reply *reply)
+{
+    for (size_t i = 0; i < reply->count; i++)
+        if (job_has_ended(reply->jobs[i]))
+            return true;
+    if (!reply->watcher.ended) {
+        reply->watcher.ended = on_any_end;
+        job_watch(reply->call->engine, reply->call->namespace, &reply->watcher);
+    }
+    return false;
+}
+
+static void take_views(struct job_reply *reply)
+{
+    struct call *call = reply->call;
+    reply->views = ARENA_NEW(&call->arena, struct job_view, reply->count);
+    reply->all_ended = true;
+    for (size_t i = 0; i < reply->count; i++) {
+        const struct job *job = reply->jobs[i];
+        reply->views[i] = job_view_of(job, engine_caps(call->engine), reply->brief);
+        reply->all_ended &= job_has_ended(job);
+    }
+}
+
+static enum status print(void *context, struct error *err)
+{
+    (void)err;
+    const struct job_reply *reply = context;
+    struct text *out = &reply->call->reply.body;
+    bool page = reply->form == JOBS_AS_PAGE;
+    if (page)
+        write_object(out, NULL);
+    if (reply->form != JOBS_AS_DOCUMENT)
+        write_array(out, page ? "jobs" : NULL);
+    for (size_t i = 0; i < reply->count; i++)
+        job_print(out, &reply->views[i]);
+    if (reply->form != JOBS_AS_DOCUMENT)
+        write_array_end(out);
+    if (page) {
+        write_string(out, "next", reply->next);
+        write_object_end(out);
+    }
+    return STATUS_OK;
+}
+
+static void set_location(const struct job_reply *reply)
+{
+    struct call *call = reply->call;
+    size_t size = sizeof "/v1/jobs/" + JOB_ID_SIZE;
+    char *location = ARENA_NEW(&call->arena, char, size);
+    if (reply->form == JOBS_AS_DOCUMENT)
+        snprintf(location, size, "/v1/jobs/%s", reply->views[0].status->id);
+    else
+        snprintf(location, size, "/v1/jobs");
+    reply_header(&call->reply, "Location", location);
+}
+
+enum status job_reply_answer(struct job_reply *reply, struct call *call, unsigned unended_status,
+                             struct error *err)
+{
+    reply->call = call;
+    if (!reply->views) {
+        if (!(reply->any ? await_any(reply) : await_all(reply)))
+            TRY(call_sleep(call, reply->wait));
+        waiter_leave(&call->waiter);
+        job_unwatch(&reply->watcher);
+        take_views(reply);
+    }
+
+    uint64_t elements = 0;
+    for (size_t i = 0; i < reply->count; i++)
+        elements += job_print_elements(&reply->views[i]);
+    if (elements > call->settings->max_reply_elements)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "these jobs' outputs have %" PRIu64 " elements, and a reply may have "
+                         "%" PRIu64 "; ask for fewer jobs at a time",
+                         elements, call->settings->max_reply_elements);
+    bool slow = elements + reply->count * ELEMENTS_PER_DOCUMENT > REPLY_INLINE_ELEMENTS;
+    TRY(call_work(call, print, reply, slow, err));
+
+    reply_json(&call->reply, reply->all_ended ? HTTP_OK : unended_status);
+    if (call->reply.status == HTTP_ACCEPTED)
+        set_location(reply);
+    return STATUS_OK;
+}
+
+void job_reply_close(struct job_reply *reply)
+{
+    job_unwatch(&reply->watcher);
+    for (size_t i = 0; i < reply->count; i++)
+        job_release(reply->jobs[i]);
+}

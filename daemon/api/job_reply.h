@@ -1,0 +1,38 @@
+/* Answering with jobs: holds some, waits for them as the client asked, and prints them. */
+#pragma once
+
+#include "api/call.h"
+#include "api/job_print.h"
+
+/* How long a request that changes a job waits for its end, unless it says otherwise. */
+enum { JOB_WAIT_SECONDS = 30 };
+
+enum job_reply_form {
+    JOBS_AS_DOCUMENT, /* There is just one. */
+    JOBS_AS_ARRAY,
+    JOBS_AS_PAGE, /* {"jobs": [...], "next": ...} */
+};
+
+/* Zero it, then fill in the members before the gap. */
+struct job_reply {
+    struct job **jobs; /* Held. The array is in the call's arena. */
+    size_t count;
+    enum job_reply_form form;
+    const char *next; /* Of a page. */
+    bool brief;
+    double wait;
+    bool any; /* One job's end is enough to end the wait. */
+
+    struct call *call;
+    size_t known_ended; /* Jobs, from the last. */
+    struct job_watcher watcher;
+    struct job_view *views; /* NULL until the wait is over. */
+    bool all_ended;
+};
+
+/* STATUS_PENDING until the reply is filled in. Its status is 200 if every job has ended, and else
+ * `unended_status`. */
+MUST_USE enum status job_reply_answer(struct job_reply *reply, struct call *call,
+                                      unsigned unended_status, struct error *err);
+
+void job_reply_close(struct job_reply *reply);

@@ -1,0 +1,196 @@
+/* Plans a batch's jobs in turn, each against what the earlier ones will leave, and admits them. */
+#include "engine/batch.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "engine/internal.h"
+#include "engine/outlook.h"
+#include "engine/run.h"
+#include "proto/tensor_json.h"
+
+struct batch {
+    struct engine *engine;
+    struct batch_params params;
+    struct outlook outlook;
+    bool accepted;
+
+    size_t planned; /* Jobs so far, so the one at fault if planning failed. */
+    uint64_t host_bytes, returned_elements;
+    enum status status;
+    struct error error;
+    struct run *runs[]; /* NULL for a routine. */
+};
+
+static uint64_t host_bytes_of(const struct job_params *params, const struct run *run)
+{
+    return job_host_bytes(params) + (run ? run_host_bytes(run) : 0);
+}
+
+static enum status check_totals(const struct batch *batch, struct error *err)
+{
+    uint64_t max_bytes = batch->engine->limits.queue_bytes;
+    if (batch->host_bytes > max_bytes)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "queueing this takes at least %s of the host's memory, and the limit is "
+                         "%s; send fewer ops at a time, or raise --max-queue-bytes",
+                         size_text(batch->host_bytes).chars, size_text(max_bytes).chars);
+    if (batch->returned_elements > batch->params.max_returned_elements)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "the batch returns %" PRIu64 " elements up to this job, and a reply may "
+                         "have %" PRIu64
+                         "; write results to buffers and read those with format=npy",
+                         batch->returned_elements, batch->params.max_returned_elements);
+    return STATUS_OK;
+}
+
+static enum status plan_job(struct batch *batch, const struct job_params *job, struct run **out,
+                            struct error *err)
+{
+    assert(!job->program != !job->routine);
+    if (job->program) {
+        const struct plan_params params = {
+            .program = job->program,
+            .caps = engine_caps(batch->engine),
+            .lookup = outlook_look_up,
+            .context = &batch->outlook,
+            .max_returned_elements = batch->params.max_returned_elements,
+            .explain = batch->params.explain,
+        };
+        TRY(run_create(batch->engine, job, &params, out, err));
+        const struct plan *plan = &(*out)->plan;
+        outlook_apply(&batch->outlook, plan);
+        for (size_t i = 0; i < plan->returns.count; i++)
+            batch->returned_elements +=
+                tensor_json_count(&plan->returns.items[i].type.shape, TENSOR_ENCODING_JSON);
+    }
+    batch->host_bytes += host_bytes_of(job, *out);
+    return check_totals(batch, err);
+}
+
+static enum status plan_jobs(struct batch *batch)
+{
+    batch->host_bytes = batch->returned_elements = 0;
+    for (batch->planned = 0; batch->planned < batch->params.count; batch->planned++)
+        TRY(plan_job(batch, &batch->params.jobs[batch->planned], &batch->runs[batch->planned],
+                     &batch->error));
+    return STATUS_OK;
+}
+
+static void discard_plans(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->params.count; i++) {
+        run_discard(batch->runs[i]);
+        batch->runs[i] = NULL;
+    }
+    outlook_clear(&batch->outlook);
+}
+
+struct batch *batch_plan(struct engine *engine, const struct batch_params *params)
+{
+    struct batch *batch = alloc_zeroed(1, sizeof *batch + params->count * sizeof(struct run *));
+    batch->engine = engine;
+    batch->params = *params;
+    batch->outlook = (struct outlook){.store = &engine->store, .namespace = params->namespace};
+    batch->status = plan_jobs(batch);
+    return batch;
+}
+
+enum status batch_check(struct batch *batch, size_t *blamed, struct error *err)
+{
+    *blamed = SIZE_MAX;
+    TRY(engine_check_ready(batch->engine, err));
+    if (!outlook_holds(&batch->outlook)) {
+        discard_plans(batch);
+        batch->status = plan_jobs(batch);
+    }
+    if (batch->status != STATUS_OK) {
+        *blamed = batch->planned;
+        *err = batch->error;
+    }
+    return batch->status;
+}
+
+const struct plan *batch_job_plan(const struct batch *batch, size_t index)
+{
+    return batch->runs[index] ? &batch->runs[index]->plan : NULL;
+}
+
+static enum status check_admission(const struct batch *batch, struct error *err)
+{
+    const struct engine *engine = batch->engine;
+    size_t count = batch->params.count;
+    if (count == 0 || batch->params.jobs[0].unlisted)
+        return STATUS_OK;
+    if (engine->jobs.queued + count > engine->limits.queue)
+        return error_set(err, STATUS_QUEUE_FULL,
+                         "%" PRIu64 " jobs are waiting, and %zu more would pass the limit of "
+                         "%" PRIu64 "; %s, or raise --max-queue",
+                         engine->jobs.queued, count, engine->limits.queue,
+                         count > engine->limits.queue ? "send smaller batches"
+                                                      : "try again when some have run");
+    if (engine->jobs.host_bytes + batch->host_bytes > engine->limits.queue_bytes)
+        return error_set(err, STATUS_QUEUE_FULL,
+                         "accepted jobs hold %s of the host's memory, and %s more would pass the "
+                         "limit of %s; try again when some have run, or raise --max-queue-bytes",
+                         size_text(engine->jobs.host_bytes).chars,
+                         size_text(batch->host_bytes).chars,
+                         size_text(engine->limits.queue_bytes).chars);
+    return STATUS_OK;
+}
+
+enum status batch_accept(struct batch *batch, struct job **out, struct error *err)
+{
+    assert(batch->status == STATUS_OK && !batch->accepted && !batch->params.explain);
+    TRY(check_admission(batch, err));
+    batch->accepted = true;
+
+    struct engine *engine = batch->engine;
+    uint64_t now_ns = clock_ns();
+    for (size_t i = 0; i < batch->params.count; i++) {
+        const struct job_params *params = &batch->params.jobs[i];
+        struct run *run = batch->runs[i];
+        batch->runs[i] = NULL;
+        out[i] = job_create(engine, batch->params.namespace, params, run ? &run->plan : NULL,
+                            host_bytes_of(params, run), now_ns);
+        if (run)
+            scheduler_add(&engine->scheduler, out[i], run);
+        else
+            routines_add(&engine->routines, out[i]);
+    }
+    scheduler_advance(&engine->scheduler);
+    return STATUS_OK;
+}
+
+void batch_free(struct batch *batch)
+{
+    if (!batch)
+        return;
+    discard_plans(batch);
+    for (size_t i = 0; !batch->accepted && i < batch->params.count; i++) {
+        struct routine *routine = batch->params.jobs[i].routine;
+        if (routine)
+            routine->destroy(routine);
+    }
+    free(batch);
+}
+
+enum status batch_submit_one(struct engine *engine, const char *namespace,
+                             const struct job_params *params, struct job **out, struct error *err)
+{
+    struct batch *batch = batch_plan(engine, &(struct batch_params){
+                                                 .namespace = namespace,
+                                                 .jobs = params,
+                                                 .count = 1,
+                                                 .max_returned_elements = UINT64_MAX,
+                                             });
+    size_t blamed = 0;
+    enum status status = batch_check(batch, &blamed, err);
+    if (status == STATUS_OK)
+        status = batch_accept(batch, out, err);
+    batch_free(batch);
+    return status;
+}

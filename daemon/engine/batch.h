@@ -1,0 +1,40 @@
+/* Getting jobs into the queue: one or many, all of them or none.
+ *
+ * Planning can be slow, so it is a step of its own that any thread may take. Accepting then checks
+ * that the buffers are still as the plans assume, and plans again if they are not. */
+#pragma once
+
+#include "engine/job.h"
+
+struct batch;
+
+/* Everything is borrowed until batch_free. */
+struct batch_params {
+    const char *namespace;
+    const struct job_params *jobs;
+    size_t count;
+    uint64_t max_returned_elements; /* By all of them together. */
+    bool explain;                   /* It is not to be accepted, only looked at. */
+};
+
+/* From any thread. Takes over the jobs' routines. A fault in a job shows in batch_check. */
+struct batch *batch_plan(struct engine *engine, const struct batch_params *params);
+
+/* Whether the batch is sound, as things stand. *blamed is the index of the job at fault, or
+ * SIZE_MAX. */
+MUST_USE enum status batch_check(struct batch *batch, size_t *blamed, struct error *err);
+
+/* Once it is checked: a job's plan, or NULL for a routine. */
+const struct plan *batch_job_plan(const struct batch *batch, size_t index);
+
+/* Straight after batch_check: binds the jobs' names and queues them, unless the queue is full. The
+ * caller holds each of `out` until job_release. */
+MUST_USE enum status batch_accept(struct batch *batch, struct job **out, struct error *err);
+
+/* Accepts NULL. */
+void batch_free(struct batch *batch);
+
+/* All of that for one job, which may return any number of elements. */
+MUST_USE enum status batch_submit_one(struct engine *engine, const char *namespace,
+                                      const struct job_params *params, struct job **out,
+                                      struct error *err);

@@ -1,0 +1,24 @@
+/* What names will stand for when each job of a batch comes to be bound: the store, with the batch's
+ * earlier jobs laid over it. It may be built on any thread, since it remembers what it saw. */
+#pragma once
+
+#include "engine/store.h"
+
+/* Fill in the first two members, which are borrowed, and zero the rest. */
+struct outlook {
+    struct store *store;
+    const char *namespace;
+    struct arena arena;
+    struct table names;
+};
+
+/* For plan_params, with the outlook as its context. */
+MUST_USE enum status outlook_look_up(void *context, const char *name, struct array_type *out,
+                                     struct error *err);
+void outlook_apply(struct outlook *outlook, const struct plan *plan);
+
+/* On the loop thread: whether the store still gives every answer that it gave. */
+bool outlook_holds(const struct outlook *outlook);
+
+/* Leaves it as new. */
+void outlook_clear(struct outlook *outlook);

@@ -1,0 +1,72 @@
+/* Keeps jobs that run out of order from taking memory that earlier ones need. Pure.
+ *
+ * While memory is plentiful this does nothing. When it is short, a namespace's jobs start in the
+ * order accepted. A job that finds no room *starves*: later large jobs line up behind it, and it
+ * tries again whenever a job ends, until none is left that could have made room. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/queue.h>
+
+#include "base/heap.h"
+
+/* A job that needs no more than this goes past one that starves. */
+enum { RATION_SMALL_BYTES = 1 << 20 };
+
+TAILQ_HEAD(ration_list, ration);
+
+/* One namespace's jobs that have yet to start. */
+struct backlog {
+    struct ration_list rations; /* Oldest first. */
+    uint64_t growth;            /* Theirs, summed. */
+    uint64_t peak;              /* The most that one has needed since there were none. */
+};
+
+/* One job. Fill in the first five members and zero the rest. */
+struct ration {
+    struct backlog *backlog;
+    uint64_t sequence;
+    uint64_t bytes;  /* All that it takes when it starts, */
+    uint64_t kept;   /* the part that outlasts it, */
+    uint64_t growth; /* and how far that exceeds the buffers that it replaces. */
+
+    bool started;
+    bool held_back;        /* Until it is the oldest of its backlog. */
+    uint64_t start_number; /* Its own; or, while it starves, the first that it does not wait for. */
+    struct heap_node starved_node;
+    TAILQ_ENTRY(ration) live_link;
+    TAILQ_ENTRY(ration) link; /* In its backlog, and then among the running. */
+};
+
+struct rationing {
+    struct ration_list live;    /* Oldest first. */
+    struct ration_list running; /* In the order started. */
+    struct heap starved;
+    uint64_t starts;
+};
+
+/* Neither may move afterwards. */
+void backlog_init(struct backlog *backlog);
+void rationing_init(struct rationing *rationing);
+void rationing_free(struct rationing *rationing);
+
+/* Whether `kept` bytes can be taken for good, out of `room`, with enough left for the backlog's
+ * jobs from before `sequence`. */
+bool backlog_can_spare(const struct backlog *backlog, uint64_t sequence, uint64_t kept,
+                       uint64_t room);
+
+/* In the order accepted. */
+void rationing_add(struct rationing *rationing, struct ration *ration);
+/* Whether it may try to take its memory now. If not, one of the two functions below will name it.
+ */
+bool rationing_admits(struct rationing *rationing, struct ration *ration, uint64_t room);
+/* It tried and found no room. True if it is to wait, in the same way; false if that is hopeless. */
+bool rationing_starve(struct rationing *rationing, struct ration *ration);
+void rationing_start(struct rationing *rationing, struct ration *ration);
+void rationing_remove(struct rationing *rationing, struct ration *ration);
+
+/* After a job starts or ends, these give the jobs that should try again, or NULL. */
+struct ration *backlog_next_held(const struct backlog *backlog);
+struct ration *rationing_next_starved(const struct rationing *rationing);
+
+bool rationing_has_earlier(const struct rationing *rationing, uint64_t sequence);

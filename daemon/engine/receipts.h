@@ -1,0 +1,28 @@
+/* Idempotency keys: which jobs a request made, so that a repeat of it can be given the same ones.
+ * A receipt outlasts its jobs, so a late repeat hears that they have expired and runs nothing. */
+#pragma once
+
+#include "base/arena.h"
+#include "engine/job.h"
+
+/* The oldest receipts are forgotten beyond this many. */
+enum { RECEIPTS_KEPT = 100000 };
+
+struct receipt_key {
+    const char *namespace;
+    const char *text;
+    uint64_t digest[2]; /* Of the request. */
+};
+
+struct receipts *receipts_create(void);
+void receipts_destroy(struct receipts *receipts);
+
+/* For jobs that were accepted together, under a key that is not known. */
+void receipt_issue(struct engine *engine, const struct receipt_key *key, struct job *const *jobs,
+                   size_t count);
+
+/* Sets *known, and if it is, has the caller hold each of `count` jobs in `out`. Fails with
+ * STATUS_CONFLICT if the key came with another request, and with STATUS_EXPIRED if a job is gone.
+ */
+MUST_USE enum status receipt_redeem(struct engine *engine, const struct receipt_key *key,
+                                    bool *known, struct job **out, size_t count, struct error *err);

@@ -1,0 +1,37 @@
+/* Tenants' lifetimes. */
+#include "engine/tenant.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+struct tenant *tenant_find(const struct table *tenants, const char *name)
+{
+    return table_find(tenants, name, strlen(name));
+}
+
+struct tenant *tenant_hold(struct table *tenants, const char *name)
+{
+    struct tenant *tenant = tenant_find(tenants, name);
+    if (!tenant) {
+        tenant = NEW(struct tenant);
+        tenant->tenants = tenants;
+        tenant->name = alloc_string(name);
+        backlog_init(&tenant->backlog);
+        TAILQ_INIT(&tenant->jobs);
+        table_insert(tenants, tenant->name, strlen(name), tenant);
+    }
+    tenant->holders++;
+    return tenant;
+}
+
+void tenant_release(struct tenant *tenant)
+{
+    if (--tenant->holders > 0)
+        return;
+    table_remove(tenant->tenants, tenant->name, strlen(tenant->name));
+    lane_free(&tenant->lane);
+    free(tenant->name);
+    free(tenant);
+}

@@ -1,0 +1,24 @@
+/* A namespace, as the queue knows it. It exists while it has jobs, live or kept, or watchers. */
+#pragma once
+
+#include "base/table.h"
+#include "engine/job.h"
+#include "engine/rationing.h"
+#include "engine/turns.h"
+
+TAILQ_HEAD(job_list, job);
+
+struct tenant {
+    struct table *tenants;
+    char *name;
+    size_t holders;
+    struct lane lane;
+    struct backlog backlog;
+    struct job_list jobs; /* Those that can be found by id, oldest first. */
+    LIST_HEAD(, job_watcher) watchers;
+};
+
+/* Borrowed, or NULL. */
+struct tenant *tenant_find(const struct table *tenants, const char *name);
+struct tenant *tenant_hold(struct table *tenants, const char *name);
+void tenant_release(struct tenant *tenant);
