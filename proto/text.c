@@ -8,7 +8,7 @@
 
 #include "proto/c_locale.h"
 
-enum { FIRST_CAPACITY = 64 };
+enum { FIRST_CAPACITY = 64, USUAL_PRINT_BYTES = 512 };
 
 char *text_extend(struct text *text, size_t size)
 {
@@ -46,22 +46,84 @@ void text_append_bytes(struct text *text, const void *bytes, size_t size)
         memcpy(room, bytes, size);
 }
 
+/* Each of these two gives the new end, or NULL if that would not be before `limit`. */
+static char *put_string(char *end, const char *limit, const char *string)
+{
+    while (*string && end < limit)
+        *end++ = *string++;
+    return end < limit ? end : NULL;
+}
+
+static char *put_count(char *end, const char *limit, uint64_t count)
+{
+    char digits[sizeof "18446744073709551615"];
+    char *first = &digits[sizeof digits - 1];
+    *first = '\0';
+    do {
+        *--first = (char)('0' + count % 10);
+        count /= 10;
+    } while (count > 0);
+    return put_string(end, limit, first);
+}
+
+/* Generated code is nearly all names and counts, over which vsnprintf takes several times as long.
+ * Gives -1 for any other conversion, or for lack of room. */
+static int format_plainly(char *out, size_t size, const char *format, va_list args)
+{
+    const char *limit = out + size;
+    char *end = out;
+    for (; *format && end && end < limit; format++) {
+        if (*format != '%')
+            *end++ = *format;
+        else if (*++format == 's')
+            end = put_string(end, limit, va_arg(args, const char *));
+        else if (*format == 'u')
+            end = put_count(end, limit, va_arg(args, unsigned));
+        else if (*format == 'z' && *++format == 'u')
+            end = put_count(end, limit, va_arg(args, size_t));
+        else if (*format == 'l' && *++format == 'u')
+            end = put_count(end, limit, va_arg(args, unsigned long));
+        else
+            return -1;
+    }
+    if (!end || end == limit)
+        return -1;
+    *end = '\0';
+    return (int)(end - out);
+}
+
+int text_format(char *out, size_t size, const char *format, va_list args)
+{
+    va_list copy;
+    va_copy(copy, args);
+    int length = format_plainly(out, size, format, copy);
+    va_end(copy);
+    if (length >= 0)
+        return length;
+
+    locale_t previous = c_locale_enter();
+    length = vsnprintf(out, size, format, args);
+    c_locale_leave(previous);
+    return length;
+}
+
 void text_printf(struct text *text, const char *format, ...)
 {
-    locale_t previous = c_locale_enter();
+    char usual[USUAL_PRINT_BYTES];
     va_list args;
     va_start(args, format);
-    int length = vsnprintf(NULL, 0, format, args);
+    int length = text_format(usual, sizeof usual, format, args);
     va_end(args);
 
     text->failed |= length < 0;
     char *room = text_extend(text, (size_t)length);
-    if (room) {
+    if (room && (size_t)length < sizeof usual) {
+        memcpy(room, usual, (size_t)length);
+    } else if (room) {
         va_start(args, format);
-        (void)vsnprintf(room, (size_t)length + 1, format, args);
+        (void)text_format(room, (size_t)length + 1, format, args);
         va_end(args);
     }
-    c_locale_leave(previous);
 }
 
 void text_free(struct text *text)

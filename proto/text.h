@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -20,6 +21,9 @@ void text_append_bytes(struct text *text, const void *bytes, size_t size);
 
 /* Formats as in the "C" locale, whatever the program's is. */
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* As vsnprintf, likewise. */
+int text_format(char *out, size_t size, const char *format, va_list args) PRINTF_LIKE(3, 0);
 
 /* Appends `size` bytes for the caller to fill in and returns them, or NULL once `failed` is set. */
 char *text_extend(struct text *text, size_t size);

@@ -3,7 +3,8 @@
 
 #include <assert.h>
 #include <stdarg.h>
-#include <stdio.h>
+
+#include "proto/text.h"
 
 static const struct {
     const char *scalar;
@@ -40,7 +41,7 @@ struct glsl_name glsl_name(const char *format, ...)
     struct glsl_name name;
     va_list args;
     va_start(args, format);
-    int length = vsnprintf(name.chars, sizeof name.chars, format, args);
+    int length = text_format(name.chars, sizeof name.chars, format, args);
     va_end(args);
     assert(length > 0 && length < (int)sizeof name.chars);
     return name;

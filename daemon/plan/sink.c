@@ -43,8 +43,8 @@ void sink_attach(struct launch *launch, const char *name, const struct sink *sin
     text_printf(
         &launch->code,
         "#define SINK %s\n#define SINK4 %s4\n#define SINK_DTYPE %s\n#define SINK_SCALAR %s\n"
-        "#define SINK_VECTOR %s\n#define SINK_EPILOGUE %d\n#define SINK_ONE_ROW %d\n"
-        "#define SINK_WHOLE_QUADS %d\n#define SINK_VECTORS %d\n#include \"lib/sink.glsl\"\n",
+        "#define SINK_VECTOR %s\n#define SINK_EPILOGUE %u\n#define SINK_ONE_ROW %u\n"
+        "#define SINK_WHOLE_QUADS %u\n#define SINK_VECTORS %u\n#include \"lib/sink.glsl\"\n",
         name, name, dtype_name(destination->type.dtype), glsl_scalar(layout->computed),
         glsl_vector(layout->computed), sink->epilogue.root != NULL, one_row,
         !one_row && layout->columns % 4 == 0, quad == QUAD_VECTOR);
