@@ -3,11 +3,10 @@
  * case that can be done in the kernel's own store. */
 #include "plan/emit.h"
 
+#include "plan/code_size.h"
+#include "plan/fusion.h"
 #include "plan/loop.h"
 #include "plan/map.h"
-
-/* A view of a formula copies it, so views of views of a long one could grow without bound. */
-enum { MAX_TERMS_TO_COPY = 48 };
 
 struct emitter {
     struct builder *builder;
@@ -102,9 +101,22 @@ static bool reads_in_order(const struct term_list *list, const struct shape *sha
     return shape_count(shape) == shape_count(&kernel->type.shape);
 }
 
+/* With each load counted at this size. */
+static unsigned code_size(const struct term_list *list, unsigned load_size)
+{
+    unsigned size = 0;
+    for (size_t i = 0; i < list->terms.count; i++) {
+        const struct term *term = list->terms.items[i];
+        size += term->kind == TERM_LOAD ? load_size : term->code_size;
+    }
+    return size;
+}
+
 static struct node *find_host_kernel(const struct term_list *list, const struct shape *shape,
                                      const struct node *group)
 {
+    if (code_size(list, CODE_SIZE_SIMPLE) > CODE_LIMIT_EPILOGUE)
+        return NULL;
     for (size_t i = list->terms.count; i-- > 0;) {
         struct node *kernel = list->terms.items[i]->writer;
         if (kernel && kernel->deferred && kernel->group == group &&
@@ -135,29 +147,58 @@ static void store(struct emitter *emitter, struct node *group, const struct form
     }
 }
 
-/* For what cannot be folded after all. The rest of its group may read the same kernels, so none of
- * them can take it as an epilogue. */
-static struct formula spill(struct emitter *emitter, const struct formula *formula)
+/* A step that does no group's work, but only makes way for this node's. */
+static void add_extra_step(struct emitter *emitter, const struct node *node,
+                           const struct formula *formula, const struct view *destination)
 {
+    struct builder *builder = emitter->builder;
     flush_formula(emitter, formula);
-    struct view view = map_to_scratch(emitter->builder, formula);
-    return formula_of_view(emitter->arena, &view);
+    size_t step = builder->plan->steps.count;
+    map_add_step(builder, formula, destination);
+    for (; step < builder->plan->steps.count; step++)
+        *ARRAY_PUSH(builder->arena, &builder->plan->steps.items[step].ops) = node->op;
 }
 
-static struct formula view_of_argument(struct emitter *emitter, const struct node *node)
+/* For a view's argument that cannot be folded after all. The rest of its group may read the same
+ * kernels, so none of them can take it as an epilogue. */
+static void spill_argument(struct emitter *emitter, const struct node *node)
 {
     struct node *arg = node->args[0];
+    struct view view = sink_to_scratch(emitter->builder, &arg->type).destination;
+    add_extra_step(emitter, node, &arg->formula, &view);
+    arg->formula = formula_of_view(emitter->arena, &view);
+}
+
+/* A view copies its argument's formula, so without a limit views of views would double a group's
+ * code again and again. */
+static bool take_room_to_copy(struct emitter *emitter, struct node *node)
+{
+    const struct formula *formula = &node->args[0]->formula;
+    if (formula->root->arg_count == 0)
+        return true;
+    struct node *group = node->stored ? node : node->group;
+    struct term_list list = formula_terms(emitter->arena, formula);
+    unsigned size = group->copied_size + code_size(&list, code_size_of_view(&formula->shape));
+    if (size > fusion_code_limit(group))
+        return false;
+    group->copied_size = size;
+    return true;
+}
+
+static struct formula view_of_argument(struct emitter *emitter, struct node *node)
+{
+    const struct node *arg = node->args[0];
     bool same = node->kind == NODE_RESHAPE && shape_equal(&arg->type.shape, &node->type.shape);
     if (same)
         return arg->formula;
-    if (formula_terms(emitter->arena, &arg->formula).terms.count > MAX_TERMS_TO_COPY)
-        arg->formula = spill(emitter, &arg->formula);
+    if (!take_room_to_copy(emitter, node))
+        spill_argument(emitter, node);
     if (node->kind == NODE_REINDEX)
         return formula_reindex(emitter->arena, &arg->formula, node->reindex);
 
     struct formula result;
     while (!formula_reshape(emitter->arena, &arg->formula, &node->type.shape, &result))
-        arg->formula = spill(emitter, &arg->formula);
+        spill_argument(emitter, node);
     return result;
 }
 
@@ -205,6 +246,7 @@ static struct formula formula_of(struct emitter *emitter, struct node *node)
     default:
         term.kind = node->kind == NODE_CAST ? TERM_CAST : TERM_CALL;
         term.function = node->function;
+        term.code_size = node->code_size;
         for (unsigned a = 0; a < node->arg_count; a++)
             term.args[a] = node->args[a]->formula.root;
     }
@@ -239,10 +281,8 @@ static void emit_update(struct emitter *emitter, struct node *node)
 {
     const struct node *base = node->args[0];
     struct view whole = memory_of(node);
-    if (base->update != node) {
-        flush_formula(emitter, &base->formula);
-        map_add_step(emitter->builder, &base->formula, &whole);
-    }
+    if (base->update != node)
+        add_extra_step(emitter, node, &base->formula, &whole);
     struct view window = view_reindex(&whole, node->reindex);
     store(emitter, node, &node->args[1]->formula, &window);
 }

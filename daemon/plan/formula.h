@@ -25,6 +25,7 @@ struct term {
     struct node *writer;  /* Of a LOAD's memory, or NULL. Only emit.c looks at it. */
     uint64_t bits;        /* Of a NUMBER, as its dtype is stored. */
     const char *function; /* A CALL's, in lib/math.glsl. */
+    unsigned code_size;   /* Of a CAST or CALL. */
     unsigned arg_count;
     struct term *args[TERM_MAX_ARGS];
     size_t mark;

@@ -8,8 +8,7 @@
  * - An update is made in place when nothing else reads what it replaces. */
 #include "plan/fusion.h"
 
-/* Bounds a kernel's code, and so the time to compile it. */
-enum { MAX_GROUP_MEMBERS = 96 };
+#include "plan/code_size.h"
 
 static void mark_live(struct graph *graph)
 {
@@ -33,6 +32,28 @@ static void mark_live(struct graph *graph)
     }
 }
 
+unsigned fusion_code_limit(const struct node *group)
+{
+    return group->kind == NODE_KERNEL ? CODE_LIMIT_SOURCES : CODE_LIMIT_MAP;
+}
+
+static bool is_view(const struct node *node)
+{
+    return node->kind == NODE_REINDEX || node->kind == NODE_RESHAPE;
+}
+
+/* With the loads that it brings. */
+static unsigned code_size(const struct node *node)
+{
+    unsigned size = node->code_size;
+    for (unsigned a = 0; node->code_size > 0 && a < node->arg_count; a++) {
+        const struct node *arg = node->args[a];
+        if (is_view(arg) && arg->args[0]->kind != NODE_NUMBER)
+            size += code_size_of_view(&arg->type.shape);
+    }
+    return size;
+}
+
 static bool must_store(const struct node *node)
 {
     if (node->update)
@@ -50,7 +71,7 @@ static bool must_store(const struct node *node)
     case NODE_CAST:
     case NODE_CALL:
         return node->kept || node->viewed || node->shared ||
-               node->group->members >= MAX_GROUP_MEMBERS;
+               node->group->folded_size + code_size(node) > fusion_code_limit(node->group);
     default:
         return true;
     }
@@ -88,8 +109,9 @@ void fusion_analyse(struct graph *graph)
         if (!node->live)
             continue;
         node->stored = must_store(node);
-        if (!node->stored && (node->kind == NODE_CAST || node->kind == NODE_CALL))
-            node->group->members++;
+        struct node *group = node->stored ? node : node->group;
+        if (group)
+            group->folded_size += code_size(node);
         for (unsigned a = 0; a < node->arg_count; a++)
             tell_argument(node, a);
     }

@@ -5,3 +5,6 @@
 
 /* Fills in the findings of every node. */
 void fusion_analyse(struct graph *graph);
+
+/* How much code may be folded into this stored node's step. */
+unsigned fusion_code_limit(const struct node *group);

@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "plan/code_size.h"
 #include "plan/typing.h"
 
 struct node *graph_add(struct graph *graph, enum node_kind kind, const struct array_type *type,
@@ -84,7 +85,22 @@ struct node *graph_cast(struct graph *graph, struct node *x, enum dtype dtype)
 {
     if (x->type.dtype == dtype)
         return x;
-    return graph_add(graph, NODE_CAST, &(struct array_type){dtype, x->type.shape}, &x, 1);
+    struct node *node =
+        graph_add(graph, NODE_CAST, &(struct array_type){dtype, x->type.shape}, &x, 1);
+    node->code_size = CODE_SIZE_SIMPLE;
+    return node;
+}
+
+/* Calls in one op share a broadcast, so that it is loaded once. */
+static struct node *broadcast_argument(struct graph *graph, struct node *x,
+                                       const struct shape *shape)
+{
+    if (shape_equal(&x->type.shape, shape))
+        return x;
+    const struct node *last = x->broadcast;
+    if (!last || last->op != graph->op || !shape_equal(&last->type.shape, shape))
+        x->broadcast = graph_broadcast(graph, x, shape);
+    return x->broadcast;
 }
 
 struct node *graph_call(struct graph *graph, const char *function, enum dtype result,
@@ -99,9 +115,10 @@ struct node *graph_call(struct graph *graph, const char *function, enum dtype re
     }
     struct node *broadcast[TERM_MAX_ARGS];
     for (unsigned i = 0; i < arg_count; i++)
-        broadcast[i] = graph_broadcast(graph, args[i], &type.shape);
+        broadcast[i] = broadcast_argument(graph, args[i], &type.shape);
     struct node *node = graph_add(graph, NODE_CALL, &type, broadcast, arg_count);
     node->function = function;
+    node->code_size = CODE_SIZE_SIMPLE;
     return node;
 }
 
@@ -111,8 +128,11 @@ struct node *graph_apply(struct graph *graph, enum function function, struct nod
     const struct function_rule *rule = function_rule(function);
     struct node *args[] = {a, b, c};
     bool tests = rule->typing == TYPING_COMPARE || rule->typing == TYPING_CLASSIFY;
-    return graph_call(graph, rule->glsl, tests ? DTYPE_BOOL : args[rule->arity - 1]->type.dtype,
-                      args, rule->arity);
+    enum dtype dtype = args[rule->arity - 1]->type.dtype;
+    struct node *node =
+        graph_call(graph, rule->glsl, tests ? DTYPE_BOOL : dtype, args, rule->arity);
+    node->code_size = code_size_of_function(function, dtype);
+    return node;
 }
 
 struct node *graph_kernel(struct graph *graph, const struct kernel_class *class, const void *detail,

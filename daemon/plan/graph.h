@@ -71,6 +71,9 @@ struct node {
         struct loop_nodes *loop;
     };
 
+    unsigned code_size;     /* Of a CAST or CALL. */
+    struct node *broadcast; /* The latest that a call made of it. */
+
     bool mentioned;     /* An op has read it by name. */
     bool wanted;        /* It is computed even if nothing reads it. */
     bool kept;          /* If it is computed, it gets dense memory of its own. */
@@ -82,13 +85,14 @@ struct node {
     bool viewed; /* Something needs it as a plain view of memory. */
     bool shared; /* More than one group reads it. */
     unsigned readers;
-    unsigned members;    /* Of its own group. */
-    struct node *group;  /* The stored node whose step reads it, if not shared. */
-    struct node *update; /* That is made in place in its memory. */
+    unsigned folded_size; /* The code in its own group. */
+    struct node *group;   /* The stored node whose step reads it, if not shared. */
+    struct node *update;  /* That is made in place in its memory. */
 
     /* emit.c's work. */
     struct plan_region region;
     struct formula formula;
+    unsigned copied_size; /* The code that views in its own group have copied. */
     bool deferred;
     struct node *fused_into;
     size_t first_step, end_step;

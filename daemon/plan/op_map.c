@@ -4,18 +4,27 @@
 #include "plan/planner.h"
 #include "plan/value.h"
 
-static const struct operand *find_input(const struct inputs *inputs, const char *key)
+/* What a name in an expression stands for. One that comes up again has the value that it had, so
+ * that it is converted and loaded once. */
+struct binding {
+    const struct operand *input;
+    const struct value *value;
+};
+
+static struct binding *bind(struct arena *arena, struct table *bindings, const char *name)
 {
-    for (size_t i = 0; inputs && i < inputs->operands.count; i++)
-        if (strcmp(inputs->keys[i], key) == 0)
-            return &inputs->operands.items[i];
-    return NULL;
+    struct binding *binding = table_find(bindings, name, strlen(name));
+    if (!binding) {
+        binding = ARENA_NEW(arena, struct binding, 1);
+        table_insert(bindings, name, strlen(name), binding);
+    }
+    return binding;
 }
 
-static struct value value_of_number(const struct number *number)
+static struct value value_of_number(struct graph *graph, const struct number *number)
 {
     /* Bare tensors are only read. */
-    return value_of_bare(&(struct tensor){{.dtype = number->dtype}, (void *)&number->value});
+    return value_of_bare(graph, &(struct tensor){{.dtype = number->dtype}, (void *)&number->value});
 }
 
 /* Names the column in the error's detail, and the field in its pointer. */
@@ -25,16 +34,16 @@ static enum status blame(const struct expr_node *node, struct error *err)
     return field_error(err, "expr", cause.status, "column %u: %s", node->column, cause.detail);
 }
 
-static enum status read_leaf(struct planner *planner, const struct op *op,
+static enum status read_leaf(struct planner *planner, const struct operand *input,
                              const struct expr_node *leaf, struct value *out, struct error *err)
 {
-    const struct operand *input = leaf->name ? find_input(op->inputs, leaf->name) : NULL;
     if (input && input->kind == OPERAND_BARE) {
-        *out = value_of_bare(&input->tensor);
+        *out = value_of_bare(planner->graph, &input->tensor);
         return STATUS_OK;
     }
     if (!input && leaf->number.dtype != DTYPE_NONE) {
-        *out = value_of_number(&leaf->number);
+        *out = value_of_number(planner->graph, &leaf->number);
+        out->literal = true;
         return STATUS_OK;
     }
 
@@ -59,49 +68,60 @@ static bool is_leaf(const struct expr_node *node)
     return node->kind == EXPR_NUMBER || node->kind == EXPR_NAME;
 }
 
-/* A name that comes up again has the value that it had, so that it is loaded once. */
-static const struct value *earlier_mention(const struct expr *expr, const struct value *values,
-                                           size_t index)
+static enum status read_name(struct planner *planner, struct table *bindings,
+                             const struct expr_node *leaf, struct value *out, struct error *err)
 {
-    const struct expr_node *leaf = &expr->nodes[index];
-    for (size_t i = 0; leaf->kind == EXPR_NAME && i < index; i++)
-        if (expr->nodes[i].kind == EXPR_NAME && strcmp(expr->nodes[i].name, leaf->name) == 0)
-            return &values[i];
-    return NULL;
+    struct binding *binding = bind(planner->graph->arena, bindings, leaf->name);
+    if (binding->value) {
+        *out = *binding->value;
+        return STATUS_OK;
+    }
+    binding->value = out;
+    return read_leaf(planner, binding->input, leaf, out, err);
 }
 
-static enum status read_leaves(struct planner *planner, const struct op *op,
-                               const struct expr *expr, struct value *values,
-                               struct value_context *context, struct error *err)
+static enum status read_leaves(struct planner *planner, const struct inputs *inputs,
+                               const struct expr *expr, struct value *values, struct error *err)
 {
-    for (size_t i = 0; i < expr->count; i++) {
-        const struct expr_node *node = &expr->nodes[i];
-        if (node->kind == EXPR_CAST)
-            note_dtype(context, node->dtype);
-        if (!is_leaf(node))
-            continue;
-        const struct value *earlier = earlier_mention(expr, values, i);
-        if (earlier)
-            values[i] = *earlier;
-        else
-            TRY(read_leaf(planner, op, node, &values[i], err));
-        if (!values[i].weak)
-            note_dtype(context, values[i].dtype);
+    struct table bindings = {0};
+    for (size_t i = 0; inputs && i < inputs->operands.count; i++)
+        bind(planner->graph->arena, &bindings, inputs->keys[i])->input = &inputs->operands.items[i];
+
+    enum status status = STATUS_OK;
+    for (size_t i = 0; status == STATUS_OK && i < expr->count; i++) {
+        if (expr->nodes[i].kind == EXPR_NAME)
+            status = read_name(planner, &bindings, &expr->nodes[i], &values[i], err);
+        else if (expr->nodes[i].kind == EXPR_NUMBER)
+            status = read_leaf(planner, NULL, &expr->nodes[i], &values[i], err);
     }
-    return STATUS_OK;
+    table_free(&bindings);
+    return status;
+}
+
+static struct value_context context_of(struct graph *graph, const struct op *op,
+                                       const struct expr *expr, const struct value *values)
+{
+    struct value_context context = {.graph = graph,
+                                    .weak_float = DTYPE_F32,
+                                    .integer_float =
+                                        op->dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32};
+    note_dtype(&context, op->dtype);
+    for (size_t i = 0; i < expr->count; i++) {
+        if (expr->nodes[i].kind == EXPR_CAST)
+            note_dtype(&context, expr->nodes[i].dtype);
+        else if (is_leaf(&expr->nodes[i]) && !values[i].weak)
+            note_dtype(&context, values[i].dtype);
+    }
+    return context;
 }
 
 static enum status lower(struct planner *planner, const struct op *op, const struct expr *expr,
                          enum dtype dtype, struct node **out, struct error *err)
 {
     struct graph *graph = planner->graph;
-    struct value_context context = {.graph = graph,
-                                    .weak_float = DTYPE_F32,
-                                    .integer_float =
-                                        op->dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32};
-    note_dtype(&context, op->dtype);
     struct value *values = ARENA_NEW(graph->arena, struct value, expr->count);
-    TRY(read_leaves(planner, op, expr, values, &context, err));
+    TRY(read_leaves(planner, op->inputs, expr, values, err));
+    const struct value_context context = context_of(graph, op, expr, values);
 
     for (size_t i = 0; i < expr->count; i++) {
         const struct expr_node *node = &expr->nodes[i];

@@ -209,10 +209,12 @@ enum status plan_op_MATMUL(struct planner *planner, const struct op *op, struct 
                            "beta scales c, and there is no c; give c too, or leave beta out");
 
     enum dtype dtype = dtype_promote(a.given->type.dtype, b.given->type.dtype);
-    /* As in NumPy, integers that are to give floats are multiplied as floats. */
+    /* As in NumPy, integers are multiplied in the dtype that they are to give. */
     if (op->dtype == DTYPE_F64 ||
         (op->dtype && dtype_is_float(op->dtype) && !dtype_is_float(dtype)))
         dtype = dtype_computed(op->dtype);
+    else if (op->dtype && dtype_is_integer(op->dtype) && !dtype_is_float(dtype))
+        dtype = op->dtype;
     struct node *result = NULL;
     TRY(multiply(planner, op, &a, &b, dtype, &result, err));
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "plan/arguments.h"
+#include "plan/code_size.h"
 #include "plan/glsl.h"
 #include "plan/planner.h"
 
@@ -103,6 +104,7 @@ enum status plan_op_RANDOM(struct planner *planner, const struct op *op, struct 
     const char *function = arena_string(
         graph->arena, glsl_name("random_%s_%s", distributions[dist], dtype_name(dtype)).chars);
     struct node *args[] = {graph_index(graph, &shape), exact_number(graph, DTYPE_U64, seed)};
-    return planner_result(planner, op, graph_call(graph, function, dtype, args, COUNT_OF(args)),
-                          err);
+    struct node *node = graph_call(graph, function, dtype, args, COUNT_OF(args));
+    node->code_size = CODE_SIZE_RANDOM;
+    return planner_result(planner, op, node, err);
 }

@@ -5,19 +5,28 @@
 
 #include "plan/typing.h"
 
+/* An expression may mention one large array hundreds of times, so its conversions are kept. */
+struct bare {
+    struct tensor tensor;
+    struct node *as[DTYPE_END];
+    enum { FIT_UNKNOWN, FIT_EXACT, FIT_LOSSY } fit[DTYPE_END];
+};
+
 struct value value_of_node(struct node *node)
 {
     return (struct value){.node = node, .dtype = node->type.dtype};
 }
 
-struct value value_of_bare(const struct tensor *tensor)
+struct value value_of_bare(struct graph *graph, const struct tensor *tensor)
 {
-    return (struct value){.bare = *tensor, .dtype = tensor->type.dtype, .weak = true};
+    struct bare *bare = ARENA_NEW(graph->arena, struct bare, 1);
+    bare->tensor = *tensor;
+    return (struct value){.bare = bare, .dtype = tensor->type.dtype, .weak = true};
 }
 
 static const struct shape *shape_of(const struct value *value)
 {
-    return value->node ? &value->node->type.shape : &value->bare.type.shape;
+    return value->node ? &value->node->type.shape : &value->bare->tensor.type.shape;
 }
 
 static struct tensor tensor_like(struct graph *graph, const struct tensor *bare, enum dtype dtype)
@@ -39,19 +48,34 @@ struct value value_cast(struct graph *graph, const struct value *value, enum dty
 {
     if (value->node)
         return value_of_node(graph_cast(graph, value->node, dtype));
-    struct tensor tensor = tensor_like(graph, &value->bare, dtype);
-    dtype_convert(tensor.data, dtype, value->bare.data, value->dtype, shape_count(shape_of(value)));
-    return value_of_node(graph_tensor(graph, &tensor));
+    struct bare *bare = value->bare;
+    if (!bare->as[dtype]) {
+        struct tensor tensor = tensor_like(graph, &bare->tensor, dtype);
+        dtype_convert(tensor.data, dtype, bare->tensor.data, value->dtype,
+                      shape_count(shape_of(value)));
+        bare->as[dtype] = graph_tensor(graph, &tensor);
+    }
+    return value_of_node(bare->as[dtype]);
+}
+
+static enum status convert_exactly(struct graph *graph, struct bare *bare, enum dtype dtype,
+                                   struct error *err)
+{
+    if (bare->fit[dtype] == FIT_EXACT)
+        return STATUS_OK;
+    enum status status = value_convert_bare(graph, &bare->tensor, dtype, &bare->as[dtype], err);
+    bare->fit[dtype] = status == STATUS_OK ? FIT_EXACT : FIT_LOSSY;
+    return status;
 }
 
 /* The node to compute with, for a function that works in `dtype`. */
 static enum status settle(struct graph *graph, const struct value *value, enum dtype dtype,
                           struct node **out, struct error *err)
 {
-    *out = value->node;
     if (!value->node)
-        TRY(value_convert_bare(graph, &value->bare, dtype, out, err));
-    *out = graph_cast(graph, *out, dtype_computed(dtype));
+        TRY(convert_exactly(graph, value->bare, dtype, err));
+    *out = graph_cast(graph, value->node ? value->node : value->bare->as[dtype],
+                      dtype_computed(dtype));
     return STATUS_OK;
 }
 
@@ -163,10 +187,21 @@ static struct node *compare_integers(struct graph *graph, enum function function
 
 static bool fits(struct graph *graph, const struct value *value, enum dtype dtype)
 {
+    if (value->node)
+        return !value->weak;
     struct error ignored;
-    return !value->weak ||
-           (!value->node && tensor_convert_exact(tensor_like(graph, &value->bare, dtype).data,
-                                                 dtype, &value->bare, &ignored) == STATUS_OK);
+    return value->bare->fit[dtype] != FIT_LOSSY &&
+           convert_exactly(graph, value->bare, dtype, &ignored) == STATUS_OK;
+}
+
+/* x ** 2 is common, and a product takes a small part of the time to compile or run. */
+static bool is_square(enum function function, const struct value *args)
+{
+    if (function != FUNCTION_POW || !args[1].literal)
+        return false;
+    double exponent = 0;
+    dtype_convert(&exponent, DTYPE_F64, args[1].bare->tensor.data, args[1].dtype, 1);
+    return exponent == 2;
 }
 
 /* Where the dtype makes the function trivial, or something other than its usual self. */
@@ -211,6 +246,8 @@ enum status value_apply(const struct value_context *context, enum function funct
     assert(nodes[0]);
 
     struct node *node = conditions ? NULL : apply_specially(graph, function, nodes[0]);
+    if (is_square(function, args))
+        node = graph_apply(graph, FUNCTION_MULTIPLY, nodes[0], nodes[0], NULL);
     if (!node)
         node = graph_apply(graph, function, nodes[0], nodes[1], nodes[2]);
     bool is_bool = node->type.dtype == DTYPE_BOOL;

@@ -7,9 +7,10 @@ struct value {
     /* Its dtype is `dtype`, except that f16 and bf16 are not rounded until the expression ends.
      * NULL while the value is still a bare tensor, which is converted once it is known what to. */
     struct node *node;
-    struct tensor bare;
+    struct bare *bare;
     enum dtype dtype;
-    bool weak; /* Made from bare operands alone, so it takes the dtype of what is beside it. */
+    bool weak;    /* Made from bare operands alone, so it takes the dtype of what is beside it. */
+    bool literal; /* A number in the expression's own text. */
 };
 
 /* What the op as a whole says about parts of its expression that have nothing typed in them. */
@@ -22,7 +23,7 @@ struct value_context {
 
 struct value value_of_node(struct node *node);
 /* The tensor's data is borrowed. */
-struct value value_of_bare(const struct tensor *tensor);
+struct value value_of_bare(struct graph *graph, const struct tensor *tensor);
 
 MUST_USE enum status value_apply(const struct value_context *context, enum function function,
                                  const struct value *args, struct value *out, struct error *err);
