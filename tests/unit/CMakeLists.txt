@@ -11,6 +11,9 @@ foreach(source ${tests})
   add_executable(${layer}_${name} ${source} ${helpers})
   target_include_directories(${layer}_${name} PRIVATE .)
   target_link_libraries(${layer}_${name} PRIVATE gpuserve_${layer} PkgConfig::cmocka)
+  if(layer STREQUAL "plan") # Its tests write their jobs as JSON.
+    target_link_libraries(${layer}_${name} PRIVATE gpuserve_api)
+  endif()
   set_target_properties(${layer}_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                     ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME unit.${layer}.${name} COMMAND ${layer}_${name})
