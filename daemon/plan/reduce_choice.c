@@ -11,7 +11,9 @@ enum {
     FEWER_THREADS = 128,
     THREADS_TO_FILL_UNIT = 4096, /* Twice what a multiprocessor holds, so that they end evenly. */
     TURNS_WORTH_A_PASS = 4,      /* Starting a pass takes about as long as this many turns. */
+    ROW_TURNS = 2,               /* Along a row, a wide team reads faster than a long-lived one. */
     LINE_LANES = 32,             /* Neighbours that it takes to read memory at full speed. */
+    QUAD_LANES = 16,             /* The same down columns, with four elements to a load. */
     JOIN_LANES = 4,              /* The same for states, which are still in the cache. */
     MAX_UNROLLED_TERMS = 48,     /* Bounds a kernel's registers and the time to compile it. */
 };
@@ -63,7 +65,8 @@ static void form_row_teams(const struct reduce_problem *problem, uint64_t spare,
                            struct reduce_choice *choice)
 {
     uint64_t turns = divide_up(problem->length, (uint64_t)choice->width * choice->loads);
-    uint64_t depth = max_u64(min_u64(turns, LINE_LANES), 2 * divide_up(turns, spare) - 1);
+    uint64_t wanted = divide_up(turns, min_u64(spare, ROW_TURNS));
+    uint64_t depth = max_u64(min_u64(turns, LINE_LANES), 2 * wanted - 1);
     choice->depth = (uint32_t)power_of_two_within(min_u64(depth, choice->threads));
     choice->lanes = 1;
     choice->strips = 1;
@@ -74,8 +77,9 @@ static void form_column_teams(const struct reduce_problem *problem, uint64_t spa
 {
     uint64_t across = divide_up(problem->columns / choice->width, choice->variant->pieces);
     uint64_t depth = divide_up(problem->length, choice->loads * spare);
+    uint64_t fewest = choice->width > 1 ? QUAD_LANES : LINE_LANES;
     uint64_t lanes = max_u64(power_of_two_within(choice->threads / depth),
-                             problem->terms > 0 ? LINE_LANES : JOIN_LANES);
+                             problem->terms > 0 ? fewest : JOIN_LANES);
     /* A second strip would be mostly empty. */
     if (across < 2 * lanes && across <= choice->threads)
         lanes = across;

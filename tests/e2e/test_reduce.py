@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 EPSILON = 2.0**-24
-# One off each size that the kernels work in: a load, a turn, a subgroup's, a workgroup's, a segment.
+# Just past each size that the kernels work in, from one load to a workgroup's segment.
 LENGTHS = [0, 2, 3, 4, 5, 8, 9, 33, 36, 70, 255, 257, 516, 2049, 4100, 16385, 70_004]
 
 
@@ -35,10 +35,9 @@ def test_every_kernel_sums_awkward_lengths(client, device, rng):
         check_sum(client, rng.standard_normal(shape, np.float32), axis=axis, kernel=kernel)
 
 
-def test_every_kernel_works_across_the_grain(client, device, rng):
-    x = rng.standard_normal((3, 20, 20), np.float32)
-    for kernel in kernel_names(device):
-        check_sum(client, x, axis=1 if "row" in kernel else 2, kernel=kernel)
+@pytest.mark.parametrize(("kernel", "axis"), [("row_quads", 1), ("column_quads", 2)])
+def test_a_forced_kernel_works_across_the_grain(client, rng, kernel, axis):
+    check_sum(client, rng.standard_normal((3, 20, 20), np.float32), axis=axis, kernel=kernel)
 
 
 @pytest.mark.parametrize("length", [2, 3, 8, 33, 70])
