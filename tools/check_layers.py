@@ -11,7 +11,9 @@ from pathlib import Path
 
 # Each layer may include these, and whatever these may include.
 DIRECTLY_BELOW: dict[str, tuple[str, ...]] = {
-    "daemon": ("daemon/http",),
+    "daemon": ("daemon/http", "daemon/compiler"),
+    "daemon/compiler": ("daemon/wgsl", "daemon/shader", "daemon/gpu"),
+    "daemon/wgsl": ("daemon/base",),
     "daemon/http": ("daemon/api",),
     "daemon/api": ("daemon/bench",),
     "daemon/bench": ("daemon/engine",),

@@ -1,0 +1,73 @@
+/* What a user's kernel takes, as plain data: compiler/ finds it in the SPIR-V, plan/ checks a `run`
+ * against it, gpu/ lays descriptors out by it and api/ reports it. Names are the user's own. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "proto/dtype.h"
+
+enum language { LANGUAGE_UNKNOWN, LANGUAGE_GLSL, LANGUAGE_WGSL, LANGUAGE_SPIRV };
+
+enum data_kind { DATA_SCALAR, DATA_ARRAY, DATA_STRUCT };
+
+/* How a value lies in memory. A vector is an array of scalars, and a matrix is an array of its
+ * columns, with whatever strides put each element in its place. */
+struct data_type {
+    enum data_kind kind;
+    uint32_t size;    /* In bytes, with an array of no fixed length taken as empty. */
+    enum dtype dtype; /* SCALAR */
+
+    const struct data_type *element; /* ARRAY */
+    uint32_t stride;
+
+    const struct data_member *members; /* STRUCT */
+    uint32_t count; /* Of elements, or 0 if the buffer's size decides; or of members. */
+};
+
+struct data_member {
+    const char *name; /* "" if the module has no names. */
+    uint32_t offset;
+    const struct data_type *type;
+};
+
+enum binding_kind { BINDING_STORAGE, BINDING_UNIFORM };
+
+struct binding {
+    const char *name; /* The variable's; for a GLSL block that has none, the block's. */
+    uint32_t group, index;
+    enum binding_kind kind;
+    bool reads, writes; /* What the code does, whatever was declared. Neither if it is unused. */
+    const struct data_type *type;
+};
+
+/* A specialisation constant, or an override in WGSL. */
+struct constant {
+    const char *name; /* Its id in decimal, if it has no other. */
+    enum dtype dtype;
+    bool required; /* It has no default. */
+    uint64_t bits; /* Its value in this build, as its dtype is stored. */
+};
+
+struct interface {
+    const char *entry;
+    uint32_t workgroup_size[3];
+    uint32_t shared_bytes;
+    const struct binding *bindings; /* In the order of (group, index). */
+    size_t binding_count;
+    const struct data_type *push; /* A struct, or NULL. */
+    const struct constant *constants;
+    size_t constant_count;
+};
+
+struct constant_value {
+    const char *name;
+    uint64_t bits; /* As the constant's dtype is stored. */
+};
+
+/* A fault in a user's source. Both count from 1, columns in characters; 0 if it has no place. */
+struct diagnostic {
+    uint32_t line, column;
+    const char *message;
+};
