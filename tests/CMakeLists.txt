@@ -1,5 +1,6 @@
 # CTest runs the unit tests, and each file of the end-to-end suite as a test of its own.
 
+add_subdirectory(bench)
 add_subdirectory(unit)
 
 function(has_test_modules result python)
