@@ -9,8 +9,11 @@
 #include "bench/pipeline.h"
 #include "bench/timing.h"
 
-/* An idle GPU runs at a fraction of its clock rate, and needs steady work to leave it. */
-#define WARMUP_NS (200 * NS_PER_MS)
+/* An idle GPU runs at a fraction of its clock rate, and needs up to a second of work to leave it.
+ */
+#define GPU_WARMUP_NS NS_PER_SECOND
+#define CPU_WARMUP_NS (200 * NS_PER_MS)
+#define WARMUP_ROUND_NS (100 * NS_PER_MS)
 #define WALL_NS (200 * NS_PER_MS)
 #define COMPUTE_NS (500 * NS_PER_MS)
 /* Work to keep queued, so that the device does not wait for the host between jobs. */
@@ -60,11 +63,20 @@ static enum status compile(struct run *run, const struct program *program,
     return STATUS_OK;
 }
 
-/* Runs rounds that double in length, and gives the wall time of a job in the last. */
+/* Leaves at least half of what remains of max_secs for the timing. */
+static uint64_t warm_up_end_ns(const struct run *run)
+{
+    uint64_t now_ns = clock_ns();
+    uint64_t left_ns = max_u64(run->deadline_ns, now_ns) - now_ns;
+    uint64_t wanted_ns = run->caps->type == DEVICE_CPU ? CPU_WARMUP_NS : GPU_WARMUP_NS;
+    return now_ns + min_u64(time_allowed(run, wanted_ns), left_ns / 2);
+}
+
+/* Runs rounds that double in length up to a limit, and gives the wall time of a job in the last. */
 static enum status warm_up(struct run *run, const struct program *program, uint64_t *job_ns,
                            struct error *err)
 {
-    uint64_t end_ns = clock_ns() + time_allowed(run, WARMUP_NS);
+    uint64_t end_ns = warm_up_end_ns(run);
     uint64_t count = 1;
     unsigned depth = 1;
     do {
@@ -74,7 +86,8 @@ static enum status warm_up(struct run *run, const struct program *program, uint6
             TRY(advance(run, &round, err));
         *job_ns = max_u64((clock_ns() - start_ns) / count, 1);
         depth = depth_for(*job_ns);
-        count *= 2;
+        if (count * *job_ns < WARMUP_ROUND_NS)
+            count *= 2;
     } while (clock_ns() < end_ns);
     return STATUS_OK;
 }
