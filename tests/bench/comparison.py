@@ -1,17 +1,16 @@
-"""Timing two sides fairly, and the table that sets their figures against targets."""
+"""Timing several sides fairly, and the Markdown table that sets their figures against targets."""
 
 import math
 import statistics
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 # Runs an op so many times, and returns the milliseconds that each took.
 Side = Callable[[int], list[float]]
 
 ROUNDS = 5
-ROUND_SECONDS = 0.08
-MIN_OPS_A_ROUND, MAX_OPS_A_ROUND = 3, 200
+ROUND_SECONDS = 0.04
+MIN_OPS_A_ROUND, MAX_OPS_A_ROUND = 3, 50
 
 
 class WrongResultError(Exception):
@@ -24,12 +23,12 @@ class Figures:
 
     unit: str
     ours: float
-    peer: float | None = None
-    error: float | None = None  # Of our result, relative to the size of the terms in it.
-
-    @property
-    def ratio(self) -> float | None:
-        return None if self.peer is None else self.ours / self.peer
+    eager: float | None = None
+    compiled: float | None = None
+    ratio: float | None = None  # Our speed over that of what the target names.
+    error: float | None = None
+    fused: bool = True  # False if the plan is not what the case is meant to show.
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,8 @@ class Target:
     met: Callable[[Figures], bool]
 
 
-def at_least(ratio: float) -> Target:
-    return Target(f">= {ratio:.2f} x", lambda figures: (figures.ratio or 0) >= ratio)
+def at_least(ratio: float, rival: str) -> Target:
+    return Target(f"≥ {ratio:.3g} x {rival}", lambda figures: (figures.ratio or 0) >= ratio)
 
 
 def under(limit: float) -> Target:
@@ -50,7 +49,7 @@ def under(limit: float) -> Target:
 class Row:
     name: str
     target: str
-    verdict: str  # "pass", "MISS", "FAILED", or "ok" for a right result that no target judges.
+    verdict: str  # "pass", "MISS", "NOT FUSED", "FAILED", or "ok" where no target judges.
     figures: Figures | None = None
     failure: str | None = None
 
@@ -69,40 +68,39 @@ def ops_a_round(side: Side) -> int:
     return min(max(wanted, MIN_OPS_A_ROUND), MAX_OPS_A_ROUND)
 
 
-def warm_up(side: Side, count: int) -> None:
-    end = time.monotonic() + 2 * ROUND_SECONDS
-    while time.monotonic() < end:
-        side(count)
-
-
-def median_ms(*sides: Side) -> list[float]:
+def median_ms(sides: dict[str, Side], wake: Callable[[], None]) -> dict[str, float]:
     """Each side's median. They take turns, so that heat and clock rates treat them alike."""
-    counts = [ops_a_round(side) for side in sides]
-    for side, count in zip(sides, counts, strict=True):
-        warm_up(side, count)
-    samples: list[list[float]] = [[] for _ in sides]
+    counts = {name: ops_a_round(side) for name, side in sides.items()}
+    wake()
+    for name, side in sides.items():
+        side(counts[name])
+    samples: dict[str, list[float]] = {name: [] for name in sides}
     for _ in range(ROUNDS):
-        for side, count, times in zip(sides, counts, samples, strict=True):
-            times.extend(side(count))
-    return [statistics.median(times) for times in samples]
+        for name, side in sides.items():
+            samples[name] += side(counts[name])
+    return {name: statistics.median(times) for name, times in samples.items()}
 
 
-LINE = "{:<18} {:>9} {:>9}  {:<8} {:>6} {:>8}  {:<10} {}"
-HEADING = LINE.format("case", "gpuserve", "peer", "unit", "ratio", "error", "target", "verdict")
+def format_cells(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(" ".join(cell.replace("|", r"\|").split()) for cell in cells) + " |"
+
+
+COLUMNS = ["Case", "Unit", "gpuserve", "Eager", "Compiled", "Ratio", "Error", "Target", "Verdict"]
+HEADING = format_cells([*COLUMNS, "Notes"]) + "\n|---|---|--:|--:|--:|--:|--:|---|---|---|"
 
 
 def format_row(row: Row) -> str:
     def number(value: float | None, form: str) -> str:
-        return "-" if value is None else format(value, form)
+        return "" if value is None else format(value, form)
 
-    cells = ["-"] * 5
+    cells, note = [""] * 6, row.failure or ""
     if figures := row.figures:
+        measured = [number(each, ".4g") for each in (figures.ours, figures.eager, figures.compiled)]
         cells = [
-            number(figures.ours, ".4g"),
-            number(figures.peer, ".4g"),
             figures.unit,
+            *measured,
             number(figures.ratio, ".3f"),
-            number(figures.error, ".1e"),
+            number(figures.error, ".1g"),
         ]
-    verdict = f"{row.verdict}: {row.failure}" if row.failure else row.verdict
-    return LINE.format(row.name, *cells, row.target, verdict)
+        note = figures.note
+    return format_cells([f"`{row.name}`", *cells, row.target, row.verdict, note])

@@ -28,8 +28,9 @@ class ServerError(Exception):
 
 
 class Server:
-    def __init__(self, pid: int, port: int) -> None:
+    def __init__(self, pid: int, port: int, log: Path) -> None:
         self.pid = pid
+        self._log = log
         self.url = f"http://127.0.0.1:{port}"
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE + 10)
 
@@ -43,9 +44,13 @@ class Server:
         body: bytes | Iterable[memoryview] | None = None,
         headers: dict[str, str] | None = None,
     ) -> bytes:
-        self._connection.request(method, path, body, headers or {})
-        response = self._connection.getresponse()
-        reply = response.read()
+        try:
+            self._connection.request(method, path, body, headers or {})
+            response = self._connection.getresponse()
+            reply = response.read()
+        except (ConnectionError, http.client.HTTPException) as error:
+            tail = self._log.read_text(errors="replace")[-2000:]
+            raise ServerError(f"lost the daemon ({error!r}); its log ends:\n{tail}") from error
         if response.status >= 300:
             raise ServerError(f"{method} {path}: {response.status} {reply[:500].decode()}")
         return reply
@@ -80,6 +85,9 @@ class Server:
             raise ServerError(f"a job is {document['state']}: {document.get('error')}")
         return document
 
+    def explain(self, job: Json) -> Json:
+        return self.json("POST", "/v1/jobs?explain=true", job)
+
 
 def daemon_path() -> Path:
     default = Path(__file__).resolve().parents[2] / "build" / "bin"
@@ -106,19 +114,17 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 
 @contextlib.contextmanager
 def start_server() -> Iterator[Server]:
-    """Runs the daemon that GPUSERVE_BIN_DIR holds, with default settings and nothing cached."""
+    """Runs the daemon that GPUSERVE_BIN_DIR holds, with nothing cached."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder) / "log"
         command = [str(daemon_path()), "--listen", "127.0.0.1:0", "--state-dir", f"{folder}/state"]
+        command += ["--idle-timeout", "3600"]  # The connection must outlast a peer's compiling.
         with log.open("wb") as output:
             process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
         try:
-            with contextlib.closing(Server(process.pid, await_port(process, log))) as server:
+            with contextlib.closing(Server(process.pid, await_port(process, log), log)) as server:
                 yield server
-        except (ConnectionError, http.client.HTTPException) as error:
-            tail = log.read_text(errors="replace")[-2000:]
-            raise ServerError(f"lost the daemon ({error!r}); its log ends:\n{tail}") from error
         finally:
             stop(process)

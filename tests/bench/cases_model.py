@@ -1,0 +1,127 @@
+"""A forward pass of MiniLM's shape, with random weights: token ids in, a vector out, by the wall.
+
+Our time covers writing the ops, the request and reading the reply. PyTorch runs in this process.
+"""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+from bench import Bench, Case, require_close, wall_clock
+from comparison import Figures, at_least
+from server import Json
+from torch.nn import functional
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "examples"))
+import bert
+
+MODEL = bert.Model(prefix="minilm.")
+TOKENS = 128
+EMBEDDINGS = {"word": 30522, "position": 512, "token_type": 2}  # The rows of each table.
+PACKED = ("query", "key", "value")
+
+
+def linear_layers() -> Iterator[tuple[str, int, int]]:
+    """Each one's name, and its numbers of outputs and inputs."""
+    width = MODEL.width
+    for number in range(MODEL.layers):
+        layer = f"encoder.layer.{number}"
+        for part in PACKED:
+            yield f"{layer}.attention.self.{part}", width, width
+        yield f"{layer}.attention.output.dense", width, width
+        yield f"{layer}.intermediate.dense", 4 * width, width
+        yield f"{layer}.output.dense", width, 4 * width
+
+
+def random_weights() -> dict[str, torch.Tensor]:
+    """Scaled so that values stay near 1, and every part of the model shows in the result."""
+    weights = {
+        f"embeddings.{name}_embeddings.weight": torch.randn(rows, MODEL.width)
+        for name, rows in EMBEDDINGS.items()
+    }
+    norms = ["embeddings.LayerNorm"]
+    for name, outputs, inputs in linear_layers():
+        weights[f"{name}.weight"] = torch.randn(outputs, inputs) / inputs**0.5
+        weights[f"{name}.bias"] = torch.randn(outputs) / 10
+        if name.endswith("output.dense"):
+            norms.append(name.replace("dense", "LayerNorm"))
+    for name in norms:
+        weights[f"{name}.weight"] = 1 + torch.randn(MODEL.width) / 10
+        weights[f"{name}.bias"] = torch.randn(MODEL.width) / 10
+    return weights
+
+
+class Peer:
+    """Eager PyTorch at its leanest: no modules, no mask, packed projections and fused attention."""
+
+    def __init__(self, weights: dict[str, torch.Tensor], device: torch.device) -> None:
+        self.device = device
+        self.weights = {name: tensor.to(device) for name, tensor in weights.items()}
+        for name in weights:
+            if ".query." in name:
+                parts = [self.weights[name.replace("query", part)] for part in PACKED]
+                self.weights[name.replace("query", "packed")] = torch.cat(parts)
+
+    def linear(self, x: torch.Tensor, name: str) -> torch.Tensor:
+        return functional.linear(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
+
+    def layer_norm(self, x: torch.Tensor, name: str) -> torch.Tensor:
+        weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+        return functional.layer_norm(x, weight.shape, weight, bias, MODEL.eps)
+
+    def add_and_norm(self, x: torch.Tensor, branch: torch.Tensor, name: str) -> torch.Tensor:
+        return self.layer_norm(x + self.linear(branch, f"{name}.dense"), f"{name}.LayerNorm")
+
+    def layer(self, x: torch.Tensor, name: str) -> torch.Tensor:
+        packed = self.linear(x, f"{name}.attention.self.packed")
+        parts = packed.view(1, TOKENS, 3, MODEL.heads, -1).permute(2, 0, 3, 1, 4)
+        heads = functional.scaled_dot_product_attention(*parts.unbind())
+        x = self.add_and_norm(x, heads.transpose(1, 2).flatten(2), f"{name}.attention.output")
+        wide = functional.gelu(self.linear(x, f"{name}.intermediate.dense"))
+        return self.add_and_norm(x, wide, f"{name}.output")
+
+    @torch.inference_mode()
+    def embed(self, ids: list[int]) -> torch.Tensor:
+        words, places, kinds = (
+            self.weights[f"embeddings.{name}_embeddings.weight"] for name in EMBEDDINGS
+        )
+        x = functional.embedding(torch.tensor([ids], device=self.device), words)
+        x = self.layer_norm(x + kinds[0] + places[:TOKENS], "embeddings.LayerNorm")
+        for number in range(MODEL.layers):
+            x = self.layer(x, f"encoder.layer.{number}")
+        return functional.normalize(x.sum(1)).cpu()
+
+
+def embedding_job(ids: list[int]) -> Json:
+    return {"ops": bert.embedding_ops(MODEL, [ids], "_vectors"), "return": ["_vectors"]}
+
+
+def minilm(bench: Bench) -> Figures:
+    server, weights = bench.server, random_weights()
+    for name, tensor in weights.items():
+        server.put(MODEL.prefix + name, tensor.numpy())
+    server.run({"ops": bert.packing_ops(MODEL)})
+    peer = Peer(weights, bench.device)
+    ids = torch.randint(EMBEDDINGS["word"], [TOKENS]).tolist()
+
+    job = embedding_job(ids)
+    body = json.dumps(job).encode()
+    document = server.run(job)
+    error = require_close(torch.tensor(document["outputs"]["_vectors"]["data"]), peer.embed(ids))
+    ms = bench.race(
+        ours=wall_clock(lambda: server.run(embedding_job(ids))),
+        eager=wall_clock(lambda: peer.embed(ids)),
+        request=wall_clock(lambda: server.request("POST", "/v1/jobs", body)),
+        gpu=bench.ours(job),
+    )
+    note = (
+        f"{len(job['ops'])} ops in {document['dispatches']} dispatches; "
+        f"the request alone {ms['request']:.3g} ms, of which {ms['gpu']:.3g} on the GPU"
+    )
+    ratio = ms["eager"] / ms["ours"]
+    return Figures("ms", ms["ours"], eager=ms["eager"], ratio=ratio, error=error, note=note)
+
+
+CASES = [Case("minilm_1x128", minilm, at_least(1, "eager"))]
