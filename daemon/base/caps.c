@@ -20,3 +20,13 @@ const char *feature_name(enum feature feature)
     };
     return names[feature];
 }
+
+const char *ability_name(enum ability ability)
+{
+    static const char *const names[] = {
+#define X(name, holder, member) [ABILITY_##name] = #member,
+#include "base/abilities.def"
+#undef X
+    };
+    return names[ability];
+}

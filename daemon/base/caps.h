@@ -14,6 +14,27 @@ enum feature {
     FEATURE_COUNT
 };
 
+enum ability {
+#define X(name, holder, member) ABILITY_##name,
+#include "base/abilities.def"
+#undef X
+    ABILITY_COUNT
+};
+
+/* For a user's kernel, whatever the device allows. The last bounds a binding's number. */
+enum { MAX_GROUPS = 8, MAX_BINDINGS = 64, BINDING_INDEX_END = 1000 };
+
+/* What bounds a user's kernel, besides the limits of every kernel. */
+struct user_caps {
+    uint64_t abilities;    /* A bit for each enum ability. */
+    uint32_t vulkan_minor; /* 2 or 3: the version as far as we use it. */
+    uint32_t max_workgroup_size[3];
+    uint32_t max_workgroup_threads;
+    uint32_t max_groups;
+    uint32_t max_storage_bindings, max_uniform_bindings;
+    uint32_t max_storage_bytes, max_uniform_bytes; /* Of one binding. */
+};
+
 /* Every device has 64-bit and 16-bit integers, 8-bit and 16-bit storage, the scalar block layout
  * and buffer addresses. FEATURE_SUBGROUPS means basic, arithmetic and shuffle operations on full
  * subgroups of exactly subgroup_size, in workgroups whose width is a multiple of it. */
@@ -21,6 +42,7 @@ struct caps {
     char name[256];
     char driver[520];
     char vulkan_version[16];
+    char identity[65]; /* Of this device under this driver, in hex. It is also a selector. */
     enum device_type type;
     uint32_t vendor_id;
 
@@ -39,6 +61,8 @@ struct caps {
         uint32_t m, n, k;
     } matrix;
 
+    struct user_caps user; /* With FEATURE_USER_KERNELS. */
+
     /* Why a feature is off, as a static string; NULL for one in use. */
     const char *why_off[FEATURE_COUNT];
 };
@@ -48,6 +72,13 @@ static inline bool caps_has(const struct caps *caps, enum feature feature)
     return !caps->why_off[feature];
 }
 
+static inline bool caps_allows(const struct caps *caps, enum ability ability)
+{
+    return caps->user.abilities >> ability & 1;
+}
+
 /* "cpu", "integrated" or "discrete". */
 const char *device_type_name(enum device_type type);
 const char *feature_name(enum feature feature);
+/* As Vulkan has it: "shaderFloat16". */
+const char *ability_name(enum ability ability);

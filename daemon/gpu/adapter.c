@@ -27,11 +27,7 @@ struct survey {
     VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia;
     VkPhysicalDeviceShaderCorePropertiesAMD amd;
 
-    VkPhysicalDeviceFeatures2 features;
-    VkPhysicalDeviceVulkan11Features features11;
-    VkPhysicalDeviceVulkan12Features features12;
-    VkPhysicalDeviceSubgroupSizeControlFeatures subgroup_control;
-    VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics;
+    struct device_features has;
 };
 
 static bool has_extension(const struct survey *survey, const char *name)
@@ -42,13 +38,39 @@ static bool has_extension(const struct survey *survey, const char *name)
     return false;
 }
 
-static void ask(void *head, void *item, VkStructureType type)
+static void survey_features(VkPhysicalDevice handle, struct survey *s)
 {
-    ((VkBaseOutStructure *)item)->sType = type;
-    chain_add(head, item);
+    VkPhysicalDeviceFeatures2 features = {.sType = TYPE(FEATURES_2)};
+    chain_add_as(&features, &s->has.v11, TYPE(VULKAN_1_1_FEATURES));
+    chain_add_as(&features, &s->has.v12, TYPE(VULKAN_1_2_FEATURES));
+#define X(member, type, extension, feature)                                                        \
+    if (has_extension(s, VK_##extension##_EXTENSION_NAME))                                         \
+        chain_add_as(&features, &s->has.member, TYPE(type));
+#include "gpu/extensions.def"
+#undef X
+    vkGetPhysicalDeviceFeatures2(handle, &features);
+    s->has.core = features.features;
+    /* With the model on, plain atomics need the scope, so we take both or neither. */
+    s->has.v12.vulkanMemoryModel &= s->has.v12.vulkanMemoryModelDeviceScope;
 }
 
-#define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
+static void note_implied(struct survey *s)
+{
+    VkSubgroupFeatureFlags operations = s->properties11.subgroupSupportedOperations;
+    s->has.implied.subgroupVote = operations & VK_SUBGROUP_FEATURE_VOTE_BIT;
+    s->has.implied.subgroupArithmetic = operations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT;
+    s->has.implied.subgroupBallot = operations & VK_SUBGROUP_FEATURE_BALLOT_BIT;
+    s->has.implied.subgroupShuffle = operations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+    s->has.implied.subgroupShuffleRelative = operations & VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT;
+    s->has.implied.subgroupClustered = operations & VK_SUBGROUP_FEATURE_CLUSTERED_BIT;
+    s->has.implied.subgroupQuad = operations & VK_SUBGROUP_FEATURE_QUAD_BIT;
+
+    const VkPhysicalDeviceVulkan12Properties *floats = &s->properties12;
+    s->has.implied.shaderSignedZeroInfNanPreserve = floats->shaderSignedZeroInfNanPreserveFloat16 &&
+                                                    floats->shaderSignedZeroInfNanPreserveFloat32;
+    s->has.implied.shaderRoundingModeRTE =
+        floats->shaderRoundingModeRTEFloat16 && floats->shaderRoundingModeRTEFloat32;
+}
 
 static void take_survey(VkPhysicalDevice handle, struct survey *s)
 {
@@ -57,24 +79,17 @@ static void take_survey(VkPhysicalDevice handle, struct survey *s)
     vkEnumerateDeviceExtensionProperties(handle, NULL, &s->extension_count, s->extensions);
 
     s->properties.sType = TYPE(PROPERTIES_2);
-    s->features.sType = TYPE(FEATURES_2);
-    ask(&s->properties, &s->properties11, TYPE(VULKAN_1_1_PROPERTIES));
-    ask(&s->properties, &s->properties12, TYPE(VULKAN_1_2_PROPERTIES));
-    ask(&s->features, &s->features11, TYPE(VULKAN_1_1_FEATURES));
-    ask(&s->features, &s->features12, TYPE(VULKAN_1_2_FEATURES));
+    chain_add_as(&s->properties, &s->properties11, TYPE(VULKAN_1_1_PROPERTIES));
+    chain_add_as(&s->properties, &s->properties12, TYPE(VULKAN_1_2_PROPERTIES));
     if (has_extension(s, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
-        ask(&s->properties, &s->maintenance4, TYPE(MAINTENANCE_4_PROPERTIES));
-    if (has_extension(s, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
-        ask(&s->features, &s->subgroup_control, TYPE(SUBGROUP_SIZE_CONTROL_FEATURES));
-    }
+        chain_add_as(&s->properties, &s->maintenance4, TYPE(MAINTENANCE_4_PROPERTIES));
     if (has_extension(s, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
-        ask(&s->properties, &s->nvidia, TYPE(SHADER_SM_BUILTINS_PROPERTIES_NV));
+        chain_add_as(&s->properties, &s->nvidia, TYPE(SHADER_SM_BUILTINS_PROPERTIES_NV));
     if (has_extension(s, VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME))
-        ask(&s->properties, &s->amd, TYPE(SHADER_CORE_PROPERTIES_AMD));
-    if (has_extension(s, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME))
-        ask(&s->features, &s->statistics, TYPE(PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR));
+        chain_add_as(&s->properties, &s->amd, TYPE(SHADER_CORE_PROPERTIES_AMD));
     vkGetPhysicalDeviceProperties2(handle, &s->properties);
-    vkGetPhysicalDeviceFeatures2(handle, &s->features);
+    survey_features(handle, s);
+    note_implied(s);
 }
 
 /* Keep this in step with what device.c turns on. */
@@ -84,14 +99,14 @@ static const char *missing_requirement(const struct survey *s)
         VkBool32 present;
         const char *name;
     } requirements[] = {
-        {s->features.features.shaderInt64, "shaderInt64"},
-        {s->features.features.shaderInt16, "shaderInt16"},
-        {s->features11.storageBuffer16BitAccess, "storageBuffer16BitAccess"},
-        {s->features12.storageBuffer8BitAccess, "storageBuffer8BitAccess"},
-        {s->features12.bufferDeviceAddress, "bufferDeviceAddress"},
-        {s->features12.scalarBlockLayout, "scalarBlockLayout"},
-        {s->features12.timelineSemaphore, "timelineSemaphore"},
-        {s->features12.hostQueryReset, "hostQueryReset"},
+        {s->has.core.shaderInt64, "shaderInt64"},
+        {s->has.core.shaderInt16, "shaderInt16"},
+        {s->has.v11.storageBuffer16BitAccess, "storageBuffer16BitAccess"},
+        {s->has.v12.storageBuffer8BitAccess, "storageBuffer8BitAccess"},
+        {s->has.v12.bufferDeviceAddress, "bufferDeviceAddress"},
+        {s->has.v12.scalarBlockLayout, "scalarBlockLayout"},
+        {s->has.v12.timelineSemaphore, "timelineSemaphore"},
+        {s->has.v12.hostQueryReset, "hostQueryReset"},
     };
     for (size_t i = 0; i < COUNT_OF(requirements); i++)
         if (!requirements[i].present)
@@ -165,9 +180,9 @@ static const char *why_no_subgroups(const struct survey *s)
                                           VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
                                           VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
     if ((s->properties11.subgroupSupportedOperations & needed) != needed ||
-        !s->features12.shaderSubgroupExtendedTypes)
+        !s->has.v12.shaderSubgroupExtendedTypes)
         return "the device lacks subgroup arithmetic or shuffles";
-    if (!s->subgroup_control.computeFullSubgroups)
+    if (!s->has.subgroup_control.computeFullSubgroups)
         return "the device cannot promise full subgroups";
     return NULL;
 }
@@ -211,13 +226,8 @@ static const char *why_no_matrices(VkInstance instance, const struct survey *s,
     if (!has_extension(s, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME))
         return "the driver lacks VK_KHR_cooperative_matrix";
 
-    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices = {0};
-    VkPhysicalDeviceFeatures2 features = {.sType = TYPE(FEATURES_2)};
-    ask(&features, &matrices, TYPE(COOPERATIVE_MATRIX_FEATURES_KHR));
-    vkGetPhysicalDeviceFeatures2(adapter->handle, &features);
-    if (!matrices.cooperativeMatrix || !s->features12.shaderFloat16 ||
-        !s->features12.vulkanMemoryModel || !s->features12.vulkanMemoryModelDeviceScope ||
-        !caps_has(&adapter->caps, FEATURE_SUBGROUPS))
+    if (!s->has.matrices.cooperativeMatrix || !s->has.v12.shaderFloat16 ||
+        !s->has.v12.vulkanMemoryModel || !caps_has(&adapter->caps, FEATURE_SUBGROUPS))
         return "the device lacks a feature that cooperative matrices need";
 
     find_matrix_shape(instance, adapter);
@@ -234,20 +244,54 @@ static const char *why_no_matrices(VkInstance instance, const struct survey *s,
 }
 #endif
 
+static const char *why_no_user_kernels(const struct survey *s)
+{
+    if (!s->has.core.robustBufferAccess || !s->has.robustness.robustBufferAccess2)
+        return "the device lacks robustBufferAccess2, so a kernel could leave its buffers";
+    if (!s->has.zeroing.shaderZeroInitializeWorkgroupMemory)
+        return "the device cannot clear shared memory, so a kernel could read another's data";
+    return NULL;
+}
+
+static struct user_caps read_user_caps(const struct survey *s)
+{
+    const VkPhysicalDeviceLimits *limits = &s->properties.properties.limits;
+    struct user_caps user = {
+        .vulkan_minor = s->properties.properties.apiVersion < VK_API_VERSION_1_3 ? 2 : 3,
+        .max_workgroup_threads = limits->maxComputeWorkGroupInvocations,
+        .max_groups = (uint32_t)min_u64(limits->maxBoundDescriptorSets, MAX_GROUPS),
+        .max_storage_bindings =
+            (uint32_t)min_u64(limits->maxPerStageDescriptorStorageBuffers, MAX_BINDINGS),
+        .max_uniform_bindings =
+            (uint32_t)min_u64(limits->maxPerStageDescriptorUniformBuffers, MAX_BINDINGS),
+        .max_storage_bytes = limits->maxStorageBufferRange,
+        .max_uniform_bytes = limits->maxUniformBufferRange,
+    };
+    memcpy(user.max_workgroup_size, limits->maxComputeWorkGroupSize,
+           sizeof user.max_workgroup_size);
+#define X(name, holder, member)                                                                    \
+    user.abilities |= (uint64_t)(s->has.holder.member != 0) << ABILITY_##name;
+#include "base/abilities.def"
+#undef X
+    return user;
+}
+
 static void read_features(VkInstance instance, const struct survey *s, struct adapter *adapter)
 {
     const char **why_off = adapter->caps.why_off;
-    if (!s->features.features.shaderFloat64)
+    if (!s->has.core.shaderFloat64)
         why_off[FEATURE_F64] = "the device lacks shaderFloat64";
     if (!s->properties12.shaderSignedZeroInfNanPreserveFloat32 ||
-        (s->features.features.shaderFloat64 &&
-         !s->properties12.shaderSignedZeroInfNanPreserveFloat64))
+        (s->has.core.shaderFloat64 && !s->properties12.shaderSignedZeroInfNanPreserveFloat64))
         why_off[FEATURE_PRESERVE_NAN] = "the driver does not promise to keep NaN and infinity";
     if (adapter->timestamp_bits == 0)
         why_off[FEATURE_TIMESTAMPS] = "the device's queue has no timestamps";
     why_off[FEATURE_SUBGROUPS] = why_no_subgroups(s);
     why_off[FEATURE_COOPERATIVE_MATRIX] = why_no_matrices(instance, s, adapter);
-    adapter->reports_statistics = s->statistics.pipelineExecutableInfo;
+    why_off[FEATURE_USER_KERNELS] = why_no_user_kernels(s);
+    adapter->caps.user = read_user_caps(s);
+    adapter->robust_by_pipeline = s->has.pipeline_robustness.pipelineRobustness;
+    adapter->reports_statistics = s->has.statistics.pipelineExecutableInfo;
 }
 
 static void read_identity(const VkPhysicalDeviceProperties *properties, struct caps *caps)
@@ -266,6 +310,16 @@ static void read_identity(const VkPhysicalDeviceProperties *properties, struct c
         caps->type = DEVICE_INTEGRATED;
 }
 
+static void read_driver(const struct survey *s, struct caps *caps)
+{
+    (void)snprintf(caps->driver, sizeof caps->driver, "%s %s", s->properties12.driverName,
+                   s->properties12.driverInfo);
+    for (size_t i = 0; i < VK_UUID_SIZE; i++)
+        (void)snprintf(caps->identity + 4 * i, sizeof caps->identity - 4 * i, "%02x%02x",
+                       s->properties11.deviceUUID[i],
+                       s->properties.properties.pipelineCacheUUID[i]);
+}
+
 void adapter_examine(VkInstance instance, VkPhysicalDevice handle, struct adapter *out)
 {
     *out = (struct adapter){.handle = handle};
@@ -280,8 +334,7 @@ void adapter_examine(VkInstance instance, VkPhysicalDevice handle, struct adapte
 
     struct survey survey = {0};
     take_survey(handle, &survey);
-    (void)snprintf(out->caps.driver, sizeof out->caps.driver, "%s %s",
-                   survey.properties12.driverName, survey.properties12.driverInfo);
+    read_driver(&survey, &out->caps);
     out->unusable = find_queue_families(out) ? missing_requirement(&survey) : "a compute queue";
     read_limits(&survey, out);
     read_features(instance, &survey, out);

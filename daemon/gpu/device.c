@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "gpu/internal.h"
 
-enum { MAX_ADAPTERS = 32, MAX_LAYERS = 16 };
+enum { MAX_ADAPTERS = 32, MAX_LAYERS = 16, MAX_EXTENSIONS = 16 };
 
 static bool matches(const char *selector, size_t index, const struct adapter *adapter)
 {
@@ -14,7 +14,8 @@ static bool matches(const char *selector, size_t index, const struct adapter *ad
     size_t length = strlen(selector);
     if (length > 0 && length <= 2 && strspn(selector, "0123456789") == length)
         return strtoul(selector, NULL, 10) == index;
-    return strcasestr(adapter->caps.name, selector) != NULL;
+    return strcasestr(adapter->caps.name, selector) ||
+           strcmp(adapter->caps.identity, selector) == 0;
 }
 
 /* CPU drivers all have the same hardware, so among them the newest is best. */
@@ -79,12 +80,40 @@ static enum status choose_adapter(struct gpu *gpu, const char *selector, struct 
     return status;
 }
 
+static struct device_features choose_features(const struct adapter *adapter)
+{
+    const struct caps *caps = &adapter->caps;
+    bool user_kernels = caps_has(caps, FEATURE_USER_KERNELS);
+    struct device_features on = {
+        .core = {.shaderInt16 = VK_TRUE,
+                 .shaderInt64 = VK_TRUE,
+                 .robustBufferAccess = user_kernels},
+        .v11.storageBuffer16BitAccess = VK_TRUE,
+        .v12 = {.storageBuffer8BitAccess = VK_TRUE,
+                .bufferDeviceAddress = VK_TRUE,
+                .scalarBlockLayout = VK_TRUE,
+                .timelineSemaphore = VK_TRUE,
+                .hostQueryReset = VK_TRUE},
+        .subgroup_control.computeFullSubgroups = caps_has(caps, FEATURE_SUBGROUPS),
+        .statistics.pipelineExecutableInfo = adapter->reports_statistics,
+        .robustness.robustBufferAccess2 = user_kernels,
+        .pipeline_robustness.pipelineRobustness = adapter->robust_by_pipeline,
+        .zeroing.shaderZeroInitializeWorkgroupMemory = user_kernels,
+#ifdef VK_KHR_cooperative_matrix
+        .matrices.cooperativeMatrix = caps_has(caps, FEATURE_COOPERATIVE_MATRIX),
+#endif
+    };
+    /* These include what the built-in kernels need for f64, subgroups and matrices. */
+#define X(name, holder, member) on.holder.member = caps_allows(caps, ABILITY_##name);
+#include "base/abilities.def"
+#undef X
+    return on;
+}
+
 static enum status create_device(struct gpu *gpu, struct error *err)
 {
-    const struct caps *caps = &gpu->adapter.caps;
-    bool subgroups = caps_has(caps, FEATURE_SUBGROUPS);
-    bool matrices = caps_has(caps, FEATURE_COOPERATIVE_MATRIX);
-    const char *extensions[3];
+    struct device_features on = choose_features(&gpu->adapter);
+    const char *extensions[MAX_EXTENSIONS];
     const float priority = 1;
     VkDeviceQueueCreateInfo queues[COUNT_OF(gpu->adapter.queue_families)];
     for (uint32_t i = 0; i < gpu->adapter.queue_count; i++)
@@ -97,72 +126,19 @@ static enum status create_device(struct gpu *gpu, struct error *err)
         .queueCreateInfoCount = gpu->adapter.queue_count,
         .pQueueCreateInfos = queues,
         .ppEnabledExtensionNames = extensions,
-        .pEnabledFeatures =
-            &(VkPhysicalDeviceFeatures){.shaderInt16 = VK_TRUE,
-                                        .shaderInt64 = VK_TRUE,
-                                        .shaderFloat64 = caps_has(caps, FEATURE_F64)},
+        .pEnabledFeatures = &on.core,
     };
-    VkPhysicalDeviceVulkan11Features features11 = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
-        .storageBuffer16BitAccess = VK_TRUE,
-    };
-    VkPhysicalDeviceVulkan12Features features12 = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-        .storageBuffer8BitAccess = VK_TRUE,
-        .bufferDeviceAddress = VK_TRUE,
-        .scalarBlockLayout = VK_TRUE,
-        .timelineSemaphore = VK_TRUE,
-        .hostQueryReset = VK_TRUE,
-        .shaderSubgroupExtendedTypes = subgroups,
-        .shaderFloat16 = matrices,
-        .vulkanMemoryModel = matrices,
-        .vulkanMemoryModelDeviceScope = matrices, /* With the model on, plain atomics need it. */
-    };
-    chain_add(&info, &features11);
-    chain_add(&info, &features12);
-
-    VkPhysicalDeviceSubgroupSizeControlFeatures full_subgroups = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
-        .computeFullSubgroups = VK_TRUE,
-    };
-    if (subgroups) {
-        chain_add(&info, &full_subgroups);
-        extensions[info.enabledExtensionCount++] = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
+    chain_add_as(&info, &on.v11, TYPE(VULKAN_1_1_FEATURES));
+    chain_add_as(&info, &on.v12, TYPE(VULKAN_1_2_FEATURES));
+#define X(member, type, extension, feature)                                                        \
+    if (on.member.feature) {                                                                       \
+        chain_add_as(&info, &on.member, TYPE(type));                                               \
+        extensions[info.enabledExtensionCount++] = VK_##extension##_EXTENSION_NAME;                \
     }
-    VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
-        .pipelineExecutableInfo = VK_TRUE,
-    };
-    if (gpu->adapter.reports_statistics) {
-        chain_add(&info, &statistics);
-        extensions[info.enabledExtensionCount++] =
-            VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
-    }
-#ifdef VK_KHR_cooperative_matrix
-    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix_features = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
-        .cooperativeMatrix = VK_TRUE,
-    };
-    if (matrices) {
-        chain_add(&info, &matrix_features);
-        extensions[info.enabledExtensionCount++] = VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME;
-    }
-#endif
+#include "gpu/extensions.def"
+#undef X
     return result_check(vkCreateDevice(gpu->adapter.handle, &info, NULL, &gpu->device),
                         "open the device", err);
-}
-
-static enum status create_layout(struct gpu *gpu, struct error *err)
-{
-    const VkPipelineLayoutCreateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-        .pushConstantRangeCount = 1,
-        .pPushConstantRanges =
-            &(VkPushConstantRange){.stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
-                                   .size = gpu->adapter.caps.push_constant_bytes},
-    };
-    return result_check(vkCreatePipelineLayout(gpu->device, &info, NULL, &gpu->layout),
-                        "create the pipeline layout", err);
 }
 
 static void log_layers(const struct gpu *gpu)
@@ -184,7 +160,7 @@ static enum status open_parts(struct gpu *gpu, const char *selector, struct erro
     TRY(choose_adapter(gpu, selector, err));
     log_layers(gpu);
     TRY(create_device(gpu, err));
-    return create_layout(gpu, err);
+    return layout_create(gpu, NULL, 0, &gpu->layout, err);
 }
 
 enum status gpu_open(const char *selector, struct gpu **out, struct error *err)

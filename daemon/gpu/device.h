@@ -6,7 +6,8 @@
 
 struct gpu;
 
-/* `selector` is an index or part of a name; NULL takes the best device, and a CPU one last. */
+/* `selector` is an index, part of a name or an identity; NULL takes the best device, and a CPU one
+ * last. */
 MUST_USE enum status gpu_open(const char *selector, struct gpu **out, struct error *err);
 /* After everything made on it is gone. Accepts NULL. */
 void gpu_close(struct gpu *gpu);

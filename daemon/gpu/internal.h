@@ -12,9 +12,34 @@
 
 #define INSTANCE_FUNCTION(instance, name) ((PFN_##name)vkGetInstanceProcAddr(instance, #name))
 
+#define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
+
 struct instance {
     VkInstance handle;
     VkDebugUtilsMessengerEXT messenger;
+};
+
+/* What a device offers, or what we turn on. An extension's struct is zeroed if it is not in use. */
+struct device_features {
+    VkPhysicalDeviceFeatures core;
+    VkPhysicalDeviceVulkan11Features v11;
+    VkPhysicalDeviceVulkan12Features v12;
+    VkPhysicalDeviceSubgroupSizeControlFeatures subgroup_control;
+    VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics;
+    VkPhysicalDeviceRobustness2FeaturesEXT robustness;
+    VkPhysicalDevicePipelineRobustnessFeaturesEXT pipeline_robustness;
+    VkPhysicalDeviceZeroInitializeWorkgroupMemoryFeatures zeroing;
+    VkPhysicalDeviceShaderIntegerDotProductFeatures dot_product;
+    VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics;
+#ifdef VK_KHR_cooperative_matrix
+    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices;
+#endif
+    /* What follows from the device's properties, and needs no turning on. */
+    struct {
+        VkBool32 subgroupVote, subgroupArithmetic, subgroupBallot, subgroupShuffle,
+            subgroupShuffleRelative, subgroupClustered, subgroupQuad;
+        VkBool32 shaderSignedZeroInfNanPreserve, shaderRoundingModeRTE;
+    } implied;
 };
 
 /* A physical device, examined. */
@@ -29,17 +54,24 @@ struct adapter {
     uint32_t timestamp_bits;
     double timestamp_period_ns;
     bool reports_statistics; /* The driver tells a pipeline's registers and the like. */
+    bool robust_by_pipeline; /* A pipeline can go without the checks on its bindings. */
 };
 
 struct gpu {
     struct instance instance;
     struct adapter adapter;
     VkDevice device;
-    VkPipelineLayout layout; /* Of every pipeline: push constants and nothing else. */
+    VkPipelineLayout layout; /* Of every built-in kernel: push constants and nothing else. */
 };
 
 struct pipeline {
     VkPipeline handle;
+    /* Its push constants span caps.push_constant_bytes. A user's kernel has a layout of its own. */
+    VkPipelineLayout layout;
+    /* By group, up to the last that has a binding; one between may be empty. Every binding of the
+     * interface is there, used or not, as a plain storage or uniform buffer. */
+    VkDescriptorSetLayout sets[MAX_GROUPS];
+    uint32_t set_count;
 };
 
 MUST_USE enum status instance_create(struct instance *out, struct error *err);
@@ -47,6 +79,9 @@ MUST_USE enum status instance_create(struct instance *out, struct error *err);
 void instance_destroy(struct instance *instance);
 
 void adapter_examine(VkInstance instance, VkPhysicalDevice handle, struct adapter *out);
+
+MUST_USE enum status layout_create(const struct gpu *gpu, const VkDescriptorSetLayout *sets,
+                                   uint32_t set_count, VkPipelineLayout *out, struct error *err);
 
 struct buffer_place {
     VkBuffer buffer;
@@ -65,4 +100,10 @@ static inline void chain_add(void *head, void *item)
     VkBaseOutStructure *added = item;
     added->pNext = first->pNext;
     first->pNext = added;
+}
+
+static inline void chain_add_as(void *head, void *item, VkStructureType type)
+{
+    ((VkBaseOutStructure *)item)->sType = type;
+    chain_add(head, item);
 }

@@ -3,16 +3,22 @@
 
 #include <stddef.h>
 
+#include "base/blob.h"
+#include "base/interface.h"
 #include "gpu/device.h"
 
 struct pipeline;
 
-/* A kernel that takes push constants and no descriptors. */
+/* Nothing here is borrowed past the call. */
 struct pipeline_params {
     const char *name; /* For the log. */
     const uint32_t *spirv;
     size_t spirv_bytes;
-    uint32_t threads;
+    uint32_t threads; /* Of a built-in kernel. */
+    /* Of a user's kernel, and within the device's limits. A built-in one has no descriptors. */
+    const struct interface *interface;
+    struct blob cache;        /* What an earlier build left in `cache_after`, or empty. */
+    struct blob *cache_after; /* If not NULL, receives the driver's cache, which may be empty. */
 };
 
 MUST_USE enum status pipeline_create(struct gpu *gpu, const struct pipeline_params *params,

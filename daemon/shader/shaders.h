@@ -2,8 +2,8 @@
  * the same time as others, but each call blocks. */
 #pragma once
 
+#include "base/blob.h"
 #include "proto/error.h"
-#include "shader/blob.h"
 
 struct shaders;
 
