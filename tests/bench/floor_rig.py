@@ -103,7 +103,7 @@ def start_rig(cache_from: Rig | None = None) -> Iterator[Rig]:
             )
         try:
             port = await_port(process, log)
-            with contextlib.closing(Server(process.pid, port)) as server:
+            with contextlib.closing(Server(process.pid, port, log)) as server:
                 yield Rig(server, folder, str(port), unix)
         finally:
             if process.poll() is not None:
