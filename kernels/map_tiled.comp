@@ -4,14 +4,20 @@
 #version 460
 #include "prelude.glsl"
 
+// Threads go down the tile in strips this many blocks wide. A narrow strip lengthens the runs that
+// a subgroup reads, which matters more than those that it writes.
+const uint STRIP = 4;
+
 void main()
 {
     uint rows = params.store_rows;
     uint columns = params.store_columns;
     uint batch = group_index();
     uint thread = gl_LocalInvocationIndex;
-    uint column = take_digit(batch, params.tiles_across) * TILE_COLUMNS + thread % (TILE_COLUMNS / 4) * 4;
-    uint row = take_digit(batch, params.tiles_down) * TILE_ROWS + thread / (TILE_COLUMNS / 4) * 4;
+    uint across = thread / (STRIP * TILE_ROWS / 4) * STRIP + thread % STRIP;
+    uint down = thread / STRIP % (TILE_ROWS / 4);
+    uint column = take_digit(batch, params.tiles_across) * TILE_COLUMNS + across * 4;
+    uint row = take_digit(batch, params.tiles_down) * TILE_ROWS + down * 4;
 
     if (row + 4 <= rows && column + 4 <= columns) {
         Quad block[4];

@@ -25,4 +25,5 @@ foreach(file ${files})
   # These take the longest, so a parallel run should start them first.
   set_tests_properties(e2e.${name} PROPERTIES COST 100 ENVIRONMENT
                        GPUSERVE_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  set_tests_properties(e2e.${name} PROPERTIES SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in ")
 endforeach()

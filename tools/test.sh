@@ -27,11 +27,20 @@ use_configuration() {
     esac
 }
 
+# The test of a real model needs libraries of its own. Only the plain configuration runs it.
+use_model_libraries() {
+    [[ -n ${E2E_MODEL_PYTHON:-} ]] || E2E_MODEL_PYTHON=$(
+        cached_environment "$root/tests/e2e/requirements.txt" create_python_environment
+    )/bin/python3
+    export E2E_MODEL_PYTHON
+}
+
 # test_configuration NAME JOBS
 test_configuration() {
     local folder
     use_configuration "$1"
     ninja -C "$folder" -j "$2"
+    [[ $1 != plain ]] || use_model_libraries
     [[ $1 != checked ]] || export "${checked_variables[@]}"
     ctest --test-dir "$folder" --parallel "$2" --output-on-failure --no-tests=error
     # The end-to-end harness reads its daemons' logs; a unit test's log ends up here.
@@ -46,6 +55,7 @@ test_with_pytest() {
     use_configuration "$1"
     ninja -C "$folder"
     prefix=$(library_prefix)
+    [[ $1 != plain || (${*:2} == *.py* && ${*:2} != *_model.py*) ]] || use_model_libraries
     [[ $1 != checked ]] || options=(--validate)
     # Debian's pytest finds the suite's own options only if it is given a path.
     [[ ${*:2} == *e2e* || ${*:2} == *.py* ]] || options+=("$root/tests/e2e")

@@ -9,8 +9,8 @@
 enum {
     THREADS = 128,
     QUAD = 4,
-    TILE_ROWS = 32, /* As written. The two make a 4 x 4 block for each thread. */
-    TILE_COLUMNS = 64,
+    TILED_THREADS = 256, /* Where the device allows. Each has a 4 x 4 block of the tile. */
+    TILE_COLUMNS = 64,   /* As written. */
     MIN_TILED_EXTENT = 16,
 };
 
@@ -54,10 +54,12 @@ static void add_tiled(struct builder *builder, const struct formula *formula,
 
     enum dtype dtype = formula->root->dtype;
     const struct sink_layout stored = {shape->dims[fast], shape->dims[last], dtype};
-    uint64_t down = divide_up(stored.rows, TILE_ROWS);
+    uint32_t threads = builder->caps->max_workgroup_size >= TILED_THREADS ? TILED_THREADS : THREADS;
+    uint32_t tile_rows = threads * QUAD * QUAD / TILE_COLUMNS;
+    uint64_t down = divide_up(stored.rows, tile_rows);
     uint64_t across = divide_up(stored.columns, TILE_COLUMNS);
-    struct launch launch = launch_begin(builder, "map_tiled.comp", THREADS);
-    launch_define(&launch, "TILE_ROWS", TILE_ROWS);
+    struct launch launch = launch_begin(builder, "map_tiled.comp", threads);
+    launch_define(&launch, "TILE_ROWS", tile_rows);
     launch_define(&launch, "TILE_COLUMNS", TILE_COLUMNS);
     launch_define_text(&launch, "Quad", glsl_vector(dtype));
     launch_divisor(&launch, "tiles_down", down);

@@ -194,6 +194,13 @@ def test_an_empty_k_overwrites_the_result_with_zeros(client):
     np.testing.assert_array_equal(client.get("c"), np.zeros((2, 5)))
 
 
+def test_with_a_beta_of_zero_c_is_not_read(client):
+    a, c = np.ones((33, 3), np.float32), np.full((33, 33), np.nan, np.float32)
+    for beta in 0, np.float32(0):  # Written out, and in a buffer.
+        result = client.compute("matmul", a=a, b=a.T, c=c, beta=beta)
+        np.testing.assert_array_equal(result, np.full((33, 33), 3))
+
+
 def test_edge_tiles_are_exact(client, device):
     rows = np.arange(1, 38, dtype=np.float32)[:, None]
     ones = np.ones((70, 70), np.float32)

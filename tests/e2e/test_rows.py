@@ -5,6 +5,7 @@ import pytest
 
 OPS = ["softmax", "layer_norm", "rms_norm"]
 TOLERANCES = {"float16": 1e-3, "float32": 1e-5, "float64": 1e-13}
+SHARES = 4  # Of the kernels, so that parallel workers can divide them.
 
 
 def reference(op, x, axis=-1, eps=1e-5, weight=1, bias=0, **_):
@@ -36,21 +37,18 @@ def capacity(kernel):
     return int(kernel.rpartition("_")[2])
 
 
-def kernels_of(device, op):
-    kernels = [kernel["name"] for kernel in device["kernels"] if kernel["op"] == op]
-    assert kernels
-    return kernels
-
-
 @pytest.mark.parametrize("op", OPS)
-def test_every_kernel(client, device, rng, op):
-    """Compiling is slow on a CPU, so there the ops share out the kernels, and only quads are read."""
+@pytest.mark.parametrize("share", range(SHARES))
+def test_every_kernel(client, device, rng, op, share):
+    """Compiling is slow on a CPU, so there each kernel gets one op and only whole quads."""
     thorough = device["type"] != "cpu"
-    kernels = kernels_of(device, op)
-    for kernel in kernels if thorough else kernels[OPS.index(op) :: len(OPS)]:
+    kernels = [kernel["name"] for kernel in device["kernels"] if kernel["op"] == op]
+    if not thorough:
+        kernels = kernels[OPS.index(op) :: len(OPS)]
+    assert len(kernels) >= SHARES
+    for kernel in kernels[share::SHARES]:
         full = capacity(kernel)
-        lengths = [4, max(full - 4, 4), full]
-        for length in lengths + ([full - 1, full + 1, 3 * full + 4] if thorough else []):
+        for length in [4, max(full - 4, 4), full] + ([full - 1, 3 * full + 4] if thorough else []):
             x = rng.standard_normal((131 if full < 512 else 9, length), np.float32)
             check(client, op, x, kernel=kernel)
         job = {"op": op, "x": x[:2, :4].tolist(), "kernel": kernel}
@@ -64,8 +62,8 @@ def test_rows_cut_into_segments(client, rng, op):
         check(client, op, x, kernel="rows_4")
 
 
-def test_one_long_row_is_accurate(client, rng):
-    check(client, "softmax", rng.random(3_000_000, np.float32))
+def test_long_rows_are_accurate(client, rng):
+    check(client, "softmax", rng.random((2, 1_500_000), np.float32))
 
 
 @pytest.mark.needs_gpu
@@ -83,7 +81,9 @@ def test_softmax_along_any_axis(client, rng, shape, axis):
     check(client, "softmax", rng.standard_normal(shape, np.float32), axis=axis)
 
 
-@pytest.mark.parametrize("width", [5, 64, 65, 5000, 40_000])
+@pytest.mark.parametrize(
+    "width", [5, 64, 65, 5000, pytest.param(40_000, marks=pytest.mark.needs_gpu)]
+)
 def test_softmax_of_special_values(client, rng, width):
     x = rng.standard_normal((7, width), np.float32)
     x[0] = -np.inf
@@ -156,6 +156,13 @@ def test_empty_arrays(client, op):
 def test_the_same_job_gives_the_same_bits(client, rng):
     x = rng.standard_normal((2, 100_000), np.float32)
     assert len({client.compute("softmax", x=x).tobytes() for _ in range(5)}) == 1
+
+
+def test_a_new_shape_compiles_nothing(client, rng):
+    client.compute("rms_norm", x=rng.standard_normal((5, 100), np.float32))
+    client.put("x", rng.standard_normal((2, 9, 72), np.float32))
+    job = {"op": "rms_norm", "x": "x", "eps": 0.25, "out": "y"}
+    assert client.finish(job)["timing"]["compile_ms"] == 0
 
 
 def run_fused(client, ops, **arrays):

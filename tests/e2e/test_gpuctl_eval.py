@@ -1,0 +1,155 @@
+"""gpuctl eval, against NumPy."""
+
+import json
+
+import numpy as np
+import pytest
+
+from harness import npy_bytes, tensor_to_array
+from test_gpuctl import Gpuctl
+
+
+@pytest.fixture
+def gpuctl(client, tmp_path):
+    return Gpuctl(client.url, tmp_path, client.namespace)
+
+
+@pytest.fixture
+def arrays(client, rng):
+    """The buffers a and b."""
+    arrays = {"a": rng.standard_normal((5, 7), "f4"), "b": rng.standard_normal((7, 5), "f4")}
+    for name, array in arrays.items():
+        client.put(name, array)
+    return arrays
+
+
+def evaluate(gpuctl, *arguments, **options):
+    return tensor_to_array(gpuctl.json("eval", *arguments, **options))
+
+
+def softmax(x, axis=-1):
+    return np.exp(x) / np.exp(x).sum(axis, keepdims=True)
+
+
+NUMPY = {
+    **vars(np),
+    "norm": np.linalg.norm,
+    "softmax": softmax,
+    "logsumexp": lambda x, axis: np.log(np.exp(x).sum(axis)),
+}
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "a",
+        "sum(sin(a), axis=0)",
+        "tanh(a@b + 1) - (a@b).T",
+        "2 * a @ b @ a",
+        "(a - mean(a, -1, keepdims=True)) / std(a, axis=1, ddof=1, keepdims=True)",
+        "var(a, (0, 1)) + prod(a, axis=None) + norm(a) + max(a) + sum(pi)",
+        "min(a, axis=1) + logsumexp(a, 1)",
+        "argmax(a, 1) - argmin(a, axis=1)",
+        "any(a > 2, 1) | all(a > -1, 1)",
+        "softmax(a) + softmax(transpose(b, [1, 0]), axis=0)",
+        "a" + ".T" * 71 + " + b",  # So many ops that their results need longer names.
+    ],
+    ids=lambda expression: expression[:30],
+)
+def test_an_expression_means_what_it_does_in_numpy(gpuctl, client, arrays, expression):
+    expected = eval(expression, NUMPY, arrays)
+    result = evaluate(gpuctl, expression)
+    assert (result.shape, result.dtype.kind) == (expected.shape, expected.dtype.kind)
+    np.testing.assert_allclose(result, expected, rtol=1e-4, atol=1e-5)
+    assert client.names() == ["a", "b"]
+
+
+def test_max_of_two_is_elementwise(gpuctl, arrays):
+    np.testing.assert_array_equal(evaluate(gpuctl, "max(a, 0)"), np.maximum(arrays["a"], 0))
+
+
+def test_names_stand_for_files_buffers_numbers_and_json(gpuctl, client, arrays, tmp_path):
+    a, b = arrays.values()
+    client.put("layer-1", b)
+    np.save(tmp_path / "x.npy", a)
+    np.save(tmp_path / "two words.npy", a + 1)
+    bindings = ["a=two words.npy", "w=layer-1", "pi=-0.5", "v=[1,2,3,4,5]", "piped=-"]
+    result = evaluate(gpuctl, "(x.npy + a + piped) @ w * pi + v", *bindings, stdin=npy_bytes(a))
+    np.testing.assert_allclose(result, (3 * a + 1) @ b * -0.5 + [1, 2, 3, 4, 5], atol=1e-4)
+    assert client.names() == ["a", "b", "layer-1"]
+
+
+def test_the_result_goes_to_a_file_or_a_buffer(gpuctl, client, arrays, tmp_path):
+    assert gpuctl.text("eval", "-o", "y.npy", "--", "-a") == ""
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), -arrays["a"])
+    assert gpuctl.text("eval", "--out", "a", "--", "-a") == "a: f32 [5,7], 140 B\n"
+    np.testing.assert_array_equal(client.get("a"), -arrays["a"])
+    assert gpuctl.json("eval", "a", "--out", "c")["state"] == "done"
+
+
+@pytest.mark.parametrize("expression", ["a.T", "a @ b", "sum(a, 0)", "a + 1"])
+def test_dtype_is_the_results(gpuctl, arrays, expression):
+    result = evaluate(gpuctl, expression, "--dtype", "float16")
+    assert result.dtype == np.float16
+    np.testing.assert_allclose(result, eval(expression, NUMPY, arrays), rtol=1e-3, atol=1e-5)
+
+
+def test_explain_shows_the_plan_and_runs_nothing(gpuctl, client, arrays, tmp_path):
+    np.save(tmp_path / "x.npy", arrays["a"])
+    submitted = client.stats()["jobs"]["submitted"]
+    arguments = ["eval", "sum(sin(x.npy), axis=0)", "--explain", "--out", "y"]
+    (step,) = gpuctl.json(*arguments)["steps"]
+    heading, row, memory = gpuctl.text(*arguments).splitlines()
+    assert heading.split() == ["KERNEL", "DISPATCHES", "OPS", "FOR"]
+    assert row.split(maxsplit=2)[:2] == [step["kernel"], "1"]
+    assert row.endswith("map, reduce  sum(sin(x.npy), axis=0)")
+    assert memory.startswith("Memory: ")
+    assert "?" not in memory
+    assert client.stats()["jobs"]["submitted"] == submitted
+    assert client.names() == ["a", "b"]
+
+
+def test_the_daemons_refusal_has_the_users_column_and_leaves_nothing(
+    gpuctl, client, arrays, tmp_path
+):
+    np.save(tmp_path / "x.npy", arrays["a"])
+    (tmp_path / "y.npy").write_bytes(b"old")
+    expression = "sum(x.npy @ b + missing)"
+    error = json.loads(gpuctl.fails("eval", expression, "-o", "y.npy", "--json"))
+    assert error["code"] == "not_found"
+    assert f"column {expression.index('missing') + 1}" in error["detail"]
+    assert "shape_mismatch" in gpuctl.fails("eval", "x.npy @ a", "--explain")
+    assert "cannot read none.npy" in gpuctl.fails("eval", "x.npy + none.npy")
+    assert gpuctl.files()["y.npy"] == b"old"
+    assert client.names() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["a +"], "column 4: expected a name"),
+        (["1 + meann(a)"], 'column 5: unknown function "meann"; did you mean mean(...)?'),
+        (["np.sum(a)"], "did you mean sum(...)?"),
+        (["sum()"], "the array comes first"),
+        (["sum(a, dim=0)"], "unknown keyword; the form is sum(x, axis=, keepdims=)"),
+        (["sum(a, ddof=1)"], "unknown keyword"),
+        (["var(a, 0, 1)"], "column 11: this argument needs a keyword"),
+        (["sum(a, 0, axis=1)"], "already given"),
+        (["sum(a, axis=k)"], "axis must be written out"),
+        (["sum(a, axis=[inf])"], "axis must be written out"),
+        (["[1, 2] @ a"], "column 1: a list can only give axes"),
+        (["_0 + sum(a)"], "a name may not start with _"),
+        (["(" * 50000 + "a"], "depth limit"),
+        (["a", "+", "b"], "an expression with spaces needs quotes"),
+        (["ab", "a=x.npy"], "the expression has no name 'a'"),
+        (["a", "a=1", "a=2"], "a= is given twice"),
+        (["a", 'a=[1],"out":"b"'], "line 1"),
+        (["a + b", "a=-", "b=-"], "only one operand can be standard input"),
+        (["a", "--explain", "-o", "y.npy"], "--explain computes nothing"),
+        (["a", "--dtype", "f33"], "--dtype"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_wrong_usage_is_found_without_a_daemon(socket_path, tmp_path, arguments, words):
+    offline = Gpuctl(f"unix:{socket_path}", tmp_path)
+    assert words in offline.fails("eval", *arguments, status=2)
