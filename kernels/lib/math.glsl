@@ -1,5 +1,5 @@
 // The maths library: every elementwise function, with the accuracy and the special values that
-// docs/ops.md promises. Define MATH_F64 before including it to get the forms for double.
+// docs/numbers.md promises. Define MATH_F64 before including it to get the forms for double.
 //
 // Values are held as float, double, int, uint, int64_t or uint64_t (see memory.glsl), and a bool as
 // a uint that is 0 or 1. Each name is overloaded for all of those that it makes sense for:
