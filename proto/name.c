@@ -4,7 +4,18 @@
 #include <stdint.h>
 #include <string.h>
 
-#define LETTERS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+/* Not isalnum, which follows the locale; nor strspn, which builds a table at every call. */
+static bool is_letter_or_digit(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+}
+
+static bool has_only_name_characters(const char *name)
+{
+    while (is_letter_or_digit(*name) || *name == '_' || *name == '.' || *name == '-')
+        name++;
+    return *name == '\0';
+}
 
 static enum status check_characters(const char *what, const char *name, struct error *err)
 {
@@ -13,7 +24,7 @@ static enum status check_characters(const char *what, const char *name, struct e
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "%s name \"%.40s...\" is %zu bytes long; shorten it to at most %d", what,
                          name, length, NAME_MAX_LENGTH);
-    if (strspn(name, LETTERS_AND_DIGITS "_.-") != length)
+    if (!has_only_name_characters(name))
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "%s name \"%s\" may hold only ASCII letters, digits, '_', '.' and '-'",
                          what, name);
@@ -23,7 +34,7 @@ static enum status check_characters(const char *what, const char *name, struct e
 enum status name_check(const char *what, const char *name, struct error *err)
 {
     TRY(check_characters(what, name, err));
-    if (strspn(name, LETTERS_AND_DIGITS) == 0)
+    if (!is_letter_or_digit(name[0]))
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "%s name \"%s\" must start with a letter or a digit", what, name);
     return STATUS_OK;

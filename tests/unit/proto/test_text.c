@@ -1,4 +1,7 @@
 /* Growing strings, sizes and base64. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "proto/base64.h"
 #include "support.h"
 
@@ -15,6 +18,28 @@ TEST(grows_and_stays_terminated)
     assert_string_equal(text.chars + 3992, "998,999,");
     text_free(&text);
     assert_null(text.chars);
+}
+
+#define CHECK_FORMAT(...)                                                                          \
+    do {                                                                                           \
+        char expected[2048];                                                                       \
+        assert_true(snprintf(expected, sizeof expected, __VA_ARGS__) >= 0);                        \
+        size_t before = text.length;                                                               \
+        text_printf(&text, __VA_ARGS__);                                                           \
+        assert_string_equal(text.chars + before, expected);                                        \
+        assert_int_equal(text.length, before + strlen(expected));                                  \
+    } while (0)
+
+TEST(formats_as_printf_does_whatever_room_is_left)
+{
+    char word[700] = "";
+    for (size_t length = 0; length < sizeof word - 1; word[length++] = 'w') {
+        struct text text = {0};
+        CHECK_FORMAT("%s%u", word, 1234567890U);
+        CHECK_FORMAT("<%zu|%" PRIu64 "|%u>", length, UINT64_MAX, 0U);
+        CHECK_FORMAT("%s: %ld%% of %.1f, %3u", word, -5L, 0.25, 7U);
+        text_free(&text);
+    }
 }
 
 TEST(failure_sticks)
@@ -108,6 +133,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(grows_and_stays_terminated),
+        cmocka_unit_test(formats_as_printf_does_whatever_room_is_left),
         cmocka_unit_test(failure_sticks),
         cmocka_unit_test(sizes_use_the_largest_unit),
         cmocka_unit_test(base64_matches_known_encodings),
