@@ -7,11 +7,13 @@
 #include "plan/fusion.h"
 #include "plan/loop.h"
 #include "plan/map.h"
+#include "plan/replay.h"
 
 struct emitter {
     struct builder *builder;
     struct arena *arena; /* The graph's. */
     ARRAY(struct node *) deferred;
+    struct table known_kernels; /* replay.c's. */
 };
 
 static void give_memory(struct builder *builder, struct node *node)
@@ -64,7 +66,7 @@ static void run_kernel(struct emitter *emitter, struct node *node, const struct 
 
     node->first_step = emitter->builder->plan->steps.count;
     if (shape_count(&node->type.shape) > 0)
-        node->kernel.class->add_steps(emitter->builder, node->kernel.detail, args, sinks);
+        replay_add_steps(emitter->builder, &emitter->known_kernels, node, args, sinks);
     node->end_step = emitter->builder->plan->steps.count;
 }
 
@@ -245,7 +247,7 @@ static struct formula formula_of(struct emitter *emitter, struct node *node)
         break;
     default:
         term.kind = node->kind == NODE_CAST ? TERM_CAST : TERM_CALL;
-        term.function = node->function;
+        term.function = node->kind == NODE_CALL ? node->function : NULL;
         term.code_size = node->code_size;
         for (unsigned a = 0; a < node->arg_count; a++)
             term.args[a] = node->args[a]->formula.root;
@@ -343,6 +345,7 @@ void emit_graph(struct builder *builder, struct graph *graph)
     for (size_t i = 0; i < graph->nodes.count; i++)
         if (graph->nodes.items[i]->live)
             emit_node(&emitter, graph->nodes.items[i]);
+    table_free(&emitter.known_kernels);
 }
 
 void emit_explanation(struct builder *builder, const struct graph *graph)

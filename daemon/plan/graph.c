@@ -143,6 +143,7 @@ struct node *graph_kernel(struct graph *graph, const struct kernel_class *class,
     struct node *node = graph_add(graph, NODE_KERNEL, type, args, arg_count);
     node->kernel.class = class;
     node->kernel.detail = arena_copy(graph->arena, detail, detail_size);
+    node->kernel.detail_size = detail_size;
     return node;
 }
 

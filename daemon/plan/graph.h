@@ -39,7 +39,8 @@ enum { KERNEL_MAX_ARGS = 4 };
 struct kernel_class {
     unsigned viewed_args; /* Bit i: argument i must be a plain view of memory. */
     bool plain_sinks;     /* It needs dense destinations, with no epilogue. */
-    /* Never called for an empty result. `sinks` has a second if the node has a companion. */
+    /* Never called for an empty result. `sinks` has a second if the node has a companion. The
+     * steps must follow from the arguments alone, since replay.c reuses them. */
     void (*add_steps)(struct builder *builder, const void *detail, const struct formula *args,
                       const struct sink *sinks);
 };
@@ -64,6 +65,7 @@ struct node {
         struct {
             const struct kernel_class *class;
             const void *detail;
+            size_t detail_size;
             struct node *companion;
         } kernel;
         struct node *write_back; /* CARRIED */

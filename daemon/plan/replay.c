@@ -1,0 +1,133 @@
+/* Describes a call of add_steps as bytes. One with the description of an earlier call gets copies
+ * of that one's steps, pointed at its own memory. */
+#include "plan/replay.h"
+
+#include "base/alloc.h"
+
+struct call {
+    struct arena *arena;
+    struct text key;
+    ARRAY(struct plan_region) memories; /* Each once, in the order in which the key meets them. */
+    size_t first_step, end_step;
+    size_t first_block, end_block; /* Its own scratch. */
+};
+
+#define NOTE(call, value) text_append_bytes(&(call)->key, &(value), sizeof(value))
+
+/* The count of memories, if it is none of them. */
+static size_t find_memory(const struct call *call, const struct plan_region *region)
+{
+    size_t i = 0;
+    while (i < call->memories.count && (call->memories.items[i].space != region->space ||
+                                        call->memories.items[i].index != region->index))
+        i++;
+    return i;
+}
+
+static void note_region(struct call *call, const struct plan_region *region)
+{
+    const uint64_t words[] = {find_memory(call, region), region->offset, region->size};
+    if (words[0] == call->memories.count)
+        *ARRAY_PUSH(call->arena, &call->memories) = *region;
+    NOTE(call, words);
+}
+
+static void note_shape(struct call *call, const struct shape *shape)
+{
+    NOTE(call, shape->rank);
+    text_append_bytes(&call->key, shape->dims, shape->rank * sizeof shape->dims[0]);
+}
+
+static void note_formula(struct call *call, const struct formula *formula)
+{
+    struct term_list list = {0};
+    if (formula->root)
+        list = formula_terms(call->arena, formula);
+    NOTE(call, list.terms.count);
+    note_shape(call, &formula->shape);
+    for (size_t i = 0; i < list.terms.count; i++) {
+        const struct term *term = list.terms.items[i];
+        const uint64_t words[] = {term->kind, term->dtype, term->bits, (uintptr_t)term->function,
+                                  term->arg_count};
+        NOTE(call, words);
+        NOTE(call, list.args[i]);
+        NOTE(call, term->layout);
+        if (term->kind == TERM_LOAD)
+            note_region(call, &term->region);
+    }
+}
+
+static void note_sink(struct call *call, const struct sink *sink)
+{
+    NOTE(call, sink->destination.type.dtype);
+    note_shape(call, &sink->destination.type.shape);
+    NOTE(call, sink->destination.layout);
+    note_region(call, &sink->destination.region);
+    note_formula(call, &sink->epilogue);
+}
+
+static void describe(struct call *call, const struct builder *builder, const struct node *kernel,
+                     const struct formula *args, const struct sink *sinks)
+{
+    const uint64_t words[] = {(uintptr_t)kernel->kernel.class, kernel->kernel.detail_size,
+                              kernel->arg_count, builder->skip_if.offset, builder->skip_if.size};
+    NOTE(call, words);
+    text_append_bytes(&call->key, kernel->kernel.detail, kernel->kernel.detail_size);
+    for (unsigned a = 0; a < kernel->arg_count; a++)
+        note_formula(call, &args[a]);
+    note_sink(call, &sinks[0]);
+    if (kernel->kernel.companion)
+        note_sink(call, &sinks[1]);
+}
+
+static void redirect(struct plan_region *region, const struct call *from, const struct call *to)
+{
+    size_t i = find_memory(from, region);
+    if (i < from->memories.count) {
+        region->space = to->memories.items[i].space;
+        region->index = to->memories.items[i].index;
+    } else if (region->space == SPACE_SCRATCH && region->index >= from->first_block) {
+        region->index += (uint32_t)(to->first_block - from->first_block);
+    }
+}
+
+static void copy_steps(struct builder *builder, const struct call *from, const struct call *to)
+{
+    for (size_t i = from->first_block; i < from->end_block; i++)
+        builder_constant(builder, builder->blocks.items[i].contents, builder->blocks.items[i].size);
+    for (size_t i = from->first_step; i < from->end_step; i++) {
+        struct plan_step step = builder->plan->steps.items[i];
+        step.accesses =
+            arena_copy(builder->arena, step.accesses, step.access_count * sizeof *step.accesses);
+        for (uint32_t a = 0; a < step.access_count; a++)
+            redirect(&step.accesses[a].region, from, to);
+        *ARRAY_PUSH(builder->arena, &builder->plan->steps) = step;
+    }
+}
+
+static void remember(const struct builder *builder, struct table *known, struct call *call)
+{
+    call->end_step = builder->plan->steps.count;
+    call->end_block = builder->blocks.count;
+    table_insert(known, arena_copy(call->arena, call->key.chars, call->key.length),
+                 call->key.length, arena_copy(call->arena, call, sizeof *call));
+}
+
+void replay_add_steps(struct builder *builder, struct table *known, const struct node *kernel,
+                      const struct formula *args, const struct sink *sinks)
+{
+    struct call call = {.arena = builder->passing,
+                        .first_step = builder->plan->steps.count,
+                        .first_block = builder->blocks.count};
+    describe(&call, builder, kernel, args, sinks);
+    const struct call *earlier = table_find(known, alloc_checked_text(&call.key), call.key.length);
+    if (earlier) {
+        copy_steps(builder, earlier, &call);
+    } else {
+        uint32_t statuses = builder->plan->status_count;
+        kernel->kernel.class->add_steps(builder, kernel->kernel.detail, args, sinks);
+        if (builder->plan->status_count == statuses) /* A copy would need statuses of its own. */
+            remember(builder, known, &call);
+    }
+    text_free(&call.key);
+}
