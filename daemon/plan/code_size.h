@@ -6,6 +6,7 @@
 
 enum {
     CODE_SIZE_SIMPLE = 1,
+    CODE_SIZE_LOAD = 3, /* Of a whole array, in order. */
     CODE_SIZE_RANDOM = 24,
 
     CODE_LIMIT_MAP = 128,

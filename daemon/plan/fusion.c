@@ -42,13 +42,24 @@ static bool is_view(const struct node *node)
     return node->kind == NODE_REINDEX || node->kind == NODE_RESHAPE;
 }
 
-/* With the loads that it brings. */
-static unsigned code_size(const struct node *node)
+/* Whether the group would have one more array to load, by what is known of it so far. */
+static bool is_new_load(const struct node *arg, const struct node *group)
+{
+    if (arg->group == group || arg->kind == NODE_NUMBER || arg->kind == NODE_INDEX)
+        return false;
+    bool elementwise = arg->kind == NODE_CAST || arg->kind == NODE_CALL;
+    return !elementwise || arg->kept || arg->group;
+}
+
+/* With the loads that it brings to the group. */
+static unsigned code_size(const struct node *node, const struct node *group)
 {
     unsigned size = node->code_size;
     for (unsigned a = 0; node->code_size > 0 && a < node->arg_count; a++) {
         const struct node *arg = node->args[a];
-        if (is_view(arg) && arg->args[0]->kind != NODE_NUMBER)
+        if (!is_view(arg))
+            size += is_new_load(arg, group) ? CODE_SIZE_LOAD : 0;
+        else if (arg->args[0]->kind != NODE_NUMBER)
             size += code_size_of_view(&arg->type.shape);
     }
     return size;
@@ -71,7 +82,8 @@ static bool must_store(const struct node *node)
     case NODE_CAST:
     case NODE_CALL:
         return node->kept || node->viewed || node->shared ||
-               node->group->folded_size + code_size(node) > fusion_code_limit(node->group);
+               node->group->folded_size + code_size(node, node->group) >
+                   fusion_code_limit(node->group);
     default:
         return true;
     }
@@ -111,7 +123,7 @@ void fusion_analyse(struct graph *graph)
         node->stored = must_store(node);
         struct node *group = node->stored ? node : node->group;
         if (group)
-            group->folded_size += code_size(node);
+            group->folded_size += code_size(node, group);
         for (unsigned a = 0; a < node->arg_count; a++)
             tell_argument(node, a);
     }

@@ -149,8 +149,18 @@ TEST(no_kernel_grows_with_the_job)
         assert_in_range(longest_prelude(plan_chain(MAP("x"), links[i], 1200)), 1,
                         usual + usual / 4);
     }
-    assert_int_equal(count_dispatches(plan_chain(MAP("x"), MAP("_**y"), 40)), 10);
+    assert_int_equal(count_dispatches(plan_chain(MAP("x"), MAP("_**y"), 40)), 14);
     assert_int_equal(count_dispatches(plan_chain(MAP("x"), MAP("_**2"), 40)), 1);
+}
+
+TEST(no_kernel_loads_more_than_a_few_dozen_arrays)
+{
+    const struct plan *plan =
+        plan_chain(MAP("a_f32"), "{'op':'map','expr':'_+k','inputs':{'k':[1,2,3,4]}},", 300);
+    for (size_t i = 0; i < plan->steps.count; i++)
+        assert_in_range(plan->steps.items[i].access_count, 2, 36);
+    assert_int_equal(plan->steps.count, 10);
+    assert_int_equal(count_dispatches(plan_chain(MAP("x"), MAP("_+y"), 100)), 1);
 }
 
 TEST(an_operand_that_is_mentioned_again_is_held_and_loaded_once)
@@ -186,6 +196,7 @@ int main(void)
         cmocka_unit_test(a_copy_writes_only_its_part),
         cmocka_unit_test(the_parts_of_a_concat_are_written_where_they_belong),
         cmocka_unit_test(no_kernel_grows_with_the_job),
+        cmocka_unit_test(no_kernel_loads_more_than_a_few_dozen_arrays),
         cmocka_unit_test(an_operand_that_is_mentioned_again_is_held_and_loaded_once),
         cmocka_unit_test(every_step_names_the_ops_that_it_works_for),
     };
