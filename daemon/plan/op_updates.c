@@ -94,6 +94,7 @@ enum status plan_op_CONCAT(struct planner *planner, const struct op *op, struct 
     struct node *whole = graph_add(graph, NODE_BLANK, &type, NULL, 0);
     uint64_t offsets[SHAPE_MAX_RANK] = {0};
     for (size_t i = 0; i < count; i++) {
+        TRY_FIELD("xs", planner_check_room(planner, err));
         whole = graph_update(graph, whole, graph_cast(graph, parts[i], type.dtype), offsets);
         offsets[axis] += parts[i]->type.shape.dims[axis];
     }

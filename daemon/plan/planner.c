@@ -74,7 +74,7 @@ enum status planner_read(struct planner *planner, const char *text, struct node 
     return STATUS_OK;
 }
 
-static enum status check_node_count(const struct planner *planner, struct error *err)
+enum status planner_check_room(const struct planner *planner, struct error *err)
 {
     if (planner->graph->nodes.count <= MAX_NODES)
         return STATUS_OK;
@@ -88,7 +88,7 @@ static enum status check_node_count(const struct planner *planner, struct error 
 enum status planner_operand_as(struct planner *planner, const struct operand *operand,
                                enum dtype dtype, struct node **out, struct error *err)
 {
-    TRY(check_node_count(planner, err));
+    TRY(planner_check_room(planner, err));
     if (operand->kind == OPERAND_NAME)
         return planner_read(planner, operand->name, out, err);
     if (operand->kind == OPERAND_BARE)
@@ -166,7 +166,7 @@ static bool computes_in_f64(const struct node *node)
 /* What holds for the values inside an op, as well as for its result. */
 static enum status check_nodes(const struct planner *planner, size_t first, struct error *err)
 {
-    TRY(check_node_count(planner, err));
+    TRY(planner_check_room(planner, err));
     for (size_t i = first; i < planner->graph->nodes.count; i++) {
         const struct node *node = planner->graph->nodes.items[i];
         if (shape_count(&node->type.shape) > planner->caps->max_buffer_bytes)
@@ -198,7 +198,7 @@ static enum status plan_op(struct planner *planner, const struct op *op, struct 
 
     size_t first = planner->graph->nodes.count;
     TRY(planners[op->kind](planner, op, err));
-    return op->kind == OP_REPEAT ? check_node_count(planner, err)
+    return op->kind == OP_REPEAT ? planner_check_room(planner, err)
                                  : check_nodes(planner, first, err);
 }
 

@@ -48,6 +48,8 @@ enum dtype planner_promote(struct planner *planner, enum dtype so_far,
 MUST_USE enum status planner_expression(struct planner *planner, const struct op *op,
                                         enum dtype dtype, struct node **out, struct error *err);
 
+/* Refuses a job that has too many nodes. For an op that can add any number of them. */
+MUST_USE enum status planner_check_room(const struct planner *planner, struct error *err);
 /* Refuses a type that the device cannot hold. */
 MUST_USE enum status planner_check_size(const struct planner *planner,
                                         const struct array_type *type, struct error *err);
