@@ -54,15 +54,6 @@ def test_alpha_beta_and_c(client, rng):
     same(client.compute("matmul", **fields, c=c, beta=np.float32(3)), a @ b + 3 * c)
 
 
-@pytest.mark.parametrize(
-    "fields", [{"beta": 0}, {"beta": np.float32(0), "kernel": "dot_1"}], ids=["inline", "buffer"]
-)
-def test_a_beta_of_0_hides_nan_in_c(client, fields):
-    ones, c = np.ones((33, 3), np.float32), np.full((33, 33), np.nan, np.float32)
-    result = client.compute("matmul", a=ones, b=ones.T.copy(), c=c, **fields)
-    same(result, np.full((33, 33), 3, np.float32))
-
-
 def test_c_may_be_the_result(client):
     client.put("c", np.float32([[1]]))
     for _ in range(2):

@@ -1,0 +1,20 @@
+"""Kernels at another subgroup size. Lavapipe's follows the width of its vectors."""
+
+import numpy as np
+import pytest
+
+from harness import Client
+from test_matmul import small_integers
+
+
+def test_sums_and_products_with_subgroups_of_four(start_daemon, device, rng):
+    if not device["name"].startswith("llvmpipe"):
+        pytest.skip("only lavapipe can be given another subgroup size")
+    client = Client(start_daemon(env={"LP_NATIVE_VECTOR_WIDTH": "128"}).url)
+    assert "128 bits" in client.device()["name"]
+
+    for x in np.ones((70, 70), np.float32), small_integers(rng, (70, 70)):
+        np.testing.assert_array_equal(client.compute("matmul", a=x, b=x), x @ x)
+        np.testing.assert_array_equal(client.compute("reduce", fn="sum", x=x, axis=1), x.sum(1))
+        shares = np.exp(x) / np.exp(x).sum(1, keepdims=True)
+        np.testing.assert_allclose(client.compute("softmax", x=x), shares, 1e-5)
