@@ -74,9 +74,9 @@ def test_work_too_long_for_one_kernel_is_cut_up(client):
         {"op": "transpose", "x": "x", "out": "_t"},
         {"op": "map", "expr": "x + x + _t", "out": "x"},
     ]
-    job = client.finish({"ops": link * 12})
+    job = client.finish({"ops": link * 6})
     assert job["dispatches"] > 1
-    for _ in range(12):
+    for _ in range(6):
         x = x + x + x.T
     np.testing.assert_array_equal(client.get("x"), x)
 

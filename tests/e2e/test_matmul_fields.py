@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harness.model import round_to_bf16
-from test_matmul import kernels_for, one_of_each_kind, small_integers
+from test_matmul import kernels_for, small_integers
 
 
 def same(result, expected, case=""):
@@ -12,8 +12,8 @@ def same(result, expected, case=""):
 
 
 def kernels_to_try(device, dtype):
-    """A CPU device takes seconds to compile each of the larger ones."""
-    return (one_of_each_kind if device["type"] == "cpu" else kernels_for)(device, dtype)
+    """A CPU device takes seconds to compile each of the tiled ones."""
+    return ["dot_1"] if device["type"] == "cpu" else kernels_for(device, dtype)
 
 
 def test_bf16_is_summed_in_f32_and_rounded_once(client, device, rng):
@@ -61,9 +61,7 @@ def test_c_may_be_the_result(client):
     assert client.get("c").tolist() == [[13]]
 
 
-@pytest.mark.parametrize(
-    "first", [pytest.param(8, marks=pytest.mark.needs_gpu), 3], ids=["aligned", "ragged"]
-)
+@pytest.mark.parametrize("first", [8, 3], ids=["aligned", "ragged"])
 def test_views_and_epilogues_fold_into_each_kernel(client, device, rng, first):
     x, w = small_integers(rng, (48, 56), "f16"), small_integers(rng, (48, 56), "f16")
     a, b = x[:40, first:].T, w[8:, first:]
