@@ -17,6 +17,10 @@ static const struct {
 #undef X
 };
 
+/* The static analyser has macros of these names. */
+#undef error_set
+#undef error_within
+
 enum status error_set(struct error *err, enum status status, const char *format, ...)
 {
     struct error fresh = {.status = status}; /* The arguments may point into *err. */

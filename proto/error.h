@@ -40,3 +40,15 @@ const char *status_code(enum status status);
 unsigned status_http(enum status status);
 
 bool status_parse(const char *code, enum status *out);
+
+/* The static analyser sees one file at a time, and would follow these on as if they succeeded. */
+#ifdef __clang_analyzer__
+static inline enum status assume_failure(enum status status)
+{
+    if (status == STATUS_OK)
+        __builtin_unreachable();
+    return status;
+}
+#define error_set(...) assume_failure(error_set(__VA_ARGS__))
+#define error_within(...) assume_failure(error_within(__VA_ARGS__))
+#endif

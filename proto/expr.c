@@ -378,7 +378,7 @@ static enum status parse_all(struct parser *parser)
 enum status expr_parse(const char *text, enum expr_syntax syntax, struct expr *out,
                        struct error *err)
 {
-    struct parser parser = {.text = text, .syntax = syntax, .err = err};
+    struct parser parser = {.text = text, .token.start = text, .syntax = syntax, .err = err};
     /* Something stands between any two names, which leaves room for each one's NUL. */
     parser.expr.names = malloc(strnlen(text, EXPR_MAX_BYTES) + 1);
     if (!parser.expr.names)

@@ -124,7 +124,7 @@ static int symbol_length(const char *start)
 
 enum status token_next(const char *text, struct token *token, struct error *err)
 {
-    const char *start = token->start ? token->start + token->length : text;
+    const char *start = token->start + token->length;
     start += strspn(start, " \t\r\n\f");
     size_t offset = (size_t)(start - text);
     size_t name_length = is_one_of(*start, LETTERS) ? strspn(start, LETTERS DIGITS ".") : 0;

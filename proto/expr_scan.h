@@ -18,7 +18,7 @@ struct token {
     struct constant value; /* NUMBER. */
 };
 
-/* Reads the token that follows *token, which starts out zeroed, and replaces it. */
+/* Reads the token that follows *token, and replaces it. Begin with an empty one at `text`. */
 MUST_USE enum status token_next(const char *text, struct token *token, struct error *err);
 
 bool token_is(const struct token *token, const char *spelling);

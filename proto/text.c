@@ -66,6 +66,8 @@ static char *put_count(char *end, const char *limit, uint64_t count)
     return put_string(end, limit, first);
 }
 
+_Static_assert(_Generic((size_t)0, unsigned long : true, default : false), "%zu is read as %lu");
+
 /* Generated code is nearly all names and counts, over which vsnprintf takes several times as long.
  * Gives -1 for any other conversion, or for lack of room. */
 static int format_plainly(char *out, size_t size, const char *format, va_list args)
@@ -79,9 +81,7 @@ static int format_plainly(char *out, size_t size, const char *format, va_list ar
             end = put_string(end, limit, va_arg(args, const char *));
         else if (*format == 'u')
             end = put_count(end, limit, va_arg(args, unsigned));
-        else if (*format == 'z' && *++format == 'u')
-            end = put_count(end, limit, va_arg(args, size_t));
-        else if (*format == 'l' && *++format == 'u')
+        else if ((*format == 'l' || *format == 'z') && *++format == 'u')
             end = put_count(end, limit, va_arg(args, unsigned long));
         else
             return -1;

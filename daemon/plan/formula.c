@@ -15,8 +15,7 @@ struct term *term_create(struct arena *arena, struct term term)
 }
 
 /* Marks each listed term with its place, from 1. The recursion is as deep as one fused group. */
-static void list_terms(struct arena *arena, struct term *term,
-                       struct term_list *list) // NOLINT(misc-no-recursion)
+static void list_terms(struct arena *arena, struct term *term, struct term_list *list)
 {
     if (term->mark)
         return;

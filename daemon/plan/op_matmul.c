@@ -112,7 +112,7 @@ static enum status multiply(struct planner *planner, const struct op *op, const 
         [PRECISION_AUTO] = "auto", [PRECISION_STRICT] = "strict", [PRECISION_FAST] = "fast"};
     struct graph *graph = planner->graph;
     size_t precision = 0;
-    struct shape shape;
+    struct shape shape = {0};
     TRY_FIELD("precision", arguments_word("precision", op->precision, precisions,
                                           COUNT_OF(precisions), &precision, err));
     TRY(match_shapes(a, b, &shape, err));

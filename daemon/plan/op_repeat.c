@@ -36,8 +36,7 @@ static void carry(struct planner *planner, const char *text, struct variables *v
 }
 
 /* As deep as the job's JSON, which is limited. */
-static void carry_all(struct planner *planner, const struct ops *ops,
-                      struct variables *variables) // NOLINT(misc-no-recursion)
+static void carry_all(struct planner *planner, const struct ops *ops, struct variables *variables)
 {
     for (const struct op *op = ops->items; op < ops->items + ops->count; op++) {
         if (op_has_result(op))
