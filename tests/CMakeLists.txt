@@ -15,6 +15,9 @@ if(NOT GPUSERVE_PYTHON)
   message(WARNING "No python3 has pytest and NumPy, so the end-to-end tests will fail.")
 endif()
 
+# The files run side by side, where the idle threads of NumPy's BLAS would only spin.
+set(environment GPUSERVE_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} OPENBLAS_NUM_THREADS=1)
+
 file(GLOB files CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(file ${files})
   get_filename_component(name ${file} NAME_WE)
@@ -23,7 +26,6 @@ foreach(file ${files})
                    $<$<BOOL:${GPUSERVE_VALIDATE}>:--validate>
            COMMAND_EXPAND_LISTS)
   # These take the longest, so a parallel run should start them first.
-  set_tests_properties(e2e.${name} PROPERTIES COST 100 ENVIRONMENT
-                       GPUSERVE_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  set_tests_properties(e2e.${name} PROPERTIES COST 100 ENVIRONMENT "${environment}")
   set_tests_properties(e2e.${name} PROPERTIES SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in ")
 endforeach()

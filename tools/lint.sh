@@ -80,7 +80,7 @@ command_lint() {
     on_files '\.py$' ruff check --quiet || failed+=("ruff check")
     on_files '\.py$' run_mypy || failed+=(mypy)
     on_files '^dev$|^\.ci/run$|\.sh$' run_shellcheck || failed+=(shellcheck)
-    on_files '\.c$' run_clang_tidy || failed+=(clang-tidy)
+    on_files '\.c$' timed clang-tidy run_clang_tidy || failed+=(clang-tidy)
     ((${#failed[@]} == 0)) || die "lint failed: ${failed[*]} (./dev format mends formatting)"
     say "Lint is clean"
 }

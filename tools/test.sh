@@ -8,6 +8,11 @@ checked_variables=(
     VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING=1
 )
 
+# The configurations compile the same kernels, so the first leaves them here for the rest.
+export E2E_KERNEL_CACHE=${E2E_KERNEL_CACHE:-$root/build/kernel-cache}
+
+progress_lines='^\[[0-9]+/[0-9]+\] |^ +Start +[0-9]+: '
+
 # use_configuration plain|checked|apt
 # Sets $folder and configures it.
 use_configuration() {
@@ -35,14 +40,20 @@ use_model_libraries() {
     export E2E_MODEL_PYTHON
 }
 
-# test_configuration NAME JOBS
+# test_configuration NAME
 test_configuration() {
     local folder
     use_configuration "$1"
-    ninja -C "$folder" -j "$2"
-    [[ $1 != plain ]] || use_model_libraries
+    timed "Building $1" ninja -C "$folder"
+    locale -a | grep -x tr_TR.utf8 >/dev/null || need_packages locales-all
+    if [[ $1 == plain ]]; then
+        use_model_libraries
+    else
+        export PYTEST_ADDOPTS="--skip-exhaustive ${PYTEST_ADDOPTS:-}"
+    fi
     [[ $1 != checked ]] || export "${checked_variables[@]}"
-    ctest --test-dir "$folder" --parallel "$2" --output-on-failure --no-tests=error
+    timed "Testing $1" \
+        ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error
     # The end-to-end harness reads its daemons' logs; a unit test's log ends up here.
     if grep 'vulkan validation:' "$folder/Testing/Temporary/LastTest.log"; then
         die "the validation layers reported the above"
@@ -62,28 +73,16 @@ test_with_pytest() {
     GPUSERVE_BIN_DIR=$folder/bin "$prefix/bin/python3" -m pytest "${options[@]}" "${@:2}"
 }
 
-# Much of a run is a driver compiling on one thread, so configurations side by side fill the cores
-# better than they would in turn. Each one's output is held back so that they do not interleave.
+# In turn, so that each finds the kernels that those before it compiled.
 test_all_configurations() {
-    local names=(plain checked) name folder source failed=()
-    local -A pids logs
+    local names=(plain checked) name source failed=()
     source=$(library_source)
     [[ $source == apt ]] || names+=(apt)
-
-    # All installing comes first: it must not change the drivers under a running test.
     for name in "${names[@]}"; do
-        use_configuration "$name"
-        logs[$name]=$folder/test.log
-    done
-    for name in "${names[@]}"; do
-        say "Testing $name; follow it in ${logs[$name]}"
-        test_configuration "$name" $((($(nproc) + 1) / 2)) &>"${logs[$name]}" &
-        pids[$name]=$!
-    done
-    for name in "${names[@]}"; do
-        wait "${pids[$name]}" || failed+=("$name")
-        say "Results of $name"
-        grep -Ev '^\[[0-9]+/[0-9]+\] |^ +Start +[0-9]+: ' "${logs[$name]}"
+        say "Testing $name"
+        # In the background, since on the left of || it would carry on after an error.
+        test_configuration "$name" > >(grep --line-buffered -Ev "$progress_lines") &
+        wait $! || failed+=("$name")
     done
     ((${#failed[@]} == 0)) || die "tests failed in: ${failed[*]}"
 }
@@ -104,6 +103,6 @@ command_test() {
     if (($#)); then
         test_with_pytest "$name" "$@"
     else
-        test_configuration "$name" "$(nproc)"
+        test_configuration "$name"
     fi
 }

@@ -23,6 +23,7 @@ def pytest_addoption(parser):
     group = parser.getgroup("gpuserve")
     group.addoption("--seed", type=int, help="replay the random inputs of an earlier run")
     group.addoption("--require-gpu", action="store_true", help="fail if the device is a CPU")
+    group.addoption("--skip-exhaustive", action="store_true", help="skip the tests so marked")
     group.addoption(
         "--validate",
         action="store_true",
@@ -32,6 +33,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs_gpu: too large for a CPU device, and skipped on one")
+    config.addinivalue_line("markers", "exhaustive: a sweep that CI runs in the plain build only")
     if config.option.seed is None:
         # Kept in the environment so that parallel workers, if there are any, draw the same seed.
         config.option.seed = int(os.environ.setdefault("E2E_SEED", str(secrets.randbits(32))))
@@ -84,6 +86,8 @@ def pytest_terminal_summary(terminalreporter, config):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("needs_gpu") and item.config.stash[DEVICE]["type"] == "cpu":
         pytest.skip("too large for a CPU device")
+    if item.get_closest_marker("exhaustive") and item.config.option.skip_exhaustive:
+        pytest.skip("exhaustive")
 
 
 class Launcher:
@@ -94,14 +98,15 @@ class Launcher:
         self._validate = validate
         self._serial = itertools.count()
         self._shared = None
-        (folder / "cache").mkdir()
+        self._cache = Path(os.environ.get("E2E_KERNEL_CACHE", folder / "cache")).resolve()
+        self._cache.mkdir(parents=True, exist_ok=True)
 
     def start(self, *flags, listen="127.0.0.1:0", state_dir=None, env=None):
         """Pass listen=None to leave that flag out. A state_dir of one's own starts cold."""
         if state_dir is None:
             state_dir = self._folder / f"state{next(self._serial)}"
             state_dir.mkdir()
-            (state_dir / "cache").symlink_to(self._folder / "cache")
+            (state_dir / "cache").symlink_to(self._cache)
         listeners = ["--listen", listen] if listen else []
         arguments = [*listeners, "--state-dir", state_dir, "--guard-memory", *flags]
         return Daemon(arguments, env=env, validate=self._validate)

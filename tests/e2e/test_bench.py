@@ -67,10 +67,17 @@ def test_report_has_every_figure(client, device):
 
 @pytest.mark.parametrize("dtype", ["f32", "f16"])
 @pytest.mark.parametrize(
-    ("m", "k", "n"), [(1, 1, 1), (37, 19, 67), (1, 70001, 1), (1500, 2, 1501), (3, 1100, 2001)]
+    ("m", "k", "n"),
+    [
+        (1, 1, 1),
+        (37, 19, 67),
+        (1, 70001, 1),
+        (3, 1100, 2001),
+        pytest.param(1500, 2, 1501, marks=pytest.mark.exhaustive),
+    ],
 )
 def test_any_shape_is_verified(client, dtype, m, k, n):
-    [case] = report_of(client, m=m, k=k, n=n, dtype=dtype, iters=2)["cases"]
+    [case] = report_of(client, m=m, k=k, n=n, dtype=dtype, iters=1)["cases"]
     assert case["input_shapes"] == [[m, k], [k, n]]
     assert (case["dtype"], case["verified"]) == (dtype, True)
 

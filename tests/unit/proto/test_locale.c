@@ -14,16 +14,16 @@ static void assert_locale_has_comma(void)
     assert_string_equal(chars, "0,5");
 }
 
-static void use_locale_or_skip(const char *name)
+static void use_locale(const char *name)
 {
     if (!setlocale(LC_ALL, name))
-        skip();
+        fail_msg("there is no locale %s; on Debian, install locales-all", name);
     assert_locale_has_comma();
 }
 
 TEST(messages_and_text_keep_the_point)
 {
-    use_locale_or_skip("de_DE.UTF-8");
+    use_locale("de_DE.UTF-8");
     struct text text = {0};
     struct error err;
     text_printf(&text, "%g %s", 0.5, size_text(1536).chars);
@@ -36,7 +36,7 @@ TEST(messages_and_text_keep_the_point)
 TEST(tensors_and_headers_are_spelled_the_same)
 {
     static const char json[] = "{\"dtype\":\"f64\",\"shape\":[2],\"data\":[0.5,1200.25]}";
-    use_locale_or_skip("de_DE.UTF-8");
+    use_locale("de_DE.UTF-8");
     struct tensor tensor;
     struct text text = {0};
     struct error err;
@@ -55,7 +55,7 @@ TEST(tensors_and_headers_are_spelled_the_same)
 
 TEST(a_capital_i_is_an_i_in_turkish_too)
 {
-    use_locale_or_skip("tr_TR.UTF-8");
+    use_locale("tr_TR.UTF-8");
     enum dtype dtype;
     struct error err;
     assert_ok(dtype_parse("INT8", &dtype, &err));
