@@ -8,10 +8,16 @@ pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson>=2.14)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(vulkan REQUIRED IMPORTED_TARGET vulkan)
 pkg_check_modules(shaderc REQUIRED IMPORTED_TARGET shaderc)
+pkg_check_modules(spirv_tools REQUIRED IMPORTED_TARGET SPIRV-Tools)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(event REQUIRED IMPORTED_TARGET libevent_core)
 pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET gnutls)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# Debian's SPIRV-Tools is static, and does not say that it is C++.
+if(spirv_tools_LINK_LIBRARIES MATCHES "\\.a(;|$)")
+  target_link_libraries(PkgConfig::spirv_tools INTERFACE stdc++ m)
+endif()
 
 # Debian 12's libshaderc.so lacks the glslang and SPIRV-Tools that it calls, so no program links
 # with it. There, the static libraries take its place.

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "compiler/compiler.h"
 #include "http/server.h"
 
 enum { EXIT_USAGE = 2 };
@@ -155,6 +156,9 @@ static void stop(struct daemon *daemon)
 
 int main(int argc, char **argv)
 {
+    if (compiler_is_child(argc, argv))
+        return compiler_main(argv);
+
     struct daemon daemon = {0};
     struct error err;
     int code = EXIT_SUCCESS;

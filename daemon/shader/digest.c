@@ -4,6 +4,7 @@
 #include <gnutls/crypto.h>
 #include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/log.h"
 
 struct digest digest_of(const void *bytes, size_t size)
@@ -14,5 +15,12 @@ struct digest digest_of(const void *bytes, size_t size)
         log_write(LOG_ERROR, "GnuTLS cannot compute SHA-256: %s", gnutls_strerror(result));
         abort();
     }
+    return digest;
+}
+
+struct digest digest_finish(struct text *text)
+{
+    struct digest digest = digest_of(alloc_checked_text(text), text->length);
+    text_free(text);
     return digest;
 }

@@ -4,8 +4,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "proto/text.h"
+
 struct digest {
     uint8_t bytes[32];
 };
 
 struct digest digest_of(const void *bytes, size_t size);
+/* Frees the text. */
+struct digest digest_finish(struct text *text);

@@ -2,6 +2,8 @@
  * Any thread may ask, at the same time as others, but each build blocks. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/arena.h"
 #include "base/caps.h"
 #include "base/interface.h"
@@ -22,6 +24,7 @@ struct module_source {
 struct module_limits {
     const struct caps *caps;
     uint64_t seconds, memory_bytes;
+    const atomic_bool *abandoned; /* May be NULL. Once it is set, builds fail within moments. */
 };
 
 struct module {

@@ -18,13 +18,6 @@ struct shaders {
     struct digest toolchain;  /* Of the compiler and of every file that a kernel could include. */
 };
 
-static struct digest finish_digest(struct text *text)
-{
-    struct digest digest = digest_of(alloc_checked_text(text), text->length);
-    text_free(text);
-    return digest;
-}
-
 static struct digest digest_toolchain(void)
 {
     struct text all = {0};
@@ -33,7 +26,7 @@ static struct digest digest_toolchain(void)
         const struct kernel_file *file = &kernel_files[i];
         text_printf(&all, "\n%s %zu\n%s", file->name, file->length, file->text);
     }
-    return finish_digest(&all);
+    return digest_finish(&all);
 }
 
 enum status shaders_open(const char *cache_dir, struct shaders **out, struct error *err)
@@ -70,32 +63,41 @@ static struct digest key_of(const struct shaders *shaders, const char *file, con
     struct text all = {0};
     text_append_bytes(&all, &shaders->toolchain, sizeof shaders->toolchain);
     text_printf(&all, "%s\n%s", file, prelude);
-    return finish_digest(&all);
+    return digest_finish(&all);
 }
 
 enum status shaders_get(struct shaders *shaders, const char *file, const char *prelude,
                         struct blob *spirv, bool *from_disk, struct error *err)
 {
     struct digest key = key_of(shaders, file, prelude);
-    *from_disk = shaders->cache && disk_cache_get(shaders->cache, &key, spirv);
+    *from_disk = shaders_load(shaders, &key, spirv);
     if (*from_disk)
         return STATUS_OK;
 
     TRY(compiler_run(shaders->compiler, file, prelude, spirv, err));
-    if (shaders->cache)
-        disk_cache_put(shaders->cache, &key, *spirv);
+    shaders_store(shaders, &key, *spirv);
     return STATUS_OK;
 }
 
 void shaders_remember(struct shaders *shaders, const char *subject, struct blob finding)
 {
     struct digest key = key_of(shaders, "", subject);
-    if (shaders->cache)
-        disk_cache_put(shaders->cache, &key, finding);
+    shaders_store(shaders, &key, finding);
 }
 
 bool shaders_recall(struct shaders *shaders, const char *subject, struct blob *out)
 {
     struct digest key = key_of(shaders, "", subject);
-    return shaders->cache && disk_cache_get(shaders->cache, &key, out);
+    return shaders_load(shaders, &key, out);
+}
+
+void shaders_store(struct shaders *shaders, const struct digest *key, struct blob entry)
+{
+    if (shaders->cache)
+        disk_cache_put(shaders->cache, key, entry);
+}
+
+bool shaders_load(struct shaders *shaders, const struct digest *key, struct blob *out)
+{
+    return shaders->cache && disk_cache_get(shaders->cache, key, out);
 }

@@ -4,6 +4,7 @@
 
 #include "base/blob.h"
 #include "proto/error.h"
+#include "shader/digest.h"
 
 struct shaders;
 
@@ -19,3 +20,7 @@ MUST_USE enum status shaders_get(struct shaders *shaders, const char *file, cons
 /* Keeps a finding about the kernels in their cache, until they or the compiler change. */
 void shaders_remember(struct shaders *shaders, const char *subject, struct blob finding);
 bool shaders_recall(struct shaders *shaders, const char *subject, struct blob *out);
+
+/* The same under a key of the caller's making, which must cover all that the entry depends on. */
+void shaders_store(struct shaders *shaders, const struct digest *key, struct blob entry);
+bool shaders_load(struct shaders *shaders, const struct digest *key, struct blob *out);

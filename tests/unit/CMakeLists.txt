@@ -13,6 +13,9 @@ foreach(source ${tests})
   target_link_libraries(${layer}_${name} PRIVATE gpuserve_${layer} PkgConfig::cmocka)
   if(layer STREQUAL "plan") # Its tests write their jobs as JSON.
     target_link_libraries(${layer}_${name} PRIVATE gpuserve_api)
+  elseif(layer STREQUAL "compiler") # Its tests assemble SPIR-V, and stand in for the driver.
+    target_link_libraries(${layer}_${name} PRIVATE PkgConfig::spirv_tools PkgConfig::shaderc
+                                                   PkgConfig::vulkan)
   endif()
   set_target_properties(${layer}_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                     ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,117 @@
+/* Every language comes down to SPIR-V, and all SPIR-V goes through the same checks. */
+#include "compiler/build.h"
+
+#include <string.h>
+
+#include "compiler/glsl.h"
+#include "compiler/language.h"
+#include "compiler/passes.h"
+#include "wgsl/wgsl.h"
+
+#ifdef WITHOUT_WGSL
+#define wgsl_translate(params, arena, out, err)                                                    \
+    ((void)(params), error_set(err, STATUS_UNSUPPORTED, "this build has no WGSL"))
+#endif
+
+static enum status build_spirv(const struct target *target, const struct module_source *source,
+                               struct module *out, struct error *err)
+{
+    struct spirv spirv = {.arena = &out->arena, .target = target};
+    struct interface *interface = &out->interface;
+    TRY(spirv_read(&spirv, source->bytes, source->size, err));
+    TRY(spirv_choose_entry(&spirv, source->entry, interface, err));
+    TRY(spirv_restrict(&spirv, err));
+    TRY(spirv_specialise(&spirv, source->constants, source->constant_count, interface, err));
+    TRY(spirv_measure(&spirv, err));
+    TRY(spirv_trace(&spirv, interface, err));
+    TRY(spirv_reflect(&spirv, interface, err));
+    TRY(target_check(target, interface, err));
+    out->spirv = spirv_harden(&spirv, interface);
+    /* The constants' values can break a rule, and the driver is to see only what has passed. */
+    return spirv_validate(target, out->spirv, err);
+}
+
+static enum status build_glsl(const struct target *target, const struct module_source *source,
+                              struct module *out, struct error *err)
+{
+    struct blob spirv;
+    TRY(glsl_compile(source->bytes, source->size, out, &spirv, err));
+    struct module_source compiled = *source;
+    compiled.bytes = spirv.bytes;
+    compiled.size = spirv.size;
+    return build_spirv(target, &compiled, out, err);
+}
+
+/* The user's own names and types, with what the compiled code was found to do. */
+static struct interface merge_interfaces(struct arena *arena, struct interface declared,
+                                         const struct interface *found)
+{
+    struct binding *bindings =
+        arena_copy(arena, declared.bindings, declared.binding_count * sizeof *bindings);
+    for (struct binding *binding = bindings; binding < bindings + declared.binding_count;
+         binding++) {
+        binding->reads = binding->writes = false;
+        for (size_t i = 0; i < found->binding_count; i++) {
+            const struct binding *use = &found->bindings[i];
+            if (use->group == binding->group && use->index == binding->index) {
+                binding->reads = use->reads;
+                binding->writes = use->writes;
+            }
+        }
+    }
+    declared.bindings = bindings;
+    declared.shared_bytes = found->shared_bytes;
+    return declared;
+}
+
+static enum status build_wgsl(const struct target *target, const struct module_source *source,
+                              struct module *out, struct error *err)
+{
+    const struct wgsl_params params = {.source = source->bytes,
+                                       .size = source->size,
+                                       .entry = source->entry,
+                                       .constants = source->constants,
+                                       .constant_count = source->constant_count};
+    struct wgsl_translation wgsl = {0};
+    enum status status = wgsl_translate(&params, &out->arena, &wgsl, err);
+    for (size_t i = 0; i < wgsl.diagnostics.count; i++)
+        *ARRAY_PUSH(&out->arena, &out->diagnostics) = wgsl.diagnostics.items[i];
+    TRY(status);
+    TRY(target_check(target, &wgsl.interface, err));
+
+    const struct module_source glsl = {.bytes = wgsl.glsl, .size = strlen(wgsl.glsl)};
+    status = build_glsl(target, &glsl, out, err);
+    if (status == STATUS_COMPILE_ERROR) {
+        const char *detail = arena_string(&out->arena, err->detail);
+        out->diagnostics.count = 0;
+        return error_set(err, STATUS_INTERNAL,
+                         "the GLSL made from this WGSL did not compile, which is a bug in "
+                         "gpuserve: %s",
+                         detail);
+    }
+    TRY(status);
+    out->interface = merge_interfaces(&out->arena, wgsl.interface, &out->interface);
+    if (wgsl.incomplete)
+        out->spirv = (struct blob){0};
+    return STATUS_OK;
+}
+
+enum status build_module(const struct target *target, const struct module_source *source,
+                         struct module *out, struct error *err)
+{
+    out->language = source->language ? source->language : language_of(source->bytes, source->size);
+    switch (out->language) {
+    case LANGUAGE_GLSL:
+        return build_glsl(target, source, out, err);
+    case LANGUAGE_WGSL:
+        return build_wgsl(target, source, out, err);
+    case LANGUAGE_SPIRV:
+        return build_spirv(target, source, out, err);
+    case LANGUAGE_UNKNOWN:
+        break;
+    }
+    return error_set(err, STATUS_COMPILE_ERROR,
+                     "these %zu bytes are not SPIR-V, and do not look like GLSL or WGSL in UTF-8; "
+                     "name their language to see what its compiler says",
+                     source->size);
+}

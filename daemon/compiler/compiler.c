@@ -1,0 +1,95 @@
+/* Confines the process, reads the request and writes the reply. */
+#include "compiler/compiler.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "compiler/build.h"
+#include "shader/child.h"
+#include "shader/messages.h"
+
+bool compiler_is_child(int argc, char **argv)
+{
+    return argc == 3 && strcmp(argv[1], CHILD_ARGUMENT) == 0;
+}
+
+/* If the host runs out of memory, the kernel is to end this process and not the daemon. */
+static void volunteer_for_oom(void)
+{
+    FILE *score = fopen("/proc/self/oom_score_adj", "we");
+    if (score) {
+        fputs("1000", score);
+        fclose(score);
+    }
+}
+
+static bool confine(const char *parent)
+{
+    /* The worker thread that started us had every signal blocked. */
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    (void)prctl(PR_SET_NAME, "gpuserve-cc");
+    (void)prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    volunteer_for_oom();
+    /* A parent that is already gone sends no signal. */
+    return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == strtol(parent, NULL, 10);
+}
+
+static bool read_request(struct arena *arena, struct target *target, struct module_source *source)
+{
+    struct stat file;
+    if (fstat(STDIN_FILENO, &file) != 0)
+        return false;
+    size_t size = (size_t)file.st_size;
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, STDIN_FILENO, 0);
+    if (bytes == MAP_FAILED)
+        return false;
+    bool sound = message_read_request((struct blob){bytes, size}, arena, target, source);
+    munmap(bytes, size);
+    return sound;
+}
+
+static bool write_reply(enum status status, const struct error *err, const struct module *module)
+{
+    struct text reply = {0};
+    message_write_reply(&reply, status, err, module);
+    const char *bytes = alloc_checked_text(&reply);
+    size_t sent = 0;
+    for (ssize_t size = 1; sent < reply.length && size > 0; sent += size > 0 ? (size_t)size : 0)
+        size = write(CHILD_REPLY_DESCRIPTOR, bytes + sent, reply.length - sent);
+    bool whole = sent == reply.length;
+    text_free(&reply);
+    return whole;
+}
+
+int compiler_main(char **argv)
+{
+    log_set_level(LOG_ERROR);
+    struct module module = {0};
+    struct target target;
+    struct module_source source;
+    bool done = false;
+    if (confine(argv[2]) && read_request(&module.arena, &target, &source)) {
+        struct error err;
+        enum status status = build_module(&target, &source, &module, &err);
+        if (status == STATUS_OK && module.spirv.size > 0)
+            status = build_trial(&target, &module, &err);
+        done = write_reply(status, &err, &module);
+    } else {
+        log_write(LOG_ERROR, CHILD_ARGUMENT " is for the daemon's own use");
+    }
+    module_free(&module);
+    return done ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,91 @@
+/* Puts the disk cache in front of the compiler's child. */
+#include "shader/module.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "shader/child.h"
+#include "shader/compile.h"
+#include "shader/messages.h"
+#include "shader/wire.h"
+
+static struct blob blob_of(struct text *text)
+{
+    (void)alloc_checked_text(text);
+    return (struct blob){text->chars, text->length};
+}
+
+struct digest module_key(const struct module_source *source)
+{
+    struct text all = {0};
+    message_write_source(&all, source);
+    return digest_finish(&all);
+}
+
+/* The child is this program, so the program's size and date stand for our part of the compiler. */
+static struct digest disk_key(const struct caps *caps, struct blob request)
+{
+    struct stat program = {0};
+    (void)stat("/proc/self/exe", &program);
+    struct text all = {0};
+    wire_put(&all, (uint64_t)program.st_size);
+    wire_put(&all, (uint64_t)program.st_mtim.tv_sec);
+    wire_put_string(&all, compiler_identity);
+    wire_put_string(&all, caps->driver);
+    wire_put_bytes(&all, request.bytes, request.size);
+    return digest_finish(&all);
+}
+
+static bool recall(struct shaders *shaders, const struct digest *key, const struct target *target,
+                   struct module *out)
+{
+    struct blob entry;
+    if (!shaders_load(shaders, key, &entry))
+        return false;
+    struct error err;
+    bool sound = message_read_reply(entry, target, out, &err) == STATUS_OK;
+    free(entry.bytes);
+    if (!sound) {
+        log_write(LOG_WARNING, "a kernel in the cache is not sound, and will be made again");
+        module_free(out);
+    }
+    out->from_disk = sound;
+    return sound;
+}
+
+enum status module_build(struct shaders *shaders, const struct module_limits *limits,
+                         const struct module_source *source, struct module *out, struct error *err)
+{
+    if (!caps_has(limits->caps, FEATURE_USER_KERNELS))
+        return error_set(err, STATUS_UNSUPPORTED, "users' kernels cannot run here: %s",
+                         limits->caps->why_off[FEATURE_USER_KERNELS]);
+
+    struct target target = target_of(limits->caps);
+    struct text request = {0}, reply = {0};
+    message_write_target(&request, &target);
+    message_write_source(&request, source);
+    struct digest key = disk_key(limits->caps, blob_of(&request));
+
+    enum status status = STATUS_OK;
+    if (!recall(shaders, &key, &target, out)) {
+        status = child_run(limits, blob_of(&request), &reply, err);
+        if (status == STATUS_OK)
+            status = message_read_reply(blob_of(&reply), &target, out, err);
+        if (status == STATUS_OK)
+            shaders_store(shaders, &key, blob_of(&reply));
+    }
+    if (status == STATUS_COMPILE_ERROR && out->diagnostics.count == 0)
+        ARRAY_PUSH(&out->arena, &out->diagnostics)->message =
+            arena_string(&out->arena, err->detail);
+    text_free(&request);
+    text_free(&reply);
+    return status;
+}
+
+void module_free(struct module *module)
+{
+    arena_free(&module->arena);
+    *module = (struct module){0};
+}

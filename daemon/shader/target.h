@@ -1,0 +1,28 @@
+/* The device that a user's kernel is built for, and whether a kernel fits it. */
+#pragma once
+
+#include "base/caps.h"
+#include "base/interface.h"
+
+/* Bounds on the types of a kernel's bindings and push block, each struct counted as often as it is
+ * used. Whoever walks them may recurse. */
+enum { MAX_TYPE_DEPTH = 64, MAX_TYPE_PARTS = 65536 };
+
+struct target {
+    const char *identity; /* Selects the device. */
+    struct user_caps user;
+    uint32_t shared_bytes, push_bytes;
+    bool subgroups; /* FEATURE_SUBGROUPS, which the self-test may have turned off. */
+};
+
+/* Borrows from `caps`. */
+struct target target_of(const struct caps *caps);
+
+static inline bool target_allows(const struct target *target, enum ability ability)
+{
+    return target->user.abilities >> ability & 1;
+}
+
+/* Fails with STATUS_UNSUPPORTED, naming the limit. */
+MUST_USE enum status target_check(const struct target *target, const struct interface *interface,
+                                  struct error *err);

@@ -1,0 +1,31 @@
+/* Numbers, strings and bytes in a row, for this program alone to read back. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/blob.h"
+#include "proto/text.h"
+
+void wire_put(struct text *out, uint64_t number);
+void wire_put_bytes(struct text *out, const void *bytes, size_t size);
+void wire_put_string(struct text *out, const char *string);
+
+/* Safe on any bytes. Once `failed` is set, all that is read is 0 or empty, so check it at the end.
+ */
+struct wire {
+    const char *next;
+    size_t left;
+    struct arena *arena; /* Receives copies of the bytes and strings. */
+    bool failed;
+};
+
+/* Fails the reader unless the condition holds. */
+void wire_expect(struct wire *in, bool condition);
+uint64_t wire_get(struct wire *in, uint64_t most);
+uint32_t wire_get_u32(struct wire *in);
+/* How many items follow: no more than the bytes that are left could hold. */
+size_t wire_get_count(struct wire *in);
+struct blob wire_get_bytes(struct wire *in);
+/* Bytes that are not UTF-8 become '?'. */
+const char *wire_get_string(struct wire *in);
