@@ -84,9 +84,7 @@ void engine_stop(struct engine *engine)
     engine->stopping = true;
     routines_cancel_all(&engine->routines);
     scheduler_stop_all(&engine->scheduler);
-    size_t cursor = 0;
-    for (const struct tenant *tenant; (tenant = table_next(&engine->tenants, &cursor));)
-        job_announce(tenant, NULL);
+    job_dismiss_watchers(engine);
 }
 
 void engine_destroy(struct engine *engine)

@@ -124,6 +124,22 @@ static uint64_t *counter_of(struct job_counts *counts, enum job_state state)
     return counters[state];
 }
 
+static void announce(const struct tenant *tenant, const struct job *job)
+{
+    struct job_watcher *watcher = NULL;
+    LIST_FOREACH (watcher, &tenant->watchers, link)
+        watcher->ended(watcher, job);
+}
+
+void job_dismiss_watchers(const struct engine *engine)
+{
+    if (!engine->stopping || engine->jobs.queued + engine->jobs.running > 0)
+        return;
+    size_t cursor = 0;
+    for (const struct tenant *tenant; (tenant = table_next(&engine->tenants, &cursor));)
+        announce(tenant, NULL);
+}
+
 void job_end(struct job *job, const struct error *err)
 {
     struct job_status *status = &job->status;
@@ -146,7 +162,8 @@ void job_end(struct job *job, const struct error *err)
         --*counter_of(&job->engine->jobs, before);
         ++*counter_of(&job->engine->jobs, status->state);
         job->engine->jobs.host_bytes -= job->host_bytes;
-        job_announce(job->tenant, job);
+        announce(job->tenant, job);
+        job_dismiss_watchers(job->engine);
     }
     timer_free(&job->deadline);
     wait_list_wake(&job->waiters);
@@ -204,13 +221,6 @@ void job_unwatch(struct job_watcher *watcher)
     LIST_REMOVE(watcher, link);
     tenant_release(watcher->tenant);
     watcher->tenant = NULL;
-}
-
-void job_announce(const struct tenant *tenant, const struct job *job)
-{
-    struct job_watcher *watcher = NULL;
-    LIST_FOREACH (watcher, &tenant->watchers, link)
-        watcher->ended(watcher, job);
 }
 
 const struct job_status *job_status(const struct job *job)

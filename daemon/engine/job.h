@@ -77,7 +77,7 @@ MUST_USE enum status job_list(struct engine *engine, const char *namespace, cons
                               struct error *err);
 
 /* Hears of each job of a namespace as it ends. `ended` must not call back into the engine, but to
- * read the job; it gets NULL when the engine stops. */
+ * read the job; it gets NULL when the engine has stopped its last job. */
 struct job_watcher {
     void (*ended)(struct job_watcher *watcher, const struct job *job);
     struct tenant *tenant; /* This and the rest are the engine's own. */

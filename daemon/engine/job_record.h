@@ -63,5 +63,5 @@ void job_end(struct job *job, const struct error *err);
 /* What a job that was cancelled or ran out of time ends with. */
 struct error job_stop_error(const struct job *job);
 
-/* Tells the tenant's watchers, as job_watcher says. */
-void job_announce(const struct tenant *tenant, const struct job *job);
+/* If the engine is stopping and its last job has ended, tells every watcher so. */
+void job_dismiss_watchers(const struct engine *engine);

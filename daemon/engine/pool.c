@@ -49,6 +49,7 @@ struct pool {
     uint64_t reserved;
     struct slab_list slabs;
     struct errand errand;
+    struct wait_list released;
     struct timer trim_timer;
     uint64_t refused_size;
     uint64_t refused_until_ns;
@@ -155,6 +156,7 @@ struct pool *pool_create(const struct pool_params *params)
         round_up(min_u64(params->limit / SHARED_SLABS_PER_LIMIT, SHARED_SLAB_MAX), BLOCK_ALIGNMENT);
     pool->errand.task = (struct task){.work = run_errand, .done = finish_errand};
     TAILQ_INIT(&pool->errand.waiters);
+    TAILQ_INIT(&pool->released);
     timer_init(&pool->trim_timer, params->loop, trim);
     return pool;
 }
@@ -278,6 +280,12 @@ void block_release(struct block *block)
     if (home->used == 0)
         timer_set(&home->pool->trim_timer, KEEP_NS);
     *block = (struct block){0};
+    wait_list_wake(&home->pool->released);
+}
+
+void pool_await_release(struct pool *pool, struct waiter *waiter)
+{
+    waiter_join(waiter, &pool->released);
 }
 
 struct pool_usage pool_usage(const struct pool *pool)

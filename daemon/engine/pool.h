@@ -44,4 +44,7 @@ MUST_USE enum status pool_take(struct pool *pool, uint64_t size, struct waiter *
 /* Once the device has finished with it. Empties the block; accepts an empty one. */
 void block_release(struct block *block);
 
+/* Wakes the waiter when a block is next released. */
+void pool_await_release(struct pool *pool, struct waiter *waiter);
+
 struct pool_usage pool_usage(const struct pool *pool);

@@ -2,7 +2,8 @@
  *
  * While memory is plentiful this does nothing. When it is short, a namespace's jobs start in the
  * order accepted. A job that finds no room *starves*: later large jobs line up behind it, and it
- * tries again whenever a job ends, until none is left that could have made room. */
+ * tries again whenever memory is freed or a job ends, until none is left that could have made room.
+ */
 #pragma once
 
 #include <stdint.h>

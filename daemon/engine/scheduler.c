@@ -45,14 +45,26 @@ static void wake_job(struct waiter *waiter)
     timer_set(&scheduler->turn, 0);
 }
 
+static void let_try(struct scheduler *scheduler, struct ration *ration)
+{
+    if (ration)
+        turns_add(&scheduler->turns, &CONTAINER_OF(ration, struct job, ration)->ticket);
+}
+
 /* After one of the tenant's jobs has started or ended. */
 static void offer_memory(struct scheduler *scheduler, const struct tenant *tenant)
 {
-    struct ration *const hopefuls[] = {backlog_next_held(&tenant->backlog),
-                                       rationing_next_starved(&scheduler->rationing)};
-    for (size_t i = 0; i < COUNT_OF(hopefuls); i++)
-        if (hopefuls[i])
-            turns_add(&scheduler->turns, &CONTAINER_OF(hopefuls[i], struct job, ration)->ticket);
+    let_try(scheduler, backlog_next_held(&tenant->backlog));
+    let_try(scheduler, rationing_next_starved(&scheduler->rationing));
+}
+
+/* Room is also made without a job's ending: by a DELETE, a ttl or the end of a download. */
+static void on_room(struct waiter *waiter)
+{
+    struct scheduler *scheduler = CONTAINER_OF(waiter, struct scheduler, room_watch);
+    let_try(scheduler, rationing_next_starved(&scheduler->rationing));
+    wait_list_wake(&scheduler->want_room);
+    timer_set(&scheduler->turn, 0);
 }
 
 /* Lets go of everything before the job's waiters hear, so that they find its memory free. */
@@ -75,7 +87,7 @@ static void end(struct scheduler *scheduler, struct job *job, const struct error
         scheduler->claiming = NULL;
     TAILQ_REMOVE(&scheduler->live, job, link);
     job_end(job, err);
-    wait_list_wake(&scheduler->job_ended);
+    wait_list_wake(&scheduler->want_room);
 }
 
 static void stop_sending(struct scheduler *scheduler, struct job *job)
@@ -90,7 +102,6 @@ static void interrupt(struct scheduler *scheduler, struct job *job, const struct
     if (job->status.error.status == STATUS_OK)
         job->status.error = *err;
     stop_sending(scheduler, job);
-    run_mark_outputs(job->run, VERSION_INVALID);
 }
 
 static void end_if_finished(struct scheduler *scheduler, struct job *job)
@@ -167,10 +178,11 @@ static void review(struct scheduler *scheduler, struct job *job)
         status = inputs == STATUS_OK ? status : inputs;
     }
 
+    const struct error *lost = executor_failure(scheduler->executor);
     if (status == STATUS_OK)
         turns_add(&scheduler->turns, &job->ticket);
     else if (status != STATUS_PENDING)
-        end(scheduler, job, &err);
+        end(scheduler, job, lost ? lost : &err);
 }
 
 static void start(struct scheduler *scheduler, struct job *job)
@@ -181,6 +193,17 @@ static void start(struct scheduler *scheduler, struct job *job)
     job->sending = true;
     job_begin(job);
     run_start(job->run);
+}
+
+/* The job has found no room. */
+static void starve(struct scheduler *scheduler, struct job *job, const struct error *err)
+{
+    if (!rationing_starve(&scheduler->rationing, &job->ration)) {
+        end(scheduler, job, err);
+        return;
+    }
+    turns_remove(&scheduler->turns, &job->ticket);
+    pool_await_release(scheduler->memory, &scheduler->room_watch);
 }
 
 /* Starts the job, ends it, or sets it aside. Returns false if it is to keep the turn and wait. */
@@ -204,10 +227,8 @@ static bool try_to_start(struct scheduler *scheduler, struct job *job)
         return false;
     if (status == STATUS_OK)
         start(scheduler, job);
-    else if (rationing_starve(&scheduler->rationing, &job->ration))
-        turns_remove(&scheduler->turns, &job->ticket);
     else
-        end(scheduler, job, &err);
+        starve(scheduler, job, &err);
     return true;
 }
 
@@ -250,16 +271,18 @@ static void on_turn(struct timer *timer)
 void scheduler_init(struct scheduler *scheduler, struct loop *loop, struct executor *executor,
                     struct pool *memory)
 {
-    *scheduler = (struct scheduler){.executor = executor, .memory = memory};
+    *scheduler =
+        (struct scheduler){.executor = executor, .memory = memory, .room_watch.wake = on_room};
     TAILQ_INIT(&scheduler->live);
     TAILQ_INIT(&scheduler->stirred);
-    TAILQ_INIT(&scheduler->job_ended);
+    TAILQ_INIT(&scheduler->want_room);
     rationing_init(&scheduler->rationing);
     timer_init(&scheduler->turn, loop, on_turn);
 }
 
 void scheduler_free(struct scheduler *scheduler)
 {
+    waiter_leave(&scheduler->room_watch);
     rationing_free(&scheduler->rationing);
     turns_free(&scheduler->turns);
     timer_free(&scheduler->turn);
@@ -306,21 +329,23 @@ void scheduler_stop_all(struct scheduler *scheduler)
     }
 }
 
-static bool await_ending(struct scheduler *scheduler, bool needless, struct waiter *waiter)
+static bool await_change(struct scheduler *scheduler, bool needless, struct waiter *waiter)
 {
-    if (!needless)
-        waiter_join(waiter, &scheduler->job_ended);
-    return needless;
+    if (needless)
+        return true;
+    waiter_join(waiter, &scheduler->want_room);
+    pool_await_release(scheduler->memory, &scheduler->room_watch);
+    return false;
 }
 
 bool scheduler_await_room(struct scheduler *scheduler, const struct tenant *tenant,
                           uint64_t sequence, uint64_t bytes, struct waiter *waiter)
 {
     bool enough = !tenant || backlog_can_spare(&tenant->backlog, sequence, bytes, room(scheduler));
-    return await_ending(scheduler, enough, waiter);
+    return await_change(scheduler, enough, waiter);
 }
 
 bool scheduler_await_earlier(struct scheduler *scheduler, uint64_t sequence, struct waiter *waiter)
 {
-    return await_ending(scheduler, !rationing_has_earlier(&scheduler->rationing, sequence), waiter);
+    return await_change(scheduler, !rationing_has_earlier(&scheduler->rationing, sequence), waiter);
 }

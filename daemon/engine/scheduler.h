@@ -20,7 +20,8 @@ struct scheduler {
     uint64_t cost_in_flight_ns;
     uint64_t heard_ns; /* When a slice last came back, or was sent to an idle device. */
     struct timer turn;
-    struct wait_list job_ended;
+    struct waiter room_watch;   /* On the pool, while anything waits for memory. */
+    struct wait_list want_room; /* Uploads. */
 };
 
 /* The scheduler must not move afterwards. */
@@ -37,7 +38,8 @@ void scheduler_advance(struct scheduler *scheduler);
 void scheduler_stop(struct scheduler *scheduler, struct job *job);
 void scheduler_stop_all(struct scheduler *scheduler);
 
-/* These two are for uploads. If they return false, the waiter is woken when any job ends.
+/* These two are for uploads. If they return false, the waiter is woken when any job ends or
+ * any memory is freed.
  *
  * True if taking these bytes leaves enough for the tenant's jobs from before `sequence`. The tenant
  * may be NULL. */
