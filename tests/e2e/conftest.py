@@ -22,6 +22,7 @@ DEVICE = pytest.StashKey[dict]()
 def pytest_addoption(parser):
     group = parser.getgroup("gpuserve")
     group.addoption("--seed", type=int, help="replay the random inputs of an earlier run")
+    group.addoption("--steps", type=int, default=60, help="by each user in the queue's model test")
     group.addoption("--require-gpu", action="store_true", help="fail if the device is a CPU")
     group.addoption("--skip-exhaustive", action="store_true", help="skip the tests so marked")
     group.addoption(

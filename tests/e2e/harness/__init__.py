@@ -1,8 +1,9 @@
 """What the end-to-end tests share: the daemon as a process, and a client of its HTTP API."""
 
-from harness.client import DTYPES, Client, Reply, npy_bytes, tensor_to_array
+from harness.client import DTYPES, Client, Reply, assert_idle, npy_bytes, states, tensor_to_array
 from harness.daemon import PATIENCE, Daemon, DaemonError, clean_environment, eventually, program
-from harness.slow_job import SlowJob
+from harness.events import Events
+from harness.slow_job import SlowJob, endless_ops
 
 __all__ = [
     "DTYPES",
@@ -10,11 +11,15 @@ __all__ = [
     "Client",
     "Daemon",
     "DaemonError",
+    "Events",
     "Reply",
     "SlowJob",
+    "assert_idle",
     "clean_environment",
+    "endless_ops",
     "eventually",
     "npy_bytes",
     "program",
+    "states",
     "tensor_to_array",
 ]

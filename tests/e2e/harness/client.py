@@ -12,7 +12,7 @@ from urllib.parse import urlencode, urlsplit
 
 import numpy as np
 
-from harness.daemon import PATIENCE
+from harness.daemon import PATIENCE, eventually
 
 DTYPES = {
     "f16": np.float16,
@@ -51,6 +51,21 @@ def tensor_to_array(tensor):
     array = np.array(tensor["data"], dtype=object).astype(dtype)
     assert array.shape == shape or array.size == 0, f"data of shape {array.shape}, not {shape}"
     return array.reshape(shape)
+
+
+def states(jobs):
+    """Each job's state, or its error's code if it has one."""
+    return [job["error"]["code"] if "error" in job else job["state"] for job in jobs]
+
+
+def assert_idle(client):
+    """Returns the stats of a private daemon, which must come to hold nothing for anyone."""
+    eventually(lambda: client.stats()["requests"]["open"] == 1)
+    eventually(lambda: client.stats()["memory"]["used_bytes"] == 0)
+    stats = client.stats()
+    assert [stats["jobs"][key] for key in ("queued", "running", "host_bytes")] == [0, 0, 0], stats
+    assert stats["memory"]["buffers"] == 0, stats
+    return stats
 
 
 def _refuse_constant(name):
@@ -181,6 +196,11 @@ class Client:
     def submit(self, job):
         """Queues the job and returns its id."""
         return self.request("POST", "/v1/jobs", job, wait=0).expect(200, 202).json()["id"]
+
+    def submit_batch(self, jobs):
+        """Queues the jobs and returns their ids."""
+        reply = self.request("POST", "/v1/jobs", jobs, wait=0).expect(200, 202)
+        return [job["id"] for job in reply.json()]
 
     def poll(self, job_id, wait=0):
         return self.request("GET", f"/v1/jobs/{job_id}", wait=wait).expect(200, 202).json()

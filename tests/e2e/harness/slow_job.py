@@ -3,27 +3,31 @@
 from harness.daemon import eventually
 
 
+def endless_ops(out):
+    """Ops that would take minutes at the least, in under 1 MiB of memory."""
+    square = {"op": "matmul", "a": "_square", "b": "_square", "out": "_square"}
+    return [
+        {"op": "fill", "shape": [256, 256], "value": 0, "out": "_square"},
+        {"op": "repeat", "ops": [square], "max": 100_000_000},
+        {"op": "reduce", "fn": "sum", "x": "_square", "out": out},
+    ]
+
+
 class SlowJob:
     """A job that is running on entry and cancelled on exit. Left alone, it would take minutes.
 
     It writes the buffer named by `out`, so a job that reads that buffer is sure to stay queued.
     """
 
-    OPS = 9000
     out = "slow.out"
 
-    def __init__(self, client):
+    def __init__(self, client, **fields):
         self._client = client
+        self._fields = fields
         self.id = None
 
     def __enter__(self):
-        size = 512 if self._client.device()["type"] == "cpu" else 8192
-        self._client.zeros("slow.in", [size, size])
-        ops = [{"op": "matmul", "a": "_t", "b": "slow.in", "out": "_t"} for _ in range(self.OPS)]
-        ops[0]["a"] = "slow.in"
-        ops.append({"op": "reduce", "fn": "sum", "x": "_t", "out": self.out})
-        self.id = self._client.submit({"ops": ops})
-        self._client.delete("slow.in")
+        self.id = self._client.submit({"ops": endless_ops(self.out), **self._fields})
         eventually(lambda: self._client.poll(self.id)["state"] != "queued")
         return self
 

@@ -1,0 +1,207 @@
+"""Judges a record of requests by the rules of order and failure.
+
+Which jobs a cancel or a timeout catches is up to the daemon. So the record is replayed afterwards,
+one request at a time, with each job's ending known. A request that came while a job that was going
+to fail may have been live is allowed to have seen that job's names either way.
+"""
+
+import io
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from harness.client import Reply, tensor_to_array
+
+# What a name may hold in place of an array. An op that reads one of the last two gives the same, and
+# that does no harm unless the job keeps it: the daemon need not compute what nothing uses.
+INVALID = "invalid"
+BAD_INDEX = "the result of a bad index"
+UNSOUND = "a buffer that is missing or invalid"
+
+
+@dataclass
+class Job:
+    body: dict
+    endless: bool = False  # It has further ops, which take for ever and write only temporaries.
+    id: str = ""
+    cancel_sent: bool = False
+    seen_ended: float = math.inf  # How many requests were on record when that was first seen.
+    document: dict = field(default_factory=dict)
+
+
+@dataclass
+class Request:
+    method: str
+    reply: Reply = None
+    name: str = ""
+    array: np.ndarray = None
+    jobs: list = field(default_factory=list)
+
+
+def operands(op):
+    if op["op"] == "repeat":
+        return [name for inner in op["ops"] for name in operands(inner)]
+    names = [op.get("x"), *op.get("inputs", {}).values(), op["op"] == "copy" and op["out"]]
+    return [name for name in names if isinstance(name, str)]
+
+
+def effects(body):
+    """The buffers that a job needs; and those it changes, with whether each is there afterwards."""
+    needs, changes = set(), {}
+    for op in body["ops"]:
+        needs |= set(operands(op)) - changes.keys()
+        if op["op"] == "free":
+            changes[op["x"]] = False
+        else:
+            changes |= {inner["out"]: True for inner in op.get("ops", [op])}
+    needs |= set(body["return"]) - changes.keys()
+    return needs, {name: there for name, there in changes.items() if not name.startswith("_")}
+
+
+def has_bad_index(op):
+    index = op.get("index", [0])  # One for each row.
+    return max(index) >= len(index)
+
+
+def compute(op, values):
+    match op["op"]:
+        case "map":
+            a, b, k = op["inputs"].values()
+            return values[a] * np.uint32(3) + values[b] + np.uint32(k)
+        case "transpose":
+            return values[op["x"]].T
+        case "gather":
+            return BAD_INDEX if has_bad_index(op) else values[op["x"]].take(op["index"], axis=0)
+        case "copy":
+            (row, column), result = op["offset"], values[op["out"]].copy()
+            result[row : row + 2, column : column + 2] = op["x"]
+            return result
+
+
+def run_op(op, values):
+    if op["op"] == "free":
+        values.pop(op["x"], None)
+    elif op["op"] == "repeat":
+        for inner in op["ops"] * op["max"]:
+            run_op(inner, values)
+    elif op["op"] == "copy" and isinstance(op["x"], str):  # Over the whole of it.
+        values[op["out"]] = values.get(op["x"], UNSOUND)
+    else:
+        read = [values.get(name, UNSOUND) for name in operands(op)]
+        spoilt = [value for value in read if isinstance(value, str)]
+        values[op["out"]] = spoilt[0] if spoilt else compute(op, values)
+
+
+class Sequential:
+    """One user's buffers, as they would be had its requests run one at a time."""
+
+    def __init__(self, may_lack_memory):
+        self._may_lack_memory = may_lack_memory
+        self._values = {}
+        self._failed_writers = {}  # By name, since the last request that took effect on it.
+        self._now = 0
+
+    def check(self, record):
+        for self._now, request in enumerate(record):
+            try:
+                if request.reply.status == 507:
+                    assert self._may_lack_memory
+                else:
+                    getattr(self, f"_check_{request.method.lower()}")(request)
+            except AssertionError as error:
+                raise AssertionError(f"request {self._now}: {request}") from error
+
+    def _set(self, name, value):
+        self._failed_writers[name] = []
+        self._values[name] = value
+
+    def _exists(self, name):
+        return self._values.get(name) is not None
+
+    def _is_invalid(self, name):
+        return self._values.get(name) is INVALID
+
+    def _in_doubt(self, name):
+        return any(job.seen_ended > self._now for job in self._failed_writers.get(name, []))
+
+    def _check_existence(self, name, found):
+        assert found == self._exists(name) or self._in_doubt(name), name
+
+    def _check_put(self, request):
+        self._check_existence(request.name, request.reply.expect(200, 201).status == 200)
+        self._set(request.name, request.array)
+
+    def _check_delete(self, request):
+        found = request.reply.expect(204, 404).status == 204
+        self._check_existence(request.name, found)
+        if found:
+            self._set(request.name, None)
+
+    def _check_get(self, request):
+        status = request.reply.expect(200, 404, 409).status
+        if status == 404:
+            self._check_existence(request.name, False)
+        elif status == 409:
+            assert self._is_invalid(request.name)
+        else:
+            array = np.load(io.BytesIO(request.reply.body))
+            np.testing.assert_array_equal(array, self._values.get(request.name), strict=True)
+
+    def _check_post(self, request):
+        if request.reply.status in (200, 202):
+            for job in request.jobs:
+                self._check_job(job)
+            return
+
+        problem = request.reply.expect(404, 409).json()
+        name = problem["detail"].split('"')[1]
+        *earlier, blamed = request.jobs[: int(problem["pointer"].split("/")[1]) + 1]
+        assert name in effects(blamed.body)[0]
+        left = {name: there for job in earlier for name, there in effects(job.body)[1].items()}
+        if name in left:
+            assert (left[name], problem["code"]) == (False, "not_found")
+        elif problem["code"] == "not_found":
+            self._check_existence(name, False)
+        else:
+            assert self._is_invalid(name)
+
+    def _check_job(self, job):
+        needs, changes = effects(job.body)
+        for name in needs:
+            self._check_existence(name, True)
+        error = job.document.get("error", {"code": None})
+        assert {
+            None: not job.endless,
+            "index_out_of_range": any(map(has_bad_index, job.body["ops"])),
+            "cancelled": job.cancel_sent,
+            "timeout": "timeout_ms" in job.body,
+            "dependency_failed": any(map(self._in_doubt, needs)),
+            "out_of_memory": self._may_lack_memory,
+        }[error["code"]], error
+
+        if error["code"] in (None, "index_out_of_range") or "while it ran" in error["detail"]:
+            values = self._run(job)
+            kept = [name for name, there in changes.items() if there] + job.body["return"]
+            for value in (values.get(name, UNSOUND) for name in kept):
+                assert value is not UNSOUND, f"{job.id} started with {UNSOUND}"
+                assert value is not BAD_INDEX or error["code"], f"{job.id} kept {BAD_INDEX}"
+            for name, there in changes.items():
+                self._set(name, (INVALID if error["code"] else values[name]) if there else None)
+        else:
+            assert job.document["dispatches"] == 0
+
+        if error["code"]:
+            for name in changes:
+                self._failed_writers.setdefault(name, []).append(job)
+        else:
+            for name in job.body["return"]:
+                returned = tensor_to_array(job.document["outputs"][name])
+                np.testing.assert_array_equal(returned, values[name], strict=True)
+
+    def _run(self, job):
+        """The names at the job's end."""
+        values = {name: v for name, v in self._values.items() if isinstance(v, np.ndarray)}
+        for op in job.body["ops"]:
+            run_op(op, values)
+        return values
