@@ -13,9 +13,10 @@ export E2E_KERNEL_CACHE=${E2E_KERNEL_CACHE:-$root/build/kernel-cache}
 
 progress_lines='^\[[0-9]+/[0-9]+\] |^ +Start +[0-9]+: '
 
-# use_configuration plain|checked|apt
-# Sets $folder and configures it.
+# use_configuration plain|checked|threads|apt
+# Sets $folder and configures it. Sets $target and $tests to what is built and run there.
 use_configuration() {
+    target=all tests=.
     case $1 in
     plain)
         folder=$root/build
@@ -24,6 +25,10 @@ use_configuration() {
     checked)
         folder=$root/build-checked
         configure "$folder" -DGPUSERVE_SANITIZE=address,undefined -DGPUSERVE_VALIDATE=ON
+        ;;
+    threads)
+        folder=$root/build-threads target=gpuserve tests='^e2e\.test_queue'
+        configure "$folder" -DGPUSERVE_SANITIZE=thread -DCMAKE_BUILD_TYPE=Debug
         ;;
     apt)
         folder=$root/build-apt
@@ -42,9 +47,9 @@ use_model_libraries() {
 
 # test_configuration NAME
 test_configuration() {
-    local folder
+    local folder target tests
     use_configuration "$1"
-    timed "Building $1" ninja -C "$folder"
+    timed "Building $1" ninja -C "$folder" "$target"
     locale -a | grep -x tr_TR.utf8 >/dev/null || need_packages locales-all
     if [[ $1 == plain ]]; then
         use_model_libraries
@@ -52,8 +57,8 @@ test_configuration() {
         export PYTEST_ADDOPTS="--skip-exhaustive ${PYTEST_ADDOPTS:-}"
     fi
     [[ $1 != checked ]] || export "${checked_variables[@]}"
-    timed "Testing $1" \
-        ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error
+    timed "Testing $1" ctest --test-dir "$folder" -R "$tests" --parallel "$(nproc)" \
+        --output-on-failure --no-tests=error
     # The end-to-end harness reads its daemons' logs; a unit test's log ends up here.
     if grep 'vulkan validation:' "$folder/Testing/Temporary/LastTest.log"; then
         die "the validation layers reported the above"
@@ -62,11 +67,11 @@ test_configuration() {
 
 # test_with_pytest NAME PYTEST_ARGUMENT...
 test_with_pytest() {
-    local folder prefix options=()
+    local folder target tests prefix options=()
     use_configuration "$1"
-    ninja -C "$folder"
+    ninja -C "$folder" "$target"
     prefix=$(library_prefix)
-    [[ $1 != plain || (${*:2} == *.py* && ${*:2} != *_model.py*) ]] || use_model_libraries
+    [[ $1 != plain || (${*:2} == *.py* && ${*:2} != *examples_model.py*) ]] || use_model_libraries
     [[ $1 != checked ]] || options=(--validate)
     # Debian's pytest finds the suite's own options only if it is given a path.
     [[ ${*:2} == *e2e* || ${*:2} == *.py* ]] || options+=("$root/tests/e2e")
@@ -75,7 +80,7 @@ test_with_pytest() {
 
 # In turn, so that each finds the kernels that those before it compiled.
 test_all_configurations() {
-    local names=(plain checked) name source failed=()
+    local names=(plain checked threads) name source failed=()
     source=$(library_source)
     [[ $source == apt ]] || names+=(apt)
     for name in "${names[@]}"; do
@@ -95,8 +100,8 @@ command_test() {
         test_all_configurations
         return
         ;;
-    --checked)
-        name=checked
+    --checked | --threads)
+        name=${1#--}
         shift
         ;;
     esac

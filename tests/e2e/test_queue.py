@@ -144,6 +144,7 @@ class TestWaitingForMany:
         assert jobs == [client.poll(job) for job in (second, first, second)]
         assert states(jobs) == ["done"] * 3
 
+    @pytest.mark.exhaustive
     def test_a_thousand_ids(self, client):
         batch = client.submit_batch([TINY] * 1000)
         jobs = list_jobs(client, ids=batch, wait=250)["jobs"]
@@ -220,9 +221,8 @@ class TestEvents:
 
     def test_a_reader_that_falls_behind_is_told_and_holds_nothing_up(self, client):
         with Events(client) as events, SlowJob(client) as slow:
-            # Six bytes of JSON for each: 24 MiB of events in all, and all at once.
-            batch = [{**slow.follower("y"), "label": "\x01" * 4000}] * 500
-            jobs = client.submit_batch(batch) + client.submit_batch(batch)
+            # Over 8 MiB of events, all at once.
+            jobs = client.submit_batch([{**slow.follower("y"), "label": "x" * 4096}] * 2000)
             slow.cancel()
             assert states([client.wait(jobs[-1])]) == ["dependency_failed"]
             *heard, last = events

@@ -42,6 +42,7 @@ class TestPriority:
         np.testing.assert_array_equal(client.get("y"), A)
         assert client.get("x").tolist() == [[7]]
 
+    @pytest.mark.exhaustive
     def test_one_large_op_is_cut_up(self, client, device):
         if device["type"] != "cpu":
             pytest.skip("a GPU could finish the op before the test acts")
@@ -119,6 +120,7 @@ class TestTimeout:
 
 
 class TestCancel:
+    @pytest.mark.exhaustive
     def test_a_long_chain_falls_with_its_head(self, client):
         client.put("x", A)
         with SlowJob(client):
@@ -133,7 +135,8 @@ class TestCancel:
             job = client.wait(slow.id)
             assert client.cancel(slow.id).json() == job
 
-    def test_racing_with_two_thousand_jobs_gives_each_one_ending(self, start_daemon, rng):
+    @pytest.mark.parametrize("count", [200, pytest.param(2000, marks=pytest.mark.exhaustive)])
+    def test_racing_with_running_gives_each_job_one_ending(self, start_daemon, rng, count):
         client = Client(start_daemon().url)
         client.finish(TINY)
 
@@ -145,11 +148,13 @@ class TestCancel:
 
         with Events(client) as events, ThreadPoolExecutor(4) as pool:
             answers = [
-                job for jobs in pool.map(race, rng.integers(2**32, size=200)) for job in jobs
+                job
+                for jobs in pool.map(race, rng.integers(2**32, size=count // 10))
+                for job in jobs
             ]
-            heard = {job["id"]: job["state"] for job in events.take(2000)}
+            heard = {job["id"]: job["state"] for job in events.take(count)}
         assert heard == {job["id"]: job["state"] for job in answers}
         counts = assert_idle(client)["jobs"]
         endings = collections.Counter(heard.values())
         assert (counts["done"] - 1, counts["cancelled"]) == (endings["done"], endings["cancelled"])
-        assert (counts["submitted"] - 1, counts["failed"]) == (2000, 0)
+        assert (counts["submitted"] - 1, counts["failed"]) == (count, 0)

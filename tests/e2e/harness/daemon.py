@@ -24,6 +24,7 @@ VALIDATION_VARIABLES = {
 }
 SANITIZER_VARIABLES = {
     "LSAN_OPTIONS": f"print_suppressions=0:suppressions='{ROOT}/tests/leaks.supp'",
+    "TSAN_OPTIONS": f"suppressions='{ROOT}/tests/threads.supp'",
     "UBSAN_OPTIONS": "print_stacktrace=1",
     # What the globals of an unloaded driver pointed to would be reported as leaked.
     "VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING": "1",
