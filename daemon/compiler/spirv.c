@@ -111,6 +111,16 @@ static void build_index(struct spirv *spirv)
     }
 }
 
+/* The validator refuses a source language that is newer than itself, which means nothing to us. */
+static void forget_source_language(uint32_t *words, size_t count)
+{
+    for (size_t at = SPIRV_HEADER_WORDS, length = 1; length > 0 && at + 1 < count; at += length) {
+        length = words[at] >> SpvWordCountShift;
+        if ((words[at] & SpvOpCodeMask) == SpvOpSource && length > 1)
+            words[at + 1] = SpvSourceLanguageUnknown;
+    }
+}
+
 enum status spirv_read(struct spirv *spirv, const void *bytes, size_t size, struct error *err)
 {
     size_t count = size / sizeof(uint32_t);
@@ -123,6 +133,7 @@ enum status spirv_read(struct spirv *spirv, const void *bytes, size_t size, stru
     if (words[0] == __builtin_bswap32(SpvMagicNumber))
         for (size_t i = 0; i < count; i++)
             words[i] = __builtin_bswap32(words[i]);
+    forget_source_language(words, count);
     TRY(spirv_validate(spirv->target, (struct blob){words, size}, err));
 
     spirv->header = words;

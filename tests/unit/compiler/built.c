@@ -1,6 +1,9 @@
 /* Builds kernels in the test's own process, for a made-up device. */
 #include "built.h"
 
+/* Debian 12's header defines this, so only one file of a C program may see it by that name. */
+#define kDefaultMaxIdBound unused_id_bound
+
 #include <shaderc/shaderc.h>
 #include <spirv-tools/libspirv.h>
 #include <string.h>

@@ -20,6 +20,8 @@ static const char several[] =
     "OpEntryPoint GLCompute %fill \"fill\" OpEntryPoint GLCompute %peek \"main\"\n"
     "OpEntryPoint Vertex %draw \"draw\"\n"
     "OpExecutionModeId %fill LocalSizeId %four %four %one OpExecutionMode %peek LocalSize 2 1 1\n"
+    "OpSource GLSL 450 %file = OpString \"a\"\n"
+    "!0x30003 !99 !1\n" /* OpSource, in a language yet to be invented. */
     "OpName %a \"a\" OpName %b \"b\"\n"
     "OpDecorate %block BufferBlock OpMemberDecorate %block 0 Offset 0\n"
     "OpDecorate %a DescriptorSet 0 OpDecorate %a Binding 0\n"
