@@ -99,7 +99,11 @@ static enum status start(struct daemon *daemon, struct error *err)
         .limits = {.queue = settings->max_queue,
                    .queue_bytes = settings->max_queue_bytes,
                    .result_seconds = settings->result_seconds,
-                   .result_bytes = settings->max_result_bytes},
+                   .result_bytes = settings->max_result_bytes,
+                   .kernel_bytes = settings->max_kernel_bytes,
+                   .named_kernel_bytes = settings->max_named_kernel_bytes,
+                   .compile_seconds = settings->compile_timeout,
+                   .compile_bytes = settings->compile_memory},
         .skip_self_test = settings->skip_self_test,
         .guard_memory = settings->guard_memory,
     };

@@ -10,6 +10,8 @@ add_library(
   # Jobs
   bench_print.c bench_read.c events.c field.c job_post.c job_print.c job_read.c job_reply.c jobs.c
   op_read.c plan_print.c
+  # Users' kernels
+  kernel_print.c kernels.c run_read.c
   # The daemon itself
   device.c health.c)
 target_link_libraries(gpuserve_api PUBLIC gpuserve_bench gpuserve_engine PRIVATE PkgConfig::xxhash)

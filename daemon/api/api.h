@@ -48,6 +48,8 @@ struct reply {
     size_t header_count;
     struct text body;
     uint64_t stream_length; /* If not 0, the body is this long and comes from call_read. */
+    /* A problem lists this module's diagnostics. Borrowed from the handler that fails. */
+    const struct module *faulty;
 };
 
 struct call;

@@ -27,6 +27,22 @@ static void write_features(struct text *out, const struct caps *caps)
     write_object_end(out);
 }
 
+static void write_extents(struct text *out, const char *key, const uint32_t extents[3])
+{
+    write_shape(out, key, &(struct shape){3, {extents[0], extents[1], extents[2]}});
+}
+
+static void write_kernel_limits(struct text *out, const struct caps *caps)
+{
+    write_extents(out, "max_workgroups", caps->max_workgroups);
+    write_extents(out, "max_workgroup_size", caps->user.max_workgroup_size);
+    write_count(out, "max_workgroup_threads", caps->user.max_workgroup_threads);
+    write_count(out, "max_shared_bytes", caps->shared_memory_bytes);
+    write_count(out, "max_push_bytes", caps->push_constant_bytes);
+    write_count(out, "max_binding_bytes", caps->user.max_storage_bytes);
+    write_count(out, "max_uniform_bytes", caps->user.max_uniform_bytes);
+}
+
 static void write_limits(struct text *out, const struct call *call)
 {
     const struct settings *settings = call->settings;
@@ -39,6 +55,11 @@ static void write_limits(struct text *out, const struct call *call)
     write_count(out, "result_seconds", settings->result_seconds);
     write_count(out, "max_result_bytes", settings->max_result_bytes);
     write_count(out, "max_ops", settings->max_ops);
+    write_count(out, "max_kernel_bytes", settings->max_kernel_bytes);
+    write_count(out, "max_named_kernel_bytes", settings->max_named_kernel_bytes);
+    write_count(out, "compile_timeout", settings->compile_timeout);
+    write_count(out, "compile_memory", settings->compile_memory);
+    write_kernel_limits(out, engine_caps(call->engine));
     write_count(out, "max_json_bytes", settings->max_json_bytes);
     write_count(out, "max_json_values", settings->max_json_values);
     write_count(out, "max_json_depth", settings->max_json_depth);

@@ -60,7 +60,7 @@ enum status field_read_name(const struct reader *reader, const json_t *value, co
     return name_check_operand(*out, err);
 }
 
-static bool is_name(const json_t *value)
+bool field_is_name(const json_t *value)
 {
     const char *text = json_string_value(value);
     return text && strcmp(text, "NaN") != 0 && strcmp(text, "Infinity") != 0 &&
@@ -70,7 +70,7 @@ static bool is_name(const json_t *value)
 static enum status read_operand(const struct reader *reader, const json_t *value,
                                 struct operand *operand, struct error *err)
 {
-    if (is_name(value)) {
+    if (field_is_name(value)) {
         operand->kind = OPERAND_NAME;
         return field_read_name(reader, value, &operand->name, err);
     }

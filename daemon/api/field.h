@@ -64,6 +64,9 @@ MUST_USE enum status field_read_count(const struct reader *reader, const json_t 
 MUST_USE enum status field_read_seconds(const struct reader *reader, const json_t *value,
                                         double *out, struct error *err);
 
+/* Whether it is a string, and not one that stands for a number. Accepts NULL. */
+bool field_is_name(const json_t *value);
+
 struct keys {
     const char *const *items;
     size_t count;

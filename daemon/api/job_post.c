@@ -21,6 +21,7 @@ struct post {
     struct text body;
 
     /* Until the jobs are accepted. */
+    bool slow, prepared;
     struct arena arena;
     struct job_requests requests;
     struct batch *batch;
@@ -128,17 +129,44 @@ static enum status prepare(void *context, struct error *err)
     return STATUS_OK;
 }
 
-static enum status check(struct post *post, struct error *err)
+static enum status finish_plans(void *context, struct error *err)
 {
+    (void)err;
+    batch_finish_plans(context);
+    return STATUS_OK;
+}
+
+/* Leaves the batch ready to check. */
+static enum status await_plans(struct call *call, struct error *err)
+{
+    struct post *post = call->state;
+    if (!post->prepared) {
+        post->slow |= json_body_is_slow(&post->body);
+        TRY(call_work(call, prepare, call, post->slow, err));
+        post->prepared = true;
+    }
+    TRY(batch_await_kernels(post->batch, &call->waiter, err));
+    if (!batch_is_planned(post->batch))
+        TRY(call_work(call, finish_plans, post->batch, post->slow, err));
+    call_discharge(call);
+    return STATUS_OK;
+}
+
+static enum status check(struct call *call, struct error *err)
+{
+    struct post *post = call->state;
     size_t blamed = 0;
     enum status status = batch_check(post->batch, &blamed, err);
-    return blamed == SIZE_MAX ? status : job_requests_locate(&post->requests, blamed, err);
+    if (blamed == SIZE_MAX)
+        return status;
+    call->reply.faulty = batch_faulty_module(post->batch, err);
+    return job_requests_locate(&post->requests, blamed, err);
 }
 
 static enum status explain(struct call *call, struct error *err)
 {
     struct post *post = call->state;
-    TRY(check(post, err));
+    TRY(check(call, err));
     struct text *out = &call->reply.body;
     if (post->requests.is_batch)
         write_array(out, NULL);
@@ -162,7 +190,7 @@ static enum status take_jobs(struct call *call, struct job **jobs, struct error 
         reply_header(&call->reply, "Idempotency-Replayed", "true");
         return STATUS_OK;
     }
-    TRY(check(post, err));
+    TRY(check(call, err));
     TRY(batch_accept(post->batch, jobs, err));
     if (post->key.text)
         receipt_issue(call->engine, &post->key, jobs, count);
@@ -180,8 +208,7 @@ static enum status answer_post(struct call *call, struct error *err)
 {
     struct post *post = call->state;
     if (!post->accepted) {
-        TRY(call_work(call, prepare, call, json_body_is_slow(&post->body), err));
-        call_discharge(call);
+        TRY(await_plans(call, err));
         if (post->explain)
             return explain(call, err);
 

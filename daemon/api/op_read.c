@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/bench.h"
+#include "api/run_read.h"
 #include "proto/name.h"
 
 #define READ_OPS op_read_list

@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "api/kernel_print.h"
 #include "api/writer.h"
 
 enum { HTTP_TOO_MANY_REQUESTS = 429, HTTP_SERVICE_UNAVAILABLE = 503 };
@@ -39,6 +40,8 @@ void reply_problem(struct reply *reply, const struct error *err)
     write_string(out, "detail", err->detail);
     if (err->pointer[0])
         write_string(out, "pointer", err->pointer);
+    if (reply->faulty)
+        kernel_print_diagnostics(out, reply->faulty);
     write_object_end(out);
 
     reply_json(reply, status);

@@ -14,7 +14,7 @@
 #include "base/thread.h"
 
 /* Long tasks, such as compiles, are kept off a few, so that they cannot hold up a parse. */
-enum { WORKER_COUNT = 12, WORKERS_KEPT_FREE = 4 };
+enum { WORKER_COUNT = 16, WORKERS_KEPT_FREE = 4 };
 
 STAILQ_HEAD(task_queue, task);
 
@@ -167,7 +167,7 @@ void loop_offload(struct loop *loop, struct task *task)
 size_t loop_spare_workers(const struct loop *loop)
 {
     return min_u64((uint64_t)sysconf(_SC_NPROCESSORS_ONLN) + 1,
-                   loop->worker_count - WORKERS_KEPT_FREE);
+                   loop->worker_count - WORKERS_KEPT_FREE - LOOP_CHILD_WORKERS);
 }
 
 void loop_stay_awake(struct loop *loop, uint64_t duration_ns)

@@ -31,6 +31,8 @@ void loop_offload(struct loop *loop, struct task *task);
 /* How many long tasks to offload at once: enough to fill the cores, but leaving workers for short
  * ones. */
 size_t loop_spare_workers(const struct loop *loop);
+/* How many more may wait on a child process. */
+enum { LOOP_CHILD_WORKERS = 4 };
 
 /* From the loop thread: something is about to be posted, so poll for this long rather than sleep.
  */

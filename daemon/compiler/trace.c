@@ -30,10 +30,11 @@ static struct facts *variable_of(const struct spirv *spirv, uint32_t id)
 static void note_access(struct facts *variable, SpvOp op, bool first_operand)
 {
     variable->used = true;
-    if (derives_pointer(op) || op == SpvOpArrayLength)
+    if (derives_pointer(op))
         return;
     bool copies = op == SpvOpCopyMemory;
-    bool loads = op == SpvOpLoad || op == SpvOpAtomicLoad || (copies && !first_operand);
+    bool loads = op == SpvOpLoad || op == SpvOpAtomicLoad || op == SpvOpArrayLength ||
+                 (copies && !first_operand);
     bool stores = op == SpvOpStore || op == SpvOpAtomicStore || (copies && first_operand);
     variable->reads |= !stores;
     variable->writes |= !loads;

@@ -7,7 +7,9 @@ add_library(
   download.c staging.c transposition.c upload.c
   # Accepting and keeping jobs
   batch.c history.c job.c outlook.c receipts.c tenant.c
+  # Kernels
+  catalog.c kernel_build.c kernel_file.c kernels.c linkage.c
   # Running them
-  executor.c guard.c kernels.c rationing.c routines.c run.c run_commands.c scheduler.c turns.c)
+  executor.c guard.c rationing.c routines.c run.c run_commands.c scheduler.c turns.c)
 target_link_libraries(gpuserve_engine PUBLIC gpuserve_base gpuserve_plan
                       PRIVATE gpuserve_gpu gpuserve_shader m)

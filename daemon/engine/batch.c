@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "engine/internal.h"
+#include "engine/linkage.h"
 #include "engine/outlook.h"
 #include "engine/run.h"
 #include "proto/tensor_json.h"
@@ -16,6 +17,9 @@ struct batch {
     struct engine *engine;
     struct batch_params params;
     struct outlook outlook;
+    struct linkage linkage;
+    uint64_t waiting_since_ns, compile_ns; /* For its kernels. */
+    bool stale; /* Its plans, if it has any, were made for other kernels. */
     bool accepted;
 
     size_t planned; /* Jobs so far, so the one at fault if planning failed. */
@@ -57,6 +61,8 @@ static enum status plan_job(struct batch *batch, const struct job_params *job, s
             .caps = engine_caps(batch->engine),
             .lookup = outlook_look_up,
             .context = &batch->outlook,
+            .find_kernel = linkage_find,
+            .kernels = &batch->linkage,
             .max_returned_elements = batch->params.max_returned_elements,
             .explain = batch->params.explain,
         };
@@ -95,23 +101,56 @@ struct batch *batch_plan(struct engine *engine, const struct batch_params *param
     batch->engine = engine;
     batch->params = *params;
     batch->outlook = (struct outlook){.store = &engine->store, .namespace = params->namespace};
-    batch->status = plan_jobs(batch);
+    batch->linkage = (struct linkage){.engine = engine, .namespace = params->namespace};
+    for (size_t i = 0; i < params->count; i++)
+        if (params->jobs[i].program)
+            linkage_gather(&batch->linkage, &params->jobs[i].program->ops);
+    batch->stale = batch->linkage.links.count > 0;
+    if (!batch->stale)
+        batch->status = plan_jobs(batch);
     return batch;
+}
+
+enum status batch_await_kernels(struct batch *batch, struct waiter *waiter, struct error *err)
+{
+    if (batch->linkage.links.count == 0)
+        return STATUS_OK;
+    TRY(engine_check_ready(batch->engine, err));
+    if (batch->waiting_since_ns)
+        batch->compile_ns += clock_ns() - batch->waiting_since_ns;
+    bool built = linkage_await(&batch->linkage, waiter, &batch->stale);
+    batch->waiting_since_ns = built ? 0 : clock_ns();
+    return built ? STATUS_OK : STATUS_PENDING;
+}
+
+bool batch_is_planned(const struct batch *batch)
+{
+    return !batch->stale;
+}
+
+void batch_finish_plans(struct batch *batch)
+{
+    discard_plans(batch);
+    batch->status = plan_jobs(batch);
+    batch->stale = false;
 }
 
 enum status batch_check(struct batch *batch, size_t *blamed, struct error *err)
 {
     *blamed = SIZE_MAX;
     TRY(engine_check_ready(batch->engine, err));
-    if (!outlook_holds(&batch->outlook)) {
-        discard_plans(batch);
-        batch->status = plan_jobs(batch);
-    }
+    if (batch->stale || !outlook_holds(&batch->outlook))
+        batch_finish_plans(batch);
     if (batch->status != STATUS_OK) {
         *blamed = batch->planned;
         *err = batch->error;
     }
     return batch->status;
+}
+
+const struct module *batch_faulty_module(const struct batch *batch, const struct error *err)
+{
+    return linkage_blame(&batch->linkage, err);
 }
 
 const struct plan *batch_job_plan(const struct batch *batch, size_t index)
@@ -155,7 +194,8 @@ enum status batch_accept(struct batch *batch, struct job **out, struct error *er
         struct run *run = batch->runs[i];
         batch->runs[i] = NULL;
         out[i] = job_create(engine, batch->params.namespace, params, run ? &run->plan : NULL,
-                            host_bytes_of(params, run), now_ns);
+                            host_bytes_of(params, run), now_ns - batch->compile_ns);
+        out[i]->status.tally.compile_ns = batch->compile_ns;
         if (run)
             scheduler_add(&engine->scheduler, out[i], run);
         else
@@ -170,6 +210,7 @@ void batch_free(struct batch *batch)
     if (!batch)
         return;
     discard_plans(batch);
+    linkage_free(&batch->linkage);
     for (size_t i = 0; !batch->accepted && i < batch->params.count; i++) {
         struct routine *routine = batch->params.jobs[i].routine;
         if (routine)

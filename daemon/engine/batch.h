@@ -7,6 +7,7 @@
 #include "engine/job.h"
 
 struct batch;
+struct module;
 
 /* Everything is borrowed until batch_free. */
 struct batch_params {
@@ -20,9 +21,20 @@ struct batch_params {
 /* From any thread. Takes over the jobs' routines. A fault in a job shows in batch_check. */
 struct batch *batch_plan(struct engine *engine, const struct batch_params *params);
 
+/* A batch with users' kernels in it is not planned until they are built. This gives STATUS_PENDING
+ * until then, and must succeed in the same turn of the loop as batch_check. */
+MUST_USE enum status batch_await_kernels(struct batch *batch, struct waiter *waiter,
+                                         struct error *err);
+/* After that, batch_finish_plans, from any thread, spares batch_check the work. */
+bool batch_is_planned(const struct batch *batch);
+void batch_finish_plans(struct batch *batch);
+
 /* Whether the batch is sound, as things stand. *blamed is the index of the job at fault, or
  * SIZE_MAX. */
 MUST_USE enum status batch_check(struct batch *batch, size_t *blamed, struct error *err);
+
+/* The module whose failure batch_check has reported as `err`, or NULL. */
+const struct module *batch_faulty_module(const struct batch *batch, const struct error *err);
 
 /* Once it is checked: a job's plan, or NULL for a routine. */
 const struct plan *batch_job_plan(const struct batch *batch, size_t index);
@@ -34,7 +46,7 @@ MUST_USE enum status batch_accept(struct batch *batch, struct job **out, struct 
 /* Accepts NULL. */
 void batch_free(struct batch *batch);
 
-/* All of that for one job, which may return any number of elements. */
+/* All of that for one job, which has no `run` op and may return any number of elements. */
 MUST_USE enum status batch_submit_one(struct engine *engine, const char *namespace,
                                       const struct job_params *params, struct job **out,
                                       struct error *err);

@@ -1,4 +1,5 @@
 /* Puts the engine's parts together, and takes them apart. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -23,7 +24,8 @@ static enum status open_parts(struct engine *engine, const struct engine_params 
     struct loop *loop = params->loop;
     TRY(gpu_open(params->device, &engine->gpu, err));
     struct gpu *gpu = engine->gpu;
-    TRY(kernels_create(gpu, loop, params->state_dir, &engine->kernels, err));
+    TRY(kernels_create(gpu, params, &engine->kernels, err));
+    engine->catalog = catalog_open(params);
     TRY(executor_create(gpu, QUEUE_COMPUTE, loop, &engine->executor, err));
     engine->mover = engine->executor;
     if (caps_has(gpu_caps(gpu), FEATURE_TRANSFER_QUEUE))
@@ -54,6 +56,7 @@ static void free_parts(struct engine *engine)
     executor_destroy(engine->executor);
     pool_destroy(engine->host_memory);
     pool_destroy(engine->memory);
+    catalog_close(engine->catalog);
     kernels_destroy(engine->kernels);
     gpu_close(engine->gpu);
     free(engine);
@@ -82,6 +85,7 @@ enum status engine_create(const struct engine_params *params, struct engine **ou
 void engine_stop(struct engine *engine)
 {
     engine->stopping = true;
+    kernels_stop(engine->kernels);
     routines_cancel_all(&engine->routines);
     scheduler_stop_all(&engine->scheduler);
     job_dismiss_watchers(engine);
@@ -109,9 +113,30 @@ struct loop *engine_loop(const struct engine *engine)
     return engine->loop;
 }
 
+struct kernels *engine_kernels(const struct engine *engine)
+{
+    return engine->kernels;
+}
+
+struct catalog *engine_catalog(const struct engine *engine)
+{
+    return engine->catalog;
+}
+
 const char *engine_boot_id(const struct engine *engine)
 {
     return engine->history.boot_id;
+}
+
+enum status engine_check_source_size(const struct engine *engine, uint64_t size, struct error *err)
+{
+    uint64_t limit = engine->limits.kernel_bytes;
+    if (size <= limit)
+        return STATUS_OK;
+    return error_set(err, STATUS_TOO_LARGE,
+                     "a kernel's source may have %" PRIu64 " bytes (%s), and this one has at least "
+                     "%" PRIu64 "; move tables into buffers, or raise --max-kernel-bytes",
+                     limit, size_text(limit).chars, size);
 }
 
 enum status engine_check_device(const struct engine *engine, struct error *err)

@@ -1,6 +1,6 @@
 /* The engine: a device, the buffers on it and the jobs that use them. Everything in engine/'s
- * public headers (this one, buffers.h, transfer.h, batch.h, job.h and receipts.h) is for the loop
- * thread unless it says otherwise, and never blocks. */
+ * public headers (this one, buffers.h, transfer.h, batch.h, job.h, receipts.h, kernels.h and
+ * catalog.h) is for the loop thread unless it says otherwise, and never blocks. */
 #pragma once
 
 #include "base/caps.h"
@@ -12,6 +12,8 @@ struct engine_limits {
     uint64_t queue;                        /* Jobs that may wait to start. */
     uint64_t queue_bytes;                  /* Of the host's memory, for jobs that have not ended. */
     uint64_t result_seconds, result_bytes; /* How long ended jobs are kept, and how much of them. */
+    uint64_t kernel_bytes, named_kernel_bytes; /* Of one kernel's source, and of all with names. */
+    uint64_t compile_seconds, compile_bytes;   /* For one of those. */
 };
 
 /* Strings are copied. */
@@ -63,8 +65,14 @@ void engine_destroy(struct engine *engine);
 /* Valid for the engine's life, on any thread. */
 const struct caps *engine_caps(const struct engine *engine);
 struct loop *engine_loop(const struct engine *engine);
+struct kernels *engine_kernels(const struct engine *engine);
+struct catalog *engine_catalog(const struct engine *engine);
 /* Hex digits that differ each time an engine starts. */
 const char *engine_boot_id(const struct engine *engine);
+
+/* From any thread: STATUS_TOO_LARGE for a kernel's source that is over the limit. */
+MUST_USE enum status engine_check_source_size(const struct engine *engine, uint64_t size,
+                                              struct error *err);
 
 /* STATUS_UNAVAILABLE, with the reason, once the device is lost or the engine is stopping. */
 MUST_USE enum status engine_check_ready(const struct engine *engine, struct error *err);

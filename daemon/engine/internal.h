@@ -1,6 +1,7 @@
 /* The engine's parts, for its own files. */
 #pragma once
 
+#include "engine/catalog.h"
 #include "engine/executor.h"
 #include "engine/history.h"
 #include "engine/kernels.h"
@@ -23,6 +24,7 @@ struct engine {
     struct pool *host_memory; /* Jobs' inline operands and returned values, in passing. */
     struct staging *staging;
     struct kernels *kernels;
+    struct catalog *catalog;
 
     struct store store;
     struct table tenants;

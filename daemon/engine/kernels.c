@@ -1,4 +1,5 @@
-/* A table of kernels by prelude, with the unused ones in order of last use. */
+/* Tables of kernels by key, with the unused ones in order of last use. Users' kernels have a shelf
+ * of their own, so that they can neither push the built-in ones out nor hold up their builds. */
 #include "engine/kernels.h"
 
 #include <assert.h>
@@ -8,16 +9,17 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/heap.h"
-#include "base/log.h"
 #include "base/table.h"
+#include "engine/kernel_build.h"
 
-/* A pipeline takes from tens of kilobytes to, on a CPU device, about a megabyte. */
+/* On each shelf. A pipeline takes from tens of kilobytes to, on a CPU device, about a megabyte. */
 enum { MAX_KERNELS = 1024 };
+#define MAX_BYTES (256 * MIB)
 
 struct kernel {
-    struct kernels *kernels;
-    struct arena arena;
-    struct plan_kernel source;
+    struct shelf *shelf;
+    const void *key; /* Its prelude, or a user's digest. */
+    size_t key_size;
     size_t holders; /* A build under way is one. */
     bool built;     /* Or failed. */
     struct wait_list waiters;
@@ -29,24 +31,28 @@ struct kernel {
     uint64_t wanted_ns;
 
     /* The worker's, until `built`. */
-    struct task build;
-    struct pipeline *pipeline; /* NULL if the build failed. */
-    struct error error;
-    bool from_disk;
+    struct task task;
+    struct build build;
+};
+
+struct shelf {
+    struct kernels *kernels;
+    struct table by_key;
+    TAILQ_HEAD(, kernel) unused;
+    uint64_t unused_bytes;
+    struct heap wanted;
+    size_t building, max_building;
 };
 
 struct kernels {
-    struct gpu *gpu;
     struct loop *loop;
-    struct shaders *shaders;
-    struct table by_prelude;
-    TAILQ_HEAD(, kernel) unused;
-    struct heap wanted;
-    size_t building, max_building;
+    struct build_tools tools;
+    struct shelf built_in, users;
     struct cache_stats stats;
+    atomic_bool stopping;
 };
 
-static void start_builds(struct kernels *kernels);
+static void start_builds(struct shelf *shelf);
 
 static bool is_built_before(const struct heap_node *first, const struct heap_node *second)
 {
@@ -57,168 +63,202 @@ static bool is_built_before(const struct heap_node *first, const struct heap_nod
 
 static void free_kernel(struct kernel *kernel)
 {
-    pipeline_destroy(kernel->kernels->gpu, kernel->pipeline);
-    arena_free(&kernel->arena);
+    build_free(&kernel->build, &kernel->shelf->kernels->tools);
     free(kernel);
 }
 
 static void forget(struct kernel *kernel)
 {
-    table_remove(&kernel->kernels->by_prelude, kernel->source.prelude,
-                 strlen(kernel->source.prelude));
+    table_remove(&kernel->shelf->by_key, kernel->key, kernel->key_size);
 }
 
-static void evict_down_to(struct kernels *kernels, size_t count)
+static void take_from_unused(struct kernel *kernel)
 {
-    for (struct kernel *kernel = TAILQ_FIRST(&kernels->unused), *next;
-         kernel && kernels->by_prelude.count > count; kernel = next) {
+    TAILQ_REMOVE(&kernel->shelf->unused, kernel, unused_link);
+    kernel->shelf->unused_bytes -= build_bytes(&kernel->build);
+}
+
+static void evict_down_to(struct shelf *shelf, size_t count)
+{
+    for (struct kernel *kernel = TAILQ_FIRST(&shelf->unused), *next;
+         kernel && (shelf->by_key.count > count || shelf->unused_bytes > MAX_BYTES);
+         kernel = next) {
         next = TAILQ_NEXT(kernel, unused_link);
-        TAILQ_REMOVE(&kernels->unused, kernel, unused_link);
+        take_from_unused(kernel);
         forget(kernel);
         free_kernel(kernel);
     }
 }
 
-enum status kernels_create(struct gpu *gpu, struct loop *loop, const char *state_dir,
+static void init_shelf(struct shelf *shelf, struct kernels *kernels, size_t max_building)
+{
+    *shelf = (struct shelf){
+        .kernels = kernels, .wanted.before = is_built_before, .max_building = max_building};
+    TAILQ_INIT(&shelf->unused);
+}
+
+static void free_shelf(struct shelf *shelf)
+{
+    evict_down_to(shelf, 0);
+    assert(shelf->by_key.count == 0);
+    table_free(&shelf->by_key);
+    heap_free(&shelf->wanted);
+}
+
+enum status kernels_create(struct gpu *gpu, const struct engine_params *params,
                            struct kernels **out, struct error *err)
 {
     struct text cache_dir = {0};
-    if (state_dir)
-        text_printf(&cache_dir, "%s/cache", state_dir);
+    if (params->state_dir)
+        text_printf(&cache_dir, "%s/cache", params->state_dir);
     struct shaders *shaders = NULL;
     enum status status =
-        shaders_open(state_dir ? alloc_checked_text(&cache_dir) : NULL, &shaders, err);
+        shaders_open(params->state_dir ? alloc_checked_text(&cache_dir) : NULL, &shaders, err);
     text_free(&cache_dir);
     TRY(status);
 
     struct kernels *kernels = NEW(struct kernels);
-    *kernels = (struct kernels){.gpu = gpu,
-                                .loop = loop,
-                                .shaders = shaders,
-                                .wanted.before = is_built_before,
-                                .max_building = loop_spare_workers(loop)};
-    TAILQ_INIT(&kernels->unused);
+    kernels->loop = params->loop;
+    kernels->tools = (struct build_tools){gpu,
+                                          shaders,
+                                          {gpu_caps(gpu), params->limits.compile_seconds,
+                                           params->limits.compile_bytes, &kernels->stopping}};
+    init_shelf(&kernels->built_in, kernels, loop_spare_workers(params->loop));
+    init_shelf(&kernels->users, kernels, LOOP_CHILD_WORKERS);
     *out = kernels;
     return STATUS_OK;
+}
+
+void kernels_stop(struct kernels *kernels)
+{
+    kernels->stopping = true;
 }
 
 void kernels_destroy(struct kernels *kernels)
 {
     if (!kernels)
         return;
-    evict_down_to(kernels, 0);
-    assert(kernels->by_prelude.count == 0);
-    table_free(&kernels->by_prelude);
-    heap_free(&kernels->wanted);
-    shaders_close(kernels->shaders);
+    free_shelf(&kernels->built_in);
+    free_shelf(&kernels->users);
+    shaders_close(kernels->tools.shaders);
     free(kernels);
 }
 
-static void build(struct task *task)
+static void run_build(struct task *task)
 {
-    struct kernel *kernel = CONTAINER_OF(task, struct kernel, build);
-    const struct plan_kernel *source = &kernel->source;
-    uint64_t start_ns = clock_ns();
-
-    struct blob spirv = {0};
-    enum status status = shaders_get(kernel->kernels->shaders, source->file, source->prelude,
-                                     &spirv, &kernel->from_disk, &kernel->error);
-    if (status == STATUS_OK) {
-        const struct pipeline_params params = {.name = source->name,
-                                               .spirv = spirv.bytes,
-                                               .spirv_bytes = spirv.size,
-                                               .threads = source->threads};
-        status = pipeline_create(kernel->kernels->gpu, &params, &kernel->pipeline, &kernel->error);
-    }
-    free(spirv.bytes);
-
-    if (status == STATUS_OK)
-        log_write(LOG_DEBUG, "built %s from %s in %.0f ms", source->name,
-                  kernel->from_disk ? "the disk cache" : "source", ns_to_ms(clock_ns() - start_ns));
-    else
-        log_write(LOG_ERROR, "%s", kernel->error.detail);
+    struct kernel *kernel = CONTAINER_OF(task, struct kernel, task);
+    build_run(&kernel->build, &kernel->shelf->kernels->tools);
 }
 
 static void finish_build(struct task *task)
 {
-    struct kernel *kernel = CONTAINER_OF(task, struct kernel, build);
-    if (kernel->from_disk)
-        kernel->kernels->stats.disk_hits++;
+    struct kernel *kernel = CONTAINER_OF(task, struct kernel, task);
+    struct shelf *shelf = kernel->shelf;
+    if (kernel->build.from_disk)
+        shelf->kernels->stats.disk_hits++;
     else
-        kernel->kernels->stats.misses++;
+        shelf->kernels->stats.misses++;
 
     /* The cause may pass, as a shortage of memory does, so the next job tries again. */
-    if (!kernel->pipeline)
+    if (kernel->build.status != STATUS_OK)
         forget(kernel);
     kernel->built = true;
     wait_list_wake(&kernel->waiters);
-    kernel->kernels->building--;
-    start_builds(kernel->kernels);
+    shelf->building--;
+    start_builds(shelf);
     kernel_release(kernel);
 }
 
-static void start_builds(struct kernels *kernels)
+static void start_builds(struct shelf *shelf)
 {
     for (struct heap_node *node;
-         kernels->building < kernels->max_building && (node = heap_first(&kernels->wanted));) {
-        heap_remove(&kernels->wanted, node);
+         shelf->building < shelf->max_building && (node = heap_first(&shelf->wanted));) {
+        heap_remove(&shelf->wanted, node);
         struct kernel *kernel = CONTAINER_OF(node, struct kernel, wanted_node);
         kernel->holders++;
-        kernel->build = (struct task){.work = build, .done = finish_build};
-        kernels->building++;
-        loop_offload(kernels->loop, &kernel->build);
+        kernel->task = (struct task){.work = run_build, .done = finish_build};
+        shelf->building++;
+        loop_offload(shelf->kernels->loop, &kernel->task);
     }
 }
 
-static struct kernel *add_wanted(struct kernels *kernels, const struct plan_kernel *source,
-                                 size_t rank)
+/* Takes a new kernel whose key and build are filled in. */
+static struct kernel *add_wanted(struct shelf *shelf, struct kernel *kernel, size_t rank)
 {
-    evict_down_to(kernels, MAX_KERNELS - 1);
-
-    struct kernel *kernel = NEW(struct kernel);
-    kernel->kernels = kernels;
-    kernel->source = *source;
-    kernel->source.name = arena_string(&kernel->arena, source->name);
-    kernel->source.prelude = arena_string(&kernel->arena, source->prelude);
+    evict_down_to(shelf, MAX_KERNELS - 1);
+    kernel->shelf = shelf;
     kernel->holders = 1;
     kernel->rank = rank;
     kernel->wanted_ns = clock_ns();
     TAILQ_INIT(&kernel->waiters);
-    table_insert(&kernels->by_prelude, kernel->source.prelude, strlen(source->prelude), kernel);
-    heap_push(&kernels->wanted, &kernel->wanted_node);
-    start_builds(kernels);
+    table_insert(&shelf->by_key, kernel->key, kernel->key_size, kernel);
+    heap_push(&shelf->wanted, &kernel->wanted_node);
+    start_builds(shelf);
+    return kernel;
+}
+
+static struct kernel *hold_known(struct shelf *shelf, const void *key, size_t key_size, size_t rank)
+{
+    struct kernel *kernel = table_find(&shelf->by_key, key, key_size);
+    if (!kernel)
+        return NULL;
+    shelf->kernels->stats.hits++;
+    if (kernel->holders++ == 0)
+        take_from_unused(kernel);
+    if (heap_holds(&kernel->wanted_node) && rank < kernel->rank) {
+        kernel->rank = rank;
+        heap_update(&shelf->wanted, &kernel->wanted_node);
+    }
     return kernel;
 }
 
 struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *source, size_t rank)
 {
-    struct kernel *kernel =
-        table_find(&kernels->by_prelude, source->prelude, strlen(source->prelude));
-    if (!kernel)
-        return add_wanted(kernels, source, rank);
-
-    kernels->stats.hits++;
-    if (kernel->holders++ == 0)
-        TAILQ_REMOVE(&kernels->unused, kernel, unused_link);
-    if (heap_holds(&kernel->wanted_node) && rank < kernel->rank) {
-        kernel->rank = rank;
-        heap_update(&kernels->wanted, &kernel->wanted_node);
+    if (source->built) {
+        source->built->holders++;
+        return source->built;
     }
-    return kernel;
+    size_t size = strlen(source->prelude);
+    struct kernel *kernel = hold_known(&kernels->built_in, source->prelude, size, rank);
+    if (kernel)
+        return kernel;
+    kernel = NEW(struct kernel);
+    build_init(&kernel->build, source);
+    kernel->key = kernel->build.built_in.prelude;
+    kernel->key_size = size;
+    return add_wanted(&kernels->built_in, kernel, rank);
+}
+
+struct kernel *kernel_hold_user(struct kernels *kernels, const struct module_source *source,
+                                const struct digest *key, size_t rank, bool *known)
+{
+    struct kernel *kernel = hold_known(&kernels->users, key, sizeof *key, rank);
+    if (known)
+        *known = kernel != NULL;
+    if (kernel)
+        return kernel;
+    kernel = NEW(struct kernel);
+    build_init_user(&kernel->build, source);
+    kernel->key = arena_copy(&kernel->build.arena, key, sizeof *key);
+    kernel->key_size = sizeof *key;
+    return add_wanted(&kernels->users, kernel, rank);
 }
 
 void kernel_release(struct kernel *kernel)
 {
-    if (--kernel->holders > 0)
+    if (!kernel || --kernel->holders > 0)
         return;
+    struct shelf *shelf = kernel->shelf;
     if (!kernel->built) {
-        heap_remove(&kernel->kernels->wanted, &kernel->wanted_node);
+        heap_remove(&shelf->wanted, &kernel->wanted_node);
         forget(kernel);
     }
-    if (kernel->pipeline)
-        TAILQ_INSERT_TAIL(&kernel->kernels->unused, kernel, unused_link);
-    else
+    if (kernel->built && kernel->build.status == STATUS_OK) {
+        TAILQ_INSERT_TAIL(&shelf->unused, kernel, unused_link);
+        shelf->unused_bytes += build_bytes(&kernel->build);
+    } else {
         free_kernel(kernel);
+    }
 }
 
 enum status kernel_await(struct kernel *kernel, struct waiter *waiter, struct error *err)
@@ -227,16 +267,21 @@ enum status kernel_await(struct kernel *kernel, struct waiter *waiter, struct er
         waiter_join(waiter, &kernel->waiters);
         return STATUS_PENDING;
     }
-    if (kernel->pipeline)
-        return STATUS_OK;
-    *err = kernel->error;
-    return err->status;
+    if (kernel->build.status != STATUS_OK)
+        *err = kernel->build.error;
+    return kernel->build.status;
 }
 
 const struct pipeline *kernel_pipeline(const struct kernel *kernel)
 {
     assert(kernel->built);
-    return kernel->pipeline;
+    return kernel->build.pipeline;
+}
+
+const struct module *kernel_module(const struct kernel *kernel)
+{
+    assert(kernel->built);
+    return &kernel->build.module;
 }
 
 struct cache_stats kernels_stats(const struct kernels *kernels)
@@ -246,5 +291,5 @@ struct cache_stats kernels_stats(const struct kernels *kernels)
 
 struct shaders *kernels_shaders(const struct kernels *kernels)
 {
-    return kernels->shaders;
+    return kernels->tools.shaders;
 }

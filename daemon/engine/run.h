@@ -37,8 +37,8 @@ struct run {
     struct block scratch_block;
     struct extent scratch; /* The plan's, and then the params that do not fit push constants. */
 
-    struct dispatch *dispatches; /* Each step's, whole. */
-    double dispatch_count;       /* After cutting, with every loop run to its limit. */
+    struct command *dispatches; /* Each step's, whole. */
+    double dispatch_count;      /* After cutting, with every loop run to its limit. */
     uint64_t dispatches_cut;
     size_t next_step;
     uint32_t next_group;

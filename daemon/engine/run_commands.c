@@ -76,6 +76,27 @@ static struct dispatch resolve_step(struct run *run, const struct plan_step *ste
     return dispatch;
 }
 
+static struct command resolve_user_step(struct run *run, const struct plan_step *step)
+{
+    struct access *accesses = ARENA_NEW(&run->arena, struct access, step->access_count);
+    for (uint32_t i = 0; i < step->access_count; i++)
+        accesses[i] =
+            (struct access){locate(run, &step->accesses[i].region), step->accesses[i].writes};
+    const struct kernel *kernel = run->kernels[step->kernel];
+    const struct plan_grid *grid = step->grid;
+    const struct user_dispatch dispatch = {
+        .pipeline = kernel_pipeline(kernel),
+        .interface = &kernel_module(kernel)->interface,
+        .accesses = accesses,
+        .push = grid->push,
+        .push_bytes = grid->push_bytes,
+        .groups = {grid->groups[0], grid->groups[1], grid->groups[2]},
+        .indirect = grid->gated,
+    };
+    return (struct command){.kind = COMMAND_USER_DISPATCH,
+                            .user_dispatch = arena_copy(&run->arena, &dispatch, sizeof dispatch)};
+}
+
 void run_start(struct run *run)
 {
     const struct plan *plan = &run->plan;
@@ -89,10 +110,15 @@ void run_start(struct run *run)
     }
     run->turns = ARENA_NEW(&run->arena, uint32_t, plan->status_count);
     memcpy(extent_mapped(run->host.extent), plan->constants, plan->constant_bytes);
-    run->dispatches = ARENA_NEW(&run->arena, struct dispatch, plan->steps.count);
+    run->dispatches = ARENA_NEW(&run->arena, struct command, plan->steps.count);
     uint64_t host_offset = run->host_offsets.params;
-    for (size_t i = 0; i < plan->steps.count; i++)
-        run->dispatches[i] = resolve_step(run, &plan->steps.items[i], &host_offset);
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const struct plan_step *step = &plan->steps.items[i];
+        run->dispatches[i] =
+            step->grid ? resolve_user_step(run, step)
+                       : (struct command){.kind = COMMAND_DISPATCH,
+                                          .dispatch = resolve_step(run, step, &host_offset)};
+    }
     run_mark_outputs(run, VERSION_WRITING);
 }
 
@@ -190,11 +216,15 @@ static void add_dispatches(struct run *run, struct command_list *list, struct sl
         slice->work.cost_ns = cost_ns;
         slice->dispatches++;
 
-        struct dispatch part = run->dispatches[run->next_step];
-        part.first_group = run->next_group;
-        part.groups = (uint32_t)min_u64(step->groups_per_dispatch, step->groups - run->next_group);
-        add(list, (struct command){.kind = COMMAND_DISPATCH, .dispatch = part});
-        run->next_group += part.groups;
+        struct command part = run->dispatches[run->next_step];
+        uint32_t groups =
+            (uint32_t)min_u64(step->groups_per_dispatch, step->groups - run->next_group);
+        if (part.kind == COMMAND_DISPATCH) {
+            part.dispatch.first_group = run->next_group;
+            part.dispatch.groups = groups;
+        }
+        add(list, part);
+        run->next_group += groups;
         if (run->next_group == step->groups)
             finish_step(run, step);
     }

@@ -248,6 +248,8 @@ static const char *why_no_user_kernels(const struct survey *s)
 {
     if (!s->has.core.robustBufferAccess || !s->has.robustness.robustBufferAccess2)
         return "the device lacks robustBufferAccess2, so a kernel could leave its buffers";
+    if (!s->has.robustness.nullDescriptor)
+        return "the device lacks nullDescriptor, which an empty buffer is bound with";
     if (!s->has.zeroing.shaderZeroInitializeWorkgroupMemory)
         return "the device cannot clear shared memory, so a kernel could read another's data";
     return NULL;

@@ -20,11 +20,23 @@ struct dispatch {
     const struct access *accesses; /* All that the kernel reads and writes. */
 };
 
+/* Of a user's kernel. */
+struct user_dispatch {
+    const struct pipeline *pipeline;
+    const struct interface *interface;
+    const struct access *accesses; /* One for each binding. Its extent may be empty. */
+    const void *push;
+    uint32_t push_bytes;
+    uint32_t groups[3];
+    bool indirect; /* One more access holds three words, which stand in for `groups`. */
+};
+
 /* Sizes are not 0. */
 struct command {
-    enum { COMMAND_DISPATCH, COMMAND_COPY, COMMAND_FILL } kind;
+    enum { COMMAND_DISPATCH, COMMAND_USER_DISPATCH, COMMAND_COPY, COMMAND_FILL } kind;
     union {
         struct dispatch dispatch;
+        const struct user_dispatch *user_dispatch;
         struct {
             struct extent to, from; /* Of one size. */
         } copy;

@@ -96,7 +96,7 @@ static struct device_features choose_features(const struct adapter *adapter)
                 .hostQueryReset = VK_TRUE},
         .subgroup_control.computeFullSubgroups = caps_has(caps, FEATURE_SUBGROUPS),
         .statistics.pipelineExecutableInfo = adapter->reports_statistics,
-        .robustness.robustBufferAccess2 = user_kernels,
+        .robustness = {.robustBufferAccess2 = user_kernels, .nullDescriptor = user_kernels},
         .pipeline_robustness.pipelineRobustness = adapter->robust_by_pipeline,
         .zeroing.shaderZeroInitializeWorkgroupMemory = user_kernels,
 #ifdef VK_KHR_cooperative_matrix

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "gpu/descriptors.h"
 #include "gpu/hazards.h"
-#include "gpu/internal.h"
 
 /* What the commands of each kind of queue do, for its barriers. */
 static const struct {
@@ -14,7 +14,8 @@ static const struct {
     VkAccessFlags reads, writes;
 } scopes[] = {
     [QUEUE_COMPUTE] = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
-                       VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT,
+                       VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_UNIFORM_READ_BIT |
+                           VK_ACCESS_TRANSFER_READ_BIT,
                        VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT},
     [QUEUE_TRANSFER] = {VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT,
                         VK_ACCESS_TRANSFER_WRITE_BIT},
@@ -28,6 +29,7 @@ struct frame {
     VkCommandBuffer commands;
     VkQueryPool stamps; /* Null without FEATURE_TIMESTAMPS. */
     uint32_t laps;
+    struct descriptors descriptors;
 };
 
 struct queue {
@@ -43,6 +45,7 @@ struct queue {
     struct frame *frame;
     struct hazards hazards;
     const struct pipeline *bound;
+    struct error failure; /* To record a command, for queue_submit to report. */
 };
 
 static enum status create_frame(const struct gpu *gpu, enum queue_kind kind, struct frame *frame,
@@ -111,6 +114,7 @@ void queue_destroy(struct queue *queue)
     for (size_t i = 0; i < QUEUE_DEPTH; i++) {
         vkDestroyQueryPool(device, queue->frames[i].stamps, NULL);
         vkDestroyCommandPool(device, queue->frames[i].pool, NULL);
+        descriptors_free(queue->gpu, &queue->frames[i].descriptors);
     }
     vkDestroySemaphore(device, queue->timeline, NULL);
     free(queue);
@@ -135,6 +139,7 @@ enum status queue_begin(struct queue *queue, struct error *err)
     TRY(result_check(vkResetCommandPool(queue->gpu->device, frame->pool, 0), "reset commands",
                      err));
     TRY(result_check(vkBeginCommandBuffer(frame->commands, &begin), "record commands", err));
+    descriptors_reset(queue->gpu, &frame->descriptors);
     frame->laps = 0;
     stamp(frame);
     queue->frame = frame;
@@ -163,13 +168,18 @@ static void order_after_conflicts(struct queue *queue, const struct access *acce
         barrier(queue, false);
 }
 
+static void bind_pipeline(struct queue *queue, const struct pipeline *pipeline)
+{
+    if (queue->bound != pipeline)
+        vkCmdBindPipeline(queue->frame->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
+    queue->bound = pipeline;
+}
+
 static void record_dispatch(struct queue *queue, const struct dispatch *dispatch)
 {
     VkCommandBuffer commands = queue->frame->commands;
     order_after_conflicts(queue, dispatch->accesses, dispatch->access_count);
-    if (queue->bound != dispatch->pipeline)
-        vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, dispatch->pipeline->handle);
-    queue->bound = dispatch->pipeline;
+    bind_pipeline(queue, dispatch->pipeline);
 
     const uint32_t header[2] = {dispatch->first_group};
     VkPipelineLayout layout = queue->gpu->layout;
@@ -177,6 +187,36 @@ static void record_dispatch(struct queue *queue, const struct dispatch *dispatch
     vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, sizeof header,
                        dispatch->param_bytes, dispatch->params);
     vkCmdDispatch(commands, dispatch->groups, 1, 1);
+}
+
+/* Its barrier is its own, since holding up this stage would slow all the others. */
+static void dispatch_indirectly(VkCommandBuffer commands, struct extent size)
+{
+    const VkMemoryBarrier memory = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                                    .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
+                                    .dstAccessMask = VK_ACCESS_INDIRECT_COMMAND_READ_BIT};
+    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                         VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, 0, 1, &memory, 0, NULL, 0, NULL);
+    struct buffer_place place = extent_place(size);
+    vkCmdDispatchIndirect(commands, place.buffer, place.offset);
+}
+
+static void record_user_dispatch(struct queue *queue, const struct user_dispatch *dispatch)
+{
+    VkCommandBuffer commands = queue->frame->commands;
+    size_t count = dispatch->interface->binding_count;
+    order_after_conflicts(queue, dispatch->accesses, count + dispatch->indirect);
+    bind_pipeline(queue, dispatch->pipeline);
+    if (descriptors_bind(queue->gpu, &queue->frame->descriptors, commands, dispatch,
+                         &queue->failure) != STATUS_OK)
+        return;
+    if (dispatch->push_bytes > 0)
+        vkCmdPushConstants(commands, dispatch->pipeline->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                           dispatch->push_bytes, dispatch->push);
+    if (dispatch->indirect)
+        dispatch_indirectly(commands, dispatch->accesses[count].extent);
+    else
+        vkCmdDispatch(commands, dispatch->groups[0], dispatch->groups[1], dispatch->groups[2]);
 }
 
 static void record_copy(struct queue *queue, struct extent to, struct extent from)
@@ -201,6 +241,9 @@ void queue_record(struct queue *queue, const struct command *command)
     case COMMAND_DISPATCH:
         record_dispatch(queue, &command->dispatch);
         break;
+    case COMMAND_USER_DISPATCH:
+        record_user_dispatch(queue, command->user_dispatch);
+        break;
     case COMMAND_COPY:
         record_copy(queue, command->copy.to, command->copy.from);
         break;
@@ -219,6 +262,10 @@ void queue_lap(struct queue *queue)
 
 enum status queue_submit(struct queue *queue, struct error *err)
 {
+    if (queue->failure.status != STATUS_OK) {
+        *err = queue->failure;
+        return err->status;
+    }
     /* This also orders the next submission after this one, so that it starts with no hazards. */
     VkCommandBuffer commands = queue->frame->commands;
     barrier(queue, true);

@@ -51,6 +51,7 @@ static enum status allocate(struct gpu *gpu, enum slab_kind kind, struct vulkan_
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
         .size = made->slab.size + ADDRESS_ALIGNMENT,
         .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
+                 VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
                  VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
         .sharingMode =
             gpu->adapter.queue_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,

@@ -8,6 +8,7 @@
 #include "plan/loop.h"
 #include "plan/map.h"
 #include "plan/replay.h"
+#include "plan/user_steps.h"
 
 struct emitter {
     struct builder *builder;
@@ -38,7 +39,7 @@ static bool has_own_memory(const struct node *node)
     if (node->kind == NODE_CARRIED) /* Likewise. */
         return node->write_back->live;
     return node->stored && node->kind != NODE_OUTCOME && node->kind != NODE_WRITE_BACK &&
-           node->kind != NODE_LOOP_BEGIN && node->kind != NODE_LOOP_END;
+           node->kind != NODE_LOOP_BEGIN && node->kind != NODE_LOOP_END && node->kind != NODE_RUN;
 }
 
 static struct view memory_of(const struct node *node)
@@ -285,8 +286,28 @@ static void emit_update(struct emitter *emitter, struct node *node)
     struct view whole = memory_of(node);
     if (base->update != node)
         add_extra_step(emitter, node, &base->formula, &whole);
+    if (node->arg_count == 1)
+        return;
     struct view window = view_reindex(&whole, node->reindex);
     store(emitter, node, &node->args[1]->formula, &window);
+}
+
+static void emit_run(struct emitter *emitter, struct node *node)
+{
+    struct builder *builder = emitter->builder;
+    struct plan_region regions[MAX_BINDINGS];
+    for (unsigned a = 0; a < node->arg_count; a++) {
+        const struct node *arg = node->args[a];
+        flush_formula(emitter, &arg->formula);
+        if (user_steps_find_region(builder, &arg->formula, &regions[a]))
+            continue;
+        struct view copy = sink_to_scratch(builder, &arg->type).destination;
+        add_extra_step(emitter, node, &arg->formula, &copy);
+        regions[a] = copy.region;
+    }
+    node->first_step = builder->plan->steps.count;
+    user_steps_add(builder, node->call, regions);
+    node->end_step = builder->plan->steps.count;
 }
 
 /* No kernel may be put off into a loop, or out of one. */
@@ -311,6 +332,9 @@ static void emit_node(struct emitter *emitter, struct node *node)
     case NODE_UPDATE:
         emit_update(emitter, node);
         break;
+    case NODE_RUN:
+        emit_run(emitter, node);
+        return;
     case NODE_CARRIED:
     case NODE_WRITE_BACK:
         if (first)

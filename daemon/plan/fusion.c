@@ -104,6 +104,8 @@ static void tell_argument(struct node *node, unsigned a)
 
     if (node->kind == NODE_KERNEL)
         arg->viewed |= node->kernel.class->viewed_args >> a & 1;
+    else if (node->kind == NODE_RUN)
+        arg->viewed |= arg->kind != NODE_NUMBER;
     else if (!node->stored)
         arg->viewed |= node->viewed;
     if (node->kind == NODE_WRITE_BACK)

@@ -21,9 +21,10 @@ enum node_kind {
     NODE_CAST,
     NODE_CALL,
 
-    NODE_KERNEL,    /* Matmul, a reduction and the like. */
-    NODE_COMPANION, /* Its argument's second result. */
-    NODE_UPDATE,    /* Its first argument, with the second written over a part. */
+    NODE_KERNEL, /* Matmul, a reduction and the like. */
+    NODE_RUN, /* A user's kernel. It has no value, and writes those arguments that are UPDATEs. */
+    NODE_COMPANION, /* A kernel's second result, or what a RUN leaves in one of its arguments. */
+    NODE_UPDATE,    /* Its first argument, with the second, if any, written over a part. */
 
     /* A loop is: its CARRIED values, BEGIN, the body, the WRITE_BACKs, END, the OUTCOMEs. */
     NODE_CARRIED, /* Memory that lasts from turn to turn, with its first contents as argument. */
@@ -71,6 +72,7 @@ struct node {
         struct node *write_back; /* CARRIED */
         struct node *carried;    /* WRITE_BACK */
         struct loop_nodes *loop;
+        const struct user_call *call;
     };
 
     unsigned code_size;     /* Of a CAST or CALL. */

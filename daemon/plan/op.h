@@ -51,6 +51,32 @@ struct slices {
     size_t count;
 };
 
+/* Values for a block in a user's kernel, or for a part of one. */
+struct fields {
+    enum { FIELDS_NUMBERS, FIELDS_LIST, FIELDS_OBJECT } kind;
+    struct tensor numbers;   /* Held as a bare operand is. */
+    const char *const *keys; /* Of an object's items. */
+    const struct fields *items;
+    size_t count;
+};
+
+/* For one binding of a user's kernel. It has one of the three, or none for null; but {"data":...}
+ * is both an operand and fields, until the binding decides. */
+struct argument {
+    const char *key;
+    const struct operand *operand;
+    const struct fields *fields;
+    const char *out; /* Zeros, of this dtype and shape. */
+    enum dtype dtype;
+    const struct integers *shape;
+};
+
+struct arguments {
+    const struct argument *items;
+    size_t count;
+    bool by_name;
+};
+
 struct ops {
     const struct op *items;
     size_t count;
@@ -71,9 +97,12 @@ struct op {
     const struct number *eps, *start, *stop, *step, *seed; /* NUMBER */
     const struct slices *slices;                           /* SLICES */
     const struct ops *ops;                                 /* OPS */
+    const struct integers *threads, *groups;               /* INTEGERS */
+    const struct arguments *bindings;                      /* ARGUMENTS */
+    const struct fields *push, *constants;                 /* FIELDS */
     const char *indices, *until;                           /* NAME: of a buffer or a temporary */
     /* WORD: any string; the planner knows which are valid */
-    const char *expr, *fn, *dist, *precision, *kernel;
+    const char *expr, *fn, *dist, *precision, *kernel, *source, *language, *entry;
     const bool *largest;                     /* CHOICE: a flag whose default is not false */
     bool transpose_a, transpose_b, keepdims; /* FLAG */
 };

@@ -6,19 +6,19 @@
 
 /* What a name in an expression stands for. One that comes up again has the value that it had, so
  * that it is converted and loaded once. */
-struct binding {
+struct meaning {
     const struct operand *input;
     const struct value *value;
 };
 
-static struct binding *bind(struct arena *arena, struct table *bindings, const char *name)
+static struct meaning *bind(struct arena *arena, struct table *meanings, const char *name)
 {
-    struct binding *binding = table_find(bindings, name, strlen(name));
-    if (!binding) {
-        binding = ARENA_NEW(arena, struct binding, 1);
-        table_insert(bindings, name, strlen(name), binding);
+    struct meaning *meaning = table_find(meanings, name, strlen(name));
+    if (!meaning) {
+        meaning = ARENA_NEW(arena, struct meaning, 1);
+        table_insert(meanings, name, strlen(name), meaning);
     }
-    return binding;
+    return meaning;
 }
 
 static struct value value_of_number(struct graph *graph, const struct number *number)
@@ -68,33 +68,33 @@ static bool is_leaf(const struct expr_node *node)
     return node->kind == EXPR_NUMBER || node->kind == EXPR_NAME;
 }
 
-static enum status read_name(struct planner *planner, struct table *bindings,
+static enum status read_name(struct planner *planner, struct table *meanings,
                              const struct expr_node *leaf, struct value *out, struct error *err)
 {
-    struct binding *binding = bind(planner->graph->arena, bindings, leaf->name);
-    if (binding->value) {
-        *out = *binding->value;
+    struct meaning *meaning = bind(planner->graph->arena, meanings, leaf->name);
+    if (meaning->value) {
+        *out = *meaning->value;
         return STATUS_OK;
     }
-    binding->value = out;
-    return read_leaf(planner, binding->input, leaf, out, err);
+    meaning->value = out;
+    return read_leaf(planner, meaning->input, leaf, out, err);
 }
 
 static enum status read_leaves(struct planner *planner, const struct inputs *inputs,
                                const struct expr *expr, struct value *values, struct error *err)
 {
-    struct table bindings = {0};
+    struct table meanings = {0};
     for (size_t i = 0; inputs && i < inputs->operands.count; i++)
-        bind(planner->graph->arena, &bindings, inputs->keys[i])->input = &inputs->operands.items[i];
+        bind(planner->graph->arena, &meanings, inputs->keys[i])->input = &inputs->operands.items[i];
 
     enum status status = STATUS_OK;
     for (size_t i = 0; status == STATUS_OK && i < expr->count; i++) {
         if (expr->nodes[i].kind == EXPR_NAME)
-            status = read_name(planner, &bindings, &expr->nodes[i], &values[i], err);
+            status = read_name(planner, &meanings, &expr->nodes[i], &values[i], err);
         else if (expr->nodes[i].kind == EXPR_NUMBER)
             status = read_leaf(planner, NULL, &expr->nodes[i], &values[i], err);
     }
-    table_free(&bindings);
+    table_free(&meanings);
     return status;
 }
 

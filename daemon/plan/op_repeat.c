@@ -35,6 +35,14 @@ static void carry(struct planner *planner, const char *text, struct variables *v
     *ARRAY_PUSH(planner->graph->arena, &variables->list) = (struct variable){name, carried};
 }
 
+static void carry_targets(struct planner *planner, const struct op *op, struct variables *variables)
+{
+    const char *names[MAX_BINDINGS];
+    size_t count = planner_run_targets(planner, op, names);
+    for (size_t i = 0; i < count; i++)
+        carry(planner, names[i], variables);
+}
+
 /* As deep as the job's JSON, which is limited. */
 static void carry_all(struct planner *planner, const struct ops *ops, struct variables *variables)
 {
@@ -43,6 +51,8 @@ static void carry_all(struct planner *planner, const struct ops *ops, struct var
             carry(planner, op_out(op), variables);
         if (op->indices)
             carry(planner, op->indices, variables);
+        if (op->kind == OP_RUN)
+            carry_targets(planner, op, variables);
         if (op->ops)
             carry_all(planner, op->ops, variables);
     }

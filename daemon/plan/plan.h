@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/caps.h"
+#include "base/interface.h"
 #include "base/numeric.h"
 #include "plan/op.h"
 
@@ -38,10 +39,18 @@ struct plan_access {
  * to job belongs there.
  */
 struct plan_kernel {
-    const char *name;    /* For people: "matmul_f32_128x128". */
-    const char *file;    /* Under kernels/: "matmul.comp". */
-    const char *prelude; /* GLSL that the file gets from #include "prelude.glsl". */
-    uint32_t threads;    /* In a workgroup, as the prelude also says. */
+    const char *name;     /* For people: "matmul_f32_128x128". */
+    const char *file;     /* Under kernels/: "matmul.comp". */
+    const char *prelude;  /* GLSL that the file gets from #include "prelude.glsl". */
+    uint32_t threads;     /* In a workgroup, as the prelude also says. */
+    struct kernel *built; /* A user's kernel has only this and a name. Borrowed from the engine. */
+};
+
+/* What a `run` op's kernel turned out to be, with its constants worked in. */
+struct user_kernel {
+    const char *name;
+    const struct interface *interface;
+    struct kernel *built;
 };
 
 /* A few words that kernels write and the host reads. They start as zeros. */
@@ -69,6 +78,15 @@ struct plan_check {
     bool is_signed; /* If not, the value is the bits of a u64. */
 };
 
+/* How a user's kernel is dispatched. Its step counts as one group and has no params. The step's
+ * accesses are the kernel's bindings, in order, with an empty region for one that is unused. */
+struct plan_grid {
+    uint32_t groups[3];
+    bool gated; /* One more access holds three words, which stand in for `groups`. */
+    const void *push;
+    uint32_t push_bytes;
+};
+
 /* One kernel over a row of workgroups, run as one dispatch or several. */
 struct plan_step {
     uint32_t kernel; /* Index into the plan's kernels. */
@@ -82,6 +100,7 @@ struct plan_step {
     uint32_t param_bytes; /* A multiple of 8. */
     struct plan_access *accesses;
     uint32_t access_count;
+    const struct plan_grid *grid; /* NULL for a built-in kernel. */
     const struct plan_loop *loop; /* That this is the last step of, or NULL. */
     ARRAY(size_t) ops;            /* With `explain`: the program's ops whose work this does. */
 };
@@ -145,6 +164,10 @@ struct plan_params {
     enum status (*lookup)(void *context, const char *name, struct array_type *out,
                           struct error *err);
     void *context;
+    /* For a `run` op, and sets the pointer. */
+    enum status (*find_kernel)(void *kernels, const struct op *op, const struct user_kernel **out,
+                               struct error *err);
+    void *kernels;
     bool explain;
     uint64_t max_returned_elements; /* Over this, in all: STATUS_TOO_LARGE. */
 };

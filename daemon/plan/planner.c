@@ -190,7 +190,8 @@ static enum status plan_op(struct planner *planner, const struct op *op, struct 
     };
     if (op->out && !op_has_result(op))
         return field_error(err, "out", STATUS_INVALID_ARGUMENT,
-                           "this op has no result; leave `out` off it");
+                           "this op has no result; leave `out` off it%s",
+                           op->kind == OP_RUN ? ", and bind {\"out\":NAME,\"shape\":[N]}" : "");
     if (op->indices && strcmp(op->indices, op_out(op)) == 0)
         return field_error(err, "indices", STATUS_INVALID_ARGUMENT,
                            "\"%s\" names both of this op's results; give each a name of its own",

@@ -13,6 +13,7 @@ struct planner {
     struct table names; /* Each that has been mentioned, to its struct name. */
     ARRAY(struct name *) name_list;
     unsigned loop_depth;
+    uint64_t packed_bytes; /* Of blocks that were given by their fields. */
 };
 
 struct name {
@@ -67,8 +68,13 @@ static inline const char *op_out(const struct op *op)
 
 static inline bool op_has_result(const struct op *op)
 {
-    return op->kind != OP_REPEAT && op->kind != OP_FREE;
+    return op->kind != OP_REPEAT && op->kind != OP_FREE && op->kind != OP_RUN;
 }
+
+/* Gives the names that a `run` op writes, and counts them. None if the op is going to be refused.
+ */
+size_t planner_run_targets(struct planner *planner, const struct op *op,
+                           const char *out[MAX_BINDINGS]);
 
 /* Plans these ops in order. An error's pointer starts with "/ops/N". */
 MUST_USE enum status planner_ops(struct planner *planner, const struct ops *ops, struct error *err);

@@ -87,7 +87,7 @@ TEST(access_is_what_the_code_does)
     assert_built();
     assert_int_equal(kernel->binding_count, 6);
     assert_binding(&kernel->bindings[0], "In", 0, 3, "r");
-    assert_binding(&kernel->bindings[1], "Sized", 0, 4, "");
+    assert_binding(&kernel->bindings[1], "Sized", 0, 4, "r");
     assert_int_equal(kernel->bindings[2].reads && kernel->bindings[2].writes, true);
     assert_binding(&kernel->bindings[3], "result", 0, 7, "w");
     assert_binding(&kernel->bindings[4], "Unused", 1, 0, "");

@@ -1,0 +1,12 @@
+/* The members of a kernel's document, and of a problem with its source. */
+#pragma once
+
+#include "engine/catalog.h"
+#include "proto/text.h"
+
+/* What is known without building it. */
+void kernel_print_summary(struct text *out, const struct named_kernel *kernel);
+void kernel_print_interface(struct text *out, const struct interface *interface);
+
+/* Writes nothing if there are none. */
+void kernel_print_diagnostics(struct text *out, const struct module *module);

@@ -1,0 +1,227 @@
+/* The routes of named kernels. */
+#include "engine/kernels.h"
+
+#include <string.h>
+
+#include "api/call.h"
+#include "api/json_body.h"
+#include "api/kernel_print.h"
+#include "api/negotiate.h"
+#include "api/query.h"
+#include "api/reply.h"
+#include "api/writer.h"
+#include "base/clock.h"
+#include "base/language.h"
+#include "proto/name.h"
+
+struct kernel_call {
+    struct text body;
+    bool form_typed;
+    struct named_kernel named; /* Of a GET: only what its summary shows. */
+
+    struct kernel *kernel;
+    bool known;
+    uint64_t asked_ns, compile_ns;
+    struct catalog_change *change;
+};
+
+static enum status check_name(struct call *call, struct error *err)
+{
+    return name_check("kernel", call->subject, err);
+}
+
+static void close_kernel_call(struct call *call)
+{
+    struct kernel_call *state = call->state;
+    catalog_change_release(state->change);
+    kernel_release(state->kernel);
+    text_free(&state->body);
+}
+
+static enum status await_build(struct call *call, struct error *err)
+{
+    struct kernel_call *state = call->state;
+    TRY(engine_check_ready(call->engine, err));
+    if (!state->kernel) {
+        state->asked_ns = clock_ns();
+        state->kernel = kernel_hold_user(engine_kernels(call->engine), &state->named.source,
+                                         &state->named.key, 0, &state->known);
+    }
+    enum status status = kernel_await(state->kernel, &call->waiter, err);
+    if (status == STATUS_PENDING)
+        return status;
+    state->compile_ns = clock_ns() - state->asked_ns;
+    call->reply.faulty = status == STATUS_OK ? NULL : kernel_module(state->kernel);
+    return status;
+}
+
+static void describe(struct call *call, unsigned status)
+{
+    const struct kernel_call *state = call->state;
+    const struct module *module = kernel_module(state->kernel);
+    struct text *out = &call->reply.body;
+    write_object(out, NULL);
+    kernel_print_summary(out, &state->named);
+    kernel_print_interface(out, &module->interface);
+    write_millionths(out, "compile_ms", state->compile_ns);
+    write_bool(out, "cached", state->known || module->from_disk);
+    write_object_end(out);
+    reply_json(&call->reply, status);
+}
+
+static enum status open_put(struct call *call, struct error *err)
+{
+    struct kernel_call *state = call->state;
+    TRY(check_name(call, err));
+    const char *entry = query_text(&call->target, "entry");
+    state->named = (struct named_kernel){
+        .name = call->subject,
+        .source = {.namespace = call->namespace, .entry = entry && entry[0] ? entry : NULL}};
+    const char *language = query_text(&call->target, "language");
+    if (language)
+        TRY(language_parse(language, &state->named.source.language, err));
+    state->form_typed =
+        negotiate_is_type(call_header(call, "Content-Type"), "application/x-www-form-urlencoded");
+    return call->body_length == LENGTH_UNKNOWN
+               ? STATUS_OK
+               : engine_check_source_size(call->engine, call->body_length, err);
+}
+
+static enum status write_put(struct call *call, const void *bytes, size_t size, size_t *taken,
+                             struct error *err)
+{
+    struct kernel_call *state = call->state;
+    *taken = size;
+    TRY(engine_check_source_size(call->engine, state->body.length + size, err));
+    TRY(call_charge(call, size, err));
+    text_append_bytes(&state->body, bytes, size);
+    if (state->body.failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
+    return STATUS_OK;
+}
+
+static enum status read_source(void *context, struct error *err)
+{
+    struct kernel_call *state = context;
+    const struct text *body = &state->body;
+    if (body->length == 0)
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "the body is empty; send the kernel's source, as with curl -T FILE");
+    /* SPIR-V that came whole has NULs in it. */
+    if (state->form_typed && strcspn(body->chars, "\r\n") == body->length)
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "the source came as a form and has no newline, as when curl -d @FILE has "
+                         "run its lines together; send it with curl -T FILE, or end it with a "
+                         "newline");
+    state->named.source.bytes = body->chars;
+    state->named.source.size = body->length;
+    state->named.key = module_key(&state->named.source);
+    return STATUS_OK;
+}
+
+static enum status answer_put(struct call *call, struct error *err)
+{
+    struct kernel_call *state = call->state;
+    if (!state->change) {
+        TRY(call_work(call, read_source, state, json_body_is_slow(&state->body), err));
+        TRY(await_build(call, err));
+        state->named.language = kernel_module(state->kernel)->language;
+        state->change = catalog_put(engine_catalog(call->engine), &state->named);
+    }
+    bool existed = false;
+    TRY(catalog_change_await(state->change, &call->waiter, &existed, err));
+    describe(call, existed ? HTTP_OK : HTTP_CREATED);
+    return STATUS_OK;
+}
+
+const struct handler put_kernel_handler = {
+    .state_size = sizeof(struct kernel_call),
+    .open = open_put,
+    .write = write_put,
+    .answer = answer_put,
+    .close = close_kernel_call,
+};
+
+static void send_source(struct reply *reply, const struct module_source *source)
+{
+    text_append_bytes(&reply->body, source->bytes, source->size);
+    reply->status = HTTP_OK;
+    reply_header(reply, "Content-Type", "application/octet-stream");
+}
+
+static enum status answer_get(struct call *call, struct error *err)
+{
+    static const char *const formats[] = {"json", "source"};
+    struct kernel_call *state = call->state;
+    if (!state->kernel) {
+        size_t format = 0;
+        const struct named_kernel *named = NULL;
+        TRY(query_choice(&call->target, "format", formats, COUNT_OF(formats), &format, err));
+        TRY(catalog_find(engine_catalog(call->engine), call->namespace, call->subject, &named,
+                         err));
+        if (format > 0) {
+            send_source(&call->reply, &named->source);
+            return STATUS_OK;
+        }
+        state->named = *named;
+        state->named.name = call->subject;
+    }
+    TRY(await_build(call, err));
+    describe(call, HTTP_OK);
+    return STATUS_OK;
+}
+
+const struct handler get_kernel_handler = {
+    .state_size = sizeof(struct kernel_call),
+    .open = check_name,
+    .answer = answer_get,
+    .close = close_kernel_call,
+};
+
+static enum status answer_delete(struct call *call, struct error *err)
+{
+    struct kernel_call *state = call->state;
+    if (!state->change)
+        state->change =
+            catalog_remove(engine_catalog(call->engine), call->namespace, call->subject);
+    bool existed = false;
+    TRY(catalog_change_await(state->change, &call->waiter, &existed, err));
+    call->reply.status = HTTP_NO_CONTENT;
+    return STATUS_OK;
+}
+
+const struct handler delete_kernel_handler = {
+    .state_size = sizeof(struct kernel_call),
+    .open = check_name,
+    .answer = answer_delete,
+    .close = close_kernel_call,
+};
+
+static enum status answer_list(struct call *call, struct error *err)
+{
+    uint64_t limit = 0;
+    TRY(query_page_size(&call->target, &limit, err));
+    const char *after = query_text(&call->target, "after");
+
+    /* One more than a page tells whether there is another. */
+    const struct named_kernel **page =
+        ARENA_NEW(&call->arena, const struct named_kernel *, limit + 1);
+    size_t count = catalog_list(engine_catalog(call->engine), call->namespace, after ? after : "",
+                                page, limit + 1);
+
+    struct text *out = &call->reply.body;
+    write_object(out, NULL);
+    write_array(out, "kernels");
+    for (size_t i = 0; i < count && i < limit; i++) {
+        write_object(out, NULL);
+        kernel_print_summary(out, page[i]);
+        write_object_end(out);
+    }
+    write_array_end(out);
+    write_string(out, "next", count > limit ? page[limit - 1]->name : NULL);
+    write_object_end(out);
+    reply_json(&call->reply, HTTP_OK);
+    return STATUS_OK;
+}
+
+const struct handler list_kernels_handler = {.answer = answer_list};

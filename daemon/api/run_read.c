@@ -1,0 +1,124 @@
+/* A `run` op's bindings and blocks, from JSON, before it is known what the kernel takes. */
+#include "api/run_read.h"
+
+#include "base/caps.h"
+
+// NOLINTBEGIN(misc-no-recursion): as deep as the JSON, which is limited.
+
+static bool holds_object(const json_t *value)
+{
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (holds_object(json_array_get(value, i)))
+            return true;
+    return json_is_object(value);
+}
+
+static enum status read_numbers(const struct reader *reader, const json_t *value,
+                                struct fields *out, struct error *err)
+{
+    const struct operand *operand = NULL;
+    if (field_is_name(value) || json_is_null(value))
+        return field_refuse(value, "a number, an array or an object of fields", err);
+    TRY(field_read_operand(reader, value, &operand, err));
+    *out = (struct fields){.kind = FIELDS_NUMBERS, .numbers = operand->tensor};
+    return STATUS_OK;
+}
+
+static enum status read_fields(const struct reader *reader, const json_t *value, struct fields *out,
+                               struct error *err)
+{
+    if (!holds_object(value))
+        return read_numbers(reader, value, out, err);
+    size_t count = json_array_size(value) + json_object_size(value);
+    struct fields *items = ARENA_NEW(reader->arena, struct fields, count);
+    const char **keys = ARENA_NEW(reader->arena, const char *, json_object_size(value));
+    *out = (struct fields){.kind = json_is_object(value) ? FIELDS_OBJECT : FIELDS_LIST,
+                           .keys = keys,
+                           .items = items,
+                           .count = count};
+
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (read_fields(reader, json_array_get(value, i), &items[i], err) != STATUS_OK)
+            return error_within(err, "/%zu", i);
+    const char *key = NULL;
+    json_t *item = NULL;
+    json_object_foreach ((json_t *)value, key, item) {
+        *keys++ = arena_string(reader->arena, key);
+        if (read_fields(reader, item, items++, err) != STATUS_OK)
+            return json_error_within_key(err, key);
+    }
+    return STATUS_OK;
+}
+
+// NOLINTEND(misc-no-recursion)
+
+enum status run_read_fields(const struct reader *reader, const json_t *value,
+                            const struct fields **out, struct error *err)
+{
+    struct fields *fields = ARENA_NEW(reader->arena, struct fields, 1);
+    *out = fields;
+    return read_fields(reader, value, fields, err);
+}
+
+static enum status read_zeros(const struct reader *reader, const json_t *object,
+                              struct argument *out, struct error *err)
+{
+    static const char *const keys[] = {"out", "dtype", "shape"};
+    TRY(json_keys_check(object, keys, COUNT_OF(keys), err));
+    TRY(field_within(field_read_name(reader, field_get(object, "out"), &out->out, err), "out",
+                     err));
+    const json_t *dtype = field_get(object, "dtype");
+    if (dtype)
+        TRY(field_within(field_read_dtype(reader, dtype, &out->dtype, err), "dtype", err));
+    const json_t *shape = field_get(object, "shape");
+    return field_within(shape ? field_read_integers(reader, shape, &out->shape, err)
+                              : error_set(err, STATUS_BAD_REQUEST,
+                                          "missing; a new buffer needs one. To change a buffer "
+                                          "that exists, bind its name alone"),
+                        "shape", err);
+}
+
+/* A block's fields may have any names, but none holds a word: that tells the forms apart. */
+static enum status read_argument(const struct reader *reader, const json_t *value,
+                                 struct argument *out, struct error *err)
+{
+    if (json_is_null(value))
+        return STATUS_OK;
+    if (field_is_name(json_object_get(value, "out")))
+        return read_zeros(reader, value, out, err);
+    if (!json_is_object(value) || field_is_name(json_object_get(value, "dtype")) ||
+        field_is_name(json_object_get(value, "base64")))
+        return field_read_operand(reader, value, &out->operand, err);
+
+    const json_t *data = json_object_get(value, "data");
+    size_t tensor_keys = 1 + (json_object_get(value, "shape") != NULL);
+    if (data && !holds_object(data) && json_object_size(value) == tensor_keys)
+        TRY(field_read_operand(reader, value, &out->operand, err));
+    return run_read_fields(reader, value, &out->fields, err);
+}
+
+enum status run_read_arguments(const struct reader *reader, const json_t *value,
+                               const struct arguments **out, struct error *err)
+{
+    if (!json_is_array(value) && !json_is_object(value))
+        return field_refuse(value, "an array of operands, or an object of them by name", err);
+    size_t count = json_array_size(value) + json_object_size(value);
+    if (count > MAX_BINDINGS)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "there are %zu, and no kernel has more than %d", count, MAX_BINDINGS);
+    struct argument *items = ARENA_NEW(reader->arena, struct argument, count);
+    *out = arena_copy(reader->arena, &(struct arguments){items, count, json_is_object(value)},
+                      sizeof **out);
+
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (read_argument(reader, json_array_get(value, i), &items[i], err) != STATUS_OK)
+            return error_within(err, "/%zu", i);
+    const char *key = NULL;
+    json_t *item = NULL;
+    json_object_foreach ((json_t *)value, key, item) {
+        items->key = arena_string(reader->arena, key);
+        if (read_argument(reader, item, items++, err) != STATUS_OK)
+            return json_error_within_key(err, key);
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,92 @@
+/* Gets a kernel's SPIR-V from shader/, and has the driver make a pipeline of it. */
+#include "engine/kernel_build.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+
+void build_init(struct build *build, const struct plan_kernel *source)
+{
+    build->built_in = *source;
+    build->built_in.name = arena_string(&build->arena, source->name);
+    build->built_in.prelude = arena_string(&build->arena, source->prelude);
+}
+
+void build_init_user(struct build *build, const struct module_source *source)
+{
+    struct arena *arena = &build->arena;
+    struct constant_value *constants =
+        arena_copy(arena, source->constants, source->constant_count * sizeof *constants);
+    for (size_t i = 0; i < source->constant_count; i++)
+        constants[i].name = arena_string(arena, constants[i].name);
+
+    build->user = arena_copy(arena, source, sizeof *source);
+    build->user->namespace = arena_string(arena, source->namespace);
+    build->user->bytes = arena_copy(arena, source->bytes, source->size);
+    build->user->entry = source->entry ? arena_string(arena, source->entry) : NULL;
+    build->user->constants = constants;
+}
+
+static enum status make_built_in(struct build *build, const struct build_tools *tools,
+                                 struct error *err)
+{
+    const struct plan_kernel *source = &build->built_in;
+    struct blob spirv = {0};
+    enum status status =
+        shaders_get(tools->shaders, source->file, source->prelude, &spirv, &build->from_disk, err);
+    if (status == STATUS_OK) {
+        const struct pipeline_params params = {.name = source->name,
+                                               .spirv = spirv.bytes,
+                                               .spirv_bytes = spirv.size,
+                                               .threads = source->threads};
+        status = pipeline_create(tools->gpu, &params, &build->pipeline, err);
+    }
+    free(spirv.bytes);
+    if (status != STATUS_OK)
+        log_write(LOG_ERROR, "%s", err->detail);
+    return status;
+}
+
+static enum status make_users(struct build *build, const struct build_tools *tools,
+                              struct error *err)
+{
+    const struct caps *caps = tools->limits.caps;
+    if (!caps_has(caps, FEATURE_USER_KERNELS))
+        return error_set(err, STATUS_UNSUPPORTED, "only built-in ops can run here: %s",
+                         caps->why_off[FEATURE_USER_KERNELS]);
+
+    const struct module *module = &build->module;
+    TRY(module_build(tools->shaders, &tools->limits, build->user, &build->module, err));
+    build->from_disk = module->from_disk;
+    if (module->spirv.size == 0)
+        return STATUS_OK;
+    const struct pipeline_params params = {.name = "a user's kernel",
+                                           .spirv = module->spirv.bytes,
+                                           .spirv_bytes = module->spirv.size,
+                                           .interface = &module->interface,
+                                           .cache = module->pipeline_cache};
+    return pipeline_create(tools->gpu, &params, &build->pipeline, err);
+}
+
+void build_run(struct build *build, const struct build_tools *tools)
+{
+    uint64_t start_ns = clock_ns();
+    build->status = (build->user ? make_users : make_built_in)(build, tools, &build->error);
+    if (build->status == STATUS_OK)
+        log_write(LOG_DEBUG, "built %s from %s in %.0f ms",
+                  build->user ? "a user's kernel" : build->built_in.name,
+                  build->from_disk ? "the disk cache" : "source", ns_to_ms(clock_ns() - start_ns));
+}
+
+uint64_t build_bytes(const struct build *build)
+{
+    return build->arena.bytes + build->module.arena.bytes;
+}
+
+void build_free(struct build *build, const struct build_tools *tools)
+{
+    pipeline_destroy(tools->gpu, build->pipeline);
+    module_free(&build->module);
+    arena_free(&build->arena);
+}

@@ -1,0 +1,245 @@
+/* A file is called by the SHA-256 of "NAMESPACE/NAME" in hex, which suits any file system. It holds
+ * a line with the format's version; the namespace, name, entry point and languages, each ended by a
+ * NUL; the source; and the SHA-256 of all that. */
+#include "engine/kernel_file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/language.h"
+#include "base/log.h"
+#include "proto/name.h"
+
+#define FIRST_LINE "gpuserve kernel 1\n"
+#define DRAFT ".new"
+#define DAMAGED ".damaged"
+
+enum { HEX_CHARS = 2 * sizeof(struct digest) };
+enum { NAMESPACE, NAME, ENTRY, GIVEN_LANGUAGE, LANGUAGE, HEAD_COUNT };
+
+struct file_name {
+    char chars[HEX_CHARS + sizeof DAMAGED];
+};
+
+struct named_kernel *named_kernel_copy(const struct named_kernel *like)
+{
+    struct named_kernel *kernel = NEW(struct named_kernel);
+    *kernel =
+        (struct named_kernel){.source = like->source, .language = like->language, .key = like->key};
+    struct arena *arena = &kernel->arena;
+    kernel->name = arena_string(arena, like->name);
+    kernel->source.namespace = arena_string(arena, like->source.namespace);
+    kernel->source.entry = like->source.entry ? arena_string(arena, like->source.entry) : NULL;
+    kernel->source.bytes = arena_copy(arena, like->source.bytes, like->source.size);
+    return kernel;
+}
+
+void named_kernel_free(struct named_kernel *kernel)
+{
+    if (kernel)
+        arena_free(&kernel->arena);
+    free(kernel);
+}
+
+static struct file_name name_of(const char *namespace, const char *name, const char *suffix)
+{
+    char path[2 * NAME_MAX_LENGTH + 2];
+    (void)snprintf(path, sizeof path, "%s/%s", namespace, name);
+    struct digest digest = digest_of(path, strlen(path));
+    struct file_name file;
+    for (size_t i = 0; i < sizeof digest.bytes; i++)
+        (void)snprintf(&file.chars[2 * i], 3, "%02x", digest.bytes[i]);
+    (void)snprintf(&file.chars[HEX_CHARS], sizeof DAMAGED, "%s", suffix);
+    return file;
+}
+
+static struct text encode(const struct named_kernel *kernel)
+{
+    const struct module_source *source = &kernel->source;
+    const char *const head[HEAD_COUNT] = {
+        source->namespace, kernel->name, source->entry ? source->entry : "",
+        language_name(source->language), language_name(kernel->language)};
+    struct text out = {0};
+    text_append(&out, FIRST_LINE);
+    for (size_t i = 0; i < HEAD_COUNT; i++)
+        text_append_bytes(&out, head[i], strlen(head[i]) + 1);
+    text_append_bytes(&out, source->bytes, source->size);
+    struct digest check = digest_of(alloc_checked_text(&out), out.length);
+    text_append_bytes(&out, &check, sizeof check);
+    return out;
+}
+
+static enum status refuse(const char *doing, int cause, struct error *err)
+{
+    bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+    return error_set(err, full ? STATUS_OUT_OF_MEMORY : STATUS_UNAVAILABLE,
+                     "cannot %s the kernel's file: %s; nothing has changed. See to the daemon's "
+                     "--state-dir, or send \"source\" with each job",
+                     doing, strerrordesc_np(cause));
+}
+
+/* The change can be seen already, so a failure here is no reason to refuse it. */
+static void sync_folder(int parent, const char *path)
+{
+    int folder = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 || fsync(folder) != 0)
+        log_write(LOG_WARNING, "cannot flush the folder of named kernels: %s",
+                  strerrordesc_np(errno));
+    if (folder >= 0)
+        close(folder);
+}
+
+/* Returns 0, or else an errno. */
+static int write_draft(int folder, const char *name, const char *bytes, size_t size)
+{
+    int file = openat(folder, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file < 0)
+        return errno;
+    for (ssize_t count; size > 0 && (count = write(file, bytes, size)) > 0; size -= (size_t)count)
+        bytes += count;
+    int cause = size > 0 || fsync(file) != 0 ? errno : 0;
+    close(file);
+    return cause;
+}
+
+enum status kernel_file_save(const char *folder, const struct named_kernel *kernel,
+                             struct error *err)
+{
+    bool made = mkdir(folder, S_IRWXU) == 0;
+    int opened = made || errno == EEXIST ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (opened < 0)
+        return refuse("write", errno, err);
+    if (made)
+        sync_folder(opened, "..");
+
+    struct file_name draft = name_of(kernel->source.namespace, kernel->name, DRAFT);
+    struct file_name name = name_of(kernel->source.namespace, kernel->name, "");
+    struct text contents = encode(kernel);
+    int cause = write_draft(opened, draft.chars, alloc_checked_text(&contents), contents.length);
+    text_free(&contents);
+    if (cause == 0 && renameat(opened, draft.chars, opened, name.chars) != 0)
+        cause = errno;
+    if (cause == 0)
+        sync_folder(opened, ".");
+    else
+        (void)unlinkat(opened, draft.chars, 0);
+    close(opened);
+    return cause == 0 ? STATUS_OK : refuse("write", cause, err);
+}
+
+enum status kernel_file_remove(const char *folder, const char *namespace, const char *name,
+                               struct error *err)
+{
+    struct text path = {0};
+    text_printf(&path, "%s/%s", folder, name_of(namespace, name, "").chars);
+    int cause = unlink(alloc_checked_text(&path)) == 0 ? 0 : errno;
+    text_free(&path);
+    if (cause == 0)
+        sync_folder(AT_FDCWD, folder);
+    return cause == 0 || cause == ENOENT ? STATUS_OK : refuse("remove", cause, err);
+}
+
+/* Returns 0, or else an errno. */
+static int read_whole(int folder, const char *name, struct text *out)
+{
+    int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return errno;
+    char part[BUFSIZ];
+    ssize_t count = 0;
+    while (!out->failed && (count = read(file, part, sizeof part)) > 0)
+        text_append_bytes(out, part, (size_t)count);
+    int cause = count < 0 ? errno : 0;
+    close(file);
+    return out->failed ? ENOMEM : cause;
+}
+
+static bool is_whole(const struct text *contents)
+{
+    if (contents->length < strlen(FIRST_LINE) + sizeof(struct digest))
+        return false;
+    size_t size = contents->length - sizeof(struct digest);
+    struct digest check = digest_of(contents->chars, size);
+    return memcmp(contents->chars + size, &check, sizeof check) == 0;
+}
+
+/* NULL if the contents make no sense, or belong under another name. */
+static struct named_kernel *decode(const struct text *contents, const char *file)
+{
+    const char *at = contents->chars + strlen(FIRST_LINE);
+    const char *end = contents->chars + contents->length - sizeof(struct digest);
+    const char *head[HEAD_COUNT];
+    for (size_t i = 0; i < HEAD_COUNT; i++) {
+        head[i] = at;
+        at += strlen(at) + 1;
+        if (at > end)
+            return NULL;
+    }
+    if (strcmp(name_of(head[NAMESPACE], head[NAME], "").chars, file) != 0)
+        return NULL;
+
+    struct named_kernel kernel = {.name = head[NAME],
+                                  .language = language_find(head[LANGUAGE]),
+                                  .source = {.namespace = head[NAMESPACE],
+                                             .language = language_find(head[GIVEN_LANGUAGE]),
+                                             .entry = head[ENTRY][0] ? head[ENTRY] : NULL,
+                                             .bytes = at,
+                                             .size = (size_t)(end - at)}};
+    kernel.key = module_key(&kernel.source);
+    return named_kernel_copy(&kernel);
+}
+
+static void set_aside(int folder, const char *path, const char *file)
+{
+    struct file_name aside;
+    (void)snprintf(aside.chars, sizeof aside.chars, "%.*s" DAMAGED, HEX_CHARS, file);
+    bool moved = renameat(folder, file, folder, aside.chars) == 0;
+    log_write(LOG_WARNING, "a named kernel's file is damaged, and is %s as %s/%s; PUT it again",
+              moved ? "set aside" : "left", path, moved ? aside.chars : file);
+}
+
+static struct named_kernel *load(int folder, const char *path, const char *file)
+{
+    struct text contents = {0};
+    struct named_kernel *kernel = NULL;
+    int cause = read_whole(folder, file, &contents);
+    bool whole = cause == 0 && is_whole(&contents);
+    if (cause != 0)
+        log_write(LOG_WARNING, "cannot read %s/%s: %s", path, file, strerrordesc_np(cause));
+    else if (whole && memcmp(contents.chars, FIRST_LINE, strlen(FIRST_LINE)) != 0)
+        log_write(LOG_WARNING, "passing over %s/%s, which a newer gpuserve wrote", path, file);
+    else if (!(kernel = whole ? decode(&contents, file) : NULL))
+        set_aside(folder, path, file);
+    text_free(&contents);
+    return kernel;
+}
+
+void kernel_files_load(const char *folder, void (*take)(void *context, struct named_kernel *kernel),
+                       void *context)
+{
+    DIR *listing = opendir(folder);
+    if (!listing) {
+        if (errno != ENOENT)
+            log_write(LOG_WARNING, "cannot read %s: %s", folder, strerrordesc_np(errno));
+        return;
+    }
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this listing.
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        const char *file = entry->d_name;
+        if (strspn(file, "0123456789abcdef") != HEX_CHARS)
+            continue;
+        struct named_kernel *kernel = file[HEX_CHARS] ? NULL : load(dirfd(listing), folder, file);
+        if (kernel)
+            take(context, kernel);
+        else if (strcmp(&file[HEX_CHARS], DRAFT) == 0)
+            (void)unlinkat(dirfd(listing), file, 0);
+    }
+    closedir(listing);
+}

@@ -1,0 +1,27 @@
+/* Named kernels as files in a folder. Each call blocks, and only one may be under way at a time. */
+#pragma once
+
+#include "shader/module.h"
+
+struct named_kernel {
+    struct arena arena; /* Holds all that this points to. */
+    const char *name;
+    struct module_source source; /* As it was sent, with no constants. */
+    enum language language;      /* As it turned out. */
+    struct digest key;           /* Its module_key. */
+};
+
+/* Copies the strings and bytes of `like`, whose arena is not looked at. */
+struct named_kernel *named_kernel_copy(const struct named_kernel *like);
+/* Accepts NULL. */
+void named_kernel_free(struct named_kernel *kernel);
+
+/* Once either of these has succeeded, a crash cannot undo it. A failure changes nothing. */
+MUST_USE enum status kernel_file_save(const char *folder, const struct named_kernel *kernel,
+                                      struct error *err);
+MUST_USE enum status kernel_file_remove(const char *folder, const char *namespace, const char *name,
+                                        struct error *err);
+
+/* Hands over each kernel in the folder. A file that cannot be used is logged, and never deleted. */
+void kernel_files_load(const char *folder, void (*take)(void *context, struct named_kernel *kernel),
+                       void *context);

@@ -1,0 +1,248 @@
+/* A link for each different kernel, which ops that ask for the same one share. */
+#include "engine/linkage.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/language.h"
+#include "engine/internal.h"
+#include "plan/fields.h"
+#include "proto/name.h"
+
+/* All are held until the request is accepted, and a quarter of the cache is enough for one. */
+enum { MAX_LINKS = 256 };
+
+struct link {
+    const struct op *op;         /* The first that asked. */
+    struct module_source source; /* Of a named kernel: only while linkage_await runs. */
+    struct digest key;
+    bool unsound; /* The op itself is at fault, and there is nothing to build. */
+    struct kernel *plain, *specialised;
+    bool settled;
+    struct error error;
+    struct user_kernel found;
+};
+
+static void describe_word(struct text *out, const char *word)
+{
+    text_append(out, word ? "+" : "-");
+    text_append_bytes(out, word ? word : "", word ? strlen(word) + 1 : 1);
+}
+
+static void describe_value(struct text *out, const struct fields *value)
+{
+    const struct tensor *numbers = &value->numbers;
+    const uint64_t words[] = {value->kind, numbers->type.dtype, shape_count(&numbers->type.shape)};
+    text_append_bytes(out, words, sizeof words);
+    if (value->kind == FIELDS_NUMBERS)
+        text_append_bytes(out, numbers->data, array_bytes(&numbers->type));
+}
+
+/* Equal for ops that ask for the same kernel in the same words. */
+static struct text describe(const struct op *op)
+{
+    struct text out = {0};
+    const char *const words[] = {op->kernel, op->source, op->language, op->entry};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        describe_word(&out, words[i]);
+    const struct fields *constants = op->constants;
+    if (constants)
+        describe_value(&out, constants);
+    for (size_t i = 0; constants && constants->kind == FIELDS_OBJECT && i < constants->count; i++) {
+        describe_word(&out, constants->keys[i]);
+        describe_value(&out, &constants->items[i]);
+    }
+    return out;
+}
+
+static enum status blame(enum status status, const char *field, struct error *err)
+{
+    return status == STATUS_OK || status == STATUS_PENDING ? status
+                                                           : error_within(err, "/%s", field);
+}
+
+static enum status read_source(const struct linkage *linkage, struct link *link, struct error *err)
+{
+    const struct op *op = link->op;
+    link->source = (struct module_source){.namespace = linkage->namespace,
+                                          .bytes = op->source,
+                                          .size = strlen(op->source),
+                                          .entry = op->entry};
+    TRY(blame(engine_check_source_size(linkage->engine, link->source.size, err), "source", err));
+    if (op->language)
+        TRY(blame(language_parse(op->language, &link->source.language, err), "language", err));
+    link->key = module_key(&link->source);
+    return STATUS_OK;
+}
+
+static enum status check_op(const struct linkage *linkage, struct link *link, struct error *err)
+{
+    const struct op *op = link->op;
+    if (!op->kernel == !op->source)
+        return blame(error_set(err, STATUS_BAD_REQUEST,
+                               "run takes either the name of a \"kernel\" or its \"source\", and "
+                               "this has %s",
+                               op->kernel ? "both" : "neither"),
+                     "kernel", err);
+    if (op->source)
+        return read_source(linkage, link, err);
+    if (op->language || op->entry)
+        return blame(error_set(err, STATUS_INVALID_ARGUMENT,
+                               "this goes with \"source\"; a named kernel gets its language and "
+                               "entry point from the query of its PUT"),
+                     op->entry ? "entry" : "language", err);
+    return blame(name_check("kernel", op->kernel, err), "kernel", err);
+}
+
+static void gather_one(struct linkage *linkage, const struct op *op)
+{
+    struct text text = describe(op);
+    if (linkage->links.count < MAX_LINKS &&
+        !table_find(&linkage->by_description, alloc_checked_text(&text), text.length)) {
+        struct link *link = ARENA_NEW(&linkage->arena, struct link, 1);
+        link->op = op;
+        link->unsound = check_op(linkage, link, &link->error) != STATUS_OK;
+        *ARRAY_PUSH(&linkage->arena, &linkage->links) = link;
+        table_insert(&linkage->by_description, arena_copy(&linkage->arena, text.chars, text.length),
+                     text.length, link);
+    }
+    text_free(&text);
+}
+
+/* As deep as the job's JSON, which is limited. */
+void linkage_gather(struct linkage *linkage, const struct ops *ops) // NOLINT(misc-no-recursion)
+{
+    for (const struct op *op = ops->items; op < ops->items + ops->count; op++) {
+        if (op->kind == OP_RUN)
+            gather_one(linkage, op);
+        if (op->ops)
+            linkage_gather(linkage, op->ops);
+    }
+}
+
+static void release(struct link *link)
+{
+    kernel_release(link->plain);
+    kernel_release(link->specialised);
+    link->plain = link->specialised = NULL;
+    link->settled = false;
+}
+
+/* Starts the link again if its name has come to stand for something else. */
+static enum status follow_name(const struct linkage *linkage, struct link *link, struct error *err)
+{
+    const struct named_kernel *named = NULL;
+    enum status status =
+        catalog_find(linkage->engine->catalog, linkage->namespace, link->op->kernel, &named, err);
+    const struct digest key = named ? named->key : (struct digest){0};
+    if (memcmp(&key, &link->key, sizeof key) != 0)
+        release(link);
+    link->key = key;
+    if (named)
+        link->source = named->source;
+    return blame(status, "kernel", err);
+}
+
+/* Its key builds on the plain kernel's, which spares the loop thread hashing the source again. */
+static enum status specialise(struct linkage *linkage, struct link *link, size_t rank,
+                              struct error *err)
+{
+    const struct fields *given = link->op->constants;
+    struct constant_value *values = NULL;
+    TRY(fields_to_constants(&kernel_module(link->plain)->interface, given, &linkage->arena, &values,
+                            err));
+    if (!given || given->count == 0)
+        return STATUS_OK;
+
+    struct text text = {0};
+    text_append_bytes(&text, &link->key, sizeof link->key);
+    for (size_t i = 0; i < given->count; i++) {
+        describe_word(&text, values[i].name);
+        text_append_bytes(&text, &values[i].bits, sizeof values[i].bits);
+    }
+    const struct digest key = digest_of(alloc_checked_text(&text), text.length);
+    text_free(&text);
+
+    struct module_source source = link->source;
+    source.constants = values;
+    source.constant_count = given->count;
+    link->specialised = kernel_hold_user(linkage->engine->kernels, &source, &key, rank, NULL);
+    return STATUS_OK;
+}
+
+static enum status build(struct linkage *linkage, struct link *link, size_t rank,
+                         struct waiter *waiter, struct error *err)
+{
+    const struct op *op = link->op;
+    if (!link->plain)
+        link->plain =
+            kernel_hold_user(linkage->engine->kernels, &link->source, &link->key, rank, NULL);
+    TRY(blame(kernel_await(link->plain, waiter, err), op->kernel ? "kernel" : "source", err));
+    if (!link->specialised)
+        TRY(blame(specialise(linkage, link, rank, err), "constants", err));
+    struct kernel *kernel = link->specialised ? link->specialised : link->plain;
+    TRY(blame(kernel_await(kernel, waiter, err), "constants", err));
+    link->found = (struct user_kernel){.name = op->kernel ? op->kernel : "source",
+                                       .interface = &kernel_module(kernel)->interface,
+                                       .built = kernel};
+    return STATUS_OK;
+}
+
+bool linkage_await(struct linkage *linkage, struct waiter *waiter, bool *changed)
+{
+    bool settled = true;
+    waiter_leave(waiter); /* It may be on the list of a kernel that is about to be let go. */
+    for (size_t i = 0; i < linkage->links.count; i++) {
+        struct link *link = linkage->links.items[i];
+        if (link->unsound)
+            continue;
+        struct error *err = &link->error;
+        enum status status = link->op->kernel ? follow_name(linkage, link, err) : STATUS_OK;
+        if (link->settled)
+            continue;
+        err->status = status == STATUS_OK ? build(linkage, link, i, waiter, err) : status;
+        link->settled = err->status != STATUS_PENDING;
+        settled &= link->settled;
+        *changed = true;
+    }
+    return settled;
+}
+
+enum status linkage_find(void *context, const struct op *op, const struct user_kernel **out,
+                         struct error *err)
+{
+    const struct linkage *linkage = context;
+    struct text text = describe(op);
+    const struct link *link =
+        table_find(&linkage->by_description, alloc_checked_text(&text), text.length);
+    text_free(&text);
+    if (!link)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "one request may run %d different kernels, counting each set of constants "
+                         "apart, and this op has one more; split the request, or pass numbers that "
+                         "vary in \"push\"",
+                         MAX_LINKS);
+    *out = &link->found;
+    if (link->error.status != STATUS_OK)
+        *err = link->error;
+    return link->error.status;
+}
+
+const struct module *linkage_blame(const struct linkage *linkage, const struct error *err)
+{
+    for (size_t i = 0; i < linkage->links.count; i++) {
+        const struct link *link = linkage->links.items[i];
+        if (link->plain && link->error.status == err->status &&
+            strcmp(link->error.detail, err->detail) == 0)
+            return kernel_module(link->specialised ? link->specialised : link->plain);
+    }
+    return NULL;
+}
+
+void linkage_free(struct linkage *linkage)
+{
+    for (size_t i = 0; i < linkage->links.count; i++)
+        release(linkage->links.items[i]);
+    table_free(&linkage->by_description);
+    arena_free(&linkage->arena);
+}

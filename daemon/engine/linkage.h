@@ -1,0 +1,32 @@
+/* The users' kernels that a batch's `run` ops need. A plan depends on what its kernels take, so
+ * they are built before it is made: each once as it stands, and again if the op gives it constants.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "engine/kernels.h"
+
+/* Fill in the first two members, which are borrowed, and zero the rest. */
+struct linkage {
+    struct engine *engine;
+    const char *namespace;
+    struct arena arena;
+    struct table by_description;
+    ARRAY(struct link *) links;
+};
+
+/* From any thread: notes what these ops need, and borrows them. */
+void linkage_gather(struct linkage *linkage, const struct ops *ops);
+
+/* True once each kernel is built or has failed, by what names stand for now; until then the waiter
+ * is woken in time. Sets *changed if linkage_find might answer otherwise than it did. */
+bool linkage_await(struct linkage *linkage, struct waiter *waiter, bool *changed);
+
+/* After that, from any thread: for plan_params, with the linkage as its `kernels`. */
+MUST_USE enum status linkage_find(void *context, const struct op *op,
+                                  const struct user_kernel **out, struct error *err);
+
+/* The module whose failure `err` reports, or NULL. */
+const struct module *linkage_blame(const struct linkage *linkage, const struct error *err);
+
+void linkage_free(struct linkage *linkage);

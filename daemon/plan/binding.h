@@ -1,0 +1,21 @@
+/* What a `run` op binds to each of its kernel's variables. */
+#pragma once
+
+#include "plan/planner.h"
+
+/* Fills `out`, which has room for each of the kernel's bindings, with the op's argument for it. One
+ * that the kernel does not use may have NULL. Sets the pointer. */
+MUST_USE enum status binding_match(const struct op *op, const struct interface *interface,
+                                   const struct argument **out, struct error *err);
+
+/* Checks the argument against the binding, and gives its value. */
+MUST_USE enum status binding_read(struct planner *planner, const struct binding *binding,
+                                  const struct argument *argument, struct node **out,
+                                  struct error *err);
+
+/* The name that the op gives a new value through this binding, or NULL. */
+const char *binding_target(const struct binding *binding, const struct argument *argument);
+
+/* Points an error at one of the op's arguments, and returns its status. */
+MUST_USE enum status binding_blame(const struct op *op, const struct argument *argument,
+                                   struct error *err);

@@ -1,0 +1,141 @@
+/* The op that runs a user's kernel. For each binding that the kernel stores to, an update gives it
+ * memory of its own to change, and a companion stands for what it leaves there. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "plan/binding.h"
+#include "plan/fields.h"
+#include "plan/user_steps.h"
+
+static enum status read_extents(const struct caps *caps, const struct integers *given,
+                                const uint32_t per_group[3], uint32_t out[3], struct error *err)
+{
+    if (given->count < 1 || given->count > 3)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "there are %zu extents; give from 1 to 3, for x, y and z", given->count);
+    for (size_t i = 0; i < 3; i++) {
+        int64_t extent = i < given->count ? given->items[i] : 1;
+        if (extent < 0)
+            return error_set(err, STATUS_INVALID_ARGUMENT,
+                             "an extent is %" PRId64 ", and must be 0 or more", extent);
+        uint64_t groups = divide_up((uint64_t)extent, per_group[i]);
+        if (groups > caps->max_workgroups[i])
+            return error_set(err, STATUS_INVALID_ARGUMENT,
+                             "that is %" PRIu64 " workgroups along %c, and this device's limit is "
+                             "%" PRIu32 "; spread them over more axes, or use larger workgroups",
+                             groups, "xyz"[i], caps -> max_workgroups[i]);
+        out[i] = (uint32_t)groups;
+    }
+    return STATUS_OK;
+}
+
+static enum status read_groups(const struct caps *caps, const struct op *op, struct user_call *call,
+                               struct error *err)
+{
+    if (!op->groups == !op->threads)
+        return field_error(err, "threads", STATUS_BAD_REQUEST,
+                           "run takes either \"threads\" or \"groups\", and this has %s",
+                           op->groups ? "both" : "neither");
+    const uint32_t *size = call->kernel->interface->workgroup_size;
+    if (op->groups)
+        TRY_FIELD("groups",
+                  read_extents(caps, op->groups, (uint32_t[]){1, 1, 1}, call->groups, err));
+    else
+        TRY_FIELD("threads", read_extents(caps, op->threads, size, call->groups, err));
+    return STATUS_OK;
+}
+
+static enum status read_push(struct planner *planner, const struct op *op, struct user_call *call,
+                             struct error *err)
+{
+    static const struct data_type no_fields = {.kind = DATA_STRUCT};
+    const struct data_type *type = call->kernel->interface->push;
+    type = type ? type : &no_fields;
+    call->push_bytes = (uint32_t)round_up(type->size, sizeof(uint32_t));
+    void *bytes = arena_alloc(planner->builder->arena, call->push_bytes, 1);
+    call->push = bytes;
+    return op->push ? fields_pack(type, op->push, bytes, err) : STATUS_OK;
+}
+
+static enum status check_own_target(const struct interface *interface,
+                                    const struct argument *const *arguments, size_t index,
+                                    struct error *err)
+{
+    const char *name = binding_target(&interface->bindings[index], arguments[index]);
+    for (size_t i = 0; name && i < index; i++) {
+        const char *other = binding_target(&interface->bindings[i], arguments[i]);
+        if (other && strcmp(name, other) == 0)
+            return error_set(err, STATUS_INVALID_ARGUMENT,
+                             "\"%s\" would be written through both \"%.100s\" and \"%.100s\"; give "
+                             "each a buffer of its own",
+                             name, interface->bindings[i].name, interface->bindings[index].name);
+    }
+    return STATUS_OK;
+}
+
+/* Every binding is read before any name is written, so each sees the values from before the op. */
+static enum status add_nodes(struct planner *planner, const struct op *op, struct user_call *call,
+                             const struct argument *const *arguments, struct error *err)
+{
+    struct graph *graph = planner->graph;
+    const struct interface *interface = call->kernel->interface;
+    struct node *values[MAX_BINDINGS] = {0};
+    struct node *args[MAX_BINDINGS];
+    unsigned arg_count = 0;
+    for (size_t i = 0; i < interface->binding_count; i++) {
+        const struct binding *binding = &interface->bindings[i];
+        if (!arguments[i])
+            continue;
+        if (binding_read(planner, binding, arguments[i], &values[i], err) != STATUS_OK ||
+            check_own_target(interface, arguments, i, err) != STATUS_OK)
+            return binding_blame(op, arguments[i], err);
+        if (binding->writes)
+            values[i] = graph_add(graph, NODE_UPDATE, &values[i]->type, &values[i], 1);
+        if (binding->reads || binding->writes)
+            args[arg_count++] = values[i];
+    }
+
+    struct node *run =
+        graph_add(graph, NODE_RUN, &(struct array_type){.dtype = DTYPE_BOOL}, args, arg_count);
+    run->call = call;
+    run->wanted = true;
+    for (size_t i = 0; i < interface->binding_count; i++) {
+        struct node *value = values[i];
+        if (value && interface->bindings[i].writes)
+            value = value->update = graph_add(graph, NODE_COMPANION, &value->type, &run, 1);
+        const char *name = binding_target(&interface->bindings[i], arguments[i]);
+        if (value && name && planner_write(planner, name, value, err) != STATUS_OK)
+            return binding_blame(op, arguments[i], err);
+    }
+    return STATUS_OK;
+}
+
+enum status plan_op_RUN(struct planner *planner, const struct op *op, struct error *err)
+{
+    struct user_call *call = ARENA_NEW(planner->graph->arena, struct user_call, 1);
+    TRY(planner->params->find_kernel(planner->params->kernels, op, &call->kernel, err));
+    const struct argument *arguments[MAX_BINDINGS];
+    TRY(binding_match(op, call->kernel->interface, arguments, err));
+    TRY(read_groups(planner->caps, op, call, err));
+    TRY_FIELD("push", read_push(planner, op, call, err));
+    return add_nodes(planner, op, call, arguments, err);
+}
+
+size_t planner_run_targets(struct planner *planner, const struct op *op,
+                           const char *out[MAX_BINDINGS])
+{
+    const struct user_kernel *kernel = NULL;
+    const struct argument *arguments[MAX_BINDINGS];
+    struct error ignored;
+    if (planner->params->find_kernel(planner->params->kernels, op, &kernel, &ignored) !=
+            STATUS_OK ||
+        binding_match(op, kernel->interface, arguments, &ignored) != STATUS_OK)
+        return 0;
+    size_t count = 0;
+    for (size_t i = 0; i < kernel->interface->binding_count; i++) {
+        const char *name = binding_target(&kernel->interface->bindings[i], arguments[i]);
+        if (name)
+            out[count++] = name;
+    }
+    return count;
+}

@@ -1,0 +1,24 @@
+/* The step that runs a user's kernel. */
+#pragma once
+
+#include "plan/formula.h"
+#include "plan/launch.h"
+
+/* Devices read uniform blocks in pieces of this many bytes. */
+enum { UNIFORM_STEP = 16 };
+
+struct user_call {
+    const struct user_kernel *kernel;
+    uint32_t groups[3];
+    const void *push; /* In the plan's arena. */
+    uint32_t push_bytes;
+};
+
+/* Finds memory that holds just the formula's elements, in order, and that a descriptor can start
+ * at. False if they have to be copied first. */
+bool user_steps_find_region(struct builder *builder, const struct formula *formula,
+                            struct plan_region *out);
+
+/* `regions` has one for each binding that the kernel uses. Adds nothing if there are no groups. */
+void user_steps_add(struct builder *builder, const struct user_call *call,
+                    const struct plan_region *regions);
