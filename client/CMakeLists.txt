@@ -1,4 +1,4 @@
-# libgpuserve, shared and static, with gpuctl and the example built on it.
+# libgpuserve, shared and static, with gpuctl and the examples built on it.
 
 add_library(gpuserve_client_objects OBJECT
   src/buffer.c src/buffer_get.c src/buffer_path.c src/buffer_put.c src/client.c src/document.c
@@ -8,6 +8,9 @@ target_include_directories(gpuserve_client_objects PRIVATE . include)
 # include folder, as happens when a conda environment borrows the system's zlib.pc.
 target_include_directories(gpuserve_client_objects SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 target_link_libraries(gpuserve_client_objects PRIVATE gpuserve_proto)
+target_sources(gpuserve_client_objects PRIVATE
+  src/batch.c src/draft.c src/field.c src/job_list.c src/job_page.c src/job_wait.c src/ops.c
+  src/retry.c)
 
 # One object holds the library and what it uses of proto, with every hidden name made local, so
 # that even a static link brings nothing but gpuserve_* into a user's program.
@@ -38,10 +41,15 @@ add_executable(gpuctl
   cli/help.c cli/interrupt.c cli/job.c cli/main.c cli/operand.c cli/output.c cli/reply.c
   cli/report.c cli/result.c cli/scratch.c cli/table.c cli/terminal.c cli/values.c)
 target_include_directories(gpuctl PRIVATE .)
+target_sources(gpuctl PRIVATE
+  cli/cmd_cancel.c cli/cmd_jobs.c cli/cmd_submit.c cli/cmd_wait.c cli/job_print.c cli/job_set.c
+  cli/progress.c)
 target_link_libraries(gpuctl PRIVATE gpuserve_client_static gpuserve_proto)
 
-add_executable(example_matmul examples/matmul.c)
-target_link_libraries(example_matmul PRIVATE gpuserve_client_static)
+foreach(example matmul pipeline)
+  add_executable(example_${example} examples/${example}.c)
+  target_link_libraries(example_${example} PRIVATE gpuserve_client_static)
+endforeach()
 
 if(BUILD_TESTING)
   include(${PROJECT_SOURCE_DIR}/tests/unit/client/checks.cmake)

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cli/progress.h"
 #include "cli/reply.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
@@ -22,16 +23,20 @@ static enum outcome check_transfer(const struct cli *cli, gpuserve_status status
 enum outcome buffer_upload(const struct cli *cli, const char *name, const char *path,
                            const gpuserve_put_params *params)
 {
-    gpuserve_put_params by_extension = {.struct_size = sizeof by_extension,
-                                        .format = format_of_path(path)};
-    if (!params && format_is_table(by_extension.format))
-        params = &by_extension;
+    struct progress bar = {0};
+    gpuserve_put_params watched =
+        params ? *params : (gpuserve_put_params){.struct_size = sizeof watched};
+    watched.on_progress = progress_show_bytes;
+    watched.context = &bar;
+    if (!params && format_is_table(format_of_path(path)))
+        watched.format = format_of_path(path);
 
     bool is_stdin = strcmp(path, "-") == 0;
     int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY);
     if (fd < 0)
         return cli_fail_file(cli, "read", path);
-    gpuserve_status status = gpuserve_buffer_put_fd(cli->client, name, fd, params);
+    gpuserve_status status = gpuserve_buffer_put_fd(cli->client, name, fd, &watched);
+    progress_clear(&bar);
     if (!is_stdin)
         close(fd);
     return check_transfer(cli, status, is_stdin ? "standard input" : path);
@@ -63,7 +68,12 @@ enum outcome buffer_choose_format(const struct cli *cli, enum option_id id, cons
 static enum outcome download(const struct cli *cli, const char *name, int fd, const char *path,
                              const gpuserve_get_params *params)
 {
-    gpuserve_status status = gpuserve_buffer_get_fd(cli->client, name, fd, params);
+    struct progress bar = {0};
+    gpuserve_get_params watched = *params;
+    watched.on_progress = progress_show_bytes;
+    watched.context = &bar;
+    gpuserve_status status = gpuserve_buffer_get_fd(cli->client, name, fd, &watched);
+    progress_clear(&bar);
     if (status == GPUSERVE_ERROR_TOO_LARGE && params->format == GPUSERVE_FORMAT_JSON)
         return cli_fail(cli, status, "%s; with gpuctl, give -o FILE.npy",
                         gpuserve_client_error(cli->client));

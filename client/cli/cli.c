@@ -28,7 +28,8 @@ static bool should_stop(void *context)
 enum outcome cli_connect(struct cli *cli)
 {
     const char *url = cli->args.values[OPTION_GLOBAL_URL];
-    double timeout = 0;
+    double timeout = 0, retry = 0;
+    STEP(value_seconds(&cli->args, OPTION_GLOBAL_RETRY, &retry));
     STEP(value_seconds(&cli->args, OPTION_GLOBAL_TIMEOUT, &timeout));
     gpuserve_client_params params = {
         .struct_size = sizeof params,
@@ -38,6 +39,7 @@ enum outcome cli_connect(struct cli *cli)
         .timeout_ms = (uint32_t)ceil(timeout * 1000),
         .should_stop = should_stop,
         .context = cli,
+        .retry_ms = (uint64_t)ceil(retry * 1000),
     };
     return cli_check(cli, gpuserve_client_open(&params, &cli->client));
 }

@@ -1,4 +1,5 @@
 /* gpuctl put. */
+#include <math.h>
 #include <string.h>
 
 #include "cli/buffers.h"
@@ -46,6 +47,9 @@ static enum outcome read_options(const struct args *args, struct put *put)
     STEP(value_order(args, OPTION_PUT_ORDER, &params->order));
     STEP(value_shape(args, OPTION_PUT_SHAPE, &put->shape));
     STEP(read_table_options(args, put));
+    double ttl = 0;
+    STEP(value_seconds(args, OPTION_PUT_TTL, &ttl));
+    params->ttl_ms = (uint64_t)ceil(ttl * 1000);
     if (args->values[OPTION_PUT_SHAPE]) {
         params->rank = put->shape.rank;
         params->shape = put->shape.dims;

@@ -66,7 +66,11 @@ void table_finish(struct table *table)
     }
     for (size_t i = 0; i < table->count; i += columns)
         print_row(&table->cells[i], table->alignment, widths);
+    table_drop(table);
+}
 
+void table_drop(struct table *table)
+{
     for (size_t i = 0; i < table->count; i++)
         text_free(&table->cells[i]);
     free(table->cells);

@@ -14,3 +14,6 @@ void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Prints to standard output and frees the cells. */
 void table_finish(struct table *table);
+
+/* Only frees them. */
+void table_drop(struct table *table);

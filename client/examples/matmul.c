@@ -26,11 +26,12 @@ static void print_matrix(const gpuserve_tensor *matrix)
 
 static gpuserve_status print_product(gpuserve_client *client)
 {
-    const char *json = "{\"op\": \"matmul\", \"a\": \"example.a\", \"b\": \"example.b\"}";
+    gpuserve_ops *ops = gpuserve_ops_open();
+    GPUSERVE_ADD(ops, matmul, .a.name = "example.a", .b.name = "example.b");
     gpuserve_job *job = NULL;
     gpuserve_tensor *product = NULL;
 
-    gpuserve_status status = gpuserve_job_submit(client, json, GPUSERVE_WAIT_FOREVER, &job);
+    gpuserve_status status = gpuserve_ops_submit(client, ops, NULL, GPUSERVE_WAIT_FOREVER, &job);
     if (status == GPUSERVE_OK)
         status = gpuserve_job_output(client, job, "result", &product);
     if (status == GPUSERVE_OK)
@@ -38,6 +39,7 @@ static gpuserve_status print_product(gpuserve_client *client)
 
     gpuserve_tensor_close(product);
     gpuserve_job_close(job);
+    gpuserve_ops_close(ops);
     return status;
 }
 

@@ -1,4 +1,5 @@
-/* libgpuserve: a client for the gpuserve daemon. This header is its reference.
+/* libgpuserve: a client for the gpuserve daemon. This header and gpuserve_ops.h, which it
+ * includes, are its reference.
  *
  * Failure. A call that can fail returns a gpuserve_status, and gpuserve_client_error() then says
  * why. The client stays usable. The library never prints, exits or installs a signal handler.
@@ -104,6 +105,13 @@ typedef struct gpuserve_client_params {
      * a second. True abandons the request. It must not use the client. May be NULL. */
     bool (*should_stop)(void *context);
     void *context;
+    /* For how long after its first failure a request is tried again. 0: it is not. The pauses grow,
+     * and are never shorter than the daemon's Retry-After. What is tried again is a request that
+     * found no daemon, or was refused with QUEUE_FULL or UNAVAILABLE; and one whose connection
+     * broke before its reply began, unless it was to free or cancel. Submissions then carry an
+     * idempotency key, so a job runs once. An upload from a pipe is not repeated once it has begun.
+     */
+    uint64_t retry_ms;
 } gpuserve_client_params;
 
 /* Checks params (NULL: all defaults). The connection is made by the first request and then kept.
@@ -186,6 +194,10 @@ typedef enum gpuserve_order {
     GPUSERVE_ORDER_F = 1  /* Column-major. */
 } gpuserve_order;
 
+/* Told of a transfer's bytes on the calling thread, as they move. `total` is 0 if it is not known.
+ * A retry starts again from 0. It must not use the client. */
+typedef void gpuserve_progress(void *context, uint64_t done, uint64_t total);
+
 typedef struct gpuserve_put_params {
     size_t struct_size;
     gpuserve_format format;
@@ -200,6 +212,9 @@ typedef struct gpuserve_put_params {
     /* Unless NULL, gets the daemon's JSON, which says what was made and what was skipped. It is
      * borrowed until the next call on the client. */
     const char **reply;
+    uint64_t ttl_ms; /* Frees the buffer once it has gone unused that long. 0: as it was. */
+    gpuserve_progress *on_progress; /* May be NULL. */
+    void *context;
 } gpuserve_put_params;
 
 /* Creates or replaces a buffer, all or nothing. The default format is raw. params may be NULL, and
@@ -218,7 +233,9 @@ typedef struct gpuserve_get_params {
     gpuserve_format format;
     gpuserve_dtype dtype; /* To convert to, if given. */
     gpuserve_order order;
-    uint32_t reserved; /* Leave it zero. */
+    uint32_t reserved;              /* Leave it zero. */
+    gpuserve_progress *on_progress; /* May be NULL. */
+    void *context;
 } gpuserve_get_params;
 
 /* Reads a buffer once the jobs that write it have ended. The only format is raw. params may be
@@ -264,6 +281,9 @@ typedef enum gpuserve_job_state {
     GPUSERVE_JOB_CANCELLED = 4
 } gpuserve_job_state;
 
+/* A static word such as "queued". NULL for what is not a state. */
+GPUSERVE_API const char *gpuserve_job_state_name(gpuserve_job_state state);
+
 #define GPUSERVE_WAIT_FOREVER UINT32_MAX
 
 /* Submits one job, a JSON object, and waits up to wait_ms for it to end. GPUSERVE_OK means that it
@@ -274,11 +294,29 @@ GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_submit(gpuserve_clie
                                                                    uint32_t wait_ms,
                                                                    gpuserve_job **out);
 
+/* Gives a handle for a job of the client's namespace, whoever submitted it. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_open(gpuserve_client *client,
+                                                                 const char *id,
+                                                                 gpuserve_job **out);
+
 /* Waits up to wait_ms for the job to end, and updates the handle; 0 only updates it. A job that is
  * still running then, or has failed, is not an error here. */
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_wait(gpuserve_client *client,
                                                                  gpuserve_job *job,
                                                                  uint32_t wait_ms);
+
+/* The same for many jobs, in few requests. A NULL among them is passed over. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_wait_all(gpuserve_client *client,
+                                                                     gpuserve_job *const *jobs,
+                                                                     size_t count,
+                                                                     uint32_t wait_ms);
+
+/* The same, until one has ended. *index is the first such, or else count. To go on to the others,
+ * put NULL in its place. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_wait_any(gpuserve_client *client,
+                                                                     gpuserve_job *const *jobs,
+                                                                     size_t count, uint32_t wait_ms,
+                                                                     size_t *index);
 
 /* Asks the job to stop, and updates the handle. A running job may take a moment, or finish. */
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_cancel(gpuserve_client *client,
@@ -302,11 +340,43 @@ GPUSERVE_API gpuserve_job_state gpuserve_job_get_state(const gpuserve_job *job);
 GPUSERVE_API bool gpuserve_job_ended(const gpuserve_job *job);
 /* From 0 to 1. */
 GPUSERVE_API double gpuserve_job_progress(const gpuserve_job *job);
-/* The daemon's whole document, which also has the timing and a benchmark's report. */
+/* "" if it has none. */
+GPUSERVE_API const char *gpuserve_job_label(const gpuserve_job *job);
+
+typedef enum gpuserve_timing {
+    GPUSERVE_TIMING_QUEUE = 0,
+    GPUSERVE_TIMING_COMPILE = 1,
+    GPUSERVE_TIMING_GPU = 2,
+    GPUSERVE_TIMING_TOTAL = 3 /* From its acceptance to its end. */
+} gpuserve_timing;
+
+/* As the daemon measured it; 0 if it has not. */
+GPUSERVE_API double gpuserve_job_time_ms(const gpuserve_job *job, gpuserve_timing timing);
+
+/* The daemon's whole document, which also has the kernels and a benchmark's report. */
 GPUSERVE_API const char *gpuserve_job_json(const gpuserve_job *job);
 
 /* Does not cancel the job. */
 GPUSERVE_API void gpuserve_job_close(gpuserve_job *job);
+
+/* Is lent a job for the call, without its outputs: gpuserve_job_open gets those. It returns false
+ * to see no more, and must not use the client. */
+typedef bool gpuserve_job_visitor(void *context, const gpuserve_job *job);
+
+/* Visits the jobs that the daemon remembers in the namespace, oldest first. `states` has the bit
+ * 1 << state for each state wanted, or is 0 for all. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_list(gpuserve_client *client,
+                                                                 unsigned states,
+                                                                 gpuserve_job_visitor *visit,
+                                                                 void *context);
+
+/* Visits each job of the namespace as it ends, until the visitor returns false; timeout_ms does not
+ * apply. The first visit has NULL for a job, and says that none will be missed from then on. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_follow(gpuserve_client *client,
+                                                                   gpuserve_job_visitor *visit,
+                                                                   void *context);
+
+#include "gpuserve_ops.h"
 
 #ifdef __cplusplus
 }

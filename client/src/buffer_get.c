@@ -7,13 +7,19 @@
 #include "src/params.h"
 #include "src/tensor.h"
 
-static gpuserve_status read_query(gpuserve_client *client, const gpuserve_get_params *given,
-                                  gpuserve_format default_format, struct buffer_query *out)
+struct ask {
+    struct buffer_query query;
+    struct http_progress progress;
+};
+
+static gpuserve_status read_ask(gpuserve_client *client, const gpuserve_get_params *given,
+                                gpuserve_format default_format, struct ask *out)
 {
     gpuserve_get_params params;
     CLIENT_TRY(params_read(client, &params, sizeof params, given,
                            SIZE_THROUGH(gpuserve_get_params, reserved)));
-    *out = (struct buffer_query){
+    out->progress = (struct http_progress){params.on_progress, params.context};
+    out->query = (struct buffer_query){
         .format = params.format ? params.format : default_format,
         .dtype = params.dtype,
         .order = params.order,
@@ -25,14 +31,15 @@ static gpuserve_status read_query(gpuserve_client *client, const gpuserve_get_pa
     return GPUSERVE_OK;
 }
 
-static gpuserve_status get(gpuserve_client *client, const char *name,
-                           const struct buffer_query *query, http_sink *sink, void *context)
+static gpuserve_status get(gpuserve_client *client, const char *name, const struct ask *ask,
+                           http_sink *sink, void *context)
 {
     struct buffer_path path;
-    CLIENT_TRY(buffer_path_with_query(client, name, query, &path));
+    CLIENT_TRY(buffer_path_with_query(client, name, &ask->query, &path));
     return http_perform(client, &(struct http_request){
                                     .method = "GET",
                                     .path = path.chars,
+                                    .progress = ask->progress,
                                     .sink = sink,
                                     .context = context,
                                 });
@@ -70,9 +77,9 @@ static gpuserve_status collect(gpuserve_client *client, void *context, const cha
 }
 
 static gpuserve_status download_whole(gpuserve_client *client, const char *name,
-                                      const struct buffer_query *query, struct download *download)
+                                      const struct ask *ask, struct download *download)
 {
-    CLIENT_TRY(get(client, name, query, collect, download));
+    CLIENT_TRY(get(client, name, ask, collect, download));
     CLIENT_TRY(read_type(client, &download->type)); /* An empty array never reached the sink. */
     if (download->bytes.length < array_bytes(&download->type))
         return client_fail_reply(client, "is shorter than its shape");
@@ -83,14 +90,14 @@ gpuserve_status gpuserve_buffer_get(gpuserve_client *client, const char *name,
                                     const gpuserve_get_params *params, gpuserve_tensor **out)
 {
     *out = NULL;
-    struct buffer_query query;
-    CLIENT_TRY(read_query(client, params, GPUSERVE_FORMAT_RAW, &query));
-    if (query.format != GPUSERVE_FORMAT_RAW)
+    struct ask ask;
+    CLIENT_TRY(read_ask(client, params, GPUSERVE_FORMAT_RAW, &ask));
+    if (ask.query.format != GPUSERVE_FORMAT_RAW)
         return client_fail(client, GPUSERVE_ERROR_USAGE,
                            "a tensor is raw; for other formats, use gpuserve_buffer_get_fd");
 
     struct download download = {0};
-    gpuserve_status status = download_whole(client, name, &query, &download);
+    gpuserve_status status = download_whole(client, name, &ask, &download);
     if (status != GPUSERVE_OK) {
         text_free(&download.bytes);
         return status;
@@ -116,7 +123,7 @@ static gpuserve_status write_all(gpuserve_client *client, void *context, const c
 gpuserve_status gpuserve_buffer_get_fd(gpuserve_client *client, const char *name, int fd,
                                        const gpuserve_get_params *params)
 {
-    struct buffer_query query;
-    CLIENT_TRY(read_query(client, params, GPUSERVE_FORMAT_NPY, &query));
-    return get(client, name, &query, write_all, &fd);
+    struct ask ask;
+    CLIENT_TRY(read_ask(client, params, GPUSERVE_FORMAT_NPY, &ask));
+    return get(client, name, &ask, write_all, &fd);
 }

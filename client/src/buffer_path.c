@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "src/params.h"
+
 static const char *const formats[] = {
     [GPUSERVE_FORMAT_RAW] = "raw",   [GPUSERVE_FORMAT_NPY] = "npy",
     [GPUSERVE_FORMAT_JSON] = "json", [GPUSERVE_FORMAT_CSV] = "csv",
@@ -105,6 +107,8 @@ gpuserve_status buffer_path_with_query(gpuserve_client *client, const char *name
         append_parameter(out, "shape", "");
     for (size_t i = 0; query->shape && i < query->rank; i++)
         append(out, "%s%" PRIu64, i ? "," : "", query->shape[i]);
+    if (query->ttl_ms)
+        append_parameter(out, "ttl", seconds_text(query->ttl_ms).chars);
     if (query->skip) {
         append_parameter(out, "skip", "");
         append(out, "%" PRIu64, *query->skip);

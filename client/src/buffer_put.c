@@ -20,13 +20,19 @@ static gpuserve_status put(gpuserve_client *client, const char *name, struct sou
         .delimiter = params.delimiter,
         .decimal = params.decimal,
         .skip = params.skip,
+        .ttl_ms = params.ttl_ms,
     };
     if (query.format == GPUSERVE_FORMAT_RAW && query.rank == 0)
         query.shape = scalar_shape;
 
     struct buffer_path path;
     CLIENT_TRY(buffer_path_with_query(client, name, &query, &path));
-    struct http_request request = {.method = "PUT", .path = path.chars, .body = body};
+    struct http_request request = {
+        .method = "PUT",
+        .path = path.chars,
+        .body = body,
+        .progress = {params.on_progress, params.context},
+    };
     return params.reply ? document_lend(client, request, params.reply)
                         : http_perform(client, &request);
 }

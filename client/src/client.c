@@ -116,6 +116,7 @@ gpuserve_status gpuserve_client_open(const gpuserve_client_params *given, gpuser
     client->connect_timeout_ms =
         params.connect_timeout_ms ? params.connect_timeout_ms : DEFAULT_CONNECT_TIMEOUT_MS;
     client->timeout_ms = params.timeout_ms;
+    client->retry_ms = params.retry_ms;
     client->should_stop = params.should_stop;
     client->context = params.context;
 

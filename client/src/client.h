@@ -14,6 +14,7 @@ struct gpuserve_client {
     struct curl_slist *headers; /* Those that every request carries. */
     uint32_t connect_timeout_ms;
     uint32_t timeout_ms;
+    uint64_t retry_ms;
     bool (*should_stop)(void *context);
     void *context;
     struct text reply;  /* What document_lend last lent out. */

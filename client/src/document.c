@@ -24,10 +24,16 @@ static gpuserve_status collect(gpuserve_client *client, void *context, const cha
     return text->failed ? client_fail_memory(client) : GPUSERVE_OK;
 }
 
-static gpuserve_status parse(gpuserve_client *client, struct document *document)
+gpuserve_status document_fetch_text(gpuserve_client *client, struct http_request request,
+                                    struct text *out)
 {
-    if (http_status(client) == HTTP_NO_CONTENT)
-        return GPUSERVE_OK;
+    request.sink = collect;
+    request.context = out;
+    return http_perform(client, &request);
+}
+
+gpuserve_status document_parse(gpuserve_client *client, struct document *document)
+{
     if (document->text.length == 0)
         return client_fail_reply(client, "is empty");
     struct error err;
@@ -42,11 +48,9 @@ gpuserve_status document_fetch(gpuserve_client *client, struct http_request requ
                                struct document *out)
 {
     *out = (struct document){0};
-    request.sink = collect;
-    request.context = &out->text;
-    gpuserve_status status = http_perform(client, &request);
-    if (status == GPUSERVE_OK)
-        status = parse(client, out);
+    gpuserve_status status = document_fetch_text(client, request, &out->text);
+    if (status == GPUSERVE_OK && http_status(client) != HTTP_NO_CONTENT)
+        status = document_parse(client, out);
     if (status != GPUSERVE_OK)
         document_free(out);
     return status;

@@ -15,6 +15,12 @@ MUST_USE gpuserve_status document_fetch(gpuserve_client *client, struct http_req
                                         struct document *out);
 void document_free(struct document *document);
 
-/* The same, but the client keeps the text, and lends it through `reply` unless that is NULL. */
+/* Its two halves. The caller frees what these fill, after a failure too. */
+MUST_USE gpuserve_status document_fetch_text(gpuserve_client *client, struct http_request request,
+                                             struct text *out);
+MUST_USE gpuserve_status document_parse(gpuserve_client *client, struct document *document);
+
+/* As document_fetch, but the client keeps the text, and lends it through `reply` unless that is
+ * NULL. */
 MUST_USE gpuserve_status document_lend(gpuserve_client *client, struct http_request request,
                                        const char **reply);

@@ -6,16 +6,21 @@
 #include <string.h>
 
 #include "src/problem.h"
+#include "src/retry.h"
 
 enum {
     BLOCK_BYTES = 512 << 10,      /* Large blocks, since buffers are large and each costs a call. */
     MAX_PROBLEM_BYTES = 16 << 20, /* Far more than any real one. */
+    HTTP_TOO_MANY_REQUESTS = 429,
+    HTTP_UNAVAILABLE = 503,
 };
 
 struct exchange {
     gpuserve_client *client;
     const struct http_request *request;
+    const char *key; /* May be NULL. */
     struct text url;
+    bool reply_began; /* The sink has been given bytes. */
     struct curl_slist *headers;
     struct text problem;    /* The body of a reply that is not a success. */
     gpuserve_status failed; /* Why a callback ended the exchange. */
@@ -55,7 +60,8 @@ static size_t on_write(char *bytes, size_t one, size_t size, void *context)
     (void)one;
     struct exchange *exchange = context;
     const struct http_request *request = exchange->request;
-    if (!reply_is_success(exchange->client))
+    exchange->reply_began = reply_is_success(exchange->client);
+    if (!exchange->reply_began)
         exchange->failed = keep_problem(exchange, bytes, size);
     else if (request->sink)
         exchange->failed = request->sink(exchange->client, request->context, bytes, size);
@@ -81,8 +87,15 @@ static int on_seek(void *context, curl_off_t offset, int origin)
 static int on_progress(void *context, curl_off_t to_receive, curl_off_t received,
                        curl_off_t to_send, curl_off_t sent)
 {
-    (void)to_receive, (void)received, (void)to_send, (void)sent;
+    (void)to_send, (void)sent; /* These count the framing of chunks too. */
     struct exchange *exchange = context;
+    const struct http_progress *progress = &exchange->request->progress;
+    const struct source *body = exchange->request->body;
+    if (progress->tell && body)
+        progress->tell(progress->context, (uint64_t)body->sent,
+                       body->size < 0 ? 0 : (uint64_t)body->size);
+    else if (progress->tell && exchange->reply_began)
+        progress->tell(progress->context, (uint64_t)received, (uint64_t)to_receive);
     if (!exchange->failed)
         exchange->failed = client_check_stop(exchange->client);
     return exchange->failed != GPUSERVE_OK;
@@ -111,12 +124,21 @@ static bool add_body_headers(struct exchange *exchange, const struct source *bod
     return add_header(exchange, type) && add_header(exchange, expect);
 }
 
+static bool add_key_header(struct exchange *exchange)
+{
+    char line[sizeof "Idempotency-Key: " + HTTP_MAX_KEY_LENGTH];
+    snprintf(line, sizeof line, "Idempotency-Key: %s", exchange->key);
+    return add_header(exchange, line);
+}
+
 static bool set_headers(struct exchange *exchange)
 {
     for (const struct curl_slist *at = exchange->client->headers; at; at = at->next)
         if (!add_header(exchange, at->data))
             return false;
     if (exchange->request->body && !add_body_headers(exchange, exchange->request->body))
+        return false;
+    if (exchange->key && !add_key_header(exchange))
         return false;
     return !curl_easy_setopt(exchange->client->curl, CURLOPT_HTTPHEADER, exchange->headers);
 }
@@ -142,7 +164,7 @@ static void set_transfer(struct exchange *exchange)
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, exchange->curl_error);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)client->connect_timeout_ms);
-    if (client->timeout_ms)
+    if (client->timeout_ms && exchange->request->wait_ms != GPUSERVE_WAIT_FOREVER)
         curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS,
                          (long)client->timeout_ms + (long)exchange->request->wait_ms);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)BLOCK_BYTES);
@@ -219,21 +241,60 @@ static gpuserve_status run(struct exchange *exchange)
     return reply_is_success(client) ? GPUSERVE_OK : fail_refused(exchange);
 }
 
+static gpuserve_status attempt(struct exchange *exchange)
+{
+    CURL *curl = exchange->client->curl;
+    curl_easy_reset(curl);
+    gpuserve_status status = run(exchange);
+
+    /* libcurl may use these as it closes a connection, when the exchange is gone. */
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 1L);
+    curl_slist_free_all(exchange->headers);
+    text_free(&exchange->url);
+    text_free(&exchange->problem);
+    return status;
+}
+
+static bool may_repeat(const struct exchange *exchange, gpuserve_status failure)
+{
+    if (failure == GPUSERVE_ERROR_CONNECT || failure == GPUSERVE_ERROR_QUEUE_FULL ||
+        failure == GPUSERVE_ERROR_UNAVAILABLE)
+        return true; /* Nothing was done. */
+    long status = http_status(exchange->client);
+    bool proxy_refused = failure == GPUSERVE_ERROR_PROTOCOL &&
+                         (status == HTTP_TOO_MANY_REQUESTS || status == HTTP_UNAVAILABLE);
+    /* A second DELETE would report as missing what the first had freed. */
+    const char *method = exchange->request->method;
+    bool harmless = exchange->key || strcmp(method, "GET") == 0 || strcmp(method, "PUT") == 0;
+    return (failure == GPUSERVE_ERROR_TRANSPORT || proxy_refused) && harmless &&
+           !exchange->reply_began;
+}
+
+static double retry_after_ms(gpuserve_client *client)
+{
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &seconds);
+    return seconds > 0 ? (double)seconds * 1000 : 0;
+}
+
 gpuserve_status http_perform(gpuserve_client *client, const struct http_request *request)
 {
     if (!client->curl)
         return client_fail(client, GPUSERVE_ERROR_USAGE, "this client failed to open");
     CLIENT_TRY(client_check_stop(client));
 
-    curl_easy_reset(client->curl);
-    struct exchange exchange = {.client = client, .request = request};
-    gpuserve_status status = run(&exchange);
+    struct retry_key own = {""};
+    if (client->retry_ms && !request->key && strcmp(request->method, "POST") == 0)
+        own = retry_make_key();
+    const char *key = *own.chars ? own.chars : request->key;
 
-    /* libcurl may use these as it closes a connection, when the exchange is gone. */
-    curl_easy_setopt(client->curl, CURLOPT_ERRORBUFFER, NULL);
-    curl_easy_setopt(client->curl, CURLOPT_NOPROGRESS, 1L);
-    curl_slist_free_all(exchange.headers);
-    text_free(&exchange.url);
-    text_free(&exchange.problem);
-    return status;
+    for (struct retry retry = {0};;) {
+        struct exchange exchange = {.client = client, .request = request, .key = key};
+        gpuserve_status status = attempt(&exchange);
+        if (status == GPUSERVE_OK || !may_repeat(&exchange, status) ||
+            (request->body && !source_rewind(request->body)))
+            return status;
+        CLIENT_TRY(retry_pause(client, &retry, status, retry_after_ms(client)));
+    }
 }

@@ -7,16 +7,26 @@
 typedef gpuserve_status http_sink(gpuserve_client *client, void *context, const char *bytes,
                                   size_t size);
 
+enum { HTTP_MAX_KEY_LENGTH = 255 };
+
+struct http_progress {
+    gpuserve_progress *tell; /* May be NULL. */
+    void *context;
+};
+
 struct http_request {
     const char *method;
     const char *path;    /* With its query. */
     struct source *body; /* May be NULL. */
-    uint32_t wait_ms;    /* How long the daemon was asked to hold its reply. */
-    http_sink *sink;     /* May be NULL, to drop the reply's body. */
+    const char *key;     /* For idempotency. If NULL, a POST that may be retried is given one. */
+    uint32_t wait_ms;    /* How long the daemon was asked to hold its reply; may be for ever. */
+    struct http_progress progress; /* Of the body if there is one, else of the reply. */
+    http_sink *sink;               /* May be NULL, to drop the reply's body. */
     void *context;
 };
 
-/* GPUSERVE_OK for a whole 2xx reply from a daemon. No other reply's body reaches the sink. */
+/* GPUSERVE_OK for a whole 2xx reply from a daemon. No other reply's body reaches the sink.
+ * Tries again as the client's retry_ms says. */
 MUST_USE gpuserve_status http_perform(gpuserve_client *client, const struct http_request *request);
 
 /* Of the reply that is arriving, or else the last. */

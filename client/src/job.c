@@ -1,29 +1,29 @@
 /* Submits jobs and follows them. */
-#include <inttypes.h>
+#include "src/job.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "proto/name.h"
 #include "proto/tensor_json.h"
-#include "src/document.h"
+#include "src/params.h"
 #include "src/problem.h"
 #include "src/tensor.h"
 
 /* A longer wait is made of several requests, since proxies drop a connection that stays quiet. */
 enum { LONGEST_POLL_MS = 25000 };
 
-struct gpuserve_job {
-    struct document document;
-    const char *id; /* Inside the document. */
-    gpuserve_job_state state;
-};
-
 static const char *const states[] = {
     [GPUSERVE_JOB_QUEUED] = "queued",       [GPUSERVE_JOB_RUNNING] = "running",
     [GPUSERVE_JOB_DONE] = "done",           [GPUSERVE_JOB_FAILED] = "failed",
     [GPUSERVE_JOB_CANCELLED] = "cancelled",
 };
+
+const char *gpuserve_job_state_name(gpuserve_job_state state)
+{
+    return (size_t)state < COUNT_OF(states) ? states[state] : NULL;
+}
 
 static const json_t *field(const gpuserve_job *job, const char *key)
 {
@@ -50,6 +50,33 @@ static bool read_id(gpuserve_job *job)
     return job->id && name_check("job", job->id, &err) == STATUS_OK;
 }
 
+gpuserve_status job_parse(gpuserve_client *client, const char *json, size_t size,
+                          gpuserve_job **out)
+{
+    gpuserve_job *job = calloc(1, sizeof *job);
+    if (!job)
+        return client_fail_memory(client);
+    text_append_bytes(&job->document.text, json, size);
+    gpuserve_status status = job->document.text.failed ? client_fail_memory(client)
+                                                       : document_parse(client, &job->document);
+    if (status == GPUSERVE_OK && (!read_id(job) || !read_state(job)))
+        status = client_fail_reply(client, "has something else in place of a job");
+    if (status != GPUSERVE_OK) {
+        gpuserve_job_close(job);
+        return status;
+    }
+    *out = job;
+    return GPUSERVE_OK;
+}
+
+uint32_t job_take_wait(uint32_t *left_ms)
+{
+    uint32_t wait_ms = *left_ms < LONGEST_POLL_MS ? *left_ms : LONGEST_POLL_MS;
+    if (*left_ms != GPUSERVE_WAIT_FOREVER)
+        *left_ms -= wait_ms;
+    return wait_ms;
+}
+
 /* Makes a request that is answered with the job. A failure leaves the handle as it was. */
 static gpuserve_status update(gpuserve_client *client, gpuserve_job *job,
                               struct http_request request)
@@ -69,13 +96,10 @@ static gpuserve_status update(gpuserve_client *client, gpuserve_job *job,
 static gpuserve_status poll_once(gpuserve_client *client, gpuserve_job *job, struct source *body,
                                  uint32_t *left_ms)
 {
-    uint32_t wait_ms = *left_ms < LONGEST_POLL_MS ? *left_ms : LONGEST_POLL_MS;
-    if (*left_ms != GPUSERVE_WAIT_FOREVER)
-        *left_ms -= wait_ms;
-
+    uint32_t wait_ms = job_take_wait(left_ms);
     char path[NAME_MAX_LENGTH + 64];
-    snprintf(path, sizeof path, "/v1/jobs%s%s?wait=%" PRIu32 ".%03" PRIu32, body ? "" : "/",
-             body ? "" : job->id, wait_ms / 1000, wait_ms % 1000);
+    snprintf(path, sizeof path, "/v1/jobs%s%s?wait=%s", body ? "" : "/", body ? "" : job->id,
+             seconds_text(wait_ms).chars);
     return update(client, job,
                   (struct http_request){
                       .method = body ? "POST" : "GET",
@@ -106,6 +130,22 @@ gpuserve_status gpuserve_job_submit(gpuserve_client *client, const char *json, u
     }
     *out = job;
     return GPUSERVE_OK;
+}
+
+gpuserve_status gpuserve_job_open(gpuserve_client *client, const char *id, gpuserve_job **out)
+{
+    *out = NULL;
+    if (name_check("job", id, &client->error) != STATUS_OK)
+        return GPUSERVE_ERROR_USAGE;
+    char path[NAME_MAX_LENGTH + 64];
+    snprintf(path, sizeof path, "/v1/jobs/%s", id);
+    struct text json = {0};
+    gpuserve_status status =
+        document_fetch_text(client, (struct http_request){.method = "GET", .path = path}, &json);
+    if (status == GPUSERVE_OK)
+        status = job_parse(client, json.length ? json.chars : "", json.length, out);
+    text_free(&json);
+    return status;
 }
 
 gpuserve_status gpuserve_job_wait(gpuserve_client *client, gpuserve_job *job, uint32_t wait_ms)
@@ -180,6 +220,25 @@ double gpuserve_job_progress(const gpuserve_job *job)
     if (job->state == GPUSERVE_JOB_DONE || progress > 1)
         return 1;
     return progress > 0 ? progress : 0;
+}
+
+const char *gpuserve_job_label(const gpuserve_job *job)
+{
+    const char *label = json_string_value(field(job, "label"));
+    return label ? label : "";
+}
+
+double gpuserve_job_time_ms(const gpuserve_job *job, gpuserve_timing timing)
+{
+    static const char *const keys[] = {
+        [GPUSERVE_TIMING_QUEUE] = "queue_ms",
+        [GPUSERVE_TIMING_COMPILE] = "compile_ms",
+        [GPUSERVE_TIMING_GPU] = "gpu_ms",
+        [GPUSERVE_TIMING_TOTAL] = "total_ms",
+    };
+    if ((size_t)timing >= COUNT_OF(keys))
+        return 0;
+    return json_number_value(json_object_get(field(job, "timing"), keys[timing]));
 }
 
 const char *gpuserve_job_json(const gpuserve_job *job)

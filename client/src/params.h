@@ -14,6 +14,16 @@ MUST_USE gpuserve_status params_check_size(gpuserve_client *client, size_t struc
 MUST_USE gpuserve_status params_read(gpuserve_client *client, void *ours, size_t our_size,
                                      const void *theirs, size_t first_size);
 
+/* The same, for a call that has no client. */
+MUST_USE enum status params_copy(void *ours, size_t our_size, const void *theirs, size_t first_size,
+                                 struct error *err);
+
+/* Milliseconds as the API's seconds: "0.250". */
+struct seconds_text {
+    char chars[24];
+};
+struct seconds_text seconds_text(uint64_t ms);
+
 /* True for one or more printable ASCII characters with no space: text that cannot break out of a
  * request line or a header. */
 bool params_is_word(const char *text);

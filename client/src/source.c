@@ -72,6 +72,8 @@ gpuserve_status source_read(gpuserve_client *client, struct source *source, char
 
 bool source_rewind(struct source *source)
 {
+    if (source->sent == 0)
+        return true;
     if (!source->bytes && (source->size < 0 || lseek(source->fd, source->start, SEEK_SET) < 0))
         return false;
     source->sent = 0;

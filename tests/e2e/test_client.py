@@ -46,6 +46,46 @@ def test_example_says_when_no_daemon_answers(socket_path):
     assert example.stderr.startswith(f"connect: no daemon answers at unix:{socket_path}")
 
 
+def test_example_pipelines_blocks(client):
+    example = run("example_pipeline", client.url)
+    assert (example.returncode, example.stderr) == (0, "")
+    sums = [float(line.split(",")[0]) for line in example.stdout.splitlines()]
+    assert sums == [32 * 64 * max(64 * 0.5 * block - 64, 0) for block in range(10)]
+    for name in "example.x", "example.w":
+        Client(client.url).delete(name)
+
+
+def test_every_op_has_a_builder(client):
+    result = run("client_every_op", client.url, client.namespace)
+    assert (result.returncode, result.stderr) == (0, "")
+    x = np.array([[1, 5, 3], [4, 2, 6]])
+    client.run({"op": "random", "shape": [4], "seed": 7, "out": "same"})
+    expected = {
+        "matmul": x @ x.T / 2,
+        "map": -2 * x,
+        "reduce": [[4, 5, 6]],
+        "where": [[1, 0, 1]],
+        "softmax": np.exp(x) / np.exp(x).sum(1, keepdims=True),
+        "layer_norm": (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1.5),
+        "rms_norm": x / np.sqrt((x * x).mean(1, keepdims=True)),
+        "top_k": [[1, 3], [2, 4]],
+        "transpose": x.T,
+        "slice": x[:1, ::-2],
+        "gather": x[[1, 1]],
+        "concat": np.hstack([x, x[[1, 1]]]),
+        "scatter_add": [x[0], x[1] + x.sum(0)],
+        "copy": [[0, 0, 0], *x],
+        "arange": [0.5, 1.5, 2.5],
+        "random": client.get("same"),
+        "repeat": 48,
+    }
+    assert set(client.names()) == {*expected, "same"}
+    assert client.get("map").dtype == np.float16
+    for name, values in expected.items():
+        assert client.get(name).shape == np.shape(values), name
+        np.testing.assert_allclose(client.get(name), values, rtol=1e-5, atol=1e-6, err_msg=name)
+
+
 def test_every_call(client):
     assert take_tour(client, LC_ALL="C") == "0.5"
 

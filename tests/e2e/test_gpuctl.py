@@ -8,62 +8,18 @@ import os
 import pty
 import re
 import signal
-import subprocess
 import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from harness import PATIENCE, clean_environment, npy_bytes, program, tensor_to_array
+from harness import PATIENCE, npy_bytes, tensor_to_array
+from harness.gpuctl import Gpuctl
 
 COMMANDS = ["info", "put", "get", "ls", "rm", "matmul", "eval", "bench"]
+COMMANDS += ["submit", "jobs", "wait", "cancel"]
 ENDLESS_BENCH = ["bench", "matmul", 512, "--iters", 1000000]
-
-
-class Gpuctl:
-    """Runs gpuctl in one folder, always on one URL."""
-
-    def __init__(self, url, folder, namespace=None):
-        self.folder = folder
-        self.variables = {"GPUSERVE_URL": url}
-        self._prefix = ["--namespace", namespace] if namespace else []
-
-    def start(self, *arguments, **streams):
-        return subprocess.Popen(
-            [program("gpuctl"), *self._prefix, *map(str, arguments)],
-            cwd=self.folder,
-            env=clean_environment(**self.variables),
-            # A suite that a shell started in the background would pass on an ignored SIGINT.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-            **{**dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE), **streams},
-        )
-
-    def run(self, *arguments, stdin=b"", **streams):
-        with self.start(*arguments, **streams) as process:
-            out, err = process.communicate(stdin, PATIENCE)
-        assert not re.search(rb"Sanitizer|runtime error", err), err.decode()
-        return process.returncode, out, err.decode()
-
-    def bytes(self, *arguments, **options):
-        status, out, err = self.run(*arguments, **options)
-        assert (status, err) == (0, "")
-        return out
-
-    def text(self, *arguments, **options):
-        return self.bytes(*arguments, **options).decode()
-
-    def json(self, *arguments, **options):
-        return json.loads(self.bytes(*arguments, "--json", **options))
-
-    def fails(self, *arguments, status=1, **options):
-        """Returns the message."""
-        result = self.run(*arguments, **options)
-        assert result[0] == status, result
-        return result[2]
-
-    def files(self):
-        return {path.name: path.read_bytes() for path in self.folder.iterdir()}
 
 
 class Mock(http.server.BaseHTTPRequestHandler):
@@ -155,6 +111,10 @@ def test_help_covers_every_command(offline):
         ("ls x", "'x' is one operand too many"),
         ("--dtype f32 get x", "goes after its command"),
         ("put x", "needs NAME FILE"),
+        ("put x - --ttl 0", "--ttl is '0'"),
+        ("jobs --state done,late", "'late'"),
+        ("wait ../x", "../x"),
+        ("submit {} --key é", "printable ASCII"),
         ("put x - --dtype f33", "f33"),
         ("put x - --shape 2,-1", "--shape"),
         ("put x - --order Z", "C or F"),
@@ -459,7 +419,7 @@ def test_text_from_the_server_cannot_drive_a_terminal(mock, arguments):
     fields = dict.fromkeys(["name", "dtype", "state", "kernel", "suite", HOSTILE], HOSTILE)
     case = {**fields, "verified": True, "notes": [HOSTILE]}
     mock.replies["GET"] = {**fields, "buffers": [fields], HOSTILE: fields}
-    mock.replies["PUT"] = {}
+    mock.replies["PUT"] = fields
     report = {**fields, "device": fields, "cases": [case]}
     mock.replies["POST"] = {"id": "1", "state": "done", "report": report}
     (mock.gpuctl.folder / "x").write_text("1")

@@ -2,8 +2,10 @@
 
 enable_testing()
 
-add_executable(client_tour ${CMAKE_CURRENT_LIST_DIR}/live/tour.c)
-target_link_libraries(client_tour PRIVATE gpuserve_client_static)
+foreach(program tour every_op)
+  add_executable(client_${program} ${CMAKE_CURRENT_LIST_DIR}/live/${program}.c)
+  target_link_libraries(client_${program} PRIVATE gpuserve_client_static)
+endforeach()
 
 add_test(NAME unit.client.exports
          COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DSHARED=$<TARGET_FILE:gpuserve_client>

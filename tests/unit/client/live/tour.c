@@ -1,21 +1,9 @@
 /* Takes the library through its calls on a real daemon, in the environment's locale. The
  * end-to-end suite runs it as client_tour URL NAMESPACE, and checks the buffers that it leaves. */
-#include <gpuserve.h>
 #include <locale.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#define CHECK(condition) check(client, condition, #condition)
-#define CALL(call) CHECK((call) == GPUSERVE_OK)
-
-static void check(const gpuserve_client *client, bool holds, const char *what)
-{
-    if (holds)
-        return;
-    fprintf(stderr, "failed: %s\nlast error: %s\n", what, gpuserve_client_error(client));
-    _Exit(EXIT_FAILURE);
-}
+#include "check.h"
 
 static void round_trip(gpuserve_client *client, const char *name, size_t rank,
                        const uint64_t *shape)

@@ -1,0 +1,109 @@
+/* gpuctl jobs. */
+#include <string.h>
+
+#include "cli/job_print.h"
+#include "cli/need.h"
+#include "cli/table.h"
+#include "cli/terminal.h"
+
+struct listing {
+    bool as_json;
+    unsigned states; /* A bit for each that is wanted. */
+    struct table table;
+    struct text json;
+};
+
+static unsigned state_bit(const char *word, size_t length)
+{
+    const char *name;
+    for (gpuserve_job_state state = 0; (name = gpuserve_job_state_name(state)); state++)
+        if (strlen(name) == length && strncmp(word, name, length) == 0)
+            return 1U << state;
+    return 0;
+}
+
+static enum outcome read_states(const struct args *args, unsigned *out)
+{
+    for (const char *word = args->values[OPTION_JOBS_STATE]; word;) {
+        size_t length = strcspn(word, ",");
+        if (!state_bit(word, length))
+            return args_misused(
+                args, "--state has '%.*s', and takes queued, running, done, failed and cancelled",
+                (int)length, word);
+        *out |= state_bit(word, length);
+        word = word[length] ? word + length + 1 : NULL;
+    }
+    return OUTCOME_DONE;
+}
+
+static bool add_row(void *context, const gpuserve_job *job)
+{
+    struct table *table = &((struct listing *)context)->table;
+    table_add(table, "%s", gpuserve_job_id(job));
+    table_add(table, "%s", gpuserve_job_state_name(gpuserve_job_get_state(job)));
+    table_add(table, "%d%%", (int)(gpuserve_job_progress(job) * 100));
+    table_add(table, "%.3f", gpuserve_job_time_ms(job, GPUSERVE_TIMING_GPU));
+    table_add(table, "%.3f", gpuserve_job_time_ms(job, GPUSERVE_TIMING_TOTAL));
+    table_add(table, "%s", gpuserve_job_label(job));
+    return true;
+}
+
+static enum outcome print_table(const struct cli *cli, struct listing *listing)
+{
+    static const char *const headings[] = {"ID",     "STATE",    "PROGRESS",
+                                           "GPU MS", "TOTAL MS", "LABEL"};
+    listing->table.alignment = "llrrrl";
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        table_add(&listing->table, "%s", headings[i]);
+    gpuserve_status status = gpuserve_job_list(cli->client, listing->states, add_row, listing);
+    if (status == GPUSERVE_OK)
+        table_finish(&listing->table);
+    else
+        table_drop(&listing->table);
+    return cli_check(cli, status);
+}
+
+static bool add_document(void *context, const gpuserve_job *job)
+{
+    struct text *json = &((struct listing *)context)->json;
+    need_memory(!json->failed);
+    text_append(json, json->chars[json->length - 1] == '[' ? "" : ",");
+    text_append(json, gpuserve_job_json(job));
+    return true;
+}
+
+static enum outcome print_json(const struct cli *cli, struct listing *listing)
+{
+    text_append(&listing->json, "{\"jobs\":[");
+    gpuserve_status status = gpuserve_job_list(cli->client, listing->states, add_document, listing);
+    text_append(&listing->json, "]}");
+    need_memory(!listing->json.failed);
+    if (status == GPUSERVE_OK)
+        terminal_json_text(stdout, listing->json.chars);
+    text_free(&listing->json);
+    return cli_check(cli, status);
+}
+
+static bool print_event(void *context, const gpuserve_job *job)
+{
+    const struct listing *listing = context;
+    if (!job || (listing->states && !(listing->states >> gpuserve_job_get_state(job) & 1)))
+        return true;
+    if (listing->as_json)
+        terminal_json_text(stdout, gpuserve_job_json(job));
+    else
+        job_print(job);
+    return fflush(stdout) == 0;
+}
+
+enum outcome cmd_jobs(struct cli *cli)
+{
+    struct listing listing = {.as_json = cli->json};
+    STEP(read_states(&cli->args, &listing.states));
+    if (!cli->args.values[OPTION_JOBS_FOLLOW])
+        return cli->json ? print_json(cli, &listing) : print_table(cli, &listing);
+
+    gpuserve_status status = gpuserve_job_follow(cli->client, print_event, &listing);
+    /* Ctrl-C is how it is meant to end. */
+    return status == GPUSERVE_ERROR_INTERRUPTED ? OUTCOME_DONE : cli_check(cli, status);
+}

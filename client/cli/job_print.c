@@ -1,0 +1,77 @@
+/* Prints jobs on standard output. */
+#include "cli/job_print.h"
+
+#include <string.h>
+
+#include "cli/need.h"
+#include "cli/terminal.h"
+#include "proto/tensor_json.h"
+
+static void print_output(const struct json_document *document, const char *name,
+                         const json_t *value)
+{
+    struct tensor tensor;
+    struct error err;
+    if (tensor_json_read(document, value, &tensor, NULL, &err) != STATUS_OK) {
+        terminal_line(stdout, "  %s: ?", name);
+        return;
+    }
+    struct text data = {0};
+    tensor_json_write_data(&data, &tensor);
+    need_memory(!data.failed);
+    terminal_line(stdout, "  %s: %s %s %s", name, dtype_name(tensor.type.dtype),
+                  shape_text(&tensor.type.shape).chars, data.chars);
+    text_free(&data);
+    free(tensor.data);
+}
+
+static void print_outputs(const gpuserve_job *job)
+{
+    const char *json = gpuserve_job_json(job);
+    struct json_document document;
+    struct error err;
+    /* The library has parsed it once already. */
+    need_memory(json_document_load(json, strlen(json), (struct json_limits){0}, &document, &err) ==
+                STATUS_OK);
+    const char *name;
+    json_t *value;
+    json_object_foreach (json_object_get(document.root, "outputs"), name, value)
+        print_output(&document, name, value);
+    json_document_free(&document);
+}
+
+void job_print(const gpuserve_job *job)
+{
+    gpuserve_job_state state = gpuserve_job_get_state(job);
+    const char *label = gpuserve_job_label(job);
+    char detail[96] = "";
+    if (state == GPUSERVE_JOB_DONE)
+        snprintf(detail, sizeof detail, " in %.3f ms, %.3f on the device",
+                 gpuserve_job_time_ms(job, GPUSERVE_TIMING_TOTAL),
+                 gpuserve_job_time_ms(job, GPUSERVE_TIMING_GPU));
+    else if (state == GPUSERVE_JOB_RUNNING)
+        snprintf(detail, sizeof detail, ", %d%%", (int)(gpuserve_job_progress(job) * 100));
+    terminal_line(stdout, "%s %s%s%s%s", gpuserve_job_id(job), gpuserve_job_state_name(state),
+                  detail, *label ? ": " : "", label);
+    print_outputs(job);
+}
+
+void job_print_set(const struct cli *cli, const struct job_set *set, const char *before,
+                   const char *after)
+{
+    if (!cli->json) {
+        for (size_t i = 0; i < set->count; i++)
+            job_print(set->jobs[i]);
+        return;
+    }
+    struct text json = {0};
+    text_append(&json, before);
+    for (size_t i = 0; i < set->count; i++) {
+        text_append(&json, i ? "," : "");
+        text_append(&json, gpuserve_job_json(set->jobs[i]));
+    }
+    text_append(&json, after);
+    need_memory(!json.failed);
+    terminal_json_text(stdout, json.chars);
+    text_free(&json);
+}

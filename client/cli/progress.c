@@ -1,0 +1,46 @@
+/* A progress bar on standard error. */
+#include "cli/progress.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "proto/text.h"
+#include "src/clock.h"
+
+enum { REDRAW_MS = 150, BAR_WIDTH = 30 };
+
+static bool is_due(struct progress *progress)
+{
+    double now_ms = clock_ms();
+    if (now_ms < progress->next_ms)
+        return false;
+    bool due = progress->next_ms > 0 && isatty(STDERR_FILENO);
+    progress->next_ms = now_ms + REDRAW_MS;
+    progress->shown |= due;
+    return due;
+}
+
+void progress_show(struct progress *progress, double share, const char *doing)
+{
+    if (!is_due(progress))
+        return;
+    char bar[BAR_WIDTH + 1] = "";
+    for (int i = 0; i < BAR_WIDTH; i++)
+        bar[i] = i < (int)(share * BAR_WIDTH) ? '#' : '.';
+    fprintf(stderr, "\r[%s] %3d%% %s\033[K", bar, (int)(share * 100), doing);
+}
+
+void progress_show_bytes(void *context, uint64_t done, uint64_t total)
+{
+    if (total > 0)
+        progress_show(context, (double)done / (double)total, size_text(done).chars);
+    else if (is_due(context))
+        fprintf(stderr, "\r%s\033[K", size_text(done).chars);
+}
+
+void progress_clear(struct progress *progress)
+{
+    if (progress->shown)
+        fputs("\r\033[K", stderr);
+    progress->shown = false;
+}

@@ -1,0 +1,207 @@
+/* Makes jobs of ops, and submits them alone or in batches. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/draft.h"
+#include "src/job_page.h"
+#include "src/params.h"
+
+struct gpuserve_batch {
+    struct draft draft;
+    char key[HTTP_MAX_KEY_LENGTH + 1];
+};
+
+static enum status write_returns(struct text *out, const gpuserve_job_params *params,
+                                 struct error *err)
+{
+    for (size_t i = 0; i < params->return_count; i++) {
+        if (!params->returns || !params->returns[i])
+            return error_set(err, STATUS_INVALID_ARGUMENT,
+                             "return_count is %zu, but returns has only %zu names",
+                             params->return_count, i);
+        text_append(out, i ? "," : ",\"return\":[");
+        json_append_string(out, params->returns[i]);
+    }
+    text_append(out, params->return_count ? "]" : "");
+    return STATUS_OK;
+}
+
+static enum status write_job(struct text *out, const gpuserve_ops *ops,
+                             const gpuserve_job_params *given, struct error *err)
+{
+    gpuserve_job_params params;
+    TRY(params_copy(&params, sizeof params, given, SIZE_THROUGH(gpuserve_job_params, returns),
+                    err));
+    text_append(out, "{\"encoding\":\"base64\",\"ops\":"); /* Far cheaper than digits. */
+    TRY(draft_write_ops(out, ops, err));
+    TRY(write_returns(out, &params, err));
+    if (params.label) {
+        text_append(out, ",\"label\":");
+        json_append_string(out, params.label);
+    }
+    if (params.priority)
+        text_printf(out, ",\"priority\":%" PRId32, params.priority);
+    if (params.timeout_ms)
+        text_printf(out, ",\"timeout_ms\":%" PRIu64, params.timeout_ms);
+    if (params.ttl_ms)
+        text_printf(out, ",\"ttl\":%s", seconds_text(params.ttl_ms).chars);
+    text_append(out, params.unfused ? ",\"fuse\":false}" : "}");
+    return STATUS_OK;
+}
+
+static gpuserve_status check_draft(gpuserve_client *client, const struct draft *draft)
+{
+    enum status status = draft_check(draft, &client->error);
+    if (status == STATUS_OUT_OF_MEMORY)
+        return GPUSERVE_ERROR_HOST_MEMORY;
+    return status == STATUS_OK ? GPUSERVE_OK : GPUSERVE_ERROR_USAGE;
+}
+
+gpuserve_status gpuserve_ops_submit(gpuserve_client *client, const gpuserve_ops *ops,
+                                    const gpuserve_job_params *params, uint32_t wait_ms,
+                                    gpuserve_job **out)
+{
+    *out = NULL;
+    struct draft job = {0};
+    job.error.status = write_job(&job.json, ops, params, &job.error);
+    gpuserve_status status = check_draft(client, &job);
+    if (status == GPUSERVE_OK)
+        status = gpuserve_job_submit(client, job.json.chars, wait_ms, out);
+    text_free(&job.json);
+    return status;
+}
+
+gpuserve_batch *gpuserve_batch_open(void)
+{
+    return calloc(1, sizeof(gpuserve_batch));
+}
+
+void gpuserve_batch_close(gpuserve_batch *batch)
+{
+    if (batch)
+        text_free(&batch->draft.json);
+    free(batch);
+}
+
+void gpuserve_batch_add(gpuserve_batch *batch, const gpuserve_ops *ops,
+                        const gpuserve_job_params *params)
+{
+    if (batch && draft_begin(&batch->draft))
+        batch->draft.error.status = write_job(&batch->draft.json, ops, params, &batch->draft.error);
+}
+
+/* The text is sent as it was written: printing the tree again would round large integers. */
+static enum status write_json(struct draft *draft, const char *json, const json_t *root)
+{
+    bool is_array = json_is_array(root);
+    if (is_array ? json_array_size(root) == 0 : !json_is_object(root))
+        return error_set(&draft->error, STATUS_INVALID_ARGUMENT,
+                         "expected a job, which is an object, or an array of them, not %s",
+                         is_array ? "an empty array" : json_type_text(root));
+    const char *start = is_array ? strchr(json, '[') + 1 : strchr(json, '{');
+    const char *end = is_array ? strrchr(json, ']') : strrchr(json, '}') + 1;
+    text_append_bytes(&draft->json, start, (size_t)(end - start));
+    draft->count += is_array ? json_array_size(root) - 1 : 0;
+    return STATUS_OK;
+}
+
+void gpuserve_batch_add_json(gpuserve_batch *batch, const char *json)
+{
+    if (!batch || !draft_begin(&batch->draft))
+        return;
+    struct error *err = &batch->draft.error;
+    struct json_document document;
+    err->status = json_document_load(json, strlen(json), (struct json_limits){0}, &document, err);
+    if (err->status == STATUS_OK)
+        err->status = write_json(&batch->draft, json, document.root);
+    json_document_free(&document);
+}
+
+size_t gpuserve_batch_size(const gpuserve_batch *batch)
+{
+    return batch ? batch->draft.count : 0;
+}
+
+void gpuserve_batch_set_key(gpuserve_batch *batch, const char *key)
+{
+    if (!batch || batch->draft.error.status != STATUS_OK)
+        return;
+    struct error *err = &batch->draft.error;
+    if (params_is_word(key) && strlen(key) <= HTTP_MAX_KEY_LENGTH)
+        memcpy(batch->key, key, strlen(key) + 1);
+    else
+        err->status = error_set(err, STATUS_INVALID_ARGUMENT,
+                                "the key '%.64s' must be 1 to %d printable ASCII characters, with "
+                                "no space",
+                                key, HTTP_MAX_KEY_LENGTH);
+}
+
+/* The caller frees *json, after a failure too. */
+static gpuserve_status write_body(gpuserve_client *client, const gpuserve_batch *batch,
+                                  struct text *json)
+{
+    if (!batch)
+        return client_fail_memory(client);
+    CLIENT_TRY(check_draft(client, &batch->draft));
+    if (batch->draft.count == 0)
+        return client_fail(client, GPUSERVE_ERROR_USAGE, "the batch is empty; add a job to it");
+    text_append(json, "[");
+    text_append(json, batch->draft.json.chars);
+    text_append(json, "]");
+    return json->failed ? client_fail_memory(client) : GPUSERVE_OK;
+}
+
+static gpuserve_status post(gpuserve_client *client, const gpuserve_batch *batch, const char *json,
+                            uint32_t wait_ms, gpuserve_job **out)
+{
+    uint32_t share_ms = job_take_wait(&wait_ms);
+    char path[64];
+    snprintf(path, sizeof path, "/v1/jobs?wait=%s", seconds_text(share_ms).chars);
+    struct source body = source_from_json(json);
+    struct http_request request = {
+        .method = "POST",
+        .path = path,
+        .body = &body,
+        .key = *batch->key ? batch->key : NULL,
+        .wait_ms = share_ms,
+    };
+    struct job_page page;
+    CLIENT_TRY(job_page_fetch(client, request, &page));
+    gpuserve_status status = page.count == batch->draft.count
+                                 ? GPUSERVE_OK
+                                 : client_fail_reply(client, "does not have each job of the batch");
+    if (status == GPUSERVE_OK && wait_ms > 0)
+        status = gpuserve_job_wait_all(client, page.jobs, page.count, wait_ms);
+    for (size_t i = 0; status == GPUSERVE_OK && i < page.count; i++) {
+        out[i] = page.jobs[i];
+        page.jobs[i] = NULL;
+    }
+    job_page_free(&page);
+    return status;
+}
+
+gpuserve_status gpuserve_batch_submit(gpuserve_client *client, const gpuserve_batch *batch,
+                                      uint32_t wait_ms, gpuserve_job **out)
+{
+    for (size_t i = 0; i < gpuserve_batch_size(batch); i++)
+        out[i] = NULL;
+    struct text json = {0};
+    gpuserve_status status = write_body(client, batch, &json);
+    if (status == GPUSERVE_OK)
+        status = post(client, batch, json.chars, wait_ms, out);
+    text_free(&json);
+    return status;
+}
+
+gpuserve_status gpuserve_batch_explain(gpuserve_client *client, const gpuserve_batch *batch,
+                                       const char **plans)
+{
+    *plans = NULL;
+    struct text json = {0};
+    gpuserve_status status = write_body(client, batch, &json);
+    if (status == GPUSERVE_OK)
+        status = gpuserve_request(client, "POST", "/v1/jobs?explain=true", json.chars, plans);
+    text_free(&json);
+    return status;
+}

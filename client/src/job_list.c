@@ -1,0 +1,141 @@
+/* Shows a caller the namespace's jobs: those that there are, or those that end from now on. */
+#include <string.h>
+
+#include "src/job_page.h"
+
+enum { MAX_EVENT_BYTES = 1 << 20 }; /* Far more than any real one. */
+
+static gpuserve_status write_filter(gpuserve_client *client, unsigned states, struct text *path)
+{
+    if (states >> (GPUSERVE_JOB_CANCELLED + 1))
+        return client_fail(client, GPUSERVE_ERROR_USAGE,
+                           "states is %#x, and must be made of 1 << gpuserve_job_state", states);
+    text_append(path, "/v1/jobs?limit=1000");
+    const char *joint = "&state=";
+    for (gpuserve_job_state state = 0; states >> state; state++) {
+        if (states >> state & 1) {
+            text_printf(path, "%s%s", joint, gpuserve_job_state_name(state));
+            joint = ",";
+        }
+    }
+    return GPUSERVE_OK;
+}
+
+struct listing {
+    unsigned states;
+    gpuserve_job_visitor *visit;
+    void *context;
+    char after[NAME_MAX_LENGTH + 1]; /* Empty before the first page, and again after the last. */
+};
+
+static gpuserve_status fetch_page(gpuserve_client *client, const struct listing *listing,
+                                  struct job_page *out)
+{
+    struct text path = {0};
+    gpuserve_status status = write_filter(client, listing->states, &path);
+    if (*listing->after)
+        text_printf(&path, "&after=%s", listing->after);
+    if (status == GPUSERVE_OK && path.failed)
+        status = client_fail_memory(client);
+    if (status == GPUSERVE_OK)
+        status =
+            job_page_fetch(client, (struct http_request){.method = "GET", .path = path.chars}, out);
+    text_free(&path);
+    return status;
+}
+
+static gpuserve_status visit_page(gpuserve_client *client, struct listing *listing)
+{
+    struct job_page page = {0};
+    CLIENT_TRY(fetch_page(client, listing, &page));
+    bool stuck = *page.next && strcmp(page.next, listing->after) == 0, wanted = !stuck;
+    for (size_t i = 0; wanted && i < page.count; i++)
+        wanted = listing->visit(listing->context, page.jobs[i]);
+    snprintf(listing->after, sizeof listing->after, "%s", wanted ? page.next : "");
+    job_page_free(&page);
+    return stuck ? client_fail_reply(client, "is the same page of jobs again") : GPUSERVE_OK;
+}
+
+gpuserve_status gpuserve_job_list(gpuserve_client *client, unsigned states,
+                                  gpuserve_job_visitor *visit, void *context)
+{
+    struct listing listing = {.states = states, .visit = visit, .context = context};
+    do
+        CLIENT_TRY(visit_page(client, &listing));
+    while (*listing.after);
+    return GPUSERVE_OK;
+}
+
+struct stream {
+    gpuserve_job_visitor *visit;
+    void *context;
+    struct text line; /* As much of it as has arrived. */
+    bool opened;
+    bool dismissed; /* The visitor has had enough. */
+};
+
+static gpuserve_status show(struct stream *stream, const gpuserve_job *job)
+{
+    stream->dismissed = !stream->visit(stream->context, job);
+    return stream->dismissed ? GPUSERVE_ERROR_INTERRUPTED : GPUSERVE_OK;
+}
+
+static gpuserve_status take_line(gpuserve_client *client, struct stream *stream)
+{
+    static const char data[] = "data:";
+    const char *line = stream->line.chars;
+    if (strcmp(line, "event: overflow\n") == 0)
+        return client_fail(client, GPUSERVE_ERROR_TRANSPORT,
+                           "jobs ended faster than they were read; list them to catch up");
+    if (strncmp(line, data, strlen(data)) != 0)
+        return GPUSERVE_OK;
+    gpuserve_job *job;
+    CLIENT_TRY(job_parse(client, line + strlen(data), stream->line.length - strlen(data), &job));
+    gpuserve_status status = show(stream, job);
+    gpuserve_job_close(job);
+    return status;
+}
+
+static gpuserve_status take_bytes(gpuserve_client *client, void *context, const char *bytes,
+                                  size_t size)
+{
+    struct stream *stream = context;
+    if (!stream->opened) {
+        stream->opened = true;
+        CLIENT_TRY(show(stream, NULL));
+    }
+    for (size_t length; size > 0; bytes += length, size -= length) {
+        const char *end = memchr(bytes, '\n', size);
+        length = end ? (size_t)(end + 1 - bytes) : size;
+        if (stream->line.length + length > MAX_EVENT_BYTES)
+            return client_fail_reply(client, "is not a stream of events");
+        text_append_bytes(&stream->line, bytes, length);
+        if (stream->line.failed)
+            return client_fail_memory(client);
+        if (end) {
+            CLIENT_TRY(take_line(client, stream));
+            text_free(&stream->line);
+        }
+    }
+    return GPUSERVE_OK;
+}
+
+gpuserve_status gpuserve_job_follow(gpuserve_client *client, gpuserve_job_visitor *visit,
+                                    void *context)
+{
+    struct stream stream = {.visit = visit, .context = context};
+    struct http_request request = {
+        .method = "GET",
+        .path = "/v1/events",
+        .wait_ms = GPUSERVE_WAIT_FOREVER,
+        .sink = take_bytes,
+        .context = &stream,
+    };
+    gpuserve_status status = http_perform(client, &request);
+    text_free(&stream.line);
+    if (stream.dismissed)
+        return GPUSERVE_OK;
+    CLIENT_TRY(status);
+    return client_fail(client, GPUSERVE_ERROR_TRANSPORT, "%s ended the stream of events",
+                       client->endpoint.name);
+}
