@@ -41,7 +41,8 @@ class Author:
         body |= {"encoding": "base64", "fuse": False, "priority": draw.choice([0, 0, 0, -1, 1, 7])}
         self.likely = {name for name in there if not name.startswith("_")}
         if draw.random() < 0.06:  # Holds the others up, and is stopped midway.
-            return Job(body | {"priority": 5, "timeout_ms": draw.uniform(20, 120)}, endless=True)
+            body |= {"return": [], "priority": 5, "timeout_ms": draw.uniform(20, 120)}
+            return Job(body, endless=True)
         if draw.random() < 0.06:
             body["timeout_ms"] = 10 ** draw.uniform(-2, 2)
         return Job(body)
