@@ -44,7 +44,7 @@ struct spirv {
 };
 
 #define EACH_INSTRUCTION(name, spirv)                                                              \
-    for (const struct instruction *name = (spirv)->code.items;                                     \
+    for (const struct instruction *(name) = (spirv)->code.items;                                   \
          (name) < (spirv)->code.items + (spirv)->code.count; (name)++)
 
 /* Takes either byte order, and validates. The arena and the target must be set. */
