@@ -1,8 +1,43 @@
 /* Builds the pipeline once on a device of the child's own, where a crash harms nobody. */
 #include <stdlib.h>
 
+#include "base/numeric.h"
 #include "compiler/build.h"
-#include "gpu/pipeline.h"
+#include "gpu/queue.h"
+
+/* Every buffer is empty and there are no workgroups, so none of the user's code runs. */
+static enum status dispatch_nothing(struct queue *queue, const struct pipeline *pipeline,
+                                    struct module *module, struct error *err)
+{
+    const struct interface *interface = &module->interface;
+    uint32_t push_bytes = interface->push ? (uint32_t)round_up(interface->push->size, 4) : 0;
+    const struct user_dispatch dispatch = {
+        .pipeline = pipeline,
+        .interface = interface,
+        .accesses = ARENA_NEW(&module->arena, struct access, interface->binding_count),
+        .push = arena_alloc(&module->arena, push_bytes, 1),
+        .push_bytes = push_bytes,
+    };
+    TRY(queue_begin(queue, err));
+    queue_record(queue,
+                 &(struct command){.kind = COMMAND_USER_DISPATCH, .user_dispatch = &dispatch});
+    TRY(queue_submit(queue, err));
+    uint64_t laps[QUEUE_MAX_LAPS];
+    return queue_finish(queue, UINT64_MAX, laps, err);
+}
+
+/* lavapipe makes its machine code only at a pipeline's first dispatch. */
+static enum status finish_compiling(struct gpu *gpu, const struct pipeline *pipeline,
+                                    struct module *module, struct error *err)
+{
+    if (gpu_caps(gpu)->type != DEVICE_CPU)
+        return STATUS_OK;
+    struct queue *queue = NULL;
+    TRY(queue_create(gpu, QUEUE_COMPUTE, &queue, err));
+    enum status status = dispatch_nothing(queue, pipeline, module, err);
+    queue_destroy(queue);
+    return status;
+}
 
 static enum status try_pipeline(struct gpu *gpu, struct module *module, struct error *err)
 {
@@ -21,6 +56,7 @@ static enum status try_pipeline(struct gpu *gpu, struct module *module, struct e
     module->pipeline_cache =
         (struct blob){arena_copy(&module->arena, cache.bytes, cache.size), cache.size};
     free(cache.bytes);
+    status = finish_compiling(gpu, pipeline, module, err);
     pipeline_destroy(gpu, pipeline);
     return status;
 }

@@ -28,6 +28,30 @@ void build_init_user(struct build *build, const struct module_source *source)
     build->user->constants = constants;
 }
 
+/* The driver's cache for each pipeline is kept beside its SPIR-V. */
+static enum status make_pipeline(struct build *build, const struct build_tools *tools,
+                                 struct blob spirv, struct error *err)
+{
+    struct text subject = {0};
+    text_append(&subject, tools->limits.caps->identity);
+    text_append_bytes(&subject, spirv.bytes, spirv.size);
+    struct digest key = digest_finish(&subject);
+
+    struct blob fresh = {0};
+    struct pipeline_params params = {.name = build->built_in.name,
+                                     .spirv = spirv.bytes,
+                                     .spirv_bytes = spirv.size,
+                                     .threads = build->built_in.threads};
+    if (!shaders_load(tools->shaders, &key, &params.cache))
+        params.cache_after = &fresh;
+    enum status status = pipeline_create(tools->gpu, &params, &build->pipeline, err);
+    if (fresh.size > 0)
+        shaders_store(tools->shaders, &key, fresh);
+    free(fresh.bytes);
+    free(params.cache.bytes);
+    return status;
+}
+
 static enum status make_built_in(struct build *build, const struct build_tools *tools,
                                  struct error *err)
 {
@@ -35,13 +59,8 @@ static enum status make_built_in(struct build *build, const struct build_tools *
     struct blob spirv = {0};
     enum status status =
         shaders_get(tools->shaders, source->file, source->prelude, &spirv, &build->from_disk, err);
-    if (status == STATUS_OK) {
-        const struct pipeline_params params = {.name = source->name,
-                                               .spirv = spirv.bytes,
-                                               .spirv_bytes = spirv.size,
-                                               .threads = source->threads};
-        status = pipeline_create(tools->gpu, &params, &build->pipeline, err);
-    }
+    if (status == STATUS_OK)
+        status = make_pipeline(build, tools, spirv, err);
     free(spirv.bytes);
     if (status != STATUS_OK)
         log_write(LOG_ERROR, "%s", err->detail);
@@ -51,11 +70,6 @@ static enum status make_built_in(struct build *build, const struct build_tools *
 static enum status make_users(struct build *build, const struct build_tools *tools,
                               struct error *err)
 {
-    const struct caps *caps = tools->limits.caps;
-    if (!caps_has(caps, FEATURE_USER_KERNELS))
-        return error_set(err, STATUS_UNSUPPORTED, "only built-in ops can run here: %s",
-                         caps->why_off[FEATURE_USER_KERNELS]);
-
     const struct module *module = &build->module;
     TRY(module_build(tools->shaders, &tools->limits, build->user, &build->module, err));
     build->from_disk = module->from_disk;

@@ -30,6 +30,7 @@ static char folder[] = "/tmp/gpuserve-child-XXXXXX";
 static struct gpu *gpu;
 static struct shaders *shaders;
 static struct module_limits limits;
+static PFN_vkCmdDispatch dispatch;
 
 static bool has_fault(const char *name)
 {
@@ -37,7 +38,15 @@ static bool has_fault(const char *name)
     return fault && strcmp(fault, name) == 0;
 }
 
-/* Stands in front of the loader's. */
+/* These two stand in front of the loader's. */
+void vkCmdDispatch(VkCommandBuffer commandBuffer, uint32_t groupCountX, uint32_t groupCountY,
+                   uint32_t groupCountZ)
+{
+    if (has_fault("dispatch aborts"))
+        abort();
+    dispatch(commandBuffer, groupCountX, groupCountY, groupCountZ);
+}
+
 VkResult vkCreateComputePipelines(VkDevice device, VkPipelineCache pipelineCache,
                                   uint32_t createInfoCount,
                                   const VkComputePipelineCreateInfo *pCreateInfos,
@@ -49,6 +58,7 @@ VkResult vkCreateComputePipelines(VkDevice device, VkPipelineCache pipelineCache
         kill(getppid(), SIGKILL);
         sleep(60);
     }
+    dispatch = (PFN_vkCmdDispatch)vkGetDeviceProcAddr(device, "vkCmdDispatch");
     PFN_vkCreateComputePipelines create =
         (PFN_vkCreateComputePipelines)vkGetDeviceProcAddr(device, "vkCreateComputePipelines");
     return create(device, pipelineCache, createInfoCount, pCreateInfos, pAllocator, pPipelines);
@@ -179,6 +189,10 @@ TEST(a_crash_in_the_driver_fails_one_build)
     build_with_fault("driver aborts");
     assert_refused(STATUS_COMPILE_ERROR, "crashed on this kernel (Aborted)");
     assert_int_equal(built.module.diagnostics.count, 1);
+    if (limits.caps->type == DEVICE_CPU) {
+        build_with_fault("dispatch aborts");
+        assert_refused(STATUS_COMPILE_ERROR, "crashed");
+    }
 }
 
 TEST(a_reply_has_a_limit)
