@@ -1,5 +1,5 @@
 # Each folder is a library that links only the layers below it (docs/architecture.md).
-foreach(folder base gpu plan shader engine bench api http compiler)
+foreach(folder base gpu plan shader engine bench api http wgsl compiler)
   add_subdirectory(${folder})
 endforeach()
 

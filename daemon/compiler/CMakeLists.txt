@@ -4,9 +4,4 @@ add_library(
   # SPIR-V
   constants.c entry.c harden.c measure.c reflect.c restrict.c specialise.c spirv.c trace.c)
 target_link_libraries(gpuserve_compiler PUBLIC gpuserve_shader gpuserve_gpu
-                      PRIVATE PkgConfig::shaderc PkgConfig::spirv_tools)
-if(TARGET gpuserve_wgsl)
-  target_link_libraries(gpuserve_compiler PRIVATE gpuserve_wgsl)
-else()
-  target_compile_definitions(gpuserve_compiler PRIVATE WITHOUT_WGSL)
-endif()
+                      PRIVATE gpuserve_wgsl PkgConfig::shaderc PkgConfig::spirv_tools)

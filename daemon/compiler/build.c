@@ -8,11 +8,6 @@
 #include "compiler/passes.h"
 #include "wgsl/wgsl.h"
 
-#ifdef WITHOUT_WGSL
-#define wgsl_translate(params, arena, out, err)                                                    \
-    ((void)(params), error_set(err, STATUS_UNSUPPORTED, "this build has no WGSL"))
-#endif
-
 static enum status build_spirv(const struct target *target, const struct module_source *source,
                                struct module *out, struct error *err)
 {

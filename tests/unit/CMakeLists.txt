@@ -17,6 +17,11 @@ foreach(source ${tests})
     target_link_libraries(${layer}_${name} PRIVATE PkgConfig::spirv_tools PkgConfig::shaderc
                                                    PkgConfig::vulkan)
   endif()
+  if(layer STREQUAL "wgsl") # Its tests read shaders, and compile what they become.
+    target_link_libraries(${layer}_${name} PRIVATE PkgConfig::shaderc)
+    target_compile_definitions(${layer}_${name}
+                               PRIVATE WGSL_PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/wgsl/programs")
+  endif()
   set_target_properties(${layer}_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                     ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME unit.${layer}.${name} COMMAND ${layer}_${name})

@@ -1,0 +1,38 @@
+/* The overloads of WGSL's operators and built-in functions. builtins.def explains the notation. */
+#pragma once
+
+#include "wgsl/fold.h"
+#include "wgsl/tree.h"
+
+struct builtin {
+    const char *name;
+    unsigned scalars; /* A bit for each enum scalar that S may be. */
+    const char *parameters, *result;
+    const char *glsl;
+
+    /* One of these works it out for known arguments; with none, it is left to run time. */
+    double (*real)(double);
+    fold_each *each;
+    fold_whole *whole;
+
+    fold_guard *guard; /* Refuses some values of the last `guarded` arguments, once known. */
+    size_t guarded;
+    bool constant;  /* Those arguments must be constant. */
+    bool effects;   /* As an expression's. */
+    bool any_float; /* A result that is not finite is no fault, and is left to run time. */
+    bool orders_storage;
+};
+
+/* An overload, with the types that its letters stand for in one call. */
+struct overload {
+    const struct builtin *builtin;
+    enum scalar scalar;
+    struct type *parameters[MAX_ARGUMENTS];
+    struct type *result;
+};
+
+/* Points each built-in's name at its overloads. */
+void wgsl_declare_builtins(struct context *cx);
+
+/* Chooses the overload for a call whose operands are checked, or fails. */
+struct overload wgsl_choose_overload(struct context *cx, const struct expr *call);

@@ -1,0 +1,33 @@
+/* Collects the lines of the GLSL, and makes up its names. */
+#include <string.h>
+
+#include "wgsl/emit.h"
+
+void wgsl_add_line(struct emitter *em, line_list *list, const char *line)
+{
+    em->bytes += strlen(line) + 1;
+    if (em->bytes > MAX_GLSL_BYTES)
+        FAIL(em->cx, NOWHERE, "the shader comes to more than the limit of %d MiB of GLSL",
+             MAX_GLSL_BYTES >> 20);
+    APPEND(em->cx, list, line);
+}
+
+const char *wgsl_fresh_name(struct emitter *em, char prefix)
+{
+    return wgsl_format(em->cx, "%c%u", prefix, em->names++);
+}
+
+/* With no recursion, a global serves as well as a local, and compilers make it one again. */
+const char *wgsl_emit_variable(struct emitter *em, struct type *type, const char *value,
+                               bool escapes)
+{
+    const char *type_name = wgsl_emit_type(em, type);
+    const char *name = wgsl_fresh_name(em, 'v');
+    if (escapes) {
+        HEAD(em, "%s %s;", type_name, name);
+        CODE(em, "%s = %s;", name, value);
+    } else {
+        CODE(em, "%s %s = %s;", type_name, name, value);
+    }
+    return name;
+}

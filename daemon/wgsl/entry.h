@@ -1,0 +1,22 @@
+/* The entry point that was asked for, and all that it needs. */
+#pragma once
+
+#include "wgsl/tree.h"
+#include "wgsl/wgsl.h"
+
+struct entry {
+    struct decl *function;
+    uint32_t workgroup_size[3];
+    decl_list variables; /* The globals that it uses. */
+    decl_list bindings;  /* As in wgsl_translation's interface. */
+    const struct decl *push;
+    bool uses_storage_barrier;
+};
+
+/* Takes a checked module, and marks the declarations that are reached. */
+struct entry wgsl_find_entry(struct context *cx, const struct module *module,
+                             const struct wgsl_params *params);
+
+/* Fills in *out's interface and `incomplete`, with memory from `arena`. */
+void wgsl_reflect(const struct module *module, const struct entry *entry, struct arena *arena,
+                  struct wgsl_translation *out);

@@ -1,0 +1,177 @@
+/* Works out arithmetic, comparisons and conversions, for integers and floats alike. */
+#include <math.h>
+
+#include "wgsl/fold.h"
+
+enum { MAX_SUBGROUP_SIZE = 128, QUAD_SIZE = 4 };
+
+/* Concrete integers wrap, and abstract ones may not. */
+static union number wrapped(struct fold *f, int64_t result, bool overflowed)
+{
+    f->overflowed |= overflowed && f->scalar == SCALAR_ABSTRACT_INT;
+    return integer(result);
+}
+
+union number wgsl_fold_add(struct fold *f, const union number *x)
+{
+    if (is_float(f->scalar))
+        return real(x[0].f + x[1].f);
+    int64_t sum;
+    bool overflowed = __builtin_add_overflow(x[0].i, x[1].i, &sum);
+    return wrapped(f, sum, overflowed);
+}
+
+union number wgsl_fold_subtract(struct fold *f, const union number *x)
+{
+    if (is_float(f->scalar))
+        return real(x[0].f - x[1].f);
+    int64_t difference;
+    bool overflowed = __builtin_sub_overflow(x[0].i, x[1].i, &difference);
+    return wrapped(f, difference, overflowed);
+}
+
+union number wgsl_fold_multiply(struct fold *f, const union number *x)
+{
+    if (is_float(f->scalar))
+        return real(x[0].f * x[1].f);
+    int64_t product;
+    bool overflowed = __builtin_mul_overflow(x[0].i, x[1].i, &product);
+    return wrapped(f, product, overflowed);
+}
+
+static bool quotient_overflows(struct fold *f, const union number *x)
+{
+    f->overflowed |= x[1].i == -1 && x[0].i == (f->scalar == SCALAR_I32 ? INT32_MIN : INT64_MIN);
+    return f->overflowed;
+}
+
+union number wgsl_fold_divide(struct fold *f, const union number *x)
+{
+    if (is_float(f->scalar))
+        return real(x[0].f / x[1].f);
+    return integer(quotient_overflows(f, x) ? 0 : x[0].i / x[1].i);
+}
+
+union number wgsl_fold_remainder(struct fold *f, const union number *x)
+{
+    if (is_float(f->scalar))
+        return real(fmod(x[0].f, x[1].f));
+    return integer(quotient_overflows(f, x) ? 0 : x[0].i % x[1].i);
+}
+
+union number wgsl_fold_negate(struct fold *f, const union number *x)
+{
+    if (is_float(f->scalar))
+        return real(-x->f);
+    return wgsl_fold_subtract(f, (union number[]){integer(0), *x});
+}
+
+union number wgsl_fold_abs(struct fold *f, const union number *x)
+{
+    if (is_float(f->scalar))
+        return real(fabs(x->f));
+    return x->i < 0 ? wgsl_fold_negate(f, x) : *x;
+}
+
+/* -1, 0 or 1. No value is a NaN. */
+static int compare(const struct fold *f, union number a, union number b)
+{
+    return is_float(f->scalar) ? (a.f > b.f) - (a.f < b.f) : (a.i > b.i) - (a.i < b.i);
+}
+
+union number wgsl_fold_sign(struct fold *f, const union number *x)
+{
+    int sign = compare(f, *x, integer(0));
+    return is_float(f->scalar) ? real(sign) : integer(sign);
+}
+
+union number wgsl_fold_equal(struct fold *f, const union number *x)
+{
+    return integer(compare(f, x[0], x[1]) == 0);
+}
+
+union number wgsl_fold_unequal(struct fold *f, const union number *x)
+{
+    return integer(compare(f, x[0], x[1]) != 0);
+}
+
+union number wgsl_fold_less(struct fold *f, const union number *x)
+{
+    return integer(compare(f, x[0], x[1]) < 0);
+}
+
+union number wgsl_fold_at_most(struct fold *f, const union number *x)
+{
+    return integer(compare(f, x[0], x[1]) <= 0);
+}
+
+union number wgsl_fold_greater(struct fold *f, const union number *x)
+{
+    return integer(compare(f, x[0], x[1]) > 0);
+}
+
+union number wgsl_fold_at_least(struct fold *f, const union number *x)
+{
+    return integer(compare(f, x[0], x[1]) >= 0);
+}
+
+union number wgsl_fold_min(struct fold *f, const union number *x)
+{
+    return x[compare(f, x[1], x[0]) < 0];
+}
+
+union number wgsl_fold_max(struct fold *f, const union number *x)
+{
+    return x[compare(f, x[1], x[0]) > 0];
+}
+
+union number wgsl_fold_clamp(struct fold *f, const union number *x)
+{
+    return wgsl_fold_min(f, (union number[]){wgsl_fold_max(f, x), x[2]});
+}
+
+union number wgsl_fold_select(struct fold *f, const union number *x)
+{
+    (void)f;
+    return x[x[2].i];
+}
+
+union number wgsl_fold_convert(struct fold *f, const union number *x)
+{
+    enum scalar to = f->result->scalar;
+    if (to == SCALAR_BOOL)
+        return integer(compare(f, *x, integer(0)) != 0);
+    if (!is_float(f->scalar))
+        return is_float(to) ? real((double)x->i) : *x;
+    if (is_float(to))
+        return *x;
+
+    double least = to == SCALAR_I32 ? INT32_MIN : 0;
+    double most = to == SCALAR_I32 ? INT32_MAX : UINT32_MAX;
+    if (f->scalar == SCALAR_F32)
+        most = nextafterf((float)most, 0);
+    return integer((int64_t)fmin(fmax(x->f, least), most));
+}
+
+const char *wgsl_guard_divisor(const struct fold *f, const union number *x)
+{
+    (void)f;
+    return x->i == 0 ? "this divides by zero" : NULL;
+}
+
+const char *wgsl_guard_bounds(const struct fold *f, const union number *x)
+{
+    return compare(f, x[0], x[1]) > 0 ? "the low bound is above the high one" : NULL;
+}
+
+const char *wgsl_guard_lane(const struct fold *f, const union number *x)
+{
+    (void)f;
+    return x->i < 0 || x->i >= MAX_SUBGROUP_SIZE ? "the invocation must be from 0 to 127" : NULL;
+}
+
+const char *wgsl_guard_quad_lane(const struct fold *f, const union number *x)
+{
+    (void)f;
+    return x->i < 0 || x->i >= QUAD_SIZE ? "the invocation must be from 0 to 3" : NULL;
+}

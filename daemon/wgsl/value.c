@@ -1,0 +1,136 @@
+/* Values that are known before the shader runs. */
+#include "wgsl/value.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "proto/dtype.h"
+#include "proto/half.h"
+
+struct value *wgsl_compose(struct context *cx, struct type *type, struct value **parts)
+{
+    struct value *value = MAKE(cx, struct value, 1);
+    value->type = type;
+    value->parts = parts;
+    return value;
+}
+
+struct value *wgsl_zero(struct context *cx, struct type *type)
+{
+    if (!type->zero)
+        type->zero = wgsl_compose(cx, type, NULL);
+    return type->zero;
+}
+
+struct value *wgsl_part(struct context *cx, const struct value *value, size_t index)
+{
+    return value->parts ? value->parts[index] : wgsl_zero(cx, part_type(value->type, index));
+}
+
+size_t wgsl_flatten(struct context *cx, const struct value *value, union number *out)
+{
+    if (value->type->kind == TYPE_SCALAR) {
+        *out = value->number;
+        return 1;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < value->type->count; i++)
+        count += wgsl_flatten(cx, wgsl_part(cx, value, i), out + count);
+    return count;
+}
+
+uint32_t wgsl_number_bits(enum scalar scalar, union number number)
+{
+    if (scalar == SCALAR_F16) {
+        uint16_t half;
+        dtype_convert(&half, DTYPE_F16, &number.f, DTYPE_F64, 1);
+        return half;
+    }
+    return scalar == SCALAR_F32 ? float_to_bits((float)number.f) : (uint32_t)number.i;
+}
+
+union number wgsl_number_from_bits(enum scalar scalar, uint32_t bits)
+{
+    switch (scalar) {
+    case SCALAR_F16:
+        return (union number){.f = f16_to_float((uint16_t)bits)};
+    case SCALAR_F32:
+        return (union number){.f = float_from_bits(bits)};
+    case SCALAR_I32:
+        return (union number){.i = (int32_t)bits};
+    case SCALAR_BOOL:
+        return (union number){.i = bits != 0};
+    default:
+        return (union number){.i = bits};
+    }
+}
+
+static union number narrow(enum scalar scalar, union number number)
+{
+    if (is_abstract(scalar))
+        return number;
+    return wgsl_number_from_bits(scalar, wgsl_number_bits(scalar, number));
+}
+
+bool wgsl_number_fits(enum scalar scalar, union number *number)
+{
+    if (!is_float(scalar))
+        return narrow(scalar, *number).i == number->i;
+    *number = narrow(scalar, *number);
+    return isfinite(number->f);
+}
+
+static struct value *take_numbers(struct context *cx, struct type *type, const union number **next)
+{
+    struct value *value = wgsl_compose(cx, type, NULL);
+    if (type->kind == TYPE_SCALAR) {
+        value->number = narrow(type->scalar, *(*next)++);
+        return is_float(type->scalar) && !isfinite(value->number.f) ? NULL : value;
+    }
+    value->parts = MAKE(cx, struct value *, type->count);
+    for (size_t i = 0; i < type->count; i++) {
+        value->parts[i] = take_numbers(cx, part_type(type, i), next);
+        if (!value->parts[i])
+            return NULL;
+    }
+    return value;
+}
+
+struct value *wgsl_value_of(struct context *cx, struct type *type, const union number *numbers)
+{
+    return take_numbers(cx, type, &numbers);
+}
+
+static struct value *convert_scalar(struct context *cx, const struct value *value,
+                                    struct type *type, const char **why)
+{
+    bool real = is_float(value->type->scalar);
+    union number number = value->number;
+    if (!real && is_float(type->scalar))
+        number.f = (double)value->number.i;
+    if (wgsl_number_fits(type->scalar, &number))
+        return wgsl_value_of(cx, type, &number);
+    *why = real ? wgsl_format(cx, "%.9g does not fit in %s", value->number.f, type->name)
+                : wgsl_format(cx, "%" PRId64 " does not fit in %s", value->number.i, type->name);
+    return NULL;
+}
+
+struct value *wgsl_value_convert(struct context *cx, struct value *value, struct type *type,
+                                 const char **why)
+{
+    if (value->type == type)
+        return value;
+    if (value->converted && value->converted->type == type)
+        return value->converted;
+    if (type->kind == TYPE_SCALAR)
+        return convert_scalar(cx, value, type, why);
+
+    struct value **parts = MAKE(cx, struct value *, type->count);
+    for (size_t i = 0; i < type->count; i++) {
+        parts[i] = wgsl_value_convert(cx, wgsl_part(cx, value, i), part_type(type, i), why);
+        if (!parts[i])
+            return NULL;
+    }
+    value->converted = wgsl_compose(cx, type, parts);
+    return value->converted;
+}

@@ -1,0 +1,68 @@
+/* Runs the passes in turn, and reports the fault that stops them. */
+#include "wgsl/wgsl.h"
+
+#include <string.h>
+
+#include "proto/utf8.h"
+#include "wgsl/characters.h"
+#include "wgsl/check.h"
+#include "wgsl/emit.h"
+#include "wgsl/parse.h"
+
+struct job {
+    struct context cx;
+    const struct wgsl_params *params;
+    const char *source; /* With a NUL after it, and no byte order mark. */
+    struct arena *arena;
+    struct wgsl_translation *out;
+};
+
+static void translate(void *argument)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    struct job *job = argument;
+    struct context *cx = &job->cx;
+    size_t size = job->params->size;
+    if (size > MAX_SOURCE_BYTES)
+        FAIL(cx, NOWHERE, "the source has %zu bytes, and the limit for WGSL is %d", size,
+             MAX_SOURCE_BYTES);
+    job->source = wgsl_copy(cx, job->params->source, size);
+    if (strncmp(job->source, byte_order_mark, strlen(byte_order_mark)) == 0) {
+        job->source += strlen(byte_order_mark);
+        size -= strlen(byte_order_mark);
+    }
+
+    struct module *module = wgsl_parse(cx, wgsl_lex(cx, job->source, size));
+    wgsl_check(cx, module, job->params);
+    struct entry entry = wgsl_find_entry(cx, module, job->params);
+    job->out->glsl = arena_string(job->arena, wgsl_emit(cx, &entry));
+    wgsl_reflect(module, &entry, job->arena, job->out);
+}
+
+static enum status report(const struct job *job, const struct fault *fault, struct error *err)
+{
+    if (fault->status == STATUS_INVALID_ARGUMENT)
+        return error_set(err, fault->status, "%s", fault->message);
+
+    char *message = arena_alloc(job->arena, sizeof err->detail, 1);
+    memcpy(message, fault->message, strnlen(fault->message, sizeof err->detail - 1));
+    utf8_repair(message);
+    struct diagnostic *diagnostic = ARRAY_PUSH(job->arena, &job->out->diagnostics);
+    diagnostic->message = message;
+    if (fault->at == NOWHERE)
+        return error_set(err, fault->status, "%s", message);
+    wgsl_locate(job->source, fault->at, diagnostic);
+    return error_set(err, fault->status, "line %u, column %u: %s", diagnostic->line,
+                     diagnostic->column, message);
+}
+
+enum status wgsl_translate(const struct wgsl_params *params, struct arena *arena,
+                           struct wgsl_translation *out, struct error *err)
+{
+    *out = (struct wgsl_translation){0};
+    struct job job = {.params = params, .arena = arena, .out = out};
+    const struct fault *fault = wgsl_try(&job.cx, translate, &job);
+    enum status status = fault ? report(&job, fault, err) : STATUS_OK;
+    wgsl_context_free(&job.cx);
+    return status;
+}
