@@ -2,6 +2,7 @@
 #include "gpu/descriptors.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 
@@ -77,10 +78,25 @@ static void fill_set(const struct gpu *gpu, VkDescriptorSet set, const struct bi
     vkUpdateDescriptorSets(gpu->device, count, writes, 0, NULL);
 }
 
+/* Returns whether anything differs from what was noted last. */
+static bool note_bindings(struct descriptors *descriptors, const struct user_dispatch *dispatch)
+{
+    bool differs = descriptors->pipeline != dispatch->pipeline;
+    descriptors->pipeline = dispatch->pipeline;
+    for (size_t i = 0; i < dispatch->interface->binding_count; i++) {
+        const struct extent *extent = &dispatch->accesses[i].extent;
+        differs |= memcmp(&descriptors->extents[i], extent, sizeof *extent) != 0;
+        descriptors->extents[i] = *extent;
+    }
+    return differs;
+}
+
 enum status descriptors_bind(const struct gpu *gpu, struct descriptors *descriptors,
                              VkCommandBuffer commands, const struct user_dispatch *dispatch,
                              struct error *err)
 {
+    if (!note_bindings(descriptors, dispatch))
+        return STATUS_OK;
     const struct binding *bindings = dispatch->interface->bindings;
     const struct pipeline *pipeline = dispatch->pipeline;
     uint32_t total = (uint32_t)dispatch->interface->binding_count;
@@ -99,6 +115,7 @@ enum status descriptors_bind(const struct gpu *gpu, struct descriptors *descript
 
 void descriptors_reset(const struct gpu *gpu, struct descriptors *descriptors)
 {
+    descriptors->pipeline = NULL;
     while (descriptors->pools_used > 0)
         vkResetDescriptorPool(gpu->device, descriptors->pools[--descriptors->pools_used], 0);
 }

@@ -9,6 +9,10 @@ struct descriptors {
     size_t pool_count;
     size_t pools_used;
     uint32_t taken; /* From the last of those. */
+
+    /* What is bound now. Jobs that update the same buffers in place need nothing new. */
+    const struct pipeline *pipeline;
+    struct extent extents[MAX_BINDINGS];
 };
 
 /* Points the dispatch's bindings at their extents, and no further. */

@@ -203,6 +203,8 @@ static void dispatch_indirectly(VkCommandBuffer commands, struct extent size)
 
 static void record_user_dispatch(struct queue *queue, const struct user_dispatch *dispatch)
 {
+    if (queue->failure.status != STATUS_OK)
+        return;
     VkCommandBuffer commands = queue->frame->commands;
     size_t count = dispatch->interface->binding_count;
     order_after_conflicts(queue, dispatch->accesses, count + dispatch->indirect);

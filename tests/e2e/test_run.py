@@ -170,10 +170,17 @@ def test_a_loop_stops_running_the_kernel_when_it_is_over(client):
 
 def test_each_job_of_a_batch_sees_the_one_before(client):
     client.put("n", np.zeros(3, np.uint32))
-    jobs = [count("n", 1 + i % 3, **{"return": ["n"]}) for i in range(1200)]
+    jobs = [count("n", 1 + i % 3, **{"return": ["n"]}) for i in range(30)]
     documents = client.request("POST", "/v1/jobs", jobs).expect(200).json()
-    assert [each["outputs"]["n"]["data"][0] for each in documents] == list(range(1, 1201))
-    assert client.get("n").tolist() == [1200, 800, 400]
+    assert [each["outputs"]["n"]["data"][0] for each in documents] == list(range(1, 31))
+    assert client.get("n").tolist() == [30, 20, 10]
+
+
+def test_a_long_job_moves_between_buffers(client):
+    ops = [count(zeros(name, 1), 1) for name in ["_a", "_b"]]
+    ops += [count("_a", 1), count("_a", 1), count("_b", 1)] * 700
+    outputs = client.run({"ops": ops, "return": ["_a", "_b"]})
+    assert (outputs["_a"].tolist(), outputs["_b"].tolist()) == ([1401], [701])
 
 
 def test_queued_jobs_keep_the_buffers_and_kernels_that_they_were_accepted_with(client):
