@@ -337,7 +337,7 @@ static void emit_node(struct emitter *emitter, struct node *node)
         return;
     case NODE_CARRIED:
     case NODE_WRITE_BACK:
-        if (first)
+        if (first && !(node->kind == NODE_WRITE_BACK && node->carried->update))
             store(emitter, node, first, &memory);
         break;
     case NODE_OUTCOME:

@@ -89,10 +89,18 @@ static bool must_store(const struct node *node)
     }
 }
 
-static bool can_update_in_place(const struct node *base)
+/* Whether a row of updates in place leads from this one to what the loop carries to its next turn. */
+static bool is_carried_on(const struct node *update, const struct node *carried)
 {
-    return base->readers == 1 && !base->kept && !base->wanted && base->kind != NODE_CARRIED &&
-           base->kind != NODE_OUTCOME;
+    while (update->update)
+        update = update->update;
+    return update == carried->write_back->args[0];
+}
+
+static bool can_update_in_place(const struct node *base, const struct node *update)
+{
+    return base->readers == 1 && !base->kept && !base->wanted && base->kind != NODE_OUTCOME &&
+           (base->kind != NODE_CARRIED || is_carried_on(update, base));
 }
 
 static void tell_argument(struct node *node, unsigned a)
@@ -110,7 +118,7 @@ static void tell_argument(struct node *node, unsigned a)
         arg->viewed |= node->viewed;
     if (node->kind == NODE_WRITE_BACK)
         arg->kept = true;
-    if (node->kind == NODE_UPDATE && a == 0 && can_update_in_place(arg))
+    if (node->kind == NODE_UPDATE && a == 0 && can_update_in_place(arg, node))
         arg->update = node;
 }
 

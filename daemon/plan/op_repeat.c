@@ -1,7 +1,8 @@
 /* The ops that steer a job rather than compute: repeat and free.
  *
  * Each name that a loop's body writes gets memory that lasts from turn to turn. The body reads
- * that, works out the new values elsewhere, and copies them back at its end. */
+ * that, works out the new values elsewhere, and copies them back at its end; or, if it
+ * only updates a value, does so in place. */
 #include <inttypes.h>
 
 #include "plan/planner.h"

@@ -39,9 +39,10 @@ static uint32_t intern_kernel(struct builder *builder, const struct user_kernel 
     return *index;
 }
 
+/* It still writes once the loop is over, so it shares no memory with what the loop has left. */
 static struct plan_region add_gate(struct builder *builder, const uint32_t groups[3])
 {
-    struct plan_region size = builder_scratch(builder, 3 * sizeof *groups);
+    struct plan_region size = builder_constant(builder, groups, 3 * sizeof *groups);
     struct plan_region status = builder->skip_if;
     builder->skip_if = (struct plan_region){0};
     struct launch launch = launch_begin(builder, "run_gate.comp", 1);

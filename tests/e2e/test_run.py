@@ -168,6 +168,27 @@ def test_a_loop_stops_running_the_kernel_when_it_is_over(client):
     assert (client.get("n").tolist(), client.get("other").tolist()) == ([5, 5], [10])
 
 
+def test_a_loop_copies_a_buffer_each_turn_only_if_its_old_contents_are_read(client):
+    client.put("n", np.zeros(1, np.uint32))
+    job = {"op": "repeat", "max": 3, "ops": [count("n", 1), count("n", 1)]}
+    steps = explain(client, job)["steps"]
+    assert [step["kernel"] for step in steps] == ["copy", "count", "count", "loop_turn", "copy"]
+    client.finish(job)
+    assert client.get("n").tolist() == [6]
+
+    job["ops"].insert(1, {"op": "reshape", "x": "n", "shape": [1], "out": "_between"})
+    job["ops"].insert(0, {"op": "reshape", "x": "n", "shape": [1], "out": "_before"})
+    outputs = client.run(job | {"return": ["_before", "_between", "n"]})
+    assert [value.item() for value in outputs.values()] == [10, 11, 12]
+
+
+def test_a_loop_mixes_a_kernel_with_copies_into_the_same_buffer(client):
+    client.put("n", np.zeros(3, np.uint32))
+    body = [count("n", 3), {"op": "copy", "x": [7], "out": "n", "offset": 1}, count("n", 2)]
+    client.finish({"op": "repeat", "max": 4, "ops": body})
+    assert client.get("n").tolist() == [8, 8, 4]
+
+
 def test_each_job_of_a_batch_sees_the_one_before(client):
     client.put("n", np.zeros(3, np.uint32))
     jobs = [count("n", 1 + i % 3, **{"return": ["n"]}) for i in range(30)]
