@@ -9,8 +9,8 @@ target_include_directories(gpuserve_client_objects PRIVATE . include)
 target_include_directories(gpuserve_client_objects SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 target_link_libraries(gpuserve_client_objects PRIVATE gpuserve_proto)
 target_sources(gpuserve_client_objects PRIVATE
-  src/batch.c src/draft.c src/field.c src/job_list.c src/job_page.c src/job_wait.c src/ops.c
-  src/retry.c)
+  src/batch.c src/draft.c src/field.c src/job_list.c src/job_page.c src/job_wait.c src/kernel.c
+  src/ops.c src/retry.c)
 
 # One object holds the library and what it uses of proto, with every hidden name made local, so
 # that even a static link brings nothing but gpuserve_* into a user's program.
@@ -43,7 +43,7 @@ add_executable(gpuctl
 target_include_directories(gpuctl PRIVATE .)
 target_sources(gpuctl PRIVATE
   cli/cmd_cancel.c cli/cmd_jobs.c cli/cmd_submit.c cli/cmd_wait.c cli/job_print.c cli/job_set.c
-  cli/progress.c)
+  cli/progress.c cli/cmd_kernel.c cli/diagnostics.c cli/kernel_run.c cli/names.c)
 target_link_libraries(gpuctl PRIVATE gpuserve_client_static gpuserve_proto)
 
 foreach(example matmul pipeline)

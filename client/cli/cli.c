@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "cli/diagnostics.h"
 #include "cli/interrupt.h"
 #include "cli/need.h"
 #include "cli/terminal.h"
@@ -101,5 +102,7 @@ enum outcome cli_check(const struct cli *cli, gpuserve_status status)
     const char *detail = gpuserve_client_error(cli->client);
     if (status == GPUSERVE_ERROR_USAGE)
         return args_misused(&cli->args, "%s", detail);
+    if (diagnostics_report(cli, status))
+        return OUTCOME_FAILED;
     return cli_fail(cli, status, "%s%s", detail, advice(status));
 }

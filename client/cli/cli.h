@@ -9,7 +9,8 @@ struct cli {
     struct args args;
     bool json;
     gpuserve_client *client;
-    bool shielded; /* While set, a signal does not cut a request short. */
+    const struct listing *listing; /* The source that diagnostics are about, or NULL. */
+    bool shielded;                 /* While set, a signal does not cut a request short. */
 };
 
 #define COMMAND(id, word, operands, fewest, most, summary, more)                                   \

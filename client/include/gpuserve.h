@@ -267,6 +267,36 @@ GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_describe(gpuserve
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_free(gpuserve_client *client,
                                                                     const char *name);
 
+/* ---- Kernels: your own WGSL, GLSL or SPIR-V, which gpuserve_add_run runs ---- */
+
+typedef struct gpuserve_kernel_params {
+    size_t struct_size;
+    const char *language; /* "wgsl", "glsl" or "spirv". NULL: told from the source. */
+    const char *entry;    /* NULL if there is only one entry point. */
+    const char **reply;   /* Unless NULL, gets what gpuserve_kernel_describe would give. */
+} gpuserve_kernel_params;
+
+/* Compiles the source, and creates or replaces a kernel. params may be NULL. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status
+gpuserve_kernel_put(gpuserve_client *client, const char *name, const void *source, size_t size,
+                    const gpuserve_kernel_params *params);
+
+/* *reply is JSON with the kernel's workgroup size, bindings, push fields and constants. It is
+ * borrowed until the next call on the client. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_kernel_describe(gpuserve_client *client,
+                                                                        const char *name,
+                                                                        const char **reply);
+
+/* Jobs that were accepted before this still run the kernel. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_kernel_free(gpuserve_client *client,
+                                                                    const char *name);
+
+/* After the daemon has refused a request: the message of each fault in a kernel's source, by its
+ * index from 0, and then NULL. Borrowed as gpuserve_client_error is. Lines and columns count from
+ * 1, and are 0 if they are not known. */
+GPUSERVE_API const char *gpuserve_client_diagnostic(const gpuserve_client *client, size_t index,
+                                                    uint32_t *line, uint32_t *column);
+
 /* ---- Jobs ---- */
 
 /* What the daemon last said of a job. Strings from it are borrowed until it is next waited for,

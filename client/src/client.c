@@ -24,6 +24,8 @@ gpuserve_status client_fail(gpuserve_client *client, gpuserve_status status, con
     va_start(args, format);
     vsnprintf(detail, sizeof detail, format, args);
     va_end(args);
+    json_decref(client->diagnostics);
+    client->diagnostics = NULL;
     /* error_set makes the text valid UTF-8. Its own status has no use here. */
     client->error.status = error_set(&client->error, STATUS_INTERNAL, "%s", detail);
     return status;
@@ -143,5 +145,6 @@ void gpuserve_client_close(gpuserve_client *client)
     curl_slist_free_all(client->headers);
     endpoint_free(&client->endpoint);
     text_free(&client->reply);
+    json_decref(client->diagnostics);
     free(client);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <curl/curl.h>
+#include <jansson.h>
 
 #include "gpuserve.h"
 #include "proto/error.h"
@@ -17,8 +18,9 @@ struct gpuserve_client {
     uint64_t retry_ms;
     bool (*should_stop)(void *context);
     void *context;
-    struct text reply;  /* What document_lend last lent out. */
-    struct error error; /* Only its texts are used. */
+    struct text reply;   /* What document_lend last lent out. */
+    struct error error;  /* Only its texts are used. */
+    json_t *diagnostics; /* Of the problem that it came from, or NULL. */
 };
 
 /* Each of these records why the call failed, and returns the status for it to return. */

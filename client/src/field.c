@@ -202,8 +202,10 @@ static enum status write_binding(struct text *out, const void *item, struct erro
         return field_write_OPERAND(out, &binding->operand, err);
     text_append(out, "{\"out\":");
     json_append_string(out, binding->out);
-    text_append(out, ",\"dtype\":");
-    TRY(field_write_DTYPE(out, &binding->dtype, err));
+    if (binding->dtype) {
+        text_append(out, ",\"dtype\":");
+        TRY(field_write_DTYPE(out, &binding->dtype, err));
+    }
     text_append(out, ",\"shape\":");
     TRY(field_write_INTEGERS(out, &binding->shape, err));
     text_append(out, "}");

@@ -45,6 +45,7 @@ gpuserve_status problem_report(gpuserve_client *client, const json_t *problem)
     gpuserve_status status = status_parse(field(problem, "code"), &known) ? public_statuses[known]
                                                                           : GPUSERVE_ERROR_OTHER;
     status = client_fail(client, status, "%s", field(problem, "detail"));
+    client->diagnostics = json_incref(json_object_get(problem, "diagnostics"));
     const char *pointer = field(problem, "pointer");
     if (pointer)
         client->error.status = error_within(&client->error, "%s", pointer);

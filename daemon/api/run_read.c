@@ -3,6 +3,13 @@
 
 #include "base/caps.h"
 
+/* A block's fields may have any names, but none holds a word. */
+static bool is_tensor_object(const json_t *value)
+{
+    return field_is_name(json_object_get(value, "dtype")) ||
+           field_is_name(json_object_get(value, "base64"));
+}
+
 // NOLINTBEGIN(misc-no-recursion): as deep as the JSON, which is limited.
 
 static bool holds_object(const json_t *value)
@@ -27,7 +34,7 @@ static enum status read_numbers(const struct reader *reader, const json_t *value
 static enum status read_fields(const struct reader *reader, const json_t *value, struct fields *out,
                                struct error *err)
 {
-    if (!holds_object(value))
+    if (!holds_object(value) || is_tensor_object(value))
         return read_numbers(reader, value, out, err);
     size_t count = json_array_size(value) + json_object_size(value);
     struct fields *items = ARENA_NEW(reader->arena, struct fields, count);
@@ -78,7 +85,6 @@ static enum status read_zeros(const struct reader *reader, const json_t *object,
                         "shape", err);
 }
 
-/* A block's fields may have any names, but none holds a word: that tells the forms apart. */
 static enum status read_argument(const struct reader *reader, const json_t *value,
                                  struct argument *out, struct error *err)
 {
@@ -86,8 +92,7 @@ static enum status read_argument(const struct reader *reader, const json_t *valu
         return STATUS_OK;
     if (field_is_name(json_object_get(value, "out")))
         return read_zeros(reader, value, out, err);
-    if (!json_is_object(value) || field_is_name(json_object_get(value, "dtype")) ||
-        field_is_name(json_object_get(value, "base64")))
+    if (!json_is_object(value) || is_tensor_object(value))
         return field_read_operand(reader, value, &out->operand, err);
 
     const json_t *data = json_object_get(value, "data");

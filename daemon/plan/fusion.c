@@ -89,7 +89,8 @@ static bool must_store(const struct node *node)
     }
 }
 
-/* Whether a row of updates in place leads from this one to what the loop carries to its next turn. */
+/* Whether a row of updates in place leads from this one to what the loop carries to its next turn.
+ */
 static bool is_carried_on(const struct node *update, const struct node *carried)
 {
     while (update->update)

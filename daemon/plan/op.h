@@ -54,7 +54,7 @@ struct slices {
 /* Values for a block in a user's kernel, or for a part of one. */
 struct fields {
     enum { FIELDS_NUMBERS, FIELDS_LIST, FIELDS_OBJECT } kind;
-    struct tensor numbers;   /* Held as a bare operand is. */
+    struct tensor numbers;   /* Exact, and of any shape. */
     const char *const *keys; /* Of an object's items. */
     const struct fields *items;
     size_t count;

@@ -78,6 +78,7 @@ def test_every_op_has_a_builder(client):
         "arange": [0.5, 1.5, 2.5],
         "random": client.get("same"),
         "repeat": 48,
+        "run": [[1.5, -2]] * 2,
     }
     assert set(client.names()) == {*expected, "same"}
     assert client.get("map").dtype == np.float16

@@ -18,7 +18,7 @@ from harness import PATIENCE, npy_bytes, tensor_to_array
 from harness.gpuctl import Gpuctl
 
 COMMANDS = ["info", "put", "get", "ls", "rm", "matmul", "eval", "bench"]
-COMMANDS += ["submit", "jobs", "wait", "cancel"]
+COMMANDS += ["submit", "jobs", "wait", "cancel", "kernel"]
 ENDLESS_BENCH = ["bench", "matmul", 512, "--iters", 1000000]
 
 

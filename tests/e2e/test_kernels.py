@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -10,10 +11,12 @@ from pathlib import Path
 import pytest
 
 from harness import Client, eventually
+from harness.gpuctl import Gpuctl
 from harness.kernels import BROKEN, NAMESPACE, SCALE, count, put_kernel, scale, spirv_counter
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 HEAD = "#version 450\nlayout(local_size_x = 1) in;\n"
+WGSL_HEAD = "@compute @workgroup_size(1)\nfn main() { "
 # It takes longer to expand than any limit allows.
 DOUBLING = (
     HEAD
@@ -110,10 +113,16 @@ def test_a_refused_put_leaves_the_old_kernel(client):
         pytest.param(spirv_counter()[: len(spirv_counter()) // 8 * 4], id="half a module"),
         pytest.param(spirv_counter(undefined_id=True), id="an undefined id"),
         pytest.param(HEAD + "#define F(x) x\n#define G F(\nvoid main() { G }\n", id="an open call"),
+        pytest.param(WGSL_HEAD + "let x = 2147483648i; }", id="an i32 too large"),
     ],
 )
 def test_a_malformed_source_is_a_compile_error(client, source):
     put(client, "malformed", source).problem("compile_error")
+
+
+def test_deep_nesting_is_refused_by_its_limit(client):
+    source = WGSL_HEAD + "let x = " + "(" * 50_000 + "1" + ")" * 50_000 + "; }"
+    assert "nest" in put(client, "deep", source).problem("compile_error")["detail"]
 
 
 def children(daemon):
@@ -155,15 +164,21 @@ def test_stopping_does_not_wait_for_a_compile(start_daemon):
         waiting.result().problem("unavailable", "stopping")
 
 
-def test_limits_on_compiling_and_keeping_kernels(start_daemon):
+def test_a_compile_has_a_time_limit(start_daemon):
     daemon = start_daemon("--compile-timeout", 1)
-    put(Client(daemon.url), "doubling", DOUBLING).problem("compile_error")
+    put(Client(daemon.url), "doubling", DOUBLING).problem("compile_error", "--compile-timeout")
 
-    client = Client(start_daemon("--max-named-kernel-bytes", "4KiB").url, NAMESPACE)
-    put(client, "a", SCALE).expect(201)
-    put(client, "b", SCALE).problem("out_of_memory", "--max-named-kernel-bytes")
-    put(client, "a", SCALE).expect(200)
-    assert names(client) == (["a"], None)
+
+def test_there_are_limits_on_the_kernels_kept_and_on_those_in_one_request(start_daemon):
+    client = Client(start_daemon("--max-named-kernel-bytes", 257 * 4096).url, NAMESPACE)
+    for i in range(257):
+        put(client, f"k{i}", spirv_counter()).expect(201)
+    put(client, "more", spirv_counter()).problem("out_of_memory", "--max-named-kernel-bytes")
+    put(client, "k0", spirv_counter()).expect(200)
+
+    jobs = [count([], 0, kernel=f"k{i}") for i in range(257)]
+    assert client.refused(jobs, "too_large", 256)["pointer"] == "/256"
+    client.request("POST", "/v1/jobs", jobs[:256] * 2).expect(200)
 
 
 def test_kernels_survive_a_crash_and_need_no_compiling_afterwards(start_daemon, tmp_path):
@@ -210,3 +225,54 @@ def test_a_source_in_a_job_comes_from_the_same_cache(client):
     document = client.finish(scale([], [], 0, 1, kernel=None, source=SCALE))
     assert document["timing"]["compile_ms"] == 0
     assert client.stats()["cache"] == before | {"hits": before["hits"] + 1}
+
+
+def test_gpuctl_puts_lists_runs_and_removes(daemon, tmp_path):
+    gpuctl = Gpuctl(daemon.url, tmp_path, NAMESPACE)
+    (tmp_path / "scale.comp").write_text(SCALE)
+    described = gpuctl.text("kernel", "put", "mine", "scale.comp")
+    assert [line.split() for line in described.splitlines()] == [
+        ["mine:", "glsl,", "workgroups", "of", "[64,1,1]"],
+        ["storage,", "read", "X", "{x:", "f32[]}"],
+        ["storage,", "write", "y", "{data:", "f32[]}"],
+        ["push", "n", "u32"],
+        ["push", "factor", "f32"],
+        ["constant", "shift", "i32", "=", "0"],
+    ]
+    assert gpuctl.text("kernel", "ls", "mine") == described
+    assert "mine" in gpuctl.text("kernel", "ls").split()
+
+    options = ["--threads", 2, "--push", '{"n":2,"factor":3}']
+    assert "_y: f32 [2] [3,6]" in gpuctl.text(
+        "kernel", "run", "mine", "[1,2]", "_y:f32:2", *options
+    )
+    (tmp_path / "x.json").write_text("[4,5]")
+    gpuctl.text("kernel", "run", "scale.comp", "y=made:f32:2", "X=x.json", *options)
+    assert gpuctl.json("get", "made")["data"] == [12, 15]
+    assert [each["name"] for each in gpuctl.json("ls")["buffers"] if each["name"] != "n"] == [
+        "made"
+    ]
+    gpuctl.text("rm", "made")
+
+    assert gpuctl.json("kernel", "rm", "mine") == {"removed": ["mine"]}
+    assert "not_found" in gpuctl.fails("kernel", "run", "mine", "--groups", 1)
+    for wrong in ["push", "put a", "ls --entry e", "run a", "run a x y=z --groups 1"]:
+        gpuctl.fails("kernel", *wrong.split(), status=2)
+
+
+def test_gpuctl_shows_diagnostics_as_a_compiler_does(daemon, tmp_path):
+    gpuctl = Gpuctl(daemon.url, tmp_path, NAMESPACE)
+    (tmp_path / "broken.comp").write_bytes(BROKEN.replace("\n", "\r\n").encode())
+    for arguments in [["put", "broken", "broken.comp"], ["run", "broken.comp", "--groups", 1]]:
+        first, line, *_ = gpuctl.fails("kernel", *arguments).splitlines()
+        assert first.startswith("broken.comp:5:")
+        assert "nowhere" in first
+        assert line == "    5 |     float x = nowhere;"
+
+    source = "@compute @workgroup_size(1)\nfn main() {\n\tlet \u00e9 = nowhere; /* \x1b */\n}\n"
+    first, *rest = gpuctl.fails("kernel", "put", "a", "-", stdin=source.encode()).splitlines()
+    assert first.startswith("<stdin>:3:10: error: ")
+    assert rest == ["    3 |     let \u00e9 = nowhere; /* \\u001b */", "      |             ^"]
+
+    problem = json.loads(gpuctl.fails("kernel", "put", "a", "-", "--json", stdin=BROKEN.encode()))
+    assert (problem["code"], problem["diagnostics"][0]["line"]) == ("compile_error", 5)

@@ -35,6 +35,25 @@ void main()
 }
 """
 
+DIVIDE = """
+struct Params { @size(12) skipped: u32, offset: i32 }
+@group(0) @binding(0) var<storage> a: array<i32>;
+@group(0) @binding(1) var<storage> b: array<i32>;
+@group(0) @binding(2) var<storage, read_write> result: array<vec2<i32>>;
+@group(1) @binding(0) var<uniform> params: Params;
+override width: u32;
+
+@compute @workgroup_size(width)
+fn divide(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x < arrayLength(&result) {
+        result[id.x] = vec2(a[id.x] % b[id.x], a[id.x] / b[id.x]) + params.offset;
+    }
+}
+
+@compute @workgroup_size(1)
+fn idle() {}
+"""
+
 # Reads and writes on both sides of its buffers, and of an array in shared memory.
 STRAY = """#version 450
 layout(local_size_x = 64) in;
@@ -150,6 +169,21 @@ def test_a_kernel_sees_its_buffers_own_length_and_the_whole_grid(client):
     assert report(client, [5, 6, 2], Measured=[0] * 11)[8:] == [2, 3, 2, 2]
     client.zeros("big", [1000])
     assert report(client, Measured="big")[8] == 250
+
+
+def test_wgsl_with_an_entry_point_and_an_override_that_has_no_default(client):
+    document = put_kernel(client, "divide", DIVIDE, entry="divide")
+    assert (document["language"], document["entry"]) == ("wgsl", "divide")
+    assert document["constants"] == [{"name": "width", "type": "u32", "default": None}]
+
+    bindings = {"a": [-11, 11, -11], "b": [7, -7, -7], "result": zeros("_r", 3, 2), "params": {}}
+    job = {"op": "run", "kernel": "divide", "bindings": bindings, "threads": 3, "return": ["_r"]}
+    client.refused(job, "invalid_argument", '"width" has no default')
+    job["constants"] = {"width": 2}
+    assert client.run(job)["_r"].T.tolist() == [[-4, 4, -4], [-1, -1, 1]]
+    bindings["params"] = {"dtype": "i32", "data": [5, 6, 7, 8]}
+    assert client.run(job)["_r"][0].tolist() == [4, 7]
+    client.refused(job | {"constants": {"width": 1 << 20}}, "unsupported", 1 << 20)
 
 
 def test_a_loop_stops_running_the_kernel_when_it_is_over(client):

@@ -161,6 +161,34 @@ static void explain_and_be_refused(gpuserve_client *client)
     gpuserve_batch_close(batch);
 }
 
+static void run_own_kernel(gpuserve_client *client)
+{
+    static const char source[] = "#version 450\n"
+                                 "layout(local_size_x = 2) in;\n"
+                                 "layout(binding = 0) uniform Pair { vec2 pair; };\n"
+                                 "layout(binding = 1) buffer Y { vec2 y[]; };\n"
+                                 "layout(push_constant) uniform Push { float by; };\n"
+                                 "void main() { y[gl_LocalInvocationIndex] = pair * by; }\n";
+    const char *reply;
+    CALL(gpuserve_kernel_put(client, "own", source, strlen(source), NULL));
+    CALL(gpuserve_kernel_describe(client, "own", &reply));
+    CHECK(strstr(reply, "\"workgroup_size\":[2,1,1]"));
+
+    const gpuserve_array pair = {GPUSERVE_DTYPE_I8, 1, (uint64_t[]){2}, (int8_t[]){3, -4}};
+    const gpuserve_field fields[] = {{.key = "pair", .value.array = &pair}};
+    gpuserve_ops *ops = gpuserve_ops_open();
+    GPUSERVE_ADD(ops, run, .kernel = "own", .groups = GPUSERVE_INTEGERS(1),
+                 .bindings = GPUSERVE_LIST(gpuserve_binding, {.fields = {1, fields}},
+                                           {.out = "run", .shape = GPUSERVE_INTEGERS(2, 2)}),
+                 .push = GPUSERVE_LIST(gpuserve_field, {.key = "by", .value = GPUSERVE_REAL(0.5)}));
+    gpuserve_job *job;
+    CALL(gpuserve_ops_submit(client, ops, NULL, GPUSERVE_WAIT_FOREVER, &job));
+    CALL(gpuserve_job_result(client, job));
+    gpuserve_job_close(job);
+    gpuserve_ops_close(ops);
+    CALL(gpuserve_kernel_free(client, "own"));
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 3 || !setlocale(LC_ALL, ""))
@@ -173,6 +201,7 @@ int main(int argc, char **argv)
     run_every_op(client);
     run_many(client);
     explain_and_be_refused(client);
+    run_own_kernel(client);
     gpuserve_client_close(client);
     return EXIT_SUCCESS;
 }

@@ -1,0 +1,114 @@
+/* FILE:LINE:COLUMN, the message, the line itself, and a caret under the place. */
+#include "cli/diagnostics.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli/need.h"
+#include "cli/terminal.h"
+#include "proto/utf8.h"
+
+/* Far more than a daemon takes, and a bound on what a wrong file costs. */
+enum { MAX_SOURCE_BYTES = 256 << 20 };
+/* Of a long line, only this many characters are shown on each side of the place. */
+enum { CONTEXT_CHARS = 100 };
+
+enum outcome listing_read(const struct cli *cli, const char *path, struct listing *out)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    *out = (struct listing){.path = is_stdin ? "<stdin>" : path};
+    FILE *file = is_stdin ? stdin : fopen(path, "rb");
+    if (!file)
+        return cli_fail_file(cli, "open", path);
+    text_append(&out->contents, "");
+    char part[BUFSIZ];
+    while (out->contents.length <= MAX_SOURCE_BYTES && !feof(file) && !ferror(file))
+        text_append_bytes(&out->contents, part, fread(part, 1, sizeof part, file));
+    need_memory(!out->contents.failed);
+
+    enum outcome outcome = ferror(file) ? cli_fail_file(cli, "read", path) : OUTCOME_DONE;
+    if (out->contents.length > MAX_SOURCE_BYTES)
+        outcome = cli_fail(cli, GPUSERVE_ERROR_FILE, "%s is over %s, so it is not a kernel", path,
+                           size_text(MAX_SOURCE_BYTES).chars);
+    if (!is_stdin)
+        fclose(file);
+    return outcome;
+}
+
+/* NULL if there is no such line. */
+static const char *find_line(const char *text, uint32_t number)
+{
+    static const char bom[] = "\xEF\xBB\xBF";
+    text += strncmp(text, bom, strlen(bom)) == 0 ? strlen(bom) : 0;
+    for (; number > 1; number--) {
+        text += strcspn(text, "\r\n");
+        if (!*text)
+            return NULL;
+        text += text[0] == '\r' && text[1] == '\n' ? 2 : 1;
+    }
+    return text;
+}
+
+static void quote(const char *line, uint32_t number, uint32_t column)
+{
+    struct text shown = {0};
+    text_append(&shown, "");
+    size_t indent = 0;
+    for (uint64_t at = 1; *line && !strchr("\r\n", *line) && at < (uint64_t)column + CONTEXT_CHARS;
+         at++) {
+        size_t size = utf8_char_size(line);
+        char character[8] = "?";
+        if (size > 0)
+            snprintf(character, sizeof character, "%.*s", (int)size, line);
+        line += size ? size : 1;
+        if (at + CONTEXT_CHARS < column)
+            continue;
+        size_t before = shown.length;
+        terminal_escape(&shown, character[0] == '\t' ? "    " : character);
+        if (at < column) /* What comes out as it went in is one character wide. */
+            indent += shown.length - before == size ? 1 : shown.length - before;
+    }
+    terminal_line(stderr, "%5" PRIu32 " | %s", number, shown.chars);
+    if (column > 0)
+        terminal_line(stderr, "%5s | %*s^", "", (int)indent, "");
+    text_free(&shown);
+}
+
+static void print_one(const struct listing *listing, const char *message, uint32_t line,
+                      uint32_t column)
+{
+    char place[32] = "";
+    if (line > 0 && column > 0)
+        snprintf(place, sizeof place, ":%" PRIu32 ":%" PRIu32, line, column);
+    else if (line > 0)
+        snprintf(place, sizeof place, ":%" PRIu32, line);
+    terminal_line(stderr, "%s%s: error: %s", listing ? listing->path : "<source>", place, message);
+    const char *text = listing && line > 0 ? find_line(listing->contents.chars, line) : NULL;
+    if (text)
+        quote(text, line, column);
+}
+
+bool diagnostics_report(const struct cli *cli, gpuserve_status status)
+{
+    uint32_t line = 0;
+    uint32_t column = 0;
+    if (!gpuserve_client_diagnostic(cli->client, 0, &line, &column))
+        return false;
+
+    json_t *problem = json_pack("{s:s,s:s,s:[]}", "code", gpuserve_status_name(status), "detail",
+                                gpuserve_client_error(cli->client), "diagnostics");
+    need_memory(problem != NULL);
+    const char *message = NULL;
+    for (size_t i = 0; (message = gpuserve_client_diagnostic(cli->client, i, &line, &column));
+         i++) {
+        json_t *item = json_pack("{s:I,s:I,s:s}", "line", (json_int_t)line, "column",
+                                 (json_int_t)column, "message", message);
+        need_memory(json_array_append_new(json_object_get(problem, "diagnostics"), item) == 0);
+        if (!cli->json)
+            print_one(cli->listing, message, line, column);
+    }
+    if (cli->json)
+        terminal_json(stderr, problem);
+    json_decref(problem);
+    return true;
+}
