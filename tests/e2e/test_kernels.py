@@ -166,16 +166,22 @@ def test_stopping_does_not_wait_for_a_compile(start_daemon):
 
 def test_a_compile_has_a_time_limit(start_daemon):
     daemon = start_daemon("--compile-timeout", 1)
-    put(Client(daemon.url), "doubling", DOUBLING).problem("compile_error", "--compile-timeout")
+    put(Client(daemon.url), "doubling", DOUBLING).problem("compile_error", "after 1 s")
 
 
-def test_there_are_limits_on_the_kernels_kept_and_on_those_in_one_request(start_daemon):
-    client = Client(start_daemon("--max-named-kernel-bytes", 257 * 4096).url, NAMESPACE)
+def test_named_kernels_have_a_limit_together(start_daemon):
+    client = Client(start_daemon("--max-named-kernel-bytes", "4KiB").url, NAMESPACE)
+    put(client, "a", SCALE).expect(201)
+    put(client, "b", SCALE).problem("out_of_memory", "--max-named-kernel-bytes")
+    put(client, "a", SCALE).expect(200)
+    assert names(client) == (["a"], None)
+
+
+@pytest.mark.exhaustive
+def test_a_request_has_a_limit_on_its_different_kernels(start_daemon):
+    client = Client(start_daemon().url, NAMESPACE)
     for i in range(257):
         put(client, f"k{i}", spirv_counter()).expect(201)
-    put(client, "more", spirv_counter()).problem("out_of_memory", "--max-named-kernel-bytes")
-    put(client, "k0", spirv_counter()).expect(200)
-
     jobs = [count([], 0, kernel=f"k{i}") for i in range(257)]
     assert client.refused(jobs, "too_large", 256)["pointer"] == "/256"
     client.request("POST", "/v1/jobs", jobs[:256] * 2).expect(200)
