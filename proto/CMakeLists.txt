@@ -5,5 +5,6 @@ add_library(gpuserve_proto STATIC
   tensor_nested.c text.c utf8.c)
 target_sources(gpuserve_proto PRIVATE
   csv_doubts.c csv_guess.c csv_number.c csv_read.c csv_row.c csv_scan.c csv_write.c safetensors.c)
+target_sources(gpuserve_proto PRIVATE bench_inputs.c matmul_check.c suite.c timing.c)
 target_include_directories(gpuserve_proto PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(gpuserve_proto PUBLIC PkgConfig::jansson m)

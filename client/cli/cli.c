@@ -26,7 +26,7 @@ static bool should_stop(void *context)
     return interrupt_signal() && !cli->shielded;
 }
 
-enum outcome cli_connect(struct cli *cli)
+enum outcome cli_open_client(struct cli *cli, gpuserve_client **out)
 {
     const char *url = cli->args.values[OPTION_GLOBAL_URL];
     double timeout = 0, retry = 0;
@@ -42,7 +42,8 @@ enum outcome cli_connect(struct cli *cli)
         .context = cli,
         .retry_ms = (uint64_t)ceil(retry * 1000),
     };
-    return cli_check(cli, gpuserve_client_open(&params, &cli->client));
+    gpuserve_status status = gpuserve_client_open(&params, out);
+    return cli_check_client(cli, *out, status);
 }
 
 static void print_json_error(gpuserve_status status, const char *detail)
@@ -67,6 +68,8 @@ enum outcome cli_fail(const struct cli *cli, gpuserve_status status, const char 
     need_memory(vasprintf(&detail, format, list) >= 0);
     va_end(list);
 
+    struct progress bar = cli->bar;
+    progress_clear(&bar);
     fflush(stdout);
     if (cli->json)
         print_json_error(status, detail);
@@ -97,9 +100,15 @@ static const char *advice(gpuserve_status status)
 
 enum outcome cli_check(const struct cli *cli, gpuserve_status status)
 {
+    return cli_check_client(cli, cli->client, status);
+}
+
+enum outcome cli_check_client(const struct cli *cli, const gpuserve_client *client,
+                              gpuserve_status status)
+{
     if (status == GPUSERVE_OK)
         return OUTCOME_DONE;
-    const char *detail = gpuserve_client_error(cli->client);
+    const char *detail = gpuserve_client_error(client);
     if (status == GPUSERVE_ERROR_USAGE)
         return args_misused(&cli->args, "%s", detail);
     if (diagnostics_report(cli, status))

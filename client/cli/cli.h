@@ -4,12 +4,14 @@
 #include <gpuserve.h>
 
 #include "cli/args.h"
+#include "cli/progress.h"
 
 struct cli {
     struct args args;
     bool json;
     gpuserve_client *client;
     const struct listing *listing; /* The source that diagnostics are about, or NULL. */
+    struct progress bar;           /* For work that can report a failure while it is shown. */
     bool shielded;                 /* While set, a signal does not cut a request short. */
 };
 
@@ -20,8 +22,8 @@ struct cli {
 #undef COMMAND
 #undef OPTION
 
-/* Opens cli->client, which the caller closes after a failure too. */
-MUST_USE enum outcome cli_connect(struct cli *cli);
+/* As the options say. The caller closes *out, after a failure too. */
+MUST_USE enum outcome cli_open_client(struct cli *cli, gpuserve_client **out);
 
 /* Each reports on standard error. */
 MUST_USE enum outcome cli_fail(const struct cli *cli, gpuserve_status status, const char *format,
@@ -30,3 +32,6 @@ MUST_USE enum outcome cli_fail(const struct cli *cli, gpuserve_status status, co
 MUST_USE enum outcome cli_fail_file(const struct cli *cli, const char *verb, const char *path);
 /* Reports a call of the library, if it failed. */
 MUST_USE enum outcome cli_check(const struct cli *cli, gpuserve_status status);
+/* The same for a client other than cli->client. */
+MUST_USE enum outcome cli_check_client(const struct cli *cli, const gpuserve_client *client,
+                                       gpuserve_status status);

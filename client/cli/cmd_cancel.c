@@ -12,7 +12,7 @@ static enum outcome cancel(struct cli *cli, const struct job_set *set)
 /* Goes on past an id that is not known, as kill does. */
 enum outcome cmd_cancel(struct cli *cli)
 {
-    struct job_set set;
+    struct job_set set = {0};
     enum outcome opened = job_set_open(cli, &set);
     enum outcome cancelled = set.count > 0 ? cancel(cli, &set) : OUTCOME_DONE;
     job_set_free(&set);

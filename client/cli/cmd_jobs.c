@@ -6,7 +6,7 @@
 #include "cli/table.h"
 #include "cli/terminal.h"
 
-struct listing {
+struct job_listing {
     bool as_json;
     unsigned states; /* A bit for each that is wanted. */
     struct table table;
@@ -38,7 +38,7 @@ static enum outcome read_states(const struct args *args, unsigned *out)
 
 static bool add_row(void *context, const gpuserve_job *job)
 {
-    struct table *table = &((struct listing *)context)->table;
+    struct table *table = &((struct job_listing *)context)->table;
     table_add(table, "%s", gpuserve_job_id(job));
     table_add(table, "%s", gpuserve_job_state_name(gpuserve_job_get_state(job)));
     table_add(table, "%d%%", (int)(gpuserve_job_progress(job) * 100));
@@ -48,7 +48,7 @@ static bool add_row(void *context, const gpuserve_job *job)
     return true;
 }
 
-static enum outcome print_table(const struct cli *cli, struct listing *listing)
+static enum outcome print_table(const struct cli *cli, struct job_listing *listing)
 {
     static const char *const headings[] = {"ID",     "STATE",    "PROGRESS",
                                            "GPU MS", "TOTAL MS", "LABEL"};
@@ -65,14 +65,14 @@ static enum outcome print_table(const struct cli *cli, struct listing *listing)
 
 static bool add_document(void *context, const gpuserve_job *job)
 {
-    struct text *json = &((struct listing *)context)->json;
+    struct text *json = &((struct job_listing *)context)->json;
     need_memory(!json->failed);
     text_append(json, json->chars[json->length - 1] == '[' ? "" : ",");
     text_append(json, gpuserve_job_json(job));
     return true;
 }
 
-static enum outcome print_json(const struct cli *cli, struct listing *listing)
+static enum outcome print_json(const struct cli *cli, struct job_listing *listing)
 {
     text_append(&listing->json, "{\"jobs\":[");
     gpuserve_status status = gpuserve_job_list(cli->client, listing->states, add_document, listing);
@@ -86,7 +86,7 @@ static enum outcome print_json(const struct cli *cli, struct listing *listing)
 
 static bool print_event(void *context, const gpuserve_job *job)
 {
-    const struct listing *listing = context;
+    const struct job_listing *listing = context;
     if (!job || (listing->states && !(listing->states >> gpuserve_job_get_state(job) & 1)))
         return true;
     if (listing->as_json)
@@ -98,7 +98,7 @@ static bool print_event(void *context, const gpuserve_job *job)
 
 enum outcome cmd_jobs(struct cli *cli)
 {
-    struct listing listing = {.as_json = cli->json};
+    struct job_listing listing = {.as_json = cli->json};
     STEP(read_states(&cli->args, &listing.states));
     if (!cli->args.values[OPTION_JOBS_FOLLOW])
         return cli->json ? print_json(cli, &listing) : print_table(cli, &listing);

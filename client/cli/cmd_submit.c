@@ -64,7 +64,7 @@ static enum outcome submit(struct cli *cli, const char *json)
     if (cli->args.values[OPTION_SUBMIT_KEY])
         gpuserve_batch_set_key(batch, cli->args.values[OPTION_SUBMIT_KEY]);
 
-    struct job_set set;
+    struct job_set set = {0};
     enum outcome outcome =
         job_set_submit(cli, batch, cli->args.values[OPTION_SUBMIT_NO_WAIT], &set);
     if (outcome == OUTCOME_DONE)

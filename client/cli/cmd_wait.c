@@ -22,7 +22,7 @@ enum outcome cmd_wait(struct cli *cli)
 {
     struct job_wait wait = {.for_any = cli->args.values[OPTION_WAIT_ANY]};
     STEP(value_seconds(&cli->args, OPTION_WAIT_MAX_SECS, &wait.seconds));
-    struct job_set set;
+    struct job_set set = {0};
     enum outcome outcome = job_set_open(cli, &set);
     if (outcome == OUTCOME_DONE)
         outcome = await(cli, &set, wait);

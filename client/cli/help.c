@@ -4,6 +4,8 @@
 #include <gpuserve.h>
 #include <stdio.h>
 
+#include "cli/bench/options.h"
+
 enum { HELP_COLUMN = 26 };
 
 /* Ends a line of which `used` columns are written. */
@@ -48,6 +50,8 @@ void help_print(enum command_id id)
     const struct command *command = &commands[id];
     printf("Usage: gpuctl %s [OPTIONS]%s%s\n\n%s.\n", command->word, *command->operands ? " " : "",
            command->operands, command->summary);
+    if (id == COMMAND_BENCH)
+        bench_print_suites();
     print_options("Options:", id);
     print_options("Options of every command:", COMMAND_GLOBAL);
     printf("\n%s", command->more);

@@ -9,26 +9,26 @@
 #include "proto/name.h"
 #include "src/clock.h"
 
-static struct job_set with_room(size_t count)
+static void make_room(struct job_set *set, size_t more)
 {
-    struct job_set set = {.jobs = calloc(count + 1, sizeof(gpuserve_job *))};
-    need_memory(set.jobs != NULL);
-    return set;
+    gpuserve_job **jobs = reallocarray(set->jobs, set->count + more + 1, sizeof(gpuserve_job *));
+    need_memory(jobs != NULL);
+    set->jobs = jobs;
 }
 
 enum outcome job_set_submit(struct cli *cli, const gpuserve_batch *batch, bool at_once,
-                            struct job_set *out)
+                            struct job_set *set)
 {
-    *out = with_room(gpuserve_batch_size(batch));
+    make_room(set, gpuserve_batch_size(batch));
     if (interrupt_signal())
         return cli_fail(cli, GPUSERVE_ERROR_INTERRUPTED, "interrupted");
 
     /* A submission that was cut short could leave jobs running whose ids we never learn. */
     cli->shielded = true;
-    gpuserve_status status =
-        gpuserve_batch_submit(cli->client, batch, at_once ? 0 : JOB_POLL_MS, out->jobs);
+    gpuserve_status status = gpuserve_batch_submit(cli->client, batch, at_once ? 0 : JOB_POLL_MS,
+                                                   &set->jobs[set->count]);
     cli->shielded = false;
-    out->count = status == GPUSERVE_OK ? gpuserve_batch_size(batch) : 0;
+    set->count += status == GPUSERVE_OK ? gpuserve_batch_size(batch) : 0;
 
     const char *pointer = gpuserve_client_error_pointer(cli->client);
     if (status > GPUSERVE_ERROR_OTHER && *pointer && gpuserve_batch_size(batch) > 1)
@@ -36,10 +36,10 @@ enum outcome job_set_submit(struct cli *cli, const gpuserve_batch *batch, bool a
     return cli_check(cli, status);
 }
 
-enum outcome job_set_open(const struct cli *cli, struct job_set *out)
+enum outcome job_set_open(const struct cli *cli, struct job_set *set)
 {
     const struct args *args = &cli->args;
-    *out = with_room((size_t)args->operand_count);
+    make_room(set, (size_t)args->operand_count);
     struct error err;
     for (int i = 0; i < args->operand_count; i++)
         if (name_check("job", args->operands[i], &err) != STATUS_OK)
@@ -48,9 +48,9 @@ enum outcome job_set_open(const struct cli *cli, struct job_set *out)
     enum outcome outcome = OUTCOME_DONE;
     for (int i = 0; i < args->operand_count; i++) {
         gpuserve_status status =
-            gpuserve_job_open(cli->client, args->operands[i], &out->jobs[out->count]);
+            gpuserve_job_open(cli->client, args->operands[i], &set->jobs[set->count]);
         if (status == GPUSERVE_OK)
-            out->count++;
+            set->count++;
         else if (status == GPUSERVE_ERROR_NOT_FOUND || status == GPUSERVE_ERROR_EXPIRED)
             outcome = cli_check(cli, status);
         else
@@ -64,6 +64,7 @@ void job_set_free(struct job_set *set)
     for (size_t i = 0; i < set->count; i++)
         gpuserve_job_close(set->jobs[i]);
     free(set->jobs);
+    *set = (struct job_set){0};
 }
 
 /* From the last, so that each is cancelled itself, and does not fail with one that it reads. */

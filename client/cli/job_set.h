@@ -5,18 +5,19 @@
 
 enum { JOB_POLL_MS = 200 }; /* How often the bar moves, and how long Ctrl-C can go unnoticed. */
 
+/* A zeroed one is empty, as is one that has been freed. */
 struct job_set {
     gpuserve_job **jobs;
     size_t count;
 };
 
-/* Each makes *out, which the caller frees after a failure too. */
-/* Waits a moment for the jobs, unless `at_once`. Ctrl-C does not cut it short. */
+/* Adds the batch's jobs to the set. It waits a moment for them, unless `at_once`. */
 MUST_USE enum outcome job_set_submit(struct cli *cli, const gpuserve_batch *batch, bool at_once,
-                                     struct job_set *out);
-/* Of the ids that are the command's operands. It reports any that are not known, and fails with the
- * others in *out. */
-MUST_USE enum outcome job_set_open(const struct cli *cli, struct job_set *out);
+                                     struct job_set *set);
+
+/* Adds the jobs whose ids are the command's operands. If some are not known, it fails once it has
+ * added the others. */
+MUST_USE enum outcome job_set_open(const struct cli *cli, struct job_set *set);
 
 void job_set_free(struct job_set *set);
 

@@ -24,7 +24,7 @@ static enum outcome run(struct cli *cli, int argc, char **argv)
         printf("gpuctl %s\n", gpuserve_version());
     } else {
         interrupt_install();
-        STEP(cli_connect(cli));
+        STEP(cli_open_client(cli, &cli->client));
         STEP(handlers[cli->args.command](cli));
     }
     if (fflush(stdout) != 0 || ferror(stdout))

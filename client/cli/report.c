@@ -2,6 +2,7 @@
 #include "cli/report.h"
 
 #include "cli/reply.h"
+#include "cli/report_layout.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 
@@ -22,10 +23,10 @@ const json_t *report_find_unverified(const json_t *report)
 }
 
 /* Three significant digits or more, and never an exponent. */
-static void add_figure(struct table *table, const json_t *value)
+static void add_figure(struct table *table, const json_t *value, double unit)
 {
     enum { MAX_DECIMALS = 6 };
-    double figure = json_number_value(value);
+    double figure = json_number_value(value) / unit;
     int decimals = 0;
     for (double scaled = figure; scaled > 0 && scaled < 100 && decimals < MAX_DECIMALS; decimals++)
         scaled *= 10;
@@ -35,45 +36,44 @@ static void add_figure(struct table *table, const json_t *value)
         table_add(table, "-");
 }
 
-static void add_timing(struct table *table, const json_t *entry, const char *stage, const char *key)
+static void add_cell(struct table *table, const struct column *column, const json_t *entry)
 {
-    add_figure(table, json_object_get(json_object_get(entry, stage), key));
-}
-
-static void add_case(struct table *table, const json_t *entry)
-{
-    const json_t *error = json_object_get(entry, "max_error");
-    table_add(table, "%s", reply_string(entry, "name"));
-    table_add(table, "%s", reply_string(entry, "dtype"));
-    table_add(table, "%s", reply_string(entry, "variant"));
-    add_figure(table, json_object_get(entry, "gflops"));
-    add_timing(table, entry, "compute_ms", "p50_ms");
-    add_timing(table, entry, "compute_ms", "min_ms");
-    add_timing(table, entry, "wall_ms", "p50_ms");
-    table_add(table, "%s", reply_text(json_object_get(entry, "iterations")).chars);
-    if (json_is_number(error))
-        table_add(table, "%.1e", json_number_value(error));
+    const json_t *value = json_object_get(entry, column->key);
+    if (column->inner_key)
+        value = json_object_get(value, column->inner_key);
+    if (column->kind == COLUMN_TEXT || column->kind == COLUMN_COUNT)
+        table_add(table, "%s", reply_text(value).chars);
+    else if (column->kind == COLUMN_CHECK)
+        table_add(table, "%s", is_verified(entry) ? "ok" : "WRONG");
+    else if (column->kind == COLUMN_ERROR && json_is_number(value))
+        table_add(table, "%.1e", json_number_value(value));
     else
-        table_add(table, "-");
-    table_add(table, "%s", is_verified(entry) ? "ok" : "WRONG");
-    table_add(table, "%s", reply_string(entry, "kernel"));
+        add_figure(table, value, column->kind == COLUMN_THOUSANDS ? 1000 : 1);
 }
 
-static void print_cases(const json_t *cases)
+static const struct layout *layout_at(const json_t *cases, size_t index)
 {
-    static const char *const headings[] = {
-        "case",    "dtype", "variant",   "GFLOP/s", "p50 ms", "min ms",
-        "wall ms", "iters", "max error", "check",   "kernel",
-    };
-    struct table table = {.alignment = "lllrrrrrrll"};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_add(&table, "%s", headings[i]);
+    return layout_for(reply_string(json_array_get(cases, index), "category"));
+}
 
-    size_t index;
-    const json_t *entry;
-    json_array_foreach (cases, index, entry)
-        add_case(&table, entry);
+/* Of the cases from `index` on that share a layout. Returns the index after them. */
+static size_t print_table(const json_t *cases, size_t index)
+{
+    const struct layout *layout = layout_at(cases, index);
+    char alignment[LAYOUT_MAX_COLUMNS + 1] = "";
+    struct table table = {.alignment = alignment};
+    for (size_t i = 0; layout->columns[i].heading; i++) {
+        enum column_kind kind = layout->columns[i].kind;
+        alignment[i] = kind == COLUMN_TEXT || kind == COLUMN_CHECK ? 'l' : 'r';
+        table_add(&table, "%s", layout->columns[i].heading);
+    }
+    for (; index < json_array_size(cases) && layout_at(cases, index) == layout; index++)
+        for (const struct column *column = layout->columns; column->heading; column++)
+            add_cell(&table, column, json_array_get(cases, index));
+    printf("\n");
     table_finish(&table);
+    printf("\n%s\n", layout->legend);
+    return index;
 }
 
 /* Of a case, or of the report itself, which has no name. */
@@ -94,10 +94,8 @@ void report_print(const json_t *report)
     terminal_line(stdout, "%s on %s, %s of memory", reply_string(report, "suite"),
                   reply_string(device, "name"),
                   reply_size(json_object_get(device, "memory_bytes")).chars);
-    printf("\n");
-    print_cases(cases);
-    printf("\np50 and min are the device's time for one op; wall is the host's. "
-           "Errors are relative, against f64.\n");
+    for (size_t next = 0; next < json_array_size(cases);)
+        next = print_table(cases, next);
 
     size_t index;
     const json_t *entry;

@@ -1,26 +1,26 @@
-/* A benchmark's options, from JSON, by the table in bench/options.def. */
+/* A benchmark's options, from JSON, by the table in proto/suites.def. */
 #include "api/bench.h"
 
-#define X(member, type)                                                                            \
+#define BENCH_OPTION(member, type, flag, value_name, help)                                         \
     static enum status read_##member(const struct reader *reader, const json_t *value,             \
                                      struct bench_options *out, struct error *err)                 \
     {                                                                                              \
         return READ_##type(reader, value, &out->member, err);                                      \
     }
-#include "bench/options.def"
-#undef X
+BENCH_OPTION(suite, WORD, , , )
+#include "proto/suites.def"
 
 static const char *const keys[] = {
-#define X(member, type) #member,
-#include "bench/options.def"
-#undef X
+    "suite",
+#define BENCH_OPTION(member, type, flag, value_name, help) #member,
+#include "proto/suites.def"
 };
 
 static enum status (*const readers[])(const struct reader *reader, const json_t *value,
                                       struct bench_options *out, struct error *err) = {
-#define X(member, type) read_##member,
-#include "bench/options.def"
-#undef X
+    read_suite,
+#define BENCH_OPTION(member, type, flag, value_name, help) read_##member,
+#include "proto/suites.def"
 };
 
 enum status bench_read_options(const struct reader *reader, const json_t *object,

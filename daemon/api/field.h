@@ -17,7 +17,7 @@ struct reader {
     struct arena *arena; /* Holds what is read, so none of it borrows from the document. */
 };
 
-/* The types of proto/ops.def and bench/options.def. A new one is a reader and a line here. */
+/* The types of proto/ops.def and proto/suites.def. A new one is a reader and a line here. */
 #define READ_OPERAND field_read_operand
 #define READ_INTEGERS field_read_integers
 #define READ_OPERANDS field_read_operands

@@ -2,35 +2,25 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "bench/blame.h"
 #include "bench/suite.h"
 
-struct suite {
-    const char *name;
+struct runner {
     enum status (*check)(const struct run *run, struct error *err);
     enum status (*run)(struct run *run, struct error *err);
 };
 
-static const struct suite suites[] = {
-#define X(name) {#name, name##_suite_check, name##_suite_run},
-#include "bench/suites.def"
-#undef X
+static const struct runner runners[SUITE_COUNT] = {
+#define JOB_SUITE(name, summary) [SUITE_##name] = {name##_suite_check, name##_suite_run},
+#include "proto/suites.def"
 };
-
-/* Each name follows a ", ". */
-static const char suite_names[] =
-#define X(name) ", " #name
-#include "bench/suites.def"
-#undef X
-    ;
 
 struct bench {
     struct routine routine;
-    const struct suite *suite;
+    const struct runner *runner;
     struct run run;
 };
 
@@ -72,7 +62,7 @@ static enum status bench_run(struct routine *routine, struct engine *engine, str
 
     struct engine_stats before;
     proxy_insist(run->proxy, read_stats, &before);
-    enum status status = bench->suite->run(run, err);
+    enum status status = bench->runner->run(run, err);
     if (status == STATUS_TIMEOUT) {
         run_note(run, &run->report.notes,
                  run_printf(run, "max_secs ended the run after %g s, before every case had run",
@@ -91,31 +81,14 @@ static void bench_destroy(struct routine *routine)
     free(bench);
 }
 
-static const struct suite *find_suite(const char *name)
+static enum status find_job_suite(const char *name, enum suite_id *out, struct error *err)
 {
-    for (size_t i = 0; name && i < COUNT_OF(suites); i++)
-        if (strcmp(name, suites[i].name) == 0)
-            return &suites[i];
-    return NULL;
-}
-
-static enum status refuse_suite(const char *name, struct error *err)
-{
-    const char *known = &suite_names[strlen(", ")];
-    if (!name)
-        return error_set(err, STATUS_BAD_REQUEST, "a benchmark needs a suite; the suites are: %s",
-                         known);
-    return error_set(err, STATUS_UNSUPPORTED, "there is no suite \"%.64s\"; the suites are: %s",
-                     name, known);
-}
-
-static enum status check_iters(uint64_t iters, struct error *err)
-{
-    if (iters <= BENCH_MAX_ITERS)
+    TRY(suite_find(name, out, err));
+    if (!suites[*out].on_wire)
         return STATUS_OK;
-    return error_set(err, STATUS_INVALID_ARGUMENT,
-                     "iters is %" PRIu64 " and the limit is %d: ask for fewer", iters,
-                     BENCH_MAX_ITERS);
+    return error_set(err, STATUS_UNSUPPORTED,
+                     "the %s suite measures the wire, so it cannot be a job: run gpuctl bench %s",
+                     name, name);
 }
 
 static void keep_words(struct run *run)
@@ -130,16 +103,15 @@ static void keep_words(struct run *run)
 enum status bench_create(const struct bench_options *options, const struct caps *caps,
                          uint64_t memory_limit, struct routine **out, struct error *err)
 {
-    const struct suite *suite = find_suite(options->suite);
-    if (!suite)
-        return blame("suite", refuse_suite(options->suite, err), err);
-    TRY(blame("iters", check_iters(options->iters, err), err));
+    enum suite_id suite = 0;
+    TRY(blame("suite", find_job_suite(options->suite, &suite, err), err));
+    TRY(suite_check_options(suite, options, err));
     struct run run = {.options = *options, .caps = caps, .memory_limit = memory_limit};
-    TRY(suite->check(&run, err));
+    TRY(runners[suite].check(&run, err));
 
     struct bench *bench = NEW(struct bench);
-    *bench = (struct bench){{.run = bench_run, .destroy = bench_destroy}, suite, run};
-    bench->run.report.suite = suite->name;
+    *bench = (struct bench){{.run = bench_run, .destroy = bench_destroy}, &runners[suite], run};
+    bench->run.report.suite = suites[suite].name;
     keep_words(&bench->run);
     *out = &bench->routine;
     return STATUS_OK;

@@ -3,16 +3,7 @@
 
 #include "bench/report.h"
 #include "engine/job.h"
-
-/* The members are the rows of bench/options.def. Zero means that one was not given, so whoever
- * fills them in refuses a COUNT or SECONDS that is not above zero. */
-struct bench_options {
-    const char *suite, *variant, *precision; /* WORD: any string; bench_create knows the valid */
-    uint64_t size, m, k, n, iters;           /* COUNT: a whole number */
-    enum dtype dtype;                        /* DTYPE */
-    bool quick;                              /* FLAG */
-    double max_secs;                         /* SECONDS: a finite number */
-};
+#include "proto/suite.h"
 
 /* Checks the options against their suite, the device and the engine's memory limit. An error's
  * pointer names the option at fault, as in "/size". Nothing is borrowed past the call. The caller

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "bench/matmul_check.h"
 #include "bench/matmul_options.h"
 #include "bench/measure.h"
 #include "bench/stream.h"
 #include "bench/suite.h"
-#include "bench/timing.h"
+#include "proto/matmul_check.h"
+#include "proto/timing.h"
 
 /* A default size is left out if one product would take longer than this. */
 #define SLOWEST_MS 500.0
@@ -111,6 +111,8 @@ static enum status run_case(struct run *run, enum dtype dtype, struct matmul_siz
     struct tolerance tolerance = matmul_tolerance(dtype, strcmp(variant.precision, "fast") == 0);
     trial.result.tolerance = tolerance.relative;
     trial.check = matmul_check_create(&trial.a, &trial.b, tolerance);
+    if (!trial.check)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reference");
 
     proxy_set_deadline(run->proxy, run->deadline_ns);
     enum status status = perform(run, &trial, err);

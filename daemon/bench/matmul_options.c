@@ -5,7 +5,7 @@
 
 #include "base/numeric.h"
 #include "bench/blame.h"
-#include "bench/matmul_check.h"
+#include "proto/matmul_check.h"
 #include "proto/text.h"
 
 static const uint64_t default_sizes[] = {256, 512, 1024, 2048, 4096};

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/numeric.h"
 #include "bench/pipeline.h"
-#include "bench/timing.h"
+#include "proto/timing.h"
 
 /* An idle GPU runs at a fraction of its clock rate, and needs up to a second of work to leave it.
  */

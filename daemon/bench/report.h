@@ -4,11 +4,7 @@
 
 #include "base/arena.h"
 #include "proto/shape.h"
-
-/* One stage over all the times that it ran. */
-struct bench_timing {
-    double avg_ms, min_ms, max_ms, p50_ms;
-};
+#include "proto/timing.h"
 
 struct bench_notes {
     const char **items;

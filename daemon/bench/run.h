@@ -4,8 +4,6 @@
 #include "bench/bench.h"
 #include "bench/proxy.h"
 
-enum { BENCH_MAX_ITERS = 1000000 };
-
 /* The routine's thread owns it until the job ends. */
 struct run {
     struct bench_options options;

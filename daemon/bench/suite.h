@@ -1,4 +1,4 @@
-/* What a suite provides, for each row of bench/suites.def.
+/* What a suite provides, for each JOB_SUITE of proto/suites.def.
  *
  * NAME_suite_check runs on the loop thread before the job is accepted, and fails as bench_create
  * does. NAME_suite_run runs on the routine's thread and adds each case to the report once it is
@@ -7,8 +7,7 @@
 
 #include "bench/run.h"
 
-#define X(name)                                                                                    \
+#define JOB_SUITE(name, summary)                                                                   \
     MUST_USE enum status name##_suite_check(const struct run *run, struct error *err);             \
     MUST_USE enum status name##_suite_run(struct run *run, struct error *err);
-#include "bench/suites.def"
-#undef X
+#include "proto/suites.def"

@@ -72,6 +72,29 @@ TEST(numbers_keep_their_kind_and_every_digit)
     assert_contains(mock.requests[0], "\"xs\":[2.0,0.1,\"-Infinity\",9223372036854775807]}");
 }
 
+TEST(a_kernels_bindings_go_by_order_or_by_name)
+{
+    struct mock mock;
+    mock_start(&mock, MOCK_OK "\r\n" JOB("j1", "done"));
+    gpuserve_fields block = GPUSERVE_LIST(gpuserve_field, {"n", .value = GPUSERVE_INTEGER(3)});
+    gpuserve_ops *ops = gpuserve_ops_open();
+    GPUSERVE_ADD(ops, run, .kernel = "k", .threads = GPUSERVE_INTEGERS(3),
+                 .bindings =
+                     GPUSERVE_LIST(gpuserve_binding, {.operand.name = "x"}, {.fields = block},
+                                   {.out = "y", .dtype = GPUSERVE_DTYPE_U32}));
+    GPUSERVE_ADD(ops, run, .push = GPUSERVE_LIST(gpuserve_field, {"inner", .fields = block}),
+                 .bindings = GPUSERVE_LIST(gpuserve_binding, {"v", .operand.name = "x"}));
+    gpuserve_job *job;
+    assert_int_equal(gpuserve_ops_submit(mock.client, ops, NULL, 0, &job), GPUSERVE_OK);
+    gpuserve_job_close(job);
+    gpuserve_ops_close(ops);
+    mock_stop(&mock);
+    assert_contains(mock.requests[0],
+                    "{\"op\":\"run\",\"kernel\":\"k\",\"bindings\":[\"x\",{\"n\":3},"
+                    "{\"out\":\"y\",\"dtype\":\"u32\",\"shape\":[]}],\"threads\":[3]}");
+    assert_contains(mock.requests[0], "\"bindings\":{\"v\":\"x\"},\"push\":{\"inner\":{\"n\":3}}}");
+}
+
 TEST(each_job_of_a_reply_gets_its_own_text)
 {
 #define AWKWARD "{\"id\":\"j2\",\"label\":\"\\\\\\\"}],{\\\\\",\"state\":\"queued\",\"k\":[{}]}"
@@ -165,6 +188,7 @@ int main(void)
         cmocka_unit_test(the_first_mistake_in_writing_is_reported_by_the_submission),
         cmocka_unit_test(a_failed_open_and_a_missing_size_are_reported_too),
         cmocka_unit_test(numbers_keep_their_kind_and_every_digit),
+        cmocka_unit_test(a_kernels_bindings_go_by_order_or_by_name),
         cmocka_unit_test(each_job_of_a_reply_gets_its_own_text),
         cmocka_unit_test(a_reply_that_is_not_the_batch_gives_no_handle),
         cmocka_unit_test(events_are_visited_until_the_visitor_or_the_stream_stops),

@@ -1,13 +1,9 @@
-#include "bench/matmul_check.h"
+#include "proto/matmul_check.h"
 
 #include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-
-#include "base/alloc.h"
-#include "base/arena.h"
-#include "base/numeric.h"
 
 enum {
     MAX_SAMPLES = 1024,
@@ -34,7 +30,6 @@ struct sample {
 };
 
 struct matmul_check {
-    struct arena arena;
     struct input a, b;
     uint64_t m, k, n;
     struct tolerance tolerance;
@@ -50,6 +45,11 @@ struct matmul_check {
     double row_sum, row_noise_squared;
     double max_error;
 };
+
+static uint64_t lesser(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
 
 struct tolerance matmul_tolerance(enum dtype dtype, bool rounded_inputs)
 {
@@ -86,14 +86,20 @@ struct matmul_check *matmul_check_create(const struct input *a, const struct inp
                                          struct tolerance tolerance)
 {
     uint64_t m = a->type.shape.dims[0], k = a->type.shape.dims[1], n = b->type.shape.dims[1];
-    struct matmul_check *check = NEW(struct matmul_check);
+    struct matmul_check *check = malloc(sizeof *check);
+    if (!check)
+        return NULL;
     *check = (struct matmul_check){.a = *a, .b = *b, .m = m, .k = k, .n = n};
     check->tolerance = tolerance;
-    check->sample_count = min_u64(m * n, min_u64(MAX_SAMPLES, MAX_SAMPLED_TERMS / k));
-    check->weights = ARENA_NEW(&check->arena, double, n);
-    check->b_rows = ARENA_NEW(&check->arena, struct truth, k);
-    check->c_rows = ARENA_NEW(&check->arena, struct truth, m);
-    check->samples = ARENA_NEW(&check->arena, struct sample, check->sample_count);
+    check->sample_count = lesser(m * n, lesser(MAX_SAMPLES, MAX_SAMPLED_TERMS / k));
+    check->weights = calloc(n, sizeof(double));
+    check->b_rows = calloc(k, sizeof(struct truth));
+    check->c_rows = calloc(m, sizeof(struct truth));
+    check->samples = calloc(check->sample_count, sizeof(struct sample));
+    if (!check->weights || !check->b_rows || !check->c_rows || !check->samples) {
+        matmul_check_destroy(check);
+        return NULL;
+    }
     choose_weights(check, ~b->seed);
     choose_samples(check, ~a->seed);
     return check;
@@ -101,7 +107,10 @@ struct matmul_check *matmul_check_create(const struct input *a, const struct inp
 
 void matmul_check_destroy(struct matmul_check *check)
 {
-    arena_free(&check->arena);
+    free(check->weights);
+    free(check->b_rows);
+    free(check->c_rows);
+    free(check->samples);
     free(check);
 }
 
@@ -231,7 +240,7 @@ enum status matmul_check_feed(struct matmul_check *check, const void *elements, 
     enum dtype dtype = check->a.type.dtype;
     double values[1024];
     for (size_t done = 0; done < count; done += COUNT_OF(values)) {
-        size_t batch = min_u64(count - done, COUNT_OF(values));
+        size_t batch = lesser(count - done, COUNT_OF(values));
         dtype_convert(values, DTYPE_F64, (const char *)elements + done * dtype_size(dtype), dtype,
                       batch);
         for (size_t i = 0; i < batch; i++)

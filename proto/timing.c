@@ -1,9 +1,12 @@
-#include "bench/timing.h"
+#include "proto/timing.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
+static double to_ms(uint64_t ns)
+{
+    return (double)ns / 1e6;
+}
 
 static int compare_samples(const void *left, const void *right)
 {
@@ -19,10 +22,10 @@ struct bench_timing timing_summarise(uint64_t *samples_ns, size_t count)
     for (size_t i = 0; i < count; i++)
         sum_ns += samples_ns[i];
     return (struct bench_timing){
-        .avg_ms = ns_to_ms(sum_ns / count),
-        .min_ms = ns_to_ms(samples_ns[0]),
-        .max_ms = ns_to_ms(samples_ns[count - 1]),
-        .p50_ms = ns_to_ms((samples_ns[(count - 1) / 2] + samples_ns[count / 2]) / 2),
+        .avg_ms = to_ms(sum_ns / count),
+        .min_ms = to_ms(samples_ns[0]),
+        .max_ms = to_ms(samples_ns[count - 1]),
+        .p50_ms = to_ms((samples_ns[(count - 1) / 2] + samples_ns[count / 2]) / 2),
     };
 }
 
@@ -43,5 +46,5 @@ struct bench_timing timing_add(struct bench_timing a, struct bench_timing b)
 
 double timing_giga_rate(struct bench_timing timing, double amount)
 {
-    return timing.p50_ms > 0 ? amount / (timing.p50_ms * (double)NS_PER_MS) : 0;
+    return timing.p50_ms > 0 ? amount / (timing.p50_ms * 1e6) : 0;
 }

@@ -1,13 +1,11 @@
-#include "bench/inputs.h"
-
-#include "base/numeric.h"
+#include "proto/bench_inputs.h"
 
 void input_fill(const struct input *input, uint64_t first, size_t count, void *elements)
 {
     enum dtype dtype = input->type.dtype;
     float values[1024];
     for (size_t done = 0; done < count; done += COUNT_OF(values)) {
-        size_t batch = min_u64(count - done, COUNT_OF(values));
+        size_t batch = count - done < COUNT_OF(values) ? count - done : COUNT_OF(values);
         for (size_t i = 0; i < batch; i++)
             values[i] = input_at(input, first + done + i);
         dtype_convert((char *)elements + done * dtype_size(dtype), dtype, values, DTYPE_F32, batch);

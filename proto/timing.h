@@ -1,7 +1,13 @@
-/* From measured times to the figures of a report. */
+/* From measured times to the figures of a benchmark's report. */
 #pragma once
 
-#include "bench/report.h"
+#include <stddef.h>
+#include <stdint.h>
+
+/* One stage over all the times that it ran. */
+struct bench_timing {
+    double avg_ms, min_ms, max_ms, p50_ms;
+};
 
 /* Sorts the samples, of which there is at least one. */
 struct bench_timing timing_summarise(uint64_t *samples_ns, size_t count);

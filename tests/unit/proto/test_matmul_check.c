@@ -5,9 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
-#include "bench/matmul_check.h"
+#include "proto/matmul_check.h"
 
 struct product {
     struct input a, b;
@@ -25,8 +23,8 @@ static const enum dtype dtypes[] = {DTYPE_F32, DTYPE_F16};
 static float *elements_of(const struct input *input)
 {
     size_t count = shape_count(&input->type.shape);
-    void *sent = alloc_zeroed(count, dtype_size(input->type.dtype));
-    float *values = alloc_zeroed(count, sizeof *values);
+    void *sent = calloc(count, dtype_size(input->type.dtype));
+    float *values = calloc(count, sizeof *values);
     input_fill(input, 0, count, sent);
     dtype_convert(values, DTYPE_F32, sent, input->type.dtype, count);
     free(sent);
@@ -40,7 +38,7 @@ static struct product multiply(enum dtype dtype, uint64_t m, uint64_t k, uint64_
         .a = {{dtype, {2, {m, k}}}, .seed = random_bits(m, k)},
         .b = {{dtype, {2, {k, n}}}, .seed = random_bits(n, k + 1)},
         .count = m * n,
-        .c = alloc_zeroed(m * n, sizeof(float)),
+        .c = calloc(m * n, sizeof(float)),
     };
     float *a = elements_of(&product.a), *b = elements_of(&product.b);
     for (uint64_t i = 0; i < m; i++)
@@ -65,7 +63,7 @@ static enum status verify(const struct product *product, double *max_error, stru
     enum status status = STATUS_OK;
     for (size_t done = 0; done < product->count && status == STATUS_OK; done += PIECE) {
         float piece[PIECE];
-        size_t count = min_u64(PIECE, product->count - done);
+        size_t count = product->count - done < PIECE ? product->count - done : PIECE;
         dtype_convert(piece, dtype, product->c + done, DTYPE_F32, count);
         status = matmul_check_feed(check, piece, count, err);
     }

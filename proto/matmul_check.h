@@ -3,7 +3,7 @@
  * element counts through C·w = A·(B·w) for a random vector w. Pure, and for any one thread. */
 #pragma once
 
-#include "bench/inputs.h"
+#include "proto/bench_inputs.h"
 
 /* The check keeps a few numbers for each row and column, and this bounds their memory. */
 enum { MATMUL_CHECK_MAX_EXTENT = 1 << 22 };
@@ -20,7 +20,8 @@ struct tolerance matmul_tolerance(enum dtype dtype, bool rounded_inputs);
 
 struct matmul_check;
 
-/* `a` is [m,k] and `b` is [k,n], with no extent of 0. The result has their dtype. */
+/* `a` is [m,k] and `b` is [k,n], with no extent of 0. The result has their dtype. NULL if
+ * memory runs out. */
 struct matmul_check *matmul_check_create(const struct input *a, const struct input *b,
                                          struct tolerance tolerance);
 void matmul_check_destroy(struct matmul_check *check);

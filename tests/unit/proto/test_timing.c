@@ -1,8 +1,10 @@
 /* The figures that a report gives for known samples. */
 #include "unit.h"
 
-#include "base/clock.h"
-#include "bench/timing.h"
+#include "proto/attributes.h"
+#include "proto/timing.h"
+
+#define NS_PER_MS UINT64_C(1000000)
 
 static void assert_timing(struct bench_timing timing, double avg, double min, double max,
                           double p50)

@@ -1,0 +1,16 @@
+/* The options of gpuctl bench, by the table in proto/suites.def. */
+#pragma once
+
+#include <gpuserve.h>
+
+#include "cli/args.h"
+#include "proto/suite.h"
+
+/* *out points into the arguments. */
+MUST_USE enum outcome bench_read_options(const struct args *args, struct bench_options *out);
+
+/* Adds the op that runs the suite in the daemon. */
+void bench_add_op(gpuserve_ops *ops, const struct bench_options *given);
+
+/* The part of --help that lists the suites. */
+void bench_print_suites(void);

@@ -1,0 +1,216 @@
+/* One run of a suite that gpuctl drives itself. */
+#include "cli/bench/run.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "cli/need.h"
+#include "cli/reply.h"
+
+enum {
+    QUICK_DIVISOR = 5,
+    CASE_MS = 500,
+    FEWEST_ITERATIONS = 3,
+};
+
+static enum outcome (*const runners[SUITE_COUNT])(struct run *run) = {
+#define WIRE_SUITE(name, summary) [SUITE_##name] = name##_suite_run,
+#include "proto/suites.def"
+};
+
+/* All that /v1/device says but its lists. */
+static json_t *device_identity(json_t *device)
+{
+    json_t *identity = json_object(), *value;
+    const char *key;
+    json_object_foreach (device, key, value) {
+        if (!json_is_object(value) && !json_is_array(value) && strcmp(key, "version") != 0)
+            need_memory(json_object_set(identity, key, value) == 0);
+    }
+    return identity;
+}
+
+struct cache_counts {
+    json_int_t hits, misses;
+};
+
+static enum outcome read_cache_counts(const struct cli *cli, struct cache_counts *out)
+{
+    json_t *stats;
+    STEP(reply_get(cli, "/v1/stats", &stats));
+    const json_t *cache = json_object_get(stats, "cache");
+    out->hits = json_integer_value(json_object_get(cache, "hits")) +
+                json_integer_value(json_object_get(cache, "disk_hits"));
+    out->misses = json_integer_value(json_object_get(cache, "misses"));
+    json_decref(stats);
+    return OUTCOME_DONE;
+}
+
+static enum outcome perform(struct run *run, enum suite_id suite)
+{
+    struct cache_counts before = {0}, after = {0};
+    STEP(reply_get(run->cli, "/v1/device", &run->device));
+    STEP(read_cache_counts(run->cli, &before));
+    run->report = json_pack("{s:s, s:o, s:s, s:n, s:[], s:[]}", "suite", suites[suite].name,
+                            "device", device_identity(run->device), "version",
+                            reply_string(run->device, "version"), "cache", "cases", "notes");
+    need_memory(run->report != NULL);
+
+    double max_secs = run->options.max_secs;
+    run->end_ms = max_secs > 0 ? clock_ms() + max_secs * 1000 : (double)INFINITY;
+    STEP(runners[suite](run));
+
+    STEP(read_cache_counts(run->cli, &after));
+    json_t *cache = json_pack("{s:I, s:I}", "hits", after.hits - before.hits, "misses",
+                              after.misses - before.misses);
+    need_memory(json_object_set_new(run->report, "cache", cache) == 0);
+    return OUTCOME_DONE;
+}
+
+enum outcome run_suite(struct cli *cli, enum suite_id suite, const struct bench_options *given,
+                       json_t **report)
+{
+    struct error err;
+    if (suite_check_options(suite, given, &err) != STATUS_OK)
+        return args_misused(&cli->args, "%s", err.detail);
+    struct run run = {.cli = cli, .options = *given};
+    run.options.dtype = given->dtype == DTYPE_NONE ? DTYPE_F32 : given->dtype;
+    if (run.options.dtype != DTYPE_F32 && run.options.dtype != DTYPE_F16)
+        return args_misused(&cli->args, "the %s suite takes dtype f32 or f16, not %s",
+                            suites[suite].name, dtype_name(given->dtype));
+
+    enum outcome outcome = perform(&run, suite);
+    progress_clear(&cli->bar);
+    for (size_t i = 0; i < BUFFER_COUNT; i++)
+        scratch_free(cli, &run.buffers[i]);
+    *report = outcome == OUTCOME_DONE ? json_incref(run.report) : NULL;
+    json_decref(run.report);
+    json_decref(run.device);
+    return outcome;
+}
+
+void run_note(struct run *run, const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    json_t *note = json_vsprintf(format, list);
+    va_end(list);
+    need_memory(json_array_append_new(json_object_get(run->report, "notes"), note) == 0);
+}
+
+bool run_goes_on(struct run *run)
+{
+    if (clock_ms() < run->end_ms)
+        return true;
+    if (run->end_ms > 0)
+        run_note(run, "max_secs ended the run after %g s, before every case had run",
+                 run->options.max_secs);
+    run->end_ms = 0; /* The note is made once. */
+    return false;
+}
+
+double run_budget_ms(const struct run *run, double full_ms)
+{
+    return run->options.quick ? full_ms / QUICK_DIVISOR : full_ms;
+}
+
+bool run_wants_more(const struct run *run, uint64_t done, double start_ms)
+{
+    double now_ms = clock_ms();
+    if (done > 0 && now_ms >= run->end_ms)
+        return false;
+    if (run->options.iters)
+        return done < run->options.iters;
+    return done < FEWEST_ITERATIONS || now_ms - start_ms < run_budget_ms(run, CASE_MS);
+}
+
+void run_show_progress(struct run *run, double share)
+{
+    double done = (double)json_array_size(json_object_get(run->report, "cases"));
+    progress_show(&run->cli->bar, (done + share) / (double)run->case_count, "running");
+}
+
+uint64_t run_limit(const struct run *run, const char *key)
+{
+    return (uint64_t)json_integer_value(
+        json_object_get(json_object_get(run->device, "limits"), key));
+}
+
+static uint64_t room_for_each(const struct run *run, unsigned count)
+{
+    uint64_t share = run_limit(run, "memory_limit") / count;
+    uint64_t largest = run_limit(run, "max_buffer_bytes");
+    return share < largest ? share : largest;
+}
+
+bool run_fits(const struct run *run, uint64_t side, unsigned count)
+{
+    return side <= room_for_each(run, count) / dtype_size(run->options.dtype) / side;
+}
+
+enum outcome run_check_fit(const struct run *run, uint64_t side, unsigned count)
+{
+    if (run_fits(run, side, count))
+        return OUTCOME_DONE;
+    return cli_fail(run->cli, GPUSERVE_ERROR_OUT_OF_MEMORY,
+                    "the suite needs %u matrices of %" PRIu64 "x%" PRIu64
+                    " %s, and the daemon has room for %s each: use a smaller size",
+                    count, side, side, dtype_name(run->options.dtype),
+                    size_text(room_for_each(run, count)).chars);
+}
+
+struct host_array run_make_array(struct run *run, uint64_t rows, uint64_t columns)
+{
+    struct input input = {{run->options.dtype, {2, {rows, columns}}}, random_bits(0, run->seeds++)};
+    struct host_array array = {input, malloc(array_bytes(&input.type))};
+    need_memory(array.data != NULL);
+    input_fill(&input, 0, rows * columns, array.data);
+    return array;
+}
+
+const char *run_buffer(struct run *run, enum run_buffer buffer)
+{
+    struct scratch *scratch = &run->buffers[buffer];
+    if (scratch->state == SCRATCH_UNUSED) {
+        scratch_name(scratch);
+        scratch->state = SCRATCH_ASKED_FOR;
+    }
+    return scratch->name;
+}
+
+enum outcome run_upload(struct run *run, enum run_buffer buffer, const struct host_array *array)
+{
+    const struct array_type *type = &array->input.type;
+    gpuserve_put_params params = {
+        .struct_size = sizeof params,
+        .dtype = gpuserve_dtype_from_name(dtype_name(type->dtype)),
+        .rank = type->shape.rank,
+        .shape = type->shape.dims,
+        .ttl_ms = BUFFER_TTL_SECONDS * 1000,
+    };
+    return cli_check(run->cli, gpuserve_buffer_put(run->cli->client, run_buffer(run, buffer),
+                                                   array->data, array_bytes(type), &params));
+}
+
+enum outcome run_put_zeros(struct run *run, enum run_buffer buffer, const struct array_type *type)
+{
+    char path[256];
+    snprintf(path, sizeof path,
+             "/v1/buffers/%s?zeros=true&dtype=%s&shape=%" PRIu64 ",%" PRIu64 "&ttl=%d",
+             run_buffer(run, buffer), dtype_name(type->dtype), type->shape.dims[0],
+             type->shape.dims[1], BUFFER_TTL_SECONDS);
+    return cli_check(run->cli, gpuserve_request(run->cli->client, "PUT", path, NULL, NULL));
+}
+
+enum outcome run_download(struct run *run, enum run_buffer buffer, const struct array_type *type,
+                          gpuserve_tensor **out)
+{
+    const struct cli *cli = run->cli;
+    STEP(cli_check(cli, gpuserve_buffer_get(cli->client, run_buffer(run, buffer), NULL, out)));
+    if (gpuserve_tensor_bytes(*out) == array_bytes(type))
+        return OUTCOME_DONE;
+    return cli_fail(cli, GPUSERVE_ERROR_INTERNAL, "the result has %zu bytes, and is not %s %s",
+                    gpuserve_tensor_bytes(*out), dtype_name(type->dtype),
+                    shape_text(&type->shape).chars);
+}

@@ -1,0 +1,75 @@
+/* The benchmark suites of proto/suites.def, and the options that one is given. */
+#include "proto/suite.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const struct suite suites[SUITE_COUNT] = {
+#define JOB_SUITE(name, summary) {#name, summary, false},
+#define WIRE_SUITE(name, summary) {#name, summary, true},
+#include "proto/suites.def"
+};
+
+/* Each name follows a ", ". */
+static const char names[] =
+#define JOB_SUITE(name, summary) ", " #name
+#define WIRE_SUITE(name, summary) ", " #name
+#include "proto/suites.def"
+    ;
+
+static const struct {
+    enum suite_id suite;
+    const char *key;
+} own_options[] = {
+#define TAKES(suite, option) {SUITE_##suite, #option},
+#include "proto/suites.def"
+};
+
+enum status suite_find(const char *name, enum suite_id *out, struct error *err)
+{
+    const char *known = &names[strlen(", ")];
+    if (!name)
+        return error_set(err, STATUS_BAD_REQUEST, "a benchmark needs a suite; the suites are: %s",
+                         known);
+    for (*out = 0; *out < SUITE_COUNT; ++*out)
+        if (strcmp(name, suites[*out].name) == 0)
+            return STATUS_OK;
+    return error_set(err, STATUS_UNSUPPORTED, "there is no suite \"%.64s\"; the suites are: %s",
+                     name, known);
+}
+
+bool suite_has_own(enum suite_id suite, const char *key)
+{
+    for (size_t i = 0; i < COUNT_OF(own_options); i++)
+        if (own_options[i].suite == suite && strcmp(own_options[i].key, key) == 0)
+            return true;
+    return false;
+}
+
+static enum status check_taken(enum suite_id suite, const char *key, struct error *err)
+{
+    for (enum suite_id other = 0; !suite_has_own(suite, key) && other < SUITE_COUNT; other++) {
+        if (suite_has_own(other, key)) {
+            err->status = error_set(err, STATUS_INVALID_ARGUMENT,
+                                    "the %s suite takes no %s, which is for %s: leave it out",
+                                    suites[suite].name, key, suites[other].name);
+            return error_within(err, "/%s", key);
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status suite_check_options(enum suite_id suite, const struct bench_options *options,
+                                struct error *err)
+{
+#define BENCH_OPTION(key, type, flag, value, help)                                                 \
+    if (options->key != 0)                                                                         \
+        TRY(check_taken(suite, #key, err));
+#include "proto/suites.def"
+    if (options->iters <= BENCH_MAX_ITERS)
+        return STATUS_OK;
+    err->status = error_set(err, STATUS_INVALID_ARGUMENT,
+                            "iters is %" PRIu64 " and the limit is %d: ask for fewer",
+                            options->iters, BENCH_MAX_ITERS);
+    return error_within(err, "/iters");
+}
