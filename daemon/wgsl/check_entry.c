@@ -48,16 +48,6 @@ static void check_input(struct checker *c, struct decl *decl, unsigned *seen)
     decl->input = inputs[i].glsl;
 }
 
-static void check_workgroup_size(struct checker *c, const expr_list *sizes)
-{
-    struct type *type = wgsl_scalar_type(c->cx, SCALAR_ABSTRACT_INT);
-    for (size_t i = 0; i < sizes->count; i++) {
-        wgsl_check_count(c, sizes->items[i], "a workgroup's size");
-        type = wgsl_common_type(c, type, sizes->items[i]->type);
-        wgsl_convert(c, sizes->items[i], type);
-    }
-}
-
 void wgsl_check_stage(struct checker *c, struct decl *function)
 {
     const struct attribute *size = wgsl_attribute(function, "workgroup_size");
@@ -72,7 +62,8 @@ void wgsl_check_stage(struct checker *c, struct decl *function)
         FAIL(c->cx, function->at, "a compute shader needs @workgroup_size");
     if (function->type)
         FAIL(c->cx, function->written_type->at, "a compute shader cannot return anything");
-    check_workgroup_size(c, &size->arguments);
+    for (size_t i = 0; i < size->arguments.count; i++)
+        wgsl_check_count(c, size->arguments.items[i], "a workgroup's size");
 
     unsigned seen = 0;
     for (size_t i = 0; i < function->parts.count; i++) {

@@ -83,7 +83,8 @@ void wgsl_unknown(const struct checker *c, const struct expr *e, const char *wha
         FAIL_AS(c->cx, STATUS_UNSUPPORTED, e->at,
                 "'%s' is not supported: kernels work on buffers, with no textures or rendering",
                 name);
-    if (wgsl_listed(from_extensions, name))
+    bool is_buffer_type = strcmp(name, "buffer") == 0 && strcmp(what, "a type") == 0;
+    if (is_buffer_type || wgsl_listed(from_extensions, name))
         FAIL_AS(c->cx, STATUS_UNSUPPORTED, e->at,
                 "'%s' belongs to an extension of WGSL that is not supported", name);
     FAIL(c->cx, e->at, "'%s' is not declared", name);

@@ -33,6 +33,11 @@ static const struct attribute_rule rules[] = {
 /* Those for render stages are here so that a file that also holds such a stage is taken. */
 static const char enable_extensions[] =
     "f16 subgroups subgroup_size_control clip_distances dual_source_blending primitive_index";
+/* Dawn's names for what is always on here. */
+static const char needless_extensions[] =
+    "subgroups_f16 chromium_disable_uniformity_analysis chromium_experimental_dp4a "
+    "chromium_experimental_full_ptr_parameters chromium_experimental_immediate "
+    "chromium_experimental_push_constant chromium_experimental_subgroups";
 static const char language_extensions[] =
     "packed_4x8_integer_dot_product unrestricted_pointer_parameters pointer_composite_access "
     "uniform_buffer_standard_layout subgroup_id subgroup_uniformity linear_indexing "
@@ -116,7 +121,7 @@ static void parse_extensions(struct parser *p, const char *known, struct module 
     do {
         uint32_t at = p->next->at;
         const char *name = wgsl_parse_word(p)->text;
-        if (!wgsl_listed(known, name))
+        if (!wgsl_listed(known, name) && !wgsl_listed(needless_extensions, name))
             FAIL_AS(p->cx, STATUS_UNSUPPORTED, at,
                     "the extension '%s' is not supported; these are: %s", name, known);
         module->f16 |= strcmp(name, "f16") == 0;

@@ -20,7 +20,7 @@ foreach(source ${tests})
   if(layer STREQUAL "wgsl") # Its tests read shaders, and compile what they become.
     target_link_libraries(${layer}_${name} PRIVATE PkgConfig::shaderc)
     target_compile_definitions(${layer}_${name}
-                               PRIVATE WGSL_PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/wgsl/programs")
+                               PRIVATE WGSL_PROGRAMS="${PROJECT_SOURCE_DIR}/tests/e2e/wgsl_samples")
   endif()
   set_target_properties(${layer}_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                     ${CMAKE_CURRENT_BINARY_DIR})

@@ -21,6 +21,6 @@ struct outcome translate_well(struct wgsl_params params);
 /* The SPIR-V of GLSL that must compile, as text in the arena. */
 const char *assemble(struct arena *arena, const char *glsl);
 
-/* The text of each file in programs/, then NULL; or of one, by name. */
+/* The text of each file in e2e/wgsl_samples/, then NULL; or of one, by name. */
 const char **read_programs(struct arena *arena);
 const char *read_program(struct arena *arena, const char *name);

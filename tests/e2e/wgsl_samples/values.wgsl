@@ -1,5 +1,5 @@
 // Constructors, conversions, casts and inputs, on values that are not known ahead.
-enable f16, subgroups;
+enable f16, subgroups, chromium_experimental_subgroups;
 
 @id(7) override gain: f32 = 1.5;
 override twice = gain * 2;
