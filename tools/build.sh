@@ -5,6 +5,8 @@ configure() {
     local folder=$1 prefix
     need_commands cc:build-essential cmake ninja:ninja-build pkg-config curl
     pkg-config --exists cmocka || need_packages libcmocka-dev
+    # Only constants, so any version does. conda-forge has none that its SPIRV-Tools accepts.
+    pkg-config --exists SPIRV-Headers || need_packages spirv-headers
     prefix=$(library_prefix)
     local options=(-G Ninja "-DCMAKE_PREFIX_PATH=$prefix" "${@:2}")
     if command -v ccache >/dev/null; then

@@ -2,7 +2,7 @@
 
 apt_libraries=(
     libcurl4-openssl-dev libevent-dev libgnutls28-dev libjansson-dev libmicrohttpd-dev
-    libshaderc-dev libvulkan-dev libxxhash-dev mesa-vulkan-drivers spirv-headers spirv-tools
+    libshaderc-dev libvulkan-dev libxxhash-dev mesa-vulkan-drivers spirv-tools
     python3-numpy python3-pytest vulkan-validationlayers
 )
 
