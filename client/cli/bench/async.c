@@ -110,12 +110,17 @@ static enum outcome perform(const struct product *product, size_t count, struct 
     return OUTCOME_DONE;
 }
 
-static size_t choose_count(const struct product *product)
+static size_t choose_count(const struct product *product, const struct way *way)
 {
-    const struct run *run = product->run;
+    struct run *run = product->run;
     double by_time = fmax(run_budget_ms(run, CASE_MS) / product->each_ms, FEWEST_ITERATIONS);
     double wanted = run->options.iters ? (double)run->options.iters : fmin(by_time, ITERATIONS);
-    return (size_t)fmax(fmin(wanted, (run->end_ms - clock_ms()) / product->each_ms), 1);
+    /* One at a time, a case can stop at max_secs. The others send all their jobs first. */
+    double room = fmax((run->end_ms - clock_ms()) / product->each_ms, 1);
+    if (way == ways || wanted <= room)
+        return (size_t)wanted;
+    run_note(run, "max_secs left the %s case time for fewer products", way->name);
+    return (size_t)room;
 }
 
 enum outcome async_suite_run(struct run *run)
@@ -133,7 +138,7 @@ enum outcome async_suite_run(struct run *run)
     double baseline_ms = 0;
     for (size_t i = 0; outcome == OUTCOME_DONE && i < COUNT_OF(ways) && run_goes_on(run); i++) {
         struct trial trial = {.way = &ways[i]};
-        outcome = perform(&product, choose_count(&product), &trial, &baseline_ms);
+        outcome = perform(&product, choose_count(&product, trial.way), &trial, &baseline_ms);
         gpuserve_tensor_close(trial.result);
         job_set_free(&trial.set);
     }

@@ -1,4 +1,5 @@
 /* The load suite: tiny jobs from many connections, singly and in batches. */
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
@@ -103,6 +104,7 @@ static void *run_thread(void *context)
 static enum outcome open_connection(struct load *load, struct connection *out)
 {
     struct run *run = load->run;
+    assert(load->batch_size > 0);
     gpuserve_ops *ops = gpuserve_ops_open();
     GPUSERVE_ADD(ops, map, .expr = "x + 1", .out = run_buffer(run, BUFFER_RESULT),
                  .inputs =
