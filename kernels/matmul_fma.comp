@@ -96,7 +96,7 @@ void add_products(Factors factors)
 // Given a stage's first factors, adds the products at every k but the last, and returns that one's.
 Factors add_all_but_last(uint stage, Factors factors)
 {
-    [[unroll]] for (uint k = 1; k != TILE_K; k++) {
+    [[UNROLL_ON_GPU]] for (uint k = 1; k != TILE_K; k++) {
         Factors next = read_factors(stage, k);
         add_products(factors);
         factors = next;

@@ -96,7 +96,7 @@ void accumulate(Tile tile)
         barrier();
         if (next_k < tile.last_k)
             pieces = fetch(tile, next_k);
-        [[unroll]] for (uint k = 0; k < TILE_K; k += FRAGMENT_K)
+        [[UNROLL_ON_GPU]] for (uint k = 0; k < TILE_K; k += FRAGMENT_K)
             add_products(k);
         barrier();
     }
@@ -108,7 +108,7 @@ void store_fragment(FragmentSum fragment, uint slice, uvec2 corner)
     uint base = gl_SubgroupID * SUM_SIZE;
     coopMatStore(fragment, staged, base, SUM_ROW, ROW_MAJOR);
     subgroupBarrier();
-    [[unroll]] for (uint first = 0; first < SUM_SIZE; first += SUBGROUP_SIZE) {
+    [[UNROLL_ON_GPU]] for (uint first = 0; first < SUM_SIZE; first += SUBGROUP_SIZE) {
         uint i = first + gl_SubgroupInvocationID;
         uint row = corner.x + i / SUM_ROW;
         if ((SUM_SIZE % SUBGROUP_SIZE == 0 || i < SUM_SIZE) && row < params.m)

@@ -2,6 +2,8 @@
 //
 // Operands move in pieces of PIECE neighbouring elements. The including kernel defines PIECE, the
 // type Piece that holds one, and the three functions declared below.
+//
+// UNROLL_ON_GPU is `unroll` or `dont_unroll`, as daemon/plan/matmul_steps.c chooses.
 
 #include "matmul_work.glsl"
 
@@ -96,9 +98,9 @@ struct Pieces {
 Pieces fetch_step(Tile tile, uint step_k, bool ragged)
 {
     Pieces pieces;
-    [[unroll]] for (uint i = 0; i < A_PIECES; i++)
+    [[UNROLL_ON_GPU]] for (uint i = 0; i < A_PIECES; i++)
         pieces.a[i] = fetch_piece(tile.a, i, step_k, ragged, tile.work.k_end);
-    [[unroll]] for (uint i = 0; i < B_PIECES; i++)
+    [[UNROLL_ON_GPU]] for (uint i = 0; i < B_PIECES; i++)
         pieces.b[i] = fetch_piece(tile.b, i, step_k, ragged, tile.work.k_end);
     return pieces;
 }
@@ -117,10 +119,10 @@ Pieces fetch(Tile tile, uint step_k)
 void stash(Tile tile, uint stage, Pieces pieces)
 {
     uint line, k;
-    [[unroll]] for (uint i = 0; i < A_PIECES; i++)
+    [[UNROLL_ON_GPU]] for (uint i = 0; i < A_PIECES; i++)
         if (find_piece(tile.a, i, line, k))
             stash_piece(tile.a, false, stage, line, k, pieces.a[i]);
-    [[unroll]] for (uint i = 0; i < B_PIECES; i++)
+    [[UNROLL_ON_GPU]] for (uint i = 0; i < B_PIECES; i++)
         if (find_piece(tile.b, i, line, k))
             stash_piece(tile.b, true, stage, line, k, pieces.b[i]);
 }

@@ -11,6 +11,9 @@ enum {
     JOIN_SHARED_FROM_SPLITS = 16,
     /* Tensor cores do at least this many times the arithmetic of the plain units beside them. */
     TENSOR_SPEED_UP = 2,
+    /* Old lavapipe ends a shader's loops after 65,535 iterations in all, and with its loops left
+     * rolled a tiled kernel takes up to three for each k. */
+    MAX_ROLLED_DEPTH = 1 << 14,
 };
 
 static const struct {
@@ -106,6 +109,9 @@ static void add_multiply(struct builder *builder, const struct matmul_product *p
     struct launch launch = launch_begin(builder, methods[variant->method].file,
                                         matmul_variant_threads(variant, builder->caps));
     define_variant(&launch, variant);
+    /* A CPU gains nothing by unrolling a step, and takes several times as long to compile it. */
+    bool rolled = builder->caps->type == DEVICE_CPU && choice->split_depth <= MAX_ROLLED_DEPTH;
+    launch_define_text(&launch, "UNROLL_ON_GPU", rolled ? "dont_unroll" : "unroll");
     attach_result(&launch, product, sink);
     attach_operands(&launch, product, methods[variant->method].piece);
     attach_batch(&launch, product);
