@@ -14,25 +14,27 @@ export E2E_KERNEL_CACHE=${E2E_KERNEL_CACHE:-$root/build/kernel-cache}
 progress_lines='^\[[0-9]+/[0-9]+\] |^ +Start +[0-9]+: '
 
 # use_configuration plain|checked|threads|apt
-# Sets $folder and configures it. Sets $target and $tests to what is built and run there.
+# Sets $folder and configures it. Sets $target, $tests and $cases to what is built and run there.
+# Only the plain one is optimised, which takes the compiler several times as long.
 use_configuration() {
-    target=all tests=.
+    target=all tests=. cases=--skip-exhaustive
     case $1 in
     plain)
-        folder=$root/build
+        folder=$root/build cases=
         configure "$folder"
         ;;
     checked)
         folder=$root/build-checked
-        configure "$folder" -DGPUSERVE_SANITIZE=address,undefined -DGPUSERVE_VALIDATE=ON
+        configure "$folder" -DGPUSERVE_SANITIZE=address,undefined -DGPUSERVE_VALIDATE=ON \
+            -DCMAKE_BUILD_TYPE=Debug
         ;;
     threads)
         folder=$root/build-threads target=gpuserve tests='^e2e\.test_queue'
         configure "$folder" -DGPUSERVE_SANITIZE=thread -DCMAKE_BUILD_TYPE=Debug
         ;;
     apt)
-        folder=$root/build-apt
-        DEV_LIBRARIES=apt configure "$folder"
+        folder=$root/build-apt cases=--one-case
+        DEV_LIBRARIES=apt configure "$folder" -DCMAKE_BUILD_TYPE=Debug
         ;;
     esac
 }
@@ -47,15 +49,12 @@ use_model_libraries() {
 
 # test_configuration NAME
 test_configuration() {
-    local folder target tests
+    local folder target tests cases
     use_configuration "$1"
     timed "Building $1" ninja -C "$folder" "$target"
     locale -a | grep -x tr_TR.utf8 >/dev/null || need_packages locales-all
-    if [[ $1 == plain ]]; then
-        use_model_libraries
-    else
-        export PYTEST_ADDOPTS="--skip-exhaustive ${PYTEST_ADDOPTS:-}"
-    fi
+    export PYTEST_ADDOPTS="$cases ${PYTEST_ADDOPTS:-}"
+    [[ $1 != plain ]] || use_model_libraries
     [[ $1 != checked ]] || export "${checked_variables[@]}"
     timed "Testing $1" ctest --test-dir "$folder" -R "$tests" --parallel "$(nproc)" \
         --output-on-failure --no-tests=error
@@ -67,9 +66,10 @@ test_configuration() {
 
 # test_with_pytest NAME PYTEST_ARGUMENT...
 test_with_pytest() {
-    local folder target tests prefix options=()
+    local folder target tests cases prefix options=()
     use_configuration "$1"
     ninja -C "$folder" "$target"
+    [[ $1 != apt ]] || local DEV_LIBRARIES=apt
     prefix=$(library_prefix)
     [[ $1 != plain || (${*:2} == *.py* && ${*:2} != *examples_model.py*) ]] || use_model_libraries
     [[ $1 != checked ]] || options=(--validate)
@@ -100,7 +100,7 @@ command_test() {
         test_all_configurations
         return
         ;;
-    --checked | --threads)
+    --checked | --threads | --apt)
         name=${1#--}
         shift
         ;;

@@ -17,6 +17,7 @@ pytest.register_assert_rewrite("harness")
 from harness import Client, Daemon, DaemonError, program  # noqa: E402
 
 DEVICE = pytest.StashKey[dict]()
+LAUNCHER = pytest.StashKey["Launcher"]()
 
 
 def pytest_addoption(parser):
@@ -25,6 +26,7 @@ def pytest_addoption(parser):
     group.addoption("--steps", type=int, default=60, help="by each user in the queue's model test")
     group.addoption("--require-gpu", action="store_true", help="fail if the device is a CPU")
     group.addoption("--skip-exhaustive", action="store_true", help="skip the tests so marked")
+    group.addoption("--one-case", action="store_true", help="run each test's first ordinary case")
     group.addoption(
         "--validate",
         action="store_true",
@@ -44,22 +46,29 @@ def pytest_sessionstart(session):
     config = session.config
     if config.option.collectonly:
         return
+    folder = tempfile.TemporaryDirectory()
+    config.add_cleanup(folder.cleanup)
+    launcher = config.stash[LAUNCHER] = Launcher(Path(folder.name), config.option.validate)
+    config.add_cleanup(launcher.close)
     try:
-        device = config.stash[DEVICE] = probe_device(config)
+        device = config.stash[DEVICE] = Client(launcher.shared().url).device()
     except (DaemonError, OSError) as error:
         pytest.exit(f"cannot run {program('gpuserve')} (see GPUSERVE_BIN_DIR): {error}", 1)
     if config.option.require_gpu and device["type"] == "cpu":
         pytest.exit(f"--require-gpu was given, but the device is a CPU: {device['name']}", 1)
 
 
-def probe_device(config):
-    with tempfile.TemporaryDirectory() as state_dir:
-        arguments = ["--listen", "127.0.0.1:0", "--state-dir", state_dir]
-        daemon = Daemon(arguments, validate=config.option.validate)
-        try:
-            return Client(daemon.url).device()
-        finally:
-            daemon.stop()
+def pytest_collection_modifyitems(config, items):
+    if not config.option.one_case:
+        return
+    firsts = {}
+    for item in items:
+        if not any(map(item.get_closest_marker, ["exhaustive", "needs_gpu"])):
+            firsts.setdefault(item.nodeid.partition("[")[0], item)
+    kept = set(firsts.values())
+    for item in items:
+        if item not in kept:
+            item.add_marker(pytest.mark.skip("--one-case"))
 
 
 def describe_run(config):
@@ -123,10 +132,10 @@ class Launcher:
             self._shared.stop()
 
 
-@pytest.fixture(scope="session")
-def launcher(pytestconfig, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("daemons")
-    with contextlib.closing(Launcher(folder, pytestconfig.option.validate)) as launcher:
+@pytest.fixture(scope="session", autouse=True)
+def launcher(pytestconfig):
+    """Closed here, so that a fault in the shared daemon's last moments fails a test."""
+    with contextlib.closing(pytestconfig.stash[LAUNCHER]) as launcher:
         yield launcher
 
 
