@@ -13,8 +13,8 @@ import numpy as np
 
 from harness.client import Reply, tensor_to_array
 
-# What a name may hold in place of an array. An op that reads one of the last two gives the same, and
-# that does no harm unless the job keeps it: the daemon need not compute what nothing uses.
+# What a name may hold in place of an array. An op that reads one of the last two gives the same.
+# That does no harm unless the job keeps it: the daemon need not compute what nothing uses.
 INVALID = "invalid"
 BAD_INDEX = "the result of a bad index"
 UNSOUND = "a buffer that is missing or invalid"
