@@ -166,7 +166,7 @@ def test_stopping_does_not_wait_for_a_compile(start_daemon):
 
 def test_a_compile_has_a_time_limit(start_daemon):
     daemon = start_daemon("--compile-timeout", 1)
-    put(Client(daemon.url), "doubling", DOUBLING).problem("compile_error", "after 1 s")
+    put(Client(daemon.url), "doubling", DOUBLING).problem("compile_error", "--compile-timeout")
 
 
 def test_named_kernels_have_a_limit_together(start_daemon):

@@ -27,9 +27,10 @@ void main()
 {
     if (gl_GlobalInvocationID != uvec3(0))
         return;
+    uvec3 grid = gl_NumWorkGroups;
     float values[] = {scene.eye.z, scene.turn[1][0], scene.turn[2][2], scene.lights[1].place.y,
                       scene.lights[1].power, scene.gains[1], scene.out_, extra.data,
-                      measured.length(), gl_NumWorkGroups.x, gl_NumWorkGroups.y, gl_NumWorkGroups.z};
+                      measured.length(), grid.x, grid.y, grid.z};
     for (int i = 0; i < values.length(); i++)
         seen[i] = values[i];
 }
