@@ -80,7 +80,7 @@ const char *wgsl_emit_expr(struct emitter *em, const struct expr *e)
     if (e->stage != STAGE_RUNTIME) /* An override was not given. */
         return wgsl_emit_variable(em, e->type, wgsl_emit_value(em, wgsl_zero(em->cx, e->type)),
                                   false);
-    if (e->reference || (e->type && e->type->kind == TYPE_POINTER))
+    if (e->reference)
         return wgsl_place_text(em, wgsl_emit_place(em, e));
 
     switch (e->kind) {
@@ -93,6 +93,8 @@ const char *wgsl_emit_expr(struct emitter *em, const struct expr *e)
     case EXPR_CONSTRUCT:
         return wgsl_emit_constructor(em, e->type, wgsl_emit_operands(em, e, 0).texts,
                                      e->operands.count);
+    case EXPR_ADDRESS: /* Only to be dropped, as in _ = &a[f()]. */
+        return wgsl_place_text(em, wgsl_emit_place(em, e));
     case EXPR_AND:
     case EXPR_OR:
         return emit_logic(em, e);

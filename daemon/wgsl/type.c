@@ -1,6 +1,7 @@
 /* WGSL's types and their layout in memory. */
 #include "wgsl/type.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -233,13 +234,13 @@ static struct member plain_member(struct context *cx, const char *name, struct t
 
 struct type *wgsl_result_type(struct context *cx, enum result_struct result, struct type *of)
 {
-    static const struct {
-        const char *function, *first, *second;
-    } names[] = {
+    /* The function, then the members. */
+    static const char *const names[][3] = {
         [RESULT_FREXP] = {"frexp", "fract", "exp"},
         [RESULT_MODF] = {"modf", "fract", "whole"},
         [RESULT_EXCHANGE] = {"atomic_compare_exchange", "old_value", "exchanged"},
     };
+    assert(result != RESULT_NONE);
     struct type *type = intern(cx, TYPE_STRUCT, of, result, 0);
     if (type->name)
         return type;
@@ -248,10 +249,9 @@ struct type *wgsl_result_type(struct context *cx, enum result_struct result, str
     if (result == RESULT_FREXP)
         second = is_abstract(of->scalar) ? SCALAR_ABSTRACT_INT : SCALAR_I32;
     struct member *members = MAKE(cx, struct member, 2);
-    members[0] = plain_member(cx, names[result].first, of);
-    members[1] =
-        plain_member(cx, names[result].second, wgsl_numeric_type(cx, second, 1, of->count));
-    const char *name = wgsl_format(cx, "__%s_result<%s>", names[result].function, of->name);
+    members[0] = plain_member(cx, names[result][1], of);
+    members[1] = plain_member(cx, names[result][2], wgsl_numeric_type(cx, second, 1, of->count));
+    const char *name = wgsl_format(cx, "__%s_result<%s>", names[result][0], of->name);
     *type = *wgsl_struct_type(cx, NOWHERE, name, members, 2);
     type->scalar = of->scalar;
     type->result = result;

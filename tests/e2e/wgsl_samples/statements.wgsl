@@ -49,7 +49,7 @@ fn main() {
     put(list[2] + list[3] * 10 + count * 100);
     put(i32(is_odd(2) && is_odd(3)) + i32(is_odd(5) || is_odd(6)) + i32(is_odd(2) & is_odd(3)));
     count = 0;
-    _ = next();
+    _ = &list[next()];
     _ = &out;
     _ = 1;
     next();
