@@ -5,13 +5,27 @@
 #define PIECE 4
 #define Piece SUM_VECTOR
 #include "matmul_tile.glsl"
+#ifdef IS_FALLBACK
+#include "matmul_verdict.glsl"
+#endif
 
 // Shared memory holds each panel as [k][line], so that a thread reads four lines in one load. The
 // extra piece in each row puts the writes of a panel that is being transposed into different banks.
 const uint A_ROW = TILE_M / PIECE + 1;
 const uint B_ROW = TILE_N / PIECE + 1;
 const uint STAGE = TILE_K * (A_ROW + B_ROW);
+#if OPERAND_BYTES == 8
+// A load brings 16 bytes, and neighbours' must be next to each other to fall in different banks.
+shared dvec2 staged[2][2 * STAGE];
+#define STAGED_ELEMENT(index, i) staged[(i) / 2][index][(i) % 2]
+#define READ_STAGED(index) Piece(staged[0][index], staged[1][index])
+#define WRITE_STAGED(index, piece) staged[0][index] = piece.xy, staged[1][index] = piece.zw
+#else
 shared Piece staged[2 * STAGE];
+#define STAGED_ELEMENT(index, i) staged[index][i]
+#define READ_STAGED(index) staged[index]
+#define WRITE_STAGED(index, piece) staged[index] = piece
+#endif
 
 // Neighbouring threads form a block that reads few distinct pieces, with a thread's own pieces a
 // block's width apart so that those reads fall in different banks. A block has 32 threads, as most
@@ -56,9 +70,9 @@ void stash_piece(Panel panel, bool is_b, uint stage, uint line, uint k, Piece pi
 {
     if (panel.along_k) {
         [[unroll]] for (uint i = 0; i < PIECE; i++)
-            staged[staged_row(is_b, stage, k + i) + line / PIECE][line % PIECE] = piece[i];
+            STAGED_ELEMENT(staged_row(is_b, stage, k + i) + line / PIECE, line % PIECE) = piece[i];
     } else {
-        staged[staged_row(is_b, stage, k) + line / PIECE] = piece;
+        WRITE_STAGED(staged_row(is_b, stage, k) + line / PIECE, piece);
     }
 }
 
@@ -73,9 +87,9 @@ Factors read_factors(uint stage, uint k)
     uvec2 first = first_pieces();
     Factors factors;
     [[unroll]] for (uint i = 0; i < PART_M / PIECE; i++)
-        factors.a[i] = staged[staged_row(false, stage, k) + first.x + i * BLOCK_M];
+        factors.a[i] = READ_STAGED(staged_row(false, stage, k) + first.x + i * BLOCK_M);
     [[unroll]] for (uint j = 0; j < PART_N / PIECE; j++)
-        factors.b[j] = staged[staged_row(true, stage, k) + first.y + j * BLOCK_N];
+        factors.b[j] = READ_STAGED(staged_row(true, stage, k) + first.y + j * BLOCK_N);
     return factors;
 }
 
@@ -128,11 +142,16 @@ void accumulate(Tile tile)
 
 void main()
 {
+    uvec3 corner = tile_corner(group_index());
+#ifdef IS_FALLBACK
+    if (packing_suffices(corner.x, corner.y, corner.z))
+        return;
+#endif
     [[unroll]] for (uint i = 0; i < PART_M; i++)
         [[unroll]] for (uint j = 0; j < PART_N / PIECE; j++)
             sums[i][j] = Piece(0);
 
-    Tile tile = tile_of(group_index());
+    Tile tile = tile_of(corner);
     accumulate(tile);
 
     uvec2 first = uvec2(tile.a.first_line, tile.b.first_line) + first_pieces() * PIECE;

@@ -123,7 +123,7 @@ void main()
         [[unroll]] for (uint j = 0; j < ACROSS; j++)
             sums[i][j] = FragmentSum(0);
 
-    Tile tile = tile_of(group_index());
+    Tile tile = tile_of(tile_corner(group_index()));
     accumulate(tile);
 
     uvec2 corner = uvec2(tile.a.first_line, tile.b.first_line) + part_corner();

@@ -5,6 +5,7 @@
 //
 // UNROLL_ON_GPU is `unroll` or `dont_unroll`, as daemon/plan/matmul_steps.c chooses.
 
+#include "matmul_order.glsl"
 #include "matmul_work.glsl"
 
 // A tile's rows of a, or its columns of b. Both are lines that run along k, so the same code loads
@@ -32,25 +33,14 @@ Piece gather_piece(uint64_t address, uint count);
 // Puts a piece that starts at this line and k of the panel into a stage of shared memory.
 void stash_piece(Panel panel, bool is_b, uint stage, uint line, uint k, Piece piece);
 
-// Tiles are numbered down bands of this many rows, so that those that run together share more of
-// their operands in the cache than a whole row of tiles would.
-const uint BAND = 8;
-
-Tile tile_of(uint group)
+Tile tile_of(uvec3 corner)
 {
-    uvec2 tiles = (uvec2(params.m, params.n) - 1) / uvec2(TILE_M, TILE_N) + 1;
-    Work work = work_of(group / (tiles.x * tiles.y));
-    uint index = group % (tiles.x * tiles.y);
-    uint band_top = index / (BAND * tiles.y) * BAND;
-    uint band_height = min(BAND, tiles.x - band_top);
-    uint in_band = index - band_top * tiles.y;
-    uint row = (band_top + in_band % band_height) * TILE_M;
-    uint column = in_band / band_height * TILE_N;
+    Work work = work_of(corner.x);
     uint last_k = work.k_begin + (max(work.k_end - work.k_begin, 1) - 1) / TILE_K * TILE_K;
     return Tile(
         work, last_k,
-        Panel(TILE_M, bool(A_ALONG_K), bool(A_ALIGNED), work.a, params.a_stride, row, params.m),
-        Panel(TILE_N, bool(B_ALONG_K), bool(B_ALIGNED), work.b, params.b_stride, column, params.n));
+        Panel(TILE_M, bool(A_ALONG_K), bool(A_ALIGNED), work.a, params.a_stride, corner.y, params.m),
+        Panel(TILE_N, bool(B_ALONG_K), bool(B_ALIGNED), work.b, params.b_stride, corner.z, params.n));
 }
 
 // Finds this thread's i-th piece of a panel, if it has one. Neighbouring threads take neighbours.

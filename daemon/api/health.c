@@ -40,6 +40,7 @@ static enum status answer_stats(struct call *call, struct error *err)
 
     write_object(out, "memory");
     write_count(out, "used_bytes", stats.memory.used_bytes);
+    write_count(out, "cached_bytes", stats.memory.cached_bytes);
     write_count(out, "reserved_bytes", stats.memory.reserved_bytes);
     write_count(out, "limit_bytes", stats.memory.limit_bytes);
     write_count(out, "buffers", stats.memory.buffers);

@@ -1,8 +1,8 @@
 add_library(
   gpuserve_engine STATIC
-  engine.c probes.c self_test.c
+  engine.c probes.c self_test.c tuner.c
   # Names and their contents
-  buffers.c pool.c store.c version.c
+  buffers.c form.c pool.c store.c version.c
   # Transfers
   download.c staging.c transposition.c upload.c
   # Accepting and keeping jobs

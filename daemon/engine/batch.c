@@ -51,7 +51,7 @@ static enum status check_totals(const struct batch *batch, struct error *err)
     return STATUS_OK;
 }
 
-static enum status plan_job(struct batch *batch, const struct job_params *job, struct run **out,
+static enum status plan_job(struct batch *batch, const struct tuning *tuning, const struct job_params *job, struct run **out,
                             struct error *err)
 {
     assert(!job->program != !job->routine);
@@ -59,6 +59,7 @@ static enum status plan_job(struct batch *batch, const struct job_params *job, s
         const struct plan_params params = {
             .program = job->program,
             .caps = engine_caps(batch->engine),
+            .tuning = tuning,
             .lookup = outlook_look_up,
             .context = &batch->outlook,
             .find_kernel = linkage_find,
@@ -79,9 +80,11 @@ static enum status plan_job(struct batch *batch, const struct job_params *job, s
 
 static enum status plan_jobs(struct batch *batch)
 {
+    struct tuning tuning;
+    tuner_read(batch->engine, &tuning);
     batch->host_bytes = batch->returned_elements = 0;
     for (batch->planned = 0; batch->planned < batch->params.count; batch->planned++)
-        TRY(plan_job(batch, &batch->params.jobs[batch->planned], &batch->runs[batch->planned],
+        TRY(plan_job(batch, &tuning, &batch->params.jobs[batch->planned], &batch->runs[batch->planned],
                      &batch->error));
     return STATUS_OK;
 }

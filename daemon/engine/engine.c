@@ -40,11 +40,13 @@ static enum status open_parts(struct engine *engine, const struct engine_params 
     scheduler_init(&engine->scheduler, loop, engine->executor, engine->memory);
     if (!params->skip_self_test)
         self_test(engine);
+    tuner_restore_default(engine);
     return STATUS_OK;
 }
 
 static void free_parts(struct engine *engine)
 {
+    tuner_free(&engine->tuner);
     history_free(&engine->history);
     receipts_destroy(engine->receipts);
     scheduler_free(&engine->scheduler);
@@ -73,6 +75,7 @@ enum status engine_create(const struct engine_params *params, struct engine **ou
     history_init(&engine->history, params->loop, &params->limits);
     engine->receipts = receipts_create();
     routines_init(&engine->routines);
+    tuner_init(&engine->tuner);
 
     enum status status = open_parts(engine, params, err);
     if (status == STATUS_OK)
@@ -162,6 +165,7 @@ struct engine_stats engine_stats(const struct engine *engine)
     return (struct engine_stats){
         .jobs = engine->jobs,
         .memory = {.used_bytes = usage.used,
+                   .cached_bytes = usage.offered,
                    .reserved_bytes = usage.reserved,
                    .limit_bytes = usage.limit,
                    .buffers = engine->store.buffer_count},

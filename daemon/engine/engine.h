@@ -34,6 +34,7 @@ struct job_counts {
 
 struct memory_stats {
     uint64_t used_bytes;     /* By buffers and running jobs. */
+    uint64_t cached_bytes;   /* By packed operands, which are given up when memory is short. */
     uint64_t reserved_bytes; /* Taken from the device, the pool included. */
     uint64_t limit_bytes;
     uint64_t buffers;

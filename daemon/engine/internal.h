@@ -9,6 +9,7 @@
 #include "engine/routines.h"
 #include "engine/scheduler.h"
 #include "engine/store.h"
+#include "engine/tuner.h"
 
 struct engine {
     struct loop *loop;
@@ -26,6 +27,7 @@ struct engine {
     struct kernels *kernels;
     struct catalog *catalog;
 
+    struct tuner tuner;
     struct store store;
     struct table tenants;
     struct scheduler scheduler;

@@ -45,8 +45,10 @@ struct errand {
 struct pool {
     struct pool_params params;
     uint64_t shared_slab_size;
-    uint64_t used;
-    uint64_t reserved;
+    _Atomic uint64_t used; /* Those on offer included. */
+    _Atomic uint64_t offered;
+    _Atomic uint64_t reserved;
+    TAILQ_HEAD(, spare_block) offers;
     struct slab_list slabs;
     struct errand errand;
     struct wait_list released;
@@ -157,6 +159,7 @@ struct pool *pool_create(const struct pool_params *params)
     pool->errand.task = (struct task){.work = run_errand, .done = finish_errand};
     TAILQ_INIT(&pool->errand.waiters);
     TAILQ_INIT(&pool->released);
+    TAILQ_INIT(&pool->offers);
     timer_init(&pool->trim_timer, params->loop, trim);
     return pool;
 }
@@ -261,12 +264,38 @@ enum status pool_take(struct pool *pool, uint64_t size, struct waiter *waiter, s
                       struct error *err)
 {
     size = round_up(max_u64(size, 1), BLOCK_ALIGNMENT);
-    if (block->home || take_from_slabs(pool, size, block))
-        return STATUS_OK;
-    if (!pool->errand.under_way)
-        TRY(grow(pool, size, err));
-    waiter_join(waiter, &pool->errand.waiters);
-    return STATUS_PENDING;
+    while (!block->home && !take_from_slabs(pool, size, block)) {
+        enum status status = pool->errand.under_way ? STATUS_OK : grow(pool, size, err);
+        if (status == STATUS_OK) {
+            waiter_join(waiter, &pool->errand.waiters);
+            return STATUS_PENDING;
+        }
+        struct spare_block *spare = TAILQ_FIRST(&pool->offers);
+        if (!spare)
+            return status;
+        block_withdraw(spare);
+        block_release(&spare->block);
+        pool->refused_until_ns = 0; /* The driver may yet agree, if that emptied a slab. */
+    }
+    return STATUS_OK;
+}
+
+void block_offer(struct spare_block *spare)
+{
+    if (!spare->block.home)
+        return;
+    struct pool *pool = spare->block.home->pool;
+    TAILQ_INSERT_TAIL(&pool->offers, spare, link);
+    pool->offered += spare->block.extent.size;
+}
+
+void block_withdraw(struct spare_block *spare)
+{
+    if (!spare->block.home)
+        return;
+    struct pool *pool = spare->block.home->pool;
+    TAILQ_REMOVE(&pool->offers, spare, link);
+    pool->offered -= spare->block.extent.size;
 }
 
 void block_release(struct block *block)
@@ -290,5 +319,6 @@ void pool_await_release(struct pool *pool, struct waiter *waiter)
 
 struct pool_usage pool_usage(const struct pool *pool)
 {
-    return (struct pool_usage){pool->used, pool->reserved, pool->params.limit};
+    uint64_t used = pool->used, offered = pool->offered;
+    return (struct pool_usage){used - min_u64(used, offered), offered, pool->reserved, pool->params.limit};
 }

@@ -16,6 +16,12 @@ struct block {
     struct pool_slab *home;
 };
 
+/* A block whose contents are worth keeping, but can be made again. */
+struct spare_block {
+    struct block block;
+    TAILQ_ENTRY(spare_block) link;
+};
+
 struct pool_params {
     struct gpu *gpu;
     struct loop *loop;
@@ -24,7 +30,8 @@ struct pool_params {
 };
 
 struct pool_usage {
-    uint64_t used, reserved, limit;
+    uint64_t used; /* Less what is offered. */
+    uint64_t offered, reserved, limit;
 };
 
 struct pool *pool_create(const struct pool_params *params);
@@ -47,4 +54,10 @@ void block_release(struct block *block);
 /* Wakes the waiter when a block is next released. */
 void pool_await_release(struct pool *pool, struct waiter *waiter);
 
+/* Until it is withdrawn, the pool may empty the block to make room, the longest offered first. Both
+ * accept an empty block. */
+void block_offer(struct spare_block *spare);
+void block_withdraw(struct spare_block *spare);
+
+/* For any thread, though only the loop's sees figures that agree with each other. */
 struct pool_usage pool_usage(const struct pool *pool);

@@ -73,6 +73,14 @@ static void measure(struct run *run)
     run->dispatch_count = count_dispatches(plan);
 }
 
+/* Whether its new memory fits beside what is in use as this is called. */
+static bool fits_now(const struct run *run)
+{
+    struct pool_usage usage = pool_usage(run->engine->memory);
+    return scratch_bytes(run) <= engine_caps(run->engine)->max_buffer_bytes &&
+           usage.used + scratch_bytes(run) + plan_output_bytes(&run->plan) <= usage.limit;
+}
+
 static enum status check_fits(const struct run *run, struct error *err)
 {
     const struct plan *plan = &run->plan;
@@ -84,6 +92,22 @@ static enum status check_fits(const struct run *run, struct error *err)
                       run->host_offsets.end, err);
 }
 
+/* A slower job is better than one that fails for want of memory. */
+static enum status make_plan(struct run *run, plan_function *planner,
+                             const struct plan_params *params, struct error *err)
+{
+    TRY(planner(params, &run->arena, &run->plan, err));
+    measure(run);
+    if (run->plan.spends_memory && (!fits_now(run) || check_fits(run, err) != STATUS_OK)) {
+        struct plan_params frugal = *params;
+        frugal.frugal = true;
+        arena_free(&run->arena);
+        TRY(planner(&frugal, &run->arena, &run->plan, err));
+        measure(run);
+    }
+    return params->explain ? STATUS_OK : check_fits(run, err);
+}
+
 enum status run_create(struct engine *engine, const struct job_params *job,
                        const struct plan_params *params, struct run **out, struct error *err)
 {
@@ -91,11 +115,7 @@ enum status run_create(struct engine *engine, const struct job_params *job,
     run->engine = engine;
     run->ttl_ns = job->ttl_ns;
     plan_function *planner = job->planner ? job->planner : plan_build;
-    enum status status = planner(params, &run->arena, &run->plan, err);
-    if (status == STATUS_OK && !params->explain) {
-        measure(run);
-        status = check_fits(run, err);
-    }
+    enum status status = make_plan(run, planner, params, err);
     if (status == STATUS_OK)
         *out = run;
     else
@@ -150,6 +170,7 @@ void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE]
         run->frees[i]->absent = true;
         store_put(&engine->store, namespace, plan->frees.items[i], run->frees[i]);
     }
+    run->forms = ARENA_NEW(&run->arena, struct form *, plan->forms.count);
     run->kernels = ARENA_NEW(&run->arena, struct kernel *, plan->kernels.count);
     for (size_t i = 0; i < plan->kernels.count; i++)
         run->kernels[i] = kernel_hold(engine->kernels, &plan->kernels.items[i], i);
@@ -205,6 +226,23 @@ static bool can_take_over(const struct run *run, size_t index, uint64_t guard)
     return base->holders == own_holds + base->sent_holders;
 }
 
+/* Does without those that there is no room for. */
+static enum status take_forms(struct run *run)
+{
+    for (; run->forms_tried < run->plan.forms.count; run->forms_tried++) {
+        const struct plan_form *planned = &run->plan.forms.items[run->forms_tried];
+        TRY(form_take(&run->inputs[planned->input].version->forms, planned, run->engine->memory,
+                      run->owner, &run->forms[run->forms_tried]));
+    }
+    return STATUS_OK;
+}
+
+static void release_forms(struct run *run)
+{
+    while (run->forms_tried > 0)
+        form_release(run->forms[--run->forms_tried]);
+}
+
 static enum status take_memory(struct run *run, struct error *err)
 {
     struct engine *engine = run->engine;
@@ -217,15 +255,18 @@ static enum status take_memory(struct run *run, struct error *err)
         TRY(pool_take(engine->memory, memory.size + 2 * guard, run->owner, memory.block, err));
         *memory.contents = extent_part(memory.block->extent, guard, memory.size);
     }
-    return pool_take(engine->host_memory, run->host_offsets.end, run->owner, &run->host, err);
+    TRY(pool_take(engine->host_memory, run->host_offsets.end, run->owner, &run->host, err));
+    return take_forms(run);
 }
 
 enum status run_claim(struct run *run, struct error *err)
 {
     enum status status = take_memory(run, err);
-    if (status != STATUS_OK && status != STATUS_PENDING)
-        for (size_t i = 0; i < run_memory_count(run); i++)
-            block_release(run_memory(run, i).block);
+    if (status == STATUS_OK || status == STATUS_PENDING)
+        return status;
+    release_forms(run);
+    for (size_t i = 0; i < run_memory_count(run); i++)
+        block_release(run_memory(run, i).block);
     return status;
 }
 
@@ -267,6 +308,7 @@ void run_mark_sent(struct run *run)
 void run_destroy(struct run *run)
 {
     count_sent_holders(run, false);
+    release_forms(run);
     for (size_t i = 0; i < run->plan.frees.count; i++)
         version_release(run->frees[i]);
     for (size_t i = 0; i < run->plan.inputs.count; i++) {

@@ -28,6 +28,8 @@ struct run {
     bool *takes_over; /* For each memory: whether it gets its base's block, rather than a copy. */
     struct version **frees;
     struct kernel **kernels;
+    struct form **forms; /* One for each of the plan's; NULL where scratch stands in. */
+    size_t forms_tried;
 
     /* The host block starts with the constants, and then has these parts. */
     struct block host;

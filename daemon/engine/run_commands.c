@@ -21,8 +21,17 @@ struct command_list {
     ARRAY(struct command) commands;
 };
 
+/* `number` is as in a step or a region. NULL if it is 0, or the form is not kept. */
+static struct form *kept_form(const struct run *run, uint32_t number)
+{
+    return number ? run->forms[number - 1] : NULL;
+}
+
 static struct extent locate(const struct run *run, const struct plan_region *region)
 {
+    const struct form *form = kept_form(run, region->form);
+    if (form)
+        return extent_part(form->spare.block.extent, 0, region->size);
     struct extent memory = run->scratch;
     if (region->space == SPACE_INPUT)
         memory = run->inputs[region->index].version->contents;
@@ -189,6 +198,8 @@ static void leave_step(struct run *run, const struct plan_step *step, bool again
 static void finish_step(struct run *run, const struct plan_step *step)
 {
     run->next_group = 0;
+    if (kept_form(run, step->form))
+        kept_form(run, step->form)->made = true;
     const struct plan_loop *loop = step->loop;
     bool again = loop && ++run->turns[loop->status] < loop->max_turns;
     bool may_end = again && (loop->ends_early || run->plan.checks.count > 0);
@@ -210,6 +221,11 @@ static void add_dispatches(struct run *run, struct command_list *list, struct sl
 {
     while (run->next_step < run->plan.steps.count && !run->paused) {
         const struct plan_step *step = &run->plan.steps.items[run->next_step];
+        const struct form *form = kept_form(run, step->form);
+        if (form && form->made) {
+            finish_step(run, step);
+            continue;
+        }
         uint64_t cost_ns = slice->work.cost_ns + step->dispatch_ns + DISPATCH_OVERHEAD_NS;
         if (slice->dispatches > 0 && cost_ns > PLAN_STEP_NS)
             return;

@@ -28,6 +28,7 @@ void version_release(struct version *version)
     while (version && --version->holders == 0) {
         struct version *previous = version->previous;
         assert(TAILQ_EMPTY(&version->waiters));
+        forms_free(version->forms);
         block_release(&version->block);
         free(version);
         version = previous;

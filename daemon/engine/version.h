@@ -8,8 +8,8 @@
  */
 #pragma once
 
+#include "engine/form.h"
 #include "engine/job.h"
-#include "engine/pool.h"
 
 enum version_state {
     VERSION_PLANNED,   /* Its writer has not started, and it may have no memory yet. */
@@ -28,6 +28,7 @@ struct version {
     struct array_type type;
     struct block block;
     struct extent contents; /* Within the block. */
+    struct form *forms;     /* Of the contents. */
     /* What the name held before, or NULL. Kept only while this one might be abandoned. */
     struct version *previous;
     char writer[JOB_ID_SIZE];

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/numeric.h"
 #include "base/spans.h"
 
@@ -29,6 +30,28 @@ struct builder builder_begin(struct arena *arena, struct arena *passing, const s
     return builder;
 }
 
+void builder_keep_form(struct builder *builder, struct plan_region *written)
+{
+    struct plan *plan = builder->plan;
+    struct plan_step *step = &plan->steps.items[plan->steps.count - 1];
+    const struct plan_region *source = &step->accesses[0].region;
+    if (step->access_count != 2 || source->space != SPACE_INPUT)
+        return;
+
+    struct text recipe = {0};
+    text_append(&recipe, plan->kernels.items[step->kernel].prelude);
+    text_append_bytes(&recipe, step->params, step->param_bytes);
+    text_append_bytes(&recipe, &source->offset, sizeof source->offset);
+    *ARRAY_PUSH(builder->arena, &plan->forms) = (struct plan_form){
+        .input = source->index,
+        .size = written->size,
+        .recipe = arena_copy(builder->arena, alloc_checked_text(&recipe), recipe.length),
+        .recipe_bytes = recipe.length,
+    };
+    text_free(&recipe);
+    step->form = step->accesses[1].region.form = written->form = (uint32_t)plan->forms.count;
+}
+
 uint32_t builder_status(struct builder *builder)
 {
     return builder->plan->status_count++;
@@ -36,8 +59,8 @@ uint32_t builder_status(struct builder *builder)
 
 struct plan_region builder_status_region(uint32_t status)
 {
-    return (struct plan_region){SPACE_SCRATCH, 0, status * sizeof(struct plan_status),
-                                sizeof(struct plan_status)};
+    return (struct plan_region){.space = SPACE_SCRATCH, .offset = status * sizeof(struct plan_status),
+                                .size = sizeof(struct plan_status)};
 }
 
 struct plan_region builder_index_check(struct builder *builder, size_t op, uint64_t extent,

@@ -14,6 +14,8 @@ struct builder {
     struct arena *arena;   /* The plan's. */
     struct arena *passing; /* For formulas and all else that ends with planning. */
     const struct caps *caps;
+    const struct tuning *tuning; /* This and `frugal` are as in struct plan_params. */
+    bool frugal;
     struct plan *plan;
     ARRAY(struct scratch_block) blocks;
     /* If its size is not 0: a status, while which is raised the steps being added do nothing. */
@@ -29,6 +31,10 @@ struct plan_region builder_scratch(struct builder *builder, uint64_t size);
 
 /* Memory that starts with these contents, which are borrowed until builder_finish. */
 struct plan_region builder_constant(struct builder *builder, const void *contents, uint64_t size);
+
+/* Makes a plan_form of what the last step writes, if all that it reads is one input. Call it before
+ * `written`, which is the whole of some scratch, is given to any other step. */
+void builder_keep_form(struct builder *builder, struct plan_region *written);
 
 /* A new status, by its index. */
 uint32_t builder_status(struct builder *builder);

@@ -1,51 +1,9 @@
 /* Turns two views into a problem for the kernels, then chooses one and adds its steps. */
 #include "plan/matmul.h"
 
-#include <string.h>
-
-#include "base/alloc.h"
 #include "plan/map.h"
 #include "plan/matmul_steps.h"
 #include "plan/typing.h"
-
-static enum status refuse_unknown(const struct caps *caps, const char *name, struct error *err)
-{
-    struct text names = {0};
-    struct plan_variant variant;
-    for (size_t cursor = 0; matmul_variant_next(caps, &cursor, &variant);)
-        text_printf(&names, "%s%s", names.length ? ", " : "", variant.name);
-    enum status status = error_set(err, STATUS_INVALID_ARGUMENT,
-                                   "matmul has no kernel \"%.64s\"; this device has %s", name,
-                                   alloc_checked_text(&names));
-    text_free(&names);
-    return status;
-}
-
-enum status matmul_find_variant(const struct caps *caps, const char *name, enum dtype dtype,
-                                const struct matmul_variant **out, struct error *err)
-{
-    const struct matmul_variant *variant;
-    for (size_t i = 0; (variant = matmul_variant_at(i)); i++)
-        if (strcmp(variant->name, name) == 0)
-            break;
-    if (!variant)
-        return refuse_unknown(caps, name, err);
-
-    if (!matmul_variant_takes(variant, dtype))
-        return error_set(err, STATUS_UNSUPPORTED,
-                         "kernel \"%s\" takes %s operands, not %s; leave kernel out to have one "
-                         "chosen",
-                         variant->name, dtype_name(matmul_variant_dtype(variant)),
-                         dtype_name(dtype));
-    const char *lack = matmul_variant_lack(variant, caps, dtype);
-    if (lack)
-        return error_set(err, STATUS_UNSUPPORTED,
-                         "kernel \"%s\" needs a device with %s; /v1/device lists the kernels that "
-                         "this one can run",
-                         variant->name, lack);
-    *out = variant;
-    return STATUS_OK;
-}
 
 /* The kernels read forwards, along rows or along columns; anything else is copied first. */
 static struct view readable_view(struct builder *builder, const struct formula *formula)
@@ -100,7 +58,6 @@ struct detail {
     struct matmul_options options;
 };
 
-/* Every kernel is as exact as `strict` asks, so the precision has nothing to choose between. */
 static void add_steps(struct builder *builder, const void *context, const struct formula *args,
                       const struct sink *sinks)
 {
@@ -122,8 +79,9 @@ static void add_steps(struct builder *builder, const void *context, const struct
                            stride_back(&b, back));
 
     struct matmul_product product = matmul_product_of(&problem);
-    struct matmul_choice choice = matmul_choose(builder->caps, &product, detail->options.variant);
-    matmul_add_steps(builder, &product, &choice, &sinks[0]);
+    const struct matmul_setting setting = {builder->caps, builder->tuning, builder->frugal};
+    struct matmul_choice choice = matmul_choose(&setting, &product, &detail->options);
+    matmul_add_steps(builder, &product, &choice, detail->options.repack, &sinks[0]);
 }
 
 struct node *matmul_node(struct graph *graph, struct node *a, struct node *b,
@@ -134,18 +92,4 @@ struct node *matmul_node(struct graph *graph, struct node *a, struct node *b,
     return graph_kernel(graph, &class, &detail, sizeof detail,
                         &(struct array_type){dtype_computed(a->type.dtype), *shape},
                         (struct node *[]){a, b}, 2);
-}
-
-bool matmul_variant_next(const struct caps *caps, size_t *cursor, struct plan_variant *out)
-{
-    const struct matmul_variant *variant;
-    while ((variant = matmul_variant_at(*cursor))) {
-        ++*cursor;
-        if (matmul_variant_lack(variant, caps, DTYPE_F32))
-            continue;
-        *out = (struct plan_variant){
-            .op = "matmul", .name = variant->name, .dtype = matmul_variant_dtype(variant)};
-        return true;
-    }
-    return false;
 }

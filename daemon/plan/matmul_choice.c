@@ -1,10 +1,11 @@
-/* Estimates the time of every variant at a few splits of k, and takes the least. */
+/* Where nothing was measured, estimates the time of every variant at a few splits of k. */
 #include "plan/matmul_choice.h"
 
 #include <assert.h>
 #include <math.h>
 
 #include "base/numeric.h"
+#include "plan/matmul_pack.h"
 
 enum {
     /* No thread goes deeper into k. Old lavapipe ends a shader's loops after 65,535 iterations in
@@ -15,16 +16,18 @@ enum {
      */
     USUAL_DEPTH = 1 << 14,
     MIN_DEPTH = 32,
-    MAX_SPLITS = MAX_DEPTH / 8,
     PARTIAL_BYTES = 64 << 20,
     NEAR = 8, /* Elements this far apart still arrive from memory together. */
+    /* Packing errs by a few roundings of each term, which only a long sum's own roundings exceed. */
+    MIN_PACKED_DEPTH = 256,
+    PACKED_DISPATCHES = 2, /* Before and after the multiply. */
 };
 
 /* The costs that a variant's speed leaves out. */
 struct overheads {
     double group_depth;  /* Starting and storing a tile takes as long as this much of k. */
-    double join_ns;      /* One more dispatch. */
-    double bytes_per_ns; /* Of partial results, for each compute unit. */
+    double dispatch_ns;  /* One more dispatch. */
+    double bytes_per_ns; /* Of partial results and packed operands, for each compute unit. */
     double scattered; /* How much slower a dot kernel is when its threads' loads are far apart. */
 };
 
@@ -60,15 +63,21 @@ static bool loads_scatter(const struct matmul_variant *variant,
     return (lines->along_k || lines->count == 1) && product->k > NEAR;
 }
 
-static double speed_of(const struct matmul_variant *variant, const struct caps *caps)
+static double speed_of(const struct matmul_variant *variant, const struct caps *caps,
+                       enum dtype dtype)
 {
-    return caps->type == DEVICE_CPU ? variant->cpu_speed / 100.0 : variant->gpu_speed;
+    if (caps->type == DEVICE_CPU)
+        return variant->cpu_speed / 100.0;
+    return dtype == DTYPE_F64 ? variant->f64_speed : variant->gpu_speed;
 }
 
 static double estimate_ns(const struct caps *caps, const struct matmul_product *product,
                           const struct matmul_choice *choice)
 {
     const struct matmul_variant *variant = choice->variant;
+    double speed = speed_of(variant, caps, product->dtype);
+    if (speed == 0)
+        return INFINITY;
     bool cpu = caps->type == DEVICE_CPU;
     const struct overheads *overheads = cpu ? &cpu_overheads : &gpu_overheads;
     uint64_t groups = matmul_variant_groups(variant, product, choice->splits);
@@ -76,29 +85,38 @@ static double estimate_ns(const struct caps *caps, const struct matmul_product *
     double turns = (double)divide_up(groups, caps->compute_units);
     if (!cpu && turns < variant->busy)
         turns = (turns + variant->busy) / 2;
-    double depth = (double)choice->split_depth + overheads->group_depth;
-    double ns = turns * variant->tile_m * variant->tile_n * depth / speed_of(variant, caps);
+    double sharers = variant->method == METHOD_DIRECT ? variant->lanes : 1;
+    double depth = (double)choice->split_depth + overheads->group_depth * sharers;
+    double ns = turns * variant->tile_m * variant->tile_n * depth / speed;
     if (loads_scatter(variant, product))
         ns *= overheads->scattered;
+
+    double ns_per_byte = 1 / overheads->bytes_per_ns / caps->compute_units;
+    if (matmul_variant_packs(variant))
+        return ns + PACKED_DISPATCHES * overheads->dispatch_ns +
+               (double)matmul_packed_bytes(caps, product, variant) * ns_per_byte;
     if (choice->splits == 1)
         return ns;
     uint64_t bytes = choice->splits * matmul_product_elements(product) * sizeof(float);
-    return ns + overheads->join_ns + (double)bytes / overheads->bytes_per_ns / caps->compute_units;
+    return ns + overheads->dispatch_ns + (double)bytes * ns_per_byte;
 }
 
 static struct estimate best_split(const struct caps *caps, const struct matmul_product *product,
-                                  const struct matmul_variant *variant)
+                                  struct matmul_kernel kernel)
 {
     uint64_t k = max_u64(product->k, 1);
     uint64_t result_bytes = matmul_product_elements(product) * dtype_size(product->sum_dtype);
-    uint64_t most = min_u64(min_u64(PARTIAL_BYTES / result_bytes, k / MIN_DEPTH), MAX_SPLITS);
+    uint64_t most =
+        min_u64(min_u64(PARTIAL_BYTES / result_bytes, k / MIN_DEPTH), MATMUL_MAX_SPLITS);
     uint64_t least = max_u64(divide_up(k, MAX_DEPTH), min_u64(divide_up(k, USUAL_DEPTH), most));
+    if (matmul_variant_packs(kernel.variant))
+        least = most = 1;
+    else if (kernel.splits)
+        least = most = max_u64(least, min_u64(kernel.splits, most));
 
-    struct estimate best = {split(variant, k, least), INFINITY};
-    if (speed_of(variant, caps) == 0)
-        return best;
+    struct estimate best = {split(kernel.variant, k, least), INFINITY};
     for (uint64_t splits = least; splits <= max_u64(least, most); splits *= 2) {
-        struct matmul_choice choice = split(variant, k, splits);
+        struct matmul_choice choice = split(kernel.variant, k, splits);
         double ns = estimate_ns(caps, product, &choice);
         if (ns < best.ns)
             best = (struct estimate){choice, ns};
@@ -106,22 +124,66 @@ static struct estimate best_split(const struct caps *caps, const struct matmul_p
     return best;
 }
 
-struct matmul_choice matmul_choose(const struct caps *caps, const struct matmul_product *product,
-                                   const struct matmul_variant *forced)
+/* The copies share the job's one block of scratch with its temporaries. */
+static bool has_room(const struct matmul_setting *setting, const struct matmul_product *product,
+                     const struct matmul_variant *variant)
 {
-    if (forced)
-        return best_split(caps, product, forced).choice;
+    return !matmul_variant_packs(variant) ||
+           (!setting->frugal && matmul_packed_bytes(setting->caps, product, variant) <=
+                                    setting->caps->max_buffer_bytes);
+}
+
+/* No estimate says whether a device's tensor cores repay packing: that must have been measured. */
+static bool may_choose(const struct matmul_setting *setting, const struct matmul_product *product,
+                       enum matmul_precision precision, const struct matmul_variant *variant)
+{
+    if (!matmul_variant_takes(variant, product->dtype, precision) ||
+        matmul_variant_lack(variant, setting->caps, product->dtype))
+        return false;
+    return !matmul_variant_packs(variant) ||
+           (product->k >= MIN_PACKED_DEPTH && product->k <= MAX_DEPTH &&
+            tuning_favours(setting->tuning, product->dtype, variant->method) &&
+            has_room(setting, product, variant));
+}
+
+struct matmul_choice matmul_choose(const struct matmul_setting *setting,
+                                   const struct matmul_product *product,
+                                   const struct matmul_options *options)
+{
+    const struct caps *caps = setting->caps;
+    if (options->kernel.variant && has_room(setting, product, options->kernel.variant))
+        return best_split(caps, product, options->kernel).choice;
+    const struct matmul_winner *winner = tuning_find(setting->tuning, product, options->precision);
+    if (winner && may_choose(setting, product, options->precision, winner->kernel.variant))
+        return best_split(caps, product, winner->kernel).choice;
 
     struct estimate best = {.ns = INFINITY};
     const struct matmul_variant *variant;
     for (size_t i = 0; (variant = matmul_variant_at(i)); i++) {
-        if (!matmul_variant_takes(variant, product->dtype) ||
-            matmul_variant_lack(variant, caps, product->dtype))
+        if (!may_choose(setting, product, options->precision, variant))
             continue;
-        struct estimate estimate = best_split(caps, product, variant);
+        struct estimate estimate = best_split(caps, product, (struct matmul_kernel){variant, 0});
         if (estimate.ns < best.ns)
             best = estimate;
     }
     assert(best.choice.variant); /* The dot kernels are within every device's limits. */
+    return best.choice;
+}
+
+struct matmul_choice matmul_choose_fallback(const struct caps *caps,
+                                            const struct matmul_product *product)
+{
+    struct estimate best = {.ns = INFINITY};
+    const struct matmul_variant *variant;
+    for (size_t i = 0; (variant = matmul_variant_at(i)); i++) {
+        if (variant->method != METHOD_FMA || matmul_variant_lack(variant, caps, product->dtype) ||
+            PACK_VERDICT % variant->tile_m != 0 || PACK_VERDICT % variant->tile_n != 0)
+            continue;
+        struct matmul_choice choice = split(variant, product->k, 1);
+        double ns = estimate_ns(caps, product, &choice);
+        if (ns < best.ns)
+            best = (struct estimate){choice, ns};
+    }
+    assert(best.choice.variant);
     return best.choice;
 }

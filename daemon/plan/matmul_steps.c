@@ -3,6 +3,7 @@
 
 #include "base/numeric.h"
 #include "plan/glsl.h"
+#include "plan/matmul_pack.h"
 
 enum {
     JOIN_THREADS = 128,
@@ -14,6 +15,7 @@ enum {
     /* Old lavapipe ends a shader's loops after 65,535 iterations in all, and with its loops left
      * rolled a tiled kernel takes up to three for each k. */
     MAX_ROLLED_DEPTH = 1 << 14,
+    PACKED_STEP = 16, /* A variant that takes more of k at a time fetches a step ahead. */
 };
 
 static const struct {
@@ -21,8 +23,11 @@ static const struct {
     uint64_t piece; /* Elements to an aligned load. */
 } methods[] = {
     [METHOD_FMA] = {"matmul_fma.comp", 4},
+    [METHOD_DIRECT] = {"matmul_direct.comp", 4},
     [METHOD_TENSOR] = {"matmul_tensor.comp", 8},
     [METHOD_DOT] = {"matmul_dot.comp", 1},
+    [METHOD_PACKED] = {"matmul_packed.comp", 0},
+    [METHOD_SPLIT] = {"matmul_packed.comp", 0},
 };
 
 static void attach_result(struct launch *launch, const struct matmul_product *product,
@@ -98,30 +103,67 @@ static uint64_t multiply_ns(const struct caps *caps, const struct matmul_product
                                                  dtype_size(product->sum_dtype));
     if (variant->method == METHOD_DOT) /* It loads two operands for every term. */
         return stores_ns + cost_of_bytes(caps, (uint64_t)terms * 2 * dtype_size(product->dtype));
-    bool faster = variant->method == METHOD_TENSOR && caps->type != DEVICE_CPU;
+    bool faster = (variant->method == METHOD_TENSOR || matmul_variant_packs(variant)) && caps->type != DEVICE_CPU;
     return stores_ns + cost_of_flops(caps, 2 * terms / (faster ? TENSOR_SPEED_UP : 1));
+}
+
+static struct launch begin_multiply(struct builder *builder, const struct matmul_product *product,
+                                    const struct matmul_variant *variant, const struct sink *sink)
+{
+    struct launch launch = launch_begin(builder, methods[variant->method].file,
+                                        matmul_variant_threads(variant, builder->caps));
+    define_variant(&launch, variant);
+    attach_result(&launch, product, sink);
+    return launch;
+}
+
+static void end_multiply(struct launch *launch, const char *name,
+                         const struct matmul_product *product, const struct matmul_choice *choice)
+{
+    uint64_t groups = matmul_variant_groups(choice->variant, product, choice->splits);
+    launch_end(launch, glsl_name("matmul_%s", name).chars, groups,
+               multiply_ns(launch->builder->caps, product, choice, groups));
+}
+
+static void attach_plain(struct launch *launch, const struct matmul_product *product,
+                         const struct matmul_choice *choice)
+{
+    /* A CPU gains nothing by unrolling a step, and takes several times as long to compile it. */
+    bool rolled = launch->builder->caps->type == DEVICE_CPU && choice->split_depth <= MAX_ROLLED_DEPTH;
+    launch_define_text(launch, "UNROLL_ON_GPU", rolled ? "dont_unroll" : "unroll");
+    attach_operands(launch, product, methods[choice->variant->method].piece);
+    attach_batch(launch, product);
+    launch_u32(launch, "k", product->k);
+    launch_u32(launch, "split_depth", choice->split_depth);
+    launch_u32(launch, "elements", matmul_product_elements(product) * choice->splits);
 }
 
 static void add_multiply(struct builder *builder, const struct matmul_product *product,
                          const struct matmul_choice *choice, const struct sink *sink)
 {
-    const struct matmul_variant *variant = choice->variant;
-    struct launch launch = launch_begin(builder, methods[variant->method].file,
-                                        matmul_variant_threads(variant, builder->caps));
-    define_variant(&launch, variant);
-    /* A CPU gains nothing by unrolling a step, and takes several times as long to compile it. */
-    bool rolled = builder->caps->type == DEVICE_CPU && choice->split_depth <= MAX_ROLLED_DEPTH;
-    launch_define_text(&launch, "UNROLL_ON_GPU", rolled ? "dont_unroll" : "unroll");
-    attach_result(&launch, product, sink);
-    attach_operands(&launch, product, methods[variant->method].piece);
-    attach_batch(&launch, product);
-    launch_u32(&launch, "k", product->k);
-    launch_u32(&launch, "split_depth", choice->split_depth);
-    launch_u32(&launch, "elements", matmul_product_elements(product) * choice->splits);
+    struct launch launch = begin_multiply(builder, product, choice->variant, sink);
+    attach_plain(&launch, product, choice);
+    end_multiply(&launch, choice->variant->name, product, choice);
+}
 
-    struct glsl_name name = glsl_name("matmul_%s", variant->name);
-    uint64_t groups = matmul_variant_groups(variant, product, choice->splits);
-    launch_end(&launch, name.chars, groups, multiply_ns(builder->caps, product, choice, groups));
+/* Scaling can lose what f16 has no range for, so a plain kernel follows, and does those blocks. */
+static void add_packed(struct builder *builder, const struct matmul_product *product,
+                       const struct matmul_choice *choice, bool repack, const struct sink *sink)
+{
+    struct packed_product packed = matmul_pack(builder, product, choice->variant, repack);
+    struct launch launch = begin_multiply(builder, product, choice->variant, sink);
+    launch_define(&launch, "FETCHES_AHEAD", choice->variant->tile_k > PACKED_STEP);
+    matmul_attach_packed(&launch, product, &packed);
+    end_multiply(&launch, choice->variant->name, product, choice);
+    if (!packed.scaled)
+        return;
+
+    struct matmul_choice fallback = matmul_choose_fallback(builder->caps, product);
+    launch = begin_multiply(builder, product, fallback.variant, sink);
+    launch_define(&launch, "IS_FALLBACK", 1);
+    attach_plain(&launch, product, &fallback);
+    matmul_attach_packed(&launch, product, &packed);
+    end_multiply(&launch, "fallback", product, &fallback);
 }
 
 static void add_join(struct builder *builder, const struct matmul_product *product, uint64_t splits,
@@ -140,8 +182,12 @@ static void add_join(struct builder *builder, const struct matmul_product *produ
 }
 
 void matmul_add_steps(struct builder *builder, const struct matmul_product *product,
-                      const struct matmul_choice *choice, const struct sink *sink)
+                      const struct matmul_choice *choice, bool repack, const struct sink *sink)
 {
+    if (matmul_variant_packs(choice->variant)) {
+        add_packed(builder, product, choice, repack, sink);
+        return;
+    }
     if (choice->splits == 1) {
         add_multiply(builder, product, choice, sink);
         return;

@@ -4,5 +4,6 @@
 #include "plan/matmul_choice.h"
 #include "plan/sink.h"
 
+/* `repack` is as in struct matmul_options. */
 void matmul_add_steps(struct builder *builder, const struct matmul_product *product,
-                      const struct matmul_choice *choice, const struct sink *sink);
+                      const struct matmul_choice *choice, bool repack, const struct sink *sink);

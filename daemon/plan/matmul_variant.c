@@ -10,6 +10,9 @@ static const struct matmul_variant variants[] = {
 #undef X
 };
 
+const char *const matmul_precision_names[] = {
+    [PRECISION_AUTO] = "auto", [PRECISION_STRICT] = "strict", [PRECISION_FAST] = "fast"};
+
 /* Both tiled kernels stage 16 bytes at a time, and pad each row of shared memory by as much. */
 enum { PIECE_BYTES = 16, F16_PER_PIECE = 8, SUMS_PER_PIECE = 4 };
 
@@ -22,15 +25,30 @@ const struct matmul_variant *matmul_variant_at(size_t index)
     return index < sizeof variants / sizeof variants[0] ? &variants[index] : NULL;
 }
 
-enum dtype matmul_variant_dtype(const struct matmul_variant *variant)
+bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype,
+                          enum matmul_precision precision)
 {
-    return variant->method == METHOD_TENSOR ? DTYPE_F16 : DTYPE_NONE;
+    switch (variant->method) {
+    case METHOD_TENSOR:
+        return dtype == DTYPE_F16;
+    case METHOD_PACKED:
+        return dtype == DTYPE_F16 || dtype == DTYPE_BF16 ||
+               (dtype == DTYPE_F32 && precision == PRECISION_FAST);
+    case METHOD_SPLIT:
+        return dtype == DTYPE_F32 && precision != PRECISION_STRICT;
+    default:
+        return true;
+    }
 }
 
-bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype)
+const char *matmul_variant_operands(const struct matmul_variant *variant)
 {
-    enum dtype only = matmul_variant_dtype(variant);
-    return only == DTYPE_NONE || only == dtype;
+    static const char *const operands[] = {
+        [METHOD_TENSOR] = "f16",
+        [METHOD_PACKED] = "f16, bf16, or f32 with precision fast",
+        [METHOD_SPLIT] = "f32 with precision auto or fast",
+    };
+    return operands[variant->method];
 }
 
 static uint32_t parts(const struct matmul_variant *variant)
@@ -40,8 +58,8 @@ static uint32_t parts(const struct matmul_variant *variant)
 
 uint32_t matmul_variant_threads(const struct matmul_variant *variant, const struct caps *caps)
 {
-    return parts(variant) *
-           (variant->method == METHOD_TENSOR ? caps->subgroup_size : variant->lanes);
+    bool by_thread = variant->method == METHOD_FMA || variant->method == METHOD_DOT;
+    return parts(variant) * variant->lanes * (by_thread ? 1 : caps->subgroup_size);
 }
 
 uint64_t matmul_variant_groups(const struct matmul_variant *variant,
@@ -65,12 +83,19 @@ static uint64_t shared_bytes(const struct matmul_variant *variant, const struct 
                              uint64_t sum_bytes)
 {
     uint64_t m = variant->tile_m, n = variant->tile_n, k = variant->tile_k;
-    if (variant->method == METHOD_FMA)
+    switch (variant->method) {
+    case METHOD_FMA:
         return 2 * k * (m + n + 2 * (uint64_t)SUMS_PER_PIECE) * sum_bytes;
-    if (variant->method == METHOD_TENSOR)
+    case METHOD_DIRECT:
+        return variant->lanes * m * n * sum_bytes;
+    case METHOD_DOT:
+        return matmul_variant_threads(variant, caps) * sum_bytes;
+    case METHOD_TENSOR:
         return max_u64(tensor_panel_bytes(m, k) + tensor_panel_bytes(n, k),
                        sizeof(float) * parts(variant) * caps->matrix.m * caps->matrix.n);
-    return matmul_variant_threads(variant, caps) * sum_bytes;
+    default:
+        return sizeof(float) * parts(variant) * caps->matrix.m * (variant->part_n + SUMS_PER_PIECE);
+    }
 }
 
 static bool fragments_fit(uint32_t extent, uint32_t fragment)
@@ -96,10 +121,35 @@ static const char *tensor_lack(const struct matmul_variant *variant, const struc
     return NULL;
 }
 
+static const char *packed_lack(const struct matmul_variant *variant, const struct caps *caps)
+{
+    uint32_t side = caps->matrix.k;
+    if (!caps_has(caps, FEATURE_COOPERATIVE_MATRIX) || !caps_has(caps, FEATURE_SUBGROUPS) ||
+        !caps_has(caps, FEATURE_PACKED_MATRICES))
+        return "cooperative matrices that can be packed";
+    if (variant->part_m * variant->part_n * variant->tile_k >
+        MAX_FRAGMENT_PRODUCTS * side * side * side)
+        return "larger cooperative matrices";
+    return NULL;
+}
+
+static const char *method_lack(const struct matmul_variant *variant, const struct caps *caps)
+{
+    if (variant->method == METHOD_TENSOR)
+        return tensor_lack(variant, caps);
+    if (matmul_variant_packs(variant))
+        return packed_lack(variant, caps);
+    uint64_t across = max_u64(variant->tile_m, variant->tile_n) / SUMS_PER_PIECE;
+    if (variant->method == METHOD_DIRECT &&
+        (!caps_has(caps, FEATURE_SUBGROUPS) || caps->subgroup_size < across))
+        return "subgroups of 8 or more";
+    return NULL;
+}
+
 const char *matmul_variant_lack(const struct matmul_variant *variant, const struct caps *caps,
                                 enum dtype dtype)
 {
-    const char *lack = variant->method == METHOD_TENSOR ? tensor_lack(variant, caps) : NULL;
+    const char *lack = method_lack(variant, caps);
     if (lack)
         return lack;
     if (matmul_variant_threads(variant, caps) > caps->max_workgroup_size)

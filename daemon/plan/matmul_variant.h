@@ -3,10 +3,17 @@
 
 #include "plan/matmul_product.h"
 
+enum matmul_precision { PRECISION_AUTO, PRECISION_STRICT, PRECISION_FAST, PRECISION_COUNT };
+
+extern const char *const matmul_precision_names[PRECISION_COUNT];
+
 enum matmul_method {
     METHOD_FMA,    /* kernels/matmul_fma.comp */
-    METHOD_TENSOR, /* kernels/matmul_tensor.comp */
+    METHOD_DIRECT, /* kernels/matmul_direct.comp */
     METHOD_DOT,    /* kernels/matmul_dot.comp */
+    METHOD_TENSOR, /* kernels/matmul_tensor.comp */
+    METHOD_PACKED, /* kernels/matmul_packed.comp, with one f16 for each element */
+    METHOD_SPLIT,  /* The same, with two. */
 };
 
 /* A row of matmul_variants.def, which explains the members. */
@@ -17,15 +24,23 @@ struct matmul_variant {
     uint32_t part_m, part_n;
     uint32_t lanes;
     uint32_t busy;
-    uint32_t gpu_speed, cpu_speed;
+    uint32_t gpu_speed, f64_speed, cpu_speed;
 };
 
 /* NULL past the last. */
 const struct matmul_variant *matmul_variant_at(size_t index);
 
-/* The only dtype of operands that it takes, or DTYPE_NONE for any. */
-enum dtype matmul_variant_dtype(const struct matmul_variant *variant);
-bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype);
+/* Whether it takes such operands, and is as accurate on them as the precision asks. */
+bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype,
+                          enum matmul_precision precision);
+/* The same in words, as a static string; NULL if it takes any. */
+const char *matmul_variant_operands(const struct matmul_variant *variant);
+
+/* Whether it works on a copy of its operands (matmul_pack.h). */
+static inline bool matmul_variant_packs(const struct matmul_variant *variant)
+{
+    return variant->method == METHOD_PACKED || variant->method == METHOD_SPLIT;
+}
 
 /* What the device lacks to run it, as a static string; NULL if nothing. */
 const char *matmul_variant_lack(const struct matmul_variant *variant, const struct caps *caps,

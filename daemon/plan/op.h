@@ -104,7 +104,7 @@ struct op {
     /* WORD: any string; the planner knows which are valid */
     const char *expr, *fn, *dist, *precision, *kernel, *source, *language, *entry;
     const bool *largest;                     /* CHOICE: a flag whose default is not false */
-    bool transpose_a, transpose_b, keepdims; /* FLAG */
+    bool transpose_a, transpose_b, repack, keepdims; /* FLAG */
 };
 
 struct program {

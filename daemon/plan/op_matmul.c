@@ -108,18 +108,15 @@ static enum status multiply(struct planner *planner, const struct op *op, const 
                             const struct side *b, enum dtype dtype, struct node **out,
                             struct error *err)
 {
-    static const char *const precisions[] = {
-        [PRECISION_AUTO] = "auto", [PRECISION_STRICT] = "strict", [PRECISION_FAST] = "fast"};
     struct graph *graph = planner->graph;
     size_t precision = 0;
     struct shape shape = {0};
-    TRY_FIELD("precision", arguments_word("precision", op->precision, precisions,
-                                          COUNT_OF(precisions), &precision, err));
+    TRY_FIELD("precision", arguments_word("precision", op->precision, matmul_precision_names, PRECISION_COUNT, &precision, err));
     TRY(match_shapes(a, b, &shape, err));
-    struct matmul_options options = {.precision = (enum matmul_precision)precision};
+    struct matmul_options options = {.precision = (enum matmul_precision)precision, .repack = op->repack};
     if (op->kernel)
         TRY_FIELD("kernel",
-                  matmul_find_variant(planner->caps, op->kernel, dtype, &options.variant, err));
+                  matmul_kernel_find(planner->caps, op->kernel, dtype, options.precision, &options.kernel, err));
 
     struct node *left = graph_cast(graph, a->matrices, dtype);
     struct node *right = graph_cast(graph, b->matrices, dtype);

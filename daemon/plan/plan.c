@@ -105,6 +105,8 @@ enum status plan_build(const struct plan_params *params, struct arena *arena, st
 {
     struct arena passing = {0};
     struct builder builder = builder_begin(arena, &passing, params->caps, out);
+    builder.tuning = params->tuning;
+    builder.frugal = params->frugal;
     struct graph graph = {.arena = &passing};
     struct planner planner = {
         .params = params, .caps = params->caps, .builder = &builder, .graph = &graph};

@@ -1,0 +1,163 @@
+/* The host side of kernels/matmul_pack.comp. */
+#include "plan/matmul_pack.h"
+
+#include "base/numeric.h"
+#include "plan/glsl.h"
+#include "plan/indexing.h"
+
+enum {
+    RUN_ELEMENTS = 8,   /* That a lane loads together. */
+    RUNS_IN_FLIGHT = 4, /* As in the kernel. */
+    /* A scaled line is one workgroup's alone, so that needs many subgroups to keep memory busy. */
+    SCALING_SUBGROUPS = 16,
+    COPYING_SUBGROUPS = 4,
+};
+
+/* The extents of one operand's own batch: 1 where it is broadcast. */
+static struct shape own_batch(const struct matmul_product *product, const struct matmul_lines *lines)
+{
+    struct shape shape = product->batch;
+    for (unsigned axis = 0; axis < shape.rank; axis++)
+        if (lines->batch_strides[axis] == 0)
+            shape.dims[axis] = 1;
+    return shape;
+}
+
+static struct packed_lines lay_out_lines(const struct caps *caps, const struct matmul_product *product,
+                                         const struct matmul_lines *lines,
+                                         const struct packed_product *packed)
+{
+    struct packed_lines out = {.padded_lines = round_up(lines->count, PACK_PANEL)};
+    struct shape batch = own_batch(product, lines);
+    uint64_t matrices = 1;
+    for (unsigned axis = batch.rank; axis-- > 0; matrices *= batch.dims[axis])
+        out.matrices.strides[axis] = batch.dims[axis] > 1 ? (int64_t)matrices : 0;
+
+    /* One step more lets the multiply fetch ahead without looking. */
+    uint64_t fragment = caps->matrix.k, all_lines = matrices * out.padded_lines;
+    uint64_t line_step_bytes = fragment * packed->parts * dtype_size(DTYPE_F16);
+    out.exponents_offset = (all_lines * packed->steps + PACK_PANEL) * line_step_bytes;
+    out.notes_offset = out.exponents_offset + all_lines * sizeof(int32_t);
+    out.region.size = out.notes_offset + all_lines / fragment * sizeof(uint32_t);
+    return out;
+}
+
+static struct packed_product lay_out(const struct caps *caps, const struct matmul_product *product,
+                                     const struct matmul_variant *variant)
+{
+    struct packed_product packed = {
+        .parts = variant->method == METHOD_SPLIT ? 2 : 1,
+        .scaled = product->dtype != DTYPE_F16,
+        .steps = round_up(divide_up(max_u64(product->k, 1), caps->matrix.k), 2),
+    };
+    packed.a = lay_out_lines(caps, product, &product->a, &packed);
+    packed.b = lay_out_lines(caps, product, &product->b, &packed);
+    return packed;
+}
+
+uint64_t matmul_packed_bytes(const struct caps *caps, const struct matmul_product *product,
+                             const struct matmul_variant *variant)
+{
+    struct packed_product packed = lay_out(caps, product, variant);
+    return packed.a.region.size + packed.b.region.size;
+}
+
+static void attach_form(struct launch *launch, const struct packed_product *packed)
+{
+    launch_define(launch, "FRAGMENT", launch->builder->caps->matrix.k);
+    launch_define(launch, "PANEL", PACK_PANEL);
+    launch_define(launch, "PARTS", packed->parts);
+    launch_define(launch, "SCALED", packed->scaled);
+    launch_u32(launch, "steps", packed->steps);
+}
+
+/* The scaled magnitude under which an element's last bits fall below f16's 2^-24. `fast` lets them. */
+static const char *tiny_magnitude(enum dtype dtype, unsigned parts)
+{
+    if (dtype == DTYPE_BF16)
+        return "exp2(-17.0)";
+    return parts == 2 ? "0.25" : "0.0";
+}
+
+static void attach_source(struct launch *launch, const struct matmul_product *product,
+                          const struct matmul_lines *lines)
+{
+    struct shape batch = own_batch(product, lines);
+    struct layout layout = {0};
+    for (unsigned axis = 0; axis < batch.rank; axis++)
+        layout.strides[axis] = (int64_t)lines->batch_strides[axis];
+    const struct coordinates flat = coordinates_flat();
+    indexing_emit(launch, "source_offset", &batch, &layout, &flat);
+
+    launch_reads(launch, "source", lines->region);
+    launch_u32(launch, "lines", lines->count);
+    launch_u32(launch, "k", product->k);
+    launch_u32(launch, "stride", lines->stride);
+    launch_define_text(launch, "OPERAND_DTYPE", dtype_name(product->dtype));
+    launch_define(launch, "OPERAND_BYTES", dtype_size(product->dtype));
+    launch_define(launch, "ALONG_K", lines->along_k);
+    launch_define(launch, "ALIGNED", matmul_lines_aligned(product, lines, RUN_ELEMENTS));
+}
+
+static void add_pack(struct builder *builder, const struct matmul_product *product,
+                     const struct packed_product *packed, bool is_b)
+{
+    const struct caps *caps = builder->caps;
+    const struct matmul_lines *lines = is_b ? &product->b : &product->a;
+    const struct packed_lines *to = is_b ? &packed->b : &packed->a;
+    uint64_t subgroups = min_u64(packed->scaled ? SCALING_SUBGROUPS : COPYING_SUBGROUPS,
+                                 caps->max_workgroup_size / caps->subgroup_size);
+    uint64_t pieces = packed->scaled ? 1 : divide_up(packed->steps, subgroups * RUNS_IN_FLIGHT);
+
+    struct launch launch =
+        launch_begin(builder, "matmul_pack.comp", (uint32_t)subgroups * caps->subgroup_size);
+    attach_form(&launch, packed);
+    attach_source(&launch, product, lines);
+    launch_define_text(&launch, "USE", is_b ? "gl_MatrixUseB" : "gl_MatrixUseA");
+    launch_define_text(&launch, "TINY", tiny_magnitude(product->dtype, packed->parts));
+    launch_writes(&launch, "packed", to->region);
+    launch_u32(&launch, "padded_lines", to->padded_lines);
+    launch_u32(&launch, "exponents_offset", to->exponents_offset);
+    launch_u32(&launch, "notes_offset", to->notes_offset);
+    launch_u32(&launch, "pieces", pieces);
+
+    struct shape batch = own_batch(product, lines);
+    uint64_t groups = shape_count(&batch) * to->padded_lines / caps->matrix.k * pieces;
+    launch_end(&launch, "matmul_pack", groups, cost_of_bytes(caps, 2 * to->region.size));
+}
+
+struct packed_product matmul_pack(struct builder *builder, const struct matmul_product *product,
+                                  const struct matmul_variant *variant, bool repack)
+{
+    struct packed_product packed = lay_out(builder->caps, product, variant);
+    packed.a.region = builder_scratch(builder, packed.a.region.size);
+    packed.b.region = builder_scratch(builder, packed.b.region.size);
+    add_pack(builder, product, &packed, false);
+    if (!repack)
+        builder_keep_form(builder, &packed.a.region);
+    add_pack(builder, product, &packed, true);
+    if (!repack)
+        builder_keep_form(builder, &packed.b.region);
+    builder->plan->spends_memory = true;
+    return packed;
+}
+
+static void attach_lines(struct launch *launch, const char *name, const struct shape *batch,
+                         const struct packed_lines *lines)
+{
+    const struct coordinates flat = coordinates_flat();
+    indexing_emit(launch, glsl_name("%s_matrix", name).chars, batch, &lines->matrices, &flat);
+    launch_reads(launch, glsl_name("packed_%s", name).chars, lines->region);
+    launch_u32(launch, glsl_name("%s_padded_lines", name).chars, lines->padded_lines);
+    launch_u32(launch, glsl_name("%s_exponents_offset", name).chars, lines->exponents_offset);
+    launch_u32(launch, glsl_name("%s_notes_offset", name).chars, lines->notes_offset);
+}
+
+void matmul_attach_packed(struct launch *launch, const struct matmul_product *product,
+                          const struct packed_product *packed)
+{
+    attach_form(launch, packed);
+    launch_define(launch, "VERDICT", PACK_VERDICT);
+    attach_lines(launch, "a", &product->batch, &packed->a);
+    attach_lines(launch, "b", &product->batch, &packed->b);
+}

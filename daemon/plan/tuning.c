@@ -1,0 +1,81 @@
+/* Looks winners up, and holds those that are built in. */
+#include "plan/tuning.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A winner speaks for shapes whose every extent is within this factor of its own. */
+#define REACH 1.2
+
+enum { VENDOR_NVIDIA = 0x10de };
+
+static bool is_hopper(const struct caps *caps)
+{
+    static const char *const models[] = {"H100", "H200", "H800"};
+    for (size_t i = 0; caps->vendor_id == VENDOR_NVIDIA && i < COUNT_OF(models); i++)
+        if (strstr(caps->name, models[i]))
+            return true;
+    return false;
+}
+
+void tuning_default(const struct caps *caps, struct tuning *out)
+{
+    static const struct {
+        struct matmul_winner winner;
+        const char *kernel;
+    } rows[] = {
+#define X(type, precise, batch, m, k, n, kernel)                                                   \
+    {{DTYPE_##type, PRECISION_##precise, batch, m, k, n, {0}}, kernel},
+#include "plan/tuning_hopper.def"
+#undef X
+    };
+    out->count = 0;
+    for (size_t i = 0; is_hopper(caps) && i < COUNT_OF(rows); i++) {
+        struct matmul_winner winner = rows[i].winner;
+        struct error lack; /* As with an older driver, or a build without cooperative matrices. */
+        if (matmul_kernel_find(caps, rows[i].kernel, winner.dtype, winner.precision, &winner.kernel,
+                               &lack) == STATUS_OK)
+            out->winners[out->count++] = winner;
+    }
+}
+
+static double factor_between(uint64_t x, uint64_t y)
+{
+    return (double)max_u64(x, y) / (double)max_u64(min_u64(x, y), 1);
+}
+
+static double distance(const struct matmul_winner *winner, const struct matmul_product *product)
+{
+    return fmax(fmax(factor_between(winner->batch, shape_count(&product->batch)),
+                     factor_between(winner->k, product->k)),
+                fmax(factor_between(winner->m, product->a.count),
+                     factor_between(winner->n, product->b.count)));
+}
+
+const struct matmul_winner *tuning_find(const struct tuning *tuning,
+                                        const struct matmul_product *product,
+                                        enum matmul_precision precision)
+{
+    const struct matmul_winner *nearest = NULL;
+    double least = REACH;
+    for (size_t i = 0; tuning && i < tuning->count; i++) {
+        const struct matmul_winner *winner = &tuning->winners[i];
+        if (winner->dtype != product->dtype ||
+            (winner->dtype == DTYPE_F32 && winner->precision != precision))
+            continue;
+        double factor = distance(winner, product);
+        if (factor < least) {
+            least = factor;
+            nearest = winner;
+        }
+    }
+    return nearest;
+}
+
+bool tuning_favours(const struct tuning *tuning, enum dtype dtype, enum matmul_method method)
+{
+    for (size_t i = 0; tuning && i < tuning->count; i++)
+        if (tuning->winners[i].dtype == dtype && tuning->winners[i].kernel.variant->method == method)
+            return true;
+    return false;
+}
