@@ -10,7 +10,6 @@
 
 const uint SUBGROUPS = THREADS / SUBGROUP_SIZE;
 const uint RUNS_ACROSS = FRAGMENT / 8; // A lane reads a run of eight neighbours in memory.
-const uint IN_FLIGHT = 4;              // Runs that it asks for before it uses any.
 
 shared uvec4 staged[SUBGROUPS * SUBGROUP_SIZE];
 
@@ -52,23 +51,24 @@ Run load_run(uint step)
     return run;
 }
 
-// Does `work` with each `run` of this subgroup's share of the steps from `begin` to `end`.
+// Does `work` with each `run` of this subgroup's share of the steps from `begin` to `end`. A `step` may
+// be past the last, so that all subgroups meet as many barriers, which lavapipe needs.
 #define FOR_EACH_RUN(begin, end, work)                                                             \
-    for (uint first = (begin) + gl_SubgroupID; first < (end); first += IN_FLIGHT * SUBGROUPS) {    \
+    for (uint first = (begin); first < (end); first += IN_FLIGHT * SUBGROUPS) {                    \
         Run runs[IN_FLIGHT];                                                                       \
         [[unroll]] for (uint i = 0; i < IN_FLIGHT; i++)                                            \
-            runs[i] = load_run(first + i * SUBGROUPS);                                             \
+            runs[i] = load_run(first + i * SUBGROUPS + gl_SubgroupID);                             \
         [[unroll]] for (uint i = 0; i < IN_FLIGHT; i++) {                                          \
-            uint step = first + i * SUBGROUPS;                                                     \
+            uint step = first + i * SUBGROUPS + gl_SubgroupID;                                     \
             Run run = runs[i];                                                                     \
-            if (step < (end))                                                                      \
+            if (first + i * SUBGROUPS < (end))                                                     \
                 work;                                                                              \
         }                                                                                          \
     }
 
 // Which lane holds which element is the driver's secret, so it is left to load the fragment. The
 // values are exact in f16.
-void store_fragment(uint64_t address, Run run)
+void store_fragment(uint64_t address, uint step, Run run)
 {
     uint base = gl_SubgroupID * SUBGROUP_SIZE;
     staged[base + gl_SubgroupInvocationID] = uvec4(packFloat2x16(f16vec2(run[0].xy)), packFloat2x16(f16vec2(run[0].zw)),
@@ -81,7 +81,8 @@ void store_fragment(uint64_t address, Run run)
     uvec4 words;
     [[unroll]] for (uint i = 0; i < 4; i++)
         words[i] = packFloat2x16(f16vec2(fragment[2 * i], fragment[2 * i + 1]));
-    store4_u32(address, 0, words);
+    if (step < params.steps)
+        store4_u32(address + step * STEP_BYTES, 0, words);
 }
 
 #if SCALED
@@ -99,6 +100,6 @@ void main()
     pack_scaled(packed, row);
 #else
     uint begin = group_index() % params.pieces * IN_FLIGHT * SUBGROUPS;
-    FOR_EACH_RUN(begin, min(begin + IN_FLIGHT * SUBGROUPS, params.steps), store_fragment(packed + step * STEP_BYTES, run))
+    FOR_EACH_RUN(begin, min(begin + IN_FLIGHT * SUBGROUPS, params.steps), store_fragment(packed, step, run))
 #endif
 }

@@ -119,7 +119,7 @@ void store_strip(FragmentSum strip[ACROSS], uint batch, uvec2 corner, uvec2 line
     [[unroll]] for (uint first = 0; first < FRAGMENT * ROW_QUADS; first += SUBGROUP_SIZE) {
         uint quad = first + gl_SubgroupInvocationID;
         uvec2 at = uvec2(quad / ROW_QUADS, quad % ROW_QUADS * 4);
-        if (corner.x + at.x < params.m)
+        if (corner.x + at.x < params.m && corner.y + at.y < params.n)
             store4(batch, corner.x + at.x, corner.y + at.y, unscale(staged[base + quad + at.x], lines + at));
     }
     subgroupBarrier();
@@ -131,8 +131,6 @@ void main()
     uvec3 tile = tile_corner(group_index());
     uint batch = tile.x;
     uvec2 corner = tile.yz + uvec2(gl_SubgroupID / parts_across * PART_M, gl_SubgroupID % parts_across * PART_N);
-    if (corner.x >= params.m || corner.y >= params.n)
-        return;
 #if SCALED
     if (!packing_suffices(batch, corner.x, corner.y))
         return;
@@ -140,6 +138,9 @@ void main()
 
     uvec2 lines = corner + uvec2(a_matrix(0, 0, batch) * params.a_padded_lines, b_matrix(0, 0, batch) * params.b_padded_lines);
     EACH_DOWN EACH_ACROSS sums[i][j] = FragmentSum(0);
-    accumulate(first_step(params.packed_a, lines.x), first_step(params.packed_b, lines.y));
+    // The others go on to store nothing: lavapipe loses the work of a subgroup that meets more barriers
+    // than its workgroup's last does.
+    if (corner.x < params.m && corner.y < params.n)
+        accumulate(first_step(params.packed_a, lines.x), first_step(params.packed_b, lines.y));
     EACH_DOWN store_strip(sums[i], batch, corner + uvec2(i * FRAGMENT, 0), lines + uvec2(i * FRAGMENT, 0));
 }

@@ -45,7 +45,7 @@ vec4 round4_f16(vec4 v)
     return vec4(round_f16(v.x), round_f16(v.y), round_f16(v.z), round_f16(v.w));
 }
 
-void pack_run(uint64_t address, Run run, Run scales, inout RunWords debt, inout bool any_tiny)
+void pack_run(uint64_t address, uint step, Run run, Run scales, inout RunWords debt, inout bool any_tiny)
 {
     Run high, low;
     EACH_HALF {
@@ -56,12 +56,13 @@ void pack_run(uint64_t address, Run run, Run scales, inout RunWords debt, inout 
 
         // Not x, which is 0 too where the scaling underflowed.
         uvec4 tiny = uvec4(lessThan(abs(x), vec4(TINY))) & uvec4(notEqual(run[h], vec4(0)));
-        debt[h] += uvec4(lessThan(abs(x), vec4(LARGE))) + tiny * TINY_DEBT;
+        if (step < params.steps)
+            debt[h] += uvec4(lessThan(abs(x), vec4(LARGE))) + tiny * TINY_DEBT;
         any_tiny = any_tiny || tiny != uvec4(0);
     }
-    store_fragment(address, high);
+    store_fragment(address, step, high);
     if (PARTS == 2)
-        store_fragment(address + FRAGMENT_BYTES, low);
+        store_fragment(address + FRAGMENT_BYTES, step, low);
 }
 
 void store_notes(uint row)
@@ -96,7 +97,7 @@ void pack_scaled(uint64_t packed, uint row)
         scales[i / 4][i % 4] = power_of_two(-exponent_of(line_of(i)));
     RunWords debt = RunWords(uvec4(0), uvec4(0));
     bool any_tiny = false;
-    FOR_EACH_RUN(0, params.steps, pack_run(packed + step * STEP_BYTES, run, scales, debt, any_tiny))
+    FOR_EACH_RUN(0, params.steps, pack_run(packed, step, run, scales, debt, any_tiny))
     GATHER(debts, debt, ADD, atomicAdd)
     if (any_tiny)
         atomicOr(lossy, LOSSY);

@@ -73,13 +73,12 @@ static bool pose_sum(const struct caps *caps, struct arena *arena, struct trial 
 }
 
 /* The last is the smallest, and so the quickest to compile. */
-static const char *last_tensor_kernel(const struct caps *caps)
+static const char *last_kernel(const struct caps *caps, const char *prefix)
 {
-    static const char prefix[] = "tensor_";
     const char *name = NULL;
     struct plan_variant variant;
     for (size_t cursor = 0; plan_variant_next(caps, &cursor, &variant);)
-        if (variant.dtype == DTYPE_F16 && strncmp(variant.name, prefix, strlen(prefix)) == 0)
+        if (strncmp(variant.name, prefix, strlen(prefix)) == 0)
             name = variant.name;
     return name;
 }
@@ -102,8 +101,31 @@ static bool pose_product(const struct caps *caps, struct arena *arena, struct tr
                           .a = operand,
                           .b = operand,
                           .dtype = DTYPE_F32,
-                          .kernel = last_tensor_kernel(caps)};
+                          .kernel = last_kernel(caps, "tensor_")};
     *out = (struct trial){.op = op, .answer = square, .count = count};
+    return op.kernel != NULL;
+}
+
+/* Moves each column one to the left. The low halves of the smaller elements are subnormal as f16. */
+static bool pose_split_product(const struct caps *caps, struct arena *arena, struct trial *out)
+{
+    if (caps->type == DEVICE_CPU) /* It would take seconds to compile kernels that it never chooses. */
+        return false;
+    const size_t side = 40, count = side * side;
+    double *a = ARENA_NEW(arena, double, count);
+    double *shift = ARENA_NEW(arena, double, count);
+    double *answer = ARENA_NEW(arena, double, count);
+    for (size_t i = 0; i < count; i++) {
+        size_t left = i / side * side + (i + side - 1) % side;
+        answer[left] = a[i] = ldexp(1 + ldexp((double)(i * i % 1021), -20), -(int)(i % 15));
+        shift[i] = i / side == (i + 1) % side;
+    }
+    const struct array_type type = {DTYPE_F32, {2, {side, side}}};
+    const struct op op = {.kind = OP_MATMUL,
+                          .a = operand_of(arena, a, type),
+                          .b = operand_of(arena, shift, type),
+                          .kernel = last_kernel(caps, "split_")};
+    *out = (struct trial){.op = op, .answer = answer, .count = count};
     return op.kernel != NULL;
 }
 
@@ -123,6 +145,8 @@ const struct probe probes[] = {
     {FEATURE_SUBGROUPS, "in the self-test, a sum across subgroups was wrong", pose_sum},
     {FEATURE_COOPERATIVE_MATRIX, "in the self-test, a product of cooperative matrices was wrong",
      pose_product},
+    {FEATURE_PACKED_MATRICES, "in the self-test, a product of f32 split into f16 was wrong",
+     pose_split_product},
     {FEATURE_LONG_LOOPS,
      "in the self-test, the driver ended a long loop early, as Mesa 22 does after 65,535 "
      "iterations; built-in kernels loop less than that",

@@ -278,6 +278,16 @@ static struct user_caps read_user_caps(const struct survey *s)
     return user;
 }
 
+static const char *why_no_packing(const struct caps *caps)
+{
+    if (!caps_has(caps, FEATURE_COOPERATIVE_MATRIX))
+        return "it needs cooperative matrices";
+    uint32_t side = caps->matrix.k;
+    if (caps->matrix.m != side || caps->matrix.n != side || side * side != 8 * caps->subgroup_size)
+        return "the device's cooperative matrices are not squares with 8 elements to a lane";
+    return NULL;
+}
+
 static void read_features(VkInstance instance, const struct survey *s, struct adapter *adapter)
 {
     const char **why_off = adapter->caps.why_off;
@@ -290,6 +300,7 @@ static void read_features(VkInstance instance, const struct survey *s, struct ad
         why_off[FEATURE_TIMESTAMPS] = "the device's queue has no timestamps";
     why_off[FEATURE_SUBGROUPS] = why_no_subgroups(s);
     why_off[FEATURE_COOPERATIVE_MATRIX] = why_no_matrices(instance, s, adapter);
+    why_off[FEATURE_PACKED_MATRICES] = why_no_packing(&adapter->caps);
     why_off[FEATURE_USER_KERNELS] = why_no_user_kernels(s);
     adapter->caps.user = read_user_caps(s);
     adapter->robust_by_pipeline = s->has.pipeline_robustness.pipelineRobustness;

@@ -7,7 +7,7 @@
 
 enum {
     RUN_ELEMENTS = 8,   /* That a lane loads together. */
-    RUNS_IN_FLIGHT = 4, /* As in the kernel. */
+    RUNS_IN_FLIGHT = 4, /* That a lane on a GPU asks for before it uses any. */
     /* A scaled line is one workgroup's alone, so that needs many subgroups to keep memory busy. */
     SCALING_SUBGROUPS = 16,
     COPYING_SUBGROUPS = 4,
@@ -107,12 +107,14 @@ static void add_pack(struct builder *builder, const struct matmul_product *produ
     const struct packed_lines *to = is_b ? &packed->b : &packed->a;
     uint64_t subgroups = min_u64(packed->scaled ? SCALING_SUBGROUPS : COPYING_SUBGROUPS,
                                  caps->max_workgroup_size / caps->subgroup_size);
-    uint64_t pieces = packed->scaled ? 1 : divide_up(packed->steps, subgroups * RUNS_IN_FLIGHT);
+    uint64_t in_flight = caps->type == DEVICE_CPU ? 1 : RUNS_IN_FLIGHT;
+    uint64_t pieces = packed->scaled ? 1 : divide_up(packed->steps, subgroups * in_flight);
 
     struct launch launch =
         launch_begin(builder, "matmul_pack.comp", (uint32_t)subgroups * caps->subgroup_size);
     attach_form(&launch, packed);
     attach_source(&launch, product, lines);
+    launch_define(&launch, "IN_FLIGHT", in_flight);
     launch_define_text(&launch, "USE", is_b ? "gl_MatrixUseB" : "gl_MatrixUseA");
     launch_define_text(&launch, "TINY", tiny_magnitude(product->dtype, packed->parts));
     launch_writes(&launch, "packed", to->region);

@@ -127,7 +127,8 @@ static const char *packed_lack(const struct matmul_variant *variant, const struc
     if (!caps_has(caps, FEATURE_COOPERATIVE_MATRIX) || !caps_has(caps, FEATURE_SUBGROUPS) ||
         !caps_has(caps, FEATURE_PACKED_MATRICES))
         return "cooperative matrices that can be packed";
-    if (variant->part_m * variant->part_n * variant->tile_k >
+    uint32_t halves = variant->method == METHOD_SPLIT ? 2 : 1;
+    if (variant->part_m * variant->part_n * variant->tile_k * halves >
         MAX_FRAGMENT_PRODUCTS * side * side * side)
         return "larger cooperative matrices";
     return NULL;

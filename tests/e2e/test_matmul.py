@@ -6,7 +6,7 @@ Every pair of kernel and layout costs a compile, so tests run many shapes throug
 import numpy as np
 import pytest
 
-FLOATS = {"f32": np.float32, "f16": np.float16}
+from harness.products import FLOATS, check, multiply, normal, small_integers
 
 # As (m, k, n). Multiples of 8 allow whole 16-byte loads; the others are primes, or one off a tile.
 ALIGNED = [(8, 8, 8), (24, 40, 56), (128, 64, 128), (136, 72, 264), (1096, 8, 40), (16, 2056, 8)]
@@ -14,10 +14,12 @@ RAGGED = [(2, 3, 5), (15, 7, 33), (31, 33, 63), (65, 17, 127), (129, 65, 257), (
 
 
 def kernels_for(device, dtype):
+    """Those that pack their operands have tests of their own."""
     names = [
         kernel["name"]
         for kernel in device["kernels"]
         if kernel["op"] == "matmul" and kernel["dtype"] in (None, dtype)
+        and not kernel["name"].startswith(("packed_", "split_"))
     ]
     assert names
     return names
@@ -26,38 +28,6 @@ def kernels_for(device, dtype):
 def one_of_each_kind(device, dtype):
     """The last, and so the smallest, of the kernels that share a source file."""
     return list({name.split("_")[0]: name for name in kernels_for(device, dtype)}.values())
-
-
-def normal(rng, shape, dtype="f32"):
-    return rng.standard_normal(shape).astype(FLOATS[dtype])
-
-
-def small_integers(rng, shape, dtype="f32"):
-    """Their sums are exact in any order, so one term lost among millions still shows."""
-    return rng.integers(-1, 2, shape, dtype=np.int8).astype(FLOATS[dtype])
-
-
-def multiply(client, a, b, transposes=(False, False), **fields):
-    """Gives a @ b, having stored each operand transposed if asked."""
-    for name, array, transposed in zip("ab", (a, b), transposes, strict=True):
-        fields[name] = np.ascontiguousarray(array.swapaxes(-1, -2) if transposed else array)
-        fields[f"transpose_{name}"] = transposed
-    return client.compute("matmul", **fields)
-
-
-def check(client, a, b, transposes=(False, False), **fields):
-    result = multiply(client, a, b, transposes, **fields)
-    case = f"{a.shape} @ {b.shape}, transposes {transposes}, {fields}"
-    a64, b64 = a.astype(np.float64), b.astype(np.float64)
-    expected = a64 @ b64
-    assert result.shape == expected.shape, case
-    assert result.dtype == FLOATS.get(fields.get("dtype"), np.result_type(a, b)), case
-
-    bound = (a.shape[-1] + 8) * 2.0**-24 * (np.abs(a64) @ np.abs(b64))
-    if result.dtype == np.float16:
-        bound += 2.0**-11 * (np.abs(expected) + bound) + 2.0**-14
-    wrong = ~(np.abs(result - expected) <= bound)
-    assert not wrong.any(), f"{case}: {wrong.sum()} wrong, first at {np.argwhere(wrong)[0]}"
 
 
 # Between them, these give each operand both orders with both kinds of load.
@@ -160,6 +130,14 @@ def test_a_long_k_loses_no_term(client, device, rng):
         np.testing.assert_array_equal(result, expected, kernel)
 
 
+def test_a_kernel_may_name_the_parts_of_k(client, rng):
+    a, b = normal(rng, (3, 131)), normal(rng, (131, 5))
+    job = {"op": "matmul", "a": a.tolist(), "b": b.tolist()}
+    assert client.finish({**job, "kernel": "dot_1/1"})["kernels"] == ["matmul_dot_1"]
+    assert "matmul_join" in client.finish({**job, "kernel": "dot_1/3"})["kernels"]
+    check(client, a, b, kernel="dot_1/3")
+
+
 def test_a_split_k_gives_the_same_bits_each_time(client, rng):
     client.put("a", normal(rng, (3, 100_003)))
     client.put("b", normal(rng, (100_003, 5)))
@@ -224,6 +202,8 @@ def test_a_kernel_that_cannot_run_is_refused(client, device):
     client.refused(
         {**job, "kernel": "best"}, "invalid_argument", "best", *kernels_for(device, "f16")
     )
+    for parts in ("0", "", "2x", "-1", "16385"):
+        client.refused({**job, "kernel": f"dot_1/{parts}"}, "invalid_argument", "1 to 16384")
     client.refused({**job, "kernel": "tensor_32x32"}, "unsupported", "f16", "f32")
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from harness import Client
 
-PROBED = ["preserve_nan", "f64", "subgroups", "cooperative_matrix", "long_loops"]
+PROBED = ["preserve_nan", "f64", "subgroups", "cooperative_matrix", "packed_matrices", "long_loops"]
 SELF_TEST = {"GPUSERVE_SKIP_SELF_TEST": "false"}
 RUNNING = "running the self-test"
 F64_JOB = {"op": "map", "expr": "x + x", "inputs": {"x": {"dtype": "f64", "data": [1]}}}
@@ -43,6 +43,8 @@ def test_the_device_passes_all_but_the_loops_of_an_old_lavapipe(first_start, dev
         assert "65,535" in tested["features"]["long_loops"]["reason"]
         assert "long_loops is off" in log
     assert [name for name in PROBED if tested["features"][name]["enabled"]] == expected
+    if device["type"] == "cpu" and "packed_matrices" in expected:
+        expected.remove("packed_matrices")  # It is on, but not asked about.
     assert re.findall(r"(\w+) passed the self-test", log) == expected
 
 

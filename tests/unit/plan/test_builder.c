@@ -72,7 +72,7 @@ static void a_chain_of_temporaries_needs_room_for_two(void **state)
 static void a_returned_value_keeps_its_room(void **state)
 {
     struct builder *builder = *state;
-    struct plan_region input = {SPACE_INPUT, 0, 0, 256};
+    struct plan_region input = {.space = SPACE_INPUT, .size = 256};
     struct plan_region kept = builder_scratch(builder, 256);
     add_step(builder, input, kept);
     add_step(builder, input, builder_scratch(builder, 256));

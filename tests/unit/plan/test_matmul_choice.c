@@ -52,7 +52,7 @@ static struct matmul_choice choose(const struct caps *caps, enum dtype dtype, ui
 {
     struct matmul_problem problem = row_major(dtype, m, k, n);
     struct matmul_product product = matmul_product_of(&problem);
-    return matmul_choose(caps, &product, NULL);
+    return matmul_choose(&(struct matmul_setting){.caps = caps}, &product, &(struct matmul_options){0});
 }
 
 static bool lists(const struct caps *caps, const char *name)
@@ -127,7 +127,7 @@ static void assert_splits_are_sound(const struct caps *caps, const struct matmul
     struct matmul_product product = matmul_product_of(problem);
     const struct matmul_variant *variant;
     for (size_t i = 0; (variant = matmul_variant_at(i)); i++) {
-        struct matmul_choice choice = matmul_choose(caps, &product, variant);
+        struct matmul_choice choice = matmul_choose(&(struct matmul_setting){.caps = caps}, &product, &(struct matmul_options){.kernel.variant = variant});
         assert_int_equal(choice.split_depth % variant->tile_k, 0);
         assert_true(choice.splits * choice.split_depth >= problem->k);
         assert_true((choice.splits - 1) * choice.split_depth < max_u64(problem->k, 1));
