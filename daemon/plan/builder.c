@@ -30,26 +30,11 @@ struct builder builder_begin(struct arena *arena, struct arena *passing, const s
     return builder;
 }
 
-void builder_keep_form(struct builder *builder, struct plan_region *written)
+/* Until builder_finish, any number will do: the step may yet be copied, to read other memory. */
+void builder_offer_form(struct builder *builder)
 {
-    struct plan *plan = builder->plan;
-    struct plan_step *step = &plan->steps.items[plan->steps.count - 1];
-    const struct plan_region *source = &step->accesses[0].region;
-    if (step->access_count != 2 || source->space != SPACE_INPUT)
-        return;
-
-    struct text recipe = {0};
-    text_append(&recipe, plan->kernels.items[step->kernel].prelude);
-    text_append_bytes(&recipe, step->params, step->param_bytes);
-    text_append_bytes(&recipe, &source->offset, sizeof source->offset);
-    *ARRAY_PUSH(builder->arena, &plan->forms) = (struct plan_form){
-        .input = source->index,
-        .size = written->size,
-        .recipe = arena_copy(builder->arena, alloc_checked_text(&recipe), recipe.length),
-        .recipe_bytes = recipe.length,
-    };
-    text_free(&recipe);
-    step->form = step->accesses[1].region.form = written->form = (uint32_t)plan->forms.count;
+    if (builder->skip_if.size == 0)
+        builder->plan->steps.items[builder->plan->steps.count - 1].form = UINT32_MAX;
 }
 
 uint32_t builder_status(struct builder *builder)
@@ -79,6 +64,7 @@ struct placement {
     bool placed;
     uint64_t offset;
     uint64_t size;
+    uint32_t form;
     struct placement *next_ending; /* With the same last step. */
 };
 
@@ -157,11 +143,43 @@ static void place_step(struct builder *builder, size_t index, struct placement *
         spans_give(space, place->offset, place->size);
 }
 
+/* Returns its number, or 0 if the step does not read an input. */
+static uint32_t add_form(struct builder *builder, const struct plan_step *step)
+{
+    struct plan *plan = builder->plan;
+    const struct plan_region *source = &step->accesses[0].region;
+    if (source->space != SPACE_INPUT)
+        return 0;
+
+    struct text recipe = {0};
+    text_append(&recipe, plan->kernels.items[step->kernel].prelude);
+    text_append_bytes(&recipe, step->params, step->param_bytes);
+    text_append_bytes(&recipe, &source->offset, sizeof source->offset);
+    *ARRAY_PUSH(builder->arena, &plan->forms) = (struct plan_form){
+        .input = source->index,
+        .size = step->accesses[1].region.size,
+        .recipe = arena_copy(builder->arena, alloc_checked_text(&recipe), recipe.length),
+        .recipe_bytes = recipe.length,
+    };
+    text_free(&recipe);
+    return (uint32_t)plan->forms.count;
+}
+
+static void number_forms(struct builder *builder, struct placement *places)
+{
+    for (size_t i = 0; i < builder->plan->steps.count; i++) {
+        struct plan_step *step = &builder->plan->steps.items[i];
+        if (step->form)
+            places[step->accesses[1].region.index].form = step->form = add_form(builder, step);
+    }
+}
+
 static void relocate(struct plan_region *region, const struct placement *places)
 {
     if (region->space != SPACE_SCRATCH)
         return;
     region->offset += places[region->index].offset;
+    region->form = places[region->index].form;
     region->index = 0;
 }
 
@@ -171,6 +189,7 @@ void builder_finish(struct builder *builder)
     struct placement *places = ARENA_NEW(builder->passing, struct placement, builder->blocks.count);
     place_constants(builder, places);
     find_lifetimes(plan, places);
+    number_forms(builder, places);
 
     struct placement **ending = ARENA_NEW(builder->passing, struct placement *, plan->steps.count);
     struct spans space = {0};

@@ -32,9 +32,9 @@ struct plan_region builder_scratch(struct builder *builder, uint64_t size);
 /* Memory that starts with these contents, which are borrowed until builder_finish. */
 struct plan_region builder_constant(struct builder *builder, const void *contents, uint64_t size);
 
-/* Makes a plan_form of what the last step writes, if all that it reads is one input. Call it before
- * `written`, which is the whole of some scratch, is given to any other step. */
-void builder_keep_form(struct builder *builder, struct plan_region *written);
+/* Says that the last step, which reads one region and then writes the whole of some scratch, is
+ * worth a plan_form. It gets one if that region is an input's, and the step cannot be skipped. */
+void builder_offer_form(struct builder *builder);
 
 /* A new status, by its index. */
 uint32_t builder_status(struct builder *builder);

@@ -134,12 +134,11 @@ struct packed_product matmul_pack(struct builder *builder, const struct matmul_p
     struct packed_product packed = lay_out(builder->caps, product, variant);
     packed.a.region = builder_scratch(builder, packed.a.region.size);
     packed.b.region = builder_scratch(builder, packed.b.region.size);
-    add_pack(builder, product, &packed, false);
-    if (!repack)
-        builder_keep_form(builder, &packed.a.region);
-    add_pack(builder, product, &packed, true);
-    if (!repack)
-        builder_keep_form(builder, &packed.b.region);
+    for (int side = 0; side < 2; side++) {
+        add_pack(builder, product, &packed, side == 1);
+        if (!repack)
+            builder_offer_form(builder);
+    }
     builder->plan->spends_memory = true;
     return packed;
 }

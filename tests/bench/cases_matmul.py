@@ -1,38 +1,102 @@
-"""Matrix products beside cuBLAS, and what an epilogue adds to one."""
+"""Matrix products beside cuBLAS, and what an epilogue or a hard input adds to one."""
 
 import functools
+from dataclasses import dataclass
 
 import torch
 from bench import Bench, Case, describe_plan, require_close
-from comparison import Figures, at_least, require_within
+from comparison import Figures, Target, at_least, require_within
+from server import Json
 from torch.nn import functional
 
-TOLERANCES = {torch.float32: 1e-5, torch.float16: 1e-3}  # Relative to |a|@|b|.
-PRODUCT = {"op": "matmul", "a": "a", "b": "b", "out": "result"}
+# Of the error's norm, relative to the product's.
+TOLERANCES = {torch.float64: 1e-13, torch.float32: 3e-6, torch.float16: 1e-3, torch.bfloat16: 8e-3}
+# `repack` makes every run pay for all of its passes.
+PRODUCT: Json = {"op": "matmul", "a": "a", "b": "b", "out": "result", "repack": True}
 
 
-def matmul(bench: Bench, size: int, dtype: torch.dtype) -> Figures:
-    n = size // bench.divisor
-    a, b = (bench.input(name, n, n, dtype=dtype) for name in "ab")
-    out = torch.empty_like(a)
-    ms = bench.race(ours=bench.ours(PRODUCT), eager=bench.peer(lambda: torch.mm(a, b, out=out)))
+@dataclass(frozen=True)
+class Product:
+    m: int
+    k: int
+    n: int
+    batch: tuple[int, ...] = ()
+    dtype: torch.dtype = torch.float32
+    transposed: str = ""  # Which of a and b are stored so.
 
-    a64, b64 = a.double(), b.double()
-    errors = (bench.result() - a64 @ b64).abs() / (a64.abs() @ b64.abs())
-    gigaflop = 2 * n**3 / 1e9
+
+def square(size: int, dtype: torch.dtype = torch.float32, transposed: str = "") -> Product:
+    return Product(size, size, size, dtype=dtype, transposed=transposed)
+
+
+def upload(bench: Bench, name: str, tensor: torch.Tensor) -> None:
+    bits = tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor
+    bench.server.put(name, bits.cpu().numpy())
+
+
+def operands(bench: Bench, product: Product) -> list[torch.Tensor]:
+    """Random normal a and b, which the daemon holds too."""
+    m, k, n = (max(extent // bench.divisor, 1) for extent in (product.m, product.k, product.n))
+    tensors = []
+    for name, shape in [("a", (m, k)), ("b", (k, n))]:
+        transposed = name in product.transposed
+        extents = (*product.batch, *(reversed(shape) if transposed else shape))
+        stored = torch.randn(extents, device=bench.device, dtype=product.dtype)
+        upload(bench, name, stored)
+        tensors.append(stored.mT if transposed else stored)
+    return tensors
+
+
+def error_of(result: torch.Tensor, exact: torch.Tensor) -> float:
+    return float(torch.linalg.norm(result - exact) / torch.linalg.norm(exact))
+
+
+def gigaflop(a: torch.Tensor, b: torch.Tensor) -> float:
+    return 2 * a.numel() * b.shape[-1] / 1e9
+
+
+def matmul(bench: Bench, product: Product, fields: Json) -> Figures:
+    a, b = operands(bench, product)
+    job = PRODUCT | {f"transpose_{name}": True for name in product.transposed} | fields
+    out = a @ b
+    ms = bench.race(ours=bench.ours(job), eager=bench.peer(lambda: torch.matmul(a, b, out=out)))
+
+    exact = a.double() @ b.double()
+    result = bench.server.get("result", "f32" if product.dtype == torch.bfloat16 else None)
+    tolerance = TOLERANCES[torch.float16 if job.get("precision") == "fast" else product.dtype]
     return Figures(
         "TFLOP/s",
-        gigaflop / ms["ours"],
-        eager=gigaflop / ms["eager"],
+        gigaflop(a, b) / ms["ours"],
+        eager=gigaflop(a, b) / ms["eager"],
         ratio=ms["eager"] / ms["ours"],
-        error=require_within(errors.max().item(), TOLERANCES[dtype]),
-        note=describe_plan(bench.server.explain(PRODUCT)),
+        error=require_within(error_of(torch.from_numpy(result).to(bench.device), exact), tolerance),
+        eager_error=error_of(out, exact),
+        note=describe_plan(bench.server.explain(job)),
+    )
+
+
+def all_fallback(bench: Bench, size: int) -> Figures:
+    """Every row and column spans 60 orders of magnitude, and every term counts."""
+    a, b = operands(bench, square(size))
+    scales = torch.logspace(-30, 30, len(b), device=bench.device)
+    a, b = a * scales, b / scales[:, None]
+    upload(bench, "a", a)
+    upload(bench, "b", b)
+    strict = PRODUCT | {"precision": "strict", "out": "strict"}
+    ms = bench.race(ours=bench.ours(PRODUCT), strict=bench.ours(strict))
+    error = error_of(bench.result(), a.double() @ b.double())
+    return Figures(
+        "TFLOP/s",
+        gigaflop(a, b) / ms["ours"],
+        ratio=ms["strict"] / ms["ours"],
+        error=require_within(error, TOLERANCES[torch.float32]),
+        note=f"strict {gigaflop(a, b) / ms['strict']:.4g}",
     )
 
 
 def linear_gelu(bench: Bench, size: int) -> Figures:
-    n = size // bench.divisor
-    a, b, bias = bench.input("a", n, n), bench.input("b", n, n), bench.input("bias", n)
+    a, b = operands(bench, square(size))
+    bias = bench.input("bias", b.shape[1])
     bare = {**PRODUCT, "out": "bare"}
     epilogue = {"op": "map", "expr": "gelu(_product + bias)", "out": "result"}
     job = {"ops": [{**PRODUCT, "out": "_product"}, epilogue]}
@@ -43,27 +107,49 @@ def linear_gelu(bench: Bench, size: int) -> Figures:
     )
 
     plan = bench.server.explain(job)
-    gigaflop = 2 * n**3 / 1e9
     return Figures(
         "TFLOP/s",
-        gigaflop / ms["ours"],
-        eager=gigaflop / ms["eager"],
+        gigaflop(a, b) / ms["ours"],
+        eager=gigaflop(a, b) / ms["eager"],
         ratio=ms["bare"] / ms["ours"],
         error=require_close(bench.result(), functional.gelu(a.double() @ b.double() + bias)),
-        fused=all(step["ops"] == [0, 1] for step in plan["steps"]),
-        note=f"{describe_plan(plan)}; bare {gigaflop / ms['bare']:.4g}",
+        fused=len(plan["steps"]) == len(bench.server.explain(bare)["steps"]),
+        note=f"{describe_plan(plan)}; bare {gigaflop(a, b) / ms['bare']:.4g}",
     )
 
 
-def square(size: int, dtype: torch.dtype = torch.float32) -> functools.partial[Figures]:
-    return functools.partial(matmul, size=size, dtype=dtype)
+def faster_and_closer(ratio: float) -> Target:
+    fast = at_least(ratio, "eager")
+    return Target(
+        f"{fast.text}, no more error",
+        lambda figures: fast.met(figures) and (figures.error or 0) <= (figures.eager_error or 0),
+    )
+
+
+def case(name: str, product: Product, target: Target | float | None, **fields: object) -> Case:
+    measure = functools.partial(matmul, product=product, fields=fields)
+    judged = at_least(target, "eager") if isinstance(target, float) else target
+    return Case(f"matmul_{name}", measure, judged)
 
 
 CASES = [
-    Case("matmul_f32_1024", square(1024)),
-    Case("matmul_f32_2048", square(2048), at_least(0.75, "eager")),
-    Case("matmul_f32_4096", square(4096), at_least(0.75, "eager")),
+    *(case(f"f32_{size}", square(size), 0.9) for size in (256, 512, 1024)),
+    case("f32_2048", square(2048), faster_and_closer(1.3)),
+    *(case(f"f32_{size}", square(size), faster_and_closer(1.5)) for size in (4096, 8192)),
+    *(case(f"reused_{size}", square(size), None, repack=False) for size in (2048, 4096)),
+    case("f32_2047", square(2047), 1.0),
+    case("f32_3001x1537x2049", Product(3001, 1537, 2049), 1.0),
+    *(case(f"f32_2048_t{t}", square(2048, transposed=t), 1.0) for t in ("a", "b", "ab")),
+    case("f32_2048x64x256", Product(2048, 64, 256), 0.85),
+    case("f32_128x2048x128", Product(128, 2048, 128), 0.85),
+    case("f32_1x4096x4096", Product(1, 4096, 4096), 0.85),
+    case("f32_16x4096x4096", Product(16, 4096, 4096), 0.85),
+    case("f32_1024_batches_of_64", Product(64, 64, 64, batch=(1024,)), 0.85),
+    *(case(f"strict_{size}", square(size), 0.85, precision="strict") for size in (2048, 4096)),
+    case("fast_4096", square(4096), None, precision="fast"),
+    case("f16_4096", square(4096, torch.float16), 0.42),
+    case("bf16_4096", square(4096, torch.bfloat16), 0.42),
+    case("f64_4096", square(4096, torch.float64), 0.40),
+    Case("matmul_fallback_2048", lambda bench: all_fallback(bench, 2048), at_least(0.75, "strict")),
     Case("linear_gelu_4096", lambda bench: linear_gelu(bench, 4096), at_least(1 / 1.05, "bare")),
-    Case("matmul_f32_8192", square(8192)),
-    Case("matmul_f16_4096", square(4096, torch.float16), at_least(0.30, "eager")),
 ]

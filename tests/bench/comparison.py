@@ -27,6 +27,7 @@ class Figures:
     compiled: float | None = None
     ratio: float | None = None  # Our speed over that of what the target names.
     error: float | None = None
+    eager_error: float | None = None
     fused: bool = True  # False if the plan is not what the case is meant to show.
     note: str = ""
 
@@ -96,11 +97,12 @@ def format_row(row: Row) -> str:
     cells, note = [""] * 6, row.failure or ""
     if figures := row.figures:
         measured = [number(each, ".4g") for each in (figures.ours, figures.eager, figures.compiled)]
+        errors = (figures.error, figures.eager_error)
         cells = [
             figures.unit,
             *measured,
             number(figures.ratio, ".3f"),
-            number(figures.error, ".1g"),
+            " vs ".join(f"{each:.2g}" for each in errors if each is not None),
         ]
         note = figures.note
     return format_cells([f"`{row.name}`", *cells, row.target, row.verdict, note])

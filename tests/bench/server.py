@@ -20,7 +20,7 @@ Json = dict[str, Any]
 Array = npt.NDArray[Any]
 
 PATIENCE = 60  # Seconds after which a wait counts as a hang.
-DTYPES = {"float16": "f16", "float32": "f32"}
+DTYPES = {"float16": "f16", "float32": "f32", "float64": "f64", "int16": "bf16"}  # As bits.
 
 
 class ServerError(Exception):
@@ -74,8 +74,9 @@ class Server:
             {"Content-Length": str(sum(piece.nbytes for piece in pieces))},
         )
 
-    def get(self, name: str) -> Array:
-        array: Array = np.load(io.BytesIO(self.request("GET", f"/v1/buffers/{name}?format=npy")))
+    def get(self, name: str, dtype: str | None = None) -> Array:
+        path = f"/v1/buffers/{name}?format=npy" + (f"&dtype={dtype}" if dtype else "")
+        array: Array = np.load(io.BytesIO(self.request("GET", path)))
         return array
 
     def run(self, job: Json) -> Json:

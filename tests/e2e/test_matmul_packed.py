@@ -238,6 +238,17 @@ def test_each_slice_of_a_buffer_has_its_own_form(client, split, rng):
     np.testing.assert_allclose(halves[1], -halves[0], atol=1e-4)
 
 
+def test_like_products_in_one_job_keep_their_forms_apart(client, split, rng):
+    x, w = operands(rng)
+    for name, array in {"x": x, "v": -w, "w": w}.items():
+        client.put(name, array)
+    ops = [{"op": "matmul", "a": "x", "b": b, "out": f"x{b}", "kernel": split} for b in "vw"]
+    for packs in (3, 0):
+        assert client.finish({"ops": ops})["dispatches"] == 4 + packs
+        assert relative_error(client.get("xv"), x, -w) < 1e-6
+        assert relative_error(client.get("xw"), x, w) < 1e-6
+
+
 def test_packed_forms_give_way_when_memory_is_short(start_daemon, split, rng):
     limit = 4 << 20
     client = Client(start_daemon("--memory-limit", str(limit)).url)
