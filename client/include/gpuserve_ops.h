@@ -134,6 +134,7 @@ typedef struct gpuserve_matmul_op {
     const char *precision; /* "auto", "strict" or "fast". */
     const char *kernel;
     const char *out;
+    bool repack;
 } gpuserve_matmul_op;
 GPUSERVE_API void gpuserve_add_matmul(gpuserve_ops *ops, const gpuserve_matmul_op *op);
 

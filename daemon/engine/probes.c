@@ -106,10 +106,12 @@ static bool pose_product(const struct caps *caps, struct arena *arena, struct tr
     return op.kernel != NULL;
 }
 
-/* Moves each column one to the left. The low halves of the smaller elements are subnormal as f16. */
+/* Moves each column one to the left. The low halves of the smaller elements are subnormal as f16.
+ */
 static bool pose_split_product(const struct caps *caps, struct arena *arena, struct trial *out)
 {
-    if (caps->type == DEVICE_CPU) /* It would take seconds to compile kernels that it never chooses. */
+    if (caps->type ==
+        DEVICE_CPU) /* It would take seconds to compile kernels that it never chooses. */
         return false;
     const size_t side = 40, count = side * side;
     double *a = ARENA_NEW(arena, double, count);

@@ -44,7 +44,8 @@ uint32_t builder_status(struct builder *builder)
 
 struct plan_region builder_status_region(uint32_t status)
 {
-    return (struct plan_region){.space = SPACE_SCRATCH, .offset = status * sizeof(struct plan_status),
+    return (struct plan_region){.space = SPACE_SCRATCH,
+                                .offset = status * sizeof(struct plan_status),
                                 .size = sizeof(struct plan_status)};
 }
 

@@ -24,7 +24,8 @@ static void give_memory(struct builder *builder, struct node *node)
     if (node->update) {
         node->region = node->update->region;
     } else if (node->output) {
-        node->region = (struct plan_region){.space = SPACE_OUTPUT, .index = (uint32_t)plan->outputs.count, .size = size};
+        node->region = (struct plan_region){
+            .space = SPACE_OUTPUT, .index = (uint32_t)plan->outputs.count, .size = size};
         *ARRAY_PUSH(builder->arena, &plan->outputs) = (struct plan_output){
             .name = arena_string(builder->arena, node->output), .type = node->type};
     } else {
@@ -220,7 +221,8 @@ static struct formula read_input(struct emitter *emitter, struct node *node)
         return load_of(emitter, node);
     }
     struct view view = view_dense(
-        &node->type, (struct plan_region){.space = SPACE_INPUT, .index = index, .size = array_bytes(&node->type)});
+        &node->type, (struct plan_region){
+                         .space = SPACE_INPUT, .index = index, .size = array_bytes(&node->type)});
     return formula_of_view(emitter->arena, &view);
 }
 

@@ -14,7 +14,8 @@ enum {
 };
 
 /* The extents of one operand's own batch: 1 where it is broadcast. */
-static struct shape own_batch(const struct matmul_product *product, const struct matmul_lines *lines)
+static struct shape own_batch(const struct matmul_product *product,
+                              const struct matmul_lines *lines)
 {
     struct shape shape = product->batch;
     for (unsigned axis = 0; axis < shape.rank; axis++)
@@ -23,7 +24,8 @@ static struct shape own_batch(const struct matmul_product *product, const struct
     return shape;
 }
 
-static struct packed_lines lay_out_lines(const struct caps *caps, const struct matmul_product *product,
+static struct packed_lines lay_out_lines(const struct caps *caps,
+                                         const struct matmul_product *product,
                                          const struct matmul_lines *lines,
                                          const struct packed_product *packed)
 {
@@ -71,7 +73,8 @@ static void attach_form(struct launch *launch, const struct packed_product *pack
     launch_u32(launch, "steps", packed->steps);
 }
 
-/* The scaled magnitude under which an element's last bits fall below f16's 2^-24. `fast` lets them. */
+/* The scaled magnitude under which an element's last bits fall below f16's 2^-24. `fast` lets them.
+ */
 static const char *tiny_magnitude(enum dtype dtype, unsigned parts)
 {
     if (dtype == DTYPE_BF16)

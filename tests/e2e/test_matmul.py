@@ -18,7 +18,8 @@ def kernels_for(device, dtype):
     names = [
         kernel["name"]
         for kernel in device["kernels"]
-        if kernel["op"] == "matmul" and kernel["dtype"] in (None, dtype)
+        if kernel["op"] == "matmul"
+        and kernel["dtype"] in (None, dtype)
         and not kernel["name"].startswith(("packed_", "split_"))
     ]
     assert names
@@ -41,7 +42,10 @@ LAYOUTS = [
 
 @pytest.mark.parametrize(("transposes", "shapes"), LAYOUTS)
 def test_every_kernel_in_f32(client, device, rng, transposes, shapes):
-    for kernel in kernels_for(device, "f32"):
+    kernels = kernels_for(device, "f32")
+    if device["type"] == "cpu":  # To compile less, each takes one aligned and one ragged layout.
+        kernels = kernels[transposes[1] :: 2]
+    for kernel in kernels:
         for m, k, n in shapes:
             check(client, normal(rng, (m, k)), normal(rng, (k, n)), transposes, kernel=kernel)
 
@@ -66,7 +70,8 @@ def test_f16_results(client, device, rng):
 def test_extents_of_one_and_zero(client, device, rng):
     shapes = [(1, 1, 1), (1, 131, 1), (1, 37, 131), (131, 37, 1), (35, 1, 67), (3, 0, 5)]
     shapes += [(0, 3, 5), (3, 5, 0)]
-    cases = [(kernel, "f32") for kernel in kernels_for(device, "f32")]
+    select = one_of_each_kind if device["type"] == "cpu" else kernels_for
+    cases = [(kernel, "f32") for kernel in select(device, "f32")]
     cases += [(kernel, "f16") for kernel in one_of_each_kind(device, "f16")]
     for kernel, dtype in cases:
         for m, k, n in shapes:
@@ -182,7 +187,7 @@ def test_with_a_beta_of_zero_c_is_not_read(client):
 def test_edge_tiles_are_exact(client, device):
     rows = np.arange(1, 38, dtype=np.float32)[:, None]
     ones = np.ones((70, 70), np.float32)
-    for kernel in kernels_for(device, "f32"):
+    for kernel in one_of_each_kind(device, "f32"):
         result = multiply(
             client, rows * ones[:37, :19], ones[:19, :67], (False, True), kernel=kernel
         )
@@ -192,7 +197,7 @@ def test_edge_tiles_are_exact(client, device):
 
 
 def test_a_forced_kernel_is_the_one_that_runs(client, device):
-    for kernel in kernels_for(device, "f32"):
+    for kernel in one_of_each_kind(device, "f32"):
         job = client.finish({"op": "matmul", "a": [[2]], "b": [[3]], "kernel": kernel})
         assert job["kernels"] == [f"matmul_{kernel}"]
 

@@ -52,16 +52,19 @@ def test_every_kernel_for_f16(client, device, rng):
         check(client, *operands(rng, dtype="f16"), kernel=kernel, dtype="f32")
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("transposes", [(False, False), (True, True)])
 def test_ragged_edges(client, split, rng, transposes):
     for shape in RAGGED[: 1 if any(transposes) else None]:
         check(client, *operands(rng, shape), transposes, kernel=split)
 
 
+@pytest.mark.exhaustive
 def test_an_empty_k(client, split, rng):
     check(client, *operands(rng, (8, 0, 8)), (True, False), kernel=split)
 
 
+@pytest.mark.exhaustive
 def test_broadcast_batches(client, split, rng):
     a, b = normal(rng, (2, 1, 24, 256)), normal(rng, (3, 256, 8))
     a[1, 0, 3] *= np.logspace(-20, 20, 256, dtype=np.float32)  # One matrix falls back.
@@ -156,6 +159,7 @@ def test_only_the_blocks_that_need_it_fall_back(client, split, rng):
     assert (after[BLOCK:-1] != before[BLOCK:-1]).mean() > 0.5  # Another kernel rounds otherwise.
 
 
+@pytest.mark.exhaustive
 def test_work_on_the_result_is_fused_into_both_kernels(client, split, rng):
     a, b = operands(rng)
     a[-1, 0] = 1e30
@@ -169,6 +173,7 @@ def test_work_on_the_result_is_fused_into_both_kernels(client, split, rng):
     np.testing.assert_allclose(client.get("y"), np.maximum(a @ b + bias, 0), atol=1e-4)
 
 
+@pytest.mark.exhaustive
 def test_fast_rounds_to_11_bits(client, packed, rng):
     a, b = operands(rng)
     scale_lines(rng, a, b)
@@ -178,6 +183,7 @@ def test_fast_rounds_to_11_bits(client, packed, rng):
     assert 2.0**-20 < errors.max() < 2.0**-10
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("distort", [scale_lines, span_60_orders])
 def test_bf16_keeps_its_range(client, packed, rng, distort):
     pair = operands(rng)
@@ -185,7 +191,9 @@ def test_bf16_keeps_its_range(client, packed, rng, distort):
     a, b = ((each.view(np.uint32) & 0xFFFF0000).view(np.float32) for each in pair)
     client.put("a", a, dtype="bf16")
     client.put("b", b, dtype="bf16")
-    client.finish({"op": "matmul", "a": "a", "b": "b", "kernel": packed, "dtype": "f32", "out": "c"})
+    client.finish(
+        {"op": "matmul", "a": "a", "b": "b", "kernel": packed, "dtype": "f32", "out": "c"}
+    )
     a, b = a.astype(np.float64), b.astype(np.float64)
     assert (np.abs(client.get("c") - a @ b) <= 2.0**-16 * (np.abs(a) @ np.abs(b))).all()
 

@@ -4,11 +4,14 @@
 #include <string.h>
 
 #include "base/numeric.h"
-#include "plan/matmul.h"
 #include "plan/matmul_choice.h"
+#include "plan/matmul_pack.h"
 
 static const struct caps hopper = {
+    .name = "NVIDIA H100 80GB HBM3",
+    .vendor_id = 0x10de,
     .type = DEVICE_DISCRETE,
+    .max_buffer_bytes = 4 * GIB - 1,
     .compute_units = 132,
     .subgroup_size = 32,
     .max_workgroup_size = 1024,
@@ -47,12 +50,19 @@ static struct matmul_problem row_major(enum dtype dtype, uint64_t m, uint64_t k,
     };
 }
 
+static struct matmul_choice choose_for(const struct matmul_setting *setting,
+                                       struct matmul_problem problem,
+                                       enum matmul_precision precision)
+{
+    struct matmul_product product = matmul_product_of(&problem);
+    return matmul_choose(setting, &product, &(struct matmul_options){.precision = precision});
+}
+
 static struct matmul_choice choose(const struct caps *caps, enum dtype dtype, uint64_t m,
                                    uint64_t k, uint64_t n)
 {
-    struct matmul_problem problem = row_major(dtype, m, k, n);
-    struct matmul_product product = matmul_product_of(&problem);
-    return matmul_choose(&(struct matmul_setting){.caps = caps}, &product, &(struct matmul_options){0});
+    return choose_for(&(struct matmul_setting){.caps = caps}, row_major(dtype, m, k, n),
+                      PRECISION_AUTO);
 }
 
 static bool lists(const struct caps *caps, const char *name)
@@ -77,9 +87,10 @@ TEST(the_kernel_follows_the_shape)
         {1024, 1024, 1024, "fma_64x128", DTYPE_F32, false},
         {512, 512, 512, "fma_32x64", DTYPE_F32, false},
         {16, 4096, 4096, "fma_16x128", DTYPE_F32, true},
-        {1, 4096, 4096, "dot_1", DTYPE_F32, true},
-        {4096, 4096, 1, "dot_32", DTYPE_F32, false},
+        {1, 4096, 4096, "direct_1x32", DTYPE_F32, false},
+        {4096, 4096, 1, "direct_32x1", DTYPE_F32, false},
         {1, 1 << 24, 1, "dot_32", DTYPE_F32, true},
+        {4096, 4096, 4096, "fma_128x128_8x8", DTYPE_F64, false},
         {4096, 4096, 4096, "tensor_128x128", DTYPE_F16, false},
         {1024, 1024, 1024, "tensor_64x64", DTYPE_F16, false},
     };
@@ -89,6 +100,66 @@ TEST(the_kernel_follows_the_shape)
         assert_string_equal(choice.variant->name, cases[i].name);
         assert_int_equal(choice.splits > 1, cases[i].split);
     }
+}
+
+static bool splits_f32(const struct matmul_setting *setting, uint64_t m, uint64_t k, uint64_t n,
+                       enum matmul_precision precision)
+{
+    struct matmul_choice choice = choose_for(setting, row_major(DTYPE_F32, m, k, n), precision);
+    return choice.variant->method == METHOD_SPLIT;
+}
+
+TEST(f32_is_split_only_where_that_is_known_to_pay_and_is_safe)
+{
+    struct tuning tuning;
+    tuning_default(&hopper, &tuning);
+    struct matmul_setting setting = {&hopper, &tuning, false};
+    assert_true(splits_f32(&setting, 2048, 2048, 2048, PRECISION_AUTO));
+    assert_true(splits_f32(&setting, 50000, 768, 3072, PRECISION_AUTO));
+    assert_false(splits_f32(&setting, 2048, 2048, 2048, PRECISION_STRICT));
+    assert_false(splits_f32(&setting, 8192, 255, 8192, PRECISION_AUTO));
+    assert_false(splits_f32(&setting, 512, 1000000, 512, PRECISION_AUTO));
+    assert_false(splits_f32(&setting, 30000, 30000, 30000, PRECISION_AUTO)); /* Over 4 GiB. */
+    assert_false(splits_f32(&setting, 1, 8192, 8192, PRECISION_AUTO));
+
+    setting.frugal = true;
+    assert_false(splits_f32(&setting, 2048, 2048, 2048, PRECISION_AUTO));
+
+    struct caps unknown = hopper;
+    strcpy(unknown.name, "NVIDIA T4");
+    tuning_default(&unknown, &tuning);
+    setting = (struct matmul_setting){&unknown, &tuning, false};
+    assert_false(splits_f32(&setting, 2048, 2048, 2048, PRECISION_AUTO));
+}
+
+TEST(a_winner_speaks_for_shapes_near_its_own)
+{
+    struct tuning tuning = {1, {{DTYPE_F32, PRECISION_STRICT, 1, 1000, 1000, 1000, {0}}}};
+    struct error err;
+    assert_int_equal(matmul_kernel_find(&hopper, "dot_1/5", DTYPE_F32, PRECISION_STRICT,
+                                        &tuning.winners[0].kernel, &err),
+                     STATUS_OK);
+    const struct matmul_setting setting = {&hopper, &tuning, false};
+    struct matmul_problem near = row_major(DTYPE_F32, 900, 1100, 1000);
+    struct matmul_choice choice = choose_for(&setting, near, PRECISION_STRICT);
+    assert_string_equal(choice.variant->name, "dot_1");
+    assert_int_equal(choice.splits, 5);
+
+    assert_int_equal(choose_for(&setting, near, PRECISION_AUTO).variant->method, METHOD_FMA);
+    struct matmul_problem far = row_major(DTYPE_F32, 2000, 1000, 1000);
+    assert_int_equal(choose_for(&setting, far, PRECISION_STRICT).variant->method, METHOD_FMA);
+}
+
+TEST(every_built_in_winner_suits_its_device)
+{
+    static const char *const kernels[] = {
+#define X(dtype, precision, batch, m, k, n, kernel) kernel,
+#include "plan/tuning_hopper.def"
+#undef X
+    };
+    struct tuning tuning;
+    tuning_default(&hopper, &tuning);
+    assert_int_equal(tuning.count, COUNT_OF(kernels));
 }
 
 TEST(a_device_gets_only_kernels_that_it_can_run)
@@ -112,7 +183,10 @@ TEST(tiles_divide_evenly_among_their_threads)
     for (size_t i = 0; (v = matmul_variant_at(i)); i++) {
         uint32_t threads = matmul_variant_threads(v, &hopper);
         assert_true(v->tile_m % v->part_m == 0 && v->tile_n % v->part_n == 0);
-        assert_true(v->tile_k % 8 == 0 && v->tile_k % v->lanes == 0);
+        assert_true(v->tile_k % 8 == 0);
+        assert_true(v->method != METHOD_DOT || v->tile_k % v->lanes == 0);
+        assert_true(!matmul_variant_packs(v) ||
+                    (PACK_PANEL % v->part_m == 0 && PACK_PANEL % v->part_n == 0));
         if (v->method != METHOD_FMA)
             continue;
         assert_true(v->part_m % 4 == 0 && v->part_n % 4 == 0);
@@ -127,7 +201,11 @@ static void assert_splits_are_sound(const struct caps *caps, const struct matmul
     struct matmul_product product = matmul_product_of(problem);
     const struct matmul_variant *variant;
     for (size_t i = 0; (variant = matmul_variant_at(i)); i++) {
-        struct matmul_choice choice = matmul_choose(&(struct matmul_setting){.caps = caps}, &product, &(struct matmul_options){.kernel.variant = variant});
+        if (matmul_variant_packs(variant))
+            continue;
+        struct matmul_choice choice =
+            matmul_choose(&(struct matmul_setting){.caps = caps}, &product,
+                          &(struct matmul_options){.kernel.variant = variant});
         assert_int_equal(choice.split_depth % variant->tile_k, 0);
         assert_true(choice.splits * choice.split_depth >= problem->k);
         assert_true((choice.splits - 1) * choice.split_depth < max_u64(problem->k, 1));
@@ -201,6 +279,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_kernel_follows_the_shape),
+        cmocka_unit_test(f32_is_split_only_where_that_is_known_to_pay_and_is_safe),
+        cmocka_unit_test(a_winner_speaks_for_shapes_near_its_own),
+        cmocka_unit_test(every_built_in_winner_suits_its_device),
         cmocka_unit_test(a_device_gets_only_kernels_that_it_can_run),
         cmocka_unit_test(tiles_divide_evenly_among_their_threads),
         cmocka_unit_test(splits_cover_k_within_every_limit),
