@@ -198,7 +198,7 @@ def test_edge_tiles_are_exact(client, device):
 
 def test_a_forced_kernel_is_the_one_that_runs(client, device):
     for kernel in one_of_each_kind(device, "f32"):
-        job = client.finish({"op": "matmul", "a": [[2]], "b": [[3]], "kernel": kernel})
+        job = client.finish({"op": "matmul", "a": [[2, 3]], "b": [[4], [5]], "kernel": kernel})
         assert job["kernels"] == [f"matmul_{kernel}"]
 
 

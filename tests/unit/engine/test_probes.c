@@ -7,6 +7,7 @@
 static const struct caps caps = {.subgroup_size = 32,
                                  .max_workgroup_size = 1024,
                                  .shared_memory_bytes = 48 << 10,
+                                 .type = DEVICE_DISCRETE,
                                  .matrix = {16, 16, 16}};
 
 /* Whether a probe takes its own answer, once `spoil` has changed the element at `index`. */
