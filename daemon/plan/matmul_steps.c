@@ -22,12 +22,9 @@ static const struct {
     const char *file;
     uint64_t piece; /* Elements to an aligned load. */
 } methods[] = {
-    [METHOD_FMA] = {"matmul_fma.comp", 4},
-    [METHOD_DIRECT] = {"matmul_direct.comp", 4},
-    [METHOD_TENSOR] = {"matmul_tensor.comp", 8},
-    [METHOD_DOT] = {"matmul_dot.comp", 1},
-    [METHOD_PACKED] = {"matmul_packed.comp", 0},
-    [METHOD_SPLIT] = {"matmul_packed.comp", 0},
+    [METHOD_FMA] = {"matmul_fma.comp", 4},       [METHOD_DIRECT] = {"matmul_direct.comp", 4},
+    [METHOD_TENSOR] = {"matmul_tensor.comp", 8}, [METHOD_DOT] = {"matmul_dot.comp", 1},
+    [METHOD_PACKED] = {"matmul_packed.comp", 0}, [METHOD_SPLIT] = {"matmul_packed.comp", 0},
 };
 
 static void attach_result(struct launch *launch, const struct matmul_product *product,
@@ -103,7 +100,8 @@ static uint64_t multiply_ns(const struct caps *caps, const struct matmul_product
                                                  dtype_size(product->sum_dtype));
     if (variant->method == METHOD_DOT) /* It loads two operands for every term. */
         return stores_ns + cost_of_bytes(caps, (uint64_t)terms * 2 * dtype_size(product->dtype));
-    bool faster = (variant->method == METHOD_TENSOR || matmul_variant_packs(variant)) && caps->type != DEVICE_CPU;
+    bool faster = (variant->method == METHOD_TENSOR || matmul_variant_packs(variant)) &&
+                  caps->type != DEVICE_CPU;
     return stores_ns + cost_of_flops(caps, 2 * terms / (faster ? TENSOR_SPEED_UP : 1));
 }
 
@@ -129,7 +127,8 @@ static void attach_plain(struct launch *launch, const struct matmul_product *pro
                          const struct matmul_choice *choice)
 {
     /* A CPU gains nothing by unrolling a step, and takes several times as long to compile it. */
-    bool rolled = launch->builder->caps->type == DEVICE_CPU && choice->split_depth <= MAX_ROLLED_DEPTH;
+    bool rolled =
+        launch->builder->caps->type == DEVICE_CPU && choice->split_depth <= MAX_ROLLED_DEPTH;
     launch_define_text(launch, "UNROLL_ON_GPU", rolled ? "dont_unroll" : "unroll");
     attach_operands(launch, product, methods[choice->variant->method].piece);
     attach_batch(launch, product);
