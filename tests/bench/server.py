@@ -114,11 +114,11 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 
 
 @contextlib.contextmanager
-def start_server() -> Iterator[Server]:
-    """Runs the daemon that GPUSERVE_BIN_DIR holds, with nothing cached."""
+def start_server(state: Path | None = None) -> Iterator[Server]:
+    """Runs the daemon that GPUSERVE_BIN_DIR holds, by default with nothing cached."""
     with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder) / "log"
-        command = [str(daemon_path()), "--listen", "127.0.0.1:0", "--state-dir", f"{folder}/state"]
+        log, state = Path(folder) / "log", state or Path(folder) / "state"
+        command = [str(daemon_path()), "--listen", "127.0.0.1:0", "--state-dir", str(state)]
         command += ["--idle-timeout", "3600"]  # The connection must outlast a peer's compiling.
         with log.open("wb") as output:
             process = subprocess.Popen(
