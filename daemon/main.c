@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "api/readings.h"
 #include "compiler/compiler.h"
 #include "http/server.h"
 
@@ -108,6 +109,7 @@ static enum status start(struct daemon *daemon, struct error *err)
         .guard_memory = settings->guard_memory,
     };
     daemon->api.settings = settings;
+    daemon->api.readings = readings_create(settings);
     TRY(engine_create(&engine, &daemon->api.engine, err));
 
     struct http_server_params server = {
@@ -151,6 +153,7 @@ static void stop(struct daemon *daemon)
         listener_close(&daemon->listeners.items[i]);
     if (daemon->loop)
         loop_drain(daemon->loop);
+    readings_destroy(daemon->api.readings);
     engine_destroy(daemon->api.engine);
     for (size_t i = 0; i < COUNT_OF(daemon->signals); i++)
         if (daemon->signals[i])

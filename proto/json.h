@@ -29,6 +29,23 @@ MUST_USE enum status json_document_load(const void *bytes, size_t size, struct j
                                         struct json_document *out, struct error *err);
 void json_document_free(struct json_document *document);
 
+struct json_span {
+    const char *chars;
+    size_t size;
+};
+
+struct json_items {
+    struct json_span *items; /* From malloc, and the caller's to free. They point into the text. */
+    size_t count;
+    bool is_array;
+};
+
+/* Cuts an array into its items' texts without parsing them, and holds it against the limits. The
+ * array is sound if each item loads. Any other text, sound or not, is given back as the one item.
+ */
+MUST_USE enum status json_split(const char *chars, size_t size, struct json_limits limits,
+                                struct json_items *out, struct error *err);
+
 /* A number as it was written. */
 struct json_number {
     enum dtype dtype; /* I64; U64 if only that holds it; F64 for all else, -0 included. */

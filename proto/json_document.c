@@ -92,11 +92,9 @@ static enum status parse_with_exact(const char *chars, size_t size, struct json_
 static enum status load(const char *chars, size_t size, struct json_limits limits,
                         struct json_document *document, struct error *err)
 {
-    static const char bom[] = "\xef\xbb\xbf";
-    if (size >= strlen(bom) && memcmp(chars, bom, strlen(bom)) == 0) {
-        chars += strlen(bom);
-        size -= strlen(bom);
-    }
+    size_t bom = json_bom_size(chars, size);
+    chars += bom;
+    size -= bom;
     if (size == 0)
         return error_set(err, STATUS_BAD_REQUEST, "expected JSON, but the text is empty");
     TRY(json_scan(chars, size, limits, document, err));

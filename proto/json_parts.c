@@ -68,8 +68,12 @@ const char *json_type_text(const json_t *value)
 static size_t plain_length(const char *string)
 {
     const char *at = string;
-    while ((unsigned char)*at >= ' ' && *at != '"' && *at != '\\' && utf8_char_size(at) > 0)
-        at += utf8_char_size(at);
+    for (size_t size = 1; size > 0; at += size) {
+        while (*at > '"' && *at != '\\' && (unsigned char)*at < 0x80) /* The usual case. */
+            at++;
+        bool special = (unsigned char)*at < ' ' || *at == '"' || *at == '\\';
+        size = special ? 0 : utf8_char_size(at);
+    }
     return (size_t)(at - string);
 }
 

@@ -27,15 +27,21 @@ static enum status refuse(const struct scan *scan, size_t offset, const char *re
                      column, reason);
 }
 
-static bool is_space(char c)
+size_t json_bom_size(const char *chars, size_t size)
+{
+    static const char bom[] = "\xef\xbb\xbf";
+    return size >= strlen(bom) && memcmp(chars, bom, strlen(bom)) == 0 ? strlen(bom) : 0;
+}
+
+bool json_is_space(char c)
 {
     return c == ' ' || c == '\n' || c == '\r' || c == '\t';
 }
 
 static bool ends_word(char c)
 {
-    return is_space(c) || c == ',' || c == ':' || c == '"' || c == '[' || c == ']' || c == '{' ||
-           c == '}';
+    return json_is_space(c) || c == ',' || c == ':' || c == '"' || c == '[' || c == ']' ||
+           c == '{' || c == '}';
 }
 
 static bool word_is(const char *word, size_t length, const char *string)
@@ -102,7 +108,7 @@ static void scan_string(struct scan *scan)
     while (scan->at < scan->size && scan->chars[scan->at] != '"')
         scan->at += scan->chars[scan->at] == '\\' ? 2 : 1;
     scan->at++;
-    while (scan->at < scan->size && is_space(scan->chars[scan->at]))
+    while (scan->at < scan->size && json_is_space(scan->chars[scan->at]))
         scan->at++;
     bool is_key = scan->at < scan->size && scan->chars[scan->at] == ':';
     scan->value_count += !is_key;

@@ -1,4 +1,4 @@
-/* The pass over a JSON text that comes before jansson's. Private to json_document.c. */
+/* The pass over a JSON text that comes before jansson's. Private to json_*.c. */
 #pragma once
 
 #include "proto/json.h"
@@ -12,6 +12,11 @@ struct json_exact {
     const json_t *value;
     struct json_number number;
 };
+
+/* The bytes of the BOM that the text starts with, or 0. */
+size_t json_bom_size(const char *chars, size_t size);
+
+bool json_is_space(char c);
 
 /* Holds the text against the limits, and lists such integers, in order, in an empty document. The
  * list is the caller's to free, on failure too. Most faults of syntax are left for jansson. */

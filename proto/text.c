@@ -10,40 +10,21 @@
 
 enum { FIRST_CAPACITY = 64, USUAL_PRINT_BYTES = 512 };
 
-char *text_extend(struct text *text, size_t size)
+bool text_grow(struct text *text, size_t size)
 {
-    if (text->failed || size > SIZE_MAX / 2 - text->length) {
-        text->failed = true;
-        return NULL;
-    }
+    text->failed |= size > SIZE_MAX / 2 - text->length;
+    if (text->failed)
+        return false;
     size_t needed = text->length + size + 1;
-    if (needed > text->capacity) {
-        size_t doubled = text->capacity ? text->capacity * 2 : FIRST_CAPACITY;
-        size_t capacity = needed > doubled ? needed : doubled;
-        char *chars = realloc(text->chars, capacity);
-        if (!chars) {
-            text->failed = true;
-            return NULL;
-        }
+    size_t doubled = text->capacity ? text->capacity * 2 : FIRST_CAPACITY;
+    size_t capacity = needed > doubled ? needed : doubled;
+    char *chars = realloc(text->chars, capacity);
+    text->failed = !chars;
+    if (chars) {
         text->chars = chars;
         text->capacity = capacity;
     }
-    char *room = text->chars + text->length;
-    text->length += size;
-    room[size] = '\0';
-    return room;
-}
-
-void text_append(struct text *text, const char *string)
-{
-    text_append_bytes(text, string, strlen(string));
-}
-
-void text_append_bytes(struct text *text, const void *bytes, size_t size)
-{
-    char *room = text_extend(text, size);
-    if (room && size > 0)
-        memcpy(room, bytes, size);
+    return !text->failed;
 }
 
 /* Each of these two gives the new end, or NULL if that would not be before `limit`. */
@@ -105,6 +86,14 @@ int text_format(char *out, size_t size, const char *format, va_list args)
     length = vsnprintf(out, size, format, args);
     c_locale_leave(previous);
     return length;
+}
+
+void text_print_into(char *out, size_t size, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    (void)text_format(out, size, format, args);
+    va_end(args);
 }
 
 void text_printf(struct text *text, const char *format, ...)

@@ -52,6 +52,11 @@ static enum status answer_stats(struct call *call, struct error *err)
     write_count(out, "disk_hits", stats.cache.disk_hits);
     write_object_end(out);
 
+    write_object(out, "plans");
+    write_count(out, "hits", stats.plans.hits);
+    write_count(out, "misses", stats.plans.misses);
+    write_object_end(out);
+
     write_object(out, "requests");
     write_count(out, "open", call->api->open_calls);
     write_object_end(out);

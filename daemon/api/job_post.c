@@ -2,11 +2,11 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "api/job_read.h"
 #include "api/job_reply.h"
 #include "api/json_body.h"
 #include "api/plan_print.h"
 #include "api/query.h"
+#include "api/readings.h"
 #include "api/reply.h"
 #include "api/writer.h"
 #include "engine/batch.h"
@@ -71,13 +71,9 @@ static enum status read_body(struct call *call, struct error *err)
         post->key.digest[0] = digest.low64;
         post->key.digest[1] = digest.high64;
     }
-    struct json_document document;
-    TRY(json_body_load(&post->body, call->settings, &document, err));
+    enum status status =
+        readings_read(call->api->readings, call->namespace, &post->body, &post->requests, err);
     text_free(&post->body);
-
-    const struct reader reader = {.document = &document, .arena = &post->arena};
-    enum status status = job_read_all(&reader, document.root, call->settings, &post->requests, err);
-    json_document_free(&document);
     return status;
 }
 
@@ -98,7 +94,7 @@ static enum status fill_params(const struct call *call, struct job_params *jobs,
 {
     const struct job_requests *requests = &((const struct post *)call->state)->requests;
     for (size_t i = 0; i < requests->count; i++) {
-        const struct job_request *request = &requests->items[i];
+        const struct job_request *request = &requests->items[i]->request;
         jobs[i] = request->params;
         jobs[i].program = request->bench ? NULL : &request->program;
         if (request->bench && create_routine(call, request, &jobs[i].routine, err) != STATUS_OK) {
@@ -201,6 +197,7 @@ static void drop_request(struct post *post)
 {
     batch_free(post->batch);
     post->batch = NULL;
+    job_requests_free(&post->requests);
     arena_free(&post->arena);
 }
 

@@ -79,7 +79,7 @@ void job_print(struct text *out, const struct job_view *view)
     if (!view->brief)
         write_outputs(out, view);
     if (view->state == JOB_FAILED || view->state == JOB_CANCELLED)
-        write_error(out, &status->error);
+        write_error(out, status->error);
     write_millionths(out, "progress", (uint64_t)(view->progress * 1e6));
     write_count(out, "dispatches", view->tally.dispatches);
     if (view->state == JOB_DONE && status->repeats)

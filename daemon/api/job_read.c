@@ -175,34 +175,3 @@ enum status job_read(const struct reader *reader, const json_t *value, uint64_t 
     }
     return STATUS_OK;
 }
-
-enum status job_read_all(const struct reader *reader, const json_t *value,
-                         const struct settings *settings, struct job_requests *out,
-                         struct error *err)
-{
-    out->is_batch = json_is_array(value);
-    out->count = out->is_batch ? json_array_size(value) : 1;
-    if (out->count > settings->max_batch)
-        return error_set(err, STATUS_TOO_LARGE,
-                         "the batch has %zu jobs, and the limit is %" PRIu64 "; split it, or raise "
-                         "--max-batch",
-                         out->count, settings->max_batch);
-    out->items = ARENA_NEW(reader->arena, struct job_request, out->count);
-    if (!out->is_batch)
-        return job_read(reader, value, settings->max_ops, out->items, err);
-    for (size_t i = 0; i < out->count; i++)
-        if (job_read(reader, json_array_get(value, i), settings->max_ops, &out->items[i], err) !=
-            STATUS_OK)
-            return error_within(err, "/%zu", i);
-    return STATUS_OK;
-}
-
-enum status job_requests_locate(const struct job_requests *requests, size_t index,
-                                struct error *err)
-{
-    static const char first_op[] = "/ops/0";
-    const char *rest = err->pointer + strlen(first_op);
-    if (requests->items[index].single_op && !strncmp(err->pointer, first_op, strlen(first_op)))
-        memmove(err->pointer, rest, strlen(rest) + 1);
-    return requests->is_batch ? error_within(err, "/%zu", index) : err->status;
-}

@@ -34,10 +34,15 @@ bool json_body_is_slow(const struct text *body)
     return body->length > INLINE_BYTES;
 }
 
+struct json_limits json_body_limits(const struct settings *settings)
+{
+    return (struct json_limits){.max_values = settings->max_json_values,
+                                .max_depth = settings->max_json_depth};
+}
+
 enum status json_body_load(const struct text *body, const struct settings *settings,
                            struct json_document *out, struct error *err)
 {
-    struct json_limits limits = {.max_values = settings->max_json_values,
-                                 .max_depth = settings->max_json_depth};
-    return json_document_load(body->length ? body->chars : "", body->length, limits, out, err);
+    return json_document_load(body->length ? body->chars : "", body->length,
+                              json_body_limits(settings), out, err);
 }

@@ -15,6 +15,8 @@ MUST_USE enum status json_body_append(struct text *body, struct call *call, cons
 /* Whether parsing it would hold up the loop thread, and so belongs on a worker. */
 bool json_body_is_slow(const struct text *body);
 
+struct json_limits json_body_limits(const struct settings *settings);
+
 /* As json_document_load. From any thread. */
 MUST_USE enum status json_body_load(const struct text *body, const struct settings *settings,
                                     struct json_document *out, struct error *err);

@@ -19,13 +19,24 @@ struct arena_chunk {
     alignas(max_align_t) char bytes[];
 };
 
-static struct arena_chunk *add_chunk(struct arena *arena, size_t needed)
+static struct arena_chunk *new_chunk(struct arena *arena, size_t size)
 {
-    size_t usual = min_u64(max_u64(arena->bytes, CHUNK_MIN_BYTES), CHUNK_MAX_BYTES);
-    size_t size = max_u64(needed, usual);
     struct arena_chunk *chunk = alloc_zeroed(1, sizeof *chunk + size);
     chunk->size = size;
     arena->bytes += size;
+    return chunk;
+}
+
+void arena_start_small(struct arena *arena, size_t bytes)
+{
+    assert(!arena->chunks);
+    arena->chunks = new_chunk(arena, bytes);
+}
+
+static struct arena_chunk *add_chunk(struct arena *arena, size_t needed)
+{
+    size_t usual = min_u64(max_u64(arena->bytes, CHUNK_MIN_BYTES), CHUNK_MAX_BYTES);
+    struct arena_chunk *chunk = new_chunk(arena, max_u64(needed, usual));
 
     /* An outsize chunk is full at once, so the current one stays in front. */
     struct arena_chunk **link =

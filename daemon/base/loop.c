@@ -21,7 +21,8 @@ STAILQ_HEAD(task_queue, task);
 struct loop {
     struct event_base *events;
     struct event *mail_event;
-    int mail_fd;
+    int mail_fd; /* Wakes the loop thread. */
+    struct mailbox mail;
     pthread_t workers[WORKER_COUNT];
     size_t worker_count;
     size_t offloaded; /* Tasks whose `done` has yet to run. */
@@ -29,7 +30,6 @@ struct loop {
 
     pthread_mutex_t mutex; /* Guards the rest. */
     pthread_cond_t work_arrived;
-    struct task_queue mail;
     struct task_queue work;
     bool stopping;
 };
@@ -37,29 +37,20 @@ struct loop {
 static void deliver(struct loop *loop, struct task *task, bool offloaded)
 {
     task->offloaded = offloaded;
-    pthread_mutex_lock(&loop->mutex);
-    bool was_empty = STAILQ_EMPTY(&loop->mail);
-    STAILQ_INSERT_TAIL(&loop->mail, task, link);
-    pthread_mutex_unlock(&loop->mutex);
-    if (was_empty)
+    if (mailbox_post(&loop->mail, &task->letter))
         (void)eventfd_write(loop->mail_fd, 1);
 }
 
 static void read_mail(evutil_socket_t fd, short what, void *context)
 {
-    (void)what;
     struct loop *loop = context;
     eventfd_t count = 0;
-    (void)eventfd_read(fd, &count);
+    if (what & EV_READ)
+        (void)eventfd_read(fd, &count);
 
-    struct task_queue mail = STAILQ_HEAD_INITIALIZER(mail);
-    pthread_mutex_lock(&loop->mutex);
-    STAILQ_CONCAT(&mail, &loop->mail);
-    pthread_mutex_unlock(&loop->mutex);
-
-    while (!STAILQ_EMPTY(&mail)) {
-        struct task *task = STAILQ_FIRST(&mail);
-        STAILQ_REMOVE_HEAD(&mail, link);
+    for (struct letter *letter = mailbox_take(&loop->mail), *next; letter; letter = next) {
+        next = letter->next;
+        struct task *task = CONTAINER_OF(letter, struct task, letter);
         loop->offloaded -= task->offloaded;
         task->done(task);
     }
@@ -111,7 +102,6 @@ enum status loop_create(struct loop **out, struct error *err)
     struct loop *loop = NEW(struct loop);
     pthread_mutex_init(&loop->mutex, NULL);
     pthread_cond_init(&loop->work_arrived, NULL);
-    STAILQ_INIT(&loop->mail);
     STAILQ_INIT(&loop->work);
 
     enum status status = start(loop, err);
@@ -173,11 +163,19 @@ size_t loop_spare_workers(const struct loop *loop)
 void loop_stay_awake(struct loop *loop, uint64_t duration_ns)
 {
     loop->awake_until_ns = clock_ns() + duration_ns;
+    mailbox_check(&loop->mail, false);
+}
+
+bool loop_is_awake(const struct loop *loop)
+{
+    return clock_ns() < loop->awake_until_ns;
 }
 
 void loop_turn(struct loop *loop)
 {
-    bool awake = clock_ns() < loop->awake_until_ns;
+    bool awake = loop_is_awake(loop);
+    if (mailbox_check(&loop->mail, !awake))
+        event_active(loop->mail_event, 0, 0);
     event_base_loop(loop->events, EVLOOP_ONCE | (awake ? EVLOOP_NONBLOCK : 0));
 }
 

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
+#include "base/mailbox.h"
 #include "proto/error.h"
 
 struct event_base;
@@ -15,6 +16,7 @@ struct task {
     void (*work)(struct task *task); /* On a worker; only loop_offload calls it. */
     void (*done)(struct task *task); /* On the loop thread. */
     STAILQ_ENTRY(task) link;         /* This and the rest are the loop's own. */
+    struct letter letter;
     bool offloaded;
 };
 
@@ -22,6 +24,7 @@ MUST_USE enum status loop_create(struct loop **out, struct error *err);
 /* No task may be outstanding: see loop_drain. Accepts NULL. */
 void loop_destroy(struct loop *loop);
 
+/* To add events to. Only loop_turn may run it. */
 struct event_base *loop_events(struct loop *loop);
 
 /* From any thread: has the loop thread call task->done, in the order posted. */
@@ -37,6 +40,7 @@ enum { LOOP_CHILD_WORKERS = 4 };
 /* From the loop thread: something is about to be posted, so poll for this long rather than sleep.
  */
 void loop_stay_awake(struct loop *loop, uint64_t duration_ns);
+bool loop_is_awake(const struct loop *loop);
 
 /* These two are for the loop thread, outside any callback. Waits for events, and runs them. */
 void loop_turn(struct loop *loop);

@@ -62,9 +62,19 @@ static void grow(struct table *table)
     free(old.slots);
 }
 
+struct hashed_key table_hash(const void *key, size_t key_size)
+{
+    return (struct hashed_key){key, key_size, hash_key(key, key_size)};
+}
+
+void *table_find_hashed(const struct table *table, struct hashed_key key)
+{
+    return table->count ? probe(table, key.hash, key.bytes, key.size)->value : NULL;
+}
+
 void *table_find(const struct table *table, const void *key, size_t key_size)
 {
-    return table->count ? probe(table, hash_key(key, key_size), key, key_size)->value : NULL;
+    return table_find_hashed(table, table_hash(key, key_size));
 }
 
 void table_insert(struct table *table, const void *key, size_t key_size, void *value)

@@ -3,12 +3,23 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 struct table {
     struct table_slot *slots;
     size_t capacity;
     size_t count;
 };
+
+/* A key with its hash, which is the same for every table: for a long one that is sought often. */
+struct hashed_key {
+    const void *bytes; /* Borrowed. */
+    size_t size;
+    uint64_t hash;
+};
+
+struct hashed_key table_hash(const void *key, size_t key_size);
+void *table_find_hashed(const struct table *table, struct hashed_key key);
 
 void *table_find(const struct table *table, const void *key, size_t key_size);
 /* The key must be absent, and is borrowed until it is removed. The value is not NULL. */

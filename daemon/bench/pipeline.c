@@ -34,7 +34,7 @@ static enum status collect_oldest(struct pipeline *pipeline, struct error *err)
 {
     const struct job_status *job = job_status(*slot(pipeline, pipeline->ended));
     if (job->state != JOB_DONE)
-        return error_set(err, job->error.status, "%s", job->error.detail);
+        return error_set(err, job->error->status, "%s", job->error->detail);
     if (pipeline->ended == 0)
         name_kernels(pipeline, job);
     if (pipeline->gpu_ns)

@@ -6,7 +6,7 @@ add_library(
   # Transfers
   download.c staging.c transposition.c upload.c
   # Accepting and keeping jobs
-  batch.c history.c job.c outlook.c receipts.c tenant.c
+  batch.c history.c job.c outlook.c plans.c receipts.c tenant.c
   # Kernels
   catalog.c kernel_build.c kernel_file.c kernels.c linkage.c
   # Running them

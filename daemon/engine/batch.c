@@ -24,6 +24,7 @@ struct batch {
 
     size_t planned; /* Jobs so far, so the one at fault if planning failed. */
     uint64_t host_bytes, returned_elements;
+    uint64_t tuning_edition;
     enum status status;
     struct error error;
     struct run *runs[]; /* NULL for a routine. */
@@ -51,24 +52,36 @@ static enum status check_totals(const struct batch *batch, struct error *err)
     return STATUS_OK;
 }
 
-static enum status plan_job(struct batch *batch, const struct tuning *tuning, const struct job_params *job, struct run **out,
-                            struct error *err)
+static enum status create_run(struct batch *batch, const struct tuning *tuning,
+                              const struct job_params *job, struct run **out, struct error *err)
+{
+    struct plan_order order = {
+        .planner = job->planner ? job->planner : plan_build,
+        .params = {.program = job->program,
+                   .caps = engine_caps(batch->engine),
+                   .tuning = tuning,
+                   .lookup = outlook_look_up,
+                   .context = &batch->outlook,
+                   .find_kernel = linkage_find,
+                   .kernels = &batch->linkage,
+                   .max_returned_elements = batch->params.max_returned_elements,
+                   .explain = batch->params.explain},
+        .program_id = job->program_id,
+        .tuning_edition = batch->tuning_edition,
+    };
+    linkage_list_serials(&batch->linkage, &job->program->ops, &order.kernel_serials);
+    enum status status = run_create(batch->engine, job, &order, out, err);
+    text_free(&order.kernel_serials);
+    return status;
+}
+
+static enum status plan_job(struct batch *batch, const struct tuning *tuning,
+                            const struct job_params *job, struct run **out, struct error *err)
 {
     assert(!job->program != !job->routine);
     if (job->program) {
-        const struct plan_params params = {
-            .program = job->program,
-            .caps = engine_caps(batch->engine),
-            .tuning = tuning,
-            .lookup = outlook_look_up,
-            .context = &batch->outlook,
-            .find_kernel = linkage_find,
-            .kernels = &batch->linkage,
-            .max_returned_elements = batch->params.max_returned_elements,
-            .explain = batch->params.explain,
-        };
-        TRY(run_create(batch->engine, job, &params, out, err));
-        const struct plan *plan = &(*out)->plan;
+        TRY(create_run(batch, tuning, job, out, err));
+        const struct plan *plan = (*out)->plan;
         outlook_apply(&batch->outlook, plan);
         for (size_t i = 0; i < plan->returns.count; i++)
             batch->returned_elements +=
@@ -81,11 +94,11 @@ static enum status plan_job(struct batch *batch, const struct tuning *tuning, co
 static enum status plan_jobs(struct batch *batch)
 {
     struct tuning tuning;
-    tuner_read(batch->engine, &tuning);
+    batch->tuning_edition = tuner_read(batch->engine, &tuning);
     batch->host_bytes = batch->returned_elements = 0;
     for (batch->planned = 0; batch->planned < batch->params.count; batch->planned++)
-        TRY(plan_job(batch, &tuning, &batch->params.jobs[batch->planned], &batch->runs[batch->planned],
-                     &batch->error));
+        TRY(plan_job(batch, &tuning, &batch->params.jobs[batch->planned],
+                     &batch->runs[batch->planned], &batch->error));
     return STATUS_OK;
 }
 
@@ -158,7 +171,7 @@ const struct module *batch_faulty_module(const struct batch *batch, const struct
 
 const struct plan *batch_job_plan(const struct batch *batch, size_t index)
 {
-    return batch->runs[index] ? &batch->runs[index]->plan : NULL;
+    return batch->runs[index] ? batch->runs[index]->plan : NULL;
 }
 
 static enum status check_admission(const struct batch *batch, struct error *err)
@@ -196,7 +209,7 @@ enum status batch_accept(struct batch *batch, struct job **out, struct error *er
         const struct job_params *params = &batch->params.jobs[i];
         struct run *run = batch->runs[i];
         batch->runs[i] = NULL;
-        out[i] = job_create(engine, batch->params.namespace, params, run ? &run->plan : NULL,
+        out[i] = job_create(engine, batch->params.namespace, params, run ? run->plan : NULL,
                             host_bytes_of(params, run), now_ns - batch->compile_ns);
         out[i]->status.tally.compile_ns = batch->compile_ns;
         if (run)

@@ -47,6 +47,7 @@ static enum status open_parts(struct engine *engine, const struct engine_params 
 static void free_parts(struct engine *engine)
 {
     tuner_free(&engine->tuner);
+    plans_destroy(engine->plans);
     history_free(&engine->history);
     receipts_destroy(engine->receipts);
     scheduler_free(&engine->scheduler);
@@ -76,6 +77,7 @@ enum status engine_create(const struct engine_params *params, struct engine **ou
     engine->receipts = receipts_create();
     routines_init(&engine->routines);
     tuner_init(&engine->tuner);
+    engine->plans = plans_create();
 
     enum status status = open_parts(engine, params, err);
     if (status == STATUS_OK)
@@ -170,5 +172,6 @@ struct engine_stats engine_stats(const struct engine *engine)
                    .limit_bytes = usage.limit,
                    .buffers = engine->store.buffer_count},
         .cache = kernels_stats(engine->kernels),
+        .plans = plans_stats(engine->plans),
     };
 }

@@ -46,10 +46,16 @@ struct cache_stats {
     uint64_t misses;    /* Compiled. */
 };
 
+struct plan_stats {
+    uint64_t hits;   /* Used again. */
+    uint64_t misses; /* Made, for want of one that still held. */
+};
+
 struct engine_stats {
     struct job_counts jobs;
     struct memory_stats memory;
     struct cache_stats cache;
+    struct plan_stats plans;
 };
 
 /* Opens the device and tests it: the one call here that blocks. Not from inside a callback. */

@@ -2,6 +2,7 @@
 #include "engine/executor.h"
 
 #include <assert.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -31,11 +32,9 @@ struct executor {
     const struct error *known_failure;
 
     /* Shared. */
-    pthread_mutex_t mutex;
-    pthread_cond_t work_arrived;
-    struct work_queue inbox;
-    atomic_bool inbox_filled; /* So that polling takes no lock. */
-    bool stopping;
+    struct mailbox inbox;
+    sem_t bell; /* Wakes the device thread. */
+    atomic_bool stopping;
 
     /* The device thread's. */
     struct queue *queue;
@@ -99,16 +98,16 @@ static enum status finish(struct executor *executor, uint64_t timeout_ns)
 /* Returns false if it was to block and the executor is stopping. */
 static bool read_inbox(struct executor *executor, bool block)
 {
-    if (!block && !executor->inbox_filled)
-        return true;
-    pthread_mutex_lock(&executor->mutex);
-    while (block && !executor->inbox_filled && !executor->stopping)
-        pthread_cond_wait(&executor->work_arrived, &executor->mutex);
-    bool filled = executor->inbox_filled;
-    STAILQ_CONCAT(&executor->waiting, &executor->inbox);
-    executor->inbox_filled = false;
-    pthread_mutex_unlock(&executor->mutex);
-    return filled;
+    while (block && !mailbox_check(&executor->inbox, true)) {
+        if (executor->stopping)
+            return false;
+        sem_wait(&executor->bell);
+    }
+    mailbox_check(&executor->inbox, false);
+    for (struct letter *letter = mailbox_take(&executor->inbox); letter; letter = letter->next)
+        STAILQ_INSERT_TAIL(&executor->waiting, CONTAINER_OF(letter, struct work, task.letter),
+                           link);
+    return true;
 }
 
 /* Returns when the executor stops or the device fails. */
@@ -161,8 +160,7 @@ static void *run_device_thread(void *context)
 static void free_executor(struct executor *executor)
 {
     queue_destroy(executor->queue);
-    pthread_cond_destroy(&executor->work_arrived);
-    pthread_mutex_destroy(&executor->mutex);
+    sem_destroy(&executor->bell);
     free(executor);
 }
 
@@ -173,9 +171,7 @@ enum status executor_create(struct gpu *gpu, enum queue_kind kind, struct loop *
     executor->loop = loop;
     /* On a CPU device, polling would take a core from the work that it waits for. */
     executor->poll_ns = gpu_caps(gpu)->type == DEVICE_CPU ? 0 : POLL_NS;
-    pthread_mutex_init(&executor->mutex, NULL);
-    pthread_cond_init(&executor->work_arrived, NULL);
-    STAILQ_INIT(&executor->inbox);
+    sem_init(&executor->bell, 0, 0);
     STAILQ_INIT(&executor->waiting);
     STAILQ_INIT(&executor->in_flight);
 
@@ -195,10 +191,8 @@ void executor_destroy(struct executor *executor)
     if (!executor)
         return;
     assert(executor_is_idle(executor));
-    pthread_mutex_lock(&executor->mutex);
     executor->stopping = true;
-    pthread_cond_signal(&executor->work_arrived);
-    pthread_mutex_unlock(&executor->mutex);
+    sem_post(&executor->bell);
     pthread_join(executor->thread, NULL);
     free_executor(executor);
 }
@@ -211,12 +205,8 @@ void executor_send(struct executor *executor, struct work *work)
     executor->outstanding++;
     if (executor->poll_ns && work->cost_ns < LOOP_POLL_NS)
         loop_stay_awake(executor->loop, LOOP_POLL_NS);
-
-    pthread_mutex_lock(&executor->mutex);
-    STAILQ_INSERT_TAIL(&executor->inbox, work, link);
-    executor->inbox_filled = true;
-    pthread_mutex_unlock(&executor->mutex);
-    pthread_cond_signal(&executor->work_arrived);
+    if (mailbox_post(&executor->inbox, &work->task.letter))
+        sem_post(&executor->bell);
 }
 
 bool executor_is_idle(const struct executor *executor)

@@ -66,7 +66,7 @@ void history_free(struct history *history)
 
 void history_format_id(const struct history *history, uint64_t sequence, char id[JOB_ID_SIZE])
 {
-    (void)snprintf(id, JOB_ID_SIZE, "%s-%" PRIu64, history->boot_id, sequence);
+    text_print_into(id, JOB_ID_SIZE, "%s-%" PRIu64, history->boot_id, sequence);
 }
 
 void history_add(struct history *history, struct job *job)

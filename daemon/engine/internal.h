@@ -5,6 +5,7 @@
 #include "engine/executor.h"
 #include "engine/history.h"
 #include "engine/kernels.h"
+#include "engine/plans.h"
 #include "engine/receipts.h"
 #include "engine/routines.h"
 #include "engine/scheduler.h"
@@ -28,6 +29,7 @@ struct engine {
     struct catalog *catalog;
 
     struct tuner tuner;
+    struct plans *plans;
     struct store store;
     struct table tenants;
     struct scheduler scheduler;

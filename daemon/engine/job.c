@@ -8,6 +8,9 @@
 #include "base/log.h"
 #include "engine/internal.h"
 
+/* The names of a few kernels. Ended jobs are kept by the hundred thousand. */
+enum { USUAL_ARENA_BYTES = 96 };
+
 static void note_kernels(struct job *job, const struct plan *plan)
 {
     const char **names = ARENA_NEW(&job->arena, const char *, plan->kernels.count);
@@ -42,6 +45,7 @@ struct job *job_create(struct engine *engine, const char *namespace,
     job->host_bytes = host_bytes;
     job->routine = params->routine;
     TAILQ_INIT(&job->waiters);
+    arena_start_small(&job->arena, USUAL_ARENA_BYTES);
     job->status.label = params->label ? arena_string(&job->arena, params->label) : NULL;
     job->status.priority = params->priority;
     job->status.base64 = params->base64;
@@ -140,6 +144,12 @@ void job_dismiss_watchers(const struct engine *engine)
         announce(tenant, NULL);
 }
 
+void job_note_error(struct job *job, const struct error *err)
+{
+    if (!job->status.error)
+        job->status.error = arena_copy(&job->arena, err, sizeof *err);
+}
+
 void job_end(struct job *job, const struct error *err)
 {
     struct job_status *status = &job->status;
@@ -149,8 +159,7 @@ void job_end(struct job *job, const struct error *err)
         status->tally.queue_ns = status->tally.total_ns - status->tally.compile_ns;
 
     if (err) {
-        if (err != &status->error)
-            status->error = *err;
+        job_note_error(job, err);
         status->state = err->status == STATUS_CANCELLED ? JOB_CANCELLED : JOB_FAILED;
         log_write(err->status == STATUS_INTERNAL ? LOG_ERROR : LOG_DEBUG, "job %s: %s", status->id,
                   err->detail);

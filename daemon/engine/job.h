@@ -27,6 +27,9 @@ struct job_params {
     const char *label;             /* May be NULL. */
     const struct program *program; /* One of these two. */
     struct routine *routine;
+    /* Jobs that share one, other than 0, have the same program and planner: a plan is used again.
+     */
+    uint64_t program_id;
     plan_function *planner; /* Of the program; NULL for plan_build. */
     int32_t priority;       /* Higher goes first. */
     uint64_t timeout_ns;    /* From acceptance; 0 for none. */
@@ -54,7 +57,7 @@ struct job_status {
     int32_t priority;
     bool base64;
     enum job_state state;
-    struct error error;               /* With JOB_FAILED and JOB_CANCELLED. */
+    const struct error *error;        /* With JOB_FAILED and JOB_CANCELLED. */
     const struct job_output *outputs; /* With JOB_DONE. */
     size_t output_count;
     const struct routine *routine;

@@ -56,6 +56,9 @@ struct job *job_hold(struct job *job);
 /* From JOB_QUEUED to JOB_RUNNING. */
 void job_begin(struct job *job);
 
+/* Keeps a copy, unless the job has an error already. */
+void job_note_error(struct job *job, const struct error *err);
+
 /* Ends the job as done if `err` is NULL. Wakes its waiters and drops the engine's hold, so take it
  * off its list first. */
 void job_end(struct job *job, const struct error *err);

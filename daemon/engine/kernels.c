@@ -18,6 +18,7 @@ enum { MAX_KERNELS = 1024 };
 
 struct kernel {
     struct shelf *shelf;
+    uint64_t serial;
     const void *key; /* Its prelude, or a user's digest. */
     size_t key_size;
     size_t holders; /* A build under way is one. */
@@ -49,6 +50,7 @@ struct kernels {
     struct build_tools tools;
     struct shelf built_in, users;
     struct cache_stats stats;
+    uint64_t last_serial;
     atomic_bool stopping;
 };
 
@@ -187,6 +189,7 @@ static struct kernel *add_wanted(struct shelf *shelf, struct kernel *kernel, siz
 {
     evict_down_to(shelf, MAX_KERNELS - 1);
     kernel->shelf = shelf;
+    kernel->serial = ++shelf->kernels->last_serial;
     kernel->holders = 1;
     kernel->rank = rank;
     kernel->wanted_ns = clock_ns();
@@ -197,9 +200,9 @@ static struct kernel *add_wanted(struct shelf *shelf, struct kernel *kernel, siz
     return kernel;
 }
 
-static struct kernel *hold_known(struct shelf *shelf, const void *key, size_t key_size, size_t rank)
+static struct kernel *hold_known(struct shelf *shelf, struct hashed_key key, size_t rank)
 {
-    struct kernel *kernel = table_find(&shelf->by_key, key, key_size);
+    struct kernel *kernel = table_find_hashed(&shelf->by_key, key);
     if (!kernel)
         return NULL;
     shelf->kernels->stats.hits++;
@@ -212,27 +215,33 @@ static struct kernel *hold_known(struct shelf *shelf, const void *key, size_t ke
     return kernel;
 }
 
-struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *source, size_t rank)
+struct hashed_key kernel_key(const struct plan_kernel *source)
+{
+    return source->built ? (struct hashed_key){0}
+                         : table_hash(source->prelude, strlen(source->prelude));
+}
+
+struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *source,
+                           struct hashed_key key, size_t rank)
 {
     if (source->built) {
         source->built->holders++;
         return source->built;
     }
-    size_t size = strlen(source->prelude);
-    struct kernel *kernel = hold_known(&kernels->built_in, source->prelude, size, rank);
+    struct kernel *kernel = hold_known(&kernels->built_in, key, rank);
     if (kernel)
         return kernel;
     kernel = NEW(struct kernel);
     build_init(&kernel->build, source);
     kernel->key = kernel->build.built_in.prelude;
-    kernel->key_size = size;
+    kernel->key_size = key.size;
     return add_wanted(&kernels->built_in, kernel, rank);
 }
 
 struct kernel *kernel_hold_user(struct kernels *kernels, const struct module_source *source,
                                 const struct digest *key, size_t rank, bool *known)
 {
-    struct kernel *kernel = hold_known(&kernels->users, key, sizeof *key, rank);
+    struct kernel *kernel = hold_known(&kernels->users, table_hash(key, sizeof *key), rank);
     if (known)
         *known = kernel != NULL;
     if (kernel)
@@ -282,6 +291,11 @@ const struct module *kernel_module(const struct kernel *kernel)
 {
     assert(kernel->built);
     return &kernel->build.module;
+}
+
+uint64_t kernel_serial(const struct kernel *kernel)
+{
+    return kernel->serial;
 }
 
 struct cache_stats kernels_stats(const struct kernels *kernels)

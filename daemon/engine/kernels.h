@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/loop.h"
+#include "base/table.h"
 #include "base/waiter.h"
 #include "engine/engine.h"
 #include "gpu/pipeline.h"
@@ -18,9 +19,13 @@ void kernels_stop(struct kernels *kernels);
 /* Once every kernel is released and the loop is drained. Accepts NULL. */
 void kernels_destroy(struct kernels *kernels);
 
+/* From any thread. It takes longer than kernel_hold, and lasts as long as the source. */
+struct hashed_key kernel_key(const struct plan_kernel *source);
+
 /* Has it built, unless it is there already. Only a few builds run at once, the lowest `rank` first:
  * give a job's kernels 0, 1, 2 and so on, and one that needs hundreds holds up nobody else. */
-struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *source, size_t rank);
+struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *source,
+                           struct hashed_key key, size_t rank);
 /* The same for a user's kernel. Equal keys stand for equal sources. Unless `known` is NULL, it is
  * told whether the kernel was here already. */
 struct kernel *kernel_hold_user(struct kernels *kernels, const struct module_source *source,
@@ -34,6 +39,8 @@ MUST_USE enum status kernel_await(struct kernel *kernel, struct waiter *waiter, 
 const struct pipeline *kernel_pipeline(const struct kernel *kernel);
 /* Of a user's kernel, once its build has ended either way. Any thread may read it. */
 const struct module *kernel_module(const struct kernel *kernel);
+/* Never 0, and never another kernel's, as its address may be. Any thread may read it. */
+uint64_t kernel_serial(const struct kernel *kernel);
 
 struct cache_stats kernels_stats(const struct kernels *kernels);
 struct shaders *kernels_shaders(const struct kernels *kernels);

@@ -228,6 +228,22 @@ enum status linkage_find(void *context, const struct op *op, const struct user_k
     return link->error.status;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as linkage_gather.
+void linkage_list_serials(struct linkage *linkage, const struct ops *ops, struct text *out)
+{
+    for (const struct op *op = ops->items; op < ops->items + ops->count; op++) {
+        if (op->kind == OP_RUN) {
+            const struct user_kernel *kernel = NULL;
+            struct error ignored;
+            bool found = linkage_find(linkage, op, &kernel, &ignored) == STATUS_OK;
+            uint64_t serial = found ? kernel_serial(kernel->built) : 0;
+            text_append_bytes(out, &serial, sizeof serial);
+        }
+        if (op->ops)
+            linkage_list_serials(linkage, op->ops, out);
+    }
+}
+
 const struct module *linkage_blame(const struct linkage *linkage, const struct error *err)
 {
     for (size_t i = 0; i < linkage->links.count; i++) {

@@ -26,6 +26,9 @@ bool linkage_await(struct linkage *linkage, struct waiter *waiter, bool *changed
 MUST_USE enum status linkage_find(void *context, const struct op *op,
                                   const struct user_kernel **out, struct error *err);
 
+/* Likewise: appends the serial number of the kernel that each `run` op finds, or 0, as bytes. */
+void linkage_list_serials(struct linkage *linkage, const struct ops *ops, struct text *out);
+
 /* The module whose failure `err` reports, or NULL. */
 const struct module *linkage_blame(const struct linkage *linkage, const struct error *err);
 

@@ -11,27 +11,27 @@
 
 size_t run_memory_count(const struct run *run)
 {
-    return run->plan.outputs.count + 1;
+    return run->plan->outputs.count + 1;
 }
 
 static uint64_t scratch_bytes(const struct run *run)
 {
-    return run->plan.scratch_bytes + (run->host_offsets.statuses - run->host_offsets.params);
+    return run->plan->scratch_bytes + (run->host_offsets.statuses - run->host_offsets.params);
 }
 
 struct run_memory run_memory(struct run *run, size_t index)
 {
-    if (index == run->plan.outputs.count)
+    if (index == run->plan->outputs.count)
         return (struct run_memory){"its temporaries", &run->scratch_block, &run->scratch,
                                    scratch_bytes(run)};
     struct version *version = run->outputs[index];
-    return (struct run_memory){run->plan.outputs.items[index].name, &version->block,
+    return (struct run_memory){run->plan->outputs.items[index].name, &version->block,
                                &version->contents, array_bytes(&version->type)};
 }
 
 struct version *run_memory_base(const struct run *run, size_t index)
 {
-    const struct plan *plan = &run->plan;
+    const struct plan *plan = run->plan;
     bool has_base = index < plan->outputs.count && plan->outputs.items[index].has_base;
     return has_base ? run->inputs[plan->outputs.items[index].base].version : NULL;
 }
@@ -53,7 +53,7 @@ static double count_dispatches(const struct plan *plan)
 
 static void measure(struct run *run)
 {
-    const struct plan *plan = &run->plan;
+    const struct plan *plan = run->plan;
     uint64_t offset = plan->constant_bytes;
     run->host_offsets.params = offset;
     for (size_t i = 0; i < plan->steps.count; i++) {
@@ -78,12 +78,12 @@ static bool fits_now(const struct run *run)
 {
     struct pool_usage usage = pool_usage(run->engine->memory);
     return scratch_bytes(run) <= engine_caps(run->engine)->max_buffer_bytes &&
-           usage.used + scratch_bytes(run) + plan_output_bytes(&run->plan) <= usage.limit;
+           usage.used + scratch_bytes(run) + plan_output_bytes(run->plan) <= usage.limit;
 }
 
 static enum status check_fits(const struct run *run, struct error *err)
 {
-    const struct plan *plan = &run->plan;
+    const struct plan *plan = run->plan;
     uint64_t total = scratch_bytes(run) + plan_output_bytes(plan);
     for (size_t i = 0; i < plan->inputs.count; i++)
         total += array_bytes(&plan->inputs.items[i].type);
@@ -92,30 +92,37 @@ static enum status check_fits(const struct run *run, struct error *err)
                       run->host_offsets.end, err);
 }
 
-/* A slower job is better than one that fails for want of memory. */
-static enum status make_plan(struct run *run, plan_function *planner,
-                             const struct plan_params *params, struct error *err)
+static enum status take_plan(struct run *run, const struct plan_order *order, struct error *err)
 {
-    TRY(planner(params, &run->arena, &run->plan, err));
+    struct shared_plan *shared = NULL;
+    TRY(plans_obtain(run->engine->plans, order, &shared, err));
+    if (run->shared)
+        cached_release(&run->shared->cached);
+    run->shared = shared;
+    run->plan = &shared->plan;
     measure(run);
-    if (run->plan.spends_memory && (!fits_now(run) || check_fits(run, err) != STATUS_OK)) {
-        struct plan_params frugal = *params;
-        frugal.frugal = true;
-        arena_free(&run->arena);
-        TRY(planner(&frugal, &run->arena, &run->plan, err));
-        measure(run);
+    return STATUS_OK;
+}
+
+/* A slower job is better than one that fails for want of memory. */
+static enum status choose_plan(struct run *run, const struct plan_order *order, struct error *err)
+{
+    TRY(take_plan(run, order, err));
+    if (run->plan->spends_memory && (!fits_now(run) || check_fits(run, err) != STATUS_OK)) {
+        struct plan_order frugal = *order;
+        frugal.params.frugal = true;
+        TRY(take_plan(run, &frugal, err));
     }
-    return params->explain ? STATUS_OK : check_fits(run, err);
+    return order->params.explain ? STATUS_OK : check_fits(run, err);
 }
 
 enum status run_create(struct engine *engine, const struct job_params *job,
-                       const struct plan_params *params, struct run **out, struct error *err)
+                       const struct plan_order *order, struct run **out, struct error *err)
 {
     struct run *run = NEW(struct run);
     run->engine = engine;
     run->ttl_ns = job->ttl_ns;
-    plan_function *planner = job->planner ? job->planner : plan_build;
-    enum status status = make_plan(run, planner, params, err);
+    enum status status = choose_plan(run, order, err);
     if (status == STATUS_OK)
         *out = run;
     else
@@ -125,14 +132,17 @@ enum status run_create(struct engine *engine, const struct job_params *job,
 
 void run_discard(struct run *run)
 {
-    if (run)
-        arena_free(&run->arena);
+    if (!run)
+        return;
+    if (run->shared)
+        cached_release(&run->shared->cached);
+    arena_free(&run->arena);
     free(run);
 }
 
 uint64_t run_host_bytes(const struct run *run)
 {
-    return sizeof *run + run->arena.bytes;
+    return sizeof *run + cached_bytes(&run->shared->cached);
 }
 
 static void input_changed(struct waiter *waiter)
@@ -145,7 +155,7 @@ void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE]
               struct waiter *owner)
 {
     struct engine *engine = run->engine;
-    const struct plan *plan = &run->plan;
+    const struct plan *plan = run->plan;
     run->namespace = namespace;
     run->owner = owner;
 
@@ -173,12 +183,13 @@ void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE]
     run->forms = ARENA_NEW(&run->arena, struct form *, plan->forms.count);
     run->kernels = ARENA_NEW(&run->arena, struct kernel *, plan->kernels.count);
     for (size_t i = 0; i < plan->kernels.count; i++)
-        run->kernels[i] = kernel_hold(engine->kernels, &plan->kernels.items[i], i);
+        run->kernels[i] =
+            kernel_hold(engine->kernels, &plan->kernels.items[i], run->shared->kernel_keys[i], i);
 }
 
 void run_describe_needs(const struct run *run, struct ration *ration)
 {
-    for (size_t i = 0; i < run->plan.outputs.count; i++) {
+    for (size_t i = 0; i < run->plan->outputs.count; i++) {
         const struct version *version = run->outputs[i];
         const struct version *previous = version->previous;
         uint64_t bytes = array_bytes(&version->type);
@@ -191,7 +202,7 @@ void run_describe_needs(const struct run *run, struct ration *ration)
 
 enum status run_await_kernels(struct run *run, struct error *err)
 {
-    for (size_t i = 0; i < run->plan.kernels.count; i++)
+    for (size_t i = 0; i < run->plan->kernels.count; i++)
         TRY(kernel_await(run->kernels[i], run->owner, err));
     return STATUS_OK;
 }
@@ -200,14 +211,14 @@ enum status run_await_kernels(struct run *run, struct error *err)
 enum status run_await_inputs(struct run *run, struct error *err)
 {
     enum status status = STATUS_OK;
-    for (size_t i = 0; i < run->plan.inputs.count; i++) {
+    for (size_t i = 0; i < run->plan->inputs.count; i++) {
         struct version *version = run->inputs[i].version;
         if (version->state == VERSION_ABANDONED || version->state == VERSION_INVALID)
             return error_set(
                 err, STATUS_DEPENDENCY_FAILED,
                 "job %s was to write \"%s\", which this job reads, and did not finish; "
                 "see that job's error",
-                version->writer, run->plan.inputs.items[i].name);
+                version->writer, run->plan->inputs.items[i].name);
         if (version->state == VERSION_PLANNED || version->state == VERSION_WRITING) {
             waiter_join(&run->inputs[i].waiter, &version->waiters);
             status = STATUS_PENDING;
@@ -229,8 +240,8 @@ static bool can_take_over(const struct run *run, size_t index, uint64_t guard)
 /* Does without those that there is no room for. */
 static enum status take_forms(struct run *run)
 {
-    for (; run->forms_tried < run->plan.forms.count; run->forms_tried++) {
-        const struct plan_form *planned = &run->plan.forms.items[run->forms_tried];
+    for (; run->forms_tried < run->plan->forms.count; run->forms_tried++) {
+        const struct plan_form *planned = &run->plan->forms.items[run->forms_tried];
         TRY(form_take(&run->inputs[planned->input].version->forms, planned, run->engine->memory,
                       run->owner, &run->forms[run->forms_tried]));
     }
@@ -273,15 +284,15 @@ enum status run_claim(struct run *run, struct error *err)
 void run_mark_outputs(struct run *run, enum version_state state)
 {
     /* Freeing takes no work, so it is done as soon as the run starts. */
-    for (size_t i = 0; i < run->plan.frees.count; i++) {
+    for (size_t i = 0; i < run->plan->frees.count; i++) {
         version_enter(run->frees[i], state == VERSION_ABANDONED ? state : VERSION_READY);
-        store_fall_back(&run->engine->store, run->namespace, run->plan.frees.items[i]);
+        store_fall_back(&run->engine->store, run->namespace, run->plan->frees.items[i]);
     }
-    for (size_t i = 0; i < run->plan.outputs.count; i++) {
+    for (size_t i = 0; i < run->plan->outputs.count; i++) {
         version_enter(run->outputs[i], state);
         if (state == VERSION_ABANDONED) {
             block_release(&run->outputs[i]->block);
-            store_fall_back(&run->engine->store, run->namespace, run->plan.outputs.items[i].name);
+            store_fall_back(&run->engine->store, run->namespace, run->plan->outputs.items[i].name);
         }
     }
 }
@@ -291,8 +302,8 @@ static void count_sent_holders(struct run *run, bool sent)
     if (run->sent == sent)
         return;
     run->sent = sent;
-    size_t inputs = run->plan.inputs.count;
-    for (size_t i = 0; i < inputs + run->plan.outputs.count; i++) {
+    size_t inputs = run->plan->inputs.count;
+    for (size_t i = 0; i < inputs + run->plan->outputs.count; i++) {
         struct version *version = i < inputs ? run->inputs[i].version : run->outputs[i - inputs];
         version->sent_holders = sent ? version->sent_holders + 1 : version->sent_holders - 1;
     }
@@ -301,7 +312,7 @@ static void count_sent_holders(struct run *run, bool sent)
 void run_mark_sent(struct run *run)
 {
     count_sent_holders(run, true);
-    if (run->plan.checks.count == 0)
+    if (run->plan->checks.count == 0)
         run_mark_outputs(run, VERSION_SENT);
 }
 
@@ -309,15 +320,15 @@ void run_destroy(struct run *run)
 {
     count_sent_holders(run, false);
     release_forms(run);
-    for (size_t i = 0; i < run->plan.frees.count; i++)
+    for (size_t i = 0; i < run->plan->frees.count; i++)
         version_release(run->frees[i]);
-    for (size_t i = 0; i < run->plan.inputs.count; i++) {
+    for (size_t i = 0; i < run->plan->inputs.count; i++) {
         waiter_leave(&run->inputs[i].waiter);
         version_release(run->inputs[i].version);
     }
-    for (size_t i = 0; i < run->plan.outputs.count; i++)
+    for (size_t i = 0; i < run->plan->outputs.count; i++)
         version_release(run->outputs[i]);
-    for (size_t i = 0; i < run->plan.kernels.count; i++)
+    for (size_t i = 0; i < run->plan->kernels.count; i++)
         kernel_release(run->kernels[i]);
     block_release(&run->scratch_block);
     block_release(&run->host);

@@ -4,6 +4,7 @@
 
 #include "engine/executor.h"
 #include "engine/kernels.h"
+#include "engine/plans.h"
 #include "engine/rationing.h"
 #include "engine/version.h"
 
@@ -21,7 +22,8 @@ struct run {
     const char *namespace;
     uint64_t ttl_ns;
     struct arena arena;
-    struct plan plan;
+    struct shared_plan *shared; /* Held. */
+    const struct plan *plan;    /* Its plan. */
 
     struct run_input *inputs;
     struct version **outputs;
@@ -63,7 +65,7 @@ struct slice {
 /* Plans the program, and refuses one that could never fit in memory. It changes nothing, and these
  * three are for any thread. */
 MUST_USE enum status run_create(struct engine *engine, const struct job_params *job,
-                                const struct plan_params *params, struct run **out,
+                                const struct plan_order *order, struct run **out,
                                 struct error *err);
 /* One that was never bound. Accepts NULL. */
 void run_discard(struct run *run);

@@ -44,7 +44,7 @@ static struct extent locate(const struct run *run, const struct plan_region *reg
 static struct extent params_on_device(const struct run *run, uint64_t host_offset, uint64_t size)
 {
     return extent_part(run->scratch,
-                       run->plan.scratch_bytes + host_offset - run->host_offsets.params, size);
+                       run->plan->scratch_bytes + host_offset - run->host_offsets.params, size);
 }
 
 static struct extent guards_on_host(const struct run *run, size_t index)
@@ -108,7 +108,7 @@ static struct command resolve_user_step(struct run *run, const struct plan_step 
 
 void run_start(struct run *run)
 {
-    const struct plan *plan = &run->plan;
+    const struct plan *plan = run->plan;
     for (size_t i = 0; i < plan->outputs.count; i++) {
         if (run->takes_over[i]) {
             struct version *base = run_memory_base(run, i);
@@ -148,7 +148,7 @@ static void add_opening(struct run *run, struct command_list *list)
             add(list, command_copy(*memory.contents, base->contents));
     }
 
-    uint64_t constants = run->plan.constant_bytes;
+    uint64_t constants = run->plan->constant_bytes;
     add(list, command_copy(extent_part(run->scratch, 0, constants),
                            extent_part(run->host.extent, 0, constants)));
     uint64_t offset = run->host_offsets.params;
@@ -175,9 +175,9 @@ static struct plan_status status_on_host(const struct run *run, uint32_t index)
 
 static const struct plan_check *failed_check(const struct run *run)
 {
-    for (size_t i = 0; i < run->plan.checks.count; i++)
-        if (status_on_host(run, run->plan.checks.items[i].status).raised)
-            return &run->plan.checks.items[i];
+    for (size_t i = 0; i < run->plan->checks.count; i++)
+        if (status_on_host(run, run->plan->checks.items[i].status).raised)
+            return &run->plan->checks.items[i];
     return NULL;
 }
 
@@ -202,7 +202,7 @@ static void finish_step(struct run *run, const struct plan_step *step)
         kept_form(run, step->form)->made = true;
     const struct plan_loop *loop = step->loop;
     bool again = loop && ++run->turns[loop->status] < loop->max_turns;
-    bool may_end = again && (loop->ends_early || run->plan.checks.count > 0);
+    bool may_end = again && (loop->ends_early || run->plan->checks.count > 0);
     if (may_end && is_time_to_look(run->turns[loop->status]))
         run->paused = step;
     else
@@ -214,13 +214,13 @@ void run_resume(struct run *run)
     leave_step(run, run->paused, !status_on_host(run, run->paused->loop->status).raised);
     run->paused = NULL;
     if (failed_check(run)) /* The job has failed, and its loop might now never settle. */
-        run->next_step = run->plan.steps.count;
+        run->next_step = run->plan->steps.count;
 }
 
 static void add_dispatches(struct run *run, struct command_list *list, struct slice *slice)
 {
-    while (run->next_step < run->plan.steps.count && !run->paused) {
-        const struct plan_step *step = &run->plan.steps.items[run->next_step];
+    while (run->next_step < run->plan->steps.count && !run->paused) {
+        const struct plan_step *step = &run->plan->steps.items[run->next_step];
         const struct form *form = kept_form(run, step->form);
         if (form && form->made) {
             finish_step(run, step);
@@ -249,8 +249,8 @@ static void add_dispatches(struct run *run, struct command_list *list, struct sl
 static void add_closing(struct run *run, struct command_list *list)
 {
     uint64_t offset = run->host_offsets.returns;
-    for (size_t i = 0; i < run->plan.returns.count; i++) {
-        struct extent value = locate(run, &run->plan.returns.items[i].region);
+    for (size_t i = 0; i < run->plan->returns.count; i++) {
+        struct extent value = locate(run, &run->plan->returns.items[i].region);
         add(list, command_copy(extent_part(run->host.extent, offset, value.size), value));
         offset += value.size;
     }
@@ -272,7 +272,7 @@ struct slice *run_cut_slice(struct run *run)
     add_dispatches(run, &list, slice);
     run->dispatches_cut += slice->dispatches;
     slice->progress = (double)run->dispatches_cut / (run->dispatch_count + 1);
-    slice->last = run->next_step == run->plan.steps.count;
+    slice->last = run->next_step == run->plan->steps.count;
     slice->pauses = run->paused != NULL;
     if (slice->last || slice->pauses)
         add_status_read(run, &list);
@@ -291,7 +291,7 @@ void slice_free(struct slice *slice)
 
 static enum status read_statuses(const struct run *run, struct job_status *out, struct error *err)
 {
-    const struct plan *plan = &run->plan;
+    const struct plan *plan = run->plan;
     const struct plan_check *check = failed_check(run);
     if (check) {
         int64_t value = status_on_host(run, check->status).value;
@@ -317,7 +317,7 @@ enum status run_collect(struct run *run, struct arena *arena, struct job_status 
         TRY(guard_check(guards_on_host(run, i), run_memory(run, i).name, err));
     TRY(read_statuses(run, status, err));
 
-    const struct plan *plan = &run->plan;
+    const struct plan *plan = run->plan;
     struct job_output *outputs = ARENA_NEW(arena, struct job_output, plan->returns.count);
     const char *bytes = extent_mapped(run->host.extent) + run->host_offsets.returns;
     for (size_t i = 0; i < plan->returns.count; i++) {

@@ -99,8 +99,7 @@ static void stop_sending(struct scheduler *scheduler, struct job *job)
 /* Sends no more of a running job. It ends, with the first such error, when its slices are back. */
 static void interrupt(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
-    if (job->status.error.status == STATUS_OK)
-        job->status.error = *err;
+    job_note_error(job, err);
     stop_sending(scheduler, job);
 }
 
@@ -108,10 +107,10 @@ static void end_if_finished(struct scheduler *scheduler, struct job *job)
 {
     if (job->slices_in_flight > 0 || job->sending)
         return;
-    struct error *err = &job->status.error;
-    bool done = err->status == STATUS_OK &&
-                run_collect(job->run, &job->arena, &job->status, err) == STATUS_OK;
-    end(scheduler, job, done ? NULL : err);
+    struct error err;
+    if (!job->status.error && run_collect(job->run, &job->arena, &job->status, &err) != STATUS_OK)
+        job_note_error(job, &err);
+    end(scheduler, job, job->status.error);
 }
 
 static void note_success(struct scheduler *scheduler, struct job *job, const struct slice *slice)

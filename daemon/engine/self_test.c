@@ -53,7 +53,7 @@ static enum verdict judge(struct engine *engine, const struct probe *probe,
         const struct job_status *status = job_status(attempt->job);
         if (status->state == JOB_DONE)
             return trial_accepts(&attempt->trial, &status->outputs[0].tensor) ? RIGHT : WRONG;
-        failure = &status->error;
+        failure = status->error;
     }
     log_write(LOG_WARNING, "the self-test of %s could not run: %s", feature_name(probe->feature),
               failure->detail);

@@ -35,6 +35,6 @@ enum status transposition_await(struct job *job, struct waiter *waiter, struct e
     if (job->status.state == JOB_DONE)
         return STATUS_OK;
     TRY(engine_check_ready(job->engine, err));
-    *err = job->status.error;
+    *err = *job->status.error;
     return err->status;
 }

@@ -15,22 +15,29 @@ void tuner_free(struct tuner *tuner)
     pthread_mutex_destroy(&tuner->lock);
 }
 
-static void copy(struct tuner *tuner, struct tuning *to, const struct tuning *from)
+static void copy(struct tuning *to, const struct tuning *from)
 {
-    pthread_mutex_lock(&tuner->lock);
     to->count = from->count;
     memcpy(to->winners, from->winners, from->count * sizeof from->winners[0]);
-    pthread_mutex_unlock(&tuner->lock);
 }
 
-void tuner_read(struct engine *engine, struct tuning *out)
+uint64_t tuner_read(struct engine *engine, struct tuning *out)
 {
-    copy(&engine->tuner, out, &engine->tuner.tuning);
+    struct tuner *tuner = &engine->tuner;
+    pthread_mutex_lock(&tuner->lock);
+    copy(out, &tuner->tuning);
+    uint64_t edition = tuner->edition;
+    pthread_mutex_unlock(&tuner->lock);
+    return edition;
 }
 
 void tuner_replace(struct engine *engine, const struct tuning *tuning)
 {
-    copy(&engine->tuner, &engine->tuner.tuning, tuning);
+    struct tuner *tuner = &engine->tuner;
+    pthread_mutex_lock(&tuner->lock);
+    copy(&tuner->tuning, tuning);
+    tuner->edition++;
+    pthread_mutex_unlock(&tuner->lock);
 }
 
 void tuner_restore_default(struct engine *engine)

@@ -6,6 +6,7 @@
 
 #include "api/api.h"
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/numeric.h"
 #include "http/connection.h"
 #include "http/gate.h"
@@ -17,12 +18,16 @@
 /* Smaller blocks slow a download; larger ones gain nothing. */
 #define STREAM_BLOCK_BYTES (256 * KIB)
 
+/* The longest that a connection stays unsuspended for a reply that is expected at any moment. */
+#define POLL_NS (200 * NS_PER_US)
+
 _Static_assert(LENGTH_UNKNOWN == MHD_SIZE_UNKNOWN, "a stream's length is passed on as it is");
 
 struct exchange {
     struct transport transport;
     struct connection *connection;
     struct call *call;
+    uint64_t polled_since_ns;
 };
 
 static const char *header(const struct exchange *exchange, const char *name)
@@ -137,6 +142,18 @@ static enum MHD_Result on_body(struct exchange *exchange, const char *bytes, siz
     return MHD_YES;
 }
 
+/* Suspending and resuming take more system calls than the rest of a small request. If we do not,
+ * the library asks again at the loop's next turn, and by then a small job has often ended. */
+static bool is_worth_polling(struct exchange *exchange)
+{
+    if (!exchange->polled_since_ns) {
+        exchange->polled_since_ns = clock_ns();
+        return true;
+    }
+    return loop_is_awake(exchange->connection->owner->loop) &&
+           clock_ns() - exchange->polled_since_ns < POLL_NS;
+}
+
 static enum MHD_Result on_body_end(struct exchange *exchange)
 {
     if (exchange->connection->hurried)
@@ -144,7 +161,8 @@ static enum MHD_Result on_body_end(struct exchange *exchange)
     const struct reply *reply = call_reply(exchange->call);
     if (reply)
         return send_reply(exchange, reply);
-    connection_suspend(exchange->connection);
+    if (!is_worth_polling(exchange))
+        connection_suspend(exchange->connection);
     return MHD_YES;
 }
 

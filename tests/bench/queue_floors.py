@@ -145,7 +145,7 @@ def tiny(bench: Bench) -> Iterator[Row]:
         ("Read and plan", planned - wire, "The job with `?explain=true`, less the wire"),
         ("Queue", queue, "`queue_ms`"),
         ("Device", inside - queue, f"`total_ms` less `queue_ms`; {us(gpu)} of it is `gpu_ms`"),
-        ("Reply", whole - planned - inside, "The rest: accepting, ending and printing the job"),
+        ("Reply", whole - planned - inside, "The rest, less the wake-up that polling saves"),
         ("Whole", whole, f"p99 is {us(np.percentile(job[-1].times, 99))}"),
     ]
     floor = f"{us(wire + vulkan)} = {us(wire)} `/healthz` + {us(vulkan)} Vulkan"

@@ -1,8 +1,8 @@
 /* Calls on a real engine, driven as a transport would, at moments that a socket cannot choose. */
-#include <event2/event.h>
 #include <string.h>
 
 #include "api/api.h"
+#include "api/readings.h"
 #include "unit.h"
 
 enum { PADDED_BYTES = 100000 }; /* Enough to be parsed on a worker. */
@@ -30,7 +30,7 @@ static struct transport transport = {.header = no_header, .wake = count_wake};
 static void await_wake(void)
 {
     for (unsigned before = wakes; wakes == before;)
-        event_base_loop(loop_events(loop), EVLOOP_ONCE);
+        loop_turn(loop);
 }
 
 static struct call *send_request(const char *method, const char *target, const char *body)
@@ -100,7 +100,7 @@ TEST(a_refused_upload_lets_go_of_its_memory_before_its_body_ends)
     assert_true(call_has_failed(call));
     assert_int_equal(call_write(call, "f", 1), 1);
     while (engine_stats(api.engine).memory.used_bytes != used)
-        event_base_loop(loop_events(loop), EVLOOP_ONCE);
+        loop_turn(loop);
     assert_reply(call, 400, "takes 4 bytes, but the body has at least 5");
 }
 
@@ -135,6 +135,7 @@ static int start(void **state)
     const struct engine_limits limits = {
         .queue = 16, .queue_bytes = 1 << 26, .result_seconds = 600, .result_bytes = 1 << 26};
     struct error err;
+    api.readings = readings_create(&settings);
     if (config_load(none, none, &arena, &settings, &err) == STATUS_OK &&
         loop_create(&loop, &err) == STATUS_OK &&
         engine_create(&(struct engine_params){.loop = loop, .limits = limits}, &api.engine, &err) ==
@@ -147,6 +148,7 @@ static int start(void **state)
 static int stop(void **state)
 {
     (void)state;
+    readings_destroy(api.readings);
     engine_destroy(api.engine);
     loop_destroy(loop);
     arena_free(&arena);

@@ -188,6 +188,76 @@ TEST(strings_are_escaped)
     text_free(&text);
 }
 
+/* What the items load as, together; NULL if one does not load. */
+static json_t *load_by_items(const char *chars, size_t size)
+{
+    struct json_items items;
+    struct error err;
+    if (json_split(chars, size, no_limits, &items, &err) != STATUS_OK)
+        return NULL;
+    json_t *array = json_array();
+    for (size_t i = 0; i < items.count; i++) {
+        struct json_document item;
+        if (json_document_load(items.items[i].chars, items.items[i].size, no_limits, &item, &err) ==
+            STATUS_OK)
+            json_array_append(array, item.root);
+        assert_true(items.is_array || !json_is_array(item.root));
+        json_document_free(&item);
+    }
+    json_t *whole = items.is_array ? array : json_array_get(array, 0);
+    whole = json_array_size(array) == items.count ? json_incref(whole) : NULL;
+    json_decref(array);
+    free(items.items);
+    return whole;
+}
+
+static void assert_splits_as_it_loads(const struct text *text)
+{
+    char *copy = tight_copy(text->chars, text->length);
+    struct json_document whole;
+    struct error err;
+    bool sound = json_document_load(copy, text->length, no_limits, &whole, &err) == STATUS_OK;
+    json_t *joined = load_by_items(copy, text->length);
+    if (sound ? !json_equal(joined, whole.root) : joined != NULL)
+        fail_msg("%s", text->chars);
+    json_decref(joined);
+    json_document_free(&whole);
+    free(copy);
+}
+
+TEST(every_short_text_splits_as_it_loads)
+{
+    static const char *const pieces[] = {"[",  "]",  "{\"a\":", "}", ",",
+                                         "\"", "\\", " ",       "1", "\xef\xbb\xbf"};
+    enum { ROWS_OF_FOUR = 10000 };
+    static const char *const frames[][2] = {{"", ""}, {"[", "]"}, {"[\"", "\",2]"}};
+    for (size_t frame = 0; frame < COUNT_OF(frames); frame++) {
+        for (size_t row = 0; row < ROWS_OF_FOUR; row++) {
+            struct text text = {0};
+            text_append(&text, frames[frame][0]);
+            for (size_t place = 1; place < ROWS_OF_FOUR; place *= COUNT_OF(pieces))
+                text_append(&text, pieces[row / place % COUNT_OF(pieces)]);
+            text_append(&text, frames[frame][1]);
+            assert_splits_as_it_loads(&text);
+            text_free(&text);
+        }
+    }
+}
+
+TEST(limits_hold_for_a_split_array_as_a_whole)
+{
+    static const char array[] = "[[1],[2]]";
+    struct json_items items;
+    struct error err;
+    const struct json_limits too_low[] = {{.max_values = 4}, {.max_depth = 1}};
+    for (size_t i = 0; i < COUNT_OF(too_low); i++)
+        assert_int_equal(json_split(array, strlen(array), too_low[i], &items, &err),
+                         STATUS_TOO_LARGE);
+    assert_ok(json_split(array, strlen(array), (struct json_limits){5, 2}, &items, &err));
+    assert_int_equal(items.count, 2);
+    free(items.items);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +271,8 @@ int main(void)
         cmocka_unit_test(an_unknown_key_is_named_with_the_nearest),
         cmocka_unit_test(a_long_key_is_not_cut_within_an_escape),
         cmocka_unit_test(strings_are_escaped),
+        cmocka_unit_test(every_short_text_splits_as_it_loads),
+        cmocka_unit_test(limits_hold_for_a_split_array_as_a_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

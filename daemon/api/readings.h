@@ -1,0 +1,37 @@
+/* The jobs of a request's body. Clients send the same job again and again, so what each was read as
+ * is kept by its text, and a repeat is not parsed. For any thread. */
+#pragma once
+
+#include "api/job_read.h"
+#include "base/cache.h"
+
+struct readings;
+
+struct reading {
+    struct cached cached;
+    struct job_request request;
+};
+
+/* A zeroed one is empty. */
+struct job_requests {
+    struct reading **items; /* Held. */
+    size_t count;
+    bool is_batch;
+};
+
+struct readings *readings_create(const struct settings *settings);
+/* Accepts NULL. */
+void readings_destroy(struct readings *readings);
+
+/* Reads one job, or an array of them. Free *out on failure too. */
+MUST_USE enum status readings_read(struct readings *readings, const char *namespace,
+                                   const struct text *body, struct job_requests *out,
+                                   struct error *err);
+
+/* Later checks take each job to be alone and to have a list of ops. This makes the pointer of their
+ * error fit the body as it was written, and returns the error's status. */
+MUST_USE enum status job_requests_locate(const struct job_requests *requests, size_t index,
+                                         struct error *err);
+
+/* Leaves it empty. */
+void job_requests_free(struct job_requests *requests);

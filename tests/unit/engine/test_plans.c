@@ -1,0 +1,72 @@
+/* A plan is shared only between orders that are the same in every way. */
+#include "engine/plans.h"
+#include "unit.h"
+
+static enum status answer;
+static struct array_type stored;
+
+static enum status look_up(void *context, const char *name, struct array_type *out,
+                           struct error *err)
+{
+    (void)context, (void)name;
+    *out = stored;
+    return answer == STATUS_OK ? answer : error_set(err, answer, "no");
+}
+
+/* It does not mind if the name is missing, but might have planned otherwise. */
+static enum status plan_after_asking(const struct plan_params *params, struct arena *arena,
+                                     struct plan *out, struct error *err)
+{
+    (void)arena;
+    struct array_type type;
+    out->spends_memory = params->lookup(params->context, "x", &type, err) == STATUS_OK;
+    return STATUS_OK;
+}
+
+static bool is_shared(struct plans *plans, const struct plan_order *order)
+{
+    uint64_t hits = plans_stats(plans).hits;
+    struct shared_plan *shared = NULL;
+    struct error err;
+    assert_int_equal(plans_obtain(plans, order, &shared, &err), STATUS_OK);
+    cached_release(&shared->cached);
+    return plans_stats(plans).hits > hits;
+}
+
+#define ASSERT_PLANNED_ANEW(change)                                                                \
+    do {                                                                                           \
+        change;                                                                                    \
+        assert_false(is_shared(plans, &order));                                                    \
+        assert_true(is_shared(plans, &order));                                                     \
+    } while (0)
+
+TEST(each_difference_makes_a_new_plan)
+{
+    struct plans *plans = plans_create();
+    struct plan_order order = {.planner = plan_after_asking, .params.lookup = look_up};
+    assert_false(is_shared(plans, &order));
+    assert_false(is_shared(plans, &order));
+
+    ASSERT_PLANNED_ANEW(order.program_id = 1);
+    ASSERT_PLANNED_ANEW(order.program_id++);
+    ASSERT_PLANNED_ANEW(order.tuning_edition++);
+    ASSERT_PLANNED_ANEW(order.params.frugal = true);
+    ASSERT_PLANNED_ANEW(order.params.explain = true);
+    ASSERT_PLANNED_ANEW(order.params.max_returned_elements++);
+    ASSERT_PLANNED_ANEW(text_append(&order.kernel_serials, "1"));
+    ASSERT_PLANNED_ANEW(order.kernel_serials.chars[0]++);
+    ASSERT_PLANNED_ANEW(stored.dtype = DTYPE_U8);
+    ASSERT_PLANNED_ANEW(stored.shape = ((struct shape){1, {2}}));
+    ASSERT_PLANNED_ANEW(stored.shape = ((struct shape){1, {3}}));
+    ASSERT_PLANNED_ANEW(answer = STATUS_NOT_FOUND);
+    ASSERT_PLANNED_ANEW(answer = STATUS_BUFFER_INVALID);
+    ASSERT_PLANNED_ANEW(answer = STATUS_OK);
+    text_free(&order.kernel_serials);
+    plans_destroy(plans);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_difference_makes_a_new_plan)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
