@@ -2,7 +2,7 @@
 
 The ops are plain ones, written as the model's equations are; the daemon fuses them. Nothing here
 does any I/O, and the weights have the names that Hugging Face's BertModel gives them.
-Run `packing_ops` once, and then `embedding_ops` for each batch.
+Run `packing_ops` once, and then `embedding_jobs` for each batch.
 """
 
 import math
@@ -52,7 +52,7 @@ class Encoder:
         weight, bias = self.weight(name), self.bias(name)
         return self.op("layer_norm", x=x, weight=weight, bias=bias, eps=self.model.eps)
 
-    def embed(self, ids: list[list[int]]) -> str:
+    def embed(self, ids: str) -> str:
         words = self.weight("embeddings.word_embeddings")
         places = self.weight("embeddings.position_embeddings")
         kinds = self.weight("embeddings.token_type_embeddings")
@@ -114,16 +114,30 @@ def packing_ops(model: Model) -> list[dict[str, Any]]:
     return ops
 
 
-def embedding_ops(model: Model, sentences: list[list[int]], out: str) -> list[dict[str, Any]]:
-    """The ops that take sentences of token ids, and write to `out` a unit vector for each."""
+def token_ops(sentences: list[list[int]]) -> list[dict[str, Any]]:
+    """The ops that pad sentences of token ids, and write the buffers `ids` and `is_token`."""
     length = max(map(len, sentences))
     ids = [tokens + [0] * (length - len(tokens)) for tokens in sentences]
     is_token = [[place < len(tokens) for place in range(length)] for tokens in sentences]
+    return [
+        {"op": "reshape", "x": {"dtype": "i32", "data": ids}, "shape": [-1, length], "out": "ids"},
+        {"op": "reshape", "x": is_token, "shape": [-1, length, 1], "out": "is_token"},
+    ]
 
-    encoder = Encoder(model, len(sentences), length)
-    mask = encoder.op("reshape", x=is_token, shape=[len(sentences), length, 1])
-    x = encoder.embed(ids)
+
+def embedding_ops(model: Model, batch: int, length: int, out: str) -> list[dict[str, Any]]:
+    """The ops that read those buffers, and write to `out` a unit vector for each sentence."""
+    encoder = Encoder(model, batch, length)
+    x = encoder.embed("ids")
     for number in range(model.layers):
-        x = encoder.layer(x, mask, f"encoder.layer.{number}")
-    encoder.pool(x, mask, out)
+        x = encoder.layer(x, "is_token", f"encoder.layer.{number}")
+    encoder.pool(x, "is_token", out)
     return encoder.ops
+
+
+def embedding_jobs(
+    model: Model, sentences: list[list[int]], out: str
+) -> list[list[dict[str, Any]]]:
+    """Both, as two jobs. The long one then depends only on the shape, so its plan is used again."""
+    length = max(map(len, sentences))
+    return [token_ops(sentences), embedding_ops(model, len(sentences), length, out)]

@@ -8,7 +8,7 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, Truncation
 
-from bert import Model, embedding_ops, packing_ops
+from bert import Model, embedding_jobs, packing_ops
 from gpuserve_http import Array, Client, GpuserveError, command_line, positive
 
 HUB_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -56,23 +56,23 @@ def tokenize(folder: Path | None, sentences: list[str]) -> list[list[int]]:
 
 
 def embed_corpus(client: Client, model: Model, sentences: list[list[int]], batch: int) -> None:
-    """Makes the buffer `corpus`, with a row for each sentence. One job embeds each batch."""
+    """Makes the buffer `corpus`, with a row for each sentence. One request embeds each batch."""
     shape = f"{len(sentences)},{model.width}"
     client.request("PUT", f"/v1/buffers/corpus?dtype=f32&shape={shape}&zeros=true")
     for first in range(0, len(sentences), batch):
-        ops = embedding_ops(model, sentences[first : first + batch], out="_rows")
-        ops.append({"op": "copy", "x": "_rows", "out": "corpus", "offset": [first, 0]})
-        client.run(ops, returning=[])
+        jobs = embedding_jobs(model, sentences[first : first + batch], out="rows")
+        copy = {"op": "copy", "x": "rows", "out": "corpus", "offset": [first, 0]}
+        client.run([copy], returning=[], after=jobs)
 
 
 def search(client: Client, model: Model, queries: list[list[int]], k: int) -> tuple[Array, Array]:
     """For each query, the k nearest rows of `corpus` and their cosines."""
-    ops = [
-        *embedding_ops(model, queries, out="_queries"),
-        {"op": "matmul", "a": "_queries", "b": "corpus", "transpose_b": True, "out": "_cosines"},
+    jobs = embedding_jobs(model, queries, out="queries")
+    ops: list[dict[str, object]] = [
+        {"op": "matmul", "a": "queries", "b": "corpus", "transpose_b": True, "out": "_cosines"},
         {"op": "top_k", "x": "_cosines", "k": k, "out": "_best", "indices": "_rows"},
     ]
-    outputs = client.run(ops, returning=["_rows", "_best"])["outputs"]
+    outputs = client.run(ops, returning=["_rows", "_best"], after=jobs)["outputs"]
     return outputs["_rows"], outputs["_best"]
 
 

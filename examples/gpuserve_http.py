@@ -6,6 +6,7 @@ import http.client
 import io
 import json
 import os
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -65,10 +66,17 @@ class Client:
             raise
         return True
 
-    def run(self, ops: list[Json], returning: list[str]) -> Json:
-        """Runs one job to its end, and returns it with arrays as its `outputs`."""
-        body = json.dumps({"ops": ops, "return": returning, "encoding": "base64"})
-        job: Json = json.loads(self.request("POST", "/v1/jobs", body.encode()))
+    def run(self, ops: list[Json], returning: list[str], after: Sequence[list[Json]] = ()) -> Json:
+        """Runs one job to its end, and returns it with arrays as its `outputs`.
+
+        `after` holds the ops of jobs that go before it, in the same request.
+        """
+        last = {"ops": ops, "return": returning, "encoding": "base64"}
+        body = json.dumps([*({"ops": earlier} for earlier in after), last])
+        jobs = json.loads(self.request("POST", "/v1/jobs", body.encode()))
+        return [self._finish(job) for job in jobs][-1]
+
+    def _finish(self, job: Json) -> Json:
         while job["state"] in ("queued", "running"):
             job = json.loads(self.request("GET", f"/v1/jobs/{job['id']}?wait=30"))
         if job["state"] != "done":

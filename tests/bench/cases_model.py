@@ -4,6 +4,7 @@ Our time covers writing the ops, the request and reading the reply. PyTorch runs
 """
 
 import json
+import random
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 import torch
 from bench import Bench, Case, require_close, wall_clock
 from comparison import Figures, at_least
-from server import Json
+from server import PATIENCE, Json, Server, ServerError
 from torch.nn import functional
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "examples"))
@@ -94,8 +95,22 @@ class Peer:
         return functional.normalize(x.sum(1)).cpu()
 
 
-def embedding_job(ids: list[int]) -> Json:
-    return {"ops": bert.embedding_ops(MODEL, [ids], "_vectors"), "return": ["_vectors"]}
+def new_ids() -> list[int]:
+    """Each call gets its own, since the daemon would not read or plan a repeated request again."""
+    return random.choices(range(EMBEDDINGS["word"]), k=TOKENS)
+
+
+def embedding_batch(ids: list[int]) -> list[Json]:
+    tokens, forward = bert.embedding_jobs(MODEL, [ids], "_vectors")
+    return [{"ops": tokens}, {"ops": forward, "return": ["_vectors"]}]
+
+
+def embed(server: Server, ids: list[int]) -> Json:
+    body = json.dumps(embedding_batch(ids)).encode()
+    document: Json = json.loads(server.request("POST", f"/v1/jobs?wait={PATIENCE}", body))[-1]
+    if document["state"] != "done":
+        raise ServerError(f"the forward pass is {document['state']}: {document.get('error')}")
+    return document
 
 
 def minilm(bench: Bench) -> Figures:
@@ -104,21 +119,21 @@ def minilm(bench: Bench) -> Figures:
         server.put(MODEL.prefix + name, tensor.numpy())
     server.run({"ops": bert.packing_ops(MODEL)})
     peer = Peer(weights, bench.device)
-    ids = torch.randint(EMBEDDINGS["word"], [TOKENS]).tolist()
+    ids = new_ids()
 
-    job = embedding_job(ids)
-    body = json.dumps(job).encode()
-    document = server.run(job)
+    batch = embedding_batch(ids)
+    job, body = batch[-1], json.dumps(batch).encode()
+    document = embed(server, ids)
     error = require_close(torch.tensor(document["outputs"]["_vectors"]["data"]), peer.embed(ids))
     ms = bench.race(
-        ours=wall_clock(lambda: server.run(embedding_job(ids))),
-        eager=wall_clock(lambda: peer.embed(ids)),
+        ours=wall_clock(lambda: embed(server, new_ids())),
+        eager=wall_clock(lambda: peer.embed(new_ids())),
         request=wall_clock(lambda: server.request("POST", "/v1/jobs", body)),
         gpu=bench.ours(job),
     )
     note = (
         f"{len(job['ops'])} ops in {document['dispatches']} dispatches; "
-        f"the request alone {ms['request']:.3g} ms, of which {ms['gpu']:.3g} on the GPU"
+        f"a repeated request alone {ms['request']:.3g} ms, of which {ms['gpu']:.3g} on the GPU"
     )
     ratio = ms["eager"] / ms["ours"]
     return Figures("ms", ms["ours"], eager=ms["eager"], ratio=ratio, error=error, note=note)

@@ -127,7 +127,8 @@ def test_a_small_random_bert_matches_numpy(connection, rng):
     model = bert.Model("small.", layers=2, heads=2, width=8)
     weights = load_random_model(connection, model, rng)
     sentences = [rng.integers(50, size=length).tolist() for length in (3, 1, 5)]
-    job = connection.run(bert.embedding_ops(model, sentences, out="_rows"), ["_rows"])
+    tokens_job, ops = bert.embedding_jobs(model, sentences, out="_rows")
+    job = connection.run(ops, ["_rows"], after=[tokens_job])
     expected = [embed_in_numpy(model, weights, tokens) for tokens in sentences]
     np.testing.assert_allclose(job["outputs"]["_rows"], expected, rtol=0, atol=1e-5)
 
@@ -135,10 +136,11 @@ def test_a_small_random_bert_matches_numpy(connection, rng):
 def test_a_layer_is_nine_kernels(client, connection, rng):
     """Six matmuls, a softmax and two norms: all else is folded into those."""
     load_random_model(connection, bert.Model("small.", layers=2, heads=2, width=8), rng)
+    connection.run(bert.token_ops([[1] * 8] * 2), [])
 
     def count_steps(layers):
         model = bert.Model("small.", layers, heads=2, width=8)
-        job = {"ops": bert.embedding_ops(model, [[1] * 8] * 2, out="rows")}
+        job = {"ops": bert.embedding_ops(model, 2, 8, out="rows")}
         return len(client.request("POST", "/v1/jobs", job, explain=True).json()["steps"])
 
     assert count_steps(2) - count_steps(1) == 9
