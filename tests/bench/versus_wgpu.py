@@ -19,8 +19,8 @@ from comparison import Side, WrongResultError, format_cells, median_ms, require_
 from server import PATIENCE, Array, Json, Server, ServerError, start_server
 from wgpu_peer import Dispatch, NoDeviceError, Peer
 
-TILED = (Path(__file__).parents[1] / "e2e" / "wgsl_samples" / "matmul.wgsl").read_text()
-TILE = 16
+BASELINES = Path(__file__).resolve().parents[2] / "kernels" / "bench"
+TILES = {"tiled16": 16, "coarse64": 64}
 ELEMENTWISE = """
 @group(0) @binding(0) var<storage, read_write> x: array<f32>;
 @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
@@ -106,48 +106,80 @@ def product_checker(a: Array, b: Array) -> Callable[[Array], float]:
     return lambda c: require_within(float((abs(c.reshape(a.shape) - exact) / scale).max()), 1e-5)
 
 
+class Products:
+    """The same matrices under gpuserve and wgpu, and each baseline shader ready to run on them."""
+
+    def __init__(self, bench: Bench) -> None:
+        self.server, self.peer, self.size = bench.server, bench.peer, bench.scale.size
+        self.a, self.b = np.random.default_rng(1).random((2, self.size, self.size), "f4") * 2 - 1
+        self._exact = self.a.astype(np.float64) @ self.b.astype(np.float64)
+        self._scale = np.abs(self.a) @ np.abs(self.b)
+        sizes = np.array([self.size, self.size, self.size, 0], np.uint32)
+        self.buffers = list(map(self.peer.buffer, [self.a, self.b, self.a, sizes]))
+        self.runs: dict[str, Json] = {}
+        self.dispatches: dict[str, Dispatch] = {}
+        for name, tile in TILES.items():
+            source, groups = (
+                (BASELINES / f"matmul_{name}.wgsl").read_text(),
+                [self.size // tile] * 2,
+            )
+            bindings = ["a", "b", "c", sizes.tolist()]
+            self.runs[name] = {"op": "run", "kernel": name, "bindings": bindings, "groups": groups}
+            places = put_kernel(self.server, name, source)
+            self.dispatches[name] = self.peer.prepare(source, places, self.buffers, groups)
+
+    def reset(self, *inputs: Array) -> None:
+        """Sets a and b on both sides, and clears c."""
+        arrays = [*inputs, np.zeros_like(self.a)]
+        for name, buffer, array in zip("abc", self.buffers, arrays, strict=False):
+            self.server.put(name, array)
+            self.peer.write(buffer, array)
+
+    def check(self, *results: Array) -> None:
+        for c in results:
+            errors = np.abs(c.reshape(self.a.shape) - self._exact) / self._scale
+            require_within(float(errors.max()), 1e-5)
+
+    def resident(self, job: Json, shader: str) -> tuple[float, float]:
+        self.reset(self.a, self.b)
+        sides: dict[str, Side] = {
+            "ours": lambda count: [our_batch_ms(self.server, job, count)],
+            "wgpu": lambda count: [peer_batch_ms(self.peer, self.dispatches[shader], count)],
+        }
+        ms = median_ms(sides, wake=lambda: our_batch_ms(self.server, job, self.size // 32))
+        self.check(self.server.get("c"), self.peer.read(self.buffers[2]))
+        return ms["ours"], ms["wgpu"]
+
+    def end_to_end(self, shader: str) -> tuple[float, float]:
+        self.reset(self.b, self.a)
+        results: dict[str, Array] = {}
+
+        def ours() -> None:
+            self.server.put("a", self.a)
+            self.server.put("b", self.b)
+            self.server.run(self.runs[shader])
+            reply = self.server.request("GET", "/v1/buffers/c?format=raw")
+            results["ours"] = np.frombuffer(reply, np.float32)
+
+        def theirs() -> None:
+            self.peer.write(self.buffers[0], self.a)
+            self.peer.write(self.buffers[1], self.b)
+            self.peer.submit_and_poll(self.peer.encode(self.dispatches[shader]))
+            results["wgpu"] = self.peer.read(self.buffers[2])
+
+        ms = median_ms({"ours": one_by_one(ours), "wgpu": one_by_one(theirs)}, wake=lambda: None)
+        self.check(*results.values())
+        return ms["ours"], ms["wgpu"]
+
+
 def matmul(bench: Bench) -> Iterator[Row]:
-    server, peer, size = bench.server, bench.peer, bench.scale.size
-    a, b = np.random.default_rng(1).random((2, size, size), np.float32) * 2 - 1
-    check, groups = product_checker(a, b), [size // TILE] * 2
-    for name, array in {"a": a, "b": b, "c": np.zeros_like(a)}.items():
-        server.put(name, array)
-    shape = dict.fromkeys("mnk", size)
-    run = {"op": "run", "kernel": "tiled", "bindings": ["a", "b", "c", shape], "groups": groups}
-    built_in = {"op": "matmul", "a": "a", "b": "b", "out": "built_in"}
-    buffers = list(map(peer.buffer, [a, b, np.zeros_like(a), np.full(4, size, np.uint32)]))
-    dispatch = peer.prepare(TILED, put_kernel(server, "tiled", TILED), buffers, groups)
-
-    sides: dict[str, Side] = {
-        "ours": lambda count: [our_batch_ms(server, run, count)],
-        "wgpu": lambda count: [peer_batch_ms(peer, dispatch, count)],
-        "built_in": lambda count: [our_batch_ms(server, built_in, count)],
-    }
-    ms = median_ms(sides, wake=lambda: our_batch_ms(server, run, size // 16))
-    for result in server.get("c"), peer.read(buffers[2]), server.get("built_in"):
-        check(result)
-    yield compare(f"Tiled matmul of {size}^2, resident", ms["ours"], ms["wgpu"], "wgpu", 1)
-    yield compare("The built-in matmul, resident", ms["built_in"], ms["wgpu"], "wgpu, tiled", None)
-
-    results: dict[str, Array] = {}
-
-    def ours_end_to_end() -> None:
-        server.put("a", b)
-        server.put("b", a)
-        server.run(run)
-        results["ours"] = np.frombuffer(server.request("GET", "/v1/buffers/c?format=raw"), "f4")
-
-    def peer_end_to_end() -> None:
-        peer.write(buffers[0], b)
-        peer.write(buffers[1], a)
-        peer.submit_and_poll(peer.encode(dispatch))
-        results["wgpu"] = peer.read(buffers[2])
-
-    sides = {"ours": one_by_one(ours_end_to_end), "wgpu": one_by_one(peer_end_to_end)}
-    ms, check = median_ms(sides, wake=lambda: None), product_checker(b, a)
-    for result in results.values():
-        check(result)
-    yield compare("Tiled matmul: upload, run, read back", ms["ours"], ms["wgpu"], "wgpu", None)
+    products, size = Products(bench), f"{bench.scale.size}^2"
+    for shader, run in products.runs.items():
+        yield compare(f"`{shader}` at {size}, resident", *products.resident(run, shader), "wgpu", 1)
+    name = f"`tiled16` at {size}: upload, run, read back"
+    yield compare(name, *products.end_to_end("tiled16"), "wgpu", None)
+    built_in = products.resident({"op": "matmul", "a": "a", "b": "b", "out": "c"}, "coarse64")
+    yield compare(f"The built-in matmul at {size}, resident", *built_in, "wgpu's `coarse64`", None)
 
 
 def tiny(bench: Bench) -> Iterator[Row]:
