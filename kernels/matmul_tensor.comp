@@ -1,17 +1,24 @@
-// Multiplies f16 matrices on tensor cores. Each subgroup keeps PART_M x PART_N sums, in f32, as
-// fragments of the device's own size: FRAGMENT_M x FRAGMENT_N, summed FRAGMENT_K at a time.
+// Multiplies f16 or bf16 matrices on tensor cores. Each subgroup keeps PART_M x PART_N sums, in
+// f32, as fragments of the device's own size: FRAGMENT_M x FRAGMENT_N, summed FRAGMENT_K at a time.
 #version 460
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #include "prelude.glsl"
 
+#if IS_BF16
+#extension GL_EXT_bfloat16 : require
+#define Element bfloat16_t
+#else
+#define Element float16_t
+#endif
+
 #define PIECE 8
 #define Piece uvec4
 #include "matmul_tile.glsl"
 
-#define FragmentA coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_K, gl_MatrixUseA>
-#define FragmentB coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_K, FRAGMENT_N, gl_MatrixUseB>
+#define FragmentA coopmat<Element, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_K, gl_MatrixUseA>
+#define FragmentB coopmat<Element, gl_ScopeSubgroup, FRAGMENT_K, FRAGMENT_N, gl_MatrixUseB>
 #define FragmentSum \
     coopmat<float, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_N, gl_MatrixUseAccumulator>
 #define ROW_MAJOR gl_CooperativeMatrixLayoutRowMajor

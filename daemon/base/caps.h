@@ -57,7 +57,7 @@ struct caps {
     uint32_t push_constant_bytes;
 
     /* With FEATURE_COOPERATIVE_MATRIX: the largest f16 product that a subgroup sums in f32. */
-    struct {
+    struct matrix_shape {
         uint32_t m, n, k;
     } matrix;
 

@@ -84,7 +84,7 @@ static const char *last_kernel(const struct caps *caps, const char *prefix)
 }
 
 /* The square of a matrix of whole numbers, whose sums are exact in f32 but not in f16. */
-static bool pose_product(const struct caps *caps, struct arena *arena, struct trial *out)
+static bool pose_square(const struct caps *caps, enum dtype dtype, struct arena *arena, struct trial *out)
 {
     const size_t side = 40, count = side * side;
     double *a = ARENA_NEW(arena, double, count);
@@ -96,7 +96,7 @@ static bool pose_product(const struct caps *caps, struct arena *arena, struct tr
             square[i] += a[i / side * side + k] * a[k * side + i % side];
 
     const struct operand *operand =
-        operand_of(arena, a, (struct array_type){DTYPE_F16, {2, {side, side}}});
+        operand_of(arena, a, (struct array_type){dtype, {2, {side, side}}});
     const struct op op = {.kind = OP_MATMUL,
                           .a = operand,
                           .b = operand,
@@ -104,6 +104,16 @@ static bool pose_product(const struct caps *caps, struct arena *arena, struct tr
                           .kernel = last_kernel(caps, "tensor_")};
     *out = (struct trial){.op = op, .answer = square, .count = count};
     return op.kernel != NULL;
+}
+
+static bool pose_f16_product(const struct caps *caps, struct arena *arena, struct trial *out)
+{
+    return pose_square(caps, DTYPE_F16, arena, out);
+}
+
+static bool pose_bf16_product(const struct caps *caps, struct arena *arena, struct trial *out)
+{
+    return pose_square(caps, DTYPE_BF16, arena, out);
 }
 
 /* Moves each column one to the left. The low halves of the smaller elements are subnormal as f16.
@@ -146,7 +156,8 @@ const struct probe probes[] = {
     {FEATURE_F64, "in the self-test, f64 functions were off by more than 1e-13", pose_f64},
     {FEATURE_SUBGROUPS, "in the self-test, a sum across subgroups was wrong", pose_sum},
     {FEATURE_COOPERATIVE_MATRIX, "in the self-test, a product of cooperative matrices was wrong",
-     pose_product},
+     pose_f16_product},
+    {FEATURE_BF16_MATRICES, "in the self-test, a product of bf16 on tensor cores was wrong", pose_bf16_product},
     {FEATURE_PACKED_MATRICES, "in the self-test, a product of f32 split into f16 was wrong",
      pose_split_product},
     {FEATURE_LONG_LOOPS,

@@ -188,16 +188,17 @@ static const char *why_no_subgroups(const struct survey *s)
 }
 
 #ifdef VK_KHR_cooperative_matrix
-static bool is_f16_into_f32(const VkCooperativeMatrixPropertiesKHR *shape)
+static bool sums_in_f32(const VkCooperativeMatrixPropertiesKHR *shape, VkComponentTypeKHR operands)
 {
     return shape->scope == VK_SCOPE_SUBGROUP_KHR && !shape->saturatingAccumulation &&
-           shape->AType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
-           shape->BType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
+           shape->AType == operands && shape->BType == operands &&
            shape->CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
            shape->ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR;
 }
 
-static void find_matrix_shape(VkInstance instance, struct adapter *adapter)
+/* The largest; all zeros if there is none. */
+static struct matrix_shape find_matrix_shape(VkInstance instance, const struct adapter *adapter,
+                                             VkComponentTypeKHR operands)
 {
     PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR list =
         INSTANCE_FUNCTION(instance, vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR);
@@ -208,16 +209,13 @@ static void find_matrix_shape(VkInstance instance, struct adapter *adapter)
         shapes[i].sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR;
     list(adapter->handle, &count, shapes);
 
-    struct caps *caps = &adapter->caps;
-    for (const VkCooperativeMatrixPropertiesKHR *shape = shapes; shape < shapes + count; shape++) {
-        if (is_f16_into_f32(shape) && shape->MSize * shape->NSize * shape->KSize >
-                                          caps->matrix.m * caps->matrix.n * caps->matrix.k) {
-            caps->matrix.m = shape->MSize;
-            caps->matrix.n = shape->NSize;
-            caps->matrix.k = shape->KSize;
-        }
-    }
+    struct matrix_shape largest = {0};
+    for (const VkCooperativeMatrixPropertiesKHR *shape = shapes; shape < shapes + count; shape++)
+        if (sums_in_f32(shape, operands) &&
+            shape->MSize * shape->NSize * shape->KSize > largest.m * largest.n * largest.k)
+            largest = (struct matrix_shape){shape->MSize, shape->NSize, shape->KSize};
     free(shapes);
+    return largest;
 }
 
 static const char *why_no_matrices(VkInstance instance, const struct survey *s,
@@ -230,7 +228,7 @@ static const char *why_no_matrices(VkInstance instance, const struct survey *s,
         !s->has.v12.vulkanMemoryModel || !caps_has(&adapter->caps, FEATURE_SUBGROUPS))
         return "the device lacks a feature that cooperative matrices need";
 
-    find_matrix_shape(instance, adapter);
+    adapter->caps.matrix = find_matrix_shape(instance, adapter, VK_COMPONENT_TYPE_FLOAT16_KHR);
     return adapter->caps.matrix.m ? NULL : "the device cannot sum f16 products in f32";
 }
 #else
@@ -278,6 +276,29 @@ static struct user_caps read_user_caps(const struct survey *s)
     return user;
 }
 
+#ifdef VK_KHR_shader_bfloat16
+static const char *why_no_bf16(VkInstance instance, const struct survey *s,
+                               const struct adapter *adapter)
+{
+    if (!caps_has(&adapter->caps, FEATURE_COOPERATIVE_MATRIX) ||
+        !s->has.bf16.shaderBFloat16CooperativeMatrix)
+        return "the device lacks cooperative matrices of bf16";
+    struct matrix_shape shape = find_matrix_shape(instance, adapter, VK_COMPONENT_TYPE_BFLOAT16_KHR);
+    return memcmp(&shape, &adapter->caps.matrix, sizeof shape) == 0
+               ? NULL
+               : "the device's cooperative matrices of bf16 differ in shape from those of f16";
+}
+#else
+static const char *why_no_bf16(VkInstance instance, const struct survey *s,
+                               const struct adapter *adapter)
+{
+    (void)instance;
+    (void)s;
+    (void)adapter;
+    return "gpuserve was built with Vulkan headers older than VK_KHR_shader_bfloat16 (1.4.311)";
+}
+#endif
+
 static const char *why_no_packing(const struct caps *caps)
 {
     if (!caps_has(caps, FEATURE_COOPERATIVE_MATRIX))
@@ -300,6 +321,7 @@ static void read_features(VkInstance instance, const struct survey *s, struct ad
         why_off[FEATURE_TIMESTAMPS] = "the device's queue has no timestamps";
     why_off[FEATURE_SUBGROUPS] = why_no_subgroups(s);
     why_off[FEATURE_COOPERATIVE_MATRIX] = why_no_matrices(instance, s, adapter);
+    why_off[FEATURE_BF16_MATRICES] = why_no_bf16(instance, s, adapter);
     why_off[FEATURE_PACKED_MATRICES] = why_no_packing(&adapter->caps);
     why_off[FEATURE_USER_KERNELS] = why_no_user_kernels(s);
     adapter->caps.user = read_user_caps(s);

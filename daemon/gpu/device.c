@@ -102,6 +102,10 @@ static struct device_features choose_features(const struct adapter *adapter)
 #ifdef VK_KHR_cooperative_matrix
         .matrices.cooperativeMatrix = caps_has(caps, FEATURE_COOPERATIVE_MATRIX),
 #endif
+#ifdef VK_KHR_shader_bfloat16
+        .bf16 = {.shaderBFloat16Type = caps_has(caps, FEATURE_BF16_MATRICES),
+                 .shaderBFloat16CooperativeMatrix = caps_has(caps, FEATURE_BF16_MATRICES)},
+#endif
     };
     /* These include what the built-in kernels need for f64, subgroups and matrices. */
 #define X(name, holder, member) on.holder.member = caps_allows(caps, ABILITY_##name);

@@ -34,6 +34,9 @@ struct device_features {
 #ifdef VK_KHR_cooperative_matrix
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices;
 #endif
+#ifdef VK_KHR_shader_bfloat16
+    VkPhysicalDeviceShaderBfloat16FeaturesKHR bf16;
+#endif
     /* What follows from the device's properties, and needs no turning on. */
     struct {
         VkBool32 subgroupVote, subgroupArithmetic, subgroupBallot, subgroupShuffle,

@@ -111,6 +111,8 @@ static struct launch begin_multiply(struct builder *builder, const struct matmul
     struct launch launch = launch_begin(builder, methods[variant->method].file,
                                         matmul_variant_threads(variant, builder->caps));
     define_variant(&launch, variant);
+    if (variant->method == METHOD_TENSOR)
+        launch_define(&launch, "IS_BF16", product->dtype == DTYPE_BF16);
     attach_result(&launch, product, sink);
     return launch;
 }

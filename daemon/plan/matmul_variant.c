@@ -30,7 +30,7 @@ bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype
 {
     switch (variant->method) {
     case METHOD_TENSOR:
-        return dtype == DTYPE_F16;
+        return dtype == DTYPE_F16 || dtype == DTYPE_BF16;
     case METHOD_PACKED:
         return dtype == DTYPE_F16 || dtype == DTYPE_BF16 ||
                (dtype == DTYPE_F32 && precision == PRECISION_FAST);
@@ -44,7 +44,7 @@ bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype
 const char *matmul_variant_operands(const struct matmul_variant *variant)
 {
     static const char *const operands[] = {
-        [METHOD_TENSOR] = "f16",
+        [METHOD_TENSOR] = "f16 or bf16",
         [METHOD_PACKED] = "f16, bf16, or f32 with precision fast",
         [METHOD_SPLIT] = "f32 with precision auto or fast",
     };
@@ -153,6 +153,9 @@ const char *matmul_variant_lack(const struct matmul_variant *variant, const stru
     const char *lack = method_lack(variant, caps);
     if (lack)
         return lack;
+    if (variant->method == METHOD_TENSOR && dtype == DTYPE_BF16 &&
+        !caps_has(caps, FEATURE_BF16_MATRICES))
+        return "cooperative matrices of bf16";
     if (matmul_variant_threads(variant, caps) > caps->max_workgroup_size)
         return "larger workgroups";
     uint64_t sum_bytes = dtype_size(dtype_computed(dtype));
