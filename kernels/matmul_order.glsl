@@ -2,7 +2,7 @@
 
 // Tiles are numbered down bands of this many rows, so that those that run together share more of
 // their operands in the cache than a whole row of tiles would.
-const uint BAND = 8;
+const uint BAND = 16;
 
 // A workgroup's matrix, and its tile's first row and column there.
 uvec3 tile_corner(uint group)

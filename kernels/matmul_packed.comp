@@ -116,7 +116,7 @@ void store_strip(FragmentSum strip[ACROSS], uint batch, uvec2 corner, uvec2 line
     uint base = gl_SubgroupID * STRIP_QUADS;
     EACH_ACROSS coopMatStore(strip[j], staged, base + j * FRAGMENT / 4, ROW_QUADS + 1, ROW_MAJOR);
     subgroupBarrier();
-    [[unroll]] for (uint first = 0; first < FRAGMENT * ROW_QUADS; first += SUBGROUP_SIZE) {
+    [[dont_unroll]] for (uint first = 0; first < FRAGMENT * ROW_QUADS; first += SUBGROUP_SIZE) {
         uint quad = first + gl_SubgroupInvocationID;
         uvec2 at = uvec2(quad / ROW_QUADS, quad % ROW_QUADS * 4);
         if (corner.x + at.x < params.m && corner.y + at.y < params.n)

@@ -84,7 +84,8 @@ static const char *last_kernel(const struct caps *caps, const char *prefix)
 }
 
 /* The square of a matrix of whole numbers, whose sums are exact in f32 but not in f16. */
-static bool pose_square(const struct caps *caps, enum dtype dtype, struct arena *arena, struct trial *out)
+static bool pose_square(const struct caps *caps, enum dtype dtype, struct arena *arena,
+                        struct trial *out)
 {
     const size_t side = 40, count = side * side;
     double *a = ARENA_NEW(arena, double, count);
@@ -157,7 +158,8 @@ const struct probe probes[] = {
     {FEATURE_SUBGROUPS, "in the self-test, a sum across subgroups was wrong", pose_sum},
     {FEATURE_COOPERATIVE_MATRIX, "in the self-test, a product of cooperative matrices was wrong",
      pose_f16_product},
-    {FEATURE_BF16_MATRICES, "in the self-test, a product of bf16 on tensor cores was wrong", pose_bf16_product},
+    {FEATURE_BF16_MATRICES, "in the self-test, a product of bf16 on tensor cores was wrong",
+     pose_bf16_product},
     {FEATURE_PACKED_MATRICES, "in the self-test, a product of f32 split into f16 was wrong",
      pose_split_product},
     {FEATURE_LONG_LOOPS,

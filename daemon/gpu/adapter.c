@@ -283,7 +283,8 @@ static const char *why_no_bf16(VkInstance instance, const struct survey *s,
     if (!caps_has(&adapter->caps, FEATURE_COOPERATIVE_MATRIX) ||
         !s->has.bf16.shaderBFloat16CooperativeMatrix)
         return "the device lacks cooperative matrices of bf16";
-    struct matrix_shape shape = find_matrix_shape(instance, adapter, VK_COMPONENT_TYPE_BFLOAT16_KHR);
+    struct matrix_shape shape =
+        find_matrix_shape(instance, adapter, VK_COMPONENT_TYPE_BFLOAT16_KHR);
     return memcmp(&shape, &adapter->caps.matrix, sizeof shape) == 0
                ? NULL
                : "the device's cooperative matrices of bf16 differ in shape from those of f16";

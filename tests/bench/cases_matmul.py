@@ -137,6 +137,7 @@ CASES = [
     case("f32_2048", square(2048), faster_and_closer(1.3)),
     *(case(f"f32_{size}", square(size), faster_and_closer(1.5)) for size in (4096, 8192)),
     *(case(f"reused_{size}", square(size), None, repack=False) for size in (2048, 4096)),
+    case("reused_f16_4096", square(4096, torch.float16), None, repack=False),
     case("f32_2047", square(2047), 1.0),
     case("f32_3001x1537x2049", Product(3001, 1537, 2049), 1.0),
     *(case(f"f32_2048_t{t}", square(2048, transposed=t), 1.0) for t in ("a", "b", "ab")),

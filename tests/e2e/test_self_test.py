@@ -7,7 +7,15 @@ import pytest
 
 from harness import Client
 
-PROBED = ["preserve_nan", "f64", "subgroups", "cooperative_matrix", "bf16_matrices", "packed_matrices", "long_loops"]
+PROBED = [
+    "preserve_nan",
+    "f64",
+    "subgroups",
+    "cooperative_matrix",
+    "bf16_matrices",
+    "packed_matrices",
+    "long_loops",
+]
 SELF_TEST = {"GPUSERVE_SKIP_SELF_TEST": "false"}
 RUNNING = "running the self-test"
 F64_JOB = {"op": "map", "expr": "x + x", "inputs": {"x": {"dtype": "f64", "data": [1]}}}
