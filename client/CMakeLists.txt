@@ -45,7 +45,8 @@ target_sources(gpuctl PRIVATE
   cli/cmd_cancel.c cli/cmd_jobs.c cli/cmd_submit.c cli/cmd_wait.c cli/job_print.c cli/job_set.c
   cli/progress.c cli/cmd_kernel.c cli/diagnostics.c cli/kernel_run.c cli/names.c
   cli/report_layout.c cli/bench/async.c cli/bench/case.c cli/bench/load.c
-  cli/bench/options.c cli/bench/product.c cli/bench/run.c cli/bench/transfer.c)
+  cli/bench/options.c cli/bench/product.c cli/bench/run.c cli/bench/transfer.c
+  cli/bench/measure.c cli/cmd_tune.c)
 target_link_libraries(gpuctl PRIVATE gpuserve_client_static gpuserve_proto Threads::Threads)
 
 foreach(example matmul pipeline)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "api/readings.h"
+#include "api/tuning_file.h"
 #include "compiler/compiler.h"
 #include "http/server.h"
 
@@ -111,6 +112,7 @@ static enum status start(struct daemon *daemon, struct error *err)
     daemon->api.settings = settings;
     daemon->api.readings = readings_create(settings);
     TRY(engine_create(&engine, &daemon->api.engine, err));
+    daemon->api.tuning_file = tuning_file_open(daemon->api.engine, settings->state_dir);
 
     struct http_server_params server = {
         .api = &daemon->api,
@@ -154,6 +156,7 @@ static void stop(struct daemon *daemon)
     if (daemon->loop)
         loop_drain(daemon->loop);
     readings_destroy(daemon->api.readings);
+    tuning_file_close(daemon->api.tuning_file);
     engine_destroy(daemon->api.engine);
     for (size_t i = 0; i < COUNT_OF(daemon->signals); i++)
         if (daemon->signals[i])

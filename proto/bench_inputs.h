@@ -5,7 +5,7 @@
 #include "proto/shape.h"
 
 struct input {
-    struct array_type type; /* f32 or f16. */
+    struct array_type type; /* Of a floating-point dtype. */
     uint64_t seed;
 };
 
@@ -18,12 +18,14 @@ static inline uint64_t random_bits(uint64_t seed, uint64_t index)
     return bits ^ (bits >> 31);
 }
 
-/* Uniform in [-1, 1), on the finest even grid that the dtype holds exactly. */
+/* Uniform in [-1, 1), on the finest even grid that both the dtype and f32 hold exactly. */
 static inline float input_at(const struct input *input, uint64_t index)
 {
     uint64_t bits = random_bits(input->seed, index);
     if (input->type.dtype == DTYPE_F16)
         return (float)((int32_t)(bits >> 52) - (1 << 11)) * 0x1p-11F;
+    if (input->type.dtype == DTYPE_BF16)
+        return (float)((int32_t)(bits >> 55) - (1 << 8)) * 0x1p-8F;
     return (float)((int32_t)(bits >> 39) - (1 << 24)) * 0x1p-24F;
 }
 

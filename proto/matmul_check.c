@@ -13,6 +13,8 @@ _Static_assert(MAX_SAMPLED_TERMS / MATMUL_CHECK_MAX_EXTENT >= 2, "room for the f
 
 #define F32_ROUNDING 0x1p-24
 #define F16_ROUNDING 0x1p-11
+#define BF16_ROUNDING 0x1p-8
+#define F64_ROUNDING 0x1p-53
 #define F16_SMALLEST_NORMAL 0x1p-14
 
 /* The weights have random signs, so a row's rounding errors add up as a random walk does. This many
@@ -31,7 +33,8 @@ struct sample {
 
 struct matmul_check {
     struct input a, b;
-    uint64_t m, k, n;
+    uint64_t m, k, n; /* The rows of all of a batch's matrices are counted in m. */
+    uint64_t batch;
     struct tolerance tolerance;
 
     double *weights;        /* w */
@@ -55,6 +58,10 @@ struct tolerance matmul_tolerance(enum dtype dtype, bool rounded_inputs)
 {
     if (dtype == DTYPE_F16)
         return (struct tolerance){1e-4, 1e-3, F16_ROUNDING, F16_SMALLEST_NORMAL};
+    if (dtype == DTYPE_BF16)
+        return (struct tolerance){1e-3, 8e-3, BF16_ROUNDING, 0};
+    if (dtype == DTYPE_F64)
+        return (struct tolerance){1e-13, 1e-12, F64_ROUNDING, 0};
     if (rounded_inputs)
         return (struct tolerance){1e-5, 2e-3, 2 * F16_ROUNDING, 0};
     return (struct tolerance){1e-5, 1e-4, F32_ROUNDING, 0};
@@ -85,15 +92,17 @@ static void choose_samples(struct matmul_check *check, uint64_t seed)
 struct matmul_check *matmul_check_create(const struct input *a, const struct input *b,
                                          struct tolerance tolerance)
 {
-    uint64_t m = a->type.shape.dims[0], k = a->type.shape.dims[1], n = b->type.shape.dims[1];
+    unsigned last = a->type.shape.rank - 1;
+    uint64_t k = a->type.shape.dims[last], n = b->type.shape.dims[last];
+    uint64_t m = shape_count(&a->type.shape) / k, batch = m / a->type.shape.dims[last - 1];
     struct matmul_check *check = malloc(sizeof *check);
     if (!check)
         return NULL;
-    *check = (struct matmul_check){.a = *a, .b = *b, .m = m, .k = k, .n = n};
+    *check = (struct matmul_check){.a = *a, .b = *b, .m = m, .k = k, .n = n, .batch = batch};
     check->tolerance = tolerance;
     check->sample_count = lesser(m * n, lesser(MAX_SAMPLES, MAX_SAMPLED_TERMS / k));
     check->weights = calloc(n, sizeof(double));
-    check->b_rows = calloc(k, sizeof(struct truth));
+    check->b_rows = calloc(batch * k, sizeof(struct truth));
     check->c_rows = calloc(m, sizeof(struct truth));
     check->samples = calloc(check->sample_count, sizeof(struct sample));
     if (!check->weights || !check->b_rows || !check->c_rows || !check->samples) {
@@ -126,24 +135,31 @@ static struct truth weigh_b_row(const struct matmul_check *check, uint64_t row)
     return truth;
 }
 
+/* The first row of the matrix in b that a row of a meets. */
+static uint64_t first_b_row(const struct matmul_check *check, uint64_t row)
+{
+    return row / (check->m / check->batch) * check->k;
+}
+
 static struct truth weigh_c_row(const struct matmul_check *check, uint64_t row)
 {
+    const struct truth *b_rows = &check->b_rows[first_b_row(check, row)];
     struct truth truth = {0};
     for (uint64_t i = 0; i < check->k; i++) {
         double a = input_at(&check->a, row * check->k + i);
-        truth.value += a * check->b_rows[i].value;
-        truth.magnitude += fabs(a) * check->b_rows[i].magnitude;
+        truth.value += a * b_rows[i].value;
+        truth.magnitude += fabs(a) * b_rows[i].magnitude;
     }
     return truth;
 }
 
 static struct truth true_element(const struct matmul_check *check, uint64_t index)
 {
-    uint64_t row = index / check->n, column = index % check->n;
+    uint64_t row = index / check->n, column = index % check->n, first = first_b_row(check, row);
     struct truth truth = {0};
     for (uint64_t i = 0; i < check->k; i++) {
         double term = (double)input_at(&check->a, row * check->k + i) *
-                      input_at(&check->b, i * check->n + column);
+                      input_at(&check->b, (first + i) * check->n + column);
         truth.value += term;
         truth.magnitude += fabs(term);
     }
@@ -152,16 +168,16 @@ static struct truth true_element(const struct matmul_check *check, uint64_t inde
 
 bool matmul_check_prepare(struct matmul_check *check)
 {
-    uint64_t step = check->prepared++;
-    if (step < check->k) {
+    uint64_t step = check->prepared++, b_rows = check->batch * check->k;
+    if (step < b_rows) {
         check->b_rows[step] = weigh_b_row(check, step);
-    } else if (step < check->k + check->m) {
-        check->c_rows[step - check->k] = weigh_c_row(check, step - check->k);
+    } else if (step < b_rows + check->m) {
+        check->c_rows[step - b_rows] = weigh_c_row(check, step - b_rows);
     } else {
-        struct sample *sample = &check->samples[step - check->k - check->m];
+        struct sample *sample = &check->samples[step - b_rows - check->m];
         sample->truth = true_element(check, sample->index);
     }
-    return check->prepared == check->k + check->m + check->sample_count;
+    return check->prepared == b_rows + check->m + check->sample_count;
 }
 
 static double allowed_error(const struct matmul_check *check, struct truth truth)
@@ -247,6 +263,12 @@ enum status matmul_check_feed(struct matmul_check *check, const void *elements, 
             TRY(check_element(check, values[i], err));
     }
     return STATUS_OK;
+}
+
+void matmul_check_rewind(struct matmul_check *check)
+{
+    check->row = check->column = check->next_sample = 0;
+    check->row_sum = check->row_noise_squared = check->max_error = 0;
 }
 
 enum status matmul_check_finish(const struct matmul_check *check, double *max_error,

@@ -20,8 +20,8 @@ struct tolerance matmul_tolerance(enum dtype dtype, bool rounded_inputs);
 
 struct matmul_check;
 
-/* `a` is [m,k] and `b` is [k,n], with no extent of 0. The result has their dtype. NULL if
- * memory runs out. */
+/* `a` is [m,k] and `b` is [k,n], or both have the same batch axis in front. No extent is 0, and the
+ * limit above is for all of a batch's rows. The result has their dtype. NULL if memory runs out. */
 struct matmul_check *matmul_check_create(const struct input *a, const struct input *b,
                                          struct tolerance tolerance);
 void matmul_check_destroy(struct matmul_check *check);
@@ -32,6 +32,9 @@ bool matmul_check_prepare(struct matmul_check *check);
 /* Takes the result's next elements. Fails with STATUS_INTERNAL, naming what is wrong. */
 MUST_USE enum status matmul_check_feed(struct matmul_check *check, const void *elements,
                                        size_t count, struct error *err);
+
+/* Forgets what was fed, so that the reference can serve for another result. */
+void matmul_check_rewind(struct matmul_check *check);
 
 /* Fails unless the whole result was fed. Gives the worst relative error of a sampled element. */
 MUST_USE enum status matmul_check_finish(const struct matmul_check *check, double *max_error,

@@ -12,6 +12,8 @@ add_library(
   op_read.c plan_print.c readings.c
   # Users' kernels
   kernel_print.c kernels.c run_read.c
+  # The tuning
+  tuning.c tuning_file.c tuning_json.c
   # The daemon itself
   device.c health.c)
 target_link_libraries(gpuserve_api PUBLIC gpuserve_bench gpuserve_engine PRIVATE PkgConfig::xxhash)

@@ -15,6 +15,7 @@ struct api {
     struct engine *engine;
     const struct settings *settings;
     struct readings *readings; /* From readings_create. */
+    struct tuning_file *tuning_file;
     uint64_t open_calls;
     uint64_t held_bytes; /* Of bodies that have yet to be parsed. */
 };

@@ -1,6 +1,7 @@
 /* A benchmark's report, as JSON. */
 #include "api/bench.h"
 #include "api/device.h"
+#include "api/tuning_json.h"
 #include "api/writer.h"
 
 static void write_timing(struct text *out, const char *key, const struct bench_timing *timing)
@@ -42,6 +43,8 @@ static void write_case(struct text *out, const struct bench_case *result)
     write_bool(out, "verified", result->verified);
     write_real(out, "max_error", result->max_error);
     write_real(out, "tolerance", result->tolerance);
+    if (result->tuning)
+        tuning_write_contest(out, result->tuning);
     write_strings(out, "notes", result->notes.items, result->notes.count);
     write_object_end(out);
 }

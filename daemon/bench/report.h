@@ -31,6 +31,7 @@ struct bench_case {
     double max_error; /* The worst that was seen, relative as `tolerance` is. */
     double tolerance;
     struct bench_notes notes;
+    const struct bench_tuning *tuning; /* Of the tune suite alone: see bench/tune.h. */
 };
 
 struct bench_report {

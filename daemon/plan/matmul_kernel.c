@@ -1,6 +1,8 @@
 /* Reads and lists the names of matmul kernels. */
 #include "plan/matmul_kernel.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,6 +66,16 @@ enum status matmul_kernel_find(const struct caps *caps, const char *name, enum d
                          variant->name, lack);
     *out = (struct matmul_kernel){.variant = variant};
     return name[length] ? read_splits(name + length + 1, out, err) : STATUS_OK;
+}
+
+struct matmul_kernel_name matmul_kernel_name(struct matmul_kernel kernel)
+{
+    struct matmul_kernel_name name;
+    int length = snprintf(name.chars, sizeof name.chars, "%s", kernel.variant->name);
+    if (kernel.splits)
+        (void)snprintf(name.chars + length, sizeof name.chars - (size_t)length, "/%" PRIu32,
+                       kernel.splits);
+    return name;
 }
 
 /* One that takes only some dtypes is given once for each. */

@@ -16,5 +16,11 @@ MUST_USE enum status matmul_kernel_find(const struct caps *caps, const char *nam
                                         enum matmul_precision precision, struct matmul_kernel *out,
                                         struct error *err);
 
+/* What matmul_kernel_find takes to find it. Returned by value. */
+struct matmul_kernel_name {
+    char chars[48];
+};
+struct matmul_kernel_name matmul_kernel_name(struct matmul_kernel kernel);
+
 /* As plan_variant_next, for matmul alone. The cursor stays under 256. */
 bool matmul_variant_next(const struct caps *caps, size_t *cursor, struct plan_variant *out);

@@ -179,6 +179,34 @@ TEST(a_result_of_the_wrong_size_fails)
     free(product.c);
 }
 
+TEST(each_matrix_of_a_batch_meets_its_own)
+{
+    enum { BATCH = 3, M = 5, K = 9, N = 7 };
+    static const enum dtype all[] = {DTYPE_F32, DTYPE_F16, DTYPE_BF16, DTYPE_F64};
+    for (size_t d = 0; d < COUNT_OF(all); d++) {
+        struct input a = {{all[d], {3, {BATCH, M, K}}}, 1}, b = {{all[d], {3, {BATCH, K, N}}}, 2};
+        struct matmul_check *check = matmul_check_create(&a, &b, matmul_tolerance(all[d], false));
+        while (!matmul_check_prepare(check))
+            continue;
+        float *left = elements_of(&a), *right = elements_of(&b);
+        for (size_t stride = 0; stride <= K; stride += K) { /* With 0, all meet the first. */
+            double exact[BATCH * M * N] = {0}, rounded[COUNT_OF(exact)];
+            for (size_t i = 0; i < COUNT_OF(exact); i++)
+                for (size_t l = 0; l < K; l++)
+                    exact[i] +=
+                        (double)left[i / N * K + l] * right[(i / N / M * stride + l) * N + i % N];
+            dtype_convert(rounded, all[d], exact, DTYPE_F64, COUNT_OF(exact));
+            struct error err;
+            matmul_check_rewind(check);
+            assert_int_equal(matmul_check_feed(check, rounded, COUNT_OF(exact), &err),
+                             stride ? STATUS_OK : STATUS_INTERNAL);
+        }
+        matmul_check_destroy(check);
+        free(left);
+        free(right);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -189,6 +217,7 @@ int main(void)
         cmocka_unit_test(nan_and_infinity_never_pass),
         cmocka_unit_test(two_swapped_columns_fail),
         cmocka_unit_test(a_result_of_the_wrong_size_fails),
+        cmocka_unit_test(each_matrix_of_a_batch_meets_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

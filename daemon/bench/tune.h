@@ -1,0 +1,10 @@
+/* What a case of the tune suite reports, besides what every case does. */
+#pragma once
+
+#include "bench/tune_contest.h"
+#include "plan/tuning.h"
+
+struct bench_tuning {
+    struct matmul_winner winner;
+    struct contest contest;
+};

@@ -1,0 +1,96 @@
+/* Who wins a contest between kernels whose times and faults are made up. */
+#include "unit.h"
+
+#include "base/alloc.h"
+#include "bench/tune_contest.h"
+
+enum { MAX_ENTRIES = 8, ROUNDS = 3 };
+
+struct kernel_facts {
+    uint64_t ns;
+    bool wrong;
+};
+
+struct stage {
+    struct contest_umpire umpire;
+    const struct kernel_facts *facts;
+    struct contest_entry entries[MAX_ENTRIES];
+    unsigned runs[MAX_ENTRIES];
+    struct contest contest;
+};
+
+static enum status time_entry(struct contest_umpire *umpire, struct contest_entry *entry,
+                              uint64_t *ns, struct error *err)
+{
+    (void)err;
+    struct stage *stage = CONTAINER_OF(umpire, struct stage, umpire);
+    stage->runs[entry - stage->entries]++;
+    *ns = stage->facts[entry - stage->entries].ns;
+    return STATUS_OK;
+}
+
+static enum status check_entry(struct contest_umpire *umpire, struct contest_entry *entry,
+                               size_t place, struct error *err)
+{
+    (void)err;
+    struct stage *stage = CONTAINER_OF(umpire, struct stage, umpire);
+    assert_true(place < CONTEST_MAX_FINALISTS);
+    if (stage->facts[entry - stage->entries].wrong)
+        entry->standing = STANDING_WRONG;
+    return STATUS_OK;
+}
+
+static bool wants_more(struct contest_umpire *umpire, uint64_t rounds)
+{
+    (void)umpire;
+    return rounds < ROUNDS;
+}
+
+/* The winner's index, or -1. */
+static ptrdiff_t decide(struct stage *stage, const struct kernel_facts *facts, size_t count)
+{
+    struct error err;
+    *stage = (struct stage){.umpire = {time_entry, check_entry, wants_more}, .facts = facts};
+    stage->contest = (struct contest){.entries = stage->entries, .count = count};
+    assert_int_equal(contest_decide(&stage->contest, &stage->umpire, &err), STATUS_OK);
+    return stage->contest.winner ? stage->contest.winner - stage->entries : -1;
+}
+
+TEST(the_fastest_wins_and_the_hopeless_run_once)
+{
+    const struct kernel_facts facts[] = {{900, false}, {500, false}, {100, false}, {110, false}};
+    struct stage stage;
+    assert_int_equal(decide(&stage, facts, COUNT_OF(facts)), 2);
+    const unsigned runs[] = {1 + ROUNDS, 1, 1 + ROUNDS, 1 + ROUNDS};
+    assert_memory_equal(stage.runs, runs, sizeof runs);
+    assert_int_equal(stage.entries[1].standing, STANDING_SLOW);
+}
+
+TEST(a_wrong_kernel_neither_wins_nor_makes_others_hopeless)
+{
+    const struct kernel_facts facts[] = {{10, true}, {11, true},   {12, true},
+                                         {13, true}, {900, false}, {500, false}};
+    struct stage stage;
+    assert_int_equal(decide(&stage, facts, COUNT_OF(facts)), 5);
+    assert_int_equal(stage.entries[0].standing, STANDING_WRONG);
+    assert_int_equal(decide(&stage, facts, 4), -1);
+}
+
+TEST(the_present_kernel_keeps_a_near_tie)
+{
+    const struct kernel_facts facts[] = {{1000, false}, {990, false}, {991, false},
+                                         {992, false},  {993, false}, {970, false}};
+    struct stage stage;
+    assert_int_equal(decide(&stage, facts, 5), 0);
+    assert_int_equal(decide(&stage, facts, 6), 5);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_fastest_wins_and_the_hopeless_run_once),
+        cmocka_unit_test(a_wrong_kernel_neither_wins_nor_makes_others_hopeless),
+        cmocka_unit_test(the_present_kernel_keeps_a_near_tie),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
