@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/numeric.h"
 #include "base/thread.h"
 #include "plan/plan.h"
 
@@ -19,6 +20,10 @@
 #define LOOP_POLL_NS (200 * NS_PER_US)
 /* While it sleeps on the device it cannot see new work, so it sleeps in short spells. */
 #define SLEEP_NS NS_PER_MS
+
+/* A timestamp makes the device finish all before it, which takes longer than work this slight. */
+#define SLIGHT_BYTES (16 * KIB)
+#define SLIGHT_COST_NS (50 * NS_PER_US)
 
 STAILQ_HEAD(work_queue, work);
 
@@ -62,9 +67,45 @@ static struct work *pop(struct work_queue *works)
     return work;
 }
 
+static bool is_slight(const struct work *work)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < work->command_count && bytes <= SLIGHT_BYTES; i++) {
+        const struct command *command = &work->commands[i];
+        switch (command->kind) {
+        case COMMAND_DISPATCH:
+            for (size_t a = 0; a < command->dispatch.access_count; a++)
+                bytes += command->dispatch.accesses[a].extent.size;
+            break;
+        case COMMAND_USER_DISPATCH: /* Its cost cannot be foreseen. */
+            return false;
+        case COMMAND_COPY:
+            bytes += command->copy.to.size;
+            break;
+        case COMMAND_FILL:
+            bytes += command->fill.to.size;
+            break;
+        }
+    }
+    return bytes <= SLIGHT_BYTES && work->cost_ns <= SLIGHT_COST_NS;
+}
+
+/* Follows `previous` in the submission, unless that is NULL. The caller ends the last lap. */
+static void record(struct queue *queue, struct work *work, const struct work *previous)
+{
+    work->lap = previous ? previous->lap : 0;
+    if (previous && !(is_slight(previous) && is_slight(work))) {
+        queue_lap(queue);
+        work->lap++;
+    }
+    for (size_t i = 0; i < work->command_count; i++)
+        queue_record(queue, &work->commands[i]);
+}
+
 static enum status submit(struct executor *executor)
 {
     TRY(queue_begin(executor->queue, &executor->failure));
+    const struct work *previous = NULL;
     size_t count = 0;
     uint64_t cost_ns = 0;
     while (!STAILQ_EMPTY(&executor->waiting) && count < QUEUE_MAX_LAPS) {
@@ -73,11 +114,11 @@ static enum status submit(struct executor *executor)
             break;
         struct work *work = pop(&executor->waiting);
         STAILQ_INSERT_TAIL(&executor->in_flight, work, link);
-        for (size_t i = 0; i < work->command_count; i++)
-            queue_record(executor->queue, &work->commands[i]);
-        queue_lap(executor->queue);
+        record(executor->queue, work, previous);
+        previous = work;
         count++;
     }
+    queue_lap(executor->queue);
     executor->submission_sizes[executor->submitted++ % QUEUE_DEPTH] = count;
     return queue_submit(executor->queue, &executor->failure);
 }
@@ -87,9 +128,13 @@ static enum status finish(struct executor *executor, uint64_t timeout_ns)
     uint64_t lap_ns[QUEUE_MAX_LAPS];
     TRY(queue_finish(executor->queue, timeout_ns, lap_ns, &executor->failure));
     size_t count = executor->submission_sizes[executor->finished++ % QUEUE_DEPTH];
+    uint16_t sharers[QUEUE_MAX_LAPS] = {0};
+    const struct work *counted = STAILQ_FIRST(&executor->in_flight);
+    for (size_t i = 0; i < count; i++, counted = STAILQ_NEXT(counted, link))
+        sharers[counted->lap]++;
     for (size_t i = 0; i < count; i++) {
         struct work *work = pop(&executor->in_flight);
-        work->gpu_ns = lap_ns[i];
+        work->gpu_ns = lap_ns[work->lap] / sharers[work->lap];
         loop_post(executor->loop, &work->task);
     }
     return STATUS_OK;

@@ -14,11 +14,12 @@ struct work {
     uint64_t cost_ns;
     void (*done)(struct work *work); /* On the loop thread, in the order sent. */
 
-    uint64_t gpu_ns;
+    uint64_t gpu_ns; /* Slight works in a row are timed together, and get equal shares. */
     const struct error *failure; /* NULL if the commands ran. */
 
     /* The executor's own. */
     struct executor *executor;
+    size_t lap; /* Of its submission. */
     struct task task;
     STAILQ_ENTRY(work) link;
 };

@@ -2,7 +2,6 @@
  */
 #include "engine/history.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,7 +24,7 @@ static void forget_oldest(struct history *history)
     struct job *job = TAILQ_FIRST(&history->ended);
     TAILQ_REMOVE(&history->ended, job, link);
     TAILQ_REMOVE(&job->tenant->jobs, job, tenant_link);
-    table_remove(&history->by_sequence, &job->sequence, sizeof job->sequence);
+    numbered_remove(&history->by_sequence, job->sequence);
     history->ended_bytes -= bytes_of(job);
     job_release(job);
 }
@@ -59,8 +58,7 @@ void history_free(struct history *history)
 {
     while (!TAILQ_EMPTY(&history->ended))
         forget_oldest(history);
-    assert(history->by_sequence.count == 0);
-    table_free(&history->by_sequence);
+    numbered_free(&history->by_sequence);
     timer_free(&history->expiry);
 }
 
@@ -75,7 +73,7 @@ void history_add(struct history *history, struct job *job)
     history_format_id(history, job->sequence, job->status.id);
     if (job->unlisted)
         return;
-    table_insert(&history->by_sequence, &job->sequence, sizeof job->sequence, job);
+    numbered_insert(&history->by_sequence, job->sequence, job);
     TAILQ_INSERT_TAIL(&job->tenant->jobs, job, tenant_link);
 }
 
@@ -105,8 +103,7 @@ static uint64_t parse_sequence(const char *id)
 
 static struct job *find(const struct history *history, const char *id)
 {
-    uint64_t sequence = parse_sequence(id);
-    struct job *job = table_find(&history->by_sequence, &sequence, sizeof sequence);
+    struct job *job = numbered_find(&history->by_sequence, parse_sequence(id));
     return job && strcmp(job->status.id, id) == 0 ? job : NULL;
 }
 

@@ -1,7 +1,7 @@
 /* Jobs by id: those that are live, and those that have ended, for a bounded time and size. */
 #pragma once
 
-#include "base/table.h"
+#include "base/numbered.h"
 #include "base/timer.h"
 #include "engine/job_record.h"
 
@@ -9,7 +9,7 @@ struct history {
     char boot_id[17];
     uint64_t next_sequence;
     uint64_t keep_ns, keep_bytes;
-    struct table by_sequence;
+    struct numbered by_sequence;
     struct job_list ended; /* Oldest first. */
     uint64_t ended_bytes;
     struct timer expiry;

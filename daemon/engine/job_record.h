@@ -27,16 +27,7 @@ struct job {
     TAILQ_ENTRY(job) link;
     TAILQ_ENTRY(job) tenant_link;
 
-    /* The scheduler's, for a job with a program. */
-    struct run *run;
-    struct waiter waiter;
-    struct ticket ticket;
-    struct ration ration;
-    TAILQ_ENTRY(job) stirred_link;
-    bool stirred;
-    bool compiling;
-    bool sending; /* It is running, and has slices yet to send. */
-    size_t slices_in_flight;
+    struct passage *passage; /* The scheduler's, until a job with a program ends. */
 
     /* The routines', for a job with a routine. */
     struct routine *routine;

@@ -2,6 +2,7 @@
 #include "engine/scheduler.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -14,6 +15,20 @@ enum { MIN_SLICES_IN_FLIGHT = 2 };
 /* A device that has been silent for this long has more to do than the estimates say. */
 #define OVERDUE_NS (UINT64_C(2) * PLAN_STEP_NS)
 
+/* What is known of a job only on its way through, and so is not kept with it once it has ended. */
+struct passage {
+    struct job *job;
+    struct run *run;
+    struct waiter waiter;
+    struct ticket ticket;
+    struct ration ration;
+    TAILQ_ENTRY(passage) stirred_link;
+    bool stirred;
+    bool compiling;
+    bool sending; /* It is running, and has slices yet to send. */
+    size_t slices_in_flight;
+};
+
 static uint64_t room(const struct scheduler *scheduler)
 {
     struct pool_usage usage = pool_usage(scheduler->memory);
@@ -22,23 +37,23 @@ static uint64_t room(const struct scheduler *scheduler)
 
 static void set_stirred(struct scheduler *scheduler, struct job *job, bool stirred)
 {
-    if (stirred && !job->stirred)
-        TAILQ_INSERT_TAIL(&scheduler->stirred, job, stirred_link);
-    else if (!stirred && job->stirred)
-        TAILQ_REMOVE(&scheduler->stirred, job, stirred_link);
-    job->stirred = stirred;
+    if (stirred && !job->passage->stirred)
+        TAILQ_INSERT_TAIL(&scheduler->stirred, job->passage, stirred_link);
+    else if (!stirred && job->passage->stirred)
+        TAILQ_REMOVE(&scheduler->stirred, job->passage, stirred_link);
+    job->passage->stirred = stirred;
 }
 
 static void set_compiling(struct job *job, bool compiling)
 {
-    if (job->compiling && !compiling)
+    if (job->passage->compiling && !compiling)
         job->status.tally.compile_ns = clock_ns() - job->accepted_ns;
-    job->compiling = compiling;
+    job->passage->compiling = compiling;
 }
 
 static void wake_job(struct waiter *waiter)
 {
-    struct job *job = CONTAINER_OF(waiter, struct job, waiter);
+    struct job *job = CONTAINER_OF(waiter, struct passage, waiter)->job;
     struct scheduler *scheduler = &job->engine->scheduler;
     if (job->status.state == JOB_QUEUED && job != scheduler->claiming)
         set_stirred(scheduler, job, true);
@@ -48,7 +63,7 @@ static void wake_job(struct waiter *waiter)
 static void let_try(struct scheduler *scheduler, struct ration *ration)
 {
     if (ration)
-        turns_add(&scheduler->turns, &CONTAINER_OF(ration, struct job, ration)->ticket);
+        turns_add(&scheduler->turns, &CONTAINER_OF(ration, struct passage, ration)->ticket);
 }
 
 /* After one of the tenant's jobs has started or ended. */
@@ -70,30 +85,31 @@ static void on_room(struct waiter *waiter)
 /* Lets go of everything before the job's waiters hear, so that they find its memory free. */
 static void end(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
-    assert(job->slices_in_flight == 0);
+    assert(job->passage->slices_in_flight == 0);
     enum version_state failed =
         job->status.state == JOB_QUEUED ? VERSION_ABANDONED : VERSION_INVALID;
-    waiter_leave(&job->waiter);
-    run_mark_outputs(job->run, err ? failed : VERSION_READY);
-    run_destroy(job->run);
-    job->run = NULL;
+    waiter_leave(&job->passage->waiter);
+    run_mark_outputs(job->passage->run, err ? failed : VERSION_READY);
+    run_destroy(job->passage->run);
 
     set_stirred(scheduler, job, false);
     set_compiling(job, false);
-    turns_remove(&scheduler->turns, &job->ticket);
-    rationing_remove(&scheduler->rationing, &job->ration);
+    turns_remove(&scheduler->turns, &job->passage->ticket);
+    rationing_remove(&scheduler->rationing, &job->passage->ration);
     offer_memory(scheduler, job->tenant);
     if (scheduler->claiming == job)
         scheduler->claiming = NULL;
     TAILQ_REMOVE(&scheduler->live, job, link);
+    free(job->passage);
+    job->passage = NULL;
     job_end(job, err);
     wait_list_wake(&scheduler->want_room);
 }
 
 static void stop_sending(struct scheduler *scheduler, struct job *job)
 {
-    job->sending = false;
-    turns_remove(&scheduler->turns, &job->ticket);
+    job->passage->sending = false;
+    turns_remove(&scheduler->turns, &job->passage->ticket);
 }
 
 /* Sends no more of a running job. It ends, with the first such error, when its slices are back. */
@@ -105,10 +121,11 @@ static void interrupt(struct scheduler *scheduler, struct job *job, const struct
 
 static void end_if_finished(struct scheduler *scheduler, struct job *job)
 {
-    if (job->slices_in_flight > 0 || job->sending)
+    if (job->passage->slices_in_flight > 0 || job->passage->sending)
         return;
     struct error err;
-    if (!job->status.error && run_collect(job->run, &job->arena, &job->status, &err) != STATUS_OK)
+    if (!job->status.error &&
+        run_collect(job->passage->run, &job->arena, &job->status, &err) != STATUS_OK)
         job_note_error(job, &err);
     end(scheduler, job, job->status.error);
 }
@@ -120,11 +137,11 @@ static void note_success(struct scheduler *scheduler, struct job *job, const str
     job->status.tally.dispatches += slice->dispatches;
     job->progress = slice->progress;
     if (work->gpu_ns > 0)
-        turns_correct(&scheduler->turns, job->ticket.lane,
+        turns_correct(&scheduler->turns, job->passage->ticket.lane,
                       (int64_t)work->gpu_ns - (int64_t)work->cost_ns);
-    if (slice->pauses && job->sending) {
-        run_resume(job->run);
-        turns_add(&scheduler->turns, &job->ticket);
+    if (slice->pauses && job->passage->sending) {
+        run_resume(job->passage->run);
+        turns_add(&scheduler->turns, &job->passage->ticket);
     }
 }
 
@@ -136,7 +153,7 @@ static void slice_done(struct work *work)
     scheduler->slices_in_flight--;
     scheduler->cost_in_flight_ns -= work->cost_ns;
     scheduler->heard_ns = clock_ns();
-    job->slices_in_flight--;
+    job->passage->slices_in_flight--;
     if (work->failure)
         interrupt(scheduler, job, work->failure);
     else
@@ -148,19 +165,19 @@ static void slice_done(struct work *work)
 
 static void send_slice(struct scheduler *scheduler, struct job *job)
 {
-    struct slice *slice = run_cut_slice(job->run);
+    struct slice *slice = run_cut_slice(job->passage->run);
     slice->job = job;
     slice->work.done = slice_done;
-    job->slices_in_flight++;
+    job->passage->slices_in_flight++;
     if (scheduler->slices_in_flight++ == 0)
         scheduler->heard_ns = clock_ns();
     scheduler->cost_in_flight_ns += slice->work.cost_ns;
-    turns_charge(&scheduler->turns, job->ticket.lane, slice->work.cost_ns);
+    turns_charge(&scheduler->turns, job->passage->ticket.lane, slice->work.cost_ns);
     if (slice->last) {
         stop_sending(scheduler, job);
-        run_mark_sent(job->run);
+        run_mark_sent(job->passage->run);
     } else if (slice->pauses) {
-        turns_remove(&scheduler->turns, &job->ticket);
+        turns_remove(&scheduler->turns, &job->passage->ticket);
     }
     executor_send(scheduler->executor, &slice->work);
 }
@@ -170,38 +187,38 @@ static void review(struct scheduler *scheduler, struct job *job)
     assert(job->status.state == JOB_QUEUED);
     set_stirred(scheduler, job, false);
     struct error err;
-    enum status status = run_await_kernels(job->run, &err);
+    enum status status = run_await_kernels(job->passage->run, &err);
     set_compiling(job, status == STATUS_PENDING);
     if (status == STATUS_OK || status == STATUS_PENDING) {
-        enum status inputs = run_await_inputs(job->run, &err);
+        enum status inputs = run_await_inputs(job->passage->run, &err);
         status = inputs == STATUS_OK ? status : inputs;
     }
 
     const struct error *lost = executor_failure(scheduler->executor);
     if (status == STATUS_OK)
-        turns_add(&scheduler->turns, &job->ticket);
+        turns_add(&scheduler->turns, &job->passage->ticket);
     else if (status != STATUS_PENDING)
         end(scheduler, job, lost ? lost : &err);
 }
 
 static void start(struct scheduler *scheduler, struct job *job)
 {
-    waiter_leave(&job->waiter);
-    rationing_start(&scheduler->rationing, &job->ration);
+    waiter_leave(&job->passage->waiter);
+    rationing_start(&scheduler->rationing, &job->passage->ration);
     offer_memory(scheduler, job->tenant);
-    job->sending = true;
+    job->passage->sending = true;
     job_begin(job);
-    run_start(job->run);
+    run_start(job->passage->run);
 }
 
 /* The job has found no room. */
 static void starve(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
-    if (!rationing_starve(&scheduler->rationing, &job->ration)) {
+    if (!rationing_starve(&scheduler->rationing, &job->passage->ration)) {
         end(scheduler, job, err);
         return;
     }
-    turns_remove(&scheduler->turns, &job->ticket);
+    turns_remove(&scheduler->turns, &job->passage->ticket);
     pool_await_release(scheduler->memory, &scheduler->room_watch);
 }
 
@@ -214,13 +231,13 @@ static bool try_to_start(struct scheduler *scheduler, struct job *job)
         return true;
     }
     if (job != scheduler->claiming &&
-        !rationing_admits(&scheduler->rationing, &job->ration, room(scheduler))) {
-        turns_remove(&scheduler->turns, &job->ticket);
+        !rationing_admits(&scheduler->rationing, &job->passage->ration, room(scheduler))) {
+        turns_remove(&scheduler->turns, &job->passage->ticket);
         return true;
     }
 
     struct error err;
-    enum status status = run_claim(job->run, &err);
+    enum status status = run_claim(job->passage->run, &err);
     scheduler->claiming = status == STATUS_PENDING ? job : NULL;
     if (status == STATUS_PENDING)
         return false;
@@ -246,8 +263,8 @@ static bool feed_device(struct scheduler *scheduler)
     struct ticket *ticket = turns_first(&scheduler->turns);
     if (!ticket || device_has_enough(scheduler))
         return false;
-    struct job *job =
-        scheduler->claiming ? scheduler->claiming : CONTAINER_OF(ticket, struct job, ticket);
+    struct job *job = scheduler->claiming ? scheduler->claiming
+                                          : CONTAINER_OF(ticket, struct passage, ticket)->job;
     if (job->status.state == JOB_QUEUED)
         return try_to_start(scheduler, job);
     send_slice(scheduler, job);
@@ -258,7 +275,7 @@ void scheduler_advance(struct scheduler *scheduler)
 {
     do {
         while (!TAILQ_EMPTY(&scheduler->stirred))
-            review(scheduler, TAILQ_FIRST(&scheduler->stirred));
+            review(scheduler, TAILQ_FIRST(&scheduler->stirred)->job);
     } while (feed_device(scheduler));
 }
 
@@ -289,15 +306,17 @@ void scheduler_free(struct scheduler *scheduler)
 
 void scheduler_add(struct scheduler *scheduler, struct job *job, struct run *run)
 {
-    job->run = run;
-    job->waiter.wake = wake_job;
-    run_bind(run, job->tenant->name, job->status.id, &job->waiter);
+    struct passage *passage = job->passage = NEW(struct passage);
+    passage->job = job;
+    passage->run = run;
+    passage->waiter.wake = wake_job;
+    run_bind(run, job->tenant->name, job->status.id, &passage->waiter);
 
-    job->ticket = (struct ticket){
+    passage->ticket = (struct ticket){
         .lane = &job->tenant->lane, .priority = job->status.priority, .sequence = job->sequence};
-    job->ration = (struct ration){.backlog = &job->tenant->backlog, .sequence = job->sequence};
-    run_describe_needs(run, &job->ration);
-    rationing_add(&scheduler->rationing, &job->ration);
+    passage->ration = (struct ration){.backlog = &job->tenant->backlog, .sequence = job->sequence};
+    run_describe_needs(run, &passage->ration);
+    rationing_add(&scheduler->rationing, &passage->ration);
     TAILQ_INSERT_TAIL(&scheduler->live, job, link);
     set_stirred(scheduler, job, true);
 }
@@ -308,7 +327,7 @@ static void stop(struct scheduler *scheduler, struct job *job)
     struct error err = job_stop_error(job);
     if (job->status.state == JOB_QUEUED) {
         end(scheduler, job, &err);
-    } else if (job->sending) {
+    } else if (job->passage->sending) {
         interrupt(scheduler, job, &err);
         end_if_finished(scheduler, job);
     }

@@ -8,11 +8,13 @@
 
 #include "engine/job_record.h"
 
+struct run;
+
 struct scheduler {
     struct executor *executor;
     struct pool *memory;
-    struct job_list live;    /* Every job that has not ended, oldest first. */
-    struct job_list stirred; /* Queued jobs for which something has changed. */
+    struct job_list live;          /* Every job that has not ended, oldest first. */
+    TAILQ_HEAD(, passage) stirred; /* Queued jobs for which something has changed. */
     struct turns turns;
     struct rationing rationing;
     struct job *claiming; /* It has a part of its memory, and keeps the turn until it has all. */

@@ -262,3 +262,18 @@ class TestRetention:
             eventually(lambda: client.request("GET", f"/v1/jobs/{job_id}").status == 410)
             assert ids(list_jobs(client)["jobs"]) == [slow.id]
         np.testing.assert_array_equal(client.get("y"), A.T)
+
+
+def test_only_slight_jobs_share_their_time_on_the_device(client):
+    client.zeros("small", [256])
+    client.zeros("large", [1 << 20])
+    small, large = ({"op": "map", "expr": f"{x} + 1", "out": "y"} for x in ("small", "large"))
+    client.finish(small)
+    client.finish(large)
+    batch = [*[small] * 50, large, *[small] * 50]
+    jobs = client.request("POST", "/v1/jobs", batch).expect(200).json()
+    times = [job["timing"]["gpu_ms"] for job in jobs]
+    assert min(times) > 0
+    assert len(set(times)) < len(times) / 2
+    assert times.count(times[50]) == 1
+    assert sum(times) <= 1.01 * jobs[-1]["timing"]["total_ms"]

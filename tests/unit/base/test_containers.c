@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/arena.h"
 #include "base/heap.h"
+#include "base/numbered.h"
 #include "base/spans.h"
 #include "base/table.h"
 #include "unit.h"
@@ -135,9 +136,31 @@ TEST(an_array_keeps_its_items_as_it_grows)
     arena_free(&arena);
 }
 
+TEST(numbered_values_are_found_and_their_pages_freed)
+{
+    struct numbered numbered = {0};
+    bool present[ITEMS] = {0};
+    uint64_t seed = 1;
+    for (int round = 0; round < ROUNDS; round++) {
+        size_t i = draw(&seed, ITEMS);
+        assert_ptr_equal(numbered_find(&numbered, UINT64_MAX - i), present[i] ? &present[i] : NULL);
+        if (present[i])
+            numbered_remove(&numbered, UINT64_MAX - i);
+        else
+            numbered_insert(&numbered, UINT64_MAX - i, &present[i]);
+        present[i] = !present[i];
+    }
+    for (size_t i = 0; i < ITEMS; i++)
+        if (present[i])
+            numbered_remove(&numbered, UINT64_MAX - i);
+    assert_int_equal(numbered.pages.count, 0);
+    numbered_free(&numbered);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbered_values_are_found_and_their_pages_freed),
         cmocka_unit_test(a_table_finds_what_is_in_it_through_any_removals),
         cmocka_unit_test(a_heap_keeps_its_least_first_through_any_removals),
         cmocka_unit_test(spans_never_overlap_and_join_up_again),
