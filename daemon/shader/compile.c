@@ -10,8 +10,19 @@
 #include "base/log.h"
 #include "kernels/files.h"
 
+/* An older optimiser keeps `precise` only in the first turn of a loop that it unrolls, and the
+ * driver then simplifies away the arithmetic of the rest. Drivers do their own optimising anyway.
+ */
+#if SHADERC_YEAR >= 2026
+#define OPTIMISATION shaderc_optimization_level_performance
+#define OPTIMISATION_NAME "optimised"
+#else
+#define OPTIMISATION shaderc_optimization_level_zero
+#define OPTIMISATION_NAME "not optimised"
+#endif
+
 /* Names the options that compiler_run sets, so change the two together. */
-const char compiler_identity[] = "shaderc " SHADERC_VERSION ", Vulkan 1.2, optimised";
+const char compiler_identity[] = "shaderc " SHADERC_VERSION ", Vulkan 1.2, " OPTIMISATION_NAME;
 
 static const struct kernel_file *find_file(const char *name)
 {
@@ -88,8 +99,7 @@ enum status compiler_run(struct shaderc_compiler *compiler, const char *file, co
     if (options) {
         shaderc_compile_options_set_target_env(options, shaderc_target_env_vulkan,
                                                shaderc_env_version_vulkan_1_2);
-        shaderc_compile_options_set_optimization_level(options,
-                                                       shaderc_optimization_level_performance);
+        shaderc_compile_options_set_optimization_level(options, OPTIMISATION);
         shaderc_compile_options_set_include_callbacks(options, include, release_include,
                                                       &prelude_file);
         result = shaderc_compile_into_spv(compiler, source->text, source->length,
