@@ -50,7 +50,9 @@ def test_arange_is_rounded_once(client, bounds, dtype):
 def test_arange_has_numpys_length(client):
     for start, stop, step in (0, 1, 0.1), (1, 1.3, 0.1), (0.3, 0, -0.1), (0, 2.5, 1):
         result = client.compute("arange", start=start, stop=stop, step=step)
-        np.testing.assert_allclose(result, np.arange(start, stop, step, "f4"), 1e-6, strict=True)
+        expected = np.arange(start, stop, step, "f4")
+        assert (result.dtype, result.shape) == (expected.dtype, expected.shape)
+        np.testing.assert_allclose(result, expected, 1e-6)
 
 
 def test_a_seed_gives_known_values_in_any_shape_or_view(client):

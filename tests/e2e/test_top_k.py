@@ -84,7 +84,7 @@ def test_a_new_shape_or_k_compiles_nothing(client):
         cache = client.stats()["cache"]
         return cache["misses"] + cache["disk_hits"]
 
-    assert kernels_after((2, 1500), 3, 99) == kernels_after((7, 4001), 4001, 50)
+    assert kernels_after((2, 1501), 3, 99) == kernels_after((7, 4001), 4001, 50)
 
 
 def test_work_before_and_after_is_folded_in(client, rng):
