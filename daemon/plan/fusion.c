@@ -100,8 +100,12 @@ static bool is_carried_on(const struct node *update, const struct node *carried)
 
 static bool can_update_in_place(const struct node *base, const struct node *update)
 {
-    return base->readers == 1 && !base->kept && !base->wanted && base->kind != NODE_OUTCOME &&
-           (base->kind != NODE_CARRIED || is_carried_on(update, base));
+    if (base->readers > 1 || base->kept || base->wanted || base->kind == NODE_OUTCOME)
+        return false;
+    if (base->kind == NODE_CARRIED)
+        return is_carried_on(update, base);
+    /* The next turn reads a value from before the loop again. */
+    return !update->within || update->within == base->within;
 }
 
 static void tell_argument(struct node *node, unsigned a)

@@ -14,6 +14,7 @@ struct node *graph_add(struct graph *graph, enum node_kind kind, const struct ar
     node->kind = kind;
     node->type = *type;
     node->op = graph->op;
+    node->within = graph->within;
     node->arg_count = arg_count;
     node->args = (struct node **)arena_copy(graph->arena, (const void *)args,
                                             arg_count * sizeof(struct node *));

@@ -56,7 +56,8 @@ struct node {
     unsigned arg_count;
     struct node **args;
     struct array_type type;
-    size_t op; /* The program's op that made it. */
+    size_t op;                       /* The program's op that made it. */
+    const struct loop_nodes *within; /* The innermost loop whose body it is in, or NULL. */
     union {
         const char *input;
         const void *constant;
@@ -105,7 +106,9 @@ struct node {
 struct graph {
     struct arena *arena;
     ARRAY(struct node *) nodes;
-    size_t op; /* For new nodes. */
+    /* For new nodes. */
+    size_t op;
+    const struct loop_nodes *within;
 };
 
 struct node *graph_add(struct graph *graph, enum node_kind kind, const struct array_type *type,

@@ -143,15 +143,15 @@ enum status plan_op_REPEAT(struct planner *planner, const struct op *op, struct 
     loop->plan = ARENA_NEW(planner->builder->arena, struct plan_loop, 1);
     *loop->plan = (struct plan_loop){.max_turns = (uint32_t)*op->max,
                                      .ends_early = op->until != NULL,
-                                     .nested = planner->loop_depth > 0};
+                                     .nested = graph->within != NULL};
     struct node *begin =
         graph_add(graph, NODE_LOOP_BEGIN, &(struct array_type){.dtype = DTYPE_BOOL}, NULL, 0);
     begin->loop = loop;
     begin->wanted = true;
 
-    planner->loop_depth++;
+    graph->within = loop;
     TRY(planner_ops(planner, op->ops, err));
-    planner->loop_depth--;
+    graph->within = begin->within;
     return close_loop(planner, op, loop, &variables, err);
 }
 
@@ -159,7 +159,7 @@ enum status plan_op_FREE(struct planner *planner, const struct op *op, struct er
 {
     if (op->x->kind != OPERAND_NAME)
         return field_error(err, "x", STATUS_INVALID_ARGUMENT, "free takes the name of a buffer");
-    if (planner->loop_depth > 0)
+    if (planner->graph->within)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "free cannot be repeated; put it after the repeat op");
 

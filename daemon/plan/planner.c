@@ -206,7 +206,7 @@ static enum status plan_op(struct planner *planner, const struct op *op, struct 
 enum status planner_ops(struct planner *planner, const struct ops *ops, struct error *err)
 {
     for (size_t i = 0; i < ops->count; i++) {
-        if (planner->loop_depth == 0)
+        if (!planner->graph->within)
             planner->graph->op = i;
         if (plan_op(planner, &ops->items[i], err) != STATUS_OK)
             return error_within(err, "/ops/%zu", i);

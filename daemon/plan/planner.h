@@ -12,7 +12,6 @@ struct planner {
     struct graph *graph;
     struct table names; /* Each that has been mentioned, to its struct name. */
     ARRAY(struct name *) name_list;
-    unsigned loop_depth;
     uint64_t packed_bytes; /* Of blocks that were given by their fields. */
 };
 

@@ -224,6 +224,14 @@ def test_a_loop_mixes_a_kernel_with_copies_into_the_same_buffer(client):
     assert client.get("n").tolist() == [8, 8, 4]
 
 
+def test_each_turn_starts_from_the_same_value_from_before_the_loop(client):
+    body = [{"op": "reshape", "x": "_start", "shape": [1], "out": "_n"}, count("_n", 1)]
+    loop = {"op": "repeat", "max": 3, "ops": body}
+    start = count(zeros("_start", 1), 1)
+    for ops in [start, loop], [{"op": "repeat", "max": 2, "ops": [start, loop]}]:
+        assert client.run({"ops": ops, "return": ["_n"]})["_n"].tolist() == [2]
+
+
 def test_each_job_of_a_batch_sees_the_one_before(client):
     client.put("n", np.zeros(3, np.uint32))
     jobs = [count("n", 1 + i % 3, **{"return": ["n"]}) for i in range(30)]
