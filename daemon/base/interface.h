@@ -45,6 +45,8 @@ struct binding {
 /* A specialisation constant, or an override in WGSL. */
 struct constant {
     const char *name; /* Its id in decimal, if it has no other. */
+    bool has_id;      /* Then that, in decimal, is another name for it. */
+    uint32_t id;
     enum dtype dtype;
     bool required; /* It has no default. */
     uint64_t bits; /* Its value in this build, as its dtype is stored. */

@@ -1,6 +1,7 @@
-/* Rewrites a module so that it sees and changes nothing but its own memory. Indices into bindings
+/* Rewrites a module so that it sees and changes nothing but its own memory. Indices into storage
  * are left to the driver, which drops a write past the end, where a clamp would land it on the last
- * element. */
+ * element. Those into a uniform block are not, since a driver may check them only to the next 256
+ * bytes. */
 #include <spirv/unified1/GLSL.std.450.h>
 #include <string.h>
 
@@ -94,18 +95,19 @@ static uint64_t length_of(const struct spirv *spirv, const struct instruction *t
     return type->op == SpvOpTypeRuntimeArray ? 1 : type->operands[1];
 }
 
-/* Never as OpInBoundsAccessChain, which would let the driver skip its own check. */
+/* Never as OpInBoundsAccessChain, which would let the driver skip its own check. Older modules have
+ * storage in the class Uniform, where an array of no fixed length gives it away. */
 static void put_access_chain(struct writer *w, const struct instruction *chain)
 {
     const struct spirv *spirv = w->spirv;
     uint32_t *operands = copy_operands(w, chain);
     const struct instruction *type = spirv_pointee(spirv, operands[0]);
-    bool checked = spirv_is_binding(spirv_storage(spirv, operands[0]));
-    for (uint32_t i = 1; i < chain->count && !checked; i++) {
+    SpvStorageClass storage = spirv_storage(spirv, operands[0]);
+    for (uint32_t i = 1; i < chain->count && storage != SpvStorageClassStorageBuffer; i++) {
         uint64_t part = 0;
         if (type->op == SpvOpTypeStruct)
             part = spirv->ids[operands[i]].value;
-        else
+        else if (type->op != SpvOpTypeRuntimeArray || storage != SpvStorageClassUniform)
             operands[i] = clamp(w, operands[i], length_of(spirv, type));
         type = spirv_definition(spirv, type->operands[part]);
     }

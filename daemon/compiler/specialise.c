@@ -145,6 +145,8 @@ enum status spirv_specialise(struct spirv *spirv, const struct constant_value *v
     for (size_t i = 0; i < settings.count; i++) {
         uint32_t id = settings.items[i].speaker;
         constants[i] = (struct constant){.name = settings.items[i].name,
+                                         .has_id = true,
+                                         .id = settings.items[i].spec_id,
                                          .dtype = constant_dtype(spirv_type_of(spirv, id)),
                                          .bits = spirv->ids[id].value};
     }

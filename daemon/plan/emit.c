@@ -294,22 +294,68 @@ static void emit_update(struct emitter *emitter, struct node *node)
     store(emitter, node, &node->args[1]->formula, &window);
 }
 
+/* A driver may let a kernel reach to the end of a binding's last word, so one that ends within a
+ * word is given a copy, in which the rest of that word is zero. */
+static struct view padded_copy(struct emitter *emitter, const struct node *node,
+                               const struct node *arg)
+{
+    uint64_t size = array_bytes(&arg->type);
+    const struct array_type type = {DTYPE_U32, {1, {divide_up(size, sizeof(uint32_t))}}};
+    struct view words = sink_to_scratch(emitter->builder, &type).destination;
+    const struct term zero = {.kind = TERM_NUMBER, .dtype = DTYPE_U32};
+    add_extra_step(emitter, node, &(struct formula){type.shape, term_create(emitter->arena, zero)},
+                   &words);
+    words.region.size = size;
+    struct view copy = view_dense(&arg->type, words.region);
+    add_extra_step(emitter, node, &arg->formula, &copy);
+    return copy;
+}
+
+static bool ends_within_word(const struct node *node)
+{
+    return array_bytes(&node->type) % sizeof(uint32_t) != 0;
+}
+
+static struct plan_region region_to_bind(struct emitter *emitter, const struct node *node,
+                                         const struct node *arg)
+{
+    if (ends_within_word(arg))
+        return padded_copy(emitter, node, arg).region;
+    flush_formula(emitter, &arg->formula);
+    struct plan_region region;
+    if (user_steps_find_region(emitter->builder, &arg->formula, &region))
+        return region;
+    struct view copy = sink_to_scratch(emitter->builder, &arg->type).destination;
+    add_extra_step(emitter, node, &arg->formula, &copy);
+    return copy.region;
+}
+
+static void store_padded_copies(struct emitter *emitter, const struct node *node,
+                                const struct plan_region *regions)
+{
+    const struct interface *interface = node->call->kernel->interface;
+    for (size_t i = 0, a = 0; i < interface->binding_count; i++) {
+        const struct binding *binding = &interface->bindings[i];
+        if (binding->writes && ends_within_word(node->args[a])) {
+            struct view copy = view_dense(&node->args[a]->type, regions[a]);
+            struct formula changed = formula_of_view(emitter->arena, &copy);
+            struct view memory = memory_of(node->args[a]);
+            add_extra_step(emitter, node, &changed, &memory);
+        }
+        a += binding->reads || binding->writes;
+    }
+}
+
 static void emit_run(struct emitter *emitter, struct node *node)
 {
     struct builder *builder = emitter->builder;
     struct plan_region regions[MAX_BINDINGS];
-    for (unsigned a = 0; a < node->arg_count; a++) {
-        const struct node *arg = node->args[a];
-        flush_formula(emitter, &arg->formula);
-        if (user_steps_find_region(builder, &arg->formula, &regions[a]))
-            continue;
-        struct view copy = sink_to_scratch(builder, &arg->type).destination;
-        add_extra_step(emitter, node, &arg->formula, &copy);
-        regions[a] = copy.region;
-    }
+    for (unsigned a = 0; a < node->arg_count; a++)
+        regions[a] = region_to_bind(emitter, node, node->args[a]);
     node->first_step = builder->plan->steps.count;
     user_steps_add(builder, node->call, regions);
     node->end_step = builder->plan->steps.count;
+    store_padded_copies(emitter, node, regions);
 }
 
 /* No kernel may be put off into a loop, or out of one. */

@@ -2,6 +2,7 @@
 #include "plan/fields.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -162,6 +163,18 @@ static enum status check_required(const struct interface *interface,
     return STATUS_OK;
 }
 
+/* A key may be a constant's id in place of its name. */
+static const char *name_of_constant(const struct interface *interface, const char *key)
+{
+    for (size_t i = 0; i < interface->constant_count; i++) {
+        char id[sizeof "4294967295"];
+        (void)snprintf(id, sizeof id, "%" PRIu32, interface->constants[i].id);
+        if (interface->constants[i].has_id && strcmp(key, id) == 0)
+            return interface->constants[i].name;
+    }
+    return key;
+}
+
 static enum status read_constant(const struct interface *interface, const char *const *names,
                                  const struct fields *value, struct constant_value *out,
                                  struct error *err)
@@ -184,10 +197,16 @@ enum status fields_to_constants(const struct interface *interface, const struct 
     size_t count = given ? given->count : 0;
     *out = ARENA_NEW(arena, struct constant_value, count);
     for (size_t i = 0; i < count; i++) {
-        (*out)[i].name = given->keys[i];
+        (*out)[i].name = name_of_constant(interface, given->keys[i]);
         if (read_constant(interface, names, &given->items[i], &(*out)[i], err) != STATUS_OK)
             return json_error_within_key(err, given->keys[i]);
     }
     qsort(*out, count, sizeof **out, by_name);
+    for (size_t i = 1; i < count; i++)
+        if (by_name(&(*out)[i - 1], &(*out)[i]) == 0)
+            return error_set(err, STATUS_INVALID_ARGUMENT,
+                             "the constant \"%.100s\" is given by both its name and its id; "
+                             "leave one out",
+                             (*out)[i].name);
     return check_required(interface, *out, count, err);
 }

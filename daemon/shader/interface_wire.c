@@ -124,6 +124,8 @@ static void write_constants(struct text *out, const struct interface *interface)
     for (size_t i = 0; i < interface->constant_count; i++) {
         const struct constant *constant = &interface->constants[i];
         wire_put_string(out, constant->name);
+        wire_put(out, constant->has_id);
+        wire_put(out, constant->id);
         wire_put(out, constant->dtype);
         wire_put(out, constant->required);
         wire_put(out, constant->bits);
@@ -136,6 +138,8 @@ static void read_constants(struct wire *in, struct interface *out)
     struct constant *constants = ARENA_NEW(in->arena, struct constant, out->constant_count);
     for (size_t i = 0; i < out->constant_count && !in->failed; i++) {
         constants[i].name = wire_get_string(in);
+        constants[i].has_id = wire_get(in, true);
+        constants[i].id = wire_get_u32(in);
         constants[i].dtype = read_dtype(in);
         constants[i].required = wire_get(in, true);
         constants[i].bits = wire_get(in, UINT64_MAX);

@@ -69,6 +69,7 @@ static void check_ids(struct checker *c)
         if (owners[id])
             FAIL(c->cx, attribute->at, "'%s' already has the id %u", owners[id]->name->text, id);
         owners[id] = decl;
+        decl->id = id;
     }
 }
 

@@ -83,6 +83,8 @@ static void describe_constants(const struct module *module, struct arena *arena,
         bool required = decl->reached && !decl->initializer;
         *ARRAY_PUSH(arena, &constants) = (struct constant){
             .name = arena_string(arena, decl->name->text),
+            .has_id = wgsl_attribute(decl, "id") != NULL,
+            .id = decl->id,
             .dtype = dtype_of(decl->type->scalar),
             .required = required,
             .bits = decl->value ? wgsl_number_bits(decl->type->scalar, decl->value->number) : 0,

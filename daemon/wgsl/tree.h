@@ -118,6 +118,7 @@ struct decl {
     struct type *type;
     struct value *value;       /* CONST, OVERRIDE: as in an expression. */
     const struct fault *fault; /* OVERRIDE */
+    uint32_t id;               /* OVERRIDE, if it has an @id. */
     struct type *reference;    /* VAR: the type of its address. */
     uint32_t group, binding;   /* VAR */
     const char *input;         /* PARAMETER, MEMBER: the GLSL for its @builtin. */

@@ -42,7 +42,7 @@ struct Params { @size(12) skipped: u32, offset: i32 }
 @group(0) @binding(1) var<storage> b: array<i32>;
 @group(0) @binding(2) var<storage, read_write> result: array<vec2<i32>>;
 @group(1) @binding(0) var<uniform> params: Params;
-override width: u32;
+@id(7) override width: u32;
 
 @compute @workgroup_size(width)
 fn divide(@builtin(global_invocation_id) id: vec3<u32>) {
@@ -69,6 +69,15 @@ void main()
     seen[i] = near[at] | common_[at];
     spoiled[at] = 0xbad;
 }
+"""
+
+ADD_BYTES = """#version 450
+#extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
+layout(local_size_x = 8) in;
+layout(binding = 0) buffer From { uint8_t from[]; };
+layout(binding = 1) buffer Idle { uint8_t idle[]; };
+layout(binding = 2) buffer To { uint8_t to[]; };
+void main() { to[gl_LocalInvocationIndex] += from[gl_LocalInvocationIndex]; }
 """
 
 
@@ -184,6 +193,9 @@ def test_wgsl_with_an_entry_point_and_an_override_that_has_no_default(client):
     assert client.run(job)["_r"].T.tolist() == [[-4, 4, -4], [-1, -1, 1]]
     bindings["params"] = {"dtype": "i32", "data": [5, 6, 7, 8]}
     assert client.run(job)["_r"][0].tolist() == [4, 7]
+    assert client.run(job | {"constants": {"7": 2}})["_r"][0].tolist() == [4, 7]
+    client.refused(job | {"constants": {"7": 2, "width": 2}}, "invalid_argument", "name and its id")
+    client.refused(job | {"constants": {"8": 2}}, "invalid_argument", 'no constant "8"')
     client.refused(job | {"constants": {"width": 1 << 20}}, "unsupported", 1 << 20)
 
 
@@ -291,6 +303,19 @@ def test_a_kernel_that_strays_neither_sees_nor_changes_its_neighbours(client, de
     assert client.get("spoiled").tolist() == [0xBAD] * 3
     for name in ["before", "between", "after"]:
         assert_array_equal(client.get(name), secret)
+
+
+def test_what_follows_an_odd_number_of_bytes_reads_as_zero(client):
+    client.put("whole", np.arange(1, 9, dtype=np.uint8))
+    client.put("sums", np.full(7, 10, np.uint8))
+    part = {"op": "slice", "x": "whole", "slices": [[0, 5]], "out": "_part"}
+    run = {"op": "run", "source": ADD_BYTES, "bindings": ["_part", None, "sums"], "groups": 1}
+    steps = explain(client, {"ops": [part, run]})["steps"]
+    assert len(steps) == 6, "each is zeroed and copied in, and one is copied out"
+    client.finish({"ops": [part, run]})
+    assert client.get("sums").tolist() == [11, 12, 13, 14, 15, 10, 10]
+    client.finish({"ops": [part, {"op": "repeat", "max": 2, "ops": [run]}]})
+    assert client.get("sums").tolist() == [13, 16, 19, 22, 25, 10, 10]
 
 
 F64 = {"dtype": "f64", "data": [1]}

@@ -231,15 +231,16 @@ TEST(what_is_not_allowed_is_named)
     }
 }
 
-TEST(indices_are_clamped_except_in_bindings)
+TEST(indices_are_clamped_except_in_storage)
 {
     build_text(GLSL OUT "layout(push_constant) uniform P { uint list[11]; };\n"
+                        "layout(binding = 9) uniform U { uint table[3]; };\n"
                         "shared uint tile[12][13]; uint own[14];\n"
                         "void main() { uint i = y[y[0]]; uint local[15]; mat3x2 m;\n"
                         "  y[i] = list[i] + tile[i][i] + own[i] + local[i] + local[3] +\n"
-                        "         uint(m[i][i]) + (uvec4(i) + 1)[i]; }");
+                        "         uint(m[i][i]) + (uvec4(i) + 1)[i] + table[i]; }");
     assert_built();
-    assert_int_equal(count_in_spirv("UMin"), 8);
+    assert_int_equal(count_in_spirv("UMin"), 9);
     assert_int_equal(count_in_spirv("OpConstantNull"), 5);
 }
 
@@ -253,7 +254,7 @@ int main(void)
         cmocka_unit_test(layouts_put_each_element_in_its_place),
         cmocka_unit_test(constants_size_workgroups_and_arrays),
         cmocka_unit_test(what_is_not_allowed_is_named),
-        cmocka_unit_test(indices_are_clamped_except_in_bindings),
+        cmocka_unit_test(indices_are_clamped_except_in_storage),
     };
     return cmocka_run_group_tests(tests, built_set_up, built_tear_down);
 }

@@ -41,7 +41,7 @@ static int reset(void **state)
         .member = {"a\xff", 4, &sample.array},
         .bindings = {{"x", 0, 5, BINDING_UNIFORM, true, false, &sample.block},
                      {"y", 1, 0, BINDING_STORAGE, false, true, &sample.array}},
-        .constant = {"N", DTYPE_I64, true, UINT64_MAX},
+        .constant = {"N", true, 7, DTYPE_I64, true, UINT64_MAX},
         .spirv = {1, 2},
         .module = {.language = LANGUAGE_WGSL,
                    .interface = {.entry = "go",
@@ -89,6 +89,7 @@ TEST(a_module_is_read_as_it_was_written)
     assert_string_equal(kernel->push->members[0].name, "a?");
     assert_int_equal(kernel->push->members[0].type->stride, 8);
     assert_true(kernel->constants[0].required && kernel->constants[0].bits == UINT64_MAX);
+    assert_true(kernel->constants[0].has_id && kernel->constants[0].id == 7);
     assert_memory_equal(received.spirv.bytes, sample.spirv, sizeof sample.spirv);
 }
 
