@@ -3,10 +3,30 @@
 
 #include "wgsl/check.h"
 
+/* The last override that a value comes from, since a divisor, a shift or an index stands last. */
+static const struct decl *last_override(const struct expr *e)
+{
+    const struct decl *found = NULL;
+    while (e) {
+        const struct expr *next = NULL;
+        if (e->kind == EXPR_NAME && e->stage == STAGE_OVERRIDE) {
+            found = e->decl;
+            next = found->initializer;
+        }
+        for (size_t i = 0; i < e->operands.count; i++)
+            if (e->operands.items[i]->stage == STAGE_OVERRIDE)
+                next = e->operands.items[i];
+        e = next;
+    }
+    return found;
+}
+
 void wgsl_spoil(struct checker *c, struct expr *e, enum stage stage, const char *message)
 {
+    struct fault *fault = wgsl_fault(c->cx, STATUS_COMPILE_ERROR, e->at, message);
+    fault->blamed = stage == STAGE_OVERRIDE ? last_override(e) : NULL;
     e->value = NULL;
-    e->fault = wgsl_fault(c->cx, STATUS_COMPILE_ERROR, e->at, message);
+    e->fault = fault;
     if (stage == STAGE_CONST && !c->unevaluated)
         wgsl_raise(c->cx, e->fault);
 }

@@ -22,8 +22,9 @@ static void check_override(struct checker *c, struct decl *decl)
     check_type_and_value(c, decl);
     if (decl->type->kind != TYPE_SCALAR)
         FAIL(c->cx, decl->at, "an override must be a scalar, not %s", decl->type->name);
-    if (decl->initializer) {
+    if (decl->initializer)
         wgsl_require_stage(c, decl->initializer, STAGE_OVERRIDE, "an override's default");
+    if (decl->initializer && !decl->default_withheld) {
         decl->value = decl->initializer->value;
         decl->fault = decl->initializer->fault;
     }

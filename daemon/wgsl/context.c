@@ -34,10 +34,9 @@ void wgsl_raise(struct context *cx, const struct fault *fault)
     longjmp(*cx->handler, 1);
 }
 
-const struct fault *wgsl_fault(struct context *cx, enum status status, uint32_t at,
-                               const char *message)
+struct fault *wgsl_fault(struct context *cx, enum status status, uint32_t at, const char *message)
 {
-    return arena_copy(&cx->arena, &(struct fault){status, at, message}, sizeof(struct fault));
+    return arena_copy(&cx->arena, &(struct fault){status, at, message, NULL}, sizeof(struct fault));
 }
 
 void wgsl_descend(struct context *cx, uint32_t at)
@@ -56,7 +55,7 @@ void *wgsl_alloc(struct context *cx, size_t count, size_t size)
     _Static_assert(MAX_WORKING_BYTES == 128 << 20, "the message names it");
     static const struct fault full = {
         STATUS_COMPILE_ERROR, NOWHERE,
-        "the shader takes more than the limit of 128 MiB to translate; make it smaller"};
+        "the shader takes more than the limit of 128 MiB to translate; make it smaller", NULL};
     if (cx->arena.bytes + count * size > MAX_WORKING_BYTES)
         wgsl_raise(cx, &full);
     return arena_alloc(&cx->arena, count, size);

@@ -33,6 +33,7 @@ struct fault {
     enum status status;
     uint32_t at;
     const char *message;
+    const struct decl *blamed; /* An override whose value brought it about, or NULL. */
 };
 
 /* A word or a symbol. There is one for each spelling, so they compare by address. */
@@ -56,8 +57,7 @@ void wgsl_context_free(struct context *cx);
 /* Runs the pass, and returns the fault that ended it or NULL. */
 const struct fault *wgsl_try(struct context *cx, void (*pass)(void *), void *argument);
 noreturn void wgsl_raise(struct context *cx, const struct fault *fault);
-const struct fault *wgsl_fault(struct context *cx, enum status status, uint32_t at,
-                               const char *message);
+struct fault *wgsl_fault(struct context *cx, enum status status, uint32_t at, const char *message);
 
 #define FAIL_AS(cx, status, at, ...)                                                               \
     wgsl_raise(cx, wgsl_fault(cx, status, at, wgsl_format(cx, __VA_ARGS__)))

@@ -40,6 +40,11 @@ bool wgsl_list_goes_on(struct parser *p, const char *close)
     bool comma = wgsl_accept(p, ",");
     if (wgsl_accept(p, close))
         return false;
+    if (!comma && *close == ')' &&
+        (p->next->kind == TOKEN_TEMPLATE_START || p->next[-1].kind == TOKEN_TEMPLATE_END))
+        FAIL(p->cx, p->next->at,
+             "expected ',' or ')'; WGSL reads a < b, c > d as a template, so if those are "
+             "comparisons, put the first in brackets");
     if (!comma)
         wgsl_expected(p, wgsl_format(p->cx, "',' or '%s'", close));
     return true;

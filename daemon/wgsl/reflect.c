@@ -80,7 +80,7 @@ static void describe_constants(const struct module *module, struct arena *arena,
         const struct decl *decl = module->decls.items[i];
         if (decl->kind != DECL_OVERRIDE || decl->unsupported)
             continue;
-        bool required = decl->reached && !decl->initializer;
+        bool required = decl->reached && (!decl->initializer || decl->default_withheld);
         *ARRAY_PUSH(arena, &constants) = (struct constant){
             .name = arena_string(arena, decl->name->text),
             .has_id = wgsl_attribute(decl, "id") != NULL,

@@ -118,6 +118,7 @@ struct decl {
     struct type *type;
     struct value *value;       /* CONST, OVERRIDE: as in an expression. */
     const struct fault *fault; /* OVERRIDE */
+    bool default_withheld;     /* OVERRIDE: it is taken to have none. */
     uint32_t id;               /* OVERRIDE, if it has an @id. */
     struct type *reference;    /* VAR: the type of its address. */
     uint32_t group, binding;   /* VAR */

@@ -9,13 +9,24 @@
 #include "wgsl/emit.h"
 #include "wgsl/parse.h"
 
+enum { MAX_WITHHELD = 64 }; /* Each costs another translation. */
+
 struct job {
     struct context cx;
     const struct wgsl_params *params;
     const char *source; /* With a NUL after it, and no byte order mark. */
     struct arena *arena;
     struct wgsl_translation *out;
+    ARRAY(uint32_t) withheld; /* The places of the overrides whose defaults will not do. */
 };
+
+static void withhold_defaults(const struct job *job, const struct module *module)
+{
+    for (size_t i = 0; i < module->decls.count; i++)
+        for (size_t k = 0; k < job->withheld.count; k++)
+            module->decls.items[i]->default_withheld |=
+                module->decls.items[i]->at == job->withheld.items[k];
+}
 
 static void translate(void *argument)
 {
@@ -33,6 +44,7 @@ static void translate(void *argument)
     }
 
     struct module *module = wgsl_parse(cx, wgsl_lex(cx, job->source, size));
+    withhold_defaults(job, module);
     wgsl_check(cx, module, job->params);
     struct entry entry = wgsl_find_entry(cx, module, job->params);
     job->out->glsl = arena_string(job->arena, wgsl_emit(cx, &entry));
@@ -56,12 +68,25 @@ static enum status report(const struct job *job, const struct fault *fault, stru
                      diagnostic->column, message);
 }
 
+/* Shaders have defaults that only hold a place, such as a length of 0. */
+static bool blames_a_default(const struct job *job, const struct fault *fault)
+{
+    return fault && fault->blamed && !fault->blamed->default_withheld &&
+           job->params->constant_count == 0 && job->withheld.count < MAX_WITHHELD;
+}
+
 enum status wgsl_translate(const struct wgsl_params *params, struct arena *arena,
                            struct wgsl_translation *out, struct error *err)
 {
     *out = (struct wgsl_translation){0};
     struct job job = {.params = params, .arena = arena, .out = out};
     const struct fault *fault = wgsl_try(&job.cx, translate, &job);
+    while (blames_a_default(&job, fault)) {
+        *ARRAY_PUSH(arena, &job.withheld) = fault->blamed->at;
+        wgsl_context_free(&job.cx);
+        job.cx = (struct context){0};
+        fault = wgsl_try(&job.cx, translate, &job);
+    }
     enum status status = fault ? report(&job, fault, err) : STATUS_OK;
     wgsl_context_free(&job.cx);
     return status;

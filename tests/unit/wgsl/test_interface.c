@@ -112,6 +112,30 @@ TEST(an_overrides_value_is_at_fault_only_where_the_entry_point_uses_it)
     arena_free(&outcome.arena);
 }
 
+TEST(a_default_that_cannot_work_counts_as_none)
+{
+    struct wgsl_params params = {
+        .source =
+            "override size = 0; override step = 0; override all = 8; override part = all / step;"
+            "var<workgroup> list: array<i32, size>;" MAIN "{ list[0] = part; list[0] /= step; }"};
+    struct outcome outcome = translate_well(params);
+    const struct constant *constants = outcome.wgsl.interface.constants;
+    assert_true(outcome.wgsl.incomplete && constants[0].required && constants[1].required);
+    assert_false(constants[2].required || constants[3].required);
+    arena_free(&outcome.arena);
+
+    struct constant_value values[] = {{"size", 0}, {"step", 0}};
+    params.constants = values;
+    params.constant_count = COUNT_OF(values);
+    assert_refused(params, STATUS_COMPILE_ERROR, "must be at least 1");
+    values[0].bits = 3;
+    assert_refused(params, STATUS_COMPILE_ERROR, "divides by zero");
+    values[1].bits = 2;
+    outcome = translate_well(params);
+    assert_false(outcome.wgsl.incomplete);
+    arena_free(&outcome.arena);
+}
+
 TEST(a_wrong_entry_or_constant_is_answered_with_the_choices)
 {
     struct wgsl_params params = {.source = two_entries};
@@ -136,6 +160,7 @@ int main(void)
         cmocka_unit_test(an_entry_point_has_its_own_bindings_and_those_that_share_no_place),
         cmocka_unit_test(an_override_with_no_default_leaves_it_incomplete_until_given),
         cmocka_unit_test(an_overrides_value_is_at_fault_only_where_the_entry_point_uses_it),
+        cmocka_unit_test(a_default_that_cannot_work_counts_as_none),
         cmocka_unit_test(a_wrong_entry_or_constant_is_answered_with_the_choices),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
