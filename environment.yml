@@ -22,3 +22,4 @@ dependencies:
   - pytest=9.1
   - python=3.12
   - vulkan-validation-layers=1.4.341
+  - wgpu-py=0.31 # What WGSL kernels are compared with
