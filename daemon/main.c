@@ -1,4 +1,5 @@
-/* The daemon: reads its settings, wires the layers together, and serves until a signal. */
+/* The daemon: reads its settings and takes what must outlast a restart; then, in each child of the
+ * supervisor, wires the layers together and serves. */
 #include <event2/event.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -8,13 +9,26 @@
 
 #include "api/readings.h"
 #include "api/tuning_file.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/entropy.h"
+#include "base/timer.h"
 #include "compiler/compiler.h"
+#include "engine/hung.h"
 #include "http/server.h"
+#include "state/directory.h"
+#include "supervisor.h"
 
 enum { EXIT_USAGE = 2 };
 
 /* Descriptors besides clients' own: the driver's, the cache's, and those of refused clients. */
 enum { OTHER_DESCRIPTORS = 256 };
+
+/* After a drain: for the last replies, and for the work that is with the device. */
+#define STOP_MARGIN_NS (15 * NS_PER_SECOND)
+
+/* The child of a daemon that was killed keeps its sockets for a moment. */
+enum { LISTEN_ATTEMPTS = 50, LISTEN_PAUSE_US = 20000 };
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
@@ -23,9 +37,14 @@ struct daemon {
     struct settings settings;
     ARRAY(struct address) addresses;
     ARRAY(struct listener) listeners;
+    struct hung_kernels *hung;
+
+    /* The rest is a child's. */
     struct loop *loop;
     struct event *signals[COUNT_OF(stop_signals)];
-    bool stopping;
+    int stop_signal;
+    struct timer pause;
+    bool paused;
     struct api api;
     struct http_server *server;
 };
@@ -58,43 +77,62 @@ static void on_signal(evutil_socket_t number, short what, void *context)
     (void)what;
     struct daemon *daemon = context;
     log_write(LOG_INFO, "stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
-    daemon->stopping = true;
+    daemon->stop_signal = number;
 }
 
 static enum status watch_signals(struct daemon *daemon, struct error *err)
 {
-    signal(SIGPIPE, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
         daemon->signals[i] =
             evsignal_new(loop_events(daemon->loop), stop_signals[i], on_signal, daemon);
         if (!daemon->signals[i] || evsignal_add(daemon->signals[i], NULL) != 0)
             return error_set(err, STATUS_INTERNAL, "cannot handle signal %d", stop_signals[i]);
     }
+    shift_take_signals();
     return STATUS_OK;
+}
+
+static enum status open_listener(const struct address *address, struct listener *out,
+                                 struct error *err)
+{
+    for (int attempt = 1;; attempt++) {
+        enum status status = listener_open(address, out, err);
+        if (status != STATUS_UNAVAILABLE || attempt == LISTEN_ATTEMPTS)
+            return status;
+        usleep(LISTEN_PAUSE_US);
+    }
 }
 
 static enum status open_listeners(struct daemon *daemon, struct error *err)
 {
     for (size_t i = 0; i < daemon->addresses.count; i++) {
         struct listener listener;
-        TRY(listener_open(&daemon->addresses.items[i], &listener, err));
+        TRY(open_listener(&daemon->addresses.items[i], &listener, err));
         *ARRAY_PUSH(&daemon->arena, &daemon->listeners) = listener;
     }
     return STATUS_OK;
 }
 
-/* The listeners come before the device, so that a port in use is reported at once. */
-static enum status start(struct daemon *daemon, struct error *err)
+static void end_pause(struct timer *timer)
+{
+    CONTAINER_OF(timer, struct daemon, pause)->paused = false;
+}
+
+static void begin_pause(struct daemon *daemon, uint64_t duration_ns)
+{
+    daemon->paused = duration_ns > 0;
+    if (daemon->paused)
+        timer_set(&daemon->pause, duration_ns);
+}
+
+static enum status start_engine(struct daemon *daemon, struct error *err)
 {
     const struct settings *settings = &daemon->settings;
-    log_set_level(settings->log_level);
-    raise_descriptor_limit(settings->max_connections);
-    TRY(loop_create(&daemon->loop, err));
-    TRY(watch_signals(daemon, err));
-    TRY(open_listeners(daemon, err));
-
     struct engine_params engine = {
         .loop = daemon->loop,
+        .boot_id = daemon->api.boot_id,
+        .hung = daemon->hung,
         .device = settings->device,
         .state_dir = settings->state_dir,
         .memory_limit = settings->memory_limit,
@@ -105,28 +143,49 @@ static enum status start(struct daemon *daemon, struct error *err)
                    .kernel_bytes = settings->max_kernel_bytes,
                    .named_kernel_bytes = settings->max_named_kernel_bytes,
                    .compile_seconds = settings->compile_timeout,
-                   .compile_bytes = settings->compile_memory},
+                   .compile_bytes = settings->compile_memory,
+                   .hang_seconds = settings->hang_timeout},
         .skip_self_test = settings->skip_self_test,
         .guard_memory = settings->guard_memory,
     };
-    daemon->api.settings = settings;
     daemon->api.readings = readings_create(settings);
     TRY(engine_create(&engine, &daemon->api.engine, err));
     daemon->api.tuning_file = tuning_file_open(daemon->api.engine, settings->state_dir);
+    return STATUS_OK;
+}
 
+/* HTTP comes before the device, so that clients hear why they must wait. */
+static enum status start(struct daemon *daemon, const struct shift *shift, struct error *err)
+{
+    TRY(loop_create(&daemon->loop, err));
+    timer_init(&daemon->pause, daemon->loop, end_pause);
+    TRY(watch_signals(daemon, err));
+
+    struct api *api = &daemon->api;
+    api->loop = daemon->loop;
+    api->settings = &daemon->settings;
+    api->restarts = shift->restarts;
+    (void)snprintf(api->boot_id, sizeof api->boot_id, "%016" PRIx64, entropy_u64());
     struct http_server_params server = {
-        .api = &daemon->api,
+        .api = api,
         .listeners = daemon->listeners.items,
         .listener_count = daemon->listeners.count,
     };
-    return http_server_create(&server, &daemon->server, err);
+    TRY(http_server_create(&server, &daemon->server, err));
+
+    begin_pause(daemon, shift->delay_ns);
+    while (daemon->paused)
+        loop_turn(daemon->loop);
+    return start_engine(daemon, err);
 }
 
 static void announce(const struct daemon *daemon)
 {
     const struct caps *caps = engine_caps(daemon->api.engine);
-    log_write(LOG_INFO, "gpuserve " GPUSERVE_VERSION " on %s (%s), using up to %s of its memory",
-              caps->name, device_type_name(caps->type),
+    log_write(LOG_INFO,
+              "gpuserve " GPUSERVE_VERSION
+              " in process %d, on %s (%s), using up to %s of its memory",
+              getpid(), caps->name, device_type_name(caps->type),
               size_text(engine_stats(daemon->api.engine).memory.limit_bytes).chars);
     if (caps->type == DEVICE_CPU)
         log_write(LOG_WARNING, "this device is not a GPU: kernels run on the CPU, far more slowly");
@@ -135,13 +194,17 @@ static void announce(const struct daemon *daemon)
                   address_text(&daemon->listeners.items[i].address).chars);
 }
 
-static enum status serve(struct daemon *daemon, struct error *err)
+/* Until a signal, or until the device fails. SIGINT does not wait for work under way. */
+static void serve(struct daemon *daemon)
 {
-    TRY(start(daemon, err));
-    announce(daemon);
-    while (!daemon->stopping)
+    const struct engine *engine = daemon->api.engine;
+    while (!daemon->stop_signal && !engine_failure(engine))
         loop_turn(daemon->loop);
-    return STATUS_OK;
+    daemon->api.draining = true;
+    begin_pause(daemon, daemon->settings.drain_timeout * NS_PER_SECOND);
+    while (daemon->stop_signal == SIGTERM && daemon->paused && engine_is_busy(engine) &&
+           !engine_failure(engine))
+        loop_turn(daemon->loop);
 }
 
 /* Undoes as much of start as was done. The engine stops first, so that requests which wait on it
@@ -151,8 +214,11 @@ static void stop(struct daemon *daemon)
     if (daemon->api.engine)
         engine_stop(daemon->api.engine);
     http_server_destroy(daemon->server);
-    for (size_t i = 0; i < daemon->listeners.count; i++)
-        listener_close(&daemon->listeners.items[i]);
+    /* Nothing can stop a kernel, so the driver might never return from a call to clean up. */
+    if (daemon->api.engine && engine_failure(daemon->api.engine)) {
+        engine_abandon(daemon->api.engine);
+        _exit(EXIT_FAILURE);
+    }
     if (daemon->loop)
         loop_drain(daemon->loop);
     readings_destroy(daemon->api.readings);
@@ -161,7 +227,38 @@ static void stop(struct daemon *daemon)
     for (size_t i = 0; i < COUNT_OF(daemon->signals); i++)
         if (daemon->signals[i])
             event_free(daemon->signals[i]);
+    timer_free(&daemon->pause);
     loop_destroy(daemon->loop);
+}
+
+static int run_child(void *context, const struct shift *shift)
+{
+    struct daemon *daemon = context;
+    struct error err;
+    enum status status = start(daemon, shift, &err);
+    if (status == STATUS_OK) {
+        shift_report_ready(shift);
+        announce(daemon);
+        serve(daemon);
+    } else {
+        log_write(LOG_ERROR, "%s", err.detail);
+    }
+    stop(daemon);
+    return status == STATUS_OK ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* What every child inherits. */
+static enum status prepare(struct daemon *daemon, struct error *err)
+{
+    const struct settings *settings = &daemon->settings;
+    log_set_level(settings->log_level);
+    raise_descriptor_limit(settings->max_connections);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* A file that may grow no more is a full disk, not a crash. */
+    if (settings->state_dir)
+        TRY(directory_claim(settings->state_dir, err));
+    TRY(open_listeners(daemon, err));
+    return supervisor_share(sizeof *daemon->hung, (void **)&daemon->hung, err);
 }
 
 int main(int argc, char **argv)
@@ -179,11 +276,15 @@ int main(int argc, char **argv)
         config_print_help(stdout);
     } else if (daemon.settings.version) {
         puts("gpuserve " GPUSERVE_VERSION);
-    } else if (serve(&daemon, &err) != STATUS_OK) {
+    } else if (prepare(&daemon, &err) != STATUS_OK) {
         log_write(LOG_ERROR, "%s", err.detail);
         code = EXIT_FAILURE;
+    } else {
+        uint64_t stop_ns = daemon.settings.drain_timeout * NS_PER_SECOND + STOP_MARGIN_NS;
+        code = supervisor_run(&(struct supervisor_params){run_child, &daemon, stop_ns});
     }
-    stop(&daemon);
+    for (size_t i = 0; i < daemon.listeners.count; i++)
+        listener_close(&daemon.listeners.items[i]);
     arena_free(&daemon.arena);
     return code;
 }

@@ -3,9 +3,9 @@
 add_subdirectory(bench)
 add_subdirectory(unit)
 
-# Preloaded by test_lost_device.py.
-add_library(lose_device MODULE e2e/harness/lose_device.c)
-target_link_libraries(lose_device PRIVATE ${CMAKE_DL_LIBS})
+# Preloaded by the tests of failures.
+add_library(faults MODULE e2e/harness/faults.c)
+target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
 
 function(has_test_modules result python)
   execute_process(COMMAND ${python} -c "import numpy, pytest" RESULT_VARIABLE failed ERROR_QUIET)

@@ -12,7 +12,11 @@
 /* Whoever fills this in keeps it, and what it points to, until every call is closed and the loop
  * is drained. */
 struct api {
-    struct engine *engine;
+    struct loop *loop;
+    struct engine *engine; /* NULL while it starts. */
+    bool draining;         /* The daemon is about to stop, and takes no new work. */
+    char boot_id[BOOT_ID_CHARS + 1];
+    uint64_t restarts;
     const struct settings *settings;
     struct readings *readings; /* From readings_create. */
     struct tuning_file *tuning_file;

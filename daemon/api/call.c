@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/reply.h"
 #include "api/router.h"
@@ -67,6 +68,21 @@ static enum status find_namespace(struct call *call, struct error *err)
     return name ? name_check("namespace", name, err) : STATUS_OK;
 }
 
+/* A call that fails here is never shown to its handler, which counts on an engine. */
+static enum status check_phase(struct call *call, const char *method, struct error *err)
+{
+    const struct handler *handler = call->handler;
+    bool starting = !call->engine && handler != &get_health_handler;
+    bool stopping = call->api->draining && (handler == &get_readiness_handler ||
+                                            !strcmp(method, "POST") || !strcmp(method, "PUT"));
+    if (!starting && !stopping)
+        return STATUS_OK;
+    call->handler = NULL;
+    return error_set(err, STATUS_UNAVAILABLE, "the daemon is %s",
+                     starting ? "starting; try again once /readyz answers 200"
+                              : "stopping; try again once it is back");
+}
+
 static enum status start(struct call *call, const struct call_params *params, struct error *err)
 {
     if (params->refusal) {
@@ -76,6 +92,7 @@ static enum status start(struct call *call, const struct call_params *params, st
     TRY(target_parse(params->target, &call->arena, &call->target, err));
     TRY(find_route(call, params->method, err));
     TRY(find_namespace(call, err));
+    TRY(check_phase(call, params->method, err));
     return call->handler->open ? call->handler->open(call, err) : STATUS_OK;
 }
 
@@ -91,7 +108,7 @@ struct call *call_open(struct api *api, const struct call_params *params)
     api->open_calls++;
 
     log_write(LOG_DEBUG, "%s %s", params->method, params->target);
-    reply_header(&call->reply, "Gpuserve-Boot", engine_boot_id(api->engine));
+    reply_header(&call->reply, "Gpuserve-Boot", api->boot_id);
     settle(call, start(call, params, &call->error));
     return call;
 }

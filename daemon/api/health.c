@@ -57,6 +57,8 @@ static enum status answer_stats(struct call *call, struct error *err)
     write_count(out, "misses", stats.plans.misses);
     write_object_end(out);
 
+    write_count(out, "restarts", call->api->restarts);
+
     write_object(out, "requests");
     write_count(out, "open", call->api->open_calls);
     write_object_end(out);

@@ -184,3 +184,35 @@ void loop_drain(struct loop *loop)
     while (loop->offloaded > 0)
         loop_turn(loop);
 }
+
+struct awaited {
+    struct task task;
+    loop_work_fn *work;
+    void *context;
+    struct error *err;
+    enum status status;
+    bool done;
+};
+
+static void run_awaited(struct task *task)
+{
+    struct awaited *awaited = CONTAINER_OF(task, struct awaited, task);
+    awaited->status = awaited->work(awaited->context, awaited->err);
+}
+
+static void finish_awaited(struct task *task)
+{
+    CONTAINER_OF(task, struct awaited, task)->done = true;
+}
+
+enum status loop_await_work(struct loop *loop, loop_work_fn *work, void *context, struct error *err)
+{
+    struct awaited awaited = {.task = {.work = run_awaited, .done = finish_awaited},
+                              .work = work,
+                              .context = context,
+                              .err = err};
+    loop_offload(loop, &awaited.task);
+    while (!awaited.done)
+        loop_turn(loop);
+    return awaited.status;
+}

@@ -42,7 +42,11 @@ enum { LOOP_CHILD_WORKERS = 4 };
 void loop_stay_awake(struct loop *loop, uint64_t duration_ns);
 bool loop_is_awake(const struct loop *loop);
 
-/* These two are for the loop thread, outside any callback. Waits for events, and runs them. */
+/* These three are for the loop thread, outside any callback. Waits for events, and runs them. */
 void loop_turn(struct loop *loop);
 /* Turns until no offloaded task is left. */
 void loop_drain(struct loop *loop);
+/* Turns while a worker runs `work`, and gives its status. */
+typedef enum status loop_work_fn(void *context, struct error *err);
+MUST_USE enum status loop_await_work(struct loop *loop, loop_work_fn *work, void *context,
+                                     struct error *err);

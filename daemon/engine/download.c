@@ -42,6 +42,7 @@ enum status download_open(struct engine *engine, const struct download_params *p
 
     struct download *download = NEW(struct download);
     download->engine = engine;
+    engine->transfers++;
     stream_open(&download->stream, engine->staging, params->waiter, drop_read_ahead);
     download->name = alloc_string(params->name);
     download->column_major = params->column_major;
@@ -151,6 +152,7 @@ void download_close(struct download *download)
 {
     if (!download)
         return;
+    download->engine->transfers--;
     stream_close(&download->stream);
     if (download->transposition)
         job_cancel(download->transposition);

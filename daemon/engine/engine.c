@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/numeric.h"
 #include "engine/internal.h"
 #include "engine/self_test.h"
@@ -18,18 +19,31 @@ static uint64_t default_memory_limit(const struct caps *caps)
     return caps->memory_bytes / 100 * percent / MIB * MIB;
 }
 
+struct opening {
+    const char *selector;
+    struct gpu **gpu;
+};
+
+static enum status open_device(void *context, struct error *err)
+{
+    const struct opening *opening = context;
+    return gpu_open(opening->selector, opening->gpu, err);
+}
+
 static enum status open_parts(struct engine *engine, const struct engine_params *params,
                               struct error *err)
 {
     struct loop *loop = params->loop;
-    TRY(gpu_open(params->device, &engine->gpu, err));
+    struct opening opening = {params->device, &engine->gpu};
+    TRY(loop_await_work(loop, open_device, &opening, err));
     struct gpu *gpu = engine->gpu;
     TRY(kernels_create(gpu, params, &engine->kernels, err));
     engine->catalog = catalog_open(params);
-    TRY(executor_create(gpu, QUEUE_COMPUTE, loop, &engine->executor, err));
+    uint64_t hang_ns = params->limits.hang_seconds * NS_PER_SECOND;
+    TRY(executor_create(gpu, QUEUE_COMPUTE, loop, hang_ns, &engine->executor, err));
     engine->mover = engine->executor;
     if (caps_has(gpu_caps(gpu), FEATURE_TRANSFER_QUEUE))
-        TRY(executor_create(gpu, QUEUE_TRANSFER, loop, &engine->mover, err));
+        TRY(executor_create(gpu, QUEUE_TRANSFER, loop, hang_ns, &engine->mover, err));
     TRY(staging_create(gpu, loop, engine->mover, &engine->staging, err));
 
     uint64_t limit =
@@ -73,7 +87,7 @@ enum status engine_create(const struct engine_params *params, struct engine **ou
     engine->limits = params->limits;
     engine->guard_memory = params->guard_memory;
     store_init(&engine->store, params->loop);
-    history_init(&engine->history, params->loop, &params->limits);
+    history_init(&engine->history, params->loop, params->boot_id, &params->limits);
     engine->receipts = receipts_create();
     routines_init(&engine->routines);
     tuner_init(&engine->tuner);
@@ -94,6 +108,18 @@ void engine_stop(struct engine *engine)
     routines_cancel_all(&engine->routines);
     scheduler_stop_all(&engine->scheduler);
     job_dismiss_watchers(engine);
+}
+
+static bool is_returning_work(const struct executor *executor)
+{
+    return executor_failure(executor) && !executor_is_idle(executor);
+}
+
+void engine_abandon(struct engine *engine)
+{
+    engine_stop(engine);
+    while (is_returning_work(engine->executor) || is_returning_work(engine->mover))
+        loop_turn(engine->loop);
 }
 
 void engine_destroy(struct engine *engine)
@@ -128,11 +154,6 @@ struct catalog *engine_catalog(const struct engine *engine)
     return engine->catalog;
 }
 
-const char *engine_boot_id(const struct engine *engine)
-{
-    return engine->history.boot_id;
-}
-
 enum status engine_check_source_size(const struct engine *engine, uint64_t size, struct error *err)
 {
     uint64_t limit = engine->limits.kernel_bytes;
@@ -144,11 +165,20 @@ enum status engine_check_source_size(const struct engine *engine, uint64_t size,
                      limit, size_text(limit).chars, size);
 }
 
-enum status engine_check_device(const struct engine *engine, struct error *err)
+const struct error *engine_failure(const struct engine *engine)
 {
     const struct error *failure = executor_failure(engine->executor);
-    if (!failure)
-        failure = executor_failure(engine->mover);
+    return failure ? failure : executor_failure(engine->mover);
+}
+
+bool engine_is_busy(const struct engine *engine)
+{
+    return engine->jobs.queued + engine->jobs.running + engine->transfers > 0;
+}
+
+enum status engine_check_device(const struct engine *engine, struct error *err)
+{
+    const struct error *failure = engine_failure(engine);
     return failure ? error_set(err, STATUS_UNAVAILABLE, "%s", failure->detail) : STATUS_OK;
 }
 

@@ -8,20 +8,25 @@
 
 struct engine;
 
+enum { BOOT_ID_CHARS = 16 };
+
 struct engine_limits {
     uint64_t queue;                        /* Jobs that may wait to start. */
     uint64_t queue_bytes;                  /* Of the host's memory, for jobs that have not ended. */
     uint64_t result_seconds, result_bytes; /* How long ended jobs are kept, and how much of them. */
     uint64_t kernel_bytes, named_kernel_bytes; /* Of one kernel's source, and of all with names. */
     uint64_t compile_seconds, compile_bytes;   /* For one of those. */
+    uint64_t hang_seconds; /* That the device may spend on one submission; 0 for no limit. */
 };
 
 /* Strings are copied. */
 struct engine_params {
     struct loop *loop;
-    const char *device;    /* An index or part of a name; NULL for the best. */
-    const char *state_dir; /* NULL keeps nothing on disk. */
-    uint64_t memory_limit; /* 0 for most of the device's memory. */
+    const char *boot_id; /* BOOT_ID_CHARS hex digits that differ each time; jobs' ids have them. */
+    struct hung_kernels *hung; /* Borrowed: those to refuse, which it adds to. May be NULL. */
+    const char *device;        /* An index or part of a name; NULL for the best. */
+    const char *state_dir;     /* NULL keeps nothing on disk. */
+    uint64_t memory_limit;     /* 0 for most of the device's memory. */
     struct engine_limits limits;
     bool skip_self_test;
     bool guard_memory; /* Poisons what jobs will write, and fails those that write outside it. */
@@ -58,7 +63,7 @@ struct engine_stats {
     struct plan_stats plans;
 };
 
-/* Opens the device and tests it: the one call here that blocks. Not from inside a callback. */
+/* Opens the device and tests it, running the loop meanwhile. Not from inside a callback. */
 MUST_USE enum status engine_create(const struct engine_params *params, struct engine **out,
                                    struct error *err);
 
@@ -74,8 +79,6 @@ const struct caps *engine_caps(const struct engine *engine);
 struct loop *engine_loop(const struct engine *engine);
 struct kernels *engine_kernels(const struct engine *engine);
 struct catalog *engine_catalog(const struct engine *engine);
-/* Hex digits that differ each time an engine starts. */
-const char *engine_boot_id(const struct engine *engine);
 
 /* From any thread: STATUS_TOO_LARGE for a kernel's source that is over the limit. */
 MUST_USE enum status engine_check_source_size(const struct engine *engine, uint64_t size,
@@ -83,4 +86,11 @@ MUST_USE enum status engine_check_source_size(const struct engine *engine, uint6
 
 /* STATUS_UNAVAILABLE, with the reason, once the device is lost or the engine is stopping. */
 MUST_USE enum status engine_check_ready(const struct engine *engine, struct error *err);
+/* Why the device has stopped working, or NULL. It may then still be running a kernel, so call
+ * engine_abandon, not engine_destroy, and end the process. */
+const struct error *engine_failure(const struct engine *engine);
+/* Stops, and runs the loop until the work that has failed is back. */
+void engine_abandon(struct engine *engine);
+/* Whether any job or transfer has yet to end. */
+bool engine_is_busy(const struct engine *engine);
 struct engine_stats engine_stats(const struct engine *engine);

@@ -30,7 +30,8 @@ STAILQ_HEAD(work_queue, work);
 struct executor {
     struct loop *loop;
     pthread_t thread;
-    uint64_t poll_ns;
+    uint64_t poll_ns, hang_ns;
+    bool on_cpu;
 
     /* The loop thread's. */
     size_t outstanding;
@@ -48,7 +49,8 @@ struct executor {
     size_t submission_sizes[QUEUE_DEPTH]; /* In works. */
     uint64_t submitted;
     uint64_t finished;
-    struct error failure; /* Written once. */
+    uint64_t waiting_since_ns; /* For the oldest submission; 0 until a wait for it times out. */
+    struct error failure;      /* Written once. */
 };
 
 static void work_returned(struct task *task)
@@ -108,9 +110,12 @@ static enum status submit(struct executor *executor)
     const struct work *previous = NULL;
     size_t count = 0;
     uint64_t cost_ns = 0;
+    const void *author = NULL;
     while (!STAILQ_EMPTY(&executor->waiting) && count < QUEUE_MAX_LAPS) {
-        cost_ns += STAILQ_FIRST(&executor->waiting)->cost_ns;
-        if (count > 0 && cost_ns > PLAN_STEP_NS)
+        const struct work *next = STAILQ_FIRST(&executor->waiting);
+        cost_ns += next->cost_ns;
+        author = author ? author : next->author;
+        if (count > 0 && (cost_ns > PLAN_STEP_NS || (next->author && next->author != author)))
             break;
         struct work *work = pop(&executor->waiting);
         STAILQ_INSERT_TAIL(&executor->in_flight, work, link);
@@ -123,10 +128,32 @@ static enum status submit(struct executor *executor)
     return queue_submit(executor->queue, &executor->failure);
 }
 
+/* STATUS_PENDING until the oldest submission has taken too long. */
+static enum status check_for_hang(struct executor *executor)
+{
+    uint64_t now_ns = clock_ns();
+    if (executor->waiting_since_ns == 0)
+        executor->waiting_since_ns = now_ns;
+    if (executor->hang_ns == 0 || now_ns - executor->waiting_since_ns < executor->hang_ns)
+        return STATUS_PENDING;
+
+    struct work *work = STAILQ_FIRST(&executor->in_flight);
+    for (size_t i = 0; i < executor->submission_sizes[executor->finished % QUEUE_DEPTH]; i++) {
+        work->hung = true;
+        work = STAILQ_NEXT(work, link);
+    }
+    return error_set(&executor->failure, STATUS_DEVICE_LOST,
+                     "the device hung: a kernel was still running after %g s (--hang-timeout); try "
+                     "again once the daemon has restarted",
+                     (double)executor->hang_ns / (double)NS_PER_SECOND);
+}
+
 static enum status finish(struct executor *executor, uint64_t timeout_ns)
 {
     uint64_t lap_ns[QUEUE_MAX_LAPS];
-    TRY(queue_finish(executor->queue, timeout_ns, lap_ns, &executor->failure));
+    enum status status = queue_finish(executor->queue, timeout_ns, lap_ns, &executor->failure);
+    TRY(status == STATUS_PENDING && timeout_ns > 0 ? check_for_hang(executor) : status);
+    executor->waiting_since_ns = 0;
     size_t count = executor->submission_sizes[executor->finished++ % QUEUE_DEPTH];
     uint16_t sharers[QUEUE_MAX_LAPS] = {0};
     const struct work *counted = STAILQ_FIRST(&executor->in_flight);
@@ -155,6 +182,19 @@ static bool read_inbox(struct executor *executor, bool block)
     return true;
 }
 
+/* lavapipe gives a submission's timestamps only once all later ones are done too. A user's kernel
+ * must not be among those, or its hang would hold this thread where it cannot see the time. */
+static bool may_submit(const struct executor *executor, uint64_t depth)
+{
+    const struct work *work = STAILQ_FIRST(&executor->waiting);
+    if (!work || depth == QUEUE_DEPTH)
+        return false;
+    for (; work && depth > 0 && executor->on_cpu; work = STAILQ_NEXT(work, link))
+        if (work->author)
+            return false;
+    return true;
+}
+
 /* Returns when the executor stops or the device fails. */
 static enum status serve(struct executor *executor)
 {
@@ -166,7 +206,7 @@ static enum status serve(struct executor *executor)
             return STATUS_OK;
 
         enum status status = STATUS_PENDING;
-        if (!STAILQ_EMPTY(&executor->waiting) && depth < QUEUE_DEPTH)
+        if (may_submit(executor, depth))
             status = submit(executor);
         else if (depth > 0)
             status = finish(executor, polling ? 0 : SLEEP_NS);
@@ -178,13 +218,12 @@ static enum status serve(struct executor *executor)
     }
 }
 
-/* Waiters must hear of a lost device, not be stranded by it. */
+/* Waiters must hear of a lost device, not be stranded by it. Nothing waits for the device, which
+ * may never answer: the process is about to end. */
 static void refuse_all(struct executor *executor)
 {
     log_write(LOG_ERROR, "%s", executor->failure.detail);
     executor->failure.status = STATUS_DEVICE_LOST;
-    queue_destroy(executor->queue); /* Which waits, so that nothing is freed under the device. */
-    executor->queue = NULL;
     do {
         STAILQ_CONCAT(&executor->in_flight, &executor->waiting);
         while (!STAILQ_EMPTY(&executor->in_flight)) {
@@ -210,12 +249,14 @@ static void free_executor(struct executor *executor)
 }
 
 enum status executor_create(struct gpu *gpu, enum queue_kind kind, struct loop *loop,
-                            struct executor **out, struct error *err)
+                            uint64_t hang_ns, struct executor **out, struct error *err)
 {
     struct executor *executor = NEW(struct executor);
     executor->loop = loop;
+    executor->hang_ns = hang_ns;
+    executor->on_cpu = gpu_caps(gpu)->type == DEVICE_CPU;
     /* On a CPU device, polling would take a core from the work that it waits for. */
-    executor->poll_ns = gpu_caps(gpu)->type == DEVICE_CPU ? 0 : POLL_NS;
+    executor->poll_ns = executor->on_cpu ? 0 : POLL_NS;
     sem_init(&executor->bell, 0, 0);
     STAILQ_INIT(&executor->waiting);
     STAILQ_INIT(&executor->in_flight);

@@ -12,10 +12,13 @@ struct work {
     const struct command *commands;
     size_t command_count;
     uint64_t cost_ns;
+    /* NULL, or whose own kernels it runs. A submission has one author's, so a hang is theirs. */
+    const void *author;
     void (*done)(struct work *work); /* On the loop thread, in the order sent. */
 
     uint64_t gpu_ns; /* Slight works in a row are timed together, and get equal shares. */
     const struct error *failure; /* NULL if the commands ran. */
+    bool hung;                   /* It was in the submission that never ended. */
 
     /* The executor's own. */
     struct executor *executor;
@@ -24,8 +27,9 @@ struct work {
     STAILQ_ENTRY(work) link;
 };
 
+/* It gives the device up when a submission takes longer than hang_ns, unless that is 0. */
 MUST_USE enum status executor_create(struct gpu *gpu, enum queue_kind kind, struct loop *loop,
-                                     struct executor **out, struct error *err);
+                                     uint64_t hang_ns, struct executor **out, struct error *err);
 /* When it is idle. Accepts NULL. */
 void executor_destroy(struct executor *executor);
 

@@ -9,10 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/entropy.h"
 #include "base/numeric.h"
-
-enum { BOOT_ID_CHARS = 16 };
 
 static uint64_t bytes_of(const struct job *job)
 {
@@ -44,12 +41,13 @@ static void expire(struct timer *timer)
     }
 }
 
-void history_init(struct history *history, struct loop *loop, const struct engine_limits *limits)
+void history_init(struct history *history, struct loop *loop, const char *boot_id,
+                  const struct engine_limits *limits)
 {
     *history = (struct history){.next_sequence = 1,
                                 .keep_ns = limits->result_seconds * NS_PER_SECOND,
                                 .keep_bytes = limits->result_bytes};
-    (void)snprintf(history->boot_id, sizeof history->boot_id, "%016" PRIx64, entropy_u64());
+    (void)snprintf(history->boot_id, sizeof history->boot_id, "%s", boot_id);
     TAILQ_INIT(&history->ended);
     timer_init(&history->expiry, loop, expire);
 }

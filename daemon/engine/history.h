@@ -6,7 +6,7 @@
 #include "engine/job_record.h"
 
 struct history {
-    char boot_id[17];
+    char boot_id[BOOT_ID_CHARS + 1];
     uint64_t next_sequence;
     uint64_t keep_ns, keep_bytes;
     struct numbered by_sequence;
@@ -16,7 +16,8 @@ struct history {
 };
 
 /* The history must not move afterwards. */
-void history_init(struct history *history, struct loop *loop, const struct engine_limits *limits);
+void history_init(struct history *history, struct loop *loop, const char *boot_id,
+                  const struct engine_limits *limits);
 /* Once every job has ended. */
 void history_free(struct history *history);
 

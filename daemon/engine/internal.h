@@ -37,6 +37,7 @@ struct engine {
     struct history history;
     struct receipts *receipts;
     struct job_counts jobs;
+    size_t transfers; /* Open uploads and downloads. */
 };
 
 /* As engine_check_ready, for work that may go on while the engine stops. */

@@ -182,6 +182,9 @@ void job_end(struct job *job, const struct error *err)
 
 struct error job_stop_error(const struct job *job)
 {
+    const struct error *failure = engine_failure(job->engine);
+    if (failure)
+        return *failure;
     struct error err;
     const char *when = job->status.state == JOB_QUEUED ? "before it started" : "while it ran";
     if (job->timed_out)

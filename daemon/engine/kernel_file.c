@@ -13,12 +13,12 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/files.h"
 #include "base/language.h"
 #include "base/log.h"
 #include "proto/name.h"
 
 #define FIRST_LINE "gpuserve kernel 1\n"
-#define DRAFT ".new"
 #define DAMAGED ".damaged"
 
 enum { HEX_CHARS = 2 * sizeof(struct digest) };
@@ -48,7 +48,7 @@ void named_kernel_free(struct named_kernel *kernel)
     free(kernel);
 }
 
-static struct file_name name_of(const char *namespace, const char *name, const char *suffix)
+static struct file_name name_of(const char *namespace, const char *name)
 {
     char path[2 * NAME_MAX_LENGTH + 2];
     (void)snprintf(path, sizeof path, "%s/%s", namespace, name);
@@ -56,7 +56,6 @@ static struct file_name name_of(const char *namespace, const char *name, const c
     struct file_name file;
     for (size_t i = 0; i < sizeof digest.bytes; i++)
         (void)snprintf(&file.chars[2 * i], 3, "%02x", digest.bytes[i]);
-    (void)snprintf(&file.chars[HEX_CHARS], sizeof DAMAGED, "%s", suffix);
     return file;
 }
 
@@ -78,8 +77,7 @@ static struct text encode(const struct named_kernel *kernel)
 
 static enum status refuse(const char *doing, int cause, struct error *err)
 {
-    bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
-    return error_set(err, full ? STATUS_OUT_OF_MEMORY : STATUS_UNAVAILABLE,
+    return error_set(err, files_are_full(cause) ? STATUS_OUT_OF_MEMORY : STATUS_UNAVAILABLE,
                      "cannot %s the kernel's file: %s; nothing has changed. See to the daemon's "
                      "--state-dir, or send \"source\" with each job",
                      doing, strerrordesc_np(cause));
@@ -88,25 +86,10 @@ static enum status refuse(const char *doing, int cause, struct error *err)
 /* The change can be seen already, so a failure here is no reason to refuse it. */
 static void sync_folder(int parent, const char *path)
 {
-    int folder = openat(parent, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0 || fsync(folder) != 0)
+    int cause = files_flush_folder(parent, path);
+    if (cause != 0)
         log_write(LOG_WARNING, "cannot flush the folder of named kernels: %s",
-                  strerrordesc_np(errno));
-    if (folder >= 0)
-        close(folder);
-}
-
-/* Returns 0, or else an errno. */
-static int write_draft(int folder, const char *name, const char *bytes, size_t size)
-{
-    int file = openat(folder, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (file < 0)
-        return errno;
-    for (ssize_t count; size > 0 && (count = write(file, bytes, size)) > 0; size -= (size_t)count)
-        bytes += count;
-    int cause = size > 0 || fsync(file) != 0 ? errno : 0;
-    close(file);
-    return cause;
+                  strerrordesc_np(cause));
 }
 
 enum status kernel_file_save(const char *folder, const struct named_kernel *kernel,
@@ -119,17 +102,12 @@ enum status kernel_file_save(const char *folder, const struct named_kernel *kern
     if (made)
         sync_folder(opened, "..");
 
-    struct file_name draft = name_of(kernel->source.namespace, kernel->name, DRAFT);
-    struct file_name name = name_of(kernel->source.namespace, kernel->name, "");
+    struct file_name name = name_of(kernel->source.namespace, kernel->name);
     struct text contents = encode(kernel);
-    int cause = write_draft(opened, draft.chars, alloc_checked_text(&contents), contents.length);
+    int cause = files_replace(opened, name.chars, alloc_checked_text(&contents), contents.length);
     text_free(&contents);
-    if (cause == 0 && renameat(opened, draft.chars, opened, name.chars) != 0)
-        cause = errno;
     if (cause == 0)
         sync_folder(opened, ".");
-    else
-        (void)unlinkat(opened, draft.chars, 0);
     close(opened);
     return cause == 0 ? STATUS_OK : refuse("write", cause, err);
 }
@@ -138,27 +116,12 @@ enum status kernel_file_remove(const char *folder, const char *namespace, const 
                                struct error *err)
 {
     struct text path = {0};
-    text_printf(&path, "%s/%s", folder, name_of(namespace, name, "").chars);
+    text_printf(&path, "%s/%s", folder, name_of(namespace, name).chars);
     int cause = unlink(alloc_checked_text(&path)) == 0 ? 0 : errno;
     text_free(&path);
     if (cause == 0)
         sync_folder(AT_FDCWD, folder);
     return cause == 0 || cause == ENOENT ? STATUS_OK : refuse("remove", cause, err);
-}
-
-/* Returns 0, or else an errno. */
-static int read_whole(int folder, const char *name, struct text *out)
-{
-    int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return errno;
-    char part[BUFSIZ];
-    ssize_t count = 0;
-    while (!out->failed && (count = read(file, part, sizeof part)) > 0)
-        text_append_bytes(out, part, (size_t)count);
-    int cause = count < 0 ? errno : 0;
-    close(file);
-    return out->failed ? ENOMEM : cause;
 }
 
 static bool is_whole(const struct text *contents)
@@ -182,7 +145,7 @@ static struct named_kernel *decode(const struct text *contents, const char *file
         if (at > end)
             return NULL;
     }
-    if (strcmp(name_of(head[NAMESPACE], head[NAME], "").chars, file) != 0)
+    if (strcmp(name_of(head[NAMESPACE], head[NAME]).chars, file) != 0)
         return NULL;
 
     struct named_kernel kernel = {.name = head[NAME],
@@ -209,7 +172,7 @@ static struct named_kernel *load(int folder, const char *path, const char *file)
 {
     struct text contents = {0};
     struct named_kernel *kernel = NULL;
-    int cause = read_whole(folder, file, &contents);
+    int cause = files_load(folder, file, &contents);
     bool whole = cause == 0 && is_whole(&contents);
     if (cause != 0)
         log_write(LOG_WARNING, "cannot read %s/%s: %s", path, file, strerrordesc_np(cause));
@@ -238,7 +201,7 @@ void kernel_files_load(const char *folder, void (*take)(void *context, struct na
         struct named_kernel *kernel = file[HEX_CHARS] ? NULL : load(dirfd(listing), folder, file);
         if (kernel)
             take(context, kernel);
-        else if (strcmp(&file[HEX_CHARS], DRAFT) == 0)
+        else if (strcmp(&file[HEX_CHARS], FILES_DRAFT) == 0)
             (void)unlinkat(dirfd(listing), file, 0);
     }
     closedir(listing);

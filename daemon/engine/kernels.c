@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/heap.h"
 #include "base/table.h"
+#include "engine/hung.h"
 #include "engine/kernel_build.h"
 
 /* On each shelf. A pipeline takes from tens of kilobytes to, on a CPU device, about a megabyte. */
@@ -51,6 +52,7 @@ struct kernels {
     struct shelf built_in, users;
     struct cache_stats stats;
     uint64_t last_serial;
+    struct hung_kernels *hung;
     atomic_bool stopping;
 };
 
@@ -121,6 +123,7 @@ enum status kernels_create(struct gpu *gpu, const struct engine_params *params,
 
     struct kernels *kernels = NEW(struct kernels);
     kernels->loop = params->loop;
+    kernels->hung = params->hung;
     kernels->tools = (struct build_tools){gpu,
                                           shaders,
                                           {gpu_caps(gpu), params->limits.compile_seconds,
@@ -149,7 +152,12 @@ void kernels_destroy(struct kernels *kernels)
 static void run_build(struct task *task)
 {
     struct kernel *kernel = CONTAINER_OF(task, struct kernel, task);
-    build_run(&kernel->build, &kernel->shelf->kernels->tools);
+    const struct kernels *kernels = kernel->shelf->kernels;
+    struct build *build = &kernel->build;
+    if (build->user)
+        build->status = hung_check(kernels->hung, kernel->key, &build->error);
+    if (build->status == STATUS_OK)
+        build_run(build, &kernels->tools);
 }
 
 static void finish_build(struct task *task)
@@ -296,6 +304,14 @@ const struct module *kernel_module(const struct kernel *kernel)
 uint64_t kernel_serial(const struct kernel *kernel)
 {
     return kernel->serial;
+}
+
+void kernels_blame(struct kernels *kernels, const struct pipeline *pipeline)
+{
+    size_t cursor = 0;
+    for (const struct kernel *kernel; (kernel = table_next(&kernels->users.by_key, &cursor));)
+        if (kernel->built && kernel->build.pipeline == pipeline)
+            hung_add(kernels->hung, kernel->key);
 }
 
 struct cache_stats kernels_stats(const struct kernels *kernels)

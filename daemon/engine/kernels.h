@@ -42,5 +42,9 @@ const struct module *kernel_module(const struct kernel *kernel);
 /* Never 0, and never another kernel's, as its address may be. Any thread may read it. */
 uint64_t kernel_serial(const struct kernel *kernel);
 
+/* Notes that the user's kernel with this pipeline has hung the device, so that it is not built
+ * again. */
+void kernels_blame(struct kernels *kernels, const struct pipeline *pipeline);
+
 struct cache_stats kernels_stats(const struct kernels *kernels);
 struct shaders *kernels_shaders(const struct kernels *kernels);

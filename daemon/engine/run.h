@@ -94,6 +94,8 @@ void run_start(struct run *run);
 /* The next commands, up to about PLAN_STEP_NS of them. */
 struct slice *run_cut_slice(struct run *run);
 void slice_free(struct slice *slice);
+/* Has the users' kernels in a slice that hung refused from now on. */
+void slice_blame_kernels(const struct slice *slice, const struct run *run);
 
 void run_resume(struct run *run);
 

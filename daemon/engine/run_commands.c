@@ -238,6 +238,8 @@ static void add_dispatches(struct run *run, struct command_list *list, struct sl
         if (part.kind == COMMAND_DISPATCH) {
             part.dispatch.first_group = run->next_group;
             part.dispatch.groups = groups;
+        } else {
+            slice->work.author = run->namespace;
         }
         add(list, part);
         run->next_group += groups;
@@ -287,6 +289,15 @@ void slice_free(struct slice *slice)
 {
     arena_free(&slice->arena);
     free(slice);
+}
+
+void slice_blame_kernels(const struct slice *slice, const struct run *run)
+{
+    for (size_t i = 0; i < slice->work.command_count; i++) {
+        const struct command *command = &slice->work.commands[i];
+        if (command->kind == COMMAND_USER_DISPATCH)
+            kernels_blame(run->engine->kernels, command->user_dispatch->pipeline);
+    }
 }
 
 static enum status read_statuses(const struct run *run, struct job_status *out, struct error *err)

@@ -154,6 +154,8 @@ static void slice_done(struct work *work)
     scheduler->cost_in_flight_ns -= work->cost_ns;
     scheduler->heard_ns = clock_ns();
     job->passage->slices_in_flight--;
+    if (work->hung)
+        slice_blame_kernels(slice, job->passage->run);
     if (work->failure)
         interrupt(scheduler, job, work->failure);
     else

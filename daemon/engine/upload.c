@@ -79,6 +79,7 @@ enum status upload_open(struct engine *engine, const struct upload_params *param
 
     struct upload *upload = NEW(struct upload);
     upload->engine = engine;
+    engine->transfers++;
     stream_open(&upload->stream, engine->staging, params->waiter, flush);
     upload->namespace = alloc_string(params->namespace);
     upload->name = alloc_string(params->name);
@@ -203,6 +204,7 @@ void upload_close(struct upload *upload)
 {
     if (!upload)
         return;
+    upload->engine->transfers--;
     stream_close(&upload->stream);
     job_release(upload->transposition);
     version_release(upload->version);

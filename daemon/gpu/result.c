@@ -11,8 +11,10 @@ enum status result_check(VkResult result, const char *doing, struct error *err)
     case VK_ERROR_TOO_MANY_OBJECTS:
         return error_set(err, STATUS_OUT_OF_MEMORY, "the driver has no memory left to %s", doing);
     case VK_ERROR_DEVICE_LOST:
-        return error_set(err, STATUS_DEVICE_LOST,
-                         "the device was lost while trying to %s; restart the daemon", doing);
+        return error_set(
+            err, STATUS_DEVICE_LOST,
+            "the device was lost while trying to %s; try again once the daemon has restarted",
+            doing);
     default:
         return error_set(err, STATUS_INTERNAL, "cannot %s: the driver answered VkResult %d", doing,
                          (int)result);

@@ -156,7 +156,7 @@ enum status http_server_create(const struct http_server_params *params, struct h
 {
     struct http_server *server = NEW(struct http_server);
     server->api = params->api;
-    server->loop = engine_loop(params->api->engine);
+    server->loop = params->api->loop;
     server->acceptors = alloc_zeroed(params->listener_count, sizeof *server->acceptors);
     enum status status = start(server, params, err);
     if (status != STATUS_OK) {

@@ -15,6 +15,7 @@
 
 #include "base/alloc.h"
 #include "base/entropy.h"
+#include "base/files.h"
 #include "base/log.h"
 
 enum { KEY_CHARS = 2 * sizeof(struct digest), TRAILER_BYTES = 2 * sizeof(struct digest) };
@@ -87,23 +88,10 @@ static void trim(struct disk_cache *cache)
     free((void *)names);
 }
 
-/* As mkdir -p. The open that follows reports any failure. */
-static void make_folders(const char *path)
-{
-    char *partial = alloc_string(path);
-    for (char *slash = strchr(partial, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        (void)mkdir(partial, S_IRWXU);
-        *slash = '/';
-    }
-    (void)mkdir(partial, S_IRWXU);
-    free(partial);
-}
-
 enum status disk_cache_open(const char *path, uint64_t max_bytes, struct disk_cache **out,
                             struct error *err)
 {
-    make_folders(path);
+    files_make_folders(path);
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return error_set(err, STATUS_UNAVAILABLE,

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from comparison import WrongResultError
-from server import Array, Json, Server, ServerError, await_port, daemon_path, stop
+from server import Array, Json, Server, ServerError, await_port, daemon_path, serving_pid, stop
 
 MEASUREMENT_SECONDS = 30  # After this, a run of bench_floors counts as a hang.
 
@@ -103,7 +103,7 @@ def start_rig(cache_from: Rig | None = None) -> Iterator[Rig]:
             )
         try:
             port = await_port(process, log)
-            with contextlib.closing(Server(process.pid, port, log)) as server:
+            with contextlib.closing(Server(serving_pid(log), port, log)) as server:
                 yield Rig(server, folder, str(port), unix)
         finally:
             if process.poll() is not None:

@@ -104,6 +104,11 @@ def await_port(process: subprocess.Popen[bytes], log: Path) -> int:
     raise ServerError(f"the daemon did not start:\n{log.read_text(errors='replace')}")
 
 
+def serving_pid(log: Path) -> int:
+    """Of the process that does the work. The one that was started only supervises it."""
+    return int(re.findall(rb"gpuserve \S+ in process (\d+)", log.read_bytes())[-1])
+
+
 def stop(process: subprocess.Popen[bytes]) -> None:
     process.terminate()
     try:
@@ -125,7 +130,8 @@ def start_server(state: Path | None = None) -> Iterator[Server]:
                 command, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
         try:
-            with contextlib.closing(Server(process.pid, await_port(process, log), log)) as server:
+            port = await_port(process, log)
+            with contextlib.closing(Server(serving_pid(log), port, log)) as server:
                 yield server
         finally:
             stop(process)

@@ -14,7 +14,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Client, Daemon, DaemonError, program  # noqa: E402
+from harness import Client, Daemon, DaemonError, Faults, faults_library, program  # noqa: E402
 
 DEVICE = pytest.StashKey[dict]()
 LAUNCHER = pytest.StashKey["Launcher"]()
@@ -112,12 +112,16 @@ class Launcher:
         self._cache = Path(os.environ.get("E2E_KERNEL_CACHE", folder / "cache")).resolve()
         self._cache.mkdir(parents=True, exist_ok=True)
 
+    def warm(self, state_dir):
+        """Gives a new state directory the compiled kernels that all share."""
+        state_dir.mkdir(exist_ok=True)
+        (state_dir / "cache").symlink_to(self._cache)
+        return state_dir
+
     def start(self, *flags, listen="127.0.0.1:0", state_dir=None, env=None):
         """Pass listen=None to leave that flag out. A state_dir of one's own starts cold."""
         if state_dir is None:
-            state_dir = self._folder / f"state{next(self._serial)}"
-            state_dir.mkdir()
-            (state_dir / "cache").symlink_to(self._cache)
+            state_dir = self.warm(self._folder / f"state{next(self._serial)}")
         listeners = ["--listen", listen] if listen else []
         arguments = [*listeners, "--state-dir", state_dir, "--guard-memory", *flags]
         return Daemon(arguments, env=env, validate=self._validate)
@@ -175,6 +179,20 @@ def start_daemon(launcher):
             return daemon
 
         yield start
+
+
+@pytest.fixture
+def state_dir(launcher, tmp_path):
+    """A state directory for daemons to hand on, with a warm cache."""
+    return launcher.warm(tmp_path / "state")
+
+
+@pytest.fixture
+def faults(tmp_path, state_dir):
+    """Makes the device or `state_dir` fail, for a daemon that is started with `faults.env`."""
+    if not faults_library().exists():
+        pytest.skip("a bundle has no library to preload")
+    return Faults(tmp_path / "faults", state_dir)
 
 
 @pytest.fixture

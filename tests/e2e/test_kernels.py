@@ -127,7 +127,7 @@ def test_deep_nesting_is_refused_by_its_limit(client):
 
 def children(daemon):
     found = []
-    for listing in Path(f"/proc/{daemon.process.pid}/task").glob("*/children"):
+    for listing in Path(f"/proc/{daemon.pid}/task").glob("*/children"):
         with contextlib.suppress(FileNotFoundError):
             found += map(int, listing.read_text().split())
     return found

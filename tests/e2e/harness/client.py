@@ -68,6 +68,22 @@ def assert_idle(client):
     return stats
 
 
+def await_ready(client, other_than=None):
+    """Waits for a serving process to be ready, and returns its boot id."""
+    boots = []
+
+    def is_ready():
+        # One that is ending drops its connections.
+        with contextlib.suppress(ConnectionError):
+            reply = client.request("GET", "/readyz").expect(200, 503)
+            boots.append(reply.headers["Gpuserve-Boot"])
+            return reply.status == 200 and boots[-1] != other_than
+        return False
+
+    eventually(is_ready)
+    return boots[-1]
+
+
 def _refuse_constant(name):
     raise AssertionError(f"the reply holds a bare {name}, which is not JSON")
 

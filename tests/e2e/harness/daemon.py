@@ -16,6 +16,7 @@ PATIENCE = 300
 # The self-test would cost each new cache several compiles, and hide a wrong kernel by turning its
 # feature off. test_self_test.py runs it.
 QUICK_START = {"GPUSERVE_SKIP_SELF_TEST": "true"}
+QUICK_STOP = {"GPUSERVE_DRAIN_TIMEOUT": "1"}
 
 VALIDATION_LAYER = "VK_LAYER_KHRONOS_validation"
 VALIDATION_VARIABLES = {
@@ -31,6 +32,7 @@ SANITIZER_VARIABLES = {
 }
 
 LISTENING = re.compile(r"listening on (http://\S+|unix:.+)")
+SERVING = re.compile(r"gpuserve \S+ in process (\d+)")
 # The daemon logs its own faults, and the validation layers' messages, at error level.
 FAULT = re.compile(r"^\S+ error |\w+Sanitizer|runtime error:", re.MULTILINE)
 
@@ -63,13 +65,15 @@ def eventually(condition):
 
 
 class Daemon:
-    """One gpuserve process. The constructor returns once all of its listeners are up."""
+    """A supervisor and its child. The constructor returns once all of its listeners are up."""
 
     def __init__(self, arguments, *, env=None, validate=False):
         arguments = [str(argument) for argument in arguments]
-        variables = {**QUICK_START, **(VALIDATION_VARIABLES if validate else {}), **(env or {})}
+        variables = QUICK_START | QUICK_STOP | (VALIDATION_VARIABLES if validate else {})
+        variables |= env or {}
         self._lines = []
         self._checked = 0
+        self._forgiven = []
         self._log_ended = False
         self._stopped = False
         self._changed = threading.Condition()
@@ -101,6 +105,16 @@ class Daemon:
     @property
     def running(self):
         return self.process.poll() is None
+
+    @property
+    def pid(self):
+        """Of the newest serving process. `process` is its supervisor."""
+        return int(SERVING.findall(self.log)[-1])
+
+    def forgive(self, pattern):
+        """Waits for a fault that the test has caused, and has `check` pass over those like it."""
+        self.wait_for_log(pattern)
+        self._forgiven.append(pattern)
 
     def wait_for_log(self, pattern, count=1):
         """Returns the matches once `count` lines of the log match."""
@@ -157,8 +171,11 @@ class Daemon:
 
     def _check_log(self):
         with self._changed:
-            fresh = "".join(self._lines[self._checked :])
+            lines = self._lines[self._checked :]
             self._checked = len(self._lines)
+        fresh = "".join(
+            line for line in lines if not any(re.search(known, line) for known in self._forgiven)
+        )
         if FAULT.search(fresh):
             raise DaemonError(f"the daemon reported a fault:\n{fresh}")
 

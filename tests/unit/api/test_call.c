@@ -10,7 +10,7 @@ enum { PADDED_BYTES = 100000 }; /* Enough to be parsed on a worker. */
 static struct arena arena;
 static struct settings settings;
 static struct loop *loop;
-static struct api api = {.settings = &settings};
+static struct api api = {.settings = &settings, .boot_id = "0123456789abcdef"};
 static unsigned wakes;
 
 static const char *no_header(struct transport *transport, const char *name)
@@ -138,8 +138,9 @@ static int start(void **state)
     api.readings = readings_create(&settings);
     if (config_load(none, none, &arena, &settings, &err) == STATUS_OK &&
         loop_create(&loop, &err) == STATUS_OK &&
-        engine_create(&(struct engine_params){.loop = loop, .limits = limits}, &api.engine, &err) ==
-            STATUS_OK)
+        engine_create(
+            &(struct engine_params){.loop = loop, .boot_id = api.boot_id, .limits = limits},
+            &api.engine, &err) == STATUS_OK)
         return 0;
     print_error("%s\n", err.detail);
     return 1;

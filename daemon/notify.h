@@ -1,0 +1,5 @@
+/* Telling systemd how the daemon is doing, by the protocol of sd_notify(3). */
+#pragma once
+
+/* Sends a state, such as "READY=1". Does nothing unless NOTIFY_SOCKET is set. */
+void notify_manager(const char *state);

@@ -1,0 +1,126 @@
+/* The lock is in two parts. The supervisor alone holds the first, so a second daemon is refused at
+ * once. Its children inherit the other, so a daemon that follows a kill waits for the last of them
+ * to be gone. */
+#include "state/directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/files.h"
+
+#define FORMAT_FILE "format"
+#define FORMAT_WORDS "gpuserve state "
+#define FORMAT_LINE FORMAT_WORDS "1\n"
+
+enum { SUPERVISOR_BYTE, FAMILY_BYTE };
+
+/* A process that is killed can take seconds to give a device's memory back. */
+#define LINGER_NS (30 * NS_PER_SECOND)
+enum { LOOK_AGAIN_US = 5000 };
+
+static enum status refuse(const char *path, int cause, struct error *err)
+{
+    return error_set(err, STATUS_UNAVAILABLE,
+                     "cannot use the state directory %s: %s; choose another with --state-dir", path,
+                     strerrordesc_np(cause));
+}
+
+static enum status judge_format(const char *path, const char *line, struct error *err)
+{
+    if (strcmp(line, FORMAT_LINE) == 0)
+        return STATUS_OK;
+    bool ours = strncmp(line, FORMAT_WORDS, strlen(FORMAT_WORDS)) == 0;
+    unsigned long format = ours ? strtoul(line + strlen(FORMAT_WORDS), NULL, 10) : 0;
+    if (format > 1)
+        return error_set(err, STATUS_UNSUPPORTED,
+                         "the state directory %s has format %lu, and this gpuserve reads only 1; "
+                         "run the newer gpuserve that wrote it, or choose another with --state-dir",
+                         path, format);
+    return error_set(err, STATUS_BAD_REQUEST,
+                     "%s/" FORMAT_FILE " is damaged or is not gpuserve's; delete it if this "
+                     "gpuserve wrote the directory, or choose another with --state-dir",
+                     path);
+}
+
+static enum status check_format(int folder, const char *path, bool *marked, struct error *err)
+{
+    struct text line = {0};
+    int cause = files_load(folder, FORMAT_FILE, &line);
+    *marked = cause != ENOENT;
+    enum status status = STATUS_OK;
+    if (*marked)
+        status =
+            cause ? refuse(path, cause, err) : judge_format(path, alloc_checked_text(&line), err);
+    text_free(&line);
+    return status;
+}
+
+static struct flock byte_lock(off_t byte)
+{
+    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+}
+
+static int take_locks(int file)
+{
+    struct flock first = byte_lock(SUPERVISOR_BYTE), second = byte_lock(FAMILY_BYTE);
+    if (fcntl(file, F_SETLK, &first) != 0)
+        return errno;
+    uint64_t deadline_ns = clock_ns() + LINGER_NS;
+    while (fcntl(file, F_OFD_SETLK, &second) != 0) {
+        if (errno != EAGAIN || clock_ns() > deadline_ns)
+            return errno;
+        usleep(LOOK_AGAIN_US);
+    }
+    return 0;
+}
+
+/* The file stays open for good. */
+static enum status lock(int folder, const char *path, struct error *err)
+{
+    int file = openat(folder, "lock", O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file < 0)
+        return refuse(path, errno, err);
+    int cause = take_locks(file);
+    if (cause == 0)
+        return STATUS_OK;
+    close(file);
+    if (cause != EAGAIN && cause != EACCES)
+        return refuse(path, cause, err);
+    return error_set(err, STATUS_CONFLICT,
+                     "the state directory %s is locked by another gpuserve; stop that one, or give "
+                     "each its own --state-dir",
+                     path);
+}
+
+static enum status claim(int folder, const char *path, struct error *err)
+{
+    bool marked = false;
+    TRY(check_format(folder, path, &marked, err));
+    TRY(lock(folder, path, err));
+    TRY(check_format(folder, path, &marked, err)); /* Its last holder may have changed it. */
+    if (marked)
+        return STATUS_OK;
+    int cause = files_replace(folder, FORMAT_FILE, FORMAT_LINE, strlen(FORMAT_LINE));
+    if (cause == 0)
+        cause = files_flush_folder(folder, ".");
+    if (cause == 0 && (cause = files_flush_folder(folder, "..")) == EACCES)
+        cause = 0; /* Then it was not we who made the directory. */
+    return cause == 0 ? STATUS_OK : refuse(path, cause, err);
+}
+
+enum status directory_claim(const char *path, struct error *err)
+{
+    files_make_folders(path);
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return refuse(path, errno, err);
+    enum status status = claim(folder, path, err);
+    close(folder);
+    return status;
+}

@@ -1,0 +1,9 @@
+/* The state directory as a whole: its format, and the lock that keeps it to one daemon. */
+#pragma once
+
+#include "proto/error.h"
+
+/* Makes the directory if need be, and locks it until the caller and the children that it forks
+ * afterwards have all ended. Refuses one that another daemon has, and touches nothing in one of a
+ * newer format. */
+MUST_USE enum status directory_claim(const char *path, struct error *err);

@@ -1,0 +1,54 @@
+"""Steers faults.c, which is preloaded into a daemon. The daemon itself has no hooks for tests."""
+
+import enum
+import mmap
+
+from harness.daemon import program
+
+
+class Fault(enum.IntEnum):
+    NONE = 0
+    VULKAN = 1  # An allocation fails, or a submission loses the device.
+    SUBMIT = 2  # Only the latter.
+    STALL = 3  # The device does not open until the fault is cleared.
+    DISK = 4  # One call that writes finds no room.
+    FULL_DISK = 5  # So do all that follow, until a file of 1 MiB is removed.
+    CRASH = 6  # The serving process is killed at a call that changes the disk.
+
+
+FAULT, COUNTDOWN, FIRED, OBJECTS = range(4)
+
+
+def faults_library():
+    return program("gpuserve").parents[1] / "lib" / "libfaults.so"
+
+
+class Faults:
+    """Start a daemon with `env`. Disk faults fall on the files under `folder`."""
+
+    def __init__(self, control, folder):
+        control.write_bytes(bytes(mmap.PAGESIZE))
+        with control.open("r+b") as file:
+            self._words = memoryview(mmap.mmap(file.fileno(), 0)).cast("i")
+        self.env = {
+            "LD_PRELOAD": str(faults_library()),
+            "FAULTS_FILE": str(control),
+            "FAULTS_FOLDER": str(folder.resolve()),
+            "ASAN_OPTIONS": "verify_asan_link_order=0",
+        }
+
+    def arm(self, fault, after=0):
+        """The fault falls on the call that follows `after` others of its kind."""
+        self._words[FAULT] = Fault.NONE
+        self._words[COUNTDOWN], self._words[FIRED] = after, 0
+        self._words[FAULT] = fault
+
+    def clear(self):
+        """Returns whether the fault came."""
+        self._words[FAULT] = Fault.NONE
+        return self._words[FIRED] > 0
+
+    def take_objects(self):
+        """How many more Vulkan objects were made than destroyed, since the last call."""
+        count, self._words[OBJECTS] = self._words[OBJECTS], 0
+        return count
