@@ -211,6 +211,11 @@ enum status call_work(struct call *call, call_work_fn *work, void *context, bool
     return STATUS_PENDING;
 }
 
+void call_forget_work(struct call *call)
+{
+    call->work.run = NULL;
+}
+
 void call_hurry(struct call *call)
 {
     call->timed_out = true;

@@ -71,6 +71,8 @@ const char *call_header(const struct call *call, const char *name);
  * leaves, so the work may use the call's state, arena and reply, but not the engine or headers. */
 MUST_USE enum status call_work(struct call *call, call_work_fn *work, void *context, bool slow,
                                struct error *err);
+/* Lets the last work, which has finished, be run again. */
+void call_forget_work(struct call *call);
 
 /* STATUS_PENDING until `seconds` have passed since it was first called, when the call is woken. */
 MUST_USE enum status call_sleep(struct call *call, double seconds);

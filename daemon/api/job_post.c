@@ -14,6 +14,10 @@
 
 enum { KEY_MAX_BYTES = 255 };
 
+/* A long request goes back to a worker this often if the buffers that it names keep changing. After
+ * that the loop plans it, so that it is sure to end. */
+enum { MAX_REPLANS = 8 };
+
 struct post {
     bool explain;
     struct receipt_key key; /* Its text is NULL without an Idempotency-Key. */
@@ -22,6 +26,7 @@ struct post {
 
     /* Until the jobs are accepted. */
     bool slow, prepared;
+    unsigned replans;
     struct arena arena;
     struct job_requests requests;
     struct batch *batch;
@@ -142,8 +147,10 @@ static enum status await_plans(struct call *call, struct error *err)
         post->prepared = true;
     }
     TRY(batch_await_kernels(post->batch, &call->waiter, err));
-    if (!batch_is_planned(post->batch))
-        TRY(call_work(call, finish_plans, post->batch, post->slow, err));
+    if (post->slow && !batch_is_planned(post->batch) && post->replans++ < MAX_REPLANS) {
+        call_forget_work(call);
+        TRY(call_work(call, finish_plans, post->batch, true, err));
+    }
     call_discharge(call);
     return STATUS_OK;
 }

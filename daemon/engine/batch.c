@@ -141,7 +141,7 @@ enum status batch_await_kernels(struct batch *batch, struct waiter *waiter, stru
 
 bool batch_is_planned(const struct batch *batch)
 {
-    return !batch->stale;
+    return !batch->stale && outlook_holds(&batch->outlook);
 }
 
 void batch_finish_plans(struct batch *batch)
@@ -155,7 +155,7 @@ enum status batch_check(struct batch *batch, size_t *blamed, struct error *err)
 {
     *blamed = SIZE_MAX;
     TRY(engine_check_ready(batch->engine, err));
-    if (batch->stale || !outlook_holds(&batch->outlook))
+    if (!batch_is_planned(batch))
         batch_finish_plans(batch);
     if (batch->status != STATUS_OK) {
         *blamed = batch->planned;

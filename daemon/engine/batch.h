@@ -25,7 +25,8 @@ struct batch *batch_plan(struct engine *engine, const struct batch_params *param
  * until then, and must succeed in the same turn of the loop as batch_check. */
 MUST_USE enum status batch_await_kernels(struct batch *batch, struct waiter *waiter,
                                          struct error *err);
-/* After that, batch_finish_plans, from any thread, spares batch_check the work. */
+/* Whether the plans are made, and still fit the store. If not, batch_finish_plans, from any thread,
+ * spares batch_check the work. */
 bool batch_is_planned(const struct batch *batch);
 void batch_finish_plans(struct batch *batch);
 

@@ -13,11 +13,18 @@ enum { MAX_FORMS = 64 };
 static struct form *find_or_add(struct form **list, const struct plan_form *planned)
 {
     size_t size = planned->recipe_bytes;
-    for (size_t count = 0; *list; list = &(*list)->next) {
-        if ((*list)->recipe_bytes == size && memcmp((*list)->recipe, planned->recipe, size) == 0)
-            return *list;
-        if (++count == MAX_FORMS)
+    for (size_t count = 0; *list;) {
+        struct form *form = *list;
+        if (form->recipe_bytes == size && memcmp(form->recipe, planned->recipe, size) == 0)
+            return form;
+        if (!form->spare.block.home) { /* The pool took it back, or never had room. */
+            *list = form->next;
+            free(form);
+        } else if (++count < MAX_FORMS) {
+            list = &form->next;
+        } else {
             return NULL;
+        }
     }
     *list = alloc_zeroed(1, sizeof **list + size);
     (*list)->recipe_bytes = size;

@@ -9,7 +9,8 @@ struct form {
     struct form *next; /* Of the same version. */
     struct spare_block spare;
     size_t users;
-    /* The step that makes it has been sent. Until then each user sends its own, to the same effect. */
+    /* The step that makes it has been sent. Until then each user sends its own, to the same effect.
+     */
     bool made;
     size_t recipe_bytes;
     char recipe[];

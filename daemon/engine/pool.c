@@ -271,7 +271,7 @@ enum status pool_take(struct pool *pool, uint64_t size, struct waiter *waiter, s
             return STATUS_PENDING;
         }
         struct spare_block *spare = TAILQ_FIRST(&pool->offers);
-        if (!spare)
+        if (!spare || pool->used - pool->offered + size > pool->params.limit)
             return status;
         block_withdraw(spare);
         block_release(&spare->block);
@@ -320,5 +320,6 @@ void pool_await_release(struct pool *pool, struct waiter *waiter)
 struct pool_usage pool_usage(const struct pool *pool)
 {
     uint64_t used = pool->used, offered = pool->offered;
-    return (struct pool_usage){used - min_u64(used, offered), offered, pool->reserved, pool->params.limit};
+    return (struct pool_usage){used - min_u64(used, offered), offered, pool->reserved,
+                               pool->params.limit};
 }

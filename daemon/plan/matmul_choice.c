@@ -18,7 +18,8 @@ enum {
     MIN_DEPTH = 32,
     PARTIAL_BYTES = 64 << 20,
     NEAR = 8, /* Elements this far apart still arrive from memory together. */
-    /* Packing errs by a few roundings of each term, which only a long sum's own roundings exceed. */
+    /* Packing errs by a few roundings of each term, which only a long sum's own roundings exceed.
+     */
     MIN_PACKED_DEPTH = 256,
     PACKED_DISPATCHES = 2, /* Before and after the multiply. */
 };
@@ -142,7 +143,7 @@ static bool may_choose(const struct matmul_setting *setting, const struct matmul
         return false;
     return !matmul_variant_packs(variant) ||
            (product->k >= MIN_PACKED_DEPTH && product->k <= MAX_DEPTH &&
-            tuning_favours(setting->tuning, product->dtype, variant->method) &&
+            tuning_favours(setting->tuning, variant->method) &&
             has_room(setting, product, variant));
 }
 

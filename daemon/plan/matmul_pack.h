@@ -1,12 +1,12 @@
 /* A matmul's operand, rewritten as f16 in the order in which tensor cores take it.
  *
- * Lines are grouped in *panels*, and k is cut into *steps* of one fragment. A panel is stored step by
- * step, and a step fragment by fragment, with zeros past the matrix's edges. Whatever the operand's
- * strides and edges, the multiply then makes only whole, aligned loads.
+ * Lines are grouped in *panels*, and k is cut into *steps* of one fragment. A panel is stored step
+ * by step, and a step fragment by fragment, with zeros past the matrix's edges. Whatever the
+ * operand's strides and edges, the multiply then makes only whole, aligned loads.
  *
- * An operand that is not f16 is *scaled*, each line by a power of two. After the fragments come those
- * exponents, and notes on what was lost (kernels/matmul_notes.glsl). A *split* operand has two f16s
- * for each element: the nearest, and the nearest to what that leaves. */
+ * An operand that is not f16 is *scaled*, each line by a power of two. After the fragments come
+ * those exponents, and notes on what was lost (kernels/matmul_notes.glsl). A *split* operand has
+ * two f16s for each element: the nearest, and the nearest to what that leaves. */
 #pragma once
 
 #include "plan/launch.h"
@@ -19,9 +19,9 @@ enum {
 
 struct packed_lines {
     struct plan_region region;
-    uint64_t padded_lines;                  /* Of one matrix. */
+    uint64_t padded_lines;                   /* Of one matrix. */
     uint64_t exponents_offset, notes_offset; /* In bytes. */
-    struct layout matrices;                 /* Which matrix each of the product's batches takes. */
+    struct layout matrices;                  /* Which matrix each of the product's batches takes. */
 };
 
 struct packed_product {

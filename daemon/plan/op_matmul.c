@@ -111,12 +111,14 @@ static enum status multiply(struct planner *planner, const struct op *op, const 
     struct graph *graph = planner->graph;
     size_t precision = 0;
     struct shape shape = {0};
-    TRY_FIELD("precision", arguments_word("precision", op->precision, matmul_precision_names, PRECISION_COUNT, &precision, err));
+    TRY_FIELD("precision", arguments_word("precision", op->precision, matmul_precision_names,
+                                          PRECISION_COUNT, &precision, err));
     TRY(match_shapes(a, b, &shape, err));
-    struct matmul_options options = {.precision = (enum matmul_precision)precision, .repack = op->repack};
+    struct matmul_options options = {.precision = (enum matmul_precision)precision,
+                                     .repack = op->repack};
     if (op->kernel)
-        TRY_FIELD("kernel",
-                  matmul_kernel_find(planner->caps, op->kernel, dtype, options.precision, &options.kernel, err));
+        TRY_FIELD("kernel", matmul_kernel_find(planner->caps, op->kernel, dtype, options.precision,
+                                               &options.kernel, err));
 
     struct node *left = graph_cast(graph, a->matrices, dtype);
     struct node *right = graph_cast(graph, b->matrices, dtype);

@@ -24,7 +24,8 @@ enum plan_space {
 struct plan_region {
     enum plan_space space;
     uint32_t index;
-    uint32_t form; /* If not 0, this scratch stands in for forms[form - 1] where that is not kept. */
+    uint32_t
+        form; /* If not 0, this scratch stands in for forms[form - 1] where that is not kept. */
     uint64_t offset;
     uint64_t size;
 };
@@ -119,8 +120,8 @@ static inline bool plan_params_fit_push(const struct caps *caps, uint64_t param_
     return PLAN_PUSH_HEADER + param_bytes <= caps->push_constant_bytes;
 }
 
-/* What one step makes of one input and nothing else, such as a matmul's packed operand. Whoever runs
- * the plan may keep it for as long as that input is unchanged, and then leave the step out. */
+/* What one step makes of one input and nothing else, such as a matmul's packed operand. Whoever
+ * runs the plan may keep it for as long as that input is unchanged, and then leave the step out. */
 struct plan_form {
     uint32_t input;
     uint64_t size;

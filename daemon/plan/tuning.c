@@ -52,16 +52,15 @@ static double distance(const struct matmul_winner *winner, const struct matmul_p
                      factor_between(winner->n, product->b.count)));
 }
 
-const struct matmul_winner *tuning_find(const struct tuning *tuning,
-                                        const struct matmul_product *product,
-                                        enum matmul_precision precision)
+static const struct matmul_winner *find_nearest(const struct tuning *tuning,
+                                                const struct matmul_product *product,
+                                                enum matmul_precision precision)
 {
     const struct matmul_winner *nearest = NULL;
     double least = REACH;
     for (size_t i = 0; tuning && i < tuning->count; i++) {
         const struct matmul_winner *winner = &tuning->winners[i];
-        if (winner->dtype != product->dtype ||
-            (winner->dtype == DTYPE_F32 && winner->precision != precision))
+        if (winner->dtype != product->dtype || winner->precision != precision)
             continue;
         double factor = distance(winner, product);
         if (factor < least) {
@@ -72,10 +71,19 @@ const struct matmul_winner *tuning_find(const struct tuning *tuning,
     return nearest;
 }
 
-bool tuning_favours(const struct tuning *tuning, enum dtype dtype, enum matmul_method method)
+const struct matmul_winner *tuning_find(const struct tuning *tuning,
+                                        const struct matmul_product *product,
+                                        enum matmul_precision precision)
+{
+    const struct matmul_winner *winner = find_nearest(tuning, product, precision);
+    return winner || precision == PRECISION_AUTO ? winner
+                                                 : find_nearest(tuning, product, PRECISION_AUTO);
+}
+
+bool tuning_favours(const struct tuning *tuning, enum matmul_method method)
 {
     for (size_t i = 0; tuning && i < tuning->count; i++)
-        if (tuning->winners[i].dtype == dtype && tuning->winners[i].kernel.variant->method == method)
+        if (tuning->winners[i].kernel.variant->method == method)
             return true;
     return false;
 }

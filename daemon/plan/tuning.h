@@ -21,10 +21,11 @@ struct tuning {
 /* The winners that come with gpuserve for this device: none, for most. */
 void tuning_default(const struct caps *caps, struct tuning *out);
 
-/* The nearest winner for a shape much like this product's, or NULL. */
+/* The nearest winner for a shape much like this product's, or NULL. One for `auto` stands in where
+ * there is none for the precision, though its kernel may not suit. */
 const struct matmul_winner *tuning_find(const struct tuning *tuning,
                                         const struct matmul_product *product,
                                         enum matmul_precision precision);
 
-/* Whether a method won for this dtype at any shape. */
-bool tuning_favours(const struct tuning *tuning, enum dtype dtype, enum matmul_method method);
+/* Whether a method won at any shape. */
+bool tuning_favours(const struct tuning *tuning, enum matmul_method method);
