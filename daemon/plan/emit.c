@@ -349,7 +349,7 @@ static void store_padded_copies(struct emitter *emitter, const struct node *node
 static void emit_run(struct emitter *emitter, struct node *node)
 {
     struct builder *builder = emitter->builder;
-    struct plan_region regions[MAX_BINDINGS];
+    struct plan_region regions[MAX_BINDINGS] = {0};
     for (unsigned a = 0; a < node->arg_count; a++)
         regions[a] = region_to_bind(emitter, node, node->args[a]);
     node->first_step = builder->plan->steps.count;

@@ -155,10 +155,11 @@ static enum status check_required(const struct interface *interface,
         const struct constant_value wanted = {.name = interface->constants[i].name};
         if (interface->constants[i].required &&
             !bsearch(&wanted, values, count, sizeof *values, by_name))
-            return error_set(err, STATUS_INVALID_ARGUMENT,
-                             "the constant \"%.100s\" has no default; give it a value in "
-                             "\"constants\"",
-                             wanted.name);
+            return error_set(
+                err, STATUS_INVALID_ARGUMENT,
+                "the constant \"%.100s\" has no default that can be used; give it a value in "
+                "\"constants\"",
+                wanted.name);
     }
     return STATUS_OK;
 }
