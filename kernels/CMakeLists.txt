@@ -1,4 +1,5 @@
-file(GLOB_RECURSE shaders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.comp *.glsl)
+file(GLOB_RECURSE shaders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.comp *.glsl
+     *.wgsl)
 
 add_custom_command(
   OUTPUT files.c

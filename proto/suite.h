@@ -10,6 +10,7 @@ enum { BENCH_MAX_ITERS = 1000000 };
 /* What each type of option holds. Zero means that one was not given, so whoever fills them in
  * refuses a COUNT or SECONDS that is not above zero. */
 typedef const char *bench_WORD; /* Any string; the suite knows which are valid. */
+typedef const char *bench_JOB;  /* As JSON. */
 typedef uint64_t bench_COUNT;
 typedef enum dtype bench_DTYPE;
 typedef bool bench_FLAG;

@@ -159,6 +159,7 @@ typedef struct gpuserve_reduce_op {
     const char *indices; /* Names a second result. */
     gpuserve_dtype dtype;
     const char *out;
+    int64_t workgroup;
 } gpuserve_reduce_op;
 GPUSERVE_API void gpuserve_add_reduce(gpuserve_ops *ops, const gpuserve_reduce_op *op);
 
@@ -316,6 +317,10 @@ typedef struct gpuserve_bench_op {
     bool quick;
     uint64_t size, m, k, n, iters, connections, batch;
     double max_secs;
+    const char *kernel, *order;
+    const char *job; /* As JSON. */
+    uint64_t workgroup, steps;
+    bool first;
 } gpuserve_bench_op;
 GPUSERVE_API void gpuserve_add_bench(gpuserve_ops *ops, const gpuserve_bench_op *op);
 

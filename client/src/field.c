@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "proto/element_text.h"
+#include "proto/json.h"
 #include "proto/tensor_json.h"
 #include "src/draft.h"
 
@@ -25,6 +26,20 @@ enum status field_write_WORD(struct text *out, const void *member, struct error 
 enum status field_write_NAME(struct text *out, const void *member, struct error *err)
 {
     return field_write_WORD(out, member, err);
+}
+
+/* The text is sent as it was written, less what is around the object, such as a BOM. */
+enum status field_write_JOB(struct text *out, const void *member, struct error *err)
+{
+    const char *json = *(const field_JOB *)member;
+    struct json_document document;
+    TRY(json_document_load(json, strlen(json), (struct json_limits){0}, &document, err));
+    bool is_object = json_is_object(document.root);
+    json_document_free(&document);
+    if (!is_object)
+        return refuse("it must be one job, as a JSON object", err);
+    text_append(out, strchr(json, '{'));
+    return STATUS_OK;
 }
 
 enum status field_write_FLAG(struct text *out, const void *member, struct error *err)

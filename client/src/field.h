@@ -18,6 +18,7 @@
     X(SLICES, gpuserve_slices)                                                                     \
     X(OPS, const gpuserve_ops *)                                                                   \
     X(WORD, const char *)                                                                          \
+    X(JOB, const char *)                                                                           \
     X(NAME, const char *)                                                                          \
     X(CHOICE, const bool *)                                                                        \
     X(FLAG, bool)                                                                                  \

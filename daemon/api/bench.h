@@ -1,6 +1,7 @@
 /* A benchmark job's JSON: its options in, its report out. From any thread. */
 #pragma once
 
+#include "api/call.h"
 #include "api/field.h"
 #include "bench/bench.h"
 
@@ -10,6 +11,12 @@
 MUST_USE enum status bench_read_options(const struct reader *reader, const json_t *object,
                                         struct keys others, struct bench_options *out,
                                         struct error *err);
+
+/* bench_create, for the call's namespace, once it has read the job that the options may have. */
+MUST_USE enum status bench_create_routine(const struct call *call,
+                                          const struct bench_options *options,
+                                          uint64_t memory_limit, struct routine **out,
+                                          struct error *err);
 
 /* Writes the "report" member of a job. */
 void bench_print_report(struct text *out, const struct bench_report *report,

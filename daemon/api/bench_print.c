@@ -14,6 +14,25 @@ static void write_timing(struct text *out, const char *key, const struct bench_t
     write_object_end(out);
 }
 
+/* A stage that a case does not have took no time, and is written as {}. */
+static void write_stage(struct text *out, const char *key, const struct bench_timing *timing)
+{
+    if (timing->max_ms > 0) {
+        write_timing(out, key, timing);
+        return;
+    }
+    write_object(out, key);
+    write_object_end(out);
+}
+
+static void write_field(struct text *out, const struct bench_field *field)
+{
+    if (field->word)
+        write_string(out, field->key, field->word);
+    else
+        write_real(out, field->key, field->figure);
+}
+
 static void write_case(struct text *out, const struct bench_case *result)
 {
     write_object(out, NULL);
@@ -28,13 +47,15 @@ static void write_case(struct text *out, const struct bench_case *result)
         write_shape(out, NULL, &result->input_shapes.items[i]);
     write_array_end(out);
     write_count(out, "iterations", result->iterations);
+    for (size_t i = 0; i < result->fields.count; i++)
+        write_field(out, &result->fields.items[i]);
 
     write_timing(out, "compute_ms", &result->compute_ms);
     write_timing(out, "wall_ms", &result->wall_ms);
-    write_timing(out, "upload_ms", &result->upload_ms);
-    write_timing(out, "download_ms", &result->download_ms);
+    write_stage(out, "upload_ms", &result->upload_ms);
+    write_stage(out, "download_ms", &result->download_ms);
     write_timing(out, "total_ms", &result->total_ms);
-    write_timing(out, "cpu_ms", &result->cpu_ms);
+    write_stage(out, "cpu_ms", &result->cpu_ms);
     write_real(out, "compile_ms", result->compile_ms);
     write_real(out, "warmup_ms", result->warmup_ms);
 
@@ -63,6 +84,7 @@ void bench_print_report(struct text *out, const struct bench_report *report,
     write_count(out, "hits", report->cache.hits);
     write_count(out, "misses", report->cache.misses);
     write_object_end(out);
+    write_count(out, "other_jobs", report->other_jobs);
 
     write_array(out, "cases");
     for (size_t i = 0; i < report->cases.count; i++)

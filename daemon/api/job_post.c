@@ -2,6 +2,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "api/bench.h"
 #include "api/job_reply.h"
 #include "api/json_body.h"
 #include "api/plan_print.h"
@@ -89,8 +90,7 @@ static enum status create_routine(const struct call *call, const struct job_requ
     if (post->explain)
         return error_set(err, STATUS_UNSUPPORTED,
                          "a benchmark has no one plan; leave out ?explain=");
-    if (bench_create(request->bench, engine_caps(call->engine), post->memory_limit, out, err) !=
-        STATUS_OK)
+    if (bench_create_routine(call, request->bench, post->memory_limit, out, err) != STATUS_OK)
         return error_within(err, "/ops/0");
     return STATUS_OK;
 }

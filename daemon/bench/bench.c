@@ -8,19 +8,14 @@
 #include "bench/blame.h"
 #include "bench/suite.h"
 
-struct runner {
-    enum status (*check)(const struct run *run, struct error *err);
-    enum status (*run)(struct run *run, struct error *err);
-};
-
-static const struct runner runners[SUITE_COUNT] = {
+const struct suite_runner suite_runners[SUITE_COUNT] = {
 #define JOB_SUITE(name, summary) [SUITE_##name] = {name##_suite_check, name##_suite_run},
 #include "proto/suites.def"
 };
 
 struct bench {
     struct routine routine;
-    const struct runner *runner;
+    const struct suite_runner *runner;
     struct run run;
 };
 
@@ -30,21 +25,17 @@ static uint64_t deadline_after(double seconds)
     return seconds > 0 && deadline_ns < (double)INT64_MAX ? (uint64_t)deadline_ns : NO_DEADLINE;
 }
 
-static enum status read_stats(const struct call *call)
-{
-    *(struct engine_stats *)call->context = engine_stats(call->engine);
-    return STATUS_OK;
-}
-
 static void report_stats(struct run *run, const struct engine_stats *before)
 {
-    struct engine_stats after;
-    proxy_insist(run->proxy, read_stats, &after);
+    struct engine_stats after = run_stats(run);
     run->report.cache.misses = after.cache.misses - before->cache.misses;
     run->report.cache.hits =
         (after.cache.hits - before->cache.hits) + (after.cache.disk_hits - before->cache.disk_hits);
 
-    uint64_t others = after.jobs.done - before->jobs.done;
+    /* One of the running jobs is this one. */
+    uint64_t others = (after.jobs.done - before->jobs.done) +
+                      (after.jobs.failed - before->jobs.failed) + (after.jobs.running - 1);
+    run->report.other_jobs = others;
     if (others > 0)
         run_note(run, &run->report.notes,
                  run_printf(run, "other jobs shared the device during the run: %" PRIu64, others));
@@ -60,8 +51,7 @@ static enum status bench_run(struct routine *routine, struct engine *engine, str
     run->proxy = proxy_create(engine, job);
     run->deadline_ns = deadline_after(run->options.max_secs);
 
-    struct engine_stats before;
-    proxy_insist(run->proxy, read_stats, &before);
+    struct engine_stats before = run_stats(run);
     enum status status = bench->runner->run(run, err);
     if (status == STATUS_TIMEOUT) {
         run_note(run, &run->report.notes,
@@ -91,27 +81,46 @@ static enum status find_job_suite(const char *name, enum suite_id *out, struct e
                      name, name);
 }
 
-static void keep_words(struct run *run)
+/* Copies the strings among the options. */
+#define KEEP_WORD(word) keep(run, &(word));
+#define KEEP_JOB(word) keep(run, &(word));
+#define KEEP_COUNT(other)
+#define KEEP_DTYPE(other)
+#define KEEP_FLAG(other)
+#define KEEP_SECONDS(other)
+
+static void keep(struct run *run, const char **word)
 {
-    struct bench_options *options = &run->options;
-    const char **words[] = {&options->suite, &options->variant, &options->precision};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (*words[i])
-            *words[i] = arena_string(&run->arena, *words[i]);
+    if (*word)
+        *word = arena_string(&run->arena, *word);
 }
 
-enum status bench_create(const struct bench_options *options, const struct caps *caps,
-                         uint64_t memory_limit, struct routine **out, struct error *err)
+static void keep_words(struct run *run)
+{
+    keep(run, &run->namespace);
+    keep(run, &run->options.suite);
+#define BENCH_OPTION(key, type, flag, value, help) KEEP_##type(run->options.key)
+#include "proto/suites.def"
+}
+
+enum status bench_create(const struct bench_params *params, struct routine **out, struct error *err)
 {
     enum suite_id suite = 0;
-    TRY(blame("suite", find_job_suite(options->suite, &suite, err), err));
-    TRY(suite_check_options(suite, options, err));
-    struct run run = {.options = *options, .caps = caps, .memory_limit = memory_limit};
-    TRY(runners[suite].check(&run, err));
+    TRY(blame("suite", find_job_suite(params->options->suite, &suite, err), err));
+    TRY(suite_check_options(suite, params->options, err));
+    const struct run run = {.options = *params->options,
+                            .caps = params->caps,
+                            .memory_limit = params->memory_limit,
+                            .namespace = params->namespace,
+                            .program = params->program,
+                            .part_count = 1,
+                            .arena = params->arena,
+                            .report.suite = suites[suite].name};
+    TRY(suite_runners[suite].check(&run, err));
 
     struct bench *bench = NEW(struct bench);
-    *bench = (struct bench){{.run = bench_run, .destroy = bench_destroy}, &runners[suite], run};
-    bench->run.report.suite = suites[suite].name;
+    *bench =
+        (struct bench){{.run = bench_run, .destroy = bench_destroy}, &suite_runners[suite], run};
     keep_words(&bench->run);
     *out = &bench->routine;
     return STATUS_OK;

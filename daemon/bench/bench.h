@@ -5,11 +5,20 @@
 #include "engine/job.h"
 #include "proto/suite.h"
 
+struct bench_params {
+    const struct bench_options *options;
+    const struct caps *caps;
+    uint64_t memory_limit;
+    const char *namespace;  /* The client's. */
+    struct program program; /* What the option `job` says, if there is one. */
+    struct arena arena;     /* Holds that. */
+};
+
 /* Checks the options against their suite, the device and the engine's memory limit. An error's
- * pointer names the option at fault, as in "/size". Nothing is borrowed past the call. The caller
- * passes *out to batch_plan, or else to its own `destroy`. */
-MUST_USE enum status bench_create(const struct bench_options *options, const struct caps *caps,
-                                  uint64_t memory_limit, struct routine **out, struct error *err);
+ * pointer names the option at fault, as in "/size". On success it takes over the arena, and nothing
+ * else is borrowed past the call. The caller passes *out to batch_plan, or to its own `destroy`. */
+MUST_USE enum status bench_create(const struct bench_params *params, struct routine **out,
+                                  struct error *err);
 
 /* Takes job_status(job)->routine of a job that is JOB_DONE. Valid while the job is held. */
 const struct bench_report *bench_report(const struct routine *routine);

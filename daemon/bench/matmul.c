@@ -2,13 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "bench/matmul_method.h"
 #include "bench/matmul_options.h"
-#include "bench/measure.h"
 #include "bench/stream.h"
 #include "bench/suite.h"
-#include "proto/matmul_check.h"
-#include "proto/timing.h"
+#include "bench/trial.h"
 
 /* A default size is left out if one product would take longer than this. */
 #define SLOWEST_MS 500.0
@@ -16,152 +14,185 @@
 /* Each default size is twice the one before, in all three extents. */
 #define WORK_PER_SIZE_STEP 8.0
 
-/* One case while it runs. */
-struct trial {
+struct product {
+    enum dtype dtype;
     struct matmul_size size;
-    struct matmul_variant variant;
-    struct input a, b;
-    struct matmul_check *check;
-    uint64_t upload_ns, download_ns, cpu_ns;
-    struct bench_case result;
+    struct matmul_way way;
+    bool reuses; /* The packed operands that the first product leaves. */
 };
-
-static enum status prepare_reference(struct run *run, struct trial *trial, struct error *err)
-{
-    uint64_t start_ns = clock_ns();
-    while (!matmul_check_prepare(trial->check))
-        TRY(proxy_check(run->proxy, err));
-    trial->cpu_ns += clock_ns() - start_ns;
-    return STATUS_OK;
-}
 
 static enum status check_chunk(void *context, const void *elements, size_t count, struct error *err)
 {
     struct trial *trial = context;
     uint64_t start_ns = clock_ns();
-    enum status status = matmul_check_feed(trial->check, elements, count, err);
+    enum status status = matmul_check_feed(trial->context, elements, count, err);
     trial->cpu_ns += clock_ns() - start_ns;
     return status;
 }
 
-static enum status perform(struct run *run, struct trial *trial, struct error *err)
+static enum status check_product(struct run *run, struct trial *trial, struct error *err)
 {
-    const struct op op = {
-        .kind = OP_MATMUL,
-        .a = &(struct operand){.kind = OPERAND_NAME, .name = "a"},
-        .b = &(struct operand){.kind = OPERAND_NAME, .name = "b"},
-        .out = "c",
-        .precision = trial->variant.precision,
-    };
-    TRY(stream_upload(run->proxy, "a", &trial->a, &trial->upload_ns, err));
-    TRY(stream_upload(run->proxy, "b", &trial->b, &trial->upload_ns, err));
-    run_progress(run, 0.1);
-    TRY(prepare_reference(run, trial, err));
-    TRY(measure_program(run, &(struct program){.ops = {&op, 1}}, &trial->result, err));
+    uint64_t start_ns = clock_ns();
+    while (!matmul_check_prepare(trial->context))
+        TRY(proxy_check(run->proxy, err));
+    trial->cpu_ns += clock_ns() - start_ns;
     TRY(stream_download(run->proxy, "c", check_chunk, trial, &trial->download_ns, err));
-    TRY(matmul_check_finish(trial->check, &trial->result.max_error, err));
-    trial->result.verified = true;
-    return STATUS_OK;
+    return matmul_check_finish(trial->context, &trial->entry.max_error, err);
 }
 
-static void describe(struct run *run, struct trial *trial)
+static enum status verify(struct run *run, struct trial *trial, struct error *err)
 {
-    struct bench_case *result = &trial->result;
-    uint64_t m = trial->size.m, k = trial->size.k, n = trial->size.n;
-    result->name = m == k && k == n
-                       ? run_printf(run, "matmul_%" PRIu64, m)
-                       : run_printf(run, "matmul_%" PRIu64 "x%" PRIu64 "x%" PRIu64, m, k, n);
-    result->category = "matmul";
-    result->variant = trial->variant.name;
-    result->dtype = trial->a.type.dtype;
-    result->detail = run_printf(run, "%s %s @ %s, precision %s", dtype_name(result->dtype),
-                                shape_text(&trial->a.type.shape).chars,
-                                shape_text(&trial->b.type.shape).chars, trial->variant.precision);
-    result->input_shapes.count = 2;
-    result->input_shapes.items = ARENA_NEW(&run->arena, struct shape, 2);
-    result->input_shapes.items[0] = trial->a.type.shape;
-    result->input_shapes.items[1] = trial->b.type.shape;
-}
-
-static void work_out_figures(struct trial *trial)
-{
-    struct bench_case *result = &trial->result;
-    result->upload_ms = timing_once(trial->upload_ns);
-    result->download_ms = timing_once(trial->download_ns);
-    result->cpu_ms = timing_once(trial->cpu_ns);
-    result->total_ms =
-        timing_add(result->wall_ms, timing_once(trial->upload_ns + trial->download_ns));
-
-    double m = (double)trial->size.m, k = (double)trial->size.k, n = (double)trial->size.n;
-    double bytes = (m * k + k * n + m * n) * (double)dtype_size(result->dtype);
-    result->gflops = timing_giga_rate(result->compute_ms, 2 * m * k * n);
-    result->gb_per_s = timing_giga_rate(result->compute_ms, bytes);
-}
-
-static enum status run_case(struct run *run, enum dtype dtype, struct matmul_size size,
-                            struct matmul_variant variant, struct error *err)
-{
-    /* Each case has inputs of its own, so that a result left in pooled memory cannot pass. */
-    struct trial trial = {
-        .size = size,
-        .variant = variant,
-        .a = {{dtype, {2, {size.m, size.k}}}, .seed = random_bits(run->case_index, 0)},
-        .b = {{dtype, {2, {size.k, size.n}}}, .seed = random_bits(run->case_index, 1)},
-    };
-    struct tolerance tolerance = matmul_tolerance(dtype, strcmp(variant.precision, "fast") == 0);
-    trial.result.tolerance = tolerance.relative;
-    trial.check = matmul_check_create(&trial.a, &trial.b, tolerance);
-    if (!trial.check)
+    trial->context =
+        matmul_check_create(&trial->buffers[0].input, &trial->buffers[1].input, trial->tolerance);
+    if (!trial->context)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reference");
+    enum status status = check_product(run, trial, err);
+    matmul_check_destroy(trial->context);
+    trial->entry.verified = status == STATUS_OK;
+    return status;
+}
 
-    proxy_set_deadline(run->proxy, run->deadline_ns);
-    enum status status = perform(run, &trial, err);
-    stream_free_all(run->proxy);
-    matmul_check_destroy(trial.check);
-    TRY(status);
+static struct bench_case describe(struct run *run, const struct product *product)
+{
+    uint64_t m = product->size.m, k = product->size.k, n = product->size.n;
+    const struct matmul_way *way = &product->way;
+    return (struct bench_case){
+        .name = m == k && k == n
+                    ? run_printf(run, "matmul_%" PRIu64, m)
+                    : run_printf(run, "matmul_%" PRIu64 "x%" PRIu64 "x%" PRIu64, m, k, n),
+        .category = "matmul",
+        .variant = product->reuses ? run_printf(run, "%s_reused", way->name) : way->name,
+        .detail = run_printf(run, "%s [%" PRIu64 ",%" PRIu64 "] @ [%" PRIu64 ",%" PRIu64 "], %s%s",
+                             dtype_name(product->dtype), m, k, k, n,
+                             way->baseline ? "in WGSL" : "precision ",
+                             way->baseline ? "" : way->precision),
+        .kernel = way->baseline ? way->baseline->file : NULL,
+        .dtype = product->dtype,
+    };
+}
 
-    describe(run, &trial);
-    work_out_figures(&trial);
-    struct bench_case *slot = ARRAY_PUSH(&run->arena, &run->report.cases);
-    *slot = trial.result;
-    run->case_index++;
+static const char *method_of(struct run *run, const struct product *product, const char *kernels)
+{
+    if (product->way.baseline)
+        return run_printf(run, "f32 multiply-adds, %s", product->way.baseline->method);
+    return run_printf(run, "%s%s", matmul_method_words(kernels, product->dtype),
+                      product->reuses ? ", packed operands reused" : "");
+}
+
+/* *out is as a trial's `reported`. */
+static enum status run_product(struct run *run, const struct product *product,
+                               struct bench_case **out, struct error *err)
+{
+    const struct matmul_way *way = &product->way;
+    uint64_t m = product->size.m, k = product->size.k, n = product->size.n;
+    enum dtype dtype = product->dtype;
+    const struct op op = {OP_MATMUL,
+                          .a = NAMED("a"),
+                          .b = NAMED("b"),
+                          .precision = way->precision,
+                          .kernel = way->kernel,
+                          .repack = !product->reuses,
+                          .out = "c"};
+    struct trial trial = {
+        .entry = describe(run, product),
+        .buffers = {{"a", .input.type = {dtype, {2, {m, k}}}},
+                    {"b", .input.type = {dtype, {2, {k, n}}}},
+                    {way->baseline ? "c" : NULL, .input.type = {dtype, {2, {m, n}}}, true}},
+        .program.ops = {&op, 1},
+        .tolerance = matmul_tolerance(dtype, !way->baseline && strcmp(way->precision, "fast") == 0),
+        .flops = 2 * (double)m * (double)k * (double)n,
+        .bytes = (double)((m * k + k * n + m * n) * dtype_size(dtype)),
+        .verify = verify,
+    };
+    if (way->baseline)
+        trial.program.ops = baseline_ops(&trial.arena, way->baseline, run->caps, product->size);
+    TRY(trial_run(run, &trial, err));
+    *out = trial.reported;
+    if (*out)
+        run_word(run, *out, "method", method_of(run, product, (*out)->kernel));
     return STATUS_OK;
 }
 
-static bool next_size_is_too_slow(const struct run *run)
+/* Sets *why if this way is not to go on to a larger size. */
+static enum status run_way(struct run *run, struct product product, const char **why,
+                           struct error *err)
 {
-    const struct bench_case *last = &run->report.cases.items[run->report.cases.count - 1];
-    return last->compute_ms.min_ms * WORK_PER_SIZE_STEP >
-           (run->options.quick ? QUICK_SLOWEST_MS : SLOWEST_MS);
+    struct bench_case *entry = NULL;
+    TRY(run_product(run, &product, &entry, err));
+    if (!entry)
+        return STATUS_OK;
+    double slowest_ms = run->options.quick ? QUICK_SLOWEST_MS : SLOWEST_MS;
+    if (entry->compute_ms.min_ms * WORK_PER_SIZE_STEP > slowest_ms)
+        *why = "they are slow on this device; give a size to run one";
+    product.reuses = !product.way.baseline && matmul_method_packs(entry->kernel);
+    if (!product.reuses)
+        return STATUS_OK;
+    run->case_index--; /* The two count as one. */
+    return run_product(run, &product, &entry, err);
 }
 
-static void note_left_out(struct run *run, uint64_t size, const char *why)
+/* To the cases from `first` on, which are of one size. */
+static void add_ratios(struct run *run, size_t first)
 {
-    run_note(run, &run->report.notes,
-             run_printf(run, "sizes from %" PRIu64 " up were left out: %s", size, why));
+    struct bench_case *cases = run->report.cases.items;
+    double tiled_ms = 0;
+    for (size_t i = first; i < run->report.cases.count; i++)
+        if (strcmp(cases[i].variant, baselines[0].name) == 0)
+            tiled_ms = cases[i].compute_ms.p50_ms;
+    for (size_t i = first; i < run->report.cases.count; i++)
+        run_ratio(run, &cases[i], "ratio_to_tiled16", tiled_ms, cases[i].compute_ms.p50_ms);
+}
+
+/* How far a way has got. */
+struct standing {
+    const char *why_not; /* It is not to run the next size. */
+    bool stopped;
+};
+
+static enum status run_size(struct run *run, const struct matmul_cases *cases, size_t index,
+                            struct standing *standings, struct error *err)
+{
+    for (size_t i = 0; i < cases->way_count; i++) {
+        const struct product product = {cases->dtype, cases->sizes[index], cases->ways[i], false};
+        struct standing *standing = &standings[i];
+        if (!standing->why_not && product.way.baseline)
+            standing->why_not =
+                baseline_lack(product.way.baseline, run->caps, product.dtype, product.size);
+        if (standing->why_not && !standing->stopped)
+            run_note(run, &run->report.notes,
+                     run_printf(run, "for %s, sizes from %" PRIu64 " up were left out: %s",
+                                product.way.name, product.size.m, standing->why_not));
+        standing->stopped = standing->why_not != NULL;
+        run->case_index = index * cases->way_count + i;
+        if (!standing->stopped)
+            TRY(run_way(run, product, &standing->why_not, err));
+    }
+    return STATUS_OK;
 }
 
 enum status matmul_suite_check(const struct run *run, struct error *err)
 {
     struct matmul_cases cases;
-    return matmul_cases_choose(&run->options, run->caps, run->memory_limit, &cases, err);
+    return matmul_cases_choose(run, &cases, err);
 }
 
 enum status matmul_suite_run(struct run *run, struct error *err)
 {
     struct matmul_cases cases;
-    TRY(matmul_cases_choose(&run->options, run->caps, run->memory_limit, &cases, err));
-    run->case_count = cases.size_count * cases.variant_count;
+    TRY(matmul_cases_choose(run, &cases, err));
+    struct standing standings[MATMUL_MAX_WAYS] = {0};
+    run->case_count = cases.size_count * cases.way_count;
     for (size_t i = 0; i < cases.size_count; i++) {
-        if (i > 0 && next_size_is_too_slow(run)) {
-            note_left_out(run, cases.sizes[i].m,
-                          "they are slow on this device; give a size to run one");
-            return STATUS_OK;
-        }
-        for (size_t j = 0; j < cases.variant_count; j++)
-            TRY(run_case(run, cases.dtype, cases.sizes[i], cases.variants[j], err));
+        size_t first = run->report.cases.count;
+        enum status status = run_size(run, &cases, i, standings, err);
+        add_ratios(run, first);
+        TRY(status);
     }
     if (cases.too_large)
-        note_left_out(run, cases.too_large, "they do not fit in the device's memory limit");
+        run_note(run, &run->report.notes,
+                 run_printf(run,
+                            "sizes from %" PRIu64 " up were left out: they do not fit in the "
+                            "device's memory limit",
+                            cases.too_large));
     return STATUS_OK;
 }

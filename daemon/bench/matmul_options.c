@@ -1,56 +1,72 @@
 #include "bench/matmul_options.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/numeric.h"
 #include "bench/blame.h"
+#include "bench/checks.h"
+#include "plan/matmul_kernel.h"
 #include "proto/matmul_check.h"
-#include "proto/text.h"
 
 static const uint64_t default_sizes[] = {256, 512, 1024, 2048, 4096};
 enum { QUICK_SIZE_COUNT = 3 };
 _Static_assert(COUNT_OF(default_sizes) == COUNT_OF(((struct matmul_cases *)0)->sizes),
                "room for every default size");
 
-static enum status choose_dtype(enum dtype given, enum dtype *out, struct error *err)
+static enum status choose_precision(const char *given, enum matmul_precision *out,
+                                    struct error *err)
 {
-    *out = given == DTYPE_NONE ? DTYPE_F32 : given;
-    if (*out == DTYPE_F32 || *out == DTYPE_F16)
-        return STATUS_OK;
-    return error_set(err, STATUS_UNSUPPORTED, "the matmul suite takes dtype f32 or f16, not %s",
-                     dtype_name(given));
-}
-
-static enum status choose_precision(const char *given, const char **out, struct error *err)
-{
-    static const char *const precisions[] = {"auto", "strict", "fast"};
-    for (size_t i = 0; i < COUNT_OF(precisions); i++) {
-        *out = precisions[i];
-        if (!given || strcmp(given, *out) == 0)
+    for (*out = 0; *out < PRECISION_COUNT; ++*out)
+        if (strcmp(given ? given : "auto", matmul_precision_names[*out]) == 0)
             return STATUS_OK;
-    }
     return error_set(err, STATUS_INVALID_ARGUMENT,
                      "there is no precision \"%.64s\": use auto, strict or fast", given);
 }
 
-static enum status choose_variants(const struct bench_options *options, const char *precision,
-                                   struct matmul_cases *cases, struct error *err)
+static enum status choose_ways(const struct run *run, const char *precision,
+                               struct matmul_cases *cases, struct error *err)
 {
-    const char *given = options->variant ? options->variant : "auto";
-    if (strcmp(given, "strict") == 0 && options->precision && strcmp(precision, "strict") != 0)
-        return error_set(err, STATUS_INVALID_ARGUMENT,
-                         "variant strict cannot have precision %s: leave one of them out",
-                         precision);
-
-    const struct matmul_variant variants[] = {{"auto", precision}, {"strict", "strict"}};
-    for (size_t i = 0; i < COUNT_OF(variants); i++)
-        if (strcmp(given, variants[i].name) == 0 || strcmp(given, "all") == 0)
-            cases->variants[cases->variant_count++] = variants[i];
-    if (cases->variant_count > 0)
+    const char *given = run->options.variant ? run->options.variant : "auto";
+    bool all = strcmp(given, "all") == 0;
+    struct matmul_way ways[MATMUL_MAX_WAYS] = {{"auto", precision, .kernel = run->options.kernel},
+                                               {"strict", .precision = "strict"}};
+    size_t count = MATMUL_MAX_WAYS - BASELINE_COUNT;
+    /* "all" means all that there are for this dtype. */
+    for (size_t i = 0; i < BASELINE_COUNT && (!all || cases->dtype == DTYPE_F32); i++)
+        ways[count++] = (struct matmul_way){baselines[i].name, "strict", .baseline = &baselines[i]};
+    for (size_t i = 0; i < count; i++)
+        if (all || strcmp(given, ways[i].name) == 0)
+            cases->ways[cases->way_count++] = ways[i];
+    if (cases->way_count > 0)
         return STATUS_OK;
     return error_set(err, STATUS_UNSUPPORTED,
-                     "the matmul suite has no variant \"%.64s\": use auto, strict or all", given);
+                     "the matmul suite has no variant \"%.64s\": use auto, strict, tiled16, "
+                     "tiled16_push, coarse64, block64 or all",
+                     given);
+}
+
+/* A way that is asked for by name must be able to run as asked. */
+static enum status check_only_way(const struct run *run, const struct matmul_cases *cases,
+                                  struct error *err)
+{
+    const struct bench_options *options = &run->options;
+    const struct matmul_way *way = &cases->ways[0];
+    if (options->precision && strcmp(options->precision, way->precision) != 0)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "variant %s cannot have precision %s: leave one of them out", way->name,
+                         options->precision);
+    if (options->kernel && !way->kernel)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "kernel is for variant auto, not %s: leave one of them out", way->name);
+    const char *lack = way->baseline
+                           ? baseline_lack(way->baseline, run->caps, cases->dtype, cases->sizes[0])
+                           : NULL;
+    if (lack)
+        return error_set(err, STATUS_UNSUPPORTED, "variant %s cannot run, since %s: use auto",
+                         way->name, lack);
+    return STATUS_OK;
 }
 
 static enum status check_extent(uint64_t extent, struct error *err)
@@ -82,32 +98,25 @@ static enum status read_size(const struct bench_options *options, struct matmul_
     return blame("size", status, err);
 }
 
-static enum status check_fit(struct matmul_size size, enum dtype dtype, const struct caps *caps,
-                             uint64_t memory_limit, struct error *err)
+static enum status check_fit(const struct run *run, struct matmul_size size, struct error *err)
 {
+    enum dtype dtype = checked_dtype(run);
     uint64_t a = size.m * size.k * dtype_size(dtype), b = size.k * size.n * dtype_size(dtype);
     uint64_t c = size.m * size.n * dtype_size(dtype);
-    uint64_t largest = max_u64(max_u64(a, b), c);
-    uint64_t total = a + b + 2 * c; /* A result is kept until the next one is whole. */
-    bool too_large = largest > caps->max_buffer_bytes;
-    if (!too_large && total <= memory_limit)
-        return STATUS_OK;
-    return error_set(err, STATUS_OUT_OF_MEMORY,
-                     "timing an %s matmul of %" PRIu64 "x%" PRIu64 "x%" PRIu64
-                     " needs %s %s, and the limit is %s: use a smaller size",
-                     dtype_name(dtype), size.m, size.k, size.n,
-                     size_text(too_large ? largest : total).chars,
-                     too_large ? "in one buffer" : "of device memory",
-                     size_text(too_large ? caps->max_buffer_bytes : memory_limit).chars);
+    char what[96];
+    (void)snprintf(what, sizeof what, "a matmul of %" PRIu64 "x%" PRIu64 "x%" PRIu64 " in %s",
+                   size.m, size.k, size.n, dtype_name(dtype));
+    /* A result is kept until the next one is whole. */
+    return check_room(run, what, a + b + 2 * c, max_u64(max_u64(a, b), c), err);
 }
 
-static enum status choose_default_sizes(bool quick, const struct caps *caps, uint64_t memory_limit,
-                                        struct matmul_cases *cases, struct error *err)
+static enum status choose_default_sizes(const struct run *run, struct matmul_cases *cases,
+                                        struct error *err)
 {
-    size_t count = quick ? QUICK_SIZE_COUNT : COUNT_OF(default_sizes);
+    size_t count = run->options.quick ? QUICK_SIZE_COUNT : COUNT_OF(default_sizes);
     for (size_t i = 0; i < count; i++) {
         struct matmul_size size = {default_sizes[i], default_sizes[i], default_sizes[i]};
-        enum status status = check_fit(size, cases->dtype, caps, memory_limit, err);
+        enum status status = check_fit(run, size, err);
         if (status != STATUS_OK) {
             cases->too_large = default_sizes[i];
             return i == 0 ? status : STATUS_OK;
@@ -117,19 +126,31 @@ static enum status choose_default_sizes(bool quick, const struct caps *caps, uin
     return STATUS_OK;
 }
 
-enum status matmul_cases_choose(const struct bench_options *options, const struct caps *caps,
-                                uint64_t memory_limit, struct matmul_cases *out, struct error *err)
+static enum status choose_sizes(const struct run *run, struct matmul_cases *cases,
+                                struct error *err)
 {
-    *out = (struct matmul_cases){0};
-    const char *precision;
-    TRY(blame("dtype", choose_dtype(options->dtype, &out->dtype, err), err));
-    TRY(blame("precision", choose_precision(options->precision, &precision, err), err));
-    TRY(blame("variant", choose_variants(options, precision, out, err), err));
+    const struct bench_options *options = &run->options;
     if (!options->size && !options->m && !options->k && !options->n)
-        return choose_default_sizes(options->quick, caps, memory_limit, out, err);
+        return choose_default_sizes(run, cases, err);
+    cases->size_count = 1;
+    TRY(read_size(options, &cases->sizes[0], err));
+    return blame(options->size ? "size" : "m", check_fit(run, cases->sizes[0], err), err);
+}
 
-    out->size_count = 1;
-    TRY(read_size(options, &out->sizes[0], err));
-    return blame(options->size ? "size" : "m",
-                 check_fit(out->sizes[0], out->dtype, caps, memory_limit, err), err);
+enum status matmul_cases_choose(const struct run *run, struct matmul_cases *out, struct error *err)
+{
+    const struct bench_options *options = &run->options;
+    *out = (struct matmul_cases){.dtype = checked_dtype(run)};
+    enum matmul_precision precision = PRECISION_AUTO;
+    struct matmul_kernel kernel;
+    TRY(check_float_dtype(run, err));
+    TRY(blame("precision", choose_precision(options->precision, &precision, err), err));
+    if (options->kernel)
+        TRY(blame(
+            "kernel",
+            matmul_kernel_find(run->caps, options->kernel, out->dtype, precision, &kernel, err),
+            err));
+    TRY(blame("variant", choose_ways(run, matmul_precision_names[precision], out, err), err));
+    TRY(choose_sizes(run, out, err));
+    return out->way_count > 1 ? STATUS_OK : blame("variant", check_only_way(run, out, err), err);
 }

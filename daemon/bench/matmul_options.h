@@ -1,29 +1,28 @@
 /* Which cases the options of the matmul suite ask for. Pure. */
 #pragma once
 
-#include "bench/bench.h"
+#include "bench/matmul_baseline.h"
+#include "bench/run.h"
 
-struct matmul_size {
-    uint64_t m, k, n;
-};
-
-/* Both strings are static. */
-struct matmul_variant {
+/* What the options call a variant: the built-in op, or else a baseline. */
+struct matmul_way {
     const char *name;
-    const char *precision; /* The op's field. */
+    const char *precision, *kernel; /* The op's fields. */
+    const struct baseline *baseline;
 };
 
-/* Each size runs in each variant. */
+enum { MATMUL_MAX_WAYS = 2 + BASELINE_COUNT };
+
+/* Each size runs in each way. */
 struct matmul_cases {
     enum dtype dtype;
     struct matmul_size sizes[5];
     size_t size_count;
-    struct matmul_variant variants[2];
-    size_t variant_count;
+    struct matmul_way ways[MATMUL_MAX_WAYS];
+    size_t way_count;
     uint64_t too_large; /* The first default size that was left out for lack of memory, or 0. */
 };
 
 /* Fails as bench_create does. */
-MUST_USE enum status matmul_cases_choose(const struct bench_options *options,
-                                         const struct caps *caps, uint64_t memory_limit,
-                                         struct matmul_cases *out, struct error *err);
+MUST_USE enum status matmul_cases_choose(const struct run *run, struct matmul_cases *out,
+                                         struct error *err);

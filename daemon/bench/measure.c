@@ -10,17 +10,20 @@
 #include "proto/timing.h"
 
 /* An idle GPU runs at a fraction of its clock rate, and needs up to a second of work to leave it.
- */
+ * It stays up through the pauses between cases, which then need only a little of their own. */
 #define GPU_WARMUP_NS NS_PER_SECOND
 #define CPU_WARMUP_NS (200 * NS_PER_MS)
+#define STAYS_WARM_NS (5 * NS_PER_SECOND)
 #define WARMUP_ROUND_NS (100 * NS_PER_MS)
-#define WALL_NS (200 * NS_PER_MS)
-#define COMPUTE_NS (500 * NS_PER_MS)
+#define DEFAULT_CASE_NS (500 * NS_PER_MS)
 /* Work to keep queued, so that the device does not wait for the host between jobs. */
 #define QUEUED_NS (20 * NS_PER_MS)
 
 enum {
     QUICK_DIVISOR = 5,
+    ALL_DIVISOR = 3,  /* For a suite that is one of many. */
+    WALL_DIVISOR = 3, /* These two are of a case's time. */
+    WARMUP_DIVISOR = 5,
     MIN_ITERS = 3, /* The fewest with a median that one outlier cannot move. */
 };
 
@@ -33,6 +36,36 @@ static uint64_t time_allowed(const struct run *run, uint64_t ns)
     return run->options.quick ? ns / QUICK_DIVISOR : ns;
 }
 
+static uint64_t case_time(const struct run *run)
+{
+    uint64_t ns = run->case_ns ? run->case_ns : DEFAULT_CASE_NS;
+    return time_allowed(run, run->part_count > 1 ? ns / ALL_DIVISOR : ns);
+}
+
+uint64_t measure_end_ns(const struct run *run)
+{
+    return run->options.iters ? NO_DEADLINE : clock_ns() + case_time(run);
+}
+
+bool measure_is_over(const struct run *run, uint64_t done, uint64_t end_ns)
+{
+    uint64_t now_ns = clock_ns();
+    return now_ns >= run->deadline_ns || (now_ns >= end_ns && done >= MIN_ITERS);
+}
+
+void measure_progress(struct run *run, uint64_t done, uint64_t wanted)
+{
+    run_progress(run, PROGRESS_START + PROGRESS_SPAN * (double)done / (double)wanted);
+}
+
+void measure_note_cut(struct run *run, struct bench_case *result, uint64_t wanted)
+{
+    if (clock_ns() >= run->deadline_ns && result->iterations < wanted)
+        run_note(run, &result->notes,
+                 run_printf(run, "max_secs ended it after %" PRIu64 " of %" PRIu64 " iterations",
+                            result->iterations, wanted));
+}
+
 static unsigned depth_for(uint64_t job_ns)
 {
     return (unsigned)min_u64(divide_up(QUEUED_NS, job_ns) + 1, PIPELINE_MAX_DEPTH);
@@ -42,15 +75,29 @@ static uint64_t iterations_for(const struct run *run, uint64_t job_ns)
 {
     if (run->options.iters)
         return run->options.iters;
-    return min_u64(max_u64(time_allowed(run, COMPUTE_NS) / job_ns, MIN_ITERS), BENCH_MAX_ITERS);
+    return min_u64(max_u64(case_time(run) / job_ns, MIN_ITERS), BENCH_MAX_ITERS);
 }
 
 static enum status advance(struct run *run, struct pipeline *pipeline, struct error *err)
 {
+    pipeline->kernel_namespace = run->kernel_namespace;
     enum status status = pipeline_advance(run->proxy, pipeline, err);
     if (status != STATUS_OK)
         pipeline_abandon(run->proxy, pipeline);
     return status;
+}
+
+enum status measure_once(struct run *run, const struct program *program, struct sample *out,
+                         struct error *err)
+{
+    struct pipeline once = {.program = program, .count = 1, .depth = 1, .gpu_ns = &out->gpu_ns};
+    uint64_t start_ns = clock_ns();
+    TRY(advance(run, &once, err));
+    out->wall_ns = max_u64(clock_ns() - start_ns, 1);
+    out->compile_ns = once.compile_ns;
+    if (!caps_has(run->caps, FEATURE_TIMESTAMPS))
+        out->gpu_ns = out->wall_ns - out->compile_ns;
+    return STATUS_OK;
 }
 
 static enum status compile(struct run *run, const struct program *program,
@@ -68,8 +115,11 @@ static uint64_t warm_up_end_ns(const struct run *run)
 {
     uint64_t now_ns = clock_ns();
     uint64_t left_ns = max_u64(run->deadline_ns, now_ns) - now_ns;
-    uint64_t wanted_ns = run->caps->type == DEVICE_CPU ? CPU_WARMUP_NS : GPU_WARMUP_NS;
-    return now_ns + min_u64(time_allowed(run, wanted_ns), left_ns / 2);
+    uint64_t wanted_ns = case_time(run) / WARMUP_DIVISOR;
+    if (!run->busy_ns || now_ns - run->busy_ns > STAYS_WARM_NS)
+        wanted_ns =
+            time_allowed(run, run->caps->type == DEVICE_CPU ? CPU_WARMUP_NS : GPU_WARMUP_NS);
+    return now_ns + min_u64(wanted_ns, left_ns / 2);
 }
 
 /* Runs rounds that double in length up to a limit, and gives the wall time of a job in the last. */
@@ -114,7 +164,7 @@ static enum status time_wall(struct run *run, const struct program *program, uin
                              struct bench_case *result, struct error *err)
 {
     uint64_t count =
-        min_u64(divide_up(time_allowed(run, WALL_NS), job_ns), iterations_for(run, job_ns));
+        min_u64(divide_up(case_time(run) / WALL_DIVISOR, job_ns), iterations_for(run, job_ns));
     struct pipeline queued = {.program = program, .count = count, .depth = depth_for(job_ns)};
     uint64_t *wall_ns = alloc_zeroed(count, sizeof *wall_ns);
     enum status status = sample_wall(run, &queued, wall_ns, err);
@@ -124,17 +174,14 @@ static enum status time_wall(struct run *run, const struct program *program, uin
     return status;
 }
 
-/* Stops at the run's deadline, or at `end_ns` once there are enough for a median. */
 static enum status sample_compute(struct run *run, struct pipeline *alone, uint64_t end_ns,
                                   struct error *err)
 {
     while (alone->ended < alone->count) {
         TRY(advance(run, alone, err));
-        uint64_t now_ns = clock_ns();
-        if (now_ns >= run->deadline_ns || (now_ns >= end_ns && alone->submitted >= MIN_ITERS))
+        if (measure_is_over(run, alone->submitted, end_ns))
             alone->count = alone->submitted;
-        run_progress(run,
-                     PROGRESS_START + PROGRESS_SPAN * (double)alone->ended / (double)alone->count);
+        measure_progress(run, alone->ended, alone->count);
     }
     return STATUS_OK;
 }
@@ -145,7 +192,7 @@ static enum status time_compute(struct run *run, const struct program *program, 
                                 struct bench_case *result, struct error *err)
 {
     uint64_t count = iterations_for(run, job_ns);
-    uint64_t end_ns = run->options.iters ? NO_DEADLINE : clock_ns() + time_allowed(run, COMPUTE_NS);
+    uint64_t end_ns = measure_end_ns(run);
     uint64_t *gpu_ns = alloc_zeroed(count, sizeof *gpu_ns);
     struct pipeline alone = {.program = program, .count = count, .depth = 1, .gpu_ns = gpu_ns};
     enum status status = sample_compute(run, &alone, end_ns, err);
@@ -168,10 +215,8 @@ enum status measure_program(struct run *run, const struct program *program,
 
     proxy_set_deadline(run->proxy, NO_DEADLINE);
     TRY(time_compute(run, program, job_ns, result, err));
-    if (clock_ns() >= run->deadline_ns && result->iterations < iterations_for(run, job_ns))
-        run_note(run, &result->notes,
-                 run_printf(run, "max_secs ended it after %" PRIu64 " of %" PRIu64 " iterations",
-                            result->iterations, iterations_for(run, job_ns)));
+    measure_note_cut(run, result, iterations_for(run, job_ns));
+    run->busy_ns = clock_ns();
     if (!caps_has(run->caps, FEATURE_TIMESTAMPS)) {
         result->compute_ms = result->wall_ms;
         run_note(run, &result->notes, "the device has no timestamps, so compute_ms is wall time");

@@ -44,31 +44,47 @@ static enum status collect_oldest(struct pipeline *pipeline, struct error *err)
     return STATUS_OK;
 }
 
-static enum status top_up(struct pipeline *pipeline, struct engine *engine, struct error *err)
+static enum status submit_next(struct pipeline *pipeline, const struct call *call)
 {
-    struct job_params params = {
-        .program = pipeline->program,
-        .unlisted = true,
-    };
-    while (pipeline->submitted < pipeline->count &&
-           pipeline->submitted - pipeline->ended < pipeline->depth) {
-        TRY(batch_submit_one(engine, BENCH_NAMESPACE, &params, slot(pipeline, pipeline->submitted),
-                             err));
-        pipeline->submitted++;
+    if (!pipeline->next) {
+        pipeline->params = (struct job_params){.program = pipeline->program, .unlisted = true};
+        pipeline->next =
+            batch_plan(call->engine, &(struct batch_params){
+                                         .namespace = BENCH_NAMESPACE,
+                                         .kernel_namespace = pipeline->kernel_namespace,
+                                         .jobs = &pipeline->params,
+                                         .count = 1,
+                                         .max_returned_elements = UINT64_MAX,
+                                     });
     }
+    size_t blamed = 0;
+    TRY(batch_await_kernels(pipeline->next, call->waiter, call->err));
+    TRY(batch_check(pipeline->next, &blamed, call->err));
+    TRY(batch_accept(pipeline->next, slot(pipeline, pipeline->submitted), call->err));
+    pipeline->submitted++;
+    batch_free(pipeline->next);
+    pipeline->next = NULL;
+    return STATUS_OK;
+}
+
+static enum status top_up(struct pipeline *pipeline, const struct call *call)
+{
+    while (pipeline->submitted < pipeline->count &&
+           pipeline->submitted - pipeline->ended < pipeline->depth)
+        TRY(submit_next(pipeline, call));
     return STATUS_OK;
 }
 
 static enum status advance(const struct call *call)
 {
     struct pipeline *pipeline = call->context;
-    TRY(top_up(pipeline, call->engine, call->err));
+    TRY(top_up(pipeline, call));
     if (!oldest_has_ended(pipeline, call->waiter))
         return STATUS_PENDING;
     do
         TRY(collect_oldest(pipeline, call->err));
     while (oldest_has_ended(pipeline, call->waiter));
-    return top_up(pipeline, call->engine, call->err);
+    return top_up(pipeline, call);
 }
 
 enum status pipeline_advance(struct proxy *proxy, struct pipeline *pipeline, struct error *err)
@@ -79,6 +95,9 @@ enum status pipeline_advance(struct proxy *proxy, struct pipeline *pipeline, str
 static enum status abandon(const struct call *call)
 {
     struct pipeline *pipeline = call->context;
+    waiter_leave(call->waiter);
+    batch_free(pipeline->next);
+    pipeline->next = NULL;
     /* Newest first, so that none starts in the place of one that was just cancelled. */
     for (uint64_t i = pipeline->submitted; i > pipeline->ended; i--)
         job_cancel(*slot(pipeline, i - 1));

@@ -9,6 +9,7 @@ enum { PIPELINE_MAX_DEPTH = 8 };
  * lower `count` as far as `submitted`. */
 struct pipeline {
     const struct program *program;
+    const char *kernel_namespace; /* As in struct batch_params. */
     uint64_t count;
     unsigned depth;   /* From 1 to PIPELINE_MAX_DEPTH. */
     uint64_t *gpu_ns; /* NULL, or room for each job's time. */
@@ -17,6 +18,8 @@ struct pipeline {
     uint64_t compile_ns;
     char kernels[256]; /* Those of the first job, with " + " between them. */
     struct job *jobs[PIPELINE_MAX_DEPTH];
+    struct job_params params;
+    struct batch *next; /* While it waits for its users' kernels. */
 };
 
 /* While `ended` is below `count`: returns once more jobs have ended. A job that fails gives its

@@ -11,12 +11,20 @@ struct bench_notes {
     size_t count;
 };
 
+/* One of a suite's own members of a case. */
+struct bench_field {
+    const char *key;
+    const char *word; /* NULL if it is the figure. */
+    double figure;
+};
+
 struct bench_case {
     const char *name, *category, *detail, *variant;
     const char *kernel; /* Those that ran, with " + " between them. */
     enum dtype dtype;
     ARRAY(struct shape) input_shapes;
     uint64_t iterations;
+    ARRAY(struct bench_field) fields;
 
     struct bench_timing compute_ms;  /* One op on its own, by the device's timestamps. */
     struct bench_timing wall_ms;     /* One op, by the host's clock, with the queue kept full. */
@@ -38,7 +46,8 @@ struct bench_report {
     const char *suite;
     struct {
         uint64_t hits, misses;
-    } cache; /* Kernels found and compiled while the benchmark ran. */
+    } cache;             /* Kernels found and compiled while the benchmark ran. */
+    uint64_t other_jobs; /* That shared the device meanwhile. */
     ARRAY(struct bench_case) cases;
     struct bench_notes notes; /* On the run as a whole, such as what was left out. */
 };

@@ -1,11 +1,15 @@
 #include "bench/run.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 void run_progress(struct run *run, double fraction)
 {
-    job_report_progress(run->job, ((double)run->case_index + fraction) / (double)run->case_count);
+    double of_part = ((double)run->case_index + fraction) / (double)run->case_count;
+    run->progress =
+        fmax(run->progress, ((double)run->part_index + of_part) / (double)run->part_count);
+    job_report_progress(run->job, run->progress);
 }
 
 const char *run_printf(struct run *run, const char *format, ...)
@@ -22,4 +26,34 @@ void run_note(struct run *run, struct bench_notes *notes, const char *note)
 {
     const char **slot = ARRAY_PUSH(&run->arena, notes);
     *slot = note;
+}
+
+void run_figure(struct run *run, struct bench_case *entry, const char *key, double figure)
+{
+    *ARRAY_PUSH(&run->arena, &entry->fields) = (struct bench_field){key, .figure = figure};
+}
+
+void run_word(struct run *run, struct bench_case *entry, const char *key, const char *word)
+{
+    *ARRAY_PUSH(&run->arena, &entry->fields) = (struct bench_field){key, .word = word};
+}
+
+void run_ratio(struct run *run, struct bench_case *entry, const char *key, double over,
+               double under)
+{
+    if (over > 0 && under > 0)
+        run_figure(run, entry, key, over / under);
+}
+
+static enum status read_stats(const struct call *call)
+{
+    *(struct engine_stats *)call->context = engine_stats(call->engine);
+    return STATUS_OK;
+}
+
+struct engine_stats run_stats(struct run *run)
+{
+    struct engine_stats stats;
+    proxy_insist(run->proxy, read_stats, &stats);
+    return stats;
 }

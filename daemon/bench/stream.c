@@ -17,7 +17,9 @@ struct stream {
     struct proxy *proxy;
     const char *name;
     struct array_type type;
-    struct upload *upload; /* One of these two. */
+    const char *source_namespace; /* Of a download. */
+    bool column_major, zeros;
+    struct upload *upload;
     struct download *download;
     char *chunk;
     size_t filled, sent; /* Bytes of the chunk. */
@@ -31,6 +33,8 @@ static enum status open_upload(const struct call *call)
         .namespace = BENCH_NAMESPACE,
         .name = stream->name,
         .type = stream->type,
+        .column_major = stream->column_major,
+        .zeros = stream->zeros,
         .waiter = call->waiter,
     };
     return upload_open(call->engine, &params, &stream->upload, call->err);
@@ -57,8 +61,9 @@ static enum status open_download(const struct call *call)
 {
     struct stream *stream = call->context;
     struct download_params params = {
-        .namespace = BENCH_NAMESPACE,
+        .namespace = stream->source_namespace,
         .name = stream->name,
+        .column_major = stream->column_major,
         .waiter = call->waiter,
     };
     if (!stream->download)
@@ -88,26 +93,44 @@ static enum status timed_call(struct stream *stream, proxy_step *step, struct er
     return status;
 }
 
-static enum status send_input(struct stream *stream, const struct input *input, struct error *err)
+static void convert(struct stream *stream, void *to, enum dtype to_dtype, const void *from,
+                    enum dtype from_dtype, size_t count)
 {
-    stream->type = input->type;
+    uint64_t start_ns = clock_ns();
+    dtype_convert(to, to_dtype, from, from_dtype, count);
+    if (stream->column_major)
+        stream->engine_ns += clock_ns() - start_ns;
+}
+
+static enum status send_chunk(struct stream *stream, size_t bytes, struct error *err)
+{
+    stream->filled = bytes;
+    stream->sent = 0;
+    return timed_call(stream, write_chunk, err);
+}
+
+/* From `input`, `columns` or, for zeros, neither. */
+static enum status send_elements(struct stream *stream, const struct input *input,
+                                 const double *columns, struct error *err)
+{
     TRY(timed_call(stream, open_upload, err));
-    size_t element_bytes = dtype_size(input->type.dtype);
-    uint64_t total = shape_count(&input->type.shape);
+    size_t element_bytes = dtype_size(stream->type.dtype);
+    uint64_t total = stream->zeros ? 0 : shape_count(&stream->type.shape);
     for (uint64_t first = 0; first < total; first += CHUNK_BYTES / element_bytes) {
         size_t count = min_u64(total - first, CHUNK_BYTES / element_bytes);
-        input_fill(input, first, count, stream->chunk);
-        stream->filled = count * element_bytes;
-        stream->sent = 0;
-        TRY(timed_call(stream, write_chunk, err));
+        if (input)
+            input_fill(input, first, count, stream->chunk);
+        else
+            convert(stream, stream->chunk, stream->type.dtype, columns + first, DTYPE_F64, count);
+        TRY(send_chunk(stream, count * element_bytes, err));
     }
     return timed_call(stream, commit_upload, err);
 }
 
+/* After open_download. */
 static enum status receive(struct stream *stream, stream_sink *sink, void *context,
                            struct error *err)
 {
-    TRY(timed_call(stream, open_download, err));
     for (;;) {
         TRY(timed_call(stream, read_chunk, err));
         if (stream->filled == 0)
@@ -118,32 +141,118 @@ static enum status receive(struct stream *stream, stream_sink *sink, void *conte
 
 static struct stream stream_begin(struct proxy *proxy, const char *name)
 {
-    return (struct stream){.proxy = proxy, .name = name, .chunk = alloc_zeroed(CHUNK_BYTES, 1)};
+    return (struct stream){.proxy = proxy,
+                           .name = name,
+                           .source_namespace = BENCH_NAMESPACE,
+                           .chunk = alloc_resize(NULL, CHUNK_BYTES, 1)};
 }
 
-static void stream_end(struct stream *stream, uint64_t *engine_ns)
+/* Returns the status. `engine_ns` may be NULL. */
+static enum status stream_end(struct stream *stream, enum status status, uint64_t *engine_ns)
 {
     proxy_insist(stream->proxy, close_transfer, stream);
     free(stream->chunk);
-    *engine_ns += stream->engine_ns;
+    if (engine_ns)
+        *engine_ns += stream->engine_ns;
+    return status;
 }
 
 enum status stream_upload(struct proxy *proxy, const char *name, const struct input *input,
                           uint64_t *engine_ns, struct error *err)
 {
     struct stream stream = stream_begin(proxy, name);
-    enum status status = send_input(&stream, input, err);
-    stream_end(&stream, engine_ns);
-    return status;
+    stream.type = input->type;
+    return stream_end(&stream, send_elements(&stream, input, NULL, err), engine_ns);
+}
+
+enum status stream_upload_columns(struct proxy *proxy, const char *name,
+                                  const struct array_type *type, const double *columns,
+                                  uint64_t *engine_ns, struct error *err)
+{
+    struct stream stream = stream_begin(proxy, name);
+    stream.type = *type;
+    stream.column_major = true;
+    return stream_end(&stream, send_elements(&stream, NULL, columns, err), engine_ns);
+}
+
+enum status stream_zeros(struct proxy *proxy, const char *name, const struct array_type *type,
+                         struct error *err)
+{
+    struct stream stream = stream_begin(proxy, name);
+    stream.type = *type;
+    stream.zeros = true;
+    return stream_end(&stream, send_elements(&stream, NULL, NULL, err), NULL);
 }
 
 enum status stream_download(struct proxy *proxy, const char *name, stream_sink *sink, void *context,
                             uint64_t *engine_ns, struct error *err)
 {
     struct stream stream = stream_begin(proxy, name);
-    enum status status = receive(&stream, sink, context, err);
-    stream_end(&stream, engine_ns);
-    return status;
+    enum status status = timed_call(&stream, open_download, err);
+    if (status == STATUS_OK)
+        status = receive(&stream, sink, context, err);
+    return stream_end(&stream, status, engine_ns);
+}
+
+struct widening {
+    struct stream stream;
+    const struct stream_reading *reading;
+};
+
+static enum status widen(void *context, const void *elements, size_t count, struct error *err)
+{
+    struct widening *widening = context;
+    enum dtype dtype = widening->stream.type.dtype;
+    double values[4096];
+    for (size_t done = 0; done < count; done += COUNT_OF(values)) {
+        size_t batch = min_u64(count - done, COUNT_OF(values));
+        convert(&widening->stream, values, DTYPE_F64,
+                (const char *)elements + done * dtype_size(dtype), dtype, batch);
+        TRY(widening->reading->sink(widening->reading->context, values, batch, err));
+    }
+    return STATUS_OK;
+}
+
+static enum status receive_widened(struct widening *widening, struct error *err)
+{
+    const struct array_type *type = &widening->stream.type, *wanted = &widening->reading->type;
+    TRY(timed_call(&widening->stream, open_download, err));
+    if (type->dtype != wanted->dtype || !shape_equal(&type->shape, &wanted->shape))
+        return error_set(err, STATUS_INTERNAL, "the device's result is %s %s, and must be %s %s",
+                         dtype_name(type->dtype), shape_text(&type->shape).chars,
+                         dtype_name(wanted->dtype), shape_text(&wanted->shape).chars);
+    return receive(&widening->stream, widen, widening, err);
+}
+
+enum status stream_read(struct proxy *proxy, const struct stream_reading *reading,
+                        uint64_t *engine_ns, struct error *err)
+{
+    struct widening widening = {stream_begin(proxy, reading->name), reading};
+    widening.stream.column_major = reading->column_major;
+    return stream_end(&widening.stream, receive_widened(&widening, err), engine_ns);
+}
+
+static enum status send_back(void *context, const void *elements, size_t count, struct error *err)
+{
+    (void)elements; /* They are the stream's own chunk. */
+    struct stream *stream = context;
+    return send_chunk(stream, count * dtype_size(stream->type.dtype), err);
+}
+
+static enum status copy_through_host(struct stream *stream, struct error *err)
+{
+    TRY(timed_call(stream, open_download, err));
+    TRY(timed_call(stream, open_upload, err));
+    TRY(receive(stream, send_back, stream, err));
+    return timed_call(stream, commit_upload, err);
+}
+
+enum status stream_copy(struct proxy *proxy, const char *namespace, const char *name,
+                        struct error *err)
+{
+    struct stream stream = stream_begin(proxy, name);
+    stream.source_namespace = namespace;
+    return stream_end(&stream, copy_through_host(&stream, err), NULL);
 }
 
 static enum status delete_buffers(const struct call *call)

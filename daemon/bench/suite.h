@@ -11,3 +11,11 @@
     MUST_USE enum status name##_suite_check(const struct run *run, struct error *err);             \
     MUST_USE enum status name##_suite_run(struct run *run, struct error *err);
 #include "proto/suites.def"
+
+struct suite_runner {
+    enum status (*check)(const struct run *run, struct error *err);
+    enum status (*run)(struct run *run, struct error *err);
+};
+
+/* Zeroed for a suite that measures the wire. */
+extern const struct suite_runner suite_runners[SUITE_COUNT];

@@ -117,7 +117,9 @@ struct batch *batch_plan(struct engine *engine, const struct batch_params *param
     batch->engine = engine;
     batch->params = *params;
     batch->outlook = (struct outlook){.store = &engine->store, .namespace = params->namespace};
-    batch->linkage = (struct linkage){.engine = engine, .namespace = params->namespace};
+    batch->linkage = (struct linkage){
+        .engine = engine,
+        .namespace = params->kernel_namespace ? params->kernel_namespace : params->namespace};
     for (size_t i = 0; i < params->count; i++)
         if (params->jobs[i].program)
             linkage_gather(&batch->linkage, &params->jobs[i].program->ops);

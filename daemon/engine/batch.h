@@ -12,6 +12,7 @@ struct module;
 /* Everything is borrowed until batch_free. */
 struct batch_params {
     const char *namespace;
+    const char *kernel_namespace; /* Of its users' kernels; NULL for the same. */
     const struct job_params *jobs;
     size_t count;
     uint64_t max_returned_elements; /* By all of them together. */

@@ -82,15 +82,20 @@ static void take_from_unused(struct kernel *kernel)
     kernel->shelf->unused_bytes -= build_bytes(&kernel->build);
 }
 
+static void evict(struct kernel *kernel)
+{
+    take_from_unused(kernel);
+    forget(kernel);
+    free_kernel(kernel);
+}
+
 static void evict_down_to(struct shelf *shelf, size_t count)
 {
     for (struct kernel *kernel = TAILQ_FIRST(&shelf->unused), *next;
          kernel && (shelf->by_key.count > count || shelf->unused_bytes > MAX_BYTES);
          kernel = next) {
         next = TAILQ_NEXT(kernel, unused_link);
-        take_from_unused(kernel);
-        forget(kernel);
-        free_kernel(kernel);
+        evict(kernel);
     }
 }
 
@@ -275,6 +280,16 @@ void kernel_release(struct kernel *kernel)
         shelf->unused_bytes += build_bytes(&kernel->build);
     } else {
         free_kernel(kernel);
+    }
+}
+
+void kernels_forget_unused(struct kernels *kernels, const char *namespace)
+{
+    for (struct kernel *kernel = TAILQ_FIRST(&kernels->users.unused), *next; kernel;
+         kernel = next) {
+        next = TAILQ_NEXT(kernel, unused_link);
+        if (strcmp(kernel->build.user->namespace, namespace) == 0)
+            evict(kernel);
     }
 }
 

@@ -32,6 +32,8 @@ struct kernel *kernel_hold_user(struct kernels *kernels, const struct module_sou
                                 const struct digest *key, size_t rank, bool *known);
 /* A build that has not begun is dropped with its last holder. Accepts NULL. */
 void kernel_release(struct kernel *kernel);
+/* Drops from memory the namespace's kernels that nobody holds. The disk keeps them. */
+void kernels_forget_unused(struct kernels *kernels, const char *namespace);
 
 /* STATUS_PENDING while it is being built. */
 MUST_USE enum status kernel_await(struct kernel *kernel, struct waiter *waiter, struct error *err);

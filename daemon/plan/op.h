@@ -93,7 +93,7 @@ struct op {
     const struct operands *xs;                             /* OPERANDS */
     const struct inputs *inputs;                           /* INPUTS */
     const struct integers *axis, *axes, *shape, *offset;   /* INTEGERS: one, or an array of them */
-    const int64_t *ddof, *k, *max;                         /* INTEGER */
+    const int64_t *ddof, *k, *max, *workgroup;             /* INTEGER */
     const struct number *eps, *start, *stop, *step, *seed; /* NUMBER */
     const struct slices *slices;                           /* SLICES */
     const struct ops *ops;                                 /* OPS */
@@ -103,7 +103,7 @@ struct op {
     const char *indices, *until;                           /* NAME: of a buffer or a temporary */
     /* WORD: any string; the planner knows which are valid */
     const char *expr, *fn, *dist, *precision, *kernel, *source, *language, *entry;
-    const bool *largest;                     /* CHOICE: a flag whose default is not false */
+    const bool *largest;                             /* CHOICE: a flag whose default is not false */
     bool transpose_a, transpose_b, repack, keepdims; /* FLAG */
 };
 

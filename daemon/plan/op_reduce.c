@@ -205,6 +205,10 @@ enum status plan_op_REDUCE(struct planner *planner, const struct op *op, struct 
         TRY(planner_expression(planner, op, DTYPE_NONE, &x, err));
     struct reduction reduction;
     TRY(read_reduction(op, fn, &x->type.shape, &reduction, err));
+    if (op->workgroup) {
+        TRY_FIELD("workgroup", reduce_check_threads(planner->caps, *op->workgroup, err));
+        reduction.threads = (uint32_t)*op->workgroup;
+    }
     uint64_t length = reduction_length(&reduction, &x->type.shape);
     enum dtype dtype = op->dtype ? op->dtype : default_dtype(fn, x->type.dtype);
     if (reduction.index_alone)

@@ -171,12 +171,14 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     };
 
     struct reduce_problem problem = first_problem(&passes);
+    problem.threads = reduction->threads;
     struct reduce_choice choice = reduce_choose(builder->caps, &problem, reduction->variant);
     struct plan_region states = add_pass(&passes, &problem, &choice, (struct plan_region){0});
     while (choice.segments > 1) {
         problem.form = REDUCE_COLUMNS;
         problem.length = choice.segments;
         problem.terms = 0;
+        problem.threads = 0;
         choice = reduce_choose(builder->caps, &problem, NULL);
         states = add_pass(&passes, &problem, &choice, states);
     }

@@ -24,6 +24,7 @@ struct reduction {
     bool keepdims;
     bool index_alone;                     /* For FIRST_*: the index is the only result. */
     const struct reduce_variant *variant; /* NULL to choose. */
+    uint32_t threads;                     /* In a workgroup of the first pass; 0 to choose. */
 };
 
 struct shape reduction_shape(const struct reduction *reduction, const struct shape *from);

@@ -3,6 +3,8 @@
  * goes by shape and device alone, so a job's additions are always made in the same order. */
 #include "plan/reduce_choice.h"
 
+#include <inttypes.h>
+
 #include "base/numeric.h"
 #include "proto/attributes.h"
 
@@ -102,6 +104,17 @@ static void cut_segments(const struct reduce_problem *problem, uint64_t spare,
     choice->segments = divide_up(problem->length, choice->segment_length);
 }
 
+enum status reduce_check_threads(const struct caps *caps, int64_t threads, struct error *err)
+{
+    int64_t least = (int64_t)max_u64(LINE_LANES, caps->subgroup_size);
+    if (threads >= least && threads <= caps->max_workgroup_size && (threads & (threads - 1)) == 0)
+        return STATUS_OK;
+    return error_set(err, STATUS_INVALID_ARGUMENT,
+                     "a workgroup cannot have %" PRId64
+                     " threads; give a power of two from %" PRId64 " to %" PRIu32,
+                     threads, least, caps->max_workgroup_size);
+}
+
 struct reduce_choice reduce_choose(const struct caps *caps, const struct reduce_problem *problem,
                                    const struct reduce_variant *forced)
 {
@@ -119,9 +132,11 @@ struct reduce_choice reduce_choose(const struct caps *caps, const struct reduce_
     bool by_rows = problem->form == REDUCE_ROWS;
     uint64_t shared_bytes =
         (uint64_t)problem->state_bytes * variant->pieces * (by_rows ? 1 : choice.width);
-    bool fits =
-        THREADS <= caps->max_workgroup_size && THREADS * shared_bytes <= caps->shared_memory_bytes;
-    choice.threads = fits ? THREADS : FEWER_THREADS;
+    choice.threads = problem->threads ? problem->threads : THREADS;
+    while (choice.threads > FEWER_THREADS &&
+           (choice.threads > caps->max_workgroup_size ||
+            choice.threads * shared_bytes > caps->shared_memory_bytes))
+        choice.threads /= 2;
 
     uint64_t spare = turns_to_spare(caps, problem, &choice);
     (by_rows ? form_row_teams : form_column_teams)(problem, spare, &choice);

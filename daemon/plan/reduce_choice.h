@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "base/caps.h"
+#include "proto/error.h"
 
 /* A thread takes no more turns than this, which bounds both its loops and its rounding errors. */
 enum { REDUCE_MAX_TURNS = 16 };
@@ -27,6 +28,7 @@ struct reduce_problem {
     uint64_t batches, length, columns; /* Rows have one column. */
     uint32_t state_bytes;              /* Of the accumulator. */
     size_t terms;                      /* Of the input's formula; 0 for an earlier pass's states. */
+    uint32_t threads; /* In a workgroup, if shared memory allows; 0 for the usual. */
 };
 
 /* A workgroup holds `teams` teams of lanes x depth threads. A team takes one segment of the length
@@ -37,6 +39,10 @@ struct reduce_choice {
     uint32_t threads, teams, lanes, depth;
     uint64_t strips, segments, segment_length, groups;
 };
+
+/* Whether a workgroup may be asked to have this many. */
+MUST_USE enum status reduce_check_threads(const struct caps *caps, int64_t threads,
+                                          struct error *err);
 
 /* `forced` is NULL or has the problem's form. */
 struct reduce_choice reduce_choose(const struct caps *caps, const struct reduce_problem *problem,

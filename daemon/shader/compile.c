@@ -24,14 +24,6 @@
 /* Names the options that compiler_run sets, so change the two together. */
 const char compiler_identity[] = "shaderc " SHADERC_VERSION ", Vulkan 1.2, " OPTIMISATION_NAME;
 
-static const struct kernel_file *find_file(const char *name)
-{
-    for (size_t i = 0; i < kernel_file_count; i++)
-        if (strcmp(kernel_files[i].name, name) == 0)
-            return &kernel_files[i];
-    return NULL;
-}
-
 static shaderc_include_result *include(void *context, const char *name, int type,
                                        const char *includer, size_t depth)
 {
@@ -43,7 +35,8 @@ static shaderc_include_result *include(void *context, const char *name, int type
     static const struct kernel_file missing = {"", reason, sizeof reason - 1};
 
     const struct kernel_file *prelude = context;
-    const struct kernel_file *file = strcmp(name, prelude->name) == 0 ? prelude : find_file(name);
+    const struct kernel_file *file =
+        strcmp(name, prelude->name) == 0 ? prelude : kernel_files_find(name);
     if (!file)
         file = &missing;
 
@@ -90,7 +83,7 @@ static enum status take_result(shaderc_compilation_result_t result, const char *
 enum status compiler_run(struct shaderc_compiler *compiler, const char *file, const char *prelude,
                          struct blob *spirv, struct error *err)
 {
-    const struct kernel_file *source = find_file(file);
+    const struct kernel_file *source = kernel_files_find(file);
     assert(source);
     struct kernel_file prelude_file = {"prelude.glsl", prelude, strlen(prelude)};
 

@@ -86,7 +86,6 @@ def test_any_shape_is_verified(client, dtype, m, k, n):
     ("options", "expected"),
     [
         ({"variant": "strict"}, [("strict", "strict")]),
-        ({"variant": "all"}, [("auto", "auto"), ("strict", "strict")]),
         ({"variant": "all", "dtype": "f16"}, [("auto", "auto"), ("strict", "strict")]),
         ({"precision": "fast"}, [("auto", "fast")]),
     ],
@@ -95,6 +94,49 @@ def test_variants_set_the_precision(client, options, expected):
     cases = report_of(client, size=64, iters=1, **options)["cases"]
     assert [(case["variant"], case["detail"].split()[-1]) for case in cases] == expected
     assert all(case["verified"] for case in cases)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "tolerance", "method"), [("f64", 1e-12, "f64 multiply-adds"), ("bf16", 8e-3, "")]
+)
+def test_other_dtypes_have_their_own_tolerance(client, dtype, tolerance, method):
+    [case] = report_of(client, m=37, k=19, n=67, dtype=dtype, iters=1)["cases"]
+    assert (case["dtype"], case["verified"], case["tolerance"]) == (dtype, True, tolerance)
+    assert case["max_error"] <= tolerance
+    assert method in case["method"]
+
+
+def test_a_large_baseline_runs_in_bands(client):
+    [case] = report_of(client, m=300, k=500, n=501, variant="tiled16_push", iters=1)["cases"]
+    assert (case["variant"], case["verified"]) == ("tiled16_push", True)
+    assert "ratio_to_tiled16" not in case
+
+
+@pytest.mark.exhaustive
+def test_every_variant_stands_beside_tiled16(client):
+    cases = report_of(client, m=70, k=37, n=131, variant="all", iters=1)["cases"]
+    by_variant = {case["variant"]: case for case in cases}
+    assert list(by_variant) == ["auto", "strict", "tiled16", "tiled16_push", "coarse64", "block64"]
+    assert by_variant["strict"]["method"] == "f32 multiply-adds"
+    assert by_variant["block64"]["kernel"] == "bench/matmul_block64.wgsl"
+    for case in cases:
+        ratio = case["gflops"] / by_variant["tiled16"]["gflops"]
+        assert case["ratio_to_tiled16"] == pytest.approx(ratio)
+        assert case["verified"]
+        assert 0 < case["max_error"] < 1e-6
+
+
+@pytest.mark.exhaustive
+def test_a_method_that_packs_is_timed_with_and_without_packing(client, device):
+    names = [each["name"] for each in device["kernels"] if each["name"].startswith("split_")]
+    if not names:
+        pytest.skip(device["features"]["packed_matrices"]["reason"])
+    cases = report_of(client, m=136, k=256, n=144, kernel=names[-1], iters=1)["cases"]
+    assert [(case["variant"], case["method"], case["verified"]) for case in cases] == [
+        ("auto", "split f32 on tensor cores", True),
+        ("auto_reused", "split f32 on tensor cores, packed operands reused", True),
+    ]
+    assert "matmul_pack" in cases[0]["kernel"]
 
 
 def test_default_sizes_run_in_order_or_are_noted(client):
@@ -118,6 +160,10 @@ def test_what_is_not_refused_fits_the_memory_limit(start_daemon):
     [
         ({"suite": "nothing"}, "unsupported", "/suite", ["nothing", "matmul"]),
         ({"variant": "best"}, "unsupported", "/variant", ["best", "strict"]),
+        ({"variant": "tiled16", "dtype": "f16"}, "unsupported", "/variant", ["only f32"]),
+        ({"variant": "block64", "precision": "fast"}, "invalid_argument", "/variant", ["fast"]),
+        ({"variant": "strict", "kernel": "dot_1"}, "invalid_argument", "/variant", ["auto"]),
+        ({"kernel": "fastest"}, "invalid_argument", "/kernel", ["fastest"]),
         ({"dtype": "i8"}, "unsupported", "/dtype", ["i8", "f16"]),
         ({"size": 1 << 20}, "out_of_memory", "/size", [1 << 20, "limit"]),
         ({"size": 1 << 62}, "out_of_memory", "/size", [1 << 62, "limit"]),
@@ -185,7 +231,9 @@ def test_the_report_says_if_other_jobs_ran(alone):
         while (before := alone.poll(job_id))["state"] in ("queued", "running"):
             alone.finish({"op": "matmul", "a": [[1]], "b": [[1]]})
             overlapped |= under_way(before) and under_way(alone.poll(job_id))
-    assert "other jobs" in alone.wait(job_id)["report"]["notes"][0]
+    report = alone.wait(job_id)["report"]
+    assert "other jobs" in report["notes"][0]
+    assert report["other_jobs"] > 0
 
 
 def test_max_secs_before_anything_is_timed_gives_no_case(alone):

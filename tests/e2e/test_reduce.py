@@ -47,6 +47,12 @@ def test_many_short_rows_and_columns(client, rng, length):
     check_sum(client, x.T.copy(), axis=0)
 
 
+@pytest.mark.parametrize("workgroup", [512, 32])
+def test_a_workgroup_may_be_chosen(client, rng, workgroup):
+    for shape, axis in [((5, 70_004), 1), ((4100, 260), 0)]:
+        check_sum(client, rng.standard_normal(shape, np.float32), axis=axis, workgroup=workgroup)
+
+
 def test_a_forced_kernel_is_the_one_that_runs(client, device):
     client.zeros("x", [12, 12])
     for kernel in kernel_names(device):
@@ -201,6 +207,7 @@ def test_more_workgroups_than_one_axis_of_a_dispatch_takes(client, rng):
         ({"axis": [0, -2]}, "/axis", "twice"),
         ({"fn": "total"}, "/fn", "sum"),
         ({"kernel": "row"}, "/kernel", "short_rows"),
+        ({"workgroup": 96}, "/workgroup", "power of two"),
         ({"ddof": 1}, "/ddof", "var and std"),
         ({"indices": "at"}, "/indices", "min and max"),
         ({"inputs": {"k": 2}}, "/inputs", "expr"),

@@ -25,6 +25,11 @@ static enum outcome read_WORD(const struct args *args, enum option_id id, bench_
     return OUTCOME_DONE;
 }
 
+static enum outcome read_JOB(const struct args *args, enum option_id id, bench_JOB *out)
+{
+    return read_WORD(args, id, out);
+}
+
 static enum outcome read_FLAG(const struct args *args, enum option_id id, bench_FLAG *out)
 {
     *out = args->values[id] != NULL;
@@ -57,6 +62,7 @@ enum outcome bench_read_options(const struct args *args, struct bench_options *o
 
 #define PUBLIC_COUNT(given) (given)
 #define PUBLIC_WORD(given) (given)
+#define PUBLIC_JOB(given) (given)
 #define PUBLIC_FLAG(given) (given)
 #define PUBLIC_SECONDS(given) (given)
 #define PUBLIC_DTYPE(given)                                                                        \

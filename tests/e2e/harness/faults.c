@@ -28,7 +28,7 @@
 enum { OUT_OF_DEVICE_MEMORY = -2, DEVICE_LOST = -4 };
 
 /* Keep these two in step with faults.py. */
-enum fault { NONE, VULKAN, SUBMIT, STALL, DISK, FULL_DISK, CRASH };
+enum fault { NONE, VULKAN, SUBMIT, STALL, DISK, FULL_DISK, CRASH, WRONG };
 
 static struct control {
     atomic_int fault;
@@ -147,6 +147,13 @@ int vkQueueSubmit(void *queue, uint32_t count, const void *submits, void *fence)
 {
     FIND_REAL(vkQueueSubmit);
     return is_due(VULKAN) || is_due(SUBMIT) ? DEVICE_LOST : real(queue, count, submits, fence);
+}
+
+EXPORTED void vkCmdDispatch(void *commands, uint32_t x, uint32_t y, uint32_t z);
+void vkCmdDispatch(void *commands, uint32_t x, uint32_t y, uint32_t z)
+{
+    FIND_REAL(vkCmdDispatch);
+    real(commands, control->fault == WRONG && x > 0 ? x - 1 : x, y, z);
 }
 
 static bool is_watched(int descriptor)

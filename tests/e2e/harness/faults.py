@@ -14,6 +14,7 @@ class Fault(enum.IntEnum):
     DISK = 4  # One call that writes finds no room.
     FULL_DISK = 5  # So do all that follow, until a file of 1 MiB is removed.
     CRASH = 6  # The serving process is killed at a call that changes the disk.
+    WRONG = 7  # Every dispatch skips its last workgroup, until the fault is cleared.
 
 
 FAULT, COUNTDOWN, FIRED, OBJECTS = range(4)

@@ -12,7 +12,8 @@ static struct matmul_cases choose(struct bench_options options, uint64_t memory_
 {
     struct matmul_cases cases;
     struct error err;
-    assert_int_equal(matmul_cases_choose(&options, &caps, memory_limit, &cases, &err), STATUS_OK);
+    const struct run run = {options, .caps = &caps, .memory_limit = memory_limit};
+    assert_int_equal(matmul_cases_choose(&run, &cases, &err), STATUS_OK);
     return cases;
 }
 
@@ -23,8 +24,8 @@ TEST(defaults_are_five_sizes_of_f32_auto)
     assert_int_equal(cases.size_count, 5);
     assert_int_equal(cases.sizes[0].m, 256);
     assert_int_equal(cases.sizes[4].n, 4096);
-    assert_int_equal(cases.variant_count, 1);
-    assert_string_equal(cases.variants[0].precision, "auto");
+    assert_int_equal(cases.way_count, 1);
+    assert_string_equal(cases.ways[0].precision, "auto");
     assert_int_equal(cases.too_large, 0);
     assert_int_equal(choose((struct bench_options){.quick = true}, GIB).size_count, 3);
 }
@@ -41,11 +42,11 @@ TEST(precision_changes_only_the_auto_variant)
 {
     struct matmul_cases cases =
         choose((struct bench_options){.variant = "all", .precision = "fast"}, GIB);
-    assert_int_equal(cases.variant_count, 2);
-    assert_string_equal(cases.variants[0].name, "auto");
-    assert_string_equal(cases.variants[0].precision, "fast");
-    assert_string_equal(cases.variants[1].name, "strict");
-    assert_string_equal(cases.variants[1].precision, "strict");
+    assert_int_equal(cases.way_count, 2 + BASELINE_COUNT);
+    assert_string_equal(cases.ways[0].name, "auto");
+    assert_string_equal(cases.ways[0].precision, "fast");
+    assert_string_equal(cases.ways[1].name, "strict");
+    assert_string_equal(cases.ways[1].precision, "strict");
 }
 
 TEST(refusals_name_the_option_and_the_way_out)
@@ -55,8 +56,8 @@ TEST(refusals_name_the_option_and_the_way_out)
         enum status status;
         const char *pointer, *words;
     } refusals[] = {
-        {{.dtype = DTYPE_I32}, STATUS_UNSUPPORTED, "/dtype", "f32 or f16, not i32"},
-        {{.variant = "best"}, STATUS_UNSUPPORTED, "/variant", "auto, strict or all"},
+        {{.dtype = DTYPE_I32}, STATUS_UNSUPPORTED, "/dtype", "bf16 or f64, not i32"},
+        {{.variant = "best"}, STATUS_UNSUPPORTED, "/variant", "block64 or all"},
         {{.precision = "high"}, STATUS_INVALID_ARGUMENT, "/precision", "\"high\""},
         {{.variant = "strict", .precision = "fast"}, STATUS_INVALID_ARGUMENT, "/variant", "fast"},
         {{.size = 8, .k = 8}, STATUS_INVALID_ARGUMENT, "/size", "not both"},
@@ -69,8 +70,9 @@ TEST(refusals_name_the_option_and_the_way_out)
     for (size_t i = 0; i < COUNT_OF(refusals); i++) {
         struct matmul_cases cases;
         struct error err;
-        assert_int_equal(matmul_cases_choose(&refusals[i].options, &caps, 2 * GIB, &cases, &err),
-                         refusals[i].status);
+        struct run run = {refusals[i].options, .caps = &caps, .memory_limit = 2 * GIB};
+        run.options.suite = "matmul";
+        assert_int_equal(matmul_cases_choose(&run, &cases, &err), refusals[i].status);
         assert_string_equal(err.pointer, refusals[i].pointer);
         assert_non_null(strstr(err.detail, refusals[i].words));
     }

@@ -13,14 +13,14 @@ static const struct caps smallest = {
 
 static struct reduce_choice rows(uint64_t count, uint64_t length)
 {
-    return reduce_choose(&hopper, &(struct reduce_problem){REDUCE_ROWS, count, length, 1, 4, 1},
+    return reduce_choose(&hopper, &(struct reduce_problem){REDUCE_ROWS, count, length, 1, 4, 1, 0},
                          NULL);
 }
 
 static struct reduce_choice columns(uint64_t length, uint64_t count)
 {
-    return reduce_choose(&hopper, &(struct reduce_problem){REDUCE_COLUMNS, 1, length, count, 4, 1},
-                         NULL);
+    return reduce_choose(&hopper,
+                         &(struct reduce_problem){REDUCE_COLUMNS, 1, length, count, 4, 1, 0}, NULL);
 }
 
 static void the_kernel_follows_length_and_alignment(void **state)
@@ -58,7 +58,7 @@ static void few_columns_leave_few_threads_idle(void **state)
 static void a_long_formula_is_not_unrolled(void **state)
 {
     (void)state;
-    const struct reduce_problem problem = {REDUCE_ROWS, 1 << 20, 3, 1, 4, 90};
+    const struct reduce_problem problem = {REDUCE_ROWS, 1 << 20, 3, 1, 4, 90, 0};
     struct reduce_choice choice = reduce_choose(&hopper, &problem, NULL);
     assert_int_equal(choice.loads * choice.variant->pieces, 1);
 }
@@ -104,6 +104,9 @@ static void every_choice_covers_its_problem(void **state)
             problem.form = variant->form;
             if (problem.form == REDUCE_ROWS && problem.columns > 1)
                 continue;
+            problem.threads = 32U << (i + v) % 6;
+            check_cover(&hopper, &problem, variant);
+            problem.threads = 0;
             check_cover(&hopper, &problem, NULL);
             check_cover(&hopper, &problem, variant);
             check_cover(&smallest, &problem, variant);

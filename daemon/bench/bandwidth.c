@@ -1,0 +1,120 @@
+/* The bandwidth suite: ops that do little but move large buffers through memory. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "bench/blame.h"
+#include "bench/checks.h"
+#include "bench/suite.h"
+#include "bench/trial.h"
+#include "proto/text.h"
+
+enum {
+    GPU_SIDE = 8192, /* Several times the largest cache of a GPU. */
+    CPU_SIDE = 2048,
+    QUICK_DIVISOR = 2,
+    MAX_SIDE = 1 << 24, /* Far past what fits, and still short of overflow. */
+    MATRICES = 4,       /* Two inputs, and a result that is kept until the next one is whole. */
+};
+
+static uint64_t side_of(const struct trial *trial)
+{
+    return trial->buffers[0].input.type.shape.dims[0];
+}
+
+static void expect_sum_of_inputs(const void *context, uint64_t row, struct expected *out)
+{
+    const struct trial *trial = context;
+    uint64_t side = side_of(trial);
+    for (const struct trial_buffer *buffer = trial->buffers; buffer->name; buffer++)
+        for (uint64_t i = 0; i < side; i++)
+            expected_add(&out[i], input_at(&buffer->input, row * side + i));
+}
+
+static void expect_total(const void *context, uint64_t line, struct expected *out)
+{
+    (void)line;
+    const struct trial *trial = context;
+    uint64_t side = side_of(trial);
+    for (uint64_t i = 0; i < side * side; i++)
+        expected_add(out, input_at(&trial->buffers[0].input, i));
+}
+
+static void expect_transposed(const void *context, uint64_t row, struct expected *out)
+{
+    const struct trial *trial = context;
+    uint64_t side = side_of(trial);
+    for (uint64_t i = 0; i < side; i++)
+        out[i].value = input_at(&trial->buffers[0].input, i * side + row);
+}
+
+static const struct pass {
+    const char *name;
+    struct op op;
+    reference_function *reference;
+    unsigned inputs, matrices_moved, flops; /* The last is for each element. */
+} passes[] = {
+    {"copy", {OP_MAP, .expr = "a", .out = "y"}, expect_sum_of_inputs, 1, 2, 0},
+    {"add", {OP_MAP, .expr = "a + b", .out = "y"}, expect_sum_of_inputs, 2, 3, 1},
+    {"sum", {OP_REDUCE, .fn = "sum", .x = NAMED("a"), .out = "y"}, expect_total, 1, 1, 1},
+    {"transpose", {OP_TRANSPOSE, .x = NAMED("a"), .out = "y"}, expect_transposed, 1, 2, 0},
+};
+
+static enum status run_pass(struct run *run, const struct pass *pass, uint64_t side,
+                            struct error *err)
+{
+    const struct array_type type = {checked_dtype(run), {2, {side, side}}};
+    struct op op = pass->op;
+    struct trial trial = {
+        .entry = {.name = run_printf(run, "%s_%" PRIu64, pass->name, side),
+                  .category = "bandwidth",
+                  .variant = "auto",
+                  .detail = run_printf(run, "%s of %s %s, %s", pass->name, dtype_name(type.dtype),
+                                       shape_text(&type.shape).chars,
+                                       size_text(array_bytes(&type)).chars),
+                  .dtype = type.dtype},
+        .buffers = {{"a", .input.type = type}, {pass->inputs > 1 ? "b" : NULL, .input.type = type}},
+        .results = {{"y", type, pass->reference}},
+        .program.ops = {&op, 1},
+        .flops = (double)(pass->flops * side * side),
+        .bytes = (double)(pass->matrices_moved * array_bytes(&type)),
+    };
+    if (op.kind == OP_REDUCE)
+        trial_sum_whole(&trial, &op);
+    else if (pass->flops > 0)
+        trial.tolerance = matmul_tolerance(type.dtype, false);
+    return trial_run(run, &trial, err);
+}
+
+static enum status check_side(const struct run *run, uint64_t side, struct error *err)
+{
+    char what[64];
+    (void)snprintf(what, sizeof what, "matrices of %" PRIu64 "x%" PRIu64, side, side);
+    side = min_u64(side, MAX_SIDE);
+    uint64_t bytes = side * side * dtype_size(checked_dtype(run));
+    return check_room(run, what, MATRICES * bytes, bytes, err);
+}
+
+static uint64_t default_side(const struct run *run)
+{
+    uint64_t side = run->caps->type == DEVICE_CPU ? CPU_SIDE : GPU_SIDE;
+    side /= run->options.quick ? QUICK_DIVISOR : 1;
+    struct error unused;
+    while (side > 1 && check_side(run, side, &unused) != STATUS_OK)
+        side /= 2;
+    return side;
+}
+
+enum status bandwidth_suite_check(const struct run *run, struct error *err)
+{
+    TRY(check_float_dtype(run, err));
+    return blame("size", check_side(run, run->options.size, err), err);
+}
+
+enum status bandwidth_suite_run(struct run *run, struct error *err)
+{
+    uint64_t side = run->options.size ? run->options.size : default_side(run);
+    run->case_count = COUNT_OF(passes);
+    for (size_t i = 0; i < COUNT_OF(passes); i++)
+        TRY(run_pass(run, &passes[i], side, err));
+    return STATUS_OK;
+}

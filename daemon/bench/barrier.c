@@ -1,0 +1,206 @@
+/* The barrier suite: what a step costs when one workgroup loops and synchronises by itself. The
+ * reference repeats every pass of kernels/bench/barrier.wgsl, and must get the very same numbers.
+ */
+#include <inttypes.h>
+
+#include "bench/checks.h"
+#include "bench/measure.h"
+#include "bench/suite.h"
+#include "bench/trial.h"
+#include "bench/wgsl.h"
+
+#define FILE_NAME "bench/barrier.wgsl"
+/* A user's kernel cannot be interrupted, so none is given steps that would take longer. */
+#define LONGEST_NS (500 * NS_PER_MS)
+
+enum { N = 1560, TERMS = 60, MODULUS = 4096, WEIGHT_SCALE = 8 }; /* As in the kernels. */
+enum {
+    DEFAULT_WORKGROUP = 256,
+    DEFAULT_STEPS = 2048,
+    QUICK_STEPS = 32,
+    MAX_STEPS = 1000000,
+    STEP_GROWTH = 8,    /* From one try to the next, on the way up to the steps that are wanted. */
+    SHORT_LOOPS = 65000 /* A driver without long_loops allows a thread a few more turns in all. */
+};
+
+enum work { WORK_ALONE, WORK_EXCHANGE, WORK_ELEMENTS, WORK_DOTS };
+
+static const struct pattern {
+    const char *entry, *detail;
+    enum work work;
+    uint64_t passes; /* In a step. */
+} patterns[] = {
+    {"empty_loop", "a loop with one multiply-add and no barrier", WORK_ALONE, 1},
+    {"workgroup_barriers", "14 workgroup barriers", WORK_EXCHANGE, 14},
+    {"storage_barriers", "14 storage barriers", WORK_EXCHANGE, 14},
+    {"elementwise", "10 x (a pass over 1560 floats, a storage barrier)", WORK_ELEMENTS, 10},
+    {"dot_products", "4 x (1560 dot products of length 60, a storage barrier)", WORK_DOTS, 4},
+};
+
+struct looping {
+    const struct pattern *pattern;
+    uint64_t workgroup, steps;
+    uint64_t count; /* Of the values. */
+    double values[N], weights[TERMS][N];
+};
+
+static double wrap(double value)
+{
+    return value - MODULUS * floor(value / MODULUS);
+}
+
+static void take_pass(struct looping *looping)
+{
+    enum work work = looping->pattern->work;
+    uint64_t count = looping->count, shift = work == WORK_ALONE ? 0 : count / 2 + 1;
+    double sums[N] = {0};
+    for (size_t i = 0; work != WORK_DOTS && i < count; i++)
+        sums[i] = 5 * looping->values[(i + shift) % count] + 1;
+    for (size_t term = 0; work == WORK_DOTS && term < TERMS; term++)
+        for (size_t first = 0; first < N; first += N / TERMS)
+            for (size_t i = 0; i < N / TERMS; i++)
+                sums[first + i] +=
+                    looping->weights[term][first + i] * looping->values[i * TERMS + term];
+    for (size_t i = 0; i < count; i++)
+        looping->values[i] = wrap(sums[i]);
+}
+
+static enum status work_out_reference(struct run *run, struct trial *trial, struct error *err)
+{
+    struct looping *looping = trial->context;
+    for (size_t i = 0; i < N; i++) {
+        looping->values[i] = wrap(floor(input_at(&trial->buffers[0].input, i) * (double)MODULUS));
+        for (size_t term = 0; term < TERMS; term++)
+            looping->weights[term][i] =
+                floor(input_at(&trial->buffers[1].input, term * N + i) * (double)WEIGHT_SCALE);
+    }
+    uint64_t start_ns = clock_ns();
+    for (uint64_t pass = 0; pass < looping->steps * looping->pattern->passes; pass++) {
+        TRY(proxy_check(run->proxy, err));
+        take_pass(looping);
+    }
+    trial->cpu_ns += clock_ns() - start_ns;
+    return STATUS_OK;
+}
+
+static void expect_values(const void *context, uint64_t line, struct expected *out)
+{
+    (void)line;
+    const struct looping *looping = ((const struct trial *)context)->context;
+    for (size_t i = 0; i < looping->count; i++)
+        out[i].value = looping->values[i];
+}
+
+static void set_steps(struct trial *trial, uint64_t steps)
+{
+    struct looping *looping = trial->context;
+    looping->steps = steps;
+    const struct wgsl_call call = {.source = wgsl_source(FILE_NAME),
+                                   .entry = looping->pattern->entry,
+                                   .buffers = {"seeds", "weights", "state", "result"},
+                                   .values = {steps},
+                                   .value_count = 1,
+                                   .workgroup = looping->workgroup,
+                                   .groups = {1}};
+    trial->program.ops = (struct ops){wgsl_op(&trial->arena, &call), 1};
+}
+
+/* Such a driver counts a turn for each loop's last test too. */
+static uint64_t steps_within_short_loops(const struct looping *looping)
+{
+    uint64_t each = looping->pattern->work == WORK_DOTS ? TERMS + 2 : 1;
+    uint64_t pass = divide_up(looping->count, looping->workgroup) * each + 2;
+    return SHORT_LOOPS / (looping->pattern->passes * pass + 2);
+}
+
+static void note_fewer_steps(struct run *run, struct trial *trial, uint64_t steps, const char *why)
+{
+    run_note(run, &trial->entry.notes,
+             run_printf(run, "the steps were cut to %" PRIu64 ": %s", steps, why));
+}
+
+static enum status find_steps(struct run *run, struct trial *trial, uint64_t wanted,
+                              struct error *err)
+{
+    const struct looping *looping = trial->context;
+    while (looping->steps < wanted) {
+        struct sample sample;
+        TRY(measure_once(run, &trial->program, &sample, err));
+        uint64_t most = max_u64(looping->steps * LONGEST_NS / sample.wall_ns, looping->steps);
+        uint64_t next = min_u64(looping->steps * STEP_GROWTH, wanted);
+        set_steps(trial, min_u64(next, most));
+        if (most < next) {
+            note_fewer_steps(run, trial, most, "more would take over half a second");
+            break;
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status measure_steps(struct run *run, struct trial *trial, struct error *err)
+{
+    const struct looping *looping = trial->context;
+    uint64_t wanted = run->options.quick ? QUICK_STEPS : DEFAULT_STEPS;
+    wanted = run->options.steps ? run->options.steps : wanted;
+    if (!caps_has(run->caps, FEATURE_LONG_LOOPS) && wanted > steps_within_short_loops(looping)) {
+        wanted = steps_within_short_loops(looping);
+        note_fewer_steps(run, trial, wanted, "this driver cuts long loops short");
+    }
+
+    struct sample first;
+    set_steps(trial, min_u64(wanted, QUICK_STEPS));
+    TRY(measure_once(run, &trial->program, &first, err));
+    TRY(find_steps(run, trial, wanted, err));
+    TRY(measure_program(run, &trial->program, &trial->entry, err));
+    trial->entry.compile_ms = ns_to_ms(first.compile_ns);
+
+    run_figure(run, &trial->entry, "workgroup", (double)looping->workgroup);
+    run_figure(run, &trial->entry, "steps", (double)looping->steps);
+    run_figure(run, &trial->entry, "us_per_step",
+               trial->entry.compute_ms.p50_ms * 1000 / (double)looping->steps);
+    return work_out_reference(run, trial, err);
+}
+
+static enum status run_pattern(struct run *run, const struct pattern *pattern, struct error *err)
+{
+    uint64_t workgroup = run->options.workgroup
+                             ? run->options.workgroup
+                             : min_u64(DEFAULT_WORKGROUP, run->caps->max_workgroup_size);
+    uint64_t count = pattern->work >= WORK_ELEMENTS ? N : workgroup;
+    const struct array_type result = {DTYPE_F32, {1, {count}}};
+    struct trial trial = {
+        .entry = {.name = run_printf(run, "barrier_%s", pattern->entry),
+                  .category = "barrier",
+                  .variant = "wgsl",
+                  .detail = pattern->detail,
+                  .kernel = FILE_NAME,
+                  .dtype = DTYPE_F32},
+        .buffers = {{"seeds", .input.type = {DTYPE_F32, {1, {N}}}},
+                    {"weights", .input.type = {DTYPE_F32, {2, {TERMS, N}}}},
+                    {"state", .input.type = {DTYPE_F32, {2, {2, N}}}, .zeros = true},
+                    {"result", .input.type = result, .zeros = true}},
+        .results = {{"result", result, expect_values}},
+        .measure = measure_steps,
+    };
+    struct looping *looping = trial.context = ARENA_NEW(&trial.arena, struct looping, 1);
+    looping->pattern = pattern;
+    looping->workgroup = workgroup;
+    looping->count = count;
+    return trial_run(run, &trial, err);
+}
+
+enum status barrier_suite_check(const struct run *run, struct error *err)
+{
+    TRY(check_wgsl_suite(run, err));
+    TRY(check_workgroup(run, err));
+    TRY(check_at_most("workgroup", run->options.workgroup, N, err));
+    return check_at_most("steps", run->options.steps, MAX_STEPS, err);
+}
+
+enum status barrier_suite_run(struct run *run, struct error *err)
+{
+    run->case_count = COUNT_OF(patterns);
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        TRY(run_pattern(run, &patterns[i], err));
+    return STATUS_OK;
+}

@@ -1,0 +1,112 @@
+/* The kernel suite: times a job of the user's. That runs on copies of the buffers that it reads, so
+ * that however often it runs, it changes nothing of theirs. */
+#include "bench/blame.h"
+#include "bench/measure.h"
+#include "bench/stream.h"
+#include "bench/suite.h"
+#include "bench/trial.h"
+#include "engine/batch.h"
+
+/* The job, planned in its own namespace to see what it reads. */
+struct survey {
+    const char *namespace;
+    struct job_params job;
+    struct batch *batch;
+    const struct plan *plan;
+};
+
+static enum status plan_job(const struct call *call)
+{
+    struct survey *survey = call->context;
+    if (!survey->batch)
+        survey->batch = batch_plan(call->engine, &(struct batch_params){
+                                                     .namespace = survey->namespace,
+                                                     .jobs = &survey->job,
+                                                     .count = 1,
+                                                     .max_returned_elements = UINT64_MAX,
+                                                     .explain = true,
+                                                 });
+    size_t blamed = 0;
+    TRY(batch_await_kernels(survey->batch, call->waiter, call->err));
+    TRY(batch_check(survey->batch, &blamed, call->err));
+    survey->plan = batch_job_plan(survey->batch, 0);
+    return STATUS_OK;
+}
+
+static enum status end_survey(const struct call *call)
+{
+    waiter_leave(call->waiter);
+    batch_free(((struct survey *)call->context)->batch);
+    return STATUS_OK;
+}
+
+static enum status copy_inputs(struct run *run, struct trial *trial, const struct plan *plan,
+                               struct error *err)
+{
+    for (size_t i = 0; i < plan->inputs.count; i++) {
+        const struct plan_buffer *input = &plan->inputs.items[i];
+        TRY(stream_copy(run->proxy, run->namespace, input->name, err));
+        *ARRAY_PUSH(&run->arena, &trial->entry.input_shapes) = input->type.shape;
+        trial->bytes += (double)array_bytes(&input->type);
+    }
+    for (size_t i = 0; i < plan->outputs.count; i++)
+        trial->bytes += (double)array_bytes(&plan->outputs.items[i].type);
+    if (plan->inputs.count > 0)
+        trial->entry.dtype = plan->inputs.items[0].type.dtype;
+    return STATUS_OK;
+}
+
+static enum status measure_copy(struct run *run, struct trial *trial, struct error *err)
+{
+    struct survey survey = {run->namespace, .job.program = &trial->program};
+    uint64_t start_ns = clock_ns();
+    enum status status = proxy_call(run->proxy, plan_job, &survey, err);
+    double compile_ms = ns_to_ms(clock_ns() - start_ns);
+    if (status == STATUS_OK)
+        status = copy_inputs(run, trial, survey.plan, err);
+    proxy_insist(run->proxy, end_survey, &survey);
+    TRY(status);
+
+    TRY(measure_program(run, &trial->program, &trial->entry, err));
+    trial->entry.compile_ms += compile_ms;
+    return STATUS_OK;
+}
+
+static enum status leave_unverified(struct run *run, struct trial *trial, struct error *err)
+{
+    (void)err;
+    run_note(run, &trial->entry.notes, "not verified: there is no reference for a user's job");
+    return STATUS_OK;
+}
+
+enum status kernel_suite_check(const struct run *run, struct error *err)
+{
+    if (!run->options.job)
+        return blame("job",
+                     error_set(err, STATUS_BAD_REQUEST,
+                               "the kernel suite needs the \"job\" that it is to time"),
+                     err);
+    if (run->options.dtype == DTYPE_NONE)
+        return STATUS_OK;
+    return blame("dtype",
+                 error_set(err, STATUS_INVALID_ARGUMENT,
+                           "the kernel suite's job has dtypes of its own: leave dtype out"),
+                 err);
+}
+
+enum status kernel_suite_run(struct run *run, struct error *err)
+{
+    struct trial trial = {
+        .entry = {.name = "kernel",
+                  .category = "kernel",
+                  .variant = "user",
+                  .detail = "the job that was given",
+                  .dtype = DTYPE_F32},
+        .program = run->program,
+        .measure = measure_copy,
+        .verify = leave_unverified,
+    };
+    run->case_count = 1;
+    run->kernel_namespace = run->namespace;
+    return trial_run(run, &trial, err);
+}

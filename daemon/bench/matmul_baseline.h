@@ -1,0 +1,30 @@
+/* The matmul kernels that people write by hand, as users' kernels to measure ours against. Pure. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/caps.h"
+#include "plan/op.h"
+
+struct matmul_size {
+    uint64_t m, k, n;
+};
+
+struct baseline {
+    const char *name, *file;
+    const char *method; /* In words. */
+    uint64_t tile;      /* The side of a workgroup's part of the result. */
+    bool pushes;        /* Its sizes are push constants, in place of a uniform buffer. */
+};
+
+enum { BASELINE_COUNT = 4 };
+
+/* The first is the one that ratios are to. */
+extern const struct baseline baselines[BASELINE_COUNT];
+
+/* Why it cannot run this product here, as a static string; NULL if it can. */
+const char *baseline_lack(const struct baseline *baseline, const struct caps *caps,
+                          enum dtype dtype, struct matmul_size size);
+
+/* Ops that multiply "a" and "b" into "c", which must exist. */
+struct ops baseline_ops(struct arena *arena, const struct baseline *baseline,
+                        const struct caps *caps, struct matmul_size size);

@@ -1,0 +1,66 @@
+/* The probe suite: the smallest kernels that there can be, to find where a driver goes wrong. */
+#include "bench/checks.h"
+#include "bench/suite.h"
+#include "bench/trial.h"
+#include "bench/wgsl.h"
+
+#define CASE_NS (20 * NS_PER_MS)
+
+enum { COUNT = 256 };
+
+static const struct step {
+    const char *entry, *detail;
+    uint64_t groups;
+    bool copies;
+} steps[] = {
+    {"no_bindings", "a kernel with no bindings, which has only to end", 1, false},
+    {"copy", "a copy, in workgroups of 1", COUNT, true},
+    {"copy_64", "a copy, in workgroups of 64", COUNT / 64, true},
+    {"shared_memory", "a copy through shared memory, with a barrier", COUNT / 64, true},
+};
+
+static void expect_copy(const void *context, uint64_t line, struct expected *out)
+{
+    (void)line;
+    const struct trial *trial = context;
+    for (size_t i = 0; i < COUNT; i++)
+        out[i].value = input_at(&trial->buffers[0].input, i);
+}
+
+static enum status run_step(struct run *run, const struct step *step, struct error *err)
+{
+    const struct array_type type = {DTYPE_F32, {1, {COUNT}}};
+    struct trial trial = {
+        .entry = {.name = run_printf(run, "probe_%s", step->entry),
+                  .category = "probe",
+                  .variant = "wgsl",
+                  .detail = step->detail,
+                  .kernel = step->copies ? "bench/probe.wgsl" : "bench/probe_empty.wgsl",
+                  .dtype = DTYPE_F32},
+    };
+    if (step->copies) {
+        trial.buffers[0] = (struct trial_buffer){"x", .input.type = type};
+        trial.buffers[1] = (struct trial_buffer){"y", .input.type = type, .zeros = true};
+        trial.results[0] = (struct trial_result){"y", type, expect_copy};
+    }
+    const struct wgsl_call call = {.source = wgsl_source(trial.entry.kernel),
+                                   .entry = step->entry,
+                                   .buffers = {trial.buffers[0].name, trial.buffers[1].name},
+                                   .groups = {step->groups}};
+    trial.program.ops = (struct ops){wgsl_op(&trial.arena, &call), 1};
+    return trial_run(run, &trial, err);
+}
+
+enum status probe_suite_check(const struct run *run, struct error *err)
+{
+    return check_wgsl_suite(run, err);
+}
+
+enum status probe_suite_run(struct run *run, struct error *err)
+{
+    run->case_count = COUNT_OF(steps);
+    run->case_ns = CASE_NS;
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        TRY(run_step(run, &steps[i], err));
+    return STATUS_OK;
+}

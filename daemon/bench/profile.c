@@ -1,0 +1,150 @@
+/* The profile suite: where the time goes for a program whose arrays are f64 and column-major. */
+#include "bench/checks.h"
+#include "bench/profile_reference.h"
+#include "bench/suite.h"
+#include "bench/trial.h"
+
+#define CASE_NS (100 * NS_PER_MS)
+
+/* Ops on "a" and "b", whose result is "y", with its indices in "i". */
+struct recipe {
+    const char *name, *detail;
+    struct op ops[2];
+    reference_function *reference, *indices;
+    bool exact;
+};
+
+static const struct recipe add = {
+    "add", "a + b", {{OP_MAP, .expr = "a + b", .out = "y"}}, .reference = profile_add};
+static const struct recipe multiply = {
+    "multiply", "a * b", {{OP_MAP, .expr = "a * b", .out = "y"}}, .reference = profile_multiply};
+static const struct recipe matmul = {
+    "matmul",
+    "a @ b",
+    {{OP_MATMUL, .a = NAMED("a"), .b = NAMED("b"), .repack = true, .out = "y"}},
+    .reference = profile_matmul};
+static const struct recipe transpose = {"transpose",
+                                        "transpose(a)",
+                                        {{OP_TRANSPOSE, .x = NAMED("a"), .out = "y"}},
+                                        profile_transpose,
+                                        .exact = true};
+static const struct recipe sum = {"sum",
+                                  "the sum of a",
+                                  {{OP_REDUCE, .fn = "sum", .x = NAMED("a"), .out = "y"}},
+                                  .reference = profile_column_sums};
+static const struct recipe column_sums = {
+    "sum_axis0",
+    "the sum over axis 0",
+    {{OP_REDUCE, .fn = "sum", .x = NAMED("a"), .axis = AXIS(0), .out = "y"}},
+    .reference = profile_column_sums};
+static const struct recipe row_means = {
+    "mean_axis1",
+    "the mean over axis 1",
+    {{OP_REDUCE, .fn = "mean", .x = NAMED("a"), .axis = AXIS(1), .out = "y"}},
+    .reference = profile_row_means};
+static const struct recipe column_min = {
+    "min_axis0",
+    "min with indices over axis 0",
+    {{OP_REDUCE, .fn = "min", .x = NAMED("a"), .axis = AXIS(0), .indices = "i", .out = "y"}},
+    profile_column_min,
+    profile_column_argmin,
+    .exact = true};
+static const struct recipe row_max = {
+    "max_axis1",
+    "max with indices over axis 1",
+    {{OP_REDUCE, .fn = "max", .x = NAMED("a"), .axis = AXIS(1), .indices = "i", .out = "y"}},
+    profile_row_max,
+    profile_row_argmax,
+    .exact = true};
+static const struct recipe scaled_gram = {"scaled_gram",
+                                          "transpose(a) @ (a * b)",
+                                          {{OP_MAP, .expr = "a * b", .out = "_scaled"},
+                                           {OP_MATMUL, .a = NAMED("a"), .transpose_a = true,
+                                            .b = NAMED("_scaled"), .repack = true, .out = "y"}},
+                                          .reference = profile_scaled_gram};
+
+/* An extent of 0 is an axis, or an operand, that is not there. */
+static const struct task_size {
+    const struct recipe *recipe;
+    const char *size;
+    uint64_t a[2], b[2], y[2];
+    enum { ALWAYS, FULL, QUICK } when;
+} sizes[] = {
+    {&add, "256", {256, 256}, {256, 256}, {256, 256}, ALWAYS},
+    {&add, "4096", {4096, 4096}, {4096, 4096}, {4096, 4096}, FULL},
+    {&add, "1024", {1024, 1024}, {1024, 1024}, {1024, 1024}, QUICK},
+    {&multiply, "2048x128", {2048, 128}, {2048, 128}, {2048, 128}, ALWAYS},
+    {&matmul, "256", {256, 256}, {256, 256}, {256, 256}, ALWAYS},
+    {&matmul, "1024", {1024, 1024}, {1024, 1024}, {1024, 1024}, FULL},
+    {&matmul, "384", {384, 384}, {384, 384}, {384, 384}, QUICK},
+    {&matmul, "2048x64x256", {2048, 64}, {64, 256}, {2048, 256}, ALWAYS},
+    {&matmul, "128x2048x128", {128, 2048}, {2048, 128}, {128, 128}, ALWAYS},
+    {&transpose, "4096", {4096, 4096}, {0}, {4096, 4096}, FULL},
+    {&transpose, "1024", {1024, 1024}, {0}, {1024, 1024}, QUICK},
+    {&sum, "1048576", {1048576}, {0}, {0}, ALWAYS},
+    {&column_sums, "1024x256", {1024, 256}, {0}, {256}, ALWAYS},
+    {&row_means, "1024x256", {1024, 256}, {0}, {1024}, ALWAYS},
+    {&column_min, "1024x256", {1024, 256}, {0}, {256}, ALWAYS},
+    {&row_max, "1024x256", {1024, 256}, {0}, {1024}, ALWAYS},
+    {&scaled_gram, "1536x256", {1536, 256}, {1, 256}, {256, 256}, ALWAYS},
+};
+
+static struct array_type type_of(enum dtype dtype, const uint64_t dims[2])
+{
+    return (struct array_type){dtype,
+                               {(dims[0] ? 1U : 0U) + (dims[1] ? 1U : 0U), {dims[0], dims[1]}}};
+}
+
+static double flops_of(const struct task_size *size)
+{
+    double elements = (double)(size->a[0] * max_u64(size->a[1], 1));
+    if (size->recipe == &matmul || size->recipe == &scaled_gram)
+        return elements * (double)(2 * size->y[1] + (size->recipe == &scaled_gram));
+    return size->recipe == &transpose ? 0 : elements;
+}
+
+static enum status run_size(struct run *run, const struct task_size *size, struct error *err)
+{
+    const struct recipe *recipe = size->recipe;
+    enum dtype dtype = checked_dtype(run);
+    const struct array_type a = type_of(dtype, size->a), b = type_of(dtype, size->b);
+    const struct array_type y = type_of(dtype, size->y), indices = type_of(DTYPE_I64, size->y);
+    struct op ops[] = {recipe->ops[0], recipe->ops[1]};
+    struct trial trial = {
+        .entry = {.name = run_printf(run, "profile_%s_%s", recipe->name, size->size),
+                  .category = "profile",
+                  .variant = "auto",
+                  .detail = run_printf(run, "%s in %s, from f64 columns", recipe->detail,
+                                       dtype_name(dtype)),
+                  .dtype = dtype},
+        .buffers = {{"a", .input.type = a}, {b.shape.rank ? "b" : NULL, .input.type = b}},
+        .results = {{"y", y, recipe->reference},
+                    {recipe->indices ? "i" : NULL, indices, recipe->indices}},
+        .program.ops = {ops, ops[1].out ? 2 : 1},
+        .tolerance = recipe->exact ? (struct tolerance){0} : matmul_tolerance(dtype, false),
+        .flops = flops_of(size),
+        .bytes = (double)(array_bytes(&a) + (b.shape.rank ? array_bytes(&b) : 0) + array_bytes(&y) +
+                          (recipe->indices ? array_bytes(&indices) : 0)),
+        .from_columns = true,
+    };
+    if (recipe == &sum)
+        trial_sum_whole(&trial, &ops[0]);
+    return trial_run(run, &trial, err);
+}
+
+enum status profile_suite_check(const struct run *run, struct error *err)
+{
+    return check_float_dtype(run, err);
+}
+
+enum status profile_suite_run(struct run *run, struct error *err)
+{
+    run->case_count = COUNT_OF(sizes);
+    run->case_ns = CASE_NS;
+    for (const struct task_size *size = sizes; size < sizes + COUNT_OF(sizes); size++) {
+        run->case_index = (size_t)(size - sizes);
+        if (size->when != (run->options.quick ? FULL : QUICK))
+            TRY(run_size(run, size, err));
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,28 @@
+/* The WGSL files of kernels/bench/, as the `run` ops that a user would write for them. Pure. */
+#pragma once
+
+#include "base/arena.h"
+#include "plan/op.h"
+
+enum { WGSL_MAX_BUFFERS = 4, WGSL_MAX_VALUES = 4 };
+
+struct wgsl_call {
+    const char *source;
+    const char *entry;                     /* NULL if there is only one. */
+    const char *buffers[WGSL_MAX_BUFFERS]; /* The bindings, up to the first NULL. */
+    uint64_t values[WGSL_MAX_VALUES];      /* The push constants, */
+    size_t value_count;
+    bool uniform;       /* or else the fields of one more binding. */
+    uint64_t workgroup; /* For the override of that name, whose default is 256; or 0. */
+    uint64_t groups[2]; /* The second may be left 0. */
+};
+
+/* The text of "bench/NAME.wgsl", which must exist. */
+const char *wgsl_source(const char *file);
+
+/* The source with `new_text` in the place of `old_text`, which it must have. */
+const char *wgsl_edit(struct arena *arena, const char *source, const char *old_text,
+                      const char *new_text);
+
+/* Borrows the call's strings. */
+struct op *wgsl_op(struct arena *arena, const struct wgsl_call *call);

@@ -1,0 +1,4 @@
+// The probe suite's first kernel, which has no bindings and does nothing.
+
+@compute @workgroup_size(1)
+fn no_bindings() {}
