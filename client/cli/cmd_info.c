@@ -71,7 +71,8 @@ static void print_device(json_t *device)
             print_section(key, value);
     }
     print_kernels(json_object_get(device, "kernels"));
-    reply_warn_of_cpu(device);
+    if (reply_is_cpu(device))
+        printf("\nWarning: " CPU_WARNING "\n");
 }
 
 enum outcome cmd_info(struct cli *cli)

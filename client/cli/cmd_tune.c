@@ -5,7 +5,7 @@
 #include "cli/bench/options.h"
 #include "cli/need.h"
 #include "cli/reply.h"
-#include "cli/report.h"
+#include "cli/report/print.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 
@@ -85,25 +85,30 @@ static enum outcome merge_and_put(const struct cli *cli, json_t *tuning, const j
     return cli_check(cli, status);
 }
 
+static enum outcome store(const struct cli *cli, const json_t *cases)
+{
+    json_t *tuning;
+    STEP(reply_get(cli, ROUTE, &tuning));
+    enum outcome outcome = merge_and_put(cli, tuning, cases);
+    json_decref(tuning);
+    return outcome;
+}
+
+/* Storing comes first, since a reader of the table may stop early, as `head` does. */
 static enum outcome conclude(const struct cli *cli, const json_t *report)
 {
-    if (cli->json)
-        terminal_json(stdout, report);
-    else
-        report_print(report);
     const json_t *cases = json_object_get(report, "cases");
     bool stores = !cli->args.values[OPTION_TUNE_DRY_RUN] && json_array_size(cases) > 0;
-    if (stores) {
-        json_t *tuning;
-        STEP(reply_get(cli, ROUTE, &tuning));
-        enum outcome outcome = merge_and_put(cli, tuning, cases);
-        json_decref(tuning);
-        STEP(outcome);
+    enum outcome outcome = stores ? store(cli, cases) : OUTCOME_DONE;
+    if (cli->json) {
+        terminal_json(stdout, report);
+        return outcome;
     }
-    if (!cli->json)
-        printf("\n%s\n", stores ? "The winners are stored. 'gpuctl tune --reset' forgets them."
-                                : "Nothing was stored.");
-    return OUTCOME_DONE;
+    report_print(report);
+    printf("\n%s\n", stores && outcome == OUTCOME_DONE
+                         ? "The winners are stored. 'gpuctl tune --reset' forgets them."
+                         : "Nothing was stored.");
+    return outcome;
 }
 
 /* The options that say what to measure are those of gpuctl bench tune, by the same names. */

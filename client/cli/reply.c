@@ -44,8 +44,7 @@ struct reply_text reply_text(const json_t *value)
     return out;
 }
 
-void reply_warn_of_cpu(const json_t *device)
+bool reply_is_cpu(const json_t *device)
 {
-    if (strcmp(reply_string(device, "type"), "cpu") == 0)
-        printf("\nWarning: this device is a CPU, not a GPU. Results are right, but far slower.\n");
+    return strcmp(reply_string(device, "type"), "cpu") == 0;
 }

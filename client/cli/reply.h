@@ -20,5 +20,5 @@ struct reply_text {
 };
 struct reply_text reply_text(const json_t *value);
 
-/* Warns, on standard output, if the device is a CPU. */
-void reply_warn_of_cpu(const json_t *device);
+bool reply_is_cpu(const json_t *device);
+#define CPU_WARNING "this device is a CPU, not a GPU. Results are right, but far slower."

@@ -21,7 +21,7 @@ static bool is_unsafe(unsigned code)
 {
     bool controls = code < 0x20 || (code >= 0x7f && code <= 0x9f);
     bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    return controls || reorders;
+    return controls || reorders || code == 0xfffe || code == 0xffff; /* XML refuses these two. */
 }
 
 static void escape(struct text *out, const char *string, bool is_json)

@@ -1,9 +1,12 @@
 /* Runs a suite as a job or over the wire. */
 #include "cli/bench/measure.h"
 
+#include <string.h>
+
 #include "cli/bench/options.h"
 #include "cli/bench/run.h"
 #include "cli/job_set.h"
+#include "cli/need.h"
 #include "cli/reply.h"
 
 static enum outcome await_report(struct cli *cli, const struct job_set *set, json_t **report)
@@ -34,6 +37,60 @@ static enum outcome run_as_job(struct cli *cli, const struct bench_options *give
     return outcome;
 }
 
+static void add_count(json_t *sum, const json_t *part, const char *key)
+{
+    json_t *count = json_object_get(sum, key);
+    (void)json_integer_set(count, json_integer_value(count) +
+                                      json_integer_value(json_object_get(part, key)));
+}
+
+static void join(json_t *report, const json_t *part)
+{
+    static const char *const lists[] = {"cases", "notes"};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        need_memory(json_array_extend(json_object_get(report, lists[i]),
+                                      json_object_get(part, lists[i])) == 0);
+    add_count(json_object_get(report, "cache"), json_object_get(part, "cache"), "hits");
+    add_count(json_object_get(report, "cache"), json_object_get(part, "cache"), "misses");
+}
+
+/* Why a wire suite cannot follow the daemon's, or NULL. */
+static const char *obstacle(const struct bench_options *given, double left_secs)
+{
+    if (given->max_secs > 0 && left_secs <= 0)
+        return "max_secs had passed";
+    return run_takes_dtype(given->dtype) ? NULL : "it takes dtype f32 or f16";
+}
+
+/* The daemon's suites, and then those that measure the wire, within the one max_secs. */
+static enum outcome run_all(struct cli *cli, const struct bench_options *given, json_t **report)
+{
+    double end_ms = clock_ms() + given->max_secs * 1000;
+    STEP(run_as_job(cli, given, report));
+    json_t *notes = json_object_get(*report, "notes");
+    if (!json_is_array(notes))
+        return cli_fail(cli, GPUSERVE_ERROR_PROTOCOL, "the daemon's report has no notes");
+
+    for (enum suite_id suite = 0; suite < SUITE_COUNT; suite++) {
+        if (!suites[suite].on_wire)
+            continue;
+        double left_secs = (end_ms - clock_ms()) / 1000;
+        const char *why = obstacle(given, left_secs);
+        if (why) {
+            json_t *note = json_sprintf("%s was left out: %s", suites[suite].name, why);
+            need_memory(json_array_append_new(notes, note) == 0);
+            continue;
+        }
+        struct bench_options rest = *given;
+        rest.max_secs = given->max_secs > 0 ? left_secs : 0;
+        json_t *part = NULL;
+        STEP(run_suite(cli, suite, &rest, &part));
+        join(*report, part);
+        json_decref(part);
+    }
+    return OUTCOME_DONE;
+}
+
 /* A suite that is not known here goes to the daemon, which may be newer. */
 enum outcome bench_measure(struct cli *cli, const struct bench_options *given, json_t **report)
 {
@@ -41,5 +98,7 @@ enum outcome bench_measure(struct cli *cli, const struct bench_options *given, j
     struct error err;
     if (suite_find(given->suite, &suite, &err) == STATUS_OK && suites[suite].on_wire)
         return run_suite(cli, suite, given, report);
+    if (strcmp(given->suite, "all") == 0)
+        return run_all(cli, given, report);
     return run_as_job(cli, given, report);
 }

@@ -68,6 +68,11 @@ static enum outcome perform(struct run *run, enum suite_id suite)
     return OUTCOME_DONE;
 }
 
+bool run_takes_dtype(enum dtype dtype)
+{
+    return dtype == DTYPE_NONE || dtype == DTYPE_F32 || dtype == DTYPE_F16;
+}
+
 enum outcome run_suite(struct cli *cli, enum suite_id suite, const struct bench_options *given,
                        json_t **report)
 {
@@ -76,7 +81,7 @@ enum outcome run_suite(struct cli *cli, enum suite_id suite, const struct bench_
         return args_misused(&cli->args, "%s", err.detail);
     struct run run = {.cli = cli, .options = *given};
     run.options.dtype = given->dtype == DTYPE_NONE ? DTYPE_F32 : given->dtype;
-    if (run.options.dtype != DTYPE_F32 && run.options.dtype != DTYPE_F16)
+    if (!run_takes_dtype(given->dtype))
         return args_misused(&cli->args, "the %s suite takes dtype f32 or f16, not %s",
                             suites[suite].name, dtype_name(given->dtype));
 

@@ -28,6 +28,9 @@ struct run {
 #define WIRE_SUITE(name, summary) MUST_USE enum outcome name##_suite_run(struct run *run);
 #include "proto/suites.def"
 
+/* DTYPE_NONE stands for f32. */
+bool run_takes_dtype(enum dtype dtype);
+
 /* Runs the suite. After a success, the caller owns a reference to *report. */
 MUST_USE enum outcome run_suite(struct cli *cli, enum suite_id suite,
                                 const struct bench_options *given, json_t **report);

@@ -1,6 +1,7 @@
-/* The columns of a benchmark's table, for each category of case. */
+/* How each category of a benchmark's cases is shown and compared. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum column_kind {
@@ -18,10 +19,20 @@ struct column {
     const char *key, *inner_key; /* The second is NULL unless the first is an object's. */
 };
 
-enum { LAYOUT_MAX_COLUMNS = 12 };
+/* The figure by which two runs of a case are compared. */
+struct score {
+    const char *unit;
+    const char *key, *inner_key;
+    bool is_time; /* Less is better. */
+};
+
+enum { LAYOUT_MAX_COLUMNS = 13 };
 
 struct layout {
     const char *category, *legend;
+    struct score score;       /* Zeroed if it is not about speed. */
+    const char *steady_stage; /* One whose times should hardly vary, or NULL. */
+    bool on_roofline;
     struct column columns[LAYOUT_MAX_COLUMNS + 1]; /* Up to one with no heading. */
 };
 

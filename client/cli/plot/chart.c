@@ -1,0 +1,32 @@
+/* The table of charts. */
+#include "cli/plot/chart.h"
+
+#include <string.h>
+
+#include "cli/need.h"
+#include "proto/attributes.h"
+
+static const struct chart charts[] = {
+    {"matmul", chart_matmul}, {"roofline", chart_roofline}, {"stages", chart_stages},
+    {"reduce", chart_reduce}, {"fused", chart_fused},
+};
+
+const struct chart *chart_at(size_t index)
+{
+    return index < COUNT_OF(charts) ? &charts[index] : NULL;
+}
+
+const struct chart *chart_find(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(charts); i++)
+        if (strcmp(charts[i].name, name) == 0)
+            return &charts[i];
+    return NULL;
+}
+
+void chart_group(json_t *groups, const char *label, const json_t *entry)
+{
+    if (!json_object_get(groups, label))
+        need_memory(json_object_set_new_nocheck(groups, label, json_array()) == 0);
+    need_memory(json_array_append(json_object_get(groups, label), (json_t *)entry) == 0);
+}

@@ -1,0 +1,31 @@
+/* Escapes what a terminal would not be shown, and then what markup gives a meaning to. */
+#include "cli/plot/markup.h"
+
+#include <string.h>
+
+#include "cli/need.h"
+#include "cli/terminal.h"
+
+void markup_vtext(FILE *file, const char *format, va_list list)
+{
+    char *raw;
+    need_memory(vasprintf(&raw, format, list) >= 0);
+    struct text text = {0};
+    terminal_escape(&text, raw);
+    for (const char *at = text.chars; *at; at++) {
+        if (strchr("<>&\"'", *at))
+            fprintf(file, "&#%d;", *at);
+        else
+            fputc(*at, file);
+    }
+    text_free(&text);
+    free(raw);
+}
+
+void markup_text(FILE *file, const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    markup_vtext(file, format, list);
+    va_end(list);
+}

@@ -1,0 +1,11 @@
+/* What a report says besides its figures, the same on a terminal and on a page. */
+#pragma once
+
+#include "cli/reply.h"
+
+/* Its name and memory. */
+struct reply_text remarks_device(const json_t *report);
+
+/* Each gives a new array of strings. Warnings are reasons to doubt the times. */
+json_t *remarks_notes(const json_t *report);
+json_t *remarks_warnings(const json_t *report);
