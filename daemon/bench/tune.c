@@ -29,7 +29,6 @@ struct trial {
     struct bench_tuning *tuning;
     struct input a, b;
     struct matmul_check *check;
-    uint64_t *busy_ns; /* When the device was last at work. */
     uint64_t final_end_ns, upload_ns, download_ns;
     struct error fault; /* The last kernel's that had one. */
     struct bench_case result;
@@ -46,7 +45,7 @@ static enum status wake(struct trial *trial, struct error *err)
     if (!needs_waking(run))
         return STATUS_OK;
     uint64_t now_ns = clock_ns();
-    uint64_t wake_ns = min_u64((now_ns - *trial->busy_ns) / IDLE_PER_WAKE, MAX_WAKE_NS);
+    uint64_t wake_ns = min_u64((now_ns - run->busy_ns) / IDLE_PER_WAKE, MAX_WAKE_NS);
     while (wake_ns >= NS_PER_MS && clock_ns() < now_ns + wake_ns) {
         struct tune_runner runners[WAKE_JOBS];
         for (size_t i = 0; i < WAKE_JOBS; i++)
@@ -94,7 +93,7 @@ static enum status time_entry(struct contest_umpire *umpire, struct contest_entr
     struct trial *trial = CONTAINER_OF(umpire, struct trial, umpire);
     TRY(wake(trial, err));
     TRY(run_once(trial, entry, "c0", ns, err));
-    *trial->busy_ns = clock_ns();
+    trial->run->busy_ns = clock_ns();
     return STATUS_OK;
 }
 
@@ -261,8 +260,7 @@ static struct bench_tuning *enter_kernels(struct run *run, const struct tuning *
 }
 
 static enum status run_case(struct run *run, const struct tuning *present,
-                            const struct matmul_winner *product, uint64_t *busy_ns,
-                            struct error *err)
+                            const struct matmul_winner *product, struct error *err)
 {
     struct arena arena = {0};
     struct trial trial = {
@@ -272,7 +270,6 @@ static enum status run_case(struct run *run, const struct tuning *present,
         .a = input_of(product, product->m, product->k, random_bits(run->case_index, 0)),
         .b = input_of(product, product->k, product->n, random_bits(run->case_index, 1)),
     };
-    trial.busy_ns = busy_ns;
     describe(&trial);
     enum status status = perform(&trial, &arena, err);
     stream_free_all(run->proxy);
@@ -312,9 +309,8 @@ enum status tune_suite_run(struct run *run, struct error *err)
     proxy_insist(run->proxy, read_tuning, &present);
     proxy_set_deadline(run->proxy, run->deadline_ns);
 
-    uint64_t busy_ns = 0;
     run->case_count = cases.products.count;
     for (; run->case_index < run->case_count; run->case_index++)
-        TRY(run_case(run, &present, &cases.products.items[run->case_index], &busy_ns, err));
+        TRY(run_case(run, &present, &cases.products.items[run->case_index], err));
     return STATUS_OK;
 }

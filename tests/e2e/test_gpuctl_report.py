@@ -7,10 +7,15 @@ from xml.etree import ElementTree
 
 import pytest
 
+from harness import Client
+from harness.client import assert_idle
 from harness.gpuctl import Gpuctl
 
 SVG = "{http://www.w3.org/2000/svg}"
 CHARTS = ["matmul", "roofline", "stages", "reduce", "fused"]
+JOB_CATEGORIES = ["probe", "matmul", "bandwidth", "profile", "reduce", "fused", "barrier", "cache"]
+CASE_KEYS = {"name", "detail", "variant", "kernel", "input_shapes", "iterations", "gflops", "notes"}
+CASE_KEYS |= {f"{stage}_ms" for stage in ["compute", "upload", "download", "total", "cpu"]}
 HOSTILE = "</title><script src='x'>&\"\x1b\uffff" + "é" * 300
 
 
@@ -79,6 +84,38 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         self.text += data
+
+
+@pytest.mark.exhaustive
+def test_all_gives_one_report_of_every_suite(start_daemon, tmp_path, device):
+    client = Client(start_daemon().url)
+    gpuctl = Gpuctl(client.url, tmp_path)
+    tables = gpuctl.text("bench", "all", "--quick", "-o", "all.json", "--html", "all.html")
+    report = json.loads(gpuctl.files()["all.json"])
+    assert (report["suite"], report["device"]["name"]) == ("all", device["name"])
+    categories = {each["category"] for each in report["cases"]}
+    assert categories == {*JOB_CATEGORIES, "transfer", "copy", "async", "load"}
+    for each in report["cases"]:
+        assert each.keys() >= CASE_KEYS
+        assert each["verified"] is True
+        assert each["max_error"] <= each["tolerance"]
+    assert len(re.findall(r"  ok\b", tables)) == len(report["cases"])
+    assert Page(gpuctl.files()["all.html"]).tags.count("svg") == len(CHARTS)
+    assert_idle(client)
+
+    rows = gpuctl.json("report", "all.json", "--compare", "all.json")["comparison"]
+    assert {row["ratio"] for row in rows} == {1}  # So no two cases are taken for each other.
+    assert len(rows) == sum(each["category"] != "probe" for each in report["cases"])
+
+
+def test_all_leaves_out_what_max_secs_has_no_time_for(gpuctl):
+    notes = gpuctl.json("bench", "all", "--max-secs", 0.001)["notes"]
+    assert "load was left out: max_secs had passed" in notes
+
+
+def test_a_users_job_is_not_checked_and_not_wrong(gpuctl):
+    job = json.dumps({"op": "map", "expr": "x + 1", "inputs": {"x": [1.0]}})
+    assert "not checked" in gpuctl.text("bench", "kernel", "--job", job, "--quick", "--iters", 1)
 
 
 def test_a_chart_puts_each_case_where_its_axes_say(gpuctl):
