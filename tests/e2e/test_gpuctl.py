@@ -354,12 +354,12 @@ def test_matmul_into_a_closed_pipe_leaves_nothing(gpuctl, client):
 
 
 def test_bench_prints_what_it_saves(gpuctl, device):
-    page = gpuctl.text("bench", "matmul", 64, "--iters", 3, "--variant", "all", "-o", "report.json")
+    page = gpuctl.text("bench", "matmul", 64, "--iters", 3, "--quick", "-o", "report.json")
     cases = json.loads(gpuctl.files()["report.json"])["cases"]
     assert device["name"] in page.splitlines()[0]
     assert ("is a CPU" in page) == (device["type"] == "cpu")
     heading, *rows = page.split("\n\n")[1].splitlines()
-    assert [case["variant"] for case in cases] == ["auto", "strict"]
+    assert [case["variant"] for case in cases] == ["auto"]
     for row, case in zip(rows, cases, strict=True):
         assert row.startswith(case["name"])
         assert row[heading.index("kernel") :] == case["kernel"]

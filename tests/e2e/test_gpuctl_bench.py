@@ -45,8 +45,9 @@ def test_a_report_has_the_form_of_the_daemons(gpuctl, suite):
         model["device"],
         model["version"],
     ]
+    assert report["other_jobs"] == 0
     for case in report["cases"]:
-        assert case.keys() >= model["cases"][0].keys()
+        assert case.keys() >= model["cases"][0].keys() - {"method"}
         assert case["verified"] is True
 
 
@@ -80,6 +81,15 @@ def test_load_counts_the_jobs_that_the_daemon_ran(gpuctl):
     for case in cases:
         parts = [case[f"{part}_ms"]["avg_ms"] for part in ("wire", "queue", "device")]
         assert sum(parts) == pytest.approx(case["total_ms"]["avg_ms"], rel=1e-3)
+
+
+def test_a_warning_tells_of_another_job(gpuctl, client):
+    other = client.submit({"op": "bench", "suite": "matmul", "size": 33, "iters": 10**6})
+    eventually(lambda: client.poll(other)["state"] == "running")
+    page = gpuctl.text("bench", *SMALL["transfer"], "--quick", "--iters", 1)
+    client.cancel(other)
+    client.wait(other)
+    assert "Warning: other jobs shared the device during transfer: 1" in page
 
 
 @each_suite

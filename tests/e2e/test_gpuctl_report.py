@@ -7,8 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import Client
-from harness.client import assert_idle
+from harness import Client, assert_idle
 from harness.gpuctl import Gpuctl
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -178,17 +177,9 @@ def test_warnings(gpuctl):
     assert "In matmul_512 f32 auto, the median is 1.50 times" in page
 
 
-def test_a_warning_tells_of_other_jobs(gpuctl, client):
-    other = {"op": "map", "expr": "x + 1", "inputs": {"x": [1.0]}}
-
-    def is_told():
-        job = client.submit({"op": "bench", "suite": "matmul", "size": 33, "quick": True})
-        while (ended := client.poll(job))["state"] in ("queued", "running"):
-            client.run(other)
-        return "Warning: other jobs" in gpuctl.text("report", save(gpuctl, "job.json", ended))
-
-    client.run(other)  # Compiles it.
-    assert any(is_told() for _ in range(5))
+def test_a_job_stands_for_its_report(gpuctl):
+    job = {"id": "1", "state": "done", "report": made_up(product(256, 1))}
+    assert gpuctl.text("report", save(gpuctl, "job.json", job)).startswith("all on Some GPU, 1 GiB")
 
 
 def test_compare_divides_rates_and_times_the_right_way(gpuctl):

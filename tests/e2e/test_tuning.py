@@ -5,8 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from harness import Client
-from harness.client import assert_idle
+from harness import Client, DaemonError, Fault, assert_idle
 from harness.gpuctl import Gpuctl
 from harness.products import normal
 
@@ -159,6 +158,18 @@ def test_gpuctl_tune_merges_its_winner_with_the_others(start_daemon, tmp_path):
     rows = gpuctl.text("tune", "--show").splitlines()
     assert rows[-1].split() == [str(value) for value in WINNER.values()]
     assert "built-in" in gpuctl.text("tune", "--reset")
+
+
+def test_when_every_kernel_is_wrong_none_is_stored(start_daemon, faults, tmp_path):
+    daemon = start_daemon(env=faults.env)
+    client = Client(daemon.url)
+    faults.arm(Fault.WRONG)
+    message = Gpuctl(client.url, tmp_path).fails("tune", *TINY, "--batch", 2, "--precision", "auto")
+    assert "no kernel is fit for tune_2x8x64x8: the device's product is wrong" in message
+    assert tuning_of(client)["stored"] is False
+    assert_idle(client)
+    with pytest.raises(DaemonError, match="is wrong"):
+        daemon.check()
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ struct load {
 
 /* Each is used by one thread, until that is joined. */
 struct connection {
+    uint64_t sent; /* Jobs, timed or not. */
     struct load *load;
     pthread_t thread;
     gpuserve_client *client;
@@ -63,6 +64,7 @@ static gpuserve_status send_request(struct connection *connection, bool timed)
         gpuserve_batch_submit(connection->client, connection->batch, GPUSERVE_WAIT_FOREVER, jobs);
     if (status != GPUSERVE_OK)
         return status;
+    connection->sent += count;
     if (timed) {
         record(connection, jobs[count - 1], clock_ms() - start_ms);
     } else {
@@ -226,8 +228,10 @@ static enum outcome run_case(struct run *run, uint64_t connections, uint64_t bat
     struct connection *all = calloc(connections, sizeof *all);
     need_memory(all != NULL);
     enum outcome outcome = perform(&load, all);
-    for (size_t i = 0; i < connections; i++)
+    for (size_t i = 0; i < connections; i++) {
+        run->own_jobs += all[i].sent;
         close_connection(&all[i]);
+    }
     free(all);
     free(load.x.data);
     return outcome;

@@ -52,6 +52,7 @@ static void join(json_t *report, const json_t *part)
                                       json_object_get(part, lists[i])) == 0);
     add_count(json_object_get(report, "cache"), json_object_get(part, "cache"), "hits");
     add_count(json_object_get(report, "cache"), json_object_get(part, "cache"), "misses");
+    add_count(report, part, "other_jobs");
 }
 
 /* Why a wire suite cannot follow the daemon's, or NULL. */
@@ -82,6 +83,7 @@ static enum outcome run_all(struct cli *cli, const struct bench_options *given, 
             continue;
         }
         struct bench_options rest = *given;
+        rest.suite = suites[suite].name;
         rest.max_secs = given->max_secs > 0 ? left_secs : 0;
         json_t *part = NULL;
         STEP(run_suite(cli, suite, &rest, &part));

@@ -22,6 +22,7 @@ enum outcome product_await(const struct product *product, const struct job_set *
     STEP(job_set_await(cli, set, (struct job_wait){.owned = true, .quiet = true}));
     for (size_t i = 0; i < set->count; i++)
         STEP(cli_check(cli, gpuserve_job_result(cli->client, set->jobs[i])));
+    product->run->own_jobs += set->count;
     return OUTCOME_DONE;
 }
 

@@ -31,40 +31,56 @@ static json_t *device_identity(json_t *device)
     return identity;
 }
 
-struct cache_counts {
-    json_int_t hits, misses;
+struct counts {
+    json_int_t hits, misses, ended, running;
 };
 
-static enum outcome read_cache_counts(const struct cli *cli, struct cache_counts *out)
+static json_int_t count_at(const json_t *stats, const char *group, const char *key)
+{
+    return json_integer_value(json_object_get(json_object_get(stats, group), key));
+}
+
+static enum outcome read_counts(const struct cli *cli, struct counts *out)
 {
     json_t *stats;
     STEP(reply_get(cli, "/v1/stats", &stats));
-    const json_t *cache = json_object_get(stats, "cache");
-    out->hits = json_integer_value(json_object_get(cache, "hits")) +
-                json_integer_value(json_object_get(cache, "disk_hits"));
-    out->misses = json_integer_value(json_object_get(cache, "misses"));
+    out->hits = count_at(stats, "cache", "hits") + count_at(stats, "cache", "disk_hits");
+    out->misses = count_at(stats, "cache", "misses");
+    out->ended = count_at(stats, "jobs", "done") + count_at(stats, "jobs", "failed");
+    out->running = count_at(stats, "jobs", "running");
     json_decref(stats);
     return OUTCOME_DONE;
 }
 
+static void report_others(struct run *run, const struct counts *before, const struct counts *after)
+{
+    json_int_t others = after->ended - before->ended + after->running - (json_int_t)run->own_jobs;
+    if (others <= 0)
+        return;
+    need_memory(json_object_set_new(run->report, "other_jobs", json_integer(others)) == 0);
+    run_note(run, "other jobs shared the device during %s: %lld", run->options.suite, others);
+}
+
 static enum outcome perform(struct run *run, enum suite_id suite)
 {
-    struct cache_counts before = {0}, after = {0};
+    struct counts before = {0}, after = {0};
     STEP(reply_get(run->cli, "/v1/device", &run->device));
-    STEP(read_cache_counts(run->cli, &before));
-    run->report = json_pack("{s:s, s:o, s:s, s:n, s:[], s:[]}", "suite", suites[suite].name,
-                            "device", device_identity(run->device), "version",
-                            reply_string(run->device, "version"), "cache", "cases", "notes");
+    STEP(read_counts(run->cli, &before));
+    run->report =
+        json_pack("{s:s, s:o, s:s, s:n, s:i, s:[], s:[]}", "suite", suites[suite].name, "device",
+                  device_identity(run->device), "version", reply_string(run->device, "version"),
+                  "cache", "other_jobs", 0, "cases", "notes");
     need_memory(run->report != NULL);
 
     double max_secs = run->options.max_secs;
     run->end_ms = max_secs > 0 ? clock_ms() + max_secs * 1000 : (double)INFINITY;
     STEP(runners[suite](run));
 
-    STEP(read_cache_counts(run->cli, &after));
+    STEP(read_counts(run->cli, &after));
     json_t *cache = json_pack("{s:I, s:I}", "hits", after.hits - before.hits, "misses",
                               after.misses - before.misses);
     need_memory(json_object_set_new(run->report, "cache", cache) == 0);
+    report_others(run, &before, &after);
     return OUTCOME_DONE;
 }
 

@@ -20,6 +20,7 @@ struct run {
     json_t *report;
     double end_ms;     /* Of max_secs. */
     size_t case_count; /* That the suite plans, for the progress bar. */
+    uint64_t own_jobs; /* That have ended, to tell them from other clients'. */
     uint64_t seeds;    /* How many inputs have been made. */
     struct scratch buffers[BUFFER_COUNT];
 };

@@ -11,7 +11,7 @@
 #define WIDE_SPREAD 1.25
 #define BLUR_MS 0.005
 
-/* How the daemon's note of them begins. */
+/* How a note of them begins. */
 #define OTHER_JOBS "other jobs"
 
 PRINTF_LIKE(2, 3) static void add_line(json_t *lines, const char *format, ...)
