@@ -23,3 +23,8 @@ if(GPUSERVE_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${GPUSERVE_SANITIZE})
 endif()
+
+if(GPUSERVE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -gline-tables-only)
+  add_compile_definitions(ARENA_SEPARATE_BLOCKS)
+endif()

@@ -1,6 +1,7 @@
 # CTest runs the unit tests, and each file of the end-to-end suite as a test of its own.
 
 add_subdirectory(bench)
+add_subdirectory(fuzz)
 add_subdirectory(unit)
 
 # Preloaded by the tests of failures.

@@ -9,8 +9,14 @@
 #include "base/alloc.h"
 #include "base/numeric.h"
 
-/* Chunks grow with the arena, so a tiny job holds little and a large one makes few calls. */
-enum { CHUNK_MIN_BYTES = 512, CHUNK_MAX_BYTES = 256 * 1024, FIRST_CAPACITY = 2 };
+/* Chunks grow with the arena, so a tiny job holds little and a large one makes few calls. For the
+ * fuzzers each allocation is a chunk of just its size, whose end ASan can guard. */
+#ifdef ARENA_SEPARATE_BLOCKS
+enum { CHUNK_MIN_BYTES = 0, CHUNK_MAX_BYTES = 0, STEP_BYTES = 1 };
+#else
+enum { CHUNK_MIN_BYTES = 512, CHUNK_MAX_BYTES = 256 * 1024, STEP_BYTES = alignof(max_align_t) };
+#endif
+enum { FIRST_CAPACITY = 2 };
 
 struct arena_chunk {
     struct arena_chunk *next;
@@ -49,7 +55,7 @@ static struct arena_chunk *add_chunk(struct arena *arena, size_t needed)
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
     assert(size == 0 || count <= SIZE_MAX / 2 / size);
-    size_t needed = round_up(count * size, alignof(max_align_t));
+    size_t needed = round_up(count * size, STEP_BYTES);
     struct arena_chunk *chunk = arena->chunks;
     if (!chunk || chunk->size - chunk->used < needed)
         chunk = add_chunk(arena, needed);

@@ -1,0 +1,40 @@
+/* Turns a benchmark's options into a routine for the engine. */
+#include <string.h>
+
+#include "api/bench.h"
+#include "api/job_read.h"
+
+static enum status read_program(const char *json, uint64_t max_ops, struct bench_params *params,
+                                struct error *err)
+{
+    struct json_document document;
+    TRY(json_document_load(json, strlen(json), (struct json_limits){0}, &document, err));
+    const struct reader reader = {.document = &document, .arena = &params->arena};
+    struct job_request request;
+    enum status status = job_read(&reader, document.root, max_ops, &request, err);
+    json_document_free(&document);
+    TRY(status);
+    if (request.bench)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "a benchmark cannot time another; submit that one by itself");
+    params->program = request.program;
+    return STATUS_OK;
+}
+
+enum status bench_create_routine(const struct call *call, const struct bench_options *options,
+                                 uint64_t memory_limit, struct routine **out, struct error *err)
+{
+    struct bench_params params = {.options = options,
+                                  .caps = engine_caps(call->engine),
+                                  .memory_limit = memory_limit,
+                                  .namespace = call->namespace};
+    enum status status = STATUS_OK;
+    if (options->job)
+        status = field_within(read_program(options->job, call->settings->max_ops, &params, err),
+                              "job", err);
+    if (status == STATUS_OK)
+        status = bench_create(&params, out, err);
+    if (status != STATUS_OK)
+        arena_free(&params.arena);
+    return status;
+}

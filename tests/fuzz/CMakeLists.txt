@@ -1,0 +1,31 @@
+# Each fuzz_NAME.c is one libFuzzer program, built by ./dev fuzz.
+
+add_library(fuzz_support STATIC EXCLUDE_FROM_ALL fuzz.c mutate_json.c)
+target_link_libraries(fuzz_support PUBLIC gpuserve_base)
+
+# FROM_DAEMON takes single files from a layer, since the whole of it would bring in the engine.
+function(add_fuzzer name)
+  cmake_parse_arguments(PARSE_ARGV 1 with "" "" "SOURCES;FROM_DAEMON;LIBRARIES")
+  list(TRANSFORM with_FROM_DAEMON PREPEND ${PROJECT_SOURCE_DIR}/daemon/)
+  if(GPUSERVE_FUZZ)
+    add_executable(fuzz_${name} EXCLUDE_FROM_ALL fuzz_${name}.c ${with_SOURCES} ${with_FROM_DAEMON})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer -fuse-ld=lld)
+  else() # Never built, but it tells clang-tidy how these files are compiled.
+    add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL fuzz_${name}.c ${with_SOURCES})
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_support ${with_LIBRARIES})
+endfunction()
+
+foreach(name config csv expr npy safetensors)
+  add_fuzzer(${name})
+endforeach()
+
+add_fuzzer(job SOURCES job_world.c LIBRARIES gpuserve_plan
+           FROM_DAEMON api/bench_read.c api/duration.c api/field.c api/job_read.c api/op_read.c
+                       api/run_read.c)
+add_fuzzer(wgsl FROM_DAEMON compiler/glsl.c shader/target.c
+           LIBRARIES gpuserve_wgsl PkgConfig::shaderc)
+
+add_fuzzer(client SOURCES canned_reply.c LIBRARIES gpuserve_client_objects ${curl_LINK_LIBRARIES})
+target_include_directories(fuzz_client PRIVATE ${PROJECT_SOURCE_DIR}/client/include)
+target_include_directories(fuzz_client SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
