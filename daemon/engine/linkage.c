@@ -236,7 +236,7 @@ void linkage_list_serials(struct linkage *linkage, const struct ops *ops, struct
             const struct user_kernel *kernel = NULL;
             struct error ignored;
             bool found = linkage_find(linkage, op, &kernel, &ignored) == STATUS_OK;
-            uint64_t serial = found ? kernel_serial(kernel->built) : 0;
+            uint64_t serial = found && kernel ? kernel_serial(kernel->built) : 0;
             text_append_bytes(out, &serial, sizeof serial);
         }
         if (op->ops)

@@ -24,7 +24,7 @@ static sem_t bell;
 
 TEST(only_a_sleeping_reader_is_woken_and_only_once)
 {
-    struct mailbox mailbox = {0};
+    static struct mailbox mailbox;
     struct letter letters[4];
     assert_false(mailbox_post(&mailbox, &letters[0]));
     assert_ptr_equal(mailbox_take(&mailbox), &letters[0]);
