@@ -30,7 +30,7 @@ enum { OTHER_DESCRIPTORS = 256 };
 /* The child of a daemon that was killed keeps its sockets for a moment. */
 enum { LISTEN_ATTEMPTS = 50, LISTEN_PAUSE_US = 20000 };
 
-static const int stop_signals[] = {SIGTERM, SIGINT};
+static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 struct daemon {
     struct arena arena;
@@ -41,10 +41,11 @@ struct daemon {
 
     /* The rest is a child's. */
     struct loop *loop;
-    struct event *signals[COUNT_OF(stop_signals)];
+    struct event *signals[COUNT_OF(handled_signals)];
     int stop_signal;
     struct timer pause;
     bool paused;
+    struct keyring keyring;
     struct api api;
     struct http_server *server;
 };
@@ -55,7 +56,8 @@ static enum status configure(struct daemon *daemon, char **arguments, struct err
                     &daemon->settings, err));
     const struct strings *listen = &daemon->settings.listen;
     for (size_t i = 0; i < listen->count; i++)
-        TRY(address_parse(listen->items[i], ARRAY_PUSH(&daemon->arena, &daemon->addresses), err));
+        TRY(address_parse(listen->items[i], daemon->settings.token_file != NULL,
+                          ARRAY_PUSH(&daemon->arena, &daemon->addresses), err));
     return STATUS_OK;
 }
 
@@ -76,28 +78,31 @@ static void on_signal(evutil_socket_t number, short what, void *context)
 {
     (void)what;
     struct daemon *daemon = context;
+    if (number == SIGHUP) {
+        keyring_reload(&daemon->keyring, daemon->loop);
+        return;
+    }
     log_write(LOG_INFO, "stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
     daemon->stop_signal = number;
 }
 
 static enum status watch_signals(struct daemon *daemon, struct error *err)
 {
-    signal(SIGHUP, SIG_IGN);
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+    for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
         daemon->signals[i] =
-            evsignal_new(loop_events(daemon->loop), stop_signals[i], on_signal, daemon);
+            evsignal_new(loop_events(daemon->loop), handled_signals[i], on_signal, daemon);
         if (!daemon->signals[i] || evsignal_add(daemon->signals[i], NULL) != 0)
-            return error_set(err, STATUS_INTERNAL, "cannot handle signal %d", stop_signals[i]);
+            return error_set(err, STATUS_INTERNAL, "cannot handle signal %d", handled_signals[i]);
     }
     shift_take_signals();
     return STATUS_OK;
 }
 
-static enum status open_listener(const struct address *address, struct listener *out,
-                                 struct error *err)
+static enum status open_listener(const struct address *address, const struct settings *settings,
+                                 struct listener *out, struct error *err)
 {
     for (int attempt = 1;; attempt++) {
-        enum status status = listener_open(address, out, err);
+        enum status status = listener_open(address, settings, out, err);
         if (status != STATUS_UNAVAILABLE || attempt == LISTEN_ATTEMPTS)
             return status;
         usleep(LISTEN_PAUSE_US);
@@ -108,7 +113,7 @@ static enum status open_listeners(struct daemon *daemon, struct error *err)
 {
     for (size_t i = 0; i < daemon->addresses.count; i++) {
         struct listener listener;
-        TRY(open_listener(&daemon->addresses.items[i], &listener, err));
+        TRY(open_listener(&daemon->addresses.items[i], &daemon->settings, &listener, err));
         *ARRAY_PUSH(&daemon->arena, &daemon->listeners) = listener;
     }
     return STATUS_OK;
@@ -133,6 +138,7 @@ static enum status start_engine(struct daemon *daemon, struct error *err)
         .loop = daemon->loop,
         .boot_id = daemon->api.boot_id,
         .hung = daemon->hung,
+        .accounts = daemon->keyring.accounts,
         .device = settings->device,
         .state_dir = settings->state_dir,
         .memory_limit = settings->memory_limit,
@@ -157,6 +163,8 @@ static enum status start_engine(struct daemon *daemon, struct error *err)
 /* HTTP comes before the device, so that clients hear why they must wait. */
 static enum status start(struct daemon *daemon, const struct shift *shift, struct error *err)
 {
+    /* Each child reads the tokens for itself, or a restart would bring back revoked ones. */
+    TRY(keyring_open(&daemon->keyring, &daemon->settings, err));
     TRY(loop_create(&daemon->loop, err));
     timer_init(&daemon->pause, daemon->loop, end_pause);
     TRY(watch_signals(daemon, err));
@@ -168,6 +176,7 @@ static enum status start(struct daemon *daemon, const struct shift *shift, struc
     (void)snprintf(api->boot_id, sizeof api->boot_id, "%016" PRIx64, entropy_u64());
     struct http_server_params server = {
         .api = api,
+        .keyring = &daemon->keyring,
         .listeners = daemon->listeners.items,
         .listener_count = daemon->listeners.count,
     };
@@ -190,8 +199,7 @@ static void announce(const struct daemon *daemon)
     if (caps->type == DEVICE_CPU)
         log_write(LOG_WARNING, "this device is not a GPU: kernels run on the CPU, far more slowly");
     for (size_t i = 0; i < daemon->listeners.count; i++)
-        log_write(LOG_INFO, "listening on %s",
-                  address_text(&daemon->listeners.items[i].address).chars);
+        listener_announce(&daemon->listeners.items[i]);
 }
 
 /* Until a signal, or until the device fails. SIGINT does not wait for work under way. */
@@ -229,6 +237,7 @@ static void stop(struct daemon *daemon)
             event_free(daemon->signals[i]);
     timer_free(&daemon->pause);
     loop_destroy(daemon->loop);
+    keyring_close(&daemon->keyring);
 }
 
 static int run_child(void *context, const struct shift *shift)
@@ -252,6 +261,7 @@ static enum status prepare(struct daemon *daemon, struct error *err)
 {
     const struct settings *settings = &daemon->settings;
     log_set_level(settings->log_level);
+    log_set_format(settings->log_format);
     raise_descriptor_limit(settings->max_connections);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* A file that may grow no more is a full disk, not a crash. */

@@ -83,6 +83,21 @@ create_python_environment() {
     "$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$2"
 }
 
+# Takes promtool out of the first of the recipe's packages that there is. Installing Debian 12's
+# would also start a Prometheus server.
+unpack_promtool() {
+    local package
+    apt-cache show prometheus &>/dev/null || as_root apt-get -qq update
+    mkdir "$1"
+    while read -r package; do
+        (cd "$1" && apt-get -qq download "$package" 2>/dev/null) || continue
+        dpkg-deb --fsys-tarfile "$1"/*.deb | tar -xC "$1" --strip-components 3 ./usr/bin/promtool
+        rm "$1"/*.deb
+        return
+    done <"$2"
+    die "apt has none of the packages in $2"
+}
+
 # Prints conda or apt.
 library_source() {
     case ${DEV_LIBRARIES:-} in

@@ -47,6 +47,14 @@ use_model_libraries() {
     export E2E_MODEL_PYTHON
 }
 
+# What checks the metrics, and what makes certificates.
+use_test_programs() {
+    need_commands openssl
+    if ! command -v promtool >/dev/null && command -v apt-get >/dev/null; then
+        PATH+=:$(cached_environment "$root/tools/promtool.txt" unpack_promtool)
+    fi
+}
+
 # test_configuration NAME
 test_configuration() {
     local folder target tests cases
@@ -54,6 +62,7 @@ test_configuration() {
     timed "Building $1" ninja -C "$folder" "$target"
     locale -a | grep -x tr_TR.utf8 >/dev/null || need_packages locales-all
     export PYTEST_ADDOPTS="$cases ${PYTEST_ADDOPTS:-}"
+    use_test_programs
     [[ $1 != plain ]] || use_model_libraries
     [[ $1 != checked ]] || export "${checked_variables[@]}"
     timed "Testing $1" ctest --test-dir "$folder" -R "$tests" --parallel "$(nproc)" \
@@ -71,6 +80,7 @@ test_with_pytest() {
     ninja -C "$folder" "$target"
     [[ $1 != apt ]] || local DEV_LIBRARIES=apt
     prefix=$(library_prefix)
+    use_test_programs
     [[ $1 != plain || (${*:2} == *.py* && ${*:2} != *examples_model.py*) ]] || use_model_libraries
     [[ $1 != checked ]] || options=(--validate)
     # Debian's pytest finds the suite's own options only if it is given a path.

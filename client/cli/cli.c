@@ -29,6 +29,7 @@ static bool should_stop(void *context)
 enum outcome cli_open_client(struct cli *cli, gpuserve_client **out)
 {
     const char *url = cli->args.values[OPTION_GLOBAL_URL];
+    const char *ca_file = cli->args.values[OPTION_GLOBAL_CA_FILE];
     double timeout = 0, retry = 0;
     STEP(value_seconds(&cli->args, OPTION_GLOBAL_RETRY, &retry));
     STEP(value_seconds(&cli->args, OPTION_GLOBAL_TIMEOUT, &timeout));
@@ -41,6 +42,7 @@ enum outcome cli_open_client(struct cli *cli, gpuserve_client **out)
         .should_stop = should_stop,
         .context = cli,
         .retry_ms = (uint64_t)ceil(retry * 1000),
+        .ca_file = ca_file ? ca_file : variable("GPUSERVE_CA_FILE"),
     };
     gpuserve_status status = gpuserve_client_open(&params, out);
     return cli_check_client(cli, *out, status);
@@ -91,6 +93,8 @@ static const char *advice(gpuserve_status status)
     switch (status) {
     case GPUSERVE_ERROR_CONNECT:
         return "; start one with `gpuserve`, or give its address with --url or GPUSERVE_URL";
+    case GPUSERVE_ERROR_TLS:
+        return "; check the URL, or give the certificate's authority with --ca-file";
     case GPUSERVE_ERROR_UNAUTHORIZED:
         return "; put a token in GPUSERVE_TOKEN";
     default:

@@ -37,7 +37,7 @@ static void print_overview(void)
     }
     print_options("Options, before or after the command:", COMMAND_GLOBAL);
     printf("\nWithout --url, the daemon is at $GPUSERVE_URL, or else " GPUSERVE_DEFAULT_URL ".\n"
-           "$GPUSERVE_TOKEN is sent as a bearer token.\n"
+           "$GPUSERVE_TOKEN is sent as a bearer token; $GPUSERVE_CA_FILE stands for --ca-file.\n"
            "The exit status is 0 if done, 1 if failed and 2 for wrong usage.\n");
 }
 

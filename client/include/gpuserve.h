@@ -43,8 +43,8 @@ GPUSERVE_API const char *gpuserve_version(void);
 typedef enum gpuserve_status {
     GPUSERVE_OK = 0,
 
-    /* Found by the library. After CONNECT or USAGE the daemon has seen nothing; after any other of
-     * these it may have carried the request out. */
+    /* Found by the library. After CONNECT, TLS or USAGE the daemon has seen nothing; after any
+     * other of these it may have carried the request out. */
     GPUSERVE_ERROR_USAGE = 1,       /* An argument that the library cannot send. */
     GPUSERVE_ERROR_HOST_MEMORY = 2, /* This process is out of memory. */
     GPUSERVE_ERROR_CONNECT = 3,     /* No daemon answers at the URL. */
@@ -53,6 +53,7 @@ typedef enum gpuserve_status {
     GPUSERVE_ERROR_PROTOCOL = 6,    /* The reply is not one that a daemon gives. */
     GPUSERVE_ERROR_FILE = 7,        /* The caller's file could not be read or written. */
     GPUSERVE_ERROR_INTERRUPTED = 8, /* The client's should_stop said so. */
+    GPUSERVE_ERROR_TLS = 9, /* The daemon's certificate is not trusted, or it speaks no TLS. */
 
     /* Reported by the daemon: one for each error code of the HTTP API. */
     GPUSERVE_ERROR_OTHER = 100, /* A code that is newer than this library. */
@@ -94,8 +95,9 @@ typedef struct gpuserve_client gpuserve_client;
 
 typedef struct gpuserve_client_params {
     size_t struct_size;
-    /* "http://HOST:PORT", "HOST:PORT" or "unix:PATH". NULL: GPUSERVE_DEFAULT_URL. The http_proxy
-     * and no_proxy variables apply as for curl, but never to loopback or a Unix socket. */
+    /* "http://HOST:PORT", "https://HOST:PORT", "HOST:PORT" or "unix:PATH". NULL:
+     * GPUSERVE_DEFAULT_URL. The http_proxy, https_proxy and no_proxy variables apply as for curl,
+     * but never to loopback or a Unix socket. */
     const char *url;
     const char *namespace_name;  /* NULL: the daemon's choice. */
     const char *token;           /* Sent as a bearer token. NULL: none. */
@@ -112,6 +114,9 @@ typedef struct gpuserve_client_params {
      * idempotency key, so a job runs once. An upload from a pipe is not repeated once it has begun.
      */
     uint64_t retry_ms;
+    /* With https, the daemon's certificate is always checked, and must name the URL's host. This
+     * PEM file holds the only authorities to trust, or that certificate. NULL: the system's. */
+    const char *ca_file;
 } gpuserve_client_params;
 
 /* Checks params (NULL: all defaults). The connection is made by the first request and then kept.

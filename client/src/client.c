@@ -1,10 +1,12 @@
 /* Opens and closes clients, and keeps their last error. */
 #include "src/client.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "proto/name.h"
 #include "src/params.h"
@@ -95,6 +97,30 @@ static gpuserve_status add_token(gpuserve_client *client, const char *token)
     return add_header(client, "Authorization: Bearer ", token);
 }
 
+/* libcurl looks where it was built to, which is nowhere once it has been bundled. */
+static const char *find_system_authorities(void)
+{
+    static const char *const paths[] = {"/etc/ssl/certs/ca-certificates.crt",
+                                        "/etc/pki/tls/certs/ca-bundle.crt",
+                                        "/etc/ssl/ca-bundle.pem"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (access(paths[i], R_OK) == 0)
+            return paths[i];
+    return NULL;
+}
+
+static gpuserve_status choose_authorities(gpuserve_client *client, const char *ca_file)
+{
+    char reason[128];
+    if (ca_file && access(ca_file, R_OK) != 0)
+        return client_fail(client, GPUSERVE_ERROR_USAGE, "cannot read the CA file %s: %s", ca_file,
+                           strerror_r(errno, reason, sizeof reason));
+    client->ca_file_only = ca_file != NULL;
+    const char *path = ca_file ? ca_file : find_system_authorities();
+    client->ca_file = path ? strdup(path) : NULL;
+    return path && !client->ca_file ? client_fail_memory(client) : GPUSERVE_OK;
+}
+
 static gpuserve_status start_curl(gpuserve_client *client)
 {
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
@@ -126,6 +152,8 @@ gpuserve_status gpuserve_client_open(const gpuserve_client_params *given, gpuser
     if (endpoint_parse(url, &client->endpoint, &client->error) != STATUS_OK)
         return client->error.status == STATUS_OUT_OF_MEMORY ? client_fail_memory(client)
                                                             : GPUSERVE_ERROR_USAGE;
+    if (client->endpoint.tls)
+        CLIENT_TRY(choose_authorities(client, params.ca_file));
     CLIENT_TRY(add_header(client, "User-Agent: libgpuserve/", GPUSERVE_VERSION));
     if (params.namespace_name)
         CLIENT_TRY(add_namespace(client, params.namespace_name));
@@ -143,6 +171,7 @@ void gpuserve_client_close(gpuserve_client *client)
         curl_global_cleanup();
     }
     curl_slist_free_all(client->headers);
+    free(client->ca_file);
     endpoint_free(&client->endpoint);
     text_free(&client->reply);
     json_decref(client->diagnostics);

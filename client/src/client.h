@@ -12,6 +12,8 @@
 struct gpuserve_client {
     CURL *curl; /* Keeps the connection between requests. NULL if the client failed to open. */
     struct endpoint endpoint;
+    char *ca_file; /* NULL for libcurl's own choice. */
+    bool ca_file_only;
     struct curl_slist *headers; /* Those that every request carries. */
     uint32_t connect_timeout_ms;
     uint32_t timeout_ms;

@@ -9,7 +9,7 @@
 #include <sys/un.h>
 
 #define UNIX_PREFIX "unix:"
-#define URL_FORMS "write http://HOST:PORT or unix:PATH"
+#define URL_FORMS "write http://HOST:PORT, https://HOST:PORT or unix:PATH"
 
 static enum status no_memory(struct error *err)
 {
@@ -78,8 +78,9 @@ static enum status parse_tcp(struct endpoint *out, struct error *err)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "the URL holds a user name or password; give a token instead");
     TRY(make_base_url(out, err));
-    if (!curl_strnequal(out->base_url, "http://", strlen("http://")) || out->name[0] == '/' ||
-        strpbrk(out->name, "?#"))
+    out->tls = curl_strnequal(out->base_url, "https://", strlen("https://"));
+    if (!(out->tls || curl_strnequal(out->base_url, "http://", strlen("http://"))) ||
+        out->name[0] == '/' || strpbrk(out->name, "?#"))
         return error_set(err, STATUS_INVALID_ARGUMENT, "'%s' is not a daemon's URL; " URL_FORMS,
                          out->name);
 

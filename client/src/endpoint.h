@@ -7,7 +7,8 @@ struct endpoint {
     char *name;              /* As the user wrote it, for messages. */
     char *base_url;          /* A route's path goes after it. */
     const char *socket_path; /* Inside name; NULL for TCP. */
-    bool local;              /* On this machine, where a proxy could only do harm. */
+    bool tls;
+    bool local; /* On this machine, where a proxy could only do harm. */
 };
 
 /* *out starts zeroed, and the caller frees it after a failure too. */

@@ -155,12 +155,20 @@ static bool set_target(struct exchange *exchange)
            !curl_easy_setopt(curl, CURLOPT_PROXY, endpoint->local ? "" : NULL);
 }
 
+static bool set_authorities(const gpuserve_client *client)
+{
+    if (client->ca_file_only) /* It fails only where libcurl has no such folder to leave out. */
+        curl_easy_setopt(client->curl, CURLOPT_CAPATH, NULL);
+    return !client->ca_file || !curl_easy_setopt(client->curl, CURLOPT_CAINFO, client->ca_file);
+}
+
 /* NOLINTBEGIN(readability-function-size): each curl_easy_setopt is a very large macro. */
 static void set_transfer(struct exchange *exchange)
 {
     gpuserve_client *client = exchange->client;
     CURL *curl = client->curl;
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, exchange->curl_error);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)client->connect_timeout_ms);
@@ -199,6 +207,10 @@ static gpuserve_status fail_transport(const struct exchange *exchange, CURLcode 
 
     if (code == CURLE_OUT_OF_MEMORY)
         return client_fail_memory(client);
+    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
+        code == CURLE_SSL_CONNECT_ERROR)
+        return client_fail(client, GPUSERVE_ERROR_TLS, "no secure connection to %s: %s", name,
+                           reason);
     if (sent == 0)
         return client_fail(client, GPUSERVE_ERROR_CONNECT, "no daemon answers at %s (%s)", name,
                            curl_easy_strerror(code));
@@ -206,10 +218,12 @@ static gpuserve_status fail_transport(const struct exchange *exchange, CURLcode 
         return client_fail(client, GPUSERVE_ERROR_DEADLINE,
                            "%s did not finish its reply within the timeout of %" PRIu32 " ms", name,
                            client->timeout_ms);
+    bool may_want_tls =
+        !client->endpoint.tls && !client->endpoint.socket_path && http_status(client) == 0;
     if (code == CURLE_WEIRD_SERVER_REPLY || code == CURLE_UNSUPPORTED_PROTOCOL)
         return client_fail_reply(client, "is not HTTP");
-    return client_fail(client, GPUSERVE_ERROR_TRANSPORT, "the connection to %s broke: %s", name,
-                       reason);
+    return client_fail(client, GPUSERVE_ERROR_TRANSPORT, "the connection to %s broke: %s%s", name,
+                       reason, may_want_tls ? "; if the daemon has TLS, write https://" : "");
 }
 
 static gpuserve_status fail_refused(const struct exchange *exchange)
@@ -228,7 +242,7 @@ static gpuserve_status fail_refused(const struct exchange *exchange)
 static gpuserve_status run(struct exchange *exchange)
 {
     gpuserve_client *client = exchange->client;
-    if (!set_target(exchange) || !set_headers(exchange))
+    if (!set_target(exchange) || !set_headers(exchange) || !set_authorities(client))
         return client_fail_memory(client);
     set_transfer(exchange);
     if (exchange->request->body)

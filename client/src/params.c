@@ -11,7 +11,7 @@ enum { MAX_STRUCT_SIZE = 4096 };
 /* A later field would land in trailing padding, where an older caller leaves garbage. */
 #define ENDS_WITH(type, field)                                                                     \
     _Static_assert(sizeof(type) == SIZE_THROUGH(type, field), #type " must not end in padding")
-ENDS_WITH(gpuserve_client_params, retry_ms);
+ENDS_WITH(gpuserve_client_params, ca_file);
 ENDS_WITH(gpuserve_put_params, context);
 ENDS_WITH(gpuserve_get_params, context);
 ENDS_WITH(gpuserve_buffer_info, bytes);

@@ -11,6 +11,7 @@ static const char *const names[] = {
     [GPUSERVE_ERROR_PROTOCOL] = "protocol",
     [GPUSERVE_ERROR_FILE] = "file",
     [GPUSERVE_ERROR_INTERRUPTED] = "interrupted",
+    [GPUSERVE_ERROR_TLS] = "tls",
     [GPUSERVE_ERROR_OTHER] = "other",
 #define X(name, code, http) [GPUSERVE_ERROR_##name] = (code),
 #include "proto/errors.def"

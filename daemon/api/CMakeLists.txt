@@ -15,5 +15,5 @@ add_library(
   # The tuning
   tuning.c tuning_file.c tuning_json.c
   # The daemon itself
-  device.c health.c)
+  device.c health.c metrics.c)
 target_link_libraries(gpuserve_api PUBLIC gpuserve_bench gpuserve_engine PRIVATE PkgConfig::xxhash)

@@ -5,9 +5,18 @@
  * a function says that the call must wait, repeat it after `wake`. */
 #pragma once
 
+#include "api/grant.h"
 #include "base/config.h"
 #include "engine/engine.h"
 #include "proto/text.h"
+
+/* One more than the last status. */
+enum {
+    STATUS_COUNT = STATUS_PENDING + 1
+#define X(name, code, http) +1 // NOLINT(bugprone-macro-parentheses)
+#include "proto/errors.def"
+#undef X
+};
 
 /* Whoever fills this in keeps it, and what it points to, until every call is closed and the loop
  * is drained. */
@@ -20,8 +29,8 @@ struct api {
     const struct settings *settings;
     struct readings *readings; /* From readings_create. */
     struct tuning_file *tuning_file;
-    uint64_t open_calls;
-    uint64_t held_bytes; /* Of bodies that have yet to be parsed. */
+    uint64_t open_calls, calls;
+    uint64_t refusals[STATUS_COUNT];
 };
 
 #define LENGTH_UNKNOWN UINT64_MAX
@@ -30,6 +39,9 @@ struct api {
 struct transport {
     /* A request header's value, or NULL. */
     const char *(*header)(struct transport *transport, const char *name);
+    /* The gate. The grant's namespace need only outlast call_open. */
+    enum status (*admit)(struct transport *transport, enum route_access access, struct grant *grant,
+                         struct error *err);
     /* As a waiter's: only arranges to run again later, and may be spurious. */
     void (*wake)(struct transport *transport);
 };
@@ -40,7 +52,6 @@ struct call_params {
     const char *target;   /* The path and the query, still percent-encoded. */
     uint64_t body_length; /* May be LENGTH_UNKNOWN. */
     struct transport *transport;
-    const struct error *refusal; /* If not NULL, the call does nothing but answer with this. */
 };
 
 enum { REPLY_MAX_HEADERS = 8 };
@@ -53,7 +64,8 @@ struct reply {
     } headers[REPLY_MAX_HEADERS];
     size_t header_count;
     struct text body;
-    uint64_t stream_length; /* If not 0, the body is this long and comes from call_read. */
+    uint64_t stream_length;      /* If not 0, the body is this long and comes from call_read. */
+    const struct error *problem; /* What the body reports, or NULL. */
     /* A problem lists this module's diagnostics. Borrowed from the handler that fails. */
     const struct module *faulty;
 };

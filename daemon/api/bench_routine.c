@@ -3,6 +3,7 @@
 
 #include "api/bench.h"
 #include "api/job_read.h"
+#include "base/numeric.h"
 
 static enum status read_program(const char *json, uint64_t max_ops, struct bench_params *params,
                                 struct error *err)
@@ -21,19 +22,33 @@ static enum status read_program(const char *json, uint64_t max_ops, struct bench
     return STATUS_OK;
 }
 
+/* As deep as the job's JSON, which is limited. */
+static bool brings_source(const struct ops *ops) // NOLINT(misc-no-recursion)
+{
+    for (size_t i = 0; i < ops->count; i++)
+        if (ops->items[i].source || (ops->items[i].ops && brings_source(ops->items[i].ops)))
+            return true;
+    return false;
+}
+
 enum status bench_create_routine(const struct call *call, const struct bench_options *options,
                                  uint64_t memory_limit, struct routine **out, struct error *err)
 {
-    struct bench_params params = {.options = options,
-                                  .caps = engine_caps(call->engine),
-                                  .memory_limit = memory_limit,
-                                  .namespace = call->namespace};
+    struct bench_params params = {
+        .options = options,
+        .caps = engine_caps(call->engine),
+        .memory_limit = min_u64(memory_limit, account_memory_left(call->grant.account)),
+        .namespace = call->namespace};
     enum status status = STATUS_OK;
     if (options->job)
         status = field_within(read_program(options->job, call->settings->max_ops, &params, err),
                               "job", err);
+    if (status == STATUS_OK && !call->grant.kernels && brings_source(&params.program.ops))
+        status = field_within(engine_refuse_source(err), "job", err);
     if (status == STATUS_OK)
         status = bench_create(&params, out, err);
+    if (status == STATUS_OUT_OF_MEMORY && params.memory_limit < memory_limit)
+        status = err->status = STATUS_QUOTA_EXCEEDED;
     if (status != STATUS_OK)
         arena_free(&params.arena);
     return status;

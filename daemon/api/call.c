@@ -10,7 +10,6 @@
 #include "api/router.h"
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "proto/name.h"
 
 static void on_wake(struct waiter *waiter)
 {
@@ -22,9 +21,8 @@ static void on_wake(struct waiter *waiter)
 static void fail(struct call *call)
 {
     call->failed = true;
+    call->api->refusals[call->error.status]++;
     reply_problem(&call->reply, &call->error);
-    log_write(call->error.status == STATUS_INTERNAL ? LOG_ERROR : LOG_DEBUG,
-              "refused a request: %s: %s", status_code(call->error.status), call->error.detail);
 }
 
 /* Lets go of what the handler holds. A refused upload must not keep its memory while it drains. */
@@ -47,10 +45,17 @@ static bool settle(struct call *call, enum status status)
     return status != STATUS_PENDING;
 }
 
-static enum status find_route(struct call *call, const char *method, struct error *err)
+/* The gate comes first, so that a stranger does not even learn what was wrong with the request. */
+static enum status find_route(struct call *call, const struct call_params *params,
+                              struct error *err)
 {
-    struct route_match match;
-    enum status status = router_find(method, &call->target, &match, err);
+    struct route_match match = {.access = ACCESS_READ};
+    enum status status = target_parse(params->target, &call->arena, &call->target, err);
+    if (status == STATUS_OK)
+        status = router_find(params->method, &call->target, &match, err);
+    TRY(call->transport->admit(call->transport, match.access, &call->grant, err));
+    call->namespace = call->grant.namespace = arena_string(&call->arena, call->grant.namespace);
+
     if (status == STATUS_METHOD_NOT_ALLOWED)
         reply_header(&call->reply, "Allow", arena_string(&call->arena, match.allowed));
     TRY(status);
@@ -59,13 +64,6 @@ static enum status find_route(struct call *call, const char *method, struct erro
     if (match.handler->state_size)
         call->state = arena_alloc(&call->arena, 1, match.handler->state_size);
     return STATUS_OK;
-}
-
-static enum status find_namespace(struct call *call, struct error *err)
-{
-    const char *name = call_header(call, "Gpuserve-Namespace");
-    call->namespace = name ? arena_string(&call->arena, name) : "default";
-    return name ? name_check("namespace", name, err) : STATUS_OK;
 }
 
 /* A call that fails here is never shown to its handler, which counts on an engine. */
@@ -85,13 +83,7 @@ static enum status check_phase(struct call *call, const char *method, struct err
 
 static enum status start(struct call *call, const struct call_params *params, struct error *err)
 {
-    if (params->refusal) {
-        *err = *params->refusal;
-        return err->status;
-    }
-    TRY(target_parse(params->target, &call->arena, &call->target, err));
-    TRY(find_route(call, params->method, err));
-    TRY(find_namespace(call, err));
+    TRY(find_route(call, params, err));
     TRY(check_phase(call, params->method, err));
     return call->handler->open ? call->handler->open(call, err) : STATUS_OK;
 }
@@ -106,8 +98,8 @@ struct call *call_open(struct api *api, const struct call_params *params)
     call->transport = params->transport;
     call->waiter.wake = on_wake;
     api->open_calls++;
+    api->calls++;
 
-    log_write(LOG_DEBUG, "%s %s", params->method, params->target);
     reply_header(&call->reply, "Gpuserve-Boot", api->boot_id);
     settle(call, start(call, params, &call->error));
     return call;
@@ -242,19 +234,22 @@ enum status call_sleep(struct call *call, double seconds)
 enum status call_charge(struct call *call, uint64_t bytes, struct error *err)
 {
     /* A body that is alone may always come, so that the other limits decide its fate. */
-    uint64_t held = call->api->held_bytes;
-    if (held > call->held_bytes && held + bytes > call->settings->max_held_bytes)
+    struct account *account = call->grant.account;
+    uint64_t *held = &account->used[RESOURCE_HELD_BYTES], limit = call->settings->max_held_bytes;
+    if (*held > call->held_bytes && !account_has_room(account, RESOURCE_HELD_BYTES, bytes, limit))
         return error_set(err, STATUS_QUEUE_FULL,
-                         "other requests hold %s, and the limit is %s; try "
-                         "again shortly, or raise --max-held-bytes",
-                         size_text(held).chars, size_text(call->settings->max_held_bytes).chars);
+                         "other requests hold %s, and %s is %s; try again shortly, or raise "
+                         "--max-held-bytes",
+                         size_text(*held).chars, account_limit_name(account),
+                         size_text(account_allowance(account, RESOURCE_HELD_BYTES, limit)).chars);
     call->held_bytes += bytes;
-    call->api->held_bytes += bytes;
+    *held += bytes;
     return STATUS_OK;
 }
 
 void call_discharge(struct call *call)
 {
-    call->api->held_bytes -= call->held_bytes;
+    if (call->held_bytes)
+        call->grant.account->used[RESOURCE_HELD_BYTES] -= call->held_bytes;
     call->held_bytes = 0;
 }

@@ -25,7 +25,7 @@ struct handler {
 };
 
 /* Each route's handler is defined in the file of its resource. */
-#define ROUTE(name, method, path) extern const struct handler name##_handler;
+#define ROUTE(name, method, path, access) extern const struct handler name##_handler;
 #define QUERY(route, parameter)
 #include "proto/routes.def"
 #undef QUERY
@@ -39,8 +39,9 @@ struct call {
     const struct settings *settings;
     struct arena arena; /* Freed with the call. */
     struct target target;
-    const char *namespace;
-    const char *subject; /* What stood for the {...} of the route's path, not yet checked. */
+    struct grant grant;
+    const char *namespace; /* The grant's. */
+    const char *subject;   /* What stood for the {...} of the route's path, not yet checked. */
     uint64_t body_length;
     struct waiter waiter;
     void *state; /* The handler's: state_size bytes, zeroed at first. */
@@ -77,7 +78,7 @@ void call_forget_work(struct call *call);
 /* STATUS_PENDING until `seconds` have passed since it was first called, when the call is woken. */
 MUST_USE enum status call_sleep(struct call *call, double seconds);
 
-/* Counts bytes that the call keeps in memory against the limit for all calls, until it
+/* Counts bytes that the call keeps in memory against its namespace's share, until it
  * is discharged or closed. Fails with STATUS_QUEUE_FULL. */
 MUST_USE enum status call_charge(struct call *call, uint64_t bytes, struct error *err);
 void call_discharge(struct call *call);

@@ -57,6 +57,15 @@ static enum status answer_stats(struct call *call, struct error *err)
     write_count(out, "misses", stats.plans.misses);
     write_object_end(out);
 
+    const struct account *account = call->grant.account;
+    write_object(out, "namespace");
+    write_string(out, "name", call->namespace);
+    if (account->quota) {
+        write_count(out, "used_bytes", account->memory);
+        write_count(out, "quota_bytes", account->quota);
+    }
+    write_object_end(out);
+
     write_count(out, "restarts", call->api->restarts);
 
     write_object(out, "requests");

@@ -46,6 +46,7 @@ static enum status read_key(struct call *call, struct receipt_key *key, struct e
                          "the Idempotency-Key has %zu bytes; give it from 1 to %d, such as a UUID",
                          strlen(text), KEY_MAX_BYTES);
     *key = (struct receipt_key){.namespace = call->namespace,
+                                .account = call->grant.account,
                                 .text = arena_string(&call->arena, text)};
     return STATUS_OK;
 }
@@ -101,6 +102,7 @@ static enum status fill_params(const struct call *call, struct job_params *jobs,
     for (size_t i = 0; i < requests->count; i++) {
         const struct job_request *request = &requests->items[i]->request;
         jobs[i] = request->params;
+        jobs[i].account = call->grant.account;
         jobs[i].program = request->bench ? NULL : &request->program;
         if (request->bench && create_routine(call, request, &jobs[i].routine, err) != STATUS_OK) {
             for (size_t made = 0; made < i; made++)
@@ -124,6 +126,8 @@ static enum status prepare(void *context, struct error *err)
         .jobs = jobs,
         .count = post->requests.count,
         .max_returned_elements = call->settings->max_reply_elements,
+        .readonly = call->grant.readonly,
+        .named_kernels_only = !call->grant.kernels,
         .explain = post->explain,
     };
     post->batch = batch_plan(call->engine, &params);

@@ -65,7 +65,8 @@ static enum status open_model(struct call *call, struct error *err)
     uint64_t least = call->body_length - min_u64(call->body_length, longest_head);
     if (model->float_dtype != DTYPE_NONE)
         least = least / sizeof(double) * dtype_size(model->float_dtype);
-    return upload_check_room(call->engine, "this model, at the least,", least, 0, err);
+    return upload_check_room(call->engine, call->namespace, "this model, at the least,", least, 0,
+                             err);
 }
 
 static enum status name_part(struct call *call, const char *tensor, const char **out,
@@ -145,8 +146,8 @@ static enum status check_header(struct call *call, struct error *err)
     TRY(call_work(call, read_header, call, json_body_is_slow(&model->head.bytes), err));
     if (call->body_length != LENGTH_UNKNOWN)
         TRY(safetensors_check_size(&model->header, call->body_length - model->head.size, err));
-    TRY(upload_check_room(call->engine, "this model", model->total_bytes, model->largest_bytes,
-                          err));
+    TRY(upload_check_room(call->engine, call->namespace, "this model", model->total_bytes,
+                          model->largest_bytes, err));
     model->checked = true;
     return STATUS_OK;
 }

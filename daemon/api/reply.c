@@ -7,7 +7,7 @@
 #include "api/kernel_print.h"
 #include "api/writer.h"
 
-enum { HTTP_TOO_MANY_REQUESTS = 429, HTTP_SERVICE_UNAVAILABLE = 503 };
+enum { HTTP_UNAUTHORIZED = 401, HTTP_TOO_MANY_REQUESTS = 429, HTTP_SERVICE_UNAVAILABLE = 503 };
 
 void reply_header(struct reply *reply, const char *name, const char *value)
 {
@@ -33,6 +33,7 @@ void reply_problem(struct reply *reply, const struct error *err)
     struct text *out = &reply->body;
     text_free(out);
     reply->stream_length = 0;
+    reply->problem = err;
 
     write_object(out, NULL);
     write_count(out, "status", status);
@@ -46,6 +47,8 @@ void reply_problem(struct reply *reply, const struct error *err)
 
     reply_json(reply, status);
     reply_header(reply, "Content-Type", "application/problem+json");
+    if (status == HTTP_UNAUTHORIZED)
+        reply_header(reply, "WWW-Authenticate", "Bearer realm=\"gpuserve\"");
     if (status == HTTP_TOO_MANY_REQUESTS || status == HTTP_SERVICE_UNAVAILABLE)
         reply_header(reply, "Retry-After", "1");
 }

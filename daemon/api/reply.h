@@ -20,5 +20,6 @@ void reply_header(struct reply *reply, const char *name, const char *value);
 /* Finishes a reply whose body holds a JSON value. */
 void reply_json(struct reply *reply, unsigned status);
 
-/* Replaces the body with a problem document (RFC 9457). Other headers than Content-Type stay. */
+/* Replaces the body with a problem document (RFC 9457). Other headers than Content-Type stay.
+ * The error must outlast the reply. */
 void reply_problem(struct reply *reply, const struct error *err);

@@ -11,8 +11,9 @@ static const struct route {
     const struct handler *handler;
     const char *method;
     const char *path;
+    enum route_access access;
 } routes[] = {
-#define ROUTE(name, method, path) {&name##_handler, method, path},
+#define ROUTE(name, method, path, access) {&name##_handler, method, path, ACCESS_##access},
 #define QUERY(route, parameter)
 #include "proto/routes.def"
 #undef QUERY
@@ -23,7 +24,7 @@ static const struct parameter {
     const struct handler *handler;
     const char *name;
 } parameters[] = {
-#define ROUTE(name, method, path)
+#define ROUTE(name, method, path, access)
 #define QUERY(route, parameter) {&route##_handler, parameter},
 #include "proto/routes.def"
 #undef QUERY
@@ -123,6 +124,7 @@ enum status router_find(const char *method, const struct target *target, struct 
     for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
         if (!strcmp(route->method, wanted) && path_matches(route->path, target, &out->subject)) {
             out->handler = route->handler;
+            out->access = route->access;
             return check_query(route, target, err);
         }
     }

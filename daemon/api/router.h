@@ -1,12 +1,14 @@
 /* From a method and a target to a route of proto/routes.def. */
 #pragma once
 
+#include "api/grant.h"
 #include "api/target.h"
 
 struct handler;
 
 struct route_match {
     const struct handler *handler;
+    enum route_access access;
     const char *subject; /* The segment that stood for {...}, or NULL. */
     char allowed[64];    /* With STATUS_METHOD_NOT_ALLOWED, the value of the Allow header. */
 };

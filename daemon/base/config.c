@@ -8,7 +8,16 @@
 #include "base/config_value.h"
 #include "proto/name.h"
 
-enum type { TYPE_LIST, TYPE_TEXT, TYPE_COUNT, TYPE_SIZE, TYPE_SWITCH, TYPE_LEVEL };
+enum type {
+    TYPE_LIST,
+    TYPE_TEXT,
+    TYPE_COUNT,
+    TYPE_SIZE,
+    TYPE_SWITCH,
+    TYPE_LEVEL,
+    TYPE_FORMAT,
+    TYPE_MODE
+};
 enum source { SOURCE_NONE, SOURCE_FLAG, SOURCE_VARIABLE, SOURCE_FILE, SOURCE_DEFAULT };
 
 static const struct setting {
@@ -106,6 +115,12 @@ static enum status parse_value(const struct setting *setting, const char *text, 
             return error_set(err, STATUS_INVALID_ARGUMENT, "\"%s\" is not one of %s", text,
                              setting->help);
         break;
+    case TYPE_FORMAT:
+        if (!log_format_parse(text, member))
+            return error_set(err, STATUS_INVALID_ARGUMENT, "\"%s\" is neither text nor json", text);
+        break;
+    case TYPE_MODE:
+        return config_mode_parse(text, member, err);
     }
     return STATUS_OK;
 }

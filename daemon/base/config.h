@@ -13,12 +13,14 @@ struct strings {
     size_t count;
 };
 
-#define SETTING_LIST struct strings  /* Repeated, or separated by commas. */
-#define SETTING_TEXT const char *    /* NULL if not set. */
-#define SETTING_COUNT uint64_t       /* A whole number from 1 up. */
-#define SETTING_SIZE uint64_t        /* Bytes, written as "4096" or "1.5GiB"; 0 if not set. */
-#define SETTING_SWITCH bool          /* A flag that needs no value; else true or false. */
-#define SETTING_LEVEL enum log_level /* As log_level_parse takes it. */
+#define SETTING_LIST struct strings    /* Repeated, or separated by commas. */
+#define SETTING_TEXT const char *      /* NULL if not set. */
+#define SETTING_COUNT uint64_t         /* A whole number from 1 up. */
+#define SETTING_SIZE uint64_t          /* Bytes, written as "4096" or "1.5GiB"; 0 if not set. */
+#define SETTING_SWITCH bool            /* A flag that needs no value; else true or false. */
+#define SETTING_LEVEL enum log_level   /* As log_level_parse takes it. */
+#define SETTING_FORMAT enum log_format /* As log_format_parse takes it. */
+#define SETTING_MODE unsigned          /* A file's permissions, written in octal. */
 
 /* Does not change once loaded, so any thread may read it. */
 struct settings {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "proto/text.h"
 
@@ -49,6 +50,17 @@ enum status config_size_parse(const char *text, uint64_t most, uint64_t *out, st
         return error_set(err, STATUS_INVALID_ARGUMENT, "\"%s\" is not a size from 1 byte to %s",
                          text, size_text(most).chars);
     *out = (uint64_t)bytes;
+    return STATUS_OK;
+}
+
+enum status config_mode_parse(const char *text, unsigned *out, struct error *err)
+{
+    char *end = NULL;
+    unsigned long mode = strtoul(text, &end, 8);
+    if (*end || mode > ACCESSPERMS)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "\"%s\" is not a mode; write it in octal, like 600 or 660", text);
+    *out = (unsigned)mode;
     return STATUS_OK;
 }
 

@@ -14,4 +14,7 @@ MUST_USE enum status config_count_parse(const char *text, uint64_t most, uint64_
 MUST_USE enum status config_size_parse(const char *text, uint64_t most, uint64_t *out,
                                        struct error *err);
 
+/* Octal digits, as chmod takes them, up to 777. */
+MUST_USE enum status config_mode_parse(const char *text, unsigned *out, struct error *err);
+
 MUST_USE enum status config_switch_parse(const char *text, bool *out, struct error *err);

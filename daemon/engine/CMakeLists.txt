@@ -1,6 +1,6 @@
 add_library(
   gpuserve_engine STATIC
-  engine.c probes.c self_test.c tuner.c
+  account.c engine.c probes.c self_test.c tuner.c
   # Names and their contents
   buffers.c form.c pool.c store.c version.c
   # Transfers

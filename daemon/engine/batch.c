@@ -16,6 +16,7 @@
 struct batch {
     struct engine *engine;
     struct batch_params params;
+    struct account *account;
     struct outlook outlook;
     struct linkage linkage;
     uint64_t waiting_since_ns, compile_ns; /* For its kernels. */
@@ -35,14 +36,21 @@ static uint64_t host_bytes_of(const struct job_params *params, const struct run 
     return job_host_bytes(params) + (run ? run_host_bytes(run) : 0);
 }
 
+static enum status refuse_bytes(uint64_t bytes, const char *limit_name, uint64_t limit,
+                                struct error *err)
+{
+    return error_set(
+        err, STATUS_TOO_LARGE,
+        "queueing this takes at least %s of the host's memory, and %s is %s; send fewer "
+        "ops at a time, or raise --max-queue-bytes",
+        size_text(bytes).chars, limit_name, size_text(limit).chars);
+}
+
 static enum status check_totals(const struct batch *batch, struct error *err)
 {
     uint64_t max_bytes = batch->engine->limits.queue_bytes;
     if (batch->host_bytes > max_bytes)
-        return error_set(err, STATUS_TOO_LARGE,
-                         "queueing this takes at least %s of the host's memory, and the limit is "
-                         "%s; send fewer ops at a time, or raise --max-queue-bytes",
-                         size_text(batch->host_bytes).chars, size_text(max_bytes).chars);
+        return refuse_bytes(batch->host_bytes, "the limit", max_bytes, err);
     if (batch->returned_elements > batch->params.max_returned_elements)
         return error_set(err, STATUS_TOO_LARGE,
                          "the batch returns %" PRIu64 " elements up to this job, and a reply may "
@@ -50,6 +58,18 @@ static enum status check_totals(const struct batch *batch, struct error *err)
                          "; write results to buffers and read those with format=npy",
                          batch->returned_elements, batch->params.max_returned_elements);
     return STATUS_OK;
+}
+
+static enum status check_readonly(const struct plan *plan, struct error *err)
+{
+    bool writes = plan->outputs.count > 0;
+    if (!writes && plan->frees.count == 0)
+        return STATUS_OK;
+    return error_set(err, STATUS_FORBIDDEN,
+                     "the token is readonly, and this job %s the buffer \"%s\"; write only "
+                     "temporaries, whose names start with _, and list them in \"return\"",
+                     writes ? "writes" : "frees",
+                     writes ? plan->outputs.items[0].name : plan->frees.items[0]);
 }
 
 static enum status create_run(struct batch *batch, const struct tuning *tuning,
@@ -70,7 +90,7 @@ static enum status create_run(struct batch *batch, const struct tuning *tuning,
         .tuning_edition = batch->tuning_edition,
     };
     linkage_list_serials(&batch->linkage, &job->program->ops, &order.kernel_serials);
-    enum status status = run_create(batch->engine, job, &order, out, err);
+    enum status status = run_create(batch->engine, batch->account, job, &order, out, err);
     text_free(&order.kernel_serials);
     return status;
 }
@@ -82,6 +102,8 @@ static enum status plan_job(struct batch *batch, const struct tuning *tuning,
     if (job->program) {
         TRY(create_run(batch, tuning, job, out, err));
         const struct plan *plan = (*out)->plan;
+        if (batch->params.readonly && !batch->params.explain)
+            TRY(check_readonly(plan, err));
         outlook_apply(&batch->outlook, plan);
         for (size_t i = 0; i < plan->returns.count; i++)
             batch->returned_elements +=
@@ -116,10 +138,14 @@ struct batch *batch_plan(struct engine *engine, const struct batch_params *param
     struct batch *batch = alloc_zeroed(1, sizeof *batch + params->count * sizeof(struct run *));
     batch->engine = engine;
     batch->params = *params;
+    batch->account = params->count > 0 ? params->jobs[0].account : NULL;
+    if (params->count > 0 && !batch->account)
+        batch->account = engine_account(engine, params->namespace);
     batch->outlook = (struct outlook){.store = &engine->store, .namespace = params->namespace};
     batch->linkage = (struct linkage){
         .engine = engine,
-        .namespace = params->kernel_namespace ? params->kernel_namespace : params->namespace};
+        .namespace = params->kernel_namespace ? params->kernel_namespace : params->namespace,
+        .named_only = params->named_kernels_only};
     for (size_t i = 0; i < params->count; i++)
         if (params->jobs[i].program)
             linkage_gather(&batch->linkage, &params->jobs[i].program->ops);
@@ -176,27 +202,46 @@ const struct plan *batch_job_plan(const struct batch *batch, size_t index)
     return batch->runs[index] ? batch->runs[index]->plan : NULL;
 }
 
+static enum status check_places(const struct account *account, uint64_t count, uint64_t limit,
+                                struct error *err)
+{
+    if (account_has_room(account, RESOURCE_QUEUE, count, limit))
+        return STATUS_OK;
+    if (count > account_ceiling(account, limit))
+        return error_set(err, STATUS_TOO_LARGE,
+                         "the batch has %" PRIu64 " jobs, and %s for the queue is %" PRIu64 "; "
+                         "split it, or raise --max-queue",
+                         count, account_limit_name(account), account_ceiling(account, limit));
+    return error_set(err, STATUS_QUEUE_FULL,
+                     "%" PRIu64 " jobs are waiting, and %" PRIu64 " more would pass %s of %" PRIu64
+                     "; try again when some have run, or raise --max-queue",
+                     account->used[RESOURCE_QUEUE], count, account_limit_name(account),
+                     account_allowance(account, RESOURCE_QUEUE, limit));
+}
+
+static enum status check_bytes(const struct account *account, uint64_t bytes, uint64_t limit,
+                               struct error *err)
+{
+    if (account_has_room(account, RESOURCE_QUEUE_BYTES, bytes, limit))
+        return STATUS_OK;
+    if (bytes > account_ceiling(account, limit))
+        return refuse_bytes(bytes, account_limit_name(account), account_ceiling(account, limit),
+                            err);
+    return error_set(err, STATUS_QUEUE_FULL,
+                     "accepted jobs hold %s of the host's memory, and %s more would pass %s of %s; "
+                     "try again when some have run, or raise --max-queue-bytes",
+                     size_text(account->used[RESOURCE_QUEUE_BYTES]).chars, size_text(bytes).chars,
+                     account_limit_name(account),
+                     size_text(account_allowance(account, RESOURCE_QUEUE_BYTES, limit)).chars);
+}
+
 static enum status check_admission(const struct batch *batch, struct error *err)
 {
-    const struct engine *engine = batch->engine;
-    size_t count = batch->params.count;
-    if (count == 0 || batch->params.jobs[0].unlisted)
+    const struct engine_limits *limits = &batch->engine->limits;
+    if (batch->params.count == 0 || batch->params.jobs[0].unlisted)
         return STATUS_OK;
-    if (engine->jobs.queued + count > engine->limits.queue)
-        return error_set(err, STATUS_QUEUE_FULL,
-                         "%" PRIu64 " jobs are waiting, and %zu more would pass the limit of "
-                         "%" PRIu64 "; %s, or raise --max-queue",
-                         engine->jobs.queued, count, engine->limits.queue,
-                         count > engine->limits.queue ? "send smaller batches"
-                                                      : "try again when some have run");
-    if (engine->jobs.host_bytes + batch->host_bytes > engine->limits.queue_bytes)
-        return error_set(err, STATUS_QUEUE_FULL,
-                         "accepted jobs hold %s of the host's memory, and %s more would pass the "
-                         "limit of %s; try again when some have run, or raise --max-queue-bytes",
-                         size_text(engine->jobs.host_bytes).chars,
-                         size_text(batch->host_bytes).chars,
-                         size_text(engine->limits.queue_bytes).chars);
-    return STATUS_OK;
+    TRY(check_places(batch->account, batch->params.count, limits->queue, err));
+    return check_bytes(batch->account, batch->host_bytes, limits->queue_bytes, err);
 }
 
 enum status batch_accept(struct batch *batch, struct job **out, struct error *err)
@@ -211,8 +256,9 @@ enum status batch_accept(struct batch *batch, struct job **out, struct error *er
         const struct job_params *params = &batch->params.jobs[i];
         struct run *run = batch->runs[i];
         batch->runs[i] = NULL;
-        out[i] = job_create(engine, batch->params.namespace, params, run ? run->plan : NULL,
-                            host_bytes_of(params, run), now_ns - batch->compile_ns);
+        out[i] = job_create(engine, batch->params.namespace, batch->account, params,
+                            run ? run->plan : NULL, host_bytes_of(params, run),
+                            now_ns - batch->compile_ns);
         out[i]->status.tally.compile_ns = batch->compile_ns;
         if (run)
             scheduler_add(&engine->scheduler, out[i], run);

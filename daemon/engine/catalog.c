@@ -30,7 +30,8 @@ struct catalog {
     struct loop *loop;
     struct text folder; /* Empty if nothing is kept on disk. */
     struct table kernels;
-    uint64_t bytes, max_bytes;
+    struct accounts *accounts;
+    uint64_t max_bytes;
     STAILQ_HEAD(, catalog_change) changes;
 };
 
@@ -56,21 +57,19 @@ static void insert(void *context, struct named_kernel *kernel)
     struct path path = path_of(kernel->source.namespace, kernel->name);
     table_insert(&catalog->kernels, arena_string(&kernel->arena, path.chars), strlen(path.chars),
                  kernel);
-    catalog->bytes += bytes_of(kernel);
 }
 
 static void drop(struct catalog *catalog, const struct named_kernel *like)
 {
     struct path path = path_of(like->source.namespace, like->name);
-    struct named_kernel *kernel = table_remove(&catalog->kernels, path.chars, strlen(path.chars));
-    catalog->bytes -= bytes_of(kernel);
-    named_kernel_free(kernel);
+    named_kernel_free(table_remove(&catalog->kernels, path.chars, strlen(path.chars)));
 }
 
 struct catalog *catalog_open(const struct engine_params *params)
 {
     struct catalog *catalog = NEW(struct catalog);
     catalog->loop = params->loop;
+    catalog->accounts = params->accounts;
     catalog->max_bytes = params->limits.named_kernel_bytes;
     STAILQ_INIT(&catalog->changes);
     if (params->state_dir) {
@@ -130,6 +129,18 @@ size_t catalog_list(const struct catalog *catalog, const char *namespace, const 
     return count;
 }
 
+/* Anew each time, since a reload of the tokens can give a namespace another account. */
+static void count_bytes(const struct catalog *catalog)
+{
+    struct account *account = NULL;
+    SLIST_FOREACH(account, &catalog->accounts->all, link)
+    account->used[RESOURCE_KERNEL_BYTES] = 0;
+    size_t cursor = 0;
+    for (const struct named_kernel *kernel; (kernel = table_next(&catalog->kernels, &cursor));)
+        accounts_find(catalog->accounts, kernel->source.namespace)->used[RESOURCE_KERNEL_BYTES] +=
+            bytes_of(kernel);
+}
+
 static enum status check(struct catalog_change *change, struct error *err)
 {
     const struct catalog *catalog = change->catalog;
@@ -139,14 +150,17 @@ static enum status check(struct catalog_change *change, struct error *err)
     change->existed = status == STATUS_OK;
     if (change->removes)
         return status;
-    uint64_t total = catalog->bytes - bytes_of(old) + bytes_of(kernel);
-    if (total <= max_u64(catalog->max_bytes, catalog->bytes))
+    count_bytes(catalog);
+    const struct account *account = accounts_find(catalog->accounts, kernel->source.namespace);
+    uint64_t used = account->used[RESOURCE_KERNEL_BYTES];
+    uint64_t total = used - bytes_of(old) + bytes_of(kernel);
+    uint64_t allowed = account_allowance(account, RESOURCE_KERNEL_BYTES, catalog->max_bytes);
+    if (total <= max_u64(allowed, used))
         return STATUS_OK;
-    return error_set(
-        err, STATUS_OUT_OF_MEMORY,
-        "with this one, named kernels would take %s, and the limit is %s; delete some, "
-        "or raise --max-named-kernel-bytes",
-        size_text(total).chars, size_text(catalog->max_bytes).chars);
+    return error_set(err, STATUS_OUT_OF_MEMORY,
+                     "with this one, named kernels would take %s, and %s is %s; delete some, or "
+                     "raise --max-named-kernel-bytes",
+                     size_text(total).chars, account_limit_name(account), size_text(allowed).chars);
 }
 
 static void write_change(struct task *task)

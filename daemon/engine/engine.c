@@ -84,11 +84,12 @@ enum status engine_create(const struct engine_params *params, struct engine **ou
 {
     struct engine *engine = NEW(struct engine);
     engine->loop = params->loop;
+    engine->accounts = params->accounts;
     engine->limits = params->limits;
     engine->guard_memory = params->guard_memory;
     store_init(&engine->store, params->loop);
-    history_init(&engine->history, params->loop, params->boot_id, &params->limits);
-    engine->receipts = receipts_create();
+    history_init(&engine->history, params);
+    engine->receipts = receipts_create(params->accounts);
     routines_init(&engine->routines);
     tuner_init(&engine->tuner);
     engine->plans = plans_create();
@@ -165,6 +166,21 @@ enum status engine_check_source_size(const struct engine *engine, uint64_t size,
                      limit, size_text(limit).chars, size);
 }
 
+enum status engine_refuse_source(struct error *err)
+{
+    return error_set(
+        err, STATUS_FORBIDDEN,
+        "the token may not compile kernels, since one that hangs takes the device from "
+        "everyone; use the built-in ops, or ask for a token with \"kernels\"");
+}
+
+struct account *engine_account(const struct engine *engine, const char *namespace)
+{
+    if (namespace[0] != '(')
+        return accounts_find(engine->accounts, namespace);
+    return engine->routines.running ? engine->routines.running->account : engine->accounts->own;
+}
+
 const struct error *engine_failure(const struct engine *engine)
 {
     const struct error *failure = executor_failure(engine->executor);
@@ -189,6 +205,11 @@ enum status engine_check_ready(const struct engine *engine, struct error *err)
         return error_set(err, STATUS_UNAVAILABLE,
                          "the daemon is stopping; try again once it is back");
     return STATUS_OK;
+}
+
+const struct engine_timings *engine_timings(const struct engine *engine)
+{
+    return &engine->timings;
 }
 
 struct engine_stats engine_stats(const struct engine *engine)

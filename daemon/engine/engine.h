@@ -4,7 +4,9 @@
 #pragma once
 
 #include "base/caps.h"
+#include "base/histogram.h"
 #include "base/loop.h"
+#include "engine/account.h"
 
 struct engine;
 
@@ -24,6 +26,7 @@ struct engine_params {
     struct loop *loop;
     const char *boot_id; /* BOOT_ID_CHARS hex digits that differ each time; jobs' ids have them. */
     struct hung_kernels *hung; /* Borrowed: those to refuse, which it adds to. May be NULL. */
+    struct accounts *accounts; /* Must outlast the engine. */
     const char *device;        /* An index or part of a name; NULL for the best. */
     const char *state_dir;     /* NULL keeps nothing on disk. */
     uint64_t memory_limit;     /* 0 for most of the device's memory. */
@@ -63,6 +66,11 @@ struct engine_stats {
     struct plan_stats plans;
 };
 
+struct engine_timings {
+    struct histogram total, queue; /* Of the jobs that have ended. */
+    uint64_t gpu_ns;               /* Of all work so far but transfers. */
+};
+
 /* Opens the device and tests it, running the loop meanwhile. Not from inside a callback. */
 MUST_USE enum status engine_create(const struct engine_params *params, struct engine **out,
                                    struct error *err);
@@ -84,6 +92,9 @@ struct catalog *engine_catalog(const struct engine *engine);
 MUST_USE enum status engine_check_source_size(const struct engine *engine, uint64_t size,
                                               struct error *err);
 
+/* From any thread: STATUS_FORBIDDEN, for whoever may not have a source compiled. */
+MUST_USE enum status engine_refuse_source(struct error *err);
+
 /* STATUS_UNAVAILABLE, with the reason, once the device is lost or the engine is stopping. */
 MUST_USE enum status engine_check_ready(const struct engine *engine, struct error *err);
 /* Why the device has stopped working, or NULL. It may then still be running a kernel, so call
@@ -94,3 +105,4 @@ void engine_abandon(struct engine *engine);
 /* Whether any job or transfer has yet to end. */
 bool engine_is_busy(const struct engine *engine);
 struct engine_stats engine_stats(const struct engine *engine);
+const struct engine_timings *engine_timings(const struct engine *engine);

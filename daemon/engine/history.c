@@ -16,9 +16,9 @@ static uint64_t bytes_of(const struct job *job)
     return sizeof *job + job->arena.bytes;
 }
 
-static void forget_oldest(struct history *history)
+static void forget(struct history *history, struct job *job)
 {
-    struct job *job = TAILQ_FIRST(&history->ended);
+    account_forget(job->account, RESOURCE_RESULT_BYTES, &job->keepsake, bytes_of(job));
     TAILQ_REMOVE(&history->ended, job, link);
     TAILQ_REMOVE(&job->tenant->jobs, job, tenant_link);
     numbered_remove(&history->by_sequence, job->sequence);
@@ -31,31 +31,31 @@ static void expire(struct timer *timer)
     struct history *history = CONTAINER_OF(timer, struct history, expiry);
     uint64_t now_ns = clock_ns();
     while (!TAILQ_EMPTY(&history->ended)) {
-        const struct job *oldest = TAILQ_FIRST(&history->ended);
+        struct job *oldest = TAILQ_FIRST(&history->ended);
         uint64_t due_ns = oldest->accepted_ns + oldest->status.tally.total_ns + history->keep_ns;
         if (due_ns > now_ns) {
             timer_set(timer, max_u64(due_ns - now_ns, NS_PER_SECOND));
             return;
         }
-        forget_oldest(history);
+        forget(history, oldest);
     }
 }
 
-void history_init(struct history *history, struct loop *loop, const char *boot_id,
-                  const struct engine_limits *limits)
+void history_init(struct history *history, const struct engine_params *params)
 {
     *history = (struct history){.next_sequence = 1,
-                                .keep_ns = limits->result_seconds * NS_PER_SECOND,
-                                .keep_bytes = limits->result_bytes};
-    (void)snprintf(history->boot_id, sizeof history->boot_id, "%s", boot_id);
+                                .accounts = params->accounts,
+                                .keep_ns = params->limits.result_seconds * NS_PER_SECOND,
+                                .keep_bytes = params->limits.result_bytes};
+    (void)snprintf(history->boot_id, sizeof history->boot_id, "%s", params->boot_id);
     TAILQ_INIT(&history->ended);
-    timer_init(&history->expiry, loop, expire);
+    timer_init(&history->expiry, params->loop, expire);
 }
 
 void history_free(struct history *history)
 {
     while (!TAILQ_EMPTY(&history->ended))
-        forget_oldest(history);
+        forget(history, TAILQ_FIRST(&history->ended));
     numbered_free(&history->by_sequence);
     timer_free(&history->expiry);
 }
@@ -79,12 +79,16 @@ void history_retire(struct history *history, struct job *job)
 {
     if (job->unlisted)
         return;
-    while (!TAILQ_EMPTY(&history->ended) &&
-           history->ended_bytes + bytes_of(job) > history->keep_bytes)
-        forget_oldest(history);
     job_hold(job);
     TAILQ_INSERT_TAIL(&history->ended, job, link);
     history->ended_bytes += bytes_of(job);
+    account_keep(job->account, RESOURCE_RESULT_BYTES, &job->keepsake, bytes_of(job));
+    while (history->ended_bytes > history->keep_bytes) {
+        struct keepsake *next = accounts_next_to_forget(history->accounts, RESOURCE_RESULT_BYTES);
+        if (next == &job->keepsake) /* However large, it stays until its account has another. */
+            break;
+        forget(history, CONTAINER_OF(next, struct job, keepsake));
+    }
     timer_set(&history->expiry, history->keep_ns);
 }
 

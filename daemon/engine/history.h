@@ -8,6 +8,7 @@
 struct history {
     char boot_id[BOOT_ID_CHARS + 1];
     uint64_t next_sequence;
+    const struct accounts *accounts;
     uint64_t keep_ns, keep_bytes;
     struct numbered by_sequence;
     struct job_list ended; /* Oldest first. */
@@ -16,14 +17,13 @@ struct history {
 };
 
 /* The history must not move afterwards. */
-void history_init(struct history *history, struct loop *loop, const char *boot_id,
-                  const struct engine_limits *limits);
+void history_init(struct history *history, const struct engine_params *params);
 /* Once every job has ended. */
 void history_free(struct history *history);
 
 /* Gives a new job its sequence number and id. */
 void history_add(struct history *history, struct job *job);
-/* Holds a job that has just ended, and lets go of the oldest if that makes too many. */
+/* Holds a job that has just ended, and lets go of others if that makes too many. */
 void history_retire(struct history *history, struct job *job);
 
 void history_format_id(const struct history *history, uint64_t sequence, char id[JOB_ID_SIZE]);

@@ -14,6 +14,7 @@
 
 struct engine {
     struct loop *loop;
+    struct accounts *accounts;
     struct engine_limits limits;
     bool guard_memory;
     bool stopping;
@@ -38,7 +39,12 @@ struct engine {
     struct receipts *receipts;
     struct job_counts jobs;
     size_t transfers; /* Open uploads and downloads. */
+    struct engine_timings timings;
 };
+
+/* The account that pays for a namespace. Our own namespaces, whose names are in brackets, work for
+ * the routine that is running, if one is. */
+struct account *engine_account(const struct engine *engine, const char *namespace);
 
 /* As engine_check_ready, for work that may go on while the engine stops. */
 MUST_USE enum status engine_check_device(const struct engine *engine, struct error *err);

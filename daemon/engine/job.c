@@ -32,13 +32,14 @@ uint64_t job_host_bytes(const struct job_params *params)
     return sizeof(struct job) + (params->label ? strlen(params->label) : 0);
 }
 
-struct job *job_create(struct engine *engine, const char *namespace,
+struct job *job_create(struct engine *engine, const char *namespace, struct account *account,
                        const struct job_params *params, const struct plan *plan,
                        uint64_t host_bytes, uint64_t now_ns)
 {
     struct job *job = NEW(struct job);
     job->engine = engine;
     job->tenant = tenant_hold(&engine->tenants, namespace);
+    job->account = account;
     job->unlisted = params->unlisted;
     job->holders = 2;
     job->accepted_ns = now_ns;
@@ -63,6 +64,8 @@ struct job *job_create(struct engine *engine, const char *namespace,
         engine->jobs.submitted++;
         engine->jobs.queued++;
         engine->jobs.host_bytes += host_bytes;
+        job->account->used[RESOURCE_QUEUE]++;
+        job->account->used[RESOURCE_QUEUE_BYTES] += host_bytes;
     }
     return job;
 }
@@ -113,6 +116,7 @@ void job_begin(struct job *job)
     status->state = JOB_RUNNING;
     status->tally.queue_ns = clock_ns() - job->accepted_ns - status->tally.compile_ns;
     if (!job->unlisted) {
+        job->account->used[RESOURCE_QUEUE]--;
         job->engine->jobs.queued--;
         job->engine->jobs.running++;
     }
@@ -126,6 +130,18 @@ static uint64_t *counter_of(struct job_counts *counts, enum job_state state)
         [JOB_CANCELLED] = &counts->cancelled,
     };
     return counters[state];
+}
+
+static void count_end(const struct job *job, enum job_state before)
+{
+    struct engine *engine = job->engine;
+    --*counter_of(&engine->jobs, before);
+    ++*counter_of(&engine->jobs, job->status.state);
+    engine->jobs.host_bytes -= job->host_bytes;
+    job->account->used[RESOURCE_QUEUE] -= before == JOB_QUEUED;
+    job->account->used[RESOURCE_QUEUE_BYTES] -= job->host_bytes;
+    histogram_add(&engine->timings.total, job->status.tally.total_ns);
+    histogram_add(&engine->timings.queue, job->status.tally.queue_ns);
 }
 
 static void announce(const struct tenant *tenant, const struct job *job)
@@ -168,9 +184,7 @@ void job_end(struct job *job, const struct error *err)
         job->progress = 1;
     }
     if (!job->unlisted) {
-        --*counter_of(&job->engine->jobs, before);
-        ++*counter_of(&job->engine->jobs, status->state);
-        job->engine->jobs.host_bytes -= job->host_bytes;
+        count_end(job, before);
         announce(job->tenant, job);
         job_dismiss_watchers(job->engine);
     }

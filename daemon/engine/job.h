@@ -24,6 +24,7 @@ struct routine {
 
 /* One job of a batch (batch.h). */
 struct job_params {
+    struct account *account;       /* Pays for it. On the loop, NULL gives the namespace's. */
     const char *label;             /* May be NULL. */
     const struct program *program; /* One of these two. */
     struct routine *routine;

@@ -13,7 +13,9 @@ struct job {
     struct job_status status;
     struct arena arena; /* All that `status` points to. */
     struct tenant *tenant;
-    uint64_t sequence; /* The order of acceptance. */
+    struct account *account;
+    struct keepsake keepsake; /* Once it has ended. */
+    uint64_t sequence;        /* The order of acceptance. */
     bool unlisted;
     size_t holders; /* The engine is one, until the job ends. */
     struct wait_list waiters;
@@ -38,7 +40,7 @@ struct job {
 uint64_t job_host_bytes(const struct job_params *params);
 
 /* Queued, and held by the engine and the caller. The plan is NULL for a routine. */
-struct job *job_create(struct engine *engine, const char *namespace,
+struct job *job_create(struct engine *engine, const char *namespace, struct account *account,
                        const struct job_params *params, const struct plan *plan,
                        uint64_t host_bytes, uint64_t now_ns);
 

@@ -64,6 +64,8 @@ static enum status blame(enum status status, const char *field, struct error *er
 static enum status read_source(const struct linkage *linkage, struct link *link, struct error *err)
 {
     const struct op *op = link->op;
+    if (linkage->named_only)
+        return blame(engine_refuse_source(err), "source", err);
     link->source = (struct module_source){.namespace = linkage->namespace,
                                           .bytes = op->source,
                                           .size = strlen(op->source),

@@ -6,10 +6,11 @@
 #include "base/table.h"
 #include "engine/kernels.h"
 
-/* Fill in the first two members, which are borrowed, and zero the rest. */
+/* Fill in the first three members, which are borrowed, and zero the rest. */
 struct linkage {
     struct engine *engine;
     const char *namespace;
+    bool named_only; /* An op with source of its own is refused. */
     struct arena arena;
     struct table by_description;
     ARRAY(struct link *) links;

@@ -217,7 +217,7 @@ static bool take_from_slabs(struct pool *pool, uint64_t size, struct block *bloc
             home->used += size;
             home->stale = false;
             pool->used += size;
-            *block = (struct block){{home->slab, offset, size}, home};
+            *block = (struct block){.extent = {home->slab, offset, size}, .home = home};
             return true;
         }
     }
@@ -263,7 +263,7 @@ static enum status grow(struct pool *pool, uint64_t size, struct error *err)
 enum status pool_take(struct pool *pool, uint64_t size, struct waiter *waiter, struct block *block,
                       struct error *err)
 {
-    size = round_up(max_u64(size, 1), BLOCK_ALIGNMENT);
+    size = block_cost(size);
     while (!block->home && !take_from_slabs(pool, size, block)) {
         enum status status = pool->errand.under_way ? STATUS_OK : grow(pool, size, err);
         if (status == STATUS_OK) {
@@ -298,6 +298,20 @@ void block_withdraw(struct spare_block *spare)
     pool->offered -= spare->block.extent.size;
 }
 
+uint64_t block_cost(uint64_t size)
+{
+    return round_up(max_u64(size, 1), BLOCK_ALIGNMENT);
+}
+
+void block_charge(struct block *block, struct account *account, uint64_t bytes)
+{
+    if (block->account || bytes == 0)
+        return;
+    block->account = account;
+    block->charge = bytes;
+    account->memory += bytes;
+}
+
 void block_release(struct block *block)
 {
     struct pool_slab *home = block->home;
@@ -308,6 +322,10 @@ void block_release(struct block *block)
     home->pool->used -= block->extent.size;
     if (home->used == 0)
         timer_set(&home->pool->trim_timer, KEEP_NS);
+    if (block->account) {
+        block->account->memory -= block->charge;
+        wait_list_wake(&block->account->refunds);
+    }
     *block = (struct block){0};
     wait_list_wake(&home->pool->released);
 }

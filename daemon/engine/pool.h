@@ -4,6 +4,7 @@
 
 #include "base/loop.h"
 #include "base/waiter.h"
+#include "engine/account.h"
 #include "gpu/slab.h"
 
 enum { BLOCK_ALIGNMENT = 256 };
@@ -14,6 +15,8 @@ struct pool;
 struct block {
     struct extent extent; /* Padded to BLOCK_ALIGNMENT, and never empty. */
     struct pool_slab *home;
+    struct account *account; /* Counts `charge` bytes for it, or is NULL. */
+    uint64_t charge;
 };
 
 /* A block whose contents are worth keeping, but can be made again. */
@@ -47,6 +50,11 @@ MUST_USE enum status pool_check(const struct pool *pool, const char *what, uint6
  * slab is being made, and STATUS_OUT_OF_MEMORY if there is no room as things stand. */
 MUST_USE enum status pool_take(struct pool *pool, uint64_t size, struct waiter *waiter,
                                struct block *block, struct error *err);
+
+/* What a buffer of this size counts against a quota: even an empty one takes a block. */
+uint64_t block_cost(uint64_t size);
+/* Has an account count some bytes until a full block is released, unless one does already. */
+void block_charge(struct block *block, struct account *account, uint64_t bytes);
 
 /* Once the device has finished with it. Empties the block; accepts an empty one. */
 void block_release(struct block *block);

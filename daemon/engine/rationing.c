@@ -76,6 +76,32 @@ bool rationing_starve(struct rationing *rationing, struct ration *ration)
            (running && running->start_number < ration->start_number);
 }
 
+static bool is_running_before(const struct rationing *rationing, const struct backlog *backlog,
+                              uint64_t sequence)
+{
+    const struct ration *ration = NULL;
+    TAILQ_FOREACH (ration, &rationing->running, link)
+        if (ration->backlog == backlog && ration->sequence < sequence)
+            return true;
+    return false;
+}
+
+bool backlog_has_earlier(const struct rationing *rationing, const struct backlog *backlog,
+                         uint64_t sequence)
+{
+    const struct ration *oldest = TAILQ_FIRST(&backlog->rations);
+    return (oldest && oldest->sequence < sequence) ||
+           is_running_before(rationing, backlog, sequence);
+}
+
+bool rationing_hold_back(struct rationing *rationing, struct ration *ration)
+{
+    heap_remove(&rationing->starved, &ration->starved_node);
+    ration->held_back = TAILQ_FIRST(&ration->backlog->rations) != ration ||
+                        is_running_before(rationing, ration->backlog, UINT64_MAX);
+    return ration->held_back;
+}
+
 static void leave_backlog(struct rationing *rationing, struct ration *ration)
 {
     struct backlog *backlog = ration->backlog;

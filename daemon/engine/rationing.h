@@ -63,6 +63,9 @@ void rationing_add(struct rationing *rationing, struct ration *ration);
 bool rationing_admits(struct rationing *rationing, struct ration *ration, uint64_t room);
 /* It tried and found no room. True if it is to wait, in the same way; false if that is hopeless. */
 bool rationing_starve(struct rationing *rationing, struct ration *ration);
+/* The same, for one that is over its quota: it waits only for its own namespace, and holds no other
+ * up. */
+bool rationing_hold_back(struct rationing *rationing, struct ration *ration);
 void rationing_start(struct rationing *rationing, struct ration *ration);
 void rationing_remove(struct rationing *rationing, struct ration *ration);
 
@@ -71,3 +74,6 @@ struct ration *backlog_next_held(const struct backlog *backlog);
 struct ration *rationing_next_starved(const struct rationing *rationing);
 
 bool rationing_has_earlier(const struct rationing *rationing, uint64_t sequence);
+/* The same, among one backlog's jobs, started or not. */
+bool backlog_has_earlier(const struct rationing *rationing, const struct backlog *backlog,
+                         uint64_t sequence);

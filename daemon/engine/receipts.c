@@ -1,5 +1,4 @@
-/* A table of receipts, oldest first. A batch's jobs are numbered in a row, so the first tells all.
- */
+/* A table of receipts. A batch's jobs are numbered in a row, so the first tells all. */
 #include "engine/receipts.h"
 
 #include <stdlib.h>
@@ -12,12 +11,13 @@ struct receipt {
     struct text name;
     uint64_t digest[2];
     uint64_t first_sequence;
-    STAILQ_ENTRY(receipt) link;
+    struct account *account;
+    struct keepsake keepsake;
 };
 
 struct receipts {
     struct table by_name;
-    STAILQ_HEAD(, receipt) all;
+    const struct accounts *accounts;
 };
 
 /* No namespace has a space in its name. */
@@ -29,26 +29,27 @@ static struct text name_of(const struct receipt_key *key)
     return name;
 }
 
-static void forget_oldest(struct receipts *receipts)
+static void forget_one(struct receipts *receipts)
 {
-    struct receipt *receipt = STAILQ_FIRST(&receipts->all);
-    STAILQ_REMOVE_HEAD(&receipts->all, link);
+    struct receipt *receipt = CONTAINER_OF(
+        accounts_next_to_forget(receipts->accounts, RESOURCE_RECEIPTS), struct receipt, keepsake);
+    account_forget(receipt->account, RESOURCE_RECEIPTS, &receipt->keepsake, 1);
     table_remove(&receipts->by_name, receipt->name.chars, receipt->name.length);
     text_free(&receipt->name);
     free(receipt);
 }
 
-struct receipts *receipts_create(void)
+struct receipts *receipts_create(const struct accounts *accounts)
 {
     struct receipts *receipts = NEW(struct receipts);
-    STAILQ_INIT(&receipts->all);
+    receipts->accounts = accounts;
     return receipts;
 }
 
 void receipts_destroy(struct receipts *receipts)
 {
-    while (!STAILQ_EMPTY(&receipts->all))
-        forget_oldest(receipts);
+    while (receipts->by_name.count > 0)
+        forget_one(receipts);
     table_free(&receipts->by_name);
     free(receipts);
 }
@@ -58,12 +59,13 @@ void receipt_issue(struct engine *engine, const struct receipt_key *key, struct 
 {
     struct receipts *receipts = engine->receipts;
     if (receipts->by_name.count >= RECEIPTS_KEPT)
-        forget_oldest(receipts);
+        forget_one(receipts);
     struct receipt *receipt = NEW(struct receipt);
     receipt->name = name_of(key);
     memcpy(receipt->digest, key->digest, sizeof receipt->digest);
     receipt->first_sequence = count > 0 ? jobs[0]->sequence : 0;
-    STAILQ_INSERT_TAIL(&receipts->all, receipt, link);
+    receipt->account = key->account;
+    account_keep(key->account, RESOURCE_RECEIPTS, &receipt->keepsake, 1);
     table_insert(&receipts->by_name, receipt->name.chars, receipt->name.length, receipt);
 }
 

@@ -5,16 +5,17 @@
 #include "base/arena.h"
 #include "engine/job.h"
 
-/* The oldest receipts are forgotten beyond this many. */
+/* Beyond this many, the account that has the most loses its oldest. */
 enum { RECEIPTS_KEPT = 100000 };
 
 struct receipt_key {
     const char *namespace;
+    struct account *account;
     const char *text;
     uint64_t digest[2]; /* Of the request. */
 };
 
-struct receipts *receipts_create(void);
+struct receipts *receipts_create(const struct accounts *accounts);
 void receipts_destroy(struct receipts *receipts);
 
 /* For jobs that were accepted together, under a key that is not known. */

@@ -33,12 +33,27 @@ static void start_next(struct routines *routines)
     }
 }
 
+/* So that accounts take turns. */
+static void send_to_the_back(struct routines *routines, const struct account *account)
+{
+    struct job_list theirs = TAILQ_HEAD_INITIALIZER(theirs);
+    for (struct job *job = TAILQ_FIRST(&routines->live), *next; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        if (job->account == account) {
+            TAILQ_REMOVE(&routines->live, job, link);
+            TAILQ_INSERT_TAIL(&theirs, job, link);
+        }
+    }
+    TAILQ_CONCAT(&routines->live, &theirs, link);
+}
+
 static void routine_returned(struct task *task)
 {
     struct routines *routines = CONTAINER_OF(task, struct routines, returned);
     struct job *job = routines->running;
     pthread_join(routines->thread, NULL);
     routines->running = NULL;
+    send_to_the_back(routines, job->account);
 
     /* Once asked to stop, it may fail for that reason alone, in whatever way it noticed first. */
     if (routines->status != STATUS_OK && job->stop_requested)

@@ -77,8 +77,9 @@ static void measure(struct run *run)
 static bool fits_now(const struct run *run)
 {
     struct pool_usage usage = pool_usage(run->engine->memory);
+    uint64_t bytes = scratch_bytes(run) + plan_output_bytes(run->plan);
     return scratch_bytes(run) <= engine_caps(run->engine)->max_buffer_bytes &&
-           usage.used + scratch_bytes(run) + plan_output_bytes(run->plan) <= usage.limit;
+           usage.used + bytes <= usage.limit && bytes <= account_memory_left(run->account);
 }
 
 static enum status check_fits(const struct run *run, struct error *err)
@@ -87,6 +88,7 @@ static enum status check_fits(const struct run *run, struct error *err)
     uint64_t total = scratch_bytes(run) + plan_output_bytes(plan);
     for (size_t i = 0; i < plan->inputs.count; i++)
         total += array_bytes(&plan->inputs.items[i].type);
+    TRY(account_check_quota(run->account, "this job", total, err));
     TRY(pool_check(run->engine->memory, "this job", total, scratch_bytes(run), err));
     return pool_check(run->engine->host_memory, "this job's inline data", run->host_offsets.end,
                       run->host_offsets.end, err);
@@ -116,11 +118,12 @@ static enum status choose_plan(struct run *run, const struct plan_order *order, 
     return order->params.explain ? STATUS_OK : check_fits(run, err);
 }
 
-enum status run_create(struct engine *engine, const struct job_params *job,
+enum status run_create(struct engine *engine, struct account *account, const struct job_params *job,
                        const struct plan_order *order, struct run **out, struct error *err)
 {
     struct run *run = NEW(struct run);
     run->engine = engine;
+    run->account = account;
     run->ttl_ns = job->ttl_ns;
     enum status status = choose_plan(run, order, err);
     if (status == STATUS_OK)
@@ -254,16 +257,35 @@ static void release_forms(struct run *run)
         form_release(run->forms[--run->forms_tried]);
 }
 
+/* A job with no temporaries pays nothing for them. */
+static uint64_t cost_of(struct run *run, size_t index)
+{
+    uint64_t size = run_memory(run, index).size;
+    return index < run->plan->outputs.count ? block_cost(size) : size;
+}
+
+static enum status check_quota(struct run *run, uint64_t guard, struct error *err)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < run_memory_count(run); i++)
+        if (!run_memory(run, i).block->home && !can_take_over(run, i, guard))
+            bytes += cost_of(run, i);
+    return account_check_memory(run->account, "this job", bytes, err);
+}
+
 static enum status take_memory(struct run *run, struct error *err)
 {
     struct engine *engine = run->engine;
     uint64_t guard = engine->guard_memory ? GUARD_BYTES : 0;
+    if (run->account->quota)
+        TRY(check_quota(run, guard, err));
     for (size_t i = 0; i < run_memory_count(run); i++) {
         struct run_memory memory = run_memory(run, i);
         run->takes_over[i] = !memory.block->home && can_take_over(run, i, guard);
         if (run->takes_over[i])
             continue;
         TRY(pool_take(engine->memory, memory.size + 2 * guard, run->owner, memory.block, err));
+        block_charge(memory.block, run->account, cost_of(run, i));
         *memory.contents = extent_part(memory.block->extent, guard, memory.size);
     }
     TRY(pool_take(engine->host_memory, run->host_offsets.end, run->owner, &run->host, err));

@@ -18,6 +18,7 @@ struct run_input {
 /* Only run.c and run_commands.c look inside, but for the plan. */
 struct run {
     struct engine *engine;
+    struct account *account;
     struct waiter *owner;
     const char *namespace;
     uint64_t ttl_ns;
@@ -64,9 +65,9 @@ struct slice {
 
 /* Plans the program, and refuses one that could never fit in memory. It changes nothing, and these
  * three are for any thread. */
-MUST_USE enum status run_create(struct engine *engine, const struct job_params *job,
-                                const struct plan_order *order, struct run **out,
-                                struct error *err);
+MUST_USE enum status run_create(struct engine *engine, struct account *account,
+                                const struct job_params *job, const struct plan_order *order,
+                                struct run **out, struct error *err);
 /* One that was never bound. Accepts NULL. */
 void run_discard(struct run *run);
 uint64_t run_host_bytes(const struct run *run);
@@ -85,7 +86,8 @@ MUST_USE enum status run_await_kernels(struct run *run, struct error *err);
 /* STATUS_PENDING until every input's writer has sent all its work. */
 MUST_USE enum status run_await_inputs(struct run *run, struct error *err);
 
-/* Takes all the memory that it needs. It keeps a part while STATUS_PENDING, and none on failure. */
+/* Takes all the memory that it needs. It keeps a part while STATUS_PENDING, and none on failure:
+ * STATUS_QUOTA_EXCEEDED or STATUS_OUT_OF_MEMORY. */
 MUST_USE enum status run_claim(struct run *run, struct error *err);
 
 /* From here on, the buffers that it writes cannot go back to what they were. */

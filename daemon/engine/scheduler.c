@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/numeric.h"
 #include "engine/internal.h"
 #include "engine/run.h"
 
@@ -29,10 +30,10 @@ struct passage {
     size_t slices_in_flight;
 };
 
-static uint64_t room(const struct scheduler *scheduler)
+static uint64_t room(const struct scheduler *scheduler, const struct account *account)
 {
     struct pool_usage usage = pool_usage(scheduler->memory);
-    return usage.limit - usage.used;
+    return min_u64(usage.limit - usage.used, account_memory_left(account));
 }
 
 static void set_stirred(struct scheduler *scheduler, struct job *job, bool stirred)
@@ -133,6 +134,7 @@ static void end_if_finished(struct scheduler *scheduler, struct job *job)
 static void note_success(struct scheduler *scheduler, struct job *job, const struct slice *slice)
 {
     const struct work *work = &slice->work;
+    job->engine->timings.gpu_ns += work->gpu_ns;
     job->status.tally.gpu_ns += work->gpu_ns;
     job->status.tally.dispatches += slice->dispatches;
     job->progress = slice->progress;
@@ -224,6 +226,19 @@ static void starve(struct scheduler *scheduler, struct job *job, const struct er
     pool_await_release(scheduler->memory, &scheduler->room_watch);
 }
 
+/* The job has found its quota spent. */
+static void hold_back(struct scheduler *scheduler, struct job *job, const struct error *err)
+{
+    if (!rationing_hold_back(&scheduler->rationing, &job->passage->ration)) {
+        end(scheduler, job, err);
+        return;
+    }
+    turns_remove(&scheduler->turns, &job->passage->ticket);
+    let_try(scheduler, rationing_next_starved(&scheduler->rationing));
+    if (backlog_next_held(&job->tenant->backlog) == &job->passage->ration)
+        waiter_join(&job->passage->waiter, &job->account->refunds);
+}
+
 /* Starts the job, ends it, or sets it aside. Returns false if it is to keep the turn and wait. */
 static bool try_to_start(struct scheduler *scheduler, struct job *job)
 {
@@ -233,7 +248,8 @@ static bool try_to_start(struct scheduler *scheduler, struct job *job)
         return true;
     }
     if (job != scheduler->claiming &&
-        !rationing_admits(&scheduler->rationing, &job->passage->ration, room(scheduler))) {
+        !rationing_admits(&scheduler->rationing, &job->passage->ration,
+                          room(scheduler, job->account))) {
         turns_remove(&scheduler->turns, &job->passage->ticket);
         return true;
     }
@@ -245,6 +261,8 @@ static bool try_to_start(struct scheduler *scheduler, struct job *job)
         return false;
     if (status == STATUS_OK)
         start(scheduler, job);
+    else if (status == STATUS_QUOTA_EXCEEDED)
+        hold_back(scheduler, job, &err);
     else
         starve(scheduler, job, &err);
     return true;
@@ -359,13 +377,22 @@ static bool await_change(struct scheduler *scheduler, bool needless, struct wait
 }
 
 bool scheduler_await_room(struct scheduler *scheduler, const struct tenant *tenant,
-                          uint64_t sequence, uint64_t bytes, struct waiter *waiter)
+                          const struct account *account, uint64_t sequence, uint64_t bytes,
+                          struct waiter *waiter)
 {
-    bool enough = !tenant || backlog_can_spare(&tenant->backlog, sequence, bytes, room(scheduler));
+    bool enough =
+        !tenant || backlog_can_spare(&tenant->backlog, sequence, bytes, room(scheduler, account));
     return await_change(scheduler, enough, waiter);
 }
 
 bool scheduler_await_earlier(struct scheduler *scheduler, uint64_t sequence, struct waiter *waiter)
 {
     return await_change(scheduler, !rationing_has_earlier(&scheduler->rationing, sequence), waiter);
+}
+
+bool scheduler_await_own(struct scheduler *scheduler, const struct tenant *tenant,
+                         uint64_t sequence, struct waiter *waiter)
+{
+    bool none = !tenant || !backlog_has_earlier(&scheduler->rationing, &tenant->backlog, sequence);
+    return await_change(scheduler, none, waiter);
 }

@@ -40,12 +40,16 @@ void scheduler_advance(struct scheduler *scheduler);
 void scheduler_stop(struct scheduler *scheduler, struct job *job);
 void scheduler_stop_all(struct scheduler *scheduler);
 
-/* These two are for uploads. If they return false, the waiter is woken when any job ends or
+/* These three are for uploads. If they return false, the waiter is woken when any job ends or
  * any memory is freed.
  *
  * True if taking these bytes leaves enough for the tenant's jobs from before `sequence`. The tenant
  * may be NULL. */
 bool scheduler_await_room(struct scheduler *scheduler, const struct tenant *tenant,
-                          uint64_t sequence, uint64_t bytes, struct waiter *waiter);
+                          const struct account *account, uint64_t sequence, uint64_t bytes,
+                          struct waiter *waiter);
 /* True if every job from before `sequence` has ended, and so given its memory back. */
 bool scheduler_await_earlier(struct scheduler *scheduler, uint64_t sequence, struct waiter *waiter);
+/* The same, of the tenant's jobs. It may be NULL. */
+bool scheduler_await_own(struct scheduler *scheduler, const struct tenant *tenant,
+                         uint64_t sequence, struct waiter *waiter);

@@ -21,12 +21,14 @@ struct upload_params {
     struct waiter *waiter;
 };
 
-/* Fails with STATUS_OUT_OF_MEMORY for buffers that could never fit together: `total` bytes, the
- * largest of them `largest`. `what` starts the message: "this model". */
-MUST_USE enum status upload_check_room(struct engine *engine, const char *what, uint64_t total,
-                                       uint64_t largest, struct error *err);
+/* Fails with STATUS_OUT_OF_MEMORY or STATUS_QUOTA_EXCEEDED for buffers that could never fit
+ * together: `total` bytes, the largest of them `largest`. `what` starts the message: "this model".
+ */
+MUST_USE enum status upload_check_room(struct engine *engine, const char *namespace,
+                                       const char *what, uint64_t total, uint64_t largest,
+                                       struct error *err);
 
-/* Fails at once, with STATUS_OUT_OF_MEMORY, for a buffer that could never fit. */
+/* Fails at once, in the same way, for a buffer that could never fit. */
 MUST_USE enum status upload_open(struct engine *engine, const struct upload_params *params,
                                  struct upload **out, struct error *err);
 

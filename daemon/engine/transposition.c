@@ -18,6 +18,7 @@ enum status transposition_submit(struct engine *engine, struct version *source,
                           .x = &(struct operand){.kind = OPERAND_NAME, .name = source_name},
                           .out = name};
     const struct job_params params = {
+        .account = source->block.account,
         .program = &(struct program){.ops = {&op, 1}},
         .priority = INT32_MAX, /* A transfer does not queue behind jobs. */
         .unlisted = true,

@@ -15,6 +15,7 @@
 
 struct upload {
     struct engine *engine;
+    struct account *account;
     struct stream stream;
     char *namespace;
     char *name;
@@ -41,6 +42,24 @@ static void flush(struct stream *stream)
                false);
 }
 
+/* Waits for the namespace's earlier jobs, if they need the memory or could make room in the quota.
+ */
+static enum status await_share(struct upload *upload, uint64_t size, struct error *err)
+{
+    struct scheduler *scheduler = &upload->engine->scheduler;
+    const struct tenant *tenant = tenant_find(&upload->engine->tenants, upload->namespace);
+    struct waiter *waiter = upload->stream.waiter;
+    if (!scheduler_await_room(scheduler, tenant, upload->account, upload->first_later_job, size,
+                              waiter))
+        return STATUS_PENDING;
+    enum status status =
+        account_check_memory(upload->account, "this buffer", block_cost(size), err);
+    if (status != STATUS_OK &&
+        !scheduler_await_own(scheduler, tenant, upload->first_later_job, waiter))
+        return STATUS_PENDING;
+    return status;
+}
+
 static enum status claim_memory(struct upload *upload, struct error *err)
 {
     struct engine *engine = upload->engine;
@@ -51,23 +70,23 @@ static enum status claim_memory(struct upload *upload, struct error *err)
         return STATUS_OK;
 
     uint64_t size = array_bytes(&version->type);
-    if (!scheduler_await_room(&engine->scheduler, tenant_find(&engine->tenants, upload->namespace),
-                              upload->first_later_job, size, waiter))
-        return STATUS_PENDING;
+    TRY(await_share(upload, size, err));
     enum status status = pool_take(engine->memory, size, waiter, &version->block, err);
     if (status == STATUS_OUT_OF_MEMORY &&
         !scheduler_await_earlier(&engine->scheduler, upload->first_later_job, waiter))
         return STATUS_PENDING;
     TRY(status);
+    block_charge(&version->block, upload->account, block_cost(size));
     version->contents = extent_part(version->block.extent, 0, size);
     version_enter(version, VERSION_WRITING);
     return STATUS_OK;
 }
 
-enum status upload_check_room(struct engine *engine, const char *what, uint64_t total,
-                              uint64_t largest, struct error *err)
+enum status upload_check_room(struct engine *engine, const char *namespace, const char *what,
+                              uint64_t total, uint64_t largest, struct error *err)
 {
     TRY(engine_check_ready(engine, err));
+    TRY(account_check_quota(engine_account(engine, namespace), what, total, err));
     return pool_check(engine->memory, what, total, largest, err);
 }
 
@@ -75,11 +94,12 @@ enum status upload_open(struct engine *engine, const struct upload_params *param
                         struct upload **out, struct error *err)
 {
     uint64_t size = array_bytes(&params->type);
-    TRY(upload_check_room(engine, "this buffer", size, size, err));
+    TRY(upload_check_room(engine, params->namespace, "this buffer", size, size, err));
 
     struct upload *upload = NEW(struct upload);
     upload->engine = engine;
     engine->transfers++;
+    upload->account = engine_account(engine, params->namespace);
     stream_open(&upload->stream, engine->staging, params->waiter, flush);
     upload->namespace = alloc_string(params->namespace);
     upload->name = alloc_string(params->name);

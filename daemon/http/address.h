@@ -18,15 +18,23 @@ struct address {
 };
 
 /* Reads "HOST:PORT", "[::1]:PORT" or "unix:PATH". Fails with STATUS_INVALID_ARGUMENT for anything
- * else, and for a host that is not loopback. */
-MUST_USE enum status address_parse(const char *text, struct address *out, struct error *err);
+ * else. Only if requests are `authenticated` may the host be other than loopback, or a name that
+ * has to be looked up. */
+MUST_USE enum status address_parse(const char *text, bool authenticated, struct address *out,
+                                   struct error *err);
+
+/* Whether other machines may be able to reach it. */
+bool address_is_exposed(const struct address *address);
 
 /* Reads the "HOST" or "HOST:PORT" of a URL, in which the port defaults to 80. False unless it is
  * well formed and the host is "localhost" or a loopback address. Never asks DNS. */
 bool address_is_loopback(const char *authority, unsigned *port);
 
-/* "http://127.0.0.1:7460" or "unix:PATH". Returned by value. */
+/* Returned by value. */
 struct address_text {
     char chars[128];
 };
+/* "127.0.0.1:7460", "[::1]:7460" or "unix:PATH". */
 struct address_text address_text(const struct address *address);
+/* "127.0.0.1", "::1" or "unix". */
+struct address_text address_host(const struct sockaddr *address);

@@ -19,10 +19,55 @@
 
 enum { HANGUPS_AT_ONCE = 64 };
 
+/* The least that a client must send in each idle timeout, unless it finishes a head or a body. */
+enum { PACE_BYTES = 16 * 1024 };
+
 static void abandon(struct connection *connection)
 {
     connection->abandoned = true;
     connection_resume(connection);
+}
+
+/* libmicrohttpd has no call to close a connection, but it sees the socket end. */
+static void drop(struct connection *connection)
+{
+    shutdown(connection->fd, SHUT_RDWR);
+    abandon(connection);
+}
+
+void connection_expect(struct connection *connection, bool awaited)
+{
+    connection->awaited = awaited;
+    connection->arrived = PACE_BYTES;
+}
+
+static void check_pace_later(struct connections *connections)
+{
+    timer_set(&connections->pace_check,
+              connections->keyring->settings->idle_timeout * NS_PER_SECOND);
+}
+
+static void on_pace_check(struct timer *timer)
+{
+    struct connections *connections = CONTAINER_OF(timer, struct connections, pace_check);
+    struct connection *connection;
+    LIST_FOREACH (connection, &connections->all, link) {
+        if (connection->awaited && !connection->suspended && connection->arrived < PACE_BYTES)
+            drop(connection);
+        connection->arrived = 0;
+    }
+    if (!LIST_EMPTY(&connections->all))
+        check_pace_later(connections);
+}
+
+/* Ends what a revoked token began, such as a stream of events. */
+static void drop_revoked(void *context)
+{
+    struct connections *connections = context;
+    struct connection *connection;
+    LIST_FOREACH (connection, &connections->all, link)
+        if (seating_is_revoked(&connections->seating, &connection->seat))
+            drop(connection);
 }
 
 static void on_patience_over(struct timer *timer)
@@ -48,9 +93,10 @@ void connection_resume(struct connection *connection)
     if (!connection->suspended)
         return;
     connection->suspended = false;
+    connection->arrived = PACE_BYTES;
     timer_clear(&connection->patience);
     MHD_resume_connection(connection->mhd);
-    event_active(connection->owner->run, EV_READ, 0);
+    library_wake(connection->library);
 }
 
 /* libmicrohttpd waits for edges and stops at a short read, so it misses an end of file that came
@@ -82,22 +128,36 @@ static void on_hangups(evutil_socket_t fd, short what, void *context)
     }
 }
 
-static struct connection *connection_open(struct connections *connections,
-                                          struct MHD_Connection *mhd)
+static bool use_latest_certificate(struct connection *connection)
 {
-    const struct sockaddr *peer =
-        MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    connection->certificate = certificate_hold(connection->owner->keyring->certificate);
+    gnutls_session_t session =
+        MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+    return gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE,
+                                  connection->certificate->credentials) == GNUTLS_E_SUCCESS;
+}
+
+static struct connection *connection_open(struct library *library, struct MHD_Connection *mhd)
+{
+    struct connections *connections = library->connections;
     struct connection *connection = NEW(struct connection);
     *connection = (struct connection){
         .owner = connections,
+        .library = library,
         .mhd = mhd,
         .fd = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-        .unix_socket = peer->sa_family == AF_UNIX,
-        .over_limit = connections->count >= connections->limit,
     };
+    connection->unix_socket = connection_peer(connection)->sa_family == AF_UNIX;
     timer_init(&connection->patience, connections->loop, on_patience_over);
     LIST_INSERT_HEAD(&connections->all, connection, link);
-    connections->count += !connection->over_limit;
+    connection_expect(connection, true);
+    check_pace_later(connections);
+
+    struct seat *unseated = seating_add(&connections->seating, &connection->seat);
+    if (unseated)
+        drop(CONTAINER_OF(unseated, struct connection, seat));
+    if (library->tls && !use_latest_certificate(connection))
+        drop(connection);
 
     struct epoll_event watch = {.events = EPOLLRDHUP | EPOLLONESHOT, .data.ptr = connection};
     if (epoll_ctl(connections->hangup_fd, EPOLL_CTL_ADD, connection->fd, &watch) != 0)
@@ -110,7 +170,8 @@ static void connection_close(struct connection *connection)
     /* Closing the socket would not remove it from the set while a duplicate lingers. */
     epoll_ctl(connection->owner->hangup_fd, EPOLL_CTL_DEL, connection->fd, NULL);
     timer_free(&connection->patience);
-    connection->owner->count -= !connection->over_limit;
+    seating_remove(&connection->owner->seating, &connection->seat);
+    certificate_release(connection->certificate);
     LIST_REMOVE(connection, link);
     free(connection->target);
     free(connection);
@@ -130,8 +191,18 @@ struct connection *connection_of(struct MHD_Connection *mhd)
     return MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
+const struct sockaddr *connection_peer(const struct connection *connection)
+{
+    return MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+        ->client_addr;
+}
+
 enum status connections_start(struct connections *connections, struct error *err)
 {
+    connections->keyring->reloaded = drop_revoked;
+    connections->keyring->reloaded_context = connections;
+    seating_init(&connections->seating, connections->keyring);
+    timer_init(&connections->pace_check, connections->loop, on_pace_check);
     int fd = epoll_create1(EPOLL_CLOEXEC);
     if (fd < 0)
         return error_set(err, STATUS_INTERNAL, "cannot create an epoll set: %s", strerror(errno));
@@ -154,6 +225,8 @@ void connections_abandon(struct connections *connections)
 
 void connections_free(struct connections *connections)
 {
+    connections->keyring->reloaded = NULL;
+    timer_free(&connections->pace_check);
     lingering_close_all(&connections->lingering);
     if (connections->hangup) {
         event_free(connections->hangup);

@@ -6,33 +6,38 @@
 #include <sys/queue.h>
 
 #include "base/timer.h"
+#include "http/library.h"
 #include "http/linger.h"
-#include "proto/error.h"
+#include "http/seating.h"
 
-/* The owner zeroes it, and fills in the first three members before connections_start. */
+/* The owner zeroes it, and fills in the first two members before connections_start. */
 struct connections {
     struct loop *loop;
-    struct event *run; /* Has libmicrohttpd run. */
-    uint64_t limit;
+    struct keyring *keyring;
 
     LIST_HEAD(, connection) all;
-    uint64_t count;
+    struct seating seating;
     int hangup_fd; /* An epoll set that holds every connection. */
     struct event *hangup;
+    struct timer pace_check;
     struct lingering lingering;
 };
 
 struct connection {
     struct connections *owner;
+    struct library *library;
     struct MHD_Connection *mhd;
+    struct certificate *certificate; /* NULL without TLS. */
+    struct seat seat;                /* Without one, it was accepted only to be told so. */
     int fd;
     char *target; /* Of its latest request. Freed with the connection. */
     bool unix_socket;
-    bool over_limit; /* Accepted only to be told so. */
     bool suspended;
-    bool hung_up;   /* The client will send nothing more, and may have left. */
-    bool abandoned; /* To be closed at the next callback. */
-    bool hurried;   /* It has hung up and waited long enough: its request is to answer now. */
+    bool hung_up;     /* The client will send nothing more, and may have left. */
+    bool abandoned;   /* To be closed at the next callback. */
+    bool hurried;     /* It has hung up and waited long enough: its request is to answer now. */
+    bool awaited;     /* We wait for the client to send something, */
+    uint64_t arrived; /* and this much has come since its pace was last checked. */
     struct timer patience;
     LIST_ENTRY(connection) link;
 };
@@ -43,10 +48,15 @@ void connections_abandon(struct connections *connections);
 /* Once libmicrohttpd has stopped. Accepts a set that never started. */
 void connections_free(struct connections *connections);
 
-/* For MHD_OPTION_NOTIFY_CONNECTION, with the set as its context. */
+/* For MHD_OPTION_NOTIFY_CONNECTION, with the struct library as its context. */
 void connection_notify(void *context, struct MHD_Connection *mhd, void **socket_context,
                        enum MHD_ConnectionNotificationCode code);
 struct connection *connection_of(struct MHD_Connection *mhd);
+const struct sockaddr *connection_peer(const struct connection *connection);
+
+/* Says whether it is the client's turn to send, and gives it a fresh start. One that then only
+ * trickles is dropped; libmicrohttpd drops only one that is silent. */
+void connection_expect(struct connection *connection, bool awaited);
 
 /* Only from libmicrohttpd's callbacks for this connection. */
 void connection_suspend(struct connection *connection);

@@ -1,7 +1,6 @@
 /* One request and its reply, carried between libmicrohttpd and a call of the API. */
 #include "http/exchange.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "api/api.h"
@@ -10,6 +9,9 @@
 #include "base/numeric.h"
 #include "http/connection.h"
 #include "http/gate.h"
+#include "http/journal.h"
+
+#define REQUEST_ID_HEADER "X-Request-Id"
 
 /* A reply before the end of the body costs the connection, so a refused body that is no longer than
  * this is read and dropped first. */
@@ -26,7 +28,9 @@ _Static_assert(LENGTH_UNKNOWN == MHD_SIZE_UNKNOWN, "a stream's length is passed 
 struct exchange {
     struct transport transport;
     struct connection *connection;
+    const char *method; /* The library's, until the reply is queued. */
     struct call *call;
+    struct journal_entry *entry; /* NULL unless it is to be logged. */
     uint64_t polled_since_ns;
 };
 
@@ -54,18 +58,44 @@ static uint64_t body_length(const struct exchange *exchange)
     return length ? strtoull(length, NULL, 10) : 0;
 }
 
-static enum status admit(const struct exchange *exchange, struct error *err)
+static enum status transport_admit(struct transport *transport, enum route_access access,
+                                   struct grant *grant, struct error *err)
 {
-    const struct connection *connection = exchange->connection;
-    if (connection->over_limit)
-        return error_set(err, STATUS_UNAVAILABLE,
-                         "all %" PRIu64 " connections are in use; close some, or raise "
-                         "--max-connections",
-                         connection->owner->limit);
-    return gate_admit(&(struct gate_request){.host = header(exchange, MHD_HTTP_HEADER_HOST),
-                                             .origin = header(exchange, MHD_HTTP_HEADER_ORIGIN),
-                                             .unix_socket = connection->unix_socket},
-                      err);
+    struct exchange *exchange = CONTAINER_OF(transport, struct exchange, transport);
+    struct connection *connection = exchange->connection;
+    struct seating *seating = &connection->owner->seating;
+    TRY(seating_check(seating, &connection->seat, err));
+
+    const struct gate_request request = {access, transport, connection->unix_socket};
+    const struct token *token = NULL;
+    enum status status = gate_admit(seating->keyring, &request, grant, &token, err);
+    if (exchange->entry)
+        journal_note_grant(exchange->entry, grant, token);
+    TRY(status);
+    return token ? seating_assign(seating, &connection->seat, token, grant->account, err)
+                 : STATUS_OK;
+}
+
+static const struct settings *settings_of(const struct exchange *exchange)
+{
+    return exchange->connection->owner->keyring->settings;
+}
+
+static void begin_entry(struct exchange *exchange)
+{
+    exchange->entry =
+        journal_begin(exchange->connection, exchange->method, header(exchange, REQUEST_ID_HEADER));
+}
+
+static enum MHD_Result note_reply(struct exchange *exchange, const struct reply *reply,
+                                  struct MHD_Response *response)
+{
+    if (!exchange->entry && reply->problem && reply->problem->status == STATUS_INTERNAL)
+        begin_entry(exchange);
+    if (!exchange->entry)
+        return MHD_YES;
+    journal_note_reply(exchange->entry, reply);
+    return MHD_add_response_header(response, REQUEST_ID_HEADER, journal_id(exchange->entry));
 }
 
 static ssize_t read_stream(void *context, uint64_t position, char *bytes, size_t capacity)
@@ -100,7 +130,7 @@ static enum MHD_Result send_reply(struct exchange *exchange, const struct reply 
     struct MHD_Response *response = create_response(exchange, reply);
     if (!response)
         return MHD_NO;
-    enum MHD_Result result = MHD_YES;
+    enum MHD_Result result = note_reply(exchange, reply, response);
     for (size_t i = 0; i < reply->header_count && result == MHD_YES; i++)
         result = MHD_add_response_header(response, reply->headers[i].name, reply->headers[i].value);
     if (result == MHD_YES)
@@ -109,22 +139,23 @@ static enum MHD_Result send_reply(struct exchange *exchange, const struct reply 
     return result;
 }
 
-static enum MHD_Result on_headers(struct exchange *exchange, struct api *api, const char *method)
+static enum MHD_Result on_headers(struct exchange *exchange, struct api *api)
 {
-    struct error refusal;
+    connection_expect(exchange->connection, true);
+    if (journal_is_kept(settings_of(exchange)))
+        begin_entry(exchange);
     struct call_params params = {
-        .method = method,
+        .method = exchange->method,
         .target = exchange->connection->target,
         .body_length = body_length(exchange),
         .transport = &exchange->transport,
-        .refusal = admit(exchange, &refusal) == STATUS_OK ? NULL : &refusal,
     };
     exchange->call = call_open(api, &params);
 
     /* This is the last chance to refuse before the end of the body. */
     if (call_has_failed(exchange->call) &&
         (params.body_length > DRAIN_MAX_BYTES || header(exchange, MHD_HTTP_HEADER_EXPECT) ||
-         exchange->connection->over_limit)) {
+         !exchange->connection->seat.taken)) {
         connection_linger(exchange->connection);
         return send_reply(exchange, call_reply(exchange->call));
     }
@@ -134,7 +165,9 @@ static enum MHD_Result on_headers(struct exchange *exchange, struct api *api, co
 
 static enum MHD_Result on_body(struct exchange *exchange, const char *bytes, size_t *size)
 {
-    *size -= call_write(exchange->call, bytes, *size);
+    size_t taken = call_write(exchange->call, bytes, *size);
+    exchange->connection->arrived += taken;
+    *size -= taken;
     if (*size)
         connection_suspend(exchange->connection);
     else
@@ -156,6 +189,7 @@ static bool is_worth_polling(struct exchange *exchange)
 
 static enum MHD_Result on_body_end(struct exchange *exchange)
 {
+    connection_expect(exchange->connection, false);
     if (exchange->connection->hurried)
         call_hurry(exchange->call);
     const struct reply *reply = call_reply(exchange->call);
@@ -189,18 +223,24 @@ enum MHD_Result exchange_step(void *context, struct MHD_Connection *mhd, const c
         return *body_size ? on_body(exchange, body, body_size) : on_body_end(exchange);
 
     *request_context = exchange = NEW(struct exchange);
-    exchange->transport = (struct transport){.header = transport_header, .wake = transport_wake};
+    exchange->transport = (struct transport){
+        .header = transport_header, .admit = transport_admit, .wake = transport_wake};
     exchange->connection = connection;
-    return on_headers(exchange, context, method);
+    exchange->method = method;
+    return on_headers(exchange, context);
 }
 
 void exchange_end(void *context, struct MHD_Connection *mhd, void **request_context,
                   enum MHD_RequestTerminationCode code)
 {
-    (void)context, (void)mhd, (void)code;
+    (void)context, (void)mhd;
     struct exchange *exchange = *request_context;
-    if (exchange)
-        call_close(exchange->call);
+    if (!exchange)
+        return;
+    connection_expect(exchange->connection, true);
+    journal_end(exchange->entry, settings_of(exchange),
+                code == MHD_REQUEST_TERMINATED_COMPLETED_OK);
+    call_close(exchange->call);
     free(exchange);
     *request_context = NULL;
 }

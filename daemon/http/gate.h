@@ -1,13 +1,16 @@
-/* The one gate that every request passes before the API sees it. */
+/* The one gate that every request passes before its route's handler sees it. */
 #pragma once
 
-#include "proto/error.h"
+#include "api/api.h"
+#include "http/keyring.h"
 
 struct gate_request {
-    const char *host; /* The headers of these names; NULL if absent. */
-    const char *origin;
+    enum route_access access;
+    struct transport *transport; /* For its headers. */
     bool unix_socket;
 };
 
-/* Fails with STATUS_FORBIDDEN for what a web page from elsewhere could have made a browser send. */
-MUST_USE enum status gate_admit(const struct gate_request *request, struct error *err);
+/* Says what the request may do, and by which token: NULL if it needs none. *token and the grant's
+ * namespace are borrowed for this turn of the loop. */
+MUST_USE enum status gate_admit(const struct keyring *keyring, const struct gate_request *request,
+                                struct grant *grant, const struct token **token, struct error *err);

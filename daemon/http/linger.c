@@ -8,12 +8,14 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 
-enum { MAX_SOCKETS = 64, SILENCE_SECONDS = 5, READ_BYTES = 64 * 1024 };
+enum { MAX_SOCKETS = 64, SILENCE_SECONDS = 5, MAX_SECONDS = 30, READ_BYTES = 64 * 1024 };
 
 struct lingerer {
     struct lingering *owner;
     int fd;
+    uint64_t deadline_ns;
     struct event *readable;
     LIST_ENTRY(lingerer) link;
 };
@@ -31,9 +33,12 @@ static void lingerer_close(struct lingerer *lingerer)
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     char dropped[READ_BYTES];
-    ssize_t size = what & EV_READ ? read(fd, dropped, sizeof dropped) : 0;
+    struct lingerer *lingerer = context;
+    ssize_t size = what & EV_READ && clock_ns() < lingerer->deadline_ns
+                       ? read(fd, dropped, sizeof dropped)
+                       : 0;
     if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
-        lingerer_close(context);
+        lingerer_close(lingerer);
 }
 
 void lingering_add(struct lingering *lingering, struct event_base *events, int fd)
@@ -45,6 +50,7 @@ void lingering_add(struct lingering *lingering, struct event_base *events, int f
     struct lingerer *lingerer = NEW(struct lingerer);
     lingerer->owner = lingering;
     lingerer->fd = copy;
+    lingerer->deadline_ns = clock_ns() + MAX_SECONDS * NS_PER_SECOND;
     lingerer->readable = event_new(events, copy, EV_READ | EV_PERSIST, on_readable, lingerer);
     LIST_INSERT_HEAD(&lingering->sockets, lingerer, link);
     lingering->count++;

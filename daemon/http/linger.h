@@ -15,6 +15,7 @@ struct lingering {
     size_t count;
 };
 
-/* Keeps a duplicate of `fd`, dropping what arrives until the client closes or falls silent. */
+/* Keeps a duplicate of `fd`, dropping what arrives until the client closes, falls silent or has
+ * had half a minute. */
 void lingering_add(struct lingering *lingering, struct event_base *events, int fd);
 void lingering_close_all(struct lingering *lingering);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/api.h"
+#include "http/keyring.h"
 #include "http/listener.h"
 
 struct http_server;
@@ -9,6 +10,7 @@ struct http_server;
 /* All of it is borrowed for the server's life. */
 struct http_server_params {
     struct api *api;
+    struct keyring *keyring;
     const struct listener *listeners;
     size_t listener_count;
 };

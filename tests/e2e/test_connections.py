@@ -1,8 +1,11 @@
 """Connections: their limits, and clients that leave or are refused while still sending."""
 
 import contextlib
+import resource
+import select
 import socket
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -86,3 +89,56 @@ def test_a_silent_connection_is_closed_but_a_waiting_one_is_not(start_daemon):
             assert silent.recv(1) == b""
     with waiting:
         assert Reply.read_from(waiting).expect(200).json()["state"] == "cancelled"
+
+
+def test_a_client_that_trickles_is_dropped_but_a_steady_one_is_not(start_daemon):
+    client = Client(start_daemon("--idle-timeout", "2").url)
+    target, piece = f"{X}?dtype=u8&shape={1 << 26}&format=raw", bytes(1 << 15)
+    with contextlib.ExitStack() as stack:
+        head = stack.enter_context(client.connect())
+        head.sendall(b"GET /healthz HTTP/1.1\r\nX-Endless: ")
+        body, steady = (
+            stack.enter_context(client.begin("PUT", target, {"Content-Length": 1 << 26}))
+            for _ in range(2)
+        )
+        trickling, left = {head, body}, 1 << 26
+        while trickling:
+            trickling -= set(select.select(trickling, [], [], 0.1)[0])
+            for connection in trickling:
+                with contextlib.suppress(ConnectionError):
+                    connection.sendall(b"x")
+            steady.sendall(piece)
+            left -= len(piece)
+        steady.sendall(bytes(left))
+        Reply.read_from(steady).expect(201)
+
+
+def test_the_kernel_probes_for_a_client_that_has_vanished(client):
+    with client.begin("GET", "/healthz") as connection:
+        Reply.read_from(connection).expect(200)
+        ends = [f"{port:04X}" for _, port in (connection.getpeername(), connection.getsockname())]
+
+        def timers():
+            rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
+            return [row[5][:2] for row in rows if [row[1][-4:], row[2][-4:]] == ends]
+
+        eventually(lambda: timers() == ["02"])
+
+
+@pytest.mark.parametrize("count", [200, pytest.param(5000, marks=pytest.mark.exhaustive)])
+def test_idle_long_polls_do_not_stop_other_work(patient, count):
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    if most < count + 500:
+        pytest.skip(f"only {most} files may be open")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with contextlib.ExitStack() as stack:
+        with SlowJob(patient) as slow:
+            target = f"/v1/jobs/{slow.id}?wait=86400"
+            polls = [stack.enter_context(patient.begin("GET", target)) for _ in range(count)]
+            eventually(lambda: other_requests(patient) == count)
+            patient.put("x", np.float32([[1, 2]]))
+            result = patient.run({"op": "transpose", "x": "x", "priority": 1})["result"]
+            assert result.tolist() == [[1], [2]]
+            assert other_requests(patient) == count
+        for poll in polls:
+            assert Reply.read_from(poll).expect(200).json()["state"] == "cancelled"

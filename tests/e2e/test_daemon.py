@@ -61,6 +61,8 @@ class TestSettings:
             (["--max-quue", "1"], ["--max-quue", "--max-queue"]),
             (["--max-queue", "-3"], ["--max-queue", "-3"]),
             (["--memory-limit", "lots"], ["--memory-limit", "lots"]),
+            (["--socket-mode", "rw"], ["--socket-mode", "660"]),
+            (["--log-format", "xml"], ["--log-format", "json"]),
             (["--memory-limit"], ["--memory-limit"]),
             (["--listen", "127.0.0.1:99999"], ["99999"]),
         ],
@@ -90,6 +92,8 @@ class TestSettings:
         assert set(re.findall(r"(?m)^([a-z-]+) = ", text)) == flags - {"config", "help", "version"}
 
         # The example's listeners and state directory are parsed, then lose to our flags.
+        # The files that it names are not here.
+        text = re.sub(r"(?m)^.* = /etc/.*", "", text)
         (tmp_path / "gpuserve.conf").write_text(text)
         daemon = start_daemon("--config", tmp_path / "gpuserve.conf")
         assert Client(daemon.url).stats()["memory"]["limit_bytes"] == 1024 * MIB
@@ -143,7 +147,28 @@ class TestListeners:
         assert socket_path.read_text() == "precious"
 
     def test_only_loopback(self, run_to_end):
-        assert_refused(run_to_end(listen="0.0.0.0:0"), 2, "loopback")
+        assert_refused(run_to_end(listen="0.0.0.0:0"), 2, "loopback", "--token-file")
+
+    def test_a_sockets_mode(self, start_daemon, socket_path):
+        for flags, mode in [([], 0o600), (["--socket-mode", "0660"], 0o660)]:
+            daemon = start_daemon(*flags, listen=f"unix:{socket_path}")
+            assert socket_path.stat().st_mode & 0o777 == mode
+            daemon.stop()
+
+    @pytest.mark.parametrize(
+        ("flags", "text", "words"),
+        [
+            (["--token-file"], "# Nobody yet.\n", ["has no tokens"]),
+            (["--token-file"], "\nhunter2 team rw\n", ["file:2:", "word 3"]),
+            (["--tls-cert"], "", ["both"]),
+            (["--tls-cert", "--tls-key"], "hunter2", ["PEM"]),
+        ],
+    )
+    def test_not_with_bad_credentials(self, run_to_end, tmp_path, flags, text, words):
+        (tmp_path / "file").write_text(text)
+        result = run_to_end(*[f"{flag}={tmp_path / 'file'}" for flag in flags])
+        assert_refused(result, 1, *words)
+        assert "hunter2" not in result.stderr
 
 
 class TestStopping:

@@ -66,6 +66,7 @@ class TestBackPressure:
 
     def test_what_could_never_be_queued_is_not_to_be_retried(self, small):
         small.refused({**TINY, "x": [[0] * 300_000], "out": "y"}, "too_large", "--max-queue-bytes")
+        small.refused([TINY] * 9, "too_large", "9 jobs", "is 8", "--max-queue")
 
     def test_bodies_under_way(self, small):
         body = json.dumps(TINY).encode()

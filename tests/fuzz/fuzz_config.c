@@ -14,6 +14,8 @@
 #define CHECK_SIZE(size, fallback, most) check_number(size, fallback, most)
 #define CHECK_SWITCH(on, fallback, most) check_number(on, NULL, 1)
 #define CHECK_LEVEL(level, fallback, most) check_number(level, NULL, LOG_ERROR)
+#define CHECK_FORMAT(format, fallback, most) check_number(format, NULL, LOG_JSON)
+#define CHECK_MODE(mode, fallback, most) check_number(mode, NULL, 0777)
 
 static void check_number(uint64_t value, const char *fallback, uint64_t most)
 {

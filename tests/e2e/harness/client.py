@@ -7,6 +7,7 @@ import io
 import itertools
 import json
 import socket
+import ssl
 from dataclasses import dataclass
 from urllib.parse import urlencode, urlsplit
 
@@ -135,8 +136,10 @@ class Reply:
 class Client:
     """Works in one namespace. Each request has its own connection, so threads may share one."""
 
-    def __init__(self, url, namespace=None):
+    def __init__(self, url, namespace=None, *, token=None, ca_file=None):
         self.url = url
+        self.token = token
+        self._tls = ssl.create_default_context(cafile=ca_file) if ca_file else None
         self.namespace = namespace
         self._host = "localhost" if url.startswith("unix:") else urlsplit(url).netloc
         self._serial = itertools.count()
@@ -145,7 +148,10 @@ class Client:
         """A bare socket to the daemon."""
         if not self.url.startswith("unix:"):
             address = urlsplit(self.url)
-            return socket.create_connection((address.hostname, address.port), PATIENCE)
+            connection = socket.create_connection((address.hostname, address.port), PATIENCE)
+            if self._tls:
+                return self._tls.wrap_socket(connection, server_hostname=address.hostname)
+            return connection
         connection = socket.socket(socket.AF_UNIX)
         connection.settimeout(PATIENCE)
         connection.connect(self.url.removeprefix("unix:"))
@@ -265,4 +271,5 @@ class Client:
 
     def _headers(self, extra):
         namespace = {"Gpuserve-Namespace": self.namespace} if self.namespace else {}
-        return {"Host": self._host, **namespace, **(extra or {})}
+        token = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        return {"Host": self._host, **namespace, **token, **(extra or {})}

@@ -31,10 +31,10 @@ SANITIZER_VARIABLES = {
     "VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING": "1",
 }
 
-LISTENING = re.compile(r"listening on (http://\S+|unix:.+)")
+LISTENING = re.compile(r'listening on (https?://[^\s"]+|unix:[^"\n]+)')
 SERVING = re.compile(r"gpuserve \S+ in process (\d+)")
 # The daemon logs its own faults, and the validation layers' messages, at error level.
-FAULT = re.compile(r"^\S+ error |\w+Sanitizer|runtime error:", re.MULTILINE)
+FAULT = re.compile(r'^\S+ error |"level":"error"|\w+Sanitizer|runtime error:', re.MULTILINE)
 
 
 class DaemonError(AssertionError):
@@ -128,6 +128,12 @@ class Daemon:
         if len(found) < count:
             raise DaemonError(f"the daemon did not log {pattern!r}:\n{self.log}")
         return found
+
+    def reload(self, outcome):
+        """Sends SIGHUP, and waits for one more line of the log to match."""
+        count = len(re.findall(outcome, self.log))
+        self.process.send_signal(signal.SIGHUP)
+        self.wait_for_log(outcome, count + 1)
 
     def check(self):
         """Fails if the daemon has died, or has logged a fault since the last check."""

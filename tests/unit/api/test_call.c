@@ -11,6 +11,7 @@ static struct arena arena;
 static struct settings settings;
 static struct loop *loop;
 static struct api api = {.settings = &settings, .boot_id = "0123456789abcdef"};
+static struct accounts *accounts;
 static unsigned wakes;
 
 static const char *no_header(struct transport *transport, const char *name)
@@ -19,13 +20,21 @@ static const char *no_header(struct transport *transport, const char *name)
     return NULL;
 }
 
+static enum status admit_all(struct transport *transport, enum route_access access,
+                             struct grant *grant, struct error *err)
+{
+    (void)transport, (void)access, (void)err;
+    *grant = (struct grant){.namespace = "default", .account = accounts->rest};
+    return STATUS_OK;
+}
+
 static void count_wake(struct transport *transport)
 {
     (void)transport;
     wakes++;
 }
 
-static struct transport transport = {.header = no_header, .wake = count_wake};
+static struct transport transport = {.header = no_header, .admit = admit_all, .wake = count_wake};
 
 static void await_wake(void)
 {
@@ -135,11 +144,13 @@ static int start(void **state)
     const struct engine_limits limits = {
         .queue = 16, .queue_bytes = 1 << 26, .result_seconds = 600, .result_bytes = 1 << 26};
     struct error err;
+    accounts = accounts_create();
     api.readings = readings_create(&settings);
     if (config_load(none, none, &arena, &settings, &err) == STATUS_OK &&
         loop_create(&loop, &err) == STATUS_OK &&
         engine_create(
-            &(struct engine_params){.loop = loop, .boot_id = api.boot_id, .limits = limits},
+            &(struct engine_params){
+                .loop = loop, .accounts = accounts, .boot_id = api.boot_id, .limits = limits},
             &api.engine, &err) == STATUS_OK)
         return 0;
     print_error("%s\n", err.detail);
@@ -151,6 +162,7 @@ static int stop(void **state)
     (void)state;
     readings_destroy(api.readings);
     engine_destroy(api.engine);
+    accounts_destroy(accounts);
     loop_destroy(loop);
     arena_free(&arena);
     return 0;

@@ -26,7 +26,7 @@ TEST(bad_urls_are_refused)
         "", "ftp://localhost", "localhost:port", "/a.sock", "localhost/?q", "local host",
     };
     for (size_t i = 0; i < sizeof urls / sizeof *urls; i++)
-        assert_refused((gpuserve_client_params){.url = urls[i]}, "http://HOST:PORT or unix:PATH");
+        assert_refused((gpuserve_client_params){.url = urls[i]}, "https://HOST:PORT or unix:PATH");
 
     char long_path[200];
     snprintf(long_path, sizeof long_path, "unix:%0150d", 0);

@@ -44,6 +44,15 @@ TEST(each_bad_reply_is_an_error_and_the_client_lives_on)
     }
 }
 
+TEST(a_path_goes_as_written)
+{
+    struct mock mock;
+    mock_start(&mock, MOCK_OK "\r\n{}");
+    assert_int_equal(gpuserve_request(mock.client, "GET", "/v1/jobs/..", NULL, NULL), GPUSERVE_OK);
+    mock_stop(&mock);
+    assert_contains(mock.requests[0], "GET /v1/jobs/.. HTTP");
+}
+
 TEST(a_problem_gives_its_detail_and_pointer)
 {
     struct mock mock;
@@ -123,6 +132,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_bad_reply_is_an_error_and_the_client_lives_on),
+        cmocka_unit_test(a_path_goes_as_written),
         cmocka_unit_test(a_problem_gives_its_detail_and_pointer),
         cmocka_unit_test(a_reply_can_be_the_next_body),
         cmocka_unit_test(a_method_or_path_cannot_break_the_request_line),

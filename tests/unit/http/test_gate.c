@@ -1,27 +1,50 @@
 /* Which addresses are listened on, and which requests get past the gate. No socket is opened. */
 #include <string.h>
 
+#include "base/alloc.h"
 #include "http/address.h"
 #include "http/gate.h"
 #include "unit.h"
 
+struct headers {
+    struct transport transport;
+    const char *host, *origin;
+};
+
+static const char *find_header(struct transport *transport, const char *name)
+{
+    const struct headers *headers = CONTAINER_OF(transport, struct headers, transport);
+    if (strcmp(name, "Host") == 0)
+        return headers->host;
+    return strcmp(name, "Origin") == 0 ? headers->origin : NULL;
+}
+
+/* With no token file. */
 static enum status admit(const char *host, const char *origin, bool unix_socket)
 {
-    return gate_admit(&(struct gate_request){host, origin, unix_socket}, &(struct error){0});
+    static const struct settings settings;
+    struct keyring keyring;
+    struct error err;
+    assert_int_equal(keyring_open(&keyring, &settings, &err), STATUS_OK);
+    struct headers headers = {{.header = find_header}, host, origin};
+    const struct gate_request request = {ACCESS_DAEMON, &headers.transport, unix_socket};
+    const struct token *token = NULL;
+    enum status status = gate_admit(&keyring, &request, &(struct grant){0}, &token, &err);
+    keyring_close(&keyring);
+    return status;
 }
 
 TEST(loopback_addresses_are_read)
 {
     static const char *const cases[][2] = {
-        {"127.0.0.1:7460", "http://127.0.0.1:7460"},
-        {"127.9.8.7:0", "http://127.9.8.7:0"},
-        {"LocalHost:65535", "http://127.0.0.1:65535"},
-        {"[::1]:80", "http://[::1]:80"},
+        {"127.0.0.1:7460", "127.0.0.1:7460"},   {"127.9.8.7:0", "127.9.8.7:0"},
+        {"LocalHost:65535", "127.0.0.1:65535"}, {"[::1]:80", "[::1]:80"},
         {"unix:a b:c", "unix:a b:c"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct address address;
-        assert_int_equal(address_parse(cases[i][0], &address, &(struct error){0}), STATUS_OK);
+        assert_int_equal(address_parse(cases[i][0], false, &address, &(struct error){0}),
+                         STATUS_OK);
         assert_string_equal(address_text(&address).chars, cases[i][1]);
     }
 }
@@ -36,10 +59,26 @@ TEST(other_addresses_are_refused_with_the_reason)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error err;
-        assert_int_equal(address_parse(cases[i][0], &(struct address){0}, &err),
+        assert_int_equal(address_parse(cases[i][0], false, &(struct address){0}, &err),
                          STATUS_INVALID_ARGUMENT);
         assert_non_null(strstr(err.detail, cases[i][1]));
     }
+}
+
+TEST(with_tokens_any_address_is_read)
+{
+    static const char *const exposed[] = {"0.0.0.0:1", "[::]:1"};
+    struct address address;
+    struct error err;
+    for (size_t i = 0; i < COUNT_OF(exposed); i++) {
+        assert_int_equal(address_parse(exposed[i], true, &address, &err), STATUS_OK);
+        assert_string_equal(address_text(&address).chars, exposed[i]);
+        assert_true(address_is_exposed(&address));
+    }
+    assert_int_equal(address_parse("localhost:1", true, &address, &err), STATUS_OK);
+    assert_false(address_is_exposed(&address));
+    assert_int_equal(address_parse(":1", true, &address, &err), STATUS_INVALID_ARGUMENT);
+    assert_non_null(strstr(err.detail, "0.0.0.0:1"));
 }
 
 TEST(the_host_must_be_this_machine_on_tcp)
@@ -68,6 +107,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loopback_addresses_are_read),
         cmocka_unit_test(other_addresses_are_refused_with_the_reason),
+        cmocka_unit_test(with_tokens_any_address_is_read),
         cmocka_unit_test(the_host_must_be_this_machine_on_tcp),
         cmocka_unit_test(the_origin_must_be_the_daemon_itself),
     };

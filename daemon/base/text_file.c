@@ -1,0 +1,76 @@
+/* Reads a text file whole, and cuts it into lines and words. */
+#include "base/text_file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char byte_order_mark[] = "\xEF\xBB\xBF";
+
+enum status text_file_read(const char *path, const char *what, size_t max_bytes,
+                           struct arena *arena, char **out, struct error *err)
+{
+    char *text = ARENA_NEW(arena, char, max_bytes + 1);
+    FILE *file = fopen(path, "re");
+    size_t size = file ? fread(text, 1, max_bytes + 1, file) : 0;
+    int cause = !file || ferror(file) ? errno : 0;
+    if (file)
+        fclose(file);
+
+    if (cause)
+        return error_set(err, STATUS_INVALID_ARGUMENT, "cannot read the %s %s: %s", what, path,
+                         strerror(cause));
+    if (size > max_bytes)
+        return error_set(err, STATUS_INVALID_ARGUMENT, "%s is over %zu bytes, the limit for a %s",
+                         path, max_bytes, what);
+    if (memchr(text, '\0', size))
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "%s has NUL bytes, as UTF-16 does; save it as UTF-8", path);
+    size_t mark_size = strlen(byte_order_mark);
+    *out = strncmp(text, byte_order_mark, mark_size) == 0 ? text + mark_size : text;
+    return STATUS_OK;
+}
+
+/* The bytes of white space at `text`. A no-break space comes with lines pasted from a web page. */
+static size_t space_size(const char *text)
+{
+    return strncmp(text, "\xC2\xA0", 2) == 0 ? 2 : isspace((unsigned char)*text) != 0;
+}
+
+static char *skip_space(char *text)
+{
+    while (space_size(text))
+        text += space_size(text);
+    return text;
+}
+
+char *text_trim(char *text)
+{
+    text = skip_space(text);
+    char *end = text;
+    for (char *c = text; *c; c = skip_space(c))
+        end = ++c;
+    *end = '\0';
+    return text;
+}
+
+char *text_next_line(char **rest)
+{
+    if (!*rest)
+        return NULL;
+    char *end = strpbrk(*rest, "\r\n");
+    if (end && end[0] == '\r' && end[1] == '\n')
+        *end = ' ';
+    return text_trim(strsep(rest, "\r\n"));
+}
+
+char *text_next_word(char **rest)
+{
+    char *word = skip_space(*rest), *end = word;
+    while (*end && !space_size(end))
+        end++;
+    *rest = skip_space(end);
+    *end = '\0';
+    return *word ? word : NULL;
+}

@@ -1,0 +1,15 @@
+/* Files that people write by hand, in UTF-8: with or without a BOM, and with any line ends. */
+#pragma once
+
+#include "base/arena.h"
+#include "proto/error.h"
+
+/* *out ends with a NUL, has no BOM, and lives in `arena`. `what` is for messages: "config file". */
+MUST_USE enum status text_file_read(const char *path, const char *what, size_t max_bytes,
+                                    struct arena *arena, char **out, struct error *err);
+
+/* These three cut up the text that they are given. The next line, trimmed; NULL after the last. */
+char *text_next_line(char **rest);
+/* The next run of anything but white space; NULL after the last. */
+char *text_next_word(char **rest);
+char *text_trim(char *text);

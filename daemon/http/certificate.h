@@ -1,0 +1,24 @@
+/* The daemon's TLS certificate and key. Each connection holds the pair that it began with, so that
+ * a new pair can take over without a restart. */
+#pragma once
+
+#include <gnutls/gnutls.h>
+
+#include "base/arena.h"
+#include "proto/error.h"
+
+struct certificate {
+    size_t holders;
+    gnutls_certificate_credentials_t credentials;
+    char *chain, *key; /* In PEM. */
+    struct arena arena;
+};
+
+/* From any thread. The caller holds *out. */
+MUST_USE enum status certificate_read(const char *chain_path, const char *key_path,
+                                      struct certificate **out, struct error *err);
+
+/* These two are for the loop thread. */
+struct certificate *certificate_hold(struct certificate *certificate);
+/* Accepts NULL. */
+void certificate_release(struct certificate *certificate);

@@ -1,0 +1,97 @@
+/* Gathers what there is to say of a request. That is never a header or the query, which is where a
+ * client may have put a secret. */
+#include "http/journal.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/entropy.h"
+#include "http/address.h"
+#include "proto/name.h"
+
+struct journal_entry {
+    struct arena arena;
+    uint64_t began_ns;
+    bool is_fault;
+    const char *id, *peer, *method, *path, *namespace, *token_line, *status, *detail;
+};
+
+PRINTF_LIKE(2, 3) static const char *keep(struct journal_entry *entry, const char *format, ...)
+{
+    char text[sizeof(struct error)];
+    va_list args;
+    va_start(args, format);
+    text_format(text, sizeof text, format, args);
+    va_end(args);
+    return arena_string(&entry->arena, text);
+}
+
+static enum log_level level_of(const struct settings *settings)
+{
+    return settings->log_requests ? LOG_INFO : LOG_DEBUG;
+}
+
+bool journal_is_kept(const struct settings *settings)
+{
+    return log_enabled(level_of(settings));
+}
+
+struct journal_entry *journal_begin(const struct connection *connection, const char *method,
+                                    const char *offered_id)
+{
+    struct journal_entry *entry = NEW(struct journal_entry);
+    struct error unfit;
+    entry->began_ns = clock_ns();
+    entry->id = offered_id && name_check("id", offered_id, &unfit) == STATUS_OK
+                    ? keep(entry, "%s", offered_id)
+                    : keep(entry, "%016" PRIx64, entropy_u64());
+    entry->peer = keep(entry, "%s", address_host(connection_peer(connection)).chars);
+    entry->method = keep(entry, "%s", method);
+    entry->path = keep(entry, "%.*s", (int)strcspn(connection->target, "?"), connection->target);
+    return entry;
+}
+
+const char *journal_id(const struct journal_entry *entry)
+{
+    return entry->id;
+}
+
+void journal_note_grant(struct journal_entry *entry, const struct grant *grant,
+                        const struct token *token)
+{
+    entry->namespace = grant->namespace ? keep(entry, "%s", grant->namespace) : NULL;
+    entry->token_line = token ? keep(entry, "%u", token->line) : NULL;
+}
+
+void journal_note_reply(struct journal_entry *entry, const struct reply *reply)
+{
+    entry->status = keep(entry, "%u", reply->status);
+    if (reply->problem) {
+        entry->detail = keep(entry, "%s", reply->problem->detail);
+        entry->is_fault = reply->problem->status == STATUS_INTERNAL;
+    }
+}
+
+void journal_end(struct journal_entry *entry, const struct settings *settings, bool completed)
+{
+    if (!entry)
+        return;
+    const struct log_field fields[] = {
+        {"id", entry->id, false},
+        {"peer", entry->peer, false},
+        {"token_line", entry->token_line, true},
+        {"namespace", entry->namespace, false},
+        {"method", entry->method, false},
+        {"path", entry->path, false},
+        {"status", entry->status, true},
+        {"ms", keep(entry, "%.3f", ns_to_ms(clock_ns() - entry->began_ns)), true},
+        {"detail", entry->detail, false},
+    };
+    log_event(entry->is_fault ? LOG_ERROR : level_of(settings),
+              completed ? "request" : "request cut short", fields, COUNT_OF(fields));
+    arena_free(&entry->arena);
+    free(entry);
+}

@@ -1,0 +1,28 @@
+/* The tokens and the certificate that are in force. For the loop thread. */
+#pragma once
+
+#include "base/config.h"
+#include "base/loop.h"
+#include "engine/account.h"
+#include "http/certificate.h"
+#include "http/tokens.h"
+
+struct keyring {
+    const struct settings *settings;
+    struct accounts *accounts;
+    struct tokens tokens;
+    struct certificate *certificate; /* NULL without TLS. */
+    struct reading *reading;         /* Of a reload that is under way. */
+    void (*reloaded)(void *context); /* Hears that other tokens are in force. May be NULL. */
+    void *reloaded_context;
+};
+
+/* Reads the files that the settings name, if any, and opens the tokens' accounts. The settings are
+ * borrowed, and the keyring must not move. Close it after a failure too. */
+MUST_USE enum status keyring_open(struct keyring *keyring, const struct settings *settings,
+                                  struct error *err);
+/* Last of all, since the engine counts on the accounts. Accepts a zeroed one. */
+void keyring_close(struct keyring *keyring);
+
+/* Has a worker read the files again. One that is wrong is logged, and changes nothing. */
+void keyring_reload(struct keyring *keyring, struct loop *loop);

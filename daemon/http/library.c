@@ -1,0 +1,114 @@
+/* Starts libmicrohttpd, and runs it whenever its epoll set or its timeout asks. */
+#include "http/library.h"
+
+#include <event2/event.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "http/connection.h"
+#include "http/exchange.h"
+
+enum {
+    /* The library clears this for every request, and reads a body in pieces of about half of it:
+     * more would slow small requests, and less would slow uploads. */
+    POOL_BYTES = 128 * 1024,
+    /* So many connections over the limit are told why they are refused; any more are closed. */
+    SPARE_CONNECTIONS = 64,
+};
+
+#define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
+
+static void run(struct library *library)
+{
+    MHD_run(library->mhd);
+    timer_clear(&library->timeout);
+
+    /* Any delay, unlike none, lets the loop look at its other sockets first. */
+    MHD_UNSIGNED_LONG_LONG ms;
+    if (MHD_get_timeout(library->mhd, &ms) == MHD_YES)
+        timer_set(&library->timeout, ms * NS_PER_MS + 1);
+}
+
+static void on_run(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    run(context);
+}
+
+static void on_timeout(struct timer *timer)
+{
+    run(CONTAINER_OF(timer, struct library, timeout));
+}
+
+/* The API decodes the target. If the library did too, it would refuse %00 in words of its own. */
+static size_t leave_escaped(void *context, struct MHD_Connection *mhd, char *text)
+{
+    (void)context, (void)mhd;
+    return strlen(text);
+}
+
+static struct MHD_Daemon *start_daemon(struct library *library, struct api *api)
+{
+    const struct settings *settings = api->settings;
+    unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME;
+    struct MHD_OptionItem tls[4] = {{.option = MHD_OPTION_END}};
+    if (library->tls) {
+        /* It wants a pair to start with, though each connection is then given the latest. */
+        const struct certificate *certificate = library->connections->keyring->certificate;
+        flags |= MHD_USE_TLS;
+        tls[0] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_CERT, 0, certificate->chain};
+        tls[1] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_KEY, 0, certificate->key};
+        tls[2] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)TLS_PRIORITIES};
+    }
+    /* clang-format off */
+    return MHD_start_daemon(
+        flags, 0, NULL, NULL, exchange_step, api,
+        MHD_OPTION_URI_LOG_CALLBACK, exchange_note_target, NULL,
+        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
+        MHD_OPTION_NOTIFY_COMPLETED, exchange_end, NULL,
+        MHD_OPTION_NOTIFY_CONNECTION, connection_notify, library,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)POOL_BYTES,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(settings->max_connections + SPARE_CONNECTIONS),
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)settings->idle_timeout,
+        MHD_OPTION_ARRAY, tls,
+        MHD_OPTION_END);
+    /* clang-format on */
+}
+
+enum status library_start(struct library *library, struct api *api, struct error *err)
+{
+    library->mhd = start_daemon(library, api);
+    if (!library->mhd)
+        return error_set(err, STATUS_INTERNAL, "cannot start libmicrohttpd %s%s", MHD_get_version(),
+                         library->tls ? " with TLS" : "");
+
+    struct loop *loop = library->connections->loop;
+    int fd = MHD_get_daemon_info(library->mhd, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    library->run = event_new(loop_events(loop), fd, EV_READ | EV_PERSIST, on_run, library);
+    timer_init(&library->timeout, loop, on_timeout);
+    if (!library->run || event_add(library->run, NULL) != 0)
+        return error_set(err, STATUS_INTERNAL, "cannot add libmicrohttpd to the event loop");
+    return STATUS_OK;
+}
+
+void library_stop(struct library *library)
+{
+    if (library->run)
+        event_free(library->run);
+    timer_free(&library->timeout);
+    if (library->mhd)
+        MHD_stop_daemon(library->mhd);
+}
+
+void library_serve(struct library *library, int fd, const struct address *peer)
+{
+    /* It closes a socket that it does not take. */
+    MHD_add_connection(library->mhd, fd, &peer->any, peer->size);
+    library_wake(library);
+}
+
+void library_wake(struct library *library)
+{
+    event_active(library->run, EV_READ, 0);
+}
