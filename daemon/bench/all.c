@@ -20,8 +20,6 @@ enum status all_suite_run(struct run *run, struct error *err)
         run->options.suite = suites[parts[run->part_index]].name;
         run->case_index = 0;
         run->case_ns = 0;
-        if (parts[run->part_index] == SUITE_matmul)
-            run->busy_ns = 0; /* The probe's kernels are too small to have warmed the device up. */
         if (runner->check(run, err) == STATUS_OK)
             TRY(runner->run(run, err));
         else

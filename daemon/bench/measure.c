@@ -10,7 +10,9 @@
 #include "proto/timing.h"
 
 /* An idle GPU runs at a fraction of its clock rate, and needs up to a second of work to leave it.
- * It stays up through the pauses between cases, which then need only a little of their own. */
+ * It stays up through the pauses between cases, which then need only a little of their own. But
+ * light jobs leave it mostly idle, so they do not count as a warm-up for heavy ones. */
+#define HEAVY_JOB_NS (NS_PER_MS / 10)
 #define GPU_WARMUP_NS NS_PER_SECOND
 #define CPU_WARMUP_NS (200 * NS_PER_MS)
 #define STAYS_WARM_NS (5 * NS_PER_SECOND)
@@ -110,23 +112,27 @@ static enum status compile(struct run *run, const struct program *program,
     return STATUS_OK;
 }
 
-/* Leaves at least half of what remains of max_secs for the timing. */
-static uint64_t warm_up_end_ns(const struct run *run)
+static bool is_heavy(const struct run *run, uint64_t job_ns)
 {
-    uint64_t now_ns = clock_ns();
-    uint64_t left_ns = max_u64(run->deadline_ns, now_ns) - now_ns;
-    uint64_t wanted_ns = case_time(run) / WARMUP_DIVISOR;
-    if (!run->busy_ns || now_ns - run->busy_ns > STAYS_WARM_NS)
-        wanted_ns =
-            time_allowed(run, run->caps->type == DEVICE_CPU ? CPU_WARMUP_NS : GPU_WARMUP_NS);
-    return now_ns + min_u64(wanted_ns, left_ns / 2);
+    return run->caps->type != DEVICE_CPU && job_ns >= HEAVY_JOB_NS;
+}
+
+/* Leaves at least half of what remains of max_secs for the timing. */
+static uint64_t warm_up_end_ns(const struct run *run, uint64_t start_ns, uint64_t job_ns)
+{
+    uint64_t left_ns = max_u64(run->deadline_ns, start_ns) - start_ns;
+    uint64_t warm_ns = is_heavy(run, job_ns) ? run->busy_ns : run->used_ns;
+    uint64_t full_ns = run->caps->type == DEVICE_CPU ? CPU_WARMUP_NS : GPU_WARMUP_NS;
+    bool is_warm = warm_ns > 0 && start_ns - warm_ns <= STAYS_WARM_NS;
+    uint64_t wanted_ns = is_warm ? case_time(run) / WARMUP_DIVISOR : time_allowed(run, full_ns);
+    return start_ns + min_u64(wanted_ns, left_ns / 2);
 }
 
 /* Runs rounds that double in length up to a limit, and gives the wall time of a job in the last. */
 static enum status warm_up(struct run *run, const struct program *program, uint64_t *job_ns,
                            struct error *err)
 {
-    uint64_t end_ns = warm_up_end_ns(run);
+    uint64_t began_ns = clock_ns();
     uint64_t count = 1;
     unsigned depth = 1;
     do {
@@ -138,7 +144,7 @@ static enum status warm_up(struct run *run, const struct program *program, uint6
         depth = depth_for(*job_ns);
         if (count * *job_ns < WARMUP_ROUND_NS)
             count *= 2;
-    } while (clock_ns() < end_ns);
+    } while (clock_ns() < warm_up_end_ns(run, began_ns, *job_ns));
     return STATUS_OK;
 }
 
@@ -216,7 +222,9 @@ enum status measure_program(struct run *run, const struct program *program,
     proxy_set_deadline(run->proxy, NO_DEADLINE);
     TRY(time_compute(run, program, job_ns, result, err));
     measure_note_cut(run, result, iterations_for(run, job_ns));
-    run->busy_ns = clock_ns();
+    run->used_ns = clock_ns();
+    if (is_heavy(run, job_ns))
+        run->busy_ns = run->used_ns;
     if (!caps_has(run->caps, FEATURE_TIMESTAMPS)) {
         result->compute_ms = result->wall_ms;
         run_note(run, &result->notes, "the device has no timestamps, so compute_ms is wall time");

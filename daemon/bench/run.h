@@ -23,6 +23,7 @@ struct run {
     uint64_t case_ns;              /* How long to time each case; a suite may leave it 0. */
     const char *kernel_namespace;  /* Of users' kernels; NULL for the benchmark's own. */
     uint64_t busy_ns;              /* When the device was last kept busy; 0 before that. */
+    uint64_t used_ns;              /* The same for any case, however light. */
 
     struct arena arena; /* Holds the options' strings and the report's contents. */
     struct bench_report report;

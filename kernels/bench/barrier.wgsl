@@ -88,13 +88,11 @@ fn end_state(thread: u32) {
 @compute @workgroup_size(workgroup)
 fn elementwise(@builtin(local_invocation_index) thread: u32) {
     begin_state(thread);
-    for (var step = 0u; step < run.steps; step++) {
-        for (var turn = 0u; turn < 10; turn++) {
-            for (var i = thread; i < N; i += workgroup) {
-                state[1 - turn % 2][i] = next(state[turn % 2][opposite(i, N)]);
-            }
-            storageBarrier();
+    for (var turn = 0u; turn < 10 * run.steps; turn++) {
+        for (var i = thread; i < N; i += workgroup) {
+            state[1 - turn % 2][i] = next(state[turn % 2][opposite(i, N)]);
         }
+        storageBarrier();
     }
     end_state(thread);
 }
@@ -102,18 +100,16 @@ fn elementwise(@builtin(local_invocation_index) thread: u32) {
 @compute @workgroup_size(workgroup)
 fn dot_products(@builtin(local_invocation_index) thread: u32) {
     begin_state(thread);
-    for (var step = 0u; step < run.steps; step++) {
-        for (var turn = 0u; turn < 4; turn++) {
-            for (var i = thread; i < N; i += workgroup) {
-                let start = i % (N / TERMS) * TERMS;
-                var sum = 0.0;
-                for (var term = 0u; term < TERMS; term++) {
-                    sum += floor(8 * weights[term][i]) * state[turn % 2][start + term];
-                }
-                state[1 - turn % 2][i] = wrap(sum);
+    for (var turn = 0u; turn < 4 * run.steps; turn++) {
+        for (var i = thread; i < N; i += workgroup) {
+            let start = i % (N / TERMS) * TERMS;
+            var sum = 0.0;
+            for (var term = 0u; term < TERMS; term++) {
+                sum += floor(8 * weights[term][i]) * state[turn % 2][start + term];
             }
-            storageBarrier();
+            state[1 - turn % 2][i] = wrap(sum);
         }
+        storageBarrier();
     }
     end_state(thread);
 }
