@@ -1,20 +1,34 @@
 /* Builds the pipeline once on a device of the child's own, where a crash harms nobody. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/numeric.h"
 #include "compiler/build.h"
 #include "gpu/queue.h"
 
-/* Every buffer is empty and there are no workgroups, so none of the user's code runs. */
+/* Storage buffers are empty. But Mesa 22's lavapipe reads a uniform that bounds a loop, to compile
+ * its value in, so those are given `zeros`. */
+static struct access *stand_ins(struct module *module, const struct slab *zeros)
+{
+    const struct interface *interface = &module->interface;
+    struct access *accesses = ARENA_NEW(&module->arena, struct access, interface->binding_count);
+    for (size_t i = 0; i < interface->binding_count; i++)
+        if (interface->bindings[i].kind == BINDING_UNIFORM)
+            accesses[i].extent = (struct extent){zeros, 0, zeros->size};
+    return accesses;
+}
+
+/* There are no workgroups, so none of the user's code runs. */
 static enum status dispatch_nothing(struct queue *queue, const struct pipeline *pipeline,
-                                    struct module *module, struct error *err)
+                                    struct module *module, const struct slab *zeros,
+                                    struct error *err)
 {
     const struct interface *interface = &module->interface;
     uint32_t push_bytes = interface->push ? (uint32_t)round_up(interface->push->size, 4) : 0;
     const struct user_dispatch dispatch = {
         .pipeline = pipeline,
         .interface = interface,
-        .accesses = ARENA_NEW(&module->arena, struct access, interface->binding_count),
+        .accesses = stand_ins(module, zeros),
         .push = arena_alloc(&module->arena, push_bytes, 1),
         .push_bytes = push_bytes,
     };
@@ -32,10 +46,16 @@ static enum status finish_compiling(struct gpu *gpu, const struct pipeline *pipe
 {
     if (gpu_caps(gpu)->type != DEVICE_CPU)
         return STATUS_OK;
+    struct slab *zeros = NULL;
+    TRY(slab_create(gpu, SLAB_HOST, gpu_caps(gpu)->user.max_uniform_bytes, &zeros, err));
+    memset(zeros->mapped, 0, zeros->size);
     struct queue *queue = NULL;
-    TRY(queue_create(gpu, QUEUE_COMPUTE, &queue, err));
-    enum status status = dispatch_nothing(queue, pipeline, module, err);
-    queue_destroy(queue);
+    enum status status = queue_create(gpu, QUEUE_COMPUTE, &queue, err);
+    if (status == STATUS_OK) {
+        status = dispatch_nothing(queue, pipeline, module, zeros, err);
+        queue_destroy(queue);
+    }
+    slab_destroy(gpu, zeros);
     return status;
 }
 

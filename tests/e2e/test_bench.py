@@ -107,9 +107,9 @@ def test_other_dtypes_have_their_own_tolerance(client, dtype, tolerance, method)
 
 
 def test_a_large_baseline_runs_in_bands(client):
-    [case] = report_of(client, m=300, k=500, n=501, variant="tiled16_push", iters=1)["cases"]
-    assert (case["variant"], case["verified"]) == ("tiled16_push", True)
-    assert "ratio_to_tiled16" not in case
+    """Its loop is bounded by a uniform, which Mesa 22 reads as it compiles."""
+    [case] = report_of(client, m=300, k=500, n=501, variant="tiled16", iters=1)["cases"]
+    assert (case["variant"], case["verified"], case["ratio_to_tiled16"]) == ("tiled16", True, 1)
 
 
 @pytest.mark.exhaustive
