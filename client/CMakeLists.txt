@@ -43,7 +43,7 @@ add_executable(gpuctl
 target_include_directories(gpuctl PRIVATE .)
 target_sources(gpuctl PRIVATE
   cli/cmd_cancel.c cli/cmd_jobs.c cli/cmd_submit.c cli/cmd_wait.c cli/job_print.c cli/job_set.c
-  cli/progress.c cli/cmd_kernel.c cli/diagnostics.c cli/kernel_run.c cli/names.c
+  cli/job_text.c cli/progress.c cli/cmd_kernel.c cli/diagnostics.c cli/kernel_run.c cli/names.c
   cli/bench/async.c cli/bench/case.c cli/bench/load.c
   cli/bench/options.c cli/bench/product.c cli/bench/run.c cli/bench/transfer.c
   cli/bench/measure.c cli/cmd_tune.c)

@@ -113,12 +113,7 @@ static uint64_t steps_within_short_loops(const struct looping *looping)
     return SHORT_LOOPS / (looping->pattern->passes * pass + 2);
 }
 
-static void note_fewer_steps(struct run *run, struct trial *trial, uint64_t steps, const char *why)
-{
-    run_note(run, &trial->entry.notes,
-             run_printf(run, "the steps were cut to %" PRIu64 ": %s", steps, why));
-}
-
+/* Raises the steps towards those that are wanted, for as long as a dispatch stays short. */
 static enum status find_steps(struct run *run, struct trial *trial, uint64_t wanted,
                               struct error *err)
 {
@@ -129,10 +124,8 @@ static enum status find_steps(struct run *run, struct trial *trial, uint64_t wan
         uint64_t most = max_u64(looping->steps * LONGEST_NS / sample.wall_ns, looping->steps);
         uint64_t next = min_u64(looping->steps * STEP_GROWTH, wanted);
         set_steps(trial, min_u64(next, most));
-        if (most < next) {
-            note_fewer_steps(run, trial, most, "more would take over half a second");
+        if (most < next)
             break;
-        }
     }
     return STATUS_OK;
 }
@@ -142,15 +135,20 @@ static enum status measure_steps(struct run *run, struct trial *trial, struct er
     const struct looping *looping = trial->context;
     uint64_t wanted = run->options.quick ? QUICK_STEPS : DEFAULT_STEPS;
     wanted = run->options.steps ? run->options.steps : wanted;
-    if (!caps_has(run->caps, FEATURE_LONG_LOOPS) && wanted > steps_within_short_loops(looping)) {
-        wanted = steps_within_short_loops(looping);
-        note_fewer_steps(run, trial, wanted, "this driver cuts long loops short");
-    }
+    uint64_t allowed = wanted;
+    if (!caps_has(run->caps, FEATURE_LONG_LOOPS))
+        allowed = min_u64(wanted, steps_within_short_loops(looping));
 
     struct sample first;
-    set_steps(trial, min_u64(wanted, QUICK_STEPS));
+    set_steps(trial, min_u64(allowed, QUICK_STEPS));
     TRY(measure_once(run, &trial->program, &first, err));
-    TRY(find_steps(run, trial, wanted, err));
+    TRY(find_steps(run, trial, allowed, err));
+    if (looping->steps < wanted)
+        run_note(run, &trial->entry.notes,
+                 run_printf(run, "it took %" PRIu64 " of %" PRIu64 " steps: %s", looping->steps,
+                            wanted,
+                            looping->steps < allowed ? "more would take over half a second"
+                                                     : "this driver cuts long loops short"));
     TRY(measure_program(run, &trial->program, &trial->entry, err));
     trial->entry.compile_ms = ns_to_ms(first.compile_ns);
 

@@ -172,3 +172,11 @@ def test_a_wrong_result_fails_the_suite(gpuctl, client, suite):
             server.shutdown()
             thread.join()
     assert "is wrong: element" in message
+
+
+def test_a_job_to_time_comes_from_a_file_or_the_command_line(gpuctl, tmp_path):
+    job = json.dumps({"op": "transpose", "x": [[1, 2], [3, 4]]})
+    (tmp_path / "job.json").write_text("\ufeff" + job)
+    for given in ("job.json", job):
+        [case] = gpuctl.json("bench", "kernel", "--job", given, "--quick", "--iters", 2)["cases"]
+        assert (case["iterations"], case["verified"]) == (2, False)

@@ -6,6 +6,7 @@
 #include "cli/bench/options.h"
 #include "cli/bench/run.h"
 #include "cli/job_set.h"
+#include "cli/job_text.h"
 #include "cli/need.h"
 #include "cli/reply.h"
 
@@ -34,6 +35,17 @@ static enum outcome run_as_job(struct cli *cli, const struct bench_options *give
     STEP(cli_check(cli, status));
     enum outcome outcome = await_report(cli, &(struct job_set){&job, 1}, report);
     gpuserve_job_close(job);
+    return outcome;
+}
+
+static enum outcome run_with_job(struct cli *cli, struct bench_options given, json_t **report)
+{
+    struct text json = {0};
+    enum outcome outcome = job_text_read(cli, given.job, &json);
+    given.job = json.chars;
+    if (outcome == OUTCOME_DONE)
+        outcome = run_as_job(cli, &given, report);
+    text_free(&json);
     return outcome;
 }
 
@@ -102,5 +114,5 @@ enum outcome bench_measure(struct cli *cli, const struct bench_options *given, j
         return run_suite(cli, suite, given, report);
     if (strcmp(given->suite, "all") == 0)
         return run_all(cli, given, report);
-    return run_as_job(cli, given, report);
+    return given->job ? run_with_job(cli, *given, report) : run_as_job(cli, given, report);
 }
