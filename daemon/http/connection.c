@@ -171,7 +171,10 @@ static void connection_close(struct connection *connection)
     epoll_ctl(connection->owner->hangup_fd, EPOLL_CTL_DEL, connection->fd, NULL);
     timer_free(&connection->patience);
     seating_remove(&connection->owner->seating, &connection->seat);
-    certificate_release(connection->certificate);
+    if (connection->certificate) {
+        certificate_release(connection->owner->parting);
+        connection->owner->parting = connection->certificate;
+    }
     LIST_REMOVE(connection, link);
     free(connection->target);
     free(connection);
@@ -227,6 +230,7 @@ void connections_free(struct connections *connections)
 {
     connections->keyring->reloaded = NULL;
     timer_free(&connections->pace_check);
+    certificate_release(connections->parting);
     lingering_close_all(&connections->lingering);
     if (connections->hangup) {
         event_free(connections->hangup);

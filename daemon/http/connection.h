@@ -21,6 +21,8 @@ struct connections {
     struct event *hangup;
     struct timer pace_check;
     struct lingering lingering;
+    /* That of the last to close: GnuTLS needs it until the session ends, which is after we hear. */
+    struct certificate *parting;
 };
 
 struct connection {
