@@ -46,6 +46,7 @@ struct daemon {
     struct timer pause;
     bool paused;
     struct keyring keyring;
+    struct engine *engine;
     struct api api;
     struct http_server *server;
 };
@@ -155,7 +156,9 @@ static enum status start_engine(struct daemon *daemon, struct error *err)
         .guard_memory = settings->guard_memory,
     };
     daemon->api.readings = readings_create(settings);
-    TRY(engine_create(&engine, &daemon->api.engine, err));
+    TRY(engine_create(&engine, &daemon->engine, err));
+    TRY(engine_restore(daemon->engine, err));
+    daemon->api.engine = daemon->engine;
     daemon->api.tuning_file = tuning_file_open(daemon->api.engine, settings->state_dir);
     return STATUS_OK;
 }
@@ -219,19 +222,19 @@ static void serve(struct daemon *daemon)
  * get their answer; it goes last, because workers may hold jobs for requests that are gone. */
 static void stop(struct daemon *daemon)
 {
-    if (daemon->api.engine)
-        engine_stop(daemon->api.engine);
+    if (daemon->engine)
+        engine_stop(daemon->engine);
     http_server_destroy(daemon->server);
     /* Nothing can stop a kernel, so the driver might never return from a call to clean up. */
-    if (daemon->api.engine && engine_failure(daemon->api.engine)) {
-        engine_abandon(daemon->api.engine);
+    if (daemon->engine && engine_failure(daemon->engine)) {
+        engine_abandon(daemon->engine);
         _exit(EXIT_FAILURE);
     }
     if (daemon->loop)
         loop_drain(daemon->loop);
     readings_destroy(daemon->api.readings);
     tuning_file_close(daemon->api.tuning_file);
-    engine_destroy(daemon->api.engine);
+    engine_destroy(daemon->engine);
     for (size_t i = 0; i < COUNT_OF(daemon->signals); i++)
         if (daemon->signals[i])
             event_free(daemon->signals[i]);

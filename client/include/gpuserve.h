@@ -220,6 +220,8 @@ typedef struct gpuserve_put_params {
     uint64_t ttl_ms; /* Frees the buffer once it has gone unused that long. 0: as it was. */
     gpuserve_progress *on_progress; /* May be NULL. */
     void *context;
+    /* 1 also keeps it on the daemon's disk, so that it outlasts a restart. 0: as it was. */
+    uint64_t durable;
 } gpuserve_put_params;
 
 /* Creates or replaces a buffer, all or nothing. The default format is raw. params may be NULL, and
@@ -261,6 +263,7 @@ typedef struct gpuserve_buffer_info {
     size_t rank;
     uint64_t shape[GPUSERVE_MAX_RANK];
     uint64_t bytes;
+    uint64_t durable; /* 1 if it is also on the daemon's disk, else 0. */
 } gpuserve_buffer_info;
 
 /* Fills in *info, whose struct_size the caller has set. Fields newer than the library are zero. */

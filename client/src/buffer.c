@@ -29,6 +29,7 @@ gpuserve_status gpuserve_buffer_describe(gpuserve_client *client, const char *na
         document_fetch(client, (struct http_request){.method = "GET", .path = path.chars}, &reply));
     struct array_type type;
     bool valid = read_type(reply.json.root, &type);
+    bool durable = json_is_true(json_object_get(reply.json.root, "durable"));
     document_free(&reply);
     if (!valid)
         return client_fail_reply(client, "does not describe a buffer");
@@ -39,6 +40,8 @@ gpuserve_status gpuserve_buffer_describe(gpuserve_client *client, const char *na
     info->rank = type.shape.rank;
     memcpy(info->shape, type.shape.dims, type.shape.rank * sizeof *info->shape);
     info->bytes = array_bytes(&type);
+    if (struct_size >= SIZE_THROUGH(gpuserve_buffer_info, durable))
+        info->durable = durable;
     return GPUSERVE_OK;
 }
 

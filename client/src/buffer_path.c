@@ -109,6 +109,8 @@ gpuserve_status buffer_path_with_query(gpuserve_client *client, const char *name
         append(out, "%s%" PRIu64, i ? "," : "", query->shape[i]);
     if (query->ttl_ms)
         append_parameter(out, "ttl", seconds_text(query->ttl_ms).chars);
+    if (query->durable)
+        append_parameter(out, "durable", "true");
     if (query->skip) {
         append_parameter(out, "skip", "");
         append(out, "%" PRIu64, *query->skip);

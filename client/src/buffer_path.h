@@ -7,7 +7,7 @@
 
 /* Room for the longest name and shape, and all else. */
 struct buffer_path {
-    char chars[NAME_MAX_LENGTH + sizeof(struct shape_text) + 352];
+    char chars[NAME_MAX_LENGTH + sizeof(struct shape_text) + 368];
 };
 
 /* What a caller asked for, not yet checked. A zero field is left out. */
@@ -20,6 +20,7 @@ struct buffer_query {
     const char *delimiter, *decimal;
     const uint64_t *skip;
     uint64_t ttl_ms;
+    bool durable;
 };
 
 /* `tail` follows the name: "" or "/info". */

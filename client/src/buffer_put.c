@@ -21,6 +21,7 @@ static gpuserve_status put(gpuserve_client *client, const char *name, struct sou
         .decimal = params.decimal,
         .skip = params.skip,
         .ttl_ms = params.ttl_ms,
+        .durable = params.durable != 0,
     };
     if (query.format == GPUSERVE_FORMAT_RAW && query.rank == 0)
         query.shape = scalar_shape;

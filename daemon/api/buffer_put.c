@@ -54,6 +54,7 @@ static enum status read_options(struct sink *sink, const struct target *target, 
     TRY(query_shape(target, &sink->asked.type.shape, err));
     TRY(query_order(target, &sink->asked.column_major, err));
     TRY(query_ttl(target, &sink->ttl_ns, err));
+    TRY(query_durable(target, &sink->keeping, err));
     return query_flag(target, "zeros", &sink->asked.zeros, err);
 }
 
@@ -225,7 +226,8 @@ static enum status answer_put(struct call *call, struct error *err)
     TRY(upload_commit(put->sink.upload, &replaced, err));
     struct text *out = &call->reply.body;
     write_object(out, NULL);
-    buffers_write_fields(out, &(struct buffer_info){call->subject, put->sink.stored, BUFFER_READY});
+    buffers_write_fields(out, &(struct buffer_info){call->subject, put->sink.stored, BUFFER_READY,
+                                                    upload_is_durable(put->sink.upload)});
     if (put->decoder->describe)
         put->decoder->describe(put->decoder_state, out);
     write_object_end(out);

@@ -4,6 +4,7 @@
 #include "api/query.h"
 #include "api/reply.h"
 #include "api/writer.h"
+#include "engine/journal.h"
 #include "proto/name.h"
 
 enum status buffers_check_name(struct call *call, struct error *err)
@@ -20,7 +21,7 @@ void buffers_write_fields(struct text *out, const struct buffer_info *info)
     write_shape(out, "shape", &info->type.shape);
     write_count(out, "bytes", array_bytes(&info->type));
     write_string(out, "state", states[info->state]);
-    write_bool(out, "durable", false);
+    write_bool(out, "durable", info->durable);
 }
 
 void buffers_write_info(struct text *out, const struct buffer_info *info)
@@ -67,9 +68,23 @@ const struct handler list_buffers_handler = {.answer = answer_list};
 
 static enum status answer_delete(struct call *call, struct error *err)
 {
-    TRY(buffer_delete(call->engine, call->namespace, call->subject, err));
+    struct change **change = call->state;
+    if (!*change)
+        TRY(buffer_delete(call->engine, call->namespace, call->subject, change, err));
+    if (*change)
+        TRY(change_await(*change, &call->waiter, err));
     call->reply.status = HTTP_NO_CONTENT;
     return STATUS_OK;
 }
 
-const struct handler delete_buffer_handler = {.open = buffers_check_name, .answer = answer_delete};
+static void close_delete(struct call *call)
+{
+    change_release(*(struct change **)call->state);
+}
+
+const struct handler delete_buffer_handler = {
+    .state_size = sizeof(struct change *),
+    .open = buffers_check_name,
+    .answer = answer_delete,
+    .close = close_delete,
+};

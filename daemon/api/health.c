@@ -67,6 +67,7 @@ static enum status answer_stats(struct call *call, struct error *err)
     write_object_end(out);
 
     write_count(out, "restarts", call->api->restarts);
+    write_count(out, "damaged_files", stats.damaged_files);
 
     write_object(out, "requests");
     write_count(out, "open", call->api->open_calls);

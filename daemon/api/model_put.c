@@ -14,18 +14,13 @@
 #include "proto/name.h"
 #include "proto/safetensors.h"
 
-/* The buffer that a tensor becomes. */
-struct part {
-    struct buffer_info info;
-    struct upload *upload; /* Once all of it is on the device. */
-};
-
 struct model {
     const char *prefix;
     enum dtype float_dtype; /* Or DTYPE_NONE. */
     struct model_head head;
     struct safetensors_header header;
-    struct part *parts; /* One for each of the header's tensors. */
+    struct buffer_info *parts; /* The buffer that each of the header's tensors becomes, */
+    struct upload **uploads;   /* and its upload, once all of it is on the device. */
     uint64_t total_bytes, largest_bytes;
     bool checked;
 
@@ -33,6 +28,7 @@ struct model {
     size_t finished;   /* Parts. The sink is for the next one. */
     struct sink sink;
     uint64_t ttl_ns;
+    enum keeping keeping;
 };
 
 static enum status read_options(struct model *model, const struct target *target, struct error *err)
@@ -40,6 +36,7 @@ static enum status read_options(struct model *model, const struct target *target
     static const char *const formats[] = {"safetensors"};
     TRY(query_choice(target, "format", formats, COUNT_OF(formats), &(size_t){0}, err));
     TRY(query_ttl(target, &model->ttl_ns, err));
+    TRY(query_durable(target, &model->keeping, err));
     TRY(query_dtype(target, &model->float_dtype, err));
     if (model->float_dtype != DTYPE_NONE && dtype_kind(model->float_dtype) != DTYPE_KIND_FLOAT)
         return error_set(err, STATUS_INVALID_ARGUMENT,
@@ -87,11 +84,13 @@ static enum status name_part(struct call *call, const char *tensor, const char *
 static enum status plan_parts(struct call *call, struct error *err)
 {
     struct model *model = call->state;
-    model->parts = ARENA_NEW(&call->arena, struct part, model->header.count + 1);
+    model->parts = ARENA_NEW(&call->arena, struct buffer_info, model->header.count + 1);
+    model->uploads = ARENA_NEW(&call->arena, struct upload *, model->header.count + 1);
     for (size_t i = 0; i < model->header.count; i++) {
         const struct safetensors_tensor *tensor = &model->header.tensors[i];
-        struct buffer_info *info = &model->parts[i].info;
-        *info = (struct buffer_info){.type = tensor->type, .state = BUFFER_READY};
+        struct buffer_info *info = &model->parts[i];
+        *info = (struct buffer_info){
+            .type = tensor->type, .state = BUFFER_READY, .durable = model->keeping == KEEP_ON_DISK};
         TRY(name_part(call, tensor->name, &info->name, err));
         if (model->float_dtype != DTYPE_NONE && dtype_kind(info->type.dtype) == DTYPE_KIND_FLOAT)
             info->type.dtype = model->float_dtype;
@@ -108,7 +107,7 @@ static void write_reply(struct text *out, const struct model *model)
     write_object(out, NULL);
     write_array(out, "buffers");
     for (size_t i = 0; i < model->header.count; i++)
-        buffers_write_info(out, &model->parts[i].info);
+        buffers_write_info(out, &model->parts[i]);
     write_array_end(out);
 
     write_object(out, "metadata");
@@ -158,17 +157,18 @@ static enum status advance(struct call *call, struct error *err)
     struct model *model = call->state;
     for (; model->finished < model->header.count; model->finished++) {
         const struct safetensors_tensor *tensor = &model->header.tensors[model->finished];
-        struct part *part = &model->parts[model->finished];
+        const struct buffer_info *part = &model->parts[model->finished];
         model->sink.call = call;
         model->sink.ttl_ns = model->ttl_ns;
-        model->sink.name = part->info.name;
-        model->sink.asked.type.dtype = part->info.type.dtype;
+        model->sink.keeping = model->keeping;
+        model->sink.name = part->name;
+        model->sink.asked.type.dtype = part->type.dtype;
         TRY(sink_open(&model->sink, &(struct layout){.type = tensor->type}, err));
         if (model->received < tensor->end)
             break;
         TRY(sink_finish(&model->sink, err));
         TRY(upload_finish(model->sink.upload, err));
-        part->upload = sink_release(&model->sink);
+        model->uploads[model->finished] = sink_release(&model->sink);
     }
     return STATUS_OK;
 }
@@ -197,6 +197,21 @@ static enum status write_model(struct call *call, const void *bytes, size_t size
     return STATUS_OK;
 }
 
+/* A buffer may have been durable already, which the reply was printed too early to know. */
+static void correct_reply(struct text *out, struct model *model)
+{
+    bool wrong = false;
+    for (size_t i = 0; i < model->finished; i++) {
+        bool durable = upload_is_durable(model->uploads[i]);
+        wrong |= model->parts[i].durable != durable;
+        model->parts[i].durable = durable;
+    }
+    if (wrong) {
+        text_free(out);
+        write_reply(out, model);
+    }
+}
+
 static enum status answer_model(struct call *call, struct error *err)
 {
     struct model *model = call->state;
@@ -205,8 +220,8 @@ static enum status answer_model(struct call *call, struct error *err)
     TRY(advance(call, err));
 
     bool created = false;
-    for (size_t i = 0; i < model->finished; i++)
-        created |= !upload_publish(model->parts[i].upload);
+    TRY(upload_commit_all(model->uploads, model->finished, &created, err));
+    correct_reply(&call->reply.body, model);
     reply_json(&call->reply, created ? HTTP_CREATED : HTTP_OK);
     return STATUS_OK;
 }
@@ -216,7 +231,7 @@ static void close_model(struct call *call)
     struct model *model = call->state;
     sink_close(&model->sink);
     for (size_t i = 0; i < model->finished; i++)
-        upload_close(model->parts[i].upload);
+        upload_close(model->uploads[i]);
     safetensors_header_free(&model->header);
     text_free(&model->head.bytes);
 }

@@ -81,6 +81,15 @@ enum status query_flag(const struct target *target, const char *name, bool *out,
     return STATUS_OK;
 }
 
+enum status query_durable(const struct target *target, enum keeping *out, struct error *err)
+{
+    bool durable = false;
+    TRY(query_flag(target, "durable", &durable, err));
+    if (query_text(target, "durable"))
+        *out = durable ? KEEP_ON_DISK : KEEP_OFF_DISK;
+    return STATUS_OK;
+}
+
 enum status query_count(const struct target *target, const char *name, uint64_t most, uint64_t *out,
                         struct error *err)
 {

@@ -4,6 +4,7 @@
 
 #include "api/target.h"
 #include "base/config.h"
+#include "engine/keeping.h"
 #include "proto/shape.h"
 
 /* NULL if it is absent. */
@@ -36,6 +37,9 @@ MUST_USE enum status query_seconds(const struct target *target, const char *name
 
 /* Reads ?ttl=, in seconds. */
 MUST_USE enum status query_ttl(const struct target *target, uint64_t *out_ns, struct error *err);
+
+MUST_USE enum status query_durable(const struct target *target, enum keeping *out,
+                                   struct error *err);
 
 /* Reads ?limit=, or gives its default. */
 MUST_USE enum status query_page_size(const struct target *target, uint64_t *out, struct error *err);

@@ -60,6 +60,7 @@ enum status sink_open(struct sink *sink, const struct layout *layout, struct err
         .column_major = sink->layout.column_major && !layout->zeros,
         .zeros = layout->zeros,
         .ttl_ns = sink->ttl_ns,
+        .keeping = sink->keeping,
         .waiter = &call->waiter,
     };
     TRY(upload_open(call->engine, &params, &sink->upload, err));

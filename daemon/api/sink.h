@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/call.h"
+#include "engine/keeping.h"
 #include "proto/shape.h"
 
 /* Elements as a body has them. */
@@ -20,6 +21,7 @@ struct sink {
     struct layout asked; /* What the query says; the dtype may be DTYPE_NONE. */
     bool shape_asked;
     uint64_t ttl_ns;
+    enum keeping keeping;
 
     struct upload *upload; /* NULL until it is open. */
     struct layout layout;

@@ -261,7 +261,7 @@ static enum status delete_buffers(const struct call *call)
     while (buffer_list(call->engine, BENCH_NAMESPACE, "", &first, 1) > 0) {
         char name[NAME_MAX_LENGTH + 1];
         snprintf(name, sizeof name, "%s", first.name);
-        if (buffer_delete(call->engine, BENCH_NAMESPACE, name, call->err) != STATUS_OK)
+        if (buffer_delete(call->engine, BENCH_NAMESPACE, name, NULL, call->err) != STATUS_OK)
             break; /* The engine is stopping, and frees them itself. */
     }
     return STATUS_OK;

@@ -5,6 +5,8 @@ add_library(
   buffers.c form.c pool.c store.c version.c
   # Transfers
   download.c staging.c transposition.c upload.c
+  # Durable buffers
+  journal.c restore.c scribe.c
   # Accepting and keeping jobs
   batch.c history.c job.c outlook.c plans.c receipts.c tenant.c
   # Kernels

@@ -10,6 +10,7 @@
 static struct buffer_info describe(const char *name, const struct version *version)
 {
     struct buffer_info info = {.name = name, .type = version->type, .state = BUFFER_PENDING};
+    info.durable = version->keeping == KEEP_ON_DISK;
     if (version->state == VERSION_READY)
         info.state = BUFFER_READY;
     else if (version->state == VERSION_INVALID)
@@ -50,11 +51,28 @@ size_t buffer_list(struct engine *engine, const char *namespace, const char *aft
     return count;
 }
 
+static struct change *delete_durable(struct engine *engine, const char *namespace, const char *name)
+{
+    struct version *absence = version_create(&(struct array_type){0});
+    absence->absent = true;
+    store_put(&engine->store, namespace, name, absence);
+    struct change *change = change_begin(engine->journal, namespace);
+    change_add(change, name, absence);
+    version_release(absence);
+    change_submit(change, NULL, NULL);
+    return change;
+}
+
 enum status buffer_delete(struct engine *engine, const char *namespace, const char *name,
-                          struct error *err)
+                          struct change **change, struct error *err)
 {
     struct version *version = NULL;
     TRY(store_require(&engine->store, namespace, name, &version, err));
-    store_remove(&engine->store, namespace, name);
+    if (version->keeping == KEEP_NOTHING)
+        store_remove(&engine->store, namespace, name);
+    else if (change)
+        *change = delete_durable(engine, namespace, name);
+    else
+        change_release(delete_durable(engine, namespace, name));
     return STATUS_OK;
 }

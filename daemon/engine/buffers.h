@@ -10,10 +10,13 @@ enum buffer_state {
     BUFFER_INVALID, /* The job that was writing it stopped midway. */
 };
 
+struct change;
+
 struct buffer_info {
     const char *name; /* Borrowed until the next call to the engine. */
     struct array_type type;
     enum buffer_state state;
+    bool durable;
 };
 
 MUST_USE enum status buffer_info(struct engine *engine, const char *namespace, const char *name,
@@ -24,6 +27,8 @@ MUST_USE enum status buffer_info(struct engine *engine, const char *namespace, c
 size_t buffer_list(struct engine *engine, const char *namespace, const char *after,
                    struct buffer_info *out, size_t limit);
 
-/* Frees the name at once. Jobs and downloads that were accepted earlier keep what they bound. */
+/* Frees the name at once. Jobs and downloads that were accepted earlier keep what they bound.
+ * For a durable buffer it sets *change, unless that is NULL, for the caller to await and release
+ * (journal.h). */
 MUST_USE enum status buffer_delete(struct engine *engine, const char *namespace, const char *name,
-                                   struct error *err);
+                                   struct change **change, struct error *err);

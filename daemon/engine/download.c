@@ -33,21 +33,27 @@ static void drop_read_ahead(struct stream *stream)
     wait_list_wake(&stream->chunk_returned);
 }
 
+struct download *download_open_version(struct engine *engine, struct version *version,
+                                       struct waiter *waiter)
+{
+    struct download *download = NEW(struct download);
+    download->engine = engine;
+    engine->transfers++;
+    stream_open(&download->stream, engine->staging, waiter, drop_read_ahead);
+    download->version = version_hold(version);
+    download->end = array_bytes(&version->type);
+    return download;
+}
+
 enum status download_open(struct engine *engine, const struct download_params *params,
                           struct download **out, struct error *err)
 {
     TRY(engine_check_ready(engine, err));
     struct version *version = NULL;
     TRY(store_require(&engine->store, params->namespace, params->name, &version, err));
-
-    struct download *download = NEW(struct download);
-    download->engine = engine;
-    engine->transfers++;
-    stream_open(&download->stream, engine->staging, params->waiter, drop_read_ahead);
-    download->name = alloc_string(params->name);
-    download->column_major = params->column_major;
-    download->version = version_hold(version);
-    *out = download;
+    *out = download_open_version(engine, version, params->waiter);
+    (*out)->name = alloc_string(params->name);
+    (*out)->column_major = params->column_major;
     return STATUS_OK;
 }
 
@@ -57,9 +63,10 @@ static enum status await_contents(struct download *download, struct error *err)
     version_fall_back(&download->version);
     struct version *version = download->version;
     if (!version || (version->absent && version->state == VERSION_READY))
-        return error_set(err, STATUS_NOT_FOUND,
-                         "there is no buffer \"%s\": the job that was to create it never started",
-                         download->name);
+        return error_set(
+            err, STATUS_NOT_FOUND,
+            "there is no buffer \"%s\": the request or job that was to create it did not",
+            download->name);
     TRY(version_check_valid(version, download->name, err));
     if (version->state != VERSION_READY) {
         waiter_join(waiter, &version->waiters);
@@ -75,7 +82,7 @@ static enum status start_transposition(struct download *download, struct error *
 {
     static const char namespace[] = "(downloads)", name[] = "transpose";
     struct store *store = &download->engine->store;
-    TRY(transposition_submit(download->engine, download->version, namespace, name,
+    TRY(transposition_submit(download->engine, download->version, namespace, name, KEEP_NOTHING,
                              &download->transposition, err));
     struct version *transpose = store_find(store, namespace, name);
     if (transpose) { /* Else the job has failed already. */

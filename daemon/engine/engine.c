@@ -4,8 +4,11 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/numeric.h"
+#include "engine/buffers.h"
 #include "engine/internal.h"
+#include "engine/restore.h"
 #include "engine/self_test.h"
 #include "engine/staging.h"
 
@@ -66,6 +69,8 @@ static void free_parts(struct engine *engine)
     receipts_destroy(engine->receipts);
     scheduler_free(&engine->scheduler);
     table_free(&engine->tenants);
+    journal_destroy(engine->journal);
+    free(engine->state_dir);
     store_free(&engine->store);
     staging_destroy(engine->staging);
     if (engine->mover != engine->executor)
@@ -88,6 +93,8 @@ enum status engine_create(const struct engine_params *params, struct engine **ou
     engine->limits = params->limits;
     engine->guard_memory = params->guard_memory;
     store_init(&engine->store, params->loop);
+    engine->state_dir = params->state_dir ? alloc_string(params->state_dir) : NULL;
+    engine->journal = journal_create(engine);
     history_init(&engine->history, params);
     engine->receipts = receipts_create(params->accounts);
     routines_init(&engine->routines);
@@ -102,9 +109,28 @@ enum status engine_create(const struct engine_params *params, struct engine **ou
     return status;
 }
 
+static void expire_durable(struct store *store, const char *namespace, const char *name)
+{
+    struct error err;
+    if (buffer_delete(CONTAINER_OF(store, struct engine, store), namespace, name, NULL, &err) !=
+        STATUS_OK)
+        log_write(LOG_WARNING, "%s", err.detail);
+}
+
+/* No buffer expires before the end, since the survey must have the state directory to itself. */
+enum status engine_restore(struct engine *engine, struct error *err)
+{
+    TRY(engine_check_ready(engine, err));
+    if (engine->state_dir)
+        TRY(restore_buffers(engine, err));
+    engine->store.expire_durable = expire_durable;
+    return STATUS_OK;
+}
+
 void engine_stop(struct engine *engine)
 {
     engine->stopping = true;
+    engine->store.expire_durable = NULL;
     kernels_stop(engine->kernels);
     routines_cancel_all(&engine->routines);
     scheduler_stop_all(&engine->scheduler);
@@ -129,7 +155,7 @@ void engine_destroy(struct engine *engine)
         return;
     engine_stop(engine);
     while (!routines_are_idle(&engine->routines) || !executor_is_idle(engine->executor) ||
-           !executor_is_idle(engine->mover))
+           !executor_is_idle(engine->mover) || journal_is_busy(engine->journal))
         loop_turn(engine->loop);
     loop_drain(engine->loop);
     free_parts(engine);
@@ -189,7 +215,8 @@ const struct error *engine_failure(const struct engine *engine)
 
 bool engine_is_busy(const struct engine *engine)
 {
-    return engine->jobs.queued + engine->jobs.running + engine->transfers > 0;
+    return engine->jobs.queued + engine->jobs.running + engine->transfers > 0 ||
+           journal_is_busy(engine->journal);
 }
 
 enum status engine_check_device(const struct engine *engine, struct error *err)
@@ -222,6 +249,7 @@ struct engine_stats engine_stats(const struct engine *engine)
                    .reserved_bytes = usage.reserved,
                    .limit_bytes = usage.limit,
                    .buffers = engine->store.buffer_count},
+        .damaged_files = engine->damaged_files,
         .cache = kernels_stats(engine->kernels),
         .plans = plans_stats(engine->plans),
     };

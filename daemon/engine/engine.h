@@ -63,6 +63,7 @@ struct engine_stats {
     struct job_counts jobs;
     struct memory_stats memory;
     struct cache_stats cache;
+    uint64_t damaged_files; /* Of durable buffers, found at the start. */
     struct plan_stats plans;
 };
 
@@ -74,6 +75,9 @@ struct engine_timings {
 /* Opens the device and tests it, running the loop meanwhile. Not from inside a callback. */
 MUST_USE enum status engine_create(const struct engine_params *params, struct engine **out,
                                    struct error *err);
+
+/* Next, and in the same way: loads the durable buffers. */
+MUST_USE enum status engine_restore(struct engine *engine, struct error *err);
 
 /* Cancels every job, which wakes its waiters, and refuses new work with STATUS_UNAVAILABLE. */
 void engine_stop(struct engine *engine);
@@ -102,7 +106,7 @@ MUST_USE enum status engine_check_ready(const struct engine *engine, struct erro
 const struct error *engine_failure(const struct engine *engine);
 /* Stops, and runs the loop until the work that has failed is back. */
 void engine_abandon(struct engine *engine);
-/* Whether any job or transfer has yet to end. */
+/* Whether any job, transfer or write to the disk has yet to end. */
 bool engine_is_busy(const struct engine *engine);
 struct engine_stats engine_stats(const struct engine *engine);
 const struct engine_timings *engine_timings(const struct engine *engine);

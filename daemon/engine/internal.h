@@ -4,6 +4,7 @@
 #include "engine/catalog.h"
 #include "engine/executor.h"
 #include "engine/history.h"
+#include "engine/journal.h"
 #include "engine/kernels.h"
 #include "engine/plans.h"
 #include "engine/receipts.h"
@@ -32,6 +33,9 @@ struct engine {
     struct tuner tuner;
     struct plans *plans;
     struct store store;
+    char *state_dir; /* May be NULL. */
+    struct journal *journal;
+    uint64_t damaged_files;
     struct table tenants;
     struct scheduler scheduler;
     struct routines routines;

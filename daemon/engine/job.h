@@ -3,6 +3,7 @@
 
 #include "base/waiter.h"
 #include "engine/engine.h"
+#include "engine/keeping.h"
 #include "plan/plan.h"
 
 struct job;
@@ -35,6 +36,7 @@ struct job_params {
     int32_t priority;       /* Higher goes first. */
     uint64_t timeout_ns;    /* From acceptance; 0 for none. */
     uint64_t ttl_ns;        /* Of the buffers that it creates; 0 for none. */
+    enum keeping keeping;   /* Of the buffers that it writes. */
     bool base64;   /* How the author wants outputs encoded; the engine only remembers it. */
     bool unlisted; /* The daemon's own job: has no place in the queue's caps, counts or history. */
 };

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "engine/job.h"
+#include "state/manifest.h"
 
 /* Beyond this many, the account that has the most loses its oldest. */
 enum { RECEIPTS_KEPT = 100000 };
@@ -18,9 +19,14 @@ struct receipt_key {
 struct receipts *receipts_create(const struct accounts *accounts);
 void receipts_destroy(struct receipts *receipts);
 
-/* For jobs that were accepted together, under a key that is not known. */
+/* For jobs that were accepted together, under a key that is not known. It goes to the disk
+ * with any durable buffers that they change. */
 void receipt_issue(struct engine *engine, const struct receipt_key *key, struct job *const *jobs,
                    size_t count);
+
+/* One from before a restart, whose request changed durable buffers. */
+void receipt_reinstate(struct engine *engine, const char *namespace,
+                       const struct manifest_receipt *kept);
 
 /* Sets *known, and if it is, has the caller hold each of `count` jobs in `out`. Fails with
  * STATUS_CONFLICT if the key came with another request, and with STATUS_EXPIRED if a job is gone.

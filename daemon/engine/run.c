@@ -125,6 +125,7 @@ enum status run_create(struct engine *engine, struct account *account, const str
     run->engine = engine;
     run->account = account;
     run->ttl_ns = job->ttl_ns;
+    run->keeping = job->keeping;
     enum status status = choose_plan(run, order, err);
     if (status == STATUS_OK)
         *out = run;
@@ -154,6 +155,16 @@ static void input_changed(struct waiter *waiter)
     owner->wake(owner);
 }
 
+static void begin_change(struct run *run)
+{
+    const struct plan *plan = run->plan;
+    run->change = change_begin(run->engine->journal, run->namespace);
+    for (size_t i = 0; i < plan->outputs.count; i++)
+        change_add(run->change, plan->outputs.items[i].name, run->outputs[i]);
+    for (size_t i = 0; i < plan->frees.count; i++)
+        change_add(run->change, plan->frees.items[i], run->frees[i]);
+}
+
 void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE],
               struct waiter *owner)
 {
@@ -168,13 +179,16 @@ void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE]
         run->inputs[i] = (struct run_input){
             .version = version_hold(version), .waiter.wake = input_changed, .run = run};
     }
+    bool journaled = false;
     run->outputs = ARENA_NEW(&run->arena, struct version *, plan->outputs.count);
     for (size_t i = 0; i < plan->outputs.count; i++) {
         run->outputs[i] = version_create(&plan->outputs.items[i].type);
         memcpy(run->outputs[i]->writer, id, JOB_ID_SIZE);
+        run->outputs[i]->keeping = run->keeping;
         const char *name = plan->outputs.items[i].name;
         if (!store_put(&engine->store, namespace, name, run->outputs[i]) && run->ttl_ns)
             store_set_ttl(&engine->store, namespace, name, run->ttl_ns);
+        journaled |= run->outputs[i]->keeping != KEEP_NOTHING;
     }
     run->takes_over = ARENA_NEW(&run->arena, bool, run_memory_count(run));
     run->frees = ARENA_NEW(&run->arena, struct version *, plan->frees.count);
@@ -182,7 +196,10 @@ void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE]
         run->frees[i] = version_create(&(struct array_type){0});
         run->frees[i]->absent = true;
         store_put(&engine->store, namespace, plan->frees.items[i], run->frees[i]);
+        journaled |= run->frees[i]->keeping != KEEP_NOTHING;
     }
+    if (journaled)
+        begin_change(run);
     run->forms = ARENA_NEW(&run->arena, struct form *, plan->forms.count);
     run->kernels = ARENA_NEW(&run->arena, struct kernel *, plan->kernels.count);
     for (size_t i = 0; i < plan->kernels.count; i++)
@@ -219,9 +236,9 @@ enum status run_await_inputs(struct run *run, struct error *err)
         if (version->state == VERSION_ABANDONED || version->state == VERSION_INVALID)
             return error_set(
                 err, STATUS_DEPENDENCY_FAILED,
-                "job %s was to write \"%s\", which this job reads, and did not finish; "
-                "see that job's error",
-                version->writer, run->plan->inputs.items[i].name);
+                "%s%s was to write \"%s\", which this job reads, and did not finish; see its error",
+                version->writer[0] ? "job " : "a PUT", version->writer,
+                run->plan->inputs.items[i].name);
         if (version->state == VERSION_PLANNED || version->state == VERSION_WRITING) {
             waiter_join(&run->inputs[i].waiter, &version->waiters);
             status = STATUS_PENDING;
@@ -234,7 +251,7 @@ enum status run_await_inputs(struct run *run, struct error *err)
 static bool can_take_over(const struct run *run, size_t index, uint64_t guard)
 {
     const struct version *base = run_memory_base(run, index);
-    if (!base || base->contents.offset != base->block.extent.offset + guard)
+    if (!base || run->change || base->contents.offset != base->block.extent.offset + guard)
         return false;
     size_t own_holds = 1 + (run->outputs[index]->previous == base);
     return base->holders == own_holds + base->sent_holders;
@@ -305,9 +322,14 @@ enum status run_claim(struct run *run, struct error *err)
 
 void run_mark_outputs(struct run *run, enum version_state state)
 {
-    /* Freeing takes no work, so it is done as soon as the run starts. */
+    if (run->change &&
+        (state == VERSION_WRITING || state == VERSION_SENT || change_is_settled(run->change)))
+        return;
+    /* Freeing takes no work, so it is done as soon as the run starts, unless the disk must agree.
+     */
+    bool frees = state != VERSION_ABANDONED && !run->change;
     for (size_t i = 0; i < run->plan->frees.count; i++) {
-        version_enter(run->frees[i], state == VERSION_ABANDONED ? state : VERSION_READY);
+        version_enter(run->frees[i], frees ? VERSION_READY : VERSION_ABANDONED);
         store_fall_back(&run->engine->store, run->namespace, run->plan->frees.items[i]);
     }
     for (size_t i = 0; i < run->plan->outputs.count; i++) {
@@ -341,6 +363,7 @@ void run_mark_sent(struct run *run)
 void run_destroy(struct run *run)
 {
     count_sent_holders(run, false);
+    change_release(run->change);
     release_forms(run);
     for (size_t i = 0; i < run->plan->frees.count; i++)
         version_release(run->frees[i]);

@@ -15,13 +15,14 @@ struct run_input {
     struct run *run;
 };
 
-/* Only run.c and run_commands.c look inside, but for the plan. */
+/* Only run.c and run_commands.c look inside, but for the plan and the change. */
 struct run {
     struct engine *engine;
     struct account *account;
     struct waiter *owner;
     const char *namespace;
     uint64_t ttl_ns;
+    enum keeping keeping;
     struct arena arena;
     struct shared_plan *shared; /* Held. */
     const struct plan *plan;    /* Its plan. */
@@ -30,6 +31,9 @@ struct run {
     struct version **outputs;
     bool *takes_over; /* For each memory: whether it gets its base's block, rather than a copy. */
     struct version **frees;
+    /* NULL unless it writes or frees a durable buffer. Then all that it writes stays planned until
+     * it is on disk, and what that replaces stays whole. */
+    struct change *change;
     struct kernel **kernels;
     struct form **forms; /* One for each of the plan's; NULL where scratch stands in. */
     size_t forms_tried;

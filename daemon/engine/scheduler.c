@@ -120,6 +120,17 @@ static void interrupt(struct scheduler *scheduler, struct job *job, const struct
     stop_sending(scheduler, job);
 }
 
+static void on_change_settled(void *context, const struct error *failure)
+{
+    struct job *job = context;
+    struct scheduler *scheduler = &job->engine->scheduler;
+    const struct error *lost = engine_failure(job->engine);
+    if (failure)
+        job_note_error(job, lost ? lost : failure);
+    end(scheduler, job, job->status.error);
+    scheduler_advance(scheduler);
+}
+
 static void end_if_finished(struct scheduler *scheduler, struct job *job)
 {
     if (job->passage->slices_in_flight > 0 || job->passage->sending)
@@ -128,7 +139,11 @@ static void end_if_finished(struct scheduler *scheduler, struct job *job)
     if (!job->status.error &&
         run_collect(job->passage->run, &job->arena, &job->status, &err) != STATUS_OK)
         job_note_error(job, &err);
-    end(scheduler, job, job->status.error);
+    struct change *change = job->passage->run->change;
+    if (change && !job->status.error)
+        change_submit(change, on_change_settled, job);
+    else
+        end(scheduler, job, job->status.error);
 }
 
 static void note_success(struct scheduler *scheduler, struct job *job, const struct slice *slice)
@@ -351,6 +366,11 @@ static void stop(struct scheduler *scheduler, struct job *job)
         interrupt(scheduler, job, &err);
         end_if_finished(scheduler, job);
     }
+}
+
+struct change *scheduler_change_of(const struct job *job)
+{
+    return job->passage ? job->passage->run->change : NULL;
 }
 
 void scheduler_stop(struct scheduler *scheduler, struct job *job)

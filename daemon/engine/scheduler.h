@@ -36,6 +36,9 @@ void scheduler_free(struct scheduler *scheduler);
 void scheduler_add(struct scheduler *scheduler, struct job *job, struct run *run);
 void scheduler_advance(struct scheduler *scheduler);
 
+/* What a job that has not ended is to write to the disk, or NULL. */
+struct change *scheduler_change_of(const struct job *job);
+
 /* For the reason that job_stop_error gives. */
 void scheduler_stop(struct scheduler *scheduler, struct job *job);
 void scheduler_stop_all(struct scheduler *scheduler);

@@ -107,10 +107,15 @@ static void expire(struct timer *timer)
     if (!version->ttl_ns)
         return;
     uint64_t unused_ns = version->holders > 1 ? 0 : clock_ns() - version->used_ns;
+    struct store *store = entry->store;
     if (unused_ns < version->ttl_ns)
         timer_set(timer, version->ttl_ns - unused_ns);
+    else if (version->keeping == KEEP_NOTHING)
+        store_remove(store, entry->space->name, entry->name);
+    else if (store->expire_durable)
+        store->expire_durable(store, entry->space->name, entry->name);
     else
-        store_remove(entry->store, entry->space->name, entry->name);
+        timer_set(timer, version->ttl_ns);
 }
 
 /* After the entry's version or its ttl has changed. */
@@ -157,12 +162,20 @@ bool store_put(struct store *store, const char *namespace, const char *name,
 
     if (existed && !version->absent)
         version->ttl_ns = replaced->ttl_ns;
+    if (replaced && replaced->keeping != KEEP_NOTHING && version->keeping == KEEP_NOTHING)
+        version->keeping = version->absent ? KEEP_OFF_DISK : replaced->keeping;
     watch_ttl(entry);
     if (version->state == VERSION_PLANNED)
         version->previous = replaced;
     else
         version_release(replaced);
     return existed;
+}
+
+bool store_is_journaled(const struct store *store, const char *namespace, const char *name)
+{
+    const struct entry *entry = find_entry(store, namespace, name);
+    return entry && entry->version->keeping != KEEP_NOTHING;
 }
 
 void store_set_ttl(struct store *store, const char *namespace, const char *name, uint64_t ttl_ns)

@@ -10,6 +10,8 @@ struct store {
     struct table namespaces;
     size_t buffer_count;
     struct loop *loop;
+    /* Deletes a durable buffer whose ttl is over. While this is NULL, they stay. */
+    void (*expire_durable)(struct store *store, const char *namespace, const char *name);
     /* The loop thread holds it to change names, and others hold it to look at them. */
     pthread_mutex_t mutex;
 };
@@ -31,10 +33,12 @@ MUST_USE enum status store_refuse_missing(const char *namespace, const char *nam
 MUST_USE enum status store_look_up(struct store *store, const char *namespace, const char *name,
                                    struct array_type *out, struct error *err);
 
-/* The store takes a hold of its own, and passes on the name's ttl. A planned version remembers the
- * one that it replaces. Returns whether the name existed. */
+/* The store takes a hold of its own, and passes on the name's ttl and keeping. A planned version
+ * remembers the one that it replaces. Returns whether the name existed. */
 bool store_put(struct store *store, const char *namespace, const char *name,
                struct version *version);
+/* Whether the state directory has a part in the name, so that a change to it needs the journal. */
+bool store_is_journaled(const struct store *store, const char *namespace, const char *name);
 /* Has the name removed once nothing has held its version for this long. */
 void store_set_ttl(struct store *store, const char *namespace, const char *name, uint64_t ttl_ns);
 void store_remove(struct store *store, const char *namespace, const char *name);

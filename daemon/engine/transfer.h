@@ -6,10 +6,12 @@
 
 #include "base/waiter.h"
 #include "engine/engine.h"
+#include "engine/keeping.h"
 #include "proto/shape.h"
 
 struct upload;
 struct download;
+struct version;
 
 struct upload_params {
     const char *namespace;
@@ -18,6 +20,9 @@ struct upload_params {
     bool column_major; /* The bytes come in Fortran order. */
     bool zeros;        /* No bytes come: commit at once. */
     uint64_t ttl_ns;   /* 0 keeps the name's, if it has one. */
+    enum keeping keeping;
+    bool
+        restores; /* It was accepted before a restart, so a quota counts it but cannot refuse it. */
     struct waiter *waiter;
 };
 
@@ -38,15 +43,23 @@ MUST_USE enum status upload_write(struct upload *upload, const void *bytes, size
                                   size_t *taken, struct error *err);
 
 /* After the last byte: gives the name its new contents at once, and then waits until the device has
- * them. Says if the name had others before. */
+ * them and, if the buffer is durable, the disk too. Says if the name had others before. */
 MUST_USE enum status upload_commit(struct upload *upload, bool *replaced, struct error *err);
 
 /* In place of that, for row-major uploads that must appear together or not at all: this waits until
  * the device has it all, */
 MUST_USE enum status upload_finish(struct upload *upload, struct error *err);
 
-/* and this, which cannot fail or wait, names it. */
-bool upload_publish(struct upload *upload);
+/* and this names them, and waits for the disk if any is durable. They share a namespace and a
+ * waiter. Says if any name is new. */
+MUST_USE enum status upload_commit_all(struct upload *const *uploads, size_t count, bool *created,
+                                       struct error *err);
+
+/* Or this names one whose contents came from the state directory. */
+void upload_reinstate(struct upload *upload);
+
+/* Once it is named. */
+bool upload_is_durable(const struct upload *upload);
 
 /* At any time; unless it has been named, the name is untouched. Accepts NULL. */
 void upload_close(struct upload *upload);
@@ -61,6 +74,10 @@ struct download_params {
 /* Binds to the name's contents as of now, counting jobs that are accepted but have yet to run. */
 MUST_USE enum status download_open(struct engine *engine, const struct download_params *params,
                                    struct download **out, struct error *err);
+
+/* For the engine itself: reads a version that the device has finished, with no download_prepare. */
+struct download *download_open_version(struct engine *engine, struct version *version,
+                                       struct waiter *waiter);
 
 /* Gives the type once the contents exist. Call it until it succeeds, before anything else. */
 MUST_USE enum status download_prepare(struct download *download, struct array_type *out,

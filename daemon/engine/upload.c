@@ -21,13 +21,16 @@ struct upload {
     char *name;
     bool column_major;
     bool zeros;
+    bool restores;
     uint64_t ttl_ns;
+    enum keeping keeping;     /* As asked. */
     uint64_t first_later_job; /* It waits for memory only on the jobs before this one. */
 
     struct version *version;
     uint64_t written;
     struct chunk *filling;
-    bool committed, replaced;
+    bool committed, replaced, durable;
+    struct change *change; /* Of several uploads, the first has it. */
     struct job *transposition;
 };
 
@@ -70,7 +73,8 @@ static enum status claim_memory(struct upload *upload, struct error *err)
         return STATUS_OK;
 
     uint64_t size = array_bytes(&version->type);
-    TRY(await_share(upload, size, err));
+    if (!upload->restores)
+        TRY(await_share(upload, size, err));
     enum status status = pool_take(engine->memory, size, waiter, &version->block, err);
     if (status == STATUS_OUT_OF_MEMORY &&
         !scheduler_await_earlier(&engine->scheduler, upload->first_later_job, waiter))
@@ -94,7 +98,12 @@ enum status upload_open(struct engine *engine, const struct upload_params *param
                         struct upload **out, struct error *err)
 {
     uint64_t size = array_bytes(&params->type);
-    TRY(upload_check_room(engine, params->namespace, "this buffer", size, size, err));
+    if (!params->restores)
+        TRY(upload_check_room(engine, params->namespace, "this buffer", size, size, err));
+    if (params->keeping == KEEP_ON_DISK && !engine->state_dir)
+        return error_set(err, STATUS_UNSUPPORTED,
+                         "the daemon has no state directory for durable buffers; start it with "
+                         "--state-dir, or leave out durable=true");
 
     struct upload *upload = NEW(struct upload);
     upload->engine = engine;
@@ -105,7 +114,9 @@ enum status upload_open(struct engine *engine, const struct upload_params *param
     upload->name = alloc_string(params->name);
     upload->column_major = params->column_major && !params->zeros && params->type.shape.rank > 1;
     upload->ttl_ns = params->ttl_ns;
+    upload->keeping = params->keeping;
     upload->zeros = params->zeros;
+    upload->restores = params->restores;
     upload->first_later_job = engine->history.next_sequence;
 
     struct array_type stored = params->type;
@@ -178,19 +189,79 @@ enum status upload_finish(struct upload *upload, struct error *err)
     return upload->stream.chunk_count > 0 ? stream_wait(&upload->stream) : STATUS_OK;
 }
 
-static void set_ttl(const struct upload *upload)
+static bool needs_disk(const struct upload *upload)
 {
-    if (upload->ttl_ns)
-        store_set_ttl(&upload->engine->store, upload->namespace, upload->name, upload->ttl_ns);
+    return upload->keeping == KEEP_ON_DISK ||
+           store_is_journaled(&upload->engine->store, upload->namespace, upload->name);
 }
 
-bool upload_publish(struct upload *upload)
+static enum keeping keeping_to_ask(const struct upload *upload)
+{
+    return needs_disk(upload) ? upload->keeping : KEEP_NOTHING;
+}
+
+/* Once the name has its new version, or has lost it again to a transposition that failed. */
+static void note_named(struct upload *upload)
+{
+    struct store *store = &upload->engine->store;
+    if (upload->ttl_ns)
+        store_set_ttl(store, upload->namespace, upload->name, upload->ttl_ns);
+    const struct version *version = store_find(store, upload->namespace, upload->name);
+    upload->durable = version && version->keeping == KEEP_ON_DISK;
+    upload->committed = true;
+}
+
+static void publish(struct upload *upload)
 {
     assert(upload->version->uploaded && !upload->column_major);
-    bool replaced =
+    upload->version->keeping = keeping_to_ask(upload);
+    upload->replaced =
         store_put(&upload->engine->store, upload->namespace, upload->name, upload->version);
-    set_ttl(upload);
-    return replaced;
+    note_named(upload);
+}
+
+void upload_reinstate(struct upload *upload)
+{
+    upload->keeping = KEEP_ON_DISK;
+    publish(upload);
+}
+
+/* Nothing else knows of their versions yet, so these can go back to being planned. */
+static void publish_all(struct upload *const *uploads, size_t count)
+{
+    struct change *change = NULL;
+    for (size_t i = 0; i < count && !change; i++)
+        if (needs_disk(uploads[i]))
+            change = change_begin(uploads[i]->engine->journal, uploads[i]->namespace);
+    for (size_t i = 0; i < count; i++) {
+        assert(uploads[i]->version->state == VERSION_READY);
+        if (change)
+            uploads[i]->version->state = VERSION_PLANNED;
+        publish(uploads[i]);
+        if (change)
+            change_add(change, uploads[i]->name, uploads[i]->version);
+    }
+    uploads[0]->change = change;
+    if (change)
+        change_submit(change, NULL, NULL);
+}
+
+static enum status await_disk(struct upload *upload, struct error *err)
+{
+    return upload->change ? change_await(upload->change, upload->stream.waiter, err) : STATUS_OK;
+}
+
+enum status upload_commit_all(struct upload *const *uploads, size_t count, bool *created,
+                              struct error *err)
+{
+    *created = false;
+    if (count == 0)
+        return STATUS_OK;
+    if (!uploads[0]->committed)
+        publish_all(uploads, count);
+    for (size_t i = 0; i < count; i++)
+        *created |= !uploads[i]->replaced;
+    return await_disk(uploads[0], err);
 }
 
 /* Requests that come later find the name bound, and wait for the device as they would for a job. */
@@ -198,15 +269,17 @@ static enum status take_effect(struct upload *upload, struct error *err)
 {
     TRY(send_rest(upload, err));
     struct engine *engine = upload->engine;
-    upload->replaced = store_find(&engine->store, upload->namespace, upload->name) != NULL;
     if (upload->column_major) {
+        upload->replaced = store_find(&engine->store, upload->namespace, upload->name) != NULL;
         TRY(transposition_submit(engine, upload->version, upload->namespace, upload->name,
-                                 &upload->transposition, err));
-        set_ttl(upload);
+                                 keeping_to_ask(upload), &upload->transposition, err));
+        note_named(upload);
+    } else if (needs_disk(upload)) {
+        TRY(upload_finish(upload, err));
+        publish_all(&upload, 1);
     } else {
-        upload_publish(upload);
+        publish(upload);
     }
-    upload->committed = true;
     return STATUS_OK;
 }
 
@@ -217,7 +290,12 @@ enum status upload_commit(struct upload *upload, bool *replaced, struct error *e
     *replaced = upload->replaced;
     if (upload->transposition)
         return transposition_await(upload->transposition, upload->stream.waiter, err);
-    return upload_finish(upload, err);
+    return upload->change ? await_disk(upload, err) : upload_finish(upload, err);
+}
+
+bool upload_is_durable(const struct upload *upload)
+{
+    return upload->durable;
 }
 
 void upload_close(struct upload *upload)
@@ -226,6 +304,7 @@ void upload_close(struct upload *upload)
         return;
     upload->engine->transfers--;
     stream_close(&upload->stream);
+    change_release(upload->change);
     job_release(upload->transposition);
     version_release(upload->version);
     free(upload->namespace);

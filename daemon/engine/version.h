@@ -25,6 +25,7 @@ struct version {
     size_t sent_holders; /* Those of them that have sent the device all their work on it. */
     bool absent;         /* It stands for the name's being freed, and has no contents. */
     _Atomic enum version_state state; /* Workers read it, in store_look_up. */
+    enum keeping keeping;
     struct array_type type;
     struct block block;
     struct extent contents; /* Within the block. */

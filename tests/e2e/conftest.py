@@ -25,6 +25,8 @@ def pytest_addoption(parser):
     group.addoption("--seed", type=int, help="replay the random inputs of an earlier run")
     group.addoption("--steps", type=int, default=60, help="by each user in the queue's model test")
     group.addoption("--shaders", type=int, default=1, help="of random WGSL, to compare with wgpu")
+    group.addoption("--kills", type=int, default=3, help="rounds of kill -9 during durable writes")
+    group.addoption("--every-fault", action="store_true", help="not just a few that need a restart")
     group.addoption("--require-gpu", action="store_true", help="fail if the device is a CPU")
     group.addoption("--skip-exhaustive", action="store_true", help="skip the tests so marked")
     group.addoption("--one-case", action="store_true", help="run each test's first ordinary case")

@@ -111,9 +111,9 @@ class Daemon:
         """Of the newest serving process. `process` is its supervisor."""
         return int(SERVING.findall(self.log)[-1])
 
-    def forgive(self, pattern):
+    def forgive(self, pattern, wait=True):
         """Waits for a fault that the test has caused, and has `check` pass over those like it."""
-        self.wait_for_log(pattern)
+        self.wait_for_log(pattern, count=int(wait))
         self._forgiven.append(pattern)
 
     def wait_for_log(self, pattern, count=1):

@@ -224,7 +224,7 @@ EXPORTED int unlinkat(int folder, const char *name, int flags)
     FIND_REAL(unlinkat);
     struct stat file;
     bool makes_room = control && control->fault == FULL_DISK && is_watched(folder) &&
-                      fstatat(folder, name, &file, 0) == 0 && file.st_size >= 1 << 20;
+                      fstatat(folder, name, &file, 0) == 0 && file.st_size >= 256 << 10;
     if (makes_room)
         control->fault = NONE;
     return real(folder, name, flags);

@@ -12,7 +12,7 @@ class Fault(enum.IntEnum):
     SUBMIT = 2  # Only the latter.
     STALL = 3  # The device does not open until the fault is cleared.
     DISK = 4  # One call that writes finds no room.
-    FULL_DISK = 5  # So do all that follow, until a file of 1 MiB is removed.
+    FULL_DISK = 5  # So do all that follow, until a file of 256 KiB is removed.
     CRASH = 6  # The serving process is killed at a call that changes the disk.
     WRONG = 7  # Every dispatch skips its last workgroup, until the fault is cleared.
 
@@ -48,6 +48,13 @@ class Faults:
         """Returns whether the fault came."""
         self._words[FAULT] = Fault.NONE
         return self._words[FIRED] > 0
+
+    def count_calls(self, fault, action):
+        """How many calls that the fault could fall on are made during `action()`."""
+        self.arm(fault, after=1 << 30)
+        action()
+        self.clear()
+        return (1 << 30) - self._words[COUNTDOWN]
 
     def take_objects(self):
         """How many more Vulkan objects were made than destroyed, since the last call."""

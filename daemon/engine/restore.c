@@ -1,0 +1,134 @@
+/* A worker reads each file a piece at a time, and an ordinary upload takes it to the device. */
+#include "engine/restore.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/numeric.h"
+#include "engine/internal.h"
+#include "engine/transfer.h"
+#include "state/survey.h"
+
+#define PIECE_BYTES (4 * MIB)
+
+struct restoration {
+    struct engine *engine;
+    struct survey survey;
+    struct waiter waiter;
+    uint64_t count, bytes;
+
+    /* Of the buffer in hand. */
+    struct manifest_buffer *buffer;
+    struct array_type type;
+    struct buffer_file *file; /* NULL if it is damaged. */
+    char *piece;
+    size_t size;
+};
+
+static enum status next_namespace(void *context, struct error *err)
+{
+    return survey_next(context, err);
+}
+
+static enum status read_piece(void *context, struct error *err)
+{
+    struct restoration *it = context;
+    if (!it->file)
+        TRY(survey_open(&it->survey, it->buffer, &it->type, &it->file, err));
+    if (!it->file)
+        return STATUS_OK;
+    it->size = min_u64(buffer_file_left(it->file), PIECE_BYTES);
+    return survey_read(&it->survey, it->buffer, &it->file, it->piece, it->size, err);
+}
+
+static void ignore_wake(struct waiter *waiter)
+{
+    (void)waiter;
+}
+
+static enum status send_piece(struct restoration *it, struct upload *upload, struct error *err)
+{
+    for (size_t sent = 0, taken = 0;; sent += taken) {
+        enum status status = upload_write(upload, it->piece + sent, it->size - sent, &taken, err);
+        if (status == STATUS_OK && buffer_file_left(it->file) == 0)
+            status = upload_finish(upload, err);
+        if (status != STATUS_PENDING)
+            return status;
+        loop_turn(it->engine->loop);
+    }
+}
+
+static enum status take_piece(struct restoration *it, struct upload **upload, struct error *err)
+{
+    const struct upload_params params = {.namespace = it->survey.namespace,
+                                         .name = it->buffer->name,
+                                         .type = it->type,
+                                         .ttl_ns = it->buffer->ttl_ns,
+                                         .restores = true,
+                                         .waiter = &it->waiter};
+    if ((*upload || upload_open(it->engine, &params, upload, err) == STATUS_OK) &&
+        send_piece(it, *upload, err) == STATUS_OK)
+        return STATUS_OK;
+    const struct error cause = *err;
+    return error_set(err, cause.status, "cannot load the durable buffer %s of namespace %s: %s",
+                     params.name, params.namespace, cause.detail);
+}
+
+static enum status stream_buffer(struct restoration *it, struct upload **upload, struct error *err)
+{
+    do {
+        TRY(loop_await_work(it->engine->loop, read_piece, it, err));
+        if (!it->file)
+            return STATUS_OK;
+        TRY(take_piece(it, upload, err));
+    } while (buffer_file_left(it->file) > 0);
+    upload_reinstate(*upload);
+    it->count++;
+    it->bytes += array_bytes(&it->type);
+    return STATUS_OK;
+}
+
+static enum status restore_namespace(struct restoration *it, struct error *err)
+{
+    const struct manifest *manifest = &it->survey.manifest;
+    for (size_t i = 0; i < manifest->buffers.count; i++) {
+        struct upload *upload = NULL;
+        it->buffer = &manifest->buffers.items[i];
+        enum status status = stream_buffer(it, &upload, err);
+        upload_close(upload);
+        buffer_file_close(it->file);
+        it->file = NULL;
+        TRY(status);
+    }
+    for (size_t i = 0; i < manifest->receipts.count; i++)
+        receipt_reinstate(it->engine, it->survey.namespace, &manifest->receipts.items[i]);
+    return STATUS_OK;
+}
+
+static enum status restore_all(struct restoration *it, struct error *err)
+{
+    for (;;) {
+        TRY(loop_await_work(it->engine->loop, next_namespace, &it->survey, err));
+        if (!it->survey.namespace)
+            return STATUS_OK;
+        TRY(restore_namespace(it, err));
+    }
+}
+
+enum status restore_buffers(struct engine *engine, struct error *err)
+{
+    struct restoration it = {.engine = engine,
+                             .survey.state_dir = engine->state_dir,
+                             .waiter.wake = ignore_wake,
+                             .piece = alloc_resize(NULL, PIECE_BYTES, 1)};
+    enum status status = restore_all(&it, err);
+    if (status == STATUS_OK && it.count > 0)
+        log_write(LOG_INFO, "loaded durable buffers: %" PRIu64 ", of %s in all", it.count,
+                  size_text(it.bytes).chars);
+    engine->damaged_files = it.survey.damaged;
+    survey_free(&it.survey);
+    free(it.piece);
+    return status;
+}

@@ -1,0 +1,193 @@
+/* The checksum is in the header, at a fixed place, and covers the whole file with zeros there. */
+#include "state/buffer_file.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/alloc.h"
+#include "base/files.h"
+#include "proto/safetensors.h"
+
+#define OPENING "{\"__metadata__\":{\"gpuserve\":\"1\",\"xxh3\":\""
+
+enum {
+    CHECKSUM_CHARS = 16,
+    CHECKSUM_OFFSET = SAFETENSORS_LENGTH_SIZE + sizeof OPENING - 1,
+    HEAD_MAX_BYTES = 1024, /* Ample for the longest name and shape. */
+    HEAD_MAX_VALUES = 32,
+    HEAD_MAX_DEPTH = 3,
+};
+
+struct buffer_file {
+    int descriptor;
+    XXH3_state_t *hash;
+    uint64_t left;
+    char claimed[CHECKSUM_CHARS]; /* By a file that is read. */
+};
+
+struct checksum {
+    char chars[CHECKSUM_CHARS + 1];
+};
+
+static struct checksum checksum_of(const struct buffer_file *file)
+{
+    struct checksum checksum;
+    (void)snprintf(checksum.chars, sizeof checksum.chars, "%016" PRIx64,
+                   XXH3_64bits_digest(file->hash));
+    return checksum;
+}
+
+static int start(int folder, const char *file_name, int flags, struct buffer_file **out)
+{
+    struct buffer_file *file = *out = NEW(struct buffer_file);
+    file->descriptor = openat(folder, file_name, flags | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file->descriptor < 0)
+        return errno;
+    file->hash = XXH3_createState();
+    return file->hash && XXH3_64bits_reset(file->hash) == XXH_OK ? 0 : ENOMEM;
+}
+
+static int hand_over(struct buffer_file *file, int cause, struct buffer_file **out)
+{
+    if (cause == 0)
+        *out = file;
+    else
+        buffer_file_close(file);
+    return cause;
+}
+
+/* A buffer's name needs no escaping. Spaces align the elements, as the format's own library does.
+ */
+static int write_head(struct buffer_file *file, const char *name, const struct array_type *type)
+{
+    struct text head = {0};
+    uint64_t json_size = 0;
+    text_append_bytes(&head, &json_size, sizeof json_size);
+    text_printf(&head, OPENING "%0*d\"},\"%s\":{\"dtype\":\"", CHECKSUM_CHARS, 0, name);
+    for (const char *c = dtype_name(type->dtype); *c; c++)
+        text_printf(&head, "%c", toupper((unsigned char)*c));
+    text_printf(&head, "\",\"shape\":%s,\"data_offsets\":[0,%" PRIu64 "]}}",
+                shape_text(&type->shape).chars, array_bytes(type));
+    text_printf(&head, "%*s", (int)(-head.length % sizeof(uint64_t)), "");
+    const char *bytes = alloc_checked_text(&head);
+    json_size = head.length - sizeof json_size;
+    memcpy(head.chars, &json_size, sizeof json_size);
+
+    (void)XXH3_64bits_update(file->hash, bytes, head.length);
+    int cause = files_write(file->descriptor, bytes, head.length);
+    text_free(&head);
+    file->left = array_bytes(type);
+    return cause;
+}
+
+int buffer_file_create(int folder, const char *file_name, const char *name,
+                       const struct array_type *type, struct buffer_file **out)
+{
+    struct buffer_file *file = NULL;
+    int cause = start(folder, file_name, O_WRONLY | O_CREAT | O_EXCL, &file);
+    return hand_over(file, cause ? cause : write_head(file, name, type), out);
+}
+
+int buffer_file_write(struct buffer_file *file, const void *bytes, size_t size)
+{
+    assert(size <= file->left);
+    (void)XXH3_64bits_update(file->hash, bytes, size);
+    file->left -= size;
+    int cause = files_write(file->descriptor, bytes, size);
+    if (cause != 0 || file->left > 0)
+        return cause;
+    if (lseek(file->descriptor, CHECKSUM_OFFSET, SEEK_SET) < 0)
+        return errno;
+    cause = files_write(file->descriptor, checksum_of(file).chars, CHECKSUM_CHARS);
+    return cause == 0 && fsync(file->descriptor) != 0 ? errno : cause;
+}
+
+static int read_exactly(const struct buffer_file *file, void *bytes, size_t size)
+{
+    int cause = files_read(file->descriptor, bytes, size);
+    return cause == ENODATA || cause == EIO || cause == EISDIR ? EBADMSG : cause;
+}
+
+static bool read_type(const char *json, size_t size, const char *name, struct array_type *type)
+{
+    struct safetensors_header header;
+    struct error ignored;
+    const struct json_limits limits = {HEAD_MAX_VALUES, HEAD_MAX_DEPTH};
+    bool sound = safetensors_header_read(json, size, limits, &header, &ignored) == STATUS_OK &&
+                 header.count == 1 && strcmp(header.tensors[0].name, name) == 0;
+    if (sound)
+        *type = header.tensors[0].type;
+    safetensors_header_free(&header);
+    return sound;
+}
+
+/* The file's length is checked too, so that no memory is taken on the word of a damaged shape. */
+static int read_head(struct buffer_file *file, const char *name, struct array_type *type)
+{
+    char head[HEAD_MAX_BYTES], *json = head + SAFETENSORS_LENGTH_SIZE;
+    int cause = read_exactly(file, head, SAFETENSORS_LENGTH_SIZE);
+    if (cause != 0)
+        return cause;
+    uint64_t size = safetensors_json_size(head);
+    if (size < CHECKSUM_OFFSET + CHECKSUM_CHARS || size > sizeof head - SAFETENSORS_LENGTH_SIZE)
+        return EBADMSG;
+    cause = read_exactly(file, json, size);
+    if (cause != 0)
+        return cause;
+    if (memcmp(json, OPENING, strlen(OPENING)) != 0 || !read_type(json, size, name, type))
+        return EBADMSG;
+
+    memcpy(file->claimed, head + CHECKSUM_OFFSET, CHECKSUM_CHARS);
+    memset(head + CHECKSUM_OFFSET, '0', CHECKSUM_CHARS);
+    (void)XXH3_64bits_update(file->hash, head, SAFETENSORS_LENGTH_SIZE + size);
+    file->left = array_bytes(type);
+    struct stat facts;
+    if (fstat(file->descriptor, &facts) != 0)
+        return errno;
+    return (uint64_t)facts.st_size == SAFETENSORS_LENGTH_SIZE + size + file->left ? 0 : EBADMSG;
+}
+
+int buffer_file_open(int folder, const char *file_name, const char *name, struct array_type *type,
+                     struct buffer_file **out)
+{
+    struct buffer_file *file = NULL;
+    int cause = start(folder, file_name, O_RDONLY | O_NONBLOCK, &file);
+    return hand_over(file, cause ? cause : read_head(file, name, type), out);
+}
+
+int buffer_file_read(struct buffer_file *file, void *bytes, size_t size)
+{
+    assert(size <= file->left);
+    int cause = read_exactly(file, bytes, size);
+    if (cause != 0)
+        return cause;
+    (void)XXH3_64bits_update(file->hash, bytes, size);
+    file->left -= size;
+    bool sound =
+        file->left > 0 || memcmp(checksum_of(file).chars, file->claimed, CHECKSUM_CHARS) == 0;
+    return sound ? 0 : EBADMSG;
+}
+
+uint64_t buffer_file_left(const struct buffer_file *file)
+{
+    return file->left;
+}
+
+void buffer_file_close(struct buffer_file *file)
+{
+    if (!file)
+        return;
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    XXH3_freeState(file->hash);
+    free(file);
+}

@@ -1,0 +1,37 @@
+/* Reading the durable buffers at a start: what a crash left half done is cleared away, and what is
+ * damaged is set aside and logged. Each call blocks. Any other failure is the caller's to report,
+ * and loses nothing. */
+#pragma once
+
+#include "state/buffer_file.h"
+#include "state/manifest.h"
+
+/* Fill in the first member, and zero the rest. */
+struct survey {
+    const char *state_dir;
+    uint64_t damaged; /* Files, so far. */
+
+    /* Of the namespace in hand. */
+    const char *namespace;
+    struct manifest manifest;
+
+    /* The survey's own. */
+    struct arena arena, names_arena;
+    ARRAY(const char *) namespaces;
+    bool listed, changed;
+    int folder;
+};
+
+/* Finishes with one namespace and takes the next. Leaves `namespace` NULL after the last. */
+MUST_USE enum status survey_next(struct survey *survey, struct error *err);
+
+/* For each of the manifest's buffers in turn. Both set *file to NULL if it proves to be damaged;
+ * else the caller closes it. */
+MUST_USE enum status survey_open(struct survey *survey, struct manifest_buffer *buffer,
+                                 struct array_type *type, struct buffer_file **file,
+                                 struct error *err);
+MUST_USE enum status survey_read(struct survey *survey, struct manifest_buffer *buffer,
+                                 struct buffer_file **file, void *bytes, size_t size,
+                                 struct error *err);
+
+void survey_free(struct survey *survey);

@@ -1,0 +1,311 @@
+"""Each call to the disk or to Vulkan fails in turn, and the daemon is killed as it writes.
+
+Faults that cost a restart are sampled. --every-fault and --kills 500 run them in full.
+"""
+
+import contextlib
+import http.client
+import itertools
+import os
+import re
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from harness import PATIENCE, Client, DaemonError, Fault, await_ready, eventually, npy_bytes
+from harness.kernels import NAMESPACE, count, put_kernel, spirv_counter
+from harness.state import in_memory, increment, on_disk, put_model, strays
+
+CUT_OFF = (ConnectionError, http.client.HTTPException)
+BEFORE = {"x": [1], "y": [2], "z": [3]}
+JOB = {"ops": [increment("x"), increment("y"), {"op": "free", "x": "z"}]}
+COLUMNS = npy_bytes(np.float32([[1, 2], [3, 4]]).copy("F"))
+
+# Each is a request, and what it leaves.
+CHANGES = {
+    "job": (lambda c: c.request("POST", "/v1/jobs", JOB), {"x": [2], "y": [3]}),
+    "put": (lambda c: c.request("PUT", "/v1/buffers/x", "[7]"), BEFORE | {"x": [7]}),
+    "columns": (
+        lambda c: c.request("PUT", "/v1/buffers/w", COLUMNS, durable=True),
+        BEFORE | {"w": [[1, 2], [3, 4]]},
+    ),
+    "model": (
+        lambda c: put_model(c, {"w": [8], "x": [9]}, durable=True),
+        BEFORE | {"w": [8], "x": [9]},
+    ),
+    "delete": (lambda c: c.request("DELETE", "/v1/buffers/z"), {"x": [1], "y": [2]}),
+}
+
+
+def reset(client):
+    client.request("DELETE", "/v1/buffers/w").expect(204, 404)
+    put_model(client, BEFORE, durable=True).expect(200, 201)
+
+
+def error_of(reply):
+    """The code of a refusal or of a failed job, or None."""
+    document = reply.json() if reply.body else {}
+    return document.get("error", document).get("code")
+
+
+@pytest.fixture
+def sample(pytestconfig, rng):
+    def choose(calls, few):
+        everything = pytestconfig.option.every_fault
+        return range(calls) if everything else sorted(map(int, rng.choice(calls, few, False)))
+
+    return choose
+
+
+def test_a_failure_of_each_disk_write_changes_nothing(start_daemon, state_dir, faults):
+    daemon = start_daemon(state_dir=state_dir, env=faults.env)
+    client = Client(daemon.url)
+    reset(client)
+    used = client.stats()["memory"]["used_bytes"]
+
+    for name, (send, after) in CHANGES.items():
+        for call in itertools.count():
+            faults.arm(Fault.DISK, after=call)
+            error = error_of(send(client))
+            fired = faults.clear()
+            # A DELETE has the spare file to fall back on, but no way past a failed flush.
+            assert error == ("out_of_memory" if fired else None) or name == "delete", (name, call)
+            assert in_memory(client) == on_disk(state_dir) == (BEFORE if error else after)
+            assert not strays(state_dir)
+            if not error:
+                reset(client)
+            if not fired:
+                break
+        assert call >= 5, name
+    eventually(lambda: client.stats()["memory"]["used_bytes"] == used)
+    folder = f"/proc/{daemon.pid}/fd"
+    for descriptor in os.listdir(folder):
+        with contextlib.suppress(FileNotFoundError):
+            assert "/buffers" not in os.readlink(f"{folder}/{descriptor}")
+
+
+def test_a_failure_of_each_first_write_changes_nothing(start_daemon, state_dir, faults):
+    """A namespace's first buffer makes its folder and the spare file; a kernel makes its own."""
+    daemon = start_daemon(state_dir=state_dir, env=faults.env)
+    for call in itertools.count():
+        client = Client(daemon.url, f"space{call}")
+        (state_dir / "buffers" / "_spare").unlink(missing_ok=True)
+        faults.arm(Fault.DISK, after=call)
+        reply = client.request("PUT", "/v1/buffers/x", "[1]", durable=True)
+        if not faults.clear():
+            break
+        reply.expect(507).problem("out_of_memory", "No space left", "nothing has changed")
+        assert in_memory(client) == on_disk(state_dir, client.namespace) == {}
+        client.request("PUT", "/v1/buffers/x", "[1]", durable=True).expect(201)
+
+    client = Client(daemon.url, NAMESPACE)
+    for call in itertools.count():
+        faults.arm(Fault.DISK, after=call)
+        reply = client.request("PUT", "/v1/kernels/count", spirv_counter()).expect(201, 507)
+        fired = faults.clear()
+        assert len(list((state_dir / "kernels").iterdir())) == (reply.status == 201)
+        client.request("DELETE", "/v1/kernels/count").expect(204 if reply.status == 201 else 404)
+        if not fired:
+            break
+
+
+def test_a_full_disk_loses_nothing_and_a_delete_makes_room(start_daemon, state_dir, faults):
+    client = Client(start_daemon(state_dir=state_dir, env=faults.env).url)
+    reset(client)
+    faults.arm(Fault.FULL_DISK)
+    client.request("PUT", "/v1/buffers/x", "[7]").expect(507)
+    in_place = {"op": "copy", "x": [5], "out": "x", "offset": [0]}
+    jobs = client.request("POST", "/v1/jobs", [in_place, increment("x")]).expect(200).json()
+    assert [job["error"]["code"] for job in jobs] == ["out_of_memory", "dependency_failed"]
+    client.put("passing", np.float32([4]))
+    assert in_memory(client) == BEFORE | {"passing": [4]}
+
+    client.delete("z")
+    client.finish(in_place)
+    assert on_disk(state_dir) == {"x": [5], "y": [2]}
+
+
+def test_a_crash_at_each_disk_write_leaves_all_or_none(start_daemon, state_dir, faults, sample):
+    def start():
+        daemon = start_daemon(state_dir=state_dir, env=faults.env)
+        return daemon, Client(daemon.url)
+
+    def send(key):
+        return client.request("POST", "/v1/jobs", JOB, headers={"Idempotency-Key": key})
+
+    after = CHANGES["job"][1]
+    daemon, client = start()
+    reset(client)
+    for call in sample(faults.count_calls(Fault.CRASH, lambda: send("count")), few=2):
+        reset(client)
+        faults.arm(Fault.CRASH, after=call)
+        with pytest.raises(CUT_OFF):
+            send(f"crash {call}")
+        daemon.kill()
+        assert faults.clear()
+
+        daemon, client = start()
+        found = in_memory(client)
+        assert found in (BEFORE, after)
+        assert not strays(state_dir)
+        send(f"crash {call}").expect(200 if found == BEFORE else 410)
+        assert in_memory(client) == after
+
+
+def test_a_failure_of_each_vulkan_call_is_an_error_or_a_recovery(
+    start_daemon, state_dir, faults, sample
+):
+    def work(client):
+        """Each request gives the right answer or a fitting error. Returns the first error."""
+        made = {"out": "n", "dtype": "u32", "shape": [2]}
+        requests = [
+            ("PUT", "/v1/buffers/x?durable=true", "[[1, 2]]"),
+            ("POST", "/v1/jobs", {"op": "transpose", "x": "x", "out": "x"}),
+            ("POST", "/v1/jobs", count(made, 2)),
+            ("GET", "/v1/buffers/x", None),
+        ]
+        for request in requests:
+            reply = client.request(*request)
+            if error := error_of(reply):
+                return error
+        assert reply.json()["data"] == [[1], [2]]
+        return None
+
+    def judge_refusal(log):
+        assert re.search("no memory left|driver refused|device was lost", log)
+        assert not re.search("Sanitizer|on a signal|vulkan validation", log)
+        return "cannot load the durable buffer" in log and "driver refused" not in log
+
+    def run():
+        """Returns whether a process gave its device up, and so could not tidy it."""
+        try:
+            daemon = start_daemon(state_dir=state_dir, env=faults.env)
+        except DaemonError as refusal:
+            return judge_refusal(str(refusal))
+        client = Client(daemon.url, NAMESPACE)
+        boot = client.request("GET", "/healthz").headers["Gpuserve-Boot"]
+        try:
+            error = work(client)
+        except CUT_OFF:  # Only a download can have begun its reply.
+            error = "device_lost"
+        assert error in (None, "out_of_memory", "device_lost", "unavailable")
+        faults.clear()
+        lost = error in ("device_lost", "unavailable")
+        if lost:
+            await_ready(client, other_than=boot)
+        if error:
+            daemon.forgive("no memory left|device was lost", wait=lost)
+            eventually(lambda: work(client) is None)  # A refusal by the driver is believed a while.
+        daemon.stop()
+        return lost
+
+    daemon = start_daemon(state_dir=state_dir)
+    put_kernel(Client(daemon.url, NAMESPACE), "count", spirv_counter())
+    assert work(Client(daemon.url, NAMESPACE)) is None
+    daemon.stop()
+    for call in sample(faults.count_calls(Fault.VULKAN, run), few=3):
+        faults.take_objects()
+        faults.arm(Fault.VULKAN, after=call)
+        abandoned = run()
+        faults.clear()
+        assert faults.take_objects() == 0 or abandoned, call
+
+
+class Writer:
+    """Makes numbered changes until it is cut off. `find` says which one the daemon shows."""
+
+    acknowledged = 0
+
+    def run(self, client, started):
+        try:
+            with contextlib.suppress(*CUT_OFF):
+                while True:
+                    self.write(client, self.acknowledged + 1)
+                    self.acknowledged += 1
+                    started.set()
+        finally:
+            started.set()
+
+    def check(self, client):
+        found = self.find(client)
+        assert found in (self.acknowledged, self.acknowledged + 1), type(self)
+        self.acknowledged = found
+
+
+class Uploader(Writer):
+    @staticmethod
+    def array(number):
+        return np.arange(1 + number * 7919 % 300_000, dtype=np.int32) + number
+
+    def write(self, client, number):
+        client.put("large", self.array(number), durable=True)
+
+    def find(self, client):
+        found = client.get("large")
+        np.testing.assert_array_equal(found, self.array(int(found[0])))
+        return int(found[0])
+
+
+class Deleter(Writer):
+    """Even numbers make a pair of buffers, and odd numbers delete one of them."""
+
+    def write(self, client, number):
+        if number % 2:
+            client.delete("a")
+        else:
+            put_model(client, {"a": number, "b": number}, durable=True).expect(201)
+
+    def find(self, client):
+        number = int(client.get("b"))
+        if "a" not in client.names():
+            return number + 1
+        assert client.get("a") == number
+        return number
+
+
+class Counter(Writer):
+    def write(self, client, number, status=200):
+        if number == 0:
+            put_model(client, {"x": [0], "y": [0]}, durable=True).expect(201)
+            return
+        job, key = {"ops": [increment("x"), increment("y")]}, {"Idempotency-Key": str(number)}
+        reply = client.request("POST", "/v1/jobs", job, headers=key, wait=PATIENCE).expect(status)
+        assert status != 200 or reply.json()["state"] == "done"
+
+    def find(self, client):
+        number = int(client.get("x")[0])
+        assert client.get("y").tolist() == [number]
+        self.write(client, number, status=410)
+        return number
+
+
+def test_kill_9_loses_nothing_acknowledged_and_tears_nothing(
+    start_daemon, state_dir, rng, pytestconfig
+):
+    writers = [Uploader(), Deleter(), Counter()]
+    daemon = start_daemon(state_dir=state_dir)
+    client = Client(daemon.url)
+    for writer in writers:
+        writer.write(client, 0)
+
+    for _ in range(pytestconfig.option.kills):
+        started = [threading.Event() for _ in writers]
+        with ThreadPoolExecutor(len(writers)) as pool:
+            runs = [pool.submit(w.run, client, e) for w, e in zip(writers, started, strict=True)]
+            try:
+                assert all(event.wait(PATIENCE) for event in started)
+                time.sleep(rng.uniform(0, 0.03))
+            finally:
+                daemon.kill()
+        for run in runs:
+            run.result()
+
+        daemon = start_daemon(state_dir=state_dir)
+        client = Client(daemon.url)
+        for writer in writers:
+            writer.check(client)
+        assert not strays(state_dir)
+        assert client.stats()["damaged_files"] == 0
