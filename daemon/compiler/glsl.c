@@ -52,7 +52,8 @@ static shaderc_compilation_result_t run_shaderc(const char *source, size_t size)
                                           "main", options);
     }
     shaderc_compile_options_release(options);
-    shaderc_compiler_release(compiler);
+    if (compiler)
+        shaderc_compiler_release(compiler);
     return result;
 }
 

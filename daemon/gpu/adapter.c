@@ -74,9 +74,11 @@ static void note_implied(struct survey *s)
 
 static void take_survey(VkPhysicalDevice handle, struct survey *s)
 {
-    vkEnumerateDeviceExtensionProperties(handle, NULL, &s->extension_count, NULL);
+    if (vkEnumerateDeviceExtensionProperties(handle, NULL, &s->extension_count, NULL) < 0)
+        s->extension_count = 0;
     s->extensions = alloc_zeroed(s->extension_count, sizeof *s->extensions);
-    vkEnumerateDeviceExtensionProperties(handle, NULL, &s->extension_count, s->extensions);
+    if (vkEnumerateDeviceExtensionProperties(handle, NULL, &s->extension_count, s->extensions) < 0)
+        s->extension_count = 0;
 
     s->properties.sType = TYPE(PROPERTIES_2);
     chain_add_as(&s->properties, &s->properties11, TYPE(VULKAN_1_1_PROPERTIES));
@@ -203,11 +205,13 @@ static struct matrix_shape find_matrix_shape(VkInstance instance, const struct a
     PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR list =
         INSTANCE_FUNCTION(instance, vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR);
     uint32_t count = 0;
-    list(adapter->handle, &count, NULL);
+    if (list(adapter->handle, &count, NULL) < 0)
+        count = 0;
     VkCooperativeMatrixPropertiesKHR *shapes = alloc_zeroed(count, sizeof *shapes);
     for (uint32_t i = 0; i < count; i++)
         shapes[i].sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR;
-    list(adapter->handle, &count, shapes);
+    if (list(adapter->handle, &count, shapes) < 0)
+        count = 0;
 
     struct matrix_shape largest = {0};
     for (const VkCooperativeMatrixPropertiesKHR *shape = shapes; shape < shapes + count; shape++)

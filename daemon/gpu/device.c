@@ -141,8 +141,8 @@ static enum status create_device(struct gpu *gpu, struct error *err)
     }
 #include "gpu/extensions.def"
 #undef X
-    return result_check(vkCreateDevice(gpu->adapter.handle, &info, NULL, &gpu->device),
-                        "open the device", err);
+    return RESULT_MADE(vkCreateDevice(gpu->adapter.handle, &info, NULL, &gpu->device), gpu->device,
+                       "open the device", err);
 }
 
 static void log_layers(const struct gpu *gpu)

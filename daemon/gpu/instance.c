@@ -24,9 +24,11 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL log_message(VkDebugUtilsMessageSeverityFla
 static bool has_extension(const char *name)
 {
     uint32_t count = 0;
-    vkEnumerateInstanceExtensionProperties(NULL, &count, NULL);
+    if (vkEnumerateInstanceExtensionProperties(NULL, &count, NULL) < 0)
+        return false;
     VkExtensionProperties *extensions = alloc_zeroed(count, sizeof *extensions);
-    vkEnumerateInstanceExtensionProperties(NULL, &count, extensions);
+    if (vkEnumerateInstanceExtensionProperties(NULL, &count, extensions) < 0)
+        count = 0;
     bool found = false;
     for (uint32_t i = 0; i < count && !found; i++)
         found = strcmp(extensions[i].extensionName, name) == 0;
@@ -67,7 +69,8 @@ enum status instance_create(struct instance *out, struct error *err)
 
     PFN_vkCreateDebugUtilsMessengerEXT create =
         INSTANCE_FUNCTION(handle, vkCreateDebugUtilsMessengerEXT);
-    return result_check(create(handle, &messages, NULL, &out->messenger), "listen to Vulkan", err);
+    return RESULT_MADE(create(handle, &messages, NULL, &out->messenger), out->messenger,
+                       "listen to Vulkan", err);
 }
 
 void instance_destroy(struct instance *instance)

@@ -96,6 +96,12 @@ struct buffer_place extent_place(struct extent extent);
 /* STATUS_OK for VK_SUCCESS; else an error that says what we were `doing`: "create a pipeline". */
 MUST_USE enum status result_check(VkResult result, const char *doing, struct error *err);
 
+/* The same for a call that makes `handle`. Vulkan leaves that undefined after a failure, so this
+ * clears it, for the code that cleans up. */
+#define RESULT_MADE(result, handle, doing, err)                                                    \
+    (result_check(result, doing, err) == STATUS_OK ? STATUS_OK                                     \
+                                                   : ((handle) = VK_NULL_HANDLE, (err)->status))
+
 /* Puts `item`, a Vulkan struct, into the pNext chain of `head`. */
 static inline void chain_add(void *head, void *item)
 {

@@ -45,8 +45,8 @@ enum status layout_create(const struct gpu *gpu, const VkDescriptorSetLayout *se
             &(VkPushConstantRange){.stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
                                    .size = gpu->adapter.caps.push_constant_bytes},
     };
-    return result_check(vkCreatePipelineLayout(gpu->device, &info, NULL, out),
-                        "create a pipeline layout", err);
+    return RESULT_MADE(vkCreatePipelineLayout(gpu->device, &info, NULL, out), *out,
+                       "create a pipeline layout", err);
 }
 
 static enum status create_set_layout(const struct gpu *gpu, const struct interface *interface,
@@ -67,8 +67,8 @@ static enum status create_set_layout(const struct gpu *gpu, const struct interfa
                 .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
             };
     }
-    return result_check(vkCreateDescriptorSetLayout(gpu->device, &info, NULL, out),
-                        "lay out a kernel's bindings", err);
+    return RESULT_MADE(vkCreateDescriptorSetLayout(gpu->device, &info, NULL, out), *out,
+                       "lay out a kernel's bindings", err);
 }
 
 static enum status lay_out(const struct gpu *gpu, const struct interface *interface,

@@ -56,8 +56,8 @@ static enum status create_frame(const struct gpu *gpu, enum queue_kind kind, str
         .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
         .queueFamilyIndex = gpu->adapter.queue_families[kind],
     };
-    TRY(result_check(vkCreateCommandPool(gpu->device, &pool, NULL, &frame->pool),
-                     "create a command pool", err));
+    TRY(RESULT_MADE(vkCreateCommandPool(gpu->device, &pool, NULL, &frame->pool), frame->pool,
+                    "create a command pool", err));
     const VkCommandBufferAllocateInfo commands = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
         .commandPool = frame->pool,
@@ -73,8 +73,8 @@ static enum status create_frame(const struct gpu *gpu, enum queue_kind kind, str
         .queryType = VK_QUERY_TYPE_TIMESTAMP,
         .queryCount = MAX_STAMPS,
     };
-    TRY(result_check(vkCreateQueryPool(gpu->device, &stamps, NULL, &frame->stamps),
-                     "create a query pool", err));
+    TRY(RESULT_MADE(vkCreateQueryPool(gpu->device, &stamps, NULL, &frame->stamps), frame->stamps,
+                    "create a query pool", err));
     vkResetQueryPool(gpu->device, frame->stamps, 0, MAX_STAMPS);
     return STATUS_OK;
 }
@@ -93,8 +93,8 @@ enum status queue_create(struct gpu *gpu, enum queue_kind kind, struct queue **o
                                               .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE},
     };
     enum status status =
-        result_check(vkCreateSemaphore(gpu->device, &timeline, NULL, &queue->timeline),
-                     "create a timeline", err);
+        RESULT_MADE(vkCreateSemaphore(gpu->device, &timeline, NULL, &queue->timeline),
+                    queue->timeline, "create a timeline", err);
     for (size_t i = 0; i < QUEUE_DEPTH && status == STATUS_OK; i++)
         status = create_frame(gpu, kind, &queue->frames[i], err);
 

@@ -9,6 +9,10 @@ enum status result_check(VkResult result, const char *doing, struct error *err)
     case VK_ERROR_OUT_OF_HOST_MEMORY:
     case VK_ERROR_OUT_OF_DEVICE_MEMORY:
     case VK_ERROR_TOO_MANY_OBJECTS:
+    case VK_ERROR_MEMORY_MAP_FAILED:
+    case VK_ERROR_OUT_OF_POOL_MEMORY:
+    case VK_ERROR_FRAGMENTED_POOL:
+    case VK_ERROR_FRAGMENTATION:
         return error_set(err, STATUS_OUT_OF_MEMORY, "the driver has no memory left to %s", doing);
     case VK_ERROR_DEVICE_LOST:
         return error_set(

@@ -58,8 +58,8 @@ static enum status allocate(struct gpu *gpu, enum slab_kind kind, struct vulkan_
         .queueFamilyIndexCount = gpu->adapter.queue_count,
         .pQueueFamilyIndices = gpu->adapter.queue_families,
     };
-    TRY(result_check(vkCreateBuffer(gpu->device, &buffer, NULL, &made->buffer), "create a buffer",
-                     err));
+    TRY(RESULT_MADE(vkCreateBuffer(gpu->device, &buffer, NULL, &made->buffer), made->buffer,
+                    "create a buffer", err));
 
     VkMemoryRequirements needs;
     vkGetBufferMemoryRequirements(gpu->device, made->buffer, &needs);
@@ -70,7 +70,12 @@ static enum status allocate(struct gpu *gpu, enum slab_kind kind, struct vulkan_
         .allocationSize = needs.size,
         .memoryTypeIndex = choose_memory_type(&gpu->adapter.memory, needs.memoryTypeBits, kind),
     };
-    TRY(result_check(vkAllocateMemory(gpu->device, &memory, NULL, &made->memory), "allocate", err));
+    /* To ask for more than a whole heap is not an error to Vulkan, but undefined. */
+    const VkPhysicalDeviceMemoryProperties *heaps = &gpu->adapter.memory;
+    if (needs.size > heaps->memoryHeaps[heaps->memoryTypes[memory.memoryTypeIndex].heapIndex].size)
+        return result_check(VK_ERROR_OUT_OF_DEVICE_MEMORY, "allocate", err);
+    TRY(RESULT_MADE(vkAllocateMemory(gpu->device, &memory, NULL, &made->memory), made->memory,
+                    "allocate", err));
     TRY(result_check(vkBindBufferMemory(gpu->device, made->buffer, made->memory, 0), "bind memory",
                      err));
 
