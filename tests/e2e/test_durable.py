@@ -137,6 +137,25 @@ def test_a_restart_brings_back_every_bit_and_runs_no_key_twice(start_daemon, sta
     eventually(lambda: on_disk(state_dir, "N" * 200) == {"x": [3]})
 
 
+def test_a_lowered_quota_loses_nothing(start_daemon, state_dir, tmp_path):
+    tokens, secret = tmp_path / "tokens", "s" * 32
+    tokens.touch(0o600)
+
+    def start(quota):
+        tokens.write_text(f"{secret} team quota={quota}\n")
+        daemon = start_daemon("--token-file", tokens, state_dir=state_dir)
+        return daemon, Client(daemon.url, token=secret)
+
+    daemon, client = start("1MiB")
+    put(client, "x", [1] * 2048, durable=True)
+    daemon.stop()
+    daemon, client = start("4KiB")
+    assert client.get("x").tolist() == [1] * 2048
+    client.request("PUT", "/v1/buffers/y", "[1]").problem("quota_exceeded")
+    client.delete("x")
+    put(client, "y", [1])
+
+
 def test_damage_is_set_aside_and_the_rest_load(start_daemon, state_dir):
     damages = {
         "flipped": lambda data: data[:-1] + bytes([data[-1] ^ 1]),

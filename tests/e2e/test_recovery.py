@@ -106,6 +106,7 @@ def test_a_kernel_that_hangs_is_refused_and_others_are_not(start_daemon, device)
     boot = await_ready(client)
     for each in [client, other]:
         put_kernel(each, "count", spirv_counter())
+    other.put("x", np.uint32([1, 2, 3, 4]), durable=True)
     made = {"out": "x", "dtype": "u32", "shape": [4]}
 
     job = client.request("POST", "/v1/jobs", count(made, [60000, 30000]), wait=250).json()
@@ -117,8 +118,8 @@ def test_a_kernel_that_hangs_is_refused_and_others_are_not(start_daemon, device)
     client.refused(count(made, 4), "invalid_argument", "hung", "--hang-timeout")
     client.request("PUT", "/v1/kernels/again", spirv_counter()).problem("invalid_argument", "hung")
     client.request("DELETE", "/v1/kernels/count").expect(204)
-    other.finish(count(made, 4))
-    assert other.get("x").tolist() == [1, 1, 1, 1]
+    other.finish(count("x", 4))
+    assert other.get("x").tolist() == [2, 3, 4, 5]
 
 
 def test_the_child_dies_with_the_supervisor(start_daemon):
