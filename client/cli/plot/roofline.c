@@ -46,7 +46,7 @@ static void draw_roofs(FILE *file, const struct frame *frame, struct roofs roofs
         struct point from = frame_place(frame, start, start * roofs.gb_per_s);
         struct point to = frame_place(frame, ridge, ridge * roofs.gb_per_s);
         svg_line(file, from, to, ROOF);
-        svg_text(file, (struct point){(from.x + to.x) / 2 - 12, (from.y + to.y) / 2 - 14},
+        svg_text(file, (struct point){(from.x + 4 * to.x) / 5 - 8, (from.y + 4 * to.y) / 5 - 10},
                  SVG_RIGHT, "%s GB/s", figure_text(roofs.gb_per_s).chars);
     }
     if (roofs.gflops > 0) {
@@ -65,7 +65,7 @@ static void draw(FILE *file, const json_t *report, struct frame *frame, json_t *
         scale_include(&frame->y, roofs.gflops);
     if (roofs.gflops > 0 && roofs.gb_per_s > 0)
         scale_include(&frame->x, roofs.gflops / roofs.gb_per_s);
-    svg_begin(file, report, FRAME_HEIGHT, "Roofline, from the best rates measured");
+    svg_begin(file, report, FRAME_HEIGHT, "Roofline, from the best of matmul and bandwidth");
     frame_draw(file, frame);
     draw_roofs(file, frame, roofs);
 

@@ -80,11 +80,11 @@ static void print_rows(const json_t *rows)
     table_finish(&table);
 }
 
-static size_t count_unmatched(const json_t *report, const json_t *other)
+static size_t count_unmatched(const json_t *one, const json_t *other)
 {
     size_t index, count = 0;
     const json_t *entry;
-    json_array_foreach (json_object_get(report, "cases"), index, entry)
+    json_array_foreach (json_object_get(one, "cases"), index, entry)
         count += !find_same(other, entry);
     return count;
 }
