@@ -16,6 +16,8 @@
 /* Sleeping and waking cost tens of microseconds, more than a small job takes, so the thread polls
  * for this long after it last did something. */
 #define POLL_NS (500 * NS_PER_US)
+/* And this many times as long while the device has work, whose end someone waits for. */
+enum { BUSY_POLL_FACTOR = 4 };
 /* For the same reason, the loop thread polls for the end of work that is shorter than this. */
 #define LOOP_POLL_NS (200 * NS_PER_US)
 /* While it sleeps on the device it cannot see new work, so it sleeps in short spells. */
@@ -200,8 +202,9 @@ static enum status serve(struct executor *executor)
 {
     uint64_t last_active_ns = 0;
     for (;;) {
-        bool polling = clock_ns() - last_active_ns < executor->poll_ns;
         uint64_t depth = executor->submitted - executor->finished;
+        uint64_t poll_ns = executor->poll_ns * (depth > 0 ? BUSY_POLL_FACTOR : 1);
+        bool polling = clock_ns() - last_active_ns < poll_ns;
         if (!read_inbox(executor, !polling && depth == 0 && STAILQ_EMPTY(&executor->waiting)))
             return STATUS_OK;
 
