@@ -3,8 +3,9 @@
 
 #include <inttypes.h>
 
-/* A body of this many bytes parses in a fraction of a millisecond. */
-enum { INLINE_BYTES = 8 * 1024 };
+/* A body of this many bytes parses in a millisecond or two, and a repeated one in less time than it
+ * takes to wake a worker. A small model's forward pass fits. */
+enum { INLINE_BYTES = 24 * 1024 };
 
 enum status json_body_check_length(const struct settings *settings, uint64_t length,
                                    struct error *err)

@@ -162,7 +162,7 @@ size_t loop_spare_workers(const struct loop *loop)
 
 void loop_stay_awake(struct loop *loop, uint64_t duration_ns)
 {
-    loop->awake_until_ns = clock_ns() + duration_ns;
+    loop->awake_until_ns = max_u64(loop->awake_until_ns, clock_ns() + duration_ns);
     mailbox_check(&loop->mail, false);
 }
 

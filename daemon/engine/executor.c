@@ -19,9 +19,14 @@
 /* And this many times as long while the device has work, whose end someone waits for. */
 enum { BUSY_POLL_FACTOR = 4 };
 /* For the same reason, the loop thread polls for the end of work that is shorter than this. */
-#define LOOP_POLL_NS (200 * NS_PER_US)
+#define LOOP_POLL_NS (2 * NS_PER_MS)
+#define LOOP_POLL_MIN_NS (200 * NS_PER_US)
 /* While it sleeps on the device it cannot see new work, so it sleeps in short spells. */
 #define SLEEP_NS NS_PER_MS
+
+/* The device idles for a moment between submissions. Two of work this long keep it fed, so more of
+ * that waits, to go as one. */
+#define GATHERED_COST_NS (200 * NS_PER_US)
 
 /* A timestamp makes the device finish all before it, which takes longer than work this slight. */
 #define SLIGHT_BYTES (16 * KIB)
@@ -184,13 +189,17 @@ static bool read_inbox(struct executor *executor, bool block)
     return true;
 }
 
-/* lavapipe gives a submission's timestamps only once all later ones are done too. A user's kernel
- * must not be among those, or its hang would hold this thread where it cannot see the time. */
 static bool may_submit(const struct executor *executor, uint64_t depth)
 {
     const struct work *work = STAILQ_FIRST(&executor->waiting);
     if (!work || depth == QUEUE_DEPTH)
         return false;
+    if (depth >= 2 && work->cost_ns >= GATHERED_COST_NS &&
+        STAILQ_FIRST(&executor->in_flight)->cost_ns >= GATHERED_COST_NS)
+        return false;
+    /* lavapipe gives a submission's timestamps only once all later ones are done too. A user's
+     * kernel must not be among those, or its hang would hold this thread where it cannot see the
+     * time. */
     for (; work && depth > 0 && executor->on_cpu; work = STAILQ_NEXT(work, link))
         if (work->author)
             return false;
@@ -293,7 +302,7 @@ void executor_send(struct executor *executor, struct work *work)
     work->failure = NULL;
     executor->outstanding++;
     if (executor->poll_ns && work->cost_ns < LOOP_POLL_NS)
-        loop_stay_awake(executor->loop, LOOP_POLL_NS);
+        loop_stay_awake(executor->loop, max_u64(work->cost_ns, LOOP_POLL_MIN_NS));
     if (mailbox_post(&executor->inbox, &work->task.letter))
         sem_post(&executor->bell);
 }

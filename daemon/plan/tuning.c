@@ -76,8 +76,10 @@ const struct matmul_winner *tuning_find(const struct tuning *tuning,
                                         enum matmul_precision precision)
 {
     const struct matmul_winner *winner = find_nearest(tuning, product, precision);
-    return winner || precision == PRECISION_AUTO ? winner
-                                                 : find_nearest(tuning, product, PRECISION_AUTO);
+    if (winner || precision == PRECISION_AUTO)
+        return winner;
+    winner = find_nearest(tuning, product, PRECISION_AUTO);
+    return winner && !matmul_variant_packs(winner->kernel.variant) ? winner : NULL;
 }
 
 bool tuning_favours(const struct tuning *tuning, enum matmul_method method)

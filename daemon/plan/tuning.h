@@ -21,8 +21,8 @@ struct tuning {
 /* The winners that come with gpuserve for this device: none, for most. */
 void tuning_default(const struct caps *caps, struct tuning *out);
 
-/* The nearest winner for a shape much like this product's, or NULL. One for `auto` stands in where
- * there is none for the precision, though its kernel may not suit. */
+/* The nearest winner for a shape much like this product's, or NULL. A plain kernel that won for
+ * `auto` stands in where there is none for the precision. */
 const struct matmul_winner *tuning_find(const struct tuning *tuning,
                                         const struct matmul_product *product,
                                         enum matmul_precision precision);

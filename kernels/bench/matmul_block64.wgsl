@@ -39,12 +39,27 @@ fn store(row: u32, column: u32, values: vec4f) {
     }
 }
 
+fn store_block(row: u32, column: u32, block: mat4x4f) {
+    store(row, column, block[0]);
+    store(row + 1, column, block[1]);
+    store(row + 2, column, block[2]);
+    store(row + 3, column, block[3]);
+}
+
+fn outer(down: vec4f, across: vec4f) -> mat4x4f {
+    return mat4x4(down.x * across, down.y * across, down.z * across, down.w * across);
+}
+
 // A thread has four blocks of 4 by 4, half a tile apart. Each is a matrix whose vectors are its rows.
 @compute @workgroup_size(SIDE, SIDE)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) local: vec3u) {
     let top = sizes.first_row + group.y * TILE;
     let left = group.x * TILE;
-    var sums: array<array<mat4x4f, 2>, 2>;
+    // Not an array, which a driver that does not unroll its loops would keep in memory.
+    var upper_left = mat4x4f();
+    var upper_right = mat4x4f();
+    var lower_left = mat4x4f();
+    var lower_right = mat4x4f();
     for (var start = 0u; start < sizes.k; start += STEP) {
         for (var i = 0u; i < 2u; i++) {
             let row = top + 4 * (local.y + i * SIDE);
@@ -59,23 +74,21 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) local
         workgroupBarrier();
 
         for (var depth = 0u; depth < STEP; depth++) {
-            for (var i = 0u; i < 2u; i++) {
-                let down = a_tile[depth][local.y + i * SIDE];
-                for (var j = 0u; j < 2u; j++) {
-                    let across = b_tile[depth][local.x + j * SIDE];
-                    sums[i][j] +=
-                        mat4x4(down.x * across, down.y * across, down.z * across, down.w * across);
-                }
-            }
+            let upper = a_tile[depth][local.y];
+            let lower = a_tile[depth][local.y + SIDE];
+            let near = b_tile[depth][local.x];
+            let far = b_tile[depth][local.x + SIDE];
+            upper_left += outer(upper, near);
+            upper_right += outer(upper, far);
+            lower_left += outer(lower, near);
+            lower_right += outer(lower, far);
         }
         workgroupBarrier();
     }
-    for (var i = 0u; i < 2u; i++) {
-        for (var j = 0u; j < 2u; j++) {
-            for (var row = 0u; row < 4u; row++) {
-                store(top + 4 * (local.y + i * SIDE) + row, left + 4 * (local.x + j * SIDE),
-                      sums[i][j][row]);
-            }
-        }
-    }
+    let row = top + 4 * local.y;
+    let column = left + 4 * local.x;
+    store_block(row, column, upper_left);
+    store_block(row, column + TILE / 2, upper_right);
+    store_block(row + TILE / 2, column, lower_left);
+    store_block(row + TILE / 2, column + TILE / 2, lower_right);
 }
