@@ -10,6 +10,8 @@
 #undef curl_easy_setopt
 #undef curl_easy_getinfo
 
+enum { HTTP_NO_CONTENT = 204 };
+
 static const struct canned_reply *canned;
 static curl_write_callback write_body;
 static void *write_context;
@@ -60,6 +62,8 @@ CURLHcode curl_easy_header(CURL *easy, const char *name, size_t index, unsigned 
 CURLcode curl_easy_perform(CURL *curl)
 {
     (void)curl;
+    if (canned->status == HTTP_NO_CONTENT) /* libcurl reads no body after that. */
+        return CURLE_OK;
     for (size_t done = 0, size; done < canned->size; done += size) {
         size = canned->size - done < canned->piece ? canned->size - done : canned->piece;
         char *piece = fuzz_copy(canned->body + done, size);

@@ -6,25 +6,33 @@
 #include "base/config.h"
 #include "fuzz.h"
 
-#define CHECK_LIST(list, fallback, most)                                                           \
-    for (size_t i = 0; i < (list).count; i++)                                                      \
-    assert(!strchr((list).items[i], ','))
-#define CHECK_TEXT(text, fallback, most) assert(!(text) || *(text))
-#define CHECK_COUNT(count, fallback, most) check_number(count, fallback, most)
-#define CHECK_SIZE(size, fallback, most) check_number(size, fallback, most)
-#define CHECK_SWITCH(on, fallback, most) check_number(on, NULL, 1)
-#define CHECK_LEVEL(level, fallback, most) check_number(level, NULL, LOG_ERROR)
-#define CHECK_FORMAT(format, fallback, most) check_number(format, NULL, LOG_JSON)
-#define CHECK_MODE(mode, fallback, most) check_number(mode, NULL, 0777)
-
-static void check_number(uint64_t value, const char *fallback, uint64_t most)
+static void check_list(struct strings list, bool required, uint64_t most)
 {
-    assert(value <= most && (value > 0 || !fallback));
+    (void)most;
+    assert(list.count > 0 || !required);
+    for (size_t i = 0; i < list.count; i++)
+        assert(!strchr(list.items[i], ','));
 }
+
+static void check_text(const char *text, bool required, uint64_t most)
+{
+    (void)most;
+    assert(text ? *text : !required);
+}
+
+/* Switches and choices have no `most`. UBSan checks the first as they are read. */
+static void check_number(uint64_t value, bool required, uint64_t most)
+{
+    assert(most == 0 || (value <= most && (value > 0 || !required)));
+}
+
+#define CHECKER(value)                                                                             \
+    _Generic(value, struct strings : check_list, const char * : check_text, default : check_number)
 
 static void check_settings(const struct settings *settings)
 {
-#define X(member, type, fallback, most, value, help) CHECK_##type(settings->member, fallback, most);
+#define X(member, type, fallback, most, value, help)                                               \
+    CHECKER(settings->member)(settings->member, (const char *){fallback} != NULL, most);
 #include "base/settings.def"
 #undef X
 }

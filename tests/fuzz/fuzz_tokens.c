@@ -1,4 +1,6 @@
-/* The token file: each token that is accepted can be found, and no refusal quotes the file. */
+/* The token file: each token can be found and written back, and no refusal quotes the file. */
+#include <inttypes.h>
+
 #include "fuzz.h"
 #include "http/tokens.h"
 #include "proto/name.h"
@@ -6,22 +8,58 @@
 /* No message of ours has these, so one that does has taken them from the file. */
 #define FOREIGN_CHARACTERS "~@!^&"
 
+static void write_token(struct text *out, const struct token *token)
+{
+    text_append(out, "sha256:");
+    for (size_t i = 0; i < sizeof token->digest.bytes; i++)
+        text_printf(out, "%02x", token->digest.bytes[i]);
+    text_printf(out, " %s", token->namespace);
+    if (token->quota)
+        text_printf(out, " quota=%" PRIu64, token->quota);
+    text_append(out, token->kernels ? " kernels" : "");
+    text_append(out, token->readonly ? " readonly" : "");
+}
+
+static void check_round_trip(const struct token *token)
+{
+    struct text line = {0};
+    write_token(&line, token);
+    struct tokens again = {0};
+    struct error err;
+    assert(tokens_parse("again", line.chars, &again, &err) == STATUS_OK && again.count == 1);
+    const struct token *twin = tokens_find(&again, &token->digest);
+    assert(twin && strcmp(twin->namespace, token->namespace) == 0 && twin->quota == token->quota);
+    assert(twin->kernels == token->kernels && twin->readonly == token->readonly);
+    tokens_free(&again);
+    text_free(&line);
+}
+
+static void check_tokens(const struct tokens *tokens)
+{
+    for (const struct token *token = tokens->items; token < tokens->items + tokens->count;
+         token++) {
+        struct error err;
+        assert(strcmp(token->namespace, "*") == 0 ||
+               name_check("namespace", token->namespace, &err) == STATUS_OK);
+        assert(token->quota <= INT64_MAX);
+        assert(token == tokens->items || token[-1].line < token->line);
+        assert(tokens_find(tokens, &token->digest) == token);
+        check_round_trip(token);
+    }
+}
+
 void fuzz_one(const char *bytes, size_t size)
 {
+    char *text = strndup(bytes, size);
     struct tokens tokens = {0};
     struct error err;
-    char *text = memcpy(arena_alloc(&tokens.arena, size + 1, 1), bytes, size);
     enum status status = tokens_parse("tokens", text, &tokens, &err);
+    free(text);
     if (status != STATUS_OK) {
         check_refusal(status, &err);
         assert(!strpbrk(err.detail, FOREIGN_CHARACTERS));
-    }
-    for (size_t i = 0; i < tokens.count; i++) {
-        const struct token *token = &tokens.items[i];
-        assert(tokens_find(&tokens, &token->digest) == token);
-        assert(strcmp(token->namespace, "*") == 0 ||
-               name_check("namespace", token->namespace, &err) == STATUS_OK);
-        assert(token->quota <= UINT64_C(1) << 63);
+    } else if (tokens.count > 0) {
+        check_tokens(&tokens);
     }
     tokens_free(&tokens);
 }
