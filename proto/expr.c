@@ -133,7 +133,8 @@ static enum status apply(struct parser *parser, struct expr_node node, struct va
                          const struct value *right)
 {
     const struct value *second = right ? right : left;
-    node.span = (struct expr_span){left->span.start, parser->taken};
+    bool is_sign = node.column <= left->span.start;
+    node.span = span_since(parser, is_sign ? node.column : left->span.start + 1);
     if (node.kind == EXPR_FUNCTION && left->is_constant && second->is_constant &&
         constant_apply(node.function, left->constant, second->constant, &left->constant)) {
         left->span = node.span;
@@ -294,8 +295,10 @@ static enum status parse_signed(struct parser *parser, struct value *out)
         operator_node(parser, at(parser, "~") ? FUNCTION_INVERT : FUNCTION_NEGATE);
     TRY(advance(parser));
     TRY(parse_factor(parser, out));
+    if (!plus)
+        return apply(parser, node, out, NULL);
     out->span = span_since(parser, node.column);
-    return plus ? STATUS_OK : apply(parser, node, out, NULL);
+    return STATUS_OK;
 }
 
 /* A power binds tighter than a sign on its left, but its exponent may have one. */

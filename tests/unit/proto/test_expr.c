@@ -209,6 +209,18 @@ TEST(each_node_spans_a_whole_expression)
     expr_free(&expr);
 }
 
+TEST(a_number_does_not_span_a_sign_that_is_left_undone)
+{
+    struct expr expr;
+    struct error err;
+    assert_ok(expr_parse("~ 1.5", EXPR_SYNTAX_ELEMENTWISE, &expr, &err));
+    assert_int_equal(expr.count, 2);
+    assert_int_equal(expr.nodes[0].span.start, 2);
+    assert_int_equal(expr.nodes[0].column, 3);
+    assert_int_equal(expr.nodes[1].span.start, 0);
+    expr_free(&expr);
+}
+
 TEST(the_array_syntax_has_products_calls_and_lists)
 {
     static const struct example examples[] = {
@@ -354,6 +366,7 @@ int main(void)
         cmocka_unit_test(what_python_raises_on_is_left_undone),
         cmocka_unit_test(nodes_have_columns_and_constants_have_values),
         cmocka_unit_test(each_node_spans_a_whole_expression),
+        cmocka_unit_test(a_number_does_not_span_a_sign_that_is_left_undone),
         cmocka_unit_test(the_array_syntax_has_products_calls_and_lists),
         cmocka_unit_test(errors_give_the_column_and_the_way_out),
         cmocka_unit_test(every_kind_of_nesting_has_the_depth_limit),
