@@ -70,9 +70,23 @@ static void drop_revoked(void *context)
             drop(connection);
 }
 
+/* Starts the patience afresh, if the client has hung up. */
+static void watch_hung_up(struct connection *connection)
+{
+    if (!connection->hung_up)
+        return;
+    timer_clear(&connection->patience);
+    timer_set(&connection->patience, PATIENCE_NS);
+}
+
 static void on_patience_over(struct timer *timer)
 {
     struct connection *connection = CONTAINER_OF(timer, struct connection, patience);
+    if (!connection->suspended) { /* It may be within a head, of which we hear nothing. */
+        connection_await_body(connection);
+        watch_hung_up(connection);
+        return;
+    }
     connection->abandoned |= connection->hurried;
     connection->hurried = true;
     connection_resume(connection);
@@ -84,8 +98,7 @@ void connection_suspend(struct connection *connection)
         return;
     connection->suspended = true;
     MHD_suspend_connection(connection->mhd);
-    if (connection->hung_up)
-        timer_set(&connection->patience, PATIENCE_NS);
+    watch_hung_up(connection);
 }
 
 void connection_resume(struct connection *connection)
@@ -94,7 +107,7 @@ void connection_resume(struct connection *connection)
         return;
     connection->suspended = false;
     connection->arrived = PACE_BYTES;
-    timer_clear(&connection->patience);
+    watch_hung_up(connection);
     MHD_resume_connection(connection->mhd);
     library_wake(connection->library);
 }
@@ -121,9 +134,8 @@ static void on_hangups(evutil_socket_t fd, short what, void *context)
     for (int i = 0; i < count; i++) {
         struct connection *connection = events[i].data.ptr;
         connection->hung_up = true;
-        if (connection->suspended)
-            timer_set(&connection->patience, PATIENCE_NS);
-        else
+        watch_hung_up(connection);
+        if (!connection->suspended)
             connection_await_body(connection);
     }
 }

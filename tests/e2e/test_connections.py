@@ -1,8 +1,10 @@
 """Connections: their limits, and clients that leave or are refused while still sending."""
 
 import contextlib
+import os
 import resource
 import select
+import signal
 import socket
 import struct
 from pathlib import Path
@@ -44,6 +46,21 @@ def test_a_cut_upload_ends_with_its_client(patient):
             connection.sendall(bytes(sent))
     eventually(lambda: other_requests(patient) == 0)
     assert patient.names() == []
+
+
+def test_a_cut_head_ends_with_its_client(start_daemon):
+    daemon = start_daemon("--idle-timeout", "86400")
+    client = Client(daemon.url)
+    with contextlib.ExitStack() as stack:
+        # So that the bytes and their end are both there when it first looks.
+        os.kill(daemon.pid, signal.SIGSTOP)
+        connections = [stack.enter_context(client.connect()) for _ in range(20)]
+        for connection in connections:
+            connection.sendall(b"GET /heal")
+            connection.shutdown(socket.SHUT_WR)
+        os.kill(daemon.pid, signal.SIGCONT)
+        for connection in connections:
+            assert connection.recv(1) == b""
 
 
 def test_a_client_that_has_stopped_sending_is_answered(client):
