@@ -5,7 +5,9 @@ does any I/O, and the weights have the names that Hugging Face's BertModel gives
 Run `packing_ops` once, and then `embedding_jobs` for each batch.
 """
 
+import base64
 import math
+import struct
 from dataclasses import dataclass
 from typing import Any
 
@@ -115,23 +117,22 @@ def packing_ops(model: Model) -> list[dict[str, Any]]:
 
 
 def token_ops(sentences: list[list[int]]) -> list[dict[str, Any]]:
-    """The ops that pad sentences of token ids, and write the buffers `ids` and `is_token`."""
+    """The op that writes the buffer `ids`: sentences of token ids, padded with -1."""
     length = max(map(len, sentences))
-    ids = [tokens + [0] * (length - len(tokens)) for tokens in sentences]
-    is_token = [[place < len(tokens) for place in range(length)] for tokens in sentences]
-    return [
-        {"op": "reshape", "x": {"dtype": "i32", "data": ids}, "shape": [-1, length], "out": "ids"},
-        {"op": "reshape", "x": is_token, "shape": [-1, length, 1], "out": "is_token"},
-    ]
+    ids = [token for tokens in sentences for token in tokens + [-1] * (length - len(tokens))]
+    packed = base64.b64encode(struct.pack(f"<{len(ids)}i", *ids)).decode()
+    tensor = {"dtype": "i32", "shape": [len(ids)], "base64": packed}
+    return [{"op": "reshape", "x": tensor, "shape": [-1, length], "out": "ids"}]
 
 
 def embedding_ops(model: Model, batch: int, length: int, out: str) -> list[dict[str, Any]]:
-    """The ops that read those buffers, and write to `out` a unit vector for each sentence."""
+    """The ops that read that buffer, and write to `out` a unit vector for each sentence."""
     encoder = Encoder(model, batch, length)
     x = encoder.embed("ids")
+    is_token = encoder.map("ids >= 0", ids=encoder.op("reshape", x="ids", shape=[batch, length, 1]))
     for number in range(model.layers):
-        x = encoder.layer(x, "is_token", f"encoder.layer.{number}")
-    encoder.pool(x, "is_token", out)
+        x = encoder.layer(x, is_token, f"encoder.layer.{number}")
+    encoder.pool(x, is_token, out)
     return encoder.ops
 
 

@@ -1,11 +1,14 @@
 """A forward pass of MiniLM's shape, with random weights: token ids in, a vector out, by the wall.
 
-Our time covers writing the ops, the request and reading the reply. PyTorch runs in this process.
+Our time covers encoding the ids, the request and reading the reply. PyTorch runs in this process.
 """
 
+import base64
 import functools
 import json
 import random
+import re
+import socket
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +16,7 @@ from pathlib import Path
 import torch
 from bench import Bench, Case, require_close, wall_clock
 from comparison import Figures, at_least
-from server import PATIENCE, Json, Server, ServerError
+from server import PATIENCE, Json, ServerError
 from torch.nn import functional
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "examples"))
@@ -103,7 +106,8 @@ def new_ids() -> list[int]:
 
 @functools.cache
 def forward_job() -> Json:
-    return {"ops": bert.embedding_ops(MODEL, 1, TOKENS, "_vectors"), "return": ["_vectors"]}
+    ops = bert.embedding_ops(MODEL, 1, TOKENS, "_vectors")
+    return {"ops": ops, "return": ["_vectors"], "encoding": "base64"}
 
 
 @functools.cache
@@ -116,12 +120,28 @@ def embedding_body(ids: list[int]) -> bytes:
     return f"[{json.dumps({'ops': bert.token_ops([ids])})},{forward_text()}]".encode()
 
 
-def embed(server: Server, ids: list[int]) -> Json:
-    reply = server.request("POST", f"/v1/jobs?wait={PATIENCE}", embedding_body(ids))
-    document: Json = json.loads(reply)[-1]
+def post_jobs(connection: socket.socket, body: bytes) -> bytes:
+    """By hand, since http.client would take a tenth of the whole time."""
+    head = b"POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % len(body)
+    connection.sendall(head + body)
+    reply = b""
+    while received := connection.recv(1 << 16):
+        reply += received
+        head, ended, content = reply.partition(b"\r\n\r\n")
+        length = re.search(rb"Content-Length: (\d+)", head)
+        if ended and length and len(content) == int(length[1]):
+            if not head.startswith(b"HTTP/1.1 200"):
+                break
+            return content
+    raise ServerError(f"the forward pass got {reply[:500]!r}")
+
+
+def embed(connection: socket.socket, ids: list[int]) -> torch.Tensor:
+    document = json.loads(post_jobs(connection, embedding_body(ids)))[-1]
     if document["state"] != "done":
         raise ServerError(f"the forward pass is {document['state']}: {document.get('error')}")
-    return document
+    data = bytearray(base64.b64decode(document["outputs"]["_vectors"]["base64"]))
+    return torch.frombuffer(data, dtype=torch.float32)
 
 
 def minilm(bench: Bench) -> Figures:
@@ -133,13 +153,15 @@ def minilm(bench: Bench) -> Figures:
     ids = new_ids()
 
     job = forward_job()
-    document = embed(server, ids)
-    error = require_close(torch.tensor(document["outputs"]["_vectors"]["data"]), peer.embed(ids))
-    ms = bench.race(
-        ours=wall_clock(lambda: embed(server, new_ids())),
-        eager=wall_clock(lambda: peer.embed(new_ids())),
-        gpu=bench.ours(job),
-    )
+    with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as connection:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        error = require_close(embed(connection, ids), peer.embed(ids)[0])
+        ms = bench.race(
+            ours=wall_clock(lambda: embed(connection, new_ids())),
+            eager=wall_clock(lambda: peer.embed(new_ids())),
+            gpu=bench.ours(job),
+        )
+    document = server.run(job)
     note = (
         f"{len(job['ops'])} ops in {document['dispatches']} dispatches; "
         f"{ms['gpu']:.3g} ms on the GPU"

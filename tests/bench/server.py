@@ -30,6 +30,7 @@ class ServerError(Exception):
 class Server:
     def __init__(self, pid: int, port: int, log: Path) -> None:
         self.pid = pid
+        self.port = port
         self._log = log
         self.url = f"http://127.0.0.1:{port}"
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE + 10)
