@@ -158,11 +158,11 @@ void vkCmdDispatch(void *commands, uint32_t x, uint32_t y, uint32_t z)
 
 static bool is_watched(int descriptor)
 {
-    char link[32], path[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    char alias[32], target[PATH_MAX] = "";
+    snprintf(alias, sizeof alias, "/proc/self/fd/%d", descriptor);
     const char *folder = getenv("FAULTS_FOLDER");
-    return folder && readlink(link, path, sizeof path - 1) > 0 &&
-           strncmp(path, folder, strlen(folder)) == 0;
+    return folder && readlink(alias, target, sizeof target - 1) > 0 &&
+           strncmp(target, folder, strlen(folder)) == 0;
 }
 
 static void crash_if_due(int descriptor)
