@@ -14,10 +14,10 @@ export E2E_KERNEL_CACHE=${E2E_KERNEL_CACHE:-$root/build/kernel-cache}
 progress_lines='^\[[0-9]+/[0-9]+\] |^ +Start +[0-9]+: '
 
 # use_configuration plain|checked|threads|apt
-# Sets $folder and configures it. Sets $target, $tests and $cases to what is built and run there.
-# Only the plain one is optimised, which takes the compiler several times as long.
+# Sets $folder and configures it. Sets $target, $tests, $left_out and $cases to what is built
+# and run there. Only the plain one is optimised, which takes the compiler much longer.
 use_configuration() {
-    target=all tests=. cases=--skip-exhaustive
+    target=all tests=. left_out='^$' cases=--skip-exhaustive
     case $1 in
     plain)
         folder=$root/build cases=
@@ -34,6 +34,8 @@ use_configuration() {
         ;;
     apt)
         folder=$root/build-apt cases=--one-case
+        # These ask nothing of the libraries or the driver that the rest do not.
+        left_out='test_(bench|examples|gpuctl_|queue_|subgroups|tuning)|^unit\.(engine|plan)'
         DEV_LIBRARIES=apt configure "$folder" -DCMAKE_BUILD_TYPE=Debug
         ;;
     esac
@@ -57,7 +59,7 @@ use_test_programs() {
 
 # test_configuration NAME
 test_configuration() {
-    local folder target tests cases
+    local folder target tests left_out cases
     use_configuration "$1"
     timed "Building $1" ninja -C "$folder" "$target"
     locale -a | grep -x tr_TR.utf8 >/dev/null || need_packages locales-all
@@ -65,8 +67,8 @@ test_configuration() {
     use_test_programs
     [[ $1 != plain ]] || use_model_libraries
     [[ $1 != checked ]] || export "${checked_variables[@]}"
-    timed "Testing $1" ctest --test-dir "$folder" -R "$tests" --parallel "$(nproc)" \
-        --output-on-failure --no-tests=error
+    timed "Testing $1" ctest --test-dir "$folder" -R "$tests" -E "$left_out" \
+        --parallel "$(nproc)" --output-on-failure --no-tests=error
     # The end-to-end harness reads its daemons' logs; a unit test's log ends up here.
     if grep 'vulkan validation:' "$folder/Testing/Temporary/LastTest.log"; then
         die "the validation layers reported the above"
@@ -75,7 +77,7 @@ test_configuration() {
 
 # test_with_pytest NAME PYTEST_ARGUMENT...
 test_with_pytest() {
-    local folder target tests cases prefix options=()
+    local folder target tests left_out cases prefix options=()
     use_configuration "$1"
     ninja -C "$folder" "$target"
     [[ $1 != apt ]] || local DEV_LIBRARIES=apt

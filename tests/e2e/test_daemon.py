@@ -308,9 +308,15 @@ class TestKernelCache:
         "damage",
         [
             pytest.param(lambda data: b"", id="emptied"),
-            pytest.param(lambda data: data[: len(data) // 2], id="cut"),
+            pytest.param(
+                lambda data: data[: len(data) // 2], id="cut", marks=pytest.mark.exhaustive
+            ),
             pytest.param(lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:], id="one bit"),
-            pytest.param(lambda data: data[:8] + b"\xff" * (len(data) - 8), id="overwritten"),
+            pytest.param(
+                lambda data: data[:8] + b"\xff" * (len(data) - 8),
+                id="overwritten",
+                marks=pytest.mark.exhaustive,
+            ),
         ],
     )
     def test_a_damaged_file_is_a_miss_and_is_mended(self, start_daemon, tmp_path, damage):
