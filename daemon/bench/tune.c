@@ -168,7 +168,10 @@ static enum status compile_all(struct trial *trial, struct arena *arena, struct 
     struct tune_runner *runners = ARENA_NEW(arena, struct tune_runner, contest->count);
     for (size_t i = 0; i < contest->count; i++)
         runners[i] = runner_for(trial, &contest->entries[i], "c0");
-    TRY(tune_heat(trial->run, runners, contest->count, err));
+    /* A CPU's driver compiles at the dispatch, and many in one submission would pass for a hang. */
+    size_t together = trial->run->caps->type == DEVICE_CPU ? 1 : contest->count;
+    for (size_t i = 0; i < contest->count; i += together)
+        TRY(tune_heat(trial->run, &runners[i], together, err));
     uint64_t compile_ns = 0;
     for (size_t i = 0; i < contest->count; i++) {
         compile_ns = max_u64(compile_ns, runners[i].compile_ns);
