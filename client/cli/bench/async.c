@@ -9,6 +9,7 @@ enum {
     QUICK_SIZE = 512,
     ITERATIONS = 20,
     FEWEST_ITERATIONS = 2,
+    REHEARSAL_MS = 100,
     CASE_MS = 2000, /* A slow device gets as many iterations as fit in this. */
 };
 
@@ -123,6 +124,18 @@ static size_t choose_count(const struct product *product, const struct way *way)
     return (size_t)room;
 }
 
+/* Jobs in flight together need more memory, and getting it from the driver would swamp a short
+ * case. */
+static enum outcome rehearse(const struct product *product)
+{
+    if (product->each_ms * ITERATIONS > REHEARSAL_MS)
+        return OUTCOME_DONE;
+    struct job_set set = {0};
+    enum outcome outcome = run_pipelined(product, ITERATIONS, &set);
+    job_set_free(&set);
+    return outcome;
+}
+
 enum outcome async_suite_run(struct run *run)
 {
     if (run->options.iters > run_limit(run, "max_batch"))
@@ -134,6 +147,9 @@ enum outcome async_suite_run(struct run *run)
     struct product product;
     enum outcome outcome =
         product_open(run, run->options.size ? run->options.size : size, &product);
+
+    if (outcome == OUTCOME_DONE)
+        outcome = rehearse(&product);
 
     double baseline_ms = 0;
     for (size_t i = 0; outcome == OUTCOME_DONE && i < COUNT_OF(ways) && run_goes_on(run); i++) {
