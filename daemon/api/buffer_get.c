@@ -69,9 +69,10 @@ static enum status answer_json(struct call *call, struct get *get, struct error 
 {
     const struct shape *shape = &get->source.type.shape;
     TRY(check_json_size(call, shape, err));
+    uint64_t elements = tensor_json_count(shape, TENSOR_ENCODING_JSON);
+    TRY(call_charge_reply(call, elements, err));
     TRY(read_all(get, err));
-    bool slow = tensor_json_count(shape, TENSOR_ENCODING_JSON) > REPLY_INLINE_ELEMENTS;
-    return call_work(call, print_json, call, slow, err);
+    return call_work(call, print_json, call, elements > REPLY_INLINE_ELEMENTS, err);
 }
 
 static enum status answer_npy(struct call *call, struct get *get, struct error *err)

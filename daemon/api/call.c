@@ -11,6 +11,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
+/* About what an f32 takes, as itself and as text. */
+enum { REPLY_BYTES_PER_ELEMENT = 16 };
+
 static void on_wake(struct waiter *waiter)
 {
     struct call *call = CONTAINER_OF(waiter, struct call, waiter);
@@ -245,6 +248,14 @@ enum status call_charge(struct call *call, uint64_t bytes, struct error *err)
     call->held_bytes += bytes;
     *held += bytes;
     return STATUS_OK;
+}
+
+enum status call_charge_reply(struct call *call, uint64_t elements, struct error *err)
+{
+    uint64_t bytes = elements * REPLY_BYTES_PER_ELEMENT;
+    if (elements <= REPLY_INLINE_ELEMENTS || bytes <= call->held_bytes)
+        return STATUS_OK;
+    return call_charge(call, bytes - call->held_bytes, err);
 }
 
 void call_discharge(struct call *call)

@@ -81,4 +81,6 @@ MUST_USE enum status call_sleep(struct call *call, double seconds);
 /* Counts bytes that the call keeps in memory against its namespace's share, until it
  * is discharged or closed. Fails with STATUS_QUEUE_FULL. */
 MUST_USE enum status call_charge(struct call *call, uint64_t bytes, struct error *err);
+/* The same, for a reply that is to be printed whole, before it is. A repeat adds nothing. */
+MUST_USE enum status call_charge_reply(struct call *call, uint64_t elements, struct error *err);
 void call_discharge(struct call *call);

@@ -198,6 +198,7 @@ static enum status take_jobs(struct call *call, struct job **jobs, struct error 
         return STATUS_OK;
     }
     TRY(check(call, err));
+    TRY(job_reply_charge(&post->reply, call, count, batch_returned_elements(post->batch), err));
     TRY(batch_accept(post->batch, jobs, err));
     if (post->key.text)
         receipt_issue(call->engine, &post->key, jobs, count);

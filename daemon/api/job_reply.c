@@ -83,6 +83,15 @@ static void set_location(const struct job_reply *reply)
     reply_header(&call->reply, "Location", location);
 }
 
+enum status job_reply_charge(struct job_reply *reply, struct call *call, size_t jobs,
+                             uint64_t elements, struct error *err)
+{
+    if (reply->charged)
+        return STATUS_OK;
+    reply->charged = true;
+    return call_charge_reply(call, elements + jobs * ELEMENTS_PER_DOCUMENT, err);
+}
+
 enum status job_reply_answer(struct job_reply *reply, struct call *call, unsigned unended_status,
                              struct error *err)
 {
@@ -103,6 +112,7 @@ enum status job_reply_answer(struct job_reply *reply, struct call *call, unsigne
                          "these jobs' outputs have %" PRIu64 " elements, and a reply may have "
                          "%" PRIu64 "; ask for fewer jobs at a time",
                          elements, call->settings->max_reply_elements);
+    TRY(job_reply_charge(reply, call, reply->count, elements, err));
     bool slow = elements + reply->count * ELEMENTS_PER_DOCUMENT > REPLY_INLINE_ELEMENTS;
     TRY(call_work(call, print, reply, slow, err));
 

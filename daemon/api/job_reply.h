@@ -28,11 +28,17 @@ struct job_reply {
     struct job_watcher watcher;
     struct job_view *views; /* NULL until the wait is over. */
     bool all_ended;
+    bool charged;
 };
 
 /* STATUS_PENDING until the reply is filled in. Its status is 200 if every job has ended, and else
  * `unended_status`. */
 MUST_USE enum status job_reply_answer(struct job_reply *reply, struct call *call,
                                       unsigned unended_status, struct error *err);
+
+/* Sets aside room for a reply with this many jobs and elements of output. job_reply_answer does so
+ * too, but a request that changes something must be refused before it has. */
+MUST_USE enum status job_reply_charge(struct job_reply *reply, struct call *call, size_t jobs,
+                                      uint64_t elements, struct error *err);
 
 void job_reply_close(struct job_reply *reply);

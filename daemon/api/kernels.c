@@ -160,6 +160,7 @@ static enum status answer_get(struct call *call, struct error *err)
         TRY(catalog_find(engine_catalog(call->engine), call->namespace, call->subject, &named,
                          err));
         if (format > 0) {
+            TRY(call_charge(call, named->source.size, err));
             send_source(&call->reply, &named->source);
             return STATUS_OK;
         }

@@ -202,6 +202,11 @@ const struct plan *batch_job_plan(const struct batch *batch, size_t index)
     return batch->runs[index] ? batch->runs[index]->plan : NULL;
 }
 
+uint64_t batch_returned_elements(const struct batch *batch)
+{
+    return batch->returned_elements;
+}
+
 static enum status check_places(const struct account *account, uint64_t count, uint64_t limit,
                                 struct error *err)
 {

@@ -42,6 +42,8 @@ const struct module *batch_faulty_module(const struct batch *batch, const struct
 
 /* Once it is checked: a job's plan, or NULL for a routine. */
 const struct plan *batch_job_plan(const struct batch *batch, size_t index);
+/* And how many elements its jobs return, together. */
+uint64_t batch_returned_elements(const struct batch *batch);
 
 /* Straight after batch_check: binds the jobs' names and queues them, unless the queue is full. The
  * caller holds each of `out` until job_release. */

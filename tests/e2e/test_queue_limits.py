@@ -79,6 +79,25 @@ class TestBackPressure:
             Reply.read_from(first).expect(200, 202)
         small.request("POST", "/v1/jobs", large).expect(200, 202)
 
+    def test_replies_under_way(self, small):
+        small.zeros("x", [50_000])
+        large = {**TINY, "x": "x"}
+        ended = small.finish(large)["id"]
+        with SlowJob(small):
+            body = json.dumps(large).encode()
+            with small.begin("POST", "/v1/jobs?wait=250", {"Content-Length": len(body)}) as first:
+                first.sendall(body)
+                eventually(lambda: small.stats()["jobs"]["queued"] == 1)
+                for request in [
+                    ("POST", "/v1/jobs", large),
+                    ("GET", "/v1/buffers/x"),
+                    ("GET", f"/v1/jobs/{ended}"),
+                ]:
+                    assert_told_to_retry(small.request(*request), "--max-held-bytes")
+                assert small.stats()["jobs"]["queued"] == 1
+                assert small.get("x").shape == (50_000,)
+        eventually(lambda: small.request("GET", "/v1/buffers/x").status == 200)
+
 
 class TestMemory:
     def test_pooled_memory_is_given_back_before_refusing(self, small):

@@ -38,7 +38,7 @@ TEST(lines_are_read_as_people_write_them)
     const struct token *plain = find(&tokens, "in#side-a-long-secret");
     assert_false(plain->kernels || plain->readonly || plain->quota || plain->guessable);
 
-    static const char *const near[] = {"", "on", "onee", "One", "in", "sha256:" SHA256_OF_ABC};
+    static const char *const near[] = {"", "on", "onee", "One", "in", SHA256_OF_ABC};
     for (size_t i = 0; i < COUNT_OF(near); i++)
         assert_null(find(&tokens, near[i]));
     tokens_free(&tokens);
