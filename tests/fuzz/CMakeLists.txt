@@ -1,7 +1,11 @@
 # Each fuzz_NAME.c is one libFuzzer program, built by ./dev fuzz.
 
-add_library(fuzz_support STATIC EXCLUDE_FROM_ALL fuzz.c mutate_json.c)
-target_link_libraries(fuzz_support PUBLIC gpuserve_base)
+add_library(fuzz_support STATIC EXCLUDE_FROM_ALL fuzz.c mutate_json.c mutate_source.c)
+# It is not under test, so its branches must not count as coverage.
+if(GPUSERVE_FUZZ)
+  target_compile_options(fuzz_support PRIVATE -fno-sanitize=fuzzer-no-link)
+endif()
+target_link_libraries(fuzz_support PUBLIC gpuserve_base PRIVATE PkgConfig::xxhash)
 
 # FROM_DAEMON takes single files from a layer, since the whole of it would bring in the engine.
 function(add_fuzzer name)

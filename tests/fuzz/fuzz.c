@@ -1,19 +1,22 @@
 /* The way in from libFuzzer, and the checks that every fuzzer makes. */
 #include "fuzz.h"
 
+#include <xxhash.h>
+
 #include "proto/utf8.h"
 
 static uint64_t draws;
 
-/* libFuzzer would take the loop's count for coverage, and keep an input of each length. */
-__attribute__((no_sanitize("coverage"))) int LLVMFuzzerTestOneInput(const uint8_t *bytes,
-                                                                    size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    draws = 0;
-    for (size_t i = 0; i < size; i++)
-        draws = draws * 31 + bytes[i];
+    draws = fuzz_hash((const char *)bytes, size);
     fuzz_one((const char *)bytes, size);
     return 0;
+}
+
+uint64_t fuzz_hash(const char *bytes, size_t size)
+{
+    return XXH3_64bits(bytes, size);
 }
 
 size_t fuzz_choice(size_t count)
@@ -27,7 +30,7 @@ char *fuzz_copy(const char *bytes, size_t size)
     return memcpy(malloc(size), bytes, size);
 }
 
-__attribute__((no_sanitize("coverage"))) bool is_utf8(const char *text)
+bool is_utf8(const char *text)
 {
     for (size_t size; *text; text += size)
         if ((size = utf8_char_size(text)) == 0)

@@ -12,6 +12,8 @@
 /* Each fuzzer defines this. No NUL follows the bytes. */
 void fuzz_one(const char *bytes, size_t size);
 
+uint64_t fuzz_hash(const char *bytes, size_t size);
+
 /* One of `count` alternatives, drawn by the input itself so that a finding replays. */
 size_t fuzz_choice(size_t count);
 
@@ -29,6 +31,8 @@ void check_type(const struct array_type *type);
 /* Changes one part of a JSON document and leaves it JSON, which changing bytes seldom does.
  * Arguments and result are those of libFuzzer's custom mutator. */
 size_t mutate_json(uint8_t *bytes, size_t size, size_t room, unsigned seed);
+/* Likewise for a language with C's brackets and operators. */
+size_t mutate_source(uint8_t *bytes, size_t size, size_t room, unsigned seed);
 
 /* libFuzzer's interface, for which it has no C header. */
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

@@ -34,7 +34,7 @@ static void check_header(const struct safetensors_header *header)
 
 void fuzz_one(const char *bytes, size_t size)
 {
-    assert(!safetensors_has_magic(bytes, size) || bytes[SAFETENSORS_LENGTH_SIZE] == '{');
+    assert(!safetensors_has_magic(bytes, size) || safetensors_json_size(bytes) > 0);
 
     struct safetensors_header header = {0};
     struct error err;

@@ -19,6 +19,11 @@ static const struct target target = {
     .push_bytes = 256,
 };
 
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed)
+{
+    return mutate_source(bytes, size, room, seed);
+}
+
 static void check_layout(const struct data_type *type)
 {
     if (type->kind == DATA_SCALAR) {
@@ -52,6 +57,17 @@ static void check_interface(const struct interface *interface)
         check_layout(interface->push);
 }
 
+/* Many sources give the same GLSL, and compiling takes most of the time. */
+static bool is_new(const char *glsl)
+{
+    static uint64_t seen[1 << 16];
+    uint64_t hash = fuzz_hash(glsl, strlen(glsl));
+    uint64_t *slot = &seen[hash % COUNT_OF(seen)];
+    bool known = *slot == hash;
+    *slot = hash;
+    return !known;
+}
+
 static void check_glsl(const char *glsl)
 {
     /* While one compiler lives, glslang keeps its built-ins, which are slow to make. */
@@ -77,7 +93,7 @@ void fuzz_one(const char *bytes, size_t size)
     enum status status = wgsl_translate(&params, &arena, &wgsl, &err);
     if (status == STATUS_OK) {
         check_interface(&wgsl.interface);
-        if (target_check(&target, &wgsl.interface, &err) == STATUS_OK)
+        if (target_check(&target, &wgsl.interface, &err) == STATUS_OK && is_new(wgsl.glsl))
             check_glsl(wgsl.glsl);
     } else {
         check_refusal(status, &err);
