@@ -24,7 +24,7 @@ from harness import Client, Daemon, assert_idle
 
 MIB = 2**20
 GROWTH_ALLOWED = 4 * MIB
-# Memory is judged once the caches of repeated jobs are full, and ended jobs go as fast as they come.
+# Memory is judged once the caches of repeated jobs are full, and ended jobs have begun to expire.
 WARM_UP_REQUESTS = 30_000
 RESULT_SECONDS = 120
 

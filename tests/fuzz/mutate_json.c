@@ -150,8 +150,9 @@ size_t mutate_json(uint8_t *bytes, size_t size, size_t room, unsigned seed)
 
     mutate(root, donor, &seed);
     char *text = json_dumps(root, JSON_COMPACT);
-    if (text && strlen(text) <= room)
-        memcpy(bytes, text, size = strlen(text));
+    size_t length = text ? strlen(text) : SIZE_MAX;
+    if (length <= room)
+        memcpy(bytes, text, size = length);
     free(text);
 
     bool swap = draw(&seed, 8) == 0;
