@@ -1,6 +1,5 @@
 """Durable buffers, and the state directory that keeps them. test_faults.py breaks the disk."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -211,7 +210,8 @@ class TestDirectory:
         before = tmp_path.stat().st_mtime_ns
         with pytest.raises(DaemonError, match=words):
             start_daemon(state_dir=tmp_path)
-        assert (os.listdir(tmp_path), tmp_path.stat().st_mtime_ns) == (["format"], before)
+        assert list(tmp_path.iterdir()) == [tmp_path / "format"]
+        assert tmp_path.stat().st_mtime_ns == before
         assert (tmp_path / "format").read_text() == line
 
     def test_the_first_format_still_opens(self, start_daemon, state_dir):

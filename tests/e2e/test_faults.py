@@ -6,11 +6,11 @@ Faults that cost a restart are sampled. --every-fault and --kills 500 run them i
 import contextlib
 import http.client
 import itertools
-import os
 import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -81,10 +81,9 @@ def test_a_failure_of_each_disk_write_changes_nothing(start_daemon, state_dir, f
                 break
         assert call >= 5, name
     eventually(lambda: client.stats()["memory"]["used_bytes"] == used)
-    folder = f"/proc/{daemon.pid}/fd"
-    for descriptor in os.listdir(folder):
+    for descriptor in Path(f"/proc/{daemon.pid}/fd").iterdir():
         with contextlib.suppress(FileNotFoundError):
-            assert "/buffers" not in os.readlink(f"{folder}/{descriptor}")
+            assert "/buffers" not in str(descriptor.readlink())
 
 
 def test_a_failure_of_each_first_write_changes_nothing(start_daemon, state_dir, faults):
