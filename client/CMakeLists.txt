@@ -36,6 +36,7 @@ foreach(library gpuserve_client gpuserve_client_static)
 endforeach()
 
 add_executable(gpuctl
+  cli/advice.c
   cli/args.c cli/buffers.c cli/cli.c cli/cmd_bench.c cli/cmd_eval.c cli/cmd_get.c cli/cmd_info.c
   cli/cmd_ls.c cli/cmd_matmul.c cli/cmd_put.c cli/cmd_rm.c cli/eval_calls.c cli/eval_job.c
   cli/help.c cli/interrupt.c cli/job.c cli/main.c cli/operand.c cli/output.c cli/reply.c

@@ -47,12 +47,29 @@ static enum status start_table(struct csv_table *table, struct csv_line *line,
     return STATUS_OK;
 }
 
+/* No row holds only numbers, so to skip lines would not help. */
+static enum status blame_column(const struct csv_table *table, const struct csv_line *line,
+                                struct error *err)
+{
+    char delimiter = table->guess.delimiter;
+    for (struct csv_cell cell = csv_cells(line->text, delimiter); csv_next_cell(&cell);)
+        if (csv_count_names(cell.text, delimiter) > 0)
+            return error_set(err, STATUS_BAD_REQUEST,
+                             "line %" PRIu64 ", column %" PRIu64
+                             ": \"%s\" is text, and a buffer holds "
+                             "only numbers; a column of text must be removed from the file",
+                             line->number, cell.column, csv_excerpt(cell.text).chars);
+    return err->status;
+}
+
 /* A fault in a table's first two rows may mean that it really starts later. */
 static enum status suggest_skip(const struct csv_table *table, const struct csv_line *line,
                                 struct error *err)
 {
     if (err->status != STATUS_BAD_REQUEST || table->rows > 1 || (table->rows && table->header.line))
         return err->status;
+    if (table->rows == 0 && table->guess.first_line == 0)
+        return blame_column(table, line, err);
     uint64_t skip = table->rows ? table->first_row.line : line->number;
     if (table->guess.first_line > skip)
         skip = table->guess.first_line - 1;

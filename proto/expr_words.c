@@ -48,6 +48,9 @@ static const struct hint op_hints[] = {
     {" [ ", "use the slice or gather op to index, and inputs for an array"},
 };
 
+/* For what EXPR_SYNTAX_ARRAYS has an operator for. */
+static const struct hint operator_hints[] = {{" matmul dot ", "for a product, write a @ b"}};
+
 /* Names from elsewhere, which the nearest spelling would not lead to ours. */
 static const struct hint synonyms[] = {
     {" maximum ", "max"}, {" minimum ", "min"},  {" clip ", "clamp"},    {" absolute ", "abs"},
@@ -103,10 +106,17 @@ enum status expr_unknown_function(const struct expr_node *call, const char *cons
     if (other_count > 0)
         known[count++] = name_nearest(word, others, other_count);
 
-    const char *synonym = ADVICE(synonyms, word, strlen(word));
+    const char *meant = ADVICE(synonyms, word, strlen(word));
+    if (!meant)
+        meant = name_similar(word, known, count);
+    if (!meant) {
+        const char *advice = ADVICE(operator_hints, word, strlen(word));
+        return expr_error(err, STATUS_INVALID_ARGUMENT, call->column,
+                          "unknown function \"%.64s\"; %s", call->name,
+                          advice ? advice : "docs/expressions.md lists the functions");
+    }
     return expr_error(err, STATUS_INVALID_ARGUMENT, call->column,
-                      "unknown function \"%.64s\"; did you mean %s(...)?%s", call->name,
-                      synonym ? synonym : name_nearest(word, known, count),
+                      "unknown function \"%.64s\"; did you mean %s(...)?%s", call->name, meant,
                       dot ? " Functions take no prefix, and values have no methods" : "");
 }
 

@@ -6,11 +6,12 @@
 #include "proto/name.h"
 #include "proto/utf8.h"
 
-static enum status refuse_key(const char *key, const char *nearest, struct error *err)
+static enum status refuse_key(const char *key, const char *const *known, size_t count,
+                              struct error *err)
 {
-    if (nearest)
-        return error_set(err, STATUS_BAD_REQUEST,
-                         "unknown field \"%.200s\"; the nearest known one is \"%s\"", key, nearest);
+    if (count > 0)
+        return error_set(err, STATUS_BAD_REQUEST, "unknown field \"%.200s\"; %s", key,
+                         name_hint(key, known, count).chars);
     return error_set(err, STATUS_BAD_REQUEST, "unknown field \"%.200s\"; none is expected here",
                      key);
 }
@@ -31,7 +32,7 @@ enum status json_keys_check(const json_t *object, const char *const *known, size
     for (void *at = json_object_iter(fields); at; at = json_object_iter_next(fields, at)) {
         const char *key = json_object_iter_key(at);
         if (!is_known(key, known, count)) {
-            err->status = refuse_key(key, name_nearest(key, known, count), err);
+            err->status = refuse_key(key, known, count, err);
             return json_error_within_key(err, key);
         }
     }

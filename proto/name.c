@@ -4,6 +4,11 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "proto/text.h"
+
+/* A slip changes about one letter in three at most, and never more than this many. */
+enum { MAX_SLIPS = 2 };
+
 /* Not isalnum, which follows the locale; nor strspn, which builds a table at every call. */
 static bool is_letter_or_digit(char c)
 {
@@ -51,23 +56,26 @@ static size_t least(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-/* Levenshtein's distance. Words are cut to a name's length, which bounds the work. */
+/* Levenshtein's distance, with a swap of neighbours as one edit. Words are cut to a name's length,
+ * which bounds the work. */
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t a_length = strnlen(a, NAME_MAX_LENGTH);
     size_t b_length = strnlen(b, NAME_MAX_LENGTH);
-    size_t row[NAME_MAX_LENGTH + 1];
+    size_t rows[3][NAME_MAX_LENGTH + 1] = {0};
     for (size_t j = 0; j <= b_length; j++)
-        row[j] = j;
+        rows[0][j] = j;
     for (size_t i = 0; i < a_length; i++) {
-        size_t diagonal = row[0]++;
+        const size_t *older = rows[(i + 2) % 3], *old = rows[i % 3];
+        size_t *row = rows[(i + 1) % 3];
+        row[0] = i + 1;
         for (size_t j = 0; j < b_length; j++) {
-            size_t replace = diagonal + (a[i] != b[j]);
-            diagonal = row[j + 1];
-            row[j + 1] = least(replace, least(row[j], row[j + 1]) + 1);
+            row[j + 1] = least(old[j] + (a[i] != b[j]), least(row[j], old[j + 1]) + 1);
+            if (i > 0 && j > 0 && a[i] == b[j - 1] && a[i - 1] == b[j])
+                row[j + 1] = least(row[j + 1], older[j - 1] + 1);
         }
     }
-    return row[b_length];
+    return rows[a_length % 3][b_length];
 }
 
 const char *name_nearest(const char *word, const char *const *known, size_t count)
@@ -82,4 +90,46 @@ const char *name_nearest(const char *word, const char *const *known, size_t coun
         }
     }
     return nearest;
+}
+
+const char *name_similar(const char *word, const char *const *known, size_t count)
+{
+    const char *nearest = name_nearest(word, known, count);
+    size_t most = least((strlen(word) + 1) / 3, MAX_SLIPS);
+    return nearest && edit_distance(word, nearest) <= most ? nearest : NULL;
+}
+
+static bool is_repeat(const char *const *known, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (strcmp(known[i], known[index]) == 0)
+            return true;
+    return false;
+}
+
+struct name_phrase name_list(const char *const *known, size_t count)
+{
+    struct name_phrase list = {""};
+    bool fits = true;
+    for (size_t i = 0; fits && i < count; i++) {
+        size_t length = strlen(list.chars), room = sizeof list.chars - length;
+        if (is_repeat(known, i))
+            continue;
+        fits = strlen(known[i]) + sizeof ", , ..." <= room;
+        text_print_into(list.chars + length, room, "%s%s", i ? ", " : "", fits ? known[i] : "...");
+    }
+    return list;
+}
+
+struct name_phrase name_hint(const char *word, const char *const *known, size_t count)
+{
+    struct name_phrase hint;
+    const char *similar = name_similar(word, known, count);
+    if (similar)
+        text_print_into(hint.chars, sizeof hint.chars, "did you mean \"%.100s\"?", similar);
+    else
+        text_print_into(hint.chars, sizeof hint.chars,
+                        "the nearest known one is \"%.100s\", and the choices are: %s",
+                        name_nearest(word, known, count), name_list(known, count).chars);
+    return hint;
 }

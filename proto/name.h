@@ -21,3 +21,17 @@ static inline bool name_is_temporary(const char *name)
 
 /* The known word at the least edit distance, or NULL if count is 0. */
 const char *name_nearest(const char *word, const char *const *known, size_t count);
+
+/* The same, but NULL unless it is so near that the word may be a slip for it. */
+const char *name_similar(const char *word, const char *const *known, size_t count);
+
+struct name_phrase {
+    char chars[400];
+};
+
+/* "a, b, c", each once. It ends in "..." if there is no room for all. */
+struct name_phrase name_list(const char *const *known, size_t count);
+
+/* Ends the error for an unknown field: names the nearest of one or more known ones, and lists them
+ * if that is far. */
+struct name_phrase name_hint(const char *word, const char *const *known, size_t count);

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "proto/name.h"
+
 const struct suite suites[SUITE_COUNT] = {
 #define JOB_SUITE(name, summary) {#name, summary, false},
 #define WIRE_SUITE(name, summary) {#name, summary, true},
@@ -48,15 +50,17 @@ bool suite_has_own(enum suite_id suite, const char *key)
 
 static enum status check_taken(enum suite_id suite, const char *key, struct error *err)
 {
-    for (enum suite_id other = 0; !suite_has_own(suite, key) && other < SUITE_COUNT; other++) {
-        if (suite_has_own(other, key)) {
-            err->status = error_set(err, STATUS_INVALID_ARGUMENT,
-                                    "the %s suite takes no %s, which is for %s: leave it out",
-                                    suites[suite].name, key, suites[other].name);
-            return error_within(err, "/%s", key);
-        }
-    }
-    return STATUS_OK;
+    const char *takers[SUITE_COUNT];
+    size_t count = 0;
+    for (enum suite_id other = 0; other < SUITE_COUNT; other++)
+        if (suite_has_own(other, key))
+            takers[count++] = suites[other].name;
+    if (count == 0 || suite_has_own(suite, key))
+        return STATUS_OK;
+    err->status = error_set(err, STATUS_INVALID_ARGUMENT,
+                            "the %s suite takes no %s, which is for %s: leave it out",
+                            suites[suite].name, key, name_list(takers, count).chars);
+    return error_within(err, "/%s", key);
 }
 
 enum status suite_check_options(enum suite_id suite, const struct bench_options *options,

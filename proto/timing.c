@@ -3,6 +3,11 @@
 #include <assert.h>
 #include <stdlib.h>
 
+/* A spread is wide when the median is this many times the least, and the gap is more than a
+ * device's clock can blur. The greatest says little, since one stall sets it. */
+#define WIDE_SPREAD 1.25
+#define BLUR_MS 0.005
+
 static double to_ms(uint64_t ns)
 {
     return (double)ns / 1e6;
@@ -47,4 +52,9 @@ struct bench_timing timing_add(struct bench_timing a, struct bench_timing b)
 double timing_giga_rate(struct bench_timing timing, double amount)
 {
     return timing.p50_ms > 0 ? amount / (timing.p50_ms * 1e6) : 0;
+}
+
+bool timing_is_noisy(struct bench_timing timing)
+{
+    return timing.min_ms > 0 && timing.p50_ms > timing.min_ms * WIDE_SPREAD + BLUR_MS;
 }

@@ -1,6 +1,7 @@
 /* From measured times to the figures of a benchmark's report. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,6 +18,9 @@ struct bench_timing timing_once(uint64_t ns);
 
 /* Of two stages, one after the other, of which at least one ran once. */
 struct bench_timing timing_add(struct bench_timing a, struct bench_timing b);
+
+/* Whether the times are spread so widely that the machine was probably busy. */
+bool timing_is_noisy(struct bench_timing timing);
 
 /* Billions a second, by the median; 0 if that was too short for the clock to see. */
 double timing_giga_rate(struct bench_timing timing, double amount);

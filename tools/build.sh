@@ -27,7 +27,12 @@ command_build() {
     ninja -C "$root/build" "$@" >&2
 }
 
+# What the manual has a user run or link, without the tests.
+build_product() {
+    command_build gpuserve gpuctl gpuserve_client
+}
+
 command_serve() {
-    command_build gpuserve
+    build_product
     exec "$root/build/bin/gpuserve" "$@"
 }

@@ -16,7 +16,7 @@ demo_await_url() {
 }
 
 command_demo() {
-    command_build gpuserve gpuctl
+    build_product
     PATH=$root/build/bin:$PATH
 
     demo_folder=$(mktemp -d)

@@ -50,8 +50,11 @@ static enum outcome take_command(struct args *args, const char *word)
         }
         known[count++] = commands[id].word;
     }
-    return args_misused(args, "unknown command '%s'; the nearest is '%s'", word,
-                        name_nearest(word, known, count));
+    const char *similar = name_similar(word, known, count);
+    if (similar)
+        return args_misused(args, "unknown command '%s'; the nearest is '%s'", word, similar);
+    return args_misused(args, "unknown command '%s'; the commands are: %s", word,
+                        name_list(known, count).chars);
 }
 
 static bool is_spelled(const struct option *option, const char *word)
@@ -83,8 +86,10 @@ static enum outcome find_option(const struct args *args, const char *word, enum 
         return args_misused(args, "%.*s goes after its command", length, word);
     char name[64];
     snprintf(name, sizeof name, "%.*s", length, word);
-    return args_misused(args, "unknown option '%s'; the nearest is '--%s'", name,
-                        name_nearest(name + strspn(name, "-"), known, count));
+    const char *similar = name_similar(name + strspn(name, "-"), known, count);
+    if (similar)
+        return args_misused(args, "unknown option '%s'; the nearest is '--%s'", name, similar);
+    return args_misused(args, "unknown option '%s'", name);
 }
 
 /* *rest is at the option, and is left at the last word used. */

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "cli/advice.h"
 #include "cli/diagnostics.h"
 #include "cli/interrupt.h"
 #include "cli/need.h"
@@ -64,11 +65,13 @@ enum outcome cli_fail(const struct cli *cli, gpuserve_status status, const char 
     if (interrupt_signal() == SIGPIPE) /* Our reader has had enough, as `head` does. */
         return OUTCOME_FAILED;
 
-    char *detail;
+    char *message;
     va_list list;
     va_start(list, format);
-    need_memory(vasprintf(&detail, format, list) >= 0);
+    need_memory(vasprintf(&message, format, list) >= 0);
     va_end(list);
+    char *detail = advice_with_options(cli->args.command, message);
+    free(message);
 
     struct progress bar = cli->bar;
     progress_clear(&bar);

@@ -10,8 +10,10 @@ static void add_value(struct table *table, const char *key, const json_t *value)
     const json_t *enabled = json_object_get(value, "enabled");
     const char *reason = json_string_value(json_object_get(value, "reason"));
 
-    if (strstr(key, "_bytes") || strcmp(key, "memory_limit") == 0)
+    if (strstr(key, "_bytes") || !strcmp(key, "memory_limit") || !strcmp(key, "compile_memory"))
         table_add(table, "%s", reply_size(value).chars);
+    else if (strstr(key, "_timeout"))
+        table_add(table, "%s s", reply_text(value).chars);
     else if (enabled)
         table_add(table, "%s%s%s", json_is_true(enabled) ? "on" : "off", reason ? ": " : "",
                   reason ? reason : "");

@@ -39,11 +39,15 @@ static enum outcome read_states(const struct args *args, unsigned *out)
 static bool add_row(void *context, const gpuserve_job *job)
 {
     struct table *table = &((struct job_listing *)context)->table;
+    gpuserve_job_state state = gpuserve_job_get_state(job);
     table_add(table, "%s", gpuserve_job_id(job));
-    table_add(table, "%s", gpuserve_job_state_name(gpuserve_job_get_state(job)));
+    table_add(table, "%s", gpuserve_job_state_name(state));
     table_add(table, "%d%%", (int)(gpuserve_job_progress(job) * 100));
     table_add(table, "%.3f", gpuserve_job_time_ms(job, GPUSERVE_TIMING_GPU));
-    table_add(table, "%.3f", gpuserve_job_time_ms(job, GPUSERVE_TIMING_TOTAL));
+    if (state == GPUSERVE_JOB_QUEUED || state == GPUSERVE_JOB_RUNNING)
+        table_add(table, "-");
+    else
+        table_add(table, "%.3f", gpuserve_job_time_ms(job, GPUSERVE_TIMING_TOTAL));
     table_add(table, "%s", gpuserve_job_label(job));
     return true;
 }

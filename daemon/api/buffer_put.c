@@ -180,9 +180,10 @@ static enum status guess_format(struct put *put, bool whole, struct error *err)
     return error_set(err, STATUS_BAD_REQUEST,
                      "the body is %s; send one of those, CSV with ?format=csv, or raw bytes with "
                      "their dtype and shape "
-                     "(?dtype=f32&shape=2,3), or add zeros=true to those and send no body",
+                     "(?dtype=f32&shape=2,3)%s",
                      held->length ? "neither a .npy file nor JSON in UTF-8"
-                                  : "empty, not a .npy file or JSON");
+                                  : "empty, not a .npy file or JSON",
+                     held->length ? "" : ", or add zeros=true to those and send no body");
 }
 
 static enum status send_held(struct put *put, struct error *err)
@@ -199,8 +200,8 @@ static enum status send_held(struct put *put, struct error *err)
     return status;
 }
 
-static enum status write_put(struct call *call, const void *bytes, size_t size, size_t *taken,
-                             struct error *err)
+static enum status take_bytes(struct call *call, const void *bytes, size_t size, size_t *taken,
+                              struct error *err)
 {
     struct put *put = call->state;
     if (!put->decoder) {
@@ -212,7 +213,7 @@ static enum status write_put(struct call *call, const void *bytes, size_t size, 
     return put->decoder->write(put->decoder_state, &put->sink, bytes, size, taken, err);
 }
 
-static enum status answer_put(struct call *call, struct error *err)
+static enum status finish_put(struct call *call, struct error *err)
 {
     struct put *put = call->state;
     if (!put->decoder)
@@ -233,6 +234,33 @@ static enum status answer_put(struct call *call, struct error *err)
     write_object_end(out);
     reply_json(&call->reply, replaced ? HTTP_OK : HTTP_CREATED);
     return STATUS_OK;
+}
+
+/* curl -d gives this type, and drops bytes from a file. JSON can spare them, and CSV says so
+ * itself. */
+static enum status blame_curl(const struct call *call, enum status status, struct error *err)
+{
+    const struct decoder *decoder = ((const struct put *)call->state)->decoder;
+    if ((status != STATUS_BAD_REQUEST && status != STATUS_SHAPE_MISMATCH) ||
+        (decoder && decoder != &npy_decoder && decoder != &raw_decoder) ||
+        !negotiate_is_type(call_header(call, "Content-Type"), "application/x-www-form-urlencoded"))
+        return status;
+    return error_set(
+        err, status,
+        "if this was sent with curl -d, which drops bytes from a file, use curl -T FILE. "
+        "As it came, %s",
+        err->detail);
+}
+
+static enum status write_put(struct call *call, const void *bytes, size_t size, size_t *taken,
+                             struct error *err)
+{
+    return blame_curl(call, take_bytes(call, bytes, size, taken, err), err);
+}
+
+static enum status answer_put(struct call *call, struct error *err)
+{
+    return blame_curl(call, finish_put(call, err), err);
 }
 
 static void close_put(struct call *call)

@@ -64,8 +64,12 @@ static enum status read_kind(const json_t *value, enum op_kind *out, struct erro
             return STATUS_OK;
         }
     }
-    return error_set(err, STATUS_BAD_REQUEST, "unknown op \"%.100s\"; did you mean \"%s\"?", name,
-                     name_nearest(name, op_names, COUNT_OF(op_names)));
+    const char *similar = name_similar(name, op_names, COUNT_OF(op_names));
+    if (similar)
+        return error_set(err, STATUS_BAD_REQUEST, "unknown op \"%.100s\"; did you mean \"%s\"?",
+                         name, similar);
+    return error_set(err, STATUS_BAD_REQUEST, "unknown op \"%.100s\"; the ops are: %s", name,
+                     name_list(op_names, COUNT_OF(op_names)).chars);
 }
 
 static enum status check_keys(const json_t *object, enum op_kind kind, struct keys others,

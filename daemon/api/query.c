@@ -76,7 +76,7 @@ enum status query_choices(const struct target *target, const char *name, const c
 enum status query_flag(const struct target *target, const char *name, bool *out, struct error *err)
 {
     const char *text = query_text(target, name);
-    if (text && config_switch_parse(text, out, err) != STATUS_OK)
+    if (text && config_switch_parse(*text ? text : "true", out, err) != STATUS_OK)
         return blame(name, STATUS_BAD_REQUEST, err);
     return STATUS_OK;
 }

@@ -23,7 +23,7 @@ MUST_USE enum status query_choices(const struct target *target, const char *name
                                    const char *const *words, size_t count, struct arena *arena,
                                    unsigned *out, struct error *err);
 
-/* "true" or "false". */
+/* "true" or "false". With no value, it is true. */
 MUST_USE enum status query_flag(const struct target *target, const char *name, bool *out,
                                 struct error *err);
 

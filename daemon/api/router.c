@@ -69,9 +69,8 @@ static enum status check_parameter(const struct route *route, const char *name, 
                          "unknown query parameter \"%.100s\"; %s %s takes none", name,
                          route->method, route->path);
     if (!is_among(name, known, count))
-        return error_set(err, STATUS_BAD_REQUEST,
-                         "unknown query parameter \"%.100s\"; did you mean \"%s\"?", name,
-                         name_nearest(name, known, count));
+        return error_set(err, STATUS_BAD_REQUEST, "unknown query parameter \"%.100s\"; %s", name,
+                         name_hint(name, known, count).chars);
     return STATUS_OK;
 }
 
@@ -110,11 +109,17 @@ static enum status refuse(const char *method, const struct target *target, struc
 
     char path[256];
     snprintf(path, sizeof path, "%.*s", (int)strcspn(target->text, "?"), target->text);
+    bool means_upload = !strcmp(method, "POST") && strstr(out->allowed, "PUT");
     if (out->allowed[0])
-        return error_set(err, STATUS_METHOD_NOT_ALLOWED, "%s takes %s, but not %.50s", path,
-                         out->allowed, method);
-    return error_set(err, STATUS_NOT_FOUND, "there is no route %s; did you mean %s?", path,
-                     name_nearest(path, paths, COUNT_OF(paths)));
+        return error_set(err, STATUS_METHOD_NOT_ALLOWED, "%s takes %s, but not %.50s%s", path,
+                         out->allowed, method,
+                         means_upload ? "; send a file with curl -T FILE" : "");
+    const char *similar = name_similar(path, paths, COUNT_OF(paths));
+    if (similar)
+        return error_set(err, STATUS_NOT_FOUND, "there is no route %s; did you mean %s?", path,
+                         similar);
+    return error_set(err, STATUS_NOT_FOUND, "there is no route %s; the routes are: %s", path,
+                     name_list(paths, COUNT_OF(paths)).chars);
 }
 
 enum status router_find(const char *method, const struct target *target, struct route_match *out,

@@ -73,13 +73,17 @@ static const struct setting *find_setting(const char *key)
     return NULL;
 }
 
-/* The key, without leading dashes, that is most like a mistyped one. */
-static const char *nearest_key(struct arena *arena, const char *word)
+/* Ends the error for an unknown key. `dashes` go in front of the key that it suggests. */
+static struct name_phrase suggest_key(struct arena *arena, const char *word, const char *dashes)
 {
     const char *keys[COUNT_OF(table) + 2] = {"help", "version"};
     for (size_t i = 0; i < COUNT_OF(table); i++)
         keys[i + 2] = arena_string(arena, flag_name(table[i].member).chars + 2);
-    return name_nearest(word + strspn(word, "-"), keys, COUNT_OF(keys));
+    const char *similar = name_similar(word + strspn(word, "-"), keys, COUNT_OF(keys));
+    struct name_phrase hint = {"gpuserve --help lists them all"};
+    if (similar)
+        snprintf(hint.chars, sizeof hint.chars, "did you mean %s%s?", dashes, similar);
+    return hint;
 }
 
 static void append_items(struct arena *arena, struct strings *list, const char *text)
@@ -148,8 +152,8 @@ static enum status load_flag(struct loader *loader, const char *const **cursor, 
     const char *flag = strsep(&value, "=");
     const struct setting *setting = strncmp(flag, "--", 2) == 0 ? find_setting(flag + 2) : NULL;
     if (!setting)
-        return error_set(err, STATUS_INVALID_ARGUMENT, "unknown option \"%s\"; did you mean --%s?",
-                         flag, nearest_key(loader->arena, flag));
+        return error_set(err, STATUS_INVALID_ARGUMENT, "unknown option \"%s\"; %s", flag,
+                         suggest_key(loader->arena, flag, "--").chars);
 
     const char *text = value;
     const char *next = (*cursor)[1];
@@ -205,8 +209,8 @@ static enum status load_entry(struct loader *loader, const struct config_entry *
              entry->key);
     const struct setting *setting = find_setting(entry->key);
     if (!setting)
-        return error_set(err, STATUS_INVALID_ARGUMENT, "%s: unknown key; did you mean %s?",
-                         origin.chars, nearest_key(loader->arena, entry->key));
+        return error_set(err, STATUS_INVALID_ARGUMENT, "%s: unknown key; %s", origin.chars,
+                         suggest_key(loader->arena, entry->key, "").chars);
     if (setting->offset == offsetof(struct settings, config))
         return error_set(err, STATUS_INVALID_ARGUMENT, "%s: one config file cannot name another",
                          origin.chars);
@@ -261,8 +265,12 @@ enum status config_load(const char *const *arguments, const char *const *environ
 
 static void print_option(FILE *stream, const char *flag, const char *value, const char *help)
 {
-    enum { HELP_COLUMN = 27 };
+    enum { HELP_COLUMN = 29 };
     int width = fprintf(stream, "  %s %s", flag, value);
+    if (width + 2 > HELP_COLUMN) {
+        fputc('\n', stream);
+        width = 0;
+    }
     fprintf(stream, "%*s%s", HELP_COLUMN - width, "", help);
 }
 

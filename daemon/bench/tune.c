@@ -227,6 +227,11 @@ static void report_winner(struct trial *trial)
     const struct contest_entry *winner = trial->tuning->contest.winner;
     product->kernel = winner->kernel;
     result->kernel = run_printf(trial->run, "%s", matmul_kernel_name(winner->kernel).chars);
+    if (trial->tuning->contest.too_noisy)
+        run_note(
+            trial->run, &result->notes,
+            "the times are too noisy to trust, so the present kernel stays; tune again when the "
+            "machine is idle");
     result->iterations = trial->tuning->contest.rounds;
     result->compute_ms = winner->timing;
     result->upload_ms = timing_once(trial->upload_ns);

@@ -94,8 +94,12 @@ enum status contest_decide(struct contest *contest, struct contest_umpire *umpir
 
     const struct contest_entry *present = &contest->entries[0];
     contest->winner = fastest(contest, STANDING_VERIFIED);
-    if (present->standing == STANDING_VERIFIED &&
-        present->timing.p50_ms < LEAST_GAIN * contest->winner->timing.p50_ms)
+    if (present->standing != STANDING_VERIFIED)
+        return STATUS_OK;
+    bool gains = present->timing.p50_ms >= LEAST_GAIN * contest->winner->timing.p50_ms;
+    contest->too_noisy =
+        gains && (timing_is_noisy(present->timing) || timing_is_noisy(contest->winner->timing));
+    if (!gains || contest->too_noisy)
         contest->winner = present;
     return STATUS_OK;
 }

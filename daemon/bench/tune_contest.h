@@ -38,6 +38,7 @@ struct contest {
     size_t count;
     const struct contest_entry *winner; /* NULL if none is right. */
     uint64_t rounds;
+    bool too_noisy; /* Another seemed faster than the first, but the times cannot be trusted. */
 };
 
 /* Takes entries that are STANDING_SLOW, or have failed already. */

@@ -153,18 +153,30 @@ static enum status read_value(struct planner *planner, const struct binding *bin
     return planner_operand_as(planner, operand, dtype, out, err);
 }
 
-/* Integers may be any bits, and any bits may be read as integers. */
+/* The float type that a buffer of `dtype` must not be read as, or DTYPE_NONE. Any bits may be read
+ * as integers. Integers may be the bits of floats as wide, or of a mixed struct; u8 is any bytes.
+ */
+static enum dtype find_clash(unsigned dtypes, enum dtype dtype)
+{
+    if (dtypes >> dtype & 1 || dtype == DTYPE_U8)
+        return DTYPE_NONE;
+    for (enum dtype other = DTYPE_NONE + 1; other < DTYPE_END; other++) {
+        bool other_width = dtypes == 1U << other && dtype_size(other) != dtype_size(dtype);
+        if (dtypes >> other & 1 && dtype_is_float(other) && (dtype_is_float(dtype) || other_width))
+            return other;
+    }
+    return DTYPE_NONE;
+}
+
 static enum status check_dtype(const struct binding *binding, enum dtype dtype, struct error *err)
 {
-    unsigned dtypes = dtype_is_float(dtype) ? data_dtypes(binding->type) : 0;
-    for (enum dtype other = DTYPE_NONE + 1; other < DTYPE_END && !(dtypes >> dtype & 1); other++)
-        if (dtypes >> other & 1 && dtype_is_float(other))
-            return error_set(err, STATUS_DTYPE_MISMATCH,
-                             "this is %s, and the kernel's \"%.100s\" holds %s; convert it with "
-                             "a map op, or upload it with ?dtype=%s",
-                             dtype_name(dtype), binding->name, dtype_name(other),
-                             dtype_name(other));
-    return STATUS_OK;
+    enum dtype held = find_clash(data_dtypes(binding->type), dtype);
+    if (held == DTYPE_NONE)
+        return STATUS_OK;
+    return error_set(err, STATUS_DTYPE_MISMATCH,
+                     "this is %s, and the kernel's \"%.100s\" holds %s; convert it with a map op, "
+                     "or upload it with ?dtype=%s",
+                     dtype_name(dtype), binding->name, dtype_name(held), dtype_name(held));
 }
 
 static enum status check_size(const struct caps *caps, const struct binding *binding,

@@ -93,14 +93,12 @@ enum status fields_find(const char *what, const char *key, const char *const *kn
     for (*out = 0; *out < count; ++*out)
         if (strcmp(key, known[*out]) == 0)
             return STATUS_OK;
-    const char *nearest = name_nearest(key, known, count);
-    if (nearest && nearest[0])
-        return error_set(err, STATUS_INVALID_ARGUMENT,
-                         "the kernel has no %s \"%.100s\"; did you mean \"%.100s\"?", what, key,
-                         nearest);
+    if (count > 0 && known[0][0])
+        return error_set(err, STATUS_INVALID_ARGUMENT, "the kernel has no %s \"%.100s\"; %s", what,
+                         key, name_hint(key, known, count).chars);
     return error_set(err, STATUS_INVALID_ARGUMENT, "the kernel has no %s \"%.100s\"; %s", what, key,
-                     nearest ? "its module keeps no names, so give an array of values in order"
-                             : "it has none at all, so leave this out");
+                     count > 0 ? "its module keeps no names, so give an array of values in order"
+                               : "it has none at all, so leave this out");
 }
 
 static enum status pack_member(const struct data_type *type, const char *const *names,

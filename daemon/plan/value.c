@@ -131,6 +131,11 @@ static enum status working_dtype(const struct value_context *context, enum funct
     enum dtype dtype = common_dtype(context, mixture, typing);
     if (typing == TYPING_SIGNED && dtype == DTYPE_BOOL)
         return refuse_dtype(function, dtype, "use ^ or ~, or cast it, as in i32(x)", err);
+    if (function == FUNCTION_XOR && dtype_is_float(dtype))
+        return refuse_dtype(function, dtype,
+                            "for a power, write x ** 2; for exclusive or, cast both sides to one "
+                            "integer type, as in i32(x), or put brackets around comparisons",
+                            err);
     if ((typing == TYPING_BITWISE || typing == TYPING_SHIFT) && dtype_is_float(dtype))
         return refuse_dtype(function, dtype,
                             "cast both sides to one integer type, as in i32(x), or put brackets "

@@ -112,6 +112,15 @@ class TestLifeCycle:
 
 
 class TestNpy:
+    def test_what_curl_d_sends_is_pointed_to_curl_t(self, client):
+        form = {"Content-Type": "application/x-www-form-urlencoded"}
+        path, whole = "/v1/buffers/x", npy_bytes(np.ones(3))
+        for body in whole[: whole.index(0)], whole.translate(None, b"\0\r\n"):
+            client.request("PUT", path, body, headers=form).problem("bad_request", "curl -T")
+            assert "curl" not in client.request("PUT", path, body).problem("bad_request")["detail"]
+        client.request("POST", path, whole).problem("method_not_allowed", "curl -T")
+        client.request("PUT", path, whole, headers=form).expect(201)
+
     @each_dtype
     @pytest.mark.parametrize("byte_order", "<>")
     @pytest.mark.parametrize("order", "CF")

@@ -143,6 +143,13 @@ class TestReading:
     def test_broken(self, client, case):
         put(client, case[0]).problem("bad_request", *case[1:])
 
+    @pytest.mark.parametrize("delimiter", ",;\t")
+    def test_a_column_of_names_is_not_a_header(self, client, delimiter):
+        text = "name,x,y\nAnn Lee,1.5,2\nBob,3,4\nCy,5,6\n".replace(",", delimiter)
+        for query in {}, {"skip": 2}:
+            problem = put(client, text, **query).problem("bad_request", "column 1", "be removed")
+            assert "skip" not in problem["detail"]
+
     def test_what_only_seems_ambiguous(self, client):
         assert read(client, "1,2\n3,4\n").tolist() == SQUARE
         assert read(client, "a,b\n1,234\n").tolist() == [1, 234]
@@ -303,6 +310,14 @@ class TestGpuctl:
         assert client.get("x").tolist() == [1.25, 2]
         assert '"1,250"' in gpuctl.fails("put", "x", "-", "--skip=0", stdin=text)
         assert "--skip" in gpuctl.fails("put", "x", "-", "--skip=x", status=2)
+
+    def test_advice_names_options(self, gpuctl):
+        message = gpuctl.fails("put", "x", "-", stdin=b"a,b\n1,2\n")
+        assert "--format csv" in message
+        assert "(--dtype f32 --shape 2,3)" in message
+        message = gpuctl.fails("put", "x", "-", "--format=csv", stdin=b"a ?skip=9,1\n1,2\n")
+        assert '"a ?skip=9"' in message
+        assert message.endswith("add --skip 1\n")
 
     def test_get(self, gpuctl, client):
         client.put("x", np.array(SQUARE))

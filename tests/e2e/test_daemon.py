@@ -326,3 +326,11 @@ class TestKernelCache:
                 path.write_bytes(damage(path.read_bytes()))
         assert self.cache_after_a_run(start_daemon, tmp_path) == cold
         assert self.cache_after_a_run(start_daemon, tmp_path)["misses"] == 0
+
+
+def test_help_parts_each_flag_from_its_text():
+    page = subprocess.check_output([program("gpuserve"), "--help"], text=True)
+    lines = [line for line in page.splitlines() if line.startswith("  --")]
+    assert len(lines) > 20
+    for line in lines:
+        assert re.fullmatch(r"  --[a-z-]+( [A-Z|]+)?(  +[A-Za-z].*)?", line)

@@ -85,6 +85,7 @@ def test_a_name_is_an_input_before_it_is_a_buffer_or_a_constant(client):
         ("x; } void main() {", "invalid_argument", 2, ";"),
         ("x + missing", "not_found", 5, "missing"),
         ("1 + (x & 1)", "dtype_mismatch", 8, "f32"),
+        ("x^2", "dtype_mismatch", 2, "**"),
         ("u8(x) + 256", "invalid_argument", 7, "256"),
         ("x * pair", "shape_mismatch", 3, "[2]"),
     ],

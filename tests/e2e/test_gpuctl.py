@@ -102,6 +102,7 @@ def test_help_covers_every_command(offline):
     [
         ("", "no command"),
         ("matmull", "nearest is 'matmul'"),
+        ("status", "the commands are: info, put"),
         ("ls --jsno", "nearest is '--json'"),
         ("ls --json=1", "takes no value"),
         ("ls --url", "needs a value"),
@@ -186,6 +187,7 @@ def test_info(gpuctl, device):
     for name, feature in device["features"].items():
         assert re.search(rf"  {name} +{'on' if feature['enabled'] else 'off'}", page)
     assert all(name in page for name in device["limits"])
+    assert re.search(r"compile_timeout +30 s\n +compile_memory +2(\.0+)? GiB\n", page)
     assert all(kernel["name"] in page for kernel in device["kernels"])
 
 

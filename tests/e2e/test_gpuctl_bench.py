@@ -116,7 +116,7 @@ def test_ctrl_c_leaves_nothing_behind(gpuctl, client, suite):
         ("async --iters 10001", 1, "a batch holds 10000"),
         ("load --connections 257", 1, "the limit is 256"),
         ("load --connections 7 --batch 10000", 1, "connections times batch is 70000"),
-        ("load 64", 2, "the load suite takes no size"),
+        ("load 64", 2, "the load suite takes no size, which is for matmul, bandwidth, cache, tune"),
         ("async --dtype i32", 2, "f32 or f16"),
         ("matmul --batch 2", 1, "the matmul suite takes no batch"),
     ],

@@ -129,6 +129,8 @@ def test_the_daemons_refusal_has_the_users_column_and_leaves_nothing(
     [
         (["a +"], "column 4: expected a name"),
         (["1 + meann(a)"], 'column 5: unknown function "meann"; did you mean mean(...)?'),
+        (["dot(a, a)"], "write a @ b"),
+        (["cumsum(a)"], "lists the functions"),
         (["np.sum(a)"], "did you mean sum(...)?"),
         (["sum()"], "the array comes first"),
         (["sum(a, dim=0)"], "unknown keyword; the form is sum(x, axis=, keepdims=)"),

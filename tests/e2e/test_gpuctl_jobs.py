@@ -81,6 +81,7 @@ def test_jobs_that_are_left_running_are_listed_waited_for_and_cancelled(gpuctl, 
         heading, *rows = gpuctl.text("jobs", "--state", "queued,failed").splitlines()
         assert [row.split()[:2] for row in rows] == [[each, "queued"] for each in ids]
         assert rows[1][heading.index("LABEL") :] == "last"
+        assert [row.split()[4] for row in gpuctl.text("jobs").splitlines()[1:]] == ["-"] * 3
         assert "2 of 2 jobs had not ended" in gpuctl.fails("wait", *ids, "--max-secs", 0.01)
 
         status, out, err = gpuctl.run("cancel", *ids, "unknown", "--json")

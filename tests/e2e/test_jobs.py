@@ -121,6 +121,18 @@ class TestRefusal:
     def test_the_pointer_into_a_single_op(self, client):
         assert client.refused({**MATMUL, "b": "absent"}, "not_found")["pointer"] == "/b"
 
+    def test_a_far_name_gets_the_choices(self, client):
+        client.refused({"op": "sum", "x": [1]}, "bad_request", "the ops are: ", "reduce")
+        job = {"op": "reduce", "fn": "sum", "x": [1], "dim": 0}
+        client.refused(job, "bad_request", '"dim"', "nearest", "axis")
+
+    def test_a_flag_with_no_value_is_true(self, client):
+        bare, full = (
+            client.request("POST", f"/v1/jobs?{query}", {**MATMUL, "out": "y"}).expect(200).json()
+            for query in ["explain", "explain=true"]
+        )
+        assert (bare, client.names()) == (full, [])
+
     def test_unknown_job_field_names_the_nearest(self, client):
         client.refused({"ops": [MATMUL], "retrun": []}, "bad_request", "retrun", "return")
 

@@ -336,6 +336,8 @@ REFUSALS = [
     ({"bindings": {"X": "y", "y/": "y"}}, "invalid_argument", "/bindings/y~1", 'mean "y"'),
     ({"bindings": ["absent", "y"]}, "not_found", "/bindings/0", "absent"),
     ({"bindings": [F64, "y"]}, "dtype_mismatch", "/bindings/0", "f64"),
+    ({"bindings": [{"dtype": "i64", "data": [1]}, "y"]}, "dtype_mismatch", "/bindings/0", "i64"),
+    ({"bindings": ["y", zeros("z", 2, dtype="u16")]}, "dtype_mismatch", "/bindings/1", "u16"),
     ({"bindings": ["y", zeros("z", 1, dtype="f16")]}, "dtype_mismatch", "/bindings/1", "f16"),
     ({"bindings": [{"x": [1]}, "y"]}, "invalid_argument", "/bindings/0", "no fixed size"),
     ({"bindings": ["y", {"out": "z"}]}, "bad_request", "/bindings/1/shape", "missing"),
@@ -365,6 +367,14 @@ def test_what_is_wrong_is_refused_and_pointed_at(client):
         problem = client.refused(scale([2], "y", 1, 1) | fields, code, words)
         assert problem["pointer"] == pointer, fields
     assert (client.names(), client.get("y").tolist()) == (["y"], [1])
+
+
+def test_bytes_and_integers_as_wide_are_the_bits_of_floats(client):
+    for dtype in np.uint8, np.int32:
+        client.put("x", np.float32([1.5]).view(dtype))
+        client.put("y", np.zeros(1, np.float32))
+        client.run(scale("x", "y", 1, 2))
+        assert client.get("y").tolist() == [3]
 
 
 def test_sizes_are_held_against_the_kernel_and_the_device(client, device):

@@ -151,7 +151,8 @@ def test_gpuctl_tune_merges_its_winner_with_the_others(start_daemon, tmp_path):
     assert case["present"] == slow["kernel"]
     assert winner["standing"] == present["standing"] == "verified"
     assert case["gain"] == pytest.approx(present["p50_ms"] / winner["p50_ms"])
-    assert (case["verified"], case["notes"]) == (True, [])
+    assert case["verified"]
+    assert all("noisy" in note and winner is present for note in case["notes"])
     assert tuning_of(client)["winners"] == [{**slow, "kernel": case["kernel"]}, WINNER]
     assert_idle(client)
 

@@ -5,11 +5,7 @@
 
 #include "cli/need.h"
 #include "cli/report/section.h"
-
-/* A spread is wide when the median is this many times the least, and the gap is more than a
- * device's clock can blur. The greatest says little, since one stall sets it. */
-#define WIDE_SPREAD 1.25
-#define BLUR_MS 0.005
+#include "proto/timing.h"
 
 /* How a note of them begins. */
 #define OTHER_JOBS "other jobs"
@@ -65,7 +61,9 @@ static double wide_spread_of(const json_t *entry)
     const char *stage = entry_layout(entry)->steady_stage;
     double median = stage ? entry_figure(entry, stage, "p50_ms") : 0;
     double least = stage ? entry_figure(entry, stage, "min_ms") : 0;
-    return least > 0 && median > least * WIDE_SPREAD + BLUR_MS ? median / least : 1;
+    return timing_is_noisy((struct bench_timing){.min_ms = least, .p50_ms = median})
+               ? median / least
+               : 1;
 }
 
 static void warn_of_spread(json_t *lines, const json_t *cases)

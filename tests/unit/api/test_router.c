@@ -56,6 +56,8 @@ TEST(refusals_name_the_fault)
         {"/v1/buffers?afer=x", STATUS_BAD_REQUEST, "did you mean \"after\"?"},
         {"/v1/buffers?limit=1&limit=1", STATUS_BAD_REQUEST, "duplicate"},
         {"/health?x", STATUS_NOT_FOUND, "/health; did you mean /healthz?"},
+        {"/v1/models", STATUS_NOT_FOUND, "the routes are: "},
+        {"/v1/buffers?page=2", STATUS_BAD_REQUEST, "the choices are: "},
         {"/healthzz", STATUS_NOT_FOUND, "/healthzz"},
         {"/v1/buffers/", STATUS_NOT_FOUND, "/v1/buffers/"},
     };

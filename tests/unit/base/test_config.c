@@ -108,6 +108,7 @@ TEST(a_file_may_be_saved_in_many_ways)
 TEST(errors_say_where_and_suggest)
 {
     assert_refused(load(WORDS("--max-quue=1"), NONE), "did you mean --max-queue?");
+    assert_refused(load(WORDS("--port=1"), NONE), "--help lists them");
     assert_refused(load(WORDS("-listen"), NONE), "did you mean --listen?");
     assert_refused(load(WORDS("--device", "--guard-memory"), NONE), "--device: the value is");
     assert_refused(load(WORDS("--max-ops", "0"), NONE), "--max-ops: \"0\"");

@@ -16,6 +16,7 @@ struct stage {
     const struct kernel_facts *facts;
     struct contest_entry entries[MAX_ENTRIES];
     unsigned runs[MAX_ENTRIES];
+    const struct contest_entry *disturbed; /* Its later runs take twice as long. */
     struct contest contest;
 };
 
@@ -26,6 +27,8 @@ static enum status time_entry(struct contest_umpire *umpire, struct contest_entr
     struct stage *stage = CONTAINER_OF(umpire, struct stage, umpire);
     stage->runs[entry - stage->entries]++;
     *ns = stage->facts[entry - stage->entries].ns;
+    if (entry == stage->disturbed && stage->runs[entry - stage->entries] > 2)
+        *ns *= 2;
     return STATUS_OK;
 }
 
@@ -85,12 +88,27 @@ TEST(the_present_kernel_keeps_a_near_tie)
     assert_int_equal(decide(&stage, facts, 6), 5);
 }
 
+TEST(the_present_kernel_stays_if_either_is_noisy)
+{
+    const struct kernel_facts facts[] = {{900000, false}, {100000, false}};
+    for (size_t i = 0; i < COUNT_OF(facts); i++) {
+        struct error err;
+        struct stage stage = {.umpire = {time_entry, check_entry, wants_more}, .facts = facts};
+        stage.disturbed = &stage.entries[i];
+        stage.contest = (struct contest){.entries = stage.entries, .count = COUNT_OF(facts)};
+        assert_int_equal(contest_decide(&stage.contest, &stage.umpire, &err), STATUS_OK);
+        assert_ptr_equal(stage.contest.winner, &stage.entries[0]);
+        assert_true(stage.contest.too_noisy);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_fastest_wins_and_the_hopeless_run_once),
         cmocka_unit_test(a_wrong_kernel_neither_wins_nor_makes_others_hopeless),
         cmocka_unit_test(the_present_kernel_keeps_a_near_tie),
+        cmocka_unit_test(the_present_kernel_stays_if_either_is_noisy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

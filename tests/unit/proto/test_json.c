@@ -152,7 +152,7 @@ TEST(an_unknown_key_is_named_with_the_nearest)
     struct error err;
     assert_ok(json_keys_check(document.root, known, 3, &err));
     assert_refused(json_keys_check(document.root, known, 2, &err), &err, STATUS_BAD_REQUEST,
-                   "\"keep/dims~\"; the nearest known one is \"keepdims\"");
+                   "\"keep/dims~\"; did you mean \"keepdims\"?");
     assert_string_equal(err.pointer, "/keep~1dims~0");
     assert_refused(json_keys_check(document.root, NULL, 0, &err), &err, STATUS_BAD_REQUEST,
                    "\"op\"");

@@ -45,6 +45,21 @@ TEST(nearest_goes_by_edits)
     assert_string_equal(name_nearest(word, known, 4), "keepdims");
 }
 
+TEST(only_a_slip_is_similar)
+{
+    static const char *const known[] = {"run", "wait", "run", "matmul"};
+    assert_string_equal(name_similar("wiat", known, 4), "wait");
+    assert_string_equal(name_hint("mat_mull", known, 4).chars, "did you mean \"matmul\"?");
+    assert_null(name_similar("sum", known, 4));
+    assert_null(name_similar("status", known, 4));
+    assert_string_equal(name_hint("sum", known, 4).chars,
+                        "the nearest known one is \"run\", and the choices are: run, wait, matmul");
+
+    char endless[5000] = "";
+    memset(endless, 'z', sizeof endless - 1);
+    assert_string_equal(name_list((const char *[]){"a", endless, "b"}, 3).chars, "a, ...");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -52,6 +67,7 @@ int main(void)
         cmocka_unit_test(names_have_a_longest_length),
         cmocka_unit_test(operands_may_be_temporaries),
         cmocka_unit_test(nearest_goes_by_edits),
+        cmocka_unit_test(only_a_slip_is_similar),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
