@@ -98,8 +98,9 @@ static void cut_segments(const struct reduce_problem *problem, uint64_t spare,
         turn_length *= choice->width;
     uint64_t turns = divide_up(problem->length, turn_length);
     uint64_t most_uncut = problem->terms > 0 ? TURNS_WORTH_A_PASS * spare : REDUCE_MAX_TURNS;
-    uint64_t segments =
-        turns <= min_u64(most_uncut, REDUCE_MAX_TURNS) ? 1 : divide_up(turns, spare);
+    /* Segments of one element would leave the next pass as much to do. */
+    uint64_t each = max_u64(spare, turn_length > 1 ? 1 : 2);
+    uint64_t segments = turns <= min_u64(most_uncut, REDUCE_MAX_TURNS) ? 1 : divide_up(turns, each);
     choice->segment_length = divide_up(turns, segments) * turn_length;
     choice->segments = divide_up(problem->length, choice->segment_length);
 }
