@@ -70,9 +70,9 @@ def test_f16_results(client, device, rng):
 def test_extents_of_one_and_zero(client, device, rng):
     shapes = [(1, 1, 1), (1, 131, 1), (1, 37, 131), (131, 37, 1), (35, 1, 67), (3, 0, 5)]
     shapes += [(0, 3, 5), (3, 5, 0)]
-    select = one_of_each_kind if device["type"] == "cpu" else kernels_for
-    cases = [(kernel, "f32") for kernel in select(device, "f32")]
-    cases += [(kernel, "f16") for kernel in one_of_each_kind(device, "f16")]
+    cases = [(kernel, "f16") for kernel in one_of_each_kind(device, "f16")]
+    if device["type"] != "cpu":  # Each of these shapes has a layout, and so a compile, of its own.
+        cases += [(kernel, "f32") for kernel in kernels_for(device, "f32")]
     for kernel, dtype in cases:
         for m, k, n in shapes:
             a, b = normal(rng, (m, k), dtype), normal(rng, (k, n), dtype)
