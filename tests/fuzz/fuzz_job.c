@@ -103,29 +103,42 @@ static void check_plan(const struct plan *plan, const struct plan_params *params
     }
 }
 
+static void plan_everywhere(const struct program *program, struct arena *reading)
+{
+    struct arena planning = {0};
+    struct plan_params params[JOB_WORLD_DEVICES];
+    struct plan plans[JOB_WORLD_DEVICES];
+    bool planned[JOB_WORLD_DEVICES];
+    for (size_t i = 0; i < JOB_WORLD_DEVICES; i++) {
+        struct error err;
+        params[i] = job_world(program, i);
+        enum status status = plan_build(&params[i], &planning, &plans[i], &err);
+        planned[i] = status == STATUS_OK;
+        if (!planned[i]) {
+            check_refusal(status, &err);
+            assert(*err.pointer);
+        }
+    }
+    arena_free(reading);
+    for (size_t i = 0; i < JOB_WORLD_DEVICES; i++)
+        if (planned[i])
+            check_plan(&plans[i], &params[i]);
+    arena_free(&planning);
+}
+
 /* Each stage's input is freed before its result is used, since none may borrow from the last. */
 static enum status run_job(struct json_span text, struct error *err)
 {
     struct json_document document;
     TRY(json_document_load(text.chars, text.size, limits, &document, err));
-    struct arena reading = {0}, planning = {0};
+    struct arena reading = {0};
     struct job_request request;
     enum status status = job_read(&(struct reader){.document = &document, .arena = &reading},
                                   document.root, MAX_OPS, &request, err);
     json_document_free(&document);
-
-    if (status == STATUS_OK && !request.bench) {
-        const struct plan_params params = job_world(&request.program);
-        struct plan plan;
-        status = plan_build(&params, &planning, &plan, err);
-        arena_free(&reading);
-        if (status == STATUS_OK)
-            check_plan(&plan, &params);
-        else
-            assert(*err->pointer);
-    }
+    if (status == STATUS_OK && !request.bench)
+        plan_everywhere(&request.program, &reading);
     arena_free(&reading);
-    arena_free(&planning);
     return status;
 }
 

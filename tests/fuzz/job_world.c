@@ -2,9 +2,12 @@
 #include "job_world.h"
 
 #include "fuzz.h"
+#include "plan/tuning.h"
 
-static const struct caps devices[] = {
-    {.type = DEVICE_DISCRETE,
+static const struct caps devices[JOB_WORLD_DEVICES] = {
+    {.name = "NVIDIA H100", /* Only a tuning makes a matmul pack, and this one has its own. */
+     .vendor_id = 0x10de,
+     .type = DEVICE_DISCRETE,
      .compute_units = 132,
      .subgroup_size = 32,
      .max_workgroup_size = 1024,
@@ -96,12 +99,16 @@ static enum status look_up(void *context, const char *name, struct array_type *o
     return found ? STATUS_OK : error_set(err, STATUS_NOT_FOUND, "there is no buffer %s", name);
 }
 
-struct plan_params job_world(const struct program *program)
+struct plan_params job_world(const struct program *program, size_t device)
 {
-    const struct caps *caps = &devices[fuzz_choice(COUNT_OF(devices))];
+    const struct caps *caps = &devices[device];
+    static struct tuning tunings[JOB_WORLD_DEVICES];
+    if (tunings[device].count == 0)
+        tuning_default(caps, &tunings[device]);
     bool frugal = fuzz_choice(4) == 0;
     return (struct plan_params){.program = program,
                                 .caps = caps,
+                                .tuning = &tunings[device],
                                 .frugal = frugal,
                                 .lookup = look_up,
                                 .context = (void *)caps,

@@ -3,6 +3,7 @@
 
 #include "plan/plan.h"
 
-/* One of a few devices, by fuzz_choice. A buffer is named for its type, as f32_4x8 and i64_ are.
- * Every `run` op gets the same kernel. */
-struct plan_params job_world(const struct program *program);
+enum { JOB_WORLD_DEVICES = 3 };
+
+/* A buffer is named for its type, as f32_4x8 and i64_ are. Every `run` op gets the same kernel. */
+struct plan_params job_world(const struct program *program, size_t device);
