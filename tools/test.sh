@@ -35,7 +35,7 @@ use_configuration() {
     apt)
         folder=$root/build-apt cases=--one-case
         # These ask nothing of the libraries or the driver that the rest do not.
-        left_out='test_(bench|examples|gpuctl_|queue_|subgroups|tuning)|^unit\.(engine|plan)'
+        left_out='test_(bench|csv|examples|fusion|gpuctl|graphs|queue|shares|subgroups|tuning|views)|^unit\.(engine|plan)'
         DEV_LIBRARIES=apt configure "$folder" -DCMAKE_BUILD_TYPE=Debug
         ;;
     esac
