@@ -27,6 +27,7 @@ MATMUL = {"op": "matmul", "a": "a", "b": "b", "out": "c"}
 SUBMIT, SUBMIT_AND_GO = "/v1/jobs", "/v1/jobs?wait=0"
 HEALTH = request("GET", "/healthz")
 BATCH = 1000
+POOL_KEEPS = 512 << 20  # The unused parts of a slab or two.
 ROUNDS = 3  # The sides of a ratio take turns, so that heat and clock rates treat them alike.
 
 
@@ -237,7 +238,11 @@ def backlog(bench: Bench) -> Iterator[float]:
 
     shape = [bench.scale.backlog_size] * 2
     inputs = [{"op": "random", "shape": shape, "seed": ord(name), "out": name} for name in "ab"]
-    ask("POST", SUBMIT, [*inputs, *[MATMUL] * 20])
+    ask("POST", SUBMIT, inputs)
+    # An idle GPU is several times slower, and a backlog sized by that would run out.
+    awake = time.monotonic() + 5 * bench.scale.seconds
+    while time.monotonic() < awake:
+        ask("POST", SUBMIT, [MATMUL] * 20)
     each = np.mean([job["timing"]["gpu_ms"] for job in ask("POST", SUBMIT, [MATMUL] * 20)]) / 1000
     count = math.ceil(bench.scale.backlog_seconds / each)
     ids = [
@@ -271,10 +276,19 @@ def priority(bench: Bench) -> Iterator[Row]:
     )
 
 
+def pooled_bytes(bench: Bench) -> int:
+    memory = bench.rig.server.json("GET", "/v1/stats")["memory"]
+    return int(memory["reserved_bytes"] - memory["used_bytes"] - memory["cached_bytes"])
+
+
 def idle(bench: Bench) -> Iterator[Row]:
     with bench.tiny_jobs():
         bench.rig.server.run(TINY)
+    # Earlier cases leave memory in the pool, and giving that back to the driver is not idling.
+    settled = time.monotonic() + 4 * bench.scale.idle_seconds
     time.sleep(0.1)
+    while time.monotonic() < settled and pooled_bytes(bench) > POOL_KEEPS:
+        time.sleep(0.5)
     before, seconds = bench.rig.cpu_ticks(), bench.scale.idle_seconds
     time.sleep(seconds)
     percent_a_tick = 100 / os.sysconf("SC_CLK_TCK") / seconds

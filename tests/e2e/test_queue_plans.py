@@ -118,7 +118,7 @@ def test_workers_share_plans_while_the_shape_changes(client):
 
     def add_to(size):
         fill = {"op": "fill", "shape": [size], "value": size, "out": "x"}
-        jobs = post(client, [fill, *[{**ADD, "label": "long" * 250}] * 10]).expect(200).json()
+        jobs = post(client, [fill, *[{**ADD, "label": "long" * 250}] * 30]).expect(200).json()
         assert all(job["outputs"]["result"]["data"] == [size + 1] * size for job in jobs[1:])
 
     with ThreadPoolExecutor(4) as threads:
