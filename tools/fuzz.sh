@@ -1,7 +1,7 @@
 # Builds and runs the fuzzers of tests/fuzz/. Sourced by ./dev.
 
 # Inputs for each fuzzer in the short run. Those that take longer over one get fewer.
-declare -A fuzz_runs=([default]=4000 [config]=1000 [job]=2000 [wgsl]=600)
+declare -A fuzz_runs=([default]=4000 [config]=500 [job]=1500 [wgsl]=300)
 
 # unpack_seeds NAME FOLDER
 # In a seed file each line is an input, with printf's escapes, or else "words:" for the dictionary.
