@@ -11,8 +11,13 @@
 
 #define AT(Pointer, bytes, address, index) Pointer(address + uint64_t(index) * bytes).at
 
+// The optimiser would narrow a value that it knows into a constant of 8 or 16 bits, which a kernel
+// that only stores such types may not have. Every dispatch is one workgroup deep.
+#define NARROWED_1(Value, value) ((value) + Value(gl_NumWorkGroups.z - 1))
+#define NARROWED_0(Value, value) (value)
+
 // Declares the four functions for a dtype that GLSL converts by itself.
-#define ACCESS(dtype, bytes, Stored, Stored4, Value, Value4)                                       \
+#define ACCESS(dtype, bytes, Stored, Stored4, Value, Value4, narrow)                               \
     POINTER(One_##dtype, Stored, bytes)                                                            \
     POINTER(Four_##dtype, Stored4, 4 * bytes)                                                      \
     Value load_##dtype(uint64_t address, uint index)                                               \
@@ -25,25 +30,25 @@
     }                                                                                              \
     void store_##dtype(uint64_t address, uint index, Value value)                                  \
     {                                                                                              \
-        AT(One_##dtype, bytes, address, index) = Stored(value);                                    \
+        AT(One_##dtype, bytes, address, index) = Stored(NARROWED_##narrow(Value, value));          \
     }                                                                                              \
     void store4_##dtype(uint64_t address, uint index, Value4 values)                               \
     {                                                                                              \
-        AT(Four_##dtype, bytes, address, index) = Stored4(values);                                 \
+        AT(Four_##dtype, bytes, address, index) = Stored4(NARROWED_##narrow(Value4, values));      \
     }
 
-ACCESS(f32, 4, float, vec4, float, vec4)
-ACCESS(i8, 1, int8_t, i8vec4, int, ivec4)
-ACCESS(i16, 2, int16_t, i16vec4, int, ivec4)
-ACCESS(i32, 4, int, ivec4, int, ivec4)
-ACCESS(i64, 8, int64_t, i64vec4, int64_t, i64vec4)
-ACCESS(u8, 1, uint8_t, u8vec4, uint, uvec4)
-ACCESS(u16, 2, uint16_t, u16vec4, uint, uvec4)
-ACCESS(u32, 4, uint, uvec4, uint, uvec4)
-ACCESS(u64, 8, uint64_t, u64vec4, uint64_t, u64vec4)
-ACCESS(half, 2, float16_t, f16vec4, float, vec4)
+ACCESS(f32, 4, float, vec4, float, vec4, 0)
+ACCESS(i8, 1, int8_t, i8vec4, int, ivec4, 1)
+ACCESS(i16, 2, int16_t, i16vec4, int, ivec4, 1)
+ACCESS(i32, 4, int, ivec4, int, ivec4, 0)
+ACCESS(i64, 8, int64_t, i64vec4, int64_t, i64vec4, 0)
+ACCESS(u8, 1, uint8_t, u8vec4, uint, uvec4, 1)
+ACCESS(u16, 2, uint16_t, u16vec4, uint, uvec4, 1)
+ACCESS(u32, 4, uint, uvec4, uint, uvec4, 0)
+ACCESS(u64, 8, uint64_t, u64vec4, uint64_t, u64vec4, 0)
+ACCESS(half, 2, float16_t, f16vec4, float, vec4, 0)
 #ifdef HAS_F64
-ACCESS(f64, 8, double, dvec4, double, dvec4)
+ACCESS(f64, 8, double, dvec4, double, dvec4, 0)
 #endif
 
 #define load_bool load_u8

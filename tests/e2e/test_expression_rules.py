@@ -116,3 +116,11 @@ def test_nesting_within_the_limit_runs(client):
 )
 def test_size_has_a_limit(client, expr, limit):
     client.refused({"op": "map", "expr": expr, "inputs": X}, "too_large", limit)
+
+
+@pytest.mark.parametrize("dtype", ["u16", "u8", "i8", "bool", "f16", "bf16"])
+def test_a_result_that_the_compiler_can_work_out_is_stored_validly(client, dtype):
+    """Under the validation layers, a constant of the narrow type would be a fault in the log."""
+    client.put("x", np.arange(7, dtype=np.uint16))
+    client.finish({"op": "map", "expr": f"{dtype}(x - x)", "out": "y"})
+    assert not client.get("y", dtype="f32").any()
