@@ -35,7 +35,8 @@ use_configuration() {
     apt)
         folder=$root/build-apt cases=--one-case
         # These ask nothing of the libraries or the driver that the rest do not.
-        left_out='test_(bench|csv|examples|fusion|gpuctl|graphs|queue|shares|subgroups|tuning|views)|^unit\.(engine|plan)'
+        left_out='test_(bench|csv|durable|examples|faults|fusion|gpuctl|graphs|queue|shares)'
+        left_out+='|test_(subgroups|tuning|views)|^unit\.(engine|plan)'
         DEV_LIBRARIES=apt configure "$folder" -DCMAKE_BUILD_TYPE=Debug
         ;;
     esac
@@ -67,8 +68,9 @@ test_configuration() {
     use_test_programs
     [[ $1 != plain ]] || use_model_libraries
     [[ $1 != checked ]] || export "${checked_variables[@]}"
+    # One more at a time than there are cores, since many tests spend part of their time waiting.
     timed "Testing $1" ctest --test-dir "$folder" -R "$tests" -E "$left_out" \
-        --parallel "$(nproc)" --output-on-failure --no-tests=error
+        --parallel "$(($(nproc) + 1))" --output-on-failure --no-tests=error
     # The end-to-end harness reads its daemons' logs; a unit test's log ends up here.
     if grep 'vulkan validation:' "$folder/Testing/Temporary/LastTest.log"; then
         die "the validation layers reported the above"
