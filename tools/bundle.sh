@@ -24,7 +24,7 @@ command_bundle() {
     bundle_libraries "$stage/lib" "$root"/build/bin/*
     strip --strip-unneeded "$stage"/{bin,lib}/*
     patchelf --set-rpath "\$ORIGIN/../lib" "$stage"/{bin,lib}/*
-    git -C "$root" ls-files -z LICENSE pyproject.toml proto/routes.def deploy examples kernels/bench tests/{e2e,bench} |
+    git -C "$root" ls-files -z LICENSE pyproject.toml proto/routes.def deploy examples kernels/bench tests/{conftest.py,e2e,bench} |
         (cd "$root" && xargs -0 cp --parents --target-directory "$stage")
 
     tar -C "$stage/.." --owner=0 --group=0 -I 'xz -T0' -cf - gpuserve >"$1/gpuserve.tar.xz"

@@ -92,6 +92,22 @@ test_with_pytest() {
     GPUSERVE_BIN_DIR=$folder/bin "$prefix/bin/python3" -m pytest "${options[@]}" "${@:2}"
 }
 
+# What the tests in tests/ship/ try the product with.
+use_ship_programs() {
+    use_test_programs
+}
+
+# test_ship [PYTEST_ARGUMENT...]
+test_ship() {
+    local prefix folders=()
+    command_build
+    prefix=$(library_prefix)
+    use_ship_programs
+    [[ $* == *.py* ]] || folders=("$root/tests/ship")
+    GPUSERVE_BIN_DIR=$root/build/bin timed "Testing ship" \
+        "$prefix/bin/python3" -m pytest "${folders[@]}" "$@"
+}
+
 # In turn, so that each finds the kernels that those before it compiled.
 test_all_configurations() {
     local names=(plain checked threads) name source failed=()
@@ -103,6 +119,8 @@ test_all_configurations() {
         test_configuration "$name" > >(grep --line-buffered -Ev "$progress_lines") &
         wait $! || failed+=("$name")
     done
+    test_ship &
+    wait $! || failed+=(ship)
     ((${#failed[@]} == 0)) || die "tests failed in: ${failed[*]}"
 }
 
@@ -112,6 +130,10 @@ command_test() {
     --all)
         (($# == 1)) || die "test --all takes no further arguments"
         test_all_configurations
+        return
+        ;;
+    --ship)
+        test_ship "${@:2}"
         return
         ;;
     --checked | --threads | --apt)

@@ -1,4 +1,4 @@
-"""Options and fixtures of the end-to-end suite, which runs on any Vulkan device."""
+"""Options and fixtures of the suites in e2e/ and ship/, which run on any Vulkan device."""
 
 import contextlib
 import itertools
