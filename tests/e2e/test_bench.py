@@ -141,7 +141,8 @@ def test_a_method_that_packs_is_timed_with_and_without_packing(client, device):
 
 def test_default_sizes_run_in_order_or_are_noted(client):
     report = report_of(client)
-    sizes = [case["input_shapes"][0][0] for case in report["cases"]]
+    # A size at which the device packs its operands has a second case, which reuses them.
+    sizes = [case["input_shapes"][0][0] for case in report["cases"] if case["variant"] == "auto"]
     assert sizes in ([256], [256, 512], [256, 512, 1024])
     assert all(case["verified"] and case["iterations"] >= 3 for case in report["cases"])
     assert any("left out" in note for note in report["notes"]) == (len(sizes) < 3)

@@ -67,16 +67,26 @@ def test_f16_results(client, device, rng):
             check(client, a, b, (False, True), kernel=kernel)
 
 
-def test_extents_of_one_and_zero(client, device, rng):
-    shapes = [(1, 1, 1), (1, 131, 1), (1, 37, 131), (131, 37, 1), (35, 1, 67), (3, 0, 5)]
-    shapes += [(0, 3, 5), (3, 5, 0)]
+@pytest.mark.parametrize(
+    ("m", "k", "n"),
+    [
+        (35, 1, 67),
+        (1, 1, 1),
+        (1, 131, 1),
+        (1, 37, 131),
+        (131, 37, 1),
+        (3, 0, 5),
+        (0, 3, 5),
+        (3, 5, 0),
+    ],
+)
+def test_extents_of_one_and_zero(client, device, rng, m, k, n):
     cases = [(kernel, "f16") for kernel in one_of_each_kind(device, "f16")]
     if device["type"] != "cpu":  # Each of these shapes has a layout, and so a compile, of its own.
         cases += [(kernel, "f32") for kernel in kernels_for(device, "f32")]
     for kernel, dtype in cases:
-        for m, k, n in shapes:
-            a, b = normal(rng, (m, k), dtype), normal(rng, (k, n), dtype)
-            check(client, a, b, (False, True), kernel=kernel, dtype="f32")
+        a, b = normal(rng, (m, k), dtype), normal(rng, (k, n), dtype)
+        check(client, a, b, (False, True), kernel=kernel, dtype="f32")
 
 
 @pytest.mark.parametrize(
