@@ -38,6 +38,10 @@ static enum status answer_stats(struct call *call, struct error *err)
     write_count(out, "host_bytes", stats.jobs.host_bytes);
     write_object_end(out);
 
+    write_object(out, "gpu");
+    write_millionths(out, "busy_ms", engine_timings(call->engine)->gpu_ns);
+    write_object_end(out);
+
     write_object(out, "memory");
     write_count(out, "used_bytes", stats.memory.used_bytes);
     write_count(out, "cached_bytes", stats.memory.cached_bytes);

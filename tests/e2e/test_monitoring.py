@@ -63,6 +63,7 @@ def test_metrics_count_what_happened(red):
         return [job["timing"][key] / 1000 for job in ended]
 
     assert now["gpu_busy_seconds_total"] == pytest.approx(sum(seconds("gpu_ms")))
+    assert stats["gpu"]["busy_ms"] / 1000 == pytest.approx(sum(seconds("gpu_ms")))
     for name, key in [("job_duration_seconds", "total_ms"), ("job_queue_seconds", "queue_ms")]:
         assert now[f"{name}_sum"] == pytest.approx(sum(seconds(key)))
         bounds = re.findall(rf'{name}_bucket{{le="(\S+)"}}', " ".join(now))
