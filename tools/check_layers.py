@@ -24,7 +24,7 @@ DIRECTLY_BELOW: dict[str, tuple[str, ...]] = {
     "daemon/gpu": ("daemon/base",),
     "daemon/base": ("proto",),
     "client": ("proto",),
-    "kernels": (),
+    "kernels": ("proto",),
     "proto": (),
 }
 VULKAN_LAYER = "daemon/gpu"

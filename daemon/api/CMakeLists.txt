@@ -1,3 +1,5 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+
 add_library(
   gpuserve_api STATIC
   # What every route stands on
@@ -15,5 +17,7 @@ add_library(
   # The tuning
   tuning.c tuning_file.c tuning_json.c
   # The daemon itself
-  device.c health.c metrics.c)
+  dashboard.c device.c health.c metrics.c)
+embed_files(gpuserve_api dashboard_files ${CMAKE_CURRENT_SOURCE_DIR}/dashboard *.css *.html *.js
+            *.svg)
 target_link_libraries(gpuserve_api PUBLIC gpuserve_bench gpuserve_engine PRIVATE PkgConfig::xxhash)

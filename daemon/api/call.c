@@ -73,7 +73,7 @@ static enum status find_route(struct call *call, const struct call_params *param
 static enum status check_phase(struct call *call, const char *method, struct error *err)
 {
     const struct handler *handler = call->handler;
-    bool starting = !call->engine && handler != &get_health_handler;
+    bool starting = !call->engine && !handler->before_engine;
     bool stopping = call->api->draining && (handler == &get_readiness_handler ||
                                             !strcmp(method, "POST") || !strcmp(method, "PUT"));
     if (!starting && !stopping)

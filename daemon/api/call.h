@@ -10,6 +10,7 @@
  * is woken; after any other failure, only `close` follows. All but `answer` may be NULL. */
 struct handler {
     size_t state_size;
+    bool before_engine; /* It needs no engine, so it also answers while the daemon starts. */
     /* Before the body. Checks all it can, and never waits. */
     enum status (*open)(struct call *call, struct error *err);
     /* Takes the next bytes: all, or *taken with STATUS_PENDING. Without it, a body is dropped. */

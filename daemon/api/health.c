@@ -11,7 +11,7 @@ static enum status answer_health(struct call *call, struct error *err)
     return STATUS_OK;
 }
 
-const struct handler get_health_handler = {.answer = answer_health};
+const struct handler get_health_handler = {.before_engine = true, .answer = answer_health};
 
 static enum status answer_readiness(struct call *call, struct error *err)
 {

@@ -12,7 +12,7 @@ enum { DEFAULT_WORKGROUP = 256 };
 
 const char *wgsl_source(const char *file)
 {
-    const struct kernel_file *found = kernel_files_find(file);
+    const struct embedded_file *found = embedded_find(&kernel_files, file);
     assert(found);
     return found->text;
 }

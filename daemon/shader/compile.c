@@ -32,11 +32,11 @@ static shaderc_include_result *include(void *context, const char *name, int type
     (void)depth;
     /* To shaderc, an empty name means failure and the text is the reason. */
     static const char reason[] = "no such file in kernels/";
-    static const struct kernel_file missing = {"", reason, sizeof reason - 1};
+    static const struct embedded_file missing = {"", reason, sizeof reason - 1};
 
-    const struct kernel_file *prelude = context;
-    const struct kernel_file *file =
-        strcmp(name, prelude->name) == 0 ? prelude : kernel_files_find(name);
+    const struct embedded_file *prelude = context;
+    const struct embedded_file *file =
+        strcmp(name, prelude->name) == 0 ? prelude : embedded_find(&kernel_files, name);
     if (!file)
         file = &missing;
 
@@ -83,9 +83,9 @@ static enum status take_result(shaderc_compilation_result_t result, const char *
 enum status compiler_run(struct shaderc_compiler *compiler, const char *file, const char *prelude,
                          struct blob *spirv, struct error *err)
 {
-    const struct kernel_file *source = kernel_files_find(file);
+    const struct embedded_file *source = embedded_find(&kernel_files, file);
     assert(source);
-    struct kernel_file prelude_file = {"prelude.glsl", prelude, strlen(prelude)};
+    struct embedded_file prelude_file = {"prelude.glsl", prelude, strlen(prelude)};
 
     shaderc_compilation_result_t result = NULL;
     shaderc_compile_options_t options = shaderc_compile_options_initialize();

@@ -22,8 +22,8 @@ static struct digest digest_toolchain(void)
 {
     struct text all = {0};
     text_append(&all, compiler_identity);
-    for (size_t i = 0; i < kernel_file_count; i++) {
-        const struct kernel_file *file = &kernel_files[i];
+    for (size_t i = 0; i < kernel_files.count; i++) {
+        const struct embedded_file *file = &kernel_files.items[i];
         text_printf(&all, "\n%s %zu\n%s", file->name, file->length, file->text);
     }
     return digest_finish(&all);

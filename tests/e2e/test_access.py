@@ -50,6 +50,8 @@ WHO_GETS_IN = {
     "GET /metrics": HOLDERS,
     "GET /healthz": EVERYONE,
     "GET /readyz": EVERYONE,
+    "GET /": EVERYONE,
+    "GET /dashboard/{file}": EVERYONE,
 }
 
 A = np.float32([[1, 2], [3, 4]])
