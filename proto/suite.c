@@ -48,15 +48,23 @@ bool suite_has_own(enum suite_id suite, const char *key)
     return false;
 }
 
+bool suite_takes(enum suite_id suite, const char *key)
+{
+    for (enum suite_id other = 0; other < SUITE_COUNT; other++)
+        if (suite_has_own(other, key))
+            return suite_has_own(suite, key);
+    return true;
+}
+
 static enum status check_taken(enum suite_id suite, const char *key, struct error *err)
 {
+    if (suite_takes(suite, key))
+        return STATUS_OK;
     const char *takers[SUITE_COUNT];
     size_t count = 0;
     for (enum suite_id other = 0; other < SUITE_COUNT; other++)
         if (suite_has_own(other, key))
             takers[count++] = suites[other].name;
-    if (count == 0 || suite_has_own(suite, key))
-        return STATUS_OK;
     err->status = error_set(err, STATUS_INVALID_ARGUMENT,
                             "the %s suite takes no %s, which is for %s: leave it out",
                             suites[suite].name, key, name_list(takers, count).chars);

@@ -40,6 +40,8 @@ MUST_USE enum status suite_find(const char *name, enum suite_id *out, struct err
 
 /* Whether it takes the option with this key, apart from those that every suite takes. */
 bool suite_has_own(enum suite_id suite, const char *key);
+/* The same, with those included. */
+bool suite_takes(enum suite_id suite, const char *key);
 
 /* Refuses an option that the suite does not take, and too many iters. The error points at it. */
 MUST_USE enum status suite_check_options(enum suite_id suite, const struct bench_options *options,

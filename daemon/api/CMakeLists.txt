@@ -17,7 +17,8 @@ add_library(
   # The tuning
   tuning.c tuning_file.c tuning_json.c
   # The daemon itself
-  dashboard.c device.c health.c metrics.c)
+  dashboard.c device.c health.c metrics.c openapi.c)
+embed_files(gpuserve_api openapi_files ${CMAKE_CURRENT_SOURCE_DIR}/openapi *.json)
 embed_files(gpuserve_api dashboard_files ${CMAKE_CURRENT_SOURCE_DIR}/dashboard *.css *.html *.js
             *.svg)
 target_link_libraries(gpuserve_api PUBLIC gpuserve_bench gpuserve_engine PRIVATE PkgConfig::xxhash)

@@ -48,6 +48,7 @@ WHO_GETS_IN = {
     "GET /v1/device": HOLDERS,
     "GET /v1/stats": HOLDERS,
     "GET /metrics": HOLDERS,
+    "GET /openapi.json": HOLDERS,
     "GET /healthz": EVERYONE,
     "GET /readyz": EVERYONE,
     "GET /": EVERYONE,

@@ -1,0 +1,297 @@
+/* GET /openapi.json. The files in openapi/ are parts of that document: they hold what only a
+ * person can say. This joins them, and adds all that the tables in proto/ know. */
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "api/bench.h"
+#include "api/call.h"
+#include "api/reply.h"
+#include "proto/embedded.h"
+
+extern const struct embedded_files openapi_files;
+
+#define FIELD_TYPES "x-field-types"
+
+/* A key or a reference, made from the tables' words. */
+struct word {
+    char chars[128];
+};
+
+PRINTF_LIKE(1, 2) static struct word word_of(const char *format, ...)
+{
+    struct word word;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(word.chars, sizeof word.chars, format, arguments);
+    va_end(arguments);
+    return word;
+}
+
+/* "top_k" and "Op" give "TopKOp". */
+static struct word schema_name(const char *name, const char *suffix)
+{
+    struct word stem = {0};
+    for (size_t from = 0, to = 0; name[from]; from++)
+        if (name[from] != '_')
+            stem.chars[to++] =
+                from && name[from - 1] != '_' ? name[from] : (char)toupper(name[from]);
+    return word_of("%s%s", stem.chars, suffix);
+}
+
+/* Borrows a member, which it makes if the files have none. */
+static json_t *member(json_t *object, const char *key, json_t *(*make)(void))
+{
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, make());
+    return json_object_get(object, key);
+}
+
+static json_t *child(json_t *object, const char *key)
+{
+    return member(object, key, json_object);
+}
+
+static void append(json_t *object, const char *key, json_t *item)
+{
+    json_array_append_new(member(object, key, json_array), item);
+}
+
+static json_t *components(json_t *root, const char *kind)
+{
+    return child(child(root, "components"), kind);
+}
+
+static json_t *schema(json_t *root, const char *name)
+{
+    return child(components(root, "schemas"), name);
+}
+
+static json_t *reference(const char *kind, const char *name)
+{
+    return json_pack("{ss}", "$ref", word_of("#/components/%s/%s", kind, name).chars);
+}
+
+static void add_boot_header(json_t *response)
+{
+    json_object_set_new(child(response, "headers"), "Gpuserve-Boot",
+                        reference("headers", "Gpuserve-Boot"));
+}
+
+/* Each HTTP status is a response, whose description lists its codes. */
+static void add_error(json_t *root, const char *code, unsigned status)
+{
+    append(schema(root, "ErrorCode"), "enum", json_string(code));
+    json_t *response = child(components(root, "responses"), word_of("%u", status).chars);
+    const char *earlier = json_string_value(json_object_get(response, "description"));
+    json_object_set_new(response, "description",
+                        earlier ? json_sprintf("%s, %s", earlier, code) : json_string(code));
+    json_object_set_new(child(child(response, "content"), "application/problem+json"), "schema",
+                        reference("schemas", "Problem"));
+    add_boot_header(response);
+}
+
+static void add_errors(json_t *root)
+{
+#define X(name, code, http) add_error(root, code, http);
+#include "proto/errors.def"
+#undef X
+}
+
+static void add_dtypes(json_t *root)
+{
+    for (enum dtype dtype = DTYPE_NONE + 1; dtype < DTYPE_END; dtype++) {
+        append(schema(root, "Dtype"), "enum", json_string(dtype_name(dtype)));
+        if (dtype_kind(dtype) == DTYPE_KIND_FLOAT)
+            append(schema(root, "FloatDtype"), "enum", json_string(dtype_name(dtype)));
+    }
+}
+
+static void add_route(json_t *operation, const char *name, enum route_access access)
+{
+    static const char *const refusals[] = {"400", "401", "403", "422", "429", "500", "503"};
+    json_object_set_new(operation, "operationId", json_string(name));
+    if (access == ACCESS_PUBLIC)
+        json_object_set_new(operation, "security", json_array());
+    else
+        append(operation, "parameters", reference("parameters", "Gpuserve-Namespace"));
+
+    json_t *responses = child(operation, "responses");
+    for (size_t i = 0; i < COUNT_OF(refusals); i++)
+        json_object_set_new(responses, refusals[i], reference("responses", refusals[i]));
+    const char *status = NULL;
+    json_t *response = NULL;
+    json_object_foreach (responses, status, response)
+        if (!json_object_get(response, "$ref"))
+            add_boot_header(response);
+}
+
+/* The files call a parameter ROUTE.NAME where it has a meaning of its own, and else NAME. */
+static void add_query(json_t *root, json_t *operation, const char *route, const char *name)
+{
+    struct word own = word_of("%s.%s", route, name);
+    bool has_own = json_object_get(components(root, "parameters"), own.chars);
+    append(operation, "parameters", reference("parameters", has_own ? own.chars : name));
+}
+
+static json_t *find_operation(json_t *root, const char *method, const char *path)
+{
+    struct word key = word_of("%s", method);
+    for (char *letter = key.chars; *letter; letter++)
+        *letter = (char)tolower(*letter);
+    return child(child(child(root, "paths"), path), key.chars);
+}
+
+static void add_routes(json_t *root)
+{
+#define ROUTE(name, method, path, access)                                                          \
+    json_t *name = find_operation(root, method, path);                                             \
+    add_route(name, #name, ACCESS_##access);
+#define QUERY(route, parameter) add_query(root, route, #route, parameter);
+#include "proto/routes.def"
+#undef QUERY
+#undef ROUTE
+}
+
+/* The files give a schema for each of the tables' types, and may refine it for a field. */
+static json_t *add_field(json_t *root, json_t *object, const char *key, const char *type,
+                         bool required)
+{
+    json_t *field = child(child(object, "properties"), key);
+    json_object_update_missing(field, json_object_get(child(root, FIELD_TYPES), type));
+    if (required)
+        append(object, "required", json_string(key));
+    return field;
+}
+
+/* The field that tells one member of a union from the others. */
+static void add_tag(json_t *root, json_t *object, const char *key, const char *value)
+{
+    append(add_field(root, object, key, "WORD", true), "enum", json_string(value));
+}
+
+/* The schema NAME + suffix, as a member of the union. */
+static json_t *add_choice(json_t *root, const char *union_name, const char *name,
+                          const char *suffix)
+{
+    struct word own = schema_name(name, suffix);
+    json_t *choices = schema(root, union_name), *link = reference("schemas", own.chars);
+    json_object_set(child(child(choices, "discriminator"), "mapping"), name,
+                    json_object_get(link, "$ref"));
+    append(choices, "oneOf", link);
+
+    json_t *object = schema(root, own.chars);
+    json_object_set_new(object, "type", json_string("object"));
+    json_object_set_new(object, "additionalProperties", json_false());
+    return object;
+}
+
+static void add_job_fields(json_t *root, json_t *object)
+{
+    const char *key = NULL;
+    json_t *field = NULL;
+    json_object_foreach (child(schema(root, "Program"), "properties"), key, field)
+        if (strcmp(key, "ops") != 0)
+            json_object_set(child(object, "properties"), key, field);
+}
+
+static json_t *add_op(json_t *root, const char *name)
+{
+    json_t *op = add_choice(root, "Op", name, "Op");
+    add_tag(root, op, "op", name);
+    add_field(root, op, "out", "NAME", false);
+    return op;
+}
+
+/* A whole copy, since generators of clients make little of a closed schema that extends another. */
+static void add_single_op(json_t *root, const char *name, const json_t *op)
+{
+    json_t *job = add_choice(root, "SingleOp", name, "Job");
+    json_object_update_new(job, json_deep_copy(op));
+    add_job_fields(root, job);
+}
+
+static void add_ops(json_t *root)
+{
+    enum { OPTIONAL, REQUIRED };
+#define OP(name, text) json_t *op_##name = add_op(root, text);
+#define FIELD(op, member, type, need) add_field(root, op_##op, #member, #type, need);
+#include "proto/ops.def"
+#undef FIELD
+#undef OP
+#define OP(name, text) add_single_op(root, text, op_##name);
+#define FIELD(op, member, type, need)
+#include "proto/ops.def"
+#undef FIELD
+#undef OP
+}
+
+static void add_suite(json_t *root, enum suite_id suite)
+{
+    json_t *job = add_choice(root, "Benchmark", suites[suite].name, "Benchmark");
+    json_object_set_new(job, "description", json_string(suites[suite].summary));
+    add_tag(root, job, "op", BENCH_OP);
+    add_tag(root, job, "suite", suites[suite].name);
+#define BENCH_OPTION(key, type, flag, value, help)                                                 \
+    if (suite_takes(suite, #key))                                                                  \
+        json_object_set_new(add_field(root, job, #key, #type, false), "description",               \
+                            json_string(help));
+#include "proto/suites.def"
+    add_job_fields(root, job);
+}
+
+static void add_tables(json_t *root)
+{
+    json_object_set_new(child(root, "info"), "version", json_string(GPUSERVE_VERSION));
+    add_errors(root);
+    add_dtypes(root);
+    add_routes(root);
+    add_ops(root);
+    for (enum suite_id suite = 0; suite < SUITE_COUNT; suite++)
+        if (!suites[suite].on_wire)
+            add_suite(root, suite);
+    json_object_del(root, FIELD_TYPES);
+}
+
+static enum status add_files(json_t *root, struct error *err)
+{
+    for (size_t i = 0; i < openapi_files.count; i++) {
+        const struct embedded_file *file = &openapi_files.items[i];
+        json_error_t fault;
+        json_t *part = json_loads(file->text, JSON_REJECT_DUPLICATES, &fault);
+        if (!part)
+            return error_set(err, STATUS_INTERNAL, "openapi/%s:%d: %s", file->name, fault.line,
+                             fault.text);
+        json_object_update_recursive(root, part);
+        json_decref(part);
+    }
+    return STATUS_OK;
+}
+
+static int print_piece(const char *bytes, size_t size, void *out)
+{
+    text_append_bytes(out, bytes, size);
+    return 0;
+}
+
+static enum status print_document(void *out, struct error *err)
+{
+    json_t *root = json_object();
+    enum status status = add_files(root, err);
+    if (status == STATUS_OK) {
+        add_tables(root);
+        json_dump_callback(root, print_piece, out, JSON_COMPACT);
+    }
+    json_decref(root);
+    return status;
+}
+
+static enum status answer_openapi(struct call *call, struct error *err)
+{
+    TRY(call_work(call, print_document, &call->reply.body, true, err));
+    TRY(call_charge(call, call->reply.body.length, err));
+    reply_json(&call->reply, HTTP_OK);
+    return STATUS_OK;
+}
+
+const struct handler get_openapi_handler = {.answer = answer_openapi};
