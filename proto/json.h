@@ -60,6 +60,11 @@ struct json_number {
 bool json_document_number(const struct json_document *document, const json_t *value,
                           struct json_number *out);
 
+/* Appends a part of the document as JSON that loads as the same values. json_dumps would round an
+ * integer beyond int64, and drop the sign of -0. */
+void json_document_write(struct text *out, const struct json_document *document,
+                         const json_t *value);
+
 /* Fails with STATUS_BAD_REQUEST at the object's first key that is not known, naming it and the
  * nearest known one. The error's pointer is that key's. */
 MUST_USE enum status json_keys_check(const json_t *object, const char *const *known, size_t count,

@@ -1,5 +1,4 @@
 /* A benchmark's options, from JSON, by the table in proto/suites.def. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "api/bench.h"
@@ -10,12 +9,12 @@ static enum status keep_job(const struct reader *reader, const json_t *value, co
 {
     if (!json_is_object(value))
         return field_refuse(value, "a job, which is an object", err);
-    char *text = json_dumps(value, JSON_COMPACT);
-    if (!text)
-        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for this job");
-    *out = arena_string(reader->arena, text);
-    free(text);
-    return STATUS_OK;
+    struct text text = {0};
+    json_document_write(&text, reader->document, value);
+    *out = text.failed ? NULL : arena_string(reader->arena, text.chars);
+    text_free(&text);
+    return *out ? STATUS_OK
+                : error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for this job");
 }
 #define READ_JOB keep_job
 

@@ -135,6 +135,11 @@ def test_kernel_times_a_users_job_and_changes_nothing(daemon):
     client.request("DELETE", "/v1/kernels/timed").expect(204)
 
 
+def test_kernel_takes_a_jobs_numbers_as_they_were_written(client):
+    job = {"op": "fill", "shape": [4], "dtype": "u64", "value": 2**64 - 1}
+    assert client.finish(bench("kernel", job=job, iters=1))["state"] == "done"
+
+
 def test_kernel_fails_as_its_job_would(client):
     job = client.submit(bench("kernel", job={"op": "transpose", "x": "missing"}))
     error = client.wait(job)["error"]

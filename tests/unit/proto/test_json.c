@@ -258,6 +258,19 @@ TEST(limits_hold_for_a_split_array_as_a_whole)
     free(items.items);
 }
 
+TEST(a_document_is_written_again_with_its_numbers_exact)
+{
+    const char *text =
+        "{\"a\\n\":[18446744073709551615,-9223372036854775808,-0,-0.0,2.0,0.1,1.5e-7],"
+        "\"b\":{},\"c\":[[],true,false,null,\"\\\"\"]}";
+    struct json_document document = must_load(text);
+    struct text out = {0};
+    json_document_write(&out, &document, document.root);
+    assert_string_equal(out.chars, text);
+    text_free(&out);
+    json_document_free(&document);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -268,6 +281,7 @@ int main(void)
         cmocka_unit_test(deep_nesting_is_refused_with_or_without_a_limit),
         cmocka_unit_test(numbers_are_exact),
         cmocka_unit_test(exact_numbers_are_told_from_their_neighbours),
+        cmocka_unit_test(a_document_is_written_again_with_its_numbers_exact),
         cmocka_unit_test(an_unknown_key_is_named_with_the_nearest),
         cmocka_unit_test(a_long_key_is_not_cut_within_an_escape),
         cmocka_unit_test(strings_are_escaped),
