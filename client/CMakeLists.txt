@@ -3,8 +3,8 @@
 add_library(gpuserve_client_objects OBJECT
   src/batch.c src/buffer.c src/buffer_get.c src/buffer_path.c src/buffer_put.c src/client.c
   src/document.c src/draft.c src/endpoint.c src/field.c src/http.c src/job.c src/job_list.c
-  src/job_page.c src/job_wait.c src/kernel.c src/ops.c src/params.c src/problem.c src/retry.c
-  src/source.c src/tensor.c)
+  src/job_page.c src/job_wait.c src/kernel.c src/name_list.c src/ops.c src/params.c src/problem.c
+  src/retry.c src/source.c src/tensor.c)
 target_include_directories(gpuserve_client_objects PRIVATE . include)
 # Not PkgConfig::curl, which CMake refuses if one of libcurl's own dependencies names a missing
 # include folder, as happens when a conda environment borrows the system's zlib.pc.

@@ -105,10 +105,15 @@ static void print_table(const json_t *kernels)
     table_finish(&table);
 }
 
+static gpuserve_status fetch(gpuserve_client *client, json_t *items)
+{
+    return gpuserve_kernel_list(client, names_keep, items);
+}
+
 static enum outcome kernel_ls(struct cli *cli)
 {
     if (cli->args.operand_count == 1)
-        return names_list(cli, "kernels", print_table);
+        return names_list(cli, "kernels", fetch, print_table);
     const char *reply = NULL;
     STEP(cli_check(cli, gpuserve_kernel_describe(cli->client, cli->args.operands[1], &reply)));
     return print_kernel(cli, reply);

@@ -23,7 +23,18 @@ static void print_table(const json_t *buffers)
     table_finish(&table);
 }
 
+static bool keep(void *items, const char *name, const gpuserve_buffer_info *info, const char *json)
+{
+    (void)info;
+    return names_keep(items, name, json);
+}
+
+static gpuserve_status fetch(gpuserve_client *client, json_t *items)
+{
+    return gpuserve_buffer_list(client, keep, items);
+}
+
 enum outcome cmd_ls(struct cli *cli)
 {
-    return names_list(cli, "buffers", print_table);
+    return names_list(cli, "buffers", fetch, print_table);
 }

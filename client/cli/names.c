@@ -4,51 +4,32 @@
 #include <string.h>
 
 #include "cli/need.h"
-#include "cli/reply.h"
 #include "cli/terminal.h"
+#include "proto/json.h"
 #include "proto/name.h"
 
-struct cursor {
-    char after[NAME_MAX_LENGTH + 1]; /* Empty before the first page, and again after the last. */
-};
-
-static bool move_on(const json_t *page, struct cursor *cursor)
+bool names_keep(void *items, const char *name, const char *json)
 {
+    (void)name;
+    struct json_document document;
     struct error err;
-    const char *next = json_string_value(json_object_get(page, "next"));
-    /* A cursor that does not move on would keep us here for ever. */
-    if (next && (name_check("next", next, &err) != STATUS_OK || strcmp(next, cursor->after) <= 0))
-        return false;
-    snprintf(cursor->after, sizeof cursor->after, "%s", next ? next : "");
+    /* The library has parsed it once already. */
+    need_memory(json_document_load(json, strlen(json), (struct json_limits){0}, &document, &err) ==
+                STATUS_OK);
+    need_memory(json_array_append(items, document.root) == 0);
+    json_document_free(&document);
     return true;
 }
 
-static enum outcome read_all(const struct cli *cli, const char *plural, json_t *items)
-{
-    struct cursor cursor = {""};
-    do {
-        char path[2 * NAME_MAX_LENGTH];
-        snprintf(path, sizeof path, "/v1/%s%s%s", plural, *cursor.after ? "?after=" : "",
-                 cursor.after);
-        json_t *page;
-        STEP(reply_get(cli, path, &page));
-        bool valid =
-            move_on(page, &cursor) && json_array_extend(items, json_object_get(page, plural)) == 0;
-        json_decref(page);
-        if (!valid)
-            return cli_fail(cli, GPUSERVE_ERROR_PROTOCOL, "the reply is not a list of %s", plural);
-    } while (*cursor.after);
-    return OUTCOME_DONE;
-}
-
 enum outcome names_list(const struct cli *cli, const char *plural,
+                        gpuserve_status (*fetch)(gpuserve_client *client, json_t *items),
                         void (*print)(const json_t *items))
 {
     json_t *list = json_pack("{s:[]}", plural);
     need_memory(list != NULL);
     json_t *items = json_object_get(list, plural);
 
-    enum outcome outcome = read_all(cli, plural, items);
+    enum outcome outcome = cli_check(cli, fetch(cli->client, items));
     if (outcome == OUTCOME_DONE && cli->json)
         terminal_json(stdout, list);
     else if (outcome == OUTCOME_DONE)

@@ -5,8 +5,12 @@
 
 #include "cli/cli.h"
 
-/* Reads every page of /v1/PLURAL, and prints it as JSON or through `print`. */
+/* A gpuserve_kernel_visitor that appends the JSON to the array `items`. */
+bool names_keep(void *items, const char *name, const char *json);
+
+/* Prints what `fetch` keeps, as {"PLURAL":[...]} or through `print`. */
 MUST_USE enum outcome names_list(const struct cli *cli, const char *plural,
+                                 gpuserve_status (*fetch)(gpuserve_client *client, json_t *items),
                                  void (*print)(const json_t *items));
 
 /* Removes the operands from `first` on. Goes on past a name that is not there, as rm does. */

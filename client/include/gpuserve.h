@@ -134,13 +134,26 @@ GPUSERVE_API const char *gpuserve_client_error(const gpuserve_client *client);
 /* The JSON pointer to the field of the request at fault, such as "/ops/0/b", or "". Likewise. */
 GPUSERVE_API const char *gpuserve_client_error_pointer(const gpuserve_client *client);
 
-/* Calls any route that speaks JSON. `path` holds the query too, already percent-encoded:
+/* The Gpuserve-Boot of the daemon's last reply, or "" before the first. When it changes, the daemon
+ * has restarted, and its jobs and all but durable buffers are gone. Borrowed likewise. */
+GPUSERVE_API const char *gpuserve_client_boot(const gpuserve_client *client);
+
+/* Calls any route that speaks JSON. It is the way to those with no function of their own:
+ * /v1/device, /v1/stats, /v1/tuning, /healthz and /readyz. `path` holds the query too, already
+ * percent-encoded:
  * "/v1/buffers?limit=10". `json` is the body, or NULL. *reply is valid JSON, or "" for a reply with
  * no content; it is borrowed until the next call on the client. `reply` may be NULL. */
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_request(gpuserve_client *client,
                                                                 const char *method,
                                                                 const char *path, const char *json,
                                                                 const char **reply);
+
+/* GETs any route, whatever it answers with: "/metrics", or "/v1/kernels/scale?format=source".
+ * *body has *size bytes and then a NUL, and is borrowed until the next call on the client. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_request_bytes(gpuserve_client *client,
+                                                                      const char *path,
+                                                                      const char **body,
+                                                                      size_t *size);
 
 /* ---- Arrays in host memory ---- */
 
@@ -222,6 +235,7 @@ typedef struct gpuserve_put_params {
     void *context;
     /* 1 also keeps it on the daemon's disk, so that it outlasts a restart. 0: as it was. */
     uint64_t durable;
+    uint64_t not_durable; /* 1 takes it off that disk again. */
 } gpuserve_put_params;
 
 /* Creates or replaces a buffer, all or nothing. The default format is raw. params may be NULL, and
@@ -234,6 +248,11 @@ gpuserve_buffer_put(gpuserve_client *client, const char *name, const void *data,
  * daemon tells .npy, JSON and raw data apart by the contents. */
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_put_fd(
     gpuserve_client *client, const char *name, int fd, const gpuserve_put_params *params);
+
+/* The same with zeros, none of which are sent. params gives the dtype and shape, as for raw data.
+ */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_put_zeros(
+    gpuserve_client *client, const char *name, const gpuserve_put_params *params);
 
 typedef struct gpuserve_get_params {
     size_t struct_size;
@@ -257,6 +276,20 @@ gpuserve_buffer_get(gpuserve_client *client, const char *name, const gpuserve_ge
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_get_fd(
     gpuserve_client *client, const char *name, int fd, const gpuserve_get_params *params);
 
+/* Copies `size` of a buffer's raw bytes, from `offset` on, once the jobs that write it have ended.
+ * size is above 0. GPUSERVE_ERROR_RANGE_NOT_SATISFIABLE if they run past its end. A failure may
+ * have written to data. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_get_range(gpuserve_client *client,
+                                                                         const char *name,
+                                                                         uint64_t offset,
+                                                                         void *data, size_t size);
+
+typedef enum gpuserve_buffer_state {
+    GPUSERVE_BUFFER_READY = 0,
+    GPUSERVE_BUFFER_PENDING = 1, /* An accepted job has yet to write it. */
+    GPUSERVE_BUFFER_INVALID = 2  /* That job stopped midway. */
+} gpuserve_buffer_state;
+
 typedef struct gpuserve_buffer_info {
     size_t struct_size;
     gpuserve_dtype dtype;
@@ -264,12 +297,25 @@ typedef struct gpuserve_buffer_info {
     uint64_t shape[GPUSERVE_MAX_RANK];
     uint64_t bytes;
     uint64_t durable; /* 1 if it is also on the daemon's disk, else 0. */
+    gpuserve_buffer_state state;
+    uint32_t reserved;
 } gpuserve_buffer_info;
 
 /* Fills in *info, whose struct_size the caller has set. Fields newer than the library are zero. */
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_describe(gpuserve_client *client,
                                                                         const char *name,
                                                                         gpuserve_buffer_info *info);
+
+/* Is lent a buffer's name and info for the call, with the daemon's JSON that they came from. A
+ * dtype that is newer than the library is GPUSERVE_DTYPE_NONE. It returns false to see no more, and
+ * must not use the client. */
+typedef bool gpuserve_buffer_visitor(void *context, const char *name,
+                                     const gpuserve_buffer_info *info, const char *json);
+
+/* Visits the namespace's buffers, in order of name. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_list(gpuserve_client *client,
+                                                                    gpuserve_buffer_visitor *visit,
+                                                                    void *context);
 
 /* Jobs that were accepted before this still see the buffer. */
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_free(gpuserve_client *client,
@@ -294,6 +340,15 @@ gpuserve_kernel_put(gpuserve_client *client, const char *name, const void *sourc
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_kernel_describe(gpuserve_client *client,
                                                                         const char *name,
                                                                         const char **reply);
+
+/* Is lent a kernel's name for the call, with JSON that has its language and size. It returns false
+ * to see no more, and must not use the client. */
+typedef bool gpuserve_kernel_visitor(void *context, const char *name, const char *json);
+
+/* Visits the namespace's kernels, in order of name. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_kernel_list(gpuserve_client *client,
+                                                                    gpuserve_kernel_visitor *visit,
+                                                                    void *context);
 
 /* Jobs that were accepted before this still run the kernel. */
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_kernel_free(gpuserve_client *client,

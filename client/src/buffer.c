@@ -1,19 +1,41 @@
-/* Requests about a buffer that move none of its data. */
+/* Requests about buffers that move none of their data. */
 #include <string.h>
 
 #include "proto/tensor_json.h"
 #include "src/buffer_path.h"
 #include "src/document.h"
+#include "src/name_list.h"
 #include "src/params.h"
 #include "src/tensor.h"
 
-static bool read_type(const json_t *info, struct array_type *out)
+static gpuserve_buffer_state state_named(const char *word)
+{
+    if (word && strcmp(word, "pending") == 0)
+        return GPUSERVE_BUFFER_PENDING;
+    return word && strcmp(word, "invalid") == 0 ? GPUSERVE_BUFFER_INVALID : GPUSERVE_BUFFER_READY;
+}
+
+/* A dtype that is not known here leaves the daemon's word for the size. */
+static bool read_info(const json_t *json, gpuserve_buffer_info *out)
 {
     struct error err;
-    const char *dtype = json_string_value(json_object_get(info, "dtype"));
-    const json_t *shape = json_object_get(info, "shape");
-    return dtype && shape && dtype_parse(dtype, &out->dtype, &err) == STATUS_OK &&
-           tensor_json_read_shape(shape, &out->shape, &err) == STATUS_OK;
+    struct array_type type;
+    const char *dtype = json_string_value(json_object_get(json, "dtype"));
+    const json_t *shape = json_object_get(json, "shape");
+    if (!dtype || !shape || tensor_json_read_shape(shape, &type.shape, &err) != STATUS_OK)
+        return false;
+    bool known = dtype_parse(dtype, &type.dtype, &err) == STATUS_OK;
+    *out = (gpuserve_buffer_info){
+        .struct_size = sizeof *out,
+        .dtype = known ? dtype_to_public(type.dtype) : GPUSERVE_DTYPE_NONE,
+        .rank = type.shape.rank,
+        .bytes = known ? array_bytes(&type)
+                       : (uint64_t)json_integer_value(json_object_get(json, "bytes")),
+        .durable = json_is_true(json_object_get(json, "durable")),
+        .state = state_named(json_string_value(json_object_get(json, "state"))),
+    };
+    memcpy(out->shape, type.shape.dims, type.shape.rank * sizeof *out->shape);
+    return true;
 }
 
 gpuserve_status gpuserve_buffer_describe(gpuserve_client *client, const char *name,
@@ -27,22 +49,37 @@ gpuserve_status gpuserve_buffer_describe(gpuserve_client *client, const char *na
     struct document reply;
     CLIENT_TRY(
         document_fetch(client, (struct http_request){.method = "GET", .path = path.chars}, &reply));
-    struct array_type type;
-    bool valid = read_type(reply.json.root, &type);
-    bool durable = json_is_true(json_object_get(reply.json.root, "durable"));
+    gpuserve_buffer_info ours;
+    bool valid = read_info(reply.json.root, &ours) && ours.dtype != GPUSERVE_DTYPE_NONE;
     document_free(&reply);
     if (!valid)
         return client_fail_reply(client, "does not describe a buffer");
 
     memset(info, 0, struct_size);
+    memcpy(info, &ours, struct_size < sizeof ours ? struct_size : sizeof ours);
     info->struct_size = struct_size;
-    info->dtype = dtype_to_public(type.dtype);
-    info->rank = type.shape.rank;
-    memcpy(info->shape, type.shape.dims, type.shape.rank * sizeof *info->shape);
-    info->bytes = array_bytes(&type);
-    if (struct_size >= SIZE_THROUGH(gpuserve_buffer_info, durable))
-        info->durable = durable;
     return GPUSERVE_OK;
+}
+
+struct visit {
+    gpuserve_buffer_visitor *visit;
+    void *context;
+};
+
+static gpuserve_status show_buffer(gpuserve_client *client, void *context, struct name_entry *entry)
+{
+    const struct visit *caller = context;
+    gpuserve_buffer_info info;
+    if (!read_info(entry->value, &info))
+        return client_fail_reply(client, "lists something else in place of a buffer");
+    entry->is_last = !caller->visit(caller->context, entry->name, &info, entry->json);
+    return GPUSERVE_OK;
+}
+
+gpuserve_status gpuserve_buffer_list(gpuserve_client *client, gpuserve_buffer_visitor *visit,
+                                     void *context)
+{
+    return name_list_visit(client, "buffers", show_buffer, &(struct visit){visit, context});
 }
 
 gpuserve_status gpuserve_buffer_free(gpuserve_client *client, const char *name)

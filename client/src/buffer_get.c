@@ -1,5 +1,7 @@
 /* Downloads buffers. */
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "src/buffer_path.h"
@@ -7,8 +9,11 @@
 #include "src/params.h"
 #include "src/tensor.h"
 
+enum { HTTP_PARTIAL_CONTENT = 206 };
+
 struct ask {
     struct buffer_query query;
+    const char *range;
     struct http_progress progress;
 };
 
@@ -18,11 +23,11 @@ static gpuserve_status read_ask(gpuserve_client *client, const gpuserve_get_para
     gpuserve_get_params params;
     CLIENT_TRY(params_read(client, &params, sizeof params, given,
                            SIZE_THROUGH(gpuserve_get_params, reserved)));
-    out->progress = (struct http_progress){params.on_progress, params.context};
-    out->query = (struct buffer_query){
-        .format = params.format ? params.format : default_format,
-        .dtype = params.dtype,
-        .order = params.order,
+    *out = (struct ask){
+        .query.format = params.format ? params.format : default_format,
+        .query.dtype = params.dtype,
+        .query.order = params.order,
+        .progress = {params.on_progress, params.context},
     };
     if (params.format == GPUSERVE_FORMAT_SAFETENSORS)
         return client_fail(client, GPUSERVE_ERROR_USAGE, "safetensors is for uploads only");
@@ -39,6 +44,7 @@ static gpuserve_status get(gpuserve_client *client, const char *name, const stru
     return http_perform(client, &(struct http_request){
                                     .method = "GET",
                                     .path = path.chars,
+                                    .range = ask->range,
                                     .progress = ask->progress,
                                     .sink = sink,
                                     .context = context,
@@ -126,4 +132,41 @@ gpuserve_status gpuserve_buffer_get_fd(gpuserve_client *client, const char *name
     struct ask ask;
     CLIENT_TRY(read_ask(client, params, GPUSERVE_FORMAT_NPY, &ask));
     return get(client, name, &ask, write_all, &fd);
+}
+
+/* What is left to fill of the caller's memory. */
+struct window {
+    char *at;
+    size_t room;
+};
+
+static gpuserve_status fill(gpuserve_client *client, void *context, const char *bytes, size_t size)
+{
+    struct window *window = context;
+    if (http_status(client) != HTTP_PARTIAL_CONTENT || size > window->room)
+        return client_fail_reply(client, "is not the range that was asked for");
+    memcpy(window->at, bytes, size);
+    window->at += size;
+    window->room -= size;
+    return GPUSERVE_OK;
+}
+
+gpuserve_status gpuserve_buffer_get_range(gpuserve_client *client, const char *name,
+                                          uint64_t offset, void *data, size_t size)
+{
+    if (size == 0 || size > INT64_MAX || offset > INT64_MAX - size)
+        return client_fail(client, GPUSERVE_ERROR_USAGE,
+                           "%zu bytes at offset %" PRIu64
+                           ": ask for 1 or more, that end below 2^63",
+                           size, offset);
+    char range[48];
+    snprintf(range, sizeof range, "%" PRIu64 "-%" PRIu64, offset, offset + size - 1);
+    struct ask ask = {.query.format = GPUSERVE_FORMAT_RAW, .range = range};
+    struct window window = {data, size};
+    CLIENT_TRY(get(client, name, &ask, fill, &window));
+    if (window.room > 0) /* HTTP cuts a range short at the end, and calls that a success. */
+        return client_fail(client, GPUSERVE_ERROR_RANGE_NOT_SATISFIABLE,
+                           "%zu bytes at offset %" PRIu64 " overrun the %" PRIu64 " of buffer %s",
+                           size, offset, offset + size - window.room, name);
+    return GPUSERVE_OK;
 }

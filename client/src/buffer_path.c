@@ -62,6 +62,8 @@ static gpuserve_status check_query(gpuserve_client *client, const struct buffer_
     if (query->rank > 0 && !query->shape)
         return client_fail(client, GPUSERVE_ERROR_USAGE, "rank is %zu, but shape is NULL",
                            query->rank);
+    if (query->durable && query->not_durable)
+        return client_fail(client, GPUSERVE_ERROR_USAGE, "set durable or not_durable, not both");
     return GPUSERVE_OK;
 }
 
@@ -109,8 +111,10 @@ gpuserve_status buffer_path_with_query(gpuserve_client *client, const char *name
         append(out, "%s%" PRIu64, i ? "," : "", query->shape[i]);
     if (query->ttl_ms)
         append_parameter(out, "ttl", seconds_text(query->ttl_ms).chars);
-    if (query->durable)
-        append_parameter(out, "durable", "true");
+    if (query->durable || query->not_durable)
+        append_parameter(out, "durable", query->durable ? "true" : "false");
+    if (query->zeros)
+        append_parameter(out, "zeros", "true");
     if (query->skip) {
         append_parameter(out, "skip", "");
         append(out, "%" PRIu64, *query->skip);

@@ -20,7 +20,7 @@ struct buffer_query {
     const char *delimiter, *decimal;
     const uint64_t *skip;
     uint64_t ttl_ms;
-    bool durable;
+    bool durable, not_durable, zeros;
 };
 
 /* `tail` follows the name: "" or "/info". */

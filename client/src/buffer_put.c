@@ -3,6 +3,7 @@
 #include "src/document.h"
 #include "src/params.h"
 
+/* With no body, it makes zeros. */
 static gpuserve_status put(gpuserve_client *client, const char *name, struct source *body,
                            const gpuserve_put_params *given, gpuserve_format default_format)
 {
@@ -22,8 +23,10 @@ static gpuserve_status put(gpuserve_client *client, const char *name, struct sou
         .skip = params.skip,
         .ttl_ms = params.ttl_ms,
         .durable = params.durable != 0,
+        .not_durable = params.not_durable != 0,
+        .zeros = !body,
     };
-    if (query.format == GPUSERVE_FORMAT_RAW && query.rank == 0)
+    if ((query.format == GPUSERVE_FORMAT_RAW || query.zeros) && query.rank == 0)
         query.shape = scalar_shape;
 
     struct buffer_path path;
@@ -54,4 +57,10 @@ gpuserve_status gpuserve_buffer_put_fd(gpuserve_client *client, const char *name
     struct source body;
     CLIENT_TRY(source_from_fd(client, fd, &body));
     return put(client, name, &body, params, GPUSERVE_FORMAT_DEFAULT);
+}
+
+gpuserve_status gpuserve_buffer_put_zeros(gpuserve_client *client, const char *name,
+                                          const gpuserve_put_params *params)
+{
+    return put(client, name, NULL, params, GPUSERVE_FORMAT_DEFAULT);
 }

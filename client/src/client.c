@@ -69,6 +69,11 @@ const char *gpuserve_client_error_pointer(const gpuserve_client *client)
     return client ? client->error.pointer : "";
 }
 
+const char *gpuserve_client_boot(const gpuserve_client *client)
+{
+    return client->boot;
+}
+
 static gpuserve_status add_header(gpuserve_client *client, const char *start, const char *value)
 {
     struct text line = {0};

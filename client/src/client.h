@@ -20,7 +20,8 @@ struct gpuserve_client {
     uint64_t retry_ms;
     bool (*should_stop)(void *context);
     void *context;
-    struct text reply;   /* What document_lend last lent out. */
+    char boot[64];       /* Of the last reply that had one. */
+    struct text reply;   /* What was last lent out. */
     struct error error;  /* Only its texts are used. */
     json_t *diagnostics; /* Of the problem that it came from, or NULL. */
 };

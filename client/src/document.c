@@ -18,7 +18,7 @@ static gpuserve_status collect(gpuserve_client *client, void *context, const cha
     struct text *text = context;
     if (text->length + size > MAX_DOCUMENT_BYTES)
         return client_fail(client, GPUSERVE_ERROR_PROTOCOL,
-                           "the reply is over %s of JSON; read large arrays as .npy or raw bytes",
+                           "the reply is over %s; stream large arrays as .npy or raw bytes",
                            size_text(MAX_DOCUMENT_BYTES).chars);
     text_append_bytes(text, bytes, size);
     return text->failed ? client_fail_memory(client) : GPUSERVE_OK;
@@ -62,6 +62,14 @@ void document_free(struct document *document)
     json_document_free(&document->json);
 }
 
+/* Only once the request is over, since the caller may have passed the last one back in. */
+static const char *lend(gpuserve_client *client, struct text text)
+{
+    text_free(&client->reply);
+    client->reply = text;
+    return text.chars ? text.chars : "";
+}
+
 gpuserve_status document_lend(gpuserve_client *client, struct http_request request,
                               const char **reply)
 {
@@ -69,10 +77,9 @@ gpuserve_status document_lend(gpuserve_client *client, struct http_request reque
     CLIENT_TRY(document_fetch(client, request, &document));
 
     json_document_free(&document.json);
-    text_free(&client->reply); /* Only now, since the caller may have passed it back in. */
-    client->reply = document.text;
+    const char *lent = lend(client, document.text);
     if (reply)
-        *reply = client->reply.chars ? client->reply.chars : "";
+        *reply = lent;
     return GPUSERVE_OK;
 }
 
@@ -99,4 +106,22 @@ gpuserve_status gpuserve_request(gpuserve_client *client, const char *method, co
     struct source body = source_from_json(json ? json : "");
     struct http_request request = {.method = method, .path = path, .body = json ? &body : NULL};
     return document_lend(client, request, reply);
+}
+
+gpuserve_status gpuserve_request_bytes(gpuserve_client *client, const char *path, const char **body,
+                                       size_t *size)
+{
+    *body = NULL;
+    *size = 0;
+    CLIENT_TRY(check_target(client, "GET", path));
+    struct text text = {0};
+    gpuserve_status status =
+        document_fetch_text(client, (struct http_request){.method = "GET", .path = path}, &text);
+    if (status != GPUSERVE_OK) {
+        text_free(&text);
+        return status;
+    }
+    *body = lend(client, text);
+    *size = text.length;
+    return GPUSERVE_OK;
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "src/params.h"
 #include "src/problem.h"
 #include "src/retry.h"
 
@@ -151,6 +152,7 @@ static bool set_target(struct exchange *exchange)
     text_printf(&exchange->url, "%s%s", endpoint->base_url, exchange->request->path);
     return !exchange->url.failed && !curl_easy_setopt(curl, CURLOPT_URL, exchange->url.chars) &&
            !curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, exchange->request->method) &&
+           !curl_easy_setopt(curl, CURLOPT_RANGE, exchange->request->range) &&
            !curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, endpoint->socket_path) &&
            !curl_easy_setopt(curl, CURLOPT_PROXY, endpoint->local ? "" : NULL);
 }
@@ -239,6 +241,13 @@ static gpuserve_status fail_refused(const struct exchange *exchange)
     return status;
 }
 
+static void note_boot(gpuserve_client *client)
+{
+    const char *boot = http_status(client) ? http_header(client, "Gpuserve-Boot") : NULL;
+    if (boot && params_is_word(boot))
+        snprintf(client->boot, sizeof client->boot, "%s", boot);
+}
+
 static gpuserve_status run(struct exchange *exchange)
 {
     gpuserve_client *client = exchange->client;
@@ -249,6 +258,7 @@ static gpuserve_status run(struct exchange *exchange)
         set_body(exchange, exchange->request->body);
 
     CURLcode code = curl_easy_perform(client->curl);
+    note_boot(client);
     CLIENT_TRY(exchange->failed);
     if (code != CURLE_OK)
         return fail_transport(exchange, code);

@@ -3,6 +3,7 @@
 
 #include "proto/name.h"
 #include "src/document.h"
+#include "src/name_list.h"
 #include "src/params.h"
 
 static void append_parameter(struct text *path, const char *key, const char *value)
@@ -48,6 +49,25 @@ gpuserve_status gpuserve_kernel_describe(gpuserve_client *client, const char *na
     *reply = NULL;
     return send_request(client, name, (struct http_request){.method = "GET"},
                         &(gpuserve_kernel_params){.reply = reply});
+}
+
+struct visit {
+    gpuserve_kernel_visitor *visit;
+    void *context;
+};
+
+static gpuserve_status show_kernel(gpuserve_client *client, void *context, struct name_entry *entry)
+{
+    (void)client;
+    const struct visit *caller = context;
+    entry->is_last = !caller->visit(caller->context, entry->name, entry->json);
+    return GPUSERVE_OK;
+}
+
+gpuserve_status gpuserve_kernel_list(gpuserve_client *client, gpuserve_kernel_visitor *visit,
+                                     void *context)
+{
+    return name_list_visit(client, "kernels", show_kernel, &(struct visit){visit, context});
 }
 
 gpuserve_status gpuserve_kernel_free(gpuserve_client *client, const char *name)

@@ -12,9 +12,9 @@ enum { MAX_STRUCT_SIZE = 4096 };
 #define ENDS_WITH(type, field)                                                                     \
     _Static_assert(sizeof(type) == SIZE_THROUGH(type, field), #type " must not end in padding")
 ENDS_WITH(gpuserve_client_params, ca_file);
-ENDS_WITH(gpuserve_put_params, durable);
+ENDS_WITH(gpuserve_put_params, not_durable);
 ENDS_WITH(gpuserve_get_params, context);
-ENDS_WITH(gpuserve_buffer_info, durable);
+ENDS_WITH(gpuserve_buffer_info, reserved);
 ENDS_WITH(gpuserve_job_params, returns);
 
 static enum status check_size(size_t struct_size, size_t first_size, struct error *err)

@@ -420,7 +420,7 @@ def assert_harmless(shown):
 def test_text_from_the_server_cannot_drive_a_terminal(mock, arguments):
     fields = dict.fromkeys(["name", "dtype", "state", "kernel", "suite", HOSTILE], HOSTILE)
     case = {**fields, "verified": True, "notes": [HOSTILE]}
-    mock.replies["GET"] = {**fields, "buffers": [fields], HOSTILE: fields}
+    mock.replies["GET"] = {**fields, "buffers": [{**fields, "shape": []}], HOSTILE: fields}
     mock.replies["PUT"] = fields
     report = {**fields, "device": fields, "cases": [case]}
     mock.replies["POST"] = {"id": "1", "state": "done", "report": report}

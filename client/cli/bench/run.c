@@ -200,28 +200,31 @@ const char *run_buffer(struct run *run, enum run_buffer buffer)
     return scratch->name;
 }
 
-enum outcome run_upload(struct run *run, enum run_buffer buffer, const struct host_array *array)
+/* Borrows the type. */
+static gpuserve_put_params put_params(const struct array_type *type)
 {
-    const struct array_type *type = &array->input.type;
-    gpuserve_put_params params = {
-        .struct_size = sizeof params,
+    return (gpuserve_put_params){
+        .struct_size = sizeof(gpuserve_put_params),
         .dtype = gpuserve_dtype_from_name(dtype_name(type->dtype)),
         .rank = type->shape.rank,
         .shape = type->shape.dims,
         .ttl_ms = BUFFER_TTL_SECONDS * 1000,
     };
+}
+
+enum outcome run_upload(struct run *run, enum run_buffer buffer, const struct host_array *array)
+{
+    const struct array_type *type = &array->input.type;
+    gpuserve_put_params params = put_params(type);
     return cli_check(run->cli, gpuserve_buffer_put(run->cli->client, run_buffer(run, buffer),
                                                    array->data, array_bytes(type), &params));
 }
 
 enum outcome run_put_zeros(struct run *run, enum run_buffer buffer, const struct array_type *type)
 {
-    char path[256];
-    snprintf(path, sizeof path,
-             "/v1/buffers/%s?zeros=true&dtype=%s&shape=%" PRIu64 ",%" PRIu64 "&ttl=%d",
-             run_buffer(run, buffer), dtype_name(type->dtype), type->shape.dims[0],
-             type->shape.dims[1], BUFFER_TTL_SECONDS);
-    return cli_check(run->cli, gpuserve_request(run->cli->client, "PUT", path, NULL, NULL));
+    gpuserve_put_params params = put_params(type);
+    return cli_check(run->cli,
+                     gpuserve_buffer_put_zeros(run->cli->client, run_buffer(run, buffer), &params));
 }
 
 enum outcome run_download(struct run *run, enum run_buffer buffer, const struct array_type *type,

@@ -12,6 +12,10 @@ add_test(NAME unit.client.exports
                  -DSTATIC=$<TARGET_FILE:gpuserve_client_static>
                  -P ${CMAKE_CURRENT_LIST_DIR}/exports.cmake)
 
+add_test(NAME unit.client.imports
+         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DSHARED=$<TARGET_FILE:gpuserve_client>
+                 -P ${CMAKE_CURRENT_LIST_DIR}/imports.cmake)
+
 add_test(NAME unit.client.header_is_cxx
          COMMAND ${CMAKE_C_COMPILER} -x c++ -std=c++11 -Wall -Wextra -Wpedantic -Wshadow -Werror
                  -fsyntax-only ${PROJECT_SOURCE_DIR}/client/include/gpuserve.h)

@@ -123,6 +123,59 @@ TEST(info_zeroes_the_fields_of_a_newer_header)
     mock_stop(&mock);
 }
 
+TEST(info_stays_within_the_struct_of_an_older_header)
+{
+    gpuserve_buffer_info info = {.struct_size = offsetof(gpuserve_buffer_info, state),
+                                 .reserved = 7};
+    struct mock mock;
+    mock_start(&mock, MOCK_OK "\r\n{\"dtype\":\"u8\",\"shape\":[],\"state\":\"invalid\"}");
+    assert_int_equal(gpuserve_buffer_describe(mock.client, "x", &info), GPUSERVE_OK);
+    mock_stop(&mock);
+    assert_true(info.bytes == 1 && info.state == 0 && info.reserved == 7);
+}
+
+static bool keep_info(void *context, const char *name, const gpuserve_buffer_info *info,
+                      const char *json)
+{
+    assert_contains(json, "\"later\":18446744073709551615");
+    ((gpuserve_buffer_info *)context)[name[0] - 'a'] = *info;
+    return name[0] == 'a';
+}
+
+TEST(a_listing_goes_from_page_to_page_until_the_visitor_stops)
+{
+#define PAGE(name, fields)                                                                         \
+    MOCK_OK "\r\n{\"next\":\"" name "\",\"buffers\":[{\"name\":\"" name "\",\"shape\":[3]," fields \
+            ",\"later\":18446744073709551615}]}"
+    struct mock mock;
+    mock_start(&mock, PAGE("a", "\"dtype\":\"f32\",\"state\":\"pending\""),
+               PAGE("b", "\"dtype\":\"f8\",\"bytes\":3,\"state\":\"invalid\""));
+    gpuserve_buffer_info seen[2] = {0};
+    assert_string_equal(gpuserve_client_boot(mock.client), "");
+    assert_int_equal(gpuserve_buffer_list(mock.client, keep_info, seen), GPUSERVE_OK);
+    assert_string_equal(gpuserve_client_boot(mock.client), "1");
+    mock_stop(&mock);
+    assert_contains(mock.requests[1], "GET /v1/buffers?after=a ");
+    assert_true(seen[0].bytes == 12 && seen[0].state == GPUSERVE_BUFFER_PENDING);
+    assert_true(seen[1].bytes == 3 && seen[1].state == GPUSERVE_BUFFER_INVALID);
+    assert_int_equal(seen[1].dtype, GPUSERVE_DTYPE_NONE);
+}
+
+TEST(a_range_takes_no_other_bytes)
+{
+#define PART "HTTP/1.1 206 Partial\r\nGpuserve-Boot: 1\r\nConnection: close\r\n\r\n"
+    struct mock mock;
+    mock_start(&mock, RAW("u8", "2") "ab", PART "abc", PART "ab");
+    char data[] = "---";
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(gpuserve_buffer_get_range(mock.client, "x", 5, data, 2),
+                         GPUSERVE_ERROR_PROTOCOL);
+    assert_int_equal(gpuserve_buffer_get_range(mock.client, "x", 5, data, 2), GPUSERVE_OK);
+    mock_stop(&mock);
+    assert_contains(mock.requests[2], "Range: bytes=5-6\r\n");
+    assert_string_equal(data, "ab-");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +185,9 @@ int main(void)
         cmocka_unit_test(bytes_must_fit_the_headers),
         cmocka_unit_test(a_refusal_is_not_written_to_the_file),
         cmocka_unit_test(info_zeroes_the_fields_of_a_newer_header),
+        cmocka_unit_test(info_stays_within_the_struct_of_an_older_header),
+        cmocka_unit_test(a_listing_goes_from_page_to_page_until_the_visitor_stops),
+        cmocka_unit_test(a_range_takes_no_other_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -70,6 +70,91 @@ static void cancel_a_job(gpuserve_client *client)
     gpuserve_job_close(job);
 }
 
+static void read_ranges(gpuserve_client *client)
+{
+    float pair[2];
+    CALL(gpuserve_buffer_get_range(client, "tall", 3598 * sizeof *pair, pair, sizeof pair));
+    CHECK(pair[0] == 3598.5F && pair[1] == 3599.5F);
+    for (size_t first = 3599; first <= 3600; first++)
+        CHECK(gpuserve_buffer_get_range(client, "tall", first * sizeof *pair, pair, sizeof pair) ==
+              GPUSERVE_ERROR_RANGE_NOT_SATISFIABLE);
+    CHECK(gpuserve_buffer_get_range(client, "empty", 0, pair, 1) ==
+          GPUSERVE_ERROR_RANGE_NOT_SATISFIABLE);
+    CHECK(gpuserve_buffer_get_range(client, "tall", 0, pair, 0) == GPUSERVE_ERROR_USAGE);
+    CHECK(gpuserve_buffer_get_range(client, "tall", UINT64_MAX, pair, 2) == GPUSERVE_ERROR_USAGE);
+}
+
+static void make_zeros(gpuserve_client *client)
+{
+    gpuserve_buffer_info info = {.struct_size = sizeof info};
+    for (int round = 0; round < 2; round++) {
+        gpuserve_put_params params = {.struct_size = sizeof params,
+                                      .dtype = GPUSERVE_DTYPE_I16,
+                                      .ttl_ms = 600500,
+                                      .durable = round == 0,
+                                      .not_durable = round == 1};
+        CALL(gpuserve_buffer_put_zeros(client, "large", &params));
+        CALL(gpuserve_buffer_describe(client, "large", &info));
+        CHECK(info.durable == params.durable && info.state == GPUSERVE_BUFFER_READY);
+    }
+    int16_t value = 1;
+    CALL(gpuserve_buffer_get_range(client, "large", 0, &value, sizeof value));
+    CHECK(value == 0);
+}
+
+enum { SEEN_SIZE = 128 };
+
+static bool note_kernel(void *seen, const char *name, const char *json)
+{
+    size_t length = strlen(seen);
+    snprintf((char *)seen + length, SEEN_SIZE - length, "%s ", strstr(json, name) ? name : "?");
+    return strcmp(name, "scalar") != 0;
+}
+
+static bool note_buffer(void *seen, const char *name, const gpuserve_buffer_info *info,
+                        const char *json)
+{
+    size_t length = strlen(seen);
+    snprintf((char *)seen + length, SEEN_SIZE - length,
+             "%s/%zu/%d:", gpuserve_dtype_name(info->dtype), info->rank, (int)info->bytes);
+    return note_kernel(seen, name, json);
+}
+
+static void list_buffers(gpuserve_client *client)
+{
+    char seen[SEEN_SIZE] = "";
+    CALL(gpuserve_buffer_list(client, note_buffer, seen));
+    CHECK(strcmp(seen, "f32/2/0:empty i16/0/2:large f32/0/4:scalar ") == 0);
+}
+
+static void keep_a_kernel(gpuserve_client *client)
+{
+    const char *source = "@compute @workgroup_size(1) fn main() {}\n", *body;
+    char seen[SEEN_SIZE] = "";
+    size_t size;
+    CALL(gpuserve_kernel_put(client, "idle", source, strlen(source), NULL));
+    CALL(gpuserve_kernel_list(client, note_kernel, seen));
+    CHECK(strcmp(seen, "idle ") == 0);
+    CALL(gpuserve_request_bytes(client, "/v1/kernels/idle?format=source", &body, &size));
+    CHECK(size == strlen(source) && strcmp(body, source) == 0);
+    CALL(gpuserve_kernel_free(client, "idle"));
+}
+
+static void ask_about_the_daemon(gpuserve_client *client)
+{
+    static const char *const paths[] = {"/v1/device", "/v1/stats", "/v1/tuning", "/healthz",
+                                        "/readyz"};
+    const char *body;
+    size_t size;
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
+        CALL(gpuserve_request(client, "GET", paths[i], NULL, &body));
+        CHECK(body[0] == '{');
+    }
+    CALL(gpuserve_request_bytes(client, "/metrics", &body, &size));
+    CHECK(strstr(body, "\ngpuserve_ready 1\n") != NULL);
+    CHECK(gpuserve_client_boot(client)[0] != '\0');
+}
+
 static void be_refused(gpuserve_client *client)
 {
     gpuserve_tensor *tensor;
@@ -98,6 +183,11 @@ int main(int argc, char **argv)
     read_converted_by_columns(client);
     run_a_job(client);
     cancel_a_job(client);
+    read_ranges(client);
+    make_zeros(client);
+    list_buffers(client);
+    keep_a_kernel(client);
+    ask_about_the_daemon(client);
     be_refused(client);
     gpuserve_client_close(client);
 
