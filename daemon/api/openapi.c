@@ -289,7 +289,6 @@ static enum status print_document(void *out, struct error *err)
 static enum status answer_openapi(struct call *call, struct error *err)
 {
     TRY(call_work(call, print_document, &call->reply.body, true, err));
-    TRY(call_charge(call, call->reply.body.length, err));
     reply_json(&call->reply, HTTP_OK);
     return STATUS_OK;
 }

@@ -103,7 +103,7 @@ class Tour:
 
 def visit_buffers(ask):
     put, get = "PUT /v1/buffers/{name}", "GET /v1/buffers/{name}"
-    ask(201, put, [[1, "NaN"], [3, 4]], at="x")
+    ask(201, put, {"data": [[1, "NaN"], [3, 4]]}, at="x")
     ask(200, put, {"dtype": "u8", "shape": [1], "base64": "AQ=="}, at="x")
     ask(200, put, npy_bytes(np.float32(1)), at="x")
     ask(200, get, at="x")
@@ -187,11 +187,22 @@ def test_the_document_is_valid_and_fits_every_route(start_daemon):
     assert tour.unseen_successes() == {"GET /v1/events 200", "DELETE /v1/jobs/{id} 202"}
 
 
+def aim(document, client):
+    """Has the names in valid requests be those of buffers, or few would get past not_found."""
+    arrays = {"x": np.float32([[1, 2], [3, 4]]), "v": np.float16([1, 2]), "i": np.int64([1, 0])}
+    for name, array in arrays.items():
+        client.put(name, array)
+    components = document["components"]
+    components["schemas"]["ValueName"] = {"enum": [*arrays, "_t"]}
+    components["parameters"]["name"]["schema"] = {"enum": ["x", "y"]}
+    components["parameters"]["Gpuserve-Namespace"]["schema"] = {"enum": ["default"]}
+    return document
+
+
 def test_schemathesis_finds_nothing(start_daemon, tmp_path, pytestconfig):
     daemon = start_daemon("--memory-limit", "64M")
     client = Client(daemon.url)
-    client.put("x", np.float32([[1, 2], [3, 4]]))
-    (tmp_path / "openapi.json").write_text(json.dumps(closed_document(client)))
+    (tmp_path / "openapi.json").write_text(json.dumps(aim(closed_document(client), client)))
     (tmp_path / "schemathesis.toml").write_text(SCHEMATHESIS_CONFIG)
     options = {
         "url": daemon.url,
