@@ -95,6 +95,7 @@ test_with_pytest() {
 # What the tests in tests/ship/ try the product with.
 use_ship_programs() {
     use_test_programs
+    use_dashboard_programs
     E2E_OPENAPI_ENVIRONMENT=$(
         cached_environment "$root/tests/ship/openapi_requirements.txt" create_python_environment
     )

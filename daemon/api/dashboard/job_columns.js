@@ -1,0 +1,17 @@
+// The columns that the lists of jobs share.
+
+import { badge, el } from "./dom.js";
+
+export const jobColumn = {
+  title: "Job",
+  style: ".text",
+  cell: ({ id, label, error }) => [
+    // As a bdi, a label's own direction cannot reorder what is around it.
+    label ? el("bdi.clamped", { title: `${label}\n${id}` }, label) : el("code", id),
+    error &&
+      error.code !== "cancelled" &&
+      el("span.muted.clamped", { title: error.detail }, error.detail),
+  ],
+};
+
+export const stateColumn = { title: "State", cell: ({ state }) => badge(state) };

@@ -1,0 +1,61 @@
+// Shows a job's plan and what came of it.
+
+import { badge, codeBlock, el, folded, problemNote } from "./dom.js";
+import { arrayType, bytes, count, duration, plural } from "./format.js";
+import { Table } from "./table.js";
+
+const MOST_STEPS = 200;
+
+/** As NumPy prints an array: a long axis keeps only its two ends, and more axes keep less. */
+function arrayText(data, rank, depth = 0) {
+  if (depth === rank) return String(data);
+  const edge = [6, 2][rank - 1] ?? 1;
+  const text = (items) => items.map((item) => arrayText(item, rank, depth + 1));
+  const isLong = data.length > 2 * edge + 1;
+  const items = isLong
+    ? [...text(data.slice(0, edge)), "…", ...text(data.slice(-edge))]
+    : text(data);
+  return `[${items.join(depth === rank - 1 ? ", " : `,\n${" ".repeat(depth + 1)}`)}]`;
+}
+
+function outputNodes([name, tensor]) {
+  const text = tensor.base64 ?? arrayText(tensor.data, tensor.shape.length);
+  return [el("h3", name, " ", el("code.muted", arrayType(tensor))), codeBlock(text)];
+}
+
+export function jobNodes({ state, timing, error, outputs, report }) {
+  const times = `${duration(timing.gpu_ms)} on the GPU, ${duration(timing.compile_ms)} compiling, ${duration(timing.total_ms)} in all`;
+  return [
+    el("p", { role: "status" }, badge(state), " ", el("span.muted", times)),
+    error && problemNote(error),
+    ...Object.entries(outputs).flatMap(outputNodes),
+    report && folded("Report", codeBlock(JSON.stringify(report, null, 2))),
+  ];
+}
+
+/** `ops` are the job's own, which the plan refers to by their indices. */
+export function planNodes({ steps, dispatches, memory }, ops) {
+  const opsText = (step) => step.ops.map((index) => ops[index].op).join(" + ");
+  const rows = el("div");
+  const table = new Table(rows, {
+    key: "number",
+    empty: "Nothing needs to run on the device.",
+    columns: [
+      { title: "Step", cell: ({ number }) => count(number) },
+      { title: "Kernel", style: ".text", cell: ({ kernel }) => el("code", kernel) },
+      {
+        title: "Ops",
+        style: ".text",
+        cell: (step) => [opsText(step), step.ops.length > 1 && el("span", " ", badge("fused"))],
+      },
+    ],
+  });
+  table.show(steps.slice(0, MOST_STEPS).map((step, i) => ({ ...step, number: i + 1 })));
+  const needs = `${plural(dispatches, "dispatch", "dispatches")}, ${bytes(memory.outputs_bytes)} of buffers, ${bytes(memory.temporaries_bytes)} of temporaries`;
+  return [
+    el("p", el("b", "Plan"), " ", el("span.muted", needs)),
+    rows,
+    steps.length > MOST_STEPS &&
+      el("p.muted", `And ${plural(steps.length - MOST_STEPS, "more step")}.`),
+  ];
+}
