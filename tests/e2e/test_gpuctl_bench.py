@@ -1,5 +1,6 @@
 """The benchmark suites that gpuctl drives. Their form is checked, and no time is."""
 
+import contextlib
 import http.client
 import http.server
 import json
@@ -132,17 +133,18 @@ def test_as_a_job_it_is_unsupported_and_help_lists_it(gpuctl, client, suite):
     assert f"\n  {suite} " in gpuctl.text("bench", "--help")
 
 
-class Spoiler(http.server.BaseHTTPRequestHandler):
-    """Passes requests on to the daemon, and spoils the last element of each download."""
+class Relay(http.server.BaseHTTPRequestHandler):
+    """Passes requests on to the daemon and notes them. It can spoil each download's last element."""
 
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append((self.command, body))
         daemon = http.client.HTTPConnection(self.server.daemon, timeout=PATIENCE)
         daemon.request(self.command, self.path, body, dict(self.headers))
         reply = daemon.getresponse()
         content = bytearray(reply.read())
         daemon.close()
-        if self.command == "GET" and self.path.startswith("/v1/buffers/"):
+        if self.server.spoils and self.command == "GET" and self.path.startswith("/v1/buffers/"):
             content[-1] ^= 0x80
         self.send_response(reply.status)
         for name, value in reply.getheaders():
@@ -159,18 +161,35 @@ class Spoiler(http.server.BaseHTTPRequestHandler):
         pass
 
 
-@each_suite
-def test_a_wrong_result_fails_the_suite(gpuctl, client, suite):
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Spoiler) as server:
-        server.daemon = urlsplit(client.url).netloc
+@contextlib.contextmanager
+def relay(client, spoils=False):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
+        server.daemon, server.spoils, server.requests = urlsplit(client.url).netloc, spoils, []
+        server.url = f"http://127.0.0.1:{server.server_port}"
         thread = threading.Thread(target=server.serve_forever, args=[0.02])
         thread.start()
         try:
-            url = f"http://127.0.0.1:{server.server_port}"
-            message = gpuctl.fails("bench", *SMALL[suite], "--quick", "--iters", 1, "--url", url)
+            yield server
         finally:
             server.shutdown()
             thread.join()
+
+
+def test_async_rehearses_each_way_with_its_own_count(gpuctl, client):
+    with relay(client) as server:
+        bench(gpuctl, "async", 33, "--iters", 2, "--dtype", "f16", "--url", server.url)
+    steps = [
+        len(json.loads(body)) if method == "POST" else "zero"
+        for method, body in server.requests
+        if method in ("POST", "PUT")
+    ]
+    assert steps[-13:] == [1, 1, "zero", 1, 1] * 2 + [2, "zero", 2]
+
+
+@each_suite
+def test_a_wrong_result_fails_the_suite(gpuctl, client, suite):
+    with relay(client, spoils=True) as server:
+        message = gpuctl.fails("bench", *SMALL[suite], "--quick", "--iters", 1, "--url", server.url)
     assert "is wrong: element" in message
 
 

@@ -9,8 +9,8 @@ enum {
     QUICK_SIZE = 512,
     ITERATIONS = 20,
     FEWEST_ITERATIONS = 2,
-    REHEARSAL_MS = 100,
-    CASE_MS = 2000, /* A slow device gets as many iterations as fit in this. */
+    REHEARSAL_MS = 500, /* A case that takes longer is not rehearsed. */
+    CASE_MS = 2000,     /* A slow device gets as many iterations as fit in this. */
 };
 
 static enum outcome run_singly(const struct product *product, size_t count, struct job_set *set)
@@ -93,10 +93,24 @@ static void describe(const struct product *product, const struct trial *trial, j
     samples_free(&total);
 }
 
+/* How many jobs are in flight together, and so how much memory they need, depends on the way and
+ * the count. Getting that from the driver would swamp a short case, so it runs once untimed. */
+static enum outcome rehearse(const struct product *product, const struct way *way, size_t count)
+{
+    double case_ms = product->each_ms * (double)count;
+    if (case_ms > REHEARSAL_MS || clock_ms() + 2 * case_ms > product->run->end_ms)
+        return OUTCOME_DONE;
+    struct job_set set = {0};
+    enum outcome outcome = way->run(product, count, &set);
+    job_set_free(&set);
+    return outcome;
+}
+
 static enum outcome perform(const struct product *product, size_t count, struct trial *trial,
                             double *baseline_ms)
 {
-    /* The last case's result must not pass for this one's. */
+    STEP(rehearse(product, trial->way, count));
+    /* An earlier result must not pass for this one's. */
     STEP(run_put_zeros(product->run, BUFFER_RESULT, &product->type));
     double start_ms = clock_ms();
     STEP(trial->way->run(product, count, &trial->set));
@@ -124,18 +138,6 @@ static size_t choose_count(const struct product *product, const struct way *way)
     return (size_t)room;
 }
 
-/* Jobs in flight together need more memory, and getting it from the driver would swamp a short
- * case. */
-static enum outcome rehearse(const struct product *product)
-{
-    if (product->each_ms * ITERATIONS > REHEARSAL_MS)
-        return OUTCOME_DONE;
-    struct job_set set = {0};
-    enum outcome outcome = run_pipelined(product, ITERATIONS, &set);
-    job_set_free(&set);
-    return outcome;
-}
-
 enum outcome async_suite_run(struct run *run)
 {
     if (run->options.iters > run_limit(run, "max_batch"))
@@ -147,9 +149,6 @@ enum outcome async_suite_run(struct run *run)
     struct product product;
     enum outcome outcome =
         product_open(run, run->options.size ? run->options.size : size, &product);
-
-    if (outcome == OUTCOME_DONE)
-        outcome = rehearse(&product);
 
     double baseline_ms = 0;
     for (size_t i = 0; outcome == OUTCOME_DONE && i < COUNT_OF(ways) && run_goes_on(run); i++) {
