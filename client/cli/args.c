@@ -39,22 +39,29 @@ enum outcome args_misused(const struct args *args, const char *format, ...)
     return OUTCOME_MISUSED;
 }
 
-static enum outcome take_command(struct args *args, const char *word)
+enum outcome args_choose(const struct args *args, const char *what, const char *word,
+                         const char *const *known, size_t count, size_t *out)
 {
-    const char *known[COMMAND_COUNT];
-    size_t count = 0;
-    for (enum command_id id = COMMAND_GLOBAL + 1; id < COMMAND_COUNT; id++) {
-        if (strcmp(word, commands[id].word) == 0) {
-            args->command = id;
+    for (*out = 0; *out < count; ++*out)
+        if (strcmp(word, known[*out]) == 0)
             return OUTCOME_DONE;
-        }
-        known[count++] = commands[id].word;
-    }
     const char *similar = name_similar(word, known, count);
     if (similar)
-        return args_misused(args, "unknown command '%s'; the nearest is '%s'", word, similar);
-    return args_misused(args, "unknown command '%s'; the commands are: %s", word,
+        return args_misused(args, "unknown %s '%s'; the nearest is '%s'", what, word, similar);
+    return args_misused(args, "unknown %s '%s'; the %ss are: %s", what, word, what,
                         name_list(known, count).chars);
+}
+
+static enum outcome take_command(struct args *args, const char *word)
+{
+    enum { FIRST = COMMAND_GLOBAL + 1 };
+    const char *known[COMMAND_COUNT - FIRST];
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        known[i] = commands[FIRST + i].word;
+    size_t index = 0;
+    STEP(args_choose(args, "command", word, known, COUNT_OF(known), &index));
+    args->command = (enum command_id)(FIRST + index);
+    return OUTCOME_DONE;
 }
 
 static bool is_spelled(const struct option *option, const char *word)
@@ -111,6 +118,25 @@ static enum outcome take_option(struct args *args, char ***rest)
     return OUTCOME_DONE;
 }
 
+/* As a whole word, or as the X of NAME=X. */
+static bool is_stdin(const char *word)
+{
+    const char *equals = word ? strchr(word, '=') : NULL;
+    return word && strcmp(equals ? equals + 1 : word, "-") == 0;
+}
+
+static size_t count_stdin(const struct args *args)
+{
+    static const enum option_id inputs[] = {OPTION_BENCH_job, OPTION_BENCH_COMPARE,
+                                            OPTION_REPORT_COMPARE};
+    size_t count = 0;
+    for (int i = 0; i < args->operand_count; i++)
+        count += is_stdin(args->operands[i]);
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        count += is_stdin(args->values[inputs[i]]);
+    return count;
+}
+
 static enum outcome check_operands(const struct args *args)
 {
     const struct command *command = &commands[args->command];
@@ -121,6 +147,8 @@ static enum outcome check_operands(const struct args *args)
     if (args->operand_count > command->most)
         return args_misused(args, "'%s' is one operand too many for %s",
                             args->operands[command->most], command->word);
+    if (count_stdin(args) > 1)
+        return args_misused(args, "only one file can be standard input");
     return OUTCOME_DONE;
 }
 
@@ -135,6 +163,8 @@ enum outcome args_parse(int argc, char **argv, struct args *out)
             options_ended = true;
         else if (!options_ended && word[0] == '-' && word[1] != '\0')
             STEP(take_option(out, &rest));
+        else if (out->command == COMMAND_GLOBAL && strcmp(word, "help") == 0)
+            out->values[OPTION_GLOBAL_HELP] = "";
         else if (out->command == COMMAND_GLOBAL)
             STEP(take_command(out, word));
         else

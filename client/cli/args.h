@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "cli/outcome.h"
 #include "proto/attributes.h"
@@ -49,6 +50,10 @@ struct args {
 
 /* Reorders argv. With --help or --version, the command and its operands may be missing. */
 MUST_USE enum outcome args_parse(int argc, char **argv, struct args *out);
+
+/* Finds the index of a word among the known ones, or suggests one. `what` is their kind. */
+MUST_USE enum outcome args_choose(const struct args *args, const char *what, const char *word,
+                                  const char *const *known, size_t count, size_t *out);
 
 /* Says what is wrong with the command line, and where the help is. */
 MUST_USE enum outcome args_misused(const struct args *args, const char *format, ...)

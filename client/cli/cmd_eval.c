@@ -83,7 +83,7 @@ static enum outcome bind_names(struct eval *eval)
         if (operand_kind_of(node->name) == OPERAND_FILE && !is_bound(eval, node->name))
             STEP(bind_name(eval, node->name, node->name));
     }
-    return operands_check_stdin(args, eval->operands, eval->count);
+    return OUTCOME_DONE;
 }
 
 /* The ops that a step of the plan does, and the part of the expression that the last computes. */
@@ -108,9 +108,7 @@ static void add_step_ops(struct table *table, const struct eval *eval, const jso
 static void print_plan(const struct eval *eval, const json_t *plan)
 {
     static const char *const headings[] = {"KERNEL", "DISPATCHES", "OPS", "FOR"};
-    struct table table = {.alignment = "lrll"};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_add(&table, "%s", headings[i]);
+    struct table table = table_with_headings("lrll", headings);
     size_t index;
     const json_t *step;
     json_array_foreach (json_object_get(plan, "steps"), index, step) {
@@ -118,7 +116,7 @@ static void print_plan(const struct eval *eval, const json_t *plan)
         table_add(&table, "%s", reply_text(json_object_get(step, "dispatches")).chars);
         add_step_ops(&table, eval, json_object_get(step, "ops"));
     }
-    table_finish(&table);
+    table_finish(&table, stdout);
 
     const json_t *memory = json_object_get(plan, "memory");
     terminal_line(stdout, "Memory: %s for the result, %s for temporaries",

@@ -37,7 +37,7 @@ static void print_section(const char *heading, json_t *section)
         add_value(&table, key, value);
     }
     print_heading(heading);
-    table_finish(&table);
+    table_finish(&table, stdout);
 }
 
 static void print_kernels(const json_t *kernels)
@@ -52,7 +52,7 @@ static void print_kernels(const json_t *kernels)
         table_add(&table, "%s", dtype ? dtype : "");
     }
     print_heading("kernels");
-    table_finish(&table);
+    table_finish(&table, stdout);
 }
 
 static void print_device(json_t *device)
@@ -66,7 +66,7 @@ static void print_device(json_t *device)
             add_value(&table, key, value);
         }
     }
-    table_finish(&table);
+    table_finish(&table, stdout);
 
     json_object_foreach (device, key, value) {
         if (json_is_object(value))

@@ -6,13 +6,6 @@
 #include "cli/table.h"
 #include "cli/terminal.h"
 
-struct job_listing {
-    bool as_json;
-    unsigned states; /* A bit for each that is wanted. */
-    struct table table;
-    struct text json;
-};
-
 static unsigned state_bit(const char *word, size_t length)
 {
     const char *name;
@@ -38,13 +31,13 @@ static enum outcome read_states(const struct args *args, unsigned *out)
 
 static bool add_row(void *context, const gpuserve_job *job)
 {
-    struct table *table = &((struct job_listing *)context)->table;
+    struct table *table = context;
     gpuserve_job_state state = gpuserve_job_get_state(job);
     table_add(table, "%s", gpuserve_job_id(job));
     table_add(table, "%s", gpuserve_job_state_name(state));
     table_add(table, "%d%%", (int)(gpuserve_job_progress(job) * 100));
     table_add(table, "%.3f", gpuserve_job_time_ms(job, GPUSERVE_TIMING_GPU));
-    if (state == GPUSERVE_JOB_QUEUED || state == GPUSERVE_JOB_RUNNING)
+    if (!gpuserve_job_ended(job))
         table_add(table, "-");
     else
         table_add(table, "%.3f", gpuserve_job_time_ms(job, GPUSERVE_TIMING_TOTAL));
@@ -52,48 +45,52 @@ static bool add_row(void *context, const gpuserve_job *job)
     return true;
 }
 
-static enum outcome print_table(const struct cli *cli, struct job_listing *listing)
+static enum outcome print_table(const struct cli *cli, unsigned states)
 {
     static const char *const headings[] = {"ID",     "STATE",    "PROGRESS",
                                            "GPU MS", "TOTAL MS", "LABEL"};
-    listing->table.alignment = "llrrrl";
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_add(&listing->table, "%s", headings[i]);
-    gpuserve_status status = gpuserve_job_list(cli->client, listing->states, add_row, listing);
+    struct table table = table_with_headings("llrrrl", headings);
+    gpuserve_status status = gpuserve_job_list(cli->client, states, add_row, &table);
     if (status == GPUSERVE_OK)
-        table_finish(&listing->table);
+        table_finish(&table, stdout);
     else
-        table_drop(&listing->table);
+        table_drop(&table);
     return cli_check(cli, status);
 }
 
 static bool add_document(void *context, const gpuserve_job *job)
 {
-    struct text *json = &((struct job_listing *)context)->json;
+    struct text *json = context;
     need_memory(!json->failed);
     text_append(json, json->chars[json->length - 1] == '[' ? "" : ",");
     text_append(json, gpuserve_job_json(job));
     return true;
 }
 
-static enum outcome print_json(const struct cli *cli, struct job_listing *listing)
+static enum outcome print_json(const struct cli *cli, unsigned states)
 {
-    text_append(&listing->json, "{\"jobs\":[");
-    gpuserve_status status = gpuserve_job_list(cli->client, listing->states, add_document, listing);
-    text_append(&listing->json, "]}");
-    need_memory(!listing->json.failed);
+    struct text json = {0};
+    text_append(&json, "{\"jobs\":[");
+    gpuserve_status status = gpuserve_job_list(cli->client, states, add_document, &json);
+    text_append(&json, "]}");
+    need_memory(!json.failed);
     if (status == GPUSERVE_OK)
-        terminal_json_text(stdout, listing->json.chars);
-    text_free(&listing->json);
+        terminal_json_text(stdout, json.chars);
+    text_free(&json);
     return cli_check(cli, status);
 }
 
+struct follower {
+    bool as_json;
+    unsigned states; /* A bit for each that is wanted. */
+};
+
 static bool print_event(void *context, const gpuserve_job *job)
 {
-    const struct job_listing *listing = context;
-    if (!job || (listing->states && !(listing->states >> gpuserve_job_get_state(job) & 1)))
+    const struct follower *follower = context;
+    if (!job || (follower->states && !(follower->states >> gpuserve_job_get_state(job) & 1)))
         return true;
-    if (listing->as_json)
+    if (follower->as_json)
         terminal_json_text(stdout, gpuserve_job_json(job));
     else
         job_print(job);
@@ -102,12 +99,13 @@ static bool print_event(void *context, const gpuserve_job *job)
 
 enum outcome cmd_jobs(struct cli *cli)
 {
-    struct job_listing listing = {.as_json = cli->json};
-    STEP(read_states(&cli->args, &listing.states));
+    unsigned states = 0;
+    STEP(read_states(&cli->args, &states));
     if (!cli->args.values[OPTION_JOBS_FOLLOW])
-        return cli->json ? print_json(cli, &listing) : print_table(cli, &listing);
+        return cli->json ? print_json(cli, states) : print_table(cli, states);
 
-    gpuserve_status status = gpuserve_job_follow(cli->client, print_event, &listing);
+    gpuserve_status status =
+        gpuserve_job_follow(cli->client, print_event, &(struct follower){cli->json, states});
     /* Ctrl-C is how it is meant to end. */
     return status == GPUSERVE_ERROR_INTERRUPTED ? OUTCOME_DONE : cli_check(cli, status);
 }

@@ -1,6 +1,5 @@
 /* gpuctl kernel: chooses the action, and does put, ls and rm. */
 #include <limits.h>
-#include <string.h>
 
 #include "cli/diagnostics.h"
 #include "cli/kernel.h"
@@ -64,7 +63,7 @@ static enum outcome print_kernel(const struct cli *cli, const char *reply)
         add_rows(&table, json_object_get(kernel, "bindings"), NULL);
         add_rows(&table, json_object_get(kernel, "push"), "push");
         add_rows(&table, json_object_get(kernel, "constants"), "constant");
-        table_finish(&table);
+        table_finish(&table, stdout);
     }
     json_decref(kernel);
     return OUTCOME_DONE;
@@ -93,16 +92,14 @@ static enum outcome kernel_put(struct cli *cli)
 static void print_table(const json_t *kernels)
 {
     static const char *const headings[] = {"NAME", "LANGUAGE", "SIZE"};
-    struct table table = {.alignment = "llr"};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_add(&table, "%s", headings[i]);
+    struct table table = table_with_headings("llr", headings);
     for (size_t i = 0; i < json_array_size(kernels); i++) {
         const json_t *kernel = json_array_get(kernels, i);
         table_add(&table, "%s", reply_string(kernel, "name"));
         table_add(&table, "%s", reply_string(kernel, "language"));
         table_add(&table, "%s", reply_size(json_object_get(kernel, "bytes")).chars);
     }
-    table_finish(&table);
+    table_finish(&table, stdout);
 }
 
 static gpuserve_status fetch(gpuserve_client *client, json_t *items)
@@ -139,11 +136,13 @@ static const struct action {
 enum outcome cmd_kernel(struct cli *cli)
 {
     const struct args *args = &cli->args;
-    const struct action *action = actions;
-    while (strcmp(action->word, args->operands[0]) != 0)
-        if (++action == actions + COUNT_OF(actions))
-            return args_misused(args, "'%s' is not put, ls, rm or run", args->operands[0]);
+    const char *words[COUNT_OF(actions)];
+    for (size_t i = 0; i < COUNT_OF(actions); i++)
+        words[i] = actions[i].word;
+    size_t index = 0;
+    STEP(args_choose(args, "action", args->operands[0], words, COUNT_OF(words), &index));
 
+    const struct action *action = &actions[index];
     int count = args->operand_count - 1;
     if (count < action->fewest || count > action->most)
         return args_misused(args, "kernel %s takes %s", action->word, action->operands);

@@ -6,9 +6,7 @@
 static void print_table(const json_t *buffers)
 {
     static const char *const headings[] = {"NAME", "DTYPE", "SHAPE", "SIZE", "STATE"};
-    struct table table = {.alignment = "lllrl"};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_add(&table, "%s", headings[i]);
+    struct table table = table_with_headings("lllrl", headings);
 
     size_t index;
     const json_t *buffer;
@@ -20,7 +18,7 @@ static void print_table(const json_t *buffers)
         table_add(&table, "%s%s", reply_string(buffer, "state"),
                   json_is_true(json_object_get(buffer, "durable")) ? ", durable" : "");
     }
-    table_finish(&table);
+    table_finish(&table, stdout);
 }
 
 static bool keep(void *items, const char *name, const gpuserve_buffer_info *info, const char *json)

@@ -29,7 +29,6 @@ enum outcome cmd_matmul(struct cli *cli)
         const char *word = args->operands[i];
         STEP(operand_parse(args, word, operand_kind_of(word), &operands[i]));
     }
-    STEP(operands_check_stdin(args, operands, COUNT_OF(operands)));
     struct result_options ids = {OPTION_MATMUL_OUTPUT, OPTION_MATMUL_FORMAT, OPTION_MATMUL_OUT,
                                  OPTION_MATMUL_DTYPE};
     struct result result;

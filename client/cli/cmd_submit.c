@@ -1,8 +1,8 @@
 /* gpuctl submit. */
 #include <string.h>
 
+#include "cli/job.h"
 #include "cli/job_print.h"
-#include "cli/job_text.h"
 #include "cli/terminal.h"
 
 static enum outcome follow(struct cli *cli, const struct job_set *set, bool is_batch)
@@ -38,7 +38,7 @@ static enum outcome submit(struct cli *cli, const char *json)
 enum outcome cmd_submit(struct cli *cli)
 {
     struct text json = {0};
-    enum outcome outcome = job_text_read(cli, cli->args.operands[0], &json);
+    enum outcome outcome = job_read(cli, cli->args.operands[0], &json);
     if (outcome == OUTCOME_DONE)
         outcome = submit(cli, json.chars);
     text_free(&json);

@@ -16,16 +16,14 @@ static const char *const members[] = {"dtype", "precision", "batch", "m", "k", "
 
 static void print_winners(const json_t *winners)
 {
-    struct table table = {.alignment = "llrrrrl"};
-    for (size_t i = 0; i < COUNT_OF(members); i++)
-        table_add(&table, "%s", members[i]);
+    struct table table = table_with_headings("llrrrrl", members);
     size_t index;
     const json_t *winner;
     json_array_foreach (winners, index, winner) {
         for (size_t i = 0; i < COUNT_OF(members); i++)
             table_add(&table, "%s", reply_text(json_object_get(winner, members[i])).chars);
     }
-    table_finish(&table);
+    table_finish(&table, stdout);
 }
 
 static enum outcome show(const struct cli *cli)

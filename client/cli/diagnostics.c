@@ -6,33 +6,17 @@
 
 #include "cli/need.h"
 #include "cli/terminal.h"
+#include "cli/whole_file.h"
 #include "proto/utf8.h"
 
-/* Far more than a daemon takes, and a bound on what a wrong file costs. */
-enum { MAX_SOURCE_BYTES = 256 << 20 };
 /* Of a long line, only this many characters are shown on each side of the place. */
 enum { CONTEXT_CHARS = 100 };
 
 enum outcome listing_read(const struct cli *cli, const char *path, struct listing *out)
 {
-    bool is_stdin = strcmp(path, "-") == 0;
-    *out = (struct listing){.path = is_stdin ? "<stdin>" : path};
-    FILE *file = is_stdin ? stdin : fopen(path, "rb");
-    if (!file)
-        return cli_fail_file(cli, "open", path);
-    text_append(&out->contents, "");
-    char part[BUFSIZ];
-    while (out->contents.length <= MAX_SOURCE_BYTES && !feof(file) && !ferror(file))
-        text_append_bytes(&out->contents, part, fread(part, 1, sizeof part, file));
-    need_memory(!out->contents.failed);
-
-    enum outcome outcome = ferror(file) ? cli_fail_file(cli, "read", path) : OUTCOME_DONE;
-    if (out->contents.length > MAX_SOURCE_BYTES)
-        outcome = cli_fail(cli, GPUSERVE_ERROR_FILE, "%s is over %s, so it is not a kernel", path,
-                           size_text(MAX_SOURCE_BYTES).chars);
-    if (!is_stdin)
-        fclose(file);
-    return outcome;
+    static const struct whole_file_kind kind = {.what = "a kernel", .may_be_binary = true};
+    *out = (struct listing){.path = strcmp(path, "-") == 0 ? "<stdin>" : path};
+    return whole_file_read(cli, path, kind, &out->contents);
 }
 
 /* NULL if there is no such line. */

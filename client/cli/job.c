@@ -1,9 +1,22 @@
-/* Writes jobs and runs them. */
+/* A job as JSON text, from where it is read or written to its end. */
 #include "cli/job.h"
 
 #include "cli/interrupt.h"
 #include "cli/job_set.h"
+#include "cli/need.h"
+#include "cli/whole_file.h"
 #include "proto/json.h"
+
+enum outcome job_read(const struct cli *cli, const char *operand, struct text *out)
+{
+    static const struct whole_file_kind kind = {
+        .what = "a job, which is JSON in UTF-8; upload data with gpuctl put"};
+    if (operand[0] != '{' && operand[0] != '[')
+        return whole_file_read(cli, operand, kind, out);
+    text_append(out, operand);
+    need_memory(!out->failed);
+    return OUTCOME_DONE;
+}
 
 void job_add_string(struct text *json, const char *key, const char *value)
 {

@@ -136,7 +136,7 @@ static enum outcome write_job(struct cli *cli, struct run *run)
     text_printf(&run->job, "%c,\"return\":[%s]}", by_name ? '}' : ']',
                 run->returns.length ? run->returns.chars : "");
     need_memory(!run->job.failed && !run->returns.failed);
-    return operands_check_stdin(args, run->operands, run->operand_count);
+    return OUTCOME_DONE;
 }
 
 static enum outcome execute(struct cli *cli, struct run *run, gpuserve_job **job)

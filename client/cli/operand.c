@@ -51,16 +51,6 @@ void operand_append(struct text *job, const struct operand *operand)
                            operand->kind == OPERAND_FILE ? operand->upload.name : operand->word);
 }
 
-enum outcome operands_check_stdin(const struct args *args, const struct operand *operands,
-                                  size_t count)
-{
-    size_t readers = 0;
-    for (size_t i = 0; i < count; i++)
-        readers += strcmp(operands[i].word, "-") == 0;
-    return readers > 1 ? args_misused(args, "only one operand can be standard input")
-                       : OUTCOME_DONE;
-}
-
 enum outcome operands_upload(const struct cli *cli, struct operand *operands, size_t count)
 {
     for (struct operand *operand = operands; operand < operands + count; operand++) {

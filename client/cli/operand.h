@@ -21,9 +21,6 @@ MUST_USE enum outcome operand_parse(const struct args *args, const char *word,
 /* Appends the JSON that stands for it in a job. */
 void operand_append(struct text *job, const struct operand *operand);
 
-MUST_USE enum outcome operands_check_stdin(const struct args *args, const struct operand *operands,
-                                           size_t count);
-
 /* Uploads those that are files. Call operands_free afterwards, after a failure too. */
 MUST_USE enum outcome operands_upload(const struct cli *cli, struct operand *operands,
                                       size_t count);

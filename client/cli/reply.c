@@ -26,6 +26,11 @@ const char *reply_string(const json_t *object, const char *key)
     return string ? string : "?";
 }
 
+double reply_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
 struct size_text reply_size(const json_t *bytes)
 {
     if (!json_is_integer(bytes) || json_integer_value(bytes) < 0)

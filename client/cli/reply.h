@@ -12,6 +12,7 @@ MUST_USE enum outcome reply_parse(const struct cli *cli, const char *text, json_
 
 /* These accept NULL. */
 const char *reply_string(const json_t *object, const char *key);
+double reply_number(const json_t *object, const char *key); /* 0 if it is missing. */
 struct size_text reply_size(const json_t *bytes);
 
 /* Any value: a string bare, all else as JSON. Returned by value, and cut if it is long. */

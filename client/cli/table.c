@@ -29,6 +29,14 @@ void table_add(struct table *table, const char *format, ...)
     free(cell);
 }
 
+struct table table_with_headings(const char *alignment, const char *const *headings)
+{
+    struct table table = {.alignment = alignment};
+    for (size_t i = 0; alignment[i]; i++)
+        table_add(&table, "%s", headings[i]);
+    return table;
+}
+
 /* Takes each character for one column. */
 static int width_of(const struct text *cell)
 {
@@ -38,22 +46,23 @@ static int width_of(const struct text *cell)
     return width;
 }
 
-static void print_row(const struct text *cells, const char *alignment, const int *widths)
+static void print_row(FILE *file, const struct text *cells, const char *alignment,
+                      const int *widths)
 {
     int owed = 0; /* Spaces are held back, so that no line ends in them. */
     for (size_t i = 0; alignment[i]; i++) {
         int padding = widths[i] - width_of(&cells[i]);
         owed += alignment[i] == 'r' ? padding : 0;
         if (cells[i].length > 0) {
-            printf("%*s%s", owed, "", cells[i].chars);
+            fprintf(file, "%*s%s", owed, "", cells[i].chars);
             owed = 0;
         }
         owed += GAP + (alignment[i] == 'l' ? padding : 0);
     }
-    printf("\n");
+    fputc('\n', file);
 }
 
-void table_finish(struct table *table)
+void table_finish(struct table *table, FILE *file)
 {
     size_t columns = strlen(table->alignment);
     assert(columns > 0 && columns <= MAX_COLUMNS && table->count % columns == 0);
@@ -65,7 +74,7 @@ void table_finish(struct table *table)
             widths[i % columns] = width;
     }
     for (size_t i = 0; i < table->count; i += columns)
-        print_row(&table->cells[i], table->alignment, widths);
+        print_row(file, &table->cells[i], table->alignment, widths);
     table_drop(table);
 }
 

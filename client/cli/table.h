@@ -1,6 +1,8 @@
 /* Prints rows in aligned columns. */
 #pragma once
 
+#include <stdio.h>
+
 #include "proto/text.h"
 
 struct table {
@@ -9,11 +11,14 @@ struct table {
     size_t count;
 };
 
+/* A table whose first row is the headings, one for each letter of `alignment`. It borrows that. */
+struct table table_with_headings(const char *alignment, const char *const *headings);
+
 /* Adds the next cell, row by row, made safe for a terminal. */
 void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Prints to standard output and frees the cells. */
-void table_finish(struct table *table);
+/* Prints the rows and frees the cells. */
+void table_finish(struct table *table, FILE *file);
 
 /* Only frees them. */
 void table_drop(struct table *table);

@@ -146,7 +146,7 @@ def test_the_daemons_refusal_has_the_users_column_and_leaves_nothing(
         (["ab", "a=x.npy"], "the expression has no name 'a'"),
         (["a", "a=1", "a=2"], "a= is given twice"),
         (["a", 'a=[1],"out":"b"'], "line 1"),
-        (["a + b", "a=-", "b=-"], "only one operand can be standard input"),
+        (["a + b", "a=-", "b=-"], "only one file can be standard input"),
         (["a", "--explain", "-o", "y.npy"], "--explain computes nothing"),
         (["a", "--dtype", "f33"], "--dtype"),
     ],

@@ -11,8 +11,8 @@
 static const uint64_t default_connections[] = {1, 8, 64};
 enum {
     QUICK_CONNECTION_COUNTS = 2,
-    MAX_CONNECTIONS =
-        256, /* libcurl takes a few descriptors for each, and 1,024 is a usual limit. */
+    /* libcurl takes a few descriptors for each, and 1,024 is a usual limit. */
+    MAX_CONNECTIONS = 256,
     DEFAULT_BATCH = 100,
     ELEMENTS = 256,
 };

@@ -5,8 +5,8 @@
 
 #include "cli/bench/options.h"
 #include "cli/bench/run.h"
+#include "cli/job.h"
 #include "cli/job_set.h"
-#include "cli/job_text.h"
 #include "cli/need.h"
 #include "cli/reply.h"
 
@@ -41,7 +41,7 @@ static enum outcome run_as_job(struct cli *cli, const struct bench_options *give
 static enum outcome run_with_job(struct cli *cli, struct bench_options given, json_t **report)
 {
     struct text json = {0};
-    enum outcome outcome = job_text_read(cli, given.job, &json);
+    enum outcome outcome = job_read(cli, given.job, &json);
     given.job = json.chars;
     if (outcome == OUTCOME_DONE)
         outcome = run_as_job(cli, &given, report);

@@ -2,7 +2,6 @@
 #include "cli/bench/product.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "cli/need.h"
 #include "cli/reply.h"
@@ -35,7 +34,7 @@ enum outcome product_run(const struct product *product, struct job_set *set)
 static enum outcome warm_up(struct product *product, struct job_set *set)
 {
     struct run *run = product->run;
-    bool is_cpu = strcmp(reply_string(run->device, "type"), "cpu") == 0;
+    bool is_cpu = reply_is_cpu(run->device);
     double start_ms = clock_ms(), now_ms = start_ms;
     double budget_ms = fmin(run_budget_ms(run, is_cpu ? CPU_WARMUP_MS : GPU_WARMUP_MS),
                             (run->end_ms - start_ms) / 2);

@@ -55,29 +55,22 @@ json_t *compare_reports(const json_t *old, const json_t *report)
     return rows;
 }
 
-static double number_at(const json_t *row, const char *key)
-{
-    return json_number_value(json_object_get(row, key));
-}
-
 static void print_rows(const json_t *rows)
 {
     static const char *const headings[] = {"case", "dtype", "variant", "old", "new", "", "ratio"};
-    struct table table = {.alignment = "lllrrlr"};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_add(&table, "%s", headings[i]);
+    struct table table = table_with_headings("lllrrlr", headings);
     size_t index;
     const json_t *row;
     json_array_foreach (rows, index, row) {
         table_add(&table, "%s", reply_string(row, "name"));
         table_add(&table, "%s", reply_string(row, "dtype"));
         table_add(&table, "%s", reply_string(row, "variant"));
-        table_add(&table, "%s", figure_text(number_at(row, "old")).chars);
-        table_add(&table, "%s", figure_text(number_at(row, "new")).chars);
+        table_add(&table, "%s", figure_text(reply_number(row, "old")).chars);
+        table_add(&table, "%s", figure_text(reply_number(row, "new")).chars);
         table_add(&table, "%s", reply_string(row, "unit"));
-        table_add(&table, "%.3f", number_at(row, "ratio"));
+        table_add(&table, "%.3f", reply_number(row, "ratio"));
     }
-    table_finish(&table);
+    table_finish(&table, stdout);
 }
 
 static size_t count_unmatched(const json_t *one, const json_t *other)
@@ -109,7 +102,7 @@ const json_t *compare_worst(const json_t *rows)
     size_t index;
     const json_t *row, *worst = NULL;
     json_array_foreach (rows, index, row) {
-        if (!worst || number_at(row, "ratio") < number_at(worst, "ratio"))
+        if (!worst || reply_number(row, "ratio") < reply_number(worst, "ratio"))
             worst = row;
     }
     return worst;

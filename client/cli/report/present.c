@@ -2,7 +2,6 @@
 #include "cli/report/present.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "cli/need.h"
 #include "cli/plot/chart.h"
@@ -11,26 +10,36 @@
 #include "cli/report/print.h"
 #include "cli/report/section.h"
 #include "cli/terminal.h"
+#include "cli/whole_file.h"
+#include "proto/json.h"
+
+#define A_REPORT "a benchmark's report"
+#define REPORT_ADVICE "; gpuctl bench --output writes one"
+
+static enum outcome parse_report(const struct cli *cli, const char *path, const struct text *text,
+                                 json_t **out)
+{
+    struct json_document document;
+    struct error err;
+    bool is_json = json_document_load(text->chars, text->length, (struct json_limits){0}, &document,
+                                      &err) == STATUS_OK;
+    json_t *report = json_object_get(document.root, "report");
+    report = report ? report : document.root;
+    *out = json_is_array(json_object_get(report, "cases")) ? json_incref(report) : NULL;
+    json_document_free(&document);
+    return *out ? OUTCOME_DONE
+                : cli_fail(cli, GPUSERVE_ERROR_FILE, "%s is not " A_REPORT " (%s)" REPORT_ADVICE,
+                           path, is_json ? "it has no cases" : err.detail);
+}
 
 enum outcome report_load(const struct cli *cli, const char *path, json_t **out)
 {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
-    if (!file)
-        return cli_fail_file(cli, "read", path);
-    json_error_t problem;
-    json_t *document = json_loadf(file, 0, &problem);
-    enum outcome outcome = ferror(file) ? cli_fail_file(cli, "read", path) : OUTCOME_DONE;
-    if (file != stdin)
-        fclose(file);
-
-    json_t *report = json_object_get(document, "report");
-    report = report ? report : document;
-    if (outcome == OUTCOME_DONE && !json_is_array(json_object_get(report, "cases")))
-        outcome = cli_fail(cli, GPUSERVE_ERROR_FILE,
-                           "%s is not a benchmark's report (%s); gpuctl bench --output writes one",
-                           path, document ? "it has no cases" : problem.text);
-    *out = outcome == OUTCOME_DONE ? json_incref(report) : NULL;
-    json_decref(document);
+    static const struct whole_file_kind kind = {.what = A_REPORT REPORT_ADVICE};
+    struct text text = {0};
+    enum outcome outcome = whole_file_read(cli, path, kind, &text);
+    if (outcome == OUTCOME_DONE)
+        outcome = parse_report(cli, path, &text, out);
+    text_free(&text);
     return outcome;
 }
 
@@ -144,7 +153,7 @@ static enum outcome judge(const struct cli *cli, const json_t *report, double le
         return cli_fail(cli, GPUSERVE_ERROR_OTHER,
                         "the reports have no case in common, so --fail-below has nothing to judge; "
                         "run both with the same options");
-    double ratio = json_number_value(json_object_get(worst, "ratio"));
+    double ratio = reply_number(worst, "ratio");
     if (ratio < least_ratio)
         return cli_fail(cli, GPUSERVE_ERROR_OTHER,
                         "%s runs at %.3f times its old speed, and --fail-below is %g",

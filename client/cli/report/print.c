@@ -20,7 +20,7 @@ static void print_section(const json_t *cases, const struct section *section)
             table_add(&table, "%s",
                       column_text(section->columns[i], json_array_get(cases, row)).chars);
     printf("\n");
-    table_finish(&table);
+    table_finish(&table, stdout);
     printf("\n%s\n", section->layout->legend);
 }
 

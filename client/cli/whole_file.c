@@ -1,0 +1,44 @@
+/* Reads a small file, or standard input, into memory. */
+#include "cli/whole_file.h"
+
+#include <string.h>
+
+#include "cli/interrupt.h"
+#include "cli/need.h"
+
+/* Far more than a daemon takes, and a bound on what a wrong file costs. */
+enum { MAX_BYTES = 256 << 20 };
+
+static enum outcome read_stream(const struct cli *cli, FILE *file, const char *name,
+                                struct whole_file_kind kind, struct text *out)
+{
+    char block[BUFSIZ];
+    text_append(out, "");
+    while (!feof(file) && !ferror(file) && !interrupt_signal()) {
+        size_t size = fread(block, 1, sizeof block, file);
+        if (!kind.may_be_binary && memchr(block, '\0', size))
+            return cli_fail(cli, GPUSERVE_ERROR_BAD_REQUEST, "%s is binary, so it is not %s", name,
+                            kind.what);
+        if (out->length + size > MAX_BYTES)
+            return cli_fail(cli, GPUSERVE_ERROR_TOO_LARGE, "%s is over %s, so it is not %s", name,
+                            size_text(MAX_BYTES).chars, kind.what);
+        text_append_bytes(out, block, size);
+        need_memory(!out->failed);
+    }
+    if (interrupt_signal())
+        return cli_fail(cli, GPUSERVE_ERROR_INTERRUPTED, "interrupted");
+    return ferror(file) ? cli_fail_file(cli, "read", name) : OUTCOME_DONE;
+}
+
+enum outcome whole_file_read(const struct cli *cli, const char *path, struct whole_file_kind kind,
+                             struct text *out)
+{
+    if (strcmp(path, "-") == 0)
+        return read_stream(cli, stdin, "standard input", kind, out);
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return cli_fail_file(cli, "read", path);
+    enum outcome outcome = read_stream(cli, file, path, kind, out);
+    fclose(file);
+    return outcome;
+}

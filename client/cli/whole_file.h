@@ -1,0 +1,14 @@
+/* Reads a small file, or standard input, into memory. */
+#pragma once
+
+#include "cli/cli.h"
+#include "proto/text.h"
+
+struct whole_file_kind {
+    const char *what; /* Completes "FILE is binary, so it is not ...". */
+    bool may_be_binary;
+};
+
+/* "-" is standard input. Appends to *out, which the caller frees, after a failure too. */
+MUST_USE enum outcome whole_file_read(const struct cli *cli, const char *path,
+                                      struct whole_file_kind kind, struct text *out);
