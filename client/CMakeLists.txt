@@ -37,17 +37,18 @@ endforeach()
 add_executable(gpuctl
   cli/advice.c cli/args.c cli/buffers.c cli/cli.c cli/cmd_bench.c cli/cmd_cancel.c cli/cmd_eval.c
   cli/cmd_get.c cli/cmd_info.c cli/cmd_jobs.c cli/cmd_kernel.c cli/cmd_ls.c cli/cmd_matmul.c
-  cli/cmd_put.c cli/cmd_report.c cli/cmd_rm.c cli/cmd_submit.c cli/cmd_tune.c cli/cmd_wait.c
-  cli/diagnostics.c cli/eval_calls.c cli/eval_job.c cli/help.c cli/interrupt.c cli/job.c
-  cli/job_print.c cli/job_set.c cli/kernel_run.c cli/main.c cli/names.c cli/operand.c cli/output.c
-  cli/progress.c cli/reply.c cli/result.c cli/scratch.c cli/table.c cli/terminal.c cli/values.c
-  cli/whole_file.c
+  cli/cmd_put.c cli/cmd_report.c cli/cmd_rm.c cli/cmd_submit.c cli/cmd_top.c cli/cmd_tune.c
+  cli/cmd_wait.c cli/diagnostics.c cli/eval_calls.c cli/eval_job.c cli/help.c cli/interrupt.c
+  cli/job.c cli/job_print.c cli/job_set.c cli/kernel_run.c cli/main.c cli/names.c cli/operand.c
+  cli/output.c cli/progress.c cli/reply.c cli/result.c cli/scratch.c cli/table.c cli/terminal.c
+  cli/values.c cli/whole_file.c
   cli/bench/async.c cli/bench/case.c cli/bench/load.c cli/bench/measure.c cli/bench/options.c
   cli/bench/product.c cli/bench/run.c cli/bench/transfer.c
   cli/plot/chart.c cli/plot/markup.c cli/plot/matmul.c cli/plot/roofline.c cli/plot/stages.c
   cli/plot/svg.c cli/plot/sweep.c
   cli/report/compare.c cli/report/layout.c cli/report/page.c cli/report/present.c
-  cli/report/print.c cli/report/remarks.c cli/report/section.c)
+  cli/report/print.c cli/report/remarks.c cli/report/section.c
+  cli/top/sample.c cli/top/screen.c cli/top/view.c)
 target_include_directories(gpuctl PRIVATE .)
 target_link_libraries(gpuctl PRIVATE gpuserve_client_static gpuserve_proto Threads::Threads)
 

@@ -12,5 +12,5 @@ static inline void need_memory(bool got_it)
     if (got_it)
         return;
     fputs("gpuctl: out of memory\n", stderr);
-    _Exit(OUTCOME_FAILED);
+    quick_exit(OUTCOME_FAILED);
 }

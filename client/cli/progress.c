@@ -7,7 +7,16 @@
 #include "proto/text.h"
 #include "src/clock.h"
 
-enum { REDRAW_MS = 150, BAR_WIDTH = 30 };
+enum { REDRAW_MS = 150 };
+
+struct progress_bar progress_bar(double share)
+{
+    struct progress_bar bar = {"["};
+    for (int i = 1; i <= PROGRESS_BAR_WIDTH; i++)
+        bar.chars[i] = i <= share * PROGRESS_BAR_WIDTH ? '#' : '.';
+    bar.chars[PROGRESS_BAR_WIDTH + 1] = ']';
+    return bar;
+}
 
 static bool is_due(struct progress *progress)
 {
@@ -22,12 +31,9 @@ static bool is_due(struct progress *progress)
 
 void progress_show(struct progress *progress, double share, const char *doing)
 {
-    if (!is_due(progress))
-        return;
-    char bar[BAR_WIDTH + 1] = "";
-    for (int i = 0; i < BAR_WIDTH; i++)
-        bar[i] = i < (int)(share * BAR_WIDTH) ? '#' : '.';
-    fprintf(stderr, "\r[%s] %3d%% %s\033[K", bar, (int)(share * 100), doing);
+    if (is_due(progress))
+        fprintf(stderr, "\r%s %3d%% %s\033[K", progress_bar(share).chars, (int)(share * 100),
+                doing);
 }
 
 void progress_show_bytes(void *context, uint64_t done, uint64_t total)

@@ -1,12 +1,12 @@
 """gpuctl, against the real daemon, and against a mock for what a daemon does not do."""
 
-import contextlib
 import http.server
 import io
 import json
 import os
-import pty
 import re
+import select
+import shlex
 import signal
 import threading
 from pathlib import Path
@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import PATIENCE, npy_bytes, tensor_to_array
-from harness.gpuctl import Gpuctl
+from harness import PATIENCE, eventually, npy_bytes, tensor_to_array
+from harness.gpuctl import Gpuctl, read_until, terminal
 
-COMMANDS = ["info", "put", "get", "ls", "rm", "matmul", "eval", "bench"]
-COMMANDS += ["submit", "jobs", "wait", "cancel", "kernel"]
+TABLE = Path(__file__).parents[2] / "client/cli/commands.def"
+COMMANDS = re.findall(r"(?m)^COMMAND\(\w+, (\w+),", TABLE.read_text())
 ENDLESS_BENCH = ["bench", "matmul", 512, "--iters", 1000000]
 
 
@@ -68,21 +68,6 @@ def offline(socket_path, tmp_path):
     return Gpuctl(f"unix:{socket_path}", tmp_path)
 
 
-@contextlib.contextmanager
-def terminal():
-    """Gives the end that a program writes to, and the end that shows it."""
-    screen, device = pty.openpty()
-    with os.fdopen(screen, "rb", 0) as shown, os.fdopen(device, "wb", 0) as written:
-        yield written, shown
-
-
-def read_until(screen, marker):
-    seen = b""
-    while marker not in seen:
-        seen += screen.read(4096)
-    return seen
-
-
 # ---- The command line
 
 
@@ -95,6 +80,18 @@ def test_help_covers_every_command(offline):
         assert "--json" in page
         assert f"gpuctl {command}" in page.partition("Example")[2]
     assert re.fullmatch(r"gpuctl \d+\.\d+\.\d+\n", offline.text("--version"))
+    assert f"gpuctl {offline.json('--version')['version']}\n" == offline.text("--version")
+    assert (offline.text("help"), offline.text("help", COMMANDS[-1])) == (overview, page)
+
+
+@pytest.mark.exhaustive
+def test_the_examples_in_the_help_are_right_usage(offline):
+    pages = "".join(offline.text(command, "--help") for command in COMMANDS)
+    examples = re.findall(r"(?m)^  (?:.* \| )?gpuctl (.*?)(?: > \w+)?$", pages)
+    assert len(examples) > len(COMMANDS)
+    for example in examples:
+        words = shlex.split(re.sub(r"\$\(.*?\)", "id", example))
+        offline.fails(*words, "--url", offline.variables["GPUSERVE_URL"], status=1)
 
 
 @pytest.mark.parametrize(
@@ -126,6 +123,12 @@ def test_help_covers_every_command(offline):
         ("get ../x -o x.npy", "../x"),
         ("rm x y?", "y?"),
         ("matmul - -", "only one"),
+        ("kernel run - - --groups 1", "only one"),
+        ("report - --compare -", "only one"),
+        ("bench kernel --job - --compare=-", "only one"),
+        ("kernel rnu k", "nearest is 'run'"),
+        ("top --interval 0", "--interval is '0'"),
+        ("top --count 1.5", "--count is '1.5'"),
         ("matmul [[1] b", "column"),
         ('matmul [1],"out":"y" b', "column"),
         ("matmul a b --out _t", "--out"),
@@ -143,7 +146,10 @@ def test_wrong_usage(offline, arguments, words):
 
 @pytest.mark.parametrize(
     "arguments",
-    ["info", "ls", "rm x", "put x -", "get x -o x.npy", "matmul - b", "bench matmul -o r.json"],
+    [
+        *["info", "top", "ls", "rm x", "put x -", "get x -o x.npy", "matmul - b", "eval x"],
+        *["submit {}", "jobs -f", "wait x", "cancel x", "kernel ls", "tune", "bench all -o r.json"],
+    ],
 )
 def test_no_daemon(offline, arguments):
     (message,) = offline.fails(*arguments.split()).splitlines()
@@ -158,6 +164,30 @@ def test_global_options_go_anywhere_and_beat_the_environment(offline, daemon, de
         ["info", f"--url={daemon.url}", "--json"],
     ):
         assert json.loads(offline.text(*arguments)) == device
+
+
+def test_every_command_prints_one_line_of_json(gpuctl):
+    job = {"op": "transpose", "x": [[1]]}
+    job_id = gpuctl.json("submit", "-", stdin=json.dumps(job).encode())["id"]
+    uses = {
+        "put": ["x", "-"],
+        "get": ["x", "-o", "-"],
+        "rm": ["x"],
+        "top": ["--count", 1, "--interval", 0.01],
+        "matmul": ["-", "[[1]]"],
+        "eval": ["a.T", "a=-"],
+        "submit": [json.dumps(job), "--no-wait"],
+        "wait": [job_id],
+        "cancel": [job_id],
+        "kernel": ["ls"],
+        "bench": ["async", 2, "--iters", 1, "--quick"],
+        "report": ["-"],
+        "tune": ["--show"],
+    }
+    for command in COMMANDS:
+        stdin = b'\xef\xbb\xbf{"cases":[]}' if command == "report" else b"[[1]]"
+        (line,) = gpuctl.text(command, *uses.get(command, []), "--json", stdin=stdin).splitlines()
+        assert isinstance(json.loads(line), dict), command
 
 
 def test_errors_are_json_too(gpuctl):
@@ -212,6 +242,22 @@ def test_pipes_carry_many_blocks(gpuctl, rng):
     array = rng.integers(0, 1 << 31, 2_000_003, np.int32)
     assert gpuctl.json("put", "x", "-", stdin=npy_bytes(array))["shape"] == [array.size]
     assert gpuctl.bytes("get", "x", "--format", "raw", "-o", "-") == array.tobytes()
+
+
+def test_a_slow_upload_shows_progress_on_a_terminal_and_wipes_it(gpuctl):
+    with (
+        terminal() as (written, shown),
+        gpuctl.start("put", "x", "-", stderr=written) as process,
+    ):
+
+        def shows_more():
+            os.write(process.stdin.fileno(), b" ")
+            return select.select([shown], [], [], 0.05)[0]
+
+        os.write(process.stdin.fileno(), b"[1,")
+        eventually(shows_more)
+        assert process.communicate(b"2]", PATIENCE)[0] == b"x: f32 [2], 8 B\n"
+        assert re.fullmatch(rb"(\r\d+ B\x1b\[K)+\r\x1b\[K", read_until(shown, b"\r\x1b[K"))
 
 
 def test_dtype_and_order(gpuctl, client):
@@ -416,11 +462,16 @@ def assert_harmless(shown):
     assert not set(shown) & set(HOSTILE[1:-1]) - set("[2J")
 
 
-@pytest.mark.parametrize("arguments", ["info", "ls", "bench matmul", "put x x"])
+@pytest.mark.parametrize("arguments", ["info", "ls", "bench matmul", "put x x", "kernel ls"])
 def test_text_from_the_server_cannot_drive_a_terminal(mock, arguments):
     fields = dict.fromkeys(["name", "dtype", "state", "kernel", "suite", HOSTILE], HOSTILE)
     case = {**fields, "verified": True, "notes": [HOSTILE]}
-    mock.replies["GET"] = {**fields, "buffers": [{**fields, "shape": []}], HOSTILE: fields}
+    mock.replies["GET"] = {
+        **fields,
+        "buffers": [{**fields, "shape": []}],
+        "kernels": [fields],
+        HOSTILE: fields,
+    }
     mock.replies["PUT"] = fields
     report = {**fields, "device": fields, "cases": [case]}
     mock.replies["POST"] = {"id": "1", "state": "done", "report": report}

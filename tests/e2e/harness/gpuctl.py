@@ -1,11 +1,37 @@
 """Runs gpuctl."""
 
+import contextlib
 import json
+import os
+import pty
 import re
+import select
 import signal
 import subprocess
 
 from harness import PATIENCE, clean_environment, program
+
+
+@contextlib.contextmanager
+def terminal():
+    """Gives the end that a program has, and the end that shows its output and takes keys."""
+    screen, device = pty.openpty()
+    with os.fdopen(screen, "r+b", 0) as shown, os.fdopen(device, "wb", 0) as written:
+        yield written, shown
+
+
+def read_until(screen, marker):
+    seen = b""
+    while marker not in seen:
+        assert select.select([screen], [], [], PATIENCE)[0], seen
+        seen += screen.read(4096)
+    return seen
+
+
+def _heed_signals():
+    """A suite that a shell started in the background, or with nohup, would pass on ignored ones."""
+    for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP:
+        signal.signal(number, signal.SIG_DFL)
 
 
 class Gpuctl:
@@ -21,8 +47,7 @@ class Gpuctl:
             [program("gpuctl"), *self._prefix, *map(str, arguments)],
             cwd=self.folder,
             env=clean_environment(**self.variables),
-            # A suite that a shell started in the background would pass on an ignored SIGINT.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=_heed_signals,
             **{**dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE), **streams},
         )
 

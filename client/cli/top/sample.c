@@ -1,0 +1,119 @@
+/* One look at the daemon. Its counters become rates by way of the look before. */
+#include "cli/top/sample.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "cli/need.h"
+#include "cli/reply.h"
+#include "src/clock.h"
+
+#define JOBS_IN(state) "/v1/jobs?limit=50&state=" state /* As many as a screen has room for. */
+
+static void set(json_t *object, const char *key, json_t *value)
+{
+    need_memory(json_object_set_new(object, key, value) == 0);
+}
+
+static json_t *sample_begin(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    json_t *sample =
+        json_pack("{s:f}", "time", (double)now.tv_sec + round((double)now.tv_nsec / 1e6) / 1e3);
+    need_memory(sample != NULL);
+    return sample;
+}
+
+/* Keeps the reply's member `part`, or with NULL all of it, as object[key]; null if it is missing.
+ */
+static gpuserve_status fetch(gpuserve_client *client, const char *path, const char *part,
+                             json_t *object, const char *key)
+{
+    const char *text;
+    gpuserve_status status = gpuserve_request(client, "GET", path, NULL, &text);
+    if (status != GPUSERVE_OK)
+        return status;
+    json_t *reply = json_loads(text, 0, NULL);
+    json_t *value = part ? json_object_get(reply, part) : reply;
+    set(object, key, value ? json_incref(value) : json_null());
+    json_decref(reply);
+    return GPUSERVE_OK;
+}
+
+static bool is_same_boot(const json_t *sample, const json_t *last)
+{
+    return json_equal(json_object_get(sample, "boot"), json_object_get(last, "boot"));
+}
+
+/* Of one of the stats' counters. NAN if it did not run all the while. */
+static double growth(const json_t *sample, const json_t *last, const char *group, const char *key)
+{
+    const json_t *now = json_object_get(json_object_get(sample, "stats"), group);
+    const json_t *before = json_object_get(json_object_get(last, "stats"), group);
+    if (!is_same_boot(sample, last) || !json_object_get(now, key))
+        return NAN;
+    return reply_number(now, key) - reply_number(before, key);
+}
+
+static json_t *figure(double value)
+{
+    return isfinite(value) ? json_real(round(value * 1e6) / 1e6) : json_null();
+}
+
+static void add_rates(json_t *sample, const json_t *last, double interval_ms)
+{
+    static const char *const keys[] = {"submitted", "done", "failed", "cancelled"};
+    set(sample, "interval_ms", figure(is_same_boot(sample, last) ? interval_ms : (double)NAN));
+    /* The device's time is counted when a piece of work ends, which may have begun earlier. */
+    double use = growth(sample, last, "gpu", "busy_ms") / interval_ms;
+    set(sample, "gpu_use", figure(use > 1 ? 1 : use));
+
+    json_t *rates = json_object();
+    set(sample, "jobs_per_s", rates);
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        set(rates, keys[i], figure(growth(sample, last, "jobs", keys[i]) * 1e3 / interval_ms));
+}
+
+static gpuserve_status fill(gpuserve_client *client, struct sampler *sampler, json_t *sample)
+{
+    gpuserve_status status = fetch(client, "/v1/stats", NULL, sample, "stats");
+    if (status != GPUSERVE_OK)
+        return status;
+    double now_ms = clock_ms();
+    set(sample, "boot", json_string(gpuserve_client_boot(client)));
+    add_rates(sample, sampler->last, now_ms - sampler->last_ms);
+
+    if (is_same_boot(sample, sampler->last))
+        set(sample, "device", json_incref(json_object_get(sampler->last, "device")));
+    else
+        status = fetch(client, "/v1/device", "name", sample, "device");
+    if (status == GPUSERVE_OK)
+        status = fetch(client, JOBS_IN("running"), "jobs", sample, "running");
+    if (status == GPUSERVE_OK)
+        status = fetch(client, JOBS_IN("queued"), "jobs", sample, "queued");
+    if (status == GPUSERVE_OK) {
+        sampler_free(sampler);
+        *sampler = (struct sampler){json_incref(sample), now_ms};
+    }
+    return status;
+}
+
+gpuserve_status sample_take(gpuserve_client *client, struct sampler *sampler, json_t **out)
+{
+    *out = sample_begin();
+    gpuserve_status status = fill(client, sampler, *out);
+    if (status != GPUSERVE_OK) {
+        json_decref(*out);
+        *out = sample_begin();
+        set(*out, "error",
+            json_pack("{s:s, s:s}", "code", gpuserve_status_name(status), "detail",
+                      gpuserve_client_error(client)));
+    }
+    return status;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    json_decref(sampler->last);
+}

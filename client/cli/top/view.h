@@ -1,0 +1,10 @@
+/* A sample as text for people, made safe for a terminal. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+void view_line(FILE *file, const json_t *sample);
+
+/* Several lines, of which the later matter less. */
+void view_page(FILE *file, const json_t *sample);
