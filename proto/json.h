@@ -46,6 +46,15 @@ struct json_items {
 MUST_USE enum status json_split(const char *chars, size_t size, struct json_limits limits,
                                 struct json_items *out, struct error *err);
 
+/* Fails as loading the whole text would, given its items, but builds the tree of only one sound
+ * item at a time. */
+MUST_USE enum status json_items_check(const char *chars, size_t size,
+                                      const struct json_items *items, struct error *err);
+
+/* How many objects stand in the arrays that are under `key`, at any of the first 64 levels, or in
+ * the outermost array if that is NULL. It parses nothing, so it misses a key with escapes in it. */
+size_t json_count_listed(struct json_span text, const char *key);
+
 /* A number as it was written. */
 struct json_number {
     enum dtype dtype; /* I64; U64 if only that holds it; F64 for all else, -0 included. */

@@ -1,5 +1,6 @@
-/* Finds the commas between an array's items, minding only strings and brackets. */
+/* Finds and counts the items of arrays, minding only strings and brackets. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "proto/json_scan.h"
 
@@ -92,4 +93,72 @@ enum status json_split(const char *chars, size_t size, struct json_limits limits
         *out = (struct json_items){0};
     }
     return status;
+}
+
+static enum status check_loads(const char *chars, size_t size, struct error *err)
+{
+    struct json_document document;
+    TRY(json_document_load(chars, size, (struct json_limits){0}, &document, err));
+    json_document_free(&document);
+    return STATUS_OK;
+}
+
+/* With blanks for the items before it, so that its fault keeps its line and column. */
+static enum status locate_fault(struct json_span whole, const char *first, const char *faulty,
+                                struct error *err)
+{
+    struct text text = {0};
+    text_append_bytes(&text, whole.chars, (size_t)(first - whole.chars));
+    for (const char *at = first; at < faulty; at++)
+        if ((*at & 0xc0) != 0x80)
+            text_append(&text, *at == '\n' ? "\n" : " ");
+    text_append_bytes(&text, faulty, (size_t)(whole.chars + whole.size - faulty));
+    enum status status = text.failed ? err->status : check_loads(text.chars, text.length, err);
+    text_free(&text);
+    return status;
+}
+
+enum status json_items_check(const char *chars, size_t size, const struct json_items *items,
+                             struct error *err)
+{
+    for (size_t i = 0; i < items->count; i++) {
+        struct json_span item = items->items[i];
+        enum status status = check_loads(item.chars, item.size, err);
+        if (status == STATUS_BAD_REQUEST && items->is_array)
+            return locate_fault((struct json_span){chars, size}, items->items[0].chars, item.chars,
+                                err);
+        TRY(status);
+    }
+    return STATUS_OK;
+}
+
+/* From just inside a string to its closing quote, or to `end`. */
+static const char *find_string_end(const char *at, const char *end)
+{
+    while (at < end && *at != '"')
+        at += *at == '\\' && at + 1 < end ? 2 : 1;
+    return at;
+}
+
+size_t json_count_listed(struct json_span text, const char *key)
+{
+    size_t count = 0;
+    uint64_t lists = 0; /* A bit for each open bracket, innermost lowest: whether it is a list. */
+    bool list_follows = !key;
+    for (size_t i = 0; i < text.size; i++) {
+        const char *at = text.chars + i;
+        if (*at == '"') {
+            size_t length = (size_t)(find_string_end(at + 1, text.chars + text.size) - at) - 1;
+            list_follows = key && length == strlen(key) && memcmp(at + 1, key, length) == 0;
+            i += length + 1;
+        } else if (*at == '[' || *at == '{') {
+            count += *at == '{' && lists & 1;
+            lists = lists << 1 | (*at == '[' && list_follows);
+            list_follows = false;
+        } else if (*at == ']' || *at == '}' || *at == ',') {
+            lists >>= *at != ',';
+            list_follows = false;
+        }
+    }
+    return count;
 }

@@ -112,6 +112,16 @@ enum status op_read(const struct reader *reader, const json_t *object, struct ke
                 : STATUS_OK;
 }
 
+enum status op_check_count(uint64_t count, uint64_t limit, struct error *err)
+{
+    if (count <= limit)
+        return STATUS_OK;
+    return error_set(err, STATUS_TOO_LARGE,
+                     "the job has %" PRIu64 ", and the limit is %" PRIu64
+                     "; split the job, or raise --max-ops",
+                     count, limit);
+}
+
 enum status op_read_list(const struct reader *reader, const json_t *list, const struct ops **out,
                          struct error *err)
 {
@@ -121,11 +131,7 @@ enum status op_read_list(const struct reader *reader, const json_t *list, const 
     if (count == 0)
         return error_set(err, STATUS_INVALID_ARGUMENT, "empty; there must be at least one op");
     reader->ops->used += count;
-    if (reader->ops->used > reader->ops->limit)
-        return error_set(err, STATUS_TOO_LARGE,
-                         "the job has %" PRIu64 ", and the limit is %" PRIu64
-                         "; split the job, or raise --max-ops",
-                         reader->ops->used, reader->ops->limit);
+    TRY(op_check_count(reader->ops->used, reader->ops->limit, err));
 
     struct op *items = ARENA_NEW(reader->arena, struct op, count);
     *out = arena_copy(reader->arena, &(struct ops){items, count}, sizeof **out);

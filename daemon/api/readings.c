@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "api/json_body.h"
+#include "api/op_read.h"
 #include "base/alloc.h"
 
 #define CACHE_BYTES (16 * MIB)
@@ -46,12 +47,35 @@ static enum status parse(const struct settings *settings, struct json_span text,
     return status;
 }
 
+static enum status check_batch_size(const struct settings *settings, size_t count,
+                                    struct error *err)
+{
+    if (count <= settings->max_batch)
+        return STATUS_OK;
+    return error_set(err, STATUS_TOO_LARGE,
+                     "the batch has %zu jobs, and the limit is %" PRIu64 "; split it, or raise "
+                     "--max-batch",
+                     count, settings->max_batch);
+}
+
+/* A tree can take 77 times the memory of its text, so what is counted is counted first. The text
+ * may be a whole batch, if that was too unsound to be cut up. */
+static enum status parse_long(const struct settings *settings, struct json_span text,
+                              struct reading **out, struct error *err)
+{
+    size_t jobs = json_count_listed(text, NULL);
+    size_t ops = jobs > 0 ? 0 : json_count_listed(text, "ops");
+    TRY(check_batch_size(settings, jobs, err));
+    TRY(field_within(op_check_count(ops, settings->max_ops, err), "ops", err));
+    return parse(settings, text, out, err);
+}
+
 /* The key has the namespace in it, so that how long a job takes says nothing of what others run. */
 static enum status read_one(struct readings *readings, const char *namespace, struct json_span text,
                             struct reading **out, struct error *err)
 {
     if (text.size > KEPT_TEXT_MAX_BYTES)
-        return parse(readings->settings, text, out, err);
+        return parse_long(readings->settings, text, out, err);
     struct text key = {0};
     text_append_bytes(&key, namespace, strlen(namespace) + 1);
     text_append_bytes(&key, text.chars, text.size);
@@ -70,12 +94,7 @@ static enum status read_all(struct readings *readings, const char *namespace,
                             const struct json_items *texts, struct job_requests *out,
                             struct error *err)
 {
-    uint64_t max_batch = readings->settings->max_batch;
-    if (texts->count > max_batch)
-        return error_set(err, STATUS_TOO_LARGE,
-                         "the batch has %zu jobs, and the limit is %" PRIu64 "; split it, or raise "
-                         "--max-batch",
-                         texts->count, max_batch);
+    TRY(check_batch_size(readings->settings, texts->count, err));
     *out = (struct job_requests){.items = alloc_zeroed(texts->count, sizeof(struct reading *)),
                                  .count = texts->count,
                                  .is_batch = texts->is_array};
@@ -88,18 +107,19 @@ static enum status read_all(struct readings *readings, const char *namespace,
 enum status readings_read(struct readings *readings, const char *namespace, const struct text *body,
                           struct job_requests *out, struct error *err)
 {
+    const char *chars = body->length ? body->chars : "";
     struct json_items texts;
-    TRY(json_split(body->length ? body->chars : "", body->length,
-                   json_body_limits(readings->settings), &texts, err));
+    TRY(json_split(chars, body->length, json_body_limits(readings->settings), &texts, err));
     enum status status = read_all(readings, namespace, &texts, out, err);
-    free(texts.items);
-    if (status == STATUS_OK || !texts.is_array)
-        return status;
 
-    /* A fault of syntax comes before any other, and its line and column are the whole body's. */
-    struct json_document whole;
-    TRY(json_body_load(body, readings->settings, &whole, err));
-    json_document_free(&whole);
+    /* A fault of syntax comes before any but size, and its line and column are the whole body's. */
+    struct error fault;
+    if (status != STATUS_OK && status != STATUS_TOO_LARGE && texts.is_array &&
+        json_items_check(chars, body->length, &texts, &fault) != STATUS_OK) {
+        *err = fault;
+        status = fault.status;
+    }
+    free(texts.items);
     return status;
 }
 

@@ -211,6 +211,20 @@ static json_t *load_by_items(const char *chars, size_t size)
     return whole;
 }
 
+/* `expected` is NULL if the text is sound. */
+static void assert_checks_as_it_loads(const char *chars, size_t size, const struct error *expected)
+{
+    struct json_items items;
+    struct error err;
+    if (json_split(chars, size, no_limits, &items, &err) != STATUS_OK)
+        return;
+    assert_int_equal(json_items_check(chars, size, &items, &err),
+                     expected ? expected->status : STATUS_OK);
+    if (expected)
+        assert_string_equal(err.detail, expected->detail);
+    free(items.items);
+}
+
 static void assert_splits_as_it_loads(const struct text *text)
 {
     char *copy = tight_copy(text->chars, text->length);
@@ -220,6 +234,7 @@ static void assert_splits_as_it_loads(const struct text *text)
     json_t *joined = load_by_items(copy, text->length);
     if (sound ? !json_equal(joined, whole.root) : joined != NULL)
         fail_msg("%s", text->chars);
+    assert_checks_as_it_loads(copy, text->length, sound ? NULL : &err);
     json_decref(joined);
     json_document_free(&whole);
     free(copy);
@@ -230,7 +245,8 @@ TEST(every_short_text_splits_as_it_loads)
     static const char *const pieces[] = {"[",  "]",  "{\"a\":", "}", ",",
                                          "\"", "\\", " ",       "1", "\xef\xbb\xbf"};
     enum { ROWS_OF_FOUR = 10000 };
-    static const char *const frames[][2] = {{"", ""}, {"[", "]"}, {"[\"", "\",2]"}};
+    static const char *const frames[][2] = {
+        {"", ""}, {"[", "]"}, {"[\"", "\",2]"}, {"[0,\n\"\xc3\xa9\",", "]"}};
     for (size_t frame = 0; frame < COUNT_OF(frames); frame++) {
         for (size_t row = 0; row < ROWS_OF_FOUR; row++) {
             struct text text = {0};
@@ -241,6 +257,28 @@ TEST(every_short_text_splits_as_it_loads)
             assert_splits_as_it_loads(&text);
             text_free(&text);
         }
+    }
+}
+
+TEST(objects_in_lists_are_counted_without_parsing)
+{
+    static const struct {
+        const char *text, *key;
+        size_t count;
+    } cases[] = {
+        {"[{},1,{\"a\":[{}]},[{}]]", NULL, 2},
+        {"[{},{},", NULL, 2},
+        {"{\"a\":[{}]}", NULL, 0},
+        {"{\"ops\" : [{\"ops\":[{},{}],\"xs\":[{}]},{}]}", "ops", 4},
+        {"{\"ops\":[1,[{}]],\"a\":[\"ops\",[{}]],\"opsx\":[{}]}", "ops", 0},
+        {"{\"a\":\"\\\"ops\\\":[{}]\",\"ops\":{\"b\":{}},\"\\", "ops", 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        size_t size = strlen(cases[i].text);
+        char *copy = tight_copy(cases[i].text, size);
+        assert_int_equal(json_count_listed((struct json_span){copy, size}, cases[i].key),
+                         cases[i].count);
+        free(copy);
     }
 }
 
@@ -286,6 +324,7 @@ int main(void)
         cmocka_unit_test(a_long_key_is_not_cut_within_an_escape),
         cmocka_unit_test(strings_are_escaped),
         cmocka_unit_test(every_short_text_splits_as_it_loads),
+        cmocka_unit_test(objects_in_lists_are_counted_without_parsing),
         cmocka_unit_test(limits_hold_for_a_split_array_as_a_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
