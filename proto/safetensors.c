@@ -167,6 +167,14 @@ enum status safetensors_check_size(const struct safetensors_header *header, uint
                          : "a safetensors file has nothing after its last tensor");
 }
 
+void safetensors_header_trim(struct safetensors_header *header)
+{
+    for (size_t i = 0; i < header->count; i++)
+        header->tensors[i].name = NULL;
+    header->metadata = NULL;
+    json_document_free(&header->document);
+}
+
 void safetensors_header_free(struct safetensors_header *header)
 {
     free(header->tensors);

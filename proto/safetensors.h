@@ -43,4 +43,6 @@ MUST_USE enum status safetensors_header_read(const void *json, size_t size,
 MUST_USE enum status safetensors_check_size(const struct safetensors_header *header, uint64_t size,
                                             struct error *err);
 
+/* Frees the JSON, which can take many times the memory of its text. Names and metadata go too. */
+void safetensors_header_trim(struct safetensors_header *header);
 void safetensors_header_free(struct safetensors_header *header);

@@ -10,9 +10,10 @@
 #include "api/router.h"
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/numeric.h"
 
-/* About what an f32 takes, as itself and as text. */
-enum { REPLY_BYTES_PER_ELEMENT = 16 };
+/* A reply of up to this size takes no more than its connection does, so that limit bounds it. */
+#define UNCOUNTED_REPLY_BYTES (128 * KIB)
 
 static void on_wake(struct waiter *waiter)
 {
@@ -99,6 +100,7 @@ struct call *call_open(struct api *api, const struct call_params *params)
     call->settings = api->settings;
     call->body_length = params->body_length;
     call->transport = params->transport;
+    call->only_reads = !strcmp(params->method, "GET") || !strcmp(params->method, "HEAD");
     call->waiter.wake = on_wake;
     api->open_calls++;
     api->calls++;
@@ -124,12 +126,30 @@ size_t call_write(struct call *call, const void *bytes, size_t size)
     return settle(call, status) ? size : taken;
 }
 
+static void hold(struct call *call, uint64_t bytes)
+{
+    call->held_bytes += bytes;
+    call->grant.account->used[RESOURCE_HELD_BYTES] += bytes;
+}
+
+/* Counts what the handler did not foresee. It is too late to refuse a call that changes things. */
+static enum status charge_printed(struct call *call, struct error *err)
+{
+    uint64_t bytes = call->reply.body.length;
+    if (bytes <= UNCOUNTED_REPLY_BYTES || bytes <= call->held_bytes)
+        return STATUS_OK;
+    if (call->only_reads)
+        return call_charge(call, bytes - call->held_bytes, err);
+    hold(call, bytes - call->held_bytes);
+    return STATUS_OK;
+}
+
 static enum status answer(struct call *call, struct error *err)
 {
     TRY(call->handler->answer(call, err));
     if (call->reply.body.failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reply");
-    return STATUS_OK;
+    return charge_printed(call, err);
 }
 
 const struct reply *call_reply(struct call *call)
@@ -238,15 +258,14 @@ enum status call_charge(struct call *call, uint64_t bytes, struct error *err)
 {
     /* A body that is alone may always come, so that the other limits decide its fate. */
     struct account *account = call->grant.account;
-    uint64_t *held = &account->used[RESOURCE_HELD_BYTES], limit = call->settings->max_held_bytes;
-    if (*held > call->held_bytes && !account_has_room(account, RESOURCE_HELD_BYTES, bytes, limit))
+    uint64_t held = account->used[RESOURCE_HELD_BYTES], limit = call->settings->max_held_bytes;
+    if (held > call->held_bytes && !account_has_room(account, RESOURCE_HELD_BYTES, bytes, limit))
         return error_set(err, STATUS_QUEUE_FULL,
                          "other requests hold %s, and %s is %s; try again shortly, or raise "
                          "--max-held-bytes",
-                         size_text(*held).chars, account_limit_name(account),
+                         size_text(held).chars, account_limit_name(account),
                          size_text(account_allowance(account, RESOURCE_HELD_BYTES, limit)).chars);
-    call->held_bytes += bytes;
-    *held += bytes;
+    hold(call, bytes);
     return STATUS_OK;
 }
 

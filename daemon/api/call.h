@@ -51,6 +51,7 @@ struct call {
     /* The rest is for call.c alone. */
     struct transport *transport; /* NULL once the call is closed. */
     const struct handler *handler;
+    bool only_reads;
     bool failed;
     struct error error;
     struct {

@@ -82,10 +82,10 @@ static enum status check_csv(const struct sink *sink, struct error *err)
 static enum status write_csv(void *state, struct sink *sink, const char *bytes, size_t size,
                              size_t *taken, struct error *err)
 {
-    (void)sink;
     struct csv_state *csv = state;
     *taken = size;
     TRY(check_length(csv->body.length + size, err));
+    TRY(call_charge(sink->call, size, err));
     text_append_bytes(&csv->body, bytes, size);
     if (csv->body.failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");

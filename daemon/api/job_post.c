@@ -185,6 +185,17 @@ static enum status explain(struct call *call, struct error *err)
     return STATUS_OK;
 }
 
+/* The reply keeps labels as it does outputs, so they count as the elements that weigh as much. */
+static uint64_t reply_elements(const struct post *post)
+{
+    uint64_t label_bytes = 0;
+    for (size_t i = 0; i < post->requests.count; i++) {
+        const char *label = post->requests.items[i]->request.params.label;
+        label_bytes += label ? strlen(label) : 0;
+    }
+    return batch_returned_elements(post->batch) + label_bytes / REPLY_BYTES_PER_ELEMENT;
+}
+
 /* A repeat is recognised before it is checked: the first may have changed the buffers it names. */
 static enum status take_jobs(struct call *call, struct job **jobs, struct error *err)
 {
@@ -198,7 +209,7 @@ static enum status take_jobs(struct call *call, struct job **jobs, struct error 
         return STATUS_OK;
     }
     TRY(check(call, err));
-    TRY(job_reply_charge(&post->reply, call, count, batch_returned_elements(post->batch), err));
+    TRY(job_reply_charge(&post->reply, call, count, reply_elements(post), err));
     TRY(batch_accept(post->batch, jobs, err));
     if (post->key.text)
         receipt_issue(call->engine, &post->key, jobs, count);

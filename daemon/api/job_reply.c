@@ -2,6 +2,7 @@
 #include "api/job_reply.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "api/reply.h"
 #include "api/writer.h"
@@ -10,12 +11,54 @@
 /* A job's document takes about as long to print as this many elements. */
 enum { ELEMENTS_PER_DOCUMENT = 16 };
 
+static void release_jobs(struct job_reply *reply)
+{
+    for (size_t i = 0; i < reply->count; i++) {
+        job_release(reply->jobs[i]);
+        reply->jobs[i] = NULL;
+    }
+}
+
+/* Those that end first would hold results that no limit counts. */
+static void let_go(struct job_reply *reply)
+{
+    reply->ids = arena_alloc(&reply->call->arena, reply->count, sizeof *reply->ids);
+    for (size_t i = 0; i < reply->count; i++)
+        memcpy(reply->ids[i], job_status(reply->jobs[i])->id, sizeof *reply->ids);
+    release_jobs(reply);
+}
+
+static enum status take_back(struct job_reply *reply, struct error *err)
+{
+    const struct call *call = reply->call;
+    for (size_t i = 0; i < reply->count; i++)
+        TRY(job_find(call->engine, call->namespace, reply->ids[i], &reply->jobs[i], err));
+    return STATUS_OK;
+}
+
+/* NULL if it has ended. Until then, the engine holds it. */
+static struct job *live_job(const struct job_reply *reply, size_t index)
+{
+    const struct call *call = reply->call;
+    struct job *job = reply->jobs[index];
+    struct error ignored;
+    if (job)
+        return job_has_ended(job) ? NULL : job;
+    if (job_find(call->engine, call->namespace, reply->ids[index], &job, &ignored) != STATUS_OK)
+        return NULL;
+    bool ended = job_has_ended(job);
+    job_release(job);
+    return ended ? NULL : job;
+}
+
 /* Jobs mostly end in order, so waiting for the last one first saves waking for each. */
 static bool await_all(struct job_reply *reply)
 {
-    for (; reply->known_ended < reply->count; reply->known_ended++)
-        if (!job_await(reply->jobs[reply->count - 1 - reply->known_ended], &reply->call->waiter))
+    for (; reply->known_ended < reply->count; reply->known_ended++) {
+        struct job *job = live_job(reply, reply->count - 1 - reply->known_ended);
+        if (job && !job_await(job, &reply->call->waiter))
             return false;
+    }
     return true;
 }
 
@@ -29,13 +72,26 @@ static void on_any_end(struct job_watcher *watcher, const struct job *job)
 static bool await_any(struct job_reply *reply)
 {
     for (size_t i = 0; i < reply->count; i++)
-        if (job_has_ended(reply->jobs[i]))
+        if (!live_job(reply, i))
             return true;
     if (!reply->watcher.ended) {
         reply->watcher.ended = on_any_end;
         job_watch(reply->call->engine, reply->call->namespace, &reply->watcher);
     }
     return false;
+}
+
+static enum status await_jobs(struct job_reply *reply, struct error *err)
+{
+    bool over = reply->any ? await_any(reply) : await_all(reply);
+    if (!over && call_sleep(reply->call, reply->wait) == STATUS_PENDING) {
+        if (reply->count > 1 && !reply->charged && !reply->ids)
+            let_go(reply);
+        return STATUS_PENDING;
+    }
+    waiter_leave(&reply->call->waiter);
+    job_unwatch(&reply->watcher);
+    return reply->ids ? take_back(reply, err) : STATUS_OK;
 }
 
 static void take_views(struct job_reply *reply)
@@ -97,10 +153,7 @@ enum status job_reply_answer(struct job_reply *reply, struct call *call, unsigne
 {
     reply->call = call;
     if (!reply->views) {
-        if (!(reply->any ? await_any(reply) : await_all(reply)))
-            TRY(call_sleep(call, reply->wait));
-        waiter_leave(&call->waiter);
-        job_unwatch(&reply->watcher);
+        TRY(await_jobs(reply, err));
         take_views(reply);
     }
 
@@ -119,12 +172,12 @@ enum status job_reply_answer(struct job_reply *reply, struct call *call, unsigne
     reply_json(&call->reply, reply->all_ended ? HTTP_OK : unended_status);
     if (call->reply.status == HTTP_ACCEPTED)
         set_location(reply);
+    release_jobs(reply); /* The client may be slow to read. */
     return STATUS_OK;
 }
 
 void job_reply_close(struct job_reply *reply)
 {
     job_unwatch(&reply->watcher);
-    for (size_t i = 0; i < reply->count; i++)
-        job_release(reply->jobs[i]);
+    release_jobs(reply);
 }

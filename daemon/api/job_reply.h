@@ -15,7 +15,7 @@ enum job_reply_form {
 
 /* Zero it, then fill in the members before the gap. */
 struct job_reply {
-    struct job **jobs; /* Held. The array is in the call's arena. */
+    struct job **jobs; /* Held, at first. The array is in the call's arena. */
     size_t count;
     enum job_reply_form form;
     const char *next; /* Of a page. */
@@ -24,7 +24,8 @@ struct job_reply {
     bool any; /* One job's end is enough to end the wait. */
 
     struct call *call;
-    size_t known_ended; /* Jobs, from the last. */
+    char (*ids)[JOB_ID_SIZE]; /* Of the jobs, if they were let go for the wait. */
+    size_t known_ended;       /* Jobs, from the last. */
     struct job_watcher watcher;
     struct job_view *views; /* NULL until the wait is over. */
     bool all_ended;
@@ -32,7 +33,8 @@ struct job_reply {
 };
 
 /* STATUS_PENDING until the reply is filled in. Its status is 200 if every job has ended, and else
- * `unended_status`. */
+ * `unended_status`. Unless room was set aside, a wait for several jobs does not keep them from
+ * being forgotten, and then fails with STATUS_EXPIRED. */
 MUST_USE enum status job_reply_answer(struct job_reply *reply, struct call *call,
                                       unsigned unended_status, struct error *err);
 

@@ -64,7 +64,7 @@ static enum status fill(struct text *text, uint64_t wanted, const char *bytes, s
     return STATUS_OK;
 }
 
-enum status model_head_gather(struct model_head *head, const struct call *call, const char *bytes,
+enum status model_head_gather(struct model_head *head, struct call *call, const char *bytes,
                               size_t size, size_t *taken, struct error *err)
 {
     if (head->size == 0) {
@@ -73,6 +73,7 @@ enum status model_head_gather(struct model_head *head, const struct call *call, 
             return STATUS_OK;
         TRY(read_length(head, call, err));
     }
+    TRY(call_charge(call, min_u64(size - *taken, head->size - head->bytes.length), err));
     return fill(&head->bytes, head->size, bytes, size, taken, err);
 }
 

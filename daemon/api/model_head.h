@@ -9,9 +9,9 @@ struct model_head {
     uint64_t size; /* Of the whole head, with its length; 0 until that has come. */
 };
 
-/* Adds to *taken the bytes that belong to the head. Refuses a body of another format, and a header
- * that is over the limit on JSON or longer than the body. */
-MUST_USE enum status model_head_gather(struct model_head *head, const struct call *call,
+/* Adds to *taken the bytes that belong to the head, and charges the call for them. Refuses a body
+ * of another format, and a header that is over the limit on JSON or longer than the body. */
+MUST_USE enum status model_head_gather(struct model_head *head, struct call *call,
                                        const char *bytes, size_t size, size_t *taken,
                                        struct error *err);
 

@@ -19,6 +19,7 @@ struct model {
     enum dtype float_dtype; /* Or DTYPE_NONE. */
     struct model_head head;
     struct safetensors_header header;
+    struct text metadata;      /* As JSON. */
     struct buffer_info *parts; /* The buffer that each of the header's tensors becomes, */
     struct upload **uploads;   /* and its upload, once all of it is on the device. */
     uint64_t total_bytes, largest_bytes;
@@ -102,6 +103,14 @@ static enum status plan_parts(struct call *call, struct error *err)
     return STATUS_OK;
 }
 
+static void write_metadata(struct text *out, json_t *metadata)
+{
+    write_object(out, NULL);
+    for (void *at = json_object_iter(metadata); at; at = json_object_iter_next(metadata, at))
+        write_string(out, json_object_iter_key(at), json_string_value(json_object_iter_value(at)));
+    write_object_end(out);
+}
+
 static void write_reply(struct text *out, const struct model *model)
 {
     write_object(out, NULL);
@@ -110,11 +119,8 @@ static void write_reply(struct text *out, const struct model *model)
         buffers_write_info(out, &model->parts[i]);
     write_array_end(out);
 
-    write_object(out, "metadata");
-    json_t *metadata = model->header.metadata;
-    for (void *at = json_object_iter(metadata); at; at = json_object_iter_next(metadata, at))
-        write_string(out, json_object_iter_key(at), json_string_value(json_object_iter_value(at)));
-    write_object_end(out);
+    write_key(out, "metadata");
+    text_append_bytes(out, model->metadata.chars, model->metadata.length);
     write_object_end(out);
 }
 
@@ -124,14 +130,15 @@ static enum status read_header(void *context, struct error *err)
     struct call *call = context;
     struct model *model = call->state;
     const struct text *head = &model->head.bytes;
-    struct json_limits limits = {.max_values = call->settings->max_json_values,
-                                 .max_depth = call->settings->max_json_depth};
+    struct json_limits limits = json_body_limits(call->settings);
     TRY(safetensors_header_read(head->chars + SAFETENSORS_LENGTH_SIZE,
                                 head->length - SAFETENSORS_LENGTH_SIZE, limits, &model->header,
                                 err));
     TRY(plan_parts(call, err));
+    write_metadata(&model->metadata, model->header.metadata);
+    safetensors_header_trim(&model->header);
     write_reply(&call->reply.body, model);
-    if (call->reply.body.failed)
+    if (model->metadata.failed || call->reply.body.failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reply");
     return STATUS_OK;
 }
@@ -233,6 +240,7 @@ static void close_model(struct call *call)
     for (size_t i = 0; i < model->finished; i++)
         upload_close(model->uploads[i]);
     safetensors_header_free(&model->header);
+    text_free(&model->metadata);
     text_free(&model->head.bytes);
 }
 

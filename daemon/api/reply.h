@@ -14,6 +14,9 @@ enum {
 /* Up to this many elements are printed on the loop thread, where it is quicker than a hand-over. */
 enum { REPLY_INLINE_ELEMENTS = 1024 };
 
+/* About what an f32 takes, as itself and as text. */
+enum { REPLY_BYTES_PER_ELEMENT = 16 };
+
 /* Sets or replaces one. Both strings must outlast the reply, and hold no unchecked text. */
 void reply_header(struct reply *reply, const char *name, const char *value);
 

@@ -255,6 +255,25 @@ class TestRetention:
         client.request("POST", "/v1/jobs", job, headers=key).problem("expired")
         client.request("GET", f"/v1/jobs/{first}000").problem("not_found")
 
+    def test_a_wait_for_several_does_not_keep_them(self, start_daemon):
+        client = Client(start_daemon("--max-result-bytes", "1MiB").url)
+        client.zeros("x", [256, 256])
+        job = {**TINY, "x": "x", "encoding": "base64", "priority": 1}
+        with contextlib.ExitStack() as stack:
+            with SlowJob(client) as slow:
+                key, body = {"Idempotency-Key": "key"}, json.dumps([job, slow.follower("y")])
+                pair = ids(client.request("POST", "/v1/jobs", body, headers=key, wait=0).json())
+                poll = client.begin("GET", f"/v1/jobs?ids={','.join(pair)}&wait=250")
+                retry = client.begin(
+                    "POST", "/v1/jobs?wait=250", {**key, "Content-Length": len(body)}
+                )
+                waits = [stack.enter_context(connection) for connection in (poll, retry)]
+                retry.sendall(body.encode())
+                eventually(lambda: client.stats()["requests"]["open"] == 3)
+                client.request("POST", "/v1/jobs", [job] * 5, wait=250).expect(200)
+            for connection in waits:
+                Reply.read_from(connection).problem("expired", pair[0])
+
     def test_by_time_only_ended_jobs_go(self, start_daemon):
         client = Client(start_daemon("--result-seconds", "1").url)
         with SlowJob(client) as slow:

@@ -98,6 +98,23 @@ class TestBackPressure:
                 assert small.get("x").shape == (50_000,)
         eventually(lambda: small.request("GET", "/v1/buffers/x").status == 200)
 
+    @pytest.mark.parametrize(
+        ("target", "start"),
+        [
+            ("/v1/buffers", (2 * MIB).to_bytes(8, "little") + b"{"),
+            ("/v1/buffers/x?format=csv", b"1"),
+        ],
+        ids=["model", "csv"],
+    )
+    def test_uploads_that_are_parsed_and_labels_count_too(self, small, target, start):
+        labelled = {**TINY, "label": "x" * 4096}
+        job_id = small.finish(labelled)["id"]
+        with small.begin("PUT", target, {"Content-Length": 4 * MIB}) as upload:
+            upload.sendall(start + b" " * (MIB - 65536))
+            eventually(lambda: small.request("GET", "/v1/jobs", ids=[job_id] * 40).status == 429)
+            assert small.poll(job_id)["label"] == labelled["label"]
+        eventually(lambda: small.request("GET", "/v1/jobs", ids=[job_id] * 40).status == 200)
+
 
 class TestMemory:
     def test_pooled_memory_is_given_back_before_refusing(self, small):
