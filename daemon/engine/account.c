@@ -53,10 +53,16 @@ void accounts_close_all(struct accounts *accounts)
     accounts->open_count = 0;
 }
 
+static struct account *find_named(const struct accounts *accounts, const char *name)
+{
+    return accounts->by_name.count ? table_find(&accounts->by_name, name, strlen(name)) : NULL;
+}
+
 struct account *accounts_open(struct accounts *accounts, const char *name, uint64_t quota)
 {
-    struct account *account = accounts_find(accounts, name);
-    if (strcmp(account->name, name) != 0) {
+    struct account *account =
+        strcmp(name, ACCOUNT_OF_THE_REST) ? find_named(accounts, name) : accounts->rest;
+    if (!account) {
         account = add_account(accounts, name);
         table_insert(&accounts->by_name, account->name, strlen(name), account);
     }
@@ -69,10 +75,8 @@ struct account *accounts_open(struct accounts *accounts, const char *name, uint6
 
 struct account *accounts_find(const struct accounts *accounts, const char *namespace)
 {
-    struct account *account = accounts->by_name.count
-                                  ? table_find(&accounts->by_name, namespace, strlen(namespace))
-                                  : NULL;
-    return account ? account : accounts->rest;
+    struct account *account = find_named(accounts, namespace);
+    return account && account->open ? account : accounts->rest;
 }
 
 static uint64_t set_aside(const struct account *account, uint64_t limit)

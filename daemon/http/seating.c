@@ -45,6 +45,13 @@ enum status seating_check(const struct seating *seating, const struct seat *seat
                      seating->keyring->settings->max_connections);
 }
 
+static struct rights rights_of(const struct seating *seating, const struct token *token)
+{
+    return (struct rights){.home = accounts_find(seating->keyring->accounts, token->namespace),
+                           .writes = !token->readonly,
+                           .kernels = token->kernels};
+}
+
 enum status seating_assign(struct seating *seating, struct seat *seat, const struct token *token,
                            struct account *account, struct error *err)
 {
@@ -56,7 +63,10 @@ enum status seating_assign(struct seating *seating, struct seat *seat, const str
                          "%" PRIu64 " connections are open, which is %s; close some, or raise "
                          "--max-connections",
                          account->used[RESOURCE_CONNECTIONS], account_limit_name(account));
-    *seat = (struct seat){.taken = true, .account = account, .token = token->digest};
+    *seat = (struct seat){.taken = true,
+                          .account = account,
+                          .token = token->digest,
+                          .rights = rights_of(seating, token)};
     account->used[RESOURCE_CONNECTIONS]++;
     seating->taken++;
     return STATUS_OK;
@@ -64,5 +74,12 @@ enum status seating_assign(struct seating *seating, struct seat *seat, const str
 
 bool seating_is_revoked(const struct seating *seating, const struct seat *seat)
 {
-    return seat->account && !tokens_find(&seating->keyring->tokens, &seat->token);
+    if (!seat->account)
+        return false;
+    const struct token *token = tokens_find(&seating->keyring->tokens, &seat->token);
+    if (!token)
+        return true;
+    const struct rights before = seat->rights, now = rights_of(seating, token);
+    return now.home != before.home || (before.writes && !now.writes) ||
+           (before.kernels && !now.kernels);
 }

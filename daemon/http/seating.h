@@ -5,11 +5,17 @@
 
 #include "http/keyring.h"
 
+struct rights {
+    const struct account *home; /* That of a token's namespace, which outlasts the token. */
+    bool writes, kernels;
+};
+
 /* A zeroed one is no seat. */
 struct seat {
     bool taken;
     struct account *account; /* NULL for a stranger. */
-    struct digest token;     /* The latest that it has shown, if it has an account. */
+    struct digest token;     /* The latest that it has shown, if it has an account, */
+    struct rights rights;    /* and what that allowed then. */
     TAILQ_ENTRY(seat) link;  /* Among the strangers. */
 };
 
@@ -34,5 +40,5 @@ MUST_USE enum status seating_assign(struct seating *seating, struct seat *seat,
                                     const struct token *token, struct account *account,
                                     struct error *err);
 
-/* Whether its token has gone from the file. */
+/* Whether its token has gone from the file, moved to another namespace or lost a right. */
 bool seating_is_revoked(const struct seating *seating, const struct seat *seat);

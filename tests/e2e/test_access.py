@@ -265,3 +265,34 @@ def test_sighup_reloads_and_a_bad_file_changes_nothing(start_daemon, tmp_path):
     daemon.reload("tokens in force: 0")
     new.request("GET", "/v1/device").expect(401)
     assert "s3cr3t" not in daemon.log
+
+
+def test_a_token_that_is_moved_or_loses_a_right_ends_what_it_began(start_daemon, tmp_path):
+    path = tmp_path / "tokens"
+    before = {
+        "moved": "red",
+        "demoted": "blue",
+        "barred": "blue kernels",
+        "raised": "blue readonly",
+    }
+    after = {"moved": "blue", "demoted": "blue readonly", "barred": "blue", "raised": "blue"}
+    path.write_text(token_text(before))
+    daemon = start_daemon("--token-file", path)
+    *losers, raised = (Client(daemon.url, token=secret(kind)) for kind in before)
+    streams = [client.begin("GET", "/v1/events") for client in losers]
+    assert all(stream.recv(4096).startswith(b"HTTP/1.1 200") for stream in streams)
+
+    with Events(raised) as events:
+        path.write_text(token_text({**after, "any": "* quota=1KiB"}))
+        daemon.reload("tokens in force: 5")
+        job_id = raised.submit(TINY)
+        assert events.take(1)[0]["id"] == job_id
+    for stream in streams:
+        with stream:
+            assert job_id.encode() not in b"".join(iter(lambda s=stream: s.recv(4096), b""))
+
+    # A namespace that has lost its line falls under the quota of the rest.
+    red = Client(daemon.url, "red", token=secret("any"))
+    red.request("PUT", "/v1/buffers/x", dtype="u8", shape=2048, zeros=True).problem(
+        "quota_exceeded"
+    )
