@@ -11,16 +11,28 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
+
+/* What is later flushed inside a folder lasts only if the folder does. */
+static void make_folder(const char *path)
+{
+    int folder = mkdir(path, S_IRWXU) == 0 ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (folder < 0)
+        return;
+    if (files_flush_folder(folder, "..") != 0)
+        log_write(LOG_WARNING, "cannot flush the new folder %s to the disk", path);
+    close(folder);
+}
 
 void files_make_folders(const char *path)
 {
     char *partial = alloc_string(path);
     for (char *slash = strchr(partial, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        (void)mkdir(partial, S_IRWXU);
+        make_folder(partial);
         *slash = '/';
     }
-    (void)mkdir(partial, S_IRWXU);
+    make_folder(partial);
     free(partial);
 }
 

@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "base/table.h"
 #include "proto/base64.h"
 #include "proto/name.h"
 
@@ -52,19 +53,34 @@ static bool parse_number(const char *word, int base, uint64_t *out)
     return word && end > word && !*end;
 }
 
-static bool parse_buffer(char *const *words, struct arena *arena, struct manifest *out)
+struct parser {
+    struct arena *arena;
+    struct manifest *out;
+    struct table names, keys; /* A line that is repeated has a sound checksum. */
+};
+
+static bool is_new(struct table *seen, const char *text)
+{
+    if (table_find(seen, text, strlen(text)))
+        return false;
+    table_insert(seen, text, strlen(text), seen);
+    return true;
+}
+
+static bool parse_buffer(struct parser *parser, char *const *words)
 {
     struct manifest_buffer buffer = {.name = words[1]};
     struct error ignored;
     if (!parse_number(words[2], HEX, &buffer.file) || buffer.file == 0 ||
         !parse_number(words[3], DECIMAL, &buffer.ttl_ns) ||
-        name_check("buffer", buffer.name, &ignored) != STATUS_OK)
+        name_check("buffer", buffer.name, &ignored) != STATUS_OK ||
+        !is_new(&parser->names, buffer.name))
         return false;
-    *ARRAY_PUSH(arena, &out->buffers) = buffer;
+    *ARRAY_PUSH(parser->arena, &parser->out->buffers) = buffer;
     return true;
 }
 
-static bool parse_receipt(char *const *words, struct arena *arena, struct manifest *out)
+static bool parse_receipt(struct parser *parser, char *const *words)
 {
     struct manifest_receipt receipt = {0};
     struct text key = {0};
@@ -73,12 +89,12 @@ static bool parse_receipt(char *const *words, struct arena *arena, struct manife
                  parse_number(words[3], HEX, &receipt.digest[1]) &&
                  parse_number(words[4], DECIMAL, &receipt.jobs) && receipt.jobs > 0 &&
                  base64_decode(&key, words[1], strlen(words[1]), &ignored) == STATUS_OK;
-    if (sound) {
-        receipt.key = arena_string(arena, alloc_checked_text(&key));
-        *ARRAY_PUSH(arena, &out->receipts) = receipt;
-    }
+    receipt.key = arena_string(parser->arena, alloc_checked_text(&key));
     text_free(&key);
-    return sound;
+    if (!sound || !is_new(&parser->keys, receipt.key))
+        return false;
+    *ARRAY_PUSH(parser->arena, &parser->out->receipts) = receipt;
+    return true;
 }
 
 /* What follows the checksum, or NULL if that is wrong. */
@@ -92,23 +108,24 @@ static char *check_line(char *line, size_t size)
     return memcmp(line, expected, CHECKSUM_CHARS) == 0 ? rest : NULL;
 }
 
-static bool parse_line(char *line, bool last, struct arena *arena, struct manifest *out)
+static bool parse_line(struct parser *parser, char *line, bool last)
 {
     char *words[MAX_WORDS] = {0};
     for (size_t i = 0; i < MAX_WORDS && line; i++)
         words[i] = strsep(&line, " ");
     if (strcmp(words[0], "buffer") == 0)
-        return parse_buffer(words, arena, out) && !last;
+        return parse_buffer(parser, words) && !last;
     if (strcmp(words[0], "receipt") == 0)
-        return parse_receipt(words, arena, out) && !last;
+        return parse_receipt(parser, words) && !last;
     uint64_t count = 0;
     return last && strcmp(words[0], "end") == 0 && parse_number(words[1], DECIMAL, &count) &&
-           count == out->buffers.count + out->receipts.count;
+           count == parser->names.count + parser->keys.count;
 }
 
 bool manifest_parse(const char *text, size_t size, struct arena *arena, struct manifest *out)
 {
     *out = (struct manifest){0};
+    struct parser parser = {.arena = arena, .out = out};
     char *first = memcpy(arena_alloc(arena, size + 1, 1), text, size), *end = first + size;
     bool whole = size > 0 && end[-1] == '\n';
     for (char *line = first, *stop; (stop = memchr(line, '\n', (size_t)(end - line)));
@@ -119,8 +136,10 @@ bool manifest_parse(const char *text, size_t size, struct arena *arena, struct m
         if (rest && line == first)
             whole &= strcmp(rest, FIRST_LINE) == 0 && !last;
         else
-            whole &= rest && parse_line(rest, last, arena, out);
+            whole &= rest && parse_line(&parser, rest, last);
     }
+    table_free(&parser.names);
+    table_free(&parser.keys);
     return whole;
 }
 

@@ -30,7 +30,8 @@ struct manifest {
 
 void manifest_print(const struct manifest *manifest, struct text *out);
 
-/* Takes every line that is sound, and returns whether that was the whole of a manifest. */
+/* Takes every line that is sound, but for a name or a key that it has had already, and returns
+ * whether that was the whole of a manifest. */
 bool manifest_parse(const char *text, size_t size, struct arena *arena, struct manifest *out);
 
 /* Adds the receipt's jobs to those that its request has already, and makes it the newest. */

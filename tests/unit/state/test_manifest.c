@@ -68,6 +68,24 @@ TEST(a_missing_line_is_seen)
     arena_free(&arena);
 }
 
+TEST(a_repeated_line_is_seen_and_counts_once)
+{
+    struct arena arena = {0};
+    struct text text = print_sample(&arena);
+    for (const char *line = text.chars; *line; line = strchr(line, '\n') + 1) {
+        struct text longer = {0};
+        text_append_bytes(&longer, text.chars, (size_t)(strchr(line, '\n') + 1 - text.chars));
+        text_append(&longer, line);
+        struct manifest manifest;
+        assert_false(manifest_parse(longer.chars, longer.length, &arena, &manifest));
+        assert_int_equal(manifest.buffers.count, 2);
+        assert_int_equal(manifest.receipts.count, 1);
+        text_free(&longer);
+    }
+    text_free(&text);
+    arena_free(&arena);
+}
+
 TEST(receipts_add_up_and_the_oldest_go)
 {
     struct arena arena = {0};
@@ -94,6 +112,7 @@ int main(void)
         cmocka_unit_test(it_reads_back),
         cmocka_unit_test(every_cut_and_every_flipped_bit_is_seen),
         cmocka_unit_test(a_missing_line_is_seen),
+        cmocka_unit_test(a_repeated_line_is_seen_and_counts_once),
         cmocka_unit_test(receipts_add_up_and_the_oldest_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
