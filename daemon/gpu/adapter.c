@@ -50,6 +50,12 @@ static void survey_features(VkPhysicalDevice handle, struct survey *s)
 #undef X
     vkGetPhysicalDeviceFeatures2(handle, &features);
     s->has.core = features.features;
+    /* An extension that we leave off offers none of its other features either. */
+#define X(member, type, extension, feature)                                                        \
+    if (!s->has.member.feature)                                                                    \
+        memset(&s->has.member, 0, sizeof s->has.member);
+#include "gpu/extensions.def"
+#undef X
     /* With the model on, plain atomics need the scope, so we take both or neither. */
     s->has.v12.vulkanMemoryModel &= s->has.v12.vulkanMemoryModelDeviceScope;
 }
@@ -257,6 +263,11 @@ static const char *why_no_user_kernels(const struct survey *s)
     return NULL;
 }
 
+static uint32_t most_bindings(uint32_t in_a_stage, uint32_t in_a_layout)
+{
+    return (uint32_t)min_u64(min_u64(in_a_stage, in_a_layout), MAX_BINDINGS);
+}
+
 static struct user_caps read_user_caps(const struct survey *s)
 {
     const VkPhysicalDeviceLimits *limits = &s->properties.properties.limits;
@@ -264,10 +275,10 @@ static struct user_caps read_user_caps(const struct survey *s)
         .vulkan_minor = s->properties.properties.apiVersion < VK_API_VERSION_1_3 ? 2 : 3,
         .max_workgroup_threads = limits->maxComputeWorkGroupInvocations,
         .max_groups = (uint32_t)min_u64(limits->maxBoundDescriptorSets, MAX_GROUPS),
-        .max_storage_bindings =
-            (uint32_t)min_u64(limits->maxPerStageDescriptorStorageBuffers, MAX_BINDINGS),
-        .max_uniform_bindings =
-            (uint32_t)min_u64(limits->maxPerStageDescriptorUniformBuffers, MAX_BINDINGS),
+        .max_storage_bindings = most_bindings(limits->maxPerStageDescriptorStorageBuffers,
+                                              limits->maxDescriptorSetStorageBuffers),
+        .max_uniform_bindings = most_bindings(limits->maxPerStageDescriptorUniformBuffers,
+                                              limits->maxDescriptorSetUniformBuffers),
         .max_storage_bytes = limits->maxStorageBufferRange,
         .max_uniform_bytes = limits->maxUniformBufferRange,
     };

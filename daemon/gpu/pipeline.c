@@ -11,6 +11,16 @@
 
 enum { MAX_STATISTICS = 32 };
 
+static bool has_executable(const struct gpu *gpu, VkPipeline pipeline)
+{
+    const VkPipelineInfoKHR info = {.sType = VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR,
+                                    .pipeline = pipeline};
+    PFN_vkGetPipelineExecutablePropertiesKHR list =
+        INSTANCE_FUNCTION(gpu->instance.handle, vkGetPipelineExecutablePropertiesKHR);
+    uint32_t count = 0;
+    return list(gpu->device, &info, &count, NULL) == VK_SUCCESS && count > 0;
+}
+
 /* Registers, spills and shared memory, for whoever is tuning a kernel. */
 static void log_statistics(const struct gpu *gpu, VkPipeline pipeline, const char *name)
 {
@@ -156,7 +166,7 @@ static enum status compile(const struct gpu *gpu, const struct pipeline_params *
     vkDestroyShaderModule(gpu->device, module, NULL);
     TRY(result_check(result, "build a kernel's pipeline", err));
 
-    if (statistics)
+    if (statistics && has_executable(gpu, pipeline->handle))
         log_statistics(gpu, pipeline->handle, params->name);
     return STATUS_OK;
 }

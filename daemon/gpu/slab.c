@@ -24,6 +24,9 @@ static const struct {
                    VK_MEMORY_PROPERTY_HOST_CACHED_BIT, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT},
 };
 
+/* These need features that we leave off. */
+#define BARRED (VK_MEMORY_PROPERTY_PROTECTED_BIT | VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD)
+
 /* Vulkan promises that every buffer can have a type of each kind, and lists the faster first. */
 static uint32_t choose_memory_type(const VkPhysicalDeviceMemoryProperties *memory, uint32_t allowed,
                                    enum slab_kind kind)
@@ -32,7 +35,7 @@ static uint32_t choose_memory_type(const VkPhysicalDeviceMemoryProperties *memor
     int best_score = INT_MIN;
     for (uint32_t i = 0; i < memory->memoryTypeCount; i++) {
         VkMemoryPropertyFlags flags = memory->memoryTypes[i].propertyFlags;
-        if (!(allowed >> i & 1) || (flags & wishes[kind].needed) != wishes[kind].needed)
+        if (!(allowed >> i & 1) || (flags & (wishes[kind].needed | BARRED)) != wishes[kind].needed)
             continue;
         int score =
             2 * ((flags & wishes[kind].liked) != 0) - ((flags & wishes[kind].disliked) != 0);
