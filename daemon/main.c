@@ -2,6 +2,7 @@
  * supervisor, wires the layers together and serves. */
 #include <event2/event.h>
 #include <inttypes.h>
+#include <jansson.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -266,6 +267,7 @@ static enum status prepare(struct daemon *daemon, struct error *err)
     log_set_level(settings->log_level);
     log_set_format(settings->log_format);
     raise_descriptor_limit(settings->max_connections);
+    json_object_seed(0); /* jansson asks for this before there are threads. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* A file that may grow no more is a full disk, not a crash. */
     if (settings->state_dir)
