@@ -27,6 +27,7 @@ endforeach()
 add_fuzzer(job SOURCES job_world.c LIBRARIES gpuserve_plan
            FROM_DAEMON api/bench_read.c api/duration.c api/field.c api/job_read.c api/op_read.c
                        api/run_read.c)
+add_fuzzer(state LIBRARIES gpuserve_state)
 add_fuzzer(tokens FROM_DAEMON http/tokens.c shader/digest.c LIBRARIES PkgConfig::gnutls)
 add_fuzzer(wgsl FROM_DAEMON compiler/glsl.c shader/target.c
            LIBRARIES gpuserve_wgsl PkgConfig::shaderc)

@@ -1,0 +1,100 @@
+/* The state directory's files. What is saved of any manifest is a whole one, and a buffer's file
+ * that opens is as long as its shape says. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/files.h"
+#include "fuzz.h"
+#include "proto/name.h"
+#include "proto/safetensors.h"
+#include "state/buffer_file.h"
+#include "state/manifest.h"
+
+/* No mutation would hit on a line's checksum, so this gives most lines theirs. */
+static struct text sign_lines(const char *bytes, size_t size)
+{
+    struct text text = {0};
+    for (const char *end = bytes + size, *stop; (stop = memchr(bytes, '\n', (size_t)(end - bytes)));
+         bytes = stop + 1) {
+        size_t length = (size_t)(stop - bytes);
+        if (bytes[0] != '!')
+            text_printf(&text, "%016" PRIx64 " ", fuzz_hash(bytes, length));
+        text_append_bytes(&text, bytes, length + 1);
+    }
+    return text;
+}
+
+static void check_entries(const struct manifest *manifest)
+{
+    for (size_t i = 0; i < manifest->buffers.count; i++) {
+        const struct manifest_buffer *buffers = manifest->buffers.items;
+        struct error err;
+        assert(buffers[i].file && name_check("buffer", buffers[i].name, &err) == STATUS_OK);
+        for (size_t j = 0; j < i; j++)
+            assert(strcmp(buffers[i].name, buffers[j].name) != 0);
+    }
+    for (size_t i = 0; i < manifest->receipts.count; i++) {
+        const struct manifest_receipt *receipts = manifest->receipts.items;
+        assert(receipts[i].jobs > 0);
+        for (size_t j = 0; j < i; j++)
+            assert(strcmp(receipts[i].key, receipts[j].key) != 0);
+    }
+}
+
+static void try_manifest(const char *bytes, size_t size)
+{
+    struct arena arena = {0};
+    struct manifest manifest, again;
+    struct text text = sign_lines(bytes, size), saved = {0}, resaved = {0};
+    (void)manifest_parse(alloc_checked_text(&text), text.length, &arena, &manifest);
+    check_entries(&manifest);
+
+    manifest_print(&manifest, &saved);
+    assert(manifest_parse(saved.chars, saved.length, &arena, &again));
+    manifest_print(&again, &resaved);
+    assert(strcmp(saved.chars, resaved.chars) == 0);
+    text_free(&text);
+    text_free(&saved);
+    text_free(&resaved);
+    arena_free(&arena);
+}
+
+/* The input's first line is the header, and the rest are the elements. */
+static void try_buffer_file(const char *bytes, size_t size)
+{
+    const char *newline = memchr(bytes, '\n', size);
+    uint64_t header_size = newline ? (uint64_t)(newline + 1 - bytes) : size;
+    int descriptor = memfd_create("buffer", 0);
+    assert(files_write(descriptor, &header_size, SAFETENSORS_LENGTH_SIZE) == 0);
+    assert(files_write(descriptor, bytes, size) == 0);
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+
+    struct array_type type;
+    struct buffer_file *file = NULL;
+    int cause = buffer_file_open(AT_FDCWD, path, "x", &type, &file);
+    if (cause == 0) {
+        check_type(&type);
+        assert(array_bytes(&type) == size - header_size);
+        char *elements = fuzz_copy(bytes, array_bytes(&type));
+        cause = buffer_file_read(file, elements, array_bytes(&type));
+        assert(memcmp(elements, bytes + header_size, array_bytes(&type)) == 0);
+        free(elements);
+    }
+    assert(cause == 0 || cause == EBADMSG);
+    buffer_file_close(file);
+    close(descriptor);
+}
+
+void fuzz_one(const char *bytes, size_t size)
+{
+    if (size > 0 && bytes[0] == '{')
+        try_buffer_file(bytes, size);
+    else
+        try_manifest(bytes, size);
+}
