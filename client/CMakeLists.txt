@@ -22,17 +22,23 @@ add_custom_command(
   DEPENDS gpuserve_client_objects $<TARGET_OBJECTS:gpuserve_client_objects> gpuserve_proto
   COMMAND_EXPAND_LISTS VERBATIM)
 add_library(gpuserve_client_static STATIC ${merged})
-target_link_libraries(gpuserve_client_static PRIVATE ${curl_LINK_LIBRARIES} PkgConfig::jansson m)
+target_link_libraries(gpuserve_client_static INTERFACE
+  "$<BUILD_INTERFACE:${curl_LINK_LIBRARIES};PkgConfig::jansson>" "$<INSTALL_INTERFACE:curl;jansson>" m)
 
 add_library(gpuserve_client SHARED $<TARGET_OBJECTS:gpuserve_client_objects>)
 target_link_libraries(gpuserve_client PRIVATE gpuserve_proto ${curl_LINK_LIBRARIES})
 set_target_properties(gpuserve_client PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 foreach(library gpuserve_client gpuserve_client_static)
-  target_include_directories(${library} INTERFACE include)
-  set_target_properties(${library} PROPERTIES OUTPUT_NAME gpuserve LINKER_LANGUAGE C
-                                              ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME gpuserve LINKER_LANGUAGE C)
 endforeach()
+
+# The names that other projects use, whether they contain this one or find it installed.
+add_library(gpuserve::gpuserve ALIAS gpuserve_client)
+add_library(gpuserve::static ALIAS gpuserve_client_static)
+set_target_properties(gpuserve_client PROPERTIES EXPORT_NAME gpuserve)
+set_target_properties(gpuserve_client_static PROPERTIES EXPORT_NAME static)
 
 add_executable(gpuctl
   cli/advice.c cli/args.c cli/buffers.c cli/cli.c cli/cmd_bench.c cli/cmd_cancel.c cli/cmd_eval.c
@@ -52,10 +58,16 @@ add_executable(gpuctl
 target_include_directories(gpuctl PRIVATE .)
 target_link_libraries(gpuctl PRIVATE gpuserve_client_static gpuserve_proto Threads::Threads)
 
-foreach(example matmul pipeline)
-  add_executable(example_${example} examples/${example}.c)
-  target_link_libraries(example_${example} PRIVATE gpuserve_client_static)
-endforeach()
+if(PROJECT_IS_TOP_LEVEL)
+  set_target_properties(gpuserve_client_static PROPERTIES
+                        ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  foreach(example matmul pipeline)
+    add_executable(example_${example} examples/${example}.c)
+    target_link_libraries(example_${example} PRIVATE gpuserve_client_static)
+  endforeach()
+elseif(NOT GPUSERVE_INSTALL)
+  set_target_properties(gpuctl PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 if(BUILD_TESTING)
   include(${PROJECT_SOURCE_DIR}/tests/unit/client/checks.cmake)

@@ -1,11 +1,7 @@
-# The libraries that we build on, each as an imported target named PkgConfig::<name>.
+# The libraries that the daemon adds, each as an imported target named PkgConfig::<name>.
 
 include(CheckSymbolExists)
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
 
-pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson>=2.14)
-pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.88)
 pkg_check_modules(vulkan REQUIRED IMPORTED_TARGET vulkan)
 pkg_check_modules(shaderc REQUIRED IMPORTED_TARGET shaderc)
 pkg_check_modules(spirv_headers REQUIRED IMPORTED_TARGET SPIRV-Headers)
