@@ -96,6 +96,8 @@ test_with_pytest() {
 use_ship_programs() {
     use_test_programs
     use_dashboard_programs
+    # The packages are tried with Debian's own libraries and driver.
+    need_packages abigail-tools groff-base libcurl4-openssl-dev libjansson-dev mesa-vulkan-drivers zsh
     E2E_OPENAPI_ENVIRONMENT=$(
         cached_environment "$root/tests/ship/openapi_requirements.txt" create_python_environment
     )
