@@ -32,6 +32,12 @@ build_product() {
     command_build gpuserve gpuctl gpuserve_client
 }
 
+command_abi() {
+    need_commands abidw:abigail-tools python3
+    command_build gpuserve_client
+    python3 "$root/tools/abi.py" --update "$root"/{client/abi.txt,build/lib/libgpuserve.so}
+}
+
 command_serve() {
     build_product
     exec "$root/build/bin/gpuserve" "$@"

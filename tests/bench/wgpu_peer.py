@@ -24,7 +24,7 @@ class Dispatch:
 
 class Peer:
     def __init__(self, device_name: str) -> None:
-        bundled_loader = daemon_path().parents[1] / "lib" / "libvulkan.so.1"
+        bundled_loader = daemon_path().parents[1] / "lib/gpuserve/libvulkan.so.1"
         if bundled_loader.exists():
             ctypes.CDLL(str(bundled_loader))  # The machine may have none for wgpu to find.
         set_instance_extras(backends=["Vulkan"])
