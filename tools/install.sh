@@ -92,6 +92,15 @@ create_python_environment() {
     "$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$2"
 }
 
+# The same, but sooner: it borrows the linters' pip, and compiles nothing ahead.
+create_bare_python_environment() {
+    local linters
+    linters=$(cached_environment "$root/tools/requirements.txt" create_python_environment)
+    python3 -m venv --without-pip "$1"
+    "$linters/bin/pip" --python "$1/bin/python3" install --quiet --disable-pip-version-check \
+        --no-compile --requirement "$2"
+}
+
 # Takes promtool out of the first of the recipe's packages that there is. Installing Debian 12's
 # would also start a Prometheus server.
 unpack_promtool() {

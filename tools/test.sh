@@ -99,7 +99,7 @@ use_ship_programs() {
     # The packages are tried with Debian's own libraries and driver.
     need_packages abigail-tools groff-base libcurl4-openssl-dev libjansson-dev mesa-vulkan-drivers zsh
     E2E_OPENAPI_ENVIRONMENT=$(
-        cached_environment "$root/tests/ship/openapi_requirements.txt" create_python_environment
+        cached_environment "$root/tests/ship/openapi_requirements.txt" create_bare_python_environment
     )
     export E2E_OPENAPI_ENVIRONMENT
 }

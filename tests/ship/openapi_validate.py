@@ -1,20 +1,19 @@
 """Validates an OpenAPI document, and then values against schemas that refer to its components.
 
 Reads {"document": ..., "samples": [{"where": ..., "schema": ..., "value": ...}]} from standard
-input, and prints the faults. It runs among the packages of openapi_requirements.txt.
+input, and prints the faults. It needs the packages of openapi_requirements.txt.
 """
 
 import json
 import sys
 
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
-from openapi_spec_validator import OpenAPIV31SpecValidator
+import schemathesis
+from jsonschema_rs import Draft202012Validator
 
 given = json.load(sys.stdin)
-for fault in OpenAPIV31SpecValidator(given["document"]).iter_errors():
-    print(f"the document: {fault.json_path}: {fault.message}")
+components = given["document"]["components"]
+schemathesis.openapi.from_dict(given["document"]).validate()
 for sample in given["samples"]:
-    schema = {**sample["schema"], "components": given["document"]["components"]}
-    if fault := best_match(Draft202012Validator(schema).iter_errors(sample["value"])):
-        print(f"{sample['where']}: {fault.json_path}: {fault.message}")
+    validator = Draft202012Validator({**sample["schema"], "components": components})
+    for fault in validator.iter_errors(sample["value"]):
+        print(f"{sample['where']}: {fault.instance_path}: {fault.message}")
