@@ -3,7 +3,7 @@
 add_library(gpuserve_client_objects OBJECT
   src/batch.c src/buffer.c src/buffer_get.c src/buffer_path.c src/buffer_put.c src/client.c
   src/document.c src/draft.c src/endpoint.c src/field.c src/http.c src/job.c src/job_list.c
-  src/job_page.c src/job_wait.c src/kernel.c src/name_list.c src/ops.c src/params.c src/problem.c
+  src/job_page.c src/job_wait.c src/kernel.c src/name_pages.c src/ops.c src/params.c src/problem.c
   src/retry.c src/source.c src/tensor.c)
 target_include_directories(gpuserve_client_objects PRIVATE . include)
 # Not PkgConfig::curl, which CMake refuses if one of libcurl's own dependencies names a missing
@@ -52,7 +52,7 @@ add_executable(gpuctl
   cli/bench/product.c cli/bench/run.c cli/bench/transfer.c
   cli/plot/chart.c cli/plot/markup.c cli/plot/matmul.c cli/plot/roofline.c cli/plot/stages.c
   cli/plot/svg.c cli/plot/sweep.c
-  cli/report/compare.c cli/report/layout.c cli/report/page.c cli/report/present.c
+  cli/report/compare.c cli/report/layout.c cli/report/load.c cli/report/page.c cli/report/present.c
   cli/report/print.c cli/report/remarks.c cli/report/section.c
   cli/top/sample.c cli/top/screen.c cli/top/view.c)
 target_include_directories(gpuctl PRIVATE .)

@@ -1,16 +1,24 @@
-/* Writes a part of a JSON document again, with every number exact. */
+/* Writes JSON whose numbers read back as they were. */
 #include "proto/element_text.h"
 #include "proto/json.h"
 
+void json_append_real(struct text *out, double real)
+{
+    struct element_text text = element_text(DTYPE_F64, &real);
+    if (text.finite)
+        text_printf(out, "%s%s", text.chars, strpbrk(text.chars, ".e") ? "" : ".0");
+    else
+        json_append_string(out, text.chars);
+}
+
 static void write_number(struct text *out, const json_t *value, const struct json_number *number)
 {
-    struct element_text text = element_text(number->dtype, &number->as);
     if (number->dtype != DTYPE_F64)
-        text_append(out, text.chars);
+        text_append(out, element_text(number->dtype, &number->as).chars);
     else if (json_is_integer(value))
         text_append(out, "-0");
-    else /* A whole one must not come back as an integer. */
-        text_printf(out, "%s%s", text.chars, strpbrk(text.chars, ".e") ? "" : ".0");
+    else
+        json_append_real(out, number->as.f64);
 }
 
 /* NOLINTBEGIN(misc-no-recursion): the depth is bounded by the document's. */

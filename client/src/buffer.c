@@ -4,7 +4,7 @@
 #include "proto/tensor_json.h"
 #include "src/buffer_path.h"
 #include "src/document.h"
-#include "src/name_list.h"
+#include "src/name_pages.h"
 #include "src/params.h"
 #include "src/tensor.h"
 
@@ -79,7 +79,7 @@ static gpuserve_status show_buffer(gpuserve_client *client, void *context, struc
 gpuserve_status gpuserve_buffer_list(gpuserve_client *client, gpuserve_buffer_visitor *visit,
                                      void *context)
 {
-    return name_list_visit(client, "buffers", show_buffer, &(struct visit){visit, context});
+    return name_pages_visit(client, "buffers", show_buffer, &(struct visit){visit, context});
 }
 
 gpuserve_status gpuserve_buffer_free(gpuserve_client *client, const char *name)

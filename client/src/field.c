@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "proto/element_text.h"
 #include "proto/json.h"
 #include "proto/tensor_json.h"
 #include "src/draft.h"
@@ -68,20 +67,10 @@ enum status field_write_COUNT(struct text *out, const void *member, struct error
     return STATUS_OK;
 }
 
-/* A whole one gets a point, without which the daemon would take it for an integer. */
-static void write_real(struct text *out, const double *real)
-{
-    struct element_text text = element_text(DTYPE_F64, real);
-    if (text.finite)
-        text_printf(out, "%s%s", text.chars, strpbrk(text.chars, ".e") ? "" : ".0");
-    else
-        json_append_string(out, text.chars);
-}
-
 enum status field_write_SECONDS(struct text *out, const void *member, struct error *err)
 {
     (void)err;
-    write_real(out, member);
+    json_append_real(out, *(const field_SECONDS *)member);
     return STATUS_OK;
 }
 
@@ -89,7 +78,7 @@ enum status field_write_NUMBER(struct text *out, const void *member, struct erro
 {
     const field_NUMBER *number = member;
     if (number->real && !number->integer) {
-        write_real(out, number->real);
+        json_append_real(out, *number->real);
         return STATUS_OK;
     }
     if (number->integer && !number->real)

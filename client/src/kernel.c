@@ -3,7 +3,7 @@
 
 #include "proto/name.h"
 #include "src/document.h"
-#include "src/name_list.h"
+#include "src/name_pages.h"
 #include "src/params.h"
 
 static void append_parameter(struct text *path, const char *key, const char *value)
@@ -67,7 +67,7 @@ static gpuserve_status show_kernel(gpuserve_client *client, void *context, struc
 gpuserve_status gpuserve_kernel_list(gpuserve_client *client, gpuserve_kernel_visitor *visit,
                                      void *context)
 {
-    return name_list_visit(client, "kernels", show_kernel, &(struct visit){visit, context});
+    return name_pages_visit(client, "kernels", show_kernel, &(struct visit){visit, context});
 }
 
 gpuserve_status gpuserve_kernel_free(gpuserve_client *client, const char *name)

@@ -152,13 +152,18 @@ def test_it_outlives_a_daemon(start_daemon, socket_path, tmp_path):
     first = start_daemon(listen=f"unix:{socket_path}")
     gpuctl = Gpuctl(first.url, tmp_path)
     Client(first.url).finish(TINY)
-    with running(gpuctl, *TOP, "--json") as process:
+    with running(gpuctl, *TOP, "--json") as process, on_screen(gpuctl, *TOP) as (other, _, shown):
         samples = map(json.loads, process.stdout)
         old = next(samples)
         first.stop()
+        read_until(shown, b"no daemon answers")
         gone = next(each for each in samples if each.get("error", {}).get("code") == "connect")
         start_daemon(listen=first.url)
         new, later = next(each for each in samples if "error" not in each), next(samples)
+        read_until(shown, b"In all  0 submitted")
+        shown.write(b"q")
+        read_until(shown, LEAVE)
+        assert other.wait(PATIENCE) == 0
     assert "no daemon answers" in gone["error"]["detail"]
     assert old["boot"] != new["boot"] == later["boot"]
     assert (new["gpu_use"], new["jobs_per_s"]["done"]) == (None, None)

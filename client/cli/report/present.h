@@ -31,6 +31,3 @@ MUST_USE enum outcome presentation_open(const struct cli *cli,
  * report that fails: for a wrong result or a low ratio. */
 MUST_USE enum outcome presentation_finish(const struct cli *cli, struct presentation *presentation,
                                           json_t *report, enum outcome so_far);
-
-/* Takes a report, or the job that has it; "-" is standard input. The caller owns *out. */
-MUST_USE enum outcome report_load(const struct cli *cli, const char *path, json_t **out);

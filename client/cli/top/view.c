@@ -117,9 +117,10 @@ static void print_jobs(FILE *file, const json_t *sample)
 
 void view_page(FILE *file, const json_t *sample)
 {
-    if (json_object_get(sample, "error")) {
-        view_line(file, sample);
-        fputs("\nWaiting for the daemon.\n", file);
+    const json_t *error = json_object_get(sample, "error");
+    if (error) {
+        fprintf(file, "%s  Waiting for the daemon\n\n", time_of(sample).chars);
+        terminal_line(file, "%s", reply_string(error, "detail"));
         return;
     }
     terminal_line(file, "%s  %s", time_of(sample).chars, reply_string(sample, "device"));

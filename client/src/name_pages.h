@@ -15,5 +15,5 @@ typedef gpuserve_status name_visitor(gpuserve_client *client, void *context,
                                      struct name_entry *entry);
 
 /* Visits each entry of /v1/PLURAL. */
-MUST_USE gpuserve_status name_list_visit(gpuserve_client *client, const char *plural,
-                                         name_visitor *visit, void *context);
+MUST_USE gpuserve_status name_pages_visit(gpuserve_client *client, const char *plural,
+                                          name_visitor *visit, void *context);

@@ -1,5 +1,5 @@
 /* Goes through every page of what is listed by name. */
-#include "src/name_list.h"
+#include "src/name_pages.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -57,8 +57,8 @@ static gpuserve_status visit_page(gpuserve_client *client, struct listing *listi
     return GPUSERVE_OK;
 }
 
-gpuserve_status name_list_visit(gpuserve_client *client, const char *plural, name_visitor *visit,
-                                void *context)
+gpuserve_status name_pages_visit(gpuserve_client *client, const char *plural, name_visitor *visit,
+                                 void *context)
 {
     struct listing listing = {.plural = plural, .visit = visit, .context = context};
     gpuserve_status status;
