@@ -141,7 +141,9 @@ static bool set_headers(struct exchange *exchange)
         return false;
     if (exchange->key && !add_key_header(exchange))
         return false;
-    return !curl_easy_setopt(exchange->client->curl, CURLOPT_HTTPHEADER, exchange->headers);
+    CURL *curl = exchange->client->curl;
+    return !curl_easy_setopt(curl, CURLOPT_HTTPHEADER, exchange->headers) &&
+           !curl_easy_setopt(curl, CURLOPT_RANGE, exchange->request->range);
 }
 
 /* Only options that copy a string can fail, and only for lack of memory. */
@@ -152,7 +154,6 @@ static bool set_target(struct exchange *exchange)
     text_printf(&exchange->url, "%s%s", endpoint->base_url, exchange->request->path);
     return !exchange->url.failed && !curl_easy_setopt(curl, CURLOPT_URL, exchange->url.chars) &&
            !curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, exchange->request->method) &&
-           !curl_easy_setopt(curl, CURLOPT_RANGE, exchange->request->range) &&
            !curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, endpoint->socket_path) &&
            !curl_easy_setopt(curl, CURLOPT_PROXY, endpoint->local ? "" : NULL);
 }

@@ -134,7 +134,7 @@ def test_as_a_job_it_is_unsupported_and_help_lists_it(gpuctl, client, suite):
 
 
 class Relay(http.server.BaseHTTPRequestHandler):
-    """Passes requests on to the daemon and notes them. It can spoil each download's last element."""
+    """Passes requests on to the daemon and notes them. It can spoil downloads' last bytes."""
 
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
