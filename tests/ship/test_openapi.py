@@ -33,6 +33,12 @@ parameters = { "query.wait" = 0.05 }
 """
 
 
+@pytest.fixture(autouse=True)
+def _keep_bytecode(monkeypatch):
+    """The tools are installed without any, and would compile themselves for each test."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
 def tool(name):
     return Path(os.environ["E2E_OPENAPI_ENVIRONMENT"]) / "bin" / name
 
