@@ -26,6 +26,19 @@ class TestStatusRoutes:
         assert device["type"] in ("discrete", "integrated", "cpu")
         assert 0 < device["limits"]["max_buffer_bytes"] <= device["memory_bytes"]
 
+    def test_the_default_limits(self, device):
+        promised = {
+            "max_json_bytes": 16 << 20,
+            "max_json_values": 1_000_000,
+            "max_json_depth": 64,
+            "max_batch": 10_000,
+            "max_ops": 10_000,
+            "max_queue": 65_536,
+            "max_kernel_bytes": 1 << 20,
+            "max_reply_elements": 1_000_000,
+        }
+        assert {name: device["limits"][name] for name in promised} == promised
+
     def test_stats(self, client):
         stats = client.stats()
         assert stats["jobs"].keys() >= {"submitted", "done", "failed", "cancelled", "queued"}
