@@ -163,7 +163,7 @@ enum status safetensors_check_size(const struct safetensors_header *header, uint
                      "the tensors take %" PRIu64 " bytes, but %" PRIu64 " follow the header; %s",
                      header->data_size, size,
                      size < header->data_size
-                         ? "the file is cut short, or was sent with curl -d in place of curl -T"
+                         ? "the file is cut short, so fetch it again"
                          : "a safetensors file has nothing after its last tensor");
 }
 

@@ -236,20 +236,12 @@ static enum status finish_put(struct call *call, struct error *err)
     return STATUS_OK;
 }
 
-/* curl -d gives this type, and drops bytes from a file. JSON can spare them, and CSV says so
- * itself. */
+/* JSON can spare the bytes that curl -d drops, and CSV says so itself. */
 static enum status blame_curl(const struct call *call, enum status status, struct error *err)
 {
     const struct decoder *decoder = ((const struct put *)call->state)->decoder;
-    if ((status != STATUS_BAD_REQUEST && status != STATUS_SHAPE_MISMATCH) ||
-        (decoder && decoder != &npy_decoder && decoder != &raw_decoder) ||
-        !negotiate_is_type(call_header(call, "Content-Type"), "application/x-www-form-urlencoded"))
-        return status;
-    return error_set(
-        err, status,
-        "if this was sent with curl -d, which drops bytes from a file, use curl -T FILE. "
-        "As it came, %s",
-        err->detail);
+    bool binary = !decoder || decoder == &npy_decoder || decoder == &raw_decoder;
+    return binary ? buffers_blame_curl(call, status, err) : status;
 }
 
 static enum status write_put(struct call *call, const void *bytes, size_t size, size_t *taken,

@@ -1,6 +1,7 @@
 /* The routes that handle a buffer without its contents: info, list and delete. */
 #include "api/buffers.h"
 
+#include "api/negotiate.h"
 #include "api/query.h"
 #include "api/reply.h"
 #include "api/writer.h"
@@ -10,6 +11,18 @@
 enum status buffers_check_name(struct call *call, struct error *err)
 {
     return name_check("buffer", call->subject, err);
+}
+
+enum status buffers_blame_curl(const struct call *call, enum status status, struct error *err)
+{
+    if ((status != STATUS_BAD_REQUEST && status != STATUS_SHAPE_MISMATCH) ||
+        !negotiate_is_type(call_header(call, "Content-Type"), "application/x-www-form-urlencoded"))
+        return status;
+    return error_set(
+        err, status,
+        "if this was sent with curl -d, which drops bytes from a file, use curl -T FILE. "
+        "As it came, %s",
+        err->detail);
 }
 
 void buffers_write_fields(struct text *out, const struct buffer_info *info)

@@ -7,6 +7,11 @@
 /* Checks the name in the call's path. */
 MUST_USE enum status buffers_check_name(struct call *call, struct error *err);
 
+/* Passes on the status of reading a binary body. If curl -d may have damaged it, the error says so.
+ */
+MUST_USE enum status buffers_blame_curl(const struct call *call, enum status status,
+                                        struct error *err);
+
 /* Writes an info object, or only its fields. */
 void buffers_write_info(struct text *out, const struct buffer_info *info);
 void buffers_write_fields(struct text *out, const struct buffer_info *info);

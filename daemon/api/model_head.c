@@ -31,8 +31,7 @@ static enum status refuse_cut(uint64_t head_size, uint64_t body_size, struct err
 {
     return error_set(err, STATUS_BAD_REQUEST,
                      "the safetensors header ends at byte %" PRIu64 ", but the body has only "
-                     "%" PRIu64 "; the file is cut short, or was sent with curl -d in place of "
-                     "curl -T",
+                     "%" PRIu64 "; the file is cut short, so fetch it again",
                      head_size, body_size);
 }
 

@@ -180,8 +180,8 @@ static enum status advance(struct call *call, struct error *err)
     return STATUS_OK;
 }
 
-static enum status write_model(struct call *call, const void *bytes, size_t size, size_t *taken,
-                               struct error *err)
+static enum status take_bytes(struct call *call, const void *bytes, size_t size, size_t *taken,
+                              struct error *err)
 {
     struct model *model = call->state;
     if (!model->checked)
@@ -219,7 +219,7 @@ static void correct_reply(struct text *out, struct model *model)
     }
 }
 
-static enum status answer_model(struct call *call, struct error *err)
+static enum status finish_model(struct call *call, struct error *err)
 {
     struct model *model = call->state;
     TRY(check_header(call, err));
@@ -231,6 +231,17 @@ static enum status answer_model(struct call *call, struct error *err)
     correct_reply(&call->reply.body, model);
     reply_json(&call->reply, created ? HTTP_CREATED : HTTP_OK);
     return STATUS_OK;
+}
+
+static enum status write_model(struct call *call, const void *bytes, size_t size, size_t *taken,
+                               struct error *err)
+{
+    return buffers_blame_curl(call, take_bytes(call, bytes, size, taken, err), err);
+}
+
+static enum status answer_model(struct call *call, struct error *err)
+{
+    return buffers_blame_curl(call, finish_model(call, err), err);
 }
 
 static void close_model(struct call *call)

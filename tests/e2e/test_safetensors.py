@@ -184,6 +184,14 @@ class TestRefusals:
         client.request("PUT", ROUTE, pieces(body, 5)).problem("bad_request", *words)
         assert client.names() == []
 
+    def test_what_curl_d_sends_is_pointed_to_curl_t(self, client):
+        form = {"Content-Type": "application/x-www-form-urlencoded"}
+        whole = save({"a": np.uint8([1, 10, 13])})
+        for body in whole.translate(None, b"\0\r\n"), whole[:1], whole[:-2]:
+            client.request("PUT", ROUTE, body, headers=form).problem("bad_request", "curl -T")
+            assert "curl" not in client.request("PUT", ROUTE, body).problem("bad_request")["detail"]
+        client.request("PUT", ROUTE, whole, headers=form).expect(201)
+
     def test_cut_anywhere(self, client):
         body = save({"a": np.ones(1), "b": np.ones(1)})
         for size in range(len(body)):
