@@ -1,22 +1,15 @@
 """TLS, between the daemon and both Python and gpuctl."""
 
 import ssl
-import subprocess
 
 import numpy as np
 import pytest
 
 from harness import Client, Reply, SlowJob, eventually
 from harness.gpuctl import Gpuctl
+from harness.tls import make_certificate
 
 TOKEN = "long-enough-not-to-guess"
-
-
-def make_certificate(folder):
-    """Self-signed, for 127.0.0.1 alone."""
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
-    command += " -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
-    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
 
 
 @pytest.fixture
