@@ -96,6 +96,7 @@ test_with_pytest() {
 use_ship_programs() {
     use_test_programs
     use_dashboard_programs
+    use_deploy_programs
     # The packages are tried with Debian's own libraries and driver.
     need_packages abigail-tools groff-base libcurl4-openssl-dev libjansson-dev mesa-vulkan-drivers zsh
     E2E_OPENAPI_ENVIRONMENT=$(
