@@ -218,8 +218,6 @@ static void trim_transposes(struct token *token)
 
 static enum status parse_name_or_call(struct parser *parser, struct value *out)
 {
-    if (parser->syntax == EXPR_SYNTAX_ARRAYS)
-        trim_transposes(&parser->token);
     struct expr_node node = {.kind = EXPR_NAME,
                              .column = parser->token.column,
                              .name = keep_name(parser, &parser->token)};
@@ -264,6 +262,8 @@ static enum status parse_atom(struct parser *parser, struct value *out)
         *out = (struct value){.is_constant = true, .constant = token->value};
         return advance(parser);
     }
+    if (token->kind == TOKEN_NAME && parser->syntax == EXPR_SYNTAX_ARRAYS)
+        trim_transposes(&parser->token);
     if (token->kind == TOKEN_NAME && !word_is_reserved(token))
         return parse_name_or_call(parser, out);
     if (at(parser, "(") || (parser->syntax == EXPR_SYNTAX_ARRAYS && at(parser, "[")))

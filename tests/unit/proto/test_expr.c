@@ -235,6 +235,7 @@ TEST(the_array_syntax_has_products_calls_and_lists)
     check_trees(EXPR_SYNTAX_ARRAYS, examples, COUNT_OF(examples));
 
     static const struct example errors[] = {
+        {"and.T", "column 1: expected a name, a number or \"(\", not \"and\""},
         {"(a).sum()", "column 5: expected \"T\""},
         {"[1, 2", "column 6: expected \",\" or \"]\", but the expression ends"},
         {"sin(a, axis=0)", "sin takes its arguments by position: leave out \"axis=\""},
