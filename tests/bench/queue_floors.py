@@ -40,10 +40,10 @@ class Scale:
     backlog_seconds: float
     transfer_bytes: int
     few_queued: int
-    idle_seconds: float
+    idle_seconds: float  # CPU time is sampled, so a short wait reads mostly noise.
 
 
-FULL = Scale(0.2, 2048, 1024, 4096, 10, 1 << 30, 6000, 3)
+FULL = Scale(0.2, 2048, 1024, 4096, 10, 1 << 30, 6000, 20)
 SMALL = Scale(0.05, 64, 64, 256, 3, 1 << 24, 1000, 0.5)
 
 
@@ -285,7 +285,7 @@ def idle(bench: Bench) -> Iterator[Row]:
     with bench.tiny_jobs():
         bench.rig.server.run(TINY)
     # Earlier cases leave memory in the pool, and giving that back to the driver is not idling.
-    settled = time.monotonic() + 4 * bench.scale.idle_seconds
+    settled = time.monotonic() + bench.scale.idle_seconds
     time.sleep(0.1)
     while time.monotonic() < settled and pooled_bytes(bench) > POOL_KEEPS:
         time.sleep(0.5)
