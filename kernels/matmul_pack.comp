@@ -67,12 +67,12 @@ Run load_run(uint step)
     }
 
 // Which lane holds which element is the driver's secret, so it is left to load the fragment. The
-// values are exact in f16.
+// values are exact as elements.
 void store_fragment(uint64_t address, uint step, Run run)
 {
     uint base = gl_SubgroupID * SUBGROUP_SIZE;
-    staged[base + gl_SubgroupInvocationID] = uvec4(packFloat2x16(f16vec2(run[0].xy)), packFloat2x16(f16vec2(run[0].zw)),
-                                                   packFloat2x16(f16vec2(run[1].xy)), packFloat2x16(f16vec2(run[1].zw)));
+    staged[base + gl_SubgroupInvocationID] = uvec4(word_of_floats(run[0].xy), word_of_floats(run[0].zw),
+                                                   word_of_floats(run[1].xy), word_of_floats(run[1].zw));
     subgroupBarrier();
     Fragment(USE) fragment;
     coopMatLoad(fragment, staged, base, RUNS_ACROSS, bool(ALONG_K) == (USE == gl_MatrixUseA) ? ROW_MAJOR : COLUMN_MAJOR);
@@ -80,7 +80,7 @@ void store_fragment(uint64_t address, uint step, Run run)
 
     uvec4 words;
     [[unroll]] for (uint i = 0; i < 4; i++)
-        words[i] = packFloat2x16(f16vec2(fragment[2 * i], fragment[2 * i + 1]));
+        words[i] = word_of_elements(fragment[2 * i], fragment[2 * i + 1]);
     if (step < params.steps)
         store4_u32(address + step * STEP_BYTES, 0, words);
 }

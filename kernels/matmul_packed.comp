@@ -10,6 +10,7 @@
 
 #include "matmul_order.glsl"
 #include "matmul_packed.glsl"
+#include "matmul_touch.glsl"
 #if SCALED
 #include "matmul_verdict.glsl"
 #endif
@@ -31,7 +32,7 @@ FragmentSum sums[DOWN][ACROSS];
         [[unroll]] for (uint p = 0; p < PARTS; p++) {                                              \
             uvec4 words = load4_u32(step + (index * PARTS + p) * FRAGMENT_BYTES, 0);               \
             [[unroll]] for (uint i = 0; i < 8; i++)                                                \
-                parts[p][i] = unpackFloat2x16(words[i / 2])[i % 2];                                \
+                parts[p][i] = element_at(words[i / 2], i % 2);                                     \
         }                                                                                          \
         return parts;                                                                              \
     }
@@ -66,20 +67,38 @@ void step_and_fetch(PartsA a[DOWN], out PartsA next_a[DOWN], uint64_t a_step, ui
     }
 }
 
-void accumulate(uint64_t a_step, uint64_t b_step)
+// The number of steps is even, and there is room to fetch one more. As a function, with its arrays
+// copied in and out, this cost the split kernels a third of their speed.
+#define TAKE_TWO_STEPS                                                                             \
+    {                                                                                              \
+        step_and_fetch(a, other_a, a_step + STEP_BYTES, b_step + STEP_BYTES);                      \
+        a_step += 2 * STEP_BYTES;                                                                  \
+        b_step += 2 * STEP_BYTES;                                                                  \
+        step_and_fetch(other_a, a, a_step, b_step);                                                \
+    }
+
+// `part` is this subgroup's row and column among all the parts of the result.
+void accumulate(uint64_t a_step, uint64_t b_step, uvec2 part)
 {
     PartsA a[DOWN];
-#if FETCHES_AHEAD
-    // The number of steps is even, and there is room to fetch one more.
+#if FETCHES_AHEAD && PARTS == 1
+    touch_span(a_step, b_step, part, 0, params.steps);
     PartsA other_a[DOWN];
     EACH_DOWN a[i] = load_a(a_step, i);
     EACH_ACROSS b[j] = load_b(b_step, j);
-    for (uint step = 0; step < params.steps; step += 2) {
-        step_and_fetch(a, other_a, a_step + STEP_BYTES, b_step + STEP_BYTES);
-        a_step += 2 * STEP_BYTES;
-        b_step += 2 * STEP_BYTES;
-        step_and_fetch(other_a, a, a_step, b_step);
+    for (uint left = params.steps; left > 0;) {
+        touch_span(a_step, b_step, part, SPAN, left);
+        [[dont_unroll]] for (uint end = left - min(left, SPAN); left > end; left -= 2)
+            TAKE_TWO_STEPS
     }
+    if (touches_matter())
+        sums[0][0][0] = 0;
+#elif FETCHES_AHEAD // Touching takes registers that a split kernel cannot spare.
+    PartsA other_a[DOWN];
+    EACH_DOWN a[i] = load_a(a_step, i);
+    EACH_ACROSS b[j] = load_b(b_step, j);
+    for (uint step = 0; step < params.steps; step += 2)
+        TAKE_TWO_STEPS
 #else
     for (uint step = 0; step < params.steps; step++, a_step += STEP_BYTES, b_step += STEP_BYTES) {
         EACH_DOWN a[i] = load_a(a_step, i);
@@ -141,6 +160,7 @@ void main()
     // The others go on to store nothing: lavapipe loses the work of a subgroup that meets more barriers
     // than its workgroup's last does.
     if (corner.x < params.m && corner.y < params.n)
-        accumulate(first_step(params.packed_a, lines.x), first_step(params.packed_b, lines.y));
+        accumulate(first_step(params.packed_a, lines.x), first_step(params.packed_b, lines.y),
+                   corner / uvec2(PART_M, PART_N));
     EACH_DOWN store_strip(sums[i], batch, corner + uvec2(i * FRAGMENT, 0), lines + uvec2(i * FRAGMENT, 0));
 }

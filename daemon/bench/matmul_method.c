@@ -30,7 +30,7 @@ const char *matmul_method_words(const char *kernels, enum dtype dtype)
     case METHOD_PACKED:
         if (dtype == DTYPE_F16)
             return "packed f16 on tensor cores";
-        return dtype == DTYPE_BF16 ? "bf16 as scaled f16 on tensor cores"
+        return dtype == DTYPE_BF16 ? "packed bf16 on tensor cores"
                                    : "f32 rounded to f16 on tensor cores";
     default:
         return dtype == DTYPE_F64 ? "f64 multiply-adds" : "f32 multiply-adds";

@@ -47,9 +47,11 @@ static struct packed_lines lay_out_lines(const struct caps *caps,
 static struct packed_product lay_out(const struct caps *caps, const struct matmul_product *product,
                                      const struct matmul_variant *variant)
 {
+    bool bf16 = product->dtype == DTYPE_BF16 && caps_has(caps, FEATURE_BF16_MATRICES);
     struct packed_product packed = {
         .parts = variant->method == METHOD_SPLIT ? 2 : 1,
-        .scaled = product->dtype != DTYPE_F16,
+        .bf16 = bf16,
+        .scaled = product->dtype != DTYPE_F16 && !bf16,
         .steps = round_up(divide_up(max_u64(product->k, 1), caps->matrix.k), 2),
     };
     packed.a = lay_out_lines(caps, product, &product->a, &packed);
@@ -69,6 +71,7 @@ static void attach_form(struct launch *launch, const struct packed_product *pack
     launch_define(launch, "FRAGMENT", launch->builder->caps->matrix.k);
     launch_define(launch, "PANEL", PACK_PANEL);
     launch_define(launch, "PARTS", packed->parts);
+    launch_define(launch, "PACKS_BF16", packed->bf16);
     launch_define(launch, "SCALED", packed->scaled);
     launch_u32(launch, "steps", packed->steps);
 }

@@ -1,10 +1,11 @@
-/* A matmul's operand, rewritten as f16 in the order in which tensor cores take it.
+/* A matmul's operand, rewritten in the order in which tensor cores take it.
  *
  * Lines are grouped in *panels*, and k is cut into *steps* of one fragment. A panel is stored step
  * by step, and a step fragment by fragment, with zeros past the matrix's edges. Whatever the
  * operand's strides and edges, the multiply then makes only whole, aligned loads.
  *
- * An operand that is not f16 is *scaled*, each line by a power of two. After the fragments come
+ * f16 stays as it is, and so does bf16 if the tensor cores take it. Any other operand is *scaled*
+ * into f16, each line by a power of two. After the fragments come
  * those exponents, and notes on what was lost (kernels/matmul_notes.glsl). A *split* operand has
  * two f16s for each element: the nearest, and the nearest to what that leaves. */
 #pragma once
@@ -26,6 +27,7 @@ struct packed_lines {
 
 struct packed_product {
     unsigned parts;
+    bool bf16; /* The elements are, rather than f16. */
     bool scaled;
     uint64_t steps;
     struct packed_lines a, b;
