@@ -49,7 +49,8 @@ def test_every_split_kernel(client, device, rng):
 
 def test_every_kernel_for_f16(client, device, rng):
     for kernel in kernels_of(device, "packed_"):
-        check(client, *operands(rng, dtype="f16"), kernel=kernel, dtype="f32")
+        for k in (256, 1096):  # The second is a few spans of touching ahead, and a short one.
+            check(client, *operands(rng, (136, k, 144), "f16"), kernel=kernel, dtype="f32")
 
 
 @pytest.mark.exhaustive
