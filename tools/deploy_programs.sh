@@ -11,7 +11,7 @@ create_bare_conda_environment() {
 # Unpacks HAProxy, and the libraries of its that are missing. Installing it would start a service.
 unpack_haproxy() {
     local package packages
-    apt-cache show haproxy &>/dev/null || as_root apt-get -qq update
+    apt-cache show haproxy &>/dev/null || run_apt update
     mapfile -t packages < <(xargs apt-get --simulate install --no-install-recommends <"$2" |
         awk '$1 == "Inst" { print $2 }')
     mkdir -p "$1/bin"

@@ -16,6 +16,15 @@ as_root() {
     fi
 }
 
+# Waits its turn, since two of our commands may run at once and an update does not wait by itself.
+run_apt() {
+    mkdir -p "$cache"
+    (
+        flock 9
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
+    ) 9>"$cache/apt.lock"
+}
+
 # need_packages PACKAGE...
 need_packages() {
     local package missing=()
@@ -27,9 +36,8 @@ need_packages() {
     command -v apt-get >/dev/null ||
         die "there is no apt-get here; install your system's equivalents of: ${missing[*]}"
     say "Installing with apt: ${missing[*]}"
-    as_root apt-get -qq update >&2
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
-        install --no-install-recommends "${missing[@]}" >/dev/null
+    run_apt update >&2
+    run_apt install --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # need_commands COMMAND[:PACKAGE]...
@@ -105,7 +113,7 @@ create_bare_python_environment() {
 # would also start a Prometheus server.
 unpack_promtool() {
     local package
-    apt-cache show prometheus &>/dev/null || as_root apt-get -qq update
+    apt-cache show prometheus &>/dev/null || run_apt update
     mkdir "$1"
     while read -r package; do
         (cd "$1" && apt-get -qq download "$package" 2>/dev/null) || continue
