@@ -8,19 +8,24 @@ create_bare_conda_environment() {
         die "cannot install $2: $(tail -n 20 "$1.log")"
 }
 
-# Unpacks HAProxy, and the libraries of its that are missing. Installing it would start a service.
+# download_packages FOLDER RECIPE
+# Fetches the recipe's packages, and those that they need and this machine lacks.
+download_packages() {
+    mkdir -p "$1/partial"
+    xargs apt-get -qq -o Debug::NoLocking=true -o "Dir::Cache::Archives=$1" \
+        install --download-only --reinstall --no-install-recommends <"$2" &>"$1.log"
+}
+
+# Installing HAProxy would start a service.
 unpack_haproxy() {
-    local package packages
-    apt-cache show haproxy &>/dev/null || run_apt update
-    mapfile -t packages < <(xargs apt-get --simulate install --no-install-recommends <"$2" |
-        awk '$1 == "Inst" { print $2 }')
-    mkdir -p "$1/bin"
-    (cd "$1" && apt-get -qq download haproxy "${packages[@]}" 2>"$1.log") ||
+    local package
+    download_packages "$@" || { run_apt update && download_packages "$@"; } ||
         die "cannot download HAProxy: $(<"$1.log")"
     for package in "$1"/*.deb; do
         dpkg-deb --extract "$package" "$1"
         rm "$package"
     done
+    mkdir -p "$1/bin"
     printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' \
         "$1/usr/lib/$(uname -m)-linux-gnu" "$1/usr/sbin/haproxy" >"$1/bin/haproxy"
     chmod +x "$1/bin/haproxy"

@@ -131,7 +131,6 @@ def test_refusals_are_those_of_a_daemon(balancer):
     listing(f"sha256:{sha256('secret-as-a-digest')}").problem("unauthorized")
     listing("secret-in-plain-text", "team0").problem("forbidden", "vision")
     listing(ANY, "slot:0").problem("invalid_argument", "namespace")
-    balancer.client().request("GET", "/readyz").expect(200)
     # The daemon hangs up on this without reading it all.
     stranger = balancer.client("secret-in-plain-text", "team0")
     stranger.request("PUT", "/v1/buffers/x", bytes(8 << 20)).problem("forbidden")
@@ -213,7 +212,8 @@ def test_a_stopped_daemon_takes_only_its_own_namespaces_with_it(
     stranded = [balancer.client(ANY, name) for name in homes if name not in others]
 
     first.stop()
-    balancer.client().request("GET", "/readyz").expect(200)
+    for public in ("/readyz", "/"):
+        balancer.client().request("GET", public).expect(200)
     assert_unavailable(stranded[0])
     balancer.wait_for_log("gpu0/daemon is DOWN")
     for client in stranded:
