@@ -4,9 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
-from harness import PATIENCE
-
-expect.set_options(timeout=PATIENCE * 1000)
+PATIENCE_MS = 60_000
+expect.set_options(timeout=PATIENCE_MS)
 
 # Chromium logs every refusal and every failed connection, however well the page takes it.
 FAILED_REQUEST = re.compile(r"Failed to load resource: (?:.* status of (\d+)|net::ERR_)")
@@ -16,7 +15,7 @@ class Tab:
     def __init__(self, browser, url, **options):
         self.url = url
         self.page = browser.new_page(**options)
-        self.page.set_default_timeout(PATIENCE * 1000)
+        self.page.set_default_timeout(PATIENCE_MS)
         self.requests = []
         self._faults = []
         self._failures = set()

@@ -81,6 +81,10 @@ def test_watching_and_cancelling_a_job_whose_label_is_markup(visit, client, devi
     tab.press(slow.out)
     expect(tab("#preview [role=alert]")).to_contain_text("buffer_invalid")
 
+    with tab.page.expect_request("**/v1/events"):  # It drops a stream that floods, and reopens it.
+        client.submit_batch([{"op": "transpose", "x": [[1]]}] * 300)
+    expect(tab("#ended tbody tr")).to_have_count(5)
+
 
 def test_previews_of_every_kind_of_buffer(visit, client):
     client.put("a0d", np.uint64(2**64 - 1))
@@ -101,7 +105,7 @@ def test_previews_of_every_kind_of_buffer(visit, client):
     preview(tab, "c4d")
     tab.page.get_by_label("Axis 1").fill("2")
     tab.page.keyboard.press("Enter")
-    expect(tab(".legend")).to_have_text("4059")
+    expect(tab(".legend > span")).to_have_text(["40", "59"])
     assert read_cell(tab, "Down", "Right", "Right") == "[0, 2, 1, 2] = 47"
     preview(tab, "d_bool")
     assert read_cell(tab, "Right") == "[0, 1] = false"
@@ -147,6 +151,11 @@ def test_trying_jobs(visit, client):
         expect(view).to_contain_text(shown)
         expect(view.locator(".badge.done")).to_be_visible()
     assert client.names() == ["ripples"]
+
+    halve = {"op": "map", "expr": "ripples / 2", "out": "ripples"}
+    box.fill(json.dumps({"op": "repeat", "max": 1000, "ops": [halve]}))
+    tab.press("Plan only")
+    expect(view.locator("tbody")).to_contain_text(re.compile(r"repeat.*back to step \d"))
 
     good = {"op": "transpose", "x": [[1, "NaN"]], "label": '"b": [{\\'}
     box.fill(json.dumps([good, {"ops": [{"op": "matmul", "a": [[1, 2]], "b": [[3, 4]]}]}]))

@@ -1,4 +1,4 @@
-// Who the user is: the token, which this tab keeps, and the namespace, which is in the URL's fragment.
+// Who the user is: the token, which this tab keeps, and the namespace, from the URL's fragment.
 
 import { byId, problemNote } from "./dom.js";
 

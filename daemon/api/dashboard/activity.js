@@ -41,7 +41,7 @@ function showUse(now, { gpu, jobs, memory }) {
 }
 
 function showMemory(now, { memory }) {
-  const peak = Math.max(LEAST_MEMORY_SCALE, ...spans.map((span) => span.memory));
+  const peak = Math.max(LEAST_MEMORY_SCALE, memory.used_bytes, ...spans.map((span) => span.memory));
   const top = 2 ** Math.ceil(Math.log2(peak));
   setText("memory-now", bytes(memory.used_bytes));
   setText("memory-detail", `of ${bytes(memory.limit_bytes)}, ${plural(memory.buffers, "buffer")}`);

@@ -44,7 +44,10 @@ async function problemOf(reply) {
   return new Problem({ status, detail: `something in front of the daemon answered ${status}` });
 }
 
-/** Resolves to the Response, or rejects with a Problem. The path is relative, for the sake of proxies. */
+/**
+ * Resolves to the Response, or rejects with a Problem. The path is relative, for the sake of
+ * proxies.
+ */
 export async function send(path, { method = "GET", query = {}, body, signal } = {}) {
   const url = new URL(path, document.baseURI);
   url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== null));

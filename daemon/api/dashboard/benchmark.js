@@ -1,7 +1,7 @@
 // The panel that runs a benchmark and plots its report.
 
+import { barChart } from "./bars.js";
 import { byId, el } from "./dom.js";
-import { figure } from "./format.js";
 import { finish } from "./jobs.js";
 import { progressIn } from "./progress.js";
 import { View } from "./view.js";
@@ -34,44 +34,19 @@ const view = new View(
   "A benchmark is a job: it shares the device with the others.",
 );
 
-function bars(cases, measure) {
-  const longest = Math.max(...cases.map(measure.of));
-  const variesInVariant = cases.some(({ variant }) => variant !== cases[0].variant);
-  const names = [...new Set(cases.map(({ name }) => name))];
-  const rows = cases.map((result) => {
-    const bar = el("span.bar");
-    bar.style.width = `${(measure.of(result) / longest) * 100}%`;
-    // Colours alternate between the groups of variants.
-    bar.classList.toggle("second", variesInVariant && names.indexOf(result.name) % 2 === 1);
-    const label = el(
-      "span",
-      result.name,
-      variesInVariant && el("span.muted", ` ${result.variant}`),
-    );
-    return el(
-      "li",
-      { title: [result.detail, result.kernel, ...result.notes].join("\n") },
-      label,
-      bar,
-      el("b", figure(measure.of(result))),
-    );
-  });
-  return el("ol.bars", rows);
-}
-
-function reportNodes({ cases, notes, other_jobs }, measure) {
+function reportNodes({ cases, notes }, measure) {
   const verified = cases.filter((result) => result.verified).length;
-  const remarks = [...notes];
-  if (other_jobs > 0)
-    remarks.push("other jobs shared the device, so these figures may be worse than its own");
+  const summary = `${measure.unit}. Verified on the CPU: ${verified} of ${cases.length}.`;
+  const bars = cases.map((result) => ({
+    group: result.name,
+    kind: result.variant,
+    value: measure.of(result),
+    hint: [result.detail, result.kernel, ...result.notes].join("\n"),
+  }));
   return [
-    el(
-      "p.muted",
-      { role: "status" },
-      `${measure.unit}. Verified on the CPU: ${verified} of ${cases.length}.`,
-    ),
-    bars(cases, measure),
-    ...remarks.map((remark) => el("p.muted", `Note: ${remark}.`)),
+    el("p.muted", { role: "status" }, summary),
+    barChart(bars),
+    ...notes.map((note) => el("p.muted", `Note: ${note}.`)),
   ];
 }
 

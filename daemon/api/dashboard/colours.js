@@ -25,7 +25,10 @@ function blend(stops, share) {
   return stops[i].map((from, channel) => from + (stops[i + 1][channel] - from) * (place - i));
 }
 
-/** The `low` and `high` of the finite numbers, and `colourOf(number)`. With both signs, zero is the palest. */
+/**
+ * The `low` and `high` of the finite numbers, and `colourOf(number)`. With both signs, zero is the
+ * palest.
+ */
 export function scaleFor(numbers) {
   const finite = numbers.filter(Number.isFinite);
   const low = Math.min(...finite);

@@ -2,7 +2,10 @@
 
 export const byId = (id) => document.getElementById(id);
 
-/** `el("p.muted", "text")`, or with properties: `el("button", { onclick }, "text")`. Skips false children. */
+/**
+ * `el("p.muted", "text")`, or with properties: `el("button", { onclick }, "text")`. Skips false
+ * children.
+ */
 export function el(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);

@@ -8,8 +8,8 @@ import { Table } from "./table.js";
 
 const ROWS = 5;
 
-// A busy namespace ends more jobs than anyone can read. Past this many between two refreshes the stream is dropped
-// until the next, so that watching costs the daemon little.
+// A busy namespace ends more jobs than anyone can read. Past this many between two refreshes the
+// stream is dropped until the next, so that watching costs the daemon little.
 const MOST_EVENTS = 200;
 
 const table = new Table(byId("ended"), {
@@ -18,7 +18,11 @@ const table = new Table(byId("ended"), {
   columns: [
     jobColumn,
     stateColumn,
-    { title: "On GPU", style: ".number.wide", cell: ({ timing }) => duration(timing.gpu_ms) },
+    {
+      title: "On GPU",
+      style: ".number.wide",
+      cell: ({ timing }) => (timing.gpu_ms > 0 ? duration(timing.gpu_ms) : "–"),
+    },
     { title: "Total", style: ".number", cell: ({ timing }) => duration(timing.total_ms) },
   ],
 });

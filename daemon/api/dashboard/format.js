@@ -20,6 +20,7 @@ export function bytes(value) {
 }
 
 export function duration(ms) {
+  if (ms === 0) return "0 ms";
   if (ms < 1) return `${figure(ms * 1000)} µs`;
   return ms < 1000 ? `${figure(ms)} ms` : `${figure(ms / 1000)} s`;
 }

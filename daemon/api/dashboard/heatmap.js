@@ -51,7 +51,8 @@ function probe(canvas, values, { rows, columns, indexOf }) {
   const moveTo = (down, across) => {
     row = within(down, rows);
     column = within(across, columns);
-    readout.textContent = `[${indexOf(row, column).join(", ")}] = ${values[row * columns + column]}`;
+    const index = indexOf(row, column).join(", ");
+    readout.textContent = `[${index}] = ${values[row * columns + column]}`;
   };
   canvas.onfocus = () => moveTo(row, column);
   canvas.onpointermove = canvas.onpointerdown = ({ offsetX, offsetY }) =>

@@ -11,7 +11,9 @@ export const cancel = ({ id }) => call(`v1/jobs/${id}`, { method: "DELETE", quer
 export const explain = (body, signal) =>
   call("v1/jobs", { method: "POST", query: { explain: true }, body, signal });
 
-/** Resolves to the ended jobs of the JSON text, which may be a batch. Reports the one it waits for. */
+/**
+ * Resolves to the ended jobs of the JSON text, which may be a batch. Reports the one it waits for.
+ */
 export async function run(body, signal, onProgress) {
   const query = { wait: PROGRESS_SECONDS };
   const jobs = [await call("v1/jobs", { method: "POST", query, body, signal })].flat();

@@ -35,10 +35,7 @@ export function showProblem({ status, message }) {
 
 export function showRestart() {
   const time = new Date().toLocaleTimeString();
-  setText(
-    "restart-text",
-    `The daemon has restarted (seen at ${time}). Its jobs are gone, and so are buffers that were not durable.`,
-  );
+  setText("restart-time", time);
   byId("restart").hidden = false;
 }
 

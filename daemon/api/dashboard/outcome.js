@@ -5,6 +5,7 @@ import { arrayType, bytes, count, duration, plural } from "./format.js";
 import { Table } from "./table.js";
 
 const MOST_STEPS = 200;
+const MOST_BASE64 = 1000;
 
 /** As NumPy prints an array: a long axis keeps only its two ends, and more axes keep less. */
 function arrayText(data, rank, depth = 0) {
@@ -18,13 +19,21 @@ function arrayText(data, rank, depth = 0) {
   return `[${items.join(depth === rank - 1 ? ", " : `,\n${" ".repeat(depth + 1)}`)}]`;
 }
 
+function tensorText({ shape, data, base64 }) {
+  if (base64 === undefined) return arrayText(data, shape.length);
+  return base64.length > MOST_BASE64 ? `${base64.slice(0, MOST_BASE64)}…` : base64;
+}
+
 function outputNodes([name, tensor]) {
-  const text = tensor.base64 ?? arrayText(tensor.data, tensor.shape.length);
-  return [el("h3", name, " ", el("code.muted", arrayType(tensor))), codeBlock(text)];
+  return [el("h3", name, " ", el("code.muted", arrayType(tensor))), codeBlock(tensorText(tensor))];
 }
 
 export function jobNodes({ state, timing, error, outputs, report }) {
-  const times = `${duration(timing.gpu_ms)} on the GPU, ${duration(timing.compile_ms)} compiling, ${duration(timing.total_ms)} in all`;
+  const times = [
+    `${duration(timing.gpu_ms)} on the GPU`,
+    `${duration(timing.compile_ms)} compiling`,
+    `${duration(timing.total_ms)} in all`,
+  ].join(", ");
   return [
     el("p", { role: "status" }, badge(state), " ", el("span.muted", times)),
     error && problemNote(error),
@@ -33,9 +42,15 @@ export function jobNodes({ state, timing, error, outputs, report }) {
   ];
 }
 
+function workOf(step, ops) {
+  if ("repeats_from_step" in step)
+    return el("span.muted", `back to step ${step.repeats_from_step + 1}`);
+  const names = step.ops.map((index) => ops[index].op).join(" + ");
+  return step.ops.length > 1 ? [`${names} `, badge("fused")] : names;
+}
+
 /** `ops` are the job's own, which the plan refers to by their indices. */
 export function planNodes({ steps, dispatches, memory }, ops) {
-  const opsText = (step) => step.ops.map((index) => ops[index].op).join(" + ");
   const rows = el("div");
   const table = new Table(rows, {
     key: "number",
@@ -46,12 +61,16 @@ export function planNodes({ steps, dispatches, memory }, ops) {
       {
         title: "Ops",
         style: ".text",
-        cell: (step) => [opsText(step), step.ops.length > 1 && el("span", " ", badge("fused"))],
+        cell: (step) => workOf(step, ops),
       },
     ],
   });
   table.show(steps.slice(0, MOST_STEPS).map((step, i) => ({ ...step, number: i + 1 })));
-  const needs = `${plural(dispatches, "dispatch", "dispatches")}, ${bytes(memory.outputs_bytes)} of buffers, ${bytes(memory.temporaries_bytes)} of temporaries`;
+  const needs = [
+    plural(dispatches, "dispatch", "dispatches"),
+    `${bytes(memory.outputs_bytes)} of buffers`,
+    `${bytes(memory.temporaries_bytes)} of temporaries`,
+  ].join(", ");
   return [
     el("p", el("b", "Plan"), " ", el("span.muted", needs)),
     rows,

@@ -21,7 +21,7 @@ const view = new View(
 /** The ops of each job in the text, or null if it is not JSON, which the daemon then says best. */
 function opsOfJobs(text) {
   try {
-    return [JSON.parse(text.trim())].flat().map((job) => job?.ops ?? [job]);
+    return [JSON.parse(text.trim())].flat().map((job) => (job?.op ? [job] : job?.ops));
   } catch {
     return null;
   }
@@ -29,7 +29,7 @@ function opsOfJobs(text) {
 
 // The daemon gets the text as it was typed, so that no number is rounded on the way.
 async function attempt(text, ops, onlyPlan, signal) {
-  const hasPlan = onlyPlan || !ops?.some((each) => each[0]?.op === "bench");
+  const hasPlan = onlyPlan || !ops?.some((each) => each?.[0]?.op === "bench");
   const plans = hasPlan ? [await explain(text, signal)].flat() : [];
   const jobs = onlyPlan ? [] : await run(text, signal, progressIn(view));
   const total = Math.max(plans.length, jobs.length);

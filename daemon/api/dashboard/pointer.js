@@ -25,7 +25,9 @@ function findChild(tokens, i, name) {
   return null;
 }
 
-/** The [start, end] of the value, or of its nearest parent if it is missing. The text must be valid. */
+/**
+ * The [start, end] of the value, or of its nearest parent if it is missing. The text must be valid.
+ */
 export function locate(text, pointer) {
   const tokens = [...text.matchAll(TOKEN)];
   let first = 0;

@@ -8,7 +8,8 @@ import { finish } from "./jobs.js";
 import { sampleOf } from "./sample.js";
 import { View } from "./view.js";
 
-// The job waits for those that write the buffer, and must not stay in the queue for good if the user leaves.
+// The job waits for those that write the buffer, and must not stay in the queue for good if the
+// user leaves.
 const TIMEOUT_MS = 30_000;
 
 const view = new View(byId("preview-view"), "Choose a buffer to see it as a heat map.");
@@ -36,26 +37,34 @@ function caption(info, sample) {
   return el("h3", info.name, " ", el("span.muted", el("code", arrayType(info)), sampling));
 }
 
+/** Resolves to the sample's elements, flat. */
+async function take({ name, state }, { slices, rows, columns }, signal) {
+  const job = {
+    op: "slice",
+    x: name,
+    slices,
+    label: `preview of ${name}`,
+    priority: 1, // It is tiny, so it need not wait for a backlog.
+    timeout_ms: TIMEOUT_MS,
+  };
+  const waiting = state === "pending" ? `Waiting for the job that writes ${name}…` : "Sampling…";
+  const { outputs } = await finish(job, signal, () => view.show(placeholder(waiting)));
+  const values = [outputs.result.data].flat(Infinity);
+  if (values.length !== rows * columns)
+    throw new Error(`${name} has just changed its shape; refresh`);
+  return values;
+}
+
 async function draw(signal) {
   const info = await call(`v1/buffers/${chosen}/info`, { signal });
   const sample = sampleOf(info.shape, leadingIndices(info.shape));
   if (info.shape.includes(0))
     return placeholder(`${info.name} is ${arrayType(info)}, which has no elements.`);
 
-  const job = {
-    op: "slice",
-    x: info.name,
-    slices: sample.slices,
-    label: `preview of ${info.name}`,
-    timeout_ms: TIMEOUT_MS,
-  };
-  const waiting =
-    info.state === "pending" ? `Waiting for the job that writes ${info.name}…` : "Sampling…";
-  const { outputs } = await finish(job, signal, () => view.show(placeholder(waiting)));
-  const values = [outputs.result.data].flat(Infinity);
-  if (info.shape.length === 0)
-    return el("div.stack", caption(info, sample), el("p.reading", el("b", String(values[0]))));
-  return el("div.stack", caption(info, sample), heatmap(values, sample));
+  const values = await take(info, sample, signal);
+  const picture =
+    info.shape.length > 0 ? heatmap(values, sample) : el("p.reading", el("b", String(values[0])));
+  return el("div.stack", caption(info, sample), picture);
 }
 
 /** Null for none. */

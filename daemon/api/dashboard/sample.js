@@ -4,8 +4,9 @@ const MOST_PER_SIDE = 128;
 const MOST_IN_A_STRIP = 512;
 
 /**
- * Even steps along the last two axes, at the given indices of the others. Returns the `slices` for the op, the `steps`,
- * the sample's `rows` and `columns`, and `indexOf(row, column)`, which is where that element is in the buffer.
+ * Even steps along the last two axes, at the given indices of the others. Returns the `slices` for
+ * the op, the `steps`, the sample's `rows` and `columns`, and `indexOf(row, column)`, which is
+ * where that element is in the buffer.
  */
 export function sampleOf(shape, leading) {
   const extents = shape.slice(-2);

@@ -10,7 +10,10 @@ export class Table {
   #table;
   #placeholder;
 
-  /** A column is `{ title, style, cell(item) }`, where style is its classes: ".number.wide". `key` names a field. */
+  /**
+   * A column is `{ title, style, cell(item) }`, where style is its classes: ".number.wide". `key`
+   * names a field.
+   */
   constructor(parent, { columns, key, empty }) {
     this.#columns = columns;
     this.#key = key;

@@ -23,7 +23,10 @@ export class View {
     this.#element.replaceChildren(...nodes.flat().filter(Boolean));
   }
 
-  /** Abandons the task before, and shows the nodes that `task(signal)` resolves to, or why it failed. */
+  /**
+   * Abandons the task before, and shows the nodes that `task(signal)` resolves to, or why it
+   * failed.
+   */
   async load(task) {
     this.#task.abort();
     this.#task = new AbortController();
