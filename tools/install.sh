@@ -85,15 +85,6 @@ create_conda_environment() {
     sed -i "s|\"libVkLayer|\"$1/lib/libVkLayer|" "$1"/share/vulkan/explicit_layer.d/*.json
 }
 
-# Only the packages that the recipe lists, without what they depend on.
-create_bare_conda_environment() {
-    local packages
-    mapfile -t packages < <(grep -v '^#' "$2")
-    "$(find_conda)" create --yes --prefix "$1" --no-deps --override-channels \
-        --channel conda-forge "${packages[@]}" &>"$1.log" ||
-        die "cannot install $2: $(tail -n 20 "$1.log")"
-}
-
 create_python_environment() {
     python3 -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
     python3 -m venv "$1"
