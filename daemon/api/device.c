@@ -4,7 +4,7 @@
 #include "api/call.h"
 #include "api/reply.h"
 #include "api/writer.h"
-#include "plan/plan.h"
+#include "plan/variants.h"
 
 void device_write_identity(struct text *out, const struct caps *caps)
 {
@@ -73,8 +73,9 @@ static void write_limits(struct text *out, const struct call *call)
 static void write_kernels(struct text *out, const struct caps *caps)
 {
     write_array(out, "kernels");
-    struct plan_variant variant;
-    for (size_t cursor = 0; plan_variant_next(caps, &cursor, &variant);) {
+    const struct plan_variants list = plan_variants_of(caps);
+    for (size_t i = 0; i < list.count; i++) {
+        const struct plan_variant variant = list.items[i];
         write_object(out, NULL);
         write_string(out, "op", variant.op);
         write_string(out, "name", variant.name);

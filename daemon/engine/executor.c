@@ -37,8 +37,8 @@ STAILQ_HEAD(work_queue, work);
 struct executor {
     struct loop *loop;
     pthread_t thread;
-    uint64_t poll_ns, hang_ns;
-    bool on_cpu;
+    uint64_t hang_ns;
+    bool on_cpu; /* There, polling would take a core from the work that it waits for. */
 
     /* The loop thread's. */
     size_t outstanding;
@@ -212,8 +212,8 @@ static enum status serve(struct executor *executor)
     uint64_t last_active_ns = 0;
     for (;;) {
         uint64_t depth = executor->submitted - executor->finished;
-        uint64_t poll_ns = executor->poll_ns * (depth > 0 ? BUSY_POLL_FACTOR : 1);
-        bool polling = clock_ns() - last_active_ns < poll_ns;
+        uint64_t poll_ns = POLL_NS * (depth > 0 ? BUSY_POLL_FACTOR : 1);
+        bool polling = !executor->on_cpu && clock_ns() - last_active_ns < poll_ns;
         if (!read_inbox(executor, !polling && depth == 0 && STAILQ_EMPTY(&executor->waiting)))
             return STATUS_OK;
 
@@ -267,8 +267,6 @@ enum status executor_create(struct gpu *gpu, enum queue_kind kind, struct loop *
     executor->loop = loop;
     executor->hang_ns = hang_ns;
     executor->on_cpu = gpu_caps(gpu)->type == DEVICE_CPU;
-    /* On a CPU device, polling would take a core from the work that it waits for. */
-    executor->poll_ns = executor->on_cpu ? 0 : POLL_NS;
     sem_init(&executor->bell, 0, 0);
     STAILQ_INIT(&executor->waiting);
     STAILQ_INIT(&executor->in_flight);
@@ -301,7 +299,7 @@ void executor_send(struct executor *executor, struct work *work)
     work->task.done = work_returned;
     work->failure = NULL;
     executor->outstanding++;
-    if (executor->poll_ns && work->cost_ns < LOOP_POLL_NS)
+    if (!executor->on_cpu && work->cost_ns < LOOP_POLL_NS)
         loop_stay_awake(executor->loop, max_u64(work->cost_ns, LOOP_POLL_MIN_NS));
     if (mailbox_post(&executor->inbox, &work->task.letter))
         sem_post(&executor->bell);

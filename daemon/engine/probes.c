@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "plan/loop_probe.h"
+#include "plan/variants.h"
 
 static const struct operand *operand_of(struct arena *arena, const double *values,
                                         struct array_type type)
@@ -76,10 +77,10 @@ static bool pose_sum(const struct caps *caps, struct arena *arena, struct trial 
 static const char *last_kernel(const struct caps *caps, const char *prefix)
 {
     const char *name = NULL;
-    struct plan_variant variant;
-    for (size_t cursor = 0; plan_variant_next(caps, &cursor, &variant);)
-        if (strncmp(variant.name, prefix, strlen(prefix)) == 0)
-            name = variant.name;
+    const struct plan_variants list = plan_variants_of(caps);
+    for (size_t i = 0; i < list.count; i++)
+        if (strncmp(list.items[i].name, prefix, strlen(prefix)) == 0)
+            name = list.items[i].name;
     return name;
 }
 

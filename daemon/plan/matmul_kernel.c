@@ -79,19 +79,15 @@ struct matmul_kernel_name matmul_kernel_name(struct matmul_kernel kernel)
 }
 
 /* One that takes only some dtypes is given once for each. */
-bool matmul_variant_next(const struct caps *caps, size_t *cursor, struct plan_variant *out)
+void matmul_list_variants(const struct caps *caps, struct plan_variants *list)
 {
     static const enum dtype dtypes[] = {DTYPE_F32, DTYPE_F16, DTYPE_BF16};
     const struct matmul_variant *variant;
-    while ((variant = matmul_variant_at(*cursor / COUNT_OF(dtypes)))) {
-        enum dtype dtype = dtypes[(*cursor)++ % COUNT_OF(dtypes)];
+    for (size_t i = 0; (variant = matmul_variant_at(i)); i++) {
         bool any = !matmul_variant_operands(variant);
-        bool listed =
-            any ? dtype == DTYPE_F32 : matmul_variant_takes(variant, dtype, PRECISION_AUTO);
-        if (listed && !matmul_variant_lack(variant, caps, dtype)) {
-            *out = (struct plan_variant){"matmul", variant->name, any ? DTYPE_NONE : dtype};
-            return true;
-        }
+        for (size_t d = 0; d < (any ? 1 : COUNT_OF(dtypes)); d++)
+            if (matmul_variant_takes(variant, dtypes[d], PRECISION_AUTO) &&
+                !matmul_variant_lack(variant, caps, dtypes[d]))
+                plan_variants_add(list, "matmul", variant->name, any ? DTYPE_NONE : dtypes[d]);
     }
-    return false;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/matmul_variant.h"
+#include "plan/variants.h"
 
 enum { MATMUL_MAX_SPLITS = 1 << 14 };
 
@@ -22,5 +23,4 @@ struct matmul_kernel_name {
 };
 struct matmul_kernel_name matmul_kernel_name(struct matmul_kernel kernel);
 
-/* As plan_variant_next, for matmul alone. The cursor stays under 256. */
-bool matmul_variant_next(const struct caps *caps, size_t *cursor, struct plan_variant *out);
+void matmul_list_variants(const struct caps *caps, struct plan_variants *list);

@@ -5,10 +5,7 @@
 
 #include "plan/emit.h"
 #include "plan/fusion.h"
-#include "plan/matmul.h"
 #include "plan/planner.h"
-#include "plan/reduce.h"
-#include "plan/rows_choice.h"
 #include "proto/name.h"
 #include "proto/tensor_json.h"
 
@@ -123,17 +120,4 @@ uint64_t plan_output_bytes(const struct plan *plan)
     for (size_t i = 0; i < plan->outputs.count; i++)
         bytes += plan->outputs.items[i].has_base ? 0 : array_bytes(&plan->outputs.items[i].type);
     return bytes;
-}
-
-/* The cursor's low byte counts matmul's variants, the next those of reductions, and the rest of it
- * those of softmax and the norms. */
-bool plan_variant_next(const struct caps *caps, size_t *cursor, struct plan_variant *out)
-{
-    size_t matmul = *cursor & UINT8_MAX;
-    size_t reduce = *cursor >> 8 & UINT8_MAX;
-    size_t rows = *cursor >> 16;
-    bool found = matmul_variant_next(caps, &matmul, out) || reduce_variant_next(&reduce, out) ||
-                 rows_variant_next(caps, &rows, out);
-    *cursor = rows << 16 | reduce << 8 | matmul;
-    return found;
 }

@@ -197,13 +197,3 @@ MUST_USE enum status plan_build(const struct plan_params *params, struct arena *
 /* plan_build, or something that makes a plan which no ops express. */
 typedef enum status plan_function(const struct plan_params *params, struct arena *arena,
                                   struct plan *out, struct error *err);
-
-/* A value of an op's `kernel` field that this device can run. */
-struct plan_variant {
-    const char *op; /* "matmul" */
-    const char *name;
-    enum dtype dtype; /* Of the operands; DTYPE_NONE if it takes any. */
-};
-
-/* Gives each variant in turn, from a cursor that starts at 0, then false. */
-bool plan_variant_next(const struct caps *caps, size_t *cursor, struct plan_variant *out);

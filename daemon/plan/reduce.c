@@ -223,12 +223,9 @@ struct node *reduce_sum(struct graph *graph, struct node *x, const bool reduced[
     return graph_broadcast(graph, graph_number(graph, x->type.dtype, 0), &shape);
 }
 
-bool reduce_variant_next(size_t *cursor, struct plan_variant *out)
+void reduce_list_variants(struct plan_variants *list)
 {
-    const struct reduce_variant *variant = reduce_variant_at(*cursor);
-    if (!variant)
-        return false;
-    ++*cursor;
-    *out = (struct plan_variant){.op = "reduce", .name = variant->name};
-    return true;
+    const struct reduce_variant *variant;
+    for (size_t i = 0; (variant = reduce_variant_at(i)); i++)
+        plan_variants_add(list, "reduce", variant->name, DTYPE_NONE);
 }

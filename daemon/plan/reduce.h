@@ -3,6 +3,7 @@
 
 #include "plan/graph.h"
 #include "plan/reduce_choice.h"
+#include "plan/variants.h"
 
 /* What kernels/reduce/ can work out. The first two take f32, f64, i64 and u64, the last three f32
  * and f64, and the others any dtype. */
@@ -38,5 +39,4 @@ struct node *reduce_node(struct graph *graph, struct node *x, const struct reduc
 /* A sum of any length, in which the reduced axes have an extent of 1. */
 struct node *reduce_sum(struct graph *graph, struct node *x, const bool reduced[SHAPE_MAX_RANK]);
 
-/* As plan_variant_next, for reductions alone. */
-bool reduce_variant_next(size_t *cursor, struct plan_variant *out);
+void reduce_list_variants(struct plan_variants *list);

@@ -75,16 +75,11 @@ enum status rows_find_variant(const struct caps *caps, const char *name,
     return STATUS_OK;
 }
 
-bool rows_variant_next(const struct caps *caps, size_t *cursor, struct plan_variant *out)
+void rows_list_variants(const struct caps *caps, struct plan_variants *list)
 {
     static const char *const ops[] = {"softmax", "layer_norm", "rms_norm"};
-    while (*cursor < COUNT_OF(ops) * COUNT_OF(variants)) {
-        const struct rows_variant *variant = &variants[*cursor % COUNT_OF(variants)];
-        *out =
-            (struct plan_variant){.op = ops[*cursor / COUNT_OF(variants)], .name = variant->name};
-        ++*cursor;
-        if (can_run(variant, caps))
-            return true;
-    }
-    return false;
+    for (size_t op = 0; op < COUNT_OF(ops); op++)
+        for (size_t i = 0; i < COUNT_OF(variants); i++)
+            if (can_run(&variants[i], caps))
+                plan_variants_add(list, ops[op], variants[i].name, DTYPE_NONE);
 }

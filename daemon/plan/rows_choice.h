@@ -1,7 +1,7 @@
 /* Picks the kernel for a softmax or a norm, from the shape and the device. Pure. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/variants.h"
 
 /* How many values a kernel's threads may each pass through shared memory. */
 enum { ROWS_EXCHANGES = 3 };
@@ -39,5 +39,4 @@ const struct rows_variant *rows_choose(const struct caps *caps, const struct row
 MUST_USE enum status rows_find_variant(const struct caps *caps, const char *name,
                                        const struct rows_variant **out, struct error *err);
 
-/* As plan_variant_next, for these ops alone. */
-bool rows_variant_next(const struct caps *caps, size_t *cursor, struct plan_variant *out);
+void rows_list_variants(const struct caps *caps, struct plan_variants *list);

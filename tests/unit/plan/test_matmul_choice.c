@@ -67,9 +67,10 @@ static struct matmul_choice choose(const struct caps *caps, enum dtype dtype, ui
 
 static bool lists(const struct caps *caps, const char *name)
 {
-    struct plan_variant variant;
-    for (size_t cursor = 0; matmul_variant_next(caps, &cursor, &variant);)
-        if (strcmp(variant.name, name) == 0)
+    struct plan_variants list = {0};
+    matmul_list_variants(caps, &list);
+    for (size_t i = 0; i < list.count; i++)
+        if (strcmp(list.items[i].name, name) == 0)
             return true;
     return false;
 }

@@ -51,14 +51,15 @@ TEST(only_what_a_device_can_run_is_listed_or_forced)
 {
     const struct rows_variant *found = NULL;
     struct error err;
-    struct plan_variant listed;
-    size_t count = 0;
-    for (size_t cursor = 0; rows_variant_next(&smallest, &cursor, &listed); count++) {
+    struct plan_variants list = {0};
+    rows_list_variants(&smallest, &list);
+    for (size_t i = 0; i < list.count; i++) {
+        const struct plan_variant listed = list.items[i];
         assert_int_equal(rows_find_variant(&smallest, listed.name, &found, &err), STATUS_OK);
         assert_string_equal(found->name, listed.name);
         assert_true(found->threads <= smallest.max_workgroup_size);
     }
-    assert_true(count > 0);
+    assert_true(list.count > 0);
     assert_int_equal(rows_find_variant(&smallest, "rows_4096", &found, &err),
                      STATUS_INVALID_ARGUMENT);
 }
