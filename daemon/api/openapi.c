@@ -32,10 +32,11 @@ PRINTF_LIKE(1, 2) static struct word word_of(const char *format, ...)
 static struct word schema_name(const char *name, const char *suffix)
 {
     struct word stem = {0};
-    for (size_t from = 0, to = 0; name[from]; from++)
+    for (size_t from = 0, to = 0; name[from]; from++) {
+        bool initial = from == 0 || name[from - 1] == '_';
         if (name[from] != '_')
-            stem.chars[to++] =
-                from && name[from - 1] != '_' ? name[from] : (char)toupper(name[from]);
+            stem.chars[to++] = (char)(initial ? toupper(name[from]) : name[from]);
+    }
     return word_of("%s%s", stem.chars, suffix);
 }
 

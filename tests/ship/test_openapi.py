@@ -22,7 +22,7 @@ CHECKS = [
     "response_schema_conformance",
 ]
 
-# A job that it makes up may be endless, so nothing waits for one.
+# It would otherwise ask to wait for up to a day.
 SCHEMATHESIS_CONFIG = """
 [checks.not_a_server_error]
 expected-statuses = ["2xx", "4xx", 503, 507]
@@ -164,7 +164,9 @@ def visit_jobs(ask):
 
 
 def visit_daemon(ask):
-    for path in "/v1/device /v1/stats /v1/tuning /metrics /healthz /readyz /openapi.json /".split():
+    for resource in "device", "stats", "tuning":
+        ask(200, f"GET /v1/{resource}")
+    for path in "/metrics", "/healthz", "/readyz", "/openapi.json", "/":
         ask(200, f"GET {path}")
     ask(200, "GET /dashboard/{file}", at="icon.svg")
     kernels = ask.client.device()["kernels"]
@@ -194,7 +196,7 @@ def test_the_document_is_valid_and_fits_every_route(start_daemon):
 
 
 def aim(document, client):
-    """Has the names in valid requests be those of buffers, or few would get past not_found."""
+    """Narrows what Schemathesis makes up to short jobs, on buffers that exist."""
     arrays = {"x": np.float32([[1, 2], [3, 4]]), "v": np.float16([1, 2]), "i": np.int64([1, 0])}
     for name, array in arrays.items():
         client.put(name, array)
@@ -202,6 +204,10 @@ def aim(document, client):
     components["schemas"]["ValueName"] = {"enum": [*arrays, "_t"]}
     components["parameters"]["name"]["schema"] = {"enum": ["x", "y"]}
     components["parameters"]["Gpuserve-Namespace"]["schema"] = {"enum": ["default"]}
+    for schema in components["schemas"].values():
+        if "timeout_ms" in schema.get("properties", {}):
+            schema["properties"]["timeout_ms"] = {"const": 500}
+            schema["required"].append("timeout_ms")
     return document
 
 
