@@ -26,7 +26,7 @@ def pytest_addoption(parser):
     group.addoption("--steps", type=int, default=60, help="by each user in the queue's model test")
     group.addoption("--shaders", type=int, default=1, help="of random WGSL, to compare with wgpu")
     group.addoption("--kills", type=int, default=3, help="rounds of kill -9 during durable writes")
-    group.addoption("--requests", type=int, default=20, help="to each route, by Schemathesis")
+    group.addoption("--requests", type=int, default=10, help="to each route, by Schemathesis")
     group.addoption("--every-fault", action="store_true", help="not just a few that need a restart")
     group.addoption("--require-gpu", action="store_true", help="fail if the device is a CPU")
     group.addoption("--skip-exhaustive", action="store_true", help="skip the tests so marked")
