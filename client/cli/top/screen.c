@@ -27,12 +27,18 @@ static bool has_keys; /* Standard input is a terminal, which had this mode. */
 static struct termios found_mode;
 static struct winsize drawn_size;
 
-/* This and the next two may run in a signal handler. What a terminal refuses is lost. */
+/* This and the next three may run in a signal handler. What a terminal refuses is lost. */
 static void emit(const char *bytes)
 {
     ssize_t written;
-    while (*bytes && (written = write(STDOUT_FILENO, bytes, strlen(bytes))) > 0)
+    while (*bytes && (written = TEMP_FAILURE_RETRY(write(STDOUT_FILENO, bytes, strlen(bytes)))) > 0)
         bytes += written;
+}
+
+static void set_mode(const struct termios *mode)
+{
+    if (has_keys)
+        (void)TEMP_FAILURE_RETRY(tcsetattr(STDIN_FILENO, TCSANOW, mode));
 }
 
 static void enter(void)
@@ -41,8 +47,7 @@ static void enter(void)
     mode.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
     mode.c_cc[VMIN] = 1;
     mode.c_cc[VTIME] = 0;
-    if (has_keys)
-        tcsetattr(STDIN_FILENO, TCSANOW, &mode);
+    set_mode(&mode);
     emit(ENTER);
     was_wiped = true;
 }
@@ -50,8 +55,7 @@ static void enter(void)
 static void leave(void)
 {
     emit(LEAVE);
-    if (has_keys)
-        tcsetattr(STDIN_FILENO, TCSANOW, &found_mode);
+    set_mode(&found_mode);
 }
 
 /* Lets the signal do what it would have done. Only a stop comes back from that. */
