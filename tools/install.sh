@@ -85,6 +85,15 @@ create_conda_environment() {
     sed -i "s|\"libVkLayer|\"$1/lib/libVkLayer|" "$1"/share/vulkan/explicit_layer.d/*.json
 }
 
+# Only the packages that the recipe lists, without what they depend on.
+create_bare_conda_environment() {
+    local packages
+    mapfile -t packages < <(grep -v '^#' "$2")
+    "$(find_conda)" create --yes --prefix "$1" --no-deps --override-channels \
+        --channel conda-forge "${packages[@]}" &>"$1.log" ||
+        die "cannot install $2: $(tail -n 20 "$1.log")"
+}
+
 create_python_environment() {
     python3 -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
     python3 -m venv "$1"
@@ -98,21 +107,6 @@ create_bare_python_environment() {
     python3 -m venv --without-pip "$1"
     "$linters/bin/pip" --python "$1/bin/python3" install --quiet --disable-pip-version-check \
         --no-compile --requirement "$2"
-}
-
-# Takes promtool out of the first of the recipe's packages that there is. Installing Debian 12's
-# would also start a Prometheus server.
-unpack_promtool() {
-    local package
-    apt-cache show prometheus &>/dev/null || run_apt update
-    mkdir "$1"
-    while read -r package; do
-        (cd "$1" && apt-get -qq download "$package" 2>/dev/null) || continue
-        dpkg-deb --fsys-tarfile "$1"/*.deb | tar -xC "$1" --strip-components 3 ./usr/bin/promtool
-        rm "$1"/*.deb
-        return
-    done <"$2"
-    die "apt has none of the packages in $2"
 }
 
 # Prints conda or apt.

@@ -42,22 +42,6 @@ use_configuration() {
     esac
 }
 
-# The test of a real model needs libraries of its own. Only the plain configuration runs it.
-use_model_libraries() {
-    [[ -n ${E2E_MODEL_PYTHON:-} ]] || E2E_MODEL_PYTHON=$(
-        cached_environment "$root/tests/e2e/requirements.txt" create_python_environment
-    )/bin/python3
-    export E2E_MODEL_PYTHON
-}
-
-# What checks the metrics, and what makes certificates.
-use_test_programs() {
-    need_commands openssl
-    if ! command -v promtool >/dev/null && command -v apt-get >/dev/null; then
-        PATH+=:$(cached_environment "$root/tools/promtool.txt" unpack_promtool)
-    fi
-}
-
 # test_configuration NAME
 test_configuration() {
     local folder target tests left_out cases
@@ -90,19 +74,6 @@ test_with_pytest() {
     # Debian's pytest finds the suite's own options only if it is given a path.
     [[ ${*:2} == *e2e* || ${*:2} == *.py* ]] || options+=("$root/tests/e2e")
     GPUSERVE_BIN_DIR=$folder/bin "$prefix/bin/python3" -m pytest "${options[@]}" "${@:2}"
-}
-
-# What the tests in tests/ship/ try the product with.
-use_ship_programs() {
-    use_test_programs
-    use_dashboard_programs
-    use_deploy_programs
-    # The packages are tried with Debian's own libraries and driver.
-    need_packages abigail-tools groff-base libcurl4-openssl-dev libjansson-dev mesa-vulkan-drivers zsh
-    E2E_OPENAPI_ENVIRONMENT=$(
-        cached_environment "$root/tests/ship/openapi_requirements.txt" create_bare_python_environment
-    )
-    export E2E_OPENAPI_ENVIRONMENT
 }
 
 # test_ship [PYTEST_ARGUMENT...]
