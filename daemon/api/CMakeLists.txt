@@ -10,8 +10,8 @@ add_library(
   # CSV and safetensors
   csv_stream.c decode_csv.c model_head.c model_put.c
   # Jobs
-  bench_print.c bench_read.c events.c field.c job_post.c job_print.c job_read.c job_reply.c jobs.c
-  bench_routine.c op_read.c plan_print.c readings.c
+  bench_print.c bench_read.c bench_routine.c events.c field.c job_post.c job_print.c job_read.c
+  job_reply.c jobs.c op_read.c plan_print.c readings.c
   # Users' kernels
   kernel_print.c kernels.c run_read.c
   # The tuning

@@ -7,5 +7,5 @@ add_library(
   child.c interface_wire.c messages.c module.c target.c wire.c)
 target_compile_definitions(gpuserve_shader PRIVATE SHADERC_VERSION="${shaderc_VERSION}"
                                                    SHADERC_YEAR=${shaderc_year})
-target_link_libraries(gpuserve_shader PUBLIC gpuserve_base PRIVATE gpuserve_kernels PkgConfig::shaderc
-                                                                  PkgConfig::gnutls)
+target_link_libraries(gpuserve_shader PUBLIC gpuserve_base
+                      PRIVATE gpuserve_kernels PkgConfig::shaderc PkgConfig::gnutls)
