@@ -1,3 +1,4 @@
+/* Works out an input's elements from its seed. */
 #include "proto/bench_inputs.h"
 
 void input_fill(const struct input *input, uint64_t first, size_t count, void *elements)

@@ -1,3 +1,4 @@
+/* Prepares the samples and weighted sums, and holds each row that it is fed against them. */
 #include "proto/matmul_check.h"
 
 #include <assert.h>

@@ -1,3 +1,4 @@
+/* Summarises samples, and turns times into rates. */
 #include "proto/timing.h"
 
 #include <assert.h>

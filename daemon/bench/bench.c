@@ -1,3 +1,4 @@
+/* Keeps a copy of a benchmark's options, and runs its suite as a routine. */
 #include "bench/bench.h"
 
 #include <inttypes.h>

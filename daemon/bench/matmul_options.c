@@ -1,3 +1,4 @@
+/* Checks the matmul suite's options, and fills in the sizes and ways that were left out. */
 #include "bench/matmul_options.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* Compiles, warms up, and then samples by the wall and by the device, within a case's time. */
 #include "bench/measure.h"
 
 #include <inttypes.h>

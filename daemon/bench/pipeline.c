@@ -1,3 +1,4 @@
+/* Collects the oldest job in flight, and tops the rest up. */
 #include "bench/pipeline.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* Posts a step to the loop thread, and sleeps until that is done with it. */
 #include "bench/proxy.h"
 
 #include <assert.h>

@@ -1,3 +1,4 @@
+/* Adds progress, notes and figures to a run's report. */
 #include "bench/run.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* Drives the engine's uploads and downloads through the proxy. */
 #include "bench/stream.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* Submits a heat's jobs, and collects their times. */
 #include "bench/tune_heat.h"
 
 #include <string.h>
