@@ -138,3 +138,13 @@ struct size_text size_text(uint64_t bytes)
                        units[unit]);
     return out;
 }
+
+struct phrase phrase(const char *format, ...)
+{
+    struct phrase out;
+    va_list args;
+    va_start(args, format);
+    (void)text_format(out.chars, sizeof out.chars, format, args);
+    va_end(args);
+    return out;
+}

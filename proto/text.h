@@ -60,3 +60,9 @@ struct size_text {
     char chars[16];
 };
 struct size_text size_text(uint64_t bytes);
+
+/* A few formatted words, likewise. More are cut off. */
+struct phrase {
+    char chars[128];
+};
+struct phrase phrase(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -1,8 +1,6 @@
 /* GET /openapi.json. The files in openapi/ are parts of that document: they hold what only a
  * person can say. This joins them, and adds all that the tables in proto/ know. */
 #include <ctype.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "api/bench.h"
 #include "api/call.h"
@@ -13,31 +11,16 @@ extern const struct embedded_files openapi_files;
 
 #define FIELD_TYPES "x-field-types"
 
-/* A key or a reference, made from the tables' words. */
-struct word {
-    char chars[128];
-};
-
-PRINTF_LIKE(1, 2) static struct word word_of(const char *format, ...)
-{
-    struct word word;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(word.chars, sizeof word.chars, format, arguments);
-    va_end(arguments);
-    return word;
-}
-
 /* "top_k" and "Op" give "TopKOp". */
-static struct word schema_name(const char *name, const char *suffix)
+static struct phrase schema_name(const char *name, const char *suffix)
 {
-    struct word stem = {0};
+    struct phrase stem = {0};
     for (size_t from = 0, to = 0; name[from]; from++) {
         bool initial = from == 0 || name[from - 1] == '_';
         if (name[from] != '_')
             stem.chars[to++] = (char)(initial ? toupper(name[from]) : name[from]);
     }
-    return word_of("%s%s", stem.chars, suffix);
+    return phrase("%s%s", stem.chars, suffix);
 }
 
 /* Borrows a member, which it makes if the files have none. */
@@ -70,7 +53,7 @@ static json_t *schema(json_t *root, const char *name)
 
 static json_t *reference(const char *kind, const char *name)
 {
-    return json_pack("{ss}", "$ref", word_of("#/components/%s/%s", kind, name).chars);
+    return json_pack("{ss}", "$ref", phrase("#/components/%s/%s", kind, name).chars);
 }
 
 static void add_boot_header(json_t *response)
@@ -83,7 +66,7 @@ static void add_boot_header(json_t *response)
 static void add_error(json_t *root, const char *code, unsigned status)
 {
     append(schema(root, "ErrorCode"), "enum", json_string(code));
-    json_t *response = child(components(root, "responses"), word_of("%u", status).chars);
+    json_t *response = child(components(root, "responses"), phrase("%u", status).chars);
     const char *earlier = json_string_value(json_object_get(response, "description"));
     json_object_set_new(response, "description",
                         earlier ? json_sprintf("%s, %s", earlier, code) : json_string(code));
@@ -130,14 +113,14 @@ static void add_route(json_t *operation, const char *name, enum route_access acc
 /* The files call a parameter ROUTE.NAME where it has a meaning of its own, and else NAME. */
 static void add_query(json_t *root, json_t *operation, const char *route, const char *name)
 {
-    struct word own = word_of("%s.%s", route, name);
+    struct phrase own = phrase("%s.%s", route, name);
     bool has_own = json_object_get(components(root, "parameters"), own.chars);
     append(operation, "parameters", reference("parameters", has_own ? own.chars : name));
 }
 
 static json_t *find_operation(json_t *root, const char *method, const char *path)
 {
-    struct word key = word_of("%s", method);
+    struct phrase key = phrase("%s", method);
     for (char *letter = key.chars; *letter; letter++)
         *letter = (char)tolower(*letter);
     return child(child(child(root, "paths"), path), key.chars);
@@ -175,7 +158,7 @@ static void add_tag(json_t *root, json_t *object, const char *key, const char *v
 static json_t *add_choice(json_t *root, const char *union_name, const char *name,
                           const char *suffix)
 {
-    struct word own = schema_name(name, suffix);
+    struct phrase own = schema_name(name, suffix);
     json_t *choices = schema(root, union_name), *link = reference("schemas", own.chars);
     json_object_set(child(child(choices, "discriminator"), "mapping"), name,
                     json_object_get(link, "$ref"));

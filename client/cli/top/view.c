@@ -7,20 +7,7 @@
 #include "cli/reply.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
-
-struct phrase {
-    char chars[128];
-};
-
-PRINTF_LIKE(1, 2) static struct phrase phrase(const char *format, ...)
-{
-    struct phrase out;
-    va_list list;
-    va_start(list, format);
-    vsnprintf(out.chars, sizeof out.chars, format, list);
-    va_end(list);
-    return out;
-}
+#include "proto/text.h"
 
 static const json_t *stats_of(const json_t *sample, const char *group)
 {
