@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from comparison import WrongResultError
-from server import Array, Json, Server, ServerError, await_port, daemon_path, serving_pid, stop
+from server import Array, Json, Server, ServerError, daemon_path, serving
 
 MEASUREMENT_SECONDS = 30  # After this, a run of bench_floors counts as a hang.
 
@@ -96,16 +96,5 @@ def start_rig(cache_from: Rig | None = None) -> Iterator[Rig]:
         log, unix = folder / "log", f"unix:{folder}/socket"
         if cache_from:
             (folder / "cache").symlink_to(cache_from.folder / "cache")
-        command = [daemon_path(), "--listen", "127.0.0.1:0", "--listen", unix, "--state-dir", name]
-        with log.open("wb") as output:
-            process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-            )
-        try:
-            port = await_port(process, log)
-            with contextlib.closing(Server(serving_pid(log), port, log)) as server:
-                yield Rig(server, folder, str(port), unix)
-        finally:
-            if process.poll() is not None:
-                print(f"The daemon died; its log ends:\n{log.read_text(errors='replace')[-2000:]}")
-            stop(process)
+        with serving(log, folder, "--listen", unix) as server:
+            yield Rig(server, folder, str(server.port), unix)

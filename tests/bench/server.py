@@ -120,19 +120,27 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 
 
 @contextlib.contextmanager
+def serving(log: Path, state: Path, *flags: str) -> Iterator[Server]:
+    """Runs the daemon that GPUSERVE_BIN_DIR holds."""
+    command = [str(daemon_path()), "--listen", "127.0.0.1:0", "--state-dir", str(state), *flags]
+    with log.open("wb") as output:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    try:
+        port = await_port(process, log)
+        with contextlib.closing(Server(serving_pid(log), port, log)) as server:
+            yield server
+    finally:
+        if process.poll() is not None:
+            print(f"The daemon died; its log ends:\n{log.read_text(errors='replace')[-2000:]}")
+        stop(process)
+
+
+@contextlib.contextmanager
 def start_server(state: Path | None = None) -> Iterator[Server]:
-    """Runs the daemon that GPUSERVE_BIN_DIR holds, by default with nothing cached."""
-    with tempfile.TemporaryDirectory() as folder:
-        log, state = Path(folder) / "log", state or Path(folder) / "state"
-        command = [str(daemon_path()), "--listen", "127.0.0.1:0", "--state-dir", str(state)]
-        command += ["--idle-timeout", "3600"]  # The connection must outlast a peer's compiling.
-        with log.open("wb") as output:
-            process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-            )
-        try:
-            port = await_port(process, log)
-            with contextlib.closing(Server(serving_pid(log), port, log)) as server:
-                yield server
-        finally:
-            stop(process)
+    """A daemon, by default with nothing cached."""
+    patient = ["--idle-timeout", "3600"]  # The connection must outlast a peer's compiling.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        serving(Path(folder) / "log", state or Path(folder) / "state", *patient) as server,
+    ):
+        yield server

@@ -101,11 +101,6 @@ def require_equal(what: str, actual: object, expected: object) -> None:
         raise WrongResultError(f"{what} is {actual}, not {expected}")
 
 
-def product_checker(a: Array, b: Array) -> Callable[[Array], float]:
-    exact, scale = a.astype(np.float64) @ b.astype(np.float64), np.abs(a) @ np.abs(b)
-    return lambda c: require_within(float((abs(c.reshape(a.shape) - exact) / scale).max()), 1e-5)
-
-
 class Products:
     """The same matrices under gpuserve and wgpu, and each baseline shader ready to run on them."""
 
