@@ -4,7 +4,8 @@ import re
 import socket
 import subprocess
 
-from deployment import DEPLOY, output
+from commands import output
+from deployment import DEPLOY
 
 from harness import PATIENCE, Client, eventually
 from harness.tls import make_certificate

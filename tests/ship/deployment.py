@@ -2,24 +2,16 @@
 
 import contextlib
 import re
-import subprocess
 from pathlib import Path
 
 import numpy as np
 
-from harness import PATIENCE, Daemon
+from harness import Daemon
 from harness.daemon import ROOT
 
 DEPLOY = ROOT / "deploy"
 CONTAINERFILE = (DEPLOY / "container" / "Containerfile").read_text()
 TOKEN = "long-enough-not-to-guess"
-
-
-def output(*command, **options):
-    """Of a command that must succeed."""
-    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 def image_variables():

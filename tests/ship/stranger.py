@@ -6,7 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import PATIENCE, program
+from commands import output
+
+from harness import program
 from harness.daemon import ROOT
 
 BUILD = program("gpuserve").parents[1]
@@ -16,19 +18,9 @@ ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL": "C.UTF-8"}
 
 
 def run(*command, cwd="/", **variables):
-    """Gives the output of a command that must succeed."""
-    result = subprocess.run(
-        list(map(str, command)),
-        cwd=cwd,
-        env=ENVIRONMENT | {name: str(value) for name, value in variables.items()},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=PATIENCE,
-    )
-    assert result.returncode == 0, result.stdout
-    return result.stdout
+    """Gives all that a command prints. It must succeed."""
+    environment = ENVIRONMENT | {name: str(value) for name, value in variables.items()}
+    return output(*command, cwd=cwd, env=environment, stderr=subprocess.STDOUT)
 
 
 def libraries(path, **variables):

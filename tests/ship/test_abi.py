@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
+from stranger import BUILD
 
-from harness import program
 from harness.daemon import ROOT
 
 SAMPLE = """
@@ -33,8 +33,7 @@ def check(*arguments):
 
 
 def test_the_library_keeps_its_record():
-    library = program("gpuctl").parents[1] / "lib/libgpuserve.so"
-    result = check(ROOT / "client/abi.txt", library)
+    result = check(ROOT / "client/abi.txt", BUILD / "lib/libgpuserve.so")
     assert result.returncode == 0, result.stderr
     assert int(result.stdout.split()[0]) > 300
 

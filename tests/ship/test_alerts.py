@@ -4,7 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
-from deployment import DEPLOY, TOKEN, output
+from commands import output
+from deployment import DEPLOY, TOKEN
 
 from harness import Client
 

@@ -5,6 +5,7 @@ import os
 import re
 
 import pytest
+from commands import output
 from deployment import (
     CONTAINERFILE,
     DEPLOY,
@@ -13,7 +14,6 @@ from deployment import (
     assert_serves,
     daemon_under,
     image_variables,
-    output,
     relocate,
     write_tokens,
 )

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from stranger import (
@@ -40,7 +41,7 @@ def no_vulkan(tmp_path):
     folder = tmp_path / "pkgconfig"
     folder.mkdir()
     for name in ["libcurl", "jansson"]:
-        text = run("cat", run("pkg-config", "--path", name).strip())
+        text = Path(run("pkg-config", "--path", name).strip()).read_text()
         (folder / f"{name}.pc").write_text(re.sub(r"(?m)^Requires\.private:.*", "", text))
     return {"PKG_CONFIG_LIBDIR": folder}
 

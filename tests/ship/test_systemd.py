@@ -13,7 +13,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from deployment import DEPLOY, TOKEN, assert_serves, daemon_under, output, relocate, write_tokens
+from commands import output
+from deployment import DEPLOY, TOKEN, assert_serves, daemon_under, relocate, write_tokens
 
 from harness import PATIENCE, Client, program
 from harness.kernels import SCALE
