@@ -35,7 +35,7 @@ def check(*arguments):
 def test_the_library_keeps_its_record():
     result = check(ROOT / "client/abi.txt", BUILD / "lib/libgpuserve.so")
     assert result.returncode == 0, result.stderr
-    assert int(result.stdout.split()[0]) > 300
+    assert result.stdout.endswith("and 0 are new\n"), "record the additions with ./dev abi"
 
 
 def build_sample(folder, header, private="int secret;", flags=("-g",)):

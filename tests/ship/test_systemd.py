@@ -73,7 +73,8 @@ def test_systemd_rates_its_exposure_under_2_of_10(tmp_path):
 def test_it_leaves_what_drivers_need(tmp_path):
     report = analyze(tmp_path, UNIT, "security", "--offline=true", "--json=short").stdout
     is_set = {row["name"]: row["set"] for row in json.loads(report)}
-    assert not any(map(is_set.get, ["PrivateDevices=", "ProcSubset=", "MemoryDenyWriteExecute="]))
+    for name in ["PrivateDevices=", "ProcSubset=", "MemoryDenyWriteExecute="]:
+        assert not is_set[name]
     assert is_set["ProtectHome="]
 
 
