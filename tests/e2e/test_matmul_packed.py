@@ -184,6 +184,14 @@ def test_fast_rounds_to_11_bits(client, packed, rng):
     assert 2.0**-20 < errors.max() < 2.0**-10
 
 
+def test_fast_keeps_what_is_2_to_the_minus_28_of_its_lines_largest(client, packed, rng):
+    a, b = (rng.uniform(1, 1.9, each.shape).astype(np.float32) for each in operands(rng))
+    a[:, 0], b[0] = 2.0**28, 0
+    a[:, 1], b[1] = 0, 2.0**28
+    result = multiply(client, a, b, kernel=packed, precision="fast")
+    np.testing.assert_allclose(result, a.astype(np.float64) @ b, rtol=2.0**-10)
+
+
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("distort", [scale_lines, span_60_orders])
 def test_bf16_keeps_its_range(client, packed, rng, distort):
