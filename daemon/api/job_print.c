@@ -2,6 +2,7 @@
 #include "api/job_print.h"
 
 #include "api/bench.h"
+#include "api/job_read.h"
 #include "api/writer.h"
 #include "proto/tensor_json.h"
 
@@ -46,13 +47,15 @@ static void write_outputs(struct text *out, const struct job_view *view)
     write_object_end(out);
 }
 
-static void write_error(struct text *out, const struct error *error)
+static void write_error(struct text *out, const struct job_status *status)
 {
+    const struct error *error = status->error;
+    const char *pointer = job_pointer_as_written(error->pointer, status->single_op);
     write_object(out, "error");
     write_string(out, "code", status_code(error->status));
     write_string(out, "detail", error->detail);
-    if (error->pointer[0])
-        write_string(out, "pointer", error->pointer);
+    if (pointer[0])
+        write_string(out, "pointer", pointer);
     write_object_end(out);
 }
 
@@ -79,7 +82,7 @@ void job_print(struct text *out, const struct job_view *view)
     if (!view->brief)
         write_outputs(out, view);
     if (view->state == JOB_FAILED || view->state == JOB_CANCELLED)
-        write_error(out, status->error);
+        write_error(out, status);
     write_millionths(out, "progress", (uint64_t)(view->progress * 1e6));
     write_count(out, "dispatches", view->tally.dispatches);
     if (view->state == JOB_DONE && status->repeats)

@@ -152,8 +152,8 @@ static enum status read_ops(const struct reader *reader, const json_t *job, stru
         keys[i + 1] = options[i].key;
     const struct keys job_keys = {keys, COUNT_OF(keys)};
 
-    out->single_op = json_object_get(job, "op") != NULL;
-    if (out->single_op)
+    out->params.single_op = json_object_get(job, "op") != NULL;
+    if (out->params.single_op)
         return read_only_op(reader, job, job_keys, out, err);
     TRY(field_check_keys(job, (struct keys){(const char *[]){"ops"}, 1}, job_keys, err));
     return field_within(read_op_list(reader, field_get(job, "ops"), out, err), "ops", err);
@@ -174,4 +174,11 @@ enum status job_read(const struct reader *reader, const json_t *value, uint64_t 
             TRY(field_within(option->read(reader, field, out, err), option->key, err));
     }
     return STATUS_OK;
+}
+
+const char *job_pointer_as_written(const char *pointer, bool single_op)
+{
+    static const char first_op[] = "/ops/0";
+    size_t length = strlen(first_op);
+    return single_op && !strncmp(pointer, first_op, length) ? pointer + length : pointer;
 }

@@ -126,11 +126,9 @@ enum status readings_read(struct readings *readings, const char *namespace, cons
 enum status job_requests_locate(const struct job_requests *requests, size_t index,
                                 struct error *err)
 {
-    static const char first_op[] = "/ops/0";
-    const char *rest = err->pointer + strlen(first_op);
-    if (requests->items[index]->request.single_op &&
-        !strncmp(err->pointer, first_op, strlen(first_op)))
-        memmove(err->pointer, rest, strlen(rest) + 1);
+    const char *rest =
+        job_pointer_as_written(err->pointer, requests->items[index]->request.params.single_op);
+    memmove(err->pointer, rest, strlen(rest) + 1);
     return requests->is_batch ? error_within(err, "/%zu", index) : err->status;
 }
 

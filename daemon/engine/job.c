@@ -50,6 +50,7 @@ struct job *job_create(struct engine *engine, const char *namespace, struct acco
     job->status.label = params->label ? arena_string(&job->arena, params->label) : NULL;
     job->status.priority = params->priority;
     job->status.base64 = params->base64;
+    job->status.single_op = params->single_op;
     job->status.routine = params->routine;
     if (plan)
         note_kernels(job, plan);

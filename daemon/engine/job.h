@@ -37,8 +37,9 @@ struct job_params {
     uint64_t timeout_ns;    /* From acceptance; 0 for none. */
     uint64_t ttl_ns;        /* Of the buffers that it creates; 0 for none. */
     enum keeping keeping;   /* Of the buffers that it writes. */
-    bool base64;   /* How the author wants outputs encoded; the engine only remembers it. */
-    bool unlisted; /* The daemon's own job: has no place in the queue's caps, counts or history. */
+    bool base64;    /* How the author wants outputs encoded; the engine only remembers it. */
+    bool single_op; /* Likewise: one op stood for the job, so its text has no "ops". */
+    bool unlisted;  /* The daemon's own job: has no place in the queue's caps, counts or history. */
 };
 
 struct job_output {
@@ -58,7 +59,7 @@ struct job_status {
     char id[JOB_ID_SIZE];
     const char *label;
     int32_t priority;
-    bool base64;
+    bool base64, single_op;
     enum job_state state;
     const struct error *error;        /* With JOB_FAILED and JOB_CANCELLED. */
     const struct job_output *outputs; /* With JOB_DONE. */

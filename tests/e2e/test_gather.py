@@ -92,7 +92,9 @@ def test_a_bad_index_fails_the_job(client, dtype, bad):
 
 def test_no_index_fits_an_empty_axis(client):
     client.zeros("x", [0, 4])
-    assert failure(client, {"op": "gather", "x": "x", "index": [0]})["code"] == "index_out_of_range"
+    error = failure(client, {"op": "gather", "x": "x", "index": [0]})
+    assert error["code"] == "index_out_of_range"
+    assert "pointer" not in error  # The job is the op, and has no "ops" to point into.
 
 
 def test_jobs_that_read_a_failed_gather_never_start(client):
