@@ -142,20 +142,34 @@ static enum status run_job(struct json_span text, struct error *err)
     return status;
 }
 
+/* What is found without parsing the whole must agree with parsing it. */
+static void check_split(const char *bytes, size_t size, const struct json_items *batch)
+{
+    struct json_document whole;
+    struct error err;
+    size_t listed = json_count_listed((struct json_span){bytes, size}, NULL);
+    assert(json_count_listed((struct json_span){bytes, size}, "ops") <= size);
+    if (!batch->is_array || json_items_check(bytes, size, batch, &err) != STATUS_OK)
+        return;
+    assert(json_document_load(bytes, size, limits, &whole, &err) == STATUS_OK);
+    assert(json_array_size(whole.root) == batch->count);
+    size_t objects = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        objects += json_is_object(json_array_get(whole.root, i));
+    assert(listed == objects);
+    json_document_free(&whole);
+}
+
 void fuzz_one(const char *bytes, size_t size)
 {
     struct json_items batch = {0};
     struct error err;
     enum status status = json_split(bytes, size, limits, &batch, &err);
+    if (status == STATUS_OK)
+        check_split(bytes, size, &batch);
     for (size_t i = 0; status == STATUS_OK && i < batch.count; i++)
         status = run_job(batch.items[i], &err);
     free(batch.items);
-    if (status != STATUS_OK) {
+    if (status != STATUS_OK)
         check_refusal(status, &err);
-    } else if (batch.is_array) { /* Splitting must not let through what is not JSON. */
-        struct json_document whole;
-        assert(json_document_load(bytes, size, limits, &whole, &err) == STATUS_OK);
-        assert(json_array_size(whole.root) == batch.count);
-        json_document_free(&whole);
-    }
 }
