@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+/* A loop asks after each name that it may create, so not every miss is worth a search. */
+enum { MAX_HINTS = 8 };
+
 struct answer {
     enum status status;
     struct array_type type; /* With STATUS_OK. */
@@ -35,10 +38,9 @@ static struct prospect *add(struct outlook *outlook, const char *name)
     return prospect;
 }
 
-enum status outlook_look_up(void *context, const char *name, struct array_type *out,
-                            struct error *err)
+static enum status look_up(struct outlook *outlook, const char *name, struct array_type *out,
+                           struct error *err)
 {
-    struct outlook *outlook = context;
     struct prospect *prospect = find(outlook, name);
     if (!prospect) {
         prospect = add(outlook, name);
@@ -54,6 +56,17 @@ enum status outlook_look_up(void *context, const char *name, struct array_type *
     }
     *out = prospect->now.type;
     return prospect->now.status;
+}
+
+enum status outlook_look_up(void *context, const char *name, struct array_type *out,
+                            struct error *err)
+{
+    struct outlook *outlook = context;
+    enum status status = look_up(outlook, name, out, err);
+    if (status != STATUS_NOT_FOUND || outlook->hints == MAX_HINTS)
+        return status;
+    outlook->hints++;
+    return store_refuse_with_hint(outlook->store, outlook->namespace, name, err);
 }
 
 static void set(struct outlook *outlook, const char *name, struct answer answer)

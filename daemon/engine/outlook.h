@@ -10,6 +10,7 @@ struct outlook {
     const char *namespace;
     struct arena arena;
     struct table names;
+    unsigned hints; /* Searches made for a name that was meant. */
 };
 
 /* For plan_params, with the outlook as its context. */

@@ -8,6 +8,10 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/timer.h"
+#include "proto/name.h"
+
+/* These bound the search for a name that was meant, during which no name can change. */
+enum { HINT_MAX_NAMES = 256, HINT_MAX_LENGTH = 64 };
 
 struct space {
     char *name;
@@ -72,11 +76,32 @@ struct version *store_find(const struct store *store, const char *namespace, con
     return entry && !entry->version->absent ? entry->version : NULL;
 }
 
+/* As store_refuse_missing, but offers a name of the namespace that this may be a slip for. */
+static enum status refuse_with_hint(const struct store *store, const char *namespace,
+                                    const char *name, struct error *err)
+{
+    const char *known[HINT_MAX_NAMES];
+    size_t count = 0, cursor = 0;
+    for (size_t i = 0; i < HINT_MAX_NAMES && strlen(name) <= HINT_MAX_LENGTH; i++) {
+        const char *other = store_next_name(store, namespace, &cursor);
+        if (!other)
+            break;
+        if (strlen(other) <= HINT_MAX_LENGTH && strcmp(other, name) != 0)
+            known[count++] = other;
+    }
+    const char *similar = count > 0 ? name_similar(name, known, count) : NULL;
+    if (!similar)
+        return store_refuse_missing(namespace, name, err);
+    return error_set(err, STATUS_NOT_FOUND,
+                     "there is no buffer \"%s\" in namespace \"%s\"; did you mean \"%s\"?", name,
+                     namespace, similar);
+}
+
 enum status store_require(const struct store *store, const char *namespace, const char *name,
                           struct version **out, struct error *err)
 {
     *out = store_find(store, namespace, name);
-    return *out ? STATUS_OK : store_refuse_missing(namespace, name, err);
+    return *out ? STATUS_OK : refuse_with_hint(store, namespace, name, err);
 }
 
 enum status store_refuse_missing(const char *namespace, const char *name, struct error *err)
@@ -85,6 +110,15 @@ enum status store_refuse_missing(const char *namespace, const char *name, struct
                      "there is no buffer \"%s\" in namespace \"%s\"; create it with PUT "
                      "/v1/buffers/%s, or list the others with GET /v1/buffers",
                      name, namespace, name);
+}
+
+enum status store_refuse_with_hint(struct store *store, const char *namespace, const char *name,
+                                   struct error *err)
+{
+    pthread_mutex_lock(&store->mutex);
+    enum status status = refuse_with_hint(store, namespace, name, err);
+    pthread_mutex_unlock(&store->mutex);
+    return status;
 }
 
 enum status store_look_up(struct store *store, const char *namespace, const char *name,

@@ -28,8 +28,11 @@ MUST_USE enum status store_require(const struct store *store, const char *namesp
 
 MUST_USE enum status store_refuse_missing(const char *namespace, const char *name,
                                           struct error *err);
+/* The same, with a name that may have been meant. It searches, so it is slow. For any thread. */
+MUST_USE enum status store_refuse_with_hint(struct store *store, const char *namespace,
+                                            const char *name, struct error *err);
 
-/* The one call for any thread: the type of a valid buffer, which may be out of date at once. */
+/* For any thread: the type of a valid buffer, which may be out of date at once. */
 MUST_USE enum status store_look_up(struct store *store, const char *namespace, const char *name,
                                    struct array_type *out, struct error *err);
 

@@ -57,6 +57,16 @@ class TestLifeCycle:
             client.request(method, path).problem("not_found", "x")
         assert client.put("x", MATRIX).status == 201
 
+    def test_a_misspelt_name_gets_a_hint_from_its_own_namespace(self, client, daemon):
+        client.put("weights", MATRIX)
+        hint = 'did you mean "weights"?'
+        client.request("GET", "/v1/buffers/wieghts").problem("not_found", hint)
+        client.refused({"op": "map", "expr": "wieghts + 1"}, "not_found", hint)
+        client.refused({"op": "matmul", "a": "weights", "b": "weight"}, "not_found", hint)
+        client.refused({"op": "map", "expr": "bias + 1"}, "not_found", "create it")
+        other = Client(daemon.url, f"{client.namespace}.other")
+        other.refused({"op": "map", "expr": "wieghts + 1"}, "not_found", "create it")
+
     def test_info_and_list_describe_a_buffer(self, client):
         client.put("x", MATRIX)
         expected = {"name": "x", "dtype": "f32", "shape": [2, 3], "bytes": 24, "state": "ready"}
