@@ -151,6 +151,8 @@ static enum status answer_metrics(struct call *call, struct error *err)
           engine_check_ready(call->engine, err) == STATUS_OK);
     single(out, "restarts_total", "counter", "Serving processes that failed and were replaced.",
            (double)call->api->restarts);
+    gauge(out, "damaged_files", "Files of durable buffers found damaged at the start.",
+          stats.damaged_files);
     write_jobs(out, &stats.jobs, engine_timings(call->engine));
     write_memory(out, &stats.memory);
     write_caches(out, &stats);

@@ -23,6 +23,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} lost its jobs and all but durable buffers. Its log says why."
 
+      - alert: GpuserveDamagedFiles
+        expr: gpuserve_damaged_files > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} found durable buffers damaged. Its log names them."
+
       - alert: GpuserveInternalErrors
         expr: increase(gpuserve_requests_refused_total{code="internal"}[15m]) > 0
         labels: {severity: warning}

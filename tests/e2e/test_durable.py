@@ -190,7 +190,10 @@ def test_damage_is_set_aside_and_the_rest_load(start_daemon, state_dir):
         assert Path(f"{path}.damaged").exists()
         assert f"set aside as {path}.damaged" in daemon.log
     assert "the buffer missing is lost" in daemon.log
-    assert Client(daemon.url).stats()["damaged_files"] == len(damages) + len(unlisted) + 2
+    damaged = len(damages) + len(unlisted) + 2
+    assert Client(daemon.url).stats()["damaged_files"] == damaged
+    metrics = Client(daemon.url).request("GET", "/metrics").body.decode()
+    assert f"\ngpuserve_damaged_files {damaged}\n" in metrics
     for namespace in ["default", "line", "gone"]:
         put(Client(daemon.url, namespace), "a", [3], durable=True)
 

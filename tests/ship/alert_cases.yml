@@ -47,6 +47,19 @@ tests:
           - labels: 'ALERTS{alertstate="firing",alertname="GpuserveRestarted",severity="warning",instance="bad"}'
             value: 1
 
+  - name: damaged files
+    interval: 1m
+    input_series:
+      - {series: 'gpuserve_damaged_files{instance="bad"}', values: 2x60}
+      - {series: 'gpuserve_damaged_files{instance="good"}', values: 0x60}
+      - {series: 'up{job="gpuserve",instance="good"}', values: 1x60}
+    promql_expr_test:
+      - expr: 'ALERTS{alertstate="firing"}'
+        eval_time: 1m
+        exp_samples:
+          - labels: 'ALERTS{alertstate="firing",alertname="GpuserveDamagedFiles",severity="warning",instance="bad"}'
+            value: 1
+
   - name: an internal error
     interval: 1m
     input_series:
