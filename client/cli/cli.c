@@ -99,7 +99,7 @@ static const char *advice(gpuserve_status status)
     case GPUSERVE_ERROR_TLS:
         return "; check the URL, or give the certificate's authority with --ca-file";
     case GPUSERVE_ERROR_UNAUTHORIZED:
-        return "; put a token in GPUSERVE_TOKEN";
+        return "; gpuctl takes its token from GPUSERVE_TOKEN";
     default:
         return "";
     }
