@@ -40,11 +40,11 @@ class Scale:
     backlog_seconds: float
     transfer_bytes: int
     few_queued: int
-    idle_seconds: float  # CPU time is sampled, so a short wait reads mostly noise.
+    idle_seconds: int  # CPU time is sampled, so a short wait reads mostly noise.
 
 
 FULL = Scale(0.2, 2048, 1024, 4096, 10, 1 << 30, 6000, 20)
-SMALL = Scale(0.05, 64, 64, 256, 3, 1 << 24, 1000, 0.5)
+SMALL = Scale(0.05, 64, 64, 256, 3, 1 << 24, 1000, 1)
 
 
 @dataclass(frozen=True)
@@ -294,7 +294,9 @@ def idle(bench: Bench) -> Iterator[Row]:
     percent_a_tick = 100 / os.sysconf("SC_CLK_TCK") / seconds
     percent = (bench.rig.cpu_ticks() - before) * percent_a_tick
     ours = f"{percent:.2f}% of a core, in steps of {percent_a_tick:.2f}"
-    yield Row("Idle", ours, target="< 1%", met=percent < 1)
+    driver = 100 * run_floors(1, "idle", bench.device["name"], seconds)[0, 0] / seconds
+    floor = f"{driver:.2f}% for a program that only holds the device open"
+    yield Row("Idle", ours, floor, target="< 1%", met=percent < 1)
 
 
 def hold_queue(bench: Bench) -> str:

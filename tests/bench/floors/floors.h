@@ -7,6 +7,9 @@
 /* Submits a tiny dispatch and polls for its end, over and over. A row is one's time. */
 void measure_submit(const char *device_name, double seconds);
 
+/* Keeps the device open and sleeps. The row is the CPU time that the driver takes meanwhile. */
+void measure_idle(const char *device_name, unsigned seconds);
+
 struct requests_params {
     const char *address;
     size_t connections;

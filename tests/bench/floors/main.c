@@ -42,6 +42,8 @@ int main(int argc, char **argv)
 {
     if (argc == 4 && strcmp(argv[1], "submit") == 0)
         measure_submit(argv[2], number(argv[3], 0));
+    else if (argc == 4 && strcmp(argv[1], "idle") == 0)
+        measure_idle(argv[2], (unsigned)number(argv[3], 1));
     else if (argc == 6 && strcmp(argv[1], "requests") == 0)
         measure_requests(&(struct requests_params){
             .address = argv[2],
@@ -53,6 +55,7 @@ int main(int argc, char **argv)
         measure_transfer(argv[2], (size_t)number(argv[3], 4), (size_t)number(argv[4], 1));
     else
         errx(EXIT_FAILURE, "usage: submit DEVICE SECONDS\n"
+                           "   or: idle DEVICE SECONDS\n"
                            "   or: requests ADDRESS CONNECTIONS SECONDS PAUSE\n"
                            "   or: transfer ADDRESS BYTES ROUNDS\n"
                            "ADDRESS is a port on loopback, or unix:PATH.");

@@ -5,6 +5,8 @@
 #include <shaderc/shaderc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 #include <vulkan/vulkan.h>
 
 #include "floors.h"
@@ -278,16 +280,33 @@ static void close_rig(const struct rig *rig)
     vkDestroyInstance(rig->instance, NULL);
 }
 
+static void open_rig(struct rig *rig, const char *device_name)
+{
+    open_device(rig, device_name);
+    make_buffer(rig);
+    make_set(rig);
+    make_pipeline(rig);
+    record(rig);
+    submit_and_poll(rig, rig->dispatch); /* A driver may leave its compiling until now. */
+}
+
+void measure_idle(const char *device_name, unsigned seconds)
+{
+    struct rig rig = {0};
+    open_rig(&rig, device_name);
+    verify(&rig);
+    clock_t before = clock();
+    sleep(seconds);
+    double used = (double)(clock() - before) / CLOCKS_PER_SEC;
+    write_rows(&used, 1, sizeof used);
+    close_rig(&rig);
+}
+
 void measure_submit(const char *device_name, double seconds)
 {
     enum { TIMES_PER_BLOCK = 1 << 16 };
     struct rig rig = {0};
-    open_device(&rig, device_name);
-    make_buffer(&rig);
-    make_set(&rig);
-    make_pipeline(&rig);
-    record(&rig);
-    submit_and_poll(&rig, rig.dispatch); /* A driver may leave its compiling until now. */
+    open_rig(&rig, device_name);
 
     double *times = NULL, deadline = seconds_now() + seconds;
     size_t count = 0;
