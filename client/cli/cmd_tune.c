@@ -92,6 +92,13 @@ static enum outcome store(const struct cli *cli, const json_t *cases)
     return outcome;
 }
 
+/* Before minutes of measuring. An empty body is refused in any case, and the refusal says why. */
+static enum outcome check_may_store(const struct cli *cli)
+{
+    gpuserve_status status = gpuserve_request(cli->client, "PUT", ROUTE, "", NULL);
+    return status == GPUSERVE_ERROR_BAD_REQUEST ? OUTCOME_DONE : cli_check(cli, status);
+}
+
 /* Storing comes first, since a reader of the table may stop early, as `head` does. */
 static enum outcome conclude(const struct cli *cli, const json_t *report)
 {
@@ -148,6 +155,8 @@ enum outcome cmd_tune(struct cli *cli)
 
     struct bench_options given;
     STEP(read_options(&cli->args, &given));
+    if (!cli->args.values[OPTION_TUNE_DRY_RUN])
+        STEP(check_may_store(cli));
     json_t *report = NULL;
     enum outcome outcome = bench_measure(cli, &given, &report);
     if (outcome == OUTCOME_DONE)

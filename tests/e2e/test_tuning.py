@@ -191,3 +191,12 @@ def test_what_cannot_be_tuned_is_refused_at_once(client, tmp_path, arguments, st
     gpuctl = Gpuctl(client.url, tmp_path, client.namespace)
     assert words in gpuctl.fails("tune", *arguments.split(), status=status)
     assert gpuctl.json("jobs") == {"jobs": []}
+
+
+def test_a_token_that_cannot_store_hears_so_before_the_measuring(start_daemon, tmp_path):
+    secret = "0123456789abcdef" * 2
+    (tmp_path / "tokens").write_text(f"{secret} team\n")
+    gpuctl = Gpuctl(start_daemon("--token-file", tmp_path / "tokens").url, tmp_path)
+    gpuctl.variables["GPUSERVE_TOKEN"] = secret
+    assert "*" in gpuctl.fails("tune", *TINY)
+    assert gpuctl.json("jobs") == {"jobs": []}
