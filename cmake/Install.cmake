@@ -67,7 +67,9 @@ function(install_daemon)
   set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME daemon)
   set_target_properties(gpuserve PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS gpuserve)
-  install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gpuserve)
+  install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gpuserve)
+  install(DIRECTORY docs deploy DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gpuserve
+          PATTERN secrets EXCLUDE PATTERN __pycache__ EXCLUDE)
   # Only examples here, since they name /usr/bin and /etc. The .deb puts them in force.
   install(FILES deploy/gpuserve.conf deploy/gpuserve@.service
           DESTINATION ${CMAKE_INSTALL_DATADIR}/gpuserve)

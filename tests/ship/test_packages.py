@@ -132,6 +132,8 @@ class TestDebs:
         assert files_under(usr / "share") >= {
             "bash-completion/completions/gpuctl",
             "doc/gpuserve/copyright",
+            "doc/gpuserve/deploy/haproxy/haproxy.cfg",
+            "doc/gpuserve/docs/security.md",
             "doc/gpuserve-client/copyright",
             "man/man1/gpuserve.1.gz",
             "zsh/vendor-completions/_gpuctl",
