@@ -87,7 +87,8 @@ class TestTarball:
     def test_nothing_looks_where_the_libraries_were_built(self, tree):
         """Whoever owned that folder on another machine could have plugins loaded from it."""
         for name in files_under(tree):
-            assert b"/gpuserve-dev/" not in (tree / name).read_bytes(), name
+            if (tree / name).suffix != ".md":  # The manual tells developers of that folder.
+                assert b"/gpuserve-dev/" not in (tree / name).read_bytes(), name
 
     def test_each_library_comes_with_its_licence(self, tree):
         covered = set()
