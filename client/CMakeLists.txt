@@ -1,10 +1,7 @@
 # libgpuserve, shared and static, with gpuctl and the examples built on it.
 
-add_library(gpuserve_client_objects OBJECT
-  src/batch.c src/buffer.c src/buffer_get.c src/buffer_path.c src/buffer_put.c src/client.c
-  src/document.c src/draft.c src/endpoint.c src/field.c src/http.c src/job.c src/job_list.c
-  src/job_page.c src/job_wait.c src/kernel.c src/name_pages.c src/ops.c src/params.c src/problem.c
-  src/retry.c src/source.c src/tensor.c)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+add_library(gpuserve_client_objects OBJECT ${library_sources})
 target_include_directories(gpuserve_client_objects PRIVATE . include)
 # Not PkgConfig::curl, which CMake refuses if one of libcurl's own dependencies names a missing
 # include folder, as happens when a conda environment borrows the system's zlib.pc.
@@ -40,21 +37,8 @@ add_library(gpuserve::static ALIAS gpuserve_client_static)
 set_target_properties(gpuserve_client PROPERTIES EXPORT_NAME gpuserve)
 set_target_properties(gpuserve_client_static PROPERTIES EXPORT_NAME static)
 
-add_executable(gpuctl
-  cli/advice.c cli/args.c cli/buffers.c cli/cli.c cli/cmd_bench.c cli/cmd_cancel.c cli/cmd_eval.c
-  cli/cmd_get.c cli/cmd_info.c cli/cmd_jobs.c cli/cmd_kernel.c cli/cmd_ls.c cli/cmd_matmul.c
-  cli/cmd_put.c cli/cmd_report.c cli/cmd_rm.c cli/cmd_submit.c cli/cmd_top.c cli/cmd_tune.c
-  cli/cmd_wait.c cli/diagnostics.c cli/eval_calls.c cli/eval_job.c cli/help.c cli/interrupt.c
-  cli/job.c cli/job_print.c cli/job_set.c cli/kernel_run.c cli/main.c cli/names.c cli/operand.c
-  cli/output.c cli/progress.c cli/reply.c cli/result.c cli/scratch.c cli/table.c cli/terminal.c
-  cli/values.c cli/whole_file.c
-  cli/bench/async.c cli/bench/case.c cli/bench/load.c cli/bench/measure.c cli/bench/options.c
-  cli/bench/product.c cli/bench/run.c cli/bench/transfer.c
-  cli/plot/chart.c cli/plot/markup.c cli/plot/matmul.c cli/plot/roofline.c cli/plot/stages.c
-  cli/plot/svg.c cli/plot/sweep.c
-  cli/report/compare.c cli/report/layout.c cli/report/load.c cli/report/page.c cli/report/present.c
-  cli/report/print.c cli/report/remarks.c cli/report/section.c
-  cli/top/sample.c cli/top/screen.c cli/top/view.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(gpuctl ${cli_sources})
 target_include_directories(gpuctl PRIVATE .)
 target_link_libraries(gpuctl PRIVATE gpuserve_client_static gpuserve_proto Threads::Threads)
 

@@ -34,3 +34,9 @@ if(GPUSERVE_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link -gline-tables-only)
   add_compile_definitions(ARENA_SEPARATE_BLOCKS)
 endif()
+
+# A static library of every C file in the current folder and below it.
+function(add_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+  add_library(${name} STATIC ${sources})
+endfunction()
