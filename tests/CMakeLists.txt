@@ -9,7 +9,7 @@ add_library(faults MODULE e2e/harness/faults.c)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
 
 function(has_test_modules result python)
-  execute_process(COMMAND ${python} -c "import numpy, pytest" RESULT_VARIABLE failed ERROR_QUIET)
+  execute_process(COMMAND ${python} -c "import numpy, pytest, pytest_timeout" RESULT_VARIABLE failed ERROR_QUIET)
   if(failed)
     set(${result} FALSE PARENT_SCOPE)
   endif()
@@ -17,7 +17,7 @@ endfunction()
 
 find_program(GPUSERVE_PYTHON python3 VALIDATOR has_test_modules DOC "A Python with pytest and NumPy")
 if(NOT GPUSERVE_PYTHON)
-  message(WARNING "No python3 has pytest and NumPy, so the end-to-end tests will fail.")
+  message(WARNING "No python3 has pytest, pytest-timeout and NumPy, so the end-to-end tests will fail.")
 endif()
 
 # The files run side by side, where the idle threads of NumPy's BLAS would only spin.

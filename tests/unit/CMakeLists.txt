@@ -25,4 +25,5 @@ foreach(source ${tests})
   set_target_properties(${layer}_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                     ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME unit.${layer}.${name} COMMAND ${layer}_${name})
+  set_tests_properties(unit.${layer}.${name} PROPERTIES TIMEOUT 600)
 endforeach()

@@ -19,3 +19,6 @@ add_test(NAME unit.client.imports
 add_test(NAME unit.client.header_is_cxx
          COMMAND ${CMAKE_C_COMPILER} -x c++ -std=c++11 -Wall -Wextra -Wpedantic -Wshadow -Werror
                  -fsyntax-only ${PROJECT_SOURCE_DIR}/client/include/gpuserve.h)
+
+set_tests_properties(unit.client.exports unit.client.imports unit.client.header_is_cxx
+                     PROPERTIES TIMEOUT 600)
