@@ -10,16 +10,19 @@ dependencies:
   - libcurl=8.23
   - libevent=2.1
   - libmicrohttpd=1.0
+  - libseccomp=2.6
   - libvulkan-headers=1.4.341
   - libvulkan-loader=1.4.341
+  - libzip=1.12
   - shaderc=2026.3
   - xxhash=0.8
-  - zlib=1.3 # libcurl.pc asks for zlib.pc
+  - zlib=1.3
   # The CPU driver, for machines without a GPU
   - mesa-lavapipe=26.2
   # Tests
   - numpy=2.5
   - pytest=9.1
+  - pytest-timeout=2.4
   - python=3.12
   - vulkan-validation-layers=1.4.341
   - wgpu-py=0.31 # What WGSL kernels are compared with

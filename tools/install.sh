@@ -2,8 +2,9 @@
 
 apt_libraries=(
     libcurl4-openssl-dev libevent-dev libgnutls28-dev libjansson-dev libmicrohttpd-dev
-    libshaderc-dev libvulkan-dev libxxhash-dev mesa-vulkan-drivers spirv-tools
-    python3-numpy python3-pytest vulkan-validationlayers
+    libseccomp-dev libshaderc-dev libvulkan-dev libxxhash-dev libzip-dev mesa-vulkan-drivers
+    spirv-tools zlib1g-dev
+    python3-numpy python3-pytest python3-pytest-timeout vulkan-validationlayers
 )
 
 as_root() {
