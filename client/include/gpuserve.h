@@ -81,7 +81,9 @@ typedef enum gpuserve_status {
     GPUSERVE_ERROR_TIMEOUT = 122,
     GPUSERVE_ERROR_DEPENDENCY_FAILED = 123,
     GPUSERVE_ERROR_INDEX_OUT_OF_RANGE = 124,
-    GPUSERVE_ERROR_DEVICE_LOST = 125
+    GPUSERVE_ERROR_DEVICE_LOST = 125,
+    GPUSERVE_ERROR_PRECONDITION_FAILED = 126,
+    GPUSERVE_ERROR_UNSUPPORTED_ENCODING = 127
 } gpuserve_status;
 
 /* A static word such as "connect"; for the daemon's errors, the code on the wire: "not_found". */
