@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/entropy.h"
 
 struct version *version_create(const struct array_type *type)
 {
@@ -35,6 +36,13 @@ void version_release(struct version *version)
     }
     if (version && version->ttl_ns)
         version->used_ns = clock_ns();
+}
+
+uint64_t version_tag(struct version *version)
+{
+    while (version->tag == 0)
+        version->tag = entropy_u64();
+    return version->tag;
 }
 
 void version_enter(struct version *version, enum version_state state)

@@ -33,6 +33,7 @@ struct version {
     /* What the name held before, or NULL. Kept only while this one might be abandoned. */
     struct version *previous;
     char writer[JOB_ID_SIZE];
+    uint64_t tag;             /* 0 until version_tag is first called. */
     size_t chunks_in_flight;  /* To or from it. */
     bool uploaded;            /* It is ready once those have landed. */
     uint64_t ttl_ns;          /* How long it may go unused while it has a name; 0 for ever. */
@@ -45,6 +46,9 @@ struct version *version_create(const struct array_type *type);
 struct version *version_hold(struct version *version);
 /* The last holder frees the memory, so work on the device must hold what it uses. Accepts NULL. */
 void version_release(struct version *version);
+
+/* A random number that tells this version from all others, those of earlier starts included. */
+uint64_t version_tag(struct version *version);
 
 void version_enter(struct version *version, enum version_state state);
 
