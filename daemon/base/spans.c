@@ -1,97 +1,96 @@
-/* Best-fit allocation over a sorted array of free spans. */
+/* Best-fit allocation. The free spans are ordered twice: by place, to join neighbours, and by size.
+ */
 #include "base/spans.h"
 
 #include <assert.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/alloc.h"
 
 struct span {
-    uint64_t start;
-    uint64_t end;
+    uint64_t start, size;
+    struct tree_node by_start, by_size;
 };
 
-static void remove_at(struct spans *spans, size_t index)
+static int compare_numbers(uint64_t a, uint64_t b)
 {
-    spans->count--;
-    memmove(&spans->items[index], &spans->items[index + 1],
-            (spans->count - index) * sizeof *spans->items);
+    return (a > b) - (a < b);
 }
 
-static void insert_at(struct spans *spans, size_t index, struct span span)
+static int compare_starts(const void *key, const struct tree_node *node)
 {
-    if (spans->count == spans->capacity) {
-        spans->capacity = 2 * spans->capacity + 8;
-        spans->items = alloc_resize(spans->items, spans->capacity, sizeof *spans->items);
+    const struct span *a = key, *b = CONTAINER_OF(node, struct span, by_start);
+    return compare_numbers(a->start, b->start);
+}
+
+static int compare_sizes(const void *key, const struct tree_node *node)
+{
+    const struct span *a = key, *b = CONTAINER_OF(node, struct span, by_size);
+    return a->size != b->size ? compare_numbers(a->size, b->size)
+                              : compare_numbers(a->start, b->start);
+}
+
+/* The span keeps its place among its neighbours. One that becomes empty is freed. */
+static void resize(struct spans *spans, struct span *span, uint64_t start, uint64_t size)
+{
+    tree_remove(&spans->by_size, compare_sizes, span);
+    if (size == 0) {
+        tree_remove(&spans->by_start, compare_starts, span);
+        free(span);
+        return;
     }
-    memmove(&spans->items[index + 1], &spans->items[index],
-            (spans->count - index) * sizeof *spans->items);
-    spans->items[index] = span;
-    spans->count++;
+    span->start = start;
+    span->size = size;
+    tree_insert(&spans->by_size, compare_sizes, span, &span->by_size);
 }
 
 bool spans_take(struct spans *spans, uint64_t size, uint64_t *offset)
 {
     assert(size > 0);
-    size_t best = SIZE_MAX;
-    uint64_t best_size = UINT64_MAX;
-    for (size_t i = 0; i < spans->count && best_size != size; i++) {
-        uint64_t have = spans->items[i].end - spans->items[i].start;
-        if (have >= size && have < best_size) {
-            best = i;
-            best_size = have;
-        }
-    }
-    if (best == SIZE_MAX)
+    const struct span too_small = {.start = UINT64_MAX, .size = size - 1};
+    struct tree_node *node = tree_after(&spans->by_size, compare_sizes, &too_small);
+    if (!node)
         return false;
-
-    *offset = spans->items[best].start;
-    spans->items[best].start += size;
-    if (best_size == size)
-        remove_at(spans, best);
+    struct span *best = CONTAINER_OF(node, struct span, by_size);
+    *offset = best->start;
+    resize(spans, best, best->start + size, best->size - size);
     return true;
 }
 
-/* The index of the first span that starts after `offset`. */
-static size_t first_after(const struct spans *spans, uint64_t offset)
+static struct span *span_at(struct tree_node *by_start)
 {
-    size_t low = 0;
-    size_t high = spans->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (spans->items[middle].start > offset)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return by_start ? CONTAINER_OF(by_start, struct span, by_start) : NULL;
 }
 
 void spans_give(struct spans *spans, uint64_t offset, uint64_t size)
 {
     assert(size > 0);
-    struct span span = {offset, offset + size};
-    size_t next = first_after(spans, offset);
-    assert(next == 0 || spans->items[next - 1].end <= span.start);
-    assert(next == spans->count || span.end <= spans->items[next].start);
+    const struct span given = {.start = offset, .size = size}, past = {.start = offset + 1};
+    struct span *previous = span_at(tree_before(&spans->by_start, compare_starts, &past));
+    struct span *next = span_at(tree_after(&spans->by_start, compare_starts, &given));
+    assert(!previous || previous->start + previous->size <= offset);
+    assert(!next || offset + size <= next->start);
 
-    bool joins_previous = next > 0 && spans->items[next - 1].end == span.start;
-    bool joins_next = next < spans->count && spans->items[next].start == span.end;
+    bool joins_previous = previous && previous->start + previous->size == offset;
+    bool joins_next = next && next->start == offset + size;
     if (joins_previous && joins_next) {
-        spans->items[next - 1].end = spans->items[next].end;
-        remove_at(spans, next);
+        resize(spans, previous, previous->start, previous->size + size + next->size);
+        resize(spans, next, 0, 0);
     } else if (joins_previous) {
-        spans->items[next - 1].end = span.end;
+        resize(spans, previous, previous->start, previous->size + size);
     } else if (joins_next) {
-        spans->items[next].start = span.start;
+        resize(spans, next, offset, size + next->size);
     } else {
-        insert_at(spans, next, span);
+        struct span *span = NEW(struct span);
+        *span = given;
+        tree_insert(&spans->by_start, compare_starts, span, &span->by_start);
+        tree_insert(&spans->by_size, compare_sizes, span, &span->by_size);
     }
 }
 
 void spans_free(struct spans *spans)
 {
-    free(spans->items);
+    for (struct span *span; (span = span_at(tree_pop(&spans->by_start)));)
+        free(span);
     *spans = (struct spans){0};
 }

@@ -2,13 +2,12 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
+#include "base/tree.h"
+
 struct spans {
-    struct span *items; /* In order, and never touching. */
-    size_t count;
-    size_t capacity;
+    struct tree by_start, by_size; /* The same spans, no two of which touch. */
 };
 
 /* Takes `size` from the start of the smallest span that has it. Size is not 0 in either call. */

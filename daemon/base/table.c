@@ -12,7 +12,8 @@
 #include "base/alloc.h"
 #include "base/entropy.h"
 
-enum { FIRST_CAPACITY = 8 };
+/* A table shrinks as it empties, but no further than KEPT_CAPACITY. */
+enum { FIRST_CAPACITY = 8, KEPT_CAPACITY = 64 };
 
 struct table_slot {
     uint64_t hash;
@@ -49,10 +50,10 @@ static struct table_slot *probe(const struct table *table, uint64_t hash, const 
     }
 }
 
-static void grow(struct table *table)
+static void resize(struct table *table, size_t capacity)
 {
     struct table old = *table;
-    table->capacity = old.capacity ? 2 * old.capacity : FIRST_CAPACITY;
+    table->capacity = capacity;
     table->slots = alloc_zeroed(table->capacity, sizeof *table->slots);
     for (size_t i = 0; i < old.capacity; i++) {
         const struct table_slot *slot = &old.slots[i];
@@ -81,7 +82,7 @@ void table_insert(struct table *table, const void *key, size_t key_size, void *v
 {
     assert(value);
     if (2 * (table->count + 1) > table->capacity)
-        grow(table);
+        resize(table, table->capacity ? 2 * table->capacity : FIRST_CAPACITY);
     uint64_t hash = hash_key(key, key_size);
     struct table_slot *slot = probe(table, hash, key, key_size);
     assert(!slot->value);
@@ -112,6 +113,8 @@ void *table_remove(struct table *table, const void *key, size_t key_size)
     if (value) {
         close_hole(table, (size_t)(slot - table->slots));
         table->count--;
+        if (table->capacity > KEPT_CAPACITY && 8 * table->count < table->capacity)
+            resize(table, table->capacity / 2);
     }
     return value;
 }

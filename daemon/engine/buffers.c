@@ -1,10 +1,6 @@
 /* The store, as requests see it. */
 #include "engine/buffers.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "base/numeric.h"
 #include "engine/internal.h"
 
 static struct buffer_info describe(const char *name, const struct version *version)
@@ -27,27 +23,13 @@ enum status buffer_info(struct engine *engine, const char *namespace, const char
     return STATUS_OK;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 size_t buffer_list(struct engine *engine, const char *namespace, const char *after,
                    struct buffer_info *out, size_t limit)
 {
-    struct arena arena = {0};
-    ARRAY(const char *) names = {0};
-    size_t cursor = 0;
-    for (const char *name; (name = store_next_name(&engine->store, namespace, &cursor));)
-        if (strcmp(name, after) > 0)
-            *ARRAY_PUSH(&arena, &names) = name;
-    if (names.count > 0)
-        qsort((void *)names.items, names.count, sizeof *names.items, by_name);
-
-    size_t count = min_u64(names.count, limit);
-    for (size_t i = 0; i < count; i++)
-        out[i] = describe(names.items[i], store_find(&engine->store, namespace, names.items[i]));
-    arena_free(&arena);
+    size_t count = 0;
+    struct version *version = NULL;
+    while (count < limit && (after = store_name_after(&engine->store, namespace, after, &version)))
+        out[count++] = describe(after, version);
     return count;
 }
 

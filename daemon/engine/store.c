@@ -1,4 +1,4 @@
-/* A table of namespaces, each a table of names. A namespace exists while it has a name in it. */
+/* A table of namespaces, each a tree of names. A namespace exists while it has a name in it. */
 #include "engine/store.h"
 
 #include <assert.h>
@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/timer.h"
+#include "base/tree.h"
 #include "proto/name.h"
 
 /* These bound the search for a name that was meant, during which no name can change. */
@@ -15,16 +16,28 @@ enum { HINT_MAX_NAMES = 256, HINT_MAX_LENGTH = 64 };
 
 struct space {
     char *name;
-    struct table entries;
+    struct tree entries;
+    size_t count;
 };
 
 struct entry {
-    char *name;
     struct version *version;
     struct store *store;
     const struct space *space;
     struct timer expiry; /* Zeroed until it is needed. */
+    struct tree_node node;
+    char name[];
 };
+
+static struct entry *entry_at(const struct tree_node *node)
+{
+    return node ? CONTAINER_OF(node, struct entry, node) : NULL;
+}
+
+static int compare_names(const void *name, const struct tree_node *node)
+{
+    return strcmp(name, CONTAINER_OF(node, struct entry, node)->name);
+}
 
 static struct space *find_space(const struct store *store, const char *namespace)
 {
@@ -34,23 +47,20 @@ static struct space *find_space(const struct store *store, const char *namespace
 static struct entry *find_entry(const struct store *store, const char *namespace, const char *name)
 {
     const struct space *space = find_space(store, namespace);
-    return space ? table_find(&space->entries, name, strlen(name)) : NULL;
+    return space ? entry_at(tree_find(&space->entries, compare_names, name)) : NULL;
 }
 
 static void free_entry(struct entry *entry)
 {
     timer_free(&entry->expiry);
     version_release(entry->version);
-    free(entry->name);
     free(entry);
 }
 
 static void free_space(struct space *space)
 {
-    size_t cursor = 0;
-    for (struct entry *entry; (entry = table_next(&space->entries, &cursor));)
+    for (struct entry *entry; (entry = entry_at(tree_pop(&space->entries)));)
         free_entry(entry);
-    table_free(&space->entries);
     free(space->name);
     free(space);
 }
@@ -76,14 +86,31 @@ struct version *store_find(const struct store *store, const char *namespace, con
     return entry && !entry->version->absent ? entry->version : NULL;
 }
 
+/* The search covers the names that sort on either side of the missing one, and so all of the names
+ * in a small namespace. This gives the name that it starts after. */
+static const char *hint_start(const struct store *store, const char *namespace, const char *name)
+{
+    const struct space *space = find_space(store, namespace);
+    if (!space || space->count <= HINT_MAX_NAMES)
+        return "";
+    for (size_t i = 0; i < HINT_MAX_NAMES / 2; i++) {
+        const struct entry *entry = entry_at(tree_before(&space->entries, compare_names, name));
+        if (!entry)
+            return "";
+        name = entry->name;
+    }
+    return name;
+}
+
 /* As store_refuse_missing, but offers a name of the namespace that this may be a slip for. */
 static enum status refuse_with_hint(const struct store *store, const char *namespace,
                                     const char *name, struct error *err)
 {
     const char *known[HINT_MAX_NAMES];
-    size_t count = 0, cursor = 0;
+    size_t count = 0;
+    const char *other = hint_start(store, namespace, name);
     for (size_t i = 0; i < HINT_MAX_NAMES && strlen(name) <= HINT_MAX_LENGTH; i++) {
-        const char *other = store_next_name(store, namespace, &cursor);
+        other = store_name_after(store, namespace, other, NULL);
         if (!other)
             break;
         if (strlen(other) <= HINT_MAX_LENGTH && strcmp(other, name) != 0)
@@ -173,9 +200,13 @@ static struct entry *add_entry(struct store *store, const char *namespace, const
         space->name = alloc_string(namespace);
         table_insert(&store->namespaces, space->name, strlen(namespace), space);
     }
-    struct entry *entry = NEW(struct entry);
-    *entry = (struct entry){.name = alloc_string(name), .store = store, .space = space};
-    table_insert(&space->entries, entry->name, strlen(name), entry);
+    size_t name_size = strlen(name) + 1;
+    struct entry *entry = alloc_zeroed(1, sizeof *entry + name_size);
+    entry->store = store;
+    entry->space = space;
+    memcpy(entry->name, name, name_size);
+    tree_insert(&space->entries, compare_names, name, &entry->node);
+    space->count++;
     store->buffer_count++;
     return entry;
 }
@@ -224,12 +255,13 @@ void store_set_ttl(struct store *store, const char *namespace, const char *name,
 static void remove_locked(struct store *store, const char *namespace, const char *name)
 {
     struct space *space = find_space(store, namespace);
-    struct entry *entry = space ? table_remove(&space->entries, name, strlen(name)) : NULL;
+    struct entry *entry =
+        space ? entry_at(tree_remove(&space->entries, compare_names, name)) : NULL;
     if (!entry)
         return;
     free_entry(entry);
     store->buffer_count--;
-    if (space->entries.count == 0)
+    if (--space->count == 0)
         free_space(table_remove(&store->namespaces, namespace, strlen(namespace)));
 }
 
@@ -254,11 +286,20 @@ void store_fall_back(struct store *store, const char *namespace, const char *nam
     pthread_mutex_unlock(&store->mutex);
 }
 
-const char *store_next_name(const struct store *store, const char *namespace, size_t *cursor)
+const char *store_name_after(const struct store *store, const char *namespace, const char *after,
+                             struct version **version)
 {
     const struct space *space = find_space(store, namespace);
-    for (const struct entry *entry; space && (entry = table_next(&space->entries, cursor));)
-        if (!entry->version->absent)
-            return entry->name;
+    while (space) {
+        const struct entry *entry = entry_at(tree_after(&space->entries, compare_names, after));
+        if (!entry)
+            break;
+        after = entry->name;
+        if (entry->version->absent)
+            continue;
+        if (version)
+            *version = entry->version;
+        return entry->name;
+    }
     return NULL;
 }

@@ -49,5 +49,7 @@ void store_remove(struct store *store, const char *namespace, const char *name);
 /* Call when a version that was put under this name is abandoned, or is absent and takes effect. */
 void store_fall_back(struct store *store, const char *namespace, const char *name);
 
-/* Each of a namespace's names in turn, then NULL, from a cursor that starts at 0. */
-const char *store_next_name(const struct store *store, const char *namespace, size_t *cursor);
+/* The first of a namespace's names that sorts after `after` ("" for the first of all), or NULL.
+ * It is borrowed, as is *version, which is set unless that is NULL. */
+const char *store_name_after(const struct store *store, const char *namespace, const char *after,
+                             struct version **version);

@@ -45,6 +45,21 @@ TEST(a_table_finds_what_is_in_it_through_any_removals)
     table_free(&table);
 }
 
+TEST(a_table_gives_its_memory_back_as_it_empties)
+{
+    struct table table = {0};
+    size_t keys[ITEMS];
+    for (size_t i = 0; i < ITEMS; i++) {
+        keys[i] = i;
+        table_insert(&table, &keys[i], sizeof *keys, &keys[i]);
+    }
+    for (size_t i = 1; i < ITEMS; i++)
+        assert_ptr_equal(table_remove(&table, &keys[i], sizeof *keys), &keys[i]);
+    assert_ptr_equal(table_find(&table, keys, sizeof *keys), keys);
+    assert_in_range(table.capacity, 2, 64);
+    table_free(&table);
+}
+
 struct ranked {
     struct heap_node node;
     size_t rank;
@@ -165,6 +180,7 @@ int main(void)
         cmocka_unit_test(a_heap_keeps_its_least_first_through_any_removals),
         cmocka_unit_test(spans_never_overlap_and_join_up_again),
         cmocka_unit_test(spans_take_the_best_fit),
+        cmocka_unit_test(a_table_gives_its_memory_back_as_it_empties),
         cmocka_unit_test(an_array_keeps_its_items_as_it_grows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -80,6 +80,24 @@ TEST(a_writer_that_starts_lets_go_of_the_old_contents)
     store_free(&store);
 }
 
+TEST(names_come_in_order_without_those_being_freed)
+{
+    struct store store;
+    store_init(&store, NULL);
+    for (const char *name = "cadb"; *name; name++) {
+        struct version *version = version_create(&(struct array_type){.dtype = DTYPE_F32});
+        version->absent = *name == 'b';
+        store_put(&store, "space", (char[]){*name, '\0'}, version);
+        version_release(version);
+    }
+    assert_string_equal(store_name_after(&store, "space", "", NULL), "a");
+    assert_string_equal(store_name_after(&store, "space", "a", NULL), "c");
+    assert_string_equal(store_name_after(&store, "space", "cc", NULL), "d");
+    assert_null(store_name_after(&store, "space", "d", NULL));
+    assert_null(store_name_after(&store, "other", "", NULL));
+    store_free(&store);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -87,6 +105,7 @@ int main(void)
         cmocka_unit_test(a_name_that_was_never_written_goes),
         cmocka_unit_test(a_deleted_version_does_not_come_back),
         cmocka_unit_test(a_writer_that_starts_lets_go_of_the_old_contents),
+        cmocka_unit_test(names_come_in_order_without_those_being_freed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
