@@ -174,3 +174,16 @@ enum status account_check_memory(const struct account *account, const char *what
                      what, size_text(bytes).chars, size_text(account->memory).chars,
                      size_text(account->quota).chars);
 }
+
+enum status account_check_buffers(const struct account *account, const char *what, uint64_t count,
+                                  uint64_t limit, struct error *err)
+{
+    if (count == 0 || limit == 0 || account_has_room(account, RESOURCE_BUFFERS, count, limit))
+        return STATUS_OK;
+    return error_set(err, STATUS_QUOTA_EXCEEDED,
+                     "%s would make %" PRIu64 " buffers, and %s is %" PRIu64 "; delete some (one "
+                     "that is being replaced counts until it is), keep small arrays as the rows "
+                     "of one buffer, or raise --max-buffers",
+                     what, account->used[RESOURCE_BUFFERS] + count, account_limit_name(account),
+                     account_allowance(account, RESOURCE_BUFFERS, limit));
+}

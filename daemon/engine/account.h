@@ -20,6 +20,7 @@ enum resource {
     RESOURCE_HELD_BYTES,
     RESOURCE_KERNEL_BYTES,
     RESOURCE_CONNECTIONS,
+    RESOURCE_BUFFERS, /* Blocks of the device's memory: versions, and running jobs' temporaries. */
     RESOURCE_COUNT,
 };
 enum { KEEPSAKE_KINDS = RESOURCE_RECEIPTS + 1 };
@@ -90,3 +91,6 @@ MUST_USE enum status account_check_quota(const struct account *account, const ch
 /* and this one, what it cannot give now. */
 MUST_USE enum status account_check_memory(const struct account *account, const char *what,
                                           uint64_t bytes, struct error *err);
+/* The same for `count` more buffers, out of a limit on those of all accounts; 0 is no limit. */
+MUST_USE enum status account_check_buffers(const struct account *account, const char *what,
+                                           uint64_t count, uint64_t limit, struct error *err);

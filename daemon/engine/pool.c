@@ -263,7 +263,7 @@ static enum status grow(struct pool *pool, uint64_t size, struct error *err)
 enum status pool_take(struct pool *pool, uint64_t size, struct waiter *waiter, struct block *block,
                       struct error *err)
 {
-    size = block_cost(size);
+    size = round_up(max_u64(size, 1), BLOCK_ALIGNMENT);
     while (!block->home && !take_from_slabs(pool, size, block)) {
         enum status status = pool->errand.under_way ? STATUS_OK : grow(pool, size, err);
         if (status == STATUS_OK) {
@@ -300,7 +300,7 @@ void block_withdraw(struct spare_block *spare)
 
 uint64_t block_cost(uint64_t size)
 {
-    return round_up(max_u64(size, 1), BLOCK_ALIGNMENT);
+    return max_u64(round_up(size, BLOCK_ALIGNMENT), BUFFER_HOST_BYTES);
 }
 
 void block_charge(struct block *block, struct account *account, uint64_t bytes)
@@ -310,6 +310,7 @@ void block_charge(struct block *block, struct account *account, uint64_t bytes)
     block->account = account;
     block->charge = bytes;
     account->memory += bytes;
+    account->used[RESOURCE_BUFFERS]++;
 }
 
 void block_release(struct block *block)
@@ -324,6 +325,7 @@ void block_release(struct block *block)
         timer_set(&home->pool->trim_timer, KEEP_NS);
     if (block->account) {
         block->account->memory -= block->charge;
+        block->account->used[RESOURCE_BUFFERS]--;
         wait_list_wake(&block->account->refunds);
     }
     *block = (struct block){0};

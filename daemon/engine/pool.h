@@ -8,6 +8,8 @@
 #include "gpu/slab.h"
 
 enum { BLOCK_ALIGNMENT = 256 };
+/* The host's memory for one buffer's records, with long names, a ttl and a file. */
+enum { BUFFER_HOST_BYTES = 2048 };
 
 struct pool;
 
@@ -51,9 +53,11 @@ MUST_USE enum status pool_check(const struct pool *pool, const char *what, uint6
 MUST_USE enum status pool_take(struct pool *pool, uint64_t size, struct waiter *waiter,
                                struct block *block, struct error *err);
 
-/* What a buffer of this size counts against a quota: even an empty one takes a block. */
+/* What a buffer of this size counts against a quota. It is at least BUFFER_HOST_BYTES, so that a
+ * quota bounds the host's memory too. */
 uint64_t block_cost(uint64_t size);
-/* Has an account count some bytes until a full block is released, unless one does already. */
+/* Has an account count a full block, and some bytes for it, until it is released. Does nothing if
+ * one counts it already. */
 void block_charge(struct block *block, struct account *account, uint64_t bytes);
 
 /* Once the device has finished with it. Empties the block; accepts an empty one. */

@@ -234,7 +234,7 @@ def test_the_log_is_json_and_says_who_asked(holder, guarded):
 
 def test_sighup_reloads_and_a_bad_file_changes_nothing(start_daemon, tmp_path):
     path = tmp_path / "tokens"
-    path.write_text(token_text({"old": "red", "kept": "red quota=1KiB"}))
+    path.write_text(token_text({"old": "red", "kept": "red quota=2KiB"}))
     daemon = start_daemon("--token-file", path)
     old, kept, new = (Client(daemon.url, token=secret(kind)) for kind in ["old", "kept", "new"])
     old.put("x", A)
@@ -253,7 +253,7 @@ def test_sighup_reloads_and_a_bad_file_changes_nothing(start_daemon, tmp_path):
         assert events.take(1)[0]["id"] == job_id
         assert job_id.encode() not in b"".join(iter(lambda: revoked.recv(4096), b""))
     old.request("GET", "/v1/device").expect(401)
-    assert new.stats()["namespace"] == {"name": "red", "used_bytes": 256, "quota_bytes": 1 << 20}
+    assert new.stats()["namespace"] == {"name": "red", "used_bytes": 2048, "quota_bytes": 1 << 20}
 
     os.kill(daemon.pid, signal.SIGKILL)
     daemon.wait_for_log("listening on", 2)

@@ -71,6 +71,13 @@ class TestQuota:
         greedy.delete("x")
         put_zeros(greedy, "y", 8 * MIB).expect(201)
 
+    def test_a_tiny_buffer_counts_for_its_host_memory(self, greedy):
+        put_zeros(greedy, "ballast", 8 * MIB - 4096).expect(201)
+        put_zeros(greedy, "empty", 0).expect(201)
+        greedy.finish({"op": "fill", "shape": [], "value": 1, "out": "tiny"})
+        assert used(greedy) == 8 * MIB
+        put_zeros(greedy, "more", 0).problem("quota_exceeded")
+
     def test_an_upload_counts_until_it_is_cut(self, greedy):
         target = f"/v1/buffers/x?dtype=u8&shape={6 * MIB}&format=raw"
         with greedy.begin("PUT", target, {"Content-Length": 6 * MIB}) as upload:
