@@ -1,8 +1,5 @@
-/* The shortest decimal that stands for a binary float.
- *
- * The numbers that round to a float make an interval. Its ends are scaled, exactly, by a power of
- * ten that leaves a few integers between them. Then digits are dropped for as long as one integer
- * remains. Trying printf at each precision gives the same digits, many times slower. */
+/* Exact conversion between binary floats and decimals, by integer arithmetic. printf and strtod
+ * give the same digits and bits, several times slower. */
 #include "proto/decimal.h"
 
 #include <stddef.h>
@@ -12,7 +9,7 @@ __extension__ typedef unsigned __int128 uint128;
 enum {
     /* Every significand is widened to this, so that half of a double's last place is 2 units. */
     WORKING_BITS = 55,
-    MAX_LIMBS = 14, /* The smallest double needs the most: 56 bits times 5^325. */
+    MAX_LIMBS = 16, /* The most that is needed is 64 bits times 5^350, and a limb to spare. */
     FIVES_IN_LIMB = 27,
     TWOS_IN_LIMB = 63,
 };
@@ -61,13 +58,35 @@ static uint64_t big_shift_down(struct big *big, unsigned shift)
 /* 5^count, or the highest power that a limb holds. */
 static uint64_t power_of_five(int count)
 {
-    uint64_t power = 1;
-    uint64_t square = 5;
-    for (int left = count < FIVES_IN_LIMB ? count : FIVES_IN_LIMB; left > 0; left /= 2) {
-        power *= left % 2 ? square : 1;
-        square *= square;
-    }
-    return power;
+    static const uint64_t powers[FIVES_IN_LIMB + 1] = {1,
+                                                       5,
+                                                       25,
+                                                       125,
+                                                       625,
+                                                       3125,
+                                                       15625,
+                                                       78125,
+                                                       390625,
+                                                       1953125,
+                                                       9765625,
+                                                       48828125,
+                                                       244140625,
+                                                       1220703125,
+                                                       6103515625,
+                                                       30517578125,
+                                                       152587890625,
+                                                       762939453125,
+                                                       3814697265625,
+                                                       19073486328125,
+                                                       95367431640625,
+                                                       476837158203125,
+                                                       2384185791015625,
+                                                       11920928955078125,
+                                                       59604644775390625,
+                                                       298023223876953125,
+                                                       1490116119384765625,
+                                                       7450580596923828125};
+    return powers[count < FIVES_IN_LIMB ? count : FIVES_IN_LIMB];
 }
 
 struct scaled {
@@ -123,6 +142,9 @@ static bool can_drop_digit(const struct interval *interval)
     return interval->twice.floor >= 20 && (interval->first + 9) / 10 <= interval->last / 10;
 }
 
+/* The numbers that round to a float make an interval. Its ends are scaled, exactly, by a power of
+ * ten that leaves a few integers between them. Then digits are dropped for as long as one integer
+ * remains. */
 struct decimal decimal_shortest(struct binary_float value)
 {
     /* 78913 / 2^18 is log10(2). This makes the float's last place worth from 10 to 100 units. */
@@ -143,4 +165,27 @@ struct decimal decimal_shortest(struct binary_float value)
     if (digits > interval.last)
         digits = interval.last;
     return digits == 10 ? (struct decimal){1, tens + 1} : (struct decimal){digits, tens};
+}
+
+/* The usual case, which takes one division. */
+static struct binary_prefix short_fraction_to_binary(uint64_t digits, int decimals)
+{
+    uint64_t fives = power_of_five(decimals);
+    int digits_shift = __builtin_clzll(digits), fives_shift = __builtin_clzll(fives);
+    uint128 dividend = (uint128)(digits << digits_shift) << 63;
+    uint64_t divisor = fives << fives_shift;
+    uint64_t quotient = (uint64_t)(dividend / divisor);
+    return (struct binary_prefix){.bits = quotient,
+                                  .exponent = fives_shift - digits_shift - 63 - decimals,
+                                  .exact = (uint64_t)dividend == quotient * divisor};
+}
+
+struct binary_prefix decimal_to_binary(struct decimal value)
+{
+    if (value.exponent <= 0 && value.exponent >= -FIVES_IN_LIMB)
+        return short_fraction_to_binary(value.digits, -value.exponent);
+    /* 217706 / 2^16 is log2(10). The estimate is at most 2 below the value's logarithm. */
+    int estimate = 63 - __builtin_clzll(value.digits) + (value.exponent * 217706 >> 16);
+    struct scaled scaled = scale(value.digits, 61 - estimate, -value.exponent);
+    return (struct binary_prefix){scaled.floor, estimate - 61, scaled.exact};
 }

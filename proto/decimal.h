@@ -1,4 +1,4 @@
-/* The shortest decimal that stands for a binary float. */
+/* Exact conversion between binary floats and decimals. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,5 +19,15 @@ struct decimal {
 };
 
 /* Of the decimals that round to the value, the nearest of those with the fewest digits. It rounds
- * to the value by way of a double too, which is how JSON gets read. */
+ * to the value by way of a double too, which is how most programs read JSON. */
 struct decimal decimal_shortest(struct binary_float value);
+
+/* The first 60 to 64 bits of a number, which is at least bits * 2^exponent. */
+struct binary_prefix {
+    uint64_t bits;
+    int exponent;
+    bool exact; /* No bits follow. */
+};
+
+/* The digits are not 0, and the exponent is from -350 to 350. */
+struct binary_prefix decimal_to_binary(struct decimal value);

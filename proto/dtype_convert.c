@@ -27,17 +27,6 @@ union block {
     double f64[BLOCK_COUNT];
 };
 
-/* Rounding to odd keeps in the last bit whether anything was dropped, so that rounding the float
- * again, to 16 bits, gives what rounding the original would. */
-static float odd_from_double(double value)
-{
-    float nearest = (float)value;
-    if (nearest == value || isnan(value))
-        return nearest;
-    uint32_t toward_zero = float_to_bits(nearest) - (fabsf(nearest) > fabs(value));
-    return float_from_bits(toward_zero | 1);
-}
-
 static float odd_from_unsigned(uint64_t value)
 {
     if (value >> 53 == 0)

@@ -1,6 +1,7 @@
 /* The two 16-bit float formats, to and from float. Narrowing rounds to nearest, ties to even. */
 #pragma once
 
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -16,6 +17,17 @@ static inline float float_from_bits(uint32_t bits)
     float value;
     memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+/* Rounding to odd keeps in the last bit whether anything was dropped, so that rounding the float
+ * again, to 16 bits, gives what rounding the original would. */
+static inline float odd_from_double(double value)
+{
+    float nearest = (float)value;
+    if (nearest == value || isnan(value))
+        return nearest;
+    uint32_t toward_zero = float_to_bits(nearest) - (fabsf(nearest) > fabs(value));
+    return float_from_bits(toward_zero | 1);
 }
 
 /* Drops the low `count` bits. A carry out of a float's fraction rightly raises its exponent. */

@@ -9,7 +9,11 @@ struct tensor {
 };
 
 /* Converts values that a user wrote out, which unlike dtype_convert must not change them beyond a
- * float's rounding: a fraction or a value out of range for an integer or bool type fails with
- * STATUS_INVALID_ARGUMENT, naming it. `to` has room for all of the elements. */
+ * float's rounding. A fraction or a value out of range for an integer or bool type, or a finite
+ * value that would become infinite, fails with STATUS_INVALID_ARGUMENT, naming it. `to` has room
+ * for all of the elements. */
 MUST_USE enum status tensor_convert_exact(void *to, enum dtype to_dtype, const struct tensor *from,
                                           struct error *err);
+
+/* The dtype that proto/dtype_default.h gives such values, or bool for booleans. */
+enum dtype tensor_default_dtype(const struct tensor *tensor);

@@ -108,7 +108,8 @@ gpuserve_status gpuserve_buffer_get(gpuserve_client *client, const char *name,
         text_free(&download.bytes);
         return status;
     }
-    return tensor_adopt(client, (struct tensor){download.type, download.bytes.chars}, out);
+    return tensor_adopt(client,
+                        (struct tensor){.type = download.type, .data = download.bytes.chars}, out);
 }
 
 static gpuserve_status write_all(gpuserve_client *client, void *context, const char *bytes,
