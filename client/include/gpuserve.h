@@ -111,10 +111,10 @@ typedef struct gpuserve_client_params {
     void *context;
     /* For how long after its first failure a request is tried again. 0: it is not. The pauses grow,
      * and are never shorter than the daemon's Retry-After. What is tried again is a request that
-     * found no daemon, or was refused with QUEUE_FULL or UNAVAILABLE; and one whose connection
-     * broke before its reply began, unless it was to free or cancel. Submissions then carry an
-     * idempotency key, so a job runs once. An upload from a pipe is not repeated once it has begun.
-     */
+     * found no daemon, or was refused with QUEUE_FULL or UNAVAILABLE; and, if the connection broke
+     * before the reply began, a read, a submission, or an upload that was not yet sent whole.
+     * Every submission carries an idempotency key, so a job runs once. An upload from a pipe is
+     * not repeated once it has begun. */
     uint64_t retry_ms;
     /* With https, the daemon's certificate is always checked, and must name the URL's host. This
      * PEM file holds the only authorities to trust, or that certificate. NULL: the system's. */
@@ -330,6 +330,8 @@ typedef struct gpuserve_kernel_params {
     const char *language; /* "wgsl", "glsl" or "spirv". NULL: told from the source. */
     const char *entry;    /* NULL if there is only one entry point. */
     const char **reply;   /* Unless NULL, gets what gpuserve_kernel_describe would give. */
+    /* A JSON object of values for its constants, which become their defaults. May be NULL. */
+    const char *constants;
 } gpuserve_kernel_params;
 
 /* Compiles the source, and creates or replaces a kernel. params may be NULL. */
