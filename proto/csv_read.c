@@ -157,17 +157,27 @@ static struct shape shape_of(const struct csv_table *table)
     return shape;
 }
 
+static enum status check_is_text(struct csv_span text, struct error *err)
+{
+    struct csv_span start = text;
+    if (csv_span_take(&start, "pk\3\4") || csv_span_take(&start, "\xD0\xCF\x11\xE0"))
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "this is a workbook or an archive, not CSV; export the sheet as CSV");
+    if (csv_span_has(text, '\0'))
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "this holds a NUL byte, so it is not CSV in UTF-8; save it as that, or "
+                         "name its encoding, as in ?charset=utf-16le");
+    return STATUS_OK;
+}
+
 enum status csv_read(const char *bytes, size_t size, const struct csv_options *options,
                      struct tensor *out, struct csv_report *report, struct error *err)
 {
     *report = (struct csv_report){0};
     struct csv_table table = {.options = options, .mark = options->decimal};
-    struct text converted = {0};
-    struct csv_span text;
-    enum status status = csv_decode(bytes, size, &converted, &text, err);
-    if (status == STATUS_OK)
-        status = read_lines(&table, text, report, err);
-    text_free(&converted);
+    struct csv_span text = {bytes, bytes + size};
+    TRY(check_is_text(text, err));
+    enum status status = read_lines(&table, text, report, err);
     if (status != STATUS_OK) {
         text_free(&table.elements);
         return status;

@@ -34,50 +34,6 @@ struct csv_excerpt csv_excerpt(struct csv_span span)
     return out;
 }
 
-/* Not iconv, which is a library of its own in one of our builds and loadable modules in the other.
- * Each half of a surrogate pair becomes '?', which in a table of numbers loses nothing. */
-static enum status convert_utf16(struct csv_span *text, struct text *converted, struct error *err)
-{
-    const unsigned char *from = (const unsigned char *)text->start;
-    size_t size = csv_span_size(*text), high = from[0] == 0xFF;
-    if (size % 2)
-        return error_set(err, STATUS_BAD_REQUEST,
-                         "the text starts as UTF-16, but is cut in the middle of a character; save "
-                         "it again, and send it with curl -T");
-    char *to = text_extend(converted, size / 2 * 3);
-    if (!to)
-        return error_set(err, STATUS_OUT_OF_MEMORY, "no memory to convert the text from UTF-16");
-    for (size_t i = 0; i < size; i += 2) {
-        unsigned unit = (unsigned)from[i + high] << 8 | from[i + !high];
-        unit = unit >= 0xD800 && unit <= 0xDFFF ? '?' : unit;
-        if (unit >= 0x800)
-            *to++ = (char)(0xE0 | unit >> 12);
-        if (unit >= 0x80)
-            *to++ = (char)(unit >= 0x800 ? 0x80 | (unit >> 6 & 0x3F) : 0xC0 | unit >> 6);
-        *to++ = (char)(unit >= 0x80 ? 0x80 | (unit & 0x3F) : unit);
-    }
-    *text = (struct csv_span){converted->chars, to};
-    return STATUS_OK;
-}
-
-enum status csv_decode(const char *bytes, size_t size, struct text *converted, struct csv_span *out,
-                       struct error *err)
-{
-    *out = (struct csv_span){bytes, bytes + size};
-    struct csv_span start = *out;
-    if (csv_span_take(&start, "pk\3\4") || csv_span_take(&start, "\xD0\xCF\x11\xE0"))
-        return error_set(err, STATUS_BAD_REQUEST,
-                         "this is a workbook or an archive, not CSV; export the sheet as CSV");
-    if (csv_span_take(&start, "\xFF\xFE") || csv_span_take(&start, "\xFE\xFF"))
-        TRY(convert_utf16(out, converted, err));
-    csv_span_take(out, "\xEF\xBB\xBF");
-    if (csv_span_has(*out, '\0'))
-        return error_set(err, STATUS_BAD_REQUEST,
-                         "this holds a NUL byte, so it is not CSV in UTF-8, or in UTF-16 with a "
-                         "BOM; save it as one of those");
-    return STATUS_OK;
-}
-
 static bool is_blank(char c)
 {
     return c == ' ' || c == '\t';

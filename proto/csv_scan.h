@@ -33,10 +33,6 @@ struct csv_excerpt {
 };
 struct csv_excerpt csv_excerpt(struct csv_span span);
 
-/* Finds the text after any BOM. UTF-16 is converted into `converted`, which the caller frees. */
-MUST_USE enum status csv_decode(const char *bytes, size_t size, struct text *converted,
-                                struct csv_span *out, struct error *err);
-
 struct csv_line {
     enum { CSV_EMPTY, CSV_COMMENT, CSV_ROW } kind; /* A row of empty cells is empty. */
     struct csv_span text;                          /* Of a row, less any comment at its end. */

@@ -1,27 +1,43 @@
-/* Telling UTF-8 from other bytes. */
+/* Asks iconv for one character at a time. The C library needs no module or locale for this. */
 #include "proto/utf8.h"
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <string.h>
+
+#include "proto/libc_iconv.h"
+
+enum { MAX_CHAR_SIZE = 4, REPLACEMENT_CHARACTER = 0xFFFD, LAST_CODE_POINT = 0x10FFFF };
+
+struct character {
+    size_t size;
+    uint32_t code;
+};
+
+static struct character first_character(const char *string)
+{
+    if ((unsigned char)*string < 0x80)
+        return (struct character){1, (unsigned char)*string};
+
+    wchar_t code = 0;
+    char *from = (char *)string, *to = (char *)&code;
+    size_t left = strnlen(string, MAX_CHAR_SIZE), room = sizeof code;
+    iconv_t converter = libc_iconv_open("WCHAR_T", "UTF-8");
+    if (converter) {
+        (void)iconv(converter, &from, &left, &to, &room); /* It stops once `code` is filled. */
+        iconv_close(converter);
+    }
+    if (room > 0 || code > LAST_CODE_POINT)
+        return (struct character){0, REPLACEMENT_CHARACTER};
+    return (struct character){(size_t)(from - string), (uint32_t)code};
+}
 
 size_t utf8_char_size(const char *string)
 {
-    static const uint32_t least_code[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    const unsigned char *bytes = (const unsigned char *)string;
-    if (bytes[0] < 0x80)
-        return 1;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return 0;
+    return first_character(string).size;
+}
 
-    size_t size = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    uint32_t code = bytes[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3fU);
-    }
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code < least_code[size] || code > 0x10ffff || surrogate ? 0 : size;
+uint32_t utf8_code_point(const char *string)
+{
+    return first_character(string).code;
 }
 
 void utf8_repair(char *string)

@@ -22,8 +22,6 @@ enum outcome listing_read(const struct cli *cli, const char *path, struct listin
 /* NULL if there is no such line. */
 static const char *find_line(const char *text, uint32_t number)
 {
-    static const char bom[] = "\xEF\xBB\xBF";
-    text += strncmp(text, bom, strlen(bom)) == 0 ? strlen(bom) : 0;
     for (; number > 1; number--) {
         text += strcspn(text, "\r\n");
         if (!*text)

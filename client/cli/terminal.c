@@ -8,15 +8,6 @@
 #include "cli/need.h"
 #include "proto/utf8.h"
 
-static unsigned decode(const char *character, size_t size)
-{
-    const unsigned char *bytes = (const unsigned char *)character;
-    unsigned code = size == 1 ? bytes[0] : bytes[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++)
-        code = code << 6 | (bytes[i] & 0x3fU);
-    return code;
-}
-
 static bool is_unsafe(unsigned code)
 {
     bool controls = code < 0x20 || (code >= 0x7f && code <= 0x9f);
@@ -33,8 +24,8 @@ static void escape(struct text *out, const char *string, bool is_json)
             text_append(out, "?");
         else if (is_json && strchr("\t\n\r", *string)) /* Only ever between tokens. */
             text_append(out, string[1] ? " " : "");
-        else if (is_unsafe(decode(string, size)))
-            text_printf(out, "\\u%04x", decode(string, size));
+        else if (is_unsafe(utf8_code_point(string)))
+            text_printf(out, "\\u%04x", utf8_code_point(string));
         else
             text_append_bytes(out, string, size);
         string += size ? size : 1;

@@ -5,6 +5,7 @@
 
 #include "cli/interrupt.h"
 #include "cli/need.h"
+#include "proto/charset.h"
 
 /* Far more than a daemon takes, and a bound on what a wrong file costs. */
 enum { MAX_BYTES = 256 << 20 };
@@ -16,9 +17,6 @@ static enum outcome read_stream(const struct cli *cli, FILE *file, const char *n
     text_append(out, "");
     while (!feof(file) && !ferror(file) && !interrupt_signal()) {
         size_t size = fread(block, 1, sizeof block, file);
-        if (!kind.may_be_binary && memchr(block, '\0', size))
-            return cli_fail(cli, GPUSERVE_ERROR_BAD_REQUEST, "%s is binary, so it is not %s", name,
-                            kind.what);
         if (out->length + size > MAX_BYTES)
             return cli_fail(cli, GPUSERVE_ERROR_TOO_LARGE, "%s is over %s, so it is not %s", name,
                             size_text(MAX_BYTES).chars, kind.what);
@@ -27,7 +25,16 @@ static enum outcome read_stream(const struct cli *cli, FILE *file, const char *n
     }
     if (interrupt_signal())
         return cli_fail(cli, GPUSERVE_ERROR_INTERRUPTED, "interrupted");
-    return ferror(file) ? cli_fail_file(cli, "read", name) : OUTCOME_DONE;
+    if (ferror(file))
+        return cli_fail_file(cli, "read", name);
+
+    struct error err;
+    if (charset_decode(out, NULL, &err) != STATUS_OK)
+        return cli_fail(cli, GPUSERVE_ERROR_BAD_REQUEST, "%s: %s", name, err.detail);
+    if (!kind.may_be_binary && memchr(out->chars, '\0', out->length))
+        return cli_fail(cli, GPUSERVE_ERROR_BAD_REQUEST, "%s is binary, so it is not %s", name,
+                        kind.what);
+    return OUTCOME_DONE;
 }
 
 enum outcome whole_file_read(const struct cli *cli, const char *path, struct whole_file_kind kind,

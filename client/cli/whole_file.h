@@ -9,6 +9,7 @@ struct whole_file_kind {
     bool may_be_binary;
 };
 
-/* "-" is standard input. Appends to *out, which the caller frees, after a failure too. */
+/* "-" is standard input. Text with a BOM is decoded to UTF-8. *out starts empty, and the caller
+ * frees it, after a failure too. */
 MUST_USE enum outcome whole_file_read(const struct cli *cli, const char *path,
                                       struct whole_file_kind kind, struct text *out);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/charset.h"
 #include "src/draft.h"
 #include "src/job_page.h"
 #include "src/params.h"
@@ -111,6 +112,7 @@ void gpuserve_batch_add_json(gpuserve_batch *batch, const char *json)
     if (!batch || !draft_begin(&batch->draft))
         return;
     struct error *err = &batch->draft.error;
+    json += charset_bom(json, strlen(json)).size;
     struct json_document document;
     err->status = json_document_load(json, strlen(json), (struct json_limits){0}, &document, err);
     if (err->status == STATUS_OK)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "proto/charset.h"
 #include "proto/json.h"
 #include "proto/tensor_json.h"
 #include "src/draft.h"
@@ -31,6 +32,7 @@ enum status field_write_NAME(struct text *out, const void *member, struct error 
 enum status field_write_JOB(struct text *out, const void *member, struct error *err)
 {
     const char *json = *(const field_JOB *)member;
+    json += charset_bom(json, strlen(json)).size;
     struct json_document document;
     TRY(json_document_load(json, strlen(json), (struct json_limits){0}, &document, err));
     bool is_object = json_is_object(document.root);

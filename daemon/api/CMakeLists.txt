@@ -4,4 +4,5 @@ add_layer(gpuserve_api)
 embed_files(gpuserve_api openapi_files ${CMAKE_CURRENT_SOURCE_DIR}/openapi *.json)
 embed_files(gpuserve_api dashboard_files ${CMAKE_CURRENT_SOURCE_DIR}/dashboard *.css *.html *.js
             *.svg)
-target_link_libraries(gpuserve_api PUBLIC gpuserve_bench gpuserve_engine PRIVATE PkgConfig::xxhash)
+target_link_libraries(gpuserve_api PUBLIC gpuserve_bench gpuserve_engine PRIVATE PkgConfig::xxhash
+                      PkgConfig::zip PkgConfig::zlib)

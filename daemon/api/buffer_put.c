@@ -32,11 +32,17 @@ struct put {
     struct sink sink;
     const struct decoder *decoder; /* NULL until the format is known. */
     void *decoder_state;
+    struct text_filter text; /* In front of the decoders of text. */
     struct sniffer sniffer;
     struct text held; /* What came before the format was known. */
     size_t held_sent;
     bool held_parses;
 };
+
+static bool reads_text(const struct put *put)
+{
+    return put->decoder == &json_decoder || put->decoder == &csv_decoder;
+}
 
 static enum status choose(struct put *put, const struct decoder *decoder, struct error *err)
 {
@@ -44,6 +50,8 @@ static enum status choose(struct put *put, const struct decoder *decoder, struct
     call_discharge(put->sink.call); /* The decoder gets what was held, and charges what it keeps. */
     if (decoder->state_size)
         put->decoder_state = arena_alloc(&put->sink.call->arena, 1, decoder->state_size);
+    if (reads_text(put))
+        TRY(text_filter_open(&put->text, put->sink.call, err));
     return decoder->check ? decoder->check(&put->sink, err) : STATUS_OK;
 }
 
@@ -147,9 +155,14 @@ static enum status open_put(struct call *call, struct error *err)
 static enum status try_parsing(void *context, struct error *err)
 {
     struct put *put = context;
-    struct json_document document;
-    enum status status = json_body_load(&put->held, put->sink.call->settings, &document, err);
+    struct text text = {0};
+    struct json_document document = {0};
+    text_append_bytes(&text, put->held.chars, put->held.length);
+    enum status status = charset_decode(&text, NULL, err);
+    if (status == STATUS_OK)
+        status = json_body_load(&text, put->sink.call->settings, &document, err);
     json_document_free(&document);
+    text_free(&text);
     put->held_parses = status != STATUS_BAD_REQUEST;
     return STATUS_OK;
 }
@@ -181,9 +194,25 @@ static enum status guess_format(struct put *put, bool whole, struct error *err)
                      "the body is %s; send one of those, CSV with ?format=csv, or raw bytes with "
                      "their dtype and shape "
                      "(?dtype=f32&shape=2,3)%s",
-                     held->length ? "neither a .npy file nor JSON in UTF-8"
+                     held->length ? "neither a .npy file nor JSON"
                                   : "empty, not a .npy file or JSON",
                      held->length ? "" : ", or add zeros=true to those and send no body");
+}
+
+static enum status write_to_decoder(struct call *call, const void *bytes, size_t size,
+                                    size_t *taken, struct error *err)
+{
+    struct put *put = call->state;
+    return put->decoder->write(put->decoder_state, &put->sink, bytes, size, taken, err);
+}
+
+static enum status decode(struct put *put, const void *bytes, size_t size, size_t *taken,
+                          struct error *err)
+{
+    struct call *call = put->sink.call;
+    return reads_text(put)
+               ? text_filter_write(&put->text, call, write_to_decoder, bytes, size, taken, err)
+               : write_to_decoder(call, bytes, size, taken, err);
 }
 
 static enum status send_held(struct put *put, struct error *err)
@@ -191,9 +220,8 @@ static enum status send_held(struct put *put, struct error *err)
     if (put->held.length == 0)
         return STATUS_OK;
     size_t taken = 0;
-    enum status status =
-        put->decoder->write(put->decoder_state, &put->sink, put->held.chars + put->held_sent,
-                            put->held.length - put->held_sent, &taken, err);
+    enum status status = decode(put, put->held.chars + put->held_sent,
+                                put->held.length - put->held_sent, &taken, err);
     put->held_sent += taken;
     if (status == STATUS_OK)
         text_free(&put->held);
@@ -210,7 +238,7 @@ static enum status take_bytes(struct call *call, const void *bytes, size_t size,
         return guess_format(put, false, err);
     }
     TRY(send_held(put, err));
-    return put->decoder->write(put->decoder_state, &put->sink, bytes, size, taken, err);
+    return decode(put, bytes, size, taken, err);
 }
 
 static enum status finish_put(struct call *call, struct error *err)
@@ -220,6 +248,7 @@ static enum status finish_put(struct call *call, struct error *err)
         TRY(guess_format(put, true, err));
     assert(put->decoder); /* A whole body is always enough to tell. */
     TRY(send_held(put, err));
+    TRY(text_filter_finish(&put->text, call, write_to_decoder, err));
     TRY(put->decoder->finish(put->decoder_state, &put->sink, err));
     TRY(sink_finish(&put->sink, err));
 
@@ -261,11 +290,13 @@ static void close_put(struct call *call)
     if (put->decoder && put->decoder->close)
         put->decoder->close(put->decoder_state);
     text_free(&put->held);
+    text_filter_free(&put->text);
     sink_close(&put->sink);
 }
 
 const struct handler put_buffer_handler = {
     .state_size = sizeof(struct put),
+    .binary_body = true,
     .open = open_put,
     .write = write_put,
     .answer = answer_put,

@@ -36,6 +36,7 @@ static void close_handler(struct call *call)
     if (call->handler && call->handler->close)
         call->handler->close(call);
     call->handler = NULL;
+    body_free(&call->body);
     call_discharge(call);
 }
 
@@ -89,6 +90,8 @@ static enum status start(struct call *call, const struct call_params *params, st
 {
     TRY(find_route(call, params, err));
     TRY(check_phase(call, params->method, err));
+    if (call->handler->write)
+        TRY(body_open(call, err));
     return call->handler->open ? call->handler->open(call, err) : STATUS_OK;
 }
 
@@ -122,7 +125,7 @@ size_t call_write(struct call *call, const void *bytes, size_t size)
     if (call->failed || !call->handler->write)
         return size;
     size_t taken = 0;
-    enum status status = call->handler->write(call, bytes, size, &taken, &call->error);
+    enum status status = body_write(call, bytes, size, &taken, &call->error);
     return settle(call, status) ? size : taken;
 }
 
@@ -146,6 +149,8 @@ static enum status charge_printed(struct call *call, struct error *err)
 
 static enum status answer(struct call *call, struct error *err)
 {
+    if (call->handler->write)
+        TRY(body_finish(call, err));
     TRY(call->handler->answer(call, err));
     if (call->reply.body.failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reply");
@@ -172,6 +177,7 @@ static void call_free(struct call *call)
 {
     close_handler(call);
     timer_free(&call->timer);
+    timer_free(&call->yield_timer);
     text_free(&call->reply.body);
     arena_free(&call->arena);
     call->api->open_calls--;
@@ -251,6 +257,19 @@ enum status call_sleep(struct call *call, double seconds)
         timer_init(&call->timer, engine_loop(call->engine), on_timer);
         timer_set(&call->timer, seconds_to_ns(seconds));
     }
+    return STATUS_PENDING;
+}
+
+static void on_yielded(struct timer *timer)
+{
+    on_wake(&CONTAINER_OF(timer, struct call, yield_timer)->waiter);
+}
+
+enum status call_yield(struct call *call)
+{
+    if (!call->yield_timer.fire)
+        timer_init(&call->yield_timer, engine_loop(call->engine), on_yielded);
+    timer_set(&call->yield_timer, 1); /* With 0 it would fire before the sockets are polled. */
     return STATUS_PENDING;
 }
 

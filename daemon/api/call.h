@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/api.h"
+#include "api/body.h"
 #include "api/target.h"
 #include "base/timer.h"
 #include "base/waiter.h"
@@ -11,6 +12,7 @@
 struct handler {
     size_t state_size;
     bool before_engine; /* It needs no engine, so it also answers while the daemon starts. */
+    bool binary_body;   /* Otherwise `write` gets UTF-8 with no BOM. Either is unpacked first. */
     /* Before the body. Checks all it can, and never waits. */
     enum status (*open)(struct call *call, struct error *err);
     /* Takes the next bytes: all, or *taken with STATUS_PENDING. Without it, a body is dropped. */
@@ -43,14 +45,15 @@ struct call {
     struct grant grant;
     const char *namespace; /* The grant's. */
     const char *subject;   /* What stood for the {...} of the route's path, not yet checked. */
-    uint64_t body_length;
+    uint64_t body_length;  /* Turns to LENGTH_UNKNOWN if the body is unpacked or converted. */
     struct waiter waiter;
     void *state; /* The handler's: state_size bytes, zeroed at first. */
     struct reply reply;
 
-    /* The rest is for call.c alone. */
+    /* The rest is for call.c and body.c alone. */
     struct transport *transport; /* NULL once the call is closed. */
     const struct handler *handler;
+    struct body body;
     bool only_reads;
     bool failed;
     struct error error;
@@ -61,7 +64,7 @@ struct call {
         bool running;
         enum status status;
     } work;
-    struct timer timer;
+    struct timer timer, yield_timer;
     bool timed_out;
     uint64_t held_bytes;
 };
@@ -79,6 +82,9 @@ void call_forget_work(struct call *call);
 
 /* STATUS_PENDING until `seconds` have passed since it was first called, when the call is woken. */
 MUST_USE enum status call_sleep(struct call *call, double seconds);
+
+/* Returns STATUS_PENDING, and wakes the call once other requests have had a turn. */
+MUST_USE enum status call_yield(struct call *call);
 
 /* Counts bytes that the call keeps in memory against its namespace's share, until it
  * is discharged or closed. Fails with STATUS_QUEUE_FULL. */

@@ -180,6 +180,18 @@ static enum status advance(struct call *call, struct error *err)
     return STATUS_OK;
 }
 
+/* A few bytes too many are counted, for the message at the end. A gzip body may never end. */
+static enum status count_surplus(struct model *model, size_t size, struct error *err)
+{
+    model->received += size;
+    if (model->received - model->header.data_size <= MIB)
+        return STATUS_OK;
+    return error_set(err, STATUS_BAD_REQUEST,
+                     "the tensors take %" PRIu64 " bytes, but at least %" PRIu64 " follow the "
+                     "header; a safetensors file has nothing after its last tensor",
+                     model->header.data_size, model->received);
+}
+
 static enum status take_bytes(struct call *call, const void *bytes, size_t size, size_t *taken,
                               struct error *err)
 {
@@ -188,10 +200,8 @@ static enum status take_bytes(struct call *call, const void *bytes, size_t size,
         TRY(model_head_gather(&model->head, call, bytes, size, taken, err));
     while (*taken < size) {
         TRY(check_header(call, err));
-        if (model->received >= model->header.data_size) { /* Counted, to be refused at the end. */
-            model->received += size - *taken;
-            return STATUS_OK;
-        }
+        if (model->received >= model->header.data_size)
+            return count_surplus(model, size - *taken, err);
         TRY(advance(call, err));
         uint64_t left = model->header.tensors[model->finished].end - model->received;
         size_t part;
@@ -257,6 +267,7 @@ static void close_model(struct call *call)
 
 const struct handler put_model_handler = {
     .state_size = sizeof(struct model),
+    .binary_body = true,
     .open = open_model,
     .write = write_model,
     .answer = answer_model,

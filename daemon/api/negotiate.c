@@ -32,6 +32,21 @@ bool negotiate_is_type(const char *content_type, const char *type)
     return content_type && match_type(content_type, type) == MATCH_EXACT;
 }
 
+const char *negotiate_charset(const char *content_type, struct arena *arena)
+{
+    static const char key[] = "charset=";
+    for (const char *at = content_type; at && (at = strchr(at, ';'));) {
+        at += 1 + strspn(at + 1, " \t");
+        if (strncasecmp(at, key, strlen(key)) != 0)
+            continue;
+        at += strlen(key);
+        at += *at == '"';
+        size_t length = strcspn(at, "\"; \t");
+        return memcpy(arena_alloc(arena, length + 1, 1), at, length);
+    }
+    return NULL;
+}
+
 static double item_quality(const char *item)
 {
     while (*(item += strcspn(item, ";,")) == ';') {

@@ -4,12 +4,11 @@
 
 #include <string.h>
 
+#include "proto/charset.h"
 #include "proto/npy.h"
 #include "proto/safetensors.h"
 
 _Static_assert((int)SAFETENSORS_MAGIC_SIZE >= NPY_MAGIC_SIZE, "sniff waits for the longer magic");
-
-static const char byte_order_mark[] = "\xEF\xBB\xBF";
 
 static bool is_one_of(char c, const char *set)
 {
@@ -18,12 +17,13 @@ static bool is_one_of(char c, const char *set)
 
 static void scan(struct sniffer *sniffer, const char *bytes, size_t size)
 {
-    size_t mark = strlen(byte_order_mark);
-    if (sniffer->scanned == 0 && size >= mark && !memcmp(bytes, byte_order_mark, mark))
-        sniffer->scanned = mark;
+    struct charset_bom bom = charset_bom(bytes, size);
+    bool wide = bom.charset && strcmp(bom.charset, "UTF-8") != 0; /* ASCII is padded with NULs. */
+    if (sniffer->scanned == 0)
+        sniffer->scanned = bom.size;
     for (; sniffer->scanned < size && !sniffer->binary; sniffer->scanned++) {
         char c = bytes[sniffer->scanned];
-        if (is_one_of(c, " \t\r\n"))
+        if (is_one_of(c, " \t\r\n") || (wide && !c))
             continue;
         sniffer->binary = c < ' ' || c > '~';
         sniffer->last = c;

@@ -76,14 +76,9 @@ PRINTF_LIKE(2, 3) static void add(struct line *line, const char *format, ...)
 /* The code of a character that a terminal or a splitter of lines would act on, or 0. */
 static unsigned control_code(const char *character)
 {
-    const unsigned char *bytes = (const unsigned char *)character;
-    if (bytes[0] < ' ' || bytes[0] == 0x7f)
-        return bytes[0];
-    if (bytes[0] == 0xc2 && bytes[1] < 0xa0)
-        return bytes[1];
-    if (strncmp(character, "\u2028", 3) == 0)
-        return 0x2028;
-    return strncmp(character, "\u2029", 3) == 0 ? 0x2029 : 0;
+    uint32_t code = utf8_code_point(character);
+    bool acts = code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x2028 || code == 0x2029;
+    return acts ? code : 0;
 }
 
 static void add_escaped(struct line *line, const char *text, bool quoted, size_t max_bytes)

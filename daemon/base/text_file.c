@@ -6,7 +6,19 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char byte_order_mark[] = "\xEF\xBB\xBF";
+#include "proto/charset.h"
+
+static enum status decode(struct text *text, const char *path, struct error *err)
+{
+    if (text->failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory to read %s", path);
+    if (charset_decode(text, NULL, err) != STATUS_OK)
+        return error_set(err, STATUS_INVALID_ARGUMENT, "%s: %s", path, err->detail);
+    if (memchr(text->chars, '\0', text->length))
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "%s has NUL bytes, as UTF-16 without a BOM does; save it as UTF-8", path);
+    return STATUS_OK;
+}
 
 enum status text_file_read(const char *path, const char *what, size_t max_bytes,
                            struct arena *arena, char **out, struct error *err)
@@ -24,12 +36,14 @@ enum status text_file_read(const char *path, const char *what, size_t max_bytes,
     if (size > max_bytes)
         return error_set(err, STATUS_INVALID_ARGUMENT, "%s is over %zu bytes, the limit for a %s",
                          path, max_bytes, what);
-    if (memchr(text, '\0', size))
-        return error_set(err, STATUS_INVALID_ARGUMENT,
-                         "%s has NUL bytes, as UTF-16 does; save it as UTF-8", path);
-    size_t mark_size = strlen(byte_order_mark);
-    *out = strncmp(text, byte_order_mark, mark_size) == 0 ? text + mark_size : text;
-    return STATUS_OK;
+
+    struct text decoded = {0};
+    text_append_bytes(&decoded, text, size);
+    enum status status = decode(&decoded, path, err);
+    if (status == STATUS_OK)
+        *out = arena_string(arena, decoded.chars);
+    text_free(&decoded);
+    return status;
 }
 
 /* The bytes of white space at `text`. A no-break space comes with lines pasted from a web page. */

@@ -1,4 +1,4 @@
-/* Files that people write by hand, in UTF-8: with or without a BOM, and with any line ends. */
+/* Files that people write by hand, in UTF-8 or as their BOM says, with any line ends. */
 #pragma once
 
 #include "base/arena.h"

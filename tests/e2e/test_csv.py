@@ -165,7 +165,7 @@ class TestReading:
         how = {"delimiter": "semicolon", "decimal": "comma", "skipped": skipped}
         assert reply == {**client.info("x"), **how}
         assert put(client, CLEAN).json()["skipped"]["header"] is None
-        assert put(client, SAME["UTF-16 LE"]).json()["skipped"]["header"] == "höhe\t幅\t??"
+        assert put(client, SAME["UTF-16 LE"]).json()["skipped"]["header"] == "höhe\t幅\t\U0001d465"
 
     @pytest.mark.parametrize("text", ["7\n", "1 2 3\n", "1\n2\n3\n", "1 2\n3 4\n5 6\n"])
     def test_shapes_are_loadtxts(self, client, text):

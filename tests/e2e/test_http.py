@@ -133,7 +133,7 @@ class TestJsonBodies:
             JOB.replace(b"1", b"1e999"),
             JOB.replace(b"matmul", b"\xff\xfe"),
             JOB.replace(b"matmul", rb"\ud800"),
-            JOB.decode().encode("utf-16"),
+            JOB.decode().encode("utf-16-le"),
         ],
         ids=lambda body: repr(body[:24] + body[-4:]),
     )

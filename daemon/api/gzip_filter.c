@@ -1,0 +1,174 @@
+/* Unpacks a gzip body with zlib as it arrives, a block at a time. What follows the filter applies
+ * its limits to the unpacked bytes, so a body that expands without end is refused at those. */
+#define ZLIB_CONST
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "api/body_filter.h"
+#include "api/call.h"
+#include "base/alloc.h"
+#include "base/numeric.h"
+
+#define BLOCK_BYTES (32 * KIB)
+/* About a millisecond of work, after which other requests get a turn. */
+#define BYTES_PER_TURN (256 * KIB)
+
+enum { GZIP_WINDOW_BITS = MAX_WBITS + 16 };
+
+struct inflater {
+    z_stream stream;
+    bool member_ended;
+    bool block_was_full; /* So zlib may have more output, even without more input. */
+    size_t turn_bytes;
+    size_t block_size, block_sent;
+    unsigned char block[BLOCK_BYTES];
+};
+
+/* Whether the bytes can start the header of RFC 1952. The reserved flags and the extra flags are
+ * checked too, so that other files are all but never taken for gzip. */
+static bool may_be_header(const unsigned char *head, size_t size)
+{
+    static const unsigned char mask[GZIP_HEADER_SIZE] = {0xFF, 0xFF, 0xFF, 0xE0, [8] = 0xF9};
+    static const unsigned char wanted[GZIP_HEADER_SIZE] = {0x1F, 0x8B, Z_DEFLATED};
+    for (size_t i = 0; i < size && i < GZIP_HEADER_SIZE; i++)
+        if ((head[i] & mask[i]) != wanted[i])
+            return false;
+    return true;
+}
+
+static void check_magic(struct gzip_filter *filter, const unsigned char *bytes, size_t size,
+                        size_t *taken)
+{
+    if (filter->head_size == 0 && !may_be_header(bytes, size)) {
+        filter->mode = GZIP_OFF;
+        return;
+    }
+    *taken = min_u64(size, GZIP_HEADER_SIZE - filter->head_size);
+    memcpy(filter->head + filter->head_size, bytes, *taken);
+    filter->head_size += *taken;
+    if (!may_be_header(filter->head, filter->head_size))
+        filter->mode = GZIP_OFF;
+    else if (filter->head_size == GZIP_HEADER_SIZE)
+        filter->mode = GZIP_ON;
+}
+
+static enum status refuse(const struct gzip_filter *filter, const char *fault, struct error *err)
+{
+    return error_set(err, STATUS_BAD_REQUEST,
+                     "the body %s, but cannot be unpacked (%s); compress it again and send it "
+                     "with curl -T, or %s",
+                     filter->head_size ? "starts as a gzip file" : "has Content-Encoding: gzip",
+                     fault,
+                     filter->head_size ? "add format=raw if it is a buffer's raw bytes"
+                                       : "leave the header out if it is not compressed");
+}
+
+static enum status start(struct gzip_filter *filter, struct call *call, struct error *err)
+{
+    filter->inflater = NEW(struct inflater);
+    call->body_length = LENGTH_UNKNOWN;
+    if (inflateInit2(&filter->inflater->stream, GZIP_WINDOW_BITS) != Z_OK)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory to unpack the body");
+    return STATUS_OK;
+}
+
+static enum status send_block(struct inflater *inflater, struct call *call, body_write_fn *next,
+                              struct error *err)
+{
+    size_t left = inflater->block_size - inflater->block_sent, taken = 0;
+    if (left == 0)
+        return STATUS_OK;
+    enum status status = next(call, inflater->block + inflater->block_sent, left, &taken, err);
+    inflater->block_sent += status == STATUS_OK ? left : taken;
+    return status;
+}
+
+/* A gzip file may have several members, as cat and bgzip make. */
+static enum status fill_block(struct gzip_filter *filter, const unsigned char *bytes, size_t size,
+                              size_t *taken, struct error *err)
+{
+    struct inflater *inflater = filter->inflater;
+    z_stream *stream = &inflater->stream;
+    if (inflater->member_ended)
+        inflateReset(stream);
+    stream->next_in = bytes + *taken;
+    stream->avail_in = (uInt)min_u64(size - *taken, BLOCK_BYTES);
+    stream->next_out = inflater->block;
+    stream->avail_out = BLOCK_BYTES;
+    int result = inflate(stream, Z_NO_FLUSH);
+    if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
+        return refuse(filter, stream->msg ? stream->msg : zError(result), err);
+
+    *taken = (size_t)(stream->next_in - bytes);
+    inflater->member_ended = result == Z_STREAM_END;
+    inflater->block_was_full = stream->avail_out == 0 && !inflater->member_ended;
+    inflater->block_size = BLOCK_BYTES - stream->avail_out;
+    inflater->block_sent = 0;
+    inflater->turn_bytes += inflater->block_size;
+    return STATUS_OK;
+}
+
+static enum status pass_on(struct gzip_filter *filter, struct call *call, body_write_fn *next,
+                           const unsigned char *bytes, size_t size, size_t *taken,
+                           struct error *err)
+{
+    if (filter->mode == GZIP_OFF) {
+        size_t part = 0;
+        enum status status =
+            *taken < size ? next(call, bytes + *taken, size - *taken, &part, err) : STATUS_OK;
+        *taken = status == STATUS_OK ? size : *taken + part;
+        return status;
+    }
+    if (!filter->inflater)
+        TRY(start(filter, call, err));
+    struct inflater *inflater = filter->inflater;
+    TRY(send_block(inflater, call, next, err));
+    while (*taken < size || inflater->block_was_full) {
+        if (inflater->turn_bytes >= BYTES_PER_TURN) {
+            inflater->turn_bytes = 0;
+            return call_yield(call);
+        }
+        TRY(fill_block(filter, bytes, size, taken, err));
+        TRY(send_block(inflater, call, next, err));
+    }
+    return STATUS_OK;
+}
+
+static enum status send_head(struct gzip_filter *filter, struct call *call, body_write_fn *next,
+                             struct error *err)
+{
+    if (filter->head_sent == filter->head_size)
+        return STATUS_OK;
+    return pass_on(filter, call, next, filter->head, filter->head_size, &filter->head_sent, err);
+}
+
+enum status gzip_filter_write(struct gzip_filter *filter, struct call *call, body_write_fn *next,
+                              const void *bytes, size_t size, size_t *taken, struct error *err)
+{
+    if (filter->mode == GZIP_BY_MAGIC)
+        check_magic(filter, bytes, size, taken);
+    if (filter->mode == GZIP_BY_MAGIC)
+        return STATUS_OK;
+    TRY(send_head(filter, call, next, err));
+    return pass_on(filter, call, next, bytes, size, taken, err);
+}
+
+enum status gzip_filter_finish(struct gzip_filter *filter, struct call *call, body_write_fn *next,
+                               struct error *err)
+{
+    if (filter->mode == GZIP_BY_MAGIC)
+        filter->mode = GZIP_OFF;
+    TRY(send_head(filter, call, next, err));
+    if (!filter->inflater)
+        return STATUS_OK;
+    TRY(pass_on(filter, call, next, filter->head, 0, &(size_t){0}, err));
+    return filter->inflater->member_ended ? STATUS_OK : refuse(filter, "it is cut short", err);
+}
+
+void gzip_filter_free(struct gzip_filter *filter)
+{
+    if (filter->inflater)
+        inflateEnd(&filter->inflater->stream);
+    free(filter->inflater);
+    *filter = (struct gzip_filter){0};
+}

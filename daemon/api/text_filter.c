@@ -1,0 +1,68 @@
+/* Decodes a body to UTF-8 as it arrives, so that limits and charges apply to the text. */
+#include "api/body_filter.h"
+#include "api/call.h"
+#include "api/negotiate.h"
+#include "api/query.h"
+
+enum status text_filter_open(struct text_filter *filter, struct call *call, struct error *err)
+{
+    const char *charset = query_text(&call->target, "charset");
+    filter->decoder.charset =
+        charset ? charset : negotiate_charset(call_header(call, "Content-Type"), &call->arena);
+    return charset_check(filter->decoder.charset, err);
+}
+
+static enum status send_backlog(struct text_filter *filter, struct call *call, body_write_fn *next,
+                                struct error *err)
+{
+    if (filter->backlog.length == 0)
+        return STATUS_OK;
+    size_t taken = 0;
+    enum status status = next(call, filter->backlog.chars + filter->backlog_sent,
+                              filter->backlog.length - filter->backlog_sent, &taken, err);
+    filter->backlog_sent += taken;
+    if (status == STATUS_OK || filter->backlog_sent == filter->backlog.length) {
+        text_free(&filter->backlog);
+        filter->backlog_sent = 0;
+    }
+    return status;
+}
+
+static enum status decode(struct text_filter *filter, struct call *call, body_write_fn *next,
+                          const char *bytes, size_t size, struct error *err)
+{
+    TRY(charset_decoder_step(&filter->decoder, &bytes, &size, filter->ended, err));
+    if (filter->decoder.converter)
+        call->body_length = LENGTH_UNKNOWN;
+    size_t taken = 0;
+    enum status status = size ? next(call, bytes, size, &taken, err) : STATUS_OK;
+    if (status == STATUS_PENDING)
+        text_append_bytes(&filter->backlog, bytes + taken, size - taken);
+    if (filter->backlog.failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
+    return status;
+}
+
+enum status text_filter_write(struct text_filter *filter, struct call *call, body_write_fn *next,
+                              const void *bytes, size_t size, size_t *taken, struct error *err)
+{
+    TRY(send_backlog(filter, call, next, err));
+    *taken = size;
+    return decode(filter, call, next, bytes, size, err);
+}
+
+enum status text_filter_finish(struct text_filter *filter, struct call *call, body_write_fn *next,
+                               struct error *err)
+{
+    TRY(send_backlog(filter, call, next, err));
+    if (filter->ended)
+        return STATUS_OK;
+    filter->ended = true;
+    return decode(filter, call, next, "", 0, err);
+}
+
+void text_filter_free(struct text_filter *filter)
+{
+    charset_decoder_free(&filter->decoder);
+    text_free(&filter->backlog);
+}
