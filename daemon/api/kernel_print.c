@@ -66,7 +66,7 @@ static void write_constant(struct text *out, const struct constant *constant)
     if (constant->required)
         text_append(out, "null");
     else
-        tensor_json_write_data(out, &(struct tensor){{.dtype = constant->dtype}, &bits});
+        tensor_json_write_data(out, &(struct tensor){.type.dtype = constant->dtype, .data = &bits});
     write_object_end(out);
 }
 

@@ -15,12 +15,14 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "compiler/build.h"
+#include "compiler/sandbox.h"
 #include "shader/child.h"
+#include "shader/child_command.h"
 #include "shader/messages.h"
 
 bool compiler_is_child(int argc, char **argv)
 {
-    return argc == 3 && strcmp(argv[1], CHILD_ARGUMENT) == 0;
+    return argc >= 3 && strcmp(argv[1], CHILD_ARGUMENT) == 0;
 }
 
 /* If the host runs out of memory, the kernel is to end this process and not the daemon. */
@@ -33,18 +35,28 @@ static void volunteer_for_oom(void)
     }
 }
 
-static bool confine(const char *parent)
+static bool follow_parent(const char *parent)
 {
     /* The worker thread that started us had every signal blocked. */
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     (void)prctl(PR_SET_NAME, "gpuserve-cc");
-    (void)prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     volunteer_for_oom();
     /* A parent that is already gone sends no signal. */
     return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == strtol(parent, NULL, 10);
+}
+
+/* What follows the prefix in each argument that has it, and then NULL. */
+static const char **paths_after(struct arena *arena, char **argv, const char *prefix)
+{
+    ARRAY(const char *) paths = {0};
+    for (; *argv; argv++)
+        if (strncmp(*argv, prefix, strlen(prefix)) == 0)
+            *ARRAY_PUSH(arena, &paths) = *argv + strlen(prefix);
+    *ARRAY_PUSH(arena, &paths) = NULL;
+    return paths.items;
 }
 
 static bool read_request(struct arena *arena, struct target *target, struct module_source *source)
@@ -74,6 +86,19 @@ static bool write_reply(enum status status, const struct error *err, const struc
     return whole;
 }
 
+static enum status build_confined(char **argv, const struct target *target,
+                                  const struct module_source *source, struct module *out,
+                                  struct error *err)
+{
+    const struct sandbox_paths paths = {
+        .library_folders = paths_after(&out->arena, argv, CHILD_LIBRARIES),
+        .secrets = paths_after(&out->arena, argv, CHILD_SECRET),
+        .scratch = getenv("TMPDIR")}; // NOLINT(concurrency-mt-unsafe): there is one thread.
+    TRY(sandbox_enter(&paths, err));
+    TRY(build_module(target, source, out, err));
+    return out->spirv.size > 0 ? build_trial(target, out, err) : STATUS_OK;
+}
+
 int compiler_main(char **argv)
 {
     log_set_level(LOG_ERROR);
@@ -81,15 +106,14 @@ int compiler_main(char **argv)
     struct target target;
     struct module_source source;
     bool done = false;
-    if (confine(argv[2]) && read_request(&module.arena, &target, &source)) {
+    if (follow_parent(argv[2]) && read_request(&module.arena, &target, &source)) {
         struct error err;
-        enum status status = build_module(&target, &source, &module, &err);
-        if (status == STATUS_OK && module.spirv.size > 0)
-            status = build_trial(&target, &module, &err);
+        enum status status = build_confined(argv, &target, &source, &module, &err);
         done = write_reply(status, &err, &module);
     } else {
         log_write(LOG_ERROR, CHILD_ARGUMENT " is for the daemon's own use");
     }
-    module_free(&module);
-    return done ? EXIT_SUCCESS : EXIT_FAILURE;
+    /* Exit handlers are skipped: LeakSanitizer's needs ptrace, which the sandbox forbids. */
+    (void)fflush(NULL);
+    _exit(done ? EXIT_SUCCESS : EXIT_FAILURE);
 }

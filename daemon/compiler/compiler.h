@@ -6,5 +6,5 @@
 
 /* Whether these are the arguments of such a start. */
 bool compiler_is_child(int argc, char **argv);
-/* Gives the exit status. */
+/* Never returns. */
 int compiler_main(char **argv);

@@ -84,8 +84,13 @@ static enum status try_pipeline(struct gpu *gpu, struct module *module, struct e
 enum status build_trial(const struct target *target, struct module *module, struct error *err)
 {
     struct gpu *gpu = NULL;
-    if (gpu_open(target->identity, &gpu, err) != STATUS_OK)
-        return err->status = STATUS_UNAVAILABLE;
+    struct error cause;
+    if (gpu_open(target->identity, &gpu, &cause) != STATUS_OK)
+        return error_set(err, STATUS_UNAVAILABLE,
+                         "the compiler cannot open the device from its sandbox; if the driver has "
+                         "files in an unusual place, name it in the daemon's VK_ADD_DRIVER_FILES "
+                         "or LD_LIBRARY_PATH. The cause: %s",
+                         cause.detail);
     if (!target->subgroups)
         gpu_turn_off(gpu, FEATURE_SUBGROUPS, "the daemon does without them");
     enum status status = try_pipeline(gpu, module, err);

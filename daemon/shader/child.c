@@ -19,6 +19,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/numeric.h"
+#include "shader/child_command.h"
 
 /* No process can touch more than some tens of megabytes between two looks. */
 enum { WATCH_INTERVAL_MS = 10, READ_BYTES = 65536 };
@@ -28,6 +29,8 @@ enum { WATCH_INTERVAL_MS = 10, READ_BYTES = 65536 };
 enum { READ_END, WRITE_END };
 
 struct child {
+    struct arena arena;
+    const char *scratch;
     pid_t pid;
     int request;
     int reply[2], printed[2];
@@ -40,21 +43,8 @@ static void close_once(int *descriptor)
     *descriptor = -1;
 }
 
-/* The daemon's own settings are no business of the child's. */
-static char **child_environment(void)
-{
-    size_t count = 0;
-    while (environ[count])
-        count++;
-    char **kept = alloc_zeroed(count + 1, sizeof *kept);
-    for (size_t i = 0, next = 0; i < count; i++)
-        if (strncmp(environ[i], "GPUSERVE_", strlen("GPUSERVE_")) != 0)
-            kept[next++] = environ[i];
-    return kept;
-}
-
 /* Gives an errno. /proc/self/exe is this very program, even if an upgrade has replaced its file. */
-static int spawn(struct child *child)
+static int spawn(struct child *child, const char *const *secrets)
 {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -65,24 +55,23 @@ static int spawn(struct child *child)
         posix_spawn_file_actions_adddup2(&files, child->reply[WRITE_END], CHILD_REPLY_DESCRIPTOR) ||
         posix_spawn_file_actions_addclosefrom_np(&files, CHILD_REPLY_DESCRIPTOR + 1);
 
-    char name[] = "gpuserve", mode[] = CHILD_ARGUMENT, parent[16];
-    (void)snprintf(parent, sizeof parent, "%d", getpid());
-    char **environment = child_environment();
+    child->scratch = child_scratch_create(&child->arena);
     int error = failed ? ENOMEM
                        : posix_spawn(&child->pid, "/proc/self/exe", &files, NULL,
-                                     (char *[]){name, mode, parent, NULL}, environment);
-    free((void *)environment);
+                                     child_arguments(&child->arena, secrets),
+                                     child_environment(&child->arena, child->scratch));
     posix_spawn_file_actions_destroy(&files);
     return error;
 }
 
-static enum status start(struct child *child, struct blob request, struct error *err)
+static enum status start(struct child *child, const char *const *secrets, struct blob request,
+                         struct error *err)
 {
     child->request = memfd_create("request", MFD_CLOEXEC);
     bool ready = child->request >= 0 &&
                  pwrite(child->request, request.bytes, request.size, 0) == (ssize_t)request.size &&
                  pipe2(child->reply, O_CLOEXEC) == 0 && pipe2(child->printed, O_CLOEXEC) == 0;
-    int error = ready ? spawn(child) : errno;
+    int error = ready ? spawn(child, secrets) : errno;
     close_once(&child->request);
     close_once(&child->reply[WRITE_END]);
     close_once(&child->printed[WRITE_END]);
@@ -172,12 +161,12 @@ static enum status explain_crash(int ending, struct error *err)
                      signal ? signal : "it gave up");
 }
 
-enum status child_run(const struct module_limits *limits, struct blob request, struct text *reply,
-                      struct error *err)
+enum status child_run(const struct module_limits *limits, const char *const *secrets,
+                      struct blob request, struct text *reply, struct error *err)
 {
     struct child child = {.reply = {-1, -1}, .printed = {-1, -1}};
     struct text printed = {0};
-    enum status status = start(&child, request, err);
+    enum status status = start(&child, secrets, request, err);
     if (status == STATUS_OK) {
         status = watch(&child, limits, reply, &printed, err);
         int ending = reap(child.pid);
@@ -186,6 +175,8 @@ enum status child_run(const struct module_limits *limits, struct blob request, s
     }
     close_once(&child.reply[READ_END]);
     close_once(&child.printed[READ_END]);
+    child_scratch_remove(child.scratch);
+    arena_free(&child.arena);
 
     if (status != STATUS_OK)
         log_write(LOG_WARNING, "%s", err->detail);

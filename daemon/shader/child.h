@@ -3,12 +3,10 @@
 
 #include "shader/module.h"
 
-/* The child's arguments are this, then its parent's process id. */
-#define CHILD_ARGUMENT "--compiler-child"
-
 /* Its request is a file on standard input. What it prints goes to the daemon's log. */
 enum { CHILD_REPLY_DESCRIPTOR = 3 };
 
-/* Blocks until the child has ended. The caller frees *reply, even on failure. */
-MUST_USE enum status child_run(const struct module_limits *limits, struct blob request,
-                               struct text *reply, struct error *err);
+/* Blocks until the child has ended. The caller frees *reply, even on failure. `secrets` are as
+ * shaders_secrets gives them. */
+MUST_USE enum status child_run(const struct module_limits *limits, const char *const *secrets,
+                               struct blob request, struct text *reply, struct error *err);

@@ -70,7 +70,7 @@ enum status module_build(struct shaders *shaders, const struct module_limits *li
 
     enum status status = STATUS_OK;
     if (!recall(shaders, &key, &target, out)) {
-        status = child_run(limits, blob_of(&request), &reply, err);
+        status = child_run(limits, shaders_secrets(shaders), blob_of(&request), &reply, err);
         if (status == STATUS_OK)
             status = message_read_reply(blob_of(&reply), &target, out, err);
         if (status == STATUS_OK)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/arena.h"
 #include "base/numeric.h"
 #include "kernels/files.h"
 #include "shader/compile.h"
@@ -16,6 +17,8 @@ struct shaders {
     struct shaderc_compiler *compiler;
     struct disk_cache *cache; /* May be NULL. */
     struct digest toolchain;  /* Of the compiler and of every file that a kernel could include. */
+    struct arena arena;
+    ARRAY(const char *) secrets; /* The last is NULL. */
 };
 
 static struct digest digest_toolchain(void)
@@ -32,6 +35,7 @@ static struct digest digest_toolchain(void)
 enum status shaders_open(const char *cache_dir, struct shaders **out, struct error *err)
 {
     struct shaders *shaders = NEW(struct shaders);
+    *ARRAY_PUSH(&shaders->arena, &shaders->secrets) = NULL;
     shaders->toolchain = digest_toolchain();
     shaders->compiler = compiler_create();
 
@@ -54,7 +58,21 @@ void shaders_close(struct shaders *shaders)
         return;
     disk_cache_close(shaders->cache);
     compiler_destroy(shaders->compiler);
+    arena_free(&shaders->arena);
     free(shaders);
+}
+
+void shaders_add_secret(struct shaders *shaders, const char *path)
+{
+    if (!path)
+        return;
+    shaders->secrets.items[shaders->secrets.count - 1] = arena_string(&shaders->arena, path);
+    *ARRAY_PUSH(&shaders->arena, &shaders->secrets) = NULL;
+}
+
+const char *const *shaders_secrets(const struct shaders *shaders)
+{
+    return shaders->secrets.items;
 }
 
 /* All that a kernel knows of the device is in its prelude, so the key needs nothing more. */

@@ -13,6 +13,12 @@ MUST_USE enum status shaders_open(const char *cache_dir, struct shaders **out, s
 /* Accepts NULL. */
 void shaders_close(struct shaders *shaders);
 
+/* Before any build: names a file or folder that the compiler of users' kernels must not read, even
+ * if it lies among a driver's files. Accepts a NULL path. */
+void shaders_add_secret(struct shaders *shaders, const char *path);
+/* Those paths, and then NULL. */
+const char *const *shaders_secrets(const struct shaders *shaders);
+
 /* `file` is under kernels/, and gets `prelude` from #include "prelude.glsl". */
 MUST_USE enum status shaders_get(struct shaders *shaders, const char *file, const char *prelude,
                                  struct blob *spirv, bool *from_disk, struct error *err);

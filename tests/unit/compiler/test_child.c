@@ -1,5 +1,5 @@
 /* module_build with a real child and a real device. This program is its own child, and misbehaves
- * there as TEST_FAULT says. */
+ * there as VK_TEST_FAULT says. The prefix makes the child inherit that variable. */
 #include <fcntl.h>
 #include <ftw.h>
 #include <signal.h>
@@ -16,11 +16,14 @@
 #include "base/numeric.h"
 #include "built.h"
 #include "compiler/compiler.h"
+#include "compiler/sandbox.h"
 #include "gpu/pipeline.h"
 #include "shader/child.h"
 
 /* A descriptor that the parent leaves open across exec. */
 enum { STRAY_DESCRIPTOR = 77 };
+
+#define WAITING "waiting"
 
 /* It would never end, if the trial ran it. */
 static const char endless[] = GLSL "layout(binding = 0) coherent buffer B { uint y[]; };\n"
@@ -34,7 +37,7 @@ static PFN_vkCmdDispatch dispatch;
 
 static bool has_fault(const char *name)
 {
-    const char *fault = getenv("TEST_FAULT");
+    const char *fault = getenv("VK_TEST_FAULT");
     return fault && strcmp(fault, name) == 0;
 }
 
@@ -54,8 +57,11 @@ VkResult vkCreateComputePipelines(VkDevice device, VkPipelineCache pipelineCache
 {
     if (has_fault("driver aborts"))
         abort();
+    const char *fault = getenv("VK_TEST_FAULT");
+    if (fault && *fault == '/' && open(fault, O_RDONLY | O_CLOEXEC) >= 0)
+        abort();
     if (has_fault("driver is orphaned")) {
-        kill(getppid(), SIGKILL);
+        (void)prctl(PR_SET_NAME, WAITING);
         sleep(60);
     }
     dispatch = (PFN_vkCmdDispatch)vkGetDeviceProcAddr(device, "vkCmdDispatch");
@@ -66,7 +72,7 @@ VkResult vkCreateComputePipelines(VkDevice device, VkPipelineCache pipelineCache
 
 static int be_child(char **argv)
 {
-    if (fcntl(STRAY_DESCRIPTOR, F_GETFD) >= 0 || getenv("GPUSERVE_SECRET"))
+    if (fcntl(STRAY_DESCRIPTOR, F_GETFD) >= 0 || getenv("CLOUD_SECRET"))
         abort();
     if (has_fault("talks nonsense"))
         return dprintf(CHILD_REPLY_DESCRIPTOR, "%100s", "") < 0;
@@ -80,7 +86,7 @@ static int set_up(void **state)
     (void)state;
     struct error err;
     log_set_level(LOG_DEBUG); /* Shows what the validation layers say in the child. */
-    return dup2(STDERR_FILENO, STRAY_DESCRIPTOR) < 0 || setenv("GPUSERVE_SECRET", "x", 1) != 0 ||
+    return dup2(STDERR_FILENO, STRAY_DESCRIPTOR) < 0 || setenv("CLOUD_SECRET", "x", 1) != 0 ||
            !mkdtemp(folder) || shaders_open(folder, &shaders, &err) != STATUS_OK ||
            gpu_open(NULL, &gpu, &err) != STATUS_OK;
 }
@@ -106,7 +112,7 @@ static int reset(void **state)
 {
     (void)state;
     limits = (struct module_limits){.caps = gpu_caps(gpu), .seconds = 120, .memory_bytes = 2 * GIB};
-    return unsetenv("TEST_FAULT");
+    return unsetenv("VK_TEST_FAULT");
 }
 
 static void build(const char *namespace, const char *text)
@@ -119,7 +125,7 @@ static void build(const char *namespace, const char *text)
 
 static void build_with_fault(const char *fault)
 {
-    setenv("TEST_FAULT", fault, 1);
+    setenv("VK_TEST_FAULT", fault, 1);
     build("faulty", endless);
 }
 
@@ -153,7 +159,7 @@ static int cut_short(const char *path, const struct stat *info, int type, struct
 TEST(the_disk_serves_only_the_same_namespace_device_and_driver)
 {
     build("a", endless);
-    setenv("TEST_FAULT", "talks nonsense", 1);
+    setenv("VK_TEST_FAULT", "talks nonsense", 1);
     build("a", endless);
     assert_built();
     assert_true(built.module.from_disk);
@@ -195,6 +201,25 @@ TEST(a_crash_in_the_driver_fails_one_build)
     }
 }
 
+/* A fault that is a path has the driver abort if it can read that. */
+TEST(the_driver_cannot_read_a_secret_among_its_own_files)
+{
+    if (landlock_version() == 0)
+        skip();
+    build_with_fault("/proc/self/status");
+    assert_refused(STATUS_COMPILE_ERROR, "crashed");
+
+    char secret[sizeof folder + sizeof "/secret"];
+    snprintf(secret, sizeof secret, "%s/secret", folder);
+    assert_int_equal(close(creat(secret, S_IRWXU)), 0);
+    shaders_add_secret(shaders, secret);
+    setenv("VK_ADD_LAYER_PATH", folder, 1);
+    setenv("VK_TEST_FAULT", secret, 1);
+    build("secretive", endless);
+    unsetenv("VK_ADD_LAYER_PATH");
+    assert_built();
+}
+
 TEST(a_reply_has_a_limit)
 {
     build_with_fault("never stops talking");
@@ -232,13 +257,39 @@ TEST(runaway_macros_meet_a_limit_and_leave_no_process)
     assert_int_equal(waitpid(-1, NULL, WNOHANG), -1);
 }
 
+static bool read_line(const char *path, char *line, int size)
+{
+    FILE *file = fopen(path, "re");
+    bool found = file && fgets(line, size, file);
+    if (file)
+        fclose(file);
+    return found;
+}
+
+static bool has_waiting_child(pid_t parent)
+{
+    char path[64], line[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", parent, parent);
+    if (!read_line(path, line, sizeof line))
+        return false;
+    snprintf(path, sizeof path, "/proc/%ld/comm", strtol(line, NULL, 10));
+    return read_line(path, line, sizeof line) && strcmp(line, WAITING "\n") == 0;
+}
+
 TEST(the_child_dies_with_its_parent)
 {
     assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
-    if (fork() == 0) {
+    pid_t parent = fork();
+    if (parent == 0) {
+        setenv("XDG_RUNTIME_DIR", folder, 1); /* Nobody else will remove the scratch folder. */
         build_with_fault("driver is orphaned");
         _exit(0);
     }
+    while (!has_waiting_child(parent)) {
+        assert_int_equal(waitpid(parent, NULL, WNOHANG), 0);
+        usleep(10000);
+    }
+    kill(parent, SIGKILL);
     for (int processes = 2; processes > 0; processes--) {
         int ending = 0;
         assert_true(wait(&ending) > 0);
@@ -255,6 +306,7 @@ int main(int argc, char **argv)
         cmocka_unit_test_setup(the_disk_serves_only_the_same_namespace_device_and_driver, reset),
         cmocka_unit_test_setup(diagnostics_come_back, reset),
         cmocka_unit_test_setup(a_crash_in_the_driver_fails_one_build, reset),
+        cmocka_unit_test_setup(the_driver_cannot_read_a_secret_among_its_own_files, reset),
         cmocka_unit_test_setup(a_reply_has_a_limit, reset),
         cmocka_unit_test_setup(runaway_macros_meet_a_limit_and_leave_no_process, reset),
         cmocka_unit_test_setup(the_child_dies_with_its_parent, reset),
