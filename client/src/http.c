@@ -21,6 +21,8 @@ struct exchange {
     const struct http_request *request;
     const char *key; /* May be NULL. */
     struct text url;
+    unsigned sends;   /* How often libcurl has begun to send the request. */
+    bool body_ended;  /* libcurl has been given all of the body. */
     bool reply_began; /* The sink has been given bytes. */
     struct curl_slist *headers;
     struct text problem;    /* The body of a reply that is not a success. */
@@ -73,12 +75,40 @@ static size_t on_read(char *to, size_t one, size_t room, void *context)
 {
     (void)one;
     struct exchange *exchange = context;
+    struct source *body = exchange->request->body;
     size_t count = 0;
-    exchange->failed = source_read(exchange->client, exchange->request->body, to, room, &count);
+    exchange->failed = source_read(exchange->client, body, to, room, &count);
+    exchange->body_ended |= count == 0 || body->sent == body->size;
     return exchange->failed ? CURL_READFUNC_ABORT : count;
 }
 
-/* libcurl starts over if a kept connection turns out to have been closed. */
+static bool only_reads(const struct http_request *request)
+{
+    return strcmp(request->method, "GET") == 0 || strcmp(request->method, "HEAD") == 0;
+}
+
+/* Whether the request may be sent again when nobody knows what became of it. A second PUT could
+ * undo another client's write, and a second DELETE would report as missing what the first had
+ * freed. But the daemon acts on no request before the last byte of its body. */
+static bool is_safe_to_resend(const struct exchange *exchange)
+{
+    const struct source *body = exchange->request->body;
+    bool cut_short = body && body->size != 0 && !exchange->body_ended;
+    return exchange->key || only_reads(exchange->request) || cut_short;
+}
+
+/* If a kept connection dies before the reply, libcurl opens another and comes here again. */
+static int on_send(void *context, char *peer, char *own, int peer_port,
+                   int own_port) // NOLINT(readability-non-const-parameter): libcurl's type.
+{
+    (void)peer, (void)own, (void)peer_port, (void)own_port;
+    struct exchange *exchange = context;
+    struct source *body = exchange->request->body;
+    bool allowed =
+        exchange->sends++ == 0 || (is_safe_to_resend(exchange) && (!body || source_rewind(body)));
+    return allowed ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+}
+
 static int on_seek(void *context, curl_off_t offset, int origin)
 {
     bool rewound = offset == 0 && origin == SEEK_SET && source_rewind(context);
@@ -181,6 +211,8 @@ static void set_transfer(struct exchange *exchange)
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)BLOCK_BYTES);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_write);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
+    curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, on_send);
+    curl_easy_setopt(curl, CURLOPT_PREREQDATA, exchange);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, exchange);
@@ -205,8 +237,8 @@ static gpuserve_status fail_transport(const struct exchange *exchange, CURLcode 
     gpuserve_client *client = exchange->client;
     const char *name = client->endpoint.name;
     const char *reason = exchange->curl_error[0] ? exchange->curl_error : curl_easy_strerror(code);
-    long sent = 0;
-    curl_easy_getinfo(client->curl, CURLINFO_REQUEST_SIZE, &sent);
+    if (code == CURLE_ABORTED_BY_CALLBACK || code == CURLE_SEND_FAIL_REWIND)
+        reason = "it closed before the reply";
 
     if (code == CURLE_OUT_OF_MEMORY)
         return client_fail_memory(client);
@@ -214,19 +246,21 @@ static gpuserve_status fail_transport(const struct exchange *exchange, CURLcode 
         code == CURLE_SSL_CONNECT_ERROR)
         return client_fail(client, GPUSERVE_ERROR_TLS, "no secure connection to %s: %s", name,
                            reason);
-    if (sent == 0)
+    if (exchange->sends == 0)
         return client_fail(client, GPUSERVE_ERROR_CONNECT, "no daemon answers at %s (%s)", name,
                            curl_easy_strerror(code));
     if (code == CURLE_OPERATION_TIMEDOUT)
         return client_fail(client, GPUSERVE_ERROR_DEADLINE,
                            "%s did not finish its reply within the timeout of %" PRIu32 " ms", name,
                            client->timeout_ms);
-    bool may_want_tls =
-        !client->endpoint.tls && !client->endpoint.socket_path && http_status(client) == 0;
+    bool may_want_tls = !*client->boot && !client->endpoint.tls && !client->endpoint.socket_path &&
+                        http_status(client) == 0;
     if (code == CURLE_WEIRD_SERVER_REPLY || code == CURLE_UNSUPPORTED_PROTOCOL)
         return client_fail_reply(client, "is not HTTP");
-    return client_fail(client, GPUSERVE_ERROR_TRANSPORT, "the connection to %s broke: %s%s", name,
-                       reason, may_want_tls ? "; if the daemon has TLS, write https://" : "");
+    return client_fail(client, GPUSERVE_ERROR_TRANSPORT, "the connection to %s broke: %s%s%s", name,
+                       reason,
+                       is_safe_to_resend(exchange) ? "" : "; the request may have taken effect",
+                       may_want_tls ? "; if the daemon has TLS, write https://" : "");
 }
 
 static gpuserve_status fail_refused(const struct exchange *exchange)
@@ -283,16 +317,15 @@ static gpuserve_status attempt(struct exchange *exchange)
 
 static bool may_repeat(const struct exchange *exchange, gpuserve_status failure)
 {
-    if (failure == GPUSERVE_ERROR_CONNECT || failure == GPUSERVE_ERROR_QUEUE_FULL ||
-        failure == GPUSERVE_ERROR_UNAVAILABLE)
-        return true; /* Nothing was done. */
     long status = http_status(exchange->client);
-    bool proxy_refused = failure == GPUSERVE_ERROR_PROTOCOL &&
-                         (status == HTTP_TOO_MANY_REQUESTS || status == HTTP_UNAVAILABLE);
-    /* A second DELETE would report as missing what the first had freed. */
-    const char *method = exchange->request->method;
-    bool harmless = exchange->key || strcmp(method, "GET") == 0 || strcmp(method, "PUT") == 0;
-    return (failure == GPUSERVE_ERROR_TRANSPORT || proxy_refused) && harmless &&
+    /* A proxy may give `unavailable` with a 502 too, for a daemon that ended in mid-request. */
+    if (failure == GPUSERVE_ERROR_CONNECT || failure == GPUSERVE_ERROR_QUEUE_FULL ||
+        (failure == GPUSERVE_ERROR_UNAVAILABLE && status == HTTP_UNAVAILABLE))
+        return true; /* Nothing was done. */
+    bool proxy_refused = failure == GPUSERVE_ERROR_UNAVAILABLE ||
+                         (failure == GPUSERVE_ERROR_PROTOCOL &&
+                          (status == HTTP_TOO_MANY_REQUESTS || status == HTTP_UNAVAILABLE));
+    return (failure == GPUSERVE_ERROR_TRANSPORT || proxy_refused) && is_safe_to_resend(exchange) &&
            !exchange->reply_began;
 }
 
@@ -310,7 +343,7 @@ gpuserve_status http_perform(gpuserve_client *client, const struct http_request 
     CLIENT_TRY(client_check_stop(client));
 
     struct retry_key own = {""};
-    if (client->retry_ms && !request->key && strcmp(request->method, "POST") == 0)
+    if (!request->key && strcmp(request->method, "POST") == 0)
         own = retry_make_key();
     const char *key = *own.chars ? own.chars : request->key;
 

@@ -18,7 +18,7 @@ struct http_request {
     const char *method;
     const char *path;    /* With its query. */
     struct source *body; /* May be NULL. */
-    const char *key;     /* For idempotency. If NULL, a POST that may be retried is given one. */
+    const char *key;     /* For idempotency. If NULL, a POST is given one. */
     const char *range;   /* "FIRST-LAST", to ask for only those bytes. May be NULL. */
     uint32_t wait_ms;    /* How long the daemon was asked to hold its reply; may be for ever. */
     struct http_progress progress; /* Of the body if there is one, else of the reply. */

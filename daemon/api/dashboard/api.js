@@ -44,6 +44,9 @@ async function problemOf(reply) {
   return new Problem({ status, detail: `something in front of the daemon answered ${status}` });
 }
 
+// crypto.randomUUID is missing from pages that come over plain HTTP.
+const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 /**
  * Resolves to the Response, or rejects with a Problem. The path is relative, for the sake of
  * proxies.
@@ -52,7 +55,9 @@ export async function send(path, { method = "GET", query = {}, body, signal } = 
   const url = new URL(path, document.baseURI);
   url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== null));
   const signals = AbortSignal.any(signal ? [scope.signal, signal] : [scope.signal]);
-  const options = { method, body, headers: identity, signal: signals, cache: "no-store" };
+  // A browser sends a request again by itself if a kept connection dies before the reply.
+  const headers = method === "POST" ? { ...identity, "Idempotency-Key": newKey() } : identity;
+  const options = { method, body, headers, signal: signals, cache: "no-store" };
   const reply = await fetch(url, options).catch(cutOff);
   if (!reply.ok) throw await problemOf(reply);
   return reply;

@@ -12,6 +12,7 @@
     "\r\n{\"code\":\"queue_full\",\"detail\":\"d\"}"
 #define DONE MOCK_OK "\r\n{\"id\":\"j1\",\"state\":\"done\"}"
 #define BROKEN ""
+#define BAD_GATEWAY "HTTP/1.1 502 No\r\n\r\n{\"code\":\"unavailable\",\"detail\":\"d\"}"
 
 static const gpuserve_client_params patient = {.retry_ms = 60000};
 
@@ -67,6 +68,10 @@ TEST(only_what_is_harmless_is_repeated)
         {"GET", "HTTP/1.1 503 From a proxy\r\n\r\n<html>", GPUSERVE_OK},
         {"DELETE", FULL(""), GPUSERVE_OK},
         {"DELETE", BROKEN, GPUSERVE_ERROR_TRANSPORT},
+        {"PUT", BROKEN, GPUSERVE_ERROR_TRANSPORT},
+        {"POST", BAD_GATEWAY, GPUSERVE_OK},
+        {"PUT", BAD_GATEWAY, GPUSERVE_ERROR_UNAVAILABLE},
+        {"DELETE", BAD_GATEWAY, GPUSERVE_ERROR_UNAVAILABLE},
         {"GET", MOCK_OK "Content-Length: 9\r\n\r\n{", GPUSERVE_ERROR_TRANSPORT},
         {"GET", "HTTP/1.1 404 No\r\n\r\n{\"code\":\"not_found\",\"detail\":\"d\"}",
          GPUSERVE_ERROR_NOT_FOUND},
