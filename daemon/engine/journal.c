@@ -12,6 +12,13 @@
 /* Namespaces that write at once. Each takes a worker, and some must be left for requests. */
 enum { MAX_WRITING = 3 };
 
+/* One change's claim on a name. Those on the same name are linked in the order accepted. */
+struct writer {
+    struct change *change;
+    size_t item;
+    struct writer *earlier, *later;
+};
+
 struct change {
     struct book *book; /* NULL once it is settled. */
     size_t holders;
@@ -21,16 +28,18 @@ struct change {
     void *context;
     struct error error;
     struct wait_list waiters;
-    TAILQ_ENTRY(change) link;
+    ARRAY(struct writer *) writers; /* For each of the order's items; NULL once overtaken. */
     STAILQ_ENTRY(change) ready_link;
 };
 
-/* A namespace, while it has changes that are not settled. */
+/* A namespace, while it has changes that are not settled or its log is needed. */
 struct book {
     struct journal *journal;
     char *namespace;
-    TAILQ_HEAD(, change) changes; /* In the order accepted. */
-    STAILQ_HEAD(, change) ready;  /* While there are any, the book is writing or in line to. */
+    struct manifest_log *log;
+    size_t change_count;
+    struct table writers;        /* By name: the newest `struct writer` of each. */
+    STAILQ_HEAD(, change) ready; /* While there are any, the book is writing or in line to. */
     STAILQ_ENTRY(book) link;
 };
 
@@ -49,11 +58,22 @@ struct journal *journal_create(struct engine *engine)
     return journal;
 }
 
+static void free_book(struct book *book)
+{
+    assert(book->change_count == 0);
+    manifest_log_destroy(book->log);
+    table_free(&book->writers);
+    free(book->namespace);
+    free(book);
+}
+
 void journal_destroy(struct journal *journal)
 {
     if (!journal)
         return;
-    assert(journal->books.count == 0);
+    size_t cursor = 0;
+    for (struct book *book; (book = table_next(&journal->books, &cursor));)
+        free_book(book);
     table_free(&journal->books);
     free(journal);
 }
@@ -68,16 +88,29 @@ struct change *change_begin(struct journal *journal, const char *namespace)
     struct book *book = table_find(&journal->books, namespace, strlen(namespace));
     if (!book) {
         book = NEW(struct book);
-        *book = (struct book){.journal = journal, .namespace = alloc_string(namespace)};
-        TAILQ_INIT(&book->changes);
+        *book = (struct book){
+            .journal = journal, .namespace = alloc_string(namespace), .log = manifest_log_create()};
         STAILQ_INIT(&book->ready);
         table_insert(&journal->books, book->namespace, strlen(namespace), book);
     }
     struct change *change = NEW(struct change);
-    *change = (struct change){.book = book, .holders = 1, .order.namespace = book->namespace};
+    *change = (struct change){
+        .book = book, .holders = 1, .order = {.namespace = book->namespace, .log = book->log}};
     TAILQ_INIT(&change->waiters);
-    TAILQ_INSERT_TAIL(&book->changes, change, link);
+    book->change_count++;
     return change;
+}
+
+static struct scribe_item *item_of(const struct writer *writer)
+{
+    return &writer->change->order.items.items[writer->item];
+}
+
+/* The table borrows its key from the writer. */
+static void make_newest(struct book *book, struct writer *writer)
+{
+    const char *name = item_of(writer)->name;
+    table_insert(&book->writers, name, strlen(name), writer);
 }
 
 void change_add(struct change *change, const char *name, struct version *version)
@@ -85,6 +118,15 @@ void change_add(struct change *change, const char *name, struct version *version
     assert(version->state == VERSION_PLANNED);
     *ARRAY_PUSH(&change->arena, &change->order.items) = (struct scribe_item){
         arena_string(&change->arena, name), version_hold(version), version->keeping};
+
+    struct writer *writer = ARENA_NEW(&change->arena, struct writer, 1);
+    *writer = (struct writer){.change = change,
+                              .item = change->writers.count,
+                              .earlier = table_remove(&change->book->writers, name, strlen(name))};
+    *ARRAY_PUSH(&change->arena, &change->writers) = writer;
+    if (writer->earlier)
+        writer->earlier->later = writer;
+    make_newest(change->book, writer);
 }
 
 void change_note_receipt(struct change *change, const struct manifest_receipt *receipt)
@@ -93,38 +135,47 @@ void change_note_receipt(struct change *change, const struct manifest_receipt *r
     change->order.receipt.key = arena_string(&change->arena, receipt->key);
 }
 
+static void unlink_writer(struct book *book, struct writer *writer)
+{
+    const char *name = item_of(writer)->name;
+    if (writer->earlier)
+        writer->earlier->later = writer->later;
+    if (writer->later) {
+        writer->later->earlier = writer->earlier;
+    } else {
+        table_remove(&book->writers, name, strlen(name));
+        if (writer->earlier)
+            make_newest(book, writer->earlier);
+    }
+    writer->change->writers.items[writer->item] = NULL;
+}
+
 static void leave_book(struct change *change)
 {
-    for (size_t i = 0; i < change->order.items.count; i++)
-        version_release(change->order.items.items[i].version);
     struct book *book = change->book;
+    for (size_t i = 0; i < change->order.items.count; i++) {
+        if (change->writers.items[i])
+            unlink_writer(book, change->writers.items[i]);
+        version_release(change->order.items.items[i].version);
+    }
     change->book = NULL;
-    TAILQ_REMOVE(&book->changes, change, link);
-    if (!TAILQ_EMPTY(&book->changes))
+    if (--book->change_count > 0)
         return;
-    table_remove(&book->journal->books, book->namespace, strlen(book->namespace));
-    free(book->namespace);
-    free(book);
+    table_free(&book->writers);
+    if (!manifest_log_is_needed(book->log))
+        free_book(table_remove(&book->journal->books, book->namespace, strlen(book->namespace)));
 }
 
 /* What a committed change wrote must not be replaced by anything that was accepted before it. */
 static void overtake_earlier(struct change *change)
 {
-    struct change *earlier = TAILQ_FIRST(&change->book->changes);
-    struct table names = {0};
-    for (size_t i = 0; earlier != change && i < change->order.items.count; i++) {
-        struct scribe_item *item = &change->order.items.items[i];
-        if (item->keeping != KEEP_NOTHING)
-            table_insert(&names, item->name, strlen(item->name), item);
-    }
-    for (; earlier != change; earlier = TAILQ_NEXT(earlier, link)) {
-        for (size_t i = 0; i < earlier->order.items.count; i++) {
-            struct scribe_item *item = &earlier->order.items.items[i];
-            if (table_find(&names, item->name, strlen(item->name)))
-                item->keeping = KEEP_NOTHING;
+    for (size_t i = 0; i < change->writers.count; i++) {
+        const struct writer *writer = change->writers.items[i];
+        while (writer && writer->earlier && item_of(writer)->keeping != KEEP_NOTHING) {
+            item_of(writer->earlier)->keeping = KEEP_NOTHING;
+            unlink_writer(change->book, writer->earlier);
         }
     }
-    table_free(&names);
 }
 
 static void settle_versions(const struct change *change, struct store *store, bool committed)

@@ -132,7 +132,7 @@ void scribe_start(struct engine *engine, struct scribe_order *order)
     struct scribe *scribe = NEW(struct scribe);
     scribe->engine = engine;
     scribe->order = order;
-    scribe->transaction = transaction_create(engine->state_dir, order->namespace);
+    scribe->transaction = transaction_create(engine->state_dir, order->namespace, order->log);
     transaction_note_receipt(scribe->transaction, order->receipt);
     scribe->waiter.wake = on_wake;
     timer_init(&scribe->turn, engine->loop, on_turn);

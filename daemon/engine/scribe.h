@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/version.h"
-#include "state/manifest.h"
+#include "state/manifest_log.h"
 
 struct scribe_item {
     const char *name;
@@ -13,6 +13,7 @@ struct scribe_item {
 /* The scribe borrows this, and all that it points to, until `done`. */
 struct scribe_order {
     const char *namespace;
+    struct manifest_log *log; /* The namespace's. */
     ARRAY(struct scribe_item) items;
     struct manifest_receipt receipt; /* Its key may be NULL. */
     /* In a later turn of the loop. The failure is NULL if all of it is on disk. */

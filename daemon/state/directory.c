@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,10 +14,12 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/log.h"
 
 #define FORMAT_FILE "format"
 #define FORMAT_WORDS "gpuserve state "
-#define FORMAT_LINE FORMAT_WORDS "1\n"
+#define FORMAT_LINE FORMAT_WORDS "2\n"
+#define FORMAT_1_LINE FORMAT_WORDS "1\n"
 
 enum { SUPERVISOR_BYTE, FAMILY_BYTE };
 
@@ -33,15 +36,16 @@ static enum status refuse(const char *path, int cause, struct error *err)
 
 static enum status judge_format(const char *path, const char *line, struct error *err)
 {
-    if (strcmp(line, FORMAT_LINE) == 0)
+    if (strcmp(line, FORMAT_LINE) == 0 || strcmp(line, FORMAT_1_LINE) == 0)
         return STATUS_OK;
     bool ours = strncmp(line, FORMAT_WORDS, strlen(FORMAT_WORDS)) == 0;
     unsigned long format = ours ? strtoul(line + strlen(FORMAT_WORDS), NULL, 10) : 0;
-    if (format > 1)
-        return error_set(err, STATUS_UNSUPPORTED,
-                         "the state directory %s has format %lu, and this gpuserve reads only 1; "
-                         "run the newer gpuserve that wrote it, or choose another with --state-dir",
-                         path, format);
+    if (format > 2)
+        return error_set(
+            err, STATUS_UNSUPPORTED,
+            "the state directory %s has format %lu, and this gpuserve reads only 1 "
+            "and 2; run the newer gpuserve that wrote it, or choose another with --state-dir",
+            path, format);
     return error_set(err, STATUS_BAD_REQUEST,
                      "%s/" FORMAT_FILE " is damaged or is not gpuserve's; delete it if this "
                      "gpuserve wrote the directory, or choose another with --state-dir",
@@ -98,17 +102,43 @@ static enum status lock(int folder, const char *path, struct error *err)
                      path);
 }
 
+/* It flushes even if the line is there, since the last try may have failed at that. */
+static int mark_format(int folder)
+{
+    struct text line = {0};
+    int cause = files_load(folder, FORMAT_FILE, &line);
+    if (cause == ENOENT || (cause == 0 && strcmp(alloc_checked_text(&line), FORMAT_LINE) != 0))
+        cause = files_replace(folder, FORMAT_FILE, FORMAT_LINE, strlen(FORMAT_LINE));
+    text_free(&line);
+    return cause ? cause : files_flush_folder(folder, ".");
+}
+
+int directory_upgrade(const char *path)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* The file has only one draft. */
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return errno;
+    pthread_mutex_lock(&mutex);
+    int cause = mark_format(folder);
+    pthread_mutex_unlock(&mutex);
+    close(folder);
+    return cause;
+}
+
 static enum status claim(int folder, const char *path, struct error *err)
 {
     bool marked = false;
     TRY(check_format(folder, path, &marked, err));
     TRY(lock(folder, path, err));
     TRY(check_format(folder, path, &marked, err)); /* Its last holder may have changed it. */
-    if (marked)
+    int cause = mark_format(folder);
+    if (marked) { /* It can be read as it is, and the first write will try again. */
+        if (cause != 0)
+            log_write(LOG_WARNING, "cannot write %s/" FORMAT_FILE ": %s", path,
+                      strerrordesc_np(cause));
         return STATUS_OK;
-    int cause = files_replace(folder, FORMAT_FILE, FORMAT_LINE, strlen(FORMAT_LINE));
-    if (cause == 0)
-        cause = files_flush_folder(folder, ".");
+    }
     if (cause == 0 && (cause = files_flush_folder(folder, "..")) == EACCES)
         cause = 0; /* Then it was not we who made the directory. */
     return cause == 0 ? STATUS_OK : refuse(path, cause, err);

@@ -7,3 +7,7 @@
  * afterwards have all ended. Refuses one that another daemon has, and touches nothing in one of a
  * newer format. */
 MUST_USE enum status directory_claim(const char *path, struct error *err);
+
+/* Marks a claimed directory as format 2, so that a gpuserve which knows only format 1 refuses it.
+ * Call it before writing a manifest. Blocks, is for any thread, and gives 0 or else an errno. */
+MUST_USE int directory_upgrade(const char *path);

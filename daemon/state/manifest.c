@@ -1,20 +1,23 @@
-/* Each line has a checksum of its own, so that damage costs only the lines that it touches. */
+/* Each line has a checksum of its own, so that damage costs only the lines that it touches. The
+ * header's covers them all, so that a line which is lost, repeated or moved is seen too. */
 #include "state/manifest.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/queue.h>
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "base/numeric.h"
 #include "base/table.h"
 #include "proto/base64.h"
 #include "proto/name.h"
 
-#define FIRST_LINE "gpuserve manifest 1"
-
 enum { CHECKSUM_CHARS = 16, MAX_WORDS = 5, DECIMAL = 10, HEX = 16 };
+/* Of a line, less its name or key. */
+enum { BUFFER_LINE_BYTES = 64, RECEIPT_LINE_BYTES = 96 };
 
 static void add_line(struct text *out, struct text *line)
 {
@@ -23,16 +26,39 @@ static void add_line(struct text *out, struct text *line)
     text_free(line);
 }
 
-void manifest_print(const struct manifest *manifest, struct text *out)
+static void advance(struct manifest_header *header, const char *line, size_t size)
+{
+    header->length += size;
+    header->checksum = XXH3_64bits_withSeed(line, size, header->checksum);
+}
+
+static void add_record(struct text *out, struct text *line, struct manifest_header *header)
+{
+    size_t start = out->length;
+    add_line(out, line);
+    advance(header, alloc_checked_text(out) + start, out->length - start);
+}
+
+void manifest_print_header(struct manifest_header header, struct text *out)
 {
     struct text line = {0};
-    text_append(&line, FIRST_LINE);
+    text_printf(&line, "gpuserve manifest 2 %016" PRIx64 " %016" PRIx64, header.length,
+                header.checksum);
     add_line(out, &line);
+}
+
+void manifest_print_records(const struct manifest *manifest, struct manifest_header *header,
+                            struct text *out)
+{
+    struct text line = {0};
     for (size_t i = 0; i < manifest->buffers.count; i++) {
         const struct manifest_buffer *buffer = &manifest->buffers.items[i];
-        text_printf(&line, "buffer %s %016" PRIx64 " %" PRIu64, buffer->name, buffer->file,
-                    buffer->ttl_ns);
-        add_line(out, &line);
+        if (buffer->file)
+            text_printf(&line, "buffer %s %016" PRIx64 " %" PRIu64, buffer->name, buffer->file,
+                        buffer->ttl_ns);
+        else
+            text_printf(&line, "free %s", buffer->name);
+        add_record(out, &line, header);
     }
     for (size_t i = 0; i < manifest->receipts.count; i++) {
         const struct manifest_receipt *receipt = &manifest->receipts.items[i];
@@ -40,10 +66,60 @@ void manifest_print(const struct manifest *manifest, struct text *out)
         base64_encode(&line, receipt->key, strlen(receipt->key));
         text_printf(&line, " %016" PRIx64 " %016" PRIx64 " %" PRIu64, receipt->digest[0],
                     receipt->digest[1], receipt->jobs);
-        add_line(out, &line);
+        add_record(out, &line, header);
     }
-    text_printf(&line, "end %zu", manifest->buffers.count + manifest->receipts.count);
-    add_line(out, &line);
+}
+
+uint64_t manifest_buffer_bytes(const char *name)
+{
+    return BUFFER_LINE_BYTES + strlen(name);
+}
+
+uint64_t manifest_receipt_bytes(const char *key)
+{
+    return RECEIPT_LINE_BYTES + strlen(key) / 3 * 4;
+}
+
+/* The newest record of a name or of a key. */
+struct record {
+    const char *key;
+    union {
+        struct manifest_buffer buffer;
+        struct manifest_receipt receipt;
+    };
+    TAILQ_ENTRY(record) link;
+};
+
+struct records {
+    struct table by_key;
+    TAILQ_HEAD(, record) in_order; /* Oldest first. */
+};
+
+struct parser {
+    struct arena *arena;
+    struct records buffers, receipts;
+    unsigned format; /* 0 if the first line is damaged. */
+    uint64_t lines;  /* After the first, so far. */
+    bool ended;      /* The line before was format 1's last. */
+    bool newer;
+};
+
+/* Returns the record that the key had, or NULL. */
+static struct record *remove_record(struct records *records, const char *key)
+{
+    struct record *record = table_remove(&records->by_key, key, strlen(key));
+    if (record)
+        TAILQ_REMOVE(&records->in_order, record, link);
+    return record;
+}
+
+static struct record *append_record(struct parser *parser, struct records *records, const char *key)
+{
+    struct record *record = ARENA_NEW(parser->arena, struct record, 1);
+    record->key = key;
+    table_insert(&records->by_key, key, strlen(key), record);
+    TAILQ_INSERT_TAIL(&records->in_order, record, link);
+    return record;
 }
 
 static bool parse_number(const char *word, int base, uint64_t *out)
@@ -53,30 +129,16 @@ static bool parse_number(const char *word, int base, uint64_t *out)
     return word && end > word && !*end;
 }
 
-struct parser {
-    struct arena *arena;
-    struct manifest *out;
-    struct table names, keys; /* A line that is repeated has a sound checksum. */
-};
-
-static bool is_new(struct table *seen, const char *text)
-{
-    if (table_find(seen, text, strlen(text)))
-        return false;
-    table_insert(seen, text, strlen(text), seen);
-    return true;
-}
-
 static bool parse_buffer(struct parser *parser, char *const *words)
 {
     struct manifest_buffer buffer = {.name = words[1]};
     struct error ignored;
     if (!parse_number(words[2], HEX, &buffer.file) || buffer.file == 0 ||
         !parse_number(words[3], DECIMAL, &buffer.ttl_ns) ||
-        name_check("buffer", buffer.name, &ignored) != STATUS_OK ||
-        !is_new(&parser->names, buffer.name))
+        name_check("buffer", buffer.name, &ignored) != STATUS_OK)
         return false;
-    *ARRAY_PUSH(parser->arena, &parser->out->buffers) = buffer;
+    remove_record(&parser->buffers, buffer.name);
+    append_record(parser, &parser->buffers, buffer.name)->buffer = buffer;
     return true;
 }
 
@@ -88,74 +150,119 @@ static bool parse_receipt(struct parser *parser, char *const *words)
     bool sound = parse_number(words[2], HEX, &receipt.digest[0]) &&
                  parse_number(words[3], HEX, &receipt.digest[1]) &&
                  parse_number(words[4], DECIMAL, &receipt.jobs) && receipt.jobs > 0 &&
+                 receipt.jobs <= UINT32_MAX &&
                  base64_decode(&key, words[1], strlen(words[1]), &ignored) == STATUS_OK;
     receipt.key = arena_string(parser->arena, alloc_checked_text(&key));
     text_free(&key);
-    if (!sound || !is_new(&parser->keys, receipt.key))
+    if (!sound)
         return false;
-    *ARRAY_PUSH(parser->arena, &parser->out->receipts) = receipt;
+
+    struct records *receipts = &parser->receipts;
+    const struct record *old = remove_record(receipts, receipt.key);
+    if (old && memcmp(old->receipt.digest, receipt.digest, sizeof receipt.digest) == 0)
+        receipt.jobs = min_u64(receipt.jobs + old->receipt.jobs, UINT32_MAX);
+    append_record(parser, receipts, receipt.key)->receipt = receipt;
+    if (receipts->by_key.count > MANIFEST_RECEIPTS)
+        remove_record(receipts, TAILQ_FIRST(&receipts->in_order)->key);
     return true;
 }
 
-/* What follows the checksum, or NULL if that is wrong. */
-static char *check_line(char *line, size_t size)
+/* Splits what follows the checksum into words, unless the checksum is wrong. The line ends at
+ * `stop`, which is its newline. */
+static bool split_line(char *line, char *stop, char **words)
 {
-    if (size <= CHECKSUM_CHARS || line[CHECKSUM_CHARS] != ' ')
-        return NULL;
+    if (stop - line <= CHECKSUM_CHARS || line[CHECKSUM_CHARS] != ' ')
+        return false;
     char expected[CHECKSUM_CHARS + 1], *rest = line + CHECKSUM_CHARS + 1;
     (void)snprintf(expected, sizeof expected, "%016" PRIx64,
-                   XXH3_64bits(rest, size - CHECKSUM_CHARS - 1));
-    return memcmp(line, expected, CHECKSUM_CHARS) == 0 ? rest : NULL;
+                   XXH3_64bits(rest, (size_t)(stop - rest)));
+    if (memcmp(line, expected, CHECKSUM_CHARS) != 0)
+        return false;
+    *stop = '\0';
+    for (size_t i = 0; i < MAX_WORDS; i++)
+        words[i] = strsep(&rest, " ");
+    return true;
 }
 
-static bool parse_line(struct parser *parser, char *line, bool last)
+static bool parse_record(struct parser *parser, char *const *words)
 {
-    char *words[MAX_WORDS] = {0};
-    for (size_t i = 0; i < MAX_WORDS && line; i++)
-        words[i] = strsep(&line, " ");
     if (strcmp(words[0], "buffer") == 0)
-        return parse_buffer(parser, words) && !last;
+        return parse_buffer(parser, words);
     if (strcmp(words[0], "receipt") == 0)
-        return parse_receipt(parser, words) && !last;
-    uint64_t count = 0;
-    return last && strcmp(words[0], "end") == 0 && parse_number(words[1], DECIMAL, &count) &&
-           count == parser->names.count + parser->keys.count;
+        return parse_receipt(parser, words);
+    if (strcmp(words[0], "free") == 0)
+        return words[1] && remove_record(&parser->buffers, words[1]);
+    if (strcmp(words[0], "end") == 0) {
+        uint64_t count = 0;
+        parser->ended = parse_number(words[1], DECIMAL, &count) && count == parser->lines;
+        return parser->ended;
+    }
+    parser->newer |= strcmp(words[0], "gpuserve") != 0; /* A header out of place is damage. */
+    return false;
 }
 
-bool manifest_parse(const char *text, size_t size, struct arena *arena, struct manifest *out)
+/* Returns whether the line is a header at all. */
+static bool parse_header(struct parser *parser, char *const *words, struct manifest_header *header)
+{
+    if (strcmp(words[0], "gpuserve") != 0 || !words[2])
+        return false;
+    if (strcmp(words[2], "1") == 0)
+        parser->format = 1;
+    else if (strcmp(words[2], "2") != 0)
+        parser->newer = true;
+    else if (parse_number(words[3], HEX, &header->length) &&
+             parse_number(words[4], HEX, &header->checksum))
+        parser->format = 2;
+    return true;
+}
+
+/* Returns whether the manifest is whole. What follows the committed length is never looked at: it
+ * is padding, or a change that a crash or a full disk cut short. */
+static bool parse_lines(struct parser *parser, char *text, size_t size,
+                        struct manifest_header *header)
+{
+    struct manifest_header found = MANIFEST_EMPTY_HEADER;
+    char *line = text, *end = text + size, *words[MAX_WORDS];
+    bool sound = true;
+    for (char *stop; line < end && (stop = memchr(line, '\n', (size_t)(end - line)));
+         line = stop + 1) {
+        if (line > text)
+            advance(&found, line, (size_t)(stop + 1 - line));
+        bool readable = split_line(line, stop, words);
+        if (line == text && readable && parse_header(parser, words, header)) {
+            if (parser->format == 2 && header->length < size)
+                end = text + header->length;
+            sound = parser->format != 2 || stop + 1 - line == MANIFEST_HEADER_BYTES;
+            continue;
+        }
+        sound &= !parser->ended;
+        sound &= readable && parse_record(parser, words);
+        parser->lines++;
+    }
+    if (parser->format == 1)
+        return sound && parser->ended && line == end;
+    return sound && parser->format == 2 && found.length == header->length &&
+           found.checksum == header->checksum;
+}
+
+enum manifest_condition manifest_parse(const char *text, size_t size, struct arena *arena,
+                                       struct manifest *out, struct manifest_header *header)
 {
     *out = (struct manifest){0};
-    struct parser parser = {.arena = arena, .out = out};
-    char *first = memcpy(arena_alloc(arena, size + 1, 1), text, size), *end = first + size;
-    bool whole = size > 0 && end[-1] == '\n';
-    for (char *line = first, *stop; (stop = memchr(line, '\n', (size_t)(end - line)));
-         line = stop + 1) {
-        *stop = '\0';
-        char *rest = check_line(line, (size_t)(stop - line));
-        bool last = stop + 1 == end;
-        if (rest && line == first)
-            whole &= strcmp(rest, FIRST_LINE) == 0 && !last;
-        else
-            whole &= rest && parse_line(&parser, rest, last);
-    }
-    table_free(&parser.names);
-    table_free(&parser.keys);
-    return whole;
-}
+    *header = (struct manifest_header){0};
+    struct parser parser = {.arena = arena};
+    TAILQ_INIT(&parser.buffers.in_order);
+    TAILQ_INIT(&parser.receipts.in_order);
+    bool whole = parse_lines(&parser, arena_copy(arena, text, size), size, header);
 
-void manifest_add_receipt(struct manifest *manifest, struct arena *arena,
-                          struct manifest_receipt receipt)
-{
-    struct manifest_receipt *items = manifest->receipts.items;
-    size_t kept = 0;
-    for (size_t i = 0; i < manifest->receipts.count; i++) {
-        if (strcmp(items[i].key, receipt.key) != 0)
-            items[kept++] = items[i];
-        else if (memcmp(items[i].digest, receipt.digest, sizeof receipt.digest) == 0)
-            receipt.jobs += items[i].jobs;
-    }
-    if (kept >= MANIFEST_RECEIPTS)
-        memmove(items, items + 1, --kept * sizeof *items);
-    manifest->receipts.count = kept;
-    *ARRAY_PUSH(arena, &manifest->receipts) = receipt;
+    const struct record *record = NULL;
+    TAILQ_FOREACH (record, &parser.buffers.in_order, link)
+        *ARRAY_PUSH(arena, &out->buffers) = record->buffer;
+    TAILQ_FOREACH (record, &parser.receipts.in_order, link)
+        *ARRAY_PUSH(arena, &out->receipts) = record->receipt;
+    table_free(&parser.buffers.by_key);
+    table_free(&parser.receipts.by_key);
+    if (parser.newer)
+        return MANIFEST_NEWER;
+    return whole ? MANIFEST_WHOLE : MANIFEST_DAMAGED;
 }

@@ -1,4 +1,4 @@
-/* What a namespace has on disk, and that list as text (docs/state.md). No I/O. */
+/* What a namespace has on disk, and the log of changes that records it (docs/state.md). No I/O. */
 #pragma once
 
 #include <stdint.h>
@@ -7,11 +7,11 @@
 #include "proto/text.h"
 
 /* The oldest receipts are dropped beyond this many. */
-enum { MANIFEST_RECEIPTS = 1000 };
+enum { MANIFEST_RECEIPTS = 10000 };
 
 struct manifest_buffer {
     const char *name;
-    uint64_t file; /* Its number, which is not 0. */
+    uint64_t file; /* Its number. In a change, 0 stands for the buffer's removal. */
     uint64_t ttl_ns;
 };
 
@@ -22,18 +22,38 @@ struct manifest_receipt {
     uint64_t jobs;      /* How many of its jobs have. */
 };
 
-/* A zeroed one is empty. */
+/* All that a namespace has, or one change to that. A zeroed one is empty. */
 struct manifest {
     ARRAY(struct manifest_buffer) buffers;
     ARRAY(struct manifest_receipt) receipts; /* Oldest first. */
 };
 
-void manifest_print(const struct manifest *manifest, struct text *out);
+/* The first line, which says how much of the file is committed. A zeroed one stands for that of a
+ * format 1 manifest, which cannot be appended to. */
+struct manifest_header {
+    uint64_t length;   /* Of the header and the records. */
+    uint64_t checksum; /* Of the records, in their order. */
+};
 
-/* Takes every line that is sound, but for a name or a key that it has had already, and returns
- * whether that was the whole of a manifest. */
-bool manifest_parse(const char *text, size_t size, struct arena *arena, struct manifest *out);
+enum { MANIFEST_HEADER_BYTES = 71 };
+#define MANIFEST_EMPTY_HEADER ((struct manifest_header){.length = MANIFEST_HEADER_BYTES})
 
-/* Adds the receipt's jobs to those that its request has already, and makes it the newest. */
-void manifest_add_receipt(struct manifest *manifest, struct arena *arena,
-                          struct manifest_receipt receipt);
+void manifest_print_header(struct manifest_header header, struct text *out);
+/* Appends the records, and advances *header past them. */
+void manifest_print_records(const struct manifest *manifest, struct manifest_header *header,
+                            struct text *out);
+
+/* No record of a buffer with this name, or of its removal, is longer than this. */
+uint64_t manifest_buffer_bytes(const char *name);
+/* The same for a receipt. */
+uint64_t manifest_receipt_bytes(const char *key);
+
+enum manifest_condition {
+    MANIFEST_WHOLE,
+    MANIFEST_DAMAGED,
+    MANIFEST_NEWER, /* It has a sound line of a kind that only a later gpuserve knows. */
+};
+
+/* Replays every committed record that is sound, in format 1 or 2. */
+enum manifest_condition manifest_parse(const char *text, size_t size, struct arena *arena,
+                                       struct manifest *out, struct manifest_header *header);

@@ -4,22 +4,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/numeric.h"
+#include "state/directory.h"
 
-/* Even a DELETE needs room, for the new manifest. No namespace starts with an underscore. */
-#define SPARE "../_spare"
-#define SPARE_BYTES (256 * KIB)
-
-/* The spare is the one file that namespaces have in common. */
-static pthread_mutex_t spare_mutex = PTHREAD_MUTEX_INITIALIZER;
+/* A manifest's file grows by whole blocks. */
+#define BLOCK_BYTES (4 * KIB)
 
 struct space_file_name space_file_name(uint64_t number)
 {
@@ -44,24 +40,29 @@ static int descend(int *folder, const char *name, bool make)
 }
 
 /* A manifest comes before any buffer's file, so files without one are a sign of damage. */
-static int found(int folder)
+static int found(const char *state_dir, int folder)
 {
-    int cause = files_flush_folder(folder, "../..");
+    int cause = files_flush_folder(AT_FDCWD, state_dir);
     if (cause == 0)
         cause = files_flush_folder(folder, "..");
     if (cause == 0)
-        cause = space_save(folder, &(struct manifest){0}, false);
+        cause = space_save(state_dir, folder, &(struct manifest){0}, NULL);
     return cause ? cause : files_flush_folder(folder, ".");
+}
+
+int space_open_parent(const char *state_dir, bool make, int *out)
+{
+    *out = open(state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return *out < 0 ? errno : descend(out, SPACES_FOLDER, make);
 }
 
 int space_open(const char *state_dir, const char *namespace, bool make, int *out)
 {
-    int folder = open(state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int cause = folder < 0 ? errno : descend(&folder, SPACES_FOLDER, make);
+    int folder = -1, cause = space_open_parent(state_dir, make, &folder);
     if (cause == 0)
         cause = descend(&folder, namespace, make);
     if (cause == 0 && make && faccessat(folder, SPACE_MANIFEST, F_OK, 0) != 0)
-        cause = errno == ENOENT ? found(folder) : errno;
+        cause = errno == ENOENT ? found(state_dir, folder) : errno;
     if (cause == 0)
         *out = folder;
     else if (folder >= 0)
@@ -69,32 +70,43 @@ int space_open(const char *state_dir, const char *namespace, bool make, int *out
     return cause;
 }
 
-int space_save(int folder, const struct manifest *manifest, bool urgent)
+void space_pad(struct text *out, uint64_t size, uint64_t least_size)
 {
-    struct text text = {0};
-    manifest_print(manifest, &text);
-    int cause = files_replace(folder, SPACE_MANIFEST, alloc_checked_text(&text), text.length);
-    if (urgent && files_are_full(cause)) {
-        pthread_mutex_lock(&spare_mutex);
-        (void)unlinkat(folder, SPARE, 0);
-        cause = files_replace(folder, SPACE_MANIFEST, text.chars, text.length);
-        pthread_mutex_unlock(&spare_mutex);
-    }
+    size_t count = round_up(least_size, BLOCK_BYTES) - size;
+    char *padding = text_extend(out, count);
+    if (padding)
+        memset(padding, ' ', count);
+}
+
+int space_save(const char *state_dir, int folder, const struct manifest *manifest,
+               struct manifest_header *header)
+{
+    int cause = directory_upgrade(state_dir);
+    if (cause != 0)
+        return cause;
+
+    struct manifest_header saved = MANIFEST_EMPTY_HEADER;
+    struct text records = {0}, text = {0};
+    manifest_print_records(manifest, &saved, &records);
+    manifest_print_header(saved, &text);
+    text_append_bytes(&text, alloc_checked_text(&records), records.length);
+    text_free(&records);
+    uint64_t size = saved.length;
+    for (size_t i = 0; i < manifest->buffers.count; i++)
+        size += manifest_buffer_bytes(manifest->buffers.items[i].name);
+    space_pad(&text, saved.length, size);
+
+    cause = files_replace(folder, SPACE_MANIFEST, alloc_checked_text(&text), text.length);
     text_free(&text);
+    if (cause == 0 && header)
+        *header = saved;
     return cause;
 }
 
-int space_keep_spare(int folder)
+const char *space_strerror(int cause)
 {
-    int cause = 0;
-    pthread_mutex_lock(&spare_mutex);
-    if (faccessat(folder, SPARE, F_OK, 0) != 0) {
-        void *zeros = alloc_zeroed(SPARE_BYTES, 1);
-        cause = files_replace(folder, SPARE, zeros, SPARE_BYTES);
-        free(zeros);
-    }
-    pthread_mutex_unlock(&spare_mutex);
-    return cause == EFBIG ? 0 : cause; /* A limit on each file's size leaves room for others. */
+    return cause == EBADMSG ? "its manifest is damaged, which a restart will mend"
+                            : strerrordesc_np(cause);
 }
 
 void space_remove(int folder, const char *namespace)

@@ -13,14 +13,22 @@ struct space_file_name {
 };
 struct space_file_name space_file_name(uint64_t number);
 
-/* Opens the folder, first making it if it is missing and `make` is set. */
+/* Both open a folder, first making it if it is missing and `make` is set: the one that holds the
+ * namespaces' folders, and one of those. */
+MUST_USE int space_open_parent(const char *state_dir, bool make, int *out);
 MUST_USE int space_open(const char *state_dir, const char *namespace, bool make, int *out);
 
-/* Replaces the manifest; the folder is yet to be flushed. If it is `urgent`, a full disk is no bar:
- * a spare file is given up to make room. */
-MUST_USE int space_save(int folder, const struct manifest *manifest, bool urgent);
-/* Makes that spare file, unless it is there. */
-MUST_USE int space_keep_spare(int folder);
+/* Replaces the manifest with one of format 2 that has a record for each buffer and receipt, and
+ * padding for the buffers' removal. The folder is yet to be flushed. Sets *header unless that is
+ * NULL. */
+MUST_USE int space_save(const char *state_dir, int folder, const struct manifest *manifest,
+                        struct manifest_header *header);
+
+/* Appends the padding that takes a manifest's file from one size to at least another. */
+void space_pad(struct text *out, uint64_t size, uint64_t least_size);
+
+/* Describes an errno, where EBADMSG is a damaged manifest. */
+const char *space_strerror(int cause);
 
 /* Removes the folder of a manifest that lists nothing, unless it holds files that were set aside.
  */

@@ -1,5 +1,5 @@
-/* A file that the manifest does not list is left over from a crash, unless the manifest is damaged:
- * then it may be all that remains of a buffer, and is kept. */
+/* A file that the manifest does not list is left over from a crash, unless the manifest is
+ * unreliable: then it may be all that remains of a buffer, and is kept. */
 #include "state/survey.h"
 
 #include <dirent.h>
@@ -19,6 +19,7 @@
 #include "base/table.h"
 #include "proto/name.h"
 #include "state/space.h"
+#include "state/spare.h"
 
 #define DAMAGED ".damaged"
 #define PLACE "%s/" SPACES_FOLDER "/%s"
@@ -82,38 +83,28 @@ static int set_aside(struct survey *survey, const char *file, const char *what, 
     return 0;
 }
 
-struct strays {
-    struct table listed; /* By number. */
-    bool precious;
-};
-
-static int tidy_file(struct survey *survey, const char *name, void *context)
+static int tidy_file(struct survey *survey, const char *name, void *listed)
 {
-    const struct strays *strays = context;
     uint64_t number = strtoull(name, NULL, 16);
     bool stray = strcmp(name, space_file_name(number).chars) == 0 &&
-                 !table_find(&strays->listed, &number, sizeof number);
-    if (stray && strays->precious)
-        return set_aside(survey, name, "a buffer that a damaged manifest does not list", "");
+                 !table_find(listed, &number, sizeof number);
+    if (stray && survey->unreliable)
+        return set_aside(survey, name, "a buffer that the manifest does not list", "");
     if (stray || strcmp(name, SPACE_MANIFEST FILES_DRAFT) == 0)
         (void)unlinkat(survey->folder, name, 0);
     return 0;
 }
 
-/* The manifest's last rename may not have been flushed, and the files that it replaced must not go
- * before it is. */
-static int tidy(struct survey *survey, bool manifest_is_whole)
+static int tidy(struct survey *survey)
 {
-    struct strays strays = {.precious = !manifest_is_whole};
+    struct table listed = {0}; /* By number. */
     for (size_t i = 0; i < survey->manifest.buffers.count; i++) {
         uint64_t *number = &survey->manifest.buffers.items[i].file;
-        if (!table_find(&strays.listed, number, sizeof *number))
-            table_insert(&strays.listed, number, sizeof *number, number);
+        if (!table_find(&listed, number, sizeof *number))
+            table_insert(&listed, number, sizeof *number, number);
     }
-    int cause = files_flush_folder(survey->folder, ".");
-    if (cause == 0)
-        cause = walk(survey, survey->folder, ".", tidy_file, &strays);
-    table_free(&strays.listed);
+    int cause = walk(survey, survey->folder, ".", tidy_file, &listed);
+    table_free(&listed);
     return cause;
 }
 
@@ -129,22 +120,46 @@ static int keep_damaged_manifest(struct survey *survey, const struct text *text)
     return files_replace(survey->folder, aside, text->chars, text->length);
 }
 
-static int load_manifest(struct survey *survey)
+/* The last change may not have been flushed. Until it is, it must not be served, and the files that
+ * it replaced must not go. */
+static int flush_manifest(const struct survey *survey)
 {
-    struct text text = {0};
-    int cause = files_load(survey->folder, SPACE_MANIFEST, &text);
-    bool whole =
-        manifest_parse(alloc_checked_text(&text), text.length, &survey->arena, &survey->manifest);
-    if (cause == ENOENT)
-        cause = 0;
-    else if (cause == EIO || (cause == 0 && !whole))
-        cause = keep_damaged_manifest(survey, &text);
-    text_free(&text);
-    return cause ? cause : tidy(survey, whole);
+    int file = openat(survey->folder, SPACE_MANIFEST, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return errno;
+    int cause = fsync(file) == 0 ? files_flush_folder(survey->folder, ".") : errno;
+    close(file);
+    return cause;
 }
 
-static int save_changes(struct survey *survey)
+static enum status load_manifest(struct survey *survey, struct error *err)
 {
+    struct text text = {0};
+    struct manifest_header header;
+    int cause = files_load(survey->folder, SPACE_MANIFEST, &text);
+    enum manifest_condition condition = manifest_parse(alloc_checked_text(&text), text.length,
+                                                       &survey->arena, &survey->manifest, &header);
+    survey->unreliable = condition != MANIFEST_WHOLE;
+    survey->outdated = condition == MANIFEST_WHOLE && header.length == 0;
+    if (cause == ENOENT || condition == MANIFEST_NEWER)
+        cause = 0;
+    else if (cause == EIO || (cause == 0 && condition == MANIFEST_DAMAGED))
+        cause = keep_damaged_manifest(survey, &text);
+    else if (cause == 0)
+        cause = flush_manifest(survey);
+    text_free(&text);
+    if (condition == MANIFEST_NEWER)
+        return error_set(err, STATUS_UNSUPPORTED,
+                         PLACE
+                         "/" SPACE_MANIFEST " has records that this gpuserve does not know; "
+                         "run the newer gpuserve that wrote it, or choose another --state-dir",
+                         survey->state_dir, survey->namespace);
+    return explain(survey, SPACE_MANIFEST, cause, err);
+}
+
+static int save_manifest(void *context)
+{
+    struct survey *survey = context;
     struct manifest *manifest = &survey->manifest;
     size_t kept = 0;
     for (size_t i = 0; i < manifest->buffers.count; i++)
@@ -153,8 +168,23 @@ static int save_changes(struct survey *survey)
     manifest->buffers.count = kept;
     int cause = files_flush_folder(survey->folder, ".");
     if (cause == 0)
-        cause = space_save(survey->folder, manifest, true);
+        cause = space_save(survey->state_dir, survey->folder, manifest, NULL);
     return cause ? cause : files_flush_folder(survey->folder, ".");
+}
+
+/* A manifest of format 1 can be read as it is, so a failure to migrate it is left to the
+ * namespace's first change. */
+static int finish_namespace(struct survey *survey)
+{
+    int cause = tidy(survey);
+    if (cause != 0)
+        return cause;
+    if (survey->changed)
+        return spare_spend(survey->state_dir, save_manifest, survey);
+    if (survey->outdated && (cause = save_manifest(survey)) != 0)
+        log_write(LOG_WARNING, "cannot migrate " PLACE " to format 2 yet: %s", survey->state_dir,
+                  survey->namespace, strerrordesc_np(cause));
+    return 0;
 }
 
 static void leave_namespace(struct survey *survey)
@@ -170,8 +200,10 @@ enum status survey_next(struct survey *survey, struct error *err)
 {
     if (!survey->listed)
         TRY(explain(survey, "", list_namespaces(survey), err));
-    if (survey->changed)
-        TRY(explain(survey, SPACE_MANIFEST, save_changes(survey), err));
+    if (survey->namespace)
+        TRY(explain(survey, SPACE_MANIFEST, finish_namespace(survey), err));
+    if (survey->namespace)
+        spare_restore(survey->state_dir);
     int cause = ENOTDIR; /* Someone's own file among the folders is passed over. */
     while (cause == ENOTDIR) {
         leave_namespace(survey);
@@ -181,7 +213,8 @@ enum status survey_next(struct survey *survey, struct error *err)
         survey->folder = -1;
         cause = space_open(survey->state_dir, survey->namespace, false, &survey->folder);
     }
-    return explain(survey, "", cause ? cause : load_manifest(survey), err);
+    TRY(explain(survey, "", cause, err));
+    return load_manifest(survey, err);
 }
 
 static enum status judge(struct survey *survey, struct manifest_buffer *buffer, int cause,
@@ -196,6 +229,7 @@ static enum status judge(struct survey *survey, struct manifest_buffer *buffer, 
         return explain(survey, file.chars,
                        set_aside(survey, file.chars, "the damaged buffer ", buffer->name), err);
     survey->damaged++;
+    survey->unreliable = true;
     log_write(LOG_WARNING, "the buffer %s is lost: " PLACE "/%s is missing", buffer->name,
               survey->state_dir, survey->namespace, file.chars);
     return STATUS_OK;

@@ -18,7 +18,10 @@ struct survey {
     /* The survey's own. */
     struct arena arena, names_arena;
     ARRAY(const char *) namespaces;
-    bool listed, changed;
+    bool listed;
+    bool changed;    /* The manifest must be saved. */
+    bool outdated;   /* It is of format 1. */
+    bool unreliable; /* It is damaged or lists a missing file, so it may have lost a change. */
     int folder;
 };
 

@@ -3,16 +3,18 @@
 #pragma once
 
 #include "proto/shape.h"
-#include "state/manifest.h"
+#include "state/manifest_log.h"
 
 struct transaction;
 
-/* These four do no I/O. */
-struct transaction *transaction_create(const char *state_dir, const char *namespace);
+/* These four do no I/O. The log is the namespace's, and is borrowed too. */
+struct transaction *transaction_create(const char *state_dir, const char *namespace,
+                                       struct manifest_log *log);
 /* All of the elements must be written before the next of these calls. */
 void transaction_put(struct transaction *transaction, const char *name,
                      const struct array_type *type, uint64_t ttl_ns);
 void transaction_remove(struct transaction *transaction, const char *name);
+/* Passes over one whose key is NULL. */
 void transaction_note_receipt(struct transaction *transaction, struct manifest_receipt receipt);
 
 /* The rest block. A full disk is STATUS_OUT_OF_MEMORY. This takes the next elements of the buffer

@@ -17,7 +17,8 @@ import pytest
 
 from harness import PATIENCE, Client, DaemonError, Fault, await_ready, eventually, npy_bytes
 from harness.kernels import NAMESPACE, count, put_kernel, spirv_counter
-from harness.state import in_memory, increment, on_disk, put_model, strays
+from harness.state import in_memory, increment, on_disk, put_model, records_of, strays
+from harness.state_samples import check_sample, formats_of, install_sample
 
 CUT_OFF = (ConnectionError, http.client.HTTPException)
 BEFORE = {"x": [1], "y": [2], "z": [3]}
@@ -127,6 +128,81 @@ def test_a_full_disk_loses_nothing_and_a_delete_makes_room(start_daemon, state_d
     assert on_disk(state_dir) == {"x": [5], "y": [2]}
 
 
+def test_a_delete_works_each_time_that_the_disk_fills(start_daemon, state_dir, faults):
+    client = Client(start_daemon(state_dir=state_dir, env=faults.env).url)
+    put_kernel(client, "count", spirv_counter())
+    put_model(client, {name: [1] for name in "abcd"}, durable=True).expect(201)
+    for remove in [
+        lambda: client.delete("a"),
+        lambda: client.delete("b"),
+        lambda: client.request("DELETE", "/v1/kernels/count").expect(204),
+        lambda: client.finish({"op": "free", "x": "c"}),
+        lambda: client.delete("d"),
+    ]:
+        faults.arm(Fault.FULL_DISK)
+        remove()
+        assert faults.clear()
+        assert on_disk(state_dir) == in_memory(client)
+    assert client.names() == list((state_dir / "kernels").iterdir()) == []
+
+
+def test_a_change_that_cannot_be_undone_is_undone_by_the_next(start_daemon, state_dir, faults):
+    """The disk stays full from each call in turn, so putting the old header back fails too."""
+    daemon = start_daemon(state_dir=state_dir, env=faults.env)
+    client = Client(daemon.url)
+    reset(client)
+    send = CHANGES["put"][0]
+    for call in range(faults.count_calls(Fault.DISK, lambda: send(client))):
+        reset(client)
+        faults.arm(Fault.FULL_DISK, after=call)
+        send(client).expect(507)
+        assert faults.clear()
+        client.delete("z")
+        assert in_memory(client) == on_disk(state_dir) == CHANGES["delete"][1]
+    daemon.kill()
+    client = Client(start_daemon(state_dir=state_dir).url)
+    assert in_memory(client) == CHANGES["delete"][1]
+    assert (strays(state_dir), client.stats()["damaged_files"]) == (set(), 0)
+
+
+@pytest.mark.parametrize("fault", [Fault.CRASH, Fault.DISK])
+def test_a_fault_at_each_call_of_a_compaction_loses_nothing(
+    start_daemon, state_dir, faults, sample, fault
+):
+    """Freeing many buffers with long names leaves a manifest that is mostly dead records."""
+    ballast = {f"{index:0200}": [] for index in range(90)}
+    job = {"ops": [increment("x"), *({"op": "free", "x": name} for name in ballast)]}
+    before, after = ballast | {"x": [1]}, {"x": [2]}
+
+    def send():
+        return client.request("POST", "/v1/jobs", job, wait=PATIENCE)
+
+    daemon = start_daemon(state_dir=state_dir, env=faults.env)
+    client = Client(daemon.url)
+    put_model(client, before, durable=True).expect(201)
+    calls = faults.count_calls(fault, send)
+    assert [words[0] for words in records_of(state_dir)] == ["gpuserve", "buffer"]
+
+    last_calls = 7  # The commit's last, and the compaction's.
+    for call in sample(last_calls, few=1) if fault == Fault.CRASH else range(last_calls):
+        put_model(client, before, durable=True).expect(200, 201)
+        faults.arm(fault, after=calls - 1 - call)
+        if fault == Fault.CRASH:
+            with pytest.raises(CUT_OFF):
+                send()
+            daemon.kill()
+            assert faults.clear()
+            daemon = start_daemon(state_dir=state_dir, env=faults.env)
+            client, expected = Client(daemon.url), after
+        else:
+            expected = before if error_of(send()) else after
+            assert faults.clear()
+        assert in_memory(client) == on_disk(state_dir) == expected
+        assert (strays(state_dir), client.stats()["damaged_files"]) == (set(), 0)
+        for name in client.names():  # The next round starts from a new manifest.
+            client.delete(name)
+
+
 def test_a_crash_at_each_disk_write_leaves_all_or_none(start_daemon, state_dir, faults, sample):
     def start():
         daemon = start_daemon(state_dir=state_dir, env=faults.env)
@@ -152,6 +228,36 @@ def test_a_crash_at_each_disk_write_leaves_all_or_none(start_daemon, state_dir, 
         assert not strays(state_dir)
         send(f"crash {call}").expect(200 if found == BEFORE else 410)
         assert in_memory(client) == after
+
+
+@pytest.mark.parametrize("fault", [Fault.CRASH, Fault.FULL_DISK, Fault.DISK])
+def test_a_fault_at_each_call_of_the_migration_loses_nothing(
+    start_daemon, state_dir, faults, sample, fault
+):
+    def start():
+        """A daemon that meets the fault either serves everything or does not start."""
+        install_sample(state_dir, 1)
+        with contextlib.suppress(DaemonError):
+            daemon = start_daemon(state_dir=state_dir, env=faults.env)
+            try:
+                check_sample(daemon)
+            finally:
+                daemon.kill()
+
+    calls = faults.count_calls(fault, start)
+    assert calls >= 20
+    for call in sample(calls, few=2):
+        faults.arm(fault, after=call)
+        start()
+        assert faults.clear()
+        # A gpuserve that knows only format 1 must never meet a manifest of format 2.
+        assert formats_of(state_dir)[0] == max(formats_of(state_dir)), call
+
+        daemon = start_daemon(state_dir=state_dir)
+        check_sample(daemon)
+        daemon.stop()
+        assert formats_of(state_dir) == ["2", "2", "2"]
+        assert strays(state_dir) == strays(state_dir, NAMESPACE) == set()
 
 
 def test_a_failure_of_each_vulkan_call_is_an_error_or_a_recovery(

@@ -46,18 +46,34 @@ static void check_entries(const struct manifest *manifest)
     }
 }
 
+static struct text print_whole(const struct manifest *manifest)
+{
+    struct manifest_header header = MANIFEST_EMPTY_HEADER;
+    struct text records = {0}, text = {0};
+    manifest_print_records(manifest, &header, &records);
+    manifest_print_header(header, &text);
+    text_append_bytes(&text, alloc_checked_text(&records), records.length);
+    text_free(&records);
+    return text;
+}
+
 static void try_manifest(const char *bytes, size_t size)
 {
     struct arena arena = {0};
     struct manifest manifest, again;
-    struct text text = sign_lines(bytes, size), saved = {0}, resaved = {0};
-    (void)manifest_parse(alloc_checked_text(&text), text.length, &arena, &manifest);
+    struct manifest_header header;
+    struct text text = sign_lines(bytes, size);
+    (void)manifest_parse(alloc_checked_text(&text), text.length, &arena, &manifest, &header);
     check_entries(&manifest);
 
-    manifest_print(&manifest, &saved);
-    assert(manifest_parse(saved.chars, saved.length, &arena, &again));
-    manifest_print(&again, &resaved);
-    assert(strcmp(saved.chars, resaved.chars) == 0);
+    /* No tail past the committed length changes it. */
+    struct text saved = print_whole(&manifest);
+    size_t length = saved.length;
+    text_append_bytes(&saved, alloc_checked_text(&text), text.length);
+    assert(manifest_parse(saved.chars, saved.length, &arena, &again, &header) == MANIFEST_WHOLE);
+    struct text resaved = print_whole(&again);
+    assert(header.length == length && resaved.length == length);
+    assert(memcmp(saved.chars, resaved.chars, length) == 0);
     text_free(&text);
     text_free(&saved);
     text_free(&resaved);

@@ -10,15 +10,26 @@ def manifest_of(state_dir, namespace="default"):
     return state_dir / "buffers" / namespace / "manifest"
 
 
+def records_of(state_dir, namespace="default"):
+    """The words of each committed line of the manifest, less its checksum."""
+    manifest = manifest_of(state_dir, namespace)
+    if not manifest.exists():
+        return []
+    text = manifest.read_text()
+    header = text.split("\n", 1)[0].split()
+    length = int(header[4], 16) if header[3] == "2" else len(text)
+    return [line.split()[1:] for line in text[:length].splitlines()]
+
+
 def files_of(state_dir, namespace="default"):
     """The file of each buffer that the manifest lists."""
-    manifest = manifest_of(state_dir, namespace)
-    lines = map(str.split, manifest.read_text().splitlines() if manifest.exists() else [])
-    return {
-        words[2]: manifest.with_name(f"{words[3]}.safetensors")
-        for words in lines
-        if words[1] == "buffer"
-    }
+    folder, files = manifest_of(state_dir, namespace).parent, {}
+    for kind, name, *rest in records_of(state_dir, namespace):
+        if kind == "buffer":
+            files[name] = folder / f"{rest[0]}.safetensors"
+        elif kind == "free":
+            del files[name]
+    return files
 
 
 def strays(state_dir, namespace="default"):

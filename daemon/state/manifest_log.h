@@ -1,0 +1,28 @@
+/* Appending to a namespace's manifest, at a cost that follows the size of the change. The log keeps
+ * in memory what that needs: each buffer's file. It is for one thread at a time. */
+#pragma once
+
+#include "state/manifest.h"
+
+struct manifest_log;
+
+/* These three do no I/O; the manifest is read by the first commit. */
+struct manifest_log *manifest_log_create(void);
+/* Whether to keep it for the namespace's next change. If not, a new one does as well. */
+bool manifest_log_is_needed(const struct manifest_log *log);
+void manifest_log_destroy(struct manifest_log *log);
+
+struct manifest_commit {
+    const char *state_dir, *namespace;
+    int folder;
+    struct manifest change; /* No name comes twice. Its new files are written and flushed. */
+};
+
+/* Commits the change and removes the files that it replaces. Blocks, and gives 0 or else an errno:
+ * EBADMSG if the manifest is damaged. A failure changes nothing, unless the log is then in doubt.
+ */
+MUST_USE int manifest_log_commit(struct manifest_log *log, const struct manifest_commit *commit);
+
+/* Whether the disk may still hold a change that failed, since undoing it failed too. Its files must
+ * then stay. The next commit undoes it first. */
+bool manifest_log_is_in_doubt(const struct manifest_log *log);
