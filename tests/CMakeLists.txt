@@ -5,8 +5,11 @@ add_subdirectory(fuzz)
 add_subdirectory(unit)
 
 # Preloaded by the tests of failures.
-add_library(faults MODULE e2e/harness/faults.c)
-target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+foreach(name faults transfer_queue)
+  add_library(${name} MODULE e2e/harness/${name}.c)
+  target_include_directories(${name} SYSTEM PRIVATE ${vulkan_INCLUDE_DIRS})
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()
 
 function(has_test_modules result python)
   execute_process(COMMAND ${python} -c "import numpy, pytest, pytest_timeout" RESULT_VARIABLE failed ERROR_QUIET)

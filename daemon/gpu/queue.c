@@ -1,10 +1,16 @@
-/* Records into a ring of command buffers, whose submissions one timeline semaphore counts. */
+/* Records into a ring of command buffers, whose submissions one timeline semaphore counts.
+ *
+ * Vulkan lets a wait succeed on a device that is lost, and recycled memory would then pass for a
+ * result. So each submission's last command writes its serial number where the host can check it.
+ */
 #include "gpu/queue.h"
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "gpu/descriptors.h"
 #include "gpu/hazards.h"
 
@@ -24,6 +30,9 @@ static const struct {
 /* A timestamp at the start, and one after each lap. */
 enum { MAX_STAMPS = QUEUE_MAX_LAPS + 1 };
 
+/* No driver's watchdog resets a device sooner than this. */
+#define WATCHDOG_NS (500 * NS_PER_MS)
+
 struct frame {
     VkCommandPool pool;
     VkCommandBuffer commands;
@@ -39,7 +48,11 @@ struct queue {
     VkSemaphore timeline;
     uint64_t submitted;
     uint64_t finished;
+    uint64_t oldest_since_ns;
+    bool wait_failed;
     struct frame frames[QUEUE_DEPTH];
+    struct slab *serials; /* A word for each frame. */
+    struct frame probe;   /* Commands that do nothing, recorded once. */
 
     /* Of the submission being recorded. */
     struct frame *frame;
@@ -79,6 +92,48 @@ static enum status create_frame(const struct gpu *gpu, enum queue_kind kind, str
     return STATUS_OK;
 }
 
+static void barrier(enum queue_kind kind, VkCommandBuffer commands, bool host_too)
+{
+    VkPipelineStageFlags stages = scopes[kind].stages;
+    const VkMemoryBarrier memory = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+        .srcAccessMask = scopes[kind].writes,
+        .dstAccessMask =
+            scopes[kind].reads | scopes[kind].writes | (host_too ? VK_ACCESS_HOST_READ_BIT : 0),
+    };
+    vkCmdPipelineBarrier(commands, stages, stages | (host_too ? VK_PIPELINE_STAGE_HOST_BIT : 0), 0,
+                         1, &memory, 0, NULL, 0, NULL);
+}
+
+static enum status record_probe(const struct queue *queue, struct error *err)
+{
+    const VkCommandBufferBeginInfo begin = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+        .flags = VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT,
+    };
+    TRY(result_check(vkBeginCommandBuffer(queue->probe.commands, &begin), "record commands", err));
+    barrier(queue->kind, queue->probe.commands, false);
+    return result_check(vkEndCommandBuffer(queue->probe.commands), "record commands", err);
+}
+
+static enum status create_parts(struct queue *queue, struct error *err)
+{
+    struct gpu *gpu = queue->gpu;
+    const VkSemaphoreCreateInfo timeline = {
+        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
+        .pNext = &(VkSemaphoreTypeCreateInfo){.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                              .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE},
+    };
+    TRY(RESULT_MADE(vkCreateSemaphore(gpu->device, &timeline, NULL, &queue->timeline),
+                    queue->timeline, "create a timeline", err));
+    for (size_t i = 0; i < QUEUE_DEPTH; i++)
+        TRY(create_frame(gpu, queue->kind, &queue->frames[i], err));
+    TRY(slab_create(gpu, SLAB_HOST, QUEUE_DEPTH * sizeof(uint32_t), &queue->serials, err));
+    memset(queue->serials->mapped, 0, queue->serials->size);
+    TRY(create_frame(gpu, queue->kind, &queue->probe, err));
+    return record_probe(queue, err);
+}
+
 enum status queue_create(struct gpu *gpu, enum queue_kind kind, struct queue **out,
                          struct error *err)
 {
@@ -87,17 +142,7 @@ enum status queue_create(struct gpu *gpu, enum queue_kind kind, struct queue **o
     queue->kind = kind;
     vkGetDeviceQueue(gpu->device, gpu->adapter.queue_families[kind], 0, &queue->handle);
 
-    const VkSemaphoreCreateInfo timeline = {
-        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
-        .pNext = &(VkSemaphoreTypeCreateInfo){.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
-                                              .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE},
-    };
-    enum status status =
-        RESULT_MADE(vkCreateSemaphore(gpu->device, &timeline, NULL, &queue->timeline),
-                    queue->timeline, "create a timeline", err);
-    for (size_t i = 0; i < QUEUE_DEPTH && status == STATUS_OK; i++)
-        status = create_frame(gpu, kind, &queue->frames[i], err);
-
+    enum status status = create_parts(queue, err);
     if (status == STATUS_OK)
         *out = queue;
     else
@@ -105,18 +150,23 @@ enum status queue_create(struct gpu *gpu, enum queue_kind kind, struct queue **o
     return status;
 }
 
+static void destroy_frame(struct gpu *gpu, struct frame *frame)
+{
+    vkDestroyQueryPool(gpu->device, frame->stamps, NULL);
+    vkDestroyCommandPool(gpu->device, frame->pool, NULL);
+    descriptors_free(gpu, &frame->descriptors);
+}
+
 void queue_destroy(struct queue *queue)
 {
     if (!queue)
         return;
-    VkDevice device = queue->gpu->device;
     vkQueueWaitIdle(queue->handle);
-    for (size_t i = 0; i < QUEUE_DEPTH; i++) {
-        vkDestroyQueryPool(device, queue->frames[i].stamps, NULL);
-        vkDestroyCommandPool(device, queue->frames[i].pool, NULL);
-        descriptors_free(queue->gpu, &queue->frames[i].descriptors);
-    }
-    vkDestroySemaphore(device, queue->timeline, NULL);
+    for (size_t i = 0; i < QUEUE_DEPTH; i++)
+        destroy_frame(queue->gpu, &queue->frames[i]);
+    destroy_frame(queue->gpu, &queue->probe);
+    slab_destroy(queue->gpu, queue->serials);
+    vkDestroySemaphore(queue->gpu->device, queue->timeline, NULL);
     free(queue);
 }
 
@@ -148,24 +198,10 @@ enum status queue_begin(struct queue *queue, struct error *err)
     return STATUS_OK;
 }
 
-static void barrier(const struct queue *queue, bool host_too)
-{
-    VkPipelineStageFlags stages = scopes[queue->kind].stages;
-    const VkMemoryBarrier memory = {
-        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-        .srcAccessMask = scopes[queue->kind].writes,
-        .dstAccessMask = scopes[queue->kind].reads | scopes[queue->kind].writes |
-                         (host_too ? VK_ACCESS_HOST_READ_BIT : 0),
-    };
-    vkCmdPipelineBarrier(queue->frame->commands, stages,
-                         stages | (host_too ? VK_PIPELINE_STAGE_HOST_BIT : 0), 0, 1, &memory, 0,
-                         NULL, 0, NULL);
-}
-
 static void order_after_conflicts(struct queue *queue, const struct access *accesses, size_t count)
 {
     if (hazards_add(&queue->hazards, accesses, count))
-        barrier(queue, false);
+        barrier(queue->kind, queue->frame->commands, false);
 }
 
 static void bind_pipeline(struct queue *queue, const struct pipeline *pipeline)
@@ -262,18 +298,34 @@ void queue_lap(struct queue *queue)
     stamp(queue->frame);
 }
 
+/* Submissions count from 1. */
+static struct extent serial_word(const struct queue *queue, uint64_t serial)
+{
+    return (struct extent){queue->serials, serial % QUEUE_DEPTH * sizeof(uint32_t),
+                           sizeof(uint32_t)};
+}
+
+/* The last barrier also orders the next submission after this one, so that has no hazards. */
+static void record_serial(const struct queue *queue, uint64_t serial)
+{
+    VkCommandBuffer commands = queue->frame->commands;
+    struct buffer_place word = extent_place(serial_word(queue, serial));
+    barrier(queue->kind, commands, false);
+    vkCmdFillBuffer(commands, word.buffer, word.offset, sizeof(uint32_t), (uint32_t)serial);
+    barrier(queue->kind, commands, true);
+}
+
 enum status queue_submit(struct queue *queue, struct error *err)
 {
     if (queue->failure.status != STATUS_OK) {
         *err = queue->failure;
         return err->status;
     }
-    /* This also orders the next submission after this one, so that it starts with no hazards. */
     VkCommandBuffer commands = queue->frame->commands;
-    barrier(queue, true);
+    uint64_t value = queue->submitted + 1;
+    record_serial(queue, value);
     TRY(result_check(vkEndCommandBuffer(commands), "record commands", err));
 
-    uint64_t value = queue->submitted + 1;
     const VkTimelineSemaphoreSubmitInfo timeline = {
         .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
         .signalSemaphoreValueCount = 1,
@@ -288,6 +340,8 @@ enum status queue_submit(struct queue *queue, struct error *err)
         .pSignalSemaphores = &queue->timeline,
     };
     TRY(result_check(vkQueueSubmit(queue->handle, 1, &info, VK_NULL_HANDLE), "submit work", err));
+    if (queue->submitted == queue->finished)
+        queue->oldest_since_ns = clock_ns();
     queue->submitted = value;
     return STATUS_OK;
 }
@@ -311,6 +365,40 @@ static enum status read_laps(const struct gpu *gpu, const struct frame *frame, u
     return STATUS_OK;
 }
 
+static enum status check_serial(const struct queue *queue, uint64_t serial, struct error *err)
+{
+    uint32_t written = 0;
+    memcpy(&written, extent_mapped(serial_word(queue, serial)), sizeof written);
+    if (written == (uint32_t)serial)
+        return STATUS_OK;
+    return error_set(err, STATUS_DEVICE_LOST,
+                     "the device was lost: its driver reported work as finished that did not run; "
+                     "try again once the daemon has restarted");
+}
+
+/* A watchdog may kill a kernel and let the commands after it run. The driver then admits that only
+ * when it is given more work. */
+static enum status confirm_device(const struct queue *queue, struct error *err)
+{
+    const VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                               .commandBufferCount = 1,
+                               .pCommandBuffers = &queue->probe.commands};
+    TRY(result_check(vkQueueSubmit(queue->handle, 1, &info, VK_NULL_HANDLE), "confirm work", err));
+    uint64_t reached = 0;
+    return result_check(vkGetSemaphoreCounterValue(queue->gpu->device, queue->timeline, &reached),
+                        "confirm work", err);
+}
+
+uint64_t queue_waited_ns(const struct queue *queue)
+{
+    return queue->finished < queue->submitted ? clock_ns() - queue->oldest_since_ns : 0;
+}
+
+bool queue_suspects_oldest(const struct queue *queue)
+{
+    return queue->wait_failed || queue_waited_ns(queue) >= WATCHDOG_NS;
+}
+
 enum status queue_finish(struct queue *queue, uint64_t timeout_ns, uint64_t lap_ns[QUEUE_MAX_LAPS],
                          struct error *err)
 {
@@ -324,6 +412,13 @@ enum status queue_finish(struct queue *queue, uint64_t timeout_ns, uint64_t lap_
     VkResult result = vkWaitSemaphores(queue->gpu->device, &wait, timeout_ns);
     if (result == VK_TIMEOUT)
         return STATUS_PENDING;
+    queue->wait_failed = result != VK_SUCCESS;
     TRY(result_check(result, "wait for work", err));
-    return read_laps(queue->gpu, &queue->frames[queue->finished++ % QUEUE_DEPTH], lap_ns, err);
+    TRY(check_serial(queue, queue->finished + 1, err));
+    if (queue_waited_ns(queue) >= WATCHDOG_NS)
+        TRY(confirm_device(queue, err));
+    TRY(read_laps(queue->gpu, &queue->frames[queue->finished % QUEUE_DEPTH], lap_ns, err));
+    queue->finished++;
+    queue->oldest_since_ns = clock_ns();
+    return STATUS_OK;
 }

@@ -32,7 +32,14 @@ void queue_record(struct queue *queue, const struct command *command);
 void queue_lap(struct queue *queue);
 MUST_USE enum status queue_submit(struct queue *queue, struct error *err);
 
-/* Waits for the oldest submission in flight, or gives STATUS_PENDING. On success the host can read
- * what it wrote, and lap_ns holds the device's time for each lap (0 without FEATURE_TIMESTAMPS). */
+/* Waits for the oldest submission in flight, or gives STATUS_PENDING. On success the device has
+ * proved that it ran, the host can read what it wrote, and lap_ns holds the device's time for each
+ * lap (0 without FEATURE_TIMESTAMPS). */
 MUST_USE enum status queue_finish(struct queue *queue, uint64_t timeout_ns,
                                   uint64_t lap_ns[QUEUE_MAX_LAPS], struct error *err);
+
+/* For how long the oldest submission in flight has been the oldest. */
+uint64_t queue_waited_ns(const struct queue *queue);
+/* After a failure: whether that submission is a likely cause. It is if it had run for long enough
+ * to trip a driver's watchdog, or if the wait for it reported the loss. */
+bool queue_suspects_oldest(const struct queue *queue);

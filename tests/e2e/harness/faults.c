@@ -18,6 +18,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan.h>
+
 #define EXPORTED __attribute__((visibility("default")))
 
 /* Declares `real`: the function that this one stands in front of. */
@@ -28,7 +31,7 @@
 enum { OUT_OF_DEVICE_MEMORY = -2, DEVICE_LOST = -4 };
 
 /* Keep these two in step with faults.py. */
-enum fault { NONE, VULKAN, SUBMIT, STALL, DISK, FULL_DISK, CRASH, WRONG };
+enum fault { NONE, VULKAN, SUBMIT, STALL, DISK, FULL_DISK, CRASH, WRONG, DROP, WATCHDOG };
 
 static struct control {
     atomic_int fault;
@@ -142,11 +145,26 @@ int vkCreateDevice(void *adapter, const void *info, const void *allocator, void 
     return real(adapter, info, allocator, out);
 }
 
-EXPORTED int vkQueueSubmit(void *queue, uint32_t count, const void *submits, void *fence);
-int vkQueueSubmit(void *queue, uint32_t count, const void *submits, void *fence)
+EXPORTED int vkQueueSubmit(void *queue, uint32_t count, const VkSubmitInfo *submits, void *fence);
+int vkQueueSubmit(void *queue, uint32_t count, const VkSubmitInfo *submits, void *fence)
 {
     FIND_REAL(vkQueueSubmit);
-    return is_due(VULKAN) || is_due(SUBMIT) ? DEVICE_LOST : real(queue, count, submits, fence);
+    if (is_due(VULKAN) || is_due(SUBMIT) || (control->fault == WATCHDOG && control->fired))
+        return DEVICE_LOST;
+    VkSubmitInfo emptied = *submits;
+    emptied.commandBufferCount = 0;
+    bool dropped = submits->signalSemaphoreCount > 0 && is_due(DROP);
+    return real(queue, count, dropped ? &emptied : submits, fence);
+}
+
+EXPORTED int vkWaitSemaphores(void *device, const void *info, uint64_t timeout_ns);
+int vkWaitSemaphores(void *device, const void *info, uint64_t timeout_ns)
+{
+    FIND_REAL(vkWaitSemaphores);
+    int result = real(device, info, timeout_ns);
+    if (result == 0 && is_due(WATCHDOG))
+        sleep(1);
+    return result;
 }
 
 EXPORTED void vkCmdDispatch(void *commands, uint32_t x, uint32_t y, uint32_t z);

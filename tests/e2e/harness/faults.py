@@ -15,6 +15,8 @@ class Fault(enum.IntEnum):
     FULL_DISK = 5  # So do all that follow, until a file of 256 KiB is removed.
     CRASH = 6  # The serving process is killed at a call that changes the disk.
     WRONG = 7  # Every dispatch skips its last workgroup, until the fault is cleared.
+    DROP = 8  # A submission's commands do not run, but its semaphore is signalled.
+    WATCHDOG = 9  # A wait takes a second and succeeds; only later submissions report the loss.
 
 
 FAULT, COUNTDOWN, FIRED, OBJECTS = range(4)
@@ -37,6 +39,11 @@ class Faults:
             "FAULTS_FOLDER": str(folder.resolve()),
             "ASAN_OPTIONS": "verify_asan_link_order=0",
         }
+
+    def with_transfer_queue(self):
+        """An `env` in which lavapipe also has a queue for copies."""
+        second = faults_library().with_name("libtransfer_queue.so")
+        return self.env | {"LD_PRELOAD": f"{faults_library()}:{second}"}
 
     def arm(self, fault, after=0):
         """The fault falls on the call that follows `after` others of its kind."""
