@@ -152,6 +152,7 @@ static enum status start_engine(struct daemon *daemon, struct error *err)
                    .named_kernel_bytes = settings->max_named_kernel_bytes,
                    .compile_seconds = settings->compile_timeout,
                    .compile_bytes = settings->compile_memory,
+                   .job_seconds = settings->max_job_seconds,
                    .hang_seconds = settings->hang_timeout},
         .skip_self_test = settings->skip_self_test,
         .guard_memory = settings->guard_memory,
@@ -175,6 +176,7 @@ static enum status start(struct daemon *daemon, const struct shift *shift, struc
 
     struct api *api = &daemon->api;
     api->loop = daemon->loop;
+    task_queue_init(&api->workers, daemon->loop, task_queue_cpu_width());
     api->settings = &daemon->settings;
     api->restarts = shift->restarts;
     (void)snprintf(api->boot_id, sizeof api->boot_id, "%016" PRIx64, entropy_u64());
@@ -233,6 +235,7 @@ static void stop(struct daemon *daemon)
     }
     if (daemon->loop)
         loop_drain(daemon->loop);
+    task_queue_free(&daemon->api.workers);
     readings_destroy(daemon->api.readings);
     tuning_file_close(daemon->api.tuning_file);
     engine_destroy(daemon->engine);

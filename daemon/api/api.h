@@ -7,6 +7,7 @@
 
 #include "api/grant.h"
 #include "base/config.h"
+#include "base/task_queue.h"
 #include "engine/engine.h"
 #include "proto/text.h"
 
@@ -27,6 +28,7 @@ struct api {
     char boot_id[BOOT_ID_CHARS + 1];
     uint64_t restarts;
     const struct settings *settings;
+    struct task_queue workers; /* For what would take the loop thread too long. */
     struct readings *readings; /* From readings_create. */
     struct tuning_file *tuning_file;
     uint64_t open_calls, calls;

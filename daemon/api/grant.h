@@ -1,6 +1,7 @@
 /* What a route asks of a request, and what the gate has let a request do. */
 #pragma once
 
+#include "base/principal.h"
 #include "engine/account.h"
 
 /* As in proto/routes.def. From ACCESS_WRITE on, they change something. */
@@ -9,7 +10,8 @@ enum route_access { ACCESS_PUBLIC, ACCESS_READ, ACCESS_WRITE, ACCESS_KERNELS, AC
 struct grant {
     const char *namespace;
     struct account *account; /* The namespace's. */
-    bool kernels;            /* It may have its own source compiled. */
-    bool readonly;           /* Its jobs may write only temporaries. */
-    bool everywhere;         /* It could have chosen any namespace. */
+    struct principal principal;
+    bool kernels;    /* It may have its own source compiled. */
+    bool readonly;   /* Its jobs may write only temporaries. */
+    bool everywhere; /* It could have chosen any namespace. */
 };

@@ -41,7 +41,16 @@ const struct handler get_job_handler = {
 /* A running job ends only when its work in flight has, so this waits as a submission does. */
 static enum status open_cancel(struct call *call, struct error *err)
 {
-    return find_one(call, JOB_WAIT_SECONDS, err);
+    TRY(find_one(call, JOB_WAIT_SECONDS, err));
+    const struct job *job = ((struct job_reply *)call->state)->jobs[0];
+    const struct grant *grant = &call->grant;
+    if (grant->readonly &&
+        job_principal(job)->ids[LEVEL_TOKEN] != grant->principal.ids[LEVEL_TOKEN])
+        return error_set(err, STATUS_FORBIDDEN,
+                         "the token is readonly, so it may cancel only its own jobs, and %s is "
+                         "another's; use that token, or one that may write",
+                         job_status(job)->id);
+    return STATUS_OK;
 }
 
 static enum status answer_cancel(struct call *call, struct error *err)

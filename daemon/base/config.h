@@ -15,7 +15,7 @@ struct strings {
 
 #define SETTING_LIST struct strings    /* Repeated, or separated by commas. */
 #define SETTING_TEXT const char *      /* NULL if not set. */
-#define SETTING_COUNT uint64_t         /* A whole number from 1 up. */
+#define SETTING_COUNT uint64_t         /* A whole number from 1 up; 0 if not set. */
 #define SETTING_SIZE uint64_t          /* Bytes, written as "4096" or "1.5GiB"; 0 if not set. */
 #define SETTING_SWITCH bool            /* A flag that needs no value; else true or false. */
 #define SETTING_LEVEL enum log_level   /* As log_level_parse takes it. */

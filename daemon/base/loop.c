@@ -10,27 +10,25 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/numeric.h"
 #include "base/thread.h"
 
-/* Long tasks, such as compiles, are kept off a few, so that they cannot hold up a parse. */
-enum { WORKER_COUNT = 16, WORKERS_KEPT_FREE = 4 };
-
-STAILQ_HEAD(task_queue, task);
+enum { MAX_WORKERS = 64 };
 
 struct loop {
     struct event_base *events;
     struct event *mail_event;
     int mail_fd; /* Wakes the loop thread. */
     struct mailbox mail;
-    pthread_t workers[WORKER_COUNT];
+    pthread_t workers[MAX_WORKERS];
     size_t worker_count;
     size_t offloaded; /* Tasks whose `done` has yet to run. */
     uint64_t awake_until_ns;
 
     pthread_mutex_t mutex; /* Guards the rest. */
     pthread_cond_t work_arrived;
-    struct task_queue work;
+    STAILQ_HEAD(, task) work;
     bool stopping;
 };
 
@@ -79,6 +77,13 @@ static void *run_worker(void *context)
     return NULL;
 }
 
+static enum status add_worker(struct loop *loop, struct error *err)
+{
+    TRY(thread_start("worker", run_worker, loop, &loop->workers[loop->worker_count], err));
+    loop->worker_count++;
+    return STATUS_OK;
+}
+
 static enum status start(struct loop *loop, struct error *err)
 {
     loop->mail_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -91,10 +96,7 @@ static enum status start(struct loop *loop, struct error *err)
         return error_set(err, STATUS_UNAVAILABLE,
                          "cannot create the event loop (error %d); check the limit on open files",
                          errno);
-
-    for (; loop->worker_count < WORKER_COUNT; loop->worker_count++)
-        TRY(thread_start("worker", run_worker, loop, &loop->workers[loop->worker_count], err));
-    return STATUS_OK;
+    return add_worker(loop, err);
 }
 
 enum status loop_create(struct loop **out, struct error *err)
@@ -147,17 +149,14 @@ void loop_post(struct loop *loop, struct task *task)
 
 void loop_offload(struct loop *loop, struct task *task)
 {
-    loop->offloaded++;
+    struct error err;
+    if (++loop->offloaded > loop->worker_count && loop->worker_count < MAX_WORKERS &&
+        add_worker(loop, &err) != STATUS_OK)
+        log_write(LOG_WARNING, "a task must wait for a worker: %s", err.detail);
     pthread_mutex_lock(&loop->mutex);
     STAILQ_INSERT_TAIL(&loop->work, task, link);
     pthread_mutex_unlock(&loop->mutex);
     pthread_cond_signal(&loop->work_arrived);
-}
-
-size_t loop_spare_workers(const struct loop *loop)
-{
-    return min_u64((uint64_t)sysconf(_SC_NPROCESSORS_ONLN) + 1,
-                   loop->worker_count - WORKERS_KEPT_FREE - LOOP_CHILD_WORKERS);
 }
 
 void loop_stay_awake(struct loop *loop, uint64_t duration_ns)

@@ -29,13 +29,9 @@ struct event_base *loop_events(struct loop *loop);
 
 /* From any thread: has the loop thread call task->done, in the order posted. */
 void loop_post(struct loop *loop, struct task *task);
-/* From the loop thread: runs task->work on a worker, then posts the task. */
+/* From the loop thread: runs task->work on a worker, then posts the task. Workers are started as
+ * they are needed, so callers bound how many tasks they have at once, as base/task_queue.h does. */
 void loop_offload(struct loop *loop, struct task *task);
-/* How many long tasks to offload at once: enough to fill the cores, but leaving workers for short
- * ones. */
-size_t loop_spare_workers(const struct loop *loop);
-/* How many more may wait on a child process. */
-enum { LOOP_CHILD_WORKERS = 4 };
 
 /* From the loop thread: something is about to be posted, so poll for this long rather than sleep.
  */

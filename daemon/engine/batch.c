@@ -240,13 +240,68 @@ static enum status check_bytes(const struct account *account, uint64_t bytes, ui
                      size_text(account_allowance(account, RESOURCE_QUEUE_BYTES, limit)).chars);
 }
 
+/* The built-in kernels that the batch's jobs need and that no accepted job holds, each once. */
+static size_t count_new_kernels(const struct batch *batch)
+{
+    struct table seen = {0};
+    for (size_t i = 0; i < batch->params.count; i++) {
+        struct run *run = batch->runs[i];
+        for (size_t k = 0; run && k < run->plan->kernels.count; k++) {
+            struct hashed_key key = run->shared->kernel_keys[k];
+            if (key.size && !table_find_hashed(&seen, key) &&
+                !kernel_is_held(batch->engine->kernels, key))
+                table_insert(&seen, key.bytes, key.size, run);
+        }
+    }
+    size_t count = seen.count;
+    table_free(&seen);
+    return count;
+}
+
+/* One request may have half of the limit, so that it cannot shut the others out. */
+static enum status check_kernels(const struct batch *batch, struct error *err)
+{
+    const struct account *account = batch->account;
+    uint64_t limit = kernels_max_held(batch->engine->kernels), count = 0;
+    for (size_t i = 0; i < batch->params.count; i++)
+        count += batch->runs[i] ? batch->runs[i]->plan->kernels.count : 0;
+    if (count > limit / 2 || !account_has_room(account, RESOURCE_PIPELINES, count, limit))
+        count = count_new_kernels(batch);
+
+    if (count > limit / 2)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "this request needs %" PRIu64 " different kernels, and on this device one "
+                         "may have %" PRIu64 "; split it, or use fewer different expressions",
+                         count, limit / 2);
+    if (count > 0 && !account_has_room(account, RESOURCE_PIPELINES, count, limit))
+        return error_set(err, STATUS_QUEUE_FULL,
+                         "accepted jobs hold %" PRIu64 " different kernels, and %" PRIu64 " more "
+                         "would pass %s of %" PRIu64 "; try again when some have run",
+                         account->used[RESOURCE_PIPELINES], count, account_limit_name(account),
+                         account_allowance(account, RESOURCE_PIPELINES, limit));
+    return STATUS_OK;
+}
+
 static enum status check_admission(const struct batch *batch, struct error *err)
 {
     const struct engine_limits *limits = &batch->engine->limits;
     if (batch->params.count == 0 || batch->params.jobs[0].unlisted)
         return STATUS_OK;
     TRY(check_places(batch->account, batch->params.count, limits->queue, err));
-    return check_bytes(batch->account, batch->host_bytes, limits->queue_bytes, err);
+    TRY(check_bytes(batch->account, batch->host_bytes, limits->queue_bytes, err));
+    return check_kernels(batch, err);
+}
+
+static struct job_origin origin_of(const struct batch *batch)
+{
+    const struct batch_params *params = &batch->params;
+    return (struct job_origin){
+        .namespace = params->namespace,
+        .account = batch->account,
+        .principal = params->principal ? *params->principal
+                                       : principal_of(batch->account, params->namespace),
+        .readonly = params->readonly,
+    };
 }
 
 enum status batch_accept(struct batch *batch, struct job **out, struct error *err)
@@ -256,14 +311,14 @@ enum status batch_accept(struct batch *batch, struct job **out, struct error *er
     batch->accepted = true;
 
     struct engine *engine = batch->engine;
+    const struct job_origin origin = origin_of(batch);
     uint64_t now_ns = clock_ns();
     for (size_t i = 0; i < batch->params.count; i++) {
         const struct job_params *params = &batch->params.jobs[i];
         struct run *run = batch->runs[i];
         batch->runs[i] = NULL;
-        out[i] = job_create(engine, batch->params.namespace, batch->account, params,
-                            run ? run->plan : NULL, host_bytes_of(params, run),
-                            now_ns - batch->compile_ns);
+        out[i] = job_create(engine, &origin, params, run ? run->plan : NULL,
+                            host_bytes_of(params, run), now_ns - batch->compile_ns);
         out[i]->status.tally.compile_ns = batch->compile_ns;
         if (run)
             scheduler_add(&engine->scheduler, out[i], run);

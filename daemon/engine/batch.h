@@ -15,10 +15,11 @@ struct batch_params {
     const char *kernel_namespace;  /* Of its users' kernels; NULL for the same. */
     const struct job_params *jobs; /* All of one account. */
     size_t count;
-    uint64_t max_returned_elements; /* By all of them together. */
-    bool readonly;                  /* Its jobs may write only temporaries. */
-    bool named_kernels_only;        /* They may not bring source of their own. */
-    bool explain;                   /* It is not to be accepted, only looked at. */
+    const struct principal *principal; /* NULL for the namespace, with no token. */
+    uint64_t max_returned_elements;    /* By all of them together. */
+    bool readonly;                     /* Its jobs may write only temporaries. */
+    bool named_kernels_only;           /* They may not bring source of their own. */
+    bool explain;                      /* It is not to be accepted, only looked at. */
 };
 
 /* From any thread. Takes over the jobs' routines. A fault in a job shows in batch_check. */

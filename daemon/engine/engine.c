@@ -222,12 +222,13 @@ bool engine_is_busy(const struct engine *engine)
 enum status engine_check_device(const struct engine *engine, struct error *err)
 {
     const struct error *failure = engine_failure(engine);
-    return failure ? error_set(err, STATUS_UNAVAILABLE, "%s", failure->detail) : STATUS_OK;
+    return failure ? error_set(err, STATUS_DEVICE_LOST, "%s", failure->detail) : STATUS_OK;
 }
 
 enum status engine_check_ready(const struct engine *engine, struct error *err)
 {
-    TRY(engine_check_device(engine, err));
+    if (engine_check_device(engine, err) != STATUS_OK)
+        return err->status = STATUS_UNAVAILABLE;
     if (engine->stopping)
         return error_set(err, STATUS_UNAVAILABLE,
                          "the daemon is stopping; try again once it is back");

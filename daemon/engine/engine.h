@@ -18,6 +18,7 @@ struct engine_limits {
     uint64_t result_seconds, result_bytes; /* How long ended jobs are kept, and how much of them. */
     uint64_t kernel_bytes, named_kernel_bytes; /* Of one kernel's source, and of all with names. */
     uint64_t compile_seconds, compile_bytes;   /* For one of those. */
+    uint64_t job_seconds;                      /* That a job may run for; 0 for no limit. */
     uint64_t hang_seconds; /* That the device may spend on one submission; 0 for no limit. */
 };
 

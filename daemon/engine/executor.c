@@ -56,8 +56,7 @@ struct executor {
     size_t submission_sizes[QUEUE_DEPTH]; /* In works. */
     uint64_t submitted;
     uint64_t finished;
-    uint64_t waiting_since_ns; /* For the oldest submission; 0 until a wait for it times out. */
-    struct error failure;      /* Written once. */
+    struct error failure; /* Written once. */
 };
 
 static void work_returned(struct task *task)
@@ -135,20 +134,21 @@ static enum status submit(struct executor *executor)
     return queue_submit(executor->queue, &executor->failure);
 }
 
+static void suspect_oldest_submission(struct executor *executor)
+{
+    struct work *work = STAILQ_FIRST(&executor->in_flight);
+    for (size_t i = 0; i < executor->submission_sizes[executor->finished % QUEUE_DEPTH]; i++) {
+        work->suspect = true;
+        work = STAILQ_NEXT(work, link);
+    }
+}
+
 /* STATUS_PENDING until the oldest submission has taken too long. */
 static enum status check_for_hang(struct executor *executor)
 {
-    uint64_t now_ns = clock_ns();
-    if (executor->waiting_since_ns == 0)
-        executor->waiting_since_ns = now_ns;
-    if (executor->hang_ns == 0 || now_ns - executor->waiting_since_ns < executor->hang_ns)
+    uint64_t limit_ns = executor->hang_ns + STAILQ_FIRST(&executor->in_flight)->grace_ns;
+    if (executor->hang_ns == 0 || queue_waited_ns(executor->queue) < limit_ns)
         return STATUS_PENDING;
-
-    struct work *work = STAILQ_FIRST(&executor->in_flight);
-    for (size_t i = 0; i < executor->submission_sizes[executor->finished % QUEUE_DEPTH]; i++) {
-        work->hung = true;
-        work = STAILQ_NEXT(work, link);
-    }
     return error_set(&executor->failure, STATUS_DEVICE_LOST,
                      "the device hung: a kernel was still running after %g s (--hang-timeout); try "
                      "again once the daemon has restarted",
@@ -160,7 +160,6 @@ static enum status finish(struct executor *executor, uint64_t timeout_ns)
     uint64_t lap_ns[QUEUE_MAX_LAPS];
     enum status status = queue_finish(executor->queue, timeout_ns, lap_ns, &executor->failure);
     TRY(status == STATUS_PENDING && timeout_ns > 0 ? check_for_hang(executor) : status);
-    executor->waiting_since_ns = 0;
     size_t count = executor->submission_sizes[executor->finished++ % QUEUE_DEPTH];
     uint16_t sharers[QUEUE_MAX_LAPS] = {0};
     const struct work *counted = STAILQ_FIRST(&executor->in_flight);
@@ -236,6 +235,8 @@ static void refuse_all(struct executor *executor)
 {
     log_write(LOG_ERROR, "%s", executor->failure.detail);
     executor->failure.status = STATUS_DEVICE_LOST;
+    if (queue_suspects_oldest(executor->queue))
+        suspect_oldest_submission(executor);
     do {
         STAILQ_CONCAT(&executor->in_flight, &executor->waiting);
         while (!STAILQ_EMPTY(&executor->in_flight)) {

@@ -12,13 +12,14 @@ struct work {
     const struct command *commands;
     size_t command_count;
     uint64_t cost_ns;
+    uint64_t grace_ns; /* How much longer than other work it may take before it counts as a hang. */
     /* NULL, or whose own kernels it runs. A submission has one author's, so a hang is theirs. */
     const void *author;
     void (*done)(struct work *work); /* On the loop thread, in the order sent. */
 
     uint64_t gpu_ns; /* Slight works in a row are timed together, and get equal shares. */
     const struct error *failure; /* NULL if the commands ran. */
-    bool hung;                   /* It was in the submission that never ended. */
+    bool suspect;                /* It may be what hung the device, or had it reset. */
 
     /* The executor's own. */
     struct executor *executor;

@@ -26,8 +26,9 @@ enum status hung_check(const struct hung_kernels *hung, const struct digest *key
 {
     if (!hung || !holds(hung, key))
         return STATUS_OK;
-    return error_set(err, STATUS_INVALID_ARGUMENT,
-                     "this kernel is refused, because the device hung while it ran; change its "
-                     "source so that each run ends within --hang-timeout, or have the daemon "
-                     "stopped and started");
+    return error_set(
+        err, STATUS_INVALID_ARGUMENT,
+        "this kernel is refused, because the device hung or was lost while it ran; change its "
+        "source so that each run ends within --hang-timeout, or have the daemon "
+        "stopped and started");
 }

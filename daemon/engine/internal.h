@@ -50,5 +50,5 @@ struct engine {
  * the routine that is running, if one is. */
 struct account *engine_account(const struct engine *engine, const char *namespace);
 
-/* As engine_check_ready, for work that may go on while the engine stops. */
+/* For work that is under way, and may go on while the engine stops: STATUS_DEVICE_LOST if it is. */
 MUST_USE enum status engine_check_device(const struct engine *engine, struct error *err);

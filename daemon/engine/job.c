@@ -1,5 +1,6 @@
 /* A job's life, from acceptance to its end. */
 #include <assert.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,14 +33,16 @@ uint64_t job_host_bytes(const struct job_params *params)
     return sizeof(struct job) + (params->label ? strlen(params->label) : 0);
 }
 
-struct job *job_create(struct engine *engine, const char *namespace, struct account *account,
+struct job *job_create(struct engine *engine, const struct job_origin *origin,
                        const struct job_params *params, const struct plan *plan,
                        uint64_t host_bytes, uint64_t now_ns)
 {
     struct job *job = NEW(struct job);
     job->engine = engine;
-    job->tenant = tenant_hold(&engine->tenants, namespace);
-    job->account = account;
+    job->tenant = tenant_hold(&engine->tenants, origin->namespace);
+    job->account = origin->account;
+    job->principal = origin->principal;
+    job->readonly = origin->readonly;
     job->unlisted = params->unlisted;
     job->holders = 2;
     job->accepted_ns = now_ns;
@@ -105,9 +108,22 @@ void job_release(struct job *job)
     assert(TAILQ_EMPTY(&job->waiters));
     if (job->routine)
         job->routine->destroy(job->routine);
+    lane_release(job->lane);
     tenant_release(job->tenant);
     arena_free(&job->arena);
     free(job);
+}
+
+/* Applies the daemon's limit on running time, unless the job's own timeout comes sooner. */
+static void cap_running_time(struct job *job, uint64_t waited_ns)
+{
+    uint64_t limit_ns = job->engine->limits.job_seconds * NS_PER_SECOND;
+    job->capped = limit_ns && (!job->timeout_ns || waited_ns + limit_ns < job->timeout_ns);
+    if (!job->capped)
+        return;
+    timer_free(&job->deadline);
+    timer_init(&job->deadline, job->engine->loop, on_deadline);
+    timer_set(&job->deadline, limit_ns);
 }
 
 void job_begin(struct job *job)
@@ -120,6 +136,7 @@ void job_begin(struct job *job)
         job->account->used[RESOURCE_QUEUE]--;
         job->engine->jobs.queued--;
         job->engine->jobs.running++;
+        cap_running_time(job, status->tally.queue_ns + status->tally.compile_ns);
     }
 }
 
@@ -202,7 +219,12 @@ struct error job_stop_error(const struct job *job)
         return *failure;
     struct error err;
     const char *when = job->status.state == JOB_QUEUED ? "before it started" : "while it ran";
-    if (job->timed_out)
+    if (job->timed_out && job->capped)
+        err.status = error_set(&err, STATUS_TIMEOUT,
+                               "the job ran for the %" PRIu64 " s that this daemon allows; split "
+                               "it into shorter jobs, or raise --max-job-seconds",
+                               job->engine->limits.job_seconds);
+    else if (job->timed_out)
         err.status = error_set(&err, STATUS_TIMEOUT,
                                "the job reached its timeout_ms of %g %s; allow it more time, or "
                                "give it a higher priority",
@@ -253,6 +275,11 @@ void job_unwatch(struct job_watcher *watcher)
 const struct job_status *job_status(const struct job *job)
 {
     return &job->status;
+}
+
+const struct principal *job_principal(const struct job *job)
+{
+    return &job->principal;
 }
 
 double job_progress(const struct job *job)

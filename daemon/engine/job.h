@@ -1,6 +1,7 @@
 /* Jobs: following one and reading what it gave. */
 #pragma once
 
+#include "base/principal.h"
 #include "base/waiter.h"
 #include "engine/engine.h"
 #include "engine/keeping.h"
@@ -100,6 +101,7 @@ void job_release(struct job *job);
 
 /* Valid while the job is held. */
 const struct job_status *job_status(const struct job *job);
+const struct principal *job_principal(const struct job *job);
 /* From 0 to 1. */
 double job_progress(const struct job *job);
 

@@ -5,8 +5,17 @@
 #include <stdatomic.h>
 
 #include "base/arena.h"
+#include "base/fair_queue.h"
 #include "base/timer.h"
 #include "engine/tenant.h"
+
+/* Where a job comes from. */
+struct job_origin {
+    const char *namespace;
+    struct account *account;
+    struct principal principal;
+    bool readonly;
+};
 
 struct job {
     struct engine *engine;
@@ -14,15 +23,18 @@ struct job {
     struct arena arena; /* All that `status` points to. */
     struct tenant *tenant;
     struct account *account;
+    struct principal principal;
+    struct lane *lane; /* Its principal's at the device, or NULL. Held for as long as the job is. */
     struct keepsake keepsake; /* Once it has ended. */
     uint64_t sequence;        /* The order of acceptance. */
-    bool unlisted;
+    bool unlisted, readonly;
     size_t holders; /* The engine is one, until the job ends. */
     struct wait_list waiters;
     uint64_t accepted_ns;
     uint64_t host_bytes; /* That it counts against the queue's limit until it ends. */
     uint64_t timeout_ns;
     struct timer deadline; /* Zeroed without a timeout. */
+    bool capped;           /* The deadline is the daemon's limit, not the job's own timeout. */
     bool timed_out;
     _Atomic double progress;
     /* In the list of the scheduler or of the routines, and once ended in that of the history. */
@@ -40,7 +52,7 @@ struct job {
 uint64_t job_host_bytes(const struct job_params *params);
 
 /* Queued, and held by the engine and the caller. The plan is NULL for a routine. */
-struct job *job_create(struct engine *engine, const char *namespace, struct account *account,
+struct job *job_create(struct engine *engine, const struct job_origin *origin,
                        const struct job_params *params, const struct plan *plan,
                        uint64_t host_bytes, uint64_t now_ns);
 

@@ -7,33 +7,35 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
-#include "base/heap.h"
 #include "base/table.h"
+#include "base/task_queue.h"
 #include "engine/hung.h"
 #include "engine/kernel_build.h"
 
-/* On each shelf. A pipeline takes from tens of kilobytes to, on a CPU device, about a megabyte. */
+/* What each shelf keeps of kernels that nobody holds. */
 enum { MAX_KERNELS = 1024 };
 #define MAX_BYTES (256 * MIB)
+
+/* For the pipelines of built-in kernels that accepted jobs hold. */
+#define MAX_HELD_BYTES (1024 * MIB)
+
+/* Children that one namespace may have compiling at once. */
+enum { CHILD_WIDTH = 3 };
 
 struct kernel {
     struct shelf *shelf;
     uint64_t serial;
     const void *key; /* Its prelude, or a user's digest. */
     size_t key_size;
-    size_t holders; /* A build under way is one. */
-    bool built;     /* Or failed. */
+    size_t holders;
+    struct account *payer; /* That it counts against while it is held, or NULL. */
+    bool built;            /* Or failed. */
+    bool warm;
     struct wait_list waiters;
     TAILQ_ENTRY(kernel) unused_link;
 
-    /* Until its build begins. */
-    struct heap_node wanted_node;
-    size_t rank;
-    uint64_t wanted_ns;
-
     /* The worker's, until `built`. */
-    struct task task;
+    struct queued_task task;
     struct build build;
 };
 
@@ -42,12 +44,10 @@ struct shelf {
     struct table by_key;
     TAILQ_HEAD(, kernel) unused;
     uint64_t unused_bytes;
-    struct heap wanted;
-    size_t building, max_building;
+    struct task_queue builds;
 };
 
 struct kernels {
-    struct loop *loop;
     struct build_tools tools;
     struct shelf built_in, users;
     struct cache_stats stats;
@@ -56,13 +56,29 @@ struct kernels {
     atomic_bool stopping;
 };
 
-static void start_builds(struct shelf *shelf);
-
-static bool is_built_before(const struct heap_node *first, const struct heap_node *second)
+/* lavapipe keeps a compiler's state for each pipeline, where a GPU's driver keeps only the code. */
+static uint64_t pipeline_bytes(const struct kernels *kernels)
 {
-    const struct kernel *a = CONTAINER_OF(first, struct kernel, wanted_node);
-    const struct kernel *b = CONTAINER_OF(second, struct kernel, wanted_node);
-    return a->rank != b->rank ? a->rank < b->rank : a->wanted_ns < b->wanted_ns;
+    return kernels->tools.limits.caps->type == DEVICE_CPU ? 768 * KIB : 64 * KIB;
+}
+
+uint64_t kernels_max_held(const struct kernels *kernels)
+{
+    return MAX_HELD_BYTES / pipeline_bytes(kernels);
+}
+
+static uint64_t host_bytes(const struct kernel *kernel)
+{
+    return build_bytes(&kernel->build) + pipeline_bytes(kernel->shelf->kernels);
+}
+
+static void set_payer(struct kernel *kernel, struct account *payer)
+{
+    if (kernel->payer)
+        kernel->payer->used[RESOURCE_PIPELINES]--;
+    kernel->payer = payer;
+    if (payer)
+        payer->used[RESOURCE_PIPELINES]++;
 }
 
 static void free_kernel(struct kernel *kernel)
@@ -79,7 +95,7 @@ static void forget(struct kernel *kernel)
 static void take_from_unused(struct kernel *kernel)
 {
     TAILQ_REMOVE(&kernel->shelf->unused, kernel, unused_link);
-    kernel->shelf->unused_bytes -= build_bytes(&kernel->build);
+    kernel->shelf->unused_bytes -= host_bytes(kernel);
 }
 
 static void evict(struct kernel *kernel)
@@ -99,10 +115,11 @@ static void evict_down_to(struct shelf *shelf, size_t count)
     }
 }
 
-static void init_shelf(struct shelf *shelf, struct kernels *kernels, size_t max_building)
+static void init_shelf(struct shelf *shelf, struct kernels *kernels, struct loop *loop,
+                       size_t width)
 {
-    *shelf = (struct shelf){
-        .kernels = kernels, .wanted.before = is_built_before, .max_building = max_building};
+    *shelf = (struct shelf){.kernels = kernels};
+    task_queue_init(&shelf->builds, loop, width);
     TAILQ_INIT(&shelf->unused);
 }
 
@@ -111,7 +128,7 @@ static void free_shelf(struct shelf *shelf)
     evict_down_to(shelf, 0);
     assert(shelf->by_key.count == 0);
     table_free(&shelf->by_key);
-    heap_free(&shelf->wanted);
+    task_queue_free(&shelf->builds);
 }
 
 enum status kernels_create(struct gpu *gpu, const struct engine_params *params,
@@ -127,14 +144,13 @@ enum status kernels_create(struct gpu *gpu, const struct engine_params *params,
     TRY(status);
 
     struct kernels *kernels = NEW(struct kernels);
-    kernels->loop = params->loop;
     kernels->hung = params->hung;
     kernels->tools = (struct build_tools){gpu,
                                           shaders,
                                           {gpu_caps(gpu), params->limits.compile_seconds,
                                            params->limits.compile_bytes, &kernels->stopping}};
-    init_shelf(&kernels->built_in, kernels, loop_spare_workers(params->loop));
-    init_shelf(&kernels->users, kernels, LOOP_CHILD_WORKERS);
+    init_shelf(&kernels->built_in, kernels, params->loop, task_queue_cpu_width());
+    init_shelf(&kernels->users, kernels, params->loop, CHILD_WIDTH);
     *out = kernels;
     return STATUS_OK;
 }
@@ -154,7 +170,7 @@ void kernels_destroy(struct kernels *kernels)
     free(kernels);
 }
 
-static void run_build(struct task *task)
+static void run_build(struct queued_task *task)
 {
     struct kernel *kernel = CONTAINER_OF(task, struct kernel, task);
     const struct kernels *kernels = kernel->shelf->kernels;
@@ -165,7 +181,20 @@ static void run_build(struct task *task)
         build_run(build, &kernels->tools);
 }
 
-static void finish_build(struct task *task)
+/* Keeps or frees a kernel that nobody holds, and whose build has ended. */
+static void shelve(struct kernel *kernel)
+{
+    struct shelf *shelf = kernel->shelf;
+    if (kernel->build.status != STATUS_OK) {
+        free_kernel(kernel);
+        return;
+    }
+    TAILQ_INSERT_TAIL(&shelf->unused, kernel, unused_link);
+    shelf->unused_bytes += host_bytes(kernel);
+    evict_down_to(shelf, SIZE_MAX);
+}
+
+static void finish_build(struct queued_task *task)
 {
     struct kernel *kernel = CONTAINER_OF(task, struct kernel, task);
     struct shelf *shelf = kernel->shelf;
@@ -179,52 +208,35 @@ static void finish_build(struct task *task)
         forget(kernel);
     kernel->built = true;
     wait_list_wake(&kernel->waiters);
-    shelf->building--;
-    start_builds(shelf);
-    kernel_release(kernel);
-}
-
-static void start_builds(struct shelf *shelf)
-{
-    for (struct heap_node *node;
-         shelf->building < shelf->max_building && (node = heap_first(&shelf->wanted));) {
-        heap_remove(&shelf->wanted, node);
-        struct kernel *kernel = CONTAINER_OF(node, struct kernel, wanted_node);
-        kernel->holders++;
-        kernel->task = (struct task){.work = run_build, .done = finish_build};
-        shelf->building++;
-        loop_offload(shelf->kernels->loop, &kernel->task);
-    }
+    if (kernel->holders == 0)
+        shelve(kernel);
 }
 
 /* Takes a new kernel whose key and build are filled in. */
-static struct kernel *add_wanted(struct shelf *shelf, struct kernel *kernel, size_t rank)
+static struct kernel *add_wanted(struct shelf *shelf, struct kernel *kernel,
+                                 const struct principal *principal, size_t rank)
 {
     evict_down_to(shelf, MAX_KERNELS - 1);
     kernel->shelf = shelf;
     kernel->serial = ++shelf->kernels->last_serial;
     kernel->holders = 1;
-    kernel->rank = rank;
-    kernel->wanted_ns = clock_ns();
+    kernel->task = (struct queued_task){.work = run_build, .done = finish_build};
     TAILQ_INIT(&kernel->waiters);
     table_insert(&shelf->by_key, kernel->key, kernel->key_size, kernel);
-    heap_push(&shelf->wanted, &kernel->wanted_node);
-    start_builds(shelf);
+    task_queue_add(&shelf->builds, &kernel->task, principal, rank);
     return kernel;
 }
 
-static struct kernel *hold_known(struct shelf *shelf, struct hashed_key key, size_t rank)
+static struct kernel *hold_known(struct shelf *shelf, struct hashed_key key,
+                                 const struct principal *principal, size_t rank)
 {
     struct kernel *kernel = table_find_hashed(&shelf->by_key, key);
     if (!kernel)
         return NULL;
     shelf->kernels->stats.hits++;
-    if (kernel->holders++ == 0)
+    if (kernel->holders++ == 0 && kernel->built)
         take_from_unused(kernel);
-    if (heap_holds(&kernel->wanted_node) && rank < kernel->rank) {
-        kernel->rank = rank;
-        heap_update(&shelf->wanted, &kernel->wanted_node);
-    }
+    task_queue_promote(&kernel->task, principal, rank);
     return kernel;
 }
 
@@ -234,27 +246,38 @@ struct hashed_key kernel_key(const struct plan_kernel *source)
                          : table_hash(source->prelude, strlen(source->prelude));
 }
 
+bool kernel_is_held(const struct kernels *kernels, struct hashed_key key)
+{
+    const struct kernel *kernel = table_find_hashed(&kernels->built_in.by_key, key);
+    return kernel && kernel->holders > 0;
+}
+
 struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *source,
-                           struct hashed_key key, size_t rank)
+                           struct hashed_key key, const struct kernel_user *user, size_t rank)
 {
     if (source->built) {
         source->built->holders++;
         return source->built;
     }
-    struct kernel *kernel = hold_known(&kernels->built_in, key, rank);
-    if (kernel)
-        return kernel;
-    kernel = NEW(struct kernel);
-    build_init(&kernel->build, source);
-    kernel->key = kernel->build.built_in.prelude;
-    kernel->key_size = key.size;
-    return add_wanted(&kernels->built_in, kernel, rank);
+    struct kernel *kernel = hold_known(&kernels->built_in, key, user->principal, rank);
+    if (!kernel) {
+        kernel = NEW(struct kernel);
+        build_init(&kernel->build, source);
+        kernel->key = kernel->build.built_in.prelude;
+        kernel->key_size = key.size;
+        add_wanted(&kernels->built_in, kernel, user->principal, rank);
+    }
+    if (!kernel->payer)
+        set_payer(kernel, user->account);
+    return kernel;
 }
 
 struct kernel *kernel_hold_user(struct kernels *kernels, const struct module_source *source,
                                 const struct digest *key, size_t rank, bool *known)
 {
-    struct kernel *kernel = hold_known(&kernels->users, table_hash(key, sizeof *key), rank);
+    const struct principal author = principal_of(NULL, source->namespace);
+    struct kernel *kernel =
+        hold_known(&kernels->users, table_hash(key, sizeof *key), &author, rank);
     if (known)
         *known = kernel != NULL;
     if (kernel)
@@ -263,22 +286,18 @@ struct kernel *kernel_hold_user(struct kernels *kernels, const struct module_sou
     build_init_user(&kernel->build, source);
     kernel->key = arena_copy(&kernel->build.arena, key, sizeof *key);
     kernel->key_size = sizeof *key;
-    return add_wanted(&kernels->users, kernel, rank);
+    return add_wanted(&kernels->users, kernel, &author, rank);
 }
 
 void kernel_release(struct kernel *kernel)
 {
     if (!kernel || --kernel->holders > 0)
         return;
-    struct shelf *shelf = kernel->shelf;
-    if (!kernel->built) {
-        heap_remove(&shelf->wanted, &kernel->wanted_node);
+    set_payer(kernel, NULL);
+    if (kernel->built) {
+        shelve(kernel);
+    } else if (task_queue_withdraw(&kernel->task)) {
         forget(kernel);
-    }
-    if (kernel->built && kernel->build.status == STATUS_OK) {
-        TAILQ_INSERT_TAIL(&shelf->unused, kernel, unused_link);
-        shelf->unused_bytes += build_bytes(&kernel->build);
-    } else {
         free_kernel(kernel);
     }
 }
@@ -316,17 +335,25 @@ const struct module *kernel_module(const struct kernel *kernel)
     return &kernel->build.module;
 }
 
+bool kernel_needs_warm_up(const struct kernel *kernel)
+{
+    return !kernel->warm && kernel->shelf->kernels->tools.limits.caps->type == DEVICE_CPU;
+}
+
+void kernel_note_warm_up(struct kernel *kernel)
+{
+    kernel->warm = true;
+}
+
 uint64_t kernel_serial(const struct kernel *kernel)
 {
     return kernel->serial;
 }
 
-void kernels_blame(struct kernels *kernels, const struct pipeline *pipeline)
+void kernel_blame(const struct kernel *kernel)
 {
-    size_t cursor = 0;
-    for (const struct kernel *kernel; (kernel = table_next(&kernels->users.by_key, &cursor));)
-        if (kernel->built && kernel->build.pipeline == pipeline)
-            hung_add(kernels->hung, kernel->key);
+    assert(kernel->build.user);
+    hung_add(kernel->shelf->kernels->hung, kernel->key);
 }
 
 struct cache_stats kernels_stats(const struct kernels *kernels)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/loop.h"
+#include "base/principal.h"
 #include "base/table.h"
 #include "base/waiter.h"
 #include "engine/engine.h"
@@ -22,10 +23,20 @@ void kernels_destroy(struct kernels *kernels);
 /* From any thread. It takes longer than kernel_hold, and lasts as long as the source. */
 struct hashed_key kernel_key(const struct plan_kernel *source);
 
-/* Has it built, unless it is there already. Only a few builds run at once, the lowest `rank` first:
- * give a job's kernels 0, 1, 2 and so on, and one that needs hundreds holds up nobody else. */
+/* How many built-in kernels jobs may hold at once, since each takes host memory. */
+uint64_t kernels_max_held(const struct kernels *kernels);
+/* Whether a built-in kernel is paid for, so that one more holder would cost nothing. */
+bool kernel_is_held(const struct kernels *kernels, struct hashed_key key);
+
+struct kernel_user {
+    const struct principal *principal; /* Whose turn its build takes. */
+    struct account *account; /* The first holder's pays RESOURCE_PIPELINES until the last goes. */
+};
+
+/* Has it built, unless it is there already. Only a few builds run at once, and of one principal's,
+ * the lowest `rank` first: give a job's kernels 0, 1, 2 and so on. */
 struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *source,
-                           struct hashed_key key, size_t rank);
+                           struct hashed_key key, const struct kernel_user *user, size_t rank);
 /* The same for a user's kernel. Equal keys stand for equal sources. Unless `known` is NULL, it is
  * told whether the kernel was here already. */
 struct kernel *kernel_hold_user(struct kernels *kernels, const struct module_source *source,
@@ -44,9 +55,12 @@ const struct module *kernel_module(const struct kernel *kernel);
 /* Never 0, and never another kernel's, as its address may be. Any thread may read it. */
 uint64_t kernel_serial(const struct kernel *kernel);
 
-/* Notes that the user's kernel with this pipeline has hung the device, so that it is not built
- * again. */
-void kernels_blame(struct kernels *kernels, const struct pipeline *pipeline);
+/* Whether the driver would still have to compile it at its next dispatch. */
+bool kernel_needs_warm_up(const struct kernel *kernel);
+void kernel_note_warm_up(struct kernel *kernel);
+
+/* Notes that a user's kernel has cost the daemon its device, so that it is not built again. */
+void kernel_blame(const struct kernel *kernel);
 
 struct cache_stats kernels_stats(const struct kernels *kernels);
 struct shaders *kernels_shaders(const struct kernels *kernels);

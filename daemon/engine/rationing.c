@@ -45,7 +45,8 @@ void rationing_add(struct rationing *rationing, struct ration *ration)
     TAILQ_INSERT_TAIL(&rationing->live, ration, live_link);
     TAILQ_INSERT_TAIL(&backlog->rations, ration, link);
     backlog->growth += ration->growth;
-    backlog->peak = max_u64(backlog->peak, ration->bytes);
+    if (ration->reserves)
+        backlog->peak = max_u64(backlog->peak, ration->bytes);
 }
 
 static void line_up(struct rationing *rationing, struct ration *ration)
@@ -59,9 +60,13 @@ bool rationing_admits(struct rationing *rationing, struct ration *ration, uint64
     ration->held_back = !backlog_can_spare(ration->backlog, ration->sequence, ration->kept, room);
     if (ration->held_back)
         return false;
-    const struct ration *starved = rationing_next_starved(rationing);
+    struct ration *starved = rationing_next_starved(rationing);
     if (!starved || starved->sequence >= ration->sequence || ration->bytes <= RATION_SMALL_BYTES)
         return true;
+    if (starved->overdue && starved->owner != ration->owner) {
+        starved->start_number = 0; /* It must not fail for want of what this one takes. */
+        return true;
+    }
     line_up(rationing, ration);
     return false;
 }
@@ -139,6 +144,18 @@ struct ration *rationing_next_starved(const struct rationing *rationing)
 {
     struct heap_node *node = heap_first(&rationing->starved);
     return node ? CONTAINER_OF(node, struct ration, starved_node) : NULL;
+}
+
+void rationing_age_line(struct rationing *rationing, void (*retry)(struct ration *ration))
+{
+    const struct ration *first = rationing_next_starved(rationing);
+    for (size_t position = 1; position <= rationing->starved.count; position++) {
+        struct ration *ration =
+            CONTAINER_OF(rationing->starved.nodes[position], struct ration, starved_node);
+        ration->overdue = true;
+        if (ration->owner != first->owner)
+            retry(ration);
+    }
 }
 
 bool rationing_has_earlier(const struct rationing *rationing, uint64_t sequence)

@@ -3,7 +3,7 @@
  * While memory is plentiful this does nothing. When it is short, a namespace's jobs start in the
  * order accepted. A job that finds no room *starves*: later large jobs line up behind it, and it
  * tries again whenever memory is freed or a job ends, until none is left that could have made room.
- */
+ * That can be for ever, so after a while it holds up only its own owner's jobs. */
 #pragma once
 
 #include <stdint.h>
@@ -23,15 +23,18 @@ struct backlog {
     uint64_t peak;              /* The most that one has needed since there were none. */
 };
 
-/* One job. Fill in the first five members and zero the rest. */
+/* One job. Fill in the first seven members and zero the rest. */
 struct ration {
     struct backlog *backlog;
+    const void *owner;
+    bool reserves; /* Its namespace's later jobs must leave room for it. */
     uint64_t sequence;
     uint64_t bytes;  /* All that it takes when it starts, */
     uint64_t kept;   /* the part that outlasts it, */
     uint64_t growth; /* and how far that exceeds the buffers that it replaces. */
 
     bool started;
+    bool overdue;          /* Other owners' jobs no longer line up behind it. */
     bool held_back;        /* Until it is the oldest of its backlog. */
     uint64_t start_number; /* Its own; or, while it starves, the first that it does not wait for. */
     struct heap_node starved_node;
@@ -72,6 +75,10 @@ void rationing_remove(struct rationing *rationing, struct ration *ration);
 /* After a job starts or ends, these give the jobs that should try again, or NULL. */
 struct ration *backlog_next_held(const struct backlog *backlog);
 struct ration *rationing_next_starved(const struct rationing *rationing);
+
+/* Call it every so often while a job starves. It marks all that are in line as overdue, and gives
+ * `retry` each that has another owner than the first. */
+void rationing_age_line(struct rationing *rationing, void (*retry)(struct ration *ration));
 
 bool rationing_has_earlier(const struct rationing *rationing, uint64_t sequence);
 /* The same, among one backlog's jobs, started or not. */

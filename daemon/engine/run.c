@@ -165,11 +165,11 @@ static void begin_change(struct run *run)
         change_add(run->change, plan->frees.items[i], run->frees[i]);
 }
 
-void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE],
-              struct waiter *owner)
+void run_bind(struct run *run, const struct job *job, struct waiter *owner)
 {
     struct engine *engine = run->engine;
     const struct plan *plan = run->plan;
+    const char *namespace = job->tenant->name;
     run->namespace = namespace;
     run->owner = owner;
 
@@ -183,7 +183,7 @@ void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE]
     run->outputs = ARENA_NEW(&run->arena, struct version *, plan->outputs.count);
     for (size_t i = 0; i < plan->outputs.count; i++) {
         run->outputs[i] = version_create(&plan->outputs.items[i].type);
-        memcpy(run->outputs[i]->writer, id, JOB_ID_SIZE);
+        memcpy(run->outputs[i]->writer, job->status.id, JOB_ID_SIZE);
         run->outputs[i]->keeping = run->keeping;
         const char *name = plan->outputs.items[i].name;
         if (!store_put(&engine->store, namespace, name, run->outputs[i]) && run->ttl_ns)
@@ -202,9 +202,10 @@ void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE]
         begin_change(run);
     run->forms = ARENA_NEW(&run->arena, struct form *, plan->forms.count);
     run->kernels = ARENA_NEW(&run->arena, struct kernel *, plan->kernels.count);
+    const struct kernel_user user = {&job->principal, run->account};
     for (size_t i = 0; i < plan->kernels.count; i++)
-        run->kernels[i] =
-            kernel_hold(engine->kernels, &plan->kernels.items[i], run->shared->kernel_keys[i], i);
+        run->kernels[i] = kernel_hold(engine->kernels, &plan->kernels.items[i],
+                                      run->shared->kernel_keys[i], &user, i);
 }
 
 void run_describe_needs(const struct run *run, struct ration *ration)
@@ -320,25 +321,87 @@ enum status run_claim(struct run *run, struct error *err)
     return status;
 }
 
-void run_mark_outputs(struct run *run, enum version_state state)
+void run_take_over_bases(struct run *run)
 {
-    if (run->change &&
-        (state == VERSION_WRITING || state == VERSION_SENT || change_is_settled(run->change)))
-        return;
-    /* Freeing takes no work, so it is done as soon as the run starts, unless the disk must agree.
-     */
-    bool frees = state != VERSION_ABANDONED && !run->change;
+    run->started = true;
+    for (size_t i = 0; i < run->plan->outputs.count; i++) {
+        struct version *output = run->outputs[i];
+        if (run->takes_over[i]) {
+            struct version *base = run_memory_base(run, i);
+            output->block = base->block;
+            output->contents = base->contents;
+            base->block = (struct block){0};
+        }
+        if (!run->change)
+            version_enter(output, VERSION_WRITING);
+    }
+}
+
+static void settle_frees(struct run *run, enum version_state state)
+{
     for (size_t i = 0; i < run->plan->frees.count; i++) {
-        version_enter(run->frees[i], frees ? VERSION_READY : VERSION_ABANDONED);
+        if (run->frees[i]->state != VERSION_PLANNED)
+            continue;
+        version_enter(run->frees[i], state);
         store_fall_back(&run->engine->store, run->namespace, run->plan->frees.items[i]);
     }
-    for (size_t i = 0; i < run->plan->outputs.count; i++) {
+}
+
+/* Where there is a change, the journal does this once the disk agrees. */
+static void publish(struct run *run, enum version_state state)
+{
+    if (run->change)
+        return;
+    settle_frees(run, VERSION_READY);
+    for (size_t i = 0; i < run->plan->outputs.count; i++)
         version_enter(run->outputs[i], state);
-        if (state == VERSION_ABANDONED) {
-            block_release(&run->outputs[i]->block);
-            store_fall_back(&run->engine->store, run->namespace, run->plan->outputs.items[i].name);
-        }
+}
+
+void run_commit(struct run *run)
+{
+    publish(run, VERSION_READY);
+}
+
+/* For each output, whether a step that writes it has gone to the device. The caller frees it. */
+static bool *find_written(const struct run *run)
+{
+    bool *written = alloc_zeroed(run->plan->outputs.count, sizeof *written);
+    for (size_t s = 0; s < run->steps_reached; s++) {
+        const struct plan_step *step = &run->plan->steps.items[s];
+        for (uint32_t a = 0; a < step->access_count; a++)
+            if (step->accesses[a].writes && step->accesses[a].region.space == SPACE_OUTPUT)
+                written[step->accesses[a].region.index] = true;
     }
+    return written;
+}
+
+static void roll_back_output(struct run *run, size_t index, bool written)
+{
+    struct version *output = run->outputs[index];
+    struct version *base =
+        run->started && run->takes_over[index] ? run_memory_base(run, index) : NULL;
+    if (output->state == VERSION_SENT || (base && written && base == output->previous)) {
+        version_enter(output, VERSION_INVALID);
+        return;
+    }
+    if (base) {
+        base->block = output->block;
+        output->block = (struct block){0};
+    }
+    block_release(&output->block);
+    version_enter(output, VERSION_ABANDONED);
+    store_fall_back(&run->engine->store, run->namespace, run->plan->outputs.items[index].name);
+}
+
+void run_roll_back(struct run *run)
+{
+    if (run->change && change_is_settled(run->change))
+        return;
+    settle_frees(run, VERSION_ABANDONED);
+    bool *written = find_written(run);
+    for (size_t i = 0; i < run->plan->outputs.count; i++)
+        roll_back_output(run, i, written[i]);
+    free(written);
 }
 
 static void count_sent_holders(struct run *run, bool sent)
@@ -357,7 +420,7 @@ void run_mark_sent(struct run *run)
 {
     count_sent_holders(run, true);
     if (run->plan->checks.count == 0)
-        run_mark_outputs(run, VERSION_SENT);
+        publish(run, VERSION_SENT);
 }
 
 void run_destroy(struct run *run)

@@ -49,11 +49,13 @@ struct run {
     struct command *dispatches; /* Each step's, whole. */
     double dispatch_count;      /* After cutting, with every loop run to its limit. */
     uint64_t dispatches_cut;
+    bool opened;          /* Its first commands are cut. */
+    size_t steps_reached; /* No later step has been cut, in any turn of a loop. */
     size_t next_step;
     uint32_t next_group;
     uint32_t *turns;                /* Of each loop that is under way, by its status. */
     const struct plan_step *paused; /* The end of a loop that may be over. */
-    bool sent;
+    bool started, sent;
 };
 
 /* Some of a run's commands, which its sender frees with slice_free. */
@@ -61,6 +63,7 @@ struct slice {
     struct work work;
     struct arena arena;
     uint64_t dispatches;
+    bool compiles;   /* It runs nothing, but has the driver finish compiling a kernel. */
     double progress; /* Of the run, once this is done. */
     bool pauses;     /* No more can be cut until this is done: then call run_resume. */
     bool last;
@@ -77,10 +80,9 @@ void run_discard(struct run *run);
 uint64_t run_host_bytes(const struct run *run);
 
 /* Binds the names that it reads, gives new versions to those that it writes, and asks for its
- * kernels. Borrows `namespace` and `owner`, which is woken whenever a pending call should be
- * repeated. */
-void run_bind(struct run *run, const char *namespace, const char id[JOB_ID_SIZE],
-              struct waiter *owner);
+ * kernels. Borrows the job, and `owner`, which is woken whenever a pending call should be repeated.
+ */
+void run_bind(struct run *run, const struct job *job, struct waiter *owner);
 
 /* Straight after binding: fills in the ration's sizes. */
 void run_describe_needs(const struct run *run, struct ration *ration);
@@ -94,14 +96,15 @@ MUST_USE enum status run_await_inputs(struct run *run, struct error *err);
  * STATUS_QUOTA_EXCEEDED or STATUS_OUT_OF_MEMORY. */
 MUST_USE enum status run_claim(struct run *run, struct error *err);
 
-/* From here on, the buffers that it writes cannot go back to what they were. */
+/* Takes over the memory of the buffers that it changes in place. */
 void run_start(struct run *run);
 
 /* The next commands, up to about PLAN_STEP_NS of them. */
 struct slice *run_cut_slice(struct run *run);
 void slice_free(struct slice *slice);
-/* Has the users' kernels in a slice that hung refused from now on. */
-void slice_blame_kernels(const struct slice *slice, const struct run *run);
+/* For a slice that the device was running when it was lost: logs whose it was, and has the users'
+ * kernels in it refused from now on. */
+void slice_blame(const struct slice *slice, const struct run *run);
 
 void run_resume(struct run *run);
 
@@ -113,8 +116,11 @@ void run_mark_sent(struct run *run);
 MUST_USE enum status run_collect(struct run *run, struct arena *arena, struct job_status *status,
                                  struct error *err);
 
-/* Moves every buffer that it writes into this state. */
-void run_mark_outputs(struct run *run, enum version_state state);
+/* These two are for when none of its slices is with the device. This gives the names their new
+ * contents; */
+void run_commit(struct run *run);
+/* and this their old ones, but for any that it has overwritten. */
+void run_roll_back(struct run *run);
 
 /* A bound run, once none of its slices is with the device. */
 void run_destroy(struct run *run);
@@ -129,6 +135,8 @@ struct run_memory {
 
 size_t run_memory_count(const struct run *run);
 struct run_memory run_memory(struct run *run, size_t index);
+
+void run_take_over_bases(struct run *run);
 
 /* The version whose contents a memory must start with, or NULL. */
 struct version *run_memory_base(const struct run *run, size_t index);

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/numeric.h"
 #include "engine/guard.h"
 #include "engine/internal.h"
@@ -109,14 +110,7 @@ static struct command resolve_user_step(struct run *run, const struct plan_step 
 void run_start(struct run *run)
 {
     const struct plan *plan = run->plan;
-    for (size_t i = 0; i < plan->outputs.count; i++) {
-        if (run->takes_over[i]) {
-            struct version *base = run_memory_base(run, i);
-            run->outputs[i]->block = base->block;
-            run->outputs[i]->contents = base->contents;
-            base->block = (struct block){0};
-        }
-    }
+    run_take_over_bases(run);
     run->turns = ARENA_NEW(&run->arena, uint32_t, plan->status_count);
     memcpy(extent_mapped(run->host.extent), plan->constants, plan->constant_bytes);
     run->dispatches = ARENA_NEW(&run->arena, struct command, plan->steps.count);
@@ -128,7 +122,6 @@ void run_start(struct run *run)
                        : (struct command){.kind = COMMAND_DISPATCH,
                                           .dispatch = resolve_step(run, step, &host_offset)};
     }
-    run_mark_outputs(run, VERSION_WRITING);
 }
 
 static void add(struct command_list *list, struct command command)
@@ -217,6 +210,32 @@ void run_resume(struct run *run)
         run->next_step = run->plan->steps.count;
 }
 
+/* lavapipe makes a kernel's machine code at its first dispatch, which can take seconds. So that one
+ * has no workgroups and a slice to itself: others get their turns, and it is not taken for a hang.
+ */
+static bool add_warm_up(struct run *run, struct command_list *list, struct slice *slice)
+{
+    struct kernel *kernel = run->kernels[run->plan->steps.items[run->next_step].kernel];
+    if (!kernel_needs_warm_up(kernel))
+        return false;
+    if (slice->dispatches > 0)
+        return true;
+    kernel_note_warm_up(kernel);
+
+    struct command empty = run->dispatches[run->next_step];
+    if (empty.kind == COMMAND_USER_DISPATCH) {
+        struct user_dispatch dispatch = *empty.user_dispatch;
+        dispatch.groups[0] = 0;
+        dispatch.indirect = false;
+        empty.user_dispatch = arena_copy(list->arena, &dispatch, sizeof dispatch);
+    }
+    add(list, empty);
+    slice->compiles = true;
+    slice->work.cost_ns = PLAN_STEP_NS;
+    slice->work.grace_ns = run->engine->limits.compile_seconds * NS_PER_SECOND;
+    return true;
+}
+
 static void add_dispatches(struct run *run, struct command_list *list, struct slice *slice)
 {
     while (run->next_step < run->plan->steps.count && !run->paused) {
@@ -226,11 +245,14 @@ static void add_dispatches(struct run *run, struct command_list *list, struct sl
             finish_step(run, step);
             continue;
         }
+        if (add_warm_up(run, list, slice))
+            return;
         uint64_t cost_ns = slice->work.cost_ns + step->dispatch_ns + DISPATCH_OVERHEAD_NS;
         if (slice->dispatches > 0 && cost_ns > PLAN_STEP_NS)
             return;
         slice->work.cost_ns = cost_ns;
         slice->dispatches++;
+        run->steps_reached = max_u64(run->steps_reached, run->next_step + 1);
 
         struct command part = run->dispatches[run->next_step];
         uint32_t groups =
@@ -269,8 +291,9 @@ struct slice *run_cut_slice(struct run *run)
     struct slice *slice = NEW(struct slice);
     struct command_list list = {.arena = &slice->arena};
     slice->work.cost_ns = DISPATCH_OVERHEAD_NS;
-    if (run->dispatches_cut == 0)
+    if (!run->opened)
         add_opening(run, &list);
+    run->opened = true;
     add_dispatches(run, &list, slice);
     run->dispatches_cut += slice->dispatches;
     slice->progress = (double)run->dispatches_cut / (run->dispatch_count + 1);
@@ -291,12 +314,36 @@ void slice_free(struct slice *slice)
     free(slice);
 }
 
-void slice_blame_kernels(const struct slice *slice, const struct run *run)
+static bool slice_runs(const struct slice *slice, const struct pipeline *pipeline)
 {
     for (size_t i = 0; i < slice->work.command_count; i++) {
         const struct command *command = &slice->work.commands[i];
-        if (command->kind == COMMAND_USER_DISPATCH)
-            kernels_blame(run->engine->kernels, command->user_dispatch->pipeline);
+        if (command->kind == COMMAND_DISPATCH && command->dispatch.pipeline == pipeline)
+            return true;
+        if (command->kind == COMMAND_USER_DISPATCH && command->user_dispatch->pipeline == pipeline)
+            return true;
+    }
+    return false;
+}
+
+void slice_blame(const struct slice *slice, const struct run *run)
+{
+    const struct job *job = slice->job;
+    char token[48] = "no token";
+    if (job->principal.token_line)
+        text_print_into(token, sizeof token, "the token on line %u", job->principal.token_line);
+
+    for (size_t i = 0; i < run->plan->kernels.count; i++) {
+        const struct plan_kernel *planned = &run->plan->kernels.items[i];
+        if (!slice_runs(slice, kernel_pipeline(run->kernels[i])))
+            continue;
+        if (planned->built)
+            kernel_blame(run->kernels[i]);
+        log_write(LOG_WARNING,
+                  "the device was running the %s kernel \"%s\" of job %s, in namespace \"%s\", "
+                  "with %s",
+                  planned->built ? "user's" : "built-in", planned->name, job->status.id,
+                  run->namespace, token);
     }
 }
 

@@ -16,6 +16,9 @@ enum { MIN_SLICES_IN_FLIGHT = 2 };
 /* A device that has been silent for this long has more to do than the estimates say. */
 #define OVERDUE_NS (UINT64_C(2) * PLAN_STEP_NS)
 
+/* How long a job that finds no memory may hold up those of other principals. */
+#define STARVED_PATIENCE_NS (2 * NS_PER_SECOND)
+
 /* What is known of a job only on its way through, and so is not kept with it once it has ended. */
 struct passage {
     struct job *job;
@@ -61,24 +64,24 @@ static void wake_job(struct waiter *waiter)
     timer_set(&scheduler->turn, 0);
 }
 
-static void let_try(struct scheduler *scheduler, struct ration *ration)
+static void let_try(struct ration *ration)
 {
     if (ration)
-        turns_add(&scheduler->turns, &CONTAINER_OF(ration, struct passage, ration)->ticket);
+        ticket_enqueue(&CONTAINER_OF(ration, struct passage, ration)->ticket);
 }
 
 /* After one of the tenant's jobs has started or ended. */
 static void offer_memory(struct scheduler *scheduler, const struct tenant *tenant)
 {
-    let_try(scheduler, backlog_next_held(&tenant->backlog));
-    let_try(scheduler, rationing_next_starved(&scheduler->rationing));
+    let_try(backlog_next_held(&tenant->backlog));
+    let_try(rationing_next_starved(&scheduler->rationing));
 }
 
 /* Room is also made without a job's ending: by a DELETE, a ttl or the end of a download. */
 static void on_room(struct waiter *waiter)
 {
     struct scheduler *scheduler = CONTAINER_OF(waiter, struct scheduler, room_watch);
-    let_try(scheduler, rationing_next_starved(&scheduler->rationing));
+    let_try(rationing_next_starved(&scheduler->rationing));
     wait_list_wake(&scheduler->want_room);
     timer_set(&scheduler->turn, 0);
 }
@@ -87,15 +90,16 @@ static void on_room(struct waiter *waiter)
 static void end(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
     assert(job->passage->slices_in_flight == 0);
-    enum version_state failed =
-        job->status.state == JOB_QUEUED ? VERSION_ABANDONED : VERSION_INVALID;
     waiter_leave(&job->passage->waiter);
-    run_mark_outputs(job->passage->run, err ? failed : VERSION_READY);
+    if (err)
+        run_roll_back(job->passage->run);
+    else
+        run_commit(job->passage->run);
     run_destroy(job->passage->run);
 
     set_stirred(scheduler, job, false);
     set_compiling(job, false);
-    turns_remove(&scheduler->turns, &job->passage->ticket);
+    ticket_dequeue(&job->passage->ticket);
     rationing_remove(&scheduler->rationing, &job->passage->ration);
     offer_memory(scheduler, job->tenant);
     if (scheduler->claiming == job)
@@ -107,17 +111,17 @@ static void end(struct scheduler *scheduler, struct job *job, const struct error
     wait_list_wake(&scheduler->want_room);
 }
 
-static void stop_sending(struct scheduler *scheduler, struct job *job)
+static void stop_sending(struct job *job)
 {
     job->passage->sending = false;
-    turns_remove(&scheduler->turns, &job->passage->ticket);
+    ticket_dequeue(&job->passage->ticket);
 }
 
 /* Sends no more of a running job. It ends, with the first such error, when its slices are back. */
-static void interrupt(struct scheduler *scheduler, struct job *job, const struct error *err)
+static void interrupt(struct job *job, const struct error *err)
 {
     job_note_error(job, err);
-    stop_sending(scheduler, job);
+    stop_sending(job);
 }
 
 static void on_change_settled(void *context, const struct error *failure)
@@ -146,19 +150,19 @@ static void end_if_finished(struct scheduler *scheduler, struct job *job)
         end(scheduler, job, job->status.error);
 }
 
-static void note_success(struct scheduler *scheduler, struct job *job, const struct slice *slice)
+static void note_success(struct job *job, const struct slice *slice)
 {
     const struct work *work = &slice->work;
-    job->engine->timings.gpu_ns += work->gpu_ns;
-    job->status.tally.gpu_ns += work->gpu_ns;
-    job->status.tally.dispatches += slice->dispatches;
+    job->engine->timings.gpu_ns += slice->compiles ? 0 : work->gpu_ns;
+    struct job_tally *tally = &job->status.tally;
+    *(slice->compiles ? &tally->compile_ns : &tally->gpu_ns) += work->gpu_ns;
+    tally->dispatches += slice->dispatches;
     job->progress = slice->progress;
     if (work->gpu_ns > 0)
-        turns_correct(&scheduler->turns, job->passage->ticket.lane,
-                      (int64_t)work->gpu_ns - (int64_t)work->cost_ns);
+        lane_correct(job->passage->ticket.lane, (int64_t)work->gpu_ns - (int64_t)work->cost_ns);
     if (slice->pauses && job->passage->sending) {
         run_resume(job->passage->run);
-        turns_add(&scheduler->turns, &job->passage->ticket);
+        ticket_enqueue(&job->passage->ticket);
     }
 }
 
@@ -171,12 +175,12 @@ static void slice_done(struct work *work)
     scheduler->cost_in_flight_ns -= work->cost_ns;
     scheduler->heard_ns = clock_ns();
     job->passage->slices_in_flight--;
-    if (work->hung)
-        slice_blame_kernels(slice, job->passage->run);
+    if (work->suspect)
+        slice_blame(slice, job->passage->run);
     if (work->failure)
-        interrupt(scheduler, job, work->failure);
+        interrupt(job, work->failure);
     else
-        note_success(scheduler, job, slice);
+        note_success(job, slice);
     slice_free(slice);
     end_if_finished(scheduler, job);
     scheduler_advance(scheduler);
@@ -191,12 +195,12 @@ static void send_slice(struct scheduler *scheduler, struct job *job)
     if (scheduler->slices_in_flight++ == 0)
         scheduler->heard_ns = clock_ns();
     scheduler->cost_in_flight_ns += slice->work.cost_ns;
-    turns_charge(&scheduler->turns, job->passage->ticket.lane, slice->work.cost_ns);
+    lane_charge(job->passage->ticket.lane, slice->work.cost_ns);
     if (slice->last) {
-        stop_sending(scheduler, job);
+        stop_sending(job);
         run_mark_sent(job->passage->run);
     } else if (slice->pauses) {
-        turns_remove(&scheduler->turns, &job->passage->ticket);
+        ticket_dequeue(&job->passage->ticket);
     }
     executor_send(scheduler->executor, &slice->work);
 }
@@ -213,9 +217,9 @@ static void review(struct scheduler *scheduler, struct job *job)
         status = inputs == STATUS_OK ? status : inputs;
     }
 
-    const struct error *lost = executor_failure(scheduler->executor);
+    const struct error *lost = engine_failure(job->engine);
     if (status == STATUS_OK)
-        turns_add(&scheduler->turns, &job->passage->ticket);
+        ticket_enqueue(&job->passage->ticket);
     else if (status != STATUS_PENDING)
         end(scheduler, job, lost ? lost : &err);
 }
@@ -237,8 +241,9 @@ static void starve(struct scheduler *scheduler, struct job *job, const struct er
         end(scheduler, job, err);
         return;
     }
-    turns_remove(&scheduler->turns, &job->passage->ticket);
+    ticket_dequeue(&job->passage->ticket);
     pool_await_release(scheduler->memory, &scheduler->room_watch);
+    timer_set(&scheduler->patience, STARVED_PATIENCE_NS);
 }
 
 /* The job has found its quota spent. */
@@ -248,8 +253,8 @@ static void hold_back(struct scheduler *scheduler, struct job *job, const struct
         end(scheduler, job, err);
         return;
     }
-    turns_remove(&scheduler->turns, &job->passage->ticket);
-    let_try(scheduler, rationing_next_starved(&scheduler->rationing));
+    ticket_dequeue(&job->passage->ticket);
+    let_try(rationing_next_starved(&scheduler->rationing));
     if (backlog_next_held(&job->tenant->backlog) == &job->passage->ration)
         waiter_join(&job->passage->waiter, &job->account->refunds);
 }
@@ -257,7 +262,7 @@ static void hold_back(struct scheduler *scheduler, struct job *job, const struct
 /* Starts the job, ends it, or sets it aside. Returns false if it is to keep the turn and wait. */
 static bool try_to_start(struct scheduler *scheduler, struct job *job)
 {
-    const struct error *failure = executor_failure(scheduler->executor);
+    const struct error *failure = engine_failure(job->engine);
     if (failure) {
         end(scheduler, job, failure);
         return true;
@@ -265,7 +270,7 @@ static bool try_to_start(struct scheduler *scheduler, struct job *job)
     if (job != scheduler->claiming &&
         !rationing_admits(&scheduler->rationing, &job->passage->ration,
                           room(scheduler, job->account))) {
-        turns_remove(&scheduler->turns, &job->passage->ticket);
+        ticket_dequeue(&job->passage->ticket);
         return true;
     }
 
@@ -295,7 +300,7 @@ static bool device_has_enough(const struct scheduler *scheduler)
 /* Returns false if nothing can be done until something changes. */
 static bool feed_device(struct scheduler *scheduler)
 {
-    struct ticket *ticket = turns_first(&scheduler->turns);
+    struct ticket *ticket = fair_queue_first(&scheduler->turns);
     if (!ticket || device_has_enough(scheduler))
         return false;
     struct job *job = scheduler->claiming ? scheduler->claiming
@@ -319,6 +324,16 @@ static void on_turn(struct timer *timer)
     scheduler_advance(CONTAINER_OF(timer, struct scheduler, turn));
 }
 
+static void on_patience_over(struct timer *timer)
+{
+    struct scheduler *scheduler = CONTAINER_OF(timer, struct scheduler, patience);
+    if (!rationing_next_starved(&scheduler->rationing))
+        return;
+    rationing_age_line(&scheduler->rationing, let_try);
+    timer_set(timer, STARVED_PATIENCE_NS);
+    scheduler_advance(scheduler);
+}
+
 void scheduler_init(struct scheduler *scheduler, struct loop *loop, struct executor *executor,
                     struct pool *memory)
 {
@@ -329,14 +344,16 @@ void scheduler_init(struct scheduler *scheduler, struct loop *loop, struct execu
     TAILQ_INIT(&scheduler->want_room);
     rationing_init(&scheduler->rationing);
     timer_init(&scheduler->turn, loop, on_turn);
+    timer_init(&scheduler->patience, loop, on_patience_over);
 }
 
 void scheduler_free(struct scheduler *scheduler)
 {
     waiter_leave(&scheduler->room_watch);
     rationing_free(&scheduler->rationing);
-    turns_free(&scheduler->turns);
+    fair_queue_free(&scheduler->turns);
     timer_free(&scheduler->turn);
+    timer_free(&scheduler->patience);
 }
 
 void scheduler_add(struct scheduler *scheduler, struct job *job, struct run *run)
@@ -345,11 +362,15 @@ void scheduler_add(struct scheduler *scheduler, struct job *job, struct run *run
     passage->job = job;
     passage->run = run;
     passage->waiter.wake = wake_job;
-    run_bind(run, job->tenant->name, job->status.id, &passage->waiter);
+    run_bind(run, job, &passage->waiter);
 
+    job->lane = lane_hold(&scheduler->turns, &job->principal);
     passage->ticket = (struct ticket){
-        .lane = &job->tenant->lane, .priority = job->status.priority, .sequence = job->sequence};
-    passage->ration = (struct ration){.backlog = &job->tenant->backlog, .sequence = job->sequence};
+        .lane = job->lane, .priority = job->status.priority, .sequence = job->sequence};
+    passage->ration = (struct ration){.backlog = &job->tenant->backlog,
+                                      .owner = job->lane,
+                                      .reserves = !job->readonly,
+                                      .sequence = job->sequence};
     run_describe_needs(run, &passage->ration);
     rationing_add(&scheduler->rationing, &passage->ration);
     TAILQ_INSERT_TAIL(&scheduler->live, job, link);
@@ -363,7 +384,7 @@ static void stop(struct scheduler *scheduler, struct job *job)
     if (job->status.state == JOB_QUEUED) {
         end(scheduler, job, &err);
     } else if (job->passage->sending) {
-        interrupt(scheduler, job, &err);
+        interrupt(job, &err);
         end_if_finished(scheduler, job);
     }
 }

@@ -2,8 +2,9 @@
  *
  * A job is ready once its kernels are built and the writers of its inputs have sent all their work;
  * it need not wait for that work to finish, so a chain of jobs keeps the device busy. Ready jobs
- * take turns (turns.h), a slice at a time, and take their memory (rationing.h) at their first.
- * Little is sent ahead of the device, so that the rest can still be overtaken or cancelled. */
+ * take turns (base/fair_queue.h), a slice at a time, and take their memory (rationing.h) at their
+ * first. Little is sent ahead of the device, so that the rest can still be overtaken or cancelled.
+ */
 #pragma once
 
 #include "engine/job_record.h"
@@ -15,13 +16,14 @@ struct scheduler {
     struct pool *memory;
     struct job_list live;          /* Every job that has not ended, oldest first. */
     TAILQ_HEAD(, passage) stirred; /* Queued jobs for which something has changed. */
-    struct turns turns;
+    struct fair_queue turns;
     struct rationing rationing;
     struct job *claiming; /* It has a part of its memory, and keeps the turn until it has all. */
     size_t slices_in_flight;
     uint64_t cost_in_flight_ns;
     uint64_t heard_ns; /* When a slice last came back, or was sent to an idle device. */
     struct timer turn;
+    struct timer patience;      /* Runs while a job starves. */
     struct waiter room_watch;   /* On the pool, while anything waits for memory. */
     struct wait_list want_room; /* Uploads. */
 };

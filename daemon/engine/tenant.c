@@ -31,7 +31,6 @@ void tenant_release(struct tenant *tenant)
     if (--tenant->holders > 0)
         return;
     table_remove(tenant->tenants, tenant->name, strlen(tenant->name));
-    lane_free(&tenant->lane);
     free(tenant->name);
     free(tenant);
 }

@@ -4,7 +4,6 @@
 #include "base/table.h"
 #include "engine/job.h"
 #include "engine/rationing.h"
-#include "engine/turns.h"
 
 TAILQ_HEAD(job_list, job);
 
@@ -12,7 +11,6 @@ struct tenant {
     struct table *tenants;
     char *name;
     size_t holders;
-    struct lane lane;
     struct backlog backlog;
     struct job_list jobs; /* Those that can be found by id, oldest first. */
     LIST_HEAD(, job_watcher) watchers;

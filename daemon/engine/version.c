@@ -49,7 +49,7 @@ void version_enter(struct version *version, enum version_state state)
 {
     assert(state != VERSION_PLANNED);
     version->state = state;
-    if (state != VERSION_ABANDONED) {
+    if (state != VERSION_WRITING && state != VERSION_ABANDONED) {
         version_release(version->previous);
         version->previous = NULL;
     }
@@ -78,7 +78,7 @@ enum status version_check_valid(const struct version *version, const char *name,
     if (version->state != VERSION_INVALID)
         return STATUS_OK;
     return error_set(err, STATUS_BUFFER_INVALID,
-                     "buffer \"%s\" is invalid: job %s stopped while writing it; replace it whole "
-                     "or delete it",
+                     "buffer \"%s\" is invalid: job %s stopped while writing it in place; replace "
+                     "it whole or delete it",
                      name, version->writer);
 }

@@ -3,8 +3,8 @@
  * a job that was accepted before it.
  *
  *     PLANNED -> WRITING -> SENT -> READY
- *        |          |        |
- *     ABANDONED     +-> INVALID
+ *        |        |   |      |
+ *        +-> ABANDONED +-> INVALID
  */
 #pragma once
 
@@ -16,8 +16,8 @@ enum version_state {
     VERSION_WRITING,   /* Its writer has started. */
     VERSION_SENT,      /* All of its writer's work is with the device, so readers may follow. */
     VERSION_READY,     /* The device has finished it. */
-    VERSION_ABANDONED, /* Its writer never started: `previous` stands in its place. */
-    VERSION_INVALID,   /* Its writer stopped midway. */
+    VERSION_ABANDONED, /* Its writer failed: `previous` stands in its place. */
+    VERSION_INVALID,   /* Its writer failed, and `previous` is overwritten or gone. */
 };
 
 struct version {

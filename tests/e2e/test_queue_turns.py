@@ -104,16 +104,14 @@ class TestTimeout:
         assert "y" not in client.names()
         np.testing.assert_array_equal(client.get("x"), A)
 
-    def test_midway_it_leaves_the_buffer_invalid_until_a_job_replaces_it(self, client):
+    def test_midway_it_changes_nothing(self, client):
+        client.put("x", A)
         for timeout_ms in (20 * 2**attempt for attempt in range(14)):  # Until it gets to start.
             job = client.wait(client.submit({"ops": endless_ops("x"), "timeout_ms": timeout_ms}))
             assert states([job]) == ["timeout"]
             if "while it ran" in job["error"]["detail"]:
                 break
-        client.request("GET", "/v1/buffers/x").problem("buffer_invalid", job["id"])
-        client.refused({"op": "copy", "x": 1, "out": "x"}, "buffer_invalid", job["id"])
-        client.finish({**TINY, "out": "x"})
-        np.testing.assert_array_equal(client.get("x"), A.T)
+        np.testing.assert_array_equal(client.get("x"), A)
 
     def test_one_that_is_not_reached(self, client):
         client.finish({**TINY, "timeout_ms": 1e9})

@@ -82,7 +82,7 @@ def test_a_loop_can_be_cancelled(client):
     eventually(lambda: client.poll(job)["state"] != "queued")
     client.cancel(job)
     assert client.wait(job)["state"] == "cancelled"
-    client.request("GET", "/v1/buffers/n").problem("buffer_invalid", job)
+    assert client.get("n") == 0
 
 
 @pytest.mark.parametrize(

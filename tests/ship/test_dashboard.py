@@ -78,7 +78,10 @@ def test_watching_and_cancelling_a_job_whose_label_is_markup(visit, client, devi
     expect(tab("#ended tbody tr")).to_contain_text(f"{MARKUP}cancelled")
     expect(tab("#queue tbody tr")).to_have_count(0)
     expect(tab("main img, main script")).to_have_count(0)
-    tab.press(slow.out)
+    client.zeros("spoilt", [1])
+    bad = [{"op": "gather", "x": [1], "index": [1]}, {"op": "copy", "x": "_", "out": "spoilt"}]
+    client.wait(client.submit({"ops": bad}))
+    tab.press("spoilt")
     expect(tab("#preview [role=alert]")).to_contain_text("buffer_invalid")
 
     with tab.page.expect_request("**/v1/events"):  # It drops a stream that floods, and reopens it.

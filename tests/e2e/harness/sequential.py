@@ -13,11 +13,10 @@ import numpy as np
 
 from harness.client import Reply, tensor_to_array
 
-# What a name may hold in place of an array. An op that reads one of the last two gives the same.
-# That does no harm unless the job keeps it: the daemon need not compute what nothing uses.
-INVALID = "invalid"
+# What a name may hold in place of an array. An op that reads one gives the same. That does no
+# harm unless the job keeps it: the daemon need not compute what nothing uses.
 BAD_INDEX = "the result of a bad index"
-UNSOUND = "a buffer that is missing or invalid"
+UNSOUND = "a buffer that is missing"
 
 
 @dataclass
@@ -57,6 +56,11 @@ def effects(body):
             changes |= {inner["out"]: True for inner in op.get("ops", [op])}
     needs |= set(body["return"]) - changes.keys()
     return needs, {name: there for name, there in changes.items() if not name.startswith("_")}
+
+
+def written_in_place(body):
+    ops = [inner for op in body["ops"] for inner in op.get("ops", [op])]
+    return {op["out"] for op in ops if op["op"] == "copy"}
 
 
 def has_bad_index(op):
@@ -100,6 +104,7 @@ class Sequential:
         self._may_lack_memory = may_lack_memory
         self._values = {}
         self._failed_writers = {}  # By name, since the last request that took effect on it.
+        self._may_be_invalid = set()
         self._now = 0
 
     def check(self, record):
@@ -114,13 +119,11 @@ class Sequential:
 
     def _set(self, name, value):
         self._failed_writers[name] = []
+        self._may_be_invalid.discard(name)
         self._values[name] = value
 
     def _exists(self, name):
         return self._values.get(name) is not None
-
-    def _is_invalid(self, name):
-        return self._values.get(name) is INVALID
 
     def _in_doubt(self, name):
         return any(job.seen_ended > self._now for job in self._failed_writers.get(name, []))
@@ -143,7 +146,7 @@ class Sequential:
         if status == 404:
             self._check_existence(request.name, False)
         elif status == 409:
-            assert self._is_invalid(request.name)
+            assert request.name in self._may_be_invalid
         else:
             array = np.load(io.BytesIO(request.reply.body))
             np.testing.assert_array_equal(array, self._values.get(request.name), strict=True)
@@ -164,7 +167,7 @@ class Sequential:
         elif problem["code"] == "not_found":
             self._check_existence(name, False)
         else:
-            assert self._is_invalid(name)
+            assert name in self._may_be_invalid
 
     def _check_job(self, job):
         needs, changes = effects(job.body)
@@ -186,8 +189,11 @@ class Sequential:
             for value in (values.get(name, UNSOUND) for name in kept):
                 assert value is not UNSOUND, f"{job.id} started with {UNSOUND}"
                 assert value is not BAD_INDEX or error["code"], f"{job.id} kept {BAD_INDEX}"
-            for name, there in changes.items():
-                self._set(name, (INVALID if error["code"] else values[name]) if there else None)
+            if error["code"]:
+                self._may_be_invalid |= written_in_place(job.body)
+            else:
+                for name, there in changes.items():
+                    self._set(name, values[name] if there else None)
         else:
             assert job.document["dispatches"] == 0
 

@@ -18,8 +18,13 @@ static struct ration *add(struct backlog *backlog, uint64_t bytes, uint64_t kept
         backlog_init(&ours);
         backlog_init(&theirs);
     }
-    rations[count] = (struct ration){
-        .backlog = backlog, .sequence = count + 1, .bytes = bytes, .kept = kept, .growth = kept};
+    rations[count] = (struct ration){.backlog = backlog,
+                                     .owner = backlog,
+                                     .reserves = true,
+                                     .sequence = count + 1,
+                                     .bytes = bytes,
+                                     .kept = kept,
+                                     .growth = kept};
     rationing_add(&rationing, &rations[count]);
     return &rations[count];
 }
@@ -82,12 +87,42 @@ TEST(a_stream_of_small_jobs_does_not_keep_a_hopeless_one_waiting)
     clear();
 }
 
+static struct ration *retried;
+
+static void note_retry(struct ration *ration)
+{
+    assert_null(retried);
+    retried = ration;
+}
+
+TEST(an_overdue_job_holds_up_only_its_owner_and_waits_for_those_that_pass)
+{
+    struct ration *running = add(&ours, 60 * MIB, 0);
+    struct ration *hungry = add(&ours, 60 * MIB, 0);
+    struct ration *own = add(&ours, 2 * MIB, 0);
+    struct ration *stranger = add(&theirs, 2 * MIB, 0);
+    rationing_start(&rationing, running);
+    assert_true(rationing_starve(&rationing, hungry));
+    assert_false(rationing_admits(&rationing, own, 40 * MIB));
+    assert_false(rationing_admits(&rationing, stranger, 40 * MIB));
+
+    rationing_age_line(&rationing, note_retry);
+    assert_ptr_equal(retried, stranger);
+    assert_false(rationing_admits(&rationing, own, 40 * MIB));
+    assert_true(rationing_admits(&rationing, stranger, 40 * MIB));
+    rationing_start(&rationing, stranger);
+    rationing_remove(&rationing, running);
+    assert_true(rationing_starve(&rationing, hungry));
+    clear();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_job_overtakes_only_if_enough_is_left_for_earlier_ones),
         cmocka_unit_test(only_small_jobs_pass_one_that_starves),
         cmocka_unit_test(a_stream_of_small_jobs_does_not_keep_a_hopeless_one_waiting),
+        cmocka_unit_test(an_overdue_job_holds_up_only_its_owner_and_waits_for_those_that_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,105 @@
+/* Offloads tasks in the order of a fair queue, and charges each principal for the time taken. */
+#include "base/task_queue.h"
+
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/numeric.h"
+
+enum { MAX_CPU_WIDTH = 8, PLACES_FOR_NEWCOMERS = 3 };
+
+/* What a task is charged until its real time is known. */
+#define ESTIMATE_NS (20 * NS_PER_MS)
+
+/* A ticket's sequence is its rank, and below that its number of arrival. */
+enum { ARRIVAL_BITS = 44 };
+
+size_t task_queue_cpu_width(void)
+{
+    return min_u64((uint64_t)sysconf(_SC_NPROCESSORS_ONLN) + 1, MAX_CPU_WIDTH);
+}
+
+void task_queue_init(struct task_queue *queue, struct loop *loop, size_t width)
+{
+    *queue = (struct task_queue){.loop = loop, .width = width};
+}
+
+void task_queue_free(struct task_queue *queue)
+{
+    fair_queue_free(&queue->waiting);
+}
+
+static void start_tasks(struct task_queue *queue);
+
+static void run(struct task *offloaded)
+{
+    struct queued_task *task = CONTAINER_OF(offloaded, struct queued_task, offloaded);
+    uint64_t start_ns = clock_ns();
+    task->work(task);
+    task->took_ns = clock_ns() - start_ns;
+}
+
+static void finish(struct task *offloaded)
+{
+    struct queued_task *task = CONTAINER_OF(offloaded, struct queued_task, offloaded);
+    lane_correct(task->ticket.lane, (int64_t)task->took_ns - (int64_t)ESTIMATE_NS);
+    lane_release(task->ticket.lane);
+    task->queue->running--;
+    start_tasks(task->queue);
+    task->done(task);
+}
+
+/* Each task holds its lane, so the holders that are not waiting are running. */
+static bool has_place(const struct task_queue *queue, const struct lane *lane)
+{
+    bool newcomer = lane_holders(lane) == lane_length(lane);
+    return queue->running < queue->width + (newcomer ? PLACES_FOR_NEWCOMERS : 0);
+}
+
+static void start_tasks(struct task_queue *queue)
+{
+    for (struct ticket *ticket;
+         (ticket = fair_queue_first(&queue->waiting)) && has_place(queue, ticket->lane);) {
+        struct queued_task *task = CONTAINER_OF(ticket, struct queued_task, ticket);
+        lane_charge(ticket->lane, ESTIMATE_NS);
+        ticket_dequeue(ticket);
+        queue->running++;
+        task->offloaded = (struct task){.work = run, .done = finish};
+        loop_offload(queue->loop, &task->offloaded);
+    }
+}
+
+void task_queue_add(struct task_queue *queue, struct queued_task *task,
+                    const struct principal *principal, size_t rank)
+{
+    task->queue = queue;
+    task->ticket = (struct ticket){
+        .lane = lane_hold(&queue->waiting, principal),
+        .sequence = (uint64_t)rank << ARRIVAL_BITS | ++queue->arrivals,
+    };
+    ticket_enqueue(&task->ticket);
+    start_tasks(queue);
+}
+
+void task_queue_promote(struct queued_task *task, const struct principal *principal, size_t rank)
+{
+    const struct ticket *ticket = &task->ticket;
+    if (!heap_holds(&ticket->node))
+        return;
+    struct lane *lane = lane_hold(&task->queue->waiting, principal);
+    bool better = lane == ticket->lane ? rank < ticket->sequence >> ARRIVAL_BITS
+                                       : lane_length(lane) + 1 < lane_length(ticket->lane);
+    lane_release(lane);
+    if (better && task_queue_withdraw(task))
+        task_queue_add(task->queue, task, principal, rank);
+}
+
+bool task_queue_withdraw(struct queued_task *task)
+{
+    if (!heap_holds(&task->ticket.node))
+        return false;
+    ticket_dequeue(&task->ticket);
+    lane_release(task->ticket.lane);
+    return true;
+}
