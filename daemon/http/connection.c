@@ -11,6 +11,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "http/gate.h"
 
 /* A client that has left looks like one that shut down its sending side and still reads, as netcat
  * does. So its request may wait for this long before it is hurried, and as long again before it
@@ -160,6 +161,8 @@ static struct connection *connection_open(struct library *library, struct MHD_Co
         .fd = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
     };
     connection->unix_socket = connection_peer(connection)->sa_family == AF_UNIX;
+    bool checked = !connection->unix_socket && gate_checks_peers(connections->keyring->settings);
+    connection->peer = checked ? peer_uid(connection->fd) : PEER_UNKNOWN;
     timer_init(&connection->patience, connections->loop, on_patience_over);
     LIST_INSERT_HEAD(&connections->all, connection, link);
     connection_expect(connection, true);

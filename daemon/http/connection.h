@@ -34,6 +34,7 @@ struct connection {
     int fd;
     char *target; /* Of its latest request. Freed with the connection. */
     bool unix_socket;
+    uid_t peer; /* As in a gate_request. */
     bool suspended;
     bool hung_up;     /* The client will send nothing more, and may have left. */
     bool abandoned;   /* To be closed at the next callback. */

@@ -9,6 +9,7 @@
 #include "base/numeric.h"
 #include "http/connection.h"
 #include "http/gate.h"
+#include "http/head.h"
 #include "http/journal.h"
 
 #define REQUEST_ID_HEADER "X-Request-Id"
@@ -29,14 +30,16 @@ struct exchange {
     struct transport transport;
     struct connection *connection;
     const char *method; /* The library's, until the reply is queued. */
+    struct head head;
+    const struct error *malformed; /* Why the head is refused, or NULL. */
     struct call *call;
     struct journal_entry *entry; /* NULL unless it is to be logged. */
     uint64_t polled_since_ns;
 };
 
-static const char *header(const struct exchange *exchange, const char *name)
+static const char *header(struct exchange *exchange, const char *name)
 {
-    return MHD_lookup_connection_value(exchange->connection->mhd, MHD_HEADER_KIND, name);
+    return head_field(&exchange->head, name);
 }
 
 static const char *transport_header(struct transport *transport, const char *name)
@@ -49,24 +52,20 @@ static void transport_wake(struct transport *transport)
     connection_resume(CONTAINER_OF(transport, struct exchange, transport)->connection);
 }
 
-/* The library has checked both headers. */
-static uint64_t body_length(const struct exchange *exchange)
-{
-    if (header(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING))
-        return LENGTH_UNKNOWN;
-    const char *length = header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    return length ? strtoull(length, NULL, 10) : 0;
-}
-
 static enum status transport_admit(struct transport *transport, enum route_access access,
                                    struct grant *grant, struct error *err)
 {
     struct exchange *exchange = CONTAINER_OF(transport, struct exchange, transport);
     struct connection *connection = exchange->connection;
     struct seating *seating = &connection->owner->seating;
+    if (exchange->malformed) {
+        *err = *exchange->malformed;
+        return err->status;
+    }
     TRY(seating_check(seating, &connection->seat, err));
 
-    const struct gate_request request = {access, transport, connection->unix_socket};
+    const struct gate_request request = {access, transport, connection->unix_socket,
+                                         connection->peer};
     const struct token *token = NULL;
     enum status status = gate_admit(seating->keyring, &request, grant, &token, err);
     if (exchange->entry)
@@ -133,21 +132,28 @@ static enum MHD_Result send_reply(struct exchange *exchange, const struct reply 
     enum MHD_Result result = note_reply(exchange, reply, response);
     for (size_t i = 0; i < reply->header_count && result == MHD_YES; i++)
         result = MHD_add_response_header(response, reply->headers[i].name, reply->headers[i].value);
+    if (result == MHD_YES && exchange->malformed) /* Nobody knows where the next request starts. */
+        result = MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     if (result == MHD_YES)
         result = MHD_queue_response(exchange->connection->mhd, reply->status, response);
     MHD_destroy_response(response);
     return result;
 }
 
-static enum MHD_Result on_headers(struct exchange *exchange, struct api *api)
+static enum MHD_Result on_headers(struct exchange *exchange, struct api *api, const char *version)
 {
+    struct head *head = &exchange->head;
+    struct error err;
+    if (head_read(exchange->connection->mhd, exchange->connection->target, version, head, &err) !=
+        STATUS_OK)
+        exchange->malformed = arena_copy(&head->arena, &err, sizeof err);
     connection_expect(exchange->connection, true);
     if (journal_is_kept(settings_of(exchange)))
         begin_entry(exchange);
     struct call_params params = {
         .method = exchange->method,
-        .target = exchange->connection->target,
-        .body_length = body_length(exchange),
+        .target = head->target,
+        .body_length = head->body_length,
         .transport = &exchange->transport,
     };
     exchange->call = call_open(api, &params);
@@ -155,7 +161,7 @@ static enum MHD_Result on_headers(struct exchange *exchange, struct api *api)
     /* This is the last chance to refuse before the end of the body. */
     if (call_has_failed(exchange->call) &&
         (params.body_length > DRAIN_MAX_BYTES || header(exchange, MHD_HTTP_HEADER_EXPECT) ||
-         !exchange->connection->seat.taken)) {
+         exchange->malformed || !exchange->connection->seat.taken)) {
         connection_linger(exchange->connection);
         return send_reply(exchange, call_reply(exchange->call));
     }
@@ -214,7 +220,7 @@ enum MHD_Result exchange_step(void *context, struct MHD_Connection *mhd, const c
                               const char *method, const char *version, const char *body,
                               size_t *body_size, void **request_context)
 {
-    (void)path, (void)version;
+    (void)path;
     struct connection *connection = connection_of(mhd);
     if (connection->abandoned)
         return MHD_NO;
@@ -227,7 +233,7 @@ enum MHD_Result exchange_step(void *context, struct MHD_Connection *mhd, const c
         .header = transport_header, .admit = transport_admit, .wake = transport_wake};
     exchange->connection = connection;
     exchange->method = method;
-    return on_headers(exchange, context);
+    return on_headers(exchange, context, version);
 }
 
 void exchange_end(void *context, struct MHD_Connection *mhd, void **request_context,
@@ -241,6 +247,7 @@ void exchange_end(void *context, struct MHD_Connection *mhd, void **request_cont
     journal_end(exchange->entry, settings_of(exchange),
                 code == MHD_REQUEST_TERMINATED_COMPLETED_OK);
     call_close(exchange->call);
+    head_free(&exchange->head);
     free(exchange);
     *request_context = NULL;
 }

@@ -1,9 +1,10 @@
-/* With a token file, the token decides. Without one, whoever can connect may do anything, but for
- * web pages. */
+/* With a token file, the token decides. Without one, the daemon's own account and root may do
+ * anything, but not through a web page. */
 #include "http/gate.h"
 
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "http/address.h"
 #include "proto/name.h"
@@ -39,6 +40,27 @@ static enum status keep_pages_out(const struct gate_request *request, bool tls, 
                          "this daemon; send the request from a program, without Origin",
                          origin);
     return STATUS_OK;
+}
+
+bool gate_checks_peers(const struct settings *settings)
+{
+    return !settings->token_file && !settings->allow_any_user;
+}
+
+/* A Unix socket has its own permissions for this. */
+static enum status keep_other_users_out(const struct gate_request *request, struct error *err)
+{
+    uid_t peer = request->peer;
+    if (request->unix_socket || request->access == ACCESS_PUBLIC || peer == 0 || peer == geteuid())
+        return STATUS_OK;
+    char who[40] = "an account that cannot be told";
+    if (peer != PEER_UNKNOWN)
+        text_print_into(who, sizeof who, "uid %u", peer);
+    return error_set(err, STATUS_FORBIDDEN,
+                     "this connection is from %s, and a daemon without tokens serves only its own "
+                     "account (uid %u) and root; start it with --allow-any-user, or give it a "
+                     "token file",
+                     who, geteuid());
 }
 
 static enum status find_token(const struct tokens *tokens, const char *authorization,
@@ -103,6 +125,8 @@ enum status gate_admit(const struct keyring *keyring, const struct gate_request 
     static const struct token stranger = {.namespace = "*", .readonly = true};
     *token = NULL;
     const struct token *holder = &anyone;
+    if (gate_checks_peers(keyring->settings))
+        TRY(keep_other_users_out(request, err));
     if (!keyring->settings->token_file) {
         TRY(keep_pages_out(request, keyring->certificate != NULL, err));
     } else if (request->access == ACCESS_PUBLIC) {
@@ -117,5 +141,8 @@ enum status gate_admit(const struct keyring *keyring, const struct gate_request 
     grant->everywhere = holder->namespace[0] == '*';
     TRY(choose_namespace(holder->namespace, header(request, "Gpuserve-Namespace"), grant, err));
     grant->account = accounts_find(keyring->accounts, grant->namespace);
+    grant->principal = principal_of(grant->account, grant->namespace);
+    memcpy(&grant->principal.ids[LEVEL_TOKEN], holder->digest.bytes, sizeof(uint64_t));
+    grant->principal.token_line = holder->line;
     return check_route(request->access, grant, err);
 }

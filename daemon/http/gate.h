@@ -3,12 +3,17 @@
 
 #include "api/api.h"
 #include "http/keyring.h"
+#include "http/peer.h"
 
 struct gate_request {
     enum route_access access;
     struct transport *transport; /* For its headers. */
     bool unix_socket;
+    uid_t peer; /* Looked up only if gate_checks_peers; may be PEER_UNKNOWN. */
 };
+
+/* Whether a TCP client's account decides if it is let in. */
+bool gate_checks_peers(const struct settings *settings);
 
 /* Says what the request may do, and by which token: NULL if it needs none. *token and the grant's
  * namespace are borrowed for this turn of the loop. */

@@ -43,7 +43,7 @@ def test_a_lost_device_fails_waiting_jobs_and_is_opened_again(start_daemon, faul
             eventually(lambda: client.stats()["requests"]["open"] == 3)
             faults.arm(Fault.SUBMIT)
             assert states(Reply.read_from(poll).expect(200).json()["jobs"]) == ["device_lost"] * 3
-        Reply.read_from(download).expect(409, 503)
+        Reply.read_from(download).expect(503)
 
     daemon.forgive("the device was lost")
     await_ready(client, other_than=boot)
@@ -98,11 +98,14 @@ def test_restarts_that_repeat_are_ever_more_delayed(start_daemon):
     assert client.stats()["restarts"] == 3
 
 
-def test_a_kernel_that_hangs_is_refused_and_others_are_not(start_daemon, device):
+def test_a_kernel_that_hangs_is_refused_and_others_are_not(start_daemon, device, tmp_path):
     if device["type"] != "cpu":
         pytest.skip("a hang would take a GPU from its other users")
-    daemon = start_daemon("--hang-timeout", "1")
-    client, other = Client(daemon.url, NAMESPACE), Client(daemon.url, "other")
+    (tmp_path / "tokens").write_text("# One token\nthe-secret-of-the-author * kernels\n")
+    daemon = start_daemon("--hang-timeout", "1", "--token-file", tmp_path / "tokens")
+    client, other = (
+        Client(daemon.url, name, token="the-secret-of-the-author") for name in (NAMESPACE, "other")
+    )
     boot = await_ready(client)
     for each in [client, other]:
         put_kernel(each, "count", spirv_counter())
@@ -113,6 +116,7 @@ def test_a_kernel_that_hangs_is_refused_and_others_are_not(start_daemon, device)
     assert job["error"]["code"] == "device_lost"
     assert "--hang-timeout" in job["error"]["detail"]
     daemon.forgive("the device hung")
+    daemon.wait_for_log(f'kernel "count" of job {job["id"]}, in namespace "{NAMESPACE}",.* line 2')
     await_ready(client, other_than=boot)
 
     client.refused(count(made, 4), "invalid_argument", "hung", "--hang-timeout")

@@ -27,7 +27,7 @@ static enum status admit(const char *host, const char *origin, bool unix_socket)
     struct error err;
     assert_int_equal(keyring_open(&keyring, &settings, &err), STATUS_OK);
     struct headers headers = {{.header = find_header}, host, origin};
-    const struct gate_request request = {ACCESS_DAEMON, &headers.transport, unix_socket};
+    const struct gate_request request = {ACCESS_DAEMON, &headers.transport, unix_socket, 0};
     const struct token *token = NULL;
     enum status status = gate_admit(&keyring, &request, &(struct grant){0}, &token, &err);
     keyring_close(&keyring);
