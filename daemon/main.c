@@ -145,6 +145,7 @@ static enum status start_engine(struct daemon *daemon, struct error *err)
         .state_dir = settings->state_dir,
         .memory_limit = settings->memory_limit,
         .limits = {.queue = settings->max_queue,
+                   .buffers = settings->max_buffers,
                    .queue_bytes = settings->max_queue_bytes,
                    .result_seconds = settings->result_seconds,
                    .result_bytes = settings->max_result_bytes,

@@ -49,6 +49,7 @@ static void write_limits(struct text *out, const struct call *call)
     write_object(out, "limits");
     write_count(out, "max_buffer_bytes", engine_caps(call->engine)->max_buffer_bytes);
     write_count(out, "memory_limit", engine_stats(call->engine).memory.limit_bytes);
+    write_count(out, "max_buffers", settings->max_buffers);
     write_count(out, "max_queue", settings->max_queue);
     write_count(out, "max_queue_bytes", settings->max_queue_bytes);
     write_count(out, "max_batch", settings->max_batch);

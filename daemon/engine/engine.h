@@ -14,6 +14,7 @@ enum { BOOT_ID_CHARS = 16 };
 
 struct engine_limits {
     uint64_t queue;                        /* Jobs that may wait to start. */
+    uint64_t buffers;                      /* In all namespaces; 0 for no limit. */
     uint64_t queue_bytes;                  /* Of the host's memory, for jobs that have not ended. */
     uint64_t result_seconds, result_bytes; /* How long ended jobs are kept, and how much of them. */
     uint64_t kernel_bytes, named_kernel_bytes; /* Of one kernel's source, and of all with names. */

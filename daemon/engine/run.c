@@ -284,19 +284,23 @@ static uint64_t cost_of(struct run *run, size_t index)
 
 static enum status check_quota(struct run *run, uint64_t guard, struct error *err)
 {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < run_memory_count(run); i++)
-        if (!run_memory(run, i).block->home && !can_take_over(run, i, guard))
-            bytes += cost_of(run, i);
-    return account_check_memory(run->account, "this job", bytes, err);
+    uint64_t bytes = 0, buffers = 0;
+    for (size_t i = 0; i < run_memory_count(run); i++) {
+        if (run_memory(run, i).block->home || can_take_over(run, i, guard))
+            continue;
+        bytes += cost_of(run, i);
+        buffers += i < run->plan->outputs.count;
+    }
+    TRY(account_check_memory(run->account, "this job", bytes, err));
+    return account_check_buffers(run->account, "this job", buffers, run->engine->limits.buffers,
+                                 err);
 }
 
 static enum status take_memory(struct run *run, struct error *err)
 {
     struct engine *engine = run->engine;
     uint64_t guard = engine->guard_memory ? GUARD_BYTES : 0;
-    if (run->account->quota)
-        TRY(check_quota(run, guard, err));
+    TRY(check_quota(run, guard, err));
     for (size_t i = 0; i < run_memory_count(run); i++) {
         struct run_memory memory = run_memory(run, i);
         run->takes_over[i] = !memory.block->home && can_take_over(run, i, guard);

@@ -57,6 +57,9 @@ static enum status await_share(struct upload *upload, uint64_t size, struct erro
         return STATUS_PENDING;
     enum status status =
         account_check_memory(upload->account, "this buffer", block_cost(size), err);
+    if (status == STATUS_OK)
+        status = account_check_buffers(upload->account, "this request", 1,
+                                       upload->engine->limits.buffers, err);
     if (status != STATUS_OK &&
         !scheduler_await_own(scheduler, tenant, upload->first_later_job, waiter))
         return STATUS_PENDING;
