@@ -15,7 +15,9 @@
 #include "base/entropy.h"
 #include "base/timer.h"
 #include "compiler/compiler.h"
+#include "compiler/sandbox.h"
 #include "engine/hung.h"
+#include "engine/kernels.h"
 #include "http/server.h"
 #include "state/directory.h"
 #include "supervisor.h"
@@ -160,6 +162,10 @@ static enum status start_engine(struct daemon *daemon, struct error *err)
     };
     daemon->api.readings = readings_create(settings);
     TRY(engine_create(&engine, &daemon->engine, err));
+    const char *const secrets[] = {settings->token_file, settings->tls_key, settings->config,
+                                   settings->state_dir};
+    for (size_t i = 0; i < COUNT_OF(secrets); i++)
+        shaders_add_secret(kernels_shaders(engine_kernels(daemon->engine)), secrets[i]);
     TRY(engine_restore(daemon->engine, err));
     daemon->api.engine = daemon->engine;
     daemon->api.tuning_file = tuning_file_open(daemon->api.engine, settings->state_dir);
@@ -205,6 +211,8 @@ static void announce(const struct daemon *daemon)
               size_text(engine_stats(daemon->api.engine).memory.limit_bytes).chars);
     if (caps->type == DEVICE_CPU)
         log_write(LOG_WARNING, "this device is not a GPU: kernels run on the CPU, far more slowly");
+    if (caps_has(caps, FEATURE_USER_KERNELS))
+        sandbox_log_support();
     for (size_t i = 0; i < daemon->listeners.count; i++)
         listener_announce(&daemon->listeners.items[i]);
 }

@@ -41,7 +41,7 @@ def different_maps(count):
         return text
 
     ops = [{"op": "map", "expr": expression(i + 1), "out": f"_{i}"} for i in range(count)]
-    fill = {"op": "copy", "x": [1.5, 2.5], "out": "_x"}
+    fill = {"op": "transpose", "x": [1.5, 2.5], "out": "_x"}
     return {"ops": [fill, *ops], "return": [op["out"] for op in ops]}
 
 

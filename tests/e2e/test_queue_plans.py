@@ -59,7 +59,7 @@ def test_a_buffer_that_has_gone_or_is_invalid_is_refused(client):
     client.refused(ADD, "not_found", '"x"')
 
     client.put("index", np.int64([0, 2]))
-    client.finish({"op": "copy", "x": x.tolist(), "out": "x"})
+    client.finish({"op": "transpose", "x": x.tolist(), "out": "x"})
     ops = [{"op": "gather", "x": [1, 2], "index": "index"}, {"op": "copy", "x": "_", "out": "x"}]
     failed = client.wait(client.submit({"ops": ops}))
     client.refused(ADD, "buffer_invalid", failed["id"])
