@@ -73,6 +73,7 @@ void history_add(struct history *history, struct job *job)
         return;
     numbered_insert(&history->by_sequence, job->sequence, job);
     TAILQ_INSERT_TAIL(&job->tenant->jobs, job, tenant_link);
+    TAILQ_INSERT_TAIL(&job->tenant->live_jobs, job, live_link);
 }
 
 void history_retire(struct history *history, struct job *job)
@@ -80,6 +81,7 @@ void history_retire(struct history *history, struct job *job)
     if (job->unlisted)
         return;
     job_hold(job);
+    TAILQ_REMOVE(&job->tenant->live_jobs, job, live_link);
     TAILQ_INSERT_TAIL(&history->ended, job, link);
     history->ended_bytes += bytes_of(job);
     account_keep(job->account, RESOURCE_RESULT_BYTES, &job->keepsake, bytes_of(job));
@@ -109,8 +111,13 @@ static struct job *find(const struct history *history, const char *id)
     return job && strcmp(job->status.id, id) == 0 ? job : NULL;
 }
 
+struct job *history_next(const struct job *job, bool live_only)
+{
+    return live_only ? TAILQ_NEXT(job, live_link) : TAILQ_NEXT(job, tenant_link);
+}
+
 enum status history_find_after(const struct history *history, const struct tenant *tenant,
-                               const char *id, struct job **out, struct error *err)
+                               const char *id, bool live_only, struct job **out, struct error *err)
 {
     uint64_t sequence = id ? parse_sequence(id) : 0;
     if (id && sequence == 0)
@@ -120,10 +127,10 @@ enum status history_find_after(const struct history *history, const struct tenan
         sequence = 0; /* Every job here is later than one from before a restart. */
 
     struct job *job = id ? find(history, id) : NULL;
-    if (!job || job->tenant != tenant)
-        job = tenant ? TAILQ_FIRST(&tenant->jobs) : NULL;
+    if (!job || job->tenant != tenant || (live_only && job_has_ended(job)))
+        job = tenant ? TAILQ_FIRST(live_only ? &tenant->live_jobs : &tenant->jobs) : NULL;
     while (job && job->sequence <= sequence)
-        job = TAILQ_NEXT(job, tenant_link);
+        job = history_next(job, live_only);
     *out = job;
     return STATUS_OK;
 }

@@ -28,10 +28,13 @@ void history_retire(struct history *history, struct job *job);
 
 void history_format_id(const struct history *history, uint64_t sequence, char id[JOB_ID_SIZE]);
 
-/* The first of a tenant's jobs that is later than an id, or than all if that is NULL. The tenant
- * and *out may be NULL. */
+/* The first of a tenant's jobs that is later than an id, or than all if that is NULL. With
+ * `live_only` it has not ended. The tenant and *out may be NULL. */
 MUST_USE enum status history_find_after(const struct history *history, const struct tenant *tenant,
-                                        const char *id, struct job **out, struct error *err);
+                                        const char *id, bool live_only, struct job **out,
+                                        struct error *err);
+/* The one after that, or NULL. */
+struct job *history_next(const struct job *job, bool live_only);
 
 /* *out is borrowed. */
 MUST_USE enum status history_find(const struct history *history, const char *namespace,

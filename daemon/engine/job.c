@@ -87,9 +87,10 @@ enum status job_list(struct engine *engine, const char *namespace, const char *a
                      struct error *err)
 {
     struct job *job = NULL;
-    TRY(history_find_after(&engine->history, tenant_find(&engine->tenants, namespace), after, &job,
-                           err));
-    for (*count = 0; job && *count < limit; job = TAILQ_NEXT(job, tenant_link))
+    bool live_only = states >> JOB_DONE == 0;
+    TRY(history_find_after(&engine->history, tenant_find(&engine->tenants, namespace), after,
+                           live_only, &job, err));
+    for (*count = 0; job && *count < limit; job = history_next(job, live_only))
         if (states >> job->status.state & 1)
             out[(*count)++] = job_hold(job);
     return STATUS_OK;

@@ -39,7 +39,7 @@ struct job {
     _Atomic double progress;
     /* In the list of the scheduler or of the routines, and once ended in that of the history. */
     TAILQ_ENTRY(job) link;
-    TAILQ_ENTRY(job) tenant_link;
+    TAILQ_ENTRY(job) tenant_link, live_link;
 
     struct passage *passage; /* The scheduler's, until a job with a program ends. */
 

@@ -20,6 +20,7 @@ struct tenant *tenant_hold(struct table *tenants, const char *name)
         tenant->name = alloc_string(name);
         backlog_init(&tenant->backlog);
         TAILQ_INIT(&tenant->jobs);
+        TAILQ_INIT(&tenant->live_jobs);
         table_insert(tenants, tenant->name, strlen(name), tenant);
     }
     tenant->holders++;

@@ -12,7 +12,8 @@ struct tenant {
     char *name;
     size_t holders;
     struct backlog backlog;
-    struct job_list jobs; /* Those that can be found by id, oldest first. */
+    struct job_list jobs;      /* Those that can be found by id, oldest first. */
+    struct job_list live_jobs; /* Those of them that have not ended. */
     LIST_HEAD(, job_watcher) watchers;
 };
 

@@ -150,7 +150,7 @@ def tiny(bench: Bench) -> Iterator[Row]:
         ("Whole", whole, f"p99 is {us(np.percentile(job[-1].times, 99))}"),
     ]
     floor = f"{us(wire + vulkan)} = {us(wire)} `/healthz` + {us(vulkan)} Vulkan"
-    yield at_most(1.5, "A tiny job, one at a time, p50", us(whole), floor, whole / (wire + vulkan))
+    yield at_most(1.25, "A tiny job, one at a time, p50", us(whole), floor, whole / (wire + vulkan))
 
 
 def batches(bench: Bench) -> Iterator[Row]:
