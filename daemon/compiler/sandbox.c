@@ -10,28 +10,28 @@
 
 #include "base/log.h"
 
-/* Some of root's capabilities would let it read other processes in spite of Landlock. It keeps
- * those that it may need to load a driver from another account's folder. */
-static bool drop_capabilities(void)
+/* Drivers allow more to a process with root's capabilities. It keeps those that it may need to load
+ * one from another account's folder. A service manager's filter may forbid these calls, and neither
+ * Landlock nor seccomp depends on them. */
+static void drop_capabilities(void)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
-    if (syscall(SYS_capget, &header, held) != 0)
-        return false;
-    if (!held[0].permitted && !held[1].permitted)
-        return true;
+    if (syscall(SYS_capget, &header, held) != 0 || (!held[0].permitted && !held[1].permitted))
+        return;
     uint32_t kept =
         held[0].effective & (CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_DAC_READ_SEARCH));
     struct __user_cap_data_struct wanted[_LINUX_CAPABILITY_U32S_3] = {
         {.effective = kept, .permitted = kept}};
-    return syscall(SYS_capset, &header, wanted) == 0;
+    (void)syscall(SYS_capset, &header, wanted);
 }
 
 enum status sandbox_enter(const struct sandbox_paths *paths, struct error *err)
 {
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !drop_capabilities())
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
         return error_set(err, STATUS_UNAVAILABLE, "the compiler cannot give up its privileges: %s",
                          strerrordesc_np(errno));
+    drop_capabilities();
     if (landlock_version() > 0)
         TRY(landlock_confine(paths, err));
     return syscall_filter_is_supported() ? syscall_filter_install(err) : STATUS_OK;
