@@ -76,7 +76,8 @@ static enum outcome kernel_put(struct cli *cli)
     const gpuserve_kernel_params params = {.struct_size = sizeof params,
                                            .language = args->values[OPTION_KERNEL_LANGUAGE],
                                            .entry = args->values[OPTION_KERNEL_ENTRY],
-                                           .reply = &reply};
+                                           .reply = &reply,
+                                           .constants = args->values[OPTION_KERNEL_CONSTANTS]};
     struct listing listing;
     enum outcome outcome = listing_read(cli, args->operands[2], &listing);
     cli->listing = &listing;

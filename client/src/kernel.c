@@ -26,6 +26,7 @@ static gpuserve_status send_request(gpuserve_client *client, const char *name,
     text_printf(&path, "/v1/kernels/%s", name);
     append_parameter(&path, "language", params->language);
     append_parameter(&path, "entry", params->entry);
+    append_parameter(&path, "constants", params->constants);
     request.path = path.chars;
     gpuserve_status status =
         path.failed ? client_fail_memory(client) : document_lend(client, request, params->reply);

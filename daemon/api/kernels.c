@@ -9,16 +9,20 @@
 #include "api/negotiate.h"
 #include "api/query.h"
 #include "api/reply.h"
+#include "api/run_read.h"
 #include "api/writer.h"
 #include "base/clock.h"
 #include "base/language.h"
+#include "plan/fields.h"
 #include "proto/name.h"
 
 struct kernel_call {
     struct text body;
     bool form_typed;
-    struct named_kernel named; /* Of a GET: only what its summary shows. */
+    struct named_kernel named;      /* Of a GET: only what its summary shows. */
+    const struct fields *constants; /* Those of a PUT's query, until they are in `named`. */
 
+    struct kernel *listing; /* The build that tells their types. */
     struct kernel *kernel;
     bool known;
     uint64_t asked_ns, compile_ns;
@@ -34,19 +38,67 @@ static void close_kernel_call(struct call *call)
 {
     struct kernel_call *state = call->state;
     catalog_change_release(state->change);
+    kernel_release(state->listing);
     kernel_release(state->kernel);
     text_free(&state->body);
+}
+
+/* A PUT may leave required constants to each run. */
+static enum status take_constants(struct call *call, struct interface interface, struct error *err)
+{
+    struct kernel_call *state = call->state;
+    struct constant *optional =
+        arena_copy(&call->arena, interface.constants, interface.constant_count * sizeof *optional);
+    for (size_t i = 0; i < interface.constant_count; i++)
+        optional[i].required = false;
+    interface.constants = optional;
+    struct constant_value *values = NULL;
+    TRY(fields_to_constants(&interface, state->constants, &call->arena, &values, err));
+    state->named.source.constants = values;
+    state->named.source.constant_count = state->constants->count;
+    state->constants = NULL;
+    return STATUS_OK;
+}
+
+/* A pointer would be taken for a place in the body. */
+static enum status blame_constants(enum status status, struct error *err)
+{
+    if (status == STATUS_OK)
+        return status;
+    const struct error cause = *err;
+    return error_set(err, status, "in ?constants=%s: %s", cause.pointer, cause.detail);
+}
+
+static enum status await_constants(struct call *call, struct error *err)
+{
+    struct kernel_call *state = call->state;
+    if (!state->listing) {
+        struct module_source source = state->named.source;
+        source.goal = MODULE_LIST_CONSTANTS;
+        const struct digest key = module_variant_key(&state->named.key, &source);
+        state->listing = kernel_hold_user(engine_kernels(call->engine), &source, &key, 0, NULL);
+    }
+    enum status status = kernel_await(state->listing, &call->waiter, err);
+    if (status != STATUS_OK && status != STATUS_PENDING)
+        call->reply.faulty = kernel_module(state->listing);
+    TRY(status);
+    TRY(blame_constants(take_constants(call, kernel_module(state->listing)->interface, err), err));
+    if (state->named.source.constant_count > 0)
+        state->named.key = module_variant_key(&state->named.key, &state->named.source);
+    return STATUS_OK;
 }
 
 static enum status await_build(struct call *call, struct error *err)
 {
     struct kernel_call *state = call->state;
     TRY(engine_check_ready(call->engine, err));
-    if (!state->kernel) {
+    if (!state->asked_ns)
         state->asked_ns = clock_ns();
+    if (state->constants)
+        TRY(await_constants(call, err));
+    if (!state->kernel)
         state->kernel = kernel_hold_user(engine_kernels(call->engine), &state->named.source,
                                          &state->named.key, 0, &state->known);
-    }
     enum status status = kernel_await(state->kernel, &call->waiter, err);
     if (status == STATUS_PENDING)
         return status;
@@ -62,11 +114,25 @@ static void describe(struct call *call, unsigned status)
     struct text *out = &call->reply.body;
     write_object(out, NULL);
     kernel_print_summary(out, &state->named);
-    kernel_print_interface(out, &module->interface);
+    const struct interface interface = module_user_interface(module);
+    kernel_print_interface(out, &interface);
     write_millionths(out, "compile_ms", state->compile_ns);
     write_bool(out, "cached", state->known || module->from_disk);
     write_object_end(out);
     reply_json(&call->reply, status);
+}
+
+static enum status read_constants(struct call *call, const char *json, struct error *err)
+{
+    struct kernel_call *state = call->state;
+    struct json_document document;
+    TRY(json_document_load(json, strlen(json), json_body_limits(call->settings), &document, err));
+    const struct reader reader = {.document = &document, .arena = &call->arena};
+    enum status status = json_is_object(document.root)
+                             ? run_read_fields(&reader, document.root, &state->constants, err)
+                             : field_refuse(document.root, "an object of values, by name", err);
+    json_document_free(&document);
+    return status;
 }
 
 static enum status open_put(struct call *call, struct error *err)
@@ -80,6 +146,9 @@ static enum status open_put(struct call *call, struct error *err)
     const char *language = query_text(&call->target, "language");
     if (language)
         TRY(language_parse(language, &state->named.source.language, err));
+    const char *constants = query_text(&call->target, "constants");
+    if (constants)
+        TRY(blame_constants(read_constants(call, constants, err), err));
     state->form_typed =
         negotiate_is_type(call_header(call, "Content-Type"), "application/x-www-form-urlencoded");
     return call->body_length == LENGTH_UNKNOWN

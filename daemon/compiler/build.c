@@ -6,7 +6,18 @@
 #include "compiler/glsl.h"
 #include "compiler/language.h"
 #include "compiler/passes.h"
+#include "proto/charset.h"
 #include "wgsl/wgsl.h"
+
+/* The rest may not fit the device until the constants have their values. */
+static enum status keep_only_constants(const struct interface *found, struct module *out)
+{
+    out->interface = (struct interface){.entry = found->entry,
+                                        .workgroup_size = {1, 1, 1},
+                                        .constants = found->constants,
+                                        .constant_count = found->constant_count};
+    return STATUS_OK;
+}
 
 static enum status build_spirv(const struct target *target, const struct module_source *source,
                                struct module *out, struct error *err)
@@ -16,11 +27,15 @@ static enum status build_spirv(const struct target *target, const struct module_
     TRY(spirv_read(&spirv, source->bytes, source->size, err));
     TRY(spirv_choose_entry(&spirv, source->entry, interface, err));
     TRY(spirv_restrict(&spirv, err));
-    TRY(spirv_specialise(&spirv, source->constants, source->constant_count, interface, err));
+    TRY(spirv_specialise(&spirv, source, interface, err));
+    if (source->goal == MODULE_LIST_CONSTANTS)
+        return keep_only_constants(interface, out);
     TRY(spirv_measure(&spirv, err));
     TRY(spirv_trace(&spirv, interface, err));
     TRY(spirv_reflect(&spirv, interface, err));
     TRY(target_check(target, interface, err));
+    if (spirv.provisional)
+        return STATUS_OK;
     out->spirv = spirv_harden(&spirv, interface);
     /* The constants' values can break a rule, and the driver is to see only what has passed. */
     return spirv_validate(target, out->spirv, err);
@@ -72,6 +87,8 @@ static enum status build_wgsl(const struct target *target, const struct module_s
     for (size_t i = 0; i < wgsl.diagnostics.count; i++)
         *ARRAY_PUSH(&out->arena, &out->diagnostics) = wgsl.diagnostics.items[i];
     TRY(status);
+    if (source->goal == MODULE_LIST_CONSTANTS)
+        return keep_only_constants(&wgsl.interface, out);
     TRY(target_check(target, &wgsl.interface, err));
 
     const struct module_source glsl = {.bytes = wgsl.glsl, .size = strlen(wgsl.glsl)};
@@ -91,8 +108,9 @@ static enum status build_wgsl(const struct target *target, const struct module_s
     return STATUS_OK;
 }
 
-enum status build_module(const struct target *target, const struct module_source *source,
-                         struct module *out, struct error *err)
+static enum status build_by_language(const struct target *target,
+                                     const struct module_source *source, struct module *out,
+                                     struct error *err)
 {
     out->language = source->language ? source->language : language_of(source->bytes, source->size);
     switch (out->language) {
@@ -109,4 +127,16 @@ enum status build_module(const struct target *target, const struct module_source
                      "these %zu bytes are not SPIR-V, and do not look like GLSL or WGSL in UTF-8; "
                      "name their language to see what its compiler says",
                      source->size);
+}
+
+enum status build_module(const struct target *target, const struct module_source *source,
+                         struct module *out, struct error *err)
+{
+    /* A source that came inside a job, or from the state directory, may still have its BOM. */
+    size_t bom_size = charset_bom(source->bytes, source->size).size;
+    struct module_source text = *source;
+    text.bytes = (const char *)source->bytes + bom_size;
+    text.size -= bom_size;
+    TRY(build_by_language(target, &text, out, err));
+    return target->cuts_loops && out->spirv.size > 0 ? loop_check_add(target, out, err) : STATUS_OK;
 }

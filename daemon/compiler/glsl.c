@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/numeric.h"
+#include "proto/utf8.h"
 
 enum { MAX_DIAGNOSTICS = 50 };
 /* Beyond any device, so that the error is our own, which names the device's limit. */
@@ -88,8 +89,8 @@ static uint32_t find_column(const char *source, uint32_t number, const char *mes
     if (!token)
         token = line + strspn(line, " \t");
     uint32_t column = 1;
-    for (const char *at = line; at < token; at++)
-        column += (*at & 0xc0) != 0x80;
+    for (const char *at = line; at < token; at += max_u64(utf8_char_size(at), 1))
+        column++;
     return column;
 }
 
@@ -131,10 +132,6 @@ enum status glsl_compile(const char *source, size_t size, struct module *module,
                          struct error *err)
 {
     char *text = memcpy(arena_alloc(&module->arena, size + 1, 1), source, size);
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) {
-        text += strlen(BYTE_ORDER_MARK);
-        size -= strlen(BYTE_ORDER_MARK);
-    }
     shaderc_compilation_result_t result = run_shaderc(text, size);
     if (!result)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory to start shaderc");

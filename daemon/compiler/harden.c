@@ -5,10 +5,10 @@
 #include <spirv/unified1/GLSL.std.450.h>
 #include <string.h>
 
-#include "base/alloc.h"
 #include "base/numeric.h"
 #include "compiler/constants.h"
 #include "compiler/passes.h"
+#include "compiler/spirv_write.h"
 
 #define MATHS_SET "GLSL.std.450"
 
@@ -22,27 +22,10 @@ struct writer {
     uint32_t maths_set;
 };
 
-#define WORDS(...) (const uint32_t[]){__VA_ARGS__}, COUNT_OF(((const uint32_t[]){__VA_ARGS__}))
-
-static void put(struct text *to, SpvOp op, uint32_t type, uint32_t result, const void *operands,
-                size_t count)
-{
-    uint32_t head[3];
-    size_t used = 1;
-    if (type)
-        head[used++] = type;
-    if (result)
-        head[used++] = result;
-    head[0] = (uint32_t)(used + count) << SpvWordCountShift | op;
-    text_append_bytes(to, head, used * sizeof *head);
-    if (count > 0)
-        text_append_bytes(to, operands, count * sizeof(uint32_t));
-}
-
 static void put_changed(struct writer *w, const struct instruction *old, const uint32_t *operands,
                         size_t count)
 {
-    put(w->section, old->op, old->type, old->result, operands, count);
+    spirv_put(w->section, old->op, old->type, old->result, operands, count);
 }
 
 static void put_same(struct writer *w, const struct instruction *instruction)
@@ -60,16 +43,16 @@ static void put_scalar(struct writer *w, const struct instruction *type, uint32_
 {
     const uint32_t words[] = {(uint32_t)bits, (uint32_t)(bits >> 32)};
     if (type->op == SpvOpTypeBool)
-        put(&w->declarations, bits ? SpvOpConstantTrue : SpvOpConstantFalse, type->result, id, NULL,
-            0);
+        spirv_put(&w->declarations, bits ? SpvOpConstantTrue : SpvOpConstantFalse, type->result, id,
+                  NULL, 0);
     else
-        put(&w->declarations, SpvOpConstant, type->result, id, words,
-            type->operands[0] > 32 ? 2 : 1);
+        spirv_put(&w->declarations, SpvOpConstant, type->result, id, words,
+                  type->operands[0] > 32 ? 2 : 1);
 }
 
 static void put_zero(struct writer *w, uint32_t type, uint32_t id)
 {
-    put(&w->declarations, SpvOpConstantNull, type, id, NULL, 0);
+    spirv_put(&w->declarations, SpvOpConstantNull, type, id, NULL, 0);
 }
 
 /* The id of an index that is below `length`. A negative one counts as huge. */
@@ -82,8 +65,8 @@ static uint32_t clamp(struct writer *w, uint32_t index, uint64_t length)
         return index;
     uint32_t limit = w->next_id++, clamped = w->next_id++;
     put_scalar(w, type, limit, last);
-    put(w->section, SpvOpExtInst, type->result, clamped,
-        WORDS(w->maths_set, GLSLstd450UMin, index, limit));
+    spirv_put(w->section, SpvOpExtInst, type->result, clamped,
+              WORDS(w->maths_set, GLSLstd450UMin, index, limit));
     return clamped;
 }
 
@@ -111,7 +94,7 @@ static void put_access_chain(struct writer *w, const struct instruction *chain)
             operands[i] = clamp(w, operands[i], length_of(spirv, type));
         type = spirv_definition(spirv, type->operands[part]);
     }
-    put(w->section, SpvOpAccessChain, chain->type, chain->result, operands, chain->count);
+    spirv_put(w->section, SpvOpAccessChain, chain->type, chain->result, operands, chain->count);
 }
 
 /* The vector is the first operand, and the index the last. */
@@ -149,8 +132,8 @@ static void put_entry_point(struct writer *w, const struct instruction *entry)
     put_changed(w, entry, operands, 4 + variables);
 
     const uint32_t *size = w->interface->workgroup_size;
-    put(w->section, SpvOpExecutionMode, 0, 0,
-        WORDS(entry->operands[1], SpvExecutionModeLocalSize, size[0], size[1], size[2]));
+    spirv_put(w->section, SpvOpExecutionMode, 0, 0,
+              WORDS(entry->operands[1], SpvExecutionModeLocalSize, size[0], size[1], size[2]));
 }
 
 static void put_memory_model(struct writer *w, const struct instruction *model)
@@ -158,7 +141,8 @@ static void put_memory_model(struct writer *w, const struct instruction *model)
     static const char name[16] = MATHS_SET;
     if (!w->maths_set) {
         w->maths_set = w->next_id++;
-        put(w->section, SpvOpExtInstImport, 0, w->maths_set, name, sizeof name / sizeof(uint32_t));
+        spirv_put(w->section, SpvOpExtInstImport, 0, w->maths_set, name,
+                  sizeof name / sizeof(uint32_t));
     }
     put_same(w, model);
 }
@@ -229,16 +213,9 @@ struct blob spirv_harden(const struct spirv *spirv, const struct interface *inte
     struct writer w = {
         .spirv = spirv, .interface = interface, .next_id = spirv->header[SPIRV_BOUND_WORD]};
     w.section = &w.declarations;
-    text_append_bytes(w.section, spirv->header, SPIRV_HEADER_WORDS * sizeof(uint32_t));
     EACH_INSTRUCTION (instruction, spirv)
         if (keeps(&w, instruction))
             put_instruction(&w, instruction);
-
-    text_append_bytes(&w.declarations, alloc_checked_text(&w.functions), w.functions.length);
-    size_t size = w.declarations.length;
-    uint32_t *words = arena_copy(spirv->arena, alloc_checked_text(&w.declarations), size);
-    words[SPIRV_BOUND_WORD] = w.next_id;
-    text_free(&w.declarations);
-    text_free(&w.functions);
-    return (struct blob){words, size};
+    struct text sections[] = {w.declarations, w.functions};
+    return spirv_join(spirv, w.next_id, sections, COUNT_OF(sections));
 }

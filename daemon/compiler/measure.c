@@ -5,13 +5,15 @@
 #include "compiler/constants.h"
 #include "compiler/passes.h"
 
-static enum status check_length(const struct spirv *spirv, uint32_t length, struct error *err)
+static enum status check_length(struct spirv *spirv, uint32_t length, struct error *err)
 {
     if (!spirv->ids[length].known)
         return error_set(err, STATUS_UNSUPPORTED,
                          "cannot work out an array's length; make it of scalar integer constants");
     int64_t value = (int64_t)constant_extended(spirv, length);
-    if (value < 1 || value > INT32_MAX)
+    if (value < 1 && spirv->provisional) /* Such as the workgroup's size over that of a subgroup. */
+        constant_set(spirv, length, 1);
+    else if (value < 1 || value > INT32_MAX)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "with these constants an array has %" PRId64 " elements; it must have "
                          "from 1 to %d",

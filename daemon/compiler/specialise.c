@@ -79,17 +79,23 @@ static enum status refuse_name(const struct settings *settings, const char *name
     return status;
 }
 
-static bool read_size(const struct spirv *spirv, const uint32_t ids[3], uint32_t size[3])
+struct workgroup {
+    uint32_t size[3];
+    uint32_t ids[3]; /* Of the constants that give it; 0 for a literal. */
+};
+
+static bool read_size(const struct spirv *spirv, const uint32_t ids[3], struct workgroup *out)
 {
     for (size_t axis = 0; axis < 3; axis++) {
         if (!spirv->ids[ids[axis]].known)
             return false;
-        size[axis] = (uint32_t)spirv->ids[ids[axis]].value;
+        out->size[axis] = (uint32_t)spirv->ids[ids[axis]].value;
+        out->ids[axis] = ids[axis];
     }
     return true;
 }
 
-static bool read_size_from_modes(const struct spirv *spirv, uint32_t size[3])
+static bool read_size_from_modes(const struct spirv *spirv, struct workgroup *out)
 {
     bool found = false;
     EACH_INSTRUCTION (mode, spirv) {
@@ -97,9 +103,9 @@ static bool read_size_from_modes(const struct spirv *spirv, uint32_t size[3])
             mode->operands[0] != spirv->entry->operands[1])
             continue;
         if (mode->operands[1] == SpvExecutionModeLocalSizeId)
-            found = read_size(spirv, &mode->operands[2], size);
+            found = read_size(spirv, &mode->operands[2], out);
         if (mode->operands[1] == SpvExecutionModeLocalSize) {
-            memcpy(size, &mode->operands[2], 3 * sizeof *size);
+            memcpy(out->size, &mode->operands[2], sizeof out->size);
             found = true;
         }
     }
@@ -107,9 +113,9 @@ static bool read_size_from_modes(const struct spirv *spirv, uint32_t size[3])
 }
 
 /* A constant marked as the WorkgroupSize overrides the entry point's own. */
-static bool read_workgroup_size(const struct spirv *spirv, uint32_t size[3])
+static bool read_workgroup_size(const struct spirv *spirv, struct workgroup *out)
 {
-    bool found = read_size_from_modes(spirv, size);
+    bool found = read_size_from_modes(spirv, out);
     EACH_INSTRUCTION (note, spirv) {
         if (note->op != SpvOpDecorate || note->operands[1] != SpvDecorationBuiltIn ||
             note->operands[2] != SpvBuiltInWorkgroupSize)
@@ -117,16 +123,31 @@ static bool read_workgroup_size(const struct spirv *spirv, uint32_t size[3])
         uint32_t parts[3];
         for (uint32_t axis = 0; axis < 3; axis++)
             parts[axis] = constant_part(spirv, note->operands[0], axis);
-        found = read_size(spirv, parts, size);
+        found = read_size(spirv, parts, out);
     }
     return found;
 }
 
-enum status spirv_specialise(struct spirv *spirv, const struct constant_value *values, size_t count,
+/* GLSL gives local_size_x_id the value 1 if the source has no default for it. */
+static bool lacks_a_size(const struct spirv *spirv, const struct settings *settings,
+                         const struct workgroup *workgroup)
+{
+    for (size_t axis = 0; axis < 3; axis++) {
+        uint32_t id = workgroup->ids[axis];
+        const uint32_t *spec_id = id ? spec_id_of(spirv, spirv_definition(spirv, id)) : NULL;
+        const struct setting *setting = spec_id ? find_by_id(settings, *spec_id) : NULL;
+        if (setting && !setting->given && workgroup->size[axis] == 1)
+            return true;
+    }
+    return false;
+}
+
+enum status spirv_specialise(struct spirv *spirv, const struct module_source *source,
                              struct interface *out, struct error *err)
 {
+    const struct constant_value *values = source->constants;
     struct settings settings = list_settings(spirv);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < source->constant_count; i++) {
         struct setting *setting = find_by_name(&settings, values[i].name);
         if (!setting)
             return refuse_name(&settings, values[i].name, err);
@@ -152,8 +173,12 @@ enum status spirv_specialise(struct spirv *spirv, const struct constant_value *v
     }
     out->constants = constants;
     out->constant_count = settings.count;
-    if (!read_workgroup_size(spirv, out->workgroup_size))
+    struct workgroup workgroup = {0};
+    if (!read_workgroup_size(spirv, &workgroup))
         return error_set(err, STATUS_UNSUPPORTED,
                          "cannot work out the workgroup size; make it of scalar integer constants");
+    memcpy(out->workgroup_size, workgroup.size, sizeof workgroup.size);
+    spirv->provisional =
+        source->goal != MODULE_TO_RUN && lacks_a_size(spirv, &settings, &workgroup);
     return STATUS_OK;
 }

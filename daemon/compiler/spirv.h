@@ -7,7 +7,7 @@
 #include "base/blob.h"
 #include "shader/target.h"
 
-enum { SPIRV_HEADER_WORDS = 5, SPIRV_BOUND_WORD = 3 };
+enum { SPIRV_HEADER_WORDS = 5, SPIRV_VERSION_WORD = 1, SPIRV_BOUND_WORD = 3 };
 
 struct instruction {
     SpvOp op;
@@ -41,6 +41,9 @@ struct spirv {
     ARRAY(struct instruction) code;
     struct facts *ids;
     const struct instruction *entry; /* The OpEntryPoint that was chosen. */
+    /* The workgroup size has a constant that nobody gave a value, so the module is only described.
+     */
+    bool provisional;
 };
 
 #define EACH_INSTRUCTION(name, spirv)                                                              \

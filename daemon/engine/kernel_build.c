@@ -16,16 +16,11 @@ void build_init(struct build *build, const struct plan_kernel *source)
 void build_init_user(struct build *build, const struct module_source *source)
 {
     struct arena *arena = &build->arena;
-    struct constant_value *constants =
-        arena_copy(arena, source->constants, source->constant_count * sizeof *constants);
-    for (size_t i = 0; i < source->constant_count; i++)
-        constants[i].name = arena_string(arena, constants[i].name);
-
     build->user = arena_copy(arena, source, sizeof *source);
     build->user->namespace = arena_string(arena, source->namespace);
     build->user->bytes = arena_copy(arena, source->bytes, source->size);
     build->user->entry = source->entry ? arena_string(arena, source->entry) : NULL;
-    build->user->constants = constants;
+    module_source_copy_constants(build->user, arena);
 }
 
 /* The driver's cache for each pipeline is kept beside its SPIR-V. */

@@ -1,11 +1,14 @@
 /* A file is called by the SHA-256 of "NAMESPACE/NAME" in hex, which suits any file system. It holds
  * a line with the format's version; the namespace, name, entry point and languages, each ended by a
- * NUL; the source; and the SHA-256 of all that. */
+ * NUL; the source; and the SHA-256 of all that. If the first line says so, constants come before
+ * the source: for each its name and its bits in hex, each ended by a NUL; then a NUL.
+ */
 #include "engine/kernel_file.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +22,7 @@
 #include "proto/name.h"
 
 #define FIRST_LINE "gpuserve kernel 1\n"
+#define FIRST_LINE_WITH_CONSTANTS "gpuserve kernel 1 with constants\n"
 #define DAMAGED ".damaged"
 
 enum { HEX_CHARS = 2 * sizeof(struct digest) };
@@ -38,6 +42,7 @@ struct named_kernel *named_kernel_copy(const struct named_kernel *like)
     kernel->source.namespace = arena_string(arena, like->source.namespace);
     kernel->source.entry = like->source.entry ? arena_string(arena, like->source.entry) : NULL;
     kernel->source.bytes = arena_copy(arena, like->source.bytes, like->source.size);
+    module_source_copy_constants(&kernel->source, arena);
     return kernel;
 }
 
@@ -66,9 +71,14 @@ static struct text encode(const struct named_kernel *kernel)
         source->namespace, kernel->name, source->entry ? source->entry : "",
         language_name(source->language), language_name(kernel->language)};
     struct text out = {0};
-    text_append(&out, FIRST_LINE);
+    text_append(&out, source->constant_count ? FIRST_LINE_WITH_CONSTANTS : FIRST_LINE);
     for (size_t i = 0; i < HEAD_COUNT; i++)
         text_append_bytes(&out, head[i], strlen(head[i]) + 1);
+    for (size_t i = 0; i < source->constant_count; i++)
+        text_printf(&out, "%s%c%" PRIx64 "%c", source->constants[i].name, '\0',
+                    source->constants[i].bits, '\0');
+    if (source->constant_count)
+        text_append_bytes(&out, "", 1);
     text_append_bytes(&out, source->bytes, source->size);
     struct digest check = digest_of(alloc_checked_text(&out), out.length);
     text_append_bytes(&out, &check, sizeof check);
@@ -133,10 +143,36 @@ static bool is_whole(const struct text *contents)
     return memcmp(contents->chars + size, &check, sizeof check) == 0;
 }
 
+static bool starts_with(const struct text *contents, const char *line)
+{
+    return strncmp(contents->chars, line, strlen(line)) == 0;
+}
+
+/* Takes them off the front of the source's bytes. False if they are cut short. */
+static bool decode_constants(struct module_source *source, struct arena *arena)
+{
+    const char *at = source->bytes, *end = at + source->size;
+    ARRAY(struct constant_value) constants = {0};
+    while (at < end && *at) {
+        const char *bits = at + strlen(at) + 1;
+        if (bits >= end)
+            return false;
+        *ARRAY_PUSH(arena, &constants) = (struct constant_value){at, strtoull(bits, NULL, 16)};
+        at = bits + strlen(bits) + 1;
+    }
+    if (at >= end)
+        return false;
+    source->constants = constants.items;
+    source->constant_count = constants.count;
+    source->bytes = at + 1;
+    source->size = (size_t)(end - at - 1);
+    return true;
+}
+
 /* NULL if the contents make no sense, or belong under another name. */
 static struct named_kernel *decode(const struct text *contents, const char *file)
 {
-    const char *at = contents->chars + strlen(FIRST_LINE);
+    const char *at = strchr(contents->chars, '\n') + 1;
     const char *end = contents->chars + contents->length - sizeof(struct digest);
     const char *head[HEAD_COUNT];
     for (size_t i = 0; i < HEAD_COUNT; i++) {
@@ -155,8 +191,13 @@ static struct named_kernel *decode(const struct text *contents, const char *file
                                              .entry = head[ENTRY][0] ? head[ENTRY] : NULL,
                                              .bytes = at,
                                              .size = (size_t)(end - at)}};
-    kernel.key = module_key(&kernel.source);
-    return named_kernel_copy(&kernel);
+    struct named_kernel *copy = NULL;
+    if (starts_with(contents, FIRST_LINE) || decode_constants(&kernel.source, &kernel.arena)) {
+        kernel.key = module_key(&kernel.source);
+        copy = named_kernel_copy(&kernel);
+    }
+    arena_free(&kernel.arena);
+    return copy;
 }
 
 static void set_aside(int folder, const char *path, const char *file)
@@ -176,7 +217,8 @@ static struct named_kernel *load(int folder, const char *path, const char *file)
     bool whole = cause == 0 && is_whole(&contents);
     if (cause != 0)
         log_write(LOG_WARNING, "cannot read %s/%s: %s", path, file, strerrordesc_np(cause));
-    else if (whole && memcmp(contents.chars, FIRST_LINE, strlen(FIRST_LINE)) != 0)
+    else if (whole && !starts_with(&contents, FIRST_LINE) &&
+             !starts_with(&contents, FIRST_LINE_WITH_CONSTANTS))
         log_write(LOG_WARNING, "passing over %s/%s, which a newer gpuserve wrote", path, file);
     else if (!(kernel = whole ? decode(&contents, file) : NULL))
         set_aside(folder, path, file);

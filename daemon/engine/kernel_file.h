@@ -6,7 +6,7 @@
 struct named_kernel {
     struct arena arena; /* Holds all that this points to. */
     const char *name;
-    struct module_source source; /* As it was sent, with no constants. */
+    struct module_source source; /* As it was sent, with the constants of its PUT. */
     enum language language;      /* As it turned out. */
     struct digest key;           /* Its module_key. */
 };

@@ -20,6 +20,7 @@ struct link {
     struct kernel *plain, *specialised;
     bool settled;
     struct error error;
+    struct interface interface;
     struct user_kernel found;
 };
 
@@ -74,6 +75,10 @@ static enum status read_source(const struct linkage *linkage, struct link *link,
     if (op->language)
         TRY(blame(language_parse(op->language, &link->source.language, err), "language", err));
     link->key = module_key(&link->source);
+    if (op->constants && op->constants->count > 0) {
+        link->source.goal = MODULE_LIST_CONSTANTS;
+        link->key = module_variant_key(&link->key, &link->source);
+    }
     return STATUS_OK;
 }
 
@@ -145,29 +150,38 @@ static enum status follow_name(const struct linkage *linkage, struct link *link,
     return blame(status, "kernel", err);
 }
 
-/* Its key builds on the plain kernel's, which spares the loop thread hashing the source again. */
+/* Those of the op, and those of a named kernel's PUT that it leaves alone, in order of name. */
+static void merge_constants(struct module_source *source, const struct constant_value *given,
+                            size_t count, struct arena *arena)
+{
+    const struct constant_value *stored = source->constants;
+    size_t stored_count = source->constant_count, merged_count = 0;
+    struct constant_value *merged = ARENA_NEW(arena, struct constant_value, stored_count + count);
+    for (size_t s = 0, g = 0; s < stored_count || g < count;) {
+        int order = s == stored_count ? 1 : g == count ? -1 : strcmp(stored[s].name, given[g].name);
+        merged[merged_count++] = order < 0 ? stored[s] : given[g];
+        s += order <= 0;
+        g += order >= 0;
+    }
+    source->constants = merged;
+    source->constant_count = merged_count;
+}
+
 static enum status specialise(struct linkage *linkage, struct link *link, size_t rank,
                               struct error *err)
 {
+    const struct module *plain = kernel_module(link->plain);
     const struct fields *given = link->op->constants;
     struct constant_value *values = NULL;
-    TRY(fields_to_constants(&kernel_module(link->plain)->interface, given, &linkage->arena, &values,
-                            err));
-    if (!given || given->count == 0)
+    TRY(fields_to_constants(&plain->interface, given, &linkage->arena, &values, err));
+    size_t count = given ? given->count : 0;
+    if (count == 0 && plain->spirv.size > 0)
         return STATUS_OK;
 
-    struct text text = {0};
-    text_append_bytes(&text, &link->key, sizeof link->key);
-    for (size_t i = 0; i < given->count; i++) {
-        describe_word(&text, values[i].name);
-        text_append_bytes(&text, &values[i].bits, sizeof values[i].bits);
-    }
-    const struct digest key = digest_of(alloc_checked_text(&text), text.length);
-    text_free(&text);
-
     struct module_source source = link->source;
-    source.constants = values;
-    source.constant_count = given->count;
+    source.goal = MODULE_TO_RUN;
+    merge_constants(&source, values, count, &linkage->arena);
+    const struct digest key = module_variant_key(&link->key, &source);
     link->specialised = kernel_hold_user(linkage->engine->kernels, &source, &key, rank, NULL);
     return STATUS_OK;
 }
@@ -184,8 +198,10 @@ static enum status build(struct linkage *linkage, struct link *link, size_t rank
         TRY(blame(specialise(linkage, link, rank, err), "constants", err));
     struct kernel *kernel = link->specialised ? link->specialised : link->plain;
     TRY(blame(kernel_await(kernel, waiter, err), "constants", err));
+    link->interface = module_user_interface(kernel_module(kernel));
     link->found = (struct user_kernel){.name = op->kernel ? op->kernel : "source",
-                                       .interface = &kernel_module(kernel)->interface,
+                                       .interface = &link->interface,
+                                       .checks_loops = kernel_module(kernel)->checks_loops,
                                        .built = kernel};
     return STATUS_OK;
 }

@@ -1,5 +1,6 @@
 /* The users' kernels that a batch's `run` ops need. A plan depends on what its kernels take, so
- * they are built before it is made: each once as it stands, and again if the op gives it constants.
+ * they are built before it is made: first to learn its constants, and again if the op
+ * gives any. An inline source that is given constants is not built for its defaults.
  */
 #pragma once
 

@@ -351,6 +351,13 @@ static enum status read_statuses(const struct run *run, struct job_status *out, 
 {
     const struct plan *plan = run->plan;
     const struct plan_check *check = failed_check(run);
+    if (check && check->kind == CHECK_LOOP_LIMIT) {
+        err->status = error_set(err, STATUS_UNSUPPORTED,
+                                "the kernel's loops ran into this driver's limit of 65,535 "
+                                "iterations in one thread, and were cut short; spread the work "
+                                "over more threads or runs, or use a newer Mesa");
+        return error_within(err, "/ops/%zu", check->op);
+    }
     if (check) {
         int64_t value = status_on_host(run, check->status).value;
         bool negative = check->is_signed && value < 0;

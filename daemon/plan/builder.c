@@ -54,7 +54,15 @@ struct plan_region builder_index_check(struct builder *builder, size_t op, uint6
 {
     uint32_t status = builder_status(builder);
     *ARRAY_PUSH(builder->arena, &builder->plan->checks) =
-        (struct plan_check){status, op, extent, is_signed};
+        (struct plan_check){CHECK_INDEX, status, op, extent, is_signed};
+    return builder_status_region(status);
+}
+
+struct plan_region builder_loop_check(struct builder *builder, size_t op)
+{
+    uint32_t status = builder_status(builder);
+    *ARRAY_PUSH(builder->arena, &builder->plan->checks) =
+        (struct plan_check){.kind = CHECK_LOOP_LIMIT, .status = status, .op = op};
     return builder_status_region(status);
 }
 

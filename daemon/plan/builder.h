@@ -44,6 +44,8 @@ struct plan_region builder_status_region(uint32_t status);
  * of range for an axis of this extent. That fails the job, blaming this op. */
 struct plan_region builder_index_check(struct builder *builder, size_t op, uint64_t extent,
                                        bool is_signed);
+/* The same for a user's kernel to raise when the driver has cut one of its loops short. */
+struct plan_region builder_loop_check(struct builder *builder, size_t op);
 
 /* Gives every scratch region its place and gathers the constants. */
 void builder_finish(struct builder *builder);

@@ -97,6 +97,7 @@ static enum status add_nodes(struct planner *planner, const struct op *op, struc
 
     struct node *run =
         graph_add(graph, NODE_RUN, &(struct array_type){.dtype = DTYPE_BOOL}, args, arg_count);
+    call->op = run->op;
     run->call = call;
     run->wanted = true;
     for (size_t i = 0; i < interface->binding_count; i++) {

@@ -52,6 +52,7 @@ struct plan_kernel {
 struct user_kernel {
     const char *name;
     const struct interface *interface;
+    bool checks_loops; /* It takes one more binding: a status, which it raises if a loop is cut. */
     struct kernel *built;
 };
 
@@ -72,8 +73,14 @@ struct plan_loop {
     bool nested;
 };
 
-/* A status that fails the job if it is raised: its value is an index that is out of range. */
+enum plan_check_kind {
+    CHECK_INDEX,      /* The status's value is an index that is out of range. */
+    CHECK_LOOP_LIMIT, /* The driver has cut a loop of a user's kernel short. */
+};
+
+/* A status that fails the job if it is raised. */
 struct plan_check {
+    enum plan_check_kind kind;
     uint32_t status;
     size_t op;
     uint64_t extent;
@@ -81,7 +88,8 @@ struct plan_check {
 };
 
 /* How a user's kernel is dispatched. Its step counts as one group and has no params. The step's
- * accesses are the kernel's bindings, in order, with an empty region for one that is unused. */
+ * accesses are the kernel's bindings, in order, with an empty region for one that is unused, and
+ * then the status of a kernel that checks its loops. */
 struct plan_grid {
     uint32_t groups[3];
     bool gated; /* One more access holds three words, which stand in for `groups`. */

@@ -82,7 +82,7 @@ void user_steps_add(struct builder *builder, const struct user_call *call,
         .kernel = intern_kernel(builder, call->kernel),
         .groups = 1,
         .groups_per_dispatch = 1,
-        .accesses = ARENA_NEW(builder->arena, struct plan_access, interface->binding_count + 1),
+        .accesses = ARENA_NEW(builder->arena, struct plan_access, interface->binding_count + 2),
         .grid = grid,
     };
     uint64_t bytes = 0;
@@ -93,6 +93,9 @@ void user_steps_add(struct builder *builder, const struct user_call *call,
             access_of(binding, used ? *regions++ : (struct plan_region){.space = SPACE_SCRATCH});
         bytes += step.accesses[i].region.size;
     }
+    if (call->kernel->checks_loops)
+        step.accesses[step.access_count++] =
+            (struct plan_access){.region = builder_loop_check(builder, call->op), .writes = true};
     if (grid->gated)
         step.accesses[step.access_count++].region = add_gate(builder, call->groups);
 

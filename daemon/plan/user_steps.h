@@ -9,6 +9,7 @@ enum { UNIFORM_STEP = 16 };
 
 struct user_call {
     const struct user_kernel *kernel;
+    size_t op; /* Its place in the program. */
     uint32_t groups[3];
     const void *push; /* In the plan's arena. */
     uint32_t push_bytes;

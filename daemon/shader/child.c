@@ -100,7 +100,8 @@ static enum status check_limits(const struct child *child, const struct module_l
     if ((clock_ns() - start_ns) / NS_PER_SECOND >= limits->seconds)
         return error_set(err, STATUS_COMPILE_ERROR,
                          "the kernel was still compiling after %" PRIu64 " s, the limit; look for "
-                         "a runaway macro, make it smaller, or raise --compile-timeout",
+                         "a runaway macro or a loop that its constants make long, make it smaller, "
+                         "or raise --compile-timeout",
                          limits->seconds);
     if (resident_bytes(child->pid) > limits->memory_bytes)
         return error_set(err, STATUS_COMPILE_ERROR,

@@ -13,6 +13,7 @@ void message_write_target(struct text *out, const struct target *target)
     wire_put(out, target->shared_bytes);
     wire_put(out, target->push_bytes);
     wire_put(out, target->subgroups);
+    wire_put(out, target->cuts_loops);
 }
 
 static void read_target(struct wire *in, struct target *out)
@@ -25,6 +26,7 @@ static void read_target(struct wire *in, struct target *out)
     out->shared_bytes = wire_get_u32(in);
     out->push_bytes = wire_get_u32(in);
     out->subgroups = wire_get(in, true);
+    out->cuts_loops = wire_get(in, true);
 }
 
 void message_write_source(struct text *out, const struct module_source *source)
@@ -35,6 +37,7 @@ void message_write_source(struct text *out, const struct module_source *source)
     wire_put(out, source->entry != NULL);
     if (source->entry)
         wire_put_string(out, source->entry);
+    wire_put(out, source->goal);
     wire_put(out, source->constant_count);
     for (size_t i = 0; i < source->constant_count; i++) {
         wire_put_string(out, source->constants[i].name);
@@ -50,6 +53,7 @@ static void read_source(struct wire *in, struct module_source *out)
     out->bytes = text.bytes;
     out->size = text.size;
     out->entry = wire_get(in, true) ? wire_get_string(in) : NULL;
+    out->goal = (enum module_goal)wire_get(in, MODULE_TO_RUN);
     out->constant_count = wire_get_count(in);
     struct constant_value *values =
         ARENA_NEW(in->arena, struct constant_value, out->constant_count);
@@ -110,6 +114,8 @@ static void read_module(struct wire *in, const struct target *target, struct mod
     wire_expect(in, !in->failed && target_check(target, &out->interface, &ignored) == STATUS_OK);
     out->spirv = wire_get_bytes(in);
     out->pipeline_cache = wire_get_bytes(in);
+    out->checks_loops = target->cuts_loops && out->spirv.size > 0;
+    wire_expect(in, !out->checks_loops || out->interface.binding_count > 0);
     wire_expect(in, out->language != LANGUAGE_UNKNOWN && out->spirv.size % sizeof(uint32_t) == 0);
 }
 

@@ -17,11 +17,34 @@ static struct blob blob_of(struct text *text)
     return (struct blob){text->chars, text->length};
 }
 
+struct digest module_variant_key(const struct digest *base, const struct module_source *variant)
+{
+    struct module_source rest = *variant;
+    rest.bytes = base;
+    rest.size = sizeof *base;
+    struct text all = {0};
+    wire_put_string(&all, ""); /* No source's key starts so, since a namespace is never empty. */
+    message_write_source(&all, &rest);
+    return digest_finish(&all);
+}
+
 struct digest module_key(const struct module_source *source)
 {
+    struct module_source plain = *source;
+    plain.constant_count = 0;
     struct text all = {0};
-    message_write_source(&all, source);
-    return digest_finish(&all);
+    message_write_source(&all, &plain);
+    struct digest key = digest_finish(&all);
+    return source->constant_count > 0 ? module_variant_key(&key, source) : key;
+}
+
+void module_source_copy_constants(struct module_source *source, struct arena *arena)
+{
+    struct constant_value *constants =
+        arena_copy(arena, source->constants, source->constant_count * sizeof *constants);
+    for (size_t i = 0; i < source->constant_count; i++)
+        constants[i].name = arena_string(arena, constants[i].name);
+    source->constants = constants;
 }
 
 /* The child is this program, so the program's size and date stand for our part of the compiler. */

@@ -10,6 +10,13 @@
 #include "shader/digest.h"
 #include "shader/shaders.h"
 
+/* How far a build goes. The driver can take very long over values that nobody meant. */
+enum module_goal {
+    MODULE_IF_CHOSEN,      /* Stops at the interface if the workgroup size lacks a constant. */
+    MODULE_LIST_CONSTANTS, /* Finds the interface's constants, and nothing else of it. */
+    MODULE_TO_RUN,         /* Such a size is 1, as in Vulkan. */
+};
+
 struct module_source {
     const char *namespace;  /* No two share a cache entry, so none can learn of another's source. */
     enum language language; /* LANGUAGE_UNKNOWN to tell by content. */
@@ -18,6 +25,7 @@ struct module_source {
     const char *entry;                      /* NULL if there is only one. */
     const struct constant_value *constants; /* In order of name. */
     size_t constant_count;
+    enum module_goal goal;
 };
 
 /* What the child works for, and within. */
@@ -32,9 +40,13 @@ struct module {
     enum language language;
     struct interface interface;
     /* Validated, within the device's limits, hardened, and with its constants worked in. Its entry
-     * point is called main. Empty if a required constant was not given. */
+     * point is called main. Empty if a required constant was not given, or if the goal stops short
+     * of it. */
     struct blob spirv;
     struct blob pipeline_cache; /* The driver's, from the child's trial. May be empty. */
+    /* On a driver that cuts loops short, the interface's last binding is not the user's. It takes a
+     * zeroed struct plan_status, which the kernel raises if a loop was cut. */
+    bool checks_loops;
     bool from_disk;
     ARRAY(struct diagnostic) diagnostics; /* On failure. */
 };
@@ -42,6 +54,20 @@ struct module {
 /* Equal for sources that give the same module. Quick enough for the loop thread if `size` is small.
  */
 struct digest module_key(const struct module_source *source);
+/* A key for a source that differs only in its goal and constants from the one whose key is `base`.
+ * It is quick whatever the size. */
+struct digest module_variant_key(const struct digest *base, const struct module_source *variant);
+
+/* Gives the source a copy of its constants, in `arena`. */
+void module_source_copy_constants(struct module_source *source, struct arena *arena);
+
+/* The interface as its author wrote it. */
+static inline struct interface module_user_interface(const struct module *module)
+{
+    struct interface interface = module->interface;
+    interface.binding_count -= module->checks_loops;
+    return interface;
+}
 
 /* Fills a zeroed *out, which the caller frees even on failure. A crash or a hang in the child is
  * STATUS_COMPILE_ERROR, as a fault in the source is. */

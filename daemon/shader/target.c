@@ -1,13 +1,23 @@
 /* Holds a kernel's interface against the device's limits. */
 #include "shader/target.h"
 
+#include <string.h>
+
+/* Debian 12's driver is known to, whether or not the self-test has run. */
+static bool cuts_loops(const struct caps *caps)
+{
+    static const char known[] = "llvmpipe Mesa 22.";
+    return !caps_has(caps, FEATURE_LONG_LOOPS) || strncmp(caps->driver, known, strlen(known)) == 0;
+}
+
 struct target target_of(const struct caps *caps)
 {
     return (struct target){.identity = caps->identity,
                            .user = caps->user,
                            .shared_bytes = caps->shared_memory_bytes,
                            .push_bytes = caps->push_constant_bytes,
-                           .subgroups = caps_has(caps, FEATURE_SUBGROUPS)};
+                           .subgroups = caps_has(caps, FEATURE_SUBGROUPS),
+                           .cuts_loops = cuts_loops(caps)};
 }
 
 static enum status check_workgroup(const struct user_caps *user, const uint32_t size[3],

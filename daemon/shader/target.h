@@ -12,7 +12,8 @@ struct target {
     const char *identity; /* Selects the device. */
     struct user_caps user;
     uint32_t shared_bytes, push_bytes;
-    bool subgroups; /* FEATURE_SUBGROUPS, which the self-test may have turned off. */
+    bool subgroups;  /* FEATURE_SUBGROUPS, which the self-test may have turned off. */
+    bool cuts_loops; /* The driver ends long loops early, so kernels must check theirs. */
 };
 
 /* Borrows from `caps`. */

@@ -17,19 +17,9 @@ static const struct range not_letters[] = {
     {0xff01, 0xff0f}, {0xff1a, 0xff20}, {0xffe0, 0xffff}, {0x1f000, 0x1faff}, {0xf0000, 0x10ffff},
 };
 
-uint32_t wgsl_code_point(const char *text)
-{
-    const unsigned char *bytes = (const unsigned char *)text;
-    size_t size = utf8_char_size(text);
-    uint32_t code = size == 1 ? bytes[0] : bytes[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++)
-        code = code << 6 | (bytes[i] & 0x3fU);
-    return code;
-}
-
 size_t wgsl_line_break_size(const char *text)
 {
-    uint32_t code = wgsl_code_point(text);
+    uint32_t code = utf8_code_point(text);
     if (code == '\r' && text[1] == '\n')
         return 2;
     bool breaks =
@@ -39,7 +29,7 @@ size_t wgsl_line_break_size(const char *text)
 
 size_t wgsl_blank_size(const char *text)
 {
-    uint32_t code = wgsl_code_point(text);
+    uint32_t code = utf8_code_point(text);
     bool blank = code == ' ' || code == '\t' || code == 0x200e || code == 0x200f;
     return blank ? utf8_char_size(text) : wgsl_line_break_size(text);
 }
@@ -55,7 +45,7 @@ static bool is_in_word(uint32_t code)
 size_t wgsl_word_size(const char *text)
 {
     size_t size = 0;
-    while (is_in_word(wgsl_code_point(text + size)))
+    while (is_in_word(utf8_code_point(text + size)))
         size += utf8_char_size(text + size);
     return size;
 }

@@ -11,8 +11,5 @@ size_t wgsl_line_break_size(const char *text);
 size_t wgsl_blank_size(const char *text);
 size_t wgsl_word_size(const char *text);
 
-/* Of the first character, which must be UTF-8. */
-uint32_t wgsl_code_point(const char *text);
-
 /* Sets the line and column of a place, up to which the source must be UTF-8. */
 void wgsl_locate(const char *source, uint32_t at, struct diagnostic *out);

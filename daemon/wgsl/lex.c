@@ -115,7 +115,7 @@ static size_t symbol_size(const struct lexer *lx)
         FAIL(lx->cx, here(lx), "'%c' has no meaning in WGSL%s", *lx->next,
              *lx->next == '#' ? ", which has no preprocessor; send what yours puts out" : "");
     FAIL(lx->cx, here(lx), "the character U+%04X has no meaning in WGSL",
-         wgsl_code_point(lx->next));
+         utf8_code_point(lx->next));
 }
 
 static bool has_candidate(const struct lexer *lx)

@@ -80,7 +80,8 @@ static void describe_constants(const struct module *module, struct arena *arena,
         const struct decl *decl = module->decls.items[i];
         if (decl->kind != DECL_OVERRIDE || decl->unsupported)
             continue;
-        bool required = decl->reached && (!decl->initializer || decl->default_withheld);
+        bool required =
+            decl->reached && !decl->value && (!decl->initializer || decl->default_withheld);
         *ARRAY_PUSH(arena, &constants) = (struct constant){
             .name = arena_string(arena, decl->name->text),
             .has_id = wgsl_attribute(decl, "id") != NULL,
@@ -89,7 +90,7 @@ static void describe_constants(const struct module *module, struct arena *arena,
             .required = required,
             .bits = decl->value ? wgsl_number_bits(decl->type->scalar, decl->value->number) : 0,
         };
-        out->incomplete |= required && !decl->value;
+        out->incomplete |= required;
     }
     out->interface.constants = constants.items;
     out->interface.constant_count = constants.count;

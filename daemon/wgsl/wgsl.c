@@ -14,7 +14,7 @@ enum { MAX_WITHHELD = 64 }; /* Each costs another translation. */
 struct job {
     struct context cx;
     const struct wgsl_params *params;
-    const char *source; /* With a NUL after it, and no byte order mark. */
+    const char *source; /* With a NUL after it. */
     struct arena *arena;
     struct wgsl_translation *out;
     ARRAY(uint32_t) withheld; /* The places of the overrides whose defaults will not do. */
@@ -30,7 +30,6 @@ static void withhold_defaults(const struct job *job, const struct module *module
 
 static void translate(void *argument)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct job *job = argument;
     struct context *cx = &job->cx;
     size_t size = job->params->size;
@@ -38,10 +37,6 @@ static void translate(void *argument)
         FAIL(cx, NOWHERE, "the source has %zu bytes, and the limit for WGSL is %d", size,
              MAX_SOURCE_BYTES);
     job->source = wgsl_copy(cx, job->params->source, size);
-    if (strncmp(job->source, byte_order_mark, strlen(byte_order_mark)) == 0) {
-        job->source += strlen(byte_order_mark);
-        size -= strlen(byte_order_mark);
-    }
 
     struct module *module = wgsl_parse(cx, wgsl_lex(cx, job->source, size));
     withhold_defaults(job, module);

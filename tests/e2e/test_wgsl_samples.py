@@ -68,14 +68,12 @@ def test_stores_go_to_wgsls_offsets_and_leave_padding_alone(client):
     assert client.get("open").tolist() == [0, *[9] * 11, 0, 0, 0, 9]
 
 
-def test_an_override_sizes_workgroups_and_their_arrays(client, device, rng):
+def test_an_override_sizes_workgroups_and_their_arrays(client, rng):
     a = rng.integers(-9, 9, (9, 13)).astype(np.float32)
     b = rng.integers(-9, 9, (13, 6)).astype(np.float32)
     client.put("a", a)
     client.put("b", b)
     bindings = ["a", "b", {"out": "c", "shape": [9, 6]}, {"m": 9, "n": 6, "k": 13}]
     job = run("matmul", bindings, groups=[2, 3], constants={"tile": 4})
-    if device["driver"].startswith("llvmpipe Mesa 22."):  # See the limits in docs/kernels.md.
-        job["source"] = job["source"].replace("var<uniform>", "var<storage>")
     client.finish(job)
     assert_array_equal(client.get("c"), a @ b)

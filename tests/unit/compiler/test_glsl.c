@@ -151,7 +151,8 @@ static const struct interface *specialise(const char *name, uint64_t bits)
     return build_source((struct module_source){.bytes = text,
                                                .size = sizeof text - 1,
                                                .constants = &value,
-                                               .constant_count = name != NULL});
+                                               .constant_count = name != NULL,
+                                               .goal = MODULE_TO_RUN});
 }
 
 static void assert_constant(const char *name, enum dtype dtype, uint64_t bits)

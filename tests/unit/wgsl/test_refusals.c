@@ -48,20 +48,10 @@ TEST(each_is_refused_at_its_mark)
     assert_int_equal(wrong, 0);
 }
 
-TEST(a_byte_order_mark_takes_no_column)
-{
-    struct outcome outcome = translate((struct wgsl_params){.source = "\xef\xbb\xbf"
-                                                                      "let a = 1;"});
-    assert_string_equal(outcome.err.detail,
-                        "line 1, column 1: 'let' is only for functions; use 'const' here");
-    arena_free(&outcome.arena);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_is_refused_at_its_mark),
-        cmocka_unit_test(a_byte_order_mark_takes_no_column),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
