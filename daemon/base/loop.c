@@ -114,18 +114,23 @@ enum status loop_create(struct loop **out, struct error *err)
     return status;
 }
 
-void loop_destroy(struct loop *loop)
+void loop_stop_workers(struct loop *loop)
 {
-    if (!loop)
-        return;
     assert(loop->offloaded == 0);
     pthread_mutex_lock(&loop->mutex);
     loop->stopping = true;
     pthread_cond_broadcast(&loop->work_arrived);
     pthread_mutex_unlock(&loop->mutex);
-    for (size_t i = 0; i < loop->worker_count; i++)
-        pthread_join(loop->workers[i], NULL);
+    while (loop->worker_count > 0)
+        pthread_join(loop->workers[--loop->worker_count], NULL);
+    loop->stopping = false;
+}
 
+void loop_destroy(struct loop *loop)
+{
+    if (!loop)
+        return;
+    loop_stop_workers(loop);
     if (loop->mail_event)
         event_free(loop->mail_event);
     if (loop->events)

@@ -38,10 +38,12 @@ void loop_offload(struct loop *loop, struct task *task);
 void loop_stay_awake(struct loop *loop, uint64_t duration_ns);
 bool loop_is_awake(const struct loop *loop);
 
-/* These three are for the loop thread, outside any callback. Waits for events, and runs them. */
+/* These four are for the loop thread, outside any callback. Waits for events, and runs them. */
 void loop_turn(struct loop *loop);
 /* Turns until no offloaded task is left. */
 void loop_drain(struct loop *loop);
+/* Ends the workers, when no task is outstanding. A later task starts a new one. */
+void loop_stop_workers(struct loop *loop);
 /* Turns while a worker runs `work`, and gives its status. */
 typedef enum status loop_work_fn(void *context, struct error *err);
 MUST_USE enum status loop_await_work(struct loop *loop, loop_work_fn *work, void *context,

@@ -80,6 +80,8 @@ static void free_parts(struct engine *engine)
     pool_destroy(engine->memory);
     catalog_close(engine->catalog);
     kernels_destroy(engine->kernels);
+    /* A thread that has called the driver runs its code on exit, and closing unloads that. */
+    loop_stop_workers(engine->loop);
     gpu_close(engine->gpu);
     free(engine);
 }
