@@ -131,7 +131,11 @@ static enum status submit(struct executor *executor)
     }
     queue_lap(executor->queue);
     executor->submission_sizes[executor->submitted++ % QUEUE_DEPTH] = count;
-    return queue_submit(executor->queue, &executor->failure);
+    TRY(queue_submit(executor->queue, &executor->failure));
+
+    /* Beginning the next one now, while the device works, takes that off its round trip. */
+    bool has_room = executor->submitted - executor->finished < QUEUE_DEPTH;
+    return has_room ? queue_begin(executor->queue, &executor->failure) : STATUS_OK;
 }
 
 static void suspect_oldest_submission(struct executor *executor)

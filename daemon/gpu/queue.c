@@ -6,6 +6,7 @@
 #include "gpu/queue.h"
 
 #include <assert.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,6 +33,8 @@ enum { MAX_STAMPS = QUEUE_MAX_LAPS + 1 };
 
 /* No driver's watchdog resets a device sooner than this. */
 #define WATCHDOG_NS (500 * NS_PER_MS)
+/* Far longer than a semaphore takes to follow its commands. */
+#define RETIRE_NS (10 * NS_PER_SECOND)
 
 struct frame {
     VkCommandPool pool;
@@ -48,6 +51,7 @@ struct queue {
     VkSemaphore timeline;
     uint64_t submitted;
     uint64_t finished;
+    uint64_t signalled; /* As far as the timeline has been seen to reach. */
     uint64_t oldest_since_ns;
     bool wait_failed;
     struct frame frames[QUEUE_DEPTH];
@@ -55,7 +59,7 @@ struct queue {
     struct frame probe;   /* Commands that do nothing, recorded once. */
 
     /* Of the submission being recorded. */
-    struct frame *frame;
+    struct frame *frame; /* NULL if none is begun. */
     struct hazards hazards;
     const struct pipeline *bound;
     struct error failure; /* To record a command, for queue_submit to report. */
@@ -178,9 +182,32 @@ static void stamp(const struct frame *frame)
                             frame->laps);
 }
 
+static VkResult await_signal(const struct queue *queue, uint64_t serial, uint64_t timeout_ns)
+{
+    const VkSemaphoreWaitInfo wait = {
+        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+        .semaphoreCount = 1,
+        .pSemaphores = &queue->timeline,
+        .pValues = &serial,
+    };
+    return vkWaitSemaphores(queue->gpu->device, &wait, timeout_ns);
+}
+
+/* The next frame's last submission has written its serial, but may not have been retired yet. */
+static enum status retire_next_frame(struct queue *queue, struct error *err)
+{
+    if (queue->signalled + QUEUE_DEPTH > queue->submitted)
+        return STATUS_OK;
+    queue->signalled = queue->submitted + 1 - QUEUE_DEPTH;
+    return result_check(await_signal(queue, queue->signalled, RETIRE_NS), "wait for work", err);
+}
+
 enum status queue_begin(struct queue *queue, struct error *err)
 {
     assert(queue->submitted - queue->finished < QUEUE_DEPTH);
+    if (queue->frame)
+        return STATUS_OK;
+    TRY(retire_next_frame(queue, err));
     struct frame *frame = &queue->frames[queue->submitted % QUEUE_DEPTH];
     const VkCommandBufferBeginInfo begin = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
@@ -190,6 +217,8 @@ enum status queue_begin(struct queue *queue, struct error *err)
                      err));
     TRY(result_check(vkBeginCommandBuffer(frame->commands, &begin), "record commands", err));
     descriptors_reset(queue->gpu, &frame->descriptors);
+    if (frame->stamps)
+        vkResetQueryPool(queue->gpu->device, frame->stamps, 0, frame->laps + 1);
     frame->laps = 0;
     stamp(frame);
     queue->frame = frame;
@@ -305,13 +334,15 @@ static struct extent serial_word(const struct queue *queue, uint64_t serial)
                            sizeof(uint32_t)};
 }
 
-/* The last barrier also orders the next submission after this one, so that has no hazards. */
+/* The first barrier makes all that was written visible to the host, and orders the next submission
+ * after this one, so that it starts with no hazards. */
 static void record_serial(const struct queue *queue, uint64_t serial)
 {
     VkCommandBuffer commands = queue->frame->commands;
-    struct buffer_place word = extent_place(serial_word(queue, serial));
-    barrier(queue->kind, commands, false);
-    vkCmdFillBuffer(commands, word.buffer, word.offset, sizeof(uint32_t), (uint32_t)serial);
+    struct buffer_place place = extent_place(serial_word(queue, serial));
+    const uint32_t word = (uint32_t)serial;
+    barrier(queue->kind, commands, true);
+    vkCmdUpdateBuffer(commands, place.buffer, place.offset, sizeof word, &word);
     barrier(queue->kind, commands, true);
 }
 
@@ -343,6 +374,7 @@ enum status queue_submit(struct queue *queue, struct error *err)
     if (queue->submitted == queue->finished)
         queue->oldest_since_ns = clock_ns();
     queue->submitted = value;
+    queue->frame = NULL;
     return STATUS_OK;
 }
 
@@ -350,13 +382,11 @@ static enum status read_laps(const struct gpu *gpu, const struct frame *frame, u
                              struct error *err)
 {
     uint64_t ticks[MAX_STAMPS] = {0};
-    if (frame->stamps) {
+    if (frame->stamps)
         TRY(result_check(vkGetQueryPoolResults(gpu->device, frame->stamps, 0, frame->laps + 1,
                                                sizeof ticks, ticks, sizeof ticks[0],
                                                VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
                          "read timestamps", err));
-        vkResetQueryPool(gpu->device, frame->stamps, 0, frame->laps + 1);
-    }
     uint32_t bits = gpu->adapter.timestamp_bits;
     uint64_t mask = bits < 64 ? (UINT64_C(1) << bits) - 1 : UINT64_MAX;
     for (uint32_t i = 0; i < frame->laps; i++)
@@ -365,11 +395,25 @@ static enum status read_laps(const struct gpu *gpu, const struct frame *frame, u
     return STATUS_OK;
 }
 
-static enum status check_serial(const struct queue *queue, uint64_t serial, struct error *err)
+static bool has_written_serial(const struct queue *queue, uint64_t serial)
 {
-    uint32_t written = 0;
-    memcpy(&written, extent_mapped(serial_word(queue, serial)), sizeof written);
-    if (written == (uint32_t)serial)
+    const _Atomic uint32_t *word = (void *)extent_mapped(serial_word(queue, serial));
+    return atomic_load_explicit(word, memory_order_acquire) == (uint32_t)serial;
+}
+
+static enum status await_proof(struct queue *queue, uint64_t timeout_ns, struct error *err)
+{
+    uint64_t serial = queue->finished + 1;
+    if (timeout_ns == 0)
+        return has_written_serial(queue, serial) ? STATUS_OK : STATUS_PENDING;
+
+    VkResult result = await_signal(queue, serial, timeout_ns);
+    if (result == VK_TIMEOUT)
+        return STATUS_PENDING;
+    queue->wait_failed = result != VK_SUCCESS;
+    TRY(result_check(result, "wait for work", err));
+    queue->signalled = serial;
+    if (has_written_serial(queue, serial))
         return STATUS_OK;
     return error_set(err, STATUS_DEVICE_LOST,
                      "the device was lost: its driver reported work as finished that did not run; "
@@ -403,18 +447,7 @@ enum status queue_finish(struct queue *queue, uint64_t timeout_ns, uint64_t lap_
                          struct error *err)
 {
     assert(queue->finished < queue->submitted);
-    const VkSemaphoreWaitInfo wait = {
-        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
-        .semaphoreCount = 1,
-        .pSemaphores = &queue->timeline,
-        .pValues = &(uint64_t){queue->finished + 1},
-    };
-    VkResult result = vkWaitSemaphores(queue->gpu->device, &wait, timeout_ns);
-    if (result == VK_TIMEOUT)
-        return STATUS_PENDING;
-    queue->wait_failed = result != VK_SUCCESS;
-    TRY(result_check(result, "wait for work", err));
-    TRY(check_serial(queue, queue->finished + 1, err));
+    TRY(await_proof(queue, timeout_ns, err));
     if (queue_waited_ns(queue) >= WATCHDOG_NS)
         TRY(confirm_device(queue, err));
     TRY(read_laps(queue->gpu, &queue->frames[queue->finished % QUEUE_DEPTH], lap_ns, err));

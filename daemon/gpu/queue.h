@@ -24,7 +24,7 @@ MUST_USE enum status queue_create(struct gpu *gpu, enum queue_kind kind, struct 
 /* Waits for what is in flight. Accepts NULL. */
 void queue_destroy(struct queue *queue);
 
-/* Starts a submission. Fewer than QUEUE_DEPTH may be in flight. */
+/* Starts a submission, unless one is begun already. Fewer than QUEUE_DEPTH may be in flight. */
 MUST_USE enum status queue_begin(struct queue *queue, struct error *err);
 /* Nothing is borrowed past the call, but slabs and pipelines must outlive the submission. */
 void queue_record(struct queue *queue, const struct command *command);
@@ -34,7 +34,7 @@ MUST_USE enum status queue_submit(struct queue *queue, struct error *err);
 
 /* Waits for the oldest submission in flight, or gives STATUS_PENDING. On success the device has
  * proved that it ran, the host can read what it wrote, and lap_ns holds the device's time for each
- * lap (0 without FEATURE_TIMESTAMPS). */
+ * lap (0 without FEATURE_TIMESTAMPS). A timeout of 0 only polls, and does not notice a loss. */
 MUST_USE enum status queue_finish(struct queue *queue, uint64_t timeout_ns,
                                   uint64_t lap_ns[QUEUE_MAX_LAPS], struct error *err);
 
