@@ -106,7 +106,7 @@ class TestOrder:
         eventually(lambda: client.poll(job)["state"] == "running")
         client.cancel(job)
         assert states(map(client.wait, [job, follower])) == ["cancelled", "dependency_failed"]
-        client.request("GET", "/v1/buffers/x").problem("buffer_invalid")
+        assert client.get("x").tolist() == [1]
         assert client.get("y").tolist() == [2]
         assert disk() == {"x": [1], "y": [2]}
         assert put(client, "x", [3])["durable"] is True

@@ -141,8 +141,8 @@ class TestShares:
 
     def test_bodies_under_way(self, greedy, modest):
         large = json.dumps(TINY).encode().ljust(2 * MIB)
-        with greedy.begin("POST", "/v1/jobs", {"Content-Length": 2}) as unfinished:
-            unfinished.sendall(b"{")
+        with greedy.begin("POST", "/v1/jobs", {"Content-Length": 9}) as unfinished:
+            unfinished.sendall(b"{".ljust(8))
             eventually(lambda: greedy.request("POST", "/v1/jobs", large).status == 429)
             modest.finish(large)
 
