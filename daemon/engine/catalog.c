@@ -1,21 +1,23 @@
-/* A table by "NAMESPACE/NAME", and a queue of changes whose head is with a worker. */
+/* A tree of kernels for each namespace, and a queue of changes whose head is with a worker. */
 #include "engine/catalog.h"
 
-#include <stdio.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/numeric.h"
 #include "base/table.h"
-#include "proto/name.h"
+#include "base/tree.h"
+#include "state/spare.h"
 
 /* What even the shortest source takes on a disk. */
 #define FILE_BYTES (4 * KIB)
 
 struct catalog_change {
     struct catalog *catalog;
-    struct named_kernel *kernel; /* Only its names count if it is to be removed. */
+    struct named_kernel *kernel;    /* Only its names count if it is to be removed. */
+    const struct named_kernel *old; /* What the name has when the change begins, or NULL. */
     bool removes;
     size_t holders; /* The queue is one, until it is done. */
     bool done;
@@ -28,41 +30,93 @@ struct catalog_change {
 
 struct catalog {
     struct loop *loop;
-    struct text folder; /* Empty if nothing is kept on disk. */
-    struct table kernels;
+    char *state_dir; /* NULL if nothing is kept on disk. */
+    struct text folder;
+    struct table namespaces;
+    uint64_t bytes;
     struct accounts *accounts;
     uint64_t max_bytes;
     STAILQ_HEAD(, catalog_change) changes;
 };
 
-struct path {
-    char chars[2 * NAME_MAX_LENGTH + 2];
+/* A namespace, while it has kernels. */
+struct space {
+    char *name;
+    struct tree entries;
+    uint64_t bytes;
 };
 
-static struct path path_of(const char *namespace, const char *name)
+struct entry {
+    struct tree_node node;
+    struct named_kernel *kernel;
+};
+
+static struct named_kernel *kernel_at(const struct tree_node *node)
 {
-    struct path path;
-    (void)snprintf(path.chars, sizeof path.chars, "%s/%s", namespace, name);
-    return path;
+    return node ? CONTAINER_OF(node, struct entry, node)->kernel : NULL;
+}
+
+static int compare_names(const void *name, const struct tree_node *node)
+{
+    return strcmp(name, CONTAINER_OF(node, struct entry, node)->kernel->name);
+}
+
+static struct space *find_space(const struct catalog *catalog, const char *namespace)
+{
+    return table_find(&catalog->namespaces, namespace, strlen(namespace));
+}
+
+static void free_entry(struct tree_node *node)
+{
+    named_kernel_free(kernel_at(node));
+    free(CONTAINER_OF(node, struct entry, node));
+}
+
+static void free_space(struct space *space)
+{
+    for (struct tree_node *node; (node = tree_pop(&space->entries));)
+        free_entry(node);
+    free(space->name);
+    free(space);
 }
 
 static uint64_t bytes_of(const struct named_kernel *kernel)
 {
-    return kernel ? round_up(kernel->source.size + 1, FILE_BYTES) : 0;
+    if (!kernel)
+        return 0;
+    uint64_t bytes = kernel->source.size + 1;
+    for (size_t i = 0; i < kernel->source.constant_count; i++)
+        bytes += sizeof *kernel->source.constants + strlen(kernel->source.constants[i].name) + 1;
+    return round_up(bytes, FILE_BYTES);
 }
 
 static void insert(void *context, struct named_kernel *kernel)
 {
     struct catalog *catalog = context;
-    struct path path = path_of(kernel->source.namespace, kernel->name);
-    table_insert(&catalog->kernels, arena_string(&kernel->arena, path.chars), strlen(path.chars),
-                 kernel);
+    struct space *space = find_space(catalog, kernel->source.namespace);
+    if (!space) {
+        space = NEW(struct space);
+        space->name = alloc_string(kernel->source.namespace);
+        table_insert(&catalog->namespaces, space->name, strlen(space->name), space);
+    }
+    struct entry *entry = NEW(struct entry);
+    entry->kernel = kernel;
+    tree_insert(&space->entries, compare_names, kernel->name, &entry->node);
+    space->bytes += bytes_of(kernel);
+    catalog->bytes += bytes_of(kernel);
 }
 
 static void drop(struct catalog *catalog, const struct named_kernel *like)
 {
-    struct path path = path_of(like->source.namespace, like->name);
-    named_kernel_free(table_remove(&catalog->kernels, path.chars, strlen(path.chars)));
+    struct space *space = find_space(catalog, like->source.namespace);
+    struct tree_node *node = space ? tree_remove(&space->entries, compare_names, like->name) : NULL;
+    if (!node)
+        return;
+    space->bytes -= bytes_of(kernel_at(node));
+    catalog->bytes -= bytes_of(kernel_at(node));
+    free_entry(node);
+    if (space->bytes == 0)
+        free_space(table_remove(&catalog->namespaces, space->name, strlen(space->name)));
 }
 
 struct catalog *catalog_open(const struct engine_params *params)
@@ -73,6 +127,7 @@ struct catalog *catalog_open(const struct engine_params *params)
     catalog->max_bytes = params->limits.named_kernel_bytes;
     STAILQ_INIT(&catalog->changes);
     if (params->state_dir) {
+        catalog->state_dir = alloc_string(params->state_dir);
         text_printf(&catalog->folder, "%s/kernels", params->state_dir);
         kernel_files_load(alloc_checked_text(&catalog->folder), insert, catalog);
     }
@@ -84,9 +139,10 @@ void catalog_close(struct catalog *catalog)
     if (!catalog)
         return;
     size_t cursor = 0;
-    for (struct named_kernel *kernel; (kernel = table_next(&catalog->kernels, &cursor));)
-        named_kernel_free(kernel);
-    table_free(&catalog->kernels);
+    for (struct space *space; (space = table_next(&catalog->namespaces, &cursor));)
+        free_space(space);
+    table_free(&catalog->namespaces);
+    free(catalog->state_dir);
     text_free(&catalog->folder);
     free(catalog);
 }
@@ -94,8 +150,8 @@ void catalog_close(struct catalog *catalog)
 enum status catalog_find(const struct catalog *catalog, const char *namespace, const char *name,
                          const struct named_kernel **out, struct error *err)
 {
-    struct path path = path_of(namespace, name);
-    *out = table_find(&catalog->kernels, path.chars, strlen(path.chars));
+    const struct space *space = find_space(catalog, namespace);
+    *out = space ? kernel_at(tree_find(&space->entries, compare_names, name)) : NULL;
     if (*out)
         return STATUS_OK;
     return error_set(err, STATUS_NOT_FOUND,
@@ -104,41 +160,29 @@ enum status catalog_find(const struct catalog *catalog, const char *namespace, c
                      name, namespace, name);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp((*(const struct named_kernel *const *)a)->name,
-                  (*(const struct named_kernel *const *)b)->name);
-}
-
 size_t catalog_list(const struct catalog *catalog, const char *namespace, const char *after,
                     const struct named_kernel **out, size_t limit)
 {
-    struct arena arena = {0};
-    ARRAY(const struct named_kernel *) found = {0};
-    size_t cursor = 0;
-    for (const struct named_kernel *kernel; (kernel = table_next(&catalog->kernels, &cursor));)
-        if (strcmp(kernel->source.namespace, namespace) == 0 && strcmp(kernel->name, after) > 0)
-            *ARRAY_PUSH(&arena, &found) = kernel;
-    if (found.count > 0)
-        qsort((void *)found.items, found.count, sizeof(const struct named_kernel *), by_name);
-
-    size_t count = min_u64(found.count, limit);
-    for (size_t i = 0; i < count; i++)
-        out[i] = found.items[i];
-    arena_free(&arena);
+    const struct space *space = find_space(catalog, namespace);
+    size_t count = 0;
+    while (space && count < limit &&
+           (out[count] = kernel_at(tree_after(&space->entries, compare_names, after))))
+        after = out[count++]->name;
     return count;
 }
 
 /* Anew each time, since a reload of the tokens can give a namespace another account. */
 static void count_bytes(const struct catalog *catalog)
 {
-    struct account *account = NULL;
+    struct account *account = NULL, *rest = catalog->accounts->rest;
+    uint64_t unclaimed = catalog->bytes;
     SLIST_FOREACH(account, &catalog->accounts->all, link)
-    account->used[RESOURCE_KERNEL_BYTES] = 0;
-    size_t cursor = 0;
-    for (const struct named_kernel *kernel; (kernel = table_next(&catalog->kernels, &cursor));)
-        accounts_find(catalog->accounts, kernel->source.namespace)->used[RESOURCE_KERNEL_BYTES] +=
-            bytes_of(kernel);
+    {
+        const struct space *space = account->open ? find_space(catalog, account->name) : NULL;
+        account->used[RESOURCE_KERNEL_BYTES] = space ? space->bytes : 0;
+        unclaimed -= account->used[RESOURCE_KERNEL_BYTES];
+    }
+    rest->used[RESOURCE_KERNEL_BYTES] += unclaimed;
 }
 
 static enum status check(struct catalog_change *change, struct error *err)
@@ -147,6 +191,7 @@ static enum status check(struct catalog_change *change, struct error *err)
     const struct named_kernel *kernel = change->kernel;
     const struct named_kernel *old = NULL;
     enum status status = catalog_find(catalog, kernel->source.namespace, kernel->name, &old, err);
+    change->old = old;
     change->existed = status == STATUS_OK;
     if (change->removes)
         return status;
@@ -163,16 +208,26 @@ static enum status check(struct catalog_change *change, struct error *err)
                      size_text(total).chars, account_limit_name(account), size_text(allowed).chars);
 }
 
+static int remove_file(void *context)
+{
+    struct catalog_change *change = context;
+    struct error *err = &change->error;
+    err->status = kernel_file_change(change->catalog->folder.chars, change->old, NULL, err);
+    return err->status == STATUS_OUT_OF_MEMORY ? ENOSPC : 0;
+}
+
 static void write_change(struct task *task)
 {
     struct catalog_change *change = CONTAINER_OF(task, struct catalog_change, task);
-    const struct named_kernel *kernel = change->kernel;
-    const char *folder = change->catalog->folder.chars;
+    const struct catalog *catalog = change->catalog;
     struct error *err = &change->error;
-    if (folder && err->status == STATUS_OK)
-        err->status = change->removes
-                          ? kernel_file_remove(folder, kernel->source.namespace, kernel->name, err)
-                          : kernel_file_save(folder, kernel, err);
+    if (!catalog->state_dir || err->status != STATUS_OK)
+        return;
+    if (!change->removes)
+        err->status = kernel_file_change(catalog->folder.chars, change->old, change->kernel, err);
+    else if (spare_spend(catalog->state_dir, remove_file, change) != 0)
+        return; /* The disk is still full. */
+    spare_restore(catalog->state_dir);
 }
 
 static void begin_change(struct catalog_change *change)

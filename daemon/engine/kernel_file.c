@@ -5,6 +5,7 @@
  */
 #include "engine/kernel_file.h"
 
+#include <assert.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -93,45 +94,47 @@ static enum status refuse(const char *doing, int cause, struct error *err)
                      doing, strerrordesc_np(cause));
 }
 
-/* The change can be seen already, so a failure here is no reason to refuse it. */
-static void sync_folder(int parent, const char *path)
+/* Gives the file the kernel's contents, or removes it if that is NULL. */
+static int set_file(int folder, const char *file, const struct named_kernel *kernel)
 {
-    int cause = files_flush_folder(parent, path);
-    if (cause != 0)
-        log_write(LOG_WARNING, "cannot flush the folder of named kernels: %s",
-                  strerrordesc_np(cause));
-}
-
-enum status kernel_file_save(const char *folder, const struct named_kernel *kernel,
-                             struct error *err)
-{
-    bool made = mkdir(folder, S_IRWXU) == 0;
-    int opened = made || errno == EEXIST ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (opened < 0)
-        return refuse("write", errno, err);
-    if (made)
-        sync_folder(opened, "..");
-
-    struct file_name name = name_of(kernel->source.namespace, kernel->name);
+    if (!kernel)
+        return unlinkat(folder, file, 0) == 0 || errno == ENOENT ? 0 : errno;
     struct text contents = encode(kernel);
-    int cause = files_replace(opened, name.chars, alloc_checked_text(&contents), contents.length);
+    int cause = files_replace(folder, file, alloc_checked_text(&contents), contents.length);
     text_free(&contents);
-    if (cause == 0)
-        sync_folder(opened, ".");
-    close(opened);
-    return cause == 0 ? STATUS_OK : refuse("write", cause, err);
+    return cause;
 }
 
-enum status kernel_file_remove(const char *folder, const char *namespace, const char *name,
-                               struct error *err)
+/* A change that cannot be flushed may or may not last, so the old kernel is put back. */
+static int change_file(int folder, const struct named_kernel *old, const struct named_kernel *next)
 {
-    struct text path = {0};
-    text_printf(&path, "%s/%s", folder, name_of(namespace, name).chars);
-    int cause = unlink(alloc_checked_text(&path)) == 0 ? 0 : errno;
-    text_free(&path);
+    assert(old || next);
+    const struct named_kernel *either = next ? next : old;
+    struct file_name name = name_of(either->source.namespace, either->name);
+    int cause = set_file(folder, name.chars, next);
+    if (cause != 0)
+        return cause;
+    cause = files_flush_folder(folder, ".");
+    if (cause != 0 &&
+        (set_file(folder, name.chars, old) != 0 || files_flush_folder(folder, ".") != 0))
+        log_write(LOG_WARNING, "cannot undo a change to the kernel %s of namespace %s",
+                  either->name, either->source.namespace);
+    return cause;
+}
+
+enum status kernel_file_change(const char *folder, const struct named_kernel *old,
+                               const struct named_kernel *next, struct error *err)
+{
+    const char *doing = next ? "write" : "remove";
+    bool exists = mkdir(folder, S_IRWXU) == 0 || errno == EEXIST;
+    int opened = exists ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (opened < 0)
+        return refuse(doing, errno, err);
+    int cause = old ? 0 : files_flush_folder(opened, ".."); /* The folder may be new. */
     if (cause == 0)
-        sync_folder(AT_FDCWD, folder);
-    return cause == 0 || cause == ENOENT ? STATUS_OK : refuse("remove", cause, err);
+        cause = change_file(opened, old, next);
+    close(opened);
+    return cause == 0 ? STATUS_OK : refuse(doing, cause, err);
 }
 
 static bool is_whole(const struct text *contents)

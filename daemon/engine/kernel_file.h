@@ -16,11 +16,11 @@ struct named_kernel *named_kernel_copy(const struct named_kernel *like);
 /* Accepts NULL. */
 void named_kernel_free(struct named_kernel *kernel);
 
-/* Once either of these has succeeded, a crash cannot undo it. A failure changes nothing. */
-MUST_USE enum status kernel_file_save(const char *folder, const struct named_kernel *kernel,
-                                      struct error *err);
-MUST_USE enum status kernel_file_remove(const char *folder, const char *namespace, const char *name,
-                                        struct error *err);
+/* Replaces `old` with `next`, of the same name. One of them may be NULL, for none. Once it has
+ * succeeded, a crash cannot undo it. A failure changes nothing; a full disk is
+ * STATUS_OUT_OF_MEMORY. */
+MUST_USE enum status kernel_file_change(const char *folder, const struct named_kernel *old,
+                                        const struct named_kernel *next, struct error *err);
 
 /* Hands over each kernel in the folder. A file that cannot be used is logged, and never deleted. */
 void kernel_files_load(const char *folder, void (*take)(void *context, struct named_kernel *kernel),

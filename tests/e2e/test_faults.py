@@ -112,6 +112,28 @@ def test_a_failure_of_each_first_write_changes_nothing(start_daemon, state_dir, 
             break
 
 
+def test_a_kernel_that_cannot_be_flushed_is_not_acknowledged(start_daemon, state_dir, faults):
+    client = Client(start_daemon(state_dir=state_dir, env=faults.env).url)
+    source = spirv_counter()
+
+    def replace():
+        return client.request("PUT", "/v1/kernels/count", source, language="spirv")
+
+    def files():
+        return [path.read_bytes() for path in (state_dir / "kernels").iterdir()]
+
+    put_kernel(client, "count", source)
+    before = files()
+    for call in itertools.count():
+        faults.arm(Fault.DISK, after=call)
+        reply = replace()
+        if not faults.clear():
+            break
+        reply.expect(507)
+        assert files() == before
+    assert (reply.status, files() != before) == (200, True)
+
+
 def test_a_full_disk_loses_nothing_and_a_delete_makes_room(start_daemon, state_dir, faults):
     client = Client(start_daemon(state_dir=state_dir, env=faults.env).url)
     reset(client)
