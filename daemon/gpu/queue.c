@@ -2,6 +2,7 @@
  *
  * Vulkan lets a wait succeed on a device that is lost, and recycled memory would then pass for a
  * result. So each submission's last command writes its serial number where the host can check it.
+ * That word also arrives some microseconds before the semaphore's signal, so it is what is polled.
  */
 #include "gpu/queue.h"
 
