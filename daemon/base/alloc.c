@@ -1,6 +1,7 @@
 /* Allocation that does not return on failure. */
 #include "base/alloc.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,4 +40,13 @@ const char *alloc_checked_text(const struct text *text)
     if (text->failed)
         out_of_memory();
     return text->chars ? text->chars : "";
+}
+
+/* Left alone, glibc raises these two as it sees large blocks freed, until each thread's heap keeps
+ * up to 64 MiB that is not in use. */
+void alloc_tune(void)
+{
+    enum { MAPPED_BYTES = 256 * 1024, SPARE_BYTES = 1024 * 1024 };
+    (void)mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
+    (void)mallopt(M_TRIM_THRESHOLD, SPARE_BYTES);
 }

@@ -13,6 +13,10 @@ char *alloc_string(const char *string) __attribute__((returns_nonnull, malloc));
 /* The characters of a text that was built by the same rule: "" if it is empty. */
 const char *alloc_checked_text(const struct text *text) __attribute__((returns_nonnull));
 
+/* Makes malloc return large blocks to the system when they are freed. Call it once, at the start.
+ */
+void alloc_tune(void);
+
 #define NEW(type) ((type *)alloc_zeroed(1, sizeof(type)))
 
 /* The struct that holds `pointer` as its `member`. */
