@@ -121,7 +121,7 @@ static enum status read_fields(struct planner *planner, const struct binding *bi
 
     void *bytes = arena_alloc(planner->graph->arena, array_bytes(&type), 1);
     TRY(fields_pack(binding->type, fields, bytes, err));
-    *out = graph_tensor(planner->graph, &(struct tensor){type, bytes});
+    *out = graph_tensor(planner->graph, &(struct tensor){.type = type, .data = bytes});
     return STATUS_OK;
 }
 
@@ -154,15 +154,18 @@ static enum status read_value(struct planner *planner, const struct binding *bin
 }
 
 /* The float type that a buffer of `dtype` must not be read as, or DTYPE_NONE. Any bits may be read
- * as integers. Integers may be the bits of floats as wide, or of a mixed struct; u8 is any bytes.
- */
+ * as integers. Unsigned integers may be the bits of floats as wide, and any integers those of a
+ * mixed struct; u8 is any bytes. */
 static enum dtype find_clash(unsigned dtypes, enum dtype dtype)
 {
     if (dtypes >> dtype & 1 || dtype == DTYPE_U8)
         return DTYPE_NONE;
     for (enum dtype other = DTYPE_NONE + 1; other < DTYPE_END; other++) {
-        bool other_width = dtypes == 1U << other && dtype_size(other) != dtype_size(dtype);
-        if (dtypes >> other & 1 && dtype_is_float(other) && (dtype_is_float(dtype) || other_width))
+        bool is_number =
+            dtype_size(other) != dtype_size(dtype) || dtype_kind(dtype) == DTYPE_KIND_SIGNED;
+        bool only_floats = dtypes == 1U << other;
+        if (dtypes >> other & 1 && dtype_is_float(other) &&
+            (dtype_is_float(dtype) || (only_floats && is_number)))
             return other;
     }
     return DTYPE_NONE;
