@@ -5,23 +5,32 @@
 #include "proto/tensor.h"
 #include "proto/text.h"
 
-/* A character left 0 is found from the text. */
+/* What to do with a row whose cells are all empty, where dropping it would shift the others. */
+enum csv_empty_rows { CSV_EMPTY_ROWS_REFUSE, CSV_EMPTY_ROWS_SKIP, CSV_EMPTY_ROWS_NAN };
+
+/* A dtype or a character that is left 0 is found from the text. */
 struct csv_options {
     enum dtype dtype;
     char delimiter; /* ' ' stands for any run of spaces and tabs. */
     char decimal;   /* '.' or ','. Giving it also allows separators between thousands. */
-    uint64_t skip;  /* Lines to drop first. */
+    uint64_t skip;  /* Lines to drop first. The last of them may name the columns. */
     bool skip_given;
+    enum csv_empty_rows empty_rows;
+    /* Names, numbers from 1 and ranges such as 2-5 or 2-, between commas. NULL keeps them all. */
+    const char *columns;
 };
 
 /* How a text was read. */
 struct csv_report {
     char delimiter, decimal;
     uint64_t header_lines, comment_lines, empty_lines;
-    char header[128]; /* The start of the last header line. May not be UTF-8. */
+    uint64_t index_columns; /* Left out, since the header gives them no name. */
+    uint64_t missing;       /* Values that became NaN. */
+    char header[128];       /* The start of the last header line. May not be UTF-8. */
 };
 
-/* Gives the shape that numpy.loadtxt does, which has no axis of extent 1; [0] if there are no rows.
+/* Takes UTF-8 with no BOM.
+ * Gives the shape that numpy.loadtxt does, which has no axis of extent 1; [0] if there are no rows.
  * On success the caller frees out->data, which may be NULL if it is empty. Fails with
  * STATUS_BAD_REQUEST, STATUS_INVALID_ARGUMENT for a value that the dtype cannot hold, or
  * STATUS_OUT_OF_MEMORY. */

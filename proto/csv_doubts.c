@@ -12,28 +12,43 @@ static enum status refuse(struct csv_place place, const char *doubt, struct erro
 /* Names that are right above the numbers tell how wide the table should be; else 0. */
 static uint64_t names_above(const struct csv_table *table)
 {
-    return table->header.line + 1 == table->first_row.line ? table->names : 0;
+    return table->header_end + 1 == table->first_row.line ? table->names : 0;
+}
+
+/* R's write.table, and pandas with sep=" ", give the row numbers no cell in the header. */
+static bool lacks_name_for_row_numbers(const struct csv_table *table)
+{
+    return !table->options->columns && table->names + 1 == table->width && table->rows_are_numbered;
 }
 
 /* One name may be a title, and names may hold spaces, so neither case tells anything. */
 static enum status check_names(const struct csv_table *table, struct error *err)
 {
     uint64_t names = names_above(table);
-    if (names < 2 || names == table->columns || table->guess.delimiter == ' ')
+    if (names > 1 && lacks_name_for_row_numbers(table))
+        return refuse(
+            table->first_row,
+            phrase("?columns=2- if the first column only numbers the rows, or ?skip=%" PRIu64
+                   " if it is data",
+                   table->header_end)
+                .chars,
+            err);
+    bool lacks_one = table->options->columns && names + 1 == table->width;
+    if (names < 2 || names == table->width || table->guess.delimiter == ' ' || lacks_one)
         return STATUS_OK;
     return error_set(err, STATUS_BAD_REQUEST,
                      "line %" PRIu64 " (\"%s\") names %" PRIu64
                      " columns, but the rows have numbers "
                      "in %" PRIu64 "; look for an empty column or a delimiter inside numbers, or "
                      "add ?skip=%" PRIu64 " if the rows are right",
-                     table->header.line, csv_excerpt(table->header.text).chars, names,
-                     table->columns, table->header.line);
+                     table->header.line, csv_excerpt(table->header.text).chars, names, table->width,
+                     table->header_end);
 }
 
 /* "1,2" is two cells unless something speaks for one number. */
 static enum status check_commas_part_cells(const struct csv_table *table, struct error *err)
 {
-    if (table->guess.delimiter != ',' || table->columns < 2 || names_above(table) == table->columns)
+    if (table->guess.delimiter != ',' || table->width < 2 || names_above(table) == table->width)
         return STATUS_OK;
     const struct csv_commas *commas = &table->commas;
     if (!commas->not_thousands)
@@ -60,7 +75,7 @@ static enum status check_mark(const struct csv_table *table, struct error *err)
                           : "?decimal=point if it is a fraction, or ?decimal=comma for thousands",
                       err);
     if (table->bare_comma.line && table->delimiter_guessed &&
-        (delimiter == ' ' || table->columns == 1))
+        (delimiter == ' ' || table->width == 1))
         return refuse(table->bare_comma,
                       "?decimal=comma if it is a fraction, or ?delimiter=comma if it is two cells",
                       err);

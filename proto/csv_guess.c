@@ -48,26 +48,61 @@ static bool is_number(struct csv_span text)
     return csv_number_parse(text, '.', &number) || csv_number_parse(text, ',', &number);
 }
 
-static bool holds_only_numbers(struct csv_span row, char delimiter)
+struct tally {
+    uint64_t numbers, others; /* A missing value is neither. */
+};
+
+static struct tally tally_cells(struct csv_span row, char delimiter)
 {
-    for (struct csv_cell cell = csv_cells(row, delimiter); csv_next_cell(&cell);)
-        if (cell.text.start < cell.text.end && !is_number(cell.text))
-            return false;
-    return true;
+    struct tally tally = {0};
+    for (struct csv_cell cell = csv_cells(row, delimiter); csv_next_cell(&cell);) {
+        if (is_number(cell.text))
+            tally.numbers++;
+        else if (!csv_is_missing(cell.text))
+            tally.others++;
+    }
+    return tally;
 }
 
-struct csv_table_guess csv_guess_table(struct csv_line line, char delimiter, char decimal)
+/* For a table with a column of text: the delimiter that sets a number apart in the most rows. */
+static char vote_for_delimiter(struct csv_line line, char decimal)
+{
+    static const char candidates[] = "\t;|, ";
+    size_t votes[sizeof candidates - 1] = {0}, best = 0;
+    for (size_t rows = 0; rows < MAX_ROWS_SEARCHED && csv_next_line(&line);) {
+        rows += line.kind == CSV_ROW;
+        for (size_t i = 0; i < COUNT_OF(votes) && line.kind == CSV_ROW; i++) {
+            char candidate = candidates[i];
+            if (candidate == ',' && decimal == ',' && !csv_span_has(line.text, '"'))
+                continue;
+            /* A row such as "Ann;;" has a vote too. */
+            struct tally tally = tally_cells(line.text, candidate);
+            uint64_t cells = csv_row_extent(line.text, candidate).cells;
+            votes[i] += cells > 1 && cells > tally.others;
+        }
+    }
+    for (size_t i = 1; i < COUNT_OF(votes); i++)
+        best = votes[i] > votes[best] ? i : best;
+    return (char)(votes[best] ? candidates[best] : 0);
+}
+
+struct csv_table_guess csv_guess_table(struct csv_line start, char delimiter, char decimal)
 {
     struct csv_table_guess guess = {.delimiter = (char)(delimiter ? delimiter : ',')};
+    struct csv_line line = start;
     for (size_t rows = 0; rows < MAX_ROWS_SEARCHED && !guess.first_line && csv_next_line(&line);) {
         if (line.kind != CSV_ROW)
             continue;
         rows++;
         if (!delimiter)
             guess.delimiter = guess_delimiter(line.text, decimal);
-        if (holds_only_numbers(line.text, guess.delimiter))
+        struct tally tally = tally_cells(line.text, guess.delimiter);
+        if (tally.numbers > 0 && tally.others == 0)
             guess.first_line = line.number;
     }
+    char voted = (char)(delimiter || guess.first_line ? 0 : vote_for_delimiter(start, decimal));
+    if (voted)
+        guess.delimiter = voted;
     return guess;
 }
 
@@ -107,7 +142,7 @@ static bool is_like_a_value(struct csv_span text)
 
 uint64_t csv_count_names(struct csv_span row, char delimiter)
 {
-    static const char *const missing[] = {"na", "n/a", "<na>", "null", "none", "-", "?"};
+    static const char *const placeholders[] = {"-", "?"};
     uint64_t count = 0;
     bool all_missing = true;
     for (struct csv_cell cell = csv_cells(row, delimiter); csv_next_cell(&cell);) {
@@ -115,39 +150,79 @@ uint64_t csv_count_names(struct csv_span row, char delimiter)
             continue;
         if (is_like_a_value(cell.text))
             return 0;
-        all_missing &= csv_span_is_among(cell.text, missing, COUNT_OF(missing));
+        all_missing &= csv_is_missing(cell.text) ||
+                       csv_span_is_among(cell.text, placeholders, COUNT_OF(placeholders));
         count = cell.column;
     }
     return all_missing ? 0 : count;
 }
 
-static bool counts_up(struct csv_span row, char delimiter)
+/* Takes only the plainest spelling, which is how names and row numbers are written. */
+static bool read_count(struct csv_span text, uint64_t *out)
 {
-    uint64_t first = 0, count = 0;
-    for (struct csv_cell cell = csv_cells(row, delimiter);
-         csv_next_cell(&cell) && cell.text.start < cell.text.end; count++) {
-        struct csv_number number;
-        struct error ignored;
-        uint64_t value;
-        if (!csv_number_parse(cell.text, 0, &number) || !number.plain ||
-            csv_number_store(&number, DTYPE_U64, &value, &ignored) != STATUS_OK)
-            return false;
-        first = count ? first : value;
-        if (value != first + count)
-            return false;
-    }
-    return count > 1 && (first == 0 || (first >= FIRST_YEAR && first <= LAST_YEAR));
+    enum { MAX_DIGITS = 9 };
+    size_t size = csv_span_size(text);
+    if (size == 0 || size > MAX_DIGITS || (size > 1 && *text.start == '0'))
+        return false;
+    for (*out = 0; text.start < text.end && is_digit(*text.start); text.start++)
+        *out = *out * 10 + (uint64_t)(*text.start - '0');
+    return text.start == text.end;
 }
 
-bool csv_has_numbers_for_names(struct csv_line row, char delimiter, char decimal)
+static bool counts_up(struct csv_span row, char delimiter)
 {
-    if (!counts_up(row.text, delimiter) || !csv_next_line(&row) || row.kind != CSV_ROW)
-        return false;
-    struct csv_number number;
-    for (struct csv_cell cell = csv_cells(row.text, delimiter); csv_next_cell(&cell);)
-        if (csv_number_parse(cell.text, decimal, &number) && number.plain)
+    uint64_t first = 0, count = 0, value = 0;
+    for (struct csv_cell cell = csv_cells(row, delimiter); csv_next_cell(&cell);) {
+        if (cell.text.start == cell.text.end)
+            continue;
+        if (!read_count(cell.text, &value))
             return false;
-    return true;
+        first = count ? first : value;
+        if (value != first + count++)
+            return false;
+    }
+    return count > 0 && (first == 0 || (count > 1 && first >= FIRST_YEAR && first <= LAST_YEAR));
+}
+
+static bool next_row(struct csv_line *line)
+{
+    while (csv_next_line(line))
+        if (line->kind == CSV_ROW)
+            return true;
+    return false;
+}
+
+static struct csv_span first_cell(struct csv_span row, char delimiter)
+{
+    struct csv_cell cell = csv_cells(row, delimiter);
+    csv_next_cell(&cell);
+    return cell.text;
+}
+
+bool csv_rows_are_numbered(struct csv_line row, char delimiter)
+{
+    uint64_t first = 0, second = 0;
+    return read_count(first_cell(row.text, delimiter), &first) && first <= 1 && next_row(&row) &&
+           read_count(first_cell(row.text, delimiter), &second) && second == first + 1;
+}
+
+enum csv_numeric_header csv_judge_numeric_header(struct csv_line row, char delimiter)
+{
+    struct csv_extent extent = csv_row_extent(row.text, delimiter);
+    struct csv_line next = row;
+    if (extent.leading_empty + extent.filled != extent.last_filled || !next_row(&next))
+        return CSV_IS_DATA;
+    bool counts = counts_up(row.text, delimiter);
+    struct csv_span label = first_cell(next.text, delimiter);
+    if (extent.leading_empty == 0 || csv_is_missing(label))
+        return counts ? CSV_MAY_BE_HEADER : CSV_IS_DATA;
+
+    uint64_t number = 0;
+    bool starts_at_zero = read_count(label, &number) && number == 0;
+    if (counts && (starts_at_zero || !is_number(label)))
+        return CSV_IS_HEADER;
+    bool numbered = starts_at_zero && csv_rows_are_numbered(next, delimiter);
+    return counts || numbered ? CSV_MAY_BE_HEADER : CSV_IS_DATA;
 }
 
 static size_t skip_digits(struct csv_span *text)

@@ -18,9 +18,14 @@ struct csv_table_guess csv_guess_table(struct csv_line line, char delimiter, cha
  * cell that is anything like a number is not, and nor is one of missing values, such as n/a. */
 uint64_t csv_count_names(struct csv_span row, char delimiter);
 
-/* Whether the row counts up from 0, as pandas names columns, or from a year, while the next row is
- * all fractions. */
-bool csv_has_numbers_for_names(struct csv_line row, char delimiter, char decimal);
+enum csv_numeric_header { CSV_IS_DATA, CSV_MAY_BE_HEADER, CSV_IS_HEADER };
+
+/* Judges a first row of numbers. It may be a header if it counts up from 0, as pandas names
+ * columns, or from a year. It is one if it also leaves a cell empty, above row labels. */
+enum csv_numeric_header csv_judge_numeric_header(struct csv_line row, char delimiter);
+
+/* Whether the first cells of this row and the next are 0 and 1, or 1 and 2. */
+bool csv_rows_are_numbered(struct csv_line row, char delimiter);
 
 /* Whether the rows of a table with commas could each be one number. A zeroed one has seen none. */
 struct csv_commas {

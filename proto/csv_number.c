@@ -2,10 +2,6 @@
 #include "proto/csv_number.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-#include "proto/element_text.h"
-#include "proto/tensor.h"
 
 enum {
     GROUP_DIGITS = 3,
@@ -20,10 +16,14 @@ static bool at_digit(const struct csv_span *text)
 /* Leaves any digits that there is no room for, so that the cell is not a number. */
 static size_t take_digits(struct csv_span *text, struct csv_number *number)
 {
-    size_t before = number->digit_count;
-    while (at_digit(text) && number->digit_count < CSV_MAX_DIGITS)
-        number->digits[number->digit_count++] = *text->start++;
-    return number->digit_count - before;
+    /* In local variables, which the stores to `digits` cannot alias. */
+    struct csv_span rest = *text;
+    size_t before = number->digit_count, count = before;
+    while (at_digit(&rest) && count < CSV_MAX_DIGITS)
+        number->digits[count++] = *rest.start++;
+    text->start = rest.start;
+    number->digit_count = count;
+    return count - before;
 }
 
 /* True for a minus, the typographic one too. */
@@ -96,7 +96,8 @@ bool csv_number_parse(struct csv_span text, char decimal, struct csv_number *out
     out->doubtful = out->plain = false;
 
     static const char *const truths[] = {"true", "false"};
-    if (!at_digit(&text) && csv_span_is_among(text, truths, COUNT_OF(truths))) {
+    if (text.start<text.end && * text.start> '9' &&
+        csv_span_is_among(text, truths, COUNT_OF(truths))) {
         const char *digit = csv_span_take(&text, "true") ? "1" : "0";
         text = (struct csv_span){digit, digit + 1};
     }
@@ -104,68 +105,19 @@ bool csv_number_parse(struct csv_span text, char decimal, struct csv_number *out
     return parse_digits(text, decimal, out) || parse_word(text, out);
 }
 
-/* With no decimal mark in the text, the locale cannot matter. */
-static double magnitude_as_double(const struct csv_number *number)
+struct numeral csv_number_value(const struct csv_number *number)
 {
-    if (number->kind != CSV_FINITE)
-        return number->kind == CSV_NAN ? NAN : INFINITY;
-    struct element_text exponent = element_text(DTYPE_I32, &number->exponent);
-    char text[CSV_MAX_DIGITS + 1 + sizeof exponent.chars];
-    memcpy(text, number->digits, number->digit_count);
-    text[number->digit_count] = 'e';
-    memcpy(text + number->digit_count + 1, exponent.chars, sizeof exponent.chars);
-    return strtod(text, NULL);
+    if (number->kind == CSV_FINITE)
+        return numeral_from_digits(number->negative, number->digits, number->digit_count,
+                                   number->exponent);
+    double magnitude = number->kind == CSV_NAN ? NAN : INFINITY;
+    return (struct numeral){.nearest = copysign(magnitude, number->negative ? -1 : 1)};
 }
 
-static enum status store_float(const struct csv_number *number, enum dtype dtype, void *to,
-                               struct error *err)
+bool csv_is_missing(struct csv_span text)
 {
-    double value = copysign(magnitude_as_double(number), number->negative ? -1 : 1);
-    dtype_convert(to, dtype, &value, DTYPE_F64, 1);
-    dtype_convert(&value, DTYPE_F64, to, dtype, 1);
-    if (isinf(value) && number->kind == CSV_FINITE)
-        return error_set(err, STATUS_INVALID_ARGUMENT,
-                         "is too large for %s; change the value or the dtype", dtype_name(dtype));
-    return STATUS_OK;
-}
-
-/* False for a fraction, or beyond 64 bits. Takes 1.20e+01, as numpy.savetxt writes integers. */
-static bool magnitude_as_integer(const struct csv_number *number, uint64_t *out)
-{
-    *out = 0;
-    int64_t whole_digits = (int64_t)number->digit_count + number->exponent;
-    for (size_t i = 0; i < number->digit_count; i++) {
-        unsigned digit = (unsigned)(number->digits[i] - '0');
-        if ((int64_t)i >= whole_digits ? digit != 0 : *out > (UINT64_MAX - digit) / 10)
-            return false;
-        if ((int64_t)i < whole_digits)
-            *out = *out * 10 + digit;
-    }
-    for (int32_t i = 0; *out && i < number->exponent; i++, *out *= 10)
-        if (*out > UINT64_MAX / 10)
-            return false;
-    return number->kind == CSV_FINITE;
-}
-
-static enum status store_integer(const struct csv_number *number, enum dtype dtype, void *to,
-                                 struct error *err)
-{
-    uint64_t bits;
-    if (!magnitude_as_integer(number, &bits) ||
-        (number->negative && bits > (uint64_t)INT64_MAX + 1))
-        return error_set(err, STATUS_INVALID_ARGUMENT,
-                         "is not a whole number that %s holds; change the value or the dtype",
-                         dtype_name(dtype));
-    bits = number->negative ? 0 - bits : bits;
-    struct tensor value = {.type.dtype = number->negative ? DTYPE_I64 : DTYPE_U64, .data = &bits};
-    if (tensor_convert_exact(to, dtype, &value, err) != STATUS_OK)
-        return error_set(err, err->status, "is out of range: %s", err->detail);
-    return STATUS_OK;
-}
-
-enum status csv_number_store(const struct csv_number *number, enum dtype dtype, void *to,
-                             struct error *err)
-{
-    return dtype_kind(dtype) == DTYPE_KIND_FLOAT ? store_float(number, dtype, to, err)
-                                                 : store_integer(number, dtype, to, err);
+    /* With Excel's #N/A in other languages, and the \N of databases' dumps. */
+    static const char *const words[] = {"",     "na",  "n/a",  "<na>", "null", "none",
+                                        "#n/a", "#na", "#n/d", "#n/b", "#nv",  "\\n"};
+    return csv_span_is_among(text, words, COUNT_OF(words));
 }

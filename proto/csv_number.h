@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/csv_scan.h"
-#include "proto/dtype.h"
+#include "proto/numeral.h"
 
 /* Room for the greatest f64 written out in full, with decimals. */
 enum { CSV_MAX_DIGITS = 500 };
@@ -23,7 +23,7 @@ struct csv_number {
  * mark only, and groups of three digits. True and false are 1 and 0. */
 bool csv_number_parse(struct csv_span text, char decimal, struct csv_number *out);
 
-/* Fails with STATUS_INVALID_ARGUMENT, and a detail that follows the value in a sentence, unless the
- * dtype holds it: a float dtype rounded but without overflow, any other exactly. */
-MUST_USE enum status csv_number_store(const struct csv_number *number, enum dtype dtype, void *to,
-                                      struct error *err);
+struct numeral csv_number_value(const struct csv_number *number);
+
+/* Whether a cell is empty, or one of the words for a missing value, such as NA. */
+bool csv_is_missing(struct csv_span text);

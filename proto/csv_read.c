@@ -1,6 +1,6 @@
 /* Goes through the lines of a CSV text: what to skip, and where the table starts. */
 #include <inttypes.h>
-#include <stdio.h>
+#include <stdlib.h>
 
 #include "proto/csv_table.h"
 
@@ -17,24 +17,13 @@ const char *csv_mark_name(char mark)
     return NULL;
 }
 
-static void report_header(struct csv_report *report, struct csv_span line)
-{
-    size_t size = csv_span_size(line), most = sizeof report->header;
-    snprintf(report->header, most, "%.*s", (int)(size < most ? size : most), line.start);
-    report->header_lines++;
-}
-
 /* Drops the lines that were asked for, and one that declares the delimiter. */
-static enum status start_table(struct csv_table *table, struct csv_line *line,
-                               struct csv_report *report, struct error *err)
+static enum status start_table(struct csv_table *table, struct csv_line *line, struct error *err)
 {
     const struct csv_options *options = table->options;
     struct csv_line first = *line;
     char delimiter = (char)(csv_next_line(&first) ? csv_declared_delimiter(first.text) : 0);
     uint64_t skip = delimiter && options->skip == 0 ? 1 : options->skip;
-    while (line->number < skip && csv_next_line(line))
-        report_header(report, line->text);
-
     if (options->delimiter)
         delimiter = options->delimiter;
     if (delimiter && (delimiter == '.' || !csv_mark_name(delimiter)))
@@ -43,7 +32,12 @@ static enum status start_table(struct csv_table *table, struct csv_line *line,
                          "space or pipe; save the file with one of those",
                          csv_excerpt(first.text).chars);
     table->delimiter_guessed = !delimiter;
-    table->guess = csv_guess_table(*line, delimiter, options->decimal);
+    struct csv_line start = *line;
+    while (start.number + start.line_breaks < skip && csv_next_line(&start))
+        continue;
+    table->guess = csv_guess_table(start, delimiter, options->decimal);
+    while (line->number < start.number && csv_next_line(line))
+        csv_table_add_header(table, line, 0);
     return STATUS_OK;
 }
 
@@ -53,11 +47,12 @@ static enum status blame_column(const struct csv_table *table, const struct csv_
 {
     char delimiter = table->guess.delimiter;
     for (struct csv_cell cell = csv_cells(line->text, delimiter); csv_next_cell(&cell);)
-        if (csv_count_names(cell.text, delimiter) > 0)
+        if (csv_table_slot(table, cell.column) && csv_count_names(cell.text, delimiter) > 0)
             return error_set(err, STATUS_BAD_REQUEST,
                              "line %" PRIu64 ", column %" PRIu64
                              ": \"%s\" is text, and a buffer holds "
-                             "only numbers; a column of text must be removed from the file",
+                             "only numbers; to leave out a column of text, pick the others by name "
+                             "or number, as in ?columns=2-4,price",
                              line->number, cell.column, csv_excerpt(cell.text).chars);
     return err->status;
 }
@@ -89,61 +84,92 @@ static enum status refuse_text(const struct csv_table *table, const struct csv_l
                      line->number);
 }
 
-static enum status check_first_row(const struct csv_table *table, const struct csv_line *line,
-                                   struct error *err)
+static enum status read_row(struct csv_table *table, const struct csv_line *line, struct error *err)
 {
-    if (table->options->skip_given || table->names > 1 ||
-        !csv_has_numbers_for_names(*line, table->guess.delimiter, table->options->decimal))
-        return STATUS_OK;
-    return error_set(err, STATUS_BAD_REQUEST,
-                     "line %" PRIu64 " (\"%s\") may be a header that numbers the columns; add "
-                     "?skip=%" PRIu64 " if it is, or ?skip=%" PRIu64 " if it is data",
-                     line->number, csv_excerpt(line->text).chars, line->number, line->number - 1);
+    enum status status = csv_table_add_row(table, line, err);
+    if (status != STATUS_BAD_REQUEST)
+        return status;
+    bool is_text = table->rows > 0 && csv_count_names(line->text, table->guess.delimiter) > 0;
+    return is_text ? refuse_text(table, line, err) : suggest_skip(table, line, err);
 }
 
-static enum status read_row(struct csv_table *table, const struct csv_line *line,
-                            struct csv_report *report, struct error *err)
+/* Where a run of lines without numbers stands. */
+enum gap { GAP_ABOVE_HEADER, GAP_BEFORE_ROWS, GAP_BETWEEN_ROWS, GAP_AFTER_ROWS };
+
+/* Such a line may be a row of missing values or only a spacer, and the choice moves later rows. */
+static enum status read_empty_line(struct csv_table *table, const struct csv_line *line,
+                                   enum gap gap, struct error *err)
 {
     char delimiter = table->guess.delimiter;
-    if (table->rows == 0) {
-        uint64_t names = csv_count_names(line->text, delimiter);
-        if (names > 0) {
-            table->header = (struct csv_place){line->number, line->text};
-            table->names = names;
-            report_header(report, line->text);
-            return STATUS_OK;
-        }
-        TRY(check_first_row(table, line, err));
-    }
-    if (csv_table_add_row(table, line, err) == STATUS_OK)
-        return STATUS_OK;
-    return csv_count_names(line->text, delimiter) > 0 ? refuse_text(table, line, err)
-                                                      : suggest_skip(table, line, err);
+    bool has_cells = delimiter != ' ' && csv_span_has(line->text, delimiter);
+    bool may_be_row =
+        gap != GAP_ABOVE_HEADER && (has_cells || (table->width == 1 && gap != GAP_AFTER_ROWS));
+    /* In a table of one column, pandas writes a missing value as a pair of quotes. */
+    bool is_missing_value =
+        gap != GAP_ABOVE_HEADER && table->width == 1 && !has_cells && csv_span_has(line->text, '"');
+    enum csv_empty_rows choice = table->options->empty_rows;
+    if (is_missing_value || (may_be_row && choice == CSV_EMPTY_ROWS_NAN))
+        return csv_table_add_row(table, line, err);
+
+    bool under_names = gap == GAP_BEFORE_ROWS && table->names > 1 && table->names == table->width;
+    if (may_be_row && choice == CSV_EMPTY_ROWS_REFUSE && (gap == GAP_BETWEEN_ROWS || under_names))
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "line %" PRIu64 " is an empty row inside the table, which is ambiguous; "
+                         "add ?empty_rows=skip to drop such rows, or ?empty_rows=nan to keep them "
+                         "as missing values",
+                         line->number);
+    table->report.empty_lines++;
+    return STATUS_OK;
 }
 
-/* In a table of one column, pandas writes a missing value as a pair of quotes. */
-static bool is_missing_value(const struct csv_table *table, const struct csv_line *line)
+/* Where the first column is left out, it may hold text such as #ff0000. */
+static enum status read_comment(struct csv_table *table, const struct csv_line *line, enum gap gap,
+                                struct error *err)
 {
-    static const char *const quotes[] = {"\"\""};
-    bool in_column = table->rows > 0 ? table->columns == 1
-                                     : table->guess.delimiter == ' ' &&
-                                           line->number + 1 == table->guess.first_line;
-    return in_column && csv_span_is_among(line->text, quotes, COUNT_OF(quotes));
+    struct csv_span text = line->text;
+    if (gap != GAP_ABOVE_HEADER && (gap != GAP_BEFORE_ROWS || table->names > 1) &&
+        !csv_table_slot(table, 1) && !csv_span_take(&text, "# ") &&
+        csv_row_extent(line->text, table->guess.delimiter).cells == table->width)
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "line %" PRIu64 " (\"%s\") is ambiguous; put a space after the # if it is "
+                         "a comment, or quote its first cell if it is a row",
+                         line->number, csv_excerpt(line->text).chars);
+    table->report.comment_lines++;
+    return STATUS_OK;
 }
 
-static enum status read_lines(struct csv_table *table, struct csv_span text,
-                              struct csv_report *report, struct error *err)
+/* Reads the empty lines and comments that follow `line`, up to `end`. */
+static enum status read_gap(struct csv_table *table, struct csv_line line, const char *end,
+                            enum gap gap, struct error *err)
+{
+    while (line.rest.start < end && csv_next_line(&line))
+        TRY(line.kind == CSV_COMMENT ? read_comment(table, &line, gap, err)
+                                     : read_empty_line(table, &line, gap, err));
+    return STATUS_OK;
+}
+
+static enum status read_lines(struct csv_table *table, struct csv_span text, struct error *err)
 {
     struct csv_line line = {.rest = text};
-    TRY(start_table(table, &line, report, err));
+    TRY(start_table(table, &line, err));
+    struct csv_line previous = line;
     while (csv_next_line(&line)) {
-        if (line.kind == CSV_ROW || is_missing_value(table, &line))
-            TRY(read_row(table, &line, report, err));
-        else if (line.kind == CSV_COMMENT)
-            report->comment_lines++;
-        else
-            report->empty_lines++;
+        if (line.kind != CSV_ROW)
+            continue;
+        enum gap gap = GAP_BETWEEN_ROWS;
+        if (!table->first_row.line) {
+            bool is_header = false;
+            TRY(csv_table_try_header(table, &line, &is_header, err));
+            if (!is_header)
+                TRY(csv_table_start(table, &line, err));
+            gap = is_header ? GAP_ABOVE_HEADER : GAP_BEFORE_ROWS;
+        }
+        TRY(read_gap(table, previous, line.text.start, gap, err));
+        if (gap != GAP_ABOVE_HEADER)
+            TRY(read_row(table, &line, err));
+        previous = line;
     }
+    TRY(read_gap(table, previous, text.end, table->rows ? GAP_AFTER_ROWS : GAP_ABOVE_HEADER, err));
     return csv_table_check_doubts(table, err);
 }
 
@@ -152,7 +178,7 @@ static struct shape shape_of(const struct csv_table *table)
     struct shape shape = {0};
     if (table->rows != 1)
         shape.dims[shape.rank++] = table->rows;
-    if (table->columns > 1)
+    if (table->rows > 0 && table->columns > 1)
         shape.dims[shape.rank++] = table->columns;
     return shape;
 }
@@ -170,20 +196,39 @@ static enum status check_is_text(struct csv_span text, struct error *err)
     return STATUS_OK;
 }
 
-enum status csv_read(const char *bytes, size_t size, const struct csv_options *options,
-                     struct tensor *out, struct csv_report *report, struct error *err)
+/* With no dtype in the options it reads f32, and sets *wanted to the dtype that the values need. */
+static enum status read_table(struct csv_span text, const struct csv_options *options,
+                              struct tensor *out, enum dtype *wanted, struct csv_report *report,
+                              struct error *err)
 {
-    *report = (struct csv_report){0};
-    struct csv_table table = {.options = options, .mark = options->decimal};
-    struct csv_span text = {bytes, bytes + size};
-    TRY(check_is_text(text, err));
-    enum status status = read_lines(&table, text, report, err);
+    *wanted = options->dtype == DTYPE_NONE ? DTYPE_F32 : options->dtype;
+    struct csv_table table = {.options = options, .mark = options->decimal, .dtype = *wanted};
+    enum status status = read_lines(&table, text, err);
+    if (status == STATUS_OK && options->dtype == DTYPE_NONE)
+        status = dtype_default_choose(&table.default_dtype, wanted, err);
+    free(table.slots);
     if (status != STATUS_OK) {
         text_free(&table.elements);
         return status;
     }
+    *report = table.report;
     report->delimiter = table.guess.delimiter;
     report->decimal = (char)(table.mark ? table.mark : '.');
-    *out = (struct tensor){{options->dtype, shape_of(&table)}, table.elements.chars};
+    report->index_columns = table.rows ? table.index_columns : 0;
+    *out = (struct tensor){.type = {table.dtype, shape_of(&table)}, .data = table.elements.chars};
     return STATUS_OK;
+}
+
+enum status csv_read(const char *bytes, size_t size, const struct csv_options *options,
+                     struct tensor *out, struct csv_report *report, struct error *err)
+{
+    struct csv_span text = {bytes, bytes + size};
+    TRY(check_is_text(text, err));
+    struct csv_options again = *options;
+    TRY(read_table(text, options, out, &again.dtype, report, err));
+    if (again.dtype == out->type.dtype)
+        return STATUS_OK;
+    free(out->data);
+    out->data = NULL;
+    return read_table(text, &again, out, &(enum dtype){0}, report, err);
 }

@@ -1,5 +1,6 @@
 /* Reads one row of a CSV table, or says just what is wrong with it. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "proto/csv_number.h"
 #include "proto/csv_table.h"
@@ -8,18 +9,9 @@
 static enum status refuse_cell(const struct csv_line *line, const struct csv_cell *cell,
                                enum status status, const char *problem, struct error *err)
 {
-    return error_set(err, status, "line %" PRIu64 ", column %" PRIu64 ": \"%s\" %s", line->number,
-                     cell->column, csv_excerpt(cell->text).chars, problem);
-}
-
-static enum status refuse_empty(const struct csv_table *table, uint64_t line, uint64_t column,
-                                struct error *err)
-{
-    bool tabs = table->guess.delimiter == '\t' && table->delimiter_guessed;
-    return error_set(err, STATUS_BAD_REQUEST,
-                     "line %" PRIu64 ", column %" PRIu64
-                     " is empty; write nan for a missing value%s",
-                     line, column, tabs ? ", or add ?delimiter=space if tabs only align" : "");
+    return error_set(err, status, "line %" PRIu64 ", column %" PRIu64 ": \"%s\" %s%s", line->number,
+                     cell->column, csv_excerpt(cell->text).chars, problem,
+                     csv_charset_hint(cell->text));
 }
 
 static const char *diagnose(const struct csv_table *table, struct csv_span text)
@@ -36,9 +28,10 @@ static const char *diagnose(const struct csv_table *table, struct csv_span text)
     for (const char *delimiter = ",;\t| "; *delimiter; delimiter++)
         if (csv_span_has(text, *delimiter) && csv_count_names(text, *delimiter) == 0)
             return "is not a number; write one plainly, or name what parts the cells with "
-                   "?delimiter=comma, semicolon, tab, space or pipe";
+                   "?delimiter=comma, semicolon, tab, space or pipe, or pick other columns with "
+                   "?columns=";
     return "is not a number; write one plainly, as in -1234.5, write nan for a missing value, or "
-           "remove a column of text";
+           "leave out a column of text or dates by picking the others with ?columns=";
 }
 
 static enum status note_mark(struct csv_table *table, const struct csv_line *line,
@@ -63,65 +56,83 @@ static enum status note_mark(struct csv_table *table, const struct csv_line *lin
         csv_excerpt(here.text).chars);
 }
 
-static enum status add_cell(struct csv_table *table, const struct csv_line *line,
-                            const struct csv_cell *cell, struct error *err)
+static enum status read_cell(struct csv_table *table, const struct csv_line *line,
+                             const struct csv_cell *cell, struct numeral *out, struct error *err)
 {
     struct csv_number number;
-    if (!csv_number_parse(cell->text, table->options->decimal, &number))
+    if (csv_number_parse(cell->text, table->options->decimal, &number)) {
+        *out = csv_number_value(&number);
+        return number.mark ? note_mark(table, line, cell, &number, err) : STATUS_OK;
+    }
+    if (!csv_is_missing(cell->text))
         return refuse_cell(line, cell, STATUS_BAD_REQUEST, diagnose(table, cell->text), err);
-    if (number.mark)
-        TRY(note_mark(table, line, cell, &number, err));
-
-    enum dtype dtype = table->options->dtype;
-    void *element = text_extend(&table->elements, dtype_size(dtype));
-    if (!element)
-        return error_set(err, STATUS_OUT_OF_MEMORY, "no memory for the table's numbers");
-    if (csv_number_store(&number, dtype, element, err) != STATUS_OK)
-        return refuse_cell(line, cell, err->status, err->detail, err);
+    if (dtype_kind(table->dtype) != DTYPE_KIND_FLOAT)
+        return refuse_cell(line, cell, STATUS_INVALID_ARGUMENT,
+                           phrase("is a missing value, which %s cannot hold; fill it in, or use a "
+                                  "float dtype to get NaN",
+                                  dtype_name(table->dtype))
+                               .chars,
+                           err);
+    table->report.missing++;
+    *out = (struct numeral){.nearest = NAN};
     return STATUS_OK;
 }
 
-static enum status refuse_width(const struct csv_table *table, const struct csv_line *line,
-                                uint64_t count, struct error *err)
+static enum status add_cell(struct csv_table *table, const struct csv_line *line,
+                            const struct csv_cell *cell, void *element, struct error *err)
 {
-    bool commas = table->guess.delimiter == ',' && table->delimiter_guessed;
-    return error_set(
-        err, STATUS_BAD_REQUEST,
-        "line %" PRIu64 " (\"%s\") has a width of %" PRIu64 ", but line %" PRIu64 " has %" PRIu64
-        " numbers; make them equal, with nan for a missing value%s",
-        line->number, csv_excerpt(line->text).chars, count, table->first_row.line, table->columns,
-        commas ? ", or, if commas lie inside numbers, add ?decimal=comma for fractions "
-                 "or ?delimiter=tab&decimal=point for thousands"
-               : "");
+    struct numeral value;
+    TRY(read_cell(table, line, cell, &value, err));
+    bool fits = numeral_store(&value, table->dtype, element);
+    /* With no dtype named, the table is read again if a value does not fit f32. */
+    if (table->options->dtype == DTYPE_NONE)
+        dtype_default_add(&table->default_dtype, &value);
+    if (fits || table->options->dtype == DTYPE_NONE)
+        return STATUS_OK;
+    enum status status =
+        numeral_refuse(phrase("\"%s\"", csv_excerpt(cell->text).chars).chars, table->dtype, err);
+    return error_set(err, status, "line %" PRIu64 ", column %" PRIu64 ": %s", line->number,
+                     cell->column, err->detail);
 }
 
-/* Empty cells at a row's end are only trailing separators, unless other rows have numbers there. */
+static enum status refuse_width(const struct csv_table *table, const struct csv_line *line,
+                                struct error *err)
+{
+    const char *hint = "";
+    if (table->delimiter_guessed && table->guess.delimiter == ',')
+        hint = ", or, if commas lie inside numbers, add ?decimal=comma for fractions or "
+               "?delimiter=tab&decimal=point for thousands";
+    if (table->delimiter_guessed && table->guess.delimiter == '\t')
+        hint = ", or add ?delimiter=space if tabs only align";
+    return error_set(err, STATUS_BAD_REQUEST,
+                     "line %" PRIu64 " (\"%s\") has a width of %" PRIu64 ", but line %" PRIu64
+                     " has %" PRIu64 " numbers; make them equal, with nan for a missing value%s",
+                     line->number, csv_excerpt(line->text).chars,
+                     csv_row_extent(line->text, table->guess.delimiter).cells,
+                     table->first_row.line, table->width, hint);
+}
+
+/* Empty cells beyond the table's width are only trailing delimiters. */
 enum status csv_table_add_row(struct csv_table *table, const struct csv_line *line,
                               struct error *err)
 {
-    uint64_t count = 0;
+    size_t size = dtype_size(table->dtype);
+    char *row = text_extend(&table->elements, table->columns * size);
+    if (!row)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "no memory for the table's numbers");
+
     struct csv_cell cell = csv_cells(line->text, table->guess.delimiter);
     while (csv_next_cell(&cell)) {
-        if (cell.text.start == cell.text.end)
-            continue;
-        if (cell.column != ++count)
-            return refuse_empty(table, line->number, count, err);
-        TRY(add_cell(table, line, &cell, err));
+        uint64_t slot = csv_table_slot(table, cell.column);
+        if (slot)
+            TRY(add_cell(table, line, &cell, row + (slot - 1) * size, err));
+        else if (cell.column > table->width && cell.text.start < cell.text.end)
+            return refuse_width(table, line, err);
     }
-    if (count == 0)
-        return refuse_empty(table, line->number, 1, err);
-    if (table->rows == 0) {
-        table->first_row = (struct csv_place){line->number, line->text};
-        table->first_row_cells = cell.column;
-        table->columns = count;
-    }
-    if (count < table->columns && count < cell.column)
-        return refuse_empty(table, line->number, count + 1, err);
-    if (count > table->columns && count <= table->first_row_cells)
-        return refuse_empty(table, table->first_row.line, table->columns + 1, err);
-    if (count != table->columns)
-        return refuse_width(table, line, count, err);
-    csv_commas_note(&table->commas, line->text);
+    if (cell.column < table->width)
+        return refuse_width(table, line, err);
+    if (table->guess.delimiter == ',')
+        csv_commas_note(&table->commas, line->text);
     table->rows++;
     return STATUS_OK;
 }

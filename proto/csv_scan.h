@@ -1,5 +1,4 @@
-/* Splits CSV into lines and cells, without copying. A quote never carries a cell over a line's end:
- * no number needs that, and the pieces of a header cell that does it are each text anyway. */
+/* Splits CSV into lines and cells, without copying. */
 #pragma once
 
 #include <string.h>
@@ -23,7 +22,16 @@ static inline bool csv_span_has(struct csv_span span, char c)
 }
 
 /* Drops `prefix`, which is in lower case, if the span starts with it in any case. */
-bool csv_span_take(struct csv_span *span, const char *prefix);
+static inline bool csv_span_take(struct csv_span *span, const char *prefix)
+{
+    const char *at = span->start;
+    for (; *prefix; prefix++, at++)
+        if (at == span->end || (*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at) != *prefix)
+            return false;
+    span->start = at;
+    return true;
+}
+
 /* Whether the whole span is one of the words, likewise. */
 bool csv_span_is_among(struct csv_span span, const char *const *words, size_t count);
 
@@ -33,10 +41,15 @@ struct csv_excerpt {
 };
 struct csv_excerpt csv_excerpt(struct csv_span span);
 
+/* Advice to end a message with, if the span's start is not UTF-8; else "". */
+const char *csv_charset_hint(struct csv_span span);
+
+/* A line, or several if a quoted cell holds line breaks. */
 struct csv_line {
     enum { CSV_EMPTY, CSV_COMMENT, CSV_ROW } kind; /* A row of empty cells is empty. */
     struct csv_span text;                          /* Of a row, less any comment at its end. */
     uint64_t number;                               /* From 1. */
+    uint64_t line_breaks;                          /* Within it. */
     struct csv_span rest;                          /* The lines after it. */
 };
 
@@ -59,3 +72,11 @@ static inline struct csv_cell csv_cells(struct csv_span row, char delimiter)
 }
 
 bool csv_next_cell(struct csv_cell *cell);
+
+/* Counts of a row's cells. One that is not empty is filled. */
+struct csv_extent {
+    uint64_t cells, filled, leading_empty;
+    uint64_t last_filled; /* Its column, or 0. */
+};
+
+struct csv_extent csv_row_extent(struct csv_span row, char delimiter);

@@ -11,13 +11,14 @@
 #include "base/numeric.h"
 #include "proto/csv.h"
 
-/* The host holds the text and its numbers, which as f64 may take four times as much. */
+/* The host holds the text and its numbers, which as f64 may take eight times as much. */
 #define MAX_BYTES (128 * MIB)
 /* A body of this many bytes parses in a fraction of a millisecond. */
 #define INLINE_BYTES (4 * KIB)
 
 struct csv_state {
     struct text body;
+    uint64_t charged_bytes;
     struct csv_options options;
     bool form_typed;
     struct tensor tensor;
@@ -53,13 +54,25 @@ static enum status read_skip(const struct target *target, struct csv_options *op
     return query_count(target, "skip", MAX_BYTES, &options->skip, err);
 }
 
+static enum status read_empty_rows(const struct target *target, struct csv_options *options,
+                                   struct error *err)
+{
+    static const char *const words[] = {"skip", "nan"};
+    size_t chosen = SIZE_MAX;
+    TRY(query_choice(target, "empty_rows", words, COUNT_OF(words), &chosen, err));
+    if (chosen != SIZE_MAX)
+        options->empty_rows = chosen == 0 ? CSV_EMPTY_ROWS_SKIP : CSV_EMPTY_ROWS_NAN;
+    return STATUS_OK;
+}
+
 static enum status read_options(const struct sink *sink, struct csv_options *out, struct error *err)
 {
     const struct target *target = &sink->call->target;
-    enum dtype asked = sink->asked.type.dtype;
-    *out = (struct csv_options){.dtype = asked == DTYPE_NONE ? DTYPE_F32 : asked};
+    *out = (struct csv_options){.dtype = sink->asked.type.dtype,
+                                .columns = query_text(target, "columns")};
     TRY(read_mark(target, "delimiter", ",;\t |", &out->delimiter, err));
     TRY(read_mark(target, "decimal", ".,", &out->decimal, err));
+    TRY(read_empty_rows(target, out, err));
     return read_skip(target, out, err);
 }
 
@@ -86,6 +99,7 @@ static enum status write_csv(void *state, struct sink *sink, const char *bytes, 
     *taken = size;
     TRY(check_length(csv->body.length + size, err));
     TRY(call_charge(sink->call, size, err));
+    csv->charged_bytes += size;
     text_append_bytes(&csv->body, bytes, size);
     if (csv->body.failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
@@ -129,6 +143,17 @@ static enum status choose_shape(const struct csv_state *csv, const struct sink *
     return STATUS_OK;
 }
 
+/* The numbers have taken the text's place in memory, and may have to wait for the device. */
+static enum status charge_numbers(struct csv_state *csv, struct call *call, struct error *err)
+{
+    uint64_t bytes = array_bytes(&csv->tensor.type);
+    if (bytes <= csv->charged_bytes)
+        return STATUS_OK;
+    TRY(call_charge(call, bytes - csv->charged_bytes, err));
+    csv->charged_bytes = bytes;
+    return STATUS_OK;
+}
+
 static enum status finish_csv(void *state, struct sink *sink, struct error *err)
 {
     struct csv_state *csv = state;
@@ -136,6 +161,8 @@ static enum status finish_csv(void *state, struct sink *sink, struct error *err)
     csv->form_typed = negotiate_is_type(type, "application/x-www-form-urlencoded");
     TRY(read_options(sink, &csv->options, err));
     TRY(call_work(sink->call, parse, csv, csv->body.length > INLINE_BYTES, err));
+
+    TRY(charge_numbers(csv, sink->call, err));
 
     struct layout layout = {.type = csv->tensor.type};
     TRY(choose_shape(csv, sink, &layout.type.shape, err));
@@ -151,10 +178,14 @@ static void describe_csv(const void *state, struct text *out)
     const struct csv_report *report = &((const struct csv_state *)state)->report;
     write_string(out, "delimiter", csv_mark_name(report->delimiter));
     write_string(out, "decimal", csv_mark_name(report->decimal));
+    if (report->missing)
+        write_count(out, "missing", report->missing);
     write_object(out, "skipped");
     write_count(out, "header_lines", report->header_lines);
     write_count(out, "comment_lines", report->comment_lines);
     write_count(out, "empty_lines", report->empty_lines);
+    if (report->index_columns)
+        write_count(out, "index_columns", report->index_columns);
     write_string(out, "header", report->header_lines ? report->header : NULL);
     write_object_end(out);
 }

@@ -43,6 +43,7 @@ SAME = {
     "clean": CLEAN,
     "no last newline": CLEAN.strip(),
     "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR CR LF": CLEAN.replace("\n", "\r\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "BOM": "\ufeff" + CLEAN,
     "UTF-16 LE": ("\ufeffhöhe\t幅\t\U0001d465\r\n" + TABS).encode("utf-16-le"),
@@ -65,7 +66,7 @@ SAME = {
     "awkward header": '"a, ""b""","height\n(cm)",5" disk\n' + CLEAN,
     "title": "2024 sales,,\n,,\nResults for 2024\n\nname,of,each\n(m),(m),(kg)\n" + CLEAN,
     "comments": "# 1,2,3\n#######\n#! x\n" + CLEAN.replace("\n", " # note\n  #7,8,9\n"),
-    "empty lines": "\n \n" + CLEAN.replace("\n", '\n\n,,\n"","",""\n'),
+    "empty lines": "\n \n" + CLEAN.replace("\n", "\n\n") + ',,\n"","",""\n',
     "trailing separators": "a,b,c,\n" + CLEAN.replace("\n", ",\n"),
     "savetxt": savetxt(TABLE),
     "savetxt in full": savetxt(TABLE, fmt="%12.4f", delimiter=",", header="a\nb", footer="end"),
@@ -96,23 +97,33 @@ AMBIGUOUS = [
     ("id,2024\n1,2\n3,4\n", ["line 1", '"id"'], {"skip": 1}, SQUARE),
     ("Rows,2\nDate,2024-01-31\n\na,b\n1,2\n3,4\n", ["line 1"], {"skip": 4}, SQUARE),
     ("2024\na,b\n1,2\n3,4\n", ["line 2"], {"skip": 2}, SQUARE),
-    ("a,b,c\n1,2,\n3,4,\n", ["names 3", "in 2"], {"skip": 1}, SQUARE),
+    ("a,b,c\n1,2\n3,4\n", ["names 3", "in 2"], {"skip": 1}, SQUARE),
+    ("0\n1.5\n2\n", ["line 1", "header"], {"skip": 1}, [1.5, 2]),
+    ("0\n1\n2\n", ["line 1", "data"], {"skip": 0}, [0, 1, 2]),
+    ("0,1\n1,2\n3,4\n", ["line 1"], {"skip": 1}, SQUARE),
+    ("0\t1\n1\t2\n3\t4\n", ["line 1"], {"skip": 1}, SQUARE),
+    ("2023,2024\n1,2\n3,4\n", ["line 1"], {"skip": 1}, SQUARE),
+    (",0,1\n7,1,2\n9,3,4\n", ["line 1"], {"skip": 1}, SQUARE),
+    (",10,20\n0,1,2\n1,3,4\n", ["line 1"], {"skip": 1}, SQUARE),
+    ('"a" "b"\n"1" 1 2\n"2" 3 4\n', ["line 2"], {"columns": "2-"}, SQUARE),
+    ("1,2\n,\n3,4\n", ["line 2", "empty row"], {"empty_rows": "skip"}, SQUARE),
+    ("1\t2\n\t\n3\t4\n", ["line 2"], {"empty_rows": "skip"}, SQUARE),
+    ("a,b\n,\n1,2\n3,4\n", ["line 2"], {"empty_rows": "skip"}, SQUARE),
+    ("x\n1\n\n2\n", ["line 3"], {"empty_rows": "skip"}, [1, 2]),
 ]
 
 BROKEN = [
-    ("1,2,3\n4,,6\n", "line 2, column 2 is empty", "nan"),
-    ("1,2,3\n4,5,\n", "line 2, column 3 is empty"),
-    (",2,3\n4,5,6\n", "line 1, column 1 is empty"),
-    ('x\n""\n2\n', "line 2, column 1 is empty"),
+    ("1,2,3\n4,5\n", "line 2", "3 numbers"),
     ("1,2\r\n3,4\r\n\r\n5,6,7\r\n", "line 4", '"5,6,7"', "2 numbers"),
     ("1,2\n3,4\nsub,total\n5,6\n", "line 3", '"sub,total"', "is text", "#"),
     ("1,2\n3,4\nTotal,6\n", "line 3, column 1", '"Total"'),
     ("a,b\n1,checked\n", "line 2, column 2", "column of text"),
-    ("1,2\n#N/A,4\n", "line 2, column 1", '"#N/A"'),
+    ("1,2\n2024-01-31,4\n", "line 2, column 1", "?columns="),
+    (b"1;2\n3;4\xa0000\n", "line 2, column 2", "?charset="),
     ("1;2\n#DIV/0!;4\n", '"#DIV/0!"'),
     ("1,2\n###,4\n", '"###"'),
     ("1, 2\n3, #REF!\n", '"#REF!"'),
-    *[(f"{cell}\n2\n", "line 1", cell) for cell in ["n/a", "#N/A", "(2.5)", "$3", "2-", "\uff12"]],
+    *[(f"{cell}\n2\n", "line 1", cell) for cell in ["-", "?", "(2.5)", "$3", "2-", "\uff12"]],
     *[(f"1,2\n3,{cell}\n", "column 2", cell[:9]) for cell in ["0x10", "1e", "--1", ".", "9" * 501]],
     ("about 12\n2\n", "line 1", '"about"'),
     ("1;2\n3;12,34,5\n", '"12,34,5"'),
@@ -147,7 +158,7 @@ class TestReading:
     def test_a_column_of_names_is_not_a_header(self, client, delimiter):
         text = "name,x,y\nAnn Lee,1.5,2\nBob,3,4\nCy,5,6\n".replace(",", delimiter)
         for query in {}, {"skip": 2}:
-            problem = put(client, text, **query).problem("bad_request", "column 1", "be removed")
+            problem = put(client, text, **query).problem("bad_request", "column 1", "?columns=")
             assert "skip" not in problem["detail"]
 
     def test_what_only_seems_ambiguous(self, client):
@@ -157,7 +168,11 @@ class TestReading:
         assert read(client, "1,250;0,5\n").tolist() == [1.25, 0.5]
         assert read(client, "1.250\t0.5\n").tolist() == [1.25, 0.5]
         assert read(client, "1.250 2\n").tolist() == [1.25, 2]
-        assert read(client, "0,1\n0.5,1\n").tolist() == [[0, 1], [0.5, 1]]
+        assert read(client, "0,2\n0.5,1\n").tolist() == [[0, 2], [0.5, 1]]
+        assert read(client, "x\n0\n1\n").tolist() == [0, 1]
+        assert read(client, "0.0\n1.0\n").tolist() == [0, 1]
+        assert read(client, "0,1,2\n").tolist() == [0, 1, 2]
+        assert read(client, "Title\n\n1\n2\n\n").tolist() == [1, 2]
 
     def test_the_reply_says_how_it_was_read(self, client):
         reply = put(client, "Title\n\n# note\na;b;c\n" + EUROPEAN + ";;\n").expect(201).json()

@@ -4,7 +4,7 @@
 
 static struct csv_options choose_options(void)
 {
-    struct csv_options options = {.dtype = DTYPE_F32};
+    struct csv_options options = {0};
     if (fuzz_choice(2))
         options.dtype = (enum dtype)(1 + fuzz_choice(DTYPE_END - 1));
     if (fuzz_choice(4) == 0)
@@ -13,6 +13,10 @@ static struct csv_options choose_options(void)
         options.decimal = ".,"[fuzz_choice(2)];
     options.skip_given = fuzz_choice(8) == 0;
     options.skip = options.skip_given ? fuzz_choice(3) : 0;
+    options.empty_rows = (enum csv_empty_rows)fuzz_choice(3);
+    static const char *const lists[] = {"1", "2-", "b,a", "3,1-2", "\"x\",0", "a,"};
+    if (fuzz_choice(4) == 0)
+        options.columns = lists[fuzz_choice(COUNT_OF(lists))];
     return options;
 }
 
@@ -58,7 +62,9 @@ void fuzz_one(const char *bytes, size_t size)
     }
     const struct shape *shape = &tensor.type.shape;
     check_type(&tensor.type);
-    assert(tensor.type.dtype == options.dtype && shape->rank <= 2 && shape_count(shape) <= size);
+    assert(options.dtype == DTYPE_NONE || tensor.type.dtype == options.dtype);
+    assert(shape->rank <= 2 && shape_count(shape) <= size + 1);
+    assert(report.missing <= shape_count(shape));
     for (unsigned axis = 0; axis < shape->rank; axis++)
         assert(shape->dims[axis] != 1);
     assert(memchr(report.header, '\0', sizeof report.header));

@@ -27,7 +27,7 @@ TEST(any_text_is_read_or_refused)
         struct csv_report report;
         struct error err;
         if (csv_read(bytes, text.length, &options, &tensor, &report, &err) == STATUS_OK) {
-            assert_true(2 * shape_count(&tensor.type.shape) <= text.length + 1);
+            assert_true(shape_count(&tensor.type.shape) <= text.length + 1);
             assert_non_null(csv_mark_name(report.delimiter));
             tables += shape_count(&tensor.type.shape) > 0;
             free(tensor.data);
