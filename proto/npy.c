@@ -41,9 +41,10 @@ static enum status need(size_t needed, size_t size, struct npy_header *out, stru
 static enum status check_magic_and_version(const uint8_t *bytes, struct error *err)
 {
     if (npy_is_archive(bytes, LENGTH_OFFSET))
-        return error_set(err, STATUS_UNSUPPORTED,
-                         "this is a zip archive, such as a .npz; unzip it and send each .npy file "
-                         "on its own");
+        return error_set(
+            err, STATUS_UNSUPPORTED,
+            "this is a zip archive, such as a .npz, which holds many buffers; send it to a route "
+            "without a name, as in PUT /v1/buffers?prefix=x., or with gpuctl put and --format npz");
     if (!npy_has_magic(bytes, LENGTH_OFFSET))
         return error_set(err, STATUS_BAD_REQUEST,
                          "this is not a .npy file, which starts with \\x93NUMPY; write one with "

@@ -13,7 +13,8 @@ struct npy_header {
     struct array_type type; /* The shape has passed shape_check. */
     bool fortran_order;     /* The first axis varies fastest. */
     bool big_endian;        /* The elements need npy_swap_bytes. */
-    size_t size;            /* Of the header, from the magic on: where the elements start. */
+    bool untyped; /* Two bytes of no stated type, as ml_dtypes saves bf16, which is the dtype. */
+    size_t size;  /* Of the header, from the magic on: where the elements start. */
 };
 
 /* Each looks at the first NPY_MAGIC_SIZE bytes, and is false if there are fewer. */

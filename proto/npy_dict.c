@@ -99,7 +99,8 @@ static enum status read_descr(struct reader *reader)
     const char *type = descr.chars + (strspn(descr.chars, "<>|=") > 0);
     for (enum dtype dtype = DTYPE_NONE + 1; dtype < DTYPE_END; dtype++) {
         char ours[] = {kind_letters[dtype_kind(dtype)], (char)('0' + dtype_size(dtype)), '\0'};
-        if (dtype != DTYPE_BF16 && strcmp(type, ours) == 0) {
+        if (strcmp(type, dtype == DTYPE_BF16 ? "V2" : ours) == 0) {
+            reader->header->untyped = dtype == DTYPE_BF16;
             reader->header->type.dtype = dtype;
             reader->header->big_endian = descr.chars[0] == '>' && dtype_size(dtype) > 1;
             return STATUS_OK;

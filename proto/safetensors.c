@@ -26,12 +26,14 @@ bool safetensors_has_magic(const void *bytes, size_t size)
 }
 
 /* The format's names for dtypes are ours, in capitals. */
-static enum status read_dtype(const json_t *value, enum dtype *out, struct error *err)
+static enum status read_dtype(const json_t *value, struct safetensors_tensor *tensor,
+                              struct error *err)
 {
     const char *name = json_string_value(value);
     if (!name)
         return error_set(err, STATUS_BAD_REQUEST, "\"dtype\" must be a string");
-    if (dtype_parse(name, out, err) == STATUS_OK)
+    tensor->fp8 = fp8_find(name);
+    if (dtype_parse(tensor->fp8 ? "u8" : name, &tensor->type.dtype, err) == STATUS_OK)
         return STATUS_OK;
     return error_set(err, STATUS_UNSUPPORTED,
                      "there is no dtype here for %.40s; save it as F16, BF16, F32, F64, BOOL or "
@@ -72,7 +74,7 @@ static enum status read_tensor(const json_t *entry, struct safetensors_tensor *t
     if (!dtype || !shape || !offsets)
         return error_set(err, STATUS_BAD_REQUEST,
                          "it must be an object with \"dtype\", \"shape\" and \"data_offsets\"");
-    TRY(read_dtype(dtype, &tensor->type.dtype, err));
+    TRY(read_dtype(dtype, tensor, err));
     TRY(tensor_json_read_shape(shape, &tensor->type.shape, err));
     return read_offsets(offsets, tensor, err);
 }

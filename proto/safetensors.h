@@ -2,6 +2,7 @@
  * each tensor, end to end. */
 #pragma once
 
+#include "proto/fp8.h"
 #include "proto/json.h"
 #include "proto/shape.h"
 
@@ -13,7 +14,8 @@ enum {
 struct safetensors_tensor {
     const char *name; /* Any text at all. */
     struct array_type type;
-    uint64_t begin, end; /* In bytes from the end of the header. */
+    const struct fp8_format *fp8; /* Unless NULL, what the elements are. The dtype is then u8. */
+    uint64_t begin, end;          /* In bytes from the end of the header. */
 };
 
 /* A zeroed one is empty. It owns all that it points to. */

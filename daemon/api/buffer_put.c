@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "api/buffers.h"
+#include "api/conditions.h"
 #include "api/decoder.h"
 #include "api/json_body.h"
 #include "api/negotiate.h"
@@ -89,12 +90,12 @@ static enum status check_size(const struct put *put, struct error *err)
     return STATUS_OK;
 }
 
-static enum status refuse_model(const struct call *call, struct error *err)
+static enum status refuse_model(const struct call *call, const char *format, struct error *err)
 {
     return error_set(err, STATUS_BAD_REQUEST,
-                     "a safetensors file holds many buffers, so it goes to a route without a name: "
-                     "PUT /v1/buffers?format=safetensors&prefix=%s.",
-                     call->subject);
+                     "a .%s file holds many buffers, so it goes to a route without a name: PUT "
+                     "/v1/buffers?format=%s&prefix=%s.",
+                     format, format, call->subject);
 }
 
 /* Leaves *out alone if the request names no format. */
@@ -102,8 +103,8 @@ static enum status read_format(const struct call *call, const struct decoder **o
                                struct error *err)
 {
     const char *named = query_text(&call->target, "format");
-    if (named && !strcasecmp(named, "safetensors"))
-        return refuse_model(call, err);
+    if (named && (!strcasecmp(named, "safetensors") || !strcasecmp(named, "npz")))
+        return refuse_model(call, named, err);
 
     const char *names[COUNT_OF(formats)], *type = call_header(call, "Content-Type");
     size_t format = SIZE_MAX;
@@ -120,7 +121,7 @@ static enum status read_format(const struct call *call, const struct decoder **o
 
 static enum status refuse_csv_options(const struct target *target, struct error *err)
 {
-    static const char *const options[] = {"delimiter", "decimal", "skip"};
+    static const char *const options[] = {"delimiter", "decimal", "skip", "empty_rows", "columns"};
     for (size_t i = 0; i < COUNT_OF(options); i++)
         if (query_text(target, options[i]))
             return error_set(err, STATUS_BAD_REQUEST,
@@ -146,6 +147,7 @@ static enum status open_put(struct call *call, struct error *err)
     put->sniffer.raw_bytes = put->sniffer.may_be_raw ? array_bytes(&sink->asked.type) : 0;
     put->sniffer.max_json_bytes = call->settings->max_json_bytes;
     TRY(check_size(put, err));
+    TRY(conditions_check_buffer(call, call->subject, err));
     if (sink->asked.zeros)
         return choose(put, &zeros_decoder, err);
     return decoder ? choose(put, decoder, err) : STATUS_OK;
@@ -179,7 +181,7 @@ static enum status guess_format(struct put *put, bool whole, struct error *err)
     case GUESS_NPY:
         return choose(put, &npy_decoder, err);
     case GUESS_SAFETENSORS:
-        return refuse_model(put->sink.call, err);
+        return refuse_model(put->sink.call, "safetensors", err);
     case GUESS_JSON:
         return choose(put, &json_decoder, err);
     case GUESS_RAW:
@@ -252,6 +254,9 @@ static enum status finish_put(struct call *call, struct error *err)
     TRY(put->decoder->finish(put->decoder_state, &put->sink, err));
     TRY(sink_finish(&put->sink, err));
 
+    /* The check and the naming share a turn of the loop, so no other write comes between them. */
+    if (!upload_is_named(put->sink.upload))
+        TRY(conditions_check_buffer(call, call->subject, err));
     bool replaced = false;
     TRY(upload_commit(put->sink.upload, &replaced, err));
     struct text *out = &call->reply.body;
@@ -261,6 +266,7 @@ static enum status finish_put(struct call *call, struct error *err)
     if (put->decoder->describe)
         put->decoder->describe(put->decoder_state, out);
     write_object_end(out);
+    reply_header(&call->reply, "ETag", conditions_etag(call, upload_tag(put->sink.upload), NULL));
     reply_json(&call->reply, replaced ? HTTP_OK : HTTP_CREATED);
     return STATUS_OK;
 }
@@ -297,6 +303,7 @@ static void close_put(struct call *call)
 const struct handler put_buffer_handler = {
     .state_size = sizeof(struct put),
     .binary_body = true,
+    .conditional = true,
     .open = open_put,
     .write = write_put,
     .answer = answer_put,

@@ -1,11 +1,13 @@
 /* The routes that handle a buffer without its contents: info, list and delete. */
 #include "api/buffers.h"
 
+#include "api/conditions.h"
 #include "api/negotiate.h"
 #include "api/query.h"
 #include "api/reply.h"
 #include "api/writer.h"
 #include "engine/journal.h"
+#include "engine/transfer.h"
 #include "proto/name.h"
 
 enum status buffers_check_name(struct call *call, struct error *err)
@@ -82,8 +84,13 @@ const struct handler list_buffers_handler = {.answer = answer_list};
 static enum status answer_delete(struct call *call, struct error *err)
 {
     struct change **change = call->state;
-    if (!*change)
+    if (!*change) {
+        /* A missing buffer is 404, whatever the preconditions say. */
+        if (conditions_are_given(call) &&
+            transfer_current_tag(call->engine, call->namespace, call->subject))
+            TRY(conditions_check_buffer(call, call->subject, err));
         TRY(buffer_delete(call->engine, call->namespace, call->subject, change, err));
+    }
     if (*change)
         TRY(change_await(*change, &call->waiter, err));
     call->reply.status = HTTP_NO_CONTENT;
@@ -97,6 +104,7 @@ static void close_delete(struct call *call)
 
 const struct handler delete_buffer_handler = {
     .state_size = sizeof(struct change *),
+    .conditional = true,
     .open = buffers_check_name,
     .answer = answer_delete,
     .close = close_delete,

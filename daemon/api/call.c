@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/conditions.h"
 #include "api/reply.h"
 #include "api/router.h"
 #include "base/alloc.h"
@@ -90,6 +91,8 @@ static enum status start(struct call *call, const struct call_params *params, st
 {
     TRY(find_route(call, params, err));
     TRY(check_phase(call, params->method, err));
+    if (!call->only_reads)
+        TRY(conditions_screen_write(call, call->handler->conditional, err));
     if (call->handler->write)
         TRY(body_open(call, err));
     return call->handler->open ? call->handler->open(call, err) : STATUS_OK;
@@ -103,7 +106,8 @@ struct call *call_open(struct api *api, const struct call_params *params)
     call->settings = api->settings;
     call->body_length = params->body_length;
     call->transport = params->transport;
-    call->only_reads = !strcmp(params->method, "GET") || !strcmp(params->method, "HEAD");
+    call->is_head = !strcmp(params->method, "HEAD");
+    call->only_reads = call->is_head || !strcmp(params->method, "GET");
     call->waiter.wake = on_wake;
     api->open_calls++;
     api->calls++;
@@ -189,7 +193,7 @@ void call_close(struct call *call)
     if (!call)
         return;
     call->transport = NULL;
-    if (!call->work.running)
+    if (!call->work.running || task_queue_withdraw(&call->work.task))
         call_free(call);
 }
 
@@ -198,13 +202,13 @@ const char *call_header(const struct call *call, const char *name)
     return call->transport->header(call->transport, name);
 }
 
-static void do_work(struct task *task)
+static void do_work(struct queued_task *task)
 {
     struct call *call = CONTAINER_OF(task, struct call, work.task);
     call->work.status = call->work.run(call->work.context, &call->error);
 }
 
-static void on_work_done(struct task *task)
+static void on_work_done(struct queued_task *task)
 {
     struct call *call = CONTAINER_OF(task, struct call, work.task);
     call->work.running = false;
@@ -226,9 +230,9 @@ enum status call_work(struct call *call, call_work_fn *work, void *context, bool
         call->work.status = work(context, err);
         return call->work.status;
     }
-    call->work.task = (struct task){.work = do_work, .done = on_work_done};
+    call->work.task = (struct queued_task){.work = do_work, .done = on_work_done};
     call->work.running = true;
-    loop_offload(engine_loop(call->engine), &call->work.task);
+    task_queue_add(&call->api->workers, &call->work.task, &call->grant.principal, 0);
     return STATUS_PENDING;
 }
 

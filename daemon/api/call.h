@@ -13,6 +13,7 @@ struct handler {
     size_t state_size;
     bool before_engine; /* It needs no engine, so it also answers while the daemon starts. */
     bool binary_body;   /* Otherwise `write` gets UTF-8 with no BOM. Either is unpacked first. */
+    bool conditional;   /* It evaluates If-Match and If-None-Match; other writes refuse them. */
     /* Before the body. Checks all it can, and never waits. */
     enum status (*open)(struct call *call, struct error *err);
     /* Takes the next bytes: all, or *taken with STATUS_PENDING. Without it, a body is dropped. */
@@ -46,6 +47,7 @@ struct call {
     const char *namespace; /* The grant's. */
     const char *subject;   /* What stood for the {...} of the route's path, not yet checked. */
     uint64_t body_length;  /* Turns to LENGTH_UNKNOWN if the body is unpacked or converted. */
+    bool is_head;
     struct waiter waiter;
     void *state; /* The handler's: state_size bytes, zeroed at first. */
     struct reply reply;
@@ -58,7 +60,7 @@ struct call {
     bool failed;
     struct error error;
     struct {
-        struct task task;
+        struct queued_task task;
         call_work_fn *run;
         void *context;
         bool running;

@@ -31,9 +31,8 @@ static enum status open_sink(const struct npy_header *header, struct sink *sink,
 {
     if (sink->call->body_length != LENGTH_UNKNOWN)
         TRY(npy_check_size(header, sink->call->body_length, err));
-    struct layout layout = {.type = header->type,
-                            .column_major = header->fortran_order,
-                            .big_endian = header->big_endian};
+    struct layout layout;
+    TRY(layout_from_npy(header, sink->asked.type.dtype, &layout, err));
     return sink_open(sink, &layout, err);
 }
 

@@ -13,7 +13,8 @@ static const struct {
     const char *advice;
 } impostors[] = {
     {"version h", "this looks like a Git LFS pointer, so run git lfs pull"},
-    {"PK\3\4", "this is a zip archive, such as a PyTorch checkpoint or a .npz, so convert it"},
+    {"PK\3\4", "this is a zip archive, such as a PyTorch checkpoint, so convert it, or a .npz, so "
+               "use ?format=npz"},
     {"<!", "this looks like a web page, so download the file itself"},
 };
 

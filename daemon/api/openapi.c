@@ -91,7 +91,8 @@ static void add_dtypes(json_t *root)
     }
 }
 
-static void add_route(json_t *operation, const char *name, enum route_access access)
+static void add_route(json_t *operation, const char *name, const char *method,
+                      enum route_access access)
 {
     static const char *const refusals[] = {"400", "401", "403", "422", "429", "500", "503"};
     json_object_set_new(operation, "operationId", json_string(name));
@@ -101,6 +102,12 @@ static void add_route(json_t *operation, const char *name, enum route_access acc
         append(operation, "parameters", reference("parameters", "Gpuserve-Namespace"));
 
     json_t *responses = child(operation, "responses");
+    if (strcmp(method, "GET") != 0)
+        json_object_set_new(responses, "412", reference("responses", "412"));
+    if (json_object_get(operation, "requestBody")) {
+        append(operation, "parameters", reference("parameters", "Content-Encoding"));
+        json_object_set_new(responses, "415", reference("responses", "415"));
+    }
     for (size_t i = 0; i < COUNT_OF(refusals); i++)
         json_object_set_new(responses, refusals[i], reference("responses", refusals[i]));
     const char *status = NULL;
@@ -130,7 +137,7 @@ static void add_routes(json_t *root)
 {
 #define ROUTE(name, method, path, access)                                                          \
     json_t *name = find_operation(root, method, path);                                             \
-    add_route(name, #name, ACCESS_##access);
+    add_route(name, #name, method, ACCESS_##access);
 #define QUERY(route, parameter) add_query(root, route, #route, parameter);
 #include "proto/routes.def"
 #undef QUERY

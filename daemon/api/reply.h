@@ -9,6 +9,7 @@ enum {
     HTTP_ACCEPTED = 202,
     HTTP_NO_CONTENT = 204,
     HTTP_PARTIAL_CONTENT = 206,
+    HTTP_NOT_MODIFIED = 304,
 };
 
 /* Up to this many elements are printed on the loop thread, where it is quicker than a hand-over. */

@@ -8,7 +8,6 @@
 #include "base/alloc.h"
 #include "base/numeric.h"
 #include "engine/transfer.h"
-#include "proto/npy.h"
 
 /* Few enough that both blocks stay in the processor's cache. */
 enum { BLOCK_ELEMENTS = 8192 };
@@ -19,7 +18,21 @@ struct conversion {
     unsigned char out[BLOCK_ELEMENTS * sizeof(uint64_t)];
     size_t out_size;
     size_t out_sent;
+    unsigned char widened[(UINT8_MAX + 1) * sizeof(uint64_t)]; /* Each 8-bit float, as stored. */
 };
+
+enum status layout_from_npy(const struct npy_header *header, enum dtype asked, struct layout *out,
+                            struct error *err)
+{
+    *out = (struct layout){.type = header->type,
+                           .column_major = header->fortran_order,
+                           .big_endian = header->big_endian};
+    if (!header->untyped || asked == DTYPE_BF16)
+        return STATUS_OK;
+    return error_set(err, STATUS_UNSUPPORTED,
+                     "the .npy file's descr is 'V2': two bytes of no stated type, as NumPy saves "
+                     "bfloat16; if that is what they are, add ?dtype=bf16");
+}
 
 static enum status apply_asked_shape(const struct sink *sink, struct layout *layout,
                                      struct error *err)
@@ -68,6 +81,11 @@ enum status sink_open(struct sink *sink, const struct layout *layout, struct err
     enum dtype from = layout->type.dtype;
     if (from != sink->stored.dtype || from == DTYPE_BOOL || layout->big_endian)
         sink->conversion = NEW(struct conversion);
+    for (size_t bits = 0; layout->fp8 && bits <= UINT8_MAX; bits++) {
+        float value = fp8_to_float(layout->fp8, (uint8_t)bits);
+        dtype_convert(sink->conversion->widened + bits * dtype_size(sink->stored.dtype),
+                      sink->stored.dtype, &value, DTYPE_F32, 1);
+    }
     return STATUS_OK;
 }
 
@@ -86,6 +104,23 @@ enum status sink_check_length(const struct array_type *type, uint64_t length, st
     return length == array_bytes(type) ? STATUS_OK : refuse_length(type, "", length, err);
 }
 
+static inline void widen_each(struct conversion *block, size_t size, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        memcpy(block->out + i * size, block->widened + block->in[i] * size, size);
+}
+
+/* With a constant size, each memcpy becomes one load and one store. */
+static void widen_fp8(struct conversion *block, size_t size, size_t count)
+{
+    if (size == sizeof(uint16_t))
+        widen_each(block, sizeof(uint16_t), count);
+    else if (size == sizeof(uint32_t))
+        widen_each(block, sizeof(uint32_t), count);
+    else
+        widen_each(block, sizeof(uint64_t), count);
+}
+
 static void convert_block(struct sink *sink)
 {
     struct conversion *block = sink->conversion;
@@ -96,7 +131,10 @@ static void convert_block(struct sink *sink)
     if (from == DTYPE_BOOL) /* Kernels count on a bool being 0 or 1. */
         for (size_t i = 0; i < count; i++)
             block->in[i] = block->in[i] != 0;
-    dtype_convert(block->out, sink->stored.dtype, block->in, from, count);
+    if (sink->layout.fp8)
+        widen_fp8(block, dtype_size(sink->stored.dtype), count);
+    else
+        dtype_convert(block->out, sink->stored.dtype, block->in, from, count);
     block->in_size = 0;
     block->out_size = count * dtype_size(sink->stored.dtype);
     block->out_sent = 0;

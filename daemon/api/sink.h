@@ -4,15 +4,21 @@
 
 #include "api/call.h"
 #include "engine/keeping.h"
-#include "proto/shape.h"
+#include "proto/fp8.h"
+#include "proto/npy.h"
 
 /* Elements as a body has them. */
 struct layout {
     struct array_type type;
     bool column_major;
     bool big_endian;
-    bool zeros; /* They are all zero, and not sent. */
+    bool zeros;                   /* They are all zero, and not sent. */
+    const struct fp8_format *fp8; /* Unless NULL, what the u8 elements stand for. */
 };
+
+/* Fails with STATUS_UNSUPPORTED for elements of no stated type, unless bf16 was asked for. */
+MUST_USE enum status layout_from_npy(const struct npy_header *header, enum dtype asked,
+                                     struct layout *out, struct error *err);
 
 /* Zero it, then fill in the members before the gap. */
 struct sink {

@@ -16,6 +16,7 @@ struct download {
     char *name;
     bool column_major;
     struct array_type type;
+    uint64_t tag;
 
     struct version *version;
     struct job *transposition; /* Which writes `version`. */
@@ -73,6 +74,7 @@ static enum status await_contents(struct download *download, struct error *err)
         return STATUS_PENDING;
     }
     download->type = version->type;
+    download->tag = version_tag(version);
     download->end = array_bytes(&version->type);
     return STATUS_OK;
 }
@@ -106,6 +108,11 @@ enum status download_prepare(struct download *download, struct array_type *out, 
         TRY(transposition_await(download->transposition, download->stream.waiter, err));
     *out = download->type;
     return STATUS_OK;
+}
+
+uint64_t download_tag(const struct download *download)
+{
+    return download->tag;
 }
 
 void download_select(struct download *download, uint64_t offset, uint64_t size)

@@ -13,6 +13,9 @@ struct upload;
 struct download;
 struct version;
 
+/* The tag (version.h) of the name's newest version, even one that is not yet written; else 0. */
+uint64_t transfer_current_tag(struct engine *engine, const char *namespace, const char *name);
+
 struct upload_params {
     const char *namespace;
     const char *name;
@@ -46,7 +49,7 @@ MUST_USE enum status upload_write(struct upload *upload, const void *bytes, size
  * them and, if the buffer is durable, the disk too. Says if the name had others before. */
 MUST_USE enum status upload_commit(struct upload *upload, bool *replaced, struct error *err);
 
-/* In place of that, for row-major uploads that must appear together or not at all: this waits until
+/* In place of that, for uploads that must appear together or not at all: this waits until
  * the device has it all, */
 MUST_USE enum status upload_finish(struct upload *upload, struct error *err);
 
@@ -58,7 +61,9 @@ MUST_USE enum status upload_commit_all(struct upload *const *uploads, size_t cou
 /* Or this names one whose contents came from the state directory. */
 void upload_reinstate(struct upload *upload);
 
-/* Once it is named. */
+bool upload_is_named(const struct upload *upload);
+/* These two are for once it is named. */
+uint64_t upload_tag(const struct upload *upload);
 bool upload_is_durable(const struct upload *upload);
 
 /* At any time; unless it has been named, the name is untouched. Accepts NULL. */
@@ -82,6 +87,9 @@ struct download *download_open_version(struct engine *engine, struct version *ve
 /* Gives the type once the contents exist. Call it until it succeeds, before anything else. */
 MUST_USE enum status download_prepare(struct download *download, struct array_type *out,
                                       struct error *err);
+
+/* That of the version, once it is prepared. */
+uint64_t download_tag(const struct download *download);
 
 /* Narrows the download to a range that lies inside the buffer. Only before the first read. */
 void download_select(struct download *download, uint64_t offset, uint64_t size);

@@ -1,14 +1,17 @@
 /* Fills a version that has no name yet, and names it only once it is whole. */
 #include <assert.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/entropy.h"
 #include "base/numeric.h"
 #include "engine/internal.h"
 #include "engine/staging.h"
 #include "engine/transfer.h"
 #include "engine/transposition.h"
+#include "proto/text.h"
 
 /* Zeroed by one command: short work even for a CPU device. */
 #define ZERO_BYTES (64 * MIB)
@@ -30,6 +33,7 @@ struct upload {
     uint64_t written;
     struct chunk *filling;
     bool committed, replaced, durable;
+    uint64_t tag;
     struct change *change; /* Of several uploads, the first has it. */
     struct job *transposition;
 };
@@ -186,8 +190,33 @@ static enum status send_rest(struct upload *upload, struct error *err)
     return STATUS_OK;
 }
 
+/* Puts the transpose in the version's place. It has a random name, and only for a moment. */
+static enum status finish_transposed(struct upload *upload, struct error *err)
+{
+    struct store *store = &upload->engine->store;
+    if (!upload->transposition) {
+        TRY(send_rest(upload, err));
+        struct phrase random = phrase("transpose.%016" PRIx64, entropy_u64());
+        const char *name = random.chars;
+        TRY(transposition_submit(upload->engine, upload->version, upload->namespace, name,
+                                 KEEP_NOTHING, &upload->transposition, err));
+        struct version *transpose = store_find(store, upload->namespace, name);
+        if (transpose) { /* Else the job has failed already. */
+            version_release(upload->version);
+            upload->version = version_hold(transpose);
+            store_remove(store, upload->namespace, name);
+        }
+    }
+    TRY(transposition_await(upload->transposition, upload->stream.waiter, err));
+    upload->version->uploaded = true;
+    upload->column_major = false;
+    return STATUS_OK;
+}
+
 enum status upload_finish(struct upload *upload, struct error *err)
 {
+    if (upload->column_major)
+        return finish_transposed(upload, err);
     TRY(send_rest(upload, err));
     return upload->stream.chunk_count > 0 ? stream_wait(&upload->stream) : STATUS_OK;
 }
@@ -209,8 +238,9 @@ static void note_named(struct upload *upload)
     struct store *store = &upload->engine->store;
     if (upload->ttl_ns)
         store_set_ttl(store, upload->namespace, upload->name, upload->ttl_ns);
-    const struct version *version = store_find(store, upload->namespace, upload->name);
+    struct version *version = store_find(store, upload->namespace, upload->name);
     upload->durable = version && version->keeping == KEEP_ON_DISK;
+    upload->tag = version ? version_tag(version) : 0;
     upload->committed = true;
 }
 
@@ -294,6 +324,22 @@ enum status upload_commit(struct upload *upload, bool *replaced, struct error *e
     if (upload->transposition)
         return transposition_await(upload->transposition, upload->stream.waiter, err);
     return upload->change ? await_disk(upload, err) : upload_finish(upload, err);
+}
+
+uint64_t transfer_current_tag(struct engine *engine, const char *namespace, const char *name)
+{
+    struct version *version = store_find(&engine->store, namespace, name);
+    return version ? version_tag(version) : 0;
+}
+
+bool upload_is_named(const struct upload *upload)
+{
+    return upload->committed;
+}
+
+uint64_t upload_tag(const struct upload *upload)
+{
+    return upload->tag;
 }
 
 bool upload_is_durable(const struct upload *upload)

@@ -20,13 +20,14 @@ function(add_fuzzer name)
   target_link_libraries(fuzz_${name} PRIVATE fuzz_support ${with_LIBRARIES})
 endfunction()
 
-foreach(name config csv expr npy safetensors)
+foreach(name charset config csv expr npy safetensors)
   add_fuzzer(${name})
 endforeach()
 
 add_fuzzer(job SOURCES job_world.c LIBRARIES gpuserve_plan
            FROM_DAEMON api/bench_read.c api/duration.c api/field.c api/job_read.c api/op_read.c
                        api/run_read.c)
+add_fuzzer(npz FROM_DAEMON api/npz.c LIBRARIES PkgConfig::zip)
 add_fuzzer(state LIBRARIES gpuserve_state)
 add_fuzzer(tokens FROM_DAEMON http/tokens.c shader/digest.c LIBRARIES PkgConfig::gnutls)
 add_fuzzer(wgsl FROM_DAEMON compiler/glsl.c shader/target.c

@@ -54,5 +54,7 @@ void fuzz_one(const char *bytes, size_t size)
     assert(slow_status == STATUS_OK && same_array(&header, &slow) && slow.size == header.size);
     bool whole = size - header.size == array_bytes(&header.type);
     assert((npy_check_size(&header, size, &err) == STATUS_OK) == whole);
-    check_round_trip(&header);
+    assert(header.untyped == (header.type.dtype == DTYPE_BF16));
+    if (!header.untyped)
+        check_round_trip(&header);
 }

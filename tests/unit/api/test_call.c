@@ -151,8 +151,10 @@ static int start(void **state)
         engine_create(
             &(struct engine_params){
                 .loop = loop, .accounts = accounts, .boot_id = api.boot_id, .limits = limits},
-            &api.engine, &err) == STATUS_OK)
+            &api.engine, &err) == STATUS_OK) {
+        task_queue_init(&api.workers, loop, 1);
         return 0;
+    }
     print_error("%s\n", err.detail);
     return 1;
 }
@@ -160,6 +162,7 @@ static int start(void **state)
 static int stop(void **state)
 {
     (void)state;
+    task_queue_free(&api.workers);
     readings_destroy(api.readings);
     engine_destroy(api.engine);
     accounts_destroy(accounts);

@@ -113,7 +113,7 @@ TEST(refuses_dictionaries_with_the_reason)
         {DICT("'<U5'", "(1,)"), STATUS_UNSUPPORTED, "strings"},
         {DICT("'|O'", "(1,)"), STATUS_UNSUPPORTED, "objects"},
         {DICT("'<M8[ns]'", "(1,)"), STATUS_UNSUPPORTED, "dates"},
-        {DICT("'<V2'", "(1,)"), STATUS_UNSUPPORTED, "raw bytes"},
+        {DICT("'<V4'", "(1,)"), STATUS_UNSUPPORTED, "raw bytes"},
         {DICT("'<f16'", "(1,)"), STATUS_UNSUPPORTED, "'<f16'"},
         {DICT("''", "(1,)"), STATUS_UNSUPPORTED, "no dtype"},
         {DICT("[('x', '<f4')]", "(1,)"), STATUS_UNSUPPORTED, "structured"},

@@ -1,0 +1,148 @@
+/* Evaluates a request's preconditions. */
+#include "api/conditions.h"
+
+#include <inttypes.h>
+
+#include "engine/transfer.h"
+
+static const char if_match[] = "If-Match", if_none_match[] = "If-None-Match";
+
+static struct phrase format_etag(uint64_t tag, const char *variant)
+{
+    return phrase("\"%016" PRIx64 "%s%s\"", tag, variant ? "-" : "", variant ? variant : "");
+}
+
+const char *conditions_etag(struct call *call, uint64_t tag, const char *variant)
+{
+    return arena_string(&call->arena, format_etag(tag, variant).chars);
+}
+
+bool conditions_are_given(const struct call *call)
+{
+    return call_header(call, if_match) || call_header(call, if_none_match);
+}
+
+struct comparison {
+    const char *etag; /* As for conditions_check_write. */
+    bool weak;        /* A tag that is marked W/ may match. */
+    bool any_variant; /* A write goes by the version, in whatever format it was read. */
+};
+
+static bool is_same_tag(const char *quoted, struct comparison with)
+{
+    if (!with.etag || !*with.etag)
+        return false;
+    const char *ends = with.any_variant ? "\"-" : "\"";
+    size_t length = strcspn(quoted + 1, ends);
+    return length == strcspn(with.etag + 1, ends) && !memcmp(quoted + 1, with.etag + 1, length);
+}
+
+/* A header that cannot be read is refused: to take it as no match would let If-None-Match pass. */
+static enum status find_match(const char *name, const char *list, struct comparison with,
+                              bool *found, struct error *err)
+{
+    *found = false;
+    for (const char *at = list; *(at += strspn(at, ", \t")); at++) {
+        if (*at == '*') {
+            *found |= with.etag != NULL;
+            continue;
+        }
+        bool weak = !strncmp(at, "W/", 2);
+        const char *quoted = weak ? at + 2 : at;
+        at = *quoted == '"' ? strchr(quoted + 1, '"') : NULL;
+        if (!at)
+            return error_set(err, STATUS_BAD_REQUEST,
+                             "%s is %.100s, and must be * or ETags as they were given, with their "
+                             "quotes",
+                             name, list);
+        *found |= (with.weak || !weak) && is_same_tag(quoted, with);
+    }
+    return STATUS_OK;
+}
+
+static enum status check_if_match(const struct call *call, const char *what, const char *etag,
+                                  struct error *err)
+{
+    const char *list = call_header(call, if_match);
+    bool found = true;
+    if (list)
+        TRY(find_match(if_match, list, (struct comparison){etag, .any_variant = true}, &found,
+                       err));
+    if (found)
+        return STATUS_OK;
+    return error_set(err, STATUS_PRECONDITION_FAILED,
+                     "If-Match is %.100s, but %s %s%s; read it again, or leave the header out",
+                     list, what,
+                     !etag   ? "does not exist"
+                     : *etag ? "has the ETag "
+                             : "has no ETag",
+                     etag ? etag : "");
+}
+
+enum status conditions_check_write(const struct call *call, const char *what, const char *etag,
+                                   struct error *err)
+{
+    TRY(check_if_match(call, what, etag, err));
+    const char *list = call_header(call, if_none_match);
+    bool found = false;
+    if (list)
+        TRY(find_match(if_none_match, list,
+                       (struct comparison){etag, .weak = true, .any_variant = true}, &found, err));
+    if (!found)
+        return STATUS_OK;
+    return error_set(err, STATUS_PRECONDITION_FAILED,
+                     "If-None-Match is %.100s, but %s exists%s%s; choose another name, or leave "
+                     "the header out",
+                     list, what, *etag ? " with the ETag " : "", etag);
+}
+
+static struct phrase describe_buffer(const char *name)
+{
+    return phrase("the buffer \"%.100s\"", name);
+}
+
+enum status conditions_check_buffer(const struct call *call, const char *name, struct error *err)
+{
+    if (!conditions_are_given(call))
+        return STATUS_OK;
+    uint64_t tag = transfer_current_tag(call->engine, call->namespace, name);
+    struct phrase etag = format_etag(tag, NULL);
+    return conditions_check_write(call, describe_buffer(name).chars, tag ? etag.chars : NULL, err);
+}
+
+enum status conditions_check_read(const struct call *call, const char *etag, bool *not_modified,
+                                  struct error *err)
+{
+    *not_modified = false;
+    if (!conditions_are_given(call))
+        return STATUS_OK;
+    TRY(check_if_match(call, describe_buffer(call->subject).chars, etag, err));
+    const char *list = call_header(call, if_none_match);
+    return list ? find_match(if_none_match, list, (struct comparison){etag, .weak = true},
+                             not_modified, err)
+                : STATUS_OK;
+}
+
+enum status conditions_screen_write(const struct call *call, bool conditional, struct error *err)
+{
+    const char *range = call_header(call, "Content-Range");
+    if (range)
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "Content-Range is %.100s, but a body cannot be sent in parts or resumed; "
+                         "send all of it without that header, and without curl -C",
+                         range);
+    if (conditional || !conditions_are_given(call))
+        return STATUS_OK;
+    return error_set(err, STATUS_PRECONDITION_FAILED,
+                     "this route has no ETags, so it cannot honour %s, and nothing was done; leave "
+                     "the header out",
+                     call_header(call, if_match) ? if_match : if_none_match);
+}
+
+const char *conditions_range(const struct call *call, const char *etag)
+{
+    const char *validator = call_header(call, "If-Range");
+    if (call->is_head || (validator && strcmp(validator, etag) != 0))
+        return NULL;
+    return call_header(call, "Range");
+}

@@ -1,0 +1,184 @@
+/* Uploads the tensors of a file as buffers, all or none. */
+#include "api/model.h"
+
+#include "api/buffers.h"
+#include "api/conditions.h"
+#include "api/query.h"
+#include "api/reply.h"
+#include "api/writer.h"
+#include "base/numeric.h"
+#include "engine/transfer.h"
+#include "proto/name.h"
+
+enum status model_open(struct model *model, struct call *call, struct error *err)
+{
+    const struct target *target = &call->target;
+    model->call = call;
+    TRY(query_ttl(target, &model->ttl_ns, err));
+    TRY(query_durable(target, &model->keeping, err));
+    TRY(query_dtype(target, &model->float_dtype, err));
+    if (model->float_dtype != DTYPE_NONE && dtype_kind(model->float_dtype) != DTYPE_KIND_FLOAT)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "?dtype= converts a model's floats to other floats, which %s is not; use "
+                         "f16, bf16, f32 or f64",
+                         dtype_name(model->float_dtype));
+
+    const char *prefix = query_text(target, "prefix");
+    model->prefix = prefix ? prefix : "";
+    return *model->prefix ? name_check("the prefix of a buffer", prefix, err) : STATUS_OK;
+}
+
+static enum status name_part(const struct model *model, const char *tensor, const char **out,
+                             struct error *err)
+{
+    char name[2 * NAME_MAX_LENGTH];
+    snprintf(name, sizeof name, "%s%s", model->prefix, tensor);
+    if (name_check("buffer", name, err) != STATUS_OK)
+        return error_set(err, err->status,
+                         "tensor \"%.100s\": %s; each buffer's name is ?prefix= and then its "
+                         "tensor's, so change one of them",
+                         tensor, err->detail);
+    *out = arena_string(&model->call->arena, name);
+    return STATUS_OK;
+}
+
+enum status model_add(struct model *model, const char *tensor, const struct layout *layout,
+                      struct error *err)
+{
+    if (layout->fp8 && model->float_dtype == DTYPE_NONE)
+        return error_set(err, STATUS_UNSUPPORTED,
+                         "tensor \"%.200s\" is %s, and buffers hold no 8-bit floats; add "
+                         "?dtype=bf16, which holds every such value, or save it as BF16",
+                         tensor, fp8_name(layout->fp8));
+    struct buffer_info info = {
+        .type = layout->type, .state = BUFFER_READY, .durable = model->keeping == KEEP_ON_DISK};
+    TRY(name_part(model, tensor, &info.name, err));
+    if (model->float_dtype != DTYPE_NONE &&
+        (layout->fp8 || dtype_kind(info.type.dtype) == DTYPE_KIND_FLOAT))
+        info.type.dtype = model->float_dtype;
+
+    uint64_t bytes = array_bytes(&info.type);
+    model->largest_bytes = max_u64(model->largest_bytes, bytes);
+    model->total_bytes += min_u64(bytes, UINT64_MAX - model->total_bytes);
+    model->data_size += min_u64(array_bytes(&layout->type), UINT64_MAX - model->data_size);
+    *ARRAY_PUSH(&model->call->arena, &model->parts) =
+        (struct model_part){*layout, model->data_size, info};
+    return STATUS_OK;
+}
+
+static void write_reply(struct text *out, const struct model *model)
+{
+    write_object(out, NULL);
+    write_array(out, "buffers");
+    for (size_t i = 0; i < model->parts.count; i++)
+        buffers_write_info(out, &model->parts.items[i].info);
+    write_array_end(out);
+
+    write_key(out, "metadata");
+    text_append_bytes(out, model->metadata.chars, model->metadata.length);
+    write_object_end(out);
+}
+
+enum status model_end_list(struct model *model, json_t *metadata, struct error *err)
+{
+    struct call *call = model->call;
+    model->uploads = ARENA_NEW(&call->arena, struct upload *, model->parts.count + 1);
+    write_object(&model->metadata, NULL);
+    for (void *at = json_object_iter(metadata); at; at = json_object_iter_next(metadata, at))
+        write_string(&model->metadata, json_object_iter_key(at),
+                     json_string_value(json_object_iter_value(at)));
+    write_object_end(&model->metadata);
+    write_reply(&call->reply.body, model);
+    if (model->metadata.failed || call->reply.body.failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reply");
+    return STATUS_OK;
+}
+
+/* They must hold for every name. */
+static enum status check_conditions(const struct model *model, struct error *err)
+{
+    if (!conditions_are_given(model->call))
+        return STATUS_OK;
+    for (size_t i = 0; i < model->parts.count; i++)
+        TRY(conditions_check_buffer(model->call, model->parts.items[i].info.name, err));
+    return STATUS_OK;
+}
+
+enum status model_check(const struct model *model, struct error *err)
+{
+    const struct call *call = model->call;
+    TRY(upload_check_room(call->engine, call->namespace, "this model", model->total_bytes,
+                          model->largest_bytes, err));
+    return check_conditions(model, err);
+}
+
+/* Finishes the parts that have all of their bytes, and opens the sink for the next, if any. */
+static enum status advance(struct model *model, struct error *err)
+{
+    for (; model->finished < model->parts.count; model->finished++) {
+        const struct model_part *part = &model->parts.items[model->finished];
+        model->sink.call = model->call;
+        model->sink.ttl_ns = model->ttl_ns;
+        model->sink.keeping = model->keeping;
+        model->sink.name = part->info.name;
+        model->sink.asked.type.dtype = part->info.type.dtype;
+        TRY(sink_open(&model->sink, &part->layout, err));
+        if (model->received < part->end)
+            break;
+        TRY(sink_finish(&model->sink, err));
+        TRY(upload_finish(model->sink.upload, err));
+        model->uploads[model->finished] = sink_release(&model->sink);
+    }
+    return STATUS_OK;
+}
+
+enum status model_write(struct model *model, const char *bytes, size_t size, size_t *taken,
+                        struct error *err)
+{
+    while (*taken < size && model->received < model->data_size) {
+        TRY(advance(model, err));
+        uint64_t left = model->parts.items[model->finished].end - model->received;
+        size_t part;
+        enum status status =
+            sink_write(&model->sink, bytes + *taken, min_u64(size - *taken, left), &part, err);
+        *taken += part;
+        model->received += part;
+        TRY(status);
+    }
+    return STATUS_OK;
+}
+
+/* A buffer may have been durable already, which the reply was printed too early to know. */
+static void correct_reply(struct text *out, struct model *model)
+{
+    bool wrong = false;
+    for (size_t i = 0; i < model->finished; i++) {
+        bool durable = upload_is_durable(model->uploads[i]);
+        wrong |= model->parts.items[i].info.durable != durable;
+        model->parts.items[i].info.durable = durable;
+    }
+    if (wrong) {
+        text_free(out);
+        write_reply(out, model);
+    }
+}
+
+enum status model_commit(struct model *model, struct error *err)
+{
+    TRY(advance(model, err));
+    if (model->finished > 0 && !upload_is_named(model->uploads[0]))
+        TRY(check_conditions(model, err));
+    bool created = false;
+    TRY(upload_commit_all(model->uploads, model->finished, &created, err));
+    correct_reply(&model->call->reply.body, model);
+    reply_json(&model->call->reply, created ? HTTP_CREATED : HTTP_OK);
+    return STATUS_OK;
+}
+
+void model_close(struct model *model)
+{
+    sink_close(&model->sink);
+    for (size_t i = 0; i < model->finished; i++)
+        upload_close(model->uploads[i]);
+    text_free(&model->metadata);
+}

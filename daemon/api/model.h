@@ -1,0 +1,55 @@
+/* The buffers that a PUT of a whole file makes, whatever the file's format: each tensor streams to
+ * the device in turn, and all are named together at the end. STATUS_PENDING is as for a sink. */
+#pragma once
+
+#include <jansson.h>
+
+#include "api/sink.h"
+#include "engine/buffers.h"
+
+struct model_part {
+    struct layout layout;
+    uint64_t end; /* Of its elements, among those of all the parts. */
+    struct buffer_info info;
+};
+
+/* A zeroed one may be closed. */
+struct model {
+    struct call *call;
+    const char *prefix;
+    enum dtype float_dtype; /* Or DTYPE_NONE. */
+    uint64_t ttl_ns;
+    enum keeping keeping;
+
+    ARRAY(struct model_part) parts;
+    struct text metadata;                /* As JSON. */
+    uint64_t data_size;                  /* As the file has the elements, */
+    uint64_t total_bytes, largest_bytes; /* and as the device will. */
+
+    struct upload **uploads; /* Each part's, once all of it is on the device. */
+    size_t finished;         /* Parts. The sink is for the next one. */
+    uint64_t received;
+    struct sink sink;
+};
+
+/* Reads the query. */
+MUST_USE enum status model_open(struct model *model, struct call *call, struct error *err);
+
+/* These two may run on a worker. Add each tensor in the order of its elements, and then end the
+ * list, which prints the reply. `metadata` is an object of strings, or NULL. */
+MUST_USE enum status model_add(struct model *model, const char *tensor, const struct layout *layout,
+                               struct error *err);
+MUST_USE enum status model_end_list(struct model *model, json_t *metadata, struct error *err);
+
+/* Before the first element: refuses a model that could never fit, or whose preconditions fail. */
+MUST_USE enum status model_check(const struct model *model, struct error *err);
+
+/* Takes the parts' elements, end to end and split anywhere, up to data_size in all. Adds to *taken,
+ * which says where in `bytes` to start. */
+MUST_USE enum status model_write(struct model *model, const char *bytes, size_t size, size_t *taken,
+                                 struct error *err);
+
+/* After the last element: names the buffers, and finishes the reply. */
+MUST_USE enum status model_commit(struct model *model, struct error *err);
+
+void model_close(struct model *model);

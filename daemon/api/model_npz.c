@@ -1,0 +1,94 @@
+/* Turns a .npz body into a model's parts. */
+#include "api/model_npz.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "api/npz.h"
+#include "base/numeric.h"
+
+/* A few milliseconds of a worker's time, and then of the loop's. */
+#define BLOCK_BYTES MIB
+
+enum status model_npz_check_length(const struct call *call, uint64_t length, struct error *err)
+{
+    uint64_t most = call->settings->max_held_bytes;
+    if (length == LENGTH_UNKNOWN || length <= most)
+        return STATUS_OK;
+    return error_set(err, STATUS_TOO_LARGE,
+                     "a .npz may have %" PRIu64 " bytes (%s), and this one has at least %" PRIu64
+                     "; send its arrays as .npy files or as safetensors, which have no such limit, "
+                     "or raise --max-held-bytes",
+                     most, size_text(most).chars, length);
+}
+
+enum status model_npz_append(struct model_npz *npz, const void *bytes, size_t size,
+                             struct error *err)
+{
+    struct call *call = npz->model->call;
+    TRY(model_npz_check_length(call, call->body_length, err));
+    TRY(model_npz_check_length(call, npz->body.length + size, err));
+    TRY(call_charge(call, size, err));
+    text_append_bytes(&npz->body, bytes, size);
+    if (npz->body.failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
+    return STATUS_OK;
+}
+
+static enum status list_arrays(void *context, struct error *err)
+{
+    struct model_npz *npz = context;
+    TRY(npz_open(npz->body.chars, npz->body.length, &npz->archive, err));
+    size_t count = 0;
+    const struct npz_array *arrays = npz_arrays(npz->archive, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct layout layout;
+        if (layout_from_npy(&arrays[i].header, npz->model->float_dtype, &layout, err) != STATUS_OK)
+            return error_set(err, err->status, "array \"%.100s\": %s", arrays[i].name, err->detail);
+        TRY(model_add(npz->model, arrays[i].name, &layout, err));
+    }
+    return model_end_list(npz->model, NULL, err);
+}
+
+/* At least 1, so that empty arrays' checksums are read too. */
+static size_t block_capacity(const struct model_npz *npz)
+{
+    return min_u64(npz->model->data_size, BLOCK_BYTES - 1) + 1;
+}
+
+static enum status unpack_block(void *context, struct error *err)
+{
+    struct model_npz *npz = context;
+    size_t capacity = block_capacity(npz);
+    if (!npz->block && !(npz->block = malloc(capacity)))
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory to unpack the body");
+    npz->block_sent = 0;
+    TRY(npz_read(npz->archive, npz->block, capacity, &npz->block_size, err));
+    npz->unpacked = npz->block_size < capacity;
+    return STATUS_OK;
+}
+
+enum status model_npz_finish(struct model_npz *npz, struct error *err)
+{
+    struct call *call = npz->model->call;
+    if (!npz->listed) {
+        TRY(call_work(call, list_arrays, npz, true, err));
+        TRY(model_check(npz->model, err));
+        TRY(call_charge(call, block_capacity(npz), err));
+        npz->listed = true;
+    }
+    for (;;) {
+        TRY(call_work(call, unpack_block, npz, true, err));
+        TRY(model_write(npz->model, npz->block, npz->block_size, &npz->block_sent, err));
+        if (npz->unpacked)
+            return STATUS_OK;
+        call_forget_work(call);
+    }
+}
+
+void model_npz_free(struct model_npz *npz)
+{
+    npz_close(npz->archive);
+    text_free(&npz->body);
+    free(npz->block);
+}

@@ -1,0 +1,26 @@
+/* A .npz body. A zip archive lists its members at its end, so the body is held whole. Workers then
+ * unpack it a block at a time, and the arrays themselves are never whole on the host. */
+#pragma once
+
+#include "api/model.h"
+
+/* Zero it, then set `model`. */
+struct model_npz {
+    struct model *model;
+
+    struct text body;
+    struct npz *archive;
+    bool listed;
+    char *block;
+    size_t block_size, block_sent;
+    bool unpacked; /* The block is the last. */
+};
+
+/* Fails with STATUS_TOO_LARGE for a length over the limit. LENGTH_UNKNOWN passes. */
+MUST_USE enum status model_npz_check_length(const struct call *call, uint64_t length,
+                                            struct error *err);
+MUST_USE enum status model_npz_append(struct model_npz *npz, const void *bytes, size_t size,
+                                      struct error *err);
+/* After the last byte: gives the model all of its parts and their elements. */
+MUST_USE enum status model_npz_finish(struct model_npz *npz, struct error *err);
+void model_npz_free(struct model_npz *npz);
