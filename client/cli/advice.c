@@ -4,20 +4,28 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "cli/csv_options.h"
 #include "cli/need.h"
 #include "proto/text.h"
 
-/* The option whose name and "=" start the text, or NULL. */
+/* A parameter has _ where its option has -. */
+static bool starts_with_parameter(const char *text, const char *name)
+{
+    for (; *name; name++, text++)
+        if (*text != (*name == '-' ? '_' : *name))
+            return false;
+    return *text == '=';
+}
+
+/* The option whose name and "=" start the text, or NULL. The --dtype and --format of a command that
+ * computes are those of its result, and not of a file that it uploads. */
 static const struct option *option_at(enum command_id command, const char *text)
 {
-    if (command != COMMAND_PUT && command != COMMAND_GET)
-        return NULL;
-    for (const struct option *option = options; option < options + OPTION_COUNT; option++) {
-        size_t length = strlen(option->name);
-        if (option->command == command && !strncmp(text, option->name, length) &&
-            text[length] == '=')
+    bool transfers = command == COMMAND_PUT || command == COMMAND_GET;
+    for (const struct option *option = options; option < options + OPTION_COUNT; option++)
+        if (option->command == command && starts_with_parameter(text, option->name) &&
+            (transfers || option_is_for_csv(option)))
             return option;
-    }
     return NULL;
 }
 

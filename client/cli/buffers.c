@@ -16,7 +16,7 @@
 static enum outcome check_transfer(const struct cli *cli, gpuserve_status status, const char *path)
 {
     if (status == GPUSERVE_ERROR_FILE || status == GPUSERVE_ERROR_BAD_REQUEST)
-        return cli_fail(cli, status, "%s: %s", path, gpuserve_client_error(cli->client));
+        return cli_fail_about(cli, status, path);
     return cli_check(cli, status);
 }
 
@@ -24,12 +24,9 @@ enum outcome buffer_upload(const struct cli *cli, const char *name, const char *
                            const gpuserve_put_params *params)
 {
     struct progress bar = {0};
-    gpuserve_put_params watched =
-        params ? *params : (gpuserve_put_params){.struct_size = sizeof watched};
+    gpuserve_put_params watched = *params;
     watched.on_progress = progress_show_bytes;
     watched.context = &bar;
-    if (!params && format_is_table(format_of_path(path)))
-        watched.format = format_of_path(path);
 
     bool is_stdin = strcmp(path, "-") == 0;
     int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY);
@@ -39,7 +36,10 @@ enum outcome buffer_upload(const struct cli *cli, const char *name, const char *
     progress_clear(&bar);
     if (!is_stdin)
         close(fd);
-    return check_transfer(cli, status, is_stdin ? "standard input" : path);
+    const char *shown = is_stdin ? "standard input" : path;
+    if (status == GPUSERVE_ERROR_INVALID_ARGUMENT || status == GPUSERVE_ERROR_UNSUPPORTED)
+        return cli_fail_about(cli, status, shown);
+    return check_transfer(cli, status, shown);
 }
 
 enum outcome buffer_choose_format(const struct cli *cli, enum option_id id, const char *path,
@@ -48,8 +48,9 @@ enum outcome buffer_choose_format(const struct cli *cli, enum option_id id, cons
     bool is_stdout = output_is_stdout(path);
     *out = is_stdout ? GPUSERVE_FORMAT_JSON : format_of_path(path);
     STEP(value_format(&cli->args, id, out));
-    if (*out == GPUSERVE_FORMAT_SAFETENSORS)
-        return args_misused(&cli->args, "safetensors is for put only; write a .npy file");
+    if (format_has_many_tensors(*out))
+        return args_misused(&cli->args, "%s is for put only; write a .npy file",
+                            *out == GPUSERVE_FORMAT_NPZ ? "npz" : "safetensors");
     if (*out == GPUSERVE_FORMAT_DEFAULT)
         return args_misused(
             &cli->args, "'%s' does not end in .npy, .json, .csv, .tsv, .raw or .bin; give --format",
@@ -140,6 +141,31 @@ void buffer_print_line(const char *name, const json_t *info)
     terminal_line(stdout, "%s: %s %s, %s", name, reply_string(info, "dtype"),
                   reply_text(json_object_get(info, "shape")).chars,
                   reply_size(json_object_get(info, "bytes")).chars);
+}
+
+static void print_count(FILE *file, const char *prefix, const char *verb, const json_t *count,
+                        const char *noun, const char *more)
+{
+    json_int_t number = json_integer_value(count);
+    if (number > 0)
+        terminal_line(file, "%s%s %lld %s%s%s", prefix, verb, number, noun, number > 1 ? "s" : "",
+                      more);
+}
+
+void buffer_print_notes(FILE *file, const char *prefix, const json_t *reply)
+{
+    const json_t *skipped = json_object_get(reply, "skipped");
+    char header[256];
+    snprintf(header, sizeof header, ", up to: %s", reply_string(skipped, "header"));
+    print_count(file, prefix, "skipped", json_object_get(skipped, "header_lines"), "header line",
+                header);
+    print_count(file, prefix, "skipped", json_object_get(skipped, "comment_lines"), "comment line",
+                "");
+    print_count(file, prefix, "skipped", json_object_get(skipped, "empty_lines"), "empty line", "");
+    print_count(file, prefix, "skipped", json_object_get(skipped, "index_columns"), "index column",
+                ", which the header leaves unnamed");
+    print_count(file, prefix, "read", json_object_get(reply, "missing"), "missing value",
+                " as NaN");
 }
 
 enum outcome buffer_print_info(const struct cli *cli, const char *name)

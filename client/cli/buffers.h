@@ -5,7 +5,7 @@
 
 #include "cli/output.h"
 
-/* "-" is standard input. If params is NULL, the extension or the contents tell the format. */
+/* "-" is standard input. */
 MUST_USE enum outcome buffer_upload(const struct cli *cli, const char *name, const char *path,
                                     const gpuserve_put_params *params);
 
@@ -21,3 +21,6 @@ MUST_USE enum outcome buffer_download(const struct cli *cli, const char *name,
 MUST_USE enum outcome buffer_print_info(const struct cli *cli, const char *name);
 /* The same from an info object, and never as JSON. */
 void buffer_print_line(const char *name, const json_t *info);
+
+/* Prints what an upload's reply says was left out or missing, with `prefix` before each line. */
+void buffer_print_notes(FILE *file, const char *prefix, const json_t *reply);

@@ -49,41 +49,77 @@ enum outcome cli_open_client(struct cli *cli, gpuserve_client **out)
     return cli_check_client(cli, *out, status);
 }
 
-static void print_json_error(gpuserve_status status, const char *detail)
+static void print_json_error(gpuserve_status status, const char *detail, const char *pointer)
 {
     struct text json = {0};
     text_printf(&json, "{\"code\":\"%s\",\"detail\":", gpuserve_status_name(status));
     json_append_string(&json, detail);
+    if (*pointer) {
+        text_append(&json, ",\"pointer\":");
+        json_append_string(&json, pointer);
+    }
     text_append(&json, "}");
     need_memory(!json.failed);
     terminal_json_text(stderr, json.chars);
     text_free(&json);
 }
 
-enum outcome cli_fail(const struct cli *cli, gpuserve_status status, const char *format, ...)
+PRINTF_LIKE(4, 0)
+static enum outcome report(const struct cli *cli, gpuserve_status status, const char *pointer,
+                           const char *format, va_list list)
 {
     if (interrupt_signal() == SIGPIPE) /* Our reader has had enough, as `head` does. */
         return OUTCOME_FAILED;
 
     char *message;
-    va_list list;
-    va_start(list, format);
     need_memory(vasprintf(&message, format, list) >= 0);
-    va_end(list);
     char *detail = advice_with_options(cli->args.command, message);
     free(message);
 
     struct progress bar = cli->bar;
     progress_clear(&bar);
     fflush(stdout);
+    bool has_code = status > GPUSERVE_ERROR_OTHER;
     if (cli->json)
-        print_json_error(status, detail);
-    else if (status > GPUSERVE_ERROR_OTHER)
-        terminal_line(stderr, "gpuctl: %s: %s", gpuserve_status_name(status), detail);
+        print_json_error(status, detail, pointer);
     else
-        terminal_line(stderr, "gpuctl: %s", detail);
+        terminal_line(stderr, "gpuctl: %s%s%s%s%s%s", has_code ? gpuserve_status_name(status) : "",
+                      has_code ? ": " : "", detail, *pointer ? " (at " : "", pointer,
+                      *pointer ? ")" : "");
     free(detail);
     return OUTCOME_FAILED;
+}
+
+enum outcome cli_fail(const struct cli *cli, gpuserve_status status, const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    enum outcome outcome = report(cli, status, "", format, list);
+    va_end(list);
+    return outcome;
+}
+
+/* With the pointer of the client's error, unless that leads into a job that eval wrote itself. */
+PRINTF_LIKE(4, 5)
+static enum outcome fail_call(const struct cli *cli, const gpuserve_client *client,
+                              gpuserve_status status, const char *format, ...)
+{
+    const char *pointer = gpuserve_client_error_pointer(client);
+    if (cli->args.command == COMMAND_EVAL && !strncmp(pointer, "/ops/", strlen("/ops/")))
+        pointer = "";
+    if (cli->job_is_wrapped && !strncmp(pointer, "/0", strlen("/0")))
+        pointer += strlen("/0");
+    va_list list;
+    va_start(list, format);
+    enum outcome outcome = report(cli, status, pointer, format, list);
+    va_end(list);
+    return outcome;
+}
+
+enum outcome cli_fail_about(const struct cli *cli, gpuserve_status status, const char *subject)
+{
+    return fail_call(cli, cli->client, status, "%s: %s", subject,
+                     gpuserve_client_error(cli->client));
 }
 
 enum outcome cli_fail_file(const struct cli *cli, const char *verb, const char *path)
@@ -120,5 +156,5 @@ enum outcome cli_check_client(const struct cli *cli, const gpuserve_client *clie
         return args_misused(&cli->args, "%s", detail);
     if (diagnostics_report(cli, status))
         return OUTCOME_FAILED;
-    return cli_fail(cli, status, "%s%s", detail, advice(status));
+    return fail_call(cli, client, status, "%s%s", detail, advice(status));
 }

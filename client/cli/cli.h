@@ -12,7 +12,8 @@ struct cli {
     gpuserve_client *client;
     const struct listing *listing; /* The source that diagnostics are about, or NULL. */
     struct progress bar;           /* For work that can report a failure while it is shown. */
-    bool shielded;                 /* While set, a signal does not cut a request short. */
+    bool job_is_wrapped; /* The user's one job is sent as a batch, so pointers start with /0. */
+    bool shielded;       /* While set, a signal does not cut a request short. */
 };
 
 #define COMMAND(id, word, operands, fewest, most, summary, more)                                   \
@@ -28,6 +29,9 @@ MUST_USE enum outcome cli_open_client(struct cli *cli, gpuserve_client **out);
 /* Each reports on standard error. */
 MUST_USE enum outcome cli_fail(const struct cli *cli, gpuserve_status status, const char *format,
                                ...) PRINTF_LIKE(3, 4);
+/* The last error of cli->client, after "SUBJECT: ". */
+MUST_USE enum outcome cli_fail_about(const struct cli *cli, gpuserve_status status,
+                                     const char *subject);
 /* "cannot VERB PATH: " and errno's text. */
 MUST_USE enum outcome cli_fail_file(const struct cli *cli, const char *verb, const char *path);
 /* Reports a call of the library, if it failed. */

@@ -3,6 +3,7 @@
 
 #include "cli/job_print.h"
 #include "cli/need.h"
+#include "cli/reply.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 
@@ -85,6 +86,18 @@ struct follower {
     unsigned states; /* A bit for each that is wanted. */
 };
 
+/* The other commands report a job's error as their own. */
+static void print_with_error(const gpuserve_job *job)
+{
+    job_print(job);
+    json_t *document = json_loads(gpuserve_job_json(job), 0, NULL);
+    const json_t *error = json_object_get(document, "error");
+    if (gpuserve_job_get_state(job) == GPUSERVE_JOB_FAILED)
+        terminal_line(stdout, "  %s: %s", reply_string(error, "code"),
+                      reply_string(error, "detail"));
+    json_decref(document);
+}
+
 static bool print_event(void *context, const gpuserve_job *job)
 {
     const struct follower *follower = context;
@@ -93,7 +106,7 @@ static bool print_event(void *context, const gpuserve_job *job)
     if (follower->as_json)
         terminal_json_text(stdout, gpuserve_job_json(job));
     else
-        job_print(job);
+        print_with_error(job);
     return fflush(stdout) == 0;
 }
 

@@ -25,11 +25,13 @@ static enum outcome submit(struct cli *cli, const char *json)
     if (cli->args.values[OPTION_SUBMIT_KEY])
         gpuserve_batch_set_key(batch, cli->args.values[OPTION_SUBMIT_KEY]);
 
+    bool is_batch = json[strcspn(json, "[{")] == '[';
+    cli->job_is_wrapped = !is_batch;
     struct job_set set = {0};
     enum outcome outcome =
         job_set_submit(cli, batch, cli->args.values[OPTION_SUBMIT_NO_WAIT], &set);
     if (outcome == OUTCOME_DONE)
-        outcome = follow(cli, &set, json[strcspn(json, "[{")] == '[');
+        outcome = follow(cli, &set, is_batch);
     job_set_free(&set);
     gpuserve_batch_close(batch);
     return outcome;

@@ -7,6 +7,7 @@
 #include "cli/need.h"
 #include "cli/progress.h"
 #include "proto/name.h"
+#include "proto/text.h"
 #include "src/clock.h"
 
 static void make_room(struct job_set *set, size_t more)
@@ -29,10 +30,6 @@ enum outcome job_set_submit(struct cli *cli, const gpuserve_batch *batch, bool a
                                                    &set->jobs[set->count]);
     cli->shielded = false;
     set->count += status == GPUSERVE_OK ? gpuserve_batch_size(batch) : 0;
-
-    const char *pointer = gpuserve_client_error_pointer(cli->client);
-    if (status > GPUSERVE_ERROR_OTHER && *pointer && gpuserve_batch_size(batch) > 1)
-        return cli_fail(cli, status, "%s (at %s)", gpuserve_client_error(cli->client), pointer);
     return cli_check(cli, status);
 }
 
@@ -138,8 +135,7 @@ enum outcome job_set_judge(const struct cli *cli, const struct job_set *set)
         gpuserve_status status =
             gpuserve_job_ended(job) ? gpuserve_job_result(cli->client, job) : GPUSERVE_OK;
         if (status != GPUSERVE_OK)
-            outcome = cli_fail(cli, status, "job %s: %s", gpuserve_job_id(job),
-                               gpuserve_client_error(cli->client));
+            outcome = cli_fail_about(cli, status, phrase("job %s", gpuserve_job_id(job)).chars);
     }
     return outcome;
 }

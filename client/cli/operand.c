@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "cli/buffers.h"
+#include "cli/csv_options.h"
+#include "cli/reply.h"
 #include "cli/values.h"
 #include "proto/json.h"
 #include "proto/name.h"
@@ -13,7 +15,7 @@ enum operand_kind operand_kind_of(const char *word)
     char first = word[strspn(word, " \t\r\n")];
     if (first == '[' || first == '{')
         return OPERAND_JSON;
-    gpuserve_format format = format_of_path(word);
+    gpuserve_format format = format_of_upload(word);
     bool describes_itself = format != GPUSERVE_FORMAT_DEFAULT && format != GPUSERVE_FORMAT_RAW;
     bool is_file = strcmp(word, "-") == 0 || strchr(word, '/') || describes_itself;
     return is_file ? OPERAND_FILE : OPERAND_BUFFER;
@@ -51,14 +53,37 @@ void operand_append(struct text *job, const struct operand *operand)
                            operand->kind == OPERAND_FILE ? operand->upload.name : operand->word);
 }
 
+/* Notes on how the file was read go to standard error, since standard output has the result. */
+static enum outcome upload(const struct cli *cli, struct operand *operand)
+{
+    const char *text = NULL;
+    gpuserve_put_params params = {.struct_size = sizeof params, .reply = &text};
+    gpuserve_format format = format_of_upload(operand->word);
+    uint64_t skip = 0;
+    bool has_csv_option = false;
+    if (format_is_table(format) || format == GPUSERVE_FORMAT_DEFAULT)
+        STEP(csv_options_read(&cli->args, &params, &skip, &has_csv_option));
+    if (format_is_table(format) || has_csv_option)
+        params.format = GPUSERVE_FORMAT_CSV;
+
+    operand->upload.state = SCRATCH_ASKED_FOR;
+    STEP(buffer_upload(cli, operand->upload.name, operand->word, &params));
+    operand->upload.state = SCRATCH_MADE;
+    if (cli->json)
+        return OUTCOME_DONE;
+    json_t *reply;
+    STEP(reply_parse(cli, text, &reply));
+    buffer_print_notes(stderr, phrase("gpuctl: %.100s: ", operand->word).chars, reply);
+    json_decref(reply);
+    return OUTCOME_DONE;
+}
+
 enum outcome operands_upload(const struct cli *cli, struct operand *operands, size_t count)
 {
     for (struct operand *operand = operands; operand < operands + count; operand++) {
         if (operand->kind != OPERAND_FILE)
             continue;
-        operand->upload.state = SCRATCH_ASKED_FOR;
-        STEP(buffer_upload(cli, operand->upload.name, operand->word, NULL));
-        operand->upload.state = SCRATCH_MADE;
+        STEP(upload(cli, operand));
     }
     return OUTCOME_DONE;
 }

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/need.h"
+
 /* Over eleven days, and few enough for milliseconds to fit in 32 bits. */
 enum { MAX_SECONDS = 1000000 };
 
@@ -79,6 +81,7 @@ static gpuserve_format format_named(const char *word)
         {"csv", GPUSERVE_FORMAT_CSV},
         {"tsv", GPUSERVE_FORMAT_TSV},
         {"safetensors", GPUSERVE_FORMAT_SAFETENSORS},
+        {"npz", GPUSERVE_FORMAT_NPZ},
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (strcasecmp(word, formats[i].word) == 0)
@@ -94,7 +97,8 @@ enum outcome value_format(const struct args *args, enum option_id id, gpuserve_f
     *out = format_named(text);
     if (*out == GPUSERVE_FORMAT_DEFAULT)
         return args_misused(args, "--%s is '%s', and must be %scsv, tsv, npy, json or raw",
-                            options[id].name, text, id == OPTION_PUT_FORMAT ? "safetensors, " : "");
+                            options[id].name, text,
+                            id == OPTION_PUT_FORMAT ? "npz, safetensors, " : "");
     return OUTCOME_DONE;
 }
 
@@ -102,6 +106,23 @@ gpuserve_format format_of_path(const char *path)
 {
     const char *dot = strrchr(path, '.');
     return dot ? format_named(dot + 1) : GPUSERVE_FORMAT_DEFAULT;
+}
+
+gpuserve_format format_of_upload(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    if (!dot || strcasecmp(dot, ".gz") != 0)
+        return format_of_path(path);
+    char *inner = strndup(path, (size_t)(dot - path));
+    need_memory(inner != NULL);
+    gpuserve_format format = format_of_path(inner);
+    free(inner);
+    return format == GPUSERVE_FORMAT_RAW ? GPUSERVE_FORMAT_DEFAULT : format;
+}
+
+bool format_has_many_tensors(gpuserve_format format)
+{
+    return format == GPUSERVE_FORMAT_SAFETENSORS || format == GPUSERVE_FORMAT_NPZ;
 }
 
 bool format_is_table(gpuserve_format format)

@@ -20,4 +20,7 @@ MUST_USE enum outcome value_format(const struct args *args, enum option_id id,
 /* The format that a file's extension stands for, or GPUSERVE_FORMAT_DEFAULT. */
 gpuserve_format format_of_path(const char *path);
 /* CSV or TSV. */
+/* The same, looking past a last .gz. That is never raw, which the daemon would not unpack. */
+gpuserve_format format_of_upload(const char *path);
+bool format_has_many_tensors(gpuserve_format format);
 bool format_is_table(gpuserve_format format);

@@ -206,7 +206,8 @@ typedef enum gpuserve_format {
     GPUSERVE_FORMAT_TSV = 5,
     /* For uploads only. Makes a buffer of each tensor: the name given, which may be "", goes in
      * front of each one's own, and a dtype converts only the floats. */
-    GPUSERVE_FORMAT_SAFETENSORS = 6
+    GPUSERVE_FORMAT_SAFETENSORS = 6,
+    GPUSERVE_FORMAT_NPZ = 7 /* Likewise, for each array of a .npz. */
 } gpuserve_format;
 
 typedef enum gpuserve_order {
@@ -238,10 +239,16 @@ typedef struct gpuserve_put_params {
     /* 1 also keeps it on the daemon's disk, so that it outlasts a restart. 0: as it was. */
     uint64_t durable;
     uint64_t not_durable; /* 1 takes it off that disk again. */
+    /* For CSV and TSV: "skip" or "nan", for rows that are empty. NULL refuses them. */
+    const char *empty_rows;
+    /* Likewise: the columns to keep, such as "price,3,5-", by name or from 1. NULL keeps all. */
+    const char *columns;
+    /* Of CSV or JSON that has no BOM, such as "windows-1252". NULL is UTF-8. */
+    const char *charset;
 } gpuserve_put_params;
 
 /* Creates or replaces a buffer, all or nothing. The default format is raw. params may be NULL, and
- * so may data if size is 0. */
+ * so may data if size is 0. In any format but raw, the data may be a gzip file. */
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status
 gpuserve_buffer_put(gpuserve_client *client, const char *name, const void *data, size_t size,
                     const gpuserve_put_params *params);

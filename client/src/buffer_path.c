@@ -12,6 +12,7 @@ static const char *const formats[] = {
     [GPUSERVE_FORMAT_RAW] = "raw",   [GPUSERVE_FORMAT_NPY] = "npy",
     [GPUSERVE_FORMAT_JSON] = "json", [GPUSERVE_FORMAT_CSV] = "csv",
     [GPUSERVE_FORMAT_TSV] = "tsv",   [GPUSERVE_FORMAT_SAFETENSORS] = "safetensors",
+    [GPUSERVE_FORMAT_NPZ] = "npz",
 };
 
 /* Longer than any delimiter's name, and short enough to fit a path when escaped. */
@@ -95,7 +96,7 @@ static gpuserve_status append_mark(gpuserve_client *client, struct buffer_path *
 gpuserve_status buffer_path_with_query(gpuserve_client *client, const char *name,
                                        const struct buffer_query *query, struct buffer_path *out)
 {
-    CLIENT_TRY(query->format == GPUSERVE_FORMAT_SAFETENSORS
+    CLIENT_TRY(query->format == GPUSERVE_FORMAT_SAFETENSORS || query->format == GPUSERVE_FORMAT_NPZ
                    ? make_model_path(client, name, out)
                    : buffer_path_make(client, name, "", out));
     CLIENT_TRY(check_query(client, query));

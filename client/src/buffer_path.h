@@ -26,7 +26,7 @@ struct buffer_query {
 /* `tail` follows the name: "" or "/info". */
 MUST_USE gpuserve_status buffer_path_make(gpuserve_client *client, const char *name,
                                           const char *tail, struct buffer_path *out);
-/* For safetensors, gives the route of a whole model, with `name` as its prefix. */
+/* For safetensors and .npz, gives the route of a whole model, with `name` as its prefix. */
 MUST_USE gpuserve_status buffer_path_with_query(gpuserve_client *client, const char *name,
                                                 const struct buffer_query *query,
                                                 struct buffer_path *out);

@@ -3,6 +3,34 @@
 #include "src/document.h"
 #include "src/params.h"
 
+/* For a value of any length, which a buffer_path has no room for. */
+static void append_parameter(gpuserve_client *client, struct text *target, const char *key,
+                             const char *value)
+{
+    if (!value || target->failed)
+        return;
+    char *escaped = curl_easy_escape(client->curl, value, 0);
+    if (escaped)
+        text_printf(target, "%c%s=%s", strchr(target->chars, '?') ? '&' : '?', key, escaped);
+    target->failed |= !escaped;
+    curl_free(escaped);
+}
+
+static gpuserve_status send_body(gpuserve_client *client, const struct text *target,
+                                 struct source *body, const gpuserve_put_params *params)
+{
+    if (target->failed)
+        return client_fail_memory(client);
+    struct http_request request = {
+        .method = "PUT",
+        .path = target->chars,
+        .body = body,
+        .progress = {params->on_progress, params->context},
+    };
+    return params->reply ? document_lend(client, request, params->reply)
+                         : http_perform(client, &request);
+}
+
 /* With no body, it makes zeros. */
 static gpuserve_status put(gpuserve_client *client, const char *name, struct source *body,
                            const gpuserve_put_params *given, gpuserve_format default_format)
@@ -31,14 +59,14 @@ static gpuserve_status put(gpuserve_client *client, const char *name, struct sou
 
     struct buffer_path path;
     CLIENT_TRY(buffer_path_with_query(client, name, &query, &path));
-    struct http_request request = {
-        .method = "PUT",
-        .path = path.chars,
-        .body = body,
-        .progress = {params.on_progress, params.context},
-    };
-    return params.reply ? document_lend(client, request, params.reply)
-                        : http_perform(client, &request);
+    struct text target = {0};
+    text_append(&target, path.chars);
+    append_parameter(client, &target, "empty_rows", params.empty_rows);
+    append_parameter(client, &target, "columns", params.columns);
+    append_parameter(client, &target, "charset", params.charset);
+    gpuserve_status status = send_body(client, &target, body, &params);
+    text_free(&target);
+    return status;
 }
 
 gpuserve_status gpuserve_buffer_put(gpuserve_client *client, const char *name, const void *data,
