@@ -30,7 +30,7 @@ WHO_GETS_IN = {
     "POST /v1/jobs": HOLDERS,
     "GET /v1/jobs": HOLDERS,
     "GET /v1/jobs/{id}": HOLDERS,
-    "DELETE /v1/jobs/{id}": WRITERS,
+    "DELETE /v1/jobs/{id}": HOLDERS,
     "PUT /v1/buffers/{name}": WRITERS,
     "PUT /v1/buffers": WRITERS,
     "GET /v1/buffers/{name}": HOLDERS,
