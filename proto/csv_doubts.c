@@ -82,11 +82,26 @@ static enum status check_mark(const struct csv_table *table, struct error *err)
     return STATUS_OK;
 }
 
+/* Only its label tells a row of totals from the others, and labels are left out. */
+static enum status check_last_row(const struct csv_table *table, struct error *err)
+{
+    static const char *const labels[] = {"total", "totals", "total:", "grand total"};
+    struct csv_cell cell = csv_cells(table->last_row.text, table->guess.delimiter);
+    while (table->rows > 1 && csv_next_cell(&cell))
+        if (csv_span_is_among(cell.text, labels, COUNT_OF(labels)))
+            return error_set(err, STATUS_BAD_REQUEST,
+                             "line %" PRIu64 " (\"%s\") seems to be the total of the rows above; "
+                             "remove it or start it with \"# \", or change its label if it is data",
+                             table->last_row.line, csv_excerpt(table->last_row.text).chars);
+    return STATUS_OK;
+}
+
 enum status csv_table_check_doubts(const struct csv_table *table, struct error *err)
 {
     if (table->rows == 0)
         return STATUS_OK;
     TRY(check_names(table, err));
+    TRY(check_last_row(table, err));
     if (table->delimiter_guessed)
         TRY(check_commas_part_cells(table, err));
     return table->options->decimal ? STATUS_OK : check_mark(table, err);

@@ -1,6 +1,7 @@
 /* Decides, at a table's first row, how wide the table is and which of its columns are kept. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "proto/csv_table.h"
 
@@ -38,6 +39,7 @@ struct pick {
     bool is_name;
     uint64_t first, last; /* From 1. For a name, 0 until it is found. */
     size_t order;
+    bool any_case; /* No name in the header is spelled just so. */
 };
 
 /* Gives 0 for no digits. */
@@ -72,9 +74,12 @@ static int compare_names(const void *a, const void *b)
     size_t left_size = csv_span_size(left->text), right_size = csv_span_size(right->text);
     if (left->is_name != right->is_name)
         return left->is_name ? -1 : 1;
+    if (left->any_case != right->any_case)
+        return left->any_case ? 1 : -1;
     if (left_size != right_size)
         return left_size < right_size ? -1 : 1;
-    return memcmp(left->text.start, right->text.start, left_size);
+    return left->any_case ? strncasecmp(left->text.start, right->text.start, left_size)
+                          : memcmp(left->text.start, right->text.start, left_size);
 }
 
 static int compare_order(const void *a, const void *b)
@@ -83,8 +88,8 @@ static int compare_order(const void *a, const void *b)
     return (left->order > right->order) - (left->order < right->order);
 }
 
-static enum status find_names(const struct csv_table *table, struct pick *picks, size_t count,
-                              struct error *err)
+static enum status match_header(const struct csv_table *table, struct pick *picks, size_t count,
+                                bool any_case, struct error *err)
 {
     qsort(picks, count, sizeof *picks, compare_names);
     for (size_t i = 1; i < count; i++)
@@ -93,7 +98,7 @@ static enum status find_names(const struct csv_table *table, struct pick *picks,
                              csv_excerpt(picks[i].text).chars);
     struct csv_cell cell = csv_cells(table->header.text, table->guess.delimiter);
     while (table->header.line && csv_next_cell(&cell) && cell.column <= table->width) {
-        struct pick key = {.text = cell.text, .is_name = true};
+        struct pick key = {.text = cell.text, .is_name = true, .any_case = any_case};
         struct pick *pick = bsearch(&key, picks, count, sizeof *picks, compare_names);
         if (pick && pick->first)
             return error_set(err, STATUS_BAD_REQUEST,
@@ -103,7 +108,18 @@ static enum status find_names(const struct csv_table *table, struct pick *picks,
         if (pick)
             pick->first = pick->last = cell.column;
     }
+    return STATUS_OK;
+}
+
+static enum status find_names(const struct csv_table *table, struct pick *picks, size_t count,
+                              struct error *err)
+{
+    TRY(match_header(table, picks, count, false, err));
+    for (size_t i = 0; i < count; i++)
+        picks[i].any_case = picks[i].first == 0;
+    TRY(match_header(table, picks, count, true, err));
     qsort(picks, count, sizeof *picks, compare_order);
+
     /* With fewer or more names than columns, a name may stand above the wrong one. */
     uint64_t names = table->header_extent.last_filled;
     for (size_t i = 0; i < count; i++)

@@ -86,6 +86,7 @@ static enum status refuse_text(const struct csv_table *table, const struct csv_l
 
 static enum status read_row(struct csv_table *table, const struct csv_line *line, struct error *err)
 {
+    table->last_row = (struct csv_place){line->number, line->text};
     enum status status = csv_table_add_row(table, line, err);
     if (status != STATUS_BAD_REQUEST)
         return status;

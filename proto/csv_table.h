@@ -31,7 +31,7 @@ struct csv_table {
     uint64_t index_columns; /* The first ones, which are left out. */
     uint32_t *slots;        /* With ?columns=, what csv_table_slot gives for each column. */
 
-    struct csv_place first_row;
+    struct csv_place first_row, last_row;
     bool rows_are_numbered; /* The first two are. */
     uint64_t rows;
     enum dtype dtype;

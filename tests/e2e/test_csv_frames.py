@@ -86,7 +86,8 @@ def test_empty_rows_as_missing_values(client):
     [
         (PEOPLE, {"columns": "x,y"}, SQUARE),
         (PEOPLE, {"columns": "5, x"}, [[2, 1], [4, 3]]),
-        (PEOPLE, {"columns": "y"}, [2, 4]),
+        (PEOPLE, {"columns": "Y"}, [2, 4]),
+        ("X,x\n2,1\n4,3\n", {"columns": "x,X"}, SQUARE),
         ("Ann,1,2\nBob,3,4\n", {"columns": "2-3"}, SQUARE),
         ("Ann; Lee,1,2\nBob,3,4\n", {"columns": "2-"}, SQUARE),
         ("who;x\nLee, Ann;1,5\nBob;2\n", {"columns": "x"}, [1.5, 2]),
@@ -111,6 +112,7 @@ def test_columns(client, text, query, expected):
         (PEOPLE, "x,3", ["column 3 twice"]),
         (PEOPLE, "x,note", ["line 2, column 4"]),
         (PEOPLE + "Cy,,5,a,b,6\n", "x", ["line 5", "width of 6"]),
+        (PEOPLE + "Total,,4,,6\n", "x", ["line 5", "total"]),
         ("1,2\n", "x", ["header"]),
         ("a,a\n1,2\n", "a", ["both named"]),
         ("a,b\n0,1,2\n", "a", ["names 2", "numbers"]),
