@@ -39,6 +39,7 @@ static enum outcome read_options(const struct args *args, struct put *put)
     STEP(value_seconds(args, OPTION_PUT_TTL, &ttl));
     params->ttl_ms = (uint64_t)ceil(ttl * 1000);
     params->durable = args->values[OPTION_PUT_DURABLE] != NULL;
+    params->if_none_match = args->values[OPTION_PUT_NO_REPLACE] ? "*" : NULL;
     if (args->values[OPTION_PUT_SHAPE]) {
         params->rank = put->shape.rank;
         params->shape = put->shape.dims;

@@ -245,7 +245,16 @@ typedef struct gpuserve_put_params {
     const char *columns;
     /* Of CSV or JSON that has no BOM, such as "windows-1252". NULL is UTF-8. */
     const char *charset;
+    /* Unless NULL, the upload fails with GPUSERVE_ERROR_PRECONDITION_FAILED if, at its last byte,
+     * the buffer does not have this ETag, or does have that one. "*" stands for any buffer at all.
+     */
+    const char *if_match;
+    const char *if_none_match;
 } gpuserve_put_params;
+
+/* The ETag of the version of a buffer that the client's last request wrote or read, or else "". It
+ * is borrowed until the next request, so copy it to use it as if_match. */
+GPUSERVE_API const char *gpuserve_client_etag(const gpuserve_client *client);
 
 /* Creates or replaces a buffer, all or nothing. The default format is raw. params may be NULL, and
  * so may data if size is 0. In any format but raw, the data may be a gzip file. */

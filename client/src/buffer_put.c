@@ -25,6 +25,8 @@ static gpuserve_status send_body(gpuserve_client *client, const struct text *tar
         .method = "PUT",
         .path = target->chars,
         .body = body,
+        .if_match = params->if_match,
+        .if_none_match = params->if_none_match,
         .progress = {params->on_progress, params->context},
     };
     return params->reply ? document_lend(client, request, params->reply)
@@ -40,6 +42,11 @@ static gpuserve_status put(gpuserve_client *client, const char *name, struct sou
     gpuserve_put_params params;
     CLIENT_TRY(params_read(client, &params, sizeof params, given,
                            SIZE_THROUGH(gpuserve_put_params, shape)));
+    if ((params.if_match && !params_is_word(params.if_match)) ||
+        (params.if_none_match && !params_is_word(params.if_none_match)))
+        return client_fail(client, GPUSERVE_ERROR_USAGE,
+                           "if_match and if_none_match must each be NULL, \"*\" or an ETag from "
+                           "gpuserve_client_etag");
     struct buffer_query query = {
         .format = params.format ? params.format : default_format,
         .dtype = params.dtype,
@@ -91,4 +98,9 @@ gpuserve_status gpuserve_buffer_put_zeros(gpuserve_client *client, const char *n
                                           const gpuserve_put_params *params)
 {
     return put(client, name, NULL, params, GPUSERVE_FORMAT_DEFAULT);
+}
+
+const char *gpuserve_client_etag(const gpuserve_client *client)
+{
+    return client->etag;
 }

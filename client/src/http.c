@@ -155,11 +155,16 @@ static bool add_body_headers(struct exchange *exchange, const struct source *bod
     return add_header(exchange, type) && add_header(exchange, expect);
 }
 
-static bool add_key_header(struct exchange *exchange)
+/* Adds nothing for a value of NULL. */
+static bool add_named_header(struct exchange *exchange, const char *name, const char *value)
 {
-    char line[sizeof "Idempotency-Key: " + HTTP_MAX_KEY_LENGTH];
-    snprintf(line, sizeof line, "Idempotency-Key: %s", exchange->key);
-    return add_header(exchange, line);
+    if (!value)
+        return true;
+    struct text line = {0};
+    text_printf(&line, "%s: %s", name, value);
+    bool added = !line.failed && add_header(exchange, line.chars);
+    text_free(&line);
+    return added;
 }
 
 static bool set_headers(struct exchange *exchange)
@@ -169,7 +174,9 @@ static bool set_headers(struct exchange *exchange)
             return false;
     if (exchange->request->body && !add_body_headers(exchange, exchange->request->body))
         return false;
-    if (exchange->key && !add_key_header(exchange))
+    if (!add_named_header(exchange, "Idempotency-Key", exchange->key) ||
+        !add_named_header(exchange, "If-Match", exchange->request->if_match) ||
+        !add_named_header(exchange, "If-None-Match", exchange->request->if_none_match))
         return false;
     CURL *curl = exchange->client->curl;
     return !curl_easy_setopt(curl, CURLOPT_HTTPHEADER, exchange->headers) &&
@@ -283,6 +290,13 @@ static void note_boot(gpuserve_client *client)
         snprintf(client->boot, sizeof client->boot, "%s", boot);
 }
 
+static void note_etag(gpuserve_client *client)
+{
+    const char *etag = reply_is_success(client) ? http_header(client, "ETag") : NULL;
+    if (etag && params_is_word(etag))
+        snprintf(client->etag, sizeof client->etag, "%s", etag);
+}
+
 static gpuserve_status run(struct exchange *exchange)
 {
     gpuserve_client *client = exchange->client;
@@ -294,6 +308,7 @@ static gpuserve_status run(struct exchange *exchange)
 
     CURLcode code = curl_easy_perform(client->curl);
     note_boot(client);
+    note_etag(client);
     CLIENT_TRY(exchange->failed);
     if (code != CURLE_OK)
         return fail_transport(exchange, code);
@@ -341,6 +356,7 @@ gpuserve_status http_perform(gpuserve_client *client, const struct http_request 
     if (!client->curl)
         return client_fail(client, GPUSERVE_ERROR_USAGE, "this client failed to open");
     CLIENT_TRY(client_check_stop(client));
+    client->etag[0] = '\0';
 
     struct retry_key own = {""};
     if (!request->key && strcmp(request->method, "POST") == 0)

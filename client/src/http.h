@@ -20,7 +20,8 @@ struct http_request {
     struct source *body; /* May be NULL. */
     const char *key;     /* For idempotency. If NULL, a POST is given one. */
     const char *range;   /* "FIRST-LAST", to ask for only those bytes. May be NULL. */
-    uint32_t wait_ms;    /* How long the daemon was asked to hold its reply; may be for ever. */
+    const char *if_match, *if_none_match; /* Each is NULL, or has passed params_is_word. */
+    uint32_t wait_ms; /* How long the daemon was asked to hold its reply; may be for ever. */
     struct http_progress progress; /* Of the body if there is one, else of the reply. */
     http_sink *sink;               /* May be NULL, to drop the reply's body. */
     void *context;

@@ -12,7 +12,7 @@ enum { MAX_STRUCT_SIZE = 4096 };
 #define ENDS_WITH(type, field)                                                                     \
     _Static_assert(sizeof(type) == SIZE_THROUGH(type, field), #type " must not end in padding")
 ENDS_WITH(gpuserve_client_params, ca_file);
-ENDS_WITH(gpuserve_put_params, charset);
+ENDS_WITH(gpuserve_put_params, if_none_match);
 ENDS_WITH(gpuserve_get_params, context);
 ENDS_WITH(gpuserve_buffer_info, reserved);
 ENDS_WITH(gpuserve_job_params, returns);

@@ -91,8 +91,8 @@ enum status conditions_check_write(const struct call *call, const char *what, co
     if (!found)
         return STATUS_OK;
     return error_set(err, STATUS_PRECONDITION_FAILED,
-                     "If-None-Match is %.100s, but %s exists%s%s; choose another name, or leave "
-                     "the header out",
+                     "If-None-Match is %.100s, but %s exists%s%s; choose another name, or write "
+                     "without that condition",
                      list, what, *etag ? " with the ETag " : "", etag);
 }
 

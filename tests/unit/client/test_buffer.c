@@ -29,6 +29,28 @@ TEST(memory_goes_as_raw_bytes_even_if_it_spells_json)
     assert_contains(mock.requests[1], "PUT /v1/buffers/s?format=raw&dtype=u8&shape= ");
 }
 
+TEST(an_upload_carries_its_conditions_and_keeps_the_etag)
+{
+    gpuserve_put_params params = {
+        .struct_size = sizeof params,
+        .format = GPUSERVE_FORMAT_CSV,
+        .columns = "a b,2-",
+        .empty_rows = "nan",
+        .if_match = "\"1\"",
+    };
+    struct mock mock;
+    mock_start(&mock, MOCK_OK "ETag: \"2\"\r\n\r\n{}", CREATED);
+    assert_int_equal(gpuserve_buffer_put(mock.client, "t", "1", 1, &params), GPUSERVE_OK);
+    assert_string_equal(gpuserve_client_etag(mock.client), "\"2\"");
+    assert_int_equal(gpuserve_buffer_free(mock.client, "t"), GPUSERVE_OK);
+    assert_string_equal(gpuserve_client_etag(mock.client), "");
+    params.if_none_match = "*\r\nHost: x";
+    assert_int_equal(gpuserve_buffer_put(mock.client, "t", "1", 1, &params), GPUSERVE_ERROR_USAGE);
+    mock_stop(&mock);
+    assert_contains(mock.requests[0], "?format=csv&empty_rows=nan&columns=a%20b%2C2- ");
+    assert_contains(mock.requests[0], "\r\nIf-Match: \"1\"\r\n");
+}
+
 TEST(a_file_goes_from_where_it_stands)
 {
     int fd = memfd_create("test", 0);
@@ -180,6 +202,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(memory_goes_as_raw_bytes_even_if_it_spells_json),
+        cmocka_unit_test(an_upload_carries_its_conditions_and_keeps_the_etag),
         cmocka_unit_test(a_file_goes_from_where_it_stands),
         cmocka_unit_test(bad_arguments_are_not_sent),
         cmocka_unit_test(bytes_must_fit_the_headers),
