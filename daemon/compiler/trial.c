@@ -6,8 +6,8 @@
 #include "compiler/build.h"
 #include "gpu/queue.h"
 
-/* Storage buffers are empty. But Mesa 22's lavapipe reads a uniform that bounds a loop, to compile
- * its value in, so those are given `zeros`. */
+/* Storage buffers are empty. But some versions of lavapipe read uniforms at a dispatch, to compile
+ * their values in, so those are given `zeros`. */
 static struct access *stand_ins(struct module *module, const struct slab *zeros)
 {
     const struct interface *interface = &module->interface;
