@@ -80,7 +80,6 @@ static bool parse_digits(struct csv_span text, char decimal, struct csv_number *
         number->exponent = -(int32_t)take_digits(&text, number);
         number->doubtful = may_group && number->exponent == -GROUP_DIGITS && text.start == text.end;
     }
-    number->plain = !number->mark && text.start == text.end;
     if (csv_span_take(&text, "e") && !take_exponent(&text, number))
         return false;
     return number->digit_count > 0 && text.start == text.end;
@@ -93,11 +92,11 @@ bool csv_number_parse(struct csv_span text, char decimal, struct csv_number *out
     out->digit_count = 0;
     out->exponent = 0;
     out->mark = 0;
-    out->doubtful = out->plain = false;
+    out->doubtful = false;
 
     static const char *const truths[] = {"true", "false"};
-    if (text.start<text.end && * text.start> '9' &&
-        csv_span_is_among(text, truths, COUNT_OF(truths))) {
+    bool starts_with_letter = csv_span_size(text) > 0 && *text.start > '9';
+    if (starts_with_letter && csv_span_is_among(text, truths, COUNT_OF(truths))) {
         const char *digit = csv_span_take(&text, "true") ? "1" : "0";
         text = (struct csv_span){digit, digit + 1};
     }
@@ -112,6 +111,31 @@ struct numeral csv_number_value(const struct csv_number *number)
                                    number->exponent);
     double magnitude = number->kind == CSV_NAN ? NAN : INFINITY;
     return (struct numeral){.nearest = copysign(magnitude, number->negative ? -1 : 1)};
+}
+
+static const char *add_digits(const char *at, const char *end, uint64_t *value)
+{
+    for (; at < end && *at >= '0' && *at <= '9'; at++)
+        *value = *value * 10 + (uint64_t)(*at - '0');
+    return at;
+}
+
+const char *csv_number_scan_plain(struct csv_span text, bool point, struct numeral *out)
+{
+    enum { MAX_DIGITS = 19 }; /* 64 bits hold any so many. */
+    bool negative = text.start < text.end && *text.start == '-';
+    uint64_t digits = 0;
+    const char *first = text.start + negative, *at = add_digits(first, text.end, &digits);
+    ptrdiff_t whole = at - first, fraction = 0;
+    if (point && at < text.end && *at == '.') {
+        first = at + 1;
+        at = add_digits(first, text.end, &digits);
+        fraction = at - first;
+    }
+    if (whole == 0 || whole + fraction > MAX_DIGITS)
+        return NULL;
+    *out = numeral_from_decimal(negative, digits, -fraction);
+    return at;
 }
 
 bool csv_is_missing(struct csv_span text)

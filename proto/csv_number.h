@@ -16,7 +16,6 @@ struct csv_number {
 
     char mark;     /* The decimal mark, or 0 if it has none. */
     bool doubtful; /* The mark stands where one between thousands would, as in 1,234. */
-    bool plain;    /* It has neither a mark nor an exponent. */
 };
 
 /* With a `decimal` of 0, takes either mark and no separators between thousands. Else takes that
@@ -24,6 +23,10 @@ struct csv_number {
 bool csv_number_parse(struct csv_span text, char decimal, struct csv_number *out);
 
 struct numeral csv_number_value(const struct csv_number *number);
+
+/* A quicker way for the usual number: reads one like -12, or if `point` like -12.5, from the start
+ * of the text. Returns where it ends, or NULL if there is none. */
+const char *csv_number_scan_plain(struct csv_span text, bool point, struct numeral *out);
 
 /* Whether a cell is empty, or one of the words for a missing value, such as NA. */
 bool csv_is_missing(struct csv_span text);

@@ -78,15 +78,30 @@ static enum status read_cell(struct csv_table *table, const struct csv_line *lin
     return STATUS_OK;
 }
 
-static enum status add_cell(struct csv_table *table, const struct csv_line *line,
-                            const struct csv_cell *cell, void *element, struct error *err)
+/* Moves on a cell as csv_next_cell does, if that is a plain number. One with a point must wait
+ * until it has nothing more to tell about the decimal mark. */
+static bool take_plain_cell(const struct csv_table *table, struct csv_cell *cell,
+                            struct numeral *out)
 {
-    struct numeral value;
-    TRY(read_cell(table, line, cell, &value, err));
-    bool fits = numeral_store(&value, table->dtype, element);
+    const char *end =
+        csv_number_scan_plain(cell->rest, table->mark == '.' && table->mark_is_sure, out);
+    if (!end || (end < cell->rest.end && (*end != cell->delimiter || *end == ' ')))
+        return false;
+    cell->text = (struct csv_span){cell->rest.start, end};
+    cell->last = end == cell->rest.end;
+    cell->rest.start = end + !cell->last;
+    cell->column++;
+    return true;
+}
+
+static enum status store_value(struct csv_table *table, const struct csv_line *line,
+                               const struct csv_cell *cell, const struct numeral *value,
+                               void *element, struct error *err)
+{
+    bool fits = numeral_store(value, table->dtype, element);
     /* With no dtype named, the table is read again if a value does not fit f32. */
     if (table->options->dtype == DTYPE_NONE)
-        dtype_default_add(&table->default_dtype, &value);
+        dtype_default_add(&table->default_dtype, value);
     if (fits || table->options->dtype == DTYPE_NONE)
         return STATUS_OK;
     enum status status =
@@ -122,10 +137,16 @@ enum status csv_table_add_row(struct csv_table *table, const struct csv_line *li
         return error_set(err, STATUS_OUT_OF_MEMORY, "no memory for the table's numbers");
 
     struct csv_cell cell = csv_cells(line->text, table->guess.delimiter);
-    while (csv_next_cell(&cell)) {
+    while (!cell.last) {
+        struct numeral value;
+        bool is_plain = take_plain_cell(table, &cell, &value);
+        if (!is_plain)
+            csv_next_cell(&cell);
         uint64_t slot = csv_table_slot(table, cell.column);
+        if (slot && !is_plain)
+            TRY(read_cell(table, line, &cell, &value, err));
         if (slot)
-            TRY(add_cell(table, line, &cell, row + (slot - 1) * size, err));
+            TRY(store_value(table, line, &cell, &value, row + (slot - 1) * size, err));
         else if (cell.column > table->width && cell.text.start < cell.text.end)
             return refuse_width(table, line, err);
     }
