@@ -293,6 +293,7 @@ int main(int argc, char **argv)
     if (compiler_is_child(argc, argv))
         return compiler_main(argv);
 
+    alloc_tune();
     struct daemon daemon = {0};
     struct error err;
     int code = EXIT_SUCCESS;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "api/grant.h"
+#include "api/parse_budget.h"
 #include "base/config.h"
 #include "base/task_queue.h"
 #include "engine/engine.h"
@@ -29,6 +30,7 @@ struct api {
     uint64_t restarts;
     const struct settings *settings;
     struct task_queue workers; /* For what would take the loop thread too long. */
+    struct parse_budget parse_budget;
     struct readings *readings; /* From readings_create. */
     struct tuning_file *tuning_file;
     uint64_t open_calls, calls;

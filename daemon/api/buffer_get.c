@@ -59,7 +59,8 @@ static enum status print_json(void *context, struct error *err)
     (void)err;
     struct call *call = context;
     const struct get *get = call->state;
-    tensor_json_write(&call->reply.body, &(struct tensor){get->source.type, get->elements},
+    tensor_json_write(&call->reply.body,
+                      &(struct tensor){.type = get->source.type, .data = get->elements},
                       TENSOR_ENCODING_JSON);
     reply_json(&call->reply, HTTP_OK);
     return STATUS_OK;

@@ -123,6 +123,7 @@ static enum status prepare(void *context, struct error *err)
     TRY(fill_params(call, jobs, err));
     const struct batch_params params = {
         .namespace = call->namespace,
+        .principal = &call->grant.principal,
         .jobs = jobs,
         .count = post->requests.count,
         .max_returned_elements = call->settings->max_reply_elements,

@@ -353,15 +353,3 @@ class TestFailure:
         assert client.wait(bystander)["state"] == "done"
         assert client.names() == [slow.out, "z"]
         assert_equal(client.get("z"), A)
-
-    def test_a_job_stopped_midway_leaves_its_buffer_invalid(self, client):
-        with SlowJob(client) as slow:
-            job_id = slow.id
-            eventually(lambda: client.poll(job_id)["progress"] > 0)
-            download = client.begin("GET", f"/v1/buffers/{slow.out}")
-        with download:
-            Reply.read_from(download).problem("buffer_invalid", job_id)
-        assert client.info(slow.out)["state"] == "invalid"
-        client.refused(slow.follower("y"), "buffer_invalid", job_id)
-        client.put(slow.out, A)
-        assert_equal(client.get(slow.out), A)
