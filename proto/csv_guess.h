@@ -11,8 +11,8 @@ struct csv_table_guess {
     uint64_t first_line; /* The first that holds only numbers, or 0 if none was found. */
 };
 
-/* Looks at the lines after `line`. A `delimiter` that is not 0 is kept. */
-struct csv_table_guess csv_guess_table(struct csv_line line, char delimiter, char decimal);
+/* Looks at the lines after `start`. A `delimiter` that is not 0 is kept. */
+struct csv_table_guess csv_guess_table(struct csv_line start, char delimiter, char decimal);
 
 /* How many names a header or a title has, up to its last; 0 if the row is not one. A row with a
  * cell that is anything like a number is not, and nor is one of missing values, such as n/a. */

@@ -29,8 +29,9 @@ static gpuserve_status read_ask(gpuserve_client *client, const gpuserve_get_para
         .query.order = params.order,
         .progress = {params.on_progress, params.context},
     };
-    if (params.format == GPUSERVE_FORMAT_SAFETENSORS)
-        return client_fail(client, GPUSERVE_ERROR_USAGE, "safetensors is for uploads only");
+    if (params.format == GPUSERVE_FORMAT_SAFETENSORS || params.format == GPUSERVE_FORMAT_NPZ)
+        return client_fail(client, GPUSERVE_ERROR_USAGE,
+                           "safetensors and npz are for uploads only");
     if (params.reserved)
         return client_fail(client, GPUSERVE_ERROR_USAGE, "the field `reserved` must be zero");
     return GPUSERVE_OK;

@@ -98,8 +98,8 @@ static bool is_safe_to_resend(const struct exchange *exchange)
 }
 
 /* If a kept connection dies before the reply, libcurl opens another and comes here again. */
-static int on_send(void *context, char *peer, char *own, int peer_port,
-                   int own_port) // NOLINT(readability-non-const-parameter): libcurl's type.
+// NOLINTNEXTLINE(readability-non-const-parameter): libcurl's type.
+static int on_send(void *context, char *peer, char *own, int peer_port, int own_port)
 {
     (void)peer, (void)own, (void)peer_port, (void)own_port;
     struct exchange *exchange = context;

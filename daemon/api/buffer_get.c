@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/buffers.h"
+#include "api/conditions.h"
 #include "api/csv_stream.h"
 #include "api/negotiate.h"
 #include "api/query.h"
@@ -15,6 +16,8 @@
 
 struct get {
     const struct format *format;
+    bool chosen_by_accept; /* And not the default, so that its URL has other formats too. */
+    const char *etag;      /* NULL until the contents exist. */
     enum dtype dtype;
     bool column_major;
     struct source source;
@@ -111,8 +114,7 @@ static void set_type_headers(struct call *call, const struct array_type *type)
 
 static enum status answer_raw(struct call *call, struct get *get, struct error *err)
 {
-    /* Replies carry no validator, so an If-Range can never match. */
-    const char *asked = call_header(call, "If-Range") ? NULL : call_header(call, "Range");
+    const char *asked = conditions_range(call, get->etag);
     uint64_t total = array_bytes(&get->source.type);
     struct byte_range range = negotiate_range(asked, total);
     if (range.kind != RANGE_WHOLE)
@@ -140,14 +142,13 @@ static enum status answer_table(struct call *call, struct get *get, char delimit
             err, STATUS_INVALID_ARGUMENT,
             "\"%s\" is %s, and a table has 2 dimensions at most; read it with ?format=npy",
             call->subject, shape_text(&type->shape).chars);
-    struct loop *loop = engine_loop(call->engine);
     if (!get->csv)
-        get->csv = csv_stream_open(&get->rehearsal, delimiter, loop, &call->waiter);
+        get->csv = csv_stream_open(&get->rehearsal, delimiter, call);
     TRY(csv_stream_measure(get->csv, &call->reply.stream_length, err));
     csv_stream_close(get->csv);
     source_close(&get->rehearsal);
 
-    get->csv = csv_stream_open(&get->source, delimiter, loop, &call->waiter);
+    get->csv = csv_stream_open(&get->source, delimiter, call);
     set_type_headers(call, type);
     call->reply.status = HTTP_OK;
     return STATUS_OK;
@@ -178,7 +179,7 @@ static const struct format {
     {"tsv", "text/tab-separated-values", false, true, answer_tsv},
 };
 
-static enum status choose_format(struct call *call, const struct format **out, struct error *err)
+static enum status choose_format(struct call *call, struct get *get, struct error *err)
 {
     const char *names[COUNT_OF(formats)], *media_types[COUNT_OF(formats)];
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
@@ -187,7 +188,8 @@ static enum status choose_format(struct call *call, const struct format **out, s
     }
     size_t index = negotiate_type(call_header(call, "Accept"), media_types, COUNT_OF(formats));
     TRY(query_choice(&call->target, "format", names, COUNT_OF(formats), &index, err));
-    *out = &formats[index];
+    get->format = &formats[index];
+    get->chosen_by_accept = index > 0 && !query_text(&call->target, "format");
     return STATUS_OK;
 }
 
@@ -195,7 +197,7 @@ static enum status open_get(struct call *call, struct error *err)
 {
     struct get *get = call->state;
     TRY(buffers_check_name(call, err));
-    TRY(choose_format(call, &get->format, err));
+    TRY(choose_format(call, get, err));
     TRY(query_dtype(&call->target, &get->dtype, err));
     TRY(query_order(&call->target, &get->column_major, err));
     if (get->column_major && !get->format->may_be_column_major)
@@ -222,7 +224,18 @@ static enum status answer_get(struct call *call, struct error *err)
     if (get->format->needs_rehearsal && (status == STATUS_OK || status == STATUS_PENDING))
         TRY(source_open(&get->rehearsal, call->engine, &params, get->dtype, err));
     TRY(status);
-    return get->format->answer(call, get, err);
+
+    if (!get->etag)
+        get->etag = conditions_etag(call, download_tag(get->source.download),
+                                    get->chosen_by_accept ? get->format->name : NULL);
+    bool not_modified = false;
+    TRY(conditions_check_read(call, get->etag, &not_modified, err));
+    if (not_modified)
+        call->reply.status = HTTP_NOT_MODIFIED;
+    else
+        TRY(get->format->answer(call, get, err));
+    reply_header(&call->reply, "ETag", get->etag);
+    return STATUS_OK;
 }
 
 static enum status read_get(struct call *call, void *bytes, size_t capacity, size_t *filled,

@@ -88,7 +88,7 @@ enum status conditions_check_write(const struct call *call, const char *what, co
     if (list)
         TRY(find_match(if_none_match, list,
                        (struct comparison){etag, .weak = true, .any_variant = true}, &found, err));
-    if (!found)
+    if (!found || !etag)
         return STATUS_OK;
     return error_set(err, STATUS_PRECONDITION_FAILED,
                      "If-None-Match is %.100s, but %s exists%s%s; choose another name, or write "

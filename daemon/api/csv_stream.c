@@ -13,10 +13,9 @@ enum { BLOCK_ELEMENTS = 32768 };
 
 struct csv_stream {
     struct source *source; /* NULL once it is closed. */
-    struct loop *loop;
-    struct waiter *waiter;
+    struct call *call;
     struct wait_list printed;
-    struct task task;
+    struct queued_task task;
     bool printing; /* A worker has all that follows. */
 
     struct csv_writer writer;
@@ -33,7 +32,7 @@ static void destroy(struct csv_stream *stream)
     free(stream);
 }
 
-static void print_block(struct task *task)
+static void print_block(struct queued_task *task)
 {
     struct csv_stream *stream = CONTAINER_OF(task, struct csv_stream, task);
     stream->text.length = stream->given = 0;
@@ -41,7 +40,7 @@ static void print_block(struct task *task)
     stream->length += stream->text.length;
 }
 
-static void on_printed(struct task *task)
+static void on_printed(struct queued_task *task)
 {
     struct csv_stream *stream = CONTAINER_OF(task, struct csv_stream, task);
     stream->printing = false;
@@ -51,16 +50,14 @@ static void on_printed(struct task *task)
         destroy(stream);
 }
 
-struct csv_stream *csv_stream_open(struct source *source, char delimiter, struct loop *loop,
-                                   struct waiter *waiter)
+struct csv_stream *csv_stream_open(struct source *source, char delimiter, struct call *call)
 {
     const struct shape *shape = &source->type.shape;
     struct csv_stream *stream = NEW(struct csv_stream);
     stream->source = source;
-    stream->loop = loop;
-    stream->waiter = waiter;
+    stream->call = call;
     TAILQ_INIT(&stream->printed);
-    stream->task = (struct task){.work = print_block, .done = on_printed};
+    stream->task = (struct queued_task){.work = print_block, .done = on_printed};
     stream->writer = (struct csv_writer){.dtype = source->type.dtype,
                                          .delimiter = delimiter,
                                          .columns = shape->rank == 2 ? shape->dims[1] : 1};
@@ -70,7 +67,7 @@ struct csv_stream *csv_stream_open(struct source *source, char delimiter, struct
 static enum status await_text(struct csv_stream *stream, struct error *err)
 {
     if (stream->printing) {
-        waiter_join(stream->waiter, &stream->printed);
+        waiter_join(&stream->call->waiter, &stream->printed);
         return STATUS_PENDING;
     }
     if (stream->text.failed)
@@ -87,7 +84,7 @@ static enum status start_block(struct csv_stream *stream, struct error *err)
         return STATUS_OK;
     stream->count = filled / width;
     stream->printing = true;
-    loop_offload(stream->loop, &stream->task);
+    task_queue_add(&stream->call->api->workers, &stream->task, &stream->call->grant.principal, 0);
     return await_text(stream, err);
 }
 
@@ -115,8 +112,8 @@ void csv_stream_close(struct csv_stream *stream)
 {
     if (!stream)
         return;
-    waiter_leave(stream->waiter);
+    waiter_leave(&stream->call->waiter);
     stream->source = NULL;
-    if (!stream->printing)
+    if (!stream->printing || task_queue_withdraw(&stream->task))
         destroy(stream);
 }

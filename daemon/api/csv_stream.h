@@ -2,13 +2,13 @@
  * engine/transfer.h. */
 #pragma once
 
+#include "api/call.h"
 #include "api/source.h"
 
 struct csv_stream;
 
-/* Borrows the source, which is open and of rank 2 at most, and the waiter. */
-struct csv_stream *csv_stream_open(struct source *source, char delimiter, struct loop *loop,
-                                   struct waiter *waiter);
+/* Borrows the source, which is open and of rank 2 at most, and the call, which it wakes. */
+struct csv_stream *csv_stream_open(struct source *source, char delimiter, struct call *call);
 
 /* Sets *filled, which with STATUS_OK is 0 only at the end. */
 MUST_USE enum status csv_stream_read(struct csv_stream *stream, void *bytes, size_t capacity,
