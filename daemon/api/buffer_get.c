@@ -18,6 +18,7 @@ struct get {
     const struct format *format;
     bool chosen_by_accept; /* And not the default, so that its URL has other formats too. */
     const char *etag;      /* NULL until the contents exist. */
+    bool not_modified;
     enum dtype dtype;
     bool column_major;
     struct source source;
@@ -114,7 +115,7 @@ static void set_type_headers(struct call *call, const struct array_type *type)
 
 static enum status answer_raw(struct call *call, struct get *get, struct error *err)
 {
-    const char *asked = conditions_range(call, get->etag);
+    const char *asked = get->not_modified ? NULL : conditions_range(call, get->etag);
     uint64_t total = array_bytes(&get->source.type);
     struct byte_range range = negotiate_range(asked, total);
     if (range.kind != RANGE_WHOLE)
@@ -228,12 +229,11 @@ static enum status answer_get(struct call *call, struct error *err)
     if (!get->etag)
         get->etag = conditions_etag(call, download_tag(get->source.download),
                                     get->chosen_by_accept ? get->format->name : NULL);
-    bool not_modified = false;
-    TRY(conditions_check_read(call, get->etag, &not_modified, err));
-    if (not_modified)
+    TRY(conditions_check_read(call, get->etag, &get->not_modified, err));
+    /* Like a HEAD, a 304 gives the length of the body that the transport then leaves out. */
+    TRY(get->format->answer(call, get, err));
+    if (get->not_modified)
         call->reply.status = HTTP_NOT_MODIFIED;
-    else
-        TRY(get->format->answer(call, get, err));
     reply_header(&call->reply, "ETag", get->etag);
     return STATUS_OK;
 }

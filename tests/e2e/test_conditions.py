@@ -127,6 +127,7 @@ class TestReads:
             for value in tag, "W/" + tag, "*":
                 reply = client.request(method, X, headers={"If-None-Match": value}).expect(304)
                 assert (reply.body, reply.headers["ETag"]) == (b"", tag)
+                assert int(reply.headers["Content-Length"]) == len(client.request("GET", X).body)
         put(client)
         client.request("GET", X, headers={"If-None-Match": tag}).expect(200)
         client.request("GET", X, headers={"If-Match": tag}).problem("precondition_failed")
@@ -138,6 +139,7 @@ class TestReads:
             return client.request(method, X, headers={"Range": "bytes=1-", **more}, format="raw")
 
         assert ask("GET", **{"If-Range": tag}).expect(206).body == b"\2\3"
+        assert "Content-Range" not in ask("GET", **{"If-None-Match": tag}).expect(304).headers
         for stale in '"old"', "W/" + tag, "Sat, 01 Jan 2050 00:00:00 GMT":
             assert ask("GET", **{"If-Range": stale}).expect(200).body == b"\1\2\3"
         head = ask("HEAD").expect(200)
