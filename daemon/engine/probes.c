@@ -1,6 +1,7 @@
 /* Each probe's inputs, and its answer as the host works it out. */
 #include "engine/probes.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -12,7 +13,8 @@ static const struct operand *operand_of(struct arena *arena, const double *value
 {
     struct operand *operand = ARENA_NEW(arena, struct operand, 1);
     operand->kind = OPERAND_TENSOR;
-    operand->tensor = (struct tensor){type, arena_alloc(arena, array_bytes(&type), 1)};
+    operand->tensor =
+        (struct tensor){.type = type, .data = arena_alloc(arena, array_bytes(&type), 1)};
     dtype_convert(operand->tensor.data, type.dtype, values, DTYPE_F64, shape_count(&type.shape));
     return operand;
 }
@@ -28,16 +30,56 @@ static struct op map_of(struct arena *arena, const char *expr, const double *x, 
 }
 
 /* A compiler that assumes finite numbers takes x == x for true, and x - x for 0. */
-static bool pose_special_values(const struct caps *caps, struct arena *arena, struct trial *out)
+static bool pose_special_values(enum dtype dtype, struct arena *arena, struct trial *out)
 {
-    (void)caps;
     static const double x[] = {NAN, INFINITY, 0.0, -0.0, 2};
     static const double answer[] = {7, NAN, INFINITY, -INFINITY, 0.5};
     const char *expr = "where(x == x, x - x + 1 / x, 7)";
-    *out = (struct trial){.op = map_of(arena, expr, x, DTYPE_F32, COUNT_OF(x)),
+    *out = (struct trial){.op = map_of(arena, expr, x, dtype, COUNT_OF(x)),
                           .answer = answer,
                           .count = COUNT_OF(answer)};
     return true;
+}
+
+static bool pose_special_f16(const struct caps *caps, struct arena *arena, struct trial *out)
+{
+    (void)caps;
+    return pose_special_values(DTYPE_F16, arena, out);
+}
+
+static bool pose_special_f32(const struct caps *caps, struct arena *arena, struct trial *out)
+{
+    (void)caps;
+    return pose_special_values(DTYPE_F32, arena, out);
+}
+
+static bool pose_special_f64(const struct caps *caps, struct arena *arena, struct trial *out)
+{
+    return caps_has(caps, FEATURE_F64) && pose_special_values(DTYPE_F64, arena, out);
+}
+
+/* `least` is the dtype's least normal number. */
+static bool pose_subnormals(enum dtype dtype, double least, struct arena *arena, struct trial *out)
+{
+    const double x[] = {least / 1024, least / 2, least};
+    double *answer = ARENA_NEW(arena, double, COUNT_OF(x));
+    for (size_t i = 0; i < COUNT_OF(x); i++)
+        answer[i] = x[i] * 0.75;
+    const char *expr = "where(x > 0, x * 0.5 + x / 4, 7)";
+    *out = (struct trial){
+        .op = map_of(arena, expr, x, dtype, COUNT_OF(x)), .answer = answer, .count = COUNT_OF(x)};
+    return true;
+}
+
+static bool pose_subnormal_f32(const struct caps *caps, struct arena *arena, struct trial *out)
+{
+    (void)caps;
+    return pose_subnormals(DTYPE_F32, FLT_MIN, arena, out);
+}
+
+static bool pose_subnormal_f64(const struct caps *caps, struct arena *arena, struct trial *out)
+{
+    return caps_has(caps, FEATURE_F64) && pose_subnormals(DTYPE_F64, DBL_MIN, arena, out);
 }
 
 static bool pose_f64(const struct caps *caps, struct arena *arena, struct trial *out)
@@ -153,8 +195,16 @@ static bool pose_long_loop(const struct caps *caps, struct arena *arena, struct 
 }
 
 const struct probe probes[] = {
-    {FEATURE_PRESERVE_NAN, "in the self-test, the driver lost a NaN or an infinity",
-     pose_special_values},
+    {FEATURE_PRESERVE_NAN, "in the self-test, the driver lost a NaN or an infinity in f16",
+     pose_special_f16},
+    {FEATURE_PRESERVE_NAN, "in the self-test, the driver lost a NaN or an infinity in f32",
+     pose_special_f32},
+    {FEATURE_PRESERVE_NAN, "in the self-test, the driver lost a NaN or an infinity in f64",
+     pose_special_f64},
+    {FEATURE_SUBNORMALS, "in the self-test, the driver flushed a subnormal f32 to zero",
+     pose_subnormal_f32},
+    {FEATURE_SUBNORMALS, "in the self-test, the driver flushed a subnormal f64 to zero",
+     pose_subnormal_f64},
     {FEATURE_F64, "in the self-test, f64 functions were off by more than 1e-13", pose_f64},
     {FEATURE_SUBGROUPS, "in the self-test, a sum across subgroups was wrong", pose_sum},
     {FEATURE_COOPERATIVE_MATRIX, "in the self-test, a product of cooperative matrices was wrong",

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/numeric.h"
 #include "gpu/internal.h"
+#include "gpu/queue_families.h"
 
 /* Kept back from the largest allocation, for alignment and guard bytes. */
 #define ALLOCATION_SLACK MIB
@@ -127,23 +128,25 @@ static bool find_queue_families(struct adapter *adapter)
     VkQueueFamilyProperties families[16];
     uint32_t count = COUNT_OF(families);
     vkGetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
-    bool computes = false, transfers = false;
+    struct queue_family kinds[COUNT_OF(families)] = {0};
     for (uint32_t i = 0; i < count; i++) {
-        VkQueueFlags flags = families[i].queueFlags;
-        if (!computes && flags & VK_QUEUE_COMPUTE_BIT) {
-            computes = true;
-            adapter->queue_families[QUEUE_COMPUTE] = i;
-            adapter->timestamp_bits = families[i].timestampValidBits;
-        } else if (!transfers &&
-                   (flags & ~(VkQueueFlags)VK_QUEUE_SPARSE_BINDING_BIT) == VK_QUEUE_TRANSFER_BIT) {
-            transfers = true;
-            adapter->queue_families[QUEUE_TRANSFER] = i;
-        }
+        VkQueueFlags flags = families[i].queueFlags & ~(VkQueueFlags)VK_QUEUE_SPARSE_BINDING_BIT;
+        kinds[i] = (struct queue_family){.graphics = flags & VK_QUEUE_GRAPHICS_BIT,
+                                         .compute = flags & VK_QUEUE_COMPUTE_BIT,
+                                         .copies_only = flags == VK_QUEUE_TRANSFER_BIT,
+                                         .timestamps = families[i].timestampValidBits > 0};
     }
-    adapter->queue_count = 1 + transfers;
-    if (!transfers)
+    struct queue_choice choice = queue_families_choose(kinds, count);
+    if (choice.compute < 0)
+        return false;
+    adapter->queue_families[QUEUE_COMPUTE] = (uint32_t)choice.compute;
+    adapter->timestamp_bits = families[choice.compute].timestampValidBits;
+    adapter->queue_count = 1;
+    if (choice.transfer >= 0)
+        adapter->queue_families[adapter->queue_count++] = (uint32_t)choice.transfer;
+    else
         adapter->caps.why_off[FEATURE_TRANSFER_QUEUE] = "the device has no queue for copies alone";
-    return computes;
+    return true;
 }
 
 static uint32_t count_compute_units(const struct survey *s, enum device_type type)
@@ -325,14 +328,42 @@ static const char *why_no_packing(const struct caps *caps)
     return NULL;
 }
 
+static unsigned widths(VkBool32 f16, VkBool32 f32, VkBool32 f64)
+{
+    return (f16 ? FLOAT_16 : 0) | (f32 ? FLOAT_32 : 0) | (f64 ? FLOAT_64 : 0);
+}
+
+static void read_float_controls(const struct survey *s, struct adapter *adapter)
+{
+    const VkPhysicalDeviceVulkan12Properties *p = &s->properties12;
+    struct float_controls *controls = &adapter->float_controls;
+    controls->special_values =
+        widths(p->shaderSignedZeroInfNanPreserveFloat16, p->shaderSignedZeroInfNanPreserveFloat32,
+               p->shaderSignedZeroInfNanPreserveFloat64);
+    controls->subnormals = float_controls_subnormals(
+        widths(p->shaderDenormPreserveFloat16, p->shaderDenormPreserveFloat32,
+               p->shaderDenormPreserveFloat64),
+        p->denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE,
+        p->denormBehaviorIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL);
+
+    /* Kernels only convert f16, and compute in the other two. */
+    const char **why_off = adapter->caps.why_off;
+    unsigned computed = widths(false, true, s->has.core.shaderFloat64);
+    if ((controls->special_values & computed) != computed)
+        why_off[FEATURE_PRESERVE_NAN] = "the driver does not promise to keep NaN and infinity";
+    /* NVIDIA's driver offers the mode for f16 alone. With that declared, it keeps the subnormals of
+     * every width through all but a fused multiply-add of f32. */
+    unsigned needed = p->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY ? FLOAT_16 : computed;
+    if ((controls->subnormals & needed) != needed)
+        why_off[FEATURE_SUBNORMALS] = "the driver does not promise to keep subnormal numbers";
+}
+
 static void read_features(VkInstance instance, const struct survey *s, struct adapter *adapter)
 {
     const char **why_off = adapter->caps.why_off;
     if (!s->has.core.shaderFloat64)
         why_off[FEATURE_F64] = "the device lacks shaderFloat64";
-    if (!s->properties12.shaderSignedZeroInfNanPreserveFloat32 ||
-        (s->has.core.shaderFloat64 && !s->properties12.shaderSignedZeroInfNanPreserveFloat64))
-        why_off[FEATURE_PRESERVE_NAN] = "the driver does not promise to keep NaN and infinity";
+    read_float_controls(s, adapter);
     if (adapter->timestamp_bits == 0)
         why_off[FEATURE_TIMESTAMPS] = "the device's queue has no timestamps";
     why_off[FEATURE_SUBGROUPS] = why_no_subgroups(s);

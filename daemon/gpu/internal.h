@@ -4,6 +4,7 @@
 #include <vulkan/vulkan.h>
 
 #include "gpu/device.h"
+#include "gpu/float_controls.h"
 #include "gpu/queue.h"
 
 #define INSTALL_ADVICE                                                                             \
@@ -54,6 +55,7 @@ struct adapter {
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t queue_families[2]; /* By queue_kind. */
     uint32_t queue_count;
+    struct float_controls float_controls; /* What a kernel may declare. */
     uint32_t timestamp_bits;
     double timestamp_period_ns;
     bool reports_statistics; /* The driver tells a pipeline's registers and the like. */

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "gpu/internal.h"
+#include "gpu/subgroups.h"
 
 enum { MAX_STATISTICS = 32 };
 
@@ -127,21 +128,45 @@ static VkPipelineShaderStageCreateFlags subgroup_flags(const struct caps *caps,
                                                        const struct pipeline_params *params)
 {
     uint32_t width = params->interface ? params->interface->workgroup_size[0] : params->threads;
-    bool full = caps_has(caps, FEATURE_SUBGROUPS) && width % caps->subgroup_size == 0;
+    bool full = subgroups_must_be_full(caps, width, params->spirv,
+                                       params->spirv_bytes / sizeof *params->spirv);
     return full ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0;
+}
+
+/* A feature that the self-test has turned off is not asked for. */
+static struct float_controls controls_in_use(const struct adapter *adapter)
+{
+    struct float_controls controls = adapter->float_controls;
+    if (!caps_has(&adapter->caps, FEATURE_PRESERVE_NAN))
+        controls.special_values = 0;
+    if (!caps_has(&adapter->caps, FEATURE_SUBNORMALS))
+        controls.subnormals = 0;
+    return controls;
+}
+
+/* A user's kernel keeps the float controls that its author declared. */
+static enum status load_module(const struct gpu *gpu, const struct pipeline_params *params,
+                               VkShaderModule *out, struct error *err)
+{
+    struct blob declared = {0};
+    if (!params->interface)
+        declared = float_controls_declare(params->spirv, params->spirv_bytes / sizeof(uint32_t),
+                                          controls_in_use(&gpu->adapter));
+    const VkShaderModuleCreateInfo source = {
+        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+        .codeSize = declared.bytes ? declared.size : params->spirv_bytes,
+        .pCode = declared.bytes ? declared.bytes : params->spirv,
+    };
+    VkResult result = vkCreateShaderModule(gpu->device, &source, NULL, out);
+    free(declared.bytes);
+    return result_check(result, "load a kernel", err);
 }
 
 static enum status compile(const struct gpu *gpu, const struct pipeline_params *params,
                            VkPipelineCache cache, struct pipeline *pipeline, struct error *err)
 {
-    const VkShaderModuleCreateInfo source = {
-        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-        .codeSize = params->spirv_bytes,
-        .pCode = params->spirv,
-    };
     VkShaderModule module = VK_NULL_HANDLE;
-    TRY(result_check(vkCreateShaderModule(gpu->device, &source, NULL, &module), "load a kernel",
-                     err));
+    TRY(load_module(gpu, params, &module, err));
 
     /* Bounds checks are on for the whole device, and our own kernels have no use for them. */
     const VkPipelineRobustnessCreateInfoEXT unchecked = {

@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/numeric.h"
+#include "plan/glsl.h"
 
 /* Deliberately below what devices of each type reach: too short a dispatch costs little, and too
  * long a one can trip a watchdog. */
@@ -42,6 +43,8 @@ struct launch launch_begin(struct builder *builder, const char *file, uint32_t t
         launch_define(&launch, "HAS_F64", 1);
     if (caps_has(caps, FEATURE_PRESERVE_NAN))
         launch_define(&launch, "PRESERVE_NAN", 1);
+    if (caps_has(caps, FEATURE_SUBNORMALS))
+        launch_define(&launch, "SUBNORMALS", 1);
     return launch;
 }
 
@@ -76,6 +79,13 @@ void launch_value(struct launch *launch, const char *type, const char *name, con
 {
     assert(size == 4 || size == 8);
     add_field(launch, type, name, value, size, size);
+}
+
+void launch_number(struct launch *launch, const char *name, enum dtype dtype, double value)
+{
+    uint64_t bits = 0;
+    dtype_convert(&bits, dtype, &value, DTYPE_F64, 1);
+    launch_value(launch, glsl_scalar(dtype), name, &bits, dtype_size(dtype));
 }
 
 void launch_u32(struct launch *launch, const char *name, uint64_t value)

@@ -33,6 +33,8 @@ struct launch launch_begin(struct builder *builder, const char *file, uint32_t t
 void launch_define(struct launch *launch, const char *name, uint64_t value);
 void launch_define_text(struct launch *launch, const char *name, const char *value);
 
+/* For a dtype of 32 or 64 bits, converted as dtype_convert does. */
+void launch_number(struct launch *launch, const char *name, enum dtype dtype, double value);
 /* The value must fit 32 bits, as every count, stride and index within a buffer does. */
 void launch_u32(struct launch *launch, const char *name, uint64_t value);
 /* A field of any scalar GLSL type of 4 or 8 bytes. */

@@ -1,5 +1,6 @@
 // What every kernel starts with. The prelude that includes this defines THREADS, and SUBGROUP_SIZE
-// where subgroup operations may be used.
+// where subgroup operations may be used. It defines PRESERVE_NAN if the driver keeps NaN, infinities
+// and the sign of zero through arithmetic, and SUBNORMALS if it keeps those.
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_scalar_block_layout : require
@@ -15,10 +16,9 @@
 #extension GL_KHR_shader_subgroup_shuffle : require
 #endif
 
-#ifdef PRESERVE_NAN
-// SignedZeroInfNanPreserve, for 32-bit floats. Without it a driver may assume that none occur.
+// SignedZeroInfNanPreserve, which keeps the SPIR-V optimiser from assuming that no such value occurs.
+// daemon/gpu/float_controls.c replaces it with the modes that the device has, for every width.
 spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 32);
-#endif
 
 layout(local_size_x = THREADS) in;
 

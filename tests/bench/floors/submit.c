@@ -69,6 +69,11 @@ static uint32_t find_family(VkPhysicalDevice physical)
     VkQueueFamilyProperties families[MAX_FAMILIES];
     uint32_t count = MAX_FAMILIES;
     vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
+    /* As the daemon does, prefer a family without graphics. */
+    const VkQueueFlags either = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT;
+    for (uint32_t i = 0; i < count; i++)
+        if ((families[i].queueFlags & either) == VK_QUEUE_COMPUTE_BIT)
+            return i;
     for (uint32_t i = 0; i < count; i++)
         if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT)
             return i;

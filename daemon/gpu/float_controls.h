@@ -1,0 +1,27 @@
+/* Declares, in a built-in kernel's SPIR-V, which floats keep their special values and subnormals.
+ * GLSL can state such an execution mode for only one width, so it is done here. Pure. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/blob.h"
+
+/* Each is also its own bit in a set of widths. */
+enum { FLOAT_16 = 16, FLOAT_32 = 32, FLOAT_64 = 64 };
+
+/* Each member is a set of widths. */
+struct float_controls {
+    unsigned special_values; /* NaN, the infinities and the sign of zero. */
+    unsigned subnormals;
+};
+
+/* Of the widths whose subnormals a device can preserve, those that one kernel may ask for. Widths
+ * that the device cannot set apart must all be asked for, or none of them. */
+unsigned float_controls_subnormals(unsigned supported, bool f32_apart, bool all_apart);
+
+/* A copy of a valid module with one entry point, which has these modes in place of its own. The
+ * caller frees it. */
+struct blob float_controls_declare(const uint32_t *spirv, size_t word_count,
+                                   struct float_controls controls);
