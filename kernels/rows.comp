@@ -49,13 +49,27 @@ void load_values()
     }
 }
 
+Real find_unit()
+{
+    Real largest = params.root_eps;
+    [[unroll]] for (uint i = 0; i < VALUES; i++)
+        largest = max(largest, abs(values[i]));
+    return SCALED ? lanes_max(real_unit(largest), UNIT_SLOT) : Real(1);
+}
+
+void measure_in(Real unit)
+{
+    [[unroll]] for (uint i = 0; i < VALUES; i++)
+        values[i] = SCALED ? real_times_power(values[i], real_unit_inverse(unit)) : values[i];
+}
+
 Real find_pivot()
 {
     Real pivot = SOFTMAX ? LOWEST : Real(0);
     Real share = real_reciprocal(Real(count));
     [[unroll]] for (uint i = 0; i < VALUES; i++)
         pivot = SOFTMAX ? max(pivot, values[i]) : pivot + (exists(i) ? values[i] : Real(0)) * share;
-    return SOFTMAX ? lanes_max(pivot, 0) : CENTRED ? lanes_sum(pivot, 0) : Real(0);
+    return SOFTMAX ? lanes_max(pivot, PIVOT_SLOT) : CENTRED ? lanes_sum(pivot, PIVOT_SLOT) : Real(0);
 }
 
 // max() may drop a NaN, but here it reaches the sum, and from there the whole row.
@@ -68,7 +82,7 @@ void measure_from(Real pivot)
     }
 }
 
-Summary summarise_values(Real pivot)
+Summary summarise_values(Real unit, Real pivot)
 {
     Quad sums = Quad(0), squares = Quad(0);
     [[unroll]] for (uint i = 0; i < VALUES; i++) {
@@ -77,13 +91,20 @@ Summary summarise_values(Real pivot)
     }
     Real sum = (sums.x + sums.y) + (sums.z + sums.w);
     Real square = (squares.x + squares.y) + (squares.z + squares.w);
-    return summarise(pivot, sum, SOFTMAX ? sum : square, Real(count));
+    return summarise(unit, pivot, sum, SOFTMAX ? sum : square, Real(count));
 }
 
 #if FINISHES
+// An eps that is not 0 must not underflow to it, or a row of equal values would give 0 / 0.
+precise Real eps_in(Real unit)
+{
+    Real root = params.root_eps * real_unit_inverse(unit);
+    return params.root_eps > 0 ? max(root * root, real_unit(Real(0))) : Real(0);
+}
+
 void store_values(Summary summary)
 {
-    Real scale = SOFTMAX ? real_reciprocal(summary.spread) : fn_rsqrt(summary.spread + params.eps);
+    Real scale = SOFTMAX ? real_reciprocal(summary.spread) : fn_rsqrt(summary.spread + eps_in(summary.unit));
     [[unroll]] for (uint i = 0; i < VALUES; i++)
         values[i] = fn_multiply(CENTRED ? values[i] - summary.offset : values[i], scale);
 
@@ -103,11 +124,14 @@ void main()
     find_place();
     load_values();
 #if SUMMARISES
+    Real unit = find_unit();
+    measure_in(unit);
     Real pivot = find_pivot();
     measure_from(pivot);
-    Summary summary = summarise_values(pivot);
+    Summary summary = summarise_values(unit, pivot);
 #else
     Summary summary = load_summary(params.summaries, row);
+    measure_in(summary.unit);
     measure_from(summary.pivot);
 #endif
 

@@ -32,13 +32,25 @@ Real combine_near(Real value, bool largest, uint lanes)
     return value;
 }
 
-// Every thread must call this, and all of a row's lanes get the same bits.
-Real combine_lanes(Real value, bool largest, uint exchange)
+// Combining takes two halves with a barrier between them, which several exchanges may share.
+Real post(Real value, bool largest, uint exchange)
 {
     value = combine_near(value, largest, NEAR);
-    if (FAR > 1) {
+    if (FAR > 1)
         exchanged[exchange][THREAD] = value;
+    return value;
+}
+
+void await_posts()
+{
+    if (FAR > 1)
         barrier();
+}
+
+// Takes what post() returned. All of a row's lanes get the same bits.
+Real collect(Real value, bool largest, uint exchange)
+{
+    if (FAR > 1) {
         // Each subgroup's lanes divide the subgroups' results between them.
         const uint READERS = min(NEAR, FAR);
         uint first = THREAD - lane() * SPACING + lane() % READERS * (NEAR + 1) * SPACING;
@@ -48,6 +60,14 @@ Real combine_lanes(Real value, bool largest, uint exchange)
         value = combine_near(value, largest, READERS);
     }
     return value;
+}
+
+// Every thread must call this.
+Real combine_lanes(Real value, bool largest, uint exchange)
+{
+    value = post(value, largest, exchange);
+    await_posts();
+    return collect(value, largest, exchange);
 }
 
 Real lanes_sum(Real value, uint exchange) { return combine_lanes(value, false, exchange); }

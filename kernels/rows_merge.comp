@@ -10,10 +10,29 @@ void load_parts(uint row, uint start)
 {
     [[unroll]] for (uint i = 0; i < VALUES; i++) {
         uint part = start + i * LANES + lane();
-        parts[i] = Summary(SOFTMAX ? LOWEST : Real(0), Real(0), Real(0), Real(0));
+        parts[i] = Summary(real_unit(Real(0)), SOFTMAX ? LOWEST : Real(0), Real(0), Real(0), Real(0));
         if (row < params.rows && part < params.part_count)
             parts[i] = load_summary(params.parts, row * params.part_count + part);
     }
+}
+
+// An infinite spread has the largest unit, and so never meets a ratio of 0.
+Summary in_unit(Summary part, Real unit)
+{
+    Real ratio = part.unit * real_unit_inverse(unit);
+    return Summary(unit, part.pivot * ratio, part.offset * ratio, part.spread * ratio * ratio, part.count);
+}
+
+// Brings the parts to the largest of their units, and returns it.
+Real share_unit()
+{
+    Real unit = parts[0].unit;
+    [[unroll]] for (uint i = 1; i < VALUES; i++)
+        unit = max(unit, parts[i].unit);
+    unit = lanes_max(unit, UNIT_SLOT);
+    [[unroll]] for (uint i = 0; i < VALUES; i++)
+        parts[i] = in_unit(parts[i], unit);
+    return unit;
 }
 
 Real find_pivot(Real count)
@@ -22,7 +41,13 @@ Real find_pivot(Real count)
     Real share = real_reciprocal(count);
     [[unroll]] for (uint i = 0; i < VALUES; i++)
         pivot = SOFTMAX ? max(pivot, parts[i].pivot) : pivot + parts[i].count * share * parts[i].pivot;
-    return SOFTMAX ? lanes_max(pivot, 0) : CENTRED ? lanes_sum(pivot, 0) : Real(0);
+    return SOFTMAX ? lanes_max(pivot, PIVOT_SLOT) : CENTRED ? lanes_sum(pivot, PIVOT_SLOT) : Real(0);
+}
+
+// In a function of its own, since glslang never finishes tracing `precise` back through `parts`.
+precise Real deviation_of(Summary part, Real pivot)
+{
+    return part.count > 0.0 ? part.pivot - pivot + part.offset : Real(0);
 }
 
 void main()
@@ -35,19 +60,20 @@ void main()
     Real count = Real(0);
     [[unroll]] for (uint i = 0; i < VALUES; i++)
         count += parts[i].count;
-    count = lanes_sum(count, 3);
+    count = lanes_sum(count, COUNT_SLOT);
+    Real unit = SCALED ? share_unit() : Real(1);
     Real pivot = find_pivot(count);
 
     Real deviations = Real(0), spreads = Real(0);
     [[unroll]] for (uint i = 0; i < VALUES; i++) {
         Summary part = parts[i];
-        precise Real deviation = part.count > 0.0 ? part.pivot - pivot + part.offset : Real(0);
+        Real deviation = deviation_of(part, pivot);
         deviations += part.count * deviation;
         spreads += SOFTMAX ? part.spread * real_quick_exp(deviation)
                            : part.count * (part.spread + deviation * deviation);
     }
 
-    Summary merged = summarise(pivot, deviations, spreads, count);
+    Summary merged = summarise(unit, pivot, deviations, spreads, count);
     if (row < params.rows && lane() == 0)
         store_summary(params.merged, index, merged);
 }

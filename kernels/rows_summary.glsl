@@ -3,39 +3,46 @@
 
 const bool SOFTMAX = KIND == KIND_SOFTMAX;
 const bool CENTRED = KIND == KIND_LAYER_NORM;
+const bool SCALED = !SOFTMAX && IN_RANGE == 0;
 
 // Values are measured from the pivot, so that exponentials do not overflow nor variances cancel.
+// A norm first divides them by the unit, so that their squares neither overflow nor underflow. That
+// is a power of two near the largest of them, or near the root of eps if that is larger. It is 1
+// if the values are known to be IN_RANGE.
 //
 //                 pivot             offset                   spread
 //     softmax     the largest       0                        the sum of the exponentials
 //     layer_norm  about the mean    the mean less the pivot  the variance
 //     rms_norm    0                 0                        the mean square
 struct Summary {
-    Real pivot, offset, spread, count;
+    Real unit, pivot, offset, spread, count;
 };
+
+// The slots of shared memory that lanes exchange each value through.
+const uint UNIT_SLOT = 0, PIVOT_SLOT = 1, SPREAD_SLOT = 2, OFFSET_SLOT = 3, COUNT_SLOT = 4;
 
 // The least pivot of a softmax. It is finite, so that a segment of -inf adds 0 to its row's sum.
 const Real LOWEST = Real(LOWEST_FINITE);
 
-Summary load_summary(uint64_t address, uint index)
-{
-    Quad fields = PASTE(load4_, DTYPE)(address, index * 4);
-    return Summary(fields.x, fields.y, fields.z, fields.w);
-}
+POINTER(SummaryAt, Summary, WORD_BYTES)
+#define SUMMARY_AT(address, index) AT(SummaryAt, WORD_BYTES * SUMMARY_FIELDS, address, index)
 
-void store_summary(uint64_t address, uint index, Summary s)
-{
-    PASTE(store4_, DTYPE)(address, index * 4, Quad(s.pivot, s.offset, s.spread, s.count));
-}
+Summary load_summary(uint64_t address, uint index) { return SUMMARY_AT(address, index); }
+void store_summary(uint64_t address, uint index, Summary summary) { SUMMARY_AT(address, index) = summary; }
 
 // Completes a summary from each lane's sum of deviations from the pivot, and of spreads.
-Summary summarise(Real pivot, Real deviations, Real spreads, Real count)
+Summary summarise(Real unit, Real pivot, Real deviations, Real spreads, Real count)
 {
-    Summary summary = Summary(pivot, Real(0), lanes_sum(spreads, 1), count);
+    spreads = post(spreads, false, SPREAD_SLOT);
+    if (CENTRED)
+        deviations = post(deviations, false, OFFSET_SLOT);
+    await_posts();
+
+    Summary summary = Summary(unit, pivot, Real(0), collect(spreads, false, SPREAD_SLOT), count);
     if (!SOFTMAX)
         summary.spread *= real_reciprocal(count);
     if (CENTRED) {
-        summary.offset = fn_divide(lanes_sum(deviations, 2), count);
+        summary.offset = fn_divide(collect(deviations, false, OFFSET_SLOT), count);
         Real variance = fn_max(summary.spread - summary.offset * summary.offset, Real(0));
         summary.spread = real_is_finite(summary.spread) ? variance : summary.spread;
     }

@@ -25,18 +25,21 @@ struct hint {
     const char *advice;
 };
 
+/* On integers these operators are bitwise, so the advice says how to get a bool first. */
+#define AND_ADVICE "use & on bools, with brackets, as in (a > 0) & (b > 0) or bool(a) & bool(b)"
+#define OR_ADVICE "use | on bools, with brackets, as in (a > 0) | (b > 0) or bool(a) | bool(b)"
+#define NOT_ADVICE "use ~ on a bool, with brackets, as in ~(a > 0) or ~bool(a)"
+
 static const struct hint keyword_hints[] = {
-    {" and ", "use &, with brackets, as in (a > 0) & (b > 0)"},
-    {" or ", "use |, with brackets, as in (a > 0) | (b > 0)"},
-    {" not ", "use ~, with brackets, as in ~(a > 0)"},
+    {" and ", AND_ADVICE},
+    {" or ", OR_ADVICE},
+    {" not ", NOT_ADVICE},
     {" if else ", "use where(condition, a, b)"},
 };
 
 static const struct hint symbol_hints[] = {
-    {" && ", "use &, with brackets, as in (a > 0) & (b > 0)"},
-    {" || ", "use |, with brackets, as in (a > 0) | (b > 0)"},
-    {" ! ", "use ~, with brackets, as in ~(a > 0)"},
-    {" ? ", "use where(condition, a, b)"},
+    {" && ", AND_ADVICE},          {" || ", OR_ADVICE},
+    {" ! ", NOT_ADVICE},           {" ? ", "use where(condition, a, b)"},
     {" = ", "to compare, use =="},
 };
 
@@ -46,6 +49,27 @@ static const struct hint op_hints[] = {
     {" sum mean prod argmin argmax var std norm logsumexp any all ", "use the reduce op"},
     {" softmax layer_norm rms_norm top_k transpose reshape ", "use the op of that name"},
     {" [ ", "use the slice or gather op to index, and inputs for an array"},
+};
+
+/* Functions from elsewhere that are spelled nearly as one of ours is, and mean something else. */
+static const struct hint formula_hints[] = {
+    {" asinh arcsinh ",
+     "write sign(x) * log1p(abs(x) + abs(x) / (1 / abs(x) + sqrt(1 + 1 / x ** 2)))"},
+    {" acosh arccosh ", "write log(x + sqrt(x - 1) * sqrt(x + 1))"},
+    {" atanh arctanh ", "write (log1p(x) - log1p(-x)) / 2"},
+    {" erfc ", "write 1 - erf(x), which loses digits for an x over 1"},
+    {" exp10 ", "write 10.0 ** x"},
+    {" sinc ", "write where(x == 0, 1, sin(pi * x) / (pi * x))"},
+    {" cbrt ", "write sign(x) * abs(x) ** (1 / 3)"},
+    {" logit ", "write log(x) - log1p(-x)"},
+    {" logsigmoid log_sigmoid ", "write min(x, 0) - log1p(exp(-abs(x)))"},
+    {" elu ", "write where(x > 0, x, expm1(x))"},
+    {" selu ", "write 1.0507009873554805 * where(x > 0, x, 1.6732632423543772 * expm1(x))"},
+    {" relu6 ", "write clamp(x, 0, 6)"},
+    {" isfinite ", "write ~(isnan(x) | isinf(x))"},
+    {" fmin ", "write where(isnan(a) | (b < a), b, a)"},
+    {" fmax ", "write where(isnan(a) | (b > a), b, a)"},
+    {" cot ", "write 1 / tan(x)"},
 };
 
 /* For what EXPR_SYNTAX_ARRAYS has an operator for. */
@@ -106,6 +130,10 @@ enum status expr_unknown_function(const struct expr_node *call, const char *cons
     if (other_count > 0)
         known[count++] = name_nearest(word, others, other_count);
 
+    const char *formula = ADVICE(formula_hints, word, strlen(word));
+    if (formula)
+        return expr_error(err, STATUS_INVALID_ARGUMENT, call->column,
+                          "unknown function \"%.64s\"; %s", call->name, formula);
     const char *meant = ADVICE(synonyms, word, strlen(word));
     if (!meant)
         meant = name_similar(word, known, count);
@@ -146,7 +174,8 @@ static enum status check_arguments(const struct expr_node *call, unsigned arity,
         const struct expr_node *arg = &nodes[call->args[i]];
         if (arg->keyword)
             return expr_error(err, STATUS_INVALID_ARGUMENT, arg->column,
-                              "%s takes its arguments by position: leave out \"%.64s=\"",
+                              "%s takes its arguments by position, in the order that "
+                              "docs/expressions.md gives, and has no \"%.64s=\"",
                               call->name, arg->keyword);
     }
     if (call->arg_count == arity)

@@ -38,7 +38,7 @@ struct node *graph_number(struct graph *graph, enum dtype dtype, double value)
 {
     uint64_t bits = 0;
     dtype_convert(&bits, dtype, &value, DTYPE_F64, 1);
-    return graph_tensor(graph, &(struct tensor){{.dtype = dtype}, &bits});
+    return graph_tensor(graph, &(struct tensor){.type.dtype = dtype, .data = &bits});
 }
 
 struct node *graph_index(struct graph *graph, const struct shape *shape)

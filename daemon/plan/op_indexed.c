@@ -16,9 +16,15 @@ static enum status read_index(struct planner *planner, const struct operand *ope
         operand->kind == OPERAND_BARE && bare->dtype == DTYPE_BOOL && shape_count(&bare->shape) > 0;
     TRY(planner_operand_as(planner, operand, mask ? DTYPE_BOOL : DTYPE_I64, out, err));
     enum dtype dtype = (*out)->type.dtype;
+    if (dtype == DTYPE_BOOL)
+        return error_set(err, STATUS_DTYPE_MISMATCH,
+                         "index is bool, and must be integers. To select by a mask, get its true "
+                         "positions from {\"op\":\"top_k\",\"x\":MASK,\"k\":COUNT,"
+                         "\"indices\":\"_index\"}, where COUNT is the mask's sum");
     if (!dtype_is_integer(dtype))
         return error_set(err, STATUS_DTYPE_MISMATCH,
-                         "index is %s, and must be integers; cast it with a map op, as in i64(x)",
+                         "index is %s, and must be integers; convert it with a map op, as in "
+                         "i64(round(x))",
                          dtype_name(dtype));
     if (dtype != DTYPE_U64)
         *out = graph_cast(planner->graph, *out, DTYPE_I64);
@@ -73,6 +79,12 @@ static enum status updates_shape(const struct shape *x, const struct shape *inde
     return indexed_shape(x, index, axis, out, err);
 }
 
+/* What holds x with the updates added to it. */
+static enum dtype holds_both(const struct caps *caps, enum dtype x, enum dtype updates)
+{
+    return dtype_is_float(updates) ? dtype_promote(dtype_real(x, caps), updates) : DTYPE_I64;
+}
+
 static enum status read_updates(struct planner *planner, const struct operand *operand,
                                 const struct array_type *needed, struct node **out,
                                 struct error *err)
@@ -82,9 +94,10 @@ static enum status read_updates(struct planner *planner, const struct operand *o
     if ((dtype_is_float(given->dtype) && !dtype_is_float(needed->dtype)) ||
         (given->dtype != DTYPE_BOOL && needed->dtype == DTYPE_BOOL))
         return error_set(err, STATUS_DTYPE_MISMATCH,
-                         "updates is %s, which x, being %s, cannot hold; cast one of them first, "
-                         "with a map op",
-                         dtype_name(given->dtype), dtype_name(needed->dtype));
+                         "updates is %s, which x, being %s, cannot hold; cast x first, with a map "
+                         "op, as in %s(x)",
+                         dtype_name(given->dtype), dtype_name(needed->dtype),
+                         dtype_name(holds_both(planner->caps, needed->dtype, given->dtype)));
     struct shape both;
     if (!shape_broadcast(&given->shape, &needed->shape, &both) ||
         !shape_equal(&both, &needed->shape))
@@ -102,6 +115,12 @@ enum status plan_op_SCATTER_ADD(struct planner *planner, const struct op *op, st
     struct node *index = NULL;
     unsigned axis = 0;
     enum dtype beside = planner_promote(planner, DTYPE_NONE, op->updates);
+    if (beside == DTYPE_NONE) {
+        struct bare_group group = {0};
+        planner_note_bare(planner, op->x, &group);
+        planner_note_bare(planner, op->updates, &group);
+        beside = planner_bare_dtype(planner, &group, DTYPE_NONE);
+    }
     TRY_FIELD("x", planner_operand(planner, op->x, beside, &x, err));
     TRY_FIELD("index", read_index(planner, op->index, &index, err));
     TRY_FIELD("axis", arguments_axis(op->axis, 0, &x->type.shape, &axis, err));

@@ -24,7 +24,8 @@ static struct meaning *bind(struct arena *arena, struct table *meanings, const c
 static struct value value_of_number(struct graph *graph, const struct number *number)
 {
     /* Bare tensors are only read. */
-    return value_of_bare(graph, &(struct tensor){{.dtype = number->dtype}, (void *)&number->value});
+    return value_of_bare(
+        graph, &(struct tensor){.type.dtype = number->dtype, .data = (void *)&number->value});
 }
 
 /* Names the column in the error's detail, and the field in its pointer. */
@@ -54,13 +55,6 @@ static enum status read_leaf(struct planner *planner, const struct operand *inpu
         return blame(leaf, err);
     *out = value_of_node(node);
     return STATUS_OK;
-}
-
-static void note_dtype(struct value_context *context, enum dtype dtype)
-{
-    if (dtype == DTYPE_F64)
-        context->weak_float = DTYPE_F64;
-    context->weak_integers |= dtype != DTYPE_NONE && !dtype_is_float(dtype);
 }
 
 static bool is_leaf(const struct expr_node *node)
@@ -98,21 +92,67 @@ static enum status read_leaves(struct planner *planner, const struct inputs *inp
     return status;
 }
 
-static struct value_context context_of(struct graph *graph, const struct op *op,
-                                       const struct expr *expr, const struct value *values)
+/* The dtypes that an op names, by its operands, casts and `dtype`, and what its bare values need.
+ */
+struct census {
+    bool f64, integer; /* A bool counts as an integer. */
+    bool bare_beyond_f32, bare_beyond_floats;
+};
+
+static void count_dtype(struct census *census, enum dtype dtype)
 {
-    struct value_context context = {.graph = graph,
-                                    .weak_float = DTYPE_F32,
-                                    .integer_float =
-                                        op->dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32};
-    note_dtype(&context, op->dtype);
+    if (dtype == DTYPE_NONE)
+        return;
+    census->f64 |= dtype == DTYPE_F64;
+    census->integer |= !dtype_is_float(dtype);
+}
+
+static struct census take_census(const struct planner *planner, const struct op *op,
+                                 const struct expr *expr, const struct value *values)
+{
+    struct census census = {0};
+    count_dtype(&census, op->dtype);
     for (size_t i = 0; i < expr->count; i++) {
-        if (expr->nodes[i].kind == EXPR_CAST)
-            note_dtype(&context, expr->nodes[i].dtype);
-        else if (is_leaf(&expr->nodes[i]) && !values[i].weak)
-            note_dtype(&context, values[i].dtype);
+        if (expr->nodes[i].kind == EXPR_CAST) {
+            count_dtype(&census, expr->nodes[i].dtype);
+        } else if (is_leaf(&expr->nodes[i]) && !values[i].weak) {
+            count_dtype(&census, values[i].dtype);
+        } else if (is_leaf(&expr->nodes[i])) {
+            enum dtype alone = value_dtype_alone(&values[i], false, planner->caps);
+            census.bare_beyond_f32 |= alone != DTYPE_F32 && alone != DTYPE_BOOL;
+            census.bare_beyond_floats |= dtype_is_integer(alone);
+        }
     }
-    return context;
+    return census;
+}
+
+static struct value_context context_of(const struct planner *planner, const struct op *op,
+                                       const struct census *census)
+{
+    enum dtype widest = dtype_real(DTYPE_I64, planner->caps);
+    bool gives_narrower_floats = op->dtype && dtype_computed(op->dtype) == DTYPE_F32;
+    enum dtype wide_float = gives_narrower_floats ? DTYPE_F32 : widest;
+    bool gives_wide_integers = op->dtype && dtype_is_wide_integer(op->dtype);
+    bool beyond_f32 = census->bare_beyond_f32 || gives_wide_integers;
+    return (struct value_context){
+        .graph = planner->graph,
+        .has_f64 = caps_has(planner->caps, FEATURE_F64),
+        .weak_integers = census->integer || census->bare_beyond_floats,
+        .weak_float = census->f64 || beyond_f32 ? widest : DTYPE_F32,
+        .narrow_float = op->dtype == DTYPE_F64 || beyond_f32 ? wide_float : DTYPE_F32,
+        .wide_float = wide_float,
+    };
+}
+
+/* Of an expression that is not cast. A reduction's `dtype` still keeps bare values from f32. */
+static enum dtype result_dtype(const struct planner *planner, const struct op *op,
+                               const struct census *census, const struct value *root)
+{
+    if (!root->weak)
+        return root->dtype;
+    bool exact = op->dtype == DTYPE_F64 || (op->dtype && dtype_is_integer(op->dtype)) ||
+                 (root->node && census->bare_beyond_f32);
+    return value_dtype_alone(root, exact, planner->caps);
 }
 
 static enum status lower(struct planner *planner, const struct op *op, const struct expr *expr,
@@ -121,7 +161,8 @@ static enum status lower(struct planner *planner, const struct op *op, const str
     struct graph *graph = planner->graph;
     struct value *values = ARENA_NEW(graph->arena, struct value, expr->count);
     TRY(read_leaves(planner, op->inputs, expr, values, err));
-    const struct value_context context = context_of(graph, op, expr, values);
+    const struct census census = take_census(planner, op, expr, values);
+    const struct value_context context = context_of(planner, op, &census);
 
     for (size_t i = 0; i < expr->count; i++) {
         const struct expr_node *node = &expr->nodes[i];
@@ -137,7 +178,7 @@ static enum status lower(struct planner *planner, const struct op *op, const str
 
     const struct value *root = &values[expr->count - 1];
     if (dtype == DTYPE_NONE)
-        dtype = root->weak ? dtype_of_bare(root->dtype, DTYPE_NONE) : root->dtype;
+        dtype = result_dtype(planner, op, &census, root);
     *out = value_cast(graph, root, dtype).node;
     return STATUS_OK;
 }

@@ -91,10 +91,12 @@ static enum status multiply_integers(struct graph *graph, struct node *a, struct
 {
     if (shape->rank == SHAPE_MAX_RANK ||
         (double)shape_count(shape) * (double)extent_back(a, 0) > (double)INT32_MAX)
-        return error_set(err, STATUS_UNSUPPORTED,
-                         "a matmul of integers can have at most %d axes and %d products; cast the "
-                         "operands to f32 or f64",
-                         SHAPE_MAX_RANK - 1, INT32_MAX);
+        return error_set(
+            err, STATUS_UNSUPPORTED,
+            "a matmul of integers can have at most %d axes and %d products; multiply "
+            "fewer rows at a time, or give \"dtype\":\"f64\", which is exact while sums "
+            "stay under 2^53",
+            SHAPE_MAX_RANK - 1, INT32_MAX);
     struct node *products = graph_apply(graph, FUNCTION_MULTIPLY, insert_axis(graph, a, 0),
                                         insert_axis(graph, b, 2), NULL);
     bool reduced[SHAPE_MAX_RANK] = {0};
@@ -193,12 +195,26 @@ static enum status add_c(struct planner *planner, const struct op *op, struct no
     return STATUS_OK;
 }
 
+/* The dtype that bare operands of the product are read beside. */
+static enum dtype dtype_beside(struct planner *planner, const struct op *op)
+{
+    enum dtype typed = planner_promote(planner, planner_promote(planner, DTYPE_NONE, op->a), op->b);
+    if (typed == DTYPE_NONE && op->dtype != DTYPE_F64 &&
+        !(op->dtype && dtype_is_integer(op->dtype)))
+        typed = planner_promote(planner, typed, op->c);
+    if (typed != DTYPE_NONE)
+        return typed;
+    struct bare_group group = {0};
+    const struct operand *const operands[] = {op->a, op->b, op->c};
+    for (size_t i = 0; i < COUNT_OF(operands); i++)
+        planner_note_bare(planner, operands[i], &group);
+    return planner_bare_dtype(planner, &group, op->dtype);
+}
+
 enum status plan_op_MATMUL(struct planner *planner, const struct op *op, struct error *err)
 {
     struct graph *graph = planner->graph;
-    enum dtype typed = planner_promote(planner, planner_promote(planner, DTYPE_NONE, op->a), op->b);
-    if (typed == DTYPE_NONE)
-        typed = op->dtype == DTYPE_F64 ? DTYPE_F64 : planner_promote(planner, typed, op->c);
+    enum dtype typed = dtype_beside(planner, op);
     struct side a = {.transposed = op->transpose_a};
     struct side b = {.transposed = op->transpose_b};
     TRY_FIELD("a", read_side(planner, op->a, typed, true, &a, err));
@@ -209,11 +225,9 @@ enum status plan_op_MATMUL(struct planner *planner, const struct op *op, struct 
 
     enum dtype dtype = dtype_promote(a.given->type.dtype, b.given->type.dtype);
     /* As in NumPy, integers are multiplied in the dtype that they are to give. */
-    if (op->dtype == DTYPE_F64 ||
-        (op->dtype && dtype_is_float(op->dtype) && !dtype_is_float(dtype)))
+    bool integers = !dtype_is_float(a.given->type.dtype) && !dtype_is_float(b.given->type.dtype);
+    if (op->dtype == DTYPE_F64 || (integers && op->dtype && op->dtype != DTYPE_BOOL))
         dtype = dtype_computed(op->dtype);
-    else if (op->dtype && dtype_is_integer(op->dtype) && !dtype_is_float(dtype))
-        dtype = op->dtype;
     struct node *result = NULL;
     TRY(multiply(planner, op, &a, &b, dtype, &result, err));
 

@@ -15,7 +15,7 @@ enum fn {
 
 enum gives {
     GIVES_TOTAL,   /* x's dtype, but 64 bits for integers and bool. */
-    GIVES_REAL,    /* x's dtype, but f32 for integers and bool. */
+    GIVES_REAL,    /* x's dtype, but a float for integers and bool. */
     GIVES_ELEMENT, /* x's dtype. */
     GIVES_INDEX,
     GIVES_TRUTH,
@@ -42,13 +42,13 @@ static enum dtype wide_integer(enum dtype dtype)
     return dtype_kind(dtype) == DTYPE_KIND_UNSIGNED ? DTYPE_U64 : DTYPE_I64;
 }
 
-static enum dtype default_dtype(enum fn fn, enum dtype x)
+static enum dtype default_dtype(const struct caps *caps, enum fn fn, enum dtype x)
 {
     switch (functions[fn].gives) {
     case GIVES_TOTAL:
         return dtype_is_float(x) ? x : wide_integer(x);
     case GIVES_REAL:
-        return dtype_is_float(x) ? x : DTYPE_F32;
+        return dtype_real(x, caps);
     case GIVES_INDEX:
         return DTYPE_I64;
     case GIVES_TRUTH:
@@ -58,72 +58,87 @@ static enum dtype default_dtype(enum fn fn, enum dtype x)
     }
 }
 
-static enum dtype real_dtype(enum dtype x, enum dtype result)
+/* The float to work in, which loses no digits of x or of the result. */
+static enum dtype real_dtype(const struct caps *caps, enum dtype x, enum dtype result)
 {
-    return x == DTYPE_F64 || result == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32;
+    return dtype_computed(dtype_promote(dtype_real(x, caps), dtype_real(result, caps)));
 }
 
 /* What the accumulator is given. Integers are summed as such wherever that cannot wrap. */
-static enum dtype working_dtype(enum fn fn, enum dtype x, enum dtype result)
+static enum dtype working_dtype(enum fn fn, enum dtype x, enum dtype result, enum dtype real)
 {
     enum gives gives = functions[fn].gives;
     if (gives != GIVES_TOTAL && gives != GIVES_REAL)
         return gives == GIVES_TRUTH ? DTYPE_BOOL : x;
-    bool exact = functions[fn].accumulator == ACCUMULATOR_SUM && dtype_size(x) < sizeof(int64_t);
+    bool exact = (fn == FN_SUM || fn == FN_MEAN) && dtype_size(x) < sizeof(int64_t);
     bool whole = exact || (gives == GIVES_TOTAL && !dtype_is_float(result));
-    return whole && !dtype_is_float(x) ? wide_integer(x) : real_dtype(x, result);
+    return whole && !dtype_is_float(x) ? wide_integer(x) : real;
 }
 
-/* x less the first element of its reduction, as `real`. That leaves the variance as it is, and
- * spares the running means the digits that all elements share. Integers are subtracted before they
- * are rounded, the smaller from the larger. */
+/* x less the first element of its reduction, as `real` and prescaled. That leaves the variance as
+ * it is, and spares the running means the digits that all elements share. Integers are subtracted
+ * before they are rounded, the smaller from the larger. */
 static struct node *less_first(struct graph *graph, struct node *x, const bool *reduced,
                                enum dtype real)
 {
     struct reindex firsts = reindex_identity(&x->type.shape);
     for (unsigned i = 0; i < firsts.shape.rank; i++)
         firsts.steps[i] = !reduced[i];
-    bool whole = dtype_is_integer(x->type.dtype) && dtype_size(x->type.dtype) >= sizeof(int32_t);
-    x = whole ? x : graph_cast(graph, x, real);
+    struct node *scale = graph_number(graph, real, 1.0 / REDUCE_DEVIATIONS_PRESCALE);
     struct node *first = graph_reindex(graph, x, &firsts);
-    if (!whole)
+    if (!dtype_is_wide_integer(x->type.dtype)) {
+        x = graph_apply(graph, FUNCTION_MULTIPLY, graph_cast(graph, x, real), scale, NULL);
+        first = graph_apply(graph, FUNCTION_MULTIPLY, graph_cast(graph, first, real), scale, NULL);
         return graph_apply(graph, FUNCTION_SUBTRACT, x, first, NULL);
+    }
 
     enum dtype magnitude = dtype_size(x->type.dtype) == sizeof(int32_t) ? DTYPE_U32 : DTYPE_U64;
     struct node *high = graph_apply(graph, FUNCTION_MAX, x, first, NULL);
     struct node *low = graph_apply(graph, FUNCTION_MIN, x, first, NULL);
     struct node *gap = graph_apply(graph, FUNCTION_SUBTRACT, high, low, NULL);
     gap = graph_cast(graph, graph_cast(graph, gap, magnitude), real);
+    gap = graph_apply(graph, FUNCTION_MULTIPLY, gap, scale, NULL);
     struct node *below = graph_apply(graph, FUNCTION_LESS, x, first, NULL);
     return graph_apply(graph, FUNCTION_WHERE, below,
                        graph_apply(graph, FUNCTION_NEGATE, gap, NULL, NULL), gap);
 }
 
-static struct node *accumulate(struct graph *graph, enum fn fn, struct node *x,
-                               const struct reduction *reduction, enum dtype result)
+/* Whether 2^32 elements of this dtype could overflow a float that they are summed in. */
+static bool sum_can_overflow(enum dtype x, enum dtype working)
 {
-    enum dtype working = working_dtype(fn, x->type.dtype, result);
-    if (reduction_length(reduction, &x->type.shape) == 0) {
-        const struct shape shape = reduction_shape(reduction, &x->type.shape);
-        return graph_broadcast(graph, graph_number(graph, working, functions[fn].empty), &shape);
-    }
-    if (reduction->accumulator == ACCUMULATOR_DEVIATIONS)
-        x = less_first(graph, x, reduction->reduced, working);
-    return reduce_node(graph, graph_cast(graph, x, working), reduction);
+    return dtype_is_float(x) && x != DTYPE_F16 && dtype_computed(x) == working;
 }
 
-/* `count` is the length, less any ddof. */
-static struct node *finish(struct graph *graph, enum fn fn, struct node *total, double count,
-                           enum dtype result)
+static struct node *divide(struct graph *graph, struct node *x, double divisor, enum dtype real)
 {
-    if (fn == FN_MEAN || fn == FN_VAR || fn == FN_STD) {
-        enum dtype real = real_dtype(total->type.dtype, result);
-        total = graph_apply(graph, FUNCTION_DIVIDE, graph_cast(graph, total, real),
-                            graph_number(graph, real, count > 0 ? count : 0), NULL);
+    return graph_apply(graph, FUNCTION_DIVIDE, graph_cast(graph, x, real),
+                       graph_number(graph, real, divisor), NULL);
+}
+
+static struct node *accumulate(struct planner *planner, enum fn fn, struct node *x,
+                               struct reduction reduction, enum dtype result)
+{
+    struct graph *graph = planner->graph;
+    enum dtype real = real_dtype(planner->caps, x->type.dtype, result);
+    enum dtype working = working_dtype(fn, x->type.dtype, result, real);
+    bool deviates = fn == FN_VAR || fn == FN_STD;
+    if (reduction_length(&reduction, &x->type.shape) == 0) {
+        const struct shape shape = reduction_shape(&reduction, &x->type.shape);
+        struct node *empty = graph_number(graph, working, functions[fn].empty);
+        if (deviates || fn == FN_MEAN)
+            empty = divide(graph, empty, reduction.divisor, real);
+        return graph_broadcast(graph, empty, &shape);
     }
-    if (fn == FN_STD)
-        total = graph_apply(graph, FUNCTION_SQRT, total, NULL, NULL);
-    return graph_cast(graph, total, result);
+
+    if (deviates)
+        x = less_first(graph, x, reduction.reduced, working);
+    bool plain_sum = (fn == FN_SUM || fn == FN_MEAN) && !sum_can_overflow(x->type.dtype, working);
+    if (plain_sum)
+        reduction.accumulator = ACCUMULATOR_SUM;
+    if (fn == FN_PROD && !dtype_is_float(working))
+        reduction.accumulator = ACCUMULATOR_PRODUCT;
+    struct node *total = reduce_node(graph, graph_cast(graph, x, working), &reduction);
+    return plain_sum && fn == FN_MEAN ? divide(graph, total, reduction.divisor, real) : total;
 }
 
 static enum status check_fields(const struct op *op, enum fn fn, struct error *err)
@@ -133,7 +148,7 @@ static enum status check_fields(const struct op *op, enum fn fn, struct error *e
     if (op->inputs && !op->expr)
         return field_error(err, "inputs", STATUS_INVALID_ARGUMENT,
                            "inputs are for an expr, and this op has x instead; leave them out");
-    if (op->ddof && functions[fn].accumulator != ACCUMULATOR_DEVIATIONS)
+    if (op->ddof && fn != FN_VAR && fn != FN_STD)
         return field_error(err, "ddof", STATUS_INVALID_ARGUMENT,
                            "ddof is for var and std, not %s; leave it out", names[fn]);
     if (op->indices && functions[fn].gives != GIVES_ELEMENT)
@@ -191,6 +206,17 @@ static enum status check_index_dtype(enum dtype dtype, uint64_t length, struct e
                      length - 1, dtype_name(dtype));
 }
 
+static enum status read_input(struct planner *planner, const struct op *op, enum fn fn,
+                              struct node **out, struct error *err)
+{
+    struct bare_group group = {0};
+    planner_note_bare(planner, op->x, &group);
+    /* Of an index or a truth, `dtype` says nothing about x. */
+    bool compares = functions[fn].gives == GIVES_INDEX || functions[fn].gives == GIVES_TRUTH;
+    enum dtype beside = planner_bare_dtype(planner, &group, compares ? DTYPE_NONE : op->dtype);
+    return planner_operand(planner, op->x, beside, out, err);
+}
+
 enum status plan_op_REDUCE(struct planner *planner, const struct op *op, struct error *err)
 {
     size_t index = 0;
@@ -200,7 +226,7 @@ enum status plan_op_REDUCE(struct planner *planner, const struct op *op, struct 
 
     struct node *x = NULL;
     if (op->x)
-        TRY_FIELD("x", planner_operand(planner, op->x, DTYPE_NONE, &x, err));
+        TRY_FIELD("x", read_input(planner, op, fn, &x, err));
     else
         TRY(planner_expression(planner, op, DTYPE_NONE, &x, err));
     struct reduction reduction;
@@ -210,13 +236,13 @@ enum status plan_op_REDUCE(struct planner *planner, const struct op *op, struct 
         reduction.threads = (uint32_t)*op->workgroup;
     }
     uint64_t length = reduction_length(&reduction, &x->type.shape);
-    enum dtype dtype = op->dtype ? op->dtype : default_dtype(fn, x->type.dtype);
+    enum dtype dtype = op->dtype ? op->dtype : default_dtype(planner->caps, fn, x->type.dtype);
     if (reduction.index_alone)
         TRY_FIELD("dtype", check_index_dtype(dtype, length, err));
 
-    struct node *total = accumulate(planner->graph, fn, x, &reduction, dtype);
+    reduction.divisor = fmax((double)length - (op->ddof ? (double)*op->ddof : 0), 0);
+    struct node *total = accumulate(planner, fn, x, reduction, dtype);
     if (op->indices)
         TRY_FIELD("indices", planner_write(planner, op->indices, total->kernel.companion, err));
-    double count = (double)length - (op->ddof ? (double)*op->ddof : 0);
-    return planner_result(planner, op, finish(planner->graph, fn, total, count, dtype), err);
+    return planner_result(planner, op, graph_cast(planner->graph, total, dtype), err);
 }

@@ -7,7 +7,7 @@
 
 #define DEFAULT_EPS 1e-5
 
-/* Reads x, and finds the dtype of the result: that of all the operands, or f32 for integers. */
+/* Reads x, and finds the dtype of the result: that of all the operands, as a float. */
 static enum status read_input(struct planner *planner, const struct op *op, struct node **x,
                               enum dtype *dtype, struct error *err)
 {
@@ -16,7 +16,7 @@ static enum status read_input(struct planner *planner, const struct op *op, stru
     TRY_FIELD(
         "x", planner_operand(planner, op->x, dtype_is_float(beside) ? beside : DTYPE_NONE, x, err));
     *dtype = dtype_promote((*x)->type.dtype, beside);
-    *dtype = dtype_is_float(*dtype) ? *dtype : DTYPE_F32;
+    *dtype = dtype_real(*dtype, planner->caps);
     if ((*x)->type.shape.rank == 0)
         return field_error(err, "x", STATUS_SHAPE_MISMATCH,
                            "x is a single number, and this op works along an axis; give it at "
@@ -62,7 +62,10 @@ static enum status plan_rows(struct planner *planner, const struct op *op, enum 
         TRY_FIELD("kernel", rows_find_variant(planner->caps, op->kernel, &options.variant, err));
 
     struct graph *graph = planner->graph;
-    struct node *y = rows_node(graph, graph_cast(graph, x, dtype_computed(dtype)), &options);
+    /* Rounding a wide integer to f32 would lose the differences that these ops go by. */
+    enum dtype working = dtype_promote(dtype, dtype_real(x->type.dtype, planner->caps));
+    options.in_range = x->type.dtype == DTYPE_F16;
+    struct node *y = rows_node(graph, graph_cast(graph, x, dtype_computed(working)), &options);
     TRY_FIELD("weight", adjust(planner, FUNCTION_MULTIPLY, op->weight, &y, err));
     TRY_FIELD("bias", adjust(planner, FUNCTION_ADD, op->bias, &y, err));
     return planner_result(planner, op, graph_cast(graph, y, dtype), err);

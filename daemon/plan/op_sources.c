@@ -1,5 +1,6 @@
 /* The ops that make an array from nothing: fill, arange and random. Each is a formula, so it takes
  * no memory unless it is stored. */
+#include <float.h>
 #include <math.h>
 
 #include "plan/arguments.h"
@@ -46,7 +47,41 @@ static struct node *exact_number(struct graph *graph, enum dtype dtype, long dou
     if (dtype_is_float(dtype))
         return graph_number(graph, dtype, (double)value);
     uint64_t bits = value < 0 ? 0 - (uint64_t)-value : (uint64_t)value;
-    return graph_tensor(graph, &(struct tensor){{.dtype = dtype}, &bits});
+    return graph_tensor(graph, &(struct tensor){.type.dtype = dtype, .data = &bits});
+}
+
+/* The first two and the last two elements. A dtype that holds these holds all that are between. */
+struct ends {
+    union {
+        int64_t i64;
+        uint64_t u64;
+        double f64;
+    } values[4];
+    struct tensor tensor;
+};
+
+static void find_ends(long double start, long double step, uint64_t count, bool whole,
+                      struct ends *out)
+{
+    long double last = start + step * (long double)(count - 1);
+    long double inward = count > 1 ? step : 0;
+    const long double values[] = {start, start + inward, last - inward, last};
+    enum dtype dtype = DTYPE_F64;
+    if (whole && fminl(start, last) >= 0)
+        dtype = DTYPE_U64;
+    else if (whole && fminl(start, last) >= -0x1p63L && fmaxl(start, last) < 0x1p63L)
+        dtype = DTYPE_I64;
+
+    size_t length = count > 0 ? COUNT_OF(values) : 0;
+    for (size_t i = 0; i < length; i++) {
+        if (dtype == DTYPE_U64)
+            out->values[i].u64 = (uint64_t)values[i];
+        else if (dtype == DTYPE_I64)
+            out->values[i].i64 = (int64_t)values[i];
+        else
+            out->values[i].f64 = (double)values[i];
+    }
+    out->tensor = (struct tensor){.type = {dtype, {1, {length}}}, .data = out->values};
 }
 
 enum status plan_op_ARANGE(struct planner *planner, const struct op *op, struct error *err)
@@ -63,22 +98,36 @@ enum status plan_op_ARANGE(struct planner *planner, const struct op *op, struct 
     /* Fractions are divided in f64, as NumPy does, so that the length is the same as there. */
     bool whole = start == truncl(start) && step == truncl(step) && fabsl(start) < 0x1p64L &&
                  fabsl(step) < 0x1p64L && fabsl(stop) <= 0x1p64L;
-    long double steps = whole ? (stop - start) / step : (double)(stop - start) / (double)step;
-    struct array_type type = {op->dtype ? op->dtype : DTYPE_F32,
-                              {1, {(uint64_t)fminl(fmaxl(ceill(steps), 0), 0x1p63L)}}};
+    long double span = stop - start;
+    long double steps = whole || fabsl(span) > DBL_MAX ? span / step : (double)span / (double)step;
+    uint64_t count = (uint64_t)fminl(fmaxl(ceill(steps), 0), 0x1p63L);
+    struct ends ends = {0};
+    find_ends(start, step, count, whole, &ends);
+    struct array_type type = {op->dtype, {1, {count}}};
+    if (!type.dtype)
+        type.dtype = dtype_of_bare(&ends.tensor, DTYPE_NONE, planner->caps);
     TRY(planner_check_size(planner, &type, err));
     if (!whole && !dtype_is_float(type.dtype))
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "start and step are %Lg and %Lg; for %s they must be whole numbers", start,
                          step, dtype_name(type.dtype));
 
+    uint64_t converted[COUNT_OF(ends.values)];
+    TRY(tensor_convert_exact(converted, type.dtype, &ends.tensor, err));
+
     enum dtype computed = caps_has(planner->caps, FEATURE_F64) ? DTYPE_F64 : DTYPE_F32;
-    if (!dtype_is_float(type.dtype))
-        computed = DTYPE_I64;
+    if (dtype_is_integer(ends.tensor.type.dtype))
+        computed = ends.tensor.type.dtype;
     struct graph *graph = planner->graph;
     struct node *node = graph_cast(graph, graph_index(graph, &type.shape), computed);
-    node = graph_apply(graph, FUNCTION_MULTIPLY, node, exact_number(graph, computed, step), NULL);
-    node = graph_apply(graph, FUNCTION_ADD, node, exact_number(graph, computed, start), NULL);
+    /* The span may overflow although both ends fit, and then halves are added. */
+    int parts = fabsl(span) > (computed == DTYPE_F32 ? FLT_MAX : DBL_MAX) ? 2 : 1;
+    node = graph_apply(graph, FUNCTION_MULTIPLY, node, exact_number(graph, computed, step / parts),
+                       NULL);
+    node =
+        graph_apply(graph, FUNCTION_ADD, node, exact_number(graph, computed, start / parts), NULL);
+    if (parts == 2)
+        node = graph_apply(graph, FUNCTION_ADD, node, node, NULL);
     return planner_result(planner, op, graph_cast(graph, node, type.dtype), err);
 }
 
@@ -93,9 +142,11 @@ enum status plan_op_RANDOM(struct planner *planner, const struct op *op, struct 
                                      COUNT_OF(distributions), &dist, err));
     enum dtype dtype = op->dtype ? op->dtype : DTYPE_F32;
     if (!dtype_is_float(dtype))
-        return field_error(err, "dtype", STATUS_INVALID_ARGUMENT,
-                           "random makes floats, not %s; scale and cast them with a map op",
-                           dtype_name(dtype));
+        return field_error(
+            err, "dtype", STATUS_INVALID_ARGUMENT,
+            "random makes floats, not %s; for whole numbers from a up to b, draw f64 "
+            "and map it with i64(floor(x * (b - a))) + a",
+            dtype_name(dtype));
     long double seed = exactly(op->seed, 0);
     if (seed != truncl(seed) || fabsl(seed) >= 0x1p64L)
         return field_error(err, "seed", STATUS_INVALID_ARGUMENT,

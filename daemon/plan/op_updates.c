@@ -39,7 +39,8 @@ enum status plan_op_COPY(struct planner *planner, const struct op *op, struct er
     TRY_FIELD("x", planner_operand_as(planner, op->x, whole->type.dtype, &part, err));
     if (part->type.dtype != whole->type.dtype)
         return field_error(err, "x", STATUS_DTYPE_MISMATCH,
-                           "x is %s and out is %s; cast x first, with a map op",
+                           "x is %s and out is %s; with a map op, cast x if out's dtype holds its "
+                           "values, or else cast out",
                            dtype_name(part->type.dtype), dtype_name(whole->type.dtype));
     if (part->type.shape.rank != whole->type.shape.rank)
         return field_error(err, "x", STATUS_SHAPE_MISMATCH,
@@ -77,8 +78,13 @@ enum status plan_op_CONCAT(struct planner *planner, const struct op *op, struct 
         return field_error(err, "xs", STATUS_INVALID_ARGUMENT, "concat needs at least one array");
 
     enum dtype typed = DTYPE_NONE;
-    for (size_t i = 0; i < count; i++)
+    struct bare_group group = {0};
+    for (size_t i = 0; i < count; i++) {
         typed = planner_promote(planner, typed, &op->xs->items[i]);
+        planner_note_bare(planner, &op->xs->items[i], &group);
+    }
+    if (typed == DTYPE_NONE)
+        typed = planner_bare_dtype(planner, &group, DTYPE_NONE);
     struct node **parts = ARENA_NEW(graph->arena, struct node *, count);
     for (size_t i = 0; i < count; i++)
         if (planner_operand(planner, &op->xs->items[i], typed, &parts[i], err) != STATUS_OK)

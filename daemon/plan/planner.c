@@ -101,9 +101,33 @@ enum status planner_operand(struct planner *planner, const struct operand *opera
                             enum dtype beside, struct node **out, struct error *err)
 {
     bool bare = operand->kind == OPERAND_BARE;
-    return planner_operand_as(planner, operand,
-                              bare ? dtype_of_bare(operand->tensor.type.dtype, beside) : DTYPE_NONE,
-                              out, err);
+    enum dtype dtype = bare ? dtype_of_bare(&operand->tensor, beside, planner->caps) : DTYPE_NONE;
+    return planner_operand_as(planner, operand, dtype, out, err);
+}
+
+void planner_note_bare(const struct planner *planner, const struct operand *operand,
+                       struct bare_group *group)
+{
+    if (!operand || operand->kind != OPERAND_BARE)
+        return;
+    enum dtype alone = dtype_of_bare(&operand->tensor, DTYPE_NONE, planner->caps);
+    group->fractions |= dtype_is_float(operand->tensor.type.dtype) && !dtype_is_integer(alone);
+    group->needs_u64 |= operand->tensor.type.dtype == DTYPE_U64 || alone == DTYPE_U64;
+    group->needs_integers |= dtype_is_integer(alone);
+    if (!dtype_is_integer(alone))
+        group->real = dtype_promote(group->real, alone);
+}
+
+enum dtype planner_bare_dtype(const struct planner *planner, const struct bare_group *group,
+                              enum dtype result)
+{
+    if (result == DTYPE_F64)
+        return DTYPE_F64;
+    if (!group->needs_integers && (result == DTYPE_NONE || !dtype_is_integer(result)))
+        return group->real;
+    if (group->fractions)
+        return dtype_real(DTYPE_I64, planner->caps);
+    return group->needs_u64 ? DTYPE_U64 : DTYPE_I64;
 }
 
 enum dtype planner_promote(struct planner *planner, enum dtype so_far,
@@ -172,9 +196,11 @@ static enum status check_nodes(const struct planner *planner, size_t first, stru
         if (shape_count(&node->type.shape) > planner->caps->max_buffer_bytes)
             return planner_check_size(planner, &node->type, err);
         if (!caps_has(planner->caps, FEATURE_F64) && computes_in_f64(node))
-            return error_set(err, STATUS_UNSUPPORTED,
-                             "cannot compute in f64: %s; upload with ?dtype=f32",
-                             planner->caps->why_off[FEATURE_F64]);
+            return error_set(
+                err, STATUS_UNSUPPORTED,
+                "cannot compute in f64: %s; upload floats with ?dtype=f32, which keeps "
+                "7 digits, and cast a u64 that meets a signed integer, as in i64(x)",
+                planner->caps->why_off[FEATURE_F64]);
     }
     return STATUS_OK;
 }

@@ -39,6 +39,22 @@ MUST_USE enum status planner_operand(struct planner *planner, const struct opera
 /* A bare operand takes just this dtype, which must hold its values. */
 MUST_USE enum status planner_operand_as(struct planner *planner, const struct operand *operand,
                                         enum dtype dtype, struct node **out, struct error *err);
+
+/* What the bare operands of an op that has no typed one need between them. Starts zeroed. */
+struct bare_group {
+    enum dtype real;     /* What holds those that would be bool or a float alone. */
+    bool needs_integers; /* Some whole number would be changed by every float. */
+    bool needs_u64;
+    bool fractions;
+};
+
+/* Does nothing unless the operand is there and is bare. */
+void planner_note_bare(const struct planner *planner, const struct operand *operand,
+                       struct bare_group *group);
+/* The dtype to read them beside, in an op whose `dtype` field is `result`. */
+enum dtype planner_bare_dtype(const struct planner *planner, const struct bare_group *group,
+                              enum dtype result);
+
 /* Promotes `so_far` with the operand's dtype, unless that is absent, bare or not to be found. */
 enum dtype planner_promote(struct planner *planner, enum dtype so_far,
                            const struct operand *operand);

@@ -13,7 +13,7 @@ static const struct accumulator_info {
     const char *file; /* In kernels/reduce/. */
     double worst;     /* For one that compares: the end of the range that it starts from. */
     uint32_t words;   /* Of its state, each the size of a value. Three take the room of four. */
-    bool math, has_index;
+    bool math, has_index, divides, root;
 } accumulators[] = {
     [ACCUMULATOR_SUM] = {"sum", .words = 1},
     [ACCUMULATOR_PRODUCT] = {"product", .words = 1},
@@ -21,7 +21,12 @@ static const struct accumulator_info {
     [ACCUMULATOR_MAX] = {"extreme", -INFINITY, .words = 1, .math = true},
     [ACCUMULATOR_FIRST_MIN] = {"place", INFINITY, .words = 2, .has_index = true},
     [ACCUMULATOR_FIRST_MAX] = {"place", -INFINITY, .words = 2, .has_index = true},
-    [ACCUMULATOR_DEVIATIONS] = {"deviations", .words = 4, .math = true},
+    [ACCUMULATOR_REAL_SUM] = {"real_sum", .words = 2, .math = true},
+    [ACCUMULATOR_REAL_PRODUCT] = {"real_product", .words = 4, .math = true},
+    [ACCUMULATOR_MEAN] = {"real_sum", .words = 2, .math = true, .divides = true},
+    [ACCUMULATOR_VARIANCE] = {"deviations", .words = 4, .math = true, .divides = true},
+    [ACCUMULATOR_DEVIATION] = {"deviations", .words = 4, .math = true, .divides = true,
+                               .root = true},
     [ACCUMULATOR_NORM] = {"norm", .words = 4, .math = true},
     [ACCUMULATOR_LOGSUMEXP] = {"logsumexp", -INFINITY, .words = 2, .math = true},
 };
@@ -31,6 +36,7 @@ struct passes {
     struct builder *builder;
     const struct accumulator_info *accumulator;
     enum dtype held;
+    double divisor;
     struct reduce_axes axes;
     const struct sink *values, *indices; /* Either may be NULL. */
 };
@@ -46,11 +52,14 @@ static void attach_accumulator(struct launch *launch, const struct passes *passe
     launch_define(launch, "WORD_BYTES", dtype_size(passes->held));
     launch_define(launch, "WORDS", accumulator->words);
     if (accumulator->worst != 0) {
-        uint64_t worst = 0;
-        dtype_convert(&worst, passes->held, &accumulator->worst, DTYPE_F64, 1);
-        launch_value(launch, glsl_scalar(passes->held), "worst", &worst, dtype_size(passes->held));
+        launch_number(launch, "worst", passes->held, accumulator->worst);
         launch_define(launch, "GREATEST", accumulator->worst < 0);
     }
+    launch_define(launch, "DIVIDES", accumulator->divides);
+    launch_define(launch, "ROOT", accumulator->root);
+    launch_define(launch, "PRESCALE", REDUCE_DEVIATIONS_PRESCALE);
+    if (accumulator->divides)
+        launch_number(launch, "divisor", passes->held, passes->divisor);
     if (accumulator->math)
         launch_uses_math(launch, passes->held);
     text_printf(&launch->code, "#include \"reduce/%s.glsl\"\n", accumulator->file);
@@ -164,6 +173,7 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     const struct passes passes = {
         .builder = builder,
         .accumulator = accumulator,
+        .divisor = reduction->divisor,
         .held = glsl_held_dtype(args[0].root->dtype),
         .axes = reduce_axes_sort(builder->passing, &args[0], reduction, accumulator->has_index),
         .values = reduction->index_alone ? NULL : &sinks[0],

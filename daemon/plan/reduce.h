@@ -5,8 +5,11 @@
 #include "plan/reduce_choice.h"
 #include "plan/variants.h"
 
-/* What kernels/reduce/ can work out. The first two take f32, f64, i64 and u64, the last three f32
- * and f64, and the others any dtype. */
+/* What the elements of a variance must be divided by, so that no difference of them overflows. */
+enum { REDUCE_DEVIATIONS_PRESCALE = 4 };
+
+/* What kernels/reduce/ can work out. The first two take i64 and u64, the next four any dtype, and
+ * the rest f32 and f64. So does SUM, whose partial sums must then be unable to overflow. */
 enum accumulator {
     ACCUMULATOR_SUM,
     ACCUMULATOR_PRODUCT,
@@ -14,13 +17,18 @@ enum accumulator {
     ACCUMULATOR_MAX,
     ACCUMULATOR_FIRST_MIN, /* With its index, counted row-major through the reduced axes. */
     ACCUMULATOR_FIRST_MAX,
-    ACCUMULATOR_DEVIATIONS, /* The sum of their squares, from the mean. */
+    ACCUMULATOR_REAL_SUM,
+    ACCUMULATOR_REAL_PRODUCT,
+    ACCUMULATOR_MEAN,      /* The sum, over the divisor. */
+    ACCUMULATOR_VARIANCE,  /* The sum of squared deviations from the mean, over the divisor. */
+    ACCUMULATOR_DEVIATION, /* The root of that. */
     ACCUMULATOR_NORM,
     ACCUMULATOR_LOGSUMEXP,
 };
 
 struct reduction {
     enum accumulator accumulator;
+    double divisor;
     bool reduced[SHAPE_MAX_RANK];
     bool keepdims;
     bool index_alone;                     /* For FIRST_*: the index is the only result. */
@@ -36,7 +44,7 @@ uint64_t reduction_length(const struct reduction *reduction, const struct shape 
  * unless it is alone. */
 struct node *reduce_node(struct graph *graph, struct node *x, const struct reduction *reduction);
 
-/* A sum of any length, in which the reduced axes have an extent of 1. */
+/* A sum of integers, of any length, in which the reduced axes have an extent of 1. */
 struct node *reduce_sum(struct graph *graph, struct node *x, const bool reduced[SHAPE_MAX_RANK]);
 
 void reduce_list_variants(struct plan_variants *list);

@@ -2,12 +2,14 @@
  * rows_merge.comp between. */
 #include "plan/rows.h"
 
+#include <math.h>
+
 #include "plan/glsl.h"
 #include "plan/source.h"
 
 enum {
     QUAD = 4,
-    SUMMARY_FIELDS = 4,
+    SUMMARY_FIELDS = 5,
     FLOPS_PER_VALUE = 16,
 };
 
@@ -37,11 +39,13 @@ static struct launch begin(const struct work *work, const char *file,
     launch_define(&launch, "KIND_SOFTMAX", ROWS_SOFTMAX);
     launch_define(&launch, "KIND_LAYER_NORM", ROWS_LAYER_NORM);
     launch_define(&launch, "KIND", work->options->kind);
+    launch_define(&launch, "IN_RANGE", work->options->in_range);
     launch_define(&launch, "LANES", variant->lanes);
     launch_define(&launch, "VALUES", variant->values);
     launch_define(&launch, "SIDE_BY_SIDE", variant->form == ROWS_ACROSS);
     launch_define(&launch, "EXCHANGES", exchanges);
-    launch_define_text(&launch, "DTYPE", dtype_name(dtype));
+    launch_define(&launch, "WORD_BYTES", dtype_size(dtype));
+    launch_define(&launch, "SUMMARY_FIELDS", SUMMARY_FIELDS);
     launch_define_text(&launch, "Real", glsl_scalar(dtype));
     launch_define_text(&launch, "Quad", glsl_vector(dtype));
     launch_define_text(&launch, "LOWEST_FINITE",
@@ -75,10 +79,6 @@ static void attach_output(struct launch *launch, const struct work *work)
     if (work->inner > 1)
         layout = (struct sink_layout){shape->length, work->inner, shape->dtype};
     sink_attach(launch, "store", work->sink, &layout);
-
-    uint64_t eps = 0;
-    dtype_convert(&eps, shape->dtype, &work->options->eps, DTYPE_F64, 1);
-    launch_value(launch, glsl_scalar(shape->dtype), "eps", &eps, dtype_size(shape->dtype));
 }
 
 /* A pass that only summarises writes `summaries`, and one that only finishes reads them. */
@@ -98,6 +98,7 @@ static void add_pass(const struct work *work, enum pass pass, struct plan_region
     launch_divisor(&launch, "row_groups", row_groups);
     launch_u32(&launch, "last_group", groups - 1);
     launch_u32(&launch, "segments", work->segments);
+    launch_number(&launch, "root_eps", work->shape.dtype, sqrt(work->options->eps));
     attach_input(&launch, work);
     if (pass != PASS_WHOLE)
         (pass == PASS_SUMMARISES ? launch_writes : launch_reads)(&launch, "summaries", summaries);

@@ -11,6 +11,7 @@ struct rows_options {
     enum rows_kind kind;
     unsigned axis;
     double eps;
+    bool in_range;                      /* No square of an element can overflow or underflow. */
     const struct rows_variant *variant; /* NULL to take the fastest. */
 };
 

@@ -4,7 +4,7 @@
 #include "plan/variants.h"
 
 /* How many values a kernel's threads may each pass through shared memory. */
-enum { ROWS_EXCHANGES = 3 };
+enum { ROWS_EXCHANGES = 4 };
 
 /* rows_variants.def explains these. */
 enum rows_form { ROWS_ALONG, ROWS_ACROSS };

@@ -23,7 +23,7 @@ static enum dtype promote_floats(enum dtype a, enum dtype b)
 static enum dtype promote_mixed_signs(enum dtype signed_one, enum dtype unsigned_one)
 {
     static const enum dtype twice_as_wide[] = {
-        [1] = DTYPE_I16, [2] = DTYPE_I32, [4] = DTYPE_I64, [8] = DTYPE_F32};
+        [1] = DTYPE_I16, [2] = DTYPE_I32, [4] = DTYPE_I64, [8] = DTYPE_F64};
     size_t size = dtype_size(unsigned_one);
     return dtype_size(signed_one) > size ? signed_one : twice_as_wide[size];
 }
@@ -56,11 +56,27 @@ enum dtype dtype_computed(enum dtype dtype)
     return dtype == DTYPE_F16 || dtype == DTYPE_BF16 ? DTYPE_F32 : dtype;
 }
 
-enum dtype dtype_of_bare(enum dtype held, enum dtype beside)
+enum dtype dtype_real(enum dtype dtype, const struct caps *caps)
 {
+    if (dtype_is_float(dtype))
+        return dtype;
+    return dtype_is_wide_integer(dtype) && caps_has(caps, FEATURE_F64) ? DTYPE_F64 : DTYPE_F32;
+}
+
+static enum dtype dtype_alone(const struct tensor *bare, const struct caps *caps)
+{
+    enum dtype dtype = tensor_default_dtype(bare);
+    if (dtype != DTYPE_F64 || caps_has(caps, FEATURE_F64))
+        return dtype;
+    return dtype_is_integer(bare->type.dtype) ? bare->type.dtype : DTYPE_F32;
+}
+
+enum dtype dtype_of_bare(const struct tensor *bare, enum dtype beside, const struct caps *caps)
+{
+    enum dtype held = bare->type.dtype;
     if (beside == DTYPE_NONE)
-        return held == DTYPE_BOOL ? DTYPE_BOOL : DTYPE_F32;
+        return dtype_alone(bare, caps);
     if (dtype_is_float(held) && !dtype_is_float(beside))
-        return DTYPE_F32;
+        return promote_floats(dtype_real(beside, caps), dtype_real(dtype_alone(bare, caps), caps));
     return beside == DTYPE_BOOL ? held : beside;
 }

@@ -1,4 +1,4 @@
-/* The dtypes of elementwise work: NumPy 2's rules, but that integers become f32 rather than f64. */
+/* The dtypes of elementwise work: NumPy 2's rules, but that an integer beside f32 gives f32. */
 #pragma once
 
 #include "plan/graph.h"
@@ -28,12 +28,15 @@ const struct function_rule *function_rule(enum function function);
 
 /* The smallest dtype that holds both. Either may be DTYPE_NONE. */
 enum dtype dtype_promote(enum dtype a, enum dtype b);
-/* The smallest float that holds it. */
+/* The smallest float for it, short of f64. */
 enum dtype dtype_as_float(enum dtype dtype);
+/* The float that its mean or quotient has: f64 for a wide integer if the device has that, and f32
+ * for another integer. */
+enum dtype dtype_real(enum dtype dtype, const struct caps *caps);
 /* What arithmetic on it is done in: f32 for f16 and bf16, and otherwise itself. */
 enum dtype dtype_computed(enum dtype dtype);
-/* What a bare operand that is held as `held` becomes beside a typed one, or beside DTYPE_NONE. */
-enum dtype dtype_of_bare(enum dtype held, enum dtype beside);
+/* What a bare operand becomes beside a typed one, or beside DTYPE_NONE. */
+enum dtype dtype_of_bare(const struct tensor *bare, enum dtype beside, const struct caps *caps);
 
 static inline bool dtype_is_float(enum dtype dtype)
 {
@@ -43,4 +46,10 @@ static inline bool dtype_is_float(enum dtype dtype)
 static inline bool dtype_is_integer(enum dtype dtype)
 {
     return dtype_kind(dtype) == DTYPE_KIND_SIGNED || dtype_kind(dtype) == DTYPE_KIND_UNSIGNED;
+}
+
+/* Whether it has whole numbers that f32 would change. */
+static inline bool dtype_is_wide_integer(enum dtype dtype)
+{
+    return dtype_is_integer(dtype) && dtype_size(dtype) >= sizeof(int32_t);
 }

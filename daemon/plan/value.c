@@ -9,7 +9,8 @@
 struct bare {
     struct tensor tensor;
     struct node *as[DTYPE_END];
-    enum { FIT_UNKNOWN, FIT_EXACT, FIT_LOSSY } fit[DTYPE_END];
+    /* A float may round a value that fits it, and one that VANISHES is rounded to 0. */
+    enum { FIT_UNKNOWN, FIT_EXACT, FIT_VANISHES, FIT_LOSSY } fit[DTYPE_END];
 };
 
 struct value value_of_node(struct node *node)
@@ -32,7 +33,7 @@ static const struct shape *shape_of(const struct value *value)
 static struct tensor tensor_like(struct graph *graph, const struct tensor *bare, enum dtype dtype)
 {
     const struct array_type type = {dtype, bare->type.shape};
-    return (struct tensor){type, arena_alloc(graph->arena, array_bytes(&type), 1)};
+    return (struct tensor){.type = type, .data = arena_alloc(graph->arena, array_bytes(&type), 1)};
 }
 
 enum status value_convert_bare(struct graph *graph, const struct tensor *bare, enum dtype dtype,
@@ -42,6 +43,13 @@ enum status value_convert_bare(struct graph *graph, const struct tensor *bare, e
     TRY(tensor_convert_exact(tensor.data, dtype, bare, err));
     *out = graph_tensor(graph, &tensor);
     return STATUS_OK;
+}
+
+enum dtype value_dtype_alone(const struct value *value, bool exact, const struct caps *caps)
+{
+    if (exact && (value->dtype != DTYPE_F64 || caps_has(caps, FEATURE_F64)))
+        return value->dtype;
+    return value->node ? DTYPE_F32 : dtype_of_bare(&value->bare->tensor, DTYPE_NONE, caps);
 }
 
 struct value value_cast(struct graph *graph, const struct value *value, enum dtype dtype)
@@ -58,24 +66,78 @@ struct value value_cast(struct graph *graph, const struct value *value, enum dty
     return value_of_node(bare->as[dtype]);
 }
 
+static bool any_vanishes(const struct tensor *bare, const struct node *converted)
+{
+    enum dtype dtype = converted->type.dtype;
+    if (!dtype_is_float(bare->type.dtype) || !dtype_is_float(dtype))
+        return false;
+    const double *before = bare->data;
+    const char *element =
+        converted->kind == NODE_NUMBER ? (const void *)&converted->number : converted->constant;
+    for (size_t i = 0, count = shape_count(&bare->type.shape); i < count; i++) {
+        double after = 0;
+        dtype_convert(&after, DTYPE_F64, element + i * dtype_size(dtype), dtype, 1);
+        if (after == 0 && before[i] != 0)
+            return true;
+    }
+    return false;
+}
+
 static enum status convert_exactly(struct graph *graph, struct bare *bare, enum dtype dtype,
                                    struct error *err)
 {
-    if (bare->fit[dtype] == FIT_EXACT)
+    if (bare->fit[dtype] == FIT_EXACT || bare->fit[dtype] == FIT_VANISHES)
         return STATUS_OK;
-    enum status status = value_convert_bare(graph, &bare->tensor, dtype, &bare->as[dtype], err);
-    bare->fit[dtype] = status == STATUS_OK ? FIT_EXACT : FIT_LOSSY;
-    return status;
+    bare->fit[dtype] = FIT_LOSSY;
+    TRY(value_convert_bare(graph, &bare->tensor, dtype, &bare->as[dtype], err));
+    bare->fit[dtype] = any_vanishes(&bare->tensor, bare->as[dtype]) ? FIT_VANISHES : FIT_EXACT;
+    return STATUS_OK;
 }
 
-/* The node to compute with, for a function that works in `dtype`. */
-static enum status settle(struct graph *graph, const struct value *value, enum dtype dtype,
-                          struct node **out, struct error *err)
+static bool fits(struct graph *graph, const struct value *value, enum dtype dtype)
 {
-    if (!value->node)
+    if (value->node)
+        return !value->weak;
+    struct error ignored;
+    return value->bare->fit[dtype] != FIT_LOSSY &&
+           convert_exactly(graph, value->bare, dtype, &ignored) == STATUS_OK &&
+           value->bare->fit[dtype] == FIT_EXACT;
+}
+
+/* Whether rounding the argument to f32 first could spoil the function's result, as it would that
+ * of a timestamp less another. */
+static bool needs_f64(struct graph *graph, enum function function, const struct value *arg)
+{
+    if (!arg->node)
+        return !fits(graph, arg, DTYPE_F32);
+    enum dtype dtype = arg->node->type.dtype;
+    bool cheap = function_rule(function)->typing != TYPING_FLOAT && function != FUNCTION_POW;
+    return cheap && !arg->weak && (dtype_is_wide_integer(dtype) || dtype == DTYPE_F64);
+}
+
+/* What a function whose arguments have this dtype is computed in. */
+static enum dtype computed_dtype(const struct value_context *context, enum function function,
+                                 const struct value *args, unsigned count, enum dtype dtype)
+{
+    enum dtype computed = dtype_computed(dtype);
+    for (unsigned i = 0; i < count && computed == DTYPE_F32 && context->has_f64; i++)
+        if (needs_f64(context->graph, function, &args[i]))
+            computed = DTYPE_F64;
+    return computed;
+}
+
+/* The node to compute with. A bare value is rounded to `dtype` first, unless that would turn it
+ * into infinity or 0, or the work is in f64. */
+static enum status settle(struct graph *graph, const struct value *value, enum dtype dtype,
+                          enum dtype computed, struct node **out, struct error *err)
+{
+    struct node *node = value->node;
+    if (!node) {
+        dtype = computed != DTYPE_F64 && fits(graph, value, dtype) ? dtype : computed;
         TRY(convert_exactly(graph, value->bare, dtype, err));
-    *out = graph_cast(graph, value->node ? value->node : value->bare->as[dtype],
-                      dtype_computed(dtype));
+        node = value->bare->as[dtype];
+    }
+    *out = graph_cast(graph, node, computed);
     return STATUS_OK;
 }
 
@@ -84,21 +146,32 @@ struct mixture {
     enum dtype typed; /* NONE if all are weak. */
     enum dtype weak;  /* Of the highest kind among the weak ones, or NONE. */
     bool has_float;
+    bool names_float; /* A typed one is a float, and not just by being made from integers. */
 };
 
 static struct mixture mix(const struct value *args, unsigned count)
 {
     struct mixture mixture = {0};
+    bool any_implied = false;
     for (const struct value *arg = args; arg < args + count; arg++) {
         mixture.has_float |= dtype_is_float(arg->dtype);
+        mixture.names_float |= dtype_is_float(arg->dtype) && !arg->weak && !arg->implied;
+        any_implied |= arg->implied;
         if (!arg->weak)
-            mixture.typed = dtype_promote(mixture.typed, arg->dtype);
+            mixture.typed = dtype_promote(mixture.typed, arg->implied ? DTYPE_I64 : arg->dtype);
         else if (mixture.weak == DTYPE_NONE || mixture.weak == DTYPE_BOOL ||
                  dtype_is_float(arg->dtype) ||
                  (arg->dtype == DTYPE_U64 && !dtype_is_float(mixture.weak)))
             mixture.weak = arg->dtype;
     }
+    if (any_implied && !mixture.names_float)
+        mixture.typed = DTYPE_F64;
     return mixture;
+}
+
+static enum dtype float_for(const struct value_context *context, enum dtype integer)
+{
+    return dtype_is_wide_integer(integer) ? context->wide_float : context->narrow_float;
 }
 
 static enum dtype common_dtype(const struct value_context *context, struct mixture mixture,
@@ -112,8 +185,8 @@ static enum dtype common_dtype(const struct value_context *context, struct mixtu
     if (mixture.weak == DTYPE_NONE)
         return mixture.typed;
     if (dtype_is_float(mixture.weak) && !dtype_is_float(mixture.typed))
-        return context->integer_float;
-    return dtype_of_bare(mixture.weak, mixture.typed);
+        return float_for(context, mixture.typed);
+    return mixture.typed == DTYPE_BOOL ? mixture.weak : mixture.typed;
 }
 
 static enum status refuse_dtype(enum function function, enum dtype dtype, const char *advice,
@@ -130,15 +203,16 @@ static enum status working_dtype(const struct value_context *context, enum funct
     enum typing typing = function_rule(function)->typing;
     enum dtype dtype = common_dtype(context, mixture, typing);
     if (typing == TYPING_SIGNED && dtype == DTYPE_BOOL)
-        return refuse_dtype(function, dtype, "use ^ or ~, or cast it, as in i32(x)", err);
+        return refuse_dtype(function, dtype,
+                            "for arithmetic, cast it, as in i32(x); for logic, use ^ or ~", err);
     if (function == FUNCTION_XOR && dtype_is_float(dtype))
         return refuse_dtype(function, dtype,
                             "for a power, write x ** 2; for exclusive or, cast both sides to one "
-                            "integer type, as in i32(x), or put brackets around comparisons",
+                            "integer type, as in i64(x), or put brackets around comparisons",
                             err);
     if ((typing == TYPING_BITWISE || typing == TYPING_SHIFT) && dtype_is_float(dtype))
         return refuse_dtype(function, dtype,
-                            "cast both sides to one integer type, as in i32(x), or put brackets "
+                            "cast both sides to one integer type, as in i64(x), or put brackets "
                             "around comparisons, as in (a < b) & (c < d)",
                             err);
 
@@ -146,7 +220,7 @@ static enum status working_dtype(const struct value_context *context, enum funct
         dtype = DTYPE_I8;
     if ((typing == TYPING_FLOAT || typing == TYPING_QUOTIENT) && !dtype_is_float(dtype)) {
         enum dtype wide =
-            mixture.typed == DTYPE_NONE ? context->weak_float : context->integer_float;
+            mixture.typed == DTYPE_NONE ? context->weak_float : float_for(context, mixture.typed);
         bool narrow = typing == TYPING_FLOAT && mixture.typed != DTYPE_NONE && wide != DTYPE_F64;
         dtype = narrow ? dtype_as_float(dtype) : wide;
     }
@@ -188,15 +262,6 @@ static struct node *compare_integers(struct graph *graph, enum function function
     struct node *otherwise = graph_apply(graph, function, graph_cast(graph, sides[0], DTYPE_U64),
                                          graph_cast(graph, sides[1], DTYPE_U64), NULL);
     return graph_apply(graph, FUNCTION_WHERE, negative, if_negative, otherwise);
-}
-
-static bool fits(struct graph *graph, const struct value *value, enum dtype dtype)
-{
-    if (value->node)
-        return !value->weak;
-    struct error ignored;
-    return value->bare->fit[dtype] != FIT_LOSSY &&
-           convert_exactly(graph, value->bare, dtype, &ignored) == STATUS_OK;
 }
 
 /* x ** 2 is common, and a product takes a small part of the time to compile or run. */
@@ -246,8 +311,10 @@ enum status value_apply(const struct value_context *context, enum function funct
     struct node *nodes[TERM_MAX_ARGS] = {0};
     if (conditions)
         nodes[0] = value_cast(graph, &args[0], DTYPE_BOOL).node;
+    enum dtype computed =
+        computed_dtype(context, function, args + conditions, rule->arity - conditions, dtype);
     for (unsigned i = conditions; i < rule->arity; i++)
-        TRY(settle(graph, &args[i], dtype, &nodes[i], err));
+        TRY(settle(graph, &args[i], dtype, computed, &nodes[i], err));
     assert(nodes[0]);
 
     struct node *node = conditions ? NULL : apply_specially(graph, function, nodes[0]);
@@ -256,8 +323,11 @@ enum status value_apply(const struct value_context *context, enum function funct
     if (!node)
         node = graph_apply(graph, function, nodes[0], nodes[1], nodes[2]);
     bool is_bool = node->type.dtype == DTYPE_BOOL;
-    *out = (struct value){.node = node,
-                          .dtype = is_bool ? DTYPE_BOOL : dtype,
-                          .weak = mixture.typed == DTYPE_NONE && !is_bool};
+    bool weak = mixture.typed == DTYPE_NONE;
+    *out =
+        (struct value){.node = node,
+                       .dtype = is_bool ? DTYPE_BOOL : dtype,
+                       .weak = weak && !is_bool,
+                       .implied = dtype == DTYPE_F64 && !mixture.names_float && !weak && !is_bool};
     return STATUS_OK;
 }

@@ -4,21 +4,24 @@
 #include "plan/graph.h"
 
 struct value {
-    /* Its dtype is `dtype`, except that f16 and bf16 are not rounded until the expression ends.
+    /* Its dtype is `dtype`, or a wider float that is not rounded until the expression ends.
      * NULL while the value is still a bare tensor, which is converted once it is known what to. */
     struct node *node;
     struct bare *bare;
     enum dtype dtype;
     bool weak;    /* Made from bare operands alone, so it takes the dtype of what is beside it. */
+    bool implied; /* An f64 made from integers, which gives way to a typed float as they would. */
     bool literal; /* A number in the expression's own text. */
 };
 
-/* What the op as a whole says about parts of its expression that have nothing typed in them. */
+/* What the op as a whole says about parts of its expression that have no typed float in them. */
 struct value_context {
     struct graph *graph;
-    enum dtype weak_float;    /* To work on bare numbers in: f64 if anything in the op is. */
-    bool weak_integers;       /* Whether bare integers stay so: if anything in the op is one. */
-    enum dtype integer_float; /* What integers become when a float is needed. */
+    bool has_f64;            /* The device. */
+    bool weak_integers;      /* Whether bare integers stay so: if anything in the op is one. */
+    enum dtype weak_float;   /* To work on bare numbers in. */
+    enum dtype narrow_float; /* What bool and integers of up to 16 bits become if they must. */
+    enum dtype wide_float;   /* The same for wider integers. */
 };
 
 struct value value_of_node(struct node *node);
@@ -27,6 +30,9 @@ struct value value_of_bare(struct graph *graph, const struct tensor *tensor);
 
 MUST_USE enum status value_apply(const struct value_context *context, enum function function,
                                  const struct value *args, struct value *out, struct error *err);
+
+/* What a weak value becomes with nothing beside it. `exact` keeps what it was worked out in. */
+enum dtype value_dtype_alone(const struct value *value, bool exact, const struct caps *caps);
 
 /* An explicit cast, which cannot fail: it rounds, wraps or saturates. */
 struct value value_cast(struct graph *graph, const struct value *value, enum dtype dtype);

@@ -16,7 +16,9 @@
 //
 // Vulkan's own sin, log, pow and the like are too loose to build on. All that is asked of a driver
 // is that + - * round to nearest and obey `precise`, and that 1 / x, inversesqrt and exp2 are as
-// good as Vulkan requires for float. fma may be fused or not, and subnormals may be flushed.
+// good as Vulkan requires for float. fma may be fused or not. It may flush subnormals, as all
+// arithmetic may without SUBNORMALS, but logarithms, roots, powers and quotients still take one for
+// what it is.
 #ifndef MATH_GLSL
 #define MATH_GLSL
 

@@ -14,7 +14,7 @@ State empty() { return State(0); }
 precise State of(Value x, uint index)
 {
     bool small = abs(x) < 1 / LARGE, large = abs(x) > LARGE;
-    Value scaled = x * (small ? LARGE * LARGE : large ? 1 / (LARGE * LARGE) : Value(1));
+    Value scaled = real_times_power(x, small ? LARGE * LARGE : large ? 1 / (LARGE * LARGE) : Value(1));
     Value square = scaled * scaled;
     return mix(State(0), State(square), bvec3(small, small == large, large));
 }

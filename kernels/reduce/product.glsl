@@ -1,7 +1,7 @@
-// The product.
+// The product of integers.
 #define State Value
 
 State empty() { return Value(1); }
 State of(Value x, uint index) { return x; }
-precise State merge(State a, State b) { return a * b; }
+State merge(State a, State b) { return a * b; }
 Value value_of(State product) { return product; }

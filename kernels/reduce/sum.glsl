@@ -1,4 +1,4 @@
-// The sum.
+// The sum of integers, or of floats that are too small to overflow.
 #define State Value
 
 State empty() { return Value(0); }

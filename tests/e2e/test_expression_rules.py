@@ -29,11 +29,12 @@ def _f64(device):
 
 
 @pytest.mark.usefixtures("_f64")
-def test_pairs_promote_as_in_numpy_but_not_to_f64(client):
+def test_pairs_promote_as_in_numpy_but_that_no_integer_widens_f32(client):
     expected = {}
     for x, y in itertools.product(DTYPES, DTYPES):
         promoted = NAMES[np.promote_types(DTYPES[x], DTYPES[y])]
-        expected["x + y", x, y] = "f32" if promoted == "f64" and "f64" not in (x, y) else promoted
+        stays = promoted == "f64" and "f64" not in (x, y) and "f" in (x[0], y[0])
+        expected["x + y", x, y] = "f32" if stays else promoted
         expected["x < y", x, y] = "bool"
     assert dtypes_of(client, expected) == expected
 
@@ -45,11 +46,14 @@ def test_numbers_functions_and_casts_have_their_dtypes(client):
         ("x + y", "bf16", "i8"): "bf16",
         ("x + 1", "u8"): "u8",
         ("x + 0.5", "f16"): "f16",
-        ("x + 0.5", "i64"): "f32",
+        ("x + 0.5", "i16"): "f32",
+        ("x + 0.5", "i64"): "f64",
+        ("x * 0.5 + y", "i64", "f32"): "f32",
         ("x * pi", "f64"): "f64",
-        ("x / y", "i64", "i64"): "f32",
+        ("x / y", "i16", "u8"): "f32",
+        ("x / y", "i64", "i64"): "f64",
         ("x // y", "i16", "u8"): "i16",
-        ("sin(x)", "i64"): "f32",
+        ("sin(x)", "i64"): "f64",
         ("sin(x)", "bf16"): "bf16",
         ("round(x)", "i32"): "i32",
         ("isnan(x)", "f64"): "bool",

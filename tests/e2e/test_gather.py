@@ -87,7 +87,7 @@ def test_a_bad_index_fails_the_job(client, dtype, bad):
     assert f"index {bad} is out of range for an axis of 7 " in error["detail"]
     assert error["pointer"] == "/ops/1"
     assert not document.get("outputs")
-    client.request("GET", "/v1/buffers/fine").problem("buffer_invalid", job_id)
+    client.request("GET", "/v1/buffers/fine").problem("not_found")
 
 
 def test_no_index_fits_an_empty_axis(client):
@@ -111,7 +111,7 @@ def test_jobs_that_read_a_failed_gather_never_start(client):
     assert error["code"] == "dependency_failed"
     assert first in error["detail"]
     assert client.get("z").tolist() == [4, 2]
-    client.refused({"op": "map", "expr": "y"}, "buffer_invalid", first)
+    assert client.get("y").tolist() == [3, 1]
 
 
 def walk(client, links, turns):
@@ -133,7 +133,7 @@ def test_a_bad_index_ends_a_loop(client):
 @pytest.mark.parametrize(
     ("fields", "code", "words", "field"),
     [
-        ({"index": "x"}, "dtype_mismatch", ["f32", "i64(x)"], "index"),
+        ({"index": "x"}, "dtype_mismatch", ["f32", "i64(round(x))"], "index"),
         ({"index": [True, False]}, "dtype_mismatch", ["bool"], "index"),
         ({"index": [0.5]}, "invalid_argument", ["0.5"], "index"),
         ({"index": [0], "axis": 2}, "invalid_argument", ["axis 2"], "axis"),

@@ -6,9 +6,12 @@ import re
 import pytest
 
 from harness import Client
+from harness.floats import Floats
+from test_special_values import CHECKS
 
 PROBED = [
-    "preserve_nan",
+    *["preserve_nan"] * 3,  # In f16, f32 and f64.
+    *["subnormals"] * 2,  # In f32 and f64.
     "f64",
     "subgroups",
     "cooperative_matrix",
@@ -75,9 +78,30 @@ def test_damaged_verdicts_are_found_again(first_start, verdicts, start_daemon):
     assert client.stats()["jobs"]["submitted"] == 0
 
 
-def test_what_a_driver_got_wrong_is_not_used(first_start, verdicts, start_daemon):
-    entry = b"n" * len(PROBED) + verdicts.read_bytes()[len(PROBED) : -DIGEST_BYTES]
+def mark_as_wrong(verdicts, features):
+    entry = bytearray(verdicts.read_bytes()[:-DIGEST_BYTES])
+    for at, name in enumerate(PROBED):
+        entry[at] = ord("n") if name in features else entry[at]
     verdicts.write_bytes(entry + hashlib.sha256(entry).digest())
+
+
+@pytest.mark.exhaustive
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_special_values_survive_a_driver_that_promises_nothing(first_start, verdicts, start_daemon):
+    mark_as_wrong(verdicts, ["preserve_nan", "subnormals"])
+    client = Client(start_daemon(state_dir=first_start[0], env=SELF_TEST).url)
+    assert not client.device()["features"]["preserve_nan"]["enabled"]
+    for op in "map", "reduce", "softmax", "layer_norm", "matmul":
+        CHECKS[op](Floats(client, "f32"))
+    if client.device()["features"]["f64"]["enabled"]:
+        CHECKS["reduce"](Floats(client, "f64"))
+    inputs = {"x": {"dtype": "f32", "data": ["NaN", "Infinity", 2]}}
+    job = {"op": "map", "expr": "where(x == x, x - x, 7)", "inputs": inputs}
+    assert client.finish(job)["outputs"]["result"]["data"] == [7, "NaN", 0]
+
+
+def test_what_a_driver_got_wrong_is_not_used(first_start, verdicts, start_daemon):
+    mark_as_wrong(verdicts, PROBED)
     client = Client(start_daemon(state_dir=first_start[0], env=SELF_TEST).url)
 
     device = client.device()

@@ -139,16 +139,6 @@ def test_a_copy_that_never_starts_changes_nothing(client):
     assert client.get("x").tolist() == [1, 2]
 
 
-def test_a_copy_in_a_job_that_fails_leaves_its_buffer_invalid(client):
-    client.put("x", np.float32([1, 2]))
-    copy = {"op": "copy", "x": "_", "out": "x"}
-    job = client.submit({"ops": [{"op": "gather", "x": [5, 6], "index": [2]}, copy]})
-    assert client.wait(job)["error"]["code"] == "index_out_of_range"
-    client.refused({**copy, "x": [7]}, "buffer_invalid", job)
-    client.finish({"op": "free", "x": "x"})
-    assert client.names() == []
-
-
 @pytest.mark.parametrize(
     ("op", "fields", "code", "pointer", "word"),
     [

@@ -1,7 +1,27 @@
 // The functions of a real that are exact, or round once.
 
-precise real fn_add(real a, real b) { return a + b; }
-precise real fn_subtract(real a, real b) { return a - b; }
+// Without PRESERVE_NAN a driver may take x - x for 0, even if x is infinite or NaN.
+real real_checked_difference(real a, real b, real difference)
+{
+#ifdef PRESERVE_NAN
+    return difference;
+#else
+    return real_nan_if(real_bits(a) == real_bits(b) && !real_is_finite(a), difference);
+#endif
+}
+
+precise real fn_add(real a, real b)
+{
+    precise real sum = a + b;
+    return real_checked_difference(a, real_negate_if(true, b), sum);
+}
+
+precise real fn_subtract(real a, real b)
+{
+    precise real difference = a - b;
+    return real_checked_difference(a, b, difference);
+}
+
 precise real fn_multiply(real a, real b) { return a * b; }
 real fn_negate(real x) { return real_negate_if(true, x); }
 real fn_abs(real x) { return real_from_bits(real_magnitude_bits(x)); }

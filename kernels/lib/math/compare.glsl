@@ -1,11 +1,21 @@
 // Comparing and choosing, which read the same for every type `number`.
 
-uint fn_equal(number a, number b) { return uint(a == b); }
-uint fn_not_equal(number a, number b) { return uint(a != b); }
-uint fn_less(number a, number b) { return uint(a < b); }
-uint fn_less_equal(number a, number b) { return uint(a <= b); }
-uint fn_greater(number a, number b) { return uint(a > b); }
-uint fn_greater_equal(number a, number b) { return uint(a >= b); }
+// Without PRESERVE_NAN a driver may take x == x for true, so NaN is looked for by its bits.
+bool comparable(number a, number b)
+{
+#ifdef PRESERVE_NAN
+    return true;
+#else
+    return (fn_isnan(a) | fn_isnan(b)) == 0u;
+#endif
+}
+
+uint fn_equal(number a, number b) { return uint(a == b) & uint(comparable(a, b)); }
+uint fn_not_equal(number a, number b) { return fn_equal(a, b) ^ 1u; }
+uint fn_less(number a, number b) { return uint(a < b) & uint(comparable(a, b)); }
+uint fn_less_equal(number a, number b) { return uint(a <= b) & uint(comparable(a, b)); }
+uint fn_greater(number a, number b) { return fn_less(b, a); }
+uint fn_greater_equal(number a, number b) { return fn_less_equal(b, a); }
 
 number fn_where(uint condition, number a, number b) { return condition != 0u ? a : b; }
 number fn_clamp(number x, number low, number high) { return fn_min(fn_max(x, low), high); }

@@ -7,7 +7,7 @@ precise real fn_divide(real a, real b)
     real_word exponent = real_bits(b) & real_bits(REAL_INFINITY);
     real_word opposite = real_bits(REAL_TWO_TO(REAL(BIAS) - 1)) - exponent;
     real scale = real_from_bits(max(opposite, real_bits(REAL_TWO_TO(1 - REAL(BIAS)))));
-    real dividend = a * scale, divisor = b * scale;
+    real dividend = real_times_power(a, scale), divisor = real_times_power(b, scale);
 
     real inverse = real_reciprocal(divisor);
     real quotient = dividend * inverse;
@@ -21,13 +21,12 @@ precise real fn_sqrt(real x)
 {
     // Scaled away from both ends of the range, where the residual would not fit.
     int shift = x < 1.0 ? REAL(FRACTION_BITS) : -REAL(FRACTION_BITS);
-    real square = x * REAL_TWO_TO(2 * shift);
+    real square = real_times_power(x, REAL_TWO_TO(2 * shift));
     real inverse = real_inverse_root(square);
     real root = square * inverse;
     root = fma(real_residual(square, root, root), 0.5 * inverse, root) * REAL_TWO_TO(-shift);
 
-    real special = x < 0.0 ? REAL_NAN : square;
-    return square > 0.0 && real_is_finite(x) ? root : special;
+    return real_is_positive(x) ? root : real_nan_if(real_is_negative(x), x);
 }
 
 real fn_rsqrt(real x) { return fn_divide(real(1), fn_sqrt(x)); }

@@ -27,8 +27,8 @@ precise real_pair real_wide_log(real x)
 // Any logarithm of x, given what it is if x is positive and finite.
 real real_log_or_special(real x, real usual)
 {
-    real special = x < 0.0 ? REAL_NAN : x == 0.0 ? fn_negate(REAL_INFINITY) : x;
-    return x > 0.0 && real_is_finite(x) ? usual : special;
+    real special = real_is_zero(x) ? fn_negate(REAL_INFINITY) : real_nan_if(real_has_sign(x), x);
+    return real_is_positive(x) ? usual : special;
 }
 
 precise real fn_log(real x)

@@ -38,7 +38,7 @@ precise real fn_pow(real x, real y)
         bool whole = fn_floor(y) == y;
         bool odd = whole && fn_floor(0.5 * y) != 0.5 * y;
         power = real_negate_if(odd && real_has_sign(x), power);
-        power = x < 0.0 && real_is_finite(x) && !whole ? REAL_NAN : power;
+        power = real_nan_if(real_is_negative(x) && real_is_finite(x) && !whole, power);
     }
     return power;
 }

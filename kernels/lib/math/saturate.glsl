@@ -1,7 +1,7 @@
 // Converts a real to an integer: toward zero, to the nearer end if out of range, and NaN to 0.
 // GLSL's own conversion is undefined out of range, so it never sees such a number.
 
-uint to_bool(real x) { return uint(real_magnitude_bits(x) != 0); }
+uint to_bool(real x) { return uint(!real_is_zero(x)); }
 
 int to_i32(real x)
 {

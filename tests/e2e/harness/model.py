@@ -79,12 +79,12 @@ class Value:
 
 
 def promote(*dtypes):
-    """NumPy's rule, but that f64 comes only from f64, and that bf16 is like an f16 of its own."""
+    """NumPy's rule, but that no integer widens f32, and that bf16 is like an f16 of its own."""
     result = dtypes[0]
     for dtype in dtypes[1:]:
         pair = {result, dtype}
         result = NAMES[np.result_type(*(DTYPES.get(name, np.float16) for name in pair))]
-        if result == "f64" and "f64" not in pair:
+        if result == "f64" and "f64" not in pair and pair & set(FLOATS):
             result = "f32"
         if result == "f16" and "bf16" in pair:
             result = "f32" if "f16" in pair else "bf16"
@@ -109,7 +109,9 @@ def elementwise(expr, a, b, dtype=None):
     common = promote(a.dtype, b.dtype)
     require(common != "bool" or "-" not in expr)
     require(common not in FLOATS or a.dtype in FLOATS or b.dtype in FLOATS)
-    result = np.asarray(EXPRESSIONS[expr](a.exact(common), b.exact(common)))
+    wide = common == "f32" and {a.dtype, b.dtype} & {"i32", "u32", "i64", "u64"}
+    working = "f64" if wide else common
+    result = np.asarray(EXPRESSIONS[expr](a.exact(working), b.exact(working)))
     return Value.of(result, dtype or ("bool" if result.dtype == bool else common))
 
 

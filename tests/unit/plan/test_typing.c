@@ -36,12 +36,12 @@ TEST(promotion_does_not_depend_on_order)
     }
 }
 
-TEST(arrays_promote_as_in_numpy_but_for_f64)
+TEST(arrays_promote_as_in_numpy_but_no_integer_widens_f32)
 {
     check("a_bool+a_i8", "i8");
     check("a_u8+a_i8", "i16");
     check("a_u32+a_i8", "i64");
-    check("a_u64+a_i8", "f32");
+    check("a_u64+a_i8", "f64");
     check("a_i8+a_f16", "f16");
     check("a_i16+a_f16", "f32");
     check("a_i64+a_f32", "f32");
@@ -52,10 +52,12 @@ TEST(arrays_promote_as_in_numpy_but_for_f64)
 
 TEST(functions_have_their_own_rules)
 {
-    check("a_i64/a_i64", "f32");
+    check("a_i64/a_i64", "f64");
+    check("a_i16/a_i16", "f32");
+    check("a_i64/a_i64*a_f16", "f32");
     check("a_i8//a_i8", "i8");
     check("sqrt(a_u8)", "f16");
-    check("sqrt(a_i32)", "f32");
+    check("sqrt(a_i32)", "f64");
     check("floor(a_i32)", "i32");
     check("a_bool**2", "i64");
     check("a_bool<<a_bool", "i8");
@@ -71,7 +73,7 @@ TEST(a_bare_number_takes_the_dtype_beside_it)
     check("a_u8+1", "u8");
     check("a_f16*0.1", "f16");
     check("a_f64*pi", "f64");
-    check("a_i64*0.5", "f32");
+    check("a_i64*0.5", "f64");
     check("a_bool+1", "i64");
     check("1+2", "f32");
     check("True", "bool");
@@ -97,7 +99,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(promotion_does_not_depend_on_order),
-        cmocka_unit_test(arrays_promote_as_in_numpy_but_for_f64),
+        cmocka_unit_test(arrays_promote_as_in_numpy_but_no_integer_widens_f32),
         cmocka_unit_test(functions_have_their_own_rules),
         cmocka_unit_test(a_bare_number_takes_the_dtype_beside_it),
         cmocka_unit_test(a_matmul_gives_the_dtype_of_its_operands),

@@ -238,7 +238,7 @@ TEST(the_array_syntax_has_products_calls_and_lists)
         {"and.T", "column 1: expected a name, a number or \"(\", not \"and\""},
         {"(a).sum()", "column 5: expected \"T\""},
         {"[1, 2", "column 6: expected \",\" or \"]\", but the expression ends"},
-        {"sin(a, axis=0)", "sin takes its arguments by position: leave out \"axis=\""},
+        {"sin(a, axis=0)", "gives, and has no \"axis=\""},
         {"f(1,2,3,4,5,6,7,8,9,10,11)", "column 1: a call or a list is over the limit of 10"},
     };
     check_errors(EXPR_SYNTAX_ARRAYS, errors, COUNT_OF(errors));
