@@ -3,76 +3,68 @@
 
 #include <jansson.h>
 
-#include "proto/dtype.h"
+#include "proto/json_outline.h"
 #include "proto/text.h"
 
-/* Zero means no limit. */
-struct json_limits {
-    size_t max_values; /* Arrays and objects count too; keys do not. */
-    size_t max_depth;  /* 1 allows [1], but not [[1]]. */
+/* The most that a value takes in a tree, apart from the characters of its key and string. */
+enum { JSON_TREE_BYTES_PER_VALUE = 384 };
+
+/* A tree takes up to a hundred times the memory of its text, so arrays can be left out of it. Such
+ * an array is empty in the tree, and is read from its json_document_span. */
+enum json_deferral {
+    JSON_DEFER_NONE,
+    JSON_DEFER_DATA, /* Those under the key "data", which hold tensors' elements. */
+    JSON_DEFER_ALL,
 };
 
 /* A zeroed one is empty. Any number of threads may read it. */
 struct json_document {
-    json_t *root; /* No string or key in it holds a NUL. Leave the tree as it is. */
+    /* No string or key in it holds a NUL. NaN and the infinities are strings, and an integer beyond
+     * int64 is a rounded real. Leave the tree as it is. */
+    json_t *root;
+    struct json_outline outline; /* Of the whole text, of which the root may be a part. */
 
-    /* Private. jansson holds an integer beyond int64 as a rounded real and -0 as 0, so their true
-     * values are kept here, beside the tree, for json_document_number. */
-    struct json_exact *exact;
-    size_t exact_count;
+    /* Private. */
+    struct json_place *places;
+    size_t place_count;
+    size_t member_count, max_members;
+    bool owns_outline;
+    char *owned_text;
 };
 
-/* Takes any top-level value, after an optional BOM. The bytes need no NUL and are not kept. Fails
- * with STATUS_TOO_LARGE, before the tree takes any memory; with STATUS_BAD_REQUEST, giving the line
- * and column, for a duplicate key too; or with STATUS_OUT_OF_MEMORY. *out is then empty. */
+/* Builds the whole tree. The bytes need no NUL, and are copied. Fails as json_outline_make does,
+ * for a duplicate key too. *out is then empty. */
 MUST_USE enum status json_document_load(const void *bytes, size_t size, struct json_limits limits,
+                                        struct json_document *out, struct error *err);
+/* The same, for a text that outlives the document. */
+MUST_USE enum status json_document_borrow(const char *text, size_t size, struct json_limits limits,
+                                          enum json_deferral deferral, struct json_document *out,
+                                          struct error *err);
+/* The same, with all arrays deferred, for one value of an outline that outlives the document. Fails
+ * with STATUS_TOO_LARGE if its objects have over `max_members` in all. So does visiting an item, if
+ * its objects and those around it do. */
+MUST_USE enum status json_document_open(const struct json_outline *outline,
+                                        const struct json_span *value, size_t max_members,
                                         struct json_document *out, struct error *err);
 void json_document_free(struct json_document *document);
 
-struct json_span {
-    const char *chars;
-    size_t size;
-};
+/* The text of `value`, a part of the document. */
+struct json_span json_document_span(const struct json_document *document, const json_t *value);
 
-struct json_items {
-    struct json_span *items; /* From malloc, and the caller's to free. They point into the text. */
-    size_t count;
-    bool is_array;
-};
+/* Calls `visit` for each item of an array, deferred or not. The item is the root of a document of
+ * its own, with all arrays deferred, which lasts for that call. Errors get the item's index. */
+typedef enum status json_item_visitor(const struct json_document *item, size_t index, void *context,
+                                      struct error *err);
+MUST_USE enum status json_document_visit_items(const struct json_document *document,
+                                               const json_t *array, json_item_visitor *visit,
+                                               void *context, struct error *err);
 
-/* Cuts an array into its items' texts without parsing them, and holds it against the limits. The
- * array is sound if each item loads. Any other text, sound or not, is given back as the one item.
- */
-MUST_USE enum status json_split(const char *chars, size_t size, struct json_limits limits,
-                                struct json_items *out, struct error *err);
-
-/* Fails as loading the whole text would, given its items, but builds the tree of only one sound
- * item at a time. */
-MUST_USE enum status json_items_check(const char *chars, size_t size,
-                                      const struct json_items *items, struct error *err);
-
-/* How many objects stand in the arrays that are under `key`, at any of the first 64 levels, or in
- * the outermost array if that is NULL. It parses nothing, so it misses a key with escapes in it. */
-size_t json_count_listed(struct json_span text, const char *key);
-
-/* A number as it was written. */
-struct json_number {
-    enum dtype dtype; /* I64; U64 if only that holds it; F64 for all else, -0 included. */
-    union {
-        int64_t i64;
-        uint64_t u64;
-        double f64;
-    } as;
-};
-
-/* False unless `value`, a part of the document, is a number. */
-bool json_document_number(const struct json_document *document, const json_t *value,
-                          struct json_number *out);
-
-/* Appends a part of the document as JSON that loads as the same values. json_dumps would round an
- * integer beyond int64, and drop the sign of -0. */
+/* Appends a part of the document as it was written. json_dumps would round large integers. */
 void json_document_write(struct text *out, const struct json_document *document,
                          const json_t *value);
+
+/* Whether it is one of the strings "NaN", "Infinity" and "-Infinity". Accepts NULL. */
+bool json_is_non_finite(const json_t *value);
 
 /* Fails with STATUS_BAD_REQUEST at the object's first key that is not known, naming it and the
  * nearest known one. The error's pointer is that key's. */

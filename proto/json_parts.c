@@ -55,6 +55,12 @@ enum status json_error_within_key(struct error *err, const char *key)
     return error_within(err, "/%s", escaped);
 }
 
+bool json_is_non_finite(const json_t *value)
+{
+    const char *text = json_string_value(value);
+    return text && (strcmp(text, "NaN") == 0 || strcmp(text + (*text == '-'), "Infinity") == 0);
+}
+
 const char *json_type_text(const json_t *value)
 {
     static const char *const texts[] = {
@@ -62,6 +68,8 @@ const char *json_type_text(const json_t *value)
         [JSON_INTEGER] = "a number", [JSON_REAL] = "a number",  [JSON_TRUE] = "a boolean",
         [JSON_FALSE] = "a boolean",  [JSON_NULL] = "null",
     };
+    if (json_is_non_finite(value))
+        return json_string_value(value);
     return value ? texts[json_typeof(value)] : "nothing";
 }
 

@@ -45,7 +45,7 @@ static struct numeral with_sign(struct numeral magnitude, bool negative)
 {
     magnitude.nearest =
         double_from_bits(double_to_bits(magnitude.nearest) | (uint64_t)negative << 63);
-    magnitude.excess = (int16_t)(magnitude.excess * (1 - 2 * negative));
+    magnitude.excess *= 1 - 2 * negative;
     return magnitude;
 }
 
@@ -53,7 +53,7 @@ struct numeral numeral_from_u64(uint64_t value)
 {
     struct numeral numeral = {.nearest = (double)value, .whole_in_full = true};
     if (value >> DBL_MANT_DIG)
-        numeral.excess = (int16_t)(value - (int128)numeral.nearest);
+        numeral.excess = (int32_t)(value - (int128)numeral.nearest);
     return numeral;
 }
 
@@ -79,7 +79,7 @@ static struct numeral round_to_double(struct binary_prefix prefix)
     if (bits >= double_to_bits(INFINITY))
         return too_large;
     return (struct numeral){.nearest = double_from_bits(bits),
-                            .excess = (int16_t)(((rest != 0) - 2 * up) * NUMERAL_ABOVE)};
+                            .excess = ((rest != 0) - 2 * up) * NUMERAL_ABOVE};
 }
 
 /* Multiplies by 10^exponent, unless the result would have a fraction or more than 64 bits. */
@@ -94,17 +94,20 @@ static bool scale_whole(uint64_t *digits, int64_t exponent)
     return true;
 }
 
+/* A decimal fraction is asked whether it is whole only if it is exact in binary, which is rare. */
 static struct numeral magnitude_of_decimal(uint64_t digits, int64_t exponent)
 {
     uint64_t whole = digits;
-    if (digits == 0 || scale_whole(&whole, exponent)) {
-        struct numeral numeral = numeral_from_u64(whole);
-        numeral.whole_in_full = exponent <= 0;
-        return numeral;
+    if (digits > 0 && !(exponent >= 0 && scale_whole(&whole, exponent))) {
+        if (exponent > GREATEST_POWER || exponent < LEAST_POWER)
+            return exponent > 0 ? too_large : too_small;
+        struct binary_prefix prefix = decimal_to_binary((struct decimal){digits, (int)exponent});
+        if (!prefix.exact || exponent > 0 || !scale_whole(&whole, exponent))
+            return round_to_double(prefix);
     }
-    if (exponent > GREATEST_POWER || exponent < LEAST_POWER)
-        return exponent > 0 ? too_large : too_small;
-    return round_to_double(decimal_to_binary((struct decimal){digits, (int)exponent}));
+    struct numeral numeral = numeral_from_u64(whole);
+    numeral.whole_in_full = exponent <= 0;
+    return numeral;
 }
 
 struct numeral numeral_from_decimal(bool negative, uint64_t digits, int64_t exponent)
@@ -163,6 +166,26 @@ struct numeral numeral_from_digits(bool negative, const char *digits, size_t len
         fits ? magnitude_of_decimal(value, exponent) : magnitude_of_long(digits, end, exponent);
     numeral.whole_in_full = has_units && (exponent >= 0 || digits == end);
     return with_sign(numeral, negative);
+}
+
+/* Whether it may lie halfway between two values of a narrower float, where an excess decides. */
+static bool may_be_tie(double value)
+{
+    enum { F32_SPARE_BITS = DBL_MANT_DIG - FLT_MANT_DIG, F16_SPARE_BITS = DBL_MANT_DIG - 11 };
+    int zeros = __builtin_ctzll(double_to_bits(value) | UINT64_C(1) << 63);
+    return zeros >= F16_SPARE_BITS - 1 || (zeros >= F32_SPARE_BITS - 1 && (float)value != value);
+}
+
+bool numeral_is_like_nearest(const struct numeral *numeral)
+{
+    double magnitude = fabs(numeral->nearest);
+    if (numeral->whole_in_full && magnitude >= 0x1p64)
+        return false;
+    if (numeral->excess == 0)
+        return true;
+    bool seems_whole =
+        magnitude < 0x1p53 ? magnitude == (double)(int64_t)magnitude : magnitude <= 0x1p64;
+    return !seems_whole && !may_be_tie(magnitude);
 }
 
 /* Rounding to odd keeps in the last bit whether anything was dropped, so that rounding again, to a
@@ -224,8 +247,8 @@ static bool store_integer(const struct numeral *numeral, enum dtype dtype, void 
 
 bool numeral_store(const struct numeral *numeral, enum dtype dtype, void *to)
 {
-    return dtype_kind(dtype) == DTYPE_KIND_FLOAT ? store_float(numeral, dtype, to)
-                                                 : store_integer(numeral, dtype, to);
+    bool is_float = dtype == DTYPE_F32 || dtype_kind(dtype) == DTYPE_KIND_FLOAT; /* Saves a call. */
+    return is_float ? store_float(numeral, dtype, to) : store_integer(numeral, dtype, to);
 }
 
 enum status numeral_refuse(const char *written, enum dtype dtype, struct error *err)

@@ -13,8 +13,10 @@ enum { NUMERAL_BELOW = -INT16_MAX, NUMERAL_ABOVE = INT16_MAX };
 struct numeral {
     double nearest; /* Infinite for a finite number beyond f64, which then has an excess. */
     /* The number less `nearest`: exact for a whole number below 2^64, else only its sign. */
-    int16_t excess;
-    bool whole_in_full; /* Whole, and written down to its units: 120 or 1.200e2, but not 1.2e2. */
+    int32_t excess;
+    /* Whether it is whole, and written down to its units: 120 or 1.200e2, but not 1.2e2. As a bool
+     * it would leave padding, which makes returning the struct several times slower. */
+    uint32_t whole_in_full;
 };
 
 /* The number digits * 10^exponent. */
@@ -26,6 +28,10 @@ struct numeral numeral_from_digits(bool negative, const char *digits, size_t len
 
 struct numeral numeral_from_i64(int64_t value);
 struct numeral numeral_from_u64(uint64_t value);
+
+/* Whether the double `nearest` can stand in for it: every dtype would get the same from both, and
+ * they have the same default dtype. This holds for nearly all numbers. */
+bool numeral_is_like_nearest(const struct numeral *numeral);
 
 /* Writes one element, which needs no alignment. A float dtype gets the nearest value, with ties to
  * even. Returns false if that is infinite and the number is not, or if any other dtype does not

@@ -27,8 +27,7 @@ static struct numeral numeral_at(const struct tensor *tensor, size_t index)
     else
         dtype_convert(&value, wide, element_at(tensor, index), dtype, 1);
     if (wide == DTYPE_F64)
-        return (struct numeral){.nearest = value.f64, /* Lower integers round to -2^63. */
-                                .excess = value.f64 == -0x1p63 ? NUMERAL_BELOW : 0};
+        return (struct numeral){.nearest = value.f64};
     return wide == DTYPE_I64 ? numeral_from_i64(value.i64) : numeral_from_u64(value.u64);
 }
 
@@ -56,5 +55,5 @@ enum dtype tensor_default_dtype(const struct tensor *tensor)
     }
     enum dtype dtype = DTYPE_NONE;
     struct error ignored;
-    return dtype_default_choose(&choice, &dtype, &ignored) == STATUS_OK ? dtype : DTYPE_F64;
+    return dtype_default_choose(&choice, &dtype, &ignored) == STATUS_OK ? dtype : DTYPE_I64;
 }

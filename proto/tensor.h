@@ -1,6 +1,7 @@
 /* An array in host memory. */
 #pragma once
 
+#include "proto/numeral.h"
 #include "proto/shape.h"
 
 struct tensor {
@@ -15,5 +16,6 @@ struct tensor {
 MUST_USE enum status tensor_convert_exact(void *to, enum dtype to_dtype, const struct tensor *from,
                                           struct error *err);
 
-/* The dtype that proto/dtype_default.h gives such values, or bool for booleans. */
+/* The dtype that proto/dtype_default.h gives such values, or bool for booleans. If none holds them
+ * all, it is i64, to which tensor_convert_exact then refuses them. */
 enum dtype tensor_default_dtype(const struct tensor *tensor);

@@ -4,17 +4,27 @@
 #include "proto/json.h"
 #include "proto/tensor.h"
 
-/* Reads `value`, a part of the document, as a tensor object or as a bare number, boolean or nested
- * array. "NaN", "Infinity" and "-Infinity" are numbers. *bare, unless NULL, says which it was. A
- * bare tensor is bool if all of its elements are, else the first of i64, u64 and f64 that holds
- * them; one written with a point or an exponent needs f64.
+/* These two read `value`, a part of the document, as a tensor object or as a bare number, boolean
+ * or nested array. NaN and the infinities are numbers, quoted or not, and null is NaN. Values reach
+ * their dtype as numeral_store has it, or are refused.
  *
  * On success the caller frees out->data, which is never NULL, with free(). Nothing is allocated for
  * elements that the document does not hold. An error's pointer is relative to `value`. */
+
+/* Leaves a bare tensor's dtype open: it is held as bool if all of its elements are, else as the
+ * first of i64, u64 and f64 that holds them; one written with a point or an exponent needs f64.
+ * *bare, unless NULL, says whether it was bare. */
 MUST_USE enum status tensor_json_read(const struct json_document *document, const json_t *value,
                                       struct tensor *out, bool *bare, struct error *err);
 
-/* Reads and checks an array of extents. The error's pointer is relative to `value`. */
+/* Numbers that name no dtype take `dtype`. If that is DTYPE_NONE they take their default, and bare
+ * booleans are bool. */
+MUST_USE enum status tensor_json_read_as(const struct json_document *document, const json_t *value,
+                                         enum dtype dtype, struct tensor *out, uint64_t *null_count,
+                                         struct error *err);
+
+/* Reads and checks an array of extents, which is not deferred. The error's pointer is relative to
+ * `value`. */
 MUST_USE enum status tensor_json_read_shape(const json_t *value, struct shape *out,
                                             struct error *err);
 

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "proto/base64.h"
 #include "proto/element_text.h"
@@ -36,6 +37,23 @@ enum status tensor_json_read_shape(const json_t *value, struct shape *out, struc
     return STATUS_OK;
 }
 
+static enum status visit_extent(const struct json_document *item, size_t index, void *shape,
+                                struct error *err)
+{
+    (void)index;
+    return read_extent(item->root, shape, err);
+}
+
+/* For one that may be deferred. *out starts zeroed. */
+static enum status read_shape(const struct json_document *document, const json_t *value,
+                              struct shape *out, struct error *err)
+{
+    if (!json_is_array(value))
+        return tensor_json_read_shape(value, out, err);
+    TRY(json_document_visit_items(document, value, visit_extent, out, err));
+    return shape_check(out, err);
+}
+
 static enum status read_dtype(const json_t *value, enum dtype *out, struct error *err)
 {
     if (!json_is_string(value))
@@ -55,20 +73,23 @@ static bool nesting_suits(const struct shape *nesting, struct shape shape)
 }
 
 static enum status read_data(const struct json_document *document, const json_t *value,
-                             bool has_shape, struct tensor *tensor, struct error *err)
+                             bool has_shape, struct tensor *tensor, uint64_t *null_count,
+                             struct error *err)
 {
-    struct shape *shape = &tensor->type.shape;
-    struct array_type found;
-    TRY(tensor_nested_survey(document, value, &found, err));
+    struct json_span text = json_document_span(document, value);
+    struct shape shape = tensor->type.shape;
+    TRY(tensor_nested_read(&text, tensor->type.dtype, tensor, null_count, err));
     if (!has_shape)
-        *shape = found.shape;
-    if (!nesting_suits(&found.shape, *shape))
-        return error_set(err, STATUS_SHAPE_MISMATCH,
-                         "data is %s but shape is %s; nest data by the shape, or give its %" PRIu64
-                         " elements flat",
-                         shape_text(&found.shape).chars, shape_text(shape).chars,
-                         shape_count(shape));
-    return tensor_nested_read(document, value, tensor, err);
+        return STATUS_OK;
+    if (nesting_suits(&tensor->type.shape, shape)) {
+        tensor->type.shape = shape;
+        return STATUS_OK;
+    }
+    free(tensor->data);
+    return error_set(
+        err, STATUS_SHAPE_MISMATCH,
+        "data is %s but shape is %s; nest data by the shape, or give its %" PRIu64 " elements flat",
+        shape_text(&tensor->type.shape).chars, shape_text(&shape).chars, shape_count(&shape));
 }
 
 static enum status decode_elements(const json_t *value, bool has_shape, struct array_type *type,
@@ -102,8 +123,9 @@ static enum status read_base64(const json_t *value, bool has_shape, struct tenso
     return status;
 }
 
+/* The tensor comes with the dtype, if any, for data that names none. */
 static enum status read_object(const struct json_document *document, const json_t *object,
-                               struct tensor *tensor, struct error *err)
+                               struct tensor *tensor, uint64_t *null_count, struct error *err)
 {
     static const char *const fields[] = {"dtype", "shape", "data", "base64"};
     TRY(json_keys_check(object, fields, COUNT_OF(fields), err));
@@ -112,34 +134,60 @@ static enum status read_object(const struct json_document *document, const json_
     const json_t *data = json_object_get(object, "data");
     const json_t *base64 = json_object_get(object, "base64");
 
-    tensor->type.dtype = DTYPE_F32;
+    if (base64)
+        tensor->type.dtype = DTYPE_F32;
     if (dtype && read_dtype(dtype, &tensor->type.dtype, err) != STATUS_OK)
         return error_within(err, "/dtype");
-    if (shape && tensor_json_read_shape(shape, &tensor->type.shape, err) != STATUS_OK)
+    if (shape && read_shape(document, shape, &tensor->type.shape, err) != STATUS_OK)
         return error_within(err, "/shape");
     if (!data == !base64)
         return error_set(err, STATUS_BAD_REQUEST,
                          "a tensor object needs either \"data\" or \"base64\", but this has %s",
                          data ? "both" : "neither");
-    if (data && read_data(document, data, shape != NULL, tensor, err) != STATUS_OK)
+    if (data && read_data(document, data, shape != NULL, tensor, null_count, err) != STATUS_OK)
         return error_within(err, "/data");
     if (base64 && read_base64(base64, shape != NULL, tensor, err) != STATUS_OK)
         return error_within(err, "/base64");
     return STATUS_OK;
 }
 
+static enum status find_bare(const struct json_document *document, const json_t *value,
+                             struct json_span *out, struct error *err)
+{
+    if (json_is_null(value))
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "expected a number, a boolean or an array of them, not null");
+    *out = json_document_span(document, value);
+    return STATUS_OK;
+}
+
+enum status tensor_json_read_as(const struct json_document *document, const json_t *value,
+                                enum dtype dtype, struct tensor *out, uint64_t *null_count,
+                                struct error *err)
+{
+    *null_count = 0;
+    if (json_is_object(value)) {
+        struct tensor tensor = {.type.dtype = dtype};
+        TRY(read_object(document, value, &tensor, null_count, err));
+        *out = tensor;
+        return STATUS_OK;
+    }
+    struct json_span text;
+    TRY(find_bare(document, value, &text, err));
+    if (dtype == DTYPE_NONE && tensor_nested_is_bool(&text))
+        dtype = DTYPE_BOOL;
+    return tensor_nested_read(&text, dtype, out, null_count, err);
+}
+
 enum status tensor_json_read(const struct json_document *document, const json_t *value,
                              struct tensor *out, bool *bare, struct error *err)
 {
-    struct tensor tensor = {0};
-    if (json_is_object(value)) {
-        TRY(read_object(document, value, &tensor, err));
-    } else {
-        TRY(tensor_nested_survey(document, value, &tensor.type, err));
-        TRY(tensor_nested_read(document, value, &tensor, err));
-    }
     if (bare)
         *bare = !json_is_object(value);
-    *out = tensor;
-    return STATUS_OK;
+    uint64_t null_count = 0;
+    if (json_is_object(value))
+        return tensor_json_read_as(document, value, DTYPE_NONE, out, &null_count, err);
+    struct json_span text;
+    TRY(find_bare(document, value, &text, err));
+    return tensor_nested_hold(&text, out, err);
 }

@@ -1,4 +1,5 @@
-/* The elements of nested JSON arrays. */
+/* Reads the tokens of nested JSON arrays straight into typed memory. One pass finds the shape and
+ * stores the elements. It is repeated only if the values turn out to need another dtype. */
 #include "proto/tensor_nested.h"
 
 #include <inttypes.h>
@@ -6,159 +7,235 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool read_non_finite(const char *string, double *out)
-{
-    *out = string[0] == 'N' ? NAN : string[0] == 'I' ? INFINITY : -INFINITY;
-    return strcmp(string, "NaN") == 0 || strcmp(string, "Infinity") == 0 ||
-           strcmp(string, "-Infinity") == 0;
-}
+#include "proto/dtype_default.h"
+#include "proto/text.h"
 
-/* Gives a boolean as 0 or 1. */
-static enum status read_element(const struct json_document *document, const json_t *value,
-                                struct json_number *out, struct error *err)
-{
-    if (json_document_number(document, value, out))
-        return STATUS_OK;
-    *out = (struct json_number){.dtype = DTYPE_I64, .as.i64 = json_is_true(value)};
-    if (json_is_boolean(value))
-        return STATUS_OK;
-    if (!json_is_string(value))
-        return error_set(err, STATUS_BAD_REQUEST,
-                         "expected a number, a boolean or an array of them, not %s",
-                         json_type_text(value));
-    out->dtype = DTYPE_F64;
-    if (read_non_finite(json_string_value(value), &out->as.f64))
-        return STATUS_OK;
-    return error_set(err, STATUS_BAD_REQUEST,
-                     "\"%.64s\" is not a number; only \"NaN\", \"Infinity\" and \"-Infinity\" are "
-                     "written as strings",
-                     json_string_value(value));
-}
+enum { QUOTED_BYTES = 64 };
 
-struct survey {
-    const struct json_document *document;
-    struct shape shape; /* Going by the first item at each level. */
-    bool has_boolean, has_number, has_negative, has_u64, has_f64;
+struct pass {
+    /* What to do. */
+    enum dtype dtype;
+    struct dtype_default *choice; /* NULL, or is shown every number. */
+    bool keeps_numerals;
+
+    struct json_token token;
+    size_t element_size;
+    bool has_extent[SHAPE_MAX_RANK]; /* An axis takes its extent from its first array. */
+
+    /* What came of it. */
+    struct tensor tensor;
+    struct numeral *numerals;
+    size_t count;
+    uint64_t null_count;
+    bool needs_numerals;
+    struct json_token misfit; /* The first value that the dtype does not hold; or zeroed. */
 };
 
-static enum status survey_element(struct survey *survey, const json_t *value, struct error *err)
+static int quoted_length(const char *start, const char *end)
 {
-    if (json_is_array(value))
+    return (int)(end - start < QUOTED_BYTES ? end - start : QUOTED_BYTES);
+}
+
+static const char *kind_text(enum json_token_kind kind)
+{
+    return kind == JSON_TOKEN_BOOLEAN  ? "a boolean"
+           : kind == JSON_TOKEN_NULL   ? "null"
+           : kind == JSON_TOKEN_STRING ? "a string"
+           : kind == JSON_TOKEN_OBJECT ? "an object"
+                                       : "a number";
+}
+
+static enum status read_string(const struct json_token *string, struct numeral *out,
+                               struct error *err)
+{
+    const char *start = string->start + 1, *end = string->end - 1;
+    struct json_token word = {.end = start, .limit = end};
+    if (json_token_next(&word) != JSON_TOKEN_NON_FINITE || word.start != start || word.end != end)
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "\"%.*s\" is not a number; only \"NaN\", \"Infinity\" and \"-Infinity\" "
+                         "are written as strings",
+                         quoted_length(start, end), start);
+    *out = json_token_numeral(&word);
+    return STATUS_OK;
+}
+
+/* For a token that is not a number. */
+static enum status read_other(struct pass *pass, struct numeral *out, struct error *err)
+{
+    switch (pass->token.kind) {
+    case JSON_TOKEN_BOOLEAN:
+        *out = numeral_from_u64(*pass->token.start == 't');
+        return STATUS_OK;
+    case JSON_TOKEN_NULL:
+        *out = (struct numeral){.nearest = NAN};
+        pass->null_count++;
+        return STATUS_OK;
+    case JSON_TOKEN_STRING:
+        return read_string(&pass->token, out, err);
+    case JSON_TOKEN_ARRAY:
         return error_set(err, STATUS_SHAPE_MISMATCH,
                          "the nesting is ragged: here is an array, but the first item at this "
                          "depth is a single value; nest all values equally deep");
-    struct json_number number;
-    TRY(read_element(survey->document, value, &number, err));
-    survey->has_boolean |= json_is_boolean(value);
-    survey->has_number |= !json_is_boolean(value);
-    survey->has_negative |= number.dtype == DTYPE_I64 && number.as.i64 < 0;
-    survey->has_u64 |= number.dtype == DTYPE_U64;
-    survey->has_f64 |= number.dtype == DTYPE_F64;
+    default:
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "expected a number, a boolean or an array of them, not an object");
+    }
+}
+
+static inline enum status read_element(struct pass *pass, struct error *err)
+{
+    struct numeral numeral;
+    if (pass->token.kind <= JSON_TOKEN_NON_FINITE)
+        numeral = json_token_numeral(&pass->token);
+    else
+        TRY(read_other(pass, &numeral, err));
+
+    char *element = (char *)pass->tensor.data + pass->count * pass->element_size;
+    if (!numeral_store(&numeral, pass->dtype, element) && !pass->misfit.start)
+        pass->misfit = pass->token;
+    if (pass->choice)
+        dtype_default_add(pass->choice, &numeral);
+    if (pass->numerals)
+        pass->numerals[pass->count] = numeral;
+    else if (pass->dtype == DTYPE_F64)
+        pass->needs_numerals |= !numeral_is_like_nearest(&numeral);
+    pass->count++;
     return STATUS_OK;
 }
 
-static enum status survey_axis(struct survey *survey, const json_t *value, unsigned axis,
-                               struct error *err)
+static enum status check_extent(struct pass *pass, unsigned axis, uint64_t length,
+                                struct error *err)
 {
-    if (axis == survey->shape.rank)
-        return survey_element(survey, value, err);
-    uint64_t extent = survey->shape.dims[axis];
-    if (!json_is_array(value))
+    uint64_t *extent = &pass->tensor.type.shape.dims[axis];
+    if (pass->has_extent[axis] && length != *extent)
+        return error_set(err, STATUS_SHAPE_MISMATCH,
+                         "the nesting is ragged: this array has length %" PRIu64
+                         ", but the first at this depth has %" PRIu64
+                         "; make all rows equally long",
+                         length, *extent);
+    pass->has_extent[axis] = true;
+    *extent = length;
+    return STATUS_OK;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the rank. */
+static enum status read_axis(struct pass *pass, unsigned axis, struct error *err)
+{
+    struct json_token *token = &pass->token;
+    const struct shape *shape = &pass->tensor.type.shape;
+    if (token->kind != JSON_TOKEN_ARRAY)
         return error_set(err, STATUS_SHAPE_MISMATCH,
                          "the nesting is ragged: here is %s, but the first item at this depth is "
                          "an array of %" PRIu64 "; nest all values equally deep",
-                         json_type_text(value), extent);
-    if (json_array_size(value) != extent)
-        return error_set(err, STATUS_SHAPE_MISMATCH,
-                         "the nesting is ragged: this array has length %zu, but the first at this "
-                         "depth has %" PRIu64 "; make all rows equally long",
-                         json_array_size(value), extent);
-    for (size_t i = 0; i < extent; i++) {
-        if (survey_axis(survey, json_array_get(value, i), axis + 1, err) != STATUS_OK)
-            return error_within(err, "/%zu", i);
+                         kind_text(token->kind), shape->dims[axis]);
+    uint64_t length = 0;
+    while (json_token_next(token) != JSON_TOKEN_ARRAY_END) {
+        enum status status =
+            axis + 1 == shape->rank ? read_element(pass, err) : read_axis(pass, axis + 1, err);
+        if (status != STATUS_OK)
+            return error_within(err, "/%" PRIu64, length);
+        length++;
+        if (!json_token_skip_comma(token))
+            break;
     }
-    return STATUS_OK;
+    return check_extent(pass, axis, length, err);
 }
 
-static enum dtype survey_dtype(const struct survey *survey)
+static enum status read_nest(struct pass *pass, const struct json_span *text, struct error *err)
 {
-    if (survey->has_f64 || (survey->has_u64 && survey->has_negative))
-        return DTYPE_F64;
-    if (survey->has_u64)
-        return DTYPE_U64;
-    return survey->has_boolean && !survey->has_number ? DTYPE_BOOL : DTYPE_I64;
+    pass->token = (struct json_token){.end = text->start, .limit = text->end};
+    for (struct json_token first = pass->token; json_token_next(&first) == JSON_TOKEN_ARRAY;)
+        TRY(shape_append(&pass->tensor.type.shape, 0, err));
+    json_token_next(&pass->token);
+    return pass->tensor.type.shape.rank ? read_axis(pass, 0, err) : read_element(pass, err);
 }
 
-enum status tensor_nested_survey(const struct json_document *document, const json_t *value,
-                                 struct array_type *out, struct error *err)
+/* Replaces an earlier pass. The caller frees pass->tensor.data, on failure too. */
+static enum status run_pass(struct pass *pass, struct pass wanted, const struct json_span *text,
+                            struct error *err)
 {
-    struct survey survey = {.document = document};
-    for (const json_t *first = value; json_is_array(first); first = json_array_get(first, 0))
-        TRY(shape_append(&survey.shape, json_array_size(first), err));
-    TRY(survey_axis(&survey, value, 0, err));
-    *out = (struct array_type){survey_dtype(&survey), survey.shape};
-    return STATUS_OK;
-}
-
-/* Elements are converted in runs of one dtype, so that none is rounded to suit its neighbours. */
-struct filler {
-    const struct json_document *document;
-    enum dtype dtype;
-    char *next;
-    enum dtype run_dtype;
-    size_t run_length;
-    uint64_t run[128];
-};
-
-static enum status flush_run(struct filler *filler, struct error *err)
-{
-    struct tensor run = {{filler->run_dtype, {1, {filler->run_length}}}, filler->run};
-    TRY(tensor_convert_exact(filler->next, filler->dtype, &run, err));
-    filler->next += filler->run_length * dtype_size(filler->dtype);
-    filler->run_length = 0;
-    return STATUS_OK;
-}
-
-static enum status fill_element(struct filler *filler, const json_t *value, struct error *err)
-{
-    const int64_t exact_in_double = INT64_C(1) << 53;
-    struct json_number number;
-    TRY(read_element(filler->document, value, &number, err));
-    /* This keeps [0, 0.5, 1, 1.5] in one run. */
-    if (number.dtype == DTYPE_I64 && number.as.i64 >= -exact_in_double &&
-        number.as.i64 <= exact_in_double)
-        number = (struct json_number){.dtype = DTYPE_F64, .as.f64 = (double)number.as.i64};
-
-    if (number.dtype != filler->run_dtype || filler->run_length == COUNT_OF(filler->run))
-        TRY(flush_run(filler, err));
-    filler->run_dtype = number.dtype;
-    filler->run[filler->run_length++] = number.as.u64;
-    return STATUS_OK;
-}
-
-static enum status fill(struct filler *filler, const json_t *value, struct error *err)
-{
-    if (!json_is_array(value))
-        return fill_element(filler, value, err);
-    for (size_t i = 0; i < json_array_size(value); i++)
-        TRY(fill(filler, json_array_get(value, i), err));
-    return STATUS_OK;
-}
-
-enum status tensor_nested_read(const struct json_document *document, const json_t *value,
-                               struct tensor *out, struct error *err)
-{
-    size_t size = array_bytes(&out->type);
-    char *data = malloc(size > 0 ? size : 1);
-    if (!data)
+    free(pass->tensor.data);
+    *pass = wanted;
+    pass->element_size = dtype_size(pass->dtype);
+    size_t element_bytes = text->value_count * pass->element_size;
+    size_t size =
+        element_bytes + (pass->keeps_numerals ? text->value_count * sizeof(struct numeral) : 0);
+    pass->tensor = (struct tensor){.type.dtype = pass->dtype, .data = malloc(size)};
+    if (!pass->tensor.data)
         return error_set(err, STATUS_OUT_OF_MEMORY, "no memory for a tensor of %s",
                          size_text(size).chars);
-    struct filler filler = {
-        .document = document, .dtype = out->type.dtype, .next = data, .run_dtype = DTYPE_F64};
-    if (fill(&filler, value, err) != STATUS_OK || flush_run(&filler, err) != STATUS_OK) {
-        free(data);
-        return err->status;
+    return read_nest(pass, text, err);
+}
+
+static enum status refuse_misfit(const struct pass *pass, struct error *err)
+{
+    const struct json_token *token = &pass->misfit;
+    if (token->kind == JSON_TOKEN_NULL)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "null is a missing value, which %s cannot hold; fill it in, or use a "
+                         "float dtype, in which it is NaN",
+                         dtype_name(pass->dtype));
+    bool quoted = token->kind == JSON_TOKEN_STRING;
+    const char *start = token->start + quoted, *end = token->end - quoted;
+    return numeral_refuse(phrase("%.*s", quoted_length(start, end), start).chars, pass->dtype, err);
+}
+
+static enum status conclude(struct pass *pass, enum status status, struct tensor *out,
+                            struct error *err)
+{
+    if (status == STATUS_OK && pass->misfit.start)
+        status = refuse_misfit(pass, err);
+    if (status == STATUS_OK)
+        *out = pass->tensor;
+    else
+        free(pass->tensor.data);
+    return status;
+}
+
+static enum status read_default(struct pass *pass, const struct json_span *text, struct error *err)
+{
+    struct dtype_default choice = {0};
+    enum dtype dtype = DTYPE_F32;
+    TRY(run_pass(pass, (struct pass){.dtype = dtype, .choice = &choice}, text, err));
+    pass->choice = NULL;
+    TRY(dtype_default_choose(&choice, &dtype, err));
+    return dtype == DTYPE_F32 ? STATUS_OK
+                              : run_pass(pass, (struct pass){.dtype = dtype}, text, err);
+}
+
+enum status tensor_nested_read(const struct json_span *text, enum dtype dtype, struct tensor *out,
+                               uint64_t *null_count, struct error *err)
+{
+    struct pass pass = {0};
+    enum status status = dtype == DTYPE_NONE
+                             ? read_default(&pass, text, err)
+                             : run_pass(&pass, (struct pass){.dtype = dtype}, text, err);
+    *null_count = pass.null_count;
+    return conclude(&pass, status, out, err);
+}
+
+bool tensor_nested_is_bool(const struct json_span *text)
+{
+    return (text->kinds & ~(1U << JSON_TOKEN_ARRAY)) == 1U << JSON_TOKEN_BOOLEAN;
+}
+
+static enum status hold(struct pass *pass, const struct json_span *text, struct error *err)
+{
+    const unsigned integral =
+        1U << JSON_TOKEN_ARRAY | 1U << JSON_TOKEN_BOOLEAN | 1U << JSON_TOKEN_INTEGER;
+    if (tensor_nested_is_bool(text))
+        return run_pass(pass, (struct pass){.dtype = DTYPE_BOOL}, text, err);
+    static const enum dtype integers[] = {DTYPE_I64, DTYPE_U64};
+    for (size_t i = 0; !(text->kinds & ~integral) && i < COUNT_OF(integers); i++) {
+        TRY(run_pass(pass, (struct pass){.dtype = integers[i]}, text, err));
+        if (!pass->misfit.start)
+            return STATUS_OK;
     }
-    out->data = data;
-    return STATUS_OK;
+    return run_pass(pass, (struct pass){.dtype = DTYPE_F64}, text, err);
+}
+
+enum status tensor_nested_hold(const struct json_span *text, struct tensor *out, struct error *err)
+{
+    struct pass pass = {0};
+    return conclude(&pass, hold(&pass, text, err), out, err);
 }

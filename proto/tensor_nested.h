@@ -1,15 +1,20 @@
 /* The elements of nested JSON arrays. Private to tensor_json_read.c. */
 #pragma once
 
-#include "proto/json.h"
+#include "proto/json_outline.h"
 #include "proto/tensor.h"
 
-/* Checks that `value` is an element or a rectangular nest of them, and gives its shape and the
- * dtype that a bare tensor holds it in. */
-MUST_USE enum status tensor_nested_survey(const struct json_document *document, const json_t *value,
-                                          struct array_type *out, struct error *err);
+/* These read an element, or a rectangular nest of them, from its text. They set all of *out, whose
+ * data is from malloc. */
 
-/* Sets out->data, from malloc, to the elements of a surveyed value. The caller has set out->type,
- * with a shape of as many elements. Fails as tensor_convert_exact does, or for lack of memory. */
-MUST_USE enum status tensor_nested_read(const struct json_document *document, const json_t *value,
-                                        struct tensor *out, struct error *err);
+/* Into `dtype`, or the default for the values if that is DTYPE_NONE. Counts the nulls. */
+MUST_USE enum status tensor_nested_read(const struct json_span *text, enum dtype dtype,
+                                        struct tensor *out, uint64_t *null_count,
+                                        struct error *err);
+
+/* As tensor_json_read holds a bare tensor. */
+MUST_USE enum status tensor_nested_hold(const struct json_span *text, struct tensor *out,
+                                        struct error *err);
+
+/* Whether it has booleans, and no other elements. */
+bool tensor_nested_is_bool(const struct json_span *text);

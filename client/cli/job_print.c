@@ -31,8 +31,8 @@ static void print_outputs(const gpuserve_job *job)
     struct json_document document;
     struct error err;
     /* The library has parsed it once already. */
-    need_memory(json_document_load(json, strlen(json), (struct json_limits){0}, &document, &err) ==
-                STATUS_OK);
+    need_memory(json_document_borrow(json, strlen(json), (struct json_limits){0}, JSON_DEFER_DATA,
+                                     &document, &err) == STATUS_OK);
     const char *name;
     json_t *value;
     json_object_foreach (json_object_get(document.root, "outputs"), name, value)

@@ -32,13 +32,15 @@ gpuserve_status document_fetch_text(gpuserve_client *client, struct http_request
     return http_perform(client, &request);
 }
 
-gpuserve_status document_parse(gpuserve_client *client, struct document *document)
+gpuserve_status document_parse(gpuserve_client *client, struct document *document,
+                               enum json_deferral deferral)
 {
     if (document->text.length == 0)
         return client_fail_reply(client, "is empty");
     struct error err;
-    enum status status = json_document_load(document->text.chars, document->text.length,
-                                            (struct json_limits){0}, &document->json, &err);
+    enum status status =
+        json_document_borrow(document->text.chars, document->text.length, (struct json_limits){0},
+                             deferral, &document->json, &err);
     if (status == STATUS_OUT_OF_MEMORY)
         return client_fail_memory(client);
     return status == STATUS_OK ? GPUSERVE_OK : client_fail_reply(client, "is not JSON");
@@ -50,7 +52,7 @@ gpuserve_status document_fetch(gpuserve_client *client, struct http_request requ
     *out = (struct document){0};
     gpuserve_status status = document_fetch_text(client, request, &out->text);
     if (status == GPUSERVE_OK && http_status(client) != HTTP_NO_CONTENT)
-        status = document_parse(client, out);
+        status = document_parse(client, out, JSON_DEFER_DATA);
     if (status != GPUSERVE_OK)
         document_free(out);
     return status;

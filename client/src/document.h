@@ -18,7 +18,8 @@ void document_free(struct document *document);
 /* Its two halves. The caller frees what these fill, after a failure too. */
 MUST_USE gpuserve_status document_fetch_text(gpuserve_client *client, struct http_request request,
                                              struct text *out);
-MUST_USE gpuserve_status document_parse(gpuserve_client *client, struct document *document);
+MUST_USE gpuserve_status document_parse(gpuserve_client *client, struct document *document,
+                                        enum json_deferral deferral);
 
 /* As document_fetch, but the client keeps the text, and lends it through `reply` unless that is
  * NULL. */

@@ -57,8 +57,9 @@ gpuserve_status job_parse(gpuserve_client *client, const char *json, size_t size
     if (!job)
         return client_fail_memory(client);
     text_append_bytes(&job->document.text, json, size);
-    gpuserve_status status = job->document.text.failed ? client_fail_memory(client)
-                                                       : document_parse(client, &job->document);
+    gpuserve_status status = job->document.text.failed
+                                 ? client_fail_memory(client)
+                                 : document_parse(client, &job->document, JSON_DEFER_DATA);
     if (status == GPUSERVE_OK && (!read_id(job) || !read_state(job)))
         status = client_fail_reply(client, "has something else in place of a job");
     if (status != GPUSERVE_OK) {

@@ -1,92 +1,45 @@
 /* Replies that hold many jobs. Each job is cut out of the text and parsed on its own, since its
- * handle must not depend on the others, and printing a part of a tree would round large integers.
- */
+ * handle must not depend on the others. */
 #include "src/job_page.h"
 
 #include <stdlib.h>
 
-/* These take the first character, and return what follows the last, or the text's end. */
-static const char *skip_token(const char *at)
-{
-    if (*at != '"')
-        return at + 1;
-    for (at++; *at && *at != '"'; at++)
-        at += at[0] == '\\' && at[1];
-    return *at ? at + 1 : at;
-}
-
-static const char *skip_object(const char *at)
-{
-    size_t depth = 0;
-    do {
-        depth += *at == '{';
-        depth -= *at == '}';
-        at = skip_token(at);
-    } while (*at && depth > 0);
-    return at;
-}
-
-static gpuserve_status add_job(gpuserve_client *client, struct job_page *page, const char *json,
-                               size_t size)
-{
-    if ((page->count & (page->count - 1)) == 0) { /* Zero, or a power of two. */
-        gpuserve_job **jobs = reallocarray(page->jobs, 2 * page->count + 1, sizeof(gpuserve_job *));
-        if (!jobs)
-            return client_fail_memory(client);
-        page->jobs = jobs;
-    }
-    CLIENT_TRY(job_parse(client, json, size, &page->jobs[page->count]));
-    page->count++;
-    return GPUSERVE_OK;
-}
-
-/* Leaves in `frame` the text with a 0 in place of each job. */
-static gpuserve_status cut_jobs(gpuserve_client *client, const char *text, struct job_page *page,
-                                struct text *frame)
-{
-    bool in_array = false;
-    for (const char *at = text, *end; *at; at = end) {
-        in_array = *at == '[' || (in_array && *at != ']');
-        if (in_array && *at == '{') {
-            end = skip_object(at);
-            CLIENT_TRY(add_job(client, page, at, (size_t)(end - at)));
-            text_append(frame, "0");
-        } else {
-            end = skip_token(at);
-            text_append_bytes(frame, at, (size_t)(end - at));
-        }
-    }
-    return frame->failed ? client_fail_memory(client) : GPUSERVE_OK;
-}
-
-static bool read_frame(const json_t *frame, struct job_page *page)
+static gpuserve_status read_page(gpuserve_client *client, const struct json_document *document,
+                                 struct job_page *page)
 {
     struct error err;
-    const json_t *jobs = json_is_object(frame) ? json_object_get(frame, "jobs") : frame;
-    const char *next = json_string_value(json_object_get(frame, "next"));
-    if (next && name_check("job", next, &err) != STATUS_OK)
-        return false;
+    const json_t *root = document->root;
+    const json_t *jobs = json_is_object(root) ? json_object_get(root, "jobs") : root;
+    const char *next = json_string_value(json_object_get(root, "next"));
+    if (!json_is_array(jobs) || (next && name_check("job", next, &err) != STATUS_OK))
+        return client_fail_reply(client, "is not a list of jobs");
     snprintf(page->next, sizeof page->next, "%s", next ? next : "");
-    return json_is_array(jobs) && json_array_size(jobs) == page->count;
+
+    struct json_span list = json_document_span(document, jobs), job = {0};
+    page->jobs = (gpuserve_job **)calloc(list.item_count + 1, sizeof(gpuserve_job *));
+    if (!page->jobs)
+        return client_fail_memory(client);
+    for (; json_outline_next_item(&document->outline, &list, &job); page->count++) {
+        if (*job.start != '{')
+            return client_fail_reply(client, "is not a list of jobs");
+        CLIENT_TRY(job_parse(client, job.start, json_span_size(&job), &page->jobs[page->count]));
+    }
+    return GPUSERVE_OK;
 }
 
 gpuserve_status job_page_fetch(gpuserve_client *client, struct http_request request,
                                struct job_page *out)
 {
     *out = (struct job_page){0};
-    struct text text = {0};
-    struct document frame = {0};
-    gpuserve_status status = document_fetch_text(client, request, &text);
+    struct document document = {0};
+    gpuserve_status status = document_fetch_text(client, request, &document.text);
     if (status == GPUSERVE_OK)
-        status = cut_jobs(client, text.length ? text.chars : "", out, &frame.text);
+        status = document_parse(client, &document, JSON_DEFER_ALL);
     if (status == GPUSERVE_OK)
-        status = document_parse(client, &frame);
-    if (status == GPUSERVE_OK && !read_frame(frame.json.root, out))
-        status = client_fail_reply(client, "is not a list of jobs");
+        status = read_page(client, &document.json, out);
     if (status != GPUSERVE_OK)
         job_page_free(out);
-    document_free(&frame);
-    text_free(&text);
+    document_free(&document);
     return status;
 }
 

@@ -4,13 +4,21 @@
 
 #include "api/decoder.h"
 #include "api/json_body.h"
+#include "api/parse_budget.h"
+#include "api/writer.h"
 #include "proto/tensor_json.h"
+
+/* A tensor object has three. More are let through so that a wrong one can be named. */
+enum { MAX_MEMBERS = 4096 };
 
 struct json_state {
     struct text body;
     const struct settings *settings;
     enum dtype dtype; /* That was asked for, or DTYPE_NONE. */
+    struct parse_reservation reservation;
+    bool parsed, written;
     struct tensor tensor;
+    uint64_t null_count;
 };
 
 static enum status check_json(const struct sink *sink, struct error *err)
@@ -26,34 +34,6 @@ static enum status write_json(void *state, struct sink *sink, const char *bytes,
     return json_body_append(&json->body, sink->call, bytes, size, err);
 }
 
-/* Bare values are held exactly until here, so they are rounded only once. */
-static enum status settle_bare(struct tensor *tensor, enum dtype dtype, struct error *err)
-{
-    if (dtype == DTYPE_NONE)
-        dtype = tensor->type.dtype == DTYPE_BOOL ? DTYPE_BOOL : DTYPE_F32;
-    struct tensor bare = *tensor;
-    tensor->type.dtype = dtype;
-    tensor->data = malloc(array_bytes(&tensor->type) + 1);
-    enum status status =
-        tensor->data ? tensor_convert_exact(tensor->data, dtype, &bare, err)
-                     : error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the array");
-    free(bare.data);
-    return status;
-}
-
-/* A tensor object that names no dtype takes the one asked for, rather than pass through f32. The
- * caller drops the result, which is NULL if memory ran out. */
-static json_t *with_default_dtype(json_t *root, enum dtype dtype)
-{
-    if (dtype == DTYPE_NONE || !json_object_get(root, "data") || json_object_get(root, "dtype"))
-        return json_incref(root);
-    json_t *copy = json_pack("{ss}", "dtype", dtype_name(dtype));
-    if (json_object_update(copy, root) == 0)
-        return copy;
-    json_decref(copy);
-    return NULL;
-}
-
 /* CSV that starts with a number or a quote is taken for JSON. */
 static enum status suggest_csv(const struct text *body, struct error *err)
 {
@@ -62,40 +42,86 @@ static enum status suggest_csv(const struct text *body, struct error *err)
     return error_set(err, err->status, "%s; if the body is CSV, add ?format=csv", err->detail);
 }
 
+static enum status read_tensor(struct json_state *json, const struct json_outline *outline,
+                               struct error *err)
+{
+    struct json_document document;
+    TRY(json_document_open(outline, &outline->root, MAX_MEMBERS, &document, err));
+    enum status status = tensor_json_read_as(&document, document.root, json->dtype, &json->tensor,
+                                             &json->null_count, err);
+    json_document_free(&document);
+    return status;
+}
+
 static enum status parse(void *state, struct error *err)
 {
     struct json_state *json = state;
-    struct json_document document;
-    if (json_body_load(&json->body, json->settings, &document, err) != STATUS_OK)
+    struct json_outline outline;
+    if (json_body_outline(&json->body, json->settings, &outline, err) != STATUS_OK)
         return suggest_csv(&json->body, err);
-    text_free(&json->body);
+    enum status status = read_tensor(json, &outline, err);
+    json_outline_free(&outline);
+    return status;
+}
 
-    bool bare = false;
-    json_t *root = with_default_dtype(document.root, json->dtype);
-    enum status status =
-        root ? tensor_json_read(&document, root, &json->tensor, &bare, err)
-             : error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
-    json_decref(root);
-    json_document_free(&document);
-    return status == STATUS_OK && bare ? settle_bare(&json->tensor, json->dtype, err) : status;
+/* Counts the tensor as held, in place of the text and of the reservation. */
+static enum status hold_tensor(struct json_state *json, struct call *call, struct error *err)
+{
+    parse_budget_release(&json->reservation);
+    call_discharge(call);
+    return call_charge(call, array_bytes(&json->tensor.type), err);
+}
+
+static enum status await_tensor(struct json_state *json, struct call *call, struct error *err)
+{
+    /* The widest elements, twice since the device's memory may be the host's; or base64, as a
+     * string and then decoded. */
+    uint64_t values = json_body_most_values(&json->body, call->settings);
+    uint64_t most_bytes = 2 * (values * sizeof(uint64_t) + json->body.length);
+    TRY(parse_budget_reserve(&json->reservation, call, most_bytes));
+    TRY(call_work(call, parse, json, json_body_is_slow(&json->body), err));
+    json->parsed = true;
+    text_free(&json->body);
+    return json->reservation.granted ? STATUS_OK : hold_tensor(json, call, err);
 }
 
 static enum status finish_json(void *state, struct sink *sink, struct error *err)
 {
     struct json_state *json = state;
+    if (json->written)
+        return STATUS_OK;
     json->settings = sink->call->settings;
     json->dtype = sink->asked.type.dtype;
-    TRY(call_work(sink->call, parse, json, json_body_is_slow(&json->body), err));
-    TRY(sink_open(sink, &(struct layout){.type = json->tensor.type}, err));
+    if (!json->parsed)
+        TRY(await_tensor(json, sink->call, err));
+
+    /* Copying takes moments, but device memory may be long in coming. */
+    enum status status = sink_open(sink, &(struct layout){.type = json->tensor.type}, err);
+    if (status == STATUS_PENDING && json->reservation.granted)
+        TRY(hold_tensor(json, sink->call, err));
+    TRY(status);
 
     size_t taken;
-    return sink_write(sink, (char *)json->tensor.data + sink->received,
-                      array_bytes(&json->tensor.type) - sink->received, &taken, err);
+    TRY(sink_write(sink, (char *)json->tensor.data + sink->received,
+                   array_bytes(&json->tensor.type) - sink->received, &taken, err));
+    json->written = true;
+    free(json->tensor.data);
+    json->tensor.data = NULL;
+    parse_budget_release(&json->reservation);
+    return STATUS_OK;
+}
+
+static void describe_json(const void *state, struct text *out)
+{
+    const struct json_state *json = state;
+    if (json->null_count > 0)
+        write_count(out, "missing", json->null_count);
 }
 
 static void close_json(void *state)
 {
     struct json_state *json = state;
+    parse_budget_release(&json->reservation);
     text_free(&json->body);
     free(json->tensor.data);
 }
@@ -105,5 +131,6 @@ const struct decoder json_decoder = {
     .check = check_json,
     .write = write_json,
     .finish = finish_json,
+    .describe = describe_json,
     .close = close_json,
 };

@@ -12,6 +12,9 @@
 
 enum { MAX_KEYS = 64 };
 
+/* The planner's limit on a job's nodes. Each listed operand makes one, so more need not be read. */
+enum { MAX_LISTED_OPERANDS = 200000 };
+
 enum status field_check_keys(const json_t *object, struct keys own, struct keys others,
                              struct error *err)
 {
@@ -62,27 +65,60 @@ enum status field_read_name(const struct reader *reader, const json_t *value, co
 
 bool field_is_name(const json_t *value)
 {
-    const char *text = json_string_value(value);
-    return text && strcmp(text, "NaN") != 0 && strcmp(text, "Infinity") != 0 &&
-           strcmp(text, "-Infinity") != 0;
+    return json_is_string(value) && !json_is_non_finite(value);
 }
 
-static enum status read_operand(const struct reader *reader, const json_t *value,
-                                struct operand *operand, struct error *err)
+size_t field_count_items(const struct reader *reader, const json_t *value)
 {
+    return json_is_array(value) ? json_document_span(reader->document, value).item_count : 0;
+}
+
+struct item_list {
+    const struct reader *reader;
+    field_item_reader *read;
+    char *items;
+    size_t item_size;
+};
+
+static enum status visit_item(const struct json_document *item, size_t index, void *context,
+                              struct error *err)
+{
+    const struct item_list *list = context;
+    struct reader reader = *list->reader;
+    reader.document = item;
+    return list->read(&reader, item->root, list->items + index * list->item_size, err);
+}
+
+enum status field_read_items(const struct reader *reader, const json_t *array,
+                             field_item_reader *read, void *items, size_t item_size,
+                             struct error *err)
+{
+    return json_document_visit_items(reader->document, array, visit_item,
+                                     &(struct item_list){reader, read, items, item_size}, err);
+}
+
+enum status field_read_tensor(const struct reader *reader, const json_t *value, struct tensor *out,
+                              struct error *err)
+{
+    struct tensor tensor;
+    TRY(tensor_json_read(reader->document, value, &tensor, NULL, err));
+    *out =
+        (struct tensor){.type = tensor.type,
+                        .data = arena_copy(reader->arena, tensor.data, array_bytes(&tensor.type))};
+    free(tensor.data);
+    return STATUS_OK;
+}
+
+static enum status read_operand(const struct reader *reader, const json_t *value, void *out,
+                                struct error *err)
+{
+    struct operand *operand = out;
     if (field_is_name(value)) {
         operand->kind = OPERAND_NAME;
         return field_read_name(reader, value, &operand->name, err);
     }
-
-    struct tensor tensor;
-    bool bare;
-    TRY(tensor_json_read(reader->document, value, &tensor, &bare, err));
-    operand->kind = bare ? OPERAND_BARE : OPERAND_TENSOR;
-    operand->tensor.type = tensor.type;
-    operand->tensor.data = arena_copy(reader->arena, tensor.data, array_bytes(&tensor.type));
-    free(tensor.data);
-    return STATUS_OK;
+    operand->kind = json_is_object(value) ? OPERAND_TENSOR : OPERAND_BARE;
+    return field_read_tensor(reader, value, &operand->tensor, err);
 }
 
 enum status field_read_operand(const struct reader *reader, const json_t *value,
@@ -98,13 +134,15 @@ enum status field_read_operands(const struct reader *reader, const json_t *value
 {
     if (!json_is_array(value))
         return field_refuse(value, "an array of operands", err);
-    size_t count = json_array_size(value);
+    size_t count = field_count_items(reader, value);
+    if (count > MAX_LISTED_OPERANDS)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "there are %zu operands, and the limit for a job is %d; split it into "
+                         "several jobs",
+                         count, MAX_LISTED_OPERANDS);
     struct operand *items = ARENA_NEW(reader->arena, struct operand, count);
     *out = arena_copy(reader->arena, &(struct operands){items, count}, sizeof **out);
-    for (size_t i = 0; i < count; i++)
-        if (read_operand(reader, json_array_get(value, i), &items[i], err) != STATUS_OK)
-            return error_within(err, "/%zu", i);
-    return STATUS_OK;
+    return field_read_items(reader, value, read_operand, items, sizeof *items, err);
 }
 
 static enum status check_input_key(const char *key, struct error *err)
@@ -169,18 +207,22 @@ static enum status read_integer(const json_t *value, int64_t *out, struct error 
     return STATUS_OK;
 }
 
+static enum status read_listed_integer(const struct reader *reader, const json_t *value, void *out,
+                                       struct error *err)
+{
+    (void)reader;
+    return read_integer(value, out, err);
+}
+
 enum status field_read_integers(const struct reader *reader, const json_t *value,
                                 const struct integers **out, struct error *err)
 {
-    size_t count = json_is_array(value) ? json_array_size(value) : 1;
+    size_t count = json_is_array(value) ? field_count_items(reader, value) : 1;
     int64_t *items = ARENA_NEW(reader->arena, int64_t, count);
     *out = arena_copy(reader->arena, &(struct integers){items, count}, sizeof **out);
     if (!json_is_array(value))
         return read_integer(value, items, err);
-    for (size_t i = 0; i < count; i++)
-        if (read_integer(json_array_get(value, i), &items[i], err) != STATUS_OK)
-            return error_within(err, "/%zu", i);
-    return STATUS_OK;
+    return field_read_items(reader, value, read_listed_integer, items, sizeof *items, err);
 }
 
 enum status field_read_integer(const struct reader *reader, const json_t *value,
@@ -191,19 +233,24 @@ enum status field_read_integer(const struct reader *reader, const json_t *value,
     return read_integer(value, integer, err);
 }
 
-static enum status read_slice(const struct reader *reader, const json_t *value,
-                              struct slice_bounds *out, struct error *err)
+static enum status read_bound(const struct reader *reader, const json_t *value, void *out,
+                              struct error *err)
 {
-    const int64_t **parts[] = {&out->start, &out->stop, &out->step};
-    size_t count = json_array_size(value);
-    if (!json_is_null(value) && count != 2 && count != 3)
+    return json_is_null(value) ? STATUS_OK : field_read_integer(reader, value, out, err);
+}
+
+static enum status read_slice(const struct reader *reader, const json_t *value, void *out,
+                              struct error *err)
+{
+    if (json_is_null(value))
+        return STATUS_OK;
+    size_t count = field_count_items(reader, value);
+    if (count != 2 && count != 3)
         return error_set(err, STATUS_BAD_REQUEST,
                          "each slice is [start, stop], [start, stop, step] or null");
-    for (size_t i = 0; i < count; i++) {
-        const json_t *part = json_array_get(value, i);
-        if (!json_is_null(part) && field_read_integer(reader, part, parts[i], err) != STATUS_OK)
-            return error_within(err, "/%zu", i);
-    }
+    const int64_t *bounds[3] = {0};
+    TRY(field_read_items(reader, value, read_bound, (void *)bounds, sizeof *bounds, err));
+    *(struct slice_bounds *)out = (struct slice_bounds){bounds[0], bounds[1], bounds[2]};
     return STATUS_OK;
 }
 
@@ -212,13 +259,10 @@ enum status field_read_slices(const struct reader *reader, const json_t *value,
 {
     if (!json_is_array(value))
         return field_refuse(value, "an array with a slice for each leading axis", err);
-    size_t count = json_array_size(value);
+    size_t count = field_count_items(reader, value);
     struct slice_bounds *items = ARENA_NEW(reader->arena, struct slice_bounds, count);
     *out = arena_copy(reader->arena, &(struct slices){items, count}, sizeof **out);
-    for (size_t i = 0; i < count; i++)
-        if (read_slice(reader, json_array_get(value, i), &items[i], err) != STATUS_OK)
-            return error_within(err, "/%zu", i);
-    return STATUS_OK;
+    return field_read_items(reader, value, read_slice, items, sizeof *items, err);
 }
 
 enum status field_read_choice(const struct reader *reader, const json_t *value, const bool **out,

@@ -12,7 +12,7 @@ struct op_budget {
 };
 
 struct reader {
-    const struct json_document *document;
+    const struct json_document *document; /* Its arrays may be deferred: see field_read_items. */
     struct op_budget *ops;
     struct arena *arena; /* Holds what is read, so none of it borrows from the document. */
 };
@@ -35,6 +35,9 @@ struct reader {
 
 MUST_USE enum status field_read_operand(const struct reader *reader, const json_t *value,
                                         const struct operand **out, struct error *err);
+/* As tensor_json_read, into the reader's arena. */
+MUST_USE enum status field_read_tensor(const struct reader *reader, const json_t *value,
+                                       struct tensor *out, struct error *err);
 MUST_USE enum status field_read_integers(const struct reader *reader, const json_t *value,
                                          const struct integers **out, struct error *err);
 MUST_USE enum status field_read_operands(const struct reader *reader, const json_t *value,
@@ -63,6 +66,17 @@ MUST_USE enum status field_read_count(const struct reader *reader, const json_t 
                                       uint64_t *out, struct error *err);
 MUST_USE enum status field_read_seconds(const struct reader *reader, const json_t *value,
                                         double *out, struct error *err);
+
+/* The number of an array's items, or 0 for any other value. */
+size_t field_count_items(const struct reader *reader, const json_t *value);
+
+/* Reads each item of an array into its place in `items`. Only one item's tree exists at a time, so
+ * `read` gets a reader of its own. An error's pointer gets the item's index. */
+typedef enum status field_item_reader(const struct reader *reader, const json_t *item, void *out,
+                                      struct error *err);
+MUST_USE enum status field_read_items(const struct reader *reader, const json_t *array,
+                                      field_item_reader *read, void *items, size_t item_size,
+                                      struct error *err);
 
 /* Whether it is a string, and not one that stands for a number. Accepts NULL. */
 bool field_is_name(const json_t *value);

@@ -5,11 +5,13 @@
 #include "api/bench.h"
 #include "api/job_reply.h"
 #include "api/json_body.h"
+#include "api/parse_budget.h"
 #include "api/plan_print.h"
 #include "api/query.h"
 #include "api/readings.h"
 #include "api/reply.h"
 #include "api/writer.h"
+#include "base/alloc.h"
 #include "engine/batch.h"
 #include "engine/receipts.h"
 
@@ -19,6 +21,9 @@ enum { KEY_MAX_BYTES = 255 };
  * that the loop plans it, so that it is sure to end. */
 enum { MAX_REPLANS = 8 };
 
+/* What reading and planning are taken to need, for each value of a body and for each byte. */
+enum { WORK_BYTES_PER_VALUE = 256, WORK_BYTES_PER_BYTE = 4 };
+
 struct post {
     bool explain;
     struct receipt_key key; /* Its text is NULL without an Idempotency-Key. */
@@ -26,13 +31,16 @@ struct post {
     struct text body;
 
     /* Until the jobs are accepted. */
-    bool slow, prepared;
+    bool slow, outlined, prepared;
+    struct json_outline outline;
+    uint64_t work_bytes; /* Set once the body is outlined. */
+    struct parse_reservation reservation;
     unsigned replans;
     struct arena arena;
     struct job_requests requests;
     struct batch *batch;
 
-    bool accepted;
+    bool accepted, explained;
     struct job_reply reply;
 };
 
@@ -70,20 +78,6 @@ static enum status write_post(struct call *call, const void *bytes, size_t size,
     return json_body_append(&post->body, call, bytes, size, err);
 }
 
-static enum status read_body(struct call *call, struct error *err)
-{
-    struct post *post = call->state;
-    if (post->key.text) {
-        XXH128_hash_t digest = XXH3_128bits(post->body.chars, post->body.length);
-        post->key.digest[0] = digest.low64;
-        post->key.digest[1] = digest.high64;
-    }
-    enum status status =
-        readings_read(call->api->readings, call->namespace, &post->body, &post->requests, err);
-    text_free(&post->body);
-    return status;
-}
-
 static enum status create_routine(const struct call *call, const struct job_request *request,
                                   struct routine **out, struct error *err)
 {
@@ -114,11 +108,16 @@ static enum status fill_params(const struct call *call, struct job_params *jobs,
     return STATUS_OK;
 }
 
-static enum status prepare(void *context, struct error *err)
+static void drop_body(struct post *post)
 {
-    struct call *call = context;
+    json_outline_free(&post->outline);
+    text_free(&post->body);
+}
+
+static enum status plan_requests(struct call *call, struct error *err)
+{
     struct post *post = call->state;
-    TRY(read_body(call, err));
+    drop_body(post);
     struct job_params *jobs = ARENA_NEW(&post->arena, struct job_params, post->requests.count);
     TRY(fill_params(call, jobs, err));
     const struct batch_params params = {
@@ -135,6 +134,67 @@ static enum status prepare(void *context, struct error *err)
     return STATUS_OK;
 }
 
+static enum status read_and_plan(void *context, struct error *err)
+{
+    struct call *call = context;
+    struct post *post = call->state;
+    TRY(readings_read(call->api->readings, call->namespace, &post->outline, &post->requests, err));
+    return plan_requests(call, err);
+}
+
+/* Each worker has a heap of its own, so what one has freed is no use to the next. */
+static enum status read_and_plan_reserved(void *context, struct error *err)
+{
+    enum status status = read_and_plan(context, err);
+    alloc_trim();
+    return status;
+}
+
+/* Goes on to make the batch, unless that needs memory to be reserved first. */
+static enum status start_reading(void *context, struct error *err)
+{
+    struct call *call = context;
+    struct post *post = call->state;
+    if (post->key.text) {
+        XXH128_hash_t digest = XXH3_128bits(post->body.chars, post->body.length);
+        post->key.digest[0] = digest.low64;
+        post->key.digest[1] = digest.high64;
+    }
+    if (readings_recall(call->api->readings, call->namespace, &post->body, &post->requests))
+        return plan_requests(call, err);
+    TRY(readings_outline(call->api->readings, &post->body, &post->outline, err));
+    post->work_bytes = post->outline.root.value_count * WORK_BYTES_PER_VALUE +
+                       post->body.length * WORK_BYTES_PER_BYTE;
+    return parse_budget_is_exempt(call->settings, post->work_bytes) ? read_and_plan(call, err)
+                                                                    : STATUS_OK;
+}
+
+static enum status prepare(struct call *call, struct error *err)
+{
+    struct post *post = call->state;
+    post->slow |= json_body_is_slow(&post->body);
+    if (!post->outlined)
+        TRY(call_work(call, start_reading, call, post->slow, err));
+    post->outlined = true;
+    TRY(parse_budget_reserve(&post->reservation, call, post->work_bytes));
+    return post->reservation.granted
+               ? call_work(call, read_and_plan_reserved, call, post->slow, err)
+               : STATUS_OK;
+}
+
+/* Compiling can take long, so meanwhile the jobs count as held, and others may be parsed. */
+static enum status await_kernels(struct call *call, struct error *err)
+{
+    struct post *post = call->state;
+    enum status status = batch_await_kernels(post->batch, &call->waiter, err);
+    if (status == STATUS_PENDING && post->reservation.call) {
+        parse_budget_release(&post->reservation);
+        call_discharge(call);
+        TRY(call_charge(call, job_requests_bytes(&post->requests), err));
+    }
+    return status;
+}
+
 static enum status finish_plans(void *context, struct error *err)
 {
     (void)err;
@@ -147,12 +207,13 @@ static enum status await_plans(struct call *call, struct error *err)
 {
     struct post *post = call->state;
     if (!post->prepared) {
-        post->slow |= json_body_is_slow(&post->body);
-        TRY(call_work(call, prepare, call, post->slow, err));
+        TRY(prepare(call, err));
         post->prepared = true;
     }
-    TRY(batch_await_kernels(post->batch, &call->waiter, err));
-    if (post->slow && !batch_is_planned(post->batch) && post->replans++ < MAX_REPLANS) {
+    TRY(await_kernels(call, err));
+    if (post->slow && !batch_is_planned(post->batch) && post->replans < MAX_REPLANS) {
+        TRY(parse_budget_reserve(&post->reservation, call, post->work_bytes));
+        post->replans++;
         call_forget_work(call);
         TRY(call_work(call, finish_plans, post->batch, true, err));
     }
@@ -171,6 +232,15 @@ static enum status check(struct call *call, struct error *err)
     return job_requests_locate(&post->requests, blamed, err);
 }
 
+static void drop_request(struct post *post)
+{
+    batch_free(post->batch);
+    post->batch = NULL;
+    job_requests_free(&post->requests);
+    arena_free(&post->arena);
+    parse_budget_release(&post->reservation);
+}
+
 static enum status explain(struct call *call, struct error *err)
 {
     struct post *post = call->state;
@@ -183,6 +253,8 @@ static enum status explain(struct call *call, struct error *err)
     if (post->requests.is_batch)
         write_array_end(out);
     reply_json(&call->reply, HTTP_OK);
+    post->explained = true;
+    drop_request(post); /* The client may be slow to read. */
     return STATUS_OK;
 }
 
@@ -217,17 +289,11 @@ static enum status take_jobs(struct call *call, struct job **jobs, struct error 
     return STATUS_OK;
 }
 
-static void drop_request(struct post *post)
-{
-    batch_free(post->batch);
-    post->batch = NULL;
-    job_requests_free(&post->requests);
-    arena_free(&post->arena);
-}
-
 static enum status answer_post(struct call *call, struct error *err)
 {
     struct post *post = call->state;
+    if (post->explained)
+        return STATUS_OK;
     if (!post->accepted) {
         TRY(await_plans(call, err));
         if (post->explain)
@@ -248,7 +314,7 @@ static void close_post(struct call *call)
 {
     struct post *post = call->state;
     job_reply_close(&post->reply);
-    text_free(&post->body);
+    drop_body(post);
     drop_request(post);
 }
 

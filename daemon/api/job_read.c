@@ -12,20 +12,24 @@
 /* Ended jobs keep their labels, so a label must not be able to fill memory. */
 enum { LABEL_MAX_BYTES = 4096 };
 
+static enum status read_returned_name(const struct reader *reader, const json_t *value, void *out,
+                                      struct error *err)
+{
+    return field_read_name(reader, value, out, err);
+}
+
 static enum status read_return(const struct reader *reader, const json_t *value,
                                struct job_request *out, struct error *err)
 {
     if (!json_is_array(value))
         return field_refuse(value, "an array of names", err);
-    size_t count = json_array_size(value);
+    size_t count = field_count_items(reader, value);
     if (out->bench && count > 0)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "a benchmark has no values to return; its result is the job's report");
 
     const char **names = ARENA_NEW(reader->arena, const char *, count);
-    for (size_t i = 0; i < count; i++)
-        if (field_read_name(reader, json_array_get(value, i), &names[i], err) != STATUS_OK)
-            return error_within(err, "/%zu", i);
+    TRY(field_read_items(reader, value, read_returned_name, (void *)names, sizeof *names, err));
     out->program.returns = names;
     out->program.return_count = count;
     return STATUS_OK;
@@ -126,18 +130,21 @@ static enum status read_only_op(const struct reader *reader, const json_t *value
     return op_read(reader, value, others, op, err);
 }
 
+static enum status read_only_listed_op(const struct reader *reader, const json_t *value, void *out,
+                                       struct error *err)
+{
+    reader->ops->used++;
+    return read_only_op(reader, value, (struct keys){(const char *[]){"op"}, 1}, out, err);
+}
+
 static enum status read_op_list(const struct reader *reader, const json_t *list,
                                 struct job_request *out, struct error *err)
 {
     if (!list)
         return error_set(err, STATUS_BAD_REQUEST,
                          "missing; a job needs a list of \"ops\", or the \"op\" of a single one");
-    const json_t *first = json_array_get(list, 0);
-    if (json_array_size(list) == 1 && is_bench(first))
-        return read_only_op(reader, first, (struct keys){(const char *[]){"op"}, 1}, out, err) ==
-                       STATUS_OK
-                   ? STATUS_OK
-                   : error_within(err, "/0");
+    if (field_count_items(reader, list) == 1)
+        return field_read_items(reader, list, read_only_listed_op, out, sizeof *out, err);
     const struct ops *ops = NULL;
     TRY(op_read_list(reader, list, &ops, err));
     out->program.ops = *ops;

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "base/numeric.h"
+
 /* A body of this many bytes parses in a millisecond or two, and a repeated one in less time than it
  * takes to wake a worker. A small model's forward pass fits. */
 enum { INLINE_BYTES = 24 * 1024 };
@@ -41,9 +43,30 @@ struct json_limits json_body_limits(const struct settings *settings)
                                 .max_depth = settings->max_json_depth};
 }
 
+enum status json_body_outline(const struct text *body, const struct settings *settings,
+                              struct json_outline *out, struct error *err)
+{
+    return json_outline_make(body->length ? body->chars : "", body->length,
+                             json_body_limits(settings), out, err);
+}
+
+bool json_body_is_json(const struct text *body, const struct settings *settings)
+{
+    struct json_outline outline;
+    struct error err;
+    enum status status = json_body_outline(body, settings, &outline, &err);
+    json_outline_free(&outline);
+    return status != STATUS_BAD_REQUEST;
+}
+
 enum status json_body_load(const struct text *body, const struct settings *settings,
                            struct json_document *out, struct error *err)
 {
-    return json_document_load(body->length ? body->chars : "", body->length,
-                              json_body_limits(settings), out, err);
+    return json_document_borrow(body->length ? body->chars : "", body->length,
+                                json_body_limits(settings), JSON_DEFER_ALL, out, err);
+}
+
+uint64_t json_body_most_values(const struct text *body, const struct settings *settings)
+{
+    return min_u64(body->length / 2 + 1, settings->max_json_values);
 }

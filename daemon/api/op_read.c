@@ -112,7 +112,13 @@ enum status op_read(const struct reader *reader, const json_t *object, struct ke
                 : STATUS_OK;
 }
 
-enum status op_check_count(uint64_t count, uint64_t limit, struct error *err)
+static enum status read_listed_op(const struct reader *reader, const json_t *value, void *out,
+                                  struct error *err)
+{
+    return op_read(reader, value, (struct keys){(const char *[]){"op"}, 1}, out, err);
+}
+
+static enum status check_count(uint64_t count, uint64_t limit, struct error *err)
 {
     if (count <= limit)
         return STATUS_OK;
@@ -127,17 +133,13 @@ enum status op_read_list(const struct reader *reader, const json_t *list, const 
 {
     if (!json_is_array(list))
         return field_refuse(list, "an array of ops", err);
-    size_t count = json_array_size(list);
+    size_t count = field_count_items(reader, list);
     if (count == 0)
         return error_set(err, STATUS_INVALID_ARGUMENT, "empty; there must be at least one op");
     reader->ops->used += count;
-    TRY(op_check_count(reader->ops->used, reader->ops->limit, err));
+    TRY(check_count(reader->ops->used, reader->ops->limit, err));
 
     struct op *items = ARENA_NEW(reader->arena, struct op, count);
     *out = arena_copy(reader->arena, &(struct ops){items, count}, sizeof **out);
-    const struct keys others = {(const char *[]){"op"}, 1};
-    for (size_t i = 0; i < count; i++)
-        if (op_read(reader, json_array_get(list, i), others, &items[i], err) != STATUS_OK)
-            return error_within(err, "/%zu", i);
-    return STATUS_OK;
+    return field_read_items(reader, list, read_listed_op, items, sizeof *items, err);
 }

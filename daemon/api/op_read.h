@@ -11,6 +11,3 @@ MUST_USE enum status op_read(const struct reader *reader, const json_t *object, 
 /* An array of at least one op, counted against the reader's budget. */
 MUST_USE enum status op_read_list(const struct reader *reader, const json_t *list,
                                   const struct ops **out, struct error *err);
-
-/* Fails with STATUS_TOO_LARGE if a job has too many ops. */
-MUST_USE enum status op_check_count(uint64_t count, uint64_t limit, struct error *err);

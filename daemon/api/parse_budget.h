@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "proto/error.h"
+#include "base/loop.h"
 
 struct call;
 struct settings;
@@ -16,6 +16,10 @@ struct parse_budget {
     uint64_t used_bytes;
     uint64_t round;                    /* Of the reservation that was granted last. */
     struct parse_reservation *waiting; /* In order of round. */
+
+    /* For a while after each release, freed memory is returned to the system. */
+    unsigned trims_left;
+    struct task trim;
 };
 
 /* A zeroed one reserves nothing. It must not move while it waits. */

@@ -6,12 +6,16 @@
 #include <string.h>
 
 #include "api/json_body.h"
-#include "api/op_read.h"
 #include "base/alloc.h"
 
 #define CACHE_BYTES (16 * MIB)
 /* A longer job is mostly inline data, which seldom comes twice. */
 #define KEPT_TEXT_MAX_BYTES (256 * KIB)
+
+/* Arrays are read an item at a time, so only objects make a tree large. The most that a job can use
+ * is a tensor object for each field of a kernel (MAX_TYPE_PARTS), and a few for the ops around it.
+ */
+enum { MAX_MEMBERS = 4 * 65536 + 4096 };
 
 struct readings {
     const struct settings *settings;
@@ -34,11 +38,11 @@ void readings_destroy(struct readings *readings)
     free(readings);
 }
 
-static enum status parse(const struct settings *settings, struct json_span text,
-                         struct reading **out, struct error *err)
+static enum status parse(const struct settings *settings, const struct json_outline *outline,
+                         const struct json_span *text, struct reading **out, struct error *err)
 {
     struct json_document document;
-    TRY(json_document_load(text.chars, text.size, json_body_limits(settings), &document, err));
+    TRY(json_document_open(outline, text, MAX_MEMBERS, &document, err));
     struct reading *reading = *out = cached_create(sizeof *reading);
     const struct reader reader = {.document = &document, .arena = &reading->cached.arena};
     enum status status =
@@ -47,42 +51,25 @@ static enum status parse(const struct settings *settings, struct json_span text,
     return status;
 }
 
-static enum status check_batch_size(const struct settings *settings, size_t count,
-                                    struct error *err)
-{
-    if (count <= settings->max_batch)
-        return STATUS_OK;
-    return error_set(err, STATUS_TOO_LARGE,
-                     "the batch has %zu jobs, and the limit is %" PRIu64 "; split it, or raise "
-                     "--max-batch",
-                     count, settings->max_batch);
-}
-
-/* A tree can take 77 times the memory of its text, so what is counted is counted first. The text
- * may be a whole batch, if that was too unsound to be cut up. */
-static enum status parse_long(const struct settings *settings, struct json_span text,
-                              struct reading **out, struct error *err)
-{
-    size_t jobs = json_count_listed(text, NULL);
-    size_t ops = jobs > 0 ? 0 : json_count_listed(text, "ops");
-    TRY(check_batch_size(settings, jobs, err));
-    TRY(field_within(op_check_count(ops, settings->max_ops, err), "ops", err));
-    return parse(settings, text, out, err);
-}
-
 /* The key has the namespace in it, so that how long a job takes says nothing of what others run. */
-static enum status read_one(struct readings *readings, const char *namespace, struct json_span text,
-                            struct reading **out, struct error *err)
+static struct text make_key(const char *namespace, const char *text, size_t size)
 {
-    if (text.size > KEPT_TEXT_MAX_BYTES)
-        return parse_long(readings->settings, text, out, err);
     struct text key = {0};
     text_append_bytes(&key, namespace, strlen(namespace) + 1);
-    text_append_bytes(&key, text.chars, text.size);
+    text_append_bytes(&key, text, size);
+    return key;
+}
 
+static enum status read_one(struct readings *readings, const char *namespace,
+                            const struct json_outline *outline, const struct json_span *text,
+                            struct reading **out, struct error *err)
+{
+    if (json_span_size(text) > KEPT_TEXT_MAX_BYTES)
+        return parse(readings->settings, outline, text, out, err);
+    struct text key = make_key(namespace, text->start, json_span_size(text));
     enum status status = STATUS_OK;
     *out = cache_find(readings->cache, alloc_checked_text(&key), key.length);
-    if (!*out && (status = parse(readings->settings, text, out, err)) == STATUS_OK) {
+    if (!*out && (status = parse(readings->settings, outline, text, out, err)) == STATUS_OK) {
         (*out)->request.params.program_id = ++readings->last_program_id;
         cache_keep(readings->cache, key.chars, key.length, &(*out)->cached);
     }
@@ -90,37 +77,61 @@ static enum status read_one(struct readings *readings, const char *namespace, st
     return status;
 }
 
-static enum status read_all(struct readings *readings, const char *namespace,
-                            const struct json_items *texts, struct job_requests *out,
-                            struct error *err)
+static struct job_requests make_requests(size_t count, bool is_batch)
 {
-    TRY(check_batch_size(readings->settings, texts->count, err));
-    *out = (struct job_requests){.items = alloc_zeroed(texts->count, sizeof(struct reading *)),
-                                 .count = texts->count,
-                                 .is_batch = texts->is_array};
-    for (size_t i = 0; i < texts->count; i++)
-        if (read_one(readings, namespace, texts->items[i], &out->items[i], err) != STATUS_OK)
-            return out->is_batch ? error_within(err, "/%zu", i) : err->status;
-    return STATUS_OK;
+    return (struct job_requests){.items = alloc_zeroed(count, sizeof(struct reading *)),
+                                 .count = count,
+                                 .is_batch = is_batch};
 }
 
-enum status readings_read(struct readings *readings, const char *namespace, const struct text *body,
-                          struct job_requests *out, struct error *err)
+bool readings_recall(struct readings *readings, const char *namespace, const struct text *body,
+                     struct job_requests *out)
 {
-    const char *chars = body->length ? body->chars : "";
-    struct json_items texts;
-    TRY(json_split(chars, body->length, json_body_limits(readings->settings), &texts, err));
-    enum status status = read_all(readings, namespace, &texts, out, err);
-
-    /* A fault of syntax comes before any but size, and its line and column are the whole body's. */
-    struct error fault;
-    if (status != STATUS_OK && status != STATUS_TOO_LARGE && texts.is_array &&
-        json_items_check(chars, body->length, &texts, &fault) != STATUS_OK) {
-        *err = fault;
-        status = fault.status;
+    if (body->length == 0 || body->length > KEPT_TEXT_MAX_BYTES)
+        return false;
+    static const char spaces[] = " \t\r\n";
+    const char *start = body->chars + strspn(body->chars, spaces);
+    const char *end = body->chars + body->length;
+    if (*start != '{')
+        return false;
+    while (memchr(spaces, end[-1], strlen(spaces)))
+        end--;
+    struct text key = make_key(namespace, start, (size_t)(end - start));
+    struct reading *reading = cache_find(readings->cache, alloc_checked_text(&key), key.length);
+    text_free(&key);
+    if (reading) {
+        *out = make_requests(1, false);
+        out->items[0] = reading;
     }
-    free(texts.items);
-    return status;
+    return reading;
+}
+
+enum status readings_outline(const struct readings *readings, const struct text *body,
+                             struct json_outline *out, struct error *err)
+{
+    TRY(json_body_outline(body, readings->settings, out, err));
+    if (out->root.item_count <= readings->settings->max_batch)
+        return STATUS_OK;
+    return error_set(err, STATUS_TOO_LARGE,
+                     "the batch has %zu jobs, and the limit is %" PRIu64 "; split it, or raise "
+                     "--max-batch",
+                     out->root.item_count, readings->settings->max_batch);
+}
+
+enum status readings_read(struct readings *readings, const char *namespace,
+                          const struct json_outline *outline, struct job_requests *out,
+                          struct error *err)
+{
+    const struct json_span *root = &outline->root;
+    bool is_batch = *root->start == '[';
+    *out = make_requests(is_batch ? root->item_count : 1, is_batch);
+    if (!is_batch)
+        return read_one(readings, namespace, outline, root, &out->items[0], err);
+    struct json_span job = {0};
+    for (size_t i = 0; json_outline_next_item(outline, root, &job); i++)
+        if (read_one(readings, namespace, outline, &job, &out->items[i], err) != STATUS_OK)
+            return error_within(err, "/%zu", i);
+    return STATUS_OK;
 }
 
 enum status job_requests_locate(const struct job_requests *requests, size_t index,
@@ -130,6 +141,15 @@ enum status job_requests_locate(const struct job_requests *requests, size_t inde
         job_pointer_as_written(err->pointer, requests->items[index]->request.params.single_op);
     memmove(err->pointer, rest, strlen(rest) + 1);
     return requests->is_batch ? error_within(err, "/%zu", index) : err->status;
+}
+
+uint64_t job_requests_bytes(const struct job_requests *requests)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < requests->count; i++)
+        if (i == 0 || requests->items[i] != requests->items[i - 1])
+            bytes += cached_bytes(&requests->items[i]->cached);
+    return bytes;
 }
 
 void job_requests_free(struct job_requests *requests)

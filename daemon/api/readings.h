@@ -23,15 +23,27 @@ struct readings *readings_create(const struct settings *settings);
 /* Accepts NULL. */
 void readings_destroy(struct readings *readings);
 
+/* True, with *out filled in, if the body is one job that has been read before. */
+bool readings_recall(struct readings *readings, const char *namespace, const struct text *body,
+                     struct job_requests *out);
+
+/* Checks the body's syntax and size, in little memory. *out borrows the body; free it on failure
+ * too. */
+MUST_USE enum status readings_outline(const struct readings *readings, const struct text *body,
+                                      struct json_outline *out, struct error *err);
+
 /* Reads one job, or an array of them. Free *out on failure too. */
 MUST_USE enum status readings_read(struct readings *readings, const char *namespace,
-                                   const struct text *body, struct job_requests *out,
+                                   const struct json_outline *outline, struct job_requests *out,
                                    struct error *err);
 
 /* Later checks take each job to be alone and to have a list of ops. This makes the pointer of their
  * error fit the body as it was written, and returns the error's status. */
 MUST_USE enum status job_requests_locate(const struct job_requests *requests, size_t index,
                                          struct error *err);
+
+/* The host memory that they take, or somewhat more if some are shared. */
+uint64_t job_requests_bytes(const struct job_requests *requests);
 
 /* Leaves it empty. */
 void job_requests_free(struct job_requests *requests);

@@ -10,33 +10,32 @@ static bool is_tensor_object(const json_t *value)
            field_is_name(json_object_get(value, "base64"));
 }
 
-// NOLINTBEGIN(misc-no-recursion): as deep as the JSON, which is limited.
-
-static bool holds_object(const json_t *value)
+static bool holds_object(const struct reader *reader, const json_t *value)
 {
-    for (size_t i = 0; i < json_array_size(value); i++)
-        if (holds_object(json_array_get(value, i)))
-            return true;
-    return json_is_object(value);
+    if (!json_is_array(value))
+        return json_is_object(value);
+    struct json_span text = json_document_span(reader->document, value);
+    return json_span_holds(&text, JSON_TOKEN_OBJECT);
 }
 
 static enum status read_numbers(const struct reader *reader, const json_t *value,
                                 struct fields *out, struct error *err)
 {
-    const struct operand *operand = NULL;
     if (field_is_name(value) || json_is_null(value))
         return field_refuse(value, "a number, an array or an object of fields", err);
-    TRY(field_read_operand(reader, value, &operand, err));
-    *out = (struct fields){.kind = FIELDS_NUMBERS, .numbers = operand->tensor};
-    return STATUS_OK;
+    *out = (struct fields){.kind = FIELDS_NUMBERS};
+    return field_read_tensor(reader, value, &out->numbers, err);
 }
 
-static enum status read_fields(const struct reader *reader, const json_t *value, struct fields *out,
+// NOLINTBEGIN(misc-no-recursion): as deep as the JSON, which is limited.
+
+static enum status read_fields(const struct reader *reader, const json_t *value, void *fields,
                                struct error *err)
 {
-    if (!holds_object(value) || is_tensor_object(value))
+    struct fields *out = fields;
+    if (!holds_object(reader, value) || is_tensor_object(value))
         return read_numbers(reader, value, out, err);
-    size_t count = json_array_size(value) + json_object_size(value);
+    size_t count = field_count_items(reader, value) + json_object_size(value);
     struct fields *items = ARENA_NEW(reader->arena, struct fields, count);
     const char **keys = ARENA_NEW(reader->arena, const char *, json_object_size(value));
     *out = (struct fields){.kind = json_is_object(value) ? FIELDS_OBJECT : FIELDS_LIST,
@@ -44,9 +43,8 @@ static enum status read_fields(const struct reader *reader, const json_t *value,
                            .items = items,
                            .count = count};
 
-    for (size_t i = 0; i < json_array_size(value); i++)
-        if (read_fields(reader, json_array_get(value, i), &items[i], err) != STATUS_OK)
-            return error_within(err, "/%zu", i);
+    if (json_is_array(value))
+        return field_read_items(reader, value, read_fields, items, sizeof *items, err);
     const char *key = NULL;
     json_t *item = NULL;
     json_object_foreach ((json_t *)value, key, item) {
@@ -85,9 +83,10 @@ static enum status read_zeros(const struct reader *reader, const json_t *object,
                         "shape", err);
 }
 
-static enum status read_argument(const struct reader *reader, const json_t *value,
-                                 struct argument *out, struct error *err)
+static enum status read_argument(const struct reader *reader, const json_t *value, void *argument,
+                                 struct error *err)
 {
+    struct argument *out = argument;
     if (json_is_null(value))
         return STATUS_OK;
     if (field_is_name(json_object_get(value, "out")))
@@ -97,7 +96,7 @@ static enum status read_argument(const struct reader *reader, const json_t *valu
 
     const json_t *data = json_object_get(value, "data");
     size_t tensor_keys = 1 + (json_object_get(value, "shape") != NULL);
-    if (data && !holds_object(data) && json_object_size(value) == tensor_keys)
+    if (data && !holds_object(reader, data) && json_object_size(value) == tensor_keys)
         TRY(field_read_operand(reader, value, &out->operand, err));
     return run_read_fields(reader, value, &out->fields, err);
 }
@@ -107,7 +106,7 @@ enum status run_read_arguments(const struct reader *reader, const json_t *value,
 {
     if (!json_is_array(value) && !json_is_object(value))
         return field_refuse(value, "an array of operands, or an object of them by name", err);
-    size_t count = json_array_size(value) + json_object_size(value);
+    size_t count = field_count_items(reader, value) + json_object_size(value);
     if (count > MAX_BINDINGS)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "there are %zu, and no kernel has more than %d", count, MAX_BINDINGS);
@@ -115,9 +114,8 @@ enum status run_read_arguments(const struct reader *reader, const json_t *value,
     *out = arena_copy(reader->arena, &(struct arguments){items, count, json_is_object(value)},
                       sizeof **out);
 
-    for (size_t i = 0; i < json_array_size(value); i++)
-        if (read_argument(reader, json_array_get(value, i), &items[i], err) != STATUS_OK)
-            return error_within(err, "/%zu", i);
+    if (json_is_array(value))
+        return field_read_items(reader, value, read_argument, items, sizeof *items, err);
     const char *key = NULL;
     json_t *item = NULL;
     json_object_foreach ((json_t *)value, key, item) {

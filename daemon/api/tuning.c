@@ -1,13 +1,17 @@
 /* The routes of the tuning, which is one for all namespaces. */
 #include "api/field.h"
 #include "api/json_body.h"
+#include "api/parse_budget.h"
 #include "api/reply.h"
 #include "api/tuning_file.h"
 #include "api/tuning_json.h"
 #include "api/writer.h"
+#include "base/alloc.h"
+#include "base/numeric.h"
 
 struct tuning_call {
     struct text body;
+    struct parse_reservation reservation;
     const struct caps *caps;
 };
 
@@ -59,7 +63,10 @@ static enum status store(void *context, struct error *err)
     const struct tuning_call *state = call->state;
     struct json_document document;
     struct tuning tuning;
-    TRY(json_body_load(&state->body, call->settings, &document, err));
+    struct json_limits limits = json_body_limits(call->settings);
+    limits.max_values = min_u64(limits.max_values, TUNING_MAX_VALUES);
+    TRY(json_document_borrow(alloc_checked_text(&state->body), state->body.length, limits,
+                             JSON_DEFER_NONE, &document, err));
     enum status status = read_body(state->caps, document.root, &tuning, err);
     json_document_free(&document);
     TRY(status);
@@ -68,13 +75,20 @@ static enum status store(void *context, struct error *err)
 
 static enum status answer_put(struct call *call, struct error *err)
 {
+    struct tuning_call *state = call->state;
+    uint64_t values =
+        min_u64(json_body_most_values(&state->body, call->settings), TUNING_MAX_VALUES);
+    TRY(parse_budget_reserve(&state->reservation, call,
+                             values * JSON_TREE_BYTES_PER_VALUE + state->body.length));
     TRY(call_work(call, store, call, true, err));
+    parse_budget_release(&state->reservation);
     return answer_get(call, err);
 }
 
 static void close_put(struct call *call)
 {
     struct tuning_call *state = call->state;
+    parse_budget_release(&state->reservation);
     text_free(&state->body);
 }
 

@@ -13,12 +13,13 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "proto/charset.h"
 #include "proto/json.h"
 
 #define NAME "tuning.json"
 #define ASIDE NAME ".old"
 
-enum { FORMAT = 1, MAX_VALUES = 1 << 16 };
+enum { FORMAT = 1 };
 
 struct tuning_file {
     struct engine *engine;
@@ -48,12 +49,13 @@ static enum status check_origin(const json_t *root, const struct caps *caps, str
     return STATUS_OK;
 }
 
-static enum status decode(const struct text *contents, const struct caps *caps, struct tuning *out,
+static enum status decode(struct text *contents, const struct caps *caps, struct tuning *out,
                           struct error *err)
 {
+    TRY(charset_decode(contents, NULL, err));
     struct json_document document;
     TRY(json_document_load(alloc_checked_text(contents), contents->length,
-                           (struct json_limits){.max_values = MAX_VALUES}, &document, err));
+                           (struct json_limits){.max_values = TUNING_MAX_VALUES}, &document, err));
     enum status status = check_origin(document.root, caps, err);
     if (status == STATUS_OK)
         status = tuning_read(caps, document.root, log_dropped, out, err);

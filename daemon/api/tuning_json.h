@@ -6,6 +6,8 @@
 #include "bench/tune.h"
 #include "proto/text.h"
 
+enum { TUNING_MAX_VALUES = 1 << 16 }; /* Far more than any tuning has. */
+
 /* Hears of a winner whose kernel the device does not have. */
 typedef void tuning_dropped_fn(const struct error *why);
 

@@ -49,4 +49,10 @@ void alloc_tune(void)
     enum { MAPPED_BYTES = 256 * 1024, SPARE_BYTES = 1024 * 1024 };
     (void)mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
     (void)mallopt(M_TRIM_THRESHOLD, SPARE_BYTES);
+    (void)mallopt(M_MXFAST, 0); /* Small blocks in fast bins would keep a heap from shrinking. */
+}
+
+void alloc_trim(void)
+{
+    (void)malloc_trim(0);
 }

@@ -17,6 +17,9 @@ const char *alloc_checked_text(const struct text *text) __attribute__((returns_n
  */
 void alloc_tune(void);
 
+/* Returns the free pages inside all heaps to the system. It can take milliseconds. */
+void alloc_trim(void);
+
 #define NEW(type) ((type *)alloc_zeroed(1, sizeof(type)))
 
 /* The struct that holds `pointer` as its `member`. */

@@ -32,8 +32,9 @@ const char *wgsl_edit(struct arena *arena, const char *source, const char *old_t
 static const struct fields *numbers(struct arena *arena, const uint64_t *values, struct shape shape)
 {
     struct fields *fields = ARENA_NEW(arena, struct fields, 1);
-    fields->numbers = (struct tensor){
-        {DTYPE_I64, shape}, arena_copy(arena, values, shape_count(&shape) * sizeof *values)};
+    fields->numbers =
+        (struct tensor){.type = {DTYPE_I64, shape},
+                        .data = arena_copy(arena, values, shape_count(&shape) * sizeof *values)};
     return fields;
 }
 

@@ -69,7 +69,9 @@ static enum status pack_numbers(const struct data_type *type, const struct tenso
         return error_set(err, STATUS_SHAPE_MISMATCH,
                          "the kernel takes %" PRIu64 " number%s here, and this has %" PRIu64,
                          count_scalars(type), count_scalars(type) == 1 ? "" : "s", count);
-    return spread(type, &(struct tensor){{.dtype = numbers->type.dtype}, numbers->data}, out, err);
+    struct tensor first = *numbers;
+    first.type.shape.rank = 0;
+    return spread(type, &first, out, err);
 }
 
 static enum status pack_list(const struct data_type *type, const struct fields *list, char *out,

@@ -136,11 +136,11 @@ def serving(log: Path, state: Path, *flags: str) -> Iterator[Server]:
 
 
 @contextlib.contextmanager
-def start_server(state: Path | None = None) -> Iterator[Server]:
+def start_server(state: Path | None = None, *flags: str) -> Iterator[Server]:
     """A daemon, by default with nothing cached."""
     patient = ["--idle-timeout", "3600"]  # The connection must outlast a peer's compiling.
     with (
         tempfile.TemporaryDirectory() as folder,
-        serving(Path(folder) / "log", state or Path(folder) / "state", *patient) as server,
+        serving(Path(folder) / "log", state or Path(folder) / "state", *patient, *flags) as server,
     ):
         yield server

@@ -45,13 +45,14 @@ def test_each_is_refused_under_a_cap_on_memory(start_daemon):
         (operand(b"[" + b"{}," * 5_000_000 + b"0]"), 1_000_000),
         (operand(b"[" * 8_000_000 + b"]" * 8_000_000), 64),
         ([FREE] * 300_000, "--max-batch"),
-        (b"[" + EMPTIES, "--max-batch"),
+        (b"[%s{}]" % EMPTIES, "--max-batch"),
         (b'{"ops":[%s{}]}' % EMPTIES, "--max-ops"),
         (b'[{"ops":[{"op":"repeat","ops":[%s{}]}]}]' % EMPTIES, "--max-ops"),
         ({"op": "run", "source": " " * 15 * MIB, "threads": 1}, "--max-kernel-bytes"),
         ({"op": "fill", "shape": [1 << 28], "value": 0}, "format=npy"),
     ]:
         client.refused(body, "too_large", limit)
+    client.refused(b"[" + EMPTIES, "bad_request", "end of file")
     faulty = b",".join([b'{"ops":[%s{}]}' % EMPTIES[:297]] * 9000)
     client.refused(b"[%s]" % faulty, "bad_request", "missing")
     client.refused(b"[%s,\n  {,}]" % faulty, "bad_request", "line 2, column 4")

@@ -127,10 +127,11 @@ static void plan_everywhere(const struct program *program, struct arena *reading
 }
 
 /* Each stage's input is freed before its result is used, since none may borrow from the last. */
-static enum status run_job(struct json_span text, struct error *err)
+static enum status run_job(const struct json_outline *outline, const struct json_span *text,
+                           struct error *err)
 {
     struct json_document document;
-    TRY(json_document_load(text.chars, text.size, limits, &document, err));
+    TRY(json_document_open(outline, text, 0, &document, err));
     struct arena reading = {0};
     struct job_request request;
     enum status status = job_read(&(struct reader){.document = &document, .arena = &reading},
@@ -142,34 +143,45 @@ static enum status run_job(struct json_span text, struct error *err)
     return status;
 }
 
-/* What is found without parsing the whole must agree with parsing it. */
-static void check_split(const char *bytes, size_t size, const struct json_items *batch)
+/* jansson is the reference for all that it can read. It has no NaN, no integers beyond int64 and no
+ * -0, and overlooks a NUL that follows a number. */
+static void check_against_jansson(const char *bytes, size_t size)
 {
     struct json_document whole;
     struct error err;
-    size_t listed = json_count_listed((struct json_span){bytes, size}, NULL);
-    assert(json_count_listed((struct json_span){bytes, size}, "ops") <= size);
-    if (!batch->is_array || json_items_check(bytes, size, batch, &err) != STATUS_OK)
-        return;
-    assert(json_document_load(bytes, size, limits, &whole, &err) == STATUS_OK);
-    assert(json_array_size(whole.root) == batch->count);
-    size_t objects = 0;
-    for (size_t i = 0; i < batch->count; i++)
-        objects += json_is_object(json_array_get(whole.root, i));
-    assert(listed == objects);
+    enum status status = json_document_load(bytes, size, limits, &whole, &err);
+    json_error_t fault;
+    json_t *tree = json_loadb(bytes, size, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &fault);
+    if (tree && status == STATUS_OK)
+        assert(json_equal(tree, whole.root) || memmem(bytes, size, "-0", 2));
+    else if (tree)
+        assert(status == STATUS_TOO_LARGE || memchr(bytes, '\0', size));
+    else if (status == STATUS_OK)
+        assert(json_error_code(&fault) == json_error_numeric_overflow ||
+               memmem(bytes, size, "NaN", 3) || memmem(bytes, size, "Infinity", 8));
+    assert(status != STATUS_OK || whole.outline.root.item_count == json_array_size(whole.root));
+    json_decref(tree);
     json_document_free(&whole);
+}
+
+static enum status run_jobs(const struct json_outline *outline, struct error *err)
+{
+    if (*outline->root.start != '[')
+        return run_job(outline, &outline->root, err);
+    for (struct json_span job = {0}; json_outline_next_item(outline, &outline->root, &job);)
+        TRY(run_job(outline, &job, err));
+    return STATUS_OK;
 }
 
 void fuzz_one(const char *bytes, size_t size)
 {
-    struct json_items batch = {0};
+    check_against_jansson(bytes, size);
+    struct json_outline outline;
     struct error err;
-    enum status status = json_split(bytes, size, limits, &batch, &err);
+    enum status status = json_outline_make(bytes, size, limits, &outline, &err);
     if (status == STATUS_OK)
-        check_split(bytes, size, &batch);
-    for (size_t i = 0; status == STATUS_OK && i < batch.count; i++)
-        status = run_job(batch.items[i], &err);
-    free(batch.items);
+        status = run_jobs(&outline, &err);
+    json_outline_free(&outline);
     if (status != STATUS_OK)
         check_refusal(status, &err);
 }

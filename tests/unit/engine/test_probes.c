@@ -21,8 +21,8 @@ static bool accepts(enum feature feature, size_t index, double (*spoil)(double))
     assert_true(probe->pose(&caps, &arena, &trial));
     double *values = arena_copy(&arena, trial.answer, trial.count * sizeof *values);
     values[index] = spoil(values[index]);
-    bool accepted =
-        trial_accepts(&trial, &(struct tensor){{DTYPE_F64, {1, {trial.count}}}, values});
+    bool accepted = trial_accepts(
+        &trial, &(struct tensor){.type = {DTYPE_F64, {1, {trial.count}}}, .data = values});
     arena_free(&arena);
     return accepted;
 }

@@ -22,7 +22,8 @@ void *tight_copy(const void *bytes, size_t size)
 enum status read_tensor(const char *json, struct tensor *out, bool *bare, struct error *err)
 {
     struct json_document document;
-    assert_ok(json_document_load(json, strlen(json), (struct json_limits){0}, &document, err));
+    assert_ok(json_document_borrow(json, strlen(json), (struct json_limits){0}, JSON_DEFER_ALL,
+                                   &document, err));
     enum status status = tensor_json_read(&document, document.root, out, bare, err);
     json_document_free(&document);
     return status;

@@ -172,7 +172,7 @@ TEST(exact_conversion_names_the_value_that_does_not_fit)
 {
     float values[300] = {[298] = 255};
     uint8_t bytes[300];
-    struct tensor tensor = {{DTYPE_F32, {1, {300}}}, values};
+    struct tensor tensor = {.type = {DTYPE_F32, {1, {300}}}, .data = values};
     struct error err;
     assert_ok(tensor_convert_exact(bytes, DTYPE_U8, &tensor, &err));
     assert_int_equal(bytes[298], 255);

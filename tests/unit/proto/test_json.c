@@ -27,9 +27,10 @@ static struct json_document must_load(const char *chars)
     return document;
 }
 
-TEST(takes_any_value_and_a_bom)
+TEST(takes_any_value)
 {
-    static const char *const good[] = {"1", "null", "\"NaN\"", " [ ]\r\n", "\xef\xbb\xbf{}", "-0"};
+    static const char *const good[] = {"1",  "null", "\"NaN\"",        " [ ]\r\n",
+                                       "{}", "-0",   "[NaN,-Infinity]"};
     struct error err;
     for (size_t i = 0; i < COUNT_OF(good); i++)
         assert_ok(load(good[i], strlen(good[i]), no_limits, &err));
@@ -39,15 +40,14 @@ TEST(faults_are_placed_and_explained)
 {
     static const char *const cases[][2] = {
         {"", "empty"},
-        {"\xef\xbb\xbf", "empty"},
         {"{\n\"a\":}", "line 2, column 5"},
         {"[18446744073709551615,x]", "line 1, column 23"},
         {"{\"a\":1,\"a\":2}", "duplicate object key"},
         {"[1] 2", "end of file expected"},
         {"]]]", "line 1"},
-        {"[1,\n\"\xc3\xa9\",NaN]", "line 2, column 5: JSON has no bare NaN"},
-        {"[-Infinity]", "write the string"},
-        {"{\"a\":inf}", "write the string"},
+        {"[1,\n\"\xc3\xa9\",nan]", "line 2, column 7: write NaN, Infinity or -Infinity"},
+        {"{\"a\":-inf}", "near '-inf'"},
+        {"[1,\n \"a\\ud800\"]", "line 2, column 10: invalid Unicode"},
         {"1e999", "overflow"},
         {"018446744073709551615", "line 1"},
         {"\"a\\u0000b\"", "may not hold \\u0000"},
@@ -93,55 +93,16 @@ TEST(deep_nesting_is_refused_with_or_without_a_limit)
     assert_refused(load(json, sizeof json, no_limits, &err), &err, STATUS_BAD_REQUEST, "depth");
 }
 
-TEST(numbers_are_exact)
-{
-    static const struct {
-        const char *json;
-        struct json_number number;
-    } cases[] = {
-        {"0", {DTYPE_I64, {.i64 = 0}}},
-        {"-0", {DTYPE_F64, {.f64 = -0.0}}},
-        {"-0.0", {DTYPE_F64, {.f64 = -0.0}}},
-        {"1e-0", {DTYPE_F64, {.f64 = 1}}},
-        {"9223372036854775807", {DTYPE_I64, {.i64 = INT64_MAX}}},
-        {"-9223372036854775808", {DTYPE_I64, {.i64 = INT64_MIN}}},
-        {"9223372036854775808", {DTYPE_U64, {.u64 = UINT64_C(1) << 63}}},
-        {"18446744073709551615", {DTYPE_U64, {.u64 = UINT64_MAX}}},
-        {"18446744073709551616", {DTYPE_F64, {.f64 = 0x1p64}}},
-        {"-9223372036854775809", {DTYPE_F64, {.f64 = -0x1p63}}},
-        {"0.18446744073709551615", {DTYPE_F64, {.f64 = 0.18446744073709551615}}},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct json_document document = must_load(cases[i].json);
-        struct json_number number;
-        assert_true(json_is_number(document.root));
-        assert_true(json_document_number(&document, document.root, &number));
-        assert_int_equal(number.dtype, cases[i].number.dtype);
-        assert_int_equal(number.as.u64, cases[i].number.as.u64);
-        json_document_free(&document);
-    }
-}
-
-TEST(exact_numbers_are_told_from_their_neighbours)
+TEST(numbers_in_the_tree_are_integers_where_they_can_be)
 {
     struct json_document document =
-        must_load("{\"z\":[null,{},true,0],\"18446744073709551614\":\"18446744073709551613\","
-                  "\"b\":18446744073709551615,\"a\":[184467440737095516e2,-0,0]}");
-    const json_t *list = json_object_get(document.root, "a");
-    const json_t *string = json_object_get(document.root, "18446744073709551614");
-    struct json_number number;
-
-    assert_string_equal(json_string_value(string), "18446744073709551613");
-    assert_false(json_document_number(&document, string, &number));
-    assert_false(json_document_number(&document, NULL, &number));
-    assert_true(json_document_number(&document, json_object_get(document.root, "b"), &number));
-    assert_int_equal(number.as.u64, UINT64_MAX);
-    assert_true(json_document_number(&document, json_array_get(list, 0), &number));
-    assert_int_equal(number.dtype, DTYPE_F64);
-    assert_true(json_document_number(&document, json_array_get(list, 1), &number));
-    assert_true(signbit(number.as.f64));
-    assert_true(json_document_number(&document, json_array_get(list, 2), &number));
-    assert_int_equal(number.dtype, DTYPE_I64);
+        must_load("[9223372036854775807,-9223372036854775808,9223372036854775808,-0,1e0,0.1]");
+    assert_int_equal(json_integer_value(json_array_get(document.root, 0)), INT64_MAX);
+    assert_int_equal(json_integer_value(json_array_get(document.root, 1)), INT64_MIN);
+    assert_true(json_real_value(json_array_get(document.root, 2)) == 0x1p63);
+    assert_true(signbit(json_real_value(json_array_get(document.root, 3))));
+    assert_true(json_real_value(json_array_get(document.root, 4)) == 1);
+    assert_true(json_real_value(json_array_get(document.root, 5)) == 0.1);
     json_document_free(&document);
 }
 
@@ -188,112 +149,91 @@ TEST(strings_are_escaped)
     text_free(&text);
 }
 
-/* What the items load as, together; NULL if one does not load. */
-static json_t *load_by_items(const char *chars, size_t size)
-{
-    struct json_items items;
-    struct error err;
-    if (json_split(chars, size, no_limits, &items, &err) != STATUS_OK)
-        return NULL;
-    json_t *array = json_array();
-    for (size_t i = 0; i < items.count; i++) {
-        struct json_document item;
-        if (json_document_load(items.items[i].chars, items.items[i].size, no_limits, &item, &err) ==
-            STATUS_OK)
-            json_array_append(array, item.root);
-        assert_true(items.is_array || !json_is_array(item.root));
-        json_document_free(&item);
-    }
-    json_t *whole = items.is_array ? array : json_array_get(array, 0);
-    whole = json_array_size(array) == items.count ? json_incref(whole) : NULL;
-    json_decref(array);
-    free(items.items);
-    return whole;
-}
-
-/* `expected` is NULL if the text is sound. */
-static void assert_checks_as_it_loads(const char *chars, size_t size, const struct error *expected)
-{
-    struct json_items items;
-    struct error err;
-    if (json_split(chars, size, no_limits, &items, &err) != STATUS_OK)
-        return;
-    assert_int_equal(json_items_check(chars, size, &items, &err),
-                     expected ? expected->status : STATUS_OK);
-    if (expected)
-        assert_string_equal(err.detail, expected->detail);
-    free(items.items);
-}
-
-static void assert_splits_as_it_loads(const struct text *text)
+/* jansson, which is given the whole text here, must find the same tree or the same place. */
+static void assert_agrees_with_jansson(const struct text *text)
 {
     char *copy = tight_copy(text->chars, text->length);
-    struct json_document whole;
+    struct json_document document;
     struct error err;
-    bool sound = json_document_load(copy, text->length, no_limits, &whole, &err) == STATUS_OK;
-    json_t *joined = load_by_items(copy, text->length);
-    if (sound ? !json_equal(joined, whole.root) : joined != NULL)
-        fail_msg("%s", text->chars);
-    assert_checks_as_it_loads(copy, text->length, sound ? NULL : &err);
-    json_decref(joined);
-    json_document_free(&whole);
+    json_error_t fault;
+    json_t *tree = json_loadb(copy, text->length, JSON_DECODE_ANY, &fault);
+    enum status status =
+        json_document_borrow(copy, text->length, no_limits, JSON_DEFER_NONE, &document, &err);
+    struct phrase place = phrase("line %d, column %d:", fault.line, fault.column);
+    /* An overflow is found after other faults, and a large integer is none. */
+    bool overflows = !tree && json_error_code(&fault) == json_error_numeric_overflow;
+    bool agrees = status == STATUS_OK ? json_equal(tree, document.root)
+                                      : !tree && strstr(err.detail, place.chars);
+    if (!agrees && !overflows)
+        fail_msg("%s: jansson has %s %s; we have %s", text->chars, place.chars, fault.text,
+                 status == STATUS_OK ? "a tree" : err.detail);
+    json_decref(tree);
+    json_document_free(&document);
     free(copy);
 }
 
-TEST(every_short_text_splits_as_it_loads)
+TEST(every_short_text_loads_as_jansson_would)
 {
-    static const char *const pieces[] = {"[",  "]",  "{\"a\":", "}", ",",
-                                         "\"", "\\", " ",       "1", "\xef\xbb\xbf"};
-    enum { ROWS_OF_FOUR = 10000 };
-    static const char *const frames[][2] = {
-        {"", ""}, {"[", "]"}, {"[\"", "\",2]"}, {"[0,\n\"\xc3\xa9\",", "]"}};
+    static const char *const pieces[] = {"[",  "]", "{\"a\":", "}",  ",", "\"", "\\",
+                                         "\n", "0", "1234567", "-1", ".", "e",  "null"};
+    static const char *const frames[][2] = {{"", ""}, {"[0,\n\"\xc3\xa9\",", "]"}, {"\"", "\""}};
+    const size_t count = COUNT_OF(pieces), rows = count * count * count * count;
     for (size_t frame = 0; frame < COUNT_OF(frames); frame++) {
-        for (size_t row = 0; row < ROWS_OF_FOUR; row++) {
+        for (size_t row = 0; row < rows; row++) {
             struct text text = {0};
             text_append(&text, frames[frame][0]);
-            for (size_t place = 1; place < ROWS_OF_FOUR; place *= COUNT_OF(pieces))
-                text_append(&text, pieces[row / place % COUNT_OF(pieces)]);
+            for (size_t place = 1; place < rows; place *= count)
+                text_append(&text, pieces[row / place % count]);
             text_append(&text, frames[frame][1]);
-            assert_splits_as_it_loads(&text);
+            assert_agrees_with_jansson(&text);
             text_free(&text);
         }
     }
 }
 
-TEST(objects_in_lists_are_counted_without_parsing)
+static enum status add_length(const struct json_document *item, size_t index, void *total,
+                              struct error *err)
 {
-    static const struct {
-        const char *text, *key;
-        size_t count;
-    } cases[] = {
-        {"[{},1,{\"a\":[{}]},[{}]]", NULL, 2},
-        {"[{},{},", NULL, 2},
-        {"{\"a\":[{}]}", NULL, 0},
-        {"{\"ops\" : [{\"ops\":[{},{}],\"xs\":[{}]},{}]}", "ops", 4},
-        {"{\"ops\":[1,[{}]],\"a\":[\"ops\",[{}]],\"opsx\":[{}]}", "ops", 0},
-        {"{\"a\":\"\\\"ops\\\":[{}]\",\"ops\":{\"b\":{}},\"\\", "ops", 0},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        size_t size = strlen(cases[i].text);
-        char *copy = tight_copy(cases[i].text, size);
-        assert_int_equal(json_count_listed((struct json_span){copy, size}, cases[i].key),
-                         cases[i].count);
-        free(copy);
-    }
+    (void)index;
+    (void)err;
+    const json_t *row = json_object_get(item->root, "row");
+    assert_int_equal(json_array_size(row), 0);
+    *(size_t *)total += json_document_span(item, row).item_count;
+    return STATUS_OK;
 }
 
-TEST(limits_hold_for_a_split_array_as_a_whole)
+TEST(deferred_arrays_are_read_an_item_at_a_time)
 {
-    static const char array[] = "[[1],[2]]";
-    struct json_items items;
+    struct text text = {0};
+    text_append(&text, "{\"rows\": [ {\"row\":[\"]\", [ ]]} ,\n{\"row\":[0");
+    for (int i = 1; i < 5000; i++) /* Long enough to be stepped over. */
+        text_append(&text, ",0");
+    text_append(&text, "]}], \"bad\":[{\"row\":[]},\n{\"row\":1,\"row\":2}], "
+                       "\"wide\":[{\"a\":{\"b\":1,\"c\":1}}]}");
+    struct json_document document;
     struct error err;
-    const struct json_limits too_low[] = {{.max_values = 4}, {.max_depth = 1}};
-    for (size_t i = 0; i < COUNT_OF(too_low); i++)
-        assert_int_equal(json_split(array, strlen(array), too_low[i], &items, &err),
-                         STATUS_TOO_LARGE);
-    assert_ok(json_split(array, strlen(array), (struct json_limits){5, 2}, &items, &err));
-    assert_int_equal(items.count, 2);
-    free(items.items);
+    struct json_outline outline;
+    assert_ok(json_outline_make(text.chars, text.length, no_limits, &outline, &err));
+    assert_ok(json_document_open(&outline, &outline.root, 5, &document, &err));
+    const json_t *rows = json_object_get(document.root, "rows");
+    struct json_span span = json_document_span(&document, rows);
+    assert_int_equal(span.value_count, 5007);
+    assert_true(json_span_holds(&span, JSON_TOKEN_INTEGER));
+    assert_false(json_span_holds(&span, JSON_TOKEN_REAL));
+    size_t total = 0;
+    assert_ok(json_document_visit_items(&document, rows, add_length, &total, &err));
+    assert_int_equal(total, 5002);
+
+    assert_refused(json_document_visit_items(&document, json_object_get(document.root, "bad"),
+                                             add_length, &total, &err),
+                   &err, STATUS_BAD_REQUEST, "line 3, column 14: duplicate object key");
+    assert_string_equal(err.pointer, "/1");
+    assert_refused(json_document_visit_items(&document, json_object_get(document.root, "wide"),
+                                             add_length, &total, &err),
+                   &err, STATUS_TOO_LARGE, "more than 5 fields");
+    json_document_free(&document);
+    json_outline_free(&outline);
+    text_free(&text);
 }
 
 TEST(a_document_is_written_again_with_its_numbers_exact)
@@ -312,20 +252,18 @@ TEST(a_document_is_written_again_with_its_numbers_exact)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(takes_any_value_and_a_bom),
+        cmocka_unit_test(takes_any_value),
         cmocka_unit_test(faults_are_placed_and_explained),
         cmocka_unit_test(every_prefix_of_a_document_is_refused),
         cmocka_unit_test(limits_are_exact_and_ignore_keys_and_strings),
         cmocka_unit_test(deep_nesting_is_refused_with_or_without_a_limit),
-        cmocka_unit_test(numbers_are_exact),
-        cmocka_unit_test(exact_numbers_are_told_from_their_neighbours),
+        cmocka_unit_test(numbers_in_the_tree_are_integers_where_they_can_be),
         cmocka_unit_test(a_document_is_written_again_with_its_numbers_exact),
         cmocka_unit_test(an_unknown_key_is_named_with_the_nearest),
         cmocka_unit_test(a_long_key_is_not_cut_within_an_escape),
         cmocka_unit_test(strings_are_escaped),
-        cmocka_unit_test(every_short_text_splits_as_it_loads),
-        cmocka_unit_test(objects_in_lists_are_counted_without_parsing),
-        cmocka_unit_test(limits_hold_for_a_split_array_as_a_whole),
+        cmocka_unit_test(every_short_text_loads_as_jansson_would),
+        cmocka_unit_test(deferred_arrays_are_read_an_item_at_a_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 /* Tensors to and from JSON. */
 #include <stdlib.h>
 
+#include "proto/element_text.h"
 #include "proto/tensor_json.h"
 #include "support.h"
 
@@ -38,6 +39,7 @@ TEST(bare_values_are_held_exactly)
         {"[[1,2],[3,-4]]", "i64", "[2,2]", "[[1,2],[3,-4]]"},
         {"[true,2]", "i64", "[2]", "[1,2]"},
         {"[1,0.1,\"NaN\"]", "f64", "[3]", "[1,0.1,\"NaN\"]"},
+        {"[1,NaN,-Infinity,null]", "f64", "[4]", "[1,\"NaN\",\"-Infinity\",\"NaN\"]"},
         {"[-0,0]", "f64", "[2]", "[-0.0,0]"},
         {"[9007199254740993,1]", "i64", "[2]", "[9007199254740993,1]"},
         {"[1,18446744073709551615]", "u64", "[2]", "[1,18446744073709551615]"},
@@ -52,6 +54,9 @@ TEST(objects_take_each_form_of_data)
 {
     static const struct reading cases[] = {
         {"{\"data\":[[1,2]]}", "f32", "[1,2]", "[[1,2]]"},
+        {"{\"data\":[1700000001,0.5]}", "f64", "[2]", "[1700000001,0.5]"},
+        {"{\"data\":[9007199254740993,1.0]}", "i64", "[2]", "[9007199254740993,1]"},
+        {"{\"data\":[true,null]}", "f32", "[2]", "[1,\"NaN\"]"},
         {"{\"data\":0.1,\"dtype\":\"Float16\"}", "f16", "[]", "0.1"},
         {"{\"data\":[1,2],\"shape\":[2.0,1]}", "f32", "[2,1]", "[[1],[2]]"},
         {"{\"data\":[5],\"shape\":[]}", "f32", "[]", "5"},
@@ -149,6 +154,10 @@ TEST(values_and_ranks_must_be_in_range)
         {"{\"dtype\":\"u64\",\"data\":18446744073709551616}", "/data", "does not fit u64"},
         {"{\"dtype\":\"i64\",\"data\":9223372036854775808}", "/data", "does not fit i64"},
         {"{\"dtype\":\"i64\",\"data\":-9223372036854775809}", "/data", "does not fit i64"},
+        {"{\"dtype\":\"f16\",\"data\":[1,7e4]}", "/data", "7e4 is too large for f16"},
+        {"{\"dtype\":\"u8\",\"data\":[1,null]}", "/data", "null is a missing value"},
+        {"{\"data\":[9007199254740993,0.5]}", "/data", "no dtype holds all"},
+        {"[1e999]", "", "1e999 is too large for f64"},
         {"[[[[[[[[[1]]]]]]]]]", "", "limit of 8"},
         {"{\"data\":1,\"shape\":[1,1,1,1,1,1,1,1,1]}", "/shape/8", "limit of 8"},
     };
@@ -160,7 +169,7 @@ TEST(values_and_ranks_must_be_in_range)
 
 TEST(writes_objects)
 {
-    struct tensor tensor = {{DTYPE_F32, {2, {2, 1}}}, (float[]){19, 0.1F}};
+    struct tensor tensor = {.type = {DTYPE_F32, {2, {2, 1}}}, .data = (float[]){19, 0.1F}};
     struct text text = {0};
     tensor_json_write(&text, &tensor, TENSOR_ENCODING_JSON);
     tensor_json_write(&text, &tensor, TENSOR_ENCODING_BASE64);
@@ -214,7 +223,7 @@ TEST(every_dtype_round_trips_bit_for_bit)
             bits = json_keeps(dtype, bits) ? bits : 0;
             memcpy((char *)storage + i * size, &bits, size);
         }
-        struct tensor tensor = {{dtype, {3, {4, 16, COUNT / 64}}}, storage};
+        struct tensor tensor = {.type = {dtype, {3, {4, 16, COUNT / 64}}}, .data = storage};
         assert_round_trips(&tensor, TENSOR_ENCODING_JSON);
         assert_round_trips(&tensor, TENSOR_ENCODING_BASE64);
     }
