@@ -351,5 +351,5 @@ class TestFailure:
             for job in map(client.wait, readers):
                 assert (job["state"], job["error"]["code"]) == ("failed", "dependency_failed")
         assert client.wait(bystander)["state"] == "done"
-        assert client.names() == [slow.out, "z"]
+        assert client.names() == ["z"]
         assert_equal(client.get("z"), A)
