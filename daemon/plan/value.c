@@ -8,6 +8,7 @@
 /* An expression may mention one large array hundreds of times, so its conversions are kept. */
 struct bare {
     struct tensor tensor;
+    enum dtype alone; /* What it becomes with nothing beside it, or NONE until that is asked. */
     struct node *as[DTYPE_END];
     /* A float may round a value that fits it, and one that VANISHES is rounded to 0. */
     enum { FIT_UNKNOWN, FIT_EXACT, FIT_VANISHES, FIT_LOSSY } fit[DTYPE_END];
@@ -49,7 +50,11 @@ enum dtype value_dtype_alone(const struct value *value, bool exact, const struct
 {
     if (exact && (value->dtype != DTYPE_F64 || caps_has(caps, FEATURE_F64)))
         return value->dtype;
-    return value->node ? DTYPE_F32 : dtype_of_bare(&value->bare->tensor, DTYPE_NONE, caps);
+    if (value->node)
+        return DTYPE_F32;
+    if (!value->bare->alone)
+        value->bare->alone = dtype_of_bare(&value->bare->tensor, DTYPE_NONE, caps);
+    return value->bare->alone;
 }
 
 struct value value_cast(struct graph *graph, const struct value *value, enum dtype dtype)

@@ -110,6 +110,9 @@ def test_what_a_driver_got_wrong_is_not_used(first_start, verdicts, start_daemon
         assert "self-test" in device["features"][name]["reason"]
     assert not [kernel for kernel in device["kernels"] if kernel["name"].startswith("tensor")]
     client.refused(F64_JOB, "unsupported", "self-test")
+    # Without f64, whole numbers that f32 would change stay integers.
+    job = {"op": "map", "expr": "x + 1", "inputs": {"x": [1700000001, 2]}}
+    assert client.run(job)["result"].tolist() == [1700000002, 3]
     assert client.run({"op": "reduce", "fn": "sum", "x": list(range(1000))})["result"] == 499500
 
 

@@ -158,10 +158,8 @@ def logsumexp(x, axis):
     return top.squeeze(axis) + np.log1p(np.delete(terms, -1, axis).sum(axis))
 
 
-REDUCERS = {
-    name: getattr(np, name)
-    for name in "sum mean prod min max argmin argmax var std any all".split()
-} | {"norm": lambda x, axis: np.sqrt((x * x).sum(axis)), "logsumexp": logsumexp}
+REDUCERS = {name: getattr(np, name) for name in REDUCTIONS if hasattr(np, name)}
+REDUCERS |= {"norm": lambda x, axis: np.sqrt((x * x).sum(axis)), "logsumexp": logsumexp}
 
 
 def check_reduction(floats, fn, x, **fields):
