@@ -1,4 +1,4 @@
-/* A queue of reservations, served by start-time fair queuing: a namespace has one in each round. */
+/* A queue of reservations, served by start-time fair queuing: a principal has one in each round. */
 #include "api/parse_budget.h"
 
 #include <event2/event.h>
@@ -33,11 +33,17 @@ static void grant_what_fits(struct parse_budget *budget)
     }
 }
 
+/* Not by account, which all namespaces share if the daemon has no token file. */
+static bool is_same_principal(const struct call *a, const struct call *b)
+{
+    return !memcmp(a->grant.principal.ids, b->grant.principal.ids, sizeof a->grant.principal.ids);
+}
+
 static void enqueue(struct parse_budget *budget, struct parse_reservation *reservation)
 {
     reservation->round = budget->round + 1;
     for (const struct parse_reservation *other = budget->waiting; other; other = other->next)
-        if (other->call->grant.account == reservation->call->grant.account)
+        if (is_same_principal(other->call, reservation->call))
             reservation->round = max_u64(reservation->round, other->round + 1);
     struct parse_reservation **link = &budget->waiting;
     while (*link && (*link)->round <= reservation->round)
