@@ -153,19 +153,14 @@ static enum status open_put(struct call *call, struct error *err)
     return decoder ? choose(put, decoder, err) : STATUS_OK;
 }
 
-/* JSON that is over a limit is still JSON. */
 static enum status try_parsing(void *context, struct error *err)
 {
     struct put *put = context;
     struct text text = {0};
-    struct json_document document = {0};
     text_append_bytes(&text, put->held.chars, put->held.length);
-    enum status status = charset_decode(&text, NULL, err);
-    if (status == STATUS_OK)
-        status = json_body_load(&text, put->sink.call->settings, &document, err);
-    json_document_free(&document);
+    put->held_parses = charset_decode(&text, NULL, err) == STATUS_OK &&
+                       json_body_is_json(&text, put->sink.call->settings);
     text_free(&text);
-    put->held_parses = status != STATUS_BAD_REQUEST;
     return STATUS_OK;
 }
 

@@ -6,6 +6,7 @@
 
 #include "api/decoder.h"
 #include "api/negotiate.h"
+#include "api/parse_budget.h"
 #include "api/query.h"
 #include "api/writer.h"
 #include "base/numeric.h"
@@ -18,8 +19,10 @@
 
 struct csv_state {
     struct text body;
-    uint64_t charged_bytes;
+    uint64_t text_bytes; /* The body's length, which outlasts it. */
     struct csv_options options;
+    struct parse_reservation reservation;
+    bool parsed;
     bool form_typed;
     struct tensor tensor;
     struct csv_report report;
@@ -99,7 +102,7 @@ static enum status write_csv(void *state, struct sink *sink, const char *bytes, 
     *taken = size;
     TRY(check_length(csv->body.length + size, err));
     TRY(call_charge(sink->call, size, err));
-    csv->charged_bytes += size;
+    csv->text_bytes += size;
     text_append_bytes(&csv->body, bytes, size);
     if (csv->body.failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
@@ -143,27 +146,35 @@ static enum status choose_shape(const struct csv_state *csv, const struct sink *
     return STATUS_OK;
 }
 
-/* The numbers have taken the text's place in memory, and may have to wait for the device. */
-static enum status charge_numbers(struct csv_state *csv, struct call *call, struct error *err)
+/* Each byte may be a missing value. A large text takes seconds to parse, so it reserves no more
+ * than keeps another like it waiting, and leaves the rest of the budget to smaller bodies. */
+static uint64_t bytes_to_reserve(const struct csv_state *csv, const struct settings *settings)
 {
+    enum dtype dtype = csv->options.dtype == DTYPE_NONE ? DTYPE_F64 : csv->options.dtype;
+    return min_u64(csv->text_bytes * dtype_size(dtype), settings->max_held_bytes / 3);
+}
+
+static enum status await_numbers(struct csv_state *csv, struct sink *sink, struct error *err)
+{
+    struct call *call = sink->call;
+    const char *type = call_header(call, "Content-Type");
+    csv->form_typed = negotiate_is_type(type, "application/x-www-form-urlencoded");
+    TRY(read_options(sink, &csv->options, err));
+    TRY(parse_budget_reserve(&csv->reservation, call, bytes_to_reserve(csv, call->settings)));
+    TRY(call_work(call, parse, csv, csv->text_bytes > INLINE_BYTES, err));
+    parse_budget_release(&csv->reservation);
+    csv->parsed = true;
+
+    /* The numbers have taken the text's place in memory, and may have to wait for the device. */
     uint64_t bytes = array_bytes(&csv->tensor.type);
-    if (bytes <= csv->charged_bytes)
-        return STATUS_OK;
-    TRY(call_charge(call, bytes - csv->charged_bytes, err));
-    csv->charged_bytes = bytes;
-    return STATUS_OK;
+    return bytes > csv->text_bytes ? call_charge(call, bytes - csv->text_bytes, err) : STATUS_OK;
 }
 
 static enum status finish_csv(void *state, struct sink *sink, struct error *err)
 {
     struct csv_state *csv = state;
-    const char *type = call_header(sink->call, "Content-Type");
-    csv->form_typed = negotiate_is_type(type, "application/x-www-form-urlencoded");
-    TRY(read_options(sink, &csv->options, err));
-    TRY(call_work(sink->call, parse, csv, csv->body.length > INLINE_BYTES, err));
-
-    TRY(charge_numbers(csv, sink->call, err));
-
+    if (!csv->parsed)
+        TRY(await_numbers(csv, sink, err));
     struct layout layout = {.type = csv->tensor.type};
     TRY(choose_shape(csv, sink, &layout.type.shape, err));
     TRY(sink_open(sink, &layout, err));
@@ -193,6 +204,7 @@ static void describe_csv(const void *state, struct text *out)
 static void close_csv(void *state)
 {
     struct csv_state *csv = state;
+    parse_budget_release(&csv->reservation);
     text_free(&csv->body);
     free(csv->tensor.data);
 }

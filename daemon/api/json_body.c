@@ -59,13 +59,6 @@ bool json_body_is_json(const struct text *body, const struct settings *settings)
     return status != STATUS_BAD_REQUEST;
 }
 
-enum status json_body_load(const struct text *body, const struct settings *settings,
-                           struct json_document *out, struct error *err)
-{
-    return json_document_borrow(body->length ? body->chars : "", body->length,
-                                json_body_limits(settings), JSON_DEFER_ALL, out, err);
-}
-
 uint64_t json_body_most_values(const struct text *body, const struct settings *settings)
 {
     return min_u64(body->length / 2 + 1, settings->max_json_values);

@@ -24,9 +24,5 @@ MUST_USE enum status json_body_outline(const struct text *body, const struct set
 /* JSON that is over a limit is still JSON. From any thread. */
 bool json_body_is_json(const struct text *body, const struct settings *settings);
 
-/* As json_document_borrow, with all arrays deferred. From any thread. */
-MUST_USE enum status json_body_load(const struct text *body, const struct settings *settings,
-                                    struct json_document *out, struct error *err);
-
 /* The most values that a body of its length can hold within the limits. */
 uint64_t json_body_most_values(const struct text *body, const struct settings *settings);

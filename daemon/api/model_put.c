@@ -6,7 +6,9 @@
 #include "api/json_body.h"
 #include "api/model_head.h"
 #include "api/model_npz.h"
+#include "api/parse_budget.h"
 #include "api/query.h"
+#include "base/alloc.h"
 #include "base/numeric.h"
 #include "engine/transfer.h"
 #include "proto/safetensors.h"
@@ -22,6 +24,7 @@ struct model_put {
     struct model_npz npz;
     struct model_head head;
     struct safetensors_header header;
+    struct parse_reservation reservation;
     bool header_checked;
     uint64_t surplus; /* Bytes after the last tensor. */
 };
@@ -50,10 +53,8 @@ static enum status open_model(struct call *call, struct error *err)
                              err);
 }
 
-/* May be on a worker. */
-static enum status read_header(void *context, struct error *err)
+static enum status list_tensors(struct call *call, struct error *err)
 {
-    struct call *call = context;
     struct model_put *put = call->state;
     const struct text *head = &put->head.bytes;
     struct json_limits limits = json_body_limits(call->settings);
@@ -64,9 +65,19 @@ static enum status read_header(void *context, struct error *err)
         TRY(model_add(&put->model, tensor->name,
                       &(struct layout){.type = tensor->type, .fp8 = tensor->fp8}, err));
     }
-    TRY(model_end_list(&put->model, put->header.metadata, err));
+    return model_end_list(&put->model, put->header.metadata, err);
+}
+
+/* May be on a worker. */
+static enum status read_header(void *context, struct error *err)
+{
+    struct call *call = context;
+    struct model_put *put = call->state;
+    enum status status = list_tensors(call, err);
     safetensors_header_trim(&put->header);
-    return STATUS_OK;
+    if (put->reservation.granted)
+        alloc_trim();
+    return status;
 }
 
 static enum status check_header(struct call *call, struct error *err)
@@ -75,7 +86,11 @@ static enum status check_header(struct call *call, struct error *err)
     if (put->header_checked)
         return STATUS_OK;
     TRY(model_head_check_whole(&put->head, err));
-    TRY(call_work(call, read_header, call, json_body_is_slow(&put->head.bytes), err));
+    const struct text *head = &put->head.bytes;
+    uint64_t tree_bytes = json_body_most_values(head, call->settings) * JSON_TREE_BYTES_PER_VALUE;
+    TRY(parse_budget_reserve(&put->reservation, call, tree_bytes + 2 * head->length));
+    TRY(call_work(call, read_header, call, json_body_is_slow(head), err));
+    parse_budget_release(&put->reservation);
     if (call->body_length != LENGTH_UNKNOWN)
         TRY(safetensors_check_size(&put->header, call->body_length - put->head.size, err));
     TRY(model_check(&put->model, err));
@@ -163,6 +178,7 @@ static enum status answer_model(struct call *call, struct error *err)
 static void close_model(struct call *call)
 {
     struct model_put *put = call->state;
+    parse_budget_release(&put->reservation);
     model_close(&put->model);
     model_npz_free(&put->npz);
     safetensors_header_free(&put->header);
