@@ -13,6 +13,8 @@ static const void *element_at(const struct tensor *tensor, size_t index)
 
 static struct numeral numeral_at(const struct tensor *tensor, size_t index)
 {
+    if (tensor->numerals)
+        return tensor->numerals[index];
     enum dtype dtype = tensor->type.dtype;
     enum dtype wide = dtype_kind(dtype) == DTYPE_KIND_FLOAT    ? DTYPE_F64
                       : dtype_kind(dtype) == DTYPE_KIND_SIGNED ? DTYPE_I64

@@ -7,6 +7,9 @@
 struct tensor {
     struct array_type type;
     void *data; /* Row-major and little-endian. Whoever made the tensor says who frees it. */
+    /* NULL, unless the data is f64 that cannot stand in for the numbers that a user wrote: then
+     * those, one for each element, for the functions below. It lives as long as the data. */
+    const struct numeral *numerals;
 };
 
 /* Converts values that a user wrote out, which unlike dtype_convert must not change them beyond a

@@ -164,6 +164,9 @@ static enum status run_pass(struct pass *pass, struct pass wanted, const struct 
     if (!pass->tensor.data)
         return error_set(err, STATUS_OUT_OF_MEMORY, "no memory for a tensor of %s",
                          size_text(size).chars);
+    if (pass->keeps_numerals)
+        pass->tensor.numerals = pass->numerals =
+            (void *)((char *)pass->tensor.data + element_bytes);
     return read_nest(pass, text, err);
 }
 
@@ -231,7 +234,10 @@ static enum status hold(struct pass *pass, const struct json_span *text, struct 
         if (!pass->misfit.start)
             return STATUS_OK;
     }
-    return run_pass(pass, (struct pass){.dtype = DTYPE_F64}, text, err);
+    TRY(run_pass(pass, (struct pass){.dtype = DTYPE_F64}, text, err));
+    if (!pass->needs_numerals)
+        return STATUS_OK;
+    return run_pass(pass, (struct pass){.dtype = DTYPE_F64, .keeps_numerals = true}, text, err);
 }
 
 enum status tensor_nested_hold(const struct json_span *text, struct tensor *out, struct error *err)

@@ -105,6 +105,9 @@ enum status field_read_tensor(const struct reader *reader, const json_t *value, 
     *out =
         (struct tensor){.type = tensor.type,
                         .data = arena_copy(reader->arena, tensor.data, array_bytes(&tensor.type))};
+    if (tensor.numerals)
+        out->numerals = arena_copy(reader->arena, tensor.numerals,
+                                   shape_count(&tensor.type.shape) * sizeof *tensor.numerals);
     free(tensor.data);
     return STATUS_OK;
 }

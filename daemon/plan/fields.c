@@ -54,6 +54,7 @@ static enum status spread(const struct data_type *type, struct tensor *next, cha
     if (type->kind == DATA_SCALAR) {
         TRY(tensor_convert_exact(out, type->dtype, next, err));
         next->data = (char *)next->data + dtype_size(next->type.dtype);
+        next->numerals = next->numerals ? next->numerals + 1 : NULL;
         return STATUS_OK;
     }
     for (uint32_t i = 0; i < type->count; i++)

@@ -86,6 +86,7 @@ def test_a_value_that_does_not_fit_is_refused(client, dtype, text):
 def test_a_float_is_rounded_once(client, dtype, text, value):
     """The nearest f64 lies halfway between two values of the dtype, and would round down."""
     assert stored(client, f"[{text}]", f"?dtype={dtype}") == (dtype, [value])
+    assert result(client, beside(dtype, text)) == (dtype, [0, value])
 
 
 def test_doubles_of_any_size_are_exact(client, rng):

@@ -77,6 +77,38 @@ TEST(objects_take_each_form_of_data)
         assert_reads(&cases[i], false);
 }
 
+TEST(bare_values_are_rounded_only_once)
+{
+    static const struct {
+        const char *json;
+        enum dtype dtype;
+        const char *last; /* NULL if it is refused. */
+    } cases[] = {
+        {"[0.1,1.0000000596046448]", DTYPE_F32, "1.0000001"}, /* Its double is a tie in f32. */
+        {"[0.1,1.0000000596046448]", DTYPE_F64, "1.0000000596046448"},
+        {"[0.1,1.00048828125000001]", DTYPE_F16, "1.001"},
+        {"[0.1,1.00390625000000001]", DTYPE_BF16, "1.01"},
+        {"[0.1,7.006492321624086e-46]", DTYPE_F32, "1e-45"},
+        {"[1.0,9007199254740993]", DTYPE_I64, "9007199254740993"},
+        {"[1.0,-9223372036854775809]", DTYPE_I64, NULL},
+        {"[1.0,1.00000000000000001]", DTYPE_I32, NULL},
+        {"[1,70000]", DTYPE_F16, NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct tensor tensor;
+        struct error err;
+        char out[2 * sizeof(uint64_t)];
+        assert_ok(read_tensor(cases[i].json, &tensor, NULL, &err));
+        assert_int_equal(tensor_convert_exact(out, cases[i].dtype, &tensor, &err),
+                         cases[i].last ? STATUS_OK : STATUS_INVALID_ARGUMENT);
+        if (cases[i].last)
+            assert_string_equal(
+                element_text(cases[i].dtype, out + dtype_size(cases[i].dtype)).chars,
+                cases[i].last);
+        free(tensor.data);
+    }
+}
+
 TEST(base64_booleans_become_0_or_1)
 {
     struct tensor tensor;
@@ -234,6 +266,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bare_values_are_held_exactly),
         cmocka_unit_test(objects_take_each_form_of_data),
+        cmocka_unit_test(bare_values_are_rounded_only_once),
         cmocka_unit_test(base64_booleans_become_0_or_1),
         cmocka_unit_test(wrong_fields_are_named),
         cmocka_unit_test(data_must_fill_the_shape),
