@@ -22,7 +22,7 @@ static void add_large(struct dtype_default *choice, const struct numeral *numera
 
 void dtype_default_add(struct dtype_default *choice, const struct numeral *numeral)
 {
-    if (fabs(numeral->nearest) > 0x1p24) /* f32 holds all whole numbers up to there. */
+    if (fabs(numeral->nearest) > F32_WHOLE_LIMIT)
         add_large(choice, numeral);
     uint64_t unused;
     choice->not_i64 = choice->not_i64 || !numeral_store(numeral, DTYPE_I64, &unused);

@@ -7,6 +7,9 @@
 
 #include "proto/numeral.h"
 
+/* f32 holds every whole number up to this, so numbers within it are always f32. */
+#define F32_WHOLE_LIMIT 0x1p24
+
 /* What the numbers so far need. A zeroed one has seen none. */
 struct dtype_default {
     bool not_f32, not_f64, not_i64, not_u64;

@@ -112,6 +112,17 @@ static struct numeral magnitude_of_decimal(uint64_t digits, int64_t exponent)
 
 struct numeral numeral_from_decimal(bool negative, uint64_t digits, int64_t exponent)
 {
+    /* Most fractions are the quotient of two doubles, and its remainder is exact too. */
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    if (exponent < 0 && -exponent < (int64_t)COUNT_OF(tens) && digits >> DBL_MANT_DIG == 0) {
+        double dividend = (double)(int64_t)digits, quotient = dividend / tens[-exponent];
+        double remainder = fma(-quotient, tens[-exponent], dividend);
+        int32_t excess = ((remainder > 0) - (remainder < 0)) * NUMERAL_ABOVE;
+        if (excess != 0)
+            return with_sign((struct numeral){.nearest = quotient, .excess = excess}, negative);
+    }
     return with_sign(magnitude_of_decimal(digits, exponent), negative);
 }
 

@@ -12,6 +12,9 @@
 
 enum { MAX_KEYS = 64 };
 
+/* A tensor of up to this size takes less room as a copy in the arena than as a block of its own. */
+enum { COPIED_TENSOR_BYTES = 4096 };
+
 /* The planner's limit on a job's nodes. Each listed operand makes one, so more need not be read. */
 enum { MAX_LISTED_OPERANDS = 200000 };
 
@@ -100,15 +103,17 @@ enum status field_read_items(const struct reader *reader, const json_t *array,
 enum status field_read_tensor(const struct reader *reader, const json_t *value, struct tensor *out,
                               struct error *err)
 {
-    struct tensor tensor;
-    TRY(tensor_json_read(reader->document, value, &tensor, NULL, err));
-    *out =
-        (struct tensor){.type = tensor.type,
-                        .data = arena_copy(reader->arena, tensor.data, array_bytes(&tensor.type))};
-    if (tensor.numerals)
-        out->numerals = arena_copy(reader->arena, tensor.numerals,
-                                   shape_count(&tensor.type.shape) * sizeof *tensor.numerals);
-    free(tensor.data);
+    TRY(tensor_json_read(reader->document, value, out, NULL, err));
+    size_t size = array_bytes(&out->type);
+    if (out->numerals)
+        size += shape_count(&out->type.shape) * sizeof *out->numerals;
+    void *block = out->data;
+    if (out->numerals || size > COPIED_TENSOR_BYTES) {
+        arena_adopt(reader->arena, block, size);
+    } else {
+        out->data = arena_copy(reader->arena, block, size);
+        free(block);
+    }
     return STATUS_OK;
 }
 

@@ -22,6 +22,7 @@ struct arena_chunk {
     struct arena_chunk *next;
     size_t used;
     size_t size;
+    void *adopted; /* NULL, or a block that is freed with the chunk. */
     alignas(max_align_t) char bytes[];
 };
 
@@ -70,6 +71,16 @@ void *arena_copy(struct arena *arena, const void *bytes, size_t size)
     return size > 0 ? memcpy(copy, bytes, size) : copy;
 }
 
+void arena_adopt(struct arena *arena, void *block, size_t size)
+{
+    struct arena_chunk *chunk = new_chunk(arena, 0);
+    chunk->adopted = block;
+    arena->bytes += size;
+    struct arena_chunk **link = arena->chunks ? &arena->chunks->next : &arena->chunks;
+    chunk->next = *link;
+    *link = chunk;
+}
+
 char *arena_string(struct arena *arena, const char *string)
 {
     return arena_copy(arena, string, strlen(string) + 1);
@@ -88,6 +99,7 @@ void arena_free(struct arena *arena)
 {
     while (arena->chunks) {
         struct arena_chunk *next = arena->chunks->next;
+        free(arena->chunks->adopted);
         free(arena->chunks);
         arena->chunks = next;
     }

@@ -15,6 +15,8 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__(
 void *arena_copy(struct arena *arena, const void *bytes, size_t size)
     __attribute__((returns_nonnull));
 char *arena_string(struct arena *arena, const char *string) __attribute__((returns_nonnull));
+/* Takes over a block from malloc, which saves copying a large one. */
+void arena_adopt(struct arena *arena, void *block, size_t size);
 /* For an empty arena that will seldom need more than this, where the usual start would be waste. */
 void arena_start_small(struct arena *arena, size_t bytes);
 void arena_free(struct arena *arena);

@@ -17,7 +17,14 @@ static struct numeral read_numeral(const char *text)
     size_t length = strcspn(digits, "e");
     int64_t exponent = digits[length] ? strtoll(digits + length + 1, NULL, 10) : 0;
     exponent -= point ? digits + length - point - 1 : 0;
-    return numeral_from_digits(text[0] == '-', digits, length, exponent);
+    struct numeral numeral = numeral_from_digits(text[0] == '-', digits, length, exponent);
+
+    /* JSON takes quicker ways to the same number. */
+    struct json_token token = {.end = text, .limit = text + strlen(text)};
+    assert_in_range(json_token_next(&token), JSON_TOKEN_INTEGER, JSON_TOKEN_REAL);
+    struct numeral scanned = json_token_numeral(&token);
+    assert_memory_equal(&scanned, &numeral, sizeof numeral);
+    return numeral;
 }
 
 static void check_against_libc(const char *text)
