@@ -4,6 +4,8 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#define TRAILING_COMMA "JSON allows no comma before the closing bracket"
+
 enum {
     LONG_ARRAY_BYTES = 4096, /* A shorter one is walked again whenever it is stepped over. */
     STACK_DEPTH = 2048,      /* Bounds the recursion where no limit does. */
@@ -93,6 +95,8 @@ static enum status walk_items(struct walk *walk, struct json_span *array)
     if (json_token_next(token) == JSON_TOKEN_ARRAY_END)
         return STATUS_OK;
     for (; token->kind != JSON_TOKEN_END; json_token_next(token)) {
+        if (token->kind == JSON_TOKEN_ARRAY_END)
+            return refuse(walk, TRAILING_COMMA);
         TRY(walk_child(walk, array));
         array->item_count++;
         if (!json_token_skip_comma(token))
@@ -107,6 +111,8 @@ static enum status walk_members(struct walk *walk, struct json_span *object)
     if (json_token_next(token) == JSON_TOKEN_OBJECT_END)
         return STATUS_OK;
     for (;; json_token_next(token)) {
+        if (token->kind == JSON_TOKEN_OBJECT_END)
+            return refuse(walk, TRAILING_COMMA);
         if (token->kind != JSON_TOKEN_STRING)
             return refuse(walk, "string or '}' expected");
         if (json_token_next(token) != JSON_TOKEN_COLON)

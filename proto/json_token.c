@@ -220,6 +220,9 @@ enum json_token_kind json_token_next(struct json_token *token)
         return finish(token, at + 1, JSON_TOKEN_COMMA);
     case ':':
         return finish(token, at + 1, JSON_TOKEN_COLON);
+    case '/':
+    case '#':
+        return fail(token, at + 1, "JSON has no comments; remove the one");
     default:
         return scan_word(token, after_sign);
     }

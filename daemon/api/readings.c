@@ -94,7 +94,7 @@ bool readings_recall(struct readings *readings, const char *namespace, const str
     const char *end = body->chars + body->length;
     if (*start != '{')
         return false;
-    while (memchr(spaces, end[-1], strlen(spaces)))
+    while (end[-1] && strchr(spaces, end[-1]))
         end--;
     struct text key = make_key(namespace, start, (size_t)(end - start));
     struct reading *reading = cache_find(readings->cache, alloc_checked_text(&key), key.length);

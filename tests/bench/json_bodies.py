@@ -75,6 +75,11 @@ def jobs(job_count: int, op_count: int, expr: str = "_+1") -> str:
     return "[" + ",".join(texts) + "]"
 
 
+def failing_last(batch: str) -> str:
+    """Is planned whole, and then refused."""
+    return batch[:-1] + ',{"op":"transpose","x":"absent"}]'
+
+
 LOADS: dict[str, tuple[Route, Callable[[], str]]] = {
     "put objects": (PUT, lambda: array("{}", MOST)),
     "put arrays": (PUT, lambda: array("[]", MOST)),
@@ -98,7 +103,8 @@ LOADS: dict[str, tuple[Route, Callable[[], str]]] = {
     "post many ops": (POST, lambda: jobs(1, MAX_OPS)),
     "post many jobs": (POST, lambda: jobs(MAX_BATCH, 2)),
     "post many jobs and ops": (POST, lambda: jobs(MAX_BATCH, 32)),
-    "post long expressions": (POST, lambda: jobs(1000, 9, "+".join(["_"] * 1000))),
+    "post refused jobs and ops": (POST, lambda: failing_last(jobs(MAX_BATCH - 1, 32))),
+    "post refused expressions": (POST, lambda: failing_last(jobs(500, 2, "+".join("_" * 1000)))),
 }
 
 
