@@ -148,10 +148,10 @@ static struct value_context context_of(const struct planner *planner, const stru
 static enum dtype result_dtype(const struct planner *planner, const struct op *op,
                                const struct census *census, const struct value *root)
 {
+    bool asks_for_digits = op->dtype == DTYPE_F64 || (op->dtype && dtype_is_integer(op->dtype));
     if (!root->weak)
-        return root->dtype;
-    bool exact = op->dtype == DTYPE_F64 || (op->dtype && dtype_is_integer(op->dtype)) ||
-                 (root->node && census->bare_beyond_f32);
+        return root->implied && !asks_for_digits ? DTYPE_F32 : root->dtype;
+    bool exact = asks_for_digits || (root->node && census->bare_beyond_f32);
     return value_dtype_alone(root, exact, planner->caps);
 }
 

@@ -15,7 +15,7 @@ enum fn {
 
 enum gives {
     GIVES_TOTAL,   /* x's dtype, but 64 bits for integers and bool. */
-    GIVES_REAL,    /* x's dtype, but a float for integers and bool. */
+    GIVES_REAL,    /* x's dtype, but f32 for integers and bool. */
     GIVES_ELEMENT, /* x's dtype. */
     GIVES_INDEX,
     GIVES_TRUTH,
@@ -42,13 +42,13 @@ static enum dtype wide_integer(enum dtype dtype)
     return dtype_kind(dtype) == DTYPE_KIND_UNSIGNED ? DTYPE_U64 : DTYPE_I64;
 }
 
-static enum dtype default_dtype(const struct caps *caps, enum fn fn, enum dtype x)
+static enum dtype default_dtype(enum fn fn, enum dtype x)
 {
     switch (functions[fn].gives) {
     case GIVES_TOTAL:
         return dtype_is_float(x) ? x : wide_integer(x);
     case GIVES_REAL:
-        return dtype_real(x, caps);
+        return dtype_is_float(x) ? x : DTYPE_F32;
     case GIVES_INDEX:
         return DTYPE_I64;
     case GIVES_TRUTH:
@@ -236,7 +236,7 @@ enum status plan_op_REDUCE(struct planner *planner, const struct op *op, struct 
         reduction.threads = (uint32_t)*op->workgroup;
     }
     uint64_t length = reduction_length(&reduction, &x->type.shape);
-    enum dtype dtype = op->dtype ? op->dtype : default_dtype(planner->caps, fn, x->type.dtype);
+    enum dtype dtype = op->dtype ? op->dtype : default_dtype(fn, x->type.dtype);
     if (reduction.index_alone)
         TRY_FIELD("dtype", check_index_dtype(dtype, length, err));
 

@@ -7,7 +7,7 @@
 
 #define DEFAULT_EPS 1e-5
 
-/* Reads x, and finds the dtype of the result: that of all the operands, as a float. */
+/* Reads x, and finds the dtype of the result: that of all the operands, or f32 for integers. */
 static enum status read_input(struct planner *planner, const struct op *op, struct node **x,
                               enum dtype *dtype, struct error *err)
 {
@@ -16,7 +16,7 @@ static enum status read_input(struct planner *planner, const struct op *op, stru
     TRY_FIELD(
         "x", planner_operand(planner, op->x, dtype_is_float(beside) ? beside : DTYPE_NONE, x, err));
     *dtype = dtype_promote((*x)->type.dtype, beside);
-    *dtype = dtype_real(*dtype, planner->caps);
+    *dtype = dtype_is_float(*dtype) ? *dtype : DTYPE_F32;
     if ((*x)->type.shape.rank == 0)
         return field_error(err, "x", STATUS_SHAPE_MISMATCH,
                            "x is a single number, and this op works along an axis; give it at "

@@ -77,6 +77,6 @@ enum dtype dtype_of_bare(const struct tensor *bare, enum dtype beside, const str
     if (beside == DTYPE_NONE)
         return dtype_alone(bare, caps);
     if (dtype_is_float(held) && !dtype_is_float(beside))
-        return promote_floats(dtype_real(beside, caps), dtype_real(dtype_alone(bare, caps), caps));
+        return dtype_real(dtype_alone(bare, caps), caps);
     return beside == DTYPE_BOOL ? held : beside;
 }

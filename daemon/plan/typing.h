@@ -1,4 +1,4 @@
-/* The dtypes of elementwise work: NumPy 2's rules, but that an integer beside f32 gives f32. */
+/* The dtypes of elementwise work: NumPy 2's rules, but that integers become f32 rather than f64. */
 #pragma once
 
 #include "plan/graph.h"
@@ -30,8 +30,8 @@ const struct function_rule *function_rule(enum function function);
 enum dtype dtype_promote(enum dtype a, enum dtype b);
 /* The smallest float for it, short of f64. */
 enum dtype dtype_as_float(enum dtype dtype);
-/* The float that its mean or quotient has: f64 for a wide integer if the device has that, and f32
- * for another integer. */
+/* The float to work on it in: f64 for a wide integer if the device has that, and f32 for another
+ * integer. */
 enum dtype dtype_real(enum dtype dtype, const struct caps *caps);
 /* What arithmetic on it is done in: f32 for f16 and bf16, and otherwise itself. */
 enum dtype dtype_computed(enum dtype dtype);

@@ -171,6 +171,8 @@ static struct mixture mix(const struct value *args, unsigned count)
     }
     if (any_implied && !mixture.names_float)
         mixture.typed = DTYPE_F64;
+    else if (mixture.typed == DTYPE_F64) /* As u64 with a signed integer is. */
+        mixture.names_float = true;
     return mixture;
 }
 

@@ -36,7 +36,7 @@ def reference(fn, x, axis, **options):
         wide = x.astype(np.longdouble) if is_float or fn in REAL else x
         result = np.asarray(REFERENCES[fn](wide, axis=axis, **options))
         if result.dtype.kind == "f":
-            result = result.astype(x.dtype if is_float else np.result_type(x.dtype, np.float32))
+            result = result.astype(x.dtype if is_float else np.float32)
     return result
 
 
@@ -66,6 +66,8 @@ def sample(rng, fn, dtype, shape):
     if dtype is np.bool_ or fn in ("mean", "logsumexp"):
         return rng.integers(0, 2 if dtype is np.bool_ else 100, shape).astype(dtype)
     values = rng.integers(0, 2**64, shape, np.uint64)
+    if fn in ("var", "std"):  # The result has to fit f32.
+        return values.astype(dtype) >> (16 if np.dtype(dtype).itemsize == 8 else 0)
     return (values | 1 if fn == "prod" else values).astype(dtype)
 
 

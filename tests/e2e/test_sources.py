@@ -78,7 +78,7 @@ def test_bare_numbers_are_read_exactly(client):
     client.put("real", np.float64([1]))
     same(client.compute("map", expr="whole + k", inputs={"k": [2**53]}), np.int64([2**53 + 1]))
     same(client.compute("map", expr="real * k", inputs={"k": 0.1}), np.float64([0.1]))
-    same(client.compute("map", expr="whole * k", inputs={"k": 0.1}), np.float64([0.1]))
+    same(client.compute("map", expr="whole * k", inputs={"k": 0.1}), np.float32([0.1]))
     same(client.compute("map", expr="k", inputs={"k": [1, 2]}), np.float32([1, 2]))
 
 

@@ -52,12 +52,12 @@ TEST(arrays_promote_as_in_numpy_but_no_integer_widens_f32)
 
 TEST(functions_have_their_own_rules)
 {
-    check("a_i64/a_i64", "f64");
+    check("a_i64/a_i64", "f32");
     check("a_i16/a_i16", "f32");
     check("a_i64/a_i64*a_f16", "f32");
     check("a_i8//a_i8", "i8");
     check("sqrt(a_u8)", "f16");
-    check("sqrt(a_i32)", "f64");
+    check("sqrt(a_i32)", "f32");
     check("floor(a_i32)", "i32");
     check("a_bool**2", "i64");
     check("a_bool<<a_bool", "i8");
@@ -73,7 +73,7 @@ TEST(a_bare_number_takes_the_dtype_beside_it)
     check("a_u8+1", "u8");
     check("a_f16*0.1", "f16");
     check("a_f64*pi", "f64");
-    check("a_i64*0.5", "f64");
+    check("a_i64*0.5", "f32");
     check("a_bool+1", "i64");
     check("1+2", "f32");
     check("True", "bool");
