@@ -7,7 +7,7 @@
 #include "proto/text.h"
 
 /* The most that a value takes in a tree, apart from the characters of its key and string. */
-enum { JSON_TREE_BYTES_PER_VALUE = 384 };
+enum { JSON_TREE_BYTES_PER_VALUE = 448 };
 
 /* A tree takes up to a hundred times the memory of its text, so arrays can be left out of it. Such
  * an array is empty in the tree, and is read from its json_document_span. */

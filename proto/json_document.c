@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Where a value of the tree starts in the text. A document's places are in order of address. */
+/* Where a value of the tree is in the text. A document's places are in order of address. */
 struct json_place {
     const json_t *value;
-    const char *start;
+    struct json_span span; /* Only its start, unless it is a deferred array. */
 };
 
 struct builder {
@@ -91,7 +91,7 @@ static enum status make_value(const struct builder *builder, json_t **out)
 
 static bool add_place(struct json_document *document, const json_t *value, const char *start)
 {
-    enum { FIRST_ROOM = 16 };
+    enum { FIRST_ROOM = 8 };
     size_t count = document->place_count;
     if (count == 0 || (count >= FIRST_ROOM && (count & (count - 1)) == 0)) {
         struct json_place *grown =
@@ -100,7 +100,7 @@ static bool add_place(struct json_document *document, const json_t *value, const
             return false;
         document->places = grown;
     }
-    document->places[document->place_count++] = (struct json_place){value, start};
+    document->places[document->place_count++] = (struct json_place){value, {.start = start}};
     return true;
 }
 
@@ -174,7 +174,10 @@ static enum status build_value(struct builder *builder, bool is_data, json_t **o
         return STATUS_OK;
     if (builder->deferral != JSON_DEFER_ALL && !(builder->deferral == JSON_DEFER_DATA && is_data))
         return build_items(builder, *out);
-    token->end = json_outline_span(&builder->document->outline, token->start).end;
+    struct json_document *document = builder->document;
+    struct json_span *span = &document->places[document->place_count - 1].span;
+    *span = json_outline_span(&document->outline, token->start);
+    token->end = span->end;
     return STATUS_OK;
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -186,7 +189,19 @@ static int compare_addresses(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* The document has its outline. It is freed on failure. */
+/* Builds the value that the current token starts, and leaves the token at its end. The document
+ * has its outline, and is freed on failure. */
+static enum status build_root(struct builder *builder)
+{
+    struct json_document *document = builder->document;
+    enum status status = build_value(builder, false, &document->root);
+    if (status == STATUS_OK)
+        qsort(document->places, document->place_count, sizeof *document->places, compare_addresses);
+    else
+        json_document_free(document);
+    return status;
+}
+
 static enum status build(struct json_document *document, const struct json_span *value,
                          enum json_deferral deferral, struct error *err)
 {
@@ -195,12 +210,7 @@ static enum status build(struct json_document *document, const struct json_span 
                               .deferral = deferral,
                               .err = err};
     json_token_next(&builder.token);
-    enum status status = build_value(&builder, false, &document->root);
-    if (status == STATUS_OK)
-        qsort(document->places, document->place_count, sizeof *document->places, compare_addresses);
-    else
-        json_document_free(document);
-    return status;
+    return build_root(&builder);
 }
 
 enum status json_document_borrow(const char *text, size_t size, struct json_limits limits,
@@ -252,18 +262,25 @@ struct json_span json_document_span(const struct json_document *document, const 
         bsearch(&(struct json_place){.value = value}, document->places, document->place_count,
                 sizeof *place, compare_addresses);
     assert(place);
-    return json_outline_span(&document->outline, place->start);
+    return place->span.end ? place->span : json_outline_span(&document->outline, place->span.start);
 }
 
 enum status json_document_visit_items(const struct json_document *document, const json_t *array,
                                       json_item_visitor *visit, void *context, struct error *err)
 {
-    struct json_span items = json_document_span(document, array), span = {0};
-    for (size_t i = 0; json_outline_next_item(&document->outline, &items, &span); i++) {
-        struct json_document item = {.outline = document->outline,
-                                     .member_count = document->member_count,
-                                     .max_members = document->max_members};
-        enum status status = build(&item, &span, JSON_DEFER_ALL, err);
+    struct json_span items = json_document_span(document, array);
+    struct json_document item;
+    struct builder builder = {.token = {.end = items.start, .limit = items.end},
+                              .document = &item,
+                              .deferral = JSON_DEFER_ALL,
+                              .err = err};
+    for (size_t i = 0; i < items.item_count; i++) {
+        item = (struct json_document){.outline = document->outline,
+                                      .member_count = document->member_count,
+                                      .max_members = document->max_members};
+        json_token_next(&builder.token); /* The opening bracket, or a comma. */
+        json_token_next(&builder.token);
+        enum status status = build_root(&builder);
         if (status == STATUS_OK)
             status = visit(&item, i, context, err);
         json_document_free(&item);

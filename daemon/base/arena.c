@@ -42,8 +42,9 @@ void arena_start_small(struct arena *arena, size_t bytes)
 
 static struct arena_chunk *add_chunk(struct arena *arena, size_t needed)
 {
-    size_t usual = min_u64(max_u64(arena->bytes, CHUNK_MIN_BYTES), CHUNK_MAX_BYTES);
+    size_t usual = min_u64(max_u64(arena->usual_bytes, CHUNK_MIN_BYTES), CHUNK_MAX_BYTES);
     struct arena_chunk *chunk = new_chunk(arena, max_u64(needed, usual));
+    arena->usual_bytes += usual;
 
     /* An outsize chunk is full at once, so the current one stays in front. */
     struct arena_chunk **link =
@@ -103,5 +104,5 @@ void arena_free(struct arena *arena)
         free(arena->chunks);
         arena->chunks = next;
     }
-    arena->bytes = 0;
+    arena->bytes = arena->usual_bytes = 0;
 }

@@ -7,7 +7,8 @@
 
 struct arena {
     struct arena_chunk *chunks;
-    size_t bytes; /* Taken from the system so far. */
+    size_t bytes;       /* Taken from the system so far. */
+    size_t usual_bytes; /* The same, but counting an outsize chunk as a usual one. */
 };
 
 /* Zeroed, and aligned for any type. */
