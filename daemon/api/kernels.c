@@ -76,7 +76,8 @@ static enum status await_constants(struct call *call, struct error *err)
         struct module_source source = state->named.source;
         source.goal = MODULE_LIST_CONSTANTS;
         const struct digest key = module_variant_key(&state->named.key, &source);
-        state->listing = kernel_hold_user(engine_kernels(call->engine), &source, &key, 0, NULL);
+        state->listing = kernel_hold_user(engine_kernels(call->engine), &source, &key,
+                                          &call->grant.principal, 0, NULL);
     }
     enum status status = kernel_await(state->listing, &call->waiter, err);
     if (status != STATUS_OK && status != STATUS_PENDING)
@@ -97,8 +98,9 @@ static enum status await_build(struct call *call, struct error *err)
     if (state->constants)
         TRY(await_constants(call, err));
     if (!state->kernel)
-        state->kernel = kernel_hold_user(engine_kernels(call->engine), &state->named.source,
-                                         &state->named.key, 0, &state->known);
+        state->kernel =
+            kernel_hold_user(engine_kernels(call->engine), &state->named.source, &state->named.key,
+                             &call->grant.principal, 0, &state->known);
     enum status status = kernel_await(state->kernel, &call->waiter, err);
     if (status == STATUS_PENDING)
         return status;

@@ -69,6 +69,7 @@ enum status sink_open(struct sink *sink, const struct layout *layout, struct err
     struct upload_params params = {
         .namespace = call->namespace,
         .name = sink->name,
+        .token = call->grant.principal.ids[LEVEL_TOKEN],
         .type = sink->stored,
         .column_major = sink->layout.column_major && !layout->zeros,
         .zeros = layout->zeros,

@@ -17,7 +17,7 @@ enum resource {
     RESOURCE_RECEIPTS,
     RESOURCE_QUEUE, /* More of these is refused. */
     RESOURCE_QUEUE_BYTES,
-    RESOURCE_PIPELINES, /* Built-in kernels that accepted jobs hold. */
+    RESOURCE_PIPELINES, /* Kernels that accepted jobs hold. */
     RESOURCE_HELD_BYTES,
     RESOURCE_KERNEL_BYTES,
     RESOURCE_CONNECTIONS,

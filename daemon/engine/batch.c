@@ -13,10 +13,14 @@
 #include "engine/run.h"
 #include "proto/tensor_json.h"
 
+/* How many kernels each token's jobs can always hold. */
+enum { ASSURED_KERNELS = 128 };
+
 struct batch {
     struct engine *engine;
     struct batch_params params;
     struct account *account;
+    struct principal principal;
     struct outlook outlook;
     struct linkage linkage;
     uint64_t waiting_since_ns, compile_ns; /* For its kernels. */
@@ -141,10 +145,13 @@ struct batch *batch_plan(struct engine *engine, const struct batch_params *param
     batch->account = params->count > 0 ? params->jobs[0].account : NULL;
     if (params->count > 0 && !batch->account)
         batch->account = engine_account(engine, params->namespace);
+    batch->principal =
+        params->principal ? *params->principal : principal_of(batch->account, params->namespace);
     batch->outlook = (struct outlook){.store = &engine->store, .namespace = params->namespace};
     batch->linkage = (struct linkage){
         .engine = engine,
         .namespace = params->kernel_namespace ? params->kernel_namespace : params->namespace,
+        .principal = &batch->principal,
         .named_only = params->named_kernels_only};
     for (size_t i = 0; i < params->count; i++)
         if (params->jobs[i].program)
@@ -240,16 +247,20 @@ static enum status check_bytes(const struct account *account, uint64_t bytes, ui
                      size_text(account_allowance(account, RESOURCE_QUEUE_BYTES, limit)).chars);
 }
 
-/* The built-in kernels that the batch's jobs need and that no accepted job holds, each once. */
+/* The kernels that the batch's jobs need and that no accepted job holds, each once. */
 static size_t count_new_kernels(const struct batch *batch)
 {
     struct table seen = {0};
     for (size_t i = 0; i < batch->params.count; i++) {
         struct run *run = batch->runs[i];
         for (size_t k = 0; run && k < run->plan->kernels.count; k++) {
+            const struct plan_kernel *kernel = &run->plan->kernels.items[k];
             struct hashed_key key = run->shared->kernel_keys[k];
-            if (key.size && !table_find_hashed(&seen, key) &&
-                !kernel_is_held(batch->engine->kernels, key))
+            if (kernel_is_paid_for(batch->engine->kernels, kernel, key))
+                continue;
+            if (kernel->built)
+                key = table_hash((const void *)&kernel->built, sizeof(struct kernel *));
+            if (!table_find_hashed(&seen, key))
                 table_insert(&seen, key.bytes, key.size, run);
         }
     }
@@ -258,7 +269,17 @@ static size_t count_new_kernels(const struct batch *batch)
     return count;
 }
 
-/* One request may have half of the limit, so that it cannot shut the others out. */
+/* A token whose jobs hold few kernels may go past the limit, so that none can shut another out. */
+static bool may_pass_limit(const struct batch *batch, uint64_t count, uint64_t limit)
+{
+    const struct tenant *tenant = tenant_find(&batch->engine->tenants, batch->params.namespace);
+    const struct backlog *backlog =
+        tenant ? backlogs_find(&tenant->backlogs, batch->principal.ids[LEVEL_TOKEN]) : NULL;
+    return count + (backlog ? backlog->kernels : 0) <= ASSURED_KERNELS &&
+           batch->account->used[RESOURCE_PIPELINES] < 2 * limit;
+}
+
+/* One request may have half of the limit. */
 static enum status check_kernels(const struct batch *batch, struct error *err)
 {
     const struct account *account = batch->account;
@@ -273,7 +294,8 @@ static enum status check_kernels(const struct batch *batch, struct error *err)
                          "this request needs %" PRIu64 " different kernels, and on this device one "
                          "may have %" PRIu64 "; split it, or use fewer different expressions",
                          count, limit / 2);
-    if (count > 0 && !account_has_room(account, RESOURCE_PIPELINES, count, limit))
+    if (count > 0 && !account_has_room(account, RESOURCE_PIPELINES, count, limit) &&
+        !may_pass_limit(batch, count, limit))
         return error_set(err, STATUS_QUEUE_FULL,
                          "accepted jobs hold %" PRIu64 " different kernels, and %" PRIu64 " more "
                          "would pass %s of %" PRIu64 "; try again when some have run",
@@ -292,18 +314,6 @@ static enum status check_admission(const struct batch *batch, struct error *err)
     return check_kernels(batch, err);
 }
 
-static struct job_origin origin_of(const struct batch *batch)
-{
-    const struct batch_params *params = &batch->params;
-    return (struct job_origin){
-        .namespace = params->namespace,
-        .account = batch->account,
-        .principal = params->principal ? *params->principal
-                                       : principal_of(batch->account, params->namespace),
-        .readonly = params->readonly,
-    };
-}
-
 enum status batch_accept(struct batch *batch, struct job **out, struct error *err)
 {
     assert(batch->status == STATUS_OK && !batch->accepted && !batch->params.explain);
@@ -311,7 +321,7 @@ enum status batch_accept(struct batch *batch, struct job **out, struct error *er
     batch->accepted = true;
 
     struct engine *engine = batch->engine;
-    const struct job_origin origin = origin_of(batch);
+    const struct job_origin origin = {batch->params.namespace, batch->account, batch->principal};
     uint64_t now_ns = clock_ns();
     for (size_t i = 0; i < batch->params.count; i++) {
         const struct job_params *params = &batch->params.jobs[i];

@@ -42,7 +42,6 @@ struct job *job_create(struct engine *engine, const struct job_origin *origin,
     job->tenant = tenant_hold(&engine->tenants, origin->namespace);
     job->account = origin->account;
     job->principal = origin->principal;
-    job->readonly = origin->readonly;
     job->unlisted = params->unlisted;
     job->holders = 2;
     job->accepted_ns = now_ns;

@@ -14,7 +14,6 @@ struct job_origin {
     const char *namespace;
     struct account *account;
     struct principal principal;
-    bool readonly;
 };
 
 struct job {
@@ -27,7 +26,7 @@ struct job {
     struct lane *lane; /* Its principal's at the device, or NULL. Held for as long as the job is. */
     struct keepsake keepsake; /* Once it has ended. */
     uint64_t sequence;        /* The order of acceptance. */
-    bool unlisted, readonly;
+    bool unlisted;
     size_t holders; /* The engine is one, until the job ends. */
     struct wait_list waiters;
     uint64_t accepted_ns;

@@ -16,7 +16,7 @@
 enum { MAX_KERNELS = 1024 };
 #define MAX_BYTES (256 * MIB)
 
-/* For the pipelines of built-in kernels that accepted jobs hold. */
+/* For the pipelines that accepted jobs hold. */
 #define MAX_HELD_BYTES (1024 * MIB)
 
 /* Children that one namespace may have compiling at once. */
@@ -246,20 +246,22 @@ struct hashed_key kernel_key(const struct plan_kernel *source)
                          : table_hash(source->prelude, strlen(source->prelude));
 }
 
-bool kernel_is_held(const struct kernels *kernels, struct hashed_key key)
+bool kernel_is_paid_for(const struct kernels *kernels, const struct plan_kernel *source,
+                        struct hashed_key key)
 {
-    const struct kernel *kernel = table_find_hashed(&kernels->built_in.by_key, key);
-    return kernel && kernel->holders > 0;
+    const struct kernel *kernel =
+        source->built ? source->built : table_find_hashed(&kernels->built_in.by_key, key);
+    return kernel && kernel->payer;
 }
 
 struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *source,
                            struct hashed_key key, const struct kernel_user *user, size_t rank)
 {
-    if (source->built) {
-        source->built->holders++;
-        return source->built;
-    }
-    struct kernel *kernel = hold_known(&kernels->built_in, key, user->principal, rank);
+    struct kernel *kernel = source->built;
+    if (kernel)
+        kernel->holders++;
+    else
+        kernel = hold_known(&kernels->built_in, key, user->principal, rank);
     if (!kernel) {
         kernel = NEW(struct kernel);
         build_init(&kernel->build, source);
@@ -273,11 +275,11 @@ struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *so
 }
 
 struct kernel *kernel_hold_user(struct kernels *kernels, const struct module_source *source,
-                                const struct digest *key, size_t rank, bool *known)
+                                const struct digest *key, const struct principal *principal,
+                                size_t rank, bool *known)
 {
-    const struct principal author = principal_of(NULL, source->namespace);
     struct kernel *kernel =
-        hold_known(&kernels->users, table_hash(key, sizeof *key), &author, rank);
+        hold_known(&kernels->users, table_hash(key, sizeof *key), principal, rank);
     if (known)
         *known = kernel != NULL;
     if (kernel)
@@ -286,7 +288,7 @@ struct kernel *kernel_hold_user(struct kernels *kernels, const struct module_sou
     build_init_user(&kernel->build, source);
     kernel->key = arena_copy(&kernel->build.arena, key, sizeof *key);
     kernel->key_size = sizeof *key;
-    return add_wanted(&kernels->users, kernel, &author, rank);
+    return add_wanted(&kernels->users, kernel, principal, rank);
 }
 
 void kernel_release(struct kernel *kernel)

@@ -23,10 +23,11 @@ void kernels_destroy(struct kernels *kernels);
 /* From any thread. It takes longer than kernel_hold, and lasts as long as the source. */
 struct hashed_key kernel_key(const struct plan_kernel *source);
 
-/* How many built-in kernels jobs may hold at once, since each takes host memory. */
+/* How many kernels jobs may hold at once, since each takes host memory. */
 uint64_t kernels_max_held(const struct kernels *kernels);
-/* Whether a built-in kernel is paid for, so that one more holder would cost nothing. */
-bool kernel_is_held(const struct kernels *kernels, struct hashed_key key);
+/* Whether one more job could hold the kernel at no cost. */
+bool kernel_is_paid_for(const struct kernels *kernels, const struct plan_kernel *source,
+                        struct hashed_key key);
 
 struct kernel_user {
     const struct principal *principal; /* Whose turn its build takes. */
@@ -40,7 +41,8 @@ struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *so
 /* The same for a user's kernel. Equal keys stand for equal sources. Unless `known` is NULL, it is
  * told whether the kernel was here already. */
 struct kernel *kernel_hold_user(struct kernels *kernels, const struct module_source *source,
-                                const struct digest *key, size_t rank, bool *known);
+                                const struct digest *key, const struct principal *principal,
+                                size_t rank, bool *known);
 /* A build that has not begun is dropped with its last holder. Accepts NULL. */
 void kernel_release(struct kernel *kernel);
 /* Drops from memory the namespace's kernels that nobody holds. The disk keeps them. */

@@ -182,7 +182,8 @@ static enum status specialise(struct linkage *linkage, struct link *link, size_t
     source.goal = MODULE_TO_RUN;
     merge_constants(&source, values, count, &linkage->arena);
     const struct digest key = module_variant_key(&link->key, &source);
-    link->specialised = kernel_hold_user(linkage->engine->kernels, &source, &key, rank, NULL);
+    link->specialised =
+        kernel_hold_user(linkage->engine->kernels, &source, &key, linkage->principal, rank, NULL);
     return STATUS_OK;
 }
 
@@ -191,8 +192,8 @@ static enum status build(struct linkage *linkage, struct link *link, size_t rank
 {
     const struct op *op = link->op;
     if (!link->plain)
-        link->plain =
-            kernel_hold_user(linkage->engine->kernels, &link->source, &link->key, rank, NULL);
+        link->plain = kernel_hold_user(linkage->engine->kernels, &link->source, &link->key,
+                                       linkage->principal, rank, NULL);
     TRY(blame(kernel_await(link->plain, waiter, err), op->kernel ? "kernel" : "source", err));
     if (!link->specialised)
         TRY(blame(specialise(linkage, link, rank, err), "constants", err));

@@ -7,10 +7,11 @@
 #include "base/table.h"
 #include "engine/kernels.h"
 
-/* Fill in the first three members, which are borrowed, and zero the rest. */
+/* Fill in the first four members, which are borrowed, and zero the rest. */
 struct linkage {
     struct engine *engine;
     const char *namespace;
+    const struct principal *principal;
     bool named_only; /* An op with source of its own is refused. */
     struct arena arena;
     struct table by_description;

@@ -2,6 +2,7 @@
 #include "engine/rationing.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/numeric.h"
@@ -12,10 +13,30 @@ static bool is_older(const struct heap_node *a, const struct heap_node *b)
            CONTAINER_OF(b, struct ration, starved_node)->sequence;
 }
 
-void backlog_init(struct backlog *backlog)
+struct backlog *backlogs_find(const struct backlogs *backlogs, uint64_t token)
 {
-    *backlog = (struct backlog){0};
+    struct backlog *backlog = backlogs ? SLIST_FIRST(backlogs) : NULL;
+    while (backlog && backlog->token != token)
+        backlog = SLIST_NEXT(backlog, link);
+    return backlog;
+}
+
+struct backlog *backlogs_obtain(struct backlogs *backlogs, uint64_t token)
+{
+    struct backlog *backlog = backlogs_find(backlogs, token);
+    if (backlog)
+        return backlog;
+    backlog = NEW(struct backlog);
+    *backlog = (struct backlog){.siblings = backlogs, .token = token};
     TAILQ_INIT(&backlog->rations);
+    SLIST_INSERT_HEAD(backlogs, backlog, link);
+    return backlog;
+}
+
+void backlogs_free(struct backlogs *backlogs)
+{
+    for (struct backlog *backlog; (backlog = SLIST_FIRST(backlogs)); free(backlog))
+        SLIST_REMOVE_HEAD(backlogs, link);
 }
 
 void rationing_init(struct rationing *rationing)
@@ -45,8 +66,10 @@ void rationing_add(struct rationing *rationing, struct ration *ration)
     TAILQ_INSERT_TAIL(&rationing->live, ration, live_link);
     TAILQ_INSERT_TAIL(&backlog->rations, ration, link);
     backlog->growth += ration->growth;
-    if (ration->reserves)
-        backlog->peak = max_u64(backlog->peak, ration->bytes);
+    backlog->peak = max_u64(backlog->peak, ration->bytes);
+    backlog->kernels += ration->kernels;
+    backlog->releasable += ration->releasable;
+    rationing->releasable += ration->releasable;
 }
 
 static void line_up(struct rationing *rationing, struct ration *ration)
@@ -63,7 +86,7 @@ bool rationing_admits(struct rationing *rationing, struct ration *ration, uint64
     struct ration *starved = rationing_next_starved(rationing);
     if (!starved || starved->sequence >= ration->sequence || ration->bytes <= RATION_SMALL_BYTES)
         return true;
-    if (starved->overdue && starved->owner != ration->owner) {
+    if (starved->overdue && starved->backlog != ration->backlog) {
         starved->start_number = 0; /* It must not fail for want of what this one takes. */
         return true;
     }
@@ -71,39 +94,74 @@ bool rationing_admits(struct rationing *rationing, struct ration *ration, uint64
     return false;
 }
 
-bool rationing_starve(struct rationing *rationing, struct ration *ration)
+/* Whether a backlog has a job from before `sequence` waiting, or one from before `running_sequence`
+ * running. Accepts NULL. */
+static bool has_earlier(const struct rationing *rationing, const struct backlog *backlog,
+                        uint64_t sequence, uint64_t running_sequence)
+{
+    const struct ration *ration = backlog ? TAILQ_FIRST(&backlog->rations) : NULL;
+    if (ration && ration->sequence < sequence)
+        return true;
+    TAILQ_FOREACH (ration, &rationing->running, link)
+        if (ration->backlog == backlog && ration->sequence < running_sequence)
+            return true;
+    return false;
+}
+
+static bool any_is_earlier(const struct rationing *rationing, uint64_t sequence)
+{
+    const struct ration *oldest = TAILQ_FIRST(&rationing->live);
+    return oldest && oldest->sequence < sequence;
+}
+
+bool rationing_starve(struct rationing *rationing, struct ration *ration, uint64_t shortfall)
 {
     line_up(rationing, ration);
     if (ration->start_number == 0)
         ration->start_number = rationing->starts;
     const struct ration *running = TAILQ_FIRST(&rationing->running);
-    return rationing_has_earlier(rationing, ration->sequence) ||
-           (running && running->start_number < ration->start_number);
+    if (!any_is_earlier(rationing, ration->sequence) &&
+        !(running && running->start_number < ration->start_number))
+        return false;
+    return rationing->releasable - ration->releasable >= shortfall ||
+           has_earlier(rationing, ration->backlog, ration->sequence, UINT64_MAX);
 }
 
-static bool is_running_before(const struct rationing *rationing, const struct backlog *backlog,
-                              uint64_t sequence)
+bool rationing_device_may_ease(const struct rationing *rationing, const struct shortage *shortage)
 {
-    const struct ration *ration = NULL;
-    TAILQ_FOREACH (ration, &rationing->running, link)
-        if (ration->backlog == backlog && ration->sequence < sequence)
+    const struct backlog *own = backlogs_find(shortage->backlogs, shortage->token);
+    return has_earlier(rationing, own, shortage->sequence, shortage->sequence) ||
+           (any_is_earlier(rationing, shortage->sequence) &&
+            rationing->releasable >= shortage->bytes);
+}
+
+static bool namespace_may_ease(const struct rationing *rationing, const struct shortage *shortage,
+                               uint64_t running_sequence)
+{
+    uint64_t releasable = 0;
+    const struct backlog *backlog = NULL;
+    SLIST_FOREACH(backlog, shortage->backlogs, link)
+    {
+        if (!has_earlier(rationing, backlog, shortage->sequence, running_sequence))
+            continue;
+        releasable += backlog->releasable;
+        if (backlog->token == shortage->token || releasable >= shortage->bytes)
             return true;
+    }
     return false;
 }
 
-bool backlog_has_earlier(const struct rationing *rationing, const struct backlog *backlog,
-                         uint64_t sequence)
+bool rationing_quota_may_ease(const struct rationing *rationing, const struct shortage *shortage)
 {
-    const struct ration *oldest = TAILQ_FIRST(&backlog->rations);
-    return (oldest && oldest->sequence < sequence) ||
-           is_running_before(rationing, backlog, sequence);
+    return shortage->backlogs && namespace_may_ease(rationing, shortage, shortage->sequence);
 }
 
-bool rationing_hold_back(struct rationing *rationing, struct ration *ration)
+bool rationing_hold_back(struct rationing *rationing, struct ration *ration, uint64_t shortfall)
 {
+    const struct shortage shortage = {ration->backlog->siblings, ration->backlog->token,
+                                      ration->sequence, shortfall};
     heap_remove(&rationing->starved, &ration->starved_node);
-    ration->held_back = TAILQ_FIRST(&ration->backlog->rations) != ration ||
-                        is_running_before(rationing, ration->backlog, UINT64_MAX);
+    ration->held_back = namespace_may_ease(rationing, &shortage, UINT64_MAX);
     return ration->held_back;
 }
 
@@ -132,6 +190,9 @@ void rationing_remove(struct rationing *rationing, struct ration *ration)
     else
         leave_backlog(rationing, ration);
     TAILQ_REMOVE(&rationing->live, ration, live_link);
+    ration->backlog->kernels -= ration->kernels;
+    ration->backlog->releasable -= ration->releasable;
+    rationing->releasable -= ration->releasable;
 }
 
 struct ration *backlog_next_held(const struct backlog *backlog)
@@ -153,13 +214,7 @@ void rationing_age_line(struct rationing *rationing, void (*retry)(struct ration
         struct ration *ration =
             CONTAINER_OF(rationing->starved.nodes[position], struct ration, starved_node);
         ration->overdue = true;
-        if (ration->owner != first->owner)
+        if (ration->backlog != first->backlog)
             retry(ration);
     }
-}
-
-bool rationing_has_earlier(const struct rationing *rationing, uint64_t sequence)
-{
-    const struct ration *oldest = TAILQ_FIRST(&rationing->live);
-    return oldest && oldest->sequence < sequence;
 }

@@ -1,9 +1,11 @@
 /* Keeps jobs that run out of order from taking memory that earlier ones need. Pure.
  *
- * While memory is plentiful this does nothing. When it is short, a namespace's jobs start in the
- * order accepted. A job that finds no room *starves*: later large jobs line up behind it, and it
- * tries again whenever memory is freed or a job ends, until none is left that could have made room.
- * That can be for ever, so after a while it holds up only its own owner's jobs. */
+ * While memory is plentiful this does nothing. When it is short, a token's jobs start in the order
+ * accepted. A job that finds no room *starves*: later large jobs line up behind it, and it tries
+ * again whenever memory is freed or a job ends, until none is left that could have made room.
+ *
+ * A job may never end. So another token's jobs are waited for only if they could free enough, and a
+ * job that starves holds up other tokens only for a while. */
 #pragma once
 
 #include <stdint.h>
@@ -16,25 +18,33 @@ enum { RATION_SMALL_BYTES = 1 << 20 };
 
 TAILQ_HEAD(ration_list, ration);
 
-/* One namespace's jobs that have yet to start. */
+/* The live jobs of one token in one namespace. */
 struct backlog {
-    struct ration_list rations; /* Oldest first. */
+    struct backlogs *siblings;
+    uint64_t token;
+    struct ration_list rations; /* Those that have yet to start, oldest first. */
     uint64_t growth;            /* Theirs, summed. */
     uint64_t peak;              /* The most that one has needed since there were none. */
+    uint64_t releasable;        /* Of the running ones too, summed; */
+    uint64_t kernels;           /* and likewise. */
+    SLIST_ENTRY(backlog) link;
 };
 
-/* One job. Fill in the first seven members and zero the rest. */
+/* Those of one namespace. A zeroed one is empty. */
+SLIST_HEAD(backlogs, backlog);
+
+/* One job. Fill in the members down to `kernels`, and zero the rest. */
 struct ration {
     struct backlog *backlog;
-    const void *owner;
-    bool reserves; /* Its namespace's later jobs must leave room for it. */
     uint64_t sequence;
-    uint64_t bytes;  /* All that it takes when it starts, */
-    uint64_t kept;   /* the part that outlasts it, */
-    uint64_t growth; /* and how far that exceeds the buffers that it replaces. */
+    uint64_t bytes;      /* All that it takes when it starts, */
+    uint64_t kept;       /* the part that outlasts it, */
+    uint64_t growth;     /* and how far that exceeds the buffers that it replaces. */
+    uint64_t releasable; /* The most that its end could free. */
+    uint64_t kernels;    /* How many it holds. */
 
     bool started;
-    bool overdue;          /* Other owners' jobs no longer line up behind it. */
+    bool overdue;          /* Other backlogs' jobs no longer line up behind it. */
     bool held_back;        /* Until it is the oldest of its backlog. */
     uint64_t start_number; /* Its own; or, while it starves, the first that it does not wait for. */
     struct heap_node starved_node;
@@ -47,10 +57,16 @@ struct rationing {
     struct ration_list running; /* In the order started. */
     struct heap starved;
     uint64_t starts;
+    uint64_t releasable; /* Of all that are live. */
 };
 
-/* Neither may move afterwards. */
-void backlog_init(struct backlog *backlog);
+/* NULL if the token has had no jobs. */
+struct backlog *backlogs_find(const struct backlogs *backlogs, uint64_t token);
+/* The list must not move afterwards. */
+struct backlog *backlogs_obtain(struct backlogs *backlogs, uint64_t token);
+void backlogs_free(struct backlogs *backlogs);
+
+/* It must not move afterwards. */
 void rationing_init(struct rationing *rationing);
 void rationing_free(struct rationing *rationing);
 
@@ -64,11 +80,12 @@ void rationing_add(struct rationing *rationing, struct ration *ration);
 /* Whether it may try to take its memory now. If not, one of the two functions below will name it.
  */
 bool rationing_admits(struct rationing *rationing, struct ration *ration, uint64_t room);
-/* It tried and found no room. True if it is to wait, in the same way; false if that is hopeless. */
-bool rationing_starve(struct rationing *rationing, struct ration *ration);
+/* It tried and found `shortfall` bytes too few. True if it is to wait, in the same way; false if
+ * that is hopeless. */
+bool rationing_starve(struct rationing *rationing, struct ration *ration, uint64_t shortfall);
 /* The same, for one that is over its quota: it waits only for its own namespace, and holds no other
  * up. */
-bool rationing_hold_back(struct rationing *rationing, struct ration *ration);
+bool rationing_hold_back(struct rationing *rationing, struct ration *ration, uint64_t shortfall);
 void rationing_start(struct rationing *rationing, struct ration *ration);
 void rationing_remove(struct rationing *rationing, struct ration *ration);
 
@@ -77,10 +94,17 @@ struct ration *backlog_next_held(const struct backlog *backlog);
 struct ration *rationing_next_starved(const struct rationing *rationing);
 
 /* Call it every so often while a job starves. It marks all that are in line as overdue, and gives
- * `retry` each that has another owner than the first. */
+ * `retry` each that has another backlog than the first. */
 void rationing_age_line(struct rationing *rationing, void (*retry)(struct ration *ration));
 
-bool rationing_has_earlier(const struct rationing *rationing, uint64_t sequence);
-/* The same, among one backlog's jobs, started or not. */
-bool backlog_has_earlier(const struct rationing *rationing, const struct backlog *backlog,
-                         uint64_t sequence);
+/* An upload that has found too little memory. */
+struct shortage {
+    const struct backlogs *backlogs; /* Its namespace's, or NULL. */
+    uint64_t token;
+    uint64_t sequence; /* Of the first job that was accepted after it. */
+    uint64_t bytes;
+};
+
+/* Whether it is worth waiting for earlier jobs to make room on the device, or in the quota. */
+bool rationing_device_may_ease(const struct rationing *rationing, const struct shortage *shortage);
+bool rationing_quota_may_ease(const struct rationing *rationing, const struct shortage *shortage);

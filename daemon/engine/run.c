@@ -73,11 +73,16 @@ static void measure(struct run *run)
     run->dispatch_count = count_dispatches(plan);
 }
 
+uint64_t run_least_bytes(const struct run *run)
+{
+    return scratch_bytes(run) + plan_output_bytes(run->plan);
+}
+
 /* Whether its new memory fits beside what is in use as this is called. */
 static bool fits_now(const struct run *run)
 {
     struct pool_usage usage = pool_usage(run->engine->memory);
-    uint64_t bytes = scratch_bytes(run) + plan_output_bytes(run->plan);
+    uint64_t bytes = run_least_bytes(run);
     return scratch_bytes(run) <= engine_caps(run->engine)->max_buffer_bytes &&
            usage.used + bytes <= usage.limit && bytes <= account_memory_left(run->account);
 }
@@ -85,7 +90,7 @@ static bool fits_now(const struct run *run)
 static enum status check_fits(const struct run *run, struct error *err)
 {
     const struct plan *plan = run->plan;
-    uint64_t total = scratch_bytes(run) + plan_output_bytes(plan);
+    uint64_t total = run_least_bytes(run);
     for (size_t i = 0; i < plan->inputs.count; i++)
         total += array_bytes(&plan->inputs.items[i].type);
     TRY(account_check_quota(run->account, "this job", total, err));
@@ -208,17 +213,30 @@ void run_bind(struct run *run, const struct job *job, struct waiter *owner)
                                       run->shared->kernel_keys[i], &user, i);
 }
 
+static uint64_t replaced_bytes(const struct version *version)
+{
+    const struct version *previous = version->previous;
+    return previous && !previous->absent ? array_bytes(&previous->type) : 0;
+}
+
 void run_describe_needs(const struct run *run, struct ration *ration)
 {
-    for (size_t i = 0; i < run->plan->outputs.count; i++) {
-        const struct version *version = run->outputs[i];
-        const struct version *previous = version->previous;
-        uint64_t bytes = array_bytes(&version->type);
-        uint64_t replaced = previous && !previous->absent ? array_bytes(&previous->type) : 0;
+    const struct plan *plan = run->plan;
+    for (size_t i = 0; i < plan->outputs.count; i++) {
+        uint64_t bytes = array_bytes(&run->outputs[i]->type);
         ration->kept += bytes;
-        ration->growth += bytes - min_u64(bytes, replaced);
+        ration->growth += bytes - min_u64(bytes, replaced_bytes(run->outputs[i]));
+        ration->releasable += replaced_bytes(run->outputs[i]);
     }
     ration->bytes = ration->kept + scratch_bytes(run);
+    ration->kernels = plan->kernels.count;
+
+    /* It may be the last holder of what it reads and writes, if those names change meanwhile. */
+    ration->releasable += ration->bytes;
+    for (size_t i = 0; i < plan->inputs.count; i++)
+        ration->releasable += array_bytes(&plan->inputs.items[i].type);
+    for (size_t i = 0; i < plan->frees.count; i++)
+        ration->releasable += replaced_bytes(run->frees[i]);
 }
 
 enum status run_await_kernels(struct run *run, struct error *err)

@@ -78,6 +78,8 @@ MUST_USE enum status run_create(struct engine *engine, struct account *account,
 /* One that was never bound. Accepts NULL. */
 void run_discard(struct run *run);
 uint64_t run_host_bytes(const struct run *run);
+/* The device memory that it takes if it can change buffers in place. */
+uint64_t run_least_bytes(const struct run *run);
 
 /* Binds the names that it reads, gives new versions to those that it writes, and asks for its
  * kernels. Borrows the job, and `owner`, which is woken whenever a pending call should be repeated.

@@ -33,10 +33,15 @@ struct passage {
     size_t slices_in_flight;
 };
 
-static uint64_t room(const struct scheduler *scheduler, const struct account *account)
+static uint64_t device_room(const struct scheduler *scheduler)
 {
     struct pool_usage usage = pool_usage(scheduler->memory);
-    return min_u64(usage.limit - usage.used, account_memory_left(account));
+    return usage.limit - usage.used;
+}
+
+static uint64_t room(const struct scheduler *scheduler, const struct account *account)
+{
+    return min_u64(device_room(scheduler), account_memory_left(account));
 }
 
 static void set_stirred(struct scheduler *scheduler, struct job *job, bool stirred)
@@ -73,7 +78,9 @@ static void let_try(struct ration *ration)
 /* After one of the tenant's jobs has started or ended. */
 static void offer_memory(struct scheduler *scheduler, const struct tenant *tenant)
 {
-    let_try(backlog_next_held(&tenant->backlog));
+    const struct backlog *backlog = NULL;
+    SLIST_FOREACH(backlog, &tenant->backlogs, link)
+    let_try(backlog_next_held(backlog));
     let_try(rationing_next_starved(&scheduler->rationing));
 }
 
@@ -234,10 +241,17 @@ static void start(struct scheduler *scheduler, struct job *job)
     run_start(job->passage->run);
 }
 
+/* At least 1, since memory may be free and yet in pieces. */
+static uint64_t shortfall(uint64_t needed, uint64_t available)
+{
+    return needed > available ? needed - available : 1;
+}
+
 /* The job has found no room. */
 static void starve(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
-    if (!rationing_starve(&scheduler->rationing, &job->passage->ration)) {
+    uint64_t bytes = shortfall(run_least_bytes(job->passage->run), device_room(scheduler));
+    if (!rationing_starve(&scheduler->rationing, &job->passage->ration, bytes)) {
         end(scheduler, job, err);
         return;
     }
@@ -249,13 +263,15 @@ static void starve(struct scheduler *scheduler, struct job *job, const struct er
 /* The job has found its quota spent. */
 static void hold_back(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
-    if (!rationing_hold_back(&scheduler->rationing, &job->passage->ration)) {
+    uint64_t bytes =
+        shortfall(run_least_bytes(job->passage->run), account_memory_left(job->account));
+    if (!rationing_hold_back(&scheduler->rationing, &job->passage->ration, bytes)) {
         end(scheduler, job, err);
         return;
     }
     ticket_dequeue(&job->passage->ticket);
     let_try(rationing_next_starved(&scheduler->rationing));
-    if (backlog_next_held(&job->tenant->backlog) == &job->passage->ration)
+    if (backlog_next_held(job->passage->ration.backlog) == &job->passage->ration)
         waiter_join(&job->passage->waiter, &job->account->refunds);
 }
 
@@ -367,10 +383,9 @@ void scheduler_add(struct scheduler *scheduler, struct job *job, struct run *run
     job->lane = lane_hold(&scheduler->turns, &job->principal);
     passage->ticket = (struct ticket){
         .lane = job->lane, .priority = job->status.priority, .sequence = job->sequence};
-    passage->ration = (struct ration){.backlog = &job->tenant->backlog,
-                                      .owner = job->lane,
-                                      .reserves = !job->readonly,
-                                      .sequence = job->sequence};
+    passage->ration = (struct ration){
+        .backlog = backlogs_obtain(&job->tenant->backlogs, job->principal.ids[LEVEL_TOKEN]),
+        .sequence = job->sequence};
     run_describe_needs(run, &passage->ration);
     rationing_add(&scheduler->rationing, &passage->ration);
     TAILQ_INSERT_TAIL(&scheduler->live, job, link);
@@ -417,23 +432,30 @@ static bool await_change(struct scheduler *scheduler, bool needless, struct wait
     return false;
 }
 
-bool scheduler_await_room(struct scheduler *scheduler, const struct tenant *tenant,
-                          const struct account *account, uint64_t sequence, uint64_t bytes,
-                          struct waiter *waiter)
+bool scheduler_await_room(struct scheduler *scheduler, const struct memory_claim *claim)
 {
-    bool enough =
-        !tenant || backlog_can_spare(&tenant->backlog, sequence, bytes, room(scheduler, account));
-    return await_change(scheduler, enough, waiter);
+    const struct backlog *backlog = backlogs_find(claim->backlogs, claim->token);
+    bool enough = !backlog || backlog_can_spare(backlog, claim->sequence, claim->bytes,
+                                                room(scheduler, claim->account));
+    return await_change(scheduler, enough, claim->waiter);
 }
 
-bool scheduler_await_earlier(struct scheduler *scheduler, uint64_t sequence, struct waiter *waiter)
+static struct shortage shortage_of(const struct memory_claim *claim, uint64_t available)
 {
-    return await_change(scheduler, !rationing_has_earlier(&scheduler->rationing, sequence), waiter);
+    return (struct shortage){claim->backlogs, claim->token, claim->sequence,
+                             shortfall(claim->bytes, available)};
 }
 
-bool scheduler_await_own(struct scheduler *scheduler, const struct tenant *tenant,
-                         uint64_t sequence, struct waiter *waiter)
+bool scheduler_await_device(struct scheduler *scheduler, const struct memory_claim *claim)
 {
-    bool none = !tenant || !backlog_has_earlier(&scheduler->rationing, &tenant->backlog, sequence);
-    return await_change(scheduler, none, waiter);
+    const struct shortage shortage = shortage_of(claim, device_room(scheduler));
+    return await_change(scheduler, !rationing_device_may_ease(&scheduler->rationing, &shortage),
+                        claim->waiter);
+}
+
+bool scheduler_await_quota(struct scheduler *scheduler, const struct memory_claim *claim)
+{
+    const struct shortage shortage = shortage_of(claim, account_memory_left(claim->account));
+    return await_change(scheduler, !rationing_quota_may_ease(&scheduler->rationing, &shortage),
+                        claim->waiter);
 }

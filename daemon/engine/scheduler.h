@@ -45,16 +45,20 @@ struct change *scheduler_change_of(const struct job *job);
 void scheduler_stop(struct scheduler *scheduler, struct job *job);
 void scheduler_stop_all(struct scheduler *scheduler);
 
-/* These three are for uploads. If they return false, the waiter is woken when any job ends or
- * any memory is freed.
+/* The memory that an upload wants. */
+struct memory_claim {
+    const struct backlogs *backlogs; /* Its namespace's, or NULL. */
+    const struct account *account;
+    uint64_t token;
+    uint64_t sequence; /* Of the first job that was accepted after it. */
+    uint64_t bytes;
+    struct waiter *waiter;
+};
+
+/* If one of these returns false, the waiter is woken when any job ends or any memory is freed.
  *
- * True if taking these bytes leaves enough for the tenant's jobs from before `sequence`. The tenant
- * may be NULL. */
-bool scheduler_await_room(struct scheduler *scheduler, const struct tenant *tenant,
-                          const struct account *account, uint64_t sequence, uint64_t bytes,
-                          struct waiter *waiter);
-/* True if every job from before `sequence` has ended, and so given its memory back. */
-bool scheduler_await_earlier(struct scheduler *scheduler, uint64_t sequence, struct waiter *waiter);
-/* The same, of the tenant's jobs. It may be NULL. */
-bool scheduler_await_own(struct scheduler *scheduler, const struct tenant *tenant,
-                         uint64_t sequence, struct waiter *waiter);
+ * True if taking the memory leaves enough for its token's earlier jobs. */
+bool scheduler_await_room(struct scheduler *scheduler, const struct memory_claim *claim);
+/* These two are for a claim that does not fit. True if no earlier job could make room for it. */
+bool scheduler_await_device(struct scheduler *scheduler, const struct memory_claim *claim);
+bool scheduler_await_quota(struct scheduler *scheduler, const struct memory_claim *claim);

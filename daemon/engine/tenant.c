@@ -18,7 +18,6 @@ struct tenant *tenant_hold(struct table *tenants, const char *name)
         tenant = NEW(struct tenant);
         tenant->tenants = tenants;
         tenant->name = alloc_string(name);
-        backlog_init(&tenant->backlog);
         TAILQ_INIT(&tenant->jobs);
         TAILQ_INIT(&tenant->live_jobs);
         table_insert(tenants, tenant->name, strlen(name), tenant);
@@ -32,6 +31,7 @@ void tenant_release(struct tenant *tenant)
     if (--tenant->holders > 0)
         return;
     table_remove(tenant->tenants, tenant->name, strlen(tenant->name));
+    backlogs_free(&tenant->backlogs);
     free(tenant->name);
     free(tenant);
 }

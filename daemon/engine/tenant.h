@@ -11,7 +11,7 @@ struct tenant {
     struct table *tenants;
     char *name;
     size_t holders;
-    struct backlog backlog;
+    struct backlogs backlogs;
     struct job_list jobs;      /* Those that can be found by id, oldest first. */
     struct job_list live_jobs; /* Those of them that have not ended. */
     LIST_HEAD(, job_watcher) watchers;

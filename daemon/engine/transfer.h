@@ -19,6 +19,7 @@ uint64_t transfer_current_tag(struct engine *engine, const char *namespace, cons
 struct upload_params {
     const char *namespace;
     const char *name;
+    uint64_t token; /* As in a principal. */
     struct array_type type;
     bool column_major; /* The bytes come in Fortran order. */
     bool zeros;        /* No bytes come: commit at once. */

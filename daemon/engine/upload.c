@@ -19,6 +19,7 @@
 struct upload {
     struct engine *engine;
     struct account *account;
+    uint64_t token;
     struct stream stream;
     char *namespace;
     char *name;
@@ -49,23 +50,30 @@ static void flush(struct stream *stream)
                false);
 }
 
-/* Waits for the namespace's earlier jobs, if they need the memory or could make room in the quota.
- */
-static enum status await_share(struct upload *upload, uint64_t size, struct error *err)
+static struct memory_claim claim_of(const struct upload *upload)
+{
+    const struct tenant *tenant = tenant_find(&upload->engine->tenants, upload->namespace);
+    return (struct memory_claim){.backlogs = tenant ? &tenant->backlogs : NULL,
+                                 .account = upload->account,
+                                 .token = upload->token,
+                                 .sequence = upload->first_later_job,
+                                 .bytes = array_bytes(&upload->version->type),
+                                 .waiter = upload->stream.waiter};
+}
+
+/* Waits for earlier jobs, if they need the memory or could make room in the quota. */
+static enum status await_share(struct upload *upload, const struct memory_claim *claim,
+                               struct error *err)
 {
     struct scheduler *scheduler = &upload->engine->scheduler;
-    const struct tenant *tenant = tenant_find(&upload->engine->tenants, upload->namespace);
-    struct waiter *waiter = upload->stream.waiter;
-    if (!scheduler_await_room(scheduler, tenant, upload->account, upload->first_later_job, size,
-                              waiter))
+    if (!scheduler_await_room(scheduler, claim))
         return STATUS_PENDING;
     enum status status =
-        account_check_memory(upload->account, "this buffer", block_cost(size), err);
+        account_check_memory(upload->account, "this buffer", block_cost(claim->bytes), err);
     if (status == STATUS_OK)
         status = account_check_buffers(upload->account, "this request", 1,
                                        upload->engine->limits.buffers, err);
-    if (status != STATUS_OK &&
-        !scheduler_await_own(scheduler, tenant, upload->first_later_job, waiter))
+    if (status != STATUS_OK && !scheduler_await_quota(scheduler, claim))
         return STATUS_PENDING;
     return status;
 }
@@ -80,11 +88,11 @@ static enum status claim_memory(struct upload *upload, struct error *err)
         return STATUS_OK;
 
     uint64_t size = array_bytes(&version->type);
+    const struct memory_claim claim = claim_of(upload);
     if (!upload->restores)
-        TRY(await_share(upload, size, err));
+        TRY(await_share(upload, &claim, err));
     enum status status = pool_take(engine->memory, size, waiter, &version->block, err);
-    if (status == STATUS_OUT_OF_MEMORY &&
-        !scheduler_await_earlier(&engine->scheduler, upload->first_later_job, waiter))
+    if (status == STATUS_OUT_OF_MEMORY && !scheduler_await_device(&engine->scheduler, &claim))
         return STATUS_PENDING;
     TRY(status);
     block_charge(&version->block, upload->account, block_cost(size));
@@ -120,6 +128,7 @@ enum status upload_open(struct engine *engine, const struct upload_params *param
     upload->namespace = alloc_string(params->namespace);
     upload->name = alloc_string(params->name);
     upload->column_major = params->column_major && !params->zeros && params->type.shape.rank > 1;
+    upload->token = params->token;
     upload->ttl_ns = params->ttl_ns;
     upload->keeping = params->keeping;
     upload->zeros = params->zeros;

@@ -31,7 +31,7 @@ def submit_running(client, job):
     return job_id
 
 
-def different_maps(count):
+def different_maps(count, first=0):
     """Each op needs a kernel of its own, whose number its chain of functions spells."""
 
     def expression(number):
@@ -40,7 +40,7 @@ def different_maps(count):
             text = f"abs({text})" if bit == "1" else f"floor({text})"
         return text
 
-    ops = [{"op": "map", "expr": expression(i + 1), "out": f"_{i}"} for i in range(count)]
+    ops = [{"op": "map", "expr": expression(first + i + 1), "out": f"_{i}"} for i in range(count)]
     fill = {"op": "transpose", "x": [1.5, 2.5], "out": "_x"}
     return {"ops": [fill, *ops], "return": [op["out"] for op in ops]}
 
@@ -77,11 +77,39 @@ def test_a_job_that_waits_for_memory_for_ever_holds_up_no_other_token(start_shar
     eventually(lambda: reader.poll(hungry)["timing"]["compile_ms"] > 0)
 
     clients["neighbour"].finish(needing(4, "theirs"))
-    writer.finish(needing(4, "ours"))
+    writer.finish(needing(16, "ours"))
     writer.zeros("uploaded", [1 << 20])
     assert reader.poll(hungry)["state"] == "queued"
     reader.cancel(endless)
     assert states([reader.wait(hungry)]) == ["out_of_memory"]
+
+
+def test_what_does_not_fit_is_refused_although_an_endless_job_runs(start_shared):
+    clients = start_shared("--memory-limit", "64MiB")
+    clients["writer"].zeros("resident", [30 << 18])
+    submit_running(clients["reader"], ENDLESS)
+    for client in [clients["writer"], clients["neighbour"]]:
+        fill = {"op": "fill", "shape": [50 << 18], "out": "x"}
+        assert states([client.wait(client.submit(fill))]) == ["out_of_memory"]
+        reply = client.request("PUT", "/v1/buffers/x", dtype="f32", shape=50 << 18, zeros=True)
+        reply.problem("out_of_memory")
+
+
+@pytest.mark.exhaustive
+def test_a_token_that_holds_many_kernels_leaves_some_for_its_team(start_shared, device):
+    if device["type"] != "cpu":
+        pytest.skip("a GPU's limit takes too many requests to reach")
+    clients = start_shared()
+    writer = clients["writer"]
+    with SlowJob(writer) as slow:
+        first = 0
+        for count in [600, 400, *[8] * 4, *[1] * 9]:
+            job = different_maps(count, first)
+            job["return"].append(slow.out)
+            status = writer.request("POST", "/v1/jobs", job, wait=0).expect(202, 429).status
+            first += count
+        assert status == 429
+        clients["reader"].finish(different_maps(2, first))
 
 
 @pytest.mark.exhaustive
