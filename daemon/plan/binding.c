@@ -154,18 +154,15 @@ static enum status read_value(struct planner *planner, const struct binding *bin
 }
 
 /* The float type that a buffer of `dtype` must not be read as, or DTYPE_NONE. Any bits may be read
- * as integers. Unsigned integers may be the bits of floats as wide, and any integers those of a
- * mixed struct; u8 is any bytes. */
+ * as integers. Integers may be the bits of floats as wide, or of a mixed struct; u8 is any bytes.
+ */
 static enum dtype find_clash(unsigned dtypes, enum dtype dtype)
 {
     if (dtypes >> dtype & 1 || dtype == DTYPE_U8)
         return DTYPE_NONE;
     for (enum dtype other = DTYPE_NONE + 1; other < DTYPE_END; other++) {
-        bool is_number =
-            dtype_size(other) != dtype_size(dtype) || dtype_kind(dtype) == DTYPE_KIND_SIGNED;
-        bool only_floats = dtypes == 1U << other;
-        if (dtypes >> other & 1 && dtype_is_float(other) &&
-            (dtype_is_float(dtype) || (only_floats && is_number)))
+        bool other_width = dtypes == 1U << other && dtype_size(other) != dtype_size(dtype);
+        if (dtypes >> other & 1 && dtype_is_float(other) && (dtype_is_float(dtype) || other_width))
             return other;
     }
     return DTYPE_NONE;

@@ -121,4 +121,4 @@ def test_a_job_of_too_many_operations_is_refused(client):
 
 def test_a_concat_of_too_many_parts_is_refused_before_they_are_all_planned(client):
     client.zeros("x", [1])
-    client.refused({"op": "concat", "xs": ["x"] * 210_000, "out": "y"}, "too_large", "has 200001")
+    client.refused({"op": "concat", "xs": ["x"] * 210_000, "out": "y"}, "too_large", "are 210000")

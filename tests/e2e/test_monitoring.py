@@ -42,7 +42,6 @@ def test_metrics_count_what_happened(red):
     assert (busy["jobs_running"], busy["jobs_queued"]) == (1, 2)
     assert busy['namespace_jobs_queued{name="red"}'] == 2
 
-    red.delete(slow.out)
     now, stats = metrics(red), red.stats()
     expected = {
         "ready": 1,

@@ -132,7 +132,7 @@ def test_workers_share_plans_while_the_shape_changes(client):
     [
         ("[JOB,\n JOB,]", "line 2, column"),
         ("[JOB,\n JOB JOB]", "line 2, column"),
-        ('[{"op":"none"},\n {"op":1,"op":2}]', "line 2, column"),
+        ('[JOB,\n {"op":1,"op":2}]', "line 2, column"),
         ("[JOB]\n,JOB]", "line 2, column"),
         ("[JOB,\n\ufeffJOB]", "line 2, column"),
         ("[JOB,[JOB]]", "a job, which is an object"),

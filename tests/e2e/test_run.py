@@ -337,7 +337,6 @@ REFUSALS = [
     ({"bindings": ["absent", "y"]}, "not_found", "/bindings/0", "absent"),
     ({"bindings": [F64, "y"]}, "dtype_mismatch", "/bindings/0", "f64"),
     ({"bindings": [{"dtype": "i64", "data": [1]}, "y"]}, "dtype_mismatch", "/bindings/0", "i64"),
-    ({"bindings": [{"dtype": "i32", "data": [1]}, "y"]}, "dtype_mismatch", "/bindings/0", "i32"),
     ({"bindings": ["y", zeros("z", 2, dtype="u16")]}, "dtype_mismatch", "/bindings/1", "u16"),
     ({"bindings": ["y", zeros("z", 1, dtype="f16")]}, "dtype_mismatch", "/bindings/1", "f16"),
     ({"bindings": [{"x": [1]}, "y"]}, "invalid_argument", "/bindings/0", "no fixed size"),
