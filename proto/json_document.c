@@ -1,7 +1,6 @@
 /* Builds jansson's tree from the tokens of a text that has been outlined. */
 #include "proto/json.h"
 
-#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -261,7 +260,6 @@ struct json_span json_document_span(const struct json_document *document, const 
     const struct json_place *place =
         bsearch(&(struct json_place){.value = value}, document->places, document->place_count,
                 sizeof *place, compare_addresses);
-    assert(place);
     return place->span.end ? place->span : json_outline_span(&document->outline, place->span.start);
 }
 

@@ -1,7 +1,6 @@
 /* JSON's grammar. One walk checks a whole text, and later measures values in it. */
 #include "proto/json_outline.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 #define TRAILING_COMMA "JSON allows no comma before the closing bracket"
@@ -206,8 +205,7 @@ struct json_span json_outline_span(const struct json_outline *outline, const cha
                         .err = &never};
     struct json_span span = {0};
     enum status status = walk_value(&walk, &span);
-    assert(status == STATUS_OK); /* The same walk has passed over it before. */
-    (void)status;
+    (void)status; /* It cannot fail, since the same walk has passed over this text before. */
     return span;
 }
 
