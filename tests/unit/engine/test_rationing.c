@@ -111,7 +111,7 @@ TEST(an_overdue_job_holds_up_only_its_owner_and_waits_for_those_that_pass)
     assert_true(rationing_admits(&rationing, stranger, 40 * MIB));
     rationing_start(&rationing, stranger);
     rationing_remove(&rationing, running);
-    assert_true(rationing_starve(&rationing, hungry, 20 * MIB));
+    assert_true(rationing_starve(&rationing, hungry, 2 * MIB));
     clear();
 }
 

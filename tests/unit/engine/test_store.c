@@ -64,7 +64,7 @@ TEST(a_deleted_version_does_not_come_back)
     store_free(&store);
 }
 
-TEST(a_writer_that_starts_lets_go_of_the_old_contents)
+TEST(a_writer_lets_go_of_the_old_contents_once_its_work_is_sent)
 {
     struct store store;
     store_init(&store, NULL);
@@ -72,6 +72,8 @@ TEST(a_writer_that_starts_lets_go_of_the_old_contents)
     struct version *second = plan(&store);
     assert_int_equal(first->holders, 2);
     version_enter(second, VERSION_WRITING);
+    assert_int_equal(first->holders, 2);
+    version_enter(second, VERSION_SENT);
     assert_int_equal(first->holders, 1);
 
     abandon(&store, first);
@@ -104,7 +106,7 @@ int main(void)
         cmocka_unit_test(a_name_falls_back_past_every_abandoned_version),
         cmocka_unit_test(a_name_that_was_never_written_goes),
         cmocka_unit_test(a_deleted_version_does_not_come_back),
-        cmocka_unit_test(a_writer_that_starts_lets_go_of_the_old_contents),
+        cmocka_unit_test(a_writer_lets_go_of_the_old_contents_once_its_work_is_sent),
         cmocka_unit_test(names_come_in_order_without_those_being_freed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
