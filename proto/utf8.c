@@ -1,6 +1,7 @@
 /* Asks iconv for one character at a time. The C library needs no module or locale for this. */
 #include "proto/utf8.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "proto/libc_iconv.h"
@@ -12,6 +13,19 @@ struct character {
     uint32_t code;
 };
 
+/* Opening a converter costs many times more than using it, so all threads share one. */
+static void convert(char **from, size_t *left, char **to, size_t *room)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static iconv_t converter;
+    pthread_mutex_lock(&lock);
+    if (!converter)
+        converter = libc_iconv_open("WCHAR_T", "UTF-8");
+    if (converter)
+        (void)iconv(converter, from, left, to, room);
+    pthread_mutex_unlock(&lock);
+}
+
 static struct character first_character(const char *string)
 {
     if ((unsigned char)*string < 0x80)
@@ -20,11 +34,7 @@ static struct character first_character(const char *string)
     wchar_t code = 0;
     char *from = (char *)string, *to = (char *)&code;
     size_t left = strnlen(string, MAX_CHAR_SIZE), room = sizeof code;
-    iconv_t converter = libc_iconv_open("WCHAR_T", "UTF-8");
-    if (converter) {
-        (void)iconv(converter, &from, &left, &to, &room); /* It stops once `code` is filled. */
-        iconv_close(converter);
-    }
+    convert(&from, &left, &to, &room); /* It stops once `code` is filled. */
     if (room > 0 || code > LAST_CODE_POINT)
         return (struct character){0, REPLACEMENT_CHARACTER};
     return (struct character){(size_t)(from - string), (uint32_t)code};
