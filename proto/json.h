@@ -48,6 +48,12 @@ MUST_USE enum status json_document_open(const struct json_outline *outline,
                                         struct json_document *out, struct error *err);
 void json_document_free(struct json_document *document);
 
+/* Gives only a document's tree, which the caller may change and owns a reference to. It has no
+ * limits, so it is for text that the program trusts. On failure *out is NULL. */
+MUST_USE enum status json_tree_load(const char *text, size_t size, json_t **out, struct error *err);
+/* The same for a string, where the fault is of no interest. Accepts NULL. */
+json_t *json_tree_or_null(const char *text);
+
 /* The text of `value`, a part of the document. */
 struct json_span json_document_span(const struct json_document *document, const json_t *value);
 

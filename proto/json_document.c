@@ -254,6 +254,23 @@ void json_document_free(struct json_document *document)
     *document = (struct json_document){0};
 }
 
+enum status json_tree_load(const char *text, size_t size, json_t **out, struct error *err)
+{
+    struct json_document document;
+    *out = NULL;
+    TRY(json_document_borrow(text, size, (struct json_limits){0}, JSON_DEFER_NONE, &document, err));
+    *out = json_incref(document.root);
+    json_document_free(&document);
+    return STATUS_OK;
+}
+
+json_t *json_tree_or_null(const char *text)
+{
+    json_t *tree;
+    struct error ignored;
+    return text && json_tree_load(text, strlen(text), &tree, &ignored) == STATUS_OK ? tree : NULL;
+}
+
 /* jansson has one true, one false and one null. Any place of theirs has the same text. */
 struct json_span json_document_span(const struct json_document *document, const json_t *value)
 {

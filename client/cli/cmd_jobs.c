@@ -6,6 +6,7 @@
 #include "cli/reply.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
+#include "proto/json.h"
 
 static unsigned state_bit(const char *word, size_t length)
 {
@@ -90,7 +91,7 @@ struct follower {
 static void print_with_error(const gpuserve_job *job)
 {
     job_print(job);
-    json_t *document = json_loads(gpuserve_job_json(job), 0, NULL);
+    json_t *document = json_tree_or_null(gpuserve_job_json(job));
     const json_t *error = json_object_get(document, "error");
     if (gpuserve_job_get_state(job) == GPUSERVE_JOB_FAILED)
         terminal_line(stdout, "  %s: %s", reply_string(error, "code"),

@@ -3,9 +3,11 @@
 
 #include <string.h>
 
+#include "proto/json.h"
+
 enum outcome reply_parse(const struct cli *cli, const char *text, json_t **out)
 {
-    *out = json_loads(text, 0, NULL);
+    *out = json_tree_or_null(text);
     if (json_is_object(*out))
         return OUTCOME_DONE;
     json_decref(*out);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "proto/json.h"
 #include "src/params.h"
 #include "src/problem.h"
 #include "src/retry.h"
@@ -274,7 +275,7 @@ static gpuserve_status fail_refused(const struct exchange *exchange)
 {
     gpuserve_client *client = exchange->client;
     const struct text *body = &exchange->problem;
-    json_t *problem = body->length ? json_loadb(body->chars, body->length, 0, NULL) : NULL;
+    json_t *problem = json_tree_or_null(body->length ? body->chars : NULL);
     char what[64];
     snprintf(what, sizeof what, "is an HTTP %ld of another kind of server", http_status(client));
     gpuserve_status status = problem_is_valid(problem) ? problem_report(client, problem)

@@ -6,6 +6,7 @@
 #include "api/call.h"
 #include "api/reply.h"
 #include "proto/embedded.h"
+#include "proto/json.h"
 
 extern const struct embedded_files openapi_files;
 
@@ -248,11 +249,9 @@ static enum status add_files(json_t *root, struct error *err)
 {
     for (size_t i = 0; i < openapi_files.count; i++) {
         const struct embedded_file *file = &openapi_files.items[i];
-        json_error_t fault;
-        json_t *part = json_loads(file->text, JSON_REJECT_DUPLICATES, &fault);
-        if (!part)
-            return error_set(err, STATUS_INTERNAL, "openapi/%s:%d: %s", file->name, fault.line,
-                             fault.text);
+        json_t *part;
+        if (json_tree_load(file->text, strlen(file->text), &part, err) != STATUS_OK)
+            return error_set(err, STATUS_INTERNAL, "openapi/%s: %s", file->name, err->detail);
         json_object_update_recursive(root, part);
         json_decref(part);
     }

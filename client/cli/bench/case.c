@@ -6,6 +6,7 @@
 
 #include "cli/need.h"
 #include "cli/reply.h"
+#include "proto/json.h"
 
 static void add_ns(struct samples *samples, uint64_t ns)
 {
@@ -49,8 +50,8 @@ json_t *case_begin(struct run *run, const char *category, const char *variant,
 
     json_t *shapes = json_array();
     for (size_t i = 0; i < inputs; i++)
-        need_memory(json_array_append_new(
-                        shapes, json_loads(shape_text(&type->shape).chars, 0, NULL)) == 0);
+        need_memory(
+            json_array_append_new(shapes, json_tree_or_null(shape_text(&type->shape).chars)) == 0);
     json_t *entry = json_pack("{s:s, s:s, s:s, s:s, s:s, s:s, s:o, s:i, s:b, s:[]}", "name", "",
                               "category", category, "detail", "", "variant", variant, "kernel", "",
                               "dtype", dtype_name(type->dtype), "input_shapes", shapes,
@@ -111,7 +112,7 @@ void case_set_jobs(json_t *entry, uint64_t submitted, uint64_t executed)
 struct kernel_names kernel_names_of(const gpuserve_job *job)
 {
     struct kernel_names names = {""};
-    json_t *document = json_loads(gpuserve_job_json(job), 0, NULL);
+    json_t *document = json_tree_or_null(gpuserve_job_json(job));
     size_t index;
     const json_t *kernel;
     json_array_foreach (json_object_get(document, "kernels"), index, kernel) {

@@ -6,6 +6,7 @@
 
 #include "cli/need.h"
 #include "cli/reply.h"
+#include "proto/json.h"
 #include "src/clock.h"
 
 #define JOBS_IN(state) "/v1/jobs?limit=50&state=" state /* As many as a screen has room for. */
@@ -34,7 +35,7 @@ static gpuserve_status fetch(gpuserve_client *client, const char *path, const ch
     gpuserve_status status = gpuserve_request(client, "GET", path, NULL, &text);
     if (status != GPUSERVE_OK)
         return status;
-    json_t *reply = json_loads(text, 0, NULL);
+    json_t *reply = json_tree_or_null(text);
     json_t *value = part ? json_object_get(reply, part) : reply;
     set(object, key, value ? json_incref(value) : json_null());
     json_decref(reply);
