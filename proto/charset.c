@@ -7,11 +7,18 @@
 
 #include "proto/libc_iconv.h"
 
-struct charset_bom charset_bom(const char *bytes, size_t size)
+enum { MAX_BOM_SIZE = 4 };
+
+struct bom {
+    const char *charset; /* NULL if there is no BOM. */
+    size_t size;
+};
+
+static struct bom find_bom(const char *bytes, size_t size)
 {
     static const struct {
         const char *bytes;
-        struct charset_bom bom;
+        struct bom bom;
     } marks[] = {
         {"\xEF\xBB\xBF", {"UTF-8", 3}},    {"\xFF\xFE\0\0", {"UTF-32LE", 4}},
         {"\0\0\xFE\xFF", {"UTF-32BE", 4}}, {"\xFF\xFE", {"UTF-16LE", 2}},
@@ -20,7 +27,7 @@ struct charset_bom charset_bom(const char *bytes, size_t size)
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (size >= marks[i].bom.size && !memcmp(bytes, marks[i].bytes, marks[i].bom.size))
             return marks[i].bom;
-    return (struct charset_bom){0};
+    return (struct bom){0};
 }
 
 /* To iconv an empty name is the locale's, and a suffix such as //IGNORE drops bad bytes. */
@@ -90,7 +97,7 @@ static enum status convert(struct charset_decoder *decoder, const char *bytes, s
 static enum status start(struct charset_decoder *decoder, const char **bytes, size_t *size,
                          struct error *err)
 {
-    struct charset_bom bom = charset_bom(*bytes, *size);
+    struct bom bom = find_bom(*bytes, *size);
     if (bom.charset)
         decoder->charset = bom.charset;
     *bytes += bom.size;
@@ -104,7 +111,7 @@ enum status charset_decoder_step(struct charset_decoder *decoder, const char **b
                                  bool last, struct error *err)
 {
     struct text *input = &decoder->input;
-    bool too_few = !decoder->started && !last && input->length + *size < CHARSET_MAX_BOM_SIZE;
+    bool too_few = !decoder->started && !last && input->length + *size < MAX_BOM_SIZE;
     if (input->length > 0 || too_few) {
         text_append_bytes(input, *bytes, *size);
         if (input->failed)
@@ -120,10 +127,10 @@ enum status charset_decoder_step(struct charset_decoder *decoder, const char **b
         input->length = 0;
         return STATUS_OK;
     }
-    TRY(convert(decoder, *bytes, *size, last, err));
+    enum status status = convert(decoder, *bytes, *size, last, err);
     *bytes = decoder->output.chars;
     *size = decoder->output.length;
-    return STATUS_OK;
+    return status;
 }
 
 void charset_decoder_free(struct charset_decoder *decoder)

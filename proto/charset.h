@@ -6,16 +6,6 @@
 #include "proto/error.h"
 #include "proto/text.h"
 
-enum { CHARSET_MAX_BOM_SIZE = 4 };
-
-struct charset_bom {
-    const char *charset; /* NULL if there is no BOM. */
-    size_t size;
-};
-
-/* The BOM of UTF-8, UTF-16 or UTF-32 that the bytes start with. */
-struct charset_bom charset_bom(const char *bytes, size_t size);
-
 /* Fails with STATUS_UNSUPPORTED_ENCODING unless iconv knows the name. Accepts NULL. */
 MUST_USE enum status charset_check(const char *charset, struct error *err);
 
@@ -32,7 +22,7 @@ struct charset_decoder {
 
 /* Takes the next bytes, split anywhere, and replaces *bytes and *size by their text, which lasts
  * until the next call. Fails with STATUS_BAD_REQUEST for bytes that the encoding does not allow,
- * STATUS_UNSUPPORTED_ENCODING or STATUS_OUT_OF_MEMORY. */
+ * and gives the text before them; or with STATUS_UNSUPPORTED_ENCODING or STATUS_OUT_OF_MEMORY. */
 MUST_USE enum status charset_decoder_step(struct charset_decoder *decoder, const char **bytes,
                                           size_t *size, bool last, struct error *err);
 void charset_decoder_free(struct charset_decoder *decoder);

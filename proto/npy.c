@@ -43,8 +43,9 @@ static enum status check_magic_and_version(const uint8_t *bytes, struct error *e
     if (npy_is_archive(bytes, LENGTH_OFFSET))
         return error_set(
             err, STATUS_UNSUPPORTED,
-            "this is a zip archive, such as a .npz, which holds many buffers; send it to a route "
-            "without a name, as in PUT /v1/buffers?prefix=x., or with gpuctl put and --format npz");
+            "this is a zip archive; unzip it and send the file inside. Only if it is a .npz, which "
+            "holds many buffers, send it to a route without a name, as in PUT "
+            "/v1/buffers?prefix=x., or with gpuctl put and --format npz");
     if (!npy_has_magic(bytes, LENGTH_OFFSET))
         return error_set(err, STATUS_BAD_REQUEST,
                          "this is not a .npy file, which starts with \\x93NUMPY; write one with "

@@ -107,17 +107,26 @@ static enum status write_json(struct draft *draft, const char *json, const json_
     return STATUS_OK;
 }
 
+static enum status write_text(struct draft *draft, struct text *json)
+{
+    if (json->failed)
+        return error_set(&draft->error, STATUS_OUT_OF_MEMORY, "no memory for the jobs' text");
+    TRY(charset_decode(json, NULL, &draft->error));
+    json_t *root;
+    TRY(json_tree_load(json->chars, json->length, &root, &draft->error));
+    enum status status = write_json(draft, json->chars, root);
+    json_decref(root);
+    return status;
+}
+
 void gpuserve_batch_add_json(gpuserve_batch *batch, const char *json)
 {
     if (!batch || !draft_begin(&batch->draft))
         return;
-    struct error *err = &batch->draft.error;
-    json += charset_bom(json, strlen(json)).size;
-    struct json_document document;
-    err->status = json_document_load(json, strlen(json), (struct json_limits){0}, &document, err);
-    if (err->status == STATUS_OK)
-        err->status = write_json(&batch->draft, json, document.root);
-    json_document_free(&document);
+    struct text text = {0};
+    text_append(&text, json);
+    batch->draft.error.status = write_text(&batch->draft, &text);
+    text_free(&text);
 }
 
 size_t gpuserve_batch_size(const gpuserve_batch *batch)

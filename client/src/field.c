@@ -28,19 +28,29 @@ enum status field_write_NAME(struct text *out, const void *member, struct error 
     return field_write_WORD(out, member, err);
 }
 
-/* The text is sent as it was written, less what is around the object, such as a BOM. */
-enum status field_write_JOB(struct text *out, const void *member, struct error *err)
+/* The text is sent as it was written: printing the tree again would round large integers. */
+static enum status write_job_text(struct text *out, struct text *json, struct error *err)
 {
-    const char *json = *(const field_JOB *)member;
-    json += charset_bom(json, strlen(json)).size;
-    struct json_document document;
-    TRY(json_document_load(json, strlen(json), (struct json_limits){0}, &document, err));
-    bool is_object = json_is_object(document.root);
-    json_document_free(&document);
+    if (json->failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "no memory for the job's text");
+    TRY(charset_decode(json, NULL, err));
+    json_t *job;
+    TRY(json_tree_load(json->chars, json->length, &job, err));
+    bool is_object = json_is_object(job);
+    json_decref(job);
     if (!is_object)
         return refuse("it must be one job, as a JSON object", err);
-    text_append(out, strchr(json, '{'));
+    text_append(out, strchr(json->chars, '{'));
     return STATUS_OK;
+}
+
+enum status field_write_JOB(struct text *out, const void *member, struct error *err)
+{
+    struct text json = {0};
+    text_append(&json, *(const field_JOB *)member);
+    enum status status = write_job_text(out, &json, err);
+    text_free(&json);
+    return status;
 }
 
 enum status field_write_FLAG(struct text *out, const void *member, struct error *err)

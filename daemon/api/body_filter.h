@@ -37,7 +37,10 @@ struct text_filter {
     bool ended;
 };
 
-/* Takes the charset from ?charset= or Content-Type. Fails with STATUS_UNSUPPORTED_ENCODING. */
+/* The charset that ?charset= or Content-Type names, or NULL. It lasts as long as the call. */
+const char *text_filter_charset(struct call *call);
+
+/* Takes that charset. Fails with STATUS_UNSUPPORTED_ENCODING. */
 MUST_USE enum status text_filter_open(struct text_filter *filter, struct call *call,
                                       struct error *err);
 MUST_USE enum status text_filter_write(struct text_filter *filter, struct call *call,

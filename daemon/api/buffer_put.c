@@ -67,13 +67,18 @@ static enum status read_options(struct sink *sink, const struct target *target, 
     return query_flag(target, "zeros", &sink->asked.zeros, err);
 }
 
+static bool is_described(const struct sink *sink)
+{
+    return sink->shape_asked && sink->asked.type.dtype != DTYPE_NONE;
+}
+
 /* Refuses what could never fit, while the client can still be spared sending it. */
 static enum status check_size(const struct put *put, struct error *err)
 {
     const struct call *call = put->sink.call;
     const struct array_type *asked = &put->sink.asked.type;
     uint64_t most = engine_caps(call->engine)->max_buffer_bytes;
-    if (put->sniffer.may_be_raw && array_bytes(asked) > most)
+    if (is_described(&put->sink) && array_bytes(asked) > most)
         return error_set(err, STATUS_OUT_OF_MEMORY,
                          "%s %s takes %" PRIu64 " bytes (%s), and a buffer on this device may "
                          "have %" PRIu64 " (max_buffer_bytes); split the array",
@@ -130,6 +135,17 @@ static enum status refuse_csv_options(const struct target *target, struct error 
     return STATUS_OK;
 }
 
+/* An unknown charset, such as the "binary" of file -i, is refused only if the body is text. */
+static void open_sniffer(struct sniffer *sniffer, const struct sink *sink)
+{
+    sniffer->may_be_raw = is_described(sink) && !query_text(&sink->call->target, "charset");
+    sniffer->raw_bytes = sniffer->may_be_raw ? array_bytes(&sink->asked.type) : 0;
+    sniffer->max_json_bytes = sink->call->settings->max_json_bytes;
+    const char *charset = text_filter_charset(sink->call);
+    struct error ignored;
+    sniffer->decoder.charset = charset_check(charset, &ignored) == STATUS_OK ? charset : NULL;
+}
+
 static enum status open_put(struct call *call, struct error *err)
 {
     struct put *put = call->state;
@@ -143,14 +159,14 @@ static enum status open_put(struct call *call, struct error *err)
     if (decoder != &csv_decoder)
         TRY(refuse_csv_options(&call->target, err));
 
-    put->sniffer.may_be_raw = sink->shape_asked && sink->asked.type.dtype != DTYPE_NONE;
-    put->sniffer.raw_bytes = put->sniffer.may_be_raw ? array_bytes(&sink->asked.type) : 0;
-    put->sniffer.max_json_bytes = call->settings->max_json_bytes;
     TRY(check_size(put, err));
     TRY(conditions_check_buffer(call, call->subject, err));
     if (sink->asked.zeros)
         return choose(put, &zeros_decoder, err);
-    return decoder ? choose(put, decoder, err) : STATUS_OK;
+    if (decoder)
+        return choose(put, decoder, err);
+    open_sniffer(&put->sniffer, sink);
+    return STATUS_OK;
 }
 
 static enum status try_parsing(void *context, struct error *err)
@@ -158,7 +174,7 @@ static enum status try_parsing(void *context, struct error *err)
     struct put *put = context;
     struct text text = {0};
     text_append_bytes(&text, put->held.chars, put->held.length);
-    put->held_parses = charset_decode(&text, NULL, err) == STATUS_OK &&
+    put->held_parses = charset_decode(&text, put->sniffer.decoder.charset, err) == STATUS_OK &&
                        json_body_is_json(&text, put->sink.call->settings);
     text_free(&text);
     return STATUS_OK;
@@ -187,6 +203,12 @@ static enum status guess_format(struct put *put, bool whole, struct error *err)
     case GUESS_UNKNOWN:
         break;
     }
+    const char *charset = query_text(&put->sink.call->target, "charset");
+    if (charset)
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "the body is not JSON in the charset \"%.64s\"; name its true charset, "
+                         "add ?format=csv if it is CSV, or name none if it is not text",
+                         charset);
     return error_set(err, STATUS_BAD_REQUEST,
                      "the body is %s; send one of those, CSV with ?format=csv, or raw bytes with "
                      "their dtype and shape "
@@ -291,6 +313,7 @@ static void close_put(struct call *call)
     if (put->decoder && put->decoder->close)
         put->decoder->close(put->decoder_state);
     text_free(&put->held);
+    sniffer_free(&put->sniffer);
     text_filter_free(&put->text);
     sink_close(&put->sink);
 }

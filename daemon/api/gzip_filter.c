@@ -1,6 +1,7 @@
 /* Unpacks a gzip body with zlib as it arrives, a block at a time. What follows the filter applies
  * its limits to the unpacked bytes, so a body that expands without end is refused at those. */
 #define ZLIB_CONST
+#include <inttypes.h>
 #include <stdlib.h>
 #include <zlib.h>
 
@@ -13,43 +14,68 @@
 /* About a millisecond of work, after which other requests get a turn. */
 #define BYTES_PER_TURN (256 * KIB)
 
-enum { GZIP_WINDOW_BITS = MAX_WBITS + 16 };
+/* Empty members and blocks unpack to nothing, so no later limit would see them. A file may exceed
+ * MAX_PACKED_RATIO times its contents by this much; one with a member for each row stays within. */
+#define SPARE_PACKED_BYTES MIB
+
+enum { GZIP_WINDOW_BITS = MAX_WBITS + 16, MAX_PACKED_RATIO = 16 };
 
 struct inflater {
     z_stream stream;
     bool member_ended;
     bool block_was_full; /* So zlib may have more output, even without more input. */
     size_t turn_bytes;
+    uint64_t packed_bytes, unpacked_bytes; /* Of all members. */
     size_t block_size, block_sent;
     unsigned char block[BLOCK_BYTES];
 };
 
-/* Whether the bytes can start the header of RFC 1952. The reserved flags and the extra flags are
- * checked too, so that other files are all but never taken for gzip. */
-static bool may_be_header(const unsigned char *head, size_t size)
+/* How compressed files start. gzip is first, and is the only one that is read. Its reserved flags
+ * and extra flags are checked too, so that other files are all but never taken for it. */
+static const struct magic {
+    const char *tool;
+    unsigned char wanted[GZIP_HEADER_SIZE], mask[GZIP_HEADER_SIZE];
+} magics[] = {
+    {"gzip", {0x1F, 0x8B, Z_DEFLATED}, {0xFF, 0xFF, 0xFF, 0xE0, [8] = 0xF9}},
+    {"bzip2", {'B', 'Z', 'h', '0', '1', 'A', 'Y'}, {0xFF, 0xFF, 0xFF, 0xF0, 0xFF, 0xFF, 0xFF}},
+    {"xz", {0xFD, '7', 'z', 'X', 'Z', 0}, {0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF}},
+    {"zstd", {0x28, 0xB5, 0x2F, 0xFD}, {0xFF, 0xFF, 0xFF, 0xFF, 0x08}},
+};
+
+/* The first that the bytes can start, or NULL. */
+static const struct magic *find_magic(const unsigned char *head, size_t size)
 {
-    static const unsigned char mask[GZIP_HEADER_SIZE] = {0xFF, 0xFF, 0xFF, 0xE0, [8] = 0xF9};
-    static const unsigned char wanted[GZIP_HEADER_SIZE] = {0x1F, 0x8B, Z_DEFLATED};
-    for (size_t i = 0; i < size && i < GZIP_HEADER_SIZE; i++)
-        if ((head[i] & mask[i]) != wanted[i])
-            return false;
-    return true;
+    size = min_u64(size, GZIP_HEADER_SIZE);
+    for (const struct magic *magic = magics; magic < magics + COUNT_OF(magics); magic++) {
+        size_t i = 0;
+        while (i < size && (head[i] & magic->mask[i]) == magic->wanted[i])
+            i++;
+        if (i == size)
+            return magic;
+    }
+    return NULL;
 }
 
-static void check_magic(struct gzip_filter *filter, const unsigned char *bytes, size_t size,
-                        size_t *taken)
+static enum status check_magic(struct gzip_filter *filter, const unsigned char *bytes, size_t size,
+                               size_t *taken, struct error *err)
 {
-    if (filter->head_size == 0 && !may_be_header(bytes, size)) {
+    if (filter->head_size == 0 && !find_magic(bytes, size)) {
         filter->mode = GZIP_OFF;
-        return;
+        return STATUS_OK;
     }
     *taken = min_u64(size, GZIP_HEADER_SIZE - filter->head_size);
     memcpy(filter->head + filter->head_size, bytes, *taken);
     filter->head_size += *taken;
-    if (!may_be_header(filter->head, filter->head_size))
-        filter->mode = GZIP_OFF;
-    else if (filter->head_size == GZIP_HEADER_SIZE)
-        filter->mode = GZIP_ON;
+    const struct magic *magic = find_magic(filter->head, filter->head_size);
+    if (magic && filter->head_size < GZIP_HEADER_SIZE)
+        return STATUS_OK;
+    if (magic && magic != magics)
+        return error_set(err, STATUS_UNSUPPORTED_ENCODING,
+                         "the body is compressed with %s, and only gzip is read; unpack it first "
+                         "with %s -d, or add format=raw if it is a buffer's raw bytes",
+                         magic->tool, magic->tool);
+    filter->mode = magic ? GZIP_ON : GZIP_OFF;
+    return STATUS_OK;
 }
 
 static enum status refuse(const struct gzip_filter *filter, const char *fault, struct error *err)
@@ -99,13 +125,23 @@ static enum status fill_block(struct gzip_filter *filter, const unsigned char *b
     if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
         return refuse(filter, stream->msg ? stream->msg : zError(result), err);
 
-    *taken = (size_t)(stream->next_in - bytes);
+    size_t consumed = (size_t)(stream->next_in - bytes) - *taken;
+    *taken += consumed;
     inflater->member_ended = result == Z_STREAM_END;
     inflater->block_was_full = stream->avail_out == 0 && !inflater->member_ended;
     inflater->block_size = BLOCK_BYTES - stream->avail_out;
     inflater->block_sent = 0;
-    inflater->turn_bytes += inflater->block_size;
-    return STATUS_OK;
+    inflater->turn_bytes += max_u64(inflater->block_size, consumed);
+    inflater->packed_bytes += consumed;
+    inflater->unpacked_bytes += inflater->block_size;
+    if (inflater->packed_bytes <= SPARE_PACKED_BYTES + MAX_PACKED_RATIO * inflater->unpacked_bytes)
+        return STATUS_OK;
+    return error_set(err, STATUS_TOO_LARGE,
+                     "%" PRIu64 " bytes of gzip unpack to only %" PRIu64
+                     ", and gzip may be at most "
+                     "%s more than %d times its contents; unpack it and compress it again",
+                     inflater->packed_bytes, inflater->unpacked_bytes,
+                     size_text(SPARE_PACKED_BYTES).chars, MAX_PACKED_RATIO);
 }
 
 static enum status pass_on(struct gzip_filter *filter, struct call *call, body_write_fn *next,
@@ -146,7 +182,7 @@ enum status gzip_filter_write(struct gzip_filter *filter, struct call *call, bod
                               const void *bytes, size_t size, size_t *taken, struct error *err)
 {
     if (filter->mode == GZIP_BY_MAGIC)
-        check_magic(filter, bytes, size, taken);
+        TRY(check_magic(filter, bytes, size, taken, err));
     if (filter->mode == GZIP_BY_MAGIC)
         return STATUS_OK;
     TRY(send_head(filter, call, next, err));

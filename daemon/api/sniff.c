@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "proto/charset.h"
 #include "proto/npy.h"
 #include "proto/safetensors.h"
 
@@ -15,21 +14,26 @@ static bool is_one_of(char c, const char *set)
     return c && strchr(set, c);
 }
 
-static void scan(struct sniffer *sniffer, const char *bytes, size_t size)
+static void scan(struct sniffer *sniffer, const char *bytes, size_t size, bool whole)
 {
-    struct charset_bom bom = charset_bom(bytes, size);
-    bool wide = bom.charset && strcmp(bom.charset, "UTF-8") != 0; /* ASCII is padded with NULs. */
-    if (sniffer->scanned == 0)
-        sniffer->scanned = bom.size;
-    for (; sniffer->scanned < size && !sniffer->binary; sniffer->scanned++) {
-        char c = bytes[sniffer->scanned];
-        if (is_one_of(c, " \t\r\n") || (wide && !c))
+    if (sniffer->binary)
+        return;
+    const char *text = bytes + sniffer->scanned;
+    size_t length = size - sniffer->scanned;
+    sniffer->scanned = size;
+    struct error ignored;
+    bool is_text =
+        charset_decoder_step(&sniffer->decoder, &text, &length, whole, &ignored) == STATUS_OK;
+    for (size_t i = 0; i < length && !sniffer->binary; i++) {
+        char c = text[i];
+        if (is_one_of(c, " \t\r\n"))
             continue;
         sniffer->binary = c < ' ' || c > '~';
         sniffer->last = c;
         if (!sniffer->first)
             sniffer->first = c;
     }
+    sniffer->binary |= !is_text;
 }
 
 static enum guess guess_undescribed(const struct sniffer *sniffer, bool at_end)
@@ -40,7 +44,7 @@ static enum guess guess_undescribed(const struct sniffer *sniffer, bool at_end)
         return GUESS_UNKNOWN;
     if (!sniffer->first && !at_end)
         return GUESS_NEEDS_MORE;
-    return is_one_of(sniffer->first, "-0123456789\"tf") ? GUESS_JSON : GUESS_UNKNOWN;
+    return is_one_of(sniffer->first, "-0123456789\"tfNI") ? GUESS_JSON : GUESS_UNKNOWN;
 }
 
 /* Only an array or an object counts as JSON here: the raw byte 0x35 is not the number 5. */
@@ -65,8 +69,13 @@ enum guess sniff(struct sniffer *sniffer, const char *bytes, size_t size, bool w
         return GUESS_NPY;
     if (!sniffer->may_be_raw && safetensors_has_magic(bytes, size))
         return GUESS_SAFETENSORS;
-    scan(sniffer, bytes, size);
+    scan(sniffer, bytes, size, whole);
     return sniffer->may_be_raw
                ? guess_described(sniffer, size, whole)
                : guess_undescribed(sniffer, whole || size > sniffer->max_json_bytes);
+}
+
+void sniffer_free(struct sniffer *sniffer)
+{
+    charset_decoder_free(&sniffer->decoder);
 }

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "proto/charset.h"
+
 enum guess {
     GUESS_NEEDS_MORE,
     GUESS_NPY,
@@ -15,16 +17,18 @@ enum guess {
     GUESS_UNKNOWN,
 };
 
-/* Zero it, then fill in the first three members. */
+/* Zero it, then fill in the first three members and the decoder's charset. */
 struct sniffer {
-    bool may_be_raw; /* The query gives a dtype and a shape. */
+    bool may_be_raw; /* The query gives a dtype and a shape, and no charset. */
     uint64_t raw_bytes;
     uint64_t max_json_bytes; /* Past this many, it does not ask for more. */
+    struct charset_decoder decoder;
 
     size_t scanned;
-    char first, last; /* Of the bytes that are not white space; 0 before there is one. */
+    char first, last; /* Of the text, apart from white space; 0 before there is any. */
     bool binary;      /* One of the bytes has no place in a tensor's JSON. */
 };
 
 /* Takes all of the body so far, each time that more has come; `whole` if that is all of it. */
 enum guess sniff(struct sniffer *sniffer, const char *bytes, size_t size, bool whole);
+void sniffer_free(struct sniffer *sniffer);

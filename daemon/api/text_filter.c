@@ -4,11 +4,15 @@
 #include "api/negotiate.h"
 #include "api/query.h"
 
-enum status text_filter_open(struct text_filter *filter, struct call *call, struct error *err)
+const char *text_filter_charset(struct call *call)
 {
     const char *charset = query_text(&call->target, "charset");
-    filter->decoder.charset =
-        charset ? charset : negotiate_charset(call_header(call, "Content-Type"), &call->arena);
+    return charset ? charset : negotiate_charset(call_header(call, "Content-Type"), &call->arena);
+}
+
+enum status text_filter_open(struct text_filter *filter, struct call *call, struct error *err)
+{
+    filter->decoder.charset = text_filter_charset(call);
     return charset_check(filter->decoder.charset, err);
 }
 

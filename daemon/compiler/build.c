@@ -129,14 +129,24 @@ static enum status build_by_language(const struct target *target,
                      source->size);
 }
 
+/* A source that came inside a job, or from the state directory, may still have its BOM. */
+static enum status decode_source(struct module_source *source, struct arena *arena,
+                                 struct error *err)
+{
+    struct charset_decoder decoder = {0};
+    const char *text = source->bytes;
+    enum status status = charset_decoder_step(&decoder, &text, &source->size, true, err);
+    /* The copy has the text's closing NUL. */
+    source->bytes = decoder.converter && text ? arena_copy(arena, text, source->size + 1) : text;
+    charset_decoder_free(&decoder);
+    return status == STATUS_OK ? status : error_set(err, STATUS_COMPILE_ERROR, "%s", err->detail);
+}
+
 enum status build_module(const struct target *target, const struct module_source *source,
                          struct module *out, struct error *err)
 {
-    /* A source that came inside a job, or from the state directory, may still have its BOM. */
-    size_t bom_size = charset_bom(source->bytes, source->size).size;
     struct module_source text = *source;
-    text.bytes = (const char *)source->bytes + bom_size;
-    text.size -= bom_size;
+    TRY(decode_source(&text, &out->arena, err));
     TRY(build_by_language(target, &text, out, err));
     return target->cuts_loops && out->spirv.size > 0 ? loop_check_add(target, out, err) : STATUS_OK;
 }

@@ -1,8 +1,12 @@
 """Bodies that are compressed, or whose text is not plain UTF-8, on every route that takes one."""
 
+import bz2
 import gzip
+import io
 import json
+import lzma
 import struct
+import zipfile
 import zlib
 
 import numpy as np
@@ -106,6 +110,38 @@ class TestGzip:
             path, _, body = UPLOADS[kind]
             client.request("PUT", path, gzip.compress(body) + spaces).problem("bad_request")
 
+    def test_empty_members_are_bounded(self, client):
+        body = gzip.compress(b"") * 100_000 + gzip.compress(b"[1]")
+        for sent, headers in (body, {}), (gzip.compress(body), GZIP):
+            for method, path in ("PUT", X), ("POST", "/v1/jobs"):
+                reply = client.request(method, path, sent, headers=headers)
+                reply.problem("too_large", "unpack to only 0", "compress it again")
+        rows = gzip.compress(b"1\n") * 100_000
+        assert client.request("PUT", X, rows, format="csv").json()["shape"] == [100_000]
+
+    @pytest.mark.parametrize(
+        ("tool", "body"),
+        [
+            ("bzip2", bz2.compress(b"1,2\n")),
+            ("xz", lzma.compress(b"1,2\n")),
+            ("zstd", b"\x28\xb5\x2f\xfd\x20\x04\x21\0\0" + b"1,2\n"),
+        ],
+        ids=["bzip2", "xz", "zstd"],
+    )
+    def test_other_compressed_files(self, client, tool, body):
+        raw = {"dtype": "u8", "shape": len(body)}
+        for path, query in (X, {}), (X, {"format": "csv"}), (X, raw), ("/v1/buffers", {}):
+            reply = client.request("PUT", path, bytewise(body), **query)
+            reply.problem("unsupported_encoding", "only gzip", f"{tool} -d")
+        client.request("PUT", X, body, format="raw", **raw).expect(201)
+        assert client.get("x").tobytes() == body
+
+    def test_a_zipped_table(self, client):
+        file = io.BytesIO()
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("t.csv", "1,2\n")
+        client.request("PUT", X, file.getvalue()).problem("unsupported", "unzip it")
+
     @pytest.mark.parametrize("encoding", ["br", "deflate", "zstd", "gzip, gzip"])
     def test_other_encodings(self, client, encoding):
         headers = {"Content-Encoding": encoding}
@@ -125,6 +161,29 @@ class TestCharsets:
         for query in {}, {"dtype": "i8", "shape": "2,2"}:
             client.request("PUT", X, with_bom("[[1,2],[3,4]]", encoding), **query).expect(200, 201)
             assert client.get("x").tolist() == SQUARE
+
+    @pytest.mark.parametrize("charset", ["utf-16le", "utf-16be", "utf-32be", "cp500"])
+    def test_json_is_known_by_its_decoded_text(self, client, charset):
+        body = "[10,200]".encode(charset)
+        headers = {"Content-Type": f"application/json; charset={charset}"}
+        for named in {"charset": charset}, {"headers": headers}:
+            for query in {}, {"dtype": "f64", "shape": 2}:  # In UTF-16 it fits as raw bytes too.
+                for sent in body, bytewise(body):
+                    client.request("PUT", X, sent, **named, **query).expect(200, 201)
+                    assert client.get("x").tolist() == [10, 200]
+
+    def test_a_charset_parameter_rules_out_raw_bytes(self, client):
+        query = {"dtype": "f64", "shape": 1}
+        reply = client.request("PUT", X, "[10,200]", charset="utf-16le", **query)
+        reply.problem("bad_request", "not JSON", "utf-16le")
+        headers = {"Content-Type": "application/octet-stream; charset=binary"}
+        client.request("PUT", X, struct.pack("<d", 1.5), headers=headers, **query).expect(201)
+        assert client.get("x").tolist() == [1.5]
+
+    @pytest.mark.parametrize("word", ["NaN", "Infinity", "-Infinity"])
+    def test_a_bare_word_is_json(self, client, word):
+        client.request("PUT", X, word).expect(201)
+        np.testing.assert_array_equal(client.get("x"), float(word))
 
     def test_raw_bytes_that_start_like_a_bom(self, client):
         raw = b"\xff\xfe[\0\1\2\3\4\5\6"

@@ -13,14 +13,16 @@ static enum guess guess_in_pieces(const char *body, int raw_bytes, size_t piece)
                               .raw_bytes = (uint64_t)raw_bytes,
                               .max_json_bytes = MAX_JSON_BYTES};
     size_t length = strlen(body);
-    for (size_t size = 0; size < length;) {
-        size = size + piece < length ? size + piece : length;
-        enum guess guess = sniff(&sniffer, body, size, false);
-        if (guess != GUESS_NEEDS_MORE)
-            return guess;
+    enum guess guess = GUESS_NEEDS_MORE;
+    for (size_t size = 0; size < length && guess == GUESS_NEEDS_MORE;) {
         assert_true(size <= MAX_JSON_BYTES);
+        size = size + piece < length ? size + piece : length;
+        guess = sniff(&sniffer, body, size, false);
     }
-    return sniff(&sniffer, body, length, true);
+    if (guess == GUESS_NEEDS_MORE)
+        guess = sniff(&sniffer, body, length, true);
+    sniffer_free(&sniffer);
+    return guess;
 }
 
 TEST(each_body_gets_its_format)
@@ -34,6 +36,8 @@ TEST(each_body_gets_its_format)
         {"\x93NUMPY", 6, GUESS_NPY},
         {"\xEF\xBB\xBF \r\n   [1]", NOT_DESCRIBED, GUESS_JSON},
         {"-1.5", NOT_DESCRIBED, GUESS_JSON},
+        {"NaN", NOT_DESCRIBED, GUESS_JSON},
+        {"Infinity", NOT_DESCRIBED, GUESS_JSON},
         {"", NOT_DESCRIBED, GUESS_UNKNOWN},
         {"1\x01", NOT_DESCRIBED, GUESS_UNKNOWN},
         {"                  ", NOT_DESCRIBED, GUESS_UNKNOWN},
