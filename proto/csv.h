@@ -18,12 +18,14 @@ struct csv_options {
     enum csv_empty_rows empty_rows;
     /* Names, numbers from 1 and ranges such as 2-5 or 2-, between commas. NULL keeps them all. */
     const char *columns;
+    uint64_t max_bytes; /* Of the elements. 0 means no limit. */
 };
 
 /* How a text was read. */
 struct csv_report {
     char delimiter, decimal;
     uint64_t header_lines, comment_lines, empty_lines;
+    uint64_t empty_rows;    /* The empty lines that CSV_EMPTY_ROWS_NAN would have kept. */
     uint64_t index_columns; /* Left out, since the header gives them no name. */
     uint64_t missing;       /* Values that became NaN. */
     char header[128];       /* The start of the last header line. May not be UTF-8. */
@@ -32,8 +34,8 @@ struct csv_report {
 /* Takes UTF-8 with no BOM.
  * Gives the shape that numpy.loadtxt does, which has no axis of extent 1; [0] if there are no rows.
  * On success the caller frees out->data, which may be NULL if it is empty. Fails with
- * STATUS_BAD_REQUEST, STATUS_INVALID_ARGUMENT for a value that the dtype cannot hold, or
- * STATUS_OUT_OF_MEMORY. */
+ * STATUS_BAD_REQUEST, STATUS_INVALID_ARGUMENT for a value that the dtype cannot hold,
+ * STATUS_TOO_LARGE or STATUS_OUT_OF_MEMORY. */
 MUST_USE enum status csv_read(const char *bytes, size_t size, const struct csv_options *options,
                               struct tensor *out, struct csv_report *report, struct error *err);
 

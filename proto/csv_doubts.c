@@ -89,10 +89,11 @@ static enum status check_last_row(const struct csv_table *table, struct error *e
     struct csv_cell cell = csv_cells(table->last_row.text, table->guess.delimiter);
     while (table->rows > 1 && csv_next_cell(&cell))
         if (csv_span_is_among(cell.text, labels, COUNT_OF(labels)))
-            return error_set(err, STATUS_BAD_REQUEST,
-                             "line %" PRIu64 " (\"%s\") seems to be the total of the rows above; "
-                             "remove it or start it with \"# \", or change its label if it is data",
-                             table->last_row.line, csv_excerpt(table->last_row.text).chars);
+            return error_set(
+                err, STATUS_BAD_REQUEST,
+                "line %" PRIu64 " (\"%s\") seems to be the total of the rows above; "
+                "remove it or start it with \"## \", or change its label if it is data",
+                table->last_row.line, csv_excerpt(table->last_row.text).chars);
     return STATUS_OK;
 }
 

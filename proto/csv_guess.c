@@ -5,6 +5,7 @@
 
 enum {
     MAX_ROWS_SEARCHED = 100,
+    MAX_LEVELS = 6,
     WORD_LETTERS = 3, /* Fewer, after a number, are more likely a unit. */
     FIRST_YEAR = 1900,
     LAST_YEAR = 2100,
@@ -42,7 +43,7 @@ static char guess_delimiter(struct csv_span row, char decimal)
     return splits(row, ',') && !commas_are_decimal ? ',' : ' ';
 }
 
-static bool is_number(struct csv_span text)
+bool csv_is_number(struct csv_span text)
 {
     struct csv_number number;
     return csv_number_parse(text, '.', &number) || csv_number_parse(text, ',', &number);
@@ -56,7 +57,7 @@ static struct tally tally_cells(struct csv_span row, char delimiter)
 {
     struct tally tally = {0};
     for (struct csv_cell cell = csv_cells(row, delimiter); csv_next_cell(&cell);) {
-        if (is_number(cell.text))
+        if (csv_is_number(cell.text))
             tally.numbers++;
         else if (!csv_is_missing(cell.text))
             tally.others++;
@@ -75,9 +76,10 @@ static char vote_for_delimiter(struct csv_line line, char decimal)
             char candidate = candidates[i];
             if (candidate == ',' && decimal == ',' && !csv_span_has(line.text, '"'))
                 continue;
-            /* A row such as "Ann;;" has a vote too. */
-            struct tally tally = tally_cells(line.text, candidate);
-            uint64_t cells = csv_row_extent(line.text, candidate).cells;
+            /* A row such as "Ann;;" has a vote too, and a cell of text may hold " # ". */
+            struct csv_span row = candidate == ' ' ? line.text : line.whole;
+            struct tally tally = tally_cells(row, candidate);
+            uint64_t cells = csv_row_extent(row, candidate).cells;
             votes[i] += cells > 1 && cells > tally.others;
         }
     }
@@ -129,7 +131,7 @@ static bool starts_full_width_digit(const char *at, const char *end)
 /* So are "(2.5)", "$3", "12 kg" and "#N/A", but not "x1" or "2024 sales". */
 static bool is_like_a_value(struct csv_span text)
 {
-    if (is_number(text) || (*text.start == '#' && csv_span_size(text) > 1))
+    if (csv_is_number(text) || (*text.start == '#' && csv_span_size(text) > 1))
         return true;
     bool has_digit = false;
     size_t letters = 0;
@@ -184,7 +186,7 @@ static bool counts_up(struct csv_span row, char delimiter)
     return count > 0 && (first == 0 || (count > 1 && first >= FIRST_YEAR && first <= LAST_YEAR));
 }
 
-static bool next_row(struct csv_line *line)
+bool csv_next_row(struct csv_line *line)
 {
     while (csv_next_line(line))
         if (line->kind == CSV_ROW)
@@ -192,7 +194,7 @@ static bool next_row(struct csv_line *line)
     return false;
 }
 
-static struct csv_span first_cell(struct csv_span row, char delimiter)
+struct csv_span csv_first_cell(struct csv_span row, char delimiter)
 {
     struct csv_cell cell = csv_cells(row, delimiter);
     csv_next_cell(&cell);
@@ -202,27 +204,80 @@ static struct csv_span first_cell(struct csv_span row, char delimiter)
 bool csv_rows_are_numbered(struct csv_line row, char delimiter)
 {
     uint64_t first = 0, second = 0;
-    return read_count(first_cell(row.text, delimiter), &first) && first <= 1 && next_row(&row) &&
-           read_count(first_cell(row.text, delimiter), &second) && second == first + 1;
+    return read_count(csv_first_cell(row.text, delimiter), &first) && first <= 1 &&
+           csv_next_row(&row) && read_count(csv_first_cell(row.text, delimiter), &second) &&
+           second == first + 1;
 }
 
 enum csv_numeric_header csv_judge_numeric_header(struct csv_line row, char delimiter)
 {
     struct csv_extent extent = csv_row_extent(row.text, delimiter);
     struct csv_line next = row;
-    if (extent.leading_empty + extent.filled != extent.last_filled || !next_row(&next))
+    if (extent.leading_empty + extent.filled != extent.last_filled || !csv_next_row(&next))
         return CSV_IS_DATA;
     bool counts = counts_up(row.text, delimiter);
-    struct csv_span label = first_cell(next.text, delimiter);
+    struct csv_span label = csv_first_cell(next.text, delimiter);
     if (extent.leading_empty == 0 || csv_is_missing(label))
         return counts ? CSV_MAY_BE_HEADER : CSV_IS_DATA;
 
     uint64_t number = 0;
     bool starts_at_zero = read_count(label, &number) && number == 0;
-    if (counts && (starts_at_zero || !is_number(label)))
+    if (counts && (starts_at_zero || !csv_is_number(label)))
         return CSV_IS_HEADER;
     bool numbered = starts_at_zero && csv_rows_are_numbered(next, delimiter);
     return counts || numbered ? CSV_MAY_BE_HEADER : CSV_IS_DATA;
+}
+
+uint64_t csv_guess_width(struct csv_line start, char delimiter)
+{
+    uint64_t width = 0;
+    for (size_t rows = 0; rows < MAX_ROWS_SEARCHED && csv_next_row(&start); rows++) {
+        uint64_t cells = csv_row_extent(start.text, delimiter).cells;
+        if (cells > width)
+            width = cells;
+    }
+    return width;
+}
+
+/* The top level has a name once for each column under it. */
+static bool repeats_a_name(struct csv_span row, char delimiter)
+{
+    struct csv_span last = {row.start, row.start};
+    for (struct csv_cell cell = csv_cells(row, delimiter); csv_next_cell(&cell); last = cell.text) {
+        size_t size = csv_span_size(cell.text);
+        if (size > 0 && size == csv_span_size(last) && !memcmp(last.start, cell.text.start, size))
+            return true;
+    }
+    return false;
+}
+
+struct csv_levels csv_guess_levels(struct csv_line start, char delimiter)
+{
+    struct csv_line line = start;
+    if (!csv_next_row(&line))
+        return (struct csv_levels){0};
+    /* Above the index, a level's line is empty but for the level's own name. */
+    struct csv_extent top = csv_row_extent(line.text, delimiter);
+    uint64_t index_columns = top.cells - top.filled + (top.leading_empty == 0);
+    bool all_names = csv_count_names(line.text, delimiter) > 0;
+    bool repeats = repeats_a_name(line.text, delimiter);
+    if (top.last_filled != top.cells || index_columns >= top.cells ||
+        (top.leading_empty == 0 && !(all_names && repeats)))
+        return (struct csv_levels){0};
+
+    for (size_t levels = 1; levels <= MAX_LEVELS && csv_next_line(&line); levels++) {
+        struct csv_extent extent = csv_row_extent(line.text, delimiter);
+        bool is_names = csv_count_names(line.text, delimiter) > 0;
+        if (line.kind != CSV_ROW || extent.cells != top.cells)
+            break;
+        if (extent.last_filled > index_columns)
+            all_names &= is_names;
+        else if (levels > 1 && is_names && (all_names || repeats))
+            return (struct csv_levels){line.number, index_columns, top.cells};
+        else
+            break;
+    }
+    return (struct csv_levels){0};
 }
 
 static size_t skip_digits(struct csv_span *text)

@@ -14,6 +14,27 @@ struct csv_table_guess {
 /* Looks at the lines after `start`. A `delimiter` that is not 0 is kept. */
 struct csv_table_guess csv_guess_table(struct csv_line start, char delimiter, char decimal);
 
+/* The most cells in any of the first rows after `start`, without their comments. */
+uint64_t csv_guess_width(struct csv_line start, char delimiter);
+
+/* The header that pandas writes for columns with several levels: a line for each level, and then
+ * one that holds only the names of the index. */
+struct csv_levels {
+    uint64_t last_line; /* The one with those names, or 0 if the header is not of this kind. */
+    uint64_t index_columns, width;
+};
+
+/* Looks at the lines after `start`. */
+struct csv_levels csv_guess_levels(struct csv_line start, char delimiter);
+
+/* With either decimal mark. */
+bool csv_is_number(struct csv_span text);
+
+/* Moves on to the next line that is a row. */
+bool csv_next_row(struct csv_line *line);
+
+struct csv_span csv_first_cell(struct csv_span row, char delimiter);
+
 /* How many names a header or a title has, up to its last; 0 if the row is not one. A row with a
  * cell that is anything like a number is not, and nor is one of missing values, such as n/a. */
 uint64_t csv_count_names(struct csv_span row, char delimiter);

@@ -32,6 +32,11 @@ void csv_table_add_header(struct csv_table *table, const struct csv_line *line, 
     snprintf(report->header, most, "%.*s", (int)(size < most ? size : most), line->text.start);
     report->header_lines += 1 + line->line_breaks;
 
+    if (line->number == table->levels.last_line) { /* It names the index, and no column. */
+        table->header_end = line->number + line->line_breaks;
+        set_header(table, table->header, table->levels.width);
+        return;
+    }
     const struct csv_table before = *table;
     set_header(table, (struct csv_place){line->number, line->text}, names);
     table->header_end = line->number + line->line_breaks;
@@ -55,12 +60,56 @@ static bool is_row_of_missing_values(const struct csv_table *table, const struct
     return cell.column >= table->width;
 }
 
+/* Such as "Ann,pending" under "name,x", if only x is kept. Like the row below it, it has a label
+ * in a column that is left out, where a row of units would have none, or stand above numbers. */
+static bool is_labelled_as_a_row(const struct csv_table *table, const struct csv_line *line)
+{
+    char delimiter = table->guess.delimiter;
+    struct csv_line next = *line;
+    if (!table->header_is_laid_out || table->columns == table->width ||
+        csv_row_extent(line->text, delimiter).cells < table->width || !csv_next_row(&next))
+        return false;
+    struct csv_cell cell = csv_cells(line->text, delimiter),
+                    below = csv_cells(next.text, delimiter);
+    while (csv_next_cell(&cell) && csv_next_cell(&below))
+        if (!csv_table_slot(table, cell.column) && csv_span_size(cell.text) > 0 &&
+            !csv_is_number(below.text))
+            return true;
+    return false;
+}
+
+static enum status refuse_level(const struct csv_table *table, const struct csv_line *line,
+                                struct error *err)
+{
+    return error_set(
+        err, STATUS_BAD_REQUEST,
+        "line %" PRIu64 " (\"%s\") is ambiguous: it may be part of a header of several "
+        "levels, as pandas writes; add ?skip=%" PRIu64 " if it is, or ?skip=%" PRIu64
+        " if it is data",
+        line->number, csv_excerpt(line->text).chars, table->levels.last_line, line->number - 1);
+}
+
+static enum status refuse_labelled(const struct csv_line *line, struct error *err)
+{
+    return error_set(err, STATUS_BAD_REQUEST,
+                     "line %" PRIu64
+                     " (\"%s\") has text in place of numbers; if it is a row, write "
+                     "numbers, or nan for a missing value, and if it is part of the header, add "
+                     "?skip=%" PRIu64,
+                     line->number, csv_excerpt(line->text).chars, line->number + line->line_breaks);
+}
+
 enum status csv_table_try_header(struct csv_table *table, const struct csv_line *line, bool *out,
                                  struct error *err)
 {
     char delimiter = table->guess.delimiter;
     uint64_t names = csv_count_names(line->text, delimiter);
-    *out = names > 0 && !is_row_of_missing_values(table, line);
+    bool in_levels = line->number <= table->levels.last_line;
+    if (in_levels && names == 0 && !table->options->skip_given)
+        return refuse_level(table, line, err);
+    *out = names > 0 && (in_levels || !is_row_of_missing_values(table, line));
+    if (*out && !in_levels && is_labelled_as_a_row(table, line))
+        return refuse_labelled(line, err);
     if (*out)
         csv_table_add_header(table, line, names);
     if (names > 0 || table->options->skip_given || table->names > 1)

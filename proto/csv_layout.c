@@ -189,7 +189,10 @@ enum status csv_table_lay_out(struct csv_table *table, uint64_t width, struct er
     table->columns = table->index_columns = 0;
     if (table->options->columns)
         return pick_columns(table, err);
-    if (table->header_extent.last_filled == width)
+    if (table->levels.last_line && table->header_end == table->levels.last_line &&
+        width > table->levels.index_columns)
+        table->index_columns = table->levels.index_columns;
+    else if (table->header_extent.last_filled == width)
         table->index_columns = count_index_columns(table);
     table->columns = width - table->index_columns;
     return STATUS_OK;
@@ -199,6 +202,12 @@ enum status csv_table_start(struct csv_table *table, const struct csv_line *row,
 {
     table->first_row = (struct csv_place){row->number, row->text};
     table->rows_are_numbered = csv_rows_are_numbered(*row, table->guess.delimiter);
+    table->rows_have_labels = !csv_is_number(csv_first_cell(row->text, table->guess.delimiter));
     uint64_t width = find_width(table, *row);
-    return csv_table_lay_out(table, width ? width : 1, err);
+    enum status status = csv_table_lay_out(table, width ? width : 1, err);
+    if (status != STATUS_BAD_REQUEST || row->text.end == row->whole.end)
+        return status;
+    return error_set(err, status,
+                     "%s; on line %" PRIu64 ", \" # \" starts a comment, unless its cell is quoted",
+                     err->detail, row->number);
 }

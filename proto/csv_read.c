@@ -2,7 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "proto/csv_number.h"
 #include "proto/csv_table.h"
+#include "proto/element_text.h"
 
 const char *csv_mark_name(char mark)
 {
@@ -36,6 +38,9 @@ static enum status start_table(struct csv_table *table, struct csv_line *line, s
     while (start.number + start.line_breaks < skip && csv_next_line(&start))
         continue;
     table->guess = csv_guess_table(start, delimiter, options->decimal);
+    table->levels = csv_guess_levels(*line, table->guess.delimiter);
+    if (options->columns)
+        table->guessed_width = csv_guess_width(start, table->guess.delimiter);
     while (line->number < start.number && csv_next_line(line))
         csv_table_add_header(table, line, 0);
     return STATUS_OK;
@@ -120,19 +125,38 @@ static enum status read_empty_line(struct csv_table *table, const struct csv_lin
                          "as missing values",
                          line->number);
     table->report.empty_lines++;
+    table->report.empty_rows += may_be_row;
     return STATUS_OK;
 }
 
-/* Where the first column is left out, it may hold text such as #ff0000. */
+static bool keeps_only_values(const struct csv_table *table, struct csv_span row)
+{
+    for (struct csv_cell cell = csv_cells(row, table->guess.delimiter); csv_next_cell(&cell);)
+        if (csv_table_slot(table, cell.column) && !csv_is_number(cell.text) &&
+            !csv_is_missing(cell.text))
+            return false;
+    return true;
+}
+
+/* Where the first column is left out, it may hold text such as "#ff0000" or "# of orders". */
+static bool comment_may_be_row(const struct csv_table *table, struct csv_span text, enum gap gap)
+{
+    char delimiter = table->guess.delimiter;
+    struct csv_span rest = text;
+    if (gap == GAP_ABOVE_HEADER || csv_table_slot(table, 1) || csv_span_take(&rest, "## ") ||
+        csv_row_extent(text, delimiter).cells != table->width)
+        return false;
+    if (!csv_span_take(&rest, "# ") && (gap != GAP_BEFORE_ROWS || table->names > 1))
+        return true;
+    return table->rows_have_labels && keeps_only_values(table, text);
+}
+
 static enum status read_comment(struct csv_table *table, const struct csv_line *line, enum gap gap,
                                 struct error *err)
 {
-    struct csv_span text = line->text;
-    if (gap != GAP_ABOVE_HEADER && (gap != GAP_BEFORE_ROWS || table->names > 1) &&
-        !csv_table_slot(table, 1) && !csv_span_take(&text, "# ") &&
-        csv_row_extent(line->text, table->guess.delimiter).cells == table->width)
+    if (comment_may_be_row(table, line->text, gap))
         return error_set(err, STATUS_BAD_REQUEST,
-                         "line %" PRIu64 " (\"%s\") is ambiguous; put a space after the # if it is "
+                         "line %" PRIu64 " (\"%s\") is ambiguous; start it with \"## \" if it is "
                          "a comment, or quote its first cell if it is a row",
                          line->number, csv_excerpt(line->text).chars);
     table->report.comment_lines++;
@@ -149,12 +173,30 @@ static enum status read_gap(struct csv_table *table, struct csv_line line, const
     return STATUS_OK;
 }
 
+/* In a table that may have text, " # " is part of a cell if the row is complete only with it. */
+static void restore_false_comment(const struct csv_table *table, struct csv_line *line)
+{
+    char delimiter = table->guess.delimiter;
+    if (line->text.end == line->whole.end || delimiter == ' ' ||
+        !(table->options->columns || table->index_columns))
+        return;
+    bool is_laid_out = table->first_row.line || table->header_is_laid_out;
+    uint64_t width = is_laid_out ? table->width : table->guessed_width;
+    struct csv_extent whole = csv_row_extent(line->whole, delimiter);
+    if (csv_row_extent(line->text, delimiter).cells < width && whole.last_filled <= width &&
+        width <= whole.cells) {
+        line->text = line->whole;
+        line->kind = CSV_ROW;
+    }
+}
+
 static enum status read_lines(struct csv_table *table, struct csv_span text, struct error *err)
 {
     struct csv_line line = {.rest = text};
     TRY(start_table(table, &line, err));
     struct csv_line previous = line;
     while (csv_next_line(&line)) {
+        restore_false_comment(table, &line);
         if (line.kind != CSV_ROW)
             continue;
         enum gap gap = GAP_BETWEEN_ROWS;
@@ -189,12 +231,28 @@ static enum status check_is_text(struct csv_span text, struct error *err)
     struct csv_span start = text;
     if (csv_span_take(&start, "pk\3\4") || csv_span_take(&start, "\xD0\xCF\x11\xE0"))
         return error_set(err, STATUS_BAD_REQUEST,
-                         "this is a workbook or an archive, not CSV; export the sheet as CSV");
+                         "this is a workbook or an archive, not CSV; export the sheet as CSV, or "
+                         "unzip the archive and send the file inside");
     if (csv_span_has(text, '\0'))
         return error_set(err, STATUS_BAD_REQUEST,
                          "this holds a NUL byte, so it is not CSV in UTF-8; save it as that, or "
                          "name its encoding, as in ?charset=utf-16le");
     return STATUS_OK;
+}
+
+static enum status choose_dtype(const struct csv_table *table, enum dtype *out, struct error *err)
+{
+    TRY(dtype_default_choose(&table->default_dtype, out, err));
+    uint64_t bits;
+    if (dtype_kind(*out) == DTYPE_KIND_FLOAT || !table->nan_line ||
+        !numeral_store(&table->default_dtype.beyond_f64, *out, &bits))
+        return STATUS_OK;
+    return error_set(err, STATUS_INVALID_ARGUMENT,
+                     "line %" PRIu64 ", column %" PRIu64 " is a missing value, which %s cannot "
+                     "hold, and f64 would change %s; fill it in or remove its row, or add "
+                     "?dtype=f64 to get NaN and have the numbers rounded",
+                     table->nan_line, table->nan_column, dtype_name(*out),
+                     element_text(*out, &bits).chars);
 }
 
 /* With no dtype in the options it reads f32, and sets *wanted to the dtype that the values need. */
@@ -206,7 +264,7 @@ static enum status read_table(struct csv_span text, const struct csv_options *op
     struct csv_table table = {.options = options, .mark = options->decimal, .dtype = *wanted};
     enum status status = read_lines(&table, text, err);
     if (status == STATUS_OK && options->dtype == DTYPE_NONE)
-        status = dtype_default_choose(&table.default_dtype, wanted, err);
+        status = choose_dtype(&table, wanted, err);
     free(table.slots);
     if (status != STATUS_OK) {
         text_free(&table.elements);

@@ -100,8 +100,12 @@ static enum status store_value(struct csv_table *table, const struct csv_line *l
 {
     bool fits = numeral_store(value, table->dtype, element);
     /* With no dtype named, the table is read again if a value does not fit f32. */
-    if (table->options->dtype == DTYPE_NONE)
+    if (table->options->dtype == DTYPE_NONE && !isnan(value->nearest)) {
         dtype_default_add(&table->default_dtype, value);
+    } else if (isnan(value->nearest) && !table->nan_line) {
+        table->nan_line = line->number;
+        table->nan_column = cell->column;
+    }
     if (fits || table->options->dtype == DTYPE_NONE)
         return STATUS_OK;
     enum status status =
@@ -119,6 +123,8 @@ static enum status refuse_width(const struct csv_table *table, const struct csv_
                "?delimiter=tab&decimal=point for thousands";
     if (table->delimiter_guessed && table->guess.delimiter == '\t')
         hint = ", or add ?delimiter=space if tabs only align";
+    if (line->text.end != line->whole.end)
+        hint = ", or quote the cell that holds \" # \", which otherwise starts a comment";
     return error_set(err, STATUS_BAD_REQUEST,
                      "line %" PRIu64 " (\"%s\") has a width of %" PRIu64 ", but line %" PRIu64
                      " has %" PRIu64 " numbers; make them equal, with nan for a missing value%s",
@@ -132,6 +138,13 @@ enum status csv_table_add_row(struct csv_table *table, const struct csv_line *li
                               struct error *err)
 {
     size_t size = dtype_size(table->dtype);
+    uint64_t most = table->options->max_bytes;
+    if (most && table->elements.length + table->columns * size > most)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "by line %" PRIu64 " the table's numbers and empty cells take more than "
+                         "%" PRIu64 " bytes (%s) as %s; add ?dtype=f32, keep fewer with ?columns=, "
+                         "PUT the array as .npy, or raise --max-held-bytes",
+                         line->number, most, size_text(most).chars, dtype_name(table->dtype));
     char *row = text_extend(&table->elements, table->columns * size);
     if (!row)
         return error_set(err, STATUS_OUT_OF_MEMORY, "no memory for the table's numbers");

@@ -141,6 +141,7 @@ bool csv_next_line(struct csv_line *line)
     line->kind = is_comment(*text) ? CSV_COMMENT : CSV_ROW;
     if (line->kind == CSV_ROW)
         join_quoted_lines(line, rest->end);
+    line->whole = *text;
     rest->start = text->end;
     take_line_break(rest);
     if (line->kind == CSV_COMMENT)

@@ -48,6 +48,7 @@ const char *csv_charset_hint(struct csv_span span);
 struct csv_line {
     enum { CSV_EMPTY, CSV_COMMENT, CSV_ROW } kind; /* A row of empty cells is empty. */
     struct csv_span text;                          /* Of a row, less any comment at its end. */
+    struct csv_span whole;                         /* With that comment. */
     uint64_t number;                               /* From 1. */
     uint64_t line_breaks;                          /* Within it. */
     struct csv_span rest;                          /* The lines after it. */

@@ -15,6 +15,8 @@ struct csv_table {
     const struct csv_options *options;
     struct csv_table_guess guess;
     bool delimiter_guessed;
+    uint64_t guessed_width; /* Only with ?columns=. */
+    struct csv_levels levels;
 
     struct csv_report report;
 
@@ -33,9 +35,11 @@ struct csv_table {
 
     struct csv_place first_row, last_row;
     bool rows_are_numbered; /* The first two are. */
+    bool rows_have_labels;  /* The first starts with a cell that is not a number. */
     uint64_t rows;
     enum dtype dtype;
     struct dtype_default default_dtype; /* Kept only if the options name none. */
+    uint64_t nan_line, nan_column;      /* Of the first NaN, which is left out of that. */
     struct text elements;
 
     char mark;                   /* The decimal mark, once a cell has had one. */

@@ -161,7 +161,10 @@ void buffer_print_notes(FILE *file, const char *prefix, const json_t *reply)
                 header);
     print_count(file, prefix, "skipped", json_object_get(skipped, "comment_lines"), "comment line",
                 "");
-    print_count(file, prefix, "skipped", json_object_get(skipped, "empty_lines"), "empty line", "");
+    print_count(file, prefix, "skipped", json_object_get(skipped, "empty_lines"), "empty line",
+                json_object_get(skipped, "empty_rows")
+                    ? "; to keep rows of empty cells as NaN, give --empty-rows nan"
+                    : "");
     print_count(file, prefix, "skipped", json_object_get(skipped, "index_columns"), "index column",
                 ", which the header leaves unnamed");
     print_count(file, prefix, "read", json_object_get(reply, "missing"), "missing value",

@@ -12,8 +12,9 @@
 #include "base/numeric.h"
 #include "proto/csv.h"
 
-/* The host holds the text and its numbers, which as f64 may take eight times as much. */
 #define MAX_BYTES (128 * MIB)
+/* A digit and its delimiter become an f64 at most. Only empty cells grow more than this. */
+#define MAX_GROWTH 4
 /* A body of this many bytes parses in a fraction of a millisecond. */
 #define INLINE_BYTES (4 * KIB)
 
@@ -160,6 +161,8 @@ static enum status await_numbers(struct csv_state *csv, struct sink *sink, struc
     const char *type = call_header(call, "Content-Type");
     csv->form_typed = negotiate_is_type(type, "application/x-www-form-urlencoded");
     TRY(read_options(sink, &csv->options, err));
+    csv->options.max_bytes =
+        max_u64(call->settings->max_held_bytes, MAX_GROWTH * (csv->text_bytes + 1));
     TRY(parse_budget_reserve(&csv->reservation, call, bytes_to_reserve(csv, call->settings)));
     TRY(call_work(call, parse, csv, csv->text_bytes > INLINE_BYTES, err));
     parse_budget_release(&csv->reservation);
@@ -195,6 +198,8 @@ static void describe_csv(const void *state, struct text *out)
     write_count(out, "header_lines", report->header_lines);
     write_count(out, "comment_lines", report->comment_lines);
     write_count(out, "empty_lines", report->empty_lines);
+    if (report->empty_rows)
+        write_count(out, "empty_rows", report->empty_rows);
     if (report->index_columns)
         write_count(out, "index_columns", report->index_columns);
     write_string(out, "header", report->header_lines ? report->header : NULL);

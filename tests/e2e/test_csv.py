@@ -130,7 +130,7 @@ BROKEN = [
     ("", "no row of numbers"),
     ("a,b\n# c\n", "no row of numbers", "header: 1"),
     ("sep=x\n1x2\n", "sep=x"),
-    (b"PK\3\4\0\0", "workbook"),
+    (b"PK\3\4\0\0", "workbook", "unzip"),
     (CLEAN.encode("utf-16-le"), "NUL"),
     (CLEAN.encode("utf-16")[:-1], "UTF-16", "cut"),
 ]
@@ -177,6 +177,7 @@ class TestReading:
     def test_the_reply_says_how_it_was_read(self, client):
         reply = put(client, "Title\n\n# note\na;b;c\n" + EUROPEAN + ";;\n").expect(201).json()
         skipped = {"header_lines": 2, "comment_lines": 1, "empty_lines": 2, "header": "a;b;c"}
+        skipped["empty_rows"] = 1
         how = {"delimiter": "semicolon", "decimal": "comma", "skipped": skipped}
         assert reply == {**client.info("x"), **how}
         assert put(client, CLEAN).json()["skipped"]["header"] is None

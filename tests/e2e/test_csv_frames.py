@@ -6,6 +6,7 @@ from math import nan
 import numpy as np
 import pytest
 
+from harness import Client
 from test_csv import SQUARE, put, read
 from test_gpuctl import Gpuctl
 
@@ -32,6 +33,12 @@ def assert_reads(client, text, expected, **query):
         (",0,1\nAnn,1,2\nBob,3,4\n", SQUARE, 1),
         (",,a,b\nx,0,1,2\nx,1,3,4\n", SQUARE, 2),
         (",a,b\nAnn,,\nBob,3,4\n", [[nan, nan], [3, 4]], 1),
+        (",a,a\n,mean,sum\ng,,\nx,1,2\ny,3,4\n", SQUARE, 1),
+        (",a,b\n,mean,\ng,,\n7,1,2\n9,3,4\n", SQUARE, 1),
+        (",a\n,mean\ng,\nx,1.5\ny,2\n", [1.5, 2], 1),
+        (",a,a\nc,x,y\ng,,\n7,1,2\n9,3,4\n", SQUARE, 1),
+        ("top,a,a\nc,x,y\ng,,\np,1,2\nq,3,4\n", SQUARE, 1),
+        (",,a,a\nc,,x,y\ng,h,,\np,u,,\nq,v,3,4\n", [[nan, nan], [3, 4]], 2),
         ("n,a\n,kg\n1,2\n3,4\n", SQUARE, None),
         (",Title,\n1,2,3\n4,5,6\n", None, None),
     ],
@@ -41,6 +48,32 @@ def test_an_index_is_left_out(client, text, expected, count):
         put(client, text).problem("bad_request", "?skip=1")
     else:
         assert assert_reads(client, text, expected)["skipped"].get("index_columns") == count
+
+
+def test_a_header_of_several_levels(client):
+    named = ",a,a\n,mean,sum\ng,,\nx,1,2\ny,3,4\n"
+    assert assert_reads(client, named, SQUARE, skip=3)["skipped"]["header_lines"] == 3
+    assert_reads(client, named, [2, 4], columns="sum")
+    years = ",a,a\nyear,2023,2024\ng,,\nx,1,2\ny,3,4\n"
+    put(client, years).problem("bad_request", "line 2", "levels", "?skip=3", "?skip=1")
+    assert_reads(client, years, SQUARE, skip=3)
+    assert_reads(client, years, [[2023, 2024], [nan, nan], *SQUARE], skip=1)
+
+
+@pytest.mark.parametrize("cell", ["-", "?", "pending"])
+def test_a_first_row_with_text_is_not_a_header(client, cell):
+    rows = f"al,{cell}\nbo,2\ncy,3\n"
+    for text, query in ("name,v\n" + rows, {"columns": "v"}), (",v\n" + rows, {}):
+        put(client, text, **query).problem("bad_request", "line 2", f"al,{cell}", "nan", "?skip=2")
+    assert_reads(client, "name,v\n" + rows, [2, 3], columns="v", skip=2)
+
+
+def test_a_row_that_starts_like_a_comment(client):
+    for text in "k,v\n{},7\nsales,3\n", "{},7\nsales,3\n", "k,v\nsales,7\n{},3\n":
+        put(client, text.format("# of orders"), columns=2).problem("bad_request", '"## "', "quote")
+        assert_reads(client, text.format('"# of orders"'), [7, 3], columns=2)
+    assert_reads(client, "k,v\na,1\n# so far, so good\nb,2\n## Total,3\n", [1, 2], columns=2)
+    assert_reads(client, ",v\n0,1\n# 1,9\n2,2\n", [1, 2])
 
 
 def test_an_index_can_be_kept(client):
@@ -87,6 +120,11 @@ def test_empty_rows_as_missing_values(client):
         (PEOPLE, {"columns": "x,y"}, SQUARE),
         (PEOPLE, {"columns": "5, x"}, [[2, 1], [4, 3]]),
         (PEOPLE, {"columns": "Y"}, [2, 4]),
+        ("v,addr,w\n1,Apt # 4,2\n3,x,4\n", {"columns": "v,w"}, SQUARE),
+        ("1,Apt # 4,2\n3,x,4 # a, b\n", {"columns": "1,3"}, SQUARE),
+        ("v,order # id,w\n1,a,2\n3, # 5,4\n", {"columns": "v,w"}, SQUARE),
+        ("addr,v\nApt # 4,1\nApt # 5,2\n", {"columns": "v"}, [1, 2]),
+        ("t,v\ns,kg\n5,1\n6,2\n", {"columns": "v"}, [1, 2]),
         ("X,x\n2,1\n4,3\n", {"columns": "x,X"}, SQUARE),
         ("Ann,1,2\nBob,3,4\n", {"columns": "2-3"}, SQUARE),
         ("Ann; Lee,1,2\nBob,3,4\n", {"columns": "2-"}, SQUARE),
@@ -113,6 +151,8 @@ def test_columns(client, text, query, expected):
         (PEOPLE, "x,note", ["line 2, column 4"]),
         (PEOPLE + "Cy,,5,a,b,6\n", "x", ["line 5", "width of 6"]),
         (PEOPLE + "Total,,4,,6\n", "x", ["line 5", "total"]),
+        ("v,addr,w\n1,x,2\n3,Apt # 4,5,6\n", "v,w", ["line 3", '" # "']),
+        ("1,Apt # 4,2\n", "1,3", ["line 1", '" # "']),
         ("1,2\n", "x", ["header"]),
         ("a,a\n1,2\n", "a", ["both named"]),
         ("a,b\n0,1,2\n", "a", ["names 2", "numbers"]),
@@ -142,6 +182,23 @@ def test_no_dtype_holds_them_all(client):
     put(client, f"0.5\n{2**53 + 1}\n").problem("invalid_argument", 2**53 + 1, "f64")
 
 
+@pytest.mark.parametrize("cell", ["", "nan"])
+def test_a_missing_value_among_nanoseconds(client, cell):
+    text = f"t,n\n1700000000000000001,1\n{cell},2\n"
+    words = "line 3, column 1", "missing value", 1700000000000000001, "?dtype=f64"
+    put(client, text).problem("invalid_argument", *words)
+    np.testing.assert_array_equal(read(client, text, dtype="f64"), [[1.7e18, 1], [nan, 2]])
+
+
+def test_empty_cells_cannot_outgrow_the_held_bytes(start_daemon):
+    client = Client(start_daemon("--max-held-bytes", 16 << 20).url)
+    sparse = gzip.compress((b"1" + b"," * 998 + b"1\n") * 3000)
+    put(client, sparse, dtype="f64").problem("too_large", 16 << 20, "dtype=f32", "max-held-bytes")
+    assert put(client, sparse, dtype="f32").expect(201).json()["shape"] == [3000, 999]
+    dense = (b"1," * 998 + b"1\n") * 3000
+    assert put(client, dense[:-1], dtype="f64").expect(200).json()["shape"] == [3000, 999]
+
+
 def test_a_value_is_rounded_once(client):
     assert read(client, "1.00000005960464477539062500001\n", dtype="f32") == 1 + 2**-23
 
@@ -166,6 +223,12 @@ class TestGpuctl:
         status, out, err = gpuctl.run("eval", "t.csv.gz + 1")
         assert (status, b'[[2,3],[4,"NaN"]]' in out) == (0, True)
         assert err.splitlines() == [f"gpuctl: t.csv.gz: {note}" for note in self.NOTES]
+
+    def test_a_dropped_last_row_names_its_option(self, gpuctl, client):
+        (gpuctl.folder / "last.csv").write_text("a,b\n1.0,2.0\n,\n")
+        assert "--empty-rows nan" in gpuctl.text("put", "x", "last.csv")
+        assert "empty" not in gpuctl.text("put", "x", "last.csv", "--empty-rows", "nan")
+        np.testing.assert_array_equal(client.get("x"), [[1, 2], [nan, nan]])
 
     def test_options_and_advice(self, gpuctl, client):
         options = ["--columns=größe", "--charset=cp1252"]
