@@ -15,8 +15,10 @@ static void print_table(const json_t *buffers)
         table_add(&table, "%s", reply_string(buffer, "dtype"));
         table_add(&table, "%s", reply_text(json_object_get(buffer, "shape")).chars);
         table_add(&table, "%s", reply_size(json_object_get(buffer, "bytes")).chars);
-        table_add(&table, "%s%s", reply_string(buffer, "state"),
-                  json_is_true(json_object_get(buffer, "durable")) ? ", durable" : "");
+        double ttl = reply_number(buffer, "ttl");
+        table_add(&table, "%s%s%s", reply_string(buffer, "state"),
+                  json_is_true(json_object_get(buffer, "durable")) ? ", durable" : "",
+                  ttl > 0 ? phrase(", ttl %.15g s", ttl).chars : "");
     }
     table_finish(&table, stdout);
 }

@@ -63,6 +63,24 @@ static void print_reply(const json_t *reply)
     buffer_print_notes(stdout, "", reply);
 }
 
+static void note_ttl(const json_t *info)
+{
+    double ttl = reply_number(info, "ttl");
+    if (ttl > 0)
+        terminal_line(stderr,
+                      "gpuctl: %s keeps its earlier ttl, and is freed once it has gone unused for "
+                      "%.15g s; to be rid of the ttl, rm the buffer and put it again",
+                      reply_string(info, "name"), ttl);
+}
+
+static void note_earlier_ttls(const json_t *reply)
+{
+    const json_t *buffers = json_object_get(reply, "buffers");
+    note_ttl(reply);
+    for (size_t i = 0; i < json_array_size(buffers); i++)
+        note_ttl(json_array_get(buffers, i));
+}
+
 enum outcome cmd_put(struct cli *cli)
 {
     struct put put = {.params = {.struct_size = sizeof put.params, .reply = &put.reply}};
@@ -75,6 +93,8 @@ enum outcome cmd_put(struct cli *cli)
         terminal_json(stdout, reply);
     else
         print_reply(reply);
+    if (!cli->json && !put.params.ttl_ms)
+        note_earlier_ttls(reply);
     json_decref(reply);
     return OUTCOME_DONE;
 }

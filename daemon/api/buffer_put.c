@@ -279,7 +279,8 @@ static enum status finish_put(struct call *call, struct error *err)
     struct text *out = &call->reply.body;
     write_object(out, NULL);
     buffers_write_fields(out, &(struct buffer_info){call->subject, put->sink.stored, BUFFER_READY,
-                                                    upload_is_durable(put->sink.upload)});
+                                                    upload_is_durable(put->sink.upload),
+                                                    upload_ttl_ns(put->sink.upload)});
     if (put->decoder->describe)
         put->decoder->describe(put->decoder_state, out);
     write_object_end(out);

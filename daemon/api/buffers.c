@@ -37,6 +37,8 @@ void buffers_write_fields(struct text *out, const struct buffer_info *info)
     write_count(out, "bytes", array_bytes(&info->type));
     write_string(out, "state", states[info->state]);
     write_bool(out, "durable", info->durable);
+    if (info->ttl_ns)
+        write_millionths(out, "ttl", (info->ttl_ns + 999) / 1000);
 }
 
 void buffers_write_info(struct text *out, const struct buffer_info *info)

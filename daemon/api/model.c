@@ -50,8 +50,10 @@ enum status model_add(struct model *model, const char *tensor, const struct layo
                          "tensor \"%.200s\" is %s, and buffers hold no 8-bit floats; add "
                          "?dtype=bf16, which holds every such value, or save it as BF16",
                          tensor, fp8_name(layout->fp8));
-    struct buffer_info info = {
-        .type = layout->type, .state = BUFFER_READY, .durable = model->keeping == KEEP_ON_DISK};
+    struct buffer_info info = {.type = layout->type,
+                               .state = BUFFER_READY,
+                               .durable = model->keeping == KEEP_ON_DISK,
+                               .ttl_ns = model->ttl_ns};
     TRY(name_part(model, tensor, &info.name, err));
     if (model->float_dtype != DTYPE_NONE &&
         (layout->fp8 || dtype_kind(info.type.dtype) == DTYPE_KIND_FLOAT))
@@ -148,14 +150,18 @@ enum status model_write(struct model *model, const char *bytes, size_t size, siz
     return STATUS_OK;
 }
 
-/* A buffer may have been durable already, which the reply was printed too early to know. */
+/* A buffer may have been durable or had a ttl already, which the reply was printed too early to
+ * know. */
 static void correct_reply(struct text *out, struct model *model)
 {
     bool wrong = false;
     for (size_t i = 0; i < model->finished; i++) {
+        struct buffer_info *info = &model->parts.items[i].info;
         bool durable = upload_is_durable(model->uploads[i]);
-        wrong |= model->parts.items[i].info.durable != durable;
-        model->parts.items[i].info.durable = durable;
+        uint64_t ttl_ns = upload_ttl_ns(model->uploads[i]);
+        wrong |= info->durable != durable || info->ttl_ns != ttl_ns;
+        info->durable = durable;
+        info->ttl_ns = ttl_ns;
     }
     if (wrong) {
         text_free(out);

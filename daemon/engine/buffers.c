@@ -7,6 +7,7 @@ static struct buffer_info describe(const char *name, const struct version *versi
 {
     struct buffer_info info = {.name = name, .type = version->type, .state = BUFFER_PENDING};
     info.durable = version->keeping == KEEP_ON_DISK;
+    info.ttl_ns = version->ttl_ns;
     if (version->state == VERSION_READY)
         info.state = BUFFER_READY;
     else if (version->state == VERSION_INVALID)

@@ -17,6 +17,7 @@ struct buffer_info {
     struct array_type type;
     enum buffer_state state;
     bool durable;
+    uint64_t ttl_ns; /* 0 for none. */
 };
 
 MUST_USE enum status buffer_info(struct engine *engine, const char *namespace, const char *name,

@@ -63,9 +63,10 @@ MUST_USE enum status upload_commit_all(struct upload *const *uploads, size_t cou
 void upload_reinstate(struct upload *upload);
 
 bool upload_is_named(const struct upload *upload);
-/* These two are for once it is named. */
+/* These three are for once it is named. */
 uint64_t upload_tag(const struct upload *upload);
 bool upload_is_durable(const struct upload *upload);
+uint64_t upload_ttl_ns(const struct upload *upload); /* The name's, or 0 if it has none. */
 
 /* At any time; unless it has been named, the name is untouched. Accepts NULL. */
 void upload_close(struct upload *upload);

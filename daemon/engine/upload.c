@@ -34,6 +34,7 @@ struct upload {
     uint64_t written;
     struct chunk *filling;
     bool committed, replaced, durable;
+    uint64_t named_ttl_ns; /* As asked, or as the name had it before. */
     uint64_t tag;
     struct change *change; /* Of several uploads, the first has it. */
     struct job *transposition;
@@ -249,6 +250,7 @@ static void note_named(struct upload *upload)
         store_set_ttl(store, upload->namespace, upload->name, upload->ttl_ns);
     struct version *version = store_find(store, upload->namespace, upload->name);
     upload->durable = version && version->keeping == KEEP_ON_DISK;
+    upload->named_ttl_ns = version ? version->ttl_ns : 0;
     upload->tag = version ? version_tag(version) : 0;
     upload->committed = true;
 }
@@ -354,6 +356,11 @@ uint64_t upload_tag(const struct upload *upload)
 bool upload_is_durable(const struct upload *upload)
 {
     return upload->durable;
+}
+
+uint64_t upload_ttl_ns(const struct upload *upload)
+{
+    return upload->named_ttl_ns;
 }
 
 void upload_close(struct upload *upload)

@@ -8,6 +8,7 @@ import pytest
 
 from harness import PATIENCE, SlowJob, eventually
 from harness.gpuctl import Gpuctl
+from harness.state import put_model
 
 SQUARE = {"op": "matmul", "a": [[1, 2], [3, 4]], "b": [[1, 2], [3, 4]]}
 BAD_INDEX = {"op": "gather", "x": [1, 2], "index": "index"}
@@ -119,6 +120,20 @@ def test_put_with_a_ttl_is_freed(gpuctl, client):
     gpuctl.text("put", "kept", "-", "--ttl", 600, stdin=b"[1]")
     gpuctl.text("put", "brief", "-", "--ttl", 0.05, stdin=b"[1]")
     eventually(lambda: client.names() == ["kept"])
+
+
+def test_a_ttl_that_stays_with_the_name_is_shown(gpuctl, client):
+    def put(*options):
+        return gpuctl.run("put", "x", "-", *options, stdin=b"[1]")[2]
+
+    assert not put()
+    assert "ttl" not in client.info("x")
+    assert not put("--ttl", 600.5)
+    assert "x keeps its earlier ttl, and is freed once it has gone unused for 600.5 s" in put()
+    assert client.info("x")["ttl"] == 600.5
+    assert "ready, ttl 600.5 s" in gpuctl.text("ls")
+    buffers = put_model(client, {"x": [1], "y": [2]}).json()["buffers"]
+    assert [buffer.get("ttl") for buffer in buffers] == [600.5, None]
 
 
 def test_retry_waits_for_a_daemon_to_start(start_daemon, socket_path, tmp_path):
