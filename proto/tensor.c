@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "proto/dtype_default.h"
 #include "proto/element_text.h"
 
 static const void *element_at(const struct tensor *tensor, size_t index)
@@ -67,18 +66,55 @@ enum status tensor_convert_exact(void *to, enum dtype to_dtype, const struct ten
     return STATUS_OK;
 }
 
-enum dtype tensor_default_dtype(const struct tensor *tensor)
+enum status tensor_check_range(const struct tensor *tensor, enum dtype to_dtype, struct error *err)
 {
-    if (tensor->type.dtype == DTYPE_BOOL)
-        return DTYPE_BOOL;
-    if (!tensor->numerals && is_within(tensor, F32_WHOLE_LIMIT))
-        return DTYPE_F32;
-    struct dtype_default choice = {0};
+    uint64_t block[512];
+    size_t count = shape_count(&tensor->type.shape);
+    for (size_t done = 0; done < count; done += COUNT_OF(block)) {
+        size_t length = count - done < COUNT_OF(block) ? count - done : COUNT_OF(block);
+        const struct tensor part = {.type = {tensor->type.dtype, {1, {length}}},
+                                    .data = (void *)element_at(tensor, done),
+                                    .numerals = tensor->numerals ? tensor->numerals + done : NULL};
+        TRY(tensor_convert_exact(block, to_dtype, &part, err));
+    }
+    return STATUS_OK;
+}
+
+void tensor_cast(void *to, enum dtype to_dtype, const struct tensor *from)
+{
+    size_t count = shape_count(&from->type.shape), size = dtype_size(to_dtype);
+    dtype_convert(to, to_dtype, from->data, from->type.dtype, count);
+    for (size_t i = 0; from->numerals && i < count; i++) {
+        uint64_t element = 0;
+        if (numeral_store(&from->numerals[i], to_dtype, &element))
+            memcpy((char *)to + i * size, &element, size);
+    }
+}
+
+enum dtype tensor_whole_dtype(const struct tensor *tensor)
+{
+    if (dtype_kind(tensor->type.dtype) != DTYPE_KIND_FLOAT)
+        return tensor->type.dtype == DTYPE_U64 ? DTYPE_U64 : DTYPE_I64;
+    struct error ignored;
+    if (tensor_check_range(tensor, DTYPE_I64, &ignored) == STATUS_OK)
+        return DTYPE_I64;
+    return tensor_check_range(tensor, DTYPE_U64, &ignored) == STATUS_OK ? DTYPE_U64 : DTYPE_NONE;
+}
+
+void tensor_add_to_default(const struct tensor *tensor, struct dtype_default *choice)
+{
     for (size_t i = 0, count = shape_count(&tensor->type.shape); i < count; i++) {
         struct numeral numeral = numeral_at(tensor, i);
-        dtype_default_add(&choice, &numeral);
+        dtype_default_add(choice, &numeral);
     }
-    enum dtype dtype = DTYPE_NONE;
-    struct error ignored;
-    return dtype_default_choose(&choice, &dtype, &ignored) == STATUS_OK ? dtype : DTYPE_I64;
+}
+
+enum status tensor_default_dtype(const struct tensor *tensor, enum dtype *out, struct error *err)
+{
+    *out = tensor->type.dtype == DTYPE_BOOL ? DTYPE_BOOL : DTYPE_F32;
+    if (*out == DTYPE_BOOL || (!tensor->numerals && is_within(tensor, F32_WHOLE_LIMIT)))
+        return STATUS_OK;
+    struct dtype_default choice = {0};
+    tensor_add_to_default(tensor, &choice);
+    return dtype_default_choose(&choice, out, err);
 }

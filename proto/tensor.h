@@ -1,7 +1,7 @@
 /* An array in host memory. */
 #pragma once
 
-#include "proto/numeral.h"
+#include "proto/dtype_default.h"
 #include "proto/shape.h"
 
 struct tensor {
@@ -19,6 +19,20 @@ struct tensor {
 MUST_USE enum status tensor_convert_exact(void *to, enum dtype to_dtype, const struct tensor *from,
                                           struct error *err);
 
-/* The dtype that proto/dtype_default.h gives such values, or bool for booleans. If none holds them
- * all, it is i64, to which tensor_convert_exact then refuses them. */
-enum dtype tensor_default_dtype(const struct tensor *tensor);
+/* Fails as tensor_convert_exact would, but converts nothing. */
+MUST_USE enum status tensor_check_range(const struct tensor *tensor, enum dtype to_dtype,
+                                        struct error *err);
+
+/* An explicit cast, as dtype_convert makes, but from the numbers as they were written. */
+void tensor_cast(void *to, enum dtype to_dtype, const struct tensor *from);
+
+/* i64 or u64 if that holds all of the values, however they were written; else DTYPE_NONE. */
+enum dtype tensor_whole_dtype(const struct tensor *tensor);
+
+/* Calls dtype_default_add for each element. */
+void tensor_add_to_default(const struct tensor *tensor, struct dtype_default *choice);
+
+/* The dtype that proto/dtype_default.h gives such values, or bool for booleans. Fails with
+ * STATUS_INVALID_ARGUMENT if none holds them all. */
+MUST_USE enum status tensor_default_dtype(const struct tensor *tensor, enum dtype *out,
+                                          struct error *err);

@@ -12,8 +12,8 @@
  * elements that the document does not hold. An error's pointer is relative to `value`. */
 
 /* Leaves a bare tensor's dtype open: it is held as bool if all of its elements are, else as the
- * first of i64, u64 and f64 that holds them; one written with a point or an exponent needs f64.
- * *bare, unless NULL, says whether it was bare. */
+ * first of i64, u64 and f64 that holds them; one written with a point or an exponent needs f64,
+ * unless their default dtype is an integer. *bare, unless NULL, says whether it was bare. */
 MUST_USE enum status tensor_json_read(const struct json_document *document, const json_t *value,
                                       struct tensor *out, bool *bare, struct error *err);
 
@@ -22,6 +22,10 @@ MUST_USE enum status tensor_json_read(const struct json_document *document, cons
 MUST_USE enum status tensor_json_read_as(const struct json_document *document, const json_t *value,
                                          enum dtype dtype, struct tensor *out, uint64_t *null_count,
                                          struct error *err);
+
+/* Whether it has fields that a tensor object lacks, or objects in place of elements, as a data
+ * frame's JSON does. */
+bool tensor_json_is_foreign(const struct json_document *document, const json_t *value);
 
 /* Reads and checks an array of extents, which is not deferred. The error's pointer is relative to
  * `value`. */

@@ -9,6 +9,8 @@
 #include "proto/element_text.h"
 #include "proto/tensor_nested.h"
 
+static const char *const fields[] = {"dtype", "shape", "data", "base64"};
+
 static enum status read_extent(const json_t *value, struct shape *shape, struct error *err)
 {
     if (json_is_integer(value) && json_integer_value(value) >= 0)
@@ -127,7 +129,6 @@ static enum status read_base64(const json_t *value, bool has_shape, struct tenso
 static enum status read_object(const struct json_document *document, const json_t *object,
                                struct tensor *tensor, uint64_t *null_count, struct error *err)
 {
-    static const char *const fields[] = {"dtype", "shape", "data", "base64"};
     TRY(json_keys_check(object, fields, COUNT_OF(fields), err));
     const json_t *dtype = json_object_get(object, "dtype");
     const json_t *shape = json_object_get(object, "shape");
@@ -149,6 +150,16 @@ static enum status read_object(const struct json_document *document, const json_
     if (base64 && read_base64(base64, shape != NULL, tensor, err) != STATUS_OK)
         return error_within(err, "/base64");
     return STATUS_OK;
+}
+
+bool tensor_json_is_foreign(const struct json_document *document, const json_t *value)
+{
+    struct error ignored;
+    if (json_is_object(value) &&
+        json_keys_check(value, fields, COUNT_OF(fields), &ignored) != STATUS_OK)
+        return true;
+    const json_t *data = json_is_object(value) ? json_object_get(value, "data") : value;
+    return data && json_document_span(document, data).kinds & 1U << JSON_TOKEN_OBJECT;
 }
 
 static enum status find_bare(const struct json_document *document, const json_t *value,

@@ -237,7 +237,15 @@ static enum status hold(struct pass *pass, const struct json_span *text, struct 
     TRY(run_pass(pass, (struct pass){.dtype = DTYPE_F64}, text, err));
     if (!pass->needs_numerals)
         return STATUS_OK;
-    return run_pass(pass, (struct pass){.dtype = DTYPE_F64, .keeps_numerals = true}, text, err);
+    TRY(run_pass(pass, (struct pass){.dtype = DTYPE_F64, .keeps_numerals = true}, text, err));
+
+    /* Whole numbers that f64 would change are integers, even if some are written with a point. */
+    enum dtype dtype = DTYPE_NONE;
+    struct error ignored;
+    if (tensor_default_dtype(&pass->tensor, &dtype, &ignored) != STATUS_OK ||
+        dtype_kind(dtype) == DTYPE_KIND_FLOAT)
+        return STATUS_OK;
+    return run_pass(pass, (struct pass){.dtype = dtype}, text, err);
 }
 
 enum status tensor_nested_hold(const struct json_span *text, struct tensor *out, struct error *err)

@@ -191,6 +191,17 @@ static enum status write_ops(struct writer *writer)
     return write_map(writer, expr->count - 1);
 }
 
+/* The user wrote one expression, and should lose no digits where it is cut into ops. */
+static const char *intermediates_for(const struct eval_params *params, const struct eval_job *job)
+{
+    enum dtype dtype = DTYPE_NONE;
+    struct error ignored;
+    if (params->dtype && dtype_parse(params->dtype, &dtype, &ignored) == STATUS_OK &&
+        dtype == DTYPE_F64)
+        return "f64";
+    return job->op_count > 1 ? "unrounded" : NULL;
+}
+
 enum status eval_job_write(const struct eval_params *params, struct eval_job *job,
                            struct error *err)
 {
@@ -208,7 +219,9 @@ enum status eval_job_write(const struct eval_params *params, struct eval_job *jo
 
     text_append(&job->json, "{\"ops\":[");
     enum status status = write_ops(&writer);
-    text_append(&job->json, "]}");
+    text_append(&job->json, "]");
+    job_add_string(&job->json, "intermediates", intermediates_for(params, job));
+    text_append(&job->json, "}");
     need_memory(!job->json.failed);
     free(writer.text);
     free(writer.done);

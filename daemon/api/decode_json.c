@@ -42,15 +42,36 @@ static enum status suggest_csv(const struct text *body, struct error *err)
     return error_set(err, err->status, "%s; if the body is CSV, add ?format=csv", err->detail);
 }
 
+static enum status explain_tensor(struct error *err)
+{
+    struct error cause = *err;
+    err->status = error_set(err, cause.status,
+                            "expected a nested array of numbers, or a tensor object such as "
+                            "{\"dtype\":\"f32\",\"data\":[[1,2],[3,4]]}; from pandas, send "
+                            "to_json(orient=\"values\"). As it came: %s",
+                            cause.detail);
+    memcpy(err->pointer, cause.pointer, sizeof err->pointer);
+    return err->status;
+}
+
 static enum status read_tensor(struct json_state *json, const struct json_outline *outline,
                                struct error *err)
 {
     struct json_document document;
-    TRY(json_document_open(outline, &outline->root, MAX_MEMBERS, &document, err));
-    enum status status = tensor_json_read_as(&document, document.root, json->dtype, &json->tensor,
-                                             &json->null_count, err);
+    enum status status = json_document_open(outline, &outline->root, MAX_MEMBERS, &document, err);
+    if (status != STATUS_OK)
+        return status == STATUS_TOO_LARGE ? explain_tensor(err) : status;
+    status = tensor_json_read_as(&document, document.root, json->dtype, &json->tensor,
+                                 &json->null_count, err);
+    if (status != STATUS_OK && tensor_json_is_foreign(&document, document.root))
+        status = explain_tensor(err);
     json_document_free(&document);
-    return status;
+    TRY(status);
+
+    /* The sink casts a typed tensor, which must not turn a finite value into an infinite one. */
+    bool casts_to_float = json->dtype != DTYPE_NONE && json->dtype != json->tensor.type.dtype &&
+                          dtype_kind(json->dtype) == DTYPE_KIND_FLOAT;
+    return casts_to_float ? tensor_check_range(&json->tensor, json->dtype, err) : STATUS_OK;
 }
 
 static enum status parse(void *state, struct error *err)

@@ -197,8 +197,9 @@ enum status field_read_number(const struct reader *reader, const json_t *value,
     struct operand operand;
     TRY(read_operand(reader, value, &operand, err));
     struct number *number = ARENA_NEW(reader->arena, struct number, 1);
-    number->dtype = operand.tensor.type.dtype;
-    memcpy(&number->value, operand.tensor.data, dtype_size(number->dtype));
+    enum dtype whole = operand.tensor.numerals ? tensor_whole_dtype(&operand.tensor) : DTYPE_NONE;
+    number->dtype = whole ? whole : operand.tensor.type.dtype;
+    tensor_cast(&number->value, number->dtype, &operand.tensor);
     *out = number;
     return STATUS_OK;
 }
@@ -209,7 +210,7 @@ static enum status read_integer(const json_t *value, int64_t *out, struct error 
     if (!json_is_number(value))
         return field_refuse(value, "an integer", err);
     double real = json_real_value(value);
-    if (real != trunc(real) || fabs(real) > 0x1p53)
+    if (real != trunc(real) || fabs(real) >= 0x1p53)
         return error_set(err, STATUS_BAD_REQUEST, "expected a 64-bit integer, not %.15g", real);
     *out = json_is_integer(value) ? json_integer_value(value) : (int64_t)real;
     return STATUS_OK;

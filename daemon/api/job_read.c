@@ -8,6 +8,7 @@
 #include "api/duration.h"
 #include "api/op_read.h"
 #include "base/clock.h"
+#include "plan/arguments.h"
 
 /* Ended jobs keep their labels, so a label must not be able to fill memory. */
 enum { LABEL_MAX_BYTES = 4096 };
@@ -65,6 +66,20 @@ static enum status read_fuse(const struct reader *reader, const json_t *value,
     return STATUS_OK;
 }
 
+static enum status read_intermediates(const struct reader *reader, const json_t *value,
+                                      struct job_request *out, struct error *err)
+{
+    static const char *const choices[] = {[INTERMEDIATES_ROUNDED] = "rounded",
+                                          [INTERMEDIATES_UNROUNDED] = "unrounded",
+                                          [INTERMEDIATES_F64] = "f64"};
+    const char *word = NULL;
+    size_t index = 0;
+    TRY(field_read_word(reader, value, &word, err));
+    TRY(arguments_word("value", word, choices, COUNT_OF(choices), &index, err));
+    out->program.intermediates = (enum intermediates)index;
+    return STATUS_OK;
+}
+
 static enum status read_priority(const struct reader *reader, const json_t *value,
                                  struct job_request *out, struct error *err)
 {
@@ -106,9 +121,10 @@ static const struct option {
     enum status (*read)(const struct reader *reader, const json_t *value, struct job_request *out,
                         struct error *err);
 } options[] = {
-    {"return", read_return}, {"label", read_label},       {"encoding", read_encoding},
-    {"fuse", read_fuse},     {"priority", read_priority}, {"timeout_ms", read_timeout},
-    {"ttl", read_ttl},
+    {"return", read_return},     {"label", read_label},
+    {"encoding", read_encoding}, {"fuse", read_fuse},
+    {"priority", read_priority}, {"timeout_ms", read_timeout},
+    {"ttl", read_ttl},           {"intermediates", read_intermediates},
 };
 
 static bool is_bench(const json_t *op)

@@ -107,10 +107,18 @@ struct op {
     bool transpose_a, transpose_b, repack, keepdims; /* FLAG */
 };
 
+/* The precision of the values that pass from one op to the next. */
+enum intermediates {
+    INTERMEDIATES_ROUNDED,   /* Each result has its op's dtype. */
+    INTERMEDIATES_UNROUNDED, /* An f32 temporary that was worked out in f64 stays f64. */
+    INTERMEDIATES_F64,       /* Arithmetic on floats is done in f64, and gives f64. */
+};
+
 struct program {
     struct ops ops; /* At least one. */
     /* Names to send back, besides the result of a last op with no out. */
     const char *const *returns;
     size_t return_count;
     bool unfused; /* Every op's result goes to memory. */
+    enum intermediates intermediates;
 };

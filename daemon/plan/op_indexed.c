@@ -115,13 +115,13 @@ enum status plan_op_SCATTER_ADD(struct planner *planner, const struct op *op, st
     struct node *index = NULL;
     unsigned axis = 0;
     enum dtype beside = planner_promote(planner, DTYPE_NONE, op->updates);
-    if (beside == DTYPE_NONE) {
-        struct bare_group group = {0};
-        planner_note_bare(planner, op->x, &group);
-        planner_note_bare(planner, op->updates, &group);
-        beside = planner_bare_dtype(planner, &group, DTYPE_NONE);
+    if (beside == DTYPE_NONE && op->x->kind == OPERAND_BARE) {
+        const struct operand *const operands[] = {op->x, op->updates};
+        TRY(planner_bare_dtype(planner, operands, COUNT_OF(operands), DTYPE_NONE, &beside, err));
+        TRY_FIELD("x", planner_operand_as(planner, op->x, beside, &x, err));
+    } else {
+        TRY_FIELD("x", planner_operand(planner, op->x, beside, &x, err));
     }
-    TRY_FIELD("x", planner_operand(planner, op->x, beside, &x, err));
     TRY_FIELD("index", read_index(planner, op->index, &index, err));
     TRY_FIELD("axis", arguments_axis(op->axis, 0, &x->type.shape, &axis, err));
 

@@ -53,7 +53,10 @@ static enum status read_leaf(struct planner *planner, const struct operand *inpu
         return error_within(err, "/inputs/%s", leaf->name);
     if (!input && planner_read(planner, leaf->name, &node, err) != STATUS_OK)
         return blame(leaf, err);
-    *out = value_of_node(node);
+    *out =
+        value_of_node(graph_cast(planner->graph, node, planner_widen(planner, node->type.dtype)));
+    if (!input || input->kind == OPERAND_NAME)
+        out->implied = planner_name(planner, input ? input->name : leaf->name)->unrounded;
     return STATUS_OK;
 }
 
@@ -95,7 +98,8 @@ static enum status read_leaves(struct planner *planner, const struct inputs *inp
 /* The dtypes that an op names, by its operands, casts and `dtype`, and what its bare values need.
  */
 struct census {
-    bool f64, integer; /* A bool counts as an integer. */
+    bool f64, real, integer; /* A bool counts as an integer. */
+    bool typed;              /* The expression has a typed operand or a cast. */
     bool bare_beyond_f32, bare_beyond_floats;
 };
 
@@ -104,6 +108,7 @@ static void count_dtype(struct census *census, enum dtype dtype)
     if (dtype == DTYPE_NONE)
         return;
     census->f64 |= dtype == DTYPE_F64;
+    census->real |= dtype_is_float(dtype);
     census->integer |= !dtype_is_float(dtype);
 }
 
@@ -115,8 +120,10 @@ static struct census take_census(const struct planner *planner, const struct op 
     for (size_t i = 0; i < expr->count; i++) {
         if (expr->nodes[i].kind == EXPR_CAST) {
             count_dtype(&census, expr->nodes[i].dtype);
+            census.typed = true;
         } else if (is_leaf(&expr->nodes[i]) && !values[i].weak) {
             count_dtype(&census, values[i].dtype);
+            census.typed = true;
         } else if (is_leaf(&expr->nodes[i])) {
             enum dtype alone = value_dtype_alone(&values[i], false, planner->caps);
             census.bare_beyond_f32 |= alone != DTYPE_F32 && alone != DTYPE_BOOL;
@@ -124,6 +131,26 @@ static struct census take_census(const struct planner *planner, const struct op 
         }
     }
     return census;
+}
+
+/* Unless the op names a float, to which bare inputs may be rounded, some dtype must hold each.
+ * Where bare values are worked on as integers, an input is one by its value, however it is written.
+ */
+static enum status settle_inputs(struct planner *planner, const struct op *op,
+                                 const struct expr *expr, const struct census *census,
+                                 struct value *values, struct error *err)
+{
+    for (size_t i = 0; !census->real && op->inputs && i < op->inputs->operands.count; i++)
+        if (planner_check_bare(&op->inputs->operands.items[i], err) != STATUS_OK)
+            return error_within(err, "/inputs/%s", op->inputs->keys[i]);
+
+    bool gives_integers = op->dtype && dtype_is_integer(op->dtype);
+    if (census->typed || !(gives_integers || census->bare_beyond_floats))
+        return STATUS_OK;
+    for (size_t i = 0; i < expr->count; i++)
+        if (is_leaf(&expr->nodes[i]) && !values[i].literal)
+            value_hold_if_whole(planner->graph, &values[i]);
+    return STATUS_OK;
 }
 
 static struct value_context context_of(const struct planner *planner, const struct op *op,
@@ -162,6 +189,7 @@ static enum status lower(struct planner *planner, const struct op *op, const str
     struct value *values = ARENA_NEW(graph->arena, struct value, expr->count);
     TRY(read_leaves(planner, op->inputs, expr, values, err));
     const struct census census = take_census(planner, op, expr, values);
+    TRY(settle_inputs(planner, op, expr, &census, values, err));
     const struct value_context context = context_of(planner, op, &census);
 
     for (size_t i = 0; i < expr->count; i++) {
@@ -177,9 +205,14 @@ static enum status lower(struct planner *planner, const struct op *op, const str
     }
 
     const struct value *root = &values[expr->count - 1];
+    bool may_stay =
+        dtype == DTYPE_NONE && planner_intermediates(planner) == INTERMEDIATES_UNROUNDED;
     if (dtype == DTYPE_NONE)
         dtype = result_dtype(planner, op, &census, root);
-    *out = value_cast(graph, root, dtype).node;
+    bool unrounded =
+        may_stay && dtype == DTYPE_F32 && root->node && root->node->type.dtype == DTYPE_F64;
+    planner->f64_read = unrounded ? READ_UNROUNDED : READ_NO_F64;
+    *out = unrounded ? root->node : value_cast(graph, root, dtype).node;
     return STATUS_OK;
 }
 
@@ -188,7 +221,10 @@ enum status planner_expression(struct planner *planner, const struct op *op, enu
 {
     struct expr expr;
     TRY_FIELD("expr", expr_parse(op->expr, EXPR_SYNTAX_ELEMENTWISE, &expr, err));
-    enum status status = lower(planner, op, &expr, dtype, out, err);
+    struct op asked = *op;
+    if (!op->dtype && planner_intermediates(planner) == INTERMEDIATES_F64)
+        asked.dtype = DTYPE_F64;
+    enum status status = lower(planner, &asked, &expr, dtype, out, err);
     expr_free(&expr);
     return status;
 }

@@ -26,11 +26,19 @@ static struct shape batch_of(const struct node *matrices)
     return batch;
 }
 
+/* How the op reads its bare operands. */
+struct reading {
+    enum dtype typed; /* They are beside this dtype. */
+    enum dtype bare;  /* Or, if nothing typed decides, they take this one. */
+};
+
 /* A vector is a row on the left and a column on the right, and has no transpose. */
 static enum status read_side(struct planner *planner, const struct operand *operand,
-                             enum dtype beside, bool left, struct side *side, struct error *err)
+                             struct reading reading, bool left, struct side *side,
+                             struct error *err)
 {
-    TRY(planner_operand(planner, operand, beside, &side->given, err));
+    TRY(reading.bare ? planner_operand_as(planner, operand, reading.bare, &side->given, err)
+                     : planner_operand(planner, operand, reading.typed, &side->given, err));
     const struct shape *shape = &side->given->type.shape;
     if (shape->rank == 0)
         return error_set(err, STATUS_SHAPE_MISMATCH,
@@ -157,10 +165,27 @@ static struct node *combine(struct graph *graph, enum function function, struct 
                        NULL);
 }
 
-static enum status read_factor(struct planner *planner, const struct operand *operand,
-                               enum dtype beside, struct node **out, struct error *err)
+/* Reads alpha, beta or c. If the op is to give integers, a bare one must not take the product
+ * through f32, so it is an integer if it is whole, and else f64. */
+static enum status read_term(struct planner *planner, const struct op *op,
+                             const struct operand *operand, enum dtype beside, struct node **out,
+                             struct error *err)
 {
-    TRY(planner_operand(planner, operand, beside, out, err));
+    bool gives_integers = op->dtype ? dtype_is_integer(op->dtype)
+                                    : op->a->kind == OPERAND_BARE && op->b->kind == OPERAND_BARE;
+    if (operand->kind != OPERAND_BARE || !gives_integers || !dtype_is_integer(beside))
+        return planner_operand(planner, operand, beside, out, err);
+    TRY(planner_check_bare(operand, err));
+    bool whole = tensor_whole_dtype(&operand->tensor) != DTYPE_NONE;
+    return planner_operand_as(planner, operand,
+                              whole ? beside : dtype_real(DTYPE_I64, planner->caps), out, err);
+}
+
+static enum status read_factor(struct planner *planner, const struct op *op,
+                               const struct operand *operand, enum dtype beside, struct node **out,
+                               struct error *err)
+{
+    TRY(read_term(planner, op, operand, beside, out, err));
     if ((*out)->type.shape.rank == 0)
         return STATUS_OK;
     return error_set(err, STATUS_SHAPE_MISMATCH, "this is %s, and must be a number or a 0-d array",
@@ -175,7 +200,7 @@ static enum status add_c(struct planner *planner, const struct op *op, struct no
     const struct array_type *type = &(*sum)->type;
     struct node *c = NULL;
     struct shape both;
-    TRY_FIELD("c", planner_operand(planner, op->c, type->dtype, &c, err));
+    TRY_FIELD("c", read_term(planner, op, op->c, type->dtype, &c, err));
     if (!shape_broadcast(&c->type.shape, &type->shape, &both) || !shape_equal(&both, &type->shape))
         return field_error(err, "c", STATUS_SHAPE_MISMATCH,
                            "c is %s, which does not broadcast to the product's %s",
@@ -185,7 +210,7 @@ static enum status add_c(struct planner *planner, const struct op *op, struct no
 
     struct node *beta = NULL;
     if (op->beta) {
-        TRY_FIELD("beta", read_factor(planner, op->beta, type->dtype, &beta, err));
+        TRY_FIELD("beta", read_factor(planner, op, op->beta, type->dtype, &beta, err));
         c = combine(graph, FUNCTION_MULTIPLY, beta, c);
     }
     if (op->beta && op->beta->kind == OPERAND_NAME)
@@ -195,30 +220,41 @@ static enum status add_c(struct planner *planner, const struct op *op, struct no
     return STATUS_OK;
 }
 
-/* The dtype that bare operands of the product are read beside. */
-static enum dtype dtype_beside(struct planner *planner, const struct op *op)
+static enum status choose_reading(struct planner *planner, const struct op *op, struct reading *out,
+                                  struct error *err)
 {
     enum dtype typed = planner_promote(planner, planner_promote(planner, DTYPE_NONE, op->a), op->b);
     if (typed == DTYPE_NONE && op->dtype != DTYPE_F64 &&
         !(op->dtype && dtype_is_integer(op->dtype)))
         typed = planner_promote(planner, typed, op->c);
+    *out = (struct reading){.typed = typed};
     if (typed != DTYPE_NONE)
-        return typed;
-    struct bare_group group = {0};
+        return STATUS_OK;
     const struct operand *const operands[] = {op->a, op->b, op->c};
-    for (size_t i = 0; i < COUNT_OF(operands); i++)
-        planner_note_bare(planner, operands[i], &group);
-    return planner_bare_dtype(planner, &group, op->dtype);
+    return planner_bare_dtype(planner, operands, COUNT_OF(operands), op->dtype, &out->bare, err);
+}
+
+/* The dtype to multiply in, which the job's `intermediates` may make wider than the result's. */
+static enum dtype working_dtype(const struct planner *planner, const struct side *a,
+                                const struct side *b, enum dtype dtype)
+{
+    bool has_wide_integers =
+        dtype_is_wide_integer(a->given->type.dtype) || dtype_is_wide_integer(b->given->type.dtype);
+    if (dtype == DTYPE_F32 && has_wide_integers &&
+        planner_intermediates(planner) != INTERMEDIATES_ROUNDED)
+        return dtype_real(DTYPE_I64, planner->caps);
+    return planner_widen(planner, dtype);
 }
 
 enum status plan_op_MATMUL(struct planner *planner, const struct op *op, struct error *err)
 {
     struct graph *graph = planner->graph;
-    enum dtype typed = dtype_beside(planner, op);
+    struct reading reading;
+    TRY(choose_reading(planner, op, &reading, err));
     struct side a = {.transposed = op->transpose_a};
     struct side b = {.transposed = op->transpose_b};
-    TRY_FIELD("a", read_side(planner, op->a, typed, true, &a, err));
-    TRY_FIELD("b", read_side(planner, op->b, typed, false, &b, err));
+    TRY_FIELD("a", read_side(planner, op->a, reading, true, &a, err));
+    TRY_FIELD("b", read_side(planner, op->b, reading, false, &b, err));
     if (op->beta && !op->c && !is_literally(op->beta, 0))
         return field_error(err, "beta", STATUS_INVALID_ARGUMENT,
                            "beta scales c, and there is no c; give c too, or leave beta out");
@@ -229,17 +265,17 @@ enum status plan_op_MATMUL(struct planner *planner, const struct op *op, struct 
     if (op->dtype == DTYPE_F64 || (integers && op->dtype && op->dtype != DTYPE_BOOL))
         dtype = dtype_computed(op->dtype);
     struct node *result = NULL;
-    TRY(multiply(planner, op, &a, &b, dtype, &result, err));
+    TRY(multiply(planner, op, &a, &b, working_dtype(planner, &a, &b, dtype), &result, err));
 
     if (op->alpha) {
         struct node *alpha = NULL;
-        TRY_FIELD("alpha", read_factor(planner, op->alpha, result->type.dtype, &alpha, err));
+        TRY_FIELD("alpha", read_factor(planner, op, op->alpha, result->type.dtype, &alpha, err));
         result = combine(graph, FUNCTION_MULTIPLY, alpha, result);
     }
     if (op->c)
         TRY(add_c(planner, op, &result, err));
 
     dtype = dtype_is_float(dtype) ? planner_promote(planner, dtype, op->c) : result->type.dtype;
-    return planner_result(planner, op, graph_cast(graph, result, op->dtype ? op->dtype : dtype),
-                          err);
+    return planner_result_as(planner, op, result,
+                             op->dtype ? op->dtype : planner_widen(planner, dtype), err);
 }

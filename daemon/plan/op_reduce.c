@@ -209,12 +209,13 @@ static enum status check_index_dtype(enum dtype dtype, uint64_t length, struct e
 static enum status read_input(struct planner *planner, const struct op *op, enum fn fn,
                               struct node **out, struct error *err)
 {
-    struct bare_group group = {0};
-    planner_note_bare(planner, op->x, &group);
-    /* Of an index or a truth, `dtype` says nothing about x. */
-    bool compares = functions[fn].gives == GIVES_INDEX || functions[fn].gives == GIVES_TRUTH;
-    enum dtype beside = planner_bare_dtype(planner, &group, compares ? DTYPE_NONE : op->dtype);
-    return planner_operand(planner, op->x, beside, out, err);
+    /* Of an index or a truth, `dtype` says nothing about x. Rounding to f64 changes no truth. */
+    enum dtype result = functions[fn].gives == GIVES_INDEX   ? DTYPE_NONE
+                        : functions[fn].gives == GIVES_TRUTH ? DTYPE_F32
+                                                             : op->dtype;
+    enum dtype dtype = DTYPE_NONE;
+    TRY(planner_bare_dtype(planner, &op->x, 1, result, &dtype, err));
+    return planner_operand_as(planner, op->x, dtype, out, err);
 }
 
 enum status plan_op_REDUCE(struct planner *planner, const struct op *op, struct error *err)
@@ -236,7 +237,8 @@ enum status plan_op_REDUCE(struct planner *planner, const struct op *op, struct 
         reduction.threads = (uint32_t)*op->workgroup;
     }
     uint64_t length = reduction_length(&reduction, &x->type.shape);
-    enum dtype dtype = op->dtype ? op->dtype : default_dtype(fn, x->type.dtype);
+    enum dtype dtype =
+        op->dtype ? op->dtype : planner_widen(planner, default_dtype(fn, x->type.dtype));
     if (reduction.index_alone)
         TRY_FIELD("dtype", check_index_dtype(dtype, length, err));
 
@@ -244,5 +246,5 @@ enum status plan_op_REDUCE(struct planner *planner, const struct op *op, struct 
     struct node *total = accumulate(planner, fn, x, reduction, dtype);
     if (op->indices)
         TRY_FIELD("indices", planner_write(planner, op->indices, total->kernel.companion, err));
-    return planner_result(planner, op, graph_cast(planner->graph, total, dtype), err);
+    return planner_result_as(planner, op, total, dtype, err);
 }

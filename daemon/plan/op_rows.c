@@ -16,7 +16,7 @@ static enum status read_input(struct planner *planner, const struct op *op, stru
     TRY_FIELD(
         "x", planner_operand(planner, op->x, dtype_is_float(beside) ? beside : DTYPE_NONE, x, err));
     *dtype = dtype_promote((*x)->type.dtype, beside);
-    *dtype = dtype_is_float(*dtype) ? *dtype : DTYPE_F32;
+    *dtype = planner_widen(planner, dtype_is_float(*dtype) ? *dtype : DTYPE_F32);
     if ((*x)->type.shape.rank == 0)
         return field_error(err, "x", STATUS_SHAPE_MISMATCH,
                            "x is a single number, and this op works along an axis; give it at "
@@ -68,7 +68,7 @@ static enum status plan_rows(struct planner *planner, const struct op *op, enum 
     struct node *y = rows_node(graph, graph_cast(graph, x, dtype_computed(working)), &options);
     TRY_FIELD("weight", adjust(planner, FUNCTION_MULTIPLY, op->weight, &y, err));
     TRY_FIELD("bias", adjust(planner, FUNCTION_ADD, op->bias, &y, err));
-    return planner_result(planner, op, graph_cast(graph, y, dtype), err);
+    return planner_result_as(planner, op, y, dtype, err);
 }
 
 enum status plan_op_SOFTMAX(struct planner *planner, const struct op *op, struct error *err)

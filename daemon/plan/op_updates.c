@@ -70,6 +70,27 @@ static enum status extend(struct array_type *whole, const struct array_type *par
     return shape_check(&whole->shape, err);
 }
 
+static enum status read_parts(struct planner *planner, const struct operands *xs,
+                              struct node **parts, struct error *err)
+{
+    const struct operand **operands =
+        ARENA_NEW(planner->graph->arena, const struct operand *, xs->count);
+    enum dtype typed = DTYPE_NONE, bare = DTYPE_NONE;
+    for (size_t i = 0; i < xs->count; i++) {
+        operands[i] = &xs->items[i];
+        typed = planner_promote(planner, typed, operands[i]);
+    }
+    if (typed == DTYPE_NONE)
+        TRY(planner_bare_dtype(planner, operands, xs->count, DTYPE_NONE, &bare, err));
+    for (size_t i = 0; i < xs->count; i++) {
+        enum status status = bare ? planner_operand_as(planner, operands[i], bare, &parts[i], err)
+                                  : planner_operand(planner, operands[i], typed, &parts[i], err);
+        if (status != STATUS_OK)
+            return error_within(err, "/%zu", i);
+    }
+    return STATUS_OK;
+}
+
 enum status plan_op_CONCAT(struct planner *planner, const struct op *op, struct error *err)
 {
     struct graph *graph = planner->graph;
@@ -77,18 +98,8 @@ enum status plan_op_CONCAT(struct planner *planner, const struct op *op, struct 
     if (count == 0)
         return field_error(err, "xs", STATUS_INVALID_ARGUMENT, "concat needs at least one array");
 
-    enum dtype typed = DTYPE_NONE;
-    struct bare_group group = {0};
-    for (size_t i = 0; i < count; i++) {
-        typed = planner_promote(planner, typed, &op->xs->items[i]);
-        planner_note_bare(planner, &op->xs->items[i], &group);
-    }
-    if (typed == DTYPE_NONE)
-        typed = planner_bare_dtype(planner, &group, DTYPE_NONE);
     struct node **parts = ARENA_NEW(graph->arena, struct node *, count);
-    for (size_t i = 0; i < count; i++)
-        if (planner_operand(planner, &op->xs->items[i], typed, &parts[i], err) != STATUS_OK)
-            return error_within(err, "/xs/%zu", i);
+    TRY_FIELD("xs", read_parts(planner, op->xs, parts, err));
 
     unsigned axis = 0;
     struct array_type type = parts[0]->type;

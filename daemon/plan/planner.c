@@ -71,6 +71,8 @@ enum status planner_read(struct planner *planner, const char *text, struct node 
 {
     TRY(planner_peek(planner, text, out, err));
     (*out)->mentioned = true;
+    if ((*out)->type.dtype == DTYPE_F64 && planner->f64_read != READ_F64)
+        planner->f64_read = planner_name(planner, text)->unrounded ? READ_UNROUNDED : READ_F64;
     return STATUS_OK;
 }
 
@@ -93,41 +95,88 @@ enum status planner_operand_as(struct planner *planner, const struct operand *op
         return planner_read(planner, operand->name, out, err);
     if (operand->kind == OPERAND_BARE)
         return value_convert_bare(planner->graph, &operand->tensor, dtype, out, err);
+    if (operand->tensor.type.dtype == DTYPE_F64)
+        planner->f64_read = READ_F64;
     *out = graph_tensor(planner->graph, &operand->tensor);
+    return STATUS_OK;
+}
+
+enum dtype planner_widen(const struct planner *planner, enum dtype dtype)
+{
+    bool widens = planner_intermediates(planner) == INTERMEDIATES_F64 && dtype != DTYPE_NONE;
+    return widens && dtype_is_float(dtype) ? DTYPE_F64 : dtype;
+}
+
+/* Most ops have no `dtype` field, so the advice to name a dtype needs an example. */
+static enum status advise_tensor_object(struct error *err)
+{
+    return error_set(err, err->status, "%s, as in {\"dtype\":\"f64\",\"data\":[...]}", err->detail);
+}
+
+static bool is_bare(const struct operand *operand)
+{
+    return operand && operand->kind == OPERAND_BARE;
+}
+
+enum status planner_check_bare(const struct operand *operand, struct error *err)
+{
+    enum dtype dtype = DTYPE_NONE;
+    if (is_bare(operand) && tensor_default_dtype(&operand->tensor, &dtype, err) != STATUS_OK)
+        return advise_tensor_object(err);
     return STATUS_OK;
 }
 
 enum status planner_operand(struct planner *planner, const struct operand *operand,
                             enum dtype beside, struct node **out, struct error *err)
 {
-    bool bare = operand->kind == OPERAND_BARE;
-    enum dtype dtype = bare ? dtype_of_bare(&operand->tensor, beside, planner->caps) : DTYPE_NONE;
-    return planner_operand_as(planner, operand, dtype, out, err);
+    if (operand->kind != OPERAND_BARE)
+        return planner_operand_as(planner, operand, DTYPE_NONE, out, err);
+    beside = planner_widen(planner, beside);
+    if ((beside == DTYPE_NONE && planner_intermediates(planner) != INTERMEDIATES_F64) ||
+        (beside != DTYPE_NONE && !dtype_is_float(beside)))
+        TRY(planner_check_bare(operand, err));
+    enum dtype dtype = dtype_of_bare(&operand->tensor, beside, planner->caps);
+    return planner_operand_as(planner, operand, planner_widen(planner, dtype), out, err);
 }
 
-void planner_note_bare(const struct planner *planner, const struct operand *operand,
-                       struct bare_group *group)
+/* The float or bool that holds all of the bare operands, or DTYPE_NONE if no float does. */
+static enum dtype common_real(const struct planner *planner, const struct operand *const *operands,
+                              size_t count)
 {
-    if (!operand || operand->kind != OPERAND_BARE)
-        return;
-    enum dtype alone = dtype_of_bare(&operand->tensor, DTYPE_NONE, planner->caps);
-    group->fractions |= dtype_is_float(operand->tensor.type.dtype) && !dtype_is_integer(alone);
-    group->needs_u64 |= operand->tensor.type.dtype == DTYPE_U64 || alone == DTYPE_U64;
-    group->needs_integers |= dtype_is_integer(alone);
-    if (!dtype_is_integer(alone))
-        group->real = dtype_promote(group->real, alone);
+    enum dtype real = DTYPE_BOOL;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_bare(operands[i]))
+            continue;
+        enum dtype alone = dtype_of_bare(&operands[i]->tensor, DTYPE_NONE, planner->caps);
+        struct error ignored;
+        if (dtype_is_integer(alone) || planner_check_bare(operands[i], &ignored) != STATUS_OK)
+            return DTYPE_NONE;
+        real = dtype_promote(real, alone);
+    }
+    return real;
 }
 
-enum dtype planner_bare_dtype(const struct planner *planner, const struct bare_group *group,
-                              enum dtype result)
+enum status planner_bare_dtype(const struct planner *planner, const struct operand *const *operands,
+                               size_t count, enum dtype result, enum dtype *out, struct error *err)
 {
-    if (result == DTYPE_F64)
-        return DTYPE_F64;
-    if (!group->needs_integers && (result == DTYPE_NONE || !dtype_is_integer(result)))
-        return group->real;
-    if (group->fractions)
-        return dtype_real(DTYPE_I64, planner->caps);
-    return group->needs_u64 ? DTYPE_U64 : DTYPE_I64;
+    *out = result == DTYPE_F64 ? DTYPE_F64
+                               : planner_widen(planner, common_real(planner, operands, count));
+    if (*out != DTYPE_NONE && (result == DTYPE_NONE || !dtype_is_integer(result)))
+        return STATUS_OK;
+
+    struct dtype_default choice = {0};
+    for (size_t i = 0; i < count; i++)
+        if (is_bare(operands[i]))
+            tensor_add_to_default(&operands[i]->tensor, &choice);
+    if (!choice.not_i64 || !choice.not_u64) {
+        *out = choice.not_i64 ? DTYPE_U64 : DTYPE_I64;
+        return STATUS_OK;
+    }
+    bool may_round = result != DTYPE_NONE && dtype_is_float(result);
+    if (!may_round && dtype_default_choose(&choice, out, err) != STATUS_OK)
+        return advise_tensor_object(err);
+    *out = dtype_real(DTYPE_I64, planner->caps);
+    return STATUS_OK;
 }
 
 enum dtype planner_promote(struct planner *planner, enum dtype so_far,
@@ -165,6 +214,7 @@ enum status planner_write(struct planner *planner, const char *text, struct node
     TRY(planner_check_size(planner, &node->type, err));
     struct name *name = planner_name(planner, text);
     name->node = planner->params->program->unfused ? graph_keep(planner->graph, node) : node;
+    name->unrounded = false;
     name->written = true;
     name->freed = false;
     return STATUS_OK;
@@ -173,7 +223,22 @@ enum status planner_write(struct planner *planner, const char *text, struct node
 enum status planner_result(struct planner *planner, const struct op *op, struct node *node,
                            struct error *err)
 {
-    return planner_write(planner, op_out(op), node, err);
+    return planner_result_as(planner, op, node, node->type.dtype, err);
+}
+
+enum status planner_result_as(struct planner *planner, const struct op *op, struct node *node,
+                              enum dtype dtype, struct error *err)
+{
+    if (dtype == DTYPE_F64 && !op->dtype && planner->f64_read == READ_UNROUNDED)
+        dtype = DTYPE_F32;
+    bool unrounded = planner_intermediates(planner) == INTERMEDIATES_UNROUNDED && !op->dtype &&
+                     dtype == DTYPE_F32 && node->type.dtype == DTYPE_F64 &&
+                     name_is_temporary(op_out(op));
+    if (!unrounded && dtype != node->type.dtype)
+        node = graph_cast(planner->graph, node, dtype);
+    TRY(planner_write(planner, op_out(op), node, err));
+    planner_name(planner, op_out(op))->unrounded = unrounded;
+    return STATUS_OK;
 }
 
 static bool computes_in_f64(const struct node *node)
@@ -224,6 +289,7 @@ static enum status plan_op(struct planner *planner, const struct op *op, struct 
                            op->indices);
 
     size_t first = planner->graph->nodes.count;
+    planner->f64_read = READ_NO_F64;
     TRY(planners[op->kind](planner, op, err));
     return op->kind == OP_REPEAT ? planner_check_room(planner, err)
                                  : check_nodes(planner, first, err);

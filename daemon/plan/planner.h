@@ -13,11 +13,14 @@ struct planner {
     struct table names; /* Each that has been mentioned, to its struct name. */
     ARRAY(struct name *) name_list;
     uint64_t packed_bytes; /* Of blocks that were given by their fields. */
+    /* Which f64 operands the current op has read. If all are unrounded, its f64 counts as f32. */
+    enum { READ_NO_F64, READ_UNROUNDED, READ_F64 } f64_read;
 };
 
 struct name {
     const char *text;
     struct node *node; /* What it stands for now, or NULL. */
+    bool unrounded;    /* The node is f64, but counts as f32 for the dtypes of results. */
     bool written;
     bool freed;
     bool returned;
@@ -40,20 +43,18 @@ MUST_USE enum status planner_operand(struct planner *planner, const struct opera
 MUST_USE enum status planner_operand_as(struct planner *planner, const struct operand *operand,
                                         enum dtype dtype, struct node **out, struct error *err);
 
-/* What the bare operands of an op that has no typed one need between them. Starts zeroed. */
-struct bare_group {
-    enum dtype real;     /* What holds those that would be bool or a float alone. */
-    bool needs_integers; /* Some whole number would be changed by every float. */
-    bool needs_u64;
-    bool fractions;
-};
+/* Refuses a bare operand whose values no dtype holds. */
+MUST_USE enum status planner_check_bare(const struct operand *operand, struct error *err);
 
-/* Does nothing unless the operand is there and is bare. */
-void planner_note_bare(const struct planner *planner, const struct operand *operand,
-                       struct bare_group *group);
-/* The dtype to read them beside, in an op whose `dtype` field is `result`. */
-enum dtype planner_bare_dtype(const struct planner *planner, const struct bare_group *group,
-                              enum dtype result);
+/* The dtype for planner_operand_as to read the bare operands of an op in, when no typed one
+ * decides. `result` is the op's `dtype` field. Operands that are NULL or not bare are passed over.
+ */
+MUST_USE enum status planner_bare_dtype(const struct planner *planner,
+                                        const struct operand *const *operands, size_t count,
+                                        enum dtype result, enum dtype *out, struct error *err);
+
+/* f64 in place of a float, if the job asks for f64 intermediates. */
+enum dtype planner_widen(const struct planner *planner, enum dtype dtype);
 
 /* Promotes `so_far` with the operand's dtype, unless that is absent, bare or not to be found. */
 enum dtype planner_promote(struct planner *planner, enum dtype so_far,
@@ -75,6 +76,15 @@ MUST_USE enum status planner_write(struct planner *planner, const char *text, st
 /* The same for the op's `out`. */
 MUST_USE enum status planner_result(struct planner *planner, const struct op *op, struct node *node,
                                     struct error *err);
+
+/* The same, cast to `dtype` unless the job leaves it unrounded. */
+MUST_USE enum status planner_result_as(struct planner *planner, const struct op *op,
+                                       struct node *node, enum dtype dtype, struct error *err);
+
+static inline enum intermediates planner_intermediates(const struct planner *planner)
+{
+    return planner->params->program->intermediates;
+}
 
 static inline const char *op_out(const struct op *op)
 {

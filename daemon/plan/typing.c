@@ -65,10 +65,14 @@ enum dtype dtype_real(enum dtype dtype, const struct caps *caps)
 
 static enum dtype dtype_alone(const struct tensor *bare, const struct caps *caps)
 {
-    enum dtype dtype = tensor_default_dtype(bare);
+    enum dtype dtype = DTYPE_NONE;
+    struct error ignored;
+    if (tensor_default_dtype(bare, &dtype, &ignored) != STATUS_OK)
+        dtype = DTYPE_F64;
     if (dtype != DTYPE_F64 || caps_has(caps, FEATURE_F64))
         return dtype;
-    return dtype_is_integer(bare->type.dtype) ? bare->type.dtype : DTYPE_F32;
+    enum dtype whole = tensor_whole_dtype(bare);
+    return whole ? whole : DTYPE_F32;
 }
 
 enum dtype dtype_of_bare(const struct tensor *bare, enum dtype beside, const struct caps *caps)

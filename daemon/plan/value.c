@@ -46,6 +46,18 @@ enum status value_convert_bare(struct graph *graph, const struct tensor *bare, e
     return STATUS_OK;
 }
 
+void value_hold_if_whole(struct graph *graph, struct value *value)
+{
+    const struct tensor *bare = &value->bare->tensor;
+    enum dtype dtype = dtype_is_float(bare->type.dtype) ? tensor_whole_dtype(bare) : DTYPE_NONE;
+    if (dtype != DTYPE_NONE) {
+        struct tensor whole = tensor_like(graph, bare, dtype);
+        tensor_cast(whole.data, dtype, bare);
+        *value->bare = (struct bare){.tensor = whole};
+    }
+    value->dtype = value->bare->tensor.type.dtype;
+}
+
 enum dtype value_dtype_alone(const struct value *value, bool exact, const struct caps *caps)
 {
     if (exact && (value->dtype != DTYPE_F64 || caps_has(caps, FEATURE_F64)))
@@ -64,8 +76,7 @@ struct value value_cast(struct graph *graph, const struct value *value, enum dty
     struct bare *bare = value->bare;
     if (!bare->as[dtype]) {
         struct tensor tensor = tensor_like(graph, &bare->tensor, dtype);
-        dtype_convert(tensor.data, dtype, bare->tensor.data, value->dtype,
-                      shape_count(shape_of(value)));
+        tensor_cast(tensor.data, dtype, &bare->tensor);
         bare->as[dtype] = graph_tensor(graph, &tensor);
     }
     return value_of_node(bare->as[dtype]);

@@ -28,6 +28,10 @@ struct value value_of_node(struct node *node);
 /* The tensor's data is borrowed. */
 struct value value_of_bare(struct graph *graph, const struct tensor *tensor);
 
+/* Makes integers of a bare value's elements, if all are whole. Call it for each copy of the value,
+ * before any is used. */
+void value_hold_if_whole(struct graph *graph, struct value *value);
+
 MUST_USE enum status value_apply(const struct value_context *context, enum function function,
                                  const struct value *args, struct value *out, struct error *err);
 

@@ -94,6 +94,74 @@ def test_dtype_is_the_results(gpuctl, arrays, expression):
     np.testing.assert_allclose(result, eval(expression, NUMPY, arrays), rtol=1e-3, atol=1e-5)
 
 
+@pytest.fixture
+def wide(client, device):
+    """Buffers whose digits f32 would lose, and their values in f64."""
+    if not device["features"]["f64"]["enabled"]:
+        pytest.skip("the device has no f64")
+    ts = np.int64([1700000001, 1700000003, 1700000008])
+    arrays = {
+        "ts": ts,
+        "u": np.uint32(ts),
+        "f": np.float32([0.1, 0.7, 1.3]),
+        "s": np.int8([1, 2, 4]),
+    }
+    for name, array in arrays.items():
+        client.put(name, array)
+    return {name: np.float64(array) for name, array in arrays.items()}
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "ts - mean(ts)",
+        "(u - mean(u)) / std(u)",
+        "ts / 2 - max((ts / 2).T)",
+        "mean((ts + f) - min(ts + f))",
+        "softmax(ts / 2)",
+        "(ts / 2) @ s - sum(ts * s) / 2 + 1",
+        "ts @ f - sum(ts * f) + 1",
+    ],
+)
+def test_inner_results_from_wide_integers_are_not_rounded(gpuctl, wide, expression):
+    result = evaluate(gpuctl, expression)
+    assert result.dtype == np.float32
+    numpy = NUMPY | {"softmax": lambda x: softmax(x - x.max())}
+    np.testing.assert_allclose(result, eval(expression, numpy, wide), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("expression", "dtype"),
+    [
+        ("f64(mean(ts))", "f8"),
+        ("mean(ts) + f64(f)", "f8"),
+        ("(ts / 2) @ f64(f)", "f8"),
+        ("sum(ts) >> 1", "i8"),
+        ("ts > mean(ts)", "?"),
+    ],
+)
+def test_an_unrounded_part_leaves_the_dtype_of_the_result(gpuctl, wide, expression, dtype):
+    assert evaluate(gpuctl, expression).dtype == dtype
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "(ts - mean(ts)) / std(ts)",
+        "sin(f) / 3",
+        "sum(sqrt(s)) + f @ f - mean(s) * var(f)",
+        "softmax(f) + softmax(s)",
+        "mean(v) + sum(v.T * pi) + v @ f + argmax(f)",
+    ],
+)
+def test_dtype_f64_is_accurate_throughout(gpuctl, wide, expression):
+    bindings = ["v=[0.1,0.2,0.4]"] if "v.T" in expression else []
+    result = evaluate(gpuctl, expression, *bindings, "--dtype", "f64")
+    assert result.dtype == np.float64
+    expected = eval(expression, NUMPY, wide | {"v": np.array([0.1, 0.2, 0.4])})
+    np.testing.assert_allclose(result, expected, rtol=1e-12)
+
+
 def test_explain_shows_the_plan_and_runs_nothing(gpuctl, client, arrays, tmp_path):
     np.save(tmp_path / "x.npy", arrays["a"])
     submitted = client.stats()["jobs"]["submitted"]

@@ -136,3 +136,42 @@ def test_parsing_takes_bounded_memory_and_gives_it_back(start_daemon):
     assert memory(daemon, "VmHWM") - idle < 2 * 64 * MIB
     eventually(lambda: memory(daemon, "VmRSS") - idle < 16 * MIB)
     assert_idle(Client(daemon.url))
+
+
+@pytest.mark.parametrize(
+    ("body", "dtype"),
+    [
+        ({"dtype": "f32", "data": [1] * 600 + [70000]}, "f16"),
+        ({"dtype": "i32", "data": [-70000]}, "f16"),
+        ({"dtype": "f64", "data": [1e39]}, "f32"),
+        ({"dtype": "f32", "base64": "ALiIRw=="}, "f16"),
+    ],
+)
+def test_a_typed_tensor_is_not_converted_to_infinity(client, body, dtype):
+    reply = client.request("PUT", X, body, dtype=dtype)
+    reply.expect(422).problem("invalid_argument", f"too large for {dtype}")
+    assert client.names() == []
+
+
+def test_a_typed_tensor_is_otherwise_cast(client):
+    assert stored(client, '{"dtype":"i32","data":[300,-1]}', "?dtype=u8") == ("u8", [44, 255])
+    assert stored(client, '{"dtype":"f32","data":[300,-1]}', "?dtype=u8") == ("u8", [255, 0])
+    special = '{"dtype":"f32","data":["Infinity","NaN",2]}'
+    assert stored(client, special, "?dtype=f16") == ("f16", ["Infinity", "NaN", 2])
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        {"a": {"0": 1, "1": 2}, "b": {"0": 3, "1": 4}},
+        {"a": {str(row): row for row in range(5000)}},
+        {"data": {"0": 1, "1": 2}},
+        [{"a": 1, "b": 3}, {"a": 2, "b": 4}],
+        {"columns": ["a"], "index": [0, 1], "data": [[1], [2]]},
+    ],
+    ids=["columns", "long columns", "a column called data", "records", "split"],
+)
+def test_a_data_frame_is_told_what_to_send(client, frame):
+    detail = client.request("PUT", X, frame).expect(400, 413).json()["detail"]
+    assert detail.startswith("expected a nested array of numbers, or a tensor object")
+    assert 'to_json(orient="values")' in detail

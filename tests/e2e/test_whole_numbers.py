@@ -7,6 +7,7 @@ from harness import DTYPES
 
 T = 1700000001  # A timestamp, which f32 would round to 1700000000.
 BIG = 2**60 + 1  # Which f64 would round too.
+EDGE = 2**53  # The first whole number whose successor f64 would round.
 
 
 def typed(dtype, *data):
@@ -34,6 +35,17 @@ BARE_WITH_A_DTYPE = [
     (reduced("norm", [3 * 16777217, 4 * 16777217], "i64"), "i64", 5 * 16777217),
     (mapped("x", "i64", x=[16777216, 1]) | {"op": "reduce", "fn": "sum"}, "i64", 16777217),
     (mapped("x * x", "i64", x=[100001, 1]) | {"op": "reduce", "fn": "sum"}, "i64", 100001**2 + 1),
+    (reduced("sum", [EDGE, 1.0], "i64"), "i64", EDGE + 1),
+    (reduced("max", [EDGE + 1, 0.5], "f64"), "f64", EDGE),
+    (mapped("x + y", "i64", x=[EDGE], y=[1.0]), "i64", [EDGE + 1]),
+    (mapped("x + x + 1", "i64", x=[EDGE, 1.0]), "i64", [2 * EDGE + 1, 3]),
+    ({"op": "matmul", "a": [EDGE, 1.0], "b": [1.0, 1], "dtype": "i64"}, "i64", EDGE + 1),
+    (
+        {"op": "matmul", "a": [BIG], "b": [1], "alpha": 2.0, "c": 1.0, "dtype": "i64"},
+        "i64",
+        2 * BIG + 1,
+    ),
+    ({"op": "matmul", "a": [2 * T], "b": [1], "alpha": 0.5, "dtype": "i64"}, "i64", T),
     (mapped("x + 1", "i64", x=[BIG, 2]), "i64", [BIG + 1, 3]),
     (mapped("x / 1 * 100001", "i64", x=[100001, 1]), "i64", [100001**2, 100001]),
     ({"op": "matmul", "a": [100001, 1], "b": [100001, 1], "dtype": "i64"}, "i64", 100001**2 + 1),
@@ -48,6 +60,11 @@ BARE_ALONE = [
     (reduced("argmax", [T, T + 1]), "i64", 1),
     (mapped("x + 1", x=[T, 2]), "f64", [T + 1, 3]),
     (mapped("x + 1", x=[BIG, 2]), "i64", [BIG + 1, 3]),
+    (mapped("x", x=[EDGE + 1, 1.0]), "i64", [EDGE + 1, 1]),
+    (mapped("x + y", x=[BIG], y=[1.0]), "i64", [BIG + 1]),
+    (reduced("any", [BIG, 0.5]), "bool", True),
+    ({"op": "concat", "xs": [[1.0], [BIG]]}, "i64", [1, BIG]),
+    ({"op": "scatter_add", "x": [0, 1.0], "index": [1], "updates": [BIG]}, "i64", [0, BIG + 1]),
     (mapped("123456789 + 2"), "f64", 123456791),
     ({"op": "fill", "shape": [2], "value": T}, "f64", [T, T]),
     ({"op": "arange", "start": T, "stop": T + 2}, "f64", [T, T + 1]),
@@ -73,6 +90,9 @@ TYPED = [
     ({"op": "matmul", "a": typed("u64", T), "b": typed("i64", 1)}, "f64", T),
     ({"op": "matmul", "a": typed("u64", BIG), "b": typed("i8", 1), "dtype": "i64"}, "i64", BIG),
     ({"op": "matmul", "a": typed("i32", T), "b": [1], "alpha": 0.5, "dtype": "f64"}, "f64", T / 2),
+    (mapped("x * 1000", x=typed("i64", T)), "i64", [T * 1000]),
+    (mapped("x * 1e3", x=typed("i64", T)), "f32", [T * 1000]),
+    (mapped("x - y", x=[BIG, 1.0], y=typed("i64", 1)), "i64", [BIG - 1, 0]),
     (mapped("x / 2", "f64", x=typed("i64", T)), "f64", [T / 2]),
     (mapped("x + 1.5 - 1.7e9", x=typed("u32", T)), "f32", [2.5]),
     (mapped("where(x > 0, x, 0.5)", "f64", x=typed("i32", T)), "f64", [T]),
@@ -138,3 +158,45 @@ def test_results_are_exact(client, cases):
 )
 def test_what_the_named_dtype_cannot_hold_is_refused(client, job, word):
     client.refused(job, "invalid_argument", word)
+
+
+def test_a_field_written_with_a_point_keeps_its_digits(client):
+    job = f'{{"op":"arange","start":{EDGE + 1}.0,"stop":{EDGE + 3},"dtype":"i64"}}'
+    reply = client.request("POST", "/v1/jobs", job).expect(200).json()
+    assert reply["outputs"]["result"]["data"] == [EDGE + 1, EDGE + 2]
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        reduced("max", [EDGE + 1, 0.5]),
+        reduced("max", [EDGE + 1, 0.5], "i64"),
+        reduced("argmax", [EDGE + 1, 0.5]),
+        mapped("x", x=[EDGE + 1, 0.5]),
+        {"op": "concat", "xs": [[EDGE + 1], [0.5]]},
+        {"op": "concat", "xs": [[2**64 - 1], [-1]]},
+        {"op": "concat", "xs": [typed("i64", 1), [EDGE + 1, 0.5]]},
+        {"op": "matmul", "a": [EDGE + 1], "b": [0.5]},
+        {"op": "scatter_add", "x": [EDGE + 1], "index": [0], "updates": [0.5]},
+        {"op": "softmax", "x": [123456789012345680000, 0.5]},
+        {"op": "transpose", "x": [EDGE + 1, 0.5]},
+        {"op": "fill", "shape": [2], "value": [EDGE + 1, 0.5]},
+    ],
+    ids=lambda job: job["op"],
+)
+def test_values_that_no_dtype_holds_are_refused(client, job):
+    client.refused(job, "invalid_argument", "no dtype holds", '{"dtype":"f64"')
+
+
+def test_intermediates_are_rounded_unless_the_job_says_otherwise(client):
+    ts = typed("i64", T, T + 2)
+    ops = [reduced("mean", ts) | {"out": "_m"}, mapped("x - _m", x=ts) | {"out": "y"}]
+    for fields, dtype, data in [
+        ({}, "f32", [1, 3]),
+        ({"intermediates": "unrounded"}, "f32", [-1, 1]),
+        ({"intermediates": "unrounded", "fuse": False}, "f32", [-1, 1]),
+        ({"intermediates": "f64"}, "f64", [-1, 1]),
+    ]:
+        client.finish({"ops": ops} | fields)
+        assert (client.info("y")["dtype"], client.get("y").tolist()) == (dtype, data)
+    client.refused({"ops": ops, "intermediates": "f32"}, "invalid_argument", "unrounded")
