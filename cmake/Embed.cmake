@@ -1,4 +1,4 @@
-# Builds text files into a program, as the table that proto/embedded.h describes.
+# Builds text files into a program, as the table that proto/base/embedded.h describes.
 
 # embed_files(TARGET TABLE FOLDER GLOB...)
 # Gives the target a `struct embedded_files TABLE`, with the files under FOLDER that match.
@@ -34,6 +34,6 @@ foreach(name ${NAMES})
 endforeach()
 list(LENGTH NAMES count)
 
-file(WRITE ${OUTPUT} "#include \"proto/embedded.h\"\n${texts}"
+file(WRITE ${OUTPUT} "#include \"proto/base/embedded.h\"\n${texts}"
      "static const struct embedded_file files[] = {\n${rows}};\n"
      "const struct embedded_files ${TABLE} = {files, ${count}};\n")

@@ -1,4 +1,4 @@
-# Each folder is a library that links only the layers below it (docs/architecture.md).
+# Each folder is a library that links only the layers below it (docs/internals/architecture.md).
 foreach(folder base gpu plan shader state engine bench api http wgsl compiler)
   add_subdirectory(${folder})
 endforeach()

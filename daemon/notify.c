@@ -9,7 +9,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "base/log.h"
+#include "base/system/log.h"
 
 void notify_manager(const char *state)
 {

@@ -11,9 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/numeric.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
+#include "base/system/numeric.h"
 #include "notify.h"
 
 /* A restart is at once. If the child then fails within STEADY_NS, each delay is twice the last. */

@@ -1,4 +1,4 @@
-"""Checks that includes point one way between the layers, and that Vulkan stays in daemon/gpu.
+"""Checks that includes point one way between folders, and that Vulkan stays in daemon/gpu.
 
 Usage, from the top of the repository: check_layers.py FILE...
 """
@@ -27,7 +27,36 @@ DIRECTLY_BELOW: dict[str, tuple[str, ...]] = {
     "kernels": ("proto",),
     "proto": (),
 }
+
+# The folders inside each layer, from the top down. A file may include those of its own folder, and
+# of the folders that come later in its layer's list. The layer's own files come first.
+FOLDERS: dict[str, str] = {
+    "daemon/api": """
+        routes/buffers routes/jobs routes/kernels routes/status routes/dashboard routes/openapi
+        formats/model formats formats/csv
+        core
+        json""",
+    "daemon/base": "config device async containers system",
+    "daemon/bench": "tune suites suites/matmul harness",
+    "daemon/engine": "requests submission jobs durable buffers kernels memory device",
+    "daemon/plan": """
+        ops
+        passes
+        kernels/index kernels/sort kernels/matmul kernels/rowwise kernels/reduce kernels
+        graph
+        codegen
+        ir""",
+    "daemon/wgsl": "emit check builtins syntax ir",
+    "client": """
+        examples
+        cli cli/commands cli/bench cli/top cli/eval cli/report cli/report/plot cli/report/cases
+        cli/jobs cli/buffers cli/core cli/io
+        src src/jobs src/buffers src/core
+        include""",
+    "proto": "bench expr formats json tensor text base tables",
+}
 VULKAN_LAYER = "daemon/gpu"
+UNIT_TESTS = Path("tests/unit")
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 
@@ -41,6 +70,14 @@ def visible_from(layer: str) -> set[str]:
     return {layer}.union(*map(visible_from, DIRECTLY_BELOW[layer]))
 
 
+def rank_of(path: Path) -> int | None:
+    """Where the file's folder comes in its layer's list, if it is there."""
+    layer = layer_of(path)
+    order = [".", *FOLDERS.get(layer, "").split()]
+    folder = str(path.parent.relative_to(layer))
+    return order.index(folder) if folder in order else None
+
+
 def includes(path: Path) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(path.read_text().splitlines(), 1):
         if match := INCLUDE.match(line):
@@ -49,7 +86,7 @@ def includes(path: Path) -> Iterator[tuple[int, str]]:
 
 def resolve(name: str, includer: Path) -> Path | None:
     """The file of ours that an include names, if it names one."""
-    for folder in (includer.parent, Path(), Path("daemon"), Path("client/include")):
+    for folder in (includer.parent, *map(Path, (".", "daemon", "client", "client/include"))):
         if (folder / name).is_file():
             return (folder / name).resolve().relative_to(Path.cwd())
     return None
@@ -63,22 +100,40 @@ def brings_vulkan(name: str, includer: Path) -> bool:
     return any(brings_vulkan(inner, header) for _, inner in includes(header))
 
 
-def faults(path: Path) -> Iterator[str]:
+def may_include(path: Path, header: Path) -> bool:
+    if layer_of(header) != layer_of(path):
+        return layer_of(header) in visible_from(layer_of(path))
+    return (rank_of(header) or 0) >= (rank_of(path) or 0)
+
+
+def source_faults(path: Path) -> Iterator[str]:
     layer = layer_of(path)
-    if layer not in DIRECTLY_BELOW:
-        yield f"{path}:1: {layer}/ is not a layer; give it its place in {Path(__file__).name}"
+    if layer not in DIRECTLY_BELOW or rank_of(path) is None:
+        yield f"{path}:1: give {path.parent}/ its place in {Path(__file__).name}"
         return
     for number, name in includes(path):
         header = resolve(name, path)
-        if header and layer_of(header) not in visible_from(layer):
-            yield f"{path}:{number}: {layer} may not include {header}"
+        if header and not may_include(path, header):
+            yield f"{path}:{number}: {path.parent} may not include {header}, which is above it"
         elif layer != VULKAN_LAYER and brings_vulkan(name, path):
             yield f"{path}:{number}: {name} brings in Vulkan, which only {VULKAN_LAYER} may see"
 
 
+def unit_test_faults(path: Path) -> Iterator[str]:
+    folder = path.parent.relative_to(UNIT_TESTS)
+    if not (folder.is_dir() or ("daemon" / folder).is_dir()):
+        yield f"{path}:1: unit tests mirror the product's folders, and it has no {folder}/"
+
+
+def faults(path: Path) -> Iterator[str]:
+    if path.parts[0] != "tests":
+        yield from source_faults(path)
+    elif path.is_relative_to(UNIT_TESTS) and path.name.startswith("test_"):
+        yield from unit_test_faults(path)
+
+
 def main(arguments: list[str]) -> int:
-    paths = [Path(argument) for argument in arguments]
-    found = [fault for path in paths if path.parts[0] != "tests" for fault in faults(path)]
+    found = [fault for argument in arguments for fault in faults(Path(argument))]
     for fault in found:
         print(fault)
     return 1 if found else 0

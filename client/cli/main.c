@@ -1,14 +1,14 @@
 /* gpuctl: the command line of a gpuserve daemon. */
 #include <stdio.h>
 
-#include "cli/cli.h"
-#include "cli/help.h"
-#include "cli/interrupt.h"
+#include "cli/commands/help.h"
+#include "cli/core/cli.h"
+#include "cli/io/interrupt.h"
 
 static enum outcome (*const handlers[COMMAND_COUNT])(struct cli *cli) = {
 #define COMMAND(id, word, operands, fewest, most, summary, more) [COMMAND_##id] = cmd_##word,
 #define OPTION(command, id, name, letter, value, help)
-#include "cli/commands.def"
+#include "cli/core/commands.def"
 #undef COMMAND
 #undef OPTION
 };

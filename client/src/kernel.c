@@ -1,10 +1,10 @@
 /* Requests about named kernels. */
 #include <string.h>
 
-#include "proto/name.h"
-#include "src/document.h"
-#include "src/name_pages.h"
-#include "src/params.h"
+#include "proto/text/name.h"
+#include "src/core/document.h"
+#include "src/core/name_pages.h"
+#include "src/core/params.h"
 
 static void append_parameter(struct text *path, const char *key, const char *value)
 {

@@ -4,14 +4,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "bench/blame.h"
-#include "bench/suite.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "bench/harness/option_error.h"
+#include "bench/harness/suite.h"
 
 const struct suite_runner suite_runners[SUITE_COUNT] = {
 #define JOB_SUITE(name, summary) [SUITE_##name] = {name##_suite_check, name##_suite_run},
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
 };
 
 struct bench {
@@ -101,7 +101,7 @@ static void keep_words(struct run *run)
     keep(run, &run->namespace);
     keep(run, &run->options.suite);
 #define BENCH_OPTION(key, type, flag, value, help) KEEP_##type(run->options.key)
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
 }
 
 enum status bench_create(const struct bench_params *params, struct routine **out, struct error *err)

@@ -1,9 +1,9 @@
 /* Benchmark jobs: from typed options to a routine for the engine, and from that to its report. */
 #pragma once
 
-#include "bench/report.h"
-#include "engine/job.h"
-#include "proto/suite.h"
+#include "bench/harness/report.h"
+#include "engine/jobs/job.h"
+#include "proto/bench/suite.h"
 
 struct bench_params {
     const struct bench_options *options;

@@ -6,7 +6,7 @@
 #include "compiler/glsl.h"
 #include "compiler/language.h"
 #include "compiler/passes.h"
-#include "proto/charset.h"
+#include "proto/text/charset.h"
 #include "wgsl/wgsl.h"
 
 /* The rest may not fit the device until the constants have their values. */

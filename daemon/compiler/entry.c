@@ -1,7 +1,7 @@
 /* Chooses among a module's entry points. */
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 #include "compiler/passes.h"
 
 static enum status explain_choices(const char *name, const struct text *choices, struct error *err)

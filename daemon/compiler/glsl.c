@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/numeric.h"
-#include "proto/utf8.h"
+#include "base/system/numeric.h"
+#include "proto/base/utf8.h"
 
 enum { MAX_DIAGNOSTICS = 50 };
 /* Beyond any device, so that the error is our own, which names the device's limit. */

@@ -5,7 +5,7 @@
 #include <spirv/unified1/GLSL.std.450.h>
 #include <string.h>
 
-#include "base/numeric.h"
+#include "base/system/numeric.h"
 #include "compiler/constants.h"
 #include "compiler/passes.h"
 #include "compiler/spirv_write.h"

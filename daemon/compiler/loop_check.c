@@ -9,7 +9,7 @@
  * return zero in its place, for all that the driver can tell. */
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 #include "compiler/passes.h"
 #include "compiler/spirv_write.h"
 

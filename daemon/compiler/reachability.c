@@ -1,7 +1,7 @@
 /* Marks the variables that the entry point reaches, and adds up the memory that they take. */
 #include <inttypes.h>
 
-#include "base/numeric.h"
+#include "base/system/numeric.h"
 #include "compiler/passes.h"
 
 /* Vulkan sets no limit, but a GPU reserves this for every thread that it could hold, and a CPU

@@ -1,7 +1,7 @@
 /* Reads the bindings and the push block, with their layouts, from the module's decorations. */
 #include <stdlib.h>
 
-#include "base/numeric.h"
+#include "base/system/numeric.h"
 #include "compiler/constants.h"
 #include "compiler/passes.h"
 

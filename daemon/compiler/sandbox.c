@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/log.h"
+#include "base/system/log.h"
 
 /* Drivers allow more to a process with root's capabilities. It keeps those that it may need to load
  * one from another account's folder. A service manager's filter may forbid these calls, and neither

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 #include "compiler/constants.h"
 #include "compiler/passes.h"
 

@@ -3,8 +3,8 @@
 
 #include <spirv/unified1/spirv.h>
 
-#include "base/arena.h"
-#include "base/blob.h"
+#include "base/containers/arena.h"
+#include "base/system/blob.h"
 #include "shader/target.h"
 
 enum { SPIRV_HEADER_WORDS = 5, SPIRV_VERSION_WORD = 1, SPIRV_BOUND_WORD = 3 };

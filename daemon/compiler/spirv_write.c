@@ -1,7 +1,7 @@
 /* Lays instructions out as words. */
 #include "compiler/spirv_write.h"
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 void spirv_put(struct text *to, SpvOp op, uint32_t type, uint32_t result, const void *operands,
                size_t count)

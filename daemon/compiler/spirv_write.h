@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/spirv.h"
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 /* Operands, and their count. */
 #define WORDS(...)                                                                                 \

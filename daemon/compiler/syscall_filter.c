@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 #include "compiler/sandbox.h"
 
 /* Names, since not every architecture has every call. */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/numeric.h"
+#include "base/system/numeric.h"
 #include "compiler/build.h"
 #include "gpu/queue.h"
 

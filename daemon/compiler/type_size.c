@@ -1,7 +1,7 @@
 /* Lays types out as a storage buffer would, which is how Vulkan bounds the use of shared memory. */
 #include <inttypes.h>
 
-#include "base/numeric.h"
+#include "base/system/numeric.h"
 #include "compiler/constants.h"
 #include "compiler/passes.h"
 

@@ -2,15 +2,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/numeric.h"
-#include "engine/buffers.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
+#include "base/system/numeric.h"
+#include "engine/buffers/staging.h"
 #include "engine/internal.h"
-#include "engine/restore.h"
+#include "engine/requests/buffers.h"
+#include "engine/requests/restore.h"
 #include "engine/self_test.h"
-#include "engine/staging.h"
 
 /* Ample for the largest job that the API's limits let in, and taken only as it is needed. */
 #define HOST_MEMORY_LIMIT (512 * MIB)

@@ -3,10 +3,10 @@
  * catalog.h) is for the loop thread unless it says otherwise, and never blocks. */
 #pragma once
 
-#include "base/caps.h"
-#include "base/histogram.h"
-#include "base/loop.h"
-#include "engine/account.h"
+#include "base/async/loop.h"
+#include "base/containers/histogram.h"
+#include "base/device/caps.h"
+#include "engine/memory/account.h"
 
 struct engine;
 

@@ -1,17 +1,17 @@
 /* The engine's parts, for its own files. */
 #pragma once
 
-#include "engine/catalog.h"
-#include "engine/executor.h"
-#include "engine/history.h"
-#include "engine/journal.h"
-#include "engine/kernels.h"
-#include "engine/plans.h"
-#include "engine/receipts.h"
-#include "engine/routines.h"
-#include "engine/scheduler.h"
-#include "engine/store.h"
-#include "engine/tuner.h"
+#include "engine/buffers/store.h"
+#include "engine/device/executor.h"
+#include "engine/durable/commit_queue.h"
+#include "engine/jobs/host_jobs.h"
+#include "engine/jobs/job_table.h"
+#include "engine/jobs/scheduler.h"
+#include "engine/kernels/pipeline_cache.h"
+#include "engine/kernels/registry.h"
+#include "engine/submission/idempotency.h"
+#include "engine/submission/plan_cache.h"
+#include "engine/submission/tuning_holder.h"
 
 struct engine {
     struct loop *loop;

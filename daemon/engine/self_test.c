@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "engine/batch.h"
+#include "base/system/alloc.h"
+#include "base/system/log.h"
 #include "engine/internal.h"
-#include "engine/probes.h"
+#include "engine/self_test_cases.h"
+#include "engine/submission/batch.h"
 
 /* Each is a character, so that the verdicts are a string: one for each probe. */
 enum verdict { UNASKED = '.', RIGHT = 'y', WRONG = 'n', UNANSWERED = '?' };

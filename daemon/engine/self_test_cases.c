@@ -1,5 +1,5 @@
 /* Each probe's inputs, and its answer as the host works it out. */
-#include "engine/probes.h"
+#include "engine/self_test_cases.h"
 
 #include <float.h>
 #include <math.h>

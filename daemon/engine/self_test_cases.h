@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/ir/plan.h"
 
 struct trial {
     struct op op;

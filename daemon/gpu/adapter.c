@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 #include "gpu/internal.h"
 #include "gpu/queue_families.h"
 
@@ -289,7 +289,7 @@ static struct user_caps read_user_caps(const struct survey *s)
            sizeof user.max_workgroup_size);
 #define X(name, holder, member)                                                                    \
     user.abilities |= (uint64_t)(s->has.holder.member != 0) << ABILITY_##name;
-#include "base/abilities.def"
+#include "base/device/abilities.def"
 #undef X
     return user;
 }

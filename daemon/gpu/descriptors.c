@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 /* Of each type. No set is empty, so this bounds the sets too. */
 enum { POOL_DESCRIPTORS = 1024 };

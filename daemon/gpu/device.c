@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
+#include "base/system/alloc.h"
+#include "base/system/log.h"
 #include "gpu/internal.h"
 
 enum { MAX_ADAPTERS = 32, MAX_LAYERS = 16, MAX_EXTENSIONS = 16 };
@@ -109,7 +109,7 @@ static struct device_features choose_features(const struct adapter *adapter)
     };
     /* These include what the built-in kernels need for f64, subgroups and matrices. */
 #define X(name, holder, member) on.holder.member = caps_allows(caps, ABILITY_##name);
-#include "base/abilities.def"
+#include "base/device/abilities.def"
 #undef X
     return on;
 }

@@ -1,8 +1,8 @@
 /* The one Vulkan device. Any thread may use it, and make slabs and pipelines on it. */
 #pragma once
 
-#include "base/caps.h"
-#include "proto/error.h"
+#include "base/device/caps.h"
+#include "proto/base/error.h"
 
 struct gpu;
 

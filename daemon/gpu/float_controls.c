@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 #include "gpu/spirv_words.h"
 
 enum { WIDTH_COUNT = 3, CAPABILITY_WORDS = 2, MODE_WORDS = 4 };

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/blob.h"
+#include "base/system/blob.h"
 
 /* Each is also its own bit in a set of widths. */
 enum { FLOAT_16 = 16, FLOAT_32 = 32, FLOAT_64 = 64 };

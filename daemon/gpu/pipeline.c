@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
+#include "base/system/alloc.h"
+#include "base/system/log.h"
 #include "gpu/internal.h"
 #include "gpu/subgroups.h"
 

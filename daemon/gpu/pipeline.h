@@ -3,8 +3,8 @@
 
 #include <stddef.h>
 
-#include "base/blob.h"
-#include "base/interface.h"
+#include "base/device/interface.h"
+#include "base/system/blob.h"
 #include "gpu/device.h"
 
 struct pipeline;

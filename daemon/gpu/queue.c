@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
 #include "gpu/descriptors.h"
 #include "gpu/hazards.h"
 

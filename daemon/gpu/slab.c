@@ -2,7 +2,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 #include "gpu/internal.h"
 
 /* Kernels count on this, and some drivers give a buffer's address less. */

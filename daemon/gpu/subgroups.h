@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "base/caps.h"
+#include "base/device/caps.h"
 
 /* For a valid module whose workgroups are `width` threads wide. Only one that uses subgroups or
  * cooperative matrices asks, since Intel's driver answers with its widest and slowest subgroups. */

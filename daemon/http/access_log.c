@@ -1,16 +1,16 @@
 /* Gathers what there is to say of a request. That is never a header or the query, which is where a
  * client may have put a secret. */
-#include "http/journal.h"
+#include "http/access_log.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/entropy.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/entropy.h"
 #include "http/address.h"
-#include "proto/name.h"
+#include "proto/text/name.h"
 
 struct journal_entry {
     struct arena arena;

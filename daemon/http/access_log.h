@@ -1,7 +1,7 @@
 /* A request's line in the log. */
 #pragma once
 
-#include "api/api.h"
+#include "api/core/api.h"
 #include "http/connection.h"
 
 struct journal_entry;

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 struct address {
     union {

@@ -1,13 +1,13 @@
 /* With a token file, the token decides. Without one, the daemon's own account and root may do
  * anything, but not through a web page. */
-#include "http/gate.h"
+#include "http/auth.h"
 
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
 #include "http/address.h"
-#include "proto/name.h"
+#include "proto/text/name.h"
 
 static const char *header(const struct gate_request *request, const char *name)
 {

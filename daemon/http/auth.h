@@ -1,8 +1,8 @@
 /* The one gate that every request passes before its route's handler sees it. */
 #pragma once
 
-#include "api/api.h"
-#include "http/keyring.h"
+#include "api/core/api.h"
+#include "http/credentials.h"
 #include "http/peer.h"
 
 struct gate_request {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/text_file.h"
+#include "base/config/text_file.h"
+#include "base/system/alloc.h"
 
 enum { FILE_MAX_BYTES = 64 * 1024 };
 

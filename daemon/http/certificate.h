@@ -4,8 +4,8 @@
 
 #include <gnutls/gnutls.h>
 
-#include "base/arena.h"
-#include "proto/error.h"
+#include "base/containers/arena.h"
+#include "proto/base/error.h"
 
 struct certificate {
     size_t holders;

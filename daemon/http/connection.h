@@ -5,10 +5,10 @@
 #include <microhttpd.h>
 #include <sys/queue.h>
 
-#include "base/timer.h"
-#include "http/library.h"
+#include "base/async/timer.h"
+#include "http/connection_limit.h"
 #include "http/linger.h"
-#include "http/seating.h"
+#include "http/mhd.h"
 
 /* The owner zeroes it, and fills in the first two members before connections_start. */
 struct connections {

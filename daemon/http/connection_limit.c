@@ -1,5 +1,5 @@
 /* Counts seats, in all and by account. */
-#include "http/seating.h"
+#include "http/connection_limit.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
  * can fill the seats without a token, and no namespace can take another's. For the loop thread. */
 #pragma once
 
-#include "http/keyring.h"
+#include "http/credentials.h"
 
 struct rights {
     const struct account *home; /* That of a token's namespace, which outlasts the token. */

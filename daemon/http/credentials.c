@@ -1,9 +1,9 @@
 /* Reads the token file and the certificate, and puts them in force. */
-#include "http/keyring.h"
+#include "http/credentials.h"
 
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 struct reading {
     struct task task;

@@ -1,9 +1,9 @@
 /* The tokens and the certificate that are in force. For the loop thread. */
 #pragma once
 
-#include "base/config.h"
-#include "base/loop.h"
-#include "engine/account.h"
+#include "base/async/loop.h"
+#include "base/config/config.h"
+#include "engine/memory/account.h"
 #include "http/certificate.h"
 #include "http/tokens.h"
 

@@ -3,14 +3,14 @@
 
 #include <stdlib.h>
 
-#include "api/api.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/numeric.h"
+#include "api/core/api.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/numeric.h"
+#include "http/access_log.h"
+#include "http/auth.h"
 #include "http/connection.h"
-#include "http/gate.h"
 #include "http/head.h"
-#include "http/journal.h"
 
 #define REQUEST_ID_HEADER "X-Request-Id"
 

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "api/api.h"
-#include "base/alloc.h"
+#include "api/core/api.h"
+#include "base/system/alloc.h"
 
 struct field_search {
     const char *name;

@@ -4,8 +4,8 @@
 
 #include <microhttpd.h>
 
-#include "base/arena.h"
-#include "proto/error.h"
+#include "base/containers/arena.h"
+#include "proto/base/error.h"
 
 struct head {
     struct MHD_Connection *mhd;

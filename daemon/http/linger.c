@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
 
 enum { MAX_SOCKETS = 64, SILENCE_SECONDS = 5, MAX_SECONDS = 30, READ_BYTES = 64 * 1024 };
 

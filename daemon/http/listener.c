@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/numeric.h"
+#include "base/system/numeric.h"
 
 enum { MAX_KEEPALIVE_SECONDS = 32767, KEEPALIVE_PROBES = 4, MS_PER_SECOND = 1000 };
 

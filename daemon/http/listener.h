@@ -1,7 +1,7 @@
 /* A listening socket. */
 #pragma once
 
-#include "base/config.h"
+#include "base/config/config.h"
 #include "http/address.h"
 
 struct listener {

@@ -1,11 +1,11 @@
 /* Starts libmicrohttpd, and runs it whenever its epoll set or its timeout asks. */
-#include "http/library.h"
+#include "http/mhd.h"
 
 #include <event2/event.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
 #include "http/connection.h"
 #include "http/exchange.h"
 

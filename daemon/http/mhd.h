@@ -3,8 +3,8 @@
 
 #include <microhttpd.h>
 
-#include "api/api.h"
-#include "base/timer.h"
+#include "api/core/api.h"
+#include "base/async/timer.h"
 #include "http/address.h"
 
 struct connections;

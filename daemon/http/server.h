@@ -1,8 +1,8 @@
 /* The HTTP server: libmicrohttpd, driven by the loop thread, carrying requests to the API. */
 #pragma once
 
-#include "api/api.h"
-#include "http/keyring.h"
+#include "api/core/api.h"
+#include "http/credentials.h"
 #include "http/listener.h"
 
 struct http_server;

@@ -4,9 +4,9 @@
 #include <gnutls/gnutls.h>
 #include <string.h>
 
-#include "base/config_value.h"
-#include "base/text_file.h"
-#include "proto/name.h"
+#include "base/config/config_value.h"
+#include "base/config/text_file.h"
+#include "proto/text/name.h"
 
 enum { FILE_MAX_BYTES = 256 * 1024, GOOD_SECRET_LENGTH = 16 };
 

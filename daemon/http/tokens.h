@@ -3,8 +3,8 @@
  * secret. */
 #pragma once
 
-#include "base/arena.h"
-#include "proto/error.h"
+#include "base/containers/arena.h"
+#include "proto/base/error.h"
 #include "shader/digest.h"
 
 struct token {

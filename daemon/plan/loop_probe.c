@@ -1,7 +1,7 @@
 /* Runs a generator for many turns in one thread: a loop that no compiler can cut to a formula. */
 #include "plan/loop_probe.h"
 
-#include "plan/launch.h"
+#include "plan/codegen/launch.h"
 
 /* The lavapipe of Mesa 22 stops after 65,535. */
 enum { TURNS = 300000, MULTIPLIER = 1664525 };
@@ -13,7 +13,7 @@ enum status loop_probe_plan(const struct plan_params *params, struct arena *aren
     struct builder builder = builder_begin(arena, arena, params->caps, out);
     struct plan_region result = builder_scratch(&builder, sizeof(uint32_t));
 
-    struct launch launch = launch_begin(&builder, "loop_probe.comp", 1);
+    struct launch launch = launch_begin(&builder, "control/loop_probe.comp", 1);
     launch_u32(&launch, "turns", TURNS);
     launch_u32(&launch, "multiplier", MULTIPLIER);
     launch_writes(&launch, "result", result);

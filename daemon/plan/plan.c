@@ -1,13 +1,13 @@
 /* The planner's passes, in order: ops to a graph, what the job leaves behind, fusion, steps. */
-#include "plan/plan.h"
+#include "plan/ir/plan.h"
 
 #include <inttypes.h>
 
-#include "plan/emit.h"
-#include "plan/fusion.h"
-#include "plan/planner.h"
-#include "proto/name.h"
-#include "proto/tensor_json.h"
+#include "plan/ops/checker.h"
+#include "plan/passes/emit.h"
+#include "plan/passes/fusion.h"
+#include "proto/formats/tensor_json.h"
+#include "proto/text/name.h"
 
 struct reply {
     ARRAY(const struct node *) nodes; /* One for each of the plan's returns. */

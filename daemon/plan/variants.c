@@ -3,9 +3,9 @@
 
 #include <assert.h>
 
-#include "plan/matmul_kernel.h"
-#include "plan/reduce.h"
-#include "plan/rows_choice.h"
+#include "plan/kernels/matmul/kernel_name.h"
+#include "plan/kernels/reduce/reduce.h"
+#include "plan/kernels/rowwise/choice.h"
 
 struct plan_variants plan_variants_of(const struct caps *caps)
 {

@@ -1,7 +1,7 @@
 /* The values that ops' `kernel` fields can take on a device. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/ir/plan.h"
 
 struct plan_variant {
     const char *op; /* "matmul" */

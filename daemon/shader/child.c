@@ -15,10 +15,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
+#include "base/system/numeric.h"
 #include "shader/child_command.h"
 
 /* No process can touch more than some tens of megabytes between two looks. */

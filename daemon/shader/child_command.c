@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 /* The variables of loaders, layers, drivers and sanitizers. Any other might hold a secret. */
 static const char *const inherited[] = {

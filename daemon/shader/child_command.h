@@ -1,7 +1,7 @@
 /* The arguments, environment and scratch folder that the compiler's child is started with. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 
 /* The child's arguments are this, its parent's process id, and then any number of paths, each
  * after one of the two prefixes. */

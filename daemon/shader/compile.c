@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
+#include "base/system/alloc.h"
+#include "base/system/log.h"
 #include "kernels/files.h"
 
 /* An older optimiser keeps `precise` only in the first turn of a loop that it unrolls, and the

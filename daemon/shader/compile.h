@@ -1,8 +1,8 @@
 /* shaderc, for our own GLSL. A compiler may be used by several threads at once. */
 #pragma once
 
-#include "base/blob.h"
-#include "proto/error.h"
+#include "base/system/blob.h"
+#include "proto/base/error.h"
 
 struct shaderc_compiler;
 

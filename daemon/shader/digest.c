@@ -4,8 +4,8 @@
 #include <gnutls/crypto.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
+#include "base/system/alloc.h"
+#include "base/system/log.h"
 
 struct digest digest_of(const void *bytes, size_t size)
 {

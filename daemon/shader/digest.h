@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 struct digest {
     uint8_t bytes[32];

@@ -13,10 +13,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/entropy.h"
-#include "base/files.h"
-#include "base/log.h"
+#include "base/system/alloc.h"
+#include "base/system/entropy.h"
+#include "base/system/files.h"
+#include "base/system/log.h"
 
 enum { KEY_CHARS = 2 * sizeof(struct digest), TRAILER_BYTES = 2 * sizeof(struct digest) };
 

@@ -3,8 +3,8 @@
  * written is left out. */
 #pragma once
 
-#include "base/blob.h"
-#include "proto/error.h"
+#include "base/system/blob.h"
+#include "proto/base/error.h"
 #include "shader/digest.h"
 
 struct disk_cache;

@@ -1,7 +1,7 @@
 /* A kernel's interface as bytes. */
 #pragma once
 
-#include "base/interface.h"
+#include "base/device/interface.h"
 #include "shader/wire.h"
 
 void interface_write(struct text *out, const struct interface *interface);

@@ -4,9 +4,9 @@
 
 #include <stdatomic.h>
 
-#include "base/arena.h"
-#include "base/caps.h"
-#include "base/interface.h"
+#include "base/containers/arena.h"
+#include "base/device/caps.h"
+#include "base/device/interface.h"
 #include "shader/digest.h"
 #include "shader/shaders.h"
 

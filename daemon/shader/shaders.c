@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/arena.h"
-#include "base/numeric.h"
+#include "base/containers/arena.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 #include "kernels/files.h"
 #include "shader/compile.h"
 #include "shader/disk_cache.h"

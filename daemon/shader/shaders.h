@@ -2,8 +2,8 @@
  * the same time as others, but each call blocks. */
 #pragma once
 
-#include "base/blob.h"
-#include "proto/error.h"
+#include "base/system/blob.h"
+#include "proto/base/error.h"
 #include "shader/digest.h"
 
 struct shaders;

@@ -1,8 +1,8 @@
 /* The device that a user's kernel is built for, and whether a kernel fits it. */
 #pragma once
 
-#include "base/caps.h"
-#include "base/interface.h"
+#include "base/device/caps.h"
+#include "base/device/interface.h"
 
 /* Bounds on the types of a kernel's bindings and push block, each struct counted as often as it is
  * used. Whoever walks them may recurse. */

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "proto/utf8.h"
+#include "proto/base/utf8.h"
 
 void wire_put(struct text *out, uint64_t number)
 {

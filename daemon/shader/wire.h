@@ -3,9 +3,9 @@
 
 #include <stdint.h>
 
-#include "base/arena.h"
-#include "base/blob.h"
-#include "proto/text.h"
+#include "base/containers/arena.h"
+#include "base/system/blob.h"
+#include "proto/text/text.h"
 
 void wire_put(struct text *out, uint64_t number);
 void wire_put_bytes(struct text *out, const void *bytes, size_t size);

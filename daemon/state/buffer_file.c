@@ -13,9 +13,9 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "base/alloc.h"
-#include "base/files.h"
-#include "proto/safetensors.h"
+#include "base/system/alloc.h"
+#include "base/system/files.h"
+#include "proto/formats/safetensors.h"
 
 #define OPENING "{\"__metadata__\":{\"gpuserve\":\"1\",\"xxh3\":\""
 

@@ -1,8 +1,9 @@
-/* One durable buffer as a safetensors file, written or read from start to end (docs/state.md).
- * Each call blocks, and gives 0 or else an errno: EBADMSG for a file that is damaged. */
+/* One durable buffer as a safetensors file, written or read from start to end
+ * (docs/operations/state.md). Each call blocks, and gives 0 or else an errno: EBADMSG for a file
+ * that is damaged. */
 #pragma once
 
-#include "proto/shape.h"
+#include "proto/tensor/shape.h"
 
 struct buffer_file;
 

@@ -11,10 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/files.h"
-#include "base/log.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/files.h"
+#include "base/system/log.h"
 
 #define FORMAT_FILE "format"
 #define FORMAT_WORDS "gpuserve state "

@@ -1,7 +1,7 @@
 /* The state directory as a whole: its format, and the lock that keeps it to one daemon. */
 #pragma once
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 /* Makes the directory if need be, and locks it until the caller and the children that it forks
  * afterwards have all ended. Refuses one that another daemon has, and touches nothing in one of a

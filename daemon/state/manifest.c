@@ -9,11 +9,11 @@
 #include <sys/queue.h>
 #include <xxhash.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
-#include "base/table.h"
-#include "proto/base64.h"
-#include "proto/name.h"
+#include "base/containers/table.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
+#include "proto/text/base64.h"
+#include "proto/text/name.h"
 
 enum { CHECKSUM_CHARS = 16, MAX_WORDS = 5, DECIMAL = 10, HEX = 16 };
 /* Of a line, less its name or key. */

@@ -1,10 +1,11 @@
-/* What a namespace has on disk, and the log of changes that records it (docs/state.md). No I/O. */
+/* What a namespace has on disk, and the log of changes that records it (docs/operations/state.md).
+ * No I/O. */
 #pragma once
 
 #include <stdint.h>
 
-#include "base/arena.h"
-#include "proto/text.h"
+#include "base/containers/arena.h"
+#include "proto/text/text.h"
 
 /* The oldest receipts are dropped beyond this many. */
 enum { MANIFEST_RECEIPTS = 10000 };

@@ -9,12 +9,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/files.h"
-#include "base/log.h"
-#include "base/numeric.h"
-#include "base/tree.h"
-#include "state/space.h"
+#include "base/containers/tree.h"
+#include "base/system/alloc.h"
+#include "base/system/files.h"
+#include "base/system/log.h"
+#include "base/system/numeric.h"
+#include "state/namespace_dir.h"
 
 /* A manifest is compacted once it is this much longer than twice what it needs to be. */
 #define SLACK_BYTES (32 * KIB)

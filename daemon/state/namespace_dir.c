@@ -1,5 +1,5 @@
 /* Making, saving and removing a namespace's folder. */
-#include "state/space.h"
+#include "state/namespace_dir.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/files.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/files.h"
+#include "base/system/numeric.h"
 #include "state/directory.h"
 
 /* A manifest's file grows by whole blocks. */

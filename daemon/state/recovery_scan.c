@@ -1,6 +1,6 @@
 /* A file that the manifest does not list is left over from a crash, unless the manifest is
  * unreliable: then it may be all that remains of a buffer, and is kept. */
-#include "state/survey.h"
+#include "state/recovery_scan.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,13 +12,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/entropy.h"
-#include "base/files.h"
-#include "base/log.h"
-#include "base/table.h"
-#include "proto/name.h"
-#include "state/space.h"
+#include "base/containers/table.h"
+#include "base/system/alloc.h"
+#include "base/system/entropy.h"
+#include "base/system/files.h"
+#include "base/system/log.h"
+#include "proto/text/name.h"
+#include "state/namespace_dir.h"
 #include "state/spare.h"
 
 #define DAMAGED ".damaged"

@@ -10,11 +10,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/files.h"
-#include "base/log.h"
-#include "base/numeric.h"
-#include "state/space.h"
+#include "base/system/alloc.h"
+#include "base/system/files.h"
+#include "base/system/log.h"
+#include "base/system/numeric.h"
+#include "state/namespace_dir.h"
 
 /* No namespace starts with an underscore. */
 #define SPARE "_spare"

@@ -2,7 +2,7 @@
  * call blocks and is for any thread. Those that return an int give 0 or else an errno. */
 #pragma once
 
-#include "proto/attributes.h"
+#include "proto/base/attributes.h"
 
 /* Makes the file, or what is missing of it. What there was room for stays. */
 MUST_USE int spare_keep(const char *state_dir);

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/entropy.h"
-#include "base/files.h"
-#include "base/log.h"
+#include "base/system/alloc.h"
+#include "base/system/entropy.h"
+#include "base/system/files.h"
+#include "base/system/log.h"
 #include "state/buffer_file.h"
-#include "state/space.h"
+#include "state/namespace_dir.h"
 #include "state/spare.h"
 
 struct transaction {

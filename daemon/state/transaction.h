@@ -2,7 +2,7 @@
  * under way in a namespace, and on one thread at a time. Strings are borrowed. */
 #pragma once
 
-#include "proto/shape.h"
+#include "proto/tensor/shape.h"
 #include "state/manifest_log.h"
 
 struct transaction;

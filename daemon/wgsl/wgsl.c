@@ -3,11 +3,11 @@
 
 #include <string.h>
 
-#include "proto/utf8.h"
-#include "wgsl/characters.h"
-#include "wgsl/check.h"
-#include "wgsl/emit.h"
-#include "wgsl/parse.h"
+#include "proto/base/utf8.h"
+#include "wgsl/check/check.h"
+#include "wgsl/emit/emit.h"
+#include "wgsl/syntax/characters.h"
+#include "wgsl/syntax/parse.h"
 
 enum { MAX_WITHHELD = 64 }; /* Each costs another translation. */
 

@@ -1,9 +1,9 @@
 /* Translates a WGSL compute shader to GLSL for Vulkan. Pure, and safe on any bytes. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/interface.h"
-#include "proto/error.h"
+#include "base/containers/arena.h"
+#include "base/device/interface.h"
+#include "proto/base/error.h"
 
 struct wgsl_params {
     const char *source; /* Need not end with a NUL. */

@@ -2,7 +2,7 @@
 //
 // Every pass needs all of the one before, and after each barrier a thread reads what another wrote.
 // So a compiler can drop neither work nor barriers without changing the result. The values are whole
-// numbers below MODULUS, which f32 holds exactly: daemon/bench/barrier.c gets the very same ones.
+// numbers below MODULUS, which f32 holds exactly: daemon/bench/suites/barrier.c gets the very same ones.
 
 @group(0) @binding(0) var<storage> seeds: array<f32, N>;
 @group(0) @binding(1) var<storage> weights: array<array<f32, N>, TERMS>;

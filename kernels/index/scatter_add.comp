@@ -2,7 +2,7 @@
 #version 460
 #include "prelude.glsl"
 
-#include "scatter_sums.glsl"
+#include "index/scatter_sums.glsl"
 
 // The first update, from `low` on, that goes to this row or a later one.
 uint first_for(uint row, uint low)

@@ -2,7 +2,7 @@
 #version 460
 #include "prelude.glsl"
 
-#include "scatter_sums.glsl"
+#include "index/scatter_sums.glsl"
 
 void main()
 {

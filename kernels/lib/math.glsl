@@ -1,10 +1,10 @@
 // The maths library: every elementwise function, with the accuracy and the special values that
-// docs/numbers.md promises. Define MATH_F64 before including it to get the forms for double.
+// docs/reference/numbers.md promises. Define MATH_F64 before including it to get the forms for double.
 //
 // Values are held as float, double, int, uint, int64_t or uint64_t (see memory.glsl), and a bool as
 // a uint that is 0 or 1. Each name is overloaded for all of those that it makes sense for:
 //
-//     T fn_NAME(T...)                  for each row of proto/functions.def
+//     T fn_NAME(T...)                  for each row of proto/tables/functions.def
 //     uint fn_less(T, T)               and the other COMPARE and CLASSIFY rows
 //     T fn_where(uint, T, T)
 //     V to_DTYPE(T)                    converts as dtype_convert does on the host: rounds once,

@@ -1,4 +1,4 @@
-// Stores a kernel's results. daemon/plan/sink.h gives the contract, and sink.c the SINK_* macros.
+// Stores a kernel's results. daemon/plan/codegen/storer.h gives the contract, and sink.c the SINK_* macros.
 // The generated functions take the results' row-major index as their column.
 
 #define SINK_PART(suffix) PASTE(SINK, suffix)

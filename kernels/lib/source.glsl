@@ -1,4 +1,4 @@
-// The load for a row's ragged end. daemon/plan/source.h gives the contract. Its loop stays rolled,
+// The load for a row's ragged end. daemon/plan/codegen/loader.h gives the contract. Its loop stays rolled,
 // as it is seldom run and `one` may be long.
 #ifndef PADDED_LOAD
 #define PADDED_LOAD(one, four, padded, Scalar, Vector)                                             \

@@ -1,4 +1,4 @@
-// A struct plan_status of daemon/plan/plan.h.
+// A struct plan_status of daemon/plan/ir/plan.h.
 #ifndef STATUS_GLSL
 #define STATUS_GLSL
 

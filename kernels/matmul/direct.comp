@@ -1,11 +1,11 @@
 // Multiplies a few lines of one operand by 32 of the other, straight from memory, with a workgroup's
 // threads spread along k. This is for vectors, a few rows and small results, where the tiles of
-// matmul_fma.comp would be too few to keep the device busy.
+// matmul/fma.comp would be too few to keep the device busy.
 #version 460
 #include "prelude.glsl"
 
-#include "matmul_order.glsl"
-#include "matmul_work.glsl"
+#include "matmul/order.glsl"
+#include "matmul/work.glsl"
 
 const bool A_IS_NARROW = TILE_M <= TILE_N;
 const uint NARROW = min(TILE_M, TILE_N);

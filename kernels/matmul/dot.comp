@@ -3,8 +3,8 @@
 #version 460
 #include "prelude.glsl"
 
-#include "matmul_lanes.glsl"
-#include "matmul_work.glsl"
+#include "matmul/lanes.glsl"
+#include "matmul/work.glsl"
 
 SUM_SCALAR lane_dot(Work work, uint row, uint column, uint lane)
 {

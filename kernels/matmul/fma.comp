@@ -4,9 +4,9 @@
 
 #define PIECE 4
 #define Piece SUM_VECTOR
-#include "matmul_tile.glsl"
+#include "matmul/tile.glsl"
 #ifdef IS_FALLBACK
-#include "matmul_verdict.glsl"
+#include "matmul/verdict.glsl"
 #endif
 
 // Shared memory holds each panel as [k][line], so that a thread reads four lines in one load. The

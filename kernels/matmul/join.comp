@@ -2,7 +2,7 @@
 #version 460
 #include "prelude.glsl"
 
-#include "matmul_lanes.glsl"
+#include "matmul/lanes.glsl"
 
 const uint ELEMENTS = THREADS / LANES;
 const uint UNROLL = 4;

@@ -6,7 +6,7 @@
 #extension GL_KHR_memory_scope_semantics : require
 #include "prelude.glsl"
 
-#include "matmul_packed.glsl"
+#include "matmul/packed.glsl"
 
 const uint SUBGROUPS = THREADS / SUBGROUP_SIZE;
 const uint RUNS_ACROSS = FRAGMENT / 8; // A lane reads a run of eight neighbours in memory.
@@ -86,7 +86,7 @@ void store_fragment(uint64_t address, uint step, Run run)
 }
 
 #if SCALED
-#include "matmul_scale.glsl"
+#include "matmul/scale.glsl"
 #endif
 
 void main()

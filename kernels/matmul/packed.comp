@@ -8,11 +8,11 @@
 #extension GL_KHR_memory_scope_semantics : require
 #include "prelude.glsl"
 
-#include "matmul_order.glsl"
-#include "matmul_packed.glsl"
-#include "matmul_touch.glsl"
+#include "matmul/order.glsl"
+#include "matmul/packed.glsl"
+#include "matmul/touch.glsl"
 #if SCALED
-#include "matmul_verdict.glsl"
+#include "matmul/verdict.glsl"
 #endif
 
 #define FragmentSum coopmat<float, gl_ScopeSubgroup, FRAGMENT, FRAGMENT, gl_MatrixUseAccumulator>

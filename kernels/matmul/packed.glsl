@@ -1,4 +1,4 @@
-// The packed form of a matmul's operand, which daemon/plan/matmul_pack.h lays out and explains.
+// The packed form of a matmul's operand, which daemon/plan/kernels/matmul/pack.h lays out and explains.
 
 // A word holds two elements.
 #if PACKS_BF16

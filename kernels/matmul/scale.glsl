@@ -1,7 +1,7 @@
-// The part of matmul_pack.comp that brings each line into f16's range, splits it into PARTS, and
-// notes how much that lost. matmul_verdict.glsl says what the notes are for.
+// The part of matmul/pack.comp that brings each line into f16's range, splits it into PARTS, and
+// notes how much that lost. matmul/verdict.glsl says what the notes are for.
 
-#include "matmul_notes.glsl"
+#include "matmul/notes.glsl"
 
 const uint INFINITY_BITS = 0x7f800000u;
 

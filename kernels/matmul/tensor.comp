@@ -15,7 +15,7 @@
 
 #define PIECE 8
 #define Piece uvec4
-#include "matmul_tile.glsl"
+#include "matmul/tile.glsl"
 
 #define FragmentA coopmat<Element, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_K, gl_MatrixUseA>
 #define FragmentB coopmat<Element, gl_ScopeSubgroup, FRAGMENT_K, FRAGMENT_N, gl_MatrixUseB>

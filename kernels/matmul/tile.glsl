@@ -3,10 +3,10 @@
 // Operands move in pieces of PIECE neighbouring elements. The including kernel defines PIECE, the
 // type Piece that holds one, and the three functions declared below.
 //
-// UNROLL_ON_GPU is `unroll` or `dont_unroll`, as daemon/plan/matmul_steps.c chooses.
+// UNROLL_ON_GPU is `unroll` or `dont_unroll`, as daemon/plan/kernels/matmul/steps.c chooses.
 
-#include "matmul_order.glsl"
-#include "matmul_work.glsl"
+#include "matmul/order.glsl"
+#include "matmul/work.glsl"
 
 // A tile's rows of a, or its columns of b. Both are lines that run along k, so the same code loads
 // either. The first three members are constants, and the choices made by them cost nothing.

@@ -1,4 +1,4 @@
-// Finds a workgroup's or a thread's share of a product. daemon/plan/matmul_steps.c has the params.
+// Finds a workgroup's or a thread's share of a product. daemon/plan/kernels/matmul/steps.c has the params.
 
 // One matrix of the batch, summed over one split of k.
 struct Work {

@@ -1,7 +1,7 @@
 // Joins the summaries of each row's segments, LANES * VALUES at a time.
 #version 460
 #include "prelude.glsl"
-#include "rows_summary.glsl"
+#include "rowwise/summary.glsl"
 
 Summary parts[VALUES];
 

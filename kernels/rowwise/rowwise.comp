@@ -1,8 +1,8 @@
 // Softmax or a norm of rows that are held in registers, VALUES to a thread. A longer row is cut into
-// segments: one pass SUMMARISES them, rows_merge.comp joins the summaries, and another FINISHES.
+// segments: one pass SUMMARISES them, rowwise/merge.comp joins the summaries, and another FINISHES.
 #version 460
 #include "prelude.glsl"
-#include "rows_summary.glsl"
+#include "rowwise/summary.glsl"
 
 const uint SEGMENT = LANES * VALUES;
 

@@ -1,5 +1,5 @@
 // What softmax or a norm needs to know of a row, or of a segment of one.
-#include "rows_lanes.glsl"
+#include "rowwise/lanes.glsl"
 
 const bool SOFTMAX = KIND == KIND_SOFTMAX;
 const bool CENTRED = KIND == KIND_LAYER_NORM;

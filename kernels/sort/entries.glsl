@@ -1,4 +1,4 @@
-// What a pass of daemon/plan/sort.c reads and writes. An entry is a key and the position in its row
+// What a pass of daemon/plan/kernels/sort/sort.c reads and writes. An entry is a key and the position in its row
 // that it came from, so no two are equal, and any method of sorting them is stable.
 
 #if KEY_BITS == 64

@@ -3,7 +3,7 @@
 #version 460
 #include "prelude.glsl"
 
-#include "sort_entries.glsl"
+#include "sort/entries.glsl"
 
 struct Run {
     uint row, start, size;

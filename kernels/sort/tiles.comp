@@ -4,7 +4,7 @@
 #version 460
 #include "prelude.glsl"
 
-#include "sort_entries.glsl"
+#include "sort/entries.glsl"
 
 shared Key keys[TILE];
 shared uint positions[TILE];

@@ -1,19 +1,19 @@
 /* Statuses, and the error record that explains one to a person. */
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/c_locale.h"
-#include "proto/utf8.h"
+#include "proto/base/c_locale.h"
+#include "proto/base/utf8.h"
 
 static const struct {
     const char *code;
     unsigned http;
 } statuses[] = {
 #define X(name, code, http) [STATUS_##name] = {code, http},
-#include "proto/errors.def"
+#include "proto/tables/errors.def"
 #undef X
 };
 

@@ -3,13 +3,13 @@
 
 #include <stdbool.h>
 
-#include "proto/attributes.h"
+#include "proto/base/attributes.h"
 
 enum status {
     STATUS_OK,
     STATUS_PENDING, /* Not an error and never on the wire: call again once woken. */
 #define X(name, code, http) STATUS_##name,
-#include "proto/errors.def"
+#include "proto/tables/errors.def"
 #undef X
 };
 

@@ -1,10 +1,10 @@
 /* Asks iconv for one character at a time. The C library needs no module or locale for this. */
-#include "proto/utf8.h"
+#include "proto/base/utf8.h"
 
 #include <pthread.h>
 #include <string.h>
 
-#include "proto/libc_iconv.h"
+#include "proto/base/libc_iconv.h"
 
 enum { MAX_CHAR_SIZE = 4, REPLACEMENT_CHARACTER = 0xFFFD, LAST_CODE_POINT = 0x10FFFF };
 

@@ -1,5 +1,5 @@
 /* Works out an input's elements from its seed. */
-#include "proto/bench_inputs.h"
+#include "proto/bench/inputs.h"
 
 void input_fill(const struct input *input, uint64_t first, size_t count, void *elements)
 {

@@ -2,7 +2,7 @@
  * streamed to the device and read again by a reference without ever being kept. */
 #pragma once
 
-#include "proto/shape.h"
+#include "proto/tensor/shape.h"
 
 struct input {
     struct array_type type; /* Of a floating-point dtype. */

@@ -1,5 +1,5 @@
 /* Prepares the samples and weighted sums, and holds each row that it is fed against them. */
-#include "proto/matmul_check.h"
+#include "proto/bench/matmul_check.h"
 
 #include <assert.h>
 #include <inttypes.h>

@@ -3,7 +3,7 @@
  * element counts through C·w = A·(B·w) for a random vector w. Pure, and for any one thread. */
 #pragma once
 
-#include "proto/bench_inputs.h"
+#include "proto/bench/inputs.h"
 
 /* The check keeps a few numbers for each row and column, and this bounds their memory. */
 enum { MATMUL_CHECK_MAX_EXTENT = 1 << 22 };

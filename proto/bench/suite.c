@@ -1,22 +1,22 @@
-/* The benchmark suites of proto/suites.def, and the options that one is given. */
-#include "proto/suite.h"
+/* The benchmark suites of proto/tables/suites.def, and the options that one is given. */
+#include "proto/bench/suite.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "proto/name.h"
+#include "proto/text/name.h"
 
 const struct suite suites[SUITE_COUNT] = {
 #define JOB_SUITE(name, summary) {#name, summary, false},
 #define WIRE_SUITE(name, summary) {#name, summary, true},
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
 };
 
 /* Each name follows a ", ". */
 static const char names[] =
 #define JOB_SUITE(name, summary) ", " #name
 #define WIRE_SUITE(name, summary) ", " #name
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
     ;
 
 static const struct {
@@ -24,7 +24,7 @@ static const struct {
     const char *key;
 } own_options[] = {
 #define TAKES(suite, option) {SUITE_##suite, #option},
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
 };
 
 enum status suite_find(const char *name, enum suite_id *out, struct error *err)
@@ -77,7 +77,7 @@ enum status suite_check_options(enum suite_id suite, const struct bench_options 
 #define BENCH_OPTION(key, type, flag, value, help)                                                 \
     if (options->key != 0)                                                                         \
         TRY(check_taken(suite, #key, err));
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
     if (options->iters <= BENCH_MAX_ITERS)
         return STATUS_OK;
     err->status = error_set(err, STATUS_INVALID_ARGUMENT,

@@ -1,9 +1,9 @@
-/* The benchmark suites of proto/suites.def, and the options that one is given. */
+/* The benchmark suites of proto/tables/suites.def, and the options that one is given. */
 #pragma once
 
 #include <stdint.h>
 
-#include "proto/dtype.h"
+#include "proto/tensor/dtype.h"
 
 enum { BENCH_MAX_ITERS = 1000000 };
 
@@ -19,13 +19,13 @@ typedef double bench_SECONDS; /* Finite. */
 struct bench_options {
     const char *suite;
 #define BENCH_OPTION(key, type, flag, value, help) bench_##type key;
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
 };
 
 enum suite_id {
 #define JOB_SUITE(name, summary) SUITE_##name,
 #define WIRE_SUITE(name, summary) SUITE_##name,
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
     SUITE_COUNT
 };
 

@@ -1,5 +1,5 @@
 /* Summarises samples, and turns times into rates. */
-#include "proto/timing.h"
+#include "proto/bench/timing.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Python's arithmetic on the numbers written in an expression. */
-#include "proto/expr_constant.h"
+#include "proto/expr/constant.h"
 
 #include <math.h>
 

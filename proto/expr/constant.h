@@ -1,7 +1,7 @@
 /* Python's arithmetic on the numbers written in an expression. Private to the expression parser. */
 #pragma once
 
-#include "proto/expr.h"
+#include "proto/expr/expr.h"
 
 __extension__ typedef __int128 wide_integer;
 

@@ -1,11 +1,11 @@
 /* Parses an expression by recursive descent, with Python's grammar. EXPR_MAX_DEPTH bounds the
  * recursion. */
-#include "proto/expr.h"
+#include "proto/expr/expr.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/expr_words.h"
+#include "proto/expr/words.h"
 
 enum { FIRST_CAPACITY = 16 };
 

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "proto/tensor.h"
+#include "proto/tensor/tensor.h"
 
 enum {
     EXPR_MAX_BYTES = 16384,
@@ -14,7 +14,7 @@ enum {
 
 enum function {
 #define X(name, spelling, glsl, arity, typing) FUNCTION_##name,
-#include "proto/functions.def"
+#include "proto/tables/functions.def"
 #undef X
 };
 

@@ -1,11 +1,11 @@
 /* Splits an expression into tokens. */
-#include "proto/expr_scan.h"
+#include "proto/expr/scan.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/c_locale.h"
-#include "proto/utf8.h"
+#include "proto/base/c_locale.h"
+#include "proto/base/utf8.h"
 
 #define DIGITS "0123456789"
 #define LETTERS "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"

@@ -1,7 +1,7 @@
 /* Splits an expression into tokens. Private to the expression parser. */
 #pragma once
 
-#include "proto/expr_constant.h"
+#include "proto/expr/constant.h"
 
 enum token_kind {
     TOKEN_END,

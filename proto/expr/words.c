@@ -1,22 +1,22 @@
 /* What the words of an expression mean, and what to say of those that mean nothing. */
-#include "proto/expr_words.h"
+#include "proto/expr/words.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/name.h"
+#include "proto/text/name.h"
 
 static const char *const spellings[] = {
 #define X(name, spelling, glsl, arity, typing) spelling,
-#include "proto/functions.def"
+#include "proto/tables/functions.def"
 #undef X
 };
 
 static const unsigned arities[] = {
 #define X(name, spelling, glsl, arity, typing) arity,
-#include "proto/functions.def"
+#include "proto/tables/functions.def"
 #undef X
 };
 
@@ -141,7 +141,7 @@ enum status expr_unknown_function(const struct expr_node *call, const char *cons
         const char *advice = ADVICE(operator_hints, word, strlen(word));
         return expr_error(err, STATUS_INVALID_ARGUMENT, call->column,
                           "unknown function \"%.64s\"; %s", call->name,
-                          advice ? advice : "docs/expressions.md lists the functions");
+                          advice ? advice : "docs/reference/expressions.md lists the functions");
     }
     return expr_error(err, STATUS_INVALID_ARGUMENT, call->column,
                       "unknown function \"%.64s\"; did you mean %s(...)?%s", call->name, meant,
@@ -175,7 +175,7 @@ static enum status check_arguments(const struct expr_node *call, unsigned arity,
         if (arg->keyword)
             return expr_error(err, STATUS_INVALID_ARGUMENT, arg->column,
                               "%s takes its arguments by position, in the order that "
-                              "docs/expressions.md gives, and has no \"%.64s=\"",
+                              "docs/reference/expressions.md gives, and has no \"%.64s=\"",
                               call->name, arg->keyword);
     }
     if (call->arg_count == arity)

@@ -2,7 +2,7 @@
  * expression parser. */
 #pragma once
 
-#include "proto/expr_scan.h"
+#include "proto/expr/scan.h"
 
 /* What `pi` and its like stand for. For any other name the dtype is NONE. */
 struct number word_constant(const char *name);

@@ -1,11 +1,11 @@
 /* NumPy's .npy format: the magic, two bytes of version, the dictionary's length (in two bytes for
  * version 1, else four), the dictionary, and then the elements. */
-#include "proto/npy.h"
+#include "proto/formats/npy.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "proto/npy_dict.h"
+#include "proto/formats/npy_dict.h"
 
 #define MAGIC "\x93NUMPY"
 

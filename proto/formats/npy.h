@@ -1,8 +1,8 @@
 /* NumPy's .npy format: a header, then the elements. */
 #pragma once
 
-#include "proto/shape.h"
-#include "proto/text.h"
+#include "proto/tensor/shape.h"
+#include "proto/text/text.h"
 
 enum {
     NPY_MAGIC_SIZE = 6,

@@ -1,6 +1,6 @@
 /* The Python dictionary that a .npy header holds:
  * {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), } */
-#include "proto/npy_dict.h"
+#include "proto/formats/npy_dict.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The Python dictionary that a .npy header holds. Private to npy.c. */
 #pragma once
 
-#include "proto/npy.h"
+#include "proto/formats/npy.h"
 
 /* Fills in all of *out but its size. Fails as npy_header_read does. */
 MUST_USE enum status npy_dict_read(const char *chars, size_t length, struct npy_header *out,

@@ -1,11 +1,11 @@
 /* Reads the header of a safetensors file, and trusts none of it. */
-#include "proto/safetensors.h"
+#include "proto/formats/safetensors.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/tensor_json.h"
+#include "proto/formats/tensor_json.h"
 
 static const char metadata_key[] = "__metadata__";
 

@@ -2,9 +2,9 @@
  * each tensor, end to end. */
 #pragma once
 
-#include "proto/fp8.h"
-#include "proto/json.h"
-#include "proto/shape.h"
+#include "proto/json/json.h"
+#include "proto/tensor/fp8.h"
+#include "proto/tensor/shape.h"
 
 enum {
     SAFETENSORS_LENGTH_SIZE = 8,

@@ -1,8 +1,8 @@
 /* Tensors as JSON: {"dtype":"f32","shape":[2,2],"data":[[1,2],[3,4]]}. */
 #pragma once
 
-#include "proto/json.h"
-#include "proto/tensor.h"
+#include "proto/json/json.h"
+#include "proto/tensor/tensor.h"
 
 /* These two read `value`, a part of the document, as a tensor object or as a bare number, boolean
  * or nested array. NaN and the infinities are numbers, quoted or not, and null is NaN. Values reach

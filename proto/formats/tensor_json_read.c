@@ -1,13 +1,13 @@
 /* Reads tensors from JSON. */
-#include "proto/tensor_json.h"
+#include "proto/formats/tensor_json.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "proto/base64.h"
-#include "proto/element_text.h"
-#include "proto/tensor_nested.h"
+#include "proto/formats/tensor_nested.h"
+#include "proto/tensor/element_text.h"
+#include "proto/text/base64.h"
 
 static const char *const fields[] = {"dtype", "shape", "data", "base64"};
 

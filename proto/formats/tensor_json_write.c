@@ -1,8 +1,8 @@
 /* Writes tensors as JSON. */
-#include "proto/tensor_json.h"
+#include "proto/formats/tensor_json.h"
 
-#include "proto/base64.h"
-#include "proto/element_text.h"
+#include "proto/tensor/element_text.h"
+#include "proto/text/base64.h"
 
 uint64_t tensor_json_count(const struct shape *shape, enum tensor_encoding encoding)
 {

@@ -1,14 +1,14 @@
 /* Reads the tokens of nested JSON arrays straight into typed memory. One pass finds the shape and
  * stores the elements. It is repeated only if the values turn out to need another dtype. */
-#include "proto/tensor_nested.h"
+#include "proto/formats/tensor_nested.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/dtype_default.h"
-#include "proto/text.h"
+#include "proto/tensor/dtype_default.h"
+#include "proto/text/text.h"
 
 enum { QUOTED_BYTES = 64 };
 

@@ -1,8 +1,8 @@
 /* The elements of nested JSON arrays. Private to tensor_json_read.c. */
 #pragma once
 
-#include "proto/json_outline.h"
-#include "proto/tensor.h"
+#include "proto/json/outline.h"
+#include "proto/tensor/tensor.h"
 
 /* These read an element, or a rectangular nest of them, from its text. They set all of *out, whose
  * data is from malloc. */

@@ -1,5 +1,5 @@
 /* Builds jansson's tree from the tokens of a text that has been outlined. */
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "proto/json_outline.h"
-#include "proto/text.h"
+#include "proto/json/outline.h"
+#include "proto/text/text.h"
 
 /* The most that a value takes in a tree, apart from the characters of its key and string. */
 enum { JSON_TREE_BYTES_PER_VALUE = 448 };

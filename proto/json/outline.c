@@ -1,5 +1,5 @@
 /* JSON's grammar. One walk checks a whole text, and later measures values in it. */
-#include "proto/json_outline.h"
+#include "proto/json/outline.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* A JSON text whose syntax and size have been checked, and a way through it that builds no tree. */
 #pragma once
 
-#include "proto/json_token.h"
+#include "proto/json/token.h"
 
 /* Zero means no limit. */
 struct json_limits {

@@ -1,10 +1,10 @@
 /* Helpers for the keys, types and strings of JSON. */
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 #include <string.h>
 
-#include "proto/name.h"
-#include "proto/utf8.h"
+#include "proto/base/utf8.h"
+#include "proto/text/name.h"
 
 static enum status refuse_key(const char *key, const char *const *known, size_t count,
                               struct error *err)

@@ -1,11 +1,11 @@
 /* Cuts JSON into tokens. Digits and strings are scanned eight bytes at a time. */
-#include "proto/json_token.h"
+#include "proto/json/token.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 

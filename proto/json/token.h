@@ -2,7 +2,7 @@
  * It leaves it to jansson to decode strings and to check that they are UTF-8. */
 #pragma once
 
-#include "proto/numeral.h"
+#include "proto/tensor/numeral.h"
 
 /* Those up to JSON_TOKEN_OBJECT start a value. */
 enum json_token_kind {

@@ -1,6 +1,6 @@
 /* Writes JSON whose numbers read back as they were. */
-#include "proto/element_text.h"
-#include "proto/json.h"
+#include "proto/json/json.h"
+#include "proto/tensor/element_text.h"
 
 void json_append_real(struct text *out, double real)
 {

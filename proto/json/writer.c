@@ -1,9 +1,9 @@
 /* Writes JSON straight into a text. */
-#include "api/writer.h"
+#include "proto/json/writer.h"
 
 #include <inttypes.h>
 
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 void write_key(struct text *out, const char *key)
 {

@@ -2,8 +2,8 @@
  * NULL for an array's item and for the outermost value. */
 #pragma once
 
-#include "proto/shape.h"
-#include "proto/text.h"
+#include "proto/tensor/shape.h"
+#include "proto/text/text.h"
 
 void write_object(struct text *out, const char *key);
 void write_object_end(struct text *out);

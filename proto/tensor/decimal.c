@@ -1,6 +1,6 @@
 /* Exact conversion between binary floats and decimals, by integer arithmetic. printf and strtod
  * give the same digits and bits, several times slower. */
-#include "proto/decimal.h"
+#include "proto/tensor/decimal.h"
 
 #include <stddef.h>
 

@@ -1,5 +1,5 @@
 /* The names and properties of element types. */
-#include "proto/dtype.h"
+#include "proto/tensor/dtype.h"
 
 static const struct {
     const char *name;
@@ -9,13 +9,13 @@ static const struct {
 } dtypes[DTYPE_END] = {
     [DTYPE_NONE] = {.name = "none"},
 #define X(name, text, numpy, bytes, kind) [DTYPE_##name] = {text, numpy, bytes, DTYPE_KIND_##kind},
-#include "proto/dtypes.def"
+#include "proto/tables/dtypes.def"
 #undef X
 };
 
 static const char all_names[] = ""
 #define X(name, text, numpy, bytes, kind) " " text
-#include "proto/dtypes.def"
+#include "proto/tables/dtypes.def"
 #undef X
     ;
 

@@ -3,12 +3,12 @@
 
 #include <stddef.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 enum dtype {
     DTYPE_NONE, /* Not given. Only dtype_parse's callers and optional fields hold it. */
 #define X(name, text, numpy, bytes, kind) DTYPE_##name,
-#include "proto/dtypes.def"
+#include "proto/tables/dtypes.def"
 #undef X
     DTYPE_END
 };

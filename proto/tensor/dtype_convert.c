@@ -2,13 +2,13 @@
  *
  * Elements go a block at a time through a chain of steps, of which at most one loses anything. Each
  * step is a loop of fixed length over aligned memory, which the compiler can vectorise. */
-#include "proto/dtype.h"
+#include "proto/tensor/dtype.h"
 
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
 
-#include "proto/half.h"
+#include "proto/tensor/half.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are little-endian in memory");
 

@@ -1,10 +1,10 @@
 /* Chooses a dtype for numbers that name none. */
-#include "proto/dtype_default.h"
+#include "proto/tensor/dtype_default.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "proto/element_text.h"
+#include "proto/tensor/element_text.h"
 
 static void add_large(struct dtype_default *choice, const struct numeral *numeral)
 {

@@ -5,7 +5,7 @@
  * From 2^64 up, only a number written in full counts as whole, so 6.022e23 stays f32. */
 #pragma once
 
-#include "proto/numeral.h"
+#include "proto/tensor/numeral.h"
 
 /* f32 holds every whole number up to this, so numbers within it are always f32. */
 #define F32_WHOLE_LIMIT 0x1p24

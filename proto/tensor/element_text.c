@@ -1,10 +1,10 @@
 /* One element of a tensor as text. */
-#include "proto/element_text.h"
+#include "proto/tensor/element_text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/decimal.h"
+#include "proto/tensor/decimal.h"
 
 /* Outside these powers of ten a float is written with an exponent, as in Python. */
 enum { LEAST_PLAIN_POWER = -4, GREATEST_PLAIN_POWER = 15 };

@@ -1,7 +1,7 @@
 /* One element of a tensor as text. */
 #pragma once
 
-#include "proto/dtype.h"
+#include "proto/tensor/dtype.h"
 
 struct element_text {
     char chars[32];

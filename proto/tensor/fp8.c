@@ -1,10 +1,10 @@
 /* Widens 8-bit floats, as the OCP's FP8 and MX specifications and PyTorch's dtypes define them. */
-#include "proto/fp8.h"
+#include "proto/tensor/fp8.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "proto/attributes.h"
+#include "proto/base/attributes.h"
 
 enum { SIGN_BIT = 0x80 };
 

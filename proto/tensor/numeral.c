@@ -1,5 +1,5 @@
 /* Rounds written numbers to dtypes. */
-#include "proto/numeral.h"
+#include "proto/tensor/numeral.h"
 
 #include <fenv.h>
 #include <float.h>
@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/decimal.h"
-#include "proto/half.h"
+#include "proto/tensor/decimal.h"
+#include "proto/tensor/half.h"
 
 __extension__ typedef __int128 int128;
 

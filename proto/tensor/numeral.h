@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "proto/dtype.h"
+#include "proto/tensor/dtype.h"
 
 /* The excess of a number that is neither a double nor a whole number below 2^64. */
 enum { NUMERAL_BELOW = -INT16_MAX, NUMERAL_ABOVE = INT16_MAX };

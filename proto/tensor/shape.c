@@ -1,5 +1,5 @@
 /* The extents of a row-major array. */
-#include "proto/shape.h"
+#include "proto/tensor/shape.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "proto/dtype.h"
+#include "proto/tensor/dtype.h"
 
 enum { SHAPE_MAX_RANK = 8 };
 

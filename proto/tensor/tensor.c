@@ -1,10 +1,10 @@
 /* Conversion that refuses to change a user's values. */
-#include "proto/tensor.h"
+#include "proto/tensor/tensor.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "proto/element_text.h"
+#include "proto/tensor/element_text.h"
 
 static const void *element_at(const struct tensor *tensor, size_t index)
 {

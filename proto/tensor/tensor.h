@@ -1,8 +1,8 @@
 /* An array in host memory. */
 #pragma once
 
-#include "proto/dtype_default.h"
-#include "proto/shape.h"
+#include "proto/tensor/dtype_default.h"
+#include "proto/tensor/shape.h"
 
 struct tensor {
     struct array_type type;
@@ -32,7 +32,7 @@ enum dtype tensor_whole_dtype(const struct tensor *tensor);
 /* Calls dtype_default_add for each element. */
 void tensor_add_to_default(const struct tensor *tensor, struct dtype_default *choice);
 
-/* The dtype that proto/dtype_default.h gives such values, or bool for booleans. Fails with
+/* The dtype that proto/tensor/dtype_default.h gives such values, or bool for booleans. Fails with
  * STATUS_INVALID_ARGUMENT if none holds them all. */
 MUST_USE enum status tensor_default_dtype(const struct tensor *tensor, enum dtype *out,
                                           struct error *err);

@@ -1,5 +1,5 @@
 /* Base64, in the standard alphabet of RFC 4648. */
-#include "proto/base64.h"
+#include "proto/text/base64.h"
 
 static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 

@@ -1,8 +1,8 @@
 /* Base64, in the standard alphabet of RFC 4648. */
 #pragma once
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "proto/base/error.h"
+#include "proto/text/text.h"
 
 /* Appends the bytes, encoded and padded. */
 void base64_encode(struct text *out, const void *bytes, size_t size);

@@ -1,11 +1,11 @@
 /* Turns bytes into UTF-8 with iconv. */
-#include "proto/charset.h"
+#include "proto/text/charset.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <strings.h>
 
-#include "proto/libc_iconv.h"
+#include "proto/base/libc_iconv.h"
 
 enum { MAX_BOM_SIZE = 4 };
 

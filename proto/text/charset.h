@@ -3,8 +3,8 @@
  * that a stray byte is refused by the parser that meets it, and is harmless in a comment. */
 #pragma once
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "proto/base/error.h"
+#include "proto/text/text.h"
 
 /* Fails with STATUS_UNSUPPORTED_ENCODING unless iconv knows the name. Accepts NULL. */
 MUST_USE enum status charset_check(const char *charset, struct error *err);

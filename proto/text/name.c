@@ -1,10 +1,10 @@
 /* Names of buffers and namespaces, and the search for what a mistyped word meant. */
-#include "proto/name.h"
+#include "proto/text/name.h"
 
 #include <stdint.h>
 #include <string.h>
 
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 /* A slip changes about one letter in three at most, and never more than this many. */
 enum { MAX_SLIPS = 2 };

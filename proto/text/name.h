@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 enum { NAME_MAX_LENGTH = 200 };
 

@@ -1,12 +1,12 @@
 /* A growing string. */
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/c_locale.h"
+#include "proto/base/c_locale.h"
 
 enum { FIRST_CAPACITY = 64, USUAL_PRINT_BYTES = 512 };
 

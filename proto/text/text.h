@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "proto/attributes.h"
+#include "proto/base/attributes.h"
 
 struct text {
     char *chars; /* NUL-terminated; NULL until something is appended. */

@@ -1,6 +1,7 @@
 """Keeps many clients at one daemon for a long time, and checks that it stays right and level.
 
-Exits with 1 after a wrong answer, or if memory or descriptors grew. docs/development.md has more.
+Exits with 1 after a wrong answer, or if memory or descriptors grew.
+docs/internals/development.md has more.
 """
 
 import argparse

@@ -98,7 +98,7 @@ def holder(guarded):
 
 
 def test_every_route_has_a_row():
-    table = (ROOT / "proto" / "routes.def").read_text()
+    table = (ROOT / "proto/tables/routes.def").read_text()
     routes = re.findall(r'(?m)^ROUTE\(\w+, "(\w+)", "([^"]+)"', table)
     assert len(routes) == table.count("\nROUTE(")
     assert {" ".join(route) for route in routes} == set(WHO_GETS_IN)

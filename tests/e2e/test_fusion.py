@@ -1,6 +1,6 @@
 """What fusion must not change, and what a client can see of it.
 
-tests/unit/plan/test_fusion.c pins the dispatches of each rule.
+tests/unit/plan/passes/test_fusion.c pins the dispatches of each rule.
 """
 
 import numpy as np

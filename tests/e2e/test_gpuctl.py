@@ -17,7 +17,7 @@ import pytest
 from harness import PATIENCE, eventually, npy_bytes, tensor_to_array
 from harness.gpuctl import Gpuctl, read_until, terminal
 
-TABLE = Path(__file__).parents[2] / "client/cli/commands.def"
+TABLE = Path(__file__).parents[2] / "client/cli/core/commands.def"
 COMMANDS = re.findall(r"(?m)^COMMAND\(\w+, (\w+),", TABLE.read_text())
 ENDLESS_BENCH = ["bench", "matmul", 512, "--iters", 1000000]
 

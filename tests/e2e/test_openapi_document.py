@@ -46,8 +46,10 @@ def test_every_route_is_described_and_no_other(document):
     for path, item in document["paths"].items():
         for method in item.keys() - {"parameters"}:
             where = f"{method} {path}"
-            assert "operationId" in item[method], f"{where} is not in proto/routes.def"
-            assert "summary" in item[method], f"{where} is not in daemon/api/openapi/api.json"
+            assert "operationId" in item[method], f"{where} is not in proto/tables/routes.def"
+            assert "summary" in item[method], (
+                f"{where} is not in daemon/api/routes/openapi/api.json"
+            )
 
 
 def test_every_component_exists_and_is_used(document):
@@ -62,7 +64,7 @@ def test_every_component_exists_and_is_used(document):
 @pytest.mark.parametrize("union", ["SingleOp", "Benchmark"])
 def test_every_field_has_a_type_and_is_known_to_the_daemon(document, client, union):
     for tag, schema in members(document, union).items():
-        assert "description" in schema, f"{tag} is not in daemon/api/openapi/ops.json"
+        assert "description" in schema, f"{tag} is not in daemon/api/routes/openapi/ops.json"
         fields = schema["properties"]
         for name, field in fields.items():
             assert field.keys() & {"type", "$ref", "oneOf"}, f"{name} of {tag} has no type"

@@ -14,13 +14,13 @@ from harness.floats import FORMATS, INF, NAN, WIDE, Floats, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # NumPy's, on special values
 
-OPS = [text for _, text in table("proto/ops.def", "OP")]
-REDUCTIONS = [row[1] for row in table("daemon/plan/reduce_functions.def")]
-FLOAT_DTYPES = [row[1] for row in table("proto/dtypes.def") if "FLOAT" in row]
+OPS = [text for _, text in table("proto/tables/ops.def", "OP")]
+REDUCTIONS = [row[1] for row in table("daemon/plan/kernels/reduce/functions.def")]
+FLOAT_DTYPES = [row[1] for row in table("proto/tables/dtypes.def") if "FLOAT" in row]
 # By their names in GLSL: the spelling, and the number of arguments.
 FUNCTIONS = {
     name: (spelling, int(arity))
-    for _, spelling, name, arity, typing in table("proto/functions.def")
+    for _, spelling, name, arity, typing in table("proto/tables/functions.def")
     if typing not in ("BITWISE", "SHIFT")  # These refuse floats.
 }
 

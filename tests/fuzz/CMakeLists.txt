@@ -20,14 +20,17 @@ function(add_fuzzer name)
   target_link_libraries(fuzz_${name} PRIVATE fuzz_support ${with_LIBRARIES})
 endfunction()
 
-foreach(name charset config csv expr npy safetensors)
+foreach(name charset config expr npy safetensors)
   add_fuzzer(${name})
 endforeach()
 
+file(GLOB csv_sources RELATIVE ${PROJECT_SOURCE_DIR}/daemon
+     ${PROJECT_SOURCE_DIR}/daemon/api/formats/csv/*.c)
+add_fuzzer(csv FROM_DAEMON ${csv_sources})
 add_fuzzer(job SOURCES job_world.c LIBRARIES gpuserve_plan
-           FROM_DAEMON api/bench_read.c api/duration.c api/field.c api/job_read.c api/op_read.c
-                       api/run_read.c)
-add_fuzzer(npz FROM_DAEMON api/npz.c LIBRARIES PkgConfig::zip)
+           FROM_DAEMON api/json/bench_read.c api/json/duration.c api/json/field.c
+                       api/json/job_read.c api/json/op_read.c api/json/run_read.c)
+add_fuzzer(npz FROM_DAEMON api/formats/model/npz.c LIBRARIES PkgConfig::zip)
 add_fuzzer(state LIBRARIES gpuserve_state)
 add_fuzzer(tokens FROM_DAEMON http/tokens.c shader/digest.c LIBRARIES PkgConfig::gnutls)
 add_fuzzer(wgsl FROM_DAEMON compiler/glsl.c shader/target.c

@@ -3,7 +3,7 @@
 
 #include <xxhash.h>
 
-#include "proto/utf8.h"
+#include "proto/base/utf8.h"
 
 static uint64_t draws;
 

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/json.h"
-#include "proto/shape.h"
+#include "proto/json/json.h"
+#include "proto/tensor/shape.h"
 
 /* Each fuzzer defines this. No NUL follows the bytes. */
 void fuzz_one(const char *bytes, size_t size);

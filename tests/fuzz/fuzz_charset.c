@@ -1,8 +1,8 @@
 /* Decoding text: the result is the same however the bytes arrive, and a repaired string is UTF-8.
  */
 #include "fuzz.h"
-#include "proto/charset.h"
-#include "proto/utf8.h"
+#include "proto/base/utf8.h"
+#include "proto/text/charset.h"
 
 static enum status decode_in_pieces(const char *bytes, size_t size, const char *charset,
                                     struct text *out)

@@ -4,7 +4,7 @@
 
 #include "canned_reply.h"
 #include "fuzz.h"
-#include "proto/name.h"
+#include "proto/text/name.h"
 
 static const char some_job[] = "{\"op\":\"fill\",\"shape\":[]}";
 

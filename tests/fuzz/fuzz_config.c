@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/config.h"
+#include "base/config/config.h"
 #include "fuzz.h"
 
 static void check_list(struct strings list, bool required, uint64_t most)
@@ -33,7 +33,7 @@ static void check_settings(const struct settings *settings)
 {
 #define X(member, type, fallback, most, value, help)                                               \
     CHECKER(settings->member)(settings->member, (const char *){fallback} != NULL, most);
-#include "base/settings.def"
+#include "base/config/settings.def"
 #undef X
 }
 

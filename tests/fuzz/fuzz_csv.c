@@ -1,6 +1,6 @@
 /* CSV, under each option: what is read, once written out, reads back the same. */
+#include "api/formats/csv/csv.h"
 #include "fuzz.h"
-#include "proto/csv.h"
 
 static struct csv_options choose_options(void)
 {

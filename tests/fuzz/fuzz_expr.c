@@ -1,10 +1,10 @@
-/* Expressions: the tree is as proto/expr.h promises, and each node's text parses by itself. */
+/* Expressions: the tree is as proto/expr/expr.h promises, and each node's text parses by itself. */
 #include "fuzz.h"
-#include "proto/expr.h"
+#include "proto/expr/expr.h"
 
 static const unsigned arities[] = {
 #define X(name, spelling, glsl, arity, typing) [FUNCTION_##name] = (arity),
-#include "proto/functions.def"
+#include "proto/tables/functions.def"
 #undef X
 };
 

@@ -1,8 +1,8 @@
 /* Jobs, from JSON to a plan: every step fits the device and stays inside the job's memory. */
-#include "api/job_read.h"
+#include "api/json/job_read.h"
 #include "fuzz.h"
 #include "job_world.h"
-#include "proto/name.h"
+#include "proto/text/name.h"
 
 enum { MAX_OPS = 40 };
 

@@ -1,6 +1,6 @@
 /* .npy headers: each reads the same however it arrives, and again after we have written it. */
 #include "fuzz.h"
-#include "proto/npy.h"
+#include "proto/formats/npy.h"
 
 static bool same_array(const struct npy_header *a, const struct npy_header *b)
 {

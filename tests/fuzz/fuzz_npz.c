@@ -1,5 +1,5 @@
 /* A .npz: it gives just as many bytes as its arrays' headers promise, or is refused. */
-#include "api/npz.h"
+#include "api/formats/model/npz.h"
 #include "fuzz.h"
 
 static enum status read_all(struct npz *npz, struct error *err)

@@ -1,6 +1,6 @@
 /* The JSON of a safetensors file: its tensors tile the data, and each fills its own part. */
 #include "fuzz.h"
-#include "proto/safetensors.h"
+#include "proto/formats/safetensors.h"
 
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed)
 {

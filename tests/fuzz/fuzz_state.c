@@ -7,11 +7,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/files.h"
+#include "base/system/alloc.h"
+#include "base/system/files.h"
 #include "fuzz.h"
-#include "proto/name.h"
-#include "proto/safetensors.h"
+#include "proto/formats/safetensors.h"
+#include "proto/text/name.h"
 #include "state/buffer_file.h"
 #include "state/manifest.h"
 

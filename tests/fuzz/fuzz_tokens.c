@@ -3,7 +3,7 @@
 
 #include "fuzz.h"
 #include "http/tokens.h"
-#include "proto/name.h"
+#include "proto/text/name.h"
 
 /* No message of ours has these, so one that does has taken them from the file. */
 #define FOREIGN_CHARACTERS "~@!^&"

@@ -2,7 +2,7 @@
 #include "job_world.h"
 
 #include "fuzz.h"
-#include "plan/tuning.h"
+#include "plan/kernels/matmul/tuning.h"
 
 static const struct caps devices[JOB_WORLD_DEVICES] = {
     {.name = "NVIDIA H100", /* Only a tuning makes a matmul pack, and this one has its own. */

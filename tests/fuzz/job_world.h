@@ -1,7 +1,7 @@
 /* Stands in for the engine around the planner. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/ir/plan.h"
 
 enum { JOB_WORLD_DEVICES = 3 };
 

@@ -56,7 +56,9 @@ def read_cell(tab, *keys):
 
 def test_the_sources_are_formatted_and_clean():
     subprocess.run(
-        ["biome", "ci", "--error-on-warnings"], cwd=ROOT / "daemon/api/dashboard", check=True
+        ["biome", "ci", "--error-on-warnings"],
+        cwd=ROOT / "daemon/api/routes/dashboard/page",
+        check=True,
     )
 
 

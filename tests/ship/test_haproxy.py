@@ -1,4 +1,4 @@
-"""deploy/haproxy/: a real HAProxy in front of three daemons, and the steps of docs/deploying.md."""
+"""deploy/haproxy/: a real HAProxy in front of three daemons, and the manual's steps for it."""
 
 import contextlib
 import hashlib
@@ -251,7 +251,7 @@ def test_a_daemon_with_no_token_file_is_taken_for_down(balancer, daemon):
 def test_adding_a_daemon_moves_no_namespace(balancer, start_daemon, token_file):
     homes = settle(balancer, TEAMS)
     balancer.daemons["gpu3"] = start_daemon("--token-file", token_file)
-    manual = (ROOT / "docs" / "deploying.md").read_text()
+    manual = (ROOT / "docs/operations/deploying.md").read_text()
     balancer.config += re.search(r"(?s)```haproxy\n(.*?)```", manual)[1]
     balancer.placement += "newcomer gpu3\n"
     balancer.reload()

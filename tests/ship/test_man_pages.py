@@ -13,7 +13,7 @@ from stranger import BUILD, ENVIRONMENT, run
 from harness import PATIENCE, program
 from harness.daemon import ROOT
 
-TABLE = (ROOT / "client/cli/commands.def").read_text()
+TABLE = (ROOT / "client/cli/core/commands.def").read_text()
 COMMANDS = re.findall(r"^COMMAND\(\w+, (\w+),", TABLE, re.MULTILINE)
 
 

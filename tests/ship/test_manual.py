@@ -1,6 +1,6 @@
 """The manual's examples run as they are written, and answer as it shows.
 
-docs/development.md has the rule for what is run.
+docs/internals/development.md has the rule for what is run.
 """
 
 import os
@@ -65,7 +65,7 @@ def shell(start_daemon, tmp_path, rng):
     )
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/reference/api.md"])
 def test_examples(shell, device, page):
     found = examples((ROOT / page).read_text())
     assert found

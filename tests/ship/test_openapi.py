@@ -178,7 +178,7 @@ def visit_daemon(ask):
 
 def explain_the_manuals_jobs(ask):
     """ops.md has an example of nearly every op."""
-    text = (ROOT / "docs" / "ops.md").read_text()
+    text = (ROOT / "docs/reference/ops.md").read_text()
     blocks = re.sub(r"//.*", "", "".join(re.findall(r"(?s)```jsonc\n(.*?)```", text)))
     jobs = re.findall(r"(?ms)^{.*?(?=^{|\Z)", blocks)
     assert len(jobs) > 15

@@ -134,7 +134,7 @@ class TestDebs:
             "bash-completion/completions/gpuctl",
             "doc/gpuserve/copyright",
             "doc/gpuserve/deploy/haproxy/haproxy.cfg",
-            "doc/gpuserve/docs/security.md",
+            "doc/gpuserve/docs/operations/security.md",
             "doc/gpuserve-client/copyright",
             "man/man1/gpuserve.1.gz",
             "zsh/vendor-completions/_gpuctl",

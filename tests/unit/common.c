@@ -1,9 +1,9 @@
 /* What the tests of proto share. */
-#include "support.h"
+#include "common.h"
 
 #include <stdlib.h>
 
-#include "proto/tensor_json.h"
+#include "proto/formats/tensor_json.h"
 
 uint64_t next_random(uint64_t *seed)
 {

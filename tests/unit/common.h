@@ -1,10 +1,10 @@
-/* What the tests of proto share. */
+/* Assertions and inputs that the unit tests share. */
 #pragma once
 
 #include <string.h>
 
-#include "proto/json.h"
-#include "proto/tensor.h"
+#include "proto/json/json.h"
+#include "proto/tensor/tensor.h"
 #include "unit.h"
 
 #define assert_ok(call) assert_int_equal(call, STATUS_OK)

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/need.h"
-#include "cli/reply.h"
-#include "proto/json.h"
+#include "cli/core/reply.h"
+#include "cli/io/need.h"
+#include "proto/json/json.h"
 
 static void add_ns(struct samples *samples, uint64_t ns)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/bench/run.h"
-#include "proto/timing.h"
+#include "proto/bench/timing.h"
 
 /* The times that one stage took. Start with a zeroed one. */
 struct samples {

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "cli/bench/case.h"
-#include "cli/need.h"
+#include "cli/io/need.h"
 
 static const uint64_t default_connections[] = {1, 8, 64};
 enum {

@@ -5,10 +5,10 @@
 
 #include "cli/bench/options.h"
 #include "cli/bench/run.h"
-#include "cli/job.h"
-#include "cli/job_set.h"
-#include "cli/need.h"
-#include "cli/reply.h"
+#include "cli/core/reply.h"
+#include "cli/io/need.h"
+#include "cli/jobs/job.h"
+#include "cli/jobs/job_set.h"
 
 static enum outcome await_report(struct cli *cli, const struct job_set *set, json_t **report)
 {

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "cli/cli.h"
-#include "proto/suite.h"
+#include "cli/core/cli.h"
+#include "proto/bench/suite.h"
 
 /* The caller owns a reference to *report, after a failure too; it is NULL if there is none. */
 MUST_USE enum outcome bench_measure(struct cli *cli, const struct bench_options *given,

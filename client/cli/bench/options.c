@@ -1,9 +1,9 @@
-/* The options of gpuctl bench, by the table in proto/suites.def. */
+/* The options of gpuctl bench, by the table in proto/tables/suites.def. */
 #include "cli/bench/options.h"
 
 #include <stdio.h>
 
-#include "cli/values.h"
+#include "cli/core/values.h"
 
 static enum outcome read_count(const struct args *args, const char *what, const char *text,
                                bench_COUNT *out)
@@ -54,7 +54,7 @@ enum outcome bench_read_options(const struct args *args, struct bench_options *o
     *out = (struct bench_options){.suite = args->operands[0]};
 #define BENCH_OPTION(key, type, flag, value, help)                                                 \
     STEP(read_##type(args, OPTION_BENCH_##key, &out->key));
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
     if (args->operand_count > 1 && out->size)
         return args_misused(args, "give SIZE or --size, but not both");
     return read_count(args, "size", args->operand_count > 1 ? args->operands[1] : NULL, &out->size);
@@ -72,7 +72,7 @@ void bench_add_op(gpuserve_ops *ops, const struct bench_options *given)
 {
     gpuserve_bench_op op = {.struct_size = sizeof op, .suite = given->suite};
 #define BENCH_OPTION(key, type, flag, value, help) op.key = PUBLIC_##type(given->key);
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
     gpuserve_add_bench(ops, &op);
 }
 
@@ -82,7 +82,7 @@ void bench_print_suites(void)
         const char *key, *flag;
     } all[] = {
 #define BENCH_OPTION(key, type, flag, value, help) {#key, flag},
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
     };
     printf("\nSuites, each with the options that not every suite takes:\n");
     for (enum suite_id id = 0; id < SUITE_COUNT; id++) {

@@ -1,10 +1,10 @@
-/* The options of gpuctl bench, by the table in proto/suites.def. */
+/* The options of gpuctl bench, by the table in proto/tables/suites.def. */
 #pragma once
 
 #include <gpuserve.h>
 
-#include "cli/args.h"
-#include "proto/suite.h"
+#include "cli/core/args.h"
+#include "proto/bench/suite.h"
 
 /* *out points into the arguments. */
 MUST_USE enum outcome bench_read_options(const struct args *args, struct bench_options *out);

@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-#include "cli/need.h"
-#include "cli/reply.h"
-#include "proto/matmul_check.h"
+#include "cli/core/reply.h"
+#include "cli/io/need.h"
+#include "proto/bench/matmul_check.h"
 
 enum { GPU_WARMUP_MS = 1000, CPU_WARMUP_MS = 200 };
 

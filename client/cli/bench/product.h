@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/bench/case.h"
-#include "cli/job_set.h"
+#include "cli/jobs/job_set.h"
 
 /* On the device at once: the inputs, the result, and the new version of one of them. */
 enum { PRODUCT_MATRICES = 4 };

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/need.h"
-#include "cli/reply.h"
+#include "cli/core/reply.h"
+#include "cli/io/need.h"
 
 enum {
     QUICK_DIVISOR = 5,
@@ -16,7 +16,7 @@ enum {
 
 static enum outcome (*const runners[SUITE_COUNT])(struct run *run) = {
 #define WIRE_SUITE(name, summary) [SUITE_##name] = name##_suite_run,
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
 };
 
 /* All that /v1/device says but its lists. */

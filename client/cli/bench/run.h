@@ -3,10 +3,10 @@
 
 #include <jansson.h>
 
-#include "cli/scratch.h"
-#include "proto/bench_inputs.h"
-#include "proto/suite.h"
-#include "src/clock.h"
+#include "cli/buffers/scratch.h"
+#include "proto/bench/inputs.h"
+#include "proto/bench/suite.h"
+#include "src/core/clock.h"
 
 enum run_buffer { BUFFER_A, BUFFER_B, BUFFER_RESULT, BUFFER_COUNT };
 
@@ -27,7 +27,7 @@ struct run {
 
 /* Each adds its cases to the report as they are verified. */
 #define WIRE_SUITE(name, summary) MUST_USE enum outcome name##_suite_run(struct run *run);
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
 
 /* DTYPE_NONE stands for f32. */
 bool run_takes_dtype(enum dtype dtype);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/bench/product.h"
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 static const uint64_t default_sizes[] = {256, 512, 1024, 2048};
 enum {

@@ -1,16 +1,16 @@
 /* What several commands do with a buffer. */
-#include "cli/buffers.h"
+#include "cli/buffers/buffers.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/progress.h"
-#include "cli/reply.h"
-#include "cli/terminal.h"
-#include "cli/values.h"
-#include "proto/name.h"
+#include "cli/core/reply.h"
+#include "cli/core/values.h"
+#include "cli/io/progress.h"
+#include "cli/io/terminal.h"
+#include "proto/text/name.h"
 
 /* The library knows a file only by its descriptor. */
 static enum outcome check_transfer(const struct cli *cli, gpuserve_status status, const char *path)

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "cli/output.h"
+#include "cli/core/output.h"
 
 /* "-" is standard input. */
 MUST_USE enum outcome buffer_upload(const struct cli *cli, const char *name, const char *path,

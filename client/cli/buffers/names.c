@@ -1,12 +1,12 @@
 /* Listing and removing what has a name. */
-#include "cli/names.h"
+#include "cli/buffers/names.h"
 
 #include <string.h>
 
-#include "cli/need.h"
-#include "cli/terminal.h"
-#include "proto/json.h"
-#include "proto/name.h"
+#include "cli/io/need.h"
+#include "cli/io/terminal.h"
+#include "proto/json/json.h"
+#include "proto/text/name.h"
 
 bool names_keep(void *items, const char *name, const char *json)
 {

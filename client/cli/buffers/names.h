@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "cli/cli.h"
+#include "cli/core/cli.h"
 
 /* A gpuserve_kernel_visitor that appends the JSON to the array `items`. */
 bool names_keep(void *items, const char *name, const char *json);

@@ -1,11 +1,11 @@
 /* Buffers that a command makes for itself and frees before it ends. */
-#include "cli/scratch.h"
+#include "cli/buffers/scratch.h"
 
 #include <inttypes.h>
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "cli/terminal.h"
+#include "cli/io/terminal.h"
 
 void scratch_name(struct scratch *scratch)
 {

@@ -1,7 +1,7 @@
 /* Buffers that a command makes for itself and frees before it ends. */
 #pragma once
 
-#include "cli/cli.h"
+#include "cli/core/cli.h"
 
 enum scratch_state {
     SCRATCH_UNUSED,

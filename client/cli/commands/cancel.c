@@ -1,5 +1,5 @@
 /* gpuctl cancel. */
-#include "cli/job_print.h"
+#include "cli/jobs/job_print.h"
 
 static enum outcome cancel(struct cli *cli, const struct job_set *set)
 {

@@ -1,13 +1,13 @@
 /* gpuctl eval. */
 #include <string.h>
 
-#include "cli/eval_job.h"
-#include "cli/need.h"
-#include "cli/reply.h"
-#include "cli/result.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
-#include "proto/name.h"
+#include "cli/core/reply.h"
+#include "cli/eval/job.h"
+#include "cli/io/need.h"
+#include "cli/io/table.h"
+#include "cli/io/terminal.h"
+#include "cli/jobs/result.h"
+#include "proto/text/name.h"
 
 struct eval {
     struct cli *cli;

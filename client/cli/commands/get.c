@@ -1,6 +1,6 @@
 /* gpuctl get. */
-#include "cli/buffers.h"
-#include "cli/values.h"
+#include "cli/buffers/buffers.h"
+#include "cli/core/values.h"
 
 enum outcome cmd_get(struct cli *cli)
 {

@@ -1,5 +1,5 @@
 /* --help, written from the table of commands. */
-#include "cli/help.h"
+#include "cli/commands/help.h"
 
 #include <gpuserve.h>
 #include <stdio.h>

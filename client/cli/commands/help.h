@@ -1,6 +1,6 @@
 /* --help, written from the table of commands. */
 #pragma once
 
-#include "cli/args.h"
+#include "cli/core/args.h"
 
 void help_print(enum command_id id);

@@ -1,9 +1,9 @@
 /* gpuctl info. Fields are shown as they come, so a new feature or limit needs no change here. */
 #include <string.h>
 
-#include "cli/reply.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
+#include "cli/core/reply.h"
+#include "cli/io/table.h"
+#include "cli/io/terminal.h"
 
 static void add_value(struct table *table, const char *key, const json_t *value)
 {

@@ -1,12 +1,12 @@
 /* gpuctl jobs. */
 #include <string.h>
 
-#include "cli/job_print.h"
-#include "cli/need.h"
-#include "cli/reply.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
-#include "proto/json.h"
+#include "cli/core/reply.h"
+#include "cli/io/need.h"
+#include "cli/io/table.h"
+#include "cli/io/terminal.h"
+#include "cli/jobs/job_print.h"
+#include "proto/json/json.h"
 
 static unsigned state_bit(const char *word, size_t length)
 {

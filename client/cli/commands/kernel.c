@@ -1,12 +1,12 @@
 /* gpuctl kernel: chooses the action, and does put, ls and rm. */
 #include <limits.h>
 
-#include "cli/diagnostics.h"
-#include "cli/kernel.h"
-#include "cli/names.h"
-#include "cli/reply.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
+#include "cli/buffers/names.h"
+#include "cli/commands/kernel.h"
+#include "cli/core/diagnostics.h"
+#include "cli/core/reply.h"
+#include "cli/io/table.h"
+#include "cli/io/terminal.h"
 
 /* As in f32[4][] or {n: u32, data: f32[]}. The depth is bounded by the JSON's. */
 static void append_type(struct text *out, const json_t *type) // NOLINT(misc-no-recursion)

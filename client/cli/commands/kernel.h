@@ -1,6 +1,6 @@
 /* gpuctl kernel run, whose operand 0 is "run". */
 #pragma once
 
-#include "cli/cli.h"
+#include "cli/core/cli.h"
 
 MUST_USE enum outcome kernel_run(struct cli *cli);

@@ -1,15 +1,15 @@
 /* gpuctl kernel run. */
 #include <string.h>
 
-#include "cli/diagnostics.h"
-#include "cli/job.h"
-#include "cli/job_print.h"
-#include "cli/kernel.h"
-#include "cli/need.h"
-#include "cli/operand.h"
-#include "cli/values.h"
-#include "proto/json.h"
-#include "proto/name.h"
+#include "cli/commands/kernel.h"
+#include "cli/core/diagnostics.h"
+#include "cli/core/values.h"
+#include "cli/io/need.h"
+#include "cli/jobs/job.h"
+#include "cli/jobs/job_print.h"
+#include "cli/jobs/operand.h"
+#include "proto/json/json.h"
+#include "proto/text/name.h"
 
 struct run {
     struct listing listing;

@@ -1,7 +1,7 @@
 /* gpuctl ls. */
-#include "cli/names.h"
-#include "cli/reply.h"
-#include "cli/table.h"
+#include "cli/buffers/names.h"
+#include "cli/core/reply.h"
+#include "cli/io/table.h"
 
 static void print_table(const json_t *buffers)
 {

@@ -1,7 +1,7 @@
 /* gpuctl matmul. */
-#include "cli/job.h"
-#include "cli/need.h"
-#include "cli/result.h"
+#include "cli/io/need.h"
+#include "cli/jobs/job.h"
+#include "cli/jobs/result.h"
 
 static void write_job(const struct args *args, const struct operand *operands, const char *out,
                       struct text *job)

@@ -1,11 +1,11 @@
 /* gpuctl put. */
 #include <math.h>
 
-#include "cli/buffers.h"
-#include "cli/csv_options.h"
-#include "cli/reply.h"
-#include "cli/terminal.h"
-#include "cli/values.h"
+#include "cli/buffers/buffers.h"
+#include "cli/core/csv_options.h"
+#include "cli/core/reply.h"
+#include "cli/core/values.h"
+#include "cli/io/terminal.h"
 
 /* The params, and what they point to. */
 struct put {

@@ -1,5 +1,5 @@
 /* gpuctl rm. */
-#include "cli/names.h"
+#include "cli/buffers/names.h"
 
 enum outcome cmd_rm(struct cli *cli)
 {

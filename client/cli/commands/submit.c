@@ -1,9 +1,9 @@
 /* gpuctl submit. */
 #include <string.h>
 
-#include "cli/job.h"
-#include "cli/job_print.h"
-#include "cli/terminal.h"
+#include "cli/io/terminal.h"
+#include "cli/jobs/job.h"
+#include "cli/jobs/job_print.h"
 
 static enum outcome follow(struct cli *cli, const struct job_set *set, bool is_batch)
 {

@@ -2,15 +2,15 @@
 #include <math.h>
 #include <poll.h>
 
-#include "cli/cli.h"
-#include "cli/interrupt.h"
-#include "cli/need.h"
-#include "cli/terminal.h"
+#include "cli/core/cli.h"
+#include "cli/core/values.h"
+#include "cli/io/interrupt.h"
+#include "cli/io/need.h"
+#include "cli/io/terminal.h"
 #include "cli/top/sample.h"
 #include "cli/top/screen.h"
 #include "cli/top/view.h"
-#include "cli/values.h"
-#include "src/clock.h"
+#include "src/core/clock.h"
 
 /* In seconds. With none, a daemon that hangs would look as it last did for ever. */
 #define DEFAULT_TIMEOUT "5"

@@ -3,11 +3,11 @@
 
 #include "cli/bench/measure.h"
 #include "cli/bench/options.h"
-#include "cli/need.h"
-#include "cli/reply.h"
+#include "cli/core/reply.h"
+#include "cli/io/need.h"
+#include "cli/io/table.h"
+#include "cli/io/terminal.h"
 #include "cli/report/print.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
 
 #define ROUTE "/v1/tuning"
 

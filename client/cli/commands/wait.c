@@ -1,6 +1,6 @@
 /* gpuctl wait. */
-#include "cli/job_print.h"
-#include "cli/values.h"
+#include "cli/core/values.h"
+#include "cli/jobs/job_print.h"
 
 static enum outcome await(struct cli *cli, const struct job_set *set, struct job_wait wait)
 {

@@ -1,12 +1,12 @@
 /* Rewrites the query parameters in a message as options. */
-#include "cli/advice.h"
+#include "cli/core/advice.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#include "cli/csv_options.h"
-#include "cli/need.h"
-#include "proto/text.h"
+#include "cli/core/csv_options.h"
+#include "cli/io/need.h"
+#include "proto/text/text.h"
 
 /* A parameter has _ where its option has -. */
 static bool starts_with_parameter(const char *text, const char *name)

@@ -1,7 +1,7 @@
 /* The daemon's advice, in gpuctl's terms. */
 #pragma once
 
-#include "cli/args.h"
+#include "cli/core/args.h"
 
 /* A copy of `detail`, for the caller to free. For put and get, whose options are the query
  * parameters of their routes, "?format=csv" becomes "--format csv". What is in quotes stays. */

@@ -1,17 +1,17 @@
 /* The command line, split up by the table in commands.def. */
-#include "cli/args.h"
+#include "cli/core/args.h"
 
 #include <limits.h>
 #include <string.h>
 
-#include "cli/terminal.h"
-#include "proto/name.h"
+#include "cli/io/terminal.h"
+#include "proto/text/name.h"
 
 const struct command commands[COMMAND_COUNT] = {
 #define COMMAND(id, word, operands, fewest, most, summary, more)                                   \
     [COMMAND_##id] = {#word, operands, summary, more, fewest, most},
 #define OPTION(command, id, name, letter, value, help)
-#include "cli/commands.def"
+#include "cli/core/commands.def"
 #undef COMMAND
 #undef OPTION
 };
@@ -20,7 +20,7 @@ const struct option options[OPTION_COUNT] = {
 #define COMMAND(id, word, operands, fewest, most, summary, more)
 #define OPTION(command, id, name, letter, value, help)                                             \
     {COMMAND_##command, letter, name, value, help},
-#include "cli/commands.def"
+#include "cli/core/commands.def"
 #undef COMMAND
 #undef OPTION
 };

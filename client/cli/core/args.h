@@ -4,14 +4,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "cli/outcome.h"
-#include "proto/attributes.h"
+#include "cli/io/outcome.h"
+#include "proto/base/attributes.h"
 
 enum command_id {
     COMMAND_GLOBAL, /* No command; the owner of the options that go with all. */
 #define COMMAND(id, word, operands, fewest, most, summary, more) COMMAND_##id,
 #define OPTION(command, id, name, letter, value, help)
-#include "cli/commands.def"
+#include "cli/core/commands.def"
 #undef COMMAND
 #undef OPTION
     COMMAND_COUNT
@@ -20,7 +20,7 @@ enum command_id {
 enum option_id {
 #define COMMAND(id, word, operands, fewest, most, summary, more)
 #define OPTION(command, id, name, letter, value, help) OPTION_##command##_##id,
-#include "cli/commands.def"
+#include "cli/core/commands.def"
 #undef COMMAND
 #undef OPTION
     OPTION_COUNT

@@ -1,18 +1,18 @@
 /* What every command works with: its arguments, the client, and the way to report a failure. */
-#include "cli/cli.h"
+#include "cli/core/cli.h"
 
 #include <errno.h>
 #include <math.h>
 #include <signal.h>
 #include <string.h>
 
-#include "cli/advice.h"
-#include "cli/diagnostics.h"
-#include "cli/interrupt.h"
-#include "cli/need.h"
-#include "cli/terminal.h"
-#include "cli/values.h"
-#include "proto/json.h"
+#include "cli/core/advice.h"
+#include "cli/core/diagnostics.h"
+#include "cli/core/values.h"
+#include "cli/io/interrupt.h"
+#include "cli/io/need.h"
+#include "cli/io/terminal.h"
+#include "proto/json/json.h"
 
 /* An empty variable counts as not set. */
 static const char *variable(const char *name)

@@ -3,8 +3,8 @@
 
 #include <gpuserve.h>
 
-#include "cli/args.h"
-#include "cli/progress.h"
+#include "cli/core/args.h"
+#include "cli/io/progress.h"
 
 struct cli {
     struct args args;
@@ -19,7 +19,7 @@ struct cli {
 #define COMMAND(id, word, operands, fewest, most, summary, more)                                   \
     MUST_USE enum outcome cmd_##word(struct cli *cli);
 #define OPTION(command, id, name, letter, value, help)
-#include "cli/commands.def"
+#include "cli/core/commands.def"
 #undef COMMAND
 #undef OPTION
 

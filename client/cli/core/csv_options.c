@@ -1,9 +1,9 @@
 /* Reads the options of CSV_OPTIONS in commands.def. */
-#include "cli/csv_options.h"
+#include "cli/core/csv_options.h"
 
 #include <string.h>
 
-#include "cli/values.h"
+#include "cli/core/values.h"
 
 bool option_is_for_csv(const struct option *option)
 {

@@ -3,7 +3,7 @@
 
 #include <gpuserve.h>
 
-#include "cli/args.h"
+#include "cli/core/args.h"
 
 /* Whether the option is one of them. */
 bool option_is_for_csv(const struct option *option);

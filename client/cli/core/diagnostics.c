@@ -1,13 +1,13 @@
 /* FILE:LINE:COLUMN, the message, the line itself, and a caret under the place. */
-#include "cli/diagnostics.h"
+#include "cli/core/diagnostics.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/need.h"
-#include "cli/terminal.h"
-#include "cli/whole_file.h"
-#include "proto/utf8.h"
+#include "cli/core/whole_file.h"
+#include "cli/io/need.h"
+#include "cli/io/terminal.h"
+#include "proto/base/utf8.h"
 
 /* Of a long line, only this many characters are shown on each side of the place. */
 enum { CONTEXT_CHARS = 100 };

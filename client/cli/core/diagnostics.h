@@ -1,8 +1,8 @@
 /* Shows what is wrong with a kernel's source, as a compiler does. */
 #pragma once
 
-#include "cli/cli.h"
-#include "proto/text.h"
+#include "cli/core/cli.h"
+#include "proto/text/text.h"
 
 struct listing {
     const char *path;

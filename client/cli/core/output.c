@@ -1,5 +1,5 @@
 /* A file that appears whole or not at all. */
-#include "cli/output.h"
+#include "cli/core/output.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "cli/cli.h"
+#include "cli/core/cli.h"
 
 struct output {
     FILE *file;

@@ -1,9 +1,9 @@
 /* Reads the daemon's JSON replies for display. */
-#include "cli/reply.h"
+#include "cli/core/reply.h"
 
 #include <string.h>
 
-#include "proto/json.h"
+#include "proto/json/json.h"
 
 enum outcome reply_parse(const struct cli *cli, const char *text, json_t **out)
 {

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "cli/cli.h"
-#include "proto/text.h"
+#include "cli/core/cli.h"
+#include "proto/text/text.h"
 
 /* Each gives a JSON object, of which the caller owns a reference. */
 MUST_USE enum outcome reply_get(const struct cli *cli, const char *path, json_t **out);

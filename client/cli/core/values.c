@@ -1,5 +1,5 @@
 /* Reads the values on the command line. */
-#include "cli/values.h"
+#include "cli/core/values.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/need.h"
+#include "cli/io/need.h"
 
 /* Over eleven days, and few enough for milliseconds to fit in 32 bits. */
 enum { MAX_SECONDS = 1000000 };

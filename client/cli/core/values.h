@@ -3,8 +3,8 @@
 
 #include <gpuserve.h>
 
-#include "cli/args.h"
-#include "proto/shape.h"
+#include "cli/core/args.h"
+#include "proto/tensor/shape.h"
 
 /* A whole number from 1. `what` names it in the message. */
 MUST_USE enum outcome value_count(const struct args *args, const char *what, const char *text,

@@ -1,11 +1,11 @@
 /* Reads a small file, or standard input, into memory. */
-#include "cli/whole_file.h"
+#include "cli/core/whole_file.h"
 
 #include <string.h>
 
-#include "cli/interrupt.h"
-#include "cli/need.h"
-#include "proto/charset.h"
+#include "cli/io/interrupt.h"
+#include "cli/io/need.h"
+#include "proto/text/charset.h"
 
 /* Far more than a daemon takes, and a bound on what a wrong file costs. */
 enum { MAX_BYTES = 256 << 20 };

@@ -1,8 +1,8 @@
 /* Reads a small file, or standard input, into memory. */
 #pragma once
 
-#include "cli/cli.h"
-#include "proto/text.h"
+#include "cli/core/cli.h"
+#include "proto/text/text.h"
 
 struct whole_file_kind {
     const char *what; /* Completes "FILE is binary, so it is not ...". */

@@ -1,11 +1,11 @@
 /* The calls in an expression of gpuctl eval that are ops of their own. */
-#include "cli/eval_calls.h"
+#include "cli/eval/calls.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/job.h"
-#include "proto/element_text.h"
+#include "cli/jobs/job.h"
+#include "proto/tensor/element_text.h"
 
 static const struct eval_call calls[] = {
     {"sum", "reduce", {"axis", "keepdims"}, true},

@@ -1,8 +1,8 @@
 /* The calls in an expression of gpuctl eval that are ops of their own, such as sum(x, axis=0). */
 #pragma once
 
-#include "proto/expr.h"
-#include "proto/text.h"
+#include "proto/expr/expr.h"
+#include "proto/text/text.h"
 
 struct eval_call {
     const char *name;

@@ -7,14 +7,14 @@
  *     gelu(x @ w + b)
  *     gelu(_0    + b)
  */
-#include "cli/eval_job.h"
+#include "cli/eval/job.h"
 
 #include <string.h>
 
-#include "cli/eval_calls.h"
-#include "cli/job.h"
-#include "cli/need.h"
-#include "proto/json.h"
+#include "cli/eval/calls.h"
+#include "cli/io/need.h"
+#include "cli/jobs/job.h"
+#include "proto/json/json.h"
 
 static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 enum { BASE = sizeof digits - 1 };

@@ -1,8 +1,8 @@
 /* Turns the expression of gpuctl eval into a job. It does no I/O. */
 #pragma once
 
-#include "cli/operand.h"
-#include "proto/expr.h"
+#include "cli/jobs/operand.h"
+#include "proto/expr/expr.h"
 
 struct eval_params {
     const char *text;

@@ -1,10 +1,10 @@
 /* Turns the signals that would end gpuctl into a flag. */
-#include "cli/interrupt.h"
+#include "cli/io/interrupt.h"
 
 #include <signal.h>
 #include <stddef.h>
 
-#include "proto/attributes.h"
+#include "proto/base/attributes.h"
 
 static volatile sig_atomic_t caught;
 

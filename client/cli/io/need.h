@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/outcome.h"
+#include "cli/io/outcome.h"
 
 static inline void need_memory(bool got_it)
 {

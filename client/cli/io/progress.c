@@ -1,11 +1,11 @@
 /* A progress bar on standard error. */
-#include "cli/progress.h"
+#include "cli/io/progress.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-#include "proto/text.h"
-#include "src/clock.h"
+#include "proto/text/text.h"
+#include "src/core/clock.h"
 
 enum { REDRAW_MS = 150 };
 

@@ -1,11 +1,11 @@
 /* Prints rows in aligned columns. */
-#include "cli/table.h"
+#include "cli/io/table.h"
 
 #include <assert.h>
 #include <string.h>
 
-#include "cli/need.h"
-#include "cli/terminal.h"
+#include "cli/io/need.h"
+#include "cli/io/terminal.h"
 
 enum { MAX_COLUMNS = 16, GAP = 2, CELLS_PER_BLOCK = 1024 };
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 struct table {
     const char *alignment; /* 'l' or 'r' for each column. */

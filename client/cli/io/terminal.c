@@ -1,12 +1,12 @@
 /* Prints text that may have come from a daemon or a file name, so that it cannot drive a terminal.
  */
-#include "cli/terminal.h"
+#include "cli/io/terminal.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/need.h"
-#include "proto/utf8.h"
+#include "cli/io/need.h"
+#include "proto/base/utf8.h"
 
 static bool is_unsafe(unsigned code)
 {

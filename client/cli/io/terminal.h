@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 /* Appends the string as it would be printed. */
 void terminal_escape(struct text *out, const char *string);

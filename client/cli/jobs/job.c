@@ -1,11 +1,11 @@
 /* A job as JSON text, from where it is read or written to its end. */
-#include "cli/job.h"
+#include "cli/jobs/job.h"
 
-#include "cli/interrupt.h"
-#include "cli/job_set.h"
-#include "cli/need.h"
-#include "cli/whole_file.h"
-#include "proto/json.h"
+#include "cli/core/whole_file.h"
+#include "cli/io/interrupt.h"
+#include "cli/io/need.h"
+#include "cli/jobs/job_set.h"
+#include "proto/json/json.h"
 
 enum outcome job_read(const struct cli *cli, const char *operand, struct text *out)
 {

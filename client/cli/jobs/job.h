@@ -1,8 +1,8 @@
 /* A job as JSON text, from where it is read or written to its end. */
 #pragma once
 
-#include "cli/cli.h"
-#include "proto/text.h"
+#include "cli/core/cli.h"
+#include "proto/text/text.h"
 
 /* The operand is a job's JSON, a file's path, or "-". The caller frees *out, after a failure too.
  */

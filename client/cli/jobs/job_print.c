@@ -1,11 +1,11 @@
 /* Prints jobs on standard output. */
-#include "cli/job_print.h"
+#include "cli/jobs/job_print.h"
 
 #include <string.h>
 
-#include "cli/need.h"
-#include "cli/terminal.h"
-#include "proto/tensor_json.h"
+#include "cli/io/need.h"
+#include "cli/io/terminal.h"
+#include "proto/formats/tensor_json.h"
 
 static void print_output(const struct json_document *document, const char *name,
                          const json_t *value)

@@ -1,7 +1,7 @@
 /* Prints jobs on standard output. */
 #pragma once
 
-#include "cli/job_set.h"
+#include "cli/jobs/job_set.h"
 
 /* A line for the job, and one for each of its outputs. */
 void job_print(const gpuserve_job *job);

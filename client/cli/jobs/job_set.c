@@ -1,14 +1,14 @@
 /* The jobs that a command follows together. */
-#include "cli/job_set.h"
+#include "cli/jobs/job_set.h"
 
 #include <math.h>
 
-#include "cli/interrupt.h"
-#include "cli/need.h"
-#include "cli/progress.h"
-#include "proto/name.h"
-#include "proto/text.h"
-#include "src/clock.h"
+#include "cli/io/interrupt.h"
+#include "cli/io/need.h"
+#include "cli/io/progress.h"
+#include "proto/text/name.h"
+#include "proto/text/text.h"
+#include "src/core/clock.h"
 
 static void make_room(struct job_set *set, size_t more)
 {

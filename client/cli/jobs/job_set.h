@@ -1,7 +1,7 @@
 /* The jobs that a command follows together. */
 #pragma once
 
-#include "cli/cli.h"
+#include "cli/core/cli.h"
 
 enum { JOB_POLL_MS = 200 }; /* How often the bar moves, and how long Ctrl-C can go unnoticed. */
 

@@ -1,14 +1,14 @@
 /* An operand on the command line, on its way into a job. */
-#include "cli/operand.h"
+#include "cli/jobs/operand.h"
 
 #include <string.h>
 
-#include "cli/buffers.h"
-#include "cli/csv_options.h"
-#include "cli/reply.h"
-#include "cli/values.h"
-#include "proto/json.h"
-#include "proto/name.h"
+#include "cli/buffers/buffers.h"
+#include "cli/core/csv_options.h"
+#include "cli/core/reply.h"
+#include "cli/core/values.h"
+#include "proto/json/json.h"
+#include "proto/text/name.h"
 
 enum operand_kind operand_kind_of(const char *word)
 {

@@ -1,8 +1,8 @@
 /* An operand on the command line, on its way into a job. */
 #pragma once
 
-#include "cli/scratch.h"
-#include "proto/text.h"
+#include "cli/buffers/scratch.h"
+#include "proto/text/text.h"
 
 enum operand_kind { OPERAND_BUFFER, OPERAND_FILE, OPERAND_JSON };
 

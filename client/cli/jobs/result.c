@@ -1,12 +1,12 @@
 /* Runs a job that computes one array. That always goes through a buffer, so that it comes back just
  * as `get` would give it. */
-#include "cli/result.h"
+#include "cli/jobs/result.h"
 
-#include "cli/buffers.h"
-#include "cli/job.h"
-#include "cli/terminal.h"
-#include "cli/values.h"
-#include "proto/name.h"
+#include "cli/buffers/buffers.h"
+#include "cli/core/values.h"
+#include "cli/io/terminal.h"
+#include "cli/jobs/job.h"
+#include "proto/text/name.h"
 
 enum outcome result_parse(const struct cli *cli, struct result_options ids, struct result *out)
 {

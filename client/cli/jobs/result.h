@@ -1,7 +1,7 @@
 /* Runs a job that computes one array, and sends that where the options say. */
 #pragma once
 
-#include "cli/operand.h"
+#include "cli/jobs/operand.h"
 
 /* A command's own -o, --format, --out and --dtype. */
 struct result_options {

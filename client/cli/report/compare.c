@@ -3,11 +3,11 @@
 
 #include <string.h>
 
-#include "cli/need.h"
-#include "cli/report/remarks.h"
-#include "cli/report/section.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
+#include "cli/io/need.h"
+#include "cli/io/table.h"
+#include "cli/io/terminal.h"
+#include "cli/report/cases/remarks.h"
+#include "cli/report/cases/section.h"
 
 static bool is_same_case(const json_t *a, const json_t *b)
 {

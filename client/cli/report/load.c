@@ -1,8 +1,8 @@
 /* Reads a saved report. */
 #include "cli/report/load.h"
 
-#include "cli/whole_file.h"
-#include "proto/json.h"
+#include "cli/core/whole_file.h"
+#include "proto/json/json.h"
 
 #define A_REPORT "a benchmark's report"
 #define REPORT_ADVICE "; gpuctl bench --output writes one"

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "cli/cli.h"
+#include "cli/core/cli.h"
 
 /* Takes a report, or the job that has it; "-" is standard input. The caller owns *out. */
 MUST_USE enum outcome report_load(const struct cli *cli, const char *path, json_t **out);

@@ -1,10 +1,10 @@
 /* The warnings, each chart that has cases, the tables and the notes. */
 #include "cli/report/page.h"
 
-#include "cli/plot/chart.h"
-#include "cli/plot/markup.h"
-#include "cli/report/remarks.h"
-#include "cli/report/section.h"
+#include "cli/report/cases/remarks.h"
+#include "cli/report/cases/section.h"
+#include "cli/report/plot/chart.h"
+#include "cli/report/plot/markup.h"
 
 static const char head[] =
     "<!DOCTYPE html>\n"

@@ -3,14 +3,14 @@
 
 #include <math.h>
 
-#include "cli/need.h"
-#include "cli/plot/chart.h"
+#include "cli/io/need.h"
+#include "cli/io/terminal.h"
+#include "cli/report/cases/section.h"
 #include "cli/report/compare.h"
 #include "cli/report/load.h"
 #include "cli/report/page.h"
+#include "cli/report/plot/chart.h"
 #include "cli/report/print.h"
-#include "cli/report/section.h"
-#include "cli/terminal.h"
 
 static enum outcome read_least_ratio(const struct args *args,
                                      const struct presentation_params *params, double *out)

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "cli/output.h"
+#include "cli/core/output.h"
 
 enum report_form { FORM_JSON, FORM_HTML, FORM_SVG, FORM_COUNT };
 

@@ -1,11 +1,11 @@
 /* A table for each category of case, and then the notes and warnings. */
 #include "cli/report/print.h"
 
-#include "cli/reply.h"
-#include "cli/report/remarks.h"
-#include "cli/report/section.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
+#include "cli/core/reply.h"
+#include "cli/io/table.h"
+#include "cli/io/terminal.h"
+#include "cli/report/cases/remarks.h"
+#include "cli/report/cases/section.h"
 
 static void print_section(const json_t *cases, const struct section *section)
 {

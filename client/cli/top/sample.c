@@ -4,10 +4,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/need.h"
-#include "cli/reply.h"
-#include "proto/json.h"
-#include "src/clock.h"
+#include "cli/core/reply.h"
+#include "cli/io/need.h"
+#include "proto/json/json.h"
+#include "src/core/clock.h"
 
 #define JOBS_IN(state) "/v1/jobs?limit=50&state=" state /* As many as a screen has room for. */
 

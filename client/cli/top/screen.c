@@ -9,8 +9,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "cli/need.h"
-#include "proto/text.h"
+#include "cli/io/need.h"
+#include "proto/text/text.h"
 
 /* The alternate screen, with no cursor. Lines do not wrap, so the terminal, which knows how wide
  * each character is, cuts them. */

@@ -3,11 +3,11 @@
 
 #include <time.h>
 
-#include "cli/progress.h"
-#include "cli/reply.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
-#include "proto/text.h"
+#include "cli/core/reply.h"
+#include "cli/io/progress.h"
+#include "cli/io/table.h"
+#include "cli/io/terminal.h"
+#include "proto/text/text.h"
 
 static const json_t *stats_of(const json_t *sample, const char *group)
 {

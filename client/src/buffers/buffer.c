@@ -1,12 +1,12 @@
 /* Requests about buffers that move none of their data. */
 #include <string.h>
 
-#include "proto/tensor_json.h"
-#include "src/buffer_path.h"
-#include "src/document.h"
-#include "src/name_pages.h"
-#include "src/params.h"
-#include "src/tensor.h"
+#include "proto/formats/tensor_json.h"
+#include "src/buffers/buffer_path.h"
+#include "src/buffers/tensor.h"
+#include "src/core/document.h"
+#include "src/core/name_pages.h"
+#include "src/core/params.h"
 
 static gpuserve_buffer_state state_named(const char *word)
 {

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "src/buffer_path.h"
-#include "src/http.h"
-#include "src/params.h"
-#include "src/tensor.h"
+#include "src/buffers/buffer_path.h"
+#include "src/buffers/tensor.h"
+#include "src/core/http.h"
+#include "src/core/params.h"
 
 enum { HTTP_PARTIAL_CONTENT = 206 };
 

@@ -1,12 +1,12 @@
 /* The path and query of a request about one buffer. */
-#include "src/buffer_path.h"
+#include "src/buffers/buffer_path.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "src/params.h"
+#include "src/core/params.h"
 
 static const char *const formats[] = {
     [GPUSERVE_FORMAT_RAW] = "raw",   [GPUSERVE_FORMAT_NPY] = "npy",

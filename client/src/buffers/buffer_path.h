@@ -1,9 +1,9 @@
 /* The path and query of a request about one buffer. */
 #pragma once
 
-#include "proto/name.h"
-#include "proto/shape.h"
-#include "src/client.h"
+#include "proto/tensor/shape.h"
+#include "proto/text/name.h"
+#include "src/core/client.h"
 
 /* Room for the longest name and shape, and all else. */
 struct buffer_path {

@@ -1,7 +1,7 @@
 /* Uploads buffers. */
-#include "src/buffer_path.h"
-#include "src/document.h"
-#include "src/params.h"
+#include "src/buffers/buffer_path.h"
+#include "src/core/document.h"
+#include "src/core/params.h"
 
 /* For a value of any length, which a buffer_path has no room for. */
 static void append_parameter(gpuserve_client *client, struct text *target, const char *key,

@@ -1,5 +1,5 @@
 /* Arrays as callers see them. */
-#include "src/tensor.h"
+#include "src/buffers/tensor.h"
 
 #include <stdlib.h>
 
@@ -12,7 +12,7 @@ struct gpuserve_tensor {
 /* A new row of dtypes.def does not compile until gpuserve.h gives it a lasting number. */
 static const gpuserve_dtype public_dtypes[] = {
 #define X(name, text, numpy, bytes, kind) [DTYPE_##name] = GPUSERVE_DTYPE_##name,
-#include "proto/dtypes.def"
+#include "proto/tables/dtypes.def"
 #undef X
 };
 

@@ -1,8 +1,8 @@
 /* Arrays as callers see them. */
 #pragma once
 
-#include "proto/tensor.h"
-#include "src/client.h"
+#include "proto/tensor/tensor.h"
+#include "src/core/client.h"
 
 gpuserve_dtype dtype_to_public(enum dtype dtype);
 

@@ -1,5 +1,5 @@
 /* Opens and closes clients, and keeps their last error. */
-#include "src/client.h"
+#include "src/core/client.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "proto/name.h"
-#include "src/params.h"
+#include "proto/text/name.h"
+#include "src/core/params.h"
 
 enum { DEFAULT_CONNECT_TIMEOUT_MS = 10000 };
 

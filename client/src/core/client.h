@@ -5,9 +5,9 @@
 #include <jansson.h>
 
 #include "gpuserve.h"
-#include "proto/error.h"
-#include "proto/text.h"
-#include "src/endpoint.h"
+#include "proto/base/error.h"
+#include "proto/text/text.h"
+#include "src/core/endpoint.h"
 
 struct gpuserve_client {
     CURL *curl; /* Keeps the connection between requests. NULL if the client failed to open. */

@@ -1,9 +1,9 @@
 /* Requests that are answered in JSON. */
-#include "src/document.h"
+#include "src/core/document.h"
 
 #include <string.h>
 
-#include "src/params.h"
+#include "src/core/params.h"
 
 enum {
     HTTP_NO_CONTENT = 204,

@@ -1,8 +1,8 @@
 /* Requests that are answered in JSON. */
 #pragma once
 
-#include "proto/json.h"
-#include "src/http.h"
+#include "proto/json/json.h"
+#include "src/core/http.h"
 
 /* A zeroed one is empty. */
 struct document {

@@ -1,5 +1,5 @@
 /* Where a daemon is, read from the URL that a user gave. */
-#include "src/endpoint.h"
+#include "src/core/endpoint.h"
 
 #include <arpa/inet.h>
 #include <curl/curl.h>

@@ -1,7 +1,7 @@
 /* Where a daemon is, read from the URL that a user gave. */
 #pragma once
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 struct endpoint {
     char *name;              /* As the user wrote it, for messages. */

@@ -1,14 +1,14 @@
 /* One HTTP exchange with the daemon. */
-#include "src/http.h"
+#include "src/core/http.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/json.h"
-#include "src/params.h"
-#include "src/problem.h"
-#include "src/retry.h"
+#include "proto/json/json.h"
+#include "src/core/params.h"
+#include "src/core/problem.h"
+#include "src/core/retry.h"
 
 enum {
     BLOCK_BYTES = 512 << 10,      /* Large blocks, since buffers are large and each costs a call. */

@@ -1,7 +1,7 @@
 /* One HTTP exchange with the daemon. */
 #pragma once
 
-#include "src/source.h"
+#include "src/core/source.h"
 
 /* Takes the next piece of a successful reply's body. A failure ends the exchange. */
 typedef gpuserve_status http_sink(gpuserve_client *client, void *context, const char *bytes,

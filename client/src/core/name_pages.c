@@ -1,11 +1,11 @@
 /* Goes through every page of what is listed by name. */
-#include "src/name_pages.h"
+#include "src/core/name_pages.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/name.h"
-#include "src/document.h"
+#include "proto/text/name.h"
+#include "src/core/document.h"
 
 struct listing {
     const char *plural;

@@ -1,7 +1,7 @@
 /* Goes through every page of what is listed by name: buffers or kernels. */
 #pragma once
 
-#include "src/client.h"
+#include "src/core/client.h"
 
 struct name_entry {
     const char *name;

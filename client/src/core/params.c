@@ -1,5 +1,5 @@
 /* Takes in what a caller passes, who may have been built with an older or a newer header. */
-#include "src/params.h"
+#include "src/core/params.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Takes in what a caller passes, who may have been built with an older or a newer header. */
 #pragma once
 
-#include "src/client.h"
+#include "src/core/client.h"
 
 /* The size that a public struct had when `field` was its last. */
 #define SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))

@@ -1,5 +1,5 @@
 /* Turns the daemon's problem documents into statuses. */
-#include "src/problem.h"
+#include "src/core/problem.h"
 
 static const char *const names[] = {
     [GPUSERVE_OK] = "ok",
@@ -14,14 +14,14 @@ static const char *const names[] = {
     [GPUSERVE_ERROR_TLS] = "tls",
     [GPUSERVE_ERROR_OTHER] = "other",
 #define X(name, code, http) [GPUSERVE_ERROR_##name] = (code),
-#include "proto/errors.def"
+#include "proto/tables/errors.def"
 #undef X
 };
 
 /* A new row of errors.def does not compile until gpuserve.h gives it a lasting number. */
 static const gpuserve_status public_statuses[] = {
 #define X(name, code, http) [STATUS_##name] = GPUSERVE_ERROR_##name,
-#include "proto/errors.def"
+#include "proto/tables/errors.def"
 #undef X
 };
 

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "src/client.h"
+#include "src/core/client.h"
 
 /* True for an object with a code and a detail. Accepts NULL. */
 bool problem_is_valid(const json_t *problem);

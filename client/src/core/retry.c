@@ -1,5 +1,5 @@
 /* The pauses between the attempts at one request. */
-#include "src/retry.h"
+#include "src/core/retry.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "src/clock.h"
+#include "src/core/clock.h"
 
 enum {
     FIRST_BACKOFF_MS = 50,

@@ -1,7 +1,7 @@
 /* The pauses between the attempts at one request. */
 #pragma once
 
-#include "src/client.h"
+#include "src/core/client.h"
 
 /* Start with a zeroed one. */
 struct retry {

@@ -1,5 +1,5 @@
 /* The body of a request, from memory or from a file. */
-#include "src/source.h"
+#include "src/core/source.h"
 
 #include <errno.h>
 #include <inttypes.h>

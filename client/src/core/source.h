@@ -1,7 +1,7 @@
 /* The body of a request, from memory or from a file. */
 #pragma once
 
-#include "src/client.h"
+#include "src/core/client.h"
 
 struct source {
     const char *content_type;

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/charset.h"
-#include "src/draft.h"
-#include "src/job_page.h"
-#include "src/params.h"
+#include "proto/text/charset.h"
+#include "src/core/params.h"
+#include "src/jobs/draft.h"
+#include "src/jobs/job_page.h"
 
 struct gpuserve_batch {
     struct draft draft;

@@ -1,5 +1,5 @@
 /* JSON objects that a caller is writing, and the first thing that went wrong with them. */
-#include "src/draft.h"
+#include "src/jobs/draft.h"
 
 enum status draft_check(const struct draft *draft, struct error *err)
 {

@@ -1,7 +1,7 @@
 /* JSON objects that a caller is writing, and the first thing that went wrong with them. */
 #pragma once
 
-#include "src/client.h"
+#include "src/core/client.h"
 
 struct draft {
     struct text json; /* The objects, with commas between them. */

@@ -1,13 +1,13 @@
 /* Writes the fields of a caller's op as JSON. */
-#include "src/field.h"
+#include "src/jobs/field.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "proto/charset.h"
-#include "proto/json.h"
-#include "proto/tensor_json.h"
-#include "src/draft.h"
+#include "proto/formats/tensor_json.h"
+#include "proto/json/json.h"
+#include "proto/text/charset.h"
+#include "src/jobs/draft.h"
 
 static enum status refuse(const char *why, struct error *err)
 {

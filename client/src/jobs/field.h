@@ -1,9 +1,10 @@
 /* Writes the fields of a caller's op as JSON. */
 #pragma once
 
-#include "src/client.h"
+#include "src/core/client.h"
 
-/* Each type of proto/ops.def and proto/suites.def: X(type, what a caller's struct holds). */
+/* Each type of proto/tables/ops.def and proto/tables/suites.def: X(type, what a caller's struct
+ * holds). */
 #define FIELD_TYPES(X)                                                                             \
     X(OPERAND, gpuserve_operand)                                                                   \
     X(OPERANDS, gpuserve_operands)                                                                 \

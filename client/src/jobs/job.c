@@ -1,15 +1,15 @@
 /* Submits jobs and follows them. */
-#include "src/job.h"
+#include "src/jobs/job.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/name.h"
-#include "proto/tensor_json.h"
-#include "src/params.h"
-#include "src/problem.h"
-#include "src/tensor.h"
+#include "proto/formats/tensor_json.h"
+#include "proto/text/name.h"
+#include "src/buffers/tensor.h"
+#include "src/core/params.h"
+#include "src/core/problem.h"
 
 /* A longer wait is made of several requests, since proxies drop a connection that stays quiet. */
 enum { LONGEST_POLL_MS = 25000 };

@@ -1,7 +1,7 @@
 /* The inside of a job's handle. */
 #pragma once
 
-#include "src/document.h"
+#include "src/core/document.h"
 
 struct gpuserve_job {
     struct document document;

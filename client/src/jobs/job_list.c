@@ -1,7 +1,7 @@
 /* Shows a caller the namespace's jobs: those that there are, or those that end from now on. */
 #include <string.h>
 
-#include "src/job_page.h"
+#include "src/jobs/job_page.h"
 
 enum { MAX_EVENT_BYTES = 1 << 20 }; /* Far more than any real one. */
 

@@ -1,6 +1,6 @@
 /* Replies that hold many jobs. Each job is cut out of the text and parsed on its own, since its
  * handle must not depend on the others. */
-#include "src/job_page.h"
+#include "src/jobs/job_page.h"
 
 #include <stdlib.h>
 

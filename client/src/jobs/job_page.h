@@ -1,8 +1,8 @@
 /* Replies that hold many jobs: an array of them, or {"jobs":[...],"next":...}. */
 #pragma once
 
-#include "proto/name.h"
-#include "src/job.h"
+#include "proto/text/name.h"
+#include "src/jobs/job.h"
 
 struct job_page {
     gpuserve_job **jobs; /* To keep one, put NULL in its place. */

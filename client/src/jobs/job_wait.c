@@ -2,9 +2,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "src/clock.h"
-#include "src/job_page.h"
-#include "src/params.h"
+#include "src/core/clock.h"
+#include "src/core/params.h"
+#include "src/jobs/job_page.h"
 
 enum {
     GROUP_SIZE = 256, /* Their ids fit the 8 KiB that proxies allow a request line. */

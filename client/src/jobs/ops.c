@@ -1,13 +1,13 @@
-/* The op builders, made from proto/ops.def and proto/suites.def.
+/* The op builders, made from proto/tables/ops.def and proto/tables/suites.def.
  *
  * A new op does not compile until it has a struct in gpuserve_ops.h and a BUILDER line here; nor a
- * new field until it is at the end of that struct. A new type of field goes in src/field.h. */
+ * new field until it is at the end of that struct. A new type of field goes in src/jobs/field.h. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/draft.h"
-#include "src/field.h"
-#include "src/params.h"
+#include "src/core/params.h"
+#include "src/jobs/draft.h"
+#include "src/jobs/field.h"
 
 struct op {
     const char *id, *name; /* "TOP_K" and "top_k". */
@@ -68,10 +68,10 @@ static const struct field {
      _Generic(((op##_op *)0)->member, field_##type                                                 \
               : field_write_##type)},
 #define OP(name, text) FIELD(name, out, NAME, OPTIONAL)
-#include "proto/ops.def"
+#include "proto/tables/ops.def"
 #undef OP
 #define BENCH_OPTION(key, type, flag, value, help) FIELD(BENCH, key, type, OPTIONAL)
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
     FIELD(BENCH, suite, WORD, REQUIRED)
 #undef FIELD
 };

@@ -5,18 +5,18 @@
  * a function says that the call must wait, repeat it after `wake`. */
 #pragma once
 
-#include "api/grant.h"
-#include "api/parse_budget.h"
-#include "base/config.h"
-#include "base/task_queue.h"
+#include "api/core/grant.h"
+#include "api/core/parse_budget.h"
+#include "base/async/task_queue.h"
+#include "base/config/config.h"
 #include "engine/engine.h"
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 /* One more than the last status. */
 enum {
     STATUS_COUNT = STATUS_PENDING + 1
 #define X(name, code, http) +1 // NOLINT(bugprone-macro-parentheses)
-#include "proto/errors.def"
+#include "proto/tables/errors.def"
 #undef X
 };
 

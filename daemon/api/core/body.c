@@ -1,11 +1,11 @@
 /* Chains the filters of a request's body. */
-#include "api/body.h"
+#include "api/core/body.h"
 
 #include <strings.h>
 
-#include "api/call.h"
-#include "api/query.h"
-#include "api/reply.h"
+#include "api/core/query.h"
+#include "api/core/reply.h"
+#include "api/core/request.h"
 
 static bool is_word(const char *text, size_t length, const char *word)
 {

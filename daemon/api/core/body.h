@@ -2,7 +2,7 @@
  * a gzip file, and decoded to UTF-8 unless the handler takes binary bodies. For call.c. */
 #pragma once
 
-#include "api/body_filter.h"
+#include "api/core/body_filter.h"
 
 /* A zeroed one may be freed. */
 struct body {

@@ -1,7 +1,7 @@
 /* Filters that a request's body passes through on the loop thread: gzip, and the text's charset. */
 #pragma once
 
-#include "proto/charset.h"
+#include "proto/text/charset.h"
 
 struct call;
 

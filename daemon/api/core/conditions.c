@@ -1,9 +1,9 @@
 /* Evaluates a request's preconditions. */
-#include "api/conditions.h"
+#include "api/core/conditions.h"
 
 #include <inttypes.h>
 
-#include "engine/transfer.h"
+#include "engine/requests/transfer.h"
 
 static const char if_match[] = "If-Match", if_none_match[] = "If-None-Match";
 

@@ -2,7 +2,7 @@
  * a date of modification, so the headers that compare one are ignored, as the RFC requires. */
 #pragma once
 
-#include "api/call.h"
+#include "api/core/request.h"
 
 /* The ETag of the version with this tag, in the call's arena. `variant` is NULL, or a word that
  * tells apart the formats that one URL has. */

@@ -1,10 +1,10 @@
 /* What a route asks of a request, and what the gate has let a request do. */
 #pragma once
 
-#include "base/principal.h"
-#include "engine/account.h"
+#include "base/async/principal.h"
+#include "engine/memory/account.h"
 
-/* As in proto/routes.def. From ACCESS_WRITE on, they change something. */
+/* As in proto/tables/routes.def. From ACCESS_WRITE on, they change something. */
 enum route_access { ACCESS_PUBLIC, ACCESS_READ, ACCESS_WRITE, ACCESS_KERNELS, ACCESS_DAEMON };
 
 struct grant {

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "api/body_filter.h"
-#include "api/call.h"
-#include "base/alloc.h"
-#include "base/numeric.h"
+#include "api/core/body_filter.h"
+#include "api/core/request.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 
 #define BLOCK_BYTES (32 * KIB)
 /* About a millisecond of work, after which other requests get a turn. */

@@ -1,9 +1,9 @@
 /* A JSON body, held whole within the daemon's limits. */
-#include "api/json_body.h"
+#include "api/core/json_body.h"
 
 #include <inttypes.h>
 
-#include "base/numeric.h"
+#include "base/system/numeric.h"
 
 /* A body of this many bytes parses in a millisecond or two, and a repeated one in less time than it
  * takes to wake a worker. A small model's forward pass fits. */

@@ -1,8 +1,8 @@
 /* A JSON body, held whole within the daemon's limits. */
 #pragma once
 
-#include "api/call.h"
-#include "proto/json.h"
+#include "api/core/request.h"
+#include "proto/json/json.h"
 
 /* Fails with STATUS_TOO_LARGE for a length over the limit. LENGTH_UNKNOWN passes. */
 MUST_USE enum status json_body_check_length(const struct settings *settings, uint64_t length,

@@ -1,5 +1,5 @@
 /* The request headers that choose a reply's form. */
-#include "api/negotiate.h"
+#include "api/core/negotiate.h"
 
 #include <ctype.h>
 #include <stdbool.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/numeric.h"
+#include "base/system/numeric.h"
 
 enum precision { MATCH_NONE, MATCH_ANY, MATCH_FAMILY, MATCH_EXACT };
 

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 
 /* The index of the media type that `accept` likes best. Ties go to the one that it names outright,
  * then to the earlier in `types`; so the first is the default. `accept` may be NULL. */

@@ -1,11 +1,11 @@
 /* A queue of reservations, served by start-time fair queuing: a principal has one in each round. */
-#include "api/parse_budget.h"
+#include "api/core/parse_budget.h"
 
 #include <event2/event.h>
 
-#include "api/call.h"
-#include "base/alloc.h"
-#include "base/numeric.h"
+#include "api/core/request.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 
 enum { EXEMPT_PARTS = 32, TRIM_COUNT = 4, TRIM_INTERVAL_SECONDS = 2 };
 

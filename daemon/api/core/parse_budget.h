@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/loop.h"
+#include "base/async/loop.h"
 
 struct call;
 struct settings;

@@ -1,14 +1,14 @@
 /* Typed query parameters. */
-#include "api/query.h"
+#include "api/core/query.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "api/duration.h"
-#include "base/clock.h"
-#include "base/config_value.h"
-#include "proto/text.h"
+#include "api/json/duration.h"
+#include "base/config/config_value.h"
+#include "base/system/clock.h"
+#include "proto/text/text.h"
 
 enum { MAX_SECONDS = 24 * 60 * 60, PAGE_DEFAULT = 1000, PAGE_MAX = 10000 };
 

@@ -2,10 +2,10 @@
  * parameter in its error. */
 #pragma once
 
-#include "api/target.h"
-#include "base/config.h"
-#include "engine/keeping.h"
-#include "proto/shape.h"
+#include "api/core/url.h"
+#include "base/config/config.h"
+#include "engine/buffers/durability.h"
+#include "proto/tensor/shape.h"
 
 /* NULL if it is absent. */
 const char *query_text(const struct target *target, const char *name);

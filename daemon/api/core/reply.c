@@ -1,11 +1,11 @@
 /* Filling in a reply. */
-#include "api/reply.h"
+#include "api/core/reply.h"
 
 #include <assert.h>
 #include <string.h>
 
-#include "api/kernel_print.h"
-#include "api/writer.h"
+#include "api/json/kernel_print.h"
+#include "proto/json/writer.h"
 
 enum { HTTP_UNAUTHORIZED = 401, HTTP_TOO_MANY_REQUESTS = 429, HTTP_SERVICE_UNAVAILABLE = 503 };
 

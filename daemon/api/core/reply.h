@@ -1,7 +1,7 @@
 /* Filling in a reply. */
 #pragma once
 
-#include "api/api.h"
+#include "api/core/api.h"
 
 enum {
     HTTP_OK = 200,

@@ -1,17 +1,17 @@
 /* The life of a call: finds its handler, runs the handler's steps, and turns a failure of any of
  * them into the reply. */
-#include "api/call.h"
+#include "api/core/request.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/conditions.h"
-#include "api/reply.h"
-#include "api/router.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/numeric.h"
+#include "api/core/conditions.h"
+#include "api/core/reply.h"
+#include "api/core/router.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/numeric.h"
 
 /* A reply of up to this size takes no more than its connection does, so that limit bounds it. */
 #define UNCOUNTED_REPLY_BYTES (128 * KIB)

@@ -1,11 +1,11 @@
 /* A call as the handler of its route sees it. */
 #pragma once
 
-#include "api/api.h"
-#include "api/body.h"
-#include "api/target.h"
-#include "base/timer.h"
-#include "base/waiter.h"
+#include "api/core/api.h"
+#include "api/core/body.h"
+#include "api/core/url.h"
+#include "base/async/timer.h"
+#include "base/async/waiter.h"
 
 /* Steps run on the loop thread. One that returns STATUS_PENDING is repeated once the call's waiter
  * is woken; after any other failure, only `close` follows. All but `answer` may be NULL. */
@@ -31,7 +31,7 @@ struct handler {
 /* Each route's handler is defined in the file of its resource. */
 #define ROUTE(name, method, path, access) extern const struct handler name##_handler;
 #define QUERY(route, parameter)
-#include "proto/routes.def"
+#include "proto/tables/routes.def"
 #undef QUERY
 #undef ROUTE
 

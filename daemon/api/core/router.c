@@ -1,11 +1,11 @@
 /* From a method and a target to a route. */
-#include "api/router.h"
+#include "api/core/router.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "api/call.h"
-#include "proto/name.h"
+#include "api/core/request.h"
+#include "proto/text/name.h"
 
 static const struct route {
     const struct handler *handler;
@@ -15,7 +15,7 @@ static const struct route {
 } routes[] = {
 #define ROUTE(name, method, path, access) {&name##_handler, method, path, ACCESS_##access},
 #define QUERY(route, parameter)
-#include "proto/routes.def"
+#include "proto/tables/routes.def"
 #undef QUERY
 #undef ROUTE
 };
@@ -26,7 +26,7 @@ static const struct parameter {
 } parameters[] = {
 #define ROUTE(name, method, path, access)
 #define QUERY(route, parameter) {&route##_handler, parameter},
-#include "proto/routes.def"
+#include "proto/tables/routes.def"
 #undef QUERY
 #undef ROUTE
 };

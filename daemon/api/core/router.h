@@ -1,8 +1,8 @@
-/* From a method and a target to a route of proto/routes.def. */
+/* From a method and a target to a route of proto/tables/routes.def. */
 #pragma once
 
-#include "api/grant.h"
-#include "api/target.h"
+#include "api/core/grant.h"
+#include "api/core/url.h"
 
 struct handler;
 

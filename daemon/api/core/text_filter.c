@@ -1,8 +1,8 @@
 /* Decodes a body to UTF-8 as it arrives, so that limits and charges apply to the text. */
-#include "api/body_filter.h"
-#include "api/call.h"
-#include "api/negotiate.h"
-#include "api/query.h"
+#include "api/core/body_filter.h"
+#include "api/core/negotiate.h"
+#include "api/core/query.h"
+#include "api/core/request.h"
 
 const char *text_filter_charset(struct call *call)
 {

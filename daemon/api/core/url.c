@@ -1,5 +1,5 @@
 /* A request's target, split and then decoded. */
-#include "api/target.h"
+#include "api/core/url.h"
 
 #include <ctype.h>
 #include <stdlib.h>

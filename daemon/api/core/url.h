@@ -1,8 +1,8 @@
 /* A request's target, split and then decoded, so that an escaped "/" or "&" stays text. */
 #pragma once
 
-#include "base/arena.h"
-#include "proto/error.h"
+#include "base/containers/arena.h"
+#include "proto/base/error.h"
 
 struct query_item {
     const char *name;

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/decoder.h"
-#include "api/negotiate.h"
-#include "api/parse_budget.h"
-#include "api/query.h"
-#include "api/writer.h"
-#include "base/numeric.h"
-#include "proto/csv.h"
+#include "api/core/negotiate.h"
+#include "api/core/parse_budget.h"
+#include "api/core/query.h"
+#include "api/formats/csv/csv.h"
+#include "api/formats/decoder.h"
+#include "base/system/numeric.h"
+#include "proto/json/writer.h"
 
 #define MAX_BYTES (128 * MIB)
 /* A digit and its delimiter become an f64 at most. Only empty cells grow more than this. */

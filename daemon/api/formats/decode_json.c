@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/decoder.h"
-#include "api/json_body.h"
-#include "api/parse_budget.h"
-#include "api/writer.h"
-#include "proto/tensor_json.h"
+#include "api/core/json_body.h"
+#include "api/core/parse_budget.h"
+#include "api/formats/decoder.h"
+#include "proto/formats/tensor_json.h"
+#include "proto/json/writer.h"
 
 /* A tensor object has three. More are let through so that a wrong one can be named. */
 enum { MAX_MEMBERS = 4096 };

@@ -1,7 +1,7 @@
 /* .npy bodies: gathers the header, then passes the elements on. */
-#include "api/decoder.h"
-#include "base/numeric.h"
-#include "proto/npy.h"
+#include "api/formats/decoder.h"
+#include "base/system/numeric.h"
+#include "proto/formats/npy.h"
 
 struct npy_state {
     struct text head;

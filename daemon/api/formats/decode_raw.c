@@ -1,5 +1,5 @@
 /* Bodies that the query describes: raw elements, or none for zeros. */
-#include "api/decoder.h"
+#include "api/formats/decoder.h"
 
 static enum status check_described(const struct sink *sink, const char *what, struct error *err)
 {

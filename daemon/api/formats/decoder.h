@@ -2,7 +2,7 @@
  * the loop thread. A step that returns STATUS_PENDING is repeated. */
 #pragma once
 
-#include "api/sink.h"
+#include "api/formats/upload_stream.h"
 
 struct decoder {
     size_t state_size; /* Each step gets this many bytes of state, zeroed at first. */

@@ -1,11 +1,11 @@
 /* Where a GET's elements come from. */
-#include "api/source.h"
+#include "api/formats/download_stream.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 
 enum { BLOCK_ELEMENTS = 32768 };
 

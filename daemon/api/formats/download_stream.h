@@ -1,8 +1,8 @@
 /* Where a GET's elements come from: a download, and the conversion that was asked for, if any.
- * STATUS_PENDING is as in engine/transfer.h. */
+ * STATUS_PENDING is as in engine/requests/transfer.h. */
 #pragma once
 
-#include "engine/transfer.h"
+#include "engine/requests/transfer.h"
 
 /* A zeroed one is closed. */
 struct source {

@@ -1,12 +1,12 @@
 /* A source's elements as CSV. */
-#include "api/csv_stream.h"
+#include "api/formats/encode_csv.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
-#include "proto/csv.h"
+#include "api/formats/csv/csv.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 
 /* A few milliseconds of printing, and under a megabyte of text. */
 enum { BLOCK_ELEMENTS = 32768 };

@@ -1,9 +1,9 @@
 /* A source's elements as CSV, printed a block at a time on a worker. STATUS_PENDING is as in
- * engine/transfer.h. */
+ * engine/requests/transfer.h. */
 #pragma once
 
-#include "api/call.h"
-#include "api/source.h"
+#include "api/core/request.h"
+#include "api/formats/download_stream.h"
 
 struct csv_stream;
 

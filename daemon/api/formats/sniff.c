@@ -1,11 +1,11 @@
 /* Tells the format of a PUT's body. Raw bytes can start as JSON does, so a body that may be raw is
  * held for as long as it reads like JSON, which for real elements is a byte or two. */
-#include "api/sniff.h"
+#include "api/formats/sniff.h"
 
 #include <string.h>
 
-#include "proto/npy.h"
-#include "proto/safetensors.h"
+#include "proto/formats/npy.h"
+#include "proto/formats/safetensors.h"
 
 _Static_assert((int)SAFETENSORS_MAGIC_SIZE >= NPY_MAGIC_SIZE, "sniff waits for the longer magic");
 

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "proto/charset.h"
+#include "proto/text/charset.h"
 
 enum guess {
     GUESS_NEEDS_MORE,

@@ -1,13 +1,13 @@
 /* Where a PUT's elements go. */
-#include "api/sink.h"
+#include "api/formats/upload_stream.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
-#include "engine/transfer.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
+#include "engine/requests/transfer.h"
 
 /* Few enough that both blocks stay in the processor's cache. */
 enum { BLOCK_ELEMENTS = 8192 };

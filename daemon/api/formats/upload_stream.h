@@ -1,11 +1,11 @@
 /* Where a PUT's elements go: an upload, behind whatever conversion they need. Elements that need
- * none pass straight through. STATUS_PENDING is as in engine/transfer.h. */
+ * none pass straight through. STATUS_PENDING is as in engine/requests/transfer.h. */
 #pragma once
 
-#include "api/call.h"
-#include "engine/keeping.h"
-#include "proto/fp8.h"
-#include "proto/npy.h"
+#include "api/core/request.h"
+#include "engine/buffers/durability.h"
+#include "proto/formats/npy.h"
+#include "proto/tensor/fp8.h"
 
 /* Elements as a body has them. */
 struct layout {

@@ -1,8 +1,8 @@
 /* A benchmark job's JSON: its options in, its report out. From any thread. */
 #pragma once
 
-#include "api/call.h"
-#include "api/field.h"
+#include "api/core/request.h"
+#include "api/json/field.h"
 #include "bench/bench.h"
 
 #define BENCH_OP "bench"

@@ -1,8 +1,8 @@
 /* A benchmark's report, as JSON. */
-#include "api/bench.h"
-#include "api/device.h"
-#include "api/tuning_json.h"
-#include "api/writer.h"
+#include "api/json/bench.h"
+#include "api/json/tuning_json.h"
+#include "api/routes/status/device.h"
+#include "proto/json/writer.h"
 
 static void write_timing(struct text *out, const char *key, const struct bench_timing *timing)
 {

@@ -1,7 +1,7 @@
-/* A benchmark's options, from JSON, by the table in proto/suites.def. */
+/* A benchmark's options, from JSON, by the table in proto/tables/suites.def. */
 #include <string.h>
 
-#include "api/bench.h"
+#include "api/json/bench.h"
 
 /* It stays text for now: its program must outlive the request, so it is read for each routine. */
 static enum status keep_job(const struct reader *reader, const json_t *value, const char **out,
@@ -25,19 +25,19 @@ static enum status keep_job(const struct reader *reader, const json_t *value, co
         return READ_##type(reader, value, &out->member, err);                                      \
     }
 BENCH_OPTION(suite, WORD, , , )
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
 
 static const char *const keys[] = {
     "suite",
 #define BENCH_OPTION(member, type, flag, value_name, help) #member,
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
 };
 
 static enum status (*const readers[])(const struct reader *reader, const json_t *value,
                                       struct bench_options *out, struct error *err) = {
     read_suite,
 #define BENCH_OPTION(member, type, flag, value_name, help) read_##member,
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
 };
 
 enum status bench_read_options(const struct reader *reader, const json_t *object,

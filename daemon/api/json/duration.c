@@ -1,9 +1,9 @@
 /* The bound keeps sums of times far from overflow. */
-#include "api/duration.h"
+#include "api/json/duration.h"
 
 #include <math.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 
 #define MAX_NS (NS_PER_SECOND * 60 * 60 * 24 * 3650)
 

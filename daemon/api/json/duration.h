@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 /* `amount` counts units of `unit_ns`, and must be above 0 and at most ten years. */
 MUST_USE enum status duration_check(double amount, uint64_t unit_ns, uint64_t *out_ns,

@@ -1,5 +1,5 @@
 /* Readers for the types of a job's fields. */
-#include "api/field.h"
+#include "api/json/field.h"
 
 #include <assert.h>
 #include <ctype.h>
@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/name.h"
-#include "proto/tensor_json.h"
+#include "proto/formats/tensor_json.h"
+#include "proto/text/name.h"
 
 enum { MAX_KEYS = 64 };
 

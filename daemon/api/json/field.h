@@ -2,9 +2,9 @@
  * leaves it to its caller to say which field an error is about. From any thread. */
 #pragma once
 
-#include "base/arena.h"
-#include "plan/op.h"
-#include "proto/json.h"
+#include "base/containers/arena.h"
+#include "plan/ir/op.h"
+#include "proto/json/json.h"
 
 /* Counts a job's ops, those inside others included. */
 struct op_budget {
@@ -17,7 +17,8 @@ struct reader {
     struct arena *arena; /* Holds what is read, so none of it borrows from the document. */
 };
 
-/* The types of proto/ops.def and proto/suites.def. A new one is a reader and a line here. */
+/* The types of proto/tables/ops.def and proto/tables/suites.def. A new one is a reader and a line
+ * here. */
 #define READ_OPERAND field_read_operand
 #define READ_INTEGERS field_read_integers
 #define READ_OPERANDS field_read_operands

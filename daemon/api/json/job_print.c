@@ -1,10 +1,10 @@
 /* A job's document. */
-#include "api/job_print.h"
+#include "api/json/job_print.h"
 
-#include "api/bench.h"
-#include "api/job_read.h"
-#include "api/writer.h"
-#include "proto/tensor_json.h"
+#include "api/json/bench.h"
+#include "api/json/job_read.h"
+#include "proto/formats/tensor_json.h"
+#include "proto/json/writer.h"
 
 const char *const job_state_names[JOB_STATE_COUNT] = {
     [JOB_QUEUED] = "queued", [JOB_RUNNING] = "running",     [JOB_DONE] = "done",

@@ -1,8 +1,8 @@
 /* A job's document. */
 #pragma once
 
-#include "engine/job.h"
-#include "proto/text.h"
+#include "engine/jobs/job.h"
+#include "proto/text/text.h"
 
 /* A job as it stood at one moment. Any thread may print it while the job is held. */
 struct job_view {

@@ -1,14 +1,14 @@
 /* A job, from the JSON that its author wrote. */
-#include "api/job_read.h"
+#include "api/json/job_read.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "api/bench.h"
-#include "api/duration.h"
-#include "api/op_read.h"
-#include "base/clock.h"
-#include "plan/arguments.h"
+#include "api/json/bench.h"
+#include "api/json/duration.h"
+#include "api/json/op_read.h"
+#include "base/system/clock.h"
+#include "plan/ops/field_checks.h"
 
 /* Ended jobs keep their labels, so a label must not be able to fill memory. */
 enum { LABEL_MAX_BYTES = 4096 };

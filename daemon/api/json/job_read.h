@@ -1,8 +1,8 @@
 /* A job, from the JSON that its author wrote. From any thread. */
 #pragma once
 
-#include "api/field.h"
-#include "base/config.h"
+#include "api/json/field.h"
+#include "base/config/config.h"
 #include "bench/bench.h"
 
 struct job_request {

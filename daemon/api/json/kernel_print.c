@@ -1,9 +1,9 @@
 /* Writes what a kernel takes, in the user's own names. */
-#include "api/kernel_print.h"
+#include "api/json/kernel_print.h"
 
-#include "api/writer.h"
-#include "base/language.h"
-#include "proto/tensor_json.h"
+#include "base/device/language.h"
+#include "proto/formats/tensor_json.h"
+#include "proto/json/writer.h"
 
 // NOLINTBEGIN(misc-no-recursion): the compiler bounds how deep and how large a type is.
 

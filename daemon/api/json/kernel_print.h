@@ -1,8 +1,8 @@
 /* The members of a kernel's document, and of a problem with its source. */
 #pragma once
 
-#include "engine/catalog.h"
-#include "proto/text.h"
+#include "engine/kernels/registry.h"
+#include "proto/text/text.h"
 
 /* What is known without building it. */
 void kernel_print_summary(struct text *out, const struct named_kernel *kernel);

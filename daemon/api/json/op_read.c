@@ -1,12 +1,12 @@
 /* One op, from JSON. Nothing here knows any op by name. */
-#include "api/op_read.h"
+#include "api/json/op_read.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "api/bench.h"
-#include "api/run_read.h"
-#include "proto/name.h"
+#include "api/json/bench.h"
+#include "api/json/run_read.h"
+#include "proto/text/name.h"
 
 #define READ_OPS op_read_list
 
@@ -18,7 +18,7 @@
     {                                                                                              \
         return READ_##type(reader, value, &out->member, err);                                      \
     }
-#include "proto/ops.def"
+#include "proto/tables/ops.def"
 #undef FIELD
 #undef OP
 
@@ -31,7 +31,7 @@ static const struct field {
 } fields[] = {
 #define OP(name, text)
 #define FIELD(kind, member, type, need) {OP_##kind, need, #member, read_##kind##_##member},
-#include "proto/ops.def"
+#include "proto/tables/ops.def"
 #undef FIELD
 #undef OP
 };
@@ -40,7 +40,7 @@ static const struct field {
 static const char *const op_names[] = {
 #define OP(name, text) text,
 #define FIELD(kind, member, type, need)
-#include "proto/ops.def"
+#include "proto/tables/ops.def"
 #undef FIELD
 #undef OP
     BENCH_OP,

@@ -1,7 +1,7 @@
-/* One op, from JSON, by the table in proto/ops.def. */
+/* One op, from JSON, by the table in proto/tables/ops.def. */
 #pragma once
 
-#include "api/field.h"
+#include "api/json/field.h"
 
 /* `others` are the object's keys that are not fields of the op: "op", and the job's own where one
  * op stands for the job. *out starts zeroed. An error's pointer is relative to `object`. */

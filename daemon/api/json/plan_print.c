@@ -1,7 +1,7 @@
 /* A plan's document: its steps, the ops that each one does, and the memory that it needs. */
-#include "api/plan_print.h"
+#include "api/json/plan_print.h"
 
-#include "api/writer.h"
+#include "proto/json/writer.h"
 
 static void write_step(struct text *out, const struct plan *plan, const struct plan_step *step)
 {

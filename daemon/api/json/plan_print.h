@@ -1,7 +1,7 @@
 /* The answer to ?explain=true. */
 #pragma once
 
-#include "plan/plan.h"
-#include "proto/text.h"
+#include "plan/ir/plan.h"
+#include "proto/text/text.h"
 
 void plan_print(struct text *out, const struct plan *plan);

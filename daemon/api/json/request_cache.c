@@ -1,12 +1,12 @@
 /* Cuts a body into its jobs' texts, and parses those that are not in the cache. */
-#include "api/readings.h"
+#include "api/json/request_cache.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/json_body.h"
-#include "base/alloc.h"
+#include "api/core/json_body.h"
+#include "base/system/alloc.h"
 
 #define CACHE_BYTES (16 * MIB)
 /* A longer job is mostly inline data, which seldom comes twice. */

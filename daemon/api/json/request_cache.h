@@ -2,8 +2,8 @@
  * is kept by its text, and a repeat is not parsed. For any thread. */
 #pragma once
 
-#include "api/job_read.h"
-#include "base/cache.h"
+#include "api/json/job_read.h"
+#include "base/containers/cache.h"
 
 struct readings;
 

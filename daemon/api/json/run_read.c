@@ -1,7 +1,7 @@
 /* A `run` op's bindings and blocks, from JSON, before it is known what the kernel takes. */
-#include "api/run_read.h"
+#include "api/json/run_read.h"
 
-#include "base/caps.h"
+#include "base/device/caps.h"
 
 /* A block's fields may have any names, but none holds a word. */
 static bool is_tensor_object(const json_t *value)

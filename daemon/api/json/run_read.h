@@ -1,7 +1,7 @@
 /* Readers for the fields that only `run` has, as those of field.h. */
 #pragma once
 
-#include "api/field.h"
+#include "api/json/field.h"
 
 #define READ_FIELDS run_read_fields
 #define READ_ARGUMENTS run_read_arguments

@@ -1,12 +1,12 @@
 /* Reads winners, checking each against the device, and writes them. */
-#include "api/tuning_json.h"
+#include "api/json/tuning_json.h"
 
 #include <inttypes.h>
 
-#include "api/field.h"
-#include "api/writer.h"
-#include "plan/arguments.h"
-#include "plan/typing.h"
+#include "api/json/field.h"
+#include "plan/graph/typing.h"
+#include "plan/ops/field_checks.h"
+#include "proto/json/writer.h"
 
 static enum status read_word(const json_t *object, const char *key, const char **out,
                              struct error *err)

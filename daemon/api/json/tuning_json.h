@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "bench/tune.h"
-#include "proto/text.h"
+#include "bench/tune/tune.h"
+#include "proto/text/text.h"
 
 enum { TUNING_MAX_VALUES = 1 << 16 }; /* Far more than any tuning has. */
 

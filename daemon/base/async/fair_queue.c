@@ -1,10 +1,10 @@
 /* Hierarchical fair queueing by virtual time, over a tree of heaps. */
-#include "base/fair_queue.h"
+#include "base/async/fair_queue.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 /* Of a lane that has tickets. */
 static struct ticket *first_ticket(const struct lane *lane)

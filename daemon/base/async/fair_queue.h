@@ -5,9 +5,9 @@
  * first. Priority counts there too, but only as a head start, so that none can shut others out. */
 #pragma once
 
-#include "base/heap.h"
-#include "base/principal.h"
-#include "base/table.h"
+#include "base/async/principal.h"
+#include "base/containers/heap.h"
+#include "base/containers/table.h"
 
 /* Each step of priority is worth this much service, up to this many steps either way. */
 enum { HEAD_START_NS = 50 * 1000 * 1000, HEAD_START_STEPS = 10 };

@@ -1,5 +1,5 @@
 /* A libevent base, a mailbox that other threads post to, and a pool of workers. */
-#include "base/loop.h"
+#include "base/async/loop.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -8,11 +8,11 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/numeric.h"
-#include "base/thread.h"
+#include "base/async/thread.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
+#include "base/system/numeric.h"
 
 enum { MAX_WORKERS = 64 };
 

@@ -5,8 +5,8 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-#include "base/mailbox.h"
-#include "proto/error.h"
+#include "base/async/mailbox.h"
+#include "proto/base/error.h"
 
 struct event_base;
 struct loop;
@@ -30,7 +30,8 @@ struct event_base *loop_events(struct loop *loop);
 /* From any thread: has the loop thread call task->done, in the order posted. */
 void loop_post(struct loop *loop, struct task *task);
 /* From the loop thread: runs task->work on a worker, then posts the task. Workers are started as
- * they are needed, so callers bound how many tasks they have at once, as base/task_queue.h does. */
+ * they are needed, so callers bound how many tasks they have at once, as base/async/task_queue.h
+ * does. */
 void loop_offload(struct loop *loop, struct task *task);
 
 /* From the loop thread: something is about to be posted, so poll for this long rather than sleep.

@@ -1,6 +1,6 @@
 /* A stack that the reader takes whole, and reverses. A sender writes `newest` and then reads
  * `asleep`, and the reader does the opposite, so at least one of them sees the other. */
-#include "base/mailbox.h"
+#include "base/async/mailbox.h"
 
 #include <stddef.h>
 

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/table.h"
+#include "base/containers/table.h"
 
 /* What all share is divided equally at each of these levels in turn. */
 enum { LEVEL_ACCOUNT, LEVEL_NAMESPACE, LEVEL_TOKEN, PRINCIPAL_LEVELS };

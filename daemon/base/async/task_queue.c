@@ -1,11 +1,11 @@
 /* Offloads tasks in the order of a fair queue, and charges each principal for the time taken. */
-#include "base/task_queue.h"
+#include "base/async/task_queue.h"
 
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/numeric.h"
 
 enum { MAX_CPU_WIDTH = 8, PLACES_FOR_NEWCOMERS = 3 };
 

@@ -3,8 +3,8 @@
  * running. For the loop thread. */
 #pragma once
 
-#include "base/fair_queue.h"
-#include "base/loop.h"
+#include "base/async/fair_queue.h"
+#include "base/async/loop.h"
 
 struct task_queue {
     struct loop *loop;

@@ -1,5 +1,5 @@
 /* Starts a named thread that takes no signals. */
-#include "base/thread.h"
+#include "base/async/thread.h"
 
 #include <signal.h>
 

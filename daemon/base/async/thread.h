@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 /* The thread has every signal blocked, which leaves them to the loop thread. The name, of up to 15
  * characters, shows in top and in debuggers. */

@@ -1,11 +1,11 @@
 /* Timers on libevent. */
-#include "base/timer.h"
+#include "base/async/timer.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
 
 static void on_event(evutil_socket_t fd, short what, void *context)
 {

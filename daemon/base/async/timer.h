@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/loop.h"
+#include "base/async/loop.h"
 
 struct timer {
     void (*fire)(struct timer *timer);

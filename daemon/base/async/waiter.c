@@ -1,5 +1,5 @@
 /* Wait lists. */
-#include "base/waiter.h"
+#include "base/async/waiter.h"
 
 #include <stddef.h>
 

@@ -1,12 +1,12 @@
 /* Fills in the settings from each source in turn, strongest first. */
-#include "base/config.h"
+#include "base/config/config.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#include "base/config_file.h"
-#include "base/config_value.h"
-#include "proto/name.h"
+#include "base/config/config_file.h"
+#include "base/config/config_value.h"
+#include "proto/text/name.h"
 
 enum type {
     TYPE_LIST,
@@ -31,7 +31,7 @@ static const struct setting {
 } table[] = {
 #define X(member, type, fallback, most, value, help)                                               \
     {#member, offsetof(struct settings, member), TYPE_##type, fallback, most, value, help},
-#include "base/settings.def"
+#include "base/config/settings.def"
 #undef X
 };
 

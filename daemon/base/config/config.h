@@ -4,9 +4,9 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "base/arena.h"
-#include "base/log.h"
-#include "proto/error.h"
+#include "base/containers/arena.h"
+#include "base/system/log.h"
+#include "proto/base/error.h"
 
 struct strings {
     const char **items;
@@ -25,7 +25,7 @@ struct strings {
 /* Does not change once loaded, so any thread may read it. */
 struct settings {
 #define X(member, type, fallback, most, value, help) SETTING_##type member;
-#include "base/settings.def"
+#include "base/config/settings.def"
 #undef X
     bool help, version; /* If one was asked for, nothing else has been read. */
 };

@@ -1,10 +1,10 @@
 /* The config file's syntax. */
-#include "base/config_file.h"
+#include "base/config/config_file.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#include "base/text_file.h"
+#include "base/config/text_file.h"
 
 enum { FILE_MAX_BYTES = 64 * 1024 };
 

@@ -1,8 +1,8 @@
 /* The config file's syntax: KEY = VALUE on each line, # before a comment, quotes optional. */
 #pragma once
 
-#include "base/arena.h"
-#include "proto/error.h"
+#include "base/containers/arena.h"
+#include "proto/base/error.h"
 
 struct config_entry {
     const char *key;

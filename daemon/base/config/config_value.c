@@ -1,5 +1,5 @@
 /* The numbers and switches that settings hold, read from text. */
-#include "base/config_value.h"
+#include "base/config/config_value.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -8,7 +8,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 static const char digits[] = "0123456789";
 

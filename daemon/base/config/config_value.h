@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 /* Digits, from 1 to `most`. */
 MUST_USE enum status config_count_parse(const char *text, uint64_t most, uint64_t *out,

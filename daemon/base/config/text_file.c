@@ -1,12 +1,12 @@
 /* Reads a text file whole, and cuts it into lines and words. */
-#include "base/text_file.h"
+#include "base/config/text_file.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "proto/charset.h"
+#include "proto/text/charset.h"
 
 static enum status decode(struct text *text, const char *path, struct error *err)
 {

@@ -1,8 +1,8 @@
 /* Files that people write by hand, in UTF-8 or as their BOM says, with any line ends. */
 #pragma once
 
-#include "base/arena.h"
-#include "proto/error.h"
+#include "base/containers/arena.h"
+#include "proto/base/error.h"
 
 /* *out ends with a NUL, has no BOM, and lives in `arena`. `what` is for messages: "config file". */
 MUST_USE enum status text_file_read(const char *path, const char *what, size_t max_bytes,

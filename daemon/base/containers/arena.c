@@ -1,13 +1,13 @@
 /* A bump allocator over a list of chunks. */
-#include "base/arena.h"
+#include "base/containers/arena.h"
 
 #include <assert.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 
 /* Chunks grow with the arena, so a tiny job holds little and a large one makes few calls. For the
  * fuzzers each allocation is a chunk of just its size, whose end ASan can guard. */

@@ -1,12 +1,12 @@
 /* A table and a list in order of use, under one lock. The cache is one of a record's holders. */
-#include "base/cache.h"
+#include "base/containers/cache.h"
 
 #include <assert.h>
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/table.h"
+#include "base/containers/table.h"
+#include "base/system/alloc.h"
 
 enum { LARGEST_RECORDS_PER_BUDGET = 8 };
 

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 
 /* The first member of each record. */
 struct cached {

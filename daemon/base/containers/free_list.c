@@ -1,11 +1,11 @@
 /* Best-fit allocation. The free spans are ordered twice: by place, to join neighbours, and by size.
  */
-#include "base/spans.h"
+#include "base/containers/free_list.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 struct span {
     uint64_t start, size;

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/tree.h"
+#include "base/containers/tree.h"
 
 struct spans {
     struct tree by_start, by_size; /* The same spans, no two of which touch. */

@@ -1,10 +1,10 @@
 /* A binary heap, indexed from 1. */
-#include "base/heap.h"
+#include "base/containers/heap.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 static void put(struct heap *heap, size_t position, struct heap_node *node)
 {

@@ -1,7 +1,7 @@
 /* Histograms of durations. */
-#include "base/histogram.h"
+#include "base/containers/histogram.h"
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 
 const uint64_t histogram_bounds_us[HISTOGRAM_BOUNDS] = {
     50,     100,    250,    500,     1000,    2500,    5000,     10000,    25000,     50000,

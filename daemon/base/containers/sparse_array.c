@@ -1,10 +1,10 @@
 /* A table of pages, each of which exists while it holds a value. */
-#include "base/numbered.h"
+#include "base/containers/sparse_array.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 enum { PAGE_VALUES = 32 };
 

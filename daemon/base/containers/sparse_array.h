@@ -3,7 +3,7 @@
  * processor's cache. */
 #pragma once
 
-#include "base/table.h"
+#include "base/containers/table.h"
 
 struct numbered {
     struct table pages;

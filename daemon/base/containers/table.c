@@ -1,5 +1,5 @@
 /* Open addressing with linear probing. */
-#include "base/table.h"
+#include "base/containers/table.h"
 
 #include <assert.h>
 #include <pthread.h>
@@ -9,8 +9,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "base/alloc.h"
-#include "base/entropy.h"
+#include "base/system/alloc.h"
+#include "base/system/entropy.h"
 
 /* A table shrinks as it empties, but no further than KEPT_CAPACITY. */
 enum { FIRST_CAPACITY = 8, KEPT_CAPACITY = 64 };

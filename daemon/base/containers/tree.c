@@ -1,10 +1,10 @@
 /* A treap: a search tree by key, and a heap by priority. A priority is a hash under the tables'
  * secret seed, so clients cannot choose keys that unbalance it. */
-#include "base/tree.h"
+#include "base/containers/tree.h"
 
 #include <stddef.h>
 
-#include "base/table.h"
+#include "base/containers/table.h"
 
 void tree_insert(struct tree *tree, tree_compare *compare, const void *key, struct tree_node *node)
 {

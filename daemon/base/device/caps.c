@@ -1,5 +1,5 @@
 /* Names for what caps.h enumerates. */
-#include "base/caps.h"
+#include "base/device/caps.h"
 
 const char *device_type_name(enum device_type type)
 {
@@ -15,7 +15,7 @@ const char *feature_name(enum feature feature)
 {
     static const char *const names[] = {
 #define X(name, key) [FEATURE_##name] = (key),
-#include "base/features.def"
+#include "base/device/features.def"
 #undef X
     };
     return names[feature];
@@ -25,7 +25,7 @@ const char *ability_name(enum ability ability)
 {
     static const char *const names[] = {
 #define X(name, holder, member) [ABILITY_##name] = #member,
-#include "base/abilities.def"
+#include "base/device/abilities.def"
 #undef X
     };
     return names[ability];

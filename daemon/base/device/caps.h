@@ -9,14 +9,14 @@ enum device_type { DEVICE_CPU, DEVICE_INTEGRATED, DEVICE_DISCRETE };
 
 enum feature {
 #define X(name, key) FEATURE_##name,
-#include "base/features.def"
+#include "base/device/features.def"
 #undef X
     FEATURE_COUNT
 };
 
 enum ability {
 #define X(name, holder, member) ABILITY_##name,
-#include "base/abilities.def"
+#include "base/device/abilities.def"
 #undef X
     ABILITY_COUNT
 };

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "proto/dtype.h"
+#include "proto/tensor/dtype.h"
 
 enum language { LANGUAGE_UNKNOWN, LANGUAGE_GLSL, LANGUAGE_WGSL, LANGUAGE_SPIRV };
 

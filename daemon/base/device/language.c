@@ -1,5 +1,5 @@
 /* A table of the languages' names. */
-#include "base/language.h"
+#include "base/device/language.h"
 
 #include <strings.h>
 

@@ -1,7 +1,7 @@
 /* The names of the languages that a user's kernel may be in. */
 #pragma once
 
-#include "base/interface.h"
+#include "base/device/interface.h"
 
 /* "glsl", "wgsl" or "spirv"; "" for LANGUAGE_UNKNOWN. */
 const char *language_name(enum language language);

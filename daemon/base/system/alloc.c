@@ -1,11 +1,11 @@
 /* Allocation that does not return on failure. */
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/log.h"
+#include "base/system/log.h"
 
 static _Noreturn void out_of_memory(void)
 {

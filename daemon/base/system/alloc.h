@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *alloc_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));

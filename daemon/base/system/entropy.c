@@ -1,11 +1,11 @@
 /* Draws on the kernel's random numbers. */
-#include "base/entropy.h"
+#include "base/system/entropy.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "base/log.h"
+#include "base/system/log.h"
 
 uint64_t entropy_u64(void)
 {

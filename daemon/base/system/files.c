@@ -1,5 +1,5 @@
 /* Whole reads and writes, and replacing a file by a rename. */
-#include "base/files.h"
+#include "base/system/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
+#include "base/system/alloc.h"
+#include "base/system/log.h"
 
 /* What is later flushed inside a folder lasts only if the folder does. */
 static void make_folder(const char *path)

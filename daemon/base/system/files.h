@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 /* As mkdir -p, for the owner alone. What is done with the folder next reports any failure. */
 void files_make_folders(const char *path);

@@ -1,6 +1,6 @@
 /* Writes each log line whole, with one system call. It allocates nothing, since it also reports
  * that memory has run out. */
-#include "base/log.h"
+#include "base/system/log.h"
 
 #include <assert.h>
 #include <stdarg.h>
@@ -9,7 +9,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "proto/utf8.h"
+#include "proto/base/utf8.h"
 
 /* As written, escapes included. */
 enum { MESSAGE_MAX_BYTES = 4096, VALUE_MAX_BYTES = 640, PUNCTUATION_MAX_BYTES = 128 };

@@ -1,11 +1,11 @@
 /* The stages of a trial. */
-#include "bench/trial.h"
+#include "bench/harness/bench_case.h"
 
 #include <stdlib.h>
 
-#include "bench/measure.h"
-#include "bench/stream.h"
-#include "proto/text.h"
+#include "bench/harness/buffer_io.h"
+#include "bench/harness/measure.h"
+#include "proto/text/text.h"
 
 /* The part of a case's progress that its upload makes up. */
 #define PROGRESS_UPLOADED 0.1

@@ -2,8 +2,8 @@
  * free everything, and add the case to the report. A suite describes trials and runs them. */
 #pragma once
 
-#include "bench/compare.h"
-#include "bench/run.h"
+#include "bench/harness/compare.h"
+#include "bench/harness/suite_run.h"
 
 enum { TRIAL_MAX_BUFFERS = 4, TRIAL_MAX_RESULTS = 2 };
 

@@ -1,15 +1,15 @@
 /* Drives the engine's uploads and downloads through the proxy. */
-#include "bench/stream.h"
+#include "bench/harness/buffer_io.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/numeric.h"
-#include "engine/buffers.h"
-#include "engine/transfer.h"
-#include "proto/name.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/numeric.h"
+#include "engine/requests/buffers.h"
+#include "engine/requests/transfer.h"
+#include "proto/text/name.h"
 
 /* Large enough to hide the trip between threads, and small enough not to hold up the loop. */
 #define CHUNK_BYTES (4 * MIB)

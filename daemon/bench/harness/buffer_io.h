@@ -1,8 +1,8 @@
 /* A benchmark's buffers: filled, read and freed from its own thread, a chunk at a time. */
 #pragma once
 
-#include "bench/proxy.h"
-#include "proto/bench_inputs.h"
+#include "bench/harness/engine_client.h"
+#include "proto/bench/inputs.h"
 
 /* Takes a buffer's next elements. A failure ends the download. */
 typedef enum status stream_sink(void *context, const void *elements, size_t count,

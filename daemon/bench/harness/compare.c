@@ -1,10 +1,10 @@
 /* Works the reference out a line at a time, just ahead of the result. */
-#include "bench/compare.h"
+#include "bench/harness/compare.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/system/clock.h"
 
 static void work_out_line(struct comparison *comparison)
 {

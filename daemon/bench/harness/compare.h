@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "proto/matmul_check.h"
+#include "proto/bench/matmul_check.h"
 
 /* A true value, and the size of the terms that it was made from. */
 struct expected {

@@ -1,12 +1,12 @@
 /* Posts a step to the loop thread, and sleeps until that is done with it. */
-#include "bench/proxy.h"
+#include "bench/harness/engine_client.h"
 
 #include <assert.h>
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
 
 /* Nothing wakes a routine when it is cancelled, so a waiting one looks this often. */
 #define CHECK_INTERVAL_NS (20 * NS_PER_MS)

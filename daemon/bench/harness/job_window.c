@@ -1,10 +1,10 @@
 /* Collects the oldest job in flight, and tops the rest up. */
-#include "bench/pipeline.h"
+#include "bench/harness/job_window.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "engine/batch.h"
+#include "engine/submission/batch.h"
 
 static struct job **slot(struct pipeline *pipeline, uint64_t index)
 {

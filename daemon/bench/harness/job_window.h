@@ -1,7 +1,7 @@
 /* Runs one program many times as ordinary jobs, with a few of them in flight. */
 #pragma once
 
-#include "bench/proxy.h"
+#include "bench/harness/engine_client.h"
 
 enum { PIPELINE_MAX_DEPTH = 8 };
 

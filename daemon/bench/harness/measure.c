@@ -1,14 +1,14 @@
 /* Compiles, warms up, and then samples by the wall and by the device, within a case's time. */
-#include "bench/measure.h"
+#include "bench/harness/measure.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/numeric.h"
-#include "bench/pipeline.h"
-#include "proto/timing.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/numeric.h"
+#include "bench/harness/job_window.h"
+#include "proto/bench/timing.h"
 
 /* An idle GPU runs at a fraction of its clock rate, and needs up to a second of work to leave it.
  * It stays up through the pauses between cases, which then need only a little of their own. But

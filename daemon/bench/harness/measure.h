@@ -1,7 +1,7 @@
 /* Times a program whose inputs are on the device. */
 #pragma once
 
-#include "bench/run.h"
+#include "bench/harness/suite_run.h"
 
 /* Compiles, warms up, and then times `iters` jobs or as many as fit the time that a case gets. Sets
  * the case's kernel, iterations, compile_ms, warmup_ms, compute_ms and wall_ms.

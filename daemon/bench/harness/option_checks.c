@@ -1,11 +1,11 @@
 /* What a suite refuses before its job is accepted. */
-#include "bench/checks.h"
+#include "bench/harness/option_checks.h"
 
 #include <inttypes.h>
 
-#include "bench/blame.h"
-#include "plan/reduce_choice.h"
-#include "proto/text.h"
+#include "bench/harness/option_error.h"
+#include "plan/kernels/reduce/choice.h"
+#include "proto/text/text.h"
 
 enum dtype checked_dtype(const struct run *run)
 {

@@ -1,7 +1,7 @@
 /* Checks of options that several suites share. Each points its error at the option. Pure. */
 #pragma once
 
-#include "bench/run.h"
+#include "bench/harness/suite_run.h"
 
 /* The dtype that was given, or f32. */
 enum dtype checked_dtype(const struct run *run);

@@ -1,7 +1,7 @@
 /* Says which option of a benchmark an error is about. */
 #pragma once
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 
 /* Returns the status, and if that is an error, points it at the option. */
 MUST_USE static inline enum status blame(const char *option, enum status status, struct error *err)

@@ -2,9 +2,9 @@
  * which also has the "device" and the "version". Every number is finite. */
 #pragma once
 
-#include "base/arena.h"
-#include "proto/shape.h"
-#include "proto/timing.h"
+#include "base/containers/arena.h"
+#include "proto/bench/timing.h"
+#include "proto/tensor/shape.h"
 
 struct bench_notes {
     const char **items;
@@ -39,7 +39,7 @@ struct bench_case {
     double max_error; /* The worst that was seen, relative as `tolerance` is. */
     double tolerance;
     struct bench_notes notes;
-    const struct bench_tuning *tuning; /* Of the tune suite alone: see bench/tune.h. */
+    const struct bench_tuning *tuning; /* Of the tune suite alone: see bench/tune/tune.h. */
 };
 
 struct bench_report {

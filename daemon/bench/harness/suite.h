@@ -1,16 +1,16 @@
-/* What a suite provides, for each JOB_SUITE of proto/suites.def.
+/* What a suite provides, for each JOB_SUITE of proto/tables/suites.def.
  *
  * NAME_suite_check runs on the loop thread before the job is accepted, and fails as bench_create
  * does. NAME_suite_run runs on the routine's thread and adds each case to the report once it is
  * verified; STATUS_TIMEOUT from it means that max_secs ended a run that still counts as done. */
 #pragma once
 
-#include "bench/run.h"
+#include "bench/harness/suite_run.h"
 
 #define JOB_SUITE(name, summary)                                                                   \
     MUST_USE enum status name##_suite_check(const struct run *run, struct error *err);             \
     MUST_USE enum status name##_suite_run(struct run *run, struct error *err);
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
 
 struct suite_runner {
     enum status (*check)(const struct run *run, struct error *err);

@@ -1,5 +1,5 @@
 /* Adds progress, notes and figures to a run's report. */
-#include "bench/run.h"
+#include "bench/harness/suite_run.h"
 
 #include <math.h>
 #include <stdarg.h>

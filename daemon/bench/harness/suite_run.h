@@ -1,10 +1,10 @@
 /* One run of a suite: what it was asked for, its way to the engine, and its report so far. */
 #pragma once
 
-#include "base/clock.h"
-#include "base/numeric.h"
+#include "base/system/clock.h"
+#include "base/system/numeric.h"
 #include "bench/bench.h"
-#include "bench/proxy.h"
+#include "bench/harness/engine_client.h"
 
 /* The routine's thread owns it until the job ends. */
 struct run {

@@ -1,11 +1,11 @@
 /* Builds a `run` op in an arena. */
-#include "bench/wgsl.h"
+#include "bench/harness/wgsl.h"
 
 #include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/numeric.h"
+#include "base/system/numeric.h"
 #include "kernels/files.h"
 
 enum { DEFAULT_WORKGROUP = 256 };

@@ -1,8 +1,8 @@
 /* The WGSL files of kernels/bench/, as the `run` ops that a user would write for them. Pure. */
 #pragma once
 
-#include "base/arena.h"
-#include "plan/op.h"
+#include "base/containers/arena.h"
+#include "plan/ir/op.h"
 
 enum { WGSL_MAX_BUFFERS = 4, WGSL_MAX_VALUES = 4 };
 

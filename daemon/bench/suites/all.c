@@ -1,6 +1,6 @@
 /* The suite of all those that run as a job and need no input. */
-#include "bench/checks.h"
-#include "bench/suite.h"
+#include "bench/harness/option_checks.h"
+#include "bench/harness/suite.h"
 
 /* The probe is first, since its failure says the most. */
 static const enum suite_id parts[] = {SUITE_probe,  SUITE_matmul, SUITE_bandwidth, SUITE_profile,

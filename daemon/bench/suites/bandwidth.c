@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "bench/blame.h"
-#include "bench/checks.h"
-#include "bench/suite.h"
-#include "bench/trial.h"
-#include "proto/text.h"
+#include "bench/harness/bench_case.h"
+#include "bench/harness/option_checks.h"
+#include "bench/harness/option_error.h"
+#include "bench/harness/suite.h"
+#include "proto/text/text.h"
 
 enum {
     GPU_SIDE = 8192, /* Several times the largest cache of a GPU. */

@@ -3,11 +3,11 @@
  */
 #include <inttypes.h>
 
-#include "bench/checks.h"
-#include "bench/measure.h"
-#include "bench/suite.h"
-#include "bench/trial.h"
-#include "bench/wgsl.h"
+#include "bench/harness/bench_case.h"
+#include "bench/harness/measure.h"
+#include "bench/harness/option_checks.h"
+#include "bench/harness/suite.h"
+#include "bench/harness/wgsl.h"
 
 #define FILE_NAME "bench/barrier.wgsl"
 /* A user's kernel cannot be interrupted, so none is given steps that would take longer. */

@@ -2,15 +2,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/entropy.h"
-#include "bench/blame.h"
-#include "bench/checks.h"
-#include "bench/measure.h"
-#include "bench/stream.h"
-#include "bench/suite.h"
-#include "bench/trial.h"
-#include "bench/wgsl.h"
-#include "engine/kernels.h"
+#include "base/system/entropy.h"
+#include "bench/harness/bench_case.h"
+#include "bench/harness/buffer_io.h"
+#include "bench/harness/measure.h"
+#include "bench/harness/option_checks.h"
+#include "bench/harness/option_error.h"
+#include "bench/harness/suite.h"
+#include "bench/harness/wgsl.h"
+#include "engine/kernels/pipeline_cache.h"
 
 #define FILE_NAME "bench/double.wgsl"
 /* Its kernels are kept apart from the other suites', so that they alone can be forgotten. */

@@ -1,8 +1,8 @@
 /* The fused suite: sin and then column sums, as two kernels, as the planner's one, and by hand. */
-#include "bench/checks.h"
-#include "bench/suite.h"
-#include "bench/sweep.h"
-#include "bench/wgsl.h"
+#include "bench/harness/option_checks.h"
+#include "bench/harness/suite.h"
+#include "bench/harness/wgsl.h"
+#include "bench/suites/sweep.h"
 
 #define FILE_NAME "bench/sin_sum.wgsl"
 

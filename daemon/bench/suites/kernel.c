@@ -1,11 +1,11 @@
 /* The kernel suite: times a job of the user's. That runs on copies of the buffers that it reads, so
  * that however often it runs, it changes nothing of theirs. */
-#include "bench/blame.h"
-#include "bench/measure.h"
-#include "bench/stream.h"
-#include "bench/suite.h"
-#include "bench/trial.h"
-#include "engine/batch.h"
+#include "bench/harness/bench_case.h"
+#include "bench/harness/buffer_io.h"
+#include "bench/harness/measure.h"
+#include "bench/harness/option_error.h"
+#include "bench/harness/suite.h"
+#include "engine/submission/batch.h"
 
 /* The job, planned in its own namespace to see what it reads. */
 struct survey {

@@ -1,8 +1,8 @@
 /* The probe suite: the smallest kernels that there can be, to find where a driver goes wrong. */
-#include "bench/checks.h"
-#include "bench/suite.h"
-#include "bench/trial.h"
-#include "bench/wgsl.h"
+#include "bench/harness/bench_case.h"
+#include "bench/harness/option_checks.h"
+#include "bench/harness/suite.h"
+#include "bench/harness/wgsl.h"
 
 #define CASE_NS (20 * NS_PER_MS)
 

@@ -1,8 +1,8 @@
 /* The profile suite: where the time goes for a program whose arrays are f64 and column-major. */
-#include "bench/checks.h"
-#include "bench/profile_reference.h"
-#include "bench/suite.h"
-#include "bench/trial.h"
+#include "bench/harness/bench_case.h"
+#include "bench/harness/option_checks.h"
+#include "bench/harness/suite.h"
+#include "bench/suites/profile_reference.h"
 
 #define CASE_NS (100 * NS_PER_MS)
 

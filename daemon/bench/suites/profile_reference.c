@@ -1,7 +1,7 @@
 /* One core's way to each result, reading memory in order where that is easy. */
-#include "bench/profile_reference.h"
+#include "bench/suites/profile_reference.h"
 
-#include "bench/trial.h"
+#include "bench/harness/bench_case.h"
 
 struct matrix {
     const double *data;

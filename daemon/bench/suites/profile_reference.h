@@ -2,7 +2,7 @@
  * out one column of the result. They are its references, and their time is its CPU time. */
 #pragma once
 
-#include "bench/compare.h"
+#include "bench/harness/compare.h"
 
 reference_function profile_add, profile_multiply, profile_matmul, profile_transpose;
 reference_function profile_column_sums, profile_row_means;

@@ -1,7 +1,7 @@
 /* The reduce suite: the built-in sum of each column, by shape and by the size of a workgroup. */
-#include "bench/checks.h"
-#include "bench/suite.h"
-#include "bench/sweep.h"
+#include "bench/harness/option_checks.h"
+#include "bench/harness/suite.h"
+#include "bench/suites/sweep.h"
 
 static enum status run_point(struct run *run, const struct sweep_point *point, struct error *err)
 {

@@ -1,11 +1,11 @@
 /* Walks the grid, and describes the case at each point. */
-#include "bench/sweep.h"
+#include "bench/suites/sweep.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "bench/blame.h"
-#include "bench/checks.h"
+#include "bench/harness/option_checks.h"
+#include "bench/harness/option_error.h"
 
 /* There are hundreds of cases, of a few microseconds each. */
 #define CASE_NS (20 * NS_PER_MS)

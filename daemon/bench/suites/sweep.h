@@ -1,7 +1,7 @@
 /* The grid of column sums that the reduce and fused suites share: rows, columns and workgroups. */
 #pragma once
 
-#include "bench/trial.h"
+#include "bench/harness/bench_case.h"
 
 struct sweep_point {
     uint64_t rows, columns, workgroup;

@@ -1,15 +1,15 @@
 /* The table of shapes, and the rules that keep kernels with no chance out of the running. */
-#include "bench/tune_cases.h"
+#include "bench/tune/cases.h"
 
 #include <inttypes.h>
 
-#include "base/numeric.h"
-#include "bench/blame.h"
-#include "bench/tune_contest.h"
-#include "plan/arguments.h"
-#include "plan/matmul_choice.h"
-#include "proto/matmul_check.h"
-#include "proto/text.h"
+#include "base/system/numeric.h"
+#include "bench/harness/option_error.h"
+#include "bench/tune/select.h"
+#include "plan/kernels/matmul/choice.h"
+#include "plan/ops/field_checks.h"
+#include "proto/bench/matmul_check.h"
+#include "proto/text/text.h"
 
 enum {
     MAX_PADDING = 16,   /* How many times over a kernel's tiles may cover a result. */

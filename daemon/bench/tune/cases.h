@@ -1,9 +1,9 @@
 /* Which products the tune suite measures, and which kernels it tries on each. Pure. */
 #pragma once
 
-#include "base/arena.h"
-#include "plan/tuning.h"
-#include "proto/suite.h"
+#include "base/containers/arena.h"
+#include "plan/kernels/matmul/tuning.h"
+#include "proto/bench/suite.h"
 
 struct tune_cases {
     ARRAY(struct matmul_winner) products; /* With no kernels. */

@@ -1,9 +1,9 @@
 /* Submits a heat's jobs, and collects their times. */
-#include "bench/tune_heat.h"
+#include "bench/tune/run.h"
 
 #include <string.h>
 
-#include "engine/batch.h"
+#include "engine/submission/batch.h"
 
 struct heat {
     const struct caps *caps;

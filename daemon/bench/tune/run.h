@@ -1,8 +1,8 @@
 /* Runs the kernels that compete for one product, as ordinary jobs. */
 #pragma once
 
-#include "bench/run.h"
-#include "plan/matmul_kernel.h"
+#include "bench/harness/suite_run.h"
+#include "plan/kernels/matmul/kernel_name.h"
 
 /* One job: a kernel, and what came of it. */
 struct tune_runner {

@@ -1,8 +1,8 @@
 /* One run of each kernel finds the finalists. Their results are checked, and then they take turns,
  * so that a change in the device's clock falls on all alike. */
-#include "bench/tune_contest.h"
+#include "bench/tune/select.h"
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 
 /* One run this many times slower than the fastest right kernel's is hopeless. */
 #define HOPELESS 1.3

@@ -1,8 +1,8 @@
 /* Decides which of a product's kernels wins. Pure: an umpire does the running. */
 #pragma once
 
-#include "plan/matmul_kernel.h"
-#include "proto/timing.h"
+#include "plan/kernels/matmul/kernel_name.h"
+#include "proto/bench/timing.h"
 
 /* The most kernels whose results are checked and found right, each of which is kept meanwhile. */
 enum { CONTEST_MAX_FINALISTS = 4 };

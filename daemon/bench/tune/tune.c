@@ -1,17 +1,17 @@
 /* The tune suite: for each product, a contest between the kernels that could run it. */
-#include "bench/tune.h"
+#include "bench/tune/tune.h"
 
 #include <inttypes.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/numeric.h"
-#include "bench/stream.h"
-#include "bench/suite.h"
-#include "bench/tune_cases.h"
-#include "bench/tune_heat.h"
-#include "engine/tuner.h"
-#include "proto/matmul_check.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/numeric.h"
+#include "bench/harness/buffer_io.h"
+#include "bench/harness/suite.h"
+#include "bench/tune/cases.h"
+#include "bench/tune/run.h"
+#include "engine/submission/tuning_holder.h"
+#include "proto/bench/matmul_check.h"
 
 /* An idle GPU lowers its clock, and small jobs do not raise it again. So before timing, it gets
  * large products for a share of the time that it has been idle, up to a limit. */

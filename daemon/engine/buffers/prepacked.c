@@ -1,11 +1,11 @@
 /* Finds forms by recipe, and decides whether there is room for another. */
-#include "engine/form.h"
+#include "engine/buffers/prepacked.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 /* Each slice and order of a buffer is a form of its own, and the list is searched in turn. */
 enum { MAX_FORMS = 64 };

@@ -2,8 +2,8 @@
  * memory is on offer to the pool. */
 #pragma once
 
-#include "engine/pool.h"
-#include "plan/plan.h"
+#include "engine/memory/pool.h"
+#include "plan/ir/plan.h"
 
 struct form {
     struct form *next; /* Of the same version. */

@@ -1,12 +1,12 @@
 /* Shares the chunks of one host slab among streams. */
-#include "engine/staging.h"
+#include "engine/buffers/staging.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/timer.h"
+#include "base/async/timer.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
 
 enum { CHUNK_COUNT = 32, CHUNKS_PER_STREAM = 4 };
 

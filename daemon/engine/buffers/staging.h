@@ -4,8 +4,8 @@
  * from others by stalling: when any stream is starved, chunks that sit idle are taken back. */
 #pragma once
 
-#include "engine/executor.h"
-#include "engine/version.h"
+#include "engine/buffers/version.h"
+#include "engine/device/executor.h"
 
 enum { CHUNK_BYTES = 1 << 20 };
 

@@ -1,15 +1,15 @@
 /* A table of namespaces, each a tree of names. A namespace exists while it has a name in it. */
-#include "engine/store.h"
+#include "engine/buffers/store.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/timer.h"
-#include "base/tree.h"
-#include "proto/name.h"
+#include "base/async/timer.h"
+#include "base/containers/tree.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "proto/text/name.h"
 
 /* These bound the search for a name that was meant, during which no name can change. */
 enum { HINT_MAX_NAMES = 256, HINT_MAX_LENGTH = 64 };

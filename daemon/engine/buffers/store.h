@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
-#include "base/table.h"
-#include "engine/version.h"
+#include "base/containers/table.h"
+#include "engine/buffers/version.h"
 
 struct store {
     struct table namespaces;

@@ -1,12 +1,12 @@
 /* Versions' lifetimes and states. */
-#include "engine/version.h"
+#include "engine/buffers/version.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/entropy.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/entropy.h"
 
 struct version *version_create(const struct array_type *type)
 {

@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "engine/form.h"
-#include "engine/job.h"
+#include "engine/buffers/prepacked.h"
+#include "engine/jobs/job.h"
 
 enum version_state {
     VERSION_PLANNED,   /* Its writer has not started, and it may have no memory yet. */

@@ -1,17 +1,17 @@
 /* Gathers whatever work is waiting into one submission, and keeps several of those in flight. */
-#include "engine/executor.h"
+#include "engine/device/executor.h"
 
 #include <assert.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/numeric.h"
-#include "base/thread.h"
-#include "plan/plan.h"
+#include "base/async/thread.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
+#include "base/system/numeric.h"
+#include "plan/ir/plan.h"
 
 /* Sleeping and waking cost tens of microseconds, more than a small job takes, so the thread polls
  * for this long after it last did something. */

@@ -2,7 +2,7 @@
  * nothing of jobs or buffers. These calls are for the loop thread. */
 #pragma once
 
-#include "base/loop.h"
+#include "base/async/loop.h"
 #include "gpu/queue.h"
 
 struct executor;

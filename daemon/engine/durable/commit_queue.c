@@ -1,13 +1,13 @@
 /* Keeps each namespace's changes in order, and hands them to the scribe in turn. */
-#include "engine/journal.h"
+#include "engine/durable/commit_queue.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
+#include "engine/durable/disk_writer.h"
 #include "engine/internal.h"
-#include "engine/scribe.h"
 
 /* Namespaces that write at once. Each takes a worker, and some must be left for requests. */
 enum { MAX_WRITING = 3 };

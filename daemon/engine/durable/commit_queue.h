@@ -6,7 +6,7 @@
  * they are ready; where a later one overtakes an earlier, the earlier leaves its names alone. */
 #pragma once
 
-#include "engine/version.h"
+#include "engine/buffers/version.h"
 #include "state/manifest.h"
 
 struct journal;

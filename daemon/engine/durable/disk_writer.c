@@ -1,13 +1,13 @@
 /* The loop thread gathers a piece from the device and a worker writes it, turn about. The download
  * reads ahead meanwhile. */
-#include "engine/scribe.h"
+#include "engine/durable/disk_writer.h"
 
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 #include "engine/internal.h"
-#include "engine/transfer.h"
+#include "engine/requests/transfer.h"
 #include "state/transaction.h"
 
 #define PIECE_BYTES (4 * MIB)

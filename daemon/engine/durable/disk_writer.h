@@ -1,7 +1,7 @@
 /* Writes versions to the state directory as one transaction, in bounded host memory. */
 #pragma once
 
-#include "engine/version.h"
+#include "engine/buffers/version.h"
 #include "state/manifest_log.h"
 
 struct scribe_item {

@@ -1,13 +1,13 @@
 /* What a run holds: takes it, and gives it back. */
-#include "engine/run.h"
+#include "engine/jobs/execution.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
-#include "engine/guard.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 #include "engine/internal.h"
+#include "engine/memory/guard.h"
 
 size_t run_memory_count(const struct run *run)
 {

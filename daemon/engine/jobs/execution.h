@@ -2,11 +2,11 @@
  * scheduler says when each stage happens, in the order declared here. */
 #pragma once
 
-#include "engine/executor.h"
-#include "engine/kernels.h"
-#include "engine/plans.h"
-#include "engine/rationing.h"
-#include "engine/version.h"
+#include "engine/buffers/version.h"
+#include "engine/device/executor.h"
+#include "engine/jobs/memory_admission.h"
+#include "engine/kernels/pipeline_cache.h"
+#include "engine/submission/plan_cache.h"
 
 /* A stored buffer that the plan reads. */
 struct run_input {

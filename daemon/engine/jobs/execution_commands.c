@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/log.h"
-#include "base/numeric.h"
-#include "engine/guard.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
+#include "base/system/numeric.h"
 #include "engine/internal.h"
-#include "engine/run.h"
+#include "engine/jobs/execution.h"
+#include "engine/memory/guard.h"
 
 /* What even an empty dispatch is taken to cost, which bounds how many are in flight. */
 #define DISPATCH_OVERHEAD_NS (10 * NS_PER_US)

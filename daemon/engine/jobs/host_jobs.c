@@ -1,8 +1,8 @@
 /* Starts each routine's thread, and ends its job when the thread returns. */
-#include "engine/routines.h"
+#include "engine/jobs/host_jobs.h"
 
-#include "base/alloc.h"
-#include "base/thread.h"
+#include "base/async/thread.h"
+#include "base/system/alloc.h"
 
 static void *run_routine(void *context)
 {

@@ -1,7 +1,7 @@
 /* Runs routine jobs, one at a time and in order, each on a thread of its own. */
 #pragma once
 
-#include "engine/job_record.h"
+#include "engine/jobs/job_record.h"
 
 struct routines {
     struct job_list live; /* The first is running. */

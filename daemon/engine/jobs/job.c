@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/log.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
 #include "engine/internal.h"
 
 /* The names of a few kernels. Ended jobs are kept by the hundred thousand. */

@@ -1,11 +1,11 @@
 /* Jobs: following one and reading what it gave. */
 #pragma once
 
-#include "base/principal.h"
-#include "base/waiter.h"
+#include "base/async/principal.h"
+#include "base/async/waiter.h"
+#include "engine/buffers/durability.h"
 #include "engine/engine.h"
-#include "engine/keeping.h"
-#include "plan/plan.h"
+#include "plan/ir/plan.h"
 
 struct job;
 

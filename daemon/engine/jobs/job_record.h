@@ -4,10 +4,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/arena.h"
-#include "base/fair_queue.h"
-#include "base/timer.h"
-#include "engine/tenant.h"
+#include "base/async/fair_queue.h"
+#include "base/async/timer.h"
+#include "base/containers/arena.h"
+#include "engine/jobs/tenant.h"
 
 /* Where a job comes from. */
 struct job_origin {

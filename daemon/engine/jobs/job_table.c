@@ -1,15 +1,15 @@
 /* An id is the boot id and a sequence number, so one that is gone can be told from a made-up one.
  */
-#include "engine/history.h"
+#include "engine/jobs/job_table.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/numeric.h"
 
 static uint64_t bytes_of(const struct job *job)
 {

@@ -1,9 +1,9 @@
 /* Jobs by id: those that are live, and those that have ended, for a bounded time and size. */
 #pragma once
 
-#include "base/numbered.h"
-#include "base/timer.h"
-#include "engine/job_record.h"
+#include "base/async/timer.h"
+#include "base/containers/sparse_array.h"
+#include "engine/jobs/job_record.h"
 
 struct history {
     char boot_id[BOOT_ID_CHARS + 1];

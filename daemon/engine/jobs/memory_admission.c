@@ -1,11 +1,11 @@
 /* Nothing here waits in a circle: a job waits only for earlier jobs and for running ones. */
-#include "engine/rationing.h"
+#include "engine/jobs/memory_admission.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 
 static bool is_older(const struct heap_node *a, const struct heap_node *b)
 {

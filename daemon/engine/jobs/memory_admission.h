@@ -11,7 +11,7 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 
 /* A job that needs no more than this goes past one that starves. */
 enum { RATION_SMALL_BYTES = 1 << 20 };

@@ -1,14 +1,14 @@
 /* Moves jobs from queued to ready, to the device, to their end. */
-#include "engine/scheduler.h"
+#include "engine/jobs/scheduler.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/numeric.h"
 #include "engine/internal.h"
-#include "engine/run.h"
+#include "engine/jobs/execution.h"
 
 /* However long they are, two slices: one for the device to run, and one for it to find waiting. */
 enum { MIN_SLICES_IN_FLIGHT = 2 };

@@ -2,12 +2,13 @@
  *
  * A job is ready once its kernels are built and the writers of its inputs have sent all their work;
  * it need not wait for that work to finish, so a chain of jobs keeps the device busy. Ready jobs
- * take turns (base/fair_queue.h), a slice at a time, and take their memory (rationing.h) at their
- * first. Little is sent ahead of the device, so that the rest can still be overtaken or cancelled.
+ * take turns (base/async/fair_queue.h), a slice at a time, and take their memory (rationing.h) at
+ * their first. Little is sent ahead of the device, so that the rest can still be overtaken or
+ * cancelled.
  */
 #pragma once
 
-#include "engine/job_record.h"
+#include "engine/jobs/job_record.h"
 
 struct run;
 

@@ -1,10 +1,10 @@
 /* Tenants' lifetimes. */
-#include "engine/tenant.h"
+#include "engine/jobs/tenant.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 struct tenant *tenant_find(const struct table *tenants, const char *name)
 {

@@ -1,9 +1,9 @@
 /* A namespace, as the queue knows it. It exists while it has jobs, live or kept, or watchers. */
 #pragma once
 
-#include "base/table.h"
-#include "engine/job.h"
-#include "engine/rationing.h"
+#include "base/containers/table.h"
+#include "engine/jobs/job.h"
+#include "engine/jobs/memory_admission.h"
 
 TAILQ_HEAD(job_list, job);
 

@@ -1,9 +1,9 @@
 /* A ring of keys, searched only when a kernel is about to be built. */
-#include "engine/hung.h"
+#include "engine/kernels/denylist.h"
 
 #include <string.h>
 
-#include "base/numeric.h"
+#include "base/system/numeric.h"
 
 static bool holds(const struct hung_kernels *hung, const struct digest *key)
 {

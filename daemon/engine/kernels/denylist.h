@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "proto/error.h"
+#include "proto/base/error.h"
 #include "shader/digest.h"
 
 /* Beyond this many, the oldest are forgiven. */

@@ -1,10 +1,10 @@
 /* Gets a kernel's SPIR-V from shader/, and has the driver make a pipeline of it. */
-#include "engine/kernel_build.h"
+#include "engine/kernels/pipeline_build.h"
 
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "base/log.h"
+#include "base/system/clock.h"
+#include "base/system/log.h"
 
 void build_init(struct build *build, const struct plan_kernel *source)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/pipeline.h"
-#include "plan/plan.h"
+#include "plan/ir/plan.h"
 #include "shader/module.h"
 
 struct build_tools {

@@ -1,16 +1,16 @@
 /* Tables of kernels by key, with the unused ones in order of last use. Users' kernels have a shelf
  * of their own, so that they can neither push the built-in ones out nor hold up their builds. */
-#include "engine/kernels.h"
+#include "engine/kernels/pipeline_cache.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/table.h"
-#include "base/task_queue.h"
-#include "engine/hung.h"
-#include "engine/kernel_build.h"
+#include "base/async/task_queue.h"
+#include "base/containers/table.h"
+#include "base/system/alloc.h"
+#include "engine/kernels/denylist.h"
+#include "engine/kernels/pipeline_build.h"
 
 /* What each shelf keeps of kernels that nobody holds. */
 enum { MAX_KERNELS = 1024 };

@@ -1,13 +1,13 @@
 /* The kernels in memory: pipelines, built on workers and kept until they have long gone unused. */
 #pragma once
 
-#include "base/loop.h"
-#include "base/principal.h"
-#include "base/table.h"
-#include "base/waiter.h"
+#include "base/async/loop.h"
+#include "base/async/principal.h"
+#include "base/async/waiter.h"
+#include "base/containers/table.h"
 #include "engine/engine.h"
 #include "gpu/pipeline.h"
-#include "plan/plan.h"
+#include "plan/ir/plan.h"
 #include "shader/module.h"
 
 struct kernels;

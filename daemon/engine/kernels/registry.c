@@ -1,14 +1,14 @@
 /* A tree of kernels for each namespace, and a queue of changes whose head is with a worker. */
-#include "engine/catalog.h"
+#include "engine/kernels/registry.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
-#include "base/table.h"
-#include "base/tree.h"
+#include "base/containers/table.h"
+#include "base/containers/tree.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 #include "state/spare.h"
 
 /* What even the shortest source takes on a disk. */

@@ -2,9 +2,9 @@
  * on disk. Jobs hold what was built from a source, so no change disturbs them. */
 #pragma once
 
-#include "base/waiter.h"
+#include "base/async/waiter.h"
 #include "engine/engine.h"
-#include "engine/kernel_file.h"
+#include "engine/kernels/registry_file.h"
 
 struct catalog;
 struct catalog_change;

@@ -3,7 +3,7 @@
  * NUL; the source; and the SHA-256 of all that. If the first line says so, constants come before
  * the source: for each its name and its bits in hex, each ended by a NUL; then a NUL.
  */
-#include "engine/kernel_file.h"
+#include "engine/kernels/registry_file.h"
 
 #include <assert.h>
 #include <dirent.h>
@@ -16,11 +16,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-#include "base/files.h"
-#include "base/language.h"
-#include "base/log.h"
-#include "proto/name.h"
+#include "base/device/language.h"
+#include "base/system/alloc.h"
+#include "base/system/files.h"
+#include "base/system/log.h"
+#include "proto/text/name.h"
 
 #define FIRST_LINE "gpuserve kernel 1\n"
 #define FIRST_LINE_WITH_CONSTANTS "gpuserve kernel 1 with constants\n"

@@ -1,12 +1,12 @@
 /* Accounts, and the arithmetic of their shares. */
-#include "engine/account.h"
+#include "engine/memory/account.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 
 static struct account *add_account(struct accounts *accounts, const char *name)
 {

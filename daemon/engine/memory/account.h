@@ -8,9 +8,9 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#include "base/table.h"
-#include "base/waiter.h"
-#include "proto/error.h"
+#include "base/async/waiter.h"
+#include "base/containers/table.h"
+#include "proto/base/error.h"
 
 enum resource {
     RESOURCE_RESULT_BYTES, /* These two are keepsakes, and make room for new ones. */

@@ -1,5 +1,5 @@
 /* Writes, fetches and checks guard bytes. */
-#include "engine/guard.h"
+#include "engine/memory/guard.h"
 
 struct command guard_poison(const struct block *block)
 {

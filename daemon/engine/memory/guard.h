@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "engine/pool.h"
+#include "engine/memory/pool.h"
 #include "gpu/command.h"
 
 enum {

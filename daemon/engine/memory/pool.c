@@ -1,16 +1,16 @@
 /* Small blocks share slabs. A large one has a slab to itself, so that a small block that lives long
  * cannot pin gigabytes. */
-#include "engine/pool.h"
+#include "engine/memory/pool.h"
 
 #include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/numeric.h"
-#include "base/spans.h"
-#include "base/timer.h"
+#include "base/async/timer.h"
+#include "base/containers/free_list.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/numeric.h"
 
 #define SHARED_SLAB_MAX (256 * MIB)
 #define SHARED_SLABS_PER_LIMIT 32

@@ -2,9 +2,9 @@
  * belongs to the loop thread, and leaves the driver's slow calls to a worker. */
 #pragma once
 
-#include "base/loop.h"
-#include "base/waiter.h"
-#include "engine/account.h"
+#include "base/async/loop.h"
+#include "base/async/waiter.h"
+#include "engine/memory/account.h"
 #include "gpu/slab.h"
 
 enum { BLOCK_ALIGNMENT = 256 };

@@ -1,5 +1,5 @@
 /* The store, as requests see it. */
-#include "engine/buffers.h"
+#include "engine/requests/buffers.h"
 
 #include "engine/internal.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "proto/shape.h"
+#include "proto/tensor/shape.h"
 
 enum buffer_state {
     BUFFER_READY,

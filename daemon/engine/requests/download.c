@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
+#include "engine/buffers/staging.h"
 #include "engine/internal.h"
-#include "engine/staging.h"
-#include "engine/transfer.h"
-#include "engine/transposition.h"
+#include "engine/requests/transfer.h"
+#include "engine/requests/transpose_job.h"
 
 struct download {
     struct engine *engine;

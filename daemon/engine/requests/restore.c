@@ -1,15 +1,15 @@
 /* A worker reads each file a piece at a time, and an ordinary upload takes it to the device. */
-#include "engine/restore.h"
+#include "engine/requests/restore.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/log.h"
+#include "base/system/numeric.h"
 #include "engine/internal.h"
-#include "engine/transfer.h"
-#include "state/survey.h"
+#include "engine/requests/transfer.h"
+#include "state/recovery_scan.h"
 
 #define PIECE_BYTES (4 * MIB)
 

@@ -4,10 +4,10 @@
  * After any other failure, only close the transfer. Strings are copied; the waiter is borrowed. */
 #pragma once
 
-#include "base/waiter.h"
+#include "base/async/waiter.h"
+#include "engine/buffers/durability.h"
 #include "engine/engine.h"
-#include "engine/keeping.h"
-#include "proto/shape.h"
+#include "proto/tensor/shape.h"
 
 struct upload;
 struct download;

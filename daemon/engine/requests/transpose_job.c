@@ -1,12 +1,12 @@
 /* Runs an ordinary transpose job, on a random name that exists only while it is being accepted. */
-#include "engine/transposition.h"
+#include "engine/requests/transpose_job.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/entropy.h"
-#include "engine/batch.h"
+#include "base/system/entropy.h"
 #include "engine/internal.h"
+#include "engine/submission/batch.h"
 
 enum status transposition_submit(struct engine *engine, struct version *source,
                                  const char *namespace, const char *name, enum keeping keeping,

@@ -2,7 +2,7 @@
  * transfer does this there so that it never needs the whole array on the host. */
 #pragma once
 
-#include "engine/version.h"
+#include "engine/buffers/version.h"
 
 /* Submits a job that writes the transpose of `source` to this name. The caller holds *out. */
 MUST_USE enum status transposition_submit(struct engine *engine, struct version *source,

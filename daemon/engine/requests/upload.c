@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/entropy.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/entropy.h"
+#include "base/system/numeric.h"
+#include "engine/buffers/staging.h"
 #include "engine/internal.h"
-#include "engine/staging.h"
-#include "engine/transfer.h"
-#include "engine/transposition.h"
-#include "proto/text.h"
+#include "engine/requests/transfer.h"
+#include "engine/requests/transpose_job.h"
+#include "proto/text/text.h"
 
 /* Zeroed by one command: short work even for a CPU device. */
 #define ZERO_BYTES (64 * MIB)

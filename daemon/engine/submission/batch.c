@@ -1,17 +1,17 @@
 /* Plans a batch's jobs in turn, each against what the earlier ones will leave, and admits them. */
-#include "engine/batch.h"
+#include "engine/submission/batch.h"
 
 #include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/clock.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
 #include "engine/internal.h"
-#include "engine/linkage.h"
-#include "engine/outlook.h"
-#include "engine/run.h"
-#include "proto/tensor_json.h"
+#include "engine/jobs/execution.h"
+#include "engine/submission/store_overlay.h"
+#include "engine/submission/user_kernel_set.h"
+#include "proto/formats/tensor_json.h"
 
 /* How many kernels each token's jobs can always hold. */
 enum { ASSURED_KERNELS = 128 };

@@ -4,7 +4,7 @@
  * that the buffers are still as the plans assume, and plans again if they are not. */
 #pragma once
 
-#include "engine/job.h"
+#include "engine/jobs/job.h"
 
 struct batch;
 struct module;

@@ -1,11 +1,11 @@
 /* A table of receipts. A batch's jobs are numbered in a row, so the first tells all. */
-#include "engine/receipts.h"
+#include "engine/submission/idempotency.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 #include "engine/internal.h"
 
 struct receipt {

@@ -2,8 +2,8 @@
  * A receipt outlasts its jobs, so a late repeat hears that they have expired and runs nothing. */
 #pragma once
 
-#include "base/arena.h"
-#include "engine/job.h"
+#include "base/containers/arena.h"
+#include "engine/jobs/job.h"
 #include "state/manifest.h"
 
 /* Beyond this many, the account that has the most loses its oldest. */

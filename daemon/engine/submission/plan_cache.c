@@ -1,11 +1,11 @@
 /* What is known beforehand makes a plan's key. The names that it depends on are known only once it
  * is made, so those are noted, and asked about again each time. */
-#include "engine/plans.h"
+#include "engine/submission/plan_cache.h"
 
 #include <stdlib.h>
 
-#include "base/alloc.h"
-#include "engine/kernels.h"
+#include "base/system/alloc.h"
+#include "engine/kernels/pipeline_cache.h"
 
 #define CACHE_BYTES (32 * MIB)
 

@@ -2,11 +2,11 @@
  * and every answer that it got, is the same. For any thread. */
 #pragma once
 
-#include "base/cache.h"
-#include "base/table.h"
+#include "base/containers/cache.h"
+#include "base/containers/table.h"
 #include "engine/engine.h"
-#include "plan/plan.h"
-#include "proto/text.h"
+#include "plan/ir/plan.h"
+#include "proto/text/text.h"
 
 /* What the planner asked about a name, and was told. */
 struct premise {

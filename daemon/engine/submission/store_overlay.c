@@ -1,5 +1,5 @@
 /* A table of the names that a batch has asked about or written. */
-#include "engine/outlook.h"
+#include "engine/submission/store_overlay.h"
 
 #include <string.h>
 

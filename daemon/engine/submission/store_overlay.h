@@ -2,7 +2,7 @@
  * earlier jobs laid over it. It may be built on any thread, since it remembers what it saw. */
 #pragma once
 
-#include "engine/store.h"
+#include "engine/buffers/store.h"
 
 /* Fill in the first two members, which are borrowed, and zero the rest. */
 struct outlook {

@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "engine/engine.h"
-#include "plan/tuning.h"
+#include "plan/kernels/matmul/tuning.h"
 
 struct tuner {
     pthread_mutex_t lock;

@@ -1,13 +1,13 @@
 /* A link for each different kernel, which ops that ask for the same one share. */
-#include "engine/linkage.h"
+#include "engine/submission/user_kernel_set.h"
 
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/language.h"
+#include "base/device/language.h"
+#include "base/system/alloc.h"
 #include "engine/internal.h"
-#include "plan/fields.h"
-#include "proto/name.h"
+#include "plan/ops/block_layout.h"
+#include "proto/text/name.h"
 
 /* All are held until the request is accepted, and a quarter of the cache is enough for one. */
 enum { MAX_LINKS = 256 };

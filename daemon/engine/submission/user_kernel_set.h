@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/table.h"
-#include "engine/kernels.h"
+#include "base/containers/table.h"
+#include "engine/kernels/pipeline_cache.h"
 
 /* Fill in the first four members, which are borrowed, and zero the rest. */
 struct linkage {

@@ -1,11 +1,11 @@
 /* Lays out a plan's scratch memory: constants first, then blocks that share space by lifetime. */
-#include "plan/builder.h"
+#include "plan/codegen/builder.h"
 
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
-#include "base/spans.h"
+#include "base/containers/free_list.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 
 struct plan_region builder_constant(struct builder *builder, const void *contents, uint64_t size)
 {

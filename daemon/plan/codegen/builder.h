@@ -1,8 +1,8 @@
 /* A plan in the making: what the code for each kind of kernel adds its steps to. */
 #pragma once
 
-#include "base/table.h"
-#include "plan/plan.h"
+#include "base/containers/table.h"
+#include "plan/ir/plan.h"
 
 /* Until builder_finish, a scratch region's index names one of these. */
 struct scratch_block {

@@ -1,9 +1,9 @@
 /* Walks and rewrites formulas. */
-#include "plan/formula.h"
+#include "plan/codegen/elementwise.h"
 
 #include <stdlib.h>
 
-#include "plan/launch.h"
+#include "plan/codegen/launch.h"
 
 /* Of the functions in lib/math.glsl, taken all round. */
 enum { FLOPS_PER_CALL = 16, F64_SLOWDOWN = 16 };

@@ -2,8 +2,8 @@
  * has the formula's own shape, so a transpose or slice of the whole is one of each view. */
 #pragma once
 
-#include "base/arena.h"
-#include "plan/view.h"
+#include "base/containers/arena.h"
+#include "plan/ir/view.h"
 
 enum { TERM_MAX_ARGS = 3 };
 

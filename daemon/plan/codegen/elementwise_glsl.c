@@ -1,7 +1,7 @@
 /* A formula becomes one function of its leaves, NAME_of(), and two that fetch the leaves for it. */
-#include "plan/formula_glsl.h"
+#include "plan/codegen/elementwise_glsl.h"
 
-#include "plan/glsl.h"
+#include "plan/codegen/glsl.h"
 
 struct writer {
     struct launch *launch;

@@ -1,8 +1,8 @@
 /* Writes a formula as GLSL. Only its structure and dtypes reach the code. */
 #pragma once
 
-#include "plan/formula.h"
-#include "plan/indexing.h"
+#include "plan/codegen/elementwise.h"
+#include "plan/codegen/indexing.h"
 
 /* With T and T4 as the scalar and vector types of the formula's dtype, writes:
  *

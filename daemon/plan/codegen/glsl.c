@@ -1,10 +1,10 @@
 /* The table behind glsl.h. It matches the loads and stores of kernels/lib/memory.glsl. */
-#include "plan/glsl.h"
+#include "plan/codegen/glsl.h"
 
 #include <assert.h>
 #include <stdarg.h>
 
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 static const struct {
     const char *scalar;

@@ -1,7 +1,7 @@
 /* How dtypes and names are spelled in generated GLSL. */
 #pragma once
 
-#include "proto/dtype.h"
+#include "proto/tensor/dtype.h"
 
 /* The dtype that a kernel holds values of this one in: f32 for f16, i32 for i8, u32 for bool. */
 enum dtype glsl_held_dtype(enum dtype dtype);

@@ -1,9 +1,9 @@
 /* Extents and strides are params. The code depends only on how many are left once neighbouring axes
  * are merged, and on which strides are 0 or 1. Indices wrap in 32 bits, which makes negative
  * strides work. */
-#include "plan/indexing.h"
+#include "plan/codegen/indexing.h"
 
-#include "plan/glsl.h"
+#include "plan/codegen/glsl.h"
 
 /* One coordinate's axes, innermost first. */
 struct digits {

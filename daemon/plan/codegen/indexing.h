@@ -1,8 +1,8 @@
 /* Generates the arithmetic from a kernel's three coordinates to an index in memory. */
 #pragma once
 
-#include "plan/launch.h"
-#include "plan/view.h"
+#include "plan/codegen/launch.h"
+#include "plan/ir/view.h"
 
 enum coordinate { COORDINATE_BATCH, COORDINATE_ROW, COORDINATE_COLUMN, COORDINATE_COUNT };
 

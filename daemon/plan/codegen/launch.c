@@ -1,13 +1,13 @@
 /* Assembles a kernel's prelude and params, and appends its step to the plan. */
-#include "plan/launch.h"
+#include "plan/codegen/launch.h"
 
 #include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
-#include "plan/glsl.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
+#include "plan/codegen/glsl.h"
 
 /* Deliberately below what devices of each type reach: too short a dispatch costs little, and too
  * long a one can trip a watchdog. */

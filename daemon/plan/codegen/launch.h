@@ -12,8 +12,8 @@
  * do not reach the GLSL, so they never cause a compile; defines and code do. Strings are copied. */
 #pragma once
 
-#include "plan/builder.h"
-#include "proto/text.h"
+#include "plan/codegen/builder.h"
+#include "proto/text/text.h"
 
 struct launch {
     struct builder *builder;

@@ -1,8 +1,8 @@
 /* Connects a kernel to a formula, and to the padded load of kernels/lib/source.glsl. */
-#include "plan/source.h"
+#include "plan/codegen/loader.h"
 
-#include "plan/formula_glsl.h"
-#include "plan/glsl.h"
+#include "plan/codegen/elementwise_glsl.h"
+#include "plan/codegen/glsl.h"
 
 void source_attach(struct launch *launch, const char *name, const struct formula *formula,
                    const struct coordinates *coordinates)

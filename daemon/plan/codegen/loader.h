@@ -2,8 +2,8 @@
  * input's rank or strides, or how it is worked out. */
 #pragma once
 
-#include "plan/formula.h"
-#include "plan/indexing.h"
+#include "plan/codegen/elementwise.h"
+#include "plan/codegen/indexing.h"
 
 /* Gives the kernel, for the name "load" and with T and T4 as the types that hold the formula's
  * dtype:

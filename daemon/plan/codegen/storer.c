@@ -1,8 +1,8 @@
 /* Connects a kernel to the stores of kernels/lib/sink.glsl. */
-#include "plan/sink.h"
+#include "plan/codegen/storer.h"
 
-#include "plan/formula_glsl.h"
-#include "plan/glsl.h"
+#include "plan/codegen/elementwise_glsl.h"
+#include "plan/codegen/glsl.h"
 
 struct sink sink_to_scratch(struct builder *builder, const struct array_type *type)
 {

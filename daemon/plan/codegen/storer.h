@@ -2,8 +2,8 @@
  * the result's dtype or strides, or what else is done to it on the way. */
 #pragma once
 
-#include "plan/formula.h"
-#include "plan/launch.h"
+#include "plan/codegen/elementwise.h"
+#include "plan/codegen/launch.h"
 
 /* The kernel's results, in row-major order, go to the destination's elements in theirs. */
 struct sink {

@@ -1,7 +1,7 @@
 /* The figures follow the time that lavapipe takes to compile a chain of each function. */
-#include "plan/code_size.h"
+#include "plan/graph/code_size.h"
 
-#include "plan/typing.h"
+#include "plan/graph/typing.h"
 
 enum { SIZE_SERIES = 6, SIZE_REDUCED = 12, SIZE_POWER = 32 };
 

@@ -2,7 +2,7 @@
  * over, and takes seconds to compile a few hundred. */
 #pragma once
 
-#include "proto/expr.h"
+#include "proto/expr/expr.h"
 
 enum {
     CODE_SIZE_SIMPLE = 1,

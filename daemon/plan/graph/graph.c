@@ -1,11 +1,11 @@
 /* Makes nodes. */
-#include "plan/graph.h"
+#include "plan/graph/graph.h"
 
 #include <assert.h>
 #include <string.h>
 
-#include "plan/code_size.h"
-#include "plan/typing.h"
+#include "plan/graph/code_size.h"
+#include "plan/graph/typing.h"
 
 struct node *graph_add(struct graph *graph, enum node_kind kind, const struct array_type *type,
                        struct node *const *args, unsigned arg_count)

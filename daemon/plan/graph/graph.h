@@ -4,8 +4,8 @@
  * Nothing here fails: callers check shapes and dtypes first. */
 #pragma once
 
-#include "plan/sink.h"
-#include "proto/expr.h"
+#include "plan/codegen/storer.h"
+#include "proto/expr/expr.h"
 
 enum node_kind {
     /* Values that need no arguments. */

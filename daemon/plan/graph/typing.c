@@ -1,12 +1,12 @@
 /* Promotion of dtypes, and the table of functions. */
-#include "plan/typing.h"
+#include "plan/graph/typing.h"
 
 const struct function_rule *function_rule(enum function function)
 {
     static const struct function_rule rules[] = {
 #define X(name, spelling, glsl, arity, typing)                                                     \
     [FUNCTION_##name] = {"fn_" #glsl, arity, TYPING_##typing},
-#include "proto/functions.def"
+#include "proto/tables/functions.def"
 #undef X
     };
     return &rules[function];

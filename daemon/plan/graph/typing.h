@@ -1,9 +1,9 @@
 /* The dtypes of elementwise work: NumPy 2's rules, but that integers become f32 rather than f64. */
 #pragma once
 
-#include "plan/graph.h"
+#include "plan/graph/graph.h"
 
-/* proto/functions.def explains these. */
+/* proto/tables/functions.def explains these. */
 enum typing {
     TYPING_NUMERIC,
     TYPING_SIGNED,

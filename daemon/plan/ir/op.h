@@ -1,12 +1,12 @@
 /* A job as its author wrote it: typed, but not yet checked against anything. */
 #pragma once
 
-#include "proto/expr.h"
+#include "proto/expr/expr.h"
 
 enum op_kind {
 #define OP(name, text) OP_##name,
 #define FIELD(op, member, type, need)
-#include "proto/ops.def"
+#include "proto/tables/ops.def"
 #undef FIELD
 #undef OP
 };
@@ -82,7 +82,7 @@ struct ops {
     size_t count;
 };
 
-/* The members are the fields of proto/ops.def; zero means that one was not given. */
+/* The members are the fields of proto/tables/ops.def; zero means that one was not given. */
 struct op {
     enum op_kind kind;
     enum dtype dtype; /* DTYPE */

@@ -1,11 +1,11 @@
 /* The planner: a program in, the steps that compute it out. Pure: no device, no I/O, no state. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/caps.h"
-#include "base/interface.h"
-#include "base/numeric.h"
-#include "plan/op.h"
+#include "base/containers/arena.h"
+#include "base/device/caps.h"
+#include "base/device/interface.h"
+#include "base/system/numeric.h"
+#include "plan/ir/op.h"
 
 /* Every place that a step names starts at a multiple of this, before its own offset. */
 enum { PLAN_ALIGNMENT = 256 };

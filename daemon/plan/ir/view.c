@@ -1,7 +1,7 @@
 /* Arithmetic on strides. */
-#include "plan/view.h"
+#include "plan/ir/view.h"
 
-#include "base/numeric.h"
+#include "base/system/numeric.h"
 
 struct reindex reindex_permute(const struct shape *shape, const unsigned *order)
 {

@@ -1,7 +1,7 @@
 /* Arrays at any strides, and the arithmetic that gives other views of the same memory. */
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/ir/plan.h"
 
 /* Element [i, j, ...] is at offset + i * strides[0] + j * strides[1] + ..., in elements. */
 struct layout {

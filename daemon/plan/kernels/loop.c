@@ -1,8 +1,8 @@
-/* Launches kernels/loop_reset.comp and loop_turn.comp, and has the steps between them skip their
- * work once the loop is over. */
-#include "plan/loop.h"
+/* Launches kernels/control/loop_reset.comp and control/loop_turn.comp, and has the steps between
+ * them skip their work once the loop is over. */
+#include "plan/kernels/loop.h"
 
-#include "plan/source.h"
+#include "plan/codegen/loader.h"
 
 void loop_begin(struct builder *builder, struct loop_nodes *loop)
 {
@@ -11,7 +11,7 @@ void loop_begin(struct builder *builder, struct loop_nodes *loop)
     plan->status = builder_status(builder);
     struct plan_region status = builder_status_region(plan->status);
     if (plan->nested) {
-        struct launch launch = launch_begin(builder, "loop_reset.comp", 1);
+        struct launch launch = launch_begin(builder, "control/loop_reset.comp", 1);
         launch_writes(&launch, "status", status);
         launch_end(&launch, "loop_reset", 1, 0);
     }
@@ -26,7 +26,7 @@ void loop_begin(struct builder *builder, struct loop_nodes *loop)
 
 void loop_end(struct builder *builder, struct loop_nodes *loop, const struct formula *until)
 {
-    struct launch launch = launch_begin(builder, "loop_turn.comp", 1);
+    struct launch launch = launch_begin(builder, "control/loop_turn.comp", 1);
     launch_writes(&launch, "status", builder_status_region(loop->plan->status));
     launch_u32(&launch, "max_turns", loop->plan->max_turns);
     launch_define(&launch, "UNTIL", until != NULL);

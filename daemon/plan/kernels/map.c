@@ -1,10 +1,10 @@
-/* Launches kernels/map.comp, or map_tiled.comp where that would read across the grain. */
-#include "plan/map.h"
+/* Launches kernels/map/map.comp, or map/map_tiled.comp where that would read across the grain. */
+#include "plan/kernels/map.h"
 
-#include "base/numeric.h"
-#include "plan/glsl.h"
-#include "plan/sink.h"
-#include "plan/source.h"
+#include "base/system/numeric.h"
+#include "plan/codegen/glsl.h"
+#include "plan/codegen/loader.h"
+#include "plan/codegen/storer.h"
 
 enum {
     THREADS = 128,
@@ -25,7 +25,7 @@ static void add_flat(struct builder *builder, const struct formula *formula,
 {
     const struct coordinates flat = coordinates_flat();
     uint64_t count = shape_count(&formula->shape);
-    struct launch launch = launch_begin(builder, "map.comp", THREADS);
+    struct launch launch = launch_begin(builder, "map/map.comp", THREADS);
     launch_u32(&launch, "count", count);
     source_attach(&launch, "load", formula, &flat);
     sink_attach(&launch, "store", sink, &(struct sink_layout){1, count, formula->root->dtype});
@@ -58,7 +58,7 @@ static void add_tiled(struct builder *builder, const struct formula *formula,
     uint32_t tile_rows = threads * QUAD * QUAD / TILE_COLUMNS;
     uint64_t down = divide_up(stored.rows, tile_rows);
     uint64_t across = divide_up(stored.columns, TILE_COLUMNS);
-    struct launch launch = launch_begin(builder, "map_tiled.comp", threads);
+    struct launch launch = launch_begin(builder, "map/map_tiled.comp", threads);
     launch_define(&launch, "TILE_ROWS", tile_rows);
     launch_define(&launch, "TILE_COLUMNS", TILE_COLUMNS);
     launch_define_text(&launch, "Quad", glsl_vector(dtype));

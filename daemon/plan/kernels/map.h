@@ -1,8 +1,8 @@
 /* The step that works a formula out into memory. */
 #pragma once
 
-#include "plan/builder.h"
-#include "plan/formula.h"
+#include "plan/codegen/builder.h"
+#include "plan/codegen/elementwise.h"
 
 /* The two have the same shape and dtype. A formula that only loads is copied bit for bit. */
 void map_add_step(struct builder *builder, const struct formula *formula,

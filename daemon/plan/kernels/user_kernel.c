@@ -1,6 +1,7 @@
 /* A user's kernel is one dispatch, since it can see how many workgroups there are. It cannot be
- * told to do nothing once its loop is over, so there kernels/run_gate.comp sets its size. */
-#include "plan/user_steps.h"
+ * told to do nothing once its loop is over, so there kernels/control/run_gate.comp sets its size.
+ */
+#include "plan/kernels/user_kernel.h"
 
 /* Nothing says how long a user's kernel takes. A guess on the long side keeps slices short. */
 enum { FLOPS_PER_THREAD = 1000 };
@@ -45,7 +46,7 @@ static struct plan_region add_gate(struct builder *builder, const uint32_t group
     struct plan_region size = builder_constant(builder, groups, 3 * sizeof *groups);
     struct plan_region status = builder->skip_if;
     builder->skip_if = (struct plan_region){0};
-    struct launch launch = launch_begin(builder, "run_gate.comp", 1);
+    struct launch launch = launch_begin(builder, "control/run_gate.comp", 1);
     launch_reads(&launch, "status", status);
     launch_writes(&launch, "size", size);
     launch_u32(&launch, "x", groups[0]);

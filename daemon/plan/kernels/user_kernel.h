@@ -1,8 +1,8 @@
 /* The step that runs a user's kernel. */
 #pragma once
 
-#include "plan/formula.h"
-#include "plan/launch.h"
+#include "plan/codegen/elementwise.h"
+#include "plan/codegen/launch.h"
 
 /* Devices read uniform blocks in pieces of this many bytes. */
 enum { UNIFORM_STEP = 16 };

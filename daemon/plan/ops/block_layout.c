@@ -1,14 +1,14 @@
 /* Walks a type and a value side by side. The compiler bounds how deep and how large a type is. */
-#include "plan/fields.h"
+#include "plan/ops/block_layout.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "proto/json.h"
-#include "proto/name.h"
+#include "base/system/alloc.h"
+#include "proto/json/json.h"
+#include "proto/text/name.h"
 
 // NOLINTBEGIN(misc-no-recursion)
 

@@ -2,9 +2,9 @@
  * relative to the value. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/interface.h"
-#include "plan/op.h"
+#include "base/containers/arena.h"
+#include "base/device/interface.h"
+#include "plan/ir/op.h"
 
 /* `out` is zeroed, and has room for the type. */
 MUST_USE enum status fields_pack(const struct data_type *type, const struct fields *value,

@@ -1,13 +1,13 @@
 /* Keeps track of what each name stands for, from one op to the next. */
-#include "plan/planner.h"
+#include "plan/ops/checker.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "plan/value.h"
-#include "proto/name.h"
+#include "plan/ops/expr_lowering.h"
+#include "proto/text/name.h"
 
 /* Bounds the memory and time that planning takes. An op is a few nodes, or an expression's worth.
  */
@@ -275,7 +275,7 @@ static enum status plan_op(struct planner *planner, const struct op *op, struct 
     static enum status (*const planners[])(struct planner *, const struct op *, struct error *) = {
 #define OP(name, text) [OP_##name] = plan_op_##name,
 #define FIELD(op, member, type, need)
-#include "proto/ops.def"
+#include "proto/tables/ops.def"
 #undef FIELD
 #undef OP
     };

@@ -2,8 +2,8 @@
  * of its own, and names one as its result. */
 #pragma once
 
-#include "plan/graph.h"
-#include "plan/typing.h"
+#include "plan/graph/graph.h"
+#include "plan/graph/typing.h"
 
 struct planner {
     const struct plan_params *params;
@@ -115,11 +115,11 @@ MUST_USE enum status planner_ops(struct planner *planner, const struct ops *ops,
 MUST_USE enum status field_error(struct error *err, const char *field, enum status status,
                                  const char *format, ...) PRINTF_LIKE(4, 5);
 
-/* One for each op in proto/ops.def. */
+/* One for each op in proto/tables/ops.def. */
 #define OP(name, text)                                                                             \
     MUST_USE enum status plan_op_##name(struct planner *planner, const struct op *op,              \
                                         struct error *err);
 #define FIELD(op, member, type, need)
-#include "proto/ops.def"
+#include "proto/tables/ops.def"
 #undef FIELD
 #undef OP

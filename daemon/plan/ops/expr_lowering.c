@@ -1,9 +1,9 @@
 /* Types each function's arguments and result, and adds its nodes. */
-#include "plan/value.h"
+#include "plan/ops/expr_lowering.h"
 
 #include <assert.h>
 
-#include "plan/typing.h"
+#include "plan/graph/typing.h"
 
 /* An expression may mention one large array hundreds of times, so its conversions are kept. */
 struct bare {

@@ -1,7 +1,7 @@
 /* The values inside one expression, and what its functions make of them. */
 #pragma once
 
-#include "plan/graph.h"
+#include "plan/graph/graph.h"
 
 struct value {
     /* Its dtype is `dtype`, or a wider float that is not rounded until the expression ends.

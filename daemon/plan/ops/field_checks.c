@@ -1,10 +1,10 @@
 /* Axes, shapes and words. */
-#include "plan/arguments.h"
+#include "plan/ops/field_checks.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 enum status arguments_axes(const struct integers *given, const struct shape *shape,
                            unsigned out[SHAPE_MAX_RANK], struct error *err)

@@ -1,7 +1,7 @@
 /* Checks of the kinds of field that several ops have. None sets a pointer. */
 #pragma once
 
-#include "plan/op.h"
+#include "plan/ir/op.h"
 
 /* Checks axes against a shape, counting negative ones from the end, and refuses repeats. */
 MUST_USE enum status arguments_axes(const struct integers *given, const struct shape *shape,

@@ -1,11 +1,11 @@
 /* The ops that go by indices: gather, scatter_add and top_k. */
 #include <inttypes.h>
 
-#include "plan/arguments.h"
-#include "plan/gather.h"
-#include "plan/planner.h"
-#include "plan/scatter.h"
-#include "plan/top_k.h"
+#include "plan/kernels/index/gather.h"
+#include "plan/kernels/index/scatter.h"
+#include "plan/kernels/index/top_k.h"
+#include "plan/ops/checker.h"
+#include "plan/ops/field_checks.h"
 
 /* As i64, unless it is u64, which that cannot hold. */
 static enum status read_index(struct planner *planner, const struct operand *operand,

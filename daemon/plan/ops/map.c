@@ -1,8 +1,8 @@
 /* Expressions, and the map op. The text ends at the parser: only the tree goes on. */
 #include <string.h>
 
-#include "plan/planner.h"
-#include "plan/value.h"
+#include "plan/ops/checker.h"
+#include "plan/ops/expr_lowering.h"
 
 /* What a name in an expression stands for. One that comes up again has the value that it had, so
  * that it is converted and loaded once. */

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "plan/arguments.h"
-#include "plan/matmul.h"
-#include "plan/planner.h"
-#include "plan/reduce.h"
+#include "plan/kernels/matmul/matmul.h"
+#include "plan/kernels/reduce/reduce.h"
+#include "plan/ops/checker.h"
+#include "plan/ops/field_checks.h"
 
 /* An operand, and the same as a stack of matrices: transposed as asked, and of rank 2 or more. */
 struct side {

@@ -2,13 +2,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "plan/arguments.h"
-#include "plan/planner.h"
-#include "plan/reduce.h"
+#include "plan/kernels/reduce/reduce.h"
+#include "plan/ops/checker.h"
+#include "plan/ops/field_checks.h"
 
 enum fn {
 #define X(id, name, accumulator, gives, empty) FN_##id,
-#include "plan/reduce_functions.def"
+#include "plan/kernels/reduce/functions.def"
 #undef X
     FN_COUNT
 };
@@ -23,7 +23,7 @@ enum gives {
 
 static const char *const names[] = {
 #define X(id, name, accumulator, gives, empty) name,
-#include "plan/reduce_functions.def"
+#include "plan/kernels/reduce/functions.def"
 #undef X
 };
 
@@ -33,7 +33,7 @@ static const struct {
     double empty;
 } functions[] = {
 #define X(id, name, accumulator, gives, empty) {ACCUMULATOR_##accumulator, GIVES_##gives, empty},
-#include "plan/reduce_functions.def"
+#include "plan/kernels/reduce/functions.def"
 #undef X
 };
 
@@ -162,7 +162,7 @@ static enum status find_variant(const char *name, const struct reduce_variant **
 {
     static const char *const choices[] = {
 #define X(name, ...) name,
-#include "plan/reduce_variants.def"
+#include "plan/kernels/reduce/variants.def"
 #undef X
     };
     size_t index = 0;

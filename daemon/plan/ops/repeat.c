@@ -5,7 +5,7 @@
  * only updates a value, does so in place. */
 #include <inttypes.h>
 
-#include "plan/planner.h"
+#include "plan/ops/checker.h"
 
 struct variable {
     struct name *name;

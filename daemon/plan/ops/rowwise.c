@@ -1,9 +1,9 @@
 /* Softmax and the norms. */
 #include <math.h>
 
-#include "plan/arguments.h"
-#include "plan/planner.h"
-#include "plan/rows.h"
+#include "plan/kernels/rowwise/rowwise.h"
+#include "plan/ops/checker.h"
+#include "plan/ops/field_checks.h"
 
 #define DEFAULT_EPS 1e-5
 

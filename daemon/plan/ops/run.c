@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "plan/binding.h"
-#include "plan/fields.h"
-#include "plan/user_steps.h"
+#include "plan/kernels/user_kernel.h"
+#include "plan/ops/block_layout.h"
+#include "plan/ops/run_bindings.h"
 
 static enum status read_extents(const struct caps *caps, const struct integers *given,
                                 const uint32_t per_group[3], uint32_t out[3], struct error *err)

@@ -1,13 +1,13 @@
 /* Matches arguments to bindings, and refuses what the driver must not be given. */
-#include "plan/binding.h"
+#include "plan/ops/run_bindings.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "plan/arguments.h"
-#include "plan/fields.h"
-#include "plan/user_steps.h"
-#include "proto/json.h"
+#include "plan/kernels/user_kernel.h"
+#include "plan/ops/block_layout.h"
+#include "plan/ops/field_checks.h"
+#include "proto/json/json.h"
 
 /* For a whole job. Two bytes of JSON can stand for a block of any size. */
 #define MAX_PACKED_BYTES (16 * MIB)

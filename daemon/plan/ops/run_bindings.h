@@ -1,7 +1,7 @@
 /* What a `run` op binds to each of its kernel's variables. */
 #pragma once
 
-#include "plan/planner.h"
+#include "plan/ops/checker.h"
 
 /* Fills `out`, which has room for each of the kernel's bindings, with the op's argument for it. One
  * that the kernel does not use may have NULL. Sets the pointer. */

@@ -3,10 +3,10 @@
 #include <float.h>
 #include <math.h>
 
-#include "plan/arguments.h"
-#include "plan/code_size.h"
-#include "plan/glsl.h"
-#include "plan/planner.h"
+#include "plan/codegen/glsl.h"
+#include "plan/graph/code_size.h"
+#include "plan/ops/checker.h"
+#include "plan/ops/field_checks.h"
 
 enum status plan_op_FILL(struct planner *planner, const struct op *op, struct error *err)
 {

@@ -1,8 +1,8 @@
 /* The ops that write one array into part of another: copy and concat. */
 #include <inttypes.h>
 
-#include "plan/arguments.h"
-#include "plan/planner.h"
+#include "plan/ops/checker.h"
+#include "plan/ops/field_checks.h"
 
 static enum status read_offsets(const struct integers *given, const struct shape *part,
                                 const struct shape *whole, uint64_t *out, struct error *err)

@@ -1,9 +1,9 @@
 /* The ops that only rearrange: transpose, reshape and slice. */
 #include <inttypes.h>
 
-#include "base/numeric.h"
-#include "plan/arguments.h"
-#include "plan/planner.h"
+#include "base/system/numeric.h"
+#include "plan/ops/checker.h"
+#include "plan/ops/field_checks.h"
 
 enum status plan_op_TRANSPOSE(struct planner *planner, const struct op *op, struct error *err)
 {

@@ -1,14 +1,14 @@
 /* Goes through the nodes in order, giving each a formula. A stored node's formula is worked out
  * into memory, and replaced by a load. A kernel is put off until something reads its result, in
  * case that can be done in the kernel's own store. */
-#include "plan/emit.h"
+#include "plan/passes/emit.h"
 
-#include "plan/code_size.h"
-#include "plan/fusion.h"
-#include "plan/loop.h"
-#include "plan/map.h"
-#include "plan/replay.h"
-#include "plan/user_steps.h"
+#include "plan/graph/code_size.h"
+#include "plan/kernels/loop.h"
+#include "plan/kernels/map.h"
+#include "plan/kernels/user_kernel.h"
+#include "plan/passes/fusion.h"
+#include "plan/passes/step_memo.h"
 
 struct emitter {
     struct builder *builder;

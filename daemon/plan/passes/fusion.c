@@ -6,9 +6,9 @@
  *   needs a plain view, or if the group is full.
  * - A kernel's result is stored, unless emit.c can run the one group that reads it as its epilogue.
  * - An update is made in place when nothing else reads what it replaces. */
-#include "plan/fusion.h"
+#include "plan/passes/fusion.h"
 
-#include "plan/code_size.h"
+#include "plan/graph/code_size.h"
 
 static void mark_live(struct graph *graph)
 {

@@ -1,7 +1,7 @@
 /* Decides which nodes go to memory. All others are folded into the step that reads them. */
 #pragma once
 
-#include "plan/graph.h"
+#include "plan/graph/graph.h"
 
 /* Fills in the findings of every node. */
 void fusion_analyse(struct graph *graph);

@@ -1,8 +1,8 @@
 /* Describes a call of add_steps as bytes. One with the description of an earlier call gets copies
  * of that one's steps, pointed at its own memory. */
-#include "plan/replay.h"
+#include "plan/passes/step_memo.h"
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 struct call {
     struct arena *arena;

@@ -2,7 +2,7 @@
  * the cost of planning, and it depends on everything about the kernel but which memory it uses. */
 #pragma once
 
-#include "plan/graph.h"
+#include "plan/graph/graph.h"
 
 /* As the kernel's own add_steps. `known` starts zeroed, and the caller frees it. */
 void replay_add_steps(struct builder *builder, struct table *known, const struct node *kernel,

@@ -1,5 +1,5 @@
 /* The table of operators and built-in functions. */
-#include "wgsl/builtin.h"
+#include "wgsl/builtins/builtin.h"
 
 #include <math.h>
 #include <string.h>
@@ -29,8 +29,8 @@ static const struct builtin builtins[] = {
      .parameters = parameters_,                                                                    \
      .result = result_,                                                                            \
      .glsl = __VA_ARGS__},
-#include "wgsl/builtins.def"
-#include "wgsl/operators.def"
+#include "wgsl/builtins/builtins.def"
+#include "wgsl/builtins/operators.def"
 #undef X
     {.name = ""},
 };

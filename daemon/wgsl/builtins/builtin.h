@@ -1,8 +1,8 @@
 /* The overloads of WGSL's operators and built-in functions. builtins.def explains the notation. */
 #pragma once
 
-#include "wgsl/fold.h"
-#include "wgsl/tree.h"
+#include "wgsl/builtins/fold.h"
+#include "wgsl/ir/tree.h"
 
 struct builtin {
     const char *name;

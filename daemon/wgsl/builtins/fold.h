@@ -2,7 +2,7 @@
  * double, and the caller wraps or rounds the result to its type. */
 #pragma once
 
-#include "wgsl/value.h"
+#include "wgsl/ir/value.h"
 
 enum { MAX_ARGUMENTS = 4 };
 

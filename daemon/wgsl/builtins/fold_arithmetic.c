@@ -1,7 +1,7 @@
 /* Works out arithmetic, comparisons and conversions, for integers and floats alike. */
 #include <math.h>
 
-#include "wgsl/fold.h"
+#include "wgsl/builtins/fold.h"
 
 enum { MAX_SUBGROUP_SIZE = 128, QUAD_SIZE = 4 };
 

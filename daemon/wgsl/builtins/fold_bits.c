@@ -1,5 +1,5 @@
 /* Works out logic, and the functions of an integer's bits. */
-#include "wgsl/fold.h"
+#include "wgsl/builtins/fold.h"
 
 union number wgsl_fold_not(struct fold *f, const union number *x)
 {

@@ -1,7 +1,7 @@
 /* Works out the functions of whole vectors and matrices. */
 #include <math.h>
 
-#include "wgsl/fold.h"
+#include "wgsl/builtins/fold.h"
 
 /* Of any two vectors or matrices. A vector on the left is a row, so this is `dot` too. */
 void wgsl_fold_product(struct fold *f)

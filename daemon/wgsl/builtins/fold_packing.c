@@ -1,7 +1,7 @@
 /* Works out bit casts, and the functions that pack several numbers into a u32. */
 #include <math.h>
 
-#include "wgsl/fold.h"
+#include "wgsl/builtins/fold.h"
 
 /* Puts the low bits of `value` in field `index` of a result whose fields are `width` bits each. */
 static void put(struct fold *f, size_t index, size_t width, int64_t value)

@@ -1,7 +1,7 @@
 /* Works out the functions of floats that the C library lacks, or has in another form. */
 #include <math.h>
 
-#include "wgsl/fold.h"
+#include "wgsl/builtins/fold.h"
 
 double wgsl_degrees(double x)
 {

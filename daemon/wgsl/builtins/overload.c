@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "wgsl/builtin.h"
+#include "wgsl/builtins/builtin.h"
 
 /* What the letters of one row stand for so far. */
 struct match {

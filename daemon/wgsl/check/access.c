@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "wgsl/check.h"
+#include "wgsl/check/check.h"
 
 void wgsl_check_address(struct checker *c, struct expr *e)
 {

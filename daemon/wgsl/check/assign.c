@@ -1,5 +1,5 @@
 /* Checks assignments. */
-#include "wgsl/check.h"
+#include "wgsl/check/check.h"
 
 static void check_target(struct checker *c, const struct stmt *s)
 {

@@ -2,8 +2,8 @@
  */
 #include <string.h>
 
-#include "wgsl/builtin.h"
-#include "wgsl/check.h"
+#include "wgsl/builtins/builtin.h"
+#include "wgsl/check/check.h"
 
 static size_t component_count(const struct type *type)
 {

@@ -1,7 +1,7 @@
 /* Checks a call, by what it names. */
 #include <string.h>
 
-#include "wgsl/check.h"
+#include "wgsl/check/check.h"
 
 static void check_function_call(struct checker *c, struct expr *e)
 {

@@ -1,7 +1,7 @@
 /* The rules for what is known before the shader runs: abstract numbers, stages and their faults. */
 #include <inttypes.h>
 
-#include "wgsl/check.h"
+#include "wgsl/check/check.h"
 
 /* The last override that a value comes from, since a divisor, a shift or an index stands last. */
 static const struct decl *last_override(const struct expr *e)

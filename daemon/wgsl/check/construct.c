@@ -1,7 +1,7 @@
 /* Checks the calls that make a value of a type, such as vec3f(x, yz) and array(1, 2). */
 #include <string.h>
 
-#include "wgsl/check.h"
+#include "wgsl/check/check.h"
 
 /* Its operands are the parts, in their own types. */
 static void compose(struct checker *c, struct expr *e)

@@ -1,7 +1,7 @@
 /* Checks one declaration, of any kind and in any scope. */
 #include <string.h>
 
-#include "wgsl/check.h"
+#include "wgsl/check/check.h"
 
 /* Takes the written type, or else the initializer's. */
 static void check_type_and_value(struct checker *c, struct decl *decl)

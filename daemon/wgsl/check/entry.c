@@ -1,7 +1,7 @@
 /* Checks what only an entry point has: its workgroup size and its inputs. */
 #include <string.h>
 
-#include "wgsl/check.h"
+#include "wgsl/check/check.h"
 
 #define FLAT(id, size) "(" id ".x + " size ".x * (" id ".y + " size ".y * " id ".z))"
 

@@ -1,10 +1,10 @@
 /* Finds the entry point that was asked for, and all that it needs. */
-#include "wgsl/entry.h"
+#include "wgsl/check/entry_point.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/caps.h"
+#include "base/device/caps.h"
 
 static bool is_compute(const struct decl *decl)
 {

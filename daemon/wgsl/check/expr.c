@@ -1,5 +1,5 @@
 /* Checks an expression, by its kind. */
-#include "wgsl/check.h"
+#include "wgsl/check/check.h"
 
 static void check_literal(const struct checker *c, struct expr *e)
 {

@@ -1,6 +1,6 @@
 /* Checks a module's declarations, each when it is first needed. */
-#include "wgsl/builtin.h"
-#include "wgsl/check.h"
+#include "wgsl/builtins/builtin.h"
+#include "wgsl/check/check.h"
 
 enum { ID_COUNT = 1 << 16 };
 

@@ -1,7 +1,7 @@
 /* Describes what an entry point takes, in the user's names and types. */
 #include <string.h>
 
-#include "wgsl/entry.h"
+#include "wgsl/check/entry_point.h"
 
 static enum dtype dtype_of(enum scalar scalar)
 {

@@ -1,7 +1,7 @@
 /* Keeps track of what each name means. */
 #include <string.h>
 
-#include "wgsl/check.h"
+#include "wgsl/check/check.h"
 
 static const char for_rendering[] =
     "sampler sampler_comparison textureBarrier textureDimensions textureGather "

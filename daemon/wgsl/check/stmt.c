@@ -1,8 +1,8 @@
 /* Checks statements, and finds the ways in which control can leave each. */
 #include <inttypes.h>
 
-#include "wgsl/builtin.h"
-#include "wgsl/check.h"
+#include "wgsl/builtins/builtin.h"
+#include "wgsl/check/check.h"
 
 enum { GOES_ON = 1, BREAKS = 2, CONTINUES = 4, RETURNS = 8 };
 

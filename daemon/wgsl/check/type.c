@@ -1,7 +1,7 @@
 /* Turns the way that a type is written into the type. */
 #include <string.h>
 
-#include "wgsl/check.h"
+#include "wgsl/check/check.h"
 
 static void need_templates(const struct checker *c, const struct expr *e, size_t least, size_t most,
                            const char *example)

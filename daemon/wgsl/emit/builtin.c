@@ -1,8 +1,8 @@
 /* Writes an operator or a built-in function, from its row's pattern. */
 #include <string.h>
 
-#include "wgsl/builtin.h"
-#include "wgsl/emit.h"
+#include "wgsl/builtins/builtin.h"
+#include "wgsl/emit/emit.h"
 
 /* A bit for each argument that the pattern names twice, or in a loop. */
 static unsigned repeated_arguments(const char *pattern)

@@ -1,5 +1,5 @@
 /* Writes the outline of the GLSL: its extensions, its global variables and main. */
-#include "wgsl/emit.h"
+#include "wgsl/emit/emit.h"
 
 /* One that goes unused leaves no trace in the SPIR-V. */
 static const char *const extensions[] = {

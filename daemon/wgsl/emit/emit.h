@@ -2,7 +2,7 @@
  * printed anew, so none of the user's text gets there. */
 #pragma once
 
-#include "wgsl/entry.h"
+#include "wgsl/check/entry_point.h"
 
 const char *wgsl_emit(struct context *cx, const struct entry *entry);
 

@@ -1,7 +1,7 @@
 /* Writes expressions, in WGSL's order of evaluation. */
 #include <string.h>
 
-#include "wgsl/emit.h"
+#include "wgsl/emit/emit.h"
 
 /* A longer text gets a variable, or a long chain would be copied once for each of its links. */
 enum { LONG_TEXT = 400 };

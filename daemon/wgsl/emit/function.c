@@ -1,7 +1,7 @@
 /* Writes calls, and each function once for every choice of paths that its pointers are given. */
 #include <string.h>
 
-#include "wgsl/emit.h"
+#include "wgsl/emit/emit.h"
 
 /* What a call and its function's signature list, side by side. */
 struct passing {

@@ -1,7 +1,7 @@
 /* Collects the lines of the GLSL, and makes up its names. */
 #include <string.h>
 
-#include "wgsl/emit.h"
+#include "wgsl/emit/emit.h"
 
 void wgsl_add_line(struct emitter *em, line_list *list, const char *line)
 {

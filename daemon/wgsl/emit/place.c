@@ -1,5 +1,5 @@
 /* Writes the paths that pointers and references stand for, and stores through them. */
-#include "wgsl/emit.h"
+#include "wgsl/emit/emit.h"
 
 const struct place *wgsl_step(struct emitter *em, struct place step)
 {

@@ -1,7 +1,7 @@
 /* Writes statements. */
 #include <string.h>
 
-#include "wgsl/emit.h"
+#include "wgsl/emit/emit.h"
 
 static void emit_stmt(struct emitter *em, const struct stmt *s);
 

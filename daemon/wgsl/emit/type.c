@@ -1,7 +1,7 @@
 /* Writes types. Under std430 each has WGSL's layout, once fillers stand in for @size and @align. */
 #include <string.h>
 
-#include "wgsl/emit.h"
+#include "wgsl/emit/emit.h"
 
 static const char *numeric_name(struct context *cx, const struct type *type)
 {

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "wgsl/emit.h"
+#include "wgsl/emit/emit.h"
 
 static const char *spell(struct emitter *em, struct value *value);
 

@@ -1,9 +1,9 @@
 /* What every pass of one translation shares: memory, names, limits and the way out. */
-#include "wgsl/context.h"
+#include "wgsl/ir/context.h"
 
 #include <string.h>
 
-#include "proto/text.h"
+#include "proto/text/text.h"
 
 void wgsl_context_free(struct context *cx)
 {

@@ -8,11 +8,11 @@
 #include <stdint.h>
 #include <stdnoreturn.h>
 
-#include "base/arena.h"
-#include "base/table.h"
-#include "proto/error.h"
+#include "base/containers/arena.h"
+#include "base/containers/table.h"
+#include "proto/base/error.h"
 
-/* Each is at least what the WGSL specification asks for. docs/wgsl.md lists them. */
+/* Each is at least what the WGSL specification asks for. docs/reference/wgsl.md lists them. */
 enum {
     MAX_SOURCE_BYTES = 1 << 20,
     MAX_NAME_BYTES = 1024,

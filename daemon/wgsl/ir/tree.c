@@ -1,5 +1,5 @@
 /* Small things that several passes do with the tree. */
-#include "wgsl/tree.h"
+#include "wgsl/ir/tree.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "wgsl/value.h"
+#include "wgsl/ir/value.h"
 
 typedef ARRAY(struct expr *) expr_list;
 typedef ARRAY(struct stmt *) stmt_list;

@@ -1,12 +1,12 @@
 /* WGSL's types and their layout in memory. */
-#include "wgsl/type.h"
+#include "wgsl/ir/type.h"
 
 #include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/numeric.h"
-#include "wgsl/tree.h"
+#include "base/system/numeric.h"
+#include "wgsl/ir/tree.h"
 
 /* Finds the type that a kind and three details make, or adds one with no name yet. */
 static struct type *intern(struct context *cx, enum type_kind kind, const void *a, uintptr_t b,

@@ -1,7 +1,7 @@
 /* WGSL's types and their layout in memory. Equal types have one address. */
 #pragma once
 
-#include "wgsl/context.h"
+#include "wgsl/ir/context.h"
 
 /* In the order in which overloads are preferred. */
 enum scalar {

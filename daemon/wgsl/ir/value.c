@@ -1,11 +1,11 @@
 /* Values that are known before the shader runs. */
-#include "wgsl/value.h"
+#include "wgsl/ir/value.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "proto/dtype.h"
-#include "proto/half.h"
+#include "proto/tensor/dtype.h"
+#include "proto/tensor/half.h"
 
 struct value *wgsl_compose(struct context *cx, struct type *type, struct value **parts)
 {

@@ -1,7 +1,7 @@
 /* Values that are known before the shader runs. They never change, and share their parts. */
 #pragma once
 
-#include "wgsl/type.h"
+#include "wgsl/ir/type.h"
 
 enum { MAX_COMPONENTS = 16 }; /* Of a mat4x4. */
 

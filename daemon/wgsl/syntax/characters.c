@@ -1,7 +1,7 @@
 /* How WGSL classes the characters of its source. */
-#include "wgsl/characters.h"
+#include "wgsl/syntax/characters.h"
 
-#include "proto/utf8.h"
+#include "proto/base/utf8.h"
 
 struct range {
     uint32_t first, last;

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/interface.h"
+#include "base/device/interface.h"
 
 /* Each gives the bytes in the thing that starts the text, or 0 if it is something else. */
 size_t wgsl_line_break_size(const char *text);

@@ -1,11 +1,11 @@
 /* Cuts WGSL into tokens, and tells the brackets of template lists from comparisons. */
-#include "wgsl/lex.h"
+#include "wgsl/syntax/lex.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#include "proto/utf8.h"
-#include "wgsl/characters.h"
+#include "proto/base/utf8.h"
+#include "wgsl/syntax/characters.h"
 
 static const char keywords[] =
     "_ alias break case const const_assert continue continuing default diagnostic discard else "

@@ -1,7 +1,7 @@
 /* Cuts WGSL into tokens. */
 #pragma once
 
-#include "wgsl/value.h"
+#include "wgsl/ir/value.h"
 
 enum token_kind {
     TOKEN_END,

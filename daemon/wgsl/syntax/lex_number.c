@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/c_locale.h"
-#include "wgsl/characters.h"
-#include "wgsl/lex.h"
+#include "proto/base/c_locale.h"
+#include "wgsl/syntax/characters.h"
+#include "wgsl/syntax/lex.h"
 
 /* A literal up to its suffix. */
 struct numeral {

@@ -1,8 +1,8 @@
 /* Builds the tree from tokens, by recursive descent. */
 #pragma once
 
-#include "wgsl/lex.h"
-#include "wgsl/tree.h"
+#include "wgsl/ir/tree.h"
+#include "wgsl/syntax/lex.h"
 
 struct module *wgsl_parse(struct context *cx, const struct token *tokens);
 

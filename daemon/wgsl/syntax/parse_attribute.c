@@ -1,7 +1,7 @@
 /* Parses attributes and directives, and checks their form. */
 #include <string.h>
 
-#include "wgsl/parse.h"
+#include "wgsl/syntax/parse.h"
 
 struct attribute_rule {
     const char *name;

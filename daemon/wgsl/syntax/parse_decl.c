@@ -1,7 +1,7 @@
 /* Parses declarations, and the module that they make up. */
 #include <string.h>
 
-#include "wgsl/parse.h"
+#include "wgsl/syntax/parse.h"
 
 static struct decl *new_decl(const struct parser *p, enum decl_kind kind)
 {

@@ -1,5 +1,5 @@
 /* Parses expressions, of which types are a kind. */
-#include "wgsl/parse.h"
+#include "wgsl/syntax/parse.h"
 
 /* Loosest first. The standard wants brackets between some of these, but wgpu takes them without,
  * in C's order, and shaders rely on that. */

@@ -1,7 +1,7 @@
 /* Parses statements. */
 #include <string.h>
 
-#include "wgsl/parse.h"
+#include "wgsl/syntax/parse.h"
 
 static struct stmt *parse_statement(struct parser *p);
 

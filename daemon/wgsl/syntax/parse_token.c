@@ -1,7 +1,7 @@
 /* The parser's steps from one token to the next. */
 #include <string.h>
 
-#include "wgsl/parse.h"
+#include "wgsl/syntax/parse.h"
 
 bool wgsl_sees(const struct parser *p, const char *text)
 {

@@ -25,7 +25,7 @@ class Format:
     digits: int  # Significant bits.
     lowest: int  # The exponent of the least normal number.
     end: int  # The first exponent that overflows.
-    tolerance: float  # Relative, as docs/numbers.md promises.
+    tolerance: float  # Relative, as docs/reference/numbers.md promises.
 
 
 FORMATS = {

@@ -1,4 +1,4 @@
-"""Reads durable buffers from a state directory, going by docs/state.md and not by the daemon."""
+"""Reads durable buffers from a state directory, going by the manual and not by the daemon."""
 
 import json
 import struct

@@ -11,9 +11,9 @@
 #include <unistd.h>
 #include <vulkan/vulkan.h>
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/numeric.h"
+#include "base/system/alloc.h"
+#include "base/system/log.h"
+#include "base/system/numeric.h"
 #include "built.h"
 #include "compiler/compiler.h"
 #include "compiler/sandbox.h"

@@ -1,7 +1,7 @@
 /* The self-test's probes refuse the answers that a faulty driver would give. */
 #include <math.h>
 
-#include "engine/probes.h"
+#include "engine/self_test_cases.h"
 #include "unit.h"
 
 static const struct caps caps = {.subgroup_size = 32,

@@ -5,7 +5,7 @@
 #include "gpu/queue_families.h"
 #include "gpu/spirv_words.h"
 #include "gpu/subgroups.h"
-#include "proto/attributes.h"
+#include "proto/base/attributes.h"
 #include "unit.h"
 
 #define HEADER SpvMagicNumber, 0x10500, 0, 9, 0

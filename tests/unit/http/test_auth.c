@@ -1,9 +1,9 @@
 /* Which addresses are listened on, and which requests get past the gate. No socket is opened. */
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 #include "http/address.h"
-#include "http/gate.h"
+#include "http/auth.h"
 #include "unit.h"
 
 struct headers {

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "api/job_read.h"
-#include "base/alloc.h"
+#include "api/json/job_read.h"
+#include "base/system/alloc.h"
 
 static const struct caps caps = {
     .type = DEVICE_DISCRETE,

@@ -1,7 +1,7 @@
 /* The compiler's reply: what was written is read back, and nothing unsound is believed. */
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 #include "shader/messages.h"
 #include "unit.h"
 

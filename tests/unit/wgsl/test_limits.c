@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/text.h"
+#include "proto/text/text.h"
 #include "support.h"
 
 /* A source that is a start, so many openings, a middle, as many closings and an end. In an

@@ -2,9 +2,9 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "proto/text.h"
+#include "proto/text/text.h"
 #include "support.h"
-#include "wgsl/builtin.h"
+#include "wgsl/builtins/builtin.h"
 
 TEST(each_program_compiles)
 {

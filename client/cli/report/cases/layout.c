@@ -1,9 +1,9 @@
 /* The table of categories. */
-#include "cli/report/layout.h"
+#include "cli/report/cases/layout.h"
 
 #include <string.h>
 
-#include "proto/attributes.h"
+#include "proto/base/attributes.h"
 
 /* clang-format off */
 #define TEXT(heading, key) {heading, COLUMN_TEXT, key, NULL}

@@ -1,11 +1,11 @@
 /* Gathers a report's notes, and looks for reasons to doubt its times. */
-#include "cli/report/remarks.h"
+#include "cli/report/cases/remarks.h"
 
 #include <string.h>
 
-#include "cli/need.h"
-#include "cli/report/section.h"
-#include "proto/timing.h"
+#include "cli/io/need.h"
+#include "cli/report/cases/section.h"
+#include "proto/bench/timing.h"
 
 /* How a note of them begins. */
 #define OTHER_JOBS "other jobs"

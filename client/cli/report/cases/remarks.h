@@ -1,7 +1,7 @@
 /* What a report says besides its figures, the same on a terminal and on a page. */
 #pragma once
 
-#include "cli/reply.h"
+#include "cli/core/reply.h"
 
 /* Its name and memory. */
 struct reply_text remarks_device(const json_t *report);

@@ -1,5 +1,5 @@
 /* Finds a column's value in a case, and writes it as the column's kind says. */
-#include "cli/report/section.h"
+#include "cli/report/cases/section.h"
 
 #include <string.h>
 

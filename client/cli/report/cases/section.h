@@ -2,8 +2,8 @@
  * from any file, so every part may be missing or of another type. */
 #pragma once
 
-#include "cli/reply.h"
-#include "cli/report/layout.h"
+#include "cli/core/reply.h"
+#include "cli/report/cases/layout.h"
 
 /* The cases from `first` up to `end`, and the columns that any of them has a value for. */
 struct section {

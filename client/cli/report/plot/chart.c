@@ -1,10 +1,10 @@
 /* The table of charts. */
-#include "cli/plot/chart.h"
+#include "cli/report/plot/chart.h"
 
 #include <string.h>
 
-#include "cli/need.h"
-#include "proto/attributes.h"
+#include "cli/io/need.h"
+#include "proto/base/attributes.h"
 
 static const struct chart charts[] = {
     {"matmul", chart_matmul}, {"roofline", chart_roofline}, {"stages", chart_stages},

@@ -1,10 +1,10 @@
 /* Escapes what a terminal would not be shown, and then what markup gives a meaning to. */
-#include "cli/plot/markup.h"
+#include "cli/report/plot/markup.h"
 
 #include <string.h>
 
-#include "cli/need.h"
-#include "cli/terminal.h"
+#include "cli/io/need.h"
+#include "cli/io/terminal.h"
 
 void markup_vtext(FILE *file, const char *format, va_list list)
 {

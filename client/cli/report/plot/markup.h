@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "proto/attributes.h"
+#include "proto/base/attributes.h"
 
 /* Whatever the result holds, it stays text, and is valid in XML. */
 void markup_text(FILE *file, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,9 +1,9 @@
 /* The chart of matmul's speed against size, with a line for each dtype and variant. */
 #include <math.h>
 
-#include "cli/plot/chart.h"
-#include "cli/plot/svg.h"
-#include "cli/report/section.h"
+#include "cli/report/cases/section.h"
+#include "cli/report/plot/chart.h"
+#include "cli/report/plot/svg.h"
 
 static double extent_of(const json_t *entry, size_t operand, size_t axis)
 {

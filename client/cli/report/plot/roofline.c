@@ -1,9 +1,9 @@
 /* The roofline: each case's speed against its work for each byte, under the best rates measured. */
 #include <math.h>
 
-#include "cli/plot/chart.h"
-#include "cli/plot/svg.h"
-#include "cli/report/section.h"
+#include "cli/report/cases/section.h"
+#include "cli/report/plot/chart.h"
+#include "cli/report/plot/svg.h"
 
 #define ROOF "stroke='#222' stroke-width='2'"
 

@@ -1,7 +1,7 @@
 /* The chart of where a case's time goes. Totals differ a thousandfold, so each bar shows shares. */
-#include "cli/plot/chart.h"
-#include "cli/plot/svg.h"
-#include "cli/report/section.h"
+#include "cli/report/cases/section.h"
+#include "cli/report/plot/chart.h"
+#include "cli/report/plot/svg.h"
 
 enum { LEFT = 270, RIGHT = SVG_WIDTH - 100, TOP = SVG_TOP + 24, ROW = 24, BAR = 18 };
 enum { KEY_SPACING = 110, LEAST_LABELLED = 56 };

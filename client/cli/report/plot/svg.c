@@ -1,9 +1,9 @@
 /* Writes SVG with presentation attributes alone, which survive where style sheets are stripped. */
-#include "cli/plot/svg.h"
+#include "cli/report/plot/svg.h"
 
 #include <math.h>
 
-#include "cli/report/remarks.h"
+#include "cli/report/cases/remarks.h"
 
 enum { LEFT = 84, RIGHT = SVG_WIDTH - 210, TOP = SVG_TOP, BOTTOM = FRAME_HEIGHT - 56 };
 enum { LINEAR_TICKS = 6, KEY_SPACING = 22 };

@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "cli/plot/markup.h"
+#include "cli/report/plot/markup.h"
 
 enum { SVG_WIDTH = 900, SVG_MARGIN = 16, SVG_TOP = 72 /* Below the title. */ };
 

@@ -1,9 +1,9 @@
 /* The heat maps of a sweep over rows and columns: a panel for each variant and workgroup. */
 #include <math.h>
 
-#include "cli/plot/chart.h"
-#include "cli/plot/svg.h"
-#include "cli/report/section.h"
+#include "cli/report/cases/section.h"
+#include "cli/report/plot/chart.h"
+#include "cli/report/plot/svg.h"
 
 enum { MAX_STEPS = 16, PANELS_ACROSS = 3 };
 enum { PANEL_WIDTH = 292, LABEL_WIDTH = 52, GRID_WIDTH = 216, CELL_HEIGHT = 22, PANEL_EXTRA = 66 };

@@ -1,7 +1,7 @@
 /* Refuses a CSV table that was read without a fault, but could also have been read another way. */
 #include <inttypes.h>
 
-#include "proto/csv_table.h"
+#include "api/formats/csv/table.h"
 
 static enum status refuse(struct csv_place place, const char *doubt, struct error *err)
 {

@@ -2,8 +2,8 @@
  * ways is refused, with a message that names the query parameter that settles it. */
 #pragma once
 
-#include "proto/tensor.h"
-#include "proto/text.h"
+#include "proto/tensor/tensor.h"
+#include "proto/text/text.h"
 
 /* What to do with a row whose cells are all empty, where dropping it would shift the others. */
 enum csv_empty_rows { CSV_EMPTY_ROWS_REFUSE, CSV_EMPTY_ROWS_SKIP, CSV_EMPTY_ROWS_NAN };

@@ -1,7 +1,7 @@
 /* What the lines of a CSV text look like. */
-#include "proto/csv_guess.h"
+#include "api/formats/csv/dialect.h"
 
-#include "proto/csv_number.h"
+#include "api/formats/csv/number.h"
 
 enum {
     MAX_ROWS_SEARCHED = 100,

@@ -1,7 +1,7 @@
 /* What the lines of a CSV text look like. These only judge: csv_read.c decides and refuses. */
 #pragma once
 
-#include "proto/csv_scan.h"
+#include "api/formats/csv/scan.h"
 
 /* The delimiter that a line such as "sep=;" declares, or 0. */
 char csv_declared_delimiter(struct csv_span line);

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "proto/csv_number.h"
-#include "proto/csv_table.h"
+#include "api/formats/csv/number.h"
+#include "api/formats/csv/table.h"
 
 /* A title may run on for more lines, but names are looked for only in these. */
 enum { MAX_HEADERS_SEARCHED = 100 };

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "proto/csv_table.h"
+#include "api/formats/csv/table.h"
 
 /* Empty cells at the end of every row are trailing delimiters, unless the header names them. */
 static uint64_t find_width(const struct csv_table *table, struct csv_line line)

@@ -1,5 +1,5 @@
 /* One cell of CSV as a number. */
-#include "proto/csv_number.h"
+#include "api/formats/csv/number.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* One cell of CSV as a number, held exactly until its dtype is known. */
 #pragma once
 
-#include "proto/csv_scan.h"
-#include "proto/numeral.h"
+#include "api/formats/csv/scan.h"
+#include "proto/tensor/numeral.h"
 
 /* Room for the greatest f64 written out in full, with decimals. */
 enum { CSV_MAX_DIGITS = 500 };

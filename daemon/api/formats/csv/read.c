@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "proto/csv_number.h"
-#include "proto/csv_table.h"
-#include "proto/element_text.h"
+#include "api/formats/csv/number.h"
+#include "api/formats/csv/table.h"
+#include "proto/tensor/element_text.h"
 
 const char *csv_mark_name(char mark)
 {

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "proto/csv_number.h"
-#include "proto/csv_table.h"
+#include "api/formats/csv/number.h"
+#include "api/formats/csv/table.h"
 
 /* `problem` follows the cell's text in a sentence. */
 static enum status refuse_cell(const struct csv_line *line, const struct csv_cell *cell,

@@ -1,9 +1,9 @@
 /* Splits CSV into lines and cells. */
-#include "proto/csv_scan.h"
+#include "api/formats/csv/scan.h"
 
 #include <stdio.h>
 
-#include "proto/utf8.h"
+#include "proto/base/utf8.h"
 
 static const char no_break_space[] = "\xC2\xA0";
 

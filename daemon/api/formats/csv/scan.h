@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "proto/error.h"
-#include "proto/text.h"
+#include "proto/base/error.h"
+#include "proto/text/text.h"
 
 /* It holds no NUL, and need not end with one. */
 struct csv_span {

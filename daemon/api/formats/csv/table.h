@@ -1,9 +1,9 @@
 /* A CSV table while it is being read. */
 #pragma once
 
-#include "proto/csv.h"
-#include "proto/csv_guess.h"
-#include "proto/dtype_default.h"
+#include "api/formats/csv/csv.h"
+#include "api/formats/csv/dialect.h"
+#include "proto/tensor/dtype_default.h"
 
 /* A cell or a row, for messages. `line` is 0 until there is one. */
 struct csv_place {

@@ -1,7 +1,7 @@
 /* Writes elements as CSV. */
-#include "proto/csv.h"
+#include "api/formats/csv/csv.h"
 
-#include "proto/element_text.h"
+#include "proto/tensor/element_text.h"
 
 void csv_write(struct csv_writer *writer, struct text *out, const void *elements, size_t count)
 {

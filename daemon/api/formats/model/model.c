@@ -1,14 +1,14 @@
 /* Uploads the tensors of a file as buffers, all or none. */
-#include "api/model.h"
+#include "api/formats/model/model.h"
 
-#include "api/buffers.h"
-#include "api/conditions.h"
-#include "api/query.h"
-#include "api/reply.h"
-#include "api/writer.h"
-#include "base/numeric.h"
-#include "engine/transfer.h"
-#include "proto/name.h"
+#include "api/core/conditions.h"
+#include "api/core/query.h"
+#include "api/core/reply.h"
+#include "api/routes/buffers/buffers.h"
+#include "base/system/numeric.h"
+#include "engine/requests/transfer.h"
+#include "proto/json/writer.h"
+#include "proto/text/name.h"
 
 enum status model_open(struct model *model, struct call *call, struct error *err)
 {

@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
-#include "api/sink.h"
-#include "engine/buffers.h"
+#include "api/formats/upload_stream.h"
+#include "engine/requests/buffers.h"
 
 struct model_part {
     struct layout layout;

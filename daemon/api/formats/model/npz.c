@@ -1,13 +1,13 @@
 /* Reads a .npz with libzip, and bounds what a hostile archive can make that cost. */
-#include "api/npz.h"
+#include "api/formats/model/npz.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <zip.h>
 
-#include "base/alloc.h"
-#include "base/arena.h"
-#include "base/numeric.h"
+#include "base/containers/arena.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
 
 /* libzip builds several times the directory's size in memory. This much lists some 15,000 arrays.
  */

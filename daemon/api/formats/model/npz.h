@@ -1,7 +1,7 @@
 /* Reads NumPy's .npz, a zip archive of .npy files, from memory. For one thread at a time. */
 #pragma once
 
-#include "proto/npy.h"
+#include "proto/formats/npy.h"
 
 struct npz;
 

@@ -1,11 +1,11 @@
 /* Turns a .npz body into a model's parts. */
-#include "api/model_npz.h"
+#include "api/formats/model/npz_body.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "api/npz.h"
-#include "base/numeric.h"
+#include "api/formats/model/npz.h"
+#include "base/system/numeric.h"
 
 /* A few milliseconds of a worker's time, and then of the loop's. */
 #define BLOCK_BYTES MIB

@@ -2,7 +2,7 @@
  * unpack it a block at a time, and the arrays themselves are never whole on the host. */
 #pragma once
 
-#include "api/model.h"
+#include "api/formats/model/model.h"
 
 /* Zero it, then set `model`. */
 struct model_npz {

@@ -1,11 +1,11 @@
 /* Gathers the start of a safetensors body. */
-#include "api/model_head.h"
+#include "api/formats/model/safetensors_header.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/numeric.h"
-#include "proto/safetensors.h"
+#include "base/system/numeric.h"
+#include "proto/formats/safetensors.h"
 
 /* What tends to be sent in a model's place. None is longer than the magic. */
 static const struct {

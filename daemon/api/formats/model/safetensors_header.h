@@ -1,7 +1,7 @@
 /* Gathers the start of a safetensors body, up to the end of its header. */
 #pragma once
 
-#include "api/call.h"
+#include "api/core/request.h"
 
 /* A zeroed one is empty. */
 struct model_head {

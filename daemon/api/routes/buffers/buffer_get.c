@@ -3,16 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/buffers.h"
-#include "api/conditions.h"
-#include "api/csv_stream.h"
-#include "api/negotiate.h"
-#include "api/query.h"
-#include "api/reply.h"
-#include "api/source.h"
-#include "base/numeric.h"
-#include "proto/npy.h"
-#include "proto/tensor_json.h"
+#include "api/core/conditions.h"
+#include "api/core/negotiate.h"
+#include "api/core/query.h"
+#include "api/core/reply.h"
+#include "api/formats/download_stream.h"
+#include "api/formats/encode_csv.h"
+#include "api/routes/buffers/buffers.h"
+#include "base/system/numeric.h"
+#include "proto/formats/npy.h"
+#include "proto/formats/tensor_json.h"
 
 struct get {
     const struct format *format;

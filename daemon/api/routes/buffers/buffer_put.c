@@ -4,17 +4,17 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "api/buffers.h"
-#include "api/conditions.h"
-#include "api/decoder.h"
-#include "api/json_body.h"
-#include "api/negotiate.h"
-#include "api/query.h"
-#include "api/reply.h"
-#include "api/sniff.h"
-#include "api/writer.h"
-#include "engine/transfer.h"
-#include "proto/npy.h"
+#include "api/core/conditions.h"
+#include "api/core/json_body.h"
+#include "api/core/negotiate.h"
+#include "api/core/query.h"
+#include "api/core/reply.h"
+#include "api/formats/decoder.h"
+#include "api/formats/sniff.h"
+#include "api/routes/buffers/buffers.h"
+#include "engine/requests/transfer.h"
+#include "proto/formats/npy.h"
+#include "proto/json/writer.h"
 
 /* The values of ?format=. */
 static const struct format {

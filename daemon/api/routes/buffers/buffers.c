@@ -1,14 +1,14 @@
 /* The routes that handle a buffer without its contents: info, list and delete. */
-#include "api/buffers.h"
+#include "api/routes/buffers/buffers.h"
 
-#include "api/conditions.h"
-#include "api/negotiate.h"
-#include "api/query.h"
-#include "api/reply.h"
-#include "api/writer.h"
-#include "engine/journal.h"
-#include "engine/transfer.h"
-#include "proto/name.h"
+#include "api/core/conditions.h"
+#include "api/core/negotiate.h"
+#include "api/core/query.h"
+#include "api/core/reply.h"
+#include "engine/durable/commit_queue.h"
+#include "engine/requests/transfer.h"
+#include "proto/json/writer.h"
+#include "proto/text/name.h"
 
 enum status buffers_check_name(struct call *call, struct error *err)
 {

@@ -1,8 +1,8 @@
 /* What the routes under /v1/buffers share. */
 #pragma once
 
-#include "api/call.h"
-#include "engine/buffers.h"
+#include "api/core/request.h"
+#include "engine/requests/buffers.h"
 
 /* Checks the name in the call's path. */
 MUST_USE enum status buffers_check_name(struct call *call, struct error *err);

@@ -2,16 +2,16 @@
  * array in a .npz. */
 #include <inttypes.h>
 
-#include "api/buffers.h"
-#include "api/json_body.h"
-#include "api/model_head.h"
-#include "api/model_npz.h"
-#include "api/parse_budget.h"
-#include "api/query.h"
-#include "base/alloc.h"
-#include "base/numeric.h"
-#include "engine/transfer.h"
-#include "proto/safetensors.h"
+#include "api/core/json_body.h"
+#include "api/core/parse_budget.h"
+#include "api/core/query.h"
+#include "api/formats/model/npz_body.h"
+#include "api/formats/model/safetensors_header.h"
+#include "api/routes/buffers/buffers.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
+#include "engine/requests/transfer.h"
+#include "proto/formats/safetensors.h"
 
 enum model_format { FORMAT_SAFETENSORS, FORMAT_NPZ, FORMAT_UNKNOWN };
 

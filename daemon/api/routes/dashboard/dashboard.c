@@ -2,9 +2,9 @@
 #include <assert.h>
 #include <string.h>
 
-#include "api/call.h"
-#include "api/reply.h"
-#include "proto/embedded.h"
+#include "api/core/reply.h"
+#include "api/core/request.h"
+#include "proto/base/embedded.h"
 
 extern const struct embedded_files dashboard_files;
 

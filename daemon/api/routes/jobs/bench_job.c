@@ -1,9 +1,9 @@
 /* Turns a benchmark's options into a routine for the engine. */
 #include <string.h>
 
-#include "api/bench.h"
-#include "api/job_read.h"
-#include "base/numeric.h"
+#include "api/json/bench.h"
+#include "api/json/job_read.h"
+#include "base/system/numeric.h"
 
 static enum status read_program(const char *json, uint64_t max_ops, struct bench_params *params,
                                 struct error *err)

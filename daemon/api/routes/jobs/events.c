@@ -1,12 +1,12 @@
 /* GET /v1/events: a namespace's jobs as they end, as server-sent events. */
 #include <string.h>
 
-#include "api/call.h"
-#include "api/job_print.h"
-#include "api/reply.h"
-#include "base/alloc.h"
-#include "base/clock.h"
-#include "base/numeric.h"
+#include "api/core/reply.h"
+#include "api/core/request.h"
+#include "api/json/job_print.h"
+#include "base/system/alloc.h"
+#include "base/system/clock.h"
+#include "base/system/numeric.h"
 
 /* Comments keep proxies from closing a quiet stream, and find a client that has vanished. */
 #define HEARTBEAT_NS (15 * NS_PER_SECOND)

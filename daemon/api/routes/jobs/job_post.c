@@ -2,18 +2,18 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "api/bench.h"
-#include "api/job_reply.h"
-#include "api/json_body.h"
-#include "api/parse_budget.h"
-#include "api/plan_print.h"
-#include "api/query.h"
-#include "api/readings.h"
-#include "api/reply.h"
-#include "api/writer.h"
-#include "base/alloc.h"
-#include "engine/batch.h"
-#include "engine/receipts.h"
+#include "api/core/json_body.h"
+#include "api/core/parse_budget.h"
+#include "api/core/query.h"
+#include "api/core/reply.h"
+#include "api/json/bench.h"
+#include "api/json/plan_print.h"
+#include "api/json/request_cache.h"
+#include "api/routes/jobs/job_reply.h"
+#include "base/system/alloc.h"
+#include "engine/submission/batch.h"
+#include "engine/submission/idempotency.h"
+#include "proto/json/writer.h"
 
 enum { KEY_MAX_BYTES = 255 };
 

@@ -1,12 +1,12 @@
 /* Jobs are printed as they stood when the wait ended, so that a worker can do it. */
-#include "api/job_reply.h"
+#include "api/routes/jobs/job_reply.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "api/reply.h"
-#include "api/writer.h"
-#include "base/alloc.h"
+#include "api/core/reply.h"
+#include "base/system/alloc.h"
+#include "proto/json/writer.h"
 
 /* A job's document takes about as long to print as this many elements. */
 enum { ELEMENTS_PER_DOCUMENT = 16 };

@@ -1,8 +1,8 @@
 /* Answering with jobs: holds some, waits for them as the client asked, and prints them. */
 #pragma once
 
-#include "api/call.h"
-#include "api/job_print.h"
+#include "api/core/request.h"
+#include "api/json/job_print.h"
 
 /* How long a request that changes a job waits for its end, unless it says otherwise. */
 enum { JOB_WAIT_SECONDS = 30 };

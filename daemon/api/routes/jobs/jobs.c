@@ -1,9 +1,9 @@
 /* The routes that find jobs which are there already: read, cancel and list. */
 #include <string.h>
 
-#include "api/job_reply.h"
-#include "api/query.h"
-#include "api/reply.h"
+#include "api/core/query.h"
+#include "api/core/reply.h"
+#include "api/routes/jobs/job_reply.h"
 
 static void close_reply(struct call *call)
 {

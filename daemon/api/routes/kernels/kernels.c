@@ -1,20 +1,20 @@
 /* The routes of named kernels. */
-#include "engine/kernels.h"
+#include "engine/kernels/pipeline_cache.h"
 
 #include <string.h>
 
-#include "api/call.h"
-#include "api/json_body.h"
-#include "api/kernel_print.h"
-#include "api/negotiate.h"
-#include "api/query.h"
-#include "api/reply.h"
-#include "api/run_read.h"
-#include "api/writer.h"
-#include "base/clock.h"
-#include "base/language.h"
-#include "plan/fields.h"
-#include "proto/name.h"
+#include "api/core/json_body.h"
+#include "api/core/negotiate.h"
+#include "api/core/query.h"
+#include "api/core/reply.h"
+#include "api/core/request.h"
+#include "api/json/kernel_print.h"
+#include "api/json/run_read.h"
+#include "base/device/language.h"
+#include "base/system/clock.h"
+#include "plan/ops/block_layout.h"
+#include "proto/json/writer.h"
+#include "proto/text/name.h"
 
 struct kernel_call {
     struct text body;

@@ -1,13 +1,13 @@
 /* The routes of the tuning, which is one for all namespaces. */
-#include "api/field.h"
-#include "api/json_body.h"
-#include "api/parse_budget.h"
-#include "api/reply.h"
-#include "api/tuning_file.h"
-#include "api/tuning_json.h"
-#include "api/writer.h"
-#include "base/alloc.h"
-#include "base/numeric.h"
+#include "api/core/json_body.h"
+#include "api/core/parse_budget.h"
+#include "api/core/reply.h"
+#include "api/json/field.h"
+#include "api/json/tuning_json.h"
+#include "api/routes/kernels/tuning_file.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
+#include "proto/json/writer.h"
 
 struct tuning_call {
     struct text body;

@@ -1,5 +1,5 @@
 /* The file is JSON: its format, the device and driver that it was measured on, and the winners. */
-#include "api/tuning_file.h"
+#include "api/routes/kernels/tuning_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,13 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "api/tuning_json.h"
-#include "api/writer.h"
-#include "base/alloc.h"
-#include "base/files.h"
-#include "base/log.h"
-#include "proto/charset.h"
-#include "proto/json.h"
+#include "api/json/tuning_json.h"
+#include "base/system/alloc.h"
+#include "base/system/files.h"
+#include "base/system/log.h"
+#include "proto/json/json.h"
+#include "proto/json/writer.h"
+#include "proto/text/charset.h"
 
 #define NAME "tuning.json"
 #define ASIDE NAME ".old"

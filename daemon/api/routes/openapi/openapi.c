@@ -2,11 +2,11 @@
  * person can say. This joins them, and adds all that the tables in proto/ know. */
 #include <ctype.h>
 
-#include "api/bench.h"
-#include "api/call.h"
-#include "api/reply.h"
-#include "proto/embedded.h"
-#include "proto/json.h"
+#include "api/core/reply.h"
+#include "api/core/request.h"
+#include "api/json/bench.h"
+#include "proto/base/embedded.h"
+#include "proto/json/json.h"
 
 extern const struct embedded_files openapi_files;
 
@@ -79,7 +79,7 @@ static void add_error(json_t *root, const char *code, unsigned status)
 static void add_errors(json_t *root)
 {
 #define X(name, code, http) add_error(root, code, http);
-#include "proto/errors.def"
+#include "proto/tables/errors.def"
 #undef X
 }
 
@@ -140,7 +140,7 @@ static void add_routes(json_t *root)
     json_t *name = find_operation(root, method, path);                                             \
     add_route(name, #name, method, ACCESS_##access);
 #define QUERY(route, parameter) add_query(root, route, #route, parameter);
-#include "proto/routes.def"
+#include "proto/tables/routes.def"
 #undef QUERY
 #undef ROUTE
 }
@@ -208,12 +208,12 @@ static void add_ops(json_t *root)
     enum { OPTIONAL, REQUIRED };
 #define OP(name, text) json_t *op_##name = add_op(root, text);
 #define FIELD(op, member, type, need) add_field(root, op_##op, #member, #type, need);
-#include "proto/ops.def"
+#include "proto/tables/ops.def"
 #undef FIELD
 #undef OP
 #define OP(name, text) add_single_op(root, text, op_##name);
 #define FIELD(op, member, type, need)
-#include "proto/ops.def"
+#include "proto/tables/ops.def"
 #undef FIELD
 #undef OP
 }
@@ -228,7 +228,7 @@ static void add_suite(json_t *root, enum suite_id suite)
     if (suite_takes(suite, #key))                                                                  \
         json_object_set_new(add_field(root, job, #key, #type, false), "description",               \
                             json_string(help));
-#include "proto/suites.def"
+#include "proto/tables/suites.def"
     add_job_fields(root, job);
 }
 

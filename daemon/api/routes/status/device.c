@@ -1,10 +1,10 @@
 /* GET /v1/device: what the device is, what it can run, and the daemon's limits. */
-#include "api/device.h"
+#include "api/routes/status/device.h"
 
-#include "api/call.h"
-#include "api/reply.h"
-#include "api/writer.h"
+#include "api/core/reply.h"
+#include "api/core/request.h"
 #include "plan/variants.h"
+#include "proto/json/writer.h"
 
 void device_write_identity(struct text *out, const struct caps *caps)
 {

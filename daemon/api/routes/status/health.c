@@ -1,7 +1,7 @@
 /* How the daemon is doing: /healthz, /readyz and /v1/stats. */
-#include "api/call.h"
-#include "api/reply.h"
-#include "api/writer.h"
+#include "api/core/reply.h"
+#include "api/core/request.h"
+#include "proto/json/writer.h"
 
 static enum status answer_health(struct call *call, struct error *err)
 {

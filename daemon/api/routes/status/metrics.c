@@ -2,9 +2,9 @@
  * nothing here needs escaping. */
 #include <inttypes.h>
 
-#include "api/call.h"
-#include "api/reply.h"
-#include "base/clock.h"
+#include "api/core/reply.h"
+#include "api/core/request.h"
+#include "base/system/clock.h"
 
 struct family {
     struct text *out;
@@ -96,7 +96,7 @@ static void write_requests(struct text *out, const struct api *api)
     struct family refused =
         begin(out, "requests_refused_total", "counter", "Requests that failed, by error code.");
 #define X(name, code, http) sample(refused, "code", code, api->refusals[STATUS_##name]);
-#include "proto/errors.def"
+#include "proto/tables/errors.def"
 #undef X
 }
 

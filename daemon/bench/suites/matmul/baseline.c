@@ -1,8 +1,8 @@
 /* The host side of kernels/bench/matmul_*.wgsl. */
-#include "bench/matmul_baseline.h"
+#include "bench/suites/matmul/baseline.h"
 
-#include "base/numeric.h"
-#include "bench/wgsl.h"
+#include "base/system/numeric.h"
+#include "bench/harness/wgsl.h"
 
 enum {
     SHORT_LOOPS_MAX_K = 2048, /* Their loops may take 30 turns for each unit of k. */

@@ -1,9 +1,9 @@
 /* The matmul kernels that people write by hand, as users' kernels to measure ours against. Pure. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/caps.h"
-#include "plan/op.h"
+#include "base/containers/arena.h"
+#include "base/device/caps.h"
+#include "plan/ir/op.h"
 
 struct matmul_size {
     uint64_t m, k, n;

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "bench/matmul_method.h"
-#include "bench/matmul_options.h"
-#include "bench/stream.h"
-#include "bench/suite.h"
-#include "bench/trial.h"
+#include "bench/harness/bench_case.h"
+#include "bench/harness/buffer_io.h"
+#include "bench/harness/suite.h"
+#include "bench/suites/matmul/method.h"
+#include "bench/suites/matmul/options.h"
 
 /* A default size is left out if one product would take longer than this. */
 #define SLOWEST_MS 500.0

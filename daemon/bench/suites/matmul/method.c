@@ -1,10 +1,10 @@
 /* Finds the planner's variant among the kernels' names. */
-#include "bench/matmul_method.h"
+#include "bench/suites/matmul/method.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "plan/matmul_variant.h"
+#include "plan/kernels/matmul/variant.h"
 
 /* A name that starts with another's has the same method, so the first match will do. */
 static const struct matmul_variant *find_variant(const char *kernels)

@@ -1,15 +1,15 @@
 /* Checks the matmul suite's options, and fills in the sizes and ways that were left out. */
-#include "bench/matmul_options.h"
+#include "bench/suites/matmul/options.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/numeric.h"
-#include "bench/blame.h"
-#include "bench/checks.h"
-#include "plan/matmul_kernel.h"
-#include "proto/matmul_check.h"
+#include "base/system/numeric.h"
+#include "bench/harness/option_checks.h"
+#include "bench/harness/option_error.h"
+#include "plan/kernels/matmul/kernel_name.h"
+#include "proto/bench/matmul_check.h"
 
 static const uint64_t default_sizes[] = {256, 512, 1024, 2048, 4096};
 enum { QUICK_SIZE_COUNT = 3 };

@@ -1,8 +1,8 @@
 /* Which cases the options of the matmul suite ask for. Pure. */
 #pragma once
 
-#include "bench/matmul_baseline.h"
-#include "bench/run.h"
+#include "bench/harness/suite_run.h"
+#include "bench/suites/matmul/baseline.h"
 
 /* What the options call a variant: the built-in op, or else a baseline. */
 struct matmul_way {

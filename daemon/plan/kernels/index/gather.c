@@ -1,7 +1,7 @@
-/* Launches kernels/gather.comp. */
-#include "plan/gather.h"
+/* Launches kernels/index/gather.comp. */
+#include "plan/kernels/index/gather.h"
 
-#include "plan/lookup.h"
+#include "plan/kernels/index/lookup.h"
 
 static void add_steps(struct builder *builder, const void *detail, const struct formula *args,
                       const struct sink *sinks)
@@ -15,7 +15,7 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     const struct coordinates coordinates = lookup_coordinates(along->axis);
     const struct cells from = lookup_cells(&x.shape, along->axis);
     const struct cells to = {from.batches, shape_count(&index->shape), from.columns};
-    struct launch launch = lookup_begin(builder, "gather.comp", &to, x.root->dtype);
+    struct launch launch = lookup_begin(builder, "index/gather.comp", &to, x.root->dtype);
     lookup_attach_index(&launch, index, from.rows, along->op);
     source_attach(&launch, "load", &x, &coordinates);
     sink_attach(&launch, "store", &sink, &(struct sink_layout){to.rows, to.columns, x.root->dtype});

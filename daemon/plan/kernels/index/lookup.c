@@ -1,7 +1,7 @@
 /* Connects a kernel to kernels/lib/cells.glsl and find_row.glsl. */
-#include "plan/lookup.h"
+#include "plan/kernels/index/lookup.h"
 
-#include "plan/glsl.h"
+#include "plan/codegen/glsl.h"
 
 enum {
     THREADS = 128,

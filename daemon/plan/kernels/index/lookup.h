@@ -2,7 +2,7 @@
  * [batches, rows, columns]: the axes before that one, the axis itself, and those after it. */
 #pragma once
 
-#include "plan/source.h"
+#include "plan/codegen/loader.h"
 
 struct lookup_axis {
     unsigned axis;

@@ -1,11 +1,11 @@
 /* Adds without atomics, so in the same order every time. The updates are sorted by the row that
  * they go to, which makes each row's a run, and a thread for each result adds up its own run. A
- * tree of partial sums keeps that short and accurate: see kernels/scatter_sums.glsl. */
-#include "plan/scatter.h"
+ * tree of partial sums keeps that short and accurate: see kernels/index/scatter_sums.glsl. */
+#include "plan/kernels/index/scatter.h"
 
-#include "plan/glsl.h"
-#include "plan/lookup.h"
-#include "plan/sort.h"
+#include "plan/codegen/glsl.h"
+#include "plan/kernels/index/lookup.h"
+#include "plan/kernels/sort/sort.h"
 
 enum { FAN_IN = 16, FLOPS_PER_SEARCH = 256 };
 
@@ -24,7 +24,7 @@ static struct sort_entries sort_by_row(struct builder *builder, const struct for
     const struct cells cells = lookup_cells(&index->shape, 0);
     const struct sink found =
         sink_to_scratch(builder, &(struct array_type){DTYPE_U32, index->shape});
-    struct launch launch = lookup_begin(builder, "scatter_rows.comp", &cells, DTYPE_U32);
+    struct launch launch = lookup_begin(builder, "index/scatter_rows.comp", &cells, DTYPE_U32);
     lookup_attach_index(&launch, index, rows, op);
     launch_writes(&launch, "found", found.destination.region);
     lookup_end(&launch, "scatter_rows", &cells,
@@ -35,7 +35,7 @@ static struct sort_entries sort_by_row(struct builder *builder, const struct for
     return sort_add_steps(builder, &keys, cells.rows, false);
 }
 
-/* Declares what kernels/scatter_sums.glsl needs, but for the sums' own address. */
+/* Declares what kernels/index/scatter_sums.glsl needs, but for the sums' own address. */
 static struct launch begin_sums(const struct scatter *scatter, const char *file,
                                 const struct cells *cells)
 {
@@ -61,7 +61,7 @@ static void add_tree(struct scatter *scatter)
     for (uint64_t level = 1; cells.rows >= FAN_IN; level++) {
         uint64_t cost_ns = lookup_cost_ns(builder, scatter->updates, &cells);
         cells.rows /= FAN_IN;
-        struct launch launch = begin_sums(scatter, "scatter_tree.comp", &cells);
+        struct launch launch = begin_sums(scatter, "index/scatter_tree.comp", &cells);
         launch_u32(&launch, "level", level);
         launch_writes(&launch, "sums", scatter->sums);
         lookup_end(&launch, "scatter_tree", &cells, cost_ns);
@@ -83,7 +83,7 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     };
     add_tree(&scatter);
 
-    struct launch launch = begin_sums(&scatter, "scatter_add.comp", &cells);
+    struct launch launch = begin_sums(&scatter, "index/scatter_add.comp", &cells);
     launch_reads(&launch, "sums", scatter.sums);
     source_attach(&launch, "load", x, &scatter.coordinates);
     sink_attach(&launch, "store", &sinks[0],

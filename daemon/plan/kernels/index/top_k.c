@@ -1,8 +1,8 @@
-/* A partial sort, and then kernels/top_k.comp. */
-#include "plan/top_k.h"
+/* A partial sort, and then kernels/index/top_k.comp. */
+#include "plan/kernels/index/top_k.h"
 
-#include "plan/lookup.h"
-#include "plan/sort.h"
+#include "plan/kernels/index/lookup.h"
+#include "plan/kernels/sort/sort.h"
 
 struct top_k {
     uint64_t k;
@@ -23,7 +23,7 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     struct cells cells = lookup_cells(&x.shape, x.shape.rank - 1);
     cells.rows = top->k;
 
-    struct launch launch = lookup_begin(builder, "top_k.comp", &cells, x.root->dtype);
+    struct launch launch = lookup_begin(builder, "index/top_k.comp", &cells, x.root->dtype);
     launch_define(&launch, "INDICES", top->with_indices);
     launch_reads(&launch, "positions", sorted.positions);
     source_attach(&launch, "load", &x, &coordinates);

@@ -1,7 +1,7 @@
 /* The kernel node for the largest or smallest elements along the last axis. */
 #pragma once
 
-#include "plan/graph.h"
+#include "plan/graph/graph.h"
 
 /* The axis has at least k elements. Unless `indices` is NULL, it gets the node for where they were.
  */

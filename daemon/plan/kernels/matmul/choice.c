@@ -1,11 +1,11 @@
 /* Where nothing was measured, estimates the time of every variant at a few splits of k. */
-#include "plan/matmul_choice.h"
+#include "plan/kernels/matmul/choice.h"
 
 #include <assert.h>
 #include <math.h>
 
-#include "base/numeric.h"
-#include "plan/matmul_pack.h"
+#include "base/system/numeric.h"
+#include "plan/kernels/matmul/pack.h"
 
 enum {
     /* No thread goes deeper into k. Old lavapipe ends a shader's loops after 65,535 iterations in

@@ -1,7 +1,7 @@
 /* Picks the kernel for a product, and how to split its k, from the shape and the device. Pure. */
 #pragma once
 
-#include "plan/tuning.h"
+#include "plan/kernels/matmul/tuning.h"
 
 /* What the job asks for. */
 struct matmul_options {

@@ -1,12 +1,12 @@
 /* Reads and lists the names of matmul kernels. */
-#include "plan/matmul_kernel.h"
+#include "plan/kernels/matmul/kernel_name.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
+#include "base/system/alloc.h"
 
 static enum status refuse_unknown(const struct caps *caps, const char *name, struct error *err)
 {

@@ -1,9 +1,9 @@
 /* Turns two views into a problem for the kernels, then chooses one and adds its steps. */
-#include "plan/matmul.h"
+#include "plan/kernels/matmul/matmul.h"
 
-#include "plan/map.h"
-#include "plan/matmul_steps.h"
-#include "plan/typing.h"
+#include "plan/graph/typing.h"
+#include "plan/kernels/map.h"
+#include "plan/kernels/matmul/steps.h"
 
 /* The kernels read forwards, along rows or along columns; anything else is copied first. */
 static struct view readable_view(struct builder *builder, const struct formula *formula)

@@ -1,8 +1,8 @@
 /* The node that multiplies matrices of floats. */
 #pragma once
 
-#include "plan/graph.h"
-#include "plan/matmul_choice.h"
+#include "plan/graph/graph.h"
+#include "plan/kernels/matmul/choice.h"
 
 /* [batch..., m, k] @ [batch..., k, n], of one dtype, with batches that broadcast to give `shape`.
  * The result is the unrounded sums: f32, or f64 for f64. */

@@ -1,9 +1,9 @@
-/* The host side of kernels/matmul_pack.comp. */
-#include "plan/matmul_pack.h"
+/* The host side of kernels/matmul/pack.comp. */
+#include "plan/kernels/matmul/pack.h"
 
-#include "base/numeric.h"
-#include "plan/glsl.h"
-#include "plan/indexing.h"
+#include "base/system/numeric.h"
+#include "plan/codegen/glsl.h"
+#include "plan/codegen/indexing.h"
 
 enum {
     RUN_ELEMENTS = 8,   /* That a lane loads together. */
@@ -117,7 +117,7 @@ static void add_pack(struct builder *builder, const struct matmul_product *produ
     uint64_t pieces = packed->scaled ? 1 : divide_up(packed->steps, subgroups * in_flight);
 
     struct launch launch =
-        launch_begin(builder, "matmul_pack.comp", (uint32_t)subgroups * caps->subgroup_size);
+        launch_begin(builder, "matmul/pack.comp", (uint32_t)subgroups * caps->subgroup_size);
     attach_form(&launch, packed);
     attach_source(&launch, product, lines);
     launch_define(&launch, "IN_FLIGHT", in_flight);

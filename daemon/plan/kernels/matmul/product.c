@@ -1,9 +1,9 @@
 /* Reduces a matmul's strides to the few layouts that its kernels are compiled for. */
-#include "plan/matmul_product.h"
+#include "plan/kernels/matmul/product.h"
 
 #include <string.h>
 
-#include "plan/typing.h"
+#include "plan/graph/typing.h"
 
 static struct matmul_lines lines_of(const struct matmul_operand *operand, uint64_t count,
                                     uint64_t line_stride, uint64_t k, uint64_t k_stride)

@@ -1,7 +1,7 @@
 /* A matmul as its kernels see it. Pure. */
 #pragma once
 
-#include "plan/view.h"
+#include "plan/ir/view.h"
 
 /* Element [i, j] of a batch is at i * row_stride + j * column_stride, in elements, and at least one
  * of the two strides is 1 (that of an extent of 1 or 0 may be anything). The region starts at the

@@ -1,9 +1,9 @@
 /* The host side of the kernels/matmul_*.comp files: their defines and params. */
-#include "plan/matmul_steps.h"
+#include "plan/kernels/matmul/steps.h"
 
-#include "base/numeric.h"
-#include "plan/glsl.h"
-#include "plan/matmul_pack.h"
+#include "base/system/numeric.h"
+#include "plan/codegen/glsl.h"
+#include "plan/kernels/matmul/pack.h"
 
 enum {
     JOIN_THREADS = 128,
@@ -22,9 +22,9 @@ static const struct {
     const char *file;
     uint64_t piece; /* Elements to an aligned load. */
 } methods[] = {
-    [METHOD_FMA] = {"matmul_fma.comp", 4},       [METHOD_DIRECT] = {"matmul_direct.comp", 4},
-    [METHOD_TENSOR] = {"matmul_tensor.comp", 8}, [METHOD_DOT] = {"matmul_dot.comp", 1},
-    [METHOD_PACKED] = {"matmul_packed.comp", 0}, [METHOD_SPLIT] = {"matmul_packed.comp", 0},
+    [METHOD_FMA] = {"matmul/fma.comp", 4},       [METHOD_DIRECT] = {"matmul/direct.comp", 4},
+    [METHOD_TENSOR] = {"matmul/tensor.comp", 8}, [METHOD_DOT] = {"matmul/dot.comp", 1},
+    [METHOD_PACKED] = {"matmul/packed.comp", 0}, [METHOD_SPLIT] = {"matmul/packed.comp", 0},
 };
 
 static void attach_result(struct launch *launch, const struct matmul_product *product,
@@ -172,7 +172,7 @@ static void add_join(struct builder *builder, const struct matmul_product *produ
 {
     uint64_t elements = matmul_product_elements(product);
     uint64_t lanes = splits >= JOIN_SHARED_FROM_SPLITS ? JOIN_LANES : 1;
-    struct launch launch = launch_begin(builder, "matmul_join.comp", JOIN_THREADS);
+    struct launch launch = launch_begin(builder, "matmul/join.comp", JOIN_THREADS);
     launch_define(&launch, "LANES", lanes);
     attach_result(&launch, product, sink);
     launch_reads(&launch, "partials", partials);

@@ -1,8 +1,8 @@
 /* Adds the steps that carry out a choice of matmul kernel. */
 #pragma once
 
-#include "plan/matmul_choice.h"
-#include "plan/sink.h"
+#include "plan/codegen/storer.h"
+#include "plan/kernels/matmul/choice.h"
 
 /* `repack` is as in struct matmul_options. */
 void matmul_add_steps(struct builder *builder, const struct matmul_product *product,

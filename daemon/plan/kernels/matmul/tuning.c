@@ -1,5 +1,5 @@
 /* Looks winners up, and holds those that are built in. */
-#include "plan/tuning.h"
+#include "plan/kernels/matmul/tuning.h"
 
 #include <math.h>
 #include <string.h>
@@ -26,7 +26,7 @@ void tuning_default(const struct caps *caps, struct tuning *out)
     } rows[] = {
 #define X(type, precise, batch, m, k, n, kernel)                                                   \
     {{DTYPE_##type, PRECISION_##precise, batch, m, k, n, {0}}, kernel},
-#include "plan/tuning_hopper.def"
+#include "plan/kernels/matmul/tuning_hopper.def"
 #undef X
     };
     out->count = 0;

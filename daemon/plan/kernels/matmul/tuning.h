@@ -1,7 +1,7 @@
 /* Which matmul kernels were fastest when they were measured on a device. Plain data. */
 #pragma once
 
-#include "plan/matmul_kernel.h"
+#include "plan/kernels/matmul/kernel_name.h"
 
 enum { TUNING_MAX_WINNERS = 128 };
 

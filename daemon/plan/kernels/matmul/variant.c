@@ -1,12 +1,12 @@
 /* The table of matmul_variants.def, and the sizes that follow from a row of it. */
-#include "plan/matmul_variant.h"
+#include "plan/kernels/matmul/variant.h"
 
-#include "base/numeric.h"
-#include "plan/typing.h"
+#include "base/system/numeric.h"
+#include "plan/graph/typing.h"
 
 static const struct matmul_variant variants[] = {
 #define X(name, method, ...) {name, METHOD_##method, __VA_ARGS__},
-#include "plan/matmul_variants.def"
+#include "plan/kernels/matmul/variants.def"
 #undef X
 };
 

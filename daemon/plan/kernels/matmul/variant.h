@@ -1,18 +1,18 @@
 /* The matmul kernels that there are, and what each needs of a device. Pure. */
 #pragma once
 
-#include "plan/matmul_product.h"
+#include "plan/kernels/matmul/product.h"
 
 enum matmul_precision { PRECISION_AUTO, PRECISION_STRICT, PRECISION_FAST, PRECISION_COUNT };
 
 extern const char *const matmul_precision_names[PRECISION_COUNT];
 
 enum matmul_method {
-    METHOD_FMA,    /* kernels/matmul_fma.comp */
-    METHOD_DIRECT, /* kernels/matmul_direct.comp */
-    METHOD_DOT,    /* kernels/matmul_dot.comp */
-    METHOD_TENSOR, /* kernels/matmul_tensor.comp */
-    METHOD_PACKED, /* kernels/matmul_packed.comp, with one f16 for each element */
+    METHOD_FMA,    /* kernels/matmul/fma.comp */
+    METHOD_DIRECT, /* kernels/matmul/direct.comp */
+    METHOD_DOT,    /* kernels/matmul/dot.comp */
+    METHOD_TENSOR, /* kernels/matmul/tensor.comp */
+    METHOD_PACKED, /* kernels/matmul/packed.comp, with one f16 for each element */
     METHOD_SPLIT,  /* The same, with two. */
 };
 

@@ -1,5 +1,5 @@
 /* A transposed input is read in the order in which it is stored, and its results scattered. */
-#include "plan/reduce_axes.h"
+#include "plan/kernels/reduce/axes.h"
 
 /* From the slowest axis to the fastest. Those of one element come first. */
 static void order_by_stride(struct arena *arena, const struct formula *x, unsigned *order)

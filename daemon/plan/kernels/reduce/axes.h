@@ -1,8 +1,8 @@
 /* Sorts a reduction's axes into the three coordinates of its kernel. */
 #pragma once
 
-#include "plan/reduce.h"
-#include "plan/source.h"
+#include "plan/codegen/loader.h"
+#include "plan/kernels/reduce/reduce.h"
 
 struct reduce_axes {
     struct formula x; /* With its axes in the order that they have in memory. */

@@ -1,12 +1,12 @@
 /* Memory is fast when neighbouring threads read neighbouring bytes and many loads are in flight.
  * Given that, the more that each thread does by itself, the less there is to merge. All of this
  * goes by shape and device alone, so a job's additions are always made in the same order. */
-#include "plan/reduce_choice.h"
+#include "plan/kernels/reduce/choice.h"
 
 #include <inttypes.h>
 
-#include "base/numeric.h"
-#include "proto/attributes.h"
+#include "base/system/numeric.h"
+#include "proto/base/attributes.h"
 
 enum {
     THREADS = 256,
@@ -23,7 +23,7 @@ enum {
 static const struct reduce_variant variants[] = {
 #define X(name, form, width, loads, pieces, longest)                                               \
     {name, REDUCE_##form, width, loads, pieces, longest},
-#include "plan/reduce_variants.def"
+#include "plan/kernels/reduce/variants.def"
 #undef X
 };
 

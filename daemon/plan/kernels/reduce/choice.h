@@ -3,8 +3,8 @@
 
 #include <stddef.h>
 
-#include "base/caps.h"
-#include "proto/error.h"
+#include "base/device/caps.h"
+#include "proto/base/error.h"
 
 /* A thread takes no more turns than this, which bounds both its loops and its rounding errors. */
 enum { REDUCE_MAX_TURNS = 16 };

@@ -1,13 +1,13 @@
-/* Launches the passes of a reduction: kernels/reduce_rows.comp or reduce_columns.comp over the
+/* Launches the passes of a reduction: kernels/reduce/rows.comp or reduce/columns.comp over the
  * input, and then the latter over the states that each pass leaves, until each result has one. */
-#include "plan/reduce.h"
+#include "plan/kernels/reduce/reduce.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "base/numeric.h"
-#include "plan/glsl.h"
-#include "plan/reduce_axes.h"
+#include "base/system/numeric.h"
+#include "plan/codegen/glsl.h"
+#include "plan/kernels/reduce/axes.h"
 
 static const struct accumulator_info {
     const char *file; /* In kernels/reduce/. */
@@ -70,7 +70,7 @@ static struct launch begin_pass(const struct passes *passes, const struct reduce
 {
     bool by_rows = problem->form == REDUCE_ROWS;
     struct launch launch = launch_begin(
-        passes->builder, by_rows ? "reduce_rows.comp" : "reduce_columns.comp", choice->threads);
+        passes->builder, by_rows ? "reduce/rows.comp" : "reduce/columns.comp", choice->threads);
     launch_define(&launch, "WIDTH", choice->width);
     launch_define(&launch, "LOADS", choice->loads);
     launch_define(&launch, "PIECES", choice->variant->pieces);

@@ -1,8 +1,8 @@
 /* The nodes that reduce some of an array's axes. */
 #pragma once
 
-#include "plan/graph.h"
-#include "plan/reduce_choice.h"
+#include "plan/graph/graph.h"
+#include "plan/kernels/reduce/choice.h"
 #include "plan/variants.h"
 
 /* What the elements of a variance must be divided by, so that no difference of them overflows. */

@@ -1,12 +1,12 @@
 /* A row goes to the smallest kernel that holds it, and is cut into segments if none does. */
-#include "plan/rows_choice.h"
+#include "plan/kernels/rowwise/choice.h"
 
-#include "plan/arguments.h"
+#include "plan/ops/field_checks.h"
 
 static const struct rows_variant variants[] = {
 #define X(name, form, threads, lanes, values, splits)                                              \
     {name, ROWS_##form, threads, lanes, values, splits},
-#include "plan/rows_variants.def"
+#include "plan/kernels/rowwise/variants.def"
 #undef X
 };
 

@@ -1,11 +1,11 @@
-/* Launches kernels/rows.comp: once for rows that fit its registers, and otherwise twice, with
- * rows_merge.comp between. */
-#include "plan/rows.h"
+/* Launches kernels/rowwise/rowwise.comp: once for rows that fit its registers, and otherwise twice,
+ * with rowwise/merge.comp between. */
+#include "plan/kernels/rowwise/rowwise.h"
 
 #include <math.h>
 
-#include "plan/glsl.h"
-#include "plan/source.h"
+#include "plan/codegen/glsl.h"
+#include "plan/codegen/loader.h"
 
 enum {
     QUAD = 4,
@@ -92,7 +92,7 @@ static void add_pass(const struct work *work, enum pass pass, struct plan_region
     uint64_t cost_ns = formula_cost_ns(builder->passing, builder->caps, work->x) +
                        cost_of_flops(builder->caps, flops);
 
-    struct launch launch = begin(work, "rows.comp", variant, ROWS_EXCHANGES);
+    struct launch launch = begin(work, "rowwise/rowwise.comp", variant, ROWS_EXCHANGES);
     launch_define(&launch, "SUMMARISES", (pass & PASS_SUMMARISES) != 0);
     launch_define(&launch, "FINISHES", (pass & PASS_FINISHES) != 0);
     launch_divisor(&launch, "row_groups", row_groups);
@@ -122,7 +122,7 @@ static struct plan_region add_merges(const struct work *work, struct plan_region
         uint64_t merged_count = divide_up(count, rows_capacity(&merger));
         struct plan_region merged = new_summaries(work, merged_count);
         /* The further exchange is of the counts. */
-        struct launch launch = begin(work, "rows_merge.comp", &merger, ROWS_EXCHANGES + 1);
+        struct launch launch = begin(work, "rowwise/merge.comp", &merger, ROWS_EXCHANGES + 1);
         launch_reads(&launch, "parts", parts);
         launch_writes(&launch, "merged", merged);
         launch_u32(&launch, "part_count", count);

@@ -2,8 +2,8 @@
  * A row here is the elements along one axis, which need not be the last. */
 #pragma once
 
-#include "plan/graph.h"
-#include "plan/rows_choice.h"
+#include "plan/graph/graph.h"
+#include "plan/kernels/rowwise/choice.h"
 
 enum rows_kind { ROWS_SOFTMAX, ROWS_LAYER_NORM, ROWS_RMS_NORM };
 

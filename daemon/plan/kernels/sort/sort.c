@@ -1,9 +1,9 @@
 /* Sorts in passes. Each cuts the rows into segments, and leaves of each segment a sorted run that
  * is no longer than what is to be kept. The first sorts tiles in shared memory. While that shortens
  * the rows quickly it is repeated; otherwise neighbouring runs are merged until one is left. */
-#include "plan/sort.h"
+#include "plan/kernels/sort/sort.h"
 
-#include "plan/source.h"
+#include "plan/codegen/loader.h"
 
 enum {
     THREADS = 128,
@@ -39,7 +39,7 @@ static void attach_values(struct launch *launch, const struct sorter *sorter)
     source_attach(launch, "load", sorter->x, &coordinates);
 }
 
-/* Declares what kernels/sort_entries.glsl needs, and moves the sorter on to the pass's results. */
+/* Declares what kernels/sort/entries.glsl needs, and moves the sorter on to the pass's results. */
 static struct launch begin_pass(struct sorter *sorter, const char *file, uint64_t segment)
 {
     const struct sort_entries from = sorter->entries;
@@ -86,7 +86,7 @@ static void sort_tiles(struct sorter *sorter)
     uint64_t segment = UINT64_C(1) << segment_bits;
     uint64_t segments = sorter->rows * divide_up(sorter->entries.length, segment);
 
-    struct launch launch = begin_pass(sorter, "sort_tiles.comp", segment);
+    struct launch launch = begin_pass(sorter, "sort/tiles.comp", segment);
     unsigned run_bits = bits_to_count(sorter->run);
     launch_define(&launch, "TILE", TILE);
     launch_u32(&launch, "segment_bits", segment_bits);
@@ -101,7 +101,7 @@ static void merge_runs(struct sorter *sorter)
     uint64_t run = sorter->run;
     uint64_t pairs = sorter->rows * divide_up(sorter->entries.length, 2 * run);
 
-    struct launch launch = begin_pass(sorter, "sort_merge.comp", 2 * run);
+    struct launch launch = begin_pass(sorter, "sort/merge.comp", 2 * run);
     uint64_t parts = divide_up(sorter->run, MERGED_PER_THREAD);
     launch_define(&launch, "PART", MERGED_PER_THREAD);
     launch_u32(&launch, "from_run", run);

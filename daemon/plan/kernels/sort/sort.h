@@ -1,8 +1,8 @@
 /* A stable sort of rows, which does only the work that the start of each needs. */
 #pragma once
 
-#include "plan/builder.h"
-#include "plan/formula.h"
+#include "plan/codegen/builder.h"
+#include "plan/codegen/elementwise.h"
 
 /* Two dense arrays of [rows, length] in scratch memory. */
 struct sort_entries {

@@ -1,6 +1,6 @@
 /* The Accept and Range headers. */
-#include "api/negotiate.h"
-#include "proto/attributes.h"
+#include "api/core/negotiate.h"
+#include "proto/base/attributes.h"
 #include "unit.h"
 
 TEST(the_best_liked_type_wins)

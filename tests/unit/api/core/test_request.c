@@ -1,8 +1,8 @@
 /* Calls on a real engine, driven as a transport would, at moments that a socket cannot choose. */
 #include <string.h>
 
-#include "api/api.h"
-#include "api/readings.h"
+#include "api/core/api.h"
+#include "api/json/request_cache.h"
 #include "unit.h"
 
 enum { PADDED_BYTES = 100000 }; /* Enough to be parsed on a worker. */

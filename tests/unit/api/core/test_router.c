@@ -1,9 +1,9 @@
 /* From a request line to a route and its parameters. */
 #include <string.h>
 
-#include "api/call.h"
-#include "api/query.h"
-#include "api/router.h"
+#include "api/core/query.h"
+#include "api/core/request.h"
+#include "api/core/router.h"
 #include "unit.h"
 
 static struct arena arena;

@@ -1,8 +1,8 @@
 /* Telling a body's format, however its bytes are split. */
 #include <string.h>
 
-#include "api/sniff.h"
-#include "proto/attributes.h"
+#include "api/formats/sniff.h"
+#include "proto/base/attributes.h"
 #include "unit.h"
 
 enum { MAX_JSON_BYTES = 16, NOT_DESCRIBED = -1 };

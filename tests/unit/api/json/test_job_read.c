@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "api/job_read.h"
+#include "api/json/job_read.h"
 #include "unit.h"
 
 enum { MAX_OPS = 2 };

@@ -1,6 +1,6 @@
 /* The order in which tickets are served, within a lane and between lanes. */
-#include "base/fair_queue.h"
-#include "proto/attributes.h"
+#include "base/async/fair_queue.h"
+#include "proto/base/attributes.h"
 #include "unit.h"
 
 enum { SLICE_NS = 10 * 1000 * 1000 };

@@ -2,8 +2,8 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-#include "base/alloc.h"
-#include "base/mailbox.h"
+#include "base/async/mailbox.h"
+#include "base/system/alloc.h"
 #include "unit.h"
 
 enum { SENDERS = 3, NOTES = 5000, PATIENCE_SECONDS = 60 };

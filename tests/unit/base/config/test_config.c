@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/config.h"
-#include "base/config_value.h"
-#include "base/numeric.h"
+#include "base/config/config.h"
+#include "base/config/config_value.h"
+#include "base/system/numeric.h"
 #include "unit.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -1,5 +1,5 @@
 /* What the cache keeps, and for how long. */
-#include "base/cache.h"
+#include "base/containers/cache.h"
 #include "unit.h"
 
 enum {

@@ -1,12 +1,12 @@
 /* The containers, each against a plain array that does the same job slowly. */
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/arena.h"
-#include "base/heap.h"
-#include "base/numbered.h"
-#include "base/spans.h"
-#include "base/table.h"
+#include "base/containers/arena.h"
+#include "base/containers/free_list.h"
+#include "base/containers/heap.h"
+#include "base/containers/sparse_array.h"
+#include "base/containers/table.h"
+#include "base/system/alloc.h"
 #include "unit.h"
 
 enum { ITEMS = 300, ROUNDS = 20000 };

@@ -1,6 +1,6 @@
 /* A tree keeps its order, and no order of keys makes its calls cost more than a logarithm. */
-#include "base/alloc.h"
-#include "base/tree.h"
+#include "base/containers/tree.h"
+#include "base/system/alloc.h"
 #include "unit.h"
 
 enum { COUNT = 1 << 14, LOG_COUNT = 14 };

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "bench/compare.h"
+#include "bench/harness/compare.h"
 
 enum { LINE = 7, COUNT = 5 * LINE, MAGNITUDE = 100 };
 

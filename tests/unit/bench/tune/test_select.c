@@ -1,8 +1,8 @@
 /* Who wins a contest between kernels whose times and faults are made up. */
 #include "unit.h"
 
-#include "base/alloc.h"
-#include "bench/tune_contest.h"
+#include "base/system/alloc.h"
+#include "bench/tune/select.h"
 
 enum { MAX_ENTRIES = 8, ROUNDS = 3 };
 

@@ -1,5 +1,5 @@
 /* Which version a name stands for, as writers start or are abandoned in any order. */
-#include "engine/store.h"
+#include "engine/buffers/store.h"
 #include "unit.h"
 
 /* Held by the caller as well as the store, as a job holds what it writes. */

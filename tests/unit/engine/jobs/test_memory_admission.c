@@ -1,7 +1,7 @@
 /* Who may take memory out of order, who waits for it, and when waiting is hopeless. */
-#include "base/numeric.h"
-#include "engine/rationing.h"
-#include "proto/attributes.h"
+#include "base/system/numeric.h"
+#include "engine/jobs/memory_admission.h"
+#include "proto/base/attributes.h"
 #include "unit.h"
 
 static struct rationing rationing;

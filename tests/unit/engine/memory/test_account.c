@@ -1,5 +1,5 @@
 /* How accounts share a limit. */
-#include "engine/account.h"
+#include "engine/memory/account.h"
 #include "unit.h"
 
 enum { LIMIT = 60 };

@@ -1,7 +1,7 @@
 /* Guard bytes catch a stray write on either side. The commands run on the host here. */
 #include <string.h>
 
-#include "engine/guard.h"
+#include "engine/memory/guard.h"
 #include "unit.h"
 
 enum { CONTENT_BYTES = 13, BLOCK_BYTES = 2 * GUARD_BYTES + BLOCK_ALIGNMENT };

@@ -1,7 +1,7 @@
 /* How launches become steps, and how scratch memory is laid out. */
 #include <string.h>
 
-#include "plan/launch.h"
+#include "plan/codegen/launch.h"
 #include "unit.h"
 
 static const struct caps caps = {

@@ -1,9 +1,9 @@
 /* The dtypes that ops give, and the operands that they refuse. */
 #include <string.h>
 
-#include "base/alloc.h"
-#include "plan/typing.h"
-#include "planned.h"
+#include "base/system/alloc.h"
+#include "plan/graph/typing.h"
+#include "plan/planned.h"
 
 static void check_op(const char *op, const char *expected)
 {

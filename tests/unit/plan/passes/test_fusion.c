@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/numeric.h"
-#include "planned.h"
+#include "base/system/alloc.h"
+#include "base/system/numeric.h"
+#include "plan/planned.h"
 
 /* Each is an op and a comma. One with no `out` writes _. */
 #define MAP(expr) "{'op':'map','expr':'" expr "'},"

@@ -1,5 +1,5 @@
 /* Statuses and error records. */
-#include "support.h"
+#include "common.h"
 
 TEST(codes_go_both_ways)
 {
@@ -7,7 +7,7 @@ TEST(codes_go_both_ways)
 #define X(name, code, http)                                                                        \
     assert_true(status_parse(status_code(STATUS_##name), &status));                                \
     assert_int_equal(status, STATUS_##name);
-#include "proto/errors.def"
+#include "proto/tables/errors.def"
 #undef X
     assert_string_equal(status_code(STATUS_TOO_LARGE), "too_large");
     assert_int_equal(status_http(STATUS_TOO_LARGE), 413);

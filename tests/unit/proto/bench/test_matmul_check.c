@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/matmul_check.h"
+#include "proto/bench/matmul_check.h"
 
 struct product {
     struct input a, b;

@@ -1,8 +1,8 @@
 /* The figures that a report gives for known samples. */
 #include "unit.h"
 
-#include "proto/attributes.h"
-#include "proto/timing.h"
+#include "proto/base/attributes.h"
+#include "proto/bench/timing.h"
 
 #define NS_PER_MS UINT64_C(1000000)
 

@@ -1,10 +1,10 @@
 /* The expression parser. What the numbers should come to was taken from Python. */
 #include <stdlib.h>
 
-#include "proto/element_text.h"
-#include "proto/expr.h"
-#include "proto/text.h"
-#include "support.h"
+#include "common.h"
+#include "proto/expr/expr.h"
+#include "proto/tensor/element_text.h"
+#include "proto/text/text.h"
 
 struct example {
     const char *text;

@@ -1,8 +1,8 @@
 /* Reading and writing .npy headers. */
 #include <stdlib.h>
 
-#include "proto/npy.h"
-#include "support.h"
+#include "common.h"
+#include "proto/formats/npy.h"
 
 #define DICT(descr, shape) "{'descr': " descr ", 'fortran_order': False, 'shape': " shape ", }"
 

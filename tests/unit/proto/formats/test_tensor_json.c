@@ -1,9 +1,9 @@
 /* Tensors to and from JSON. */
 #include <stdlib.h>
 
-#include "proto/element_text.h"
-#include "proto/tensor_json.h"
-#include "support.h"
+#include "common.h"
+#include "proto/formats/tensor_json.h"
+#include "proto/tensor/element_text.h"
 
 struct reading {
     const char *json, *dtype, *shape, *data;

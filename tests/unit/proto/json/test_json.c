@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "support.h"
+#include "common.h"
 
 static const struct json_limits no_limits = {0};
 

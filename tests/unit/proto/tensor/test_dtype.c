@@ -1,7 +1,7 @@
 /* Element types, and conversion between them. */
 #include <math.h>
 
-#include "support.h"
+#include "common.h"
 
 #define CONVERT(to_type, to, from_type, from, value)                                               \
     (*(to_type *)convert(&(to_type){0}, DTYPE_##to, &(from_type){value}, DTYPE_##from))

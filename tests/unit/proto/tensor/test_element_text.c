@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/element_text.h"
-#include "support.h"
+#include "common.h"
+#include "proto/tensor/element_text.h"
 
 #define assert_prints(dtype, type, value, expected)                                                \
     assert_string_equal(element_text(DTYPE_##dtype, &(type){value}).chars, expected)

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/dtype_default.h"
-#include "proto/element_text.h"
-#include "support.h"
+#include "common.h"
+#include "proto/tensor/dtype_default.h"
+#include "proto/tensor/element_text.h"
 
 static struct numeral read_numeral(const char *text)
 {

@@ -1,5 +1,5 @@
 /* Shapes. */
-#include "support.h"
+#include "common.h"
 
 TEST(parses_and_prints)
 {

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/npy.h"
-#include "proto/tensor_json.h"
-#include "support.h"
+#include "common.h"
+#include "proto/formats/npy.h"
+#include "proto/formats/tensor_json.h"
 
 static void assert_locale_has_comma(void)
 {

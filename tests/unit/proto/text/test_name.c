@@ -1,6 +1,6 @@
 /* Names, and the nearest known word. */
-#include "proto/name.h"
-#include "support.h"
+#include "common.h"
+#include "proto/text/name.h"
 
 TEST(names_follow_the_pattern)
 {

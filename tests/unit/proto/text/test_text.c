@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "proto/base64.h"
-#include "support.h"
+#include "common.h"
+#include "proto/text/base64.h"
 
 TEST(grows_and_stays_terminated)
 {

@@ -2,8 +2,8 @@
  */
 #include <stdlib.h>
 
-#include "proto/csv.h"
-#include "support.h"
+#include "api/formats/csv/csv.h"
+#include "common.h"
 
 /* Under a sanitizer, this also shows that nothing is read past the text's end. */
 TEST(any_text_is_read_or_refused)

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "base/numeric.h"
-#include "bench/matmul_options.h"
+#include "base/system/numeric.h"
+#include "bench/suites/matmul/options.h"
 
 static const struct caps caps = {.max_buffer_bytes = GIB};
 

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "base/numeric.h"
-#include "plan/matmul_choice.h"
-#include "plan/matmul_pack.h"
+#include "base/system/numeric.h"
+#include "plan/kernels/matmul/choice.h"
+#include "plan/kernels/matmul/pack.h"
 
 static const struct caps hopper = {
     .name = "NVIDIA H100 80GB HBM3",
@@ -155,7 +155,7 @@ TEST(every_built_in_winner_suits_its_device)
 {
     static const char *const kernels[] = {
 #define X(dtype, precision, batch, m, k, n, kernel) kernel,
-#include "plan/tuning_hopper.def"
+#include "plan/kernels/matmul/tuning_hopper.def"
 #undef X
     };
     struct tuning tuning;

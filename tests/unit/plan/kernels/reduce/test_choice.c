@@ -1,9 +1,9 @@
 /* Which kernel a reduction gets, and that every way of sharing it out covers it within limits. */
 #include "unit.h"
 
-#include "base/numeric.h"
-#include "plan/reduce_choice.h"
-#include "proto/attributes.h"
+#include "base/system/numeric.h"
+#include "plan/kernels/reduce/choice.h"
+#include "proto/base/attributes.h"
 
 static const struct caps hopper = {
     .compute_units = 132, .max_workgroup_size = 1024, .shared_memory_bytes = 48 * KIB};

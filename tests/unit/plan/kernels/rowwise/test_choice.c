@@ -1,7 +1,7 @@
 /* Which kernel a softmax or a norm gets. */
 #include "unit.h"
 
-#include "plan/rows_choice.h"
+#include "plan/kernels/rowwise/choice.h"
 
 static const struct caps hopper = {
     .type = DEVICE_DISCRETE, .max_workgroup_size = 1024, .shared_memory_bytes = 48 * KIB};
