@@ -40,7 +40,7 @@ struct daemon {
     struct settings settings;
     ARRAY(struct address) addresses;
     ARRAY(struct listener) listeners;
-    struct hung_kernels *hung;
+    struct denylist *denylist;
 
     /* The rest is a child's. */
     struct loop *loop;
@@ -48,7 +48,7 @@ struct daemon {
     int stop_signal;
     struct timer pause;
     bool paused;
-    struct keyring keyring;
+    struct credentials credentials;
     struct engine *engine;
     struct api api;
     struct http_server *server;
@@ -83,7 +83,7 @@ static void on_signal(evutil_socket_t number, short what, void *context)
     (void)what;
     struct daemon *daemon = context;
     if (number == SIGHUP) {
-        keyring_reload(&daemon->keyring, daemon->loop);
+        credentials_reload(&daemon->credentials, daemon->loop);
         return;
     }
     log_write(LOG_INFO, "stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
@@ -141,8 +141,8 @@ static enum status start_engine(struct daemon *daemon, struct error *err)
     struct engine_params engine = {
         .loop = daemon->loop,
         .boot_id = daemon->api.boot_id,
-        .hung = daemon->hung,
-        .accounts = daemon->keyring.accounts,
+        .denylist = daemon->denylist,
+        .accounts = daemon->credentials.accounts,
         .device = settings->device,
         .state_dir = settings->state_dir,
         .memory_limit = settings->memory_limit,
@@ -160,12 +160,13 @@ static enum status start_engine(struct daemon *daemon, struct error *err)
         .skip_self_test = settings->skip_self_test,
         .guard_memory = settings->guard_memory,
     };
-    daemon->api.readings = readings_create(settings);
+    daemon->api.request_cache = request_cache_create(settings);
     TRY(engine_create(&engine, &daemon->engine, err));
     const char *const secrets[] = {settings->token_file, settings->tls_key, settings->config,
                                    settings->state_dir};
     for (size_t i = 0; i < COUNT_OF(secrets); i++)
-        shaders_add_secret(kernels_shaders(engine_kernels(daemon->engine)), secrets[i]);
+        shaders_add_secret(pipeline_cache_shaders(engine_pipeline_cache(daemon->engine)),
+                           secrets[i]);
     TRY(engine_restore(daemon->engine, err));
     daemon->api.engine = daemon->engine;
     daemon->api.tuning_file = tuning_file_open(daemon->api.engine, settings->state_dir);
@@ -176,7 +177,7 @@ static enum status start_engine(struct daemon *daemon, struct error *err)
 static enum status start(struct daemon *daemon, const struct shift *shift, struct error *err)
 {
     /* Each child reads the tokens for itself, or a restart would bring back revoked ones. */
-    TRY(keyring_open(&daemon->keyring, &daemon->settings, err));
+    TRY(credentials_open(&daemon->credentials, &daemon->settings, err));
     TRY(loop_create(&daemon->loop, err));
     timer_init(&daemon->pause, daemon->loop, end_pause);
     TRY(watch_signals(daemon, err));
@@ -189,7 +190,7 @@ static enum status start(struct daemon *daemon, const struct shift *shift, struc
     (void)snprintf(api->boot_id, sizeof api->boot_id, "%016" PRIx64, entropy_u64());
     struct http_server_params server = {
         .api = api,
-        .keyring = &daemon->keyring,
+        .credentials = &daemon->credentials,
         .listeners = daemon->listeners.items,
         .listener_count = daemon->listeners.count,
     };
@@ -245,7 +246,7 @@ static void stop(struct daemon *daemon)
     if (daemon->loop)
         loop_drain(daemon->loop);
     task_queue_free(&daemon->api.workers);
-    readings_destroy(daemon->api.readings);
+    request_cache_destroy(daemon->api.request_cache);
     tuning_file_close(daemon->api.tuning_file);
     engine_destroy(daemon->engine);
     for (size_t i = 0; i < COUNT_OF(daemon->signals); i++)
@@ -253,7 +254,7 @@ static void stop(struct daemon *daemon)
             event_free(daemon->signals[i]);
     timer_free(&daemon->pause);
     loop_destroy(daemon->loop);
-    keyring_close(&daemon->keyring);
+    credentials_close(&daemon->credentials);
 }
 
 static int run_child(void *context, const struct shift *shift)
@@ -285,7 +286,7 @@ static enum status prepare(struct daemon *daemon, struct error *err)
     if (settings->state_dir)
         TRY(directory_claim(settings->state_dir, err));
     TRY(open_listeners(daemon, err));
-    return supervisor_share(sizeof *daemon->hung, (void **)&daemon->hung, err);
+    return supervisor_share(sizeof *daemon->denylist, (void **)&daemon->denylist, err);
 }
 
 int main(int argc, char **argv)

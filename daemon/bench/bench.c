@@ -15,9 +15,9 @@ const struct suite_runner suite_runners[SUITE_COUNT] = {
 };
 
 struct bench {
-    struct routine routine;
+    struct host_job host_job;
     const struct suite_runner *runner;
-    struct run run;
+    struct suite_run run;
 };
 
 static uint64_t deadline_after(double seconds)
@@ -26,7 +26,7 @@ static uint64_t deadline_after(double seconds)
     return seconds > 0 && deadline_ns < (double)INT64_MAX ? (uint64_t)deadline_ns : NO_DEADLINE;
 }
 
-static void report_stats(struct run *run, const struct engine_stats *before)
+static void report_stats(struct suite_run *run, const struct engine_stats *before)
 {
     struct engine_stats after = run_stats(run);
     run->report.cache.misses = after.cache.misses - before->cache.misses;
@@ -42,14 +42,14 @@ static void report_stats(struct run *run, const struct engine_stats *before)
                  run_printf(run, "other jobs shared the device during the run: %" PRIu64, others));
 }
 
-static enum status bench_run(struct routine *routine, struct engine *engine, struct job *job,
+static enum status bench_run(struct host_job *host_job, struct engine *engine, struct job *job,
                              struct error *err)
 {
-    struct bench *bench = CONTAINER_OF(routine, struct bench, routine);
-    struct run *run = &bench->run;
+    struct bench *bench = CONTAINER_OF(host_job, struct bench, host_job);
+    struct suite_run *run = &bench->run;
     run->caps = engine_caps(engine);
     run->job = job;
-    run->proxy = proxy_create(engine, job);
+    run->client = engine_client_create(engine, job);
     run->deadline_ns = deadline_after(run->options.max_secs);
 
     struct engine_stats before = run_stats(run);
@@ -61,13 +61,13 @@ static enum status bench_run(struct routine *routine, struct engine *engine, str
         status = STATUS_OK;
     }
     report_stats(run, &before);
-    proxy_destroy(run->proxy);
+    engine_client_destroy(run->client);
     return status;
 }
 
-static void bench_destroy(struct routine *routine)
+static void bench_destroy(struct host_job *host_job)
 {
-    struct bench *bench = CONTAINER_OF(routine, struct bench, routine);
+    struct bench *bench = CONTAINER_OF(host_job, struct bench, host_job);
     arena_free(&bench->run.arena);
     free(bench);
 }
@@ -90,13 +90,13 @@ static enum status find_job_suite(const char *name, enum suite_id *out, struct e
 #define KEEP_FLAG(other)
 #define KEEP_SECONDS(other)
 
-static void keep(struct run *run, const char **word)
+static void keep(struct suite_run *run, const char **word)
 {
     if (*word)
         *word = arena_string(&run->arena, *word);
 }
 
-static void keep_words(struct run *run)
+static void keep_words(struct suite_run *run)
 {
     keep(run, &run->namespace);
     keep(run, &run->options.suite);
@@ -104,31 +104,32 @@ static void keep_words(struct run *run)
 #include "proto/tables/suites.def"
 }
 
-enum status bench_create(const struct bench_params *params, struct routine **out, struct error *err)
+enum status bench_create(const struct bench_params *params, struct host_job **out,
+                         struct error *err)
 {
     enum suite_id suite = 0;
     TRY(blame("suite", find_job_suite(params->options->suite, &suite, err), err));
     TRY(suite_check_options(suite, params->options, err));
-    const struct run run = {.options = *params->options,
-                            .caps = params->caps,
-                            .memory_limit = params->memory_limit,
-                            .namespace = params->namespace,
-                            .program = params->program,
-                            .part_count = 1,
-                            .arena = params->arena,
-                            .report.suite = suites[suite].name};
+    const struct suite_run run = {.options = *params->options,
+                                  .caps = params->caps,
+                                  .memory_limit = params->memory_limit,
+                                  .namespace = params->namespace,
+                                  .program = params->program,
+                                  .part_count = 1,
+                                  .arena = params->arena,
+                                  .report.suite = suites[suite].name};
     TRY(suite_runners[suite].check(&run, err));
 
     struct bench *bench = NEW(struct bench);
     *bench =
         (struct bench){{.run = bench_run, .destroy = bench_destroy}, &suite_runners[suite], run};
     keep_words(&bench->run);
-    *out = &bench->routine;
+    *out = &bench->host_job;
     return STATUS_OK;
 }
 
-const struct bench_report *bench_report(const struct routine *routine)
+const struct bench_report *bench_report(const struct host_job *host_job)
 {
-    const char *start = (const char *)routine - offsetof(struct bench, routine);
+    const char *start = (const char *)host_job - offsetof(struct bench, host_job);
     return &((const struct bench *)(const void *)start)->run.report;
 }

@@ -36,8 +36,8 @@ static enum status dispatch_nothing(struct queue *queue, const struct pipeline *
     queue_record(queue,
                  &(struct command){.kind = COMMAND_USER_DISPATCH, .user_dispatch = &dispatch});
     TRY(queue_submit(queue, err));
-    uint64_t laps[QUEUE_MAX_LAPS];
-    return queue_finish(queue, UINT64_MAX, laps, err);
+    uint64_t spans[QUEUE_MAX_SPANS];
+    return queue_finish(queue, UINT64_MAX, spans, err);
 }
 
 /* lavapipe makes its machine code only at a pipeline's first dispatch. */
@@ -73,7 +73,7 @@ static enum status try_pipeline(struct gpu *gpu, struct module *module, struct e
         return err->status = STATUS_COMPILE_ERROR;
     TRY(status);
 
-    module->pipeline_cache =
+    module->driver_cache =
         (struct blob){arena_copy(&module->arena, cache.bytes, cache.size), cache.size};
     free(cache.bytes);
     status = finish_compiling(gpu, pipeline, module, err);

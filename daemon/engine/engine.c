@@ -40,14 +40,14 @@ static enum status open_parts(struct engine *engine, const struct engine_params 
     struct opening opening = {params->device, &engine->gpu};
     TRY(loop_await_work(loop, open_device, &opening, err));
     struct gpu *gpu = engine->gpu;
-    TRY(kernels_create(gpu, params, &engine->kernels, err));
-    engine->catalog = catalog_open(params);
+    TRY(pipeline_cache_create(gpu, params, &engine->kernels, err));
+    engine->registry = registry_open(params);
     uint64_t hang_ns = params->limits.hang_seconds * NS_PER_SECOND;
     TRY(executor_create(gpu, QUEUE_COMPUTE, loop, hang_ns, &engine->executor, err));
-    engine->mover = engine->executor;
+    engine->transfer_executor = engine->executor;
     if (caps_has(gpu_caps(gpu), FEATURE_TRANSFER_QUEUE))
-        TRY(executor_create(gpu, QUEUE_TRANSFER, loop, hang_ns, &engine->mover, err));
-    TRY(staging_create(gpu, loop, engine->mover, &engine->staging, err));
+        TRY(executor_create(gpu, QUEUE_TRANSFER, loop, hang_ns, &engine->transfer_executor, err));
+    TRY(staging_create(gpu, loop, engine->transfer_executor, &engine->staging, err));
 
     uint64_t limit =
         params->memory_limit ? params->memory_limit : default_memory_limit(gpu_caps(gpu));
@@ -57,29 +57,29 @@ static enum status open_parts(struct engine *engine, const struct engine_params 
     scheduler_init(&engine->scheduler, loop, engine->executor, engine->memory);
     if (!params->skip_self_test)
         self_test(engine);
-    tuner_restore_default(engine);
+    tuning_holder_restore_default(engine);
     return STATUS_OK;
 }
 
 static void free_parts(struct engine *engine)
 {
-    tuner_free(&engine->tuner);
-    plans_destroy(engine->plans);
-    history_free(&engine->history);
-    receipts_destroy(engine->receipts);
+    tuning_holder_free(&engine->tuning_holder);
+    plan_cache_destroy(engine->plans);
+    job_table_free(&engine->job_table);
+    idempotency_table_destroy(engine->idempotency);
     scheduler_free(&engine->scheduler);
     table_free(&engine->tenants);
-    journal_destroy(engine->journal);
+    commit_queue_destroy(engine->commit_queue);
     free(engine->state_dir);
     store_free(&engine->store);
     staging_destroy(engine->staging);
-    if (engine->mover != engine->executor)
-        executor_destroy(engine->mover);
+    if (engine->transfer_executor != engine->executor)
+        executor_destroy(engine->transfer_executor);
     executor_destroy(engine->executor);
     pool_destroy(engine->host_memory);
     pool_destroy(engine->memory);
-    catalog_close(engine->catalog);
-    kernels_destroy(engine->kernels);
+    registry_close(engine->registry);
+    pipeline_cache_destroy(engine->kernels);
     /* A thread that has called the driver runs its code on exit, and closing unloads that. */
     loop_stop_workers(engine->loop);
     gpu_close(engine->gpu);
@@ -96,12 +96,12 @@ enum status engine_create(const struct engine_params *params, struct engine **ou
     engine->guard_memory = params->guard_memory;
     store_init(&engine->store, params->loop);
     engine->state_dir = params->state_dir ? alloc_string(params->state_dir) : NULL;
-    engine->journal = journal_create(engine);
-    history_init(&engine->history, params);
-    engine->receipts = receipts_create(params->accounts);
-    routines_init(&engine->routines);
-    tuner_init(&engine->tuner);
-    engine->plans = plans_create();
+    engine->commit_queue = commit_queue_create(engine);
+    job_table_init(&engine->job_table, params);
+    engine->idempotency = idempotency_table_create(params->accounts);
+    host_jobs_init(&engine->host_jobs);
+    tuning_holder_init(&engine->tuning_holder);
+    engine->plans = plan_cache_create();
 
     enum status status = open_parts(engine, params, err);
     if (status == STATUS_OK)
@@ -133,8 +133,8 @@ void engine_stop(struct engine *engine)
 {
     engine->stopping = true;
     engine->store.expire_durable = NULL;
-    kernels_stop(engine->kernels);
-    routines_cancel_all(&engine->routines);
+    pipeline_cache_stop(engine->kernels);
+    host_jobs_cancel_all(&engine->host_jobs);
     scheduler_stop_all(&engine->scheduler);
     job_dismiss_watchers(engine);
 }
@@ -147,7 +147,7 @@ static bool is_returning_work(const struct executor *executor)
 void engine_abandon(struct engine *engine)
 {
     engine_stop(engine);
-    while (is_returning_work(engine->executor) || is_returning_work(engine->mover))
+    while (is_returning_work(engine->executor) || is_returning_work(engine->transfer_executor))
         loop_turn(engine->loop);
 }
 
@@ -156,8 +156,9 @@ void engine_destroy(struct engine *engine)
     if (!engine)
         return;
     engine_stop(engine);
-    while (!routines_are_idle(&engine->routines) || !executor_is_idle(engine->executor) ||
-           !executor_is_idle(engine->mover) || journal_is_busy(engine->journal))
+    while (!host_jobs_are_idle(&engine->host_jobs) || !executor_is_idle(engine->executor) ||
+           !executor_is_idle(engine->transfer_executor) ||
+           commit_queue_is_busy(engine->commit_queue))
         loop_turn(engine->loop);
     loop_drain(engine->loop);
     free_parts(engine);
@@ -173,14 +174,14 @@ struct loop *engine_loop(const struct engine *engine)
     return engine->loop;
 }
 
-struct kernels *engine_kernels(const struct engine *engine)
+struct pipeline_cache *engine_pipeline_cache(const struct engine *engine)
 {
     return engine->kernels;
 }
 
-struct catalog *engine_catalog(const struct engine *engine)
+struct registry *engine_registry(const struct engine *engine)
 {
-    return engine->catalog;
+    return engine->registry;
 }
 
 enum status engine_check_source_size(const struct engine *engine, uint64_t size, struct error *err)
@@ -206,19 +207,19 @@ struct account *engine_account(const struct engine *engine, const char *namespac
 {
     if (namespace[0] != '(')
         return accounts_find(engine->accounts, namespace);
-    return engine->routines.running ? engine->routines.running->account : engine->accounts->own;
+    return engine->host_jobs.running ? engine->host_jobs.running->account : engine->accounts->own;
 }
 
 const struct error *engine_failure(const struct engine *engine)
 {
     const struct error *failure = executor_failure(engine->executor);
-    return failure ? failure : executor_failure(engine->mover);
+    return failure ? failure : executor_failure(engine->transfer_executor);
 }
 
 bool engine_is_busy(const struct engine *engine)
 {
     return engine->jobs.queued + engine->jobs.running + engine->transfers > 0 ||
-           journal_is_busy(engine->journal);
+           commit_queue_is_busy(engine->commit_queue);
 }
 
 enum status engine_check_device(const struct engine *engine, struct error *err)
@@ -253,7 +254,7 @@ struct engine_stats engine_stats(const struct engine *engine)
                    .limit_bytes = usage.limit,
                    .buffers = engine->store.buffer_count},
         .damaged_files = engine->damaged_files,
-        .cache = kernels_stats(engine->kernels),
-        .plans = plans_stats(engine->plans),
+        .cache = pipeline_cache_stats(engine->kernels),
+        .plans = plan_cache_stats(engine->plans),
     };
 }

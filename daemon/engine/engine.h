@@ -27,7 +27,7 @@ struct engine_limits {
 struct engine_params {
     struct loop *loop;
     const char *boot_id; /* BOOT_ID_CHARS hex digits that differ each time; jobs' ids have them. */
-    struct hung_kernels *hung; /* Borrowed: those to refuse, which it adds to. May be NULL. */
+    struct denylist *denylist; /* Borrowed: those to refuse, which it adds to. May be NULL. */
     struct accounts *accounts; /* Must outlast the engine. */
     const char *device;        /* An index or part of a name; NULL for the best. */
     const char *state_dir;     /* NULL keeps nothing on disk. */
@@ -91,8 +91,8 @@ void engine_destroy(struct engine *engine);
 /* Valid for the engine's life, on any thread. */
 const struct caps *engine_caps(const struct engine *engine);
 struct loop *engine_loop(const struct engine *engine);
-struct kernels *engine_kernels(const struct engine *engine);
-struct catalog *engine_catalog(const struct engine *engine);
+struct pipeline_cache *engine_pipeline_cache(const struct engine *engine);
+struct registry *engine_registry(const struct engine *engine);
 
 /* From any thread: STATUS_TOO_LARGE for a kernel's source that is over the limit. */
 MUST_USE enum status engine_check_source_size(const struct engine *engine, uint64_t size,

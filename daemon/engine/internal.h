@@ -22,25 +22,25 @@ struct engine {
 
     struct gpu *gpu;
     struct executor *executor;
-    struct executor
-        *mover;          /* For transfers; the same one, unless the device has a queue for them. */
-    struct pool *memory; /* On the device: buffers and scratch. */
-    struct pool *host_memory; /* Jobs' inline operands and returned values, in passing. */
+    struct executor *transfer_executor; /* For transfers; the same one, unless the device has a
+                                           queue for them. */
+    struct pool *memory;                /* On the device: buffers and scratch. */
+    struct pool *host_memory;           /* Jobs' inline operands and returned values, in passing. */
     struct staging *staging;
-    struct kernels *kernels;
-    struct catalog *catalog;
+    struct pipeline_cache *kernels;
+    struct registry *registry;
 
-    struct tuner tuner;
-    struct plans *plans;
+    struct tuning_holder tuning_holder;
+    struct plan_cache *plans;
     struct store store;
     char *state_dir; /* May be NULL. */
-    struct journal *journal;
+    struct commit_queue *commit_queue;
     uint64_t damaged_files;
     struct table tenants;
     struct scheduler scheduler;
-    struct routines routines;
-    struct history history;
-    struct receipts *receipts;
+    struct host_jobs host_jobs;
+    struct job_table job_table;
+    struct idempotency_table *idempotency;
     struct job_counts jobs;
     size_t transfers; /* Open uploads and downloads. */
     struct engine_timings timings;

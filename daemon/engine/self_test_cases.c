@@ -30,59 +30,65 @@ static struct op map_of(struct arena *arena, const char *expr, const double *x, 
 }
 
 /* A compiler that assumes finite numbers takes x == x for true, and x - x for 0. */
-static bool pose_special_values(enum dtype dtype, struct arena *arena, struct trial *out)
+static bool pose_special_values(enum dtype dtype, struct arena *arena, struct self_test_case *out)
 {
     static const double x[] = {NAN, INFINITY, 0.0, -0.0, 2};
     static const double answer[] = {7, NAN, INFINITY, -INFINITY, 0.5};
     const char *expr = "where(x == x, x - x + 1 / x, 7)";
-    *out = (struct trial){.op = map_of(arena, expr, x, dtype, COUNT_OF(x)),
-                          .answer = answer,
-                          .count = COUNT_OF(answer)};
+    *out = (struct self_test_case){.op = map_of(arena, expr, x, dtype, COUNT_OF(x)),
+                                   .answer = answer,
+                                   .count = COUNT_OF(answer)};
     return true;
 }
 
-static bool pose_special_f16(const struct caps *caps, struct arena *arena, struct trial *out)
+static bool pose_special_f16(const struct caps *caps, struct arena *arena,
+                             struct self_test_case *out)
 {
     (void)caps;
     return pose_special_values(DTYPE_F16, arena, out);
 }
 
-static bool pose_special_f32(const struct caps *caps, struct arena *arena, struct trial *out)
+static bool pose_special_f32(const struct caps *caps, struct arena *arena,
+                             struct self_test_case *out)
 {
     (void)caps;
     return pose_special_values(DTYPE_F32, arena, out);
 }
 
-static bool pose_special_f64(const struct caps *caps, struct arena *arena, struct trial *out)
+static bool pose_special_f64(const struct caps *caps, struct arena *arena,
+                             struct self_test_case *out)
 {
     return caps_has(caps, FEATURE_F64) && pose_special_values(DTYPE_F64, arena, out);
 }
 
 /* `least` is the dtype's least normal number. */
-static bool pose_subnormals(enum dtype dtype, double least, struct arena *arena, struct trial *out)
+static bool pose_subnormals(enum dtype dtype, double least, struct arena *arena,
+                            struct self_test_case *out)
 {
     const double x[] = {least / 1024, least / 2, least};
     double *answer = ARENA_NEW(arena, double, COUNT_OF(x));
     for (size_t i = 0; i < COUNT_OF(x); i++)
         answer[i] = x[i] * 0.75;
     const char *expr = "where(x > 0, x * 0.5 + x / 4, 7)";
-    *out = (struct trial){
+    *out = (struct self_test_case){
         .op = map_of(arena, expr, x, dtype, COUNT_OF(x)), .answer = answer, .count = COUNT_OF(x)};
     return true;
 }
 
-static bool pose_subnormal_f32(const struct caps *caps, struct arena *arena, struct trial *out)
+static bool pose_subnormal_f32(const struct caps *caps, struct arena *arena,
+                               struct self_test_case *out)
 {
     (void)caps;
     return pose_subnormals(DTYPE_F32, FLT_MIN, arena, out);
 }
 
-static bool pose_subnormal_f64(const struct caps *caps, struct arena *arena, struct trial *out)
+static bool pose_subnormal_f64(const struct caps *caps, struct arena *arena,
+                               struct self_test_case *out)
 {
     return caps_has(caps, FEATURE_F64) && pose_subnormals(DTYPE_F64, DBL_MIN, arena, out);
 }
 
-static bool pose_f64(const struct caps *caps, struct arena *arena, struct trial *out)
+static bool pose_f64(const struct caps *caps, struct arena *arena, struct self_test_case *out)
 {
     (void)caps;
     static const double x[] = {1e-200, 0.1, 1 / 3.0, 0.7, 2.5, 30.1, 700.3};
@@ -90,15 +96,15 @@ static bool pose_f64(const struct caps *caps, struct arena *arena, struct trial 
     for (size_t i = 0; i < COUNT_OF(x); i++)
         answer[i] = exp(x[i]) * log(x[i]) / sqrt(x[i]);
     const char *expr = "exp(x) * log(x) / sqrt(x)";
-    *out = (struct trial){.op = map_of(arena, expr, x, DTYPE_F64, COUNT_OF(x)),
-                          .answer = answer,
-                          .count = COUNT_OF(x),
-                          .tolerance = 1e-13};
+    *out = (struct self_test_case){.op = map_of(arena, expr, x, DTYPE_F64, COUNT_OF(x)),
+                                   .answer = answer,
+                                   .count = COUNT_OF(x),
+                                   .tolerance = 1e-13};
     return true;
 }
 
 /* Long enough for every lane of several subgroups to hold a part. */
-static bool pose_sum(const struct caps *caps, struct arena *arena, struct trial *out)
+static bool pose_sum(const struct caps *caps, struct arena *arena, struct self_test_case *out)
 {
     (void)caps;
     enum { LENGTH = 4001 };
@@ -109,9 +115,10 @@ static bool pose_sum(const struct caps *caps, struct arena *arena, struct trial 
         *sum += x[i];
     }
     const struct array_type type = {DTYPE_F32, {1, {LENGTH}}};
-    *out = (struct trial){.op = {.kind = OP_REDUCE, .fn = "sum", .x = operand_of(arena, x, type)},
-                          .answer = sum,
-                          .count = 1};
+    *out = (struct self_test_case){
+        .op = {.kind = OP_REDUCE, .fn = "sum", .x = operand_of(arena, x, type)},
+        .answer = sum,
+        .count = 1};
     return true;
 }
 
@@ -128,7 +135,7 @@ static const char *last_kernel(const struct caps *caps, const char *prefix)
 
 /* The square of a matrix of whole numbers, whose sums are exact in f32 but not in f16. */
 static bool pose_square(const struct caps *caps, enum dtype dtype, struct arena *arena,
-                        struct trial *out)
+                        struct self_test_case *out)
 {
     const size_t side = 40, count = side * side;
     double *a = ARENA_NEW(arena, double, count);
@@ -146,23 +153,26 @@ static bool pose_square(const struct caps *caps, enum dtype dtype, struct arena 
                           .b = operand,
                           .dtype = DTYPE_F32,
                           .kernel = last_kernel(caps, "tensor_")};
-    *out = (struct trial){.op = op, .answer = square, .count = count};
+    *out = (struct self_test_case){.op = op, .answer = square, .count = count};
     return op.kernel != NULL;
 }
 
-static bool pose_f16_product(const struct caps *caps, struct arena *arena, struct trial *out)
+static bool pose_f16_product(const struct caps *caps, struct arena *arena,
+                             struct self_test_case *out)
 {
     return pose_square(caps, DTYPE_F16, arena, out);
 }
 
-static bool pose_bf16_product(const struct caps *caps, struct arena *arena, struct trial *out)
+static bool pose_bf16_product(const struct caps *caps, struct arena *arena,
+                              struct self_test_case *out)
 {
     return pose_square(caps, DTYPE_BF16, arena, out);
 }
 
 /* Moves each column one to the left. The low halves of the smaller elements are subnormal as f16.
  */
-static bool pose_split_product(const struct caps *caps, struct arena *arena, struct trial *out)
+static bool pose_split_product(const struct caps *caps, struct arena *arena,
+                               struct self_test_case *out)
 {
     if (caps->type ==
         DEVICE_CPU) /* It would take seconds to compile kernels that it never chooses. */
@@ -181,20 +191,20 @@ static bool pose_split_product(const struct caps *caps, struct arena *arena, str
                           .a = operand_of(arena, a, type),
                           .b = operand_of(arena, shift, type),
                           .kernel = last_kernel(caps, "split_")};
-    *out = (struct trial){.op = op, .answer = answer, .count = count};
+    *out = (struct self_test_case){.op = op, .answer = answer, .count = count};
     return op.kernel != NULL;
 }
 
-static bool pose_long_loop(const struct caps *caps, struct arena *arena, struct trial *out)
+static bool pose_long_loop(const struct caps *caps, struct arena *arena, struct self_test_case *out)
 {
     (void)caps;
     double *answer = ARENA_NEW(arena, double, 1);
     *answer = loop_probe_answer();
-    *out = (struct trial){.planner = loop_probe_plan, .answer = answer, .count = 1};
+    *out = (struct self_test_case){.planner = loop_probe_plan, .answer = answer, .count = 1};
     return true;
 }
 
-const struct probe probes[] = {
+const struct probe cases[] = {
     {FEATURE_PRESERVE_NAN, "in the self-test, the driver lost a NaN or an infinity in f16",
      pose_special_f16},
     {FEATURE_PRESERVE_NAN, "in the self-test, the driver lost a NaN or an infinity in f32",
@@ -218,7 +228,7 @@ const struct probe probes[] = {
      "iterations; built-in kernels loop less than that",
      pose_long_loop},
 };
-const size_t probe_count = COUNT_OF(probes);
+const size_t probe_count = COUNT_OF(cases);
 
 static bool matches(double value, double answer, double tolerance)
 {
@@ -227,15 +237,15 @@ static bool matches(double value, double answer, double tolerance)
     return fabs(value - answer) <= tolerance * fabs(answer);
 }
 
-bool trial_accepts(const struct trial *trial, const struct tensor *result)
+bool self_test_case_accepts(const struct self_test_case *test_case, const struct tensor *result)
 {
-    if (shape_count(&result->type.shape) != trial->count)
+    if (shape_count(&result->type.shape) != test_case->count)
         return false;
     const char *element = result->data;
-    for (size_t i = 0; i < trial->count; i++, element += dtype_size(result->type.dtype)) {
+    for (size_t i = 0; i < test_case->count; i++, element += dtype_size(result->type.dtype)) {
         double value;
         dtype_convert(&value, DTYPE_F64, element, result->type.dtype, 1);
-        if (!matches(value, trial->answer[i], trial->tolerance))
+        if (!matches(value, test_case->answer[i], test_case->tolerance))
             return false;
     }
     return true;

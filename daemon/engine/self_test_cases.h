@@ -4,7 +4,7 @@
 
 #include "plan/ir/plan.h"
 
-struct trial {
+struct self_test_case {
     struct op op;
     plan_function *planner; /* Instead of the op, if not NULL. */
     const double *answer;
@@ -16,11 +16,11 @@ struct probe {
     enum feature feature;
     const char *fault; /* Why the feature is off, if the answer is wrong. */
     /* The trial lives in the arena. False if no kernel would use the feature on this device. */
-    bool (*pose)(const struct caps *caps, struct arena *arena, struct trial *out);
+    bool (*pose)(const struct caps *caps, struct arena *arena, struct self_test_case *out);
 };
 
-extern const struct probe probes[];
+extern const struct probe cases[];
 extern const size_t probe_count;
 
 /* NaN and each infinity match only themselves. */
-bool trial_accepts(const struct trial *trial, const struct tensor *result);
+bool self_test_case_accepts(const struct self_test_case *test_case, const struct tensor *result);

@@ -30,7 +30,7 @@ static const struct {
 };
 
 /* A timestamp at the start, and one after each lap. */
-enum { MAX_STAMPS = QUEUE_MAX_LAPS + 1 };
+enum { MAX_STAMPS = QUEUE_MAX_SPANS + 1 };
 
 /* No driver's watchdog resets a device sooner than this. */
 #define WATCHDOG_NS (500 * NS_PER_MS)
@@ -41,7 +41,7 @@ struct frame {
     VkCommandPool pool;
     VkCommandBuffer commands;
     VkQueryPool stamps; /* Null without FEATURE_TIMESTAMPS. */
-    uint32_t laps;
+    uint32_t spans;
     struct descriptors descriptors;
 };
 
@@ -180,7 +180,7 @@ static void stamp(const struct frame *frame)
 {
     if (frame->stamps)
         vkCmdWriteTimestamp(frame->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, frame->stamps,
-                            frame->laps);
+                            frame->spans);
 }
 
 static VkResult await_signal(const struct queue *queue, uint64_t serial, uint64_t timeout_ns)
@@ -219,8 +219,8 @@ enum status queue_begin(struct queue *queue, struct error *err)
     TRY(result_check(vkBeginCommandBuffer(frame->commands, &begin), "record commands", err));
     descriptors_reset(queue->gpu, &frame->descriptors);
     if (frame->stamps)
-        vkResetQueryPool(queue->gpu->device, frame->stamps, 0, frame->laps + 1);
-    frame->laps = 0;
+        vkResetQueryPool(queue->gpu->device, frame->stamps, 0, frame->spans + 1);
+    frame->spans = 0;
     stamp(frame);
     queue->frame = frame;
     queue->hazards.count = 0;
@@ -321,10 +321,10 @@ void queue_record(struct queue *queue, const struct command *command)
     }
 }
 
-void queue_lap(struct queue *queue)
+void queue_end_span(struct queue *queue)
 {
-    assert(queue->frame->laps < QUEUE_MAX_LAPS);
-    queue->frame->laps++;
+    assert(queue->frame->spans < QUEUE_MAX_SPANS);
+    queue->frame->spans++;
     stamp(queue->frame);
 }
 
@@ -379,20 +379,20 @@ enum status queue_submit(struct queue *queue, struct error *err)
     return STATUS_OK;
 }
 
-static enum status read_laps(const struct gpu *gpu, const struct frame *frame, uint64_t *lap_ns,
-                             struct error *err)
+static enum status read_spans(const struct gpu *gpu, const struct frame *frame, uint64_t *span_ns,
+                              struct error *err)
 {
     uint64_t ticks[MAX_STAMPS] = {0};
     if (frame->stamps)
-        TRY(result_check(vkGetQueryPoolResults(gpu->device, frame->stamps, 0, frame->laps + 1,
+        TRY(result_check(vkGetQueryPoolResults(gpu->device, frame->stamps, 0, frame->spans + 1,
                                                sizeof ticks, ticks, sizeof ticks[0],
                                                VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
                          "read timestamps", err));
     uint32_t bits = gpu->adapter.timestamp_bits;
     uint64_t mask = bits < 64 ? (UINT64_C(1) << bits) - 1 : UINT64_MAX;
-    for (uint32_t i = 0; i < frame->laps; i++)
-        lap_ns[i] = (uint64_t)((double)((ticks[i + 1] - ticks[i]) & mask) *
-                               gpu->adapter.timestamp_period_ns);
+    for (uint32_t i = 0; i < frame->spans; i++)
+        span_ns[i] = (uint64_t)((double)((ticks[i + 1] - ticks[i]) & mask) *
+                                gpu->adapter.timestamp_period_ns);
     return STATUS_OK;
 }
 
@@ -444,14 +444,14 @@ bool queue_suspects_oldest(const struct queue *queue)
     return queue->wait_failed || queue_waited_ns(queue) >= WATCHDOG_NS;
 }
 
-enum status queue_finish(struct queue *queue, uint64_t timeout_ns, uint64_t lap_ns[QUEUE_MAX_LAPS],
-                         struct error *err)
+enum status queue_finish(struct queue *queue, uint64_t timeout_ns,
+                         uint64_t span_ns[QUEUE_MAX_SPANS], struct error *err)
 {
     assert(queue->finished < queue->submitted);
     TRY(await_proof(queue, timeout_ns, err));
     if (queue_waited_ns(queue) >= WATCHDOG_NS)
         TRY(confirm_device(queue, err));
-    TRY(read_laps(queue->gpu, &queue->frames[queue->finished % QUEUE_DEPTH], lap_ns, err));
+    TRY(read_spans(queue->gpu, &queue->frames[queue->finished % QUEUE_DEPTH], span_ns, err));
     queue->finished++;
     queue->oldest_since_ns = clock_ns();
     return STATUS_OK;

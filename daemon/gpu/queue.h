@@ -6,8 +6,8 @@
 #include "gpu/command.h"
 
 enum {
-    QUEUE_DEPTH = 4,      /* Submissions in flight. */
-    QUEUE_MAX_LAPS = 256, /* In one submission. */
+    QUEUE_DEPTH = 4,       /* Submissions in flight. */
+    QUEUE_MAX_SPANS = 256, /* In one submission. */
 };
 
 enum queue_kind {
@@ -29,14 +29,14 @@ MUST_USE enum status queue_begin(struct queue *queue, struct error *err);
 /* Nothing is borrowed past the call, but slabs and pipelines must outlive the submission. */
 void queue_record(struct queue *queue, const struct command *command);
 /* Ends a stretch of commands that is timed as one. */
-void queue_lap(struct queue *queue);
+void queue_end_span(struct queue *queue);
 MUST_USE enum status queue_submit(struct queue *queue, struct error *err);
 
 /* Waits for the oldest submission in flight, or gives STATUS_PENDING. On success the device has
- * proved that it ran, the host can read what it wrote, and lap_ns holds the device's time for each
+ * proved that it ran, the host can read what it wrote, and span_ns holds the device's time for each
  * lap (0 without FEATURE_TIMESTAMPS). A timeout of 0 only polls, and does not notice a loss. */
 MUST_USE enum status queue_finish(struct queue *queue, uint64_t timeout_ns,
-                                  uint64_t lap_ns[QUEUE_MAX_LAPS], struct error *err);
+                                  uint64_t span_ns[QUEUE_MAX_SPANS], struct error *err);
 
 /* For how long the oldest submission in flight has been the oldest. */
 uint64_t queue_waited_ns(const struct queue *queue);

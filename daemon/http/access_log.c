@@ -12,14 +12,14 @@
 #include "http/address.h"
 #include "proto/text/name.h"
 
-struct journal_entry {
+struct access_log_entry {
     struct arena arena;
     uint64_t began_ns;
     bool is_fault;
     const char *id, *peer, *method, *path, *namespace, *token_line, *status, *detail;
 };
 
-PRINTF_LIKE(2, 3) static const char *keep(struct journal_entry *entry, const char *format, ...)
+PRINTF_LIKE(2, 3) static const char *keep(struct access_log_entry *entry, const char *format, ...)
 {
     char text[sizeof(struct error)];
     va_list args;
@@ -34,15 +34,15 @@ static enum log_level level_of(const struct settings *settings)
     return settings->log_requests ? LOG_INFO : LOG_DEBUG;
 }
 
-bool journal_is_kept(const struct settings *settings)
+bool access_log_is_kept(const struct settings *settings)
 {
     return log_enabled(level_of(settings));
 }
 
-struct journal_entry *journal_begin(const struct connection *connection, const char *method,
-                                    const char *offered_id)
+struct access_log_entry *access_log_begin(const struct connection *connection, const char *method,
+                                          const char *offered_id)
 {
-    struct journal_entry *entry = NEW(struct journal_entry);
+    struct access_log_entry *entry = NEW(struct access_log_entry);
     struct error unfit;
     entry->began_ns = clock_ns();
     entry->id = offered_id && name_check("id", offered_id, &unfit) == STATUS_OK
@@ -54,19 +54,19 @@ struct journal_entry *journal_begin(const struct connection *connection, const c
     return entry;
 }
 
-const char *journal_id(const struct journal_entry *entry)
+const char *access_log_id(const struct access_log_entry *entry)
 {
     return entry->id;
 }
 
-void journal_note_grant(struct journal_entry *entry, const struct grant *grant,
-                        const struct token *token)
+void access_log_note_grant(struct access_log_entry *entry, const struct grant *grant,
+                           const struct token *token)
 {
     entry->namespace = grant->namespace ? keep(entry, "%s", grant->namespace) : NULL;
     entry->token_line = token ? keep(entry, "%u", token->line) : NULL;
 }
 
-void journal_note_reply(struct journal_entry *entry, const struct reply *reply)
+void access_log_note_reply(struct access_log_entry *entry, const struct reply *reply)
 {
     entry->status = keep(entry, "%u", reply->status);
     if (reply->problem) {
@@ -75,7 +75,7 @@ void journal_note_reply(struct journal_entry *entry, const struct reply *reply)
     }
 }
 
-void journal_end(struct journal_entry *entry, const struct settings *settings, bool completed)
+void access_log_end(struct access_log_entry *entry, const struct settings *settings, bool completed)
 {
     if (!entry)
         return;

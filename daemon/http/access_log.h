@@ -4,20 +4,21 @@
 #include "api/core/api.h"
 #include "http/connection.h"
 
-struct journal_entry;
+struct access_log_entry;
 
 /* Whether every request is logged. If not, only those that end in a fault of ours are. */
-bool journal_is_kept(const struct settings *settings);
+bool access_log_is_kept(const struct settings *settings);
 
 /* Its id is `offered_id` if that is a plain word, and otherwise random. Strings are copied. */
-struct journal_entry *journal_begin(const struct connection *connection, const char *method,
-                                    const char *offered_id);
-const char *journal_id(const struct journal_entry *entry);
+struct access_log_entry *access_log_begin(const struct connection *connection, const char *method,
+                                          const char *offered_id);
+const char *access_log_id(const struct access_log_entry *entry);
 
 /* The token may be NULL. */
-void journal_note_grant(struct journal_entry *entry, const struct grant *grant,
-                        const struct token *token);
-void journal_note_reply(struct journal_entry *entry, const struct reply *reply);
+void access_log_note_grant(struct access_log_entry *entry, const struct grant *grant,
+                           const struct token *token);
+void access_log_note_reply(struct access_log_entry *entry, const struct reply *reply);
 
 /* Writes the line, and frees the entry. Accepts NULL. */
-void journal_end(struct journal_entry *entry, const struct settings *settings, bool completed);
+void access_log_end(struct access_log_entry *entry, const struct settings *settings,
+                    bool completed);

@@ -9,7 +9,7 @@
 #include "http/address.h"
 #include "proto/text/name.h"
 
-static const char *header(const struct gate_request *request, const char *name)
+static const char *header(const struct auth_request *request, const char *name)
 {
     return request->transport->header(request->transport, name);
 }
@@ -25,7 +25,7 @@ static bool is_own_origin(const char *origin, const char *host, const char *sche
 
 /* A browser names the page in Origin; and if the page's own name was pointed at this machine to
  * look like the same origin (DNS rebinding), that name shows in Host. */
-static enum status keep_pages_out(const struct gate_request *request, bool tls, struct error *err)
+static enum status keep_pages_out(const struct auth_request *request, bool tls, struct error *err)
 {
     const char *host = header(request, "Host"), *origin = header(request, "Origin");
     unsigned port;
@@ -42,13 +42,13 @@ static enum status keep_pages_out(const struct gate_request *request, bool tls, 
     return STATUS_OK;
 }
 
-bool gate_checks_peers(const struct settings *settings)
+bool auth_checks_peers(const struct settings *settings)
 {
     return !settings->token_file && !settings->allow_any_user;
 }
 
 /* A Unix socket has its own permissions for this. */
-static enum status keep_other_users_out(const struct gate_request *request, struct error *err)
+static enum status keep_other_users_out(const struct auth_request *request, struct error *err)
 {
     uid_t peer = request->peer;
     if (request->unix_socket || request->access == ACCESS_PUBLIC || peer == 0 || peer == geteuid())
@@ -118,21 +118,21 @@ static enum status choose_namespace(const char *own, const char *asked, struct g
     return STATUS_OK;
 }
 
-enum status gate_admit(const struct keyring *keyring, const struct gate_request *request,
+enum status auth_admit(const struct credentials *credentials, const struct auth_request *request,
                        struct grant *grant, const struct token **token, struct error *err)
 {
     static const struct token anyone = {.namespace = "*", .kernels = true};
-    static const struct token stranger = {.namespace = "*", .readonly = true};
+    static const struct token unauthenticated = {.namespace = "*", .readonly = true};
     *token = NULL;
     const struct token *holder = &anyone;
-    if (gate_checks_peers(keyring->settings))
+    if (auth_checks_peers(credentials->settings))
         TRY(keep_other_users_out(request, err));
-    if (!keyring->settings->token_file) {
-        TRY(keep_pages_out(request, keyring->certificate != NULL, err));
+    if (!credentials->settings->token_file) {
+        TRY(keep_pages_out(request, credentials->certificate != NULL, err));
     } else if (request->access == ACCESS_PUBLIC) {
-        holder = &stranger;
+        holder = &unauthenticated;
     } else {
-        TRY(find_token(&keyring->tokens, header(request, "Authorization"), token, err));
+        TRY(find_token(&credentials->tokens, header(request, "Authorization"), token, err));
         holder = *token;
     }
 
@@ -140,7 +140,7 @@ enum status gate_admit(const struct keyring *keyring, const struct gate_request 
     grant->readonly = holder->readonly;
     grant->everywhere = holder->namespace[0] == '*';
     TRY(choose_namespace(holder->namespace, header(request, "Gpuserve-Namespace"), grant, err));
-    grant->account = accounts_find(keyring->accounts, grant->namespace);
+    grant->account = accounts_find(credentials->accounts, grant->namespace);
     grant->principal = principal_of(grant->account, grant->namespace);
     memcpy(&grant->principal.ids[LEVEL_TOKEN], holder->digest.bytes, sizeof(uint64_t));
     grant->principal.token_line = holder->line;

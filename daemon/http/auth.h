@@ -5,17 +5,18 @@
 #include "http/credentials.h"
 #include "http/peer.h"
 
-struct gate_request {
+struct auth_request {
     enum route_access access;
     struct transport *transport; /* For its headers. */
     bool unix_socket;
-    uid_t peer; /* Looked up only if gate_checks_peers; may be PEER_UNKNOWN. */
+    uid_t peer; /* Looked up only if auth_checks_peers; may be PEER_UNKNOWN. */
 };
 
 /* Whether a TCP client's account decides if it is let in. */
-bool gate_checks_peers(const struct settings *settings);
+bool auth_checks_peers(const struct settings *settings);
 
 /* Says what the request may do, and by which token: NULL if it needs none. *token and the grant's
  * namespace are borrowed for this turn of the loop. */
-MUST_USE enum status gate_admit(const struct keyring *keyring, const struct gate_request *request,
-                                struct grant *grant, const struct token **token, struct error *err);
+MUST_USE enum status auth_admit(const struct credentials *credentials,
+                                const struct auth_request *request, struct grant *grant,
+                                const struct token **token, struct error *err);

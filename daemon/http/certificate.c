@@ -37,7 +37,7 @@ static enum status load(struct certificate *certificate, const char *chain_path,
 enum status certificate_read(const char *chain_path, const char *key_path, struct certificate **out,
                              struct error *err)
 {
-    struct certificate *certificate = certificate_hold(NEW(struct certificate));
+    struct certificate *certificate = certificate_ref(NEW(struct certificate));
     enum status status = load(certificate, chain_path, key_path, err);
     if (status == STATUS_OK)
         *out = certificate;
@@ -46,15 +46,15 @@ enum status certificate_read(const char *chain_path, const char *key_path, struc
     return status;
 }
 
-struct certificate *certificate_hold(struct certificate *certificate)
+struct certificate *certificate_ref(struct certificate *certificate)
 {
-    certificate->holders++;
+    certificate->refcount++;
     return certificate;
 }
 
 void certificate_release(struct certificate *certificate)
 {
-    if (!certificate || --certificate->holders > 0)
+    if (!certificate || --certificate->refcount > 0)
         return;
     if (certificate->credentials)
         gnutls_certificate_free_credentials(certificate->credentials);

@@ -8,7 +8,7 @@
 #include "proto/base/error.h"
 
 struct certificate {
-    size_t holders;
+    size_t refcount;
     gnutls_certificate_credentials_t credentials;
     char *chain, *key; /* In PEM. */
     struct arena arena;
@@ -19,6 +19,6 @@ MUST_USE enum status certificate_read(const char *chain_path, const char *key_pa
                                       struct certificate **out, struct error *err);
 
 /* These two are for the loop thread. */
-struct certificate *certificate_hold(struct certificate *certificate);
+struct certificate *certificate_ref(struct certificate *certificate);
 /* Accepts NULL. */
 void certificate_release(struct certificate *certificate);

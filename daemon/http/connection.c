@@ -45,7 +45,7 @@ void connection_expect(struct connection *connection, bool awaited)
 static void check_pace_later(struct connections *connections)
 {
     timer_set(&connections->pace_check,
-              connections->keyring->settings->idle_timeout * NS_PER_SECOND);
+              connections->credentials->settings->idle_timeout * NS_PER_SECOND);
 }
 
 static void on_pace_check(struct timer *timer)
@@ -67,7 +67,7 @@ static void drop_revoked(void *context)
     struct connections *connections = context;
     struct connection *connection;
     LIST_FOREACH (connection, &connections->all, link)
-        if (seating_is_revoked(&connections->seating, &connection->seat))
+        if (connection_limit_is_revoked(&connections->connection_limit, &connection->slot))
             drop(connection);
 }
 
@@ -110,7 +110,7 @@ void connection_resume(struct connection *connection)
     connection->arrived = PACE_BYTES;
     watch_hung_up(connection);
     MHD_resume_connection(connection->mhd);
-    library_wake(connection->library);
+    mhd_wake(connection->instance);
 }
 
 /* libmicrohttpd waits for edges and stops at a short read, so it misses an end of file that came
@@ -143,35 +143,37 @@ static void on_hangups(evutil_socket_t fd, short what, void *context)
 
 static bool use_latest_certificate(struct connection *connection)
 {
-    connection->certificate = certificate_hold(connection->owner->keyring->certificate);
+    connection->certificate = certificate_ref(connection->owner->credentials->certificate);
     gnutls_session_t session =
         MHD_get_connection_info(connection->mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
     return gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE,
                                   connection->certificate->credentials) == GNUTLS_E_SUCCESS;
 }
 
-static struct connection *connection_open(struct library *library, struct MHD_Connection *mhd)
+static struct connection *connection_open(struct mhd *instance, struct MHD_Connection *mhd)
 {
-    struct connections *connections = library->connections;
+    struct connections *connections = instance->connections;
     struct connection *connection = NEW(struct connection);
     *connection = (struct connection){
         .owner = connections,
-        .library = library,
+        .instance = instance,
         .mhd = mhd,
         .fd = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
     };
     connection->unix_socket = connection_peer(connection)->sa_family == AF_UNIX;
-    bool checked = !connection->unix_socket && gate_checks_peers(connections->keyring->settings);
+    bool checked =
+        !connection->unix_socket && auth_checks_peers(connections->credentials->settings);
     connection->peer = checked ? peer_uid(connection->fd) : PEER_UNKNOWN;
     timer_init(&connection->patience, connections->loop, on_patience_over);
     LIST_INSERT_HEAD(&connections->all, connection, link);
     connection_expect(connection, true);
     check_pace_later(connections);
 
-    struct seat *unseated = seating_add(&connections->seating, &connection->seat);
+    struct connection_slot *unseated =
+        connection_limit_add(&connections->connection_limit, &connection->slot);
     if (unseated)
-        drop(CONTAINER_OF(unseated, struct connection, seat));
-    if (library->tls && !use_latest_certificate(connection))
+        drop(CONTAINER_OF(unseated, struct connection, slot));
+    if (instance->tls && !use_latest_certificate(connection))
         drop(connection);
 
     struct epoll_event watch = {.events = EPOLLRDHUP | EPOLLONESHOT, .data.ptr = connection};
@@ -185,7 +187,7 @@ static void connection_close(struct connection *connection)
     /* Closing the socket would not remove it from the set while a duplicate lingers. */
     epoll_ctl(connection->owner->hangup_fd, EPOLL_CTL_DEL, connection->fd, NULL);
     timer_free(&connection->patience);
-    seating_remove(&connection->owner->seating, &connection->seat);
+    connection_limit_remove(&connection->owner->connection_limit, &connection->slot);
     if (connection->certificate) {
         certificate_release(connection->owner->parting);
         connection->owner->parting = connection->certificate;
@@ -217,9 +219,9 @@ const struct sockaddr *connection_peer(const struct connection *connection)
 
 enum status connections_start(struct connections *connections, struct error *err)
 {
-    connections->keyring->reloaded = drop_revoked;
-    connections->keyring->reloaded_context = connections;
-    seating_init(&connections->seating, connections->keyring);
+    connections->credentials->reloaded = drop_revoked;
+    connections->credentials->reloaded_context = connections;
+    connection_limit_init(&connections->connection_limit, connections->credentials);
     timer_init(&connections->pace_check, connections->loop, on_pace_check);
     int fd = epoll_create1(EPOLL_CLOEXEC);
     if (fd < 0)
@@ -243,7 +245,7 @@ void connections_abandon(struct connections *connections)
 
 void connections_free(struct connections *connections)
 {
-    connections->keyring->reloaded = NULL;
+    connections->credentials->reloaded = NULL;
     timer_free(&connections->pace_check);
     certificate_release(connections->parting);
     lingering_close_all(&connections->lingering);

@@ -13,10 +13,10 @@
 /* The owner zeroes it, and fills in the first two members before connections_start. */
 struct connections {
     struct loop *loop;
-    struct keyring *keyring;
+    struct credentials *credentials;
 
     LIST_HEAD(, connection) all;
-    struct seating seating;
+    struct connection_limit connection_limit;
     int hangup_fd; /* An epoll set that holds every connection. */
     struct event *hangup;
     struct timer pace_check;
@@ -27,14 +27,14 @@ struct connections {
 
 struct connection {
     struct connections *owner;
-    struct library *library;
+    struct mhd *instance;
     struct MHD_Connection *mhd;
     struct certificate *certificate; /* NULL without TLS. */
-    struct seat seat;                /* Without one, it was accepted only to be told so. */
+    struct connection_slot slot;     /* Without one, it was accepted only to be told so. */
     int fd;
     char *target; /* Of its latest request. Freed with the connection. */
     bool unix_socket;
-    uid_t peer; /* As in a gate_request. */
+    uid_t peer; /* As in a auth_request. */
     bool suspended;
     bool hung_up;     /* The client will send nothing more, and may have left. */
     bool abandoned;   /* To be closed at the next callback. */

@@ -11,34 +11,39 @@ struct rights {
 };
 
 /* A zeroed one is no seat. */
-struct seat {
+struct connection_slot {
     bool taken;
-    struct account *account; /* NULL for a stranger. */
-    struct digest token;     /* The latest that it has shown, if it has an account, */
-    struct rights rights;    /* and what that allowed then. */
-    TAILQ_ENTRY(seat) link;  /* Among the strangers. */
+    struct account *account;           /* NULL for a stranger. */
+    struct digest token;               /* The latest that it has shown, if it has an account, */
+    struct rights rights;              /* and what that allowed then. */
+    TAILQ_ENTRY(connection_slot) link; /* Among the strangers. */
 };
 
-struct seating {
-    const struct keyring *keyring;
+struct connection_limit {
+    const struct credentials *credentials;
     uint64_t taken;
-    TAILQ_HEAD(, seat) strangers; /* Oldest first. */
+    TAILQ_HEAD(, connection_slot) unauthenticated; /* Oldest first. */
 };
 
 /* The seating must not move afterwards. */
-void seating_init(struct seating *seating, const struct keyring *keyring);
+void connection_limit_init(struct connection_limit *connection_limit,
+                           const struct credentials *credentials);
 
 /* Gives a new connection a seat, if there is one. Returns the stranger that lost it, or NULL. */
-struct seat *seating_add(struct seating *seating, struct seat *seat);
+struct connection_slot *connection_limit_add(struct connection_limit *connection_limit,
+                                             struct connection_slot *slot);
 /* Accepts what is no seat. */
-void seating_remove(struct seating *seating, struct seat *seat);
+void connection_limit_remove(struct connection_limit *connection_limit,
+                             struct connection_slot *slot);
 
 /* These two fail with STATUS_UNAVAILABLE, and leave it no seat. */
-MUST_USE enum status seating_check(const struct seating *seating, const struct seat *seat,
-                                   struct error *err);
-MUST_USE enum status seating_assign(struct seating *seating, struct seat *seat,
-                                    const struct token *token, struct account *account,
-                                    struct error *err);
+MUST_USE enum status connection_limit_check(const struct connection_limit *connection_limit,
+                                            const struct connection_slot *slot, struct error *err);
+MUST_USE enum status connection_limit_assign(struct connection_limit *connection_limit,
+                                             struct connection_slot *slot,
+                                             const struct token *token, struct account *account,
+                                             struct error *err);
 
 /* Whether its token has gone from the file, moved to another namespace or lost a right. */
-bool seating_is_revoked(const struct seating *seating, const struct seat *seat);
+bool connection_limit_is_revoked(const struct connection_limit *connection_limit,
+                                 const struct connection_slot *slot);

@@ -7,7 +7,7 @@
 #include "http/certificate.h"
 #include "http/tokens.h"
 
-struct keyring {
+struct credentials {
     const struct settings *settings;
     struct accounts *accounts;
     struct tokens tokens;
@@ -19,10 +19,10 @@ struct keyring {
 
 /* Reads the files that the settings name, if any, and opens the tokens' accounts. The settings are
  * borrowed, and the keyring must not move. Close it after a failure too. */
-MUST_USE enum status keyring_open(struct keyring *keyring, const struct settings *settings,
-                                  struct error *err);
+MUST_USE enum status credentials_open(struct credentials *credentials,
+                                      const struct settings *settings, struct error *err);
 /* Last of all, since the engine counts on the accounts. Accepts a zeroed one. */
-void keyring_close(struct keyring *keyring);
+void credentials_close(struct credentials *credentials);
 
 /* Has a worker read the files again. One that is wrong is logged, and changes nothing. */
-void keyring_reload(struct keyring *keyring, struct loop *loop);
+void credentials_reload(struct credentials *credentials, struct loop *loop);

@@ -32,8 +32,8 @@ struct exchange {
     const char *method; /* The library's, until the reply is queued. */
     struct head head;
     const struct error *malformed; /* Why the head is refused, or NULL. */
-    struct call *call;
-    struct journal_entry *entry; /* NULL unless it is to be logged. */
+    struct request *request;
+    struct access_log_entry *entry; /* NULL unless it is to be logged. */
     uint64_t polled_since_ns;
 };
 
@@ -57,33 +57,34 @@ static enum status transport_admit(struct transport *transport, enum route_acces
 {
     struct exchange *exchange = CONTAINER_OF(transport, struct exchange, transport);
     struct connection *connection = exchange->connection;
-    struct seating *seating = &connection->owner->seating;
+    struct connection_limit *connection_limit = &connection->owner->connection_limit;
     if (exchange->malformed) {
         *err = *exchange->malformed;
         return err->status;
     }
-    TRY(seating_check(seating, &connection->seat, err));
+    TRY(connection_limit_check(connection_limit, &connection->slot, err));
 
-    const struct gate_request request = {access, transport, connection->unix_socket,
+    const struct auth_request request = {access, transport, connection->unix_socket,
                                          connection->peer};
     const struct token *token = NULL;
-    enum status status = gate_admit(seating->keyring, &request, grant, &token, err);
+    enum status status = auth_admit(connection_limit->credentials, &request, grant, &token, err);
     if (exchange->entry)
-        journal_note_grant(exchange->entry, grant, token);
+        access_log_note_grant(exchange->entry, grant, token);
     TRY(status);
-    return token ? seating_assign(seating, &connection->seat, token, grant->account, err)
+    return token ? connection_limit_assign(connection_limit, &connection->slot, token,
+                                           grant->account, err)
                  : STATUS_OK;
 }
 
 static const struct settings *settings_of(const struct exchange *exchange)
 {
-    return exchange->connection->owner->keyring->settings;
+    return exchange->connection->owner->credentials->settings;
 }
 
 static void begin_entry(struct exchange *exchange)
 {
-    exchange->entry =
-        journal_begin(exchange->connection, exchange->method, header(exchange, REQUEST_ID_HEADER));
+    exchange->entry = access_log_begin(exchange->connection, exchange->method,
+                                       header(exchange, REQUEST_ID_HEADER));
 }
 
 static enum MHD_Result note_reply(struct exchange *exchange, const struct reply *reply,
@@ -93,8 +94,8 @@ static enum MHD_Result note_reply(struct exchange *exchange, const struct reply 
         begin_entry(exchange);
     if (!exchange->entry)
         return MHD_YES;
-    journal_note_reply(exchange->entry, reply);
-    return MHD_add_response_header(response, REQUEST_ID_HEADER, journal_id(exchange->entry));
+    access_log_note_reply(exchange->entry, reply);
+    return MHD_add_response_header(response, REQUEST_ID_HEADER, access_log_id(exchange->entry));
 }
 
 static ssize_t read_stream(void *context, uint64_t position, char *bytes, size_t capacity)
@@ -105,7 +106,7 @@ static ssize_t read_stream(void *context, uint64_t position, char *bytes, size_t
         return MHD_CONTENT_READER_END_WITH_ERROR;
 
     size_t filled = 0;
-    enum status status = call_read(exchange->call, bytes, capacity, &filled);
+    enum status status = request_read(exchange->request, bytes, capacity, &filled);
     if (status == STATUS_OK)
         return filled > 0 ? (ssize_t)filled : MHD_CONTENT_READER_END_OF_STREAM;
     if (status != STATUS_PENDING)
@@ -148,22 +149,22 @@ static enum MHD_Result on_headers(struct exchange *exchange, struct api *api, co
         STATUS_OK)
         exchange->malformed = arena_copy(&head->arena, &err, sizeof err);
     connection_expect(exchange->connection, true);
-    if (journal_is_kept(settings_of(exchange)))
+    if (access_log_is_kept(settings_of(exchange)))
         begin_entry(exchange);
-    struct call_params params = {
+    struct request_params params = {
         .method = exchange->method,
         .target = head->target,
         .body_length = head->body_length,
         .transport = &exchange->transport,
     };
-    exchange->call = call_open(api, &params);
+    exchange->request = request_open(api, &params);
 
     /* This is the last chance to refuse before the end of the body. */
-    if (call_has_failed(exchange->call) &&
+    if (request_has_failed(exchange->request) &&
         (params.body_length > DRAIN_MAX_BYTES || header(exchange, MHD_HTTP_HEADER_EXPECT) ||
-         exchange->malformed || !exchange->connection->seat.taken)) {
+         exchange->malformed || !exchange->connection->slot.taken)) {
         connection_linger(exchange->connection);
-        return send_reply(exchange, call_reply(exchange->call));
+        return send_reply(exchange, request_reply(exchange->request));
     }
     connection_await_body(exchange->connection);
     return MHD_YES;
@@ -171,7 +172,7 @@ static enum MHD_Result on_headers(struct exchange *exchange, struct api *api, co
 
 static enum MHD_Result on_body(struct exchange *exchange, const char *bytes, size_t *size)
 {
-    size_t taken = call_write(exchange->call, bytes, *size);
+    size_t taken = request_write(exchange->request, bytes, *size);
     exchange->connection->arrived += taken;
     *size -= taken;
     if (*size)
@@ -197,8 +198,8 @@ static enum MHD_Result on_body_end(struct exchange *exchange)
 {
     connection_expect(exchange->connection, false);
     if (exchange->connection->hurried)
-        call_hurry(exchange->call);
-    const struct reply *reply = call_reply(exchange->call);
+        request_hurry(exchange->request);
+    const struct reply *reply = request_reply(exchange->request);
     if (reply)
         return send_reply(exchange, reply);
     if (!is_worth_polling(exchange))
@@ -244,9 +245,9 @@ void exchange_end(void *context, struct MHD_Connection *mhd, void **request_cont
     if (!exchange)
         return;
     connection_expect(exchange->connection, true);
-    journal_end(exchange->entry, settings_of(exchange),
-                code == MHD_REQUEST_TERMINATED_COMPLETED_OK);
-    call_close(exchange->call);
+    access_log_end(exchange->entry, settings_of(exchange),
+                   code == MHD_REQUEST_TERMINATED_COMPLETED_OK);
+    request_close(exchange->request);
     head_free(&exchange->head);
     free(exchange);
     *request_context = NULL;

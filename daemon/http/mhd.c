@@ -19,15 +19,15 @@ enum {
 
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
-static void run(struct library *library)
+static void run(struct mhd *instance)
 {
-    MHD_run(library->mhd);
-    timer_clear(&library->timeout);
+    MHD_run(instance->mhd);
+    timer_clear(&instance->timeout);
 
     /* Any delay, unlike none, lets the loop look at its other sockets first. */
     MHD_UNSIGNED_LONG_LONG ms;
-    if (MHD_get_timeout(library->mhd, &ms) == MHD_YES)
-        timer_set(&library->timeout, ms * NS_PER_MS + 1);
+    if (MHD_get_timeout(instance->mhd, &ms) == MHD_YES)
+        timer_set(&instance->timeout, ms * NS_PER_MS + 1);
 }
 
 static void on_run(evutil_socket_t fd, short what, void *context)
@@ -38,7 +38,7 @@ static void on_run(evutil_socket_t fd, short what, void *context)
 
 static void on_timeout(struct timer *timer)
 {
-    run(CONTAINER_OF(timer, struct library, timeout));
+    run(CONTAINER_OF(timer, struct mhd, timeout));
 }
 
 /* The API decodes the target. If the library did too, it would refuse %00 in words of its own. */
@@ -48,14 +48,14 @@ static size_t leave_escaped(void *context, struct MHD_Connection *mhd, char *tex
     return strlen(text);
 }
 
-static struct MHD_Daemon *start_daemon(struct library *library, struct api *api)
+static struct MHD_Daemon *start_daemon(struct mhd *instance, struct api *api)
 {
     const struct settings *settings = api->settings;
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME;
     struct MHD_OptionItem tls[4] = {{.option = MHD_OPTION_END}};
-    if (library->tls) {
+    if (instance->tls) {
         /* It wants a pair to start with, though each connection is then given the latest. */
-        const struct certificate *certificate = library->connections->keyring->certificate;
+        const struct certificate *certificate = instance->connections->credentials->certificate;
         flags |= MHD_USE_TLS;
         tls[0] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_CERT, 0, certificate->chain};
         tls[1] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_KEY, 0, certificate->key};
@@ -67,7 +67,7 @@ static struct MHD_Daemon *start_daemon(struct library *library, struct api *api)
         MHD_OPTION_URI_LOG_CALLBACK, exchange_note_target, NULL,
         MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
         MHD_OPTION_NOTIFY_COMPLETED, exchange_end, NULL,
-        MHD_OPTION_NOTIFY_CONNECTION, connection_notify, library,
+        MHD_OPTION_NOTIFY_CONNECTION, connection_notify, instance,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)POOL_BYTES,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)(settings->max_connections + SPARE_CONNECTIONS),
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)settings->idle_timeout,
@@ -76,39 +76,39 @@ static struct MHD_Daemon *start_daemon(struct library *library, struct api *api)
     /* clang-format on */
 }
 
-enum status library_start(struct library *library, struct api *api, struct error *err)
+enum status mhd_start(struct mhd *instance, struct api *api, struct error *err)
 {
-    library->mhd = start_daemon(library, api);
-    if (!library->mhd)
+    instance->mhd = start_daemon(instance, api);
+    if (!instance->mhd)
         return error_set(err, STATUS_INTERNAL, "cannot start libmicrohttpd %s%s", MHD_get_version(),
-                         library->tls ? " with TLS" : "");
+                         instance->tls ? " with TLS" : "");
 
-    struct loop *loop = library->connections->loop;
-    int fd = MHD_get_daemon_info(library->mhd, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-    library->run = event_new(loop_events(loop), fd, EV_READ | EV_PERSIST, on_run, library);
-    timer_init(&library->timeout, loop, on_timeout);
-    if (!library->run || event_add(library->run, NULL) != 0)
+    struct loop *loop = instance->connections->loop;
+    int fd = MHD_get_daemon_info(instance->mhd, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    instance->run = event_new(loop_events(loop), fd, EV_READ | EV_PERSIST, on_run, instance);
+    timer_init(&instance->timeout, loop, on_timeout);
+    if (!instance->run || event_add(instance->run, NULL) != 0)
         return error_set(err, STATUS_INTERNAL, "cannot add libmicrohttpd to the event loop");
     return STATUS_OK;
 }
 
-void library_stop(struct library *library)
+void mhd_stop(struct mhd *instance)
 {
-    if (library->run)
-        event_free(library->run);
-    timer_free(&library->timeout);
-    if (library->mhd)
-        MHD_stop_daemon(library->mhd);
+    if (instance->run)
+        event_free(instance->run);
+    timer_free(&instance->timeout);
+    if (instance->mhd)
+        MHD_stop_daemon(instance->mhd);
 }
 
-void library_serve(struct library *library, int fd, const struct address *peer)
+void mhd_serve(struct mhd *instance, int fd, const struct address *peer)
 {
     /* It closes a socket that it does not take. */
-    MHD_add_connection(library->mhd, fd, &peer->any, peer->size);
-    library_wake(library);
+    MHD_add_connection(instance->mhd, fd, &peer->any, peer->size);
+    mhd_wake(instance);
 }
 
-void library_wake(struct library *library)
+void mhd_wake(struct mhd *instance)
 {
-    event_active(library->run, EV_READ, 0);
+    event_active(instance->run, EV_READ, 0);
 }

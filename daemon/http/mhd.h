@@ -9,8 +9,8 @@
 
 struct connections;
 
-/* The owner zeroes it, and fills in the first two members before library_start. */
-struct library {
+/* The owner zeroes it, and fills in the first two members before mhd_start. */
+struct mhd {
     struct connections *connections;
     bool tls;
 
@@ -19,11 +19,11 @@ struct library {
     struct timer timeout; /* One of its connections may have been idle for too long. */
 };
 
-MUST_USE enum status library_start(struct library *library, struct api *api, struct error *err);
+MUST_USE enum status mhd_start(struct mhd *instance, struct api *api, struct error *err);
 /* Closes its connections, none of which may be suspended. Accepts one that never started. */
-void library_stop(struct library *library);
+void mhd_stop(struct mhd *instance);
 
 /* Takes over a socket that has just been accepted. */
-void library_serve(struct library *library, int fd, const struct address *peer);
+void mhd_serve(struct mhd *instance, int fd, const struct address *peer);
 /* Has it run once the current callback has returned. */
-void library_wake(struct library *library);
+void mhd_wake(struct mhd *instance);

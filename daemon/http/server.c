@@ -18,7 +18,7 @@
 #define ACCEPT_PAUSE_NS (250 * NS_PER_MS)
 
 struct acceptor {
-    struct library *library;
+    struct mhd *instance;
     struct event *readable;
     struct timer pause;
 };
@@ -26,7 +26,7 @@ struct acceptor {
 struct http_server {
     struct api *api;
     struct loop *loop;
-    struct library plain, secure;
+    struct mhd plain, secure;
     struct connections connections;
     struct acceptor *acceptors;
     size_t acceptor_count;
@@ -42,7 +42,7 @@ static void on_acceptable(evutil_socket_t listening, short what, void *context)
     peer.size = sizeof peer.local;
     int fd = accept4(listening, &peer.any, &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0) {
-        library_serve(acceptor->library, fd, &peer);
+        mhd_serve(acceptor->instance, fd, &peer);
     } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
         log_write(LOG_WARNING, "cannot accept a connection: %s", strerror(errno));
         event_del(acceptor->readable);
@@ -58,13 +58,13 @@ static void on_pause_over(struct timer *timer)
 static enum status start_accepting(struct http_server *server, const struct listener *listener,
                                    struct error *err)
 {
-    struct library *library = listener->tls ? &server->secure : &server->plain;
-    if (!library->mhd) {
-        *library = (struct library){.connections = &server->connections, .tls = listener->tls};
-        TRY(library_start(library, server->api, err));
+    struct mhd *instance = listener->tls ? &server->secure : &server->plain;
+    if (!instance->mhd) {
+        *instance = (struct mhd){.connections = &server->connections, .tls = listener->tls};
+        TRY(mhd_start(instance, server->api, err));
     }
     struct acceptor *acceptor = &server->acceptors[server->acceptor_count++];
-    acceptor->library = library;
+    acceptor->instance = instance;
     acceptor->readable = event_new(loop_events(server->loop), listener->fd, EV_READ | EV_PERSIST,
                                    on_acceptable, acceptor);
     timer_init(&acceptor->pause, server->loop, on_pause_over);
@@ -90,7 +90,7 @@ enum status http_server_create(const struct http_server_params *params, struct h
     server->api = params->api;
     server->loop = params->api->loop;
     server->connections.loop = server->loop;
-    server->connections.keyring = params->keyring;
+    server->connections.credentials = params->credentials;
     server->acceptors = alloc_zeroed(params->listener_count, sizeof *server->acceptors);
     enum status status = start(server, params, err);
     if (status != STATUS_OK) {
@@ -106,11 +106,11 @@ static void on_grace_over(struct timer *timer)
     CONTAINER_OF(timer, struct http_server, grace)->grace_over = true;
 }
 
-static void finish_calls(struct http_server *server)
+static void finish_requests(struct http_server *server)
 {
     timer_init(&server->grace, server->loop, on_grace_over);
     timer_set(&server->grace, STOP_GRACE_NS);
-    while (server->api->open_calls > 0 && !server->grace_over)
+    while (server->api->open_requests > 0 && !server->grace_over)
         loop_turn(server->loop);
     timer_free(&server->grace);
 }
@@ -124,11 +124,11 @@ void http_server_destroy(struct http_server *server)
             event_free(server->acceptors[i].readable);
         timer_free(&server->acceptors[i].pause);
     }
-    finish_calls(server);
+    finish_requests(server);
 
     connections_abandon(&server->connections);
-    library_stop(&server->plain);
-    library_stop(&server->secure);
+    mhd_stop(&server->plain);
+    mhd_stop(&server->secure);
     connections_free(&server->connections);
     free(server->acceptors);
     free(server);

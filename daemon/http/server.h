@@ -10,7 +10,7 @@ struct http_server;
 /* All of it is borrowed for the server's life. */
 struct http_server_params {
     struct api *api;
-    struct keyring *keyring;
+    struct credentials *credentials;
     const struct listener *listeners;
     size_t listener_count;
 };

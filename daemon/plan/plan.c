@@ -14,18 +14,18 @@ struct reply {
     uint64_t elements;
 };
 
-static void settle_buffers(struct planner *planner)
+static void settle_buffers(struct checker *checker)
 {
-    struct builder *builder = planner->builder;
-    for (size_t i = 0; i < planner->name_list.count; i++) {
-        struct name *name = planner->name_list.items[i];
+    struct builder *builder = checker->builder;
+    for (size_t i = 0; i < checker->name_list.count; i++) {
+        struct name *name = checker->name_list.items[i];
         if (name_is_temporary(name->text))
             continue;
         if (name->freed) {
             *ARRAY_PUSH(builder->arena, &builder->plan->frees) =
                 arena_string(builder->arena, name->text);
         } else if (name->written) {
-            name->node = graph_keep(planner->graph, name->node);
+            name->node = graph_keep(checker->graph, name->node);
             name->node->output = name->text;
             name->node->wanted = true;
         }
@@ -33,10 +33,10 @@ static void settle_buffers(struct planner *planner)
 }
 
 /* Sends the value of `text` back as `key`. */
-static enum status add_return(struct planner *planner, const char *text, const char *key,
+static enum status add_return(struct checker *checker, const char *text, const char *key,
                               struct reply *reply, struct error *err)
 {
-    struct name *taken = planner_name(planner, key);
+    struct name *taken = checker_name(checker, key);
     if (taken->returned)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "the reply already has an output \"%s\"; return each name once, and give "
@@ -45,52 +45,52 @@ static enum status add_return(struct planner *planner, const char *text, const c
     taken->returned = true;
 
     struct node *node = NULL;
-    TRY(planner_read(planner, text, &node, err));
+    TRY(checker_read(checker, text, &node, err));
     reply->elements += tensor_json_count(&node->type.shape, TENSOR_ENCODING_JSON);
-    if (reply->elements > planner->params->max_returned_elements)
+    if (reply->elements > checker->params->max_returned_elements)
         return error_set(err, STATUS_TOO_LARGE,
                          "with \"%s\", which is %s, the reply would hold %" PRIu64 " elements, and "
                          "the limit is %" PRIu64 "; write it to a buffer with `out`, and read that "
                          "with GET /v1/buffers/NAME?format=npy",
                          key, shape_text(&node->type.shape).chars, reply->elements,
-                         planner->params->max_returned_elements);
+                         checker->params->max_returned_elements);
 
     if (!node->kept)
-        node = graph_keep(planner->graph, node);
+        node = graph_keep(checker->graph, node);
     node->wanted = true;
-    *ARRAY_PUSH(planner->graph->arena, &reply->nodes) = node;
-    struct builder *builder = planner->builder;
+    *ARRAY_PUSH(checker->graph->arena, &reply->nodes) = node;
+    struct builder *builder = checker->builder;
     *ARRAY_PUSH(builder->arena, &builder->plan->returns) =
         (struct plan_return){.name = arena_string(builder->arena, key), .type = node->type};
     return STATUS_OK;
 }
 
-static enum status settle_reply(struct planner *planner, struct reply *reply, struct error *err)
+static enum status settle_reply(struct checker *checker, struct reply *reply, struct error *err)
 {
-    const struct program *program = planner->params->program;
+    const struct program *program = checker->params->program;
     size_t last = program->ops.count - 1;
     const struct op *op = &program->ops.items[last];
     if (!op->out && op_has_result(op) &&
-        add_return(planner, "_", "result", reply, err) != STATUS_OK)
+        add_return(checker, "_", "result", reply, err) != STATUS_OK)
         return error_within(err, "/ops/%zu", last);
     for (size_t i = 0; i < program->return_count; i++)
-        if (add_return(planner, program->returns[i], program->returns[i], reply, err) != STATUS_OK)
+        if (add_return(checker, program->returns[i], program->returns[i], reply, err) != STATUS_OK)
             return error_within(err, "/return/%zu", i);
     return STATUS_OK;
 }
 
-static enum status run_passes(struct planner *planner, struct error *err)
+static enum status run_passes(struct checker *checker, struct error *err)
 {
     struct reply reply = {0};
-    TRY(planner_ops(planner, &planner->params->program->ops, err));
-    settle_buffers(planner);
-    TRY(settle_reply(planner, &reply, err));
+    TRY(checker_ops(checker, &checker->params->program->ops, err));
+    settle_buffers(checker);
+    TRY(settle_reply(checker, &reply, err));
 
-    struct builder *builder = planner->builder;
-    fusion_analyse(planner->graph);
-    emit_graph(builder, planner->graph);
-    if (planner->params->explain)
-        emit_explanation(builder, planner->graph);
+    struct builder *builder = checker->builder;
+    fusion_analyse(checker->graph);
+    emit_graph(builder, checker->graph);
+    if (checker->params->explain)
+        emit_explanation(builder, checker->graph);
     for (size_t i = 0; i < reply.nodes.count; i++)
         builder->plan->returns.items[i].region = reply.nodes.items[i]->region;
     builder_finish(builder);
@@ -100,17 +100,17 @@ static enum status run_passes(struct planner *planner, struct error *err)
 enum status plan_build(const struct plan_params *params, struct arena *arena, struct plan *out,
                        struct error *err)
 {
-    struct arena passing = {0};
-    struct builder builder = builder_begin(arena, &passing, params->caps, out);
+    struct arena temp_arena = {0};
+    struct builder builder = builder_begin(arena, &temp_arena, params->caps, out);
     builder.tuning = params->tuning;
-    builder.frugal = params->frugal;
-    struct graph graph = {.arena = &passing};
-    struct planner planner = {
+    builder.low_memory = params->low_memory;
+    struct graph graph = {.arena = &temp_arena};
+    struct checker checker = {
         .params = params, .caps = params->caps, .builder = &builder, .graph = &graph};
-    enum status status = run_passes(&planner, err);
-    table_free(&planner.names);
+    enum status status = run_passes(&checker, err);
+    table_free(&checker.names);
     builder_free(&builder);
-    arena_free(&passing);
+    arena_free(&temp_arena);
     return status;
 }
 

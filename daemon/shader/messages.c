@@ -104,7 +104,7 @@ static void write_module(struct text *out, const struct module *module)
 {
     interface_write(out, &module->interface);
     wire_put_bytes(out, module->spirv.bytes, module->spirv.size);
-    wire_put_bytes(out, module->pipeline_cache.bytes, module->pipeline_cache.size);
+    wire_put_bytes(out, module->driver_cache.bytes, module->driver_cache.size);
 }
 
 static void read_module(struct wire *in, const struct target *target, struct module *out)
@@ -113,7 +113,7 @@ static void read_module(struct wire *in, const struct target *target, struct mod
     interface_read(in, &out->interface);
     wire_expect(in, !in->failed && target_check(target, &out->interface, &ignored) == STATUS_OK);
     out->spirv = wire_get_bytes(in);
-    out->pipeline_cache = wire_get_bytes(in);
+    out->driver_cache = wire_get_bytes(in);
     out->checks_loops = target->cuts_loops && out->spirv.size > 0;
     wire_expect(in, !out->checks_loops || out->interface.binding_count > 0);
     wire_expect(in, out->language != LANGUAGE_UNKNOWN && out->spirv.size % sizeof(uint32_t) == 0);

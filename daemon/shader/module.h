@@ -43,7 +43,7 @@ struct module {
      * point is called main. Empty if a required constant was not given, or if the goal stops short
      * of it. */
     struct blob spirv;
-    struct blob pipeline_cache; /* The driver's, from the child's trial. May be empty. */
+    struct blob driver_cache; /* The driver's, from the child's trial. May be empty. */
     /* On a driver that cuts loops short, the interface's last binding is not the user's. It takes a
      * zeroed struct plan_status, which the kernel raises if a loop was cut. */
     bool checks_loops;

@@ -111,13 +111,13 @@ static int load(struct manifest_log *log, const struct manifest_commit *commit, 
     struct text text = {0};
     struct manifest manifest = {0};
     struct manifest_header header = {0};
-    int cause = files_load(commit->folder, SPACE_MANIFEST, &text);
+    int cause = files_load(commit->folder, NAMESPACE_MANIFEST, &text);
     if (cause == 0 && manifest_parse(alloc_checked_text(&text), text.length, &arena, &manifest,
                                      &header) != MANIFEST_WHOLE)
         cause = EBADMSG;
     text_free(&text);
     if (cause == 0 && (compact || header.length == 0))
-        cause = space_save(commit->state_dir, commit->folder, &manifest, &header);
+        cause = namespace_dir_save(commit->state_dir, commit->folder, &manifest, &header);
     if (cause == 0)
         reset(log, &manifest, header);
     arena_free(&arena);
@@ -162,7 +162,7 @@ static bool is_current(const struct manifest_log *log, int file)
  * negative. */
 static int open_current(struct manifest_log *log, const struct manifest_commit *commit, int *file)
 {
-    *file = openat(commit->folder, SPACE_MANIFEST, O_RDWR | O_CLOEXEC);
+    *file = openat(commit->folder, NAMESPACE_MANIFEST, O_RDWR | O_CLOEXEC);
     if (*file < 0)
         return errno;
     if (log->in_doubt) {
@@ -176,7 +176,7 @@ static int open_current(struct manifest_log *log, const struct manifest_commit *
     if (cause != 0)
         return cause;
     close(*file); /* Loading may have replaced it. */
-    *file = openat(commit->folder, SPACE_MANIFEST, O_RDWR | O_CLOEXEC);
+    *file = openat(commit->folder, NAMESPACE_MANIFEST, O_RDWR | O_CLOEXEC);
     return *file < 0 ? errno : 0;
 }
 
@@ -187,7 +187,7 @@ static int pad_to(int file, uint64_t size)
         return errno;
     struct text padding = {0};
     if ((uint64_t)end < size)
-        space_pad(&padding, (uint64_t)end, size);
+        namespace_dir_pad(&padding, (uint64_t)end, size);
     int cause = write_at(file, (uint64_t)end, &padding);
     text_free(&padding);
     return cause;
@@ -246,8 +246,8 @@ static void compact_if_due(struct manifest_log *log, const struct manifest_commi
     if (cause == 0)
         return;
     log->retry_length = 2 * log->header.length;
-    log_write(LOG_WARNING, "cannot compact %s/" SPACES_FOLDER "/%s/" SPACE_MANIFEST ": %s",
-              commit->state_dir, commit->namespace, space_strerror(cause));
+    log_write(LOG_WARNING, "cannot compact %s/" NAMESPACES_FOLDER "/%s/" NAMESPACE_MANIFEST ": %s",
+              commit->state_dir, commit->namespace, namespace_dir_strerror(cause));
 }
 
 int manifest_log_commit(struct manifest_log *log, const struct manifest_commit *commit)
@@ -267,13 +267,13 @@ int manifest_log_commit(struct manifest_log *log, const struct manifest_commit *
     for (size_t i = 0; i < change->buffers.count; i++) {
         uint64_t replaced = apply(log, &change->buffers.items[i]);
         if (replaced)
-            (void)unlinkat(commit->folder, space_file_name(replaced).chars, 0);
+            (void)unlinkat(commit->folder, namespace_dir_file_name(replaced).chars, 0);
     }
     log->has_receipts |= change->receipts.count > 0;
     if (log->buffer_bytes > 0 || log->has_receipts) {
         compact_if_due(log, commit);
     } else {
-        space_remove(commit->folder, commit->namespace);
+        namespace_dir_remove(commit->folder, commit->namespace);
         clear(log);
     }
     return 0;

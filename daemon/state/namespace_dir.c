@@ -17,10 +17,10 @@
 /* A manifest's file grows by whole blocks. */
 #define BLOCK_BYTES (4 * KIB)
 
-struct space_file_name space_file_name(uint64_t number)
+struct namespace_dir_file_name namespace_dir_file_name(uint64_t number)
 {
-    struct space_file_name name;
-    (void)snprintf(name.chars, sizeof name.chars, "%016" PRIx64 SPACE_FILE_SUFFIX, number);
+    struct namespace_dir_file_name name;
+    (void)snprintf(name.chars, sizeof name.chars, "%016" PRIx64 NAMESPACE_FILE_SUFFIX, number);
     return name;
 }
 
@@ -46,22 +46,22 @@ static int found(const char *state_dir, int folder)
     if (cause == 0)
         cause = files_flush_folder(folder, "..");
     if (cause == 0)
-        cause = space_save(state_dir, folder, &(struct manifest){0}, NULL);
+        cause = namespace_dir_save(state_dir, folder, &(struct manifest){0}, NULL);
     return cause ? cause : files_flush_folder(folder, ".");
 }
 
-int space_open_parent(const char *state_dir, bool make, int *out)
+int namespace_dir_open_parent(const char *state_dir, bool make, int *out)
 {
     *out = open(state_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return *out < 0 ? errno : descend(out, SPACES_FOLDER, make);
+    return *out < 0 ? errno : descend(out, NAMESPACES_FOLDER, make);
 }
 
-int space_open(const char *state_dir, const char *namespace, bool make, int *out)
+int namespace_dir_open(const char *state_dir, const char *namespace, bool make, int *out)
 {
-    int folder = -1, cause = space_open_parent(state_dir, make, &folder);
+    int folder = -1, cause = namespace_dir_open_parent(state_dir, make, &folder);
     if (cause == 0)
         cause = descend(&folder, namespace, make);
-    if (cause == 0 && make && faccessat(folder, SPACE_MANIFEST, F_OK, 0) != 0)
+    if (cause == 0 && make && faccessat(folder, NAMESPACE_MANIFEST, F_OK, 0) != 0)
         cause = errno == ENOENT ? found(state_dir, folder) : errno;
     if (cause == 0)
         *out = folder;
@@ -70,7 +70,7 @@ int space_open(const char *state_dir, const char *namespace, bool make, int *out
     return cause;
 }
 
-void space_pad(struct text *out, uint64_t size, uint64_t least_size)
+void namespace_dir_pad(struct text *out, uint64_t size, uint64_t least_size)
 {
     size_t count = round_up(least_size, BLOCK_BYTES) - size;
     char *padding = text_extend(out, count);
@@ -78,8 +78,8 @@ void space_pad(struct text *out, uint64_t size, uint64_t least_size)
         memset(padding, ' ', count);
 }
 
-int space_save(const char *state_dir, int folder, const struct manifest *manifest,
-               struct manifest_header *header)
+int namespace_dir_save(const char *state_dir, int folder, const struct manifest *manifest,
+                       struct manifest_header *header)
 {
     int cause = directory_upgrade(state_dir);
     if (cause != 0)
@@ -94,27 +94,27 @@ int space_save(const char *state_dir, int folder, const struct manifest *manifes
     uint64_t size = saved.length;
     for (size_t i = 0; i < manifest->buffers.count; i++)
         size += manifest_buffer_bytes(manifest->buffers.items[i].name);
-    space_pad(&text, saved.length, size);
+    namespace_dir_pad(&text, saved.length, size);
 
-    cause = files_replace(folder, SPACE_MANIFEST, alloc_checked_text(&text), text.length);
+    cause = files_replace(folder, NAMESPACE_MANIFEST, alloc_checked_text(&text), text.length);
     text_free(&text);
     if (cause == 0 && header)
         *header = saved;
     return cause;
 }
 
-const char *space_strerror(int cause)
+const char *namespace_dir_strerror(int cause)
 {
     return cause == EBADMSG ? "its manifest is damaged, which a restart will mend"
                             : strerrordesc_np(cause);
 }
 
-void space_remove(int folder, const char *namespace)
+void namespace_dir_remove(int folder, const char *namespace)
 {
     int parent = openat(folder, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (parent < 0)
         return;
-    (void)unlinkat(folder, SPACE_MANIFEST, 0);
+    (void)unlinkat(folder, NAMESPACE_MANIFEST, 0);
     (void)unlinkat(parent, namespace, AT_REMOVEDIR);
     close(parent);
 }

@@ -7,7 +7,7 @@
 #include "state/manifest.h"
 
 /* Fill in the first member, and zero the rest. */
-struct survey {
+struct recovery_scan {
     const char *state_dir;
     uint64_t damaged; /* Files, so far. */
 
@@ -26,15 +26,15 @@ struct survey {
 };
 
 /* Finishes with one namespace and takes the next. Leaves `namespace` NULL after the last. */
-MUST_USE enum status survey_next(struct survey *survey, struct error *err);
+MUST_USE enum status recovery_scan_next(struct recovery_scan *scan, struct error *err);
 
 /* For each of the manifest's buffers in turn. Both set *file to NULL if it proves to be damaged;
  * else the caller closes it. */
-MUST_USE enum status survey_open(struct survey *survey, struct manifest_buffer *buffer,
-                                 struct array_type *type, struct buffer_file **file,
-                                 struct error *err);
-MUST_USE enum status survey_read(struct survey *survey, struct manifest_buffer *buffer,
-                                 struct buffer_file **file, void *bytes, size_t size,
-                                 struct error *err);
+MUST_USE enum status recovery_scan_open(struct recovery_scan *scan, struct manifest_buffer *buffer,
+                                        struct array_type *type, struct buffer_file **file,
+                                        struct error *err);
+MUST_USE enum status recovery_scan_read(struct recovery_scan *scan, struct manifest_buffer *buffer,
+                                        struct buffer_file **file, void *bytes, size_t size,
+                                        struct error *err);
 
-void survey_free(struct survey *survey);
+void recovery_scan_free(struct recovery_scan *scan);

@@ -44,7 +44,7 @@ static int fill(int folder)
 
 int spare_keep(const char *state_dir)
 {
-    int folder = -1, cause = space_open_parent(state_dir, true, &folder);
+    int folder = -1, cause = namespace_dir_open_parent(state_dir, true, &folder);
     if (cause != 0)
         return cause;
     pthread_mutex_lock(&mutex);
@@ -58,14 +58,14 @@ void spare_restore(const char *state_dir)
 {
     int cause = spare_keep(state_dir);
     if (cause != 0)
-        log_write(LOG_WARNING, "cannot fill %s/" SPACES_FOLDER "/" SPARE ": %s", state_dir,
+        log_write(LOG_WARNING, "cannot fill %s/" NAMESPACES_FOLDER "/" SPARE ": %s", state_dir,
                   strerrordesc_np(cause));
 }
 
 int spare_spend(const char *state_dir, int (*attempt)(void *context), void *context)
 {
     int folder = -1, cause = attempt(context);
-    if (!files_are_full(cause) || space_open_parent(state_dir, false, &folder) != 0)
+    if (!files_are_full(cause) || namespace_dir_open_parent(state_dir, false, &folder) != 0)
         return cause;
     pthread_mutex_lock(&mutex);
     /* Some file systems give the room back only once the removal is flushed. */

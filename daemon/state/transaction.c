@@ -56,8 +56,8 @@ static enum status explain(const struct transaction *transaction, int cause, str
 {
     if (cause == 0)
         return STATUS_OK;
-    const char *why = space_strerror(cause);
-    log_write(LOG_WARNING, "cannot write to %s/" SPACES_FOLDER "/%s: %s",
+    const char *why = namespace_dir_strerror(cause);
+    log_write(LOG_WARNING, "cannot write to %s/" NAMESPACES_FOLDER "/%s: %s",
               transaction->commit.state_dir, transaction->commit.namespace, why);
     bool full = files_are_full(cause);
     return error_set(err, full ? STATUS_OUT_OF_MEMORY : STATUS_UNAVAILABLE,
@@ -71,7 +71,7 @@ static int open_folder(struct transaction *transaction)
     struct manifest_commit *commit = &transaction->commit;
     if (commit->folder >= 0)
         return 0;
-    return space_open(commit->state_dir, commit->namespace, true, &commit->folder);
+    return namespace_dir_open(commit->state_dir, commit->namespace, true, &commit->folder);
 }
 
 /* The spare file comes first, so that buffers cannot take its room. */
@@ -85,7 +85,7 @@ static int open_file(struct transaction *transaction)
         cause = open_folder(transaction);
     if (cause != 0)
         return cause;
-    return buffer_file_create(commit->folder, space_file_name(last->file).chars, last->name,
+    return buffer_file_create(commit->folder, namespace_dir_file_name(last->file).chars, last->name,
                               &transaction->type, &transaction->file);
 }
 
@@ -133,7 +133,7 @@ void transaction_end(struct transaction *transaction)
     buffer_file_close(transaction->file);
     for (size_t i = 0; folder >= 0 && !transaction->listed && i < change->buffers.count; i++)
         if (change->buffers.items[i].file)
-            (void)unlinkat(folder, space_file_name(change->buffers.items[i].file).chars, 0);
+            (void)unlinkat(folder, namespace_dir_file_name(change->buffers.items[i].file).chars, 0);
     if (folder >= 0)
         close(folder);
     arena_free(&transaction->arena);

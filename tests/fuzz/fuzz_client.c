@@ -95,14 +95,14 @@ static void check_job(gpuserve_status status, gpuserve_job *job)
     gpuserve_job_close(job);
 }
 
-static void call_submit(void)
+static void request_submit(void)
 {
     gpuserve_job *job;
     gpuserve_status status = gpuserve_job_submit(client, some_job, 0, &job);
     check_job(status, job);
 }
 
-static void call_batch(void)
+static void request_batch(void)
 {
     gpuserve_batch *batch = gpuserve_batch_open();
     gpuserve_job *jobs[2];
@@ -116,31 +116,31 @@ static void call_batch(void)
     gpuserve_batch_close(batch);
 }
 
-static void call_list(void)
+static void request_list(void)
 {
     succeeded(gpuserve_job_list(client, 0, visit_job, NULL));
 }
 
-static void call_follow(void)
+static void request_follow(void)
 {
     assert(!succeeded(gpuserve_job_follow(client, visit_job, NULL)));
 }
 
-static void call_get(void)
+static void request_get(void)
 {
     gpuserve_tensor *tensor;
     gpuserve_status status = gpuserve_buffer_get(client, "x", NULL, &tensor);
     check_tensor(status, tensor);
 }
 
-static void call_describe(void)
+static void request_describe(void)
 {
     gpuserve_buffer_info info = {.struct_size = sizeof info};
     if (succeeded(gpuserve_buffer_describe(client, "x", &info)))
         check_array(info.dtype, info.rank, info.shape, info.bytes);
 }
 
-static void call_request(void)
+static void request_request(void)
 {
     const char *reply;
     if (succeeded(gpuserve_request(client, "GET", "/v1/device", NULL, &reply)) && *reply)
@@ -150,10 +150,10 @@ static void call_request(void)
 static const struct {
     const char *name;
     void (*make)(void);
-} calls[] = {
-    {"submit", call_submit},   {"batch", call_batch}, {"list", call_list},
-    {"follow", call_follow},   {"get", call_get},     {"describe", call_describe},
-    {"request", call_request},
+} requests[] = {
+    {"submit", request_submit},   {"batch", request_batch}, {"list", request_list},
+    {"follow", request_follow},   {"get", request_get},     {"describe", request_describe},
+    {"request", request_request},
 };
 
 void fuzz_one(const char *bytes, size_t size)
@@ -162,7 +162,7 @@ void fuzz_one(const char *bytes, size_t size)
     if (!end)
         return;
     char *head = strndup(bytes, (size_t)(end - bytes)), *rest = head;
-    const char *call = strsep(&rest, " ");
+    const char *request = strsep(&rest, " ");
     struct canned_reply reply = {.body = end + 1, .size = size - (size_t)(end + 1 - bytes)};
     reply.status = rest ? strtol(strsep(&rest, " "), NULL, 10) % 1000 : 0;
     reply.dtype = strsep(&rest, " ");
@@ -173,8 +173,8 @@ void fuzz_one(const char *bytes, size_t size)
 
     if (!client)
         assert(gpuserve_client_open(NULL, &client) == GPUSERVE_OK);
-    for (size_t i = 0; i < COUNT_OF(calls); i++)
-        if (strcmp(call, calls[i].name) == 0)
-            calls[i].make();
+    for (size_t i = 0; i < COUNT_OF(requests); i++)
+        if (strcmp(request, requests[i].name) == 0)
+            requests[i].make();
     free(head);
 }

@@ -31,7 +31,7 @@ static void check_region(const struct plan *plan, const struct plan_region *regi
         return;
     uint64_t size = memory_size(plan, region);
     assert(region->offset <= size && region->size <= size - region->offset);
-    assert(region->form <= plan->forms.count);
+    assert(region->form <= plan->prepacked_list.count);
 }
 
 static void check_step(const struct plan *plan, const struct plan_step *step,

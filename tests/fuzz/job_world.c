@@ -105,11 +105,11 @@ struct plan_params job_world(const struct program *program, size_t device)
     static struct tuning tunings[JOB_WORLD_DEVICES];
     if (tunings[device].count == 0)
         tuning_default(caps, &tunings[device]);
-    bool frugal = fuzz_choice(4) == 0;
+    bool low_memory = fuzz_choice(4) == 0;
     return (struct plan_params){.program = program,
                                 .caps = caps,
                                 .tuning = &tunings[device],
-                                .frugal = frugal,
+                                .low_memory = low_memory,
                                 .lookup = look_up,
                                 .context = (void *)caps,
                                 .find_kernel = find_kernel,

@@ -31,19 +31,19 @@ struct api {
     const struct settings *settings;
     struct task_queue workers; /* For what would take the loop thread too long. */
     struct parse_budget parse_budget;
-    struct readings *readings; /* From readings_create. */
+    struct request_cache *request_cache; /* From request_cache_create. */
     struct tuning_file *tuning_file;
-    uint64_t open_calls, calls;
+    uint64_t open_requests, requests;
     uint64_t refusals[STATUS_COUNT];
 };
 
 #define LENGTH_UNKNOWN UINT64_MAX
 
-/* The transport's side of a call, used until call_close. */
+/* The transport's side of a call, used until request_close. */
 struct transport {
     /* A request header's value, or NULL. */
     const char *(*header)(struct transport *transport, const char *name);
-    /* The gate. The grant's namespace need only outlast call_open. */
+    /* The gate. The grant's namespace need only outlast request_open. */
     enum status (*admit)(struct transport *transport, enum route_access access, struct grant *grant,
                          struct error *err);
     /* As a waiter's: only arranges to run again later, and may be spurious. */
@@ -51,7 +51,7 @@ struct transport {
 };
 
 /* Strings are copied. */
-struct call_params {
+struct request_params {
     const char *method;
     const char *target;   /* The path and the query, still percent-encoded. */
     uint64_t body_length; /* May be LENGTH_UNKNOWN. */
@@ -68,31 +68,32 @@ struct reply {
     } headers[REPLY_MAX_HEADERS];
     size_t header_count;
     struct text body;
-    uint64_t stream_length;      /* If not 0, the body is this long and comes from call_read. */
+    uint64_t stream_length;      /* If not 0, the body is this long and comes from request_read. */
     const struct error *problem; /* What the body reports, or NULL. */
     /* A problem lists this module's diagnostics. Borrowed from the handler that fails. */
     const struct module *faulty;
 };
 
-struct call;
+struct request;
 
-struct call *call_open(struct api *api, const struct call_params *params);
+struct request *request_open(struct api *api, const struct request_params *params);
 
 /* True once the call has failed: it drops the rest of the body, and its reply is ready. */
-bool call_has_failed(const struct call *call);
+bool request_has_failed(const struct request *request);
 
 /* Returns how many bytes of the body it took. If that is not all of them, the call must wait. */
-size_t call_write(struct call *call, const void *bytes, size_t size);
+size_t request_write(struct request *request, const void *bytes, size_t size);
 
-/* After the last byte of the body. NULL if the call must wait; else valid until call_close. */
-const struct reply *call_reply(struct call *call);
+/* After the last byte of the body. NULL if the call must wait; else valid until request_close. */
+const struct reply *request_reply(struct request *request);
 
-/* Ends a long poll early: the next call_reply says how things stand. */
-void call_hurry(struct call *call);
+/* Ends a long poll early: the next request_reply says how things stand. */
+void request_hurry(struct request *request);
 
 /* The next bytes of a streamed reply: none only at the end of one whose length is LENGTH_UNKNOWN.
  * STATUS_PENDING if the call must wait. After any other failure, cut the reply short. */
-MUST_USE enum status call_read(struct call *call, void *bytes, size_t capacity, size_t *filled);
+MUST_USE enum status request_read(struct request *request, void *bytes, size_t capacity,
+                                  size_t *filled);
 
 /* At any time. Accepts NULL. */
-void call_close(struct call *call);
+void request_close(struct request *request);

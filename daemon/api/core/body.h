@@ -12,8 +12,8 @@ struct body {
 };
 
 /* For a handler that has a `write`. Fails with STATUS_UNSUPPORTED_ENCODING. */
-MUST_USE enum status body_open(struct call *call, struct error *err);
+MUST_USE enum status body_open(struct request *request, struct error *err);
 MUST_USE body_write_fn body_write;
 /* After the last byte. Repeat it after STATUS_PENDING. */
-MUST_USE enum status body_finish(struct call *call, struct error *err);
+MUST_USE enum status body_finish(struct request *request, struct error *err);
 void body_free(struct body *body);

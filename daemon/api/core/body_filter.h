@@ -3,11 +3,11 @@
 
 #include "proto/text/charset.h"
 
-struct call;
+struct request;
 
 /* Takes all of the bytes, or *taken (at first 0) with STATUS_PENDING. */
-typedef enum status body_write_fn(struct call *call, const void *bytes, size_t size, size_t *taken,
-                                  struct error *err);
+typedef enum status body_write_fn(struct request *request, const void *bytes, size_t size,
+                                  size_t *taken, struct error *err);
 
 /* Each filter has a `write`, which is a body_write_fn that passes its output to `next`, and a
  * `finish`, which follows the last byte and is repeated after STATUS_PENDING. Once a filter changes
@@ -23,10 +23,10 @@ struct gzip_filter {
     struct inflater *inflater;
 };
 
-MUST_USE enum status gzip_filter_write(struct gzip_filter *filter, struct call *call,
+MUST_USE enum status gzip_filter_write(struct gzip_filter *filter, struct request *request,
                                        body_write_fn *next, const void *bytes, size_t size,
                                        size_t *taken, struct error *err);
-MUST_USE enum status gzip_filter_finish(struct gzip_filter *filter, struct call *call,
+MUST_USE enum status gzip_filter_finish(struct gzip_filter *filter, struct request *request,
                                         body_write_fn *next, struct error *err);
 void gzip_filter_free(struct gzip_filter *filter);
 
@@ -38,14 +38,14 @@ struct text_filter {
 };
 
 /* The charset that ?charset= or Content-Type names, or NULL. It lasts as long as the call. */
-const char *text_filter_charset(struct call *call);
+const char *text_filter_charset(struct request *request);
 
 /* Takes that charset. Fails with STATUS_UNSUPPORTED_ENCODING. */
-MUST_USE enum status text_filter_open(struct text_filter *filter, struct call *call,
+MUST_USE enum status text_filter_open(struct text_filter *filter, struct request *request,
                                       struct error *err);
-MUST_USE enum status text_filter_write(struct text_filter *filter, struct call *call,
+MUST_USE enum status text_filter_write(struct text_filter *filter, struct request *request,
                                        body_write_fn *next, const void *bytes, size_t size,
                                        size_t *taken, struct error *err);
-MUST_USE enum status text_filter_finish(struct text_filter *filter, struct call *call,
+MUST_USE enum status text_filter_finish(struct text_filter *filter, struct request *request,
                                         body_write_fn *next, struct error *err);
 void text_filter_free(struct text_filter *filter);

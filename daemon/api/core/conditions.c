@@ -12,14 +12,14 @@ static struct phrase format_etag(uint64_t tag, const char *variant)
     return phrase("\"%016" PRIx64 "%s%s\"", tag, variant ? "-" : "", variant ? variant : "");
 }
 
-const char *conditions_etag(struct call *call, uint64_t tag, const char *variant)
+const char *conditions_etag(struct request *request, uint64_t tag, const char *variant)
 {
-    return arena_string(&call->arena, format_etag(tag, variant).chars);
+    return arena_string(&request->arena, format_etag(tag, variant).chars);
 }
 
-bool conditions_are_given(const struct call *call)
+bool conditions_are_given(const struct request *request)
 {
-    return call_header(call, if_match) || call_header(call, if_none_match);
+    return request_header(request, if_match) || request_header(request, if_none_match);
 }
 
 struct comparison {
@@ -60,10 +60,10 @@ static enum status find_match(const char *name, const char *list, struct compari
     return STATUS_OK;
 }
 
-static enum status check_if_match(const struct call *call, const char *what, const char *etag,
+static enum status check_if_match(const struct request *request, const char *what, const char *etag,
                                   struct error *err)
 {
-    const char *list = call_header(call, if_match);
+    const char *list = request_header(request, if_match);
     bool found = true;
     if (list)
         TRY(find_match(if_match, list, (struct comparison){etag, .any_variant = true}, &found,
@@ -79,11 +79,11 @@ static enum status check_if_match(const struct call *call, const char *what, con
                      etag ? etag : "");
 }
 
-enum status conditions_check_write(const struct call *call, const char *what, const char *etag,
-                                   struct error *err)
+enum status conditions_check_write(const struct request *request, const char *what,
+                                   const char *etag, struct error *err)
 {
-    TRY(check_if_match(call, what, etag, err));
-    const char *list = call_header(call, if_none_match);
+    TRY(check_if_match(request, what, etag, err));
+    const char *list = request_header(request, if_none_match);
     bool found = false;
     if (list)
         TRY(find_match(if_none_match, list,
@@ -101,48 +101,51 @@ static struct phrase describe_buffer(const char *name)
     return phrase("the buffer \"%.100s\"", name);
 }
 
-enum status conditions_check_buffer(const struct call *call, const char *name, struct error *err)
+enum status conditions_check_buffer(const struct request *request, const char *name,
+                                    struct error *err)
 {
-    if (!conditions_are_given(call))
+    if (!conditions_are_given(request))
         return STATUS_OK;
-    uint64_t tag = transfer_current_tag(call->engine, call->namespace, name);
+    uint64_t tag = transfer_current_tag(request->engine, request->namespace, name);
     struct phrase etag = format_etag(tag, NULL);
-    return conditions_check_write(call, describe_buffer(name).chars, tag ? etag.chars : NULL, err);
+    return conditions_check_write(request, describe_buffer(name).chars, tag ? etag.chars : NULL,
+                                  err);
 }
 
-enum status conditions_check_read(const struct call *call, const char *etag, bool *not_modified,
-                                  struct error *err)
+enum status conditions_check_read(const struct request *request, const char *etag,
+                                  bool *not_modified, struct error *err)
 {
     *not_modified = false;
-    if (!conditions_are_given(call))
+    if (!conditions_are_given(request))
         return STATUS_OK;
-    TRY(check_if_match(call, describe_buffer(call->subject).chars, etag, err));
-    const char *list = call_header(call, if_none_match);
+    TRY(check_if_match(request, describe_buffer(request->subject).chars, etag, err));
+    const char *list = request_header(request, if_none_match);
     return list ? find_match(if_none_match, list, (struct comparison){etag, .weak = true},
                              not_modified, err)
                 : STATUS_OK;
 }
 
-enum status conditions_screen_write(const struct call *call, bool conditional, struct error *err)
+enum status conditions_screen_write(const struct request *request, bool conditional,
+                                    struct error *err)
 {
-    const char *range = call_header(call, "Content-Range");
+    const char *range = request_header(request, "Content-Range");
     if (range)
         return error_set(err, STATUS_BAD_REQUEST,
                          "Content-Range is %.100s, but a body cannot be sent in parts or resumed; "
                          "send all of it without that header, and without curl -C",
                          range);
-    if (conditional || !conditions_are_given(call))
+    if (conditional || !conditions_are_given(request))
         return STATUS_OK;
     return error_set(err, STATUS_PRECONDITION_FAILED,
                      "this route has no ETags, so it cannot honour %s, and nothing was done; leave "
                      "the header out",
-                     call_header(call, if_match) ? if_match : if_none_match);
+                     request_header(request, if_match) ? if_match : if_none_match);
 }
 
-const char *conditions_range(const struct call *call, const char *etag)
+const char *conditions_range(const struct request *request, const char *etag)
 {
-    const char *validator = call_header(call, "If-Range");
-    if (call->is_head || (validator && strcmp(validator, etag) != 0))
+    const char *validator = request_header(request, "If-Range");
+    if (request->is_head || (validator && strcmp(validator, etag) != 0))
         return NULL;
-    return call_header(call, "Range");
+    return request_header(request, "Range");
 }

@@ -6,29 +6,29 @@
 
 /* The ETag of the version with this tag, in the call's arena. `variant` is NULL, or a word that
  * tells apart the formats that one URL has. */
-const char *conditions_etag(struct call *call, uint64_t tag, const char *variant);
+const char *conditions_etag(struct request *request, uint64_t tag, const char *variant);
 
 /* Whether the request has If-Match or If-None-Match. */
-bool conditions_are_given(const struct call *call);
+bool conditions_are_given(const struct request *request);
 
 /* Before a handler opens a request that writes: refuses the headers that would limit the write,
  * unless the handler is `conditional` and so evaluates them itself. */
-MUST_USE enum status conditions_screen_write(const struct call *call, bool conditional,
+MUST_USE enum status conditions_screen_write(const struct request *request, bool conditional,
                                              struct error *err);
 
 /* Evaluates If-Match and If-None-Match for a write. `what` is the resource in a message, and `etag`
  * is NULL if it does not exist, or "" if it has no ETag. Call it in the same turn of the loop as
  * the write. Fails with STATUS_PRECONDITION_FAILED, or STATUS_BAD_REQUEST for a malformed header.
  */
-MUST_USE enum status conditions_check_write(const struct call *call, const char *what,
+MUST_USE enum status conditions_check_write(const struct request *request, const char *what,
                                             const char *etag, struct error *err);
 /* The same for a buffer of the call's namespace. */
-MUST_USE enum status conditions_check_buffer(const struct call *call, const char *name,
+MUST_USE enum status conditions_check_buffer(const struct request *request, const char *name,
                                              struct error *err);
 
 /* Evaluates them for a read of the call's subject, and fails likewise. */
-MUST_USE enum status conditions_check_read(const struct call *call, const char *etag,
+MUST_USE enum status conditions_check_read(const struct request *request, const char *etag,
                                            bool *not_modified, struct error *err);
 
 /* The Range header, or NULL if there is none, or if HEAD or If-Range has it ignored. */
-const char *conditions_range(const struct call *call, const char *etag);
+const char *conditions_range(const struct request *request, const char *etag);

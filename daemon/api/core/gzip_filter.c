@@ -89,22 +89,22 @@ static enum status refuse(const struct gzip_filter *filter, const char *fault, s
                                        : "leave the header out if it is not compressed");
 }
 
-static enum status start(struct gzip_filter *filter, struct call *call, struct error *err)
+static enum status start(struct gzip_filter *filter, struct request *request, struct error *err)
 {
     filter->inflater = NEW(struct inflater);
-    call->body_length = LENGTH_UNKNOWN;
+    request->body_length = LENGTH_UNKNOWN;
     if (inflateInit2(&filter->inflater->stream, GZIP_WINDOW_BITS) != Z_OK)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory to unpack the body");
     return STATUS_OK;
 }
 
-static enum status send_block(struct inflater *inflater, struct call *call, body_write_fn *next,
-                              struct error *err)
+static enum status send_block(struct inflater *inflater, struct request *request,
+                              body_write_fn *next, struct error *err)
 {
     size_t left = inflater->block_size - inflater->block_sent, taken = 0;
     if (left == 0)
         return STATUS_OK;
-    enum status status = next(call, inflater->block + inflater->block_sent, left, &taken, err);
+    enum status status = next(request, inflater->block + inflater->block_sent, left, &taken, err);
     inflater->block_sent += status == STATUS_OK ? left : taken;
     return status;
 }
@@ -144,60 +144,61 @@ static enum status fill_block(struct gzip_filter *filter, const unsigned char *b
                      size_text(SPARE_PACKED_BYTES).chars, MAX_PACKED_RATIO);
 }
 
-static enum status pass_on(struct gzip_filter *filter, struct call *call, body_write_fn *next,
+static enum status pass_on(struct gzip_filter *filter, struct request *request, body_write_fn *next,
                            const unsigned char *bytes, size_t size, size_t *taken,
                            struct error *err)
 {
     if (filter->mode == GZIP_OFF) {
         size_t part = 0;
         enum status status =
-            *taken < size ? next(call, bytes + *taken, size - *taken, &part, err) : STATUS_OK;
+            *taken < size ? next(request, bytes + *taken, size - *taken, &part, err) : STATUS_OK;
         *taken = status == STATUS_OK ? size : *taken + part;
         return status;
     }
     if (!filter->inflater)
-        TRY(start(filter, call, err));
+        TRY(start(filter, request, err));
     struct inflater *inflater = filter->inflater;
-    TRY(send_block(inflater, call, next, err));
+    TRY(send_block(inflater, request, next, err));
     while (*taken < size || inflater->block_was_full) {
         if (inflater->turn_bytes >= BYTES_PER_TURN) {
             inflater->turn_bytes = 0;
-            return call_yield(call);
+            return request_yield(request);
         }
         TRY(fill_block(filter, bytes, size, taken, err));
-        TRY(send_block(inflater, call, next, err));
+        TRY(send_block(inflater, request, next, err));
     }
     return STATUS_OK;
 }
 
-static enum status send_head(struct gzip_filter *filter, struct call *call, body_write_fn *next,
-                             struct error *err)
+static enum status send_head(struct gzip_filter *filter, struct request *request,
+                             body_write_fn *next, struct error *err)
 {
     if (filter->head_sent == filter->head_size)
         return STATUS_OK;
-    return pass_on(filter, call, next, filter->head, filter->head_size, &filter->head_sent, err);
+    return pass_on(filter, request, next, filter->head, filter->head_size, &filter->head_sent, err);
 }
 
-enum status gzip_filter_write(struct gzip_filter *filter, struct call *call, body_write_fn *next,
-                              const void *bytes, size_t size, size_t *taken, struct error *err)
+enum status gzip_filter_write(struct gzip_filter *filter, struct request *request,
+                              body_write_fn *next, const void *bytes, size_t size, size_t *taken,
+                              struct error *err)
 {
     if (filter->mode == GZIP_BY_MAGIC)
         TRY(check_magic(filter, bytes, size, taken, err));
     if (filter->mode == GZIP_BY_MAGIC)
         return STATUS_OK;
-    TRY(send_head(filter, call, next, err));
-    return pass_on(filter, call, next, bytes, size, taken, err);
+    TRY(send_head(filter, request, next, err));
+    return pass_on(filter, request, next, bytes, size, taken, err);
 }
 
-enum status gzip_filter_finish(struct gzip_filter *filter, struct call *call, body_write_fn *next,
-                               struct error *err)
+enum status gzip_filter_finish(struct gzip_filter *filter, struct request *request,
+                               body_write_fn *next, struct error *err)
 {
     if (filter->mode == GZIP_BY_MAGIC)
         filter->mode = GZIP_OFF;
-    TRY(send_head(filter, call, next, err));
+    TRY(send_head(filter, request, next, err));
     if (!filter->inflater)
         return STATUS_OK;
-    TRY(pass_on(filter, call, next, filter->head, 0, &(size_t){0}, err));
+    TRY(pass_on(filter, request, next, filter->head, 0, &(size_t){0}, err));
     return filter->inflater->member_ended ? STATUS_OK : refuse(filter, "it is cut short", err);
 }
 

@@ -21,11 +21,11 @@ enum status json_body_check_length(const struct settings *settings, uint64_t len
                      settings->max_json_bytes, size_text(settings->max_json_bytes).chars, length);
 }
 
-enum status json_body_append(struct text *body, struct call *call, const void *bytes, size_t size,
-                             struct error *err)
+enum status json_body_append(struct text *body, struct request *request, const void *bytes,
+                             size_t size, struct error *err)
 {
-    TRY(json_body_check_length(call->settings, body->length + size, err));
-    TRY(call_charge(call, size, err));
+    TRY(json_body_check_length(request->settings, body->length + size, err));
+    TRY(request_charge(request, size, err));
     text_append_bytes(body, bytes, size);
     if (body->failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");

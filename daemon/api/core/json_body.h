@@ -9,7 +9,7 @@ MUST_USE enum status json_body_check_length(const struct settings *settings, uin
                                             struct error *err);
 
 /* Charges the call for the bytes. */
-MUST_USE enum status json_body_append(struct text *body, struct call *call, const void *bytes,
+MUST_USE enum status json_body_append(struct text *body, struct request *request, const void *bytes,
                                       size_t size, struct error *err);
 
 /* Whether parsing it would hold up the loop thread, and so belongs on a worker. */

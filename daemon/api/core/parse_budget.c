@@ -23,18 +23,18 @@ static void grant_what_fits(struct parse_budget *budget)
 {
     for (struct parse_reservation *first; (first = budget->waiting);) {
         if (budget->used_bytes > 0 &&
-            budget->used_bytes + first->bytes > limit_of(first->call->settings))
+            budget->used_bytes + first->bytes > limit_of(first->request->settings))
             return;
         budget->waiting = first->next;
         budget->used_bytes += first->bytes;
         budget->round = first->round;
         first->granted = true;
-        first->call->waiter.wake(&first->call->waiter);
+        first->request->waiter.wake(&first->request->waiter);
     }
 }
 
 /* Not by account, which all namespaces share if the daemon has no token file. */
-static bool is_same_principal(const struct call *a, const struct call *b)
+static bool is_same_principal(const struct request *a, const struct request *b)
 {
     return !memcmp(a->grant.principal.ids, b->grant.principal.ids, sizeof a->grant.principal.ids);
 }
@@ -43,7 +43,7 @@ static void enqueue(struct parse_budget *budget, struct parse_reservation *reser
 {
     reservation->round = budget->round + 1;
     for (const struct parse_reservation *other = budget->waiting; other; other = other->next)
-        if (is_same_principal(other->call, reservation->call))
+        if (is_same_principal(other->request, reservation->request))
             reservation->round = max_u64(reservation->round, other->round + 1);
     struct parse_reservation **link = &budget->waiting;
     while (*link && (*link)->round <= reservation->round)
@@ -52,15 +52,15 @@ static void enqueue(struct parse_budget *budget, struct parse_reservation *reser
     *link = reservation;
 }
 
-enum status parse_budget_reserve(struct parse_reservation *reservation, struct call *call,
+enum status parse_budget_reserve(struct parse_reservation *reservation, struct request *request,
                                  uint64_t bytes)
 {
-    if (parse_budget_is_exempt(call->settings, bytes))
+    if (parse_budget_is_exempt(request->settings, bytes))
         return STATUS_OK;
-    if (!reservation->call) {
-        *reservation = (struct parse_reservation){.call = call, .bytes = bytes};
-        enqueue(&call->api->parse_budget, reservation);
-        grant_what_fits(&call->api->parse_budget);
+    if (!reservation->request) {
+        *reservation = (struct parse_reservation){.request = request, .bytes = bytes};
+        enqueue(&request->api->parse_budget, reservation);
+        grant_what_fits(&request->api->parse_budget);
     }
     return reservation->granted ? STATUS_OK : STATUS_PENDING;
 }
@@ -101,9 +101,9 @@ static void schedule_trim(struct api *api)
 
 void parse_budget_release(struct parse_reservation *reservation)
 {
-    if (!reservation->call)
+    if (!reservation->request)
         return;
-    struct api *api = reservation->call->api;
+    struct api *api = reservation->request->api;
     struct parse_budget *budget = &api->parse_budget;
     if (reservation->granted) {
         budget->used_bytes -= reservation->bytes;

@@ -8,7 +8,7 @@
 
 #include "base/async/loop.h"
 
-struct call;
+struct request;
 struct settings;
 
 /* A zeroed one is empty. */
@@ -24,7 +24,7 @@ struct parse_budget {
 
 /* A zeroed one reserves nothing. It must not move while it waits. */
 struct parse_reservation {
-    struct call *call;
+    struct request *request;
     uint64_t bytes, round;
     bool granted;
     struct parse_reservation *next;
@@ -34,8 +34,8 @@ struct parse_reservation {
 bool parse_budget_is_exempt(const struct settings *settings, uint64_t bytes);
 
 /* STATUS_PENDING until the bytes are granted, when the call is woken. A repeat adds nothing. */
-MUST_USE enum status parse_budget_reserve(struct parse_reservation *reservation, struct call *call,
-                                          uint64_t bytes);
+MUST_USE enum status parse_budget_reserve(struct parse_reservation *reservation,
+                                          struct request *request, uint64_t bytes);
 
 /* Whether it was granted or not. Leaves it zeroed. */
 void parse_budget_release(struct parse_reservation *reservation);

@@ -12,7 +12,7 @@
 
 enum { MAX_SECONDS = 24 * 60 * 60, PAGE_DEFAULT = 1000, PAGE_MAX = 10000 };
 
-const char *query_text(const struct target *target, const char *name)
+const char *query_text(const struct url *target, const char *name)
 {
     for (size_t i = 0; i < target->query.count; i++)
         if (!strcmp(target->query.items[i].name, name))
@@ -45,14 +45,14 @@ static enum status choose(const char *name, const char *text, const char *const 
     return blame(name, status, err);
 }
 
-enum status query_choice(const struct target *target, const char *name, const char *const *words,
+enum status query_choice(const struct url *target, const char *name, const char *const *words,
                          size_t count, size_t *out, struct error *err)
 {
     const char *text = query_text(target, name);
     return text ? choose(name, text, words, count, out, err) : STATUS_OK;
 }
 
-struct strings query_list(const struct target *target, const char *name, struct arena *arena)
+struct strings query_list(const struct url *target, const char *name, struct arena *arena)
 {
     struct strings list = {0};
     const char *text = query_text(target, name);
@@ -61,7 +61,7 @@ struct strings query_list(const struct target *target, const char *name, struct 
     return list;
 }
 
-enum status query_choices(const struct target *target, const char *name, const char *const *words,
+enum status query_choices(const struct url *target, const char *name, const char *const *words,
                           size_t count, struct arena *arena, unsigned *out, struct error *err)
 {
     struct strings list = query_list(target, name, arena);
@@ -73,7 +73,7 @@ enum status query_choices(const struct target *target, const char *name, const c
     return STATUS_OK;
 }
 
-enum status query_flag(const struct target *target, const char *name, bool *out, struct error *err)
+enum status query_flag(const struct url *target, const char *name, bool *out, struct error *err)
 {
     const char *text = query_text(target, name);
     if (text && config_switch_parse(*text ? text : "true", out, err) != STATUS_OK)
@@ -81,16 +81,16 @@ enum status query_flag(const struct target *target, const char *name, bool *out,
     return STATUS_OK;
 }
 
-enum status query_durable(const struct target *target, enum keeping *out, struct error *err)
+enum status query_durable(const struct url *target, enum durability *out, struct error *err)
 {
     bool durable = false;
     TRY(query_flag(target, "durable", &durable, err));
     if (query_text(target, "durable"))
-        *out = durable ? KEEP_ON_DISK : KEEP_OFF_DISK;
+        *out = durable ? DURABILITY_ON_DISK : DURABILITY_REMOVING;
     return STATUS_OK;
 }
 
-enum status query_count(const struct target *target, const char *name, uint64_t most, uint64_t *out,
+enum status query_count(const struct url *target, const char *name, uint64_t most, uint64_t *out,
                         struct error *err)
 {
     const char *text = query_text(target, name);
@@ -99,7 +99,7 @@ enum status query_count(const struct target *target, const char *name, uint64_t 
     return STATUS_OK;
 }
 
-enum status query_page_size(const struct target *target, uint64_t *out, struct error *err)
+enum status query_page_size(const struct url *target, uint64_t *out, struct error *err)
 {
     *out = PAGE_DEFAULT;
     return query_count(target, "limit", PAGE_MAX, out, err);
@@ -112,7 +112,7 @@ static bool parse_decimal(const char *text, double *out)
     return end != text && !*end && !text[strspn(text, "0123456789.eE+-")];
 }
 
-enum status query_ttl(const struct target *target, uint64_t *out_ns, struct error *err)
+enum status query_ttl(const struct url *target, uint64_t *out_ns, struct error *err)
 {
     const char *text = query_text(target, "ttl");
     if (!text)
@@ -125,7 +125,7 @@ enum status query_ttl(const struct target *target, uint64_t *out_ns, struct erro
     return status == STATUS_OK ? status : blame("ttl", status, err);
 }
 
-enum status query_seconds(const struct target *target, const char *name, double *out,
+enum status query_seconds(const struct url *target, const char *name, double *out,
                           struct error *err)
 {
     const char *text = query_text(target, name);
@@ -142,7 +142,7 @@ enum status query_seconds(const struct target *target, const char *name, double 
     return STATUS_OK;
 }
 
-enum status query_dtype(const struct target *target, enum dtype *out, struct error *err)
+enum status query_dtype(const struct url *target, enum dtype *out, struct error *err)
 {
     const char *text = query_text(target, "dtype");
     if (text && dtype_parse(text, out, err) != STATUS_OK)
@@ -150,7 +150,7 @@ enum status query_dtype(const struct target *target, enum dtype *out, struct err
     return STATUS_OK;
 }
 
-enum status query_shape(const struct target *target, struct shape *out, struct error *err)
+enum status query_shape(const struct url *target, struct shape *out, struct error *err)
 {
     const char *text = query_text(target, "shape");
     if (text && shape_parse(text, out, err) != STATUS_OK)
@@ -158,7 +158,7 @@ enum status query_shape(const struct target *target, struct shape *out, struct e
     return STATUS_OK;
 }
 
-enum status query_order(const struct target *target, bool *column_major, struct error *err)
+enum status query_order(const struct url *target, bool *column_major, struct error *err)
 {
     static const char *const orders[] = {"C", "F"};
     size_t order = *column_major;

@@ -31,7 +31,7 @@ static const struct parameter {
 #undef ROUTE
 };
 
-static bool path_matches(const char *pattern, const struct target *target, const char **subject)
+static bool path_matches(const char *pattern, const struct url *target, const char **subject)
 {
     *subject = NULL;
     for (size_t i = 0; i < target->segments.count; i++) {
@@ -74,7 +74,7 @@ static enum status check_parameter(const struct route *route, const char *name, 
     return STATUS_OK;
 }
 
-static enum status check_query(const struct route *route, const struct target *target,
+static enum status check_query(const struct route *route, const struct url *target,
                                struct error *err)
 {
     const struct query_item *items = target->query.items;
@@ -96,7 +96,7 @@ static void allow(struct route_match *match, const char *method)
 }
 
 /* Says why no route took the request. */
-static enum status refuse(const char *method, const struct target *target, struct route_match *out,
+static enum status refuse(const char *method, const struct url *target, struct route_match *out,
                           struct error *err)
 {
     const char *paths[COUNT_OF(routes)];
@@ -122,7 +122,7 @@ static enum status refuse(const char *method, const struct target *target, struc
                      name_list(paths, COUNT_OF(paths)).chars);
 }
 
-enum status router_find(const char *method, const struct target *target, struct route_match *out,
+enum status router_find(const char *method, const struct url *target, struct route_match *out,
                         struct error *err)
 {
     const char *wanted = strcmp(method, "HEAD") ? method : "GET";

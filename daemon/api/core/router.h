@@ -14,5 +14,5 @@ struct route_match {
 };
 
 /* Also refuses a query parameter that the route does not take, or that is given twice. */
-MUST_USE enum status router_find(const char *method, const struct target *target,
+MUST_USE enum status router_find(const char *method, const struct url *target,
                                  struct route_match *out, struct error *err);

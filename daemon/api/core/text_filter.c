@@ -4,25 +4,26 @@
 #include "api/core/query.h"
 #include "api/core/request.h"
 
-const char *text_filter_charset(struct call *call)
+const char *text_filter_charset(struct request *request)
 {
-    const char *charset = query_text(&call->target, "charset");
-    return charset ? charset : negotiate_charset(call_header(call, "Content-Type"), &call->arena);
+    const char *charset = query_text(&request->target, "charset");
+    return charset ? charset
+                   : negotiate_charset(request_header(request, "Content-Type"), &request->arena);
 }
 
-enum status text_filter_open(struct text_filter *filter, struct call *call, struct error *err)
+enum status text_filter_open(struct text_filter *filter, struct request *request, struct error *err)
 {
-    filter->decoder.charset = text_filter_charset(call);
+    filter->decoder.charset = text_filter_charset(request);
     return charset_check(filter->decoder.charset, err);
 }
 
-static enum status send_backlog(struct text_filter *filter, struct call *call, body_write_fn *next,
-                                struct error *err)
+static enum status send_backlog(struct text_filter *filter, struct request *request,
+                                body_write_fn *next, struct error *err)
 {
     if (filter->backlog.length == 0)
         return STATUS_OK;
     size_t taken = 0;
-    enum status status = next(call, filter->backlog.chars + filter->backlog_sent,
+    enum status status = next(request, filter->backlog.chars + filter->backlog_sent,
                               filter->backlog.length - filter->backlog_sent, &taken, err);
     filter->backlog_sent += taken;
     if (status == STATUS_OK || filter->backlog_sent == filter->backlog.length) {
@@ -32,14 +33,14 @@ static enum status send_backlog(struct text_filter *filter, struct call *call, b
     return status;
 }
 
-static enum status decode(struct text_filter *filter, struct call *call, body_write_fn *next,
+static enum status decode(struct text_filter *filter, struct request *request, body_write_fn *next,
                           const char *bytes, size_t size, struct error *err)
 {
     TRY(charset_decoder_step(&filter->decoder, &bytes, &size, filter->ended, err));
     if (filter->decoder.converter)
-        call->body_length = LENGTH_UNKNOWN;
+        request->body_length = LENGTH_UNKNOWN;
     size_t taken = 0;
-    enum status status = size ? next(call, bytes, size, &taken, err) : STATUS_OK;
+    enum status status = size ? next(request, bytes, size, &taken, err) : STATUS_OK;
     if (status == STATUS_PENDING)
         text_append_bytes(&filter->backlog, bytes + taken, size - taken);
     if (filter->backlog.failed)
@@ -47,22 +48,23 @@ static enum status decode(struct text_filter *filter, struct call *call, body_wr
     return status;
 }
 
-enum status text_filter_write(struct text_filter *filter, struct call *call, body_write_fn *next,
-                              const void *bytes, size_t size, size_t *taken, struct error *err)
+enum status text_filter_write(struct text_filter *filter, struct request *request,
+                              body_write_fn *next, const void *bytes, size_t size, size_t *taken,
+                              struct error *err)
 {
-    TRY(send_backlog(filter, call, next, err));
+    TRY(send_backlog(filter, request, next, err));
     *taken = size;
-    return decode(filter, call, next, bytes, size, err);
+    return decode(filter, request, next, bytes, size, err);
 }
 
-enum status text_filter_finish(struct text_filter *filter, struct call *call, body_write_fn *next,
-                               struct error *err)
+enum status text_filter_finish(struct text_filter *filter, struct request *request,
+                               body_write_fn *next, struct error *err)
 {
-    TRY(send_backlog(filter, call, next, err));
+    TRY(send_backlog(filter, request, next, err));
     if (filter->ended)
         return STATUS_OK;
     filter->ended = true;
-    return decode(filter, call, next, "", 0, err);
+    return decode(filter, request, next, "", 0, err);
 }
 
 void text_filter_free(struct text_filter *filter)

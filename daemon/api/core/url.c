@@ -28,8 +28,7 @@ static enum status unescape(char *text, struct error *err)
     return STATUS_OK;
 }
 
-static enum status parse_path(char *rest, struct arena *arena, struct target *out,
-                              struct error *err)
+static enum status parse_path(char *rest, struct arena *arena, struct url *out, struct error *err)
 {
     while (rest) {
         char *segment = strsep(&rest, "/");
@@ -39,8 +38,7 @@ static enum status parse_path(char *rest, struct arena *arena, struct target *ou
     return STATUS_OK;
 }
 
-static enum status parse_query(char *rest, struct arena *arena, struct target *out,
-                               struct error *err)
+static enum status parse_query(char *rest, struct arena *arena, struct url *out, struct error *err)
 {
     for (char *plus = rest; (plus = strchr(plus, '+'));)
         *plus = ' ';
@@ -57,10 +55,9 @@ static enum status parse_query(char *rest, struct arena *arena, struct target *o
     return STATUS_OK;
 }
 
-enum status target_parse(const char *text, struct arena *arena, struct target *out,
-                         struct error *err)
+enum status url_parse(const char *text, struct arena *arena, struct url *out, struct error *err)
 {
-    *out = (struct target){.text = arena_string(arena, text)};
+    *out = (struct url){.text = arena_string(arena, text)};
     if (text[0] != '/')
         return error_set(err, STATUS_BAD_REQUEST,
                          "the request is for \"%.200s\", which is not a path; the daemon is not a "

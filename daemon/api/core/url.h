@@ -9,12 +9,12 @@ struct query_item {
     const char *value; /* "" if there was no "=". */
 };
 
-struct target {
+struct url {
     const char *text; /* As it was sent. */
     ARRAY(const char *) segments;
     ARRAY(struct query_item) query;
 };
 
 /* *out lives in `arena`. Fails with STATUS_BAD_REQUEST for a broken escape, or that of a NUL. */
-MUST_USE enum status target_parse(const char *text, struct arena *arena, struct target *out,
-                                  struct error *err);
+MUST_USE enum status url_parse(const char *text, struct arena *arena, struct url *out,
+                               struct error *err);

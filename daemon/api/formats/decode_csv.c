@@ -30,7 +30,7 @@ struct csv_state {
 };
 
 /* Takes one of `marks`, or its name. */
-static enum status read_mark(const struct target *target, const char *name, const char *marks,
+static enum status read_mark(const struct url *target, const char *name, const char *marks,
                              char *out, struct error *err)
 {
     const char *text = query_text(target, name);
@@ -48,7 +48,7 @@ static enum status read_mark(const struct target *target, const char *name, cons
     return STATUS_OK;
 }
 
-static enum status read_skip(const struct target *target, struct csv_options *options,
+static enum status read_skip(const struct url *target, struct csv_options *options,
                              struct error *err)
 {
     const char *text = query_text(target, "skip");
@@ -58,7 +58,7 @@ static enum status read_skip(const struct target *target, struct csv_options *op
     return query_count(target, "skip", MAX_BYTES, &options->skip, err);
 }
 
-static enum status read_empty_rows(const struct target *target, struct csv_options *options,
+static enum status read_empty_rows(const struct url *target, struct csv_options *options,
                                    struct error *err)
 {
     static const char *const words[] = {"skip", "nan"};
@@ -69,9 +69,10 @@ static enum status read_empty_rows(const struct target *target, struct csv_optio
     return STATUS_OK;
 }
 
-static enum status read_options(const struct sink *sink, struct csv_options *out, struct error *err)
+static enum status read_options(const struct upload_stream *sink, struct csv_options *out,
+                                struct error *err)
 {
-    const struct target *target = &sink->call->target;
+    const struct url *target = &sink->request->target;
     *out = (struct csv_options){.dtype = sink->asked.type.dtype,
                                 .columns = query_text(target, "columns")};
     TRY(read_mark(target, "delimiter", ",;\t |", &out->delimiter, err));
@@ -90,19 +91,19 @@ static enum status check_length(uint64_t length, struct error *err)
                      MAX_BYTES, size_text(MAX_BYTES).chars, length);
 }
 
-static enum status check_csv(const struct sink *sink, struct error *err)
+static enum status check_csv(const struct upload_stream *sink, struct error *err)
 {
     TRY(read_options(sink, &(struct csv_options){0}, err));
-    return check_length(sink->call->body_length, err);
+    return check_length(sink->request->body_length, err);
 }
 
-static enum status write_csv(void *state, struct sink *sink, const char *bytes, size_t size,
-                             size_t *taken, struct error *err)
+static enum status write_csv(void *state, struct upload_stream *sink, const char *bytes,
+                             size_t size, size_t *taken, struct error *err)
 {
     struct csv_state *csv = state;
     *taken = size;
     TRY(check_length(csv->body.length + size, err));
-    TRY(call_charge(sink->call, size, err));
+    TRY(request_charge(sink->request, size, err));
     csv->text_bytes += size;
     text_append_bytes(&csv->body, bytes, size);
     if (csv->body.failed)
@@ -125,7 +126,7 @@ static enum status parse(void *state, struct error *err)
 }
 
 /* A flat table is left for the sink to shape, which knows about ?order=. */
-static enum status choose_shape(const struct csv_state *csv, const struct sink *sink,
+static enum status choose_shape(const struct csv_state *csv, const struct upload_stream *sink,
                                 struct shape *shape, struct error *err)
 {
     const struct shape *asked = &sink->asked.type.shape;
@@ -155,36 +156,38 @@ static uint64_t bytes_to_reserve(const struct csv_state *csv, const struct setti
     return min_u64(csv->text_bytes * dtype_size(dtype), settings->max_held_bytes / 3);
 }
 
-static enum status await_numbers(struct csv_state *csv, struct sink *sink, struct error *err)
+static enum status await_numbers(struct csv_state *csv, struct upload_stream *sink,
+                                 struct error *err)
 {
-    struct call *call = sink->call;
-    const char *type = call_header(call, "Content-Type");
+    struct request *request = sink->request;
+    const char *type = request_header(request, "Content-Type");
     csv->form_typed = negotiate_is_type(type, "application/x-www-form-urlencoded");
     TRY(read_options(sink, &csv->options, err));
     csv->options.max_bytes =
-        max_u64(call->settings->max_held_bytes, MAX_GROWTH * (csv->text_bytes + 1));
-    TRY(parse_budget_reserve(&csv->reservation, call, bytes_to_reserve(csv, call->settings)));
-    TRY(call_work(call, parse, csv, csv->text_bytes > INLINE_BYTES, err));
+        max_u64(request->settings->max_held_bytes, MAX_GROWTH * (csv->text_bytes + 1));
+    TRY(parse_budget_reserve(&csv->reservation, request, bytes_to_reserve(csv, request->settings)));
+    TRY(request_work(request, parse, csv, csv->text_bytes > INLINE_BYTES, err));
     parse_budget_release(&csv->reservation);
     csv->parsed = true;
 
     /* The numbers have taken the text's place in memory, and may have to wait for the device. */
     uint64_t bytes = array_bytes(&csv->tensor.type);
-    return bytes > csv->text_bytes ? call_charge(call, bytes - csv->text_bytes, err) : STATUS_OK;
+    return bytes > csv->text_bytes ? request_charge(request, bytes - csv->text_bytes, err)
+                                   : STATUS_OK;
 }
 
-static enum status finish_csv(void *state, struct sink *sink, struct error *err)
+static enum status finish_csv(void *state, struct upload_stream *sink, struct error *err)
 {
     struct csv_state *csv = state;
     if (!csv->parsed)
         TRY(await_numbers(csv, sink, err));
-    struct layout layout = {.type = csv->tensor.type};
+    struct element_layout layout = {.type = csv->tensor.type};
     TRY(choose_shape(csv, sink, &layout.type.shape, err));
-    TRY(sink_open(sink, &layout, err));
+    TRY(upload_stream_open(sink, &layout, err));
     size_t left = array_bytes(&layout.type) - sink->received, taken;
     if (left == 0)
         return STATUS_OK;
-    return sink_write(sink, (char *)csv->tensor.data + sink->received, left, &taken, err);
+    return upload_stream_write(sink, (char *)csv->tensor.data + sink->received, left, &taken, err);
 }
 
 static void describe_csv(const void *state, struct text *out)

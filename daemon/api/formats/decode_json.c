@@ -21,17 +21,17 @@ struct json_state {
     uint64_t null_count;
 };
 
-static enum status check_json(const struct sink *sink, struct error *err)
+static enum status check_json(const struct upload_stream *sink, struct error *err)
 {
-    return json_body_check_length(sink->call->settings, sink->call->body_length, err);
+    return json_body_check_length(sink->request->settings, sink->request->body_length, err);
 }
 
-static enum status write_json(void *state, struct sink *sink, const char *bytes, size_t size,
-                              size_t *taken, struct error *err)
+static enum status write_json(void *state, struct upload_stream *sink, const char *bytes,
+                              size_t size, size_t *taken, struct error *err)
 {
     struct json_state *json = state;
     *taken = size;
-    return json_body_append(&json->body, sink->call, bytes, size, err);
+    return json_body_append(&json->body, sink->request, bytes, size, err);
 }
 
 /* CSV that starts with a number or a quote is taken for JSON. */
@@ -86,45 +86,46 @@ static enum status parse(void *state, struct error *err)
 }
 
 /* Counts the tensor as held, in place of the text and of the reservation. */
-static enum status hold_tensor(struct json_state *json, struct call *call, struct error *err)
+static enum status hold_tensor(struct json_state *json, struct request *request, struct error *err)
 {
     parse_budget_release(&json->reservation);
-    call_discharge(call);
-    return call_charge(call, array_bytes(&json->tensor.type), err);
+    request_discharge(request);
+    return request_charge(request, array_bytes(&json->tensor.type), err);
 }
 
-static enum status await_tensor(struct json_state *json, struct call *call, struct error *err)
+static enum status await_tensor(struct json_state *json, struct request *request, struct error *err)
 {
     /* The widest elements, twice since the device's memory may be the host's; or base64, as a
      * string and then decoded. */
-    uint64_t values = json_body_most_values(&json->body, call->settings);
+    uint64_t values = json_body_most_values(&json->body, request->settings);
     uint64_t most_bytes = 2 * (values * sizeof(uint64_t) + json->body.length);
-    TRY(parse_budget_reserve(&json->reservation, call, most_bytes));
-    TRY(call_work(call, parse, json, json_body_is_slow(&json->body), err));
+    TRY(parse_budget_reserve(&json->reservation, request, most_bytes));
+    TRY(request_work(request, parse, json, json_body_is_slow(&json->body), err));
     json->parsed = true;
     text_free(&json->body);
-    return json->reservation.granted ? STATUS_OK : hold_tensor(json, call, err);
+    return json->reservation.granted ? STATUS_OK : hold_tensor(json, request, err);
 }
 
-static enum status finish_json(void *state, struct sink *sink, struct error *err)
+static enum status finish_json(void *state, struct upload_stream *sink, struct error *err)
 {
     struct json_state *json = state;
     if (json->written)
         return STATUS_OK;
-    json->settings = sink->call->settings;
+    json->settings = sink->request->settings;
     json->dtype = sink->asked.type.dtype;
     if (!json->parsed)
-        TRY(await_tensor(json, sink->call, err));
+        TRY(await_tensor(json, sink->request, err));
 
     /* Copying takes moments, but device memory may be long in coming. */
-    enum status status = sink_open(sink, &(struct layout){.type = json->tensor.type}, err);
+    enum status status =
+        upload_stream_open(sink, &(struct element_layout){.type = json->tensor.type}, err);
     if (status == STATUS_PENDING && json->reservation.granted)
-        TRY(hold_tensor(json, sink->call, err));
+        TRY(hold_tensor(json, sink->request, err));
     TRY(status);
 
     size_t taken;
-    TRY(sink_write(sink, (char *)json->tensor.data + sink->received,
-                   array_bytes(&json->tensor.type) - sink->received, &taken, err));
+    TRY(upload_stream_write(sink, (char *)json->tensor.data + sink->received,
+                            array_bytes(&json->tensor.type) - sink->received, &taken, err));
     json->written = true;
     free(json->tensor.data);
     json->tensor.data = NULL;

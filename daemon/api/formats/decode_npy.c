@@ -27,17 +27,18 @@ static enum status gather_header(struct npy_state *npy, const char *bytes, size_
     return status;
 }
 
-static enum status open_sink(const struct npy_header *header, struct sink *sink, struct error *err)
+static enum status open_sink(const struct npy_header *header, struct upload_stream *sink,
+                             struct error *err)
 {
-    if (sink->call->body_length != LENGTH_UNKNOWN)
-        TRY(npy_check_size(header, sink->call->body_length, err));
-    struct layout layout;
+    if (sink->request->body_length != LENGTH_UNKNOWN)
+        TRY(npy_check_size(header, sink->request->body_length, err));
+    struct element_layout layout;
     TRY(layout_from_npy(header, sink->asked.type.dtype, &layout, err));
-    return sink_open(sink, &layout, err);
+    return upload_stream_open(sink, &layout, err);
 }
 
-static enum status write_npy(void *state, struct sink *sink, const char *bytes, size_t size,
-                             size_t *taken, struct error *err)
+static enum status write_npy(void *state, struct upload_stream *sink, const char *bytes,
+                             size_t size, size_t *taken, struct error *err)
 {
     struct npy_state *npy = state;
     if (!npy->header_read) {
@@ -50,12 +51,13 @@ static enum status write_npy(void *state, struct sink *sink, const char *bytes, 
 
     TRY(open_sink(&npy->header, sink, err));
     size_t elements_taken;
-    enum status status = sink_write(sink, bytes + *taken, size - *taken, &elements_taken, err);
+    enum status status =
+        upload_stream_write(sink, bytes + *taken, size - *taken, &elements_taken, err);
     *taken += elements_taken;
     return status;
 }
 
-static enum status finish_npy(void *state, struct sink *sink, struct error *err)
+static enum status finish_npy(void *state, struct upload_stream *sink, struct error *err)
 {
     struct npy_state *npy = state;
     if (!npy->header_read && gather_header(npy, "", 0, &(size_t){0}, err) != STATUS_OK)

@@ -1,7 +1,8 @@
 /* Bodies that the query describes: raw elements, or none for zeros. */
 #include "api/formats/decoder.h"
 
-static enum status check_described(const struct sink *sink, const char *what, struct error *err)
+static enum status check_described(const struct upload_stream *sink, const char *what,
+                                   struct error *err)
 {
     if (sink->shape_asked && sink->asked.type.dtype != DTYPE_NONE)
         return STATUS_OK;
@@ -10,36 +11,37 @@ static enum status check_described(const struct sink *sink, const char *what, st
                      sink->shape_asked ? "dtype" : "shape");
 }
 
-static enum status check_raw(const struct sink *sink, struct error *err)
+static enum status check_raw(const struct upload_stream *sink, struct error *err)
 {
     TRY(check_described(sink, "a raw body", err));
-    uint64_t length = sink->call->body_length;
-    return length == LENGTH_UNKNOWN ? STATUS_OK : sink_check_length(&sink->asked.type, length, err);
+    uint64_t length = sink->request->body_length;
+    return length == LENGTH_UNKNOWN ? STATUS_OK
+                                    : upload_stream_check_length(&sink->asked.type, length, err);
 }
 
-static enum status write_raw(void *state, struct sink *sink, const char *bytes, size_t size,
-                             size_t *taken, struct error *err)
+static enum status write_raw(void *state, struct upload_stream *sink, const char *bytes,
+                             size_t size, size_t *taken, struct error *err)
 {
     (void)state;
-    TRY(sink_open(sink, &sink->asked, err));
-    return sink_write(sink, bytes, size, taken, err);
+    TRY(upload_stream_open(sink, &sink->asked, err));
+    return upload_stream_write(sink, bytes, size, taken, err);
 }
 
-static enum status finish_raw(void *state, struct sink *sink, struct error *err)
+static enum status finish_raw(void *state, struct upload_stream *sink, struct error *err)
 {
     (void)state;
-    return sink_open(sink, &sink->asked, err);
+    return upload_stream_open(sink, &sink->asked, err);
 }
 
 const struct decoder raw_decoder = {.check = check_raw, .write = write_raw, .finish = finish_raw};
 
-static enum status check_zeros(const struct sink *sink, struct error *err)
+static enum status check_zeros(const struct upload_stream *sink, struct error *err)
 {
     return check_described(sink, "zeros=true", err);
 }
 
-static enum status write_zeros(void *state, struct sink *sink, const char *bytes, size_t size,
-                               size_t *taken, struct error *err)
+static enum status write_zeros(void *state, struct upload_stream *sink, const char *bytes,
+                               size_t size, size_t *taken, struct error *err)
 {
     (void)state, (void)sink, (void)bytes, (void)size;
     *taken = 0;

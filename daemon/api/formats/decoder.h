@@ -7,12 +7,12 @@
 struct decoder {
     size_t state_size; /* Each step gets this many bytes of state, zeroed at first. */
     /* Refuses what the request's headers rule out, and never waits. May be NULL. */
-    enum status (*check)(const struct sink *sink, struct error *err);
+    enum status (*check)(const struct upload_stream *sink, struct error *err);
     /* Takes bytes split anywhere: all of them, or *taken (at first 0) with STATUS_PENDING. */
-    enum status (*write)(void *state, struct sink *sink, const char *bytes, size_t size,
+    enum status (*write)(void *state, struct upload_stream *sink, const char *bytes, size_t size,
                          size_t *taken, struct error *err);
     /* After the last byte: leaves the sink open and ready to finish. */
-    enum status (*finish)(void *state, struct sink *sink, struct error *err);
+    enum status (*finish)(void *state, struct upload_stream *sink, struct error *err);
     /* Adds fields to the reply that say how the body was read. May be NULL. */
     void (*describe)(const void *state, struct text *out);
     void (*close)(void *state); /* May be NULL. */

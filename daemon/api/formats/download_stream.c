@@ -17,8 +17,9 @@ struct converted {
     size_t skip; /* Bytes of the first element that lie before the range. */
 };
 
-enum status source_open(struct source *source, struct engine *engine,
-                        const struct download_params *params, enum dtype dtype, struct error *err)
+enum status download_stream_open(struct download_stream *source, struct engine *engine,
+                                 const struct download_params *params, enum dtype dtype,
+                                 struct error *err)
 {
     if (source->stored != DTYPE_NONE)
         return STATUS_OK;
@@ -34,7 +35,7 @@ enum status source_open(struct source *source, struct engine *engine,
     return STATUS_OK;
 }
 
-void source_select(struct source *source, uint64_t offset, uint64_t size)
+void download_stream_select(struct download_stream *source, uint64_t offset, uint64_t size)
 {
     if (!source->converted) {
         download_select(source->download, offset, size);
@@ -46,7 +47,7 @@ void source_select(struct source *source, uint64_t offset, uint64_t size)
     source->converted->skip = offset % width;
 }
 
-static enum status convert_block(struct source *source, struct error *err)
+static enum status convert_block(struct download_stream *source, struct error *err)
 {
     struct converted *block = source->converted;
     size_t width = dtype_size(source->stored), filled;
@@ -58,8 +59,8 @@ static enum status convert_block(struct source *source, struct error *err)
     return STATUS_OK;
 }
 
-enum status source_read(struct source *source, void *bytes, size_t capacity, size_t *filled,
-                        struct error *err)
+enum status download_stream_read(struct download_stream *source, void *bytes, size_t capacity,
+                                 size_t *filled, struct error *err)
 {
     struct converted *block = source->converted;
     if (!block)
@@ -72,7 +73,7 @@ enum status source_read(struct source *source, void *bytes, size_t capacity, siz
     return STATUS_OK;
 }
 
-void source_close(struct source *source)
+void download_stream_close(struct download_stream *source)
 {
     download_close(source->download);
     free(source->converted);

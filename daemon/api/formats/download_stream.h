@@ -5,8 +5,8 @@
 #include "engine/requests/transfer.h"
 
 /* A zeroed one is closed. */
-struct source {
-    struct array_type type; /* As it is read; valid once source_open has succeeded. */
+struct download_stream {
+    struct array_type type; /* As it is read; valid once download_stream_open has succeeded. */
 
     struct download *download;
     enum dtype stored; /* DTYPE_NONE until the contents exist. */
@@ -14,16 +14,16 @@ struct source {
 };
 
 /* Binds the name, and waits for its contents. `dtype` is DTYPE_NONE for the buffer's own. */
-MUST_USE enum status source_open(struct source *source, struct engine *engine,
-                                 const struct download_params *params, enum dtype dtype,
-                                 struct error *err);
+MUST_USE enum status download_stream_open(struct download_stream *source, struct engine *engine,
+                                          const struct download_params *params, enum dtype dtype,
+                                          struct error *err);
 
 /* Narrows it to a range of the bytes that would be read. Only before the first read, and the
  * caller reads no more than `size`. */
-void source_select(struct source *source, uint64_t offset, uint64_t size);
+void download_stream_select(struct download_stream *source, uint64_t offset, uint64_t size);
 
 /* Sets *filled, which with STATUS_OK is 0 only at the end. */
-MUST_USE enum status source_read(struct source *source, void *bytes, size_t capacity,
-                                 size_t *filled, struct error *err);
+MUST_USE enum status download_stream_read(struct download_stream *source, void *bytes,
+                                          size_t capacity, size_t *filled, struct error *err);
 
-void source_close(struct source *source);
+void download_stream_close(struct download_stream *source);

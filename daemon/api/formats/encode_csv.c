@@ -11,9 +11,9 @@
 /* A few milliseconds of printing, and under a megabyte of text. */
 enum { BLOCK_ELEMENTS = 32768 };
 
-struct csv_stream {
-    struct source *source; /* NULL once it is closed. */
-    struct call *call;
+struct csv_encoder {
+    struct download_stream *source; /* NULL once it is closed. */
+    struct request *request;
     struct wait_list printed;
     struct queued_task task;
     bool printing; /* A worker has all that follows. */
@@ -26,7 +26,7 @@ struct csv_stream {
     uint64_t length; /* Of all the text so far. */
 };
 
-static void destroy(struct csv_stream *stream)
+static void destroy(struct csv_encoder *stream)
 {
     text_free(&stream->text);
     free(stream);
@@ -34,7 +34,7 @@ static void destroy(struct csv_stream *stream)
 
 static void print_block(struct queued_task *task)
 {
-    struct csv_stream *stream = CONTAINER_OF(task, struct csv_stream, task);
+    struct csv_encoder *stream = CONTAINER_OF(task, struct csv_encoder, task);
     stream->text.length = stream->given = 0;
     csv_write(&stream->writer, &stream->text, stream->elements, stream->count);
     stream->length += stream->text.length;
@@ -42,7 +42,7 @@ static void print_block(struct queued_task *task)
 
 static void on_printed(struct queued_task *task)
 {
-    struct csv_stream *stream = CONTAINER_OF(task, struct csv_stream, task);
+    struct csv_encoder *stream = CONTAINER_OF(task, struct csv_encoder, task);
     stream->printing = false;
     if (stream->source)
         wait_list_wake(&stream->printed);
@@ -50,12 +50,13 @@ static void on_printed(struct queued_task *task)
         destroy(stream);
 }
 
-struct csv_stream *csv_stream_open(struct source *source, char delimiter, struct call *call)
+struct csv_encoder *csv_encoder_open(struct download_stream *source, char delimiter,
+                                     struct request *request)
 {
     const struct shape *shape = &source->type.shape;
-    struct csv_stream *stream = NEW(struct csv_stream);
+    struct csv_encoder *stream = NEW(struct csv_encoder);
     stream->source = source;
-    stream->call = call;
+    stream->request = request;
     TAILQ_INIT(&stream->printed);
     stream->task = (struct queued_task){.work = print_block, .done = on_printed};
     stream->writer = (struct csv_writer){.dtype = source->type.dtype,
@@ -64,10 +65,10 @@ struct csv_stream *csv_stream_open(struct source *source, char delimiter, struct
     return stream;
 }
 
-static enum status await_text(struct csv_stream *stream, struct error *err)
+static enum status await_text(struct csv_encoder *stream, struct error *err)
 {
     if (stream->printing) {
-        waiter_join(&stream->call->waiter, &stream->printed);
+        waiter_join(&stream->request->waiter, &stream->printed);
         return STATUS_PENDING;
     }
     if (stream->text.failed)
@@ -76,20 +77,22 @@ static enum status await_text(struct csv_stream *stream, struct error *err)
 }
 
 /* STATUS_OK only if there are no more elements. */
-static enum status start_block(struct csv_stream *stream, struct error *err)
+static enum status start_block(struct csv_encoder *stream, struct error *err)
 {
     size_t width = dtype_size(stream->writer.dtype), filled;
-    TRY(source_read(stream->source, stream->elements, BLOCK_ELEMENTS * width, &filled, err));
+    TRY(download_stream_read(stream->source, stream->elements, BLOCK_ELEMENTS * width, &filled,
+                             err));
     if (filled == 0)
         return STATUS_OK;
     stream->count = filled / width;
     stream->printing = true;
-    task_queue_add(&stream->call->api->workers, &stream->task, &stream->call->grant.principal, 0);
+    task_queue_add(&stream->request->api->workers, &stream->task, &stream->request->grant.principal,
+                   0);
     return await_text(stream, err);
 }
 
-enum status csv_stream_read(struct csv_stream *stream, void *bytes, size_t capacity, size_t *filled,
-                            struct error *err)
+enum status csv_encoder_read(struct csv_encoder *stream, void *bytes, size_t capacity,
+                             size_t *filled, struct error *err)
 {
     TRY(await_text(stream, err));
     *filled = min_u64(capacity, stream->text.length - stream->given);
@@ -100,7 +103,7 @@ enum status csv_stream_read(struct csv_stream *stream, void *bytes, size_t capac
     return STATUS_OK;
 }
 
-enum status csv_stream_measure(struct csv_stream *stream, uint64_t *out, struct error *err)
+enum status csv_encoder_measure(struct csv_encoder *stream, uint64_t *out, struct error *err)
 {
     TRY(await_text(stream, err));
     TRY(start_block(stream, err));
@@ -108,11 +111,11 @@ enum status csv_stream_measure(struct csv_stream *stream, uint64_t *out, struct 
     return STATUS_OK;
 }
 
-void csv_stream_close(struct csv_stream *stream)
+void csv_encoder_close(struct csv_encoder *stream)
 {
     if (!stream)
         return;
-    waiter_leave(&stream->call->waiter);
+    waiter_leave(&stream->request->waiter);
     stream->source = NULL;
     if (!stream->printing || task_queue_withdraw(&stream->task))
         destroy(stream);

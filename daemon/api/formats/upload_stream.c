@@ -21,12 +21,12 @@ struct conversion {
     unsigned char widened[(UINT8_MAX + 1) * sizeof(uint64_t)]; /* Each 8-bit float, as stored. */
 };
 
-enum status layout_from_npy(const struct npy_header *header, enum dtype asked, struct layout *out,
-                            struct error *err)
+enum status layout_from_npy(const struct npy_header *header, enum dtype asked,
+                            struct element_layout *out, struct error *err)
 {
-    *out = (struct layout){.type = header->type,
-                           .column_major = header->fortran_order,
-                           .big_endian = header->big_endian};
+    *out = (struct element_layout){.type = header->type,
+                                   .column_major = header->fortran_order,
+                                   .big_endian = header->big_endian};
     if (!header->untyped || asked == DTYPE_BF16)
         return STATUS_OK;
     return error_set(err, STATUS_UNSUPPORTED,
@@ -34,8 +34,8 @@ enum status layout_from_npy(const struct npy_header *header, enum dtype asked, s
                      "bfloat16; if that is what they are, add ?dtype=bf16");
 }
 
-static enum status apply_asked_shape(const struct sink *sink, struct layout *layout,
-                                     struct error *err)
+static enum status apply_asked_shape(const struct upload_stream *sink,
+                                     struct element_layout *layout, struct error *err)
 {
     const struct shape *asked = &sink->asked.type.shape;
     struct shape *shape = &layout->type.shape;
@@ -55,7 +55,8 @@ static enum status apply_asked_shape(const struct sink *sink, struct layout *lay
     return STATUS_OK;
 }
 
-enum status sink_open(struct sink *sink, const struct layout *layout, struct error *err)
+enum status upload_stream_open(struct upload_stream *sink, const struct element_layout *layout,
+                               struct error *err)
 {
     if (sink->upload)
         return STATUS_OK;
@@ -65,19 +66,19 @@ enum status sink_open(struct sink *sink, const struct layout *layout, struct err
     if (sink->asked.type.dtype != DTYPE_NONE)
         sink->stored.dtype = sink->asked.type.dtype;
 
-    struct call *call = sink->call;
+    struct request *request = sink->request;
     struct upload_params params = {
-        .namespace = call->namespace,
+        .namespace = request->namespace,
         .name = sink->name,
-        .token = call->grant.principal.ids[LEVEL_TOKEN],
+        .token = request->grant.principal.ids[LEVEL_TOKEN],
         .type = sink->stored,
         .column_major = sink->layout.column_major && !layout->zeros,
         .zeros = layout->zeros,
         .ttl_ns = sink->ttl_ns,
-        .keeping = sink->keeping,
-        .waiter = &call->waiter,
+        .durability = sink->durability,
+        .waiter = &request->waiter,
     };
-    TRY(upload_open(call->engine, &params, &sink->upload, err));
+    TRY(upload_open(request->engine, &params, &sink->upload, err));
 
     enum dtype from = layout->type.dtype;
     if (from != sink->stored.dtype || from == DTYPE_BOOL || layout->big_endian)
@@ -100,7 +101,8 @@ static enum status refuse_length(const struct array_type *type, const char *how,
                      how, length);
 }
 
-enum status sink_check_length(const struct array_type *type, uint64_t length, struct error *err)
+enum status upload_stream_check_length(const struct array_type *type, uint64_t length,
+                                       struct error *err)
 {
     return length == array_bytes(type) ? STATUS_OK : refuse_length(type, "", length, err);
 }
@@ -122,7 +124,7 @@ static void widen_fp8(struct conversion *block, size_t size, size_t count)
         widen_each(block, sizeof(uint64_t), count);
 }
 
-static void convert_block(struct sink *sink)
+static void convert_block(struct upload_stream *sink)
 {
     struct conversion *block = sink->conversion;
     enum dtype from = sink->layout.type.dtype;
@@ -141,7 +143,7 @@ static void convert_block(struct sink *sink)
     block->out_sent = 0;
 }
 
-static enum status send_block(struct sink *sink, struct error *err)
+static enum status send_block(struct upload_stream *sink, struct error *err)
 {
     struct conversion *block = sink->conversion;
     if (!block || block->out_sent == block->out_size)
@@ -153,8 +155,8 @@ static enum status send_block(struct sink *sink, struct error *err)
     return status;
 }
 
-static enum status write_converted(struct sink *sink, const char *bytes, size_t size, size_t *taken,
-                                   struct error *err)
+static enum status write_converted(struct upload_stream *sink, const char *bytes, size_t size,
+                                   size_t *taken, struct error *err)
 {
     struct conversion *block = sink->conversion;
     size_t capacity = BLOCK_ELEMENTS * dtype_size(sink->layout.type.dtype);
@@ -170,8 +172,8 @@ static enum status write_converted(struct sink *sink, const char *bytes, size_t 
     return STATUS_OK;
 }
 
-enum status sink_write(struct sink *sink, const void *bytes, size_t size, size_t *taken,
-                       struct error *err)
+enum status upload_stream_write(struct upload_stream *sink, const void *bytes, size_t size,
+                                size_t *taken, struct error *err)
 {
     *taken = 0;
     if (size > array_bytes(&sink->layout.type) - sink->received)
@@ -184,10 +186,10 @@ enum status sink_write(struct sink *sink, const void *bytes, size_t size, size_t
     return status;
 }
 
-enum status sink_finish(struct sink *sink, struct error *err)
+enum status upload_stream_finish(struct upload_stream *sink, struct error *err)
 {
     if (!sink->layout.zeros)
-        TRY(sink_check_length(&sink->layout.type, sink->received, err));
+        TRY(upload_stream_check_length(&sink->layout.type, sink->received, err));
     TRY(send_block(sink, err));
     if (sink->conversion && sink->conversion->in_size > 0) {
         convert_block(sink);
@@ -196,15 +198,15 @@ enum status sink_finish(struct sink *sink, struct error *err)
     return STATUS_OK;
 }
 
-struct upload *sink_release(struct sink *sink)
+struct upload *upload_stream_release(struct upload_stream *sink)
 {
     struct upload *upload = sink->upload;
     free(sink->conversion);
-    *sink = (struct sink){0};
+    *sink = (struct upload_stream){0};
     return upload;
 }
 
-void sink_close(struct sink *sink)
+void upload_stream_close(struct upload_stream *sink)
 {
     upload_close(sink->upload);
     free(sink->conversion);

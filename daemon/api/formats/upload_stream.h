@@ -8,7 +8,7 @@
 #include "proto/tensor/fp8.h"
 
 /* Elements as a body has them. */
-struct layout {
+struct element_layout {
     struct array_type type;
     bool column_major;
     bool big_endian;
@@ -18,19 +18,19 @@ struct layout {
 
 /* Fails with STATUS_UNSUPPORTED for elements of no stated type, unless bf16 was asked for. */
 MUST_USE enum status layout_from_npy(const struct npy_header *header, enum dtype asked,
-                                     struct layout *out, struct error *err);
+                                     struct element_layout *out, struct error *err);
 
 /* Zero it, then fill in the members before the gap. */
-struct sink {
-    struct call *call;
+struct upload_stream {
+    struct request *request;
     const char *name;
-    struct layout asked; /* What the query says; the dtype may be DTYPE_NONE. */
+    struct element_layout asked; /* What the query says; the dtype may be DTYPE_NONE. */
     bool shape_asked;
     uint64_t ttl_ns;
-    enum keeping keeping;
+    enum durability durability;
 
     struct upload *upload; /* NULL until it is open. */
-    struct layout layout;
+    struct element_layout layout;
     struct array_type stored;
     uint64_t received; /* Bytes, as the body has them. */
     struct conversion *conversion;
@@ -38,21 +38,22 @@ struct sink {
 
 /* Starts the upload, unless it has started. The dtype that was asked for wins. A shape that was
  * asked for must be the body's, unless that is flat: then it applies, and so does the order. */
-MUST_USE enum status sink_open(struct sink *sink, const struct layout *layout, struct error *err);
+MUST_USE enum status upload_stream_open(struct upload_stream *sink,
+                                        const struct element_layout *layout, struct error *err);
 
 /* Fails with STATUS_BAD_REQUEST unless that many bytes are just what an array of the type takes. */
-MUST_USE enum status sink_check_length(const struct array_type *type, uint64_t length,
-                                       struct error *err);
+MUST_USE enum status upload_stream_check_length(const struct array_type *type, uint64_t length,
+                                                struct error *err);
 
 /* Takes bytes split anywhere, and sets *taken as upload_write does. Refuses more than fit. */
-MUST_USE enum status sink_write(struct sink *sink, const void *bytes, size_t size, size_t *taken,
-                                struct error *err);
+MUST_USE enum status upload_stream_write(struct upload_stream *sink, const void *bytes, size_t size,
+                                         size_t *taken, struct error *err);
 
 /* Writes what is left, for the caller to commit the upload. Refuses fewer bytes than the array
  * takes. */
-MUST_USE enum status sink_finish(struct sink *sink, struct error *err);
+MUST_USE enum status upload_stream_finish(struct upload_stream *sink, struct error *err);
 
 /* Gives the caller the finished upload to close, and zeroes the sink. */
-struct upload *sink_release(struct sink *sink);
+struct upload *upload_stream_release(struct upload_stream *sink);
 
-void sink_close(struct sink *sink);
+void upload_stream_close(struct upload_stream *sink);

@@ -13,10 +13,10 @@ MUST_USE enum status bench_read_options(const struct reader *reader, const json_
                                         struct error *err);
 
 /* bench_create, for the call's namespace, once it has read the job that the options may have. */
-MUST_USE enum status bench_create_routine(const struct call *call,
-                                          const struct bench_options *options,
-                                          uint64_t memory_limit, struct routine **out,
-                                          struct error *err);
+MUST_USE enum status bench_create_host_job(const struct request *request,
+                                           const struct bench_options *options,
+                                           uint64_t memory_limit, struct host_job **out,
+                                           struct error *err);
 
 /* Writes the "report" member of a job. */
 void bench_print_report(struct text *out, const struct bench_report *report,

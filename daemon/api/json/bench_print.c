@@ -65,7 +65,7 @@ static void write_case(struct text *out, const struct bench_case *result)
     write_real(out, "max_error", result->max_error);
     write_real(out, "tolerance", result->tolerance);
     if (result->tuning)
-        tuning_write_contest(out, result->tuning);
+        tuning_write_selection(out, result->tuning);
     write_strings(out, "notes", result->notes.items, result->notes.count);
     write_object_end(out);
 }

@@ -89,7 +89,7 @@ void job_print(struct text *out, const struct job_view *view)
         write_count(out, "iterations", status->iterations);
     write_strings(out, "kernels", status->kernels, status->kernel_count);
     write_timing(out, &view->tally);
-    if (shows_results(view) && status->routine)
-        bench_print_report(out, bench_report(status->routine), view->caps);
+    if (shows_results(view) && status->host_job)
+        bench_print_report(out, bench_report(status->host_job), view->caps);
     write_object_end(out);
 }

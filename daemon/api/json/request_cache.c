@@ -17,25 +17,25 @@
  */
 enum { MAX_MEMBERS = 4 * 65536 + 4096 };
 
-struct readings {
+struct request_cache {
     const struct settings *settings;
     struct cache *cache;
     _Atomic uint64_t last_program_id;
 };
 
-struct readings *readings_create(const struct settings *settings)
+struct request_cache *request_cache_create(const struct settings *settings)
 {
-    struct readings *readings = NEW(struct readings);
-    readings->settings = settings;
-    readings->cache = cache_create(CACHE_BYTES);
-    return readings;
+    struct request_cache *request_cache = NEW(struct request_cache);
+    request_cache->settings = settings;
+    request_cache->cache = cache_create(CACHE_BYTES);
+    return request_cache;
 }
 
-void readings_destroy(struct readings *readings)
+void request_cache_destroy(struct request_cache *request_cache)
 {
-    if (readings)
-        cache_destroy(readings->cache);
-    free(readings);
+    if (request_cache)
+        cache_destroy(request_cache->cache);
+    free(request_cache);
 }
 
 static enum status parse(const struct settings *settings, const struct json_outline *outline,
@@ -45,8 +45,7 @@ static enum status parse(const struct settings *settings, const struct json_outl
     TRY(json_document_open(outline, text, MAX_MEMBERS, &document, err));
     struct reading *reading = *out = cached_create(sizeof *reading);
     const struct reader reader = {.document = &document, .arena = &reading->cached.arena};
-    enum status status =
-        job_read(&reader, document.root, settings->max_ops, &reading->request, err);
+    enum status status = job_read(&reader, document.root, settings->max_ops, &reading->parsed, err);
     json_document_free(&document);
     return status;
 }
@@ -60,18 +59,18 @@ static struct text make_key(const char *namespace, const char *text, size_t size
     return key;
 }
 
-static enum status read_one(struct readings *readings, const char *namespace,
+static enum status read_one(struct request_cache *request_cache, const char *namespace,
                             const struct json_outline *outline, const struct json_span *text,
                             struct reading **out, struct error *err)
 {
     if (json_span_size(text) > KEPT_TEXT_MAX_BYTES)
-        return parse(readings->settings, outline, text, out, err);
+        return parse(request_cache->settings, outline, text, out, err);
     struct text key = make_key(namespace, text->start, json_span_size(text));
     enum status status = STATUS_OK;
-    *out = cache_find(readings->cache, alloc_checked_text(&key), key.length);
-    if (!*out && (status = parse(readings->settings, outline, text, out, err)) == STATUS_OK) {
-        (*out)->request.params.program_id = ++readings->last_program_id;
-        cache_keep(readings->cache, key.chars, key.length, &(*out)->cached);
+    *out = cache_find(request_cache->cache, alloc_checked_text(&key), key.length);
+    if (!*out && (status = parse(request_cache->settings, outline, text, out, err)) == STATUS_OK) {
+        (*out)->parsed.params.program_id = ++request_cache->last_program_id;
+        cache_keep(request_cache->cache, key.chars, key.length, &(*out)->cached);
     }
     text_free(&key);
     return status;
@@ -84,8 +83,8 @@ static struct job_requests make_requests(size_t count, bool is_batch)
                                  .is_batch = is_batch};
 }
 
-bool readings_recall(struct readings *readings, const char *namespace, const struct text *body,
-                     struct job_requests *out)
+bool request_cache_recall(struct request_cache *request_cache, const char *namespace,
+                          const struct text *body, struct job_requests *out)
 {
     if (body->length == 0 || body->length > KEPT_TEXT_MAX_BYTES)
         return false;
@@ -97,7 +96,8 @@ bool readings_recall(struct readings *readings, const char *namespace, const str
     while (end[-1] && strchr(spaces, end[-1]))
         end--;
     struct text key = make_key(namespace, start, (size_t)(end - start));
-    struct reading *reading = cache_find(readings->cache, alloc_checked_text(&key), key.length);
+    struct reading *reading =
+        cache_find(request_cache->cache, alloc_checked_text(&key), key.length);
     text_free(&key);
     if (reading) {
         *out = make_requests(1, false);
@@ -106,30 +106,31 @@ bool readings_recall(struct readings *readings, const char *namespace, const str
     return reading;
 }
 
-enum status readings_outline(const struct readings *readings, const struct text *body,
-                             struct json_outline *out, struct error *err)
+enum status request_cache_outline(const struct request_cache *request_cache,
+                                  const struct text *body, struct json_outline *out,
+                                  struct error *err)
 {
-    TRY(json_body_outline(body, readings->settings, out, err));
-    if (out->root.item_count <= readings->settings->max_batch)
+    TRY(json_body_outline(body, request_cache->settings, out, err));
+    if (out->root.item_count <= request_cache->settings->max_batch)
         return STATUS_OK;
     return error_set(err, STATUS_TOO_LARGE,
                      "the batch has %zu jobs, and the limit is %" PRIu64 "; split it, or raise "
                      "--max-batch",
-                     out->root.item_count, readings->settings->max_batch);
+                     out->root.item_count, request_cache->settings->max_batch);
 }
 
-enum status readings_read(struct readings *readings, const char *namespace,
-                          const struct json_outline *outline, struct job_requests *out,
-                          struct error *err)
+enum status request_cache_read(struct request_cache *request_cache, const char *namespace,
+                               const struct json_outline *outline, struct job_requests *out,
+                               struct error *err)
 {
     const struct json_span *root = &outline->root;
     bool is_batch = *root->start == '[';
     *out = make_requests(is_batch ? root->item_count : 1, is_batch);
     if (!is_batch)
-        return read_one(readings, namespace, outline, root, &out->items[0], err);
+        return read_one(request_cache, namespace, outline, root, &out->items[0], err);
     struct json_span job = {0};
     for (size_t i = 0; json_outline_next_item(outline, root, &job); i++)
-        if (read_one(readings, namespace, outline, &job, &out->items[i], err) != STATUS_OK)
+        if (read_one(request_cache, namespace, outline, &job, &out->items[i], err) != STATUS_OK)
             return error_within(err, "/%zu", i);
     return STATUS_OK;
 }
@@ -138,7 +139,7 @@ enum status job_requests_locate(const struct job_requests *requests, size_t inde
                                 struct error *err)
 {
     const char *rest =
-        job_pointer_as_written(err->pointer, requests->items[index]->request.params.single_op);
+        job_pointer_as_written(err->pointer, requests->items[index]->parsed.params.single_op);
     memmove(err->pointer, rest, strlen(rest) + 1);
     return requests->is_batch ? error_within(err, "/%zu", index) : err->status;
 }

@@ -5,11 +5,11 @@
 #include "api/json/job_read.h"
 #include "base/containers/cache.h"
 
-struct readings;
+struct request_cache;
 
 struct reading {
     struct cached cached;
-    struct job_request request;
+    struct job_request parsed;
 };
 
 /* A zeroed one is empty. */
@@ -19,23 +19,24 @@ struct job_requests {
     bool is_batch;
 };
 
-struct readings *readings_create(const struct settings *settings);
+struct request_cache *request_cache_create(const struct settings *settings);
 /* Accepts NULL. */
-void readings_destroy(struct readings *readings);
+void request_cache_destroy(struct request_cache *request_cache);
 
 /* True, with *out filled in, if the body is one job that has been read before. */
-bool readings_recall(struct readings *readings, const char *namespace, const struct text *body,
-                     struct job_requests *out);
+bool request_cache_recall(struct request_cache *request_cache, const char *namespace,
+                          const struct text *body, struct job_requests *out);
 
 /* Checks the body's syntax and size, in little memory. *out borrows the body; free it on failure
  * too. */
-MUST_USE enum status readings_outline(const struct readings *readings, const struct text *body,
-                                      struct json_outline *out, struct error *err);
+MUST_USE enum status request_cache_outline(const struct request_cache *request_cache,
+                                           const struct text *body, struct json_outline *out,
+                                           struct error *err);
 
 /* Reads one job, or an array of them. Free *out on failure too. */
-MUST_USE enum status readings_read(struct readings *readings, const char *namespace,
-                                   const struct json_outline *outline, struct job_requests *out,
-                                   struct error *err);
+MUST_USE enum status request_cache_read(struct request_cache *request_cache, const char *namespace,
+                                        const struct json_outline *outline,
+                                        struct job_requests *out, struct error *err);
 
 /* Later checks take each job to be alone and to have a list of ops. This makes the pointer of their
  * error fit the body as it was written, and returns the error's status. */

@@ -155,21 +155,21 @@ void tuning_write(struct text *out, const struct tuning *tuning)
     write_array_end(out);
 }
 
-void tuning_write_contest(struct text *out, const struct bench_tuning *tuning)
+void tuning_write_selection(struct text *out, const struct bench_tuning *tuning)
 {
-    const struct contest *contest = &tuning->contest;
-    const struct contest_entry *present = &contest->entries[0];
+    const struct tune_selection *selection = &tuning->selection;
+    const struct tune_candidate *present = &selection->entries[0];
     write_winner(out, "winner", &tuning->winner);
     write_string(out, "present", matmul_kernel_name(present->kernel).chars);
-    if (present->standing == STANDING_VERIFIED && contest->winner->timing.p50_ms > 0)
-        write_real(out, "gain", present->timing.p50_ms / contest->winner->timing.p50_ms);
+    if (present->result == CANDIDATE_VERIFIED && selection->winner->timing.p50_ms > 0)
+        write_real(out, "gain", present->timing.p50_ms / selection->winner->timing.p50_ms);
 
     write_array(out, "candidates");
-    for (size_t i = 0; i < contest->count; i++) {
-        const struct contest_entry *entry = &contest->entries[i];
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct tune_candidate *entry = &selection->entries[i];
         write_object(out, NULL);
         write_string(out, "kernel", matmul_kernel_name(entry->kernel).chars);
-        write_string(out, "standing", contest_standing_name(entry->standing));
+        write_string(out, "standing", candidate_result_name(entry->result));
         write_real(out, "p50_ms", entry->timing.p50_ms);
         write_object_end(out);
     }

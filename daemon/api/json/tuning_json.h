@@ -17,4 +17,4 @@ MUST_USE enum status tuning_read(const struct caps *caps, const json_t *object,
 
 /* These write into an open object: "winners", and the members of a case of the tune suite. */
 void tuning_write(struct text *out, const struct tuning *tuning);
-void tuning_write_contest(struct text *out, const struct bench_tuning *tuning);
+void tuning_write_selection(struct text *out, const struct bench_tuning *tuning);

@@ -13,10 +13,10 @@
 enum { HEAD_START_NS = 50 * 1000 * 1000, HEAD_START_STEPS = 10 };
 
 /* Only fair_queue.c looks inside. */
-struct lane {
-    struct lane *parent; /* NULL for the root. */
+struct flow {
+    struct flow *parent; /* NULL for the root. */
     uint64_t id;
-    size_t holders; /* Each child is one. */
+    size_t refcount; /* Each child is one. */
     struct table children;
     struct heap waiting; /* The children that have tickets or, in a leaf, the tickets. */
     struct heap_node node;
@@ -26,12 +26,12 @@ struct lane {
 
 /* A zeroed one is empty. It must not move while it has lanes. */
 struct fair_queue {
-    struct lane root;
+    struct flow root;
 };
 
 /* Fill in the first three members, and zero the node. */
-struct ticket {
-    struct lane *lane;
+struct flow_entry {
+    struct flow *flow;
     int32_t priority;
     uint64_t sequence;
     struct heap_node node;
@@ -41,21 +41,21 @@ struct ticket {
 void fair_queue_free(struct fair_queue *queue);
 
 /* A lane remembers how much it has been served for as long as it is held. */
-struct lane *lane_hold(struct fair_queue *queue, const struct principal *principal);
+struct flow *flow_ref(struct fair_queue *queue, const struct principal *principal);
 /* Accepts NULL. */
-void lane_release(struct lane *lane);
-size_t lane_holders(const struct lane *lane);
+void flow_release(struct flow *flow);
+size_t flow_refcount(const struct flow *flow);
 /* How many tickets wait in it. */
-size_t lane_length(const struct lane *lane);
+size_t flow_length(const struct flow *flow);
 
 /* Each does nothing if the ticket is in, or out, already. */
-void ticket_enqueue(struct ticket *ticket);
-void ticket_dequeue(struct ticket *ticket);
+void flow_entry_enqueue(struct flow_entry *flow_entry);
+void flow_entry_dequeue(struct flow_entry *flow_entry);
 
 /* NULL if there is none. It stays in. */
-struct ticket *fair_queue_first(const struct fair_queue *queue);
+struct flow_entry *fair_queue_first(const struct fair_queue *queue);
 
 /* For service that the first ticket's lane is given now. */
-void lane_charge(struct lane *lane, uint64_t estimated_ns);
+void flow_charge(struct flow *flow, uint64_t estimated_ns);
 /* For what any lane's service turned out to take beyond its estimate, or short of it. */
-void lane_correct(struct lane *lane, int64_t difference_ns);
+void flow_correct(struct flow *flow, int64_t difference_ns);

@@ -35,7 +35,7 @@ struct loop {
 static void deliver(struct loop *loop, struct task *task, bool offloaded)
 {
     task->offloaded = offloaded;
-    if (mailbox_post(&loop->mail, &task->letter))
+    if (mailbox_post(&loop->mail, &task->message))
         (void)eventfd_write(loop->mail_fd, 1);
 }
 
@@ -46,9 +46,9 @@ static void read_mail(evutil_socket_t fd, short what, void *context)
     if (what & EV_READ)
         (void)eventfd_read(fd, &count);
 
-    for (struct letter *letter = mailbox_take(&loop->mail), *next; letter; letter = next) {
-        next = letter->next;
-        struct task *task = CONTAINER_OF(letter, struct task, letter);
+    for (struct message *message = mailbox_take(&loop->mail), *next; message; message = next) {
+        next = message->next;
+        struct task *task = CONTAINER_OF(message, struct task, message);
         loop->offloaded -= task->offloaded;
         task->done(task);
     }

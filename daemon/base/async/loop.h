@@ -16,7 +16,7 @@ struct task {
     void (*work)(struct task *task); /* On a worker; only loop_offload calls it. */
     void (*done)(struct task *task); /* On the loop thread. */
     STAILQ_ENTRY(task) link;         /* This and the rest are the loop's own. */
-    struct letter letter;
+    struct message message;
     bool offloaded;
 };
 

@@ -4,24 +4,24 @@
 
 #include <stddef.h>
 
-bool mailbox_post(struct mailbox *mailbox, struct letter *letter)
+bool mailbox_post(struct mailbox *mailbox, struct message *message)
 {
-    struct letter *newest = mailbox->newest;
+    struct message *newest = mailbox->newest;
     do
-        letter->next = newest;
-    while (!atomic_compare_exchange_weak(&mailbox->newest, &newest, letter));
+        message->next = newest;
+    while (!atomic_compare_exchange_weak(&mailbox->newest, &newest, message));
     return mailbox->asleep && atomic_exchange(&mailbox->asleep, false);
 }
 
-struct letter *mailbox_take(struct mailbox *mailbox)
+struct message *mailbox_take(struct mailbox *mailbox)
 {
-    struct letter *oldest = NULL;
-    struct letter *letter = mailbox->newest ? atomic_exchange(&mailbox->newest, NULL) : NULL;
-    while (letter) {
-        struct letter *older = letter->next;
-        letter->next = oldest;
-        oldest = letter;
-        letter = older;
+    struct message *oldest = NULL;
+    struct message *message = mailbox->newest ? atomic_exchange(&mailbox->newest, NULL) : NULL;
+    while (message) {
+        struct message *older = message->next;
+        message->next = oldest;
+        oldest = message;
+        message = older;
     }
     return oldest;
 }

@@ -5,21 +5,21 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-struct letter {
-    struct letter *next;
+struct message {
+    struct message *next;
 };
 
 /* A zeroed one is empty, and its reader is awake. */
 struct mailbox {
-    _Atomic(struct letter *) newest;
+    _Atomic(struct message *) newest;
     atomic_bool asleep;
 };
 
 /* From any thread. True if the caller must now wake the reader. */
-bool mailbox_post(struct mailbox *mailbox, struct letter *letter);
+bool mailbox_post(struct mailbox *mailbox, struct message *message);
 
 /* The rest are for the reader. All the letters, oldest first, or NULL. */
-struct letter *mailbox_take(struct mailbox *mailbox);
+struct message *mailbox_take(struct mailbox *mailbox);
 
 /* Says whether the reader is about to sleep or to poll, and returns true if there are letters. If
  * there are none it may sleep, and will be woken for the next; now and then it is woken for none.

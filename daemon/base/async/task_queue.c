@@ -43,27 +43,27 @@ static void run(struct task *offloaded)
 static void finish(struct task *offloaded)
 {
     struct queued_task *task = CONTAINER_OF(offloaded, struct queued_task, offloaded);
-    lane_correct(task->ticket.lane, (int64_t)task->took_ns - (int64_t)ESTIMATE_NS);
-    lane_release(task->ticket.lane);
+    flow_correct(task->flow_entry.flow, (int64_t)task->took_ns - (int64_t)ESTIMATE_NS);
+    flow_release(task->flow_entry.flow);
     task->queue->running--;
     start_tasks(task->queue);
     task->done(task);
 }
 
 /* Each task holds its lane, so the holders that are not waiting are running. */
-static bool has_place(const struct task_queue *queue, const struct lane *lane)
+static bool has_place(const struct task_queue *queue, const struct flow *flow)
 {
-    bool newcomer = lane_holders(lane) == lane_length(lane);
+    bool newcomer = flow_refcount(flow) == flow_length(flow);
     return queue->running < queue->width + (newcomer ? PLACES_FOR_NEWCOMERS : 0);
 }
 
 static void start_tasks(struct task_queue *queue)
 {
-    for (struct ticket *ticket;
-         (ticket = fair_queue_first(&queue->waiting)) && has_place(queue, ticket->lane);) {
-        struct queued_task *task = CONTAINER_OF(ticket, struct queued_task, ticket);
-        lane_charge(ticket->lane, ESTIMATE_NS);
-        ticket_dequeue(ticket);
+    for (struct flow_entry *flow_entry;
+         (flow_entry = fair_queue_first(&queue->waiting)) && has_place(queue, flow_entry->flow);) {
+        struct queued_task *task = CONTAINER_OF(flow_entry, struct queued_task, flow_entry);
+        flow_charge(flow_entry->flow, ESTIMATE_NS);
+        flow_entry_dequeue(flow_entry);
         queue->running++;
         task->offloaded = (struct task){.work = run, .done = finish};
         loop_offload(queue->loop, &task->offloaded);
@@ -74,32 +74,32 @@ void task_queue_add(struct task_queue *queue, struct queued_task *task,
                     const struct principal *principal, size_t rank)
 {
     task->queue = queue;
-    task->ticket = (struct ticket){
-        .lane = lane_hold(&queue->waiting, principal),
+    task->flow_entry = (struct flow_entry){
+        .flow = flow_ref(&queue->waiting, principal),
         .sequence = (uint64_t)rank << ARRIVAL_BITS | ++queue->arrivals,
     };
-    ticket_enqueue(&task->ticket);
+    flow_entry_enqueue(&task->flow_entry);
     start_tasks(queue);
 }
 
 void task_queue_promote(struct queued_task *task, const struct principal *principal, size_t rank)
 {
-    const struct ticket *ticket = &task->ticket;
-    if (!heap_holds(&ticket->node))
+    const struct flow_entry *flow_entry = &task->flow_entry;
+    if (!heap_holds(&flow_entry->node))
         return;
-    struct lane *lane = lane_hold(&task->queue->waiting, principal);
-    bool better = lane == ticket->lane ? rank < ticket->sequence >> ARRIVAL_BITS
-                                       : lane_length(lane) + 1 < lane_length(ticket->lane);
-    lane_release(lane);
+    struct flow *flow = flow_ref(&task->queue->waiting, principal);
+    bool better = flow == flow_entry->flow ? rank < flow_entry->sequence >> ARRIVAL_BITS
+                                           : flow_length(flow) + 1 < flow_length(flow_entry->flow);
+    flow_release(flow);
     if (better && task_queue_withdraw(task))
         task_queue_add(task->queue, task, principal, rank);
 }
 
 bool task_queue_withdraw(struct queued_task *task)
 {
-    if (!heap_holds(&task->ticket.node))
+    if (!heap_holds(&task->flow_entry.node))
         return false;
-    ticket_dequeue(&task->ticket);
-    lane_release(task->ticket.lane);
+    flow_entry_dequeue(&task->flow_entry);
+    flow_release(task->flow_entry.flow);
     return true;
 }

@@ -21,7 +21,7 @@ struct queued_task {
 
     /* The rest is the queue's own, and starts zeroed. */
     struct task_queue *queue;
-    struct ticket ticket;
+    struct flow_entry flow_entry;
     struct task offloaded;
     uint64_t took_ns;
 };

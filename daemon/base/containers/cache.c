@@ -22,14 +22,14 @@ void *cached_create(size_t size)
 {
     assert(size >= sizeof(struct cached));
     struct cached *record = alloc_zeroed(1, size);
-    atomic_init(&record->holders, 1);
+    atomic_init(&record->refcount, 1);
     record->size = size;
     return record;
 }
 
 void cached_release(struct cached *record)
 {
-    if (--record->holders > 0)
+    if (--record->refcount > 0)
         return;
     arena_free(&record->arena);
     free(record);
@@ -81,7 +81,7 @@ void *cache_find(struct cache *cache, const void *key, size_t key_size)
     pthread_mutex_lock(&cache->mutex);
     struct cached *record = table_find(&cache->by_key, key, key_size);
     if (record) {
-        record->holders++;
+        record->refcount++;
         TAILQ_REMOVE(&cache->by_use, record, link);
         TAILQ_INSERT_TAIL(&cache->by_use, record, link);
     }
@@ -96,7 +96,7 @@ void cache_keep(struct cache *cache, const void *key, size_t key_size, struct ca
         return;
     record->key = arena_copy(&record->arena, key, key_size);
     record->key_size = key_size;
-    record->holders++;
+    record->refcount++;
 
     pthread_mutex_lock(&cache->mutex);
     struct cached *replaced = table_find(&cache->by_key, key, key_size);

@@ -14,7 +14,7 @@ struct cached {
     struct arena arena; /* All else that the record owns. */
 
     /* The cache's own. */
-    atomic_size_t holders;
+    atomic_size_t refcount;
     size_t size;
     const void *key;
     size_t key_size;

@@ -31,29 +31,29 @@ static int compare_sizes(const void *key, const struct tree_node *node)
 }
 
 /* The span keeps its place among its neighbours. One that becomes empty is freed. */
-static void resize(struct spans *spans, struct span *span, uint64_t start, uint64_t size)
+static void resize(struct free_list *list, struct span *span, uint64_t start, uint64_t size)
 {
-    tree_remove(&spans->by_size, compare_sizes, span);
+    tree_remove(&list->by_size, compare_sizes, span);
     if (size == 0) {
-        tree_remove(&spans->by_start, compare_starts, span);
+        tree_remove(&list->by_start, compare_starts, span);
         free(span);
         return;
     }
     span->start = start;
     span->size = size;
-    tree_insert(&spans->by_size, compare_sizes, span, &span->by_size);
+    tree_insert(&list->by_size, compare_sizes, span, &span->by_size);
 }
 
-bool spans_take(struct spans *spans, uint64_t size, uint64_t *offset)
+bool free_list_take(struct free_list *list, uint64_t size, uint64_t *offset)
 {
     assert(size > 0);
     const struct span too_small = {.start = UINT64_MAX, .size = size - 1};
-    struct tree_node *node = tree_after(&spans->by_size, compare_sizes, &too_small);
+    struct tree_node *node = tree_after(&list->by_size, compare_sizes, &too_small);
     if (!node)
         return false;
     struct span *best = CONTAINER_OF(node, struct span, by_size);
     *offset = best->start;
-    resize(spans, best, best->start + size, best->size - size);
+    resize(list, best, best->start + size, best->size - size);
     return true;
 }
 
@@ -62,35 +62,35 @@ static struct span *span_at(struct tree_node *by_start)
     return by_start ? CONTAINER_OF(by_start, struct span, by_start) : NULL;
 }
 
-void spans_give(struct spans *spans, uint64_t offset, uint64_t size)
+void free_list_give(struct free_list *list, uint64_t offset, uint64_t size)
 {
     assert(size > 0);
     const struct span given = {.start = offset, .size = size}, past = {.start = offset + 1};
-    struct span *previous = span_at(tree_before(&spans->by_start, compare_starts, &past));
-    struct span *next = span_at(tree_after(&spans->by_start, compare_starts, &given));
+    struct span *previous = span_at(tree_before(&list->by_start, compare_starts, &past));
+    struct span *next = span_at(tree_after(&list->by_start, compare_starts, &given));
     assert(!previous || previous->start + previous->size <= offset);
     assert(!next || offset + size <= next->start);
 
     bool joins_previous = previous && previous->start + previous->size == offset;
     bool joins_next = next && next->start == offset + size;
     if (joins_previous && joins_next) {
-        resize(spans, previous, previous->start, previous->size + size + next->size);
-        resize(spans, next, 0, 0);
+        resize(list, previous, previous->start, previous->size + size + next->size);
+        resize(list, next, 0, 0);
     } else if (joins_previous) {
-        resize(spans, previous, previous->start, previous->size + size);
+        resize(list, previous, previous->start, previous->size + size);
     } else if (joins_next) {
-        resize(spans, next, offset, size + next->size);
+        resize(list, next, offset, size + next->size);
     } else {
         struct span *span = NEW(struct span);
         *span = given;
-        tree_insert(&spans->by_start, compare_starts, span, &span->by_start);
-        tree_insert(&spans->by_size, compare_sizes, span, &span->by_size);
+        tree_insert(&list->by_start, compare_starts, span, &span->by_start);
+        tree_insert(&list->by_size, compare_sizes, span, &span->by_size);
     }
 }
 
-void spans_free(struct spans *spans)
+void free_list_free(struct free_list *list)
 {
-    for (struct span *span; (span = span_at(tree_pop(&spans->by_start)));)
+    for (struct span *span; (span = span_at(tree_pop(&list->by_start)));)
         free(span);
-    *spans = (struct spans){0};
+    *list = (struct free_list){0};
 }

@@ -6,12 +6,12 @@
 
 #include "base/containers/tree.h"
 
-struct spans {
+struct free_list {
     struct tree by_start, by_size; /* The same spans, no two of which touch. */
 };
 
 /* Takes `size` from the start of the smallest span that has it. Size is not 0 in either call. */
-bool spans_take(struct spans *spans, uint64_t size, uint64_t *offset);
+bool free_list_take(struct free_list *list, uint64_t size, uint64_t *offset);
 /* Adds a range, no part of which is free already. */
-void spans_give(struct spans *spans, uint64_t offset, uint64_t size);
-void spans_free(struct spans *spans);
+void free_list_give(struct free_list *list, uint64_t offset, uint64_t size);
+void free_list_free(struct free_list *list);

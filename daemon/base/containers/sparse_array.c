@@ -14,42 +14,42 @@ struct page {
     void *values[PAGE_VALUES];
 };
 
-static struct page *find_page(const struct numbered *numbered, uint64_t number)
+static struct page *find_page(const struct sparse_array *array, uint64_t number)
 {
     uint64_t index = number / PAGE_VALUES;
-    return table_find(&numbered->pages, &index, sizeof index);
+    return table_find(&array->pages, &index, sizeof index);
 }
 
-void *numbered_find(const struct numbered *numbered, uint64_t number)
+void *sparse_array_find(const struct sparse_array *array, uint64_t number)
 {
-    const struct page *page = find_page(numbered, number);
+    const struct page *page = find_page(array, number);
     return page ? page->values[number % PAGE_VALUES] : NULL;
 }
 
-void numbered_insert(struct numbered *numbered, uint64_t number, void *value)
+void sparse_array_insert(struct sparse_array *array, uint64_t number, void *value)
 {
-    struct page *page = find_page(numbered, number);
+    struct page *page = find_page(array, number);
     if (!page) {
         page = NEW(struct page);
         page->index = number / PAGE_VALUES;
-        table_insert(&numbered->pages, &page->index, sizeof page->index, page);
+        table_insert(&array->pages, &page->index, sizeof page->index, page);
     }
     assert(value && !page->values[number % PAGE_VALUES]);
     page->values[number % PAGE_VALUES] = value;
     page->count++;
 }
 
-void numbered_remove(struct numbered *numbered, uint64_t number)
+void sparse_array_remove(struct sparse_array *array, uint64_t number)
 {
-    struct page *page = find_page(numbered, number);
+    struct page *page = find_page(array, number);
     assert(page && page->values[number % PAGE_VALUES]);
     page->values[number % PAGE_VALUES] = NULL;
     if (--page->count == 0)
-        free(table_remove(&numbered->pages, &page->index, sizeof page->index));
+        free(table_remove(&array->pages, &page->index, sizeof page->index));
 }
 
-void numbered_free(struct numbered *numbered)
+void sparse_array_free(struct sparse_array *array)
 {
-    assert(numbered->pages.count == 0);
-    table_free(&numbered->pages);
+    assert(array->pages.count == 0);
+    table_free(&array->pages);
 }

@@ -5,14 +5,14 @@
 
 #include "base/containers/table.h"
 
-struct numbered {
+struct sparse_array {
     struct table pages;
 };
 
-void *numbered_find(const struct numbered *numbered, uint64_t number);
+void *sparse_array_find(const struct sparse_array *array, uint64_t number);
 /* The number must be absent. The value is not NULL. */
-void numbered_insert(struct numbered *numbered, uint64_t number, void *value);
+void sparse_array_insert(struct sparse_array *array, uint64_t number, void *value);
 /* The number must be present. */
-void numbered_remove(struct numbered *numbered, uint64_t number);
+void sparse_array_remove(struct sparse_array *array, uint64_t number);
 /* Once it is empty. */
-void numbered_free(struct numbered *numbered);
+void sparse_array_free(struct sparse_array *array);

@@ -10,10 +10,10 @@
 /* The part of a case's progress that its upload makes up. */
 #define PROGRESS_UPLOADED 0.1
 
-static size_t buffer_count(const struct trial *trial)
+static size_t buffer_count(const struct case_spec *spec)
 {
     size_t count = 0;
-    while (count < TRIAL_MAX_BUFFERS && trial->buffers[count].name)
+    while (count < CASE_MAX_BUFFERS && spec->buffers[count].name)
         count++;
     return count;
 }
@@ -24,8 +24,8 @@ static enum status refuse_host_memory(uint64_t bytes, struct error *err)
                      size_text(bytes).chars);
 }
 
-static enum status upload_columns(struct run *run, struct trial *trial, struct trial_buffer *buffer,
-                                  struct error *err)
+static enum status upload_columns(struct suite_run *run, struct case_spec *spec,
+                                  struct case_buffer *buffer, struct error *err)
 {
     const struct input *input = &buffer->input;
     uint64_t count = shape_count(&input->type.shape);
@@ -37,36 +37,36 @@ static enum status upload_columns(struct run *run, struct trial *trial, struct t
 
     /* The first time may compile the kernel that transposes it. */
     uint64_t untimed_ns = 0;
-    TRY(stream_upload_columns(run->proxy, buffer->name, &input->type, buffer->columns, &untimed_ns,
-                              err));
-    return stream_upload_columns(run->proxy, buffer->name, &input->type, buffer->columns,
-                                 &trial->upload_ns, err);
+    TRY(buffer_io_upload_columns(run->client, buffer->name, &input->type, buffer->columns,
+                                 &untimed_ns, err));
+    return buffer_io_upload_columns(run->client, buffer->name, &input->type, buffer->columns,
+                                    &spec->upload_ns, err);
 }
 
-static enum status upload(struct run *run, struct trial *trial, struct error *err)
+static enum status upload(struct suite_run *run, struct case_spec *spec, struct error *err)
 {
-    for (size_t i = 0; i < buffer_count(trial); i++) {
-        struct trial_buffer *buffer = &trial->buffers[i];
+    for (size_t i = 0; i < buffer_count(spec); i++) {
+        struct case_buffer *buffer = &spec->buffers[i];
         /* So a result that an earlier case left in pooled memory cannot pass. */
         buffer->input.seed = random_bits(run->report.cases.count, i);
         if (buffer->zeros)
-            TRY(stream_zeros(run->proxy, buffer->name, &buffer->input.type, err));
-        else if (trial->from_columns)
-            TRY(upload_columns(run, trial, buffer, err));
+            TRY(buffer_io_zeros(run->client, buffer->name, &buffer->input.type, err));
+        else if (spec->from_columns)
+            TRY(upload_columns(run, spec, buffer, err));
         else
-            TRY(stream_upload(run->proxy, buffer->name, &buffer->input, &trial->upload_ns, err));
+            TRY(buffer_io_upload(run->client, buffer->name, &buffer->input, &spec->upload_ns, err));
     }
     run_progress(run, PROGRESS_UPLOADED);
     return STATUS_OK;
 }
 
-static enum status measure(struct run *run, struct trial *trial, struct error *err)
+static enum status measure(struct suite_run *run, struct case_spec *spec, struct error *err)
 {
-    const char *kernel = trial->entry.kernel;
-    TRY(trial->measure ? trial->measure(run, trial, err)
-                       : measure_program(run, &trial->program, &trial->entry, err));
+    const char *kernel = spec->entry.kernel;
+    TRY(spec->measure ? spec->measure(run, spec, err)
+                      : measure_program(run, &spec->program, &spec->entry, err));
     if (kernel)
-        trial->entry.kernel = kernel;
+        spec->entry.kernel = kernel;
     return STATUS_OK;
 }
 
@@ -75,107 +75,106 @@ static enum status feed(void *context, const void *values, size_t count, struct 
     return context ? comparison_feed(context, values, count, err) : STATUS_OK;
 }
 
-static enum status compare_result(struct run *run, struct trial *trial,
-                                  const struct trial_result *result, struct error *err)
+static enum status compare_result(struct suite_run *run, struct case_spec *spec,
+                                  const struct case_result *result, struct error *err)
 {
-    struct stream_reading reading = {result->name, result->type, trial->from_columns, feed, NULL};
+    struct buffer_io_reading reading = {result->name, result->type, spec->from_columns, feed, NULL};
     uint64_t untimed_ns = 0;
-    if (trial->from_columns) /* As for the upload. */
-        TRY(stream_read(run->proxy, &reading, &untimed_ns, err));
+    if (spec->from_columns) /* As for the upload. */
+        TRY(buffer_io_read(run->client, &reading, &untimed_ns, err));
 
     const struct shape *shape = &result->type.shape;
-    uint64_t length = shape->rank == 0 ? 1 : shape->dims[trial->from_columns ? 0 : shape->rank - 1];
+    uint64_t length = shape->rank == 0 ? 1 : shape->dims[spec->from_columns ? 0 : shape->rank - 1];
     struct comparison comparison = {.reference = result->reference,
-                                    .context = trial,
+                                    .context = spec,
                                     .line = calloc(length, sizeof *comparison.line),
                                     .line_length = length,
-                                    .tolerance = trial->tolerance};
+                                    .tolerance = spec->tolerance};
     if (!comparison.line)
         return refuse_host_memory(length * sizeof *comparison.line, err);
     reading.context = &comparison;
-    enum status status = stream_read(run->proxy, &reading, &trial->download_ns, err);
+    enum status status = buffer_io_read(run->client, &reading, &spec->download_ns, err);
     free(comparison.line);
-    trial->cpu_ns += comparison.reference_ns;
-    trial->entry.max_error = fmax(trial->entry.max_error, comparison.max_error);
+    spec->cpu_ns += comparison.reference_ns;
+    spec->entry.max_error = fmax(spec->entry.max_error, comparison.max_error);
     return status;
 }
 
-static enum status verify(struct run *run, struct trial *trial, struct error *err)
+static enum status verify(struct suite_run *run, struct case_spec *spec, struct error *err)
 {
-    if (trial->verify)
-        return trial->verify(run, trial, err);
-    for (size_t i = 0; i < TRIAL_MAX_RESULTS && trial->results[i].name; i++)
-        TRY(compare_result(run, trial, &trial->results[i], err));
-    trial->entry.verified = true;
+    if (spec->verify)
+        return spec->verify(run, spec, err);
+    for (size_t i = 0; i < CASE_MAX_RESULTS && spec->results[i].name; i++)
+        TRY(compare_result(run, spec, &spec->results[i], err));
+    spec->entry.verified = true;
     return STATUS_OK;
 }
 
-static enum status perform(struct run *run, struct trial *trial, struct error *err)
+static enum status perform(struct suite_run *run, struct case_spec *spec, struct error *err)
 {
     static const struct {
-        trial_stage *perform;
+        case_stage *perform;
         const char *doing;
     } stages[] = {{upload, "uploading"}, {measure, "running"}, {verify, "verifying"}};
 
     for (size_t i = 0; i < COUNT_OF(stages); i++) {
         struct error cause;
-        enum status status = stages[i].perform(run, trial, &cause);
+        enum status status = stages[i].perform(run, spec, &cause);
         if (status != STATUS_OK)
-            return error_set(err, status, "case %s (%s) failed while %s: %s", trial->entry.name,
-                             trial->entry.variant,
+            return error_set(err, status, "case %s (%s) failed while %s: %s", spec->entry.name,
+                             spec->entry.variant,
                              status == STATUS_COMPILE_ERROR ? "compiling" : stages[i].doing,
                              cause.detail);
     }
     return STATUS_OK;
 }
 
-static void list_input_shapes(struct run *run, struct trial *trial)
+static void list_input_shapes(struct suite_run *run, struct case_spec *spec)
 {
-    for (size_t i = 0; i < buffer_count(trial); i++)
-        if (!trial->buffers[i].zeros)
-            *ARRAY_PUSH(&run->arena, &trial->entry.input_shapes) =
-                trial->buffers[i].input.type.shape;
+    for (size_t i = 0; i < buffer_count(spec); i++)
+        if (!spec->buffers[i].zeros)
+            *ARRAY_PUSH(&run->arena, &spec->entry.input_shapes) = spec->buffers[i].input.type.shape;
 }
 
-static void report(struct run *run, struct trial *trial)
+static void report(struct suite_run *run, struct case_spec *spec)
 {
-    struct bench_case *entry = &trial->entry;
+    struct bench_case *entry = &spec->entry;
     if (entry->input_shapes.count == 0)
-        list_input_shapes(run, trial);
-    entry->download_ms = timing_once(trial->download_ns);
-    entry->cpu_ms = timing_once(trial->cpu_ns);
+        list_input_shapes(run, spec);
+    entry->download_ms = timing_once(spec->download_ns);
+    entry->cpu_ms = timing_once(spec->cpu_ns);
     if (entry->total_ms.max_ms == 0) {
-        entry->upload_ms = timing_once(trial->upload_ns);
+        entry->upload_ms = timing_once(spec->upload_ns);
         entry->total_ms =
-            timing_add(entry->wall_ms, timing_once(trial->upload_ns + trial->download_ns));
+            timing_add(entry->wall_ms, timing_once(spec->upload_ns + spec->download_ns));
     }
-    entry->gflops = timing_giga_rate(entry->compute_ms, trial->flops);
-    entry->gb_per_s = timing_giga_rate(entry->compute_ms, trial->bytes);
-    entry->tolerance = trial->tolerance.relative;
-    trial->reported = ARRAY_PUSH(&run->arena, &run->report.cases);
-    *trial->reported = *entry;
+    entry->gflops = timing_giga_rate(entry->compute_ms, spec->flops);
+    entry->gb_per_s = timing_giga_rate(entry->compute_ms, spec->bytes);
+    entry->tolerance = spec->tolerance.relative;
+    spec->reported = ARRAY_PUSH(&run->arena, &run->report.cases);
+    *spec->reported = *entry;
 }
 
-void trial_sum_whole(struct trial *trial, struct op *op)
+void case_sum_whole(struct case_spec *spec, struct op *op)
 {
     static const struct tolerance tight = {.absolute = 1e-6, .relative = 1e-6};
-    op->dtype = trial->entry.dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32;
-    trial->results[0].type = (struct array_type){.dtype = op->dtype};
-    trial->tolerance = op->dtype == DTYPE_F64 ? matmul_tolerance(DTYPE_F64, false) : tight;
+    op->dtype = spec->entry.dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32;
+    spec->results[0].type = (struct array_type){.dtype = op->dtype};
+    spec->tolerance = op->dtype == DTYPE_F64 ? matmul_tolerance(DTYPE_F64, false) : tight;
 }
 
-enum status trial_run(struct run *run, struct trial *trial, struct error *err)
+enum status case_run(struct suite_run *run, struct case_spec *spec, struct error *err)
 {
-    proxy_set_deadline(run->proxy, run->deadline_ns);
-    enum status status = perform(run, trial, err);
-    stream_free_all(run->proxy);
-    for (size_t i = 0; i < TRIAL_MAX_BUFFERS; i++)
-        free(trial->buffers[i].columns);
-    arena_free(&trial->arena);
+    engine_client_set_deadline(run->client, run->deadline_ns);
+    enum status status = perform(run, spec, err);
+    buffer_io_free_all(run->client);
+    for (size_t i = 0; i < CASE_MAX_BUFFERS; i++)
+        free(spec->buffers[i].columns);
+    arena_free(&spec->arena);
     run->case_index++;
 
     if (status == STATUS_OK)
-        report(run, trial);
+        report(run, spec);
     const struct bench_options *options = &run->options;
     if (status != STATUS_OUT_OF_MEMORY || options->size || options->m || options->job)
         return status;

@@ -5,44 +5,44 @@
 #include "bench/harness/compare.h"
 #include "bench/harness/suite_run.h"
 
-enum { TRIAL_MAX_BUFFERS = 4, TRIAL_MAX_RESULTS = 2 };
+enum { CASE_MAX_BUFFERS = 4, CASE_MAX_RESULTS = 2 };
 
 /* For writing ops. */
 #define NAMED(buffer) (&(const struct operand){.kind = OPERAND_NAME, .name = (buffer)})
 #define AXIS(index) (&(const struct integers){(const int64_t[]){index}, 1})
 
-struct trial_buffer {
+struct case_buffer {
     const char *name;
     struct input input; /* Give its type; it gets a seed that no other case of the run has. */
     bool zeros;         /* It is no input, but memory for a user's kernel to change in place. */
     double *columns;    /* With from_columns: its elements, while the trial runs. */
 };
 
-struct trial_result {
+struct case_result {
     const char *name;
     struct array_type type;
     /* Its context is the trial. A line is a row, or with from_columns a column. */
     reference_function *reference;
 };
 
-struct trial;
-typedef enum status trial_stage(struct run *run, struct trial *trial, struct error *err);
+struct case_spec;
+typedef enum status case_stage(struct suite_run *run, struct case_spec *spec, struct error *err);
 
-struct trial {
+struct case_spec {
     /* Give name, category, variant, detail and dtype. The kernel and input_shapes are found, unless
      * they are given too. */
     struct bench_case entry;
-    struct trial_buffer buffers[TRIAL_MAX_BUFFERS]; /* Each list ends at one with no name. */
-    struct trial_result results[TRIAL_MAX_RESULTS];
+    struct case_buffer buffers[CASE_MAX_BUFFERS]; /* Each list ends at one with no name. */
+    struct case_result results[CASE_MAX_RESULTS];
     struct program program;
     struct tolerance tolerance;
     double flops, bytes; /* Of one run of the program. */
     bool from_columns;   /* The host's data is f64 and column-major, and converting it is timed. */
 
-    trial_stage *measure; /* NULL for measure_program. */
-    trial_stage *verify;  /* NULL to compare `results`. It sets the entry's `verified`. */
-    void *context;        /* The suite's. */
-    struct arena arena;   /* For the suite's ops. It is freed when the trial ends. */
+    case_stage *measure; /* NULL for measure_program. */
+    case_stage *verify;  /* NULL to compare `results`. It sets the entry's `verified`. */
+    void *context;       /* The suite's. */
+    struct arena arena;  /* For the suite's ops. It is freed when the trial ends. */
 
     uint64_t upload_ns, download_ns, cpu_ns;
     /* Afterwards: the case, until another is added; or NULL if it was left out. */
@@ -51,8 +51,8 @@ struct trial {
 
 /* For an op that sums a whole array, where under the usual tolerance a result of zero could pass.
  * Keeps a 16-bit sum unrounded, and sets the first result's type and a tolerance to match. */
-void trial_sum_whole(struct trial *trial, struct op *op);
+void case_sum_whole(struct case_spec *spec, struct op *op);
 
 /* Unless its size was asked for, a case that runs out of memory is left out with a note. Any other
  * failure names the case and the stage. */
-MUST_USE enum status trial_run(struct run *run, struct trial *trial, struct error *err);
+MUST_USE enum status case_run(struct suite_run *run, struct case_spec *spec, struct error *err);

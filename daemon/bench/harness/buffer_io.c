@@ -15,7 +15,7 @@
 #define CHUNK_BYTES (4 * MIB)
 
 struct stream {
-    struct proxy *proxy;
+    struct engine_client *client;
     const char *name;
     struct array_type type;
     const char *source_namespace; /* Of a download. */
@@ -86,10 +86,10 @@ static enum status close_transfer(const struct call *call)
     return STATUS_OK;
 }
 
-static enum status timed_call(struct stream *stream, proxy_step *step, struct error *err)
+static enum status timed_call(struct stream *stream, engine_client_step *step, struct error *err)
 {
     uint64_t start_ns = clock_ns();
-    enum status status = proxy_call(stream->proxy, step, stream, err);
+    enum status status = engine_client_call(stream->client, step, stream, err);
     stream->engine_ns += clock_ns() - start_ns;
     return status;
 }
@@ -129,7 +129,7 @@ static enum status send_elements(struct stream *stream, const struct input *inpu
 }
 
 /* After open_download. */
-static enum status receive(struct stream *stream, stream_sink *sink, void *context,
+static enum status receive(struct stream *stream, buffer_io_sink *sink, void *context,
                            struct error *err)
 {
     for (;;) {
@@ -140,64 +140,64 @@ static enum status receive(struct stream *stream, stream_sink *sink, void *conte
     }
 }
 
-static struct stream stream_begin(struct proxy *proxy, const char *name)
+static struct stream buffer_io_begin(struct engine_client *client, const char *name)
 {
-    return (struct stream){.proxy = proxy,
+    return (struct stream){.client = client,
                            .name = name,
                            .source_namespace = BENCH_NAMESPACE,
                            .chunk = alloc_resize(NULL, CHUNK_BYTES, 1)};
 }
 
 /* Returns the status. `engine_ns` may be NULL. */
-static enum status stream_end(struct stream *stream, enum status status, uint64_t *engine_ns)
+static enum status buffer_io_end(struct stream *stream, enum status status, uint64_t *engine_ns)
 {
-    proxy_insist(stream->proxy, close_transfer, stream);
+    engine_client_insist(stream->client, close_transfer, stream);
     free(stream->chunk);
     if (engine_ns)
         *engine_ns += stream->engine_ns;
     return status;
 }
 
-enum status stream_upload(struct proxy *proxy, const char *name, const struct input *input,
-                          uint64_t *engine_ns, struct error *err)
+enum status buffer_io_upload(struct engine_client *client, const char *name,
+                             const struct input *input, uint64_t *engine_ns, struct error *err)
 {
-    struct stream stream = stream_begin(proxy, name);
+    struct stream stream = buffer_io_begin(client, name);
     stream.type = input->type;
-    return stream_end(&stream, send_elements(&stream, input, NULL, err), engine_ns);
+    return buffer_io_end(&stream, send_elements(&stream, input, NULL, err), engine_ns);
 }
 
-enum status stream_upload_columns(struct proxy *proxy, const char *name,
-                                  const struct array_type *type, const double *columns,
-                                  uint64_t *engine_ns, struct error *err)
+enum status buffer_io_upload_columns(struct engine_client *client, const char *name,
+                                     const struct array_type *type, const double *columns,
+                                     uint64_t *engine_ns, struct error *err)
 {
-    struct stream stream = stream_begin(proxy, name);
+    struct stream stream = buffer_io_begin(client, name);
     stream.type = *type;
     stream.column_major = true;
-    return stream_end(&stream, send_elements(&stream, NULL, columns, err), engine_ns);
+    return buffer_io_end(&stream, send_elements(&stream, NULL, columns, err), engine_ns);
 }
 
-enum status stream_zeros(struct proxy *proxy, const char *name, const struct array_type *type,
-                         struct error *err)
+enum status buffer_io_zeros(struct engine_client *client, const char *name,
+                            const struct array_type *type, struct error *err)
 {
-    struct stream stream = stream_begin(proxy, name);
+    struct stream stream = buffer_io_begin(client, name);
     stream.type = *type;
     stream.zeros = true;
-    return stream_end(&stream, send_elements(&stream, NULL, NULL, err), NULL);
+    return buffer_io_end(&stream, send_elements(&stream, NULL, NULL, err), NULL);
 }
 
-enum status stream_download(struct proxy *proxy, const char *name, stream_sink *sink, void *context,
-                            uint64_t *engine_ns, struct error *err)
+enum status buffer_io_download(struct engine_client *client, const char *name, buffer_io_sink *sink,
+                               void *context, uint64_t *engine_ns, struct error *err)
 {
-    struct stream stream = stream_begin(proxy, name);
+    struct stream stream = buffer_io_begin(client, name);
     enum status status = timed_call(&stream, open_download, err);
     if (status == STATUS_OK)
         status = receive(&stream, sink, context, err);
-    return stream_end(&stream, status, engine_ns);
+    return buffer_io_end(&stream, status, engine_ns);
 }
 
 struct widening {
     struct stream stream;
-    const struct stream_reading *reading;
+    const struct buffer_io_reading *reading;
 };
 
 static enum status widen(void *context, const void *elements, size_t count, struct error *err)
@@ -225,12 +225,12 @@ static enum status receive_widened(struct widening *widening, struct error *err)
     return receive(&widening->stream, widen, widening, err);
 }
 
-enum status stream_read(struct proxy *proxy, const struct stream_reading *reading,
-                        uint64_t *engine_ns, struct error *err)
+enum status buffer_io_read(struct engine_client *client, const struct buffer_io_reading *reading,
+                           uint64_t *engine_ns, struct error *err)
 {
-    struct widening widening = {stream_begin(proxy, reading->name), reading};
+    struct widening widening = {buffer_io_begin(client, reading->name), reading};
     widening.stream.column_major = reading->column_major;
-    return stream_end(&widening.stream, receive_widened(&widening, err), engine_ns);
+    return buffer_io_end(&widening.stream, receive_widened(&widening, err), engine_ns);
 }
 
 static enum status send_back(void *context, const void *elements, size_t count, struct error *err)
@@ -248,12 +248,12 @@ static enum status copy_through_host(struct stream *stream, struct error *err)
     return timed_call(stream, commit_upload, err);
 }
 
-enum status stream_copy(struct proxy *proxy, const char *namespace, const char *name,
-                        struct error *err)
+enum status buffer_io_copy(struct engine_client *client, const char *namespace, const char *name,
+                           struct error *err)
 {
-    struct stream stream = stream_begin(proxy, name);
+    struct stream stream = buffer_io_begin(client, name);
     stream.source_namespace = namespace;
-    return stream_end(&stream, copy_through_host(&stream, err), NULL);
+    return buffer_io_end(&stream, copy_through_host(&stream, err), NULL);
 }
 
 static enum status delete_buffers(const struct call *call)
@@ -268,7 +268,7 @@ static enum status delete_buffers(const struct call *call)
     return STATUS_OK;
 }
 
-void stream_free_all(struct proxy *proxy)
+void buffer_io_free_all(struct engine_client *client)
 {
-    proxy_insist(proxy, delete_buffers, NULL);
+    engine_client_insist(client, delete_buffers, NULL);
 }

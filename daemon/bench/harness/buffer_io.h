@@ -5,36 +5,39 @@
 #include "proto/bench/inputs.h"
 
 /* Takes a buffer's next elements. A failure ends the download. */
-typedef enum status stream_sink(void *context, const void *elements, size_t count,
-                                struct error *err);
+typedef enum status buffer_io_sink(void *context, const void *elements, size_t count,
+                                   struct error *err);
 
 /* A buffer's elements, as f64. */
-struct stream_reading {
+struct buffer_io_reading {
     const char *name;
     struct array_type type; /* That it must have. */
     bool column_major;
-    stream_sink *sink;
+    buffer_io_sink *sink;
     void *context;
 };
 
 /* These add to *engine_ns the time spent on the engine, which leaves out making the elements and
  * consuming them. For column-major data it includes converting them from or to f64. */
-MUST_USE enum status stream_upload(struct proxy *proxy, const char *name, const struct input *input,
-                                   uint64_t *engine_ns, struct error *err);
-MUST_USE enum status stream_download(struct proxy *proxy, const char *name, stream_sink *sink,
-                                     void *context, uint64_t *engine_ns, struct error *err);
-MUST_USE enum status stream_upload_columns(struct proxy *proxy, const char *name,
-                                           const struct array_type *type, const double *columns,
-                                           uint64_t *engine_ns, struct error *err);
-MUST_USE enum status stream_read(struct proxy *proxy, const struct stream_reading *reading,
-                                 uint64_t *engine_ns, struct error *err);
+MUST_USE enum status buffer_io_upload(struct engine_client *client, const char *name,
+                                      const struct input *input, uint64_t *engine_ns,
+                                      struct error *err);
+MUST_USE enum status buffer_io_download(struct engine_client *client, const char *name,
+                                        buffer_io_sink *sink, void *context, uint64_t *engine_ns,
+                                        struct error *err);
+MUST_USE enum status buffer_io_upload_columns(struct engine_client *client, const char *name,
+                                              const struct array_type *type, const double *columns,
+                                              uint64_t *engine_ns, struct error *err);
+MUST_USE enum status buffer_io_read(struct engine_client *client,
+                                    const struct buffer_io_reading *reading, uint64_t *engine_ns,
+                                    struct error *err);
 
-MUST_USE enum status stream_zeros(struct proxy *proxy, const char *name,
-                                  const struct array_type *type, struct error *err);
+MUST_USE enum status buffer_io_zeros(struct engine_client *client, const char *name,
+                                     const struct array_type *type, struct error *err);
 
 /* Gives the benchmark a copy of a client's buffer, under the same name. */
-MUST_USE enum status stream_copy(struct proxy *proxy, const char *namespace, const char *name,
-                                 struct error *err);
+MUST_USE enum status buffer_io_copy(struct engine_client *client, const char *namespace,
+                                    const char *name, struct error *err);
 
 /* Frees every buffer of the benchmark. */
-void stream_free_all(struct proxy *proxy);
+void buffer_io_free_all(struct engine_client *client);

@@ -11,7 +11,7 @@
 /* Nothing wakes a routine when it is cancelled, so a waiting one looks this often. */
 #define CHECK_INTERVAL_NS (20 * NS_PER_MS)
 
-struct proxy {
+struct engine_client {
     struct loop *loop;
     const struct job *job;
     uint64_t deadline_ns;
@@ -19,7 +19,7 @@ struct proxy {
     /* The loop thread's from loop_post until `answered`. The waiter is always the loop thread's. */
     struct task task;
     struct waiter waiter;
-    proxy_step *step;
+    engine_client_step *step;
     struct call call;
     enum status status;
 
@@ -28,76 +28,76 @@ struct proxy {
     bool answered, woken;
 };
 
-static void raise_flag(struct proxy *proxy, bool *flag)
+static void raise_flag(struct engine_client *client, bool *flag)
 {
-    pthread_mutex_lock(&proxy->lock);
+    pthread_mutex_lock(&client->lock);
     *flag = true;
-    pthread_cond_signal(&proxy->changed);
-    pthread_mutex_unlock(&proxy->lock);
+    pthread_cond_signal(&client->changed);
+    pthread_mutex_unlock(&client->lock);
 }
 
 static void on_wake(struct waiter *waiter)
 {
-    struct proxy *proxy = CONTAINER_OF(waiter, struct proxy, waiter);
-    raise_flag(proxy, &proxy->woken);
+    struct engine_client *client = CONTAINER_OF(waiter, struct engine_client, waiter);
+    raise_flag(client, &client->woken);
 }
 
 static void on_posted(struct task *task)
 {
-    struct proxy *proxy = CONTAINER_OF(task, struct proxy, task);
-    proxy->status = proxy->step(&proxy->call);
-    if (proxy->status != STATUS_PENDING)
-        waiter_leave(&proxy->waiter);
-    raise_flag(proxy, &proxy->answered);
+    struct engine_client *client = CONTAINER_OF(task, struct engine_client, task);
+    client->status = client->step(&client->call);
+    if (client->status != STATUS_PENDING)
+        waiter_leave(&client->waiter);
+    raise_flag(client, &client->answered);
 }
 
-static enum status run_on_loop(struct proxy *proxy, proxy_step *step, void *context,
-                               struct error *err)
+static enum status run_on_loop(struct engine_client *client, engine_client_step *step,
+                               void *context, struct error *err)
 {
-    proxy->step = step;
-    proxy->call.context = context;
-    proxy->call.err = err;
-    pthread_mutex_lock(&proxy->lock);
-    proxy->answered = proxy->woken = false;
-    pthread_mutex_unlock(&proxy->lock);
+    client->step = step;
+    client->call.context = context;
+    client->call.err = err;
+    pthread_mutex_lock(&client->lock);
+    client->answered = client->woken = false;
+    pthread_mutex_unlock(&client->lock);
 
-    loop_post(proxy->loop, &proxy->task);
+    loop_post(client->loop, &client->task);
 
-    pthread_mutex_lock(&proxy->lock);
-    while (!proxy->answered)
-        pthread_cond_wait(&proxy->changed, &proxy->lock);
-    pthread_mutex_unlock(&proxy->lock);
-    return proxy->status;
+    pthread_mutex_lock(&client->lock);
+    while (!client->answered)
+        pthread_cond_wait(&client->changed, &client->lock);
+    pthread_mutex_unlock(&client->lock);
+    return client->status;
 }
 
-static void await_wake(struct proxy *proxy)
+static void await_wake(struct engine_client *client)
 {
     uint64_t until_ns = clock_ns() + CHECK_INTERVAL_NS;
     struct timespec until = {.tv_sec = (time_t)(until_ns / NS_PER_SECOND),
                              .tv_nsec = (long)(until_ns % NS_PER_SECOND)};
-    pthread_mutex_lock(&proxy->lock);
-    if (!proxy->woken)
-        pthread_cond_timedwait(&proxy->changed, &proxy->lock, &until);
-    pthread_mutex_unlock(&proxy->lock);
+    pthread_mutex_lock(&client->lock);
+    if (!client->woken)
+        pthread_cond_timedwait(&client->changed, &client->lock, &until);
+    pthread_mutex_unlock(&client->lock);
 }
 
-struct proxy *proxy_create(struct engine *engine, const struct job *job)
+struct engine_client *engine_client_create(struct engine *engine, const struct job *job)
 {
-    struct proxy *proxy = NEW(struct proxy);
-    proxy->call = (struct call){.engine = engine, .waiter = &proxy->waiter};
-    proxy->loop = engine_loop(engine);
-    proxy->job = job;
-    proxy->deadline_ns = NO_DEADLINE;
-    proxy->task.done = on_posted;
-    proxy->waiter.wake = on_wake;
+    struct engine_client *client = NEW(struct engine_client);
+    client->call = (struct call){.engine = engine, .waiter = &client->waiter};
+    client->loop = engine_loop(engine);
+    client->job = job;
+    client->deadline_ns = NO_DEADLINE;
+    client->task.done = on_posted;
+    client->waiter.wake = on_wake;
 
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&proxy->changed, &monotonic);
+    pthread_cond_init(&client->changed, &monotonic);
     pthread_condattr_destroy(&monotonic);
-    pthread_mutex_init(&proxy->lock, NULL);
-    return proxy;
+    pthread_mutex_init(&client->lock, NULL);
+    return client;
 }
 
 static enum status stop_waiting(const struct call *call)
@@ -106,43 +106,45 @@ static enum status stop_waiting(const struct call *call)
     return STATUS_OK;
 }
 
-void proxy_destroy(struct proxy *proxy)
+void engine_client_destroy(struct engine_client *client)
 {
-    proxy_insist(proxy, stop_waiting, NULL); /* A call that gave up may have left it on a list. */
-    pthread_cond_destroy(&proxy->changed);
-    pthread_mutex_destroy(&proxy->lock);
-    free(proxy);
+    engine_client_insist(client, stop_waiting,
+                         NULL); /* A call that gave up may have left it on a list. */
+    pthread_cond_destroy(&client->changed);
+    pthread_mutex_destroy(&client->lock);
+    free(client);
 }
 
-void proxy_set_deadline(struct proxy *proxy, uint64_t deadline_ns)
+void engine_client_set_deadline(struct engine_client *client, uint64_t deadline_ns)
 {
-    proxy->deadline_ns = deadline_ns;
+    client->deadline_ns = deadline_ns;
 }
 
-enum status proxy_check(const struct proxy *proxy, struct error *err)
+enum status engine_client_check(const struct engine_client *client, struct error *err)
 {
-    if (job_stop_requested(proxy->job))
+    if (job_stop_requested(client->job))
         return error_set(err, STATUS_CANCELLED, "the benchmark was cancelled");
-    if (clock_ns() >= proxy->deadline_ns)
+    if (clock_ns() >= client->deadline_ns)
         return error_set(err, STATUS_TIMEOUT, "the benchmark reached max_secs");
     return STATUS_OK;
 }
 
-enum status proxy_call(struct proxy *proxy, proxy_step *step, void *context, struct error *err)
+enum status engine_client_call(struct engine_client *client, engine_client_step *step,
+                               void *context, struct error *err)
 {
     for (;;) {
-        TRY(proxy_check(proxy, err));
-        enum status status = run_on_loop(proxy, step, context, err);
+        TRY(engine_client_check(client, err));
+        enum status status = run_on_loop(client, step, context, err);
         if (status != STATUS_PENDING)
             return status;
-        await_wake(proxy);
+        await_wake(client);
     }
 }
 
-void proxy_insist(struct proxy *proxy, proxy_step *step, void *context)
+void engine_client_insist(struct engine_client *client, engine_client_step *step, void *context)
 {
     struct error unused;
-    while (run_on_loop(proxy, step, context, &unused) == STATUS_PENDING)
-        await_wake(proxy);
-    assert(proxy->status == STATUS_OK);
+    while (run_on_loop(client, step, context, &unused) == STATUS_PENDING)
+        await_wake(client);
+    assert(client->status == STATUS_OK);
 }

@@ -9,7 +9,7 @@
 
 #define NO_DEADLINE UINT64_MAX
 
-struct proxy;
+struct engine_client;
 
 /* What a step works with. */
 struct call {
@@ -21,21 +21,21 @@ struct call {
 
 /* Runs on the loop thread while its caller is blocked, so it may use the caller's memory. After
  * STATUS_PENDING it is run again, once the waiter is woken or sooner. */
-typedef enum status proxy_step(const struct call *call);
+typedef enum status engine_client_step(const struct call *call);
 
 /* All of these are for the thread of the routine that `job` runs. */
-struct proxy *proxy_create(struct engine *engine, const struct job *job);
-void proxy_destroy(struct proxy *proxy);
+struct engine_client *engine_client_create(struct engine *engine, const struct job *job);
+void engine_client_destroy(struct engine_client *client);
 
 /* Takes a time of clock_ns. There is none at first. */
-void proxy_set_deadline(struct proxy *proxy, uint64_t deadline_ns);
+void engine_client_set_deadline(struct engine_client *client, uint64_t deadline_ns);
 
 /* STATUS_CANCELLED once the job is asked to stop, and STATUS_TIMEOUT past the deadline. */
-MUST_USE enum status proxy_check(const struct proxy *proxy, struct error *err);
+MUST_USE enum status engine_client_check(const struct engine_client *client, struct error *err);
 
-/* Gives the step's status, or gives up on it as soon as proxy_check fails. */
-MUST_USE enum status proxy_call(struct proxy *proxy, proxy_step *step, void *context,
-                                struct error *err);
+/* Gives the step's status, or gives up on it as soon as engine_client_check fails. */
+MUST_USE enum status engine_client_call(struct engine_client *client, engine_client_step *step,
+                                        void *context, struct error *err);
 
 /* Never gives up: for steps that cannot fail, such as those that free things. */
-void proxy_insist(struct proxy *proxy, proxy_step *step, void *context);
+void engine_client_insist(struct engine_client *client, engine_client_step *step, void *context);

@@ -6,108 +6,106 @@
 
 #include "engine/submission/batch.h"
 
-static struct job **slot(struct pipeline *pipeline, uint64_t index)
+static struct job **slot(struct job_window *window, uint64_t index)
 {
-    return &pipeline->jobs[index % PIPELINE_MAX_DEPTH];
+    return &window->jobs[index % JOB_WINDOW_MAX_DEPTH];
 }
 
-static bool oldest_has_ended(struct pipeline *pipeline, struct waiter *waiter)
+static bool oldest_has_ended(struct job_window *window, struct waiter *waiter)
 {
-    return pipeline->ended < pipeline->submitted &&
-           job_await(*slot(pipeline, pipeline->ended), waiter);
+    return window->ended < window->submitted && job_await(*slot(window, window->ended), waiter);
 }
 
-static void release_oldest(struct pipeline *pipeline)
+static void release_oldest(struct job_window *window)
 {
-    job_release(*slot(pipeline, pipeline->ended++));
+    job_release(*slot(window, window->ended++));
 }
 
-static void name_kernels(struct pipeline *pipeline, const struct job_status *job)
+static void name_kernels(struct job_window *window, const struct job_status *job)
 {
     for (size_t i = 0; i < job->kernel_count; i++) {
-        size_t length = strlen(pipeline->kernels);
-        snprintf(pipeline->kernels + length, sizeof pipeline->kernels - length, "%s%s",
+        size_t length = strlen(window->kernels);
+        snprintf(window->kernels + length, sizeof window->kernels - length, "%s%s",
                  i > 0 ? " + " : "", job->kernels[i]);
     }
 }
 
-static enum status collect_oldest(struct pipeline *pipeline, struct error *err)
+static enum status collect_oldest(struct job_window *window, struct error *err)
 {
-    const struct job_status *job = job_status(*slot(pipeline, pipeline->ended));
+    const struct job_status *job = job_status(*slot(window, window->ended));
     if (job->state != JOB_DONE)
         return error_set(err, job->error->status, "%s", job->error->detail);
-    if (pipeline->ended == 0)
-        name_kernels(pipeline, job);
-    if (pipeline->gpu_ns)
-        pipeline->gpu_ns[pipeline->ended] = job->tally.gpu_ns;
-    pipeline->compile_ns += job->tally.compile_ns;
-    release_oldest(pipeline);
+    if (window->ended == 0)
+        name_kernels(window, job);
+    if (window->gpu_ns)
+        window->gpu_ns[window->ended] = job->tally.gpu_ns;
+    window->compile_ns += job->tally.compile_ns;
+    release_oldest(window);
     return STATUS_OK;
 }
 
-static enum status submit_next(struct pipeline *pipeline, const struct call *call)
+static enum status submit_next(struct job_window *window, const struct call *call)
 {
-    if (!pipeline->next) {
-        pipeline->params = (struct job_params){.program = pipeline->program, .unlisted = true};
-        pipeline->next =
-            batch_plan(call->engine, &(struct batch_params){
-                                         .namespace = BENCH_NAMESPACE,
-                                         .kernel_namespace = pipeline->kernel_namespace,
-                                         .jobs = &pipeline->params,
-                                         .count = 1,
-                                         .max_returned_elements = UINT64_MAX,
-                                     });
+    if (!window->next) {
+        window->params = (struct job_params){.program = window->program, .unlisted = true};
+        window->next = batch_plan(call->engine, &(struct batch_params){
+                                                    .namespace = BENCH_NAMESPACE,
+                                                    .kernel_namespace = window->kernel_namespace,
+                                                    .jobs = &window->params,
+                                                    .count = 1,
+                                                    .max_returned_elements = UINT64_MAX,
+                                                });
     }
     size_t blamed = 0;
-    TRY(batch_await_kernels(pipeline->next, call->waiter, call->err));
-    TRY(batch_check(pipeline->next, &blamed, call->err));
-    TRY(batch_accept(pipeline->next, slot(pipeline, pipeline->submitted), call->err));
-    pipeline->submitted++;
-    batch_free(pipeline->next);
-    pipeline->next = NULL;
+    TRY(batch_await_kernels(window->next, call->waiter, call->err));
+    TRY(batch_check(window->next, &blamed, call->err));
+    TRY(batch_accept(window->next, slot(window, window->submitted), call->err));
+    window->submitted++;
+    batch_free(window->next);
+    window->next = NULL;
     return STATUS_OK;
 }
 
-static enum status top_up(struct pipeline *pipeline, const struct call *call)
+static enum status top_up(struct job_window *window, const struct call *call)
 {
-    while (pipeline->submitted < pipeline->count &&
-           pipeline->submitted - pipeline->ended < pipeline->depth)
-        TRY(submit_next(pipeline, call));
+    while (window->submitted < window->count && window->submitted - window->ended < window->depth)
+        TRY(submit_next(window, call));
     return STATUS_OK;
 }
 
 static enum status advance(const struct call *call)
 {
-    struct pipeline *pipeline = call->context;
-    TRY(top_up(pipeline, call));
-    if (!oldest_has_ended(pipeline, call->waiter))
+    struct job_window *window = call->context;
+    TRY(top_up(window, call));
+    if (!oldest_has_ended(window, call->waiter))
         return STATUS_PENDING;
     do
-        TRY(collect_oldest(pipeline, call->err));
-    while (oldest_has_ended(pipeline, call->waiter));
-    return top_up(pipeline, call);
+        TRY(collect_oldest(window, call->err));
+    while (oldest_has_ended(window, call->waiter));
+    return top_up(window, call);
 }
 
-enum status pipeline_advance(struct proxy *proxy, struct pipeline *pipeline, struct error *err)
+enum status job_window_advance(struct engine_client *client, struct job_window *window,
+                               struct error *err)
 {
-    return proxy_call(proxy, advance, pipeline, err);
+    return engine_client_call(client, advance, window, err);
 }
 
 static enum status abandon(const struct call *call)
 {
-    struct pipeline *pipeline = call->context;
+    struct job_window *window = call->context;
     waiter_leave(call->waiter);
-    batch_free(pipeline->next);
-    pipeline->next = NULL;
+    batch_free(window->next);
+    window->next = NULL;
     /* Newest first, so that none starts in the place of one that was just cancelled. */
-    for (uint64_t i = pipeline->submitted; i > pipeline->ended; i--)
-        job_cancel(*slot(pipeline, i - 1));
-    while (oldest_has_ended(pipeline, call->waiter))
-        release_oldest(pipeline);
-    return pipeline->ended < pipeline->submitted ? STATUS_PENDING : STATUS_OK;
+    for (uint64_t i = window->submitted; i > window->ended; i--)
+        job_cancel(*slot(window, i - 1));
+    while (oldest_has_ended(window, call->waiter))
+        release_oldest(window);
+    return window->ended < window->submitted ? STATUS_PENDING : STATUS_OK;
 }
 
-void pipeline_abandon(struct proxy *proxy, struct pipeline *pipeline)
+void job_window_abandon(struct engine_client *client, struct job_window *window)
 {
-    proxy_insist(proxy, abandon, pipeline);
+    engine_client_insist(client, abandon, window);
 }

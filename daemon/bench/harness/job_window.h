@@ -3,29 +3,29 @@
 
 #include "bench/harness/engine_client.h"
 
-enum { PIPELINE_MAX_DEPTH = 8 };
+enum { JOB_WINDOW_MAX_DEPTH = 8 };
 
 /* The caller sets the first group and zeroes the rest. Between calls it may read all of it, and
  * lower `count` as far as `submitted`. */
-struct pipeline {
+struct job_window {
     const struct program *program;
     const char *kernel_namespace; /* As in struct batch_params. */
     uint64_t count;
-    unsigned depth;   /* From 1 to PIPELINE_MAX_DEPTH. */
+    unsigned depth;   /* From 1 to JOB_WINDOW_MAX_DEPTH. */
     uint64_t *gpu_ns; /* NULL, or room for each job's time. */
 
     uint64_t submitted, ended;
     uint64_t compile_ns;
     char kernels[256]; /* Those of the first job, with " + " between them. */
-    struct job *jobs[PIPELINE_MAX_DEPTH];
+    struct job *jobs[JOB_WINDOW_MAX_DEPTH];
     struct job_params params;
     struct batch *next; /* While it waits for its users' kernels. */
 };
 
 /* While `ended` is below `count`: returns once more jobs have ended. A job that fails gives its
- * error. After any failure, call pipeline_abandon. */
-MUST_USE enum status pipeline_advance(struct proxy *proxy, struct pipeline *pipeline,
-                                      struct error *err);
+ * error. After any failure, call job_window_abandon. */
+MUST_USE enum status job_window_advance(struct engine_client *client, struct job_window *window,
+                                        struct error *err);
 
 /* Cancels the jobs in flight and waits for them to end, so that their memory is free. */
-void pipeline_abandon(struct proxy *proxy, struct pipeline *pipeline);
+void job_window_abandon(struct engine_client *client, struct job_window *window);

@@ -34,34 +34,34 @@ enum {
 #define PROGRESS_START 0.2
 #define PROGRESS_SPAN 0.7
 
-static uint64_t time_allowed(const struct run *run, uint64_t ns)
+static uint64_t time_allowed(const struct suite_run *run, uint64_t ns)
 {
     return run->options.quick ? ns / QUICK_DIVISOR : ns;
 }
 
-static uint64_t case_time(const struct run *run)
+static uint64_t case_time(const struct suite_run *run)
 {
     uint64_t ns = run->case_ns ? run->case_ns : DEFAULT_CASE_NS;
     return time_allowed(run, run->part_count > 1 ? ns / ALL_DIVISOR : ns);
 }
 
-uint64_t measure_end_ns(const struct run *run)
+uint64_t measure_end_ns(const struct suite_run *run)
 {
     return run->options.iters ? NO_DEADLINE : clock_ns() + case_time(run);
 }
 
-bool measure_is_over(const struct run *run, uint64_t done, uint64_t end_ns)
+bool measure_is_over(const struct suite_run *run, uint64_t done, uint64_t end_ns)
 {
     uint64_t now_ns = clock_ns();
     return now_ns >= run->deadline_ns || (now_ns >= end_ns && done >= MIN_ITERS);
 }
 
-void measure_progress(struct run *run, uint64_t done, uint64_t wanted)
+void measure_progress(struct suite_run *run, uint64_t done, uint64_t wanted)
 {
     run_progress(run, PROGRESS_START + PROGRESS_SPAN * (double)done / (double)wanted);
 }
 
-void measure_note_cut(struct run *run, struct bench_case *result, uint64_t wanted)
+void measure_note_cut(struct suite_run *run, struct bench_case *result, uint64_t wanted)
 {
     if (clock_ns() >= run->deadline_ns && result->iterations < wanted)
         run_note(run, &result->notes,
@@ -71,29 +71,29 @@ void measure_note_cut(struct run *run, struct bench_case *result, uint64_t wante
 
 static unsigned depth_for(uint64_t job_ns)
 {
-    return (unsigned)min_u64(divide_up(QUEUED_NS, job_ns) + 1, PIPELINE_MAX_DEPTH);
+    return (unsigned)min_u64(divide_up(QUEUED_NS, job_ns) + 1, JOB_WINDOW_MAX_DEPTH);
 }
 
-static uint64_t iterations_for(const struct run *run, uint64_t job_ns)
+static uint64_t iterations_for(const struct suite_run *run, uint64_t job_ns)
 {
     if (run->options.iters)
         return run->options.iters;
     return min_u64(max_u64(case_time(run) / job_ns, MIN_ITERS), BENCH_MAX_ITERS);
 }
 
-static enum status advance(struct run *run, struct pipeline *pipeline, struct error *err)
+static enum status advance(struct suite_run *run, struct job_window *window, struct error *err)
 {
-    pipeline->kernel_namespace = run->kernel_namespace;
-    enum status status = pipeline_advance(run->proxy, pipeline, err);
+    window->kernel_namespace = run->kernel_namespace;
+    enum status status = job_window_advance(run->client, window, err);
     if (status != STATUS_OK)
-        pipeline_abandon(run->proxy, pipeline);
+        job_window_abandon(run->client, window);
     return status;
 }
 
-enum status measure_once(struct run *run, const struct program *program, struct sample *out,
+enum status measure_once(struct suite_run *run, const struct program *program, struct sample *out,
                          struct error *err)
 {
-    struct pipeline once = {.program = program, .count = 1, .depth = 1, .gpu_ns = &out->gpu_ns};
+    struct job_window once = {.program = program, .count = 1, .depth = 1, .gpu_ns = &out->gpu_ns};
     uint64_t start_ns = clock_ns();
     TRY(advance(run, &once, err));
     out->wall_ns = max_u64(clock_ns() - start_ns, 1);
@@ -103,23 +103,23 @@ enum status measure_once(struct run *run, const struct program *program, struct 
     return STATUS_OK;
 }
 
-static enum status compile(struct run *run, const struct program *program,
+static enum status compile(struct suite_run *run, const struct program *program,
                            struct bench_case *result, struct error *err)
 {
-    struct pipeline first = {.program = program, .count = 1, .depth = 1};
+    struct job_window first = {.program = program, .count = 1, .depth = 1};
     TRY(advance(run, &first, err));
     result->kernel = run_printf(run, "%s", first.kernels);
     result->compile_ms = ns_to_ms(first.compile_ns);
     return STATUS_OK;
 }
 
-static bool is_heavy(const struct run *run, uint64_t job_ns)
+static bool is_heavy(const struct suite_run *run, uint64_t job_ns)
 {
     return run->caps->type != DEVICE_CPU && job_ns >= HEAVY_JOB_NS;
 }
 
 /* Leaves at least half of what remains of max_secs for the timing. */
-static uint64_t warm_up_end_ns(const struct run *run, uint64_t start_ns, uint64_t job_ns)
+static uint64_t warm_up_end_ns(const struct suite_run *run, uint64_t start_ns, uint64_t job_ns)
 {
     uint64_t left_ns = max_u64(run->deadline_ns, start_ns) - start_ns;
     uint64_t warm_ns = is_heavy(run, job_ns) ? run->busy_ns : run->used_ns;
@@ -130,14 +130,14 @@ static uint64_t warm_up_end_ns(const struct run *run, uint64_t start_ns, uint64_
 }
 
 /* Runs rounds that double in length up to a limit, and gives the wall time of a job in the last. */
-static enum status warm_up(struct run *run, const struct program *program, uint64_t *job_ns,
+static enum status warm_up(struct suite_run *run, const struct program *program, uint64_t *job_ns,
                            struct error *err)
 {
     uint64_t began_ns = clock_ns();
     uint64_t count = 1;
     unsigned depth = 1;
     do {
-        struct pipeline round = {.program = program, .count = count, .depth = depth};
+        struct job_window round = {.program = program, .count = count, .depth = depth};
         uint64_t start_ns = clock_ns();
         while (round.ended < round.count)
             TRY(advance(run, &round, err));
@@ -151,7 +151,7 @@ static enum status warm_up(struct run *run, const struct program *program, uint6
 
 /* Jobs that were in flight together tend to end together, so the host's clock is read once for
  * each queueful, and each of its jobs gets an equal share. */
-static enum status sample_wall(struct run *run, struct pipeline *queued, uint64_t *wall_ns,
+static enum status sample_wall(struct suite_run *run, struct job_window *queued, uint64_t *wall_ns,
                                struct error *err)
 {
     uint64_t sampled = 0, sampled_ns = clock_ns();
@@ -167,12 +167,12 @@ static enum status sample_wall(struct run *run, struct pipeline *queued, uint64_
     return STATUS_OK;
 }
 
-static enum status time_wall(struct run *run, const struct program *program, uint64_t job_ns,
+static enum status time_wall(struct suite_run *run, const struct program *program, uint64_t job_ns,
                              struct bench_case *result, struct error *err)
 {
     uint64_t count =
         min_u64(divide_up(case_time(run) / WALL_DIVISOR, job_ns), iterations_for(run, job_ns));
-    struct pipeline queued = {.program = program, .count = count, .depth = depth_for(job_ns)};
+    struct job_window queued = {.program = program, .count = count, .depth = depth_for(job_ns)};
     uint64_t *wall_ns = alloc_zeroed(count, sizeof *wall_ns);
     enum status status = sample_wall(run, &queued, wall_ns, err);
     if (status == STATUS_OK)
@@ -181,7 +181,7 @@ static enum status time_wall(struct run *run, const struct program *program, uin
     return status;
 }
 
-static enum status sample_compute(struct run *run, struct pipeline *alone, uint64_t end_ns,
+static enum status sample_compute(struct suite_run *run, struct job_window *alone, uint64_t end_ns,
                                   struct error *err)
 {
     while (alone->ended < alone->count) {
@@ -195,13 +195,13 @@ static enum status sample_compute(struct run *run, struct pipeline *alone, uint6
 
 /* One job at a time: those queued together overlap on the device, and then a job's timestamps take
  * in some of its neighbours' work and leave out some of its own. */
-static enum status time_compute(struct run *run, const struct program *program, uint64_t job_ns,
-                                struct bench_case *result, struct error *err)
+static enum status time_compute(struct suite_run *run, const struct program *program,
+                                uint64_t job_ns, struct bench_case *result, struct error *err)
 {
     uint64_t count = iterations_for(run, job_ns);
     uint64_t end_ns = measure_end_ns(run);
     uint64_t *gpu_ns = alloc_zeroed(count, sizeof *gpu_ns);
-    struct pipeline alone = {.program = program, .count = count, .depth = 1, .gpu_ns = gpu_ns};
+    struct job_window alone = {.program = program, .count = count, .depth = 1, .gpu_ns = gpu_ns};
     enum status status = sample_compute(run, &alone, end_ns, err);
     if (status == STATUS_OK) {
         result->iterations = alone.ended;
@@ -211,7 +211,7 @@ static enum status time_compute(struct run *run, const struct program *program, 
     return status;
 }
 
-enum status measure_program(struct run *run, const struct program *program,
+enum status measure_program(struct suite_run *run, const struct program *program,
                             struct bench_case *result, struct error *err)
 {
     uint64_t start_ns = clock_ns(), job_ns;
@@ -220,7 +220,7 @@ enum status measure_program(struct run *run, const struct program *program,
     result->warmup_ms = ns_to_ms(clock_ns() - start_ns) - result->compile_ms;
     TRY(time_wall(run, program, job_ns, result, err));
 
-    proxy_set_deadline(run->proxy, NO_DEADLINE);
+    engine_client_set_deadline(run->client, NO_DEADLINE);
     TRY(time_compute(run, program, job_ns, result, err));
     measure_note_cut(run, result, iterations_for(run, job_ns));
     run->used_ns = clock_ns();

@@ -8,7 +8,7 @@
  *
  * The run's deadline gives STATUS_TIMEOUT only until those iterations start. From then on it ends
  * them early, and the proxy is left without one, so that what was timed can be verified. */
-MUST_USE enum status measure_program(struct run *run, const struct program *program,
+MUST_USE enum status measure_program(struct suite_run *run, const struct program *program,
                                      struct bench_case *result, struct error *err);
 
 /* The rest is for suites that time things in a way of their own. */
@@ -19,15 +19,15 @@ struct sample {
     uint64_t compile_ns;
 };
 
-MUST_USE enum status measure_once(struct run *run, const struct program *program,
+MUST_USE enum status measure_once(struct suite_run *run, const struct program *program,
                                   struct sample *out, struct error *err);
 
 /* When iterations that start now are to end, and whether they should after `done` of them: at the
  * run's deadline, or at `end_ns` once there are enough for a median. */
-uint64_t measure_end_ns(const struct run *run);
-bool measure_is_over(const struct run *run, uint64_t done, uint64_t end_ns);
+uint64_t measure_end_ns(const struct suite_run *run);
+bool measure_is_over(const struct suite_run *run, uint64_t done, uint64_t end_ns);
 
-void measure_progress(struct run *run, uint64_t done, uint64_t wanted);
+void measure_progress(struct suite_run *run, uint64_t done, uint64_t wanted);
 
 /* Adds a note if max_secs left the case with fewer iterations than were wanted. */
-void measure_note_cut(struct run *run, struct bench_case *result, uint64_t wanted);
+void measure_note_cut(struct suite_run *run, struct bench_case *result, uint64_t wanted);

@@ -7,12 +7,12 @@
 #include "plan/kernels/reduce/choice.h"
 #include "proto/text/text.h"
 
-enum dtype checked_dtype(const struct run *run)
+enum dtype checked_dtype(const struct suite_run *run)
 {
     return run->options.dtype == DTYPE_NONE ? DTYPE_F32 : run->options.dtype;
 }
 
-enum status check_float_dtype(const struct run *run, struct error *err)
+enum status check_float_dtype(const struct suite_run *run, struct error *err)
 {
     enum dtype dtype = checked_dtype(run);
     enum status status = STATUS_OK;
@@ -26,7 +26,7 @@ enum status check_float_dtype(const struct run *run, struct error *err)
     return blame("dtype", status, err);
 }
 
-enum status check_wgsl_suite(const struct run *run, struct error *err)
+enum status check_wgsl_suite(const struct suite_run *run, struct error *err)
 {
     if (!caps_has(run->caps, FEATURE_USER_KERNELS))
         return blame("suite",
@@ -43,7 +43,7 @@ enum status check_wgsl_suite(const struct run *run, struct error *err)
                  err);
 }
 
-enum status check_workgroup(const struct run *run, struct error *err)
+enum status check_workgroup(const struct suite_run *run, struct error *err)
 {
     if (!run->options.workgroup)
         return STATUS_OK;
@@ -51,8 +51,8 @@ enum status check_workgroup(const struct run *run, struct error *err)
     return blame("workgroup", reduce_check_threads(run->caps, threads, err), err);
 }
 
-enum status check_room(const struct run *run, const char *what, uint64_t total, uint64_t largest,
-                       struct error *err)
+enum status check_room(const struct suite_run *run, const char *what, uint64_t total,
+                       uint64_t largest, struct error *err)
 {
     bool too_large = largest > run->caps->max_buffer_bytes;
     if (!too_large && total <= run->memory_limit)

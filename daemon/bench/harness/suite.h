@@ -8,13 +8,13 @@
 #include "bench/harness/suite_run.h"
 
 #define JOB_SUITE(name, summary)                                                                   \
-    MUST_USE enum status name##_suite_check(const struct run *run, struct error *err);             \
-    MUST_USE enum status name##_suite_run(struct run *run, struct error *err);
+    MUST_USE enum status name##_suite_check(const struct suite_run *run, struct error *err);       \
+    MUST_USE enum status name##_suite_run(struct suite_run *run, struct error *err);
 #include "proto/tables/suites.def"
 
 struct suite_runner {
-    enum status (*check)(const struct run *run, struct error *err);
-    enum status (*run)(struct run *run, struct error *err);
+    enum status (*check)(const struct suite_run *run, struct error *err);
+    enum status (*run)(struct suite_run *run, struct error *err);
 };
 
 /* Zeroed for a suite that measures the wire. */

@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void run_progress(struct run *run, double fraction)
+void run_progress(struct suite_run *run, double fraction)
 {
     double of_part = ((double)run->case_index + fraction) / (double)run->case_count;
     run->progress =
@@ -13,7 +13,7 @@ void run_progress(struct run *run, double fraction)
     job_report_progress(run->job, run->progress);
 }
 
-const char *run_printf(struct run *run, const char *format, ...)
+const char *run_printf(struct suite_run *run, const char *format, ...)
 {
     char line[512];
     va_list arguments;
@@ -23,23 +23,23 @@ const char *run_printf(struct run *run, const char *format, ...)
     return arena_string(&run->arena, line);
 }
 
-void run_note(struct run *run, struct bench_notes *notes, const char *note)
+void run_note(struct suite_run *run, struct bench_notes *notes, const char *note)
 {
     const char **slot = ARRAY_PUSH(&run->arena, notes);
     *slot = note;
 }
 
-void run_figure(struct run *run, struct bench_case *entry, const char *key, double figure)
+void run_figure(struct suite_run *run, struct bench_case *entry, const char *key, double figure)
 {
     *ARRAY_PUSH(&run->arena, &entry->fields) = (struct bench_field){key, .figure = figure};
 }
 
-void run_word(struct run *run, struct bench_case *entry, const char *key, const char *word)
+void run_word(struct suite_run *run, struct bench_case *entry, const char *key, const char *word)
 {
     *ARRAY_PUSH(&run->arena, &entry->fields) = (struct bench_field){key, .word = word};
 }
 
-void run_ratio(struct run *run, struct bench_case *entry, const char *key, double over,
+void run_ratio(struct suite_run *run, struct bench_case *entry, const char *key, double over,
                double under)
 {
     if (over > 0 && under > 0)
@@ -52,9 +52,9 @@ static enum status read_stats(const struct call *call)
     return STATUS_OK;
 }
 
-struct engine_stats run_stats(struct run *run)
+struct engine_stats run_stats(struct suite_run *run)
 {
     struct engine_stats stats;
-    proxy_insist(run->proxy, read_stats, &stats);
+    engine_client_insist(run->client, read_stats, &stats);
     return stats;
 }

@@ -6,12 +6,12 @@
 static const enum suite_id parts[] = {SUITE_probe,  SUITE_matmul, SUITE_bandwidth, SUITE_profile,
                                       SUITE_reduce, SUITE_fused,  SUITE_barrier,   SUITE_cache};
 
-enum status all_suite_check(const struct run *run, struct error *err)
+enum status all_suite_check(const struct suite_run *run, struct error *err)
 {
     return check_float_dtype(run, err);
 }
 
-enum status all_suite_run(struct run *run, struct error *err)
+enum status all_suite_run(struct suite_run *run, struct error *err)
 {
     run->part_count = COUNT_OF(parts);
     run->options.variant = "all";

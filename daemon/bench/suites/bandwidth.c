@@ -16,16 +16,16 @@ enum {
     MATRICES = 4,       /* Two inputs, and a result that is kept until the next one is whole. */
 };
 
-static uint64_t side_of(const struct trial *trial)
+static uint64_t side_of(const struct case_spec *spec)
 {
-    return trial->buffers[0].input.type.shape.dims[0];
+    return spec->buffers[0].input.type.shape.dims[0];
 }
 
 static void expect_sum_of_inputs(const void *context, uint64_t row, struct expected *out)
 {
-    const struct trial *trial = context;
-    uint64_t side = side_of(trial);
-    for (const struct trial_buffer *buffer = trial->buffers; buffer->name; buffer++)
+    const struct case_spec *spec = context;
+    uint64_t side = side_of(spec);
+    for (const struct case_buffer *buffer = spec->buffers; buffer->name; buffer++)
         for (uint64_t i = 0; i < side; i++)
             expected_add(&out[i], input_at(&buffer->input, row * side + i));
 }
@@ -33,18 +33,18 @@ static void expect_sum_of_inputs(const void *context, uint64_t row, struct expec
 static void expect_total(const void *context, uint64_t line, struct expected *out)
 {
     (void)line;
-    const struct trial *trial = context;
-    uint64_t side = side_of(trial);
+    const struct case_spec *spec = context;
+    uint64_t side = side_of(spec);
     for (uint64_t i = 0; i < side * side; i++)
-        expected_add(out, input_at(&trial->buffers[0].input, i));
+        expected_add(out, input_at(&spec->buffers[0].input, i));
 }
 
 static void expect_transposed(const void *context, uint64_t row, struct expected *out)
 {
-    const struct trial *trial = context;
-    uint64_t side = side_of(trial);
+    const struct case_spec *spec = context;
+    uint64_t side = side_of(spec);
     for (uint64_t i = 0; i < side; i++)
-        out[i].value = input_at(&trial->buffers[0].input, i * side + row);
+        out[i].value = input_at(&spec->buffers[0].input, i * side + row);
 }
 
 static const struct pass {
@@ -59,12 +59,12 @@ static const struct pass {
     {"transpose", {OP_TRANSPOSE, .x = NAMED("a"), .out = "y"}, expect_transposed, 1, 2, 0},
 };
 
-static enum status run_pass(struct run *run, const struct pass *pass, uint64_t side,
+static enum status run_pass(struct suite_run *run, const struct pass *pass, uint64_t side,
                             struct error *err)
 {
     const struct array_type type = {checked_dtype(run), {2, {side, side}}};
     struct op op = pass->op;
-    struct trial trial = {
+    struct case_spec spec = {
         .entry = {.name = run_printf(run, "%s_%" PRIu64, pass->name, side),
                   .category = "bandwidth",
                   .variant = "auto",
@@ -79,13 +79,13 @@ static enum status run_pass(struct run *run, const struct pass *pass, uint64_t s
         .bytes = (double)(pass->matrices_moved * array_bytes(&type)),
     };
     if (op.kind == OP_REDUCE)
-        trial_sum_whole(&trial, &op);
+        case_sum_whole(&spec, &op);
     else if (pass->flops > 0)
-        trial.tolerance = matmul_tolerance(type.dtype, false);
-    return trial_run(run, &trial, err);
+        spec.tolerance = matmul_tolerance(type.dtype, false);
+    return case_run(run, &spec, err);
 }
 
-static enum status check_side(const struct run *run, uint64_t side, struct error *err)
+static enum status check_side(const struct suite_run *run, uint64_t side, struct error *err)
 {
     char what[64];
     (void)snprintf(what, sizeof what, "matrices of %" PRIu64 "x%" PRIu64, side, side);
@@ -94,7 +94,7 @@ static enum status check_side(const struct run *run, uint64_t side, struct error
     return check_room(run, what, MATRICES * bytes, bytes, err);
 }
 
-static uint64_t default_side(const struct run *run)
+static uint64_t default_side(const struct suite_run *run)
 {
     uint64_t side = run->caps->type == DEVICE_CPU ? CPU_SIDE : GPU_SIDE;
     side /= run->options.quick ? QUICK_DIVISOR : 1;
@@ -104,13 +104,13 @@ static uint64_t default_side(const struct run *run)
     return side;
 }
 
-enum status bandwidth_suite_check(const struct run *run, struct error *err)
+enum status bandwidth_suite_check(const struct suite_run *run, struct error *err)
 {
     TRY(check_float_dtype(run, err));
     return blame("size", check_side(run, run->options.size, err), err);
 }
 
-enum status bandwidth_suite_run(struct run *run, struct error *err)
+enum status bandwidth_suite_run(struct suite_run *run, struct error *err)
 {
     uint64_t side = run->options.size ? run->options.size : default_side(run);
     run->case_count = COUNT_OF(passes);

@@ -65,35 +65,36 @@ static void take_pass(struct looping *looping)
         looping->values[i] = wrap(sums[i]);
 }
 
-static enum status work_out_reference(struct run *run, struct trial *trial, struct error *err)
+static enum status work_out_reference(struct suite_run *run, struct case_spec *spec,
+                                      struct error *err)
 {
-    struct looping *looping = trial->context;
+    struct looping *looping = spec->context;
     for (size_t i = 0; i < N; i++) {
-        looping->values[i] = wrap(floor(input_at(&trial->buffers[0].input, i) * (double)MODULUS));
+        looping->values[i] = wrap(floor(input_at(&spec->buffers[0].input, i) * (double)MODULUS));
         for (size_t term = 0; term < TERMS; term++)
             looping->weights[term][i] =
-                floor(input_at(&trial->buffers[1].input, term * N + i) * (double)WEIGHT_SCALE);
+                floor(input_at(&spec->buffers[1].input, term * N + i) * (double)WEIGHT_SCALE);
     }
     uint64_t start_ns = clock_ns();
     for (uint64_t pass = 0; pass < looping->steps * looping->pattern->passes; pass++) {
-        TRY(proxy_check(run->proxy, err));
+        TRY(engine_client_check(run->client, err));
         take_pass(looping);
     }
-    trial->cpu_ns += clock_ns() - start_ns;
+    spec->cpu_ns += clock_ns() - start_ns;
     return STATUS_OK;
 }
 
 static void expect_values(const void *context, uint64_t line, struct expected *out)
 {
     (void)line;
-    const struct looping *looping = ((const struct trial *)context)->context;
+    const struct looping *looping = ((const struct case_spec *)context)->context;
     for (size_t i = 0; i < looping->count; i++)
         out[i].value = looping->values[i];
 }
 
-static void set_steps(struct trial *trial, uint64_t steps)
+static void set_steps(struct case_spec *spec, uint64_t steps)
 {
-    struct looping *looping = trial->context;
+    struct looping *looping = spec->context;
     looping->steps = steps;
     const struct wgsl_call call = {.source = wgsl_source(FILE_NAME),
                                    .entry = looping->pattern->entry,
@@ -102,7 +103,7 @@ static void set_steps(struct trial *trial, uint64_t steps)
                                    .value_count = 1,
                                    .workgroup = looping->workgroup,
                                    .groups = {1}};
-    trial->program.ops = (struct ops){wgsl_op(&trial->arena, &call), 1};
+    spec->program.ops = (struct ops){wgsl_op(&spec->arena, &call), 1};
 }
 
 /* Such a driver counts a turn for each loop's last test too. */
@@ -114,25 +115,25 @@ static uint64_t steps_within_short_loops(const struct looping *looping)
 }
 
 /* Raises the steps towards those that are wanted, for as long as a dispatch stays short. */
-static enum status find_steps(struct run *run, struct trial *trial, uint64_t wanted,
+static enum status find_steps(struct suite_run *run, struct case_spec *spec, uint64_t wanted,
                               struct error *err)
 {
-    const struct looping *looping = trial->context;
+    const struct looping *looping = spec->context;
     while (looping->steps < wanted) {
         struct sample sample;
-        TRY(measure_once(run, &trial->program, &sample, err));
+        TRY(measure_once(run, &spec->program, &sample, err));
         uint64_t most = max_u64(looping->steps * LONGEST_NS / sample.wall_ns, looping->steps);
         uint64_t next = min_u64(looping->steps * STEP_GROWTH, wanted);
-        set_steps(trial, min_u64(next, most));
+        set_steps(spec, min_u64(next, most));
         if (most < next)
             break;
     }
     return STATUS_OK;
 }
 
-static enum status measure_steps(struct run *run, struct trial *trial, struct error *err)
+static enum status measure_steps(struct suite_run *run, struct case_spec *spec, struct error *err)
 {
-    const struct looping *looping = trial->context;
+    const struct looping *looping = spec->context;
     uint64_t wanted = run->options.quick ? QUICK_STEPS : DEFAULT_STEPS;
     wanted = run->options.steps ? run->options.steps : wanted;
     uint64_t allowed = wanted;
@@ -140,33 +141,34 @@ static enum status measure_steps(struct run *run, struct trial *trial, struct er
         allowed = min_u64(wanted, steps_within_short_loops(looping));
 
     struct sample first;
-    set_steps(trial, min_u64(allowed, QUICK_STEPS));
-    TRY(measure_once(run, &trial->program, &first, err));
-    TRY(find_steps(run, trial, allowed, err));
+    set_steps(spec, min_u64(allowed, QUICK_STEPS));
+    TRY(measure_once(run, &spec->program, &first, err));
+    TRY(find_steps(run, spec, allowed, err));
     if (looping->steps < wanted)
-        run_note(run, &trial->entry.notes,
+        run_note(run, &spec->entry.notes,
                  run_printf(run, "it took %" PRIu64 " of %" PRIu64 " steps: %s", looping->steps,
                             wanted,
                             looping->steps < allowed ? "more would take over half a second"
                                                      : "this driver cuts long loops short"));
-    TRY(measure_program(run, &trial->program, &trial->entry, err));
-    trial->entry.compile_ms = ns_to_ms(first.compile_ns);
+    TRY(measure_program(run, &spec->program, &spec->entry, err));
+    spec->entry.compile_ms = ns_to_ms(first.compile_ns);
 
-    run_figure(run, &trial->entry, "workgroup", (double)looping->workgroup);
-    run_figure(run, &trial->entry, "steps", (double)looping->steps);
-    run_figure(run, &trial->entry, "us_per_step",
-               trial->entry.compute_ms.p50_ms * 1000 / (double)looping->steps);
-    return work_out_reference(run, trial, err);
+    run_figure(run, &spec->entry, "workgroup", (double)looping->workgroup);
+    run_figure(run, &spec->entry, "steps", (double)looping->steps);
+    run_figure(run, &spec->entry, "us_per_step",
+               spec->entry.compute_ms.p50_ms * 1000 / (double)looping->steps);
+    return work_out_reference(run, spec, err);
 }
 
-static enum status run_pattern(struct run *run, const struct pattern *pattern, struct error *err)
+static enum status run_pattern(struct suite_run *run, const struct pattern *pattern,
+                               struct error *err)
 {
     uint64_t workgroup = run->options.workgroup
                              ? run->options.workgroup
                              : min_u64(DEFAULT_WORKGROUP, run->caps->max_workgroup_size);
     uint64_t count = pattern->work >= WORK_ELEMENTS ? N : workgroup;
     const struct array_type result = {DTYPE_F32, {1, {count}}};
-    struct trial trial = {
+    struct case_spec spec = {
         .entry = {.name = run_printf(run, "barrier_%s", pattern->entry),
                   .category = "barrier",
                   .variant = "wgsl",
@@ -180,14 +182,14 @@ static enum status run_pattern(struct run *run, const struct pattern *pattern, s
         .results = {{"result", result, expect_values}},
         .measure = measure_steps,
     };
-    struct looping *looping = trial.context = ARENA_NEW(&trial.arena, struct looping, 1);
+    struct looping *looping = spec.context = ARENA_NEW(&spec.arena, struct looping, 1);
     looping->pattern = pattern;
     looping->workgroup = workgroup;
     looping->count = count;
-    return trial_run(run, &trial, err);
+    return case_run(run, &spec, err);
 }
 
-enum status barrier_suite_check(const struct run *run, struct error *err)
+enum status barrier_suite_check(const struct suite_run *run, struct error *err)
 {
     TRY(check_wgsl_suite(run, err));
     TRY(check_workgroup(run, err));
@@ -195,7 +197,7 @@ enum status barrier_suite_check(const struct run *run, struct error *err)
     return check_at_most("steps", run->options.steps, MAX_STEPS, err);
 }
 
-enum status barrier_suite_run(struct run *run, struct error *err)
+enum status barrier_suite_run(struct suite_run *run, struct error *err)
 {
     run->case_count = COUNT_OF(patterns);
     for (size_t i = 0; i < COUNT_OF(patterns); i++)

@@ -34,7 +34,7 @@ struct samples {
 
 static enum status forget_kernels(const struct call *call)
 {
-    kernels_forget_unused(engine_kernels(call->engine), KERNEL_NAMESPACE);
+    pipeline_cache_forget_unused(engine_pipeline_cache(call->engine), KERNEL_NAMESPACE);
     return STATUS_OK;
 }
 
@@ -46,20 +46,20 @@ static const char *unseen_source(struct arena *arena)
 }
 
 /* Allocates, uploads and runs. */
-static enum status iterate(struct run *run, struct trial *trial, struct samples *samples, size_t i,
-                           struct error *err)
+static enum status iterate(struct suite_run *run, struct case_spec *spec, struct samples *samples,
+                           size_t i, struct error *err)
 {
-    enum tier tier = *(const enum tier *)trial->context;
-    struct input *x = &trial->buffers[0].input;
+    enum tier tier = *(const enum tier *)spec->context;
+    struct input *x = &spec->buffers[0].input;
     x->seed++;
-    stream_free_all(run->proxy);
+    buffer_io_free_all(run->client);
     if (tier != TIER_MEMORY)
-        proxy_insist(run->proxy, forget_kernels, NULL);
+        engine_client_insist(run->client, forget_kernels, NULL);
 
     uint64_t start_ns = clock_ns();
-    TRY(stream_zeros(run->proxy, "y", &x->type, err));
+    TRY(buffer_io_zeros(run->client, "y", &x->type, err));
     samples->upload_ns[i] = clock_ns() - start_ns;
-    TRY(stream_upload(run->proxy, "x", x, &samples->upload_ns[i], err));
+    TRY(buffer_io_upload(run->client, "x", x, &samples->upload_ns[i], err));
 
     struct arena arena = {0};
     const struct wgsl_call call = {.source = tier == TIER_AFRESH ? unseen_source(&arena)
@@ -77,8 +77,8 @@ static enum status iterate(struct run *run, struct trial *trial, struct samples 
     return status;
 }
 
-static void summarise(struct run *run, struct bench_case *entry, const struct samples *samples,
-                      struct cache_stats before)
+static void summarise(struct suite_run *run, struct bench_case *entry,
+                      const struct samples *samples, struct cache_stats before)
 {
     size_t count = entry->iterations;
     entry->upload_ms = timing_summarise(samples->upload_ns, count);
@@ -93,44 +93,45 @@ static void summarise(struct run *run, struct bench_case *entry, const struct sa
     run_figure(run, entry, "hits", (double)(after.hits - before.hits));
 }
 
-static enum status measure_iterations(struct run *run, struct trial *trial, struct error *err)
+static enum status measure_iterations(struct suite_run *run, struct case_spec *spec,
+                                      struct error *err)
 {
     uint64_t most = run->options.iters ? run->options.iters : DEFAULT_ITERS;
-    uint64_t *room = ARENA_NEW(&trial->arena, uint64_t, 4 * most);
+    uint64_t *room = ARENA_NEW(&spec->arena, uint64_t, 4 * most);
     struct samples samples = {room, room + most, room + 2 * most, room + 3 * most, 0};
     uint64_t start_ns = clock_ns();
-    if (*(const enum tier *)trial->context != TIER_AFRESH)
-        TRY(iterate(run, trial, &samples, 0, err));
-    trial->entry.warmup_ms = ns_to_ms(clock_ns() - start_ns);
+    if (*(const enum tier *)spec->context != TIER_AFRESH)
+        TRY(iterate(run, spec, &samples, 0, err));
+    spec->entry.warmup_ms = ns_to_ms(clock_ns() - start_ns);
     samples.compile_ns = 0;
 
-    TRY(proxy_check(run->proxy, err));
-    proxy_set_deadline(run->proxy, NO_DEADLINE);
+    TRY(engine_client_check(run->client, err));
+    engine_client_set_deadline(run->client, NO_DEADLINE);
     struct cache_stats before = run_stats(run).cache;
-    uint64_t end_ns = measure_end_ns(run), *done = &trial->entry.iterations;
+    uint64_t end_ns = measure_end_ns(run), *done = &spec->entry.iterations;
     do {
-        TRY(iterate(run, trial, &samples, (*done)++, err));
+        TRY(iterate(run, spec, &samples, (*done)++, err));
         measure_progress(run, *done, most);
     } while (*done < most && !measure_is_over(run, *done, end_ns));
-    measure_note_cut(run, &trial->entry, most);
-    summarise(run, &trial->entry, &samples, before);
+    measure_note_cut(run, &spec->entry, most);
+    summarise(run, &spec->entry, &samples, before);
     return STATUS_OK;
 }
 
 static void expect_doubled(const void *context, uint64_t line, struct expected *out)
 {
     (void)line;
-    const struct input *x = &((const struct trial *)context)->buffers[0].input;
+    const struct input *x = &((const struct case_spec *)context)->buffers[0].input;
     for (uint64_t i = 0; i < x->type.shape.dims[0]; i++)
         out[i].value = 2 * (double)input_at(x, i);
 }
 
-static enum status run_size(struct run *run, uint64_t size, struct error *err)
+static enum status run_size(struct suite_run *run, uint64_t size, struct error *err)
 {
     const struct array_type type = {DTYPE_F32, {1, {size}}};
     double afresh_ms = 0;
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
-        struct trial trial = {
+        struct case_spec spec = {
             .entry = {.name = run_printf(run, "cache_%" PRIu64, size),
                       .category = "cache",
                       .variant = tiers[tier].variant,
@@ -145,17 +146,17 @@ static enum status run_size(struct run *run, uint64_t size, struct error *err)
             .measure = measure_iterations,
             .context = &tier,
         };
-        TRY(trial_run(run, &trial, err));
-        if (!trial.reported)
+        TRY(case_run(run, &spec, err));
+        if (!spec.reported)
             continue;
         if (tier == TIER_AFRESH)
-            afresh_ms = trial.reported->total_ms.p50_ms;
-        run_ratio(run, trial.reported, "speedup", afresh_ms, trial.reported->total_ms.p50_ms);
+            afresh_ms = spec.reported->total_ms.p50_ms;
+        run_ratio(run, spec.reported, "speedup", afresh_ms, spec.reported->total_ms.p50_ms);
     }
     return STATUS_OK;
 }
 
-enum status cache_suite_check(const struct run *run, struct error *err)
+enum status cache_suite_check(const struct suite_run *run, struct error *err)
 {
     TRY(check_wgsl_suite(run, err));
     uint64_t bytes = min_u64(run->options.size, UINT64_C(1) << 56) * sizeof(float);
@@ -163,7 +164,7 @@ enum status cache_suite_check(const struct run *run, struct error *err)
     return check_at_most("size", run->options.size, MAX_SIZE, err);
 }
 
-enum status cache_suite_run(struct run *run, struct error *err)
+enum status cache_suite_run(struct suite_run *run, struct error *err)
 {
     static const uint64_t sizes[] = {1000, 10000, 100000};
     size_t count = run->options.size ? 1 : COUNT_OF(sizes);
@@ -173,7 +174,7 @@ enum status cache_suite_run(struct run *run, struct error *err)
     enum status status = STATUS_OK;
     for (size_t i = 0; status == STATUS_OK && i < count; i++)
         status = run_size(run, run->options.size ? run->options.size : sizes[i], err);
-    proxy_insist(run->proxy, forget_kernels, NULL);
+    engine_client_insist(run->client, forget_kernels, NULL);
     run->kernel_namespace = NULL;
     return status;
 }

@@ -8,7 +8,7 @@
 
 enum way { WAY_UNFUSED, WAY_FUSED, WAY_WGSL, WAY_COUNT };
 
-static void use_wgsl(struct trial *trial, const struct sweep_point *point)
+static void use_wgsl(struct case_spec *spec, const struct sweep_point *point)
 {
     const struct wgsl_call call = {
         .source = wgsl_source(FILE_NAME),
@@ -19,41 +19,42 @@ static void use_wgsl(struct trial *trial, const struct sweep_point *point)
         .workgroup = point->workgroup,
         .groups = {point->columns},
     };
-    trial->entry.kernel = FILE_NAME;
-    trial->buffers[1] =
-        (struct trial_buffer){"y", .input.type = trial->results[0].type, .zeros = true};
-    trial->program.ops = (struct ops){wgsl_op(&trial->arena, &call), 1};
+    spec->entry.kernel = FILE_NAME;
+    spec->buffers[1] =
+        (struct case_buffer){"y", .input.type = spec->results[0].type, .zeros = true};
+    spec->program.ops = (struct ops){wgsl_op(&spec->arena, &call), 1};
 }
 
-static enum status run_point(struct run *run, const struct sweep_point *point, struct error *err)
+static enum status run_point(struct suite_run *run, const struct sweep_point *point,
+                             struct error *err)
 {
     static const char *const variants[WAY_COUNT] = {"unfused", "fused", "wgsl"};
     double unfused_ms = 0;
     for (enum way way = 0; way < WAY_COUNT; way++) {
-        struct trial trial = sweep_trial(run, point, true);
+        struct case_spec spec = sweep_case(run, point, true);
         const struct op ops[] = {{OP_MAP, .expr = "sin(x)", .out = "_sines"},
-                                 sweep_sum(&trial.arena, point, NAMED("_sines"))};
-        trial.entry.variant = variants[way];
-        trial.program = (struct program){{ops, COUNT_OF(ops)}, .unfused = way == WAY_UNFUSED};
+                                 sweep_sum(&spec.arena, point, NAMED("_sines"))};
+        spec.entry.variant = variants[way];
+        spec.program = (struct program){{ops, COUNT_OF(ops)}, .unfused = way == WAY_UNFUSED};
         if (way == WAY_WGSL)
-            use_wgsl(&trial, point);
-        TRY(trial_run(run, &trial, err));
-        if (!trial.reported)
+            use_wgsl(&spec, point);
+        TRY(case_run(run, &spec, err));
+        if (!spec.reported)
             continue;
         if (way == WAY_UNFUSED)
-            unfused_ms = trial.reported->compute_ms.p50_ms;
-        run_ratio(run, trial.reported, "speedup", unfused_ms, trial.reported->compute_ms.p50_ms);
+            unfused_ms = spec.reported->compute_ms.p50_ms;
+        run_ratio(run, spec.reported, "speedup", unfused_ms, spec.reported->compute_ms.p50_ms);
     }
     return STATUS_OK;
 }
 
-enum status fused_suite_check(const struct run *run, struct error *err)
+enum status fused_suite_check(const struct suite_run *run, struct error *err)
 {
     TRY(check_wgsl_suite(run, err));
     return sweep_check(run, err);
 }
 
-enum status fused_suite_run(struct run *run, struct error *err)
+enum status fused_suite_run(struct suite_run *run, struct error *err)
 {
     return sweep_run(run, run_point, WAY_COUNT, err);
 }

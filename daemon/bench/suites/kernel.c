@@ -40,46 +40,47 @@ static enum status end_survey(const struct call *call)
     return STATUS_OK;
 }
 
-static enum status copy_inputs(struct run *run, struct trial *trial, const struct plan *plan,
-                               struct error *err)
+static enum status copy_inputs(struct suite_run *run, struct case_spec *spec,
+                               const struct plan *plan, struct error *err)
 {
     for (size_t i = 0; i < plan->inputs.count; i++) {
         const struct plan_buffer *input = &plan->inputs.items[i];
-        TRY(stream_copy(run->proxy, run->namespace, input->name, err));
-        *ARRAY_PUSH(&run->arena, &trial->entry.input_shapes) = input->type.shape;
-        trial->bytes += (double)array_bytes(&input->type);
+        TRY(buffer_io_copy(run->client, run->namespace, input->name, err));
+        *ARRAY_PUSH(&run->arena, &spec->entry.input_shapes) = input->type.shape;
+        spec->bytes += (double)array_bytes(&input->type);
     }
     for (size_t i = 0; i < plan->outputs.count; i++)
-        trial->bytes += (double)array_bytes(&plan->outputs.items[i].type);
+        spec->bytes += (double)array_bytes(&plan->outputs.items[i].type);
     if (plan->inputs.count > 0)
-        trial->entry.dtype = plan->inputs.items[0].type.dtype;
+        spec->entry.dtype = plan->inputs.items[0].type.dtype;
     return STATUS_OK;
 }
 
-static enum status measure_copy(struct run *run, struct trial *trial, struct error *err)
+static enum status measure_copy(struct suite_run *run, struct case_spec *spec, struct error *err)
 {
-    struct survey survey = {run->namespace, .job.program = &trial->program};
+    struct survey survey = {run->namespace, .job.program = &spec->program};
     uint64_t start_ns = clock_ns();
-    enum status status = proxy_call(run->proxy, plan_job, &survey, err);
+    enum status status = engine_client_call(run->client, plan_job, &survey, err);
     double compile_ms = ns_to_ms(clock_ns() - start_ns);
     if (status == STATUS_OK)
-        status = copy_inputs(run, trial, survey.plan, err);
-    proxy_insist(run->proxy, end_survey, &survey);
+        status = copy_inputs(run, spec, survey.plan, err);
+    engine_client_insist(run->client, end_survey, &survey);
     TRY(status);
 
-    TRY(measure_program(run, &trial->program, &trial->entry, err));
-    trial->entry.compile_ms += compile_ms;
+    TRY(measure_program(run, &spec->program, &spec->entry, err));
+    spec->entry.compile_ms += compile_ms;
     return STATUS_OK;
 }
 
-static enum status leave_unverified(struct run *run, struct trial *trial, struct error *err)
+static enum status leave_unverified(struct suite_run *run, struct case_spec *spec,
+                                    struct error *err)
 {
     (void)err;
-    run_note(run, &trial->entry.notes, "not verified: there is no reference for a user's job");
+    run_note(run, &spec->entry.notes, "not verified: there is no reference for a user's job");
     return STATUS_OK;
 }
 
-enum status kernel_suite_check(const struct run *run, struct error *err)
+enum status kernel_suite_check(const struct suite_run *run, struct error *err)
 {
     if (!run->options.job)
         return blame("job",
@@ -94,9 +95,9 @@ enum status kernel_suite_check(const struct run *run, struct error *err)
                  err);
 }
 
-enum status kernel_suite_run(struct run *run, struct error *err)
+enum status kernel_suite_run(struct suite_run *run, struct error *err)
 {
-    struct trial trial = {
+    struct case_spec spec = {
         .entry = {.name = "kernel",
                   .category = "kernel",
                   .variant = "user",
@@ -108,5 +109,5 @@ enum status kernel_suite_run(struct run *run, struct error *err)
     };
     run->case_count = 1;
     run->kernel_namespace = run->namespace;
-    return trial_run(run, &trial, err);
+    return case_run(run, &spec, err);
 }

@@ -22,15 +22,15 @@ static const struct step {
 static void expect_copy(const void *context, uint64_t line, struct expected *out)
 {
     (void)line;
-    const struct trial *trial = context;
+    const struct case_spec *spec = context;
     for (size_t i = 0; i < COUNT; i++)
-        out[i].value = input_at(&trial->buffers[0].input, i);
+        out[i].value = input_at(&spec->buffers[0].input, i);
 }
 
-static enum status run_step(struct run *run, const struct step *step, struct error *err)
+static enum status run_step(struct suite_run *run, const struct step *step, struct error *err)
 {
     const struct array_type type = {DTYPE_F32, {1, {COUNT}}};
-    struct trial trial = {
+    struct case_spec spec = {
         .entry = {.name = run_printf(run, "probe_%s", step->entry),
                   .category = "probe",
                   .variant = "wgsl",
@@ -39,24 +39,24 @@ static enum status run_step(struct run *run, const struct step *step, struct err
                   .dtype = DTYPE_F32},
     };
     if (step->copies) {
-        trial.buffers[0] = (struct trial_buffer){"x", .input.type = type};
-        trial.buffers[1] = (struct trial_buffer){"y", .input.type = type, .zeros = true};
-        trial.results[0] = (struct trial_result){"y", type, expect_copy};
+        spec.buffers[0] = (struct case_buffer){"x", .input.type = type};
+        spec.buffers[1] = (struct case_buffer){"y", .input.type = type, .zeros = true};
+        spec.results[0] = (struct case_result){"y", type, expect_copy};
     }
-    const struct wgsl_call call = {.source = wgsl_source(trial.entry.kernel),
+    const struct wgsl_call call = {.source = wgsl_source(spec.entry.kernel),
                                    .entry = step->entry,
-                                   .buffers = {trial.buffers[0].name, trial.buffers[1].name},
+                                   .buffers = {spec.buffers[0].name, spec.buffers[1].name},
                                    .groups = {step->groups}};
-    trial.program.ops = (struct ops){wgsl_op(&trial.arena, &call), 1};
-    return trial_run(run, &trial, err);
+    spec.program.ops = (struct ops){wgsl_op(&spec.arena, &call), 1};
+    return case_run(run, &spec, err);
 }
 
-enum status probe_suite_check(const struct run *run, struct error *err)
+enum status probe_suite_check(const struct suite_run *run, struct error *err)
 {
     return check_wgsl_suite(run, err);
 }
 
-enum status probe_suite_run(struct run *run, struct error *err)
+enum status probe_suite_run(struct suite_run *run, struct error *err)
 {
     run->case_count = COUNT_OF(steps);
     run->case_ns = CASE_NS;

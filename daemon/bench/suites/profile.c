@@ -103,14 +103,14 @@ static double flops_of(const struct task_size *size)
     return size->recipe == &transpose ? 0 : elements;
 }
 
-static enum status run_size(struct run *run, const struct task_size *size, struct error *err)
+static enum status run_size(struct suite_run *run, const struct task_size *size, struct error *err)
 {
     const struct recipe *recipe = size->recipe;
     enum dtype dtype = checked_dtype(run);
     const struct array_type a = type_of(dtype, size->a), b = type_of(dtype, size->b);
     const struct array_type y = type_of(dtype, size->y), indices = type_of(DTYPE_I64, size->y);
     struct op ops[] = {recipe->ops[0], recipe->ops[1]};
-    struct trial trial = {
+    struct case_spec spec = {
         .entry = {.name = run_printf(run, "profile_%s_%s", recipe->name, size->size),
                   .category = "profile",
                   .variant = "auto",
@@ -128,16 +128,16 @@ static enum status run_size(struct run *run, const struct task_size *size, struc
         .from_columns = true,
     };
     if (recipe == &sum)
-        trial_sum_whole(&trial, &ops[0]);
-    return trial_run(run, &trial, err);
+        case_sum_whole(&spec, &ops[0]);
+    return case_run(run, &spec, err);
 }
 
-enum status profile_suite_check(const struct run *run, struct error *err)
+enum status profile_suite_check(const struct suite_run *run, struct error *err)
 {
     return check_float_dtype(run, err);
 }
 
-enum status profile_suite_run(struct run *run, struct error *err)
+enum status profile_suite_run(struct suite_run *run, struct error *err)
 {
     run->case_count = COUNT_OF(sizes);
     run->case_ns = CASE_NS;

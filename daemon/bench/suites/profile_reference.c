@@ -10,7 +10,7 @@ struct matrix {
 
 static struct matrix operand(const void *context, size_t index)
 {
-    const struct trial_buffer *buffer = &((const struct trial *)context)->buffers[index];
+    const struct case_buffer *buffer = &((const struct case_spec *)context)->buffers[index];
     const struct shape *shape = &buffer->input.type.shape;
     return (struct matrix){buffer->columns, shape->dims[0], shape_count(shape) / shape->dims[0]};
 }

@@ -19,7 +19,7 @@ struct grid {
     struct axis rows, columns, workgroups;
 };
 
-static struct grid choose_grid(const struct run *run)
+static struct grid choose_grid(const struct suite_run *run)
 {
     static const struct grid full = {{{64, 128, 256, 512, 1024, 2048, 4096, 8192}, 8},
                                      {{1, 8, 64, 256}, 4},
@@ -33,12 +33,12 @@ static struct grid choose_grid(const struct run *run)
     return grid;
 }
 
-static bool is_column_major(const struct run *run)
+static bool is_column_major(const struct suite_run *run)
 {
     return !run->options.order || strcmp(run->options.order, "F") == 0;
 }
 
-enum status sweep_check(const struct run *run, struct error *err)
+enum status sweep_check(const struct suite_run *run, struct error *err)
 {
     TRY(check_workgroup(run, err));
     if (is_column_major(run) || strcmp(run->options.order, "C") == 0)
@@ -51,7 +51,7 @@ enum status sweep_check(const struct run *run, struct error *err)
                  err);
 }
 
-enum status sweep_run(struct run *run, sweep_function *function, size_t cases_each,
+enum status sweep_run(struct suite_run *run, sweep_function *function, size_t cases_each,
                       struct error *err)
 {
     struct grid grid = choose_grid(run);
@@ -76,14 +76,14 @@ enum status sweep_run(struct run *run, sweep_function *function, size_t cases_ea
     return STATUS_OK;
 }
 
-static void sum_columns(const struct trial *trial, bool of_sines, struct expected *out)
+static void sum_columns(const struct case_spec *spec, bool of_sines, struct expected *out)
 {
-    const struct sweep_point *point = trial->context;
+    const struct sweep_point *point = spec->context;
     for (uint64_t column = 0; column < point->columns; column++) {
         for (uint64_t row = 0; row < point->rows; row++) {
-            double x = input_at(&trial->buffers[0].input, point->column_major
-                                                              ? column * point->rows + row
-                                                              : row * point->columns + column);
+            double x = input_at(&spec->buffers[0].input, point->column_major
+                                                             ? column * point->rows + row
+                                                             : row * point->columns + column);
             expected_add(&out[column], of_sines ? sin(x) : x);
         }
     }
@@ -101,7 +101,8 @@ static void expect_sums_of_sines(const void *context, uint64_t line, struct expe
     sum_columns(context, true, out);
 }
 
-static struct bench_case describe(struct run *run, const struct sweep_point *point, bool of_sines)
+static struct bench_case describe(struct suite_run *run, const struct sweep_point *point,
+                                  bool of_sines)
 {
     const struct shape shape = {2, {point->rows, point->columns}};
     const char *order = point->column_major ? "F" : "C";
@@ -120,14 +121,14 @@ static struct bench_case describe(struct run *run, const struct sweep_point *poi
     return entry;
 }
 
-struct trial sweep_trial(struct run *run, const struct sweep_point *point, bool of_sines)
+struct case_spec sweep_case(struct suite_run *run, const struct sweep_point *point, bool of_sines)
 {
     uint64_t rows = point->rows, columns = point->columns;
     enum dtype dtype = checked_dtype(run);
     const struct array_type x = {dtype, point->column_major ? (struct shape){2, {columns, rows}}
                                                             : (struct shape){2, {rows, columns}}};
     const struct array_type y = {dtype, {1, {columns}}};
-    struct trial trial = {
+    struct case_spec spec = {
         .entry = describe(run, point, of_sines),
         .buffers = {{"x", .input.type = x}},
         .results = {{"y", y, of_sines ? expect_sums_of_sines : expect_sums}},
@@ -135,8 +136,8 @@ struct trial sweep_trial(struct run *run, const struct sweep_point *point, bool 
         .flops = (double)(rows * columns * (of_sines ? 2 : 1)),
         .bytes = (double)(array_bytes(&x) + array_bytes(&y)),
     };
-    trial.context = arena_copy(&trial.arena, point, sizeof *point);
-    return trial;
+    spec.context = arena_copy(&spec.arena, point, sizeof *point);
+    return spec;
 }
 
 static const struct integers *const axes[] = {AXIS(0), AXIS(1)};

@@ -9,17 +9,17 @@ struct sweep_point {
     bool column_major;
 };
 
-typedef enum status sweep_function(struct run *run, const struct sweep_point *point,
+typedef enum status sweep_function(struct suite_run *run, const struct sweep_point *point,
                                    struct error *err);
 
-MUST_USE enum status sweep_check(const struct run *run, struct error *err);
+MUST_USE enum status sweep_check(const struct suite_run *run, struct error *err);
 
 /* Calls the function at each point that the options ask for. It adds `cases_each` cases. */
-MUST_USE enum status sweep_run(struct run *run, sweep_function *function, size_t cases_each,
+MUST_USE enum status sweep_run(struct suite_run *run, sweep_function *function, size_t cases_each,
                                struct error *err);
 
 /* All but the program of a trial that sums each column of "x" into "y", after `sin` if asked. */
-struct trial sweep_trial(struct run *run, const struct sweep_point *point, bool of_sines);
+struct case_spec sweep_case(struct suite_run *run, const struct sweep_point *point, bool of_sines);
 
 /* The built-in op that sums the columns of `x` into "y". */
 struct op sweep_sum(struct arena *arena, const struct sweep_point *point, const struct operand *x);

@@ -74,7 +74,7 @@ static enum status check_fit(struct tune_shape shape, enum dtype dtype, const st
     uint64_t a = each * shape.m * shape.k, b = each * shape.k * shape.n;
     uint64_t c = each * shape.m * shape.n;
     /* Operands have packed copies, and a result is kept until the next one is whole. */
-    uint64_t total = 2 * (a + b) + (CONTEST_MAX_FINALISTS + 1) * c;
+    uint64_t total = 2 * (a + b) + (TUNE_MAX_FINALISTS + 1) * c;
     uint64_t largest = max_u64(max_u64(a, b), c);
     bool too_large = largest > caps->max_buffer_bytes;
     if (!too_large && total <= memory_limit)

@@ -5,7 +5,7 @@
 
 #include "engine/submission/batch.h"
 
-struct heat {
+struct tune_run {
     const struct caps *caps;
     struct tune_runner *runners;
     size_t count, submitted, ended;
@@ -38,11 +38,12 @@ static bool ran_as_asked(const struct tune_runner *runner, const struct job_stat
     return !runner->kernel.variant;
 }
 
-static void collect(const struct heat *heat, struct tune_runner *runner)
+static void collect(const struct tune_run *tune_run, struct tune_runner *runner)
 {
     const struct job_status *job = job_status(runner->job);
     struct error *err = &runner->error;
-    runner->ns = caps_has(heat->caps, FEATURE_TIMESTAMPS) ? job->tally.gpu_ns : job->tally.total_ns;
+    runner->ns =
+        caps_has(tune_run->caps, FEATURE_TIMESTAMPS) ? job->tally.gpu_ns : job->tally.total_ns;
     runner->compile_ns = job->tally.compile_ns;
     if (job->state != JOB_DONE)
         *err = *job->error;
@@ -54,36 +55,37 @@ static void collect(const struct heat *heat, struct tune_runner *runner)
 
 static enum status await_all(const struct call *call)
 {
-    struct heat *heat = call->context;
-    for (; heat->ended < heat->submitted; heat->ended++) {
-        if (!job_await(heat->runners[heat->ended].job, call->waiter))
+    struct tune_run *tune_run = call->context;
+    for (; tune_run->ended < tune_run->submitted; tune_run->ended++) {
+        if (!job_await(tune_run->runners[tune_run->ended].job, call->waiter))
             return STATUS_PENDING;
-        collect(heat, &heat->runners[heat->ended]);
+        collect(tune_run, &tune_run->runners[tune_run->ended]);
     }
     return STATUS_OK;
 }
 
 static enum status advance(const struct call *call)
 {
-    struct heat *heat = call->context;
-    for (; heat->submitted < heat->count; heat->submitted++)
-        TRY(submit(call->engine, &heat->runners[heat->submitted], call->err));
+    struct tune_run *tune_run = call->context;
+    for (; tune_run->submitted < tune_run->count; tune_run->submitted++)
+        TRY(submit(call->engine, &tune_run->runners[tune_run->submitted], call->err));
     return await_all(call);
 }
 
 static enum status abandon(const struct call *call)
 {
-    const struct heat *heat = call->context;
-    for (size_t i = heat->submitted; i > heat->ended; i--)
-        job_cancel(heat->runners[i - 1].job);
+    const struct tune_run *tune_run = call->context;
+    for (size_t i = tune_run->submitted; i > tune_run->ended; i--)
+        job_cancel(tune_run->runners[i - 1].job);
     return await_all(call);
 }
 
-enum status tune_heat(struct run *run, struct tune_runner *runners, size_t count, struct error *err)
+enum status tune_run(struct suite_run *run, struct tune_runner *runners, size_t count,
+                     struct error *err)
 {
-    struct heat heat = {.caps = run->caps, .runners = runners, .count = count};
-    enum status status = proxy_call(run->proxy, advance, &heat, err);
+    struct tune_run tune_run = {.caps = run->caps, .runners = runners, .count = count};
+    enum status status = engine_client_call(run->client, advance, &tune_run, err);
     if (status != STATUS_OK)
-        proxy_insist(run->proxy, abandon, &heat);
+        engine_client_insist(run->client, abandon, &tune_run);
     return status;
 }

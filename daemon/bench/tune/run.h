@@ -17,5 +17,5 @@ struct tune_runner {
 
 /* Queues all at once, so that they are compiled side by side: only the time of one that runs alone
  * means anything. A job that fails does not fail the heat. */
-MUST_USE enum status tune_heat(struct run *run, struct tune_runner *runners, size_t count,
-                               struct error *err);
+MUST_USE enum status tune_run(struct suite_run *run, struct tune_runner *runners, size_t count,
+                              struct error *err);

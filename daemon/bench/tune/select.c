@@ -9,97 +9,99 @@
 /* A gain under this is noise, and no reason to change the bits of users' results. */
 #define LEAST_GAIN 1.02
 
-const char *contest_standing_name(enum contest_standing standing)
+const char *candidate_result_name(enum candidate_result result)
 {
-    static const char *const names[] = {[STANDING_SLOW] = "slow",
-                                        [STANDING_FAILED] = "failed",
-                                        [STANDING_WRONG] = "wrong",
-                                        [STANDING_VERIFIED] = "verified"};
-    return names[standing];
+    static const char *const names[] = {[CANDIDATE_SLOW] = "slow",
+                                        [CANDIDATE_FAILED] = "failed",
+                                        [CANDIDATE_WRONG] = "wrong",
+                                        [CANDIDATE_VERIFIED] = "verified"};
+    return names[result];
 }
 
-static enum status screen(struct contest *contest, struct contest_umpire *umpire, struct error *err)
+static enum status screen(struct tune_selection *selection, struct tune_runner_ops *runner,
+                          struct error *err)
 {
-    for (size_t i = 0; i < contest->count; i++) {
-        struct contest_entry *entry = &contest->entries[i];
+    for (size_t i = 0; i < selection->count; i++) {
+        struct tune_candidate *entry = &selection->entries[i];
         uint64_t ns = 0;
-        if (entry->standing == STANDING_SLOW)
-            TRY(umpire->time(umpire, entry, &ns, err));
+        if (entry->result == CANDIDATE_SLOW)
+            TRY(runner->time(runner, entry, &ns, err));
         entry->timing = timing_once(ns);
     }
     return STATUS_OK;
 }
 
-static struct contest_entry *fastest(const struct contest *contest, enum contest_standing standing)
+static struct tune_candidate *fastest(const struct tune_selection *selection,
+                                      enum candidate_result result)
 {
-    struct contest_entry *best = NULL;
-    for (size_t i = 0; i < contest->count; i++) {
-        struct contest_entry *entry = &contest->entries[i];
-        if (entry->standing == standing && (!best || entry->timing.p50_ms < best->timing.p50_ms))
+    struct tune_candidate *best = NULL;
+    for (size_t i = 0; i < selection->count; i++) {
+        struct tune_candidate *entry = &selection->entries[i];
+        if (entry->result == result && (!best || entry->timing.p50_ms < best->timing.p50_ms))
             best = entry;
     }
     return best;
 }
 
 /* The kernel in use is a finalist however slow it is, since gains are measured from it. */
-static struct contest_entry *next_to_check(const struct contest *contest)
+static struct tune_candidate *next_to_check(const struct tune_selection *selection)
 {
-    if (contest->entries[0].standing == STANDING_SLOW)
-        return &contest->entries[0];
-    struct contest_entry *next = fastest(contest, STANDING_SLOW);
-    const struct contest_entry *best = fastest(contest, STANDING_VERIFIED);
+    if (selection->entries[0].result == CANDIDATE_SLOW)
+        return &selection->entries[0];
+    struct tune_candidate *next = fastest(selection, CANDIDATE_SLOW);
+    const struct tune_candidate *best = fastest(selection, CANDIDATE_VERIFIED);
     return next && best && next->timing.p50_ms > HOPELESS * best->timing.p50_ms ? NULL : next;
 }
 
-static enum status choose_finalists(struct contest *contest, struct contest_umpire *umpire,
-                                    struct error *err)
+static enum status choose_finalists(struct tune_selection *selection,
+                                    struct tune_runner_ops *runner, struct error *err)
 {
     size_t count = 0;
-    for (struct contest_entry *entry;
-         count < CONTEST_MAX_FINALISTS && (entry = next_to_check(contest));) {
-        entry->standing = STANDING_VERIFIED;
-        TRY(umpire->check(umpire, entry, count, err));
-        count += entry->standing == STANDING_VERIFIED;
+    for (struct tune_candidate *entry;
+         count < TUNE_MAX_FINALISTS && (entry = next_to_check(selection));) {
+        entry->result = CANDIDATE_VERIFIED;
+        TRY(runner->check(runner, entry, count, err));
+        count += entry->result == CANDIDATE_VERIFIED;
     }
     return STATUS_OK;
 }
 
-static enum status take_turns(struct contest *contest, struct contest_umpire *umpire,
+static enum status take_turns(struct tune_selection *selection, struct tune_runner_ops *runner,
                               struct arena *arena, struct error *err)
 {
     struct samples {
         uint64_t *items;
         size_t count;
-    } *samples = ARENA_NEW(arena, struct samples, contest->count);
-    for (; umpire->wants_more(umpire, contest->rounds); contest->rounds++)
-        for (size_t i = 0; i < contest->count; i++)
-            if (contest->entries[i].standing == STANDING_VERIFIED)
-                TRY(umpire->time(umpire, &contest->entries[i], ARRAY_PUSH(arena, &samples[i]),
+    } *samples = ARENA_NEW(arena, struct samples, selection->count);
+    for (; runner->wants_more(runner, selection->rounds); selection->rounds++)
+        for (size_t i = 0; i < selection->count; i++)
+            if (selection->entries[i].result == CANDIDATE_VERIFIED)
+                TRY(runner->time(runner, &selection->entries[i], ARRAY_PUSH(arena, &samples[i]),
                                  err));
-    for (size_t i = 0; i < contest->count; i++)
-        if (contest->entries[i].standing == STANDING_VERIFIED)
-            contest->entries[i].timing = timing_summarise(samples[i].items, samples[i].count);
+    for (size_t i = 0; i < selection->count; i++)
+        if (selection->entries[i].result == CANDIDATE_VERIFIED)
+            selection->entries[i].timing = timing_summarise(samples[i].items, samples[i].count);
     return STATUS_OK;
 }
 
-enum status contest_decide(struct contest *contest, struct contest_umpire *umpire,
-                           struct error *err)
+enum status tune_select(struct tune_selection *selection, struct tune_runner_ops *runner,
+                        struct error *err)
 {
-    TRY(screen(contest, umpire, err));
-    TRY(choose_finalists(contest, umpire, err));
+    TRY(screen(selection, runner, err));
+    TRY(choose_finalists(selection, runner, err));
     struct arena arena = {0};
-    enum status status = take_turns(contest, umpire, &arena, err);
+    enum status status = take_turns(selection, runner, &arena, err);
     arena_free(&arena);
     TRY(status);
 
-    const struct contest_entry *present = &contest->entries[0];
-    contest->winner = fastest(contest, STANDING_VERIFIED);
-    if (present->standing != STANDING_VERIFIED)
+    const struct tune_candidate *present = &selection->entries[0];
+    selection->winner = fastest(selection, CANDIDATE_VERIFIED);
+    if (present->result != CANDIDATE_VERIFIED)
         return STATUS_OK;
-    bool gains = present->timing.p50_ms >= LEAST_GAIN * contest->winner->timing.p50_ms;
-    contest->too_noisy =
-        gains && (timing_is_noisy(present->timing) || timing_is_noisy(contest->winner->timing));
-    if (!gains || contest->too_noisy)
-        contest->winner = present;
+    bool gains = present->timing.p50_ms >= LEAST_GAIN * selection->winner->timing.p50_ms;
+    selection->too_noisy =
+        gains && (timing_is_noisy(present->timing) || timing_is_noisy(selection->winner->timing));
+    if (!gains || selection->too_noisy)
+        selection->winner = present;
     return STATUS_OK;
 }

@@ -23,9 +23,9 @@ enum { WAKE_SIDE = 2048, WAKE_JOBS = 8, IDLE_PER_WAKE = 4 };
 enum { MIN_ROUNDS = 3, MAX_ROUNDS = 25, QUICK_MAX_ROUNDS = 5 };
 
 /* One case while it runs. */
-struct trial {
-    struct contest_umpire umpire;
-    struct run *run;
+struct case_spec {
+    struct tune_runner_ops runner;
+    struct suite_run *run;
     struct bench_tuning *tuning;
     struct input a, b;
     struct matmul_check *check;
@@ -34,14 +34,14 @@ struct trial {
     struct bench_case result;
 };
 
-static bool needs_waking(const struct run *run)
+static bool needs_waking(const struct suite_run *run)
 {
     return run->caps->type != DEVICE_CPU && run->memory_limit >= WAKE_MEMORY;
 }
 
-static enum status wake(struct trial *trial, struct error *err)
+static enum status wake(struct case_spec *spec, struct error *err)
 {
-    struct run *run = trial->run;
+    struct suite_run *run = spec->run;
     if (!needs_waking(run))
         return STATUS_OK;
     uint64_t now_ns = clock_ns();
@@ -51,72 +51,72 @@ static enum status wake(struct trial *trial, struct error *err)
         for (size_t i = 0; i < WAKE_JOBS; i++)
             runners[i] = (struct tune_runner){
                 .precision = PRECISION_STRICT, .a = "wake", .b = "wake", .out = "woken"};
-        TRY(tune_heat(run, runners, WAKE_JOBS, err));
+        TRY(tune_run(run, runners, WAKE_JOBS, err));
     }
     return STATUS_OK;
 }
 
-static struct tune_runner runner_for(const struct trial *trial, const struct contest_entry *entry,
-                                     const char *out)
+static struct tune_runner runner_for(const struct case_spec *spec,
+                                     const struct tune_candidate *entry, const char *out)
 {
     return (struct tune_runner){.kernel = entry->kernel,
-                                .precision = trial->tuning->winner.precision,
+                                .precision = spec->tuning->winner.precision,
                                 .a = "a",
                                 .b = "b",
                                 .out = out};
 }
 
-static void disqualify(struct trial *trial, struct contest_entry *entry,
-                       enum contest_standing standing, const struct error *why)
+static void disqualify(struct case_spec *spec, struct tune_candidate *entry,
+                       enum candidate_result result, const struct error *why)
 {
-    entry->standing = standing;
-    trial->fault = *why;
-    run_note(trial->run, &trial->result.notes,
-             run_printf(trial->run, "%s cannot win: %s", matmul_kernel_name(entry->kernel).chars,
+    entry->result = result;
+    spec->fault = *why;
+    run_note(spec->run, &spec->result.notes,
+             run_printf(spec->run, "%s cannot win: %s", matmul_kernel_name(entry->kernel).chars,
                         why->detail));
 }
 
-static enum status run_once(struct trial *trial, struct contest_entry *entry, const char *out,
+static enum status run_once(struct case_spec *spec, struct tune_candidate *entry, const char *out,
                             uint64_t *ns, struct error *err)
 {
-    struct tune_runner runner = runner_for(trial, entry, out);
-    TRY(tune_heat(trial->run, &runner, 1, err));
+    struct tune_runner runner = runner_for(spec, entry, out);
+    TRY(tune_run(spec->run, &runner, 1, err));
     if (runner.error.status != STATUS_OK)
-        disqualify(trial, entry, STANDING_FAILED, &runner.error);
+        disqualify(spec, entry, CANDIDATE_FAILED, &runner.error);
     *ns = runner.ns;
     return STATUS_OK;
 }
 
-static enum status time_entry(struct contest_umpire *umpire, struct contest_entry *entry,
+static enum status time_entry(struct tune_runner_ops *runner, struct tune_candidate *entry,
                               uint64_t *ns, struct error *err)
 {
-    struct trial *trial = CONTAINER_OF(umpire, struct trial, umpire);
-    TRY(wake(trial, err));
-    TRY(run_once(trial, entry, "c0", ns, err));
-    trial->run->busy_ns = clock_ns();
+    struct case_spec *spec = CONTAINER_OF(runner, struct case_spec, runner);
+    TRY(wake(spec, err));
+    TRY(run_once(spec, entry, "c0", ns, err));
+    spec->run->busy_ns = clock_ns();
     return STATUS_OK;
 }
 
 /* The smaller operand is replaced, so that no result which is left in pooled memory can pass. */
-static enum status prepare_check(struct trial *trial, struct error *err)
+static enum status prepare_check(struct case_spec *spec, struct error *err)
 {
-    bool a_is_smaller = array_bytes(&trial->a.type) <= array_bytes(&trial->b.type);
-    struct input *fresh = a_is_smaller ? &trial->a : &trial->b;
+    bool a_is_smaller = array_bytes(&spec->a.type) <= array_bytes(&spec->b.type);
+    struct input *fresh = a_is_smaller ? &spec->a : &spec->b;
     uint64_t unused_ns = 0;
     fresh->seed = random_bits(fresh->seed, 0);
-    TRY(stream_upload(trial->run->proxy, a_is_smaller ? "a" : "b", fresh, &unused_ns, err));
+    TRY(buffer_io_upload(spec->run->client, a_is_smaller ? "a" : "b", fresh, &unused_ns, err));
 
-    const struct matmul_winner *product = &trial->tuning->winner;
+    const struct matmul_winner *product = &spec->tuning->winner;
     struct tolerance tolerance =
         matmul_tolerance(product->dtype, product->precision == PRECISION_FAST);
-    trial->result.tolerance = tolerance.relative;
-    trial->check = matmul_check_create(&trial->a, &trial->b, tolerance);
-    if (!trial->check)
+    spec->result.tolerance = tolerance.relative;
+    spec->check = matmul_check_create(&spec->a, &spec->b, tolerance);
+    if (!spec->check)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reference");
     uint64_t start_ns = clock_ns();
-    while (!matmul_check_prepare(trial->check))
-        TRY(proxy_check(trial->run->proxy, err));
-    trial->result.cpu_ms = timing_once(clock_ns() - start_ns);
+    while (!matmul_check_prepare(spec->check))
+        TRY(engine_client_check(spec->run->client, err));
+    spec->result.cpu_ms = timing_once(clock_ns() - start_ns);
     return STATUS_OK;
 }
 
@@ -126,86 +126,86 @@ static enum status check_chunk(void *context, const void *elements, size_t count
 }
 
 /* Each right result keeps its memory until all are checked, for the same reason. */
-static enum status check_entry(struct contest_umpire *umpire, struct contest_entry *entry,
+static enum status check_entry(struct tune_runner_ops *runner, struct tune_candidate *entry,
                                size_t place, struct error *err)
 {
-    struct trial *trial = CONTAINER_OF(umpire, struct trial, umpire);
+    struct case_spec *spec = CONTAINER_OF(runner, struct case_spec, runner);
     const char out[] = {'c', (char)('0' + place), '\0'};
     uint64_t ns = 0;
-    if (!trial->check)
-        TRY(prepare_check(trial, err));
-    TRY(run_once(trial, entry, out, &ns, err));
-    if (entry->standing == STANDING_FAILED)
+    if (!spec->check)
+        TRY(prepare_check(spec, err));
+    TRY(run_once(spec, entry, out, &ns, err));
+    if (entry->result == CANDIDATE_FAILED)
         return STATUS_OK;
 
-    matmul_check_rewind(trial->check);
-    trial->download_ns = 0;
-    enum status status = stream_download(trial->run->proxy, out, check_chunk, trial->check,
-                                         &trial->download_ns, err);
+    matmul_check_rewind(spec->check);
+    spec->download_ns = 0;
+    enum status status = buffer_io_download(spec->run->client, out, check_chunk, spec->check,
+                                            &spec->download_ns, err);
     if (status == STATUS_OK)
-        status = matmul_check_finish(trial->check, &entry->max_error, err);
+        status = matmul_check_finish(spec->check, &entry->max_error, err);
     if (status != STATUS_INTERNAL)
         return status;
-    disqualify(trial, entry, STANDING_WRONG, err);
+    disqualify(spec, entry, CANDIDATE_WRONG, err);
     return STATUS_OK;
 }
 
-static bool wants_more(struct contest_umpire *umpire, uint64_t rounds)
+static bool wants_more(struct tune_runner_ops *runner, uint64_t rounds)
 {
-    struct trial *trial = CONTAINER_OF(umpire, struct trial, umpire);
-    const struct bench_options *options = &trial->run->options;
+    struct case_spec *spec = CONTAINER_OF(runner, struct case_spec, runner);
+    const struct bench_options *options = &spec->run->options;
     if (rounds == 1) /* The first round includes waking the device. */
-        trial->final_end_ns = clock_ns() + FINAL_NS;
+        spec->final_end_ns = clock_ns() + FINAL_NS;
     if (options->iters)
         return rounds < options->iters;
     return rounds < MIN_ROUNDS || (rounds < (options->quick ? QUICK_MAX_ROUNDS : MAX_ROUNDS) &&
-                                   clock_ns() < trial->final_end_ns);
+                                   clock_ns() < spec->final_end_ns);
 }
 
-static enum status compile_all(struct trial *trial, struct arena *arena, struct error *err)
+static enum status compile_all(struct case_spec *spec, struct arena *arena, struct error *err)
 {
-    struct contest *contest = &trial->tuning->contest;
-    struct tune_runner *runners = ARENA_NEW(arena, struct tune_runner, contest->count);
-    for (size_t i = 0; i < contest->count; i++)
-        runners[i] = runner_for(trial, &contest->entries[i], "c0");
+    struct tune_selection *selection = &spec->tuning->selection;
+    struct tune_runner *runners = ARENA_NEW(arena, struct tune_runner, selection->count);
+    for (size_t i = 0; i < selection->count; i++)
+        runners[i] = runner_for(spec, &selection->entries[i], "c0");
     /* A CPU's driver compiles at the dispatch, and many in one submission would pass for a hang. */
-    size_t together = trial->run->caps->type == DEVICE_CPU ? 1 : contest->count;
-    for (size_t i = 0; i < contest->count; i += together)
-        TRY(tune_heat(trial->run, &runners[i], together, err));
+    size_t together = spec->run->caps->type == DEVICE_CPU ? 1 : selection->count;
+    for (size_t i = 0; i < selection->count; i += together)
+        TRY(tune_run(spec->run, &runners[i], together, err));
     uint64_t compile_ns = 0;
-    for (size_t i = 0; i < contest->count; i++) {
+    for (size_t i = 0; i < selection->count; i++) {
         compile_ns = max_u64(compile_ns, runners[i].compile_ns);
         if (runners[i].error.status != STATUS_OK)
-            disqualify(trial, &contest->entries[i], STANDING_FAILED, &runners[i].error);
+            disqualify(spec, &selection->entries[i], CANDIDATE_FAILED, &runners[i].error);
     }
-    trial->result.compile_ms = ns_to_ms(compile_ns);
+    spec->result.compile_ms = ns_to_ms(compile_ns);
     return STATUS_OK;
 }
 
-static enum status perform(struct trial *trial, struct arena *arena, struct error *err)
+static enum status perform(struct case_spec *spec, struct arena *arena, struct error *err)
 {
-    struct run *run = trial->run;
+    struct suite_run *run = spec->run;
     uint64_t unused_ns = 0;
     if (needs_waking(run))
-        TRY(stream_upload(run->proxy, "wake",
-                          &(struct input){.type = {DTYPE_F32, {2, {WAKE_SIDE, WAKE_SIDE}}}},
-                          &unused_ns, err));
-    TRY(stream_upload(run->proxy, "a", &trial->a, &trial->upload_ns, err));
-    TRY(stream_upload(run->proxy, "b", &trial->b, &trial->upload_ns, err));
-    TRY(compile_all(trial, arena, err));
+        TRY(buffer_io_upload(run->client, "wake",
+                             &(struct input){.type = {DTYPE_F32, {2, {WAKE_SIDE, WAKE_SIDE}}}},
+                             &unused_ns, err));
+    TRY(buffer_io_upload(run->client, "a", &spec->a, &spec->upload_ns, err));
+    TRY(buffer_io_upload(run->client, "b", &spec->b, &spec->upload_ns, err));
+    TRY(compile_all(spec, arena, err));
     run_progress(run, 0.5);
-    TRY(contest_decide(&trial->tuning->contest, &trial->umpire, err));
-    if (trial->tuning->contest.winner)
+    TRY(tune_select(&spec->tuning->selection, &spec->runner, err));
+    if (spec->tuning->selection.winner)
         return STATUS_OK;
-    return error_set(err, trial->fault.status, "no kernel is fit for %s: %s", trial->result.name,
-                     trial->fault.detail);
+    return error_set(err, spec->fault.status, "no kernel is fit for %s: %s", spec->result.name,
+                     spec->fault.detail);
 }
 
-static void describe(struct trial *trial)
+static void describe(struct case_spec *spec)
 {
-    struct run *run = trial->run;
-    struct bench_case *result = &trial->result;
-    const struct matmul_winner *product = &trial->tuning->winner;
+    struct suite_run *run = spec->run;
+    struct bench_case *result = &spec->result;
+    const struct matmul_winner *product = &spec->tuning->winner;
     const char *batch = product->batch > 1 ? run_printf(run, "%" PRIu32 "x", product->batch) : "";
     result->name = run_printf(run, "tune_%s%" PRIu32 "x%" PRIu32 "x%" PRIu32, batch, product->m,
                               product->k, product->n);
@@ -213,29 +213,29 @@ static void describe(struct trial *trial)
     result->variant = matmul_precision_names[product->precision];
     result->dtype = product->dtype;
     result->detail = run_printf(run, "%s %s @ %s, precision %s", dtype_name(result->dtype),
-                                shape_text(&trial->a.type.shape).chars,
-                                shape_text(&trial->b.type.shape).chars, result->variant);
-    *ARRAY_PUSH(&run->arena, &result->input_shapes) = trial->a.type.shape;
-    *ARRAY_PUSH(&run->arena, &result->input_shapes) = trial->b.type.shape;
-    result->tuning = trial->tuning;
+                                shape_text(&spec->a.type.shape).chars,
+                                shape_text(&spec->b.type.shape).chars, result->variant);
+    *ARRAY_PUSH(&run->arena, &result->input_shapes) = spec->a.type.shape;
+    *ARRAY_PUSH(&run->arena, &result->input_shapes) = spec->b.type.shape;
+    result->tuning = spec->tuning;
 }
 
-static void report_winner(struct trial *trial)
+static void report_winner(struct case_spec *spec)
 {
-    struct bench_case *result = &trial->result;
-    struct matmul_winner *product = &trial->tuning->winner;
-    const struct contest_entry *winner = trial->tuning->contest.winner;
+    struct bench_case *result = &spec->result;
+    struct matmul_winner *product = &spec->tuning->winner;
+    const struct tune_candidate *winner = spec->tuning->selection.winner;
     product->kernel = winner->kernel;
-    result->kernel = run_printf(trial->run, "%s", matmul_kernel_name(winner->kernel).chars);
-    if (trial->tuning->contest.too_noisy)
+    result->kernel = run_printf(spec->run, "%s", matmul_kernel_name(winner->kernel).chars);
+    if (spec->tuning->selection.too_noisy)
         run_note(
-            trial->run, &result->notes,
+            spec->run, &result->notes,
             "the times are too noisy to trust, so the present kernel stays; tune again when the "
             "machine is idle");
-    result->iterations = trial->tuning->contest.rounds;
+    result->iterations = spec->tuning->selection.rounds;
     result->compute_ms = winner->timing;
-    result->upload_ms = timing_once(trial->upload_ns);
-    result->download_ms = timing_once(trial->download_ns);
+    result->upload_ms = timing_once(spec->upload_ns);
+    result->download_ms = timing_once(spec->download_ns);
     result->verified = true;
     result->max_error = winner->max_error;
 
@@ -243,7 +243,7 @@ static void report_winner(struct trial *trial)
     double bytes = batch * (m * k + k * n + m * n) * (double)dtype_size(product->dtype);
     result->gflops = timing_giga_rate(winner->timing, 2 * batch * m * k * n);
     result->gb_per_s = timing_giga_rate(winner->timing, bytes);
-    *ARRAY_PUSH(&trial->run->arena, &trial->run->report.cases) = *result;
+    *ARRAY_PUSH(&spec->run->arena, &spec->run->report.cases) = *result;
 }
 
 static struct input input_of(const struct matmul_winner *product, uint64_t rows, uint64_t columns,
@@ -253,49 +253,49 @@ static struct input input_of(const struct matmul_winner *product, uint64_t rows,
     return (struct input){{product->dtype, product->batch > 1 ? stack : matrix}, seed};
 }
 
-static struct bench_tuning *enter_kernels(struct run *run, const struct tuning *present,
+static struct bench_tuning *enter_kernels(struct suite_run *run, const struct tuning *present,
                                           const struct matmul_winner *product, struct arena *arena)
 {
     struct tune_kernels kernels =
         tune_kernels_choose(run->caps, present, product, run->options.quick, arena);
     struct bench_tuning *tuning = ARENA_NEW(&run->arena, struct bench_tuning, 1);
     tuning->winner = *product;
-    tuning->contest.count = kernels.count;
-    tuning->contest.entries = ARENA_NEW(&run->arena, struct contest_entry, kernels.count);
+    tuning->selection.count = kernels.count;
+    tuning->selection.entries = ARENA_NEW(&run->arena, struct tune_candidate, kernels.count);
     for (size_t i = 0; i < kernels.count; i++)
-        tuning->contest.entries[i].kernel = kernels.items[i];
+        tuning->selection.entries[i].kernel = kernels.items[i];
     return tuning;
 }
 
-static enum status run_case(struct run *run, const struct tuning *present,
+static enum status run_case(struct suite_run *run, const struct tuning *present,
                             const struct matmul_winner *product, struct error *err)
 {
     struct arena arena = {0};
-    struct trial trial = {
-        .umpire = {time_entry, check_entry, wants_more},
+    struct case_spec spec = {
+        .runner = {time_entry, check_entry, wants_more},
         .run = run,
         .tuning = enter_kernels(run, present, product, &arena),
         .a = input_of(product, product->m, product->k, random_bits(run->case_index, 0)),
         .b = input_of(product, product->k, product->n, random_bits(run->case_index, 1)),
     };
-    describe(&trial);
-    enum status status = perform(&trial, &arena, err);
-    stream_free_all(run->proxy);
-    if (trial.check)
-        matmul_check_destroy(trial.check);
+    describe(&spec);
+    enum status status = perform(&spec, &arena, err);
+    buffer_io_free_all(run->client);
+    if (spec.check)
+        matmul_check_destroy(spec.check);
     arena_free(&arena);
     if (status == STATUS_OK)
-        report_winner(&trial);
+        report_winner(&spec);
     return status;
 }
 
 static enum status read_tuning(const struct call *call)
 {
-    tuner_read(call->engine, call->context);
+    tuning_holder_read(call->engine, call->context);
     return STATUS_OK;
 }
 
-enum status tune_suite_check(const struct run *run, struct error *err)
+enum status tune_suite_check(const struct suite_run *run, struct error *err)
 {
     struct arena arena = {0};
     struct tune_cases cases;
@@ -305,7 +305,7 @@ enum status tune_suite_check(const struct run *run, struct error *err)
     return status;
 }
 
-enum status tune_suite_run(struct run *run, struct error *err)
+enum status tune_suite_run(struct suite_run *run, struct error *err)
 {
     struct tune_cases cases;
     TRY(tune_cases_choose(&run->options, run->caps, run->memory_limit, &run->arena, &cases, err));
@@ -314,8 +314,8 @@ enum status tune_suite_run(struct run *run, struct error *err)
                  run_printf(run, "products that do not fit in the memory limit were left out: %zu",
                             cases.too_large));
     struct tuning present;
-    proxy_insist(run->proxy, read_tuning, &present);
-    proxy_set_deadline(run->proxy, run->deadline_ns);
+    engine_client_insist(run->client, read_tuning, &present);
+    engine_client_set_deadline(run->client, run->deadline_ns);
 
     run->case_count = cases.products.count;
     for (; run->case_index < run->case_count; run->case_index++)

@@ -6,5 +6,5 @@
 
 struct bench_tuning {
     struct matmul_winner winner;
-    struct contest contest;
+    struct tune_selection selection;
 };

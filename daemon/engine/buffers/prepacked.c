@@ -8,27 +8,27 @@
 #include "base/system/alloc.h"
 
 /* Each slice and order of a buffer is a form of its own, and the list is searched in turn. */
-enum { MAX_FORMS = 64 };
+enum { MAX_PREPACKED = 64 };
 
-static struct form *find_or_add(struct form **list, const struct plan_form *planned)
+static struct prepacked *find_or_add(struct prepacked **list, const struct plan_prepacked *planned)
 {
-    size_t size = planned->recipe_bytes;
+    size_t size = planned->key_bytes;
     for (size_t count = 0; *list;) {
-        struct form *form = *list;
-        if (form->recipe_bytes == size && memcmp(form->recipe, planned->recipe, size) == 0)
-            return form;
-        if (!form->spare.block.home) { /* The pool took it back, or never had room. */
-            *list = form->next;
-            free(form);
-        } else if (++count < MAX_FORMS) {
-            list = &form->next;
+        struct prepacked *prepacked = *list;
+        if (prepacked->key_bytes == size && memcmp(prepacked->key, planned->key, size) == 0)
+            return prepacked;
+        if (!prepacked->spare.block.home) { /* The pool took it back, or never had room. */
+            *list = prepacked->next;
+            free(prepacked);
+        } else if (++count < MAX_PREPACKED) {
+            list = &prepacked->next;
         } else {
             return NULL;
         }
     }
     *list = alloc_zeroed(1, sizeof **list + size);
-    (*list)->recipe_bytes = size;
-    memcpy((*list)->recipe, planned->recipe, size);
+    (*list)->key_bytes = size;
+    memcpy((*list)->key, planned->key, size);
     return *list;
 }
 
@@ -39,38 +39,39 @@ static bool has_plenty(const struct pool *pool, uint64_t size)
     return usage.used + usage.offered + size <= usage.limit / 4 * 3;
 }
 
-enum status form_take(struct form **list, const struct plan_form *planned, struct pool *pool,
-                      struct waiter *waiter, struct form **out)
+enum status prepacked_take(struct prepacked **list, const struct plan_prepacked *planned,
+                           struct pool *pool, struct waiter *waiter, struct prepacked **out)
 {
     *out = NULL;
-    struct form *form = find_or_add(list, planned);
-    if (!form)
+    struct prepacked *prepacked = find_or_add(list, planned);
+    if (!prepacked)
         return STATUS_OK;
-    if (!form->spare.block.home) {
+    if (!prepacked->spare.block.home) {
         if (!has_plenty(pool, planned->size))
             return STATUS_OK;
         struct error shortage;
-        enum status status = pool_take(pool, planned->size, waiter, &form->spare.block, &shortage);
+        enum status status =
+            pool_take(pool, planned->size, waiter, &prepacked->spare.block, &shortage);
         if (status != STATUS_OK)
             return status == STATUS_PENDING ? status : STATUS_OK;
-        form->made = false;
-    } else if (form->users == 0) {
-        block_withdraw(&form->spare);
+        prepacked->made = false;
+    } else if (prepacked->users == 0) {
+        block_withdraw(&prepacked->spare);
     }
-    form->users++;
-    *out = form;
+    prepacked->users++;
+    *out = prepacked;
     return STATUS_OK;
 }
 
-void form_release(struct form *form)
+void prepacked_release(struct prepacked *prepacked)
 {
-    if (form && --form->users == 0)
-        block_offer(&form->spare);
+    if (prepacked && --prepacked->users == 0)
+        block_offer(&prepacked->spare);
 }
 
-void forms_free(struct form *list)
+void prepacked_free_all(struct prepacked *list)
 {
-    for (struct form *next; list; list = next) {
+    for (struct prepacked *next; list; list = next) {
         next = list->next;
         assert(list->users == 0);
         block_withdraw(&list->spare);

@@ -141,7 +141,7 @@ static void chunk_returned(struct work *work)
 void chunk_send(struct chunk *chunk, struct version *version, struct command command, bool keep)
 {
     chunk->in_flight = true;
-    chunk->version = version_hold(version);
+    chunk->version = version_ref(version);
     version->chunks_in_flight++;
     chunk->keep = keep;
     chunk->command = command;

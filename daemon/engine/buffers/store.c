@@ -167,11 +167,11 @@ static void expire(struct timer *timer)
     const struct version *version = entry->version;
     if (!version->ttl_ns)
         return;
-    uint64_t unused_ns = version->holders > 1 ? 0 : clock_ns() - version->used_ns;
+    uint64_t unused_ns = version->refcount > 1 ? 0 : clock_ns() - version->used_ns;
     struct store *store = entry->store;
     if (unused_ns < version->ttl_ns)
         timer_set(timer, version->ttl_ns - unused_ns);
-    else if (version->keeping == KEEP_NOTHING)
+    else if (version->durability == DURABILITY_NONE)
         store_remove(store, entry->space->name, entry->name);
     else if (store->expire_durable)
         store->expire_durable(store, entry->space->name, entry->name);
@@ -222,13 +222,14 @@ bool store_put(struct store *store, const char *namespace, const char *name,
 
     struct version *replaced = entry->version;
     bool existed = replaced && !replaced->absent;
-    entry->version = version_hold(version);
+    entry->version = version_ref(version);
     pthread_mutex_unlock(&store->mutex);
 
     if (existed && !version->absent)
         version->ttl_ns = replaced->ttl_ns;
-    if (replaced && replaced->keeping != KEEP_NOTHING && version->keeping == KEEP_NOTHING)
-        version->keeping = version->absent ? KEEP_OFF_DISK : replaced->keeping;
+    if (replaced && replaced->durability != DURABILITY_NONE &&
+        version->durability == DURABILITY_NONE)
+        version->durability = version->absent ? DURABILITY_REMOVING : replaced->durability;
     watch_ttl(entry);
     if (version->state == VERSION_PLANNED)
         version->previous = replaced;
@@ -237,10 +238,10 @@ bool store_put(struct store *store, const char *namespace, const char *name,
     return existed;
 }
 
-bool store_is_journaled(const struct store *store, const char *namespace, const char *name)
+bool store_needs_commit(const struct store *store, const char *namespace, const char *name)
 {
     const struct entry *entry = find_entry(store, namespace, name);
-    return entry && entry->version->keeping != KEEP_NOTHING;
+    return entry && entry->version->durability != DURABILITY_NONE;
 }
 
 void store_set_ttl(struct store *store, const char *namespace, const char *name, uint64_t ttl_ns)

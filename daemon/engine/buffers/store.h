@@ -41,7 +41,7 @@ MUST_USE enum status store_look_up(struct store *store, const char *namespace, c
 bool store_put(struct store *store, const char *namespace, const char *name,
                struct version *version);
 /* Whether the state directory has a part in the name, so that a change to it needs the journal. */
-bool store_is_journaled(const struct store *store, const char *namespace, const char *name);
+bool store_needs_commit(const struct store *store, const char *namespace, const char *name);
 /* Has the name removed once nothing has held its version for this long. */
 void store_set_ttl(struct store *store, const char *namespace, const char *name, uint64_t ttl_ns);
 void store_remove(struct store *store, const char *namespace, const char *name);

@@ -11,25 +11,25 @@
 struct version *version_create(const struct array_type *type)
 {
     struct version *version = NEW(struct version);
-    version->holders = 1;
+    version->refcount = 1;
     version->type = *type;
     TAILQ_INIT(&version->waiters);
     return version;
 }
 
-struct version *version_hold(struct version *version)
+struct version *version_ref(struct version *version)
 {
-    version->holders++;
+    version->refcount++;
     return version;
 }
 
 /* A loop, since the chain of previous versions can be as long as the queue. */
 void version_release(struct version *version)
 {
-    while (version && --version->holders == 0) {
+    while (version && --version->refcount == 0) {
         struct version *previous = version->previous;
         assert(TAILQ_EMPTY(&version->waiters));
-        forms_free(version->forms);
+        prepacked_free_all(version->prepacked_list);
         block_release(&version->block);
         free(version);
         version = previous;
@@ -68,7 +68,7 @@ void version_fall_back(struct version **held)
     while (found && found->state == VERSION_ABANDONED)
         found = found->previous;
     if (found)
-        version_hold(found);
+        version_ref(found);
     version_release(*held);
     *held = found;
 }

@@ -21,15 +21,15 @@ enum version_state {
 };
 
 struct version {
-    size_t holders;
+    size_t refcount;
     size_t sent_holders; /* Those of them that have sent the device all their work on it. */
     bool absent;         /* It stands for the name's being freed, and has no contents. */
     _Atomic enum version_state state; /* Workers read it, in store_look_up. */
-    enum keeping keeping;
+    enum durability durability;
     struct array_type type;
     struct block block;
-    struct extent contents; /* Within the block. */
-    struct form *forms;     /* Of the contents. */
+    struct extent contents;           /* Within the block. */
+    struct prepacked *prepacked_list; /* Of the contents. */
     /* What the name held before, or NULL. Kept only while this one might be abandoned. */
     struct version *previous;
     char writer[JOB_ID_SIZE];
@@ -43,7 +43,7 @@ struct version {
 
 /* Planned, and held by the caller. */
 struct version *version_create(const struct array_type *type);
-struct version *version_hold(struct version *version);
+struct version *version_ref(struct version *version);
 /* The last holder frees the memory, so work on the device must hold what it uses. Accepts NULL. */
 void version_release(struct version *version);
 

@@ -29,8 +29,8 @@ enum { BUSY_POLL_FACTOR = 4 };
 #define GATHERED_COST_NS (200 * NS_PER_US)
 
 /* A timestamp makes the device finish all before it, which takes longer than work this slight. */
-#define SLIGHT_BYTES (16 * KIB)
-#define SLIGHT_COST_NS (50 * NS_PER_US)
+#define TINY_BYTES (16 * KIB)
+#define TINY_COST_NS (50 * NS_PER_US)
 
 STAILQ_HEAD(work_queue, work);
 
@@ -46,7 +46,7 @@ struct executor {
 
     /* Shared. */
     struct mailbox inbox;
-    sem_t bell; /* Wakes the device thread. */
+    sem_t wakeup; /* Wakes the device thread. */
     atomic_bool stopping;
 
     /* The device thread's. */
@@ -75,10 +75,10 @@ static struct work *pop(struct work_queue *works)
     return work;
 }
 
-static bool is_slight(const struct work *work)
+static bool is_tiny(const struct work *work)
 {
     uint64_t bytes = 0;
-    for (size_t i = 0; i < work->command_count && bytes <= SLIGHT_BYTES; i++) {
+    for (size_t i = 0; i < work->command_count && bytes <= TINY_BYTES; i++) {
         const struct command *command = &work->commands[i];
         switch (command->kind) {
         case COMMAND_DISPATCH:
@@ -95,16 +95,16 @@ static bool is_slight(const struct work *work)
             break;
         }
     }
-    return bytes <= SLIGHT_BYTES && work->cost_ns <= SLIGHT_COST_NS;
+    return bytes <= TINY_BYTES && work->cost_ns <= TINY_COST_NS;
 }
 
 /* Follows `previous` in the submission, unless that is NULL. The caller ends the last lap. */
 static void record(struct queue *queue, struct work *work, const struct work *previous)
 {
-    work->lap = previous ? previous->lap : 0;
-    if (previous && !(is_slight(previous) && is_slight(work))) {
-        queue_lap(queue);
-        work->lap++;
+    work->span = previous ? previous->span : 0;
+    if (previous && !(is_tiny(previous) && is_tiny(work))) {
+        queue_end_span(queue);
+        work->span++;
     }
     for (size_t i = 0; i < work->command_count; i++)
         queue_record(queue, &work->commands[i]);
@@ -116,12 +116,13 @@ static enum status submit(struct executor *executor)
     const struct work *previous = NULL;
     size_t count = 0;
     uint64_t cost_ns = 0;
-    const void *author = NULL;
-    while (!STAILQ_EMPTY(&executor->waiting) && count < QUEUE_MAX_LAPS) {
+    const void *kernel_owner = NULL;
+    while (!STAILQ_EMPTY(&executor->waiting) && count < QUEUE_MAX_SPANS) {
         const struct work *next = STAILQ_FIRST(&executor->waiting);
         cost_ns += next->cost_ns;
-        author = author ? author : next->author;
-        if (count > 0 && (cost_ns > PLAN_STEP_NS || (next->author && next->author != author)))
+        kernel_owner = kernel_owner ? kernel_owner : next->kernel_owner;
+        if (count > 0 &&
+            (cost_ns > PLAN_STEP_NS || (next->kernel_owner && next->kernel_owner != kernel_owner)))
             break;
         struct work *work = pop(&executor->waiting);
         STAILQ_INSERT_TAIL(&executor->in_flight, work, link);
@@ -129,7 +130,7 @@ static enum status submit(struct executor *executor)
         previous = work;
         count++;
     }
-    queue_lap(executor->queue);
+    queue_end_span(executor->queue);
     executor->submission_sizes[executor->submitted++ % QUEUE_DEPTH] = count;
     TRY(queue_submit(executor->queue, &executor->failure));
 
@@ -161,17 +162,17 @@ static enum status check_for_hang(struct executor *executor)
 
 static enum status finish(struct executor *executor, uint64_t timeout_ns)
 {
-    uint64_t lap_ns[QUEUE_MAX_LAPS];
-    enum status status = queue_finish(executor->queue, timeout_ns, lap_ns, &executor->failure);
+    uint64_t span_ns[QUEUE_MAX_SPANS];
+    enum status status = queue_finish(executor->queue, timeout_ns, span_ns, &executor->failure);
     TRY(status == STATUS_PENDING && timeout_ns > 0 ? check_for_hang(executor) : status);
     size_t count = executor->submission_sizes[executor->finished++ % QUEUE_DEPTH];
-    uint16_t sharers[QUEUE_MAX_LAPS] = {0};
+    uint16_t sharers[QUEUE_MAX_SPANS] = {0};
     const struct work *counted = STAILQ_FIRST(&executor->in_flight);
     for (size_t i = 0; i < count; i++, counted = STAILQ_NEXT(counted, link))
-        sharers[counted->lap]++;
+        sharers[counted->span]++;
     for (size_t i = 0; i < count; i++) {
         struct work *work = pop(&executor->in_flight);
-        work->gpu_ns = lap_ns[work->lap] / sharers[work->lap];
+        work->gpu_ns = span_ns[work->span] / sharers[work->span];
         loop_post(executor->loop, &work->task);
     }
     return STATUS_OK;
@@ -183,11 +184,11 @@ static bool read_inbox(struct executor *executor, bool block)
     while (block && !mailbox_check(&executor->inbox, true)) {
         if (executor->stopping)
             return false;
-        sem_wait(&executor->bell);
+        sem_wait(&executor->wakeup);
     }
     mailbox_check(&executor->inbox, false);
-    for (struct letter *letter = mailbox_take(&executor->inbox); letter; letter = letter->next)
-        STAILQ_INSERT_TAIL(&executor->waiting, CONTAINER_OF(letter, struct work, task.letter),
+    for (struct message *message = mailbox_take(&executor->inbox); message; message = message->next)
+        STAILQ_INSERT_TAIL(&executor->waiting, CONTAINER_OF(message, struct work, task.message),
                            link);
     return true;
 }
@@ -204,7 +205,7 @@ static bool may_submit(const struct executor *executor, uint64_t depth)
      * kernel must not be among those, or its hang would hold this thread where it cannot see the
      * time. */
     for (; work && depth > 0 && executor->on_cpu; work = STAILQ_NEXT(work, link))
-        if (work->author)
+        if (work->kernel_owner)
             return false;
     return true;
 }
@@ -261,7 +262,7 @@ static void *run_device_thread(void *context)
 static void free_executor(struct executor *executor)
 {
     queue_destroy(executor->queue);
-    sem_destroy(&executor->bell);
+    sem_destroy(&executor->wakeup);
     free(executor);
 }
 
@@ -272,7 +273,7 @@ enum status executor_create(struct gpu *gpu, enum queue_kind kind, struct loop *
     executor->loop = loop;
     executor->hang_ns = hang_ns;
     executor->on_cpu = gpu_caps(gpu)->type == DEVICE_CPU;
-    sem_init(&executor->bell, 0, 0);
+    sem_init(&executor->wakeup, 0, 0);
     STAILQ_INIT(&executor->waiting);
     STAILQ_INIT(&executor->in_flight);
 
@@ -293,7 +294,7 @@ void executor_destroy(struct executor *executor)
         return;
     assert(executor_is_idle(executor));
     executor->stopping = true;
-    sem_post(&executor->bell);
+    sem_post(&executor->wakeup);
     pthread_join(executor->thread, NULL);
     free_executor(executor);
 }
@@ -306,8 +307,8 @@ void executor_send(struct executor *executor, struct work *work)
     executor->outstanding++;
     if (!executor->on_cpu && work->cost_ns < LOOP_POLL_NS)
         loop_stay_awake(executor->loop, max_u64(work->cost_ns, LOOP_POLL_MIN_NS));
-    if (mailbox_post(&executor->inbox, &work->task.letter))
-        sem_post(&executor->bell);
+    if (mailbox_post(&executor->inbox, &work->task.message))
+        sem_post(&executor->wakeup);
 }
 
 bool executor_is_idle(const struct executor *executor)

@@ -14,7 +14,7 @@ struct work {
     uint64_t cost_ns;
     uint64_t grace_ns; /* How much longer than other work it may take before it counts as a hang. */
     /* NULL, or whose own kernels it runs. A submission has one author's, so a hang is theirs. */
-    const void *author;
+    const void *kernel_owner;
     void (*done)(struct work *work); /* On the loop thread, in the order sent. */
 
     uint64_t gpu_ns; /* Slight works in a row are timed together, and get equal shares. */
@@ -23,7 +23,7 @@ struct work {
 
     /* The executor's own. */
     struct executor *executor;
-    size_t lap; /* Of its submission. */
+    size_t span; /* Of its submission. */
     struct task task;
     STAILQ_ENTRY(work) link;
 };

@@ -9,30 +9,30 @@
 #include "engine/buffers/version.h"
 #include "state/manifest.h"
 
-struct journal;
-struct change;
+struct commit_queue;
+struct commit;
 
-struct journal *journal_create(struct engine *engine);
+struct commit_queue *commit_queue_create(struct engine *engine);
 /* Once every change is settled or released. Accepts NULL. */
-void journal_destroy(struct journal *journal);
+void commit_queue_destroy(struct commit_queue *commit_queue);
 /* Whether any change has been submitted and is not yet settled. */
-bool journal_is_busy(const struct journal *journal);
+bool commit_queue_is_busy(const struct commit_queue *commit_queue);
 
 /* Call it as the request is accepted, since that sets the order. The caller holds the change. */
-struct change *change_begin(struct journal *journal, const char *namespace);
+struct commit *commit_begin(struct commit_queue *commit_queue, const char *namespace);
 /* Each of its planned versions, durable or not, once the store has it. Strings are copied. */
-void change_add(struct change *change, const char *name, struct version *version);
-void change_note_receipt(struct change *change, const struct manifest_receipt *receipt);
+void commit_add(struct commit *commit, const char *name, struct version *version);
+void commit_note_idempotency_key(struct commit *commit, const struct manifest_receipt *record);
 
 /* Once the device has all of the contents. The change goes on even if it is released. It is settled
  * in a later turn of the loop: its versions become ready or abandoned, and then `settled`, unless
  * it is NULL, is called with the failure or with NULL. */
-typedef void change_settled_fn(void *context, const struct error *failure);
-void change_submit(struct change *change, change_settled_fn *settled, void *context);
+typedef void commit_settled_fn(void *context, const struct error *failure);
+void commit_submit(struct commit *commit, commit_settled_fn *settled, void *context);
 
-bool change_is_settled(const struct change *change);
+bool commit_is_settled(const struct commit *commit);
 /* STATUS_PENDING until it is. */
-MUST_USE enum status change_await(struct change *change, struct waiter *waiter, struct error *err);
+MUST_USE enum status commit_await(struct commit *commit, struct waiter *waiter, struct error *err);
 
 /* The versions of one that was never submitted are the caller's to settle. Accepts NULL. */
-void change_release(struct change *change);
+void commit_release(struct commit *commit);

@@ -12,9 +12,9 @@
 
 #define PIECE_BYTES (4 * MIB)
 
-struct scribe {
+struct disk_writer {
     struct engine *engine;
-    struct scribe_order *order;
+    struct disk_write_request *order;
     struct transaction *transaction;
     size_t next_item;
     struct waiter waiter;
@@ -30,111 +30,111 @@ struct scribe {
     size_t filled;
 };
 
-static void advance(struct scribe *scribe);
+static void advance(struct disk_writer *writer);
 
-static void close_item(struct scribe *scribe)
+static void close_item(struct disk_writer *writer)
 {
-    download_close(scribe->download);
-    scribe->download = NULL;
-    free(scribe->piece);
-    scribe->piece = NULL;
+    download_close(writer->download);
+    writer->download = NULL;
+    free(writer->piece);
+    writer->piece = NULL;
 }
 
 static void write_piece(struct task *task)
 {
-    struct scribe *scribe = CONTAINER_OF(task, struct scribe, task);
-    scribe->status =
-        transaction_write(scribe->transaction, scribe->piece, scribe->filled, &scribe->error);
+    struct disk_writer *writer = CONTAINER_OF(task, struct disk_writer, task);
+    writer->status =
+        transaction_write(writer->transaction, writer->piece, writer->filled, &writer->error);
 }
 
 static void on_piece_written(struct task *task)
 {
-    struct scribe *scribe = CONTAINER_OF(task, struct scribe, task);
-    scribe->left -= scribe->filled;
-    scribe->filled = 0;
-    if (scribe->left == 0)
-        close_item(scribe);
-    advance(scribe);
+    struct disk_writer *writer = CONTAINER_OF(task, struct disk_writer, task);
+    writer->left -= writer->filled;
+    writer->filled = 0;
+    if (writer->left == 0)
+        close_item(writer);
+    advance(writer);
 }
 
 static void conclude(struct task *task)
 {
-    struct scribe *scribe = CONTAINER_OF(task, struct scribe, task);
-    if (scribe->status == STATUS_OK)
-        scribe->status = transaction_commit(scribe->transaction, &scribe->error);
-    transaction_end(scribe->transaction);
+    struct disk_writer *writer = CONTAINER_OF(task, struct disk_writer, task);
+    if (writer->status == STATUS_OK)
+        writer->status = transaction_commit(writer->transaction, &writer->error);
+    transaction_end(writer->transaction);
 }
 
 static void on_concluded(struct task *task)
 {
-    struct scribe *scribe = CONTAINER_OF(task, struct scribe, task);
-    timer_free(&scribe->turn);
-    scribe->order->done(scribe->order, scribe->status == STATUS_OK ? NULL : &scribe->error);
-    free(scribe);
+    struct disk_writer *writer = CONTAINER_OF(task, struct disk_writer, task);
+    timer_free(&writer->turn);
+    writer->order->done(writer->order, writer->status == STATUS_OK ? NULL : &writer->error);
+    free(writer);
 }
 
 /* Leaves no download if there is no more to write. */
-static void open_next_item(struct scribe *scribe)
+static void open_next_item(struct disk_writer *writer)
 {
-    while (!scribe->download && scribe->next_item < scribe->order->items.count) {
-        const struct scribe_item *item = &scribe->order->items.items[scribe->next_item++];
+    while (!writer->download && writer->next_item < writer->order->items.count) {
+        const struct disk_writer_item *item = &writer->order->items.items[writer->next_item++];
         struct version *version = item->version;
-        if (item->keeping == KEEP_OFF_DISK)
-            transaction_remove(scribe->transaction, item->name);
-        if (item->keeping != KEEP_ON_DISK)
+        if (item->durability == DURABILITY_REMOVING)
+            transaction_remove(writer->transaction, item->name);
+        if (item->durability != DURABILITY_ON_DISK)
             continue;
-        transaction_put(scribe->transaction, item->name, &version->type, version->ttl_ns);
-        scribe->download = download_open_version(scribe->engine, version, &scribe->waiter);
-        scribe->left = array_bytes(&version->type);
-        scribe->piece = alloc_resize(NULL, min_u64(scribe->left, PIECE_BYTES) + 1, 1);
+        transaction_put(writer->transaction, item->name, &version->type, version->ttl_ns);
+        writer->download = download_open_version(writer->engine, version, &writer->waiter);
+        writer->left = array_bytes(&version->type);
+        writer->piece = alloc_resize(NULL, min_u64(writer->left, PIECE_BYTES) + 1, 1);
     }
 }
 
-static enum status fill_piece(struct scribe *scribe)
+static enum status fill_piece(struct disk_writer *writer)
 {
-    size_t size = min_u64(scribe->left, PIECE_BYTES);
-    for (size_t part = 0; scribe->filled < size; scribe->filled += part)
-        TRY(download_read(scribe->download, scribe->piece + scribe->filled, size - scribe->filled,
-                          &part, &scribe->error));
+    size_t size = min_u64(writer->left, PIECE_BYTES);
+    for (size_t part = 0; writer->filled < size; writer->filled += part)
+        TRY(download_read(writer->download, writer->piece + writer->filled, size - writer->filled,
+                          &part, &writer->error));
     return STATUS_OK;
 }
 
-static void advance(struct scribe *scribe)
+static void advance(struct disk_writer *writer)
 {
-    if (scribe->status == STATUS_OK)
-        open_next_item(scribe);
-    if (scribe->status == STATUS_OK && scribe->download) {
-        enum status status = fill_piece(scribe);
+    if (writer->status == STATUS_OK)
+        open_next_item(writer);
+    if (writer->status == STATUS_OK && writer->download) {
+        enum status status = fill_piece(writer);
         if (status == STATUS_PENDING)
             return;
-        scribe->status = status;
+        writer->status = status;
     }
-    if (scribe->status != STATUS_OK)
-        close_item(scribe);
-    scribe->task = scribe->download ? (struct task){.work = write_piece, .done = on_piece_written}
+    if (writer->status != STATUS_OK)
+        close_item(writer);
+    writer->task = writer->download ? (struct task){.work = write_piece, .done = on_piece_written}
                                     : (struct task){.work = conclude, .done = on_concluded};
-    loop_offload(scribe->engine->loop, &scribe->task);
+    loop_offload(writer->engine->loop, &writer->task);
 }
 
 static void on_turn(struct timer *timer)
 {
-    advance(CONTAINER_OF(timer, struct scribe, turn));
+    advance(CONTAINER_OF(timer, struct disk_writer, turn));
 }
 
 /* The waiter is on a list only while no worker has the scribe. */
 static void on_wake(struct waiter *waiter)
 {
-    timer_set(&CONTAINER_OF(waiter, struct scribe, waiter)->turn, 0);
+    timer_set(&CONTAINER_OF(waiter, struct disk_writer, waiter)->turn, 0);
 }
 
-void scribe_start(struct engine *engine, struct scribe_order *order)
+void disk_writer_start(struct engine *engine, struct disk_write_request *order)
 {
-    struct scribe *scribe = NEW(struct scribe);
-    scribe->engine = engine;
-    scribe->order = order;
-    scribe->transaction = transaction_create(engine->state_dir, order->namespace, order->log);
-    transaction_note_receipt(scribe->transaction, order->receipt);
-    scribe->waiter.wake = on_wake;
-    timer_init(&scribe->turn, engine->loop, on_turn);
-    advance(scribe);
+    struct disk_writer *writer = NEW(struct disk_writer);
+    writer->engine = engine;
+    writer->order = order;
+    writer->transaction = transaction_create(engine->state_dir, order->namespace, order->log);
+    transaction_note_receipt(writer->transaction, order->record);
+    writer->waiter.wake = on_wake;
+    timer_init(&writer->turn, engine->loop, on_turn);
+    advance(writer);
 }

@@ -9,34 +9,35 @@
 #include "engine/submission/plan_cache.h"
 
 /* A stored buffer that the plan reads. */
-struct run_input {
+struct execution_input {
     struct version *version;
     struct waiter waiter;
-    struct run *run;
+    struct execution *execution;
 };
 
 /* Only run.c and run_commands.c look inside, but for the plan and the change. */
-struct run {
+struct execution {
     struct engine *engine;
     struct account *account;
     struct waiter *owner;
     const char *namespace;
     uint64_t ttl_ns;
-    enum keeping keeping;
+    enum durability durability;
     struct arena arena;
     struct shared_plan *shared; /* Held. */
     const struct plan *plan;    /* Its plan. */
 
-    struct run_input *inputs;
+    struct execution_input *inputs;
     struct version **outputs;
     bool *takes_over; /* For each memory: whether it gets its base's block, rather than a copy. */
     struct version **frees;
     /* NULL unless it writes or frees a durable buffer. Then all that it writes stays planned until
      * it is on disk, and what that replaces stays whole. */
-    struct change *change;
+    struct commit *change;
     struct kernel **kernels;
-    struct form **forms; /* One for each of the plan's; NULL where scratch stands in. */
-    size_t forms_tried;
+    struct prepacked *
+        *prepacked_list; /* One for each of the plan's; NULL where scratch stands in. */
+    size_t prepacked_tried;
 
     /* The host block starts with the constants, and then has these parts. */
     struct block host;
@@ -65,80 +66,82 @@ struct slice {
     uint64_t dispatches;
     bool compiles;   /* It runs nothing, but has the driver finish compiling a kernel. */
     double progress; /* Of the run, once this is done. */
-    bool pauses;     /* No more can be cut until this is done: then call run_resume. */
+    bool pauses;     /* No more can be cut until this is done: then call execution_resume. */
     bool last;
     struct job *job; /* For the sender's use. */
 };
 
 /* Plans the program, and refuses one that could never fit in memory. It changes nothing, and these
  * three are for any thread. */
-MUST_USE enum status run_create(struct engine *engine, struct account *account,
-                                const struct job_params *job, const struct plan_order *order,
-                                struct run **out, struct error *err);
+MUST_USE enum status execution_create(struct engine *engine, struct account *account,
+                                      const struct job_params *job,
+                                      const struct plan_request *order, struct execution **out,
+                                      struct error *err);
 /* One that was never bound. Accepts NULL. */
-void run_discard(struct run *run);
-uint64_t run_host_bytes(const struct run *run);
+void execution_discard(struct execution *execution);
+uint64_t execution_host_bytes(const struct execution *execution);
 /* The device memory that it takes if it can change buffers in place. */
-uint64_t run_least_bytes(const struct run *run);
+uint64_t execution_least_bytes(const struct execution *execution);
 
 /* Binds the names that it reads, gives new versions to those that it writes, and asks for its
  * kernels. Borrows the job, and `owner`, which is woken whenever a pending call should be repeated.
  */
-void run_bind(struct run *run, const struct job *job, struct waiter *owner);
+void execution_bind(struct execution *execution, const struct job *job, struct waiter *owner);
 
 /* Straight after binding: fills in the ration's sizes. */
-void run_describe_needs(const struct run *run, struct ration *ration);
+void execution_describe_needs(const struct execution *execution,
+                              struct memory_request *memory_request);
 
 /* STATUS_PENDING until every kernel is built. */
-MUST_USE enum status run_await_kernels(struct run *run, struct error *err);
+MUST_USE enum status execution_await_kernels(struct execution *execution, struct error *err);
 /* STATUS_PENDING until every input's writer has sent all its work. */
-MUST_USE enum status run_await_inputs(struct run *run, struct error *err);
+MUST_USE enum status execution_await_inputs(struct execution *execution, struct error *err);
 
 /* Takes all the memory that it needs. It keeps a part while STATUS_PENDING, and none on failure:
  * STATUS_QUOTA_EXCEEDED or STATUS_OUT_OF_MEMORY. */
-MUST_USE enum status run_claim(struct run *run, struct error *err);
+MUST_USE enum status execution_claim(struct execution *execution, struct error *err);
 
 /* Takes over the memory of the buffers that it changes in place. */
-void run_start(struct run *run);
+void execution_start(struct execution *execution);
 
 /* The next commands, up to about PLAN_STEP_NS of them. */
-struct slice *run_cut_slice(struct run *run);
+struct slice *execution_cut_slice(struct execution *execution);
 void slice_free(struct slice *slice);
 /* For a slice that the device was running when it was lost: logs whose it was, and has the users'
  * kernels in it refused from now on. */
-void slice_blame(const struct slice *slice, const struct run *run);
+void slice_blame(const struct slice *slice, const struct execution *execution);
 
-void run_resume(struct run *run);
+void execution_resume(struct execution *execution);
 
 /* After the last slice is sent. Lets readers of its buffers follow it, unless it may yet fail. */
-void run_mark_sent(struct run *run);
+void execution_mark_sent(struct execution *execution);
 
 /* After the last slice is done: checks the guards and statuses, and copies the returned values into
  * `arena`. */
-MUST_USE enum status run_collect(struct run *run, struct arena *arena, struct job_status *status,
-                                 struct error *err);
+MUST_USE enum status execution_collect(struct execution *execution, struct arena *arena,
+                                       struct job_status *status, struct error *err);
 
 /* These two are for when none of its slices is with the device. This gives the names their new
  * contents; */
-void run_commit(struct run *run);
+void execution_commit(struct execution *execution);
 /* and this their old ones, but for any that it has overwritten. */
-void run_roll_back(struct run *run);
+void execution_roll_back(struct execution *execution);
 
 /* A bound run, once none of its slices is with the device. */
-void run_destroy(struct run *run);
+void execution_destroy(struct execution *execution);
 
 /* Shared by the two files. The memories that a run writes are its outputs and then its scratch. */
-struct run_memory {
+struct execution_memory {
     const char *name;
     struct block *block;
     struct extent *contents;
     uint64_t size;
 };
 
-size_t run_memory_count(const struct run *run);
-struct run_memory run_memory(struct run *run, size_t index);
+size_t execution_memory_count(const struct execution *execution);
+struct execution_memory execution_memory(struct execution *execution, size_t index);
 
-void run_take_over_bases(struct run *run);
+void execution_take_over_bases(struct execution *execution);
 
 /* The version whose contents a memory must start with, or NULL. */
-struct version *run_memory_base(const struct run *run, size_t index);
+struct version *execution_memory_base(const struct execution *execution, size_t index);

@@ -4,94 +4,95 @@
 #include "base/async/thread.h"
 #include "base/system/alloc.h"
 
-static void *run_routine(void *context)
+static void *run_host_job(void *context)
 {
-    struct routines *routines = context;
-    struct job *job = routines->running;
-    routines->status = job->routine->run(job->routine, job->engine, job, &routines->error);
-    loop_post(engine_loop(job->engine), &routines->returned);
+    struct host_jobs *host_jobs = context;
+    struct job *job = host_jobs->running;
+    host_jobs->status = job->host_job->run(job->host_job, job->engine, job, &host_jobs->error);
+    loop_post(engine_loop(job->engine), &host_jobs->returned);
     return NULL;
 }
 
-static void end(struct routines *routines, struct job *job, const struct error *err)
+static void end(struct host_jobs *host_jobs, struct job *job, const struct error *err)
 {
-    TAILQ_REMOVE(&routines->live, job, link);
+    TAILQ_REMOVE(&host_jobs->live, job, link);
     job_end(job, err);
 }
 
-static void start_next(struct routines *routines)
+static void start_next(struct host_jobs *host_jobs)
 {
-    while (!routines->running && !TAILQ_EMPTY(&routines->live)) {
-        struct job *job = TAILQ_FIRST(&routines->live);
+    while (!host_jobs->running && !TAILQ_EMPTY(&host_jobs->live)) {
+        struct job *job = TAILQ_FIRST(&host_jobs->live);
         job_begin(job);
-        routines->running = job;
+        host_jobs->running = job;
         struct error err;
-        if (thread_start("routine", run_routine, routines, &routines->thread, &err) != STATUS_OK) {
-            routines->running = NULL;
-            end(routines, job, &err);
+        if (thread_start("routine", run_host_job, host_jobs, &host_jobs->thread, &err) !=
+            STATUS_OK) {
+            host_jobs->running = NULL;
+            end(host_jobs, job, &err);
         }
     }
 }
 
 /* So that accounts take turns. */
-static void send_to_the_back(struct routines *routines, const struct account *account)
+static void send_to_the_back(struct host_jobs *host_jobs, const struct account *account)
 {
     struct job_list theirs = TAILQ_HEAD_INITIALIZER(theirs);
-    for (struct job *job = TAILQ_FIRST(&routines->live), *next; job; job = next) {
+    for (struct job *job = TAILQ_FIRST(&host_jobs->live), *next; job; job = next) {
         next = TAILQ_NEXT(job, link);
         if (job->account == account) {
-            TAILQ_REMOVE(&routines->live, job, link);
+            TAILQ_REMOVE(&host_jobs->live, job, link);
             TAILQ_INSERT_TAIL(&theirs, job, link);
         }
     }
-    TAILQ_CONCAT(&routines->live, &theirs, link);
+    TAILQ_CONCAT(&host_jobs->live, &theirs, link);
 }
 
-static void routine_returned(struct task *task)
+static void host_job_returned(struct task *task)
 {
-    struct routines *routines = CONTAINER_OF(task, struct routines, returned);
-    struct job *job = routines->running;
-    pthread_join(routines->thread, NULL);
-    routines->running = NULL;
-    send_to_the_back(routines, job->account);
+    struct host_jobs *host_jobs = CONTAINER_OF(task, struct host_jobs, returned);
+    struct job *job = host_jobs->running;
+    pthread_join(host_jobs->thread, NULL);
+    host_jobs->running = NULL;
+    send_to_the_back(host_jobs, job->account);
 
     /* Once asked to stop, it may fail for that reason alone, in whatever way it noticed first. */
-    if (routines->status != STATUS_OK && job->stop_requested)
-        routines->error = job_stop_error(job);
-    end(routines, job, routines->status == STATUS_OK ? NULL : &routines->error);
-    start_next(routines);
+    if (host_jobs->status != STATUS_OK && job->stop_requested)
+        host_jobs->error = job_stop_error(job);
+    end(host_jobs, job, host_jobs->status == STATUS_OK ? NULL : &host_jobs->error);
+    start_next(host_jobs);
 }
 
-void routines_init(struct routines *routines)
+void host_jobs_init(struct host_jobs *host_jobs)
 {
-    *routines = (struct routines){.returned.done = routine_returned};
-    TAILQ_INIT(&routines->live);
+    *host_jobs = (struct host_jobs){.returned.done = host_job_returned};
+    TAILQ_INIT(&host_jobs->live);
 }
 
-void routines_add(struct routines *routines, struct job *job)
+void host_jobs_add(struct host_jobs *host_jobs, struct job *job)
 {
-    TAILQ_INSERT_TAIL(&routines->live, job, link);
-    start_next(routines);
+    TAILQ_INSERT_TAIL(&host_jobs->live, job, link);
+    start_next(host_jobs);
 }
 
-void routines_cancel(struct routines *routines, struct job *job)
+void host_jobs_cancel(struct host_jobs *host_jobs, struct job *job)
 {
     job->stop_requested = true;
-    if (job != routines->running) {
+    if (job != host_jobs->running) {
         struct error err = job_stop_error(job);
-        end(routines, job, &err);
+        end(host_jobs, job, &err);
     }
 }
 
-void routines_cancel_all(struct routines *routines)
+void host_jobs_cancel_all(struct host_jobs *host_jobs)
 {
-    for (struct job *job = TAILQ_FIRST(&routines->live), *next; job; job = next) {
+    for (struct job *job = TAILQ_FIRST(&host_jobs->live), *next; job; job = next) {
         next = TAILQ_NEXT(job, link);
-        routines_cancel(routines, job);
+        host_jobs_cancel(host_jobs, job);
     }
 }
 
-bool routines_are_idle(const struct routines *routines)
+bool host_jobs_are_idle(const struct host_jobs *host_jobs)
 {
-    return TAILQ_EMPTY(&routines->live);
+    return TAILQ_EMPTY(&host_jobs->live);
 }

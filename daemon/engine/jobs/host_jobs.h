@@ -3,7 +3,7 @@
 
 #include "engine/jobs/job_record.h"
 
-struct routines {
+struct host_jobs {
     struct job_list live; /* The first is running. */
 
     /* The running one's. */
@@ -15,9 +15,9 @@ struct routines {
 };
 
 /* It must not move afterwards. */
-void routines_init(struct routines *routines);
+void host_jobs_init(struct host_jobs *host_jobs);
 
-void routines_add(struct routines *routines, struct job *job);
-void routines_cancel(struct routines *routines, struct job *job);
-void routines_cancel_all(struct routines *routines);
-bool routines_are_idle(const struct routines *routines);
+void host_jobs_add(struct host_jobs *host_jobs, struct job *job);
+void host_jobs_cancel(struct host_jobs *host_jobs, struct job *job);
+void host_jobs_cancel_all(struct host_jobs *host_jobs);
+bool host_jobs_are_idle(const struct host_jobs *host_jobs);

@@ -39,21 +39,21 @@ struct job *job_create(struct engine *engine, const struct job_origin *origin,
 {
     struct job *job = NEW(struct job);
     job->engine = engine;
-    job->tenant = tenant_hold(&engine->tenants, origin->namespace);
+    job->tenant = tenant_ref(&engine->tenants, origin->namespace);
     job->account = origin->account;
     job->principal = origin->principal;
     job->unlisted = params->unlisted;
-    job->holders = 2;
+    job->refcount = 2;
     job->accepted_ns = now_ns;
     job->host_bytes = host_bytes;
-    job->routine = params->routine;
+    job->host_job = params->host_job;
     TAILQ_INIT(&job->waiters);
     arena_start_small(&job->arena, USUAL_ARENA_BYTES);
     job->status.label = params->label ? arena_string(&job->arena, params->label) : NULL;
     job->status.priority = params->priority;
     job->status.base64 = params->base64;
     job->status.single_op = params->single_op;
-    job->status.routine = params->routine;
+    job->status.host_job = params->host_job;
     if (plan)
         note_kernels(job, plan);
     job->timeout_ns = params->timeout_ns;
@@ -62,7 +62,7 @@ struct job *job_create(struct engine *engine, const struct job_origin *origin,
         timer_set(&job->deadline, job->timeout_ns);
     }
 
-    history_add(&engine->history, job);
+    job_table_add(&engine->job_table, job);
     if (!job->unlisted) {
         engine->jobs.submitted++;
         engine->jobs.queued++;
@@ -76,8 +76,8 @@ struct job *job_create(struct engine *engine, const struct job_origin *origin,
 enum status job_find(struct engine *engine, const char *namespace, const char *id, struct job **out,
                      struct error *err)
 {
-    TRY(history_find(&engine->history, namespace, id, out, err));
-    job_hold(*out);
+    TRY(job_table_find(&engine->job_table, namespace, id, out, err));
+    job_ref(*out);
     return STATUS_OK;
 }
 
@@ -87,28 +87,28 @@ enum status job_list(struct engine *engine, const char *namespace, const char *a
 {
     struct job *job = NULL;
     bool live_only = states >> JOB_DONE == 0;
-    TRY(history_find_after(&engine->history, tenant_find(&engine->tenants, namespace), after,
-                           live_only, &job, err));
-    for (*count = 0; job && *count < limit; job = history_next(job, live_only))
+    TRY(job_table_find_after(&engine->job_table, tenant_find(&engine->tenants, namespace), after,
+                             live_only, &job, err));
+    for (*count = 0; job && *count < limit; job = job_table_next(job, live_only))
         if (states >> job->status.state & 1)
-            out[(*count)++] = job_hold(job);
+            out[(*count)++] = job_ref(job);
     return STATUS_OK;
 }
 
-struct job *job_hold(struct job *job)
+struct job *job_ref(struct job *job)
 {
-    job->holders++;
+    job->refcount++;
     return job;
 }
 
 void job_release(struct job *job)
 {
-    if (!job || --job->holders > 0)
+    if (!job || --job->refcount > 0)
         return;
     assert(TAILQ_EMPTY(&job->waiters));
-    if (job->routine)
-        job->routine->destroy(job->routine);
-    lane_release(job->lane);
+    if (job->host_job)
+        job->host_job->destroy(job->host_job);
+    flow_release(job->flow);
     tenant_release(job->tenant);
     arena_free(&job->arena);
     free(job);
@@ -208,7 +208,7 @@ void job_end(struct job *job, const struct error *err)
     }
     timer_free(&job->deadline);
     wait_list_wake(&job->waiters);
-    history_retire(&job->engine->history, job);
+    job_table_retire(&job->engine->job_table, job);
     job_release(job);
 }
 
@@ -244,8 +244,8 @@ void job_cancel(struct job *job)
 {
     if (job_has_ended(job))
         return;
-    if (job->routine)
-        routines_cancel(&job->engine->routines, job);
+    if (job->host_job)
+        host_jobs_cancel(&job->engine->host_jobs, job);
     else
         scheduler_stop(&job->engine->scheduler, job);
 }
@@ -259,7 +259,7 @@ bool job_await(struct job *job, struct waiter *waiter)
 
 void job_watch(struct engine *engine, const char *namespace, struct job_watcher *watcher)
 {
-    watcher->tenant = tenant_hold(&engine->tenants, namespace);
+    watcher->tenant = tenant_ref(&engine->tenants, namespace);
     LIST_INSERT_HEAD(&watcher->tenant->watchers, watcher, link);
 }
 

@@ -16,12 +16,12 @@ enum { JOB_STATE_COUNT = JOB_CANCELLED + 1 };
 
 /* A job that is not a plan but a function, such as a benchmark, which submits jobs of its own.
  * Routines run one at a time, each on a thread of its own. */
-struct routine {
+struct host_job {
     /* Reaches the engine only through the loop, and returns soon after job_stop_requested. */
-    enum status (*run)(struct routine *routine, struct engine *engine, struct job *job,
+    enum status (*run)(struct host_job *host_job, struct engine *engine, struct job *job,
                        struct error *err);
     /* On the loop thread, when the job is forgotten or was refused. */
-    void (*destroy)(struct routine *routine);
+    void (*destroy)(struct host_job *host_job);
 };
 
 /* One job of a batch (batch.h). */
@@ -29,15 +29,15 @@ struct job_params {
     struct account *account;       /* Pays for it. On the loop, NULL gives the namespace's. */
     const char *label;             /* May be NULL. */
     const struct program *program; /* One of these two. */
-    struct routine *routine;
+    struct host_job *host_job;
     /* Jobs that share one, other than 0, have the same program and planner: a plan is used again.
      */
     uint64_t program_id;
-    plan_function *planner; /* Of the program; NULL for plan_build. */
-    int32_t priority;       /* Higher goes first. */
-    uint64_t timeout_ns;    /* From acceptance; 0 for none. */
-    uint64_t ttl_ns;        /* Of the buffers that it creates; 0 for none. */
-    enum keeping keeping;   /* Of the buffers that it writes. */
+    plan_function *planner;     /* Of the program; NULL for plan_build. */
+    int32_t priority;           /* Higher goes first. */
+    uint64_t timeout_ns;        /* From acceptance; 0 for none. */
+    uint64_t ttl_ns;            /* Of the buffers that it creates; 0 for none. */
+    enum durability durability; /* Of the buffers that it writes. */
     bool base64;    /* How the author wants outputs encoded; the engine only remembers it. */
     bool single_op; /* Likewise: one op stood for the job, so its text has no "ops". */
     bool unlisted;  /* The daemon's own job: has no place in the queue's caps, counts or history. */
@@ -65,7 +65,7 @@ struct job_status {
     const struct error *error;        /* With JOB_FAILED and JOB_CANCELLED. */
     const struct job_output *outputs; /* With JOB_DONE. */
     size_t output_count;
-    const struct routine *routine;
+    const struct host_job *host_job;
     const char *const *kernels; /* The names of those that it runs. */
     size_t kernel_count;
     struct job_tally tally;

@@ -23,11 +23,11 @@ struct job {
     struct tenant *tenant;
     struct account *account;
     struct principal principal;
-    struct lane *lane; /* Its principal's at the device, or NULL. Held for as long as the job is. */
-    struct keepsake keepsake; /* Once it has ended. */
-    uint64_t sequence;        /* The order of acceptance. */
+    struct flow *flow; /* Its principal's at the device, or NULL. Held for as long as the job is. */
+    struct evictable evictable; /* Once it has ended. */
+    uint64_t sequence;          /* The order of acceptance. */
     bool unlisted;
-    size_t holders; /* The engine is one, until the job ends. */
+    size_t refcount; /* The engine is one, until the job ends. */
     struct wait_list waiters;
     uint64_t accepted_ns;
     uint64_t host_bytes; /* That it counts against the queue's limit until it ends. */
@@ -40,10 +40,10 @@ struct job {
     TAILQ_ENTRY(job) link;
     TAILQ_ENTRY(job) tenant_link, live_link;
 
-    struct passage *passage; /* The scheduler's, until a job with a program ends. */
+    struct sched_state *sched; /* The scheduler's, until a job with a program ends. */
 
     /* The routines', for a job with a routine. */
-    struct routine *routine;
+    struct host_job *host_job;
     atomic_bool stop_requested;
 };
 
@@ -55,7 +55,7 @@ struct job *job_create(struct engine *engine, const struct job_origin *origin,
                        const struct job_params *params, const struct plan *plan,
                        uint64_t host_bytes, uint64_t now_ns);
 
-struct job *job_hold(struct job *job);
+struct job *job_ref(struct job *job);
 
 /* From JOB_QUEUED to JOB_RUNNING. */
 void job_begin(struct job *job);

@@ -9,8 +9,8 @@
 
 static bool is_older(const struct heap_node *a, const struct heap_node *b)
 {
-    return CONTAINER_OF(a, struct ration, starved_node)->sequence <
-           CONTAINER_OF(b, struct ration, starved_node)->sequence;
+    return CONTAINER_OF(a, struct memory_request, starved_node)->sequence <
+           CONTAINER_OF(b, struct memory_request, starved_node)->sequence;
 }
 
 struct backlog *backlogs_find(const struct backlogs *backlogs, uint64_t token)
@@ -28,7 +28,7 @@ struct backlog *backlogs_obtain(struct backlogs *backlogs, uint64_t token)
         return backlog;
     backlog = NEW(struct backlog);
     *backlog = (struct backlog){.siblings = backlogs, .token = token};
-    TAILQ_INIT(&backlog->rations);
+    TAILQ_INIT(&backlog->requests);
     SLIST_INSERT_HEAD(backlogs, backlog, link);
     return backlog;
 }
@@ -39,110 +39,115 @@ void backlogs_free(struct backlogs *backlogs)
         SLIST_REMOVE_HEAD(backlogs, link);
 }
 
-void rationing_init(struct rationing *rationing)
+void memory_admission_init(struct memory_admission *admission)
 {
-    *rationing = (struct rationing){.starved.before = is_older, .starts = 1};
-    TAILQ_INIT(&rationing->live);
-    TAILQ_INIT(&rationing->running);
+    *admission = (struct memory_admission){.starved.before = is_older, .starts = 1};
+    TAILQ_INIT(&admission->live);
+    TAILQ_INIT(&admission->running);
 }
 
-void rationing_free(struct rationing *rationing)
+void memory_admission_free(struct memory_admission *admission)
 {
-    assert(TAILQ_EMPTY(&rationing->live));
-    heap_free(&rationing->starved);
+    assert(TAILQ_EMPTY(&admission->live));
+    heap_free(&admission->starved);
 }
 
 bool backlog_can_spare(const struct backlog *backlog, uint64_t sequence, uint64_t kept,
                        uint64_t room)
 {
-    const struct ration *oldest = TAILQ_FIRST(&backlog->rations);
+    const struct memory_request *oldest = TAILQ_FIRST(&backlog->requests);
     return !oldest || oldest->sequence >= sequence || kept == 0 ||
            kept + backlog->growth + backlog->peak <= room;
 }
 
-void rationing_add(struct rationing *rationing, struct ration *ration)
+void memory_admission_add(struct memory_admission *admission, struct memory_request *memory_request)
 {
-    struct backlog *backlog = ration->backlog;
-    TAILQ_INSERT_TAIL(&rationing->live, ration, live_link);
-    TAILQ_INSERT_TAIL(&backlog->rations, ration, link);
-    backlog->growth += ration->growth;
-    backlog->peak = max_u64(backlog->peak, ration->bytes);
-    backlog->kernels += ration->kernels;
-    backlog->releasable += ration->releasable;
-    rationing->releasable += ration->releasable;
+    struct backlog *backlog = memory_request->backlog;
+    TAILQ_INSERT_TAIL(&admission->live, memory_request, live_link);
+    TAILQ_INSERT_TAIL(&backlog->requests, memory_request, link);
+    backlog->growth += memory_request->growth;
+    backlog->peak = max_u64(backlog->peak, memory_request->bytes);
+    backlog->kernels += memory_request->kernels;
+    backlog->releasable += memory_request->releasable;
+    admission->releasable += memory_request->releasable;
 }
 
-static void line_up(struct rationing *rationing, struct ration *ration)
+static void line_up(struct memory_admission *admission, struct memory_request *memory_request)
 {
-    if (!heap_holds(&ration->starved_node))
-        heap_push(&rationing->starved, &ration->starved_node);
+    if (!heap_holds(&memory_request->starved_node))
+        heap_push(&admission->starved, &memory_request->starved_node);
 }
 
-bool rationing_admits(struct rationing *rationing, struct ration *ration, uint64_t room)
+bool memory_admission_admits(struct memory_admission *admission,
+                             struct memory_request *memory_request, uint64_t room)
 {
-    ration->held_back = !backlog_can_spare(ration->backlog, ration->sequence, ration->kept, room);
-    if (ration->held_back)
+    memory_request->held_back = !backlog_can_spare(
+        memory_request->backlog, memory_request->sequence, memory_request->kept, room);
+    if (memory_request->held_back)
         return false;
-    struct ration *starved = rationing_next_starved(rationing);
-    if (!starved || starved->sequence >= ration->sequence || ration->bytes <= RATION_SMALL_BYTES)
+    struct memory_request *starved = memory_admission_next_starved(admission);
+    if (!starved || starved->sequence >= memory_request->sequence ||
+        memory_request->bytes <= MEMORY_REQUEST_SMALL_BYTES)
         return true;
-    if (starved->overdue && starved->backlog != ration->backlog) {
+    if (starved->overdue && starved->backlog != memory_request->backlog) {
         starved->start_number = 0; /* It must not fail for want of what this one takes. */
         return true;
     }
-    line_up(rationing, ration);
+    line_up(admission, memory_request);
     return false;
 }
 
 /* Whether a backlog has a job from before `sequence` waiting, or one from before `running_sequence`
  * running. Accepts NULL. */
-static bool has_earlier(const struct rationing *rationing, const struct backlog *backlog,
+static bool has_earlier(const struct memory_admission *admission, const struct backlog *backlog,
                         uint64_t sequence, uint64_t running_sequence)
 {
-    const struct ration *ration = backlog ? TAILQ_FIRST(&backlog->rations) : NULL;
-    if (ration && ration->sequence < sequence)
+    const struct memory_request *memory_request = backlog ? TAILQ_FIRST(&backlog->requests) : NULL;
+    if (memory_request && memory_request->sequence < sequence)
         return true;
-    TAILQ_FOREACH (ration, &rationing->running, link)
-        if (ration->backlog == backlog && ration->sequence < running_sequence)
+    TAILQ_FOREACH (memory_request, &admission->running, link)
+        if (memory_request->backlog == backlog && memory_request->sequence < running_sequence)
             return true;
     return false;
 }
 
-static bool any_is_earlier(const struct rationing *rationing, uint64_t sequence)
+static bool any_is_earlier(const struct memory_admission *admission, uint64_t sequence)
 {
-    const struct ration *oldest = TAILQ_FIRST(&rationing->live);
+    const struct memory_request *oldest = TAILQ_FIRST(&admission->live);
     return oldest && oldest->sequence < sequence;
 }
 
-bool rationing_starve(struct rationing *rationing, struct ration *ration, uint64_t shortfall)
+bool memory_admission_starve(struct memory_admission *admission,
+                             struct memory_request *memory_request, uint64_t shortfall)
 {
-    line_up(rationing, ration);
-    if (ration->start_number == 0)
-        ration->start_number = rationing->starts;
-    const struct ration *running = TAILQ_FIRST(&rationing->running);
-    if (!any_is_earlier(rationing, ration->sequence) &&
-        !(running && running->start_number < ration->start_number))
+    line_up(admission, memory_request);
+    if (memory_request->start_number == 0)
+        memory_request->start_number = admission->starts;
+    const struct memory_request *running = TAILQ_FIRST(&admission->running);
+    if (!any_is_earlier(admission, memory_request->sequence) &&
+        !(running && running->start_number < memory_request->start_number))
         return false;
-    return rationing->releasable - ration->releasable >= shortfall ||
-           has_earlier(rationing, ration->backlog, ration->sequence, UINT64_MAX);
+    return admission->releasable - memory_request->releasable >= shortfall ||
+           has_earlier(admission, memory_request->backlog, memory_request->sequence, UINT64_MAX);
 }
 
-bool rationing_device_may_ease(const struct rationing *rationing, const struct shortage *shortage)
+bool memory_admission_device_may_ease(const struct memory_admission *admission,
+                                      const struct shortage *shortage)
 {
     const struct backlog *own = backlogs_find(shortage->backlogs, shortage->token);
-    return has_earlier(rationing, own, shortage->sequence, shortage->sequence) ||
-           (any_is_earlier(rationing, shortage->sequence) &&
-            rationing->releasable >= shortage->bytes);
+    return has_earlier(admission, own, shortage->sequence, shortage->sequence) ||
+           (any_is_earlier(admission, shortage->sequence) &&
+            admission->releasable >= shortage->bytes);
 }
 
-static bool namespace_may_ease(const struct rationing *rationing, const struct shortage *shortage,
-                               uint64_t running_sequence)
+static bool namespace_may_ease(const struct memory_admission *admission,
+                               const struct shortage *shortage, uint64_t running_sequence)
 {
     uint64_t releasable = 0;
     const struct backlog *backlog = NULL;
     SLIST_FOREACH(backlog, shortage->backlogs, link)
     {
-        if (!has_earlier(rationing, backlog, shortage->sequence, running_sequence))
+        if (!has_earlier(admission, backlog, shortage->sequence, running_sequence))
             continue;
         releasable += backlog->releasable;
         if (backlog->token == shortage->token || releasable >= shortage->bytes)
@@ -151,70 +156,76 @@ static bool namespace_may_ease(const struct rationing *rationing, const struct s
     return false;
 }
 
-bool rationing_quota_may_ease(const struct rationing *rationing, const struct shortage *shortage)
+bool memory_admission_quota_may_ease(const struct memory_admission *admission,
+                                     const struct shortage *shortage)
 {
-    return shortage->backlogs && namespace_may_ease(rationing, shortage, shortage->sequence);
+    return shortage->backlogs && namespace_may_ease(admission, shortage, shortage->sequence);
 }
 
-bool rationing_hold_back(struct rationing *rationing, struct ration *ration, uint64_t shortfall)
+bool memory_admission_hold_back(struct memory_admission *admission,
+                                struct memory_request *memory_request, uint64_t shortfall)
 {
-    const struct shortage shortage = {ration->backlog->siblings, ration->backlog->token,
-                                      ration->sequence, shortfall};
-    heap_remove(&rationing->starved, &ration->starved_node);
-    ration->held_back = namespace_may_ease(rationing, &shortage, UINT64_MAX);
-    return ration->held_back;
+    const struct shortage shortage = {memory_request->backlog->siblings,
+                                      memory_request->backlog->token, memory_request->sequence,
+                                      shortfall};
+    heap_remove(&admission->starved, &memory_request->starved_node);
+    memory_request->held_back = namespace_may_ease(admission, &shortage, UINT64_MAX);
+    return memory_request->held_back;
 }
 
-static void leave_backlog(struct rationing *rationing, struct ration *ration)
+static void leave_backlog(struct memory_admission *admission, struct memory_request *memory_request)
 {
-    struct backlog *backlog = ration->backlog;
-    heap_remove(&rationing->starved, &ration->starved_node);
-    TAILQ_REMOVE(&backlog->rations, ration, link);
-    backlog->growth -= ration->growth;
-    if (TAILQ_EMPTY(&backlog->rations))
+    struct backlog *backlog = memory_request->backlog;
+    heap_remove(&admission->starved, &memory_request->starved_node);
+    TAILQ_REMOVE(&backlog->requests, memory_request, link);
+    backlog->growth -= memory_request->growth;
+    if (TAILQ_EMPTY(&backlog->requests))
         backlog->peak = 0;
 }
 
-void rationing_start(struct rationing *rationing, struct ration *ration)
+void memory_admission_start(struct memory_admission *admission,
+                            struct memory_request *memory_request)
 {
-    leave_backlog(rationing, ration);
-    ration->started = true;
-    ration->start_number = rationing->starts++;
-    TAILQ_INSERT_TAIL(&rationing->running, ration, link);
+    leave_backlog(admission, memory_request);
+    memory_request->started = true;
+    memory_request->start_number = admission->starts++;
+    TAILQ_INSERT_TAIL(&admission->running, memory_request, link);
 }
 
-void rationing_remove(struct rationing *rationing, struct ration *ration)
+void memory_admission_remove(struct memory_admission *admission,
+                             struct memory_request *memory_request)
 {
-    if (ration->started)
-        TAILQ_REMOVE(&rationing->running, ration, link);
+    if (memory_request->started)
+        TAILQ_REMOVE(&admission->running, memory_request, link);
     else
-        leave_backlog(rationing, ration);
-    TAILQ_REMOVE(&rationing->live, ration, live_link);
-    ration->backlog->kernels -= ration->kernels;
-    ration->backlog->releasable -= ration->releasable;
-    rationing->releasable -= ration->releasable;
+        leave_backlog(admission, memory_request);
+    TAILQ_REMOVE(&admission->live, memory_request, live_link);
+    memory_request->backlog->kernels -= memory_request->kernels;
+    memory_request->backlog->releasable -= memory_request->releasable;
+    admission->releasable -= memory_request->releasable;
 }
 
-struct ration *backlog_next_held(const struct backlog *backlog)
+struct memory_request *backlog_next_held(const struct backlog *backlog)
 {
-    struct ration *oldest = TAILQ_FIRST(&backlog->rations);
+    struct memory_request *oldest = TAILQ_FIRST(&backlog->requests);
     return oldest && oldest->held_back ? oldest : NULL;
 }
 
-struct ration *rationing_next_starved(const struct rationing *rationing)
+struct memory_request *memory_admission_next_starved(const struct memory_admission *admission)
 {
-    struct heap_node *node = heap_first(&rationing->starved);
-    return node ? CONTAINER_OF(node, struct ration, starved_node) : NULL;
+    struct heap_node *node = heap_first(&admission->starved);
+    return node ? CONTAINER_OF(node, struct memory_request, starved_node) : NULL;
 }
 
-void rationing_age_line(struct rationing *rationing, void (*retry)(struct ration *ration))
+void memory_admission_age_line(struct memory_admission *admission,
+                               void (*retry)(struct memory_request *memory_request))
 {
-    const struct ration *first = rationing_next_starved(rationing);
-    for (size_t position = 1; position <= rationing->starved.count; position++) {
-        struct ration *ration =
-            CONTAINER_OF(rationing->starved.nodes[position], struct ration, starved_node);
-        ration->overdue = true;
-        if (ration->backlog != first->backlog)
-            retry(ration);
+    const struct memory_request *first = memory_admission_next_starved(admission);
+    for (size_t position = 1; position <= admission->starved.count; position++) {
+        struct memory_request *memory_request =
+            CONTAINER_OF(admission->starved.nodes[position], struct memory_request, starved_node);
+        memory_request->overdue = true;
+        if (memory_request->backlog != first->backlog)
+            retry(memory_request);
     }
 }

@@ -14,19 +14,19 @@
 #include "base/containers/heap.h"
 
 /* A job that needs no more than this goes past one that starves. */
-enum { RATION_SMALL_BYTES = 1 << 20 };
+enum { MEMORY_REQUEST_SMALL_BYTES = 1 << 20 };
 
-TAILQ_HEAD(ration_list, ration);
+TAILQ_HEAD(memory_request_list, memory_request);
 
 /* The live jobs of one token in one namespace. */
 struct backlog {
     struct backlogs *siblings;
     uint64_t token;
-    struct ration_list rations; /* Those that have yet to start, oldest first. */
-    uint64_t growth;            /* Theirs, summed. */
-    uint64_t peak;              /* The most that one has needed since there were none. */
-    uint64_t releasable;        /* Of the running ones too, summed; */
-    uint64_t kernels;           /* and likewise. */
+    struct memory_request_list requests; /* Those that have yet to start, oldest first. */
+    uint64_t growth;                     /* Theirs, summed. */
+    uint64_t peak;                       /* The most that one has needed since there were none. */
+    uint64_t releasable;                 /* Of the running ones too, summed; */
+    uint64_t kernels;                    /* and likewise. */
     SLIST_ENTRY(backlog) link;
 };
 
@@ -34,7 +34,7 @@ struct backlog {
 SLIST_HEAD(backlogs, backlog);
 
 /* One job. Fill in the members down to `kernels`, and zero the rest. */
-struct ration {
+struct memory_request {
     struct backlog *backlog;
     uint64_t sequence;
     uint64_t bytes;      /* All that it takes when it starts, */
@@ -48,13 +48,13 @@ struct ration {
     bool held_back;        /* Until it is the oldest of its backlog. */
     uint64_t start_number; /* Its own; or, while it starves, the first that it does not wait for. */
     struct heap_node starved_node;
-    TAILQ_ENTRY(ration) live_link;
-    TAILQ_ENTRY(ration) link; /* In its backlog, and then among the running. */
+    TAILQ_ENTRY(memory_request) live_link;
+    TAILQ_ENTRY(memory_request) link; /* In its backlog, and then among the running. */
 };
 
-struct rationing {
-    struct ration_list live;    /* Oldest first. */
-    struct ration_list running; /* In the order started. */
+struct memory_admission {
+    struct memory_request_list live;    /* Oldest first. */
+    struct memory_request_list running; /* In the order started. */
     struct heap starved;
     uint64_t starts;
     uint64_t releasable; /* Of all that are live. */
@@ -67,8 +67,8 @@ struct backlog *backlogs_obtain(struct backlogs *backlogs, uint64_t token);
 void backlogs_free(struct backlogs *backlogs);
 
 /* It must not move afterwards. */
-void rationing_init(struct rationing *rationing);
-void rationing_free(struct rationing *rationing);
+void memory_admission_init(struct memory_admission *admission);
+void memory_admission_free(struct memory_admission *admission);
 
 /* Whether `kept` bytes can be taken for good, out of `room`, with enough left for the backlog's
  * jobs from before `sequence`. */
@@ -76,26 +76,33 @@ bool backlog_can_spare(const struct backlog *backlog, uint64_t sequence, uint64_
                        uint64_t room);
 
 /* In the order accepted. */
-void rationing_add(struct rationing *rationing, struct ration *ration);
+void memory_admission_add(struct memory_admission *admission,
+                          struct memory_request *memory_request);
 /* Whether it may try to take its memory now. If not, one of the two functions below will name it.
  */
-bool rationing_admits(struct rationing *rationing, struct ration *ration, uint64_t room);
+bool memory_admission_admits(struct memory_admission *admission,
+                             struct memory_request *memory_request, uint64_t room);
 /* It tried and found `shortfall` bytes too few. True if it is to wait, in the same way; false if
  * that is hopeless. */
-bool rationing_starve(struct rationing *rationing, struct ration *ration, uint64_t shortfall);
+bool memory_admission_starve(struct memory_admission *admission,
+                             struct memory_request *memory_request, uint64_t shortfall);
 /* The same, for one that is over its quota: it waits only for its own namespace, and holds no other
  * up. */
-bool rationing_hold_back(struct rationing *rationing, struct ration *ration, uint64_t shortfall);
-void rationing_start(struct rationing *rationing, struct ration *ration);
-void rationing_remove(struct rationing *rationing, struct ration *ration);
+bool memory_admission_hold_back(struct memory_admission *admission,
+                                struct memory_request *memory_request, uint64_t shortfall);
+void memory_admission_start(struct memory_admission *admission,
+                            struct memory_request *memory_request);
+void memory_admission_remove(struct memory_admission *admission,
+                             struct memory_request *memory_request);
 
 /* After a job starts or ends, these give the jobs that should try again, or NULL. */
-struct ration *backlog_next_held(const struct backlog *backlog);
-struct ration *rationing_next_starved(const struct rationing *rationing);
+struct memory_request *backlog_next_held(const struct backlog *backlog);
+struct memory_request *memory_admission_next_starved(const struct memory_admission *admission);
 
 /* Call it every so often while a job starves. It marks all that are in line as overdue, and gives
  * `retry` each that has another backlog than the first. */
-void rationing_age_line(struct rationing *rationing, void (*retry)(struct ration *ration));
+void memory_admission_age_line(struct memory_admission *admission,
+                               void (*retry)(struct memory_request *memory_request));
 
 /* An upload that has found too little memory. */
 struct shortage {
@@ -106,5 +113,7 @@ struct shortage {
 };
 
 /* Whether it is worth waiting for earlier jobs to make room on the device, or in the quota. */
-bool rationing_device_may_ease(const struct rationing *rationing, const struct shortage *shortage);
-bool rationing_quota_may_ease(const struct rationing *rationing, const struct shortage *shortage);
+bool memory_admission_device_may_ease(const struct memory_admission *admission,
+                                      const struct shortage *shortage);
+bool memory_admission_quota_may_ease(const struct memory_admission *admission,
+                                     const struct shortage *shortage);

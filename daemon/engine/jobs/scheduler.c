@@ -20,14 +20,14 @@ enum { MIN_SLICES_IN_FLIGHT = 2 };
 #define STARVED_PATIENCE_NS (2 * NS_PER_SECOND)
 
 /* What is known of a job only on its way through, and so is not kept with it once it has ended. */
-struct passage {
+struct sched_state {
     struct job *job;
-    struct run *run;
+    struct execution *execution;
     struct waiter waiter;
-    struct ticket ticket;
-    struct ration ration;
-    TAILQ_ENTRY(passage) stirred_link;
-    bool stirred;
+    struct flow_entry flow_entry;
+    struct memory_request memory_request;
+    TAILQ_ENTRY(sched_state) recheck_link;
+    bool needs_recheck;
     bool compiling;
     bool sending; /* It is running, and has slices yet to send. */
     size_t slices_in_flight;
@@ -44,35 +44,36 @@ static uint64_t room(const struct scheduler *scheduler, const struct account *ac
     return min_u64(device_room(scheduler), account_memory_left(account));
 }
 
-static void set_stirred(struct scheduler *scheduler, struct job *job, bool stirred)
+static void set_needs_recheck(struct scheduler *scheduler, struct job *job, bool needs_recheck)
 {
-    if (stirred && !job->passage->stirred)
-        TAILQ_INSERT_TAIL(&scheduler->stirred, job->passage, stirred_link);
-    else if (!stirred && job->passage->stirred)
-        TAILQ_REMOVE(&scheduler->stirred, job->passage, stirred_link);
-    job->passage->stirred = stirred;
+    if (needs_recheck && !job->sched->needs_recheck)
+        TAILQ_INSERT_TAIL(&scheduler->needs_recheck, job->sched, recheck_link);
+    else if (!needs_recheck && job->sched->needs_recheck)
+        TAILQ_REMOVE(&scheduler->needs_recheck, job->sched, recheck_link);
+    job->sched->needs_recheck = needs_recheck;
 }
 
 static void set_compiling(struct job *job, bool compiling)
 {
-    if (job->passage->compiling && !compiling)
+    if (job->sched->compiling && !compiling)
         job->status.tally.compile_ns = clock_ns() - job->accepted_ns;
-    job->passage->compiling = compiling;
+    job->sched->compiling = compiling;
 }
 
 static void wake_job(struct waiter *waiter)
 {
-    struct job *job = CONTAINER_OF(waiter, struct passage, waiter)->job;
+    struct job *job = CONTAINER_OF(waiter, struct sched_state, waiter)->job;
     struct scheduler *scheduler = &job->engine->scheduler;
     if (job->status.state == JOB_QUEUED && job != scheduler->claiming)
-        set_stirred(scheduler, job, true);
+        set_needs_recheck(scheduler, job, true);
     timer_set(&scheduler->turn, 0);
 }
 
-static void let_try(struct ration *ration)
+static void let_try(struct memory_request *memory_request)
 {
-    if (ration)
-        ticket_enqueue(&CONTAINER_OF(ration, struct passage, ration)->ticket);
+    if (memory_request)
+        flow_entry_enqueue(
+            &CONTAINER_OF(memory_request, struct sched_state, memory_request)->flow_entry);
 }
 
 /* After one of the tenant's jobs has started or ended. */
@@ -81,14 +82,14 @@ static void offer_memory(struct scheduler *scheduler, const struct tenant *tenan
     const struct backlog *backlog = NULL;
     SLIST_FOREACH(backlog, &tenant->backlogs, link)
     let_try(backlog_next_held(backlog));
-    let_try(rationing_next_starved(&scheduler->rationing));
+    let_try(memory_admission_next_starved(&scheduler->admission));
 }
 
 /* Room is also made without a job's ending: by a DELETE, a ttl or the end of a download. */
 static void on_room(struct waiter *waiter)
 {
     struct scheduler *scheduler = CONTAINER_OF(waiter, struct scheduler, room_watch);
-    let_try(rationing_next_starved(&scheduler->rationing));
+    let_try(memory_admission_next_starved(&scheduler->admission));
     wait_list_wake(&scheduler->want_room);
     timer_set(&scheduler->turn, 0);
 }
@@ -96,32 +97,32 @@ static void on_room(struct waiter *waiter)
 /* Lets go of everything before the job's waiters hear, so that they find its memory free. */
 static void end(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
-    assert(job->passage->slices_in_flight == 0);
-    waiter_leave(&job->passage->waiter);
+    assert(job->sched->slices_in_flight == 0);
+    waiter_leave(&job->sched->waiter);
     if (err)
-        run_roll_back(job->passage->run);
+        execution_roll_back(job->sched->execution);
     else
-        run_commit(job->passage->run);
-    run_destroy(job->passage->run);
+        execution_commit(job->sched->execution);
+    execution_destroy(job->sched->execution);
 
-    set_stirred(scheduler, job, false);
+    set_needs_recheck(scheduler, job, false);
     set_compiling(job, false);
-    ticket_dequeue(&job->passage->ticket);
-    rationing_remove(&scheduler->rationing, &job->passage->ration);
+    flow_entry_dequeue(&job->sched->flow_entry);
+    memory_admission_remove(&scheduler->admission, &job->sched->memory_request);
     offer_memory(scheduler, job->tenant);
     if (scheduler->claiming == job)
         scheduler->claiming = NULL;
     TAILQ_REMOVE(&scheduler->live, job, link);
-    free(job->passage);
-    job->passage = NULL;
+    free(job->sched);
+    job->sched = NULL;
     job_end(job, err);
     wait_list_wake(&scheduler->want_room);
 }
 
 static void stop_sending(struct job *job)
 {
-    job->passage->sending = false;
-    ticket_dequeue(&job->passage->ticket);
+    job->sched->sending = false;
+    flow_entry_dequeue(&job->sched->flow_entry);
 }
 
 /* Sends no more of a running job. It ends, with the first such error, when its slices are back. */
@@ -144,15 +145,15 @@ static void on_change_settled(void *context, const struct error *failure)
 
 static void end_if_finished(struct scheduler *scheduler, struct job *job)
 {
-    if (job->passage->slices_in_flight > 0 || job->passage->sending)
+    if (job->sched->slices_in_flight > 0 || job->sched->sending)
         return;
     struct error err;
     if (!job->status.error &&
-        run_collect(job->passage->run, &job->arena, &job->status, &err) != STATUS_OK)
+        execution_collect(job->sched->execution, &job->arena, &job->status, &err) != STATUS_OK)
         job_note_error(job, &err);
-    struct change *change = job->passage->run->change;
+    struct commit *change = job->sched->execution->change;
     if (change && !job->status.error)
-        change_submit(change, on_change_settled, job);
+        commit_submit(change, on_change_settled, job);
     else
         end(scheduler, job, job->status.error);
 }
@@ -166,10 +167,10 @@ static void note_success(struct job *job, const struct slice *slice)
     tally->dispatches += slice->dispatches;
     job->progress = slice->progress;
     if (work->gpu_ns > 0)
-        lane_correct(job->passage->ticket.lane, (int64_t)work->gpu_ns - (int64_t)work->cost_ns);
-    if (slice->pauses && job->passage->sending) {
-        run_resume(job->passage->run);
-        ticket_enqueue(&job->passage->ticket);
+        flow_correct(job->sched->flow_entry.flow, (int64_t)work->gpu_ns - (int64_t)work->cost_ns);
+    if (slice->pauses && job->sched->sending) {
+        execution_resume(job->sched->execution);
+        flow_entry_enqueue(&job->sched->flow_entry);
     }
 }
 
@@ -181,9 +182,9 @@ static void slice_done(struct work *work)
     scheduler->slices_in_flight--;
     scheduler->cost_in_flight_ns -= work->cost_ns;
     scheduler->heard_ns = clock_ns();
-    job->passage->slices_in_flight--;
+    job->sched->slices_in_flight--;
     if (work->suspect)
-        slice_blame(slice, job->passage->run);
+        slice_blame(slice, job->sched->execution);
     if (work->failure)
         interrupt(job, work->failure);
     else
@@ -195,19 +196,19 @@ static void slice_done(struct work *work)
 
 static void send_slice(struct scheduler *scheduler, struct job *job)
 {
-    struct slice *slice = run_cut_slice(job->passage->run);
+    struct slice *slice = execution_cut_slice(job->sched->execution);
     slice->job = job;
     slice->work.done = slice_done;
-    job->passage->slices_in_flight++;
+    job->sched->slices_in_flight++;
     if (scheduler->slices_in_flight++ == 0)
         scheduler->heard_ns = clock_ns();
     scheduler->cost_in_flight_ns += slice->work.cost_ns;
-    lane_charge(job->passage->ticket.lane, slice->work.cost_ns);
+    flow_charge(job->sched->flow_entry.flow, slice->work.cost_ns);
     if (slice->last) {
         stop_sending(job);
-        run_mark_sent(job->passage->run);
+        execution_mark_sent(job->sched->execution);
     } else if (slice->pauses) {
-        ticket_dequeue(&job->passage->ticket);
+        flow_entry_dequeue(&job->sched->flow_entry);
     }
     executor_send(scheduler->executor, &slice->work);
 }
@@ -215,30 +216,30 @@ static void send_slice(struct scheduler *scheduler, struct job *job)
 static void review(struct scheduler *scheduler, struct job *job)
 {
     assert(job->status.state == JOB_QUEUED);
-    set_stirred(scheduler, job, false);
+    set_needs_recheck(scheduler, job, false);
     struct error err;
-    enum status status = run_await_kernels(job->passage->run, &err);
+    enum status status = execution_await_kernels(job->sched->execution, &err);
     set_compiling(job, status == STATUS_PENDING);
     if (status == STATUS_OK || status == STATUS_PENDING) {
-        enum status inputs = run_await_inputs(job->passage->run, &err);
+        enum status inputs = execution_await_inputs(job->sched->execution, &err);
         status = inputs == STATUS_OK ? status : inputs;
     }
 
     const struct error *lost = engine_failure(job->engine);
     if (status == STATUS_OK)
-        ticket_enqueue(&job->passage->ticket);
+        flow_entry_enqueue(&job->sched->flow_entry);
     else if (status != STATUS_PENDING)
         end(scheduler, job, lost ? lost : &err);
 }
 
 static void start(struct scheduler *scheduler, struct job *job)
 {
-    waiter_leave(&job->passage->waiter);
-    rationing_start(&scheduler->rationing, &job->passage->ration);
+    waiter_leave(&job->sched->waiter);
+    memory_admission_start(&scheduler->admission, &job->sched->memory_request);
     offer_memory(scheduler, job->tenant);
-    job->passage->sending = true;
+    job->sched->sending = true;
     job_begin(job);
-    run_start(job->passage->run);
+    execution_start(job->sched->execution);
 }
 
 /* At least 1, since memory may be free and yet in pieces. */
@@ -250,12 +251,13 @@ static uint64_t shortfall(uint64_t needed, uint64_t available)
 /* The job has found no room. */
 static void starve(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
-    uint64_t bytes = shortfall(run_least_bytes(job->passage->run), device_room(scheduler));
-    if (!rationing_starve(&scheduler->rationing, &job->passage->ration, bytes)) {
+    uint64_t bytes =
+        shortfall(execution_least_bytes(job->sched->execution), device_room(scheduler));
+    if (!memory_admission_starve(&scheduler->admission, &job->sched->memory_request, bytes)) {
         end(scheduler, job, err);
         return;
     }
-    ticket_dequeue(&job->passage->ticket);
+    flow_entry_dequeue(&job->sched->flow_entry);
     pool_await_release(scheduler->memory, &scheduler->room_watch);
     timer_set(&scheduler->patience, STARVED_PATIENCE_NS);
 }
@@ -264,15 +266,15 @@ static void starve(struct scheduler *scheduler, struct job *job, const struct er
 static void hold_back(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
     uint64_t bytes =
-        shortfall(run_least_bytes(job->passage->run), account_memory_left(job->account));
-    if (!rationing_hold_back(&scheduler->rationing, &job->passage->ration, bytes)) {
+        shortfall(execution_least_bytes(job->sched->execution), account_memory_left(job->account));
+    if (!memory_admission_hold_back(&scheduler->admission, &job->sched->memory_request, bytes)) {
         end(scheduler, job, err);
         return;
     }
-    ticket_dequeue(&job->passage->ticket);
-    let_try(rationing_next_starved(&scheduler->rationing));
-    if (backlog_next_held(job->passage->ration.backlog) == &job->passage->ration)
-        waiter_join(&job->passage->waiter, &job->account->refunds);
+    flow_entry_dequeue(&job->sched->flow_entry);
+    let_try(memory_admission_next_starved(&scheduler->admission));
+    if (backlog_next_held(job->sched->memory_request.backlog) == &job->sched->memory_request)
+        waiter_join(&job->sched->waiter, &job->account->refunds);
 }
 
 /* Starts the job, ends it, or sets it aside. Returns false if it is to keep the turn and wait. */
@@ -284,14 +286,14 @@ static bool try_to_start(struct scheduler *scheduler, struct job *job)
         return true;
     }
     if (job != scheduler->claiming &&
-        !rationing_admits(&scheduler->rationing, &job->passage->ration,
-                          room(scheduler, job->account))) {
-        ticket_dequeue(&job->passage->ticket);
+        !memory_admission_admits(&scheduler->admission, &job->sched->memory_request,
+                                 room(scheduler, job->account))) {
+        flow_entry_dequeue(&job->sched->flow_entry);
         return true;
     }
 
     struct error err;
-    enum status status = run_claim(job->passage->run, &err);
+    enum status status = execution_claim(job->sched->execution, &err);
     scheduler->claiming = status == STATUS_PENDING ? job : NULL;
     if (status == STATUS_PENDING)
         return false;
@@ -316,11 +318,12 @@ static bool device_has_enough(const struct scheduler *scheduler)
 /* Returns false if nothing can be done until something changes. */
 static bool feed_device(struct scheduler *scheduler)
 {
-    struct ticket *ticket = fair_queue_first(&scheduler->turns);
-    if (!ticket || device_has_enough(scheduler))
+    struct flow_entry *flow_entry = fair_queue_first(&scheduler->turns);
+    if (!flow_entry || device_has_enough(scheduler))
         return false;
-    struct job *job = scheduler->claiming ? scheduler->claiming
-                                          : CONTAINER_OF(ticket, struct passage, ticket)->job;
+    struct job *job = scheduler->claiming
+                          ? scheduler->claiming
+                          : CONTAINER_OF(flow_entry, struct sched_state, flow_entry)->job;
     if (job->status.state == JOB_QUEUED)
         return try_to_start(scheduler, job);
     send_slice(scheduler, job);
@@ -330,8 +333,8 @@ static bool feed_device(struct scheduler *scheduler)
 void scheduler_advance(struct scheduler *scheduler)
 {
     do {
-        while (!TAILQ_EMPTY(&scheduler->stirred))
-            review(scheduler, TAILQ_FIRST(&scheduler->stirred)->job);
+        while (!TAILQ_EMPTY(&scheduler->needs_recheck))
+            review(scheduler, TAILQ_FIRST(&scheduler->needs_recheck)->job);
     } while (feed_device(scheduler));
 }
 
@@ -343,9 +346,9 @@ static void on_turn(struct timer *timer)
 static void on_patience_over(struct timer *timer)
 {
     struct scheduler *scheduler = CONTAINER_OF(timer, struct scheduler, patience);
-    if (!rationing_next_starved(&scheduler->rationing))
+    if (!memory_admission_next_starved(&scheduler->admission))
         return;
-    rationing_age_line(&scheduler->rationing, let_try);
+    memory_admission_age_line(&scheduler->admission, let_try);
     timer_set(timer, STARVED_PATIENCE_NS);
     scheduler_advance(scheduler);
 }
@@ -356,9 +359,9 @@ void scheduler_init(struct scheduler *scheduler, struct loop *loop, struct execu
     *scheduler =
         (struct scheduler){.executor = executor, .memory = memory, .room_watch.wake = on_room};
     TAILQ_INIT(&scheduler->live);
-    TAILQ_INIT(&scheduler->stirred);
+    TAILQ_INIT(&scheduler->needs_recheck);
     TAILQ_INIT(&scheduler->want_room);
-    rationing_init(&scheduler->rationing);
+    memory_admission_init(&scheduler->admission);
     timer_init(&scheduler->turn, loop, on_turn);
     timer_init(&scheduler->patience, loop, on_patience_over);
 }
@@ -366,30 +369,30 @@ void scheduler_init(struct scheduler *scheduler, struct loop *loop, struct execu
 void scheduler_free(struct scheduler *scheduler)
 {
     waiter_leave(&scheduler->room_watch);
-    rationing_free(&scheduler->rationing);
+    memory_admission_free(&scheduler->admission);
     fair_queue_free(&scheduler->turns);
     timer_free(&scheduler->turn);
     timer_free(&scheduler->patience);
 }
 
-void scheduler_add(struct scheduler *scheduler, struct job *job, struct run *run)
+void scheduler_add(struct scheduler *scheduler, struct job *job, struct execution *execution)
 {
-    struct passage *passage = job->passage = NEW(struct passage);
-    passage->job = job;
-    passage->run = run;
-    passage->waiter.wake = wake_job;
-    run_bind(run, job, &passage->waiter);
+    struct sched_state *sched = job->sched = NEW(struct sched_state);
+    sched->job = job;
+    sched->execution = execution;
+    sched->waiter.wake = wake_job;
+    execution_bind(execution, job, &sched->waiter);
 
-    job->lane = lane_hold(&scheduler->turns, &job->principal);
-    passage->ticket = (struct ticket){
-        .lane = job->lane, .priority = job->status.priority, .sequence = job->sequence};
-    passage->ration = (struct ration){
+    job->flow = flow_ref(&scheduler->turns, &job->principal);
+    sched->flow_entry = (struct flow_entry){
+        .flow = job->flow, .priority = job->status.priority, .sequence = job->sequence};
+    sched->memory_request = (struct memory_request){
         .backlog = backlogs_obtain(&job->tenant->backlogs, job->principal.ids[LEVEL_TOKEN]),
         .sequence = job->sequence};
-    run_describe_needs(run, &passage->ration);
-    rationing_add(&scheduler->rationing, &passage->ration);
+    execution_describe_needs(execution, &sched->memory_request);
+    memory_admission_add(&scheduler->admission, &sched->memory_request);
     TAILQ_INSERT_TAIL(&scheduler->live, job, link);
-    set_stirred(scheduler, job, true);
+    set_needs_recheck(scheduler, job, true);
 }
 
 /* A job whose work has all been sent is past stopping, and others may already follow it. */
@@ -398,15 +401,15 @@ static void stop(struct scheduler *scheduler, struct job *job)
     struct error err = job_stop_error(job);
     if (job->status.state == JOB_QUEUED) {
         end(scheduler, job, &err);
-    } else if (job->passage->sending) {
+    } else if (job->sched->sending) {
         interrupt(job, &err);
         end_if_finished(scheduler, job);
     }
 }
 
-struct change *scheduler_change_of(const struct job *job)
+struct commit *scheduler_change_of(const struct job *job)
 {
-    return job->passage ? job->passage->run->change : NULL;
+    return job->sched ? job->sched->execution->change : NULL;
 }
 
 void scheduler_stop(struct scheduler *scheduler, struct job *job)
@@ -449,13 +452,15 @@ static struct shortage shortage_of(const struct memory_claim *claim, uint64_t av
 bool scheduler_await_device(struct scheduler *scheduler, const struct memory_claim *claim)
 {
     const struct shortage shortage = shortage_of(claim, device_room(scheduler));
-    return await_change(scheduler, !rationing_device_may_ease(&scheduler->rationing, &shortage),
+    return await_change(scheduler,
+                        !memory_admission_device_may_ease(&scheduler->admission, &shortage),
                         claim->waiter);
 }
 
 bool scheduler_await_quota(struct scheduler *scheduler, const struct memory_claim *claim)
 {
     const struct shortage shortage = shortage_of(claim, account_memory_left(claim->account));
-    return await_change(scheduler, !rationing_quota_may_ease(&scheduler->rationing, &shortage),
+    return await_change(scheduler,
+                        !memory_admission_quota_may_ease(&scheduler->admission, &shortage),
                         claim->waiter);
 }

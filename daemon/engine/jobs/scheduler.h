@@ -10,15 +10,15 @@
 
 #include "engine/jobs/job_record.h"
 
-struct run;
+struct execution;
 
 struct scheduler {
     struct executor *executor;
     struct pool *memory;
-    struct job_list live;          /* Every job that has not ended, oldest first. */
-    TAILQ_HEAD(, passage) stirred; /* Queued jobs for which something has changed. */
+    struct job_list live;                    /* Every job that has not ended, oldest first. */
+    TAILQ_HEAD(, sched_state) needs_recheck; /* Queued jobs for which something has changed. */
     struct fair_queue turns;
-    struct rationing rationing;
+    struct memory_admission admission;
     struct job *claiming; /* It has a part of its memory, and keeps the turn until it has all. */
     size_t slices_in_flight;
     uint64_t cost_in_flight_ns;
@@ -36,11 +36,11 @@ void scheduler_init(struct scheduler *scheduler, struct loop *loop, struct execu
 void scheduler_free(struct scheduler *scheduler);
 
 /* Takes over the run, and binds it. Nothing starts before scheduler_advance. */
-void scheduler_add(struct scheduler *scheduler, struct job *job, struct run *run);
+void scheduler_add(struct scheduler *scheduler, struct job *job, struct execution *execution);
 void scheduler_advance(struct scheduler *scheduler);
 
 /* What a job that has not ended is to write to the disk, or NULL. */
-struct change *scheduler_change_of(const struct job *job);
+struct commit *scheduler_change_of(const struct job *job);
 
 /* For the reason that job_stop_error gives. */
 void scheduler_stop(struct scheduler *scheduler, struct job *job);

@@ -11,7 +11,7 @@ struct tenant *tenant_find(const struct table *tenants, const char *name)
     return table_find(tenants, name, strlen(name));
 }
 
-struct tenant *tenant_hold(struct table *tenants, const char *name)
+struct tenant *tenant_ref(struct table *tenants, const char *name)
 {
     struct tenant *tenant = tenant_find(tenants, name);
     if (!tenant) {
@@ -22,13 +22,13 @@ struct tenant *tenant_hold(struct table *tenants, const char *name)
         TAILQ_INIT(&tenant->live_jobs);
         table_insert(tenants, tenant->name, strlen(name), tenant);
     }
-    tenant->holders++;
+    tenant->refcount++;
     return tenant;
 }
 
 void tenant_release(struct tenant *tenant)
 {
-    if (--tenant->holders > 0)
+    if (--tenant->refcount > 0)
         return;
     table_remove(tenant->tenants, tenant->name, strlen(tenant->name));
     backlogs_free(&tenant->backlogs);

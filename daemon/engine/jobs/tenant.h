@@ -10,7 +10,7 @@ TAILQ_HEAD(job_list, job);
 struct tenant {
     struct table *tenants;
     char *name;
-    size_t holders;
+    size_t refcount;
     struct backlogs backlogs;
     struct job_list jobs;      /* Those that can be found by id, oldest first. */
     struct job_list live_jobs; /* Those of them that have not ended. */
@@ -19,5 +19,5 @@ struct tenant {
 
 /* Borrowed, or NULL. */
 struct tenant *tenant_find(const struct table *tenants, const char *name);
-struct tenant *tenant_hold(struct table *tenants, const char *name);
+struct tenant *tenant_ref(struct table *tenants, const char *name);
 void tenant_release(struct tenant *tenant);

@@ -5,26 +5,27 @@
 
 #include "base/system/numeric.h"
 
-static bool holds(const struct hung_kernels *hung, const struct digest *key)
+static bool holds(const struct denylist *denylist, const struct digest *key)
 {
-    size_t count = min_u64(hung->added, HUNG_KEPT);
+    size_t count = min_u64(denylist->added, DENYLIST_SIZE);
     for (size_t i = 0; i < count; i++)
-        if (memcmp(&hung->keys[i], key, sizeof *key) == 0)
+        if (memcmp(&denylist->keys[i], key, sizeof *key) == 0)
             return true;
     return false;
 }
 
-void hung_add(struct hung_kernels *hung, const struct digest *key)
+void denylist_add(struct denylist *denylist, const struct digest *key)
 {
-    if (!hung || holds(hung, key))
+    if (!denylist || holds(denylist, key))
         return;
-    hung->keys[hung->added % HUNG_KEPT] = *key;
-    hung->added++;
+    denylist->keys[denylist->added % DENYLIST_SIZE] = *key;
+    denylist->added++;
 }
 
-enum status hung_check(const struct hung_kernels *hung, const struct digest *key, struct error *err)
+enum status denylist_check(const struct denylist *denylist, const struct digest *key,
+                           struct error *err)
 {
-    if (!hung || !holds(hung, key))
+    if (!denylist || !holds(denylist, key))
         return STATUS_OK;
     return error_set(
         err, STATUS_INVALID_ARGUMENT,

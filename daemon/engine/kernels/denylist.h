@@ -8,15 +8,15 @@
 #include "shader/digest.h"
 
 /* Beyond this many, the oldest are forgiven. */
-enum { HUNG_KEPT = 1024 };
+enum { DENYLIST_SIZE = 1024 };
 
 /* A zeroed one is empty. */
-struct hung_kernels {
+struct denylist {
     atomic_size_t added;
-    struct digest keys[HUNG_KEPT];
+    struct digest keys[DENYLIST_SIZE];
 };
 
 /* Both accept a NULL list, which stays empty. */
-void hung_add(struct hung_kernels *hung, const struct digest *key);
-MUST_USE enum status hung_check(const struct hung_kernels *hung, const struct digest *key,
-                                struct error *err);
+void denylist_add(struct denylist *denylist, const struct digest *key);
+MUST_USE enum status denylist_check(const struct denylist *denylist, const struct digest *key,
+                                    struct error *err);

@@ -74,11 +74,11 @@ static enum status make_users(struct build *build, const struct build_tools *too
                                            .spirv = module->spirv.bytes,
                                            .spirv_bytes = module->spirv.size,
                                            .interface = &module->interface,
-                                           .cache = module->pipeline_cache};
+                                           .cache = module->driver_cache};
     return pipeline_create(tools->gpu, &params, &build->pipeline, err);
 }
 
-void build_run(struct build *build, const struct build_tools *tools)
+void build_execution(struct build *build, const struct build_tools *tools)
 {
     uint64_t start_ns = clock_ns();
     build->status = (build->user ? make_users : make_built_in)(build, tools, &build->error);

@@ -27,7 +27,7 @@ struct kernel {
     uint64_t serial;
     const void *key; /* Its prelude, or a user's digest. */
     size_t key_size;
-    size_t holders;
+    size_t refcount;
     struct account *payer; /* That it counts against while it is held, or NULL. */
     bool built;            /* Or failed. */
     bool warm;
@@ -40,29 +40,29 @@ struct kernel {
 };
 
 struct shelf {
-    struct kernels *kernels;
+    struct pipeline_cache *kernels;
     struct table by_key;
     TAILQ_HEAD(, kernel) unused;
     uint64_t unused_bytes;
     struct task_queue builds;
 };
 
-struct kernels {
+struct pipeline_cache {
     struct build_tools tools;
     struct shelf built_in, users;
     struct cache_stats stats;
     uint64_t last_serial;
-    struct hung_kernels *hung;
+    struct denylist *denylist;
     atomic_bool stopping;
 };
 
 /* lavapipe keeps a compiler's state for each pipeline, where a GPU's driver keeps only the code. */
-static uint64_t pipeline_bytes(const struct kernels *kernels)
+static uint64_t pipeline_bytes(const struct pipeline_cache *kernels)
 {
     return kernels->tools.limits.caps->type == DEVICE_CPU ? 768 * KIB : 64 * KIB;
 }
 
-uint64_t kernels_max_held(const struct kernels *kernels)
+uint64_t pipeline_cache_max_held(const struct pipeline_cache *kernels)
 {
     return MAX_HELD_BYTES / pipeline_bytes(kernels);
 }
@@ -115,7 +115,7 @@ static void evict_down_to(struct shelf *shelf, size_t count)
     }
 }
 
-static void init_shelf(struct shelf *shelf, struct kernels *kernels, struct loop *loop,
+static void init_shelf(struct shelf *shelf, struct pipeline_cache *kernels, struct loop *loop,
                        size_t width)
 {
     *shelf = (struct shelf){.kernels = kernels};
@@ -131,8 +131,8 @@ static void free_shelf(struct shelf *shelf)
     task_queue_free(&shelf->builds);
 }
 
-enum status kernels_create(struct gpu *gpu, const struct engine_params *params,
-                           struct kernels **out, struct error *err)
+enum status pipeline_cache_create(struct gpu *gpu, const struct engine_params *params,
+                                  struct pipeline_cache **out, struct error *err)
 {
     struct text cache_dir = {0};
     if (params->state_dir)
@@ -143,8 +143,8 @@ enum status kernels_create(struct gpu *gpu, const struct engine_params *params,
     text_free(&cache_dir);
     TRY(status);
 
-    struct kernels *kernels = NEW(struct kernels);
-    kernels->hung = params->hung;
+    struct pipeline_cache *kernels = NEW(struct pipeline_cache);
+    kernels->denylist = params->denylist;
     kernels->tools = (struct build_tools){gpu,
                                           shaders,
                                           {gpu_caps(gpu), params->limits.compile_seconds,
@@ -155,12 +155,12 @@ enum status kernels_create(struct gpu *gpu, const struct engine_params *params,
     return STATUS_OK;
 }
 
-void kernels_stop(struct kernels *kernels)
+void pipeline_cache_stop(struct pipeline_cache *kernels)
 {
     kernels->stopping = true;
 }
 
-void kernels_destroy(struct kernels *kernels)
+void pipeline_cache_destroy(struct pipeline_cache *kernels)
 {
     if (!kernels)
         return;
@@ -170,15 +170,15 @@ void kernels_destroy(struct kernels *kernels)
     free(kernels);
 }
 
-static void run_build(struct queued_task *task)
+static void execution_build(struct queued_task *task)
 {
     struct kernel *kernel = CONTAINER_OF(task, struct kernel, task);
-    const struct kernels *kernels = kernel->shelf->kernels;
+    const struct pipeline_cache *kernels = kernel->shelf->kernels;
     struct build *build = &kernel->build;
     if (build->user)
-        build->status = hung_check(kernels->hung, kernel->key, &build->error);
+        build->status = denylist_check(kernels->denylist, kernel->key, &build->error);
     if (build->status == STATUS_OK)
-        build_run(build, &kernels->tools);
+        build_execution(build, &kernels->tools);
 }
 
 /* Keeps or frees a kernel that nobody holds, and whose build has ended. */
@@ -208,7 +208,7 @@ static void finish_build(struct queued_task *task)
         forget(kernel);
     kernel->built = true;
     wait_list_wake(&kernel->waiters);
-    if (kernel->holders == 0)
+    if (kernel->refcount == 0)
         shelve(kernel);
 }
 
@@ -219,8 +219,8 @@ static struct kernel *add_wanted(struct shelf *shelf, struct kernel *kernel,
     evict_down_to(shelf, MAX_KERNELS - 1);
     kernel->shelf = shelf;
     kernel->serial = ++shelf->kernels->last_serial;
-    kernel->holders = 1;
-    kernel->task = (struct queued_task){.work = run_build, .done = finish_build};
+    kernel->refcount = 1;
+    kernel->task = (struct queued_task){.work = execution_build, .done = finish_build};
     TAILQ_INIT(&kernel->waiters);
     table_insert(&shelf->by_key, kernel->key, kernel->key_size, kernel);
     task_queue_add(&shelf->builds, &kernel->task, principal, rank);
@@ -234,7 +234,7 @@ static struct kernel *hold_known(struct shelf *shelf, struct hashed_key key,
     if (!kernel)
         return NULL;
     shelf->kernels->stats.hits++;
-    if (kernel->holders++ == 0 && kernel->built)
+    if (kernel->refcount++ == 0 && kernel->built)
         take_from_unused(kernel);
     task_queue_promote(&kernel->task, principal, rank);
     return kernel;
@@ -246,7 +246,7 @@ struct hashed_key kernel_key(const struct plan_kernel *source)
                          : table_hash(source->prelude, strlen(source->prelude));
 }
 
-bool kernel_is_paid_for(const struct kernels *kernels, const struct plan_kernel *source,
+bool kernel_is_paid_for(const struct pipeline_cache *kernels, const struct plan_kernel *source,
                         struct hashed_key key)
 {
     const struct kernel *kernel =
@@ -254,12 +254,12 @@ bool kernel_is_paid_for(const struct kernels *kernels, const struct plan_kernel 
     return kernel && kernel->payer;
 }
 
-struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *source,
-                           struct hashed_key key, const struct kernel_user *user, size_t rank)
+struct kernel *kernel_ref(struct pipeline_cache *kernels, const struct plan_kernel *source,
+                          struct hashed_key key, const struct kernel_user *user, size_t rank)
 {
     struct kernel *kernel = source->built;
     if (kernel)
-        kernel->holders++;
+        kernel->refcount++;
     else
         kernel = hold_known(&kernels->built_in, key, user->principal, rank);
     if (!kernel) {
@@ -274,9 +274,9 @@ struct kernel *kernel_hold(struct kernels *kernels, const struct plan_kernel *so
     return kernel;
 }
 
-struct kernel *kernel_hold_user(struct kernels *kernels, const struct module_source *source,
-                                const struct digest *key, const struct principal *principal,
-                                size_t rank, bool *known)
+struct kernel *kernel_ref_user(struct pipeline_cache *kernels, const struct module_source *source,
+                               const struct digest *key, const struct principal *principal,
+                               size_t rank, bool *known)
 {
     struct kernel *kernel =
         hold_known(&kernels->users, table_hash(key, sizeof *key), principal, rank);
@@ -293,7 +293,7 @@ struct kernel *kernel_hold_user(struct kernels *kernels, const struct module_sou
 
 void kernel_release(struct kernel *kernel)
 {
-    if (!kernel || --kernel->holders > 0)
+    if (!kernel || --kernel->refcount > 0)
         return;
     set_payer(kernel, NULL);
     if (kernel->built) {
@@ -304,7 +304,7 @@ void kernel_release(struct kernel *kernel)
     }
 }
 
-void kernels_forget_unused(struct kernels *kernels, const char *namespace)
+void pipeline_cache_forget_unused(struct pipeline_cache *kernels, const char *namespace)
 {
     for (struct kernel *kernel = TAILQ_FIRST(&kernels->users.unused), *next; kernel;
          kernel = next) {
@@ -355,15 +355,15 @@ uint64_t kernel_serial(const struct kernel *kernel)
 void kernel_blame(const struct kernel *kernel)
 {
     assert(kernel->build.user);
-    hung_add(kernel->shelf->kernels->hung, kernel->key);
+    denylist_add(kernel->shelf->kernels->denylist, kernel->key);
 }
 
-struct cache_stats kernels_stats(const struct kernels *kernels)
+struct cache_stats pipeline_cache_stats(const struct pipeline_cache *kernels)
 {
     return kernels->stats;
 }
 
-struct shaders *kernels_shaders(const struct kernels *kernels)
+struct shaders *pipeline_cache_shaders(const struct pipeline_cache *kernels)
 {
     return kernels->tools.shaders;
 }

@@ -14,21 +14,21 @@
 /* What even the shortest source takes on a disk. */
 #define FILE_BYTES (4 * KIB)
 
-struct catalog_change {
-    struct catalog *catalog;
+struct registry_change {
+    struct registry *registry;
     struct named_kernel *kernel;    /* Only its names count if it is to be removed. */
     const struct named_kernel *old; /* What the name has when the change begins, or NULL. */
     bool removes;
-    size_t holders; /* The queue is one, until it is done. */
+    size_t refcount; /* The queue is one, until it is done. */
     bool done;
     bool existed;
     struct error error;
     struct wait_list waiters;
     struct task task;
-    STAILQ_ENTRY(catalog_change) link;
+    STAILQ_ENTRY(registry_change) link;
 };
 
-struct catalog {
+struct registry {
     struct loop *loop;
     char *state_dir; /* NULL if nothing is kept on disk. */
     struct text folder;
@@ -36,7 +36,7 @@ struct catalog {
     uint64_t bytes;
     struct accounts *accounts;
     uint64_t max_bytes;
-    STAILQ_HEAD(, catalog_change) changes;
+    STAILQ_HEAD(, registry_change) changes;
 };
 
 /* A namespace, while it has kernels. */
@@ -61,9 +61,9 @@ static int compare_names(const void *name, const struct tree_node *node)
     return strcmp(name, CONTAINER_OF(node, struct entry, node)->kernel->name);
 }
 
-static struct space *find_space(const struct catalog *catalog, const char *namespace)
+static struct space *find_space(const struct registry *registry, const char *namespace)
 {
-    return table_find(&catalog->namespaces, namespace, strlen(namespace));
+    return table_find(&registry->namespaces, namespace, strlen(namespace));
 }
 
 static void free_entry(struct tree_node *node)
@@ -92,65 +92,65 @@ static uint64_t bytes_of(const struct named_kernel *kernel)
 
 static void insert(void *context, struct named_kernel *kernel)
 {
-    struct catalog *catalog = context;
-    struct space *space = find_space(catalog, kernel->source.namespace);
+    struct registry *registry = context;
+    struct space *space = find_space(registry, kernel->source.namespace);
     if (!space) {
         space = NEW(struct space);
         space->name = alloc_string(kernel->source.namespace);
-        table_insert(&catalog->namespaces, space->name, strlen(space->name), space);
+        table_insert(&registry->namespaces, space->name, strlen(space->name), space);
     }
     struct entry *entry = NEW(struct entry);
     entry->kernel = kernel;
     tree_insert(&space->entries, compare_names, kernel->name, &entry->node);
     space->bytes += bytes_of(kernel);
-    catalog->bytes += bytes_of(kernel);
+    registry->bytes += bytes_of(kernel);
 }
 
-static void drop(struct catalog *catalog, const struct named_kernel *like)
+static void drop(struct registry *registry, const struct named_kernel *like)
 {
-    struct space *space = find_space(catalog, like->source.namespace);
+    struct space *space = find_space(registry, like->source.namespace);
     struct tree_node *node = space ? tree_remove(&space->entries, compare_names, like->name) : NULL;
     if (!node)
         return;
     space->bytes -= bytes_of(kernel_at(node));
-    catalog->bytes -= bytes_of(kernel_at(node));
+    registry->bytes -= bytes_of(kernel_at(node));
     free_entry(node);
     if (space->bytes == 0)
-        free_space(table_remove(&catalog->namespaces, space->name, strlen(space->name)));
+        free_space(table_remove(&registry->namespaces, space->name, strlen(space->name)));
 }
 
-struct catalog *catalog_open(const struct engine_params *params)
+struct registry *registry_open(const struct engine_params *params)
 {
-    struct catalog *catalog = NEW(struct catalog);
-    catalog->loop = params->loop;
-    catalog->accounts = params->accounts;
-    catalog->max_bytes = params->limits.named_kernel_bytes;
-    STAILQ_INIT(&catalog->changes);
+    struct registry *registry = NEW(struct registry);
+    registry->loop = params->loop;
+    registry->accounts = params->accounts;
+    registry->max_bytes = params->limits.named_kernel_bytes;
+    STAILQ_INIT(&registry->changes);
     if (params->state_dir) {
-        catalog->state_dir = alloc_string(params->state_dir);
-        text_printf(&catalog->folder, "%s/kernels", params->state_dir);
-        kernel_files_load(alloc_checked_text(&catalog->folder), insert, catalog);
+        registry->state_dir = alloc_string(params->state_dir);
+        text_printf(&registry->folder, "%s/kernels", params->state_dir);
+        kernel_files_load(alloc_checked_text(&registry->folder), insert, registry);
     }
-    return catalog;
+    return registry;
 }
 
-void catalog_close(struct catalog *catalog)
+void registry_close(struct registry *registry)
 {
-    if (!catalog)
+    if (!registry)
         return;
     size_t cursor = 0;
-    for (struct space *space; (space = table_next(&catalog->namespaces, &cursor));)
+    for (struct space *space; (space = table_next(&registry->namespaces, &cursor));)
         free_space(space);
-    table_free(&catalog->namespaces);
-    free(catalog->state_dir);
-    text_free(&catalog->folder);
-    free(catalog);
+    table_free(&registry->namespaces);
+    free(registry->state_dir);
+    text_free(&registry->folder);
+    free(registry);
 }
 
-enum status catalog_find(const struct catalog *catalog, const char *namespace, const char *name,
-                         const struct named_kernel **out, struct error *err)
+enum status registry_find(const struct registry *registry, const char *namespace, const char *name,
+                          const struct named_kernel **out, struct error *err)
 {
-    const struct space *space = find_space(catalog, namespace);
+    const struct space *space = find_space(registry, namespace);
     *out = space ? kernel_at(tree_find(&space->entries, compare_names, name)) : NULL;
     if (*out)
         return STATUS_OK;
@@ -160,10 +160,10 @@ enum status catalog_find(const struct catalog *catalog, const char *namespace, c
                      name, namespace, name);
 }
 
-size_t catalog_list(const struct catalog *catalog, const char *namespace, const char *after,
-                    const struct named_kernel **out, size_t limit)
+size_t registry_list(const struct registry *registry, const char *namespace, const char *after,
+                     const struct named_kernel **out, size_t limit)
 {
-    const struct space *space = find_space(catalog, namespace);
+    const struct space *space = find_space(registry, namespace);
     size_t count = 0;
     while (space && count < limit &&
            (out[count] = kernel_at(tree_after(&space->entries, compare_names, after))))
@@ -172,34 +172,34 @@ size_t catalog_list(const struct catalog *catalog, const char *namespace, const 
 }
 
 /* Anew each time, since a reload of the tokens can give a namespace another account. */
-static void count_bytes(const struct catalog *catalog)
+static void count_bytes(const struct registry *registry)
 {
-    struct account *account = NULL, *rest = catalog->accounts->rest;
-    uint64_t unclaimed = catalog->bytes;
-    SLIST_FOREACH(account, &catalog->accounts->all, link)
+    struct account *account = NULL, *rest = registry->accounts->rest;
+    uint64_t unclaimed = registry->bytes;
+    SLIST_FOREACH(account, &registry->accounts->all, link)
     {
-        const struct space *space = account->open ? find_space(catalog, account->name) : NULL;
+        const struct space *space = account->open ? find_space(registry, account->name) : NULL;
         account->used[RESOURCE_KERNEL_BYTES] = space ? space->bytes : 0;
         unclaimed -= account->used[RESOURCE_KERNEL_BYTES];
     }
     rest->used[RESOURCE_KERNEL_BYTES] += unclaimed;
 }
 
-static enum status check(struct catalog_change *change, struct error *err)
+static enum status check(struct registry_change *change, struct error *err)
 {
-    const struct catalog *catalog = change->catalog;
+    const struct registry *registry = change->registry;
     const struct named_kernel *kernel = change->kernel;
     const struct named_kernel *old = NULL;
-    enum status status = catalog_find(catalog, kernel->source.namespace, kernel->name, &old, err);
+    enum status status = registry_find(registry, kernel->source.namespace, kernel->name, &old, err);
     change->old = old;
     change->existed = status == STATUS_OK;
     if (change->removes)
         return status;
-    count_bytes(catalog);
-    const struct account *account = accounts_find(catalog->accounts, kernel->source.namespace);
+    count_bytes(registry);
+    const struct account *account = accounts_find(registry->accounts, kernel->source.namespace);
     uint64_t used = account->used[RESOURCE_KERNEL_BYTES];
     uint64_t total = used - bytes_of(old) + bytes_of(kernel);
-    uint64_t allowed = account_allowance(account, RESOURCE_KERNEL_BYTES, catalog->max_bytes);
+    uint64_t allowed = account_allowance(account, RESOURCE_KERNEL_BYTES, registry->max_bytes);
     if (total <= max_u64(allowed, used))
         return STATUS_OK;
     return error_set(err, STATUS_OUT_OF_MEMORY,
@@ -210,81 +210,82 @@ static enum status check(struct catalog_change *change, struct error *err)
 
 static int remove_file(void *context)
 {
-    struct catalog_change *change = context;
+    struct registry_change *change = context;
     struct error *err = &change->error;
-    err->status = kernel_file_change(change->catalog->folder.chars, change->old, NULL, err);
+    err->status = registry_file_change(change->registry->folder.chars, change->old, NULL, err);
     return err->status == STATUS_OUT_OF_MEMORY ? ENOSPC : 0;
 }
 
 static void write_change(struct task *task)
 {
-    struct catalog_change *change = CONTAINER_OF(task, struct catalog_change, task);
-    const struct catalog *catalog = change->catalog;
+    struct registry_change *change = CONTAINER_OF(task, struct registry_change, task);
+    const struct registry *registry = change->registry;
     struct error *err = &change->error;
-    if (!catalog->state_dir || err->status != STATUS_OK)
+    if (!registry->state_dir || err->status != STATUS_OK)
         return;
     if (!change->removes)
-        err->status = kernel_file_change(catalog->folder.chars, change->old, change->kernel, err);
-    else if (spare_spend(catalog->state_dir, remove_file, change) != 0)
+        err->status =
+            registry_file_change(registry->folder.chars, change->old, change->kernel, err);
+    else if (spare_spend(registry->state_dir, remove_file, change) != 0)
         return; /* The disk is still full. */
-    spare_restore(catalog->state_dir);
+    spare_restore(registry->state_dir);
 }
 
-static void begin_change(struct catalog_change *change)
+static void begin_change(struct registry_change *change)
 {
     change->error.status = check(change, &change->error);
-    loop_offload(change->catalog->loop, &change->task);
+    loop_offload(change->registry->loop, &change->task);
 }
 
 static void finish_change(struct task *task)
 {
-    struct catalog_change *change = CONTAINER_OF(task, struct catalog_change, task);
-    struct catalog *catalog = change->catalog;
+    struct registry_change *change = CONTAINER_OF(task, struct registry_change, task);
+    struct registry *registry = change->registry;
     if (change->error.status == STATUS_OK)
-        drop(catalog, change->kernel);
+        drop(registry, change->kernel);
     if (change->error.status == STATUS_OK && !change->removes)
-        insert(catalog, change->kernel);
+        insert(registry, change->kernel);
     else
         named_kernel_free(change->kernel);
     change->done = true;
     wait_list_wake(&change->waiters);
 
-    STAILQ_REMOVE_HEAD(&catalog->changes, link);
-    catalog_change_release(change);
-    if (!STAILQ_EMPTY(&catalog->changes))
-        begin_change(STAILQ_FIRST(&catalog->changes));
+    STAILQ_REMOVE_HEAD(&registry->changes, link);
+    registry_change_release(change);
+    if (!STAILQ_EMPTY(&registry->changes))
+        begin_change(STAILQ_FIRST(&registry->changes));
 }
 
-static struct catalog_change *add_change(struct catalog *catalog, const struct named_kernel *kernel,
-                                         bool removes)
+static struct registry_change *add_change(struct registry *registry,
+                                          const struct named_kernel *kernel, bool removes)
 {
-    struct catalog_change *change = NEW(struct catalog_change);
-    *change = (struct catalog_change){.catalog = catalog,
-                                      .kernel = named_kernel_copy(kernel),
-                                      .removes = removes,
-                                      .holders = 2,
-                                      .task = {.work = write_change, .done = finish_change}};
+    struct registry_change *change = NEW(struct registry_change);
+    *change = (struct registry_change){.registry = registry,
+                                       .kernel = named_kernel_copy(kernel),
+                                       .removes = removes,
+                                       .refcount = 2,
+                                       .task = {.work = write_change, .done = finish_change}};
     TAILQ_INIT(&change->waiters);
-    STAILQ_INSERT_TAIL(&catalog->changes, change, link);
-    if (STAILQ_FIRST(&catalog->changes) == change)
+    STAILQ_INSERT_TAIL(&registry->changes, change, link);
+    if (STAILQ_FIRST(&registry->changes) == change)
         begin_change(change);
     return change;
 }
 
-struct catalog_change *catalog_put(struct catalog *catalog, const struct named_kernel *kernel)
+struct registry_change *registry_put(struct registry *registry, const struct named_kernel *kernel)
 {
-    return add_change(catalog, kernel, false);
+    return add_change(registry, kernel, false);
 }
 
-struct catalog_change *catalog_remove(struct catalog *catalog, const char *namespace,
-                                      const char *name)
+struct registry_change *registry_remove(struct registry *registry, const char *namespace,
+                                        const char *name)
 {
-    return add_change(catalog, &(struct named_kernel){.name = name, .source.namespace = namespace},
+    return add_change(registry, &(struct named_kernel){.name = name, .source.namespace = namespace},
                       true);
 }
 
-enum status catalog_change_await(struct catalog_change *change, struct waiter *waiter,
-                                 bool *existed, struct error *err)
+enum status registry_change_await(struct registry_change *change, struct waiter *waiter,
+                                  bool *existed, struct error *err)
 {
     if (!change->done) {
         waiter_join(waiter, &change->waiters);
@@ -296,8 +297,8 @@ enum status catalog_change_await(struct catalog_change *change, struct waiter *w
     return change->error.status;
 }
 
-void catalog_change_release(struct catalog_change *change)
+void registry_change_release(struct registry_change *change)
 {
-    if (change && --change->holders == 0)
+    if (change && --change->refcount == 0)
         free(change);
 }

@@ -122,8 +122,8 @@ static int change_file(int folder, const struct named_kernel *old, const struct 
     return cause;
 }
 
-enum status kernel_file_change(const char *folder, const struct named_kernel *old,
-                               const struct named_kernel *next, struct error *err)
+enum status registry_file_change(const char *folder, const struct named_kernel *old,
+                                 const struct named_kernel *next, struct error *err)
 {
     const char *doing = next ? "write" : "remove";
     bool exists = mkdir(folder, S_IRWXU) == 0 || errno == EEXIST;

@@ -19,8 +19,8 @@ void named_kernel_free(struct named_kernel *kernel);
 /* Replaces `old` with `next`, of the same name. One of them may be NULL, for none. Once it has
  * succeeded, a crash cannot undo it. A failure changes nothing; a full disk is
  * STATUS_OUT_OF_MEMORY. */
-MUST_USE enum status kernel_file_change(const char *folder, const struct named_kernel *old,
-                                        const struct named_kernel *next, struct error *err);
+MUST_USE enum status registry_file_change(const char *folder, const struct named_kernel *old,
+                                          const struct named_kernel *next, struct error *err);
 
 /* Hands over each kernel in the folder. A file that cannot be used is logged, and never deleted. */
 void kernel_files_load(const char *folder, void (*take)(void *context, struct named_kernel *kernel),

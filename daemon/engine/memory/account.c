@@ -14,8 +14,8 @@ static struct account *add_account(struct accounts *accounts, const char *name)
     struct account *account = alloc_zeroed(1, sizeof *account + length + 1);
     account->accounts = accounts;
     account->name = memcpy(account + 1, name, length + 1);
-    for (size_t kind = 0; kind < KEEPSAKE_KINDS; kind++)
-        TAILQ_INIT(&account->keepsakes[kind]);
+    for (size_t kind = 0; kind < EVICTABLE_KINDS; kind++)
+        TAILQ_INIT(&account->evictables[kind]);
     TAILQ_INIT(&account->refunds);
     SLIST_INSERT_HEAD(&accounts->all, account, link);
     return account;
@@ -121,27 +121,27 @@ const char *account_limit_name(const struct account *account)
     return account->accounts->open_count > 1 ? "this namespace's share" : "the limit";
 }
 
-void account_keep(struct account *account, enum resource resource, struct keepsake *keepsake,
+void account_keep(struct account *account, enum resource resource, struct evictable *evictable,
                   uint64_t amount)
 {
-    TAILQ_INSERT_TAIL(&account->keepsakes[resource], keepsake, link);
+    TAILQ_INSERT_TAIL(&account->evictables[resource], evictable, link);
     account->used[resource] += amount;
 }
 
-void account_forget(struct account *account, enum resource resource, struct keepsake *keepsake,
+void account_forget(struct account *account, enum resource resource, struct evictable *evictable,
                     uint64_t amount)
 {
-    TAILQ_REMOVE(&account->keepsakes[resource], keepsake, link);
+    TAILQ_REMOVE(&account->evictables[resource], evictable, link);
     account->used[resource] -= amount;
 }
 
-struct keepsake *accounts_next_to_forget(const struct accounts *accounts, enum resource resource)
+struct evictable *accounts_next_to_forget(const struct accounts *accounts, enum resource resource)
 {
     const struct account *largest = accounts->rest, *account = NULL;
     SLIST_FOREACH(account, &accounts->all, link)
     if (account->used[resource] > largest->used[resource])
         largest = account;
-    return TAILQ_FIRST(&largest->keepsakes[resource]);
+    return TAILQ_FIRST(&largest->evictables[resource]);
 }
 
 uint64_t account_memory_left(const struct account *account)

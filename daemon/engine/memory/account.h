@@ -14,7 +14,7 @@
 
 enum resource {
     RESOURCE_RESULT_BYTES, /* These two are keepsakes, and make room for new ones. */
-    RESOURCE_RECEIPTS,
+    RESOURCE_IDEMPOTENCY_KEYS,
     RESOURCE_QUEUE, /* More of these is refused. */
     RESOURCE_QUEUE_BYTES,
     RESOURCE_PIPELINES, /* Kernels that accepted jobs hold. */
@@ -24,14 +24,14 @@ enum resource {
     RESOURCE_BUFFERS, /* Blocks of the device's memory: versions, and running jobs' temporaries. */
     RESOURCE_COUNT,
 };
-enum { KEEPSAKE_KINDS = RESOURCE_RECEIPTS + 1 };
+enum { EVICTABLE_KINDS = RESOURCE_IDEMPOTENCY_KEYS + 1 };
 
 /* The name of the account for all other namespaces. */
 #define ACCOUNT_OF_THE_REST "*"
 
 /* Embed one in a record that is kept for as long as there is room. */
-struct keepsake {
-    TAILQ_ENTRY(keepsake) link;
+struct evictable {
+    TAILQ_ENTRY(evictable) link;
 };
 
 struct account {
@@ -39,7 +39,7 @@ struct account {
     const char *name;
     bool open;                     /* A token leads to it, so its parts are set aside. */
     uint64_t used[RESOURCE_COUNT]; /* Whoever takes or gives back a resource counts it here. */
-    TAILQ_HEAD(, keepsake) keepsakes[KEEPSAKE_KINDS]; /* Oldest first. */
+    TAILQ_HEAD(, evictable) evictables[EVICTABLE_KINDS]; /* Oldest first. */
 
     /* Bytes of the device's memory. Any thread may read these two. The quota is 0 for none. */
     _Atomic uint64_t quota, memory;
@@ -76,12 +76,12 @@ bool account_has_room(const struct account *account, enum resource resource, uin
 /* What messages call those amounts: "the limit", or "this namespace's share". */
 const char *account_limit_name(const struct account *account);
 
-void account_keep(struct account *account, enum resource resource, struct keepsake *keepsake,
+void account_keep(struct account *account, enum resource resource, struct evictable *evictable,
                   uint64_t amount);
-void account_forget(struct account *account, enum resource resource, struct keepsake *keepsake,
+void account_forget(struct account *account, enum resource resource, struct evictable *evictable,
                     uint64_t amount);
 /* The one to forget first: the oldest of the account that holds the most. NULL if there is none. */
-struct keepsake *accounts_next_to_forget(const struct accounts *accounts, enum resource resource);
+struct evictable *accounts_next_to_forget(const struct accounts *accounts, enum resource resource);
 
 /* The bytes of memory that its quota has left; UINT64_MAX without one. From any thread. */
 uint64_t account_memory_left(const struct account *account);

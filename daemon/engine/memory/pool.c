@@ -24,7 +24,7 @@ LIST_HEAD(slab_list, pool_slab);
 struct pool_slab {
     struct pool *pool;
     struct slab *slab;
-    struct spans spans;
+    struct free_list spans;
     uint64_t used;
     bool shared;
     bool stale; /* Empty since the last trim. */
@@ -63,7 +63,7 @@ static void destroy_slabs(struct pool *pool, struct slab_list *slabs)
         next = LIST_NEXT(home, link);
         assert(home->used == 0);
         slab_destroy(pool->params.gpu, home->slab);
-        spans_free(&home->spans);
+        free_list_free(&home->spans);
         free(home);
     }
     LIST_INIT(slabs);
@@ -105,7 +105,7 @@ static void add_slab(struct pool *pool, struct slab *slab, bool shared)
 {
     struct pool_slab *home = NEW(struct pool_slab);
     *home = (struct pool_slab){.pool = pool, .slab = slab, .shared = shared};
-    spans_give(&home->spans, 0, slab->size);
+    free_list_give(&home->spans, 0, slab->size);
     LIST_INSERT_HEAD(&pool->slabs, home, link);
     pool->reserved += slab->size;
     timer_set(&pool->trim_timer, KEEP_NS);
@@ -213,7 +213,7 @@ static bool take_from_slabs(struct pool *pool, uint64_t size, struct block *bloc
         bool suits = home->shared || (home->used == 0 && fits_well(pool, home, size));
         uint64_t offset = 0;
         if (suits && home->slab->size - home->used >= size &&
-            spans_take(&home->spans, size, &offset)) {
+            free_list_take(&home->spans, size, &offset)) {
             home->used += size;
             home->stale = false;
             pool->used += size;
@@ -318,7 +318,7 @@ void block_release(struct block *block)
     struct pool_slab *home = block->home;
     if (!home)
         return;
-    spans_give(&home->spans, block->extent.offset, block->extent.size);
+    free_list_give(&home->spans, block->extent.offset, block->extent.size);
     home->used -= block->extent.size;
     home->pool->used -= block->extent.size;
     if (home->used == 0)

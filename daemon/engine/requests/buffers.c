@@ -6,7 +6,7 @@
 static struct buffer_info describe(const char *name, const struct version *version)
 {
     struct buffer_info info = {.name = name, .type = version->type, .state = BUFFER_PENDING};
-    info.durable = version->keeping == KEEP_ON_DISK;
+    info.durable = version->durability == DURABILITY_ON_DISK;
     info.ttl_ns = version->ttl_ns;
     if (version->state == VERSION_READY)
         info.state = BUFFER_READY;
@@ -34,28 +34,28 @@ size_t buffer_list(struct engine *engine, const char *namespace, const char *aft
     return count;
 }
 
-static struct change *delete_durable(struct engine *engine, const char *namespace, const char *name)
+static struct commit *delete_durable(struct engine *engine, const char *namespace, const char *name)
 {
     struct version *absence = version_create(&(struct array_type){0});
     absence->absent = true;
     store_put(&engine->store, namespace, name, absence);
-    struct change *change = change_begin(engine->journal, namespace);
-    change_add(change, name, absence);
+    struct commit *change = commit_begin(engine->commit_queue, namespace);
+    commit_add(change, name, absence);
     version_release(absence);
-    change_submit(change, NULL, NULL);
+    commit_submit(change, NULL, NULL);
     return change;
 }
 
 enum status buffer_delete(struct engine *engine, const char *namespace, const char *name,
-                          struct change **change, struct error *err)
+                          struct commit **change, struct error *err)
 {
     struct version *version = NULL;
     TRY(store_require(&engine->store, namespace, name, &version, err));
-    if (version->keeping == KEEP_NOTHING)
+    if (version->durability == DURABILITY_NONE)
         store_remove(&engine->store, namespace, name);
     else if (change)
         *change = delete_durable(engine, namespace, name);
     else
-        change_release(delete_durable(engine, namespace, name));
+        commit_release(delete_durable(engine, namespace, name));
     return STATUS_OK;
 }

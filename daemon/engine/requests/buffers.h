@@ -10,7 +10,7 @@ enum buffer_state {
     BUFFER_INVALID, /* The job that was writing it stopped midway. */
 };
 
-struct change;
+struct commit;
 
 struct buffer_info {
     const char *name; /* Borrowed until the next call to the engine. */
@@ -32,4 +32,4 @@ size_t buffer_list(struct engine *engine, const char *namespace, const char *aft
  * For a durable buffer it sets *change, unless that is NULL, for the caller to await and release
  * (journal.h). */
 MUST_USE enum status buffer_delete(struct engine *engine, const char *namespace, const char *name,
-                                   struct change **change, struct error *err);
+                                   struct commit **change, struct error *err);

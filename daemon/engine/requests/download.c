@@ -41,7 +41,7 @@ struct download *download_open_version(struct engine *engine, struct version *ve
     download->engine = engine;
     engine->transfers++;
     stream_open(&download->stream, engine->staging, waiter, drop_read_ahead);
-    download->version = version_hold(version);
+    download->version = version_ref(version);
     download->end = array_bytes(&version->type);
     return download;
 }
@@ -84,12 +84,12 @@ static enum status start_transposition(struct download *download, struct error *
 {
     static const char namespace[] = "(downloads)", name[] = "transpose";
     struct store *store = &download->engine->store;
-    TRY(transposition_submit(download->engine, download->version, namespace, name, KEEP_NOTHING,
+    TRY(transposition_submit(download->engine, download->version, namespace, name, DURABILITY_NONE,
                              &download->transposition, err));
     struct version *transpose = store_find(store, namespace, name);
     if (transpose) { /* Else the job has failed already. */
         version_release(download->version);
-        download->version = version_hold(transpose);
+        download->version = version_ref(transpose);
         store_remove(store, namespace, name);
     }
     return STATUS_OK;

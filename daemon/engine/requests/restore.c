@@ -15,7 +15,7 @@
 
 struct restoration {
     struct engine *engine;
-    struct survey survey;
+    struct recovery_scan scan;
     struct waiter waiter;
     uint64_t count, bytes;
 
@@ -29,18 +29,18 @@ struct restoration {
 
 static enum status next_namespace(void *context, struct error *err)
 {
-    return survey_next(context, err);
+    return recovery_scan_next(context, err);
 }
 
 static enum status read_piece(void *context, struct error *err)
 {
     struct restoration *it = context;
     if (!it->file)
-        TRY(survey_open(&it->survey, it->buffer, &it->type, &it->file, err));
+        TRY(recovery_scan_open(&it->scan, it->buffer, &it->type, &it->file, err));
     if (!it->file)
         return STATUS_OK;
     it->size = min_u64(buffer_file_left(it->file), PIECE_BYTES);
-    return survey_read(&it->survey, it->buffer, &it->file, it->piece, it->size, err);
+    return recovery_scan_read(&it->scan, it->buffer, &it->file, it->piece, it->size, err);
 }
 
 static void ignore_wake(struct waiter *waiter)
@@ -62,7 +62,7 @@ static enum status send_piece(struct restoration *it, struct upload *upload, str
 
 static enum status take_piece(struct restoration *it, struct upload **upload, struct error *err)
 {
-    const struct upload_params params = {.namespace = it->survey.namespace,
+    const struct upload_params params = {.namespace = it->scan.namespace,
                                          .name = it->buffer->name,
                                          .type = it->type,
                                          .ttl_ns = it->buffer->ttl_ns,
@@ -92,7 +92,7 @@ static enum status stream_buffer(struct restoration *it, struct upload **upload,
 
 static enum status restore_namespace(struct restoration *it, struct error *err)
 {
-    const struct manifest *manifest = &it->survey.manifest;
+    const struct manifest *manifest = &it->scan.manifest;
     for (size_t i = 0; i < manifest->buffers.count; i++) {
         struct upload *upload = NULL;
         it->buffer = &manifest->buffers.items[i];
@@ -103,15 +103,15 @@ static enum status restore_namespace(struct restoration *it, struct error *err)
         TRY(status);
     }
     for (size_t i = 0; i < manifest->receipts.count; i++)
-        receipt_reinstate(it->engine, it->survey.namespace, &manifest->receipts.items[i]);
+        idempotency_restore(it->engine, it->scan.namespace, &manifest->receipts.items[i]);
     return STATUS_OK;
 }
 
 static enum status restore_all(struct restoration *it, struct error *err)
 {
     for (;;) {
-        TRY(loop_await_work(it->engine->loop, next_namespace, &it->survey, err));
-        if (!it->survey.namespace)
+        TRY(loop_await_work(it->engine->loop, next_namespace, &it->scan, err));
+        if (!it->scan.namespace)
             return STATUS_OK;
         TRY(restore_namespace(it, err));
     }
@@ -120,15 +120,15 @@ static enum status restore_all(struct restoration *it, struct error *err)
 enum status restore_buffers(struct engine *engine, struct error *err)
 {
     struct restoration it = {.engine = engine,
-                             .survey.state_dir = engine->state_dir,
+                             .scan.state_dir = engine->state_dir,
                              .waiter.wake = ignore_wake,
                              .piece = alloc_resize(NULL, PIECE_BYTES, 1)};
     enum status status = restore_all(&it, err);
     if (status == STATUS_OK && it.count > 0)
         log_write(LOG_INFO, "loaded durable buffers: %" PRIu64 ", of %s in all", it.count,
                   size_text(it.bytes).chars);
-    engine->damaged_files = it.survey.damaged;
-    survey_free(&it.survey);
+    engine->damaged_files = it.scan.damaged;
+    recovery_scan_free(&it.scan);
     free(it.piece);
     return status;
 }

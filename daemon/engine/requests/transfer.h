@@ -24,7 +24,7 @@ struct upload_params {
     bool column_major; /* The bytes come in Fortran order. */
     bool zeros;        /* No bytes come: commit at once. */
     uint64_t ttl_ns;   /* 0 keeps the name's, if it has one. */
-    enum keeping keeping;
+    enum durability durability;
     bool
         restores; /* It was accepted before a restart, so a quota counts it but cannot refuse it. */
     struct waiter *waiter;

@@ -9,8 +9,8 @@
 #include "engine/submission/batch.h"
 
 enum status transposition_submit(struct engine *engine, struct version *source,
-                                 const char *namespace, const char *name, enum keeping keeping,
-                                 struct job **out, struct error *err)
+                                 const char *namespace, const char *name,
+                                 enum durability durability, struct job **out, struct error *err)
 {
     char source_name[32];
     (void)snprintf(source_name, sizeof source_name, "source.%016" PRIx64, entropy_u64());
@@ -21,7 +21,7 @@ enum status transposition_submit(struct engine *engine, struct version *source,
         .account = source->block.account,
         .program = &(struct program){.ops = {&op, 1}},
         .priority = INT32_MAX, /* A transfer does not queue behind jobs. */
-        .keeping = keeping,
+        .durability = durability,
         .unlisted = true,
     };
     store_put(&engine->store, namespace, source_name, source);

@@ -7,7 +7,7 @@
 /* Submits a job that writes the transpose of `source` to this name. The caller holds *out. */
 MUST_USE enum status transposition_submit(struct engine *engine, struct version *source,
                                           const char *namespace, const char *name,
-                                          enum keeping keeping, struct job **out,
+                                          enum durability durability, struct job **out,
                                           struct error *err);
 
 /* STATUS_PENDING until that job has ended, and then how it did. */

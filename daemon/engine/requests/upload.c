@@ -27,8 +27,8 @@ struct upload {
     bool zeros;
     bool restores;
     uint64_t ttl_ns;
-    enum keeping keeping;     /* As asked. */
-    uint64_t first_later_job; /* It waits for memory only on the jobs before this one. */
+    enum durability durability; /* As asked. */
+    uint64_t first_later_job;   /* It waits for memory only on the jobs before this one. */
 
     struct version *version;
     uint64_t written;
@@ -36,7 +36,7 @@ struct upload {
     bool committed, replaced, durable;
     uint64_t named_ttl_ns; /* As asked, or as the name had it before. */
     uint64_t tag;
-    struct change *change; /* Of several uploads, the first has it. */
+    struct commit *change; /* Of several uploads, the first has it. */
     struct job *transposition;
 };
 
@@ -116,7 +116,7 @@ enum status upload_open(struct engine *engine, const struct upload_params *param
     uint64_t size = array_bytes(&params->type);
     if (!params->restores)
         TRY(upload_check_room(engine, params->namespace, "this buffer", size, size, err));
-    if (params->keeping == KEEP_ON_DISK && !engine->state_dir)
+    if (params->durability == DURABILITY_ON_DISK && !engine->state_dir)
         return error_set(err, STATUS_UNSUPPORTED,
                          "the daemon has no state directory for durable buffers; start it with "
                          "--state-dir, or leave out durable=true");
@@ -131,10 +131,10 @@ enum status upload_open(struct engine *engine, const struct upload_params *param
     upload->column_major = params->column_major && !params->zeros && params->type.shape.rank > 1;
     upload->token = params->token;
     upload->ttl_ns = params->ttl_ns;
-    upload->keeping = params->keeping;
+    upload->durability = params->durability;
     upload->zeros = params->zeros;
     upload->restores = params->restores;
-    upload->first_later_job = engine->history.next_sequence;
+    upload->first_later_job = engine->job_table.next_sequence;
 
     struct array_type stored = params->type;
     for (unsigned i = 0; upload->column_major && i < stored.shape.rank; i++)
@@ -209,11 +209,11 @@ static enum status finish_transposed(struct upload *upload, struct error *err)
         struct phrase random = phrase("transpose.%016" PRIx64, entropy_u64());
         const char *name = random.chars;
         TRY(transposition_submit(upload->engine, upload->version, upload->namespace, name,
-                                 KEEP_NOTHING, &upload->transposition, err));
+                                 DURABILITY_NONE, &upload->transposition, err));
         struct version *transpose = store_find(store, upload->namespace, name);
         if (transpose) { /* Else the job has failed already. */
             version_release(upload->version);
-            upload->version = version_hold(transpose);
+            upload->version = version_ref(transpose);
             store_remove(store, upload->namespace, name);
         }
     }
@@ -233,13 +233,13 @@ enum status upload_finish(struct upload *upload, struct error *err)
 
 static bool needs_disk(const struct upload *upload)
 {
-    return upload->keeping == KEEP_ON_DISK ||
-           store_is_journaled(&upload->engine->store, upload->namespace, upload->name);
+    return upload->durability == DURABILITY_ON_DISK ||
+           store_needs_commit(&upload->engine->store, upload->namespace, upload->name);
 }
 
-static enum keeping keeping_to_ask(const struct upload *upload)
+static enum durability durability_to_ask(const struct upload *upload)
 {
-    return needs_disk(upload) ? upload->keeping : KEEP_NOTHING;
+    return needs_disk(upload) ? upload->durability : DURABILITY_NONE;
 }
 
 /* Once the name has its new version, or has lost it again to a transposition that failed. */
@@ -249,7 +249,7 @@ static void note_named(struct upload *upload)
     if (upload->ttl_ns)
         store_set_ttl(store, upload->namespace, upload->name, upload->ttl_ns);
     struct version *version = store_find(store, upload->namespace, upload->name);
-    upload->durable = version && version->keeping == KEEP_ON_DISK;
+    upload->durable = version && version->durability == DURABILITY_ON_DISK;
     upload->named_ttl_ns = version ? version->ttl_ns : 0;
     upload->tag = version ? version_tag(version) : 0;
     upload->committed = true;
@@ -258,7 +258,7 @@ static void note_named(struct upload *upload)
 static void publish(struct upload *upload)
 {
     assert(upload->version->uploaded && !upload->column_major);
-    upload->version->keeping = keeping_to_ask(upload);
+    upload->version->durability = durability_to_ask(upload);
     upload->replaced =
         store_put(&upload->engine->store, upload->namespace, upload->name, upload->version);
     note_named(upload);
@@ -266,33 +266,33 @@ static void publish(struct upload *upload)
 
 void upload_reinstate(struct upload *upload)
 {
-    upload->keeping = KEEP_ON_DISK;
+    upload->durability = DURABILITY_ON_DISK;
     publish(upload);
 }
 
 /* Nothing else knows of their versions yet, so these can go back to being planned. */
 static void publish_all(struct upload *const *uploads, size_t count)
 {
-    struct change *change = NULL;
+    struct commit *change = NULL;
     for (size_t i = 0; i < count && !change; i++)
         if (needs_disk(uploads[i]))
-            change = change_begin(uploads[i]->engine->journal, uploads[i]->namespace);
+            change = commit_begin(uploads[i]->engine->commit_queue, uploads[i]->namespace);
     for (size_t i = 0; i < count; i++) {
         assert(uploads[i]->version->state == VERSION_READY);
         if (change)
             uploads[i]->version->state = VERSION_PLANNED;
         publish(uploads[i]);
         if (change)
-            change_add(change, uploads[i]->name, uploads[i]->version);
+            commit_add(change, uploads[i]->name, uploads[i]->version);
     }
     uploads[0]->change = change;
     if (change)
-        change_submit(change, NULL, NULL);
+        commit_submit(change, NULL, NULL);
 }
 
 static enum status await_disk(struct upload *upload, struct error *err)
 {
-    return upload->change ? change_await(upload->change, upload->stream.waiter, err) : STATUS_OK;
+    return upload->change ? commit_await(upload->change, upload->stream.waiter, err) : STATUS_OK;
 }
 
 enum status upload_commit_all(struct upload *const *uploads, size_t count, bool *created,
@@ -316,7 +316,7 @@ static enum status take_effect(struct upload *upload, struct error *err)
     if (upload->column_major) {
         upload->replaced = store_find(&engine->store, upload->namespace, upload->name) != NULL;
         TRY(transposition_submit(engine, upload->version, upload->namespace, upload->name,
-                                 keeping_to_ask(upload), &upload->transposition, err));
+                                 durability_to_ask(upload), &upload->transposition, err));
         note_named(upload);
     } else if (needs_disk(upload)) {
         TRY(upload_finish(upload, err));
@@ -369,7 +369,7 @@ void upload_close(struct upload *upload)
         return;
     upload->engine->transfers--;
     stream_close(&upload->stream);
-    change_release(upload->change);
+    commit_release(upload->change);
     job_release(upload->transposition);
     version_release(upload->version);
     free(upload->namespace);

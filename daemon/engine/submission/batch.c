@@ -21,8 +21,8 @@ struct batch {
     struct batch_params params;
     struct account *account;
     struct principal principal;
-    struct outlook outlook;
-    struct linkage linkage;
+    struct store_overlay overlay;
+    struct user_kernel_set user_kernels;
     uint64_t waiting_since_ns, compile_ns; /* For its kernels. */
     bool stale; /* Its plans, if it has any, were made for other kernels. */
     bool accepted;
@@ -32,12 +32,12 @@ struct batch {
     uint64_t tuning_edition;
     enum status status;
     struct error error;
-    struct run *runs[]; /* NULL for a routine. */
+    struct execution *executions[]; /* NULL for a routine. */
 };
 
-static uint64_t host_bytes_of(const struct job_params *params, const struct run *run)
+static uint64_t host_bytes_of(const struct job_params *params, const struct execution *execution)
 {
-    return job_host_bytes(params) + (run ? run_host_bytes(run) : 0);
+    return job_host_bytes(params) + (execution ? execution_host_bytes(execution) : 0);
 }
 
 static enum status refuse_bytes(uint64_t bytes, const char *limit_name, uint64_t limit,
@@ -76,39 +76,40 @@ static enum status check_readonly(const struct plan *plan, struct error *err)
                      writes ? plan->outputs.items[0].name : plan->frees.items[0]);
 }
 
-static enum status create_run(struct batch *batch, const struct tuning *tuning,
-                              const struct job_params *job, struct run **out, struct error *err)
+static enum status create_execution(struct batch *batch, const struct tuning *tuning,
+                                    const struct job_params *job, struct execution **out,
+                                    struct error *err)
 {
-    struct plan_order order = {
+    struct plan_request order = {
         .planner = job->planner ? job->planner : plan_build,
         .params = {.program = job->program,
                    .caps = engine_caps(batch->engine),
                    .tuning = tuning,
-                   .lookup = outlook_look_up,
-                   .context = &batch->outlook,
-                   .find_kernel = linkage_find,
-                   .kernels = &batch->linkage,
+                   .lookup = store_overlay_look_up,
+                   .context = &batch->overlay,
+                   .find_kernel = user_kernel_set_find,
+                   .kernels = &batch->user_kernels,
                    .max_returned_elements = batch->params.max_returned_elements,
                    .explain = batch->params.explain},
         .program_id = job->program_id,
         .tuning_edition = batch->tuning_edition,
     };
-    linkage_list_serials(&batch->linkage, &job->program->ops, &order.kernel_serials);
-    enum status status = run_create(batch->engine, batch->account, job, &order, out, err);
+    user_kernel_set_list_serials(&batch->user_kernels, &job->program->ops, &order.kernel_serials);
+    enum status status = execution_create(batch->engine, batch->account, job, &order, out, err);
     text_free(&order.kernel_serials);
     return status;
 }
 
 static enum status plan_job(struct batch *batch, const struct tuning *tuning,
-                            const struct job_params *job, struct run **out, struct error *err)
+                            const struct job_params *job, struct execution **out, struct error *err)
 {
-    assert(!job->program != !job->routine);
+    assert(!job->program != !job->host_job);
     if (job->program) {
-        TRY(create_run(batch, tuning, job, out, err));
+        TRY(create_execution(batch, tuning, job, out, err));
         const struct plan *plan = (*out)->plan;
         if (batch->params.readonly && !batch->params.explain)
             TRY(check_readonly(plan, err));
-        outlook_apply(&batch->outlook, plan);
+        store_overlay_apply(&batch->overlay, plan);
         for (size_t i = 0; i < plan->returns.count; i++)
             batch->returned_elements +=
                 tensor_json_count(&plan->returns.items[i].type.shape, TENSOR_ENCODING_JSON);
@@ -120,26 +121,27 @@ static enum status plan_job(struct batch *batch, const struct tuning *tuning,
 static enum status plan_jobs(struct batch *batch)
 {
     struct tuning tuning;
-    batch->tuning_edition = tuner_read(batch->engine, &tuning);
+    batch->tuning_edition = tuning_holder_read(batch->engine, &tuning);
     batch->host_bytes = batch->returned_elements = 0;
     for (batch->planned = 0; batch->planned < batch->params.count; batch->planned++)
         TRY(plan_job(batch, &tuning, &batch->params.jobs[batch->planned],
-                     &batch->runs[batch->planned], &batch->error));
+                     &batch->executions[batch->planned], &batch->error));
     return STATUS_OK;
 }
 
 static void discard_plans(struct batch *batch)
 {
     for (size_t i = 0; i < batch->params.count; i++) {
-        run_discard(batch->runs[i]);
-        batch->runs[i] = NULL;
+        execution_discard(batch->executions[i]);
+        batch->executions[i] = NULL;
     }
-    outlook_clear(&batch->outlook);
+    store_overlay_clear(&batch->overlay);
 }
 
 struct batch *batch_plan(struct engine *engine, const struct batch_params *params)
 {
-    struct batch *batch = alloc_zeroed(1, sizeof *batch + params->count * sizeof(struct run *));
+    struct batch *batch =
+        alloc_zeroed(1, sizeof *batch + params->count * sizeof(struct execution *));
     batch->engine = engine;
     batch->params = *params;
     batch->account = params->count > 0 ? params->jobs[0].account : NULL;
@@ -147,16 +149,17 @@ struct batch *batch_plan(struct engine *engine, const struct batch_params *param
         batch->account = engine_account(engine, params->namespace);
     batch->principal =
         params->principal ? *params->principal : principal_of(batch->account, params->namespace);
-    batch->outlook = (struct outlook){.store = &engine->store, .namespace = params->namespace};
-    batch->linkage = (struct linkage){
+    batch->overlay =
+        (struct store_overlay){.store = &engine->store, .namespace = params->namespace};
+    batch->user_kernels = (struct user_kernel_set){
         .engine = engine,
         .namespace = params->kernel_namespace ? params->kernel_namespace : params->namespace,
         .principal = &batch->principal,
         .named_only = params->named_kernels_only};
     for (size_t i = 0; i < params->count; i++)
         if (params->jobs[i].program)
-            linkage_gather(&batch->linkage, &params->jobs[i].program->ops);
-    batch->stale = batch->linkage.links.count > 0;
+            user_kernel_set_gather(&batch->user_kernels, &params->jobs[i].program->ops);
+    batch->stale = batch->user_kernels.links.count > 0;
     if (!batch->stale)
         batch->status = plan_jobs(batch);
     return batch;
@@ -164,19 +167,19 @@ struct batch *batch_plan(struct engine *engine, const struct batch_params *param
 
 enum status batch_await_kernels(struct batch *batch, struct waiter *waiter, struct error *err)
 {
-    if (batch->linkage.links.count == 0)
+    if (batch->user_kernels.links.count == 0)
         return STATUS_OK;
     TRY(engine_check_ready(batch->engine, err));
     if (batch->waiting_since_ns)
         batch->compile_ns += clock_ns() - batch->waiting_since_ns;
-    bool built = linkage_await(&batch->linkage, waiter, &batch->stale);
+    bool built = user_kernel_set_await(&batch->user_kernels, waiter, &batch->stale);
     batch->waiting_since_ns = built ? 0 : clock_ns();
     return built ? STATUS_OK : STATUS_PENDING;
 }
 
 bool batch_is_planned(const struct batch *batch)
 {
-    return !batch->stale && outlook_holds(&batch->outlook);
+    return !batch->stale && store_overlay_holds(&batch->overlay);
 }
 
 void batch_finish_plans(struct batch *batch)
@@ -201,12 +204,12 @@ enum status batch_check(struct batch *batch, size_t *blamed, struct error *err)
 
 const struct module *batch_faulty_module(const struct batch *batch, const struct error *err)
 {
-    return linkage_blame(&batch->linkage, err);
+    return user_kernel_set_blame(&batch->user_kernels, err);
 }
 
 const struct plan *batch_job_plan(const struct batch *batch, size_t index)
 {
-    return batch->runs[index] ? batch->runs[index]->plan : NULL;
+    return batch->executions[index] ? batch->executions[index]->plan : NULL;
 }
 
 uint64_t batch_returned_elements(const struct batch *batch)
@@ -252,16 +255,16 @@ static size_t count_new_kernels(const struct batch *batch)
 {
     struct table seen = {0};
     for (size_t i = 0; i < batch->params.count; i++) {
-        struct run *run = batch->runs[i];
-        for (size_t k = 0; run && k < run->plan->kernels.count; k++) {
-            const struct plan_kernel *kernel = &run->plan->kernels.items[k];
-            struct hashed_key key = run->shared->kernel_keys[k];
+        struct execution *execution = batch->executions[i];
+        for (size_t k = 0; execution && k < execution->plan->kernels.count; k++) {
+            const struct plan_kernel *kernel = &execution->plan->kernels.items[k];
+            struct hashed_key key = execution->shared->kernel_keys[k];
             if (kernel_is_paid_for(batch->engine->kernels, kernel, key))
                 continue;
             if (kernel->built)
                 key = table_hash((const void *)&kernel->built, sizeof(struct kernel *));
             if (!table_find_hashed(&seen, key))
-                table_insert(&seen, key.bytes, key.size, run);
+                table_insert(&seen, key.bytes, key.size, execution);
         }
     }
     size_t count = seen.count;
@@ -283,9 +286,9 @@ static bool may_pass_limit(const struct batch *batch, uint64_t count, uint64_t l
 static enum status check_kernels(const struct batch *batch, struct error *err)
 {
     const struct account *account = batch->account;
-    uint64_t limit = kernels_max_held(batch->engine->kernels), count = 0;
+    uint64_t limit = pipeline_cache_max_held(batch->engine->kernels), count = 0;
     for (size_t i = 0; i < batch->params.count; i++)
-        count += batch->runs[i] ? batch->runs[i]->plan->kernels.count : 0;
+        count += batch->executions[i] ? batch->executions[i]->plan->kernels.count : 0;
     if (count > limit / 2 || !account_has_room(account, RESOURCE_PIPELINES, count, limit))
         count = count_new_kernels(batch);
 
@@ -325,15 +328,15 @@ enum status batch_accept(struct batch *batch, struct job **out, struct error *er
     uint64_t now_ns = clock_ns();
     for (size_t i = 0; i < batch->params.count; i++) {
         const struct job_params *params = &batch->params.jobs[i];
-        struct run *run = batch->runs[i];
-        batch->runs[i] = NULL;
-        out[i] = job_create(engine, &origin, params, run ? run->plan : NULL,
-                            host_bytes_of(params, run), now_ns - batch->compile_ns);
+        struct execution *execution = batch->executions[i];
+        batch->executions[i] = NULL;
+        out[i] = job_create(engine, &origin, params, execution ? execution->plan : NULL,
+                            host_bytes_of(params, execution), now_ns - batch->compile_ns);
         out[i]->status.tally.compile_ns = batch->compile_ns;
-        if (run)
-            scheduler_add(&engine->scheduler, out[i], run);
+        if (execution)
+            scheduler_add(&engine->scheduler, out[i], execution);
         else
-            routines_add(&engine->routines, out[i]);
+            host_jobs_add(&engine->host_jobs, out[i]);
     }
     scheduler_advance(&engine->scheduler);
     return STATUS_OK;
@@ -344,11 +347,11 @@ void batch_free(struct batch *batch)
     if (!batch)
         return;
     discard_plans(batch);
-    linkage_free(&batch->linkage);
+    user_kernel_set_free(&batch->user_kernels);
     for (size_t i = 0; !batch->accepted && i < batch->params.count; i++) {
-        struct routine *routine = batch->params.jobs[i].routine;
-        if (routine)
-            routine->destroy(routine);
+        struct host_job *host_job = batch->params.jobs[i].host_job;
+        if (host_job)
+            host_job->destroy(host_job);
     }
     free(batch);
 }

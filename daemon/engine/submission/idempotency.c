@@ -8,22 +8,22 @@
 #include "base/system/alloc.h"
 #include "engine/internal.h"
 
-struct receipt {
+struct idempotency_record {
     struct text name;
     uint64_t digest[2];
     uint64_t first_sequence;
     uint64_t kept_jobs; /* Not 0 if it is from before a restart. */
     struct account *account;
-    struct keepsake keepsake;
+    struct evictable evictable;
 };
 
-struct receipts {
+struct idempotency_table {
     struct table by_name;
     const struct accounts *accounts;
 };
 
 /* No namespace has a space in its name. */
-static struct text name_of(const struct receipt_key *key)
+static struct text name_of(const struct idempotency_key *key)
 {
     struct text name = {0};
     text_printf(&name, "%s %s", key->namespace, key->text);
@@ -31,94 +31,96 @@ static struct text name_of(const struct receipt_key *key)
     return name;
 }
 
-static void forget_one(struct receipts *receipts)
+static void forget_one(struct idempotency_table *idempotency)
 {
-    struct receipt *receipt = CONTAINER_OF(
-        accounts_next_to_forget(receipts->accounts, RESOURCE_RECEIPTS), struct receipt, keepsake);
-    account_forget(receipt->account, RESOURCE_RECEIPTS, &receipt->keepsake, 1);
-    table_remove(&receipts->by_name, receipt->name.chars, receipt->name.length);
-    text_free(&receipt->name);
-    free(receipt);
+    struct idempotency_record *record =
+        CONTAINER_OF(accounts_next_to_forget(idempotency->accounts, RESOURCE_IDEMPOTENCY_KEYS),
+                     struct idempotency_record, evictable);
+    account_forget(record->account, RESOURCE_IDEMPOTENCY_KEYS, &record->evictable, 1);
+    table_remove(&idempotency->by_name, record->name.chars, record->name.length);
+    text_free(&record->name);
+    free(record);
 }
 
-struct receipts *receipts_create(const struct accounts *accounts)
+struct idempotency_table *idempotency_table_create(const struct accounts *accounts)
 {
-    struct receipts *receipts = NEW(struct receipts);
-    receipts->accounts = accounts;
-    return receipts;
+    struct idempotency_table *idempotency = NEW(struct idempotency_table);
+    idempotency->accounts = accounts;
+    return idempotency;
 }
 
-void receipts_destroy(struct receipts *receipts)
+void idempotency_table_destroy(struct idempotency_table *idempotency)
 {
-    while (receipts->by_name.count > 0)
-        forget_one(receipts);
-    table_free(&receipts->by_name);
-    free(receipts);
+    while (idempotency->by_name.count > 0)
+        forget_one(idempotency);
+    table_free(&idempotency->by_name);
+    free(idempotency);
 }
 
-static struct receipt *add(struct engine *engine, const struct receipt_key *key)
+static struct idempotency_record *add(struct engine *engine, const struct idempotency_key *key)
 {
-    struct receipts *receipts = engine->receipts;
-    if (receipts->by_name.count >= RECEIPTS_KEPT)
-        forget_one(receipts);
-    struct receipt *receipt = NEW(struct receipt);
-    receipt->name = name_of(key);
-    memcpy(receipt->digest, key->digest, sizeof receipt->digest);
-    receipt->account = key->account;
-    account_keep(key->account, RESOURCE_RECEIPTS, &receipt->keepsake, 1);
-    table_insert(&receipts->by_name, receipt->name.chars, receipt->name.length, receipt);
-    return receipt;
+    struct idempotency_table *idempotency = engine->idempotency;
+    if (idempotency->by_name.count >= IDEMPOTENCY_KEYS_KEPT)
+        forget_one(idempotency);
+    struct idempotency_record *record = NEW(struct idempotency_record);
+    record->name = name_of(key);
+    memcpy(record->digest, key->digest, sizeof record->digest);
+    record->account = key->account;
+    account_keep(key->account, RESOURCE_IDEMPOTENCY_KEYS, &record->evictable, 1);
+    table_insert(&idempotency->by_name, record->name.chars, record->name.length, record);
+    return record;
 }
 
-void receipt_issue(struct engine *engine, const struct receipt_key *key, struct job *const *jobs,
-                   size_t count)
+void idempotency_remember(struct engine *engine, const struct idempotency_key *key,
+                          struct job *const *jobs, size_t count)
 {
     add(engine, key)->first_sequence = count > 0 ? jobs[0]->sequence : 0;
     const struct manifest_receipt kept = {key->text, {key->digest[0], key->digest[1]}, .jobs = 1};
     for (size_t i = 0; i < count; i++) {
-        struct change *change = scheduler_change_of(jobs[i]);
+        struct commit *change = scheduler_change_of(jobs[i]);
         if (change)
-            change_note_receipt(change, &kept);
+            commit_note_idempotency_key(change, &kept);
     }
 }
 
-void receipt_reinstate(struct engine *engine, const char *namespace,
-                       const struct manifest_receipt *kept)
+void idempotency_restore(struct engine *engine, const char *namespace,
+                         const struct manifest_receipt *kept)
 {
-    const struct receipt_key key = {.namespace = namespace,
-                                    .account = engine_account(engine, namespace),
-                                    .text = kept->key,
-                                    .digest = {kept->digest[0], kept->digest[1]}};
+    const struct idempotency_key key = {.namespace = namespace,
+                                        .account = engine_account(engine, namespace),
+                                        .text = kept->key,
+                                        .digest = {kept->digest[0], kept->digest[1]}};
     add(engine, &key)->kept_jobs = kept->jobs;
 }
 
-enum status receipt_redeem(struct engine *engine, const struct receipt_key *key, bool *known,
-                           struct job **out, size_t count, struct error *err)
+enum status idempotency_lookup(struct engine *engine, const struct idempotency_key *key,
+                               bool *known, struct job **out, size_t count, struct error *err)
 {
     struct text name = name_of(key);
-    const struct receipt *receipt = table_find(&engine->receipts->by_name, name.chars, name.length);
+    const struct idempotency_record *record =
+        table_find(&engine->idempotency->by_name, name.chars, name.length);
     text_free(&name);
-    *known = receipt != NULL;
-    if (!receipt)
+    *known = record != NULL;
+    if (!record)
         return STATUS_OK;
-    if (memcmp(receipt->digest, key->digest, sizeof key->digest) != 0)
+    if (memcmp(record->digest, key->digest, sizeof key->digest) != 0)
         return error_set(err, STATUS_CONFLICT,
                          "the Idempotency-Key \"%.100s\" came with a different body before; send "
                          "the same bytes to retry, or a new key for a new job",
                          key->text);
-    if (receipt->kept_jobs > 0)
+    if (record->kept_jobs > 0)
         return error_set(err, STATUS_EXPIRED,
                          "the request with the Idempotency-Key \"%.100s\" ran before the daemon "
                          "restarted, and is not run again: %" PRIu64 " of its %zu jobs changed "
                          "durable buffers, and those changes stand; read the buffers",
-                         key->text, receipt->kept_jobs, count);
+                         key->text, record->kept_jobs, count);
 
     for (size_t i = 0; i < count; i++) {
         char id[JOB_ID_SIZE];
-        history_format_id(&engine->history, receipt->first_sequence + i, id);
-        TRY(history_find(&engine->history, key->namespace, id, &out[i], err));
+        job_table_format_id(&engine->job_table, record->first_sequence + i, id);
+        TRY(job_table_find(&engine->job_table, key->namespace, id, &out[i], err));
     }
     for (size_t i = 0; i < count; i++)
-        job_hold(out[i]);
+        job_ref(out[i]);
     return STATUS_OK;
 }

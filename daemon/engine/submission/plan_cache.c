@@ -9,25 +9,25 @@
 
 #define CACHE_BYTES (32 * MIB)
 
-struct plans {
+struct plan_cache {
     struct cache *cache;
     _Atomic uint64_t hits, misses;
 };
 
 /* Stands between the planner and the lookup that it was given. */
-struct witness {
+struct guard_recorder {
     const struct plan_params *params;
     struct shared_plan *shared;
 };
 
-struct plans *plans_create(void)
+struct plan_cache *plan_cache_create(void)
 {
-    struct plans *plans = NEW(struct plans);
+    struct plan_cache *plans = NEW(struct plan_cache);
     plans->cache = cache_create(CACHE_BYTES);
     return plans;
 }
 
-void plans_destroy(struct plans *plans)
+void plan_cache_destroy(struct plan_cache *plans)
 {
     if (plans)
         cache_destroy(plans->cache);
@@ -37,13 +37,13 @@ void plans_destroy(struct plans *plans)
 static enum status look_up_and_note(void *context, const char *name, struct array_type *out,
                                     struct error *err)
 {
-    const struct witness *witness = context;
-    struct arena *arena = &witness->shared->cached.arena;
-    struct premise *premise = ARRAY_PUSH(arena, &witness->shared->premises);
-    premise->name = arena_string(arena, name);
-    premise->status = witness->params->lookup(witness->params->context, name, &premise->type, err);
-    *out = premise->type;
-    return premise->status;
+    const struct guard_recorder *recorder = context;
+    struct arena *arena = &recorder->shared->cached.arena;
+    struct plan_guard *guard = ARRAY_PUSH(arena, &recorder->shared->guards);
+    guard->name = arena_string(arena, name);
+    guard->status = recorder->params->lookup(recorder->params->context, name, &guard->type, err);
+    *out = guard->type;
+    return guard->status;
 }
 
 static void note_kernel_keys(struct shared_plan *shared)
@@ -54,12 +54,13 @@ static void note_kernel_keys(struct shared_plan *shared)
         shared->kernel_keys[i] = kernel_key(&shared->plan.kernels.items[i]);
 }
 
-static enum status make(const struct plan_order *order, struct shared_plan **out, struct error *err)
+static enum status make(const struct plan_request *order, struct shared_plan **out,
+                        struct error *err)
 {
     struct shared_plan *shared = cached_create(sizeof *shared);
     struct plan_params params = order->params;
     params.lookup = look_up_and_note;
-    params.context = &(struct witness){&order->params, shared};
+    params.context = &(struct guard_recorder){&order->params, shared};
     enum status status = order->planner(&params, &shared->cached.arena, &shared->plan, err);
     if (status != STATUS_OK) {
         cached_release(&shared->cached);
@@ -70,25 +71,25 @@ static enum status make(const struct plan_order *order, struct shared_plan **out
     return STATUS_OK;
 }
 
-static bool premises_hold(const struct shared_plan *shared, const struct plan_params *params)
+static bool guards_hold(const struct shared_plan *shared, const struct plan_params *params)
 {
-    for (size_t i = 0; i < shared->premises.count; i++) {
-        const struct premise *premise = &shared->premises.items[i];
+    for (size_t i = 0; i < shared->guards.count; i++) {
+        const struct plan_guard *guard = &shared->guards.items[i];
         struct array_type type;
         struct error ignored;
-        enum status status = params->lookup(params->context, premise->name, &type, &ignored);
-        if (status != premise->status ||
-            (status == STATUS_OK && (type.dtype != premise->type.dtype ||
-                                     !shape_equal(&type.shape, &premise->type.shape))))
+        enum status status = params->lookup(params->context, guard->name, &type, &ignored);
+        if (status != guard->status ||
+            (status == STATUS_OK &&
+             (type.dtype != guard->type.dtype || !shape_equal(&type.shape, &guard->type.shape))))
             return false;
     }
     return true;
 }
 
-static struct text key_of(const struct plan_order *order)
+static struct text key_of(const struct plan_request *order)
 {
     const struct plan_params *params = &order->params;
-    const uint64_t words[] = {order->program_id, order->tuning_edition, params->frugal,
+    const uint64_t words[] = {order->program_id, order->tuning_edition, params->low_memory,
                               params->explain, params->max_returned_elements};
     struct text key = {0};
     text_append_bytes(&key, words, sizeof words);
@@ -97,11 +98,11 @@ static struct text key_of(const struct plan_order *order)
     return key;
 }
 
-static enum status find_or_make(struct plans *plans, const struct plan_order *order,
+static enum status find_or_make(struct plan_cache *plans, const struct plan_request *order,
                                 const struct text *key, struct shared_plan **out, struct error *err)
 {
     struct shared_plan *found = cache_find(plans->cache, alloc_checked_text(key), key->length);
-    if (found && premises_hold(found, &order->params)) {
+    if (found && guards_hold(found, &order->params)) {
         plans->hits++;
         *out = found;
         return STATUS_OK;
@@ -114,8 +115,8 @@ static enum status find_or_make(struct plans *plans, const struct plan_order *or
     return STATUS_OK;
 }
 
-enum status plans_obtain(struct plans *plans, const struct plan_order *order,
-                         struct shared_plan **out, struct error *err)
+enum status plan_cache_obtain(struct plan_cache *plans, const struct plan_request *order,
+                              struct shared_plan **out, struct error *err)
 {
     if (order->program_id == 0)
         return make(order, out, err);
@@ -125,7 +126,7 @@ enum status plans_obtain(struct plans *plans, const struct plan_order *order,
     return status;
 }
 
-struct plan_stats plans_stats(const struct plans *plans)
+struct plan_stats plan_cache_stats(const struct plan_cache *plans)
 {
     return (struct plan_stats){plans->hits, plans->misses};
 }

@@ -9,7 +9,7 @@
 #include "proto/text/text.h"
 
 /* What the planner asked about a name, and was told. */
-struct premise {
+struct plan_guard {
     const char *name;
     enum status status;
     struct array_type type; /* With STATUS_OK. */
@@ -18,11 +18,11 @@ struct premise {
 struct shared_plan {
     struct cached cached;
     struct plan plan;
-    ARRAY(struct premise) premises;
-    struct hashed_key *kernel_keys; /* For kernel_hold: one for each of the plan's kernels. */
+    ARRAY(struct plan_guard) guards;
+    struct hashed_key *kernel_keys; /* For kernel_ref: one for each of the plan's kernels. */
 };
 
-struct plan_order {
+struct plan_request {
     plan_function *planner;
     struct plan_params params;
     /* These stand for what the params point to. A plan is shared only if program_id is not 0. */
@@ -30,14 +30,14 @@ struct plan_order {
     struct text kernel_serials; /* Of what find_kernel gives for each `run` op, as bytes. */
 };
 
-struct plans;
+struct plan_cache;
 
-struct plans *plans_create(void);
+struct plan_cache *plan_cache_create(void);
 /* Accepts NULL. */
-void plans_destroy(struct plans *plans);
+void plan_cache_destroy(struct plan_cache *plans);
 
 /* Finds the plan that the order would give, or makes it. The caller holds *out. */
-MUST_USE enum status plans_obtain(struct plans *plans, const struct plan_order *order,
-                                  struct shared_plan **out, struct error *err);
+MUST_USE enum status plan_cache_obtain(struct plan_cache *plans, const struct plan_request *order,
+                                       struct shared_plan **out, struct error *err);
 
-struct plan_stats plans_stats(const struct plans *plans);
+struct plan_stats plan_cache_stats(const struct plan_cache *plans);

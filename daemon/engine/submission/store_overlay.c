@@ -18,39 +18,41 @@ struct prospect {
     struct answer now;
 };
 
-static struct answer ask_store(const struct outlook *outlook, const char *name, struct error *err)
+static struct answer ask_store(const struct store_overlay *overlay, const char *name,
+                               struct error *err)
 {
     struct answer answer = {0};
-    answer.status = store_look_up(outlook->store, outlook->namespace, name, &answer.type, err);
+    answer.status = store_look_up(overlay->store, overlay->namespace, name, &answer.type, err);
     return answer;
 }
 
-static struct prospect *find(const struct outlook *outlook, const char *name)
+static struct prospect *find(const struct store_overlay *overlay, const char *name)
 {
-    return table_find(&outlook->names, name, strlen(name));
+    return table_find(&overlay->names, name, strlen(name));
 }
 
-static struct prospect *add(struct outlook *outlook, const char *name)
+static struct prospect *add(struct store_overlay *overlay, const char *name)
 {
-    struct prospect *prospect = ARENA_NEW(&outlook->arena, struct prospect, 1);
-    prospect->name = arena_string(&outlook->arena, name);
-    table_insert(&outlook->names, prospect->name, strlen(name), prospect);
+    struct prospect *prospect = ARENA_NEW(&overlay->arena, struct prospect, 1);
+    prospect->name = arena_string(&overlay->arena, name);
+    table_insert(&overlay->names, prospect->name, strlen(name), prospect);
     return prospect;
 }
 
-static enum status look_up(struct outlook *outlook, const char *name, struct array_type *out,
+static enum status look_up(struct store_overlay *overlay, const char *name, struct array_type *out,
                            struct error *err)
 {
-    struct prospect *prospect = find(outlook, name);
+    struct prospect *prospect = find(overlay, name);
     if (!prospect) {
-        prospect = add(outlook, name);
+        prospect = add(overlay, name);
         prospect->asked = true;
-        prospect->now = prospect->stored = ask_store(outlook, name, err);
+        prospect->now = prospect->stored = ask_store(overlay, name, err);
     } else if (prospect->now.status == STATUS_NOT_FOUND) {
-        return store_refuse_missing(outlook->namespace, name, err);
+        return store_refuse_missing(overlay->namespace, name, err);
     } else if (prospect->now.status != STATUS_OK) {
-        /* Asked again for the message. If the answer has changed, outlook_holds is to notice. */
-        prospect->now = ask_store(outlook, name, err);
+        /* Asked again for the message. If the answer has changed, store_overlay_holds is to notice.
+         */
+        prospect->now = ask_store(overlay, name, err);
         if (prospect->now.status != prospect->stored.status)
             prospect->stored.status = STATUS_PENDING;
     }
@@ -58,30 +60,30 @@ static enum status look_up(struct outlook *outlook, const char *name, struct arr
     return prospect->now.status;
 }
 
-enum status outlook_look_up(void *context, const char *name, struct array_type *out,
-                            struct error *err)
+enum status store_overlay_look_up(void *context, const char *name, struct array_type *out,
+                                  struct error *err)
 {
-    struct outlook *outlook = context;
-    enum status status = look_up(outlook, name, out, err);
-    if (status != STATUS_NOT_FOUND || outlook->hints == MAX_HINTS)
+    struct store_overlay *overlay = context;
+    enum status status = look_up(overlay, name, out, err);
+    if (status != STATUS_NOT_FOUND || overlay->hints == MAX_HINTS)
         return status;
-    outlook->hints++;
-    return store_refuse_with_hint(outlook->store, outlook->namespace, name, err);
+    overlay->hints++;
+    return store_refuse_with_hint(overlay->store, overlay->namespace, name, err);
 }
 
-static void set(struct outlook *outlook, const char *name, struct answer answer)
+static void set(struct store_overlay *overlay, const char *name, struct answer answer)
 {
-    struct prospect *prospect = find(outlook, name);
-    (prospect ? prospect : add(outlook, name))->now = answer;
+    struct prospect *prospect = find(overlay, name);
+    (prospect ? prospect : add(overlay, name))->now = answer;
 }
 
-void outlook_apply(struct outlook *outlook, const struct plan *plan)
+void store_overlay_apply(struct store_overlay *overlay, const struct plan *plan)
 {
     for (size_t i = 0; i < plan->outputs.count; i++)
-        set(outlook, plan->outputs.items[i].name,
+        set(overlay, plan->outputs.items[i].name,
             (struct answer){STATUS_OK, plan->outputs.items[i].type});
     for (size_t i = 0; i < plan->frees.count; i++)
-        set(outlook, plan->frees.items[i], (struct answer){.status = STATUS_NOT_FOUND});
+        set(overlay, plan->frees.items[i], (struct answer){.status = STATUS_NOT_FOUND});
 }
 
 static bool are_equal(const struct answer *a, const struct answer *b)
@@ -91,22 +93,22 @@ static bool are_equal(const struct answer *a, const struct answer *b)
             (a->type.dtype == b->type.dtype && shape_equal(&a->type.shape, &b->type.shape)));
 }
 
-bool outlook_holds(const struct outlook *outlook)
+bool store_overlay_holds(const struct store_overlay *overlay)
 {
     size_t cursor = 0;
-    for (const struct prospect *prospect; (prospect = table_next(&outlook->names, &cursor));) {
+    for (const struct prospect *prospect; (prospect = table_next(&overlay->names, &cursor));) {
         if (!prospect->asked)
             continue;
         struct error ignored;
-        struct answer answer = ask_store(outlook, prospect->name, &ignored);
+        struct answer answer = ask_store(overlay, prospect->name, &ignored);
         if (!are_equal(&answer, &prospect->stored))
             return false;
     }
     return true;
 }
 
-void outlook_clear(struct outlook *outlook)
+void store_overlay_clear(struct store_overlay *overlay)
 {
-    table_free(&outlook->names);
-    arena_free(&outlook->arena);
+    table_free(&overlay->names);
+    arena_free(&overlay->arena);
 }

@@ -5,7 +5,7 @@
 #include "engine/buffers/store.h"
 
 /* Fill in the first two members, which are borrowed, and zero the rest. */
-struct outlook {
+struct store_overlay {
     struct store *store;
     const char *namespace;
     struct arena arena;
@@ -14,12 +14,12 @@ struct outlook {
 };
 
 /* For plan_params, with the outlook as its context. */
-MUST_USE enum status outlook_look_up(void *context, const char *name, struct array_type *out,
-                                     struct error *err);
-void outlook_apply(struct outlook *outlook, const struct plan *plan);
+MUST_USE enum status store_overlay_look_up(void *context, const char *name, struct array_type *out,
+                                           struct error *err);
+void store_overlay_apply(struct store_overlay *overlay, const struct plan *plan);
 
 /* On the loop thread: whether the store still gives every answer that it gave. */
-bool outlook_holds(const struct outlook *outlook);
+bool store_overlay_holds(const struct store_overlay *overlay);
 
 /* Leaves it as new. */
-void outlook_clear(struct outlook *outlook);
+void store_overlay_clear(struct store_overlay *overlay);

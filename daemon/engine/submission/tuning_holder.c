@@ -5,14 +5,14 @@
 
 #include "engine/internal.h"
 
-void tuner_init(struct tuner *tuner)
+void tuning_holder_init(struct tuning_holder *tuning_holder)
 {
-    pthread_mutex_init(&tuner->lock, NULL);
+    pthread_mutex_init(&tuning_holder->lock, NULL);
 }
 
-void tuner_free(struct tuner *tuner)
+void tuning_holder_free(struct tuning_holder *tuning_holder)
 {
-    pthread_mutex_destroy(&tuner->lock);
+    pthread_mutex_destroy(&tuning_holder->lock);
 }
 
 static void copy(struct tuning *to, const struct tuning *from)
@@ -21,28 +21,28 @@ static void copy(struct tuning *to, const struct tuning *from)
     memcpy(to->winners, from->winners, from->count * sizeof from->winners[0]);
 }
 
-uint64_t tuner_read(struct engine *engine, struct tuning *out)
+uint64_t tuning_holder_read(struct engine *engine, struct tuning *out)
 {
-    struct tuner *tuner = &engine->tuner;
-    pthread_mutex_lock(&tuner->lock);
-    copy(out, &tuner->tuning);
-    uint64_t edition = tuner->edition;
-    pthread_mutex_unlock(&tuner->lock);
+    struct tuning_holder *tuning_holder = &engine->tuning_holder;
+    pthread_mutex_lock(&tuning_holder->lock);
+    copy(out, &tuning_holder->tuning);
+    uint64_t edition = tuning_holder->edition;
+    pthread_mutex_unlock(&tuning_holder->lock);
     return edition;
 }
 
-void tuner_replace(struct engine *engine, const struct tuning *tuning)
+void tuning_holder_replace(struct engine *engine, const struct tuning *tuning)
 {
-    struct tuner *tuner = &engine->tuner;
-    pthread_mutex_lock(&tuner->lock);
-    copy(&tuner->tuning, tuning);
-    tuner->edition++;
-    pthread_mutex_unlock(&tuner->lock);
+    struct tuning_holder *tuning_holder = &engine->tuning_holder;
+    pthread_mutex_lock(&tuning_holder->lock);
+    copy(&tuning_holder->tuning, tuning);
+    tuning_holder->edition++;
+    pthread_mutex_unlock(&tuning_holder->lock);
 }
 
-void tuner_restore_default(struct engine *engine)
+void tuning_holder_restore_default(struct engine *engine)
 {
     struct tuning tuning;
     tuning_default(engine_caps(engine), &tuning);
-    tuner_replace(engine, &tuning);
+    tuning_holder_replace(engine, &tuning);
 }

@@ -7,16 +7,16 @@
 #include "engine/engine.h"
 #include "plan/kernels/matmul/tuning.h"
 
-struct tuner {
+struct tuning_holder {
     pthread_mutex_t lock;
     struct tuning tuning;
     uint64_t edition;
 };
 
-void tuner_init(struct tuner *tuner);
-void tuner_free(struct tuner *tuner);
+void tuning_holder_init(struct tuning_holder *tuning_holder);
+void tuning_holder_free(struct tuning_holder *tuning_holder);
 
 /* Returns a number that changes whenever the tuning is replaced. */
-uint64_t tuner_read(struct engine *engine, struct tuning *out);
-void tuner_replace(struct engine *engine, const struct tuning *tuning);
-void tuner_restore_default(struct engine *engine);
+uint64_t tuning_holder_read(struct engine *engine, struct tuning *out);
+void tuning_holder_replace(struct engine *engine, const struct tuning *tuning);
+void tuning_holder_restore_default(struct engine *engine);

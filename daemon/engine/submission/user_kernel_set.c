@@ -14,7 +14,7 @@ enum { MAX_LINKS = 256 };
 
 struct link {
     const struct op *op;         /* The first that asked. */
-    struct module_source source; /* Of a named kernel: only while linkage_await runs. */
+    struct module_source source; /* Of a named kernel: only while user_kernel_set_await runs. */
     struct digest key;
     bool unsound; /* The op itself is at fault, and there is nothing to build. */
     struct kernel *plain, *specialised;
@@ -62,16 +62,18 @@ static enum status blame(enum status status, const char *field, struct error *er
                                                            : error_within(err, "/%s", field);
 }
 
-static enum status read_source(const struct linkage *linkage, struct link *link, struct error *err)
+static enum status read_source(const struct user_kernel_set *user_kernels, struct link *link,
+                               struct error *err)
 {
     const struct op *op = link->op;
-    if (linkage->named_only)
+    if (user_kernels->named_only)
         return blame(engine_refuse_source(err), "source", err);
-    link->source = (struct module_source){.namespace = linkage->namespace,
+    link->source = (struct module_source){.namespace = user_kernels->namespace,
                                           .bytes = op->source,
                                           .size = strlen(op->source),
                                           .entry = op->entry};
-    TRY(blame(engine_check_source_size(linkage->engine, link->source.size, err), "source", err));
+    TRY(blame(engine_check_source_size(user_kernels->engine, link->source.size, err), "source",
+              err));
     if (op->language)
         TRY(blame(language_parse(op->language, &link->source.language, err), "language", err));
     link->key = module_key(&link->source);
@@ -82,7 +84,8 @@ static enum status read_source(const struct linkage *linkage, struct link *link,
     return STATUS_OK;
 }
 
-static enum status check_op(const struct linkage *linkage, struct link *link, struct error *err)
+static enum status check_op(const struct user_kernel_set *user_kernels, struct link *link,
+                            struct error *err)
 {
     const struct op *op = link->op;
     if (!op->kernel == !op->source)
@@ -92,7 +95,7 @@ static enum status check_op(const struct linkage *linkage, struct link *link, st
                                op->kernel ? "both" : "neither"),
                      "kernel", err);
     if (op->source)
-        return read_source(linkage, link, err);
+        return read_source(user_kernels, link, err);
     if (op->language || op->entry)
         return blame(error_set(err, STATUS_INVALID_ARGUMENT,
                                "this goes with \"source\"; a named kernel gets its language and "
@@ -101,29 +104,30 @@ static enum status check_op(const struct linkage *linkage, struct link *link, st
     return blame(name_check("kernel", op->kernel, err), "kernel", err);
 }
 
-static void gather_one(struct linkage *linkage, const struct op *op)
+static void gather_one(struct user_kernel_set *user_kernels, const struct op *op)
 {
     struct text text = describe(op);
-    if (linkage->links.count < MAX_LINKS &&
-        !table_find(&linkage->by_description, alloc_checked_text(&text), text.length)) {
-        struct link *link = ARENA_NEW(&linkage->arena, struct link, 1);
+    if (user_kernels->links.count < MAX_LINKS &&
+        !table_find(&user_kernels->by_description, alloc_checked_text(&text), text.length)) {
+        struct link *link = ARENA_NEW(&user_kernels->arena, struct link, 1);
         link->op = op;
-        link->unsound = check_op(linkage, link, &link->error) != STATUS_OK;
-        *ARRAY_PUSH(&linkage->arena, &linkage->links) = link;
-        table_insert(&linkage->by_description, arena_copy(&linkage->arena, text.chars, text.length),
-                     text.length, link);
+        link->unsound = check_op(user_kernels, link, &link->error) != STATUS_OK;
+        *ARRAY_PUSH(&user_kernels->arena, &user_kernels->links) = link;
+        table_insert(&user_kernels->by_description,
+                     arena_copy(&user_kernels->arena, text.chars, text.length), text.length, link);
     }
     text_free(&text);
 }
 
 /* As deep as the job's JSON, which is limited. */
-void linkage_gather(struct linkage *linkage, const struct ops *ops) // NOLINT(misc-no-recursion)
+void user_kernel_set_gather(struct user_kernel_set *user_kernels,
+                            const struct ops *ops) // NOLINT(misc-no-recursion)
 {
     for (const struct op *op = ops->items; op < ops->items + ops->count; op++) {
         if (op->kind == OP_RUN)
-            gather_one(linkage, op);
+            gather_one(user_kernels, op);
         if (op->ops)
-            linkage_gather(linkage, op->ops);
+            user_kernel_set_gather(user_kernels, op->ops);
     }
 }
 
@@ -136,11 +140,12 @@ static void release(struct link *link)
 }
 
 /* Starts the link again if its name has come to stand for something else. */
-static enum status follow_name(const struct linkage *linkage, struct link *link, struct error *err)
+static enum status follow_name(const struct user_kernel_set *user_kernels, struct link *link,
+                               struct error *err)
 {
     const struct named_kernel *named = NULL;
-    enum status status =
-        catalog_find(linkage->engine->catalog, linkage->namespace, link->op->kernel, &named, err);
+    enum status status = registry_find(user_kernels->engine->registry, user_kernels->namespace,
+                                       link->op->kernel, &named, err);
     const struct digest key = named ? named->key : (struct digest){0};
     if (memcmp(&key, &link->key, sizeof key) != 0)
         release(link);
@@ -167,36 +172,36 @@ static void merge_constants(struct module_source *source, const struct constant_
     source->constant_count = merged_count;
 }
 
-static enum status specialise(struct linkage *linkage, struct link *link, size_t rank,
+static enum status specialise(struct user_kernel_set *user_kernels, struct link *link, size_t rank,
                               struct error *err)
 {
     const struct module *plain = kernel_module(link->plain);
     const struct fields *given = link->op->constants;
     struct constant_value *values = NULL;
-    TRY(fields_to_constants(&plain->interface, given, &linkage->arena, &values, err));
+    TRY(fields_to_constants(&plain->interface, given, &user_kernels->arena, &values, err));
     size_t count = given ? given->count : 0;
     if (count == 0 && plain->spirv.size > 0)
         return STATUS_OK;
 
     struct module_source source = link->source;
     source.goal = MODULE_TO_RUN;
-    merge_constants(&source, values, count, &linkage->arena);
+    merge_constants(&source, values, count, &user_kernels->arena);
     const struct digest key = module_variant_key(&link->key, &source);
-    link->specialised =
-        kernel_hold_user(linkage->engine->kernels, &source, &key, linkage->principal, rank, NULL);
+    link->specialised = kernel_ref_user(user_kernels->engine->kernels, &source, &key,
+                                        user_kernels->principal, rank, NULL);
     return STATUS_OK;
 }
 
-static enum status build(struct linkage *linkage, struct link *link, size_t rank,
+static enum status build(struct user_kernel_set *user_kernels, struct link *link, size_t rank,
                          struct waiter *waiter, struct error *err)
 {
     const struct op *op = link->op;
     if (!link->plain)
-        link->plain = kernel_hold_user(linkage->engine->kernels, &link->source, &link->key,
-                                       linkage->principal, rank, NULL);
+        link->plain = kernel_ref_user(user_kernels->engine->kernels, &link->source, &link->key,
+                                      user_kernels->principal, rank, NULL);
     TRY(blame(kernel_await(link->plain, waiter, err), op->kernel ? "kernel" : "source", err));
     if (!link->specialised)
-        TRY(blame(specialise(linkage, link, rank, err), "constants", err));
+        TRY(blame(specialise(user_kernels, link, rank, err), "constants", err));
     struct kernel *kernel = link->specialised ? link->specialised : link->plain;
     TRY(blame(kernel_await(kernel, waiter, err), "constants", err));
     link->interface = module_user_interface(kernel_module(kernel));
@@ -207,19 +212,20 @@ static enum status build(struct linkage *linkage, struct link *link, size_t rank
     return STATUS_OK;
 }
 
-bool linkage_await(struct linkage *linkage, struct waiter *waiter, bool *changed)
+bool user_kernel_set_await(struct user_kernel_set *user_kernels, struct waiter *waiter,
+                           bool *changed)
 {
     bool settled = true;
     waiter_leave(waiter); /* It may be on the list of a kernel that is about to be let go. */
-    for (size_t i = 0; i < linkage->links.count; i++) {
-        struct link *link = linkage->links.items[i];
+    for (size_t i = 0; i < user_kernels->links.count; i++) {
+        struct link *link = user_kernels->links.items[i];
         if (link->unsound)
             continue;
         struct error *err = &link->error;
-        enum status status = link->op->kernel ? follow_name(linkage, link, err) : STATUS_OK;
+        enum status status = link->op->kernel ? follow_name(user_kernels, link, err) : STATUS_OK;
         if (link->settled)
             continue;
-        err->status = status == STATUS_OK ? build(linkage, link, i, waiter, err) : status;
+        err->status = status == STATUS_OK ? build(user_kernels, link, i, waiter, err) : status;
         link->settled = err->status != STATUS_PENDING;
         settled &= link->settled;
         *changed = true;
@@ -227,13 +233,13 @@ bool linkage_await(struct linkage *linkage, struct waiter *waiter, bool *changed
     return settled;
 }
 
-enum status linkage_find(void *context, const struct op *op, const struct user_kernel **out,
-                         struct error *err)
+enum status user_kernel_set_find(void *context, const struct op *op, const struct user_kernel **out,
+                                 struct error *err)
 {
-    const struct linkage *linkage = context;
+    const struct user_kernel_set *user_kernels = context;
     struct text text = describe(op);
     const struct link *link =
-        table_find(&linkage->by_description, alloc_checked_text(&text), text.length);
+        table_find(&user_kernels->by_description, alloc_checked_text(&text), text.length);
     text_free(&text);
     if (!link)
         return error_set(err, STATUS_TOO_LARGE,
@@ -247,26 +253,28 @@ enum status linkage_find(void *context, const struct op *op, const struct user_k
     return link->error.status;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as linkage_gather.
-void linkage_list_serials(struct linkage *linkage, const struct ops *ops, struct text *out)
+// NOLINTNEXTLINE(misc-no-recursion): as user_kernel_set_gather.
+void user_kernel_set_list_serials(struct user_kernel_set *user_kernels, const struct ops *ops,
+                                  struct text *out)
 {
     for (const struct op *op = ops->items; op < ops->items + ops->count; op++) {
         if (op->kind == OP_RUN) {
             const struct user_kernel *kernel = NULL;
             struct error ignored;
-            bool found = linkage_find(linkage, op, &kernel, &ignored) == STATUS_OK;
+            bool found = user_kernel_set_find(user_kernels, op, &kernel, &ignored) == STATUS_OK;
             uint64_t serial = found && kernel ? kernel_serial(kernel->built) : 0;
             text_append_bytes(out, &serial, sizeof serial);
         }
         if (op->ops)
-            linkage_list_serials(linkage, op->ops, out);
+            user_kernel_set_list_serials(user_kernels, op->ops, out);
     }
 }
 
-const struct module *linkage_blame(const struct linkage *linkage, const struct error *err)
+const struct module *user_kernel_set_blame(const struct user_kernel_set *user_kernels,
+                                           const struct error *err)
 {
-    for (size_t i = 0; i < linkage->links.count; i++) {
-        const struct link *link = linkage->links.items[i];
+    for (size_t i = 0; i < user_kernels->links.count; i++) {
+        const struct link *link = user_kernels->links.items[i];
         if (link->plain && link->error.status == err->status &&
             strcmp(link->error.detail, err->detail) == 0)
             return kernel_module(link->specialised ? link->specialised : link->plain);
@@ -274,10 +282,10 @@ const struct module *linkage_blame(const struct linkage *linkage, const struct e
     return NULL;
 }
 
-void linkage_free(struct linkage *linkage)
+void user_kernel_set_free(struct user_kernel_set *user_kernels)
 {
-    for (size_t i = 0; i < linkage->links.count; i++)
-        release(linkage->links.items[i]);
-    table_free(&linkage->by_description);
-    arena_free(&linkage->arena);
+    for (size_t i = 0; i < user_kernels->links.count; i++)
+        release(user_kernels->links.items[i]);
+    table_free(&user_kernels->by_description);
+    arena_free(&user_kernels->arena);
 }

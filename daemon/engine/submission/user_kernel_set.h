@@ -8,7 +8,7 @@
 #include "engine/kernels/pipeline_cache.h"
 
 /* Fill in the first four members, which are borrowed, and zero the rest. */
-struct linkage {
+struct user_kernel_set {
     struct engine *engine;
     const char *namespace;
     const struct principal *principal;
@@ -19,20 +19,23 @@ struct linkage {
 };
 
 /* From any thread: notes what these ops need, and borrows them. */
-void linkage_gather(struct linkage *linkage, const struct ops *ops);
+void user_kernel_set_gather(struct user_kernel_set *user_kernels, const struct ops *ops);
 
 /* True once each kernel is built or has failed, by what names stand for now; until then the waiter
- * is woken in time. Sets *changed if linkage_find might answer otherwise than it did. */
-bool linkage_await(struct linkage *linkage, struct waiter *waiter, bool *changed);
+ * is woken in time. Sets *changed if user_kernel_set_find might answer otherwise than it did. */
+bool user_kernel_set_await(struct user_kernel_set *user_kernels, struct waiter *waiter,
+                           bool *changed);
 
 /* After that, from any thread: for plan_params, with the linkage as its `kernels`. */
-MUST_USE enum status linkage_find(void *context, const struct op *op,
-                                  const struct user_kernel **out, struct error *err);
+MUST_USE enum status user_kernel_set_find(void *context, const struct op *op,
+                                          const struct user_kernel **out, struct error *err);
 
 /* Likewise: appends the serial number of the kernel that each `run` op finds, or 0, as bytes. */
-void linkage_list_serials(struct linkage *linkage, const struct ops *ops, struct text *out);
+void user_kernel_set_list_serials(struct user_kernel_set *user_kernels, const struct ops *ops,
+                                  struct text *out);
 
 /* The module whose failure `err` reports, or NULL. */
-const struct module *linkage_blame(const struct linkage *linkage, const struct error *err);
+const struct module *user_kernel_set_blame(const struct user_kernel_set *user_kernels,
+                                           const struct error *err);
 
-void linkage_free(struct linkage *linkage);
+void user_kernel_set_free(struct user_kernel_set *user_kernels);

@@ -9,7 +9,7 @@
 
 struct plan_region builder_constant(struct builder *builder, const void *contents, uint64_t size)
 {
-    *ARRAY_PUSH(builder->passing, &builder->blocks) =
+    *ARRAY_PUSH(builder->temp_arena, &builder->blocks) =
         (struct scratch_block){.size = size, .contents = contents};
     return (struct plan_region){
         .space = SPACE_SCRATCH, .index = (uint32_t)builder->blocks.count - 1, .size = size};
@@ -21,20 +21,20 @@ struct plan_region builder_scratch(struct builder *builder, uint64_t size)
 }
 
 /* The statuses are the first block, which so comes first in scratch. */
-struct builder builder_begin(struct arena *arena, struct arena *passing, const struct caps *caps,
+struct builder builder_begin(struct arena *arena, struct arena *temp_arena, const struct caps *caps,
                              struct plan *plan)
 {
     *plan = (struct plan){0};
-    struct builder builder = {.arena = arena, .passing = passing, .caps = caps, .plan = plan};
+    struct builder builder = {.arena = arena, .temp_arena = temp_arena, .caps = caps, .plan = plan};
     builder_scratch(&builder, 0);
     return builder;
 }
 
 /* Until builder_finish, any number will do: the step may yet be copied, to read other memory. */
-void builder_offer_form(struct builder *builder)
+void builder_offer_prepacked(struct builder *builder)
 {
     if (builder->skip_if.size == 0)
-        builder->plan->steps.items[builder->plan->steps.count - 1].form = UINT32_MAX;
+        builder->plan->steps.items[builder->plan->steps.count - 1].prepacked = UINT32_MAX;
 }
 
 uint32_t builder_status(struct builder *builder)
@@ -73,7 +73,7 @@ struct placement {
     bool placed;
     uint64_t offset;
     uint64_t size;
-    uint32_t form;
+    uint32_t prepacked;
     struct placement *next_ending; /* With the same last step. */
 };
 
@@ -87,7 +87,7 @@ static void place_constants(struct builder *builder, struct placement *places)
     struct plan *plan = builder->plan;
     struct scratch_block *blocks = builder->blocks.items;
     blocks[0].size = plan->status_count * sizeof(struct plan_status);
-    blocks[0].contents = arena_alloc(builder->passing, blocks[0].size, 1);
+    blocks[0].contents = arena_alloc(builder->temp_arena, blocks[0].size, 1);
     for (size_t i = 0; i < builder->blocks.count; i++) {
         if (!blocks[i].contents)
             continue;
@@ -129,7 +129,7 @@ static void find_lifetimes(const struct plan *plan, struct placement *places)
 
 /* Places the blocks that a step is first to touch, and only then frees those whose last it is. */
 static void place_step(struct builder *builder, size_t index, struct placement *places,
-                       struct placement **ending, struct spans *space)
+                       struct placement **ending, struct free_list *space)
 {
     struct plan *plan = builder->plan;
     const struct plan_step *step = &plan->steps.items[index];
@@ -140,7 +140,7 @@ static void place_step(struct builder *builder, size_t index, struct placement *
         struct placement *place = &places[region->index];
         place->placed = true;
         place->size = padded_size(&builder->blocks.items[region->index]);
-        if (place->size == 0 || !spans_take(space, place->size, &place->offset))
+        if (place->size == 0 || !free_list_take(space, place->size, &place->offset))
             continue;
         plan->scratch_bytes = max_u64(plan->scratch_bytes, place->offset + place->size);
         if (place->last_step != SIZE_MAX) {
@@ -149,37 +149,38 @@ static void place_step(struct builder *builder, size_t index, struct placement *
         }
     }
     for (const struct placement *place = ending[index]; place; place = place->next_ending)
-        spans_give(space, place->offset, place->size);
+        free_list_give(space, place->offset, place->size);
 }
 
 /* Returns its number, or 0 if the step does not read an input. */
-static uint32_t add_form(struct builder *builder, const struct plan_step *step)
+static uint32_t add_prepacked(struct builder *builder, const struct plan_step *step)
 {
     struct plan *plan = builder->plan;
     const struct plan_region *source = &step->accesses[0].region;
     if (source->space != SPACE_INPUT)
         return 0;
 
-    struct text recipe = {0};
-    text_append(&recipe, plan->kernels.items[step->kernel].prelude);
-    text_append_bytes(&recipe, step->params, step->param_bytes);
-    text_append_bytes(&recipe, &source->offset, sizeof source->offset);
-    *ARRAY_PUSH(builder->arena, &plan->forms) = (struct plan_form){
+    struct text key = {0};
+    text_append(&key, plan->kernels.items[step->kernel].prelude);
+    text_append_bytes(&key, step->params, step->param_bytes);
+    text_append_bytes(&key, &source->offset, sizeof source->offset);
+    *ARRAY_PUSH(builder->arena, &plan->prepacked_list) = (struct plan_prepacked){
         .input = source->index,
         .size = step->accesses[1].region.size,
-        .recipe = arena_copy(builder->arena, alloc_checked_text(&recipe), recipe.length),
-        .recipe_bytes = recipe.length,
+        .key = arena_copy(builder->arena, alloc_checked_text(&key), key.length),
+        .key_bytes = key.length,
     };
-    text_free(&recipe);
-    return (uint32_t)plan->forms.count;
+    text_free(&key);
+    return (uint32_t)plan->prepacked_list.count;
 }
 
-static void number_forms(struct builder *builder, struct placement *places)
+static void number_prepacked(struct builder *builder, struct placement *places)
 {
     for (size_t i = 0; i < builder->plan->steps.count; i++) {
         struct plan_step *step = &builder->plan->steps.items[i];
-        if (step->form)
-            places[step->accesses[1].region.index].form = step->form = add_form(builder, step);
+        if (step->prepacked)
+            places[step->accesses[1].region.index].prepacked = step->prepacked =
+                add_prepacked(builder, step);
     }
 }
 
@@ -188,24 +189,26 @@ static void relocate(struct plan_region *region, const struct placement *places)
     if (region->space != SPACE_SCRATCH)
         return;
     region->offset += places[region->index].offset;
-    region->form = places[region->index].form;
+    region->prepacked = places[region->index].prepacked;
     region->index = 0;
 }
 
 void builder_finish(struct builder *builder)
 {
     struct plan *plan = builder->plan;
-    struct placement *places = ARENA_NEW(builder->passing, struct placement, builder->blocks.count);
+    struct placement *places =
+        ARENA_NEW(builder->temp_arena, struct placement, builder->blocks.count);
     place_constants(builder, places);
     find_lifetimes(plan, places);
-    number_forms(builder, places);
+    number_prepacked(builder, places);
 
-    struct placement **ending = ARENA_NEW(builder->passing, struct placement *, plan->steps.count);
-    struct spans space = {0};
-    spans_give(&space, plan->constant_bytes, UINT64_MAX / 2);
+    struct placement **ending =
+        ARENA_NEW(builder->temp_arena, struct placement *, plan->steps.count);
+    struct free_list space = {0};
+    free_list_give(&space, plan->constant_bytes, UINT64_MAX / 2);
     for (size_t i = 0; i < plan->steps.count; i++)
         place_step(builder, i, places, ending, &space);
-    spans_free(&space);
+    free_list_free(&space);
 
     for (size_t i = 0; i < plan->steps.count; i++)
         for (uint32_t a = 0; a < plan->steps.items[i].access_count; a++)

@@ -11,11 +11,11 @@ struct scratch_block {
 };
 
 struct builder {
-    struct arena *arena;   /* The plan's. */
-    struct arena *passing; /* For formulas and all else that ends with planning. */
+    struct arena *arena;      /* The plan's. */
+    struct arena *temp_arena; /* For formulas and all else that ends with planning. */
     const struct caps *caps;
     const struct tuning *tuning; /* This and `frugal` are as in struct plan_params. */
-    bool frugal;
+    bool low_memory;
     struct plan *plan;
     ARRAY(struct scratch_block) blocks;
     /* If its size is not 0: a status, while which is raised the steps being added do nothing. */
@@ -23,7 +23,7 @@ struct builder {
     struct table kernels; /* Prelude to index in the plan. */
 };
 
-struct builder builder_begin(struct arena *arena, struct arena *passing, const struct caps *caps,
+struct builder builder_begin(struct arena *arena, struct arena *temp_arena, const struct caps *caps,
                              struct plan *plan);
 
 /* Uncleared memory, which is shared with other scratch outside the steps that touch it. */
@@ -33,8 +33,9 @@ struct plan_region builder_scratch(struct builder *builder, uint64_t size);
 struct plan_region builder_constant(struct builder *builder, const void *contents, uint64_t size);
 
 /* Says that the last step, which reads one region and then writes the whole of some scratch, is
- * worth a plan_form. It gets one if that region is an input's, and the step cannot be skipped. */
-void builder_offer_form(struct builder *builder);
+ * worth a plan_prepacked. It gets one if that region is an input's, and the step cannot be skipped.
+ */
+void builder_offer_prepacked(struct builder *builder);
 
 /* A new status, by its index. */
 uint32_t builder_status(struct builder *builder);

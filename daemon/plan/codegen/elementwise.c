@@ -25,10 +25,10 @@ static void list_terms(struct arena *arena, struct term *term, struct term_list 
     term->mark = list->terms.count;
 }
 
-struct term_list formula_terms(struct arena *arena, const struct formula *formula)
+struct term_list elementwise_terms(struct arena *arena, const struct elementwise *elementwise)
 {
     struct term_list list = {0};
-    list_terms(arena, formula->root, &list);
+    list_terms(arena, elementwise->root, &list);
     list.args = arena_alloc(arena, list.terms.count, sizeof *list.args);
     for (size_t i = 0; i < list.terms.count; i++)
         for (unsigned a = 0; a < list.terms.items[i]->arg_count; a++)
@@ -38,19 +38,19 @@ struct term_list formula_terms(struct arena *arena, const struct formula *formul
     return list;
 }
 
-struct formula formula_of_view(struct arena *arena, const struct view *view)
+struct elementwise elementwise_of_view(struct arena *arena, const struct view *view)
 {
     const struct term load = {.kind = TERM_LOAD,
                               .dtype = view->type.dtype,
                               .layout = view->layout,
                               .region = view->region};
-    return (struct formula){view->type.shape, term_create(arena, load)};
+    return (struct elementwise){view->type.shape, term_create(arena, load)};
 }
 
-bool formula_as_view(const struct formula *formula, struct view *out)
+bool elementwise_as_view(const struct elementwise *elementwise, struct view *out)
 {
-    const struct term *root = formula->root;
-    *out = (struct view){{root->dtype, formula->shape}, root->region, root->layout};
+    const struct term *root = elementwise->root;
+    *out = (struct view){{root->dtype, elementwise->shape}, root->region, root->layout};
     return root->kind == TERM_LOAD;
 }
 
@@ -60,9 +60,9 @@ static bool has_layout(const struct term *term)
 }
 
 /* Lists a copy of the formula, which the caller may change. Its root is the last. */
-static struct term_list copy_terms(struct arena *arena, const struct formula *formula)
+static struct term_list copy_terms(struct arena *arena, const struct elementwise *elementwise)
 {
-    struct term_list list = formula_terms(arena, formula);
+    struct term_list list = elementwise_terms(arena, elementwise);
     for (size_t i = 0; i < list.terms.count; i++) {
         struct term *copy = term_create(arena, *list.terms.items[i]);
         for (unsigned a = 0; a < copy->arg_count; a++)
@@ -72,47 +72,49 @@ static struct term_list copy_terms(struct arena *arena, const struct formula *fo
     return list;
 }
 
-static struct formula formula_of_list(const struct term_list *list, const struct shape *shape)
+static struct elementwise elementwise_of_list(const struct term_list *list,
+                                              const struct shape *shape)
 {
-    return (struct formula){*shape, list->terms.items[list->terms.count - 1]};
+    return (struct elementwise){*shape, list->terms.items[list->terms.count - 1]};
 }
 
-struct formula formula_reindex(struct arena *arena, const struct formula *formula,
-                               const struct reindex *reindex)
+struct elementwise elementwise_reindex(struct arena *arena, const struct elementwise *elementwise,
+                                       const struct reindex *reindex)
 {
-    if (formula->root->kind == TERM_NUMBER)
-        return (struct formula){reindex->shape, formula->root};
-    struct term_list list = copy_terms(arena, formula);
+    if (elementwise->root->kind == TERM_NUMBER)
+        return (struct elementwise){reindex->shape, elementwise->root};
+    struct term_list list = copy_terms(arena, elementwise);
     for (size_t i = 0; i < list.terms.count; i++) {
         struct term *term = list.terms.items[i];
         if (has_layout(term))
             term->layout = layout_reindex(&term->layout, reindex);
     }
-    return formula_of_list(&list, &reindex->shape);
+    return elementwise_of_list(&list, &reindex->shape);
 }
 
-bool formula_reshape(struct arena *arena, const struct formula *formula, const struct shape *shape,
-                     struct formula *out)
+bool elementwise_reshape(struct arena *arena, const struct elementwise *elementwise,
+                         const struct shape *shape, struct elementwise *out)
 {
-    struct term_list list = copy_terms(arena, formula);
+    struct term_list list = copy_terms(arena, elementwise);
     for (size_t i = 0; i < list.terms.count; i++) {
         struct term *term = list.terms.items[i];
         if (has_layout(term) &&
-            !layout_reshape(&term->layout, &formula->shape, shape, &term->layout))
+            !layout_reshape(&term->layout, &elementwise->shape, shape, &term->layout))
             return false;
     }
-    *out = formula_of_list(&list, shape);
+    *out = elementwise_of_list(&list, shape);
     return true;
 }
 
-struct formula formula_take_result(struct arena *arena, const struct formula *formula,
-                                   const struct node *writer)
+struct elementwise elementwise_take_result(struct arena *arena,
+                                           const struct elementwise *elementwise,
+                                           const struct node *writer)
 {
-    struct term_list list = copy_terms(arena, formula);
+    struct term_list list = copy_terms(arena, elementwise);
     for (size_t i = 0; i < list.terms.count; i++)
         if (list.terms.items[i]->writer == writer)
             list.terms.items[i]->kind = TERM_RESULT;
-    return formula_of_list(&list, &formula->shape);
+    return elementwise_of_list(&list, &elementwise->shape);
 }
 
 /* What a load reads, counting a broadcast element once. */
@@ -136,11 +138,11 @@ static int nearest_axis(const struct layout *layout, const struct shape *shape)
     return best;
 }
 
-int formula_fast_axis(struct arena *arena, const struct formula *formula)
+int elementwise_fast_axis(struct arena *arena, const struct elementwise *elementwise)
 {
-    const struct shape *shape = &formula->shape;
+    const struct shape *shape = &elementwise->shape;
     uint64_t votes[SHAPE_MAX_RANK] = {0};
-    struct term_list list = formula_terms(arena, formula);
+    struct term_list list = elementwise_terms(arena, elementwise);
     for (size_t i = 0; i < list.terms.count; i++) {
         int axis = nearest_axis(&list.terms.items[i]->layout, shape);
         if (axis >= 0)
@@ -153,17 +155,17 @@ int formula_fast_axis(struct arena *arena, const struct formula *formula)
     return best;
 }
 
-uint64_t formula_cost_ns(struct arena *arena, const struct caps *caps,
-                         const struct formula *formula)
+uint64_t elementwise_cost_ns(struct arena *arena, const struct caps *caps,
+                             const struct elementwise *elementwise)
 {
     uint64_t bytes = 0;
     double flops = 0;
-    struct term_list list = formula_terms(arena, formula);
+    struct term_list list = elementwise_terms(arena, elementwise);
     for (size_t i = 0; i < list.terms.count; i++) {
         const struct term *term = list.terms.items[i];
-        bytes += bytes_loaded(term, &formula->shape);
+        bytes += bytes_loaded(term, &elementwise->shape);
         flops += FLOPS_PER_CALL * (term->dtype == DTYPE_F64 ? F64_SLOWDOWN : 1);
     }
     return cost_of_bytes(caps, bytes) +
-           cost_of_flops(caps, flops * (double)shape_count(&formula->shape));
+           cost_of_flops(caps, flops * (double)shape_count(&elementwise->shape));
 }

@@ -31,7 +31,7 @@ struct term {
     size_t mark;
 };
 
-struct formula {
+struct elementwise {
     struct shape shape;
     struct term *root;
 };
@@ -43,25 +43,26 @@ struct term_list {
 };
 
 struct term *term_create(struct arena *arena, struct term term);
-struct term_list formula_terms(struct arena *arena, const struct formula *formula);
+struct term_list elementwise_terms(struct arena *arena, const struct elementwise *elementwise);
 
-struct formula formula_of_view(struct arena *arena, const struct view *view);
+struct elementwise elementwise_of_view(struct arena *arena, const struct view *view);
 /* False unless the formula only loads. */
-bool formula_as_view(const struct formula *formula, struct view *out);
+bool elementwise_as_view(const struct elementwise *elementwise, struct view *out);
 
-struct formula formula_reindex(struct arena *arena, const struct formula *formula,
-                               const struct reindex *reindex);
+struct elementwise elementwise_reindex(struct arena *arena, const struct elementwise *elementwise,
+                                       const struct reindex *reindex);
 /* False if one of its views cannot take the new shape. */
-bool formula_reshape(struct arena *arena, const struct formula *formula, const struct shape *shape,
-                     struct formula *out);
+bool elementwise_reshape(struct arena *arena, const struct elementwise *elementwise,
+                         const struct shape *shape, struct elementwise *out);
 /* With TERM_RESULT in place of each load of what `writer` writes. */
-struct formula formula_take_result(struct arena *arena, const struct formula *formula,
-                                   const struct node *writer);
+struct elementwise elementwise_take_result(struct arena *arena,
+                                           const struct elementwise *elementwise,
+                                           const struct node *writer);
 
 /* The axis, of more than one element, along which most of its loads are nearest together in memory;
  * -1 if it has none. */
-int formula_fast_axis(struct arena *arena, const struct formula *formula);
+int elementwise_fast_axis(struct arena *arena, const struct elementwise *elementwise);
 
 /* A rough time to work out every element once. */
-uint64_t formula_cost_ns(struct arena *arena, const struct caps *caps,
-                         const struct formula *formula);
+uint64_t elementwise_cost_ns(struct arena *arena, const struct caps *caps,
+                             const struct elementwise *elementwise);

@@ -7,7 +7,7 @@ struct writer {
     struct launch *launch;
     struct text *code;
     const char *name;
-    const struct formula *formula;
+    const struct elementwise *elementwise;
     struct term_list list;
     enum quad *quads;          /* Of each LOAD and INDEX. */
     const struct term *result; /* Any RESULT; they are all the same value. */
@@ -35,7 +35,7 @@ static void declare_number(const struct writer *w, size_t i)
 
 static void declare_inputs(struct writer *w, const struct coordinates *coordinates)
 {
-    const struct shape *shape = &w->formula->shape;
+    const struct shape *shape = &w->elementwise->shape;
     for (size_t i = 0; i < w->list.terms.count; i++) {
         const struct term *term = w->list.terms.items[i];
         if (term->kind == TERM_LOAD) {
@@ -89,7 +89,7 @@ static void write_leaves(const struct writer *w, bool typed, const char *after)
 
 static void write_arithmetic(const struct writer *w)
 {
-    text_printf(w->code, "%s %s_of(", glsl_scalar(w->formula->root->dtype), w->name);
+    text_printf(w->code, "%s %s_of(", glsl_scalar(w->elementwise->root->dtype), w->name);
     write_leaves(w, true, "");
     text_append(w->code, ")\n{\n");
     for (size_t i = 0; i < w->list.terms.count; i++) {
@@ -159,7 +159,7 @@ static void write_fetcher(const struct writer *w, bool four, const char *paramet
 static void write_finisher(const struct writer *w, bool four)
 {
     static const char *const lanes[] = {".x", ".y", ".z", ".w"};
-    const char *type = (four ? glsl_vector : glsl_scalar)(w->formula->root->dtype);
+    const char *type = (four ? glsl_vector : glsl_scalar)(w->elementwise->root->dtype);
     const char *width = four ? "4" : "";
     text_printf(w->code, "%s %s_finish%s(%s_Leaves%s leaves)\n{\n    return %s(", type, w->name,
                 width, w->name, width, type);
@@ -184,19 +184,19 @@ static void write_entry(const struct writer *w, bool four)
     write_finisher(w, four);
     text_printf(w->code,
                 "%s %s%s(%s)\n{\n    return %s_finish%s(%s_fetch%s(batch, row, column%s));\n}\n",
-                type(w->formula->root->dtype), w->name, width, parameters.chars, w->name, width,
+                type(w->elementwise->root->dtype), w->name, width, parameters.chars, w->name, width,
                 w->name, width, w->result ? ", result" : "");
 }
 
-void formula_emit(struct launch *launch, const char *name, const struct formula *formula,
-                  const struct coordinates *coordinates)
+void elementwise_emit(struct launch *launch, const char *name,
+                      const struct elementwise *elementwise, const struct coordinates *coordinates)
 {
     struct arena arena = {0};
     struct writer writer = {.launch = launch,
                             .code = &launch->code,
                             .name = name,
-                            .formula = formula,
-                            .list = formula_terms(&arena, formula)};
+                            .elementwise = elementwise,
+                            .list = elementwise_terms(&arena, elementwise)};
     writer.quads = ARENA_NEW(&arena, enum quad, writer.list.terms.count);
     declare_inputs(&writer, coordinates);
     write_arithmetic(&writer);

@@ -12,5 +12,5 @@
  * The second takes four columns from a multiple of 4, all of which must exist. If the formula has a
  * TERM_RESULT, each takes that as a last argument. The params start with the name too, as do the
  * two halves of each function, which source.h describes. */
-void formula_emit(struct launch *launch, const char *name, const struct formula *formula,
-                  const struct coordinates *coordinates);
+void elementwise_emit(struct launch *launch, const char *name,
+                      const struct elementwise *elementwise, const struct coordinates *coordinates);

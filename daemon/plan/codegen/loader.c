@@ -4,11 +4,11 @@
 #include "plan/codegen/elementwise_glsl.h"
 #include "plan/codegen/glsl.h"
 
-void source_attach(struct launch *launch, const char *name, const struct formula *formula,
+void loader_attach(struct launch *launch, const char *name, const struct elementwise *elementwise,
                    const struct coordinates *coordinates)
 {
-    formula_emit(launch, name, formula, coordinates);
-    enum dtype dtype = formula->root->dtype;
+    elementwise_emit(launch, name, elementwise, coordinates);
+    enum dtype dtype = elementwise->root->dtype;
     text_printf(&launch->code,
                 "#include \"lib/source.glsl\"\nPADDED_LOAD(%s, %s4, %s4_padded, %s, %s)\n", name,
                 name, name, glsl_scalar(dtype), glsl_vector(dtype));

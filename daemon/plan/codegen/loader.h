@@ -22,5 +22,5 @@
  *     load_Leaves load_fetch(uint batch, uint row, uint column);    T load_finish(load_Leaves);
  *     load_Leaves4 load_fetch4(uint batch, uint row, uint column);  T4 load_finish4(load_Leaves4);
  */
-void source_attach(struct launch *launch, const char *name, const struct formula *formula,
+void loader_attach(struct launch *launch, const char *name, const struct elementwise *elementwise,
                    const struct coordinates *coordinates);

@@ -4,10 +4,10 @@
 #include "plan/codegen/elementwise_glsl.h"
 #include "plan/codegen/glsl.h"
 
-struct sink sink_to_scratch(struct builder *builder, const struct array_type *type)
+struct storer storer_to_scratch(struct builder *builder, const struct array_type *type)
 {
-    return (struct sink){.destination =
-                             view_dense(type, builder_scratch(builder, array_bytes(type)))};
+    return (struct storer){.destination =
+                               view_dense(type, builder_scratch(builder, array_bytes(type)))};
 }
 
 static enum dtype bits_of(enum dtype dtype)
@@ -17,27 +17,27 @@ static enum dtype bits_of(enum dtype dtype)
     return by_size[dtype_size(dtype)];
 }
 
-bool sink_move_as_bits(struct builder *builder, struct formula *from, struct sink *sink)
+bool storer_move_as_bits(struct builder *builder, struct elementwise *from, struct storer *storer)
 {
     struct view view;
-    if (sink->epilogue.root || !formula_as_view(from, &view))
+    if (storer->epilogue.root || !elementwise_as_view(from, &view))
         return false;
-    view.type.dtype = sink->destination.type.dtype = bits_of(view.type.dtype);
-    *from = formula_of_view(builder->passing, &view);
+    view.type.dtype = storer->destination.type.dtype = bits_of(view.type.dtype);
+    *from = elementwise_of_view(builder->temp_arena, &view);
     return true;
 }
 
-void sink_attach(struct launch *launch, const char *name, const struct sink *sink,
-                 const struct sink_layout *layout)
+void storer_attach(struct launch *launch, const char *name, const struct storer *storer,
+                   const struct storer_layout *layout)
 {
-    const struct view *destination = &sink->destination;
+    const struct view *destination = &storer->destination;
     const struct coordinates flat = coordinates_flat();
     launch_u32(launch, glsl_name("%s_rows", name).chars, layout->rows);
     launch_u32(launch, glsl_name("%s_columns", name).chars, layout->columns);
     enum quad quad =
         indexing_emit_view(launch, glsl_name("%s_at", name).chars, destination, &flat, true);
-    if (sink->epilogue.root)
-        formula_emit(launch, glsl_name("%s_epilogue", name).chars, &sink->epilogue, &flat);
+    if (storer->epilogue.root)
+        elementwise_emit(launch, glsl_name("%s_epilogue", name).chars, &storer->epilogue, &flat);
 
     bool one_row = layout->columns == shape_count(&destination->type.shape);
     text_printf(
@@ -46,14 +46,14 @@ void sink_attach(struct launch *launch, const char *name, const struct sink *sin
         "#define SINK_VECTOR %s\n#define SINK_EPILOGUE %u\n#define SINK_ONE_ROW %u\n"
         "#define SINK_WHOLE_QUADS %u\n#define SINK_VECTORS %u\n#include \"lib/sink.glsl\"\n",
         name, name, dtype_name(destination->type.dtype), glsl_scalar(layout->computed),
-        glsl_vector(layout->computed), sink->epilogue.root != NULL, one_row,
+        glsl_vector(layout->computed), storer->epilogue.root != NULL, one_row,
         !one_row && layout->columns % 4 == 0, quad == QUAD_VECTOR);
 }
 
-uint64_t sink_cost_ns(struct builder *builder, const struct sink *sink)
+uint64_t storer_cost_ns(struct builder *builder, const struct storer *storer)
 {
-    uint64_t cost_ns = cost_of_bytes(builder->caps, array_bytes(&sink->destination.type));
-    if (sink->epilogue.root)
-        cost_ns += formula_cost_ns(builder->passing, builder->caps, &sink->epilogue);
+    uint64_t cost_ns = cost_of_bytes(builder->caps, array_bytes(&storer->destination.type));
+    if (storer->epilogue.root)
+        cost_ns += elementwise_cost_ns(builder->temp_arena, builder->caps, &storer->epilogue);
     return cost_ns;
 }

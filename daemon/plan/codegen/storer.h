@@ -6,20 +6,21 @@
 #include "plan/codegen/launch.h"
 
 /* The kernel's results, in row-major order, go to the destination's elements in theirs. */
-struct sink {
+struct storer {
     struct view destination;
-    struct formula epilogue; /* What to store, of TERM_RESULT. With no root, the result itself. */
+    struct elementwise
+        epilogue; /* What to store, of TERM_RESULT. With no root, the result itself. */
 };
 
 /* A sink into new scratch memory, such as for one pass to leave results to the next. */
-struct sink sink_to_scratch(struct builder *builder, const struct array_type *type);
+struct storer storer_to_scratch(struct builder *builder, const struct array_type *type);
 
 /* For a kernel that only moves values. If `from` only loads and the sink only stores, makes both
  * unsigned integers and returns true: every bit then survives, and dtypes share a kernel. */
-bool sink_move_as_bits(struct builder *builder, struct formula *from, struct sink *sink);
+bool storer_move_as_bits(struct builder *builder, struct elementwise *from, struct storer *storer);
 
 /* The results, as the kernel sees them: row-major [batches, rows, columns]. */
-struct sink_layout {
+struct storer_layout {
     uint64_t rows;
     uint64_t columns;
     enum dtype computed; /* The dtype of the kernel's node, or one that is held in the same type. */
@@ -33,8 +34,8 @@ struct sink_layout {
  * store4 takes four columns from a multiple of 4, and leaves out any past the row's end. Call one
  * or the other exactly once for each element. Their code may be long, so avoid inlining it hundreds
  * of times. The params that this adds have names that start with the name and "_". */
-void sink_attach(struct launch *launch, const char *name, const struct sink *sink,
-                 const struct sink_layout *layout);
+void storer_attach(struct launch *launch, const char *name, const struct storer *storer,
+                   const struct storer_layout *layout);
 
 /* A rough time for all of the stores. */
-uint64_t sink_cost_ns(struct builder *builder, const struct sink *sink);
+uint64_t storer_cost_ns(struct builder *builder, const struct storer *storer);

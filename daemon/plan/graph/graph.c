@@ -148,12 +148,12 @@ struct node *graph_kernel(struct graph *graph, const struct kernel_class *class,
     return node;
 }
 
-struct node *graph_companion(struct graph *graph, struct node *kernel,
-                             const struct array_type *type)
+struct node *graph_second_output(struct graph *graph, struct node *kernel,
+                                 const struct array_type *type)
 {
     kernel->kept = true;
-    kernel->kernel.companion = graph_add(graph, NODE_COMPANION, type, &kernel, 1);
-    return kernel->kernel.companion;
+    kernel->kernel.second_output = graph_add(graph, NODE_SECOND_OUTPUT, type, &kernel, 1);
+    return kernel->kernel.second_output;
 }
 
 struct node *graph_update(struct graph *graph, struct node *x, struct node *part,

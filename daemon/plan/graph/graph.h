@@ -23,8 +23,9 @@ enum node_kind {
 
     NODE_KERNEL, /* Matmul, a reduction and the like. */
     NODE_RUN, /* A user's kernel. It has no value, and writes those arguments that are UPDATEs. */
-    NODE_COMPANION, /* A kernel's second result, or what a RUN leaves in one of its arguments. */
-    NODE_UPDATE,    /* Its first argument, with the second, if any, written over a part. */
+    NODE_SECOND_OUTPUT, /* A kernel's second result, or what a RUN leaves in one of its arguments.
+                         */
+    NODE_UPDATE,        /* Its first argument, with the second, if any, written over a part. */
 
     /* A loop is: its CARRIED values, BEGIN, the body, the WRITE_BACKs, END, the OUTCOMEs. */
     NODE_CARRIED, /* Memory that lasts from turn to turn, with its first contents as argument. */
@@ -39,11 +40,11 @@ enum { KERNEL_MAX_ARGS = 4 };
 /* What a kind of kernel node needs, and how it becomes steps. */
 struct kernel_class {
     unsigned viewed_args; /* Bit i: argument i must be a plain view of memory. */
-    bool plain_sinks;     /* It needs dense destinations, with no epilogue. */
+    bool plain_storers;   /* It needs dense destinations, with no epilogue. */
     /* Never called for an empty result. `sinks` has a second if the node has a companion. The
      * steps must follow from the arguments alone, since replay.c reuses them. */
-    void (*add_steps)(struct builder *builder, const void *detail, const struct formula *args,
-                      const struct sink *sinks);
+    void (*add_steps)(struct builder *builder, const void *detail, const struct elementwise *args,
+                      const struct storer *storers);
 };
 
 struct loop_nodes {
@@ -68,7 +69,7 @@ struct node {
             const struct kernel_class *class;
             const void *detail;
             size_t detail_size;
-            struct node *companion;
+            struct node *second_output;
         } kernel;
         struct node *write_back; /* CARRIED */
         struct node *carried;    /* WRITE_BACK */
@@ -96,7 +97,7 @@ struct node {
 
     /* emit.c's work. */
     struct plan_region region;
-    struct formula formula;
+    struct elementwise elementwise;
     unsigned copied_size; /* The code that views in its own group have copied. */
     bool deferred;
     struct node *fused_into;
@@ -141,8 +142,8 @@ struct node *graph_kernel(struct graph *graph, const struct kernel_class *class,
                           size_t detail_size, const struct array_type *type,
                           struct node *const *args, unsigned arg_count);
 /* Call it straight after graph_kernel. */
-struct node *graph_companion(struct graph *graph, struct node *kernel,
-                             const struct array_type *type);
+struct node *graph_second_output(struct graph *graph, struct node *kernel,
+                                 const struct array_type *type);
 
 /* `part` has x's dtype and rank, and fits at these offsets. */
 struct node *graph_update(struct graph *graph, struct node *x, struct node *part,

@@ -36,7 +36,7 @@ enum dtype dtype_real(enum dtype dtype, const struct caps *caps);
 /* What arithmetic on it is done in: f32 for f16 and bf16, and otherwise itself. */
 enum dtype dtype_computed(enum dtype dtype);
 /* What a bare operand becomes beside a typed one, or beside DTYPE_NONE. Values that no dtype holds
- * get a float; planner_check_bare refuses them. */
+ * get a float; checker_check_bare refuses them. */
 enum dtype dtype_of_bare(const struct tensor *bare, enum dtype beside, const struct caps *caps);
 
 static inline bool dtype_is_float(enum dtype dtype)

@@ -24,8 +24,8 @@ enum plan_space {
 struct plan_region {
     enum plan_space space;
     uint32_t index;
-    uint32_t
-        form; /* If not 0, this scratch stands in for forms[form - 1] where that is not kept. */
+    uint32_t prepacked; /* If not 0, this scratch stands in for forms[form - 1] where that is not
+                           kept. */
     uint64_t offset;
     uint64_t size;
 };
@@ -111,7 +111,7 @@ struct plan_step {
     struct plan_access *accesses;
     uint32_t access_count;
     const struct plan_grid *grid; /* NULL for a built-in kernel. */
-    uint32_t form;                /* If not 0, all that this does is to make forms[form - 1]. */
+    uint32_t prepacked;           /* If not 0, all that this does is to make forms[form - 1]. */
     const struct plan_loop *loop; /* That this is the last step of, or NULL. */
     ARRAY(size_t) ops;            /* With `explain`: the program's ops whose work this does. */
 };
@@ -130,11 +130,11 @@ static inline bool plan_params_fit_push(const struct caps *caps, uint64_t param_
 
 /* What one step makes of one input and nothing else, such as a matmul's packed operand. Whoever
  * runs the plan may keep it for as long as that input is unchanged, and then leave the step out. */
-struct plan_form {
+struct plan_prepacked {
     uint32_t input;
     uint64_t size;
-    const void *recipe; /* Equal bytes give an equal form. */
-    size_t recipe_bytes;
+    const void *key; /* Equal bytes give an equal form. */
+    size_t key_bytes;
 };
 
 struct plan_buffer {
@@ -167,7 +167,7 @@ struct plan {
     ARRAY(struct plan_step) steps;
     ARRAY(const struct plan_loop *) loops;
     ARRAY(struct plan_check) checks;
-    ARRAY(struct plan_form) forms;
+    ARRAY(struct plan_prepacked) prepacked_list;
     bool spends_memory; /* For speed: a `frugal` plan would need less. */
     /* Copied to the start of scratch before any step: the statuses, and then inline operands. */
     const void *constants;
@@ -183,7 +183,7 @@ struct plan_params {
     const struct program *program;
     const struct caps *caps;
     const struct tuning *tuning; /* NULL for none. */
-    bool frugal;                 /* Makes no copies that serve only speed. */
+    bool low_memory;             /* Makes no copies that serve only speed. */
     /* Gives the type of a stored buffer, or STATUS_NOT_FOUND or STATUS_BUFFER_INVALID. */
     enum status (*lookup)(void *context, const char *name, struct array_type *out,
                           struct error *err);

@@ -24,14 +24,14 @@ void loop_begin(struct builder *builder, struct loop_nodes *loop)
         builder->skip_if = status;
 }
 
-void loop_end(struct builder *builder, struct loop_nodes *loop, const struct formula *until)
+void loop_end(struct builder *builder, struct loop_nodes *loop, const struct elementwise *until)
 {
     struct launch launch = launch_begin(builder, "control/loop_turn.comp", 1);
     launch_writes(&launch, "status", builder_status_region(loop->plan->status));
     launch_u32(&launch, "max_turns", loop->plan->max_turns);
     launch_define(&launch, "UNTIL", until != NULL);
     if (until)
-        source_attach(&launch, "until", until, &(struct coordinates){0});
+        loader_attach(&launch, "until", until, &(struct coordinates){0});
     launch_end(&launch, "loop_turn", 1, 0);
 
     builder->plan->steps.items[builder->plan->steps.count - 1].loop = loop->plan;

@@ -5,4 +5,4 @@
 
 void loop_begin(struct builder *builder, struct loop_nodes *loop);
 /* `until` is a 0-d bool, or NULL. */
-void loop_end(struct builder *builder, struct loop_nodes *loop, const struct formula *until);
+void loop_end(struct builder *builder, struct loop_nodes *loop, const struct elementwise *until);

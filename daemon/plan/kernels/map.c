@@ -14,30 +14,32 @@ enum {
     MIN_TILED_EXTENT = 16,
 };
 
-static uint64_t cost_of(struct builder *builder, const struct formula *formula,
-                        const struct sink *sink)
+static uint64_t cost_of(struct builder *builder, const struct elementwise *elementwise,
+                        const struct storer *storer)
 {
-    return formula_cost_ns(builder->passing, builder->caps, formula) + sink_cost_ns(builder, sink);
+    return elementwise_cost_ns(builder->temp_arena, builder->caps, elementwise) +
+           storer_cost_ns(builder, storer);
 }
 
-static void add_flat(struct builder *builder, const struct formula *formula,
-                     const struct sink *sink, const char *name)
+static void add_flat(struct builder *builder, const struct elementwise *elementwise,
+                     const struct storer *storer, const char *name)
 {
     const struct coordinates flat = coordinates_flat();
-    uint64_t count = shape_count(&formula->shape);
+    uint64_t count = shape_count(&elementwise->shape);
     struct launch launch = launch_begin(builder, "map/map.comp", THREADS);
     launch_u32(&launch, "count", count);
-    source_attach(&launch, "load", formula, &flat);
-    sink_attach(&launch, "store", sink, &(struct sink_layout){1, count, formula->root->dtype});
+    loader_attach(&launch, "load", elementwise, &flat);
+    storer_attach(&launch, "store", storer,
+                  &(struct storer_layout){1, count, elementwise->root->dtype});
     launch_end(&launch, name, divide_up(count, (uint64_t)THREADS * QUAD),
-               cost_of(builder, formula, sink));
+               cost_of(builder, elementwise, storer));
 }
 
 /* Reads along `fast` and writes along `last`. */
-static void add_tiled(struct builder *builder, const struct formula *formula,
-                      const struct sink *sink, unsigned fast, unsigned last)
+static void add_tiled(struct builder *builder, const struct elementwise *elementwise,
+                      const struct storer *storer, unsigned fast, unsigned last)
 {
-    const struct shape *shape = &formula->shape;
+    const struct shape *shape = &elementwise->shape;
     struct coordinates coordinates = {0};
     coordinates.of_axis[fast] = COORDINATE_COLUMN;
     coordinates.of_axis[last] = COORDINATE_ROW;
@@ -50,10 +52,10 @@ static void add_tiled(struct builder *builder, const struct formula *formula,
     order[count++] = fast;
     order[count] = last;
     const struct reindex as_stored = reindex_permute(shape, order);
-    const struct sink permuted = {.destination = view_reindex(&sink->destination, &as_stored)};
+    const struct storer permuted = {.destination = view_reindex(&storer->destination, &as_stored)};
 
-    enum dtype dtype = formula->root->dtype;
-    const struct sink_layout stored = {shape->dims[fast], shape->dims[last], dtype};
+    enum dtype dtype = elementwise->root->dtype;
+    const struct storer_layout stored = {shape->dims[fast], shape->dims[last], dtype};
     uint32_t threads = builder->caps->max_workgroup_size >= TILED_THREADS ? TILED_THREADS : THREADS;
     uint32_t tile_rows = threads * QUAD * QUAD / TILE_COLUMNS;
     uint64_t down = divide_up(stored.rows, tile_rows);
@@ -64,39 +66,39 @@ static void add_tiled(struct builder *builder, const struct formula *formula,
     launch_define_text(&launch, "Quad", glsl_vector(dtype));
     launch_divisor(&launch, "tiles_down", down);
     launch_divisor(&launch, "tiles_across", across);
-    source_attach(&launch, "load", formula, &coordinates);
-    sink_attach(&launch, "store", &permuted, &stored);
+    loader_attach(&launch, "load", elementwise, &coordinates);
+    storer_attach(&launch, "store", &permuted, &stored);
     launch_end(&launch, "map_tiled",
                coordinate_extent(shape, &coordinates, COORDINATE_BATCH) * down * across,
-               cost_of(builder, formula, sink));
+               cost_of(builder, elementwise, storer));
 }
 
-void map_add_step(struct builder *builder, const struct formula *formula,
+void map_add_step(struct builder *builder, const struct elementwise *elementwise,
                   const struct view *destination)
 {
-    const struct shape *shape = &formula->shape;
+    const struct shape *shape = &elementwise->shape;
     if (shape_count(shape) == 0)
         return;
 
-    struct formula from = *formula;
-    struct sink sink = {.destination = *destination};
-    bool copies = sink_move_as_bits(builder, &from, &sink);
+    struct elementwise from = *elementwise;
+    struct storer storer = {.destination = *destination};
+    bool copies = storer_move_as_bits(builder, &from, &storer);
 
-    int fast = formula_fast_axis(builder->passing, &from);
+    int fast = elementwise_fast_axis(builder->temp_arena, &from);
     int last = (int)shape->rank - 1;
     while (last > fast && shape->dims[last] == 1)
         last--;
     if (fast != last && shape->dims[fast] >= MIN_TILED_EXTENT &&
         shape->dims[last] >= MIN_TILED_EXTENT)
-        add_tiled(builder, &from, &sink, (unsigned)fast, (unsigned)last);
+        add_tiled(builder, &from, &storer, (unsigned)fast, (unsigned)last);
     else
-        add_flat(builder, &from, &sink, copies ? "copy" : "map");
+        add_flat(builder, &from, &storer, copies ? "copy" : "map");
 }
 
-struct view map_to_scratch(struct builder *builder, const struct formula *formula)
+struct view map_to_scratch(struct builder *builder, const struct elementwise *elementwise)
 {
-    struct sink sink =
-        sink_to_scratch(builder, &(struct array_type){formula->root->dtype, formula->shape});
-    map_add_step(builder, formula, &sink.destination);
-    return sink.destination;
+    struct storer storer = storer_to_scratch(
+        builder, &(struct array_type){elementwise->root->dtype, elementwise->shape});
+    map_add_step(builder, elementwise, &storer.destination);
+    return storer.destination;
 }

@@ -6,25 +6,25 @@
 /* Nothing says how long a user's kernel takes. A guess on the long side keeps slices short. */
 enum { FLOPS_PER_THREAD = 1000 };
 
-bool user_steps_find_region(struct builder *builder, const struct formula *formula,
+bool user_steps_find_region(struct builder *builder, const struct elementwise *elementwise,
                             struct plan_region *out)
 {
-    const struct term *root = formula->root;
+    const struct term *root = elementwise->root;
     uint64_t size = dtype_size(root->dtype);
-    uint64_t count = shape_count(&formula->shape);
+    uint64_t count = shape_count(&elementwise->shape);
     if (count == 0 || (root->kind == TERM_NUMBER && count == 1)) {
         *out = builder_constant(builder, &root->bits, count * size);
         return true;
     }
 
     struct view view;
-    if (!formula_as_view(formula, &view))
+    if (!elementwise_as_view(elementwise, &view))
         return false;
     *out = view.region;
     out->offset += (uint64_t)view.layout.offset * size;
     out->size = count * size;
     view.layout.offset = 0;
-    return layout_is_dense(&view.layout, &formula->shape) && out->offset % PLAN_ALIGNMENT == 0;
+    return layout_is_dense(&view.layout, &elementwise->shape) && out->offset % PLAN_ALIGNMENT == 0;
 }
 
 static uint32_t intern_kernel(struct builder *builder, const struct user_kernel *kernel)
@@ -32,7 +32,7 @@ static uint32_t intern_kernel(struct builder *builder, const struct user_kernel 
     const uint32_t *found = table_find(&builder->kernels, kernel, sizeof *kernel);
     if (found)
         return *found;
-    uint32_t *index = ARENA_NEW(builder->passing, uint32_t, 1);
+    uint32_t *index = ARENA_NEW(builder->temp_arena, uint32_t, 1);
     *index = (uint32_t)builder->plan->kernels.count;
     *ARRAY_PUSH(builder->arena, &builder->plan->kernels) = (struct plan_kernel){
         .name = arena_string(builder->arena, kernel->name), .built = kernel->built};

@@ -17,7 +17,7 @@ struct user_call {
 
 /* Finds memory that holds just the formula's elements, in order, and that a descriptor can start
  * at. False if they have to be copied first. */
-bool user_steps_find_region(struct builder *builder, const struct formula *formula,
+bool user_steps_find_region(struct builder *builder, const struct elementwise *elementwise,
                             struct plan_region *out);
 
 /* `regions` has one for each binding that the kernel uses. Adds nothing if there are no groups. */

@@ -25,20 +25,20 @@ enum status field_error(struct error *err, const char *field, enum status status
     return error_within(err, "/%s", field);
 }
 
-struct name *planner_name(struct planner *planner, const char *text)
+struct name *checker_name(struct checker *checker, const char *text)
 {
-    struct name *name = table_find(&planner->names, text, strlen(text));
+    struct name *name = table_find(&checker->names, text, strlen(text));
     if (!name) {
-        struct arena *arena = planner->graph->arena;
+        struct arena *arena = checker->graph->arena;
         name = ARENA_NEW(arena, struct name, 1);
         name->text = arena_string(arena, text);
-        table_insert(&planner->names, name->text, strlen(text), name);
-        *ARRAY_PUSH(arena, &planner->name_list) = name;
+        table_insert(&checker->names, name->text, strlen(text), name);
+        *ARRAY_PUSH(arena, &checker->name_list) = name;
     }
     return name;
 }
 
-static enum status look_up(struct planner *planner, struct name *name, struct error *err)
+static enum status look_up(struct checker *checker, struct name *name, struct error *err)
 {
     if (name->freed)
         return error_set(err, STATUS_NOT_FOUND, "\"%s\" is freed by an earlier op of this job",
@@ -49,61 +49,61 @@ static enum status look_up(struct planner *planner, struct name *name, struct er
                          "with their job, so keep values in buffers, whose names have no leading _",
                          name->text);
     struct array_type type;
-    TRY(planner->params->lookup(planner->params->context, name->text, &type, err));
-    name->node = graph_add(planner->graph, NODE_INPUT, &type, NULL, 0);
+    TRY(checker->params->lookup(checker->params->context, name->text, &type, err));
+    name->node = graph_add(checker->graph, NODE_INPUT, &type, NULL, 0);
     name->node->input = name->text;
     return STATUS_OK;
 }
 
-enum status planner_peek(struct planner *planner, const char *text, struct node **out,
+enum status checker_peek(struct checker *checker, const char *text, struct node **out,
                          struct error *err)
 {
     TRY(name_check_operand(text, err));
-    struct name *name = planner_name(planner, text);
+    struct name *name = checker_name(checker, text);
     if (!name->node)
-        TRY(look_up(planner, name, err));
+        TRY(look_up(checker, name, err));
     *out = name->node;
     return STATUS_OK;
 }
 
-enum status planner_read(struct planner *planner, const char *text, struct node **out,
+enum status checker_read(struct checker *checker, const char *text, struct node **out,
                          struct error *err)
 {
-    TRY(planner_peek(planner, text, out, err));
+    TRY(checker_peek(checker, text, out, err));
     (*out)->mentioned = true;
-    if ((*out)->type.dtype == DTYPE_F64 && planner->f64_read != READ_F64)
-        planner->f64_read = planner_name(planner, text)->unrounded ? READ_UNROUNDED : READ_F64;
+    if ((*out)->type.dtype == DTYPE_F64 && checker->f64_read != READ_F64)
+        checker->f64_read = checker_name(checker, text)->unrounded ? READ_UNROUNDED : READ_F64;
     return STATUS_OK;
 }
 
-enum status planner_check_room(const struct planner *planner, struct error *err)
+enum status checker_check_room(const struct checker *checker, struct error *err)
 {
-    if (planner->graph->nodes.count <= MAX_NODES)
+    if (checker->graph->nodes.count <= MAX_NODES)
         return STATUS_OK;
     return error_set(
         err, STATUS_TOO_LARGE,
         "by this op the job has %zu operands and operations, and the limit is %d; split "
         "it into several jobs",
-        planner->graph->nodes.count, MAX_NODES);
+        checker->graph->nodes.count, MAX_NODES);
 }
 
-enum status planner_operand_as(struct planner *planner, const struct operand *operand,
+enum status checker_operand_as(struct checker *checker, const struct operand *operand,
                                enum dtype dtype, struct node **out, struct error *err)
 {
-    TRY(planner_check_room(planner, err));
+    TRY(checker_check_room(checker, err));
     if (operand->kind == OPERAND_NAME)
-        return planner_read(planner, operand->name, out, err);
+        return checker_read(checker, operand->name, out, err);
     if (operand->kind == OPERAND_BARE)
-        return value_convert_bare(planner->graph, &operand->tensor, dtype, out, err);
+        return value_convert_bare(checker->graph, &operand->tensor, dtype, out, err);
     if (operand->tensor.type.dtype == DTYPE_F64)
-        planner->f64_read = READ_F64;
-    *out = graph_tensor(planner->graph, &operand->tensor);
+        checker->f64_read = READ_F64;
+    *out = graph_tensor(checker->graph, &operand->tensor);
     return STATUS_OK;
 }
 
-enum dtype planner_widen(const struct planner *planner, enum dtype dtype)
+enum dtype checker_widen(const struct checker *checker, enum dtype dtype)
 {
-    bool widens = planner_intermediates(planner) == INTERMEDIATES_F64 && dtype != DTYPE_NONE;
+    bool widens = checker_intermediates(checker) == INTERMEDIATES_F64 && dtype != DTYPE_NONE;
     return widens && dtype_is_float(dtype) ? DTYPE_F64 : dtype;
 }
 
@@ -118,7 +118,7 @@ static bool is_bare(const struct operand *operand)
     return operand && operand->kind == OPERAND_BARE;
 }
 
-enum status planner_check_bare(const struct operand *operand, struct error *err)
+enum status checker_check_bare(const struct operand *operand, struct error *err)
 {
     enum dtype dtype = DTYPE_NONE;
     if (is_bare(operand) && tensor_default_dtype(&operand->tensor, &dtype, err) != STATUS_OK)
@@ -126,41 +126,41 @@ enum status planner_check_bare(const struct operand *operand, struct error *err)
     return STATUS_OK;
 }
 
-enum status planner_operand(struct planner *planner, const struct operand *operand,
+enum status checker_operand(struct checker *checker, const struct operand *operand,
                             enum dtype beside, struct node **out, struct error *err)
 {
     if (operand->kind != OPERAND_BARE)
-        return planner_operand_as(planner, operand, DTYPE_NONE, out, err);
-    beside = planner_widen(planner, beside);
-    if ((beside == DTYPE_NONE && planner_intermediates(planner) != INTERMEDIATES_F64) ||
+        return checker_operand_as(checker, operand, DTYPE_NONE, out, err);
+    beside = checker_widen(checker, beside);
+    if ((beside == DTYPE_NONE && checker_intermediates(checker) != INTERMEDIATES_F64) ||
         (beside != DTYPE_NONE && !dtype_is_float(beside)))
-        TRY(planner_check_bare(operand, err));
-    enum dtype dtype = dtype_of_bare(&operand->tensor, beside, planner->caps);
-    return planner_operand_as(planner, operand, planner_widen(planner, dtype), out, err);
+        TRY(checker_check_bare(operand, err));
+    enum dtype dtype = dtype_of_bare(&operand->tensor, beside, checker->caps);
+    return checker_operand_as(checker, operand, checker_widen(checker, dtype), out, err);
 }
 
 /* The float or bool that holds all of the bare operands, or DTYPE_NONE if no float does. */
-static enum dtype common_real(const struct planner *planner, const struct operand *const *operands,
+static enum dtype common_real(const struct checker *checker, const struct operand *const *operands,
                               size_t count)
 {
     enum dtype real = DTYPE_BOOL;
     for (size_t i = 0; i < count; i++) {
         if (!is_bare(operands[i]))
             continue;
-        enum dtype alone = dtype_of_bare(&operands[i]->tensor, DTYPE_NONE, planner->caps);
+        enum dtype alone = dtype_of_bare(&operands[i]->tensor, DTYPE_NONE, checker->caps);
         struct error ignored;
-        if (dtype_is_integer(alone) || planner_check_bare(operands[i], &ignored) != STATUS_OK)
+        if (dtype_is_integer(alone) || checker_check_bare(operands[i], &ignored) != STATUS_OK)
             return DTYPE_NONE;
         real = dtype_promote(real, alone);
     }
     return real;
 }
 
-enum status planner_bare_dtype(const struct planner *planner, const struct operand *const *operands,
+enum status checker_bare_dtype(const struct checker *checker, const struct operand *const *operands,
                                size_t count, enum dtype result, enum dtype *out, struct error *err)
 {
     *out = result == DTYPE_F64 ? DTYPE_F64
-                               : planner_widen(planner, common_real(planner, operands, count));
+                               : checker_widen(checker, common_real(checker, operands, count));
     if (*out != DTYPE_NONE && (result == DTYPE_NONE || !dtype_is_integer(result)))
         return STATUS_OK;
 
@@ -175,11 +175,11 @@ enum status planner_bare_dtype(const struct planner *planner, const struct opera
     bool may_round = result != DTYPE_NONE && dtype_is_float(result);
     if (!may_round && dtype_default_choose(&choice, out, err) != STATUS_OK)
         return advise_tensor_object(err);
-    *out = dtype_real(DTYPE_I64, planner->caps);
+    *out = dtype_real(DTYPE_I64, checker->caps);
     return STATUS_OK;
 }
 
-enum dtype planner_promote(struct planner *planner, enum dtype so_far,
+enum dtype checker_promote(struct checker *checker, enum dtype so_far,
                            const struct operand *operand)
 {
     if (!operand || operand->kind == OPERAND_BARE)
@@ -188,56 +188,56 @@ enum dtype planner_promote(struct planner *planner, enum dtype so_far,
         return dtype_promote(so_far, operand->tensor.type.dtype);
     struct node *node = NULL;
     struct error ignored;
-    bool found = planner_read(planner, operand->name, &node, &ignored) == STATUS_OK;
+    bool found = checker_read(checker, operand->name, &node, &ignored) == STATUS_OK;
     return found ? dtype_promote(so_far, node->type.dtype) : so_far;
 }
 
-enum status planner_check_size(const struct planner *planner, const struct array_type *type,
+enum status checker_check_size(const struct checker *checker, const struct array_type *type,
                                struct error *err)
 {
     TRY(shape_check(&type->shape, err));
     uint64_t bytes = array_bytes(type);
-    if (bytes <= planner->caps->max_buffer_bytes)
+    if (bytes <= checker->caps->max_buffer_bytes)
         return STATUS_OK;
     return error_set(err, STATUS_OUT_OF_MEMORY,
                      "the result would be %s %s, which is %s (%" PRIu64
                      " bytes), and this device's "
                      "max_buffer_bytes is %" PRIu64 "; split it into smaller parts",
                      dtype_name(type->dtype), shape_text(&type->shape).chars,
-                     size_text(bytes).chars, bytes, planner->caps->max_buffer_bytes);
+                     size_text(bytes).chars, bytes, checker->caps->max_buffer_bytes);
 }
 
-enum status planner_write(struct planner *planner, const char *text, struct node *node,
+enum status checker_write(struct checker *checker, const char *text, struct node *node,
                           struct error *err)
 {
     TRY(name_check_operand(text, err));
-    TRY(planner_check_size(planner, &node->type, err));
-    struct name *name = planner_name(planner, text);
-    name->node = planner->params->program->unfused ? graph_keep(planner->graph, node) : node;
+    TRY(checker_check_size(checker, &node->type, err));
+    struct name *name = checker_name(checker, text);
+    name->node = checker->params->program->unfused ? graph_keep(checker->graph, node) : node;
     name->unrounded = false;
     name->written = true;
     name->freed = false;
     return STATUS_OK;
 }
 
-enum status planner_result(struct planner *planner, const struct op *op, struct node *node,
+enum status checker_result(struct checker *checker, const struct op *op, struct node *node,
                            struct error *err)
 {
-    return planner_result_as(planner, op, node, node->type.dtype, err);
+    return checker_result_as(checker, op, node, node->type.dtype, err);
 }
 
-enum status planner_result_as(struct planner *planner, const struct op *op, struct node *node,
+enum status checker_result_as(struct checker *checker, const struct op *op, struct node *node,
                               enum dtype dtype, struct error *err)
 {
-    if (dtype == DTYPE_F64 && !op->dtype && planner->f64_read == READ_UNROUNDED)
+    if (dtype == DTYPE_F64 && !op->dtype && checker->f64_read == READ_UNROUNDED)
         dtype = DTYPE_F32;
-    bool unrounded = planner_intermediates(planner) == INTERMEDIATES_UNROUNDED && !op->dtype &&
+    bool unrounded = checker_intermediates(checker) == INTERMEDIATES_UNROUNDED && !op->dtype &&
                      dtype == DTYPE_F32 && node->type.dtype == DTYPE_F64 &&
                      name_is_temporary(op_out(op));
     if (!unrounded && dtype != node->type.dtype)
-        node = graph_cast(planner->graph, node, dtype);
-    TRY(planner_write(planner, op_out(op), node, err));
-    planner_name(planner, op_out(op))->unrounded = unrounded;
+        node = graph_cast(checker->graph, node, dtype);
+    TRY(checker_write(checker, op_out(op), node, err));
+    checker_name(checker, op_out(op))->unrounded = unrounded;
     return STATUS_OK;
 }
 
@@ -253,26 +253,26 @@ static bool computes_in_f64(const struct node *node)
 }
 
 /* What holds for the values inside an op, as well as for its result. */
-static enum status check_nodes(const struct planner *planner, size_t first, struct error *err)
+static enum status check_nodes(const struct checker *checker, size_t first, struct error *err)
 {
-    TRY(planner_check_room(planner, err));
-    for (size_t i = first; i < planner->graph->nodes.count; i++) {
-        const struct node *node = planner->graph->nodes.items[i];
-        if (shape_count(&node->type.shape) > planner->caps->max_buffer_bytes)
-            return planner_check_size(planner, &node->type, err);
-        if (!caps_has(planner->caps, FEATURE_F64) && computes_in_f64(node))
+    TRY(checker_check_room(checker, err));
+    for (size_t i = first; i < checker->graph->nodes.count; i++) {
+        const struct node *node = checker->graph->nodes.items[i];
+        if (shape_count(&node->type.shape) > checker->caps->max_buffer_bytes)
+            return checker_check_size(checker, &node->type, err);
+        if (!caps_has(checker->caps, FEATURE_F64) && computes_in_f64(node))
             return error_set(
                 err, STATUS_UNSUPPORTED,
                 "cannot compute in f64: %s; upload floats with ?dtype=f32, which keeps "
                 "7 digits, and cast a u64 that meets a signed integer, as in i64(x)",
-                planner->caps->why_off[FEATURE_F64]);
+                checker->caps->why_off[FEATURE_F64]);
     }
     return STATUS_OK;
 }
 
-static enum status plan_op(struct planner *planner, const struct op *op, struct error *err)
+static enum status plan_op(struct checker *checker, const struct op *op, struct error *err)
 {
-    static enum status (*const planners[])(struct planner *, const struct op *, struct error *) = {
+    static enum status (*const checkers[])(struct checker *, const struct op *, struct error *) = {
 #define OP(name, text) [OP_##name] = plan_op_##name,
 #define FIELD(op, member, type, need)
 #include "proto/tables/ops.def"
@@ -288,19 +288,19 @@ static enum status plan_op(struct planner *planner, const struct op *op, struct 
                            "\"%s\" names both of this op's results; give each a name of its own",
                            op->indices);
 
-    size_t first = planner->graph->nodes.count;
-    planner->f64_read = READ_NO_F64;
-    TRY(planners[op->kind](planner, op, err));
-    return op->kind == OP_REPEAT ? planner_check_room(planner, err)
-                                 : check_nodes(planner, first, err);
+    size_t first = checker->graph->nodes.count;
+    checker->f64_read = READ_NO_F64;
+    TRY(checkers[op->kind](checker, op, err));
+    return op->kind == OP_REPEAT ? checker_check_room(checker, err)
+                                 : check_nodes(checker, first, err);
 }
 
-enum status planner_ops(struct planner *planner, const struct ops *ops, struct error *err)
+enum status checker_ops(struct checker *checker, const struct ops *ops, struct error *err)
 {
     for (size_t i = 0; i < ops->count; i++) {
-        if (!planner->graph->within)
-            planner->graph->op = i;
-        if (plan_op(planner, &ops->items[i], err) != STATUS_OK)
+        if (!checker->graph->within)
+            checker->graph->op = i;
+        if (plan_op(checker, &ops->items[i], err) != STATUS_OK)
             return error_within(err, "/ops/%zu", i);
     }
     return STATUS_OK;

@@ -5,7 +5,7 @@
 #include "plan/graph/graph.h"
 #include "plan/graph/typing.h"
 
-struct planner {
+struct checker {
     const struct plan_params *params;
     const struct caps *caps;
     struct builder *builder;
@@ -26,64 +26,64 @@ struct name {
     bool returned;
 };
 
-struct name *planner_name(struct planner *planner, const char *text);
+struct name *checker_name(struct checker *checker, const char *text);
 
 /* A temporary, or else a stored buffer. */
-MUST_USE enum status planner_read(struct planner *planner, const char *text, struct node **out,
+MUST_USE enum status checker_read(struct checker *checker, const char *text, struct node **out,
                                   struct error *err);
 
 /* The same, without counting as a use of the value. */
-MUST_USE enum status planner_peek(struct planner *planner, const char *text, struct node **out,
+MUST_USE enum status checker_peek(struct checker *checker, const char *text, struct node **out,
                                   struct error *err);
 
 /* A bare operand takes its dtype by dtype_of_bare, beside this one or DTYPE_NONE. */
-MUST_USE enum status planner_operand(struct planner *planner, const struct operand *operand,
+MUST_USE enum status checker_operand(struct checker *checker, const struct operand *operand,
                                      enum dtype beside, struct node **out, struct error *err);
 /* A bare operand takes just this dtype, which must hold its values. */
-MUST_USE enum status planner_operand_as(struct planner *planner, const struct operand *operand,
+MUST_USE enum status checker_operand_as(struct checker *checker, const struct operand *operand,
                                         enum dtype dtype, struct node **out, struct error *err);
 
 /* Refuses a bare operand whose values no dtype holds. */
-MUST_USE enum status planner_check_bare(const struct operand *operand, struct error *err);
+MUST_USE enum status checker_check_bare(const struct operand *operand, struct error *err);
 
-/* The dtype for planner_operand_as to read the bare operands of an op in, when no typed one
+/* The dtype for checker_operand_as to read the bare operands of an op in, when no typed one
  * decides. `result` is the op's `dtype` field. Operands that are NULL or not bare are passed over.
  */
-MUST_USE enum status planner_bare_dtype(const struct planner *planner,
+MUST_USE enum status checker_bare_dtype(const struct checker *checker,
                                         const struct operand *const *operands, size_t count,
                                         enum dtype result, enum dtype *out, struct error *err);
 
 /* f64 in place of a float, if the job asks for f64 intermediates. */
-enum dtype planner_widen(const struct planner *planner, enum dtype dtype);
+enum dtype checker_widen(const struct checker *checker, enum dtype dtype);
 
 /* Promotes `so_far` with the operand's dtype, unless that is absent, bare or not to be found. */
-enum dtype planner_promote(struct planner *planner, enum dtype so_far,
+enum dtype checker_promote(struct checker *checker, enum dtype so_far,
                            const struct operand *operand);
 
 /* The op's `expr` over its `inputs`, cast to `dtype` unless that is DTYPE_NONE. Sets the pointer.
  */
-MUST_USE enum status planner_expression(struct planner *planner, const struct op *op,
+MUST_USE enum status checker_expression(struct checker *checker, const struct op *op,
                                         enum dtype dtype, struct node **out, struct error *err);
 
 /* Refuses a job that has too many nodes. For an op that can add any number of them. */
-MUST_USE enum status planner_check_room(const struct planner *planner, struct error *err);
+MUST_USE enum status checker_check_room(const struct checker *checker, struct error *err);
 /* Refuses a type that the device cannot hold. */
-MUST_USE enum status planner_check_size(const struct planner *planner,
+MUST_USE enum status checker_check_size(const struct checker *checker,
                                         const struct array_type *type, struct error *err);
 /* Gives a name this value, if the device can hold it. */
-MUST_USE enum status planner_write(struct planner *planner, const char *text, struct node *node,
+MUST_USE enum status checker_write(struct checker *checker, const char *text, struct node *node,
                                    struct error *err);
 /* The same for the op's `out`. */
-MUST_USE enum status planner_result(struct planner *planner, const struct op *op, struct node *node,
+MUST_USE enum status checker_result(struct checker *checker, const struct op *op, struct node *node,
                                     struct error *err);
 
 /* The same, cast to `dtype` unless the job leaves it unrounded. */
-MUST_USE enum status planner_result_as(struct planner *planner, const struct op *op,
+MUST_USE enum status checker_result_as(struct checker *checker, const struct op *op,
                                        struct node *node, enum dtype dtype, struct error *err);
 
-static inline enum intermediates planner_intermediates(const struct planner *planner)
+static inline enum intermediates checker_intermediates(const struct checker *checker)
 {
-    return planner->params->program->intermediates;
+    return checker->params->program->intermediates;
 }
 
 static inline const char *op_out(const struct op *op)
@@ -98,11 +98,11 @@ static inline bool op_has_result(const struct op *op)
 
 /* Gives the names that a `run` op writes, and counts them. None if the op is going to be refused.
  */
-size_t planner_run_targets(struct planner *planner, const struct op *op,
+size_t checker_run_targets(struct checker *checker, const struct op *op,
                            const char *out[MAX_BINDINGS]);
 
 /* Plans these ops in order. An error's pointer starts with "/ops/N". */
-MUST_USE enum status planner_ops(struct planner *planner, const struct ops *ops, struct error *err);
+MUST_USE enum status checker_ops(struct checker *checker, const struct ops *ops, struct error *err);
 
 /* Runs `call`, and blames a failure on one of the op's fields. */
 #define TRY_FIELD(field, call)                                                                     \
@@ -117,7 +117,7 @@ MUST_USE enum status field_error(struct error *err, const char *field, enum stat
 
 /* One for each op in proto/tables/ops.def. */
 #define OP(name, text)                                                                             \
-    MUST_USE enum status plan_op_##name(struct planner *planner, const struct op *op,              \
+    MUST_USE enum status plan_op_##name(struct checker *checker, const struct op *op,              \
                                         struct error *err);
 #define FIELD(op, member, type, need)
 #include "proto/tables/ops.def"

@@ -8,13 +8,13 @@
 #include "plan/ops/field_checks.h"
 
 /* As i64, unless it is u64, which that cannot hold. */
-static enum status read_index(struct planner *planner, const struct operand *operand,
+static enum status read_index(struct checker *checker, const struct operand *operand,
                               struct node **out, struct error *err)
 {
     const struct array_type *bare = &operand->tensor.type;
     bool mask =
         operand->kind == OPERAND_BARE && bare->dtype == DTYPE_BOOL && shape_count(&bare->shape) > 0;
-    TRY(planner_operand_as(planner, operand, mask ? DTYPE_BOOL : DTYPE_I64, out, err));
+    TRY(checker_operand_as(checker, operand, mask ? DTYPE_BOOL : DTYPE_I64, out, err));
     enum dtype dtype = (*out)->type.dtype;
     if (dtype == DTYPE_BOOL)
         return error_set(err, STATUS_DTYPE_MISMATCH,
@@ -27,7 +27,7 @@ static enum status read_index(struct planner *planner, const struct operand *ope
                          "i64(round(x))",
                          dtype_name(dtype));
     if (dtype != DTYPE_U64)
-        *out = graph_cast(planner->graph, *out, DTYPE_I64);
+        *out = graph_cast(checker->graph, *out, DTYPE_I64);
     return STATUS_OK;
 }
 
@@ -50,17 +50,17 @@ static enum status indexed_shape(const struct shape *x, const struct shape *inde
     return shape_check(out, err);
 }
 
-enum status plan_op_GATHER(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_GATHER(struct checker *checker, const struct op *op, struct error *err)
 {
     struct node *x = NULL;
     struct node *index = NULL;
     unsigned axis = 0;
     struct shape shape;
-    TRY_FIELD("x", planner_operand(planner, op->x, DTYPE_NONE, &x, err));
-    TRY_FIELD("index", read_index(planner, op->index, &index, err));
+    TRY_FIELD("x", checker_operand(checker, op->x, DTYPE_NONE, &x, err));
+    TRY_FIELD("index", read_index(checker, op->index, &index, err));
     TRY_FIELD("axis", arguments_axis(op->axis, 0, &x->type.shape, &axis, err));
     TRY_FIELD("index", indexed_shape(&x->type.shape, &index->type.shape, axis, &shape, err));
-    return planner_result(planner, op, gather_node(planner->graph, x, index, axis, &shape), err);
+    return checker_result(checker, op, gather_node(checker->graph, x, index, axis, &shape), err);
 }
 
 /* The shape that scatter_add's updates must have. */
@@ -85,11 +85,11 @@ static enum dtype holds_both(const struct caps *caps, enum dtype x, enum dtype u
     return dtype_is_float(updates) ? dtype_promote(dtype_real(x, caps), updates) : DTYPE_I64;
 }
 
-static enum status read_updates(struct planner *planner, const struct operand *operand,
+static enum status read_updates(struct checker *checker, const struct operand *operand,
                                 const struct array_type *needed, struct node **out,
                                 struct error *err)
 {
-    TRY(planner_operand_as(planner, operand, needed->dtype, out, err));
+    TRY(checker_operand_as(checker, operand, needed->dtype, out, err));
     const struct array_type *given = &(*out)->type;
     if ((dtype_is_float(given->dtype) && !dtype_is_float(needed->dtype)) ||
         (given->dtype != DTYPE_BOOL && needed->dtype == DTYPE_BOOL))
@@ -97,7 +97,7 @@ static enum status read_updates(struct planner *planner, const struct operand *o
                          "updates is %s, which x, being %s, cannot hold; cast x first, with a map "
                          "op, as in %s(x)",
                          dtype_name(given->dtype), dtype_name(needed->dtype),
-                         dtype_name(holds_both(planner->caps, needed->dtype, given->dtype)));
+                         dtype_name(holds_both(checker->caps, needed->dtype, given->dtype)));
     struct shape both;
     if (!shape_broadcast(&given->shape, &needed->shape, &both) ||
         !shape_equal(&both, &needed->shape))
@@ -105,38 +105,38 @@ static enum status read_updates(struct planner *planner, const struct operand *o
                          "updates is %s, and must broadcast to %s: x's shape, with the length of "
                          "index on the axis",
                          shape_text(&given->shape).chars, shape_text(&needed->shape).chars);
-    *out = graph_broadcast(planner->graph, *out, &needed->shape);
+    *out = graph_broadcast(checker->graph, *out, &needed->shape);
     return STATUS_OK;
 }
 
-enum status plan_op_SCATTER_ADD(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_SCATTER_ADD(struct checker *checker, const struct op *op, struct error *err)
 {
     struct node *x = NULL;
     struct node *index = NULL;
     unsigned axis = 0;
-    enum dtype beside = planner_promote(planner, DTYPE_NONE, op->updates);
+    enum dtype beside = checker_promote(checker, DTYPE_NONE, op->updates);
     if (beside == DTYPE_NONE && op->x->kind == OPERAND_BARE) {
         const struct operand *const operands[] = {op->x, op->updates};
-        TRY(planner_bare_dtype(planner, operands, COUNT_OF(operands), DTYPE_NONE, &beside, err));
-        TRY_FIELD("x", planner_operand_as(planner, op->x, beside, &x, err));
+        TRY(checker_bare_dtype(checker, operands, COUNT_OF(operands), DTYPE_NONE, &beside, err));
+        TRY_FIELD("x", checker_operand_as(checker, op->x, beside, &x, err));
     } else {
-        TRY_FIELD("x", planner_operand(planner, op->x, beside, &x, err));
+        TRY_FIELD("x", checker_operand(checker, op->x, beside, &x, err));
     }
-    TRY_FIELD("index", read_index(planner, op->index, &index, err));
+    TRY_FIELD("index", read_index(checker, op->index, &index, err));
     TRY_FIELD("axis", arguments_axis(op->axis, 0, &x->type.shape, &axis, err));
 
     struct node *updates = NULL;
     struct array_type needed = {.dtype = x->type.dtype};
     TRY_FIELD("index", updates_shape(&x->type.shape, &index->type.shape, axis, &needed.shape, err));
-    TRY_FIELD("updates", read_updates(planner, op->updates, &needed, &updates, err));
-    return planner_result(planner, op, scatter_add_node(planner->graph, x, index, updates, axis),
+    TRY_FIELD("updates", read_updates(checker, op->updates, &needed, &updates, err));
+    return checker_result(checker, op, scatter_add_node(checker->graph, x, index, updates, axis),
                           err);
 }
 
-enum status plan_op_TOP_K(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_TOP_K(struct checker *checker, const struct op *op, struct error *err)
 {
     struct node *x = NULL;
-    TRY_FIELD("x", planner_operand(planner, op->x, DTYPE_NONE, &x, err));
+    TRY_FIELD("x", checker_operand(checker, op->x, DTYPE_NONE, &x, err));
     const struct shape *shape = &x->type.shape;
     if (shape->rank == 0)
         return field_error(err, "x", STATUS_SHAPE_MISMATCH,
@@ -149,9 +149,9 @@ enum status plan_op_TOP_K(struct planner *planner, const struct op *op, struct e
                            *op->k, length, shape_text(shape).chars);
 
     struct node *indices = NULL;
-    struct node *values = top_k_node(planner->graph, x, (uint64_t)*op->k,
+    struct node *values = top_k_node(checker->graph, x, (uint64_t)*op->k,
                                      !op->largest || *op->largest, op->indices ? &indices : NULL);
     if (op->indices)
-        TRY_FIELD("indices", planner_write(planner, op->indices, indices, err));
-    return planner_result(planner, op, values, err);
+        TRY_FIELD("indices", checker_write(checker, op->indices, indices, err));
+    return checker_result(checker, op, values, err);
 }

@@ -35,28 +35,28 @@ static enum status blame(const struct expr_node *node, struct error *err)
     return field_error(err, "expr", cause.status, "column %u: %s", node->column, cause.detail);
 }
 
-static enum status read_leaf(struct planner *planner, const struct operand *input,
+static enum status read_leaf(struct checker *checker, const struct operand *input,
                              const struct expr_node *leaf, struct value *out, struct error *err)
 {
     if (input && input->kind == OPERAND_BARE) {
-        *out = value_of_bare(planner->graph, &input->tensor);
+        *out = value_of_bare(checker->graph, &input->tensor);
         return STATUS_OK;
     }
     if (!input && leaf->number.dtype != DTYPE_NONE) {
-        *out = value_of_number(planner->graph, &leaf->number);
+        *out = value_of_number(checker->graph, &leaf->number);
         out->literal = true;
         return STATUS_OK;
     }
 
     struct node *node = NULL;
-    if (input && planner_operand(planner, input, DTYPE_NONE, &node, err) != STATUS_OK)
+    if (input && checker_operand(checker, input, DTYPE_NONE, &node, err) != STATUS_OK)
         return error_within(err, "/inputs/%s", leaf->name);
-    if (!input && planner_read(planner, leaf->name, &node, err) != STATUS_OK)
+    if (!input && checker_read(checker, leaf->name, &node, err) != STATUS_OK)
         return blame(leaf, err);
     *out =
-        value_of_node(graph_cast(planner->graph, node, planner_widen(planner, node->type.dtype)));
+        value_of_node(graph_cast(checker->graph, node, checker_widen(checker, node->type.dtype)));
     if (!input || input->kind == OPERAND_NAME)
-        out->implied = planner_name(planner, input ? input->name : leaf->name)->unrounded;
+        out->implied = checker_name(checker, input ? input->name : leaf->name)->unrounded;
     return STATUS_OK;
 }
 
@@ -65,31 +65,31 @@ static bool is_leaf(const struct expr_node *node)
     return node->kind == EXPR_NUMBER || node->kind == EXPR_NAME;
 }
 
-static enum status read_name(struct planner *planner, struct table *meanings,
+static enum status read_name(struct checker *checker, struct table *meanings,
                              const struct expr_node *leaf, struct value *out, struct error *err)
 {
-    struct meaning *meaning = bind(planner->graph->arena, meanings, leaf->name);
+    struct meaning *meaning = bind(checker->graph->arena, meanings, leaf->name);
     if (meaning->value) {
         *out = *meaning->value;
         return STATUS_OK;
     }
     meaning->value = out;
-    return read_leaf(planner, meaning->input, leaf, out, err);
+    return read_leaf(checker, meaning->input, leaf, out, err);
 }
 
-static enum status read_leaves(struct planner *planner, const struct inputs *inputs,
+static enum status read_leaves(struct checker *checker, const struct inputs *inputs,
                                const struct expr *expr, struct value *values, struct error *err)
 {
     struct table meanings = {0};
     for (size_t i = 0; inputs && i < inputs->operands.count; i++)
-        bind(planner->graph->arena, &meanings, inputs->keys[i])->input = &inputs->operands.items[i];
+        bind(checker->graph->arena, &meanings, inputs->keys[i])->input = &inputs->operands.items[i];
 
     enum status status = STATUS_OK;
     for (size_t i = 0; status == STATUS_OK && i < expr->count; i++) {
         if (expr->nodes[i].kind == EXPR_NAME)
-            status = read_name(planner, &meanings, &expr->nodes[i], &values[i], err);
+            status = read_name(checker, &meanings, &expr->nodes[i], &values[i], err);
         else if (expr->nodes[i].kind == EXPR_NUMBER)
-            status = read_leaf(planner, NULL, &expr->nodes[i], &values[i], err);
+            status = read_leaf(checker, NULL, &expr->nodes[i], &values[i], err);
     }
     table_free(&meanings);
     return status;
@@ -112,7 +112,7 @@ static void count_dtype(struct census *census, enum dtype dtype)
     census->integer |= !dtype_is_float(dtype);
 }
 
-static struct census take_census(const struct planner *planner, const struct op *op,
+static struct census take_census(const struct checker *checker, const struct op *op,
                                  const struct expr *expr, const struct value *values)
 {
     struct census census = {0};
@@ -125,7 +125,7 @@ static struct census take_census(const struct planner *planner, const struct op 
             count_dtype(&census, values[i].dtype);
             census.typed = true;
         } else if (is_leaf(&expr->nodes[i])) {
-            enum dtype alone = value_dtype_alone(&values[i], false, planner->caps);
+            enum dtype alone = value_dtype_alone(&values[i], false, checker->caps);
             census.bare_beyond_f32 |= alone != DTYPE_F32 && alone != DTYPE_BOOL;
             census.bare_beyond_floats |= dtype_is_integer(alone);
         }
@@ -136,12 +136,12 @@ static struct census take_census(const struct planner *planner, const struct op 
 /* Unless the op names a float, to which bare inputs may be rounded, some dtype must hold each.
  * Where bare values are worked on as integers, an input is one by its value, however it is written.
  */
-static enum status settle_inputs(struct planner *planner, const struct op *op,
+static enum status settle_inputs(struct checker *checker, const struct op *op,
                                  const struct expr *expr, const struct census *census,
                                  struct value *values, struct error *err)
 {
     for (size_t i = 0; !census->real && op->inputs && i < op->inputs->operands.count; i++)
-        if (planner_check_bare(&op->inputs->operands.items[i], err) != STATUS_OK)
+        if (checker_check_bare(&op->inputs->operands.items[i], err) != STATUS_OK)
             return error_within(err, "/inputs/%s", op->inputs->keys[i]);
 
     bool gives_integers = op->dtype && dtype_is_integer(op->dtype);
@@ -149,21 +149,21 @@ static enum status settle_inputs(struct planner *planner, const struct op *op,
         return STATUS_OK;
     for (size_t i = 0; i < expr->count; i++)
         if (is_leaf(&expr->nodes[i]) && !values[i].literal)
-            value_hold_if_whole(planner->graph, &values[i]);
+            value_hold_if_whole(checker->graph, &values[i]);
     return STATUS_OK;
 }
 
-static struct value_context context_of(const struct planner *planner, const struct op *op,
+static struct value_context context_of(const struct checker *checker, const struct op *op,
                                        const struct census *census)
 {
-    enum dtype widest = dtype_real(DTYPE_I64, planner->caps);
+    enum dtype widest = dtype_real(DTYPE_I64, checker->caps);
     bool gives_narrower_floats = op->dtype && dtype_computed(op->dtype) == DTYPE_F32;
     enum dtype wide_float = gives_narrower_floats ? DTYPE_F32 : widest;
     bool gives_wide_integers = op->dtype && dtype_is_wide_integer(op->dtype);
     bool beyond_f32 = census->bare_beyond_f32 || gives_wide_integers;
     return (struct value_context){
-        .graph = planner->graph,
-        .has_f64 = caps_has(planner->caps, FEATURE_F64),
+        .graph = checker->graph,
+        .has_f64 = caps_has(checker->caps, FEATURE_F64),
         .weak_integers = census->integer || census->bare_beyond_floats,
         .weak_float = census->f64 || beyond_f32 ? widest : DTYPE_F32,
         .narrow_float = op->dtype == DTYPE_F64 || beyond_f32 ? wide_float : DTYPE_F32,
@@ -172,25 +172,25 @@ static struct value_context context_of(const struct planner *planner, const stru
 }
 
 /* Of an expression that is not cast. A reduction's `dtype` still keeps bare values from f32. */
-static enum dtype result_dtype(const struct planner *planner, const struct op *op,
+static enum dtype result_dtype(const struct checker *checker, const struct op *op,
                                const struct census *census, const struct value *root)
 {
     bool asks_for_digits = op->dtype == DTYPE_F64 || (op->dtype && dtype_is_integer(op->dtype));
     if (!root->weak)
         return root->implied && !asks_for_digits ? DTYPE_F32 : root->dtype;
     bool exact = asks_for_digits || (root->node && census->bare_beyond_f32);
-    return value_dtype_alone(root, exact, planner->caps);
+    return value_dtype_alone(root, exact, checker->caps);
 }
 
-static enum status lower(struct planner *planner, const struct op *op, const struct expr *expr,
+static enum status lower(struct checker *checker, const struct op *op, const struct expr *expr,
                          enum dtype dtype, struct node **out, struct error *err)
 {
-    struct graph *graph = planner->graph;
+    struct graph *graph = checker->graph;
     struct value *values = ARENA_NEW(graph->arena, struct value, expr->count);
-    TRY(read_leaves(planner, op->inputs, expr, values, err));
-    const struct census census = take_census(planner, op, expr, values);
-    TRY(settle_inputs(planner, op, expr, &census, values, err));
-    const struct value_context context = context_of(planner, op, &census);
+    TRY(read_leaves(checker, op->inputs, expr, values, err));
+    const struct census census = take_census(checker, op, expr, values);
+    TRY(settle_inputs(checker, op, expr, &census, values, err));
+    const struct value_context context = context_of(checker, op, &census);
 
     for (size_t i = 0; i < expr->count; i++) {
         const struct expr_node *node = &expr->nodes[i];
@@ -206,32 +206,32 @@ static enum status lower(struct planner *planner, const struct op *op, const str
 
     const struct value *root = &values[expr->count - 1];
     bool may_stay =
-        dtype == DTYPE_NONE && planner_intermediates(planner) == INTERMEDIATES_UNROUNDED;
+        dtype == DTYPE_NONE && checker_intermediates(checker) == INTERMEDIATES_UNROUNDED;
     if (dtype == DTYPE_NONE)
-        dtype = result_dtype(planner, op, &census, root);
+        dtype = result_dtype(checker, op, &census, root);
     bool unrounded =
         may_stay && dtype == DTYPE_F32 && root->node && root->node->type.dtype == DTYPE_F64;
-    planner->f64_read = unrounded ? READ_UNROUNDED : READ_NO_F64;
+    checker->f64_read = unrounded ? READ_UNROUNDED : READ_NO_F64;
     *out = unrounded ? root->node : value_cast(graph, root, dtype).node;
     return STATUS_OK;
 }
 
-enum status planner_expression(struct planner *planner, const struct op *op, enum dtype dtype,
+enum status checker_expression(struct checker *checker, const struct op *op, enum dtype dtype,
                                struct node **out, struct error *err)
 {
     struct expr expr;
     TRY_FIELD("expr", expr_parse(op->expr, EXPR_SYNTAX_ELEMENTWISE, &expr, err));
     struct op asked = *op;
-    if (!op->dtype && planner_intermediates(planner) == INTERMEDIATES_F64)
+    if (!op->dtype && checker_intermediates(checker) == INTERMEDIATES_F64)
         asked.dtype = DTYPE_F64;
-    enum status status = lower(planner, &asked, &expr, dtype, out, err);
+    enum status status = lower(checker, &asked, &expr, dtype, out, err);
     expr_free(&expr);
     return status;
 }
 
-enum status plan_op_MAP(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_MAP(struct checker *checker, const struct op *op, struct error *err)
 {
     struct node *result = NULL;
-    TRY(planner_expression(planner, op, op->dtype, &result, err));
-    return planner_result(planner, op, result, err);
+    TRY(checker_expression(checker, op, op->dtype, &result, err));
+    return checker_result(checker, op, result, err);
 }

@@ -33,12 +33,12 @@ struct reading {
 };
 
 /* A vector is a row on the left and a column on the right, and has no transpose. */
-static enum status read_side(struct planner *planner, const struct operand *operand,
+static enum status read_side(struct checker *checker, const struct operand *operand,
                              struct reading reading, bool left, struct side *side,
                              struct error *err)
 {
-    TRY(reading.bare ? planner_operand_as(planner, operand, reading.bare, &side->given, err)
-                     : planner_operand(planner, operand, reading.typed, &side->given, err));
+    TRY(reading.bare ? checker_operand_as(checker, operand, reading.bare, &side->given, err)
+                     : checker_operand(checker, operand, reading.typed, &side->given, err));
     const struct shape *shape = &side->given->type.shape;
     if (shape->rank == 0)
         return error_set(err, STATUS_SHAPE_MISMATCH,
@@ -46,7 +46,7 @@ static enum status read_side(struct planner *planner, const struct operand *oper
                          "scale an array with a map op");
     if (shape->rank == 1) {
         const struct shape matrix = {2, {left ? 1 : shape->dims[0], left ? shape->dims[0] : 1}};
-        side->matrices = graph_reshape(planner->graph, side->given, &matrix);
+        side->matrices = graph_reshape(checker->graph, side->given, &matrix);
         return STATUS_OK;
     }
     unsigned order[SHAPE_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
@@ -54,7 +54,7 @@ static enum status read_side(struct planner *planner, const struct operand *oper
         order[shape->rank - 2] = shape->rank - 1;
         order[shape->rank - 1] = shape->rank - 2;
     }
-    side->matrices = graph_permute(planner->graph, side->given, order);
+    side->matrices = graph_permute(checker->graph, side->given, order);
     return STATUS_OK;
 }
 
@@ -114,11 +114,11 @@ static enum status multiply_integers(struct graph *graph, struct node *a, struct
     return STATUS_OK;
 }
 
-static enum status multiply(struct planner *planner, const struct op *op, const struct side *a,
+static enum status multiply(struct checker *checker, const struct op *op, const struct side *a,
                             const struct side *b, enum dtype dtype, struct node **out,
                             struct error *err)
 {
-    struct graph *graph = planner->graph;
+    struct graph *graph = checker->graph;
     size_t precision = 0;
     struct shape shape = {0};
     TRY_FIELD("precision", arguments_word("precision", op->precision, matmul_precision_names,
@@ -127,7 +127,7 @@ static enum status multiply(struct planner *planner, const struct op *op, const 
     struct matmul_options options = {.precision = (enum matmul_precision)precision,
                                      .repack = op->repack};
     if (op->kernel)
-        TRY_FIELD("kernel", matmul_kernel_find(planner->caps, op->kernel, dtype, options.precision,
+        TRY_FIELD("kernel", matmul_kernel_find(checker->caps, op->kernel, dtype, options.precision,
                                                &options.kernel, err));
 
     struct node *left = graph_cast(graph, a->matrices, dtype);
@@ -167,25 +167,25 @@ static struct node *combine(struct graph *graph, enum function function, struct 
 
 /* Reads alpha, beta or c. If the op is to give integers, a bare one must not take the product
  * through f32, so it is an integer if it is whole, and else f64. */
-static enum status read_term(struct planner *planner, const struct op *op,
+static enum status read_term(struct checker *checker, const struct op *op,
                              const struct operand *operand, enum dtype beside, struct node **out,
                              struct error *err)
 {
     bool gives_integers = op->dtype ? dtype_is_integer(op->dtype)
                                     : op->a->kind == OPERAND_BARE && op->b->kind == OPERAND_BARE;
     if (operand->kind != OPERAND_BARE || !gives_integers || !dtype_is_integer(beside))
-        return planner_operand(planner, operand, beside, out, err);
-    TRY(planner_check_bare(operand, err));
+        return checker_operand(checker, operand, beside, out, err);
+    TRY(checker_check_bare(operand, err));
     bool whole = tensor_whole_dtype(&operand->tensor) != DTYPE_NONE;
-    return planner_operand_as(planner, operand,
-                              whole ? beside : dtype_real(DTYPE_I64, planner->caps), out, err);
+    return checker_operand_as(checker, operand,
+                              whole ? beside : dtype_real(DTYPE_I64, checker->caps), out, err);
 }
 
-static enum status read_factor(struct planner *planner, const struct op *op,
+static enum status read_factor(struct checker *checker, const struct op *op,
                                const struct operand *operand, enum dtype beside, struct node **out,
                                struct error *err)
 {
-    TRY(read_term(planner, op, operand, beside, out, err));
+    TRY(read_term(checker, op, operand, beside, out, err));
     if ((*out)->type.shape.rank == 0)
         return STATUS_OK;
     return error_set(err, STATUS_SHAPE_MISMATCH, "this is %s, and must be a number or a 0-d array",
@@ -193,14 +193,14 @@ static enum status read_factor(struct planner *planner, const struct op *op,
 }
 
 /* Adds beta * c. Where beta is 0, c counts for nothing, NaN included. */
-static enum status add_c(struct planner *planner, const struct op *op, struct node **sum,
+static enum status add_c(struct checker *checker, const struct op *op, struct node **sum,
                          struct error *err)
 {
-    struct graph *graph = planner->graph;
+    struct graph *graph = checker->graph;
     const struct array_type *type = &(*sum)->type;
     struct node *c = NULL;
     struct shape both;
-    TRY_FIELD("c", read_term(planner, op, op->c, type->dtype, &c, err));
+    TRY_FIELD("c", read_term(checker, op, op->c, type->dtype, &c, err));
     if (!shape_broadcast(&c->type.shape, &type->shape, &both) || !shape_equal(&both, &type->shape))
         return field_error(err, "c", STATUS_SHAPE_MISMATCH,
                            "c is %s, which does not broadcast to the product's %s",
@@ -210,7 +210,7 @@ static enum status add_c(struct planner *planner, const struct op *op, struct no
 
     struct node *beta = NULL;
     if (op->beta) {
-        TRY_FIELD("beta", read_factor(planner, op, op->beta, type->dtype, &beta, err));
+        TRY_FIELD("beta", read_factor(checker, op, op->beta, type->dtype, &beta, err));
         c = combine(graph, FUNCTION_MULTIPLY, beta, c);
     }
     if (op->beta && op->beta->kind == OPERAND_NAME)
@@ -220,41 +220,41 @@ static enum status add_c(struct planner *planner, const struct op *op, struct no
     return STATUS_OK;
 }
 
-static enum status choose_reading(struct planner *planner, const struct op *op, struct reading *out,
+static enum status choose_reading(struct checker *checker, const struct op *op, struct reading *out,
                                   struct error *err)
 {
-    enum dtype typed = planner_promote(planner, planner_promote(planner, DTYPE_NONE, op->a), op->b);
+    enum dtype typed = checker_promote(checker, checker_promote(checker, DTYPE_NONE, op->a), op->b);
     if (typed == DTYPE_NONE && op->dtype != DTYPE_F64 &&
         !(op->dtype && dtype_is_integer(op->dtype)))
-        typed = planner_promote(planner, typed, op->c);
+        typed = checker_promote(checker, typed, op->c);
     *out = (struct reading){.typed = typed};
     if (typed != DTYPE_NONE)
         return STATUS_OK;
     const struct operand *const operands[] = {op->a, op->b, op->c};
-    return planner_bare_dtype(planner, operands, COUNT_OF(operands), op->dtype, &out->bare, err);
+    return checker_bare_dtype(checker, operands, COUNT_OF(operands), op->dtype, &out->bare, err);
 }
 
 /* The dtype to multiply in, which the job's `intermediates` may make wider than the result's. */
-static enum dtype working_dtype(const struct planner *planner, const struct side *a,
+static enum dtype working_dtype(const struct checker *checker, const struct side *a,
                                 const struct side *b, enum dtype dtype)
 {
     bool has_wide_integers =
         dtype_is_wide_integer(a->given->type.dtype) || dtype_is_wide_integer(b->given->type.dtype);
     if (dtype == DTYPE_F32 && has_wide_integers &&
-        planner_intermediates(planner) != INTERMEDIATES_ROUNDED)
-        return dtype_real(DTYPE_I64, planner->caps);
-    return planner_widen(planner, dtype);
+        checker_intermediates(checker) != INTERMEDIATES_ROUNDED)
+        return dtype_real(DTYPE_I64, checker->caps);
+    return checker_widen(checker, dtype);
 }
 
-enum status plan_op_MATMUL(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_MATMUL(struct checker *checker, const struct op *op, struct error *err)
 {
-    struct graph *graph = planner->graph;
+    struct graph *graph = checker->graph;
     struct reading reading;
-    TRY(choose_reading(planner, op, &reading, err));
+    TRY(choose_reading(checker, op, &reading, err));
     struct side a = {.transposed = op->transpose_a};
     struct side b = {.transposed = op->transpose_b};
-    TRY_FIELD("a", read_side(planner, op->a, reading, true, &a, err));
-    TRY_FIELD("b", read_side(planner, op->b, reading, false, &b, err));
+    TRY_FIELD("a", read_side(checker, op->a, reading, true, &a, err));
+    TRY_FIELD("b", read_side(checker, op->b, reading, false, &b, err));
     if (op->beta && !op->c && !is_literally(op->beta, 0))
         return field_error(err, "beta", STATUS_INVALID_ARGUMENT,
                            "beta scales c, and there is no c; give c too, or leave beta out");
@@ -265,17 +265,17 @@ enum status plan_op_MATMUL(struct planner *planner, const struct op *op, struct 
     if (op->dtype == DTYPE_F64 || (integers && op->dtype && op->dtype != DTYPE_BOOL))
         dtype = dtype_computed(op->dtype);
     struct node *result = NULL;
-    TRY(multiply(planner, op, &a, &b, working_dtype(planner, &a, &b, dtype), &result, err));
+    TRY(multiply(checker, op, &a, &b, working_dtype(checker, &a, &b, dtype), &result, err));
 
     if (op->alpha) {
         struct node *alpha = NULL;
-        TRY_FIELD("alpha", read_factor(planner, op, op->alpha, result->type.dtype, &alpha, err));
+        TRY_FIELD("alpha", read_factor(checker, op, op->alpha, result->type.dtype, &alpha, err));
         result = combine(graph, FUNCTION_MULTIPLY, alpha, result);
     }
     if (op->c)
-        TRY(add_c(planner, op, &result, err));
+        TRY(add_c(checker, op, &result, err));
 
-    dtype = dtype_is_float(dtype) ? planner_promote(planner, dtype, op->c) : result->type.dtype;
-    return planner_result_as(planner, op, result,
-                             op->dtype ? op->dtype : planner_widen(planner, dtype), err);
+    dtype = dtype_is_float(dtype) ? checker_promote(checker, dtype, op->c) : result->type.dtype;
+    return checker_result_as(checker, op, result,
+                             op->dtype ? op->dtype : checker_widen(checker, dtype), err);
 }

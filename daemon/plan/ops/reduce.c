@@ -115,11 +115,11 @@ static struct node *divide(struct graph *graph, struct node *x, double divisor, 
                        graph_number(graph, real, divisor), NULL);
 }
 
-static struct node *accumulate(struct planner *planner, enum fn fn, struct node *x,
+static struct node *accumulate(struct checker *checker, enum fn fn, struct node *x,
                                struct reduction reduction, enum dtype result)
 {
-    struct graph *graph = planner->graph;
-    enum dtype real = real_dtype(planner->caps, x->type.dtype, result);
+    struct graph *graph = checker->graph;
+    enum dtype real = real_dtype(checker->caps, x->type.dtype, result);
     enum dtype working = working_dtype(fn, x->type.dtype, result, real);
     bool deviates = fn == FN_VAR || fn == FN_STD;
     if (reduction_length(&reduction, &x->type.shape) == 0) {
@@ -206,7 +206,7 @@ static enum status check_index_dtype(enum dtype dtype, uint64_t length, struct e
                      length - 1, dtype_name(dtype));
 }
 
-static enum status read_input(struct planner *planner, const struct op *op, enum fn fn,
+static enum status read_input(struct checker *checker, const struct op *op, enum fn fn,
                               struct node **out, struct error *err)
 {
     /* Of an index or a truth, `dtype` says nothing about x. Rounding to f64 changes no truth. */
@@ -214,11 +214,11 @@ static enum status read_input(struct planner *planner, const struct op *op, enum
                         : functions[fn].gives == GIVES_TRUTH ? DTYPE_F32
                                                              : op->dtype;
     enum dtype dtype = DTYPE_NONE;
-    TRY(planner_bare_dtype(planner, &op->x, 1, result, &dtype, err));
-    return planner_operand_as(planner, op->x, dtype, out, err);
+    TRY(checker_bare_dtype(checker, &op->x, 1, result, &dtype, err));
+    return checker_operand_as(checker, op->x, dtype, out, err);
 }
 
-enum status plan_op_REDUCE(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_REDUCE(struct checker *checker, const struct op *op, struct error *err)
 {
     size_t index = 0;
     TRY_FIELD("fn", arguments_word("reduction", op->fn, names, FN_COUNT, &index, err));
@@ -227,24 +227,24 @@ enum status plan_op_REDUCE(struct planner *planner, const struct op *op, struct 
 
     struct node *x = NULL;
     if (op->x)
-        TRY_FIELD("x", read_input(planner, op, fn, &x, err));
+        TRY_FIELD("x", read_input(checker, op, fn, &x, err));
     else
-        TRY(planner_expression(planner, op, DTYPE_NONE, &x, err));
+        TRY(checker_expression(checker, op, DTYPE_NONE, &x, err));
     struct reduction reduction;
     TRY(read_reduction(op, fn, &x->type.shape, &reduction, err));
     if (op->workgroup) {
-        TRY_FIELD("workgroup", reduce_check_threads(planner->caps, *op->workgroup, err));
+        TRY_FIELD("workgroup", reduce_check_threads(checker->caps, *op->workgroup, err));
         reduction.threads = (uint32_t)*op->workgroup;
     }
     uint64_t length = reduction_length(&reduction, &x->type.shape);
     enum dtype dtype =
-        op->dtype ? op->dtype : planner_widen(planner, default_dtype(fn, x->type.dtype));
+        op->dtype ? op->dtype : checker_widen(checker, default_dtype(fn, x->type.dtype));
     if (reduction.index_alone)
         TRY_FIELD("dtype", check_index_dtype(dtype, length, err));
 
     reduction.divisor = fmax((double)length - (op->ddof ? (double)*op->ddof : 0), 0);
-    struct node *total = accumulate(planner, fn, x, reduction, dtype);
+    struct node *total = accumulate(checker, fn, x, reduction, dtype);
     if (op->indices)
-        TRY_FIELD("indices", planner_write(planner, op->indices, total->kernel.companion, err));
-    return planner_result_as(planner, op, total, dtype, err);
+        TRY_FIELD("indices", checker_write(checker, op->indices, total->kernel.second_output, err));
+    return checker_result_as(checker, op, total, dtype, err);
 }

@@ -17,9 +17,9 @@ struct variables {
     struct table seen;
 };
 
-static void carry(struct planner *planner, const char *text, struct variables *variables)
+static void carry(struct checker *checker, const char *text, struct variables *variables)
 {
-    struct name *name = planner_name(planner, text);
+    struct name *name = checker_name(checker, text);
     if (table_find(&variables->seen, (const void *)&name->text, sizeof name->text))
         return;
     table_insert(&variables->seen, (const void *)&name->text, sizeof name->text, name);
@@ -27,35 +27,35 @@ static void carry(struct planner *planner, const char *text, struct variables *v
     /* If there is no such buffer, the body may still create it; reading it first fails there. */
     struct node *before = NULL;
     struct error ignored;
-    bool existed = planner_peek(planner, text, &before, &ignored) == STATUS_OK;
+    bool existed = checker_peek(checker, text, &before, &ignored) == STATUS_OK;
     struct node *carried =
-        graph_add(planner->graph, NODE_CARRIED, existed ? &before->type : &(struct array_type){0},
+        graph_add(checker->graph, NODE_CARRIED, existed ? &before->type : &(struct array_type){0},
                   &before, existed);
     if (existed)
         name->node = carried;
-    *ARRAY_PUSH(planner->graph->arena, &variables->list) = (struct variable){name, carried};
+    *ARRAY_PUSH(checker->graph->arena, &variables->list) = (struct variable){name, carried};
 }
 
-static void carry_targets(struct planner *planner, const struct op *op, struct variables *variables)
+static void carry_targets(struct checker *checker, const struct op *op, struct variables *variables)
 {
     const char *names[MAX_BINDINGS];
-    size_t count = planner_run_targets(planner, op, names);
+    size_t count = checker_run_targets(checker, op, names);
     for (size_t i = 0; i < count; i++)
-        carry(planner, names[i], variables);
+        carry(checker, names[i], variables);
 }
 
 /* As deep as the job's JSON, which is limited. */
-static void carry_all(struct planner *planner, const struct ops *ops, struct variables *variables)
+static void carry_all(struct checker *checker, const struct ops *ops, struct variables *variables)
 {
     for (const struct op *op = ops->items; op < ops->items + ops->count; op++) {
         if (op_has_result(op))
-            carry(planner, op_out(op), variables);
+            carry(checker, op_out(op), variables);
         if (op->indices)
-            carry(planner, op->indices, variables);
+            carry(checker, op->indices, variables);
         if (op->kind == OP_RUN)
-            carry_targets(planner, op, variables);
+            carry_targets(checker, op, variables);
         if (op->ops)
-            carry_all(planner, op->ops, variables);
+            carry_all(checker, op->ops, variables);
     }
 }
 
@@ -83,29 +83,29 @@ static enum status check_unchanged(struct variable *variable, struct error *err)
     return STATUS_OK;
 }
 
-static enum status read_condition(struct planner *planner, const char *text, struct node **out,
+static enum status read_condition(struct checker *checker, const char *text, struct node **out,
                                   struct error *err)
 {
-    TRY(planner_read(planner, text, out, err));
+    TRY(checker_read(checker, text, out, err));
     if ((*out)->type.shape.rank > 0)
         return error_set(err, STATUS_SHAPE_MISMATCH,
                          "\"%s\" is %s, and the condition must be 0-d; reduce it with any or all",
                          text, shape_text(&(*out)->type.shape).chars);
-    *out = graph_keep(planner->graph, graph_cast(planner->graph, *out, DTYPE_BOOL));
+    *out = graph_keep(checker->graph, graph_cast(checker->graph, *out, DTYPE_BOOL));
     return STATUS_OK;
 }
 
 /* Every new value is in memory of its own before any is copied back, since they may read each
  * other's old ones. */
-static enum status close_loop(struct planner *planner, const struct op *op, struct loop_nodes *loop,
+static enum status close_loop(struct checker *checker, const struct op *op, struct loop_nodes *loop,
                               struct variables *variables, struct error *err)
 {
-    struct graph *graph = planner->graph;
+    struct graph *graph = checker->graph;
     struct variable *first = variables->list.items;
     size_t count = variables->list.count;
     struct node *until = NULL;
     if (op->until)
-        TRY_FIELD("until", read_condition(planner, op->until, &until, err));
+        TRY_FIELD("until", read_condition(checker, op->until, &until, err));
     for (size_t i = 0; i < count; i++) {
         TRY_FIELD("ops", check_unchanged(&first[i], err));
         first[i].name->node = graph_stage(graph, first[i].name->node);
@@ -129,18 +129,18 @@ static enum status close_loop(struct planner *planner, const struct op *op, stru
     return STATUS_OK;
 }
 
-enum status plan_op_REPEAT(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_REPEAT(struct checker *checker, const struct op *op, struct error *err)
 {
     if (*op->max < 1 || *op->max > INT32_MAX)
         return field_error(err, "max", STATUS_INVALID_ARGUMENT,
                            "max is %" PRId64 ", and must be from 1 to %d", *op->max, INT32_MAX);
-    struct graph *graph = planner->graph;
+    struct graph *graph = checker->graph;
     struct variables variables = {0};
-    carry_all(planner, op->ops, &variables);
+    carry_all(checker, op->ops, &variables);
     table_free(&variables.seen);
 
     struct loop_nodes *loop = ARENA_NEW(graph->arena, struct loop_nodes, 1);
-    loop->plan = ARENA_NEW(planner->builder->arena, struct plan_loop, 1);
+    loop->plan = ARENA_NEW(checker->builder->arena, struct plan_loop, 1);
     *loop->plan = (struct plan_loop){.max_turns = (uint32_t)*op->max,
                                      .ends_early = op->until != NULL,
                                      .nested = graph->within != NULL};
@@ -150,24 +150,24 @@ enum status plan_op_REPEAT(struct planner *planner, const struct op *op, struct 
     begin->wanted = true;
 
     graph->within = loop;
-    TRY(planner_ops(planner, op->ops, err));
+    TRY(checker_ops(checker, op->ops, err));
     graph->within = begin->within;
-    return close_loop(planner, op, loop, &variables, err);
+    return close_loop(checker, op, loop, &variables, err);
 }
 
-enum status plan_op_FREE(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_FREE(struct checker *checker, const struct op *op, struct error *err)
 {
     if (op->x->kind != OPERAND_NAME)
         return field_error(err, "x", STATUS_INVALID_ARGUMENT, "free takes the name of a buffer");
-    if (planner->graph->within)
+    if (checker->graph->within)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "free cannot be repeated; put it after the repeat op");
 
     struct node *node = NULL;
-    enum status status = planner_read(planner, op->x->name, &node, err);
+    enum status status = checker_read(checker, op->x->name, &node, err);
     if (status != STATUS_OK && status != STATUS_BUFFER_INVALID)
         return error_within(err, "/x");
-    struct name *name = planner_name(planner, op->x->name);
+    struct name *name = checker_name(checker, op->x->name);
     name->node = NULL;
     name->freed = true;
     return STATUS_OK;

@@ -45,14 +45,14 @@ static enum status read_groups(const struct caps *caps, const struct op *op, str
     return STATUS_OK;
 }
 
-static enum status read_push(struct planner *planner, const struct op *op, struct user_call *call,
+static enum status read_push(struct checker *checker, const struct op *op, struct user_call *call,
                              struct error *err)
 {
     static const struct data_type no_fields = {.kind = DATA_STRUCT};
     const struct data_type *type = call->kernel->interface->push;
     type = type ? type : &no_fields;
     call->push_bytes = (uint32_t)round_up(type->size, sizeof(uint32_t));
-    void *bytes = arena_alloc(planner->builder->arena, call->push_bytes, 1);
+    void *bytes = arena_alloc(checker->builder->arena, call->push_bytes, 1);
     call->push = bytes;
     return op->push ? fields_pack(type, op->push, bytes, err) : STATUS_OK;
 }
@@ -74,10 +74,10 @@ static enum status check_own_target(const struct interface *interface,
 }
 
 /* Every binding is read before any name is written, so each sees the values from before the op. */
-static enum status add_nodes(struct planner *planner, const struct op *op, struct user_call *call,
+static enum status add_nodes(struct checker *checker, const struct op *op, struct user_call *call,
                              const struct argument *const *arguments, struct error *err)
 {
-    struct graph *graph = planner->graph;
+    struct graph *graph = checker->graph;
     const struct interface *interface = call->kernel->interface;
     struct node *values[MAX_BINDINGS] = {0};
     struct node *args[MAX_BINDINGS];
@@ -86,7 +86,7 @@ static enum status add_nodes(struct planner *planner, const struct op *op, struc
         const struct binding *binding = &interface->bindings[i];
         if (!arguments[i])
             continue;
-        if (binding_read(planner, binding, arguments[i], &values[i], err) != STATUS_OK ||
+        if (binding_read(checker, binding, arguments[i], &values[i], err) != STATUS_OK ||
             check_own_target(interface, arguments, i, err) != STATUS_OK)
             return binding_blame(op, arguments[i], err);
         if (binding->writes)
@@ -103,32 +103,32 @@ static enum status add_nodes(struct planner *planner, const struct op *op, struc
     for (size_t i = 0; i < interface->binding_count; i++) {
         struct node *value = values[i];
         if (value && interface->bindings[i].writes)
-            value = value->update = graph_add(graph, NODE_COMPANION, &value->type, &run, 1);
+            value = value->update = graph_add(graph, NODE_SECOND_OUTPUT, &value->type, &run, 1);
         const char *name = binding_target(&interface->bindings[i], arguments[i]);
-        if (value && name && planner_write(planner, name, value, err) != STATUS_OK)
+        if (value && name && checker_write(checker, name, value, err) != STATUS_OK)
             return binding_blame(op, arguments[i], err);
     }
     return STATUS_OK;
 }
 
-enum status plan_op_RUN(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_RUN(struct checker *checker, const struct op *op, struct error *err)
 {
-    struct user_call *call = ARENA_NEW(planner->graph->arena, struct user_call, 1);
-    TRY(planner->params->find_kernel(planner->params->kernels, op, &call->kernel, err));
+    struct user_call *call = ARENA_NEW(checker->graph->arena, struct user_call, 1);
+    TRY(checker->params->find_kernel(checker->params->kernels, op, &call->kernel, err));
     const struct argument *arguments[MAX_BINDINGS];
     TRY(binding_match(op, call->kernel->interface, arguments, err));
-    TRY(read_groups(planner->caps, op, call, err));
-    TRY_FIELD("push", read_push(planner, op, call, err));
-    return add_nodes(planner, op, call, arguments, err);
+    TRY(read_groups(checker->caps, op, call, err));
+    TRY_FIELD("push", read_push(checker, op, call, err));
+    return add_nodes(checker, op, call, arguments, err);
 }
 
-size_t planner_run_targets(struct planner *planner, const struct op *op,
+size_t checker_run_targets(struct checker *checker, const struct op *op,
                            const char *out[MAX_BINDINGS])
 {
     const struct user_kernel *kernel = NULL;
     const struct argument *arguments[MAX_BINDINGS];
     struct error ignored;
-    if (planner->params->find_kernel(planner->params->kernels, op, &kernel, &ignored) !=
+    if (checker->params->find_kernel(checker->params->kernels, op, &kernel, &ignored) !=
             STATUS_OK ||
         binding_match(op, kernel->interface, arguments, &ignored) != STATUS_OK)
         return 0;

@@ -88,20 +88,20 @@ static enum status require_one_dtype(const struct binding *binding, const char *
                      binding->name, advice);
 }
 
-static enum status read_zeros(struct planner *planner, const struct binding *binding,
+static enum status read_zeros(struct checker *checker, const struct binding *binding,
                               const struct argument *argument, struct node **out, struct error *err)
 {
     struct array_type type = {.dtype = argument->dtype};
     if (!type.dtype)
         TRY(require_one_dtype(binding, "give the new buffer a \"dtype\"", &type.dtype, err));
     TRY_FIELD("shape", arguments_shape(argument->shape, &type.shape, err));
-    TRY_FIELD("shape", planner_check_size(planner, &type, err));
+    TRY_FIELD("shape", checker_check_size(checker, &type, err));
     *out =
-        graph_broadcast(planner->graph, graph_number(planner->graph, type.dtype, 0), &type.shape);
+        graph_broadcast(checker->graph, graph_number(checker->graph, type.dtype, 0), &type.shape);
     return STATUS_OK;
 }
 
-static enum status read_fields(struct planner *planner, const struct binding *binding,
+static enum status read_fields(struct checker *checker, const struct binding *binding,
                                const struct fields *fields, struct node **out, struct error *err)
 {
     if (data_is_open(binding->type))
@@ -111,17 +111,17 @@ static enum status read_fields(struct planner *planner, const struct binding *bi
             "bind a buffer, a tensor object or {\"out\":NAME,\"shape\":[N]}",
             binding->name);
     const struct array_type type = {DTYPE_U8, {1, {round_up(binding->type->size, UNIFORM_STEP)}}};
-    planner->packed_bytes += array_bytes(&type);
-    if (planner->packed_bytes > MAX_PACKED_BYTES)
+    checker->packed_bytes += array_bytes(&type);
+    if (checker->packed_bytes > MAX_PACKED_BYTES)
         return error_set(
             err, STATUS_TOO_LARGE,
             "with this one, the job's blocks of fields take more than the limit of %s; "
             "keep them in buffers",
             size_text(MAX_PACKED_BYTES).chars);
 
-    void *bytes = arena_alloc(planner->graph->arena, array_bytes(&type), 1);
+    void *bytes = arena_alloc(checker->graph->arena, array_bytes(&type), 1);
     TRY(fields_pack(binding->type, fields, bytes, err));
-    *out = graph_tensor(planner->graph, &(struct tensor){.type = type, .data = bytes});
+    *out = graph_tensor(checker->graph, &(struct tensor){.type = type, .data = bytes});
     return STATUS_OK;
 }
 
@@ -134,23 +134,23 @@ static bool has_field_called_data(const struct data_type *type)
 }
 
 /* Numbers for a uniform block go to its fields, which may have gaps between them. */
-static enum status read_value(struct planner *planner, const struct binding *binding,
+static enum status read_value(struct checker *checker, const struct binding *binding,
                               const struct argument *argument, struct node **out, struct error *err)
 {
     const struct operand *operand = argument->operand;
     if (argument->out)
-        return read_zeros(planner, binding, argument, out, err);
+        return read_zeros(checker, binding, argument, out, err);
     if (!operand || (argument->fields && has_field_called_data(binding->type)))
-        return read_fields(planner, binding, argument->fields, out, err);
+        return read_fields(checker, binding, argument->fields, out, err);
     if (binding->kind == BINDING_UNIFORM && operand->kind == OPERAND_BARE)
-        return read_fields(planner, binding, &(struct fields){.numbers = operand->tensor}, out,
+        return read_fields(checker, binding, &(struct fields){.numbers = operand->tensor}, out,
                            err);
 
     enum dtype dtype = DTYPE_NONE;
     if (operand->kind == OPERAND_BARE)
         TRY(require_one_dtype(binding, "bind a buffer or a tensor object, which has a dtype",
                               &dtype, err));
-    return planner_operand_as(planner, operand, dtype, out, err);
+    return checker_operand_as(checker, operand, dtype, out, err);
 }
 
 /* The float type that a buffer of `dtype` must not be read as, or DTYPE_NONE. Any bits may be read
@@ -197,10 +197,10 @@ static enum status check_size(const struct caps *caps, const struct binding *bin
     return STATUS_OK;
 }
 
-enum status binding_read(struct planner *planner, const struct binding *binding,
+enum status binding_read(struct checker *checker, const struct binding *binding,
                          const struct argument *argument, struct node **out, struct error *err)
 {
-    TRY(read_value(planner, binding, argument, out, err));
+    TRY(read_value(checker, binding, argument, out, err));
     TRY(check_dtype(binding, (*out)->type.dtype, err));
-    return check_size(planner->caps, binding, &(*out)->type, err);
+    return check_size(checker->caps, binding, &(*out)->type, err);
 }

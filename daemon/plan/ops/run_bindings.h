@@ -9,7 +9,7 @@ MUST_USE enum status binding_match(const struct op *op, const struct interface *
                                    const struct argument **out, struct error *err);
 
 /* Checks the argument against the binding, and gives its value. */
-MUST_USE enum status binding_read(struct planner *planner, const struct binding *binding,
+MUST_USE enum status binding_read(struct checker *checker, const struct binding *binding,
                                   const struct argument *argument, struct node **out,
                                   struct error *err);
 

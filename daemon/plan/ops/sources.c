@@ -8,9 +8,9 @@
 #include "plan/ops/checker.h"
 #include "plan/ops/field_checks.h"
 
-enum status plan_op_FILL(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_FILL(struct checker *checker, const struct op *op, struct error *err)
 {
-    struct graph *graph = planner->graph;
+    struct graph *graph = checker->graph;
     struct shape shape;
     TRY_FIELD("shape", arguments_shape(op->shape, &shape, err));
 
@@ -18,9 +18,9 @@ enum status plan_op_FILL(struct planner *planner, const struct op *op, struct er
     if (!op->value)
         value = graph_number(graph, op->dtype ? op->dtype : DTYPE_F32, 0);
     else if (op->dtype)
-        TRY_FIELD("value", planner_operand_as(planner, op->value, op->dtype, &value, err));
+        TRY_FIELD("value", checker_operand_as(checker, op->value, op->dtype, &value, err));
     else
-        TRY_FIELD("value", planner_operand(planner, op->value, DTYPE_NONE, &value, err));
+        TRY_FIELD("value", checker_operand(checker, op->value, DTYPE_NONE, &value, err));
 
     struct shape both;
     if (!shape_broadcast(&value->type.shape, &shape, &both) || !shape_equal(&both, &shape))
@@ -28,7 +28,7 @@ enum status plan_op_FILL(struct planner *planner, const struct op *op, struct er
                            "value is %s, which does not broadcast to %s",
                            shape_text(&value->type.shape).chars, shape_text(&shape).chars);
     value = graph_cast(graph, value, op->dtype ? op->dtype : value->type.dtype);
-    return planner_result(planner, op, graph_broadcast(graph, value, &shape), err);
+    return checker_result(checker, op, graph_broadcast(graph, value, &shape), err);
 }
 
 /* Holds any i64, u64 or f64 exactly, and the difference of two integers. */
@@ -84,7 +84,7 @@ static void find_ends(long double start, long double step, uint64_t count, bool 
     out->tensor = (struct tensor){.type = {dtype, {1, {length}}}, .data = out->values};
 }
 
-enum status plan_op_ARANGE(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_ARANGE(struct checker *checker, const struct op *op, struct error *err)
 {
     long double start = exactly(op->start, 0);
     long double stop = exactly(op->stop, 0);
@@ -105,8 +105,8 @@ enum status plan_op_ARANGE(struct planner *planner, const struct op *op, struct 
     find_ends(start, step, count, whole, &ends);
     struct array_type type = {op->dtype, {1, {count}}};
     if (!type.dtype)
-        type.dtype = dtype_of_bare(&ends.tensor, DTYPE_NONE, planner->caps);
-    TRY(planner_check_size(planner, &type, err));
+        type.dtype = dtype_of_bare(&ends.tensor, DTYPE_NONE, checker->caps);
+    TRY(checker_check_size(checker, &type, err));
     if (!whole && !dtype_is_float(type.dtype))
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "start and step are %Lg and %Lg; for %s they must be whole numbers", start,
@@ -115,10 +115,10 @@ enum status plan_op_ARANGE(struct planner *planner, const struct op *op, struct 
     uint64_t converted[COUNT_OF(ends.values)];
     TRY(tensor_convert_exact(converted, type.dtype, &ends.tensor, err));
 
-    enum dtype computed = caps_has(planner->caps, FEATURE_F64) ? DTYPE_F64 : DTYPE_F32;
+    enum dtype computed = caps_has(checker->caps, FEATURE_F64) ? DTYPE_F64 : DTYPE_F32;
     if (dtype_is_integer(ends.tensor.type.dtype))
         computed = ends.tensor.type.dtype;
-    struct graph *graph = planner->graph;
+    struct graph *graph = checker->graph;
     struct node *node = graph_cast(graph, graph_index(graph, &type.shape), computed);
     /* The span may overflow although both ends fit, and then halves are added. */
     int parts = fabsl(span) > (computed == DTYPE_F32 ? FLT_MAX : DBL_MAX) ? 2 : 1;
@@ -128,13 +128,13 @@ enum status plan_op_ARANGE(struct planner *planner, const struct op *op, struct 
         graph_apply(graph, FUNCTION_ADD, node, exact_number(graph, computed, start / parts), NULL);
     if (parts == 2)
         node = graph_apply(graph, FUNCTION_ADD, node, node, NULL);
-    return planner_result(planner, op, graph_cast(graph, node, type.dtype), err);
+    return checker_result(checker, op, graph_cast(graph, node, type.dtype), err);
 }
 
-enum status plan_op_RANDOM(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_RANDOM(struct checker *checker, const struct op *op, struct error *err)
 {
     static const char *const distributions[] = {"uniform", "normal"};
-    struct graph *graph = planner->graph;
+    struct graph *graph = checker->graph;
     struct shape shape;
     size_t dist = 0;
     TRY_FIELD("shape", arguments_shape(op->shape, &shape, err));
@@ -157,5 +157,5 @@ enum status plan_op_RANDOM(struct planner *planner, const struct op *op, struct 
     struct node *args[] = {graph_index(graph, &shape), exact_number(graph, DTYPE_U64, seed)};
     struct node *node = graph_call(graph, function, dtype, args, COUNT_OF(args));
     node->code_size = CODE_SIZE_RANDOM;
-    return planner_result(planner, op, node, err);
+    return checker_result(checker, op, node, err);
 }

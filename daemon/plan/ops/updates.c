@@ -28,15 +28,15 @@ static enum status read_offsets(const struct integers *given, const struct shape
     return STATUS_OK;
 }
 
-enum status plan_op_COPY(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_COPY(struct checker *checker, const struct op *op, struct error *err)
 {
     if (!op->out)
         return field_error(err, "out", STATUS_BAD_REQUEST,
                            "copy needs the field \"out\": the array to write into");
     struct node *whole = NULL;
     struct node *part = NULL;
-    TRY_FIELD("out", planner_read(planner, op->out, &whole, err));
-    TRY_FIELD("x", planner_operand_as(planner, op->x, whole->type.dtype, &part, err));
+    TRY_FIELD("out", checker_read(checker, op->out, &whole, err));
+    TRY_FIELD("x", checker_operand_as(checker, op->x, whole->type.dtype, &part, err));
     if (part->type.dtype != whole->type.dtype)
         return field_error(err, "x", STATUS_DTYPE_MISMATCH,
                            "x is %s and out is %s; with a map op, cast x if out's dtype holds its "
@@ -51,7 +51,7 @@ enum status plan_op_COPY(struct planner *planner, const struct op *op, struct er
     uint64_t offsets[SHAPE_MAX_RANK];
     TRY_FIELD("offset",
               read_offsets(op->offset, &part->type.shape, &whole->type.shape, offsets, err));
-    return planner_result(planner, op, graph_update(planner->graph, whole, part, offsets), err);
+    return checker_result(checker, op, graph_update(checker->graph, whole, part, offsets), err);
 }
 
 /* Lengthens *whole by one more part. */
@@ -70,36 +70,36 @@ static enum status extend(struct array_type *whole, const struct array_type *par
     return shape_check(&whole->shape, err);
 }
 
-static enum status read_parts(struct planner *planner, const struct operands *xs,
+static enum status read_parts(struct checker *checker, const struct operands *xs,
                               struct node **parts, struct error *err)
 {
     const struct operand **operands =
-        ARENA_NEW(planner->graph->arena, const struct operand *, xs->count);
+        ARENA_NEW(checker->graph->arena, const struct operand *, xs->count);
     enum dtype typed = DTYPE_NONE, bare = DTYPE_NONE;
     for (size_t i = 0; i < xs->count; i++) {
         operands[i] = &xs->items[i];
-        typed = planner_promote(planner, typed, operands[i]);
+        typed = checker_promote(checker, typed, operands[i]);
     }
     if (typed == DTYPE_NONE)
-        TRY(planner_bare_dtype(planner, operands, xs->count, DTYPE_NONE, &bare, err));
+        TRY(checker_bare_dtype(checker, operands, xs->count, DTYPE_NONE, &bare, err));
     for (size_t i = 0; i < xs->count; i++) {
-        enum status status = bare ? planner_operand_as(planner, operands[i], bare, &parts[i], err)
-                                  : planner_operand(planner, operands[i], typed, &parts[i], err);
+        enum status status = bare ? checker_operand_as(checker, operands[i], bare, &parts[i], err)
+                                  : checker_operand(checker, operands[i], typed, &parts[i], err);
         if (status != STATUS_OK)
             return error_within(err, "/%zu", i);
     }
     return STATUS_OK;
 }
 
-enum status plan_op_CONCAT(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_CONCAT(struct checker *checker, const struct op *op, struct error *err)
 {
-    struct graph *graph = planner->graph;
+    struct graph *graph = checker->graph;
     size_t count = op->xs->count;
     if (count == 0)
         return field_error(err, "xs", STATUS_INVALID_ARGUMENT, "concat needs at least one array");
 
     struct node **parts = ARENA_NEW(graph->arena, struct node *, count);
-    TRY_FIELD("xs", read_parts(planner, op->xs, parts, err));
+    TRY_FIELD("xs", read_parts(checker, op->xs, parts, err));
 
     unsigned axis = 0;
     struct array_type type = parts[0]->type;
@@ -111,9 +111,9 @@ enum status plan_op_CONCAT(struct planner *planner, const struct op *op, struct 
     struct node *whole = graph_add(graph, NODE_BLANK, &type, NULL, 0);
     uint64_t offsets[SHAPE_MAX_RANK] = {0};
     for (size_t i = 0; i < count; i++) {
-        TRY_FIELD("xs", planner_check_room(planner, err));
+        TRY_FIELD("xs", checker_check_room(checker, err));
         whole = graph_update(graph, whole, graph_cast(graph, parts[i], type.dtype), offsets);
         offsets[axis] += parts[i]->type.shape.dims[axis];
     }
-    return planner_result(planner, op, whole, err);
+    return checker_result(checker, op, whole, err);
 }

@@ -5,10 +5,10 @@
 #include "plan/ops/checker.h"
 #include "plan/ops/field_checks.h"
 
-enum status plan_op_TRANSPOSE(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_TRANSPOSE(struct checker *checker, const struct op *op, struct error *err)
 {
     struct node *x = NULL;
-    TRY_FIELD("x", planner_operand(planner, op->x, DTYPE_NONE, &x, err));
+    TRY_FIELD("x", checker_operand(checker, op->x, DTYPE_NONE, &x, err));
     const struct shape *shape = &x->type.shape;
 
     unsigned order[SHAPE_MAX_RANK];
@@ -21,7 +21,7 @@ enum status plan_op_TRANSPOSE(struct planner *planner, const struct op *op, stru
             shape_text(shape).chars, op->axes->count, shape->rank);
     if (op->axes)
         TRY_FIELD("axes", arguments_axes(op->axes, shape, order, err));
-    return planner_result(planner, op, graph_permute(planner->graph, x, order), err);
+    return checker_result(checker, op, graph_permute(checker->graph, x, order), err);
 }
 
 /* Works out the extent that is given as -1, if one is. */
@@ -52,13 +52,13 @@ static enum status read_new_shape(const struct integers *given, const struct sha
     return STATUS_OK;
 }
 
-enum status plan_op_RESHAPE(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_RESHAPE(struct checker *checker, const struct op *op, struct error *err)
 {
     struct node *x = NULL;
     struct shape shape;
-    TRY_FIELD("x", planner_operand(planner, op->x, DTYPE_NONE, &x, err));
+    TRY_FIELD("x", checker_operand(checker, op->x, DTYPE_NONE, &x, err));
     TRY_FIELD("shape", read_new_shape(op->shape, &x->type.shape, &shape, err));
-    return planner_result(planner, op, graph_reshape(planner->graph, x, &shape), err);
+    return checker_result(checker, op, graph_reshape(checker->graph, x, &shape), err);
 }
 
 /* Python's rule: count a negative bound from the end, then clamp it. */
@@ -88,10 +88,10 @@ static void cut_axis(struct reindex *reindex, unsigned axis, const struct slice_
     reindex->steps[axis] = step;
 }
 
-enum status plan_op_SLICE(struct planner *planner, const struct op *op, struct error *err)
+enum status plan_op_SLICE(struct checker *checker, const struct op *op, struct error *err)
 {
     struct node *x = NULL;
-    TRY_FIELD("x", planner_operand(planner, op->x, DTYPE_NONE, &x, err));
+    TRY_FIELD("x", checker_operand(checker, op->x, DTYPE_NONE, &x, err));
     const struct shape *shape = &x->type.shape;
     if (op->slices->count > shape->rank)
         return field_error(err, "slices", STATUS_INVALID_ARGUMENT,
@@ -106,5 +106,5 @@ enum status plan_op_SLICE(struct planner *planner, const struct op *op, struct e
                                "the step on axis %u is 0; it must be positive or negative", i);
         cut_axis(&reindex, i, bounds);
     }
-    return planner_result(planner, op, graph_reindex(planner->graph, x, &reindex), err);
+    return checker_result(checker, op, graph_reindex(checker->graph, x, &reindex), err);
 }

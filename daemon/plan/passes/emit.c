@@ -35,7 +35,7 @@ static void give_memory(struct builder *builder, struct node *node)
 
 static bool has_own_memory(const struct node *node)
 {
-    if (node->kind == NODE_COMPANION) /* Its kernel writes it, whether or not it is read. */
+    if (node->kind == NODE_SECOND_OUTPUT) /* Its kernel writes it, whether or not it is read. */
         return node->args[0]->live;
     if (node->kind == NODE_CARRIED) /* Likewise. */
         return node->write_back->live;
@@ -48,34 +48,34 @@ static struct view memory_of(const struct node *node)
     return view_dense(&node->type, node->region);
 }
 
-static struct formula load_of(struct emitter *emitter, struct node *node)
+static struct elementwise load_of(struct emitter *emitter, struct node *node)
 {
     struct view view = memory_of(node);
-    struct formula formula = formula_of_view(emitter->arena, &view);
-    formula.root->writer = node;
-    return formula;
+    struct elementwise elementwise = elementwise_of_view(emitter->arena, &view);
+    elementwise.root->writer = node;
+    return elementwise;
 }
 
-static void run_kernel(struct emitter *emitter, struct node *node, const struct sink *sink)
+static void run_kernel(struct emitter *emitter, struct node *node, const struct storer *storer)
 {
     node->deferred = false;
-    struct formula args[KERNEL_MAX_ARGS];
+    struct elementwise args[KERNEL_MAX_ARGS];
     for (unsigned a = 0; a < node->arg_count; a++)
-        args[a] = node->args[a]->formula;
-    struct sink sinks[2] = {*sink};
-    if (node->kernel.companion)
-        sinks[1].destination = memory_of(node->kernel.companion);
+        args[a] = node->args[a]->elementwise;
+    struct storer storers[2] = {*storer};
+    if (node->kernel.second_output)
+        storers[1].destination = memory_of(node->kernel.second_output);
 
     node->first_step = emitter->builder->plan->steps.count;
     if (shape_count(&node->type.shape) > 0)
-        replay_add_steps(emitter->builder, &emitter->known_kernels, node, args, sinks);
+        step_memo_add_steps(emitter->builder, &emitter->known_kernels, node, args, storers);
     node->end_step = emitter->builder->plan->steps.count;
 }
 
 static void flush(struct emitter *emitter, struct node *node)
 {
     if (node && node->deferred)
-        run_kernel(emitter, node, &(struct sink){.destination = memory_of(node)});
+        run_kernel(emitter, node, &(struct storer){.destination = memory_of(node)});
 }
 
 /* Sees to it that all the memory that the terms load is written, but for that of `except`. */
@@ -87,9 +87,9 @@ static void flush_loads(struct emitter *emitter, const struct term_list *list,
             flush(emitter, list->terms.items[i]->writer);
 }
 
-static void flush_formula(struct emitter *emitter, const struct formula *formula)
+static void flush_elementwise(struct emitter *emitter, const struct elementwise *elementwise)
 {
-    struct term_list list = formula_terms(emitter->arena, formula);
+    struct term_list list = elementwise_terms(emitter->arena, elementwise);
     flush_loads(emitter, &list, NULL);
 }
 
@@ -131,34 +131,34 @@ static struct node *find_host_kernel(const struct term_list *list, const struct 
 }
 
 /* Works out one of the formulas that `group` reads: as a kernel's epilogue if it can. */
-static void store(struct emitter *emitter, struct node *group, const struct formula *formula,
-                  const struct view *destination)
+static void store(struct emitter *emitter, struct node *group,
+                  const struct elementwise *elementwise, const struct view *destination)
 {
-    struct term_list list = formula_terms(emitter->arena, formula);
-    struct node *kernel = find_host_kernel(&list, &formula->shape, group);
+    struct term_list list = elementwise_terms(emitter->arena, elementwise);
+    struct node *kernel = find_host_kernel(&list, &elementwise->shape, group);
     flush_loads(emitter, &list, kernel);
 
     if (kernel) {
-        struct sink sink = {.destination = *destination};
+        struct storer storer = {.destination = *destination};
         if (list.terms.count > 1)
-            sink.epilogue = formula_take_result(emitter->arena, formula, kernel);
-        run_kernel(emitter, kernel, &sink);
+            storer.epilogue = elementwise_take_result(emitter->arena, elementwise, kernel);
+        run_kernel(emitter, kernel, &storer);
         group->fused_into = kernel;
     } else {
         group->first_step = emitter->builder->plan->steps.count;
-        map_add_step(emitter->builder, formula, destination);
+        map_add_step(emitter->builder, elementwise, destination);
         group->end_step = emitter->builder->plan->steps.count;
     }
 }
 
 /* A step that does no group's work, but only makes way for this node's. */
 static void add_extra_step(struct emitter *emitter, const struct node *node,
-                           const struct formula *formula, const struct view *destination)
+                           const struct elementwise *elementwise, const struct view *destination)
 {
     struct builder *builder = emitter->builder;
-    flush_formula(emitter, formula);
+    flush_elementwise(emitter, elementwise);
     size_t step = builder->plan->steps.count;
-    map_add_step(builder, formula, destination);
+    map_add_step(builder, elementwise, destination);
     for (; step < builder->plan->steps.count; step++)
         *ARRAY_PUSH(builder->arena, &builder->plan->steps.items[step].ops) = node->op;
 }
@@ -168,45 +168,45 @@ static void add_extra_step(struct emitter *emitter, const struct node *node,
 static void spill_argument(struct emitter *emitter, const struct node *node)
 {
     struct node *arg = node->args[0];
-    struct view view = sink_to_scratch(emitter->builder, &arg->type).destination;
-    add_extra_step(emitter, node, &arg->formula, &view);
-    arg->formula = formula_of_view(emitter->arena, &view);
+    struct view view = storer_to_scratch(emitter->builder, &arg->type).destination;
+    add_extra_step(emitter, node, &arg->elementwise, &view);
+    arg->elementwise = elementwise_of_view(emitter->arena, &view);
 }
 
 /* A view copies its argument's formula, so without a limit views of views would double a group's
  * code again and again. */
 static bool take_room_to_copy(struct emitter *emitter, struct node *node)
 {
-    const struct formula *formula = &node->args[0]->formula;
-    if (formula->root->arg_count == 0)
+    const struct elementwise *elementwise = &node->args[0]->elementwise;
+    if (elementwise->root->arg_count == 0)
         return true;
     struct node *group = node->stored ? node : node->group;
-    struct term_list list = formula_terms(emitter->arena, formula);
-    unsigned size = group->copied_size + code_size(&list, code_size_of_view(&formula->shape));
+    struct term_list list = elementwise_terms(emitter->arena, elementwise);
+    unsigned size = group->copied_size + code_size(&list, code_size_of_view(&elementwise->shape));
     if (size > fusion_code_limit(group))
         return false;
     group->copied_size = size;
     return true;
 }
 
-static struct formula view_of_argument(struct emitter *emitter, struct node *node)
+static struct elementwise view_of_argument(struct emitter *emitter, struct node *node)
 {
     const struct node *arg = node->args[0];
     bool same = node->kind == NODE_RESHAPE && shape_equal(&arg->type.shape, &node->type.shape);
     if (same)
-        return arg->formula;
+        return arg->elementwise;
     if (!take_room_to_copy(emitter, node))
         spill_argument(emitter, node);
     if (node->kind == NODE_REINDEX)
-        return formula_reindex(emitter->arena, &arg->formula, node->reindex);
+        return elementwise_reindex(emitter->arena, &arg->elementwise, node->reindex);
 
-    struct formula result;
-    while (!formula_reshape(emitter->arena, &arg->formula, &node->type.shape, &result))
+    struct elementwise result;
+    while (!elementwise_reshape(emitter->arena, &arg->elementwise, &node->type.shape, &result))
         spill_argument(emitter, node);
     return result;
 }
 
-static struct formula read_input(struct emitter *emitter, struct node *node)
+static struct elementwise read_input(struct emitter *emitter, struct node *node)
 {
     struct builder *builder = emitter->builder;
     struct plan *plan = builder->plan;
@@ -223,10 +223,10 @@ static struct formula read_input(struct emitter *emitter, struct node *node)
     struct view view = view_dense(
         &node->type, (struct plan_region){
                          .space = SPACE_INPUT, .index = index, .size = array_bytes(&node->type)});
-    return formula_of_view(emitter->arena, &view);
+    return elementwise_of_view(emitter->arena, &view);
 }
 
-static struct formula formula_of(struct emitter *emitter, struct node *node)
+static struct elementwise elementwise_of(struct emitter *emitter, struct node *node)
 {
     struct term term = {.dtype = node->type.dtype, .arg_count = node->arg_count};
     switch (node->kind) {
@@ -253,30 +253,30 @@ static struct formula formula_of(struct emitter *emitter, struct node *node)
         term.function = node->kind == NODE_CALL ? node->function : NULL;
         term.code_size = node->code_size;
         for (unsigned a = 0; a < node->arg_count; a++)
-            term.args[a] = node->args[a]->formula.root;
+            term.args[a] = node->args[a]->elementwise.root;
     }
-    return (struct formula){node->type.shape, term_create(emitter->arena, term)};
+    return (struct elementwise){node->type.shape, term_create(emitter->arena, term)};
 }
 
 /* A reshape that is stored needs no strides: its argument is written out in its own shape. */
 static void emit_foldable(struct emitter *emitter, struct node *node)
 {
     bool flattens = node->stored && node->kind == NODE_RESHAPE;
-    node->formula = flattens ? node->args[0]->formula : formula_of(emitter, node);
+    node->elementwise = flattens ? node->args[0]->elementwise : elementwise_of(emitter, node);
     if (!node->stored)
         return;
     struct view destination =
-        view_dense(&(struct array_type){node->type.dtype, node->formula.shape}, node->region);
-    store(emitter, node, &node->formula, &destination);
-    node->formula = load_of(emitter, node);
+        view_dense(&(struct array_type){node->type.dtype, node->elementwise.shape}, node->region);
+    store(emitter, node, &node->elementwise, &destination);
+    node->elementwise = load_of(emitter, node);
 }
 
 static void emit_kernel(struct emitter *emitter, struct node *node)
 {
     for (unsigned a = 0; a < node->arg_count; a++)
-        flush_formula(emitter, &node->args[a]->formula);
+        flush_elementwise(emitter, &node->args[a]->elementwise);
     node->deferred = true;
-    if (node->kept || node->shared || node->update || node->kernel.class->plain_sinks)
+    if (node->kept || node->shared || node->update || node->kernel.class->plain_storers)
         flush(emitter, node);
     else
         *ARRAY_PUSH(emitter->arena, &emitter->deferred) = node;
@@ -287,11 +287,11 @@ static void emit_update(struct emitter *emitter, struct node *node)
     const struct node *base = node->args[0];
     struct view whole = memory_of(node);
     if (base->update != node)
-        add_extra_step(emitter, node, &base->formula, &whole);
+        add_extra_step(emitter, node, &base->elementwise, &whole);
     if (node->arg_count == 1)
         return;
     struct view window = view_reindex(&whole, node->reindex);
-    store(emitter, node, &node->args[1]->formula, &window);
+    store(emitter, node, &node->args[1]->elementwise, &window);
 }
 
 /* A driver may let a kernel reach to the end of a binding's last word, so one that ends within a
@@ -301,13 +301,13 @@ static struct view padded_copy(struct emitter *emitter, const struct node *node,
 {
     uint64_t size = array_bytes(&arg->type);
     const struct array_type type = {DTYPE_U32, {1, {divide_up(size, sizeof(uint32_t))}}};
-    struct view words = sink_to_scratch(emitter->builder, &type).destination;
+    struct view words = storer_to_scratch(emitter->builder, &type).destination;
     const struct term zero = {.kind = TERM_NUMBER, .dtype = DTYPE_U32};
-    add_extra_step(emitter, node, &(struct formula){type.shape, term_create(emitter->arena, zero)},
-                   &words);
+    add_extra_step(emitter, node,
+                   &(struct elementwise){type.shape, term_create(emitter->arena, zero)}, &words);
     words.region.size = size;
     struct view copy = view_dense(&arg->type, words.region);
-    add_extra_step(emitter, node, &arg->formula, &copy);
+    add_extra_step(emitter, node, &arg->elementwise, &copy);
     return copy;
 }
 
@@ -321,12 +321,12 @@ static struct plan_region region_to_bind(struct emitter *emitter, const struct n
 {
     if (ends_within_word(arg))
         return padded_copy(emitter, node, arg).region;
-    flush_formula(emitter, &arg->formula);
+    flush_elementwise(emitter, &arg->elementwise);
     struct plan_region region;
-    if (user_steps_find_region(emitter->builder, &arg->formula, &region))
+    if (user_steps_find_region(emitter->builder, &arg->elementwise, &region))
         return region;
-    struct view copy = sink_to_scratch(emitter->builder, &arg->type).destination;
-    add_extra_step(emitter, node, &arg->formula, &copy);
+    struct view copy = storer_to_scratch(emitter->builder, &arg->type).destination;
+    add_extra_step(emitter, node, &arg->elementwise, &copy);
     return copy.region;
 }
 
@@ -338,7 +338,7 @@ static void store_padded_copies(struct emitter *emitter, const struct node *node
         const struct binding *binding = &interface->bindings[i];
         if (binding->writes && ends_within_word(node->args[a])) {
             struct view copy = view_dense(&node->args[a]->type, regions[a]);
-            struct formula changed = formula_of_view(emitter->arena, &copy);
+            struct elementwise changed = elementwise_of_view(emitter->arena, &copy);
             struct view memory = memory_of(node->args[a]);
             add_extra_step(emitter, node, &changed, &memory);
         }
@@ -369,10 +369,10 @@ static void flush_all(struct emitter *emitter)
 static void emit_node(struct emitter *emitter, struct node *node)
 {
     struct view memory = memory_of(node->kind == NODE_WRITE_BACK ? node->carried : node);
-    const struct formula *first = node->arg_count > 0 ? &node->args[0]->formula : NULL;
+    const struct elementwise *first = node->arg_count > 0 ? &node->args[0]->elementwise : NULL;
     switch (node->kind) {
     case NODE_BLANK:
-    case NODE_COMPANION:
+    case NODE_SECOND_OUTPUT:
         break;
     case NODE_KERNEL:
         emit_kernel(emitter, node);
@@ -403,7 +403,7 @@ static void emit_node(struct emitter *emitter, struct node *node)
         emit_foldable(emitter, node);
         return;
     }
-    node->formula = load_of(emitter, node);
+    node->elementwise = load_of(emitter, node);
 }
 
 void emit_graph(struct builder *builder, struct graph *graph)

@@ -38,13 +38,13 @@ static void note_shape(struct call *call, const struct shape *shape)
     text_append_bytes(&call->key, shape->dims, shape->rank * sizeof shape->dims[0]);
 }
 
-static void note_formula(struct call *call, const struct formula *formula)
+static void note_elementwise(struct call *call, const struct elementwise *elementwise)
 {
     struct term_list list = {0};
-    if (formula->root)
-        list = formula_terms(call->arena, formula);
+    if (elementwise->root)
+        list = elementwise_terms(call->arena, elementwise);
     NOTE(call, list.terms.count);
-    note_shape(call, &formula->shape);
+    note_shape(call, &elementwise->shape);
     for (size_t i = 0; i < list.terms.count; i++) {
         const struct term *term = list.terms.items[i];
         const uint64_t words[] = {term->kind, term->dtype, term->bits, (uintptr_t)term->function,
@@ -57,27 +57,27 @@ static void note_formula(struct call *call, const struct formula *formula)
     }
 }
 
-static void note_sink(struct call *call, const struct sink *sink)
+static void note_storer(struct call *call, const struct storer *storer)
 {
-    NOTE(call, sink->destination.type.dtype);
-    note_shape(call, &sink->destination.type.shape);
-    NOTE(call, sink->destination.layout);
-    note_region(call, &sink->destination.region);
-    note_formula(call, &sink->epilogue);
+    NOTE(call, storer->destination.type.dtype);
+    note_shape(call, &storer->destination.type.shape);
+    NOTE(call, storer->destination.layout);
+    note_region(call, &storer->destination.region);
+    note_elementwise(call, &storer->epilogue);
 }
 
 static void describe(struct call *call, const struct builder *builder, const struct node *kernel,
-                     const struct formula *args, const struct sink *sinks)
+                     const struct elementwise *args, const struct storer *storers)
 {
     const uint64_t words[] = {(uintptr_t)kernel->kernel.class, kernel->kernel.detail_size,
                               kernel->arg_count, builder->skip_if.offset, builder->skip_if.size};
     NOTE(call, words);
     text_append_bytes(&call->key, kernel->kernel.detail, kernel->kernel.detail_size);
     for (unsigned a = 0; a < kernel->arg_count; a++)
-        note_formula(call, &args[a]);
-    note_sink(call, &sinks[0]);
-    if (kernel->kernel.companion)
-        note_sink(call, &sinks[1]);
+        note_elementwise(call, &args[a]);
+    note_storer(call, &storers[0]);
+    if (kernel->kernel.second_output)
+        note_storer(call, &storers[1]);
 }
 
 static void redirect(struct plan_region *region, const struct call *from, const struct call *to)
@@ -113,19 +113,19 @@ static void remember(const struct builder *builder, struct table *known, struct 
                  call->key.length, arena_copy(call->arena, call, sizeof *call));
 }
 
-void replay_add_steps(struct builder *builder, struct table *known, const struct node *kernel,
-                      const struct formula *args, const struct sink *sinks)
+void step_memo_add_steps(struct builder *builder, struct table *known, const struct node *kernel,
+                         const struct elementwise *args, const struct storer *storers)
 {
-    struct call call = {.arena = builder->passing,
+    struct call call = {.arena = builder->temp_arena,
                         .first_step = builder->plan->steps.count,
                         .first_block = builder->blocks.count};
-    describe(&call, builder, kernel, args, sinks);
+    describe(&call, builder, kernel, args, storers);
     const struct call *earlier = table_find(known, alloc_checked_text(&call.key), call.key.length);
     if (earlier) {
         copy_steps(builder, earlier, &call);
     } else {
         uint32_t statuses = builder->plan->status_count;
-        kernel->kernel.class->add_steps(builder, kernel->kernel.detail, args, sinks);
+        kernel->kernel.class->add_steps(builder, kernel->kernel.detail, args, storers);
         if (builder->plan->status_count == statuses) /* A copy would need statuses of its own. */
             remember(builder, known, &call);
     }

@@ -5,5 +5,5 @@
 #include "plan/graph/graph.h"
 
 /* As the kernel's own add_steps. `known` starts zeroed, and the caller frees it. */
-void replay_add_steps(struct builder *builder, struct table *known, const struct node *kernel,
-                      const struct formula *args, const struct sink *sinks);
+void step_memo_add_steps(struct builder *builder, struct table *known, const struct node *kernel,
+                         const struct elementwise *args, const struct storer *storers);

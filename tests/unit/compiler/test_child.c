@@ -137,13 +137,13 @@ TEST(a_module_comes_back_and_makes_a_pipeline)
     assert_false(module->from_disk);
     assert_int_equal(module->language, LANGUAGE_GLSL);
     assert_string_equal(module->interface.bindings[0].type->members[0].name, "y");
-    assert_true(module->pipeline_cache.size >= sizeof(VkPipelineCacheHeaderVersionOne));
+    assert_true(module->driver_cache.size >= sizeof(VkPipelineCacheHeaderVersionOne));
 
     const struct pipeline_params params = {.name = "endless",
                                            .spirv = module->spirv.bytes,
                                            .spirv_bytes = module->spirv.size,
                                            .interface = &module->interface,
-                                           .cache = module->pipeline_cache};
+                                           .cache = module->driver_cache};
     struct pipeline *pipeline = NULL;
     assert_int_equal(pipeline_create(gpu, &params, &pipeline, &built.err), STATUS_OK);
     pipeline_destroy(gpu, pipeline);

@@ -23,14 +23,14 @@ static const char *find_header(struct transport *transport, const char *name)
 static enum status admit(const char *host, const char *origin, bool unix_socket)
 {
     static const struct settings settings;
-    struct keyring keyring;
+    struct credentials credentials;
     struct error err;
-    assert_int_equal(keyring_open(&keyring, &settings, &err), STATUS_OK);
+    assert_int_equal(credentials_open(&credentials, &settings, &err), STATUS_OK);
     struct headers headers = {{.header = find_header}, host, origin};
-    const struct gate_request request = {ACCESS_DAEMON, &headers.transport, unix_socket, 0};
+    const struct auth_request request = {ACCESS_DAEMON, &headers.transport, unix_socket, 0};
     const struct token *token = NULL;
-    enum status status = gate_admit(&keyring, &request, &(struct grant){0}, &token, &err);
-    keyring_close(&keyring);
+    enum status status = auth_admit(&credentials, &request, &(struct grant){0}, &token, &err);
+    credentials_close(&credentials);
     return status;
 }
 

@@ -10,12 +10,12 @@
 #include "proto/json/writer.h"
 #include "proto/text/name.h"
 
-enum status model_open(struct model *model, struct call *call, struct error *err)
+enum status model_open(struct model *model, struct request *request, struct error *err)
 {
-    const struct target *target = &call->target;
-    model->call = call;
+    const struct url *target = &request->target;
+    model->request = request;
     TRY(query_ttl(target, &model->ttl_ns, err));
-    TRY(query_durable(target, &model->keeping, err));
+    TRY(query_durable(target, &model->durability, err));
     TRY(query_dtype(target, &model->float_dtype, err));
     if (model->float_dtype != DTYPE_NONE && dtype_kind(model->float_dtype) != DTYPE_KIND_FLOAT)
         return error_set(err, STATUS_INVALID_ARGUMENT,
@@ -38,11 +38,11 @@ static enum status name_part(const struct model *model, const char *tensor, cons
                          "tensor \"%.100s\": %s; each buffer's name is ?prefix= and then its "
                          "tensor's, so change one of them",
                          tensor, err->detail);
-    *out = arena_string(&model->call->arena, name);
+    *out = arena_string(&model->request->arena, name);
     return STATUS_OK;
 }
 
-enum status model_add(struct model *model, const char *tensor, const struct layout *layout,
+enum status model_add(struct model *model, const char *tensor, const struct element_layout *layout,
                       struct error *err)
 {
     if (layout->fp8 && model->float_dtype == DTYPE_NONE)
@@ -52,7 +52,7 @@ enum status model_add(struct model *model, const char *tensor, const struct layo
                          tensor, fp8_name(layout->fp8));
     struct buffer_info info = {.type = layout->type,
                                .state = BUFFER_READY,
-                               .durable = model->keeping == KEEP_ON_DISK,
+                               .durable = model->durability == DURABILITY_ON_DISK,
                                .ttl_ns = model->ttl_ns};
     TRY(name_part(model, tensor, &info.name, err));
     if (model->float_dtype != DTYPE_NONE &&
@@ -63,7 +63,7 @@ enum status model_add(struct model *model, const char *tensor, const struct layo
     model->largest_bytes = max_u64(model->largest_bytes, bytes);
     model->total_bytes += min_u64(bytes, UINT64_MAX - model->total_bytes);
     model->data_size += min_u64(array_bytes(&layout->type), UINT64_MAX - model->data_size);
-    *ARRAY_PUSH(&model->call->arena, &model->parts) =
+    *ARRAY_PUSH(&model->request->arena, &model->parts) =
         (struct model_part){*layout, model->data_size, info};
     return STATUS_OK;
 }
@@ -83,15 +83,15 @@ static void write_reply(struct text *out, const struct model *model)
 
 enum status model_end_list(struct model *model, json_t *metadata, struct error *err)
 {
-    struct call *call = model->call;
-    model->uploads = ARENA_NEW(&call->arena, struct upload *, model->parts.count + 1);
+    struct request *request = model->request;
+    model->uploads = ARENA_NEW(&request->arena, struct upload *, model->parts.count + 1);
     write_object(&model->metadata, NULL);
     for (void *at = json_object_iter(metadata); at; at = json_object_iter_next(metadata, at))
         write_string(&model->metadata, json_object_iter_key(at),
                      json_string_value(json_object_iter_value(at)));
     write_object_end(&model->metadata);
-    write_reply(&call->reply.body, model);
-    if (model->metadata.failed || call->reply.body.failed)
+    write_reply(&request->reply.body, model);
+    if (model->metadata.failed || request->reply.body.failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reply");
     return STATUS_OK;
 }
@@ -99,17 +99,17 @@ enum status model_end_list(struct model *model, json_t *metadata, struct error *
 /* They must hold for every name. */
 static enum status check_conditions(const struct model *model, struct error *err)
 {
-    if (!conditions_are_given(model->call))
+    if (!conditions_are_given(model->request))
         return STATUS_OK;
     for (size_t i = 0; i < model->parts.count; i++)
-        TRY(conditions_check_buffer(model->call, model->parts.items[i].info.name, err));
+        TRY(conditions_check_buffer(model->request, model->parts.items[i].info.name, err));
     return STATUS_OK;
 }
 
 enum status model_check(const struct model *model, struct error *err)
 {
-    const struct call *call = model->call;
-    TRY(upload_check_room(call->engine, call->namespace, "this model", model->total_bytes,
+    const struct request *request = model->request;
+    TRY(upload_check_room(request->engine, request->namespace, "this model", model->total_bytes,
                           model->largest_bytes, err));
     return check_conditions(model, err);
 }
@@ -119,17 +119,17 @@ static enum status advance(struct model *model, struct error *err)
 {
     for (; model->finished < model->parts.count; model->finished++) {
         const struct model_part *part = &model->parts.items[model->finished];
-        model->sink.call = model->call;
+        model->sink.request = model->request;
         model->sink.ttl_ns = model->ttl_ns;
-        model->sink.keeping = model->keeping;
+        model->sink.durability = model->durability;
         model->sink.name = part->info.name;
         model->sink.asked.type.dtype = part->info.type.dtype;
-        TRY(sink_open(&model->sink, &part->layout, err));
+        TRY(upload_stream_open(&model->sink, &part->layout, err));
         if (model->received < part->end)
             break;
-        TRY(sink_finish(&model->sink, err));
+        TRY(upload_stream_finish(&model->sink, err));
         TRY(upload_finish(model->sink.upload, err));
-        model->uploads[model->finished] = sink_release(&model->sink);
+        model->uploads[model->finished] = upload_stream_release(&model->sink);
     }
     return STATUS_OK;
 }
@@ -141,8 +141,8 @@ enum status model_write(struct model *model, const char *bytes, size_t size, siz
         TRY(advance(model, err));
         uint64_t left = model->parts.items[model->finished].end - model->received;
         size_t part;
-        enum status status =
-            sink_write(&model->sink, bytes + *taken, min_u64(size - *taken, left), &part, err);
+        enum status status = upload_stream_write(&model->sink, bytes + *taken,
+                                                 min_u64(size - *taken, left), &part, err);
         *taken += part;
         model->received += part;
         TRY(status);
@@ -176,14 +176,14 @@ enum status model_commit(struct model *model, struct error *err)
         TRY(check_conditions(model, err));
     bool created = false;
     TRY(upload_commit_all(model->uploads, model->finished, &created, err));
-    correct_reply(&model->call->reply.body, model);
-    reply_json(&model->call->reply, created ? HTTP_CREATED : HTTP_OK);
+    correct_reply(&model->request->reply.body, model);
+    reply_json(&model->request->reply, created ? HTTP_CREATED : HTTP_OK);
     return STATUS_OK;
 }
 
 void model_close(struct model *model)
 {
-    sink_close(&model->sink);
+    upload_stream_close(&model->sink);
     for (size_t i = 0; i < model->finished; i++)
         upload_close(model->uploads[i]);
     text_free(&model->metadata);

@@ -8,18 +8,18 @@
 #include "engine/requests/buffers.h"
 
 struct model_part {
-    struct layout layout;
+    struct element_layout layout;
     uint64_t end; /* Of its elements, among those of all the parts. */
     struct buffer_info info;
 };
 
 /* A zeroed one may be closed. */
 struct model {
-    struct call *call;
+    struct request *request;
     const char *prefix;
     enum dtype float_dtype; /* Or DTYPE_NONE. */
     uint64_t ttl_ns;
-    enum keeping keeping;
+    enum durability durability;
 
     ARRAY(struct model_part) parts;
     struct text metadata;                /* As JSON. */
@@ -29,16 +29,16 @@ struct model {
     struct upload **uploads; /* Each part's, once all of it is on the device. */
     size_t finished;         /* Parts. The sink is for the next one. */
     uint64_t received;
-    struct sink sink;
+    struct upload_stream sink;
 };
 
 /* Reads the query. */
-MUST_USE enum status model_open(struct model *model, struct call *call, struct error *err);
+MUST_USE enum status model_open(struct model *model, struct request *request, struct error *err);
 
 /* These two may run on a worker. Add each tensor in the order of its elements, and then end the
  * list, which prints the reply. `metadata` is an object of strings, or NULL. */
-MUST_USE enum status model_add(struct model *model, const char *tensor, const struct layout *layout,
-                               struct error *err);
+MUST_USE enum status model_add(struct model *model, const char *tensor,
+                               const struct element_layout *layout, struct error *err);
 MUST_USE enum status model_end_list(struct model *model, json_t *metadata, struct error *err);
 
 /* Before the first element: refuses a model that could never fit, or whose preconditions fail. */

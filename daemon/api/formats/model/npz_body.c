@@ -10,9 +10,9 @@
 /* A few milliseconds of a worker's time, and then of the loop's. */
 #define BLOCK_BYTES MIB
 
-enum status model_npz_check_length(const struct call *call, uint64_t length, struct error *err)
+enum status npz_body_check_length(const struct request *request, uint64_t length, struct error *err)
 {
-    uint64_t most = call->settings->max_held_bytes;
+    uint64_t most = request->settings->max_held_bytes;
     if (length == LENGTH_UNKNOWN || length <= most)
         return STATUS_OK;
     return error_set(err, STATUS_TOO_LARGE,
@@ -22,13 +22,12 @@ enum status model_npz_check_length(const struct call *call, uint64_t length, str
                      most, size_text(most).chars, length);
 }
 
-enum status model_npz_append(struct model_npz *npz, const void *bytes, size_t size,
-                             struct error *err)
+enum status npz_body_append(struct npz_body *npz, const void *bytes, size_t size, struct error *err)
 {
-    struct call *call = npz->model->call;
-    TRY(model_npz_check_length(call, call->body_length, err));
-    TRY(model_npz_check_length(call, npz->body.length + size, err));
-    TRY(call_charge(call, size, err));
+    struct request *request = npz->model->request;
+    TRY(npz_body_check_length(request, request->body_length, err));
+    TRY(npz_body_check_length(request, npz->body.length + size, err));
+    TRY(request_charge(request, size, err));
     text_append_bytes(&npz->body, bytes, size);
     if (npz->body.failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
@@ -37,12 +36,12 @@ enum status model_npz_append(struct model_npz *npz, const void *bytes, size_t si
 
 static enum status list_arrays(void *context, struct error *err)
 {
-    struct model_npz *npz = context;
+    struct npz_body *npz = context;
     TRY(npz_open(npz->body.chars, npz->body.length, &npz->archive, err));
     size_t count = 0;
     const struct npz_array *arrays = npz_arrays(npz->archive, &count);
     for (size_t i = 0; i < count; i++) {
-        struct layout layout;
+        struct element_layout layout;
         if (layout_from_npy(&arrays[i].header, npz->model->float_dtype, &layout, err) != STATUS_OK)
             return error_set(err, err->status, "array \"%.100s\": %s", arrays[i].name, err->detail);
         TRY(model_add(npz->model, arrays[i].name, &layout, err));
@@ -51,14 +50,14 @@ static enum status list_arrays(void *context, struct error *err)
 }
 
 /* At least 1, so that empty arrays' checksums are read too. */
-static size_t block_capacity(const struct model_npz *npz)
+static size_t block_capacity(const struct npz_body *npz)
 {
     return min_u64(npz->model->data_size, BLOCK_BYTES - 1) + 1;
 }
 
 static enum status unpack_block(void *context, struct error *err)
 {
-    struct model_npz *npz = context;
+    struct npz_body *npz = context;
     size_t capacity = block_capacity(npz);
     if (!npz->block && !(npz->block = malloc(capacity)))
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory to unpack the body");
@@ -68,25 +67,25 @@ static enum status unpack_block(void *context, struct error *err)
     return STATUS_OK;
 }
 
-enum status model_npz_finish(struct model_npz *npz, struct error *err)
+enum status npz_body_finish(struct npz_body *npz, struct error *err)
 {
-    struct call *call = npz->model->call;
+    struct request *request = npz->model->request;
     if (!npz->listed) {
-        TRY(call_work(call, list_arrays, npz, true, err));
+        TRY(request_work(request, list_arrays, npz, true, err));
         TRY(model_check(npz->model, err));
-        TRY(call_charge(call, block_capacity(npz), err));
+        TRY(request_charge(request, block_capacity(npz), err));
         npz->listed = true;
     }
     for (;;) {
-        TRY(call_work(call, unpack_block, npz, true, err));
+        TRY(request_work(request, unpack_block, npz, true, err));
         TRY(model_write(npz->model, npz->block, npz->block_size, &npz->block_sent, err));
         if (npz->unpacked)
             return STATUS_OK;
-        call_forget_work(call);
+        request_forget_work(request);
     }
 }
 
-void model_npz_free(struct model_npz *npz)
+void npz_body_free(struct npz_body *npz)
 {
     npz_close(npz->archive);
     text_free(&npz->body);

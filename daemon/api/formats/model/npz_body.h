@@ -5,7 +5,7 @@
 #include "api/formats/model/model.h"
 
 /* Zero it, then set `model`. */
-struct model_npz {
+struct npz_body {
     struct model *model;
 
     struct text body;
@@ -17,10 +17,10 @@ struct model_npz {
 };
 
 /* Fails with STATUS_TOO_LARGE for a length over the limit. LENGTH_UNKNOWN passes. */
-MUST_USE enum status model_npz_check_length(const struct call *call, uint64_t length,
-                                            struct error *err);
-MUST_USE enum status model_npz_append(struct model_npz *npz, const void *bytes, size_t size,
-                                      struct error *err);
+MUST_USE enum status npz_body_check_length(const struct request *request, uint64_t length,
+                                           struct error *err);
+MUST_USE enum status npz_body_append(struct npz_body *npz, const void *bytes, size_t size,
+                                     struct error *err);
 /* After the last byte: gives the model all of its parts and their elements. */
-MUST_USE enum status model_npz_finish(struct model_npz *npz, struct error *err);
-void model_npz_free(struct model_npz *npz);
+MUST_USE enum status npz_body_finish(struct npz_body *npz, struct error *err);
+void npz_body_free(struct npz_body *npz);

@@ -36,15 +36,16 @@ static enum status refuse_cut(uint64_t head_size, uint64_t body_size, struct err
                      head_size, body_size);
 }
 
-static enum status read_length(struct model_head *head, const struct call *call, struct error *err)
+static enum status read_length(struct safetensors_header_reader *head,
+                               const struct request *request, struct error *err)
 {
     if (!safetensors_has_magic(head->bytes.chars, head->bytes.length))
         return refuse_format(&head->bytes, err);
     uint64_t length = safetensors_json_size(head->bytes.chars);
-    uint64_t most = call->settings->max_json_bytes;
+    uint64_t most = request->settings->max_json_bytes;
     head->size = SAFETENSORS_LENGTH_SIZE + length;
-    if (head->size > call->body_length)
-        return refuse_cut(head->size, call->body_length, err);
+    if (head->size > request->body_length)
+        return refuse_cut(head->size, request->body_length, err);
     if (length > most)
         return error_set(err, STATUS_TOO_LARGE,
                          "the safetensors header has %" PRIu64 " bytes, and may have %" PRIu64
@@ -64,20 +65,22 @@ static enum status fill(struct text *text, uint64_t wanted, const char *bytes, s
     return STATUS_OK;
 }
 
-enum status model_head_gather(struct model_head *head, struct call *call, const char *bytes,
-                              size_t size, size_t *taken, struct error *err)
+enum status safetensors_header_gather(struct safetensors_header_reader *head,
+                                      struct request *request, const char *bytes, size_t size,
+                                      size_t *taken, struct error *err)
 {
     if (head->size == 0) {
         TRY(fill(&head->bytes, SAFETENSORS_MAGIC_SIZE, bytes, size, taken, err));
         if (head->bytes.length < SAFETENSORS_MAGIC_SIZE)
             return STATUS_OK;
-        TRY(read_length(head, call, err));
+        TRY(read_length(head, request, err));
     }
-    TRY(call_charge(call, min_u64(size - *taken, head->size - head->bytes.length), err));
+    TRY(request_charge(request, min_u64(size - *taken, head->size - head->bytes.length), err));
     return fill(&head->bytes, head->size, bytes, size, taken, err);
 }
 
-enum status model_head_check_whole(const struct model_head *head, struct error *err)
+enum status safetensors_header_check_whole(const struct safetensors_header_reader *head,
+                                           struct error *err)
 {
     if (head->size == 0)
         return refuse_format(&head->bytes, err);

@@ -4,16 +4,17 @@
 #include "api/core/request.h"
 
 /* A zeroed one is empty. */
-struct model_head {
+struct safetensors_header_reader {
     struct text bytes;
     uint64_t size; /* Of the whole head, with its length; 0 until that has come. */
 };
 
 /* Adds to *taken the bytes that belong to the head, and charges the call for them. Refuses a body
  * of another format, and a header that is over the limit on JSON or longer than the body. */
-MUST_USE enum status model_head_gather(struct model_head *head, struct call *call,
-                                       const char *bytes, size_t size, size_t *taken,
-                                       struct error *err);
+MUST_USE enum status safetensors_header_gather(struct safetensors_header_reader *head,
+                                               struct request *request, const char *bytes,
+                                               size_t size, size_t *taken, struct error *err);
 
 /* After the body's last byte: fails unless the head is whole. */
-MUST_USE enum status model_head_check_whole(const struct model_head *head, struct error *err);
+MUST_USE enum status safetensors_header_check_whole(const struct safetensors_header_reader *head,
+                                                    struct error *err);

@@ -21,26 +21,27 @@ struct get {
     bool not_modified;
     enum dtype dtype;
     bool column_major;
-    struct source source;
+    struct download_stream source;
     struct text head; /* What is streamed before the elements. */
     size_t head_sent;
     char *elements; /* For JSON, which is printed whole. */
     size_t elements_read;
-    struct source rehearsal; /* For CSV, which is printed once to learn its length, then to send. */
-    struct csv_stream *csv;
+    struct download_stream
+        rehearsal; /* For CSV, which is printed once to learn its length, then to send. */
+    struct csv_encoder *csv;
 };
 
-static enum status check_json_size(const struct call *call, const struct shape *shape,
+static enum status check_json_size(const struct request *request, const struct shape *shape,
                                    struct error *err)
 {
     uint64_t count = tensor_json_count(shape, TENSOR_ENCODING_JSON);
-    if (count <= call->settings->max_reply_elements)
+    if (count <= request->settings->max_reply_elements)
         return STATUS_OK;
     return error_set(err, STATUS_TOO_LARGE,
                      "\"%s\" is %s, which makes %" PRIu64 " elements, and a JSON reply may have "
                      "%" PRIu64 "; read it with ?format=npy",
-                     call->subject, shape_text(shape).chars, count,
-                     call->settings->max_reply_elements);
+                     request->subject, shape_text(shape).chars, count,
+                     request->settings->max_reply_elements);
 }
 
 static enum status read_all(struct get *get, struct error *err)
@@ -50,91 +51,92 @@ static enum status read_all(struct get *get, struct error *err)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reply");
     while (get->elements_read < size) {
         size_t filled;
-        TRY(source_read(&get->source, get->elements + get->elements_read, size - get->elements_read,
-                        &filled, err));
+        TRY(download_stream_read(&get->source, get->elements + get->elements_read,
+                                 size - get->elements_read, &filled, err));
         get->elements_read += filled;
     }
-    source_close(&get->source);
+    download_stream_close(&get->source);
     return STATUS_OK;
 }
 
 static enum status print_json(void *context, struct error *err)
 {
     (void)err;
-    struct call *call = context;
-    const struct get *get = call->state;
-    tensor_json_write(&call->reply.body,
+    struct request *request = context;
+    const struct get *get = request->state;
+    tensor_json_write(&request->reply.body,
                       &(struct tensor){.type = get->source.type, .data = get->elements},
                       TENSOR_ENCODING_JSON);
-    reply_json(&call->reply, HTTP_OK);
+    reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }
 
-static enum status answer_json(struct call *call, struct get *get, struct error *err)
+static enum status answer_json(struct request *request, struct get *get, struct error *err)
 {
     const struct shape *shape = &get->source.type.shape;
-    TRY(check_json_size(call, shape, err));
+    TRY(check_json_size(request, shape, err));
     uint64_t elements = tensor_json_count(shape, TENSOR_ENCODING_JSON);
-    TRY(call_charge_reply(call, elements, err));
+    TRY(request_charge_reply(request, elements, err));
     TRY(read_all(get, err));
-    return call_work(call, print_json, call, elements > REPLY_INLINE_ELEMENTS, err);
+    return request_work(request, print_json, request, elements > REPLY_INLINE_ELEMENTS, err);
 }
 
-static enum status answer_npy(struct call *call, struct get *get, struct error *err)
+static enum status answer_npy(struct request *request, struct get *get, struct error *err)
 {
     if (get->source.type.dtype == DTYPE_BF16)
         return error_set(err, STATUS_UNSUPPORTED,
                          ".npy cannot hold bf16; add &dtype=f32, or read it with format=raw");
     TRY(npy_header_write(&get->head, &get->source.type, get->column_major, err));
-    call->reply.status = HTTP_OK;
-    call->reply.stream_length = get->head.length + array_bytes(&get->source.type);
+    request->reply.status = HTTP_OK;
+    request->reply.stream_length = get->head.length + array_bytes(&get->source.type);
     return STATUS_OK;
 }
 
-static void set_content_range(struct call *call, const struct byte_range *range, uint64_t total)
+static void set_content_range(struct request *request, const struct byte_range *range,
+                              uint64_t total)
 {
     enum { SIZE = 80 };
-    char *value = ARENA_NEW(&call->arena, char, SIZE);
+    char *value = ARENA_NEW(&request->arena, char, SIZE);
     if (range->kind == RANGE_OUTSIDE)
         snprintf(value, SIZE, "bytes */%" PRIu64, total);
     else
         snprintf(value, SIZE, "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, range->offset,
                  range->offset + range->size - 1, total);
-    reply_header(&call->reply, "Content-Range", value);
+    reply_header(&request->reply, "Content-Range", value);
 }
 
 /* The shape is written as ?shape= takes it. For 0-d that is empty, so there is no header. */
-static void set_type_headers(struct call *call, const struct array_type *type)
+static void set_type_headers(struct request *request, const struct array_type *type)
 {
-    char *bracketed = arena_string(&call->arena, shape_text(&type->shape).chars);
+    char *bracketed = arena_string(&request->arena, shape_text(&type->shape).chars);
     bracketed[strlen(bracketed) - 1] = '\0';
-    reply_header(&call->reply, "Gpuserve-Dtype", dtype_name(type->dtype));
+    reply_header(&request->reply, "Gpuserve-Dtype", dtype_name(type->dtype));
     if (type->shape.rank > 0)
-        reply_header(&call->reply, "Gpuserve-Shape", bracketed + 1);
+        reply_header(&request->reply, "Gpuserve-Shape", bracketed + 1);
 }
 
-static enum status answer_raw(struct call *call, struct get *get, struct error *err)
+static enum status answer_raw(struct request *request, struct get *get, struct error *err)
 {
-    const char *asked = get->not_modified ? NULL : conditions_range(call, get->etag);
+    const char *asked = get->not_modified ? NULL : conditions_range(request, get->etag);
     uint64_t total = array_bytes(&get->source.type);
     struct byte_range range = negotiate_range(asked, total);
     if (range.kind != RANGE_WHOLE)
-        set_content_range(call, &range, total);
+        set_content_range(request, &range, total);
     if (range.kind == RANGE_OUTSIDE)
         return error_set(err, STATUS_RANGE_NOT_SATISFIABLE,
                          "the range %.100s selects none of the %" PRIu64 " bytes of \"%s\"", asked,
-                         total, call->subject);
+                         total, request->subject);
     if (range.kind == RANGE_PART)
-        source_select(&get->source, range.offset, range.size);
+        download_stream_select(&get->source, range.offset, range.size);
 
-    set_type_headers(call, &get->source.type);
-    reply_header(&call->reply, "Accept-Ranges", "bytes");
-    call->reply.status = range.kind == RANGE_PART ? HTTP_PARTIAL_CONTENT : HTTP_OK;
-    call->reply.stream_length = range.size;
+    set_type_headers(request, &get->source.type);
+    reply_header(&request->reply, "Accept-Ranges", "bytes");
+    request->reply.status = range.kind == RANGE_PART ? HTTP_PARTIAL_CONTENT : HTTP_OK;
+    request->reply.stream_length = range.size;
     return STATUS_OK;
 }
 
-static enum status answer_table(struct call *call, struct get *get, char delimiter,
+static enum status answer_table(struct request *request, struct get *get, char delimiter,
                                 struct error *err)
 {
     const struct array_type *type = &get->source.type;
@@ -142,27 +144,27 @@ static enum status answer_table(struct call *call, struct get *get, char delimit
         return error_set(
             err, STATUS_INVALID_ARGUMENT,
             "\"%s\" is %s, and a table has 2 dimensions at most; read it with ?format=npy",
-            call->subject, shape_text(&type->shape).chars);
+            request->subject, shape_text(&type->shape).chars);
     if (!get->csv)
-        get->csv = csv_stream_open(&get->rehearsal, delimiter, call);
-    TRY(csv_stream_measure(get->csv, &call->reply.stream_length, err));
-    csv_stream_close(get->csv);
-    source_close(&get->rehearsal);
+        get->csv = csv_encoder_open(&get->rehearsal, delimiter, request);
+    TRY(csv_encoder_measure(get->csv, &request->reply.stream_length, err));
+    csv_encoder_close(get->csv);
+    download_stream_close(&get->rehearsal);
 
-    get->csv = csv_stream_open(&get->source, delimiter, call);
-    set_type_headers(call, type);
-    call->reply.status = HTTP_OK;
+    get->csv = csv_encoder_open(&get->source, delimiter, request);
+    set_type_headers(request, type);
+    request->reply.status = HTTP_OK;
     return STATUS_OK;
 }
 
-static enum status answer_csv(struct call *call, struct get *get, struct error *err)
+static enum status answer_csv(struct request *request, struct get *get, struct error *err)
 {
-    return answer_table(call, get, ',', err);
+    return answer_table(request, get, ',', err);
 }
 
-static enum status answer_tsv(struct call *call, struct get *get, struct error *err)
+static enum status answer_tsv(struct request *request, struct get *get, struct error *err)
 {
-    return answer_table(call, get, '\t', err);
+    return answer_table(request, get, '\t', err);
 }
 
 /* The first is the default. */
@@ -171,7 +173,7 @@ static const struct format {
     const char *media_type;
     bool may_be_column_major;
     bool needs_rehearsal;
-    enum status (*answer)(struct call *call, struct get *get, struct error *err);
+    enum status (*answer)(struct request *request, struct get *get, struct error *err);
 } formats[] = {
     {"json", "application/json", false, false, answer_json},
     {"npy", "application/x-npy", true, false, answer_npy},
@@ -180,84 +182,86 @@ static const struct format {
     {"tsv", "text/tab-separated-values", false, true, answer_tsv},
 };
 
-static enum status choose_format(struct call *call, struct get *get, struct error *err)
+static enum status choose_format(struct request *request, struct get *get, struct error *err)
 {
     const char *names[COUNT_OF(formats)], *media_types[COUNT_OF(formats)];
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         names[i] = formats[i].name;
         media_types[i] = formats[i].media_type;
     }
-    size_t index = negotiate_type(call_header(call, "Accept"), media_types, COUNT_OF(formats));
-    TRY(query_choice(&call->target, "format", names, COUNT_OF(formats), &index, err));
+    size_t index =
+        negotiate_type(request_header(request, "Accept"), media_types, COUNT_OF(formats));
+    TRY(query_choice(&request->target, "format", names, COUNT_OF(formats), &index, err));
     get->format = &formats[index];
-    get->chosen_by_accept = index > 0 && !query_text(&call->target, "format");
+    get->chosen_by_accept = index > 0 && !query_text(&request->target, "format");
     return STATUS_OK;
 }
 
-static enum status open_get(struct call *call, struct error *err)
+static enum status open_get(struct request *request, struct error *err)
 {
-    struct get *get = call->state;
-    TRY(buffers_check_name(call, err));
-    TRY(choose_format(call, get, err));
-    TRY(query_dtype(&call->target, &get->dtype, err));
-    TRY(query_order(&call->target, &get->column_major, err));
+    struct get *get = request->state;
+    TRY(buffers_check_name(request, err));
+    TRY(choose_format(request, get, err));
+    TRY(query_dtype(&request->target, &get->dtype, err));
+    TRY(query_order(&request->target, &get->column_major, err));
     if (get->column_major && !get->format->may_be_column_major)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "%s is always row-major; leave out order=F, or add format=npy or "
                          "format=raw",
                          get->format->name);
-    reply_header(&call->reply, "Content-Type", get->format->media_type);
-    reply_header(&call->reply, "Vary", "Accept");
+    reply_header(&request->reply, "Content-Type", get->format->media_type);
+    reply_header(&request->reply, "Vary", "Accept");
     return STATUS_OK;
 }
 
-static enum status answer_get(struct call *call, struct error *err)
+static enum status answer_get(struct request *request, struct error *err)
 {
-    struct get *get = call->state;
+    struct get *get = request->state;
     struct download_params params = {
-        .namespace = call->namespace,
-        .name = call->subject,
+        .namespace = request->namespace,
+        .name = request->subject,
         .column_major = get->column_major,
-        .waiter = &call->waiter,
+        .waiter = &request->waiter,
     };
     /* Both are opened before either is waited for, so that they bind the same version. */
-    enum status status = source_open(&get->source, call->engine, &params, get->dtype, err);
+    enum status status =
+        download_stream_open(&get->source, request->engine, &params, get->dtype, err);
     if (get->format->needs_rehearsal && (status == STATUS_OK || status == STATUS_PENDING))
-        TRY(source_open(&get->rehearsal, call->engine, &params, get->dtype, err));
+        TRY(download_stream_open(&get->rehearsal, request->engine, &params, get->dtype, err));
     TRY(status);
 
     if (!get->etag)
-        get->etag = conditions_etag(call, download_tag(get->source.download),
+        get->etag = conditions_etag(request, download_tag(get->source.download),
                                     get->chosen_by_accept ? get->format->name : NULL);
-    TRY(conditions_check_read(call, get->etag, &get->not_modified, err));
+    TRY(conditions_check_read(request, get->etag, &get->not_modified, err));
     /* Like a HEAD, a 304 gives the length of the body that the transport then leaves out. */
-    TRY(get->format->answer(call, get, err));
+    TRY(get->format->answer(request, get, err));
     if (get->not_modified)
-        call->reply.status = HTTP_NOT_MODIFIED;
-    reply_header(&call->reply, "ETag", get->etag);
+        request->reply.status = HTTP_NOT_MODIFIED;
+    reply_header(&request->reply, "ETag", get->etag);
     return STATUS_OK;
 }
 
-static enum status read_get(struct call *call, void *bytes, size_t capacity, size_t *filled,
+static enum status read_get(struct request *request, void *bytes, size_t capacity, size_t *filled,
                             struct error *err)
 {
-    struct get *get = call->state;
+    struct get *get = request->state;
     if (get->csv)
-        return csv_stream_read(get->csv, bytes, capacity, filled, err);
+        return csv_encoder_read(get->csv, bytes, capacity, filled, err);
     if (get->head_sent == get->head.length)
-        return source_read(&get->source, bytes, capacity, filled, err);
+        return download_stream_read(&get->source, bytes, capacity, filled, err);
     *filled = min_u64(capacity, get->head.length - get->head_sent);
     memcpy(bytes, get->head.chars + get->head_sent, *filled);
     get->head_sent += *filled;
     return STATUS_OK;
 }
 
-static void close_get(struct call *call)
+static void close_get(struct request *request)
 {
-    struct get *get = call->state;
-    csv_stream_close(get->csv);
-    source_close(&get->rehearsal);
-    source_close(&get->source);
+    struct get *get = request->state;
+    csv_encoder_close(get->csv);
+    download_stream_close(&get->rehearsal);
+    download_stream_close(&get->source);
     text_free(&get->head);
     free(get->elements);
 }

@@ -30,7 +30,7 @@ static const struct format {
 };
 
 struct put {
-    struct sink sink;
+    struct upload_stream sink;
     const struct decoder *decoder; /* NULL until the format is known. */
     void *decoder_state;
     struct text_filter text; /* In front of the decoders of text. */
@@ -48,26 +48,28 @@ static bool reads_text(const struct put *put)
 static enum status choose(struct put *put, const struct decoder *decoder, struct error *err)
 {
     put->decoder = decoder;
-    call_discharge(put->sink.call); /* The decoder gets what was held, and charges what it keeps. */
+    request_discharge(
+        put->sink.request); /* The decoder gets what was held, and charges what it keeps. */
     if (decoder->state_size)
-        put->decoder_state = arena_alloc(&put->sink.call->arena, 1, decoder->state_size);
+        put->decoder_state = arena_alloc(&put->sink.request->arena, 1, decoder->state_size);
     if (reads_text(put))
-        TRY(text_filter_open(&put->text, put->sink.call, err));
+        TRY(text_filter_open(&put->text, put->sink.request, err));
     return decoder->check ? decoder->check(&put->sink, err) : STATUS_OK;
 }
 
-static enum status read_options(struct sink *sink, const struct target *target, struct error *err)
+static enum status read_options(struct upload_stream *sink, const struct url *target,
+                                struct error *err)
 {
     sink->shape_asked = query_text(target, "shape") != NULL;
     TRY(query_dtype(target, &sink->asked.type.dtype, err));
     TRY(query_shape(target, &sink->asked.type.shape, err));
     TRY(query_order(target, &sink->asked.column_major, err));
     TRY(query_ttl(target, &sink->ttl_ns, err));
-    TRY(query_durable(target, &sink->keeping, err));
+    TRY(query_durable(target, &sink->durability, err));
     return query_flag(target, "zeros", &sink->asked.zeros, err);
 }
 
-static bool is_described(const struct sink *sink)
+static bool is_described(const struct upload_stream *sink)
 {
     return sink->shape_asked && sink->asked.type.dtype != DTYPE_NONE;
 }
@@ -75,9 +77,9 @@ static bool is_described(const struct sink *sink)
 /* Refuses what could never fit, while the client can still be spared sending it. */
 static enum status check_size(const struct put *put, struct error *err)
 {
-    const struct call *call = put->sink.call;
+    const struct request *request = put->sink.request;
     const struct array_type *asked = &put->sink.asked.type;
-    uint64_t most = engine_caps(call->engine)->max_buffer_bytes;
+    uint64_t most = engine_caps(request->engine)->max_buffer_bytes;
     if (is_described(&put->sink) && array_bytes(asked) > most)
         return error_set(err, STATUS_OUT_OF_MEMORY,
                          "%s %s takes %" PRIu64 " bytes (%s), and a buffer on this device may "
@@ -86,45 +88,46 @@ static enum status check_size(const struct put *put, struct error *err)
                          array_bytes(asked), size_text(array_bytes(asked)).chars, most);
 
     uint64_t shrink = asked->dtype == DTYPE_NONE ? 1 : sizeof(uint64_t) / dtype_size(asked->dtype);
-    if (call->body_length != LENGTH_UNKNOWN &&
-        call->body_length / shrink > most + NPY_MAX_HEADER_SIZE)
+    if (request->body_length != LENGTH_UNKNOWN &&
+        request->body_length / shrink > most + NPY_MAX_HEADER_SIZE)
         return error_set(err, STATUS_TOO_LARGE,
                          "the body has %" PRIu64 " bytes (%s), and a buffer on this device may "
                          "have %" PRIu64 " (max_buffer_bytes); split the array",
-                         call->body_length, size_text(call->body_length).chars, most);
+                         request->body_length, size_text(request->body_length).chars, most);
     return STATUS_OK;
 }
 
-static enum status refuse_model(const struct call *call, const char *format, struct error *err)
+static enum status refuse_model(const struct request *request, const char *format,
+                                struct error *err)
 {
     return error_set(err, STATUS_BAD_REQUEST,
                      "a .%s file holds many buffers, so it goes to a route without a name: PUT "
                      "/v1/buffers?format=%s&prefix=%s.",
-                     format, format, call->subject);
+                     format, format, request->subject);
 }
 
 /* Leaves *out alone if the request names no format. */
-static enum status read_format(const struct call *call, const struct decoder **out,
+static enum status read_format(const struct request *request, const struct decoder **out,
                                struct error *err)
 {
-    const char *named = query_text(&call->target, "format");
+    const char *named = query_text(&request->target, "format");
     if (named && (!strcasecmp(named, "safetensors") || !strcasecmp(named, "npz")))
-        return refuse_model(call, named, err);
+        return refuse_model(request, named, err);
 
-    const char *names[COUNT_OF(formats)], *type = call_header(call, "Content-Type");
+    const char *names[COUNT_OF(formats)], *type = request_header(request, "Content-Type");
     size_t format = SIZE_MAX;
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         names[i] = formats[i].name;
         if (formats[i].media_type && negotiate_is_type(type, formats[i].media_type))
             format = i;
     }
-    TRY(query_choice(&call->target, "format", names, COUNT_OF(names), &format, err));
+    TRY(query_choice(&request->target, "format", names, COUNT_OF(names), &format, err));
     if (format != SIZE_MAX)
         *out = formats[format].decoder;
     return STATUS_OK;
 }
 
-static enum status refuse_csv_options(const struct target *target, struct error *err)
+static enum status refuse_csv_options(const struct url *target, struct error *err)
 {
     static const char *const options[] = {"delimiter", "decimal", "skip", "empty_rows", "columns"};
     for (size_t i = 0; i < COUNT_OF(options); i++)
@@ -136,31 +139,31 @@ static enum status refuse_csv_options(const struct target *target, struct error 
 }
 
 /* An unknown charset, such as the "binary" of file -i, is refused only if the body is text. */
-static void open_sniffer(struct sniffer *sniffer, const struct sink *sink)
+static void open_sniffer(struct sniffer *sniffer, const struct upload_stream *sink)
 {
-    sniffer->may_be_raw = is_described(sink) && !query_text(&sink->call->target, "charset");
+    sniffer->may_be_raw = is_described(sink) && !query_text(&sink->request->target, "charset");
     sniffer->raw_bytes = sniffer->may_be_raw ? array_bytes(&sink->asked.type) : 0;
-    sniffer->max_json_bytes = sink->call->settings->max_json_bytes;
-    const char *charset = text_filter_charset(sink->call);
+    sniffer->max_json_bytes = sink->request->settings->max_json_bytes;
+    const char *charset = text_filter_charset(sink->request);
     struct error ignored;
     sniffer->decoder.charset = charset_check(charset, &ignored) == STATUS_OK ? charset : NULL;
 }
 
-static enum status open_put(struct call *call, struct error *err)
+static enum status open_put(struct request *request, struct error *err)
 {
-    struct put *put = call->state;
-    struct sink *sink = &put->sink;
-    sink->call = call;
-    sink->name = call->subject;
-    TRY(buffers_check_name(call, err));
-    TRY(read_options(sink, &call->target, err));
+    struct put *put = request->state;
+    struct upload_stream *sink = &put->sink;
+    sink->request = request;
+    sink->name = request->subject;
+    TRY(buffers_check_name(request, err));
+    TRY(read_options(sink, &request->target, err));
     const struct decoder *decoder = NULL;
-    TRY(read_format(call, &decoder, err));
+    TRY(read_format(request, &decoder, err));
     if (decoder != &csv_decoder)
-        TRY(refuse_csv_options(&call->target, err));
+        TRY(refuse_csv_options(&request->target, err));
 
     TRY(check_size(put, err));
-    TRY(conditions_check_buffer(call, call->subject, err));
+    TRY(conditions_check_buffer(request, request->subject, err));
     if (sink->asked.zeros)
         return choose(put, &zeros_decoder, err);
     if (decoder)
@@ -175,7 +178,7 @@ static enum status try_parsing(void *context, struct error *err)
     struct text text = {0};
     text_append_bytes(&text, put->held.chars, put->held.length);
     put->held_parses = charset_decode(&text, put->sniffer.decoder.charset, err) == STATUS_OK &&
-                       json_body_is_json(&text, put->sink.call->settings);
+                       json_body_is_json(&text, put->sink.request->settings);
     text_free(&text);
     return STATUS_OK;
 }
@@ -192,18 +195,18 @@ static enum status guess_format(struct put *put, bool whole, struct error *err)
     case GUESS_NPY:
         return choose(put, &npy_decoder, err);
     case GUESS_SAFETENSORS:
-        return refuse_model(put->sink.call, "safetensors", err);
+        return refuse_model(put->sink.request, "safetensors", err);
     case GUESS_JSON:
         return choose(put, &json_decoder, err);
     case GUESS_RAW:
         return choose(put, &raw_decoder, err);
     case GUESS_JSON_IF_IT_PARSES:
-        TRY(call_work(put->sink.call, try_parsing, put, json_body_is_slow(held), err));
+        TRY(request_work(put->sink.request, try_parsing, put, json_body_is_slow(held), err));
         return choose(put, put->held_parses ? &json_decoder : &raw_decoder, err);
     case GUESS_UNKNOWN:
         break;
     }
-    const char *charset = query_text(&put->sink.call->target, "charset");
+    const char *charset = query_text(&put->sink.request->target, "charset");
     if (charset)
         return error_set(err, STATUS_BAD_REQUEST,
                          "the body is not JSON in the charset \"%.64s\"; name its true charset, "
@@ -218,20 +221,20 @@ static enum status guess_format(struct put *put, bool whole, struct error *err)
                      held->length ? "" : ", or add zeros=true to those and send no body");
 }
 
-static enum status write_to_decoder(struct call *call, const void *bytes, size_t size,
+static enum status write_to_decoder(struct request *request, const void *bytes, size_t size,
                                     size_t *taken, struct error *err)
 {
-    struct put *put = call->state;
+    struct put *put = request->state;
     return put->decoder->write(put->decoder_state, &put->sink, bytes, size, taken, err);
 }
 
 static enum status decode(struct put *put, const void *bytes, size_t size, size_t *taken,
                           struct error *err)
 {
-    struct call *call = put->sink.call;
+    struct request *request = put->sink.request;
     return reads_text(put)
-               ? text_filter_write(&put->text, call, write_to_decoder, bytes, size, taken, err)
-               : write_to_decoder(call, bytes, size, taken, err);
+               ? text_filter_write(&put->text, request, write_to_decoder, bytes, size, taken, err)
+               : write_to_decoder(request, bytes, size, taken, err);
 }
 
 static enum status send_held(struct put *put, struct error *err)
@@ -247,12 +250,12 @@ static enum status send_held(struct put *put, struct error *err)
     return status;
 }
 
-static enum status take_bytes(struct call *call, const void *bytes, size_t size, size_t *taken,
-                              struct error *err)
+static enum status take_bytes(struct request *request, const void *bytes, size_t size,
+                              size_t *taken, struct error *err)
 {
-    struct put *put = call->state;
+    struct put *put = request->state;
     if (!put->decoder) {
-        TRY(call_charge(call, size, err));
+        TRY(request_charge(request, size, err));
         text_append_bytes(&put->held, bytes, size);
         return guess_format(put, false, err);
     }
@@ -260,63 +263,65 @@ static enum status take_bytes(struct call *call, const void *bytes, size_t size,
     return decode(put, bytes, size, taken, err);
 }
 
-static enum status finish_put(struct call *call, struct error *err)
+static enum status finish_put(struct request *request, struct error *err)
 {
-    struct put *put = call->state;
+    struct put *put = request->state;
     if (!put->decoder)
         TRY(guess_format(put, true, err));
     assert(put->decoder); /* A whole body is always enough to tell. */
     TRY(send_held(put, err));
-    TRY(text_filter_finish(&put->text, call, write_to_decoder, err));
+    TRY(text_filter_finish(&put->text, request, write_to_decoder, err));
     TRY(put->decoder->finish(put->decoder_state, &put->sink, err));
-    TRY(sink_finish(&put->sink, err));
+    TRY(upload_stream_finish(&put->sink, err));
 
     /* The check and the naming share a turn of the loop, so no other write comes between them. */
     if (!upload_is_named(put->sink.upload))
-        TRY(conditions_check_buffer(call, call->subject, err));
+        TRY(conditions_check_buffer(request, request->subject, err));
     bool replaced = false;
     TRY(upload_commit(put->sink.upload, &replaced, err));
-    struct text *out = &call->reply.body;
+    struct text *out = &request->reply.body;
     write_object(out, NULL);
-    buffers_write_fields(out, &(struct buffer_info){call->subject, put->sink.stored, BUFFER_READY,
-                                                    upload_is_durable(put->sink.upload),
-                                                    upload_ttl_ns(put->sink.upload)});
+    buffers_write_fields(out,
+                         &(struct buffer_info){request->subject, put->sink.stored, BUFFER_READY,
+                                               upload_is_durable(put->sink.upload),
+                                               upload_ttl_ns(put->sink.upload)});
     if (put->decoder->describe)
         put->decoder->describe(put->decoder_state, out);
     write_object_end(out);
-    reply_header(&call->reply, "ETag", conditions_etag(call, upload_tag(put->sink.upload), NULL));
-    reply_json(&call->reply, replaced ? HTTP_OK : HTTP_CREATED);
+    reply_header(&request->reply, "ETag",
+                 conditions_etag(request, upload_tag(put->sink.upload), NULL));
+    reply_json(&request->reply, replaced ? HTTP_OK : HTTP_CREATED);
     return STATUS_OK;
 }
 
 /* JSON can spare the bytes that curl -d drops, and CSV says so itself. */
-static enum status blame_curl(const struct call *call, enum status status, struct error *err)
+static enum status blame_curl(const struct request *request, enum status status, struct error *err)
 {
-    const struct decoder *decoder = ((const struct put *)call->state)->decoder;
+    const struct decoder *decoder = ((const struct put *)request->state)->decoder;
     bool binary = !decoder || decoder == &npy_decoder || decoder == &raw_decoder;
-    return binary ? buffers_blame_curl(call, status, err) : status;
+    return binary ? buffers_blame_curl(request, status, err) : status;
 }
 
-static enum status write_put(struct call *call, const void *bytes, size_t size, size_t *taken,
+static enum status write_put(struct request *request, const void *bytes, size_t size, size_t *taken,
                              struct error *err)
 {
-    return blame_curl(call, take_bytes(call, bytes, size, taken, err), err);
+    return blame_curl(request, take_bytes(request, bytes, size, taken, err), err);
 }
 
-static enum status answer_put(struct call *call, struct error *err)
+static enum status answer_put(struct request *request, struct error *err)
 {
-    return blame_curl(call, finish_put(call, err), err);
+    return blame_curl(request, finish_put(request, err), err);
 }
 
-static void close_put(struct call *call)
+static void close_put(struct request *request)
 {
-    struct put *put = call->state;
+    struct put *put = request->state;
     if (put->decoder && put->decoder->close)
         put->decoder->close(put->decoder_state);
     text_free(&put->held);
     sniffer_free(&put->sniffer);
     text_filter_free(&put->text);
-    sink_close(&put->sink);
+    upload_stream_close(&put->sink);
 }
 
 const struct handler put_buffer_handler = {

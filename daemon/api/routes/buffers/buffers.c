@@ -10,15 +10,16 @@
 #include "proto/json/writer.h"
 #include "proto/text/name.h"
 
-enum status buffers_check_name(struct call *call, struct error *err)
+enum status buffers_check_name(struct request *request, struct error *err)
 {
-    return name_check("buffer", call->subject, err);
+    return name_check("buffer", request->subject, err);
 }
 
-enum status buffers_blame_curl(const struct call *call, enum status status, struct error *err)
+enum status buffers_blame_curl(const struct request *request, enum status status, struct error *err)
 {
     if ((status != STATUS_BAD_REQUEST && status != STATUS_SHAPE_MISMATCH) ||
-        !negotiate_is_type(call_header(call, "Content-Type"), "application/x-www-form-urlencoded"))
+        !negotiate_is_type(request_header(request, "Content-Type"),
+                           "application/x-www-form-urlencoded"))
         return status;
     return error_set(
         err, status,
@@ -48,28 +49,29 @@ void buffers_write_info(struct text *out, const struct buffer_info *info)
     write_object_end(out);
 }
 
-static enum status answer_info(struct call *call, struct error *err)
+static enum status answer_info(struct request *request, struct error *err)
 {
     struct buffer_info info;
-    TRY(buffer_info(call->engine, call->namespace, call->subject, &info, err));
-    buffers_write_info(&call->reply.body, &info);
-    reply_json(&call->reply, HTTP_OK);
+    TRY(buffer_info(request->engine, request->namespace, request->subject, &info, err));
+    buffers_write_info(&request->reply.body, &info);
+    reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }
 
 const struct handler get_buffer_info_handler = {.open = buffers_check_name, .answer = answer_info};
 
-static enum status answer_list(struct call *call, struct error *err)
+static enum status answer_list(struct request *request, struct error *err)
 {
     uint64_t limit = 0;
-    TRY(query_page_size(&call->target, &limit, err));
-    const char *after = query_text(&call->target, "after");
+    TRY(query_page_size(&request->target, &limit, err));
+    const char *after = query_text(&request->target, "after");
 
     /* One more than a page tells whether there is another. */
-    struct buffer_info *page = ARENA_NEW(&call->arena, struct buffer_info, limit + 1);
-    size_t count = buffer_list(call->engine, call->namespace, after ? after : "", page, limit + 1);
+    struct buffer_info *page = ARENA_NEW(&request->arena, struct buffer_info, limit + 1);
+    size_t count =
+        buffer_list(request->engine, request->namespace, after ? after : "", page, limit + 1);
 
-    struct text *out = &call->reply.body;
+    struct text *out = &request->reply.body;
     write_object(out, NULL);
     write_array(out, "buffers");
     for (size_t i = 0; i < count && i < limit; i++)
@@ -77,35 +79,35 @@ static enum status answer_list(struct call *call, struct error *err)
     write_array_end(out);
     write_string(out, "next", count > limit ? page[limit - 1].name : NULL);
     write_object_end(out);
-    reply_json(&call->reply, HTTP_OK);
+    reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }
 
 const struct handler list_buffers_handler = {.answer = answer_list};
 
-static enum status answer_delete(struct call *call, struct error *err)
+static enum status answer_delete(struct request *request, struct error *err)
 {
-    struct change **change = call->state;
+    struct commit **change = request->state;
     if (!*change) {
         /* A missing buffer is 404, whatever the preconditions say. */
-        if (conditions_are_given(call) &&
-            transfer_current_tag(call->engine, call->namespace, call->subject))
-            TRY(conditions_check_buffer(call, call->subject, err));
-        TRY(buffer_delete(call->engine, call->namespace, call->subject, change, err));
+        if (conditions_are_given(request) &&
+            transfer_current_tag(request->engine, request->namespace, request->subject))
+            TRY(conditions_check_buffer(request, request->subject, err));
+        TRY(buffer_delete(request->engine, request->namespace, request->subject, change, err));
     }
     if (*change)
-        TRY(change_await(*change, &call->waiter, err));
-    call->reply.status = HTTP_NO_CONTENT;
+        TRY(commit_await(*change, &request->waiter, err));
+    request->reply.status = HTTP_NO_CONTENT;
     return STATUS_OK;
 }
 
-static void close_delete(struct call *call)
+static void close_delete(struct request *request)
 {
-    change_release(*(struct change **)call->state);
+    commit_release(*(struct commit **)request->state);
 }
 
 const struct handler delete_buffer_handler = {
-    .state_size = sizeof(struct change *),
+    .state_size = sizeof(struct commit *),
     .conditional = true,
     .open = buffers_check_name,
     .answer = answer_delete,

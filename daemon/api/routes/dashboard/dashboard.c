@@ -52,16 +52,16 @@ static enum status answer_with(struct reply *reply, const char *name, struct err
     return STATUS_OK;
 }
 
-static enum status answer_page(struct call *call, struct error *err)
+static enum status answer_page(struct request *request, struct error *err)
 {
-    return answer_with(&call->reply, "index.html", err);
+    return answer_with(&request->reply, "index.html", err);
 }
 
 const struct handler get_dashboard_handler = {.before_engine = true, .answer = answer_page};
 
-static enum status answer_file(struct call *call, struct error *err)
+static enum status answer_file(struct request *request, struct error *err)
 {
-    return answer_with(&call->reply, call->subject, err);
+    return answer_with(&request->reply, request->subject, err);
 }
 
 const struct handler get_dashboard_file_handler = {.before_engine = true, .answer = answer_file};

@@ -31,19 +31,20 @@ static bool brings_source(const struct ops *ops) // NOLINT(misc-no-recursion)
     return false;
 }
 
-enum status bench_create_routine(const struct call *call, const struct bench_options *options,
-                                 uint64_t memory_limit, struct routine **out, struct error *err)
+enum status bench_create_host_job(const struct request *request,
+                                  const struct bench_options *options, uint64_t memory_limit,
+                                  struct host_job **out, struct error *err)
 {
     struct bench_params params = {
         .options = options,
-        .caps = engine_caps(call->engine),
-        .memory_limit = min_u64(memory_limit, account_memory_left(call->grant.account)),
-        .namespace = call->namespace};
+        .caps = engine_caps(request->engine),
+        .memory_limit = min_u64(memory_limit, account_memory_left(request->grant.account)),
+        .namespace = request->namespace};
     enum status status = STATUS_OK;
     if (options->job)
-        status = field_within(read_program(options->job, call->settings->max_ops, &params, err),
+        status = field_within(read_program(options->job, request->settings->max_ops, &params, err),
                               "job", err);
-    if (status == STATUS_OK && !call->grant.kernels && brings_source(&params.program.ops))
+    if (status == STATUS_OK && !request->grant.kernels && brings_source(&params.program.ops))
         status = field_within(engine_refuse_source(err), "job", err);
     if (status == STATUS_OK)
         status = bench_create(&params, out, err);

@@ -15,7 +15,7 @@
 #define BACKLOG_MAX_BYTES (8 * MIB)
 
 struct events {
-    struct call *call;
+    struct request *request;
     struct job_watcher watcher;
     struct timer heartbeat;
     struct text backlog;
@@ -25,19 +25,19 @@ struct events {
 
 static void wake(struct events *events)
 {
-    events->call->waiter.wake(&events->call->waiter);
+    events->request->waiter.wake(&events->request->waiter);
 }
 
 static void add_job(struct events *events, const struct job *job)
 {
     /* On its own, since the writer would put a comma after what is there. */
     struct text document = {0};
-    const struct job_view view = job_view_of(job, engine_caps(events->call->engine), true);
+    const struct job_view view = job_view_of(job, engine_caps(events->request->engine), true);
     job_print(&document, &view);
 
     struct error ignored;
     if (document.failed || events->backlog.length + document.length > BACKLOG_MAX_BYTES ||
-        call_charge(events->call, document.length, &ignored) != STATUS_OK) {
+        request_charge(events->request, document.length, &ignored) != STATUS_OK) {
         text_append(&events->backlog,
                     "event: overflow\ndata: {\"detail\":\"events came faster than "
                     "they were read; catch up with GET /v1/jobs\"}\n\n");
@@ -66,27 +66,27 @@ static void on_heartbeat(struct timer *timer)
     timer_set(timer, HEARTBEAT_NS);
 }
 
-static enum status answer_events(struct call *call, struct error *err)
+static enum status answer_events(struct request *request, struct error *err)
 {
-    TRY(engine_check_ready(call->engine, err));
-    struct events *events = call->state;
-    events->call = call;
+    TRY(engine_check_ready(request->engine, err));
+    struct events *events = request->state;
+    events->request = request;
     events->watcher.ended = on_job_ended;
-    job_watch(call->engine, call->namespace, &events->watcher);
-    timer_init(&events->heartbeat, engine_loop(call->engine), on_heartbeat);
+    job_watch(request->engine, request->namespace, &events->watcher);
+    timer_init(&events->heartbeat, engine_loop(request->engine), on_heartbeat);
     on_heartbeat(&events->heartbeat);
 
-    call->reply.status = HTTP_OK;
-    call->reply.stream_length = LENGTH_UNKNOWN;
-    reply_header(&call->reply, "Content-Type", "text/event-stream");
-    reply_header(&call->reply, "Cache-Control", "no-store");
+    request->reply.status = HTTP_OK;
+    request->reply.stream_length = LENGTH_UNKNOWN;
+    reply_header(&request->reply, "Content-Type", "text/event-stream");
+    reply_header(&request->reply, "Cache-Control", "no-store");
     return STATUS_OK;
 }
 
-static enum status read_events(struct call *call, void *bytes, size_t capacity, size_t *filled,
-                               struct error *err)
+static enum status read_events(struct request *request, void *bytes, size_t capacity,
+                               size_t *filled, struct error *err)
 {
-    struct events *events = call->state;
+    struct events *events = request->state;
     struct text *backlog = &events->backlog;
     if (backlog->failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for events");
@@ -99,14 +99,14 @@ static enum status read_events(struct call *call, void *bytes, size_t capacity, 
     if (events->sent == backlog->length) {
         text_free(backlog);
         events->sent = 0;
-        call_discharge(call);
+        request_discharge(request);
     }
     return STATUS_OK;
 }
 
-static void close_events(struct call *call)
+static void close_events(struct request *request)
 {
-    struct events *events = call->state;
+    struct events *events = request->state;
     job_unwatch(&events->watcher);
     timer_free(&events->heartbeat);
     text_free(&events->backlog);

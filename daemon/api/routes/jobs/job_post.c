@@ -26,7 +26,7 @@ enum { WORK_BYTES_PER_VALUE = 256, WORK_BYTES_PER_BYTE = 4 };
 
 struct post {
     bool explain;
-    struct receipt_key key; /* Its text is NULL without an Idempotency-Key. */
+    struct idempotency_key key; /* Its text is NULL without an Idempotency-Key. */
     uint64_t memory_limit;
     struct text body;
 
@@ -44,64 +44,66 @@ struct post {
     struct job_reply reply;
 };
 
-static enum status read_key(struct call *call, struct receipt_key *key, struct error *err)
+static enum status read_key(struct request *request, struct idempotency_key *key, struct error *err)
 {
-    const char *text = call_header(call, "Idempotency-Key");
+    const char *text = request_header(request, "Idempotency-Key");
     if (!text)
         return STATUS_OK;
     if (!text[0] || strlen(text) > KEY_MAX_BYTES)
         return error_set(err, STATUS_BAD_REQUEST,
                          "the Idempotency-Key has %zu bytes; give it from 1 to %d, such as a UUID",
                          strlen(text), KEY_MAX_BYTES);
-    *key = (struct receipt_key){.namespace = call->namespace,
-                                .account = call->grant.account,
-                                .text = arena_string(&call->arena, text)};
+    *key = (struct idempotency_key){.namespace = request->namespace,
+                                    .account = request->grant.account,
+                                    .text = arena_string(&request->arena, text)};
     return STATUS_OK;
 }
 
-static enum status open_post(struct call *call, struct error *err)
+static enum status open_post(struct request *request, struct error *err)
 {
-    struct post *post = call->state;
-    post->memory_limit = engine_stats(call->engine).memory.limit_bytes;
+    struct post *post = request->state;
+    post->memory_limit = engine_stats(request->engine).memory.limit_bytes;
     post->reply.wait = JOB_WAIT_SECONDS;
-    TRY(query_seconds(&call->target, "wait", &post->reply.wait, err));
-    TRY(query_flag(&call->target, "explain", &post->explain, err));
-    TRY(read_key(call, &post->key, err));
-    return json_body_check_length(call->settings, call->body_length, err);
+    TRY(query_seconds(&request->target, "wait", &post->reply.wait, err));
+    TRY(query_flag(&request->target, "explain", &post->explain, err));
+    TRY(read_key(request, &post->key, err));
+    return json_body_check_length(request->settings, request->body_length, err);
 }
 
-static enum status write_post(struct call *call, const void *bytes, size_t size, size_t *taken,
-                              struct error *err)
+static enum status write_post(struct request *request, const void *bytes, size_t size,
+                              size_t *taken, struct error *err)
 {
-    struct post *post = call->state;
+    struct post *post = request->state;
     *taken = size;
-    return json_body_append(&post->body, call, bytes, size, err);
+    return json_body_append(&post->body, request, bytes, size, err);
 }
 
-static enum status create_routine(const struct call *call, const struct job_request *request,
-                                  struct routine **out, struct error *err)
+static enum status create_host_job(const struct request *request, const struct job_request *parsed,
+                                   struct host_job **out, struct error *err)
 {
-    const struct post *post = call->state;
+    const struct post *post = request->state;
     if (post->explain)
         return error_set(err, STATUS_UNSUPPORTED,
                          "a benchmark has no one plan; leave out ?explain=");
-    if (bench_create_routine(call, request->bench, post->memory_limit, out, err) != STATUS_OK)
+    if (bench_create_host_job(request, parsed->bench, post->memory_limit, out, err) != STATUS_OK)
         return error_within(err, "/ops/0");
     return STATUS_OK;
 }
 
-static enum status fill_params(const struct call *call, struct job_params *jobs, struct error *err)
+static enum status fill_params(const struct request *request, struct job_params *jobs,
+                               struct error *err)
 {
-    const struct job_requests *requests = &((const struct post *)call->state)->requests;
+    const struct job_requests *requests = &((const struct post *)request->state)->requests;
     for (size_t i = 0; i < requests->count; i++) {
-        const struct job_request *request = &requests->items[i]->request;
-        jobs[i] = request->params;
-        jobs[i].account = call->grant.account;
-        jobs[i].program = request->bench ? NULL : &request->program;
-        if (request->bench && create_routine(call, request, &jobs[i].routine, err) != STATUS_OK) {
+        const struct job_request *parsed = &requests->items[i]->parsed;
+        jobs[i] = parsed->params;
+        jobs[i].account = request->grant.account;
+        jobs[i].program = parsed->bench ? NULL : &parsed->program;
+        if (parsed->bench &&
+            create_host_job(request, parsed, &jobs[i].host_job, err) != STATUS_OK) {
             for (size_t made = 0; made < i; made++)
-                if (jobs[made].routine)
-                    jobs[made].routine->destroy(jobs[made].routine);
+                if (jobs[made].host_job)
+                    jobs[made].host_job->destroy(jobs[made].host_job);
             return job_requests_locate(requests, i, err);
         }
     }
@@ -114,32 +116,33 @@ static void drop_body(struct post *post)
     text_free(&post->body);
 }
 
-static enum status plan_requests(struct call *call, struct error *err)
+static enum status plan_requests(struct request *request, struct error *err)
 {
-    struct post *post = call->state;
+    struct post *post = request->state;
     drop_body(post);
     struct job_params *jobs = ARENA_NEW(&post->arena, struct job_params, post->requests.count);
-    TRY(fill_params(call, jobs, err));
+    TRY(fill_params(request, jobs, err));
     const struct batch_params params = {
-        .namespace = call->namespace,
-        .principal = &call->grant.principal,
+        .namespace = request->namespace,
+        .principal = &request->grant.principal,
         .jobs = jobs,
         .count = post->requests.count,
-        .max_returned_elements = call->settings->max_reply_elements,
-        .readonly = call->grant.readonly,
-        .named_kernels_only = !call->grant.kernels,
+        .max_returned_elements = request->settings->max_reply_elements,
+        .readonly = request->grant.readonly,
+        .named_kernels_only = !request->grant.kernels,
         .explain = post->explain,
     };
-    post->batch = batch_plan(call->engine, &params);
+    post->batch = batch_plan(request->engine, &params);
     return STATUS_OK;
 }
 
 static enum status read_and_plan(void *context, struct error *err)
 {
-    struct call *call = context;
-    struct post *post = call->state;
-    TRY(readings_read(call->api->readings, call->namespace, &post->outline, &post->requests, err));
-    return plan_requests(call, err);
+    struct request *request = context;
+    struct post *post = request->state;
+    TRY(request_cache_read(request->api->request_cache, request->namespace, &post->outline,
+                           &post->requests, err));
+    return plan_requests(request, err);
 }
 
 /* Each worker has a heap of its own, so what one has freed is no use to the next. */
@@ -153,44 +156,45 @@ static enum status read_and_plan_reserved(void *context, struct error *err)
 /* Goes on to make the batch, unless that needs memory to be reserved first. */
 static enum status start_reading(void *context, struct error *err)
 {
-    struct call *call = context;
-    struct post *post = call->state;
+    struct request *request = context;
+    struct post *post = request->state;
     if (post->key.text) {
         XXH128_hash_t digest = XXH3_128bits(post->body.chars, post->body.length);
         post->key.digest[0] = digest.low64;
         post->key.digest[1] = digest.high64;
     }
-    if (readings_recall(call->api->readings, call->namespace, &post->body, &post->requests))
-        return plan_requests(call, err);
-    TRY(readings_outline(call->api->readings, &post->body, &post->outline, err));
+    if (request_cache_recall(request->api->request_cache, request->namespace, &post->body,
+                             &post->requests))
+        return plan_requests(request, err);
+    TRY(request_cache_outline(request->api->request_cache, &post->body, &post->outline, err));
     post->work_bytes = post->outline.root.value_count * WORK_BYTES_PER_VALUE +
                        post->body.length * WORK_BYTES_PER_BYTE;
-    return parse_budget_is_exempt(call->settings, post->work_bytes) ? read_and_plan(call, err)
-                                                                    : STATUS_OK;
+    return parse_budget_is_exempt(request->settings, post->work_bytes) ? read_and_plan(request, err)
+                                                                       : STATUS_OK;
 }
 
-static enum status prepare(struct call *call, struct error *err)
+static enum status prepare(struct request *request, struct error *err)
 {
-    struct post *post = call->state;
+    struct post *post = request->state;
     post->slow |= json_body_is_slow(&post->body);
     if (!post->outlined)
-        TRY(call_work(call, start_reading, call, post->slow, err));
+        TRY(request_work(request, start_reading, request, post->slow, err));
     post->outlined = true;
-    TRY(parse_budget_reserve(&post->reservation, call, post->work_bytes));
+    TRY(parse_budget_reserve(&post->reservation, request, post->work_bytes));
     return post->reservation.granted
-               ? call_work(call, read_and_plan_reserved, call, post->slow, err)
+               ? request_work(request, read_and_plan_reserved, request, post->slow, err)
                : STATUS_OK;
 }
 
 /* Compiling can take long, so meanwhile the jobs count as held, and others may be parsed. */
-static enum status await_kernels(struct call *call, struct error *err)
+static enum status await_kernels(struct request *request, struct error *err)
 {
-    struct post *post = call->state;
-    enum status status = batch_await_kernels(post->batch, &call->waiter, err);
-    if (status == STATUS_PENDING && post->reservation.call) {
+    struct post *post = request->state;
+    enum status status = batch_await_kernels(post->batch, &request->waiter, err);
+    if (status == STATUS_PENDING && post->reservation.request) {
         parse_budget_release(&post->reservation);
-        call_discharge(call);
-        TRY(call_charge(call, job_requests_bytes(&post->requests), err));
+        request_discharge(request);
+        TRY(request_charge(request, job_requests_bytes(&post->requests), err));
     }
     return status;
 }
@@ -203,32 +207,32 @@ static enum status finish_plans(void *context, struct error *err)
 }
 
 /* Leaves the batch ready to check. */
-static enum status await_plans(struct call *call, struct error *err)
+static enum status await_plans(struct request *request, struct error *err)
 {
-    struct post *post = call->state;
+    struct post *post = request->state;
     if (!post->prepared) {
-        TRY(prepare(call, err));
+        TRY(prepare(request, err));
         post->prepared = true;
     }
-    TRY(await_kernels(call, err));
+    TRY(await_kernels(request, err));
     if (post->slow && !batch_is_planned(post->batch) && post->replans < MAX_REPLANS) {
-        TRY(parse_budget_reserve(&post->reservation, call, post->work_bytes));
+        TRY(parse_budget_reserve(&post->reservation, request, post->work_bytes));
         post->replans++;
-        call_forget_work(call);
-        TRY(call_work(call, finish_plans, post->batch, true, err));
+        request_forget_work(request);
+        TRY(request_work(request, finish_plans, post->batch, true, err));
     }
-    call_discharge(call);
+    request_discharge(request);
     return STATUS_OK;
 }
 
-static enum status check(struct call *call, struct error *err)
+static enum status check(struct request *request, struct error *err)
 {
-    struct post *post = call->state;
+    struct post *post = request->state;
     size_t blamed = 0;
     enum status status = batch_check(post->batch, &blamed, err);
     if (blamed == SIZE_MAX)
         return status;
-    call->reply.faulty = batch_faulty_module(post->batch, err);
+    request->reply.faulty = batch_faulty_module(post->batch, err);
     return job_requests_locate(&post->requests, blamed, err);
 }
 
@@ -241,18 +245,18 @@ static void drop_request(struct post *post)
     parse_budget_release(&post->reservation);
 }
 
-static enum status explain(struct call *call, struct error *err)
+static enum status explain(struct request *request, struct error *err)
 {
-    struct post *post = call->state;
-    TRY(check(call, err));
-    struct text *out = &call->reply.body;
+    struct post *post = request->state;
+    TRY(check(request, err));
+    struct text *out = &request->reply.body;
     if (post->requests.is_batch)
         write_array(out, NULL);
     for (size_t i = 0; i < post->requests.count; i++)
         plan_print(out, batch_job_plan(post->batch, i));
     if (post->requests.is_batch)
         write_array_end(out);
-    reply_json(&call->reply, HTTP_OK);
+    reply_json(&request->reply, HTTP_OK);
     post->explained = true;
     drop_request(post); /* The client may be slow to read. */
     return STATUS_OK;
@@ -263,56 +267,56 @@ static uint64_t reply_elements(const struct post *post)
 {
     uint64_t label_bytes = 0;
     for (size_t i = 0; i < post->requests.count; i++) {
-        const char *label = post->requests.items[i]->request.params.label;
+        const char *label = post->requests.items[i]->parsed.params.label;
         label_bytes += label ? strlen(label) : 0;
     }
     return batch_returned_elements(post->batch) + label_bytes / REPLY_BYTES_PER_ELEMENT;
 }
 
 /* A repeat is recognised before it is checked: the first may have changed the buffers it names. */
-static enum status take_jobs(struct call *call, struct job **jobs, struct error *err)
+static enum status take_jobs(struct request *request, struct job **jobs, struct error *err)
 {
-    struct post *post = call->state;
+    struct post *post = request->state;
     size_t count = post->requests.count;
     bool repeated = false;
     if (post->key.text)
-        TRY(receipt_redeem(call->engine, &post->key, &repeated, jobs, count, err));
+        TRY(idempotency_lookup(request->engine, &post->key, &repeated, jobs, count, err));
     if (repeated) {
-        reply_header(&call->reply, "Idempotency-Replayed", "true");
+        reply_header(&request->reply, "Idempotency-Replayed", "true");
         return STATUS_OK;
     }
-    TRY(check(call, err));
-    TRY(job_reply_charge(&post->reply, call, count, reply_elements(post), err));
+    TRY(check(request, err));
+    TRY(job_reply_charge(&post->reply, request, count, reply_elements(post), err));
     TRY(batch_accept(post->batch, jobs, err));
     if (post->key.text)
-        receipt_issue(call->engine, &post->key, jobs, count);
+        idempotency_remember(request->engine, &post->key, jobs, count);
     return STATUS_OK;
 }
 
-static enum status answer_post(struct call *call, struct error *err)
+static enum status answer_post(struct request *request, struct error *err)
 {
-    struct post *post = call->state;
+    struct post *post = request->state;
     if (post->explained)
         return STATUS_OK;
     if (!post->accepted) {
-        TRY(await_plans(call, err));
+        TRY(await_plans(request, err));
         if (post->explain)
-            return explain(call, err);
+            return explain(request, err);
 
-        struct job **jobs = ARENA_NEW(&call->arena, struct job *, post->requests.count);
-        TRY(take_jobs(call, jobs, err));
+        struct job **jobs = ARENA_NEW(&request->arena, struct job *, post->requests.count);
+        TRY(take_jobs(request, jobs, err));
         post->accepted = true;
         post->reply.jobs = jobs;
         post->reply.count = post->requests.count;
         post->reply.form = post->requests.is_batch ? JOBS_AS_ARRAY : JOBS_AS_DOCUMENT;
         drop_request(post);
     }
-    return job_reply_answer(&post->reply, call, HTTP_ACCEPTED, err);
+    return job_reply_answer(&post->reply, request, HTTP_ACCEPTED, err);
 }
 
-static void close_post(struct call *call)
+static void close_post(struct request *request)
 {
-    struct post *post = call->state;
+    struct post *post = request->state;
     job_reply_close(&post->reply);
     drop_body(post);
     drop_request(post);

@@ -22,7 +22,7 @@ static void release_jobs(struct job_reply *reply)
 /* Those that end first would hold results that no limit counts. */
 static void let_go(struct job_reply *reply)
 {
-    reply->ids = arena_alloc(&reply->call->arena, reply->count, sizeof *reply->ids);
+    reply->ids = arena_alloc(&reply->request->arena, reply->count, sizeof *reply->ids);
     for (size_t i = 0; i < reply->count; i++)
         memcpy(reply->ids[i], job_status(reply->jobs[i])->id, sizeof *reply->ids);
     release_jobs(reply);
@@ -30,21 +30,22 @@ static void let_go(struct job_reply *reply)
 
 static enum status take_back(struct job_reply *reply, struct error *err)
 {
-    const struct call *call = reply->call;
+    const struct request *request = reply->request;
     for (size_t i = 0; i < reply->count; i++)
-        TRY(job_find(call->engine, call->namespace, reply->ids[i], &reply->jobs[i], err));
+        TRY(job_find(request->engine, request->namespace, reply->ids[i], &reply->jobs[i], err));
     return STATUS_OK;
 }
 
 /* NULL if it has ended. Until then, the engine holds it. */
 static struct job *live_job(const struct job_reply *reply, size_t index)
 {
-    const struct call *call = reply->call;
+    const struct request *request = reply->request;
     struct job *job = reply->jobs[index];
     struct error ignored;
     if (job)
         return job_has_ended(job) ? NULL : job;
-    if (job_find(call->engine, call->namespace, reply->ids[index], &job, &ignored) != STATUS_OK)
+    if (job_find(request->engine, request->namespace, reply->ids[index], &job, &ignored) !=
+        STATUS_OK)
         return NULL;
     bool ended = job_has_ended(job);
     job_release(job);
@@ -56,7 +57,7 @@ static bool await_all(struct job_reply *reply)
 {
     for (; reply->known_ended < reply->count; reply->known_ended++) {
         struct job *job = live_job(reply, reply->count - 1 - reply->known_ended);
-        if (job && !job_await(job, &reply->call->waiter))
+        if (job && !job_await(job, &reply->request->waiter))
             return false;
     }
     return true;
@@ -65,7 +66,7 @@ static bool await_all(struct job_reply *reply)
 static void on_any_end(struct job_watcher *watcher, const struct job *job)
 {
     (void)job;
-    struct waiter *waiter = &CONTAINER_OF(watcher, struct job_reply, watcher)->call->waiter;
+    struct waiter *waiter = &CONTAINER_OF(watcher, struct job_reply, watcher)->request->waiter;
     waiter->wake(waiter);
 }
 
@@ -76,7 +77,7 @@ static bool await_any(struct job_reply *reply)
             return true;
     if (!reply->watcher.ended) {
         reply->watcher.ended = on_any_end;
-        job_watch(reply->call->engine, reply->call->namespace, &reply->watcher);
+        job_watch(reply->request->engine, reply->request->namespace, &reply->watcher);
     }
     return false;
 }
@@ -84,24 +85,24 @@ static bool await_any(struct job_reply *reply)
 static enum status await_jobs(struct job_reply *reply, struct error *err)
 {
     bool over = reply->any ? await_any(reply) : await_all(reply);
-    if (!over && call_sleep(reply->call, reply->wait) == STATUS_PENDING) {
+    if (!over && request_sleep(reply->request, reply->wait) == STATUS_PENDING) {
         if (reply->count > 1 && !reply->charged && !reply->ids)
             let_go(reply);
         return STATUS_PENDING;
     }
-    waiter_leave(&reply->call->waiter);
+    waiter_leave(&reply->request->waiter);
     job_unwatch(&reply->watcher);
     return reply->ids ? take_back(reply, err) : STATUS_OK;
 }
 
 static void take_views(struct job_reply *reply)
 {
-    struct call *call = reply->call;
-    reply->views = ARENA_NEW(&call->arena, struct job_view, reply->count);
+    struct request *request = reply->request;
+    reply->views = ARENA_NEW(&request->arena, struct job_view, reply->count);
     reply->all_ended = true;
     for (size_t i = 0; i < reply->count; i++) {
         const struct job *job = reply->jobs[i];
-        reply->views[i] = job_view_of(job, engine_caps(call->engine), reply->brief);
+        reply->views[i] = job_view_of(job, engine_caps(request->engine), reply->brief);
         reply->all_ended &= job_has_ended(job);
     }
 }
@@ -110,7 +111,7 @@ static enum status print(void *context, struct error *err)
 {
     (void)err;
     const struct job_reply *reply = context;
-    struct text *out = &reply->call->reply.body;
+    struct text *out = &reply->request->reply.body;
     bool page = reply->form == JOBS_AS_PAGE;
     if (page)
         write_object(out, NULL);
@@ -129,29 +130,29 @@ static enum status print(void *context, struct error *err)
 
 static void set_location(const struct job_reply *reply)
 {
-    struct call *call = reply->call;
+    struct request *request = reply->request;
     size_t size = sizeof "/v1/jobs/" + JOB_ID_SIZE;
-    char *location = ARENA_NEW(&call->arena, char, size);
+    char *location = ARENA_NEW(&request->arena, char, size);
     if (reply->form == JOBS_AS_DOCUMENT)
         snprintf(location, size, "/v1/jobs/%s", reply->views[0].status->id);
     else
         snprintf(location, size, "/v1/jobs");
-    reply_header(&call->reply, "Location", location);
+    reply_header(&request->reply, "Location", location);
 }
 
-enum status job_reply_charge(struct job_reply *reply, struct call *call, size_t jobs,
+enum status job_reply_charge(struct job_reply *reply, struct request *request, size_t jobs,
                              uint64_t elements, struct error *err)
 {
     if (reply->charged)
         return STATUS_OK;
     reply->charged = true;
-    return call_charge_reply(call, elements + jobs * ELEMENTS_PER_DOCUMENT, err);
+    return request_charge_reply(request, elements + jobs * ELEMENTS_PER_DOCUMENT, err);
 }
 
-enum status job_reply_answer(struct job_reply *reply, struct call *call, unsigned unended_status,
-                             struct error *err)
+enum status job_reply_answer(struct job_reply *reply, struct request *request,
+                             unsigned unended_status, struct error *err)
 {
-    reply->call = call;
+    reply->request = request;
     if (!reply->views) {
         TRY(await_jobs(reply, err));
         take_views(reply);
@@ -160,17 +161,17 @@ enum status job_reply_answer(struct job_reply *reply, struct call *call, unsigne
     uint64_t elements = 0;
     for (size_t i = 0; i < reply->count; i++)
         elements += job_print_elements(&reply->views[i]);
-    if (elements > call->settings->max_reply_elements)
+    if (elements > request->settings->max_reply_elements)
         return error_set(err, STATUS_TOO_LARGE,
                          "these jobs' outputs have %" PRIu64 " elements, and a reply may have "
                          "%" PRIu64 "; ask for fewer jobs at a time",
-                         elements, call->settings->max_reply_elements);
-    TRY(job_reply_charge(reply, call, reply->count, elements, err));
+                         elements, request->settings->max_reply_elements);
+    TRY(job_reply_charge(reply, request, reply->count, elements, err));
     bool slow = elements + reply->count * ELEMENTS_PER_DOCUMENT > REPLY_INLINE_ELEMENTS;
-    TRY(call_work(call, print, reply, slow, err));
+    TRY(request_work(request, print, reply, slow, err));
 
-    reply_json(&call->reply, reply->all_ended ? HTTP_OK : unended_status);
-    if (call->reply.status == HTTP_ACCEPTED)
+    reply_json(&request->reply, reply->all_ended ? HTTP_OK : unended_status);
+    if (request->reply.status == HTTP_ACCEPTED)
         set_location(reply);
     release_jobs(reply); /* The client may be slow to read. */
     return STATUS_OK;

@@ -23,7 +23,7 @@ struct job_reply {
     double wait;
     bool any; /* One job's end is enough to end the wait. */
 
-    struct call *call;
+    struct request *request;
     char (*ids)[JOB_ID_SIZE]; /* Of the jobs, if they were let go for the wait. */
     size_t known_ended;       /* Jobs, from the last. */
     struct job_watcher watcher;
@@ -35,12 +35,12 @@ struct job_reply {
 /* STATUS_PENDING until the reply is filled in. Its status is 200 if every job has ended, and else
  * `unended_status`. Unless room was set aside, a wait for several jobs does not keep them from
  * being forgotten, and then fails with STATUS_EXPIRED. */
-MUST_USE enum status job_reply_answer(struct job_reply *reply, struct call *call,
+MUST_USE enum status job_reply_answer(struct job_reply *reply, struct request *request,
                                       unsigned unended_status, struct error *err);
 
 /* Sets aside room for a reply with this many jobs and elements of output. job_reply_answer does so
  * too, but a request that changes something must be refused before it has. */
-MUST_USE enum status job_reply_charge(struct job_reply *reply, struct call *call, size_t jobs,
+MUST_USE enum status job_reply_charge(struct job_reply *reply, struct request *request, size_t jobs,
                                       uint64_t elements, struct error *err);
 
 void job_reply_close(struct job_reply *reply);

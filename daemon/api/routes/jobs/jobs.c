@@ -5,30 +5,30 @@
 #include "api/core/reply.h"
 #include "api/routes/jobs/job_reply.h"
 
-static void close_reply(struct call *call)
+static void close_reply(struct request *request)
 {
-    job_reply_close(call->state);
+    job_reply_close(request->state);
 }
 
-static enum status find_one(struct call *call, double default_wait, struct error *err)
+static enum status find_one(struct request *request, double default_wait, struct error *err)
 {
-    struct job_reply *reply = call->state;
+    struct job_reply *reply = request->state;
     reply->wait = default_wait;
-    TRY(query_seconds(&call->target, "wait", &reply->wait, err));
-    reply->jobs = ARENA_NEW(&call->arena, struct job *, 1);
-    TRY(job_find(call->engine, call->namespace, call->subject, reply->jobs, err));
+    TRY(query_seconds(&request->target, "wait", &reply->wait, err));
+    reply->jobs = ARENA_NEW(&request->arena, struct job *, 1);
+    TRY(job_find(request->engine, request->namespace, request->subject, reply->jobs, err));
     reply->count = 1;
     return STATUS_OK;
 }
 
-static enum status open_get(struct call *call, struct error *err)
+static enum status open_get(struct request *request, struct error *err)
 {
-    return find_one(call, 0, err);
+    return find_one(request, 0, err);
 }
 
-static enum status answer_get(struct call *call, struct error *err)
+static enum status answer_get(struct request *request, struct error *err)
 {
-    return job_reply_answer(call->state, call, HTTP_OK, err);
+    return job_reply_answer(request->state, request, HTTP_OK, err);
 }
 
 const struct handler get_job_handler = {
@@ -39,11 +39,11 @@ const struct handler get_job_handler = {
 };
 
 /* A running job ends only when its work in flight has, so this waits as a submission does. */
-static enum status open_cancel(struct call *call, struct error *err)
+static enum status open_cancel(struct request *request, struct error *err)
 {
-    TRY(find_one(call, JOB_WAIT_SECONDS, err));
-    const struct job *job = ((struct job_reply *)call->state)->jobs[0];
-    const struct grant *grant = &call->grant;
+    TRY(find_one(request, JOB_WAIT_SECONDS, err));
+    const struct job *job = ((struct job_reply *)request->state)->jobs[0];
+    const struct grant *grant = &request->grant;
     if (grant->readonly &&
         job_principal(job)->ids[LEVEL_TOKEN] != grant->principal.ids[LEVEL_TOKEN])
         return error_set(err, STATUS_FORBIDDEN,
@@ -53,11 +53,11 @@ static enum status open_cancel(struct call *call, struct error *err)
     return STATUS_OK;
 }
 
-static enum status answer_cancel(struct call *call, struct error *err)
+static enum status answer_cancel(struct request *request, struct error *err)
 {
-    struct job_reply *reply = call->state;
+    struct job_reply *reply = request->state;
     job_cancel(reply->jobs[0]);
-    return job_reply_answer(reply, call, HTTP_ACCEPTED, err);
+    return job_reply_answer(reply, request, HTTP_ACCEPTED, err);
 }
 
 const struct handler cancel_job_handler = {
@@ -67,51 +67,51 @@ const struct handler cancel_job_handler = {
     .close = close_reply,
 };
 
-static enum status refuse_any_of(const struct call *call, const char *const *names, size_t count,
-                                 const char *why, struct error *err)
+static enum status refuse_any_of(const struct request *request, const char *const *names,
+                                 size_t count, const char *why, struct error *err)
 {
     for (size_t i = 0; i < count; i++)
-        if (query_text(&call->target, names[i]))
+        if (query_text(&request->target, names[i]))
             return error_set(err, STATUS_BAD_REQUEST, "query parameter \"%s\" %s", names[i], why);
     return STATUS_OK;
 }
 
-static enum status find_by_ids(struct call *call, struct error *err)
+static enum status find_by_ids(struct request *request, struct error *err)
 {
     static const char *const paging[] = {"state", "limit", "after"};
     static const char *const waits[] = {"all", "any"};
-    struct job_reply *reply = call->state;
-    TRY(refuse_any_of(call, paging, COUNT_OF(paging), "does not go with ?ids=; leave one out",
+    struct job_reply *reply = request->state;
+    TRY(refuse_any_of(request, paging, COUNT_OF(paging), "does not go with ?ids=; leave one out",
                       err));
-    TRY(query_seconds(&call->target, "wait", &reply->wait, err));
+    TRY(query_seconds(&request->target, "wait", &reply->wait, err));
     size_t until = 0;
-    TRY(query_choice(&call->target, "until", waits, COUNT_OF(waits), &until, err));
+    TRY(query_choice(&request->target, "until", waits, COUNT_OF(waits), &until, err));
     reply->any = until == 1;
 
-    struct strings ids = query_list(&call->target, "ids", &call->arena);
-    reply->jobs = ARENA_NEW(&call->arena, struct job *, ids.count);
+    struct strings ids = query_list(&request->target, "ids", &request->arena);
+    reply->jobs = ARENA_NEW(&request->arena, struct job *, ids.count);
     for (; reply->count < ids.count; reply->count++)
-        TRY(job_find(call->engine, call->namespace, ids.items[reply->count],
+        TRY(job_find(request->engine, request->namespace, ids.items[reply->count],
                      &reply->jobs[reply->count], err));
     return STATUS_OK;
 }
 
-static enum status find_page(struct call *call, struct error *err)
+static enum status find_page(struct request *request, struct error *err)
 {
     static const char *const waiting[] = {"wait", "until"};
-    struct job_reply *reply = call->state;
-    TRY(refuse_any_of(call, waiting, COUNT_OF(waiting),
+    struct job_reply *reply = request->state;
+    TRY(refuse_any_of(request, waiting, COUNT_OF(waiting),
                       "needs ?ids= to say which jobs to wait for; or follow GET /v1/events", err));
     unsigned states = ~0U;
-    TRY(query_choices(&call->target, "state", job_state_names, JOB_STATE_COUNT, &call->arena,
+    TRY(query_choices(&request->target, "state", job_state_names, JOB_STATE_COUNT, &request->arena,
                       &states, err));
     uint64_t limit = 0;
-    TRY(query_page_size(&call->target, &limit, err));
+    TRY(query_page_size(&request->target, &limit, err));
 
     /* One more than a page tells whether there is another. */
     reply->brief = true;
-    reply->jobs = ARENA_NEW(&call->arena, struct job *, limit + 1);
-    TRY(job_list(call->engine, call->namespace, query_text(&call->target, "after"), states,
+    reply->jobs = ARENA_NEW(&request->arena, struct job *, limit + 1);
+    TRY(job_list(request->engine, request->namespace, query_text(&request->target, "after"), states,
                  reply->jobs, limit + 1, &reply->count, err));
     if (reply->count > limit) {
         job_release(reply->jobs[--reply->count]);
@@ -120,11 +120,12 @@ static enum status find_page(struct call *call, struct error *err)
     return STATUS_OK;
 }
 
-static enum status open_list(struct call *call, struct error *err)
+static enum status open_list(struct request *request, struct error *err)
 {
-    struct job_reply *reply = call->state;
+    struct job_reply *reply = request->state;
     reply->form = JOBS_AS_PAGE;
-    return query_text(&call->target, "ids") ? find_by_ids(call, err) : find_page(call, err);
+    return query_text(&request->target, "ids") ? find_by_ids(request, err)
+                                               : find_page(request, err);
 }
 
 const struct handler list_jobs_handler = {

@@ -16,7 +16,7 @@
 #include "proto/json/writer.h"
 #include "proto/text/name.h"
 
-struct kernel_call {
+struct kernel_request {
     struct text body;
     bool form_typed;
     struct named_kernel named;      /* Of a GET: only what its summary shows. */
@@ -26,34 +26,35 @@ struct kernel_call {
     struct kernel *kernel;
     bool known;
     uint64_t asked_ns, compile_ns;
-    struct catalog_change *change;
+    struct registry_change *change;
 };
 
-static enum status check_name(struct call *call, struct error *err)
+static enum status check_name(struct request *request, struct error *err)
 {
-    return name_check("kernel", call->subject, err);
+    return name_check("kernel", request->subject, err);
 }
 
-static void close_kernel_call(struct call *call)
+static void close_kernel_request(struct request *request)
 {
-    struct kernel_call *state = call->state;
-    catalog_change_release(state->change);
+    struct kernel_request *state = request->state;
+    registry_change_release(state->change);
     kernel_release(state->listing);
     kernel_release(state->kernel);
     text_free(&state->body);
 }
 
 /* A PUT may leave required constants to each run. */
-static enum status take_constants(struct call *call, struct interface interface, struct error *err)
+static enum status take_constants(struct request *request, struct interface interface,
+                                  struct error *err)
 {
-    struct kernel_call *state = call->state;
-    struct constant *optional =
-        arena_copy(&call->arena, interface.constants, interface.constant_count * sizeof *optional);
+    struct kernel_request *state = request->state;
+    struct constant *optional = arena_copy(&request->arena, interface.constants,
+                                           interface.constant_count * sizeof *optional);
     for (size_t i = 0; i < interface.constant_count; i++)
         optional[i].required = false;
     interface.constants = optional;
     struct constant_value *values = NULL;
-    TRY(fields_to_constants(&interface, state->constants, &call->arena, &values, err));
+    TRY(fields_to_constants(&interface, state->constants, &request->arena, &values, err));
     state->named.source.constants = values;
     state->named.source.constant_count = state->constants->count;
     state->constants = NULL;
@@ -69,51 +70,52 @@ static enum status blame_constants(enum status status, struct error *err)
     return error_set(err, status, "in ?constants=%s: %s", cause.pointer, cause.detail);
 }
 
-static enum status await_constants(struct call *call, struct error *err)
+static enum status await_constants(struct request *request, struct error *err)
 {
-    struct kernel_call *state = call->state;
+    struct kernel_request *state = request->state;
     if (!state->listing) {
         struct module_source source = state->named.source;
         source.goal = MODULE_LIST_CONSTANTS;
         const struct digest key = module_variant_key(&state->named.key, &source);
-        state->listing = kernel_hold_user(engine_kernels(call->engine), &source, &key,
-                                          &call->grant.principal, 0, NULL);
+        state->listing = kernel_ref_user(engine_pipeline_cache(request->engine), &source, &key,
+                                         &request->grant.principal, 0, NULL);
     }
-    enum status status = kernel_await(state->listing, &call->waiter, err);
+    enum status status = kernel_await(state->listing, &request->waiter, err);
     if (status != STATUS_OK && status != STATUS_PENDING)
-        call->reply.faulty = kernel_module(state->listing);
+        request->reply.faulty = kernel_module(state->listing);
     TRY(status);
-    TRY(blame_constants(take_constants(call, kernel_module(state->listing)->interface, err), err));
+    TRY(blame_constants(take_constants(request, kernel_module(state->listing)->interface, err),
+                        err));
     if (state->named.source.constant_count > 0)
         state->named.key = module_variant_key(&state->named.key, &state->named.source);
     return STATUS_OK;
 }
 
-static enum status await_build(struct call *call, struct error *err)
+static enum status await_build(struct request *request, struct error *err)
 {
-    struct kernel_call *state = call->state;
-    TRY(engine_check_ready(call->engine, err));
+    struct kernel_request *state = request->state;
+    TRY(engine_check_ready(request->engine, err));
     if (!state->asked_ns)
         state->asked_ns = clock_ns();
     if (state->constants)
-        TRY(await_constants(call, err));
+        TRY(await_constants(request, err));
     if (!state->kernel)
         state->kernel =
-            kernel_hold_user(engine_kernels(call->engine), &state->named.source, &state->named.key,
-                             &call->grant.principal, 0, &state->known);
-    enum status status = kernel_await(state->kernel, &call->waiter, err);
+            kernel_ref_user(engine_pipeline_cache(request->engine), &state->named.source,
+                            &state->named.key, &request->grant.principal, 0, &state->known);
+    enum status status = kernel_await(state->kernel, &request->waiter, err);
     if (status == STATUS_PENDING)
         return status;
     state->compile_ns = clock_ns() - state->asked_ns;
-    call->reply.faulty = status == STATUS_OK ? NULL : kernel_module(state->kernel);
+    request->reply.faulty = status == STATUS_OK ? NULL : kernel_module(state->kernel);
     return status;
 }
 
-static void describe(struct call *call, unsigned status)
+static void describe(struct request *request, unsigned status)
 {
-    const struct kernel_call *state = call->state;
+    const struct kernel_request *state = request->state;
     const struct module *module = kernel_module(state->kernel);
-    struct text *out = &call->reply.body;
+    struct text *out = &request->reply.body;
     write_object(out, NULL);
     kernel_print_summary(out, &state->named);
     const struct interface interface = module_user_interface(module);
@@ -121,15 +123,16 @@ static void describe(struct call *call, unsigned status)
     write_millionths(out, "compile_ms", state->compile_ns);
     write_bool(out, "cached", state->known || module->from_disk);
     write_object_end(out);
-    reply_json(&call->reply, status);
+    reply_json(&request->reply, status);
 }
 
-static enum status read_constants(struct call *call, const char *json, struct error *err)
+static enum status read_constants(struct request *request, const char *json, struct error *err)
 {
-    struct kernel_call *state = call->state;
+    struct kernel_request *state = request->state;
     struct json_document document;
-    TRY(json_document_load(json, strlen(json), json_body_limits(call->settings), &document, err));
-    const struct reader reader = {.document = &document, .arena = &call->arena};
+    TRY(json_document_load(json, strlen(json), json_body_limits(request->settings), &document,
+                           err));
+    const struct reader reader = {.document = &document, .arena = &request->arena};
     enum status status = json_is_object(document.root)
                              ? run_read_fields(&reader, document.root, &state->constants, err)
                              : field_refuse(document.root, "an object of values, by name", err);
@@ -137,34 +140,34 @@ static enum status read_constants(struct call *call, const char *json, struct er
     return status;
 }
 
-static enum status open_put(struct call *call, struct error *err)
+static enum status open_put(struct request *request, struct error *err)
 {
-    struct kernel_call *state = call->state;
-    TRY(check_name(call, err));
-    const char *entry = query_text(&call->target, "entry");
+    struct kernel_request *state = request->state;
+    TRY(check_name(request, err));
+    const char *entry = query_text(&request->target, "entry");
     state->named = (struct named_kernel){
-        .name = call->subject,
-        .source = {.namespace = call->namespace, .entry = entry && entry[0] ? entry : NULL}};
-    const char *language = query_text(&call->target, "language");
+        .name = request->subject,
+        .source = {.namespace = request->namespace, .entry = entry && entry[0] ? entry : NULL}};
+    const char *language = query_text(&request->target, "language");
     if (language)
         TRY(language_parse(language, &state->named.source.language, err));
-    const char *constants = query_text(&call->target, "constants");
+    const char *constants = query_text(&request->target, "constants");
     if (constants)
-        TRY(blame_constants(read_constants(call, constants, err), err));
-    state->form_typed =
-        negotiate_is_type(call_header(call, "Content-Type"), "application/x-www-form-urlencoded");
-    return call->body_length == LENGTH_UNKNOWN
+        TRY(blame_constants(read_constants(request, constants, err), err));
+    state->form_typed = negotiate_is_type(request_header(request, "Content-Type"),
+                                          "application/x-www-form-urlencoded");
+    return request->body_length == LENGTH_UNKNOWN
                ? STATUS_OK
-               : engine_check_source_size(call->engine, call->body_length, err);
+               : engine_check_source_size(request->engine, request->body_length, err);
 }
 
-static enum status write_put(struct call *call, const void *bytes, size_t size, size_t *taken,
+static enum status write_put(struct request *request, const void *bytes, size_t size, size_t *taken,
                              struct error *err)
 {
-    struct kernel_call *state = call->state;
+    struct kernel_request *state = request->state;
     *taken = size;
-    TRY(engine_check_source_size(call->engine, state->body.length + size, err));
-    TRY(call_charge(call, size, err));
+    TRY(engine_check_source_size(request->engine, state->body.length + size, err));
+    TRY(request_charge(request, size, err));
     text_append_bytes(&state->body, bytes, size);
     if (state->body.failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
@@ -173,7 +176,7 @@ static enum status write_put(struct call *call, const void *bytes, size_t size, 
 
 static enum status read_source(void *context, struct error *err)
 {
-    struct kernel_call *state = context;
+    struct kernel_request *state = context;
     const struct text *body = &state->body;
     if (body->length == 0)
         return error_set(err, STATUS_BAD_REQUEST,
@@ -190,27 +193,27 @@ static enum status read_source(void *context, struct error *err)
     return STATUS_OK;
 }
 
-static enum status answer_put(struct call *call, struct error *err)
+static enum status answer_put(struct request *request, struct error *err)
 {
-    struct kernel_call *state = call->state;
+    struct kernel_request *state = request->state;
     if (!state->change) {
-        TRY(call_work(call, read_source, state, json_body_is_slow(&state->body), err));
-        TRY(await_build(call, err));
+        TRY(request_work(request, read_source, state, json_body_is_slow(&state->body), err));
+        TRY(await_build(request, err));
         state->named.language = kernel_module(state->kernel)->language;
-        state->change = catalog_put(engine_catalog(call->engine), &state->named);
+        state->change = registry_put(engine_registry(request->engine), &state->named);
     }
     bool existed = false;
-    TRY(catalog_change_await(state->change, &call->waiter, &existed, err));
-    describe(call, existed ? HTTP_OK : HTTP_CREATED);
+    TRY(registry_change_await(state->change, &request->waiter, &existed, err));
+    describe(request, existed ? HTTP_OK : HTTP_CREATED);
     return STATUS_OK;
 }
 
 const struct handler put_kernel_handler = {
-    .state_size = sizeof(struct kernel_call),
+    .state_size = sizeof(struct kernel_request),
     .open = open_put,
     .write = write_put,
     .answer = answer_put,
-    .close = close_kernel_call,
+    .close = close_kernel_request,
 };
 
 static void send_source(struct reply *reply, const struct module_source *source)
@@ -220,68 +223,68 @@ static void send_source(struct reply *reply, const struct module_source *source)
     reply_header(reply, "Content-Type", "application/octet-stream");
 }
 
-static enum status answer_get(struct call *call, struct error *err)
+static enum status answer_get(struct request *request, struct error *err)
 {
     static const char *const formats[] = {"json", "source"};
-    struct kernel_call *state = call->state;
+    struct kernel_request *state = request->state;
     if (!state->kernel) {
         size_t format = 0;
         const struct named_kernel *named = NULL;
-        TRY(query_choice(&call->target, "format", formats, COUNT_OF(formats), &format, err));
-        TRY(catalog_find(engine_catalog(call->engine), call->namespace, call->subject, &named,
-                         err));
+        TRY(query_choice(&request->target, "format", formats, COUNT_OF(formats), &format, err));
+        TRY(registry_find(engine_registry(request->engine), request->namespace, request->subject,
+                          &named, err));
         if (format > 0) {
-            TRY(call_charge(call, named->source.size, err));
-            send_source(&call->reply, &named->source);
+            TRY(request_charge(request, named->source.size, err));
+            send_source(&request->reply, &named->source);
             return STATUS_OK;
         }
         state->named = *named;
-        state->named.name = call->subject;
+        state->named.name = request->subject;
     }
-    TRY(await_build(call, err));
-    describe(call, HTTP_OK);
+    TRY(await_build(request, err));
+    describe(request, HTTP_OK);
     return STATUS_OK;
 }
 
 const struct handler get_kernel_handler = {
-    .state_size = sizeof(struct kernel_call),
+    .state_size = sizeof(struct kernel_request),
     .open = check_name,
     .answer = answer_get,
-    .close = close_kernel_call,
+    .close = close_kernel_request,
 };
 
-static enum status answer_delete(struct call *call, struct error *err)
+static enum status answer_delete(struct request *request, struct error *err)
 {
-    struct kernel_call *state = call->state;
+    struct kernel_request *state = request->state;
     if (!state->change)
         state->change =
-            catalog_remove(engine_catalog(call->engine), call->namespace, call->subject);
+            registry_remove(engine_registry(request->engine), request->namespace, request->subject);
     bool existed = false;
-    TRY(catalog_change_await(state->change, &call->waiter, &existed, err));
-    call->reply.status = HTTP_NO_CONTENT;
+    TRY(registry_change_await(state->change, &request->waiter, &existed, err));
+    request->reply.status = HTTP_NO_CONTENT;
     return STATUS_OK;
 }
 
 const struct handler delete_kernel_handler = {
-    .state_size = sizeof(struct kernel_call),
+    .state_size = sizeof(struct kernel_request),
     .open = check_name,
     .answer = answer_delete,
-    .close = close_kernel_call,
+    .close = close_kernel_request,
 };
 
-static enum status answer_list(struct call *call, struct error *err)
+static enum status answer_list(struct request *request, struct error *err)
 {
     uint64_t limit = 0;
-    TRY(query_page_size(&call->target, &limit, err));
-    const char *after = query_text(&call->target, "after");
+    TRY(query_page_size(&request->target, &limit, err));
+    const char *after = query_text(&request->target, "after");
 
     /* One more than a page tells whether there is another. */
     const struct named_kernel **page =
-        ARENA_NEW(&call->arena, const struct named_kernel *, limit + 1);
-    size_t count = catalog_list(engine_catalog(call->engine), call->namespace, after ? after : "",
-                                page, limit + 1);
+        ARENA_NEW(&request->arena, const struct named_kernel *, limit + 1);
+    size_t count = registry_list(engine_registry(request->engine), request->namespace,
+                                 after ? after : "", page, limit + 1);
 
-    struct text *out = &call->reply.body;
+    struct text *out = &request->reply.body;
     write_object(out, NULL);
     write_array(out, "kernels");
     for (size_t i = 0; i < count && i < limit; i++) {
@@ -292,7 +295,7 @@ static enum status answer_list(struct call *call, struct error *err)
     write_array_end(out);
     write_string(out, "next", count > limit ? page[limit - 1]->name : NULL);
     write_object_end(out);
-    reply_json(&call->reply, HTTP_OK);
+    reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }
 

@@ -9,41 +9,41 @@
 #include "base/system/numeric.h"
 #include "proto/json/writer.h"
 
-struct tuning_call {
+struct tuning_request {
     struct text body;
     struct parse_reservation reservation;
     const struct caps *caps;
 };
 
-static enum status answer_get(struct call *call, struct error *err)
+static enum status answer_get(struct request *request, struct error *err)
 {
     (void)err;
     struct tuning tuning;
-    tuner_read(call->engine, &tuning);
-    struct text *out = &call->reply.body;
+    tuning_holder_read(request->engine, &tuning);
+    struct text *out = &request->reply.body;
     write_object(out, NULL);
-    write_bool(out, "stored", tuning_file_is_in_force(call->api->tuning_file));
+    write_bool(out, "stored", tuning_file_is_in_force(request->api->tuning_file));
     tuning_write(out, &tuning);
     write_object_end(out);
-    reply_json(&call->reply, HTTP_OK);
+    reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }
 
 const struct handler get_tuning_handler = {.answer = answer_get};
 
-static enum status open_put(struct call *call, struct error *err)
+static enum status open_put(struct request *request, struct error *err)
 {
-    struct tuning_call *state = call->state;
-    state->caps = engine_caps(call->engine);
-    return json_body_check_length(call->settings, call->body_length, err);
+    struct tuning_request *state = request->state;
+    state->caps = engine_caps(request->engine);
+    return json_body_check_length(request->settings, request->body_length, err);
 }
 
-static enum status write_put(struct call *call, const void *bytes, size_t size, size_t *taken,
+static enum status write_put(struct request *request, const void *bytes, size_t size, size_t *taken,
                              struct error *err)
 {
-    struct tuning_call *state = call->state;
+    struct tuning_request *state = request->state;
     *taken = size;
-    return json_body_append(&state->body, call, bytes, size, err);
+    return json_body_append(&state->body, request, bytes, size, err);
 }
 
 /* "stored" is let through, so that the reply to a GET can be sent back. */
@@ -59,41 +59,41 @@ static enum status read_body(const struct caps *caps, const json_t *root, struct
 
 static enum status store(void *context, struct error *err)
 {
-    const struct call *call = context;
-    const struct tuning_call *state = call->state;
+    const struct request *request = context;
+    const struct tuning_request *state = request->state;
     struct json_document document;
     struct tuning tuning;
-    struct json_limits limits = json_body_limits(call->settings);
+    struct json_limits limits = json_body_limits(request->settings);
     limits.max_values = min_u64(limits.max_values, TUNING_MAX_VALUES);
     TRY(json_document_borrow(alloc_checked_text(&state->body), state->body.length, limits,
                              JSON_DEFER_NONE, &document, err));
     enum status status = read_body(state->caps, document.root, &tuning, err);
     json_document_free(&document);
     TRY(status);
-    return tuning_file_set(call->api->tuning_file, &tuning, err);
+    return tuning_file_set(request->api->tuning_file, &tuning, err);
 }
 
-static enum status answer_put(struct call *call, struct error *err)
+static enum status answer_put(struct request *request, struct error *err)
 {
-    struct tuning_call *state = call->state;
+    struct tuning_request *state = request->state;
     uint64_t values =
-        min_u64(json_body_most_values(&state->body, call->settings), TUNING_MAX_VALUES);
-    TRY(parse_budget_reserve(&state->reservation, call,
+        min_u64(json_body_most_values(&state->body, request->settings), TUNING_MAX_VALUES);
+    TRY(parse_budget_reserve(&state->reservation, request,
                              values * JSON_TREE_BYTES_PER_VALUE + state->body.length));
-    TRY(call_work(call, store, call, true, err));
+    TRY(request_work(request, store, request, true, err));
     parse_budget_release(&state->reservation);
-    return answer_get(call, err);
+    return answer_get(request, err);
 }
 
-static void close_put(struct call *call)
+static void close_put(struct request *request)
 {
-    struct tuning_call *state = call->state;
+    struct tuning_request *state = request->state;
     parse_budget_release(&state->reservation);
     text_free(&state->body);
 }
 
 const struct handler put_tuning_handler = {
-    .state_size = sizeof(struct tuning_call),
+    .state_size = sizeof(struct tuning_request),
     .open = open_put,
     .write = write_put,
     .answer = answer_put,
@@ -105,10 +105,10 @@ static enum status forget(void *context, struct error *err)
     return tuning_file_set(context, NULL, err);
 }
 
-static enum status answer_delete(struct call *call, struct error *err)
+static enum status answer_delete(struct request *request, struct error *err)
 {
-    TRY(call_work(call, forget, call->api->tuning_file, true, err));
-    call->reply.status = HTTP_NO_CONTENT;
+    TRY(request_work(request, forget, request->api->tuning_file, true, err));
+    request->reply.status = HTTP_NO_CONTENT;
     return STATUS_OK;
 }
 

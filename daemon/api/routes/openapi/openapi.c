@@ -276,10 +276,10 @@ static enum status print_document(void *out, struct error *err)
     return status;
 }
 
-static enum status answer_openapi(struct call *call, struct error *err)
+static enum status answer_openapi(struct request *request, struct error *err)
 {
-    TRY(call_work(call, print_document, &call->reply.body, true, err));
-    reply_json(&call->reply, HTTP_OK);
+    TRY(request_work(request, print_document, &request->reply.body, true, err));
+    reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }
 

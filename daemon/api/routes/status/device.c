@@ -43,12 +43,12 @@ static void write_kernel_limits(struct text *out, const struct caps *caps)
     write_count(out, "max_uniform_bytes", caps->user.max_uniform_bytes);
 }
 
-static void write_limits(struct text *out, const struct call *call)
+static void write_limits(struct text *out, const struct request *request)
 {
-    const struct settings *settings = call->settings;
+    const struct settings *settings = request->settings;
     write_object(out, "limits");
-    write_count(out, "max_buffer_bytes", engine_caps(call->engine)->max_buffer_bytes);
-    write_count(out, "memory_limit", engine_stats(call->engine).memory.limit_bytes);
+    write_count(out, "max_buffer_bytes", engine_caps(request->engine)->max_buffer_bytes);
+    write_count(out, "memory_limit", engine_stats(request->engine).memory.limit_bytes);
     write_count(out, "max_buffers", settings->max_buffers);
     write_count(out, "max_queue", settings->max_queue);
     write_count(out, "max_queue_bytes", settings->max_queue_bytes);
@@ -60,7 +60,7 @@ static void write_limits(struct text *out, const struct call *call)
     write_count(out, "max_named_kernel_bytes", settings->max_named_kernel_bytes);
     write_count(out, "compile_timeout", settings->compile_timeout);
     write_count(out, "compile_memory", settings->compile_memory);
-    write_kernel_limits(out, engine_caps(call->engine));
+    write_kernel_limits(out, engine_caps(request->engine));
     write_count(out, "max_json_bytes", settings->max_json_bytes);
     write_count(out, "max_json_values", settings->max_json_values);
     write_count(out, "max_json_depth", settings->max_json_depth);
@@ -86,19 +86,19 @@ static void write_kernels(struct text *out, const struct caps *caps)
     write_array_end(out);
 }
 
-static enum status answer_device(struct call *call, struct error *err)
+static enum status answer_device(struct request *request, struct error *err)
 {
     (void)err;
-    const struct caps *caps = engine_caps(call->engine);
-    struct text *out = &call->reply.body;
+    const struct caps *caps = engine_caps(request->engine);
+    struct text *out = &request->reply.body;
     write_object(out, NULL);
     device_write_identity(out, caps);
     write_string(out, "version", GPUSERVE_VERSION);
     write_features(out, caps);
-    write_limits(out, call);
+    write_limits(out, request);
     write_kernels(out, caps);
     write_object_end(out);
-    reply_json(&call->reply, HTTP_OK);
+    reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }
 

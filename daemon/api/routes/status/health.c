@@ -3,29 +3,29 @@
 #include "api/core/request.h"
 #include "proto/json/writer.h"
 
-static enum status answer_health(struct call *call, struct error *err)
+static enum status answer_health(struct request *request, struct error *err)
 {
     (void)err;
-    text_append(&call->reply.body, "{\"status\":\"ok\"}");
-    reply_json(&call->reply, HTTP_OK);
+    text_append(&request->reply.body, "{\"status\":\"ok\"}");
+    reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }
 
 const struct handler get_health_handler = {.before_engine = true, .answer = answer_health};
 
-static enum status answer_readiness(struct call *call, struct error *err)
+static enum status answer_readiness(struct request *request, struct error *err)
 {
-    TRY(engine_check_ready(call->engine, err));
-    return answer_health(call, err);
+    TRY(engine_check_ready(request->engine, err));
+    return answer_health(request, err);
 }
 
 const struct handler get_readiness_handler = {.answer = answer_readiness};
 
-static enum status answer_stats(struct call *call, struct error *err)
+static enum status answer_stats(struct request *request, struct error *err)
 {
     (void)err;
-    struct engine_stats stats = engine_stats(call->engine);
-    struct text *out = &call->reply.body;
+    struct engine_stats stats = engine_stats(request->engine);
+    struct text *out = &request->reply.body;
     write_object(out, NULL);
 
     write_object(out, "jobs");
@@ -39,7 +39,7 @@ static enum status answer_stats(struct call *call, struct error *err)
     write_object_end(out);
 
     write_object(out, "gpu");
-    write_millionths(out, "busy_ms", engine_timings(call->engine)->gpu_ns);
+    write_millionths(out, "busy_ms", engine_timings(request->engine)->gpu_ns);
     write_object_end(out);
 
     write_object(out, "memory");
@@ -61,24 +61,24 @@ static enum status answer_stats(struct call *call, struct error *err)
     write_count(out, "misses", stats.plans.misses);
     write_object_end(out);
 
-    const struct account *account = call->grant.account;
+    const struct account *account = request->grant.account;
     write_object(out, "namespace");
-    write_string(out, "name", call->namespace);
+    write_string(out, "name", request->namespace);
     if (account->quota) {
         write_count(out, "used_bytes", account->memory);
         write_count(out, "quota_bytes", account->quota);
     }
     write_object_end(out);
 
-    write_count(out, "restarts", call->api->restarts);
+    write_count(out, "restarts", request->api->restarts);
     write_count(out, "damaged_files", stats.damaged_files);
 
     write_object(out, "requests");
-    write_count(out, "open", call->api->open_calls);
+    write_count(out, "open", request->api->open_requests);
     write_object_end(out);
 
     write_object_end(out);
-    reply_json(&call->reply, HTTP_OK);
+    reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }
 

@@ -91,8 +91,8 @@ static void write_caches(struct text *out, const struct engine_stats *stats)
 
 static void write_requests(struct text *out, const struct api *api)
 {
-    gauge(out, "requests_open", "Requests under way, this one included.", api->open_calls);
-    single(out, "requests_total", "counter", "Requests begun.", (double)api->calls);
+    gauge(out, "requests_open", "Requests under way, this one included.", api->open_requests);
+    single(out, "requests_total", "counter", "Requests begun.", (double)api->requests);
     struct family refused =
         begin(out, "requests_refused_total", "counter", "Requests that failed, by error code.");
 #define X(name, code, http) sample(refused, "code", code, api->refusals[STATUS_##name]);
@@ -141,27 +141,27 @@ static void write_namespaces(struct text *out, const struct grant *grant)
     }
 }
 
-static enum status answer_metrics(struct call *call, struct error *err)
+static enum status answer_metrics(struct request *request, struct error *err)
 {
-    struct text *out = &call->reply.body;
-    const struct engine_stats stats = engine_stats(call->engine);
+    struct text *out = &request->reply.body;
+    const struct engine_stats stats = engine_stats(request->engine);
     sample(begin(out, "build_info", "gauge", "The daemon's version."), "version", GPUSERVE_VERSION,
            1);
     gauge(out, "ready", "1 while the device can work.",
-          engine_check_ready(call->engine, err) == STATUS_OK);
+          engine_check_ready(request->engine, err) == STATUS_OK);
     single(out, "restarts_total", "counter", "Serving processes that failed and were replaced.",
-           (double)call->api->restarts);
+           (double)request->api->restarts);
     gauge(out, "damaged_files", "Files of durable buffers found damaged at the start.",
           stats.damaged_files);
-    write_jobs(out, &stats.jobs, engine_timings(call->engine));
+    write_jobs(out, &stats.jobs, engine_timings(request->engine));
     write_memory(out, &stats.memory);
     write_caches(out, &stats);
-    write_requests(out, call->api);
-    if (call->settings->token_file)
-        write_namespaces(out, &call->grant);
+    write_requests(out, request->api);
+    if (request->settings->token_file)
+        write_namespaces(out, &request->grant);
 
-    call->reply.status = HTTP_OK;
-    reply_header(&call->reply, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+    request->reply.status = HTTP_OK;
+    reply_header(&request->reply, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
     return STATUS_OK;
 }
 

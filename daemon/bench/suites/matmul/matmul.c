@@ -23,36 +23,36 @@ struct product {
 
 static enum status check_chunk(void *context, const void *elements, size_t count, struct error *err)
 {
-    struct trial *trial = context;
+    struct case_spec *spec = context;
     uint64_t start_ns = clock_ns();
-    enum status status = matmul_check_feed(trial->context, elements, count, err);
-    trial->cpu_ns += clock_ns() - start_ns;
+    enum status status = matmul_check_feed(spec->context, elements, count, err);
+    spec->cpu_ns += clock_ns() - start_ns;
     return status;
 }
 
-static enum status check_product(struct run *run, struct trial *trial, struct error *err)
+static enum status check_product(struct suite_run *run, struct case_spec *spec, struct error *err)
 {
     uint64_t start_ns = clock_ns();
-    while (!matmul_check_prepare(trial->context))
-        TRY(proxy_check(run->proxy, err));
-    trial->cpu_ns += clock_ns() - start_ns;
-    TRY(stream_download(run->proxy, "c", check_chunk, trial, &trial->download_ns, err));
-    return matmul_check_finish(trial->context, &trial->entry.max_error, err);
+    while (!matmul_check_prepare(spec->context))
+        TRY(engine_client_check(run->client, err));
+    spec->cpu_ns += clock_ns() - start_ns;
+    TRY(buffer_io_download(run->client, "c", check_chunk, spec, &spec->download_ns, err));
+    return matmul_check_finish(spec->context, &spec->entry.max_error, err);
 }
 
-static enum status verify(struct run *run, struct trial *trial, struct error *err)
+static enum status verify(struct suite_run *run, struct case_spec *spec, struct error *err)
 {
-    trial->context =
-        matmul_check_create(&trial->buffers[0].input, &trial->buffers[1].input, trial->tolerance);
-    if (!trial->context)
+    spec->context =
+        matmul_check_create(&spec->buffers[0].input, &spec->buffers[1].input, spec->tolerance);
+    if (!spec->context)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reference");
-    enum status status = check_product(run, trial, err);
-    matmul_check_destroy(trial->context);
-    trial->entry.verified = status == STATUS_OK;
+    enum status status = check_product(run, spec, err);
+    matmul_check_destroy(spec->context);
+    spec->entry.verified = status == STATUS_OK;
     return status;
 }
 
-static struct bench_case describe(struct run *run, const struct product *product)
+static struct bench_case describe(struct suite_run *run, const struct product *product)
 {
     uint64_t m = product->size.m, k = product->size.k, n = product->size.n;
     const struct matmul_way *way = &product->way;
@@ -71,7 +71,8 @@ static struct bench_case describe(struct run *run, const struct product *product
     };
 }
 
-static const char *method_of(struct run *run, const struct product *product, const char *kernels)
+static const char *method_of(struct suite_run *run, const struct product *product,
+                             const char *kernels)
 {
     if (product->way.baseline)
         return run_printf(run, "f32 multiply-adds, %s", product->way.baseline->method);
@@ -80,7 +81,7 @@ static const char *method_of(struct run *run, const struct product *product, con
 }
 
 /* *out is as a trial's `reported`. */
-static enum status run_product(struct run *run, const struct product *product,
+static enum status run_product(struct suite_run *run, const struct product *product,
                                struct bench_case **out, struct error *err)
 {
     const struct matmul_way *way = &product->way;
@@ -93,7 +94,7 @@ static enum status run_product(struct run *run, const struct product *product,
                           .kernel = way->kernel,
                           .repack = !product->reuses,
                           .out = "c"};
-    struct trial trial = {
+    struct case_spec spec = {
         .entry = describe(run, product),
         .buffers = {{"a", .input.type = {dtype, {2, {m, k}}}},
                     {"b", .input.type = {dtype, {2, {k, n}}}},
@@ -105,16 +106,16 @@ static enum status run_product(struct run *run, const struct product *product,
         .verify = verify,
     };
     if (way->baseline)
-        trial.program.ops = baseline_ops(&trial.arena, way->baseline, run->caps, product->size);
-    TRY(trial_run(run, &trial, err));
-    *out = trial.reported;
+        spec.program.ops = baseline_ops(&spec.arena, way->baseline, run->caps, product->size);
+    TRY(case_run(run, &spec, err));
+    *out = spec.reported;
     if (*out)
         run_word(run, *out, "method", method_of(run, product, (*out)->kernel));
     return STATUS_OK;
 }
 
 /* Sets *why if this way is not to go on to a larger size. */
-static enum status run_way(struct run *run, struct product product, const char **why,
+static enum status run_way(struct suite_run *run, struct product product, const char **why,
                            struct error *err)
 {
     struct bench_case *entry = NULL;
@@ -132,7 +133,7 @@ static enum status run_way(struct run *run, struct product product, const char *
 }
 
 /* To the cases from `first` on, which are of one size. */
-static void add_ratios(struct run *run, size_t first)
+static void add_ratios(struct suite_run *run, size_t first)
 {
     struct bench_case *cases = run->report.cases.items;
     double tiled_ms = 0;
@@ -144,47 +145,47 @@ static void add_ratios(struct run *run, size_t first)
 }
 
 /* How far a way has got. */
-struct standing {
+struct result {
     const char *why_not; /* It is not to run the next size. */
     bool stopped;
 };
 
-static enum status run_size(struct run *run, const struct matmul_cases *cases, size_t index,
-                            struct standing *standings, struct error *err)
+static enum status run_size(struct suite_run *run, const struct matmul_cases *cases, size_t index,
+                            struct result *results, struct error *err)
 {
     for (size_t i = 0; i < cases->way_count; i++) {
         const struct product product = {cases->dtype, cases->sizes[index], cases->ways[i], false};
-        struct standing *standing = &standings[i];
-        if (!standing->why_not && product.way.baseline)
-            standing->why_not =
+        struct result *result = &results[i];
+        if (!result->why_not && product.way.baseline)
+            result->why_not =
                 baseline_lack(product.way.baseline, run->caps, product.dtype, product.size);
-        if (standing->why_not && !standing->stopped)
+        if (result->why_not && !result->stopped)
             run_note(run, &run->report.notes,
                      run_printf(run, "for %s, sizes from %" PRIu64 " up were left out: %s",
-                                product.way.name, product.size.m, standing->why_not));
-        standing->stopped = standing->why_not != NULL;
+                                product.way.name, product.size.m, result->why_not));
+        result->stopped = result->why_not != NULL;
         run->case_index = index * cases->way_count + i;
-        if (!standing->stopped)
-            TRY(run_way(run, product, &standing->why_not, err));
+        if (!result->stopped)
+            TRY(run_way(run, product, &result->why_not, err));
     }
     return STATUS_OK;
 }
 
-enum status matmul_suite_check(const struct run *run, struct error *err)
+enum status matmul_suite_check(const struct suite_run *run, struct error *err)
 {
     struct matmul_cases cases;
     return matmul_cases_choose(run, &cases, err);
 }
 
-enum status matmul_suite_run(struct run *run, struct error *err)
+enum status matmul_suite_run(struct suite_run *run, struct error *err)
 {
     struct matmul_cases cases;
     TRY(matmul_cases_choose(run, &cases, err));
-    struct standing standings[MATMUL_MAX_WAYS] = {0};
+    struct result results[MATMUL_MAX_WAYS] = {0};
     run->case_count = cases.size_count * cases.way_count;
     for (size_t i = 0; i < cases.size_count; i++) {
         size_t first = run->report.cases.count;
-        enum status status = run_size(run, &cases, i, standings, err);
+        enum status status = run_size(run, &cases, i, results, err);
         add_ratios(run, first);
         TRY(status);
     }

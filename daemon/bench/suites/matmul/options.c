@@ -26,7 +26,7 @@ static enum status choose_precision(const char *given, enum matmul_precision *ou
                      "there is no precision \"%.64s\": use auto, strict or fast", given);
 }
 
-static enum status choose_ways(const struct run *run, const char *precision,
+static enum status choose_ways(const struct suite_run *run, const char *precision,
                                struct matmul_cases *cases, struct error *err)
 {
     const char *given = run->options.variant ? run->options.variant : "auto";
@@ -49,7 +49,7 @@ static enum status choose_ways(const struct run *run, const char *precision,
 }
 
 /* A way that is asked for by name must be able to run as asked. */
-static enum status check_only_way(const struct run *run, const struct matmul_cases *cases,
+static enum status check_only_way(const struct suite_run *run, const struct matmul_cases *cases,
                                   struct error *err)
 {
     const struct bench_options *options = &run->options;
@@ -99,7 +99,8 @@ static enum status read_size(const struct bench_options *options, struct matmul_
     return blame("size", status, err);
 }
 
-static enum status check_fit(const struct run *run, struct matmul_size size, struct error *err)
+static enum status check_fit(const struct suite_run *run, struct matmul_size size,
+                             struct error *err)
 {
     enum dtype dtype = checked_dtype(run);
     uint64_t a = size.m * size.k * dtype_size(dtype), b = size.k * size.n * dtype_size(dtype);
@@ -111,7 +112,7 @@ static enum status check_fit(const struct run *run, struct matmul_size size, str
     return check_room(run, what, a + b + 2 * c, max_u64(max_u64(a, b), c), err);
 }
 
-static enum status choose_default_sizes(const struct run *run, struct matmul_cases *cases,
+static enum status choose_default_sizes(const struct suite_run *run, struct matmul_cases *cases,
                                         struct error *err)
 {
     size_t count = run->options.quick ? QUICK_SIZE_COUNT : COUNT_OF(default_sizes);
@@ -127,7 +128,7 @@ static enum status choose_default_sizes(const struct run *run, struct matmul_cas
     return STATUS_OK;
 }
 
-static enum status choose_sizes(const struct run *run, struct matmul_cases *cases,
+static enum status choose_sizes(const struct suite_run *run, struct matmul_cases *cases,
                                 struct error *err)
 {
     const struct bench_options *options = &run->options;
@@ -138,7 +139,8 @@ static enum status choose_sizes(const struct run *run, struct matmul_cases *case
     return blame(options->size ? "size" : "m", check_fit(run, cases->sizes[0], err), err);
 }
 
-enum status matmul_cases_choose(const struct run *run, struct matmul_cases *out, struct error *err)
+enum status matmul_cases_choose(const struct suite_run *run, struct matmul_cases *out,
+                                struct error *err)
 {
     const struct bench_options *options = &run->options;
     *out = (struct matmul_cases){.dtype = checked_dtype(run)};

@@ -24,5 +24,5 @@ struct matmul_cases {
 };
 
 /* Fails as bench_create does. */
-MUST_USE enum status matmul_cases_choose(const struct run *run, struct matmul_cases *out,
+MUST_USE enum status matmul_cases_choose(const struct suite_run *run, struct matmul_cases *out,
                                          struct error *err);

@@ -3,25 +3,26 @@
 
 #include "plan/kernels/index/lookup.h"
 
-static void add_steps(struct builder *builder, const void *detail, const struct formula *args,
-                      const struct sink *sinks)
+static void add_steps(struct builder *builder, const void *detail, const struct elementwise *args,
+                      const struct storer *storers)
 {
     const struct lookup_axis *along = detail;
-    const struct formula *index = &args[1];
-    struct formula x = args[0];
-    struct sink sink = sinks[0];
-    sink_move_as_bits(builder, &x, &sink);
+    const struct elementwise *index = &args[1];
+    struct elementwise x = args[0];
+    struct storer storer = storers[0];
+    storer_move_as_bits(builder, &x, &storer);
 
     const struct coordinates coordinates = lookup_coordinates(along->axis);
     const struct cells from = lookup_cells(&x.shape, along->axis);
     const struct cells to = {from.batches, shape_count(&index->shape), from.columns};
     struct launch launch = lookup_begin(builder, "index/gather.comp", &to, x.root->dtype);
     lookup_attach_index(&launch, index, from.rows, along->op);
-    source_attach(&launch, "load", &x, &coordinates);
-    sink_attach(&launch, "store", &sink, &(struct sink_layout){to.rows, to.columns, x.root->dtype});
+    loader_attach(&launch, "load", &x, &coordinates);
+    storer_attach(&launch, "store", &storer,
+                  &(struct storer_layout){to.rows, to.columns, x.root->dtype});
 
     lookup_end(&launch, "gather", &to,
-               lookup_cost_ns(builder, &x, &to) + sink_cost_ns(builder, &sink));
+               lookup_cost_ns(builder, &x, &to) + storer_cost_ns(builder, &storer));
 }
 
 struct node *gather_node(struct graph *graph, struct node *x, struct node *index, unsigned axis,

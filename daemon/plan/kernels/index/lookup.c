@@ -56,7 +56,7 @@ void lookup_end(struct launch *launch, const char *name, const struct cells *cel
     launch_end(launch, name, divide_up(thread_count(cells), THREADS), cost_ns);
 }
 
-void lookup_attach_index(struct launch *launch, const struct formula *index, uint64_t rows,
+void lookup_attach_index(struct launch *launch, const struct elementwise *index, uint64_t rows,
                          size_t op)
 {
     const struct coordinates flat = coordinates_flat();
@@ -64,16 +64,17 @@ void lookup_attach_index(struct launch *launch, const struct formula *index, uin
     launch_define(launch, "INDEX_SIGNED", is_signed);
     launch_u32(launch, "row_count", rows);
     launch_writes(launch, "bad_index", builder_index_check(launch->builder, op, rows, is_signed));
-    source_attach(launch, "load_index", index, &flat);
+    loader_attach(launch, "load_index", index, &flat);
     text_append(&launch->code, "#include \"lib/find_row.glsl\"\n");
 }
 
-uint64_t lookup_cost_ns(struct builder *builder, const struct formula *formula,
+uint64_t lookup_cost_ns(struct builder *builder, const struct elementwise *elementwise,
                         const struct cells *cells)
 {
     uint64_t rows = cells->batches * cells->rows;
     double share =
-        (double)(rows * cells->columns) / (double)max_u64(shape_count(&formula->shape), 1);
-    double work_ns = (double)formula_cost_ns(builder->passing, builder->caps, formula) * share;
+        (double)(rows * cells->columns) / (double)max_u64(shape_count(&elementwise->shape), 1);
+    double work_ns =
+        (double)elementwise_cost_ns(builder->temp_arena, builder->caps, elementwise) * share;
     return (uint64_t)work_ns + cost_of_bytes(builder->caps, rows * SECTOR_BYTES);
 }

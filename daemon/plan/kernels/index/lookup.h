@@ -24,9 +24,9 @@ void lookup_end(struct launch *launch, const char *name, const struct cells *cel
                 uint64_t cost_ns);
 
 /* Gives the kernel find_row() of kernels/lib/find_row.glsl. `index` is i64 or u64. */
-void lookup_attach_index(struct launch *launch, const struct formula *index, uint64_t rows,
+void lookup_attach_index(struct launch *launch, const struct elementwise *index, uint64_t rows,
                          size_t op);
 
 /* A rough time to fetch one of the formula's elements, from anywhere in it, for each cell. */
-uint64_t lookup_cost_ns(struct builder *builder, const struct formula *formula,
+uint64_t lookup_cost_ns(struct builder *builder, const struct elementwise *elementwise,
                         const struct cells *cells);

@@ -11,27 +11,27 @@ enum { FAN_IN = 16, FLOPS_PER_SEARCH = 256 };
 
 struct scatter {
     struct builder *builder;
-    const struct formula *updates;
+    const struct elementwise *updates;
     struct coordinates coordinates;
     struct cells cells; /* Of the updates. */
     struct sort_entries sorted;
     struct plan_region sums;
 };
 
-static struct sort_entries sort_by_row(struct builder *builder, const struct formula *index,
+static struct sort_entries sort_by_row(struct builder *builder, const struct elementwise *index,
                                        uint64_t rows, size_t op)
 {
     const struct cells cells = lookup_cells(&index->shape, 0);
-    const struct sink found =
-        sink_to_scratch(builder, &(struct array_type){DTYPE_U32, index->shape});
+    const struct storer found =
+        storer_to_scratch(builder, &(struct array_type){DTYPE_U32, index->shape});
     struct launch launch = lookup_begin(builder, "index/scatter_rows.comp", &cells, DTYPE_U32);
     lookup_attach_index(&launch, index, rows, op);
     launch_writes(&launch, "found", found.destination.region);
     lookup_end(&launch, "scatter_rows", &cells,
-               formula_cost_ns(builder->passing, builder->caps, index) +
-                   sink_cost_ns(builder, &found));
+               elementwise_cost_ns(builder->temp_arena, builder->caps, index) +
+                   storer_cost_ns(builder, &found));
 
-    const struct formula keys = formula_of_view(builder->passing, &found.destination);
+    const struct elementwise keys = elementwise_of_view(builder->temp_arena, &found.destination);
     return sort_add_steps(builder, &keys, cells.rows, false);
 }
 
@@ -48,7 +48,7 @@ static struct launch begin_sums(const struct scatter *scatter, const char *file,
     launch_u32(&launch, "columns", cells->columns);
     launch_reads(&launch, "keys", scatter->sorted.keys);
     launch_reads(&launch, "positions", scatter->sorted.positions);
-    source_attach(&launch, "load_update", scatter->updates, &scatter->coordinates);
+    loader_attach(&launch, "load_update", scatter->updates, &scatter->coordinates);
     return launch;
 }
 
@@ -68,11 +68,11 @@ static void add_tree(struct scatter *scatter)
     }
 }
 
-static void add_steps(struct builder *builder, const void *detail, const struct formula *args,
-                      const struct sink *sinks)
+static void add_steps(struct builder *builder, const void *detail, const struct elementwise *args,
+                      const struct storer *storers)
 {
     const struct lookup_axis *along = detail;
-    const struct formula *x = &args[0];
+    const struct elementwise *x = &args[0];
     const struct cells cells = lookup_cells(&x->shape, along->axis);
     struct scatter scatter = {
         .builder = builder,
@@ -85,14 +85,14 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
 
     struct launch launch = begin_sums(&scatter, "index/scatter_add.comp", &cells);
     launch_reads(&launch, "sums", scatter.sums);
-    source_attach(&launch, "load", x, &scatter.coordinates);
-    sink_attach(&launch, "store", &sinks[0],
-                &(struct sink_layout){cells.rows, cells.columns, x->root->dtype});
+    loader_attach(&launch, "load", x, &scatter.coordinates);
+    storer_attach(&launch, "store", &storers[0],
+                  &(struct storer_layout){cells.rows, cells.columns, x->root->dtype});
     lookup_end(&launch, "scatter_add", &cells,
-               formula_cost_ns(builder->passing, builder->caps, x) +
+               elementwise_cost_ns(builder->temp_arena, builder->caps, x) +
                    cost_of_flops(builder->caps, (double)shape_count(&x->shape) * FLOPS_PER_SEARCH) +
                    lookup_cost_ns(builder, scatter.updates, &scatter.cells) +
-                   sink_cost_ns(builder, &sinks[0]));
+                   storer_cost_ns(builder, &storers[0]));
 }
 
 struct node *scatter_add_node(struct graph *graph, struct node *x, struct node *index,

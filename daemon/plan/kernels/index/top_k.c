@@ -10,15 +10,15 @@ struct top_k {
     bool with_indices;
 };
 
-static void add_steps(struct builder *builder, const void *detail, const struct formula *args,
-                      const struct sink *sinks)
+static void add_steps(struct builder *builder, const void *detail, const struct elementwise *args,
+                      const struct storer *storers)
 {
     const struct top_k *top = detail;
     const struct sort_entries sorted = sort_add_steps(builder, &args[0], top->k, top->largest);
 
-    struct formula x = args[0];
-    struct sink values = sinks[0];
-    sink_move_as_bits(builder, &x, &values);
+    struct elementwise x = args[0];
+    struct storer values = storers[0];
+    storer_move_as_bits(builder, &x, &values);
     const struct coordinates coordinates = lookup_coordinates(x.shape.rank - 1);
     struct cells cells = lookup_cells(&x.shape, x.shape.rank - 1);
     cells.rows = top->k;
@@ -26,12 +26,13 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     struct launch launch = lookup_begin(builder, "index/top_k.comp", &cells, x.root->dtype);
     launch_define(&launch, "INDICES", top->with_indices);
     launch_reads(&launch, "positions", sorted.positions);
-    source_attach(&launch, "load", &x, &coordinates);
-    sink_attach(&launch, "store", &values, &(struct sink_layout){top->k, 1, x.root->dtype});
+    loader_attach(&launch, "load", &x, &coordinates);
+    storer_attach(&launch, "store", &values, &(struct storer_layout){top->k, 1, x.root->dtype});
     if (top->with_indices)
-        sink_attach(&launch, "store_index", &sinks[1], &(struct sink_layout){top->k, 1, DTYPE_I64});
+        storer_attach(&launch, "store_index", &storers[1],
+                      &(struct storer_layout){top->k, 1, DTYPE_I64});
     lookup_end(&launch, "top_k", &cells,
-               lookup_cost_ns(builder, &x, &cells) + sink_cost_ns(builder, &values));
+               lookup_cost_ns(builder, &x, &cells) + storer_cost_ns(builder, &values));
 }
 
 struct node *top_k_node(struct graph *graph, struct node *x, uint64_t k, bool largest,
@@ -43,6 +44,6 @@ struct node *top_k_node(struct graph *graph, struct node *x, uint64_t k, bool la
     type.shape.dims[type.shape.rank - 1] = k;
     struct node *values = graph_kernel(graph, &class, &top, sizeof top, &type, &x, 1);
     if (indices)
-        *indices = graph_companion(graph, values, &(struct array_type){DTYPE_I64, type.shape});
+        *indices = graph_second_output(graph, values, &(struct array_type){DTYPE_I64, type.shape});
     return values;
 }

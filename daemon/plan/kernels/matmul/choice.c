@@ -130,8 +130,8 @@ static bool has_room(const struct matmul_setting *setting, const struct matmul_p
                      const struct matmul_variant *variant)
 {
     return !matmul_variant_packs(variant) ||
-           (!setting->frugal && matmul_packed_bytes(setting->caps, product, variant) <=
-                                    setting->caps->max_buffer_bytes);
+           (!setting->low_memory && matmul_packed_bytes(setting->caps, product, variant) <=
+                                        setting->caps->max_buffer_bytes);
 }
 
 /* No estimate says whether a device's tensor cores repay packing: that must have been measured. */

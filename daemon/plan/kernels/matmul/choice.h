@@ -13,7 +13,7 @@ struct matmul_options {
 struct matmul_setting {
     const struct caps *caps;
     const struct tuning *tuning;
-    bool frugal; /* There is no memory to spare for packed operands. */
+    bool low_memory; /* There is no memory to spare for packed operands. */
 };
 
 struct matmul_choice {

@@ -6,17 +6,17 @@
 #include "plan/kernels/matmul/steps.h"
 
 /* The kernels read forwards, along rows or along columns; anything else is copied first. */
-static struct view readable_view(struct builder *builder, const struct formula *formula)
+static struct view readable_view(struct builder *builder, const struct elementwise *elementwise)
 {
     struct view view;
-    bool is_view = formula_as_view(formula, &view);
+    bool is_view = elementwise_as_view(elementwise, &view);
     const struct shape *shape = &view.type.shape;
     const uint64_t *dims = &shape->dims[shape->rank - 2];
     const int64_t *strides = &view.layout.strides[shape->rank - 2];
     bool runs = strides[0] == 1 || strides[1] == 1 || dims[0] <= 1 || dims[1] <= 1;
     if (is_view && runs && !layout_is_reversed(&view.layout, shape))
         return view;
-    return map_to_scratch(builder, formula);
+    return map_to_scratch(builder, elementwise);
 }
 
 /* Counting back from the last axis; 0 along one that is broadcast. */
@@ -58,8 +58,8 @@ struct detail {
     struct matmul_options options;
 };
 
-static void add_steps(struct builder *builder, const void *context, const struct formula *args,
-                      const struct sink *sinks)
+static void add_steps(struct builder *builder, const void *context, const struct elementwise *args,
+                      const struct storer *storers)
 {
     const struct detail *detail = context;
     const struct shape *shape = &detail->shape;
@@ -79,9 +79,9 @@ static void add_steps(struct builder *builder, const void *context, const struct
                            stride_back(&b, back));
 
     struct matmul_product product = matmul_product_of(&problem);
-    const struct matmul_setting setting = {builder->caps, builder->tuning, builder->frugal};
+    const struct matmul_setting setting = {builder->caps, builder->tuning, builder->low_memory};
     struct matmul_choice choice = matmul_choose(&setting, &product, &detail->options);
-    matmul_add_steps(builder, &product, &choice, detail->options.repack, &sinks[0]);
+    matmul_add_steps(builder, &product, &choice, detail->options.repack, &storers[0]);
 }
 
 struct node *matmul_node(struct graph *graph, struct node *a, struct node *b,

@@ -66,7 +66,7 @@ uint64_t matmul_packed_bytes(const struct caps *caps, const struct matmul_produc
     return packed.a.region.size + packed.b.region.size;
 }
 
-static void attach_form(struct launch *launch, const struct packed_product *packed)
+static void attach_prepacked(struct launch *launch, const struct packed_product *packed)
 {
     launch_define(launch, "FRAGMENT", launch->builder->caps->matrix.k);
     launch_define(launch, "PANEL", PACK_PANEL);
@@ -85,7 +85,7 @@ static const char *tiny_magnitude(enum dtype dtype, unsigned parts)
     return parts == 2 ? "0.25" : "0.0";
 }
 
-static void attach_source(struct launch *launch, const struct matmul_product *product,
+static void attach_loader(struct launch *launch, const struct matmul_product *product,
                           const struct matmul_lines *lines)
 {
     struct shape batch = own_batch(product, lines);
@@ -118,8 +118,8 @@ static void add_pack(struct builder *builder, const struct matmul_product *produ
 
     struct launch launch =
         launch_begin(builder, "matmul/pack.comp", (uint32_t)subgroups * caps->subgroup_size);
-    attach_form(&launch, packed);
-    attach_source(&launch, product, lines);
+    attach_prepacked(&launch, packed);
+    attach_loader(&launch, product, lines);
     launch_define(&launch, "IN_FLIGHT", in_flight);
     launch_define_text(&launch, "USE", is_b ? "gl_MatrixUseB" : "gl_MatrixUseA");
     launch_define_text(&launch, "TINY", tiny_magnitude(product->dtype, packed->parts));
@@ -143,7 +143,7 @@ struct packed_product matmul_pack(struct builder *builder, const struct matmul_p
     for (int side = 0; side < 2; side++) {
         add_pack(builder, product, &packed, side == 1);
         if (!repack)
-            builder_offer_form(builder);
+            builder_offer_prepacked(builder);
     }
     builder->plan->spends_memory = true;
     return packed;
@@ -163,7 +163,7 @@ static void attach_lines(struct launch *launch, const char *name, const struct s
 void matmul_attach_packed(struct launch *launch, const struct matmul_product *product,
                           const struct packed_product *packed)
 {
-    attach_form(launch, packed);
+    attach_prepacked(launch, packed);
     launch_define(launch, "VERDICT", PACK_VERDICT);
     attach_lines(launch, "a", &product->batch, &packed->a);
     attach_lines(launch, "b", &product->batch, &packed->b);

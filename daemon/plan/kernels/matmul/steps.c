@@ -28,11 +28,11 @@ static const struct {
 };
 
 static void attach_result(struct launch *launch, const struct matmul_product *product,
-                          const struct sink *sink)
+                          const struct storer *storer)
 {
-    struct sink_layout layout = {
+    struct storer_layout layout = {
         .rows = product->a.count, .columns = product->b.count, .computed = product->sum_dtype};
-    sink_attach(launch, "store", sink, &layout);
+    storer_attach(launch, "store", storer, &layout);
     launch_u32(launch, "m", product->a.count);
     launch_u32(launch, "n", product->b.count);
     launch_define_text(launch, "SUM_DTYPE", dtype_name(product->sum_dtype));
@@ -106,14 +106,15 @@ static uint64_t multiply_ns(const struct caps *caps, const struct matmul_product
 }
 
 static struct launch begin_multiply(struct builder *builder, const struct matmul_product *product,
-                                    const struct matmul_variant *variant, const struct sink *sink)
+                                    const struct matmul_variant *variant,
+                                    const struct storer *storer)
 {
     struct launch launch = launch_begin(builder, methods[variant->method].file,
                                         matmul_variant_threads(variant, builder->caps));
     define_variant(&launch, variant);
     if (variant->method == METHOD_TENSOR)
         launch_define(&launch, "IS_BF16", product->dtype == DTYPE_BF16);
-    attach_result(&launch, product, sink);
+    attach_result(&launch, product, storer);
     return launch;
 }
 
@@ -140,19 +141,19 @@ static void attach_plain(struct launch *launch, const struct matmul_product *pro
 }
 
 static void add_multiply(struct builder *builder, const struct matmul_product *product,
-                         const struct matmul_choice *choice, const struct sink *sink)
+                         const struct matmul_choice *choice, const struct storer *storer)
 {
-    struct launch launch = begin_multiply(builder, product, choice->variant, sink);
+    struct launch launch = begin_multiply(builder, product, choice->variant, storer);
     attach_plain(&launch, product, choice);
     end_multiply(&launch, choice->variant->name, product, choice);
 }
 
 /* Scaling can lose what f16 has no range for, so a plain kernel follows, and does those blocks. */
 static void add_packed(struct builder *builder, const struct matmul_product *product,
-                       const struct matmul_choice *choice, bool repack, const struct sink *sink)
+                       const struct matmul_choice *choice, bool repack, const struct storer *storer)
 {
     struct packed_product packed = matmul_pack(builder, product, choice->variant, repack);
-    struct launch launch = begin_multiply(builder, product, choice->variant, sink);
+    struct launch launch = begin_multiply(builder, product, choice->variant, storer);
     launch_define(&launch, "FETCHES_AHEAD", choice->variant->tile_k > PACKED_STEP);
     matmul_attach_packed(&launch, product, &packed);
     end_multiply(&launch, choice->variant->name, product, choice);
@@ -160,7 +161,7 @@ static void add_packed(struct builder *builder, const struct matmul_product *pro
         return;
 
     struct matmul_choice fallback = matmul_choose_fallback(builder->caps, product);
-    launch = begin_multiply(builder, product, fallback.variant, sink);
+    launch = begin_multiply(builder, product, fallback.variant, storer);
     launch_define(&launch, "IS_FALLBACK", 1);
     attach_plain(&launch, product, &fallback);
     matmul_attach_packed(&launch, product, &packed);
@@ -168,13 +169,13 @@ static void add_packed(struct builder *builder, const struct matmul_product *pro
 }
 
 static void add_join(struct builder *builder, const struct matmul_product *product, uint64_t splits,
-                     struct plan_region partials, const struct sink *sink)
+                     struct plan_region partials, const struct storer *storer)
 {
     uint64_t elements = matmul_product_elements(product);
     uint64_t lanes = splits >= JOIN_SHARED_FROM_SPLITS ? JOIN_LANES : 1;
     struct launch launch = launch_begin(builder, "matmul/join.comp", JOIN_THREADS);
     launch_define(&launch, "LANES", lanes);
-    attach_result(&launch, product, sink);
+    attach_result(&launch, product, storer);
     launch_reads(&launch, "partials", partials);
     launch_u32(&launch, "splits", splits);
     launch_u32(&launch, "elements", elements);
@@ -183,19 +184,19 @@ static void add_join(struct builder *builder, const struct matmul_product *produ
 }
 
 void matmul_add_steps(struct builder *builder, const struct matmul_product *product,
-                      const struct matmul_choice *choice, bool repack, const struct sink *sink)
+                      const struct matmul_choice *choice, bool repack, const struct storer *storer)
 {
     if (matmul_variant_packs(choice->variant)) {
-        add_packed(builder, product, choice, repack, sink);
+        add_packed(builder, product, choice, repack, storer);
         return;
     }
     if (choice->splits == 1) {
-        add_multiply(builder, product, choice, sink);
+        add_multiply(builder, product, choice, storer);
         return;
     }
     uint64_t elements = choice->splits * matmul_product_elements(product);
-    struct sink partials =
-        sink_to_scratch(builder, &(struct array_type){product->sum_dtype, {1, {elements}}});
+    struct storer partials =
+        storer_to_scratch(builder, &(struct array_type){product->sum_dtype, {1, {elements}}});
     add_multiply(builder, product, choice, &partials);
-    add_join(builder, product, choice->splits, partials.destination.region, sink);
+    add_join(builder, product, choice->splits, partials.destination.region, storer);
 }

@@ -6,4 +6,4 @@
 
 /* `repack` is as in struct matmul_options. */
 void matmul_add_steps(struct builder *builder, const struct matmul_product *product,
-                      const struct matmul_choice *choice, bool repack, const struct sink *sink);
+                      const struct matmul_choice *choice, bool repack, const struct storer *storer);

@@ -2,15 +2,15 @@
 #include "plan/kernels/reduce/axes.h"
 
 /* From the slowest axis to the fastest. Those of one element come first. */
-static void order_by_stride(struct arena *arena, const struct formula *x, unsigned *order)
+static void order_by_stride(struct arena *arena, const struct elementwise *x, unsigned *order)
 {
     unsigned place = 0;
     for (unsigned i = 0; i < x->shape.rank; i++)
         if (x->shape.dims[i] == 1)
             order[place++] = i;
-    struct formula rest = *x;
+    struct elementwise rest = *x;
     for (unsigned i = x->shape.rank; i-- > place;) {
-        order[i] = (unsigned)formula_fast_axis(arena, &rest);
+        order[i] = (unsigned)elementwise_fast_axis(arena, &rest);
         rest.shape.dims[order[i]] = 1;
     }
 }
@@ -29,14 +29,14 @@ static void restore_reduced_order(const bool *reduced, unsigned rank, unsigned *
 
 /* The columns of REDUCE_COLUMNS are the last run of kept axes. */
 static struct coordinates assign(const bool *reduced, unsigned rank, const unsigned *order,
-                                 enum reduce_form form)
+                                 enum reduce_form prepacked)
 {
     struct coordinates coordinates = {0};
-    enum coordinate kept = form == REDUCE_ROWS ? COORDINATE_BATCH : COORDINATE_COLUMN;
+    enum coordinate kept = prepacked == REDUCE_ROWS ? COORDINATE_BATCH : COORDINATE_COLUMN;
     bool met_kept = false;
     for (unsigned i = rank; i-- > 0;) {
         if (reduced[order[i]]) {
-            coordinates.of_axis[i] = form == REDUCE_ROWS ? COORDINATE_COLUMN : COORDINATE_ROW;
+            coordinates.of_axis[i] = prepacked == REDUCE_ROWS ? COORDINATE_COLUMN : COORDINATE_ROW;
             kept = met_kept ? COORDINATE_BATCH : kept;
         } else {
             coordinates.of_axis[i] = kept;
@@ -56,7 +56,7 @@ static struct layout layout_of_results(const bool *reduced, struct shape shape)
     return layout;
 }
 
-struct reduce_axes reduce_axes_sort(struct arena *arena, const struct formula *x,
+struct reduce_axes reduce_axes_sort(struct arena *arena, const struct elementwise *x,
                                     const struct reduction *reduction, bool in_order)
 {
     const bool *reduced = reduction->reduced;
@@ -66,15 +66,16 @@ struct reduce_axes reduce_axes_sort(struct arena *arena, const struct formula *x
     if (in_order)
         restore_reduced_order(reduced, rank, order);
 
-    enum reduce_form form = rank == 0 || reduced[order[rank - 1]] ? REDUCE_ROWS : REDUCE_COLUMNS;
+    enum reduce_form prepacked =
+        rank == 0 || reduced[order[rank - 1]] ? REDUCE_ROWS : REDUCE_COLUMNS;
     if (reduction->variant)
-        form = reduction->variant->form;
+        prepacked = reduction->variant->prepacked;
     const struct reindex sorted = reindex_permute(&x->shape, order);
     const struct layout results = layout_of_results(reduced, x->shape);
     return (struct reduce_axes){
-        .x = formula_reindex(arena, x, &sorted),
-        .coordinates = assign(reduced, rank, order, form),
+        .x = elementwise_reindex(arena, x, &sorted),
+        .coordinates = assign(reduced, rank, order, prepacked),
         .results = layout_reindex(&results, &sorted),
-        .form = form,
+        .prepacked = prepacked,
     };
 }

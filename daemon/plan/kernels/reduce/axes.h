@@ -5,12 +5,12 @@
 #include "plan/kernels/reduce/reduce.h"
 
 struct reduce_axes {
-    struct formula x; /* With its axes in the order that they have in memory. */
+    struct elementwise x; /* With its axes in the order that they have in memory. */
     struct coordinates coordinates;
     struct layout results; /* Gives each element of that the row-major index of its result. */
-    enum reduce_form form;
+    enum reduce_form prepacked;
 };
 
 /* With `in_order`, the reduced axes keep their order among themselves. */
-struct reduce_axes reduce_axes_sort(struct arena *arena, const struct formula *x,
+struct reduce_axes reduce_axes_sort(struct arena *arena, const struct elementwise *x,
                                     const struct reduction *reduction, bool in_order);

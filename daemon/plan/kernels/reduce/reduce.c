@@ -38,7 +38,7 @@ struct passes {
     enum dtype held;
     double divisor;
     struct reduce_axes axes;
-    const struct sink *values, *indices; /* Either may be NULL. */
+    const struct storer *values, *indices; /* Either may be NULL. */
 };
 
 static void attach_accumulator(struct launch *launch, const struct passes *passes)
@@ -68,7 +68,7 @@ static void attach_accumulator(struct launch *launch, const struct passes *passe
 static struct launch begin_pass(const struct passes *passes, const struct reduce_problem *problem,
                                 const struct reduce_choice *choice)
 {
-    bool by_rows = problem->form == REDUCE_ROWS;
+    bool by_rows = problem->prepacked == REDUCE_ROWS;
     struct launch launch = launch_begin(
         passes->builder, by_rows ? "reduce/rows.comp" : "reduce/columns.comp", choice->threads);
     launch_define(&launch, "WIDTH", choice->width);
@@ -101,21 +101,21 @@ static uint64_t attach_results(struct launch *launch, const struct passes *passe
         launch_define(launch, "STORES_QUADS", 1);
 
     const struct {
-        const struct sink *sink;
+        const struct storer *storer;
         const char *name, *define;
         enum dtype dtype;
     } results[] = {{passes->values, "store", "STORES_VALUES", passes->held},
                    {passes->indices, "store_index", "STORES_INDICES", DTYPE_I64}};
     uint64_t cost_ns = 0;
     for (size_t i = 0; i < COUNT_OF(results); i++) {
-        const struct sink *sink = results[i].sink;
-        if (!sink)
+        const struct storer *storer = results[i].storer;
+        if (!storer)
             continue;
         launch_define(launch, results[i].define, 1);
-        uint64_t count = shape_count(&sink->destination.type.shape);
-        sink_attach(launch, results[i].name, sink,
-                    &(struct sink_layout){1, count, results[i].dtype});
-        cost_ns += sink_cost_ns(passes->builder, sink);
+        uint64_t count = shape_count(&storer->destination.type.shape);
+        storer_attach(launch, results[i].name, storer,
+                      &(struct storer_layout){1, count, results[i].dtype});
+        cost_ns += storer_cost_ns(passes->builder, storer);
     }
     return cost_ns;
 }
@@ -132,8 +132,8 @@ static struct plan_region add_pass(const struct passes *passes,
         launch_define(&launch, "FROM_STATES", 1);
         launch_reads(&launch, "from", states);
     } else {
-        source_attach(&launch, "load", &passes->axes.x, &passes->axes.coordinates);
-        cost_ns = formula_cost_ns(builder->passing, builder->caps, &passes->axes.x);
+        loader_attach(&launch, "load", &passes->axes.x, &passes->axes.coordinates);
+        cost_ns = elementwise_cost_ns(builder->temp_arena, builder->caps, &passes->axes.x);
     }
 
     struct plan_region left = {0};
@@ -156,17 +156,17 @@ static struct reduce_problem first_problem(const struct passes *passes)
     uint64_t rows = coordinate_extent(&axes->x.shape, &axes->coordinates, COORDINATE_ROW);
     uint64_t columns = coordinate_extent(&axes->x.shape, &axes->coordinates, COORDINATE_COLUMN);
     return (struct reduce_problem){
-        .form = axes->form,
+        .prepacked = axes->prepacked,
         .batches = coordinate_extent(&axes->x.shape, &axes->coordinates, COORDINATE_BATCH),
-        .length = axes->form == REDUCE_ROWS ? columns : rows,
-        .columns = axes->form == REDUCE_ROWS ? 1 : columns,
+        .length = axes->prepacked == REDUCE_ROWS ? columns : rows,
+        .columns = axes->prepacked == REDUCE_ROWS ? 1 : columns,
         .state_bytes = passes->accumulator->words * (uint32_t)dtype_size(passes->held),
-        .terms = formula_terms(passes->builder->passing, &axes->x).terms.count,
+        .terms = elementwise_terms(passes->builder->temp_arena, &axes->x).terms.count,
     };
 }
 
-static void add_steps(struct builder *builder, const void *detail, const struct formula *args,
-                      const struct sink *sinks)
+static void add_steps(struct builder *builder, const void *detail, const struct elementwise *args,
+                      const struct storer *storers)
 {
     const struct reduction *reduction = detail;
     const struct accumulator_info *accumulator = &accumulators[reduction->accumulator];
@@ -175,9 +175,9 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
         .accumulator = accumulator,
         .divisor = reduction->divisor,
         .held = glsl_held_dtype(args[0].root->dtype),
-        .axes = reduce_axes_sort(builder->passing, &args[0], reduction, accumulator->has_index),
-        .values = reduction->index_alone ? NULL : &sinks[0],
-        .indices = accumulator->has_index ? &sinks[!reduction->index_alone] : NULL,
+        .axes = reduce_axes_sort(builder->temp_arena, &args[0], reduction, accumulator->has_index),
+        .values = reduction->index_alone ? NULL : &storers[0],
+        .indices = accumulator->has_index ? &storers[!reduction->index_alone] : NULL,
     };
 
     struct reduce_problem problem = first_problem(&passes);
@@ -185,7 +185,7 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     struct reduce_choice choice = reduce_choose(builder->caps, &problem, reduction->variant);
     struct plan_region states = add_pass(&passes, &problem, &choice, (struct plan_region){0});
     while (choice.segments > 1) {
-        problem.form = REDUCE_COLUMNS;
+        problem.prepacked = REDUCE_COLUMNS;
         problem.length = choice.segments;
         problem.terms = 0;
         problem.threads = 0;
@@ -219,7 +219,7 @@ struct node *reduce_node(struct graph *graph, struct node *x, const struct reduc
     struct node *node = graph_kernel(graph, &class, reduction, sizeof *reduction,
                                      reduction->index_alone ? &indices : &values, &x, 1);
     if (accumulators[reduction->accumulator].has_index && !reduction->index_alone)
-        graph_companion(graph, node, &indices);
+        graph_second_output(graph, node, &indices);
     return node;
 }
 

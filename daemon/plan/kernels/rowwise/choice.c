@@ -4,8 +4,8 @@
 #include "plan/ops/field_checks.h"
 
 static const struct rows_variant variants[] = {
-#define X(name, form, threads, lanes, values, splits)                                              \
-    {name, ROWS_##form, threads, lanes, values, splits},
+#define X(name, prepacked, threads, lanes, values, splits)                                         \
+    {name, ROWS_##prepacked, threads, lanes, values, splits},
 #include "plan/kernels/rowwise/variants.def"
 #undef X
 };
@@ -33,8 +33,8 @@ static bool suits(const struct rows_variant *variant, const struct caps *caps,
                   const struct rows_shape *shape)
 {
     uint64_t held = (uint64_t)variant->threads * variant->values * dtype_size(shape->dtype);
-    return variant->form == (shape->strided ? ROWS_ACROSS : ROWS_ALONG) && can_run(variant, caps) &&
-           held <= register_bytes[caps->type];
+    return variant->prepacked == (shape->strided ? ROWS_ACROSS : ROWS_ALONG) &&
+           can_run(variant, caps) && held <= register_bytes[caps->type];
 }
 
 /* The most rows side by side that there are rows for, and then the longest segments. */

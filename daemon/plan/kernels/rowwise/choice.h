@@ -11,7 +11,7 @@ enum rows_form { ROWS_ALONG, ROWS_ACROSS };
 
 struct rows_variant {
     const char *name;
-    enum rows_form form;
+    enum rows_form prepacked;
     uint32_t threads, lanes, values;
     bool splits;
 };

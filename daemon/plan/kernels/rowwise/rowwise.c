@@ -20,8 +20,8 @@ static const struct rows_variant merger = {
 struct work {
     struct builder *builder;
     const struct rows_options *options;
-    const struct formula *x;
-    const struct sink *sink;
+    const struct elementwise *x;
+    const struct storer *storer;
     struct rows_shape shape;
     uint64_t inner;
     const struct rows_variant *variant;
@@ -42,7 +42,7 @@ static struct launch begin(const struct work *work, const char *file,
     launch_define(&launch, "IN_RANGE", work->options->in_range);
     launch_define(&launch, "LANES", variant->lanes);
     launch_define(&launch, "VALUES", variant->values);
-    launch_define(&launch, "SIDE_BY_SIDE", variant->form == ROWS_ACROSS);
+    launch_define(&launch, "SIDE_BY_SIDE", variant->prepacked == ROWS_ACROSS);
     launch_define(&launch, "EXCHANGES", exchanges);
     launch_define(&launch, "WORD_BYTES", dtype_size(dtype));
     launch_define(&launch, "SUMMARY_FIELDS", SUMMARY_FIELDS);
@@ -69,16 +69,16 @@ static void attach_input(struct launch *launch, const struct work *work)
     launch_define(launch, "HAS_INNER", has_inner);
     launch_divisor(launch, "inner", work->inner);
     launch_u32(launch, "row_length", work->shape.length);
-    source_attach(launch, "load", work->x, &coordinates);
+    loader_attach(launch, "load", work->x, &coordinates);
 }
 
 static void attach_output(struct launch *launch, const struct work *work)
 {
     const struct rows_shape *shape = &work->shape;
-    struct sink_layout layout = {shape->rows, shape->length, shape->dtype};
+    struct storer_layout layout = {shape->rows, shape->length, shape->dtype};
     if (work->inner > 1)
-        layout = (struct sink_layout){shape->length, work->inner, shape->dtype};
-    sink_attach(launch, "store", work->sink, &layout);
+        layout = (struct storer_layout){shape->length, work->inner, shape->dtype};
+    storer_attach(launch, "store", work->storer, &layout);
 }
 
 /* A pass that only summarises writes `summaries`, and one that only finishes reads them. */
@@ -89,7 +89,7 @@ static void add_pass(const struct work *work, enum pass pass, struct plan_region
     uint64_t row_groups = divide_up(work->shape.rows, rows_per_group(variant));
     uint64_t groups = row_groups * work->segments;
     double flops = (double)groups * variant->threads * variant->values * FLOPS_PER_VALUE;
-    uint64_t cost_ns = formula_cost_ns(builder->passing, builder->caps, work->x) +
+    uint64_t cost_ns = elementwise_cost_ns(builder->temp_arena, builder->caps, work->x) +
                        cost_of_flops(builder->caps, flops);
 
     struct launch launch = begin(work, "rowwise/rowwise.comp", variant, ROWS_EXCHANGES);
@@ -104,7 +104,7 @@ static void add_pass(const struct work *work, enum pass pass, struct plan_region
         (pass == PASS_SUMMARISES ? launch_writes : launch_reads)(&launch, "summaries", summaries);
     if (pass & PASS_FINISHES) {
         attach_output(&launch, work);
-        cost_ns += sink_cost_ns(builder, work->sink);
+        cost_ns += storer_cost_ns(builder, work->storer);
     }
     launch_end(&launch, variant->name, groups, cost_ns);
 }
@@ -136,13 +136,13 @@ static struct plan_region add_merges(const struct work *work, struct plan_region
     return parts;
 }
 
-static void add_steps(struct builder *builder, const void *detail, const struct formula *args,
-                      const struct sink *sinks)
+static void add_steps(struct builder *builder, const void *detail, const struct elementwise *args,
+                      const struct storer *storers)
 {
     const struct rows_options *options = detail;
     const struct shape *shape = &args->shape;
     struct work work = {
-        .builder = builder, .options = options, .x = args, .sink = sinks, .inner = 1};
+        .builder = builder, .options = options, .x = args, .storer = storers, .inner = 1};
     for (unsigned i = options->axis + 1; i < shape->rank; i++)
         work.inner *= shape->dims[i];
     uint64_t length = shape->dims[options->axis];
@@ -150,8 +150,9 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
         .dtype = args->root->dtype,
         .rows = shape_count(shape) / length,
         .length = length,
-        .strided = work.inner > 1 ||
-                   (length > 1 && formula_fast_axis(builder->passing, args) != (int)options->axis),
+        .strided =
+            work.inner > 1 ||
+            (length > 1 && elementwise_fast_axis(builder->temp_arena, args) != (int)options->axis),
     };
     work.variant = options->variant ? options->variant : rows_choose(builder->caps, &work.shape);
     work.segments = divide_up(length, rows_capacity(work.variant));

@@ -15,7 +15,7 @@ enum {
 
 struct sorter {
     struct builder *builder;
-    const struct formula *x;
+    const struct elementwise *x;
     bool descending;
     enum dtype key;
     uint64_t rows, keep;
@@ -36,7 +36,7 @@ static void attach_values(struct launch *launch, const struct sorter *sorter)
     struct coordinates coordinates = {0};
     coordinates.of_axis[sorter->x->shape.rank - 1] = COORDINATE_COLUMN;
     launch_u32(launch, "descending", sorter->descending);
-    source_attach(launch, "load", sorter->x, &coordinates);
+    loader_attach(launch, "load", sorter->x, &coordinates);
 }
 
 /* Declares what kernels/sort/entries.glsl needs, and moves the sorter on to the pass's results. */
@@ -81,7 +81,7 @@ static void sort_tiles(struct sorter *sorter)
 {
     struct builder *builder = sorter->builder;
     uint64_t load_ns =
-        sorter->run ? 0 : formula_cost_ns(builder->passing, builder->caps, sorter->x);
+        sorter->run ? 0 : elementwise_cost_ns(builder->temp_arena, builder->caps, sorter->x);
     unsigned segment_bits = bits_to_count(min_u64(sorter->entries.length, TILE));
     uint64_t segment = UINT64_C(1) << segment_bits;
     uint64_t segments = sorter->rows * divide_up(sorter->entries.length, segment);
@@ -111,8 +111,8 @@ static void merge_runs(struct sorter *sorter)
                cost_of_entries(sorter, pairs * sorter->run, comparisons));
 }
 
-struct sort_entries sort_add_steps(struct builder *builder, const struct formula *x, uint64_t keep,
-                                   bool descending)
+struct sort_entries sort_add_steps(struct builder *builder, const struct elementwise *x,
+                                   uint64_t keep, bool descending)
 {
     uint64_t length = x->shape.dims[x->shape.rank - 1];
     struct sorter sorter = {

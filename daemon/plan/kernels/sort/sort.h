@@ -15,5 +15,5 @@ struct sort_entries {
 
 /* The first `keep` in order along x's last axis, which has at least that many. NaN is above every
  * number, -0 equals 0, and equals stay in their order, whichever the direction. */
-struct sort_entries sort_add_steps(struct builder *builder, const struct formula *x, uint64_t keep,
-                                   bool descending);
+struct sort_entries sort_add_steps(struct builder *builder, const struct elementwise *x,
+                                   uint64_t keep, bool descending);

@@ -42,24 +42,24 @@ static void await_wake(void)
         loop_turn(loop);
 }
 
-static struct call *send_request(const char *method, const char *target, const char *body)
+static struct request *send_request(const char *method, const char *target, const char *body)
 {
-    struct call_params params = {
+    struct request_params params = {
         .method = method, .target = target, .body_length = LENGTH_UNKNOWN, .transport = &transport};
-    struct call *call = call_open(&api, &params);
-    while (*body && *(body += call_write(call, body, strlen(body))))
+    struct request *request = request_open(&api, &params);
+    while (*body && *(body += request_write(request, body, strlen(body))))
         await_wake();
-    return call;
+    return request;
 }
 
-static void assert_reply(struct call *call, unsigned status, const char *words)
+static void assert_reply(struct request *request, unsigned status, const char *words)
 {
     const struct reply *reply;
-    while (!(reply = call_reply(call)))
+    while (!(reply = request_reply(request)))
         await_wake();
     if (reply->status != status || !strstr(reply->body.chars, words))
         fail_msg("%u %s", reply->status, reply->body.chars);
-    call_close(call);
+    request_close(request);
 }
 
 static const char *padded(const char *json)
@@ -69,15 +69,15 @@ static const char *padded(const char *json)
     return body;
 }
 
-static void leave_during_the_work(struct call *call)
+static void leave_during_the_work(struct request *request)
 {
-    assert_null(call_reply(call));
-    assert_null(call_reply(call));
-    call_close(call);
+    assert_null(request_reply(request));
+    assert_null(request_reply(request));
+    request_close(request);
     unsigned before = wakes;
-    assert_int_equal(api.open_calls, 1);
+    assert_int_equal(api.open_requests, 1);
     loop_drain(loop);
-    assert_int_equal(api.open_calls, 0);
+    assert_int_equal(api.open_requests, 0);
     assert_int_equal(wakes, before);
 }
 
@@ -104,13 +104,14 @@ TEST(a_failure_on_a_worker_is_the_reply)
 TEST(a_refused_upload_lets_go_of_its_memory_before_its_body_ends)
 {
     uint64_t used = engine_stats(api.engine).memory.used_bytes;
-    struct call *call = send_request("PUT", "/v1/buffers/x?format=raw&dtype=u8&shape=4", "abc");
-    assert_int_equal(call_write(call, "de", 2), 2);
-    assert_true(call_has_failed(call));
-    assert_int_equal(call_write(call, "f", 1), 1);
+    struct request *request =
+        send_request("PUT", "/v1/buffers/x?format=raw&dtype=u8&shape=4", "abc");
+    assert_int_equal(request_write(request, "de", 2), 2);
+    assert_true(request_has_failed(request));
+    assert_int_equal(request_write(request, "f", 1), 1);
     while (engine_stats(api.engine).memory.used_bytes != used)
         loop_turn(loop);
-    assert_reply(call, 400, "takes 4 bytes, but the body has at least 5");
+    assert_reply(request, 400, "takes 4 bytes, but the body has at least 5");
 }
 
 TEST(json_is_rounded_only_to_the_dtype_asked_for)
@@ -145,7 +146,7 @@ static int start(void **state)
         .queue = 16, .queue_bytes = 1 << 26, .result_seconds = 600, .result_bytes = 1 << 26};
     struct error err;
     accounts = accounts_create();
-    api.readings = readings_create(&settings);
+    api.request_cache = request_cache_create(&settings);
     if (config_load(none, none, &arena, &settings, &err) == STATUS_OK &&
         loop_create(&loop, &err) == STATUS_OK &&
         engine_create(
@@ -163,7 +164,7 @@ static int stop(void **state)
 {
     (void)state;
     task_queue_free(&api.workers);
-    readings_destroy(api.readings);
+    request_cache_destroy(api.request_cache);
     engine_destroy(api.engine);
     accounts_destroy(accounts);
     loop_destroy(loop);

@@ -7,13 +7,13 @@
 #include "unit.h"
 
 static struct arena arena;
-static struct target target;
+static struct url target;
 static struct route_match match;
 static struct error err;
 
 static enum status route(const char *method, const char *text)
 {
-    TRY(target_parse(text, &arena, &target, &err));
+    TRY(url_parse(text, &arena, &target, &err));
     return router_find(method, &target, &match, &err);
 }
 

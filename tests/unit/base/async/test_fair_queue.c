@@ -6,36 +6,36 @@
 enum { SLICE_NS = 10 * 1000 * 1000 };
 
 static struct fair_queue queue;
-static struct lane *held[8];
+static struct flow *held[8];
 static size_t held_count;
 
-static struct lane *lane(uint64_t account, uint64_t namespace, uint64_t token)
+static struct flow *flow(uint64_t account, uint64_t namespace, uint64_t token)
 {
     const struct principal principal = {.ids = {account, namespace, token}};
-    return held[held_count++] = lane_hold(&queue, &principal);
+    return held[held_count++] = flow_ref(&queue, &principal);
 }
 
-static struct ticket *serve(void)
+static struct flow_entry *serve(void)
 {
-    struct ticket *ticket = fair_queue_first(&queue);
-    lane_charge(ticket->lane, SLICE_NS);
-    return ticket;
+    struct flow_entry *flow_entry = fair_queue_first(&queue);
+    flow_charge(flow_entry->flow, SLICE_NS);
+    return flow_entry;
 }
 
-static int count_turns(const struct ticket *ticket, int out_of)
+static int count_turns(const struct flow_entry *flow_entry, int out_of)
 {
     int count = 0;
     for (int i = 0; i < out_of; i++)
-        count += serve() == ticket;
+        count += serve() == flow_entry;
     return count;
 }
 
 static void clear(void)
 {
-    for (struct ticket *ticket; (ticket = fair_queue_first(&queue));)
-        ticket_dequeue(ticket);
+    for (struct flow_entry *flow_entry; (flow_entry = fair_queue_first(&queue));)
+        flow_entry_dequeue(flow_entry);
     while (held_count > 0)
-        lane_release(held[--held_count]);
+        flow_release(held[--held_count]);
     assert_int_equal(queue.root.children.count, 0);
     fair_queue_free(&queue);
     queue = (struct fair_queue){0};
@@ -43,18 +43,18 @@ static void clear(void)
 
 TEST(a_lane_goes_by_priority_and_then_by_age)
 {
-    struct ticket tickets[] = {{.priority = INT32_MAX, .sequence = 4},
-                               {.priority = 11, .sequence = 3},
-                               {.priority = 0, .sequence = 2},
-                               {.priority = 0, .sequence = 5},
-                               {.priority = INT32_MIN, .sequence = 1}};
+    struct flow_entry tickets[] = {{.priority = INT32_MAX, .sequence = 4},
+                                   {.priority = 11, .sequence = 3},
+                                   {.priority = 0, .sequence = 2},
+                                   {.priority = 0, .sequence = 5},
+                                   {.priority = INT32_MIN, .sequence = 1}};
     for (size_t i = COUNT_OF(tickets); i-- > 0;) {
-        tickets[i].lane = lane(1, 1, 1);
-        ticket_enqueue(&tickets[i]);
+        tickets[i].flow = flow(1, 1, 1);
+        flow_entry_enqueue(&tickets[i]);
     }
     for (size_t i = 0; i < COUNT_OF(tickets); i++) {
         assert_ptr_equal(serve(), &tickets[i]);
-        ticket_dequeue(&tickets[i]);
+        flow_entry_dequeue(&tickets[i]);
     }
     assert_null(fair_queue_first(&queue));
     clear();
@@ -62,11 +62,11 @@ TEST(a_lane_goes_by_priority_and_then_by_age)
 
 TEST(a_newcomer_goes_next_and_then_gets_half)
 {
-    struct ticket old = {.lane = lane(1, 1, 1), .sequence = 1},
-                  new = {.lane = lane(1, 1, 2), .sequence = 2};
-    ticket_enqueue(&old);
+    struct flow_entry old = {.flow = flow(1, 1, 1), .sequence = 1},
+                      new = {.flow = flow(1, 1, 2), .sequence = 2};
+    flow_entry_enqueue(&old);
     assert_int_equal(count_turns(&old, 1000), 1000);
-    ticket_enqueue(&new);
+    flow_entry_enqueue(&new);
     assert_ptr_equal(serve(), &new);
     assert_int_equal(count_turns(&new, 100), 50);
     clear();
@@ -74,10 +74,10 @@ TEST(a_newcomer_goes_next_and_then_gets_half)
 
 TEST(priority_is_a_bounded_head_start_between_lanes)
 {
-    struct ticket meek = {.lane = lane(1, 1, 2), .sequence = 1};
-    struct ticket loud = {.lane = lane(1, 1, 1), .priority = INT32_MAX, .sequence = 2};
-    ticket_enqueue(&meek);
-    ticket_enqueue(&loud);
+    struct flow_entry meek = {.flow = flow(1, 1, 2), .sequence = 1};
+    struct flow_entry loud = {.flow = flow(1, 1, 1), .priority = INT32_MAX, .sequence = 2};
+    flow_entry_enqueue(&meek);
+    flow_entry_enqueue(&loud);
     int lead = HEAD_START_STEPS * HEAD_START_NS / SLICE_NS;
     assert_int_equal(count_turns(&loud, lead), lead);
     assert_int_equal(count_turns(&meek, 100), 50);
@@ -86,12 +86,12 @@ TEST(priority_is_a_bounded_head_start_between_lanes)
 
 TEST(a_lane_pays_for_what_its_work_really_took)
 {
-    struct ticket slow = {.lane = lane(1, 1, 1), .sequence = 1},
-                  quick = {.lane = lane(1, 1, 2), .sequence = 2};
-    ticket_enqueue(&slow);
-    ticket_enqueue(&quick);
+    struct flow_entry slow = {.flow = flow(1, 1, 1), .sequence = 1},
+                      quick = {.flow = flow(1, 1, 2), .sequence = 2};
+    flow_entry_enqueue(&slow);
+    flow_entry_enqueue(&quick);
     assert_ptr_equal(serve(), &slow);
-    lane_correct(slow.lane, INT64_C(9) * SLICE_NS);
+    flow_correct(slow.flow, INT64_C(9) * SLICE_NS);
     assert_int_equal(count_turns(&quick, 10), 10);
     assert_ptr_equal(serve(), &slow);
     clear();
@@ -99,12 +99,12 @@ TEST(a_lane_pays_for_what_its_work_really_took)
 
 TEST(more_tokens_or_namespaces_do_not_buy_a_larger_share)
 {
-    struct ticket tickets[] = {{.lane = lane(1, 1, 1), .sequence = 1},
-                               {.lane = lane(2, 2, 2), .sequence = 2},
-                               {.lane = lane(2, 3, 2), .sequence = 3},
-                               {.lane = lane(2, 3, 3), .sequence = 4}};
+    struct flow_entry tickets[] = {{.flow = flow(1, 1, 1), .sequence = 1},
+                                   {.flow = flow(2, 2, 2), .sequence = 2},
+                                   {.flow = flow(2, 3, 2), .sequence = 3},
+                                   {.flow = flow(2, 3, 3), .sequence = 4}};
     for (size_t i = 0; i < COUNT_OF(tickets); i++)
-        ticket_enqueue(&tickets[i]);
+        flow_entry_enqueue(&tickets[i]);
     const int shares[] = {40, 20, 10, 10};
     for (size_t i = 0; i < COUNT_OF(tickets); i++)
         assert_int_equal(count_turns(&tickets[i], 80), shares[i]);

@@ -9,7 +9,7 @@
 enum { SENDERS = 3, NOTES = 5000, PATIENCE_SECONDS = 60 };
 
 struct note {
-    struct letter letter;
+    struct message message;
     struct sender *sender;
 };
 
@@ -25,7 +25,7 @@ static sem_t bell;
 TEST(only_a_sleeping_reader_is_woken_and_only_once)
 {
     static struct mailbox mailbox;
-    struct letter letters[4];
+    struct message letters[4];
     assert_false(mailbox_post(&mailbox, &letters[0]));
     assert_ptr_equal(mailbox_take(&mailbox), &letters[0]);
 
@@ -43,7 +43,7 @@ static void *send_notes(void *context)
     struct sender *sender = context;
     for (size_t i = 0; i < NOTES; i++) {
         sender->notes[i].sender = sender;
-        if (mailbox_post(&shared, &sender->notes[i].letter))
+        if (mailbox_post(&shared, &sender->notes[i].message))
             sem_post(&bell);
     }
     return NULL;
@@ -60,8 +60,8 @@ TEST(each_senders_letters_all_come_in_order)
     for (int count = 0; count < SENDERS * NOTES;) {
         if (!mailbox_check(&shared, true))
             assert_int_equal(sem_timedwait(&bell, &deadline), 0);
-        for (struct letter *letter = mailbox_take(&shared); letter; letter = letter->next) {
-            struct note *note = CONTAINER_OF(letter, struct note, letter);
+        for (struct message *message = mailbox_take(&shared); message; message = message->next) {
+            struct note *note = CONTAINER_OF(message, struct note, message);
             assert_ptr_equal(note, &note->sender->notes[note->sender->received++]);
             count++;
         }

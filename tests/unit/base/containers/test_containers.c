@@ -95,45 +95,45 @@ TEST(a_heap_keeps_its_least_first_through_any_removals)
     heap_free(&heap);
 }
 
-TEST(spans_never_overlap_and_join_up_again)
+TEST(free_list_never_overlap_and_join_up_again)
 {
     enum { SPACE = 4096 };
-    struct spans spans = {0};
+    struct free_list spans = {0};
     uint64_t offsets[ITEMS] = {0};
     size_t sizes[ITEMS] = {0};
     char taken[SPACE] = {0};
     uint64_t seed = 3;
-    spans_give(&spans, 0, SPACE);
+    free_list_give(&spans, 0, SPACE);
 
     for (int round = 0; round < ROUNDS + ITEMS; round++) {
         size_t i = round < ROUNDS ? draw(&seed, ITEMS) : (size_t)(round - ROUNDS);
         size_t size = 1 + draw(&seed, 64);
         if (sizes[i]) {
-            spans_give(&spans, offsets[i], sizes[i]);
+            free_list_give(&spans, offsets[i], sizes[i]);
             memset(taken + offsets[i], 0, sizes[i]);
             sizes[i] = 0;
-        } else if (round < ROUNDS && spans_take(&spans, size, &offsets[i])) {
+        } else if (round < ROUNDS && free_list_take(&spans, size, &offsets[i])) {
             assert_true(offsets[i] + size <= SPACE);
             assert_null(memchr(taken + offsets[i], 1, size));
             memset(taken + offsets[i], 1, size);
             sizes[i] = size;
         }
     }
-    assert_true(spans_take(&spans, SPACE, &offsets[0]));
-    assert_false(spans_take(&spans, 1, &offsets[0]));
-    spans_free(&spans);
+    assert_true(free_list_take(&spans, SPACE, &offsets[0]));
+    assert_false(free_list_take(&spans, 1, &offsets[0]));
+    free_list_free(&spans);
 }
 
-TEST(spans_take_the_best_fit)
+TEST(free_list_take_the_best_fit)
 {
-    struct spans spans = {0};
-    spans_give(&spans, 0, 100);
-    spans_give(&spans, 200, 30);
-    spans_give(&spans, 300, 10);
+    struct free_list spans = {0};
+    free_list_give(&spans, 0, 100);
+    free_list_give(&spans, 200, 30);
+    free_list_give(&spans, 300, 10);
     uint64_t offset = 0;
-    assert_true(spans_take(&spans, 20, &offset));
+    assert_true(free_list_take(&spans, 20, &offset));
     assert_int_equal(offset, 200);
-    spans_free(&spans);
+    free_list_free(&spans);
 }
 
 TEST(an_array_keeps_its_items_as_it_grows)
@@ -151,35 +151,36 @@ TEST(an_array_keeps_its_items_as_it_grows)
     arena_free(&arena);
 }
 
-TEST(numbered_values_are_found_and_their_pages_freed)
+TEST(sparse_array_values_are_found_and_their_pages_freed)
 {
-    struct numbered numbered = {0};
+    struct sparse_array numbered = {0};
     bool present[ITEMS] = {0};
     uint64_t seed = 1;
     for (int round = 0; round < ROUNDS; round++) {
         size_t i = draw(&seed, ITEMS);
-        assert_ptr_equal(numbered_find(&numbered, UINT64_MAX - i), present[i] ? &present[i] : NULL);
+        assert_ptr_equal(sparse_array_find(&numbered, UINT64_MAX - i),
+                         present[i] ? &present[i] : NULL);
         if (present[i])
-            numbered_remove(&numbered, UINT64_MAX - i);
+            sparse_array_remove(&numbered, UINT64_MAX - i);
         else
-            numbered_insert(&numbered, UINT64_MAX - i, &present[i]);
+            sparse_array_insert(&numbered, UINT64_MAX - i, &present[i]);
         present[i] = !present[i];
     }
     for (size_t i = 0; i < ITEMS; i++)
         if (present[i])
-            numbered_remove(&numbered, UINT64_MAX - i);
+            sparse_array_remove(&numbered, UINT64_MAX - i);
     assert_int_equal(numbered.pages.count, 0);
-    numbered_free(&numbered);
+    sparse_array_free(&numbered);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(numbered_values_are_found_and_their_pages_freed),
+        cmocka_unit_test(sparse_array_values_are_found_and_their_pages_freed),
         cmocka_unit_test(a_table_finds_what_is_in_it_through_any_removals),
         cmocka_unit_test(a_heap_keeps_its_least_first_through_any_removals),
-        cmocka_unit_test(spans_never_overlap_and_join_up_again),
-        cmocka_unit_test(spans_take_the_best_fit),
+        cmocka_unit_test(free_list_never_overlap_and_join_up_again),
+        cmocka_unit_test(free_list_take_the_best_fit),
         cmocka_unit_test(a_table_gives_its_memory_back_as_it_empties),
         cmocka_unit_test(an_array_keeps_its_items_as_it_grows),
     };

@@ -12,19 +12,19 @@ struct kernel_facts {
 };
 
 struct stage {
-    struct contest_umpire umpire;
+    struct tune_runner_ops runner;
     const struct kernel_facts *facts;
-    struct contest_entry entries[MAX_ENTRIES];
+    struct tune_candidate entries[MAX_ENTRIES];
     unsigned runs[MAX_ENTRIES];
-    const struct contest_entry *disturbed; /* Its later runs take twice as long. */
-    struct contest contest;
+    const struct tune_candidate *disturbed; /* Its later runs take twice as long. */
+    struct tune_selection selection;
 };
 
-static enum status time_entry(struct contest_umpire *umpire, struct contest_entry *entry,
+static enum status time_entry(struct tune_runner_ops *runner, struct tune_candidate *entry,
                               uint64_t *ns, struct error *err)
 {
     (void)err;
-    struct stage *stage = CONTAINER_OF(umpire, struct stage, umpire);
+    struct stage *stage = CONTAINER_OF(runner, struct stage, runner);
     stage->runs[entry - stage->entries]++;
     *ns = stage->facts[entry - stage->entries].ns;
     if (entry == stage->disturbed && stage->runs[entry - stage->entries] > 2)
@@ -32,20 +32,20 @@ static enum status time_entry(struct contest_umpire *umpire, struct contest_entr
     return STATUS_OK;
 }
 
-static enum status check_entry(struct contest_umpire *umpire, struct contest_entry *entry,
+static enum status check_entry(struct tune_runner_ops *runner, struct tune_candidate *entry,
                                size_t place, struct error *err)
 {
     (void)err;
-    struct stage *stage = CONTAINER_OF(umpire, struct stage, umpire);
-    assert_true(place < CONTEST_MAX_FINALISTS);
+    struct stage *stage = CONTAINER_OF(runner, struct stage, runner);
+    assert_true(place < TUNE_MAX_FINALISTS);
     if (stage->facts[entry - stage->entries].wrong)
-        entry->standing = STANDING_WRONG;
+        entry->result = CANDIDATE_WRONG;
     return STATUS_OK;
 }
 
-static bool wants_more(struct contest_umpire *umpire, uint64_t rounds)
+static bool wants_more(struct tune_runner_ops *runner, uint64_t rounds)
 {
-    (void)umpire;
+    (void)runner;
     return rounds < ROUNDS;
 }
 
@@ -53,10 +53,10 @@ static bool wants_more(struct contest_umpire *umpire, uint64_t rounds)
 static ptrdiff_t decide(struct stage *stage, const struct kernel_facts *facts, size_t count)
 {
     struct error err;
-    *stage = (struct stage){.umpire = {time_entry, check_entry, wants_more}, .facts = facts};
-    stage->contest = (struct contest){.entries = stage->entries, .count = count};
-    assert_int_equal(contest_decide(&stage->contest, &stage->umpire, &err), STATUS_OK);
-    return stage->contest.winner ? stage->contest.winner - stage->entries : -1;
+    *stage = (struct stage){.runner = {time_entry, check_entry, wants_more}, .facts = facts};
+    stage->selection = (struct tune_selection){.entries = stage->entries, .count = count};
+    assert_int_equal(tune_select(&stage->selection, &stage->runner, &err), STATUS_OK);
+    return stage->selection.winner ? stage->selection.winner - stage->entries : -1;
 }
 
 TEST(the_fastest_wins_and_the_hopeless_run_once)
@@ -66,7 +66,7 @@ TEST(the_fastest_wins_and_the_hopeless_run_once)
     assert_int_equal(decide(&stage, facts, COUNT_OF(facts)), 2);
     const unsigned runs[] = {1 + ROUNDS, 1, 1 + ROUNDS, 1 + ROUNDS};
     assert_memory_equal(stage.runs, runs, sizeof runs);
-    assert_int_equal(stage.entries[1].standing, STANDING_SLOW);
+    assert_int_equal(stage.entries[1].result, CANDIDATE_SLOW);
 }
 
 TEST(a_wrong_kernel_neither_wins_nor_makes_others_hopeless)
@@ -75,7 +75,7 @@ TEST(a_wrong_kernel_neither_wins_nor_makes_others_hopeless)
                                          {13, true}, {900, false}, {500, false}};
     struct stage stage;
     assert_int_equal(decide(&stage, facts, COUNT_OF(facts)), 5);
-    assert_int_equal(stage.entries[0].standing, STANDING_WRONG);
+    assert_int_equal(stage.entries[0].result, CANDIDATE_WRONG);
     assert_int_equal(decide(&stage, facts, 4), -1);
 }
 
@@ -93,12 +93,13 @@ TEST(the_present_kernel_stays_if_either_is_noisy)
     const struct kernel_facts facts[] = {{900000, false}, {100000, false}};
     for (size_t i = 0; i < COUNT_OF(facts); i++) {
         struct error err;
-        struct stage stage = {.umpire = {time_entry, check_entry, wants_more}, .facts = facts};
+        struct stage stage = {.runner = {time_entry, check_entry, wants_more}, .facts = facts};
         stage.disturbed = &stage.entries[i];
-        stage.contest = (struct contest){.entries = stage.entries, .count = COUNT_OF(facts)};
-        assert_int_equal(contest_decide(&stage.contest, &stage.umpire, &err), STATUS_OK);
-        assert_ptr_equal(stage.contest.winner, &stage.entries[0]);
-        assert_true(stage.contest.too_noisy);
+        stage.selection =
+            (struct tune_selection){.entries = stage.entries, .count = COUNT_OF(facts)};
+        assert_int_equal(tune_select(&stage.selection, &stage.runner, &err), STATUS_OK);
+        assert_ptr_equal(stage.selection.winner, &stage.entries[0]);
+        assert_true(stage.selection.too_noisy);
     }
 }
 

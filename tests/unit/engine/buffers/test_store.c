@@ -59,7 +59,7 @@ TEST(a_deleted_version_does_not_come_back)
     abandon(&store, third);
     abandon(&store, second);
     assert_null(store_find(&store, "space", "x"));
-    assert_int_equal(first->holders, 1);
+    assert_int_equal(first->refcount, 1);
     version_release(first);
     store_free(&store);
 }
@@ -70,11 +70,11 @@ TEST(a_writer_lets_go_of_the_old_contents_once_its_work_is_sent)
     store_init(&store, NULL);
     struct version *first = plan(&store);
     struct version *second = plan(&store);
-    assert_int_equal(first->holders, 2);
+    assert_int_equal(first->refcount, 2);
     version_enter(second, VERSION_WRITING);
-    assert_int_equal(first->holders, 2);
+    assert_int_equal(first->refcount, 2);
     version_enter(second, VERSION_SENT);
-    assert_int_equal(first->holders, 1);
+    assert_int_equal(first->refcount, 1);
 
     abandon(&store, first);
     assert_ptr_equal(store_find(&store, "space", "x"), second);

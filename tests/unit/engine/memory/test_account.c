@@ -56,14 +56,14 @@ TEST(the_account_that_keeps_the_most_forgets_first)
     struct accounts *accounts = accounts_create();
     struct account *red = accounts_open(accounts, "red", 0);
     struct account *blue = accounts_open(accounts, "blue", 0);
-    struct keepsake oldest, first, second;
-    assert_null(accounts_next_to_forget(accounts, RESOURCE_RECEIPTS));
-    account_keep(red, RESOURCE_RECEIPTS, &oldest, 3);
-    account_keep(blue, RESOURCE_RECEIPTS, &first, 2);
-    account_keep(blue, RESOURCE_RECEIPTS, &second, 2);
-    assert_ptr_equal(accounts_next_to_forget(accounts, RESOURCE_RECEIPTS), &first);
-    account_forget(blue, RESOURCE_RECEIPTS, &first, 2);
-    assert_ptr_equal(accounts_next_to_forget(accounts, RESOURCE_RECEIPTS), &oldest);
+    struct evictable oldest, first, second;
+    assert_null(accounts_next_to_forget(accounts, RESOURCE_IDEMPOTENCY_KEYS));
+    account_keep(red, RESOURCE_IDEMPOTENCY_KEYS, &oldest, 3);
+    account_keep(blue, RESOURCE_IDEMPOTENCY_KEYS, &first, 2);
+    account_keep(blue, RESOURCE_IDEMPOTENCY_KEYS, &second, 2);
+    assert_ptr_equal(accounts_next_to_forget(accounts, RESOURCE_IDEMPOTENCY_KEYS), &first);
+    account_forget(blue, RESOURCE_IDEMPOTENCY_KEYS, &first, 2);
+    assert_ptr_equal(accounts_next_to_forget(accounts, RESOURCE_IDEMPOTENCY_KEYS), &oldest);
     accounts_destroy(accounts);
 }
 

@@ -23,14 +23,14 @@ static enum status plan_after_asking(const struct plan_params *params, struct ar
     return STATUS_OK;
 }
 
-static bool is_shared(struct plans *plans, const struct plan_order *order)
+static bool is_shared(struct plan_cache *plans, const struct plan_request *order)
 {
-    uint64_t hits = plans_stats(plans).hits;
+    uint64_t hits = plan_cache_stats(plans).hits;
     struct shared_plan *shared = NULL;
     struct error err;
-    assert_int_equal(plans_obtain(plans, order, &shared, &err), STATUS_OK);
+    assert_int_equal(plan_cache_obtain(plans, order, &shared, &err), STATUS_OK);
     cached_release(&shared->cached);
-    return plans_stats(plans).hits > hits;
+    return plan_cache_stats(plans).hits > hits;
 }
 
 #define ASSERT_PLANNED_ANEW(change)                                                                \
@@ -42,15 +42,15 @@ static bool is_shared(struct plans *plans, const struct plan_order *order)
 
 TEST(each_difference_makes_a_new_plan)
 {
-    struct plans *plans = plans_create();
-    struct plan_order order = {.planner = plan_after_asking, .params.lookup = look_up};
+    struct plan_cache *plans = plan_cache_create();
+    struct plan_request order = {.planner = plan_after_asking, .params.lookup = look_up};
     assert_false(is_shared(plans, &order));
     assert_false(is_shared(plans, &order));
 
     ASSERT_PLANNED_ANEW(order.program_id = 1);
     ASSERT_PLANNED_ANEW(order.program_id++);
     ASSERT_PLANNED_ANEW(order.tuning_edition++);
-    ASSERT_PLANNED_ANEW(order.params.frugal = true);
+    ASSERT_PLANNED_ANEW(order.params.low_memory = true);
     ASSERT_PLANNED_ANEW(order.params.explain = true);
     ASSERT_PLANNED_ANEW(order.params.max_returned_elements++);
     ASSERT_PLANNED_ANEW(text_append(&order.kernel_serials, "1"));
@@ -62,7 +62,7 @@ TEST(each_difference_makes_a_new_plan)
     ASSERT_PLANNED_ANEW(answer = STATUS_BUFFER_INVALID);
     ASSERT_PLANNED_ANEW(answer = STATUS_OK);
     text_free(&order.kernel_serials);
-    plans_destroy(plans);
+    plan_cache_destroy(plans);
 }
 
 int main(void)

@@ -12,7 +12,7 @@ static struct matmul_cases choose(struct bench_options options, uint64_t memory_
 {
     struct matmul_cases cases;
     struct error err;
-    const struct run run = {options, .caps = &caps, .memory_limit = memory_limit};
+    const struct suite_run run = {options, .caps = &caps, .memory_limit = memory_limit};
     assert_int_equal(matmul_cases_choose(&run, &cases, &err), STATUS_OK);
     return cases;
 }
@@ -70,7 +70,7 @@ TEST(refusals_name_the_option_and_the_way_out)
     for (size_t i = 0; i < COUNT_OF(refusals); i++) {
         struct matmul_cases cases;
         struct error err;
-        struct run run = {refusals[i].options, .caps = &caps, .memory_limit = 2 * GIB};
+        struct suite_run run = {refusals[i].options, .caps = &caps, .memory_limit = 2 * GIB};
         run.options.suite = "matmul";
         assert_int_equal(matmul_cases_choose(&run, &cases, &err), refusals[i].status);
         assert_string_equal(err.pointer, refusals[i].pointer);

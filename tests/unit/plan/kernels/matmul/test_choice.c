@@ -123,7 +123,7 @@ TEST(f32_is_split_only_where_that_is_known_to_pay_and_is_safe)
     assert_false(splits_f32(&setting, 30000, 30000, 30000, PRECISION_AUTO)); /* Over 4 GiB. */
     assert_false(splits_f32(&setting, 1, 8192, 8192, PRECISION_AUTO));
 
-    setting.frugal = true;
+    setting.low_memory = true;
     assert_false(splits_f32(&setting, 2048, 2048, 2048, PRECISION_AUTO));
 
     struct caps unknown = hopper;
