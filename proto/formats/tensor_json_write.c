@@ -1,6 +1,7 @@
 /* Writes tensors as JSON. */
 #include "proto/formats/tensor_json.h"
 
+#include "proto/json/writer.h"
 #include "proto/tensor/element_text.h"
 #include "proto/text/base64.h"
 
@@ -27,7 +28,7 @@ static void write_element(struct writer *writer)
     if (text.finite)
         text_append_bytes(writer->out, text.chars, text.length);
     else
-        json_append_string(writer->out, text.chars);
+        json_write_string(writer->out, NULL, text.chars);
 }
 
 static void write_axis(struct writer *writer, unsigned axis)
@@ -52,15 +53,17 @@ void tensor_json_write_data(struct text *out, const struct tensor *tensor)
 
 void tensor_json_write(struct text *out, const struct tensor *tensor, enum tensor_encoding encoding)
 {
-    text_printf(out, "{\"dtype\":\"%s\",\"shape\":%s,", dtype_name(tensor->type.dtype),
-                shape_text(&tensor->type.shape).chars);
+    json_write_object(out, NULL);
+    json_write_string(out, "dtype", dtype_name(tensor->type.dtype));
+    json_write_shape(out, "shape", &tensor->type.shape);
     if (encoding == TENSOR_ENCODING_BASE64) {
-        text_append(out, "\"base64\":\"");
+        json_write_key(out, "base64");
+        text_append(out, "\"");
         base64_encode(out, tensor->data, array_bytes(&tensor->type));
         text_append(out, "\"");
     } else {
-        text_append(out, "\"data\":");
+        json_write_key(out, "data");
         tensor_json_write_data(out, tensor);
     }
-    text_append(out, "}");
+    json_write_object_end(out);
 }

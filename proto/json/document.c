@@ -304,3 +304,10 @@ enum status json_document_visit_items(const struct json_document *document, cons
     }
     return STATUS_OK;
 }
+
+void json_document_write(struct text *out, const struct json_document *document,
+                         const json_t *value)
+{
+    struct json_span span = json_document_span(document, value);
+    text_append_bytes(out, span.start, json_span_size(&span));
+}

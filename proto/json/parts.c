@@ -1,9 +1,8 @@
-/* Helpers for the keys, types and strings of JSON. */
+/* Checks the keys of JSON objects, and describes values for error messages. */
 #include "proto/json/json.h"
 
 #include <string.h>
 
-#include "proto/base/utf8.h"
 #include "proto/text/name.h"
 
 static enum status refuse_key(const char *key, const char *const *known, size_t count,
@@ -71,42 +70,4 @@ const char *json_type_text(const json_t *value)
     if (json_is_non_finite(value))
         return json_string_value(value);
     return value ? texts[json_typeof(value)] : "nothing";
-}
-
-/* How many bytes at the start of the string can stand between quotes as they are. */
-static size_t plain_length(const char *string)
-{
-    const char *at = string;
-    for (size_t size = 1; size > 0; at += size) {
-        while (*at > '"' && *at != '\\' && (unsigned char)*at < 0x80) /* The usual case. */
-            at++;
-        bool special = (unsigned char)*at < ' ' || *at == '"' || *at == '\\';
-        size = special ? 0 : utf8_char_size(at);
-    }
-    return (size_t)(at - string);
-}
-
-static void append_escaped(struct text *out, unsigned char byte)
-{
-    if (byte == '"' || byte == '\\')
-        text_printf(out, "\\%c", byte);
-    else if (byte == '\n')
-        text_append(out, "\\n");
-    else if (byte < ' ')
-        text_printf(out, "\\u%04x", byte);
-    else
-        text_append(out, "?");
-}
-
-void json_append_string(struct text *out, const char *string)
-{
-    text_append(out, "\"");
-    while (*string) {
-        size_t length = plain_length(string);
-        text_append_bytes(out, string, length);
-        string += length;
-        if (*string)
-            append_escaped(out, (unsigned char)*string++);
-    }
-    text_append(out, "\"");
 }

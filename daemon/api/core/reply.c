@@ -35,15 +35,15 @@ void reply_problem(struct reply *reply, const struct error *err)
     reply->stream_length = 0;
     reply->problem = err;
 
-    write_object(out, NULL);
-    write_count(out, "status", status);
-    write_string(out, "code", status_code(err->status));
-    write_string(out, "detail", err->detail);
+    json_write_object(out, NULL);
+    json_write_count(out, "status", status);
+    json_write_string(out, "code", status_code(err->status));
+    json_write_string(out, "detail", err->detail);
     if (err->pointer[0])
-        write_string(out, "pointer", err->pointer);
+        json_write_string(out, "pointer", err->pointer);
     if (reply->faulty)
         kernel_print_diagnostics(out, reply->faulty);
-    write_object_end(out);
+    json_write_object_end(out);
 
     reply_json(reply, status);
     reply_header(reply, "Content-Type", "application/problem+json");

@@ -193,20 +193,20 @@ static enum status finish_csv(void *state, struct upload_stream *sink, struct er
 static void describe_csv(const void *state, struct text *out)
 {
     const struct csv_report *report = &((const struct csv_state *)state)->report;
-    write_string(out, "delimiter", csv_mark_name(report->delimiter));
-    write_string(out, "decimal", csv_mark_name(report->decimal));
+    json_write_string(out, "delimiter", csv_mark_name(report->delimiter));
+    json_write_string(out, "decimal", csv_mark_name(report->decimal));
     if (report->missing)
-        write_count(out, "missing", report->missing);
-    write_object(out, "skipped");
-    write_count(out, "header_lines", report->header_lines);
-    write_count(out, "comment_lines", report->comment_lines);
-    write_count(out, "empty_lines", report->empty_lines);
+        json_write_count(out, "missing", report->missing);
+    json_write_object(out, "skipped");
+    json_write_count(out, "header_lines", report->header_lines);
+    json_write_count(out, "comment_lines", report->comment_lines);
+    json_write_count(out, "empty_lines", report->empty_lines);
     if (report->empty_rows)
-        write_count(out, "empty_rows", report->empty_rows);
+        json_write_count(out, "empty_rows", report->empty_rows);
     if (report->index_columns)
-        write_count(out, "index_columns", report->index_columns);
-    write_string(out, "header", report->header_lines ? report->header : NULL);
-    write_object_end(out);
+        json_write_count(out, "index_columns", report->index_columns);
+    json_write_string(out, "header", report->header_lines ? report->header : NULL);
+    json_write_object_end(out);
 }
 
 static void close_csv(void *state)

@@ -137,7 +137,7 @@ static void describe_json(const void *state, struct text *out)
 {
     const struct json_state *json = state;
     if (json->null_count > 0)
-        write_count(out, "missing", json->null_count);
+        json_write_count(out, "missing", json->null_count);
 }
 
 static void close_json(void *state)

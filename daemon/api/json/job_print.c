@@ -39,57 +39,57 @@ uint64_t job_print_elements(const struct job_view *view)
 static void write_outputs(struct text *out, const struct job_view *view)
 {
     const struct job_status *status = view->status;
-    write_object(out, "outputs");
+    json_write_object(out, "outputs");
     for (size_t i = 0; shows_results(view) && i < status->output_count; i++) {
-        write_key(out, status->outputs[i].name);
+        json_write_key(out, status->outputs[i].name);
         tensor_json_write(out, &status->outputs[i].tensor, encoding(status));
     }
-    write_object_end(out);
+    json_write_object_end(out);
 }
 
 static void write_error(struct text *out, const struct job_status *status)
 {
     const struct error *error = status->error;
     const char *pointer = job_pointer_as_written(error->pointer, status->single_op);
-    write_object(out, "error");
-    write_string(out, "code", status_code(error->status));
-    write_string(out, "detail", error->detail);
+    json_write_object(out, "error");
+    json_write_string(out, "code", status_code(error->status));
+    json_write_string(out, "detail", error->detail);
     if (pointer[0])
-        write_string(out, "pointer", pointer);
-    write_object_end(out);
+        json_write_string(out, "pointer", pointer);
+    json_write_object_end(out);
 }
 
 static void write_timing(struct text *out, const struct job_tally *tally)
 {
-    write_object(out, "timing");
-    write_millionths(out, "queue_ms", tally->queue_ns);
-    write_millionths(out, "compile_ms", tally->compile_ns);
-    write_millionths(out, "gpu_ms", tally->gpu_ns);
-    write_millionths(out, "total_ms", tally->total_ns);
-    write_object_end(out);
+    json_write_object(out, "timing");
+    json_write_millionths(out, "queue_ms", tally->queue_ns);
+    json_write_millionths(out, "compile_ms", tally->compile_ns);
+    json_write_millionths(out, "gpu_ms", tally->gpu_ns);
+    json_write_millionths(out, "total_ms", tally->total_ns);
+    json_write_object_end(out);
 }
 
 void job_print(struct text *out, const struct job_view *view)
 {
     const struct job_status *status = view->status;
-    write_object(out, NULL);
-    write_string(out, "id", status->id);
-    write_string(out, "state", job_state_names[view->state]);
+    json_write_object(out, NULL);
+    json_write_string(out, "id", status->id);
+    json_write_string(out, "state", job_state_names[view->state]);
     if (status->label)
-        write_string(out, "label", status->label);
+        json_write_string(out, "label", status->label);
     if (status->priority)
-        write_integer(out, "priority", status->priority);
+        json_write_integer(out, "priority", status->priority);
     if (!view->brief)
         write_outputs(out, view);
     if (view->state == JOB_FAILED || view->state == JOB_CANCELLED)
         write_error(out, status);
-    write_millionths(out, "progress", (uint64_t)(view->progress * 1e6));
-    write_count(out, "dispatches", view->tally.dispatches);
+    json_write_millionths(out, "progress", (uint64_t)(view->progress * 1e6));
+    json_write_count(out, "dispatches", view->tally.dispatches);
     if (view->state == JOB_DONE && status->repeats)
-        write_count(out, "iterations", status->iterations);
-    write_strings(out, "kernels", status->kernels, status->kernel_count);
+        json_write_count(out, "iterations", status->iterations);
+    json_write_strings(out, "kernels", status->kernels, status->kernel_count);
     write_timing(out, &view->tally);
     if (shows_results(view) && status->host_job)
         bench_print_report(out, bench_report(status->host_job), view->caps);
-    write_object_end(out);
+    json_write_object_end(out);
 }

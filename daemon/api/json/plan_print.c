@@ -5,33 +5,33 @@
 
 static void write_step(struct text *out, const struct plan *plan, const struct plan_step *step)
 {
-    write_object(out, NULL);
-    write_string(out, "kernel", plan->kernels.items[step->kernel].name);
-    write_array(out, "ops");
+    json_write_object(out, NULL);
+    json_write_string(out, "kernel", plan->kernels.items[step->kernel].name);
+    json_write_array(out, "ops");
     for (size_t i = 0; i < step->ops.count; i++)
-        write_count(out, NULL, step->ops.items[i]);
-    write_array_end(out);
-    write_count(out, "dispatches", plan_step_dispatches(step));
+        json_write_count(out, NULL, step->ops.items[i]);
+    json_write_array_end(out);
+    json_write_count(out, "dispatches", plan_step_dispatches(step));
     if (step->loop)
-        write_count(out, "repeats_from_step", step->loop->first_step);
-    write_object_end(out);
+        json_write_count(out, "repeats_from_step", step->loop->first_step);
+    json_write_object_end(out);
 }
 
 void plan_print(struct text *out, const struct plan *plan)
 {
     uint64_t dispatches = 0;
-    write_object(out, NULL);
-    write_array(out, "steps");
+    json_write_object(out, NULL);
+    json_write_array(out, "steps");
     for (size_t i = 0; i < plan->steps.count; i++) {
         write_step(out, plan, &plan->steps.items[i]);
         dispatches += plan_step_dispatches(&plan->steps.items[i]);
     }
-    write_array_end(out);
-    write_count(out, "dispatches", dispatches);
+    json_write_array_end(out);
+    json_write_count(out, "dispatches", dispatches);
 
-    write_object(out, "memory");
-    write_count(out, "outputs_bytes", plan_output_bytes(plan));
-    write_count(out, "temporaries_bytes", plan->scratch_bytes);
-    write_object_end(out);
-    write_object_end(out);
+    json_write_object(out, "memory");
+    json_write_count(out, "outputs_bytes", plan_output_bytes(plan));
+    json_write_count(out, "temporaries_bytes", plan->scratch_bytes);
+    json_write_object_end(out);
+    json_write_object_end(out);
 }

@@ -136,23 +136,23 @@ enum status tuning_read(const struct caps *caps, const json_t *object, tuning_dr
 
 static void write_winner(struct text *out, const char *key, const struct matmul_winner *winner)
 {
-    write_object(out, key);
-    write_string(out, "dtype", dtype_name(winner->dtype));
-    write_string(out, "precision", matmul_precision_names[winner->precision]);
-    write_count(out, "batch", winner->batch);
-    write_count(out, "m", winner->m);
-    write_count(out, "k", winner->k);
-    write_count(out, "n", winner->n);
-    write_string(out, "kernel", matmul_kernel_name(winner->kernel).chars);
-    write_object_end(out);
+    json_write_object(out, key);
+    json_write_string(out, "dtype", dtype_name(winner->dtype));
+    json_write_string(out, "precision", matmul_precision_names[winner->precision]);
+    json_write_count(out, "batch", winner->batch);
+    json_write_count(out, "m", winner->m);
+    json_write_count(out, "k", winner->k);
+    json_write_count(out, "n", winner->n);
+    json_write_string(out, "kernel", matmul_kernel_name(winner->kernel).chars);
+    json_write_object_end(out);
 }
 
 void tuning_write(struct text *out, const struct tuning *tuning)
 {
-    write_array(out, "winners");
+    json_write_array(out, "winners");
     for (size_t i = 0; i < tuning->count; i++)
         write_winner(out, NULL, &tuning->winners[i]);
-    write_array_end(out);
+    json_write_array_end(out);
 }
 
 void tuning_write_selection(struct text *out, const struct bench_tuning *tuning)
@@ -160,18 +160,18 @@ void tuning_write_selection(struct text *out, const struct bench_tuning *tuning)
     const struct tune_selection *selection = &tuning->selection;
     const struct tune_candidate *present = &selection->entries[0];
     write_winner(out, "winner", &tuning->winner);
-    write_string(out, "present", matmul_kernel_name(present->kernel).chars);
+    json_write_string(out, "present", matmul_kernel_name(present->kernel).chars);
     if (present->result == CANDIDATE_VERIFIED && selection->winner->timing.p50_ms > 0)
-        write_real(out, "gain", present->timing.p50_ms / selection->winner->timing.p50_ms);
+        json_write_real(out, "gain", present->timing.p50_ms / selection->winner->timing.p50_ms);
 
-    write_array(out, "candidates");
+    json_write_array(out, "candidates");
     for (size_t i = 0; i < selection->count; i++) {
         const struct tune_candidate *entry = &selection->entries[i];
-        write_object(out, NULL);
-        write_string(out, "kernel", matmul_kernel_name(entry->kernel).chars);
-        write_string(out, "standing", candidate_result_name(entry->result));
-        write_real(out, "p50_ms", entry->timing.p50_ms);
-        write_object_end(out);
+        json_write_object(out, NULL);
+        json_write_string(out, "kernel", matmul_kernel_name(entry->kernel).chars);
+        json_write_string(out, "standing", candidate_result_name(entry->result));
+        json_write_real(out, "p50_ms", entry->timing.p50_ms);
+        json_write_object_end(out);
     }
-    write_array_end(out);
+    json_write_array_end(out);
 }

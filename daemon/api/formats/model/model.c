@@ -70,26 +70,26 @@ enum status model_add(struct model *model, const char *tensor, const struct elem
 
 static void write_reply(struct text *out, const struct model *model)
 {
-    write_object(out, NULL);
-    write_array(out, "buffers");
+    json_write_object(out, NULL);
+    json_write_array(out, "buffers");
     for (size_t i = 0; i < model->parts.count; i++)
         buffers_write_info(out, &model->parts.items[i].info);
-    write_array_end(out);
+    json_write_array_end(out);
 
-    write_key(out, "metadata");
+    json_write_key(out, "metadata");
     text_append_bytes(out, model->metadata.chars, model->metadata.length);
-    write_object_end(out);
+    json_write_object_end(out);
 }
 
 enum status model_end_list(struct model *model, json_t *metadata, struct error *err)
 {
     struct request *request = model->request;
     model->uploads = ARENA_NEW(&request->arena, struct upload *, model->parts.count + 1);
-    write_object(&model->metadata, NULL);
+    json_write_object(&model->metadata, NULL);
     for (void *at = json_object_iter(metadata); at; at = json_object_iter_next(metadata, at))
-        write_string(&model->metadata, json_object_iter_key(at),
-                     json_string_value(json_object_iter_value(at)));
-    write_object_end(&model->metadata);
+        json_write_string(&model->metadata, json_object_iter_key(at),
+                          json_string_value(json_object_iter_value(at)));
+    json_write_object_end(&model->metadata);
     write_reply(&request->reply.body, model);
     if (model->metadata.failed || request->reply.body.failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reply");

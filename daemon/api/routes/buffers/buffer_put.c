@@ -280,14 +280,14 @@ static enum status finish_put(struct request *request, struct error *err)
     bool replaced = false;
     TRY(upload_commit(put->sink.upload, &replaced, err));
     struct text *out = &request->reply.body;
-    write_object(out, NULL);
+    json_write_object(out, NULL);
     buffers_write_fields(out,
                          &(struct buffer_info){request->subject, put->sink.stored, BUFFER_READY,
                                                upload_is_durable(put->sink.upload),
                                                upload_ttl_ns(put->sink.upload)});
     if (put->decoder->describe)
         put->decoder->describe(put->decoder_state, out);
-    write_object_end(out);
+    json_write_object_end(out);
     reply_header(&request->reply, "ETag",
                  conditions_etag(request, upload_tag(put->sink.upload), NULL));
     reply_json(&request->reply, replaced ? HTTP_OK : HTTP_CREATED);

@@ -32,21 +32,21 @@ void buffers_write_fields(struct text *out, const struct buffer_info *info)
 {
     static const char *const states[] = {
         [BUFFER_READY] = "ready", [BUFFER_PENDING] = "pending", [BUFFER_INVALID] = "invalid"};
-    write_string(out, "name", info->name);
-    write_string(out, "dtype", dtype_name(info->type.dtype));
-    write_shape(out, "shape", &info->type.shape);
-    write_count(out, "bytes", array_bytes(&info->type));
-    write_string(out, "state", states[info->state]);
-    write_bool(out, "durable", info->durable);
+    json_write_string(out, "name", info->name);
+    json_write_string(out, "dtype", dtype_name(info->type.dtype));
+    json_write_shape(out, "shape", &info->type.shape);
+    json_write_count(out, "bytes", array_bytes(&info->type));
+    json_write_string(out, "state", states[info->state]);
+    json_write_bool(out, "durable", info->durable);
     if (info->ttl_ns)
-        write_millionths(out, "ttl", (info->ttl_ns + 999) / 1000);
+        json_write_millionths(out, "ttl", (info->ttl_ns + 999) / 1000);
 }
 
 void buffers_write_info(struct text *out, const struct buffer_info *info)
 {
-    write_object(out, NULL);
+    json_write_object(out, NULL);
     buffers_write_fields(out, info);
-    write_object_end(out);
+    json_write_object_end(out);
 }
 
 static enum status answer_info(struct request *request, struct error *err)
@@ -72,13 +72,13 @@ static enum status answer_list(struct request *request, struct error *err)
         buffer_list(request->engine, request->namespace, after ? after : "", page, limit + 1);
 
     struct text *out = &request->reply.body;
-    write_object(out, NULL);
-    write_array(out, "buffers");
+    json_write_object(out, NULL);
+    json_write_array(out, "buffers");
     for (size_t i = 0; i < count && i < limit; i++)
         buffers_write_info(out, &page[i]);
-    write_array_end(out);
-    write_string(out, "next", count > limit ? page[limit - 1].name : NULL);
-    write_object_end(out);
+    json_write_array_end(out);
+    json_write_string(out, "next", count > limit ? page[limit - 1].name : NULL);
+    json_write_object_end(out);
     reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }

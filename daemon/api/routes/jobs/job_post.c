@@ -251,11 +251,11 @@ static enum status explain(struct request *request, struct error *err)
     TRY(check(request, err));
     struct text *out = &request->reply.body;
     if (post->requests.is_batch)
-        write_array(out, NULL);
+        json_write_array(out, NULL);
     for (size_t i = 0; i < post->requests.count; i++)
         plan_print(out, batch_job_plan(post->batch, i));
     if (post->requests.is_batch)
-        write_array_end(out);
+        json_write_array_end(out);
     reply_json(&request->reply, HTTP_OK);
     post->explained = true;
     drop_request(post); /* The client may be slow to read. */

@@ -114,16 +114,16 @@ static enum status print(void *context, struct error *err)
     struct text *out = &reply->request->reply.body;
     bool page = reply->form == JOBS_AS_PAGE;
     if (page)
-        write_object(out, NULL);
+        json_write_object(out, NULL);
     if (reply->form != JOBS_AS_DOCUMENT)
-        write_array(out, page ? "jobs" : NULL);
+        json_write_array(out, page ? "jobs" : NULL);
     for (size_t i = 0; i < reply->count; i++)
         job_print(out, &reply->views[i]);
     if (reply->form != JOBS_AS_DOCUMENT)
-        write_array_end(out);
+        json_write_array_end(out);
     if (page) {
-        write_string(out, "next", reply->next);
-        write_object_end(out);
+        json_write_string(out, "next", reply->next);
+        json_write_object_end(out);
     }
     return STATUS_OK;
 }

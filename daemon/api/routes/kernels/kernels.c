@@ -116,13 +116,13 @@ static void describe(struct request *request, unsigned status)
     const struct kernel_request *state = request->state;
     const struct module *module = kernel_module(state->kernel);
     struct text *out = &request->reply.body;
-    write_object(out, NULL);
+    json_write_object(out, NULL);
     kernel_print_summary(out, &state->named);
     const struct interface interface = module_user_interface(module);
     kernel_print_interface(out, &interface);
-    write_millionths(out, "compile_ms", state->compile_ns);
-    write_bool(out, "cached", state->known || module->from_disk);
-    write_object_end(out);
+    json_write_millionths(out, "compile_ms", state->compile_ns);
+    json_write_bool(out, "cached", state->known || module->from_disk);
+    json_write_object_end(out);
     reply_json(&request->reply, status);
 }
 
@@ -285,16 +285,16 @@ static enum status answer_list(struct request *request, struct error *err)
                                  after ? after : "", page, limit + 1);
 
     struct text *out = &request->reply.body;
-    write_object(out, NULL);
-    write_array(out, "kernels");
+    json_write_object(out, NULL);
+    json_write_array(out, "kernels");
     for (size_t i = 0; i < count && i < limit; i++) {
-        write_object(out, NULL);
+        json_write_object(out, NULL);
         kernel_print_summary(out, page[i]);
-        write_object_end(out);
+        json_write_object_end(out);
     }
-    write_array_end(out);
-    write_string(out, "next", count > limit ? page[limit - 1]->name : NULL);
-    write_object_end(out);
+    json_write_array_end(out);
+    json_write_string(out, "next", count > limit ? page[limit - 1]->name : NULL);
+    json_write_object_end(out);
     reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }

@@ -21,10 +21,10 @@ static enum status answer_get(struct request *request, struct error *err)
     struct tuning tuning;
     tuning_holder_read(request->engine, &tuning);
     struct text *out = &request->reply.body;
-    write_object(out, NULL);
-    write_bool(out, "stored", tuning_file_is_in_force(request->api->tuning_file));
+    json_write_object(out, NULL);
+    json_write_bool(out, "stored", tuning_file_is_in_force(request->api->tuning_file));
     tuning_write(out, &tuning);
-    write_object_end(out);
+    json_write_object_end(out);
     reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }

@@ -131,12 +131,12 @@ static int save(const struct tuning_file *file, int folder, const struct tuning 
         return cause;
     const struct caps *caps = engine_caps(file->engine);
     struct text out = {0};
-    write_object(&out, NULL);
-    write_count(&out, "format", FORMAT);
-    write_string(&out, "device", caps->name);
-    write_string(&out, "driver", caps->driver);
+    json_write_object(&out, NULL);
+    json_write_count(&out, "format", FORMAT);
+    json_write_string(&out, "device", caps->name);
+    json_write_string(&out, "driver", caps->driver);
     tuning_write(&out, tuning);
-    write_object_end(&out);
+    json_write_object_end(&out);
     text_append(&out, "\n");
     cause = files_replace(folder, NAME, alloc_checked_text(&out), out.length);
     text_free(&out);

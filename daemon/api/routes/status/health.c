@@ -26,58 +26,58 @@ static enum status answer_stats(struct request *request, struct error *err)
     (void)err;
     struct engine_stats stats = engine_stats(request->engine);
     struct text *out = &request->reply.body;
-    write_object(out, NULL);
+    json_write_object(out, NULL);
 
-    write_object(out, "jobs");
-    write_count(out, "submitted", stats.jobs.submitted);
-    write_count(out, "done", stats.jobs.done);
-    write_count(out, "failed", stats.jobs.failed);
-    write_count(out, "cancelled", stats.jobs.cancelled);
-    write_count(out, "queued", stats.jobs.queued);
-    write_count(out, "running", stats.jobs.running);
-    write_count(out, "host_bytes", stats.jobs.host_bytes);
-    write_object_end(out);
+    json_write_object(out, "jobs");
+    json_write_count(out, "submitted", stats.jobs.submitted);
+    json_write_count(out, "done", stats.jobs.done);
+    json_write_count(out, "failed", stats.jobs.failed);
+    json_write_count(out, "cancelled", stats.jobs.cancelled);
+    json_write_count(out, "queued", stats.jobs.queued);
+    json_write_count(out, "running", stats.jobs.running);
+    json_write_count(out, "host_bytes", stats.jobs.host_bytes);
+    json_write_object_end(out);
 
-    write_object(out, "gpu");
-    write_millionths(out, "busy_ms", engine_timings(request->engine)->gpu_ns);
-    write_object_end(out);
+    json_write_object(out, "gpu");
+    json_write_millionths(out, "busy_ms", engine_timings(request->engine)->gpu_ns);
+    json_write_object_end(out);
 
-    write_object(out, "memory");
-    write_count(out, "used_bytes", stats.memory.used_bytes);
-    write_count(out, "cached_bytes", stats.memory.cached_bytes);
-    write_count(out, "reserved_bytes", stats.memory.reserved_bytes);
-    write_count(out, "limit_bytes", stats.memory.limit_bytes);
-    write_count(out, "buffers", stats.memory.buffers);
-    write_object_end(out);
+    json_write_object(out, "memory");
+    json_write_count(out, "used_bytes", stats.memory.used_bytes);
+    json_write_count(out, "cached_bytes", stats.memory.cached_bytes);
+    json_write_count(out, "reserved_bytes", stats.memory.reserved_bytes);
+    json_write_count(out, "limit_bytes", stats.memory.limit_bytes);
+    json_write_count(out, "buffers", stats.memory.buffers);
+    json_write_object_end(out);
 
-    write_object(out, "cache");
-    write_count(out, "hits", stats.cache.hits);
-    write_count(out, "misses", stats.cache.misses);
-    write_count(out, "disk_hits", stats.cache.disk_hits);
-    write_object_end(out);
+    json_write_object(out, "cache");
+    json_write_count(out, "hits", stats.cache.hits);
+    json_write_count(out, "misses", stats.cache.misses);
+    json_write_count(out, "disk_hits", stats.cache.disk_hits);
+    json_write_object_end(out);
 
-    write_object(out, "plans");
-    write_count(out, "hits", stats.plans.hits);
-    write_count(out, "misses", stats.plans.misses);
-    write_object_end(out);
+    json_write_object(out, "plans");
+    json_write_count(out, "hits", stats.plans.hits);
+    json_write_count(out, "misses", stats.plans.misses);
+    json_write_object_end(out);
 
     const struct account *account = request->grant.account;
-    write_object(out, "namespace");
-    write_string(out, "name", request->namespace);
+    json_write_object(out, "namespace");
+    json_write_string(out, "name", request->namespace);
     if (account->quota) {
-        write_count(out, "used_bytes", account->memory);
-        write_count(out, "quota_bytes", account->quota);
+        json_write_count(out, "used_bytes", account->memory);
+        json_write_count(out, "quota_bytes", account->quota);
     }
-    write_object_end(out);
+    json_write_object_end(out);
 
-    write_count(out, "restarts", request->api->restarts);
-    write_count(out, "damaged_files", stats.damaged_files);
+    json_write_count(out, "restarts", request->api->restarts);
+    json_write_count(out, "damaged_files", stats.damaged_files);
 
-    write_object(out, "requests");
-    write_count(out, "open", request->api->open_requests);
-    write_object_end(out);
+    json_write_object(out, "requests");
+    json_write_count(out, "open", request->api->open_requests);
+    json_write_object_end(out);
 
-    write_object_end(out);
+    json_write_object_end(out);
     reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }

@@ -206,7 +206,7 @@ TEST(writes_objects)
     tensor_json_write(&text, &tensor, TENSOR_ENCODING_JSON);
     tensor_json_write(&text, &tensor, TENSOR_ENCODING_BASE64);
     assert_string_equal(text.chars,
-                        "{\"dtype\":\"f32\",\"shape\":[2,1],\"data\":[[19],[0.1]]}"
+                        "{\"dtype\":\"f32\",\"shape\":[2,1],\"data\":[[19],[0.1]]},"
                         "{\"dtype\":\"f32\",\"shape\":[2,1],\"base64\":\"AACYQc3MzD0=\"}");
     text_free(&text);
 }
