@@ -17,7 +17,9 @@ DIRECTLY_BELOW: dict[str, tuple[str, ...]] = {
     "daemon/http": ("daemon/api",),
     "daemon/api": ("daemon/bench",),
     "daemon/bench": ("daemon/engine",),
-    "daemon/engine": ("daemon/plan", "daemon/shader", "daemon/gpu", "daemon/state"),
+    "daemon/engine": """
+        requests submission scheduling execution jobs
+        durable buffers kernels namespace memory device types""",
     "daemon/state": ("daemon/base",),
     "daemon/plan": ("daemon/base", "kernels"),
     "daemon/shader": ("daemon/base", "kernels"),
@@ -38,7 +40,9 @@ FOLDERS: dict[str, str] = {
         json""",
     "daemon/base": "config device async containers system",
     "daemon/bench": "tune suites suites/matmul harness",
-    "daemon/engine": "requests submission jobs durable buffers kernels memory device",
+    "daemon/engine": """
+        requests submission scheduling execution jobs
+        durable buffers kernels namespace memory device types""",
     "daemon/plan": """
         ops
         passes

@@ -4,13 +4,13 @@
 #include "engine/buffers/store.h"
 #include "engine/device/executor.h"
 #include "engine/durable/commit_queue.h"
-#include "engine/jobs/host_jobs.h"
+#include "engine/scheduling/host_jobs.h"
 #include "engine/jobs/job_table.h"
-#include "engine/jobs/scheduler.h"
+#include "engine/scheduling/scheduler.h"
 #include "engine/kernels/pipeline_cache.h"
 #include "engine/kernels/registry.h"
 #include "engine/submission/idempotency.h"
-#include "engine/submission/plan_cache.h"
+#include "engine/execution/plan_cache.h"
 #include "engine/submission/tuning_holder.h"
 
 struct engine {

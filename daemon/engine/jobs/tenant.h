@@ -3,7 +3,7 @@
 
 #include "base/containers/table.h"
 #include "engine/jobs/job.h"
-#include "engine/jobs/memory_admission.h"
+#include "engine/memory/memory_admission.h"
 
 TAILQ_HEAD(job_list, job);
 

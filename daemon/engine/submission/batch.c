@@ -8,7 +8,7 @@
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
 #include "engine/internal.h"
-#include "engine/jobs/execution.h"
+#include "engine/execution/execution.h"
 #include "engine/submission/store_overlay.h"
 #include "engine/submission/user_kernel_set.h"
 #include "proto/formats/tensor_json.h"

@@ -1,5 +1,5 @@
 /* Starts each routine's thread, and ends its job when the thread returns. */
-#include "engine/jobs/host_jobs.h"
+#include "engine/scheduling/host_jobs.h"
 
 #include "base/async/thread.h"
 #include "base/system/alloc.h"

@@ -1,5 +1,5 @@
 /* What a run holds: takes it, and gives it back. */
-#include "engine/jobs/execution.h"
+#include "engine/execution/execution.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Who may take memory out of order, who waits for it, and when waiting is hopeless. */
 #include "base/system/numeric.h"
-#include "engine/jobs/memory_admission.h"
+#include "engine/memory/memory_admission.h"
 #include "proto/base/attributes.h"
 #include "unit.h"
 

@@ -4,9 +4,9 @@
 
 #include "engine/buffers/version.h"
 #include "engine/device/executor.h"
-#include "engine/jobs/memory_admission.h"
+#include "engine/memory/memory_admission.h"
 #include "engine/kernels/pipeline_cache.h"
-#include "engine/submission/plan_cache.h"
+#include "engine/execution/plan_cache.h"
 
 /* A stored buffer that the plan reads. */
 struct execution_input {

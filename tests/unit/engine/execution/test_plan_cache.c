@@ -1,5 +1,5 @@
 /* A plan is shared only between orders that are the same in every way. */
-#include "engine/submission/plan_cache.h"
+#include "engine/execution/plan_cache.h"
 #include "unit.h"
 
 static enum status answer;

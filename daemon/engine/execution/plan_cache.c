@@ -1,6 +1,6 @@
 /* What is known beforehand makes a plan's key. The names that it depends on are known only once it
  * is made, so those are noted, and asked about again each time. */
-#include "engine/submission/plan_cache.h"
+#include "engine/execution/plan_cache.h"
 
 #include <stdlib.h>
 

@@ -8,7 +8,7 @@
 #include "base/system/log.h"
 #include "base/system/numeric.h"
 #include "engine/internal.h"
-#include "engine/jobs/execution.h"
+#include "engine/execution/execution.h"
 #include "engine/memory/guard.h"
 
 /* What even an empty dispatch is taken to cost, which bounds how many are in flight. */

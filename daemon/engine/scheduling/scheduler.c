@@ -1,5 +1,5 @@
 /* Moves jobs from queued to ready, to the device, to their end. */
-#include "engine/jobs/scheduler.h"
+#include "engine/scheduling/scheduler.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include "base/system/clock.h"
 #include "base/system/numeric.h"
 #include "engine/internal.h"
-#include "engine/jobs/execution.h"
+#include "engine/execution/execution.h"
 
 /* However long they are, two slices: one for the device to run, and one for it to find waiting. */
 enum { MIN_SLICES_IN_FLIGHT = 2 };

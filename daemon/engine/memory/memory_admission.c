@@ -1,5 +1,5 @@
 /* Nothing here waits in a circle: a job waits only for earlier jobs and for running ones. */
-#include "engine/jobs/memory_admission.h"
+#include "engine/memory/memory_admission.h"
 
 #include <assert.h>
 #include <stdlib.h>
