@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "plan/loop_probe.h"
-#include "plan/variants.h"
+#include "plan/planner.h"
 
 static const struct operand *operand_of(struct arena *arena, const double *values,
                                         struct array_type type)

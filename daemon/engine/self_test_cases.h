@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "plan/ir/plan.h"
+#include "plan/planner.h"
 
 struct self_test_case {
     struct op op;

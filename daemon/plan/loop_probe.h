@@ -2,7 +2,7 @@
  * built-in kernel takes care to loop less than that. */
 #pragma once
 
-#include "plan/ir/plan.h"
+#include "plan/planner.h"
 
 /* Ignores the program. Returns one u32, which should equal loop_probe_answer(). */
 plan_function loop_probe_plan;

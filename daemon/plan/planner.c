@@ -1,8 +1,11 @@
 /* The planner's passes, in order: ops to a graph, what the job leaves behind, fusion, steps. */
-#include "plan/ir/plan.h"
+#include "plan/planner.h"
 
 #include <inttypes.h>
 
+#include "plan/kernels/matmul/kernel_name.h"
+#include "plan/kernels/reduce/reduce.h"
+#include "plan/kernels/rowwise/choice.h"
 #include "plan/ops/checker.h"
 #include "plan/passes/emit.h"
 #include "plan/passes/fusion.h"
@@ -114,10 +117,11 @@ enum status plan_build(const struct plan_params *params, struct arena *arena, st
     return status;
 }
 
-uint64_t plan_output_bytes(const struct plan *plan)
+struct plan_variants plan_variants_of(const struct caps *caps)
 {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < plan->outputs.count; i++)
-        bytes += plan->outputs.items[i].has_base ? 0 : array_bytes(&plan->outputs.items[i].type);
-    return bytes;
+    struct plan_variants list = {0};
+    matmul_list_variants(caps, &list);
+    reduce_list_variants(&list);
+    rowwise_list_variants(caps, &list);
+    return list;
 }

@@ -31,7 +31,7 @@ static void check_region(const struct plan *plan, const struct plan_region *regi
         return;
     uint64_t size = memory_size(plan, region);
     assert(region->offset <= size && region->size <= size - region->offset);
-    assert(region->form <= plan->prepacked_list.count);
+    assert(region->prepacked <= plan->prepacked_list.count);
 }
 
 static void check_step(const struct plan *plan, const struct plan_step *step,
@@ -42,10 +42,13 @@ static void check_step(const struct plan *plan, const struct plan_step *step,
     assert(*kernel->name && kernel->threads <= caps->max_workgroup_size);
     assert(step->groups > 0 && step->groups_per_dispatch > 0);
     assert(min_u64(step->groups, step->groups_per_dispatch) <= caps->max_workgroups[0]);
-    assert(step->param_bytes % 8 == 0);
-    for (size_t axis = 0; step->grid && axis < 3; axis++)
-        assert(step->grid->groups[axis] <= caps->max_workgroups[axis]);
-    if (step->loop)
+    bool users = step->kind == STEP_USER_KERNEL;
+    assert(step->params.size % (users ? 4 : 8) == 0);
+    for (size_t axis = 0; users && axis < 3; axis++)
+        assert(step->grid.groups[axis] <= caps->max_workgroups[axis]);
+    if (step->kind == STEP_PREPACK)
+        assert(step->prepacked < plan->prepacked_list.count);
+    if (step->kind == STEP_LOOP_END)
         assert(step->loop->first_step <= (size_t)(step - plan->steps.items) &&
                step->loop->status < plan->status_count);
 
@@ -53,7 +56,12 @@ static void check_step(const struct plan *plan, const struct plan_step *step,
         const struct plan_access *access = &step->accesses[i];
         check_region(plan, &access->region);
         assert(!access->writes || access->region.space != SPACE_INPUT || !access->region.size);
-        assert(step->grid || access->param_offset + sizeof(uint64_t) <= step->param_bytes);
+    }
+    for (size_t i = 0; i < step->params.slots.count; i++) {
+        const struct plan_slot *slot = &step->params.slots.items[i];
+        assert(slot->offset + slot->size <= step->params.size);
+        assert(slot->index <
+               (slot->kind == SLOT_SCALAR ? plan->scalars.count : step->access_count));
     }
 }
 

@@ -1,7 +1,7 @@
 /* Stands in for the engine around the planner. */
 #pragma once
 
-#include "plan/ir/plan.h"
+#include "plan/planner.h"
 
 enum { JOB_WORLD_DEVICES = 3 };
 

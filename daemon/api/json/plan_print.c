@@ -12,7 +12,7 @@ static void write_step(struct text *out, const struct plan *plan, const struct p
         json_write_count(out, NULL, step->ops.items[i]);
     json_write_array_end(out);
     json_write_count(out, "dispatches", plan_step_dispatches(step));
-    if (step->loop)
+    if (step->kind == STEP_LOOP_END)
         json_write_count(out, "repeats_from_step", step->loop->first_step);
     json_write_object_end(out);
 }

@@ -37,31 +37,12 @@ struct version *execution_memory_base(const struct execution *execution, size_t 
     return has_base ? execution->inputs[plan->outputs.items[index].base].version : NULL;
 }
 
-static double count_dispatches(const struct plan *plan)
-{
-    double *before = alloc_zeroed(plan->steps.count, sizeof *before);
-    double count = 0;
-    for (size_t i = 0; i < plan->steps.count; i++) {
-        const struct plan_step *step = &plan->steps.items[i];
-        before[i] = count;
-        count += (double)plan_step_dispatches(step);
-        if (step->loop)
-            count += (count - before[step->loop->first_step]) * (step->loop->max_turns - 1);
-    }
-    free(before);
-    return count;
-}
-
 static void measure(struct execution *execution)
 {
     const struct plan *plan = execution->plan;
     uint64_t offset = plan->constant_bytes;
     execution->host_offsets.params = offset;
-    for (size_t i = 0; i < plan->steps.count; i++) {
-        const struct plan_step *step = &plan->steps.items[i];
-        if (!plan_params_fit_push(engine_caps(execution->engine), step->param_bytes))
-            offset += step->param_bytes;
-    }
+    offset += plan->spilled_param_bytes;
     execution->host_offsets.statuses = offset;
     offset += plan->status_count * sizeof(struct plan_status);
     execution->host_offsets.returns = offset;
@@ -71,7 +52,6 @@ static void measure(struct execution *execution)
     if (execution->engine->guard_memory)
         offset += execution_memory_count(execution) * 2 * GUARD_BYTES;
     execution->host_offsets.end = offset;
-    execution->dispatch_count = count_dispatches(plan);
 }
 
 uint64_t execution_least_bytes(const struct execution *execution)

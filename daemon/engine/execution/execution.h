@@ -48,13 +48,12 @@ struct execution {
     struct extent scratch; /* The plan's, and then the params that do not fit push constants. */
 
     struct command *dispatches; /* Each step's, whole. */
-    double dispatch_count;      /* After cutting, with every loop run to its limit. */
     uint64_t dispatches_cut;
     bool opened;          /* Its first commands are cut. */
     size_t steps_reached; /* No later step has been cut, in any turn of a loop. */
     size_t next_step;
     uint32_t next_group;
-    uint32_t *turns;                /* Of each loop that is under way, by its status. */
+    uint32_t *iterations;           /* Of each loop that is under way, by its status. */
     const struct plan_step *paused; /* The end of a loop that may be over. */
     bool started, sent;
 };

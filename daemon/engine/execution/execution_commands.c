@@ -1,4 +1,5 @@
-/* Turns a run that has its memory into commands for the device, and reads back what they left. */
+/* Turns an execution that has its memory into commands for the device, one slice at a time, and
+ * reads back the statuses and values that those commands leave. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 #include "engine/execution/execution.h"
 #include "engine/memory/guard.h"
 
-/* What even an empty dispatch is taken to cost, which bounds how many are in flight. */
+/* The least that any dispatch is assumed to cost, which bounds how many are in flight. */
 #define DISPATCH_OVERHEAD_NS (10 * NS_PER_US)
 
 _Static_assert((int)PLAN_ALIGNMENT <= (int)BLOCK_ALIGNMENT,
@@ -22,15 +23,10 @@ struct command_list {
     ARRAY(struct command) commands;
 };
 
-/* `number` is as in a step or a region. NULL if it is 0, or the form is not kept. */
-static struct prepacked *kept_prepacked(const struct execution *execution, uint32_t number)
-{
-    return number ? execution->prepacked_list[number - 1] : NULL;
-}
-
 static struct extent locate(const struct execution *execution, const struct plan_region *region)
 {
-    const struct prepacked *prepacked = kept_prepacked(execution, region->prepacked);
+    const struct prepacked *prepacked =
+        region->prepacked ? execution->prepacked_list[region->prepacked - 1] : NULL;
     if (prepacked)
         return extent_part(prepacked->spare.block.extent, 0, region->size);
     struct extent memory = execution->scratch;
@@ -41,7 +37,7 @@ static struct extent locate(const struct execution *execution, const struct plan
     return extent_part(memory, region->offset, region->size);
 }
 
-/* The place in scratch of the params that are at this offset in the host block. */
+/* Where in scratch the spilled params at this offset of the host block are copied to. */
 static struct extent params_on_device(const struct execution *execution, uint64_t host_offset,
                                       uint64_t size)
 {
@@ -56,75 +52,80 @@ static struct extent guards_on_host(const struct execution *execution, size_t in
     return extent_part(execution->host.extent, execution->host_offsets.guards + index * size, size);
 }
 
-/* Writes the addresses into a step's params. Those too large to push go to *host_offset. */
-static struct dispatch resolve_step(struct execution *execution, const struct plan_step *step,
-                                    uint64_t *host_offset)
+/* Leaves room for one more access, which a step with spilled params needs. */
+static struct access *resolve_accesses(struct execution *execution, const struct plan_step *step)
 {
-    char *params = arena_copy(&execution->arena, step->params, step->param_bytes);
     struct access *accesses = ARENA_NEW(&execution->arena, struct access, step->access_count + 1);
-    for (uint32_t i = 0; i < step->access_count; i++) {
-        const struct plan_access *planned = &step->accesses[i];
-        accesses[i] = (struct access){locate(execution, &planned->region), planned->writes};
-        uint64_t address = extent_address(accesses[i].extent);
-        memcpy(params + planned->param_offset, &address, sizeof address);
-    }
-    struct dispatch dispatch = {
-        .pipeline = kernel_pipeline(execution->kernels[step->kernel]),
-        .params = params,
-        .param_bytes = step->param_bytes,
-        .accesses = accesses,
-        .access_count = step->access_count,
-    };
-    if (plan_params_fit_push(engine_caps(execution->engine), step->param_bytes))
-        return dispatch;
-
-    memcpy(extent_mapped(execution->host.extent) + *host_offset, params, step->param_bytes);
-    struct extent block = params_on_device(execution, *host_offset, step->param_bytes);
-    *host_offset += step->param_bytes;
-    accesses[dispatch.access_count++] = (struct access){block, false};
-    uint64_t address = extent_address(block);
-    memcpy(params, &address, sizeof address);
-    dispatch.param_bytes = sizeof address;
-    return dispatch;
-}
-
-static struct command resolve_user_step(struct execution *execution, const struct plan_step *step)
-{
-    struct access *accesses = ARENA_NEW(&execution->arena, struct access, step->access_count);
     for (uint32_t i = 0; i < step->access_count; i++)
         accesses[i] =
             (struct access){locate(execution, &step->accesses[i].region), step->accesses[i].writes};
+    return accesses;
+}
+
+/* Copies a step's template, and fills its slots with this execution's addresses and scalars. */
+static char *fill_params(struct execution *execution, const struct plan_template *template,
+                         const struct access *accesses)
+{
+    char *params = arena_copy(&execution->arena, template->bytes, template->size);
+    for (size_t i = 0; i < template->slots.count; i++) {
+        const struct plan_slot *slot = &template->slots.items[i];
+        uint64_t value = slot->kind == SLOT_ADDRESS ? extent_address(accesses[slot->index].extent)
+                                                    : execution->plan->scalars.items[slot->index];
+        memcpy(params + slot->offset, &value, slot->size);
+    }
+    return params;
+}
+
+/* Spilled params are written to the host block at *host_offset, which is advanced past them. */
+static struct command resolve_step(struct execution *execution, const struct plan_step *step,
+                                   uint64_t *host_offset)
+{
     const struct kernel *kernel = execution->kernels[step->kernel];
-    const struct plan_grid *grid = step->grid;
-    const struct user_dispatch dispatch = {
-        .pipeline = kernel_pipeline(kernel),
-        .interface = &kernel_module(kernel)->interface,
-        .accesses = accesses,
-        .push = grid->push,
-        .push_bytes = grid->push_bytes,
-        .groups = {grid->groups[0], grid->groups[1], grid->groups[2]},
-        .indirect = grid->gated,
-    };
-    return (struct command){.kind = COMMAND_USER_DISPATCH,
-                            .user_dispatch =
-                                arena_copy(&execution->arena, &dispatch, sizeof dispatch)};
+    struct access *accesses = resolve_accesses(execution, step);
+    char *params = fill_params(execution, &step->params, accesses);
+    uint32_t size = step->params.size, access_count = step->access_count;
+
+    if (step->kind == STEP_USER_KERNEL) {
+        struct user_dispatch *dispatch = ARENA_NEW(&execution->arena, struct user_dispatch, 1);
+        *dispatch = (struct user_dispatch){
+            .pipeline = kernel_pipeline(kernel),
+            .interface = &kernel_module(kernel)->interface,
+            .accesses = accesses,
+            .push = params,
+            .push_bytes = size,
+            .groups = {step->grid.groups[0], step->grid.groups[1], step->grid.groups[2]},
+            .indirect = step->grid.indirect,
+        };
+        return (struct command){.kind = COMMAND_USER_DISPATCH, .user_dispatch = dispatch};
+    }
+
+    if (step->params.spilled) {
+        memcpy(extent_mapped(execution->host.extent) + *host_offset, params, size);
+        struct extent on_device = params_on_device(execution, *host_offset, size);
+        *host_offset += size;
+        accesses[access_count++] = (struct access){on_device, false};
+        uint64_t address = extent_address(on_device);
+        size = sizeof address;
+        memcpy(params, &address, size);
+    }
+    return (struct command){.kind = COMMAND_DISPATCH,
+                            .dispatch = {.pipeline = kernel_pipeline(kernel),
+                                         .params = params,
+                                         .param_bytes = size,
+                                         .accesses = accesses,
+                                         .access_count = access_count}};
 }
 
 void execution_start(struct execution *execution)
 {
     const struct plan *plan = execution->plan;
     execution_take_over_bases(execution);
-    execution->turns = ARENA_NEW(&execution->arena, uint32_t, plan->status_count);
+    execution->iterations = ARENA_NEW(&execution->arena, uint32_t, plan->status_count);
     memcpy(extent_mapped(execution->host.extent), plan->constants, plan->constant_bytes);
     execution->dispatches = ARENA_NEW(&execution->arena, struct command, plan->steps.count);
     uint64_t host_offset = execution->host_offsets.params;
-    for (size_t i = 0; i < plan->steps.count; i++) {
-        const struct plan_step *step = &plan->steps.items[i];
-        execution->dispatches[i] =
-            step->grid ? resolve_user_step(execution, step)
-                       : (struct command){.kind = COMMAND_DISPATCH,
-                                          .dispatch = resolve_step(execution, step, &host_offset)};
-    }
+    for (size_t i = 0; i < plan->steps.count; i++)
+        execution->dispatches[i] = resolve_step(execution, &plan->steps.items[i], &host_offset);
 }
 
 static void add(struct command_list *list, struct command command)
@@ -133,6 +134,7 @@ static void add(struct command_list *list, struct command command)
         *ARRAY_PUSH(list->arena, &list->commands) = command;
 }
 
+/* The commands before the first step: they give outputs and scratch their first contents. */
 static void add_opening(struct execution *execution, struct command_list *list)
 {
     for (size_t i = 0; i < execution_memory_count(execution); i++) {
@@ -179,46 +181,57 @@ static const struct plan_check *failed_check(const struct execution *execution)
     return NULL;
 }
 
-/* A look leaves the device idle for a round trip, and a turn past the end costs empty dispatches.
- * So look after 4, 8, 16 and 32 turns, and then after every 64. */
-static bool is_time_to_look(uint32_t turns)
+/* Polling a loop's status leaves the device idle for a round trip, while an iteration past the end
+ * costs only empty dispatches. So poll after 4, 8, 16 and 32 iterations, and then every 64. */
+static bool is_time_to_poll(uint32_t done)
 {
-    return turns % 64 == 0 || (turns >= 4 && turns < 64 && (turns & (turns - 1)) == 0);
+    return done % 64 == 0 || (done >= 4 && done < 64 && (done & (done - 1)) == 0);
 }
 
-static void leave_step(struct execution *execution, const struct plan_step *step, bool again)
+static void leave_iteration(struct execution *execution, const struct plan_loop *loop, bool again)
 {
-    execution->next_step = again ? step->loop->first_step : execution->next_step + 1;
-    if (step->loop && !again)
-        execution->turns[step->loop->status] = 0;
+    execution->next_step = again ? loop->first_step : execution->next_step + 1;
+    if (!again)
+        execution->iterations[loop->status] = 0;
+}
+
+/* The cached operand that this step writes, or NULL if it writes none. */
+static struct prepacked *prepacked_by(const struct execution *execution,
+                                      const struct plan_step *step)
+{
+    return step->kind == STEP_PREPACK ? execution->prepacked_list[step->prepacked] : NULL;
 }
 
 static void finish_step(struct execution *execution, const struct plan_step *step)
 {
     execution->next_group = 0;
-    if (kept_prepacked(execution, step->prepacked))
-        kept_prepacked(execution, step->prepacked)->made = true;
+    if (prepacked_by(execution, step))
+        prepacked_by(execution, step)->made = true;
+    if (step->kind != STEP_LOOP_END) {
+        execution->next_step++;
+        return;
+    }
     const struct plan_loop *loop = step->loop;
-    bool again = loop && ++execution->turns[loop->status] < loop->max_turns;
-    bool may_end = again && (loop->ends_early || execution->plan->checks.count > 0);
-    if (may_end && is_time_to_look(execution->turns[loop->status]))
+    uint32_t done = ++execution->iterations[loop->status];
+    bool again = done < loop->max_iterations;
+    if (again && (loop->ends_early || execution->plan->checks.count > 0) && is_time_to_poll(done))
         execution->paused = step;
     else
-        leave_step(execution, step, again);
+        leave_iteration(execution, loop, again);
 }
 
 void execution_resume(struct execution *execution)
 {
-    leave_step(execution, execution->paused,
-               !status_on_host(execution, execution->paused->loop->status).raised);
+    const struct plan_loop *loop = execution->paused->loop;
+    leave_iteration(execution, loop, !status_on_host(execution, loop->status).raised);
     execution->paused = NULL;
-    if (failed_check(execution)) /* The job has failed, and its loop might now never settle. */
+    if (failed_check(execution)) /* The job has failed, and its loop might never converge. */
         execution->next_step = execution->plan->steps.count;
 }
 
-/* lavapipe makes a kernel's machine code at its first dispatch, which can take seconds. So that one
- * has no workgroups and a slice to itself: others get their turns, and it is not taken for a hang.
- */
+/* lavapipe compiles a kernel to machine code at its first dispatch, which can take seconds. So the
+ * first dispatch has no workgroups and a slice to itself: other jobs can run around it, and it is
+ * not mistaken for a hang. Returns true if the slice must end here. */
 static bool add_warm_up(struct execution *execution, struct command_list *list, struct slice *slice)
 {
     struct kernel *kernel =
@@ -248,7 +261,7 @@ static void add_dispatches(struct execution *execution, struct command_list *lis
 {
     while (execution->next_step < execution->plan->steps.count && !execution->paused) {
         const struct plan_step *step = &execution->plan->steps.items[execution->next_step];
-        const struct prepacked *prepacked = kept_prepacked(execution, step->prepacked);
+        const struct prepacked *prepacked = prepacked_by(execution, step);
         if (prepacked && prepacked->made) {
             finish_step(execution, step);
             continue;
@@ -278,6 +291,7 @@ static void add_dispatches(struct execution *execution, struct command_list *lis
     }
 }
 
+/* The commands after the last step: they copy the returned values and the guards to the host. */
 static void add_closing(struct execution *execution, struct command_list *list)
 {
     uint64_t offset = execution->host_offsets.returns;
@@ -305,7 +319,7 @@ struct slice *execution_cut_slice(struct execution *execution)
     execution->opened = true;
     add_dispatches(execution, &list, slice);
     execution->dispatches_cut += slice->dispatches;
-    slice->progress = (double)execution->dispatches_cut / (execution->dispatch_count + 1);
+    slice->progress = (double)execution->dispatches_cut / (execution->plan->max_dispatches + 1);
     slice->last = execution->next_step == execution->plan->steps.count;
     slice->pauses = execution->paused != NULL;
     if (slice->last || slice->pauses)

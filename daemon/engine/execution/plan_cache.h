@@ -5,7 +5,7 @@
 #include "base/containers/cache.h"
 #include "base/containers/table.h"
 #include "engine/engine.h"
-#include "plan/ir/plan.h"
+#include "plan/planner.h"
 #include "proto/text/text.h"
 
 /* What the planner asked about a name, and was told. */

@@ -5,7 +5,7 @@
 #include "base/async/waiter.h"
 #include "engine/buffers/durability.h"
 #include "engine/engine.h"
-#include "plan/ir/plan.h"
+#include "plan/planner.h"
 
 struct job;
 

@@ -6,6 +6,7 @@
 
 #include "base/containers/table.h"
 #include "engine/kernels/pipeline_cache.h"
+#include "plan/ir/params.h"
 
 /* Fill in the first four members, which are borrowed, and zero the rest. */
 struct user_kernel_set {

@@ -1,6 +1,7 @@
 /* Lays out a plan's scratch memory: constants first, then blocks that share space by lifetime. */
 #include "plan/codegen/builder.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/containers/free_list.h"
@@ -30,11 +31,17 @@ struct builder builder_begin(struct arena *arena, struct arena *temp_arena, cons
     return builder;
 }
 
-/* Until builder_finish, any number will do: the step may yet be copied, to read other memory. */
+uint32_t builder_scalar(struct builder *builder, uint64_t bits)
+{
+    *ARRAY_PUSH(builder->arena, &builder->plan->scalars) = bits;
+    return (uint32_t)builder->plan->scalars.count - 1;
+}
+
+/* step_memo.c may yet copy the step to read other memory, so list_prepacked decides later. */
 void builder_offer_prepacked(struct builder *builder)
 {
     if (builder->skip_if.size == 0)
-        builder->plan->steps.items[builder->plan->steps.count - 1].prepacked = UINT32_MAX;
+        builder->plan->steps.items[builder->plan->steps.count - 1].kind = STEP_PREPACK;
 }
 
 uint32_t builder_status(struct builder *builder)
@@ -107,7 +114,8 @@ static void find_lifetimes(const struct plan *plan, struct placement *places)
 {
     for (size_t i = 0; i < plan->steps.count; i++) {
         const struct plan_step *last = &plan->steps.items[i];
-        for (size_t s = last->loop ? last->loop->first_step : i; s <= i; s++) {
+        size_t first = last->kind == STEP_LOOP_END ? last->loop->first_step : i;
+        for (size_t s = first; s <= i; s++) {
             const struct plan_step *step = &plan->steps.items[s];
             for (uint32_t a = 0; a < step->access_count; a++) {
                 const struct plan_region *region = &step->accesses[a].region;
@@ -117,7 +125,7 @@ static void find_lifetimes(const struct plan *plan, struct placement *places)
                 if (!place->touched)
                     place->first_step = s;
                 place->touched = true;
-                if (s == i || place->first_step < last->loop->first_step)
+                if (s == i || place->first_step < first)
                     place->last_step = i;
             }
         }
@@ -152,35 +160,46 @@ static void place_step(struct builder *builder, size_t index, struct placement *
         free_list_give(space, place->offset, place->size);
 }
 
-/* Returns its number, or 0 if the step does not read an input. */
-static uint32_t add_prepacked(struct builder *builder, const struct plan_step *step)
+/* Only a copy of a stored buffer outlives the job, so any other prepacking is an ordinary step. */
+static void list_prepacked(struct builder *builder, struct plan_step *step,
+                           struct placement *places)
 {
     struct plan *plan = builder->plan;
-    const struct plan_region *source = &step->accesses[0].region;
-    if (source->space != SPACE_INPUT)
-        return 0;
+    const struct plan_region *from = &step->accesses[0].region, *to = &step->accesses[1].region;
+    if (from->space != SPACE_INPUT) {
+        step->kind = STEP_BUILT_IN;
+        return;
+    }
 
+    assert(step->params.slots.count == 2); /* The key would miss a scalar. */
     struct text key = {0};
     text_append(&key, plan->kernels.items[step->kernel].prelude);
-    text_append_bytes(&key, step->params, step->param_bytes);
-    text_append_bytes(&key, &source->offset, sizeof source->offset);
+    text_append_bytes(&key, step->params.bytes, step->params.size);
+    text_append_bytes(&key, &from->offset, sizeof from->offset);
+    step->prepacked = (uint32_t)plan->prepacked_list.count;
+    places[to->index].prepacked = step->prepacked + 1;
     *ARRAY_PUSH(builder->arena, &plan->prepacked_list) = (struct plan_prepacked){
-        .input = source->index,
-        .size = step->accesses[1].region.size,
+        .input = from->index,
+        .size = to->size,
         .key = arena_copy(builder->arena, alloc_checked_text(&key), key.length),
         .key_bytes = key.length,
     };
     text_free(&key);
-    return (uint32_t)plan->prepacked_list.count;
 }
 
-static void number_prepacked(struct builder *builder, struct placement *places)
+static void add_up_steps(struct builder *builder)
 {
-    for (size_t i = 0; i < builder->plan->steps.count; i++) {
-        struct plan_step *step = &builder->plan->steps.items[i];
-        if (step->prepacked)
-            places[step->accesses[1].region.index].prepacked = step->prepacked =
-                add_prepacked(builder, step);
+    struct plan *plan = builder->plan;
+    double *dispatches_before = ARENA_NEW(builder->temp_arena, double, plan->steps.count);
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const struct plan_step *step = &plan->steps.items[i];
+        plan->spilled_param_bytes += step->params.spilled ? step->params.size : 0;
+        dispatches_before[i] = plan->max_dispatches;
+        plan->max_dispatches += (double)plan_step_dispatches(step);
+        if (step->kind == STEP_LOOP_END) {
+            double body = plan->max_dispatches - dispatches_before[step->loop->first_step];
+            plan->max_dispatches += body * (step->loop->max_iterations - 1);
+        }
     }
 }
 
@@ -200,7 +219,10 @@ void builder_finish(struct builder *builder)
         ARENA_NEW(builder->temp_arena, struct placement, builder->blocks.count);
     place_constants(builder, places);
     find_lifetimes(plan, places);
-    number_prepacked(builder, places);
+    for (size_t i = 0; i < plan->steps.count; i++)
+        if (plan->steps.items[i].kind == STEP_PREPACK)
+            list_prepacked(builder, &plan->steps.items[i], places);
+    add_up_steps(builder);
 
     struct placement **ending =
         ARENA_NEW(builder->temp_arena, struct placement *, plan->steps.count);

@@ -32,6 +32,9 @@ struct plan_region builder_scratch(struct builder *builder, uint64_t size);
 /* Memory that starts with these contents, which are borrowed until builder_finish. */
 struct plan_region builder_constant(struct builder *builder, const void *contents, uint64_t size);
 
+/* Adds an entry to the plan's table of scalars, and returns its index. */
+uint32_t builder_scalar(struct builder *builder, uint64_t bits);
+
 /* Says that the last step, which reads one region and then writes the whole of some scratch, is
  * worth a plan_prepacked. It gets one if that region is an input's, and the step cannot be skipped.
  */

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "plan/codegen/glsl.h"
 #include "plan/codegen/launch.h"
 
 /* Of the functions in lib/math.glsl, taken all round. */
@@ -12,6 +13,15 @@ struct term *term_create(struct arena *arena, struct term term)
 {
     term.mark = 0;
     return arena_copy(arena, &term, sizeof term);
+}
+
+struct term *term_number(struct builder *builder, enum dtype dtype, uint64_t bits)
+{
+    uint64_t held = 0;
+    dtype_convert(&held, glsl_held_dtype(dtype), &bits, dtype, 1);
+    const struct term term = {
+        .kind = TERM_NUMBER, .dtype = dtype, .bits = bits, .scalar = builder_scalar(builder, held)};
+    return term_create(builder->temp_arena, term);
 }
 
 /* Marks each listed term with its place, from 1. The recursion is as deep as one fused group. */

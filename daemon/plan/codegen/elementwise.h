@@ -2,7 +2,7 @@
  * has the formula's own shape, so a transpose or slice of the whole is one of each view. */
 #pragma once
 
-#include "base/containers/arena.h"
+#include "plan/codegen/builder.h"
 #include "plan/ir/view.h"
 
 enum { TERM_MAX_ARGS = 3 };
@@ -24,6 +24,7 @@ struct term {
     struct plan_region region;
     struct node *writer;  /* Of a LOAD's memory, or NULL. Only emit.c looks at it. */
     uint64_t bits;        /* Of a NUMBER, as its dtype is stored. */
+    uint32_t scalar;      /* A NUMBER's index in the plan's scalars. */
     const char *function; /* A CALL's, in lib/math.glsl. */
     unsigned code_size;   /* Of a CAST or CALL. */
     unsigned arg_count;
@@ -43,6 +44,8 @@ struct term_list {
 };
 
 struct term *term_create(struct arena *arena, struct term term);
+/* A TERM_NUMBER, with a new entry in the plan's scalars. */
+struct term *term_number(struct builder *builder, enum dtype dtype, uint64_t bits);
 struct term_list elementwise_terms(struct arena *arena, const struct elementwise *elementwise);
 
 struct elementwise elementwise_of_view(struct arena *arena, const struct view *view);

@@ -24,15 +24,6 @@ static struct glsl_name term_name(const struct writer *w, size_t i)
     return glsl_name("%s_%zu", w->name, i);
 }
 
-static void declare_number(const struct writer *w, size_t i)
-{
-    const struct term *term = w->list.terms.items[i];
-    enum dtype held = glsl_held_dtype(term->dtype);
-    uint64_t value = 0;
-    dtype_convert(&value, held, &term->bits, term->dtype, 1);
-    launch_value(w->launch, glsl_scalar(held), term_name(w, i).chars, &value, dtype_size(held));
-}
-
 static void declare_inputs(struct writer *w, const struct coordinates *coordinates)
 {
     const struct shape *shape = &w->elementwise->shape;
@@ -45,7 +36,8 @@ static void declare_inputs(struct writer *w, const struct coordinates *coordinat
         } else if (term->kind == TERM_INDEX) {
             indexing_emit(w->launch, term_name(w, i).chars, shape, &term->layout, coordinates);
         } else if (term->kind == TERM_NUMBER) {
-            declare_number(w, i);
+            launch_scalar(w->launch, term_name(w, i).chars, glsl_held_dtype(term->dtype),
+                          term->scalar);
         } else if (term->kind == TERM_RESULT) {
             w->result = term;
         }

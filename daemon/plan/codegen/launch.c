@@ -74,24 +74,34 @@ static void add_field(struct launch *launch, const char *type, const char *name,
     text_printf(&launch->fields, "    %s %s;\n", type, name);
 }
 
-void launch_value(struct launch *launch, const char *type, const char *name, const void *value,
-                  size_t size)
+/* Adds a field that is zero in the template, and a slot that says what fills it. */
+static void add_slot(struct launch *launch, const char *name, enum dtype dtype,
+                     struct plan_slot slot)
 {
-    assert(size == 4 || size == 8);
-    add_field(launch, type, name, value, size, size);
+    slot.size = (uint32_t)dtype_size(dtype);
+    assert(slot.size == 4 || slot.size == 8);
+    add_field(launch, glsl_scalar(dtype), name, &(uint64_t){0}, slot.size, slot.size);
+    slot.offset = (uint32_t)launch->values.length - slot.size;
+    *ARRAY_PUSH(launch->builder->arena, &launch->params.slots) = slot;
+}
+
+void launch_scalar(struct launch *launch, const char *name, enum dtype dtype, uint32_t index)
+{
+    add_slot(launch, name, dtype, (struct plan_slot){.kind = SLOT_SCALAR, .index = index});
 }
 
 void launch_number(struct launch *launch, const char *name, enum dtype dtype, double value)
 {
     uint64_t bits = 0;
     dtype_convert(&bits, dtype, &value, DTYPE_F64, 1);
-    launch_value(launch, glsl_scalar(dtype), name, &bits, dtype_size(dtype));
+    launch_scalar(launch, name, dtype, builder_scalar(launch->builder, bits));
 }
 
 void launch_u32(struct launch *launch, const char *name, uint64_t value)
 {
     assert(value <= UINT32_MAX);
-    launch_value(launch, "uint", name, &(uint32_t){(uint32_t)value}, sizeof(uint32_t));
+    uint32_t word = (uint32_t)value;
+    add_field(launch, "uint", name, &word, sizeof word, sizeof word);
 }
 
 /* Granlund and Montgomery's method: with 2^shift >= d, n / d is (n + hi(n * multiplier)) >> shift.
@@ -111,12 +121,9 @@ void launch_divisor(struct launch *launch, const char *name, uint64_t value)
 static void add_access(struct launch *launch, const char *name, struct plan_region region,
                        bool writes)
 {
-    launch_value(launch, "uint64_t", name, &(uint64_t){0}, sizeof(uint64_t));
-    *ARRAY_PUSH(launch->builder->arena, &launch->accesses) = (struct plan_access){
-        .region = region,
-        .writes = writes,
-        .param_offset = (uint32_t)(launch->values.length - sizeof(uint64_t)),
-    };
+    add_slot(launch, name, DTYPE_U64,
+             (struct plan_slot){.kind = SLOT_ADDRESS, .index = (uint32_t)launch->accesses.count});
+    *ARRAY_PUSH(launch->builder->arena, &launch->accesses) = (struct plan_access){region, writes};
 }
 
 void launch_reads(struct launch *launch, const char *name, struct plan_region region)
@@ -139,7 +146,7 @@ static struct text assemble_prelude(const struct launch *launch)
 {
     struct text prelude = {0};
     text_append(&prelude, alloc_checked_text(&launch->defines));
-    if (!plan_params_fit_push(launch->builder->caps, launch->values.length))
+    if (launch->params.spilled)
         text_append(&prelude, "#define PARAMS_IN_MEMORY 1\n");
     text_append(&prelude, "#include \"lib/base.glsl\"\nstruct Params {\n");
     text_append(&prelude, alloc_checked_text(&launch->fields));
@@ -192,18 +199,21 @@ static void add_step(struct launch *launch, const char *name, uint64_t groups, u
         text_append(&launch->code, "#include \"lib/skip.glsl\"\n");
     }
     pad_values(launch, sizeof(uint64_t));
+    struct plan_template *params = &launch->params;
+    params->size = (uint32_t)launch->values.length;
+    params->bytes = arena_copy(builder->arena, alloc_checked_text(&launch->values), params->size);
+    params->spilled = PLAN_PUSH_HEADER + params->size > builder->caps->push_constant_bytes;
     struct text prelude = assemble_prelude(launch);
     text_printf(&prelude, "// for %s\n", launch->file);
     uint64_t part = groups_per_dispatch(builder->caps, groups, cost_ns);
 
     *ARRAY_PUSH(builder->arena, &builder->plan->steps) = (struct plan_step){
+        .kind = STEP_BUILT_IN,
         .kernel = intern_kernel(launch, name, alloc_checked_text(&prelude)),
         .groups = (uint32_t)groups,
         .groups_per_dispatch = (uint32_t)part,
         .dispatch_ns = cost_ns / divide_up(groups, part),
-        .params =
-            arena_copy(builder->arena, alloc_checked_text(&launch->values), launch->values.length),
-        .param_bytes = (uint32_t)launch->values.length,
+        .params = *params,
         .accesses = launch->accesses.items,
         .access_count = (uint32_t)launch->accesses.count,
     };

@@ -22,8 +22,9 @@ struct launch {
     bool math, math_f64;
     struct text defines;
     struct text fields;
-    struct text code; /* Generated functions, which may use params and lib/base.glsl. */
-    struct text values;
+    struct text code;   /* Generated functions, which may use params and lib/base.glsl. */
+    struct text values; /* The bytes of the params' template. */
+    struct plan_template params;
     ARRAY(struct plan_access) accesses;
 };
 
@@ -33,13 +34,12 @@ struct launch launch_begin(struct builder *builder, const char *file, uint32_t t
 void launch_define(struct launch *launch, const char *name, uint64_t value);
 void launch_define_text(struct launch *launch, const char *name, const char *value);
 
-/* For a dtype of 32 or 64 bits, converted as dtype_convert does. */
+/* A slot for the plan's scalars[index], which has this dtype, of 32 or 64 bits. */
+void launch_scalar(struct launch *launch, const char *name, enum dtype dtype, uint32_t index);
+/* The same for a new scalar, which is converted as dtype_convert does. */
 void launch_number(struct launch *launch, const char *name, enum dtype dtype, double value);
 /* The value must fit 32 bits, as every count, stride and index within a buffer does. */
 void launch_u32(struct launch *launch, const char *name, uint64_t value);
-/* A field of any scalar GLSL type of 4 or 8 bytes. */
-void launch_value(struct launch *launch, const char *type, const char *name, const void *value,
-                  size_t size);
 /* A Divisor, for the quick divide() of lib/base.glsl. 0 is taken as 1. */
 void launch_divisor(struct launch *launch, const char *name, uint64_t value);
 

@@ -1,18 +1,25 @@
-/* The planner: a program in, the steps that compute it out. Pure: no device, no I/O, no state. */
+/* A plan is the planner's output: the steps that compute a job, the kernels that they run and the
+ * memory that they touch. It is plain data that never changes once built, so jobs can share it.
+ *
+ * A step holds no address and none of the job's numbers. It has slots for them, which the engine
+ * fills each time that it executes the plan. */
 #pragma once
 
 #include "base/containers/arena.h"
 #include "base/device/caps.h"
-#include "base/device/interface.h"
 #include "base/system/numeric.h"
-#include "plan/ir/op.h"
+#include "proto/tensor/tensor.h"
 
-/* Every place that a step names starts at a multiple of this, before its own offset. */
+/* Every input, output and temporary starts at a multiple of this many bytes. */
 enum { PLAN_ALIGNMENT = 256 };
 
-/* Steps are cut, by shape alone, into dispatches of about this long at most, so that no submission
- * comes near a driver's watchdog and other jobs get their turn. */
+/* A step is split, by its shape alone, into dispatches that take about this long at most. That
+ * keeps submissions far from a driver's watchdog, and lets other jobs run in between. */
 enum { PLAN_STEP_NS = 20 * 1000 * 1000 };
+
+/* A built-in kernel's push constants start with a header of this many bytes, which holds the index
+ * of the dispatch's first workgroup. The step's params follow (see kernels/lib/params.glsl). */
+enum { PLAN_PUSH_HEADER = 8 };
 
 enum plan_space {
     SPACE_INPUT,   /* A stored buffer that the job reads: inputs[index]. */
@@ -20,56 +27,48 @@ enum plan_space {
     SPACE_SCRATCH, /* The job's own device memory. It starts with the plan's constants. */
 };
 
-/* A run of bytes in one of a job's memories. */
+/* A range of bytes in an input, an output or the job's scratch. */
 struct plan_region {
     enum plan_space space;
     uint32_t index;
-    uint32_t prepacked; /* If not 0, this scratch stands in for forms[form - 1] where that is not
-                           kept. */
+    /* If not 0, the region holds prepacked_list[prepacked - 1]. The engine then uses its cached
+     * copy instead of this scratch, if it has room for one. */
+    uint32_t prepacked;
     uint64_t offset;
     uint64_t size;
 };
 
-/* A region that a step touches. Barriers follow from these, so list every one. */
+/* A region that a step reads or writes. Barriers are derived from these, so list every one. */
 struct plan_access {
     struct plan_region region;
     bool writes;
-    uint32_t param_offset; /* Where in the step's params the region's 64-bit address goes. */
 };
 
-/* A compiled kernel is known by its prelude, which names the file too. Nothing that varies from job
- * to job belongs there.
- */
+/* The prelude identifies a built-in kernel in the caches, and so it names the file too. Anything in
+ * it that varies from job to job causes a compile. */
 struct plan_kernel {
-    const char *name;     /* For people: "matmul_f32_128x128". */
-    const char *file;     /* Under kernels/: "matmul.comp". */
-    const char *prelude;  /* GLSL that the file gets from #include "prelude.glsl". */
-    uint32_t threads;     /* In a workgroup, as the prelude also says. */
+    const char *name;     /* As users see it: "matmul_fma_128x128". */
+    const char *file;     /* Under kernels/: "matmul/fma.comp". */
+    const char *prelude;  /* The generated GLSL that the file gets from #include "prelude.glsl". */
+    uint32_t threads;     /* The workgroup size. */
     struct kernel *built; /* A user's kernel has only this and a name. Borrowed from the engine. */
 };
 
-/* What a `run` op's kernel turned out to be, with its constants worked in. */
-struct user_kernel {
-    const char *name;
-    const struct interface *interface;
-    bool checks_loops; /* It takes one more binding: a status, which it raises if a loop is cut. */
-    struct kernel *built;
-};
-
-/* A few words that kernels write and the host reads. They start as zeros. */
+/* A few words of scratch that kernels write and the host reads back. They start as zeros. */
 struct plan_status {
     uint32_t raised;
     uint32_t count;
     int64_t value;
 };
 
-/* Steps that are run again and again. The last counts the turns in a status, and raises it when the
- * loop is over; from then on the loop's steps do nothing, so the host may notice at its leisure. */
+/* A range of steps that is repeated. Its last step counts the iterations in a status, and raises
+ * that status when the loop is over. The loop's steps do nothing from then on, so the host can
+ * submit iterations ahead without waiting to see whether they are needed. */
 struct plan_loop {
     size_t first_step;
-    uint32_t max_turns;
+    uint32_t max_iterations;
     uint32_t status;
-    bool ends_early; /* Whether it is worth the host's while to look. */
+    bool ends_early; /* It may stop before max_iterations, so the host should poll the status. */
     bool nested;
 };
 
@@ -78,62 +77,73 @@ enum plan_check_kind {
     CHECK_LOOP_LIMIT, /* The driver has cut a loop of a user's kernel short. */
 };
 
-/* A status that fails the job if it is raised. */
+/* A status that fails the job if a kernel raises it. */
 struct plan_check {
     enum plan_check_kind kind;
     uint32_t status;
-    size_t op;
-    uint64_t extent;
-    bool is_signed; /* If not, the value is the bits of a u64. */
+    size_t op;       /* The op that the error names. */
+    uint64_t extent; /* The length of the indexed axis. */
+    bool is_signed;  /* If false, the status's value holds the bits of a u64. */
 };
 
-/* How a user's kernel is dispatched. Its step counts as one group and has no params. The step's
- * accesses are the kernel's bindings, in order, with an empty region for one that is unused, and
- * then the status of a kernel that checks its loops. */
-struct plan_grid {
-    uint32_t groups[3];
-    bool gated; /* One more access holds three words, which stand in for `groups`. */
-    const void *push;
-    uint32_t push_bytes;
+/* A place in a step's params for a value that can change from one execution to the next. */
+struct plan_slot {
+    enum {
+        SLOT_ADDRESS, /* The device address of the step's accesses[index]. */
+        SLOT_SCALAR,  /* The plan's scalars[index]. */
+    } kind;
+    uint32_t index;
+    uint32_t offset; /* In the params, in bytes. */
+    uint32_t size;   /* 4 or 8: the slot takes that many of the value's low bytes. */
 };
 
-/* One kernel over a row of workgroups, run as one dispatch or several. */
+/* A step's params. The bytes hold what follows from shapes and dtypes, such as extents and strides,
+ * and zeros in the slots. */
+struct plan_template {
+    const void *bytes;
+    uint32_t size;
+    /* They are too large for push constants. The engine copies them to device memory, and pushes
+     * their address instead. */
+    bool spilled;
+    ARRAY(struct plan_slot) slots;
+};
+
+enum plan_step_kind {
+    STEP_BUILT_IN, /* Runs one of the kernels in kernels/. */
+    STEP_PREPACK,  /* Runs a built-in kernel whose result the engine may cache, and then skip. */
+    STEP_LOOP_END, /* Runs a loop's last built-in kernel, after which the loop may start again. */
+    /* Runs a user's kernel, with the params as its push constants. The accesses are its bindings in
+     * order (an unused one has an empty region), and then a status if it checks its loops. */
+    STEP_USER_KERNEL,
+};
+
+/* One kernel over a range of workgroups, which is run as one dispatch or several. */
 struct plan_step {
-    uint32_t kernel; /* Index into the plan's kernels. */
-    uint32_t groups;
-    uint32_t groups_per_dispatch;
-    uint64_t dispatch_ns; /* A rough estimate, for cutting work into submissions. */
-    /* The push constants are PLAN_PUSH_HEADER bytes, which start with the index of a dispatch's
-     * first workgroup as a uint32_t, and then these params. If the device takes fewer bytes than
-     * that, the params are put in device memory and their address stands in their place. */
-    const void *params;
-    uint32_t param_bytes; /* A multiple of 8. */
+    enum plan_step_kind kind;
+    uint32_t kernel; /* An index into the plan's kernels. */
+    /* A user's kernel cannot be split, so there both are 1 and `grid` has the real counts. */
+    uint32_t groups, groups_per_dispatch;
+    uint64_t dispatch_ns; /* A rough estimate, for dividing work into submissions. */
+    struct plan_template params;
     struct plan_access *accesses;
     uint32_t access_count;
-    const struct plan_grid *grid; /* NULL for a built-in kernel. */
-    uint32_t prepacked;           /* If not 0, all that this does is to make forms[form - 1]. */
-    const struct plan_loop *loop; /* That this is the last step of, or NULL. */
-    ARRAY(size_t) ops;            /* With `explain`: the program's ops whose work this does. */
+    union {
+        uint32_t prepacked;           /* STEP_PREPACK writes prepacked_list[prepacked]. */
+        const struct plan_loop *loop; /* STEP_LOOP_END */
+        struct {
+            uint32_t groups[3];
+            bool indirect; /* The counts are read from one more access, instead of `groups`. */
+        } grid;            /* STEP_USER_KERNEL */
+    };
+    ARRAY(size_t) ops; /* With `explain`: the indices of the ops whose work this step does. */
 };
 
-static inline uint64_t plan_step_dispatches(const struct plan_step *step)
-{
-    return divide_up(step->groups, step->groups_per_dispatch);
-}
-
-enum { PLAN_PUSH_HEADER = 8 };
-
-static inline bool plan_params_fit_push(const struct caps *caps, uint64_t param_bytes)
-{
-    return PLAN_PUSH_HEADER + param_bytes <= caps->push_constant_bytes;
-}
-
-/* What one step makes of one input and nothing else, such as a matmul's packed operand. Whoever
- * runs the plan may keep it for as long as that input is unchanged, and then leave the step out. */
+/* A rearranged copy of one input, such as a matmul's packed operand, that one step makes from
+ * nothing else. The engine may cache it for as long as that input is unchanged. */
 struct plan_prepacked {
     uint32_t input;
     uint64_t size;
-    const void *key; /* Equal bytes give an equal form. */
+    const void *key; /* For one input, equal keys mean equal contents. */
     size_t key_bytes;
 };
 
@@ -145,15 +155,15 @@ struct plan_buffer {
 struct plan_output {
     const char *name;
     struct array_type type;
-    /* If set, it must start with the contents of inputs[base], which no step reads: so it may take
-     * over that memory. Otherwise the steps write every byte of it. */
+    /* If set, the output must start with the contents of inputs[base]. No step reads that input, so
+     * the output may take over its memory. Otherwise the steps write every byte of the output. */
     bool has_base;
     uint32_t base;
 };
 
-/* A value for the reply, read from `region` after the last step. */
+/* A value for the reply, which is read from `region` after the last step. */
 struct plan_return {
-    const char *name; /* "result" for that of a last op with no out. */
+    const char *name; /* "result" for the value of a last op that has no `out`. */
     struct array_type type;
     struct plan_region region;
 };
@@ -163,45 +173,36 @@ struct plan {
     ARRAY(struct plan_output) outputs; /* Each name once, as it stands after the job. */
     ARRAY(const char *) frees;         /* Names that do not exist after the job. */
     ARRAY(struct plan_return) returns;
-    ARRAY(struct plan_kernel) kernels; /* Each once. */
+    ARRAY(struct plan_kernel) kernels; /* Without duplicates. */
     ARRAY(struct plan_step) steps;
     ARRAY(const struct plan_loop *) loops;
     ARRAY(struct plan_check) checks;
     ARRAY(struct plan_prepacked) prepacked_list;
-    bool spends_memory; /* For speed: a `frugal` plan would need less. */
-    /* Copied to the start of scratch before any step: the statuses, and then inline operands. */
+
+    /* The job's own values. The scalars fill slots, and have the types that kernels compute in.
+     * Equal ones are not merged, so which entry a slot names never depends on a value. */
+    ARRAY(uint64_t) scalars;
+    /* Copied to the start of scratch before any step: the statuses, and then the inline arrays. */
     const void *constants;
     uint32_t status_count;
     uint64_t constant_bytes;
-    uint64_t scratch_bytes; /* The constants included. */
+
+    uint64_t scratch_bytes;       /* Includes the constants. */
+    uint64_t spilled_param_bytes; /* The total size of the params that are spilled. */
+    double max_dispatches;        /* If every loop runs to its limit. */
+    bool spends_memory;           /* It trades memory for speed, which `low_memory` would not. */
 };
 
-/* The memory for outputs, less that which they may take over. */
-uint64_t plan_output_bytes(const struct plan *plan);
+static inline uint64_t plan_step_dispatches(const struct plan_step *step)
+{
+    return divide_up(step->groups, step->groups_per_dispatch);
+}
 
-struct plan_params {
-    const struct program *program;
-    const struct caps *caps;
-    const struct tuning *tuning; /* NULL for none. */
-    bool low_memory;             /* Makes no copies that serve only speed. */
-    /* Gives the type of a stored buffer, or STATUS_NOT_FOUND or STATUS_BUFFER_INVALID. */
-    enum status (*lookup)(void *context, const char *name, struct array_type *out,
-                          struct error *err);
-    void *context;
-    /* For a `run` op, and sets the pointer. */
-    enum status (*find_kernel)(void *kernels, const struct op *op, const struct user_kernel **out,
-                               struct error *err);
-    void *kernels;
-    bool explain;
-    uint64_t max_returned_elements; /* Over this, in all: STATUS_TOO_LARGE. */
-};
-
-/* Checks the whole program and plans it. The plan lives in `arena` and borrows nothing from the
- * program. A value larger than caps->max_buffer_bytes is STATUS_OUT_OF_MEMORY. An error's pointer
- * is "/ops/N/field" or "/return/N". */
-MUST_USE enum status plan_build(const struct plan_params *params, struct arena *arena,
-                                struct plan *out, struct error *err);
-
-/* plan_build, or something that makes a plan which no ops express. */
-typedef enum status plan_function(const struct plan_params *params, struct arena *arena,
-                                  struct plan *out, struct error *err);
+/* The memory that the outputs need, less any that they may take over from inputs. */
+static inline uint64_t plan_output_bytes(const struct plan *plan)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < plan->outputs.count; i++)
+        bytes += plan->outputs.items[i].has_base ? 0 : array_bytes(&plan->outputs.items[i].type);
+    return bytes;
+}

@@ -28,12 +28,14 @@ void loop_end(struct builder *builder, struct loop_nodes *loop, const struct ele
 {
     struct launch launch = launch_begin(builder, "control/loop_turn.comp", 1);
     launch_writes(&launch, "status", builder_status_region(loop->plan->status));
-    launch_u32(&launch, "max_turns", loop->plan->max_turns);
+    launch_u32(&launch, "max_turns", loop->plan->max_iterations);
     launch_define(&launch, "UNTIL", until != NULL);
     if (until)
         loader_attach(&launch, "until", until, &(struct coordinates){0});
     launch_end(&launch, "loop_turn", 1, 0);
 
-    builder->plan->steps.items[builder->plan->steps.count - 1].loop = loop->plan;
+    struct plan_step *last = &builder->plan->steps.items[builder->plan->steps.count - 1];
+    last->kind = STEP_LOOP_END;
+    last->loop = loop->plan;
     builder->skip_if = loop->outer_skip_if;
 }

@@ -3,6 +3,8 @@
  */
 #include "plan/kernels/user_kernel.h"
 
+#include <string.h>
+
 /* Nothing says how long a user's kernel takes. A guess on the long side keeps slices short. */
 enum { FLOPS_PER_THREAD = 1000 };
 
@@ -64,6 +66,20 @@ static struct plan_access access_of(const struct binding *binding, struct plan_r
     return (struct plan_access){.region = region, .writes = binding->writes};
 }
 
+/* Any push constant may change between executions, so each 32-bit word gets a slot. */
+static struct plan_template push_template(struct builder *builder, const struct user_call *call)
+{
+    struct plan_template params = {.bytes = arena_alloc(builder->arena, call->push_bytes, 1),
+                                   .size = call->push_bytes};
+    uint32_t word;
+    for (uint32_t offset = 0; offset < params.size; offset += sizeof word) {
+        memcpy(&word, (const char *)call->push + offset, sizeof word);
+        *ARRAY_PUSH(builder->arena, &params.slots) =
+            (struct plan_slot){SLOT_SCALAR, builder_scalar(builder, word), offset, sizeof word};
+    }
+    return params;
+}
+
 void user_steps_add(struct builder *builder, const struct user_call *call,
                     const struct plan_region *regions)
 {
@@ -74,17 +90,15 @@ void user_steps_add(struct builder *builder, const struct user_call *call,
     if (threads == 0)
         return;
 
-    struct plan_grid *grid = ARENA_NEW(builder->arena, struct plan_grid, 1);
-    *grid = (struct plan_grid){.groups = {call->groups[0], call->groups[1], call->groups[2]},
-                               .push = call->push,
-                               .push_bytes = call->push_bytes,
-                               .gated = builder->skip_if.size > 0};
     struct plan_step step = {
+        .kind = STEP_USER_KERNEL,
         .kernel = intern_kernel(builder, call->kernel),
         .groups = 1,
         .groups_per_dispatch = 1,
+        .params = push_template(builder, call),
         .accesses = ARENA_NEW(builder->arena, struct plan_access, interface->binding_count + 2),
-        .grid = grid,
+        .grid = {{call->groups[0], call->groups[1], call->groups[2]},
+                 .indirect = builder->skip_if.size > 0},
     };
     uint64_t bytes = 0;
     for (size_t i = 0; i < interface->binding_count; i++) {
@@ -97,7 +111,7 @@ void user_steps_add(struct builder *builder, const struct user_call *call,
     if (call->kernel->checks_loops)
         step.accesses[step.access_count++] =
             (struct plan_access){.region = builder_loop_check(builder, call->op), .writes = true};
-    if (grid->gated)
+    if (step.grid.indirect)
         step.accesses[step.access_count++].region = add_gate(builder, call->groups);
 
     /* Past this many threads a step is a slice by itself, and more would overflow the estimate. */

@@ -3,6 +3,7 @@
 
 #include "plan/codegen/elementwise.h"
 #include "plan/codegen/launch.h"
+#include "plan/ir/params.h"
 
 /* Devices read uniform blocks in pieces of this many bytes. */
 enum { UNIFORM_STEP = 16 };
@@ -11,8 +12,8 @@ struct user_call {
     const struct user_kernel *kernel;
     size_t op; /* Its place in the program. */
     uint32_t groups[3];
-    const void *push; /* In the plan's arena. */
-    uint32_t push_bytes;
+    const void *push;
+    uint32_t push_bytes; /* A multiple of 4. */
 };
 
 /* Finds memory that holds just the formula's elements, in order, and that a descriptor can start

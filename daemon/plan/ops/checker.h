@@ -4,6 +4,7 @@
 
 #include "plan/graph/graph.h"
 #include "plan/graph/typing.h"
+#include "plan/ir/params.h"
 
 struct checker {
     const struct plan_params *params;

@@ -141,7 +141,7 @@ enum status plan_op_REPEAT(struct checker *checker, const struct op *op, struct 
 
     struct loop_nodes *loop = ARENA_NEW(graph->arena, struct loop_nodes, 1);
     loop->plan = ARENA_NEW(checker->builder->arena, struct plan_loop, 1);
-    *loop->plan = (struct plan_loop){.max_turns = (uint32_t)*op->max,
+    *loop->plan = (struct plan_loop){.max_iterations = (uint32_t)*op->max,
                                      .ends_early = op->until != NULL,
                                      .nested = graph->within != NULL};
     struct node *begin =

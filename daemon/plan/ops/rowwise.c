@@ -46,26 +46,26 @@ static enum status adjust(struct checker *checker, enum function function,
 }
 
 /* The fields that an op lacks are all absent, so the three are planned alike. */
-static enum status plan_rows(struct checker *checker, const struct op *op, enum rows_kind kind,
+static enum status plan_rows(struct checker *checker, const struct op *op, enum rowwise_kind kind,
                              struct error *err)
 {
     struct node *x = NULL;
     enum dtype dtype = DTYPE_NONE;
     TRY(read_input(checker, op, &x, &dtype, err));
 
-    struct rows_options options = {.kind = kind, .eps = number_as_f64(op->eps, DEFAULT_EPS)};
+    struct rowwise_options options = {.kind = kind, .eps = number_as_f64(op->eps, DEFAULT_EPS)};
     TRY_FIELD("axis", arguments_axis(op->axis, -1, &x->type.shape, &options.axis, err));
     if (!isfinite(options.eps) || options.eps < 0)
         return field_error(err, "eps", STATUS_INVALID_ARGUMENT,
                            "eps is %g, and must be a finite number, 0 or more", options.eps);
     if (op->kernel)
-        TRY_FIELD("kernel", rows_find_variant(checker->caps, op->kernel, &options.variant, err));
+        TRY_FIELD("kernel", rowwise_find_variant(checker->caps, op->kernel, &options.variant, err));
 
     struct graph *graph = checker->graph;
     /* Rounding a wide integer to f32 would lose the differences that these ops go by. */
     enum dtype working = dtype_promote(dtype, dtype_real(x->type.dtype, checker->caps));
     options.in_range = x->type.dtype == DTYPE_F16;
-    struct node *y = rows_node(graph, graph_cast(graph, x, dtype_computed(working)), &options);
+    struct node *y = rowwise_node(graph, graph_cast(graph, x, dtype_computed(working)), &options);
     TRY_FIELD("weight", adjust(checker, FUNCTION_MULTIPLY, op->weight, &y, err));
     TRY_FIELD("bias", adjust(checker, FUNCTION_ADD, op->bias, &y, err));
     return checker_result_as(checker, op, y, dtype, err);
@@ -73,15 +73,15 @@ static enum status plan_rows(struct checker *checker, const struct op *op, enum 
 
 enum status plan_op_SOFTMAX(struct checker *checker, const struct op *op, struct error *err)
 {
-    return plan_rows(checker, op, ROWS_SOFTMAX, err);
+    return plan_rows(checker, op, ROWWISE_SOFTMAX, err);
 }
 
 enum status plan_op_LAYER_NORM(struct checker *checker, const struct op *op, struct error *err)
 {
-    return plan_rows(checker, op, ROWS_LAYER_NORM, err);
+    return plan_rows(checker, op, ROWWISE_LAYER_NORM, err);
 }
 
 enum status plan_op_RMS_NORM(struct checker *checker, const struct op *op, struct error *err)
 {
-    return plan_rows(checker, op, ROWS_RMS_NORM, err);
+    return plan_rows(checker, op, ROWWISE_RMS_NORM, err);
 }

@@ -245,9 +245,8 @@ static struct elementwise elementwise_of(struct emitter *emitter, struct node *n
         term.layout = layout_dense(&node->type.shape);
         break;
     case NODE_NUMBER:
-        term.kind = TERM_NUMBER;
-        term.bits = node->number;
-        break;
+        return (struct elementwise){node->type.shape,
+                                    term_number(emitter->builder, term.dtype, node->number)};
     default:
         term.kind = node->kind == NODE_CAST ? TERM_CAST : TERM_CALL;
         term.function = node->kind == NODE_CALL ? node->function : NULL;
@@ -302,9 +301,8 @@ static struct view padded_copy(struct emitter *emitter, const struct node *node,
     uint64_t size = array_bytes(&arg->type);
     const struct array_type type = {DTYPE_U32, {1, {divide_up(size, sizeof(uint32_t))}}};
     struct view words = storer_to_scratch(emitter->builder, &type).destination;
-    const struct term zero = {.kind = TERM_NUMBER, .dtype = DTYPE_U32};
-    add_extra_step(emitter, node,
-                   &(struct elementwise){type.shape, term_create(emitter->arena, zero)}, &words);
+    const struct elementwise zeros = {type.shape, term_number(emitter->builder, DTYPE_U32, 0)};
+    add_extra_step(emitter, node, &zeros, &words);
     words.region.size = size;
     struct view copy = view_dense(&arg->type, words.region);
     add_extra_step(emitter, node, &arg->elementwise, &copy);

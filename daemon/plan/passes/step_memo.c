@@ -8,8 +8,11 @@ struct call {
     struct arena *arena;
     struct text key;
     ARRAY(struct plan_region) memories; /* Each once, in the order in which the key meets them. */
+    ARRAY(uint32_t) scalars;            /* The same for the scalars of its TERM_NUMBERs. */
+    /* What the call added to the plan. */
     size_t first_step, end_step;
-    size_t first_block, end_block; /* Its own scratch. */
+    size_t first_block, end_block;
+    size_t first_scalar, end_scalar;
 };
 
 #define NOTE(call, value) text_append_bytes(&(call)->key, &(value), sizeof(value))
@@ -32,6 +35,23 @@ static void note_region(struct call *call, const struct plan_region *region)
     NOTE(call, words);
 }
 
+/* Returns the count of scalars if it is none of them. */
+static size_t find_scalar(const struct call *call, uint32_t scalar)
+{
+    size_t i = 0;
+    while (i < call->scalars.count && call->scalars.items[i] != scalar)
+        i++;
+    return i;
+}
+
+static void note_scalar(struct call *call, uint32_t scalar)
+{
+    size_t i = find_scalar(call, scalar);
+    if (i == call->scalars.count)
+        *ARRAY_PUSH(call->arena, &call->scalars) = scalar;
+    NOTE(call, i);
+}
+
 static void note_shape(struct call *call, const struct shape *shape)
 {
     NOTE(call, shape->rank);
@@ -47,13 +67,15 @@ static void note_elementwise(struct call *call, const struct elementwise *elemen
     note_shape(call, &elementwise->shape);
     for (size_t i = 0; i < list.terms.count; i++) {
         const struct term *term = list.terms.items[i];
-        const uint64_t words[] = {term->kind, term->dtype, term->bits, (uintptr_t)term->function,
+        const uint64_t words[] = {term->kind, term->dtype, (uintptr_t)term->function,
                                   term->arg_count};
         NOTE(call, words);
         NOTE(call, list.args[i]);
         NOTE(call, term->layout);
         if (term->kind == TERM_LOAD)
             note_region(call, &term->region);
+        else if (term->kind == TERM_NUMBER)
+            note_scalar(call, term->scalar);
     }
 }
 
@@ -80,7 +102,8 @@ static void describe(struct call *call, const struct builder *builder, const str
         note_storer(call, &storers[1]);
 }
 
-static void redirect(struct plan_region *region, const struct call *from, const struct call *to)
+static void redirect_region(struct plan_region *region, const struct call *from,
+                            const struct call *to)
 {
     size_t i = find_memory(from, region);
     if (i < from->memories.count) {
@@ -91,16 +114,34 @@ static void redirect(struct plan_region *region, const struct call *from, const 
     }
 }
 
+static void redirect_scalar(uint32_t *scalar, const struct call *from, const struct call *to)
+{
+    if (*scalar >= from->first_scalar)
+        *scalar += (uint32_t)(to->first_scalar - from->first_scalar);
+    else
+        *scalar = to->scalars.items[find_scalar(from, *scalar)];
+}
+
 static void copy_steps(struct builder *builder, const struct call *from, const struct call *to)
 {
     for (size_t i = from->first_block; i < from->end_block; i++)
         builder_constant(builder, builder->blocks.items[i].contents, builder->blocks.items[i].size);
+    for (size_t i = from->first_scalar; i < from->end_scalar; i++)
+        builder_scalar(builder, builder->plan->scalars.items[i]);
     for (size_t i = from->first_step; i < from->end_step; i++) {
         struct plan_step step = builder->plan->steps.items[i];
         step.accesses =
             arena_copy(builder->arena, step.accesses, step.access_count * sizeof *step.accesses);
         for (uint32_t a = 0; a < step.access_count; a++)
-            redirect(&step.accesses[a].region, from, to);
+            redirect_region(&step.accesses[a].region, from, to);
+
+        size_t count = step.params.slots.count;
+        struct plan_slot *slots =
+            arena_copy(builder->arena, step.params.slots.items, count * sizeof *slots);
+        for (size_t s = 0; s < count; s++)
+            if (slots[s].kind == SLOT_SCALAR)
+                redirect_scalar(&slots[s].index, from, to);
+        step.params.slots.items = slots;
         *ARRAY_PUSH(builder->arena, &builder->plan->steps) = step;
     }
 }
@@ -109,6 +150,7 @@ static void remember(const struct builder *builder, struct table *known, struct 
 {
     call->end_step = builder->plan->steps.count;
     call->end_block = builder->blocks.count;
+    call->end_scalar = builder->plan->scalars.count;
     table_insert(known, arena_copy(call->arena, call->key.chars, call->key.length),
                  call->key.length, arena_copy(call->arena, call, sizeof *call));
 }
@@ -118,7 +160,8 @@ void step_memo_add_steps(struct builder *builder, struct table *known, const str
 {
     struct call call = {.arena = builder->temp_arena,
                         .first_step = builder->plan->steps.count,
-                        .first_block = builder->blocks.count};
+                        .first_block = builder->blocks.count,
+                        .first_scalar = builder->plan->scalars.count};
     describe(&call, builder, kernel, args, storers);
     const struct call *earlier = table_find(known, alloc_checked_text(&call.key), call.key.length);
     if (earlier) {

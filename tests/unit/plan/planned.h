@@ -4,7 +4,7 @@
  * dtype one of shape [4] with a name such as a_u8. */
 #pragma once
 
-#include "plan/ir/plan.h"
+#include "plan/planner.h"
 #include "unit.h"
 
 enum { MATRIX_BYTES = 1024 * 1024 * 4 };

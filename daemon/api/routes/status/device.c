@@ -3,7 +3,7 @@
 
 #include "api/core/reply.h"
 #include "api/core/request.h"
-#include "plan/variants.h"
+#include "plan/planner.h"
 #include "proto/json/writer.h"
 
 void device_write_identity(struct text *out, const struct caps *caps)

@@ -88,6 +88,7 @@ void matmul_list_variants(const struct caps *caps, struct plan_variants *list)
         for (size_t d = 0; d < (any ? 1 : COUNT_OF(dtypes)); d++)
             if (matmul_variant_takes(variant, dtypes[d], PRECISION_AUTO) &&
                 !matmul_variant_lack(variant, caps, dtypes[d]))
-                plan_variants_add(list, "matmul", variant->name, any ? DTYPE_NONE : dtypes[d]);
+                plan_variants_add(list, (struct plan_variant){"matmul", variant->name,
+                                                              any ? DTYPE_NONE : dtypes[d]});
     }
 }

@@ -1,8 +1,8 @@
 /* A matmul kernel as people name it: "fma_64x128", or "fma_64x128/4" to cut k into four. Pure. */
 #pragma once
 
+#include "plan/ir/variants.h"
 #include "plan/kernels/matmul/variant.h"
-#include "plan/variants.h"
 
 enum { MATMUL_MAX_SPLITS = 1 << 14 };
 

@@ -29,14 +29,14 @@ static void restore_reduced_order(const bool *reduced, unsigned rank, unsigned *
 
 /* The columns of REDUCE_COLUMNS are the last run of kept axes. */
 static struct coordinates assign(const bool *reduced, unsigned rank, const unsigned *order,
-                                 enum reduce_form prepacked)
+                                 enum reduce_direction direction)
 {
     struct coordinates coordinates = {0};
-    enum coordinate kept = prepacked == REDUCE_ROWS ? COORDINATE_BATCH : COORDINATE_COLUMN;
+    enum coordinate kept = direction == REDUCE_ROWS ? COORDINATE_BATCH : COORDINATE_COLUMN;
     bool met_kept = false;
     for (unsigned i = rank; i-- > 0;) {
         if (reduced[order[i]]) {
-            coordinates.of_axis[i] = prepacked == REDUCE_ROWS ? COORDINATE_COLUMN : COORDINATE_ROW;
+            coordinates.of_axis[i] = direction == REDUCE_ROWS ? COORDINATE_COLUMN : COORDINATE_ROW;
             kept = met_kept ? COORDINATE_BATCH : kept;
         } else {
             coordinates.of_axis[i] = kept;
@@ -66,16 +66,16 @@ struct reduce_axes reduce_axes_sort(struct arena *arena, const struct elementwis
     if (in_order)
         restore_reduced_order(reduced, rank, order);
 
-    enum reduce_form prepacked =
+    enum reduce_direction direction =
         rank == 0 || reduced[order[rank - 1]] ? REDUCE_ROWS : REDUCE_COLUMNS;
     if (reduction->variant)
-        prepacked = reduction->variant->prepacked;
+        direction = reduction->variant->direction;
     const struct reindex sorted = reindex_permute(&x->shape, order);
     const struct layout results = layout_of_results(reduced, x->shape);
     return (struct reduce_axes){
         .x = elementwise_reindex(arena, x, &sorted),
-        .coordinates = assign(reduced, rank, order, prepacked),
+        .coordinates = assign(reduced, rank, order, direction),
         .results = layout_reindex(&results, &sorted),
-        .prepacked = prepacked,
+        .direction = direction,
     };
 }

@@ -8,7 +8,7 @@ struct reduce_axes {
     struct elementwise x; /* With its axes in the order that they have in memory. */
     struct coordinates coordinates;
     struct layout results; /* Gives each element of that the row-major index of its result. */
-    enum reduce_form prepacked;
+    enum reduce_direction direction;
 };
 
 /* With `in_order`, the reduced axes keep their order among themselves. */

@@ -21,8 +21,8 @@ enum {
 };
 
 static const struct reduce_variant variants[] = {
-#define X(name, prepacked, width, loads, pieces, longest)                                          \
-    {name, REDUCE_##prepacked, width, loads, pieces, longest},
+#define X(name, direction, width, loads, pieces, longest)                                          \
+    {name, REDUCE_##direction, width, loads, pieces, longest},
 #include "plan/kernels/reduce/variants.def"
 #undef X
 };
@@ -34,14 +34,14 @@ const struct reduce_variant *reduce_variant_at(size_t index)
 
 static bool takes_width(const struct reduce_problem *problem, uint32_t width)
 {
-    uint64_t contiguous = problem->prepacked == REDUCE_ROWS ? problem->length : problem->columns;
+    uint64_t contiguous = problem->direction == REDUCE_ROWS ? problem->length : problem->columns;
     return width == 1 || (problem->terms > 0 && contiguous % width == 0);
 }
 
 static bool suits(const struct reduce_variant *variant, const struct reduce_problem *problem)
 {
     bool light = problem->terms > 0 && problem->terms * variant->pieces <= MAX_UNROLLED_TERMS;
-    return variant->prepacked == problem->prepacked && takes_width(problem, variant->width) &&
+    return variant->direction == problem->direction && takes_width(problem, variant->width) &&
            (variant->longest == 0 || (light && problem->length <= variant->longest));
 }
 
@@ -94,7 +94,7 @@ static void cut_segments(const struct reduce_problem *problem, uint64_t spare,
                          struct reduce_choice *choice)
 {
     uint64_t turn_length = (uint64_t)choice->depth * choice->loads;
-    if (problem->prepacked == REDUCE_ROWS)
+    if (problem->direction == REDUCE_ROWS)
         turn_length *= choice->width;
     uint64_t turns = divide_up(problem->length, turn_length);
     uint64_t most_uncut = problem->terms > 0 ? TURNS_WORTH_A_PASS * spare : REDUCE_MAX_TURNS;
@@ -130,7 +130,7 @@ struct reduce_choice reduce_choose(const struct caps *caps, const struct reduce_
     };
     while (choice.loads > 1 && problem->terms * choice.loads * variant->pieces > MAX_UNROLLED_TERMS)
         choice.loads /= 2;
-    bool by_rows = problem->prepacked == REDUCE_ROWS;
+    bool by_rows = problem->direction == REDUCE_ROWS;
     uint64_t shared_bytes =
         (uint64_t)problem->state_bytes * variant->pieces * (by_rows ? 1 : choice.width);
     choice.threads = problem->threads ? problem->threads : THREADS;

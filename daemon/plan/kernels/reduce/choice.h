@@ -10,12 +10,12 @@
 enum { REDUCE_MAX_TURNS = 16 };
 
 /* Whether the axis that is contiguous in memory is reduced (along rows) or kept (down columns). */
-enum reduce_form { REDUCE_ROWS, REDUCE_COLUMNS };
+enum reduce_direction { REDUCE_ROWS, REDUCE_COLUMNS };
 
 /* A row of reduce_variants.def. */
 struct reduce_variant {
     const char *name;
-    enum reduce_form prepacked;
+    enum reduce_direction direction;
     uint32_t width, loads, pieces, longest;
 };
 
@@ -24,7 +24,7 @@ const struct reduce_variant *reduce_variant_at(size_t index);
 
 /* [batches, length, columns], to be reduced along the middle. No extent is 0. */
 struct reduce_problem {
-    enum reduce_form prepacked;
+    enum reduce_direction direction;
     uint64_t batches, length, columns; /* Rows have one column. */
     uint32_t state_bytes;              /* Of the accumulator. */
     size_t terms;                      /* Of the input's formula; 0 for an earlier pass's states. */

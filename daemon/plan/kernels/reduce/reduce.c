@@ -68,7 +68,7 @@ static void attach_accumulator(struct launch *launch, const struct passes *passe
 static struct launch begin_pass(const struct passes *passes, const struct reduce_problem *problem,
                                 const struct reduce_choice *choice)
 {
-    bool by_rows = problem->prepacked == REDUCE_ROWS;
+    bool by_rows = problem->direction == REDUCE_ROWS;
     struct launch launch = launch_begin(
         passes->builder, by_rows ? "reduce/rows.comp" : "reduce/columns.comp", choice->threads);
     launch_define(&launch, "WIDTH", choice->width);
@@ -156,10 +156,10 @@ static struct reduce_problem first_problem(const struct passes *passes)
     uint64_t rows = coordinate_extent(&axes->x.shape, &axes->coordinates, COORDINATE_ROW);
     uint64_t columns = coordinate_extent(&axes->x.shape, &axes->coordinates, COORDINATE_COLUMN);
     return (struct reduce_problem){
-        .prepacked = axes->prepacked,
+        .direction = axes->direction,
         .batches = coordinate_extent(&axes->x.shape, &axes->coordinates, COORDINATE_BATCH),
-        .length = axes->prepacked == REDUCE_ROWS ? columns : rows,
-        .columns = axes->prepacked == REDUCE_ROWS ? 1 : columns,
+        .length = axes->direction == REDUCE_ROWS ? columns : rows,
+        .columns = axes->direction == REDUCE_ROWS ? 1 : columns,
         .state_bytes = passes->accumulator->words * (uint32_t)dtype_size(passes->held),
         .terms = elementwise_terms(passes->builder->temp_arena, &axes->x).terms.count,
     };
@@ -185,7 +185,7 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     struct reduce_choice choice = reduce_choose(builder->caps, &problem, reduction->variant);
     struct plan_region states = add_pass(&passes, &problem, &choice, (struct plan_region){0});
     while (choice.segments > 1) {
-        problem.prepacked = REDUCE_COLUMNS;
+        problem.direction = REDUCE_COLUMNS;
         problem.length = choice.segments;
         problem.terms = 0;
         problem.threads = 0;
@@ -237,5 +237,5 @@ void reduce_list_variants(struct plan_variants *list)
 {
     const struct reduce_variant *variant;
     for (size_t i = 0; (variant = reduce_variant_at(i)); i++)
-        plan_variants_add(list, "reduce", variant->name, DTYPE_NONE);
+        plan_variants_add(list, (struct plan_variant){"reduce", variant->name, DTYPE_NONE});
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "plan/graph/graph.h"
+#include "plan/ir/variants.h"
 #include "plan/kernels/reduce/choice.h"
-#include "plan/variants.h"
 
 /* What the elements of a variance must be divided by, so that no difference of them overflows. */
 enum { REDUCE_DEVIATIONS_PRESCALE = 4 };

@@ -3,9 +3,9 @@
 
 #include "plan/ops/field_checks.h"
 
-static const struct rows_variant variants[] = {
-#define X(name, prepacked, threads, lanes, values, splits)                                         \
-    {name, ROWS_##prepacked, threads, lanes, values, splits},
+static const struct rowwise_variant variants[] = {
+#define X(name, direction, threads, lanes, values, splits)                                         \
+    {name, ROWWISE_##direction, threads, lanes, values, splits},
 #include "plan/kernels/rowwise/variants.def"
 #undef X
 };
@@ -20,37 +20,38 @@ static const uint64_t register_bytes[] = {
 /* Without subgroups, each lane adds up the values of all the others by itself. */
 enum { MAX_LANES_WITHOUT_SUBGROUPS = 128 };
 
-static bool can_run(const struct rows_variant *variant, const struct caps *caps)
+static bool can_run(const struct rowwise_variant *variant, const struct caps *caps)
 {
     uint64_t threads = variant->threads;
     return threads <= caps->max_workgroup_size &&
-           threads * ROWS_EXCHANGES * sizeof(double) <= caps->shared_memory_bytes &&
+           threads * ROWWISE_EXCHANGES * sizeof(double) <= caps->shared_memory_bytes &&
            threads * variant->values * sizeof(float) <= register_bytes[caps->type] &&
            (caps_has(caps, FEATURE_SUBGROUPS) || variant->lanes <= MAX_LANES_WITHOUT_SUBGROUPS);
 }
 
-static bool suits(const struct rows_variant *variant, const struct caps *caps,
-                  const struct rows_shape *shape)
+static bool suits(const struct rowwise_variant *variant, const struct caps *caps,
+                  const struct rowwise_shape *shape)
 {
     uint64_t held = (uint64_t)variant->threads * variant->values * dtype_size(shape->dtype);
-    return variant->prepacked == (shape->strided ? ROWS_ACROSS : ROWS_ALONG) &&
+    return variant->direction == (shape->strided ? ROWWISE_ACROSS : ROWWISE_ALONG) &&
            can_run(variant, caps) && held <= register_bytes[caps->type];
 }
 
 /* The most rows side by side that there are rows for, and then the longest segments. */
-static bool splits_better(const struct rows_variant *variant, const struct rows_variant *best,
+static bool splits_better(const struct rowwise_variant *variant, const struct rowwise_variant *best,
                           uint64_t rows)
 {
     return rows_per_group(variant) >= rows_per_group(best) || rows_per_group(best) > rows;
 }
 
-const struct rows_variant *rows_choose(const struct caps *caps, const struct rows_shape *shape)
+const struct rowwise_variant *rowwise_choose(const struct caps *caps,
+                                             const struct rowwise_shape *shape)
 {
-    const struct rows_variant *splitter = NULL;
-    for (const struct rows_variant *v = variants; v < variants + COUNT_OF(variants); v++) {
+    const struct rowwise_variant *splitter = NULL;
+    for (const struct rowwise_variant *v = variants; v < variants + COUNT_OF(variants); v++) {
         if (!suits(v, caps, shape))
             continue;
-        if (rows_capacity(v) >= shape->length)
+        if (rowwise_capacity(v) >= shape->length)
             return v;
         if (v->splits && (!splitter || splits_better(v, splitter, shape->rows)))
             splitter = v;
@@ -58,10 +59,10 @@ const struct rows_variant *rows_choose(const struct caps *caps, const struct row
     return splitter;
 }
 
-enum status rows_find_variant(const struct caps *caps, const char *name,
-                              const struct rows_variant **out, struct error *err)
+enum status rowwise_find_variant(const struct caps *caps, const char *name,
+                                 const struct rowwise_variant **out, struct error *err)
 {
-    const struct rows_variant *usable[COUNT_OF(variants)];
+    const struct rowwise_variant *usable[COUNT_OF(variants)];
     const char *names[COUNT_OF(variants)];
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(variants); i++) {
@@ -75,11 +76,12 @@ enum status rows_find_variant(const struct caps *caps, const char *name,
     return STATUS_OK;
 }
 
-void rows_list_variants(const struct caps *caps, struct plan_variants *list)
+void rowwise_list_variants(const struct caps *caps, struct plan_variants *list)
 {
     static const char *const ops[] = {"softmax", "layer_norm", "rms_norm"};
     for (size_t op = 0; op < COUNT_OF(ops); op++)
         for (size_t i = 0; i < COUNT_OF(variants); i++)
             if (can_run(&variants[i], caps))
-                plan_variants_add(list, ops[op], variants[i].name, DTYPE_NONE);
+                plan_variants_add(list,
+                                  (struct plan_variant){ops[op], variants[i].name, DTYPE_NONE});
 }

@@ -1,42 +1,45 @@
 /* Picks the kernel for a softmax or a norm, from the shape and the device. Pure. */
 #pragma once
 
-#include "plan/variants.h"
+#include "base/device/caps.h"
+#include "base/system/numeric.h"
+#include "plan/ir/variants.h"
 
 /* How many values a kernel's threads may each pass through shared memory. */
-enum { ROWS_EXCHANGES = 4 };
+enum { ROWWISE_EXCHANGES = 4 };
 
 /* rows_variants.def explains these. */
-enum rows_form { ROWS_ALONG, ROWS_ACROSS };
+enum rowwise_direction { ROWWISE_ALONG, ROWWISE_ACROSS };
 
-struct rows_variant {
+struct rowwise_variant {
     const char *name;
-    enum rows_form prepacked;
+    enum rowwise_direction direction;
     uint32_t threads, lanes, values;
     bool splits;
 };
 
 /* The longest row that it takes in one pass. */
-static inline uint64_t rows_capacity(const struct rows_variant *variant)
+static inline uint64_t rowwise_capacity(const struct rowwise_variant *variant)
 {
     return (uint64_t)variant->lanes * variant->values;
 }
 
-static inline uint64_t rows_per_group(const struct rows_variant *variant)
+static inline uint64_t rows_per_group(const struct rowwise_variant *variant)
 {
     return variant->threads / variant->lanes;
 }
 
-struct rows_shape {
+struct rowwise_shape {
     enum dtype dtype; /* f32 or f64 */
     uint64_t rows, length;
     bool strided; /* Whether, in the input or the result, another axis is the one that is dense. */
 };
 
-const struct rows_variant *rows_choose(const struct caps *caps, const struct rows_shape *shape);
+const struct rowwise_variant *rowwise_choose(const struct caps *caps,
+                                             const struct rowwise_shape *shape);
 
 /* Refuses a name that is not one of this device's. */
-MUST_USE enum status rows_find_variant(const struct caps *caps, const char *name,
-                                       const struct rows_variant **out, struct error *err);
+MUST_USE enum status rowwise_find_variant(const struct caps *caps, const char *name,
+                                          const struct rowwise_variant **out, struct error *err);
 
-void rows_list_variants(const struct caps *caps, struct plan_variants *list);
+void rowwise_list_variants(const struct caps *caps, struct plan_variants *list);

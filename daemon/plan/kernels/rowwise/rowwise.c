@@ -13,36 +13,36 @@ enum {
     FLOPS_PER_VALUE = 16,
 };
 
-static const struct rows_variant merger = {
+static const struct rowwise_variant merger = {
     .name = "rows_merge", .threads = 128, .lanes = 32, .values = 4};
 
 /* The array is [outer, length, inner], and has outer * inner rows. */
 struct work {
     struct builder *builder;
-    const struct rows_options *options;
+    const struct rowwise_options *options;
     const struct elementwise *x;
     const struct storer *storer;
-    struct rows_shape shape;
+    struct rowwise_shape shape;
     uint64_t inner;
-    const struct rows_variant *variant;
+    const struct rowwise_variant *variant;
     uint64_t segments; /* Of each row. */
 };
 
 enum pass { PASS_SUMMARISES = 1, PASS_FINISHES = 2, PASS_WHOLE = PASS_SUMMARISES | PASS_FINISHES };
 
 static struct launch begin(const struct work *work, const char *file,
-                           const struct rows_variant *variant, unsigned exchanges)
+                           const struct rowwise_variant *variant, unsigned exchanges)
 {
     enum dtype dtype = work->shape.dtype;
     struct launch launch = launch_begin(work->builder, file, variant->threads);
     launch_uses_math(&launch, dtype);
-    launch_define(&launch, "KIND_SOFTMAX", ROWS_SOFTMAX);
-    launch_define(&launch, "KIND_LAYER_NORM", ROWS_LAYER_NORM);
+    launch_define(&launch, "KIND_SOFTMAX", ROWWISE_SOFTMAX);
+    launch_define(&launch, "KIND_LAYER_NORM", ROWWISE_LAYER_NORM);
     launch_define(&launch, "KIND", work->options->kind);
     launch_define(&launch, "IN_RANGE", work->options->in_range);
     launch_define(&launch, "LANES", variant->lanes);
     launch_define(&launch, "VALUES", variant->values);
-    launch_define(&launch, "SIDE_BY_SIDE", variant->prepacked == ROWS_ACROSS);
+    launch_define(&launch, "SIDE_BY_SIDE", variant->direction == ROWWISE_ACROSS);
     launch_define(&launch, "EXCHANGES", exchanges);
     launch_define(&launch, "WORD_BYTES", dtype_size(dtype));
     launch_define(&launch, "SUMMARY_FIELDS", SUMMARY_FIELDS);
@@ -74,7 +74,7 @@ static void attach_input(struct launch *launch, const struct work *work)
 
 static void attach_output(struct launch *launch, const struct work *work)
 {
-    const struct rows_shape *shape = &work->shape;
+    const struct rowwise_shape *shape = &work->shape;
     struct storer_layout layout = {shape->rows, shape->length, shape->dtype};
     if (work->inner > 1)
         layout = (struct storer_layout){shape->length, work->inner, shape->dtype};
@@ -85,14 +85,14 @@ static void attach_output(struct launch *launch, const struct work *work)
 static void add_pass(const struct work *work, enum pass pass, struct plan_region summaries)
 {
     struct builder *builder = work->builder;
-    const struct rows_variant *variant = work->variant;
+    const struct rowwise_variant *variant = work->variant;
     uint64_t row_groups = divide_up(work->shape.rows, rows_per_group(variant));
     uint64_t groups = row_groups * work->segments;
     double flops = (double)groups * variant->threads * variant->values * FLOPS_PER_VALUE;
     uint64_t cost_ns = elementwise_cost_ns(builder->temp_arena, builder->caps, work->x) +
                        cost_of_flops(builder->caps, flops);
 
-    struct launch launch = begin(work, "rowwise/rowwise.comp", variant, ROWS_EXCHANGES);
+    struct launch launch = begin(work, "rowwise/rowwise.comp", variant, ROWWISE_EXCHANGES);
     launch_define(&launch, "SUMMARISES", (pass & PASS_SUMMARISES) != 0);
     launch_define(&launch, "FINISHES", (pass & PASS_FINISHES) != 0);
     launch_divisor(&launch, "row_groups", row_groups);
@@ -119,17 +119,17 @@ static struct plan_region new_summaries(const struct work *work, uint64_t per_ro
 static struct plan_region add_merges(const struct work *work, struct plan_region parts)
 {
     for (uint64_t count = work->segments; count > 1;) {
-        uint64_t merged_count = divide_up(count, rows_capacity(&merger));
+        uint64_t merged_count = divide_up(count, rowwise_capacity(&merger));
         struct plan_region merged = new_summaries(work, merged_count);
         /* The further exchange is of the counts. */
-        struct launch launch = begin(work, "rowwise/merge.comp", &merger, ROWS_EXCHANGES + 1);
+        struct launch launch = begin(work, "rowwise/merge.comp", &merger, ROWWISE_EXCHANGES + 1);
         launch_reads(&launch, "parts", parts);
         launch_writes(&launch, "merged", merged);
         launch_u32(&launch, "part_count", count);
         launch_divisor(&launch, "merged_count", merged_count);
         launch_end(&launch, merger.name,
                    divide_up(work->shape.rows * merged_count, rows_per_group(&merger)),
-                   cost_of_bytes(work->builder->caps, merged.size * rows_capacity(&merger)));
+                   cost_of_bytes(work->builder->caps, merged.size * rowwise_capacity(&merger)));
         parts = merged;
         count = merged_count;
     }
@@ -139,14 +139,14 @@ static struct plan_region add_merges(const struct work *work, struct plan_region
 static void add_steps(struct builder *builder, const void *detail, const struct elementwise *args,
                       const struct storer *storers)
 {
-    const struct rows_options *options = detail;
+    const struct rowwise_options *options = detail;
     const struct shape *shape = &args->shape;
     struct work work = {
         .builder = builder, .options = options, .x = args, .storer = storers, .inner = 1};
     for (unsigned i = options->axis + 1; i < shape->rank; i++)
         work.inner *= shape->dims[i];
     uint64_t length = shape->dims[options->axis];
-    work.shape = (struct rows_shape){
+    work.shape = (struct rowwise_shape){
         .dtype = args->root->dtype,
         .rows = shape_count(shape) / length,
         .length = length,
@@ -154,8 +154,8 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
             work.inner > 1 ||
             (length > 1 && elementwise_fast_axis(builder->temp_arena, args) != (int)options->axis),
     };
-    work.variant = options->variant ? options->variant : rows_choose(builder->caps, &work.shape);
-    work.segments = divide_up(length, rows_capacity(work.variant));
+    work.variant = options->variant ? options->variant : rowwise_choose(builder->caps, &work.shape);
+    work.segments = divide_up(length, rowwise_capacity(work.variant));
 
     if (work.segments == 1) {
         add_pass(&work, PASS_WHOLE, (struct plan_region){0});
@@ -166,7 +166,8 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     add_pass(&work, PASS_FINISHES, add_merges(&work, summaries));
 }
 
-struct node *rows_node(struct graph *graph, struct node *x, const struct rows_options *options)
+struct node *rowwise_node(struct graph *graph, struct node *x,
+                          const struct rowwise_options *options)
 {
     static const struct kernel_class class = {.add_steps = add_steps};
     return graph_kernel(graph, &class, options, sizeof *options, &x->type, &x, 1);

@@ -5,15 +5,16 @@
 #include "plan/graph/graph.h"
 #include "plan/kernels/rowwise/choice.h"
 
-enum rows_kind { ROWS_SOFTMAX, ROWS_LAYER_NORM, ROWS_RMS_NORM };
+enum rowwise_kind { ROWWISE_SOFTMAX, ROWWISE_LAYER_NORM, ROWWISE_RMS_NORM };
 
-struct rows_options {
-    enum rows_kind kind;
+struct rowwise_options {
+    enum rowwise_kind kind;
     unsigned axis;
     double eps;
-    bool in_range;                      /* No square of an element can overflow or underflow. */
-    const struct rows_variant *variant; /* NULL to take the fastest. */
+    bool in_range;                         /* No square of an element can overflow or underflow. */
+    const struct rowwise_variant *variant; /* NULL to take the fastest. */
 };
 
 /* x is f32 or f64, and the result has its type. Weight and bias are left to the caller. */
-struct node *rows_node(struct graph *graph, struct node *x, const struct rows_options *options);
+struct node *rowwise_node(struct graph *graph, struct node *x,
+                          const struct rowwise_options *options);

@@ -65,7 +65,7 @@ static void a_chain_of_temporaries_needs_room_for_two(void **state)
         assert_int_equal(accesses[0].region.offset,
                          plan->steps.items[i - 1].accesses[1].region.offset);
         assert_int_not_equal(accesses[0].region.offset, accesses[1].region.offset);
-        assert_int_equal(accesses[0].param_offset, 8);
+        assert_int_equal(plan->steps.items[i].params.slots.items[0].offset, 8);
     }
 }
 

@@ -67,7 +67,7 @@ static void check_cover(const struct caps *caps, const struct reduce_problem *pr
                         const struct reduce_variant *forced)
 {
     struct reduce_choice c = reduce_choose(caps, problem, forced);
-    bool by_rows = problem->prepacked == REDUCE_ROWS;
+    bool by_rows = problem->direction == REDUCE_ROWS;
     uint64_t states = (uint64_t)c.variant->pieces * (by_rows ? 1 : c.width);
     assert_in_range(c.lanes * c.depth * c.teams, 1, c.threads);
     assert_true(c.threads <= caps->max_workgroup_size);
@@ -101,8 +101,8 @@ static void every_choice_covers_its_problem(void **state)
             continue;
         const struct reduce_variant *variant;
         for (size_t v = 0; (variant = reduce_variant_at(v)); v++) {
-            problem.prepacked = variant->prepacked;
-            if (problem.prepacked == REDUCE_ROWS && problem.columns > 1)
+            problem.direction = variant->direction;
+            if (problem.direction == REDUCE_ROWS && problem.columns > 1)
                 continue;
             problem.threads = 32U << (i + v) % 6;
             check_cover(&hopper, &problem, variant);

@@ -17,7 +17,7 @@ static const struct caps smallest = {
 TEST(the_kernel_follows_the_shape)
 {
     static const struct {
-        struct rows_shape shape;
+        struct rowwise_shape shape;
         const char *name;
     } cases[] = {
         {{DTYPE_F32, 1 << 24, 1, false}, "rows_4"},
@@ -32,15 +32,15 @@ TEST(the_kernel_follows_the_shape)
         {{DTYPE_F32, 3, 1 << 24, true}, "rows_across_512"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_string_equal(rows_choose(&hopper, &cases[i].shape)->name, cases[i].name);
+        assert_string_equal(rowwise_choose(&hopper, &cases[i].shape)->name, cases[i].name);
 }
 
 TEST(the_smallest_device_has_a_kernel_for_every_shape)
 {
     for (uint64_t length = 1; length <= UINT32_MAX; length *= 3) {
         for (int strided = 0; strided < 2; strided++) {
-            const struct rows_shape shape = {DTYPE_F64, 100, length, strided};
-            const struct rows_variant *variant = rows_choose(&smallest, &shape);
+            const struct rowwise_shape shape = {DTYPE_F64, 100, length, strided};
+            const struct rowwise_variant *variant = rowwise_choose(&smallest, &shape);
             assert_non_null(variant);
             assert_true(variant->threads <= smallest.max_workgroup_size);
         }
@@ -49,18 +49,18 @@ TEST(the_smallest_device_has_a_kernel_for_every_shape)
 
 TEST(only_what_a_device_can_run_is_listed_or_forced)
 {
-    const struct rows_variant *found = NULL;
+    const struct rowwise_variant *found = NULL;
     struct error err;
     struct plan_variants list = {0};
-    rows_list_variants(&smallest, &list);
+    rowwise_list_variants(&smallest, &list);
     for (size_t i = 0; i < list.count; i++) {
         const struct plan_variant listed = list.items[i];
-        assert_int_equal(rows_find_variant(&smallest, listed.name, &found, &err), STATUS_OK);
+        assert_int_equal(rowwise_find_variant(&smallest, listed.name, &found, &err), STATUS_OK);
         assert_string_equal(found->name, listed.name);
         assert_true(found->threads <= smallest.max_workgroup_size);
     }
     assert_true(list.count > 0);
-    assert_int_equal(rows_find_variant(&smallest, "rows_4096", &found, &err),
+    assert_int_equal(rowwise_find_variant(&smallest, "rows_4096", &found, &err),
                      STATUS_INVALID_ARGUMENT);
 }
 
