@@ -1,8 +1,8 @@
 /* Benchmark jobs: from typed options to a routine for the engine, and from that to its report. */
 #pragma once
 
-#include "bench/harness/report.h"
 #include "engine/jobs/job.h"
+#include "proto/bench/report.h"
 #include "proto/bench/suite.h"
 
 struct bench_params {

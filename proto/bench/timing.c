@@ -32,6 +32,8 @@ struct bench_timing timing_summarise(uint64_t *samples_ns, size_t count)
         .min_ms = to_ms(samples_ns[0]),
         .max_ms = to_ms(samples_ns[count - 1]),
         .p50_ms = to_ms((samples_ns[(count - 1) / 2] + samples_ns[count / 2]) / 2),
+        .p99_ms = to_ms(samples_ns[(count * 99 - 1) / 100]),
+        .samples = count,
     };
 }
 

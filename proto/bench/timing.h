@@ -7,7 +7,8 @@
 
 /* One stage over all the times that it ran. */
 struct bench_timing {
-    double avg_ms, min_ms, max_ms, p50_ms;
+    double avg_ms, min_ms, max_ms, p50_ms, p99_ms;
+    size_t samples; /* Only timing_summarise sets this and p99_ms. */
 };
 
 /* Sorts the samples, of which there is at least one. */

@@ -5,7 +5,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "cli/bench/case.h"
+#include "cli/bench/run.h"
+#include "cli/bench/samples.h"
 #include "cli/io/need.h"
 
 static const uint64_t default_connections[] = {1, 8, 64};
@@ -17,13 +18,11 @@ enum {
     ELEMENTS = 256,
 };
 
-/* Of a request, and of the last job in it. */
-enum stage { TOTAL, WIRE, QUEUE, DEVICE, COMPUTE, STAGE_COUNT };
-static const char *const stage_keys[STAGE_COUNT] = {"total_ms", "wire_ms", "queue_ms", "device_ms",
-                                                    "compute_ms"};
+/* TOTAL and WIRE are times of a request. The others are times of the last job in it. */
+enum load_stage { TOTAL, WIRE, QUEUE, DEVICE, COMPUTE, STAGE_COUNT };
 
 struct load {
-    struct run *run;
+    struct wire_run *run;
     uint64_t connections, batch_size;
     struct host_array x;
     atomic_bool failed; /* One connection has, so the others should stop. */
@@ -105,7 +104,7 @@ static void *run_thread(void *context)
 /* Also connects, and compiles the kernel, by a request that is not timed. */
 static enum outcome open_connection(struct load *load, struct connection *out)
 {
-    struct run *run = load->run;
+    struct wire_run *run = load->run;
     assert(load->batch_size > 0);
     gpuserve_ops *ops = gpuserve_ops_open();
     GPUSERVE_ADD(ops, map, .expr = "x + 1", .out = run_buffer(run, BUFFER_RESULT),
@@ -174,8 +173,9 @@ static enum outcome verify(const struct load *load, double tolerance, double *ma
     return outcome;
 }
 
-/* Gathers the others' samples in the first connection. */
-static void describe(const struct load *load, struct connection *all, json_t *entry)
+/* Gathers the other connections' samples in the first one, and reports them. */
+static void add_case(const struct load *load, struct connection *all, double max_error,
+                     double tolerance)
 {
     for (struct connection *other = all + 1; other < all + load->connections; other++) {
         for (size_t i = 0; i < STAGE_COUNT; i++)
@@ -184,24 +184,41 @@ static void describe(const struct load *load, struct connection *all, json_t *en
         all->start_ms = fmin(all->start_ms, other->start_ms);
         all->end_ms = fmax(all->end_ms, other->end_ms);
     }
-    size_t requests = all->stages[TOTAL].count;
-    case_set_text(entry, "name", "load_%" PRIu64 "x%" PRIu64, load->connections, load->batch_size);
-    case_set_text(entry, "detail", "x + 1; connections: %" PRIu64 ", jobs in a request: %" PRIu64,
-                  load->connections, load->batch_size);
-    case_set_text(entry, "kernel", "%s", all->kernel.chars);
-    case_set_count(entry, "connections", load->connections);
-    case_set_count(entry, "batch", load->batch_size);
-    case_set_count(entry, "iterations", requests);
-    case_set_real(entry, "compile_ms", all->compile_ms);
+    struct bench_timing stages[STAGE_COUNT];
     for (size_t i = 0; i < STAGE_COUNT; i++)
-        case_set_stage(entry, stage_keys[i], &all->stages[i]);
-    case_set_real(entry, "jobs_per_s", (double)all->executed * 1e3 / (all->end_ms - all->start_ms));
-    case_set_jobs(entry, requests * load->batch_size, all->executed);
+        stages[i] = samples_timing(&all->stages[i]);
+    struct bench_field fields[] = {
+        {"connections", .figure = (double)load->connections},
+        {"batch", .figure = (double)load->batch_size},
+        {"jobs_per_s", .figure = (double)all->executed * 1e3 / (all->end_ms - all->start_ms)},
+        {"wire_ms", .stage = &stages[WIRE]},
+        {"queue_ms", .stage = &stages[QUEUE]},
+        {"device_ms", .stage = &stages[DEVICE]},
+    };
+    struct phrase name = phrase("load_%" PRIu64 "x%" PRIu64, load->connections, load->batch_size);
+    struct phrase detail = phrase("x + 1; connections: %" PRIu64 ", jobs in a request: %" PRIu64,
+                                  load->connections, load->batch_size);
+    struct bench_case entry = {
+        .name = name.chars,
+        .category = "load",
+        .detail = detail.chars,
+        .variant = load->batch_size > 1 ? "batch" : "single",
+        .kernel = all->kernel.chars,
+        .iterations = stages[TOTAL].samples,
+        .fields = {fields, COUNT_OF(fields)},
+        .compute_ms = stages[COMPUTE],
+        .total_ms = stages[TOTAL],
+        .compile_ms = all->compile_ms,
+        .max_error = max_error,
+        .tolerance = tolerance,
+        .jobs = {stages[TOTAL].samples * load->batch_size, all->executed},
+    };
+    run_add_case(load->run, entry, &load->x.input.type, 1);
 }
 
 static enum outcome perform(struct load *load, struct connection *all)
 {
-    struct run *run = load->run;
+    struct wire_run *run = load->run;
     const struct array_type *type = &load->x.input.type;
     STEP(run_upload(run, BUFFER_A, &load->x));
     for (size_t i = 0; i < load->connections; i++) {
@@ -215,13 +232,11 @@ static enum outcome perform(struct load *load, struct connection *all)
 
     double tolerance = type->dtype == DTYPE_F16 ? 1e-3 : 1e-4, max_error = 0;
     STEP(verify(load, tolerance, &max_error));
-    json_t *entry = case_begin(run, "load", load->batch_size > 1 ? "batch" : "single", type, 1);
-    describe(load, all, entry);
-    case_set_verified(entry, max_error, tolerance);
+    add_case(load, all, max_error, tolerance);
     return OUTCOME_DONE;
 }
 
-static enum outcome run_case(struct run *run, uint64_t connections, uint64_t batch_size)
+static enum outcome run_case(struct wire_run *run, uint64_t connections, uint64_t batch_size)
 {
     struct load load = {.run = run, .connections = connections, .batch_size = batch_size};
     load.x = run_make_array(run, 1, ELEMENTS);
@@ -237,7 +252,7 @@ static enum outcome run_case(struct run *run, uint64_t connections, uint64_t bat
     return outcome;
 }
 
-static enum outcome check_limit(const struct run *run, const char *what, uint64_t value,
+static enum outcome check_limit(const struct wire_run *run, const char *what, uint64_t value,
                                 uint64_t limit)
 {
     if (value <= limit)
@@ -247,7 +262,7 @@ static enum outcome check_limit(const struct run *run, const char *what, uint64_
                     limit);
 }
 
-enum outcome load_suite_run(struct run *run)
+enum outcome load_suite_run(struct wire_run *run)
 {
     const struct bench_options *given = &run->options;
     const uint64_t *connections = given->connections ? &given->connections : default_connections;

@@ -33,7 +33,7 @@ enum outcome product_run(const struct product *product, struct job_set *set)
 
 static enum outcome warm_up(struct product *product, struct job_set *set)
 {
-    struct run *run = product->run;
+    struct wire_run *run = product->run;
     bool is_cpu = reply_is_cpu(run->device);
     double start_ms = clock_ms(), now_ms = start_ms;
     double budget_ms = fmin(run_budget_ms(run, is_cpu ? CPU_WARMUP_MS : GPU_WARMUP_MS),
@@ -54,7 +54,7 @@ static enum outcome warm_up(struct product *product, struct job_set *set)
     return OUTCOME_DONE;
 }
 
-enum outcome product_open(struct run *run, uint64_t side, struct product *out)
+enum outcome product_open(struct wire_run *run, uint64_t side, struct product *out)
 {
     *out = (struct product){.run = run};
     STEP(run_check_fit(run, side, PRODUCT_MATRICES));
@@ -99,30 +99,21 @@ static enum status compare(const struct product *product, const gpuserve_tensor 
     return status;
 }
 
-enum outcome product_verify(const struct product *product, const gpuserve_tensor *result,
-                            const char *category, const char *variant, json_t **entry)
+enum outcome product_add_case(const struct product *product, const gpuserve_tensor *result,
+                              struct bench_case entry, double each_ms)
 {
     struct tolerance tolerance = matmul_tolerance(product->type.dtype, false);
-    double start_ms = clock_ms(), max_error = 0;
+    double start_ms = clock_ms(), side = (double)product->type.shape.dims[0];
     struct error err;
-    if (compare(product, result, tolerance, &max_error, &err) != STATUS_OK)
+    if (compare(product, result, tolerance, &entry.max_error, &err) != STATUS_OK)
         return cli_fail(product->run->cli, GPUSERVE_ERROR_INTERNAL, "%s", err.detail);
-    struct samples checking = {0};
-    samples_add(&checking, clock_ms() - start_ms);
-
-    *entry = case_begin(product->run, category, variant, &product->type, 2);
-    case_set_text(*entry, "kernel", "%s", product->kernel.chars);
-    case_set_stage(*entry, "cpu_ms", &checking);
-    case_set_real(*entry, "compile_ms", product->compile_ms);
-    case_set_real(*entry, "warmup_ms", product->warmup_ms);
-    case_set_verified(*entry, max_error, tolerance.relative);
-    samples_free(&checking);
+    entry.cpu_ms = timing_once((uint64_t)((clock_ms() - start_ms) * 1e6));
+    entry.tolerance = tolerance.relative;
+    entry.kernel = product->kernel.chars;
+    entry.compile_ms = product->compile_ms;
+    entry.warmup_ms = product->warmup_ms;
+    entry.gflops = 2 * side * side * side / each_ms / 1e6;
+    entry.gb_per_s = 3 * (double)array_bytes(&product->type) / each_ms / 1e6;
+    run_add_case(product->run, entry, &product->type, 2);
     return OUTCOME_DONE;
-}
-
-void product_set_rates(const struct product *product, json_t *entry, double ms)
-{
-    double side = (double)product->type.shape.dims[0];
-    case_set_real(entry, "gflops", 2 * side * side * side / ms / 1e6);
-    case_set_real(entry, "gb_per_s", 3 * (double)array_bytes(&product->type) / ms / 1e6);
 }

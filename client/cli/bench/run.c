@@ -7,6 +7,8 @@
 
 #include "cli/core/reply.h"
 #include "cli/io/need.h"
+#include "proto/json/json.h"
+#include "proto/json/writer.h"
 
 enum {
     QUICK_DIVISOR = 5,
@@ -14,21 +16,26 @@ enum {
     FEWEST_ITERATIONS = 3,
 };
 
-static enum outcome (*const runners[SUITE_COUNT])(struct run *run) = {
+static enum outcome (*const runners[SUITE_COUNT])(struct wire_run *run) = {
 #define WIRE_SUITE(name, summary) [SUITE_##name] = name##_suite_run,
 #include "proto/tables/suites.def"
 };
 
-/* All that /v1/device says but its lists. */
-static json_t *device_identity(json_t *device)
+/* The report names the device by the members of /v1/device that hold a single value. */
+static void start_report(struct wire_run *run, const char *suite)
 {
-    json_t *identity = json_object(), *value;
+    struct text device = {0};
     const char *key;
-    json_object_foreach (device, key, value) {
+    const json_t *value;
+    json_write_object(&device, NULL);
+    json_object_foreach (run->device, key, value) {
         if (!json_is_object(value) && !json_is_array(value) && strcmp(key, "version") != 0)
-            need_memory(json_object_set(identity, key, value) == 0);
+            json_write_tree(&device, key, value);
     }
-    return identity;
+    json_write_object_end(&device);
+    bench_report_write_start(&run->json, NULL, suite, &device,
+                             reply_string(run->device, "version"));
+    text_free(&device);
 }
 
 struct counts {
@@ -52,35 +59,32 @@ static enum outcome read_counts(const struct cli *cli, struct counts *out)
     return OUTCOME_DONE;
 }
 
-static void report_others(struct run *run, const struct counts *before, const struct counts *after)
+static void end_report(struct wire_run *run, const struct counts *before,
+                       const struct counts *after)
 {
+    run->report.cache.hits = (uint64_t)(after->hits - before->hits);
+    run->report.cache.misses = (uint64_t)(after->misses - before->misses);
     json_int_t others = after->ended - before->ended + after->running - (json_int_t)run->own_jobs;
-    if (others <= 0)
-        return;
-    need_memory(json_object_set_new(run->report, "other_jobs", json_integer(others)) == 0);
-    run_note(run, "other jobs shared the device during %s: %lld", run->options.suite, others);
+    if (others > 0) {
+        run->report.other_jobs = (uint64_t)others;
+        run_note(run, "other jobs shared the device during %s: %lld", run->options.suite, others);
+    }
+    bench_report_write_end(&run->json, &run->report);
 }
 
-static enum outcome perform(struct run *run, enum suite_id suite)
+static enum outcome perform(struct wire_run *run, enum suite_id suite)
 {
     struct counts before = {0}, after = {0};
     STEP(reply_get(run->cli, "/v1/device", &run->device));
     STEP(read_counts(run->cli, &before));
-    run->report =
-        json_pack("{s:s, s:o, s:s, s:n, s:i, s:[], s:[]}", "suite", suites[suite].name, "device",
-                  device_identity(run->device), "version", reply_string(run->device, "version"),
-                  "cache", "other_jobs", 0, "cases", "notes");
-    need_memory(run->report != NULL);
+    start_report(run, suites[suite].name);
 
     double max_secs = run->options.max_secs;
     run->end_ms = max_secs > 0 ? clock_ms() + max_secs * 1000 : (double)INFINITY;
     STEP(runners[suite](run));
 
     STEP(read_counts(run->cli, &after));
-    json_t *cache = json_pack("{s:I, s:I}", "hits", after.hits - before.hits, "misses",
-                              after.misses - before.misses);
-    need_memory(json_object_set_new(run->report, "cache", cache) == 0);
-    report_others(run, &before, &after);
+    end_report(run, &before, &after);
     return OUTCOME_DONE;
 }
 
@@ -95,7 +99,7 @@ enum outcome run_suite(struct cli *cli, enum suite_id suite, const struct bench_
     struct error err;
     if (suite_check_options(suite, given, &err) != STATUS_OK)
         return args_misused(&cli->args, "%s", err.detail);
-    struct run run = {.cli = cli, .options = *given};
+    struct wire_run run = {.cli = cli, .options = *given};
     run.options.dtype = given->dtype == DTYPE_NONE ? DTYPE_F32 : given->dtype;
     if (!run_takes_dtype(given->dtype))
         return args_misused(&cli->args, "the %s suite takes dtype f32 or f16, not %s",
@@ -105,22 +109,60 @@ enum outcome run_suite(struct cli *cli, enum suite_id suite, const struct bench_
     progress_clear(&cli->bar);
     for (size_t i = 0; i < BUFFER_COUNT; i++)
         scratch_free(cli, &run.buffers[i]);
-    *report = outcome == OUTCOME_DONE ? json_incref(run.report) : NULL;
-    json_decref(run.report);
+    *report = outcome == OUTCOME_DONE ? json_tree_or_null(run.json.chars) : NULL;
+    need_memory(*report || outcome != OUTCOME_DONE);
+    for (size_t i = 0; i < run.report.notes.count; i++)
+        free((char *)run.report.notes.items[i]);
+    free(run.report.notes.items);
+    text_free(&run.json);
     json_decref(run.device);
     return outcome;
 }
 
-void run_note(struct run *run, const char *format, ...)
+void run_add_case(struct wire_run *run, struct bench_case entry, const struct array_type *type,
+                  size_t inputs)
 {
-    va_list list;
-    va_start(list, format);
-    json_t *note = json_vsprintf(format, list);
-    va_end(list);
-    need_memory(json_array_append_new(json_object_get(run->report, "notes"), note) == 0);
+    struct shape shapes[] = {type->shape, type->shape};
+    entry.input_shapes.items = shapes;
+    entry.input_shapes.count = inputs;
+    entry.dtype = type->dtype;
+    entry.on_wire = entry.verified = true;
+    json_write_object(&run->json, NULL);
+    bench_case_write(&run->json, &entry);
+    json_write_object_end(&run->json);
+    run->report.cases.count++;
 }
 
-bool run_goes_on(struct run *run)
+struct kernel_names kernel_names_of(const gpuserve_job *job)
+{
+    struct kernel_names names = {""};
+    json_t *document = json_tree_or_null(gpuserve_job_json(job));
+    size_t index;
+    const json_t *kernel;
+    json_array_foreach (json_object_get(document, "kernels"), index, kernel) {
+        const char *name = json_string_value(kernel);
+        size_t used = strlen(names.chars);
+        if (name && used + strlen(name) + sizeof " + " <= sizeof names.chars)
+            snprintf(names.chars + used, sizeof names.chars - used, "%s%s", used ? " + " : "",
+                     name);
+    }
+    json_decref(document);
+    return names;
+}
+
+void run_note(struct wire_run *run, const char *format, ...)
+{
+    struct bench_notes *notes = &run->report.notes;
+    const char **items = reallocarray(notes->items, notes->count + 1, sizeof *items);
+    need_memory(items != NULL);
+    notes->items = items;
+    va_list list;
+    va_start(list, format);
+    items[notes->count++] = need_vformat(format, list);
+    va_end(list);
+}
+
+bool run_goes_on(struct wire_run *run)
 {
     if (clock_ms() < run->end_ms)
         return true;
@@ -131,12 +173,12 @@ bool run_goes_on(struct run *run)
     return false;
 }
 
-double run_budget_ms(const struct run *run, double full_ms)
+double run_budget_ms(const struct wire_run *run, double full_ms)
 {
     return run->options.quick ? full_ms / QUICK_DIVISOR : full_ms;
 }
 
-bool run_wants_more(const struct run *run, uint64_t done, double start_ms)
+bool run_wants_more(const struct wire_run *run, uint64_t done, double start_ms)
 {
     double now_ms = clock_ms();
     if (done > 0 && now_ms >= run->end_ms)
@@ -146,31 +188,31 @@ bool run_wants_more(const struct run *run, uint64_t done, double start_ms)
     return done < FEWEST_ITERATIONS || now_ms - start_ms < run_budget_ms(run, CASE_MS);
 }
 
-void run_show_progress(struct run *run, double share)
+void run_show_progress(struct wire_run *run, double share)
 {
-    double done = (double)json_array_size(json_object_get(run->report, "cases"));
+    double done = (double)run->report.cases.count;
     progress_show(&run->cli->bar, (done + share) / (double)run->case_count, "running");
 }
 
-uint64_t run_limit(const struct run *run, const char *key)
+uint64_t run_limit(const struct wire_run *run, const char *key)
 {
     return (uint64_t)json_integer_value(
         json_object_get(json_object_get(run->device, "limits"), key));
 }
 
-static uint64_t room_for_each(const struct run *run, unsigned count)
+static uint64_t room_for_each(const struct wire_run *run, unsigned count)
 {
     uint64_t share = run_limit(run, "memory_limit") / count;
     uint64_t largest = run_limit(run, "max_buffer_bytes");
     return share < largest ? share : largest;
 }
 
-bool run_fits(const struct run *run, uint64_t side, unsigned count)
+bool run_fits(const struct wire_run *run, uint64_t side, unsigned count)
 {
     return side <= room_for_each(run, count) / dtype_size(run->options.dtype) / side;
 }
 
-enum outcome run_check_fit(const struct run *run, uint64_t side, unsigned count)
+enum outcome run_check_fit(const struct wire_run *run, uint64_t side, unsigned count)
 {
     if (run_fits(run, side, count))
         return OUTCOME_DONE;
@@ -181,7 +223,7 @@ enum outcome run_check_fit(const struct run *run, uint64_t side, unsigned count)
                     size_text(room_for_each(run, count)).chars);
 }
 
-struct host_array run_make_array(struct run *run, uint64_t rows, uint64_t columns)
+struct host_array run_make_array(struct wire_run *run, uint64_t rows, uint64_t columns)
 {
     struct input input = {{run->options.dtype, {2, {rows, columns}}}, random_bits(0, run->seeds++)};
     struct host_array array = {input, malloc(array_bytes(&input.type))};
@@ -190,7 +232,7 @@ struct host_array run_make_array(struct run *run, uint64_t rows, uint64_t column
     return array;
 }
 
-const char *run_buffer(struct run *run, enum run_buffer buffer)
+const char *run_buffer(struct wire_run *run, enum run_buffer buffer)
 {
     struct scratch *scratch = &run->buffers[buffer];
     if (scratch->state == SCRATCH_UNUSED) {
@@ -212,7 +254,8 @@ static gpuserve_put_params put_params(const struct array_type *type)
     };
 }
 
-enum outcome run_upload(struct run *run, enum run_buffer buffer, const struct host_array *array)
+enum outcome run_upload(struct wire_run *run, enum run_buffer buffer,
+                        const struct host_array *array)
 {
     const struct array_type *type = &array->input.type;
     gpuserve_put_params params = put_params(type);
@@ -220,15 +263,16 @@ enum outcome run_upload(struct run *run, enum run_buffer buffer, const struct ho
                                                    array->data, array_bytes(type), &params));
 }
 
-enum outcome run_put_zeros(struct run *run, enum run_buffer buffer, const struct array_type *type)
+enum outcome run_put_zeros(struct wire_run *run, enum run_buffer buffer,
+                           const struct array_type *type)
 {
     gpuserve_put_params params = put_params(type);
     return cli_check(run->cli,
                      gpuserve_buffer_put_zeros(run->cli->client, run_buffer(run, buffer), &params));
 }
 
-enum outcome run_download(struct run *run, enum run_buffer buffer, const struct array_type *type,
-                          gpuserve_tensor **out)
+enum outcome run_download(struct wire_run *run, enum run_buffer buffer,
+                          const struct array_type *type, gpuserve_tensor **out)
 {
     const struct cli *cli = run->cli;
     STEP(cli_check(cli, gpuserve_buffer_get(cli->client, run_buffer(run, buffer), NULL, out)));

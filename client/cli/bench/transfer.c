@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cli/bench/product.h"
-#include "proto/text/text.h"
 
 static const uint64_t default_sizes[] = {256, 512, 1024, 2048};
 enum {
@@ -16,139 +15,150 @@ enum {
     WORK_PER_SIZE_STEP = 8,
 };
 
-enum stage { ALLOCATE, UPLOAD, WALL, DOWNLOAD, COMPUTE, TOTAL, STAGE_COUNT };
-static const char *const stage_keys[STAGE_COUNT] = {
-    "allocate_ms", "upload_ms", "wall_ms", "download_ms", "compute_ms", "total_ms",
-};
+enum transfer_stage { ALLOCATE, UPLOAD, WALL, DOWNLOAD, COMPUTE, TOTAL, STAGE_COUNT };
 
-struct trial {
-    struct run *run;
+struct transfer_case {
+    struct wire_run *run;
     struct samples stages[STAGE_COUNT];
     struct job_set set;
     gpuserve_tensor *result;
     double mark_ms; /* When the present stage began. */
 };
 
-static void trial_free(struct trial *trial)
+static void transfer_case_free(struct transfer_case *timed)
 {
     for (size_t i = 0; i < STAGE_COUNT; i++)
-        samples_free(&trial->stages[i]);
-    job_set_free(&trial->set);
-    gpuserve_tensor_close(trial->result);
+        samples_free(&timed->stages[i]);
+    job_set_free(&timed->set);
+    gpuserve_tensor_close(timed->result);
 }
 
-static void begin_iteration(struct trial *trial, uint64_t done)
+static void begin_iteration(struct transfer_case *timed, uint64_t done)
 {
-    uint64_t iters = trial->run->options.iters;
-    run_show_progress(trial->run, iters ? (double)done / (double)iters : 0);
-    gpuserve_tensor_close(trial->result);
-    trial->result = NULL;
-    job_set_free(&trial->set);
-    trial->mark_ms = clock_ms();
+    uint64_t iters = timed->run->options.iters;
+    run_show_progress(timed->run, iters ? (double)done / (double)iters : 0);
+    gpuserve_tensor_close(timed->result);
+    timed->result = NULL;
+    job_set_free(&timed->set);
+    timed->mark_ms = clock_ms();
 }
 
-static void end_stage(struct trial *trial, enum stage stage)
+static void end_stage(struct transfer_case *timed, enum transfer_stage stage)
 {
     double now_ms = clock_ms();
-    samples_add(&trial->stages[stage], now_ms - trial->mark_ms);
-    trial->mark_ms = now_ms;
+    samples_add(&timed->stages[stage], now_ms - timed->mark_ms);
+    timed->mark_ms = now_ms;
 }
 
-static enum outcome go_round(struct trial *trial, const struct product *product)
+static enum outcome time_round_trip(struct transfer_case *timed, const struct product *product)
 {
-    double start_ms = trial->mark_ms;
+    double start_ms = timed->mark_ms;
     for (enum run_buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
-        STEP(run_put_zeros(trial->run, buffer, &product->type));
-    end_stage(trial, ALLOCATE);
+        STEP(run_put_zeros(timed->run, buffer, &product->type));
+    end_stage(timed, ALLOCATE);
     STEP(product_upload(product));
-    end_stage(trial, UPLOAD);
-    STEP(product_run(product, &trial->set));
-    end_stage(trial, WALL);
-    STEP(run_download(trial->run, BUFFER_RESULT, &product->type, &trial->result));
-    end_stage(trial, DOWNLOAD);
-    samples_add(&trial->stages[TOTAL], trial->mark_ms - start_ms);
-    samples_add(&trial->stages[COMPUTE],
-                gpuserve_job_time_ms(trial->set.jobs[0], GPUSERVE_TIMING_GPU));
+    end_stage(timed, UPLOAD);
+    STEP(product_run(product, &timed->set));
+    end_stage(timed, WALL);
+    STEP(run_download(timed->run, BUFFER_RESULT, &product->type, &timed->result));
+    end_stage(timed, DOWNLOAD);
+    samples_add(&timed->stages[TOTAL], timed->mark_ms - start_ms);
+    samples_add(&timed->stages[COMPUTE],
+                gpuserve_job_time_ms(timed->set.jobs[0], GPUSERVE_TIMING_GPU));
     return OUTCOME_DONE;
 }
 
-static enum outcome time_product(struct trial *trial, const struct product *product)
+static enum outcome time_product(struct transfer_case *timed, const struct product *product)
 {
     double start_ms = clock_ms();
     uint64_t done = 0;
-    for (; run_wants_more(trial->run, done, start_ms); done++) {
-        begin_iteration(trial, done);
-        STEP(go_round(trial, product));
+    for (; run_wants_more(timed->run, done, start_ms); done++) {
+        begin_iteration(timed, done);
+        STEP(time_round_trip(timed, product));
     }
 
-    json_t *entry = NULL;
-    STEP(product_verify(product, trial->result, "transfer", "auto", &entry));
-    case_set_text(entry, "name", "end_to_end_%" PRIu64, product->type.shape.dims[0]);
-    case_set_text(entry, "detail", "allocate, upload, multiply and read back");
-    case_set_count(entry, "iterations", done);
-    for (size_t i = 0; i < TOTAL; i++)
-        case_set_stage(entry, stage_keys[i], &trial->stages[i]);
-    product_set_rates(product, entry,
-                      case_set_stage(entry, stage_keys[TOTAL], &trial->stages[TOTAL]).p50_ms);
-    return OUTCOME_DONE;
+    struct phrase name = phrase("end_to_end_%" PRIu64, product->type.shape.dims[0]);
+    struct bench_timing allocate = samples_timing(&timed->stages[ALLOCATE]);
+    struct bench_case entry = {
+        .name = name.chars,
+        .category = "transfer",
+        .detail = "allocate, upload, multiply and read back",
+        .variant = "auto",
+        .iterations = done,
+        .fields = {&(struct bench_field){"allocate_ms", .stage = &allocate}, 1},
+        .compute_ms = samples_timing(&timed->stages[COMPUTE]),
+        .wall_ms = samples_timing(&timed->stages[WALL]),
+        .upload_ms = samples_timing(&timed->stages[UPLOAD]),
+        .download_ms = samples_timing(&timed->stages[DOWNLOAD]),
+        .total_ms = samples_timing(&timed->stages[TOTAL]),
+    };
+    return product_add_case(product, timed->result, entry, entry.total_ms.p50_ms);
 }
 
-static enum outcome run_product(struct run *run, uint64_t size, double *each_ms)
+static enum outcome run_product(struct wire_run *run, uint64_t size, double *each_ms)
 {
     struct product product;
-    struct trial trial = {.run = run};
+    struct transfer_case timed = {.run = run};
     enum outcome outcome = product_open(run, size, &product);
     if (outcome == OUTCOME_DONE)
-        outcome = time_product(&trial, &product);
+        outcome = time_product(&timed, &product);
     *each_ms = product.each_ms;
-    trial_free(&trial);
+    transfer_case_free(&timed);
     product_close(&product);
     return outcome;
 }
 
-static void add_plain_case(struct trial *trial, const struct array_type *type, enum stage stage)
+static void add_plain_case(struct transfer_case *timed, const struct array_type *type,
+                           enum transfer_stage stage)
 {
-    const char *way = stage == UPLOAD ? "upload" : "download";
-    json_t *entry = case_begin(trial->run, "copy", way, type, 1);
-    case_set_text(entry, "name", "%s_%" PRIu64, way, type->shape.dims[0]);
-    case_set_text(entry, "detail", "%s", size_text(array_bytes(type)).chars);
-    case_set_count(entry, "iterations", trial->stages[stage].count);
-    case_set_stage(entry, stage_keys[stage], &trial->stages[stage]);
-    struct bench_timing timing = case_set_stage(entry, stage_keys[TOTAL], &trial->stages[stage]);
-    case_set_real(entry, "gb_per_s", timing_giga_rate(timing, (double)array_bytes(type)));
-    case_set_verified(entry, 0, 0);
+    const char *direction = stage == UPLOAD ? "upload" : "download";
+    struct phrase name = phrase("%s_%" PRIu64, direction, type->shape.dims[0]);
+    struct size_text size = size_text(array_bytes(type));
+    struct bench_timing timing = samples_timing(&timed->stages[stage]);
+    struct bench_case entry = {
+        .name = name.chars,
+        .category = "copy",
+        .detail = size.chars,
+        .variant = direction,
+        .kernel = "",
+        .iterations = timing.samples,
+        .total_ms = timing,
+        .gb_per_s = timing_giga_rate(timing, (double)array_bytes(type)),
+    };
+    *(stage == UPLOAD ? &entry.upload_ms : &entry.download_ms) = timing;
+    run_add_case(timed->run, entry, type, 1);
 }
 
-static enum outcome time_plain(struct trial *trial, const struct host_array *array)
+static enum outcome time_plain(struct transfer_case *timed, const struct host_array *array)
 {
     const struct array_type *type = &array->input.type;
     double start_ms = clock_ms();
-    for (uint64_t done = 0; run_wants_more(trial->run, done, start_ms); done++) {
-        begin_iteration(trial, done);
-        STEP(run_upload(trial->run, BUFFER_A, array));
-        end_stage(trial, UPLOAD);
-        STEP(run_download(trial->run, BUFFER_A, type, &trial->result));
-        end_stage(trial, DOWNLOAD);
-        if (memcmp(gpuserve_tensor_data(trial->result), array->data, array_bytes(type)) != 0)
-            return cli_fail(trial->run->cli, GPUSERVE_ERROR_INTERNAL,
+    for (uint64_t done = 0; run_wants_more(timed->run, done, start_ms); done++) {
+        begin_iteration(timed, done);
+        STEP(run_upload(timed->run, BUFFER_A, array));
+        end_stage(timed, UPLOAD);
+        STEP(run_download(timed->run, BUFFER_A, type, &timed->result));
+        end_stage(timed, DOWNLOAD);
+        if (memcmp(gpuserve_tensor_data(timed->result), array->data, array_bytes(type)) != 0)
+            return cli_fail(timed->run->cli, GPUSERVE_ERROR_INTERNAL,
                             "the bytes that came back are not those that were uploaded");
     }
-    add_plain_case(trial, type, UPLOAD);
-    add_plain_case(trial, type, DOWNLOAD);
+    add_plain_case(timed, type, UPLOAD);
+    add_plain_case(timed, type, DOWNLOAD);
     return OUTCOME_DONE;
 }
 
-static enum outcome run_plain(struct run *run, uint64_t size)
+static enum outcome run_plain(struct wire_run *run, uint64_t size)
 {
     struct host_array array = run_make_array(run, size, size);
-    struct trial trial = {.run = run};
-    enum outcome outcome = time_plain(&trial, &array);
-    trial_free(&trial);
+    struct transfer_case timed = {.run = run};
+    enum outcome outcome = time_plain(&timed, &array);
+    transfer_case_free(&timed);
     free(array.data);
     return outcome;
 }
 
-static enum outcome run_default_sizes(struct run *run)
+static enum outcome run_default_sizes(struct wire_run *run)
 {
     size_t count = run->options.quick ? QUICK_SIZE_COUNT : COUNT_OF(default_sizes);
     run->case_count = count + 2;
@@ -170,7 +180,7 @@ static enum outcome run_default_sizes(struct run *run)
     return run_goes_on(run) ? run_plain(run, size) : OUTCOME_DONE;
 }
 
-enum outcome transfer_suite_run(struct run *run)
+enum outcome transfer_suite_run(struct wire_run *run)
 {
     if (!run->options.size)
         return run_default_sizes(run);

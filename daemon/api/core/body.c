@@ -38,7 +38,7 @@ static enum status read_content_encoding(struct request *request, struct error *
 enum status body_open(struct request *request, struct error *err)
 {
     TRY(read_content_encoding(request, err));
-    const char *format = query_text(&request->target, "format");
+    const char *format = query_text(&request->url, "format");
     if (!format || strcasecmp(format, "raw") != 0)
         request->body.gzip_file.mode = GZIP_BY_MAGIC;
     return request->handler->binary_body ? STATUS_OK

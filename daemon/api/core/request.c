@@ -56,9 +56,9 @@ static enum status find_route(struct request *request, const struct request_para
                               struct error *err)
 {
     struct route_match match = {.access = ACCESS_READ};
-    enum status status = url_parse(params->target, &request->arena, &request->target, err);
+    enum status status = url_parse(params->target, &request->arena, &request->url, err);
     if (status == STATUS_OK)
-        status = router_find(params->method, &request->target, &match, err);
+        status = router_find(params->method, &request->url, &match, err);
     TRY(request->transport->admit(request->transport, match.access, &request->grant, err));
     request->namespace = request->grant.namespace =
         arena_string(&request->arena, request->grant.namespace);

@@ -42,7 +42,7 @@ struct request {
     struct engine *engine;
     const struct settings *settings;
     struct arena arena; /* Freed with the call. */
-    struct url target;
+    struct url url;
     struct grant grant;
     const char *namespace; /* The grant's. */
     const char *subject;   /* What stood for the {...} of the route's path, not yet checked. */

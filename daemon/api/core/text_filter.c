@@ -6,7 +6,7 @@
 
 const char *text_filter_charset(struct request *request)
 {
-    const char *charset = query_text(&request->target, "charset");
+    const char *charset = query_text(&request->url, "charset");
     return charset ? charset
                    : negotiate_charset(request_header(request, "Content-Type"), &request->arena);
 }

@@ -72,7 +72,7 @@ static enum status read_empty_rows(const struct url *target, struct csv_options 
 static enum status read_options(const struct upload_stream *sink, struct csv_options *out,
                                 struct error *err)
 {
-    const struct url *target = &sink->request->target;
+    const struct url *target = &sink->request->url;
     *out = (struct csv_options){.dtype = sink->asked.type.dtype,
                                 .columns = query_text(target, "columns")};
     TRY(read_mark(target, "delimiter", ",;\t |", &out->delimiter, err));

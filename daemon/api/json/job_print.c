@@ -1,8 +1,10 @@
 /* A job's document. */
 #include "api/json/job_print.h"
 
-#include "api/json/bench.h"
+#include "api/json/device_print.h"
 #include "api/json/job_read.h"
+#include "api/json/tuning_json.h"
+#include "bench/bench.h"
 #include "proto/formats/tensor_json.h"
 #include "proto/json/writer.h"
 
@@ -69,6 +71,26 @@ static void write_timing(struct text *out, const struct job_tally *tally)
     json_write_object_end(out);
 }
 
+static void write_report(struct text *out, const struct bench_report *report,
+                         const struct caps *caps)
+{
+    struct text device = {0};
+    json_write_object(&device, NULL);
+    device_print_identity(&device, caps);
+    json_write_object_end(&device);
+    bench_report_write_start(out, "report", report->suite, &device, GPUSERVE_VERSION);
+    text_free(&device);
+    for (size_t i = 0; i < report->cases.count; i++) {
+        const struct bench_case *entry = &report->cases.items[i];
+        json_write_object(out, NULL);
+        bench_case_write(out, entry);
+        if (entry->tuning)
+            tuning_write_selection(out, entry->tuning);
+        json_write_object_end(out);
+    }
+    bench_report_write_end(out, report);
+}
+
 void job_print(struct text *out, const struct job_view *view)
 {
     const struct job_status *status = view->status;
@@ -90,6 +112,6 @@ void job_print(struct text *out, const struct job_view *view)
     json_write_strings(out, "kernels", status->kernels, status->kernel_count);
     write_timing(out, &view->tally);
     if (shows_results(view) && status->host_job)
-        bench_print_report(out, bench_report(status->host_job), view->caps);
+        write_report(out, bench_report(status->host_job), view->caps);
     json_write_object_end(out);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/core/json_body.h"
+#include "base/config/config.h"
 #include "base/system/alloc.h"
 
 #define CACHE_BYTES (16 * MIB)
@@ -39,13 +39,13 @@ void request_cache_destroy(struct request_cache *request_cache)
 }
 
 static enum status parse(const struct settings *settings, const struct json_outline *outline,
-                         const struct json_span *text, struct reading **out, struct error *err)
+                         const struct json_span *text, struct cached_job **out, struct error *err)
 {
     struct json_document document;
     TRY(json_document_open(outline, text, MAX_MEMBERS, &document, err));
-    struct reading *reading = *out = cached_create(sizeof *reading);
-    const struct reader reader = {.document = &document, .arena = &reading->cached.arena};
-    enum status status = job_read(&reader, document.root, settings->max_ops, &reading->parsed, err);
+    struct cached_job *entry = *out = cached_create(sizeof *entry);
+    const struct reader reader = {.document = &document, .arena = &entry->cached.arena};
+    enum status status = job_read(&reader, document.root, settings->max_ops, &entry->parsed, err);
     json_document_free(&document);
     return status;
 }
@@ -61,7 +61,7 @@ static struct text make_key(const char *namespace, const char *text, size_t size
 
 static enum status read_one(struct request_cache *request_cache, const char *namespace,
                             const struct json_outline *outline, const struct json_span *text,
-                            struct reading **out, struct error *err)
+                            struct cached_job **out, struct error *err)
 {
     if (json_span_size(text) > KEPT_TEXT_MAX_BYTES)
         return parse(request_cache->settings, outline, text, out, err);
@@ -78,7 +78,7 @@ static enum status read_one(struct request_cache *request_cache, const char *nam
 
 static struct job_requests make_requests(size_t count, bool is_batch)
 {
-    return (struct job_requests){.items = alloc_zeroed(count, sizeof(struct reading *)),
+    return (struct job_requests){.items = alloc_zeroed(count, sizeof(struct cached_job *)),
                                  .count = count,
                                  .is_batch = is_batch};
 }
@@ -96,27 +96,29 @@ bool request_cache_recall(struct request_cache *request_cache, const char *names
     while (end[-1] && strchr(spaces, end[-1]))
         end--;
     struct text key = make_key(namespace, start, (size_t)(end - start));
-    struct reading *reading =
+    struct cached_job *entry =
         cache_find(request_cache->cache, alloc_checked_text(&key), key.length);
     text_free(&key);
-    if (reading) {
+    if (entry) {
         *out = make_requests(1, false);
-        out->items[0] = reading;
+        out->items[0] = entry;
     }
-    return reading;
+    return entry;
 }
 
 enum status request_cache_outline(const struct request_cache *request_cache,
                                   const struct text *body, struct json_outline *out,
                                   struct error *err)
 {
-    TRY(json_body_outline(body, request_cache->settings, out, err));
-    if (out->root.item_count <= request_cache->settings->max_batch)
+    const struct settings *settings = request_cache->settings;
+    struct json_limits limits = {settings->max_json_values, settings->max_json_depth};
+    TRY(json_outline_make(body->length ? body->chars : "", body->length, limits, out, err));
+    if (out->root.item_count <= settings->max_batch)
         return STATUS_OK;
     return error_set(err, STATUS_TOO_LARGE,
                      "the batch has %zu jobs, and the limit is %" PRIu64 "; split it, or raise "
                      "--max-batch",
-                     out->root.item_count, request_cache->settings->max_batch);
+                     out->root.item_count, settings->max_batch);
 }
 
 enum status request_cache_read(struct request_cache *request_cache, const char *namespace,

@@ -6,15 +6,16 @@
 #include "base/containers/cache.h"
 
 struct request_cache;
+struct settings;
 
-struct reading {
+struct cached_job {
     struct cached cached;
     struct job_request parsed;
 };
 
 /* A zeroed one is empty. */
 struct job_requests {
-    struct reading **items; /* Held. */
+    struct cached_job **items; /* Held. */
     size_t count;
     bool is_batch;
 };

@@ -4,7 +4,7 @@
 #include "api/core/conditions.h"
 #include "api/core/query.h"
 #include "api/core/reply.h"
-#include "api/routes/buffers/buffers.h"
+#include "api/json/buffer_print.h"
 #include "base/system/numeric.h"
 #include "engine/requests/transfer.h"
 #include "proto/json/writer.h"
@@ -12,7 +12,7 @@
 
 enum status model_open(struct model *model, struct request *request, struct error *err)
 {
-    const struct url *target = &request->target;
+    const struct url *target = &request->url;
     model->request = request;
     TRY(query_ttl(target, &model->ttl_ns, err));
     TRY(query_durable(target, &model->durability, err));
@@ -73,7 +73,7 @@ static void write_reply(struct text *out, const struct model *model)
     json_write_object(out, NULL);
     json_write_array(out, "buffers");
     for (size_t i = 0; i < model->parts.count; i++)
-        buffers_write_info(out, &model->parts.items[i].info);
+        buffer_print_info(out, &model->parts.items[i].info);
     json_write_array_end(out);
 
     json_write_key(out, "metadata");

@@ -191,9 +191,9 @@ static enum status choose_format(struct request *request, struct get *get, struc
     }
     size_t index =
         negotiate_type(request_header(request, "Accept"), media_types, COUNT_OF(formats));
-    TRY(query_choice(&request->target, "format", names, COUNT_OF(formats), &index, err));
+    TRY(query_choice(&request->url, "format", names, COUNT_OF(formats), &index, err));
     get->format = &formats[index];
-    get->chosen_by_accept = index > 0 && !query_text(&request->target, "format");
+    get->chosen_by_accept = index > 0 && !query_text(&request->url, "format");
     return STATUS_OK;
 }
 
@@ -202,8 +202,8 @@ static enum status open_get(struct request *request, struct error *err)
     struct get *get = request->state;
     TRY(buffers_check_name(request, err));
     TRY(choose_format(request, get, err));
-    TRY(query_dtype(&request->target, &get->dtype, err));
-    TRY(query_order(&request->target, &get->column_major, err));
+    TRY(query_dtype(&request->url, &get->dtype, err));
+    TRY(query_order(&request->url, &get->column_major, err));
     if (get->column_major && !get->format->may_be_column_major)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "%s is always row-major; leave out order=F, or add format=npy or "

@@ -11,6 +11,7 @@
 #include "api/core/reply.h"
 #include "api/formats/decoder.h"
 #include "api/formats/sniff.h"
+#include "api/json/buffer_print.h"
 #include "api/routes/buffers/buffers.h"
 #include "engine/requests/transfer.h"
 #include "proto/formats/npy.h"
@@ -110,7 +111,7 @@ static enum status refuse_model(const struct request *request, const char *forma
 static enum status read_format(const struct request *request, const struct decoder **out,
                                struct error *err)
 {
-    const char *named = query_text(&request->target, "format");
+    const char *named = query_text(&request->url, "format");
     if (named && (!strcasecmp(named, "safetensors") || !strcasecmp(named, "npz")))
         return refuse_model(request, named, err);
 
@@ -121,7 +122,7 @@ static enum status read_format(const struct request *request, const struct decod
         if (formats[i].media_type && negotiate_is_type(type, formats[i].media_type))
             format = i;
     }
-    TRY(query_choice(&request->target, "format", names, COUNT_OF(names), &format, err));
+    TRY(query_choice(&request->url, "format", names, COUNT_OF(names), &format, err));
     if (format != SIZE_MAX)
         *out = formats[format].decoder;
     return STATUS_OK;
@@ -141,7 +142,7 @@ static enum status refuse_csv_options(const struct url *target, struct error *er
 /* An unknown charset, such as the "binary" of file -i, is refused only if the body is text. */
 static void open_sniffer(struct sniffer *sniffer, const struct upload_stream *sink)
 {
-    sniffer->may_be_raw = is_described(sink) && !query_text(&sink->request->target, "charset");
+    sniffer->may_be_raw = is_described(sink) && !query_text(&sink->request->url, "charset");
     sniffer->raw_bytes = sniffer->may_be_raw ? array_bytes(&sink->asked.type) : 0;
     sniffer->max_json_bytes = sink->request->settings->max_json_bytes;
     const char *charset = text_filter_charset(sink->request);
@@ -156,11 +157,11 @@ static enum status open_put(struct request *request, struct error *err)
     sink->request = request;
     sink->name = request->subject;
     TRY(buffers_check_name(request, err));
-    TRY(read_options(sink, &request->target, err));
+    TRY(read_options(sink, &request->url, err));
     const struct decoder *decoder = NULL;
     TRY(read_format(request, &decoder, err));
     if (decoder != &csv_decoder)
-        TRY(refuse_csv_options(&request->target, err));
+        TRY(refuse_csv_options(&request->url, err));
 
     TRY(check_size(put, err));
     TRY(conditions_check_buffer(request, request->subject, err));
@@ -206,7 +207,7 @@ static enum status guess_format(struct put *put, bool whole, struct error *err)
     case GUESS_UNKNOWN:
         break;
     }
-    const char *charset = query_text(&put->sink.request->target, "charset");
+    const char *charset = query_text(&put->sink.request->url, "charset");
     if (charset)
         return error_set(err, STATUS_BAD_REQUEST,
                          "the body is not JSON in the charset \"%.64s\"; name its true charset, "
@@ -281,10 +282,9 @@ static enum status finish_put(struct request *request, struct error *err)
     TRY(upload_commit(put->sink.upload, &replaced, err));
     struct text *out = &request->reply.body;
     json_write_object(out, NULL);
-    buffers_write_fields(out,
-                         &(struct buffer_info){request->subject, put->sink.stored, BUFFER_READY,
-                                               upload_is_durable(put->sink.upload),
-                                               upload_ttl_ns(put->sink.upload)});
+    buffer_print_fields(out, &(struct buffer_info){request->subject, put->sink.stored, BUFFER_READY,
+                                                   upload_is_durable(put->sink.upload),
+                                                   upload_ttl_ns(put->sink.upload)});
     if (put->decoder->describe)
         put->decoder->describe(put->decoder_state, out);
     json_write_object_end(out);

@@ -5,6 +5,7 @@
 #include "api/core/negotiate.h"
 #include "api/core/query.h"
 #include "api/core/reply.h"
+#include "api/json/buffer_print.h"
 #include "engine/durable/commit_queue.h"
 #include "engine/requests/transfer.h"
 #include "proto/json/writer.h"
@@ -28,32 +29,11 @@ enum status buffers_blame_curl(const struct request *request, enum status status
         err->detail);
 }
 
-void buffers_write_fields(struct text *out, const struct buffer_info *info)
-{
-    static const char *const states[] = {
-        [BUFFER_READY] = "ready", [BUFFER_PENDING] = "pending", [BUFFER_INVALID] = "invalid"};
-    json_write_string(out, "name", info->name);
-    json_write_string(out, "dtype", dtype_name(info->type.dtype));
-    json_write_shape(out, "shape", &info->type.shape);
-    json_write_count(out, "bytes", array_bytes(&info->type));
-    json_write_string(out, "state", states[info->state]);
-    json_write_bool(out, "durable", info->durable);
-    if (info->ttl_ns)
-        json_write_millionths(out, "ttl", (info->ttl_ns + 999) / 1000);
-}
-
-void buffers_write_info(struct text *out, const struct buffer_info *info)
-{
-    json_write_object(out, NULL);
-    buffers_write_fields(out, info);
-    json_write_object_end(out);
-}
-
 static enum status answer_info(struct request *request, struct error *err)
 {
     struct buffer_info info;
     TRY(buffer_info(request->engine, request->namespace, request->subject, &info, err));
-    buffers_write_info(&request->reply.body, &info);
+    buffer_print_info(&request->reply.body, &info);
     reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }
@@ -63,8 +43,8 @@ const struct handler get_buffer_info_handler = {.open = buffers_check_name, .ans
 static enum status answer_list(struct request *request, struct error *err)
 {
     uint64_t limit = 0;
-    TRY(query_page_size(&request->target, &limit, err));
-    const char *after = query_text(&request->target, "after");
+    TRY(query_page_size(&request->url, &limit, err));
+    const char *after = query_text(&request->url, "after");
 
     /* One more than a page tells whether there is another. */
     struct buffer_info *page = ARENA_NEW(&request->arena, struct buffer_info, limit + 1);
@@ -75,7 +55,7 @@ static enum status answer_list(struct request *request, struct error *err)
     json_write_object(out, NULL);
     json_write_array(out, "buffers");
     for (size_t i = 0; i < count && i < limit; i++)
-        buffers_write_info(out, &page[i]);
+        buffer_print_info(out, &page[i]);
     json_write_array_end(out);
     json_write_string(out, "next", count > limit ? page[limit - 1].name : NULL);
     json_write_object_end(out);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "api/core/request.h"
-#include "engine/requests/buffers.h"
 
 /* Checks the name in the call's path. */
 MUST_USE enum status buffers_check_name(struct request *request, struct error *err);
@@ -11,7 +10,3 @@ MUST_USE enum status buffers_check_name(struct request *request, struct error *e
  */
 MUST_USE enum status buffers_blame_curl(const struct request *request, enum status status,
                                         struct error *err);
-
-/* Writes an info object, or only its fields. */
-void buffers_write_info(struct text *out, const struct buffer_info *info);
-void buffers_write_fields(struct text *out, const struct buffer_info *info);

@@ -38,7 +38,7 @@ static enum status open_model(struct request *request, struct error *err)
     struct model_put *put = request->state;
     put->format = FORMAT_UNKNOWN;
     put->npz.model = &put->model;
-    TRY(query_choice(&request->target, "format", formats, COUNT_OF(formats), &put->format, err));
+    TRY(query_choice(&request->url, "format", formats, COUNT_OF(formats), &put->format, err));
     TRY(model_open(&put->model, request, err));
     if (put->format == FORMAT_NPZ)
         TRY(npz_body_check_length(request, request->body_length, err));

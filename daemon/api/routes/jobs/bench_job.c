@@ -1,7 +1,8 @@
 /* Turns a benchmark's options into a routine for the engine. */
+#include "api/routes/jobs/bench_job.h"
+
 #include <string.h>
 
-#include "api/json/bench.h"
 #include "api/json/job_read.h"
 #include "base/system/numeric.h"
 

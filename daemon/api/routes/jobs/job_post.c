@@ -6,9 +6,9 @@
 #include "api/core/parse_budget.h"
 #include "api/core/query.h"
 #include "api/core/reply.h"
-#include "api/json/bench.h"
 #include "api/json/plan_print.h"
 #include "api/json/request_cache.h"
+#include "api/routes/jobs/bench_job.h"
 #include "api/routes/jobs/job_reply.h"
 #include "base/system/alloc.h"
 #include "engine/submission/batch.h"
@@ -64,8 +64,8 @@ static enum status open_post(struct request *request, struct error *err)
     struct post *post = request->state;
     post->memory_limit = engine_stats(request->engine).memory.limit_bytes;
     post->reply.wait = JOB_WAIT_SECONDS;
-    TRY(query_seconds(&request->target, "wait", &post->reply.wait, err));
-    TRY(query_flag(&request->target, "explain", &post->explain, err));
+    TRY(query_seconds(&request->url, "wait", &post->reply.wait, err));
+    TRY(query_flag(&request->url, "explain", &post->explain, err));
     TRY(read_key(request, &post->key, err));
     return json_body_check_length(request->settings, request->body_length, err);
 }

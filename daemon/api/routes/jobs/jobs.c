@@ -14,7 +14,7 @@ static enum status find_one(struct request *request, double default_wait, struct
 {
     struct job_reply *reply = request->state;
     reply->wait = default_wait;
-    TRY(query_seconds(&request->target, "wait", &reply->wait, err));
+    TRY(query_seconds(&request->url, "wait", &reply->wait, err));
     reply->jobs = ARENA_NEW(&request->arena, struct job *, 1);
     TRY(job_find(request->engine, request->namespace, request->subject, reply->jobs, err));
     reply->count = 1;
@@ -71,7 +71,7 @@ static enum status refuse_any_of(const struct request *request, const char *cons
                                  size_t count, const char *why, struct error *err)
 {
     for (size_t i = 0; i < count; i++)
-        if (query_text(&request->target, names[i]))
+        if (query_text(&request->url, names[i]))
             return error_set(err, STATUS_BAD_REQUEST, "query parameter \"%s\" %s", names[i], why);
     return STATUS_OK;
 }
@@ -83,12 +83,12 @@ static enum status find_by_ids(struct request *request, struct error *err)
     struct job_reply *reply = request->state;
     TRY(refuse_any_of(request, paging, COUNT_OF(paging), "does not go with ?ids=; leave one out",
                       err));
-    TRY(query_seconds(&request->target, "wait", &reply->wait, err));
+    TRY(query_seconds(&request->url, "wait", &reply->wait, err));
     size_t until = 0;
-    TRY(query_choice(&request->target, "until", waits, COUNT_OF(waits), &until, err));
+    TRY(query_choice(&request->url, "until", waits, COUNT_OF(waits), &until, err));
     reply->any = until == 1;
 
-    struct strings ids = query_list(&request->target, "ids", &request->arena);
+    struct strings ids = query_list(&request->url, "ids", &request->arena);
     reply->jobs = ARENA_NEW(&request->arena, struct job *, ids.count);
     for (; reply->count < ids.count; reply->count++)
         TRY(job_find(request->engine, request->namespace, ids.items[reply->count],
@@ -103,15 +103,15 @@ static enum status find_page(struct request *request, struct error *err)
     TRY(refuse_any_of(request, waiting, COUNT_OF(waiting),
                       "needs ?ids= to say which jobs to wait for; or follow GET /v1/events", err));
     unsigned states = ~0U;
-    TRY(query_choices(&request->target, "state", job_state_names, JOB_STATE_COUNT, &request->arena,
+    TRY(query_choices(&request->url, "state", job_state_names, JOB_STATE_COUNT, &request->arena,
                       &states, err));
     uint64_t limit = 0;
-    TRY(query_page_size(&request->target, &limit, err));
+    TRY(query_page_size(&request->url, &limit, err));
 
     /* One more than a page tells whether there is another. */
     reply->brief = true;
     reply->jobs = ARENA_NEW(&request->arena, struct job *, limit + 1);
-    TRY(job_list(request->engine, request->namespace, query_text(&request->target, "after"), states,
+    TRY(job_list(request->engine, request->namespace, query_text(&request->url, "after"), states,
                  reply->jobs, limit + 1, &reply->count, err));
     if (reply->count > limit) {
         job_release(reply->jobs[--reply->count]);
@@ -124,8 +124,7 @@ static enum status open_list(struct request *request, struct error *err)
 {
     struct job_reply *reply = request->state;
     reply->form = JOBS_AS_PAGE;
-    return query_text(&request->target, "ids") ? find_by_ids(request, err)
-                                               : find_page(request, err);
+    return query_text(&request->url, "ids") ? find_by_ids(request, err) : find_page(request, err);
 }
 
 const struct handler list_jobs_handler = {

@@ -144,14 +144,14 @@ static enum status open_put(struct request *request, struct error *err)
 {
     struct kernel_request *state = request->state;
     TRY(check_name(request, err));
-    const char *entry = query_text(&request->target, "entry");
+    const char *entry = query_text(&request->url, "entry");
     state->named = (struct named_kernel){
         .name = request->subject,
         .source = {.namespace = request->namespace, .entry = entry && entry[0] ? entry : NULL}};
-    const char *language = query_text(&request->target, "language");
+    const char *language = query_text(&request->url, "language");
     if (language)
         TRY(language_parse(language, &state->named.source.language, err));
-    const char *constants = query_text(&request->target, "constants");
+    const char *constants = query_text(&request->url, "constants");
     if (constants)
         TRY(blame_constants(read_constants(request, constants, err), err));
     state->form_typed = negotiate_is_type(request_header(request, "Content-Type"),
@@ -230,7 +230,7 @@ static enum status answer_get(struct request *request, struct error *err)
     if (!state->kernel) {
         size_t format = 0;
         const struct named_kernel *named = NULL;
-        TRY(query_choice(&request->target, "format", formats, COUNT_OF(formats), &format, err));
+        TRY(query_choice(&request->url, "format", formats, COUNT_OF(formats), &format, err));
         TRY(registry_find(engine_registry(request->engine), request->namespace, request->subject,
                           &named, err));
         if (format > 0) {
@@ -275,8 +275,8 @@ const struct handler delete_kernel_handler = {
 static enum status answer_list(struct request *request, struct error *err)
 {
     uint64_t limit = 0;
-    TRY(query_page_size(&request->target, &limit, err));
-    const char *after = query_text(&request->target, "after");
+    TRY(query_page_size(&request->url, &limit, err));
+    const char *after = query_text(&request->url, "after");
 
     /* One more than a page tells whether there is another. */
     const struct named_kernel **page =

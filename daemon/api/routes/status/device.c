@@ -1,19 +1,9 @@
 /* GET /v1/device: what the device is, what it can run, and the daemon's limits. */
-#include "api/routes/status/device.h"
-
 #include "api/core/reply.h"
 #include "api/core/request.h"
+#include "api/json/device_print.h"
 #include "plan/planner.h"
 #include "proto/json/writer.h"
-
-void device_write_identity(struct text *out, const struct caps *caps)
-{
-    json_write_string(out, "name", caps->name);
-    json_write_string(out, "type", device_type_name(caps->type));
-    json_write_string(out, "driver", caps->driver);
-    json_write_string(out, "vulkan_version", caps->vulkan_version);
-    json_write_count(out, "memory_bytes", caps->memory_bytes);
-}
 
 static void write_features(struct text *out, const struct caps *caps)
 {
@@ -93,7 +83,7 @@ static enum status answer_device(struct request *request, struct error *err)
     const struct caps *caps = engine_caps(request->engine);
     struct text *out = &request->reply.body;
     json_write_object(out, NULL);
-    device_write_identity(out, caps);
+    device_print_identity(out, caps);
     json_write_string(out, "version", GPUSERVE_VERSION);
     write_features(out, caps);
     write_limits(out, request);
