@@ -15,7 +15,7 @@
 #include "base/system/clock.h"
 #include "base/system/entropy.h"
 #include "compiler/compiler.h"
-#include "compiler/sandbox.h"
+#include "compiler/sandbox/sandbox.h"
 #include "engine/kernels/denylist.h"
 #include "engine/kernels/pipeline_cache.h"
 #include "http/server.h"

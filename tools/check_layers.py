@@ -50,6 +50,8 @@ FOLDERS: dict[str, str] = {
         graph
         codegen
         ir""",
+    "daemon/compiler": "passes spirv sandbox",
+    "daemon/http": "auth socket",
     "daemon/wgsl": "emit check builtins syntax ir",
     "client": """
         examples

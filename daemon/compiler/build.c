@@ -5,7 +5,7 @@
 
 #include "compiler/glsl.h"
 #include "compiler/language.h"
-#include "compiler/passes.h"
+#include "compiler/passes/passes.h"
 #include "proto/text/charset.h"
 #include "wgsl/wgsl.h"
 

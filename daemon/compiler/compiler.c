@@ -15,7 +15,7 @@
 #include "base/system/alloc.h"
 #include "base/system/log.h"
 #include "compiler/build.h"
-#include "compiler/sandbox.h"
+#include "compiler/sandbox/sandbox.h"
 #include "shader/child.h"
 #include "shader/child_command.h"
 #include "shader/messages.h"

@@ -9,7 +9,7 @@
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
 #include "base/system/entropy.h"
-#include "http/address.h"
+#include "http/socket/address.h"
 #include "proto/text/name.h"
 
 struct access_log_entry {

@@ -11,7 +11,7 @@
 
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
-#include "http/auth.h"
+#include "http/auth/auth.h"
 
 /* A client that has left looks like one that shut down its sending side and still reads, as netcat
  * does. So its request may wait for this long before it is hurried, and as long again before it

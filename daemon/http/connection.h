@@ -6,9 +6,9 @@
 #include <sys/queue.h>
 
 #include "base/async/timer.h"
-#include "http/connection_limit.h"
-#include "http/linger.h"
+#include "http/auth/connection_limit.h"
 #include "http/mhd.h"
+#include "http/socket/linger.h"
 
 /* The owner zeroes it, and fills in the first two members before connections_start. */
 struct connections {

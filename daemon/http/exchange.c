@@ -8,7 +8,7 @@
 #include "base/system/clock.h"
 #include "base/system/numeric.h"
 #include "http/access_log.h"
-#include "http/auth.h"
+#include "http/auth/auth.h"
 #include "http/connection.h"
 #include "http/head.h"
 

@@ -5,7 +5,7 @@
 
 #include "api/core/api.h"
 #include "base/async/timer.h"
-#include "http/address.h"
+#include "http/socket/address.h"
 
 struct connections;
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "api/core/api.h"
-#include "http/credentials.h"
-#include "http/listener.h"
+#include "http/auth/credentials.h"
+#include "http/socket/listener.h"
 
 struct http_server;
 

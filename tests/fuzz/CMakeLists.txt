@@ -32,7 +32,7 @@ add_fuzzer(job SOURCES job_world.c LIBRARIES gpuserve_plan
                        api/json/job_read.c api/json/op_read.c api/json/run_read.c)
 add_fuzzer(npz FROM_DAEMON api/formats/model/npz.c LIBRARIES PkgConfig::zip)
 add_fuzzer(state LIBRARIES gpuserve_state)
-add_fuzzer(tokens FROM_DAEMON http/tokens.c shader/digest.c LIBRARIES PkgConfig::gnutls)
+add_fuzzer(tokens FROM_DAEMON http/auth/tokens.c shader/digest.c LIBRARIES PkgConfig::gnutls)
 add_fuzzer(wgsl FROM_DAEMON compiler/glsl.c shader/target.c
            LIBRARIES gpuserve_wgsl PkgConfig::shaderc)
 

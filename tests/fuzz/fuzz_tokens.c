@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "fuzz.h"
-#include "http/tokens.h"
+#include "http/auth/tokens.h"
 #include "proto/text/name.h"
 
 /* No message of ours has these, so one that does has taken them from the file. */

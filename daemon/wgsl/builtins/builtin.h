@@ -2,7 +2,7 @@
 #pragma once
 
 #include "wgsl/builtins/fold.h"
-#include "wgsl/ir/tree.h"
+#include "wgsl/ir/ast.h"
 
 struct builtin {
     const char *name;

@@ -1,7 +1,7 @@
 /* Resolves names, gives each expression its type and works out those that can be. */
 #pragma once
 
-#include "wgsl/ir/tree.h"
+#include "wgsl/ir/ast.h"
 #include "wgsl/wgsl.h"
 
 /* Checks every declaration. One that needs something unsupported is marked, and is no fault yet. */

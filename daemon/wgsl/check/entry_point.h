@@ -1,7 +1,7 @@
 /* The entry point that was asked for, and all that it needs. */
 #pragma once
 
-#include "wgsl/ir/tree.h"
+#include "wgsl/ir/ast.h"
 #include "wgsl/wgsl.h"
 
 struct entry {

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/system/numeric.h"
-#include "wgsl/ir/tree.h"
+#include "wgsl/ir/ast.h"
 
 /* Finds the type that a kind and three details make, or adds one with no name yet. */
 static struct type *intern(struct context *cx, enum type_kind kind, const void *a, uintptr_t b,

@@ -1,7 +1,7 @@
 /* Builds the tree from tokens, by recursive descent. */
 #pragma once
 
-#include "wgsl/ir/tree.h"
+#include "wgsl/ir/ast.h"
 #include "wgsl/syntax/lex.h"
 
 struct module *wgsl_parse(struct context *cx, const struct token *tokens);

@@ -16,7 +16,7 @@
 #include "base/system/numeric.h"
 #include "built.h"
 #include "compiler/compiler.h"
-#include "compiler/sandbox.h"
+#include "compiler/sandbox/sandbox.h"
 #include "gpu/pipeline.h"
 #include "shader/child.h"
 

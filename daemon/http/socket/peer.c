@@ -1,0 +1,145 @@
+/* TCP carries no credentials, so this finds the peer's own socket in the kernel's table. A socket
+ * that has been closed has no inode, and is listed as root's whoever made it. */
+#include "http/socket/peer.h"
+
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "http/socket/address.h"
+
+/* An IPv4 address fills the first word of `host`. All is in network order. */
+struct endpoint {
+    uint32_t host[4];
+    uint16_t port;
+};
+
+/* As the peer sees them. */
+struct endpoints {
+    sa_family_t family;
+    struct endpoint local, remote;
+};
+
+enum lookup { LOOKUP_FOUND, LOOKUP_ABSENT, LOOKUP_UNSUPPORTED };
+
+static struct endpoint endpoint_of(const struct address *address)
+{
+    struct endpoint endpoint = {0};
+    if (address->any.sa_family == AF_INET) {
+        endpoint.host[0] = address->v4.sin_addr.s_addr;
+        endpoint.port = address->v4.sin_port;
+    } else {
+        memcpy(endpoint.host, &address->v6.sin6_addr, sizeof endpoint.host);
+        endpoint.port = address->v6.sin6_port;
+    }
+    return endpoint;
+}
+
+static enum lookup exchange_query(int netlink, const struct endpoints *ends, uid_t *out)
+{
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_req_v2 body;
+    } query = {
+        .header = {.nlmsg_len = sizeof query,
+                   .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+                   .nlmsg_flags = NLM_F_REQUEST},
+        .body = {.sdiag_family = (uint8_t)ends->family,
+                 .sdiag_protocol = IPPROTO_TCP,
+                 .id = {.idiag_sport = ends->local.port,
+                        .idiag_dport = ends->remote.port,
+                        .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}},
+    };
+    memcpy(query.body.id.idiag_src, ends->local.host, sizeof ends->local.host);
+    memcpy(query.body.id.idiag_dst, ends->remote.host, sizeof ends->remote.host);
+    struct {
+        struct nlmsghdr header;
+        struct inet_diag_msg body;
+    } reply = {0};
+
+    /* A kernel without the tcp_diag module gives the same error as for a socket that is gone. */
+    if (send(netlink, &query, sizeof query, 0) < 0 ||
+        recv(netlink, &reply, sizeof reply, MSG_DONTWAIT) != (ssize_t)sizeof reply ||
+        reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
+        return LOOKUP_UNSUPPORTED;
+    *out = reply.body.idiag_uid;
+    bool open = reply.body.idiag_inode != 0 && reply.body.idiag_state != TCP_LISTEN;
+    return open ? LOOKUP_FOUND : LOOKUP_ABSENT;
+}
+
+static enum lookup ask_sock_diag(const struct endpoints *ends, uid_t *out)
+{
+    int netlink = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    if (netlink < 0)
+        return LOOKUP_UNSUPPORTED;
+    enum lookup result = exchange_query(netlink, ends, out);
+    close(netlink);
+    return result;
+}
+
+struct table_address {
+    char chars[48];
+};
+
+/* As /proc/net/tcp and tcp6 print it. The latter has IPv4 addresses in their mapped form. */
+static struct table_address table_address(const struct endpoint *endpoint, sa_family_t family,
+                                          sa_family_t table)
+{
+    struct table_address text;
+    const uint32_t mapped[4] = {0, 0, htonl(0xffff), endpoint->host[0]};
+    const uint32_t *host = family == table ? endpoint->host : mapped;
+    if (table == AF_INET)
+        (void)snprintf(text.chars, sizeof text.chars, "%08X:%04X", host[0], ntohs(endpoint->port));
+    else
+        (void)snprintf(text.chars, sizeof text.chars, "%08X%08X%08X%08X:%04X", host[0], host[1],
+                       host[2], host[3], ntohs(endpoint->port));
+    return text;
+}
+
+static bool search_table(const struct endpoints *ends, sa_family_t table, uid_t *out)
+{
+    FILE *file = fopen(table == AF_INET ? "/proc/self/net/tcp" : "/proc/self/net/tcp6", "re");
+    if (!file)
+        return false;
+    const struct table_address local = table_address(&ends->local, ends->family, table);
+    const struct table_address remote = table_address(&ends->remote, ends->family, table);
+    bool found = false;
+    for (char line[256], from[48], to[48], uid[16], inode[24];
+         !found && fgets(line, sizeof line, file);) {
+        found = sscanf(line, "%*s %47s %47s %*s %*s %*s %*s %15s %*s %23s", from, to, uid, inode) ==
+                    4 &&
+                !strcmp(from, local.chars) && !strcmp(to, remote.chars) && strcmp(inode, "0") != 0;
+        if (found)
+            *out = (uid_t)strtoul(uid, NULL, 10);
+    }
+    (void)fclose(file);
+    return found;
+}
+
+static bool find_uid(int fd, uid_t *out)
+{
+    struct address ours = {.size = sizeof ours.v6}, theirs = {.size = sizeof theirs.v6};
+    if (getsockname(fd, &ours.any, &ours.size) != 0 ||
+        getpeername(fd, &theirs.any, &theirs.size) != 0)
+        return false;
+    const struct endpoints ends = {theirs.any.sa_family, endpoint_of(&theirs), endpoint_of(&ours)};
+
+    /* Sandboxes such as gVisor have only the tables, which take time in proportion to their size.
+     */
+    enum lookup result = ask_sock_diag(&ends, out);
+    if (result != LOOKUP_UNSUPPORTED)
+        return result == LOOKUP_FOUND;
+    return search_table(&ends, ends.family, out) ||
+           (ends.family == AF_INET && search_table(&ends, AF_INET6, out));
+}
+
+uid_t peer_uid(int fd)
+{
+    uid_t uid = PEER_UNKNOWN;
+    return find_uid(fd, &uid) ? uid : PEER_UNKNOWN;
+}
