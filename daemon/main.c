@@ -98,7 +98,7 @@ static enum status watch_signals(struct daemon *daemon, struct error *err)
         if (!daemon->signals[i] || evsignal_add(daemon->signals[i], NULL) != 0)
             return error_set(err, STATUS_INTERNAL, "cannot handle signal %d", handled_signals[i]);
     }
-    shift_take_signals();
+    supervisor_unblock_signals();
     return STATUS_OK;
 }
 
@@ -174,7 +174,7 @@ static enum status start_engine(struct daemon *daemon, struct error *err)
 }
 
 /* HTTP comes before the device, so that clients hear why they must wait. */
-static enum status start(struct daemon *daemon, const struct shift *shift, struct error *err)
+static enum status start(struct daemon *daemon, const struct child_state *state, struct error *err)
 {
     /* Each child reads the tokens for itself, or a restart would bring back revoked ones. */
     TRY(credentials_open(&daemon->credentials, &daemon->settings, err));
@@ -186,7 +186,7 @@ static enum status start(struct daemon *daemon, const struct shift *shift, struc
     api->loop = daemon->loop;
     task_queue_init(&api->workers, daemon->loop, task_queue_cpu_width());
     api->settings = &daemon->settings;
-    api->restarts = shift->restarts;
+    api->restarts = state->restarts;
     (void)snprintf(api->boot_id, sizeof api->boot_id, "%016" PRIx64, entropy_u64());
     struct http_server_params server = {
         .api = api,
@@ -196,7 +196,7 @@ static enum status start(struct daemon *daemon, const struct shift *shift, struc
     };
     TRY(http_server_create(&server, &daemon->server, err));
 
-    begin_pause(daemon, shift->delay_ns);
+    begin_pause(daemon, state->delay_ns);
     while (daemon->paused)
         loop_turn(daemon->loop);
     return start_engine(daemon, err);
@@ -257,13 +257,13 @@ static void stop(struct daemon *daemon)
     credentials_close(&daemon->credentials);
 }
 
-static int run_child(void *context, const struct shift *shift)
+static int run_child(void *context, const struct child_state *state)
 {
     struct daemon *daemon = context;
     struct error err;
-    enum status status = start(daemon, shift, &err);
+    enum status status = start(daemon, state, &err);
     if (status == STATUS_OK) {
-        shift_report_ready(shift);
+        supervisor_report_ready(state);
         announce(daemon);
         serve(daemon);
     } else {

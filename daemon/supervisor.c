@@ -27,7 +27,7 @@ enum { READY_SIGNAL = SIGUSR1 };
 
 struct supervisor {
     const struct supervisor_params *params;
-    struct shift shift;
+    struct child_state state;
     bool has_served;
     bool stopping;
     uint64_t kill_ns; /* When a child that is stopping runs out of time. */
@@ -75,13 +75,13 @@ static pid_t start_child(const struct supervisor *supervisor)
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
         _exit(EXIT_FAILURE);
     const struct supervisor_params *params = supervisor->params;
-    exit(params->serve(params->context, &supervisor->shift)); // NOLINT(concurrency-mt-unsafe)
+    exit(params->serve(params->context, &supervisor->state)); // NOLINT(concurrency-mt-unsafe)
 }
 
 /* A child that is not ready has accepted no work, and may be deep in the driver. */
 static void stop_child(struct supervisor *supervisor, pid_t child, int number)
 {
-    kill(child, *supervisor->shift.ready ? number : SIGKILL);
+    kill(child, *supervisor->state.ready ? number : SIGKILL);
     if (supervisor->stopping)
         return;
     supervisor->stopping = true;
@@ -99,7 +99,7 @@ static int watch_child(struct supervisor *supervisor, pid_t child)
             stop_child(supervisor, child, number);
         } else if (number == SIGHUP) {
             kill(child, number);
-        } else if (number == READY_SIGNAL && *supervisor->shift.ready) {
+        } else if (number == READY_SIGNAL && *supervisor->state.ready) {
             notify_manager("READY=1");
         } else if (number == 0) {
             log_write(LOG_ERROR, "the serving process has not stopped in time; killing it");
@@ -116,7 +116,7 @@ static void pause_until(struct supervisor *supervisor, uint64_t deadline_ns)
         supervisor->stopping = asks_to_stop(number);
 }
 
-static uint64_t next_delay(const struct shift *last, uint64_t lasted_ns)
+static uint64_t next_delay(const struct child_state *last, uint64_t lasted_ns)
 {
     if (last->restarts == 0 || lasted_ns > last->delay_ns + STEADY_NS)
         return 0;
@@ -124,16 +124,16 @@ static uint64_t next_delay(const struct shift *last, uint64_t lasted_ns)
 }
 
 /* Runs one child. Returns false, with the exit status, if there is to be no other. */
-static bool run_shift(struct supervisor *supervisor, int *status)
+static bool run_child_once(struct supervisor *supervisor, int *status)
 {
-    struct shift *shift = &supervisor->shift;
+    struct child_state *state = &supervisor->state;
     uint64_t start_ns = clock_ns();
-    *shift->ready = false;
+    *state->ready = false;
     pid_t child = start_child(supervisor);
     int ending = child > 0 ? watch_child(supervisor, child) : W_EXITCODE(EXIT_FAILURE, 0);
-    supervisor->has_served |= *shift->ready;
+    supervisor->has_served |= *state->ready;
 
-    bool as_asked = ending == 0 || (supervisor->stopping && !*shift->ready);
+    bool as_asked = ending == 0 || (supervisor->stopping && !*state->ready);
     if (!as_asked && WIFSIGNALED(ending))
         log_write(LOG_ERROR, "the serving process ended on a signal: %s",
                   sigdescr_np(WTERMSIG(ending)));
@@ -142,9 +142,9 @@ static bool run_shift(struct supervisor *supervisor, int *status)
         return false;
 
     /* A child does the waiting, so that it can answer meanwhile. This one may not have lasted. */
-    pause_until(supervisor, start_ns + shift->delay_ns);
-    shift->delay_ns = next_delay(shift, clock_ns() - start_ns);
-    shift->restarts++;
+    pause_until(supervisor, start_ns + state->delay_ns);
+    state->delay_ns = next_delay(state, clock_ns() - start_ns);
+    state->restarts++;
     *status = EXIT_SUCCESS;
     return !supervisor->stopping;
 }
@@ -170,22 +170,22 @@ int supervisor_run(const struct supervisor_params *params)
     pthread_sigmask(SIG_BLOCK, &set, NULL);
     signal(SIGCHLD, SIG_DFL); /* If it came to us ignored, no child could be waited for. */
 
-    struct supervisor supervisor = {.params = params, .shift.ready = ready, .kill_ns = NEVER};
+    struct supervisor supervisor = {.params = params, .state.ready = ready, .kill_ns = NEVER};
     int status = EXIT_FAILURE;
-    while (run_shift(&supervisor, &status))
+    while (run_child_once(&supervisor, &status))
         log_write(LOG_WARNING, "starting another serving process, with a delay of %g s",
-                  (double)supervisor.shift.delay_ns / (double)NS_PER_SECOND);
+                  (double)supervisor.state.delay_ns / (double)NS_PER_SECOND);
     return status;
 }
 
-void shift_take_signals(void)
+void supervisor_unblock_signals(void)
 {
     sigset_t set = watched_signals();
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
-void shift_report_ready(const struct shift *shift)
+void supervisor_report_ready(const struct child_state *state)
 {
-    *shift->ready = true;
+    *state->ready = true;
     kill(getppid(), READY_SIGNAL);
 }

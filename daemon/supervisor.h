@@ -10,7 +10,7 @@
 #include "proto/base/error.h"
 
 /* What a child is told. */
-struct shift {
+struct child_state {
     uint64_t restarts; /* Children before it. */
     uint64_t delay_ns; /* To wait before it opens the device, since the last ones soon failed. */
     atomic_bool *ready;
@@ -18,8 +18,8 @@ struct shift {
 
 struct supervisor_params {
     /* Runs in each child, and gives its exit status: 0 only if it was asked to stop. SIGTERM,
-     * SIGINT and SIGHUP are passed on to it, and are blocked until shift_take_signals. */
-    int (*serve)(void *context, const struct shift *shift);
+     * SIGINT and SIGHUP are passed on to it, and are blocked until supervisor_unblock_signals. */
+    int (*serve)(void *context, const struct child_state *state);
     void *context;
     uint64_t stop_ns; /* A child that takes longer to stop is killed. */
 };
@@ -32,5 +32,5 @@ MUST_USE enum status supervisor_share(size_t size, void **out, struct error *err
 int supervisor_run(const struct supervisor_params *params);
 
 /* These two are for a child: once its handlers are in place, and once it can work. */
-void shift_take_signals(void);
-void shift_report_ready(const struct shift *shift);
+void supervisor_unblock_signals(void);
+void supervisor_report_ready(const struct child_state *state);

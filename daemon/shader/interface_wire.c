@@ -122,7 +122,7 @@ static void write_constants(struct text *out, const struct interface *interface)
 {
     wire_put(out, interface->constant_count);
     for (size_t i = 0; i < interface->constant_count; i++) {
-        const struct constant *constant = &interface->constants[i];
+        const struct spec_constant *constant = &interface->constants[i];
         wire_put_string(out, constant->name);
         wire_put(out, constant->has_id);
         wire_put(out, constant->id);
@@ -135,7 +135,8 @@ static void write_constants(struct text *out, const struct interface *interface)
 static void read_constants(struct wire *in, struct interface *out)
 {
     out->constant_count = wire_get_count(in);
-    struct constant *constants = ARENA_NEW(in->arena, struct constant, out->constant_count);
+    struct spec_constant *constants =
+        ARENA_NEW(in->arena, struct spec_constant, out->constant_count);
     for (size_t i = 0; i < out->constant_count && !in->failed; i++) {
         constants[i].name = wire_get_string(in);
         constants[i].has_id = wire_get(in, true);

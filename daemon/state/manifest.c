@@ -17,7 +17,7 @@
 
 enum { CHECKSUM_CHARS = 16, MAX_WORDS = 5, DECIMAL = 10, HEX = 16 };
 /* Of a line, less its name or key. */
-enum { BUFFER_LINE_BYTES = 64, RECEIPT_LINE_BYTES = 96 };
+enum { BUFFER_LINE_BYTES = 64, KEY_LINE_BYTES = 96 };
 
 static void add_line(struct text *out, struct text *line)
 {
@@ -60,12 +60,12 @@ void manifest_print_records(const struct manifest *manifest, struct manifest_hea
             text_printf(&line, "free %s", buffer->name);
         add_record(out, &line, header);
     }
-    for (size_t i = 0; i < manifest->receipts.count; i++) {
-        const struct manifest_receipt *receipt = &manifest->receipts.items[i];
+    for (size_t i = 0; i < manifest->idempotency_keys.count; i++) {
+        const struct manifest_idempotency_key *request = &manifest->idempotency_keys.items[i];
         text_append(&line, "receipt ");
-        base64_encode(&line, receipt->key, strlen(receipt->key));
-        text_printf(&line, " %016" PRIx64 " %016" PRIx64 " %" PRIu64, receipt->digest[0],
-                    receipt->digest[1], receipt->jobs);
+        base64_encode(&line, request->key, strlen(request->key));
+        text_printf(&line, " %016" PRIx64 " %016" PRIx64 " %" PRIu64, request->digest[0],
+                    request->digest[1], request->jobs);
         add_record(out, &line, header);
     }
 }
@@ -75,9 +75,9 @@ uint64_t manifest_buffer_bytes(const char *name)
     return BUFFER_LINE_BYTES + strlen(name);
 }
 
-uint64_t manifest_receipt_bytes(const char *key)
+uint64_t manifest_key_bytes(const char *key)
 {
-    return RECEIPT_LINE_BYTES + strlen(key) / 3 * 4;
+    return KEY_LINE_BYTES + strlen(key) / 3 * 4;
 }
 
 /* The newest record of a name or of a key. */
@@ -85,7 +85,7 @@ struct record {
     const char *key;
     union {
         struct manifest_buffer buffer;
-        struct manifest_receipt receipt;
+        struct manifest_idempotency_key request;
     };
     TAILQ_ENTRY(record) link;
 };
@@ -97,7 +97,7 @@ struct records {
 
 struct parser {
     struct arena *arena;
-    struct records buffers, receipts;
+    struct records buffers, idempotency_keys;
     unsigned format; /* 0 if the first line is damaged. */
     uint64_t lines;  /* After the first, so far. */
     bool ended;      /* The line before was format 1's last. */
@@ -142,28 +142,28 @@ static bool parse_buffer(struct parser *parser, char *const *words)
     return true;
 }
 
-static bool parse_receipt(struct parser *parser, char *const *words)
+static bool parse_idempotency_key(struct parser *parser, char *const *words)
 {
-    struct manifest_receipt receipt = {0};
+    struct manifest_idempotency_key request = {0};
     struct text key = {0};
     struct error ignored;
-    bool sound = parse_number(words[2], HEX, &receipt.digest[0]) &&
-                 parse_number(words[3], HEX, &receipt.digest[1]) &&
-                 parse_number(words[4], DECIMAL, &receipt.jobs) && receipt.jobs > 0 &&
-                 receipt.jobs <= UINT32_MAX &&
+    bool sound = parse_number(words[2], HEX, &request.digest[0]) &&
+                 parse_number(words[3], HEX, &request.digest[1]) &&
+                 parse_number(words[4], DECIMAL, &request.jobs) && request.jobs > 0 &&
+                 request.jobs <= UINT32_MAX &&
                  base64_decode(&key, words[1], strlen(words[1]), &ignored) == STATUS_OK;
-    receipt.key = arena_string(parser->arena, alloc_checked_text(&key));
+    request.key = arena_string(parser->arena, alloc_checked_text(&key));
     text_free(&key);
     if (!sound)
         return false;
 
-    struct records *receipts = &parser->receipts;
-    const struct record *old = remove_record(receipts, receipt.key);
-    if (old && memcmp(old->receipt.digest, receipt.digest, sizeof receipt.digest) == 0)
-        receipt.jobs = min_u64(receipt.jobs + old->receipt.jobs, UINT32_MAX);
-    append_record(parser, receipts, receipt.key)->receipt = receipt;
-    if (receipts->by_key.count > MANIFEST_RECEIPTS)
-        remove_record(receipts, TAILQ_FIRST(&receipts->in_order)->key);
+    struct records *idempotency_keys = &parser->idempotency_keys;
+    const struct record *old = remove_record(idempotency_keys, request.key);
+    if (old && memcmp(old->request.digest, request.digest, sizeof request.digest) == 0)
+        request.jobs = min_u64(request.jobs + old->request.jobs, UINT32_MAX);
+    append_record(parser, idempotency_keys, request.key)->request = request;
+    if (idempotency_keys->by_key.count > MANIFEST_IDEMPOTENCY_KEYS)
+        remove_record(idempotency_keys, TAILQ_FIRST(&idempotency_keys->in_order)->key);
     return true;
 }
 
@@ -189,7 +189,7 @@ static bool parse_record(struct parser *parser, char *const *words)
     if (strcmp(words[0], "buffer") == 0)
         return parse_buffer(parser, words);
     if (strcmp(words[0], "receipt") == 0)
-        return parse_receipt(parser, words);
+        return parse_idempotency_key(parser, words);
     if (strcmp(words[0], "free") == 0)
         return words[1] && remove_record(&parser->buffers, words[1]);
     if (strcmp(words[0], "end") == 0) {
@@ -252,16 +252,16 @@ enum manifest_condition manifest_parse(const char *text, size_t size, struct are
     *header = (struct manifest_header){0};
     struct parser parser = {.arena = arena};
     TAILQ_INIT(&parser.buffers.in_order);
-    TAILQ_INIT(&parser.receipts.in_order);
+    TAILQ_INIT(&parser.idempotency_keys.in_order);
     bool whole = parse_lines(&parser, arena_copy(arena, text, size), size, header);
 
     const struct record *record = NULL;
     TAILQ_FOREACH (record, &parser.buffers.in_order, link)
         *ARRAY_PUSH(arena, &out->buffers) = record->buffer;
-    TAILQ_FOREACH (record, &parser.receipts.in_order, link)
-        *ARRAY_PUSH(arena, &out->receipts) = record->receipt;
+    TAILQ_FOREACH (record, &parser.idempotency_keys.in_order, link)
+        *ARRAY_PUSH(arena, &out->idempotency_keys) = record->request;
     table_free(&parser.buffers.by_key);
-    table_free(&parser.receipts.by_key);
+    table_free(&parser.idempotency_keys.by_key);
     if (parser.newer)
         return MANIFEST_NEWER;
     return whole ? MANIFEST_WHOLE : MANIFEST_DAMAGED;

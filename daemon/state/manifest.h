@@ -8,7 +8,7 @@
 #include "proto/text/text.h"
 
 /* The oldest receipts are dropped beyond this many. */
-enum { MANIFEST_RECEIPTS = 10000 };
+enum { MANIFEST_IDEMPOTENCY_KEYS = 10000 };
 
 struct manifest_buffer {
     const char *name;
@@ -17,7 +17,7 @@ struct manifest_buffer {
 };
 
 /* An Idempotency-Key whose request has changed durable buffers. */
-struct manifest_receipt {
+struct manifest_idempotency_key {
     const char *key;
     uint64_t digest[2]; /* Of the request. */
     uint64_t jobs;      /* How many of its jobs have. */
@@ -26,7 +26,7 @@ struct manifest_receipt {
 /* All that a namespace has, or one change to that. A zeroed one is empty. */
 struct manifest {
     ARRAY(struct manifest_buffer) buffers;
-    ARRAY(struct manifest_receipt) receipts; /* Oldest first. */
+    ARRAY(struct manifest_idempotency_key) idempotency_keys; /* Oldest first. */
 };
 
 /* The first line, which says how much of the file is committed. A zeroed one stands for that of a
@@ -47,7 +47,7 @@ void manifest_print_records(const struct manifest *manifest, struct manifest_hea
 /* No record of a buffer with this name, or of its removal, is longer than this. */
 uint64_t manifest_buffer_bytes(const char *name);
 /* The same for a receipt. */
-uint64_t manifest_receipt_bytes(const char *key);
+uint64_t manifest_key_bytes(const char *key);
 
 enum manifest_condition {
     MANIFEST_WHOLE,

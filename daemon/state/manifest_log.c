@@ -28,9 +28,9 @@ struct entry {
 struct manifest_log {
     struct manifest_header header; /* Zeroed until the manifest is read. */
     struct tree buffers;
-    uint64_t buffer_bytes;  /* By manifest_buffer_bytes. */
-    uint64_t receipt_bytes; /* Likewise, as they stood when the manifest was last read. */
-    bool has_receipts;
+    uint64_t buffer_bytes; /* By manifest_buffer_bytes. */
+    uint64_t key_bytes;    /* Likewise, as they stood when the manifest was last read. */
+    bool has_keys;
     bool in_doubt;
     uint64_t retry_length; /* After a compaction has failed, the length at which to try again. */
 };
@@ -98,9 +98,9 @@ static void reset(struct manifest_log *log, const struct manifest *manifest,
     log->header = header;
     for (size_t i = 0; i < manifest->buffers.count; i++)
         apply(log, &manifest->buffers.items[i]);
-    for (size_t i = 0; i < manifest->receipts.count; i++)
-        log->receipt_bytes += manifest_receipt_bytes(manifest->receipts.items[i].key);
-    log->has_receipts = manifest->receipts.count > 0;
+    for (size_t i = 0; i < manifest->idempotency_keys.count; i++)
+        log->key_bytes += manifest_key_bytes(manifest->idempotency_keys.items[i].key);
+    log->has_keys = manifest->idempotency_keys.count > 0;
 }
 
 /* Reads the manifest, and writes it anew if asked to or if it is of format 1. A failure leaves the
@@ -199,7 +199,7 @@ static uint64_t print_change(const struct manifest_log *log, const struct manife
 {
     uint64_t buffer_bytes = log->buffer_bytes;
     struct arena arena = {0};
-    struct manifest records = {.receipts = change->receipts};
+    struct manifest records = {.idempotency_keys = change->idempotency_keys};
     for (size_t i = 0; i < change->buffers.count; i++) {
         const struct manifest_buffer *buffer = &change->buffers.items[i];
         bool listed = tree_find(&log->buffers, compare_names, buffer->name) != NULL;
@@ -239,7 +239,7 @@ static int append(struct manifest_log *log, int file, const struct manifest *cha
 /* The change is committed, so a failure here is only a reason to try again later. */
 static void compact_if_due(struct manifest_log *log, const struct manifest_commit *commit)
 {
-    uint64_t due_length = 2 * (log->buffer_bytes + log->receipt_bytes) + SLACK_BYTES;
+    uint64_t due_length = 2 * (log->buffer_bytes + log->key_bytes) + SLACK_BYTES;
     if (log->header.length <= max_u64(due_length, log->retry_length))
         return;
     int cause = load(log, commit, true);
@@ -269,8 +269,8 @@ int manifest_log_commit(struct manifest_log *log, const struct manifest_commit *
         if (replaced)
             (void)unlinkat(commit->folder, namespace_dir_file_name(replaced).chars, 0);
     }
-    log->has_receipts |= change->receipts.count > 0;
-    if (log->buffer_bytes > 0 || log->has_receipts) {
+    log->has_keys |= change->idempotency_keys.count > 0;
+    if (log->buffer_bytes > 0 || log->has_keys) {
         compact_if_due(log, commit);
     } else {
         namespace_dir_remove(commit->folder, commit->namespace);

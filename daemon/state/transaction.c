@@ -46,10 +46,11 @@ void transaction_remove(struct transaction *transaction, const char *name)
     ARRAY_PUSH(&transaction->arena, &transaction->commit.change.buffers)->name = name;
 }
 
-void transaction_note_receipt(struct transaction *transaction, struct manifest_receipt receipt)
+void transaction_add_idempotency_key(struct transaction *transaction,
+                                     struct manifest_idempotency_key request)
 {
-    if (receipt.key)
-        *ARRAY_PUSH(&transaction->arena, &transaction->commit.change.receipts) = receipt;
+    if (request.key)
+        *ARRAY_PUSH(&transaction->arena, &transaction->commit.change.idempotency_keys) = request;
 }
 
 static enum status explain(const struct transaction *transaction, int cause, struct error *err)

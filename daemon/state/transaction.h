@@ -15,7 +15,8 @@ void transaction_put(struct transaction *transaction, const char *name,
                      const struct array_type *type, uint64_t ttl_ns);
 void transaction_remove(struct transaction *transaction, const char *name);
 /* Passes over one whose key is NULL. */
-void transaction_note_receipt(struct transaction *transaction, struct manifest_receipt receipt);
+void transaction_add_idempotency_key(struct transaction *transaction,
+                                     struct manifest_idempotency_key request);
 
 /* The rest block. A full disk is STATUS_OUT_OF_MEMORY. This takes the next elements of the buffer
  * that was put last; call it once even if there are none. */

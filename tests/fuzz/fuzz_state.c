@@ -38,11 +38,11 @@ static void check_entries(const struct manifest *manifest)
         for (size_t j = 0; j < i; j++)
             assert(strcmp(buffers[i].name, buffers[j].name) != 0);
     }
-    for (size_t i = 0; i < manifest->receipts.count; i++) {
-        const struct manifest_receipt *receipts = manifest->receipts.items;
-        assert(receipts[i].jobs > 0);
+    for (size_t i = 0; i < manifest->idempotency_keys.count; i++) {
+        const struct manifest_idempotency_key *idempotency_keys = manifest->idempotency_keys.items;
+        assert(idempotency_keys[i].jobs > 0);
         for (size_t j = 0; j < i; j++)
-            assert(strcmp(receipts[i].key, receipts[j].key) != 0);
+            assert(strcmp(idempotency_keys[i].key, idempotency_keys[j].key) != 0);
     }
 }
 

@@ -56,7 +56,7 @@ static void write_binding(struct text *out, const struct binding *binding)
     json_write_object_end(out);
 }
 
-static void write_constant(struct text *out, const struct constant *constant)
+static void write_constant(struct text *out, const struct spec_constant *constant)
 {
     json_write_object(out, NULL);
     json_write_string(out, "name", constant->name);

@@ -43,7 +43,7 @@ struct binding {
 };
 
 /* A specialisation constant, or an override in WGSL. */
-struct constant {
+struct spec_constant {
     const char *name; /* Its id in decimal, if it has no other. */
     bool has_id;      /* Then that, in decimal, is another name for it. */
     uint32_t id;
@@ -59,7 +59,7 @@ struct interface {
     const struct binding *bindings; /* In the order of (group, index). */
     size_t binding_count;
     const struct data_type *push; /* A struct, or NULL. */
-    const struct constant *constants;
+    const struct spec_constant *constants;
     size_t constant_count;
 };
 

@@ -162,14 +162,14 @@ enum status spirv_specialise(struct spirv *spirv, const struct module_source *so
             constant_evaluate(spirv, instruction);
     }
 
-    struct constant *constants = ARENA_NEW(spirv->arena, struct constant, settings.count);
+    struct spec_constant *constants = ARENA_NEW(spirv->arena, struct spec_constant, settings.count);
     for (size_t i = 0; i < settings.count; i++) {
         uint32_t id = settings.items[i].speaker;
-        constants[i] = (struct constant){.name = settings.items[i].name,
-                                         .has_id = true,
-                                         .id = settings.items[i].spec_id,
-                                         .dtype = constant_dtype(spirv_type_of(spirv, id)),
-                                         .bits = spirv->ids[id].value};
+        constants[i] = (struct spec_constant){.name = settings.items[i].name,
+                                              .has_id = true,
+                                              .id = settings.items[i].spec_id,
+                                              .dtype = constant_dtype(spirv_type_of(spirv, id)),
+                                              .bits = spirv->ids[id].value};
     }
     out->constants = constants;
     out->constant_count = settings.count;

@@ -130,7 +130,8 @@ void commit_add(struct commit *commit, const char *name, struct version *version
     make_newest(commit->book, writer);
 }
 
-void commit_note_idempotency_key(struct commit *commit, const struct manifest_receipt *record)
+void commit_note_idempotency_key(struct commit *commit,
+                                 const struct manifest_idempotency_key *record)
 {
     commit->order.record = *record;
     commit->order.record.key = arena_string(&commit->arena, record->key);

@@ -22,7 +22,8 @@ bool commit_queue_is_busy(const struct commit_queue *commit_queue);
 struct commit *commit_begin(struct commit_queue *commit_queue, const char *namespace);
 /* Each of its planned versions, durable or not, once the store has it. Strings are copied. */
 void commit_add(struct commit *commit, const char *name, struct version *version);
-void commit_note_idempotency_key(struct commit *commit, const struct manifest_receipt *record);
+void commit_note_idempotency_key(struct commit *commit,
+                                 const struct manifest_idempotency_key *record);
 
 /* Once the device has all of the contents. The change goes on even if it is released. It is settled
  * in a later turn of the loop: its versions become ready or abandoned, and then `settled`, unless

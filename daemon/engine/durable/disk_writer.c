@@ -133,7 +133,7 @@ void disk_writer_start(struct engine *engine, struct disk_write_request *order)
     writer->engine = engine;
     writer->order = order;
     writer->transaction = transaction_create(engine->state_dir, order->namespace, order->log);
-    transaction_note_receipt(writer->transaction, order->record);
+    transaction_add_idempotency_key(writer->transaction, order->record);
     writer->waiter.wake = on_wake;
     timer_init(&writer->turn, engine->loop, on_turn);
     advance(writer);

@@ -15,7 +15,7 @@ struct disk_write_request {
     const char *namespace;
     struct manifest_log *log; /* The namespace's. */
     ARRAY(struct disk_writer_item) items;
-    struct manifest_receipt record; /* Its key may be NULL. */
+    struct manifest_idempotency_key record; /* Its key may be NULL. */
     /* In a later turn of the loop. The failure is NULL if all of it is on disk. */
     void (*done)(struct disk_write_request *order, const struct error *failure);
 };

@@ -102,8 +102,8 @@ static enum status restore_namespace(struct restoration *it, struct error *err)
         it->file = NULL;
         TRY(status);
     }
-    for (size_t i = 0; i < manifest->receipts.count; i++)
-        idempotency_restore(it->engine, it->scan.namespace, &manifest->receipts.items[i]);
+    for (size_t i = 0; i < manifest->idempotency_keys.count; i++)
+        idempotency_restore(it->engine, it->scan.namespace, &manifest->idempotency_keys.items[i]);
     return STATUS_OK;
 }
 

@@ -75,7 +75,8 @@ void idempotency_remember(struct engine *engine, const struct idempotency_key *k
                           struct job *const *jobs, size_t count)
 {
     add(engine, key)->first_sequence = count > 0 ? jobs[0]->sequence : 0;
-    const struct manifest_receipt kept = {key->text, {key->digest[0], key->digest[1]}, .jobs = 1};
+    const struct manifest_idempotency_key kept = {
+        key->text, {key->digest[0], key->digest[1]}, .jobs = 1};
     for (size_t i = 0; i < count; i++) {
         struct commit *change = scheduler_change_of(jobs[i]);
         if (change)
@@ -84,7 +85,7 @@ void idempotency_remember(struct engine *engine, const struct idempotency_key *k
 }
 
 void idempotency_restore(struct engine *engine, const char *namespace,
-                         const struct manifest_receipt *kept)
+                         const struct manifest_idempotency_key *kept)
 {
     const struct idempotency_key key = {.namespace = namespace,
                                         .account = engine_account(engine, namespace),

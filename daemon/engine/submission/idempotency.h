@@ -26,7 +26,7 @@ void idempotency_remember(struct engine *engine, const struct idempotency_key *k
 
 /* One from before a restart, whose request changed durable buffers. */
 void idempotency_restore(struct engine *engine, const char *namespace,
-                         const struct manifest_receipt *kept);
+                         const struct manifest_idempotency_key *kept);
 
 /* Sets *known, and if it is, has the caller hold each of `count` jobs in `out`. Fails with
  * STATUS_CONFLICT if the key came with another request, and with STATUS_EXPIRED if a job is gone.

@@ -75,14 +75,14 @@ static void describe_bindings(const decl_list *decls, struct arena *arena, struc
 static void describe_constants(const struct module *module, struct arena *arena,
                                struct wgsl_translation *out)
 {
-    ARRAY(struct constant) constants = {0};
+    ARRAY(struct spec_constant) constants = {0};
     for (size_t i = 0; i < module->decls.count; i++) {
         const struct decl *decl = module->decls.items[i];
         if (decl->kind != DECL_OVERRIDE || decl->unsupported)
             continue;
         bool required =
             decl->reached && !decl->value && (!decl->initializer || decl->default_withheld);
-        *ARRAY_PUSH(arena, &constants) = (struct constant){
+        *ARRAY_PUSH(arena, &constants) = (struct spec_constant){
             .name = arena_string(arena, decl->name->text),
             .has_id = wgsl_attribute(decl, "id") != NULL,
             .id = decl->id,

@@ -21,7 +21,7 @@ static struct sample {
     struct data_type scalar, array, block;
     struct data_member member;
     struct binding bindings[2];
-    struct constant constant;
+    struct spec_constant constant;
     uint32_t spirv[2];
     struct module module;
 } sample;

@@ -33,11 +33,11 @@ static void add_buffer(struct sample *sample, struct manifest_buffer buffer)
     assert_true(sample->records.length - before <= manifest_buffer_bytes(buffer.name));
 }
 
-static void add_receipt(struct sample *sample, struct manifest_receipt receipt)
+static void add_key(struct sample *sample, struct manifest_idempotency_key request)
 {
     size_t before = sample->records.length;
-    add(sample, (struct manifest){.receipts = {&receipt, 1}});
-    assert_true(sample->records.length - before <= manifest_receipt_bytes(receipt.key));
+    add(sample, (struct manifest){.idempotency_keys = {&request, 1}});
+    assert_true(sample->records.length - before <= manifest_key_bytes(request.key));
 }
 
 static void commit(struct sample *sample)
@@ -54,7 +54,7 @@ static struct sample make_sample(void)
     add_buffer(&sample, (struct manifest_buffer){"a", 1, 0});
     add_buffer(&sample, (struct manifest_buffer){"b.0", 3, 0});
     add_buffer(&sample, (struct manifest_buffer){"gone", 5, 0});
-    add_receipt(&sample, (struct manifest_receipt){"a \xff\n", {7, 8}, 1});
+    add_key(&sample, (struct manifest_idempotency_key){"a \xff\n", {7, 8}, 1});
     add_buffer(&sample, (struct manifest_buffer){"b.0", UINT64_MAX, UINT64_MAX});
     add_buffer(&sample, (struct manifest_buffer){.name = "gone"});
     commit(&sample);
@@ -87,8 +87,8 @@ TEST(it_replays)
     assert_string_equal(found.buffers.items[1].name, "b.0");
     assert_int_equal(found.buffers.items[1].file, UINT64_MAX);
     assert_int_equal(found.buffers.items[1].ttl_ns, UINT64_MAX);
-    assert_string_equal(found.receipts.items[0].key, "a \xff\n");
-    assert_int_equal(found.receipts.items[0].digest[1], 8);
+    assert_string_equal(found.idempotency_keys.items[0].key, "a \xff\n");
+    assert_int_equal(found.idempotency_keys.items[0].digest[1], 8);
     free_sample(&sample);
 }
 
@@ -99,7 +99,7 @@ TEST(format_1_reads)
     assert_int_equal(sample.found.buffers.count, 2);
     assert_string_equal(sample.found.buffers.items[1].name, "brief");
     assert_int_equal(sample.found.buffers.items[1].ttl_ns, 3600000000000);
-    assert_string_equal(sample.found.receipts.items[0].key, "once");
+    assert_string_equal(sample.found.idempotency_keys.items[0].key, "once");
     free_sample(&sample);
 }
 
@@ -139,7 +139,7 @@ static void cut_and_flip(struct sample *sample)
         for (unsigned bit = 0; bit < 8; bit++) {
             *byte = (unsigned char)(sound ^ 1U << bit);
             assert_int_equal(parse(sample, text->chars, text->length), MANIFEST_DAMAGED);
-            assert_true(sample->found.buffers.count + sample->found.receipts.count + 1 >=
+            assert_true(sample->found.buffers.count + sample->found.idempotency_keys.count + 1 >=
                         3U - (sound == '\n'));
         }
         *byte = sound;
@@ -187,20 +187,21 @@ TEST(lines_that_change_places_are_seen)
     free_sample(&swapped);
 }
 
-TEST(receipts_add_up_and_the_oldest_go)
+TEST(idempotency_keys_add_up_and_the_oldest_go)
 {
     struct sample sample = {0};
-    for (int i = 0; i <= MANIFEST_RECEIPTS; i++)
-        add_receipt(&sample, (struct manifest_receipt){phrase("%d", i).chars, {0}, 1});
-    add_receipt(&sample, (struct manifest_receipt){"1", {0}, 1});
-    add_receipt(&sample, (struct manifest_receipt){"2", {9}, 1});
+    for (int i = 0; i <= MANIFEST_IDEMPOTENCY_KEYS; i++)
+        add_key(&sample, (struct manifest_idempotency_key){phrase("%d", i).chars, {0}, 1});
+    add_key(&sample, (struct manifest_idempotency_key){"1", {0}, 1});
+    add_key(&sample, (struct manifest_idempotency_key){"2", {9}, 1});
     commit(&sample);
     assert_int_equal(parse(&sample, sample.text.chars, sample.text.length), MANIFEST_WHOLE);
-    const struct manifest_receipt *receipts = sample.found.receipts.items;
-    assert_int_equal(sample.found.receipts.count, MANIFEST_RECEIPTS);
-    assert_string_equal(receipts[0].key, "3");
-    assert_int_equal(receipts[MANIFEST_RECEIPTS - 2].jobs, 2);
-    assert_int_equal(receipts[MANIFEST_RECEIPTS - 1].jobs, 1); /* Another request took the key. */
+    const struct manifest_idempotency_key *idempotency_keys = sample.found.idempotency_keys.items;
+    assert_int_equal(sample.found.idempotency_keys.count, MANIFEST_IDEMPOTENCY_KEYS);
+    assert_string_equal(idempotency_keys[0].key, "3");
+    assert_int_equal(idempotency_keys[MANIFEST_IDEMPOTENCY_KEYS - 2].jobs, 2);
+    assert_int_equal(idempotency_keys[MANIFEST_IDEMPOTENCY_KEYS - 1].jobs,
+                     1); /* Another request took the key. */
     free_sample(&sample);
 }
 
@@ -224,7 +225,7 @@ int main(void)
         cmocka_unit_test(every_cut_and_every_flipped_bit_is_seen),
         cmocka_unit_test(a_missing_or_repeated_line_is_seen),
         cmocka_unit_test(lines_that_change_places_are_seen),
-        cmocka_unit_test(receipts_add_up_and_the_oldest_go),
+        cmocka_unit_test(idempotency_keys_add_up_and_the_oldest_go),
         cmocka_unit_test(a_record_of_a_later_kind_is_not_damage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -119,7 +119,7 @@ TEST(a_default_that_cannot_work_counts_as_none)
             "override size = 0; override step = 0; override all = 8; override part = all / step;"
             "var<workgroup> list: array<i32, size>;" MAIN "{ list[0] = part; list[0] /= step; }"};
     struct outcome outcome = translate_well(params);
-    const struct constant *constants = outcome.wgsl.interface.constants;
+    const struct spec_constant *constants = outcome.wgsl.interface.constants;
     assert_true(outcome.wgsl.incomplete && constants[0].required && constants[1].required);
     assert_false(constants[2].required || constants[3].required);
     arena_free(&outcome.arena);

@@ -48,8 +48,8 @@ static enum status take_constants(struct request *request, struct interface inte
                                   struct error *err)
 {
     struct kernel_request *state = request->state;
-    struct constant *optional = arena_copy(&request->arena, interface.constants,
-                                           interface.constant_count * sizeof *optional);
+    struct spec_constant *optional = arena_copy(&request->arena, interface.constants,
+                                                interface.constant_count * sizeof *optional);
     for (size_t i = 0; i < interface.constant_count; i++)
         optional[i].required = false;
     interface.constants = optional;
