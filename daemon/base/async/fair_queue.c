@@ -6,7 +6,7 @@
 
 #include "base/system/alloc.h"
 
-/* Of a lane that has tickets. */
+/* The flow must have an entry. */
 static struct flow_entry *first_entry(const struct flow *flow)
 {
     while (flow->children.count > 0)
@@ -14,9 +14,9 @@ static struct flow_entry *first_entry(const struct flow *flow)
     return CONTAINER_OF(heap_first(&flow->waiting), struct flow_entry, node);
 }
 
-static int64_t head_start_ns(const struct flow_entry *flow_entry)
+static int64_t head_start_ns(const struct flow_entry *entry)
 {
-    int64_t steps = flow_entry->priority;
+    int64_t steps = entry->priority;
     if (steps > HEAD_START_STEPS || steps < -HEAD_START_STEPS)
         steps = steps > 0 ? HEAD_START_STEPS : -HEAD_START_STEPS;
     return steps * HEAD_START_NS;
@@ -84,17 +84,7 @@ void fair_queue_free(struct fair_queue *queue)
     free_containers(&queue->root);
 }
 
-size_t flow_refcount(const struct flow *flow)
-{
-    return flow->refcount;
-}
-
-size_t flow_length(const struct flow *flow)
-{
-    return flow->waiting.count;
-}
-
-/* Puts a lane and its ancestors back in order, after its tickets or its service have changed. */
+/* Restores the order of a flow and its ancestors after its entries or its service have changed. */
 static void reorder(struct flow *flow)
 {
     for (struct flow *parent; (parent = flow->parent); flow = parent) {
@@ -103,27 +93,27 @@ static void reorder(struct flow *flow)
         } else if (heap_holds(&flow->node)) {
             heap_update(&parent->waiting, &flow->node);
         } else {
-            if (flow->served_ns < parent->now_ns)
-                flow->served_ns = parent->now_ns;
+            if (flow->served_ns < parent->virtual_ns)
+                flow->served_ns = parent->virtual_ns;
             heap_push(&parent->waiting, &flow->node);
         }
     }
 }
 
-void flow_entry_enqueue(struct flow_entry *flow_entry)
+void flow_entry_enqueue(struct flow_entry *entry)
 {
-    if (heap_holds(&flow_entry->node))
+    if (heap_holds(&entry->node))
         return;
-    heap_push(&flow_entry->flow->waiting, &flow_entry->node);
-    reorder(flow_entry->flow);
+    heap_push(&entry->flow->waiting, &entry->node);
+    reorder(entry->flow);
 }
 
-void flow_entry_dequeue(struct flow_entry *flow_entry)
+void flow_entry_dequeue(struct flow_entry *entry)
 {
-    if (!heap_holds(&flow_entry->node))
+    if (!heap_holds(&entry->node))
         return;
-    heap_remove(&flow_entry->flow->waiting, &flow_entry->node);
-    reorder(flow_entry->flow);
+    heap_remove(&entry->flow->waiting, &entry->node);
+    reorder(entry->flow);
 }
 
 struct flow_entry *fair_queue_first(const struct fair_queue *queue)
@@ -133,12 +123,12 @@ struct flow_entry *fair_queue_first(const struct fair_queue *queue)
 
 void flow_charge(struct flow *flow, uint64_t estimated_ns)
 {
-    /* No waiting sibling is behind this, or it would have gone first. */
+    /* Virtual time advances to this flow's, since a sibling behind it would have gone first. */
     int64_t head_start = head_start_ns(first_entry(flow));
     for (const struct flow *level = flow; level->parent; level = level->parent) {
         int64_t reached_ns = level->served_ns - (head_start > 0 ? head_start : 0);
-        if (reached_ns > level->parent->now_ns)
-            level->parent->now_ns = reached_ns;
+        if (reached_ns > level->parent->virtual_ns)
+            level->parent->virtual_ns = reached_ns;
     }
     flow_correct(flow, (int64_t)estimated_ns);
 }
@@ -146,10 +136,10 @@ void flow_charge(struct flow *flow, uint64_t estimated_ns)
 void flow_correct(struct flow *flow, int64_t difference_ns)
 {
     for (struct flow *level = flow; level->parent; level = level->parent) {
-        /* Work that was quicker than feared does not put its lane ahead of newcomers. */
+        /* A refund for work that beat its estimate must not put the flow ahead of new flows. */
         level->served_ns += difference_ns;
-        if (difference_ns < 0 && level->served_ns <= level->parent->now_ns)
-            level->served_ns = level->parent->now_ns + 1;
+        if (difference_ns < 0 && level->served_ns <= level->parent->virtual_ns)
+            level->served_ns = level->parent->virtual_ns + 1;
     }
     reorder(flow);
 }

@@ -1,4 +1,5 @@
-/* A libevent base, a mailbox that other threads post to, and a pool of workers. */
+/* The event loop is a libevent base, a mailbox that other threads post to, and a pool of
+ * workers. */
 #include "base/async/loop.h"
 
 #include <assert.h>

@@ -1,4 +1,4 @@
-/* The loop thread's event base, and the ways between it and other threads. */
+/* The event loop, with its pool of workers and the means for other threads to post to it. */
 #pragma once
 
 #include <stddef.h>
@@ -11,11 +11,12 @@
 struct event_base;
 struct loop;
 
-/* Embed one in the record that it works on, and keep that alive until `done` is called. */
+/* Embed a task in the record that it works on, and keep that record alive until `done` is
+ * called. */
 struct task {
-    void (*work)(struct task *task); /* On a worker; only loop_offload calls it. */
-    void (*done)(struct task *task); /* On the loop thread. */
-    STAILQ_ENTRY(task) link;         /* This and the rest are the loop's own. */
+    void (*work)(struct task *task); /* Runs on a worker. Only loop_offload needs it. */
+    void (*done)(struct task *task); /* Runs on the loop thread. */
+    STAILQ_ENTRY(task) link;         /* This and the rest are private to the loop. */
     struct message message;
     bool offloaded;
 };
@@ -24,7 +25,7 @@ MUST_USE enum status loop_create(struct loop **out, struct error *err);
 /* No task may be outstanding: see loop_drain. Accepts NULL. */
 void loop_destroy(struct loop *loop);
 
-/* To add events to. Only loop_turn may run it. */
+/* Returns the libevent base, to add events to. Only loop_turn may run it. */
 struct event_base *loop_events(struct loop *loop);
 
 /* From any thread: has the loop thread call task->done, in the order posted. */
@@ -34,18 +35,17 @@ void loop_post(struct loop *loop, struct task *task);
  * does. */
 void loop_offload(struct loop *loop, struct task *task);
 
-/* From the loop thread: something is about to be posted, so poll for this long rather than sleep.
- */
+/* From the loop thread: polls for this long instead of sleeping, when a post is expected soon. */
 void loop_stay_awake(struct loop *loop, uint64_t duration_ns);
 bool loop_is_awake(const struct loop *loop);
 
-/* These four are for the loop thread, outside any callback. Waits for events, and runs them. */
+/* The rest are for the loop thread, outside any callback. This one runs one iteration. */
 void loop_turn(struct loop *loop);
-/* Turns until no offloaded task is left. */
+/* Runs the loop until no offloaded task is left. */
 void loop_drain(struct loop *loop);
 /* Ends the workers, when no task is outstanding. A later task starts a new one. */
 void loop_stop_workers(struct loop *loop);
-/* Turns while a worker runs `work`, and gives its status. */
+/* Runs the loop while a worker runs `work`, and returns the status of `work`. */
 typedef enum status loop_work_fn(void *context, struct error *err);
 MUST_USE enum status loop_await_work(struct loop *loop, loop_work_fn *work, void *context,
                                      struct error *err);

@@ -1,5 +1,5 @@
-/* A stack that the reader takes whole, and reverses. A sender writes `newest` and then reads
- * `asleep`, and the reader does the opposite, so at least one of them sees the other. */
+/* The mailbox is a stack that the reader takes whole and reverses. A sender writes `newest` and
+ * then reads `asleep`, and the reader does the opposite, so at least one of them sees the other. */
 #include "base/async/mailbox.h"
 
 #include <stddef.h>
@@ -26,9 +26,9 @@ struct message *mailbox_take(struct mailbox *mailbox)
     return oldest;
 }
 
-bool mailbox_check(struct mailbox *mailbox, bool sleepy)
+bool mailbox_check(struct mailbox *mailbox, bool will_sleep)
 {
-    if (mailbox->asleep != sleepy)
-        mailbox->asleep = sleepy;
+    if (mailbox->asleep != will_sleep)
+        mailbox->asleep = will_sleep;
     return mailbox->newest != NULL;
 }

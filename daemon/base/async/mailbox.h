@@ -1,5 +1,5 @@
-/* Letters from any thread to one reader. It takes no lock, and tells a sender whether the reader
- * needs waking, so that a reader which polls costs its senders no system call. */
+/* A lock-free queue of messages from any thread to one reader. It tells a sender whether the reader
+ * needs waking, so posting to a reader that polls takes no system call. */
 #pragma once
 
 #include <stdatomic.h>
@@ -9,19 +9,18 @@ struct message {
     struct message *next;
 };
 
-/* A zeroed one is empty, and its reader is awake. */
+/* A zeroed mailbox is empty, and its reader is awake. */
 struct mailbox {
     _Atomic(struct message *) newest;
     atomic_bool asleep;
 };
 
-/* From any thread. True if the caller must now wake the reader. */
+/* Posts from any thread. Returns true if the caller must now wake the reader. */
 bool mailbox_post(struct mailbox *mailbox, struct message *message);
 
-/* The rest are for the reader. All the letters, oldest first, or NULL. */
+/* For the reader: takes all the messages, oldest first. Returns NULL if there are none. */
 struct message *mailbox_take(struct mailbox *mailbox);
 
-/* Says whether the reader is about to sleep or to poll, and returns true if there are letters. If
- * there are none it may sleep, and will be woken for the next; now and then it is woken for none.
- */
-bool mailbox_check(struct mailbox *mailbox, bool sleepy);
+/* For the reader: declares whether it is about to sleep, and returns true if there are messages. If
+ * there are none it may sleep, and the next post will wake it. A wake may be spurious. */
+bool mailbox_check(struct mailbox *mailbox, bool will_sleep);

@@ -1,4 +1,4 @@
-/* On whose behalf work is done. It is plain data, so it can be copied and outlive a token. */
+/* Identifies on whose behalf work is done. It is plain data, so it can outlive a token. */
 #pragma once
 
 #include <stdint.h>
@@ -6,16 +6,16 @@
 
 #include "base/containers/table.h"
 
-/* What all share is divided equally at each of these levels in turn. */
+/* A shared resource is divided equally at each of these levels in turn. */
 enum { LEVEL_ACCOUNT, LEVEL_NAMESPACE, LEVEL_TOKEN, PRINCIPAL_LEVELS };
 
-/* A zeroed one is the daemon itself. */
+/* A zeroed principal is the daemon itself. */
 struct principal {
     uint64_t ids[PRINCIPAL_LEVELS]; /* The token's is 0 if the daemon has no token file. */
-    unsigned token_line;            /* In the token file, for the log; or 0. */
+    unsigned token_line;            /* The token's line in the token file, for the log; or 0. */
 };
 
-/* `account` is any address that stands for it. */
+/* `account` is any address that identifies the account. */
 static inline struct principal principal_of(const void *account, const char *namespace)
 {
     return (struct principal){

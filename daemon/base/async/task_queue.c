@@ -7,12 +7,12 @@
 #include "base/system/clock.h"
 #include "base/system/numeric.h"
 
-enum { MAX_CPU_WIDTH = 8, PLACES_FOR_NEWCOMERS = 3 };
+enum { MAX_CPU_WIDTH = 8, RESERVED_SLOTS = 3 };
 
 /* What a task is charged until its real time is known. */
 #define ESTIMATE_NS (20 * NS_PER_MS)
 
-/* A ticket's sequence is its rank, and below that its number of arrival. */
+/* An entry's sequence has its rank in the high bits and its number of arrival in the low bits. */
 enum { ARRIVAL_BITS = 44 };
 
 size_t task_queue_cpu_width(void)
@@ -50,20 +50,20 @@ static void finish(struct task *offloaded)
     task->done(task);
 }
 
-/* Each task holds its lane, so the holders that are not waiting are running. */
-static bool has_place(const struct task_queue *queue, const struct flow *flow)
+/* Each task holds a reference to its flow, so any reference beyond the waiting tasks is running. */
+static bool has_slot(const struct task_queue *queue, const struct flow *flow)
 {
-    bool newcomer = flow_refcount(flow) == flow_length(flow);
-    return queue->running < queue->width + (newcomer ? PLACES_FOR_NEWCOMERS : 0);
+    bool has_none_running = flow->refcount == flow->waiting.count;
+    return queue->running < queue->width + (has_none_running ? RESERVED_SLOTS : 0);
 }
 
 static void start_tasks(struct task_queue *queue)
 {
-    for (struct flow_entry *flow_entry;
-         (flow_entry = fair_queue_first(&queue->waiting)) && has_place(queue, flow_entry->flow);) {
-        struct queued_task *task = CONTAINER_OF(flow_entry, struct queued_task, flow_entry);
-        flow_charge(flow_entry->flow, ESTIMATE_NS);
-        flow_entry_dequeue(flow_entry);
+    for (struct flow_entry *entry;
+         (entry = fair_queue_first(&queue->waiting)) && has_slot(queue, entry->flow);) {
+        struct queued_task *task = CONTAINER_OF(entry, struct queued_task, flow_entry);
+        flow_charge(entry->flow, ESTIMATE_NS);
+        flow_entry_dequeue(entry);
         queue->running++;
         task->offloaded = (struct task){.work = run, .done = finish};
         loop_offload(queue->loop, &task->offloaded);
@@ -84,12 +84,12 @@ void task_queue_add(struct task_queue *queue, struct queued_task *task,
 
 void task_queue_promote(struct queued_task *task, const struct principal *principal, size_t rank)
 {
-    const struct flow_entry *flow_entry = &task->flow_entry;
-    if (!heap_holds(&flow_entry->node))
+    const struct flow_entry *entry = &task->flow_entry;
+    if (!heap_holds(&entry->node))
         return;
     struct flow *flow = flow_ref(&task->queue->waiting, principal);
-    bool better = flow == flow_entry->flow ? rank < flow_entry->sequence >> ARRIVAL_BITS
-                                           : flow_length(flow) + 1 < flow_length(flow_entry->flow);
+    bool better = flow == entry->flow ? rank < entry->sequence >> ARRIVAL_BITS
+                                      : flow->waiting.count + 1 < entry->flow->waiting.count;
     flow_release(flow);
     if (better && task_queue_withdraw(task))
         task_queue_add(task->queue, task, principal, rank);

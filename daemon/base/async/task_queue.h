@@ -1,6 +1,6 @@
-/* Long tasks that clients cause, waiting for workers. Only a few run at once, and principals take
- * turns. A task cannot be interrupted, so some places are kept for principals that have none
- * running. For the loop thread. */
+/* Queues the long tasks that clients cause, so that only a few run on workers at once and
+ * principals share them fairly. A task cannot be preempted, so some extra slots are reserved for
+ * principals that have none running. For the loop thread. */
 #pragma once
 
 #include "base/async/fair_queue.h"
@@ -14,31 +14,32 @@ struct task_queue {
     struct fair_queue waiting;
 };
 
-/* Embed one in the record that it works on, and keep that alive until `done` is called. */
+/* Embed a task in the record that it works on, and keep that record alive until `done` is
+ * called. */
 struct queued_task {
     void (*work)(struct queued_task *task); /* On a worker. */
     void (*done)(struct queued_task *task); /* On the loop thread. */
 
-    /* The rest is the queue's own, and starts zeroed. */
+    /* The rest is private to the queue, and starts zeroed. */
     struct task_queue *queue;
     struct flow_entry flow_entry;
     struct task offloaded;
     uint64_t took_ns;
 };
 
-/* A width that keeps this machine's cores busy. */
+/* Returns a width that keeps this machine's cores busy. */
 size_t task_queue_cpu_width(void);
 
 /* The queue must not move afterwards. */
 void task_queue_init(struct task_queue *queue, struct loop *loop, size_t width);
-/* Once it has no tasks. Accepts a zeroed one. */
+/* The queue must have no tasks. Accepts a zeroed queue. */
 void task_queue_free(struct task_queue *queue);
 
-/* Of one principal's tasks, the lowest rank goes first, and then the oldest. */
+/* Among one principal's tasks, the lowest rank goes first, and then the oldest. */
 void task_queue_add(struct task_queue *queue, struct queued_task *task,
                     const struct principal *principal, size_t rank);
-/* Another request needs a task that was added before. If that is still waiting, it takes whichever
- * place is better. */
+/* Call this when a second request needs a task. If the task is still waiting, it moves to the
+ * second request's position, provided that is the better one. */
 void task_queue_promote(struct queued_task *task, const struct principal *principal, size_t rank);
-/* False if it is not waiting, as when it has begun. Otherwise neither function will be called. */
+/* Cancels a waiting task, so that neither callback runs. Returns false if it is not waiting. */
 bool task_queue_withdraw(struct queued_task *task);

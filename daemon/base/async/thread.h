@@ -1,4 +1,4 @@
-/* Starting the daemon's threads. */
+/* Starts the daemon's threads. */
 #pragma once
 
 #include <pthread.h>

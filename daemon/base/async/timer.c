@@ -1,4 +1,4 @@
-/* Timers on libevent. */
+/* Implements timers with libevent. */
 #include "base/async/timer.h"
 
 #include <event2/event.h>
@@ -9,8 +9,7 @@
 
 static void on_event(evutil_socket_t fd, short what, void *context)
 {
-    (void)fd;
-    (void)what;
+    (void)fd, (void)what;
     struct timer *timer = context;
     timer->fire(timer);
 }

@@ -1,4 +1,4 @@
-/* A call that the loop thread makes later. For the loop thread only. */
+/* One-shot timers on the event loop. For the loop thread only. */
 #pragma once
 
 #include <stdint.h>
@@ -15,6 +15,6 @@ void timer_init(struct timer *timer, struct loop *loop, void (*fire)(struct time
 /* Accepts a zeroed timer. */
 void timer_free(struct timer *timer);
 
-/* Does nothing if it is set already. With 0 it fires once the current callback has returned. */
+/* Does nothing if the timer is already set. A delay of 0 fires after the current callback. */
 void timer_set(struct timer *timer, uint64_t delay_ns);
 void timer_clear(struct timer *timer);

@@ -1,4 +1,4 @@
-/* Wait lists. */
+/* A wait list is an intrusive queue of waiters. */
 #include "base/async/waiter.h"
 
 #include <stddef.h>

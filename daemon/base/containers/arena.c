@@ -46,7 +46,7 @@ static struct arena_chunk *add_chunk(struct arena *arena, size_t needed)
     struct arena_chunk *chunk = new_chunk(arena, max_u64(needed, usual));
     arena->usual_bytes += usual;
 
-    /* An outsize chunk is full at once, so the current one stays in front. */
+    /* An oversize chunk is full at once, so the current chunk stays in front. */
     struct arena_chunk **link =
         needed > usual && arena->chunks ? &arena->chunks->next : &arena->chunks;
     chunk->next = *link;

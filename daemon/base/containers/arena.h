@@ -1,5 +1,5 @@
-/* Many allocations with one lifetime. A zeroed arena is empty. Runs out of memory as alloc.h does.
- */
+/* An arena holds many allocations that are freed together. A zeroed arena is empty. As in alloc.h,
+ * running out of memory ends the process. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,24 +7,24 @@
 
 struct arena {
     struct arena_chunk *chunks;
-    size_t bytes;       /* Taken from the system so far. */
-    size_t usual_bytes; /* The same, but counting an outsize chunk as a usual one. */
+    size_t bytes;       /* Allocated from the system so far. */
+    size_t usual_bytes; /* The same, but counting an oversize chunk as one of the usual size. */
 };
 
-/* Zeroed, and aligned for any type. */
+/* The memory is zeroed, and aligned for any type. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(struct arena *arena, const void *bytes, size_t size)
     __attribute__((returns_nonnull));
 char *arena_string(struct arena *arena, const char *string) __attribute__((returns_nonnull));
 /* Takes over a block from malloc, which saves copying a large one. */
 void arena_adopt(struct arena *arena, void *block, size_t size);
-/* For an empty arena that will seldom need more than this, where the usual start would be waste. */
+/* Gives an empty arena a first chunk of this size, for when the usual size would be wasted. */
 void arena_start_small(struct arena *arena, size_t bytes);
 void arena_free(struct arena *arena);
 
 #define ARENA_NEW(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
 
-/* A growing array in an arena. A zeroed one is empty. */
+/* A growable array in an arena. A zeroed array is empty. */
 #define ARRAY(type)                                                                                \
     struct {                                                                                       \
         type *items;                                                                               \

@@ -1,4 +1,4 @@
-/* A table and a list in order of use, under one lock. The cache is one of a record's holders. */
+/* The cache is a hash table and an LRU list under one lock. It holds a reference to each record. */
 #include "base/containers/cache.h"
 
 #include <assert.h>
@@ -49,7 +49,7 @@ struct cache *cache_create(size_t max_bytes)
     return cache;
 }
 
-static void forget(struct cache *cache, struct cached *record)
+static void evict(struct cache *cache, struct cached *record)
 {
     table_remove(&cache->by_key, record->key, record->key_size);
     TAILQ_REMOVE(&cache->by_use, record, link);
@@ -62,7 +62,7 @@ static void shrink_to(struct cache *cache, size_t bytes)
     for (struct cached *oldest = TAILQ_FIRST(&cache->by_use), *next; oldest && cache->bytes > bytes;
          oldest = next) {
         next = TAILQ_NEXT(oldest, link);
-        forget(cache, oldest);
+        evict(cache, oldest);
     }
 }
 
@@ -101,7 +101,7 @@ void cache_keep(struct cache *cache, const void *key, size_t key_size, struct ca
     pthread_mutex_lock(&cache->mutex);
     struct cached *replaced = table_find(&cache->by_key, key, key_size);
     if (replaced)
-        forget(cache, replaced);
+        evict(cache, replaced);
     table_insert(&cache->by_key, record->key, key_size, record);
     TAILQ_INSERT_TAIL(&cache->by_use, record, link);
     cache->bytes += cached_bytes(record);

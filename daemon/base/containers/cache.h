@@ -1,6 +1,5 @@
-/* Records that cost time to make and never change, kept by key within a budget of bytes. The one
- * that has gone unused longest goes first. Keys are compared whole. All of this is for any thread.
- */
+/* A thread-safe LRU cache of immutable, reference-counted records, within a budget of bytes. Keys
+ * are compared in full, so a hash collision cannot return the wrong record. */
 #pragma once
 
 #include <stdatomic.h>
@@ -11,9 +10,9 @@
 
 /* The first member of each record. */
 struct cached {
-    struct arena arena; /* All else that the record owns. */
+    struct arena arena; /* Holds everything else that the record owns. */
 
-    /* The cache's own. */
+    /* The rest is private to the cache. */
     atomic_size_t refcount;
     size_t size;
     const void *key;
@@ -24,17 +23,17 @@ struct cached {
 struct cache;
 
 struct cache *cache_create(size_t max_bytes);
-/* Records that are held outlive it. Accepts NULL. */
+/* Records that are still referenced outlive the cache. Accepts NULL. */
 void cache_destroy(struct cache *cache);
 
-/* A record, which the caller holds, or NULL. */
+/* Returns a new reference to the record, or NULL. */
 void *cache_find(struct cache *cache, const void *key, size_t key_size);
 
-/* Keeps a new record, in place of any other with this key, unless it would take over an eighth of
- * the budget. The caller still holds it, and may no longer change it. */
+/* Inserts a new record in place of any other with this key, unless it would take over an eighth of
+ * the budget. The caller keeps its reference, and may no longer change the record. */
 void cache_keep(struct cache *cache, const void *key, size_t key_size, struct cached *record);
 
-/* A zeroed record of `size` bytes, which the caller holds. */
+/* Returns a zeroed record of `size` bytes, with one reference. */
 void *cached_create(size_t size) __attribute__((returns_nonnull));
 void cached_release(struct cached *record);
 size_t cached_bytes(const struct cached *record);

@@ -1,5 +1,4 @@
-/* Best-fit allocation. The free spans are ordered twice: by place, to join neighbours, and by size.
- */
+/* The free spans are in two trees: by offset, to coalesce neighbours, and by size, for best fit. */
 #include "base/containers/free_list.h"
 
 #include <assert.h>
@@ -30,7 +29,7 @@ static int compare_sizes(const void *key, const struct tree_node *node)
                               : compare_numbers(a->start, b->start);
 }
 
-/* The span keeps its place among its neighbours. One that becomes empty is freed. */
+/* The span must keep its order among its neighbours. A span that becomes empty is freed. */
 static void resize(struct free_list *list, struct span *span, uint64_t start, uint64_t size)
 {
     tree_remove(&list->by_size, compare_sizes, span);

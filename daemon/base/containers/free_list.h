@@ -1,4 +1,4 @@
-/* The free parts of a range of offsets. A zeroed one has none. */
+/* A best-fit allocator of offsets within a range. A zeroed list has no free space. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,11 +7,11 @@
 #include "base/containers/tree.h"
 
 struct free_list {
-    struct tree by_start, by_size; /* The same spans, no two of which touch. */
+    struct tree by_start, by_size; /* Both hold the same spans, no two of which are adjacent. */
 };
 
-/* Takes `size` from the start of the smallest span that has it. Size is not 0 in either call. */
+/* Allocates from the start of the smallest span that is large enough. `size` must not be 0. */
 bool free_list_take(struct free_list *list, uint64_t size, uint64_t *offset);
-/* Adds a range, no part of which is free already. */
+/* Frees a range, which must not be empty or overlap a free span. */
 void free_list_give(struct free_list *list, uint64_t offset, uint64_t size);
 void free_list_free(struct free_list *list);

@@ -13,7 +13,7 @@ static void put(struct heap *heap, size_t position, struct heap_node *node)
 }
 
 /* Moves the hole at `position` up or down until the node belongs in it. */
-static void settle(struct heap *heap, size_t position, struct heap_node *node)
+static void sift(struct heap *heap, size_t position, struct heap_node *node)
 {
     for (; position > 1 && heap->before(node, heap->nodes[position / 2]); position /= 2)
         put(heap, position, heap->nodes[position / 2]);
@@ -36,7 +36,7 @@ void heap_push(struct heap *heap, struct heap_node *node)
         heap->nodes = (struct heap_node **)alloc_resize((void *)heap->nodes, heap->capacity,
                                                         sizeof(struct heap_node *));
     }
-    settle(heap, ++heap->count, node);
+    sift(heap, ++heap->count, node);
 }
 
 struct heap_node *heap_first(const struct heap *heap)
@@ -50,14 +50,14 @@ void heap_remove(struct heap *heap, struct heap_node *node)
         return;
     struct heap_node *last = heap->nodes[heap->count--];
     if (last != node)
-        settle(heap, node->position, last);
+        sift(heap, node->position, last);
     node->position = 0;
 }
 
 void heap_update(struct heap *heap, struct heap_node *node)
 {
     assert(heap_holds(node));
-    settle(heap, node->position, node);
+    sift(heap, node->position, node);
 }
 
 void heap_free(struct heap *heap)

@@ -1,11 +1,11 @@
-/* A priority queue of nodes that are embedded in their records, so that any can be removed. */
+/* An intrusive priority queue: nodes are embedded in their records, so any can be removed. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
 struct heap_node {
-    size_t position; /* From 1; 0 when it is in no heap. */
+    size_t position; /* Counts from 1, and is 0 when the node is in no heap. */
 };
 
 /* Set `before` and zero the rest. */
@@ -26,6 +26,6 @@ void heap_push(struct heap *heap, struct heap_node *node);
 struct heap_node *heap_first(const struct heap *heap);
 /* Does nothing for a node that is in no heap. */
 void heap_remove(struct heap *heap, struct heap_node *node);
-/* After a change to what orders a node that is in the heap. */
+/* Restores the order after the key of a node in the heap has changed. */
 void heap_update(struct heap *heap, struct heap_node *node);
 void heap_free(struct heap *heap);

@@ -1,4 +1,4 @@
-/* Histograms of durations. */
+/* Holds the histograms' bounds, and finds a duration's bucket. */
 #include "base/containers/histogram.h"
 
 #include "base/system/clock.h"

@@ -1,6 +1,5 @@
-/* Pointers by number, for numbers that come in long runs. A zeroed one is empty. Neighbours share a
- * page, so it is many times smaller than a table of them, and adding the next one seldom misses the
- * processor's cache. */
+/* Maps numbers to pointers, for numbers that are mostly consecutive. Neighbours share a page, so it
+ * is many times smaller than a hash table and has fewer cache misses. A zeroed array is empty. */
 #pragma once
 
 #include "base/containers/table.h"
@@ -14,5 +13,5 @@ void *sparse_array_find(const struct sparse_array *array, uint64_t number);
 void sparse_array_insert(struct sparse_array *array, uint64_t number, void *value);
 /* The number must be present. */
 void sparse_array_remove(struct sparse_array *array, uint64_t number);
-/* Once it is empty. */
+/* The array must be empty. */
 void sparse_array_free(struct sparse_array *array);

@@ -1,4 +1,4 @@
-/* Open addressing with linear probing. */
+/* The hash table uses open addressing with linear probing. */
 #include "base/containers/table.h"
 
 #include <assert.h>
@@ -31,10 +31,10 @@ static void choose_seed(void)
     seed = entropy_u64();
 }
 
-static uint64_t hash_key(const void *key, size_t key_size)
+struct hashed_key table_hash(const void *key, size_t key_size)
 {
     pthread_once(&seed_once, choose_seed);
-    return XXH3_64bits_withSeed(key, key_size, seed);
+    return (struct hashed_key){key, key_size, XXH3_64bits_withSeed(key, key_size, seed)};
 }
 
 /* The slot that holds the key, or the empty one where it would go. */
@@ -63,11 +63,6 @@ static void resize(struct table *table, size_t capacity)
     free(old.slots);
 }
 
-struct hashed_key table_hash(const void *key, size_t key_size)
-{
-    return (struct hashed_key){key, key_size, hash_key(key, key_size)};
-}
-
 void *table_find_hashed(const struct table *table, struct hashed_key key)
 {
     return table->count ? probe(table, key.hash, key.bytes, key.size)->value : NULL;
@@ -83,7 +78,7 @@ void table_insert(struct table *table, const void *key, size_t key_size, void *v
     assert(value);
     if (2 * (table->count + 1) > table->capacity)
         resize(table, table->capacity ? 2 * table->capacity : FIRST_CAPACITY);
-    uint64_t hash = hash_key(key, key_size);
+    uint64_t hash = table_hash(key, key_size).hash;
     struct table_slot *slot = probe(table, hash, key, key_size);
     assert(!slot->value);
     *slot = (struct table_slot){hash, key, key_size, value};
@@ -108,7 +103,7 @@ void *table_remove(struct table *table, const void *key, size_t key_size)
 {
     if (table->count == 0)
         return NULL;
-    struct table_slot *slot = probe(table, hash_key(key, key_size), key, key_size);
+    struct table_slot *slot = probe(table, table_hash(key, key_size).hash, key, key_size);
     void *value = slot->value;
     if (value) {
         close_hole(table, (size_t)(slot - table->slots));

@@ -11,7 +11,7 @@ struct table {
     size_t count;
 };
 
-/* A key with its hash, which is the same for every table: for a long one that is sought often. */
+/* A key with its hash, which is valid for every table. It saves hashing a long key repeatedly. */
 struct hashed_key {
     const void *bytes; /* Borrowed. */
     size_t size;
@@ -26,6 +26,7 @@ void *table_find(const struct table *table, const void *key, size_t key_size);
 void table_insert(struct table *table, const void *key, size_t key_size, void *value);
 /* Returns the value that the key had, or NULL. */
 void *table_remove(struct table *table, const void *key, size_t key_size);
-/* Each value in turn, then NULL, from a cursor that starts at 0. Change nothing in between. */
+/* Iterates from a cursor that starts at 0, and returns NULL at the end. The table must not
+ * change. */
 void *table_next(const struct table *table, size_t *cursor);
 void table_free(struct table *table);

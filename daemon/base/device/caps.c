@@ -1,4 +1,4 @@
-/* Names for what caps.h enumerates. */
+/* Gives the names of the enumerators in caps.h. */
 #include "base/device/caps.h"
 
 const char *device_type_name(enum device_type type)

@@ -21,13 +21,13 @@ enum ability {
     ABILITY_COUNT
 };
 
-/* For a user's kernel, whatever the device allows. The last bounds a binding's number. */
+/* Limits on a user's kernel on any device. A binding's number is below BINDING_INDEX_END. */
 enum { MAX_GROUPS = 8, MAX_BINDINGS = 64, BINDING_INDEX_END = 1000 };
 
-/* What bounds a user's kernel, besides the limits of every kernel. */
+/* The device's limits on users' kernels, besides those that apply to every kernel. */
 struct user_caps {
     uint64_t abilities;    /* A bit for each enum ability. */
-    uint32_t vulkan_minor; /* 2 or 3: the version as far as we use it. */
+    uint32_t vulkan_minor; /* 2 or 3, for the version of Vulkan that we use. */
     uint32_t max_workgroup_size[3];
     uint32_t max_workgroup_threads;
     uint32_t max_groups;
@@ -42,14 +42,14 @@ struct caps {
     char name[256];
     char driver[520];
     char vulkan_version[16];
-    char identity[65]; /* Of this device under this driver, in hex. It is also a selector. */
+    char identity[65]; /* Identifies the device and its driver, in hex. gpu_open accepts it. */
     enum device_type type;
     uint32_t vendor_id;
 
     uint64_t memory_bytes;
     uint64_t max_buffer_bytes; /* Under 4 GiB, so an index into a buffer fits 32 bits. */
 
-    uint32_t compute_units; /* Multiprocessors, where the driver tells; else a guess by type. */
+    uint32_t compute_units; /* SMs or CUs if the driver reports them, and otherwise a guess. */
     uint32_t subgroup_size;
     uint32_t max_workgroup_size;
     uint32_t max_workgroups[3];
@@ -80,5 +80,5 @@ static inline bool caps_allows(const struct caps *caps, enum ability ability)
 /* "cpu", "integrated" or "discrete". */
 const char *device_type_name(enum device_type type);
 const char *feature_name(enum feature feature);
-/* As Vulkan has it: "shaderFloat16". */
+/* Returns Vulkan's name for it, such as "shaderFloat16". */
 const char *ability_name(enum ability ability);

@@ -1,5 +1,5 @@
-/* What a user's kernel takes, as plain data: compiler/ finds it in the SPIR-V, plan/ checks a `run`
- * against it, gpu/ lays descriptors out by it and api/ reports it. Names are the user's own. */
+/* The interface of a user's kernel, as plain data: compiler/ reflects it from the SPIR-V, plan/
+ * checks a `run` op against it, gpu/ lays out descriptors by it and api/ reports it. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,18 +12,18 @@ enum language { LANGUAGE_UNKNOWN, LANGUAGE_GLSL, LANGUAGE_WGSL, LANGUAGE_SPIRV }
 
 enum data_kind { DATA_SCALAR, DATA_ARRAY, DATA_STRUCT };
 
-/* How a value lies in memory. A vector is an array of scalars, and a matrix is an array of its
+/* The memory layout of a value. A vector is an array of scalars, and a matrix is an array of its
  * columns, with whatever strides put each element in its place. */
 struct data_type {
     enum data_kind kind;
-    uint32_t size;    /* In bytes, with an array of no fixed length taken as empty. */
+    uint32_t size;    /* In bytes, counting a runtime-sized array as empty. */
     enum dtype dtype; /* SCALAR */
 
     const struct data_type *element; /* ARRAY */
     uint32_t stride;
 
     const struct data_member *members; /* STRUCT */
-    uint32_t count; /* Of elements, or 0 if the buffer's size decides; or of members. */
+    uint32_t count; /* Members, or elements. It is 0 for a runtime-sized array. */
 };
 
 struct data_member {
@@ -35,17 +35,17 @@ struct data_member {
 enum binding_kind { BINDING_STORAGE, BINDING_UNIFORM };
 
 struct binding {
-    const char *name; /* The variable's; for a GLSL block that has none, the block's. */
+    const char *name; /* The variable's name, or the block's if a GLSL block has no variable. */
     uint32_t group, index;
     enum binding_kind kind;
-    bool reads, writes; /* What the code does, whatever was declared. Neither if it is unused. */
+    bool reads, writes; /* What the code does, whatever was declared. Both are false if unused. */
     const struct data_type *type;
 };
 
 /* A specialisation constant, or an override in WGSL. */
 struct spec_constant {
     const char *name; /* Its id in decimal, if it has no other. */
-    bool has_id;      /* Then that, in decimal, is another name for it. */
+    bool has_id;      /* If so, the id in decimal is another name for the constant. */
     uint32_t id;
     enum dtype dtype;
     bool required; /* It has no default. */
@@ -68,7 +68,8 @@ struct constant_value {
     uint64_t bits; /* As the constant's dtype is stored. */
 };
 
-/* A fault in a user's source. Both count from 1, columns in characters; 0 if it has no place. */
+/* An error in a user's source. Lines and columns count from 1, and are 0 if it has no position.
+ * Columns count characters. */
 struct diagnostic {
     uint32_t line, column;
     const char *message;

@@ -5,7 +5,7 @@
 
 /* "glsl", "wgsl" or "spirv"; "" for LANGUAGE_UNKNOWN. */
 const char *language_name(enum language language);
-/* In any letter case. LANGUAGE_UNKNOWN for any other word. */
+/* Ignores letter case. Returns LANGUAGE_UNKNOWN for any other word. */
 enum language language_find(const char *name);
-/* The same, with STATUS_INVALID_ARGUMENT in place of that. */
+/* The same, but fails with STATUS_INVALID_ARGUMENT for any other word. */
 MUST_USE enum status language_parse(const char *name, enum language *out, struct error *err);

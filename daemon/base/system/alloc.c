@@ -42,8 +42,8 @@ const char *alloc_checked_text(const struct text *text)
     return text->chars ? text->chars : "";
 }
 
-/* Left alone, glibc raises these two as it sees large blocks freed, until each thread's heap keeps
- * up to 64 MiB that is not in use. */
+/* By default glibc raises these two thresholds as it sees large blocks freed, until each thread's
+ * heap keeps up to 64 MiB that is not in use. */
 void alloc_tune(void)
 {
     enum { MAPPED_BYTES = 256 * 1024, SPARE_BYTES = 1024 * 1024 };

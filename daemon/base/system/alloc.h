@@ -1,6 +1,5 @@
-/* Host memory for the daemon's own small records. These end the process if memory runs out, so use
- * them only for sizes that a limit bounds; check malloc's result for anything that a client sizes.
- */
+/* Allocates the daemon's own small records. These functions abort if memory runs out, so use them
+ * only for sizes that a limit bounds. Where a client chooses the size, check malloc's result. */
 #pragma once
 
 #include <stddef.h>
@@ -10,11 +9,10 @@
 void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *alloc_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *alloc_string(const char *string) __attribute__((returns_nonnull, malloc));
-/* The characters of a text that was built by the same rule: "" if it is empty. */
+/* Returns a text's characters, or "" if it is empty. Aborts if the text ran out of memory. */
 const char *alloc_checked_text(const struct text *text) __attribute__((returns_nonnull));
 
-/* Makes malloc return large blocks to the system when they are freed. Call it once, at the start.
- */
+/* Makes malloc return large freed blocks to the system. Call it once, at startup. */
 void alloc_tune(void);
 
 /* Returns the free pages inside all heaps to the system. It can take milliseconds. */

@@ -1,4 +1,4 @@
-/* Bytes from malloc, which whoever receives them frees. */
+/* A block of bytes with its size. Unless it is in an arena, whoever receives it frees it. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,4 @@
-/* Numbers that nobody can predict. */
+/* Cryptographically secure random numbers. */
 #pragma once
 
 #include <stdint.h>

@@ -13,7 +13,7 @@
 #include "base/system/alloc.h"
 #include "base/system/log.h"
 
-/* What is later flushed inside a folder lasts only if the folder does. */
+/* A new folder's entry is flushed, or a power cut could lose the files that are flushed in it. */
 static void make_folder(const char *path)
 {
     int folder = mkdir(path, S_IRWXU) == 0 ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;

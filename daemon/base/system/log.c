@@ -11,7 +11,7 @@
 
 #include "proto/base/utf8.h"
 
-/* As written, escapes included. */
+/* These sizes are measured after escaping. */
 enum { MESSAGE_MAX_BYTES = 4096, VALUE_MAX_BYTES = 640, PUNCTUATION_MAX_BYTES = 128 };
 
 struct line {
@@ -73,7 +73,7 @@ PRINTF_LIKE(2, 3) static void add(struct line *line, const char *format, ...)
     assert(line->length < sizeof line->chars);
 }
 
-/* The code of a character that a terminal or a splitter of lines would act on, or 0. */
+/* Returns the code point if a terminal or a line splitter would act on the character, or else 0. */
 static unsigned control_code(const char *character)
 {
     uint32_t code = utf8_code_point(character);

@@ -1,5 +1,5 @@
-/* The log: one line an event, on standard error, from any thread. Control characters and bytes that
- * are not UTF-8 are escaped, so a client's text cannot forge a line or a field. */
+/* Logs to standard error from any thread, one line for each event. Control characters and bytes
+ * that are not UTF-8 are escaped, so a client's text cannot forge a line or a field. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,7 +15,7 @@ bool log_level_parse(const char *text, enum log_level *out);
 /* Takes "text" or "json". */
 bool log_format_parse(const char *text, enum log_format *out);
 
-/* Standard error belongs to the process, so these do too. They start as LOG_INFO and LOG_TEXT. */
+/* These settings are global, as standard error is. They start as LOG_INFO and LOG_TEXT. */
 void log_set_level(enum log_level level);
 void log_set_format(enum log_format format);
 
@@ -30,6 +30,6 @@ struct log_field {
     bool is_number;
 };
 
-/* An event that programs will want to take apart. Long values are cut. */
+/* Logs a structured event, with fields for programs to parse. Long values are truncated. */
 void log_event(enum log_level level, const char *message, const struct log_field *fields,
                size_t count);

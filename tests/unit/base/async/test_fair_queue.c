@@ -1,4 +1,4 @@
-/* The order in which tickets are served, within a lane and between lanes. */
+/* Tests the order in which entries are served, within a flow and between flows. */
 #include "base/async/fair_queue.h"
 #include "proto/base/attributes.h"
 #include "unit.h"
@@ -41,7 +41,7 @@ static void clear(void)
     queue = (struct fair_queue){0};
 }
 
-TEST(a_lane_goes_by_priority_and_then_by_age)
+TEST(a_flow_goes_by_priority_and_then_by_age)
 {
     struct flow_entry tickets[] = {{.priority = INT32_MAX, .sequence = 4},
                                    {.priority = 11, .sequence = 3},
@@ -72,7 +72,7 @@ TEST(a_newcomer_goes_next_and_then_gets_half)
     clear();
 }
 
-TEST(priority_is_a_bounded_head_start_between_lanes)
+TEST(priority_is_a_bounded_head_start_between_flows)
 {
     struct flow_entry meek = {.flow = flow(1, 1, 2), .sequence = 1};
     struct flow_entry loud = {.flow = flow(1, 1, 1), .priority = INT32_MAX, .sequence = 2};
@@ -84,7 +84,7 @@ TEST(priority_is_a_bounded_head_start_between_lanes)
     clear();
 }
 
-TEST(a_lane_pays_for_what_its_work_really_took)
+TEST(a_flow_pays_for_what_its_work_really_took)
 {
     struct flow_entry slow = {.flow = flow(1, 1, 1), .sequence = 1},
                       quick = {.flow = flow(1, 1, 2), .sequence = 2};
@@ -114,10 +114,10 @@ TEST(more_tokens_or_namespaces_do_not_buy_a_larger_share)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_lane_goes_by_priority_and_then_by_age),
+        cmocka_unit_test(a_flow_goes_by_priority_and_then_by_age),
         cmocka_unit_test(a_newcomer_goes_next_and_then_gets_half),
-        cmocka_unit_test(priority_is_a_bounded_head_start_between_lanes),
-        cmocka_unit_test(a_lane_pays_for_what_its_work_really_took),
+        cmocka_unit_test(priority_is_a_bounded_head_start_between_flows),
+        cmocka_unit_test(a_flow_pays_for_what_its_work_really_took),
         cmocka_unit_test(more_tokens_or_namespaces_do_not_buy_a_larger_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

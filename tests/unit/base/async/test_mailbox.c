@@ -1,4 +1,4 @@
-/* Letters arrive in order, and a sleeping reader is always woken. */
+/* Messages arrive in order, and a sleeping reader is always woken. */
 #include <pthread.h>
 #include <semaphore.h>
 
@@ -49,7 +49,7 @@ static void *send_notes(void *context)
     return NULL;
 }
 
-TEST(each_senders_letters_all_come_in_order)
+TEST(each_senders_messages_all_come_in_order)
 {
     static struct sender senders[SENDERS];
     const struct timespec deadline = {.tv_sec = time(NULL) + PATIENCE_SECONDS};
@@ -75,7 +75,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_a_sleeping_reader_is_woken_and_only_once),
-        cmocka_unit_test(each_senders_letters_all_come_in_order),
+        cmocka_unit_test(each_senders_messages_all_come_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

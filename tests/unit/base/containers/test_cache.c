@@ -32,7 +32,7 @@ static int value_of(struct cache *cache, int key)
     return value;
 }
 
-TEST(the_longest_unused_goes_first)
+TEST(the_least_recently_used_goes_first)
 {
     struct cache *cache = cache_create(BUDGET);
     for (int key = 0; key < ROOM_FOR; key++)
@@ -54,7 +54,7 @@ TEST(a_large_record_pushes_nothing_out)
     cache_destroy(cache);
 }
 
-TEST(a_held_record_outlives_its_place)
+TEST(a_referenced_record_outlives_its_eviction)
 {
     struct cache *cache = cache_create(BUDGET);
     keep(cache, 0, 1, RECORD_BYTES);
@@ -69,9 +69,9 @@ TEST(a_held_record_outlives_its_place)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_longest_unused_goes_first),
+        cmocka_unit_test(the_least_recently_used_goes_first),
         cmocka_unit_test(a_large_record_pushes_nothing_out),
-        cmocka_unit_test(a_held_record_outlives_its_place),
+        cmocka_unit_test(a_referenced_record_outlives_its_eviction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -95,7 +95,7 @@ TEST(a_heap_keeps_its_least_first_through_any_removals)
     heap_free(&heap);
 }
 
-TEST(free_list_never_overlap_and_join_up_again)
+TEST(allocations_never_overlap_and_freed_spans_coalesce)
 {
     enum { SPACE = 4096 };
     struct free_list spans = {0};
@@ -124,7 +124,7 @@ TEST(free_list_never_overlap_and_join_up_again)
     free_list_free(&spans);
 }
 
-TEST(free_list_take_the_best_fit)
+TEST(a_free_list_takes_the_best_fit)
 {
     struct free_list spans = {0};
     free_list_give(&spans, 0, 100);
@@ -179,8 +179,8 @@ int main(void)
         cmocka_unit_test(sparse_array_values_are_found_and_their_pages_freed),
         cmocka_unit_test(a_table_finds_what_is_in_it_through_any_removals),
         cmocka_unit_test(a_heap_keeps_its_least_first_through_any_removals),
-        cmocka_unit_test(free_list_never_overlap_and_join_up_again),
-        cmocka_unit_test(free_list_take_the_best_fit),
+        cmocka_unit_test(allocations_never_overlap_and_freed_spans_coalesce),
+        cmocka_unit_test(a_free_list_takes_the_best_fit),
         cmocka_unit_test(a_table_gives_its_memory_back_as_it_empties),
         cmocka_unit_test(an_array_keeps_its_items_as_it_grows),
     };
