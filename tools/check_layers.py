@@ -17,9 +17,7 @@ DIRECTLY_BELOW: dict[str, tuple[str, ...]] = {
     "daemon/http": ("daemon/api",),
     "daemon/api": ("daemon/bench",),
     "daemon/bench": ("daemon/engine",),
-    "daemon/engine": """
-        requests submission scheduling execution jobs
-        durable buffers kernels namespace memory device types""",
+    "daemon/engine": ("daemon/plan", "daemon/shader", "daemon/gpu", "daemon/state"),
     "daemon/state": ("daemon/base",),
     "daemon/plan": ("daemon/base", "kernels"),
     "daemon/shader": ("daemon/base", "kernels"),
