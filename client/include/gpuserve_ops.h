@@ -110,6 +110,16 @@ typedef struct gpuserve_bindings {
 #define GPUSERVE_INTEGERS(...) GPUSERVE_LIST(int64_t, __VA_ARGS__)
 /* clang-format on */
 
+/* An operand can also be JSON text, which is sent as it is, so that bare numbers keep every digit:
+ * `.x = GPUSERVE_JSON("[[1, 2], [3, 4]]")`. It is a gpuserve_array whose data is the text, and
+ * whose rank is GPUSERVE_RANK_OF_JSON. As the value of a lone gpuserve_field with no key, the text
+ * stands for the whole block. */
+#define GPUSERVE_RANK_OF_JSON SIZE_MAX
+/* clang-format off */
+#define GPUSERVE_JSON(text) \
+    {.array = &(const gpuserve_array){.rank = GPUSERVE_RANK_OF_JSON, .data = (text)}}
+/* clang-format on */
+
 /* ---- Ops ---- */
 
 /* The ops of one job, in order. It belongs to no client, and can be submitted many times. */
@@ -335,6 +345,8 @@ typedef struct gpuserve_job_params {
     uint64_t ttl_ms;     /* For the buffers that the job creates. 0: none. */
     size_t return_count;
     const char *const *returns; /* Names to send back, for gpuserve_job_output. */
+    const char *intermediates;  /* "rounded", "unrounded" or "f64". NULL: "rounded". */
+    const char *encoding;       /* Of outputs in gpuserve_job_json: "json", or NULL for "base64". */
 } gpuserve_job_params;
 
 /* As gpuserve_job_submit. params may be NULL. */

@@ -26,7 +26,7 @@ static struct op map_of(struct arena *arena, const char *expr, const double *x, 
     const struct operand *operand = operand_of(arena, x, (struct array_type){dtype, {1, {count}}});
     struct inputs *inputs = ARENA_NEW(arena, struct inputs, 1);
     *inputs = (struct inputs){keys, {operand, 1}};
-    return (struct op){.kind = OP_MAP, .expr = expr, .inputs = inputs};
+    return (struct op){OP_MAP, .map = {.expr = expr, .inputs = inputs}};
 }
 
 /* A compiler that assumes finite numbers takes x == x for true, and x - x for 0. */
@@ -116,7 +116,7 @@ static bool pose_sum(const struct caps *caps, struct arena *arena, struct self_t
     }
     const struct array_type type = {DTYPE_F32, {1, {LENGTH}}};
     *out = (struct self_test_case){
-        .op = {.kind = OP_REDUCE, .fn = "sum", .x = operand_of(arena, x, type)},
+        .op = {OP_REDUCE, .reduce = {.fn = FN_SUM, .x = operand_of(arena, x, type)}},
         .answer = sum,
         .count = 1};
     return true;
@@ -148,13 +148,12 @@ static bool pose_square(const struct caps *caps, enum dtype dtype, struct arena 
 
     const struct operand *operand =
         operand_of(arena, a, (struct array_type){dtype, {2, {side, side}}});
-    const struct op op = {.kind = OP_MATMUL,
-                          .a = operand,
-                          .b = operand,
-                          .dtype = DTYPE_F32,
-                          .kernel = last_kernel(caps, "tensor_")};
+    const struct op op = {OP_MATMUL, .matmul = {.a = operand,
+                                                .b = operand,
+                                                .dtype = DTYPE_F32,
+                                                .kernel = last_kernel(caps, "tensor_")}};
     *out = (struct self_test_case){.op = op, .answer = square, .count = count};
-    return op.kernel != NULL;
+    return op.matmul.kernel != NULL;
 }
 
 static bool pose_f16_product(const struct caps *caps, struct arena *arena,
@@ -187,12 +186,11 @@ static bool pose_split_product(const struct caps *caps, struct arena *arena,
         shift[i] = i / side == (i + 1) % side;
     }
     const struct array_type type = {DTYPE_F32, {2, {side, side}}};
-    const struct op op = {.kind = OP_MATMUL,
-                          .a = operand_of(arena, a, type),
-                          .b = operand_of(arena, shift, type),
-                          .kernel = last_kernel(caps, "split_")};
+    const struct op op = {OP_MATMUL, .matmul = {.a = operand_of(arena, a, type),
+                                                .b = operand_of(arena, shift, type),
+                                                .kernel = last_kernel(caps, "split_")}};
     *out = (struct self_test_case){.op = op, .answer = answer, .count = count};
-    return op.kernel != NULL;
+    return op.matmul.kernel != NULL;
 }
 
 static bool pose_long_loop(const struct caps *caps, struct arena *arena, struct self_test_case *out)

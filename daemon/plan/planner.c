@@ -73,7 +73,7 @@ static enum status settle_reply(struct checker *checker, struct reply *reply, st
     const struct program *program = checker->params->program;
     size_t last = program->ops.count - 1;
     const struct op *op = &program->ops.items[last];
-    if (!op->out && op_has_result(op) &&
+    if (!op->out && op_results(op).first &&
         add_return(checker, "_", "result", reply, err) != STATUS_OK)
         return error_within(err, "/ops/%zu", last);
     for (size_t i = 0; i < program->return_count; i++)

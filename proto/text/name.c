@@ -121,6 +121,16 @@ struct name_phrase name_list(const char *const *known, size_t count)
     return list;
 }
 
+enum status name_choose(const char *what, const char *word, const char *const *known, size_t count,
+                        size_t *out, struct error *err)
+{
+    for (*out = 0; *out < count; ++*out)
+        if (!word || strcmp(word, known[*out]) == 0)
+            return STATUS_OK;
+    return error_set(err, STATUS_INVALID_ARGUMENT, "there is no %s \"%.64s\"; it can be one of: %s",
+                     what, word, name_list(known, count).chars);
+}
+
 struct name_phrase name_hint(const char *word, const char *const *known, size_t count)
 {
     struct name_phrase hint;

@@ -25,6 +25,11 @@ const char *name_nearest(const char *word, const char *const *known, size_t coun
 /* The same, but NULL unless it is so near that the word may be a slip for it. */
 const char *name_similar(const char *word, const char *const *known, size_t count);
 
+/* Finds the index of `word` among the known ones, or 0 if it is NULL. Otherwise fails with
+ * STATUS_INVALID_ARGUMENT and lists them. `what` is for the message: "precision". */
+MUST_USE enum status name_choose(const char *what, const char *word, const char *const *known,
+                                 size_t count, size_t *out, struct error *err);
+
 struct name_phrase {
     char chars[400];
 };

@@ -37,6 +37,8 @@ def test_the_tables_are_in_it(document, device):
     top_k = members(document, "Op")["top_k"]
     assert top_k["required"] == ["op", "x", "k"]
     assert set(top_k["properties"]) == {"op", "x", "k", "largest", "indices", "out"}
+    assert top_k["properties"]["largest"]["default"] is True
+    assert members(document, "Op")["copy"]["required"] == ["op", "x", "out"]
     assert "label" in members(document, "SingleOp")["top_k"]["properties"]
     options = set(members(document, "Benchmark")["barrier"]["properties"])
     assert options & {"steps", "quick", "size"} == {"steps", "quick"}
@@ -64,7 +66,7 @@ def test_every_component_exists_and_is_used(document):
 @pytest.mark.parametrize("union", ["SingleOp", "Benchmark"])
 def test_every_field_has_a_type_and_is_known_to_the_daemon(document, client, union):
     for tag, schema in members(document, union).items():
-        assert "description" in schema, f"{tag} is not in daemon/api/routes/openapi/ops.json"
+        assert "description" in schema, f"{tag} has no description"
         fields = schema["properties"]
         for name, field in fields.items():
             assert field.keys() & {"type", "$ref", "oneOf"}, f"{name} of {tag} has no type"

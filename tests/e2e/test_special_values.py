@@ -6,16 +6,18 @@ until it has a reference.
 
 import itertools
 import math
+import re
 
 import numpy as np
 import pytest
 
-from harness.floats import FORMATS, INF, NAN, WIDE, Floats, table
+from harness.floats import FORMATS, INF, NAN, ROOT, WIDE, Floats, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # NumPy's, on special values
 
-OPS = [text for _, text in table("proto/tables/ops.def", "OP")]
-REDUCTIONS = [row[1] for row in table("daemon/plan/kernels/reduce/functions.def")]
+DECLARATIONS = (ROOT / "proto/tables/ops.def").read_text()
+OPS = re.findall(r"(?m)^OP\(\w+, (\w+),", DECLARATIONS)
+REDUCTIONS = re.findall(r'WORD\(FN_\w+, "(\w+)"\)', DECLARATIONS)
 FLOAT_DTYPES = [row[1] for row in table("proto/tables/dtypes.def") if "FLOAT" in row]
 # By their names in GLSL: the spelling, and the number of arguments.
 FUNCTIONS = {

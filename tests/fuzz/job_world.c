@@ -69,12 +69,12 @@ static const struct interface interface = {.entry = "main",
                                            .binding_count = COUNT_OF(bindings),
                                            .push = &block};
 
-static enum status find_kernel(void *kernels, const struct op *op, const struct user_kernel **out,
-                               struct error *err)
+static enum status find_kernel(void *kernels, const struct run_op *op,
+                               const struct user_kernel **out, struct error *err)
 {
     (void)kernels, (void)op, (void)err;
     static max_align_t built; /* The planner only hands its address on. */
-    static const struct user_kernel kernel = {"k", &interface, (struct kernel *)&built};
+    static const struct user_kernel kernel = {"k", &interface, .built = (struct kernel *)&built};
     *out = &kernel;
     return STATUS_OK;
 }

@@ -15,7 +15,7 @@ ENDS_WITH(gpuserve_client_params, ca_file);
 ENDS_WITH(gpuserve_put_params, if_none_match);
 ENDS_WITH(gpuserve_get_params, context);
 ENDS_WITH(gpuserve_buffer_info, reserved);
-ENDS_WITH(gpuserve_job_params, returns);
+ENDS_WITH(gpuserve_job_params, encoding);
 
 static enum status check_size(size_t struct_size, size_t first_size, struct error *err)
 {

@@ -1,9 +1,8 @@
 /* Makes jobs of ops, and submits them alone or in batches. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/text/charset.h"
+#include "proto/json/writer.h"
 #include "src/core/params.h"
 #include "src/jobs/draft.h"
 #include "src/jobs/job_page.h"
@@ -13,41 +12,38 @@ struct gpuserve_batch {
     char key[HTTP_MAX_KEY_LENGTH + 1];
 };
 
-static enum status write_returns(struct text *out, const gpuserve_job_params *params,
-                                 struct error *err)
-{
-    for (size_t i = 0; i < params->return_count; i++) {
-        if (!params->returns || !params->returns[i])
-            return error_set(err, STATUS_INVALID_ARGUMENT,
-                             "return_count is %zu, but returns has only %zu names",
-                             params->return_count, i);
-        text_append(out, i ? "," : ",\"return\":[");
-        json_append_string(out, params->returns[i]);
-    }
-    text_append(out, params->return_count ? "]" : "");
-    return STATUS_OK;
-}
-
 static enum status write_job(struct text *out, const gpuserve_ops *ops,
                              const gpuserve_job_params *given, struct error *err)
 {
     gpuserve_job_params params;
     TRY(params_copy(&params, sizeof params, given, SIZE_THROUGH(gpuserve_job_params, returns),
                     err));
-    text_append(out, "{\"encoding\":\"base64\",\"ops\":"); /* Far cheaper than digits. */
+    for (size_t i = 0; i < params.return_count; i++)
+        if (!params.returns || !params.returns[i])
+            return error_set(err, STATUS_INVALID_ARGUMENT,
+                             "return_count is %zu, but returns has only %zu names",
+                             params.return_count, i);
+
+    json_write_object(out, NULL);
+    /* Base64 is far cheaper to write and to read than digits. */
+    json_write_string(out, "encoding", params.encoding ? params.encoding : "base64");
+    json_write_key(out, "ops");
     TRY(draft_write_ops(out, ops, err));
-    TRY(write_returns(out, &params, err));
-    if (params.label) {
-        text_append(out, ",\"label\":");
-        json_append_string(out, params.label);
-    }
+    if (params.return_count)
+        json_write_strings(out, "return", params.returns, params.return_count);
+    if (params.label)
+        json_write_string(out, "label", params.label);
     if (params.priority)
-        text_printf(out, ",\"priority\":%" PRId32, params.priority);
+        json_write_integer(out, "priority", params.priority);
     if (params.timeout_ms)
-        text_printf(out, ",\"timeout_ms\":%" PRIu64, params.timeout_ms);
+        json_write_count(out, "timeout_ms", params.timeout_ms);
     if (params.ttl_ms)
         text_printf(out, ",\"ttl\":%s", seconds_text(params.ttl_ms).chars);
-    text_append(out, params.unfused ? ",\"fuse\":false}" : "}");
+    if (params.unfused)
+        json_write_bool(out, "fuse", false);
+    if (params.intermediates)
+        json_write_string(out, "intermediates", params.intermediates);
+    json_write_object_end(out);
     return STATUS_OK;
 }
 
@@ -92,40 +88,32 @@ void gpuserve_batch_add(gpuserve_batch *batch, const gpuserve_ops *ops,
         batch->draft.error.status = write_job(&batch->draft.json, ops, params, &batch->draft.error);
 }
 
-/* The text is sent as it was written: printing the tree again would round large integers. */
-static enum status write_json(struct draft *draft, const char *json, const json_t *root)
+/* `json` is the text of `root`, with no white space around it. */
+static enum status add_jobs(struct draft *draft, const struct text *json, const json_t *root)
 {
     bool is_array = json_is_array(root);
     if (is_array ? json_array_size(root) == 0 : !json_is_object(root))
         return error_set(&draft->error, STATUS_INVALID_ARGUMENT,
                          "expected a job, which is an object, or an array of them, not %s",
                          is_array ? "an empty array" : json_type_text(root));
-    const char *start = is_array ? strchr(json, '[') + 1 : strchr(json, '{');
-    const char *end = is_array ? strrchr(json, ']') : strrchr(json, '}') + 1;
-    text_append_bytes(&draft->json, start, (size_t)(end - start));
-    draft->count += is_array ? json_array_size(root) - 1 : 0;
-    return STATUS_OK;
-}
-
-static enum status write_text(struct draft *draft, struct text *json)
-{
     if (json->failed)
         return error_set(&draft->error, STATUS_OUT_OF_MEMORY, "no memory for the jobs' text");
-    TRY(charset_decode(json, NULL, &draft->error));
-    json_t *root;
-    TRY(json_tree_load(json->chars, json->length, &root, &draft->error));
-    enum status status = write_json(draft, json->chars, root);
-    json_decref(root);
-    return status;
+    size_t bracket = is_array ? 1 : 0;
+    json_write_raw(&draft->json, NULL, json->chars + bracket, json->length - 2 * bracket);
+    draft->count += is_array ? json_array_size(root) - 1 : 0;
+    return STATUS_OK;
 }
 
 void gpuserve_batch_add_json(gpuserve_batch *batch, const char *json)
 {
     if (!batch || !draft_begin(&batch->draft))
         return;
+    struct draft *draft = &batch->draft;
     struct text text = {0};
-    text_append(&text, json);
-    batch->draft.error.status = write_text(&batch->draft, &text);
+    json_t *root = NULL;
+    enum status status = draft_copy_json(&text, json, &root, &draft->error);
+    draft->error.status = status == STATUS_OK ? add_jobs(draft, &text, root) : status;
+    json_decref(root);
     text_free(&text);
 }
 

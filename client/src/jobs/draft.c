@@ -1,5 +1,11 @@
-/* JSON objects that a caller is writing, and the first thing that went wrong with them. */
+/* The JSON of the ops or jobs that a caller is adding, with the first error that it made. */
 #include "src/jobs/draft.h"
+
+#include <string.h>
+
+#include "proto/json/json.h"
+#include "proto/json/writer.h"
+#include "proto/text/charset.h"
 
 enum status draft_check(const struct draft *draft, struct error *err)
 {
@@ -22,8 +28,28 @@ enum status draft_write_ops(struct text *out, const gpuserve_ops *ops, struct er
 {
     const struct draft *draft = ops ? &ops->draft : NULL;
     TRY(draft_check(draft, err));
-    text_append(out, "[");
+    json_write_array(out, NULL);
     text_append(out, draft && draft->count ? draft->json.chars : "");
-    text_append(out, "]");
+    json_write_array_end(out);
     return STATUS_OK;
+}
+
+enum status draft_copy_json(struct text *out, const char *json, json_t **tree, struct error *err)
+{
+    struct text text = {0};
+    text_append(&text, json);
+    enum status status = text.failed
+                             ? error_set(err, STATUS_OUT_OF_MEMORY, "no memory for the JSON text")
+                             : charset_decode(&text, NULL, err);
+    if (status == STATUS_OK)
+        status = json_tree_load(text.chars, text.length, tree, err);
+    if (status == STATUS_OK) {
+        const char *start = text.chars + strspn(text.chars, " \t\r\n");
+        size_t length = strlen(start);
+        while (strchr(" \t\r\n", start[length - 1]))
+            length--;
+        json_write_raw(out, NULL, start, length);
+    }
+    text_free(&text);
+    return status;
 }

@@ -1,5 +1,7 @@
-/* JSON objects that a caller is writing, and the first thing that went wrong with them. */
+/* The JSON of the ops or jobs that a caller is adding, with the first error that it made. */
 #pragma once
+
+#include <jansson.h>
 
 #include "src/core/client.h"
 
@@ -13,11 +15,16 @@ struct gpuserve_ops {
     struct draft draft;
 };
 
-/* Fails as the writing did. `draft` is NULL if it could not be opened. */
+/* Gives the draft's error, if it has one. `draft` is NULL if it could not be allocated. */
 MUST_USE enum status draft_check(const struct draft *draft, struct error *err);
 
-/* Starts the next object. False, with nothing done, if there has been a failure. */
+/* Starts the next object. Returns false, and does nothing, if there has been an error. */
 bool draft_begin(struct draft *draft);
 
-/* Appends the ops as an array, or fails as their writing did. */
+/* Writes the ops as an array, or gives their draft's error. */
 MUST_USE enum status draft_write_ops(struct text *out, const gpuserve_ops *ops, struct error *err);
+
+/* Checks that `json` is one value, and copies its text, since printing it from a tree would round
+ * large integers. On success the caller owns *tree, which is that value. */
+MUST_USE enum status draft_copy_json(struct text *out, const char *json, json_t **tree,
+                                     struct error *err);

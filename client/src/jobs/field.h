@@ -1,35 +1,36 @@
-/* Writes the fields of a caller's op as JSON. */
+/* Writes the members of a caller's op struct as JSON values. */
 #pragma once
 
 #include "src/core/client.h"
 
-/* Each type of proto/tables/ops.def and proto/tables/suites.def: X(type, what a caller's struct
- * holds). */
-#define FIELD_TYPES(X)                                                                             \
-    X(OPERAND, gpuserve_operand)                                                                   \
-    X(OPERANDS, gpuserve_operands)                                                                 \
-    X(INPUTS, gpuserve_inputs)                                                                     \
-    X(ARGUMENTS, gpuserve_bindings)                                                                \
-    X(FIELDS, gpuserve_fields)                                                                     \
-    X(INTEGER, int64_t)                                                                            \
-    X(INTEGERS, gpuserve_integers)                                                                 \
-    X(COUNT, uint64_t)                                                                             \
-    X(NUMBER, gpuserve_number)                                                                     \
-    X(SECONDS, double)                                                                             \
-    X(SLICES, gpuserve_slices)                                                                     \
-    X(OPS, const gpuserve_ops *)                                                                   \
-    X(WORD, const char *)                                                                          \
-    X(JOB, const char *)                                                                           \
-    X(NAME, const char *)                                                                          \
-    X(CHOICE, const bool *)                                                                        \
-    X(FLAG, bool)                                                                                  \
-    X(DTYPE, gpuserve_dtype)
-
-/* Appends the value of that type at `member`. */
+/* Writes the value that `member` points to. */
 typedef enum status field_writer(struct text *out, const void *member, struct error *err);
 
-#define X(type, held)                                                                              \
-    typedef held field_##type;                                                                     \
-    MUST_USE field_writer field_write_##type;
-FIELD_TYPES(X)
-#undef X
+MUST_USE field_writer field_write_operand, field_write_operands, field_write_inputs,
+    field_write_bindings, field_write_fields, field_write_integer, field_write_integers,
+    field_write_count, field_write_number, field_write_real, field_write_slices, field_write_ops,
+    field_write_string, field_write_flag, field_write_flag_pointer, field_write_dtype;
+
+/* For a string that holds a job's JSON. */
+MUST_USE field_writer field_write_job;
+
+/* Chooses the writer by the member's C type. */
+/* clang-format off */
+#define FIELD_WRITER(member) _Generic(member,        \
+    gpuserve_operand: field_write_operand,           \
+    gpuserve_operands: field_write_operands,         \
+    gpuserve_inputs: field_write_inputs,             \
+    gpuserve_bindings: field_write_bindings,         \
+    gpuserve_fields: field_write_fields,             \
+    int64_t: field_write_integer,                    \
+    gpuserve_integers: field_write_integers,         \
+    uint64_t: field_write_count,                     \
+    gpuserve_number: field_write_number,             \
+    double: field_write_real,                        \
+    gpuserve_slices: field_write_slices,             \
+    const gpuserve_ops *: field_write_ops,           \
+    const char *: field_write_string,                \
+    bool: field_write_flag,                          \
+    const bool *: field_write_flag_pointer,          \
+    gpuserve_dtype: field_write_dtype)
+/* clang-format on */

@@ -1,79 +1,27 @@
-/* The op builders, made from proto/tables/ops.def and proto/tables/suites.def.
- *
- * A new op does not compile until it has a struct in gpuserve_ops.h and a BUILDER line here; nor a
- * new field until it is at the end of that struct. A new type of field goes in src/jobs/field.h. */
+/* The gpuserve_add_* functions, which expand from proto/tables/ops.def and suites.def. */
 #include <stdlib.h>
-#include <string.h>
 
+#include "proto/json/writer.h"
 #include "src/core/params.h"
 #include "src/jobs/draft.h"
 #include "src/jobs/field.h"
 
-struct op {
-    const char *id, *name; /* "TOP_K" and "top_k". */
-    const void *theirs;
-    void *ours; /* Room for the struct as this library knows it. */
-    size_t our_size, first_size;
+/* A member of an op's public struct. */
+struct op_field {
+    const char *key;
+    bool required; /* Other fields are left out of the JSON if they are zero. */
+    const void *member;
+    size_t size;
+    field_writer *write;
 };
 
-static void add(gpuserve_ops *ops, const struct op *op);
-
-/* `first_last` is the last member of the struct's first version. */
-#define BUILDER(NAME, name, first_last)                                                            \
-    typedef gpuserve_##name##_op NAME##_op;                                                        \
-    void gpuserve_add_##name(gpuserve_ops *ops, const gpuserve_##name##_op *op)                    \
-    {                                                                                              \
-        NAME##_op ours;                                                                            \
-        size_t first_size = SIZE_THROUGH(NAME##_op, first_last);                                   \
-        add(ops, &(struct op){#NAME, #name, op, &ours, sizeof ours, first_size});                  \
-    }
-BUILDER(MATMUL, matmul, out)
-BUILDER(MAP, map, out)
-BUILDER(REDUCE, reduce, out)
-BUILDER(SOFTMAX, softmax, out)
-BUILDER(LAYER_NORM, layer_norm, out)
-BUILDER(RMS_NORM, rms_norm, out)
-BUILDER(TOP_K, top_k, out)
-BUILDER(TRANSPOSE, transpose, out)
-BUILDER(RESHAPE, reshape, out)
-BUILDER(SLICE, slice, out)
-BUILDER(GATHER, gather, out)
-BUILDER(CONCAT, concat, out)
-BUILDER(COPY, copy, out)
-BUILDER(SCATTER_ADD, scatter_add, out)
-BUILDER(FILL, fill, out)
-BUILDER(ARANGE, arange, out)
-BUILDER(RANDOM, random, out)
-BUILDER(REPEAT, repeat, out)
-BUILDER(FREE, free, out)
-BUILDER(RUN, run, out)
-BUILDER(BENCH, bench, max_secs)
-
-enum need { OPTIONAL, REQUIRED };
-
-static const struct field {
-    const char *op_id;
-    enum need need;
-    const char *key;
-    size_t offset, size;
-    field_writer *write;
-} fields[] = {
-/* The _Generic refuses a member of any other type. */
-#define FIELD(op, member, type, need)                                                              \
-    {#op,                                                                                          \
-     need,                                                                                         \
-     #member,                                                                                      \
-     offsetof(op##_op, member),                                                                    \
-     sizeof(field_##type),                                                                         \
-     _Generic(((op##_op *)0)->member, field_##type                                                 \
-              : field_write_##type)},
-#define OP(name, text) FIELD(name, out, NAME, OPTIONAL)
-#include "proto/tables/ops.def"
-#undef OP
-#define BENCH_OPTION(key, type, flag, value, help) FIELD(BENCH, key, type, OPTIONAL)
-#include "proto/tables/suites.def"
-    FIELD(BENCH, suite, WORD, REQUIRED)
-#undef FIELD
+struct op_call {
+    const char *name;
+    const void *theirs;
+    void *ours; /* Room for the struct as this library knows it. The fields point into this. */
+    size_t our_size, first_size;
+    const struct op_field *fields;
+    size_t field_count;
 };
 
 static bool is_zero(const unsigned char *bytes, size_t size)
@@ -84,35 +32,59 @@ static bool is_zero(const unsigned char *bytes, size_t size)
     return true;
 }
 
-static enum status write_field(struct text *out, const struct field *field, const struct op *op,
-                               struct error *err)
-{
-    const unsigned char *member = (const unsigned char *)op->ours + field->offset;
-    if (field->need == OPTIONAL && is_zero(member, field->size))
-        return STATUS_OK;
-    text_printf(out, ",\"%s\":", field->key);
-    struct error cause;
-    enum status status = field->write(out, member, &cause);
-    if (status == STATUS_OK)
-        return status;
-    return error_set(err, status, "%s of %s: %s", field->key, op->name, cause.detail);
-}
-
-static enum status write_op(struct text *out, const struct op *op, struct error *err)
+static enum status write_op(struct text *out, const struct op_call *op, struct error *err)
 {
     TRY(params_copy(op->ours, op->our_size, op->theirs, op->first_size, err));
-    text_printf(out, "{\"op\":\"%s\"", op->name);
-    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++)
-        if (strcmp(field->op_id, op->id) == 0)
-            TRY(write_field(out, field, op, err));
-    text_append(out, "}");
+    json_write_object(out, NULL);
+    json_write_string(out, "op", op->name);
+    for (const struct op_field *field = op->fields; field < op->fields + op->field_count; field++) {
+        if (!field->required && is_zero(field->member, field->size))
+            continue;
+        json_write_key(out, field->key);
+        struct error cause;
+        enum status status = field->write(out, field->member, &cause);
+        if (status != STATUS_OK)
+            return error_set(err, status, "%s of %s: %s", field->key, op->name, cause.detail);
+    }
+    json_write_object_end(out);
     return STATUS_OK;
 }
 
-static void add(gpuserve_ops *ops, const struct op *op)
+static void add(gpuserve_ops *ops, const struct op_call *op)
 {
     if (ops && draft_begin(&ops->draft))
         ops->draft.error.status = write_op(&ops->draft.json, op, &ops->draft.error);
+}
+
+#define MEMBER(key, required, write) {#key, required, &ours.key, sizeof ours.key, write},
+
+/* The first release of each op's struct ended with `out`. */
+#define OP(KIND, name, description, rows)                                                          \
+    void gpuserve_add_##name(gpuserve_ops *ops, const gpuserve_##name##_op *op)                    \
+    {                                                                                              \
+        gpuserve_##name##_op ours;                                                                 \
+        const struct op_field fields[] = {rows};                                                   \
+        size_t first_size = SIZE_THROUGH(gpuserve_##name##_op, out);                               \
+        add(ops, &(struct op_call){#name, op, &ours, sizeof ours, first_size, fields,              \
+                                   COUNT_OF(fields)});                                             \
+    }
+#define REQUIRED(key, type, description) MEMBER(key, true, FIELD_WRITER(ours.key))
+#define OPTIONAL(key, type, description) MEMBER(key, false, FIELD_WRITER(ours.key))
+#define DEFAULT(key, type, literal, description) OPTIONAL(key, type, description)
+#define OUT(use) OPTIONAL(out, name, "")
+#include "proto/tables/ops.def"
+
+void gpuserve_add_bench(gpuserve_ops *ops, const gpuserve_bench_op *op)
+{
+    gpuserve_bench_op ours;
+    const struct op_field fields[] = {
+#define BENCH_OPTION(key, type, flag, value, help)                                                 \
+    MEMBER(key, false, (void *)&ours.key == &ours.job ? field_write_job : FIELD_WRITER(ours.key))
+#include "proto/tables/suites.def"
+        MEMBER(suite, true, field_write_string)};
+    size_t first_size = SIZE_THROUGH(gpuserve_bench_op, max_secs);
+    add(ops,
+        &(struct op_call){"bench", op, &ours, sizeof ours, first_size, fields, COUNT_OF(fields)});
 }
 
 gpuserve_ops *gpuserve_ops_open(void)

@@ -16,38 +16,28 @@ static enum status keep_job(const struct reader *reader, const json_t *value, co
     return *out ? STATUS_OK
                 : error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for this job");
 }
+
+/* The readers of the types in suites.def. */
+#define READ_COUNT field_read_count
+#define READ_DTYPE field_read_dtype
+#define READ_FLAG field_read_flag
 #define READ_JOB keep_job
-
-#define BENCH_OPTION(member, type, flag, value_name, help)                                         \
-    static enum status read_##member(const struct reader *reader, const json_t *value,             \
-                                     struct bench_options *out, struct error *err)                 \
-    {                                                                                              \
-        return READ_##type(reader, value, &out->member, err);                                      \
-    }
-BENCH_OPTION(suite, WORD, , , )
-#include "proto/tables/suites.def"
-
-static const char *const keys[] = {
-    "suite",
-#define BENCH_OPTION(member, type, flag, value_name, help) #member,
-#include "proto/tables/suites.def"
-};
-
-static enum status (*const readers[])(const struct reader *reader, const json_t *value,
-                                      struct bench_options *out, struct error *err) = {
-    read_suite,
-#define BENCH_OPTION(member, type, flag, value_name, help) read_##member,
-#include "proto/tables/suites.def"
-};
+#define READ_SECONDS field_read_seconds
+#define READ_WORD field_read_string
 
 enum status bench_read_options(const struct reader *reader, const json_t *object,
                                struct keys others, struct bench_options *out, struct error *err)
 {
+    static const char *const keys[] = {
+        "suite",
+#define BENCH_OPTION(key, type, flag, value_name, help) #key,
+#include "proto/tables/suites.def"
+    };
     TRY(field_check_keys(object, (struct keys){keys, COUNT_OF(keys)}, others, err));
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const json_t *value = field_get(object, keys[i]);
-        if (value)
-            TRY(field_within(readers[i](reader, value, out, err), keys[i], err));
-    }
+#define BENCH_OPTION(key, type, flag, value_name, help)                                            \
+    if (field_get(object, #key))                                                                   \
+        TRY(field_within(READ_##type(reader, field_get(object, #key), &out->key, err), #key, err));
+    BENCH_OPTION(suite, WORD, , , )
+#include "proto/tables/suites.def"
     return STATUS_OK;
 }

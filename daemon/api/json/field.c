@@ -50,8 +50,8 @@ enum status field_within(enum status status, const char *key, struct error *err)
     return error_within(err, "/%s", key);
 }
 
-enum status field_read_word(const struct reader *reader, const json_t *value, const char **out,
-                            struct error *err)
+enum status field_read_string(const struct reader *reader, const json_t *value, const char **out,
+                              struct error *err)
 {
     if (!json_is_string(value))
         return field_refuse(value, "a string", err);
@@ -59,10 +59,17 @@ enum status field_read_word(const struct reader *reader, const json_t *value, co
     return STATUS_OK;
 }
 
+/* Only the engine knows the languages, so it checks the name. */
+enum status field_read_language(const struct reader *reader, const json_t *value, const char **out,
+                                struct error *err)
+{
+    return field_read_string(reader, value, out, err);
+}
+
 enum status field_read_name(const struct reader *reader, const json_t *value, const char **out,
                             struct error *err)
 {
-    TRY(field_read_word(reader, value, out, err));
+    TRY(field_read_string(reader, value, out, err));
     return name_check_operand(*out, err);
 }
 
@@ -204,6 +211,23 @@ enum status field_read_number(const struct reader *reader, const json_t *value,
     return STATUS_OK;
 }
 
+/* A negative seed stands for its two's complement. */
+enum status field_read_seed(const struct reader *reader, const json_t *value, uint64_t *out,
+                            struct error *err)
+{
+    const struct number *seed = NULL;
+    TRY(field_read_number(reader, value, &seed, err));
+    *out = seed->value.u64;
+    if (seed->dtype != DTYPE_F64)
+        return STATUS_OK;
+    double real = seed->value.f64;
+    if (real != trunc(real) || fabs(real) >= 0x1p64)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "this is %g, and must be an integer of at most 64 bits", real);
+    *out = real < 0 ? 0 - (uint64_t)-real : (uint64_t)real;
+    return STATUS_OK;
+}
+
 /* Takes 2.0 too, which is how languages with one type of number may write 2. */
 static enum status read_integer(const json_t *value, int64_t *out, struct error *err)
 {
@@ -232,6 +256,18 @@ enum status field_read_integers(const struct reader *reader, const json_t *value
     if (!json_is_array(value))
         return read_integer(value, items, err);
     return field_read_items(reader, value, read_listed_integer, items, sizeof *items, err);
+}
+
+enum status field_read_axis(const struct reader *reader, const json_t *value, int64_t *out,
+                            struct error *err)
+{
+    const struct integers *axes = NULL;
+    TRY(field_read_integers(reader, value, &axes, err));
+    if (axes->count != 1)
+        return error_set(err, STATUS_INVALID_ARGUMENT, "this op takes one axis, not %zu",
+                         axes->count);
+    *out = axes->items[0];
+    return STATUS_OK;
 }
 
 enum status field_read_integer(const struct reader *reader, const json_t *value,
@@ -272,14 +308,6 @@ enum status field_read_slices(const struct reader *reader, const json_t *value,
     struct slice_bounds *items = ARENA_NEW(reader->arena, struct slice_bounds, count);
     *out = arena_copy(reader->arena, &(struct slices){items, count}, sizeof **out);
     return field_read_items(reader, value, read_slice, items, sizeof *items, err);
-}
-
-enum status field_read_choice(const struct reader *reader, const json_t *value, const bool **out,
-                              struct error *err)
-{
-    bool *flag = ARENA_NEW(reader->arena, bool, 1);
-    *out = flag;
-    return field_read_flag(reader, value, flag, err);
 }
 
 enum status field_read_dtype(const struct reader *reader, const json_t *value, enum dtype *out,

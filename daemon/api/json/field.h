@@ -1,5 +1,5 @@
-/* Readers for the types of a job's fields. Each takes a JSON value to the member that holds it, and
- * leaves it to its caller to say which field an error is about. From any thread. */
+/* Readers for the types of a job's fields. Each converts a JSON value to the member that holds it,
+ * and leaves it to the caller to say which field an error is about. Any thread may call them. */
 #pragma once
 
 #include "base/containers/arena.h"
@@ -17,51 +17,16 @@ struct reader {
     struct arena *arena; /* Holds what is read, so none of it borrows from the document. */
 };
 
-/* The types of proto/tables/ops.def and proto/tables/suites.def. A new one is a reader and a line
- * here. */
-#define READ_OPERAND field_read_operand
-#define READ_INTEGERS field_read_integers
-#define READ_OPERANDS field_read_operands
-#define READ_INPUTS field_read_inputs
-#define READ_INTEGER field_read_integer
-#define READ_NUMBER field_read_number
-#define READ_SLICES field_read_slices
-#define READ_NAME field_read_name
-#define READ_CHOICE field_read_choice
-#define READ_WORD field_read_word
-#define READ_DTYPE field_read_dtype
-#define READ_FLAG field_read_flag
-#define READ_COUNT field_read_count
-#define READ_SECONDS field_read_seconds
+/* Declares field_read_TYPE for each type in the table, such as field_read_operand. */
+#define X(type, held, library, manual)                                                             \
+    MUST_USE enum status field_read_##type(const struct reader *reader, const json_t *value,       \
+                                           type##_field *out, struct error *err);
+#include "proto/tables/field_types.def"
+#undef X
 
-MUST_USE enum status field_read_operand(const struct reader *reader, const json_t *value,
-                                        const struct operand **out, struct error *err);
 /* As tensor_json_read, into the reader's arena. */
 MUST_USE enum status field_read_tensor(const struct reader *reader, const json_t *value,
                                        struct tensor *out, struct error *err);
-MUST_USE enum status field_read_integers(const struct reader *reader, const json_t *value,
-                                         const struct integers **out, struct error *err);
-MUST_USE enum status field_read_operands(const struct reader *reader, const json_t *value,
-                                         const struct operands **out, struct error *err);
-MUST_USE enum status field_read_inputs(const struct reader *reader, const json_t *value,
-                                       const struct inputs **out, struct error *err);
-MUST_USE enum status field_read_integer(const struct reader *reader, const json_t *value,
-                                        const int64_t **out, struct error *err);
-MUST_USE enum status field_read_number(const struct reader *reader, const json_t *value,
-                                       const struct number **out, struct error *err);
-MUST_USE enum status field_read_slices(const struct reader *reader, const json_t *value,
-                                       const struct slices **out, struct error *err);
-MUST_USE enum status field_read_choice(const struct reader *reader, const json_t *value,
-                                       const bool **out, struct error *err);
-MUST_USE enum status field_read_word(const struct reader *reader, const json_t *value,
-                                     const char **out, struct error *err);
-/* Of a buffer or a temporary. */
-MUST_USE enum status field_read_name(const struct reader *reader, const json_t *value,
-                                     const char **out, struct error *err);
-MUST_USE enum status field_read_dtype(const struct reader *reader, const json_t *value,
-                                      enum dtype *out, struct error *err);
-MUST_USE enum status field_read_flag(const struct reader *reader, const json_t *value, bool *out,
-                                     struct error *err);
 /* These two take only numbers above zero. */
 MUST_USE enum status field_read_count(const struct reader *reader, const json_t *value,
                                       uint64_t *out, struct error *err);

@@ -8,7 +8,7 @@
 #include "api/json/duration.h"
 #include "api/json/op_read.h"
 #include "base/system/clock.h"
-#include "plan/ops/field_checks.h"
+#include "proto/text/name.h"
 
 /* Ended jobs keep their labels, so a label must not be able to fill memory. */
 enum { LABEL_MAX_BYTES = 4096 };
@@ -42,14 +42,14 @@ static enum status read_label(const struct reader *reader, const json_t *value,
     if (json_string_length(value) > LABEL_MAX_BYTES)
         return error_set(err, STATUS_TOO_LARGE, "%zu bytes is over the limit of %d; shorten it",
                          json_string_length(value), LABEL_MAX_BYTES);
-    return field_read_word(reader, value, &out->params.label, err);
+    return field_read_string(reader, value, &out->params.label, err);
 }
 
 static enum status read_encoding(const struct reader *reader, const json_t *value,
                                  struct job_request *out, struct error *err)
 {
     const char *word;
-    TRY(field_read_word(reader, value, &word, err));
+    TRY(field_read_string(reader, value, &word, err));
     out->params.base64 = !strcmp(word, "base64");
     if (!out->params.base64 && strcmp(word, "json") != 0)
         return error_set(err, STATUS_BAD_REQUEST, "\"%.100s\" is neither \"json\" nor \"base64\"",
@@ -74,8 +74,8 @@ static enum status read_intermediates(const struct reader *reader, const json_t 
                                           [INTERMEDIATES_F64] = "f64"};
     const char *word = NULL;
     size_t index = 0;
-    TRY(field_read_word(reader, value, &word, err));
-    TRY(arguments_word("value", word, choices, COUNT_OF(choices), &index, err));
+    TRY(field_read_string(reader, value, &word, err));
+    TRY(name_choose("value", word, choices, COUNT_OF(choices), &index, err));
     out->program.intermediates = (enum intermediates)index;
     return STATUS_OK;
 }
@@ -162,7 +162,7 @@ static enum status read_op_list(const struct reader *reader, const json_t *list,
     if (field_count_items(reader, list) == 1)
         return field_read_items(reader, list, read_only_listed_op, out, sizeof *out, err);
     const struct ops *ops = NULL;
-    TRY(op_read_list(reader, list, &ops, err));
+    TRY(field_read_ops(reader, list, &ops, err));
     out->program.ops = *ops;
     return STATUS_OK;
 }

@@ -1,50 +1,83 @@
-/* One op, from JSON. Nothing here knows any op by name. */
+/* Reads ops from JSON, by their declarations in proto/tables/ops.def. */
 #include "api/json/op_read.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "api/json/bench.h"
-#include "api/json/run_read.h"
 #include "proto/text/name.h"
 
-#define READ_OPS op_read_list
-
-/* A function for each field, so that the compiler checks its type against the member's. */
-#define OP(name, text)
-#define FIELD(kind, member, type, need)                                                            \
-    static enum status read_##kind##_##member(const struct reader *reader, const json_t *value,    \
-                                              struct op *out, struct error *err)                   \
-    {                                                                                              \
-        return READ_##type(reader, value, &out->member, err);                                      \
-    }
-#include "proto/tables/ops.def"
-#undef FIELD
-#undef OP
-
-static const struct field {
-    enum op_kind kind;
-    enum { OPTIONAL, REQUIRED } need;
-    const char *key;
-    enum status (*read)(const struct reader *reader, const json_t *value, struct op *out,
-                        struct error *err);
-} fields[] = {
-#define OP(name, text)
-#define FIELD(kind, member, type, need) {OP_##kind, need, #member, read_##kind##_##member},
-#include "proto/tables/ops.def"
-#undef FIELD
-#undef OP
-};
-
-/* By enum op_kind. The last is no op of a plan, and is here only to be suggested. */
+/* Indexed by enum op_kind. The last is not an op of the planner, and is only here for hints. */
 static const char *const op_names[] = {
-#define OP(name, text) text,
-#define FIELD(kind, member, type, need)
+#define OP(KIND, name, description, rows) #name,
 #include "proto/tables/ops.def"
-#undef FIELD
-#undef OP
     BENCH_OP,
 };
+
+static const struct keys op_keys[] = {
+#define OP(KIND, name, description, rows)                                                          \
+    {(const char *const[]){rows}, COUNT_OF(((const char *const[]){rows}))},
+#define FIELD(key, type) #key,
+#define OUT(use) "out",
+#include "proto/tables/ops.def"
+};
+
+/* Each of these turns the literal of a DEFAULT row into the value of a member of its type. */
+#define IN_ARENA(type, ...) arena_copy(reader->arena, &(type){__VA_ARGS__}, sizeof(type))
+#define default_flag(literal, out, err) (*(out) = (literal), (enum status)STATUS_OK)
+#define default_axis default_flag
+#define default_seed default_flag
+#define default_integer(literal, out, err) default_flag(IN_ARENA(int64_t, literal), out, err)
+#define default_number(literal, out, err)                                                          \
+    default_flag(IN_ARENA(struct number, DTYPE_F64, .value.f64 = (literal)), out, err)
+#define default_dtype dtype_parse
+
+/* Each list of words is a type too, which needs the same two functions. */
+#define WORDS(type, noun, rows)                                                                    \
+    static inline enum status default_##type(const char *word, enum type *out, struct error *err)  \
+    {                                                                                              \
+        return type##_parse(word, out, err);                                                       \
+    }                                                                                              \
+    static enum status field_read_##type(const struct reader *reader, const json_t *value,         \
+                                         enum type *out, struct error *err)                        \
+    {                                                                                              \
+        (void)reader;                                                                              \
+        return json_is_string(value) ? type##_parse(json_string_value(value), out, err)            \
+                                     : field_refuse(value, "a string", err);                       \
+    }
+#include "proto/tables/ops.def"
+
+static enum status refuse_missing(const struct op *op, const char *key, struct error *err)
+{
+    return error_set(err, STATUS_BAD_REQUEST, "missing; %s needs the field \"%s\"",
+                     op_names[op->kind], key);
+}
+
+/* Reads one field into *member, or else runs `absent`. */
+#define READ(key, type, member, absent)                                                            \
+    value = field_get(object, key);                                                                \
+    TRY(field_within(value ? field_read_##type(reader, value, member, err) : (absent), key, err));
+
+static enum status read_fields(const struct reader *reader, const json_t *object, struct op *op,
+                               struct error *err)
+{
+    enum { OUT_NONE, OUT_OPTIONAL, OUT_REQUIRED };
+    const json_t *value = NULL;
+#define OP(KIND, name, description, rows)                                                          \
+    if (op->kind == OP_##KIND) {                                                                   \
+        struct name##_op *own = &op->name;                                                         \
+        rows                                                                                       \
+    }
+#define REQUIRED(key, type, description) READ(#key, type, &own->key, refuse_missing(op, #key, err))
+#define DEFAULT(key, type, literal, description)                                                   \
+    READ(#key, type, &own->key, default_##type(literal, &own->key, err))
+#define OPTIONAL(key, type, description) READ(#key, type, &own->key, STATUS_OK)
+#define OUT(use)                                                                                   \
+    READ("out", name, &op->out,                                                                    \
+         OUT_##use == OUT_REQUIRED ? refuse_missing(op, "out", err) : STATUS_OK)
+#include "proto/tables/ops.def"
+    return STATUS_OK;
+}
 
 static enum status read_kind(const json_t *value, enum op_kind *out, struct error *err)
 {
@@ -72,44 +105,14 @@ static enum status read_kind(const json_t *value, enum op_kind *out, struct erro
                      name_list(op_names, COUNT_OF(op_names)).chars);
 }
 
-static enum status check_keys(const json_t *object, enum op_kind kind, struct keys others,
-                              struct error *err)
-{
-    const char *known[COUNT_OF(fields) + 1];
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (fields[i].kind == kind)
-            known[count++] = fields[i].key;
-    known[count++] = "out";
-    return field_check_keys(object, (struct keys){known, count}, others, err);
-}
-
-static enum status read_field(const struct reader *reader, const json_t *object,
-                              const struct field *field, struct op *out, struct error *err)
-{
-    const json_t *value = field_get(object, field->key);
-    if (value)
-        return field->read(reader, value, out, err);
-    if (field->need == REQUIRED)
-        return error_set(err, STATUS_BAD_REQUEST, "missing; %s needs the field \"%s\"",
-                         op_names[field->kind], field->key);
-    return STATUS_OK;
-}
-
 enum status op_read(const struct reader *reader, const json_t *object, struct keys others,
                     struct op *out, struct error *err)
 {
     if (!json_is_object(object))
         return field_refuse(object, "an op, which is an object", err);
     TRY(field_within(read_kind(json_object_get(object, "op"), &out->kind, err), "op", err));
-    TRY(check_keys(object, out->kind, others, err));
-
-    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++)
-        if (field->kind == out->kind)
-            TRY(field_within(read_field(reader, object, field, out, err), field->key, err));
-    const json_t *name = field_get(object, "out");
-    return name ? field_within(field_read_name(reader, name, &out->out, err), "out", err)
-                : STATUS_OK;
+    TRY(field_check_keys(object, op_keys[out->kind], others, err));
+    return read_fields(reader, object, out, err);
 }
 
 static enum status read_listed_op(const struct reader *reader, const json_t *value, void *out,
@@ -118,28 +121,22 @@ static enum status read_listed_op(const struct reader *reader, const json_t *val
     return op_read(reader, value, (struct keys){(const char *[]){"op"}, 1}, out, err);
 }
 
-static enum status check_count(uint64_t count, uint64_t limit, struct error *err)
+enum status field_read_ops(const struct reader *reader, const json_t *value, const struct ops **out,
+                           struct error *err)
 {
-    if (count <= limit)
-        return STATUS_OK;
-    return error_set(err, STATUS_TOO_LARGE,
-                     "the job has %" PRIu64 ", and the limit is %" PRIu64
-                     "; split the job, or raise --max-ops",
-                     count, limit);
-}
-
-enum status op_read_list(const struct reader *reader, const json_t *list, const struct ops **out,
-                         struct error *err)
-{
-    if (!json_is_array(list))
-        return field_refuse(list, "an array of ops", err);
-    size_t count = field_count_items(reader, list);
+    if (!json_is_array(value))
+        return field_refuse(value, "an array of ops", err);
+    size_t count = field_count_items(reader, value);
     if (count == 0)
         return error_set(err, STATUS_INVALID_ARGUMENT, "empty; there must be at least one op");
     reader->ops->used += count;
-    TRY(check_count(reader->ops->used, reader->ops->limit, err));
+    if (reader->ops->used > reader->ops->limit)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "the job has %" PRIu64 ", and the limit is %" PRIu64
+                         "; split the job, or raise --max-ops",
+                         reader->ops->used, reader->ops->limit);
 
     struct op *items = ARENA_NEW(reader->arena, struct op, count);
-    *out = arena_copy(reader->arena, &(struct ops){items, count}, sizeof **out);
-    return field_read_items(reader, list, read_listed_op, items, sizeof *items, err);
+    *out = IN_ARENA(struct ops, items, count);
+    return field_read_items(reader, value, read_listed_op, items, sizeof *items, err);
 }

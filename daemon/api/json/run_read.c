@@ -1,6 +1,5 @@
 /* A `run` op's bindings and blocks, from JSON, before it is known what the kernel takes. */
-#include "api/json/run_read.h"
-
+#include "api/json/field.h"
 #include "base/device/caps.h"
 
 /* A block's fields may have any names, but none holds a word. */
@@ -57,8 +56,8 @@ static enum status read_fields(const struct reader *reader, const json_t *value,
 
 // NOLINTEND(misc-no-recursion)
 
-enum status run_read_fields(const struct reader *reader, const json_t *value,
-                            const struct fields **out, struct error *err)
+enum status field_read_fields(const struct reader *reader, const json_t *value,
+                              const struct fields **out, struct error *err)
 {
     struct fields *fields = ARENA_NEW(reader->arena, struct fields, 1);
     *out = fields;
@@ -98,11 +97,11 @@ static enum status read_argument(const struct reader *reader, const json_t *valu
     size_t tensor_keys = 1 + (json_object_get(value, "shape") != NULL);
     if (data && !holds_object(reader, data) && json_object_size(value) == tensor_keys)
         TRY(field_read_operand(reader, value, &out->operand, err));
-    return run_read_fields(reader, value, &out->fields, err);
+    return field_read_fields(reader, value, &out->fields, err);
 }
 
-enum status run_read_arguments(const struct reader *reader, const json_t *value,
-                               const struct arguments **out, struct error *err)
+enum status field_read_bindings(const struct reader *reader, const json_t *value,
+                                const struct arguments **out, struct error *err)
 {
     if (!json_is_array(value) && !json_is_object(value))
         return field_refuse(value, "an array of operands, or an object of them by name", err);

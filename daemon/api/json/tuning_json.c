@@ -5,7 +5,6 @@
 
 #include "api/json/field.h"
 #include "plan/graph/typing.h"
-#include "plan/ops/field_checks.h"
 #include "proto/json/writer.h"
 
 static enum status read_word(const json_t *object, const char *key, const char **out,
@@ -33,11 +32,9 @@ static enum status read_precision(const json_t *object, struct matmul_winner *wi
                                   struct error *err)
 {
     const char *word = NULL;
-    size_t index = 0;
     if (field_get(object, "precision"))
         TRY(read_word(object, "precision", &word, err));
-    TRY(arguments_word("precision", word, matmul_precision_names, PRECISION_COUNT, &index, err));
-    winner->precision = (enum matmul_precision)index;
+    TRY(matmul_precision_parse(word, &winner->precision, err));
     if (winner->precision == PRECISION_AUTO || winner->dtype == DTYPE_F32)
         return STATUS_OK;
     return error_set(err, STATUS_INVALID_ARGUMENT, "only f32 can be %s; leave it out for %s", word,

@@ -158,9 +158,9 @@ static void report(struct suite_run *run, struct case_spec *spec)
 void case_sum_whole(struct case_spec *spec, struct op *op)
 {
     static const struct tolerance tight = {.absolute = 1e-6, .relative = 1e-6};
-    op->dtype = spec->entry.dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32;
-    spec->results[0].type = (struct array_type){.dtype = op->dtype};
-    spec->tolerance = op->dtype == DTYPE_F64 ? matmul_tolerance(DTYPE_F64, false) : tight;
+    op->reduce.dtype = spec->entry.dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32;
+    spec->results[0].type = (struct array_type){.dtype = op->reduce.dtype};
+    spec->tolerance = op->reduce.dtype == DTYPE_F64 ? matmul_tolerance(DTYPE_F64, false) : tight;
 }
 
 enum status case_run(struct suite_run *run, struct case_spec *spec, struct error *err)

@@ -72,15 +72,13 @@ struct op *wgsl_op(struct arena *arena, const struct wgsl_call *call)
                           : NULL;
     const int64_t extents[] = {(int64_t)call->groups[0], (int64_t)max_u64(call->groups[1], 1)};
     const struct integers groups = {arena_copy(arena, extents, sizeof extents), COUNT_OF(extents)};
-    const struct op op = {
-        .kind = OP_RUN,
-        .source = call->source,
-        .language = "wgsl",
-        .entry = call->entry,
-        .bindings = bindings(arena, call, call->uniform ? values : NULL),
-        .push = call->uniform ? NULL : values,
-        .constants = constants(arena, call->workgroup),
-        .groups = arena_copy(arena, &groups, sizeof groups),
-    };
+    const struct op op = {OP_RUN,
+                          .run = {.source = call->source,
+                                  .language = "wgsl",
+                                  .entry = call->entry,
+                                  .bindings = bindings(arena, call, call->uniform ? values : NULL),
+                                  .push = call->uniform ? NULL : values,
+                                  .constants = constants(arena, call->workgroup),
+                                  .groups = arena_copy(arena, &groups, sizeof groups)}};
     return arena_copy(arena, &op, sizeof op);
 }

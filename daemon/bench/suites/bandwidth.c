@@ -53,10 +53,10 @@ static const struct pass {
     reference_function *reference;
     unsigned inputs, matrices_moved, flops; /* The last is for each element. */
 } passes[] = {
-    {"copy", {OP_MAP, .expr = "a", .out = "y"}, expect_sum_of_inputs, 1, 2, 0},
-    {"add", {OP_MAP, .expr = "a + b", .out = "y"}, expect_sum_of_inputs, 2, 3, 1},
-    {"sum", {OP_REDUCE, .fn = "sum", .x = NAMED("a"), .out = "y"}, expect_total, 1, 1, 1},
-    {"transpose", {OP_TRANSPOSE, .x = NAMED("a"), .out = "y"}, expect_transposed, 1, 2, 0},
+    {"copy", {OP_MAP, "y", .map.expr = "a"}, expect_sum_of_inputs, 1, 2, 0},
+    {"add", {OP_MAP, "y", .map.expr = "a + b"}, expect_sum_of_inputs, 2, 3, 1},
+    {"sum", {OP_REDUCE, "y", .reduce = {.fn = FN_SUM, .x = NAMED("a")}}, expect_total, 1, 1, 1},
+    {"transpose", {OP_TRANSPOSE, "y", .transpose.x = NAMED("a")}, expect_transposed, 1, 2, 0},
 };
 
 static enum status run_pass(struct suite_run *run, const struct pass *pass, uint64_t side,

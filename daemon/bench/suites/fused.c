@@ -32,7 +32,7 @@ static enum status run_point(struct suite_run *run, const struct sweep_point *po
     double unfused_ms = 0;
     for (enum way way = 0; way < WAY_COUNT; way++) {
         struct case_spec spec = sweep_case(run, point, true);
-        const struct op ops[] = {{OP_MAP, .expr = "sin(x)", .out = "_sines"},
+        const struct op ops[] = {{OP_MAP, "_sines", .map.expr = "sin(x)"},
                                  sweep_sum(&spec.arena, point, NAMED("_sines"))};
         spec.entry.variant = variants[way];
         spec.program = (struct program){{ops, COUNT_OF(ops)}, .unfused = way == WAY_UNFUSED};

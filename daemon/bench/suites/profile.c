@@ -15,53 +15,54 @@ struct recipe {
 };
 
 static const struct recipe add = {
-    "add", "a + b", {{OP_MAP, .expr = "a + b", .out = "y"}}, .reference = profile_add};
+    "add", "a + b", {{OP_MAP, "y", .map.expr = "a + b"}}, .reference = profile_add};
 static const struct recipe multiply = {
-    "multiply", "a * b", {{OP_MAP, .expr = "a * b", .out = "y"}}, .reference = profile_multiply};
+    "multiply", "a * b", {{OP_MAP, "y", .map.expr = "a * b"}}, .reference = profile_multiply};
 static const struct recipe matmul = {
     "matmul",
     "a @ b",
-    {{OP_MATMUL, .a = NAMED("a"), .b = NAMED("b"), .repack = true, .out = "y"}},
+    {{OP_MATMUL, "y", .matmul = {.a = NAMED("a"), .b = NAMED("b"), .repack = true}}},
     .reference = profile_matmul};
 static const struct recipe transpose = {"transpose",
                                         "transpose(a)",
-                                        {{OP_TRANSPOSE, .x = NAMED("a"), .out = "y"}},
+                                        {{OP_TRANSPOSE, "y", .transpose.x = NAMED("a")}},
                                         profile_transpose,
                                         .exact = true};
 static const struct recipe sum = {"sum",
                                   "the sum of a",
-                                  {{OP_REDUCE, .fn = "sum", .x = NAMED("a"), .out = "y"}},
+                                  {{OP_REDUCE, "y", .reduce = {.fn = FN_SUM, .x = NAMED("a")}}},
                                   .reference = profile_column_sums};
 static const struct recipe column_sums = {
     "sum_axis0",
     "the sum over axis 0",
-    {{OP_REDUCE, .fn = "sum", .x = NAMED("a"), .axis = AXIS(0), .out = "y"}},
+    {{OP_REDUCE, "y", .reduce = {.fn = FN_SUM, .x = NAMED("a"), .axis = AXIS(0)}}},
     .reference = profile_column_sums};
 static const struct recipe row_means = {
     "mean_axis1",
     "the mean over axis 1",
-    {{OP_REDUCE, .fn = "mean", .x = NAMED("a"), .axis = AXIS(1), .out = "y"}},
+    {{OP_REDUCE, "y", .reduce = {.fn = FN_MEAN, .x = NAMED("a"), .axis = AXIS(1)}}},
     .reference = profile_row_means};
 static const struct recipe column_min = {
     "min_axis0",
     "min with indices over axis 0",
-    {{OP_REDUCE, .fn = "min", .x = NAMED("a"), .axis = AXIS(0), .indices = "i", .out = "y"}},
+    {{OP_REDUCE, "y", .reduce = {.fn = FN_MIN, .x = NAMED("a"), .axis = AXIS(0), .indices = "i"}}},
     profile_column_min,
     profile_column_argmin,
     .exact = true};
 static const struct recipe row_max = {
     "max_axis1",
     "max with indices over axis 1",
-    {{OP_REDUCE, .fn = "max", .x = NAMED("a"), .axis = AXIS(1), .indices = "i", .out = "y"}},
+    {{OP_REDUCE, "y", .reduce = {.fn = FN_MAX, .x = NAMED("a"), .axis = AXIS(1), .indices = "i"}}},
     profile_row_max,
     profile_row_argmax,
     .exact = true};
-static const struct recipe scaled_gram = {"scaled_gram",
-                                          "transpose(a) @ (a * b)",
-                                          {{OP_MAP, .expr = "a * b", .out = "_scaled"},
-                                           {OP_MATMUL, .a = NAMED("a"), .transpose_a = true,
-                                            .b = NAMED("_scaled"), .repack = true, .out = "y"}},
-                                          .reference = profile_scaled_gram};
+static const struct recipe scaled_gram = {
+    "scaled_gram",
+    "transpose(a) @ (a * b)",
+    {{OP_MAP, "_scaled", .map.expr = "a * b"},
+     {OP_MATMUL, "y",
+      .matmul = {.a = NAMED("a"), .transpose_a = true, .b = NAMED("_scaled"), .repack = true}}},
+    .reference = profile_scaled_gram};
 
 /* An extent of 0 is an axis, or an operand, that is not there. */
 static const struct task_size {

@@ -145,10 +145,9 @@ static const struct integers *const axes[] = {AXIS(0), AXIS(1)};
 struct op sweep_sum(struct arena *arena, const struct sweep_point *point, const struct operand *x)
 {
     int64_t workgroup = (int64_t)point->workgroup;
-    return (struct op){OP_REDUCE,
-                       .fn = "sum",
-                       .x = x,
-                       .axis = axes[point->column_major],
-                       .workgroup = arena_copy(arena, &workgroup, sizeof workgroup),
-                       .out = "y"};
+    return (struct op){OP_REDUCE, "y",
+                       .reduce = {.fn = FN_SUM,
+                                  .x = x,
+                                  .axis = axes[point->column_major],
+                                  .workgroup = arena_copy(arena, &workgroup, sizeof workgroup)}};
 }

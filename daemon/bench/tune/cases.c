@@ -7,7 +7,6 @@
 #include "bench/harness/option_error.h"
 #include "bench/tune/select.h"
 #include "plan/kernels/matmul/choice.h"
-#include "plan/ops/field_checks.h"
 #include "proto/bench/matmul_check.h"
 #include "proto/text/text.h"
 
@@ -91,11 +90,8 @@ static enum status check_fit(struct tune_shape shape, enum dtype dtype, const st
 static enum status choose_kinds(const struct bench_options *options, unsigned *out,
                                 struct error *err)
 {
-    size_t precision = 0;
-    TRY(blame("precision",
-              arguments_word("precision", options->precision, matmul_precision_names,
-                             PRECISION_COUNT, &precision, err),
-              err));
+    enum matmul_precision precision = PRECISION_AUTO;
+    TRY(blame("precision", matmul_precision_parse(options->precision, &precision, err), err));
     enum dtype dtype = options->precision && !options->dtype ? DTYPE_F32 : options->dtype;
     *out = 0;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)

@@ -17,14 +17,12 @@ static enum status submit(struct engine *engine, struct tune_runner *runner, str
     if (runner->kernel.variant)
         name = matmul_kernel_name(runner->kernel);
     const struct op op = {
-        .kind = OP_MATMUL,
-        .a = &(struct operand){.kind = OPERAND_NAME, .name = runner->a},
-        .b = &(struct operand){.kind = OPERAND_NAME, .name = runner->b},
-        .out = runner->out,
-        .precision = matmul_precision_names[runner->precision],
-        .kernel = runner->kernel.variant ? name.chars : NULL,
-        .repack = true,
-    };
+        OP_MATMUL, runner->out,
+        .matmul = {.a = &(struct operand){.kind = OPERAND_NAME, .name = runner->a},
+                   .b = &(struct operand){.kind = OPERAND_NAME, .name = runner->b},
+                   .precision = runner->precision,
+                   .kernel = runner->kernel.variant ? name.chars : NULL,
+                   .repack = true}};
     struct job_params params = {.program = &(struct program){.ops = {&op, 1}}, .unlisted = true};
     return batch_submit_one(engine, BENCH_NAMESPACE, &params, &runner->job, err);
 }

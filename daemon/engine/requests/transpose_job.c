@@ -14,9 +14,9 @@ enum status transposition_submit(struct engine *engine, struct version *source,
 {
     char source_name[32];
     (void)snprintf(source_name, sizeof source_name, "source.%016" PRIx64, entropy_u64());
-    const struct op op = {.kind = OP_TRANSPOSE,
-                          .x = &(struct operand){.kind = OPERAND_NAME, .name = source_name},
-                          .out = name};
+    const struct op op = {OP_TRANSPOSE, name,
+                          .transpose.x =
+                              &(struct operand){.kind = OPERAND_NAME, .name = source_name}};
     const struct job_params params = {
         .account = source->block.account,
         .program = &(struct program){.ops = {&op, 1}},

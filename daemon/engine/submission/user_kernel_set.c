@@ -13,7 +13,7 @@
 enum { MAX_LINKS = 256 };
 
 struct link {
-    const struct op *op;         /* The first that asked. */
+    const struct run_op *op;     /* The first that asked. */
     struct module_source source; /* Of a named kernel: only while user_kernel_set_await runs. */
     struct digest key;
     bool unsound; /* The op itself is at fault, and there is nothing to build. */
@@ -40,7 +40,7 @@ static void describe_value(struct text *out, const struct fields *value)
 }
 
 /* Equal for ops that ask for the same kernel in the same words. */
-static struct text describe(const struct op *op)
+static struct text describe(const struct run_op *op)
 {
     struct text out = {0};
     const char *const words[] = {op->kernel, op->source, op->language, op->entry};
@@ -65,7 +65,7 @@ static enum status blame(enum status status, const char *field, struct error *er
 static enum status read_source(const struct user_kernel_set *user_kernels, struct link *link,
                                struct error *err)
 {
-    const struct op *op = link->op;
+    const struct run_op *op = link->op;
     if (user_kernels->named_only)
         return blame(engine_refuse_source(err), "source", err);
     link->source = (struct module_source){.namespace = user_kernels->namespace,
@@ -87,7 +87,7 @@ static enum status read_source(const struct user_kernel_set *user_kernels, struc
 static enum status check_op(const struct user_kernel_set *user_kernels, struct link *link,
                             struct error *err)
 {
-    const struct op *op = link->op;
+    const struct run_op *op = link->op;
     if (!op->kernel == !op->source)
         return blame(error_set(err, STATUS_BAD_REQUEST,
                                "run takes either the name of a \"kernel\" or its \"source\", and "
@@ -104,7 +104,7 @@ static enum status check_op(const struct user_kernel_set *user_kernels, struct l
     return blame(name_check("kernel", op->kernel, err), "kernel", err);
 }
 
-static void gather_one(struct user_kernel_set *user_kernels, const struct op *op)
+static void gather_one(struct user_kernel_set *user_kernels, const struct run_op *op)
 {
     struct text text = describe(op);
     if (user_kernels->links.count < MAX_LINKS &&
@@ -125,9 +125,9 @@ void user_kernel_set_gather(struct user_kernel_set *user_kernels,
 {
     for (const struct op *op = ops->items; op < ops->items + ops->count; op++) {
         if (op->kind == OP_RUN)
-            gather_one(user_kernels, op);
-        if (op->ops)
-            user_kernel_set_gather(user_kernels, op->ops);
+            gather_one(user_kernels, &op->run);
+        if (op->kind == OP_REPEAT)
+            user_kernel_set_gather(user_kernels, op->repeat.ops);
     }
 }
 
@@ -195,7 +195,7 @@ static enum status specialise(struct user_kernel_set *user_kernels, struct link 
 static enum status build(struct user_kernel_set *user_kernels, struct link *link, size_t rank,
                          struct waiter *waiter, struct error *err)
 {
-    const struct op *op = link->op;
+    const struct run_op *op = link->op;
     if (!link->plain)
         link->plain = kernel_ref_user(user_kernels->engine->kernels, &link->source, &link->key,
                                       user_kernels->principal, rank, NULL);
@@ -233,8 +233,8 @@ bool user_kernel_set_await(struct user_kernel_set *user_kernels, struct waiter *
     return settled;
 }
 
-enum status user_kernel_set_find(void *context, const struct op *op, const struct user_kernel **out,
-                                 struct error *err)
+enum status user_kernel_set_find(void *context, const struct run_op *op,
+                                 const struct user_kernel **out, struct error *err)
 {
     const struct user_kernel_set *user_kernels = context;
     struct text text = describe(op);
@@ -261,12 +261,13 @@ void user_kernel_set_list_serials(struct user_kernel_set *user_kernels, const st
         if (op->kind == OP_RUN) {
             const struct user_kernel *kernel = NULL;
             struct error ignored;
-            bool found = user_kernel_set_find(user_kernels, op, &kernel, &ignored) == STATUS_OK;
+            bool found =
+                user_kernel_set_find(user_kernels, &op->run, &kernel, &ignored) == STATUS_OK;
             uint64_t serial = found && kernel ? kernel_serial(kernel->built) : 0;
             text_append_bytes(out, &serial, sizeof serial);
         }
-        if (op->ops)
-            user_kernel_set_list_serials(user_kernels, op->ops, out);
+        if (op->kind == OP_REPEAT)
+            user_kernel_set_list_serials(user_kernels, op->repeat.ops, out);
     }
 }
 

@@ -28,7 +28,7 @@ bool user_kernel_set_await(struct user_kernel_set *user_kernels, struct waiter *
                            bool *changed);
 
 /* After that, from any thread: for plan_params, with the linkage as its `kernels`. */
-MUST_USE enum status user_kernel_set_find(void *context, const struct op *op,
+MUST_USE enum status user_kernel_set_find(void *context, const struct run_op *op,
                                           const struct user_kernel **out, struct error *err);
 
 /* Likewise: appends the serial number of the kernel that each `run` op finds, or 0, as bytes. */

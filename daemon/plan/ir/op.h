@@ -1,21 +1,13 @@
-/* A job as its author wrote it: typed, but not yet checked against anything. */
+/* A job's ops as their author wrote them: typed, but not yet checked against any buffer. */
 #pragma once
 
 #include "proto/expr/expr.h"
 
-enum op_kind {
-#define OP(name, text) OP_##name,
-#define FIELD(op, member, type, need)
-#include "proto/tables/ops.def"
-#undef FIELD
-#undef OP
-};
-
 enum operand_kind {
     OPERAND_NAME,
     OPERAND_TENSOR,
-    /* A number or nested array, which takes its dtype from what is beside it. Until then it is
-     * held exactly, as bool, i64, u64 (only if i64 cannot hold it) or f64. */
+    /* A number or nested array, which takes its dtype from the operands beside it. Until then it
+     * is held exactly, as bool, i64, u64 (only if i64 cannot hold it) or f64. */
     OPERAND_BARE,
 };
 
@@ -35,7 +27,7 @@ struct operands {
     size_t count;
 };
 
-/* An expression's own names for its operands. */
+/* Operands, with the names that an expression uses for them. */
 struct inputs {
     const char *const *keys;
     struct operands operands;
@@ -55,18 +47,18 @@ struct slices {
 struct fields {
     enum { FIELDS_NUMBERS, FIELDS_LIST, FIELDS_OBJECT } kind;
     struct tensor numbers;   /* Exact, and of any shape. */
-    const char *const *keys; /* Of an object's items. */
+    const char *const *keys; /* The keys of an object's items. */
     const struct fields *items;
     size_t count;
 };
 
-/* For one binding of a user's kernel. It has one of the three, or none for null; but {"data":...}
- * is both an operand and fields, until the binding decides. */
+/* What a `run` op gives for one binding of its kernel. One of `operand`, `fields` and `out` is set,
+ * or none for null. {"data":...} sets the first two, since only the binding can say which it is. */
 struct argument {
     const char *key;
     const struct operand *operand;
     const struct fields *fields;
-    const char *out; /* Zeros, of this dtype and shape. */
+    const char *out; /* Names a new array of zeros, with this dtype and shape. */
     enum dtype dtype;
     const struct integers *shape;
 };
@@ -82,30 +74,51 @@ struct ops {
     size_t count;
 };
 
-/* The members are the fields of proto/tables/ops.def; zero means that one was not given. */
+#define X(type, held, library, manual) typedef held type##_field;
+#include "proto/tables/field_types.def"
+#undef X
+
+/* Each WORDS row of ops.def gives an enum, such as enum matmul_precision, with the text of each
+ * constant and a parser. The parser takes NULL for the first word. */
+#define WORDS(type, noun, rows)                                                                    \
+    typedef enum type { rows } type##_field;                                                       \
+    extern const char *const type##_names[];                                                       \
+    MUST_USE enum status type##_parse(const char *word, enum type *out, struct error *err);
+#define WORD(CONSTANT, text) CONSTANT,
+#include "proto/tables/ops.def"
+
+/* Each op has a struct with a member for each field, such as struct top_k_op. It is the JSON reader
+ * that fills in defaults, so code that builds an op by hand must set those that are not zero. */
+#define OP(KIND, name, description, rows)                                                          \
+    struct name##_op {                                                                             \
+        rows                                                                                       \
+    };
+#define FIELD(key, type) type##_field key;
+#define OUT(use)
+#include "proto/tables/ops.def"
+
+enum op_kind {
+#define OP(KIND, name, description, rows) OP_##KIND,
+#include "proto/tables/ops.def"
+};
+
 struct op {
     enum op_kind kind;
-    enum dtype dtype; /* DTYPE */
-    const char *out;
-
-    /* OPERAND */
-    const struct operand *a, *b, *c, *alpha, *beta, *x, *weight, *bias, *index, *updates, *value;
-    const struct operands *xs;                             /* OPERANDS */
-    const struct inputs *inputs;                           /* INPUTS */
-    const struct integers *axis, *axes, *shape, *offset;   /* INTEGERS: one, or an array of them */
-    const int64_t *ddof, *k, *max, *workgroup;             /* INTEGER */
-    const struct number *eps, *start, *stop, *step, *seed; /* NUMBER */
-    const struct slices *slices;                           /* SLICES */
-    const struct ops *ops;                                 /* OPS */
-    const struct integers *threads, *groups;               /* INTEGERS */
-    const struct arguments *bindings;                      /* ARGUMENTS */
-    const struct fields *push, *constants;                 /* FIELDS */
-    const char *indices, *until;                           /* NAME: of a buffer or a temporary */
-    /* WORD: any string; the planner knows which are valid */
-    const char *expr, *fn, *dist, *precision, *kernel, *source, *language, *entry;
-    const bool *largest;                             /* CHOICE: a flag whose default is not false */
-    bool transpose_a, transpose_b, repack, keepdims; /* FLAG */
+    const char *out; /* NULL if it was left out. */
+    union {
+#define OP(KIND, name, description, rows) struct name##_op name;
+#include "proto/tables/ops.def"
+    };
 };
+
+/* The names that an op gives to its results. */
+struct op_results {
+    const char *first;        /* `out`, or else "_". NULL if the op has no result. */
+    const char *second;       /* NULL unless a second result is asked for. */
+    const char *second_field; /* The field that names the second, such as "indices". */
+};
+
+struct op_results op_results(const struct op *op);
 
 /* The precision of the values that pass from one op to the next. */
 enum intermediates {

@@ -23,8 +23,8 @@ struct plan_params {
                           struct error *err);
     void *context;
     /* Gives the kernel of a `run` op. On failure it sets the error's pointer too. */
-    enum status (*find_kernel)(void *kernels, const struct op *op, const struct user_kernel **out,
-                               struct error *err);
+    enum status (*find_kernel)(void *kernels, const struct run_op *op,
+                               const struct user_kernel **out, struct error *err);
     void *kernels;
     bool explain;
     uint64_t max_returned_elements; /* A reply with more in total is STATUS_TOO_LARGE. */

@@ -220,24 +220,31 @@ enum status checker_write(struct checker *checker, const char *text, struct node
     return STATUS_OK;
 }
 
-enum status checker_result(struct checker *checker, const struct op *op, struct node *node,
-                           struct error *err)
+enum status checker_result(struct checker *checker, struct node *node, struct error *err)
 {
-    return checker_result_as(checker, op, node, node->type.dtype, err);
+    return checker_result_as(checker, node, DTYPE_NONE, node->type.dtype, err);
 }
 
-enum status checker_result_as(struct checker *checker, const struct op *op, struct node *node,
-                              enum dtype dtype, struct error *err)
+enum status checker_result_as(struct checker *checker, struct node *node, enum dtype asked,
+                              enum dtype usual, struct error *err)
 {
-    if (dtype == DTYPE_F64 && !op->dtype && checker->f64_read == READ_UNROUNDED)
-        dtype = DTYPE_F32;
-    bool unrounded = checker_intermediates(checker) == INTERMEDIATES_UNROUNDED && !op->dtype &&
-                     dtype == DTYPE_F32 && node->type.dtype == DTYPE_F64 &&
-                     name_is_temporary(op_out(op));
-    if (!unrounded && dtype != node->type.dtype)
-        node = graph_cast(checker->graph, node, dtype);
-    TRY(checker_write(checker, op_out(op), node, err));
-    checker_name(checker, op_out(op))->unrounded = unrounded;
+    const char *out = checker->results.first;
+    if (usual == DTYPE_F64 && checker->f64_read == READ_UNROUNDED)
+        usual = DTYPE_F32;
+    bool unrounded = checker_intermediates(checker) == INTERMEDIATES_UNROUNDED && !asked &&
+                     usual == DTYPE_F32 && node->type.dtype == DTYPE_F64 && name_is_temporary(out);
+    if (!unrounded)
+        node = graph_cast(checker->graph, node, asked ? asked : usual);
+    TRY(checker_write(checker, out, node, err));
+    checker_name(checker, out)->unrounded = unrounded;
+    return STATUS_OK;
+}
+
+enum status checker_second_result(struct checker *checker, struct node *node, struct error *err)
+{
+    const struct op_results *results = &checker->results;
+    if (results->second && checker_write(checker, results->second, node, err) != STATUS_OK)
+        return error_within(err, "/%s", results->second_field);
     return STATUS_OK;
 }
 
@@ -270,27 +277,27 @@ static enum status check_nodes(const struct checker *checker, size_t first, stru
     return STATUS_OK;
 }
 
-static enum status plan_op(struct checker *checker, const struct op *op, struct error *err)
+static enum status check_op(struct checker *checker, const struct op *op, struct error *err)
 {
-    static enum status (*const checkers[])(struct checker *, const struct op *, struct error *) = {
-#define OP(name, text) [OP_##name] = plan_op_##name,
-#define FIELD(op, member, type, need)
-#include "proto/tables/ops.def"
-#undef FIELD
-#undef OP
-    };
-    if (op->out && !op_has_result(op))
+    const struct op_results results = checker->results = op_results(op);
+    if (op->out && !results.first)
         return field_error(err, "out", STATUS_INVALID_ARGUMENT,
                            "this op has no result; leave `out` off it%s",
                            op->kind == OP_RUN ? ", and bind {\"out\":NAME,\"shape\":[N]}" : "");
-    if (op->indices && strcmp(op->indices, op_out(op)) == 0)
-        return field_error(err, "indices", STATUS_INVALID_ARGUMENT,
+    if (results.first && results.second && strcmp(results.first, results.second) == 0)
+        return field_error(err, results.second_field, STATUS_INVALID_ARGUMENT,
                            "\"%s\" names both of this op's results; give each a name of its own",
-                           op->indices);
+                           results.second);
 
     size_t first = checker->graph->nodes.count;
     checker->f64_read = READ_NO_F64;
-    TRY(checkers[op->kind](checker, op, err));
+    switch (op->kind) {
+#define OP(KIND, name, description, rows)                                                          \
+    case OP_##KIND:                                                                                \
+        TRY(shape_rule_##name(checker, &op->name, err));                                           \
+        break;
+#include "proto/tables/ops.def"
+    }
     return op->kind == OP_REPEAT ? checker_check_room(checker, err)
                                  : check_nodes(checker, first, err);
 }
@@ -300,7 +307,7 @@ enum status checker_ops(struct checker *checker, const struct ops *ops, struct e
     for (size_t i = 0; i < ops->count; i++) {
         if (!checker->graph->within)
             checker->graph->op = i;
-        if (plan_op(checker, &ops->items[i], err) != STATUS_OK)
+        if (check_op(checker, &ops->items[i], err) != STATUS_OK)
             return error_within(err, "/ops/%zu", i);
     }
     return STATUS_OK;

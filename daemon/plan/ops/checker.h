@@ -5,6 +5,7 @@
 #include "plan/graph/graph.h"
 #include "plan/graph/typing.h"
 #include "plan/ir/params.h"
+#include "plan/ops/field_checks.h"
 
 struct checker {
     const struct plan_params *params;
@@ -13,7 +14,8 @@ struct checker {
     struct graph *graph;
     struct table names; /* Each that has been mentioned, to its struct name. */
     ARRAY(struct name *) name_list;
-    uint64_t packed_bytes; /* Of blocks that were given by their fields. */
+    uint64_t packed_bytes;     /* Of blocks that were given by their fields. */
+    struct op_results results; /* The names of the current op's results. */
     /* Which f64 operands the current op has read. If all are unrounded, its f64 counts as f32. */
     enum { READ_NO_F64, READ_UNROUNDED, READ_F64 } f64_read;
 };
@@ -61,9 +63,9 @@ enum dtype checker_widen(const struct checker *checker, enum dtype dtype);
 enum dtype checker_promote(struct checker *checker, enum dtype so_far,
                            const struct operand *operand);
 
-/* The op's `expr` over its `inputs`, cast to `dtype` unless that is DTYPE_NONE. Sets the pointer.
- */
-MUST_USE enum status checker_expression(struct checker *checker, const struct op *op,
+/* Adds the nodes for an expression, and casts the last to `dtype` unless that is DTYPE_NONE. Sets
+ * the error's pointer. */
+MUST_USE enum status checker_expression(struct checker *checker, const struct map_op *op,
                                         enum dtype dtype, struct node **out, struct error *err);
 
 /* Refuses a job that has too many nodes. For an op that can add any number of them. */
@@ -74,32 +76,25 @@ MUST_USE enum status checker_check_size(const struct checker *checker,
 /* Gives a name this value, if the device can hold it. */
 MUST_USE enum status checker_write(struct checker *checker, const char *text, struct node *node,
                                    struct error *err);
-/* The same for the op's `out`. */
-MUST_USE enum status checker_result(struct checker *checker, const struct op *op, struct node *node,
-                                    struct error *err);
-
-/* The same, cast to `dtype` unless the job leaves it unrounded. */
-MUST_USE enum status checker_result_as(struct checker *checker, const struct op *op,
-                                       struct node *node, enum dtype dtype, struct error *err);
+/* Makes this value the current op's result. */
+MUST_USE enum status checker_result(struct checker *checker, struct node *node, struct error *err);
+/* Does the same after a cast to `asked`, the op's `dtype` field. If that is DTYPE_NONE, the cast is
+ * to `usual`, unless the job leaves its intermediates unrounded. */
+MUST_USE enum status checker_result_as(struct checker *checker, struct node *node, enum dtype asked,
+                                       enum dtype usual, struct error *err);
+/* Makes this value the current op's second result, if the op names one. Sets the error's pointer.
+ */
+MUST_USE enum status checker_second_result(struct checker *checker, struct node *node,
+                                           struct error *err);
 
 static inline enum intermediates checker_intermediates(const struct checker *checker)
 {
     return checker->params->program->intermediates;
 }
 
-static inline const char *op_out(const struct op *op)
-{
-    return op->out ? op->out : "_";
-}
-
-static inline bool op_has_result(const struct op *op)
-{
-    return op->kind != OP_REPEAT && op->kind != OP_FREE && op->kind != OP_RUN;
-}
-
 /* Gives the names that a `run` op writes, and counts them. None if the op is going to be refused.
  */
-size_t checker_run_targets(struct checker *checker, const struct op *op,
+size_t checker_run_targets(struct checker *checker, const struct run_op *op,
                            const char *out[MAX_BINDINGS]);
 
 /* Plans these ops in order. An error's pointer starts with "/ops/N". */
@@ -116,11 +111,9 @@ MUST_USE enum status checker_ops(struct checker *checker, const struct ops *ops,
 MUST_USE enum status field_error(struct error *err, const char *field, enum status status,
                                  const char *format, ...) PRINTF_LIKE(4, 5);
 
-/* One for each op in proto/tables/ops.def. */
-#define OP(name, text)                                                                             \
-    MUST_USE enum status plan_op_##name(struct checker *checker, const struct op *op,              \
-                                        struct error *err);
-#define FIELD(op, member, type, need)
+/* Each op in ops.def has a shape rule, such as shape_rule_top_k. It reads the op's operands as
+ * nodes, checks them, adds nodes of its own, and makes one of those the result. */
+#define OP(KIND, name, description, rows)                                                          \
+    MUST_USE enum status shape_rule_##name(struct checker *checker, const struct name##_op *op,    \
+                                           struct error *err);
 #include "proto/tables/ops.def"
-#undef FIELD
-#undef OP

@@ -14,19 +14,19 @@ struct bare {
     enum { FIT_UNKNOWN, FIT_EXACT, FIT_VANISHES, FIT_LOSSY } fit[DTYPE_END];
 };
 
-struct value value_of_node(struct node *node)
+struct expr_value value_of_node(struct node *node)
 {
-    return (struct value){.node = node, .dtype = node->type.dtype};
+    return (struct expr_value){.node = node, .dtype = node->type.dtype};
 }
 
-struct value value_of_bare(struct graph *graph, const struct tensor *tensor)
+struct expr_value value_of_bare(struct graph *graph, const struct tensor *tensor)
 {
     struct bare *bare = ARENA_NEW(graph->arena, struct bare, 1);
     bare->tensor = *tensor;
-    return (struct value){.bare = bare, .dtype = tensor->type.dtype, .weak = true};
+    return (struct expr_value){.bare = bare, .dtype = tensor->type.dtype, .weak = true};
 }
 
-static const struct shape *shape_of(const struct value *value)
+static const struct shape *shape_of(const struct expr_value *value)
 {
     return value->node ? &value->node->type.shape : &value->bare->tensor.type.shape;
 }
@@ -46,7 +46,7 @@ enum status value_convert_bare(struct graph *graph, const struct tensor *bare, e
     return STATUS_OK;
 }
 
-void value_hold_if_whole(struct graph *graph, struct value *value)
+void value_hold_if_whole(struct graph *graph, struct expr_value *value)
 {
     const struct tensor *bare = &value->bare->tensor;
     enum dtype dtype = dtype_is_float(bare->type.dtype) ? tensor_whole_dtype(bare) : DTYPE_NONE;
@@ -58,7 +58,7 @@ void value_hold_if_whole(struct graph *graph, struct value *value)
     value->dtype = value->bare->tensor.type.dtype;
 }
 
-enum dtype value_dtype_alone(const struct value *value, bool exact, const struct caps *caps)
+enum dtype value_dtype_alone(const struct expr_value *value, bool exact, const struct caps *caps)
 {
     if (exact && (value->dtype != DTYPE_F64 || caps_has(caps, FEATURE_F64)))
         return value->dtype;
@@ -69,7 +69,7 @@ enum dtype value_dtype_alone(const struct value *value, bool exact, const struct
     return value->bare->alone;
 }
 
-struct value value_cast(struct graph *graph, const struct value *value, enum dtype dtype)
+struct expr_value value_cast(struct graph *graph, const struct expr_value *value, enum dtype dtype)
 {
     if (value->node)
         return value_of_node(graph_cast(graph, value->node, dtype));
@@ -110,7 +110,7 @@ static enum status convert_exactly(struct graph *graph, struct bare *bare, enum 
     return STATUS_OK;
 }
 
-static bool fits(struct graph *graph, const struct value *value, enum dtype dtype)
+static bool fits(struct graph *graph, const struct expr_value *value, enum dtype dtype)
 {
     if (value->node)
         return !value->weak;
@@ -122,7 +122,7 @@ static bool fits(struct graph *graph, const struct value *value, enum dtype dtyp
 
 /* Whether rounding the argument to f32 first could spoil the function's result, as it would that
  * of a timestamp less another. */
-static bool needs_f64(struct graph *graph, enum function function, const struct value *arg)
+static bool needs_f64(struct graph *graph, enum function function, const struct expr_value *arg)
 {
     if (!arg->node)
         return !fits(graph, arg, DTYPE_F32);
@@ -133,7 +133,7 @@ static bool needs_f64(struct graph *graph, enum function function, const struct 
 
 /* What a function whose arguments have this dtype is computed in. */
 static enum dtype computed_dtype(const struct value_context *context, enum function function,
-                                 const struct value *args, unsigned count, enum dtype dtype)
+                                 const struct expr_value *args, unsigned count, enum dtype dtype)
 {
     enum dtype computed = dtype_computed(dtype);
     for (unsigned i = 0; i < count && computed == DTYPE_F32 && context->has_f64; i++)
@@ -144,7 +144,7 @@ static enum dtype computed_dtype(const struct value_context *context, enum funct
 
 /* The node to compute with. A bare value is rounded to `dtype` first, unless that would turn it
  * into infinity or 0, or the work is in f64. */
-static enum status settle(struct graph *graph, const struct value *value, enum dtype dtype,
+static enum status settle(struct graph *graph, const struct expr_value *value, enum dtype dtype,
                           enum dtype computed, struct node **out, struct error *err)
 {
     struct node *node = value->node;
@@ -165,11 +165,11 @@ struct mixture {
     bool names_float; /* A typed one is a float, and not just by being made from integers. */
 };
 
-static struct mixture mix(const struct value *args, unsigned count)
+static struct mixture mix(const struct expr_value *args, unsigned count)
 {
     struct mixture mixture = {0};
     bool any_implied = false;
-    for (const struct value *arg = args; arg < args + count; arg++) {
+    for (const struct expr_value *arg = args; arg < args + count; arg++) {
         mixture.has_float |= dtype_is_float(arg->dtype);
         mixture.names_float |= dtype_is_float(arg->dtype) && !arg->weak && !arg->implied;
         any_implied |= arg->implied;
@@ -246,8 +246,8 @@ static enum status working_dtype(const struct value_context *context, enum funct
     return STATUS_OK;
 }
 
-static enum status broadcast_all(const struct value *args, unsigned count, enum function function,
-                                 struct shape *out, struct error *err)
+static enum status broadcast_all(const struct expr_value *args, unsigned count,
+                                 enum function function, struct shape *out, struct error *err)
 {
     *out = *shape_of(&args[0]);
     for (unsigned i = 1; i < count; i++)
@@ -263,7 +263,7 @@ static enum status broadcast_all(const struct value *args, unsigned count, enum 
 /* Integers compare exactly, even when no dtype holds both sides: u64 with a negative number, say.
  */
 static struct node *compare_integers(struct graph *graph, enum function function,
-                                     const struct value args[2])
+                                     const struct expr_value args[2])
 {
     struct node *sides[2];
     for (unsigned i = 0; i < 2; i++)
@@ -283,7 +283,7 @@ static struct node *compare_integers(struct graph *graph, enum function function
 }
 
 /* x ** 2 is common, and a product takes a small part of the time to compile or run. */
-static bool is_square(enum function function, const struct value *args)
+static bool is_square(enum function function, const struct expr_value *args)
 {
     if (function != FUNCTION_POW || !args[1].literal)
         return false;
@@ -309,7 +309,7 @@ static struct node *apply_specially(struct graph *graph, enum function function,
 }
 
 enum status value_apply(const struct value_context *context, enum function function,
-                        const struct value *args, struct value *out, struct error *err)
+                        const struct expr_value *args, struct expr_value *out, struct error *err)
 {
     struct graph *graph = context->graph;
     const struct function_rule *rule = function_rule(function);
@@ -342,10 +342,10 @@ enum status value_apply(const struct value_context *context, enum function funct
         node = graph_apply(graph, function, nodes[0], nodes[1], nodes[2]);
     bool is_bool = node->type.dtype == DTYPE_BOOL;
     bool weak = mixture.typed == DTYPE_NONE;
-    *out =
-        (struct value){.node = node,
-                       .dtype = is_bool ? DTYPE_BOOL : dtype,
-                       .weak = weak && !is_bool,
-                       .implied = dtype == DTYPE_F64 && !mixture.names_float && !weak && !is_bool};
+    *out = (struct expr_value){.node = node,
+                               .dtype = is_bool ? DTYPE_BOOL : dtype,
+                               .weak = weak && !is_bool,
+                               .implied =
+                                   dtype == DTYPE_F64 && !mixture.names_float && !weak && !is_bool};
     return STATUS_OK;
 }

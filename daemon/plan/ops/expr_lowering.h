@@ -3,7 +3,7 @@
 
 #include "plan/graph/graph.h"
 
-struct value {
+struct expr_value {
     /* Its dtype is `dtype`, or a wider float that is not rounded until the expression ends.
      * NULL while the value is still a bare tensor, which is converted once it is known what to. */
     struct node *node;
@@ -24,22 +24,23 @@ struct value_context {
     enum dtype wide_float;   /* The same for wider integers. */
 };
 
-struct value value_of_node(struct node *node);
+struct expr_value value_of_node(struct node *node);
 /* The tensor's data is borrowed. */
-struct value value_of_bare(struct graph *graph, const struct tensor *tensor);
+struct expr_value value_of_bare(struct graph *graph, const struct tensor *tensor);
 
 /* Makes integers of a bare value's elements, if all are whole. Call it for each copy of the value,
  * before any is used. */
-void value_hold_if_whole(struct graph *graph, struct value *value);
+void value_hold_if_whole(struct graph *graph, struct expr_value *value);
 
 MUST_USE enum status value_apply(const struct value_context *context, enum function function,
-                                 const struct value *args, struct value *out, struct error *err);
+                                 const struct expr_value *args, struct expr_value *out,
+                                 struct error *err);
 
 /* What a weak value becomes with nothing beside it. `exact` keeps what it was worked out in. */
-enum dtype value_dtype_alone(const struct value *value, bool exact, const struct caps *caps);
+enum dtype value_dtype_alone(const struct expr_value *value, bool exact, const struct caps *caps);
 
 /* An explicit cast, which cannot fail: it rounds, wraps or saturates. */
-struct value value_cast(struct graph *graph, const struct value *value, enum dtype dtype);
+struct expr_value value_cast(struct graph *graph, const struct expr_value *value, enum dtype dtype);
 
 /* A node for a bare tensor, whose values must survive the conversion. */
 MUST_USE enum status value_convert_bare(struct graph *graph, const struct tensor *bare,

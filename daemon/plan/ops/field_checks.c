@@ -1,46 +1,39 @@
-/* Axes, shapes and words. */
+/* Checks of the axes and shapes that several ops take. */
 #include "plan/ops/field_checks.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/system/alloc.h"
+#include "plan/ir/view.h"
 
-enum status arguments_axes(const struct integers *given, const struct shape *shape,
-                           unsigned out[SHAPE_MAX_RANK], struct error *err)
+enum status axis_resolve(int64_t axis, const struct shape *shape, unsigned *out, struct error *err)
 {
     int64_t rank = shape->rank;
+    if (axis < -rank || axis >= rank)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "there is no axis %" PRId64 " in shape %s, which has %" PRId64
+                         "; they count from 0, or back from -1",
+                         axis, shape_text(shape).chars, rank);
+    *out = (unsigned)(axis < 0 ? axis + rank : axis);
+    return STATUS_OK;
+}
+
+enum status axes_resolve(const struct integers *given, const struct shape *shape,
+                         unsigned out[SHAPE_MAX_RANK], struct error *err)
+{
     bool seen[SHAPE_MAX_RANK] = {0};
     for (size_t i = 0; i < given->count; i++) {
-        int64_t axis = given->items[i];
-        if (axis < -rank || axis >= rank)
-            return error_set(err, STATUS_INVALID_ARGUMENT,
-                             "there is no axis %" PRId64 " in shape %s, which has %" PRId64
-                             "; they count from 0, or back from -1",
-                             axis, shape_text(shape).chars, rank);
-        axis += axis < 0 ? rank : 0;
+        unsigned axis = 0;
+        TRY(axis_resolve(given->items[i], shape, &axis, err));
         if (seen[axis])
             return error_set(err, STATUS_INVALID_ARGUMENT,
-                             "axis %" PRId64 " is given twice; name each at most once", axis);
+                             "axis %u is given twice; name each at most once", axis);
         seen[axis] = true;
-        out[i] = (unsigned)axis;
+        out[i] = axis;
     }
     return STATUS_OK;
 }
 
-enum status arguments_axis(const struct integers *given, int64_t fallback,
-                           const struct shape *shape, unsigned *out, struct error *err)
-{
-    if (given && given->count != 1)
-        return error_set(err, STATUS_INVALID_ARGUMENT, "this op takes one axis, not %zu",
-                         given->count);
-    unsigned axes[SHAPE_MAX_RANK] = {0};
-    TRY(arguments_axes(given ? given : &(struct integers){&fallback, 1}, shape, axes, err));
-    *out = axes[0];
-    return STATUS_OK;
-}
-
-enum status arguments_shape(const struct integers *given, struct shape *out, struct error *err)
+enum status extents_resolve(const struct integers *given, struct shape *out, struct error *err)
 {
     if (given->count > SHAPE_MAX_RANK)
         return error_set(err, STATUS_INVALID_ARGUMENT,
@@ -56,26 +49,15 @@ enum status arguments_shape(const struct integers *given, struct shape *out, str
     return shape_check(out, err);
 }
 
-enum status arguments_word(const char *what, const char *word, const char *const *choices,
-                           size_t count, size_t *out, struct error *err)
+bool shape_broadcasts_to(const struct shape *from, const struct shape *to)
 {
-    for (*out = 0; *out < count; ++*out)
-        if (!word || strcmp(word, choices[*out]) == 0)
-            return STATUS_OK;
-
-    struct text list = {0};
-    for (size_t i = 0; i < count; i++)
-        text_printf(&list, "%s%s", i ? ", " : "", choices[i]);
-    enum status status =
-        error_set(err, STATUS_INVALID_ARGUMENT, "there is no %s \"%.64s\"; it can be one of: %s",
-                  what, word, alloc_checked_text(&list));
-    text_free(&list);
-    return status;
+    struct shape both;
+    return shape_broadcast(from, to, &both) && shape_equal(&both, to);
 }
 
-double number_as_f64(const struct number *number, double fallback)
+double number_as_f64(const struct number *number)
 {
-    if (number)
-        dtype_convert(&fallback, DTYPE_F64, &number->value, number->dtype, 1);
-    return fallback;
+    double value = 0;
+    dtype_convert(&value, DTYPE_F64, &number->value, number->dtype, 1);
+    return value;
 }

@@ -5,7 +5,6 @@
 #include "plan/kernels/index/scatter.h"
 #include "plan/kernels/index/top_k.h"
 #include "plan/ops/checker.h"
-#include "plan/ops/field_checks.h"
 
 /* As i64, unless it is u64, which that cannot hold. */
 static enum status read_index(struct checker *checker, const struct operand *operand,
@@ -50,7 +49,8 @@ static enum status indexed_shape(const struct shape *x, const struct shape *inde
     return shape_check(out, err);
 }
 
-enum status plan_op_GATHER(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_gather(struct checker *checker, const struct gather_op *op,
+                              struct error *err)
 {
     struct node *x = NULL;
     struct node *index = NULL;
@@ -58,9 +58,9 @@ enum status plan_op_GATHER(struct checker *checker, const struct op *op, struct 
     struct shape shape;
     TRY_FIELD("x", checker_operand(checker, op->x, DTYPE_NONE, &x, err));
     TRY_FIELD("index", read_index(checker, op->index, &index, err));
-    TRY_FIELD("axis", arguments_axis(op->axis, 0, &x->type.shape, &axis, err));
+    TRY_FIELD("axis", axis_resolve(op->axis, &x->type.shape, &axis, err));
     TRY_FIELD("index", indexed_shape(&x->type.shape, &index->type.shape, axis, &shape, err));
-    return checker_result(checker, op, gather_node(checker->graph, x, index, axis, &shape), err);
+    return checker_result(checker, gather_node(checker->graph, x, index, axis, &shape), err);
 }
 
 /* The shape that scatter_add's updates must have. */
@@ -98,9 +98,7 @@ static enum status read_updates(struct checker *checker, const struct operand *o
                          "op, as in %s(x)",
                          dtype_name(given->dtype), dtype_name(needed->dtype),
                          dtype_name(holds_both(checker->caps, needed->dtype, given->dtype)));
-    struct shape both;
-    if (!shape_broadcast(&given->shape, &needed->shape, &both) ||
-        !shape_equal(&both, &needed->shape))
+    if (!shape_broadcasts_to(&given->shape, &needed->shape))
         return error_set(err, STATUS_SHAPE_MISMATCH,
                          "updates is %s, and must broadcast to %s: x's shape, with the length of "
                          "index on the axis",
@@ -109,7 +107,8 @@ static enum status read_updates(struct checker *checker, const struct operand *o
     return STATUS_OK;
 }
 
-enum status plan_op_SCATTER_ADD(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_scatter_add(struct checker *checker, const struct scatter_add_op *op,
+                                   struct error *err)
 {
     struct node *x = NULL;
     struct node *index = NULL;
@@ -123,17 +122,16 @@ enum status plan_op_SCATTER_ADD(struct checker *checker, const struct op *op, st
         TRY_FIELD("x", checker_operand(checker, op->x, beside, &x, err));
     }
     TRY_FIELD("index", read_index(checker, op->index, &index, err));
-    TRY_FIELD("axis", arguments_axis(op->axis, 0, &x->type.shape, &axis, err));
+    TRY_FIELD("axis", axis_resolve(op->axis, &x->type.shape, &axis, err));
 
     struct node *updates = NULL;
     struct array_type needed = {.dtype = x->type.dtype};
     TRY_FIELD("index", updates_shape(&x->type.shape, &index->type.shape, axis, &needed.shape, err));
     TRY_FIELD("updates", read_updates(checker, op->updates, &needed, &updates, err));
-    return checker_result(checker, op, scatter_add_node(checker->graph, x, index, updates, axis),
-                          err);
+    return checker_result(checker, scatter_add_node(checker->graph, x, index, updates, axis), err);
 }
 
-enum status plan_op_TOP_K(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_top_k(struct checker *checker, const struct top_k_op *op, struct error *err)
 {
     struct node *x = NULL;
     TRY_FIELD("x", checker_operand(checker, op->x, DTYPE_NONE, &x, err));
@@ -149,9 +147,8 @@ enum status plan_op_TOP_K(struct checker *checker, const struct op *op, struct e
                            *op->k, length, shape_text(shape).chars);
 
     struct node *indices = NULL;
-    struct node *values = top_k_node(checker->graph, x, (uint64_t)*op->k,
-                                     !op->largest || *op->largest, op->indices ? &indices : NULL);
-    if (op->indices)
-        TRY_FIELD("indices", checker_write(checker, op->indices, indices, err));
-    return checker_result(checker, op, values, err);
+    struct node *values =
+        top_k_node(checker->graph, x, (uint64_t)*op->k, op->largest, op->indices ? &indices : NULL);
+    TRY(checker_second_result(checker, indices, err));
+    return checker_result(checker, values, err);
 }

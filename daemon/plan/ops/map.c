@@ -8,7 +8,7 @@
  * that it is converted and loaded once. */
 struct meaning {
     const struct operand *input;
-    const struct value *value;
+    const struct expr_value *value;
 };
 
 static struct meaning *bind(struct arena *arena, struct table *meanings, const char *name)
@@ -21,7 +21,7 @@ static struct meaning *bind(struct arena *arena, struct table *meanings, const c
     return meaning;
 }
 
-static struct value value_of_number(struct graph *graph, const struct number *number)
+static struct expr_value value_of_number(struct graph *graph, const struct number *number)
 {
     /* Bare tensors are only read. */
     return value_of_bare(
@@ -36,7 +36,8 @@ static enum status blame(const struct expr_node *node, struct error *err)
 }
 
 static enum status read_leaf(struct checker *checker, const struct operand *input,
-                             const struct expr_node *leaf, struct value *out, struct error *err)
+                             const struct expr_node *leaf, struct expr_value *out,
+                             struct error *err)
 {
     if (input && input->kind == OPERAND_BARE) {
         *out = value_of_bare(checker->graph, &input->tensor);
@@ -66,7 +67,8 @@ static bool is_leaf(const struct expr_node *node)
 }
 
 static enum status read_name(struct checker *checker, struct table *meanings,
-                             const struct expr_node *leaf, struct value *out, struct error *err)
+                             const struct expr_node *leaf, struct expr_value *out,
+                             struct error *err)
 {
     struct meaning *meaning = bind(checker->graph->arena, meanings, leaf->name);
     if (meaning->value) {
@@ -78,7 +80,8 @@ static enum status read_name(struct checker *checker, struct table *meanings,
 }
 
 static enum status read_leaves(struct checker *checker, const struct inputs *inputs,
-                               const struct expr *expr, struct value *values, struct error *err)
+                               const struct expr *expr, struct expr_value *values,
+                               struct error *err)
 {
     struct table meanings = {0};
     for (size_t i = 0; inputs && i < inputs->operands.count; i++)
@@ -112,8 +115,8 @@ static void count_dtype(struct census *census, enum dtype dtype)
     census->integer |= !dtype_is_float(dtype);
 }
 
-static struct census take_census(const struct checker *checker, const struct op *op,
-                                 const struct expr *expr, const struct value *values)
+static struct census take_census(const struct checker *checker, const struct map_op *op,
+                                 const struct expr *expr, const struct expr_value *values)
 {
     struct census census = {0};
     count_dtype(&census, op->dtype);
@@ -136,9 +139,9 @@ static struct census take_census(const struct checker *checker, const struct op 
 /* Unless the op names a float, to which bare inputs may be rounded, some dtype must hold each.
  * Where bare values are worked on as integers, an input is one by its value, however it is written.
  */
-static enum status settle_inputs(struct checker *checker, const struct op *op,
+static enum status settle_inputs(struct checker *checker, const struct map_op *op,
                                  const struct expr *expr, const struct census *census,
-                                 struct value *values, struct error *err)
+                                 struct expr_value *values, struct error *err)
 {
     for (size_t i = 0; !census->real && op->inputs && i < op->inputs->operands.count; i++)
         if (checker_check_bare(&op->inputs->operands.items[i], err) != STATUS_OK)
@@ -153,7 +156,7 @@ static enum status settle_inputs(struct checker *checker, const struct op *op,
     return STATUS_OK;
 }
 
-static struct value_context context_of(const struct checker *checker, const struct op *op,
+static struct value_context context_of(const struct checker *checker, const struct map_op *op,
                                        const struct census *census)
 {
     enum dtype widest = dtype_real(DTYPE_I64, checker->caps);
@@ -172,8 +175,8 @@ static struct value_context context_of(const struct checker *checker, const stru
 }
 
 /* Of an expression that is not cast. A reduction's `dtype` still keeps bare values from f32. */
-static enum dtype result_dtype(const struct checker *checker, const struct op *op,
-                               const struct census *census, const struct value *root)
+static enum dtype result_dtype(const struct checker *checker, const struct map_op *op,
+                               const struct census *census, const struct expr_value *root)
 {
     bool asks_for_digits = op->dtype == DTYPE_F64 || (op->dtype && dtype_is_integer(op->dtype));
     if (!root->weak)
@@ -182,11 +185,11 @@ static enum dtype result_dtype(const struct checker *checker, const struct op *o
     return value_dtype_alone(root, exact, checker->caps);
 }
 
-static enum status lower(struct checker *checker, const struct op *op, const struct expr *expr,
+static enum status lower(struct checker *checker, const struct map_op *op, const struct expr *expr,
                          enum dtype dtype, struct node **out, struct error *err)
 {
     struct graph *graph = checker->graph;
-    struct value *values = ARENA_NEW(graph->arena, struct value, expr->count);
+    struct expr_value *values = ARENA_NEW(graph->arena, struct expr_value, expr->count);
     TRY(read_leaves(checker, op->inputs, expr, values, err));
     const struct census census = take_census(checker, op, expr, values);
     TRY(settle_inputs(checker, op, expr, &census, values, err));
@@ -194,7 +197,7 @@ static enum status lower(struct checker *checker, const struct op *op, const str
 
     for (size_t i = 0; i < expr->count; i++) {
         const struct expr_node *node = &expr->nodes[i];
-        struct value args[TERM_MAX_ARGS];
+        struct expr_value args[TERM_MAX_ARGS];
         for (unsigned a = 0; a < node->arg_count; a++)
             args[a] = values[node->args[a]];
         if (node->kind == EXPR_CAST)
@@ -204,7 +207,7 @@ static enum status lower(struct checker *checker, const struct op *op, const str
             return blame(node, err);
     }
 
-    const struct value *root = &values[expr->count - 1];
+    const struct expr_value *root = &values[expr->count - 1];
     bool may_stay =
         dtype == DTYPE_NONE && checker_intermediates(checker) == INTERMEDIATES_UNROUNDED;
     if (dtype == DTYPE_NONE)
@@ -216,12 +219,12 @@ static enum status lower(struct checker *checker, const struct op *op, const str
     return STATUS_OK;
 }
 
-enum status checker_expression(struct checker *checker, const struct op *op, enum dtype dtype,
+enum status checker_expression(struct checker *checker, const struct map_op *op, enum dtype dtype,
                                struct node **out, struct error *err)
 {
     struct expr expr;
     TRY_FIELD("expr", expr_parse(op->expr, EXPR_SYNTAX_ELEMENTWISE, &expr, err));
-    struct op asked = *op;
+    struct map_op asked = *op;
     if (!op->dtype && checker_intermediates(checker) == INTERMEDIATES_F64)
         asked.dtype = DTYPE_F64;
     enum status status = lower(checker, &asked, &expr, dtype, out, err);
@@ -229,9 +232,9 @@ enum status checker_expression(struct checker *checker, const struct op *op, enu
     return status;
 }
 
-enum status plan_op_MAP(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_map(struct checker *checker, const struct map_op *op, struct error *err)
 {
     struct node *result = NULL;
     TRY(checker_expression(checker, op, op->dtype, &result, err));
-    return checker_result(checker, op, result, err);
+    return checker_result_as(checker, result, op->dtype, result->type.dtype, err);
 }

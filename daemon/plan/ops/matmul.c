@@ -5,7 +5,6 @@
 #include "plan/kernels/matmul/matmul.h"
 #include "plan/kernels/reduce/reduce.h"
 #include "plan/ops/checker.h"
-#include "plan/ops/field_checks.h"
 
 /* An operand, and the same as a stack of matrices: transposed as asked, and of rank 2 or more. */
 struct side {
@@ -27,18 +26,18 @@ static struct shape batch_of(const struct node *matrices)
 }
 
 /* How the op reads its bare operands. */
-struct reading {
+struct bare_rule {
     enum dtype typed; /* They are beside this dtype. */
     enum dtype bare;  /* Or, if nothing typed decides, they take this one. */
 };
 
 /* A vector is a row on the left and a column on the right, and has no transpose. */
 static enum status read_side(struct checker *checker, const struct operand *operand,
-                             struct reading reading, bool left, struct side *side,
+                             struct bare_rule bare_rule, bool left, struct side *side,
                              struct error *err)
 {
-    TRY(reading.bare ? checker_operand_as(checker, operand, reading.bare, &side->given, err)
-                     : checker_operand(checker, operand, reading.typed, &side->given, err));
+    TRY(bare_rule.bare ? checker_operand_as(checker, operand, bare_rule.bare, &side->given, err)
+                       : checker_operand(checker, operand, bare_rule.typed, &side->given, err));
     const struct shape *shape = &side->given->type.shape;
     if (shape->rank == 0)
         return error_set(err, STATUS_SHAPE_MISMATCH,
@@ -114,18 +113,14 @@ static enum status multiply_integers(struct graph *graph, struct node *a, struct
     return STATUS_OK;
 }
 
-static enum status multiply(struct checker *checker, const struct op *op, const struct side *a,
-                            const struct side *b, enum dtype dtype, struct node **out,
-                            struct error *err)
+static enum status multiply(struct checker *checker, const struct matmul_op *op,
+                            const struct side *a, const struct side *b, enum dtype dtype,
+                            struct node **out, struct error *err)
 {
     struct graph *graph = checker->graph;
-    size_t precision = 0;
     struct shape shape = {0};
-    TRY_FIELD("precision", arguments_word("precision", op->precision, matmul_precision_names,
-                                          PRECISION_COUNT, &precision, err));
     TRY(match_shapes(a, b, &shape, err));
-    struct matmul_options options = {.precision = (enum matmul_precision)precision,
-                                     .repack = op->repack};
+    struct matmul_options options = {.precision = op->precision, .repack = op->repack};
     if (op->kernel)
         TRY_FIELD("kernel", matmul_kernel_find(checker->caps, op->kernel, dtype, options.precision,
                                                &options.kernel, err));
@@ -167,7 +162,7 @@ static struct node *combine(struct graph *graph, enum function function, struct 
 
 /* Reads alpha, beta or c. If the op is to give integers, a bare one must not take the product
  * through f32, so it is an integer if it is whole, and else f64. */
-static enum status read_term(struct checker *checker, const struct op *op,
+static enum status read_term(struct checker *checker, const struct matmul_op *op,
                              const struct operand *operand, enum dtype beside, struct node **out,
                              struct error *err)
 {
@@ -181,7 +176,7 @@ static enum status read_term(struct checker *checker, const struct op *op,
                               whole ? beside : dtype_real(DTYPE_I64, checker->caps), out, err);
 }
 
-static enum status read_factor(struct checker *checker, const struct op *op,
+static enum status read_factor(struct checker *checker, const struct matmul_op *op,
                                const struct operand *operand, enum dtype beside, struct node **out,
                                struct error *err)
 {
@@ -193,15 +188,14 @@ static enum status read_factor(struct checker *checker, const struct op *op,
 }
 
 /* Adds beta * c. Where beta is 0, c counts for nothing, NaN included. */
-static enum status add_c(struct checker *checker, const struct op *op, struct node **sum,
+static enum status add_c(struct checker *checker, const struct matmul_op *op, struct node **sum,
                          struct error *err)
 {
     struct graph *graph = checker->graph;
     const struct array_type *type = &(*sum)->type;
     struct node *c = NULL;
-    struct shape both;
     TRY_FIELD("c", read_term(checker, op, op->c, type->dtype, &c, err));
-    if (!shape_broadcast(&c->type.shape, &type->shape, &both) || !shape_equal(&both, &type->shape))
+    if (!shape_broadcasts_to(&c->type.shape, &type->shape))
         return field_error(err, "c", STATUS_SHAPE_MISMATCH,
                            "c is %s, which does not broadcast to the product's %s",
                            shape_text(&c->type.shape).chars, shape_text(&type->shape).chars);
@@ -220,14 +214,14 @@ static enum status add_c(struct checker *checker, const struct op *op, struct no
     return STATUS_OK;
 }
 
-static enum status choose_reading(struct checker *checker, const struct op *op, struct reading *out,
-                                  struct error *err)
+static enum status choose_bare_rule(struct checker *checker, const struct matmul_op *op,
+                                    struct bare_rule *out, struct error *err)
 {
     enum dtype typed = checker_promote(checker, checker_promote(checker, DTYPE_NONE, op->a), op->b);
     if (typed == DTYPE_NONE && op->dtype != DTYPE_F64 &&
         !(op->dtype && dtype_is_integer(op->dtype)))
         typed = checker_promote(checker, typed, op->c);
-    *out = (struct reading){.typed = typed};
+    *out = (struct bare_rule){.typed = typed};
     if (typed != DTYPE_NONE)
         return STATUS_OK;
     const struct operand *const operands[] = {op->a, op->b, op->c};
@@ -246,15 +240,16 @@ static enum dtype working_dtype(const struct checker *checker, const struct side
     return checker_widen(checker, dtype);
 }
 
-enum status plan_op_MATMUL(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_matmul(struct checker *checker, const struct matmul_op *op,
+                              struct error *err)
 {
     struct graph *graph = checker->graph;
-    struct reading reading;
-    TRY(choose_reading(checker, op, &reading, err));
+    struct bare_rule bare_rule;
+    TRY(choose_bare_rule(checker, op, &bare_rule, err));
     struct side a = {.transposed = op->transpose_a};
     struct side b = {.transposed = op->transpose_b};
-    TRY_FIELD("a", read_side(checker, op->a, reading, true, &a, err));
-    TRY_FIELD("b", read_side(checker, op->b, reading, false, &b, err));
+    TRY_FIELD("a", read_side(checker, op->a, bare_rule, true, &a, err));
+    TRY_FIELD("b", read_side(checker, op->b, bare_rule, false, &b, err));
     if (op->beta && !op->c && !is_literally(op->beta, 0))
         return field_error(err, "beta", STATUS_INVALID_ARGUMENT,
                            "beta scales c, and there is no c; give c too, or leave beta out");
@@ -276,6 +271,5 @@ enum status plan_op_MATMUL(struct checker *checker, const struct op *op, struct 
         TRY(add_c(checker, op, &result, err));
 
     dtype = dtype_is_float(dtype) ? checker_promote(checker, dtype, op->c) : result->type.dtype;
-    return checker_result_as(checker, op, result,
-                             op->dtype ? op->dtype : checker_widen(checker, dtype), err);
+    return checker_result_as(checker, result, op->dtype, checker_widen(checker, dtype), err);
 }

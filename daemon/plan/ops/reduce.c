@@ -4,14 +4,7 @@
 
 #include "plan/kernels/reduce/reduce.h"
 #include "plan/ops/checker.h"
-#include "plan/ops/field_checks.h"
-
-enum fn {
-#define X(id, name, accumulator, gives, empty) FN_##id,
-#include "plan/kernels/reduce/functions.def"
-#undef X
-    FN_COUNT
-};
+#include "proto/text/name.h"
 
 enum gives {
     GIVES_TOTAL,   /* x's dtype, but 64 bits for integers and bool. */
@@ -21,20 +14,25 @@ enum gives {
     GIVES_TRUTH,
 };
 
-static const char *const names[] = {
-#define X(id, name, accumulator, gives, empty) name,
-#include "plan/kernels/reduce/functions.def"
-#undef X
-};
-
 static const struct {
+    /* A plain sum or product takes the place of this one wherever it cannot overflow. */
     enum accumulator accumulator;
     enum gives gives;
-    double empty;
+    double empty; /* The result for no elements, or NAN if that is an error. */
 } functions[] = {
-#define X(id, name, accumulator, gives, empty) {ACCUMULATOR_##accumulator, GIVES_##gives, empty},
-#include "plan/kernels/reduce/functions.def"
-#undef X
+    [FN_SUM] = {ACCUMULATOR_REAL_SUM, GIVES_TOTAL, 0},
+    [FN_MEAN] = {ACCUMULATOR_MEAN, GIVES_REAL, 0},
+    [FN_PROD] = {ACCUMULATOR_REAL_PRODUCT, GIVES_TOTAL, 1},
+    [FN_MIN] = {ACCUMULATOR_MIN, GIVES_ELEMENT, NAN},
+    [FN_MAX] = {ACCUMULATOR_MAX, GIVES_ELEMENT, NAN},
+    [FN_ARGMIN] = {ACCUMULATOR_FIRST_MIN, GIVES_INDEX, NAN},
+    [FN_ARGMAX] = {ACCUMULATOR_FIRST_MAX, GIVES_INDEX, NAN},
+    [FN_VAR] = {ACCUMULATOR_VARIANCE, GIVES_REAL, 0},
+    [FN_STD] = {ACCUMULATOR_DEVIATION, GIVES_REAL, 0},
+    [FN_NORM] = {ACCUMULATOR_NORM, GIVES_REAL, 0},
+    [FN_LOGSUMEXP] = {ACCUMULATOR_LOGSUMEXP, GIVES_REAL, -INFINITY},
+    [FN_ANY] = {ACCUMULATOR_MAX, GIVES_TRUTH, 0},
+    [FN_ALL] = {ACCUMULATOR_MIN, GIVES_TRUTH, 1},
 };
 
 static enum dtype wide_integer(enum dtype dtype)
@@ -42,7 +40,7 @@ static enum dtype wide_integer(enum dtype dtype)
     return dtype_kind(dtype) == DTYPE_KIND_UNSIGNED ? DTYPE_U64 : DTYPE_I64;
 }
 
-static enum dtype default_dtype(enum fn fn, enum dtype x)
+static enum dtype default_dtype(enum reduce_fn fn, enum dtype x)
 {
     switch (functions[fn].gives) {
     case GIVES_TOTAL:
@@ -65,7 +63,7 @@ static enum dtype real_dtype(const struct caps *caps, enum dtype x, enum dtype r
 }
 
 /* What the accumulator is given. Integers are summed as such wherever that cannot wrap. */
-static enum dtype working_dtype(enum fn fn, enum dtype x, enum dtype result, enum dtype real)
+static enum dtype working_dtype(enum reduce_fn fn, enum dtype x, enum dtype result, enum dtype real)
 {
     enum gives gives = functions[fn].gives;
     if (gives != GIVES_TOTAL && gives != GIVES_REAL)
@@ -115,7 +113,7 @@ static struct node *divide(struct graph *graph, struct node *x, double divisor, 
                        graph_number(graph, real, divisor), NULL);
 }
 
-static struct node *accumulate(struct checker *checker, enum fn fn, struct node *x,
+static struct node *accumulate(struct checker *checker, enum reduce_fn fn, struct node *x,
                                struct reduction reduction, enum dtype result)
 {
     struct graph *graph = checker->graph;
@@ -141,7 +139,7 @@ static struct node *accumulate(struct checker *checker, enum fn fn, struct node 
     return plain_sum && fn == FN_MEAN ? divide(graph, total, reduction.divisor, real) : total;
 }
 
-static enum status check_fields(const struct op *op, enum fn fn, struct error *err)
+static enum status check_fields(const struct reduce_op *op, enum reduce_fn fn, struct error *err)
 {
     if (!op->x == !op->expr)
         return error_set(err, STATUS_BAD_REQUEST, "reduce needs either \"x\" or \"expr\"");
@@ -150,10 +148,10 @@ static enum status check_fields(const struct op *op, enum fn fn, struct error *e
                            "inputs are for an expr, and this op has x instead; leave them out");
     if (op->ddof && fn != FN_VAR && fn != FN_STD)
         return field_error(err, "ddof", STATUS_INVALID_ARGUMENT,
-                           "ddof is for var and std, not %s; leave it out", names[fn]);
+                           "ddof is for var and std, not %s; leave it out", reduce_fn_names[fn]);
     if (op->indices && functions[fn].gives != GIVES_ELEMENT)
         return field_error(err, "indices", STATUS_INVALID_ARGUMENT,
-                           "indices is for min and max, not %s; leave it out", names[fn]);
+                           "indices is for min and max, not %s; leave it out", reduce_fn_names[fn]);
     return STATUS_OK;
 }
 
@@ -166,13 +164,14 @@ static enum status find_variant(const char *name, const struct reduce_variant **
 #undef X
     };
     size_t index = 0;
-    TRY(arguments_word("reduce kernel", name, choices, COUNT_OF(choices), &index, err));
+    TRY(name_choose("reduce kernel", name, choices, COUNT_OF(choices), &index, err));
     *out = reduce_variant_at(index);
     return STATUS_OK;
 }
 
-static enum status read_reduction(const struct op *op, enum fn fn, const struct shape *from,
-                                  struct reduction *out, struct error *err)
+static enum status read_reduction(const struct reduce_op *op, enum reduce_fn fn,
+                                  const struct shape *from, struct reduction *out,
+                                  struct error *err)
 {
     *out = (struct reduction){.accumulator = functions[fn].accumulator,
                               .keepdims = op->keepdims,
@@ -184,14 +183,14 @@ static enum status read_reduction(const struct op *op, enum fn fn, const struct 
 
     unsigned axes[SHAPE_MAX_RANK];
     if (op->axis)
-        TRY_FIELD("axis", arguments_axes(op->axis, from, axes, err));
+        TRY_FIELD("axis", axes_resolve(op->axis, from, axes, err));
     for (size_t i = 0; i < (op->axis ? op->axis->count : from->rank); i++)
         out->reduced[op->axis ? axes[i] : i] = true;
     if (isnan(functions[fn].empty) && reduction_length(out, from) == 0)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "there is no %s of no elements, and an axis that it reduces is empty in "
                          "the shape %s",
-                         names[fn], shape_text(from).chars);
+                         reduce_fn_names[fn], shape_text(from).chars);
     return STATUS_OK;
 }
 
@@ -206,8 +205,8 @@ static enum status check_index_dtype(enum dtype dtype, uint64_t length, struct e
                      length - 1, dtype_name(dtype));
 }
 
-static enum status read_input(struct checker *checker, const struct op *op, enum fn fn,
-                              struct node **out, struct error *err)
+static enum status read_input(struct checker *checker, const struct reduce_op *op,
+                              enum reduce_fn fn, struct node **out, struct error *err)
 {
     /* Of an index or a truth, `dtype` says nothing about x. Rounding to f64 changes no truth. */
     enum dtype result = functions[fn].gives == GIVES_INDEX   ? DTYPE_NONE
@@ -218,18 +217,18 @@ static enum status read_input(struct checker *checker, const struct op *op, enum
     return checker_operand_as(checker, op->x, dtype, out, err);
 }
 
-enum status plan_op_REDUCE(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_reduce(struct checker *checker, const struct reduce_op *op,
+                              struct error *err)
 {
-    size_t index = 0;
-    TRY_FIELD("fn", arguments_word("reduction", op->fn, names, FN_COUNT, &index, err));
-    enum fn fn = (enum fn)index;
+    enum reduce_fn fn = op->fn;
     TRY(check_fields(op, fn, err));
 
     struct node *x = NULL;
     if (op->x)
         TRY_FIELD("x", read_input(checker, op, fn, &x, err));
     else
-        TRY(checker_expression(checker, op, DTYPE_NONE, &x, err));
+        TRY(checker_expression(checker, &(struct map_op){op->expr, op->inputs, op->dtype},
+                               DTYPE_NONE, &x, err));
     struct reduction reduction;
     TRY(read_reduction(op, fn, &x->type.shape, &reduction, err));
     if (op->workgroup) {
@@ -245,6 +244,6 @@ enum status plan_op_REDUCE(struct checker *checker, const struct op *op, struct 
     reduction.divisor = fmax((double)length - (op->ddof ? (double)*op->ddof : 0), 0);
     struct node *total = accumulate(checker, fn, x, reduction, dtype);
     if (op->indices)
-        TRY_FIELD("indices", checker_write(checker, op->indices, total->kernel.second_output, err));
-    return checker_result_as(checker, op, total, dtype, err);
+        TRY(checker_second_result(checker, total->kernel.second_output, err));
+    return checker_result_as(checker, total, op->dtype, dtype, err);
 }

@@ -36,7 +36,8 @@ static void carry(struct checker *checker, const char *text, struct variables *v
     *ARRAY_PUSH(checker->graph->arena, &variables->list) = (struct variable){name, carried};
 }
 
-static void carry_targets(struct checker *checker, const struct op *op, struct variables *variables)
+static void carry_targets(struct checker *checker, const struct run_op *op,
+                          struct variables *variables)
 {
     const char *names[MAX_BINDINGS];
     size_t count = checker_run_targets(checker, op, names);
@@ -48,14 +49,15 @@ static void carry_targets(struct checker *checker, const struct op *op, struct v
 static void carry_all(struct checker *checker, const struct ops *ops, struct variables *variables)
 {
     for (const struct op *op = ops->items; op < ops->items + ops->count; op++) {
-        if (op_has_result(op))
-            carry(checker, op_out(op), variables);
-        if (op->indices)
-            carry(checker, op->indices, variables);
+        const struct op_results results = op_results(op);
+        if (results.first)
+            carry(checker, results.first, variables);
+        if (results.second)
+            carry(checker, results.second, variables);
         if (op->kind == OP_RUN)
-            carry_targets(checker, op, variables);
-        if (op->ops)
-            carry_all(checker, op->ops, variables);
+            carry_targets(checker, &op->run, variables);
+        if (op->kind == OP_REPEAT)
+            carry_all(checker, op->repeat.ops, variables);
     }
 }
 
@@ -97,8 +99,9 @@ static enum status read_condition(struct checker *checker, const char *text, str
 
 /* Every new value is in memory of its own before any is copied back, since they may read each
  * other's old ones. */
-static enum status close_loop(struct checker *checker, const struct op *op, struct loop_nodes *loop,
-                              struct variables *variables, struct error *err)
+static enum status close_loop(struct checker *checker, const struct repeat_op *op,
+                              struct loop_nodes *loop, struct variables *variables,
+                              struct error *err)
 {
     struct graph *graph = checker->graph;
     struct variable *first = variables->list.items;
@@ -129,7 +132,8 @@ static enum status close_loop(struct checker *checker, const struct op *op, stru
     return STATUS_OK;
 }
 
-enum status plan_op_REPEAT(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_repeat(struct checker *checker, const struct repeat_op *op,
+                              struct error *err)
 {
     if (*op->max < 1 || *op->max > INT32_MAX)
         return field_error(err, "max", STATUS_INVALID_ARGUMENT,
@@ -155,7 +159,7 @@ enum status plan_op_REPEAT(struct checker *checker, const struct op *op, struct 
     return close_loop(checker, op, loop, &variables, err);
 }
 
-enum status plan_op_FREE(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_free(struct checker *checker, const struct free_op *op, struct error *err)
 {
     if (op->x->kind != OPERAND_NAME)
         return field_error(err, "x", STATUS_INVALID_ARGUMENT, "free takes the name of a buffer");

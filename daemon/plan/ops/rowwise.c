@@ -1,15 +1,20 @@
-/* Softmax and the norms. */
+/* The shape rules of softmax and the norms, which work on each row of their input. */
 #include <math.h>
 
 #include "plan/kernels/rowwise/rowwise.h"
 #include "plan/ops/checker.h"
-#include "plan/ops/field_checks.h"
 
-#define DEFAULT_EPS 1e-5
+/* The fields of any of the three ops. Those that an op lacks are NULL. */
+struct rowwise_fields {
+    const struct operand *x, *weight, *bias;
+    const struct number *eps;
+    const char *kernel;
+    int64_t axis;
+};
 
 /* Reads x, and finds the dtype of the result: that of all the operands, or f32 for integers. */
-static enum status read_input(struct checker *checker, const struct op *op, struct node **x,
-                              enum dtype *dtype, struct error *err)
+static enum status read_input(struct checker *checker, const struct rowwise_fields *op,
+                              struct node **x, enum dtype *dtype, struct error *err)
 {
     enum dtype beside = checker_promote(checker, DTYPE_NONE, op->weight);
     beside = checker_promote(checker, beside, op->bias);
@@ -33,9 +38,7 @@ static enum status adjust(struct checker *checker, enum function function,
     const struct array_type *type = &(*y)->type;
     struct node *by = NULL;
     TRY(checker_operand_as(checker, operand, type->dtype, &by, err));
-
-    struct shape both;
-    if (!shape_broadcast(&type->shape, &by->type.shape, &both) || !shape_equal(&both, &type->shape))
+    if (!shape_broadcasts_to(&by->type.shape, &type->shape))
         return error_set(err, STATUS_SHAPE_MISMATCH,
                          "shape %s does not broadcast to that of x, %s; give one value for each "
                          "place along the last axis",
@@ -45,16 +48,15 @@ static enum status adjust(struct checker *checker, enum function function,
     return STATUS_OK;
 }
 
-/* The fields that an op lacks are all absent, so the three are planned alike. */
-static enum status plan_rows(struct checker *checker, const struct op *op, enum rowwise_kind kind,
-                             struct error *err)
+static enum status add_rows(struct checker *checker, enum rowwise_kind kind,
+                            const struct rowwise_fields *op, struct error *err)
 {
     struct node *x = NULL;
     enum dtype dtype = DTYPE_NONE;
     TRY(read_input(checker, op, &x, &dtype, err));
 
-    struct rowwise_options options = {.kind = kind, .eps = number_as_f64(op->eps, DEFAULT_EPS)};
-    TRY_FIELD("axis", arguments_axis(op->axis, -1, &x->type.shape, &options.axis, err));
+    struct rowwise_options options = {.kind = kind, .eps = op->eps ? number_as_f64(op->eps) : 0};
+    TRY_FIELD("axis", axis_resolve(op->axis, &x->type.shape, &options.axis, err));
     if (!isfinite(options.eps) || options.eps < 0)
         return field_error(err, "eps", STATUS_INVALID_ARGUMENT,
                            "eps is %g, and must be a finite number, 0 or more", options.eps);
@@ -62,26 +64,32 @@ static enum status plan_rows(struct checker *checker, const struct op *op, enum 
         TRY_FIELD("kernel", rowwise_find_variant(checker->caps, op->kernel, &options.variant, err));
 
     struct graph *graph = checker->graph;
-    /* Rounding a wide integer to f32 would lose the differences that these ops go by. */
+    /* Rounding a wide integer to f32 would lose the differences that these ops depend on. */
     enum dtype working = dtype_promote(dtype, dtype_real(x->type.dtype, checker->caps));
     options.in_range = x->type.dtype == DTYPE_F16;
     struct node *y = rowwise_node(graph, graph_cast(graph, x, dtype_computed(working)), &options);
     TRY_FIELD("weight", adjust(checker, FUNCTION_MULTIPLY, op->weight, &y, err));
     TRY_FIELD("bias", adjust(checker, FUNCTION_ADD, op->bias, &y, err));
-    return checker_result_as(checker, op, y, dtype, err);
+    return checker_result_as(checker, y, DTYPE_NONE, dtype, err);
 }
 
-enum status plan_op_SOFTMAX(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_softmax(struct checker *checker, const struct softmax_op *op,
+                               struct error *err)
 {
-    return plan_rows(checker, op, ROWWISE_SOFTMAX, err);
+    const struct rowwise_fields fields = {op->x, .kernel = op->kernel, .axis = op->axis};
+    return add_rows(checker, ROWWISE_SOFTMAX, &fields, err);
 }
 
-enum status plan_op_LAYER_NORM(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_layer_norm(struct checker *checker, const struct layer_norm_op *op,
+                                  struct error *err)
 {
-    return plan_rows(checker, op, ROWWISE_LAYER_NORM, err);
+    const struct rowwise_fields fields = {op->x, op->weight, op->bias, op->eps, op->kernel, -1};
+    return add_rows(checker, ROWWISE_LAYER_NORM, &fields, err);
 }
 
-enum status plan_op_RMS_NORM(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_rms_norm(struct checker *checker, const struct rms_norm_op *op,
+                                struct error *err)
 {
-    return plan_rows(checker, op, ROWWISE_RMS_NORM, err);
+    const struct rowwise_fields fields = {op->x, op->weight, op->bias, op->eps, op->kernel, -1};
+    return add_rows(checker, ROWWISE_RMS_NORM, &fields, err);
 }

@@ -29,8 +29,8 @@ static enum status read_extents(const struct caps *caps, const struct integers *
     return STATUS_OK;
 }
 
-static enum status read_groups(const struct caps *caps, const struct op *op, struct user_call *call,
-                               struct error *err)
+static enum status read_groups(const struct caps *caps, const struct run_op *op,
+                               struct user_call *call, struct error *err)
 {
     if (!op->groups == !op->threads)
         return field_error(err, "threads", STATUS_BAD_REQUEST,
@@ -45,8 +45,8 @@ static enum status read_groups(const struct caps *caps, const struct op *op, str
     return STATUS_OK;
 }
 
-static enum status read_push(struct checker *checker, const struct op *op, struct user_call *call,
-                             struct error *err)
+static enum status read_push(struct checker *checker, const struct run_op *op,
+                             struct user_call *call, struct error *err)
 {
     static const struct data_type no_fields = {.kind = DATA_STRUCT};
     const struct data_type *type = call->kernel->interface->push;
@@ -74,8 +74,9 @@ static enum status check_own_target(const struct interface *interface,
 }
 
 /* Every binding is read before any name is written, so each sees the values from before the op. */
-static enum status add_nodes(struct checker *checker, const struct op *op, struct user_call *call,
-                             const struct argument *const *arguments, struct error *err)
+static enum status add_nodes(struct checker *checker, const struct run_op *op,
+                             struct user_call *call, const struct argument *const *arguments,
+                             struct error *err)
 {
     struct graph *graph = checker->graph;
     const struct interface *interface = call->kernel->interface;
@@ -111,7 +112,7 @@ static enum status add_nodes(struct checker *checker, const struct op *op, struc
     return STATUS_OK;
 }
 
-enum status plan_op_RUN(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_run(struct checker *checker, const struct run_op *op, struct error *err)
 {
     struct user_call *call = ARENA_NEW(checker->graph->arena, struct user_call, 1);
     TRY(checker->params->find_kernel(checker->params->kernels, op, &call->kernel, err));
@@ -122,7 +123,7 @@ enum status plan_op_RUN(struct checker *checker, const struct op *op, struct err
     return add_nodes(checker, op, call, arguments, err);
 }
 
-size_t checker_run_targets(struct checker *checker, const struct op *op,
+size_t checker_run_targets(struct checker *checker, const struct run_op *op,
                            const char *out[MAX_BINDINGS])
 {
     const struct user_kernel *kernel = NULL;

@@ -6,13 +6,13 @@
 
 #include "plan/kernels/user_kernel.h"
 #include "plan/ops/block_layout.h"
-#include "plan/ops/field_checks.h"
 #include "proto/json/json.h"
 
 /* For a whole job. Two bytes of JSON can stand for a block of any size. */
 #define MAX_PACKED_BYTES (16 * MIB)
 
-enum status binding_blame(const struct op *op, const struct argument *argument, struct error *err)
+enum status binding_blame(const struct run_op *op, const struct argument *argument,
+                          struct error *err)
 {
     err->status = argument->key ? json_error_within_key(err, argument->key)
                                 : error_within(err, "/%td", argument - op->bindings->items);
@@ -32,7 +32,7 @@ static enum status refuse_count(const struct interface *interface, size_t count,
     return status;
 }
 
-enum status binding_match(const struct op *op, const struct interface *interface,
+enum status binding_match(const struct run_op *op, const struct interface *interface,
                           const struct argument **out, struct error *err)
 {
     const struct arguments *given = op->bindings ? op->bindings : &(struct arguments){0};
@@ -94,7 +94,7 @@ static enum status read_zeros(struct checker *checker, const struct binding *bin
     struct array_type type = {.dtype = argument->dtype};
     if (!type.dtype)
         TRY(require_one_dtype(binding, "give the new buffer a \"dtype\"", &type.dtype, err));
-    TRY_FIELD("shape", arguments_shape(argument->shape, &type.shape, err));
+    TRY_FIELD("shape", extents_resolve(argument->shape, &type.shape, err));
     TRY_FIELD("shape", checker_check_size(checker, &type, err));
     *out =
         graph_broadcast(checker->graph, graph_number(checker->graph, type.dtype, 0), &type.shape);

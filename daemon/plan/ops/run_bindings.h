@@ -5,7 +5,7 @@
 
 /* Fills `out`, which has room for each of the kernel's bindings, with the op's argument for it. One
  * that the kernel does not use may have NULL. Sets the pointer. */
-MUST_USE enum status binding_match(const struct op *op, const struct interface *interface,
+MUST_USE enum status binding_match(const struct run_op *op, const struct interface *interface,
                                    const struct argument **out, struct error *err);
 
 /* Checks the argument against the binding, and gives its value. */
@@ -17,5 +17,5 @@ MUST_USE enum status binding_read(struct checker *checker, const struct binding 
 const char *binding_target(const struct binding *binding, const struct argument *argument);
 
 /* Points an error at one of the op's arguments, and returns its status. */
-MUST_USE enum status binding_blame(const struct op *op, const struct argument *argument,
+MUST_USE enum status binding_blame(const struct run_op *op, const struct argument *argument,
                                    struct error *err);

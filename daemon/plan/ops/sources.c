@@ -6,13 +6,12 @@
 #include "plan/codegen/glsl.h"
 #include "plan/graph/code_size.h"
 #include "plan/ops/checker.h"
-#include "plan/ops/field_checks.h"
 
-enum status plan_op_FILL(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_fill(struct checker *checker, const struct fill_op *op, struct error *err)
 {
     struct graph *graph = checker->graph;
     struct shape shape;
-    TRY_FIELD("shape", arguments_shape(op->shape, &shape, err));
+    TRY_FIELD("shape", extents_resolve(op->shape, &shape, err));
 
     struct node *value = NULL;
     if (!op->value)
@@ -22,23 +21,21 @@ enum status plan_op_FILL(struct checker *checker, const struct op *op, struct er
     else
         TRY_FIELD("value", checker_operand(checker, op->value, DTYPE_NONE, &value, err));
 
-    struct shape both;
-    if (!shape_broadcast(&value->type.shape, &shape, &both) || !shape_equal(&both, &shape))
+    if (!shape_broadcasts_to(&value->type.shape, &shape))
         return field_error(err, "value", STATUS_SHAPE_MISMATCH,
                            "value is %s, which does not broadcast to %s",
                            shape_text(&value->type.shape).chars, shape_text(&shape).chars);
     value = graph_cast(graph, value, op->dtype ? op->dtype : value->type.dtype);
-    return checker_result(checker, op, graph_broadcast(graph, value, &shape), err);
+    return checker_result_as(checker, graph_broadcast(graph, value, &shape), op->dtype,
+                             value->type.dtype, err);
 }
 
 /* Holds any i64, u64 or f64 exactly, and the difference of two integers. */
-static long double exactly(const struct number *number, long double fallback)
+static long double exactly(const struct number *number)
 {
-    if (!number)
-        return fallback;
     if (number->dtype == DTYPE_I64)
         return (long double)number->value.i64;
-    return number->dtype == DTYPE_U64 ? (long double)number->value.u64 : number_as_f64(number, 0);
+    return number->dtype == DTYPE_U64 ? (long double)number->value.u64 : number_as_f64(number);
 }
 
 /* An integer's low 64 bits, or a float. */
@@ -84,11 +81,12 @@ static void find_ends(long double start, long double step, uint64_t count, bool 
     out->tensor = (struct tensor){.type = {dtype, {1, {length}}}, .data = out->values};
 }
 
-enum status plan_op_ARANGE(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_arange(struct checker *checker, const struct arange_op *op,
+                              struct error *err)
 {
-    long double start = exactly(op->start, 0);
-    long double stop = exactly(op->stop, 0);
-    long double step = exactly(op->step, 1);
+    long double start = exactly(op->start);
+    long double stop = exactly(op->stop);
+    long double step = exactly(op->step);
     if (!isfinite(start) || !isfinite(stop) || !isfinite(step) || step == 0)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "start, stop and step are %Lg, %Lg and %Lg; they must be finite, and step "
@@ -128,34 +126,28 @@ enum status plan_op_ARANGE(struct checker *checker, const struct op *op, struct 
         graph_apply(graph, FUNCTION_ADD, node, exact_number(graph, computed, start / parts), NULL);
     if (parts == 2)
         node = graph_apply(graph, FUNCTION_ADD, node, node, NULL);
-    return checker_result(checker, op, graph_cast(graph, node, type.dtype), err);
+    return checker_result(checker, graph_cast(graph, node, type.dtype), err);
 }
 
-enum status plan_op_RANDOM(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_random(struct checker *checker, const struct random_op *op,
+                              struct error *err)
 {
-    static const char *const distributions[] = {"uniform", "normal"};
     struct graph *graph = checker->graph;
     struct shape shape;
-    size_t dist = 0;
-    TRY_FIELD("shape", arguments_shape(op->shape, &shape, err));
-    TRY_FIELD("dist", arguments_word("distribution", op->dist, distributions,
-                                     COUNT_OF(distributions), &dist, err));
-    enum dtype dtype = op->dtype ? op->dtype : DTYPE_F32;
+    TRY_FIELD("shape", extents_resolve(op->shape, &shape, err));
+    enum dtype dtype = op->dtype;
     if (!dtype_is_float(dtype))
         return field_error(
             err, "dtype", STATUS_INVALID_ARGUMENT,
             "random makes floats, not %s; for whole numbers from a up to b, draw f64 "
             "and map it with i64(floor(x * (b - a))) + a",
             dtype_name(dtype));
-    long double seed = exactly(op->seed, 0);
-    if (seed != truncl(seed) || fabsl(seed) >= 0x1p64L)
-        return field_error(err, "seed", STATUS_INVALID_ARGUMENT,
-                           "the seed is %Lg, and must be an integer of at most 64 bits", seed);
 
     const char *function = arena_string(
-        graph->arena, glsl_name("random_%s_%s", distributions[dist], dtype_name(dtype)).chars);
-    struct node *args[] = {graph_index(graph, &shape), exact_number(graph, DTYPE_U64, seed)};
+        graph->arena,
+        glsl_name("random_%s_%s", distribution_names[op->dist], dtype_name(dtype)).chars);
+    struct node *args[] = {graph_index(graph, &shape), exact_number(graph, DTYPE_U64, op->seed)};
     struct node *node = graph_call(graph, function, dtype, args, COUNT_OF(args));
     node->code_size = CODE_SIZE_RANDOM;
-    return checker_result(checker, op, node, err);
+    return checker_result(checker, node, err);
 }

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "plan/ops/checker.h"
-#include "plan/ops/field_checks.h"
 
 static enum status read_offsets(const struct integers *given, const struct shape *part,
                                 const struct shape *whole, uint64_t *out, struct error *err)
@@ -28,14 +27,11 @@ static enum status read_offsets(const struct integers *given, const struct shape
     return STATUS_OK;
 }
 
-enum status plan_op_COPY(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_copy(struct checker *checker, const struct copy_op *op, struct error *err)
 {
-    if (!op->out)
-        return field_error(err, "out", STATUS_BAD_REQUEST,
-                           "copy needs the field \"out\": the array to write into");
     struct node *whole = NULL;
     struct node *part = NULL;
-    TRY_FIELD("out", checker_read(checker, op->out, &whole, err));
+    TRY_FIELD("out", checker_read(checker, checker->results.first, &whole, err));
     TRY_FIELD("x", checker_operand_as(checker, op->x, whole->type.dtype, &part, err));
     if (part->type.dtype != whole->type.dtype)
         return field_error(err, "x", STATUS_DTYPE_MISMATCH,
@@ -51,7 +47,7 @@ enum status plan_op_COPY(struct checker *checker, const struct op *op, struct er
     uint64_t offsets[SHAPE_MAX_RANK];
     TRY_FIELD("offset",
               read_offsets(op->offset, &part->type.shape, &whole->type.shape, offsets, err));
-    return checker_result(checker, op, graph_update(checker->graph, whole, part, offsets), err);
+    return checker_result(checker, graph_update(checker->graph, whole, part, offsets), err);
 }
 
 /* Lengthens *whole by one more part. */
@@ -91,7 +87,8 @@ static enum status read_parts(struct checker *checker, const struct operands *xs
     return STATUS_OK;
 }
 
-enum status plan_op_CONCAT(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_concat(struct checker *checker, const struct concat_op *op,
+                              struct error *err)
 {
     struct graph *graph = checker->graph;
     size_t count = op->xs->count;
@@ -103,7 +100,7 @@ enum status plan_op_CONCAT(struct checker *checker, const struct op *op, struct 
 
     unsigned axis = 0;
     struct array_type type = parts[0]->type;
-    TRY_FIELD("axis", arguments_axis(op->axis, 0, &type.shape, &axis, err));
+    TRY_FIELD("axis", axis_resolve(op->axis, &type.shape, &axis, err));
     for (size_t i = 1; i < count; i++)
         if (extend(&type, &parts[i]->type, axis, err) != STATUS_OK)
             return error_within(err, "/xs/%zu", i);
@@ -115,5 +112,5 @@ enum status plan_op_CONCAT(struct checker *checker, const struct op *op, struct 
         whole = graph_update(graph, whole, graph_cast(graph, parts[i], type.dtype), offsets);
         offsets[axis] += parts[i]->type.shape.dims[axis];
     }
-    return checker_result(checker, op, whole, err);
+    return checker_result(checker, whole, err);
 }

@@ -3,9 +3,9 @@
 
 #include "base/system/numeric.h"
 #include "plan/ops/checker.h"
-#include "plan/ops/field_checks.h"
 
-enum status plan_op_TRANSPOSE(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_transpose(struct checker *checker, const struct transpose_op *op,
+                                 struct error *err)
 {
     struct node *x = NULL;
     TRY_FIELD("x", checker_operand(checker, op->x, DTYPE_NONE, &x, err));
@@ -20,8 +20,8 @@ enum status plan_op_TRANSPOSE(struct checker *checker, const struct op *op, stru
             "x is %s, and axes has %zu entries; it needs one for each of the %u axes",
             shape_text(shape).chars, op->axes->count, shape->rank);
     if (op->axes)
-        TRY_FIELD("axes", arguments_axes(op->axes, shape, order, err));
-    return checker_result(checker, op, graph_permute(checker->graph, x, order), err);
+        TRY_FIELD("axes", axes_resolve(op->axes, shape, order, err));
+    return checker_result(checker, graph_permute(checker->graph, x, order), err);
 }
 
 /* Works out the extent that is given as -1, if one is. */
@@ -37,7 +37,7 @@ static enum status read_new_shape(const struct integers *given, const struct sha
         open = given->items[i] == -1 ? i : open;
         extents[i] = open == i ? 1 : given->items[i];
     }
-    TRY(arguments_shape(given->count > SHAPE_MAX_RANK ? given : &known, out, err));
+    TRY(extents_resolve(given->count > SHAPE_MAX_RANK ? given : &known, out, err));
 
     uint64_t count = shape_count(from);
     uint64_t product = shape_count(out);
@@ -52,13 +52,14 @@ static enum status read_new_shape(const struct integers *given, const struct sha
     return STATUS_OK;
 }
 
-enum status plan_op_RESHAPE(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_reshape(struct checker *checker, const struct reshape_op *op,
+                               struct error *err)
 {
     struct node *x = NULL;
     struct shape shape;
     TRY_FIELD("x", checker_operand(checker, op->x, DTYPE_NONE, &x, err));
     TRY_FIELD("shape", read_new_shape(op->shape, &x->type.shape, &shape, err));
-    return checker_result(checker, op, graph_reshape(checker->graph, x, &shape), err);
+    return checker_result(checker, graph_reshape(checker->graph, x, &shape), err);
 }
 
 /* Python's rule: count a negative bound from the end, then clamp it. */
@@ -88,7 +89,7 @@ static void cut_axis(struct reindex *reindex, unsigned axis, const struct slice_
     reindex->steps[axis] = step;
 }
 
-enum status plan_op_SLICE(struct checker *checker, const struct op *op, struct error *err)
+enum status shape_rule_slice(struct checker *checker, const struct slice_op *op, struct error *err)
 {
     struct node *x = NULL;
     TRY_FIELD("x", checker_operand(checker, op->x, DTYPE_NONE, &x, err));
@@ -106,5 +107,5 @@ enum status plan_op_SLICE(struct checker *checker, const struct op *op, struct e
                                "the step on axis %u is 0; it must be positive or negative", i);
         cut_axis(&reindex, i, bounds);
     }
-    return checker_result(checker, op, graph_reindex(checker->graph, x, &reindex), err);
+    return checker_result(checker, graph_reindex(checker->graph, x, &reindex), err);
 }

@@ -13,9 +13,9 @@ WIDE = np.longdouble
 NAN, INF = WIDE("nan"), WIDE("inf")
 
 
-def table(path, macro="X"):
+def table(path):
     """The rows of a .def file, each as a list of its columns."""
-    rows = re.findall(rf"^{macro}\((.*)\)$", (ROOT / path).read_text(), re.MULTILINE)
+    rows = re.findall(r"^X\((.*)\)$", (ROOT / path).read_text(), re.MULTILINE)
     assert rows, path
     return [[column.strip().strip('"') for column in row.split(",")] for row in rows]
 

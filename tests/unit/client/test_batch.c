@@ -72,6 +72,28 @@ TEST(numbers_keep_their_kind_and_every_digit)
     assert_contains(mock.requests[0], "\"xs\":[2.0,0.1,\"-Infinity\",9223372036854775807]}");
 }
 
+TEST(json_text_is_checked_and_then_sent_as_it_is)
+{
+    ASSERT_REFUSED("x of softmax", softmax, .x = GPUSERVE_JSON("[1],\"out\":\"y\""));
+    ASSERT_REFUSED("the JSON text is NULL", softmax, .x = GPUSERVE_JSON(NULL));
+    struct mock mock;
+    mock_start(&mock, MOCK_OK "\r\n" JOB("j1", "done"));
+    gpuserve_ops *ops = gpuserve_ops_open();
+    GPUSERVE_ADD(ops, run, .push = GPUSERVE_LIST(gpuserve_field, {.value = GPUSERVE_JSON("{}")}),
+                 .bindings = GPUSERVE_LIST(gpuserve_binding,
+                                           {.operand = GPUSERVE_JSON(" [18446744073709551615] ")},
+                                           {.operand = GPUSERVE_JSON("0.10")}));
+    gpuserve_job_params params = {sizeof params, .intermediates = "f64", .encoding = "json"};
+    gpuserve_job *job;
+    assert_int_equal(gpuserve_ops_submit(mock.client, ops, &params, 0, &job), GPUSERVE_OK);
+    gpuserve_job_close(job);
+    gpuserve_ops_close(ops);
+    mock_stop(&mock);
+    assert_contains(mock.requests[0],
+                    "{\"encoding\":\"json\",\"ops\":[{\"op\":\"run\",\"bindings\":"
+                    "[[18446744073709551615],0.10],\"push\":{}}],\"intermediates\":\"f64\"}");
+}
+
 TEST(a_kernels_bindings_go_by_order_or_by_name)
 {
     struct mock mock;
@@ -188,6 +210,7 @@ int main(void)
         cmocka_unit_test(the_first_mistake_in_writing_is_reported_by_the_submission),
         cmocka_unit_test(a_failed_open_and_a_missing_size_are_reported_too),
         cmocka_unit_test(numbers_keep_their_kind_and_every_digit),
+        cmocka_unit_test(json_text_is_checked_and_then_sent_as_it_is),
         cmocka_unit_test(a_kernels_bindings_go_by_order_or_by_name),
         cmocka_unit_test(each_job_of_a_reply_gets_its_own_text),
         cmocka_unit_test(a_reply_that_is_not_the_batch_gives_no_handle),

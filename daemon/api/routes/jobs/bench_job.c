@@ -26,9 +26,12 @@ static enum status read_program(const char *json, uint64_t max_ops, struct bench
 /* As deep as the job's JSON, which is limited. */
 static bool brings_source(const struct ops *ops) // NOLINT(misc-no-recursion)
 {
-    for (size_t i = 0; i < ops->count; i++)
-        if (ops->items[i].source || (ops->items[i].ops && brings_source(ops->items[i].ops)))
+    for (size_t i = 0; i < ops->count; i++) {
+        const struct op *op = &ops->items[i];
+        if ((op->kind == OP_RUN && op->run.source) ||
+            (op->kind == OP_REPEAT && brings_source(op->repeat.ops)))
             return true;
+    }
     return false;
 }
 

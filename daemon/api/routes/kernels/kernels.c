@@ -8,8 +8,8 @@
 #include "api/core/query.h"
 #include "api/core/reply.h"
 #include "api/core/request.h"
+#include "api/json/field.h"
 #include "api/json/kernel_print.h"
-#include "api/json/run_read.h"
 #include "base/device/language.h"
 #include "base/system/clock.h"
 #include "plan/ops/block_layout.h"
@@ -134,7 +134,7 @@ static enum status read_constants(struct request *request, const char *json, str
                            err));
     const struct reader reader = {.document = &document, .arena = &request->arena};
     enum status status = json_is_object(document.root)
-                             ? run_read_fields(&reader, document.root, &state->constants, err)
+                             ? field_read_fields(&reader, document.root, &state->constants, err)
                              : field_refuse(document.root, "an object of values, by name", err);
     json_document_free(&document);
     return status;

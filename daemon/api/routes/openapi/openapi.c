@@ -1,12 +1,16 @@
-/* GET /openapi.json. The files in openapi/ are parts of that document: they hold what only a
- * person can say. This joins them, and adds all that the tables in proto/ know. */
+/* GET /openapi.json. The JSON files in this folder are the hand-written parts of that document.
+ * This file joins them, and adds everything that the tables in proto/tables/ declare. */
+#include <assert.h>
 #include <ctype.h>
+#include <pthread.h>
 
 #include "api/core/reply.h"
 #include "api/core/request.h"
 #include "api/json/bench.h"
+#include "base/system/alloc.h"
 #include "proto/base/embedded.h"
 #include "proto/json/json.h"
+#include "proto/json/writer.h"
 
 extern const struct embedded_files openapi_files;
 
@@ -145,12 +149,14 @@ static void add_routes(json_t *root)
 #undef ROUTE
 }
 
-/* The files give a schema for each of the tables' types, and may refine it for a field. */
+/* The files give a schema for each type of field. A description replaces the type's own. */
 static json_t *add_field(json_t *root, json_t *object, const char *key, const char *type,
-                         bool required)
+                         const char *description, bool required)
 {
     json_t *field = child(child(object, "properties"), key);
-    json_object_update_missing(field, json_object_get(child(root, FIELD_TYPES), type));
+    json_object_update(field, json_object_get(child(root, FIELD_TYPES), type));
+    if (description)
+        json_object_set_new(field, "description", json_string(description));
     if (required)
         append(object, "required", json_string(key));
     return field;
@@ -159,12 +165,12 @@ static json_t *add_field(json_t *root, json_t *object, const char *key, const ch
 /* The field that tells one member of a union from the others. */
 static void add_tag(json_t *root, json_t *object, const char *key, const char *value)
 {
-    append(add_field(root, object, key, "WORD", true), "enum", json_string(value));
+    append(add_field(root, object, key, "string", NULL, true), "enum", json_string(value));
 }
 
 /* The schema NAME + suffix, as a member of the union. */
 static json_t *add_choice(json_t *root, const char *union_name, const char *name,
-                          const char *suffix)
+                          const char *suffix, const char *description)
 {
     struct phrase own = schema_name(name, suffix);
     json_t *choices = schema(root, union_name), *link = reference("schemas", own.chars);
@@ -174,6 +180,7 @@ static json_t *add_choice(json_t *root, const char *union_name, const char *name
 
     json_t *object = schema(root, own.chars);
     json_object_set_new(object, "type", json_string("object"));
+    json_object_set_new(object, "description", json_string(description));
     json_object_set_new(object, "additionalProperties", json_false());
     return object;
 }
@@ -187,53 +194,61 @@ static void add_job_fields(json_t *root, json_t *object)
             json_object_set(child(object, "properties"), key, field);
 }
 
-static json_t *add_op(json_t *root, const char *name)
-{
-    json_t *op = add_choice(root, "Op", name, "Op");
-    add_tag(root, op, "op", name);
-    add_field(root, op, "out", "NAME", false);
-    return op;
-}
-
 /* A whole copy, since generators of clients make little of a closed schema that extends another. */
 static void add_single_op(json_t *root, const char *name, const json_t *op)
 {
-    json_t *job = add_choice(root, "SingleOp", name, "Job");
+    json_t *job = add_choice(root, "SingleOp", name, "Job", "");
     json_object_update_new(job, json_deep_copy(op));
     add_job_fields(root, job);
 }
 
 static void add_ops(json_t *root)
 {
-    enum { OPTIONAL, REQUIRED };
-#define OP(name, text) json_t *op_##name = add_op(root, text);
-#define FIELD(op, member, type, need) add_field(root, op_##op, #member, #type, need);
+    json_t *words = NULL, *op = NULL;
+#define WORDS(type, noun, rows)                                                                    \
+    words = child(child(root, FIELD_TYPES), #type);                                                \
+    json_object_set_new(words, "type", json_string("string"));                                     \
+    rows
+#define WORD(CONSTANT, text) append(words, "enum", json_string(text));
+#define OP(KIND, name, description, rows)                                                          \
+    op = add_choice(root, "Op", #name, "Op", description);                                         \
+    add_tag(root, op, "op", #name);                                                                \
+    rows add_single_op(root, #name, op);
+#define REQUIRED(key, type, description) add_field(root, op, #key, #type, description, true);
+#define OPTIONAL(key, type, description) add_field(root, op, #key, #type, description, false);
+#define DEFAULT(key, type, literal, description)                                                   \
+    json_object_set_new(add_field(root, op, #key, #type, description, false), "default",           \
+                        json_tree_or_null(#literal));
+#define OUT(use) add_field(root, op, "out", "name", NULL, !strcmp(#use, "REQUIRED"));
 #include "proto/tables/ops.def"
-#undef FIELD
-#undef OP
-#define OP(name, text) add_single_op(root, text, op_##name);
-#define FIELD(op, member, type, need)
-#include "proto/tables/ops.def"
-#undef FIELD
-#undef OP
 }
 
 static void add_suite(json_t *root, enum suite_id suite)
 {
-    json_t *job = add_choice(root, "Benchmark", suites[suite].name, "Benchmark");
-    json_object_set_new(job, "description", json_string(suites[suite].summary));
+    json_t *job =
+        add_choice(root, "Benchmark", suites[suite].name, "Benchmark", suites[suite].summary);
     add_tag(root, job, "op", BENCH_OP);
     add_tag(root, job, "suite", suites[suite].name);
 #define BENCH_OPTION(key, type, flag, value, help)                                                 \
     if (suite_takes(suite, #key))                                                                  \
-        json_object_set_new(add_field(root, job, #key, #type, false), "description",               \
-                            json_string(help));
+        add_field(root, job, #key, #type, help, false);
 #include "proto/tables/suites.def"
     add_job_fields(root, job);
 }
 
-static void add_tables(json_t *root)
+/* The document depends only on the build, so the first request writes it and later ones copy it. */
+static struct text document;
+static pthread_once_t document_once = PTHREAD_ONCE_INIT;
+
+static void write_document(void)
 {
+    json_t *root = json_object();
+    for (size_t i = 0; i < openapi_files.count; i++) {
+        json_t *part = json_tree_or_null(openapi_files.items[i].text);
+        assert(part && "a file in daemon/api/routes/openapi/ is not valid JSON");
+        json_object_update_recursive(root, part);
+        json_decref(part);
+    }
     json_object_set_new(child(root, "info"), "version", json_string(GPUSERVE_VERSION));
     add_errors(root);
     add_dtypes(root);
@@ -243,42 +258,21 @@ static void add_tables(json_t *root)
         if (!suites[suite].on_wire)
             add_suite(root, suite);
     json_object_del(root, FIELD_TYPES);
-}
-
-static enum status add_files(json_t *root, struct error *err)
-{
-    for (size_t i = 0; i < openapi_files.count; i++) {
-        const struct embedded_file *file = &openapi_files.items[i];
-        json_t *part;
-        if (json_tree_load(file->text, strlen(file->text), &part, err) != STATUS_OK)
-            return error_set(err, STATUS_INTERNAL, "openapi/%s: %s", file->name, err->detail);
-        json_object_update_recursive(root, part);
-        json_decref(part);
-    }
-    return STATUS_OK;
-}
-
-static int print_piece(const char *bytes, size_t size, void *out)
-{
-    text_append_bytes(out, bytes, size);
-    return 0;
-}
-
-static enum status print_document(void *out, struct error *err)
-{
-    json_t *root = json_object();
-    enum status status = add_files(root, err);
-    if (status == STATUS_OK) {
-        add_tables(root);
-        json_dump_callback(root, print_piece, out, JSON_COMPACT);
-    }
+    json_write_tree(&document, NULL, root);
     json_decref(root);
-    return status;
+}
+
+static enum status copy_document(void *out, struct error *err)
+{
+    (void)err;
+    pthread_once(&document_once, write_document);
+    text_append_bytes(out, alloc_checked_text(&document), document.length);
+    return STATUS_OK;
 }
 
 static enum status answer_openapi(struct request *request, struct error *err)
 {
-    TRY(request_work(request, print_document, &request->reply.body, true, err));
+    TRY(request_work(request, copy_document, &request->reply.body, true, err));
     reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }

@@ -87,13 +87,11 @@ static enum status run_product(struct suite_run *run, const struct product *prod
     const struct matmul_way *way = &product->way;
     uint64_t m = product->size.m, k = product->size.k, n = product->size.n;
     enum dtype dtype = product->dtype;
-    const struct op op = {OP_MATMUL,
-                          .a = NAMED("a"),
-                          .b = NAMED("b"),
-                          .precision = way->precision,
-                          .kernel = way->kernel,
-                          .repack = !product->reuses,
-                          .out = "c"};
+    struct op op = {
+        OP_MATMUL, "c",
+        .matmul = {
+            .a = NAMED("a"), .b = NAMED("b"), .kernel = way->kernel, .repack = !product->reuses}};
+    TRY(matmul_precision_parse(way->precision, &op.matmul.precision, err));
     struct case_spec spec = {
         .entry = describe(run, product),
         .buffers = {{"a", .input.type = {dtype, {2, {m, k}}}},

@@ -16,16 +16,6 @@ enum { QUICK_SIZE_COUNT = 3 };
 _Static_assert(COUNT_OF(default_sizes) == COUNT_OF(((struct matmul_cases *)0)->sizes),
                "room for every default size");
 
-static enum status choose_precision(const char *given, enum matmul_precision *out,
-                                    struct error *err)
-{
-    for (*out = 0; *out < PRECISION_COUNT; ++*out)
-        if (strcmp(given ? given : "auto", matmul_precision_names[*out]) == 0)
-            return STATUS_OK;
-    return error_set(err, STATUS_INVALID_ARGUMENT,
-                     "there is no precision \"%.64s\": use auto, strict or fast", given);
-}
-
 static enum status choose_ways(const struct suite_run *run, const char *precision,
                                struct matmul_cases *cases, struct error *err)
 {
@@ -147,7 +137,7 @@ enum status matmul_cases_choose(const struct suite_run *run, struct matmul_cases
     enum matmul_precision precision = PRECISION_AUTO;
     struct matmul_kernel kernel;
     TRY(check_float_dtype(run, err));
-    TRY(blame("precision", choose_precision(options->precision, &precision, err), err));
+    TRY(blame("precision", matmul_precision_parse(options->precision, &precision, err), err));
     if (options->kernel)
         TRY(blame(
             "kernel",

@@ -10,9 +10,6 @@ static const struct matmul_variant variants[] = {
 #undef X
 };
 
-const char *const matmul_precision_names[] = {
-    [PRECISION_AUTO] = "auto", [PRECISION_STRICT] = "strict", [PRECISION_FAST] = "fast"};
-
 /* Both tiled kernels stage 16 bytes at a time, and pad each row of shared memory by as much. */
 enum { PIECE_BYTES = 16, F16_PER_PIECE = 8, SUMS_PER_PIECE = 4 };
 

@@ -1,11 +1,8 @@
 /* The matmul kernels that there are, and what each needs of a device. Pure. */
 #pragma once
 
+#include "plan/ir/op.h"
 #include "plan/kernels/matmul/product.h"
-
-enum matmul_precision { PRECISION_AUTO, PRECISION_STRICT, PRECISION_FAST, PRECISION_COUNT };
-
-extern const char *const matmul_precision_names[PRECISION_COUNT];
 
 enum matmul_method {
     METHOD_FMA,    /* kernels/matmul/fma.comp */

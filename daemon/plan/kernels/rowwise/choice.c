@@ -1,7 +1,7 @@
 /* A row goes to the smallest kernel that holds it, and is cut into segments if none does. */
 #include "plan/kernels/rowwise/choice.h"
 
-#include "plan/ops/field_checks.h"
+#include "proto/text/name.h"
 
 static const struct rowwise_variant variants[] = {
 #define X(name, direction, threads, lanes, values, splits)                                         \
@@ -71,7 +71,7 @@ enum status rowwise_find_variant(const struct caps *caps, const char *name,
         count += can_run(&variants[i], caps);
     }
     size_t found = 0;
-    TRY(arguments_word("kernel", name, names, count, &found, err));
+    TRY(name_choose("kernel", name, names, count, &found, err));
     *out = usable[found];
     return STATUS_OK;
 }

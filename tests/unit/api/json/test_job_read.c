@@ -34,10 +34,10 @@ TEST(one_op_stands_for_the_job)
     const struct op *op = request.program.ops.items;
     assert_int_equal(request.program.ops.count, 1);
     assert_int_equal(op->kind, OP_REDUCE);
-    assert_string_equal(op->x->name, "w");
-    assert_int_equal(op->axis->count, 2);
-    assert_true(op->axis->items[0] == -1 && op->axis->items[1] == 2);
-    assert_true(op->keepdims && op->dtype == DTYPE_F16 && !op->kernel);
+    assert_string_equal(op->reduce.x->name, "w");
+    assert_int_equal(op->reduce.axis->count, 2);
+    assert_true(op->reduce.axis->items[0] == -1 && op->reduce.axis->items[1] == 2);
+    assert_true(op->reduce.keepdims && op->reduce.dtype == DTYPE_F16 && !op->reduce.kernel);
     assert_string_equal(op->out, "_y");
     assert_string_equal(request.program.returns[0], "_y");
     assert_string_equal(request.params.label, "l");
@@ -48,9 +48,23 @@ TEST(the_names_of_special_values_are_numbers)
 {
     assert_int_equal(read_job("{'op':'matmul','a':'-Infinity','b':{'data':[1]}}"), STATUS_OK);
     const struct op *op = request.program.ops.items;
-    assert_int_equal(op->a->kind, OPERAND_BARE);
-    assert_true(*(const double *)op->a->tensor.data == -INFINITY);
-    assert_int_equal(op->b->kind, OPERAND_TENSOR);
+    assert_int_equal(op->matmul.a->kind, OPERAND_BARE);
+    assert_true(*(const double *)op->matmul.a->tensor.data == -INFINITY);
+    assert_int_equal(op->matmul.b->kind, OPERAND_TENSOR);
+}
+
+TEST(a_field_that_is_left_out_takes_its_default)
+{
+    assert_int_equal(read_job("{'ops':[{'op':'top_k','x':'x','k':1},{'op':'softmax','x':'x'}]}"),
+                     STATUS_OK);
+    const struct op *ops = request.program.ops.items;
+    assert_true(ops[0].top_k.largest && ops[1].softmax.axis == -1);
+    assert_int_equal(read_job("{'op':'rms_norm','x':'x','eps':null}"), STATUS_OK);
+    assert_true(request.program.ops.items->rms_norm.eps->value.f64 == 1e-5);
+    assert_int_equal(read_job("{'op':'random','shape':1,'seed':-2}"), STATUS_OK);
+    const struct random_op *random = &request.program.ops.items->random;
+    assert_true(random->dist == DIST_UNIFORM && random->dtype == DTYPE_F32);
+    assert_true(random->seed == UINT64_MAX - 1);
 }
 
 TEST(a_benchmark_is_a_job_by_itself)
@@ -93,6 +107,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_op_stands_for_the_job),
         cmocka_unit_test(the_names_of_special_values_are_numbers),
+        cmocka_unit_test(a_field_that_is_left_out_takes_its_default),
         cmocka_unit_test(a_benchmark_is_a_job_by_itself),
         cmocka_unit_test(errors_point_at_the_fault),
     };
