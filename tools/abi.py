@@ -64,7 +64,7 @@ def struct_facts(library: Library, name: str, struct: Element) -> Facts:
         offset = int(member.attrib["layout-offset-in-bits"]) // 8
         place = f"{library.type_of(member[0])}, field {index} at byte {offset}"
         facts[f"struct {name}.{member[0].get('name')}"] = place
-    if f"struct {name}.struct_size" not in facts:  # Then it may not grow.
+    if f"struct {name}.struct_size" not in facts:  # Such a struct may not grow.
         facts[f"struct {name}"] = f"{len(facts)} fields in {struct.get('size-in-bits')} bits"
     return facts
 

@@ -5,7 +5,8 @@ configure() {
     local folder=$1 prefix
     need_commands cc:build-essential cmake ninja:ninja-build pkg-config curl
     pkg-config --exists cmocka || need_packages libcmocka-dev
-    # Only constants, so any version does. conda-forge has none that its SPIRV-Tools accepts.
+    # These headers hold only constants, so any version will do. They come from the system because
+    # conda-forge has no version that its SPIRV-Tools accepts.
     pkg-config --exists SPIRV-Headers || need_packages spirv-headers
     prefix=$(library_prefix)
     local options=(-G Ninja "-DCMAKE_PREFIX_PATH=$prefix" "${@:2}")
@@ -27,7 +28,7 @@ command_build() {
     ninja -C "$root/build" "$@" >&2
 }
 
-# What the manual has a user run or link, without the tests.
+# Builds the programs and the library that users need, without the tests.
 build_product() {
     command_build gpuserve gpuctl gpuserve_client
 }

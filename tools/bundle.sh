@@ -1,6 +1,6 @@
 # Packs the tarball with the tests and their programs, to run on another machine. Sourced by ./dev.
 
-# The tests and benchmarks, and what they read.
+# The tests and benchmarks, and the files that they read.
 bundled_sources=(
     tests/{conftest.py,e2e,bench} LICENSE pyproject.toml '*.def' deploy examples kernels/bench
 )

@@ -1,10 +1,11 @@
 # Builds and runs the fuzzers of tests/fuzz/. Sourced by ./dev.
 
-# Inputs for each fuzzer in the short run. Those that take longer over one get fewer.
+# How many inputs each fuzzer gets in the short run. The slower fuzzers get fewer.
 declare -A fuzz_runs=([default]=4000 [config]=500 [job]=1500 [wgsl]=300)
 
 # unpack_seeds NAME FOLDER
-# In a seed file each line is an input, with printf's escapes, or else "words:" for the dictionary.
+# Each line of a seed file is one input, written with printf's escapes. A line that starts with
+# "words:" lists words for the fuzzer's dictionary instead.
 unpack_seeds() {
     local line word words count=0
     rm -rf "$2" && mkdir -p "$2"
@@ -70,7 +71,7 @@ command_fuzz() {
         need_packages libclang-rt-dev
     configure "$folder" -DCMAKE_C_COMPILER=clang "-DCMAKE_BUILD_TYPE=$type" -DGPUSERVE_FUZZ=ON \
         -DGPUSERVE_SANITIZE=address,undefined
-    # Or ccache would start clang twice for each file, and starting is much of the cost.
+    # Without this, ccache starts clang twice for each file, and starting it is much of the cost.
     export CCACHE_DEPEND=1
     timed "Building the fuzzers" ninja -C "$folder" --quiet "${names[@]/#/fuzz_}"
     for name in "${names[@]}"; do

@@ -1,7 +1,7 @@
 # Formats and checks the sources. Sourced by ./dev.
 
 # select_files [FILE...]
-# Sets $files to the given files, or else to all of ours, and moves to the root that they are under.
+# Sets $files to the given files, or else to all of the project's, and changes to the project's root.
 select_files() {
     local file listing
     if (($#)); then
@@ -31,9 +31,9 @@ on_files() {
 }
 
 need_formatters() {
-    need_commands git python3
+    need_commands git
     # Versions of clang-format disagree, so it is pinned along with the Python tools.
-    PATH=$(cached_environment "$root/tools/requirements.txt" create_python_environment)/bin:$PATH
+    PATH=$(python_environment "$root/tools/requirements.txt")/bin:$PATH
 }
 
 run_clang_tidy() {

@@ -1,7 +1,8 @@
 # Makes the tarball and the .debs from what `cmake --install` gives. Sourced by ./dev.
 
 # start_packing [--quick] [DIR]
-# Builds. Sets $out to DIR, $level to that of xz, and $stage to a folder that lasts until the exit.
+# Builds the product. Sets $out to DIR, $level to xz's compression level, and $stage to a temporary
+# folder that is removed on exit.
 start_packing() {
     level=6
     if [[ ${1:-} == --quick ]]; then
@@ -29,7 +30,7 @@ install_component() {
 carry_libraries() {
     local prefix programs=("$1"/bin/*)
     prefix=$(library_prefix)
-    # ldd is asked about the build's own, which still know where their libraries are.
+    # ldd is run on the programs in build/, whose rpaths still lead to their libraries.
     python3 "$root/tools/package/carry.py" "$1" "$prefix" "${programs[@]/#"$1"/"$root/build"}"
     patchelf --set-rpath "\$ORIGIN/../lib/gpuserve" "${programs[@]}"
     [[ ! -e $1/lib/libgpuserve.so ]] ||
@@ -53,7 +54,7 @@ say_written() {
     say "Wrote $1 ($(du -h "$1" | cut -f1))"
 }
 
-# The daemon carries its libraries, since Debian 12's are too old for tensor cores.
+# The daemon's package bundles its libraries, since Debian 12's are too old for tensor cores.
 stage_daemon_deb() {
     install_component daemon "$1/usr"
     carry_libraries "$1/usr"
@@ -62,7 +63,8 @@ stage_daemon_deb() {
     rm -r "$1/usr/share/gpuserve"
 }
 
-# The client does not: a second libcurl or OpenSSL has no place in a user's program.
+# The client's package uses Debian's libraries, so that a user's program does not end up with a
+# second libcurl or OpenSSL.
 stage_client_deb() {
     install_component client "$1/usr"
     patchelf --remove-rpath "$1/usr/bin/gpuctl" "$(realpath "$1/usr/lib/libgpuserve.so")"

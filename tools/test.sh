@@ -1,6 +1,6 @@
 # Runs the tests in each configuration. Sourced by ./dev.
 
-# For the unit tests that open a device. The end-to-end harness sets the same for its daemons.
+# These are for unit tests that open a device. The end-to-end harness sets the same for its daemons.
 checked_variables=(
     "LSAN_OPTIONS=print_suppressions=0:suppressions='$root/tests/leaks.supp'"
     VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
@@ -34,7 +34,7 @@ use_configuration() {
         ;;
     apt)
         folder=$root/build-apt cases=--one-case
-        # These ask nothing of the libraries or the driver that the rest do not.
+        # These tests use nothing in the libraries or the driver that the other tests do not.
         left_out='test_(bench|csv|durable|examples|faults|fusion|gpuctl|graphs|queue|shares)'
         left_out+='|test_(gather|safetensors|scatter_add|subgroups|top_k|tuning|views)|^unit\.(engine|plan)'
         DEV_LIBRARIES=apt configure "$folder" -DCMAKE_BUILD_TYPE=Debug
@@ -52,7 +52,7 @@ test_configuration() {
     use_test_programs
     [[ $1 != plain ]] || use_model_libraries
     [[ $1 != checked ]] || export "${checked_variables[@]}"
-    # One more at a time than there are cores, since many tests spend part of their time waiting.
+    # Many tests spend part of their time waiting, so one more runs at a time than there are cores.
     timed "Testing $1" ctest --test-dir "$folder" -R "$tests" -E "$left_out" \
         --parallel "$(($(nproc) + 1))" --output-on-failure --no-tests=error
     # The end-to-end harness reads its daemons' logs; a unit test's log ends up here.
@@ -87,14 +87,14 @@ test_ship() {
         "$prefix/bin/python3" -m pytest "${folders[@]}" "$@"
 }
 
-# In turn, so that each finds the kernels that those before it compiled.
+# The configurations run one after another, so that each reuses the kernels compiled before it.
 test_all_configurations() {
     local names=(plain checked threads) name source failed=()
     source=$(library_source)
     [[ $source == apt ]] || names+=(apt)
     for name in "${names[@]}"; do
         say "Testing $name"
-        # In the background, since on the left of || it would carry on after an error.
+        # This runs in the background because `set -e` has no effect on the left of ||.
         test_configuration "$name" > >(grep --line-buffered -Ev "$progress_lines") &
         wait $! || failed+=("$name")
     done

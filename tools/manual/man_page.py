@@ -10,7 +10,7 @@ PAGES = {"gpuserve": 1, "gpuctl": 1, "libgpuserve": 3}
 ESCAPES = str.maketrans(
     {"\\": r"\e", "-": r"\-", "'": r"\(aq", "`": r"\(ga", "~": r"\(ti", "^": r"\(ha"}
 )
-# What a header needs, and its reader does not.
+# Boilerplate that a header needs and the reader of its man page does not.
 SCAFFOLDING = re.compile(
     r"^#if.*\n(?:.*\n)*?#endif\n|^#(include|endif).*\n|^/\* clang-format.*\n"
     r"|GPUSERVE_(API|MUST_USE) ",
@@ -81,7 +81,7 @@ def describe_header(header: str) -> Iterator[str]:
     """Comments at the margin become prose, and what is between them stays as it is."""
     header = re.sub(r"^#ifndef (\w+)\n#define \1\n", "", header, flags=re.MULTILINE)
     header = SCAFFOLDING.sub("", header)
-    # A prototype's later lines were aligned with words that are now gone.
+    # A prototype's later lines were aligned with macros that have been removed.
     header = re.sub(r"^gpuserve_status\n", "gpuserve_status ", header, flags=re.MULTILINE)
     header = re.sub(r"^(?!typedef)\w[^;{/]*\);", rewrap, header, flags=re.MULTILINE)
     parts = re.split(r"^/\* (.*?)\s+\*/\n", header, flags=re.MULTILINE | re.DOTALL)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 # The C library belongs to the machine, whose GPU driver is built against it.
 GLIBC = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util))\.so")
-# Debian's are linked statically, so ldd does not show them.
+# These Debian packages are linked statically, so ldd does not show them.
 STATIC_DEBIAN_PACKAGES = ["glslang-dev", "libshaderc-dev", "spirv-tools"]
 # Conda's libraries look for settings and plugins under the prefix that they were installed in. On
 # another machine anybody might own that path, so they get one that only root can make.
