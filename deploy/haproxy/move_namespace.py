@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Moves a namespace's buffers and named kernels from one daemon to another.
 
-Keep its clients away first. Nothing is deleted until all is copied, so after a failure, run it
-again. It reads GPUSERVE_TOKEN, which both daemons must know, and GPUSERVE_CA_FILE.
+Block the namespace's clients first. Nothing is deleted until everything is copied, so the script
+can be run again after a failure. It reads GPUSERVE_TOKEN, which both daemons must know, and
+GPUSERVE_CA_FILE.
 """
 
 import argparse
@@ -94,9 +95,24 @@ def copy_buffer(source: Namespace, target: Namespace, info: Any) -> str:
 
 def copy_kernel(source: Namespace, target: Namespace, info: Any) -> str:
     path = f"/v1/kernels/{info['name']}"
-    query = {"language": info["language"], "entry": source.get(path)["entry"]}
+    kernel = source.get(path)
     text = source.request("GET", path, {"format": "source"}).read()
-    target.request("PUT", path, query, [text]).close()
+
+    def put(constants: dict[str, Any]) -> Any:
+        query = {"language": info["language"], "entry": kernel["entry"]}
+        if constants:
+            query["constants"] = json.dumps(constants)
+        return json.load(target.request("PUT", path, query, [text]))["constants"]
+
+    # The daemon reports each constant's default, but not which of them the kernel's PUT chose. One
+    # that the source derives from another must stay unset, so every needless one is dropped.
+    chosen = {c["name"]: c["default"] for c in kernel["constants"] if c["default"] is not None}
+    for name in list(chosen):
+        others = {key: value for key, value in chosen.items() if key != name}
+        with contextlib.suppress(MoveError):
+            if put(others) == kernel["constants"]:
+                chosen = others
+    put(chosen)
     return path
 
 

@@ -315,6 +315,23 @@ def test_moving_a_namespace_keeps_its_buffers_and_kernels(balancer, daemons, rng
     assert contents(direct(balancer, "gpu0", NAMESPACE)) == contents(balancer.client(ANY, "none"))
 
 
+def test_a_move_keeps_the_defaults_of_constants(daemons):
+    source = """
+        override twice = 2 * base;
+        override base = 1u;
+        @group(0) @binding(0) var<storage, read_write> y: array<u32>;
+        @compute @workgroup_size(1) fn main() { y[0] = twice; }
+    """
+    old, new = (Client(daemons[name].url, "constants", token=ANY) for name in ("gpu0", "gpu2"))
+    old.request("PUT", "/v1/kernels/twice", source, constants='{"base":5}').expect(201)
+    assert move("constants", daemons["gpu0"], daemons["gpu2"]).returncode == 0
+
+    bindings = [{"out": "_y", "shape": [1]}]
+    job = {"op": "run", "kernel": "twice", "groups": 1, "bindings": bindings, "return": ["_y"]}
+    for constants, expected in ({}, 10), ({"base": 7}, 14):
+        assert new.run(job | {"constants": constants})["_y"].tolist() == [expected]
+
+
 def test_a_move_that_cannot_finish_deletes_nothing(daemons, start_daemon, token_file):
     source = daemons["gpu0"]
     client = Client(source.url, "staying", token=ANY)
