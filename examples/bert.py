@@ -16,7 +16,7 @@ from typing import Any
 class Model:
     """The defaults are those of all-MiniLM-L6-v2."""
 
-    prefix: str  # Of the names of the buffers that hold the weights.
+    prefix: str  # Starts the name of each buffer of weights.
     layers: int = 6
     heads: int = 12
     width: int = 384
@@ -81,7 +81,8 @@ class Encoder:
             scale=1 / math.sqrt(self.model.width / self.model.heads),
         )
         shares = self.op("softmax", x=scores)
-        # This is shares @ values transposed, in which the heads lie end to end: no copy joins them.
+        # This computes the transpose of shares @ values. The heads lie end to end in that layout,
+        # so joining them needs no copy.
         heads = self.op("matmul", a=values, b=shares, transpose_a=True, transpose_b=True)
         joined = self.op("reshape", x=heads, shape=[self.batch, -1, self.length])
         return self.op("transpose", x=joined, axes=[0, 2, 1])
@@ -97,7 +98,7 @@ class Encoder:
         return self.add_and_norm(x, wide, f"{name}.output")
 
     def pool(self, x: str, mask: str, out: str) -> None:
-        """The mean of each sentence's tokens, scaled to length 1. Their sum scales to the same."""
+        """Writes the mean of each sentence's tokens, normalised. Normalising the sum gives that."""
         inputs = {"mask": mask, "x": x}
         total = self.op("reduce", fn="sum", expr="where(mask, x, 0)", inputs=inputs, axis=1)
         norm = self.op("reduce", fn="norm", x=total, axis=1, keepdims=True)
@@ -105,7 +106,7 @@ class Encoder:
 
 
 def packing_ops(model: Model) -> list[dict[str, Any]]:
-    """Run these once the weights are up. They let one matmul give queries, keys and values."""
+    """Run these once after the upload, so that one matmul gives queries, keys and values."""
     ops: list[dict[str, Any]] = []
     for number in range(model.layers):
         name = f"{model.prefix}encoder.layer.{number}.attention.self"
@@ -126,7 +127,7 @@ def token_ops(sentences: list[list[int]]) -> list[dict[str, Any]]:
 
 
 def embedding_ops(model: Model, batch: int, length: int, out: str) -> list[dict[str, Any]]:
-    """The ops that read that buffer, and write to `out` a unit vector for each sentence."""
+    """The ops that read the buffer `ids`, and write to `out` a unit vector for each sentence."""
     encoder = Encoder(model, batch, length)
     x = encoder.embed("ids")
     is_token = encoder.map("ids >= 0", ids=encoder.op("reshape", x="ids", shape=[batch, length, 1]))
@@ -139,6 +140,6 @@ def embedding_ops(model: Model, batch: int, length: int, out: str) -> list[dict[
 def embedding_jobs(
     model: Model, sentences: list[list[int]], out: str
 ) -> list[list[dict[str, Any]]]:
-    """Both, as two jobs. The long one then depends only on the shape, so its plan is used again."""
+    """Two jobs: the tokens, and the forward pass, whose plan is reused for the same shape."""
     length = max(map(len, sentences))
     return [token_ops(sentences), embedding_ops(model, len(sentences), length, out)]

@@ -16,11 +16,11 @@ def dot(name: str, u: str, v: str) -> Json:
 
 
 def solver_ops(size: int, tolerance: float, max_iterations: int) -> list[Json]:
-    """Reads the buffers A and b. Leaves the answer in _x, and in _converged whether it is one."""
+    """Reads the buffers A and b. Leaves the answer in _x, and sets _converged if it converged."""
     iteration = [
         {"op": "matmul", "a": "A", "b": "_p", "out": "_Ap"},
         dot("_pAp", "_p", "_Ap"),
-        assign("_step", "where(_rr > 0, _rr / _pAp, 0)"),  # If b is zero, that is 0 / 0.
+        assign("_step", "where(_rr > 0, _rr / _pAp, 0)"),  # Avoids 0 / 0 when b is zero.
         assign("_x", "_x + _step * _p"),
         assign("_r", "_r - _step * _Ap"),
         dot("_next_rr", "_r", "_r"),

@@ -86,7 +86,7 @@ class Client:
 
 
 def to_array(tensor: Json) -> Array:
-    name = tensor["dtype"]  # Ours count bits, as in f32, where NumPy's count bytes, as in f4.
+    name = tensor["dtype"]  # gpuserve's names count bits (f32), and NumPy's count bytes (f4).
     dtype = name if name == "bool" else f"<{name[0]}{int(name[1:]) // 8}"
     return np.frombuffer(base64.b64decode(tensor["base64"]), dtype).reshape(tensor["shape"])
 

@@ -20,13 +20,13 @@ services:
     environment:
       NVIDIA_VISIBLE_DEVICES: "${GPU:-0}"
       GPUSERVE_DRAIN_TIMEOUT: "30"
-    # The drain, and the 15 s that the daemon allows itself after it.
+    # This covers --drain-timeout, and the further 15 s that the daemon may take to exit.
     stop_grace_period: 50s
-    # Docker's published ports bypass the host's firewall, so only loopback until there is TLS.
+    # Docker's published ports bypass the host's firewall, so keep to loopback until there is TLS.
     ports: ["127.0.0.1:${PORT:-7460}:7460"]
     volumes:
       - state:/var/lib/gpuserve
-      # The folder, since a mounted file would not change when an editor replaces it.
+      # The whole folder is mounted, since a mounted file does not change when an editor replaces it.
       - ./secrets:/etc/gpuserve:ro
     read_only: true
     # NVIDIA's driver may run code from a temporary file.

@@ -7,7 +7,7 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
     pod-security.kubernetes.io/warn: restricted
 ---
-# Headless, since the daemons hold different buffers: a client must always reach the same one.
+# The service is headless because each daemon has its own buffers, so a client must keep to one.
 apiVersion: v1
 kind: Service
 metadata:
@@ -15,7 +15,7 @@ metadata:
   namespace: gpuserve
 spec:
   clusterIP: None
-  # A daemon that is not ready says why, and one that is stopping still hands out results.
+  # Unready daemons stay reachable: they say why they are not ready, and still return results.
   publishNotReadyAddresses: true
   selector:
     app.kubernetes.io/name: gpuserve
@@ -45,7 +45,7 @@ spec:
       automountServiceAccountToken: false
       # Services would otherwise set variables that start with GPUSERVE_, as our settings do.
       enableServiceLinks: false
-      # The drain, and the 15 s that the daemon allows itself after it.
+      # This covers --drain-timeout, and the further 15 s that the daemon may take to exit.
       terminationGracePeriodSeconds: 50
       tolerations:
         - key: nvidia.com/gpu
@@ -73,7 +73,7 @@ spec:
             limits:
               memory: 8Gi
               nvidia.com/gpu: 1
-          # A start reads every durable buffer. This gives it an hour.
+          # Starting loads every durable buffer, so this allows an hour.
           startupProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2
@@ -82,7 +82,8 @@ spec:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 5
             timeoutSeconds: 5
-          # Patient, since the daemon recovers from a lost device itself, and a restart loses buffers.
+          # This probe is lenient: the daemon recovers from a lost device by itself, and restarting
+          # the pod loses buffers.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 20

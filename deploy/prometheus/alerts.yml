@@ -43,7 +43,7 @@ groups:
           summary: "{{ $labels.instance }} keeps refusing requests with {{ $labels.code }}."
 
       - alert: GpuserveTokensRefused
-        # Above what a load balancer's health checks cause, which is one every 2 s.
+        # The threshold is above the rate of a load balancer's health checks, one every 2 s.
         expr: rate(gpuserve_requests_refused_total{code="unauthorized"}[5m]) > 5
         for: 10m
         labels: {severity: warning}

@@ -60,7 +60,7 @@ def states(jobs):
 
 
 def assert_idle(client):
-    """Returns the stats of a private daemon, which must come to hold nothing for anyone."""
+    """Waits until a private daemon has released everything, and returns its stats."""
     eventually(lambda: client.stats()["requests"]["open"] == 1)
     eventually(lambda: client.stats()["memory"]["used_bytes"] == 0)
     stats = client.stats()
@@ -74,7 +74,7 @@ def await_ready(client, other_than=None):
     boots = []
 
     def is_ready():
-        # One that is ending drops its connections.
+        # A process that is exiting drops its connections.
         with contextlib.suppress(ConnectionError):
             reply = client.request("GET", "/readyz").expect(200, 503)
             boots.append(reply.headers["Gpuserve-Boot"])

@@ -27,7 +27,7 @@ SANITIZER_VARIABLES = {
     "LSAN_OPTIONS": f"print_suppressions=0:suppressions='{ROOT}/tests/leaks.supp'",
     "TSAN_OPTIONS": f"suppressions='{ROOT}/tests/threads.supp'",
     "UBSAN_OPTIONS": "print_stacktrace=1",
-    # What the globals of an unloaded driver pointed to would be reported as leaked.
+    # If the driver were unloaded, the memory that its globals point to would be reported as leaked.
     "VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING": "1",
 }
 
@@ -108,11 +108,11 @@ class Daemon:
 
     @property
     def pid(self):
-        """Of the newest serving process. `process` is its supervisor."""
+        """The id of the newest serving process. `process` is its supervisor."""
         return int(SERVING.findall(self.log)[-1])
 
     def forgive(self, pattern, wait=True):
-        """Waits for a fault that the test has caused, and has `check` pass over those like it."""
+        """Waits for a fault that the test has caused, and makes `check` ignore similar ones."""
         self.wait_for_log(pattern, count=int(wait))
         self._forgiven.append(pattern)
 

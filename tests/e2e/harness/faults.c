@@ -1,4 +1,4 @@
-/* A library to preload, which makes calls to Vulkan and to the disk fail. faults.py steers it
+/* A library to preload, which makes calls to Vulkan and to the disk fail. faults.py drives it
  * through the file that FAULTS_FILE names; only files under FAULTS_FOLDER are disturbed. */
 #undef _FORTIFY_SOURCE
 

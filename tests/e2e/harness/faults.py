@@ -1,4 +1,4 @@
-"""Steers faults.c, which is preloaded into a daemon. The daemon itself has no hooks for tests."""
+"""Controls faults.c, which is preloaded into a daemon. The daemon itself has no hooks for tests."""
 
 import enum
 import mmap
@@ -9,10 +9,10 @@ from harness.daemon import program
 class Fault(enum.IntEnum):
     NONE = 0
     VULKAN = 1  # An allocation fails, or a submission loses the device.
-    SUBMIT = 2  # Only the latter.
+    SUBMIT = 2  # A submission loses the device.
     STALL = 3  # The device does not open until the fault is cleared.
     DISK = 4  # One call that writes finds no room.
-    FULL_DISK = 5  # So do all that follow, until a file of 256 KiB is removed.
+    FULL_DISK = 5  # Every write finds no room, until a file of 256 KiB is removed.
     CRASH = 6  # The serving process is killed at a call that changes the disk.
     WRONG = 7  # Every dispatch skips its last workgroup, until the fault is cleared.
     DROP = 8  # A submission's commands do not run, but its semaphore is signalled.
@@ -27,7 +27,7 @@ def faults_library():
 
 
 class Faults:
-    """Start a daemon with `env`. Disk faults fall on the files under `folder`."""
+    """Start a daemon with `env`. Disk faults affect only the files under `folder`."""
 
     def __init__(self, control, folder):
         control.write_bytes(bytes(mmap.PAGESIZE))
@@ -46,18 +46,18 @@ class Faults:
         return self.env | {"LD_PRELOAD": f"{faults_library()}:{second}"}
 
     def arm(self, fault, after=0):
-        """The fault falls on the call that follows `after` others of its kind."""
+        """Lets `after` calls succeed, and injects the fault into the next."""
         self._words[FAULT] = Fault.NONE
         self._words[COUNTDOWN], self._words[FIRED] = after, 0
         self._words[FAULT] = fault
 
     def clear(self):
-        """Returns whether the fault came."""
+        """Returns whether the fault was injected."""
         self._words[FAULT] = Fault.NONE
         return self._words[FIRED] > 0
 
     def count_calls(self, fault, action):
-        """How many calls that the fault could fall on are made during `action()`."""
+        """Counts the calls during `action()` into which the fault could be injected."""
         self.arm(fault, after=1 << 30)
         action()
         self.clear()

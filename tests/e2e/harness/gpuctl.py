@@ -14,7 +14,7 @@ from harness import PATIENCE, clean_environment, program
 
 @contextlib.contextmanager
 def terminal():
-    """Gives the end that a program has, and the end that shows its output and takes keys."""
+    """Opens a pseudo-terminal. Yields the program's end, and the end that the test uses."""
     screen, device = pty.openpty()
     with os.fdopen(screen, "r+b", 0) as shown, os.fdopen(device, "wb", 0) as written:
         yield written, shown
@@ -29,7 +29,7 @@ def read_until(screen, marker):
 
 
 def _heed_signals():
-    """A suite that a shell started in the background, or with nohup, would pass on ignored ones."""
+    """Restores signals that gpuctl would inherit as ignored from a background or nohup run."""
     for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP:
         signal.signal(number, signal.SIG_DFL)
 

@@ -86,7 +86,7 @@ class RandomJob:
         return name
 
     def existing(self, fits):
-        """Mostly the latest, so that chains form."""
+        """Usually picks the latest value, so that ops form chains."""
         names = [name for name, value in self.values.items() if fits(value)]
         if not names or self.chance(0.05):
             return None
@@ -327,7 +327,7 @@ class RandomJob:
         return Step({"op": "free", "x": name}, lambda values: values.pop(name))
 
     def make_repeat(self):
-        """One that ends early counts its turns in a buffer, which an outer loop does not reset."""
+        """A loop that ends early counts iterations in a buffer that outer loops do not reset."""
         require(self._depth < 2)
         before, known = dict(self.values), set(self.inputs)
         self._depth += 1

@@ -30,13 +30,13 @@ class Author:
 
     def job(self):
         draw = self._draw
-        # One that names a missing buffer now and then, to be refused.
+        # Now and then a job names a missing buffer, so that it is refused.
         there = set(self._names) if draw.random() < 0.05 or not self.likely else set(self.likely)
         ops = [self._op(there) for _ in range(draw.randint(1, 3))]
         body = {"ops": ops, "return": draw.sample(sorted(there), draw.randint(0, 1))}
         body |= {"encoding": "base64", "fuse": False, "priority": draw.choice([0, 0, 0, -1, 1, 7])}
         self.likely = {name for name in there if not name.startswith("_")}
-        if draw.random() < 0.06:  # Holds the others up, and is stopped midway.
+        if draw.random() < 0.06:  # This job blocks the others until it times out.
             body |= {"return": [], "priority": 5, "timeout_ms": draw.uniform(20, 120)}
             return Job(body, endless=True)
         if draw.random() < 0.06:
@@ -76,7 +76,7 @@ class User:
     def __init__(self, client, prefix, side, seed, *, tidy):
         self._client = client
         self._side = side
-        self._tidy = tidy  # It leaves no transfer under way, which would hold memory.
+        self._tidy = tidy  # A tidy user leaves no unfinished transfer holding memory.
         self._draw = random.Random(seed)
         self._names = [f"{prefix}.{letter}" for letter in "abcde"]
         self._author = Author(self._draw, self._names, side)
@@ -173,7 +173,8 @@ class User:
     def _begin_get(self, name):
         order = self._draw.choice("CCF")
         connection = self._client.begin("GET", f"/v1/buffers/{name}?format=npy&order={order}")
-        self._client.request("GET", "/healthz")  # By its answer, the daemon has read the other.
+        # Once this is answered, the daemon has read the request above.
+        self._client.request("GET", "/healthz")
         return connection
 
     def _get(self, name):

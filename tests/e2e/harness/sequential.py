@@ -1,8 +1,8 @@
 """Judges a record of requests by the rules of order and failure.
 
-Which jobs a cancel or a timeout catches is up to the daemon. So the record is replayed afterwards,
-one request at a time, with each job's ending known. A request that came while a job that was going
-to fail may have been live is allowed to have seen that job's names either way.
+The daemon decides which jobs a cancel or a timeout catches. So the record is replayed afterwards,
+one request at a time, when each job's outcome is known. If a request arrived while a job that later
+failed may still have been running, it may see that job's buffers as either present or absent.
 """
 
 import io
@@ -13,8 +13,8 @@ import numpy as np
 
 from harness.client import Reply, tensor_to_array
 
-# What a name may hold in place of an array. An op that reads one gives the same. That does no
-# harm unless the job keeps it: the daemon need not compute what nothing uses.
+# Poison values, which a name may hold in place of an array and which spread through ops. One is
+# harmless unless the job keeps it, since the daemon need not compute unused results.
 BAD_INDEX = "the result of a bad index"
 UNSOUND = "a buffer that is missing"
 
@@ -25,7 +25,7 @@ class Job:
     endless: bool = False  # It has further ops, which take for ever and write only temporaries.
     id: str = ""
     cancel_sent: bool = False
-    seen_ended: float = math.inf  # How many requests were on record when that was first seen.
+    seen_ended: float = math.inf  # The record's length when the job was first seen to have ended.
     document: dict = field(default_factory=dict)
 
 
@@ -46,7 +46,7 @@ def operands(op):
 
 
 def effects(body):
-    """The buffers that a job needs; and those it changes, with whether each is there afterwards."""
+    """Returns the buffers that a job reads, and for each that it changes, whether it remains."""
     needs, changes = set(), {}
     for op in body["ops"]:
         needs |= set(operands(op)) - changes.keys()
@@ -89,7 +89,7 @@ def run_op(op, values):
     elif op["op"] == "repeat":
         for inner in op["ops"] * op["max"]:
             run_op(inner, values)
-    elif op["op"] == "copy" and isinstance(op["x"], str):  # Over the whole of it.
+    elif op["op"] == "copy" and isinstance(op["x"], str):  # This replaces the whole buffer.
         values[op["out"]] = values.get(op["x"], UNSOUND)
     else:
         read = [values.get(name, UNSOUND) for name in operands(op)]

@@ -36,7 +36,7 @@ class SlowJob:
             self.cancel()
 
     def cancel(self):
-        """Also proves that the job was still there to hold up all that came before this call."""
+        """Cancels the job, and so checks that it blocked the queue until this call."""
         job_id, self.id = self.id, None
         self._client.cancel(job_id)
         document = self._client.wait(job_id)

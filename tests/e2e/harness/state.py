@@ -33,7 +33,7 @@ def files_of(state_dir, namespace="default"):
 
 
 def strays(state_dir, namespace="default"):
-    """The files in a namespace's folder that are of no use."""
+    """The files in a namespace's folder that are no longer needed."""
     manifest = manifest_of(state_dir, namespace)
     return set(manifest.parent.glob("*")) - {manifest, *files_of(state_dir, namespace).values()}
 

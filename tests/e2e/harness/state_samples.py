@@ -18,7 +18,7 @@ def install_sample(state_dir, number):
 
 
 def formats_of(state_dir):
-    """Of the directory, and then of each manifest."""
+    """The format of the directory, and then that of each manifest."""
     headers = [records_of(state_dir, namespace)[0] for namespace in ["default", NAMESPACE]]
     return [(state_dir / "format").read_text().split()[2], *(words[2] for words in headers)]
 

@@ -57,6 +57,6 @@ def expression(rng, kind, width, depth):
 
 
 def random_statements(rng, count, depth=3):
-    """Each records one row, and the kinds take turns."""
+    """Each statement records one row, and they cycle through the scalar types."""
     kinds = [list(RULES)[index % len(RULES)] for index in range(count)]
     return [f"{RECORDERS[kind]}({expression(rng, kind, 4, depth)});" for kind in kinds]

@@ -16,7 +16,7 @@ EDGES = [0, 1, -1, 2, -2, 7, -7, 31, 32, 33, 127, -129, 256, 2**31 - 1, -(2**31)
 class Binding:
     group: int
     number: int
-    space: str  # What stands in var<...>.
+    space: str  # The text inside var<...>.
     name: str
 
     @property
