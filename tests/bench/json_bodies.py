@@ -1,7 +1,7 @@
 """Measures how quickly the daemon reads JSON, and how much host memory that takes.
 
 Give it the folders of one or more builds' programs; speeds are compared with the first's. Exits
-with 1 if the last build misses a target. docs/reference/benchmarks.md has more.
+with 1 if the last build misses a target. docs/internals/development.md has more.
 """
 
 import argparse

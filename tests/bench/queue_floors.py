@@ -1,6 +1,6 @@
 """Measures what going through the daemon costs, each figure beside its floor, as Markdown.
 
-Exits with 1 if a case fails or misses its target. docs/reference/benchmarks.md has the cases.
+Exits with 1 if a case fails or misses its target. docs/reference/performance.md has the method.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Measures users' WGSL kernels under gpuserve beside wgpu, on one GPU in one run, as Markdown.
 
-Exits with 1 if a case fails or misses its target. docs/reference/benchmarks.md has the cases.
+Exits with 1 if a case fails or misses its target. docs/reference/performance.md has the method.
 """
 
 import argparse

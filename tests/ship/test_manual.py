@@ -15,7 +15,7 @@ from harness import PATIENCE, clean_environment, program
 from harness.daemon import ROOT
 
 ADDRESS = re.compile(r"(?:localhost|127\.0\.0\.1):7460")
-IS_RUN = re.compile(rf"(?s)(?:build/bin/)?gpuctl |curl .*{ADDRESS.pattern}")
+IS_RUN = re.compile(rf"(?s)(?:build/bin/)?gpuctl |echo |curl .*{ADDRESS.pattern}")
 # A command goes on while a quote is open or a line ends in a backslash. Comment lines may follow.
 COMMAND = re.compile(r"""(?m)^((?:'[^']*'|"[^"]*"|\\\n|[^\n#])+).*\n((?:#.*\n)*)""")
 FAILURE = re.compile(r'status [45]\d\d|"state":"failed"')
@@ -65,7 +65,7 @@ def shell(start_daemon, tmp_path, rng):
     )
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/reference/api.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide/tutorial.md", "docs/reference/api.md"])
 def test_examples(shell, device, page):
     found = examples((ROOT / page).read_text())
     assert found
