@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from harness import Client, SlowJob
 from harness.daemon import ROOT
 from harness.kernels import SCALE, put_kernel
+from harness.slow_job import invalidate
 
 MARKUP = '<img src="x" onerror="alert(1)"></td><script>alert(2)</script>&amp;'
 
@@ -80,9 +81,7 @@ def test_watching_and_cancelling_a_job_whose_label_is_markup(visit, client, devi
     expect(tab("#ended tbody tr")).to_contain_text(f"{MARKUP}cancelled")
     expect(tab("#queue tbody tr")).to_have_count(0)
     expect(tab("main img, main script")).to_have_count(0)
-    client.zeros("spoilt", [1])
-    bad = [{"op": "gather", "x": [1], "index": [1]}, {"op": "copy", "x": "_", "out": "spoilt"}]
-    client.wait(client.submit({"ops": bad}))
+    invalidate(client, "spoilt")
     tab.press("spoilt")
     expect(tab("#preview [role=alert]")).to_contain_text("buffer_invalid")
 

@@ -13,6 +13,7 @@ import pytest
 from harness import PATIENCE, Client, SlowJob, npy_bytes
 from harness.daemon import ROOT
 from harness.kernels import BROKEN, SCALE
+from harness.slow_job import invalidate
 
 CHECKS = [
     "not_a_server_error",
@@ -159,7 +160,8 @@ def visit_jobs(ask):
         ask(200, "DELETE /v1/jobs/{id}", at=waiting)
         ask(200, "GET /v1/jobs", limit=1)
         ask(200, "GET /v1/jobs", ids=[waiting, slow.id])
-    ask(409, "GET /v1/buffers/{name}", at=slow.out)
+    invalidate(ask.client, "spoilt")
+    ask(409, "GET /v1/buffers/{name}", at="spoilt")
     ask(400, post, {"op": "matmull"})
 
 

@@ -49,3 +49,11 @@ class SlowJob:
     def follower(self, out):
         """A job that cannot start before this one is done."""
         return {"op": "transpose", "x": self.out, "out": out}
+
+
+def invalidate(client, name):
+    """Leaves an invalid buffer of this name, by a job that fails after changing it in place."""
+    client.finish({"op": "fill", "shape": [3], "value": 1, "out": name})
+    in_place = {"op": "copy", "x": [7], "out": name, "offset": [1]}
+    bad_index = {"op": "gather", "x": [1], "index": [1], "out": f"{name}.never"}
+    client.wait(client.submit({"ops": [in_place, bad_index]}))

@@ -74,12 +74,14 @@ size_t count_in_spirv(const char *needle)
 {
     struct blob spirv = built.module.spirv;
     spv_text text = NULL;
-    assert_int_equal(spvBinaryToText(context, spirv.bytes, spirv.size / sizeof(uint32_t),
+    spv_context reader = spvContextCreate(SPV_ENV_VULKAN_1_3);
+    assert_int_equal(spvBinaryToText(reader, spirv.bytes, spirv.size / sizeof(uint32_t),
                                      SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES, &text, NULL),
                      SPV_SUCCESS);
     size_t count = 0;
     for (const char *at = text->str; (at = strstr(at, needle)); at++)
         count++;
     spvTextDestroy(text);
+    spvContextDestroy(reader);
     return count;
 }
