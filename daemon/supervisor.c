@@ -1,5 +1,5 @@
-/* Forks a child, and sleeps on signals until it ends. A child is a copy of this process and not a
- * new run of the program's file, so an upgrade on disk cannot change what is restarted. */
+/* Forks a child, and sleeps on signals until it ends. The child does not exec the program's file
+ * again, so an upgrade on disk cannot change what is restarted. */
 #include "supervisor.h"
 
 #include <errno.h>
@@ -16,7 +16,7 @@
 #include "base/system/numeric.h"
 #include "notify.h"
 
-/* A restart is at once. If the child then fails within STEADY_NS, each delay is twice the last. */
+/* The first restart is immediate. While children fail within STEADY_NS, the delay doubles. */
 #define FIRST_DELAY_NS (250 * NS_PER_MS)
 #define LONGEST_DELAY_NS (30 * NS_PER_SECOND)
 #define STEADY_NS (60 * NS_PER_SECOND)
@@ -43,7 +43,7 @@ static sigset_t watched_signals(void)
     return set;
 }
 
-/* The next signal, or 0 at the deadline. */
+/* Returns the next signal, or 0 at the deadline. */
 static int await_signal(uint64_t deadline_ns)
 {
     sigset_t set = watched_signals();
@@ -78,7 +78,7 @@ static pid_t start_child(const struct supervisor *supervisor)
     exit(params->serve(params->context, &supervisor->state)); // NOLINT(concurrency-mt-unsafe)
 }
 
-/* A child that is not ready has accepted no work, and may be deep in the driver. */
+/* A child that is not ready is killed: it has accepted no work, and may be stuck in the driver. */
 static void stop_child(struct supervisor *supervisor, pid_t child, int number)
 {
     kill(child, *supervisor->state.ready ? number : SIGKILL);
@@ -92,8 +92,8 @@ static void stop_child(struct supervisor *supervisor, pid_t child, int number)
 /* Gives the child's wait status. */
 static int watch_child(struct supervisor *supervisor, pid_t child)
 {
-    int ending = 0;
-    while (waitpid(child, &ending, WNOHANG) != child) {
+    int wait_status = 0;
+    while (waitpid(child, &wait_status, WNOHANG) != child) {
         int number = await_signal(supervisor->kill_ns);
         if (asks_to_stop(number)) {
             stop_child(supervisor, child, number);
@@ -107,7 +107,7 @@ static int watch_child(struct supervisor *supervisor, pid_t child)
             supervisor->kill_ns = NEVER;
         }
     }
-    return ending;
+    return wait_status;
 }
 
 static void pause_until(struct supervisor *supervisor, uint64_t deadline_ns)
@@ -130,18 +130,19 @@ static bool run_child_once(struct supervisor *supervisor, int *status)
     uint64_t start_ns = clock_ns();
     *state->ready = false;
     pid_t child = start_child(supervisor);
-    int ending = child > 0 ? watch_child(supervisor, child) : W_EXITCODE(EXIT_FAILURE, 0);
+    int wait_status = child > 0 ? watch_child(supervisor, child) : W_EXITCODE(EXIT_FAILURE, 0);
     supervisor->has_served |= *state->ready;
 
-    bool as_asked = ending == 0 || (supervisor->stopping && !*state->ready);
-    if (!as_asked && WIFSIGNALED(ending))
+    bool as_asked = wait_status == 0 || (supervisor->stopping && !*state->ready);
+    if (!as_asked && WIFSIGNALED(wait_status))
         log_write(LOG_ERROR, "the serving process ended on a signal: %s",
-                  sigdescr_np(WTERMSIG(ending)));
+                  sigdescr_np(WTERMSIG(wait_status)));
     *status = as_asked ? EXIT_SUCCESS : EXIT_FAILURE;
     if (as_asked || supervisor->stopping || !supervisor->has_served)
         return false;
 
-    /* A child does the waiting, so that it can answer meanwhile. This one may not have lasted. */
+    /* A child waits out its own delay, so that it can answer meanwhile. This one may have died
+     * first. */
     pause_until(supervisor, start_ns + state->delay_ns);
     state->delay_ns = next_delay(state, clock_ns() - start_ns);
     state->restarts++;
@@ -168,7 +169,7 @@ int supervisor_run(const struct supervisor_params *params)
     }
     sigset_t set = watched_signals();
     pthread_sigmask(SIG_BLOCK, &set, NULL);
-    signal(SIGCHLD, SIG_DFL); /* If it came to us ignored, no child could be waited for. */
+    signal(SIGCHLD, SIG_DFL); /* If SIGCHLD stayed ignored, waitpid would find no child. */
 
     struct supervisor supervisor = {.params = params, .state.ready = ready, .kill_ns = NEVER};
     int status = EXIT_FAILURE;

@@ -1,4 +1,4 @@
-/* Every language comes down to SPIR-V, and all SPIR-V goes through the same checks. */
+/* Compiles every language to SPIR-V, and puts all SPIR-V through the same passes. */
 #include "compiler/build.h"
 
 #include <string.h>
@@ -9,7 +9,7 @@
 #include "proto/text/charset.h"
 #include "wgsl/wgsl.h"
 
-/* The rest may not fit the device until the constants have their values. */
+/* Drops the rest of the interface, which may not fit the device until the constants have values. */
 static enum status keep_only_constants(const struct interface *found, struct module *out)
 {
     out->interface = (struct interface){.entry = found->entry,
@@ -30,14 +30,14 @@ static enum status build_spirv(const struct target *target, const struct module_
     TRY(spirv_specialise(&spirv, source, interface, err));
     if (source->goal == MODULE_LIST_CONSTANTS)
         return keep_only_constants(interface, out);
-    TRY(spirv_measure(&spirv, err));
-    TRY(spirv_trace(&spirv, interface, err));
+    TRY(spirv_size_types(&spirv, err));
+    TRY(spirv_find_reachable(&spirv, interface, err));
     TRY(spirv_reflect(&spirv, interface, err));
     TRY(target_check(target, interface, err));
     if (spirv.provisional)
         return STATUS_OK;
     out->spirv = spirv_harden(&spirv, interface);
-    /* The constants' values can break a rule, and the driver is to see only what has passed. */
+    /* Specialising can make the module invalid, and the driver must see only valid modules. */
     return spirv_validate(target, out->spirv, err);
 }
 
@@ -52,7 +52,7 @@ static enum status build_glsl(const struct target *target, const struct module_s
     return build_spirv(target, &compiled, out, err);
 }
 
-/* The user's own names and types, with what the compiled code was found to do. */
+/* Combines the names and types that the WGSL declares with the accesses found in its SPIR-V. */
 static struct interface merge_interfaces(struct arena *arena, struct interface declared,
                                          const struct interface *found)
 {

@@ -1,7 +1,6 @@
 /* Confines the process, reads the request and writes the reply. */
 #include "compiler/compiler.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/system/alloc.h"
+#include "base/system/files.h"
 #include "base/system/log.h"
 #include "compiler/build.h"
 #include "compiler/sandbox/sandbox.h"
@@ -25,8 +25,8 @@ bool compiler_is_child(int argc, char **argv)
     return argc >= 3 && strcmp(argv[1], CHILD_ARGUMENT) == 0;
 }
 
-/* If the host runs out of memory, the kernel is to end this process and not the daemon. */
-static void volunteer_for_oom(void)
+/* If the host runs out of memory, the OOM killer should choose this process over the daemon. */
+static void raise_oom_score(void)
 {
     FILE *score = fopen("/proc/self/oom_score_adj", "we");
     if (score) {
@@ -43,12 +43,12 @@ static bool follow_parent(const char *parent)
     sigprocmask(SIG_SETMASK, &none, NULL);
     (void)prctl(PR_SET_NAME, "gpuserve-cc");
     (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    volunteer_for_oom();
+    raise_oom_score();
     /* A parent that is already gone sends no signal. */
     return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == strtol(parent, NULL, 10);
 }
 
-/* What follows the prefix in each argument that has it, and then NULL. */
+/* Returns what follows the prefix in each argument that has it, in a list that ends with NULL. */
 static const char **paths_after(struct arena *arena, char **argv, const char *prefix)
 {
     ARRAY(const char *) paths = {0};
@@ -68,22 +68,18 @@ static bool read_request(struct arena *arena, struct target *target, struct modu
     void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, STDIN_FILENO, 0);
     if (bytes == MAP_FAILED)
         return false;
-    bool sound = message_read_request((struct blob){bytes, size}, arena, target, source);
+    bool valid = message_read_request((struct blob){bytes, size}, arena, target, source);
     munmap(bytes, size);
-    return sound;
+    return valid;
 }
 
 static bool write_reply(enum status status, const struct error *err, const struct module *module)
 {
     struct text reply = {0};
     message_write_reply(&reply, status, err, module);
-    const char *bytes = alloc_checked_text(&reply);
-    size_t sent = 0;
-    for (ssize_t size = 1; sent < reply.length && size > 0; sent += size > 0 ? (size_t)size : 0)
-        size = write(CHILD_REPLY_DESCRIPTOR, bytes + sent, reply.length - sent);
-    bool whole = sent == reply.length;
+    int cause = files_write(CHILD_REPLY_DESCRIPTOR, alloc_checked_text(&reply), reply.length);
     text_free(&reply);
-    return whole;
+    return cause == 0;
 }
 
 static enum status build_confined(char **argv, const struct target *target,
@@ -96,7 +92,7 @@ static enum status build_confined(char **argv, const struct target *target,
         .scratch = getenv("TMPDIR")}; // NOLINT(concurrency-mt-unsafe): there is one thread.
     TRY(sandbox_enter(&paths, err));
     TRY(build_module(target, source, out, err));
-    return out->spirv.size > 0 ? build_trial(target, out, err) : STATUS_OK;
+    return out->spirv.size > 0 ? build_test_pipeline(target, out, err) : STATUS_OK;
 }
 
 int compiler_main(char **argv)

@@ -10,23 +10,19 @@
 #include "proto/base/utf8.h"
 
 enum { MAX_DIAGNOSTICS = 50 };
-/* Beyond any device, so that the error is our own, which names the device's limit. */
+/* This exceeds every device's limit, so that the error is ours and names the real limit. */
 enum { ANY_WORKGROUP_SIZE = 1 << 30 };
 
 static shaderc_include_result *refuse_include(void *context, const char *name, int type,
                                               const char *includer, size_t depth)
 {
-    (void)name;
-    (void)type;
-    (void)includer;
-    (void)depth;
+    (void)name, (void)type, (void)includer, (void)depth;
     return context;
 }
 
 static void release_include(void *context, shaderc_include_result *result)
 {
-    (void)context;
-    (void)result;
+    (void)context, (void)result;
 }
 
 /* NULL if there is no memory. */
@@ -63,7 +59,7 @@ static bool is_word_char(char c)
     return isalnum((unsigned char)c) || c == '_';
 }
 
-/* The token that a message opens with, in quotes, where it first stands by itself in the line. */
+/* Finds in the line the token that a message quotes at its start, as a whole word. */
 static const char *find_token(const char *line, const char *message)
 {
     const char *quote = *message == '\'' ? strchr(message + 1, '\'') : NULL;
@@ -76,7 +72,8 @@ static const char *find_token(const char *line, const char *message)
     return NULL;
 }
 
-/* shaderc gives no column, so this is that of the token it names, or else of the line's first. */
+/* shaderc gives no column, so we use that of the quoted token, or else of the line's first
+ * token. */
 static uint32_t find_column(const char *source, uint32_t number, const char *message)
 {
     const char *line = number > 0 ? source : NULL;

@@ -1,5 +1,5 @@
-/* GLSL must open with #version, and a WGSL kernel must have an attribute. Weaker signs send a
- * source that lacks them to the compiler which can best say so. */
+/* GLSL must open with #version, and a WGSL kernel must have an attribute. For a source with
+ * neither, weaker signs choose the compiler that will give the most useful error. */
 #include "compiler/language.h"
 
 #include <string.h>

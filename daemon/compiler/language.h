@@ -1,7 +1,7 @@
-/* Tells a kernel's language by its content. */
+/* Detects a kernel's language from its content. */
 #pragma once
 
 #include "base/device/interface.h"
 
-/* LANGUAGE_UNKNOWN if nothing gives it away. */
+/* Returns LANGUAGE_UNKNOWN if there is no sign of any language. */
 enum language language_of(const char *bytes, size_t size);

@@ -1,4 +1,5 @@
-/* Builds the pipeline once on a device of the child's own, where a crash harms nobody. */
+/* Builds the pipeline once on the child's own device, so that a driver's crash spares the
+ * daemon. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,7 +9,7 @@
 
 /* Storage buffers are empty. But some versions of lavapipe read uniforms at a dispatch, to compile
  * their values in, so those are given `zeros`. */
-static struct access *stand_ins(struct module *module, const struct slab *zeros)
+static struct access *dummy_bindings(struct module *module, const struct slab *zeros)
 {
     const struct interface *interface = &module->interface;
     struct access *accesses = ARENA_NEW(&module->arena, struct access, interface->binding_count);
@@ -28,7 +29,7 @@ static enum status dispatch_nothing(struct queue *queue, const struct pipeline *
     const struct user_dispatch dispatch = {
         .pipeline = pipeline,
         .interface = interface,
-        .accesses = stand_ins(module, zeros),
+        .accesses = dummy_bindings(module, zeros),
         .push = arena_alloc(&module->arena, push_bytes, 1),
         .push_bytes = push_bytes,
     };
@@ -81,7 +82,8 @@ static enum status try_pipeline(struct gpu *gpu, struct module *module, struct e
     return status;
 }
 
-enum status build_trial(const struct target *target, struct module *module, struct error *err)
+enum status build_test_pipeline(const struct target *target, struct module *module,
+                                struct error *err)
 {
     struct gpu *gpu = NULL;
     struct error cause;

@@ -13,11 +13,11 @@
 #define ALLOCATION_SLACK MIB
 /* Some devices take kilobytes of push constants; we never need more than this. */
 enum { PUSH_BYTES_USED = 256 };
-/* For drivers that do not say how many multiprocessors there are. */
+/* For drivers that do not report how many SMs or compute units there are. */
 enum { GUESSED_UNITS_DISCRETE = 32, GUESSED_UNITS_INTEGRATED = 8 };
 
 /* The driver's answers. An extension's struct stays zeroed if the device lacks it. */
-struct survey {
+struct device_query {
     VkExtensionProperties *extensions;
     uint32_t extension_count;
 
@@ -31,95 +31,83 @@ struct survey {
     struct device_features has;
 };
 
-static bool has_extension(const struct survey *survey, const char *name)
+static bool has_extension(const struct device_query *q, const char *name)
 {
-    for (uint32_t i = 0; i < survey->extension_count; i++)
-        if (strcmp(survey->extensions[i].extensionName, name) == 0)
+    for (uint32_t i = 0; i < q->extension_count; i++)
+        if (strcmp(q->extensions[i].extensionName, name) == 0)
             return true;
     return false;
 }
 
-static void survey_features(VkPhysicalDevice handle, struct survey *s)
+static void query_features(VkPhysicalDevice handle, struct device_query *q)
 {
     VkPhysicalDeviceFeatures2 features = {.sType = TYPE(FEATURES_2)};
-    chain_add_as(&features, &s->has.v11, TYPE(VULKAN_1_1_FEATURES));
-    chain_add_as(&features, &s->has.v12, TYPE(VULKAN_1_2_FEATURES));
+    chain_add(&features, &q->has.v11, TYPE(VULKAN_1_1_FEATURES));
+    chain_add(&features, &q->has.v12, TYPE(VULKAN_1_2_FEATURES));
 #define X(member, type, extension, feature)                                                        \
-    if (has_extension(s, VK_##extension##_EXTENSION_NAME))                                         \
-        chain_add_as(&features, &s->has.member, TYPE(type));
+    if (has_extension(q, VK_##extension##_EXTENSION_NAME))                                         \
+        chain_add(&features, &q->has.member, TYPE(type));
 #include "gpu/extensions.def"
 #undef X
     vkGetPhysicalDeviceFeatures2(handle, &features);
-    s->has.core = features.features;
+    q->has.core = features.features;
     /* An extension that we leave off offers none of its other features either. */
 #define X(member, type, extension, feature)                                                        \
-    if (!s->has.member.feature)                                                                    \
-        memset(&s->has.member, 0, sizeof s->has.member);
+    if (!q->has.member.feature)                                                                    \
+        memset(&q->has.member, 0, sizeof q->has.member);
 #include "gpu/extensions.def"
 #undef X
-    /* With the model on, plain atomics need the scope, so we take both or neither. */
-    s->has.v12.vulkanMemoryModel &= s->has.v12.vulkanMemoryModelDeviceScope;
+    /* With the memory model on, plain atomics need device scope, so we take both or neither. */
+    q->has.v12.vulkanMemoryModel &= q->has.v12.vulkanMemoryModelDeviceScope;
 }
 
-static void note_implied(struct survey *s)
+static void note_implied(struct device_query *q)
 {
-    VkSubgroupFeatureFlags operations = s->properties11.subgroupSupportedOperations;
-    s->has.implied.subgroupVote = operations & VK_SUBGROUP_FEATURE_VOTE_BIT;
-    s->has.implied.subgroupArithmetic = operations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT;
-    s->has.implied.subgroupBallot = operations & VK_SUBGROUP_FEATURE_BALLOT_BIT;
-    s->has.implied.subgroupShuffle = operations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
-    s->has.implied.subgroupShuffleRelative = operations & VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT;
-    s->has.implied.subgroupClustered = operations & VK_SUBGROUP_FEATURE_CLUSTERED_BIT;
-    s->has.implied.subgroupQuad = operations & VK_SUBGROUP_FEATURE_QUAD_BIT;
+    VkSubgroupFeatureFlags operations = q->properties11.subgroupSupportedOperations;
+    q->has.implied.subgroupVote = operations & VK_SUBGROUP_FEATURE_VOTE_BIT;
+    q->has.implied.subgroupArithmetic = operations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT;
+    q->has.implied.subgroupBallot = operations & VK_SUBGROUP_FEATURE_BALLOT_BIT;
+    q->has.implied.subgroupShuffle = operations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+    q->has.implied.subgroupShuffleRelative = operations & VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT;
+    q->has.implied.subgroupClustered = operations & VK_SUBGROUP_FEATURE_CLUSTERED_BIT;
+    q->has.implied.subgroupQuad = operations & VK_SUBGROUP_FEATURE_QUAD_BIT;
 
-    const VkPhysicalDeviceVulkan12Properties *floats = &s->properties12;
-    s->has.implied.shaderSignedZeroInfNanPreserve = floats->shaderSignedZeroInfNanPreserveFloat16 &&
+    const VkPhysicalDeviceVulkan12Properties *floats = &q->properties12;
+    q->has.implied.shaderSignedZeroInfNanPreserve = floats->shaderSignedZeroInfNanPreserveFloat16 &&
                                                     floats->shaderSignedZeroInfNanPreserveFloat32;
-    s->has.implied.shaderRoundingModeRTE =
+    q->has.implied.shaderRoundingModeRTE =
         floats->shaderRoundingModeRTEFloat16 && floats->shaderRoundingModeRTEFloat32;
 }
 
-static void take_survey(VkPhysicalDevice handle, struct survey *s)
+static void query_device(VkPhysicalDevice handle, struct device_query *q)
 {
-    if (vkEnumerateDeviceExtensionProperties(handle, NULL, &s->extension_count, NULL) < 0)
-        s->extension_count = 0;
-    s->extensions = alloc_zeroed(s->extension_count, sizeof *s->extensions);
-    if (vkEnumerateDeviceExtensionProperties(handle, NULL, &s->extension_count, s->extensions) < 0)
-        s->extension_count = 0;
+    if (vkEnumerateDeviceExtensionProperties(handle, NULL, &q->extension_count, NULL) < 0)
+        q->extension_count = 0;
+    q->extensions = alloc_zeroed(q->extension_count, sizeof *q->extensions);
+    if (vkEnumerateDeviceExtensionProperties(handle, NULL, &q->extension_count, q->extensions) < 0)
+        q->extension_count = 0;
 
-    s->properties.sType = TYPE(PROPERTIES_2);
-    chain_add_as(&s->properties, &s->properties11, TYPE(VULKAN_1_1_PROPERTIES));
-    chain_add_as(&s->properties, &s->properties12, TYPE(VULKAN_1_2_PROPERTIES));
-    if (has_extension(s, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
-        chain_add_as(&s->properties, &s->maintenance4, TYPE(MAINTENANCE_4_PROPERTIES));
-    if (has_extension(s, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
-        chain_add_as(&s->properties, &s->nvidia, TYPE(SHADER_SM_BUILTINS_PROPERTIES_NV));
-    if (has_extension(s, VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME))
-        chain_add_as(&s->properties, &s->amd, TYPE(SHADER_CORE_PROPERTIES_AMD));
-    vkGetPhysicalDeviceProperties2(handle, &s->properties);
-    survey_features(handle, s);
-    note_implied(s);
+    q->properties.sType = TYPE(PROPERTIES_2);
+    chain_add(&q->properties, &q->properties11, TYPE(VULKAN_1_1_PROPERTIES));
+    chain_add(&q->properties, &q->properties12, TYPE(VULKAN_1_2_PROPERTIES));
+    if (has_extension(q, VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
+        chain_add(&q->properties, &q->maintenance4, TYPE(MAINTENANCE_4_PROPERTIES));
+    if (has_extension(q, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
+        chain_add(&q->properties, &q->nvidia, TYPE(SHADER_SM_BUILTINS_PROPERTIES_NV));
+    if (has_extension(q, VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME))
+        chain_add(&q->properties, &q->amd, TYPE(SHADER_CORE_PROPERTIES_AMD));
+    vkGetPhysicalDeviceProperties2(handle, &q->properties);
+    query_features(handle, q);
+    note_implied(q);
 }
 
-/* Keep this in step with what device.c turns on. */
-static const char *missing_requirement(const struct survey *s)
+static const char *missing_requirement(const struct device_query *q)
 {
-    const struct {
-        VkBool32 present;
-        const char *name;
-    } requirements[] = {
-        {s->has.core.shaderInt64, "shaderInt64"},
-        {s->has.core.shaderInt16, "shaderInt16"},
-        {s->has.v11.storageBuffer16BitAccess, "storageBuffer16BitAccess"},
-        {s->has.v12.storageBuffer8BitAccess, "storageBuffer8BitAccess"},
-        {s->has.v12.bufferDeviceAddress, "bufferDeviceAddress"},
-        {s->has.v12.scalarBlockLayout, "scalarBlockLayout"},
-        {s->has.v12.timelineSemaphore, "timelineSemaphore"},
-        {s->has.v12.hostQueryReset, "hostQueryReset"},
-    };
-    for (size_t i = 0; i < COUNT_OF(requirements); i++)
-        if (!requirements[i].present)
-            return requirements[i].name;
+#define X(holder, member)                                                                          \
+    if (!q->has.holder.member)                                                                     \
+        return #member;
+#include "gpu/requirements.def"
+#undef X
     return NULL;
 }
 
@@ -149,24 +137,24 @@ static bool find_queue_families(struct adapter *adapter)
     return true;
 }
 
-static uint32_t count_compute_units(const struct survey *s, enum device_type type)
+static uint32_t count_compute_units(const struct device_query *q, enum device_type type)
 {
-    if (s->nvidia.shaderSMCount)
-        return s->nvidia.shaderSMCount;
-    if (s->amd.shaderEngineCount)
-        return s->amd.shaderEngineCount * s->amd.shaderArraysPerEngineCount *
-               s->amd.computeUnitsPerShaderArray;
+    if (q->nvidia.shaderSMCount)
+        return q->nvidia.shaderSMCount;
+    if (q->amd.shaderEngineCount)
+        return q->amd.shaderEngineCount * q->amd.shaderArraysPerEngineCount *
+               q->amd.computeUnitsPerShaderArray;
     if (type == DEVICE_CPU)
         return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
     return type == DEVICE_DISCRETE ? GUESSED_UNITS_DISCRETE : GUESSED_UNITS_INTEGRATED;
 }
 
-static void read_limits(const struct survey *s, struct adapter *adapter)
+static void read_limits(const struct device_query *q, struct adapter *adapter)
 {
     struct caps *caps = &adapter->caps;
-    const VkPhysicalDeviceLimits *limits = &s->properties.properties.limits;
-    caps->compute_units = count_compute_units(s, caps->type);
-    caps->subgroup_size = s->properties11.subgroupSize;
+    const VkPhysicalDeviceLimits *limits = &q->properties.properties.limits;
+    caps->compute_units = count_compute_units(q, caps->type);
+    caps->subgroup_size = q->properties11.subgroupSize;
     caps->max_workgroup_size = (uint32_t)min_u64(limits->maxComputeWorkGroupInvocations,
                                                  limits->maxComputeWorkGroupSize[0]);
     memcpy(caps->max_workgroups, limits->maxComputeWorkGroupCount, sizeof caps->max_workgroups);
@@ -179,21 +167,21 @@ static void read_limits(const struct survey *s, struct adapter *adapter)
         if (adapter->memory.memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
             caps->memory_bytes = max_u64(caps->memory_bytes, adapter->memory.memoryHeaps[i].size);
 
-    uint64_t largest = min_u64(s->properties11.maxMemoryAllocationSize, 4 * GIB);
-    if (s->maintenance4.maxBufferSize)
-        largest = min_u64(largest, s->maintenance4.maxBufferSize);
+    uint64_t largest = min_u64(q->properties11.maxMemoryAllocationSize, 4 * GIB);
+    if (q->maintenance4.maxBufferSize)
+        largest = min_u64(largest, q->maintenance4.maxBufferSize);
     caps->max_buffer_bytes = min_u64(largest, caps->memory_bytes) / MIB * MIB - ALLOCATION_SLACK;
 }
 
-static const char *why_no_subgroups(const struct survey *s)
+static const char *why_no_subgroups(const struct device_query *q)
 {
-    const VkSubgroupFeatureFlags needed = VK_SUBGROUP_FEATURE_BASIC_BIT |
-                                          VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
-                                          VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
-    if ((s->properties11.subgroupSupportedOperations & needed) != needed ||
-        !s->has.v12.shaderSubgroupExtendedTypes)
+    const VkSubgroupFeatureFlags required = VK_SUBGROUP_FEATURE_BASIC_BIT |
+                                            VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
+                                            VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+    if ((q->properties11.subgroupSupportedOperations & required) != required ||
+        !q->has.v12.shaderSubgroupExtendedTypes)
         return "the device lacks subgroup arithmetic or shuffles";
-    if (!s->has.subgroup_control.computeFullSubgroups)
+    if (!q->has.subgroup_control.computeFullSubgroups)
         return "the device cannot promise full subgroups";
     return NULL;
 }
@@ -207,7 +195,7 @@ static bool sums_in_f32(const VkCooperativeMatrixPropertiesKHR *shape, VkCompone
            shape->ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR;
 }
 
-/* The largest; all zeros if there is none. */
+/* Returns the largest shape that sums these operands in f32, or all zeros. */
 static struct matrix_shape find_matrix_shape(VkInstance instance, const struct adapter *adapter,
                                              VkComponentTypeKHR operands)
 {
@@ -230,38 +218,34 @@ static struct matrix_shape find_matrix_shape(VkInstance instance, const struct a
     free(shapes);
     return largest;
 }
+#endif
 
-static const char *why_no_matrices(VkInstance instance, const struct survey *s,
+static const char *why_no_matrices(VkInstance instance, const struct device_query *q,
                                    struct adapter *adapter)
 {
-    if (!has_extension(s, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME))
+#ifdef VK_KHR_cooperative_matrix
+    if (!has_extension(q, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME))
         return "the driver lacks VK_KHR_cooperative_matrix";
 
-    if (!s->has.matrices.cooperativeMatrix || !s->has.v12.shaderFloat16 ||
-        !s->has.v12.vulkanMemoryModel || !caps_has(&adapter->caps, FEATURE_SUBGROUPS))
+    if (!q->has.matrices.cooperativeMatrix || !q->has.v12.shaderFloat16 ||
+        !q->has.v12.vulkanMemoryModel || !caps_has(&adapter->caps, FEATURE_SUBGROUPS))
         return "the device lacks a feature that cooperative matrices need";
 
     adapter->caps.matrix = find_matrix_shape(instance, adapter, VK_COMPONENT_TYPE_FLOAT16_KHR);
     return adapter->caps.matrix.m ? NULL : "the device cannot sum f16 products in f32";
-}
 #else
-static const char *why_no_matrices(VkInstance instance, const struct survey *s,
-                                   struct adapter *adapter)
-{
-    (void)instance;
-    (void)s;
-    (void)adapter;
+    (void)instance, (void)q, (void)adapter;
     return "gpuserve was built with Vulkan headers older than VK_KHR_cooperative_matrix (1.3.255)";
-}
 #endif
+}
 
-static const char *why_no_user_kernels(const struct survey *s)
+static const char *why_no_user_kernels(const struct device_query *q)
 {
-    if (!s->has.core.robustBufferAccess || !s->has.robustness.robustBufferAccess2)
+    if (!q->has.core.robustBufferAccess || !q->has.robustness.robustBufferAccess2)
         return "the device lacks robustBufferAccess2, so a kernel could leave its buffers";
-    if (!s->has.robustness.nullDescriptor)
+    if (!q->has.robustness.nullDescriptor)
         return "the device lacks nullDescriptor, which an empty buffer is bound with";
-    if (!s->has.zeroing.shaderZeroInitializeWorkgroupMemory)
+    if (!q->has.zeroing.shaderZeroInitializeWorkgroupMemory)
         return "the device cannot clear shared memory, so a kernel could read another's data";
     return NULL;
 }
@@ -271,11 +255,11 @@ static uint32_t most_bindings(uint32_t in_a_stage, uint32_t in_a_layout)
     return (uint32_t)min_u64(min_u64(in_a_stage, in_a_layout), MAX_BINDINGS);
 }
 
-static struct user_caps read_user_caps(const struct survey *s)
+static struct user_caps read_user_caps(const struct device_query *q)
 {
-    const VkPhysicalDeviceLimits *limits = &s->properties.properties.limits;
+    const VkPhysicalDeviceLimits *limits = &q->properties.properties.limits;
     struct user_caps user = {
-        .vulkan_minor = s->properties.properties.apiVersion < VK_API_VERSION_1_3 ? 2 : 3,
+        .vulkan_minor = q->properties.properties.apiVersion < VK_API_VERSION_1_3 ? 2 : 3,
         .max_workgroup_threads = limits->maxComputeWorkGroupInvocations,
         .max_groups = (uint32_t)min_u64(limits->maxBoundDescriptorSets, MAX_GROUPS),
         .max_storage_bindings = most_bindings(limits->maxPerStageDescriptorStorageBuffers,
@@ -288,35 +272,29 @@ static struct user_caps read_user_caps(const struct survey *s)
     memcpy(user.max_workgroup_size, limits->maxComputeWorkGroupSize,
            sizeof user.max_workgroup_size);
 #define X(name, holder, member)                                                                    \
-    user.abilities |= (uint64_t)(s->has.holder.member != 0) << ABILITY_##name;
+    user.abilities |= (uint64_t)(q->has.holder.member != 0) << ABILITY_##name;
 #include "base/device/abilities.def"
 #undef X
     return user;
 }
 
-#ifdef VK_KHR_shader_bfloat16
-static const char *why_no_bf16(VkInstance instance, const struct survey *s,
+static const char *why_no_bf16(VkInstance instance, const struct device_query *q,
                                const struct adapter *adapter)
 {
+#ifdef VK_KHR_shader_bfloat16
     if (!caps_has(&adapter->caps, FEATURE_COOPERATIVE_MATRIX) ||
-        !s->has.bf16.shaderBFloat16CooperativeMatrix)
+        !q->has.bf16.shaderBFloat16CooperativeMatrix)
         return "the device lacks cooperative matrices of bf16";
     struct matrix_shape shape =
         find_matrix_shape(instance, adapter, VK_COMPONENT_TYPE_BFLOAT16_KHR);
     return memcmp(&shape, &adapter->caps.matrix, sizeof shape) == 0
                ? NULL
                : "the device's cooperative matrices of bf16 differ in shape from those of f16";
-}
 #else
-static const char *why_no_bf16(VkInstance instance, const struct survey *s,
-                               const struct adapter *adapter)
-{
-    (void)instance;
-    (void)s;
-    (void)adapter;
+    (void)instance, (void)q, (void)adapter;
     return "gpuserve was built with Vulkan headers older than VK_KHR_shader_bfloat16 (1.4.311)";
-}
 #endif
+}
 
 static const char *why_no_packing(const struct caps *caps)
 {
@@ -333,9 +311,9 @@ static unsigned widths(VkBool32 f16, VkBool32 f32, VkBool32 f64)
     return (f16 ? FLOAT_16 : 0) | (f32 ? FLOAT_32 : 0) | (f64 ? FLOAT_64 : 0);
 }
 
-static void read_float_controls(const struct survey *s, struct adapter *adapter)
+static void read_float_controls(const struct device_query *q, struct adapter *adapter)
 {
-    const VkPhysicalDeviceVulkan12Properties *p = &s->properties12;
+    const VkPhysicalDeviceVulkan12Properties *p = &q->properties12;
     struct float_controls *controls = &adapter->float_controls;
     controls->special_values =
         widths(p->shaderSignedZeroInfNanPreserveFloat16, p->shaderSignedZeroInfNanPreserveFloat32,
@@ -346,34 +324,35 @@ static void read_float_controls(const struct survey *s, struct adapter *adapter)
         p->denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE,
         p->denormBehaviorIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL);
 
-    /* Kernels only convert f16, and compute in the other two. */
+    /* Kernels compute in f32 and f64, and only convert to and from f16. */
     const char **why_off = adapter->caps.why_off;
-    unsigned computed = widths(false, true, s->has.core.shaderFloat64);
+    unsigned computed = widths(false, true, q->has.core.shaderFloat64);
     if ((controls->special_values & computed) != computed)
         why_off[FEATURE_PRESERVE_NAN] = "the driver does not promise to keep NaN and infinity";
     /* NVIDIA's driver offers the mode for f16 alone. With that declared, it keeps the subnormals of
      * every width through all but a fused multiply-add of f32. */
-    unsigned needed = p->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY ? FLOAT_16 : computed;
-    if ((controls->subnormals & needed) != needed)
+    unsigned required = p->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY ? FLOAT_16 : computed;
+    if ((controls->subnormals & required) != required)
         why_off[FEATURE_SUBNORMALS] = "the driver does not promise to keep subnormal numbers";
 }
 
-static void read_features(VkInstance instance, const struct survey *s, struct adapter *adapter)
+static void read_features(VkInstance instance, const struct device_query *q,
+                          struct adapter *adapter)
 {
     const char **why_off = adapter->caps.why_off;
-    if (!s->has.core.shaderFloat64)
+    if (!q->has.core.shaderFloat64)
         why_off[FEATURE_F64] = "the device lacks shaderFloat64";
-    read_float_controls(s, adapter);
+    read_float_controls(q, adapter);
     if (adapter->timestamp_bits == 0)
         why_off[FEATURE_TIMESTAMPS] = "the device's queue has no timestamps";
-    why_off[FEATURE_SUBGROUPS] = why_no_subgroups(s);
-    why_off[FEATURE_COOPERATIVE_MATRIX] = why_no_matrices(instance, s, adapter);
-    why_off[FEATURE_BF16_MATRICES] = why_no_bf16(instance, s, adapter);
+    why_off[FEATURE_SUBGROUPS] = why_no_subgroups(q);
+    why_off[FEATURE_COOPERATIVE_MATRIX] = why_no_matrices(instance, q, adapter);
+    why_off[FEATURE_BF16_MATRICES] = why_no_bf16(instance, q, adapter);
     why_off[FEATURE_PACKED_MATRICES] = why_no_packing(&adapter->caps);
-    why_off[FEATURE_USER_KERNELS] = why_no_user_kernels(s);
-    adapter->caps.user = read_user_caps(s);
-    adapter->robust_by_pipeline = s->has.pipeline_robustness.pipelineRobustness;
-    adapter->reports_statistics = s->has.statistics.pipelineExecutableInfo;
+    why_off[FEATURE_USER_KERNELS] = why_no_user_kernels(q);
+    adapter->caps.user = read_user_caps(q);
+    adapter->robust_by_pipeline = q->has.pipeline_robustness.pipelineRobustness;
+    adapter->reports_statistics = q->has.statistics.pipelineExecutableInfo;
 }
 
 static void read_identity(const VkPhysicalDeviceProperties *properties, struct caps *caps)
@@ -392,14 +371,14 @@ static void read_identity(const VkPhysicalDeviceProperties *properties, struct c
         caps->type = DEVICE_INTEGRATED;
 }
 
-static void read_driver(const struct survey *s, struct caps *caps)
+static void read_driver(const struct device_query *q, struct caps *caps)
 {
-    (void)snprintf(caps->driver, sizeof caps->driver, "%s %s", s->properties12.driverName,
-                   s->properties12.driverInfo);
+    (void)snprintf(caps->driver, sizeof caps->driver, "%s %s", q->properties12.driverName,
+                   q->properties12.driverInfo);
     for (size_t i = 0; i < VK_UUID_SIZE; i++)
         (void)snprintf(caps->identity + 4 * i, sizeof caps->identity - 4 * i, "%02x%02x",
-                       s->properties11.deviceUUID[i],
-                       s->properties.properties.pipelineCacheUUID[i]);
+                       q->properties11.deviceUUID[i],
+                       q->properties.properties.pipelineCacheUUID[i]);
 }
 
 void adapter_examine(VkInstance instance, VkPhysicalDevice handle, struct adapter *out)
@@ -414,11 +393,11 @@ void adapter_examine(VkInstance instance, VkPhysicalDevice handle, struct adapte
         return;
     }
 
-    struct survey survey = {0};
-    take_survey(handle, &survey);
-    read_driver(&survey, &out->caps);
-    out->unusable = find_queue_families(out) ? missing_requirement(&survey) : "a compute queue";
-    read_limits(&survey, out);
-    read_features(instance, &survey, out);
-    free(survey.extensions);
+    struct device_query q = {0};
+    query_device(handle, &q);
+    read_driver(&q, &out->caps);
+    out->unusable = find_queue_families(out) ? missing_requirement(&q) : "a compute queue";
+    read_limits(&q, out);
+    read_features(instance, &q, out);
+    free(q.extensions);
 }

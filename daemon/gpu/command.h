@@ -9,7 +9,7 @@ struct access {
     bool writes;
 };
 
-/* Pushes first_group as 8 bytes, and the params after it. */
+/* Dispatches a built-in kernel. Its push constants are first_group, in 8 bytes, and then params. */
 struct dispatch {
     const struct pipeline *pipeline;
     uint32_t first_group;
@@ -20,7 +20,7 @@ struct dispatch {
     const struct access *accesses; /* All that the kernel reads and writes. */
 };
 
-/* Of a user's kernel. */
+/* Dispatches a user's kernel. */
 struct user_dispatch {
     const struct pipeline *pipeline;
     const struct interface *interface;
@@ -28,10 +28,10 @@ struct user_dispatch {
     const void *push;
     uint32_t push_bytes;
     uint32_t groups[3];
-    bool indirect; /* One more access holds three words, which stand in for `groups`. */
+    bool indirect; /* If set, one more access follows, whose three words replace `groups`. */
 };
 
-/* Sizes are not 0. */
+/* A copy or a fill must not be empty. */
 struct command {
     enum { COMMAND_DISPATCH, COMMAND_USER_DISPATCH, COMMAND_COPY, COMMAND_FILL } kind;
     union {

@@ -1,4 +1,4 @@
-/* Takes sets from pools that are never freed from, which drivers do by moving a pointer. */
+/* Allocates sets from pools that are only ever reset whole, so drivers can bump a pointer. */
 #include "gpu/descriptors.h"
 
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "base/system/alloc.h"
 
-/* Of each type. No set is empty, so this bounds the sets too. */
+/* A pool's descriptors of each type. No set is empty, so this bounds its sets too. */
 enum { POOL_DESCRIPTORS = 1024 };
 
 static enum status add_pool(const struct gpu *gpu, struct descriptors *descriptors,
@@ -53,7 +53,7 @@ static VkDescriptorBufferInfo describe(struct extent extent)
 {
     if (extent.size == 0)
         return (VkDescriptorBufferInfo){.range = VK_WHOLE_SIZE};
-    struct buffer_place place = extent_place(extent);
+    struct buffer_offset place = extent_in_buffer(extent);
     return (VkDescriptorBufferInfo){place.buffer, place.offset, extent.size};
 }
 
@@ -69,16 +69,14 @@ static void fill_set(const struct gpu *gpu, VkDescriptorSet set, const struct bi
             .dstSet = set,
             .dstBinding = bindings[i].index,
             .descriptorCount = 1,
-            .descriptorType = bindings[i].kind == BINDING_UNIFORM
-                                  ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
-                                  : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+            .descriptorType = descriptor_type(&bindings[i]),
             .pBufferInfo = &buffers[i],
         };
     }
     vkUpdateDescriptorSets(gpu->device, count, writes, 0, NULL);
 }
 
-/* Returns whether anything differs from what was noted last. */
+/* Records the dispatch's bindings, and returns whether they differ from the last ones. */
 static bool note_bindings(struct descriptors *descriptors, const struct user_dispatch *dispatch)
 {
     bool differs = descriptors->pipeline != dispatch->pipeline;

@@ -10,7 +10,7 @@ enum { MAX_ADAPTERS = 32, MAX_LAYERS = 16, MAX_EXTENSIONS = 16 };
 
 static bool matches(const char *selector, size_t index, const struct adapter *adapter)
 {
-    /* Two digits at most: "4090" is part of a name. */
+    /* An index has at most two digits, so that "4090" is taken as part of a name. */
     size_t length = strlen(selector);
     if (length > 0 && length <= 2 && strspn(selector, "0123456789") == length)
         return strtoul(selector, NULL, 10) == index;
@@ -85,15 +85,7 @@ static struct device_features choose_features(const struct adapter *adapter)
     const struct caps *caps = &adapter->caps;
     bool user_kernels = caps_has(caps, FEATURE_USER_KERNELS);
     struct device_features on = {
-        .core = {.shaderInt16 = VK_TRUE,
-                 .shaderInt64 = VK_TRUE,
-                 .robustBufferAccess = user_kernels},
-        .v11.storageBuffer16BitAccess = VK_TRUE,
-        .v12 = {.storageBuffer8BitAccess = VK_TRUE,
-                .bufferDeviceAddress = VK_TRUE,
-                .scalarBlockLayout = VK_TRUE,
-                .timelineSemaphore = VK_TRUE,
-                .hostQueryReset = VK_TRUE},
+        .core.robustBufferAccess = user_kernels,
         .subgroup_control.computeFullSubgroups = caps_has(caps, FEATURE_SUBGROUPS),
         .statistics.pipelineExecutableInfo = adapter->reports_statistics,
         .robustness = {.robustBufferAccess2 = user_kernels, .nullDescriptor = user_kernels},
@@ -107,7 +99,10 @@ static struct device_features choose_features(const struct adapter *adapter)
                  .shaderBFloat16CooperativeMatrix = caps_has(caps, FEATURE_BF16_MATRICES)},
 #endif
     };
-    /* These include what the built-in kernels need for f64, subgroups and matrices. */
+#define X(holder, member) on.holder.member = VK_TRUE;
+#include "gpu/requirements.def"
+#undef X
+    /* The abilities include what the built-in kernels need for f64, subgroups and matrices. */
 #define X(name, holder, member) on.holder.member = caps_allows(caps, ABILITY_##name);
 #include "base/device/abilities.def"
 #undef X
@@ -132,17 +127,17 @@ static enum status create_device(struct gpu *gpu, struct error *err)
         .ppEnabledExtensionNames = extensions,
         .pEnabledFeatures = &on.core,
     };
-    chain_add_as(&info, &on.v11, TYPE(VULKAN_1_1_FEATURES));
-    chain_add_as(&info, &on.v12, TYPE(VULKAN_1_2_FEATURES));
+    chain_add(&info, &on.v11, TYPE(VULKAN_1_1_FEATURES));
+    chain_add(&info, &on.v12, TYPE(VULKAN_1_2_FEATURES));
 #define X(member, type, extension, feature)                                                        \
     if (on.member.feature) {                                                                       \
-        chain_add_as(&info, &on.member, TYPE(type));                                               \
+        chain_add(&info, &on.member, TYPE(type));                                                  \
         extensions[info.enabledExtensionCount++] = VK_##extension##_EXTENSION_NAME;                \
     }
 #include "gpu/extensions.def"
 #undef X
-    return RESULT_MADE(vkCreateDevice(gpu->adapter.handle, &info, NULL, &gpu->device), gpu->device,
-                       "open the device", err);
+    return RESULT_CREATED(vkCreateDevice(gpu->adapter.handle, &info, NULL, &gpu->device),
+                          gpu->device, "open the device", err);
 }
 
 static void log_layers(const struct gpu *gpu)

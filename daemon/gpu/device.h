@@ -6,12 +6,12 @@
 
 struct gpu;
 
-/* `selector` is an index, part of a name or an identity; NULL takes the best device, and a CPU one
- * last. */
+/* `selector` is an index, part of a name or an identity. NULL chooses the best device, and a CPU
+ * device only if there is no other. */
 MUST_USE enum status gpu_open(const char *selector, struct gpu **out, struct error *err);
-/* After everything made on it is gone. Accepts NULL. */
+/* Everything that was created on the device must be destroyed first. Accepts NULL. */
 void gpu_close(struct gpu *gpu);
 
 const struct caps *gpu_caps(const struct gpu *gpu);
-/* Only while no other thread is making a pipeline. `why` is a static string. */
+/* Disables a feature. No other thread may be creating a pipeline. `why` is a static string. */
 void gpu_turn_off(struct gpu *gpu, enum feature feature, const char *why);

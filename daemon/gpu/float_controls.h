@@ -1,5 +1,5 @@
 /* Declares, in a built-in kernel's SPIR-V, which floats keep their special values and subnormals.
- * GLSL can state such an execution mode for only one width, so it is done here. Pure. */
+ * GLSL can state such an execution mode for only one width, so we patch the module. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,11 +17,11 @@ struct float_controls {
     unsigned subnormals;
 };
 
-/* Of the widths whose subnormals a device can preserve, those that one kernel may ask for. Widths
- * that the device cannot set apart must all be asked for, or none of them. */
+/* Returns the widths, among those `supported`, for which a kernel may ask to preserve subnormals.
+ * Widths that the device cannot control independently must be asked for together or not at all. */
 unsigned float_controls_subnormals(unsigned supported, bool f32_apart, bool all_apart);
 
-/* A copy of a valid module with one entry point, which has these modes in place of its own. The
+/* Returns a copy of a valid module with one entry point, with these modes in place of its own. The
  * caller frees it. */
 struct blob float_controls_declare(const uint32_t *spirv, size_t word_count,
                                    struct float_controls controls);

@@ -1,4 +1,4 @@
-/* Decides where barriers go, from what commands have touched since the last one. Pure. */
+/* Decides where barriers go, from the memory that commands have touched since the last barrier. */
 #pragma once
 
 #include "gpu/command.h"
@@ -6,11 +6,11 @@
 /* Past this many accesses, one more barrier is cheaper than searching them. */
 enum { HAZARDS_CAPACITY = 128 };
 
-/* A zeroed one has seen nothing. */
+/* Starts zeroed. */
 struct hazards {
     struct access seen[HAZARDS_CAPACITY];
     size_t count; /* Over the capacity when one command had too many to remember. */
 };
 
-/* Notes one command's accesses. True if a barrier must come before it. */
+/* Records one command's accesses. Returns true if a barrier must come before that command. */
 bool hazards_add(struct hazards *hazards, const struct access *accesses, size_t count);

@@ -1,4 +1,4 @@
-/* The Vulkan instance, with the messages of its layers sent to our log. */
+/* Creates the Vulkan instance, and sends the messages of its layers to our log. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,8 +11,7 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL log_message(VkDebugUtilsMessageSeverityFla
                                                   const VkDebugUtilsMessengerCallbackDataEXT *data,
                                                   void *context)
 {
-    (void)severity;
-    (void)context;
+    (void)severity, (void)context;
     /* The loader complains of every installed driver that has no hardware to drive. */
     if (types & VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT)
         log_write(LOG_ERROR, "vulkan validation: %s", data->pMessage);
@@ -36,7 +35,7 @@ static bool has_extension(const char *name)
     return found;
 }
 
-enum status instance_create(struct instance *out, struct error *err)
+enum status instance_create(struct vulkan_instance *out, struct error *err)
 {
     const VkDebugUtilsMessengerCreateInfoEXT messages = {
         .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
@@ -69,11 +68,11 @@ enum status instance_create(struct instance *out, struct error *err)
 
     PFN_vkCreateDebugUtilsMessengerEXT create =
         INSTANCE_FUNCTION(handle, vkCreateDebugUtilsMessengerEXT);
-    return RESULT_MADE(create(handle, &messages, NULL, &out->messenger), out->messenger,
-                       "listen to Vulkan", err);
+    return RESULT_CREATED(create(handle, &messages, NULL, &out->messenger), out->messenger,
+                          "listen to Vulkan", err);
 }
 
-void instance_destroy(struct instance *instance)
+void instance_destroy(struct vulkan_instance *instance)
 {
     if (instance->messenger) {
         PFN_vkDestroyDebugUtilsMessengerEXT destroy =

@@ -15,7 +15,7 @@
 
 #define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
 
-struct instance {
+struct vulkan_instance {
     VkInstance handle;
     VkDebugUtilsMessengerEXT messenger;
 };
@@ -38,7 +38,7 @@ struct device_features {
 #ifdef VK_KHR_shader_bfloat16
     VkPhysicalDeviceShaderBfloat16FeaturesKHR bf16;
 #endif
-    /* What follows from the device's properties, and needs no turning on. */
+    /* These follow from the device's properties, and need not be enabled. */
     struct {
         VkBool32 subgroupVote, subgroupArithmetic, subgroupBallot, subgroupShuffle,
             subgroupShuffleRelative, subgroupClustered, subgroupQuad;
@@ -46,7 +46,7 @@ struct device_features {
     } implied;
 };
 
-/* A physical device, examined. */
+/* A physical device, and what we have found out about it. */
 struct adapter {
     VkPhysicalDevice handle;
     struct caps caps;
@@ -58,63 +58,63 @@ struct adapter {
     struct float_controls float_controls; /* What a kernel may declare. */
     uint32_t timestamp_bits;
     double timestamp_period_ns;
-    bool reports_statistics; /* The driver tells a pipeline's registers and the like. */
-    bool robust_by_pipeline; /* A pipeline can go without the checks on its bindings. */
+    bool reports_statistics; /* The driver reports statistics such as a pipeline's registers. */
+    bool robust_by_pipeline; /* A pipeline can opt out of bounds checks on its bindings. */
 };
 
 struct gpu {
-    struct instance instance;
+    struct vulkan_instance instance;
     struct adapter adapter;
     VkDevice device;
-    VkPipelineLayout layout; /* Of every built-in kernel: push constants and nothing else. */
+    VkPipelineLayout layout; /* Shared by all built-in kernels, which take only push constants. */
 };
 
 struct pipeline {
     VkPipeline handle;
     /* Its push constants span caps.push_constant_bytes. A user's kernel has a layout of its own. */
     VkPipelineLayout layout;
-    /* By group, up to the last that has a binding; one between may be empty. Every binding of the
-     * interface is there, used or not, as a plain storage or uniform buffer. */
+    /* Indexed by group, up to the last that has a binding; earlier ones may be empty. They cover
+     * every binding of the interface, used or not, as a plain storage or uniform buffer. */
     VkDescriptorSetLayout sets[MAX_GROUPS];
     uint32_t set_count;
 };
 
-MUST_USE enum status instance_create(struct instance *out, struct error *err);
+MUST_USE enum status instance_create(struct vulkan_instance *out, struct error *err);
 /* Accepts one that is zeroed or half made. */
-void instance_destroy(struct instance *instance);
+void instance_destroy(struct vulkan_instance *instance);
 
 void adapter_examine(VkInstance instance, VkPhysicalDevice handle, struct adapter *out);
 
 MUST_USE enum status layout_create(const struct gpu *gpu, const VkDescriptorSetLayout *sets,
                                    uint32_t set_count, VkPipelineLayout *out, struct error *err);
 
-struct buffer_place {
+struct buffer_offset {
     VkBuffer buffer;
     VkDeviceSize offset;
 };
 
-struct buffer_place extent_place(struct extent extent);
+struct buffer_offset extent_in_buffer(struct extent extent);
 
-/* STATUS_OK for VK_SUCCESS; else an error that says what we were `doing`: "create a pipeline". */
+/* Turns a VkResult into a status. `doing` completes the message, as in "create a pipeline". */
 MUST_USE enum status result_check(VkResult result, const char *doing, struct error *err);
 
-/* The same for a call that makes `handle`. Vulkan leaves that undefined after a failure, so this
- * clears it, for the code that cleans up. */
-#define RESULT_MADE(result, handle, doing, err)                                                    \
+/* The same, for a call that creates `handle`. Vulkan leaves the handle undefined after a failure,
+ * so this clears it for the code that cleans up. */
+#define RESULT_CREATED(result, handle, doing, err)                                                 \
     (result_check(result, doing, err) == STATUS_OK ? STATUS_OK                                     \
                                                    : ((handle) = VK_NULL_HANDLE, (err)->status))
 
-/* Puts `item`, a Vulkan struct, into the pNext chain of `head`. */
-static inline void chain_add(void *head, void *item)
+/* Sets the type of `item`, a Vulkan struct, and puts it into the pNext chain of `head`. */
+static inline void chain_add(void *head, void *item, VkStructureType type)
 {
-    VkBaseOutStructure *first = head;
-    VkBaseOutStructure *added = item;
+    VkBaseOutStructure *first = head, *added = item;
+    added->sType = type;
     added->pNext = first->pNext;
     first->pNext = added;
 }
 
-static inline void chain_add_as(void *head, void *item, VkStructureType type)
+static inline VkDescriptorType descriptor_type(const struct binding *binding)
 {
-    ((VkBaseOutStructure *)item)->sType = type;
-    chain_add(head, item);
+    return binding->kind == BINDING_UNIFORM ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+                                            : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
 }

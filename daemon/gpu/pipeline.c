@@ -12,19 +12,17 @@
 
 enum { MAX_STATISTICS = 32 };
 
-static bool has_executable(const struct gpu *gpu, VkPipeline pipeline)
-{
-    const VkPipelineInfoKHR info = {.sType = VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR,
-                                    .pipeline = pipeline};
-    PFN_vkGetPipelineExecutablePropertiesKHR list =
-        INSTANCE_FUNCTION(gpu->instance.handle, vkGetPipelineExecutablePropertiesKHR);
-    uint32_t count = 0;
-    return list(gpu->device, &info, &count, NULL) == VK_SUCCESS && count > 0;
-}
-
-/* Registers, spills and shared memory, for whoever is tuning a kernel. */
+/* Logs registers, spills and shared memory, for whoever is tuning a kernel. */
 static void log_statistics(const struct gpu *gpu, VkPipeline pipeline, const char *name)
 {
+    const VkPipelineInfoKHR whole = {.sType = VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR,
+                                     .pipeline = pipeline};
+    PFN_vkGetPipelineExecutablePropertiesKHR list_executables =
+        INSTANCE_FUNCTION(gpu->instance.handle, vkGetPipelineExecutablePropertiesKHR);
+    uint32_t executables = 0;
+    if (list_executables(gpu->device, &whole, &executables, NULL) != VK_SUCCESS || executables == 0)
+        return;
+
     VkPipelineExecutableStatisticKHR rows[MAX_STATISTICS] = {0};
     for (size_t i = 0; i < MAX_STATISTICS; i++)
         rows[i].sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR;
@@ -56,8 +54,8 @@ enum status layout_create(const struct gpu *gpu, const VkDescriptorSetLayout *se
             &(VkPushConstantRange){.stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
                                    .size = gpu->adapter.caps.push_constant_bytes},
     };
-    return RESULT_MADE(vkCreatePipelineLayout(gpu->device, &info, NULL, out), *out,
-                       "create a pipeline layout", err);
+    return RESULT_CREATED(vkCreatePipelineLayout(gpu->device, &info, NULL, out), *out,
+                          "create a pipeline layout", err);
 }
 
 static enum status create_set_layout(const struct gpu *gpu, const struct interface *interface,
@@ -71,15 +69,13 @@ static enum status create_set_layout(const struct gpu *gpu, const struct interfa
         if (binding->group == group)
             rows[info.bindingCount++] = (VkDescriptorSetLayoutBinding){
                 .binding = binding->index,
-                .descriptorType = binding->kind == BINDING_UNIFORM
-                                      ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
-                                      : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                .descriptorType = descriptor_type(binding),
                 .descriptorCount = 1,
                 .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
             };
     }
-    return RESULT_MADE(vkCreateDescriptorSetLayout(gpu->device, &info, NULL, out), *out,
-                       "lay out a kernel's bindings", err);
+    return RESULT_CREATED(vkCreateDescriptorSetLayout(gpu->device, &info, NULL, out), *out,
+                          "lay out a kernel's bindings", err);
 }
 
 static enum status lay_out(const struct gpu *gpu, const struct interface *interface,
@@ -191,7 +187,7 @@ static enum status compile(const struct gpu *gpu, const struct pipeline_params *
     vkDestroyShaderModule(gpu->device, module, NULL);
     TRY(result_check(result, "build a kernel's pipeline", err));
 
-    if (statistics && has_executable(gpu, pipeline->handle))
+    if (statistics)
         log_statistics(gpu, pipeline->handle, params->name);
     return STATUS_OK;
 }

@@ -1,4 +1,5 @@
-/* Kernels in the driver's own form. Making one can take a second, so keep it off the loop. */
+/* Pipelines are kernels compiled by the driver. Creating one can take a second, so never do it on
+ * the loop thread. */
 #pragma once
 
 #include <stddef.h>
@@ -14,8 +15,8 @@ struct pipeline_params {
     const char *name; /* For the log. */
     const uint32_t *spirv;
     size_t spirv_bytes;
-    uint32_t threads; /* Of a built-in kernel. */
-    /* Of a user's kernel, and within the device's limits. A built-in one has no descriptors. */
+    uint32_t threads; /* A built-in kernel's workgroup size. */
+    /* A user's kernel's interface, within the device's limits. NULL for a built-in kernel. */
     const struct interface *interface;
     struct blob cache;        /* What an earlier build left in `cache_after`, or empty. */
     struct blob *cache_after; /* If not NULL, receives the driver's cache, which may be empty. */
@@ -23,5 +24,5 @@ struct pipeline_params {
 
 MUST_USE enum status pipeline_create(struct gpu *gpu, const struct pipeline_params *params,
                                      struct pipeline **out, struct error *err);
-/* Once no submission uses it. Accepts NULL. */
+/* No submission may still be using the pipeline. Accepts NULL. */
 void pipeline_destroy(struct gpu *gpu, struct pipeline *pipeline);

@@ -2,8 +2,7 @@
  *
  * Vulkan lets a wait succeed on a device that is lost, and recycled memory would then pass for a
  * result. So each submission's last command writes its serial number where the host can check it.
- * That word also arrives some microseconds before the semaphore's signal, so it is what is polled.
- */
+ * That word also arrives some microseconds before the semaphore's signal, so polling reads it. */
 #include "gpu/queue.h"
 
 #include <assert.h>
@@ -29,8 +28,8 @@ static const struct {
                         VK_ACCESS_TRANSFER_WRITE_BIT},
 };
 
-/* A timestamp at the start, and one after each lap. */
-enum { MAX_STAMPS = QUEUE_MAX_SPANS + 1 };
+/* There is a timestamp at the start, and one after each span. */
+enum { MAX_TIMESTAMPS = QUEUE_MAX_SPANS + 1 };
 
 /* No driver's watchdog resets a device sooner than this. */
 #define WATCHDOG_NS (500 * NS_PER_MS)
@@ -40,7 +39,7 @@ enum { MAX_STAMPS = QUEUE_MAX_SPANS + 1 };
 struct frame {
     VkCommandPool pool;
     VkCommandBuffer commands;
-    VkQueryPool stamps; /* Null without FEATURE_TIMESTAMPS. */
+    VkQueryPool timestamps; /* Null without FEATURE_TIMESTAMPS. */
     uint32_t spans;
     struct descriptors descriptors;
 };
@@ -52,18 +51,18 @@ struct queue {
     VkSemaphore timeline;
     uint64_t submitted;
     uint64_t finished;
-    uint64_t signalled; /* As far as the timeline has been seen to reach. */
+    uint64_t signalled; /* The highest value that the timeline is known to have reached. */
     uint64_t oldest_since_ns;
     bool wait_failed;
     struct frame frames[QUEUE_DEPTH];
     struct slab *serials; /* A word for each frame. */
     struct frame probe;   /* Commands that do nothing, recorded once. */
 
-    /* Of the submission being recorded. */
+    /* The rest describes the submission that is being recorded. */
     struct frame *frame; /* NULL if none is begun. */
     struct hazards hazards;
     const struct pipeline *bound;
-    struct error failure; /* To record a command, for queue_submit to report. */
+    struct error failure; /* A failure to record a command, which queue_submit reports. */
 };
 
 static enum status create_frame(const struct gpu *gpu, enum queue_kind kind, struct frame *frame,
@@ -74,8 +73,8 @@ static enum status create_frame(const struct gpu *gpu, enum queue_kind kind, str
         .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
         .queueFamilyIndex = gpu->adapter.queue_families[kind],
     };
-    TRY(RESULT_MADE(vkCreateCommandPool(gpu->device, &pool, NULL, &frame->pool), frame->pool,
-                    "create a command pool", err));
+    TRY(RESULT_CREATED(vkCreateCommandPool(gpu->device, &pool, NULL, &frame->pool), frame->pool,
+                       "create a command pool", err));
     const VkCommandBufferAllocateInfo commands = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
         .commandPool = frame->pool,
@@ -86,14 +85,14 @@ static enum status create_frame(const struct gpu *gpu, enum queue_kind kind, str
     if (kind == QUEUE_TRANSFER || !caps_has(&gpu->adapter.caps, FEATURE_TIMESTAMPS))
         return STATUS_OK;
 
-    const VkQueryPoolCreateInfo stamps = {
+    const VkQueryPoolCreateInfo timestamps = {
         .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
         .queryType = VK_QUERY_TYPE_TIMESTAMP,
-        .queryCount = MAX_STAMPS,
+        .queryCount = MAX_TIMESTAMPS,
     };
-    TRY(RESULT_MADE(vkCreateQueryPool(gpu->device, &stamps, NULL, &frame->stamps), frame->stamps,
-                    "create a query pool", err));
-    vkResetQueryPool(gpu->device, frame->stamps, 0, MAX_STAMPS);
+    TRY(RESULT_CREATED(vkCreateQueryPool(gpu->device, &timestamps, NULL, &frame->timestamps),
+                       frame->timestamps, "create a query pool", err));
+    vkResetQueryPool(gpu->device, frame->timestamps, 0, MAX_TIMESTAMPS);
     return STATUS_OK;
 }
 
@@ -129,8 +128,8 @@ static enum status create_parts(struct queue *queue, struct error *err)
         .pNext = &(VkSemaphoreTypeCreateInfo){.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                               .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE},
     };
-    TRY(RESULT_MADE(vkCreateSemaphore(gpu->device, &timeline, NULL, &queue->timeline),
-                    queue->timeline, "create a timeline", err));
+    TRY(RESULT_CREATED(vkCreateSemaphore(gpu->device, &timeline, NULL, &queue->timeline),
+                       queue->timeline, "create a timeline", err));
     for (size_t i = 0; i < QUEUE_DEPTH; i++)
         TRY(create_frame(gpu, queue->kind, &queue->frames[i], err));
     TRY(slab_create(gpu, SLAB_HOST, QUEUE_DEPTH * sizeof(uint32_t), &queue->serials, err));
@@ -157,7 +156,7 @@ enum status queue_create(struct gpu *gpu, enum queue_kind kind, struct queue **o
 
 static void destroy_frame(struct gpu *gpu, struct frame *frame)
 {
-    vkDestroyQueryPool(gpu->device, frame->stamps, NULL);
+    vkDestroyQueryPool(gpu->device, frame->timestamps, NULL);
     vkDestroyCommandPool(gpu->device, frame->pool, NULL);
     descriptors_free(gpu, &frame->descriptors);
 }
@@ -175,12 +174,12 @@ void queue_destroy(struct queue *queue)
     free(queue);
 }
 
-/* Written once all earlier commands are done, so laps never overlap and their times add up. */
-static void stamp(const struct frame *frame)
+/* A timestamp waits for all earlier commands, so spans never overlap and their times add up. */
+static void write_timestamp(const struct frame *frame)
 {
-    if (frame->stamps)
-        vkCmdWriteTimestamp(frame->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, frame->stamps,
-                            frame->spans);
+    if (frame->timestamps)
+        vkCmdWriteTimestamp(frame->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
+                            frame->timestamps, frame->spans);
 }
 
 static VkResult await_signal(const struct queue *queue, uint64_t serial, uint64_t timeout_ns)
@@ -218,10 +217,10 @@ enum status queue_begin(struct queue *queue, struct error *err)
                      err));
     TRY(result_check(vkBeginCommandBuffer(frame->commands, &begin), "record commands", err));
     descriptors_reset(queue->gpu, &frame->descriptors);
-    if (frame->stamps)
-        vkResetQueryPool(queue->gpu->device, frame->stamps, 0, frame->spans + 1);
+    if (frame->timestamps)
+        vkResetQueryPool(queue->gpu->device, frame->timestamps, 0, frame->spans + 1);
     frame->spans = 0;
-    stamp(frame);
+    write_timestamp(frame);
     queue->frame = frame;
     queue->hazards.count = 0;
     queue->bound = NULL;
@@ -255,7 +254,7 @@ static void record_dispatch(struct queue *queue, const struct dispatch *dispatch
     vkCmdDispatch(commands, dispatch->groups, 1, 1);
 }
 
-/* Its barrier is its own, since holding up this stage would slow all the others. */
+/* The indirect stage gets a barrier of its own, since adding it to every barrier would be slow. */
 static void dispatch_indirectly(VkCommandBuffer commands, struct extent size)
 {
     const VkMemoryBarrier memory = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
@@ -263,7 +262,7 @@ static void dispatch_indirectly(VkCommandBuffer commands, struct extent size)
                                     .dstAccessMask = VK_ACCESS_INDIRECT_COMMAND_READ_BIT};
     vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
                          VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, 0, 1, &memory, 0, NULL, 0, NULL);
-    struct buffer_place place = extent_place(size);
+    struct buffer_offset place = extent_in_buffer(size);
     vkCmdDispatchIndirect(commands, place.buffer, place.offset);
 }
 
@@ -290,8 +289,8 @@ static void record_user_dispatch(struct queue *queue, const struct user_dispatch
 static void record_copy(struct queue *queue, struct extent to, struct extent from)
 {
     order_after_conflicts(queue, (struct access[]){{to, true}, {from, false}}, 2);
-    struct buffer_place target = extent_place(to);
-    struct buffer_place source = extent_place(from);
+    struct buffer_offset target = extent_in_buffer(to);
+    struct buffer_offset source = extent_in_buffer(from);
     const VkBufferCopy region = {source.offset, target.offset, to.size};
     vkCmdCopyBuffer(queue->frame->commands, source.buffer, target.buffer, 1, &region);
 }
@@ -299,7 +298,7 @@ static void record_copy(struct queue *queue, struct extent to, struct extent fro
 static void record_fill(struct queue *queue, struct extent to, uint32_t word)
 {
     order_after_conflicts(queue, &(struct access){to, true}, 1);
-    struct buffer_place target = extent_place(to);
+    struct buffer_offset target = extent_in_buffer(to);
     vkCmdFillBuffer(queue->frame->commands, target.buffer, target.offset, to.size, word);
 }
 
@@ -325,7 +324,7 @@ void queue_end_span(struct queue *queue)
 {
     assert(queue->frame->spans < QUEUE_MAX_SPANS);
     queue->frame->spans++;
-    stamp(queue->frame);
+    write_timestamp(queue->frame);
 }
 
 /* Submissions count from 1. */
@@ -340,7 +339,7 @@ static struct extent serial_word(const struct queue *queue, uint64_t serial)
 static void record_serial(const struct queue *queue, uint64_t serial)
 {
     VkCommandBuffer commands = queue->frame->commands;
-    struct buffer_place place = extent_place(serial_word(queue, serial));
+    struct buffer_offset place = extent_in_buffer(serial_word(queue, serial));
     const uint32_t word = (uint32_t)serial;
     barrier(queue->kind, commands, true);
     vkCmdUpdateBuffer(commands, place.buffer, place.offset, sizeof word, &word);
@@ -382,9 +381,9 @@ enum status queue_submit(struct queue *queue, struct error *err)
 static enum status read_spans(const struct gpu *gpu, const struct frame *frame, uint64_t *span_ns,
                               struct error *err)
 {
-    uint64_t ticks[MAX_STAMPS] = {0};
-    if (frame->stamps)
-        TRY(result_check(vkGetQueryPoolResults(gpu->device, frame->stamps, 0, frame->spans + 1,
+    uint64_t ticks[MAX_TIMESTAMPS] = {0};
+    if (frame->timestamps)
+        TRY(result_check(vkGetQueryPoolResults(gpu->device, frame->timestamps, 0, frame->spans + 1,
                                                sizeof ticks, ticks, sizeof ticks[0],
                                                VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
                          "read timestamps", err));
@@ -402,7 +401,7 @@ static bool has_written_serial(const struct queue *queue, uint64_t serial)
     return atomic_load_explicit(word, memory_order_acquire) == (uint32_t)serial;
 }
 
-static enum status await_proof(struct queue *queue, uint64_t timeout_ns, struct error *err)
+static enum status await_serial(struct queue *queue, uint64_t timeout_ns, struct error *err)
 {
     uint64_t serial = queue->finished + 1;
     if (timeout_ns == 0)
@@ -421,8 +420,8 @@ static enum status await_proof(struct queue *queue, uint64_t timeout_ns, struct 
                      "try again once the daemon has restarted");
 }
 
-/* A watchdog may kill a kernel and let the commands after it run. The driver then admits that only
- * when it is given more work. */
+/* A watchdog may kill a kernel and let the commands after it run. The driver then reports the loss
+ * only when it is given more work, so this submits commands that do nothing. */
 static enum status confirm_device(const struct queue *queue, struct error *err)
 {
     const VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
@@ -448,7 +447,7 @@ enum status queue_finish(struct queue *queue, uint64_t timeout_ns,
                          uint64_t span_ns[QUEUE_MAX_SPANS], struct error *err)
 {
     assert(queue->finished < queue->submitted);
-    TRY(await_proof(queue, timeout_ns, err));
+    TRY(await_serial(queue, timeout_ns, err));
     if (queue_waited_ns(queue) >= WATCHDOG_NS)
         TRY(confirm_device(queue, err));
     TRY(read_spans(queue->gpu, &queue->frames[queue->finished % QUEUE_DEPTH], span_ns, err));

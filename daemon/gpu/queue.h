@@ -1,6 +1,6 @@
-/* One of the device's queues, for one thread. Commands take effect as if one at a time, in the
- * order recorded, but overlap wherever they touch different memory. After a failure, only destroy
- * it. */
+/* One of the device's queues, for use by one thread. Commands take effect as if they ran one at a
+ * time in the order recorded, but overlap wherever they touch different memory. After a failure,
+ * the only valid call is queue_destroy. */
 #pragma once
 
 #include "gpu/command.h"
@@ -12,8 +12,8 @@ enum {
 
 enum queue_kind {
     QUEUE_COMPUTE,
-    /* With FEATURE_TRANSFER_QUEUE. It takes no dispatches and keeps no time. Nothing orders it with
-     * the other, so wait for work to finish on one before using its memory on the other. */
+    /* Needs FEATURE_TRANSFER_QUEUE, and has no dispatches or timestamps. The two queues are not
+     * synchronised, so wait for work to finish on one before using its memory on the other. */
     QUEUE_TRANSFER,
 };
 
@@ -28,18 +28,18 @@ void queue_destroy(struct queue *queue);
 MUST_USE enum status queue_begin(struct queue *queue, struct error *err);
 /* Nothing is borrowed past the call, but slabs and pipelines must outlive the submission. */
 void queue_record(struct queue *queue, const struct command *command);
-/* Ends a stretch of commands that is timed as one. */
+/* Ends a span: a run of commands that is timed as one. */
 void queue_end_span(struct queue *queue);
 MUST_USE enum status queue_submit(struct queue *queue, struct error *err);
 
-/* Waits for the oldest submission in flight, or gives STATUS_PENDING. On success the device has
- * proved that it ran, the host can read what it wrote, and span_ns holds the device's time for each
- * lap (0 without FEATURE_TIMESTAMPS). A timeout of 0 only polls, and does not notice a loss. */
+/* Waits for the oldest submission in flight, or returns STATUS_PENDING. On success it is certain to
+ * have run, the host can read what it wrote, and span_ns has the device's time for each span (0
+ * without FEATURE_TIMESTAMPS). A timeout of 0 only polls, and does not notice a lost device. */
 MUST_USE enum status queue_finish(struct queue *queue, uint64_t timeout_ns,
                                   uint64_t span_ns[QUEUE_MAX_SPANS], struct error *err);
 
-/* For how long the oldest submission in flight has been the oldest. */
+/* Returns how long the oldest submission in flight has been at the head of the queue. */
 uint64_t queue_waited_ns(const struct queue *queue);
-/* After a failure: whether that submission is a likely cause. It is if it had run for long enough
- * to trip a driver's watchdog, or if the wait for it reported the loss. */
+/* After a failure, says whether the oldest submission is the likely cause. It is if it had run for
+ * long enough to trip a driver's watchdog, or if the wait for it reported the loss. */
 bool queue_suspects_oldest(const struct queue *queue);

@@ -1,4 +1,4 @@
-/* Chooses the queue families that work is sent to. Pure. */
+/* Chooses the queue families that work is sent to. */
 #pragma once
 
 #include <stdbool.h>

@@ -5,27 +5,28 @@
 #include "base/system/alloc.h"
 #include "gpu/internal.h"
 
-/* Kernels count on this, and some drivers give a buffer's address less. */
+/* Kernels rely on this alignment, and some drivers align a buffer's address to less. */
 enum { ADDRESS_ALIGNMENT = 256 };
 
 struct vulkan_slab {
-    struct slab slab; /* First, so that each converts to the other. */
+    struct slab slab; /* It comes first, so that a pointer to it can be cast back. */
     VkBuffer buffer;
     VkDeviceMemory memory;
     uint64_t padding; /* Bytes of the buffer before the slab's first. */
 };
 
 static const struct {
-    VkMemoryPropertyFlags needed, liked, disliked;
-} wishes[] = {
+    VkMemoryPropertyFlags required, preferred, avoided;
+} memory_flags[] = {
     [SLAB_DEVICE] = {VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT},
     /* The host reads uncached memory many times more slowly. */
     [SLAB_HOST] = {VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
                    VK_MEMORY_PROPERTY_HOST_CACHED_BIT, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT},
 };
 
-/* These need features that we leave off. */
-#define BARRED (VK_MEMORY_PROPERTY_PROTECTED_BIT | VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD)
+/* Memory with these flags needs features that we do not enable. */
+#define FORBIDDEN_FLAGS                                                                            \
+    (VK_MEMORY_PROPERTY_PROTECTED_BIT | VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD)
 
 /* Vulkan promises that every buffer can have a type of each kind, and lists the faster first. */
 static uint32_t choose_memory_type(const VkPhysicalDeviceMemoryProperties *memory, uint32_t allowed,
@@ -35,10 +36,11 @@ static uint32_t choose_memory_type(const VkPhysicalDeviceMemoryProperties *memor
     int best_score = INT_MIN;
     for (uint32_t i = 0; i < memory->memoryTypeCount; i++) {
         VkMemoryPropertyFlags flags = memory->memoryTypes[i].propertyFlags;
-        if (!(allowed >> i & 1) || (flags & (wishes[kind].needed | BARRED)) != wishes[kind].needed)
+        if (!(allowed >> i & 1) || (flags & (memory_flags[kind].required | FORBIDDEN_FLAGS)) !=
+                                       memory_flags[kind].required)
             continue;
-        int score =
-            2 * ((flags & wishes[kind].liked) != 0) - ((flags & wishes[kind].disliked) != 0);
+        int score = 2 * ((flags & memory_flags[kind].preferred) != 0) -
+                    ((flags & memory_flags[kind].avoided) != 0);
         if (score > best_score) {
             best = i;
             best_score = score;
@@ -61,8 +63,8 @@ static enum status allocate(struct gpu *gpu, enum slab_kind kind, struct vulkan_
         .queueFamilyIndexCount = gpu->adapter.queue_count,
         .pQueueFamilyIndices = gpu->adapter.queue_families,
     };
-    TRY(RESULT_MADE(vkCreateBuffer(gpu->device, &buffer, NULL, &made->buffer), made->buffer,
-                    "create a buffer", err));
+    TRY(RESULT_CREATED(vkCreateBuffer(gpu->device, &buffer, NULL, &made->buffer), made->buffer,
+                       "create a buffer", err));
 
     VkMemoryRequirements needs;
     vkGetBufferMemoryRequirements(gpu->device, made->buffer, &needs);
@@ -73,12 +75,12 @@ static enum status allocate(struct gpu *gpu, enum slab_kind kind, struct vulkan_
         .allocationSize = needs.size,
         .memoryTypeIndex = choose_memory_type(&gpu->adapter.memory, needs.memoryTypeBits, kind),
     };
-    /* To ask for more than a whole heap is not an error to Vulkan, but undefined. */
+    /* Asking for more than a whole heap is undefined behaviour in Vulkan, not an error. */
     const VkPhysicalDeviceMemoryProperties *heaps = &gpu->adapter.memory;
     if (needs.size > heaps->memoryHeaps[heaps->memoryTypes[memory.memoryTypeIndex].heapIndex].size)
         return result_check(VK_ERROR_OUT_OF_DEVICE_MEMORY, "allocate", err);
-    TRY(RESULT_MADE(vkAllocateMemory(gpu->device, &memory, NULL, &made->memory), made->memory,
-                    "allocate", err));
+    TRY(RESULT_CREATED(vkAllocateMemory(gpu->device, &memory, NULL, &made->memory), made->memory,
+                       "allocate", err));
     TRY(result_check(vkBindBufferMemory(gpu->device, made->buffer, made->memory, 0), "bind memory",
                      err));
 
@@ -120,8 +122,8 @@ void slab_destroy(struct gpu *gpu, struct slab *slab)
     free(made);
 }
 
-struct buffer_place extent_place(struct extent extent)
+struct buffer_offset extent_in_buffer(struct extent extent)
 {
     const struct vulkan_slab *made = (const struct vulkan_slab *)extent.slab;
-    return (struct buffer_place){made->buffer, made->padding + extent.offset};
+    return (struct buffer_offset){made->buffer, made->padding + extent.offset};
 }

@@ -1,4 +1,5 @@
-/* Large allocations from the driver. These calls take milliseconds, so keep them off the loop. */
+/* Slabs are large allocations from the driver. These calls take milliseconds, so never make them on
+ * the loop thread. */
 #pragma once
 
 #include "gpu/device.h"
@@ -10,11 +11,11 @@ enum slab_kind {
 
 struct slab {
     uint64_t size;
-    uint64_t address; /* For kernels. A multiple of 256. */
+    uint64_t address; /* The device address, for kernels. It is a multiple of 256. */
     char *mapped;     /* NULL for SLAB_DEVICE. */
 };
 
-/* Some bytes of a slab. */
+/* A range of bytes within a slab. */
 struct extent {
     const struct slab *slab;
     uint64_t offset;
@@ -24,7 +25,7 @@ struct extent {
 /* The contents are whatever the driver left there. */
 MUST_USE enum status slab_create(struct gpu *gpu, enum slab_kind kind, uint64_t size,
                                  struct slab **out, struct error *err);
-/* Once no submission uses it. Accepts NULL. */
+/* No submission may still be using the slab. Accepts NULL. */
 void slab_destroy(struct gpu *gpu, struct slab *slab);
 
 static inline struct extent extent_part(struct extent extent, uint64_t offset, uint64_t size)

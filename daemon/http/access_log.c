@@ -1,5 +1,5 @@
-/* Gathers what there is to say of a request. That is never a header or the query, which is where a
- * client may have put a secret. */
+/* Collects the fields of a request's log line. Headers and the query are never logged, since a
+ * client may have put a secret in them. */
 #include "http/access_log.h"
 
 #include <inttypes.h>
@@ -34,7 +34,7 @@ static enum log_level level_of(const struct settings *settings)
     return settings->log_requests ? LOG_INFO : LOG_DEBUG;
 }
 
-bool access_log_is_kept(const struct settings *settings)
+bool access_log_is_enabled(const struct settings *settings)
 {
     return log_enabled(level_of(settings));
 }
@@ -60,7 +60,7 @@ const char *access_log_id(const struct access_log_entry *entry)
 }
 
 void access_log_note_grant(struct access_log_entry *entry, const struct grant *grant,
-                           const struct token *token)
+                           const struct auth_token *token)
 {
     entry->namespace = grant->namespace ? keep(entry, "%s", grant->namespace) : NULL;
     entry->token_line = token ? keep(entry, "%u", token->line) : NULL;

@@ -1,5 +1,5 @@
-/* Clients' connections. Hang-ups come from an epoll set of our own, because libevent's EV_CLOSED
- * misses a TCP reset. */
+/* Opens, suspends and drops connections. Hang-ups come from an epoll set of our own, because
+ * libevent's EV_CLOSED misses a TCP reset. */
 #include "http/connection.h"
 
 #include <errno.h>
@@ -13,15 +13,16 @@
 #include "base/system/clock.h"
 #include "http/auth/auth.h"
 
-/* A client that has left looks like one that shut down its sending side and still reads, as netcat
- * does. So its request may wait for this long before it is hurried, and as long again before it
- * is dropped. */
-#define PATIENCE_NS NS_PER_SECOND
+/* A client that has left looks like one that has half-closed its socket and still reads, as netcat
+ * does. So its request may wait this long before it must answer, and as long again before the
+ * connection is dropped. */
+#define HALF_CLOSE_GRACE_NS NS_PER_SECOND
 
 enum { HANGUPS_AT_ONCE = 64 };
 
-/* The least that a client must send in each idle timeout, unless it finishes a head or a body. */
-enum { PACE_BYTES = 16 * 1024 };
+/* The least that a client must send per idle timeout, unless it finishes the headers or the
+ * body. */
+enum { MIN_RATE_BYTES = 16 * 1024 };
 
 static void abandon(struct connection *connection)
 {
@@ -39,53 +40,52 @@ static void drop(struct connection *connection)
 void connection_expect(struct connection *connection, bool awaited)
 {
     connection->awaited = awaited;
-    connection->arrived = PACE_BYTES;
+    connection->arrived = MIN_RATE_BYTES;
 }
 
-static void check_pace_later(struct connections *connections)
+static void schedule_rate_check(struct connections *connections)
 {
-    timer_set(&connections->pace_check,
+    timer_set(&connections->rate_check,
               connections->credentials->settings->idle_timeout * NS_PER_SECOND);
 }
 
-static void on_pace_check(struct timer *timer)
+static void on_rate_check(struct timer *timer)
 {
-    struct connections *connections = CONTAINER_OF(timer, struct connections, pace_check);
+    struct connections *connections = CONTAINER_OF(timer, struct connections, rate_check);
     struct connection *connection;
     LIST_FOREACH (connection, &connections->all, link) {
-        if (connection->awaited && !connection->suspended && connection->arrived < PACE_BYTES)
+        if (connection->awaited && !connection->suspended && connection->arrived < MIN_RATE_BYTES)
             drop(connection);
         connection->arrived = 0;
     }
     if (!LIST_EMPTY(&connections->all))
-        check_pace_later(connections);
+        schedule_rate_check(connections);
 }
 
-/* Ends what a revoked token began, such as a stream of events. */
+/* Drops the connections of revoked tokens, which ends long requests such as event streams. */
 static void drop_revoked(void *context)
 {
     struct connections *connections = context;
     struct connection *connection;
     LIST_FOREACH (connection, &connections->all, link)
-        if (connection_limit_is_revoked(&connections->connection_limit, &connection->slot))
+        if (connection_limit_is_revoked(&connections->limits, &connection->slot))
             drop(connection);
 }
 
-/* Starts the patience afresh, if the client has hung up. */
-static void watch_hung_up(struct connection *connection)
+static void restart_half_close_timer(struct connection *connection)
 {
     if (!connection->hung_up)
         return;
-    timer_clear(&connection->patience);
-    timer_set(&connection->patience, PATIENCE_NS);
+    timer_clear(&connection->half_close_timer);
+    timer_set(&connection->half_close_timer, HALF_CLOSE_GRACE_NS);
 }
 
-static void on_patience_over(struct timer *timer)
+static void on_half_close_timer(struct timer *timer)
 {
-    struct connection *connection = CONTAINER_OF(timer, struct connection, patience);
-    if (!connection->suspended) { /* It may be within a head, of which we hear nothing. */
+    struct connection *connection = CONTAINER_OF(timer, struct connection, half_close_timer);
+    if (!connection->suspended) { /* It may be midway through the headers, unseen by us. */
         connection_await_body(connection);
-        watch_hung_up(connection);
+        restart_half_close_timer(connection);
         return;
     }
     connection->abandoned |= connection->hurried;
@@ -99,7 +99,7 @@ void connection_suspend(struct connection *connection)
         return;
     connection->suspended = true;
     MHD_suspend_connection(connection->mhd);
-    watch_hung_up(connection);
+    restart_half_close_timer(connection);
 }
 
 void connection_resume(struct connection *connection)
@@ -107,24 +107,18 @@ void connection_resume(struct connection *connection)
     if (!connection->suspended)
         return;
     connection->suspended = false;
-    connection->arrived = PACE_BYTES;
-    watch_hung_up(connection);
+    connection->arrived = MIN_RATE_BYTES;
+    restart_half_close_timer(connection);
     MHD_resume_connection(connection->mhd);
     mhd_wake(connection->instance);
 }
 
-/* libmicrohttpd waits for edges and stops at a short read, so it misses an end of file that came
+/* libmicrohttpd is edge-triggered and stops at a short read, so it misses an end of file that came
  * with the last bytes. Shutting down the side that is closed anyway makes a new edge. */
 void connection_await_body(struct connection *connection)
 {
     if (connection->hung_up)
         shutdown(connection->fd, SHUT_RD);
-}
-
-void connection_linger(struct connection *connection)
-{
-    lingering_add(&connection->owner->lingering, loop_events(connection->owner->loop),
-                  connection->fd);
 }
 
 static void on_hangups(evutil_socket_t fd, short what, void *context)
@@ -135,7 +129,7 @@ static void on_hangups(evutil_socket_t fd, short what, void *context)
     for (int i = 0; i < count; i++) {
         struct connection *connection = events[i].data.ptr;
         connection->hung_up = true;
-        watch_hung_up(connection);
+        restart_half_close_timer(connection);
         if (!connection->suspended)
             connection_await_body(connection);
     }
@@ -164,15 +158,14 @@ static struct connection *connection_open(struct mhd *instance, struct MHD_Conne
     bool checked =
         !connection->unix_socket && auth_checks_peers(connections->credentials->settings);
     connection->peer = checked ? peer_uid(connection->fd) : PEER_UNKNOWN;
-    timer_init(&connection->patience, connections->loop, on_patience_over);
+    timer_init(&connection->half_close_timer, connections->loop, on_half_close_timer);
     LIST_INSERT_HEAD(&connections->all, connection, link);
     connection_expect(connection, true);
-    check_pace_later(connections);
+    schedule_rate_check(connections);
 
-    struct connection_slot *unseated =
-        connection_limit_add(&connections->connection_limit, &connection->slot);
-    if (unseated)
-        drop(CONTAINER_OF(unseated, struct connection, slot));
+    struct connection_slot *evicted = connection_limit_add(&connections->limits, &connection->slot);
+    if (evicted)
+        drop(CONTAINER_OF(evicted, struct connection, slot));
     if (instance->tls && !use_latest_certificate(connection))
         drop(connection);
 
@@ -186,11 +179,11 @@ static void connection_close(struct connection *connection)
 {
     /* Closing the socket would not remove it from the set while a duplicate lingers. */
     epoll_ctl(connection->owner->hangup_fd, EPOLL_CTL_DEL, connection->fd, NULL);
-    timer_free(&connection->patience);
-    connection_limit_remove(&connection->owner->connection_limit, &connection->slot);
+    timer_free(&connection->half_close_timer);
+    connection_limit_remove(&connection->owner->limits, &connection->slot);
     if (connection->certificate) {
-        certificate_release(connection->owner->parting);
-        connection->owner->parting = connection->certificate;
+        certificate_release(connection->owner->last_certificate);
+        connection->owner->last_certificate = connection->certificate;
     }
     LIST_REMOVE(connection, link);
     free(connection->target);
@@ -221,8 +214,8 @@ enum status connections_start(struct connections *connections, struct error *err
 {
     connections->credentials->reloaded = drop_revoked;
     connections->credentials->reloaded_context = connections;
-    connection_limit_init(&connections->connection_limit, connections->credentials);
-    timer_init(&connections->pace_check, connections->loop, on_pace_check);
+    connection_limit_init(&connections->limits, connections->credentials);
+    timer_init(&connections->rate_check, connections->loop, on_rate_check);
     int fd = epoll_create1(EPOLL_CLOEXEC);
     if (fd < 0)
         return error_set(err, STATUS_INTERNAL, "cannot create an epoll set: %s", strerror(errno));
@@ -246,8 +239,8 @@ void connections_abandon(struct connections *connections)
 void connections_free(struct connections *connections)
 {
     connections->credentials->reloaded = NULL;
-    timer_free(&connections->pace_check);
-    certificate_release(connections->parting);
+    timer_free(&connections->rate_check);
+    certificate_release(connections->last_certificate);
     lingering_close_all(&connections->lingering);
     if (connections->hangup) {
         event_free(connections->hangup);

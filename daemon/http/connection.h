@@ -1,5 +1,5 @@
-/* Clients' connections: suspending one while its request waits, and noticing that its client has
- * left, which libmicrohttpd does not while it is suspended. For the loop thread. */
+/* Tracks clients' connections. A connection is suspended while its request waits, and we watch for
+ * its client hanging up, which libmicrohttpd does not do meanwhile. For the loop thread. */
 #pragma once
 
 #include <microhttpd.h>
@@ -16,13 +16,14 @@ struct connections {
     struct credentials *credentials;
 
     LIST_HEAD(, connection) all;
-    struct connection_limit connection_limit;
+    struct connection_limit limits;
     int hangup_fd; /* An epoll set that holds every connection. */
     struct event *hangup;
-    struct timer pace_check;
+    struct timer rate_check;
     struct lingering lingering;
-    /* That of the last to close: GnuTLS needs it until the session ends, which is after we hear. */
-    struct certificate *parting;
+    /* The last closed connection's. GnuTLS still uses it for a moment after we hear of the
+     * close. */
+    struct certificate *last_certificate;
 };
 
 struct connection {
@@ -30,18 +31,18 @@ struct connection {
     struct mhd *instance;
     struct MHD_Connection *mhd;
     struct certificate *certificate; /* NULL without TLS. */
-    struct connection_slot slot;     /* Without one, it was accepted only to be told so. */
+    struct connection_slot slot;     /* If none is taken, it was accepted only to be refused. */
     int fd;
-    char *target; /* Of its latest request. Freed with the connection. */
+    char *target; /* The latest request's URL. Freed with the connection. */
     bool unix_socket;
-    uid_t peer; /* As in a auth_request. */
+    uid_t peer; /* As in struct auth_request. */
     bool suspended;
     bool hung_up;     /* The client will send nothing more, and may have left. */
     bool abandoned;   /* To be closed at the next callback. */
-    bool hurried;     /* It has hung up and waited long enough: its request is to answer now. */
-    bool awaited;     /* We wait for the client to send something, */
-    uint64_t arrived; /* and this much has come since its pace was last checked. */
-    struct timer patience;
+    bool hurried;     /* The client hung up a while ago, so its request must answer now. */
+    bool awaited;     /* We are waiting for the client to send. */
+    uint64_t arrived; /* Bytes received since the last rate check. */
+    struct timer half_close_timer;
     LIST_ENTRY(connection) link;
 };
 
@@ -51,14 +52,14 @@ void connections_abandon(struct connections *connections);
 /* Once libmicrohttpd has stopped. Accepts a set that never started. */
 void connections_free(struct connections *connections);
 
-/* For MHD_OPTION_NOTIFY_CONNECTION, with the struct library as its context. */
+/* For MHD_OPTION_NOTIFY_CONNECTION, with the struct mhd as its context. */
 void connection_notify(void *context, struct MHD_Connection *mhd, void **socket_context,
                        enum MHD_ConnectionNotificationCode code);
 struct connection *connection_of(struct MHD_Connection *mhd);
 const struct sockaddr *connection_peer(const struct connection *connection);
 
-/* Says whether it is the client's turn to send, and gives it a fresh start. One that then only
- * trickles is dropped; libmicrohttpd drops only one that is silent. */
+/* Says whether we are waiting for the client to send, and restarts its rate check. A client that
+ * then sends too slowly is dropped; libmicrohttpd drops only one that sends nothing. */
 void connection_expect(struct connection *connection, bool awaited);
 
 /* Only from libmicrohttpd's callbacks for this connection. */
@@ -67,5 +68,3 @@ void connection_suspend(struct connection *connection);
 void connection_resume(struct connection *connection);
 /* Call it whenever more of a body is awaited, so that an upload that was cut ends at once. */
 void connection_await_body(struct connection *connection);
-/* Call it when replying to a client that may still be sending. */
-void connection_linger(struct connection *connection);

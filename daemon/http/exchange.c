@@ -1,4 +1,4 @@
-/* One request and its reply, carried between libmicrohttpd and a call of the API. */
+/* Translates between libmicrohttpd's callbacks and the API's struct request. */
 #include "http/exchange.h"
 
 #include <stdlib.h>
@@ -14,8 +14,8 @@
 
 #define REQUEST_ID_HEADER "X-Request-Id"
 
-/* A reply before the end of the body costs the connection, so a refused body that is no longer than
- * this is read and dropped first. */
+/* Replying before the end of the body closes the connection. So the body of a refused request is
+ * read and discarded first, if it is no longer than this. */
 #define DRAIN_MAX_BYTES (64 * KIB)
 
 /* Smaller blocks slow a download; larger ones gain nothing. */
@@ -29,7 +29,7 @@ _Static_assert(LENGTH_UNKNOWN == MHD_SIZE_UNKNOWN, "a stream's length is passed 
 struct exchange {
     struct transport transport;
     struct connection *connection;
-    const char *method; /* The library's, until the reply is queued. */
+    const char *method; /* Borrowed from libmicrohttpd until the reply is queued. */
     struct head head;
     const struct error *malformed; /* Why the head is refused, or NULL. */
     struct request *request;
@@ -37,14 +37,9 @@ struct exchange {
     uint64_t polled_since_ns;
 };
 
-static const char *header(struct exchange *exchange, const char *name)
-{
-    return head_field(&exchange->head, name);
-}
-
 static const char *transport_header(struct transport *transport, const char *name)
 {
-    return header(CONTAINER_OF(transport, struct exchange, transport), name);
+    return head_field(&CONTAINER_OF(transport, struct exchange, transport)->head, name);
 }
 
 static void transport_wake(struct transport *transport)
@@ -57,22 +52,21 @@ static enum status transport_admit(struct transport *transport, enum route_acces
 {
     struct exchange *exchange = CONTAINER_OF(transport, struct exchange, transport);
     struct connection *connection = exchange->connection;
-    struct connection_limit *connection_limit = &connection->owner->connection_limit;
+    struct connection_limit *limits = &connection->owner->limits;
     if (exchange->malformed) {
         *err = *exchange->malformed;
         return err->status;
     }
-    TRY(connection_limit_check(connection_limit, &connection->slot, err));
+    TRY(connection_limit_check(limits, &connection->slot, err));
 
     const struct auth_request request = {access, transport, connection->unix_socket,
                                          connection->peer};
-    const struct token *token = NULL;
-    enum status status = auth_admit(connection_limit->credentials, &request, grant, &token, err);
+    const struct auth_token *token = NULL;
+    enum status status = auth_admit(limits->credentials, &request, grant, &token, err);
     if (exchange->entry)
         access_log_note_grant(exchange->entry, grant, token);
     TRY(status);
-    return token ? connection_limit_assign(connection_limit, &connection->slot, token,
-                                           grant->account, err)
+    return token ? connection_limit_assign(limits, &connection->slot, token, grant->account, err)
                  : STATUS_OK;
 }
 
@@ -84,7 +78,7 @@ static const struct settings *settings_of(const struct exchange *exchange)
 static void begin_entry(struct exchange *exchange)
 {
     exchange->entry = access_log_begin(exchange->connection, exchange->method,
-                                       header(exchange, REQUEST_ID_HEADER));
+                                       head_field(&exchange->head, REQUEST_ID_HEADER));
 }
 
 static enum MHD_Result note_reply(struct exchange *exchange, const struct reply *reply,
@@ -133,7 +127,7 @@ static enum MHD_Result send_reply(struct exchange *exchange, const struct reply 
     enum MHD_Result result = note_reply(exchange, reply, response);
     for (size_t i = 0; i < reply->header_count && result == MHD_YES; i++)
         result = MHD_add_response_header(response, reply->headers[i].name, reply->headers[i].value);
-    if (result == MHD_YES && exchange->malformed) /* Nobody knows where the next request starts. */
+    if (result == MHD_YES && exchange->malformed) /* The start of the next request is unknown. */
         result = MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     if (result == MHD_YES)
         result = MHD_queue_response(exchange->connection->mhd, reply->status, response);
@@ -143,13 +137,13 @@ static enum MHD_Result send_reply(struct exchange *exchange, const struct reply 
 
 static enum MHD_Result on_headers(struct exchange *exchange, struct api *api, const char *version)
 {
+    struct connection *connection = exchange->connection;
     struct head *head = &exchange->head;
     struct error err;
-    if (head_read(exchange->connection->mhd, exchange->connection->target, version, head, &err) !=
-        STATUS_OK)
+    if (head_read(connection->mhd, connection->target, version, head, &err) != STATUS_OK)
         exchange->malformed = arena_copy(&head->arena, &err, sizeof err);
-    connection_expect(exchange->connection, true);
-    if (access_log_is_kept(settings_of(exchange)))
+    connection_expect(connection, true);
+    if (access_log_is_enabled(settings_of(exchange)))
         begin_entry(exchange);
     struct request_params params = {
         .method = exchange->method,
@@ -159,14 +153,15 @@ static enum MHD_Result on_headers(struct exchange *exchange, struct api *api, co
     };
     exchange->request = request_open(api, &params);
 
-    /* This is the last chance to refuse before the end of the body. */
+    /* libmicrohttpd takes a reply only now or once the whole body has been read. */
     if (request_has_failed(exchange->request) &&
-        (params.body_length > DRAIN_MAX_BYTES || header(exchange, MHD_HTTP_HEADER_EXPECT) ||
-         exchange->malformed || !exchange->connection->slot.taken)) {
-        connection_linger(exchange->connection);
+        (params.body_length > DRAIN_MAX_BYTES || head_field(head, MHD_HTTP_HEADER_EXPECT) ||
+         exchange->malformed || !connection->slot.taken)) {
+        struct connections *owner = connection->owner;
+        lingering_add(&owner->lingering, loop_events(owner->loop), connection->fd);
         return send_reply(exchange, request_reply(exchange->request));
     }
-    connection_await_body(exchange->connection);
+    connection_await_body(connection);
     return MHD_YES;
 }
 
@@ -182,8 +177,8 @@ static enum MHD_Result on_body(struct exchange *exchange, const char *bytes, siz
     return MHD_YES;
 }
 
-/* Suspending and resuming take more system calls than the rest of a small request. If we do not,
- * the library asks again at the loop's next turn, and by then a small job has often ended. */
+/* Suspending and resuming take more system calls than the rest of a small request. Otherwise
+ * libmicrohttpd asks again at the loop's next iteration, when a small job has often ended. */
 static bool is_worth_polling(struct exchange *exchange)
 {
     if (!exchange->polled_since_ns) {
@@ -207,7 +202,7 @@ static enum MHD_Result on_body_end(struct exchange *exchange)
     return MHD_YES;
 }
 
-/* The connection keeps the target, since a request that the library rejects may never be ended. */
+/* The connection owns the target, since exchange_end may never run for a rejected request. */
 void *exchange_note_target(void *context, const char *target, struct MHD_Connection *mhd)
 {
     (void)context;
@@ -248,7 +243,7 @@ void exchange_end(void *context, struct MHD_Connection *mhd, void **request_cont
     access_log_end(exchange->entry, settings_of(exchange),
                    code == MHD_REQUEST_TERMINATED_COMPLETED_OK);
     request_close(exchange->request);
-    head_free(&exchange->head);
+    arena_free(&exchange->head.arena);
     free(exchange);
     *request_context = NULL;
 }

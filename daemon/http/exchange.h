@@ -1,5 +1,5 @@
-/* One request and its reply, carried between libmicrohttpd and a call of the API. These are the
- * library's callbacks; the context of exchange_step is the struct api. */
+/* libmicrohttpd's callbacks, which carry one request to the API and its reply back. The context of
+ * exchange_step is the struct api. */
 #pragma once
 
 #include <microhttpd.h>

@@ -124,8 +124,3 @@ enum status head_read(struct MHD_Connection *mhd, const char *target, const char
     split_url(out);
     return read_framing(out, version, err);
 }
-
-void head_free(struct head *head)
-{
-    arena_free(&head->arena);
-}

@@ -13,7 +13,7 @@ enum {
     /* The library clears this for every request, and reads a body in pieces of about half of it:
      * more would slow small requests, and less would slow uploads. */
     POOL_BYTES = 128 * 1024,
-    /* So many connections over the limit are told why they are refused; any more are closed. */
+    /* This many connections over the limit are told why they are refused. Any more are closed. */
     SPARE_CONNECTIONS = 64,
 };
 
@@ -24,7 +24,7 @@ static void run(struct mhd *instance)
     MHD_run(instance->mhd);
     timer_clear(&instance->timeout);
 
-    /* Any delay, unlike none, lets the loop look at its other sockets first. */
+    /* A delay of at least 1 ns lets the loop look at its other sockets first. */
     MHD_UNSIGNED_LONG_LONG ms;
     if (MHD_get_timeout(instance->mhd, &ms) == MHD_YES)
         timer_set(&instance->timeout, ms * NS_PER_MS + 1);
@@ -54,7 +54,7 @@ static struct MHD_Daemon *start_daemon(struct mhd *instance, struct api *api)
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME;
     struct MHD_OptionItem tls[4] = {{.option = MHD_OPTION_END}};
     if (instance->tls) {
-        /* It wants a pair to start with, though each connection is then given the latest. */
+        /* libmicrohttpd needs a certificate to start, though each connection gets the latest. */
         const struct certificate *certificate = instance->connections->credentials->certificate;
         flags |= MHD_USE_TLS;
         tls[0] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_CERT, 0, certificate->chain};
@@ -103,7 +103,7 @@ void mhd_stop(struct mhd *instance)
 
 void mhd_serve(struct mhd *instance, int fd, const struct address *peer)
 {
-    /* It closes a socket that it does not take. */
+    /* libmicrohttpd closes the socket if it refuses it. */
     MHD_add_connection(instance->mhd, fd, &peer->any, peer->size);
     mhd_wake(instance);
 }

@@ -1,4 +1,4 @@
-/* An instance of libmicrohttpd, driven by the loop. One speaks either TLS or plain HTTP. */
+/* An instance of libmicrohttpd, driven by the event loop. Each speaks either TLS or plain HTTP. */
 #pragma once
 
 #include <microhttpd.h>
@@ -25,5 +25,5 @@ void mhd_stop(struct mhd *instance);
 
 /* Takes over a socket that has just been accepted. */
 void mhd_serve(struct mhd *instance, int fd, const struct address *peer);
-/* Has it run once the current callback has returned. */
+/* Makes the instance run once the current callback has returned. */
 void mhd_wake(struct mhd *instance);

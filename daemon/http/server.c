@@ -1,4 +1,4 @@
-/* We accept connections ourselves, so that two instances of libmicrohttpd serve every listener: one
+/* Accepts connections itself, so that two instances of libmicrohttpd can serve every listener: one
  * with TLS, and one without. */
 #include "http/server.h"
 
@@ -25,7 +25,6 @@ struct acceptor {
 
 struct http_server {
     struct api *api;
-    struct loop *loop;
     struct mhd plain, secure;
     struct connections connections;
     struct acceptor *acceptors;
@@ -65,21 +64,12 @@ static enum status start_accepting(struct http_server *server, const struct list
     }
     struct acceptor *acceptor = &server->acceptors[server->acceptor_count++];
     acceptor->instance = instance;
-    acceptor->readable = event_new(loop_events(server->loop), listener->fd, EV_READ | EV_PERSIST,
-                                   on_acceptable, acceptor);
-    timer_init(&acceptor->pause, server->loop, on_pause_over);
+    acceptor->readable = event_new(loop_events(server->api->loop), listener->fd,
+                                   EV_READ | EV_PERSIST, on_acceptable, acceptor);
+    timer_init(&acceptor->pause, server->api->loop, on_pause_over);
     if (!acceptor->readable || event_add(acceptor->readable, NULL) != 0)
         return error_set(err, STATUS_INTERNAL, "cannot watch %s",
                          address_text(&listener->address).chars);
-    return STATUS_OK;
-}
-
-static enum status start(struct http_server *server, const struct http_server_params *params,
-                         struct error *err)
-{
-    TRY(connections_start(&server->connections, err));
-    for (size_t i = 0; i < params->listener_count; i++)
-        TRY(start_accepting(server, &params->listeners[i], err));
     return STATUS_OK;
 }
 
@@ -88,17 +78,17 @@ enum status http_server_create(const struct http_server_params *params, struct h
 {
     struct http_server *server = NEW(struct http_server);
     server->api = params->api;
-    server->loop = params->api->loop;
-    server->connections.loop = server->loop;
+    server->connections.loop = params->api->loop;
     server->connections.credentials = params->credentials;
     server->acceptors = alloc_zeroed(params->listener_count, sizeof *server->acceptors);
-    enum status status = start(server, params, err);
-    if (status != STATUS_OK) {
+    enum status status = connections_start(&server->connections, err);
+    for (size_t i = 0; i < params->listener_count && status == STATUS_OK; i++)
+        status = start_accepting(server, &params->listeners[i], err);
+    if (status == STATUS_OK)
+        *out = server;
+    else
         http_server_destroy(server);
-        return status;
-    }
-    *out = server;
-    return STATUS_OK;
+    return status;
 }
 
 static void on_grace_over(struct timer *timer)
@@ -108,10 +98,10 @@ static void on_grace_over(struct timer *timer)
 
 static void finish_requests(struct http_server *server)
 {
-    timer_init(&server->grace, server->loop, on_grace_over);
+    timer_init(&server->grace, server->api->loop, on_grace_over);
     timer_set(&server->grace, STOP_GRACE_NS);
     while (server->api->open_requests > 0 && !server->grace_over)
-        loop_turn(server->loop);
+        loop_turn(server->api->loop);
     timer_free(&server->grace);
 }
 

@@ -1,5 +1,5 @@
-/* The parent watches the child's time and memory itself. A limit on address space would not do:
- * GPU drivers and sanitizers reserve terabytes that they never touch. */
+/* Spawns the child and polls its time and resident memory. A limit on address space would not work,
+ * since GPU drivers and sanitizers reserve terabytes that they never touch. */
 #include "shader/child.h"
 
 #include <errno.h>
@@ -21,7 +21,7 @@
 #include "base/system/numeric.h"
 #include "shader/child_command.h"
 
-/* No process can touch more than some tens of megabytes between two looks. */
+/* A process can touch only some tens of megabytes between two checks. */
 enum { WATCH_INTERVAL_MS = 10, READ_BYTES = 65536 };
 #define MAX_REPLY_BYTES (64 * MIB)
 #define MAX_PRINTED_BYTES (8 * KIB)
@@ -122,7 +122,7 @@ static void collect(int *pipe, struct text *into, size_t most)
         close_once(pipe);
 }
 
-/* Until the child has closed both pipes, which it does by ending. */
+/* Collects output until the child has closed both pipes, which it does by exiting. */
 static enum status watch(struct child *child, const struct module_limits *limits,
                          struct text *reply, struct text *printed, struct error *err)
 {
@@ -144,19 +144,19 @@ static enum status watch(struct child *child, const struct module_limits *limits
     return STATUS_OK;
 }
 
-/* Gives the wait status. A process that is already ending keeps its own. */
+/* Kills the child and returns its wait status. One that is already exiting keeps its own status. */
 static int reap(pid_t pid)
 {
-    int ending = 0;
+    int wait_status = 0;
     kill(pid, SIGKILL);
-    while (waitpid(pid, &ending, 0) < 0 && errno == EINTR)
+    while (waitpid(pid, &wait_status, 0) < 0 && errno == EINTR)
         continue;
-    return ending;
+    return wait_status;
 }
 
-static enum status explain_crash(int ending, struct error *err)
+static enum status explain_crash(int wait_status, struct error *err)
 {
-    const char *signal = WIFSIGNALED(ending) ? sigdescr_np(WTERMSIG(ending)) : NULL;
+    const char *signal = WIFSIGNALED(wait_status) ? sigdescr_np(WTERMSIG(wait_status)) : NULL;
     return error_set(err, STATUS_COMPILE_ERROR,
                      "the compiler crashed on this kernel (%s); try writing it another way",
                      signal ? signal : "it gave up");
@@ -170,9 +170,9 @@ enum status child_run(const struct module_limits *limits, const char *const *sec
     enum status status = start(&child, secrets, request, err);
     if (status == STATUS_OK) {
         status = watch(&child, limits, reply, &printed, err);
-        int ending = reap(child.pid);
-        if (status == STATUS_OK && ending != 0)
-            status = explain_crash(ending, err);
+        int wait_status = reap(child.pid);
+        if (status == STATUS_OK && wait_status != 0)
+            status = explain_crash(wait_status, err);
     }
     close_once(&child.reply[READ_END]);
     close_once(&child.printed[READ_END]);

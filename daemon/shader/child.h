@@ -3,7 +3,8 @@
 
 #include "shader/module.h"
 
-/* Its request is a file on standard input. What it prints goes to the daemon's log. */
+/* The child reads its request from standard input, and replies on this descriptor. What it prints
+ * goes to the daemon's log. */
 enum { CHILD_REPLY_DESCRIPTOR = 3 };
 
 /* Blocks until the child has ended. The caller frees *reply, even on failure. `secrets` are as

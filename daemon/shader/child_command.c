@@ -45,53 +45,54 @@ static const char *const inherited[] = {
 /* A driver's cache is closed to the child, since it holds other namespaces' kernels. */
 static const char *const forced[] = {"MESA_SHADER_CACHE_DISABLE=true", "__GL_SHADER_DISK_CACHE=0"};
 
-struct words {
+struct string_list {
     struct arena *arena;
     char **items;
     size_t count;
 };
 
-static void add_word(struct words *words, const char *prefix, const char *rest, size_t length)
+static void add_unique(struct string_list *list, const char *prefix, const char *rest,
+                       size_t length)
 {
     struct text word = {0};
     text_append(&word, prefix);
     text_append_bytes(&word, rest, length);
     bool known = false;
-    for (size_t i = 0; i < words->count; i++)
-        known |= strcmp(words->items[i], alloc_checked_text(&word)) == 0;
+    for (size_t i = 0; i < list->count; i++)
+        known |= strcmp(list->items[i], alloc_checked_text(&word)) == 0;
     if (!known)
-        *ARRAY_PUSH(words->arena, words) = arena_string(words->arena, alloc_checked_text(&word));
+        *ARRAY_PUSH(list->arena, list) = arena_string(list->arena, alloc_checked_text(&word));
     text_free(&word);
 }
 
-static char **finish(struct words *words)
+static char **finish(struct string_list *list)
 {
-    *ARRAY_PUSH(words->arena, words) = NULL;
-    return words->items;
+    *ARRAY_PUSH(list->arena, list) = NULL;
+    return list->items;
 }
 
-static int add_library_folder(struct dl_phdr_info *library, size_t size, void *words)
+static int add_library_folder(struct dl_phdr_info *library, size_t size, void *list)
 {
     (void)size;
     const char *name = library->dlpi_name;
     const char *slash = name ? strrchr(name, '/') : NULL;
     if (slash)
-        add_word(words, CHILD_LIBRARIES, name, (size_t)(slash - name) + 1);
+        add_unique(list, CHILD_LIBRARIES, name, (size_t)(slash - name) + 1);
     return 0;
 }
 
 char **child_arguments(struct arena *arena, const char *const *secrets)
 {
-    struct words words = {.arena = arena};
+    struct string_list list = {.arena = arena};
     char parent[16];
     (void)snprintf(parent, sizeof parent, "%d", getpid());
-    add_word(&words, "gpuserve", "", 0);
-    add_word(&words, CHILD_ARGUMENT, "", 0);
-    add_word(&words, parent, "", 0);
-    dl_iterate_phdr(add_library_folder, &words);
+    add_unique(&list, "gpuserve", "", 0);
+    add_unique(&list, CHILD_ARGUMENT, "", 0);
+    add_unique(&list, parent, "", 0);
+    dl_iterate_phdr(add_library_folder, &list);
     for (const char *const *secret = secrets; *secret; secret++)
-        add_word(&words, CHILD_SECRET, *secret, strlen(*secret));
-    return finish(&words);
+        add_unique(&list, CHILD_SECRET, *secret, strlen(*secret));
+    return finish(&list);
 }
 
 static bool is_inherited(const char *variable)
@@ -105,17 +106,17 @@ static bool is_inherited(const char *variable)
 /* Of two variables with one name, getenv finds the first. */
 char **child_environment(struct arena *arena, const char *scratch)
 {
-    struct words words = {.arena = arena};
+    struct string_list list = {.arena = arena};
     for (size_t i = 0; i < COUNT_OF(forced); i++)
-        add_word(&words, forced[i], "", 0);
+        add_unique(&list, forced[i], "", 0);
     if (scratch) {
-        add_word(&words, "TMPDIR=", scratch, strlen(scratch));
-        add_word(&words, "XDG_RUNTIME_DIR=", scratch, strlen(scratch));
+        add_unique(&list, "TMPDIR=", scratch, strlen(scratch));
+        add_unique(&list, "XDG_RUNTIME_DIR=", scratch, strlen(scratch));
     }
     for (char **variable = environ; *variable; variable++)
         if (is_inherited(*variable))
-            add_word(&words, *variable, "", 0);
-    return finish(&words);
+            add_unique(&list, *variable, "", 0);
+    return finish(&list);
 }
 
 const char *child_scratch_create(struct arena *arena)

@@ -13,8 +13,8 @@
 char **child_arguments(struct arena *arena, const char *const *secrets);
 char **child_environment(struct arena *arena, const char *scratch);
 
-/* An empty folder for one child, whose TMPDIR it is: some drivers back their memory with a file
- * that they create and unlink. NULL if none can be made, which other drivers do not mind. */
+/* Creates an empty folder as one child's TMPDIR, since some drivers back their memory with a file
+ * that they create and unlink. Returns NULL on failure, which other drivers do not mind. */
 const char *child_scratch_create(struct arena *arena);
 /* Accepts NULL. */
 void child_scratch_remove(const char *scratch);

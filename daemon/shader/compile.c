@@ -10,9 +10,8 @@
 #include "base/system/log.h"
 #include "kernels/files.h"
 
-/* An older optimiser keeps `precise` only in the first turn of a loop that it unrolls, and the
- * driver then simplifies away the arithmetic of the rest. Drivers do their own optimising anyway.
- */
+/* An older optimiser keeps `precise` only in the first iteration of a loop that it unrolls, and the
+ * driver then simplifies away the arithmetic of the rest. Drivers optimise anyway. */
 #if SHADERC_YEAR >= 2026
 #define OPTIMISATION shaderc_optimization_level_performance
 #define OPTIMISATION_NAME "optimised"
@@ -21,15 +20,13 @@
 #define OPTIMISATION_NAME "not optimised"
 #endif
 
-/* Names the options that compiler_run sets, so change the two together. */
+/* Names the options that builtin_compile sets, so change the two together. */
 const char compiler_identity[] = "shaderc " SHADERC_VERSION ", Vulkan 1.2, " OPTIMISATION_NAME;
 
 static shaderc_include_result *include(void *context, const char *name, int type,
                                        const char *includer, size_t depth)
 {
-    (void)type;
-    (void)includer;
-    (void)depth;
+    (void)type, (void)includer, (void)depth;
     /* To shaderc, an empty name means failure and the text is the reason. */
     static const char reason[] = "no such file in kernels/";
     static const struct embedded_file missing = {"", reason, sizeof reason - 1};
@@ -54,12 +51,12 @@ static void release_include(void *context, shaderc_include_result *result)
     free(result);
 }
 
-struct shaderc_compiler *compiler_create(void)
+struct shaderc_compiler *builtin_compiler_create(void)
 {
     return shaderc_compiler_initialize();
 }
 
-void compiler_destroy(struct shaderc_compiler *compiler)
+void builtin_compiler_destroy(struct shaderc_compiler *compiler)
 {
     if (compiler)
         shaderc_compiler_release(compiler);
@@ -80,8 +77,8 @@ static enum status take_result(shaderc_compilation_result_t result, const char *
     return STATUS_OK;
 }
 
-enum status compiler_run(struct shaderc_compiler *compiler, const char *file, const char *prelude,
-                         struct blob *spirv, struct error *err)
+enum status builtin_compile(struct shaderc_compiler *compiler, const char *file,
+                            const char *prelude, struct blob *spirv, struct error *err)
 {
     const struct embedded_file *source = embedded_find(&kernel_files, file);
     assert(source);

@@ -1,4 +1,4 @@
-/* shaderc, for our own GLSL. A compiler may be used by several threads at once. */
+/* Compiles the built-in kernels with shaderc. Several threads may use one compiler at once. */
 #pragma once
 
 #include "base/system/blob.h"
@@ -10,10 +10,10 @@ struct shaderc_compiler;
 extern const char compiler_identity[];
 
 /* NULL if there is no memory. */
-struct shaderc_compiler *compiler_create(void);
+struct shaderc_compiler *builtin_compiler_create(void);
 /* Accepts NULL. */
-void compiler_destroy(struct shaderc_compiler *compiler);
+void builtin_compiler_destroy(struct shaderc_compiler *compiler);
 
 /* Includes come from the embedded files and the prelude, never from the disk. */
-MUST_USE enum status compiler_run(struct shaderc_compiler *compiler, const char *file,
-                                  const char *prelude, struct blob *spirv, struct error *err);
+MUST_USE enum status builtin_compile(struct shaderc_compiler *compiler, const char *file,
+                                     const char *prelude, struct blob *spirv, struct error *err);

@@ -11,5 +11,5 @@ struct digest {
 };
 
 struct digest digest_of(const void *bytes, size_t size);
-/* Frees the text. */
+/* Hashes the text and frees it. */
 struct digest digest_finish(struct text *text);

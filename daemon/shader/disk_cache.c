@@ -24,22 +24,22 @@ struct disk_cache {
     int folder;
     uint64_t max_bytes;
     pthread_mutex_t mutex;
-    uint64_t bytes; /* As of the last trim, plus what this process has written since. */
+    uint64_t bytes; /* The size at the last trim, plus what this process has written since. */
 };
 
-struct file_name {
+struct entry_name {
     char chars[KEY_CHARS + sizeof ".0123456789abcdef"];
 };
 
-static struct file_name name_of(const struct digest *key)
+static struct entry_name name_of(const struct digest *key)
 {
-    struct file_name name;
+    struct entry_name name;
     for (size_t i = 0; i < sizeof key->bytes; i++)
         (void)snprintf(&name.chars[2 * i], 3, "%02x", key->bytes[i]);
     return name;
 }
 
-struct listed {
+struct listed_entry {
     const char *name;
     uint64_t size;
     struct timespec used;
@@ -47,8 +47,8 @@ struct listed {
 
 static int by_last_use(const void *left, const void *right)
 {
-    const struct timespec *a = &((const struct listed *)left)->used;
-    const struct timespec *b = &((const struct listed *)right)->used;
+    const struct timespec *a = &((const struct listed_entry *)left)->used;
+    const struct timespec *b = &((const struct listed_entry *)right)->used;
     if (a->tv_sec != b->tv_sec)
         return a->tv_sec < b->tv_sec ? -1 : 1;
     return (a->tv_nsec > b->tv_nsec) - (a->tv_nsec < b->tv_nsec);
@@ -63,7 +63,7 @@ static void trim(struct disk_cache *cache)
     if (count < 0)
         return;
 
-    struct listed *files = alloc_zeroed((size_t)count, sizeof *files);
+    struct listed_entry *files = alloc_zeroed((size_t)count, sizeof *files);
     size_t kept = 0;
     cache->bytes = 0;
     for (int i = 0; i < count; i++) {
@@ -71,7 +71,7 @@ static void trim(struct disk_cache *cache)
         struct stat info;
         if (strspn(name, "0123456789abcdef") == KEY_CHARS &&
             fstatat(cache->folder, name, &info, 0) == 0) {
-            files[kept++] = (struct listed){name, (uint64_t)info.st_size, info.st_mtim};
+            files[kept++] = (struct listed_entry){name, (uint64_t)info.st_size, info.st_mtim};
             cache->bytes += (uint64_t)info.st_size;
         }
     }
@@ -138,33 +138,34 @@ static bool read_entry(int file, uint64_t max_bytes, const struct digest *key, s
 
 bool disk_cache_get(struct disk_cache *cache, const struct digest *key, struct blob *out)
 {
-    struct file_name name = name_of(key);
+    struct entry_name name = name_of(key);
     int file = openat(cache->folder, name.chars, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return false;
-    bool sound = read_entry(file, cache->max_bytes, key, out);
-    if (sound)
+    bool valid = read_entry(file, cache->max_bytes, key, out);
+    if (valid)
         (void)futimens(file, NULL);
     else
         log_write(LOG_WARNING, "the cache entry %s is damaged, and will be made again", name.chars);
     close(file);
-    return sound;
+    return valid;
 }
 
-/* Renames it into place, so that readers never see a part. No fsync: damage is only a miss. */
+/* Writes a temporary file and renames it, so readers never see part of an entry. There is no fsync,
+ * since damage only causes a miss. */
 static bool write_entry(int folder, const char *name, const void *bytes, size_t size)
 {
-    struct file_name draft;
-    (void)snprintf(draft.chars, sizeof draft.chars, "%.*s.%016" PRIx64, KEY_CHARS, name,
+    struct entry_name temporary;
+    (void)snprintf(temporary.chars, sizeof temporary.chars, "%.*s.%016" PRIx64, KEY_CHARS, name,
                    entropy_u64());
     int file =
-        openat(folder, draft.chars, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+        openat(folder, temporary.chars, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file < 0)
         return false;
     bool written = write(file, bytes, size) == (ssize_t)size;
-    written = close(file) == 0 && written && renameat(folder, draft.chars, folder, name) == 0;
+    written = close(file) == 0 && written && renameat(folder, temporary.chars, folder, name) == 0;
     if (!written)
-        (void)unlinkat(folder, draft.chars, 0);
+        (void)unlinkat(folder, temporary.chars, 0);
     return written;
 }
 

@@ -3,7 +3,7 @@
 
 #include "shader/target.h"
 
-struct reader {
+struct interface_reader {
     struct wire *in;
     size_t parts_left;
 };
@@ -35,9 +35,9 @@ static enum dtype read_dtype(struct wire *in)
     return dtype;
 }
 
-static const struct data_type *read_type(struct reader *reader, size_t depth);
+static const struct data_type *read_type(struct interface_reader *reader, size_t depth);
 
-static void read_array(struct reader *reader, size_t depth, struct data_type *type)
+static void read_array(struct interface_reader *reader, size_t depth, struct data_type *type)
 {
     type->count = wire_get_u32(reader->in);
     type->stride = wire_get_u32(reader->in);
@@ -46,7 +46,7 @@ static void read_array(struct reader *reader, size_t depth, struct data_type *ty
     wire_expect(reader->in, type->stride > 0 && end <= type->size);
 }
 
-static void read_struct(struct reader *reader, size_t depth, struct data_type *type)
+static void read_struct(struct interface_reader *reader, size_t depth, struct data_type *type)
 {
     struct wire *in = reader->in;
     type->count = (uint32_t)wire_get(in, reader->parts_left);
@@ -60,7 +60,7 @@ static void read_struct(struct reader *reader, size_t depth, struct data_type *t
     type->members = members;
 }
 
-static const struct data_type *read_type(struct reader *reader, size_t depth)
+static const struct data_type *read_type(struct interface_reader *reader, size_t depth)
 {
     struct wire *in = reader->in;
     wire_expect(in, depth <= MAX_TYPE_DEPTH && reader->parts_left > 0);
@@ -99,7 +99,7 @@ static bool comes_before(const struct binding *a, const struct binding *b)
     return a->group != b->group ? a->group < b->group : a->index < b->index;
 }
 
-static void read_bindings(struct reader *reader, struct interface *out)
+static void read_bindings(struct interface_reader *reader, struct interface *out)
 {
     struct wire *in = reader->in;
     out->binding_count = wire_get(in, MAX_BINDINGS);
@@ -163,7 +163,7 @@ void interface_write(struct text *out, const struct interface *interface)
 
 void interface_read(struct wire *in, struct interface *out)
 {
-    struct reader reader = {in, MAX_TYPE_PARTS};
+    struct interface_reader reader = {in, MAX_TYPE_PARTS};
     out->entry = wire_get_string(in);
     for (size_t axis = 0; axis < 3; axis++)
         out->workgroup_size[axis] = wire_get_u32(in);

@@ -1,5 +1,5 @@
-/* The child has run a compiler on a stranger's bytes, and a file can hold anything, so a reply is
- * checked for all that the daemon's own code relies on. */
+/* Writes and reads the messages. The child has run a compiler on untrusted bytes, and a cache file
+ * can hold anything, so a reply is checked for everything that the daemon relies on. */
 #include "shader/messages.h"
 
 #include <string.h>

@@ -23,7 +23,7 @@ struct digest module_variant_key(const struct digest *base, const struct module_
     rest.bytes = base;
     rest.size = sizeof *base;
     struct text all = {0};
-    wire_put_string(&all, ""); /* No source's key starts so, since a namespace is never empty. */
+    wire_put_string(&all, ""); /* This differs from any source, whose namespace is not empty. */
     message_write_source(&all, &rest);
     return digest_finish(&all);
 }
@@ -47,7 +47,7 @@ void module_source_copy_constants(struct module_source *source, struct arena *ar
     source->constants = constants;
 }
 
-/* The child is this program, so the program's size and date stand for our part of the compiler. */
+/* The child is this program, so the executable's size and date identify our own passes. */
 static struct digest disk_key(const struct caps *caps, struct blob request)
 {
     struct stat program = {0};
@@ -61,21 +61,21 @@ static struct digest disk_key(const struct caps *caps, struct blob request)
     return digest_finish(&all);
 }
 
-static bool recall(struct shaders *shaders, const struct digest *key, const struct target *target,
-                   struct module *out)
+static bool load_cached(struct shaders *shaders, const struct digest *key,
+                        const struct target *target, struct module *out)
 {
     struct blob entry;
     if (!shaders_load(shaders, key, &entry))
         return false;
     struct error err;
-    bool sound = message_read_reply(entry, target, out, &err) == STATUS_OK;
+    bool valid = message_read_reply(entry, target, out, &err) == STATUS_OK;
     free(entry.bytes);
-    if (!sound) {
+    if (!valid) {
         log_write(LOG_WARNING, "a kernel in the cache is not sound, and will be made again");
         module_free(out);
     }
-    out->from_disk = sound;
-    return sound;
+    out->from_disk = valid;
+    return valid;
 }
 
 enum status module_build(struct shaders *shaders, const struct module_limits *limits,
@@ -92,7 +92,7 @@ enum status module_build(struct shaders *shaders, const struct module_limits *li
     struct digest key = disk_key(limits->caps, blob_of(&request));
 
     enum status status = STATUS_OK;
-    if (!recall(shaders, &key, &target, out)) {
+    if (!load_cached(shaders, &key, &target, out)) {
         status = child_run(limits, shaders_secrets(shaders), blob_of(&request), &reply, err);
         if (status == STATUS_OK)
             status = message_read_reply(blob_of(&reply), &target, out, err);

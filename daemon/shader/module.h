@@ -1,5 +1,5 @@
-/* Users' kernels, made safe to run: from the disk cache, or else from the compiler's child process.
- * Any thread may ask, at the same time as others, but each build blocks. */
+/* Builds a user's kernel into a module that is safe to run, from the disk cache or else in the
+ * compiler's child process. Several threads may build at once, and each build blocks. */
 #pragma once
 
 #include <stdatomic.h>
@@ -10,15 +10,16 @@
 #include "shader/digest.h"
 #include "shader/shaders.h"
 
-/* How far a build goes. The driver can take very long over values that nobody meant. */
+/* How far a build goes. A driver can take very long to compile with placeholder constants. */
 enum module_goal {
-    MODULE_IF_CHOSEN,      /* Stops at the interface if the workgroup size lacks a constant. */
-    MODULE_LIST_CONSTANTS, /* Finds the interface's constants, and nothing else of it. */
-    MODULE_TO_RUN,         /* Such a size is 1, as in Vulkan. */
+    MODULE_IF_CHOSEN, /* Yields no code if the workgroup size needs a constant that is not given. */
+    MODULE_LIST_CONSTANTS, /* Only lists the constants. */
+    MODULE_TO_RUN,         /* Yields code, taking such a size to be 1, as Vulkan does. */
 };
 
 struct module_source {
-    const char *namespace;  /* No two share a cache entry, so none can learn of another's source. */
+    /* Part of the cache's key, so that no namespace can detect another's source. */
+    const char *namespace;
     enum language language; /* LANGUAGE_UNKNOWN to tell by content. */
     const void *bytes;
     size_t size;
@@ -28,7 +29,7 @@ struct module_source {
     enum module_goal goal;
 };
 
-/* What the child works for, and within. */
+/* The device that the child builds for, and the limits on the build. */
 struct module_limits {
     const struct caps *caps;
     uint64_t seconds, memory_bytes;
@@ -39,23 +40,21 @@ struct module {
     struct arena arena; /* Holds all that this points to. */
     enum language language;
     struct interface interface;
-    /* Validated, within the device's limits, hardened, and with its constants worked in. Its entry
-     * point is called main. Empty if a required constant was not given, or if the goal stops short
-     * of it. */
+    /* Validated, within the device's limits, hardened and specialised. Its entry point is called
+     * main. It is empty if a required constant was not given, or if the goal needs no code. */
     struct blob spirv;
-    struct blob driver_cache; /* The driver's, from the child's trial. May be empty. */
-    /* On a driver that cuts loops short, the interface's last binding is not the user's. It takes a
-     * zeroed struct plan_status, which the kernel raises if a loop was cut. */
+    struct blob driver_cache; /* The pipeline cache from the child's test pipeline. May be empty. */
+    /* Set if the driver ends long loops early. The interface's last binding is then ours: it takes
+     * a zeroed struct plan_status, which the kernel raises if a loop was cut short. */
     bool checks_loops;
     bool from_disk;
     ARRAY(struct diagnostic) diagnostics; /* On failure. */
 };
 
-/* Equal for sources that give the same module. Quick enough for the loop thread if `size` is small.
- */
+/* Sources that give the same module have equal keys. A small source may be hashed on the loop. */
 struct digest module_key(const struct module_source *source);
-/* A key for a source that differs only in its goal and constants from the one whose key is `base`.
- * It is quick whatever the size. */
+/* Returns the key of a source that differs only in its goal and constants from the source whose key
+ * is `base`. It is quick whatever the size. */
 struct digest module_variant_key(const struct digest *base, const struct module_source *variant);
 
 /* Gives the source a copy of its constants, in `arena`. */
@@ -69,8 +68,8 @@ static inline struct interface module_user_interface(const struct module *module
     return interface;
 }
 
-/* Fills a zeroed *out, which the caller frees even on failure. A crash or a hang in the child is
- * STATUS_COMPILE_ERROR, as a fault in the source is. */
+/* Fills a zeroed *out, which the caller frees even on failure. A crash or a hang in the child gives
+ * STATUS_COMPILE_ERROR, as an error in the source does. */
 MUST_USE enum status module_build(struct shaders *shaders, const struct module_limits *limits,
                                   const struct module_source *source, struct module *out,
                                   struct error *err);

@@ -37,7 +37,7 @@ enum status shaders_open(const char *cache_dir, struct shaders **out, struct err
     struct shaders *shaders = NEW(struct shaders);
     *ARRAY_PUSH(&shaders->arena, &shaders->secrets) = NULL;
     shaders->toolchain = digest_toolchain();
-    shaders->compiler = compiler_create();
+    shaders->compiler = builtin_compiler_create();
 
     enum status status = STATUS_OK;
     if (!shaders->compiler)
@@ -57,7 +57,7 @@ void shaders_close(struct shaders *shaders)
     if (!shaders)
         return;
     disk_cache_close(shaders->cache);
-    compiler_destroy(shaders->compiler);
+    builtin_compiler_destroy(shaders->compiler);
     arena_free(&shaders->arena);
     free(shaders);
 }
@@ -92,7 +92,7 @@ enum status shaders_get(struct shaders *shaders, const char *file, const char *p
     if (*from_disk)
         return STATUS_OK;
 
-    TRY(compiler_run(shaders->compiler, file, prelude, spirv, err));
+    TRY(builtin_compile(shaders->compiler, file, prelude, spirv, err));
     shaders_store(shaders, &key, *spirv);
     return STATUS_OK;
 }

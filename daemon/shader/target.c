@@ -1,9 +1,9 @@
-/* Holds a kernel's interface against the device's limits. */
+/* Checks a kernel's interface against the device's limits. */
 #include "shader/target.h"
 
 #include <string.h>
 
-/* Debian 12's driver is known to, whether or not the self-test has run. */
+/* Debian 12's lavapipe is known to end long loops early, even if the self-test has not run. */
 static bool cuts_loops(const struct caps *caps)
 {
     static const char known[] = "llvmpipe Mesa 22.";

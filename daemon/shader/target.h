@@ -1,11 +1,11 @@
-/* The device that a user's kernel is built for, and whether a kernel fits it. */
+/* Describes the device that a user's kernel is built for. */
 #pragma once
 
 #include "base/device/caps.h"
 #include "base/device/interface.h"
 
-/* Bounds on the types of a kernel's bindings and push block, each struct counted as often as it is
- * used. Whoever walks them may recurse. */
+/* Limits on the types of a kernel's bindings and push constants, so that it is safe to walk them
+ * recursively. A struct counts as often as it is used. */
 enum { MAX_TYPE_DEPTH = 64, MAX_TYPE_PARTS = 65536 };
 
 struct target {

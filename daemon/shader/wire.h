@@ -1,4 +1,4 @@
-/* Numbers, strings and bytes in a row, for this program alone to read back. */
+/* A simple binary serialisation of numbers, strings and bytes, which only this program reads. */
 #pragma once
 
 #include <stdint.h>
@@ -11,8 +11,7 @@ void wire_put(struct text *out, uint64_t number);
 void wire_put_bytes(struct text *out, const void *bytes, size_t size);
 void wire_put_string(struct text *out, const char *string);
 
-/* Safe on any bytes. Once `failed` is set, all that is read is 0 or empty, so check it at the end.
- */
+/* A reader that is safe on any bytes. After a failure it returns zeros, so check `failed` last. */
 struct wire {
     const char *next;
     size_t left;
@@ -24,7 +23,7 @@ struct wire {
 void wire_expect(struct wire *in, bool condition);
 uint64_t wire_get(struct wire *in, uint64_t most);
 uint32_t wire_get_u32(struct wire *in);
-/* How many items follow: no more than the bytes that are left could hold. */
+/* Reads a count of items, and fails if the remaining bytes could not hold that many. */
 size_t wire_get_count(struct wire *in);
 struct blob wire_get_bytes(struct wire *in);
 /* Bytes that are not UTF-8 become '?'. */

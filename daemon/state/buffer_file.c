@@ -1,4 +1,4 @@
-/* The checksum is in the header, at a fixed place, and covers the whole file with zeros there. */
+/* The checksum is at a fixed offset in the header. It covers the whole file, with itself zeroed. */
 #include "state/buffer_file.h"
 
 #include <assert.h>
@@ -17,11 +17,11 @@
 #include "base/system/files.h"
 #include "proto/formats/safetensors.h"
 
-#define OPENING "{\"__metadata__\":{\"gpuserve\":\"1\",\"xxh3\":\""
+#define HEADER_PREFIX "{\"__metadata__\":{\"gpuserve\":\"1\",\"xxh3\":\""
 
 enum {
     CHECKSUM_CHARS = 16,
-    CHECKSUM_OFFSET = SAFETENSORS_LENGTH_SIZE + sizeof OPENING - 1,
+    CHECKSUM_OFFSET = SAFETENSORS_LENGTH_SIZE + sizeof HEADER_PREFIX - 1,
     HEAD_MAX_BYTES = 1024, /* Ample for the longest name and shape. */
     HEAD_MAX_VALUES = 32,
     HEAD_MAX_DEPTH = 3,
@@ -31,7 +31,7 @@ struct buffer_file {
     int descriptor;
     XXH3_state_t *hash;
     uint64_t left;
-    char claimed[CHECKSUM_CHARS]; /* By a file that is read. */
+    char claimed[CHECKSUM_CHARS]; /* The checksum that was read from the header. */
 };
 
 struct checksum {
@@ -56,7 +56,7 @@ static int start(int folder, const char *file_name, int flags, struct buffer_fil
     return file->hash && XXH3_64bits_reset(file->hash) == XXH_OK ? 0 : ENOMEM;
 }
 
-static int hand_over(struct buffer_file *file, int cause, struct buffer_file **out)
+static int return_or_close(struct buffer_file *file, int cause, struct buffer_file **out)
 {
     if (cause == 0)
         *out = file;
@@ -65,14 +65,13 @@ static int hand_over(struct buffer_file *file, int cause, struct buffer_file **o
     return cause;
 }
 
-/* A buffer's name needs no escaping. Spaces align the elements, as the format's own library does.
- */
+/* A buffer's name needs no escaping. Spaces align the elements, as in the safetensors library. */
 static int write_head(struct buffer_file *file, const char *name, const struct array_type *type)
 {
     struct text head = {0};
     uint64_t json_size = 0;
     text_append_bytes(&head, &json_size, sizeof json_size);
-    text_printf(&head, OPENING "%0*d\"},\"%s\":{\"dtype\":\"", CHECKSUM_CHARS, 0, name);
+    text_printf(&head, HEADER_PREFIX "%0*d\"},\"%s\":{\"dtype\":\"", CHECKSUM_CHARS, 0, name);
     for (const char *c = dtype_name(type->dtype); *c; c++)
         text_printf(&head, "%c", toupper((unsigned char)*c));
     text_printf(&head, "\",\"shape\":%s,\"data_offsets\":[0,%" PRIu64 "]}}",
@@ -94,7 +93,7 @@ int buffer_file_create(int folder, const char *file_name, const char *name,
 {
     struct buffer_file *file = NULL;
     int cause = start(folder, file_name, O_WRONLY | O_CREAT | O_EXCL, &file);
-    return hand_over(file, cause ? cause : write_head(file, name, type), out);
+    return return_or_close(file, cause ? cause : write_head(file, name, type), out);
 }
 
 int buffer_file_write(struct buffer_file *file, const void *bytes, size_t size)
@@ -122,15 +121,15 @@ static bool read_type(const char *json, size_t size, const char *name, struct ar
     struct safetensors_header header;
     struct error ignored;
     const struct json_limits limits = {HEAD_MAX_VALUES, HEAD_MAX_DEPTH};
-    bool sound = safetensors_header_read(json, size, limits, &header, &ignored) == STATUS_OK &&
+    bool valid = safetensors_header_read(json, size, limits, &header, &ignored) == STATUS_OK &&
                  header.count == 1 && strcmp(header.tensors[0].name, name) == 0;
-    if (sound)
+    if (valid)
         *type = header.tensors[0].type;
     safetensors_header_free(&header);
-    return sound;
+    return valid;
 }
 
-/* The file's length is checked too, so that no memory is taken on the word of a damaged shape. */
+/* The file's length is checked too, so that a damaged shape cannot cause a huge allocation. */
 static int read_head(struct buffer_file *file, const char *name, struct array_type *type)
 {
     char head[HEAD_MAX_BYTES], *json = head + SAFETENSORS_LENGTH_SIZE;
@@ -143,17 +142,18 @@ static int read_head(struct buffer_file *file, const char *name, struct array_ty
     cause = read_exactly(file, json, size);
     if (cause != 0)
         return cause;
-    if (memcmp(json, OPENING, strlen(OPENING)) != 0 || !read_type(json, size, name, type))
+    if (memcmp(json, HEADER_PREFIX, strlen(HEADER_PREFIX)) != 0 ||
+        !read_type(json, size, name, type))
         return EBADMSG;
 
     memcpy(file->claimed, head + CHECKSUM_OFFSET, CHECKSUM_CHARS);
     memset(head + CHECKSUM_OFFSET, '0', CHECKSUM_CHARS);
     (void)XXH3_64bits_update(file->hash, head, SAFETENSORS_LENGTH_SIZE + size);
     file->left = array_bytes(type);
-    struct stat facts;
-    if (fstat(file->descriptor, &facts) != 0)
+    struct stat info;
+    if (fstat(file->descriptor, &info) != 0)
         return errno;
-    return (uint64_t)facts.st_size == SAFETENSORS_LENGTH_SIZE + size + file->left ? 0 : EBADMSG;
+    return (uint64_t)info.st_size == SAFETENSORS_LENGTH_SIZE + size + file->left ? 0 : EBADMSG;
 }
 
 int buffer_file_open(int folder, const char *file_name, const char *name, struct array_type *type,
@@ -161,7 +161,7 @@ int buffer_file_open(int folder, const char *file_name, const char *name, struct
 {
     struct buffer_file *file = NULL;
     int cause = start(folder, file_name, O_RDONLY | O_NONBLOCK, &file);
-    return hand_over(file, cause ? cause : read_head(file, name, type), out);
+    return return_or_close(file, cause ? cause : read_head(file, name, type), out);
 }
 
 int buffer_file_read(struct buffer_file *file, void *bytes, size_t size)
@@ -172,9 +172,9 @@ int buffer_file_read(struct buffer_file *file, void *bytes, size_t size)
         return cause;
     (void)XXH3_64bits_update(file->hash, bytes, size);
     file->left -= size;
-    bool sound =
+    bool valid =
         file->left > 0 || memcmp(checksum_of(file).chars, file->claimed, CHECKSUM_CHARS) == 0;
-    return sound ? 0 : EBADMSG;
+    return valid ? 0 : EBADMSG;
 }
 
 uint64_t buffer_file_left(const struct buffer_file *file)

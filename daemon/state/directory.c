@@ -1,6 +1,6 @@
-/* The lock is in two parts. The supervisor alone holds the first, so a second daemon is refused at
- * once. Its children inherit the other, so a daemon that follows a kill waits for the last of them
- * to be gone. */
+/* The lock file has two locked bytes. Only the supervisor holds the first, so a second daemon is
+ * refused at once. Its children inherit the second, so a daemon that starts after a kill waits for
+ * the last of them to exit. */
 #include "state/directory.h"
 
 #include <errno.h>
@@ -21,11 +21,11 @@
 #define FORMAT_LINE FORMAT_WORDS "2\n"
 #define FORMAT_1_LINE FORMAT_WORDS "1\n"
 
-enum { SUPERVISOR_BYTE, FAMILY_BYTE };
+enum { SUPERVISOR_BYTE, CHILDREN_BYTE };
 
 /* A process that is killed can take seconds to give a device's memory back. */
-#define LINGER_NS (30 * NS_PER_SECOND)
-enum { LOOK_AGAIN_US = 5000 };
+#define LOCK_WAIT_NS (30 * NS_PER_SECOND)
+enum { RETRY_US = 5000 };
 
 static enum status refuse(const char *path, int cause, struct error *err)
 {
@@ -34,7 +34,7 @@ static enum status refuse(const char *path, int cause, struct error *err)
                      strerrordesc_np(cause));
 }
 
-static enum status judge_format(const char *path, const char *line, struct error *err)
+static enum status check_format_line(const char *path, const char *line, struct error *err)
 {
     if (strcmp(line, FORMAT_LINE) == 0 || strcmp(line, FORMAT_1_LINE) == 0)
         return STATUS_OK;
@@ -59,8 +59,8 @@ static enum status check_format(int folder, const char *path, bool *marked, stru
     *marked = cause != ENOENT;
     enum status status = STATUS_OK;
     if (*marked)
-        status =
-            cause ? refuse(path, cause, err) : judge_format(path, alloc_checked_text(&line), err);
+        status = cause ? refuse(path, cause, err)
+                       : check_format_line(path, alloc_checked_text(&line), err);
     text_free(&line);
     return status;
 }
@@ -72,19 +72,19 @@ static struct flock byte_lock(off_t byte)
 
 static int take_locks(int file)
 {
-    struct flock first = byte_lock(SUPERVISOR_BYTE), second = byte_lock(FAMILY_BYTE);
+    struct flock first = byte_lock(SUPERVISOR_BYTE), second = byte_lock(CHILDREN_BYTE);
     if (fcntl(file, F_SETLK, &first) != 0)
         return errno;
-    uint64_t deadline_ns = clock_ns() + LINGER_NS;
+    uint64_t deadline_ns = clock_ns() + LOCK_WAIT_NS;
     while (fcntl(file, F_OFD_SETLK, &second) != 0) {
         if (errno != EAGAIN || clock_ns() > deadline_ns)
             return errno;
-        usleep(LOOK_AGAIN_US);
+        usleep(RETRY_US);
     }
     return 0;
 }
 
-/* The file stays open for good. */
+/* The lock file stays open for the life of the process. */
 static enum status lock(int folder, const char *path, struct error *err)
 {
     int file = openat(folder, "lock", O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
@@ -102,7 +102,7 @@ static enum status lock(int folder, const char *path, struct error *err)
                      path);
 }
 
-/* It flushes even if the line is there, since the last try may have failed at that. */
+/* This flushes even if the line is already there, since the last attempt may have failed to. */
 static int mark_format(int folder)
 {
     struct text line = {0};
@@ -115,7 +115,8 @@ static int mark_format(int folder)
 
 int directory_upgrade(const char *path)
 {
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* The file has only one draft. */
+    /* Writers share one temporary file. */
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return errno;
@@ -133,14 +134,14 @@ static enum status claim(int folder, const char *path, struct error *err)
     TRY(lock(folder, path, err));
     TRY(check_format(folder, path, &marked, err)); /* Its last holder may have changed it. */
     int cause = mark_format(folder);
-    if (marked) { /* It can be read as it is, and the first write will try again. */
+    if (marked) { /* The directory is readable as it is, and the first write will try again. */
         if (cause != 0)
             log_write(LOG_WARNING, "cannot write %s/" FORMAT_FILE ": %s", path,
                       strerrordesc_np(cause));
         return STATUS_OK;
     }
     if (cause == 0 && (cause = files_flush_folder(folder, "..")) == EACCES)
-        cause = 0; /* Then it was not we who made the directory. */
+        cause = 0; /* We cannot have created the directory, so it needs no flush. */
     return cause == 0 ? STATUS_OK : refuse(path, cause, err);
 }
 

@@ -3,9 +3,9 @@
 
 #include "proto/base/error.h"
 
-/* Makes the directory if need be, and locks it until the caller and the children that it forks
- * afterwards have all ended. Refuses one that another daemon has, and touches nothing in one of a
- * newer format. */
+/* Creates the directory if need be, and locks it until the caller and the children that it forks
+ * afterwards have all ended. Refuses a directory that another daemon has locked, and changes
+ * nothing in one of a newer format. */
 MUST_USE enum status directory_claim(const char *path, struct error *err);
 
 /* Marks a claimed directory as format 2, so that a gpuserve which knows only format 1 refuses it.

@@ -16,7 +16,7 @@
 #include "proto/text/name.h"
 
 enum { CHECKSUM_CHARS = 16, MAX_WORDS = 5, DECIMAL = 10, HEX = 16 };
-/* Of a line, less its name or key. */
+/* The most that a line takes, without its name or key. */
 enum { BUFFER_LINE_BYTES = 64, KEY_LINE_BYTES = 96 };
 
 static void add_line(struct text *out, struct text *line)
@@ -81,41 +81,42 @@ uint64_t manifest_key_bytes(const char *key)
 }
 
 /* The newest record of a name or of a key. */
-struct record {
+struct manifest_record {
     const char *key;
     union {
         struct manifest_buffer buffer;
         struct manifest_idempotency_key request;
     };
-    TAILQ_ENTRY(record) link;
+    TAILQ_ENTRY(manifest_record) link;
 };
 
-struct records {
+struct record_set {
     struct table by_key;
-    TAILQ_HEAD(, record) in_order; /* Oldest first. */
+    TAILQ_HEAD(, manifest_record) in_order; /* Oldest first. */
 };
 
-struct parser {
+struct manifest_parser {
     struct arena *arena;
-    struct records buffers, idempotency_keys;
+    struct record_set buffers, idempotency_keys;
     unsigned format; /* 0 if the first line is damaged. */
-    uint64_t lines;  /* After the first, so far. */
-    bool ended;      /* The line before was format 1's last. */
+    uint64_t lines;  /* How many lines have followed the header. */
+    bool ended;      /* The previous line was format 1's end marker. */
     bool newer;
 };
 
 /* Returns the record that the key had, or NULL. */
-static struct record *remove_record(struct records *records, const char *key)
+static struct manifest_record *remove_record(struct record_set *records, const char *key)
 {
-    struct record *record = table_remove(&records->by_key, key, strlen(key));
+    struct manifest_record *record = table_remove(&records->by_key, key, strlen(key));
     if (record)
         TAILQ_REMOVE(&records->in_order, record, link);
     return record;
 }
 
-static struct record *append_record(struct parser *parser, struct records *records, const char *key)
+static struct manifest_record *append_record(struct manifest_parser *parser,
+                                             struct record_set *records, const char *key)
 {
-    struct record *record = ARENA_NEW(parser->arena, struct record, 1);
+    struct manifest_record *record = ARENA_NEW(parser->arena, struct manifest_record, 1);
     record->key = key;
     table_insert(&records->by_key, key, strlen(key), record);
     TAILQ_INSERT_TAIL(&records->in_order, record, link);
@@ -129,7 +130,7 @@ static bool parse_number(const char *word, int base, uint64_t *out)
     return word && end > word && !*end;
 }
 
-static bool parse_buffer(struct parser *parser, char *const *words)
+static bool parse_buffer(struct manifest_parser *parser, char *const *words)
 {
     struct manifest_buffer buffer = {.name = words[1]};
     struct error ignored;
@@ -142,23 +143,23 @@ static bool parse_buffer(struct parser *parser, char *const *words)
     return true;
 }
 
-static bool parse_idempotency_key(struct parser *parser, char *const *words)
+static bool parse_idempotency_key(struct manifest_parser *parser, char *const *words)
 {
     struct manifest_idempotency_key request = {0};
     struct text key = {0};
     struct error ignored;
-    bool sound = parse_number(words[2], HEX, &request.digest[0]) &&
+    bool valid = parse_number(words[2], HEX, &request.digest[0]) &&
                  parse_number(words[3], HEX, &request.digest[1]) &&
                  parse_number(words[4], DECIMAL, &request.jobs) && request.jobs > 0 &&
                  request.jobs <= UINT32_MAX &&
                  base64_decode(&key, words[1], strlen(words[1]), &ignored) == STATUS_OK;
     request.key = arena_string(parser->arena, alloc_checked_text(&key));
     text_free(&key);
-    if (!sound)
+    if (!valid)
         return false;
 
-    struct records *idempotency_keys = &parser->idempotency_keys;
-    const struct record *old = remove_record(idempotency_keys, request.key);
+    struct record_set *idempotency_keys = &parser->idempotency_keys;
+    const struct manifest_record *old = remove_record(idempotency_keys, request.key);
     if (old && memcmp(old->request.digest, request.digest, sizeof request.digest) == 0)
         request.jobs = min_u64(request.jobs + old->request.jobs, UINT32_MAX);
     append_record(parser, idempotency_keys, request.key)->request = request;
@@ -184,7 +185,7 @@ static bool split_line(char *line, char *stop, char **words)
     return true;
 }
 
-static bool parse_record(struct parser *parser, char *const *words)
+static bool parse_record(struct manifest_parser *parser, char *const *words)
 {
     if (strcmp(words[0], "buffer") == 0)
         return parse_buffer(parser, words);
@@ -202,7 +203,8 @@ static bool parse_record(struct parser *parser, char *const *words)
 }
 
 /* Returns whether the line is a header at all. */
-static bool parse_header(struct parser *parser, char *const *words, struct manifest_header *header)
+static bool parse_header(struct manifest_parser *parser, char *const *words,
+                         struct manifest_header *header)
 {
     if (strcmp(words[0], "gpuserve") != 0 || !words[2])
         return false;
@@ -218,12 +220,12 @@ static bool parse_header(struct parser *parser, char *const *words, struct manif
 
 /* Returns whether the manifest is whole. What follows the committed length is never looked at: it
  * is padding, or a change that a crash or a full disk cut short. */
-static bool parse_lines(struct parser *parser, char *text, size_t size,
+static bool parse_lines(struct manifest_parser *parser, char *text, size_t size,
                         struct manifest_header *header)
 {
     struct manifest_header found = MANIFEST_EMPTY_HEADER;
     char *line = text, *end = text + size, *words[MAX_WORDS];
-    bool sound = true;
+    bool valid = true;
     for (char *stop; line < end && (stop = memchr(line, '\n', (size_t)(end - line)));
          line = stop + 1) {
         if (line > text)
@@ -232,16 +234,16 @@ static bool parse_lines(struct parser *parser, char *text, size_t size,
         if (line == text && readable && parse_header(parser, words, header)) {
             if (parser->format == 2 && header->length < size)
                 end = text + header->length;
-            sound = parser->format != 2 || stop + 1 - line == MANIFEST_HEADER_BYTES;
+            valid = parser->format != 2 || stop + 1 - line == MANIFEST_HEADER_BYTES;
             continue;
         }
-        sound &= !parser->ended;
-        sound &= readable && parse_record(parser, words);
+        valid &= !parser->ended;
+        valid &= readable && parse_record(parser, words);
         parser->lines++;
     }
     if (parser->format == 1)
-        return sound && parser->ended && line == end;
-    return sound && parser->format == 2 && found.length == header->length &&
+        return valid && parser->ended && line == end;
+    return valid && parser->format == 2 && found.length == header->length &&
            found.checksum == header->checksum;
 }
 
@@ -250,12 +252,12 @@ enum manifest_condition manifest_parse(const char *text, size_t size, struct are
 {
     *out = (struct manifest){0};
     *header = (struct manifest_header){0};
-    struct parser parser = {.arena = arena};
+    struct manifest_parser parser = {.arena = arena};
     TAILQ_INIT(&parser.buffers.in_order);
     TAILQ_INIT(&parser.idempotency_keys.in_order);
     bool whole = parse_lines(&parser, arena_copy(arena, text, size), size, header);
 
-    const struct record *record = NULL;
+    const struct manifest_record *record = NULL;
     TAILQ_FOREACH (record, &parser.buffers.in_order, link)
         *ARRAY_PUSH(arena, &out->buffers) = record->buffer;
     TAILQ_FOREACH (record, &parser.idempotency_keys.in_order, link)

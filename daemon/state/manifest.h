@@ -1,5 +1,5 @@
-/* What a namespace has on disk, and the log of changes that records it (docs/operations/state.md).
- * No I/O. */
+/* Prints and parses a namespace's manifest: the log of changes that says which durable buffers it
+ * has (docs/internals/state-format.md). No I/O. */
 #pragma once
 
 #include <stdint.h>
@@ -7,30 +7,30 @@
 #include "base/containers/arena.h"
 #include "proto/text/text.h"
 
-/* The oldest receipts are dropped beyond this many. */
+/* The oldest idempotency keys are dropped beyond this many. */
 enum { MANIFEST_IDEMPOTENCY_KEYS = 10000 };
 
 struct manifest_buffer {
     const char *name;
-    uint64_t file; /* Its number. In a change, 0 stands for the buffer's removal. */
+    uint64_t file; /* The number of its file. In a change, 0 means that the buffer is removed. */
     uint64_t ttl_ns;
 };
 
-/* An Idempotency-Key whose request has changed durable buffers. */
+/* An Idempotency-Key whose request has changed durable buffers. Its record is called "receipt". */
 struct manifest_idempotency_key {
     const char *key;
     uint64_t digest[2]; /* Of the request. */
-    uint64_t jobs;      /* How many of its jobs have. */
+    uint64_t jobs;      /* How many of the request's jobs have changed them. */
 };
 
-/* All that a namespace has, or one change to that. A zeroed one is empty. */
+/* Either all that a namespace has, or one change to that. A zeroed manifest is empty. */
 struct manifest {
     ARRAY(struct manifest_buffer) buffers;
     ARRAY(struct manifest_idempotency_key) idempotency_keys; /* Oldest first. */
 };
 
-/* The first line, which says how much of the file is committed. A zeroed one stands for that of a
- * format 1 manifest, which cannot be appended to. */
+/* The first line, which says how much of the file is committed. It is all zeros for a manifest of
+ * format 1, which cannot be appended to. */
 struct manifest_header {
     uint64_t length;   /* Of the header and the records. */
     uint64_t checksum; /* Of the records, in their order. */
@@ -44,17 +44,17 @@ void manifest_print_header(struct manifest_header header, struct text *out);
 void manifest_print_records(const struct manifest *manifest, struct manifest_header *header,
                             struct text *out);
 
-/* No record of a buffer with this name, or of its removal, is longer than this. */
+/* An upper bound on the length of a record that adds or removes this buffer. */
 uint64_t manifest_buffer_bytes(const char *name);
-/* The same for a receipt. */
+/* The same for an idempotency key. */
 uint64_t manifest_key_bytes(const char *key);
 
 enum manifest_condition {
     MANIFEST_WHOLE,
     MANIFEST_DAMAGED,
-    MANIFEST_NEWER, /* It has a sound line of a kind that only a later gpuserve knows. */
+    MANIFEST_NEWER, /* It has a valid line of a kind that only a later gpuserve knows. */
 };
 
-/* Replays every committed record that is sound, in format 1 or 2. */
+/* Replays every committed record that is valid, in format 1 or 2. */
 enum manifest_condition manifest_parse(const char *text, size_t size, struct arena *arena,
                                        struct manifest *out, struct manifest_header *header);

@@ -19,7 +19,7 @@
 /* A manifest is compacted once it is this much longer than twice what it needs to be. */
 #define SLACK_BYTES (32 * KIB)
 
-struct entry {
+struct buffer_entry {
     struct tree_node node;
     uint64_t file;
     char name[];
@@ -35,19 +35,19 @@ struct manifest_log {
     uint64_t retry_length; /* After a compaction has failed, the length at which to try again. */
 };
 
-static struct entry *entry_at(const struct tree_node *node)
+static struct buffer_entry *entry_at(const struct tree_node *node)
 {
-    return node ? CONTAINER_OF(node, struct entry, node) : NULL;
+    return node ? CONTAINER_OF(node, struct buffer_entry, node) : NULL;
 }
 
 static int compare_names(const void *name, const struct tree_node *node)
 {
-    return strcmp(name, CONTAINER_OF(node, struct entry, node)->name);
+    return strcmp(name, CONTAINER_OF(node, struct buffer_entry, node)->name);
 }
 
 static void clear(struct manifest_log *log)
 {
-    for (struct entry *entry; (entry = entry_at(tree_pop(&log->buffers)));)
+    for (struct buffer_entry *entry; (entry = entry_at(tree_pop(&log->buffers)));)
         free(entry);
     *log = (struct manifest_log){0};
 }
@@ -76,7 +76,7 @@ void manifest_log_destroy(struct manifest_log *log)
 /* Returns the file that the name had, or 0. */
 static uint64_t apply(struct manifest_log *log, const struct manifest_buffer *buffer)
 {
-    struct entry *entry = entry_at(tree_remove(&log->buffers, compare_names, buffer->name));
+    struct buffer_entry *entry = entry_at(tree_remove(&log->buffers, compare_names, buffer->name));
     uint64_t replaced = entry ? entry->file : 0;
     log->buffer_bytes -= entry ? manifest_buffer_bytes(buffer->name) : 0;
     free(entry);
@@ -213,7 +213,7 @@ static uint64_t print_change(const struct manifest_log *log, const struct manife
     return buffer_bytes;
 }
 
-/* A header that cannot be flushed may or may not last, so the old one is put back. */
+/* If the new header cannot be flushed, it may or may not be on disk, so the old one is put back. */
 static int append(struct manifest_log *log, int file, const struct manifest *change)
 {
     struct manifest_header next = log->header;

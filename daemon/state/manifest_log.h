@@ -1,5 +1,5 @@
-/* Appending to a namespace's manifest, at a cost that follows the size of the change. The log keeps
- * in memory what that needs: each buffer's file. It is for one thread at a time. */
+/* Appends to a namespace's manifest, at a cost in proportion to the change. For that, it keeps each
+ * buffer's file number in memory. It is for one thread at a time. */
 #pragma once
 
 #include "state/manifest.h"
@@ -8,7 +8,7 @@ struct manifest_log;
 
 /* These three do no I/O; the manifest is read by the first commit. */
 struct manifest_log *manifest_log_create(void);
-/* Whether to keep it for the namespace's next change. If not, a new one does as well. */
+/* Whether to keep the log for the namespace's next change. If not, a new one will do as well. */
 bool manifest_log_is_needed(const struct manifest_log *log);
 void manifest_log_destroy(struct manifest_log *log);
 

@@ -1,4 +1,4 @@
-/* Making, saving and removing a namespace's folder. */
+/* Creates, saves and removes a namespace's folder. */
 #include "state/namespace_dir.h"
 
 #include <errno.h>
@@ -17,9 +17,9 @@
 /* A manifest's file grows by whole blocks. */
 #define BLOCK_BYTES (4 * KIB)
 
-struct namespace_dir_file_name namespace_dir_file_name(uint64_t number)
+struct buffer_file_name namespace_dir_file_name(uint64_t number)
 {
-    struct namespace_dir_file_name name;
+    struct buffer_file_name name;
     (void)snprintf(name.chars, sizeof name.chars, "%016" PRIx64 NAMESPACE_FILE_SUFFIX, number);
     return name;
 }
@@ -39,8 +39,8 @@ static int descend(int *folder, const char *name, bool make)
     return cause;
 }
 
-/* A manifest comes before any buffer's file, so files without one are a sign of damage. */
-static int found(const char *state_dir, int folder)
+/* Writes an empty manifest before any buffer's file, so that files without one indicate damage. */
+static int initialise(const char *state_dir, int folder)
 {
     int cause = files_flush_folder(AT_FDCWD, state_dir);
     if (cause == 0)
@@ -62,7 +62,7 @@ int namespace_dir_open(const char *state_dir, const char *namespace, bool make, 
     if (cause == 0)
         cause = descend(&folder, namespace, make);
     if (cause == 0 && make && faccessat(folder, NAMESPACE_MANIFEST, F_OK, 0) != 0)
-        cause = errno == ENOENT ? found(state_dir, folder) : errno;
+        cause = errno == ENOENT ? initialise(state_dir, folder) : errno;
     if (cause == 0)
         *out = folder;
     else if (folder >= 0)

@@ -1,5 +1,6 @@
-/* A file that the manifest does not list is left over from a crash, unless the manifest is
- * unreliable: then it may be all that remains of a buffer, and is kept. */
+/* Scans one namespace at a time. A file that the manifest does not list is left over from a crash
+ * and is removed, unless the manifest is unreliable: it may then be all that remains of a
+ * buffer. */
 #include "state/recovery_scan.h"
 
 #include <dirent.h>
@@ -84,7 +85,7 @@ static int set_aside(struct recovery_scan *scan, const char *file, const char *w
     return 0;
 }
 
-static int tidy_file(struct recovery_scan *scan, const char *name, void *listed)
+static int remove_if_stray(struct recovery_scan *scan, const char *name, void *listed)
 {
     uint64_t number = strtoull(name, NULL, 16);
     bool stray = strcmp(name, namespace_dir_file_name(number).chars) == 0 &&
@@ -96,7 +97,7 @@ static int tidy_file(struct recovery_scan *scan, const char *name, void *listed)
     return 0;
 }
 
-static int tidy(struct recovery_scan *scan)
+static int remove_strays(struct recovery_scan *scan)
 {
     struct table listed = {0}; /* By number. */
     for (size_t i = 0; i < scan->manifest.buffers.count; i++) {
@@ -104,12 +105,12 @@ static int tidy(struct recovery_scan *scan)
         if (!table_find(&listed, number, sizeof *number))
             table_insert(&listed, number, sizeof *number, number);
     }
-    int cause = walk(scan, scan->folder, ".", tidy_file, &listed);
+    int cause = walk(scan, scan->folder, ".", remove_if_stray, &listed);
     table_free(&listed);
     return cause;
 }
 
-/* A copy, so that the lines that are sound are in force until the manifest is replaced. */
+/* This saves a copy, so that the valid lines stay in force until the manifest is replaced. */
 static int keep_damaged_manifest(struct recovery_scan *scan, const struct text *text)
 {
     char aside[NAME_MAX + 1];
@@ -177,7 +178,7 @@ static int save_manifest(void *context)
  * namespace's first change. */
 static int finish_namespace(struct recovery_scan *scan)
 {
-    int cause = tidy(scan);
+    int cause = remove_strays(scan);
     if (cause != 0)
         return cause;
     if (scan->changed)
@@ -205,7 +206,7 @@ enum status recovery_scan_next(struct recovery_scan *scan, struct error *err)
         TRY(explain(scan, NAMESPACE_MANIFEST, finish_namespace(scan), err));
     if (scan->namespace)
         spare_restore(scan->state_dir);
-    int cause = ENOTDIR; /* Someone's own file among the folders is passed over. */
+    int cause = ENOTDIR; /* A plain file among the folders is skipped. */
     while (cause == ENOTDIR) {
         leave_namespace(scan);
         if (scan->namespaces.count == 0)
@@ -218,10 +219,10 @@ enum status recovery_scan_next(struct recovery_scan *scan, struct error *err)
     return load_manifest(scan, err);
 }
 
-static enum status judge(struct recovery_scan *scan, struct manifest_buffer *buffer, int cause,
-                         struct error *err)
+static enum status handle_read_result(struct recovery_scan *scan, struct manifest_buffer *buffer,
+                                      int cause, struct error *err)
 {
-    struct namespace_dir_file_name file = namespace_dir_file_name(buffer->file);
+    struct buffer_file_name file = namespace_dir_file_name(buffer->file);
     if (cause != EBADMSG && cause != ENOENT)
         return explain(scan, file.chars, cause, err);
     buffer->file = 0;
@@ -243,7 +244,7 @@ enum status recovery_scan_open(struct recovery_scan *scan, struct manifest_buffe
     *file = NULL;
     int cause = buffer_file_open(scan->folder, namespace_dir_file_name(buffer->file).chars,
                                  buffer->name, type, file);
-    return judge(scan, buffer, cause, err);
+    return handle_read_result(scan, buffer, cause, err);
 }
 
 enum status recovery_scan_read(struct recovery_scan *scan, struct manifest_buffer *buffer,
@@ -255,7 +256,7 @@ enum status recovery_scan_read(struct recovery_scan *scan, struct manifest_buffe
         buffer_file_close(*file);
         *file = NULL;
     }
-    return judge(scan, buffer, cause, err);
+    return handle_read_result(scan, buffer, cause, err);
 }
 
 void recovery_scan_free(struct recovery_scan *scan)

@@ -1,6 +1,5 @@
-/* Reading the durable buffers at a start: what a crash left half done is cleared away, and what is
- * damaged is set aside and logged. Each call blocks. Any other failure is the caller's to report,
- * and loses nothing. */
+/* Reads the durable buffers at startup. It removes what a crash left half done, and renames and
+ * logs what is damaged. Any other failure loses nothing and is returned. Each call blocks. */
 #pragma once
 
 #include "state/buffer_file.h"
@@ -9,13 +8,13 @@
 /* Fill in the first member, and zero the rest. */
 struct recovery_scan {
     const char *state_dir;
-    uint64_t damaged; /* Files, so far. */
+    uint64_t damaged; /* How many damaged files have been found. */
 
-    /* Of the namespace in hand. */
+    /* The namespace that is being read. */
     const char *namespace;
     struct manifest manifest;
 
-    /* The survey's own. */
+    /* The rest is private to the scan. */
     struct arena arena, names_arena;
     ARRAY(const char *) namespaces;
     bool listed;
@@ -28,8 +27,8 @@ struct recovery_scan {
 /* Finishes with one namespace and takes the next. Leaves `namespace` NULL after the last. */
 MUST_USE enum status recovery_scan_next(struct recovery_scan *scan, struct error *err);
 
-/* For each of the manifest's buffers in turn. Both set *file to NULL if it proves to be damaged;
- * else the caller closes it. */
+/* Call these for each of the manifest's buffers in turn. Both set *file to NULL if the file is
+ * damaged. Otherwise the caller closes it. */
 MUST_USE enum status recovery_scan_open(struct recovery_scan *scan, struct manifest_buffer *buffer,
                                         struct array_type *type, struct buffer_file **file,
                                         struct error *err);

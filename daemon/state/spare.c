@@ -1,4 +1,4 @@
-/* The file's bytes are random, since zeros take no room on a file system that compresses. */
+/* Fills the spare file with random bytes, since zeros take no room on a compressing file system. */
 #include "state/spare.h"
 
 #include <errno.h>
@@ -25,8 +25,8 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static int fill(int folder)
 {
-    struct stat facts;
-    uint64_t size = fstatat(folder, SPARE, &facts, 0) == 0 ? (uint64_t)facts.st_size : 0;
+    struct stat info;
+    uint64_t size = fstatat(folder, SPARE, &info, 0) == 0 ? (uint64_t)info.st_size : 0;
     if (size >= SPARE_BYTES)
         return 0;
     int file = openat(folder, SPARE, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);

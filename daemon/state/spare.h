@@ -1,12 +1,12 @@
-/* The spare file, which holds room on the disk so that a removal works when the disk is full. Each
- * call blocks and is for any thread. Those that return an int give 0 or else an errno. */
+/* The spare file reserves disk space, so that a buffer can be removed when the disk is full. Each
+ * call blocks, and any thread may make it. Those that return an int return 0 or an errno. */
 #pragma once
 
 #include "proto/base/attributes.h"
 
-/* Makes the file, or what is missing of it. What there was room for stays. */
+/* Creates the file, or fills it to its full size. If the disk fills up, what was written stays. */
 MUST_USE int spare_keep(const char *state_dir);
-/* The same, where a failure is only worth a line of the log. */
+/* The same, but it only logs a failure. */
 void spare_restore(const char *state_dir);
 
 /* Calls `attempt`, and if it finds the disk full, gives up the spare file and calls it again. Call

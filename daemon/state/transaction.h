@@ -1,5 +1,5 @@
-/* A change to a namespace's durable buffers, which a crash leaves whole or absent. Only one may be
- * under way in a namespace, and on one thread at a time. Strings are borrowed. */
+/* An atomic change to a namespace's durable buffers: after a crash, all of it or none of it is
+ * there. A namespace has one at a time, used by one thread at a time. Strings are borrowed. */
 #pragma once
 
 #include "proto/tensor/shape.h"
@@ -10,18 +10,18 @@ struct transaction;
 /* These four do no I/O. The log is the namespace's, and is borrowed too. */
 struct transaction *transaction_create(const char *state_dir, const char *namespace,
                                        struct manifest_log *log);
-/* All of the elements must be written before the next of these calls. */
+/* Write all of a buffer's elements before the next put or remove. */
 void transaction_put(struct transaction *transaction, const char *name,
                      const struct array_type *type, uint64_t ttl_ns);
 void transaction_remove(struct transaction *transaction, const char *name);
-/* Passes over one whose key is NULL. */
+/* Does nothing if the key is NULL. */
 void transaction_add_idempotency_key(struct transaction *transaction,
                                      struct manifest_idempotency_key request);
 
-/* The rest block. A full disk is STATUS_OUT_OF_MEMORY. This takes the next elements of the buffer
- * that was put last; call it once even if there are none. */
+/* The rest block, and a full disk gives STATUS_OUT_OF_MEMORY. This one writes the next elements of
+ * the buffer that was put last. Call it once even if the buffer is empty. */
 MUST_USE enum status transaction_write(struct transaction *transaction, const void *bytes,
                                        size_t size, struct error *err);
 MUST_USE enum status transaction_commit(struct transaction *transaction, struct error *err);
-/* Frees it, and undoes what was not committed. */
+/* Frees the transaction, and rolls it back if it was not committed. */
 void transaction_end(struct transaction *transaction);

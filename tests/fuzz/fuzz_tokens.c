@@ -8,7 +8,7 @@
 /* No message of ours has these, so one that does has taken them from the file. */
 #define FOREIGN_CHARACTERS "~@!^&"
 
-static void write_token(struct text *out, const struct token *token)
+static void write_token(struct text *out, const struct auth_token *token)
 {
     text_append(out, "sha256:");
     for (size_t i = 0; i < sizeof token->digest.bytes; i++)
@@ -20,14 +20,14 @@ static void write_token(struct text *out, const struct token *token)
     text_append(out, token->readonly ? " readonly" : "");
 }
 
-static void check_round_trip(const struct token *token)
+static void check_round_trip(const struct auth_token *token)
 {
     struct text line = {0};
     write_token(&line, token);
     struct tokens again = {0};
     struct error err;
     assert(tokens_parse("again", line.chars, &again, &err) == STATUS_OK && again.count == 1);
-    const struct token *twin = tokens_find(&again, &token->digest);
+    const struct auth_token *twin = tokens_find(&again, &token->digest);
     assert(twin && strcmp(twin->namespace, token->namespace) == 0 && twin->quota == token->quota);
     assert(twin->kernels == token->kernels && twin->readonly == token->readonly);
     tokens_free(&again);
@@ -36,7 +36,7 @@ static void check_round_trip(const struct token *token)
 
 static void check_tokens(const struct tokens *tokens)
 {
-    for (const struct token *token = tokens->items; token < tokens->items + tokens->count;
+    for (const struct auth_token *token = tokens->items; token < tokens->items + tokens->count;
          token++) {
         struct error err;
         assert(strcmp(token->namespace, "*") == 0 ||

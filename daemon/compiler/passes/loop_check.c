@@ -1,15 +1,14 @@
-/* Two additions to a hardened module, for the lavapipe of Mesa 22 and drivers like it.
+/* Adds two workarounds to a hardened module, for the lavapipe of Mesa 22 and drivers like it.
  *
- * That driver gives a thread 65,535 loop iterations in all. Once they are spent, every loop ends
- * after one pass. So a new entry point calls the user's, runs a short loop of its own, and raises
- * a status if that ends early.
+ * That driver allows a thread 65,535 loop iterations in all, after which every loop ends after one
+ * pass. So a new entry point calls the user's, runs a short loop of its own, and raises a status if
+ * that loop ends early.
  *
- * It also compiles a kernel again at a dispatch, inside the daemon, with the uniforms and push
- * constants that decide a branch worked in. So each such value passes through a function that might
- * return zero in its place, for all that the driver can tell. */
+ * The driver also recompiles a kernel at a dispatch, inside the daemon, inlining the uniforms and
+ * push constants that decide a branch. To prevent that, each such value passes through an opaque
+ * function, which as far as the driver can tell might return zero instead. */
 #include <string.h>
 
-#include "base/system/alloc.h"
 #include "compiler/passes/passes.h"
 #include "compiler/spirv/spirv_write.h"
 
@@ -18,10 +17,10 @@
 /* The words of a struct plan_status that are used here. The count stays zero. */
 enum { STATUS_RAISED, STATUS_COUNT, STATUS_WORDS };
 
-/* More than the first few, which the driver may move out of the loop. */
+/* This is more than the few iterations that the driver may peel off the loop. */
 enum { CHECK_ITERATIONS = 8 };
 
-struct writer {
+struct rewriter {
     const struct spirv *spirv;
     struct text head, decorations, declarations, functions, added_functions;
     uint32_t next_id;
@@ -33,21 +32,21 @@ struct writer {
     uint32_t never;      /* A private bool that is false, which the driver cannot know. */
 };
 
-static uint32_t add_value(struct writer *w, struct text *to, SpvOp op, uint32_t type,
+static uint32_t add_value(struct rewriter *w, struct text *to, SpvOp op, uint32_t type,
                           const uint32_t *operands, size_t count)
 {
     spirv_put(to, op, type, w->next_id, operands, count);
     return w->next_id++;
 }
 
-static uint32_t declare(struct writer *w, SpvOp op, uint32_t type, const uint32_t *operands,
+static uint32_t declare(struct rewriter *w, SpvOp op, uint32_t type, const uint32_t *operands,
                         size_t count)
 {
     return add_value(w, &w->declarations, op, type, operands, count);
 }
 
 /* Most types may be declared only once. */
-static uint32_t find_type(struct writer *w, SpvOp op, const uint32_t *operands, size_t count)
+static uint32_t find_type(struct rewriter *w, SpvOp op, const uint32_t *operands, size_t count)
 {
     EACH_INSTRUCTION (type, w->spirv)
         if (type->op == op && type->count == count &&
@@ -56,7 +55,7 @@ static uint32_t find_type(struct writer *w, SpvOp op, const uint32_t *operands, 
     return declare(w, op, 0, operands, count);
 }
 
-static void declare_variables(struct writer *w, const struct binding *binding)
+static void declare_variables(struct rewriter *w, const struct binding *binding)
 {
     bool has_storage_class = w->spirv->header[SPIRV_VERSION_WORD] >= SPIRV_VERSION(3);
     uint32_t storage = has_storage_class ? SpvStorageClassStorageBuffer : SpvStorageClassUniform;
@@ -82,24 +81,24 @@ static void declare_variables(struct writer *w, const struct binding *binding)
 }
 
 /* These two write to the added functions. */
-static uint32_t compute(struct writer *w, SpvOp op, uint32_t type, const uint32_t *operands,
+static uint32_t compute(struct rewriter *w, SpvOp op, uint32_t type, const uint32_t *operands,
                         size_t count)
 {
     return add_value(w, &w->added_functions, op, type, operands, count);
 }
 
-static void act(struct writer *w, SpvOp op, const uint32_t *operands, size_t count)
+static void act(struct rewriter *w, SpvOp op, const uint32_t *operands, size_t count)
 {
     spirv_put(&w->added_functions, op, 0, 0, operands, count);
 }
 
-static void begin_block(struct writer *w, uint32_t label)
+static void begin_block(struct rewriter *w, uint32_t label)
 {
     spirv_put(&w->added_functions, SpvOpLabel, 0, label, NULL, 0);
 }
 
 /* Begins a block that runs if the condition holds. Gives the label of the one that follows it. */
-static uint32_t begin_if(struct writer *w, uint32_t condition)
+static uint32_t begin_if(struct rewriter *w, uint32_t condition)
 {
     uint32_t then = w->next_id++, after = w->next_id++;
     act(w, SpvOpSelectionMerge, WORDS(after, SpvSelectionControlMaskNone));
@@ -109,7 +108,7 @@ static uint32_t begin_if(struct writer *w, uint32_t condition)
 }
 
 /* T opaque(T value) { if (never) return T(0); return value; } */
-static uint32_t opaque_function(struct writer *w, uint32_t type)
+static uint32_t opaque_function(struct rewriter *w, uint32_t type)
 {
     if (w->opaque_functions[type])
         return w->opaque_functions[type];
@@ -128,7 +127,7 @@ static uint32_t opaque_function(struct writer *w, uint32_t type)
 }
 
 /* Counts up to `end`, from 0, and gives how far it came. */
-static uint32_t put_counting_loop(struct writer *w, uint32_t before, uint32_t end)
+static uint32_t put_counting_loop(struct rewriter *w, uint32_t before, uint32_t end)
 {
     uint32_t header = w->next_id++, body = w->next_id++, again = w->next_id++;
     uint32_t after = w->next_id++, next = w->next_id++;
@@ -147,13 +146,13 @@ static uint32_t put_counting_loop(struct writer *w, uint32_t before, uint32_t en
     return next;
 }
 
-static uint32_t status_word(struct writer *w, uint32_t word)
+static uint32_t status_word(struct rewriter *w, uint32_t word)
 {
     return compute(w, SpvOpAccessChain, w->word_pointer, WORDS(w->status, w->numbers[word]));
 }
 
-/* It takes the id of the user's entry point, and so its execution modes too. */
-static void put_main(struct writer *w, const struct instruction *old)
+/* The new main takes the id of the user's entry point, and so inherits its execution modes. */
+static void put_main(struct rewriter *w, const struct instruction *old)
 {
     spirv_put(&w->added_functions, SpvOpFunction, old->type, old->result,
               WORDS(SpvFunctionControlMaskNone, old->operands[1]));
@@ -175,7 +174,8 @@ static void put_main(struct writer *w, const struct instruction *old)
     act(w, SpvOpFunctionEnd, NULL, 0);
 }
 
-/* The driver works in no number of under 32 bits, and a module may lack the right to pass one. */
+/* The driver inlines no number narrower than 32 bits, and a module may lack the capability to pass
+ * one to a function. */
 static bool may_be_inlined(const struct spirv *spirv, uint32_t pointer)
 {
     SpvStorageClass storage = spirv_storage(spirv, pointer);
@@ -187,7 +187,7 @@ static bool may_be_inlined(const struct spirv *spirv, uint32_t pointer)
     return (storage == SpvStorageClassUniform || storage == SpvStorageClassPushConstant) && !narrow;
 }
 
-static void put_opaque_load(struct writer *w, uint32_t result, const uint32_t *operands,
+static void put_opaque_load(struct rewriter *w, uint32_t result, const uint32_t *operands,
                             size_t count)
 {
     uint32_t type = spirv_pointee(w->spirv, operands[0])->result;
@@ -196,7 +196,7 @@ static void put_opaque_load(struct writer *w, uint32_t result, const uint32_t *o
     spirv_put(&w->functions, SpvOpFunctionCall, type, result, WORDS(function, loaded));
 }
 
-static void put_code(struct writer *w, const struct instruction *code)
+static void put_code(struct rewriter *w, const struct instruction *code)
 {
     const uint32_t *operands = code->operands;
     if (code->op == SpvOpLoad && may_be_inlined(w->spirv, operands[0])) {
@@ -214,7 +214,7 @@ static void put_code(struct writer *w, const struct instruction *code)
 }
 
 /* From SPIR-V 1.4, an entry point lists every global variable that it uses. */
-static void put_entry_point(struct writer *w, const struct instruction *entry)
+static void put_entry_point(struct rewriter *w, const struct instruction *entry)
 {
     uint32_t *operands = ARENA_NEW(w->spirv->arena, uint32_t, entry->count + 2);
     size_t count = entry->count;
@@ -229,12 +229,12 @@ static void put_entry_point(struct writer *w, const struct instruction *entry)
 static struct blob rewrite(const struct spirv *spirv, const struct binding *binding)
 {
     uint32_t bound = spirv->header[SPIRV_BOUND_WORD];
-    struct writer w = {.spirv = spirv,
-                       .opaque_functions = ARENA_NEW(spirv->arena, uint32_t, bound),
-                       .user_main = bound,
-                       .status = bound + 1,
-                       .never = bound + 2,
-                       .next_id = bound + 3};
+    struct rewriter w = {.spirv = spirv,
+                         .opaque_functions = ARENA_NEW(spirv->arena, uint32_t, bound),
+                         .user_main = bound,
+                         .status = bound + 1,
+                         .never = bound + 2,
+                         .next_id = bound + 3};
     struct text *section = &w.head;
     EACH_INSTRUCTION (next, spirv) {
         /* The first declaration is a type, and only imports have a result before it. */

@@ -10,27 +10,22 @@
 /* A value of this size or less, up to a 4 x 4 matrix, stays in registers. */
 enum { SMALL_BYTES = 64 };
 
-static bool derives_pointer(SpvOp op)
-{
-    return op == SpvOpAccessChain || op == SpvOpInBoundsAccessChain || op == SpvOpCopyObject;
-}
-
 /* The variable that an id points into, or NULL. */
-static struct facts *variable_of(const struct spirv *spirv, uint32_t id)
+static struct id_info *variable_of(const struct spirv *spirv, uint32_t id)
 {
     const struct instruction *source = spirv_definition(spirv, id);
     if (!source->type || spirv_type_of(spirv, id)->op != SpvOpTypePointer)
         return NULL;
-    while (derives_pointer(source->op))
+    while (spirv_derives_pointer(source->op))
         source = spirv_definition(spirv, source->operands[0]);
     return source->op == SpvOpVariable ? &spirv->ids[source->result] : NULL;
 }
 
-/* Whatever is not known to do less, such as an atomic or a call, both reads and writes. */
-static void note_access(struct facts *variable, SpvOp op, bool first_operand)
+/* Any other use, such as an atomic or a call, is taken to both read and write. */
+static void note_access(struct id_info *variable, SpvOp op, bool first_operand)
 {
     variable->used = true;
-    if (derives_pointer(op))
+    if (spirv_derives_pointer(op))
         return;
     bool copies = op == SpvOpCopyMemory;
     bool loads = op == SpvOpLoad || op == SpvOpAtomicLoad || op == SpvOpArrayLength ||
@@ -40,7 +35,7 @@ static void note_access(struct facts *variable, SpvOp op, bool first_operand)
     variable->writes |= !loads;
 }
 
-/* One that is never written is a table of constants, of which threads need no copy each. */
+/* A variable that is never written is a table of constants, which threads can share. */
 static uint64_t private_bytes(const struct spirv *spirv, uint32_t variable)
 {
     uint64_t bytes = spirv->ids[spirv_pointee(spirv, variable)->result].bytes;
@@ -48,17 +43,17 @@ static uint64_t private_bytes(const struct spirv *spirv, uint32_t variable)
 }
 
 /* The validator has refused recursion. Drivers inline every call, so each has its own variables. */
-static uint64_t trace_function(struct spirv *spirv, uint32_t id)
+static uint64_t visit_function(struct spirv *spirv, uint32_t id)
 {
-    struct facts *function = &spirv->ids[id];
+    struct id_info *function = &spirv->ids[id];
     if (function->used)
         return function->array_bytes;
     function->used = true;
 
     const struct instruction *at;
     for (at = function->definition; at->op != SpvOpFunctionEnd; at++) {
-        for (uint32_t i = 0; i < at->id_count && !at->aside; i++) {
-            struct facts *variable = variable_of(spirv, at->ids[i]);
+        for (uint32_t i = 0; i < at->id_count && !at->debug_only; i++) {
+            struct id_info *variable = variable_of(spirv, at->ids[i]);
             if (variable)
                 note_access(variable, at->op, i == 0);
         }
@@ -68,19 +63,19 @@ static uint64_t trace_function(struct spirv *spirv, uint32_t id)
         if (at->op == SpvOpVariable)
             bytes += private_bytes(spirv, at->result);
         else if (at->op == SpvOpFunctionCall)
-            bytes += trace_function(spirv, at->operands[0]);
+            bytes += visit_function(spirv, at->operands[0]);
     }
     return function->array_bytes = min_u64(bytes, 4 * GIB);
 }
 
-enum status spirv_trace(struct spirv *spirv, struct interface *out, struct error *err)
+enum status spirv_find_reachable(struct spirv *spirv, struct interface *out, struct error *err)
 {
-    uint64_t own = trace_function(spirv, spirv->entry->operands[1]);
+    uint64_t own = visit_function(spirv, spirv->entry->operands[1]);
     uint64_t shared = 0;
     EACH_INSTRUCTION (variable, spirv) {
         if (variable->op != SpvOpVariable || !spirv->ids[variable->result].used)
             continue;
-        const struct facts *type = &spirv->ids[spirv_pointee(spirv, variable->result)->result];
+        const struct id_info *type = &spirv->ids[spirv_pointee(spirv, variable->result)->result];
         if (variable->operands[0] == SpvStorageClassWorkgroup)
             shared = round_up(shared, type->alignment) + type->bytes;
         else if (variable->operands[0] == SpvStorageClassPrivate)

@@ -8,11 +8,11 @@
 struct reflector {
     const struct spirv *spirv;
     size_t parts;
-    const char *fault; /* Once it is set, types are cut short. */
+    const char *problem; /* Once this is set, the remaining types are left empty. */
 };
 
 /* A matrix takes its layout from the struct member that it is in. */
-struct place {
+struct type_context {
     size_t depth;
     uint32_t matrix_stride;
     bool row_major;
@@ -28,9 +28,9 @@ static uint32_t decorated(const struct spirv *spirv, uint32_t id, uint32_t membe
 static struct data_type *new_type(struct reflector *r, struct data_type type, uint64_t size)
 {
     if (size > UINT32_MAX)
-        r->fault = "takes 4 GiB or more";
+        r->problem = "takes 4 GiB or more";
     if (++r->parts > MAX_TYPE_PARTS)
-        r->fault = "has too many fields";
+        r->problem = "has too many fields";
     type.size = (uint32_t)size;
     return arena_copy(r->spirv->arena, &type, sizeof type);
 }
@@ -39,38 +39,39 @@ static const struct data_type *new_array(struct reflector *r, const struct data_
                                          uint32_t count, uint32_t stride)
 {
     if (stride == 0)
-        r->fault = "has an array with no stride";
+        r->problem = "has an array with no stride";
     struct data_type array = {
         .kind = DATA_ARRAY, .element = element, .count = count, .stride = stride};
     return new_type(r, array, count ? (count - 1ULL) * stride + element->size : 0);
 }
 
-static const struct data_type *describe(struct reflector *r, uint32_t id, struct place place);
+static const struct data_type *describe(struct reflector *r, uint32_t id,
+                                        struct type_context context);
 
 static const struct data_type *describe_matrix(struct reflector *r, const struct instruction *type,
-                                               struct place place)
+                                               struct type_context context)
 {
     const struct instruction *column = spirv_definition(r->spirv, type->operands[0]);
-    place.depth++;
-    const struct data_type *scalar = describe(r, column->operands[0], place);
-    uint32_t down = place.row_major ? place.matrix_stride : scalar->size;
-    uint32_t across = place.row_major ? scalar->size : place.matrix_stride;
+    context.depth++;
+    const struct data_type *scalar = describe(r, column->operands[0], context);
+    uint32_t down = context.row_major ? context.matrix_stride : scalar->size;
+    uint32_t across = context.row_major ? scalar->size : context.matrix_stride;
     return new_array(r, new_array(r, scalar, column->operands[1], down), type->operands[1], across);
 }
 
 static const struct data_type *describe_struct(struct reflector *r, const struct instruction *type,
-                                               struct place place)
+                                               struct type_context context)
 {
     const struct spirv *spirv = r->spirv;
     struct data_member *members = ARENA_NEW(spirv->arena, struct data_member, type->count);
     uint64_t size = 0;
-    for (uint32_t i = 0; i < type->count && !r->fault; i++) {
-        place.matrix_stride = decorated(spirv, type->result, i, SpvDecorationMatrixStride);
-        place.row_major = spirv_decoration(spirv, type->result, i, SpvDecorationRowMajor);
+    for (uint32_t i = 0; i < type->count && !r->problem; i++) {
+        context.matrix_stride = decorated(spirv, type->result, i, SpvDecorationMatrixStride);
+        context.row_major = spirv_decoration(spirv, type->result, i, SpvDecorationRowMajor);
         members[i] = (struct data_member){
             .name = spirv_name(spirv, type->result, i),
             .offset = decorated(spirv, type->result, i, SpvDecorationOffset),
-            .type = describe(r, type->operands[i], place),
+            .type = describe(r, type->operands[i], context),
         };
         size = max_u64(size, (uint64_t)members[i].offset + members[i].type->size);
     }
@@ -78,31 +79,32 @@ static const struct data_type *describe_struct(struct reflector *r, const struct
         r, (struct data_type){.kind = DATA_STRUCT, .members = members, .count = type->count}, size);
 }
 
-static const struct data_type *describe(struct reflector *r, uint32_t id, struct place place)
+static const struct data_type *describe(struct reflector *r, uint32_t id,
+                                        struct type_context context)
 {
     const struct spirv *spirv = r->spirv;
     const struct instruction *type = spirv_definition(spirv, id);
-    if (++place.depth > MAX_TYPE_DEPTH)
-        r->fault = "is nested too deeply";
-    if (r->fault)
+    if (++context.depth > MAX_TYPE_DEPTH)
+        r->problem = "is nested too deeply";
+    if (r->problem)
         return new_type(r, (struct data_type){0}, 0);
 
     if (type->op == SpvOpTypeStruct)
-        return describe_struct(r, type, place);
+        return describe_struct(r, type, context);
     if (type->op == SpvOpTypeMatrix)
-        return describe_matrix(r, type, place);
+        return describe_matrix(r, type, context);
     if (type->op == SpvOpTypeVector) {
-        const struct data_type *scalar = describe(r, type->operands[0], place);
+        const struct data_type *scalar = describe(r, type->operands[0], context);
         return new_array(r, scalar, type->operands[1], scalar->size);
     }
     if (type->op == SpvOpTypeArray || type->op == SpvOpTypeRuntimeArray) {
         uint64_t count = type->op == SpvOpTypeArray ? spirv->ids[type->operands[1]].value : 0;
-        return new_array(r, describe(r, type->operands[0], place), (uint32_t)count,
+        return new_array(r, describe(r, type->operands[0], context), (uint32_t)count,
                          decorated(spirv, id, WHOLE, SpvDecorationArrayStride));
     }
     enum dtype dtype = constant_dtype(type);
     if (dtype == DTYPE_NONE || dtype == DTYPE_BOOL)
-        r->fault = "holds something other than numbers";
+        r->problem = "holds something other than numbers";
     return new_type(r, (struct data_type){.dtype = dtype}, spirv->ids[id].bytes);
 }
 
@@ -117,23 +119,24 @@ static enum status describe_block(struct reflector *r, uint32_t variable,
 {
     const struct instruction *block = spirv_pointee(r->spirv, variable);
     if (block->op == SpvOpTypeStruct)
-        *out = describe(r, block->result, (struct place){0});
+        *out = describe(r, block->result, (struct type_context){0});
     else
-        r->fault = "is an array of bindings; give each buffer a binding of its own";
-    if (r->fault)
+        r->problem = "is an array of bindings; give each buffer a binding of its own";
+    if (r->problem)
         return error_set(err, STATUS_UNSUPPORTED, "the block \"%.64s\" %s",
-                         name_of(r->spirv, variable), r->fault);
+                         name_of(r->spirv, variable), r->problem);
     return STATUS_OK;
 }
 
-/* A binding but for its type. */
-struct candidate {
+/* A variable that has a binding. The binding's type is not filled in yet. */
+struct binding_candidate {
     struct binding binding;
     uint32_t variable;
     bool used;
 };
 
-static struct candidate candidate_of(const struct spirv *spirv, const struct instruction *variable)
+static struct binding_candidate candidate_of(const struct spirv *spirv,
+                                             const struct instruction *variable)
 {
     uint32_t id = variable->result;
     bool storage =
@@ -147,7 +150,7 @@ static struct candidate candidate_of(const struct spirv *spirv, const struct ins
         .reads = spirv->ids[id].reads,
         .writes = spirv->ids[id].writes,
     };
-    return (struct candidate){binding, id, spirv->ids[id].used};
+    return (struct binding_candidate){binding, id, spirv->ids[id].used};
 }
 
 static uint64_t slot_of(const struct binding *binding)
@@ -155,10 +158,10 @@ static uint64_t slot_of(const struct binding *binding)
     return (uint64_t)binding->group << 32 | binding->index;
 }
 
-/* Of variables that share a slot, the first that is used speaks for all. */
+/* Sorts by slot. Among aliases of one slot, a used variable comes first and supplies the type. */
 static int by_slot(const void *left, const void *right)
 {
-    const struct candidate *a = left, *b = right;
+    const struct binding_candidate *a = left, *b = right;
     if (slot_of(&a->binding) != slot_of(&b->binding))
         return slot_of(&a->binding) < slot_of(&b->binding) ? -1 : 1;
     if (a->used != b->used)
@@ -166,7 +169,7 @@ static int by_slot(const void *left, const void *right)
     return a->variable < b->variable ? -1 : 1;
 }
 
-static enum status add_alias(struct binding *binding, const struct candidate *alias,
+static enum status add_alias(struct binding *binding, const struct binding_candidate *alias,
                              struct error *err)
 {
     if (alias->used && alias->binding.kind != binding->kind)
@@ -181,7 +184,7 @@ static enum status add_alias(struct binding *binding, const struct candidate *al
 static enum status reflect_bindings(struct reflector *r, struct interface *out, struct error *err)
 {
     const struct spirv *spirv = r->spirv;
-    ARRAY(struct candidate) all = {0};
+    ARRAY(struct binding_candidate) all = {0};
     EACH_INSTRUCTION (variable, spirv)
         if (variable->op == SpvOpVariable && spirv_is_binding(variable->operands[0]))
             *ARRAY_PUSH(spirv->arena, &all) = candidate_of(spirv, variable);
@@ -191,7 +194,7 @@ static enum status reflect_bindings(struct reflector *r, struct interface *out, 
     struct binding *bindings = ARENA_NEW(spirv->arena, struct binding, all.count);
     size_t count = 0;
     for (size_t i = 0; i < all.count; i++) {
-        const struct candidate *next = &all.items[i];
+        const struct binding_candidate *next = &all.items[i];
         if (count > 0 && slot_of(&bindings[count - 1]) == slot_of(&next->binding)) {
             TRY(add_alias(&bindings[count - 1], next, err));
         } else {
@@ -204,11 +207,11 @@ static enum status reflect_bindings(struct reflector *r, struct interface *out, 
     return STATUS_OK;
 }
 
-/* The block that is used. Failing that, one that is merely declared, so that its fields may be
- * given. */
+/* Prefers the block that is used, but takes an unused one so that a job may still give its
+ * fields. */
 static enum status reflect_push(struct reflector *r, struct interface *out, struct error *err)
 {
-    const struct facts *ids = r->spirv->ids;
+    const struct id_info *ids = r->spirv->ids;
     uint32_t chosen = 0;
     EACH_INSTRUCTION (variable, r->spirv) {
         if (variable->op != SpvOpVariable || variable->operands[0] != SpvStorageClassPushConstant)

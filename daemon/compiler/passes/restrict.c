@@ -1,4 +1,5 @@
-/* The allow-lists: of capabilities, extensions, storage classes and the ways to make a pointer. */
+/* Checks capabilities, extensions, storage classes and the sources of pointers against
+ * allow-lists. */
 #include <string.h>
 
 #include "compiler/passes/passes.h"
@@ -68,7 +69,7 @@ static enum status check_extension(const char *name, struct error *err)
                      name);
 }
 
-/* The validator has seen to it that only other stages use an output. */
+/* Outputs are harmless, since the validator has checked that only other stages use them. */
 static enum status check_storage(SpvStorageClass storage, struct error *err)
 {
     if (spirv_is_binding(storage) || storage == SpvStorageClassPushConstant ||
@@ -104,16 +105,15 @@ static enum status check_atomic(const struct spirv *spirv, const struct instruct
     return need(spirv, shared ? ABILITY_SHARED_F32_ATOMICS : ABILITY_BUFFER_F32_ATOMICS, err);
 }
 
-/* Not every version of the validator closes every other way to come by a pointer. */
+/* Some versions of the validator accept other sources of pointers, so we check them here. */
 static enum status check_pointer(const struct spirv *spirv, const struct instruction *instruction,
                                  struct error *err)
 {
     SpvOp op = instruction->op;
-    bool derived =
-        op == SpvOpAccessChain || op == SpvOpInBoundsAccessChain || op == SpvOpCopyObject;
     bool parameter = op == SpvOpFunctionParameter &&
                      !spirv_is_binding(spirv_storage(spirv, instruction->result));
-    return op == SpvOpVariable || derived || parameter ? STATUS_OK : refuse_pointers(err);
+    return op == SpvOpVariable || spirv_derives_pointer(op) || parameter ? STATUS_OK
+                                                                         : refuse_pointers(err);
 }
 
 static enum status check(const struct spirv *spirv, const struct instruction *instruction,
@@ -140,14 +140,15 @@ static enum status check(const struct spirv *spirv, const struct instruction *in
 
 enum status spirv_restrict(const struct spirv *spirv, struct error *err)
 {
-    /* First, since images bring capabilities with them whose names explain less. */
+    /* Images are checked first, since the capabilities that they need would give a less clear
+     * error. */
     EACH_INSTRUCTION (type, spirv)
         if (type->op == SpvOpTypeImage || type->op == SpvOpTypeSampler)
             return error_set(err, STATUS_UNSUPPORTED,
                              "the kernel declares an image or a sampler, and there are only "
                              "buffers here; pass the pixels in a storage buffer");
     EACH_INSTRUCTION (instruction, spirv)
-        if (!instruction->aside)
+        if (!instruction->debug_only)
             TRY(check(spirv, instruction, err));
     return STATUS_OK;
 }

@@ -11,7 +11,7 @@ static enum status check_length(struct spirv *spirv, uint32_t length, struct err
         return error_set(err, STATUS_UNSUPPORTED,
                          "cannot work out an array's length; make it of scalar integer constants");
     int64_t value = (int64_t)constant_extended(spirv, length);
-    if (value < 1 && spirv->provisional) /* Such as the workgroup's size over that of a subgroup. */
+    if (value < 1 && spirv->provisional) /* For example, the workgroup's size over a subgroup's. */
         constant_set(spirv, length, 1);
     else if (value < 1 || value > INT32_MAX)
         return error_set(err, STATUS_INVALID_ARGUMENT,
@@ -21,17 +21,17 @@ static enum status check_length(struct spirv *spirv, uint32_t length, struct err
     return STATUS_OK;
 }
 
-static void measure_row(struct facts *row, const struct facts *element, uint64_t length)
+static void size_array(struct id_info *row, const struct id_info *element, uint64_t length)
 {
     row->alignment = element->alignment;
     row->bytes = length * round_up(element->bytes, element->alignment);
 }
 
-static void measure_struct(struct spirv *spirv, const struct instruction *type)
+static void size_struct(struct spirv *spirv, const struct instruction *type)
 {
-    struct facts *whole = &spirv->ids[type->result];
+    struct id_info *whole = &spirv->ids[type->result];
     for (uint32_t i = 0; i < type->count; i++) {
-        const struct facts *member = &spirv->ids[type->operands[i]];
+        const struct id_info *member = &spirv->ids[type->operands[i]];
         whole->alignment = max_u64(whole->alignment, member->alignment);
         whole->bytes = round_up(whole->bytes, member->alignment) + member->bytes;
     }
@@ -39,28 +39,28 @@ static void measure_struct(struct spirv *spirv, const struct instruction *type)
 }
 
 /* A type is declared after its parts. */
-enum status spirv_measure(struct spirv *spirv, struct error *err)
+enum status spirv_size_types(struct spirv *spirv, struct error *err)
 {
     EACH_INSTRUCTION (type, spirv) {
-        struct facts *facts = &spirv->ids[type->result];
+        struct id_info *info = &spirv->ids[type->result];
         const uint32_t *operands = type->operands;
-        facts->alignment = 1;
+        info->alignment = 1;
         if (type->op == SpvOpTypeBool) {
-            facts->bytes = facts->alignment = sizeof(uint32_t);
+            info->bytes = info->alignment = sizeof(uint32_t);
         } else if (type->op == SpvOpTypeInt || type->op == SpvOpTypeFloat) {
-            facts->bytes = facts->alignment = operands[0] / 8;
+            info->bytes = info->alignment = operands[0] / 8;
         } else if (type->op == SpvOpTypeVector) {
-            measure_row(facts, &spirv->ids[operands[0]], operands[1]);
-            facts->alignment *= round_up(operands[1], 2);
+            size_array(info, &spirv->ids[operands[0]], operands[1]);
+            info->alignment *= round_up(operands[1], 2);
         } else if (type->op == SpvOpTypeMatrix) {
-            measure_row(facts, &spirv->ids[operands[0]], operands[1]);
+            size_array(info, &spirv->ids[operands[0]], operands[1]);
         } else if (type->op == SpvOpTypeArray) {
             TRY(check_length(spirv, operands[1], err));
-            measure_row(facts, &spirv->ids[operands[0]], spirv->ids[operands[1]].value);
+            size_array(info, &spirv->ids[operands[0]], spirv->ids[operands[1]].value);
         } else if (type->op == SpvOpTypeStruct) {
-            measure_struct(spirv, type);
+            size_struct(spirv, type);
         }
-        facts->bytes = min_u64(facts->bytes, 4 * GIB);
+        info->bytes = min_u64(info->bytes, 4 * GIB);
     }
     return STATUS_OK;
 }

@@ -1,4 +1,4 @@
-/* The files that the compiler's child may open: those that a Vulkan driver needs, and no others. */
+/* Uses Landlock to limit the compiler's child to the files that a Vulkan driver needs. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -20,7 +20,7 @@
 /* Every right of Landlock's first version. The system call filter covers what later ones add. */
 #define ALL_RIGHTS ((LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1)
 
-/* Of /etc and /proc it has only parts: the rest holds other services' keys and command lines. */
+/* Only parts of /etc and /proc are here. The rest holds other services' keys and command lines. */
 static const char *const readable[] = {
     "/lib",
     "/lib64",
@@ -91,7 +91,7 @@ struct rules {
     int ruleset;
     struct arena arena;
     ARRAY(const char *) secrets; /* With their links resolved. */
-    ARRAY(const char *) folders; /* Those that are allowed whole, likewise. */
+    ARRAY(const char *) folders; /* The folders that are allowed whole, also resolved. */
 };
 
 int landlock_version(void)
@@ -122,8 +122,6 @@ static void add_rule(struct rules *rules, const char *path, uint64_t rights)
     if (!is_within(path, "/proc"))
         close(rule.parent_fd);
 }
-
-// NOLINTBEGIN(misc-no-recursion): as deep as a secret's path.
 
 static void allow_entries(struct rules *rules, const char *folder, const char *pattern,
                           bool follow_links, uint64_t rights);
@@ -164,8 +162,6 @@ static void allow_entries(struct rules *rules, const char *folder, const char *p
     closedir(listing);
 }
 
-// NOLINTEND(misc-no-recursion)
-
 static void allow_part(struct rules *rules, const char *folder, const char *part)
 {
     char path[PATH_MAX];
@@ -173,7 +169,8 @@ static void allow_part(struct rules *rules, const char *folder, const char *part
         allow(rules, path, READ);
 }
 
-/* Only the libraries, since people keep other things next to them. A driver loads some late. */
+/* Allows a folder's libraries, which a driver may load late, but not the other files beside
+ * them. */
 static void allow_libraries(struct rules *rules, const char *folder)
 {
     char real[PATH_MAX];

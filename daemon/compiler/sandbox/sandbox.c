@@ -10,9 +10,9 @@
 
 #include "base/system/log.h"
 
-/* Drivers allow more to a process with root's capabilities. It keeps those that it may need to load
- * one from another account's folder. A service manager's filter may forbid these calls, and neither
- * Landlock nor seccomp depends on them. */
+/* Drivers allow more to a process with root's capabilities, so we keep only those needed to load a
+ * driver from another user's folder. Failure is ignored: a service manager's filter may forbid
+ * these calls, and neither Landlock nor seccomp depends on them. */
 static void drop_capabilities(void)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};

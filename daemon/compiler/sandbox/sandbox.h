@@ -1,5 +1,5 @@
-/* Confines the compiler's child, as far as the kernel can. Landlock limits the files that it may
- * open, and seccomp the system calls that it may make. */
+/* Confines the compiler's child, as far as Linux supports it. Landlock limits the files that the
+ * child may open, and seccomp the system calls that it may make. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,8 +14,8 @@ struct sandbox_paths {
     const char *scratch;  /* The one folder where it may create files. May be NULL. */
 };
 
-/* Call it before the process has a second thread, since Landlock does not reach existing ones.
- * It leaves out what the kernel lacks, and fails if what the kernel has cannot be applied. */
+/* Call this before the process has a second thread, since Landlock does not reach existing ones. It
+ * skips a mechanism that Linux lacks, and fails if one that is there cannot be applied. */
 MUST_USE enum status sandbox_enter(const struct sandbox_paths *paths, struct error *err);
 
 /* Logs what sandbox_enter will do on this kernel. */

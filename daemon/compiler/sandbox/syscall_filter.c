@@ -1,5 +1,5 @@
-/* The system calls that the compiler's child may make. Any other fails with ENOSYS and does not
- * kill it, since drivers try things that they can do without, such as reaching a display. */
+/* Lists the system calls that the compiler's child may make. Any other fails with ENOSYS and does
+ * not kill it, since drivers try things that they can do without, such as reaching a display. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/seccomp.h>
@@ -13,7 +13,7 @@
 #include "base/containers/arena.h"
 #include "compiler/sandbox/sandbox.h"
 
-/* Names, since not every architecture has every call. */
+/* These are given by name, since not every architecture has every call. */
 static const char always_allowed[] =
     /* Memory. */
     "brk mmap munmap mremap mprotect madvise mincore msync mlock munlock memfd_create membarrier "
@@ -25,7 +25,7 @@ static const char always_allowed[] =
     /* Looking at files without opening them. */
     "stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink "
     "readlinkat getcwd "
-    /* For its scratch folder, to which Landlock holds these. */
+    /* Landlock confines these to the scratch folder. */
     "unlink unlinkat "
     /* Its own threads and signals. */
     "futex set_robust_list set_tid_address rseq arch_prctl sched_yield exit exit_group "
@@ -97,7 +97,7 @@ static int add_conditional(scmp_filter_ctx filter)
     return result;
 }
 
-/* A kernel that has filters gets as far as reading the filter, which is missing. */
+/* A kernel with seccomp filters gets as far as reading the NULL filter, and fails with EFAULT. */
 bool syscall_filter_is_supported(void)
 {
     return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL, 0, 0) != 0 && errno == EFAULT;

@@ -1,5 +1,5 @@
 /* Evaluates the integer and logical operations that size arrays and workgroups. The results replace
- * the operations, so the driver cannot come to another size than the one that was checked. */
+ * the operations, so the driver cannot compute a size other than the one that we checked. */
 #include "compiler/spirv/constants.h"
 
 enum dtype constant_dtype(const struct instruction *type)

@@ -1,4 +1,4 @@
-/* SPIRV-Tools validates and parses. It has checked every operand by the time any pass reads one. */
+/* Validates and parses with SPIRV-Tools, so every operand is checked before a pass reads it. */
 #include "compiler/spirv/spirv.h"
 
 #include <spirv-tools/libspirv.h>
@@ -65,7 +65,7 @@ static bool has_prefix(const char *string, const char *prefix)
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
-static bool is_aside(const struct spirv *spirv, const struct instruction *instruction)
+static bool is_debug_only(const struct spirv *spirv, const struct instruction *instruction)
 {
     switch (instruction->op) {
     case SpvOpSource:
@@ -87,7 +87,7 @@ static bool is_aside(const struct spirv *spirv, const struct instruction *instru
     case SpvOpExtInstImport:
         return has_prefix(spirv_string(instruction, 0), "NonSemantic.");
     case SpvOpExtInst:
-        return spirv_definition(spirv, instruction->operands[0])->aside;
+        return spirv_definition(spirv, instruction->operands[0])->debug_only;
     default:
         return false;
     }
@@ -95,23 +95,24 @@ static bool is_aside(const struct spirv *spirv, const struct instruction *instru
 
 static void build_index(struct spirv *spirv)
 {
-    spirv->ids = ARENA_NEW(spirv->arena, struct facts, spirv->header[SPIRV_BOUND_WORD]);
+    spirv->ids = ARENA_NEW(spirv->arena, struct id_info, spirv->header[SPIRV_BOUND_WORD]);
     for (size_t i = 0; i < spirv->code.count; i++) {
         struct instruction *instruction = &spirv->code.items[i];
         SpvOp op = instruction->op;
-        instruction->aside = is_aside(spirv, instruction);
+        instruction->debug_only = is_debug_only(spirv, instruction);
         if (instruction->result)
             spirv->ids[instruction->result].definition = instruction;
         if (op == SpvOpName || op == SpvOpMemberName || op == SpvOpDecorate ||
             op == SpvOpMemberDecorate) {
-            struct facts *target = &spirv->ids[instruction->operands[0]];
-            instruction->next_note = target->notes;
-            target->notes = instruction;
+            struct id_info *target = &spirv->ids[instruction->operands[0]];
+            instruction->next_annotation = target->annotations;
+            target->annotations = instruction;
         }
     }
 }
 
-/* The validator refuses a source language that is newer than itself, which means nothing to us. */
+/* The validator refuses a source language that it does not know, and we have no use for that
+ * field. */
 static void forget_source_language(uint32_t *words, size_t count)
 {
     for (size_t at = SPIRV_HEADER_WORDS, length = 1; length > 0 && at + 1 < count; at += length) {
@@ -148,11 +149,12 @@ enum status spirv_read(struct spirv *spirv, const void *bytes, size_t size, stru
 
 const char *spirv_name(const struct spirv *spirv, uint32_t id, uint32_t member)
 {
-    for (const struct instruction *note = spirv->ids[id].notes; note; note = note->next_note) {
-        if (note->op == SpvOpName && member == WHOLE)
-            return spirv_string(note, 1);
-        if (note->op == SpvOpMemberName && member == note->operands[1])
-            return spirv_string(note, 2);
+    for (const struct instruction *annotation = spirv->ids[id].annotations; annotation;
+         annotation = annotation->next_annotation) {
+        if (annotation->op == SpvOpName && member == WHOLE)
+            return spirv_string(annotation, 1);
+        if (annotation->op == SpvOpMemberName && member == annotation->operands[1])
+            return spirv_string(annotation, 2);
     }
     return "";
 }
@@ -160,11 +162,13 @@ const char *spirv_name(const struct spirv *spirv, uint32_t id, uint32_t member)
 const uint32_t *spirv_decoration(const struct spirv *spirv, uint32_t id, uint32_t member,
                                  SpvDecoration decoration)
 {
-    for (const struct instruction *note = spirv->ids[id].notes; note; note = note->next_note) {
-        const uint32_t *operands = note->operands;
-        if (note->op == SpvOpDecorate && member == WHOLE && operands[1] == decoration)
+    for (const struct instruction *annotation = spirv->ids[id].annotations; annotation;
+         annotation = annotation->next_annotation) {
+        const uint32_t *operands = annotation->operands;
+        if (annotation->op == SpvOpDecorate && member == WHOLE && operands[1] == decoration)
             return &operands[2];
-        if (note->op == SpvOpMemberDecorate && member == operands[1] && operands[2] == decoration)
+        if (annotation->op == SpvOpMemberDecorate && member == operands[1] &&
+            operands[2] == decoration)
             return &operands[3];
     }
     return NULL;

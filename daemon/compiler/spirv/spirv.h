@@ -16,22 +16,22 @@ struct instruction {
     uint32_t count;
     const uint32_t *ids; /* Those of its operands that are ids. */
     uint32_t id_count;
-    bool aside; /* Debugging information or reflection, which the driver is not given. */
-    const struct instruction *next_note; /* The next name or decoration of the same id. */
+    bool debug_only; /* Debugging information or reflection, which the driver is not given. */
+    const struct instruction *next_annotation; /* The next name or decoration of the same id. */
 };
 
 /* What is known of an id. Each pass adds its part. */
-struct facts {
+struct id_info {
     const struct instruction *definition;
-    const struct instruction *notes;
+    const struct instruction *annotations;
 
     bool known; /* A scalar constant whose value is `value`, with zeros above its width. */
     uint64_t value;
 
-    uint64_t bytes, alignment; /* Of a type, outside a buffer. Saturates at 4 GiB. */
+    uint64_t bytes, alignment; /* A type's size outside a buffer. It saturates at 4 GiB. */
 
-    bool used, reads, writes; /* Of a variable or a function, from the entry point. */
-    uint64_t array_bytes;     /* Of a function's own arrays, and its callees' at each call. */
+    bool used, reads, writes; /* How the entry point uses a variable or a function. */
+    uint64_t array_bytes;     /* A function's own arrays, plus its callees' for each call. */
 };
 
 struct spirv {
@@ -39,10 +39,9 @@ struct spirv {
     const struct target *target;
     const uint32_t *header;
     ARRAY(struct instruction) code;
-    struct facts *ids;
+    struct id_info *ids;
     const struct instruction *entry; /* The OpEntryPoint that was chosen. */
-    /* The workgroup size has a constant that nobody gave a value, so the module is only described.
-     */
+    /* The workgroup size needs a constant that was not given, so no code will be written. */
     bool provisional;
 };
 
@@ -77,7 +76,13 @@ static inline SpvStorageClass spirv_storage(const struct spirv *spirv, uint32_t 
     return (SpvStorageClass)spirv_type_of(spirv, pointer)->operands[0];
 }
 
-/* Memory that the driver keeps accesses within. */
+/* Whether the instruction makes a pointer from the one that is its first operand. */
+static inline bool spirv_derives_pointer(SpvOp op)
+{
+    return op == SpvOpAccessChain || op == SpvOpInBoundsAccessChain || op == SpvOpCopyObject;
+}
+
+/* Whether the driver bounds-checks accesses to this storage class. */
 static inline bool spirv_is_binding(SpvStorageClass storage)
 {
     return storage == SpvStorageClassStorageBuffer || storage == SpvStorageClassUniform;
@@ -89,7 +94,7 @@ static inline const char *spirv_string(const struct instruction *instruction, ui
     return (const char *)&instruction->operands[operand];
 }
 
-/* For `member`, to ask of the id itself. */
+/* Pass this as `member` to ask about the id itself. */
 #define WHOLE UINT32_MAX
 
 /* "" if it has none. */
@@ -97,5 +102,5 @@ const char *spirv_name(const struct spirv *spirv, uint32_t id, uint32_t member);
 /* The decoration's operands, or NULL if it is absent. */
 const uint32_t *spirv_decoration(const struct spirv *spirv, uint32_t id, uint32_t member,
                                  SpvDecoration decoration);
-/* "Int64Atomics", in the arena. */
+/* Returns a name such as "Int64Atomics", in the arena. */
 const char *spirv_capability_name(const struct spirv *spirv, uint32_t capability);

@@ -1,5 +1,5 @@
-/* With a token file, the token decides. Without one, the daemon's own account and root may do
- * anything, but not through a web page. */
+/* With a token file, the token decides what a request may do. Without one, the daemon's own user
+ * and root may do anything, but requests from other sites' web pages are refused. */
 #include "http/auth/auth.h"
 
 #include <string.h>
@@ -23,9 +23,10 @@ static bool is_own_origin(const char *origin, const char *host, const char *sche
            address_is_loopback(host, &host_port) && origin_port == host_port;
 }
 
-/* A browser names the page in Origin; and if the page's own name was pointed at this machine to
- * look like the same origin (DNS rebinding), that name shows in Host. */
-static enum status keep_pages_out(const struct auth_request *request, bool tls, struct error *err)
+/* A browser names the calling page in Origin. If an attacker has pointed that page's host name at
+ * this machine so that it looks like the same origin (DNS rebinding), the name shows in Host. */
+static enum status refuse_foreign_pages(const struct auth_request *request, bool tls,
+                                        struct error *err)
 {
     const char *host = header(request, "Host"), *origin = header(request, "Origin");
     unsigned port;
@@ -47,8 +48,8 @@ bool auth_checks_peers(const struct settings *settings)
     return !settings->token_file && !settings->allow_any_user;
 }
 
-/* A Unix socket has its own permissions for this. */
-static enum status keep_other_users_out(const struct auth_request *request, struct error *err)
+/* Clients of a Unix socket are not checked, since the socket's file permissions do that. */
+static enum status refuse_other_users(const struct auth_request *request, struct error *err)
 {
     uid_t peer = request->peer;
     if (request->unix_socket || request->access == ACCESS_PUBLIC || peer == 0 || peer == geteuid())
@@ -64,7 +65,7 @@ static enum status keep_other_users_out(const struct auth_request *request, stru
 }
 
 static enum status find_token(const struct tokens *tokens, const char *authorization,
-                              const struct token **out, struct error *err)
+                              const struct auth_token **out, struct error *err)
 {
     static const char scheme[] = "Bearer ";
     bool is_bearer = authorization && !strncasecmp(authorization, scheme, strlen(scheme));
@@ -100,7 +101,7 @@ static enum status check_route(enum route_access access, const struct grant *gra
     return STATUS_OK;
 }
 
-/* `own` is the token's. */
+/* `own` is the token's namespace, and `asked` is the request's, or NULL. */
 static enum status choose_namespace(const char *own, const char *asked, struct grant *grant,
                                     struct error *err)
 {
@@ -119,16 +120,16 @@ static enum status choose_namespace(const char *own, const char *asked, struct g
 }
 
 enum status auth_admit(const struct credentials *credentials, const struct auth_request *request,
-                       struct grant *grant, const struct token **token, struct error *err)
+                       struct grant *grant, const struct auth_token **token, struct error *err)
 {
-    static const struct token anyone = {.namespace = "*", .kernels = true};
-    static const struct token unauthenticated = {.namespace = "*", .readonly = true};
+    static const struct auth_token anyone = {.namespace = "*", .kernels = true};
+    static const struct auth_token unauthenticated = {.namespace = "*", .readonly = true};
     *token = NULL;
-    const struct token *holder = &anyone;
+    const struct auth_token *holder = &anyone;
     if (auth_checks_peers(credentials->settings))
-        TRY(keep_other_users_out(request, err));
+        TRY(refuse_other_users(request, err));
     if (!credentials->settings->token_file) {
-        TRY(keep_pages_out(request, credentials->certificate != NULL, err));
+        TRY(refuse_foreign_pages(request, credentials->certificate != NULL, err));
     } else if (request->access == ACCESS_PUBLIC) {
         holder = &unauthenticated;
     } else {

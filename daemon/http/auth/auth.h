@@ -1,4 +1,4 @@
-/* The one gate that every request passes before its route's handler sees it. */
+/* Authenticates and authorises every request before its route's handler sees it. */
 #pragma once
 
 #include "api/core/api.h"
@@ -12,11 +12,11 @@ struct auth_request {
     uid_t peer; /* Looked up only if auth_checks_peers; may be PEER_UNKNOWN. */
 };
 
-/* Whether a TCP client's account decides if it is let in. */
+/* Whether TCP clients are admitted by their Unix user id. */
 bool auth_checks_peers(const struct settings *settings);
 
-/* Says what the request may do, and by which token: NULL if it needs none. *token and the grant's
- * namespace are borrowed for this turn of the loop. */
+/* Fills in what the request may do. *token is the token that it presented, or NULL if it needs
+ * none. *token and the grant's namespace are valid only for this iteration of the loop. */
 MUST_USE enum status auth_admit(const struct credentials *credentials,
                                 const struct auth_request *request, struct grant *grant,
-                                const struct token **token, struct error *err);
+                                const struct auth_token **token, struct error *err);

@@ -1,4 +1,5 @@
-/* Has GnuTLS check a certificate and its key, which libmicrohttpd would refuse without a reason. */
+/* Loads a certificate and key with GnuTLS, since libmicrohttpd refuses a bad pair without a
+ * reason. */
 #include "http/auth/certificate.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-/* The daemon's TLS certificate and key. Each connection holds the pair that it began with, so that
- * a new pair can take over without a restart. */
+/* The daemon's TLS certificate and key. Each connection holds a reference to the pair that it began
+ * with, so that a new pair can take over without a restart. */
 #pragma once
 
 #include <gnutls/gnutls.h>
@@ -14,7 +14,7 @@ struct certificate {
     struct arena arena;
 };
 
-/* From any thread. The caller holds *out. */
+/* Any thread may call this. The caller gets the one reference to *out. */
 MUST_USE enum status certificate_read(const char *chain_path, const char *key_path,
                                       struct certificate **out, struct error *err);
 

@@ -1,22 +1,23 @@
-/* Which connections count against --max-connections, and on whose account. With tokens, one that
- * has shown none is a stranger, and gives up its seat to a newcomer when all are taken: so nobody
- * can fill the seats without a token, and no namespace can take another's. For the loop thread. */
+/* Enforces --max-connections, in total and for each account. With tokens, the oldest connection
+ * that has shown none loses its slot to a new one when all are taken. So nobody can fill the slots
+ * without a token, and no namespace can take another's. For the loop thread. */
 #pragma once
 
 #include "http/auth/credentials.h"
 
-struct rights {
-    const struct account *home; /* That of a token's namespace, which outlasts the token. */
+struct token_rights {
+    /* The account of the token's namespace, which outlives the token. */
+    const struct account *home;
     bool writes, kernels;
 };
 
-/* A zeroed one is no seat. */
+/* A zeroed slot is not taken. */
 struct connection_slot {
     bool taken;
-    struct account *account;           /* NULL for a stranger. */
-    struct digest token;               /* The latest that it has shown, if it has an account, */
-    struct rights rights;              /* and what that allowed then. */
-    TAILQ_ENTRY(connection_slot) link; /* Among the strangers. */
+    struct account *account;           /* NULL until the connection has shown a token. */
+    struct digest token;               /* The latest token that it has shown. */
+    struct token_rights rights;        /* What that token allowed at the time. */
+    TAILQ_ENTRY(connection_slot) link; /* In `unauthenticated`. */
 };
 
 struct connection_limit {
@@ -25,25 +26,24 @@ struct connection_limit {
     TAILQ_HEAD(, connection_slot) unauthenticated; /* Oldest first. */
 };
 
-/* The seating must not move afterwards. */
-void connection_limit_init(struct connection_limit *connection_limit,
-                           const struct credentials *credentials);
+/* The struct must not move afterwards. */
+void connection_limit_init(struct connection_limit *limits, const struct credentials *credentials);
 
-/* Gives a new connection a seat, if there is one. Returns the stranger that lost it, or NULL. */
-struct connection_slot *connection_limit_add(struct connection_limit *connection_limit,
+/* Gives a new connection a slot, if it can. Returns the slot that it evicted for that, or NULL. */
+struct connection_slot *connection_limit_add(struct connection_limit *limits,
                                              struct connection_slot *slot);
-/* Accepts what is no seat. */
-void connection_limit_remove(struct connection_limit *connection_limit,
-                             struct connection_slot *slot);
+/* Accepts a slot that is not taken. */
+void connection_limit_remove(struct connection_limit *limits, struct connection_slot *slot);
 
-/* These two fail with STATUS_UNAVAILABLE, and leave it no seat. */
-MUST_USE enum status connection_limit_check(const struct connection_limit *connection_limit,
+/* The first checks that a slot is taken, and the second counts it against a token's account. Both
+ * fail with STATUS_UNAVAILABLE, after which the slot is not taken. */
+MUST_USE enum status connection_limit_check(const struct connection_limit *limits,
                                             const struct connection_slot *slot, struct error *err);
-MUST_USE enum status connection_limit_assign(struct connection_limit *connection_limit,
+MUST_USE enum status connection_limit_assign(struct connection_limit *limits,
                                              struct connection_slot *slot,
-                                             const struct token *token, struct account *account,
-                                             struct error *err);
+                                             const struct auth_token *token,
+                                             struct account *account, struct error *err);
 
-/* Whether its token has gone from the file, moved to another namespace or lost a right. */
-bool connection_limit_is_revoked(const struct connection_limit *connection_limit,
+/* Whether the slot's token has left the file, moved to another namespace or lost a right. */
+bool connection_limit_is_revoked(const struct connection_limit *limits,
                                  const struct connection_slot *slot);

@@ -5,7 +5,7 @@
 
 #include "base/system/alloc.h"
 
-struct reading {
+struct reload {
     struct task task;
     struct credentials *credentials;
     struct loop *loop;
@@ -24,7 +24,7 @@ static void use_tokens(struct credentials *credentials, struct tokens *tokens)
     const char *path = credentials->settings->token_file;
     accounts_close_all(credentials->accounts);
     for (size_t i = 0; i < credentials->tokens.count; i++) {
-        const struct token *token = &credentials->tokens.items[i];
+        const struct auth_token *token = &credentials->tokens.items[i];
         accounts_open(credentials->accounts, token->namespace, token->quota);
         if (token->guessable)
             log_write(LOG_WARNING,
@@ -73,51 +73,50 @@ void credentials_close(struct credentials *credentials)
 
 static void read_files(struct task *task)
 {
-    struct reading *reading = CONTAINER_OF(task, struct reading, task);
-    const struct settings *settings = reading->credentials->settings;
+    struct reload *reload = CONTAINER_OF(task, struct reload, task);
+    const struct settings *settings = reload->credentials->settings;
     if (settings->token_file)
-        reading->token_error.status =
-            tokens_read(settings->token_file, &reading->tokens, &reading->token_error);
+        reload->token_error.status =
+            tokens_read(settings->token_file, &reload->tokens, &reload->token_error);
     if (settings->tls_cert)
-        reading->certificate_error.status =
-            certificate_read(settings->tls_cert, settings->tls_key, &reading->certificate,
-                             &reading->certificate_error);
+        reload->certificate_error.status =
+            certificate_read(settings->tls_cert, settings->tls_key, &reload->certificate,
+                             &reload->certificate_error);
 }
 
 static void finish_reload(struct task *task)
 {
-    struct reading *reading = CONTAINER_OF(task, struct reading, task);
-    struct credentials *credentials = reading->credentials;
-    if (reading->certificate) {
+    struct reload *reload = CONTAINER_OF(task, struct reload, task);
+    struct credentials *credentials = reload->credentials;
+    if (reload->certificate) {
         certificate_release(credentials->certificate);
-        credentials->certificate = reading->certificate;
+        credentials->certificate = reload->certificate;
         log_write(LOG_INFO, "new connections get the certificate that is now in %s",
                   credentials->settings->tls_cert);
     } else if (credentials->certificate) {
-        log_write(LOG_WARNING, "keeping the old certificate: %s",
-                  reading->certificate_error.detail);
+        log_write(LOG_WARNING, "keeping the old certificate: %s", reload->certificate_error.detail);
     }
-    if (reading->token_error.status != STATUS_OK)
-        log_write(LOG_WARNING, "keeping the old tokens: %s", reading->token_error.detail);
+    if (reload->token_error.status != STATUS_OK)
+        log_write(LOG_WARNING, "keeping the old tokens: %s", reload->token_error.detail);
     else if (credentials->settings->token_file)
-        use_tokens(credentials, &reading->tokens);
+        use_tokens(credentials, &reload->tokens);
 
-    credentials->reading = NULL;
-    if (reading->outdated)
-        credentials_reload(credentials, reading->loop);
-    tokens_free(&reading->tokens);
-    free(reading);
+    credentials->reload = NULL;
+    if (reload->outdated)
+        credentials_reload(credentials, reload->loop);
+    tokens_free(&reload->tokens);
+    free(reload);
 }
 
 void credentials_reload(struct credentials *credentials, struct loop *loop)
 {
-    if (credentials->reading) {
-        credentials->reading->outdated = true;
+    if (credentials->reload) {
+        credentials->reload->outdated = true;
         return;
     }
-    credentials->reading = NEW(struct reading);
-    *credentials->reading = (struct reading){.task = {.work = read_files, .done = finish_reload},
-                                             .credentials = credentials,
-                                             .loop = loop};
-    loop_offload(loop, &credentials->reading->task);
+    credentials->reload = NEW(struct reload);
+    *credentials->reload = (struct reload){.task = {.work = read_files, .done = finish_reload},
+                                           .credentials = credentials,
+                                           .loop = loop};
+    loop_offload(loop, &credentials->reload->task);
 }

@@ -12,17 +12,17 @@ struct credentials {
     struct accounts *accounts;
     struct tokens tokens;
     struct certificate *certificate; /* NULL without TLS. */
-    struct reading *reading;         /* Of a reload that is under way. */
-    void (*reloaded)(void *context); /* Hears that other tokens are in force. May be NULL. */
+    struct reload *reload;           /* The reload that is under way, or NULL. */
+    void (*reloaded)(void *context); /* Called when the tokens have changed. May be NULL. */
     void *reloaded_context;
 };
 
 /* Reads the files that the settings name, if any, and opens the tokens' accounts. The settings are
- * borrowed, and the keyring must not move. Close it after a failure too. */
+ * borrowed, and *credentials must not move. Close it even after a failure. */
 MUST_USE enum status credentials_open(struct credentials *credentials,
                                       const struct settings *settings, struct error *err);
-/* Last of all, since the engine counts on the accounts. Accepts a zeroed one. */
+/* Call this after the engine is gone, since that uses the accounts. Accepts a zeroed struct. */
 void credentials_close(struct credentials *credentials);
 
-/* Has a worker read the files again. One that is wrong is logged, and changes nothing. */
+/* Has a worker read the files again. An invalid file is logged, and changes nothing. */
 void credentials_reload(struct credentials *credentials, struct loop *loop);

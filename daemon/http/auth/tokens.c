@@ -1,4 +1,4 @@
-/* The token file's syntax. */
+/* Parses the token file. */
 #include "http/auth/tokens.h"
 
 #include <gnutls/gnutls.h>
@@ -15,7 +15,7 @@ static char *after_prefix(char *word, const char *prefix)
     return strncasecmp(word, prefix, strlen(prefix)) == 0 ? word + strlen(prefix) : NULL;
 }
 
-static enum status read_digest(char *hex, struct token *token, struct error *err)
+static enum status read_digest(char *hex, struct auth_token *token, struct error *err)
 {
     size_t size = sizeof token->digest.bytes;
     const gnutls_datum_t digits = {(unsigned char *)hex, (unsigned)strlen(hex)};
@@ -25,7 +25,7 @@ static enum status read_digest(char *hex, struct token *token, struct error *err
     return STATUS_OK;
 }
 
-static enum status read_secret(char *word, struct token *token, struct error *err)
+static enum status read_secret(char *word, struct auth_token *token, struct error *err)
 {
     char *hex = after_prefix(word, "sha256:");
     if (hex)
@@ -39,7 +39,7 @@ static enum status read_secret(char *word, struct token *token, struct error *er
     return STATUS_OK;
 }
 
-static enum status read_namespace(const char *word, struct arena *arena, struct token *token,
+static enum status read_namespace(const char *word, struct arena *arena, struct auth_token *token,
                                   struct error *err)
 {
     if (!word || strchr(word, '='))
@@ -54,7 +54,7 @@ static enum status read_namespace(const char *word, struct arena *arena, struct 
     return STATUS_OK;
 }
 
-static enum status read_option(char *word, unsigned position, struct token *token,
+static enum status read_option(char *word, unsigned position, struct auth_token *token,
                                struct error *err)
 {
     const char *size = after_prefix(word, "quota=");
@@ -72,16 +72,16 @@ static enum status read_option(char *word, unsigned position, struct token *toke
     return STATUS_OK;
 }
 
-static enum status read_line(char *rest, struct tokens *tokens, struct token *token,
+static enum status read_line(char *rest, struct tokens *tokens, struct auth_token *token,
                              struct error *err)
 {
     TRY(read_secret(text_next_word(&rest), token, err));
-    const struct token *twin = tokens_find(tokens, &token->digest);
+    const struct auth_token *twin = tokens_find(tokens, &token->digest);
     if (twin)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "line %u has the same secret; give each token its own", twin->line);
 
-    rest[strcspn(rest, "#")] = '\0'; /* Only now, since a secret may have one inside it. */
+    rest[strcspn(rest, "#")] = '\0'; /* Comments go only now, since a secret may contain a #. */
     TRY(read_namespace(text_next_word(&rest), &tokens->arena, token, err));
     unsigned position = 3;
     for (char *word; (word = text_next_word(&rest)); position++)
@@ -95,7 +95,7 @@ enum status tokens_parse(const char *path, char *text, struct tokens *out, struc
     for (char *line; (line = text_next_line(&text)); number++) {
         if (!*line || *line == '#')
             continue;
-        struct token token = {.line = number};
+        struct auth_token token = {.line = number};
         struct error cause;
         if (read_line(line, out, &token, &cause) != STATUS_OK)
             return error_set(err, cause.status, "%s:%u: %s", path, number, cause.detail);
@@ -124,9 +124,9 @@ void tokens_free(struct tokens *tokens)
     *tokens = (struct tokens){0};
 }
 
-const struct token *tokens_find(const struct tokens *tokens, const struct digest *digest)
+const struct auth_token *tokens_find(const struct tokens *tokens, const struct digest *digest)
 {
-    const struct token *found = NULL;
+    const struct auth_token *found = NULL;
     for (size_t i = 0; i < tokens->count; i++)
         if (gnutls_memcmp(&tokens->items[i].digest, digest, sizeof *digest) == 0)
             found = &tokens->items[i];

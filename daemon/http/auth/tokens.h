@@ -7,7 +7,7 @@
 #include "proto/base/error.h"
 #include "shader/digest.h"
 
-struct token {
+struct auth_token {
     struct digest digest;
     const char *namespace; /* "*" for any. */
     uint64_t quota;        /* 0 for none. */
@@ -17,19 +17,19 @@ struct token {
     unsigned line;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed set is empty. */
 struct tokens {
     struct arena arena;
-    struct token *items;
+    struct auth_token *items;
     size_t count;
 };
 
-/* Each fills an empty *out, to be freed after a failure too. Errors name the file and the line. */
+/* Both fill an empty *out, which must be freed even on failure. Errors name the file and line. */
 MUST_USE enum status tokens_read(const char *path, struct tokens *out, struct error *err);
-/* Cuts up `text`. */
+/* Modifies `text`. */
 MUST_USE enum status tokens_parse(const char *path, char *text, struct tokens *out,
                                   struct error *err);
 void tokens_free(struct tokens *tokens);
 
-/* NULL if there is none. It takes as long whichever token matches, and however nearly. */
-const struct token *tokens_find(const struct tokens *tokens, const struct digest *digest);
+/* Returns the token, or NULL. It runs in constant time, so timing reveals nothing of a secret. */
+const struct auth_token *tokens_find(const struct tokens *tokens, const struct digest *digest);

@@ -1,4 +1,4 @@
-/* Addresses to listen on, and which hosts count as this machine. */
+/* Parses addresses with inet_pton. DNS is asked only for the listeners of a daemon with tokens. */
 #include "http/socket/address.h"
 
 #include <arpa/inet.h>

@@ -1,4 +1,4 @@
-/* Addresses to listen on, and which hosts count as this machine. */
+/* Parses and prints socket addresses, and recognises loopback hosts. */
 #pragma once
 
 #include <netinet/in.h>
@@ -17,9 +17,8 @@ struct address {
     socklen_t size;
 };
 
-/* Reads "HOST:PORT", "[::1]:PORT" or "unix:PATH". Fails with STATUS_INVALID_ARGUMENT for anything
- * else. Only if requests are `authenticated` may the host be other than loopback, or a name that
- * has to be looked up. */
+/* Reads "HOST:PORT", "[::1]:PORT" or "unix:PATH", or fails with STATUS_INVALID_ARGUMENT. Unless
+ * requests are `authenticated`, the host must be "localhost" or a loopback address. */
 MUST_USE enum status address_parse(const char *text, bool authenticated, struct address *out,
                                    struct error *err);
 

@@ -1,4 +1,4 @@
-/* Sockets that are read to their end after the server is done with them. */
+/* Drains a bounded number of lingering sockets on the event loop. */
 #include "http/socket/linger.h"
 
 #include <errno.h>
@@ -12,33 +12,32 @@
 
 enum { MAX_SOCKETS = 64, SILENCE_SECONDS = 5, MAX_SECONDS = 30, READ_BYTES = 64 * 1024 };
 
-struct lingerer {
+struct lingering_socket {
     struct lingering *owner;
     int fd;
     uint64_t deadline_ns;
     struct event *readable;
-    LIST_ENTRY(lingerer) link;
+    LIST_ENTRY(lingering_socket) link;
 };
 
-static void lingerer_close(struct lingerer *lingerer)
+static void close_socket(struct lingering_socket *entry)
 {
-    LIST_REMOVE(lingerer, link);
-    lingerer->owner->count--;
-    if (lingerer->readable)
-        event_free(lingerer->readable);
-    close(lingerer->fd);
-    free(lingerer);
+    LIST_REMOVE(entry, link);
+    entry->owner->count--;
+    if (entry->readable)
+        event_free(entry->readable);
+    close(entry->fd);
+    free(entry);
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *context)
 {
     char dropped[READ_BYTES];
-    struct lingerer *lingerer = context;
-    ssize_t size = what & EV_READ && clock_ns() < lingerer->deadline_ns
-                       ? read(fd, dropped, sizeof dropped)
-                       : 0;
+    struct lingering_socket *entry = context;
+    ssize_t size =
+        what & EV_READ && clock_ns() < entry->deadline_ns ? read(fd, dropped, sizeof dropped) : 0;
     if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
-        lingerer_close(lingerer);
+        close_socket(entry);
 }
 
 void lingering_add(struct lingering *lingering, struct event_base *events, int fd)
@@ -47,23 +46,23 @@ void lingering_add(struct lingering *lingering, struct event_base *events, int f
     if (copy < 0)
         return;
 
-    struct lingerer *lingerer = NEW(struct lingerer);
-    lingerer->owner = lingering;
-    lingerer->fd = copy;
-    lingerer->deadline_ns = clock_ns() + MAX_SECONDS * NS_PER_SECOND;
-    lingerer->readable = event_new(events, copy, EV_READ | EV_PERSIST, on_readable, lingerer);
-    LIST_INSERT_HEAD(&lingering->sockets, lingerer, link);
+    struct lingering_socket *entry = NEW(struct lingering_socket);
+    entry->owner = lingering;
+    entry->fd = copy;
+    entry->deadline_ns = clock_ns() + MAX_SECONDS * NS_PER_SECOND;
+    entry->readable = event_new(events, copy, EV_READ | EV_PERSIST, on_readable, entry);
+    LIST_INSERT_HEAD(&lingering->sockets, entry, link);
     lingering->count++;
-    if (!lingerer->readable ||
-        event_add(lingerer->readable, &(struct timeval){.tv_sec = SILENCE_SECONDS}) != 0)
-        lingerer_close(lingerer);
+    if (!entry->readable ||
+        event_add(entry->readable, &(struct timeval){.tv_sec = SILENCE_SECONDS}) != 0)
+        close_socket(entry);
 }
 
 void lingering_close_all(struct lingering *lingering)
 {
-    struct lingerer *next;
-    for (struct lingerer *lingerer = LIST_FIRST(&lingering->sockets); lingerer; lingerer = next) {
-        next = LIST_NEXT(lingerer, link);
-        lingerer_close(lingerer);
+    struct lingering_socket *next;
+    for (struct lingering_socket *entry = LIST_FIRST(&lingering->sockets); entry; entry = next) {
+        next = LIST_NEXT(entry, link);
+        close_socket(entry);
     }
 }

@@ -1,7 +1,7 @@
-/* Sockets that are read to their end after the server is done with them.
+/* Lingering close: keeps reading a socket after the server is done with it. For the loop thread.
  *
  * Closing a socket with unread bytes resets it, and a client that is still sending a refused body
- * would see that reset in place of the reply. For the loop thread. */
+ * would see that reset in place of the reply. */
 #pragma once
 
 #include <stddef.h>
@@ -9,9 +9,9 @@
 
 struct event_base;
 
-/* A zeroed one is empty. */
+/* A zeroed set is empty. */
 struct lingering {
-    LIST_HEAD(, lingerer) sockets;
+    LIST_HEAD(, lingering_socket) sockets;
     size_t count;
 };
 

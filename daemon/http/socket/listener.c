@@ -1,4 +1,4 @@
-/* A listening socket. */
+/* Binds and configures listening sockets. */
 #include "http/socket/listener.h"
 
 #include <errno.h>
@@ -48,9 +48,9 @@ static bool set_option(int fd, int level, int option, uint64_t value)
     return setsockopt(fd, level, option, &(int){(int)value}, sizeof(int)) == 0;
 }
 
-/* Finds a client that has vanished without a word while its request waits, within about twice the
- * idle timeout. Accepted sockets inherit these. */
-static bool watch_for_silence(int fd, uint64_t idle_seconds)
+/* TCP keepalive detects a client that has vanished while its request waits, within about twice the
+ * idle timeout. Accepted sockets inherit these options. */
+static bool enable_keepalive(int fd, uint64_t idle_seconds)
 {
     uint64_t seconds = min_u64(idle_seconds, MAX_KEEPALIVE_SECONDS);
     return set_option(fd, SOL_SOCKET, SO_KEEPALIVE, true) &&
@@ -59,18 +59,18 @@ static bool watch_for_silence(int fd, uint64_t idle_seconds)
            set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, 2 * idle_seconds * MS_PER_SECOND);
 }
 
-/* Between binding and listening, when nobody can connect yet. */
+/* This runs between bind and listen, when nobody can connect yet. */
 static bool prepare(const struct listener *listener, const struct settings *settings)
 {
     const struct address *address = &listener->address;
     return address->any.sa_family == AF_UNIX
                ? chmod(address->local.sun_path, settings->socket_mode) == 0
-               : watch_for_silence(listener->fd, settings->idle_timeout);
+               : enable_keepalive(listener->fd, settings->idle_timeout);
 }
 
 static bool bind_and_listen(struct listener *listener, const struct settings *settings)
 {
-    /* So that a restart need not wait for the last run's connections to time out. */
+    /* With SO_REUSEADDR, a restart need not wait for the last run's connections to time out. */
     struct address *address = &listener->address;
     return set_option(listener->fd, SOL_SOCKET, SO_REUSEADDR, true) &&
            bind(listener->fd, &address->any, address->size) == 0 && prepare(listener, settings) &&

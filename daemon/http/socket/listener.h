@@ -1,4 +1,4 @@
-/* A listening socket. */
+/* The sockets that the daemon listens on. */
 #pragma once
 
 #include "base/config/config.h"
@@ -6,7 +6,7 @@
 
 struct listener {
     int fd;
-    struct address address; /* With the port that was given for port 0. */
+    struct address address; /* If port 0 was asked for, this has the real port. */
     bool tls;
 };
 

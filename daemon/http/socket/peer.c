@@ -19,13 +19,11 @@ struct endpoint {
     uint16_t port;
 };
 
-/* As the peer sees them. */
+/* The two ends of a connection, from the peer's point of view. */
 struct endpoints {
     sa_family_t family;
     struct endpoint local, remote;
 };
-
-enum lookup { LOOKUP_FOUND, LOOKUP_ABSENT, LOOKUP_UNSUPPORTED };
 
 static struct endpoint endpoint_of(const struct address *address)
 {
@@ -40,7 +38,8 @@ static struct endpoint endpoint_of(const struct address *address)
     return endpoint;
 }
 
-static enum lookup exchange_query(int netlink, const struct endpoints *ends, uid_t *out)
+/* Returns whether the kernel answered. Sets *out only if the socket is still open. */
+static bool ask_sock_diag(const struct endpoints *ends, uid_t *out)
 {
     struct {
         struct nlmsghdr header;
@@ -62,31 +61,25 @@ static enum lookup exchange_query(int netlink, const struct endpoints *ends, uid
         struct inet_diag_msg body;
     } reply = {0};
 
-    /* A kernel without the tcp_diag module gives the same error as for a socket that is gone. */
-    if (send(netlink, &query, sizeof query, 0) < 0 ||
-        recv(netlink, &reply, sizeof reply, MSG_DONTWAIT) != (ssize_t)sizeof reply ||
-        reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
-        return LOOKUP_UNSUPPORTED;
-    *out = reply.body.idiag_uid;
-    bool open = reply.body.idiag_inode != 0 && reply.body.idiag_state != TCP_LISTEN;
-    return open ? LOOKUP_FOUND : LOOKUP_ABSENT;
-}
-
-static enum lookup ask_sock_diag(const struct endpoints *ends, uid_t *out)
-{
     int netlink = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     if (netlink < 0)
-        return LOOKUP_UNSUPPORTED;
-    enum lookup result = exchange_query(netlink, ends, out);
+        return false;
+    /* An error is no answer: without the tcp_diag module, it is the same as for a closed socket. */
+    bool answered = send(netlink, &query, sizeof query, 0) >= 0 &&
+                    recv(netlink, &reply, sizeof reply, MSG_DONTWAIT) == (ssize_t)sizeof reply &&
+                    reply.header.nlmsg_type == SOCK_DIAG_BY_FAMILY;
     close(netlink);
-    return result;
+    if (answered && reply.body.idiag_inode != 0 && reply.body.idiag_state != TCP_LISTEN)
+        *out = reply.body.idiag_uid;
+    return answered;
 }
 
 struct table_address {
     char chars[48];
 };
 
-/* As /proc/net/tcp and tcp6 print it. The latter has IPv4 addresses in their mapped form. */
+/* Prints an endpoint as /proc/net/tcp or tcp6 does. The latter has IPv4 addresses in mapped
+ * form. */
 static struct table_address table_address(const struct endpoint *endpoint, sa_family_t family,
                                           sa_family_t table)
 {
@@ -121,25 +114,18 @@ static bool search_table(const struct endpoints *ends, sa_family_t table, uid_t 
     return found;
 }
 
-static bool find_uid(int fd, uid_t *out)
+uid_t peer_uid(int fd)
 {
     struct address ours = {.size = sizeof ours.v6}, theirs = {.size = sizeof theirs.v6};
     if (getsockname(fd, &ours.any, &ours.size) != 0 ||
         getpeername(fd, &theirs.any, &theirs.size) != 0)
-        return false;
+        return PEER_UNKNOWN;
     const struct endpoints ends = {theirs.any.sa_family, endpoint_of(&theirs), endpoint_of(&ours)};
 
-    /* Sandboxes such as gVisor have only the tables, which take time in proportion to their size.
-     */
-    enum lookup result = ask_sock_diag(&ends, out);
-    if (result != LOOKUP_UNSUPPORTED)
-        return result == LOOKUP_FOUND;
-    return search_table(&ends, ends.family, out) ||
-           (ends.family == AF_INET && search_table(&ends, AF_INET6, out));
-}
-
-uid_t peer_uid(int fd)
-{
+    /* The tables in /proc take linear time, but sandboxes such as gVisor have no sock_diag. */
     uid_t uid = PEER_UNKNOWN;
-    return find_uid(fd, &uid) ? uid : PEER_UNKNOWN;
+    if (!ask_sock_diag(&ends, &uid) && !search_table(&ends, ends.family, &uid) &&
+        ends.family == AF_INET)
+        search_table(&ends, AF_INET6, &uid);
+    return uid;
 }

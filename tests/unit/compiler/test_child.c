@@ -25,7 +25,7 @@ enum { STRAY_DESCRIPTOR = 77 };
 
 #define WAITING "waiting"
 
-/* It would never end, if the trial ran it. */
+/* This would never end if the test pipeline ran it. */
 static const char endless[] = GLSL "layout(binding = 0) coherent buffer B { uint y[]; };\n"
                                    "void main() { while (y[0] != 12345) y[1]++; }";
 

@@ -1,4 +1,4 @@
-/* The compiler's reply: what was written is read back, and nothing unsound is believed. */
+/* The compiler's reply: what was written is read back, and nothing invalid is accepted. */
 #include <string.h>
 
 #include "base/system/alloc.h"
@@ -16,7 +16,7 @@ static const struct target target = {
     .push_bytes = 128,
 };
 
-/* A sound module, for a test to spoil. */
+/* A valid module, for a test to corrupt. */
 static struct sample {
     struct data_type scalar, array, block;
     struct data_member member;

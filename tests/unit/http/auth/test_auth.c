@@ -1,4 +1,5 @@
-/* Which addresses are listened on, and which requests get past the gate. No socket is opened. */
+/* Tests which addresses may be listened on, and which requests are admitted. No socket is
+ * opened. */
 #include <string.h>
 
 #include "base/system/alloc.h"
@@ -28,7 +29,7 @@ static enum status admit(const char *host, const char *origin, bool unix_socket)
     assert_int_equal(credentials_open(&credentials, &settings, &err), STATUS_OK);
     struct headers headers = {{.header = find_header}, host, origin};
     const struct auth_request request = {ACCESS_DAEMON, &headers.transport, unix_socket, 0};
-    const struct token *token = NULL;
+    const struct auth_token *token = NULL;
     enum status status = auth_admit(&credentials, &request, &(struct grant){0}, &token, &err);
     credentials_close(&credentials);
     return status;

@@ -11,7 +11,7 @@ static enum status parse(const char *text, struct tokens *out, struct error *err
     return tokens_parse("tokens", arena_string(&out->arena, text), out, err);
 }
 
-static const struct token *find(const struct tokens *tokens, const char *secret)
+static const struct auth_token *find(const struct tokens *tokens, const char *secret)
 {
     const struct digest digest = digest_of(secret, strlen(secret));
     return tokens_find(tokens, &digest);
@@ -28,14 +28,14 @@ TEST(lines_are_read_as_people_write_them)
                      STATUS_OK);
     assert_int_equal(tokens.count, 3);
 
-    const struct token *one = find(&tokens, "one");
+    const struct auth_token *one = find(&tokens, "one");
     assert_string_equal(one->namespace, "red");
     assert_int_equal(one->quota, 1536);
     assert_int_equal(one->line, 3);
     assert_true(one->kernels && one->readonly && one->guessable);
 
     assert_string_equal(find(&tokens, "abc")->namespace, "*");
-    const struct token *plain = find(&tokens, "in#side-a-long-secret");
+    const struct auth_token *plain = find(&tokens, "in#side-a-long-secret");
     assert_false(plain->kernels || plain->readonly || plain->quota || plain->guessable);
 
     static const char *const near[] = {"", "on", "onee", "One", "in", SHA256_OF_ABC};
