@@ -2,6 +2,7 @@
 #include "http/exchange.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/core/api.h"
 #include "base/system/alloc.h"
@@ -114,9 +115,14 @@ static struct MHD_Response *create_response(struct exchange *exchange, const str
     if (!reply->stream_length)
         return MHD_create_response_from_buffer(reply->body.length, reply->body.chars,
                                                MHD_RESPMEM_PERSISTENT);
-    return MHD_create_response_from_callback(reply->stream_length,
-                                             min_u64(reply->stream_length, STREAM_BLOCK_BYTES),
-                                             read_stream, exchange, NULL);
+    struct MHD_Response *response = MHD_create_response_from_callback(
+        reply->stream_length, min_u64(reply->stream_length, STREAM_BLOCK_BYTES), read_stream,
+        exchange, NULL);
+    /* libmicrohttpd 0.9.75 ends a chunked reply with an empty chunk even for HEAD, and a client
+     * takes that for the start of the next reply. This flag closes the connection instead. */
+    if (response && reply->stream_length == LENGTH_UNKNOWN && !strcmp(exchange->method, "HEAD"))
+        MHD_set_response_options(response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
+    return response;
 }
 
 static enum MHD_Result send_reply(struct exchange *exchange, const struct reply *reply)

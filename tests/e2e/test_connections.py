@@ -87,6 +87,14 @@ def test_head_has_the_headers_of_get_and_no_body(client):
     )
 
 
+def test_head_of_an_endless_stream_has_no_body(client):
+    with client.begin("HEAD", "/v1/events") as connection:
+        reply = b"".join(iter(lambda: connection.recv(4096), b""))
+    head, _, body = reply.partition(b"\r\n\r\n")
+    assert b"Content-Type: text/event-stream" in head.split(b"\r\n")
+    assert body == b""
+
+
 def test_a_connection_over_the_limit_is_told_so(start_daemon):
     client = Client(start_daemon("--max-connections", "3").url)
     with contextlib.ExitStack() as held:
