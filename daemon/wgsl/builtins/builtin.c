@@ -38,7 +38,7 @@ static const struct builtin builtins[] = {
 void wgsl_declare_builtins(struct context *cx)
 {
     for (const struct builtin *row = builtins; *row->name; row++) {
-        struct name *name = wgsl_name(cx, row->name, strlen(row->name));
+        struct symbol *name = wgsl_name(cx, row->name, strlen(row->name));
         if (!name->builtin)
             name->builtin = row;
     }

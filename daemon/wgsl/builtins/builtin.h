@@ -10,20 +10,20 @@ struct builtin {
     const char *parameters, *result;
     const char *glsl;
 
-    /* One of these works it out for known arguments; with none, it is left to run time. */
+    /* At most one of these is set. It folds the call when all the arguments are known. */
     double (*real)(double);
     fold_each *each;
     fold_whole *whole;
 
-    fold_guard *guard; /* Refuses some values of the last `guarded` arguments, once known. */
+    fold_guard *guard; /* Checks the last `guarded` arguments, if their values are known. */
     size_t guarded;
     bool constant;  /* Those arguments must be constant. */
-    bool effects;   /* As an expression's. */
-    bool any_float; /* A result that is not finite is no fault, and is left to run time. */
+    bool effects;   /* As in struct ast_expr. */
+    bool any_float; /* A result that is not finite is no error, and is computed at run time. */
     bool orders_storage;
 };
 
-/* An overload, with the types that its letters stand for in one call. */
+/* An overload, with the types that its row's letters stand for in one call. */
 struct overload {
     const struct builtin *builtin;
     enum scalar scalar;
@@ -35,4 +35,4 @@ struct overload {
 void wgsl_declare_builtins(struct context *cx);
 
 /* Chooses the overload for a call whose operands are checked, or fails. */
-struct overload wgsl_choose_overload(struct context *cx, const struct expr *call);
+struct overload wgsl_choose_overload(struct context *cx, const struct ast_expr *call);

@@ -1,4 +1,4 @@
-/* Works operators and built-in functions out for known arguments. They calculate in int64_t and
+/* Constant folding for operators and built-in functions. These functions calculate in int64_t and
  * double, and the caller wraps or rounds the result to its type. */
 #pragma once
 
@@ -7,7 +7,7 @@
 enum { MAX_ARGUMENTS = 4 };
 
 struct fold {
-    enum scalar scalar; /* S */
+    enum scalar scalar; /* The scalar that S stands for in the overload's row. */
     const struct type *types[MAX_ARGUMENTS], *result;
     union number in[MAX_ARGUMENTS][MAX_COMPONENTS]; /* Column by column; zero if not given. */
     union number out[MAX_COMPONENTS];
@@ -20,6 +20,25 @@ typedef union number fold_each(struct fold *f, const union number *x);
 typedef void fold_whole(struct fold *f);
 /* Says what is wrong with one component of the guarded arguments, or gives NULL. */
 typedef const char *fold_guard(const struct fold *f, const union number *x);
+
+/* These define wgsl_fold_NAME or wgsl_guard_NAME from one expression over `f` and `x`. */
+#define FOLD_EACH(name, result)                                                                    \
+    union number wgsl_fold_##name(struct fold *f, const union number *x)                           \
+    {                                                                                              \
+        (void)f;                                                                                   \
+        return result;                                                                             \
+    }
+#define FOLD_WHOLE(name, action)                                                                   \
+    void wgsl_fold_##name(struct fold *f)                                                          \
+    {                                                                                              \
+        action;                                                                                    \
+    }
+#define FOLD_GUARD(name, is_wrong, message)                                                        \
+    const char *wgsl_guard_##name(const struct fold *f, const union number *x)                     \
+    {                                                                                              \
+        (void)f;                                                                                   \
+        return (is_wrong) ? (message) : NULL;                                                      \
+    }
 
 static inline union number integer(int64_t i)
 {
@@ -55,10 +74,10 @@ fold_whole wgsl_fold_product, wgsl_fold_cross, wgsl_fold_determinant, wgsl_fold_
     wgsl_fold_transpose;
 
 /* fold_bits.c */
-fold_each wgsl_fold_not, wgsl_fold_complement, wgsl_fold_and, wgsl_fold_or, wgsl_fold_xor,
-    wgsl_fold_shift_left, wgsl_fold_shift_right, wgsl_fold_leading_zeros, wgsl_fold_trailing_zeros,
-    wgsl_fold_one_bits, wgsl_fold_leading_bit, wgsl_fold_trailing_bit, wgsl_fold_extract_bits,
-    wgsl_fold_insert_bits, wgsl_fold_reverse_bits;
+fold_each wgsl_fold_not, wgsl_fold_complement, wgsl_fold_bit_and, wgsl_fold_bit_or,
+    wgsl_fold_bit_xor, wgsl_fold_shift_left, wgsl_fold_shift_right, wgsl_fold_leading_zeros,
+    wgsl_fold_trailing_zeros, wgsl_fold_one_bits, wgsl_fold_leading_bit, wgsl_fold_trailing_bit,
+    wgsl_fold_extract_bits, wgsl_fold_insert_bits, wgsl_fold_reverse_bits;
 fold_whole wgsl_fold_all, wgsl_fold_any;
 fold_guard wgsl_guard_shift, wgsl_guard_field;
 

@@ -1,11 +1,11 @@
-/* Works out arithmetic, comparisons and conversions, for integers and floats alike. */
+/* Folds arithmetic, comparisons and conversions, for integers and floats alike. */
 #include <math.h>
 
 #include "wgsl/builtins/fold.h"
 
 enum { MAX_SUBGROUP_SIZE = 128, QUAD_SIZE = 4 };
 
-/* Concrete integers wrap, and abstract ones may not. */
+/* Concrete integers wrap around, but overflow in an abstract integer is an error. */
 static union number wrapped(struct fold *f, int64_t result, bool overflowed)
 {
     f->overflowed |= overflowed && f->scalar == SCALAR_ABSTRACT_INT;
@@ -85,56 +85,16 @@ union number wgsl_fold_sign(struct fold *f, const union number *x)
     return is_float(f->scalar) ? real(sign) : integer(sign);
 }
 
-union number wgsl_fold_equal(struct fold *f, const union number *x)
-{
-    return integer(compare(f, x[0], x[1]) == 0);
-}
-
-union number wgsl_fold_unequal(struct fold *f, const union number *x)
-{
-    return integer(compare(f, x[0], x[1]) != 0);
-}
-
-union number wgsl_fold_less(struct fold *f, const union number *x)
-{
-    return integer(compare(f, x[0], x[1]) < 0);
-}
-
-union number wgsl_fold_at_most(struct fold *f, const union number *x)
-{
-    return integer(compare(f, x[0], x[1]) <= 0);
-}
-
-union number wgsl_fold_greater(struct fold *f, const union number *x)
-{
-    return integer(compare(f, x[0], x[1]) > 0);
-}
-
-union number wgsl_fold_at_least(struct fold *f, const union number *x)
-{
-    return integer(compare(f, x[0], x[1]) >= 0);
-}
-
-union number wgsl_fold_min(struct fold *f, const union number *x)
-{
-    return x[compare(f, x[1], x[0]) < 0];
-}
-
-union number wgsl_fold_max(struct fold *f, const union number *x)
-{
-    return x[compare(f, x[1], x[0]) > 0];
-}
-
-union number wgsl_fold_clamp(struct fold *f, const union number *x)
-{
-    return wgsl_fold_min(f, (union number[]){wgsl_fold_max(f, x), x[2]});
-}
-
-union number wgsl_fold_select(struct fold *f, const union number *x)
-{
-    (void)f;
-    return x[x[2].i];
-}
+FOLD_EACH(equal, integer(compare(f, x[0], x[1]) == 0))
+FOLD_EACH(unequal, integer(compare(f, x[0], x[1]) != 0))
+FOLD_EACH(less, integer(compare(f, x[0], x[1]) < 0))
+FOLD_EACH(at_most, integer(compare(f, x[0], x[1]) <= 0))
+FOLD_EACH(greater, integer(compare(f, x[0], x[1]) > 0))
+FOLD_EACH(at_least, integer(compare(f, x[0], x[1]) >= 0))
+FOLD_EACH(min, x[compare(f, x[1], x[0]) < 0])
+FOLD_EACH(max, x[compare(f, x[1], x[0]) > 0])
+FOLD_EACH(clamp, wgsl_fold_min(f, (union number[]){wgsl_fold_max(f, x), x[2]}))
+FOLD_EACH(select, x[x[2].i])
 
 union number wgsl_fold_convert(struct fold *f, const union number *x)
 {
@@ -153,25 +113,7 @@ union number wgsl_fold_convert(struct fold *f, const union number *x)
     return integer((int64_t)fmin(fmax(x->f, least), most));
 }
 
-const char *wgsl_guard_divisor(const struct fold *f, const union number *x)
-{
-    (void)f;
-    return x->i == 0 ? "this divides by zero" : NULL;
-}
-
-const char *wgsl_guard_bounds(const struct fold *f, const union number *x)
-{
-    return compare(f, x[0], x[1]) > 0 ? "the low bound is above the high one" : NULL;
-}
-
-const char *wgsl_guard_lane(const struct fold *f, const union number *x)
-{
-    (void)f;
-    return x->i < 0 || x->i >= MAX_SUBGROUP_SIZE ? "the invocation must be from 0 to 127" : NULL;
-}
-
-const char *wgsl_guard_quad_lane(const struct fold *f, const union number *x)
-{
-    (void)f;
-    return x->i < 0 || x->i >= QUAD_SIZE ? "the invocation must be from 0 to 3" : NULL;
-}
+FOLD_GUARD(divisor, x->i == 0, "this divides by zero")
+FOLD_GUARD(bounds, compare(f, x[0], x[1]) > 0, "the low bound is above the high one")
+FOLD_GUARD(lane, x->i < 0 || x->i >= MAX_SUBGROUP_SIZE, "the invocation must be from 0 to 127")
+FOLD_GUARD(quad_lane, x->i < 0 || x->i >= QUAD_SIZE, "the invocation must be from 0 to 3")

@@ -1,35 +1,11 @@
-/* Works out logic, and the functions of an integer's bits. */
+/* Folds logical operators, and the functions of an integer's bits. */
 #include "wgsl/builtins/fold.h"
 
-union number wgsl_fold_not(struct fold *f, const union number *x)
-{
-    (void)f;
-    return integer(!x->i);
-}
-
-union number wgsl_fold_complement(struct fold *f, const union number *x)
-{
-    (void)f;
-    return integer(~x->i);
-}
-
-union number wgsl_fold_and(struct fold *f, const union number *x)
-{
-    (void)f;
-    return integer(x[0].i & x[1].i);
-}
-
-union number wgsl_fold_or(struct fold *f, const union number *x)
-{
-    (void)f;
-    return integer(x[0].i | x[1].i);
-}
-
-union number wgsl_fold_xor(struct fold *f, const union number *x)
-{
-    (void)f;
-    return integer(x[0].i ^ x[1].i);
-}
+FOLD_EACH(not, integer(!x->i))
+FOLD_EACH(complement, integer(~x->i))
+FOLD_EACH(bit_and, integer((x[0].i & x[1].i)))
+FOLD_EACH(bit_or, integer(x[0].i | x[1].i))
+FOLD_EACH(bit_xor, integer(x[0].i ^ x[1].i))
 
 void wgsl_fold_all(struct fold *f)
 {
@@ -44,7 +20,7 @@ void wgsl_fold_any(struct fold *f)
         f->out->i |= f->in[0][i].i;
 }
 
-/* Unlike other arithmetic, it may not wrap in any type. */
+/* Unlike other arithmetic, a left shift that overflows is an error in every type. */
 union number wgsl_fold_shift_left(struct fold *f, const union number *x)
 {
     if (x[1].i >= 64) {
@@ -56,46 +32,20 @@ union number wgsl_fold_shift_left(struct fold *f, const union number *x)
     return result;
 }
 
-union number wgsl_fold_shift_right(struct fold *f, const union number *x)
-{
-    (void)f;
-    return integer(x[0].i >> (x[1].i < 64 ? x[1].i : 63));
-}
+FOLD_EACH(shift_right, integer(x[0].i >> (x[1].i < 64 ? x[1].i : 63)))
+FOLD_GUARD(shift, x->i >= 32 && !is_abstract(f->scalar), "a shift must be by less than 32 bits")
+FOLD_EACH(leading_zeros, integer(x->i ? __builtin_clz((uint32_t)x->i) : 32))
+FOLD_EACH(trailing_zeros, integer(x->i ? __builtin_ctz((uint32_t)x->i) : 32))
+FOLD_EACH(one_bits, integer(__builtin_popcount((uint32_t)x->i)))
 
-const char *wgsl_guard_shift(const struct fold *f, const union number *x)
-{
-    return x->i >= 32 && !is_abstract(f->scalar) ? "a shift must be by less than 32 bits" : NULL;
-}
-
-union number wgsl_fold_leading_zeros(struct fold *f, const union number *x)
-{
-    (void)f;
-    return integer(x->i ? __builtin_clz((uint32_t)x->i) : 32);
-}
-
-union number wgsl_fold_trailing_zeros(struct fold *f, const union number *x)
-{
-    (void)f;
-    return integer(x->i ? __builtin_ctz((uint32_t)x->i) : 32);
-}
-
-union number wgsl_fold_one_bits(struct fold *f, const union number *x)
-{
-    (void)f;
-    return integer(__builtin_popcount((uint32_t)x->i));
-}
-
-/* The first that differs from the sign. */
+/* Finds the highest bit that differs from the sign bit. */
 union number wgsl_fold_leading_bit(struct fold *f, const union number *x)
 {
     union number magnitude = integer(x->i < 0 ? ~x->i : x->i);
     return integer(31 - wgsl_fold_leading_zeros(f, &magnitude).i);
 }
 
-union number wgsl_fold_trailing_bit(struct fold *f, const union number *x)
-{
-    return x->i ? wgsl_fold_trailing_zeros(f, x) : integer(-1);
-}
+FOLD_EACH(trailing_bit, x->i ? wgsl_fold_trailing_zeros(f, x) : integer(-1))
 
 union number wgsl_fold_extract_bits(struct fold *f, const union number *x)
 {
@@ -111,11 +61,7 @@ union number wgsl_fold_insert_bits(struct fold *f, const union number *x)
     return integer((int64_t)(((uint64_t)x[0].i & ~mask) | ((uint64_t)x[1].i << x[2].i & mask)));
 }
 
-const char *wgsl_guard_field(const struct fold *f, const union number *x)
-{
-    (void)f;
-    return x[0].i + x[1].i > 32 ? "the offset and the count add up to more than 32 bits" : NULL;
-}
+FOLD_GUARD(field, x[0].i + x[1].i > 32, "the offset and the count add up to more than 32 bits")
 
 union number wgsl_fold_reverse_bits(struct fold *f, const union number *x)
 {

@@ -1,9 +1,9 @@
-/* Works out the functions of whole vectors and matrices. */
+/* Folds the functions of whole vectors and matrices. */
 #include <math.h>
 
 #include "wgsl/builtins/fold.h"
 
-/* Of any two vectors or matrices. A vector on the left is a row, so this is `dot` too. */
+/* Multiplies any two vectors or matrices. A vector on the left is a row, so this is `dot` too. */
 void wgsl_fold_product(struct fold *f)
 {
     size_t inner = rows_of(f->types[1]);
@@ -24,7 +24,7 @@ static double dot(const struct fold *f, size_t a, size_t b)
     return sum;
 }
 
-/* Gives so much of the first argument and so much of the second. */
+/* Sets the result to a linear combination of the first two arguments. */
 static void combine(struct fold *f, double first, double second)
 {
     for (size_t i = 0; i < f->types[0]->count; i++)
@@ -40,7 +40,7 @@ void wgsl_fold_cross(struct fold *f)
     }
 }
 
-/* Of the columns from `column` on, without the rows that have a bit in `taken`. */
+/* The determinant of the columns from `column` on, without the rows that have a bit in `taken`. */
 static double minor_of(const struct fold *f, size_t column, unsigned taken)
 {
     size_t size = f->types[0]->count;

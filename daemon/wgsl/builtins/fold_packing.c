@@ -1,4 +1,4 @@
-/* Works out bit casts, and the functions that pack several numbers into a u32. */
+/* Folds bit casts, and the functions that pack several numbers into a u32. */
 #include <math.h>
 
 #include "wgsl/builtins/fold.h"
@@ -35,25 +35,10 @@ static void unpack_bits(struct fold *f, enum scalar scalar)
             scalar, (uint32_t)get(f->in[0], i, scalar == SCALAR_F16 ? 16 : 32, false));
 }
 
-void wgsl_fold_to_bits(struct fold *f)
-{
-    pack_bits(f, f->scalar);
-}
-
-void wgsl_fold_from_bits(struct fold *f)
-{
-    unpack_bits(f, f->result->scalar);
-}
-
-void wgsl_fold_pack_halves(struct fold *f)
-{
-    pack_bits(f, SCALAR_F16);
-}
-
-void wgsl_fold_unpack_halves(struct fold *f)
-{
-    unpack_bits(f, SCALAR_F16);
-}
+FOLD_WHOLE(to_bits, pack_bits(f, f->scalar))
+FOLD_WHOLE(from_bits, unpack_bits(f, f->result->scalar))
+FOLD_WHOLE(pack_halves, pack_bits(f, SCALAR_F16))
+FOLD_WHOLE(unpack_halves, unpack_bits(f, SCALAR_F16))
 
 /* The integer that stands for 1.0. */
 static double unit_of(size_t width, bool is_signed)
@@ -78,25 +63,10 @@ static void unpack_normalized(struct fold *f, bool is_signed)
             fmax((double)get(f->in[0], i, width, is_signed) / unit_of(width, is_signed), -1);
 }
 
-void wgsl_fold_pack_snorm(struct fold *f)
-{
-    pack_normalized(f, true);
-}
-
-void wgsl_fold_pack_unorm(struct fold *f)
-{
-    pack_normalized(f, false);
-}
-
-void wgsl_fold_unpack_snorm(struct fold *f)
-{
-    unpack_normalized(f, true);
-}
-
-void wgsl_fold_unpack_unorm(struct fold *f)
-{
-    unpack_normalized(f, false);
-}
+FOLD_WHOLE(pack_snorm, pack_normalized(f, true))
+FOLD_WHOLE(pack_unorm, pack_normalized(f, false))
+FOLD_WHOLE(unpack_snorm, unpack_normalized(f, true))
+FOLD_WHOLE(unpack_unorm, unpack_normalized(f, false))
 
 void wgsl_fold_pack_bytes(struct fold *f)
 {

@@ -1,4 +1,4 @@
-/* Works out the functions of floats that the C library lacks, or has in another form. */
+/* Folds the functions of floats that the C library lacks, or has in another form. */
 #include <math.h>
 
 #include "wgsl/builtins/fold.h"
@@ -33,35 +33,11 @@ double wgsl_quantize(double x)
     return wgsl_number_from_bits(SCALAR_F16, wgsl_number_bits(SCALAR_F16, real(x))).f;
 }
 
-union number wgsl_fold_atan2(struct fold *f, const union number *x)
-{
-    (void)f;
-    return real(atan2(x[0].f, x[1].f));
-}
-
-union number wgsl_fold_fma(struct fold *f, const union number *x)
-{
-    (void)f;
-    return real(fma(x[0].f, x[1].f, x[2].f));
-}
-
-union number wgsl_fold_ldexp(struct fold *f, const union number *x)
-{
-    (void)f;
-    return real(ldexp(x[0].f, (int)x[1].i));
-}
-
-union number wgsl_fold_mix(struct fold *f, const union number *x)
-{
-    (void)f;
-    return real(x[0].f * (1 - x[2].f) + x[1].f * x[2].f);
-}
-
-union number wgsl_fold_pow(struct fold *f, const union number *x)
-{
-    (void)f;
-    return real(pow(x[0].f, x[1].f));
-}
+FOLD_EACH(atan2, real(atan2(x[0].f, x[1].f)))
+FOLD_EACH(fma, real(fma(x[0].f, x[1].f, x[2].f)))
+FOLD_EACH(ldexp, real(ldexp(x[0].f, (int)x[1].i)))
+FOLD_EACH(mix, real((1 - x[2].f) * x[0].f + x[2].f * x[1].f))
+FOLD_EACH(pow, real(pow(x[0].f, x[1].f)))
 
 union number wgsl_fold_smoothstep(struct fold *f, const union number *x)
 {
@@ -70,11 +46,7 @@ union number wgsl_fold_smoothstep(struct fold *f, const union number *x)
     return real(t * t * (3 - 2 * t));
 }
 
-union number wgsl_fold_step(struct fold *f, const union number *x)
-{
-    (void)f;
-    return real(x[0].f <= x[1].f);
-}
+FOLD_EACH(step, real(x[0].f <= x[1].f))
 
 void wgsl_fold_frexp(struct fold *f)
 {

@@ -63,7 +63,7 @@ static bool match_pointer(struct match *m, char letter, const struct type *point
     return letter == 'P' && pointer->space == SPACE_WORKGROUP && m->target->constructible;
 }
 
-/* The type that the argument has as that parameter, or NULL if it cannot be one. */
+/* Returns the type that the argument converts to for this parameter, or NULL if it does not fit. */
 static struct type *match_argument(struct match *m, const char *word, struct type *type)
 {
     if (type->kind == TYPE_POINTER)
@@ -116,7 +116,7 @@ static bool match_row(struct match *m, const expr_list *arguments, struct overlo
     return true;
 }
 
-static noreturn void refuse(struct context *cx, const struct expr *call)
+static noreturn void refuse(struct context *cx, const struct ast_expr *call)
 {
     const char *types[MAX_ARGUMENTS + 1];
     size_t count = 0;
@@ -130,7 +130,7 @@ static noreturn void refuse(struct context *cx, const struct expr *call)
 }
 
 /* Rows and scalars are both in the order of preference, so the first that fits is the best. */
-struct overload wgsl_choose_overload(struct context *cx, const struct expr *call)
+struct overload wgsl_choose_overload(struct context *cx, const struct ast_expr *call)
 {
     bool constant = true;
     for (size_t i = 0; i < call->operands.count; i++)

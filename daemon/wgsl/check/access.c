@@ -1,12 +1,12 @@
-/* Checks the expressions that lead to memory or into a value: &, *, [] and the dot. */
+/* Checks the operators that reach into memory or a value: &, *, [] and the dot. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "wgsl/check/check.h"
 
-void wgsl_check_address(struct checker *c, struct expr *e)
+void wgsl_check_address(struct wgsl_checker *c, struct ast_expr *e)
 {
-    struct expr *target = e->operands.items[0];
+    struct ast_expr *target = e->operands.items[0];
     wgsl_check_expr(c, target);
     if (!target->reference)
         FAIL(c->cx, e->at, "only a variable, or a part of one, has an address");
@@ -18,9 +18,9 @@ void wgsl_check_address(struct checker *c, struct expr *e)
     e->root = target->root;
 }
 
-static struct expr *dereference(struct expr *e)
+static struct ast_expr *dereference(struct ast_expr *e)
 {
-    const struct expr *pointer = e->operands.items[0];
+    const struct ast_expr *pointer = e->operands.items[0];
     wgsl_inherit(e);
     e->reference = pointer->type;
     e->type = pointer->type->element;
@@ -28,7 +28,7 @@ static struct expr *dereference(struct expr *e)
     return e;
 }
 
-void wgsl_check_dereference(struct checker *c, struct expr *e)
+void wgsl_check_dereference(struct wgsl_checker *c, struct ast_expr *e)
 {
     const struct type *type = wgsl_check_value(c, e->operands.items[0]);
     if (type->kind != TYPE_POINTER)
@@ -36,10 +36,10 @@ void wgsl_check_dereference(struct checker *c, struct expr *e)
     dereference(e);
 }
 
-/* Checks what a part is taken from. A pointer stands for its target there. */
-static struct expr *check_base(struct checker *c, struct expr *e)
+/* Checks the base of an index or a member access. A pointer is dereferenced implicitly there. */
+static struct ast_expr *check_base(struct wgsl_checker *c, struct ast_expr *e)
 {
-    struct expr **base = &e->operands.items[0];
+    struct ast_expr **base = &e->operands.items[0];
     wgsl_check_expr(c, *base);
     if (!(*base)->type)
         FAIL(c->cx, (*base)->at, "'%s' returns nothing", (*base)->name->text);
@@ -48,9 +48,9 @@ static struct expr *check_base(struct checker *c, struct expr *e)
     return *base;
 }
 
-static void take_part(struct checker *c, struct expr *e, size_t index)
+static void take_part(struct wgsl_checker *c, struct ast_expr *e, size_t index)
 {
-    const struct expr *base = e->operands.items[0];
+    const struct ast_expr *base = e->operands.items[0];
     e->type = part_type(base->type, index);
     e->root = base->root;
     if (base->reference)
@@ -60,23 +60,24 @@ static void take_part(struct checker *c, struct expr *e, size_t index)
         e->value = wgsl_part(c->cx, base->value, index);
 }
 
-static void check_bounds(struct checker *c, struct expr *index, const struct type *type)
+static void check_bounds(struct wgsl_checker *c, struct ast_expr *index, const struct type *type)
 {
     int64_t number = index->value->number.i;
     bool settled = !type->unsized && (!type->length || type->length->value);
     if (number < 0 || (settled && number >= type->count))
-        wgsl_spoil(c, index, type->length ? STAGE_OVERRIDE : index->stage,
-                   wgsl_format(c->cx, "the index %" PRId64 " is outside %s", number, type->name));
+        wgsl_mark_error(
+            c, index, type->length ? STAGE_OVERRIDE : index->stage,
+            wgsl_format(c->cx, "the index %" PRId64 " is outside %s", number, type->name));
 }
 
-void wgsl_check_index(struct checker *c, struct expr *e)
+void wgsl_check_index(struct wgsl_checker *c, struct ast_expr *e)
 {
-    struct expr *base = check_base(c, e);
+    struct ast_expr *base = check_base(c, e);
     enum type_kind kind = base->type->kind;
     if (kind != TYPE_VECTOR && kind != TYPE_MATRIX && kind != TYPE_ARRAY)
         FAIL(c->cx, e->at, "%s cannot be indexed", base->type->name);
 
-    struct expr *index = e->operands.items[1];
+    struct ast_expr *index = e->operands.items[1];
     const struct type *type = wgsl_check_value(c, index);
     if (type->kind != TYPE_SCALAR || !is_integer(type->scalar))
         FAIL(c->cx, index->at, "an index must be i32 or u32, not %s", type->name);
@@ -89,7 +90,7 @@ void wgsl_check_index(struct checker *c, struct expr *e)
 }
 
 /* Sets the picks and returns how many there are, or 0 if the name is no swizzle of the vector. */
-static uint32_t read_swizzle(struct expr *e, const struct type *vector)
+static uint32_t read_swizzle(struct ast_expr *e, const struct type *vector)
 {
     const char *text = e->name->text;
     const char *letters = strchr("rgba", *text) ? "rgba" : "xyzw";
@@ -103,7 +104,7 @@ static uint32_t read_swizzle(struct expr *e, const struct type *vector)
     return count;
 }
 
-static uint32_t find_member(struct expr *e, const struct type *type)
+static uint32_t find_member(struct ast_expr *e, const struct type *type)
 {
     for (uint32_t i = 0; type->kind == TYPE_STRUCT && i < type->count; i++) {
         if (type->members[i].name == e->name) {
@@ -114,9 +115,9 @@ static uint32_t find_member(struct expr *e, const struct type *type)
     return 0;
 }
 
-void wgsl_check_member(struct checker *c, struct expr *e)
+void wgsl_check_member(struct wgsl_checker *c, struct ast_expr *e)
 {
-    const struct expr *base = check_base(c, e);
+    const struct ast_expr *base = check_base(c, e);
     const struct type *type = base->type;
     uint32_t count = type->kind == TYPE_VECTOR ? read_swizzle(e, type) : find_member(e, type);
     if (count == 0)
@@ -128,7 +129,7 @@ void wgsl_check_member(struct checker *c, struct expr *e)
     e->kind = EXPR_SWIZZLE;
     e->type = wgsl_numeric_type(c->cx, type->scalar, 1, count);
     if (wgsl_inherit(e)) {
-        struct value **parts = MAKE(c->cx, struct value *, count);
+        struct const_value **parts = MAKE(c->cx, struct const_value *, count);
         for (size_t i = 0; i < count; i++)
             parts[i] = wgsl_part(c->cx, base->value, e->picks[i]);
         e->value = wgsl_compose(c->cx, e->type, parts);

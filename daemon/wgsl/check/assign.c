@@ -1,9 +1,9 @@
 /* Checks assignments. */
 #include "wgsl/check/check.h"
 
-static void check_target(struct checker *c, const struct stmt *s)
+static void check_target(struct wgsl_checker *c, const struct stmt *s)
 {
-    struct expr *target = s->target;
+    struct ast_expr *target = s->target;
     wgsl_check_expr(c, target);
     if (target->kind == EXPR_SWIZZLE)
         FAIL(c->cx, target->at,
@@ -25,13 +25,13 @@ static void check_target(struct checker *c, const struct stmt *s)
 }
 
 /* Turns `a += b` into `let p = &a; *p = *p + b`, so that a is found once and read before b. */
-static void expand_compound(struct checker *c, struct stmt *s)
+static void expand_compound(struct wgsl_checker *c, struct stmt *s)
 {
     s->decl = MAKE(c->cx, struct decl, 1);
     *s->decl =
         (struct decl){.kind = DECL_LET, .type = s->target->reference, .initializer = s->target};
 
-    struct expr *target = wgsl_expr(c->cx, EXPR_NAME, s->target->at, NULL, NULL);
+    struct ast_expr *target = wgsl_expr(c->cx, EXPR_NAME, s->target->at, NULL, NULL);
     target->decl = s->decl;
     target->type = s->target->type;
     target->reference = s->target->reference;
@@ -43,7 +43,7 @@ static void expand_compound(struct checker *c, struct stmt *s)
     wgsl_apply_operator(c, s->expr);
 }
 
-void wgsl_check_assignment(struct checker *c, struct stmt *s)
+void wgsl_check_assignment(struct wgsl_checker *c, struct stmt *s)
 {
     check_target(c, s);
     wgsl_check_value(c, s->expr);

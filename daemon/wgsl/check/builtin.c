@@ -1,5 +1,4 @@
-/* Applies an operator or a built-in function to its operands, and works it out if they are known.
- */
+/* Checks a use of an operator or a built-in function, and folds it if its operands are known. */
 #include <string.h>
 
 #include "wgsl/builtins/builtin.h"
@@ -10,19 +9,19 @@ static size_t component_count(const struct type *type)
     return (size_t)columns_of(type) * rows_of(type);
 }
 
-/* One component of each operand. A scalar stands for all of them. */
+/* Collects one component of each operand. A scalar is broadcast. */
 static void gather(const struct fold *f, size_t component, union number out[MAX_ARGUMENTS])
 {
     for (size_t i = 0; i < MAX_ARGUMENTS; i++)
         out[i] = f->in[i][f->types[i] && f->types[i]->kind == TYPE_SCALAR ? 0 : component];
 }
 
-static void guard(struct checker *c, struct expr *e, const struct fold *f)
+static void guard(struct wgsl_checker *c, struct ast_expr *e, const struct fold *f)
 {
     size_t first = e->operands.count - e->builtin->guarded;
     enum stage stage = STAGE_CONST;
     for (size_t i = first; i < e->operands.count; i++) {
-        const struct expr *operand = e->operands.items[i];
+        const struct ast_expr *operand = e->operands.items[i];
         if (e->builtin->constant)
             wgsl_require_stage(c, operand, STAGE_CONST, "this argument");
         if (!operand->value)
@@ -34,11 +33,11 @@ static void guard(struct checker *c, struct expr *e, const struct fold *f)
         gather(f, i, x);
         const char *why = e->builtin->guard(f, x + first);
         if (why)
-            wgsl_spoil(c, e, stage, why);
+            wgsl_mark_error(c, e, stage, why);
     }
 }
 
-static void evaluate(struct checker *c, struct expr *e, struct fold *f)
+static void evaluate(struct wgsl_checker *c, struct ast_expr *e, struct fold *f)
 {
     const struct builtin *builtin = e->builtin;
     if (builtin->whole)
@@ -52,12 +51,12 @@ static void evaluate(struct checker *c, struct expr *e, struct fold *f)
     if (!e->value && builtin->any_float)
         e->stage = STAGE_RUNTIME;
     else if (!e->value)
-        wgsl_spoil(c, e, e->stage,
-                   wgsl_format(c->cx, "the result of '%s' is not a number that %s can hold",
-                               builtin->name, e->type->name));
+        wgsl_mark_error(c, e, e->stage,
+                        wgsl_format(c->cx, "the result of '%s' is not a number that %s can hold",
+                                    builtin->name, e->type->name));
 }
 
-void wgsl_apply_builtin(struct checker *c, struct expr *e)
+void wgsl_apply_builtin(struct wgsl_checker *c, struct ast_expr *e)
 {
     struct overload overload = wgsl_choose_overload(c->cx, e);
     const struct builtin *builtin = overload.builtin;
@@ -71,7 +70,7 @@ void wgsl_apply_builtin(struct checker *c, struct expr *e)
 
     struct fold f = {.scalar = overload.scalar, .result = e->type};
     for (size_t i = 0; i < e->operands.count; i++) {
-        struct expr *operand = e->operands.items[i];
+        struct ast_expr *operand = e->operands.items[i];
         wgsl_convert(c, operand, overload.parameters[i]);
         f.types[i] = operand->type;
         if (operand->value)
@@ -84,7 +83,7 @@ void wgsl_apply_builtin(struct checker *c, struct expr *e)
         evaluate(c, e, &f);
 }
 
-void wgsl_apply_operator(struct checker *c, struct expr *e)
+void wgsl_apply_operator(struct wgsl_checker *c, struct ast_expr *e)
 {
     bool arithmetic = e->operands.count == 2 && wgsl_listed("+ - * / %", e->name->text);
     for (size_t i = 0; arithmetic && i < 2; i++) {
@@ -98,7 +97,7 @@ void wgsl_apply_operator(struct checker *c, struct expr *e)
     wgsl_apply_builtin(c, e);
 }
 
-void wgsl_apply_cast(struct checker *c, struct expr *e, const char *cast, enum scalar to)
+void wgsl_apply_cast(struct wgsl_checker *c, struct ast_expr *e, const char *cast, enum scalar to)
 {
     const char *name = wgsl_format(c->cx, "%s to %s", cast, wgsl_scalar_type(c->cx, to)->name);
     e->name = wgsl_name(c->cx, name, strlen(name));

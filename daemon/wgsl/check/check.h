@@ -1,107 +1,112 @@
-/* Resolves names, gives each expression its type and works out those that can be. */
+/* The checker resolves names, gives each expression its type and folds constants. */
 #pragma once
 
 #include "wgsl/ir/ast.h"
-#include "wgsl/wgsl.h"
+#include "wgsl/ir/translation.h"
 
-/* Checks every declaration. One that needs something unsupported is marked, and is no fault yet. */
-void wgsl_check(struct context *cx, struct module *module, const struct wgsl_params *params);
+/* Checks every declaration. One that needs an unsupported feature is only marked, since that is an
+ * error only if the entry point reaches it. */
+void wgsl_check(struct context *cx, struct ast_module *module, const struct wgsl_params *params);
 
 /* The rest is for the checker's own files. */
 
-struct checker {
+struct wgsl_checker {
     struct context *cx;
-    const struct module *module;
+    const struct ast_module *module;
     const struct wgsl_params *params;
     struct decl *global;  /* The one being checked. */
-    unsigned unevaluated; /* How many && and || around this place are decided without it. */
+    unsigned unevaluated; /* How many enclosing && and || short-circuit past this expression. */
     unsigned scope;
-    decl_list locals;  /* Those in scope. */
-    struct flow *flow; /* The innermost loop or switch. */
+    decl_list locals;       /* Those in scope. */
+    struct breakable *flow; /* The innermost loop or switch. */
 };
 
 /* A loop or a switch that is being checked. */
-struct flow {
-    struct flow *outer;
+struct breakable {
+    struct breakable *outer;
     struct stmt *stmt;
-    unsigned scope;          /* Of a loop's body. */
-    uint32_t first_continue; /* If the loop is `continued`. */
+    unsigned scope;          /* The scope of a loop's body. */
+    uint32_t first_continue; /* The position of the first `continue`, if there is one. */
     bool in_continuing;
 };
 
-/* check_scope.c */
-void wgsl_declare(struct checker *c, struct decl *decl);
-void wgsl_close_scope(struct checker *c);
-/* Sets and returns the declaration that a name means, now checked; NULL if the user made none. */
-struct decl *wgsl_resolve(struct checker *c, struct expr *e);
-noreturn void wgsl_unknown(const struct checker *c, const struct expr *e, const char *what);
+/* scope.c */
+void wgsl_declare(struct wgsl_checker *c, struct decl *decl);
+void wgsl_close_scope(struct wgsl_checker *c);
+/* Resolves a name to the user's declaration, which it checks, and sets e->decl. NULL if none. */
+struct decl *wgsl_resolve(struct wgsl_checker *c, struct ast_expr *e);
+noreturn void wgsl_unknown(const struct wgsl_checker *c, const struct ast_expr *e,
+                           const char *what);
 
-/* check_module.c. For a function, this covers only the signature. */
-void wgsl_check_global(struct checker *c, struct decl *decl);
+/* module.c. For a function, this checks only the signature. */
+void wgsl_check_global(struct wgsl_checker *c, struct decl *decl);
 
-/* check_decl.c */
-void wgsl_check_decl(struct checker *c, struct decl *decl);
+/* decl.c */
+void wgsl_check_decl(struct wgsl_checker *c, struct decl *decl);
 
-/* check_entry.c */
-void wgsl_check_stage(struct checker *c, struct decl *function);
+/* entry_signature.c */
+void wgsl_check_stage(struct wgsl_checker *c, struct decl *function);
 
-/* check_type.c. The first gives NULL if the name is no type. */
-struct type *wgsl_find_type(struct checker *c, struct expr *e);
-struct type *wgsl_check_type(struct checker *c, struct expr *e);
-/* Whether the name starts like vec3 or mat2x4, and what follows that; else NULL. */
+/* type.c. wgsl_find_type returns NULL if the name is not a type. */
+struct type *wgsl_find_type(struct wgsl_checker *c, struct ast_expr *e);
+struct type *wgsl_check_type(struct wgsl_checker *c, struct ast_expr *e);
+/* If the name starts like vec3 or mat2x4, returns the rest of it. Otherwise returns NULL. */
 const char *wgsl_parse_shape(const char *name, uint32_t *columns, uint32_t *rows);
-struct type *wgsl_check_array(struct checker *c, uint32_t at, struct type *element, uint32_t count,
-                              const struct expr *length);
+struct type *wgsl_check_array(struct wgsl_checker *c, uint32_t at, struct type *element,
+                              uint32_t count, const struct ast_expr *length);
 /* The pointer to a type in an address space, with an access mode that may be NULL. */
-struct type *wgsl_check_pointer(struct checker *c, uint32_t at, enum space space,
-                                struct type *target, const struct expr *access);
-enum space wgsl_check_space(const struct checker *c, const struct expr *e);
+struct type *wgsl_check_pointer(struct wgsl_checker *c, uint32_t at, enum address_space space,
+                                struct type *target, const struct ast_expr *access);
+enum address_space wgsl_check_space(const struct wgsl_checker *c, const struct ast_expr *e);
 
-/* check_expr.c. The first leaves a reference unloaded, and takes a call that gives nothing. */
-void wgsl_check_expr(struct checker *c, struct expr *e);
-struct type *wgsl_check_value(struct checker *c, struct expr *e);
-void wgsl_check_as(struct checker *c, struct expr *e, struct type *type);
-void wgsl_check_operands(struct checker *c, struct expr *e);
+/* expr.c. Only wgsl_check_expr accepts an unloaded reference, or a call that returns nothing. */
+void wgsl_check_expr(struct wgsl_checker *c, struct ast_expr *e);
+struct type *wgsl_check_value(struct wgsl_checker *c, struct ast_expr *e);
+void wgsl_check_as(struct wgsl_checker *c, struct ast_expr *e, struct type *type);
+void wgsl_check_operands(struct wgsl_checker *c, struct ast_expr *e);
 
-/* check_access.c */
-void wgsl_check_address(struct checker *c, struct expr *e);
-void wgsl_check_dereference(struct checker *c, struct expr *e);
-void wgsl_check_index(struct checker *c, struct expr *e);
-void wgsl_check_member(struct checker *c, struct expr *e);
+/* access.c */
+void wgsl_check_address(struct wgsl_checker *c, struct ast_expr *e);
+void wgsl_check_dereference(struct wgsl_checker *c, struct ast_expr *e);
+void wgsl_check_index(struct wgsl_checker *c, struct ast_expr *e);
+void wgsl_check_member(struct wgsl_checker *c, struct ast_expr *e);
 
-/* check_call.c */
-void wgsl_check_call(struct checker *c, struct expr *e);
+/* call.c */
+void wgsl_check_call(struct wgsl_checker *c, struct ast_expr *e);
 
-/* check_construct.c. The first is false, and does nothing, if the call names no type. */
-bool wgsl_check_construct(struct checker *c, struct expr *e);
-struct expr *wgsl_splat(struct checker *c, struct expr *scalar, uint32_t count);
+/* construct.c. wgsl_check_construct returns false, and does nothing, if the callee is not a
+ * type. */
+bool wgsl_check_construct(struct wgsl_checker *c, struct ast_expr *e);
+struct ast_expr *wgsl_splat(struct wgsl_checker *c, struct ast_expr *scalar, uint32_t count);
 
-/* check_builtin.c. These take operands that are checked. */
-void wgsl_apply_builtin(struct checker *c, struct expr *e);
-void wgsl_apply_operator(struct checker *c, struct expr *e);
-/* Makes a call with one operand the conversion or the bitcast of it to a scalar. */
-void wgsl_apply_cast(struct checker *c, struct expr *e, const char *cast, enum scalar to);
+/* builtin.c. The operands must have been checked. */
+void wgsl_apply_builtin(struct wgsl_checker *c, struct ast_expr *e);
+void wgsl_apply_operator(struct wgsl_checker *c, struct ast_expr *e);
+/* Turns a call with one operand into a cast. `cast` is "conversion" or "bitcast". */
+void wgsl_apply_cast(struct wgsl_checker *c, struct ast_expr *e, const char *cast, enum scalar to);
 
-/* check_constant.c. These take expressions that are checked. */
-void wgsl_convert(struct checker *c, struct expr *e, struct type *type);
-struct type *wgsl_concretize(struct checker *c, struct expr *e);
-/* Of the two, the one that the other converts to; else the first. */
-struct type *wgsl_common_type(struct checker *c, struct type *a, struct type *b);
-/* Takes the stage, effects and fault from the operands, and says if they all have values. */
-bool wgsl_inherit(struct expr *e);
-/* Reports that working `e` out went wrong, for values that were known at `stage`. */
-void wgsl_spoil(struct checker *c, struct expr *e, enum stage stage, const char *message);
-void wgsl_require_stage(const struct checker *c, const struct expr *e, enum stage stage,
+/* constant.c. The expressions must have been checked. */
+void wgsl_convert(struct wgsl_checker *c, struct ast_expr *e, struct type *type);
+struct type *wgsl_concretize(struct wgsl_checker *c, struct ast_expr *e);
+/* Returns `b` if `a` converts to it, and otherwise `a`. */
+struct type *wgsl_common_type(struct wgsl_checker *c, struct type *a, struct type *b);
+/* Takes the stage, effects and fault from the operands. Returns whether they all have values. */
+bool wgsl_inherit(struct ast_expr *e);
+/* Marks `e` as failing to fold, from values known at `stage`. For constants it fails at once. */
+void wgsl_mark_error(struct wgsl_checker *c, struct ast_expr *e, enum stage stage,
+                     const char *message);
+void wgsl_require_stage(const struct wgsl_checker *c, const struct ast_expr *e, enum stage stage,
                         const char *what);
-struct value *wgsl_constant(const struct checker *c, const struct expr *e, const char *what);
-/* These two check the expression first. The second takes an override too, and gives 1 for a count
- * that is not settled. */
-uint32_t wgsl_check_number(struct checker *c, struct expr *e, const char *what, uint32_t least,
-                           uint32_t most);
-uint32_t wgsl_check_count(struct checker *c, struct expr *e, const char *what);
+struct const_value *wgsl_constant(const struct wgsl_checker *c, const struct ast_expr *e,
+                                  const char *what);
+/* These two check the expression first. wgsl_check_count also accepts an override, and returns 1 if
+ * that has no value yet. */
+uint32_t wgsl_check_number(struct wgsl_checker *c, struct ast_expr *e, const char *what,
+                           uint32_t least, uint32_t most);
+uint32_t wgsl_check_count(struct wgsl_checker *c, struct ast_expr *e, const char *what);
 
-/* check_stmt.c */
-void wgsl_check_body(struct checker *c, struct decl *function);
+/* stmt.c */
+void wgsl_check_body(struct wgsl_checker *c, struct decl *function);
 
-/* check_assign.c */
-void wgsl_check_assignment(struct checker *c, struct stmt *s);
+/* assign.c */
+void wgsl_check_assignment(struct wgsl_checker *c, struct stmt *s);

@@ -1,15 +1,15 @@
-/* Checks the calls that make a value of a type, such as vec3f(x, yz) and array(1, 2). */
+/* Checks constructors, such as vec3f(x, yz) and array(1, 2). */
 #include <string.h>
 
 #include "wgsl/check/check.h"
 
-/* Its operands are the parts, in their own types. */
-static void compose(struct checker *c, struct expr *e)
+/* For a constructor whose operands are the members, elements or columns. */
+static void compose(struct wgsl_checker *c, struct ast_expr *e)
 {
     if (e->operands.count != e->type->count)
         FAIL(c->cx, e->at, "%s takes %u value(s), not %zu", e->type->name, e->type->count,
              e->operands.count);
-    struct value **parts = MAKE(c->cx, struct value *, e->operands.count);
+    struct const_value **parts = MAKE(c->cx, struct const_value *, e->operands.count);
     for (size_t i = 0; i < e->operands.count; i++) {
         wgsl_convert(c, e->operands.items[i], part_type(e->type, i));
         parts[i] = e->operands.items[i]->value;
@@ -18,13 +18,14 @@ static void compose(struct checker *c, struct expr *e)
         e->value = wgsl_compose(c->cx, e->type, parts);
 }
 
-/* Its operands are scalars and vectors that fill it, or one scalar for every component. */
-static void concatenate(struct checker *c, struct expr *e)
+/* For a constructor whose operands are scalars and vectors to concatenate, or one scalar to
+ * splat. */
+static void concatenate(struct wgsl_checker *c, struct ast_expr *e)
 {
     size_t needed = (size_t)columns_of(e->type) * rows_of(e->type);
     size_t count = 0;
     for (size_t i = 0; i < e->operands.count; i++) {
-        struct expr *operand = e->operands.items[i];
+        struct ast_expr *operand = e->operands.items[i];
         bool is_run = e->type->kind == TYPE_VECTOR && operand->type->kind == TYPE_VECTOR;
         uint32_t rows = is_run ? operand->type->count : 1;
         wgsl_convert(c, operand, wgsl_numeric_type(c->cx, e->type->scalar, 1, rows));
@@ -44,18 +45,18 @@ static void concatenate(struct checker *c, struct expr *e)
     e->value = wgsl_value_of(c->cx, e->type, numbers);
 }
 
-struct expr *wgsl_splat(struct checker *c, struct expr *scalar, uint32_t count)
+struct ast_expr *wgsl_splat(struct wgsl_checker *c, struct ast_expr *scalar, uint32_t count)
 {
-    struct expr *e = wgsl_expr(c->cx, EXPR_CONSTRUCT, scalar->at, scalar, NULL);
+    struct ast_expr *e = wgsl_expr(c->cx, EXPR_CONSTRUCT, scalar->at, scalar, NULL);
     e->type = wgsl_numeric_type(c->cx, scalar->type->scalar, 1, count);
     concatenate(c, e);
     return e;
 }
 
-/* Its one operand has its shape. */
-static void convert(struct checker *c, struct expr *e)
+/* For a constructor whose one operand already has the right shape. */
+static void convert(struct wgsl_checker *c, struct ast_expr *e)
 {
-    struct expr *operand = e->operands.items[0];
+    struct ast_expr *operand = e->operands.items[0];
     if (!wgsl_type_converts(c->cx, operand->type, e->type) && !is_abstract(e->type->scalar)) {
         wgsl_apply_cast(c, e, "conversion", e->type->scalar);
         return;
@@ -65,7 +66,7 @@ static void convert(struct checker *c, struct expr *e)
     e->value = operand->value;
 }
 
-static void construct(struct checker *c, struct expr *e, struct type *type)
+static void construct(struct wgsl_checker *c, struct ast_expr *e, struct type *type)
 {
     if (!type->constructible)
         FAIL(c->cx, e->at, "there are no values of %s to make", type->name);
@@ -88,8 +89,8 @@ static void construct(struct checker *c, struct expr *e, struct type *type)
         concatenate(c, e);
 }
 
-static struct type *infer_numeric(struct checker *c, const struct expr *e, uint32_t columns,
-                                  uint32_t rows)
+static struct type *infer_numeric(struct wgsl_checker *c, const struct ast_expr *e,
+                                  uint32_t columns, uint32_t rows)
 {
     if (columns > 1 && e->operands.count == 0)
         FAIL(c->cx, e->at, "an empty %s needs a type, as in %sf()", e->name->text, e->name->text);
@@ -104,7 +105,7 @@ static struct type *infer_numeric(struct checker *c, const struct expr *e, uint3
     return wgsl_numeric_type(c->cx, scalar, columns, rows);
 }
 
-static struct type *infer_array(struct checker *c, const struct expr *e)
+static struct type *infer_array(struct wgsl_checker *c, const struct ast_expr *e)
 {
     if (e->operands.count == 0)
         FAIL(c->cx, e->at, "an empty array needs a type, as in array<f32, 4>()");
@@ -114,7 +115,7 @@ static struct type *infer_array(struct checker *c, const struct expr *e)
     return wgsl_check_array(c, e->at, element, (uint32_t)e->operands.count, NULL);
 }
 
-bool wgsl_check_construct(struct checker *c, struct expr *e)
+bool wgsl_check_construct(struct wgsl_checker *c, struct ast_expr *e)
 {
     uint32_t columns = 1;
     uint32_t rows = 1;

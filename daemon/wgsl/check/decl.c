@@ -4,9 +4,9 @@
 #include "wgsl/check/check.h"
 
 /* Takes the written type, or else the initializer's. */
-static void check_type_and_value(struct checker *c, struct decl *decl)
+static void check_type_and_value(struct wgsl_checker *c, struct decl *decl)
 {
-    struct expr *value = decl->initializer;
+    struct ast_expr *value = decl->initializer;
     if (decl->written_type) {
         decl->type = wgsl_check_type(c, decl->written_type);
         if (value)
@@ -17,7 +17,7 @@ static void check_type_and_value(struct checker *c, struct decl *decl)
     }
 }
 
-static void check_override(struct checker *c, struct decl *decl)
+static void check_override(struct wgsl_checker *c, struct decl *decl)
 {
     check_type_and_value(c, decl);
     if (decl->type->kind != TYPE_SCALAR)
@@ -41,7 +41,7 @@ static void check_override(struct checker *c, struct decl *decl)
     }
 }
 
-static void check_binding(struct checker *c, struct decl *decl)
+static void check_binding(struct wgsl_checker *c, struct decl *decl)
 {
     const struct attribute *group = wgsl_attribute(decl, "group");
     const struct attribute *binding = wgsl_attribute(decl, "binding");
@@ -56,13 +56,14 @@ static void check_binding(struct checker *c, struct decl *decl)
     decl->binding = wgsl_check_number(c, binding->arguments.items[0], "@binding", 0, INT32_MAX);
 }
 
-static void check_variable(struct checker *c, struct decl *decl)
+static void check_variable(struct wgsl_checker *c, struct decl *decl)
 {
     check_type_and_value(c, decl);
     const expr_list *list = &decl->templates;
     if (list->count > 2)
         FAIL(c->cx, list->items[2]->at, "'var' takes only an address space and an access mode");
-    enum space space = list->count > 0 ? wgsl_check_space(c, list->items[0]) : SPACE_FUNCTION;
+    enum address_space space =
+        list->count > 0 ? wgsl_check_space(c, list->items[0]) : SPACE_FUNCTION;
     if (c->scope == 0 && space == SPACE_FUNCTION)
         FAIL(c->cx, decl->at,
              "outside a function, a variable needs an address space, as in var<private>");
@@ -80,7 +81,7 @@ static void check_variable(struct checker *c, struct decl *decl)
     check_binding(c, decl);
 }
 
-static struct member check_member(struct checker *c, struct decl *decl, bool last)
+static struct member check_member(struct wgsl_checker *c, struct decl *decl, bool last)
 {
     struct type *type = decl->type = wgsl_check_type(c, decl->written_type);
     if (type->kind == TYPE_POINTER || type->length || (type->unsized && type->kind == TYPE_STRUCT))
@@ -106,7 +107,7 @@ static struct member check_member(struct checker *c, struct decl *decl, bool las
     return member;
 }
 
-static void check_struct(struct checker *c, struct decl *decl)
+static void check_struct(struct wgsl_checker *c, struct decl *decl)
 {
     uint32_t count = (uint32_t)decl->parts.count;
     struct member *members = MAKE(c->cx, struct member, count);
@@ -121,7 +122,7 @@ static void check_struct(struct checker *c, struct decl *decl)
     decl->type->decl = decl;
 }
 
-static void check_signature(struct checker *c, struct decl *decl)
+static void check_signature(struct wgsl_checker *c, struct decl *decl)
 {
     for (size_t i = 0; i < decl->parts.count; i++) {
         struct decl *parameter = decl->parts.items[i];
@@ -139,14 +140,14 @@ static void check_signature(struct checker *c, struct decl *decl)
     wgsl_check_stage(c, decl);
 }
 
-static void check_assertion(struct checker *c, const struct decl *decl)
+static void check_assertion(struct wgsl_checker *c, const struct decl *decl)
 {
     wgsl_check_as(c, decl->initializer, wgsl_scalar_type(c->cx, SCALAR_BOOL));
     if (!wgsl_constant(c, decl->initializer, "an assertion")->number.i)
         FAIL(c->cx, decl->at, "this assertion is false");
 }
 
-void wgsl_check_decl(struct checker *c, struct decl *decl)
+void wgsl_check_decl(struct wgsl_checker *c, struct decl *decl)
 {
     switch (decl->kind) {
     case DECL_CONST:

@@ -1,4 +1,4 @@
-/* Finds the entry point that was asked for, and all that it needs. */
+/* Finds the entry point that was asked for, and the globals that it reaches. */
 #include "wgsl/check/entry_point.h"
 
 #include <stdlib.h>
@@ -16,7 +16,7 @@ static bool is_override(const struct decl *decl)
     return decl->kind == DECL_OVERRIDE;
 }
 
-static decl_list select_decls(struct context *cx, const struct module *module,
+static decl_list select_decls(struct context *cx, const struct ast_module *module,
                               bool (*wanted)(const struct decl *))
 {
     decl_list list = {0};
@@ -36,11 +36,11 @@ static const char *names_of(struct context *cx, decl_list list)
 
 static struct decl *global_named(const struct context *cx, const char *text)
 {
-    const struct name *name = table_find(&cx->names, text, strlen(text));
+    const struct symbol *name = table_find(&cx->names, text, strlen(text));
     return name ? name->decl : NULL;
 }
 
-static struct decl *choose(struct context *cx, const struct module *module, const char *name)
+static struct decl *choose(struct context *cx, const struct ast_module *module, const char *name)
 {
     decl_list computes = select_decls(cx, module, is_compute);
     decl_list entries = computes.count > 0 ? computes : select_decls(cx, module, wgsl_is_entry);
@@ -63,7 +63,7 @@ static struct decl *choose(struct context *cx, const struct module *module, cons
     return function;
 }
 
-static void check_constant_names(struct context *cx, const struct module *module,
+static void check_constant_names(struct context *cx, const struct ast_module *module,
                                  const struct wgsl_params *params)
 {
     for (size_t i = 0; i < params->constant_count; i++) {
@@ -75,7 +75,7 @@ static void check_constant_names(struct context *cx, const struct module *module
     }
 }
 
-static void add_variable(struct context *cx, struct entry *entry, struct decl *decl)
+static void add_variable(struct context *cx, struct entry_point *entry, struct decl *decl)
 {
     if (decl->type->length && decl->type->length->fault)
         wgsl_raise(cx, decl->type->length->fault);
@@ -91,7 +91,7 @@ static void add_variable(struct context *cx, struct entry *entry, struct decl *d
     APPEND(cx, &entry->variables, decl);
 }
 
-static void reach(struct context *cx, struct entry *entry, struct decl *decl)
+static void reach(struct context *cx, struct entry_point *entry, struct decl *decl)
 {
     if (decl->reached)
         return;
@@ -112,7 +112,7 @@ static bool same_place(const struct decl *a, const struct decl *b)
     return a->group == b->group && a->binding == b->binding;
 }
 
-/* By place, and within one place those that are used come first. */
+/* Sorts by group and binding. Within one slot, the variables that are used come first. */
 static int compare_bindings(const void *left, const void *right)
 {
     const struct decl *a = *(struct decl *const *)left;
@@ -126,7 +126,7 @@ static int compare_bindings(const void *left, const void *right)
     return (a->at > b->at) - (a->at < b->at);
 }
 
-static decl_list list_bindings(struct context *cx, const struct module *module)
+static decl_list list_bindings(struct context *cx, const struct ast_module *module)
 {
     decl_list all = select_decls(cx, module, wgsl_is_buffer);
     if (all.count > 0)
@@ -146,11 +146,11 @@ static decl_list list_bindings(struct context *cx, const struct module *module)
     return kept;
 }
 
-struct entry wgsl_find_entry(struct context *cx, const struct module *module,
-                             const struct wgsl_params *params)
+struct entry_point wgsl_find_entry(struct context *cx, const struct ast_module *module,
+                                   const struct wgsl_params *params)
 {
-    struct entry entry = {.function = choose(cx, module, params->entry),
-                          .workgroup_size = {1, 1, 1}};
+    struct entry_point entry = {.function = choose(cx, module, params->entry),
+                                .workgroup_size = {1, 1, 1}};
     check_constant_names(cx, module, params);
     reach(cx, &entry, entry.function);
     entry.bindings = list_bindings(cx, module);

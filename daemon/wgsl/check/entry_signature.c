@@ -5,7 +5,7 @@
 
 #define FLAT(id, size) "(" id ".x + " size ".x * (" id ".y + " size ".y * " id ".z))"
 
-/* Each is so many u32. */
+/* The built-in inputs. Each is a u32, or a vector of `count` of them. */
 static const struct {
     const char *name;
     uint32_t count;
@@ -25,13 +25,13 @@ static const struct {
     {"workgroup_index", 1, FLAT("gl_WorkGroupID", "gl_NumWorkGroups")},
 };
 
-static void check_input(struct checker *c, struct decl *decl, unsigned *seen)
+static void check_input(struct wgsl_checker *c, struct decl *decl, unsigned *seen)
 {
     const struct attribute *builtin = wgsl_attribute(decl, "builtin");
     if (!builtin)
         FAIL(c->cx, decl->at, "'%s' is an input of a compute shader, so it needs @builtin",
              decl->name->text);
-    const struct expr *word = builtin->arguments.items[0];
+    const struct ast_expr *word = builtin->arguments.items[0];
     const char *name = word->kind == EXPR_NAME ? word->name->text : "";
     size_t i = 0;
     while (i < COUNT_OF(inputs) && strcmp(inputs[i].name, name) != 0)
@@ -48,7 +48,7 @@ static void check_input(struct checker *c, struct decl *decl, unsigned *seen)
     decl->input = inputs[i].glsl;
 }
 
-void wgsl_check_stage(struct checker *c, struct decl *function)
+void wgsl_check_stage(struct wgsl_checker *c, struct decl *function)
 {
     const struct attribute *size = wgsl_attribute(function, "workgroup_size");
     if (!wgsl_attribute(function, "compute")) {

@@ -1,14 +1,14 @@
 /* Checks an expression, by its kind. */
 #include "wgsl/check/check.h"
 
-static void check_literal(const struct checker *c, struct expr *e)
+static void check_literal(const struct wgsl_checker *c, struct ast_expr *e)
 {
     e->type = e->value->type;
     if (e->type->has_f16 && !c->module->f16)
         FAIL(c->cx, e->at, "f16 needs 'enable f16;' at the top of the source");
 }
 
-static void check_name(struct checker *c, struct expr *e)
+static void check_name(struct wgsl_checker *c, struct ast_expr *e)
 {
     if (wgsl_find_type(c, e))
         FAIL(c->cx, e->at, "'%s' is a type, not a value", e->name->text);
@@ -29,10 +29,10 @@ static void check_name(struct checker *c, struct expr *e)
         e->root = decl->initializer->root;
 }
 
-static void check_logic(struct checker *c, struct expr *e)
+static void check_logic(struct wgsl_checker *c, struct ast_expr *e)
 {
-    struct expr *left = e->operands.items[0];
-    struct expr *right = e->operands.items[1];
+    struct ast_expr *left = e->operands.items[0];
+    struct ast_expr *right = e->operands.items[1];
     e->type = wgsl_scalar_type(c->cx, SCALAR_BOOL);
     wgsl_check_as(c, left, e->type);
     bool decided = left->value && left->value->number.i == (e->kind == EXPR_OR);
@@ -49,13 +49,13 @@ static void check_logic(struct checker *c, struct expr *e)
     }
 }
 
-static void check_operator(struct checker *c, struct expr *e)
+static void check_operator(struct wgsl_checker *c, struct ast_expr *e)
 {
     wgsl_check_operands(c, e);
     wgsl_apply_operator(c, e);
 }
 
-void wgsl_check_expr(struct checker *c, struct expr *e)
+void wgsl_check_expr(struct wgsl_checker *c, struct ast_expr *e)
 {
     wgsl_descend(c->cx, e->at);
     switch (e->kind) {
@@ -90,7 +90,7 @@ void wgsl_check_expr(struct checker *c, struct expr *e)
     wgsl_ascend(c->cx);
 }
 
-struct type *wgsl_check_value(struct checker *c, struct expr *e)
+struct type *wgsl_check_value(struct wgsl_checker *c, struct ast_expr *e)
 {
     wgsl_check_expr(c, e);
     struct type *type = e->type;
@@ -107,13 +107,13 @@ struct type *wgsl_check_value(struct checker *c, struct expr *e)
     return type;
 }
 
-void wgsl_check_as(struct checker *c, struct expr *e, struct type *type)
+void wgsl_check_as(struct wgsl_checker *c, struct ast_expr *e, struct type *type)
 {
     wgsl_check_value(c, e);
     wgsl_convert(c, e, type);
 }
 
-void wgsl_check_operands(struct checker *c, struct expr *e)
+void wgsl_check_operands(struct wgsl_checker *c, struct ast_expr *e)
 {
     for (size_t i = 0; i < e->operands.count; i++)
         wgsl_check_value(c, e->operands.items[i]);

@@ -6,20 +6,21 @@ enum { ID_COUNT = 1 << 16 };
 
 static void check_head(void *checker)
 {
-    struct checker *c = checker;
+    struct wgsl_checker *c = checker;
     wgsl_check_decl(c, c->global);
 }
 
 static void check_body(void *checker)
 {
-    struct checker *c = checker;
+    struct wgsl_checker *c = checker;
     wgsl_check_body(c, c->global);
 }
 
-/* Runs a pass over one declaration. If it meets something unsupported, the others go on. */
-static void check_apart(const struct checker *outer, struct decl *decl, void (*pass)(void *))
+/* Runs a pass over one declaration. An unsupported feature marks it, and does not stop the rest. */
+static void check_isolated(const struct wgsl_checker *outer, struct decl *decl,
+                           void (*pass)(void *))
 {
-    struct checker c = {
+    struct wgsl_checker c = {
         .cx = outer->cx, .module = outer->module, .params = outer->params, .global = decl};
     const struct fault *fault = wgsl_try(c.cx, pass, &c);
     if (fault && fault->status != STATUS_UNSUPPORTED)
@@ -29,13 +30,13 @@ static void check_apart(const struct checker *outer, struct decl *decl, void (*p
         wgsl_close_scope(&c);
 }
 
-void wgsl_check_global(struct checker *c, struct decl *decl)
+void wgsl_check_global(struct wgsl_checker *c, struct decl *decl)
 {
     if (decl->checked == PROGRESS_DONE)
         return;
     wgsl_descend(c->cx, decl->at);
     decl->checked = PROGRESS_STARTED;
-    check_apart(c, decl, check_head);
+    check_isolated(c, decl, check_head);
     decl->checked = PROGRESS_DONE;
     wgsl_ascend(c->cx);
 }
@@ -47,7 +48,7 @@ static void refuse_recursion(struct context *cx, struct decl *decl)
     wgsl_descend(cx, decl->at);
     decl->walked = PROGRESS_STARTED;
     for (size_t i = 0; i < decl->uses.count; i++) {
-        const struct expr *use = decl->uses.items[i];
+        const struct ast_expr *use = decl->uses.items[i];
         if (use->decl->walked == PROGRESS_STARTED)
             FAIL(cx, use->at, "'%s' calls itself, and WGSL has no recursion", use->name->text);
         refuse_recursion(cx, use->decl);
@@ -56,7 +57,7 @@ static void refuse_recursion(struct context *cx, struct decl *decl)
     wgsl_ascend(cx);
 }
 
-static void check_ids(struct checker *c)
+static void check_ids(struct wgsl_checker *c)
 {
     const struct decl **owners = NULL;
     for (size_t i = 0; i < c->module->decls.count; i++) {
@@ -73,9 +74,9 @@ static void check_ids(struct checker *c)
     }
 }
 
-void wgsl_check(struct context *cx, struct module *module, const struct wgsl_params *params)
+void wgsl_check(struct context *cx, struct ast_module *module, const struct wgsl_params *params)
 {
-    struct checker c = {.cx = cx, .module = module, .params = params};
+    struct wgsl_checker c = {.cx = cx, .module = module, .params = params};
     struct decl **decls = module->decls.items;
     size_t count = module->decls.count;
     wgsl_declare_builtins(cx);
@@ -89,7 +90,7 @@ void wgsl_check(struct context *cx, struct module *module, const struct wgsl_par
     check_ids(&c);
     for (size_t i = 0; i < count; i++)
         if (decls[i]->body && !decls[i]->unsupported)
-            check_apart(&c, decls[i], check_body);
+            check_isolated(&c, decls[i], check_body);
     for (size_t i = 0; i < count; i++)
         refuse_recursion(cx, decls[i]);
 }

@@ -40,7 +40,7 @@ static const struct data_type *describe(struct arena *arena, struct type *type)
     return data;
 }
 
-/* What is no struct becomes the one member of one, under the variable's name. */
+/* Push constants that are not a struct are wrapped in one, as a member with the variable's name. */
 static const struct data_type *describe_push(struct arena *arena, const struct decl *decl)
 {
     const struct data_type *data = describe(arena, decl->type);
@@ -72,7 +72,7 @@ static void describe_bindings(const decl_list *decls, struct arena *arena, struc
     out->binding_count = decls->count;
 }
 
-static void describe_constants(const struct module *module, struct arena *arena,
+static void describe_constants(const struct ast_module *module, struct arena *arena,
                                struct wgsl_translation *out)
 {
     ARRAY(struct spec_constant) constants = {0};
@@ -96,8 +96,8 @@ static void describe_constants(const struct module *module, struct arena *arena,
     out->interface.constant_count = constants.count;
 }
 
-void wgsl_reflect(const struct module *module, const struct entry *entry, struct arena *arena,
-                  struct wgsl_translation *out)
+void wgsl_reflect(const struct ast_module *module, const struct entry_point *entry,
+                  struct arena *arena, struct wgsl_translation *out)
 {
     struct interface *interface = &out->interface;
     interface->entry = arena_string(arena, entry->function->name->text);

@@ -14,9 +14,9 @@ static const char from_extensions[] =
     "f64 i64 u64 binding_array acceleration_structure ray_query RayDesc RayIntersection bufferView "
     "bufferArrayView bufferLength";
 
-void wgsl_declare(struct checker *c, struct decl *decl)
+void wgsl_declare(struct wgsl_checker *c, struct decl *decl)
 {
-    struct name *name = decl->name;
+    struct symbol *name = decl->name;
     if (name->decl && name->decl->scope == c->scope)
         FAIL(c->cx, decl->at, "'%s' is already declared in this scope", name->text);
     decl->scope = c->scope;
@@ -26,7 +26,7 @@ void wgsl_declare(struct checker *c, struct decl *decl)
         APPEND(c->cx, &c->locals, decl);
 }
 
-void wgsl_close_scope(struct checker *c)
+void wgsl_close_scope(struct wgsl_checker *c)
 {
     while (c->locals.count > 0 && c->locals.items[c->locals.count - 1]->scope == c->scope) {
         struct decl *decl = c->locals.items[--c->locals.count];
@@ -35,10 +35,12 @@ void wgsl_close_scope(struct checker *c)
     c->scope--;
 }
 
-/* After a `continue`, the emitter puts the continuing block ahead of the loop's body. */
-static void note_local_use(const struct checker *c, const struct expr *e, struct decl *decl)
+/* In a loop with a `continue`, the emitter moves the continuing block ahead of the body. So any of
+ * the body's locals that the block uses must escape their scope. */
+static void note_local_use(const struct wgsl_checker *c, const struct ast_expr *e,
+                           struct decl *decl)
 {
-    for (const struct flow *flow = c->flow; flow; flow = flow->outer) {
+    for (const struct breakable *flow = c->flow; flow; flow = flow->outer) {
         if (!flow->in_continuing || !flow->stmt->continued || decl->scope != flow->scope)
             continue;
         if (decl->at > flow->first_continue)
@@ -50,7 +52,7 @@ static void note_local_use(const struct checker *c, const struct expr *e, struct
     }
 }
 
-struct decl *wgsl_resolve(struct checker *c, struct expr *e)
+struct decl *wgsl_resolve(struct wgsl_checker *c, struct ast_expr *e)
 {
     struct decl *decl = e->decl = e->name->decl;
     if (!decl)
@@ -74,7 +76,7 @@ struct decl *wgsl_resolve(struct checker *c, struct expr *e)
     return decl;
 }
 
-void wgsl_unknown(const struct checker *c, const struct expr *e, const char *what)
+void wgsl_unknown(const struct wgsl_checker *c, const struct ast_expr *e, const char *what)
 {
     const char *name = e->name->text;
     if (e->decl || e->name->builtin)

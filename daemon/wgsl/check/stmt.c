@@ -4,66 +4,66 @@
 #include "wgsl/builtins/builtin.h"
 #include "wgsl/check/check.h"
 
-enum { GOES_ON = 1, BREAKS = 2, CONTINUES = 4, RETURNS = 8 };
+enum { FALLS_THROUGH = 1, BREAKS = 2, CONTINUES = 4, RETURNS = 8 };
 
-static unsigned check_stmt(struct checker *c, struct stmt *s);
+static unsigned check_stmt(struct wgsl_checker *c, struct stmt *s);
 
-static unsigned check_children(struct checker *c, const struct stmt *block)
+static unsigned check_children(struct wgsl_checker *c, const struct stmt *block)
 {
-    unsigned ways = GOES_ON;
+    unsigned exits = FALLS_THROUGH;
     for (size_t i = 0; i < block->children.count; i++) {
         unsigned next = check_stmt(c, block->children.items[i]);
-        if (ways & GOES_ON)
-            ways = (ways & ~(unsigned)GOES_ON) | next;
+        if (exits & FALLS_THROUGH)
+            exits = (exits & ~(unsigned)FALLS_THROUGH) | next;
     }
-    return ways;
+    return exits;
 }
 
-static unsigned check_block(struct checker *c, const struct stmt *block)
+static unsigned check_block(struct wgsl_checker *c, const struct stmt *block)
 {
     c->scope++;
-    unsigned ways = check_children(c, block);
+    unsigned exits = check_children(c, block);
     wgsl_close_scope(c);
-    return ways;
+    return exits;
 }
 
-static void check_condition(struct checker *c, struct expr *e)
+static void check_condition(struct wgsl_checker *c, struct ast_expr *e)
 {
     wgsl_check_as(c, e, wgsl_scalar_type(c->cx, SCALAR_BOOL));
 }
 
-static unsigned check_if(struct checker *c, const struct stmt *s)
+static unsigned check_if(struct wgsl_checker *c, const struct stmt *s)
 {
     check_condition(c, s->expr);
-    unsigned ways = check_block(c, s->body);
-    return ways | (s->other ? check_stmt(c, s->other) : GOES_ON);
+    unsigned exits = check_block(c, s->body);
+    return exits | (s->other ? check_stmt(c, s->other) : FALLS_THROUGH);
 }
 
-static unsigned check_loop(struct checker *c, struct stmt *s)
+static unsigned check_loop(struct wgsl_checker *c, struct stmt *s)
 {
-    unsigned ways = 0;
+    unsigned exits = 0;
     if (s->expr) {
         check_condition(c, s->expr);
-        ways = BREAKS;
+        exits = BREAKS;
     }
-    struct flow flow = {.outer = c->flow, .stmt = s, .scope = ++c->scope};
+    struct breakable flow = {.outer = c->flow, .stmt = s, .scope = ++c->scope};
     c->flow = &flow;
-    ways |= check_children(c, s->body);
+    exits |= check_children(c, s->body);
     flow.in_continuing = true;
     if (s->other) {
         unsigned more = check_block(c, s->other);
-        ways |= ways & (GOES_ON | CONTINUES) ? more : 0;
+        exits |= exits & (FALLS_THROUGH | CONTINUES) ? more : 0;
     }
     c->flow = flow.outer;
     wgsl_close_scope(c);
 
-    if (!(ways & (BREAKS | RETURNS)))
+    if (!(exits & (BREAKS | RETURNS)))
         FAIL(c->cx, s->at, "this loop never ends: it has no 'break' or 'return'");
-    return (ways & RETURNS) | (ways & BREAKS ? GOES_ON : 0);
+    return (exits & RETURNS) | (exits & BREAKS ? FALLS_THROUGH : 0);
 }
 
 /* All the selectors but `default`, which must be there once. */
-static expr_list list_selectors(struct checker *c, const struct stmt *s)
+static expr_list list_selectors(struct wgsl_checker *c, const struct stmt *s)
 {
     expr_list list = {0};
     size_t defaults = 0;
@@ -83,7 +83,7 @@ static expr_list list_selectors(struct checker *c, const struct stmt *s)
     return list;
 }
 
-static void check_selectors(struct checker *c, const struct stmt *s)
+static void check_selectors(struct wgsl_checker *c, const struct stmt *s)
 {
     struct type *type = wgsl_check_value(c, s->expr);
     if (type->kind != TYPE_SCALAR || !is_integer(type->scalar))
@@ -104,23 +104,23 @@ static void check_selectors(struct checker *c, const struct stmt *s)
     }
 }
 
-static unsigned check_switch(struct checker *c, struct stmt *s)
+static unsigned check_switch(struct wgsl_checker *c, struct stmt *s)
 {
     check_selectors(c, s);
-    struct flow flow = {.outer = c->flow, .stmt = s};
+    struct breakable flow = {.outer = c->flow, .stmt = s};
     c->flow = &flow;
-    unsigned ways = 0;
+    unsigned exits = 0;
     for (size_t i = 0; i < s->children.count; i++)
-        ways |= check_block(c, s->children.items[i]->body);
+        exits |= check_block(c, s->children.items[i]->body);
     c->flow = flow.outer;
-    return ways & BREAKS ? (ways & ~(unsigned)BREAKS) | GOES_ON : ways;
+    return exits & BREAKS ? (exits & ~(unsigned)BREAKS) | FALLS_THROUGH : exits;
 }
 
-static unsigned check_break(struct checker *c, const struct stmt *s)
+static unsigned check_break(struct wgsl_checker *c, const struct stmt *s)
 {
     if (s->expr) {
         check_condition(c, s->expr);
-        return BREAKS | GOES_ON;
+        return BREAKS | FALLS_THROUGH;
     }
     if (!c->flow)
         FAIL(c->cx, s->at, "'break' must be in a loop or a switch");
@@ -129,9 +129,9 @@ static unsigned check_break(struct checker *c, const struct stmt *s)
     return BREAKS;
 }
 
-static unsigned check_continue(const struct checker *c, const struct stmt *s)
+static unsigned check_continue(const struct wgsl_checker *c, const struct stmt *s)
 {
-    struct flow *flow = c->flow;
+    struct breakable *flow = c->flow;
     while (flow && flow->stmt->kind != STMT_LOOP)
         flow = flow->outer;
     if (!flow || flow->in_continuing)
@@ -142,9 +142,9 @@ static unsigned check_continue(const struct checker *c, const struct stmt *s)
     return CONTINUES;
 }
 
-static unsigned check_return(struct checker *c, const struct stmt *s)
+static unsigned check_return(struct wgsl_checker *c, const struct stmt *s)
 {
-    for (const struct flow *flow = c->flow; flow; flow = flow->outer)
+    for (const struct breakable *flow = c->flow; flow; flow = flow->outer)
         if (flow->in_continuing)
             FAIL(c->cx, s->at, "a continuing block cannot 'return'");
     const struct decl *function = c->global;
@@ -156,7 +156,7 @@ static unsigned check_return(struct checker *c, const struct stmt *s)
     return RETURNS;
 }
 
-static void check_call(struct checker *c, struct expr *e)
+static void check_call(struct wgsl_checker *c, struct ast_expr *e)
 {
     const char *name = e->name->text;
     wgsl_check_expr(c, e);
@@ -165,30 +165,30 @@ static void check_call(struct checker *c, struct expr *e)
         FAIL(c->cx, e->at, "the result of '%s' must be used; to drop it, assign it to _", name);
 }
 
-static void check_phony(struct checker *c, struct expr *e)
+static void check_phony(struct wgsl_checker *c, struct ast_expr *e)
 {
     wgsl_check_expr(c, e);
     if (!e->type)
         FAIL(c->cx, e->at, "'%s' returns nothing", e->name->text);
 }
 
-static unsigned check_by_kind(struct checker *c, struct stmt *s)
+static unsigned check_by_kind(struct wgsl_checker *c, struct stmt *s)
 {
     switch (s->kind) {
     case STMT_DECLARE:
         wgsl_check_decl(c, s->decl);
         if (s->decl->name)
             wgsl_declare(c, s->decl);
-        return GOES_ON;
+        return FALLS_THROUGH;
     case STMT_ASSIGN:
         wgsl_check_assignment(c, s);
-        return GOES_ON;
+        return FALLS_THROUGH;
     case STMT_PHONY:
         check_phony(c, s->expr);
-        return GOES_ON;
+        return FALLS_THROUGH;
     case STMT_CALL:
         check_call(c, s->expr);
-        return GOES_ON;
+        return FALLS_THROUGH;
     case STMT_IF:
         return check_if(c, s);
     case STMT_SWITCH:
@@ -209,20 +209,20 @@ static unsigned check_by_kind(struct checker *c, struct stmt *s)
     }
 }
 
-static unsigned check_stmt(struct checker *c, struct stmt *s)
+static unsigned check_stmt(struct wgsl_checker *c, struct stmt *s)
 {
     wgsl_descend(c->cx, s->at);
-    unsigned ways = check_by_kind(c, s);
+    unsigned exits = check_by_kind(c, s);
     wgsl_ascend(c->cx);
-    return ways;
+    return exits;
 }
 
-void wgsl_check_body(struct checker *c, struct decl *function)
+void wgsl_check_body(struct wgsl_checker *c, struct decl *function)
 {
     c->scope++;
     for (size_t i = 0; i < function->parts.count; i++)
         wgsl_declare(c, function->parts.items[i]);
-    if (check_children(c, function->body) & GOES_ON && function->type)
+    if (check_children(c, function->body) & FALLS_THROUGH && function->type)
         FAIL(c->cx, function->at, "'%s' can end without returning %s", function->name->text,
              function->type->name);
     wgsl_close_scope(c);

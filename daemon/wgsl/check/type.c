@@ -3,8 +3,8 @@
 
 #include "wgsl/check/check.h"
 
-static void need_templates(const struct checker *c, const struct expr *e, size_t least, size_t most,
-                           const char *example)
+static void need_templates(const struct wgsl_checker *c, const struct ast_expr *e, size_t least,
+                           size_t most, const char *example)
 {
     if (e->templates.count < least || e->templates.count > most)
         FAIL(c->cx, e->at, "'%s' is written like %s%s", e->name->text, e->name->text, example);
@@ -45,7 +45,7 @@ static enum scalar scalar_named(const char *name, bool by_letter)
     return SCALAR_NONE;
 }
 
-static struct type *find_numeric(struct checker *c, const struct expr *e)
+static struct type *find_numeric(struct wgsl_checker *c, const struct ast_expr *e)
 {
     uint32_t columns = 1;
     uint32_t rows = 1;
@@ -69,26 +69,26 @@ static struct type *find_numeric(struct checker *c, const struct expr *e)
     return wgsl_numeric_type(c->cx, scalar, columns, rows);
 }
 
-struct type *wgsl_check_array(struct checker *c, uint32_t at, struct type *element, uint32_t count,
-                              const struct expr *length)
+struct type *wgsl_check_array(struct wgsl_checker *c, uint32_t at, struct type *element,
+                              uint32_t count, const struct ast_expr *length)
 {
     if (element->kind == TYPE_POINTER || element->unsized || element->length)
         FAIL(c->cx, at, "an array cannot hold %s", element->name);
     return wgsl_array_type(c->cx, at, element, count, length);
 }
 
-static struct type *check_array(struct checker *c, const struct expr *e)
+static struct type *check_array(struct wgsl_checker *c, const struct ast_expr *e)
 {
     need_templates(c, e, 1, 2, "<f32> or array<f32, 4>");
     struct type *element = wgsl_check_type(c, e->templates.items[0]);
     if (e->templates.count == 1)
         return wgsl_check_array(c, e->at, element, 0, NULL);
-    struct expr *length = e->templates.items[1];
+    struct ast_expr *length = e->templates.items[1];
     uint32_t count = wgsl_check_count(c, length, "an array's length");
     return wgsl_check_array(c, e->at, element, count, length->stage == STAGE_CONST ? NULL : length);
 }
 
-static struct type *check_atomic(struct checker *c, const struct expr *e)
+static struct type *check_atomic(struct wgsl_checker *c, const struct ast_expr *e)
 {
     need_templates(c, e, 1, 1, "<u32>");
     struct type *element = wgsl_check_type(c, e->templates.items[0]);
@@ -97,14 +97,14 @@ static struct type *check_atomic(struct checker *c, const struct expr *e)
     return wgsl_atomic_type(c->cx, element);
 }
 
-static bool is_word(const struct expr *e, const char *word)
+static bool is_word(const struct ast_expr *e, const char *word)
 {
     return e->kind == EXPR_NAME && e->templates.count == 0 && strcmp(e->name->text, word) == 0;
 }
 
-enum space wgsl_check_space(const struct checker *c, const struct expr *e)
+enum address_space wgsl_check_space(const struct wgsl_checker *c, const struct ast_expr *e)
 {
-    for (enum space space = SPACE_FUNCTION; space <= SPACE_IMMEDIATE; space++)
+    for (enum address_space space = SPACE_FUNCTION; space <= SPACE_IMMEDIATE; space++)
         if (is_word(e, wgsl_space_name(space)))
             return space;
     if (is_word(e, "push_constant"))
@@ -115,7 +115,8 @@ enum space wgsl_check_space(const struct checker *c, const struct expr *e)
 }
 
 /* Why the memory cannot hold the type, or NULL. */
-static const char *obstacle(enum space space, const struct type *type, bool writable)
+static const char *why_not_storable(enum address_space space, const struct type *type,
+                                    bool writable)
 {
     bool is_shared = space == SPACE_WORKGROUP || space == SPACE_STORAGE;
     if (type->kind == TYPE_POINTER)
@@ -131,8 +132,8 @@ static const char *obstacle(enum space space, const struct type *type, bool writ
     return NULL;
 }
 
-struct type *wgsl_check_pointer(struct checker *c, uint32_t at, enum space space,
-                                struct type *target, const struct expr *access)
+struct type *wgsl_check_pointer(struct wgsl_checker *c, uint32_t at, enum address_space space,
+                                struct type *target, const struct ast_expr *access)
 {
     if (access && space != SPACE_STORAGE)
         FAIL(c->cx, access->at, "only storage takes an access mode");
@@ -140,7 +141,7 @@ struct type *wgsl_check_pointer(struct checker *c, uint32_t at, enum space space
         FAIL(c->cx, access->at, "expected an access mode: read or read_write");
     bool writable = access ? is_word(access, "read_write") : space <= SPACE_WORKGROUP;
 
-    const char *why = obstacle(space, target, writable);
+    const char *why = why_not_storable(space, target, writable);
     if (why)
         FAIL(c->cx, at, "%s memory cannot hold %s: %s", wgsl_space_name(space), target->name, why);
     if (space <= SPACE_PRIVATE && target->size > MAX_VALUE_BYTES)
@@ -149,16 +150,16 @@ struct type *wgsl_check_pointer(struct checker *c, uint32_t at, enum space space
     return wgsl_pointer_type(c->cx, space, target, writable);
 }
 
-static struct type *check_ptr(struct checker *c, const struct expr *e)
+static struct type *check_ptr(struct wgsl_checker *c, const struct ast_expr *e)
 {
     need_templates(c, e, 2, 3, "<function, f32>");
-    struct expr *const *items = e->templates.items;
-    enum space space = wgsl_check_space(c, items[0]);
+    struct ast_expr *const *items = e->templates.items;
+    enum address_space space = wgsl_check_space(c, items[0]);
     return wgsl_check_pointer(c, e->at, space, wgsl_check_type(c, items[1]),
                               e->templates.count > 2 ? items[2] : NULL);
 }
 
-struct type *wgsl_find_type(struct checker *c, struct expr *e)
+struct type *wgsl_find_type(struct wgsl_checker *c, struct ast_expr *e)
 {
     const struct decl *decl = wgsl_resolve(c, e);
     if (decl)
@@ -170,7 +171,7 @@ struct type *wgsl_find_type(struct checker *c, struct expr *e)
     return strcmp(e->name->text, "ptr") == 0 ? check_ptr(c, e) : find_numeric(c, e);
 }
 
-struct type *wgsl_check_type(struct checker *c, struct expr *e)
+struct type *wgsl_check_type(struct wgsl_checker *c, struct ast_expr *e)
 {
     if (e->kind != EXPR_NAME)
         FAIL(c->cx, e->at, "expected a type");

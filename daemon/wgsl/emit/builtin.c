@@ -1,4 +1,4 @@
-/* Writes an operator or a built-in function, from its row's pattern. */
+/* Writes an operator or a built-in function by filling in the GLSL template of its row. */
 #include <string.h>
 
 #include "wgsl/builtins/builtin.h"
@@ -17,7 +17,7 @@ static unsigned repeated_arguments(const char *pattern)
     return repeated;
 }
 
-static const char *fill(struct emitter *em, const struct expr *e, char hole,
+static const char *fill(struct wgsl_emitter *em, const struct ast_expr *e, char hole,
                         const char *const *arguments, const char *result)
 {
     if (hole == 'R')
@@ -30,7 +30,7 @@ static const char *fill(struct emitter *em, const struct expr *e, char hole,
                                                 e->operands.items[0]->type->count));
 }
 
-const char *wgsl_emit_builtin(struct emitter *em, const struct expr *e)
+const char *wgsl_emit_builtin(struct wgsl_emitter *em, const struct ast_expr *e)
 {
     const char *pattern = e->builtin->glsl;
     const char **arguments = wgsl_emit_operands(em, e, repeated_arguments(pattern)).texts;

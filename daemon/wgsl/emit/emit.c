@@ -1,7 +1,7 @@
 /* Writes the outline of the GLSL: its extensions, its global variables and main. */
 #include "wgsl/emit/emit.h"
 
-/* One that goes unused leaves no trace in the SPIR-V. */
+/* All of these are always enabled, since an unused extension leaves no trace in the SPIR-V. */
 static const char *const extensions[] = {
     "EXT_null_initializer",
     "EXT_scalar_block_layout", /* For std430 in uniform blocks. */
@@ -18,7 +18,7 @@ static const char *const extensions[] = {
     "KHR_shader_subgroup_vote",
 };
 
-static const char *block_qualifiers(struct context *cx, const struct entry *entry,
+static const char *block_qualifiers(struct context *cx, const struct entry_point *entry,
                                     const struct decl *decl)
 {
     if (decl->reference->space == SPACE_IMMEDIATE)
@@ -32,10 +32,10 @@ static const char *block_qualifiers(struct context *cx, const struct entry *entr
                        kind);
 }
 
-static void emit_global(struct emitter *em, const struct entry *entry, struct decl *decl)
+static void emit_global(struct wgsl_emitter *em, const struct entry_point *entry, struct decl *decl)
 {
     struct type *type = decl->type;
-    enum space space = decl->reference->space;
+    enum address_space space = decl->reference->space;
     const char *name = wgsl_fresh_name(em, 'g');
     if (space == SPACE_PRIVATE) {
         const char *value = decl->initializer ? wgsl_emit_expr(em, decl->initializer)
@@ -43,7 +43,7 @@ static void emit_global(struct emitter *em, const struct entry *entry, struct de
         name = wgsl_emit_variable(em, type, value, true);
     } else if (space == SPACE_WORKGROUP) {
         HEAD(em, "shared %s %s;", wgsl_emit_type(em, type), name);
-    } else if (type->kind == TYPE_STRUCT && type->unsized) { /* Only a block can end that way. */
+    } else if (type->kind == TYPE_STRUCT && type->unsized) { /* GLSL has no unsized struct. */
         HEAD(em, "%s B%s %s %s;", block_qualifiers(em->cx, entry, decl), name,
              wgsl_emit_members(em, type), name);
     } else {
@@ -53,7 +53,7 @@ static void emit_global(struct emitter *em, const struct entry *entry, struct de
     decl->place = wgsl_step(em, (struct place){.text = name});
 }
 
-static const char *emit_input(struct emitter *em, const struct decl *parameter)
+static const char *emit_input(struct wgsl_emitter *em, const struct decl *parameter)
 {
     const struct decl *group = parameter->type->decl;
     if (!group)
@@ -64,7 +64,7 @@ static const char *emit_input(struct emitter *em, const struct decl *parameter)
     return wgsl_emit_constructor(em, parameter->type, parts, group->parts.count);
 }
 
-static void emit_main(struct emitter *em, const struct entry *entry)
+static void emit_main(struct wgsl_emitter *em, const struct entry_point *entry)
 {
     CODE(em, "void main() {");
     for (size_t i = 0; i < entry->variables.count; i++)
@@ -73,13 +73,13 @@ static void emit_main(struct emitter *em, const struct entry *entry)
     const char **inputs = MAKE(em->cx, const char *, parameters->count);
     for (size_t i = 0; i < parameters->count; i++)
         inputs[i] = emit_input(em, parameters->items[i]);
-    wgsl_emit_call(em, entry->function, (struct operands){.texts = inputs});
+    wgsl_emit_call(em, entry->function, (struct operand_texts){.texts = inputs});
     CODE(em, "}");
 }
 
-const char *wgsl_emit(struct context *cx, const struct entry *entry)
+const char *wgsl_emit(struct context *cx, const struct entry_point *entry)
 {
-    struct emitter em = {.cx = cx};
+    struct wgsl_emitter em = {.cx = cx};
     HEAD(&em, "#version 450");
     for (size_t i = 0; i < COUNT_OF(extensions); i++)
         HEAD(&em, "#extension GL_%s : require", extensions[i]);

@@ -3,25 +3,26 @@
 
 #include "wgsl/emit/emit.h"
 
-/* A longer text gets a variable, or a long chain would be copied once for each of its links. */
+/* A longer expression gets a variable, or a long chain would take quadratic time to copy. */
 enum { LONG_TEXT = 400 };
 
-bool wgsl_is_stable(const struct expr *e)
+bool wgsl_is_stable(const struct ast_expr *e)
 {
     return e->value || e->kind == EXPR_CALL || (e->kind == EXPR_NAME && !e->reference);
 }
 
-struct operands wgsl_emit_operands(struct emitter *em, const struct expr *e, unsigned repeated)
+struct operand_texts wgsl_emit_operands(struct wgsl_emitter *em, const struct ast_expr *e,
+                                        unsigned repeated)
 {
     size_t count = e->operands.count;
     size_t effects_end = count;
     while (effects_end > 0 && !e->operands.items[effects_end - 1]->effects)
         effects_end--;
 
-    struct operands out = {MAKE(em->cx, const char *, count),
-                           MAKE(em->cx, const struct place *, count)};
+    struct operand_texts out = {MAKE(em->cx, const char *, count),
+                                MAKE(em->cx, const struct place *, count)};
     for (size_t i = 0; i < count; i++, repeated >>= 1) {
-        const struct expr *operand = e->operands.items[i];
+        const struct ast_expr *operand = e->operands.items[i];
         bool keep = i + 1 < effects_end || (repeated & 1);
         if (operand->type->kind == TYPE_POINTER) {
             const struct place *place = wgsl_emit_place(em, operand);
@@ -36,12 +37,12 @@ struct operands wgsl_emit_operands(struct emitter *em, const struct expr *e, uns
     return out;
 }
 
-static const char *emit_logic(struct emitter *em, const struct expr *e)
+static const char *emit_logic(struct wgsl_emitter *em, const struct ast_expr *e)
 {
     bool is_or = e->kind == EXPR_OR;
     const char *left = wgsl_emit_expr(em, e->operands.items[0]);
 
-    /* A line is kept free, in case the right side needs statements. */
+    /* A line is reserved, in case the right side needs statements. */
     size_t start = em->code.count;
     CODE(em, "%s", "");
     const char *right = wgsl_emit_expr(em, e->operands.items[1]);
@@ -57,8 +58,8 @@ static const char *emit_logic(struct emitter *em, const struct expr *e)
     return name;
 }
 
-/* Of a value that is not in memory, or several components of one that is. */
-static const char *emit_part(struct emitter *em, const struct expr *e)
+/* Writes a swizzle, or an element or member of a value that is not in memory. */
+static const char *emit_part(struct wgsl_emitter *em, const struct ast_expr *e)
 {
     const char **texts = wgsl_emit_operands(em, e, 0).texts;
     if (e->kind == EXPR_INDEX)
@@ -71,7 +72,7 @@ static const char *emit_part(struct emitter *em, const struct expr *e)
     return wgsl_format(em->cx, "%s.%s", texts[0], letters);
 }
 
-const char *wgsl_emit_expr(struct emitter *em, const struct expr *e)
+const char *wgsl_emit_expr(struct wgsl_emitter *em, const struct ast_expr *e)
 {
     if (e->fault)
         wgsl_raise(em->cx, e->fault);
@@ -93,7 +94,7 @@ const char *wgsl_emit_expr(struct emitter *em, const struct expr *e)
     case EXPR_CONSTRUCT:
         return wgsl_emit_constructor(em, e->type, wgsl_emit_operands(em, e, 0).texts,
                                      e->operands.count);
-    case EXPR_ADDRESS: /* Only to be dropped, as in _ = &a[f()]. */
+    case EXPR_ADDRESS: /* The address is only discarded, as in _ = &a[f()]. */
         return wgsl_place_text(em, wgsl_emit_place(em, e));
     case EXPR_AND:
     case EXPR_OR:

@@ -3,7 +3,7 @@
 
 #include "wgsl/emit/emit.h"
 
-void wgsl_add_line(struct emitter *em, line_list *list, const char *line)
+void wgsl_add_line(struct wgsl_emitter *em, line_list *list, const char *line)
 {
     em->bytes += strlen(line) + 1;
     if (em->bytes > MAX_GLSL_BYTES)
@@ -12,13 +12,13 @@ void wgsl_add_line(struct emitter *em, line_list *list, const char *line)
     APPEND(em->cx, list, line);
 }
 
-const char *wgsl_fresh_name(struct emitter *em, char prefix)
+const char *wgsl_fresh_name(struct wgsl_emitter *em, char prefix)
 {
     return wgsl_format(em->cx, "%c%u", prefix, em->names++);
 }
 
-/* With no recursion, a global serves as well as a local, and compilers make it one again. */
-const char *wgsl_emit_variable(struct emitter *em, struct type *type, const char *value,
+/* WGSL has no recursion, so a global works as well as a local, and drivers make it local again. */
+const char *wgsl_emit_variable(struct wgsl_emitter *em, struct type *type, const char *value,
                                bool escapes)
 {
     const char *type_name = wgsl_emit_type(em, type);

@@ -3,9 +3,9 @@
 
 #include "wgsl/emit/emit.h"
 
-static void emit_stmt(struct emitter *em, const struct stmt *s);
+static void emit_stmt(struct wgsl_emitter *em, const struct stmt *s);
 
-static void emit_local(struct emitter *em, struct decl *decl)
+static void emit_local(struct wgsl_emitter *em, struct decl *decl)
 {
     if (decl->kind != DECL_LET && decl->kind != DECL_VAR)
         return;
@@ -19,7 +19,7 @@ static void emit_local(struct emitter *em, struct decl *decl)
     decl->place = wgsl_step(em, (struct place){.text = decl->glsl});
 }
 
-static void emit_if(struct emitter *em, const struct stmt *s)
+static void emit_if(struct wgsl_emitter *em, const struct stmt *s)
 {
     CODE(em, "if (%s) {", wgsl_emit_expr(em, s->expr));
     wgsl_emit_children(em, s->body);
@@ -30,7 +30,7 @@ static void emit_if(struct emitter *em, const struct stmt *s)
     CODE(em, "}");
 }
 
-static void emit_switch(struct emitter *em, const struct stmt *s)
+static void emit_switch(struct wgsl_emitter *em, const struct stmt *s)
 {
     CODE(em, "switch (%s) {", wgsl_emit_expr(em, s->expr));
     for (size_t i = 0; i < s->children.count; i++) {
@@ -47,9 +47,11 @@ static void emit_switch(struct emitter *em, const struct stmt *s)
     CODE(em, "}");
 }
 
-/* Moves a continuing block, which was written from line `start` on, into the loop's head, where a
- * `continue` gets to it. All but a lone assignment run at the top of each round after the first. */
-static const char *head_with_continuing(struct emitter *em, const struct stmt *block, size_t start)
+/* Moves a continuing block, written from line `start` on, into the loop's head, where `continue`
+ * reaches it. A lone assignment becomes the `for` update. Anything else runs at the top of each
+ * iteration after the first. */
+static const char *head_with_continuing(struct wgsl_emitter *em, const struct stmt *block,
+                                        size_t start)
 {
     size_t count = em->code.count - start;
     const char *text = wgsl_join(em->cx, em->code.items + start, count, "\n");
@@ -61,7 +63,7 @@ static const char *head_with_continuing(struct emitter *em, const struct stmt *b
                        again, again, text);
 }
 
-static void emit_loop(struct emitter *em, const struct stmt *s)
+static void emit_loop(struct wgsl_emitter *em, const struct stmt *s)
 {
     size_t head = em->code.count;
     CODE(em, "for (;;) {");
@@ -78,7 +80,7 @@ static void emit_loop(struct emitter *em, const struct stmt *s)
     CODE(em, "}");
 }
 
-static void emit_stmt(struct emitter *em, const struct stmt *s)
+static void emit_stmt(struct wgsl_emitter *em, const struct stmt *s)
 {
     if (++em->statements > MAX_STATEMENTS)
         FAIL(em->cx, s->at,
@@ -127,7 +129,7 @@ static void emit_stmt(struct emitter *em, const struct stmt *s)
     }
 }
 
-void wgsl_emit_children(struct emitter *em, const struct stmt *block)
+void wgsl_emit_children(struct wgsl_emitter *em, const struct stmt *block)
 {
     for (size_t i = 0; i < block->children.count; i++)
         emit_stmt(em, block->children.items[i]);

@@ -1,4 +1,4 @@
-/* Writes types. Under std430 each has WGSL's layout, once fillers stand in for @size and @align. */
+/* Writes types. With padding members for @size and @align, std430 gives each its WGSL layout. */
 #include <string.h>
 
 #include "wgsl/emit/emit.h"
@@ -21,7 +21,7 @@ static const char *numeric_name(struct context *cx, const struct type *type)
 }
 
 /* The outermost length comes first. */
-static const char *array_name(struct emitter *em, const struct type *type)
+static const char *array_name(struct wgsl_emitter *em, const struct type *type)
 {
     const char *element = wgsl_emit_type(em, type->element);
     int base = (int)strcspn(element, "[");
@@ -30,21 +30,21 @@ static const char *array_name(struct emitter *em, const struct type *type)
     return wgsl_format(em->cx, "%.*s[%u]%s", base, element, type->count, element + base);
 }
 
-struct type *wgsl_filler(struct emitter *em, const struct type *type, size_t member)
+struct type *wgsl_padding_type(struct wgsl_emitter *em, const struct type *type, size_t member)
 {
     uint32_t bytes = member < type->count ? type->members[member].padding : type->tail_padding;
     struct type *unit = wgsl_scalar_type(em->cx, type->has_f16 ? SCALAR_F16 : SCALAR_U32);
     return bytes > 0 ? wgsl_array_type(em->cx, NOWHERE, unit, bytes / unit->size, NULL) : NULL;
 }
 
-const char *wgsl_emit_members(struct emitter *em, const struct type *type)
+const char *wgsl_emit_members(struct wgsl_emitter *em, const struct type *type)
 {
     line_list members = {0};
     for (size_t i = 0; i <= type->count; i++) {
-        struct type *filler = wgsl_filler(em, type, i);
-        if (filler)
+        struct type *padding = wgsl_padding_type(em, type, i);
+        if (padding)
             APPEND(em->cx, &members,
-                   wgsl_format(em->cx, "%s p%zu;", wgsl_emit_type(em, filler), i));
+                   wgsl_format(em->cx, "%s p%zu;", wgsl_emit_type(em, padding), i));
         if (i < type->count)
             APPEND(em->cx, &members,
                    wgsl_format(em->cx, "%s m%zu;", wgsl_emit_type(em, type->members[i].type), i));
@@ -52,7 +52,7 @@ const char *wgsl_emit_members(struct emitter *em, const struct type *type)
     return wgsl_format(em->cx, "{ %s }", wgsl_join(em->cx, members.items, members.count, " "));
 }
 
-const char *wgsl_emit_type(struct emitter *em, struct type *type)
+const char *wgsl_emit_type(struct wgsl_emitter *em, struct type *type)
 {
     if (type->glsl)
         return type->glsl;

@@ -4,7 +4,7 @@
 
 #include "wgsl/emit/emit.h"
 
-static const char *spell(struct emitter *em, struct value *value);
+static const char *spell(struct wgsl_emitter *em, struct const_value *value);
 
 static const char *spell_scalar(struct context *cx, enum scalar scalar, union number number)
 {
@@ -24,14 +24,14 @@ static const char *spell_scalar(struct context *cx, enum scalar scalar, union nu
     return *text == '-' ? wgsl_format(cx, "(%s)", text) : text;
 }
 
-const char *wgsl_emit_constructor(struct emitter *em, struct type *type, const char *const *parts,
-                                  size_t count)
+const char *wgsl_emit_constructor(struct wgsl_emitter *em, struct type *type,
+                                  const char *const *parts, size_t count)
 {
     line_list arguments = {0};
     for (size_t i = 0; i <= count; i++) {
-        struct type *filler = type->kind == TYPE_STRUCT ? wgsl_filler(em, type, i) : NULL;
-        if (filler)
-            APPEND(em->cx, &arguments, spell(em, wgsl_zero(em->cx, filler)));
+        struct type *padding = type->kind == TYPE_STRUCT ? wgsl_padding_type(em, type, i) : NULL;
+        if (padding)
+            APPEND(em->cx, &arguments, spell(em, wgsl_zero(em->cx, padding)));
         if (i < count)
             APPEND(em->cx, &arguments, parts[i]);
     }
@@ -39,8 +39,8 @@ const char *wgsl_emit_constructor(struct emitter *em, struct type *type, const c
                        wgsl_join(em->cx, arguments.items, arguments.count, ", "));
 }
 
-/* As a constant expression of GLSL. An array or a struct is written once, and named. */
-static const char *spell(struct emitter *em, struct value *value)
+/* Writes a value as a GLSL constant expression. An array or a struct is written once, and named. */
+static const char *spell(struct wgsl_emitter *em, struct const_value *value)
 {
     struct type *type = value->type;
     if (value->glsl)
@@ -58,12 +58,13 @@ static const char *spell(struct emitter *em, struct value *value)
     return value->glsl;
 }
 
-const char *wgsl_emit_value(struct emitter *em, struct value *value)
+const char *wgsl_emit_value(struct wgsl_emitter *em, struct const_value *value)
 {
     struct type *type = value->type;
     if (value->parts || is_numeric(type))
         return spell(em, value);
-    /* `= {}` is short whatever the size, but takes effect only as a function starts. */
+    /* `= {}` is short at any size, but takes effect only as a function starts, so it gets a
+     * function. */
     if (!type->glsl_zero) {
         const char *name = wgsl_emit_type(em, type);
         type->glsl_zero = wgsl_format(em->cx, "%s()", wgsl_fresh_name(em, 'z'));

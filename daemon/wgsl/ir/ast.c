@@ -1,12 +1,12 @@
-/* Small things that several passes do with the tree. */
+/* Helpers that several passes use to build and query the syntax tree. */
 #include "wgsl/ir/ast.h"
 
 #include <string.h>
 
-struct expr *wgsl_expr(struct context *cx, enum expr_kind kind, uint32_t at, struct expr *first,
-                       struct expr *second)
+struct ast_expr *wgsl_expr(struct context *cx, enum ast_expr_kind kind, uint32_t at,
+                           struct ast_expr *first, struct ast_expr *second)
 {
-    struct expr *e = MAKE(cx, struct expr, 1);
+    struct ast_expr *e = MAKE(cx, struct ast_expr, 1);
     e->kind = kind;
     e->at = at;
     if (first)

@@ -1,14 +1,13 @@
-/* A WGSL module as a tree. The parser builds it, the checker fills it in and the emitter reads it.
- */
+/* The syntax tree. The parser builds it, the checker annotates it and the emitter reads it. */
 #pragma once
 
 #include "wgsl/ir/value.h"
 
-typedef ARRAY(struct expr *) expr_list;
+typedef ARRAY(struct ast_expr *) expr_list;
 typedef ARRAY(struct stmt *) stmt_list;
 typedef ARRAY(struct decl *) decl_list;
 
-enum expr_kind {
+enum ast_expr_kind {
     EXPR_LITERAL,
     EXPR_NAME,
     EXPR_CALL,    /* Once checked, only of a user's function. */
@@ -27,21 +26,21 @@ enum expr_kind {
 /* When an expression's value is decided. Only a constant can be abstract. */
 enum stage { STAGE_CONST, STAGE_OVERRIDE, STAGE_RUNTIME };
 
-struct expr {
-    enum expr_kind kind;
+struct ast_expr {
+    enum ast_expr_kind kind;
     uint32_t at;
-    struct name *name; /* The identifier, the function, the operator or the member. */
+    struct symbol *name; /* The identifier, the function, the operator or the member. */
     expr_list templates, operands;
 
     /* From the checker. */
     struct type *type; /* NULL for a call that gives nothing. */
     enum stage stage;
     bool effects; /* It matters when, and how often, it is evaluated. */
-    /* Before STAGE_RUNTIME, there is a value, or a fault that counts only if the entry point
-     * reaches it, or neither because an override was not given. */
-    struct value *value;
+    /* Before STAGE_RUNTIME, one of these is set, unless an override was not given. The fault is
+     * reported only if the entry point reaches it. */
+    struct const_value *value;
     const struct fault *fault;
-    struct type *reference; /* If it names memory: the type of its address. */
+    struct type *reference; /* The type of its address, if it refers to memory. */
     struct decl *root;      /* The variable that holds that memory, or that a pointer leads into. */
     struct decl *decl;      /* NAME, CALL */
     const struct builtin *builtin;
@@ -67,22 +66,22 @@ enum stmt_kind {
 struct stmt {
     enum stmt_kind kind;
     uint32_t at;
-    struct expr *expr;  /* The value or the condition, if there is one. */
-    stmt_list children; /* BLOCK, SWITCH */
-    struct stmt *body;  /* IF, CASE, LOOP: a block. */
-    struct stmt *other; /* IF: what follows `else`. LOOP: the continuing block. Or NULL. */
-    struct decl *decl;  /* DECLARE. For a compound ASSIGN, the checker's pointer to the target. */
+    struct ast_expr *expr; /* The value or the condition, if there is one. */
+    stmt_list children;    /* BLOCK, SWITCH */
+    struct stmt *body;     /* IF, CASE, LOOP: a block. */
+    struct stmt *other;    /* IF: what follows `else`. LOOP: the continuing block. Or NULL. */
+    struct decl *decl; /* DECLARE. For a compound ASSIGN, the checker's pointer to the target. */
 
-    struct expr *target;    /* ASSIGN */
-    struct name *operation; /* ASSIGN: the + of += and of ++, or NULL. */
-    bool steps;             /* ASSIGN: it is ++ or --. */
-    expr_list selectors;    /* CASE: NULL stands for `default`. */
-    bool continued;         /* LOOP, from the checker: a `continue` leads to its next round. */
+    struct ast_expr *target;  /* ASSIGN */
+    struct symbol *operation; /* ASSIGN: the + of += and of ++, or NULL. */
+    bool steps;               /* ASSIGN: it is ++ or --. */
+    expr_list selectors;      /* CASE: NULL stands for `default`. */
+    bool continued;           /* LOOP, from the checker: it has a `continue`. */
 };
 
 struct attribute {
     uint32_t at;
-    const struct name *name;
+    const struct symbol *name;
     expr_list arguments;
 };
 
@@ -106,19 +105,19 @@ enum progress { PROGRESS_NONE, PROGRESS_STARTED, PROGRESS_DONE };
 struct decl {
     enum decl_kind kind;
     uint32_t at;
-    struct name *name; /* NULL for an assertion. */
+    struct symbol *name; /* NULL for an assertion. */
     attribute_list attributes;
-    expr_list templates;       /* VAR */
-    struct expr *written_type; /* For a function, its result's. Or NULL. */
-    struct expr *initializer;
+    expr_list templates;           /* VAR */
+    struct ast_expr *written_type; /* For a function, its result's. Or NULL. */
+    struct ast_expr *initializer;
     decl_list parts; /* Parameters or members. */
     struct stmt *body;
 
     /* From the checker. */
     struct type *type;
-    struct value *value;       /* CONST, OVERRIDE: as in an expression. */
+    struct const_value *value; /* CONST, OVERRIDE: as in an expression. */
     const struct fault *fault; /* OVERRIDE */
-    bool default_withheld;     /* OVERRIDE: it is taken to have none. */
+    bool default_withheld;     /* OVERRIDE: its default is ignored. */
     uint32_t id;               /* OVERRIDE, if it has an @id. */
     struct type *reference;    /* VAR: the type of its address. */
     uint32_t group, binding;   /* VAR */
@@ -129,7 +128,7 @@ struct decl {
 
     /* From the checker, at module scope. */
     enum progress checked, walked;
-    const struct fault *unsupported; /* Counts only if the entry point reaches it. */
+    const struct fault *unsupported; /* Reported only if the entry point reaches it. */
     expr_list uses;                  /* One mention of each global that it needs. */
     const struct decl *last_user;
     bool uses_storage_barrier;
@@ -140,13 +139,13 @@ struct decl {
     const struct place *place; /* What a pointer leads to. */
 };
 
-struct module {
+struct ast_module {
     decl_list decls;
     bool f16; /* It is enabled. */
 };
 
-struct expr *wgsl_expr(struct context *cx, enum expr_kind kind, uint32_t at, struct expr *first,
-                       struct expr *second);
+struct ast_expr *wgsl_expr(struct context *cx, enum ast_expr_kind kind, uint32_t at,
+                           struct ast_expr *first, struct ast_expr *second);
 /* NULL if it has none by that name. */
 const struct attribute *wgsl_attribute(const struct decl *decl, const char *name);
 /* Whether it is an entry point, of any stage. */

@@ -1,4 +1,4 @@
-/* What every pass of one translation shares: memory, names, limits and the way out. */
+/* Implements the context's allocation, strings and longjmp-based errors. */
 #include "wgsl/ir/context.h"
 
 #include <string.h>
@@ -97,11 +97,11 @@ const char *wgsl_join(struct context *cx, const char *const *items, size_t count
     return text;
 }
 
-struct name *wgsl_name(struct context *cx, const char *text, size_t size)
+struct symbol *wgsl_name(struct context *cx, const char *text, size_t size)
 {
-    struct name *name = table_find(&cx->names, text, size);
+    struct symbol *name = table_find(&cx->names, text, size);
     if (!name) {
-        name = MAKE(cx, struct name, 1);
+        name = MAKE(cx, struct symbol, 1);
         name->text = wgsl_copy(cx, text, size);
         table_insert(&cx->names, name->text, size, name);
     }

@@ -1,7 +1,7 @@
-/* What every pass of one translation shares: memory, names, limits and the way out.
+/* What the passes of one translation share: memory, interned names, limits and error handling.
  *
- * The first fault ends a pass, by a jump to the nearest wgsl_try. So that this leaks nothing, the
- * passes take memory only from the context. */
+ * The first error ends a pass with a longjmp to the nearest wgsl_try. So that this leaks nothing,
+ * the passes allocate only from the context. */
 #pragma once
 
 #include <setjmp.h>
@@ -26,18 +26,19 @@ enum {
     MAX_STATEMENTS = 1 << 20,
 };
 
-/* Places in the source are offsets in bytes, and are called `at`. */
+/* Positions in the source are byte offsets, and are called `at`. */
 #define NOWHERE UINT32_MAX
 
 struct fault {
     enum status status;
     uint32_t at;
     const char *message;
-    const struct decl *blamed; /* An override whose value brought it about, or NULL. */
+    const struct decl *blamed; /* The override whose value caused the error, or NULL. */
 };
 
-/* A word or a symbol. There is one for each spelling, so they compare by address. */
-struct name {
+/* An interned identifier or operator. There is one for each spelling, so they compare by
+ * address. */
+struct symbol {
     const char *text;
     bool keyword, reserved;
     const struct builtin *builtin; /* The first overload. */
@@ -63,7 +64,7 @@ struct fault *wgsl_fault(struct context *cx, enum status status, uint32_t at, co
     wgsl_raise(cx, wgsl_fault(cx, status, at, wgsl_format(cx, __VA_ARGS__)))
 #define FAIL(cx, at, ...) FAIL_AS(cx, STATUS_COMPILE_ERROR, at, __VA_ARGS__)
 
-/* Around each step of a recursion whose depth the source decides. */
+/* Call these around each step of a recursion whose depth the source decides. */
 void wgsl_descend(struct context *cx, uint32_t at);
 void wgsl_ascend(struct context *cx);
 
@@ -77,6 +78,6 @@ const char *wgsl_format(struct context *cx, const char *format, ...) PRINTF_LIKE
 const char *wgsl_join(struct context *cx, const char *const *items, size_t count,
                       const char *separator);
 
-struct name *wgsl_name(struct context *cx, const char *text, size_t size);
-/* Whether a list of words with spaces between them has this one. */
+struct symbol *wgsl_name(struct context *cx, const char *text, size_t size);
+/* Whether a space-separated list contains the word. */
 bool wgsl_listed(const char *list, const char *word);

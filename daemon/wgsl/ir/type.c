@@ -1,4 +1,4 @@
-/* WGSL's types and their layout in memory. */
+/* Interns WGSL's types, and computes their layout. */
 #include "wgsl/ir/type.h"
 
 #include <assert.h>
@@ -8,7 +8,7 @@
 #include "base/system/numeric.h"
 #include "wgsl/ir/ast.h"
 
-/* Finds the type that a kind and three details make, or adds one with no name yet. */
+/* Finds the type with this kind and key, or adds one whose name is still NULL. */
 static struct type *intern(struct context *cx, enum type_kind kind, const void *a, uintptr_t b,
                            uintptr_t c)
 {
@@ -106,7 +106,7 @@ struct type *wgsl_atomic_type(struct context *cx, struct type *element)
     return type;
 }
 
-const char *wgsl_space_name(enum space space)
+const char *wgsl_space_name(enum address_space space)
 {
     static const char *const names[] = {
         [SPACE_FUNCTION] = "function", [SPACE_PRIVATE] = "private", [SPACE_WORKGROUP] = "workgroup",
@@ -115,7 +115,7 @@ const char *wgsl_space_name(enum space space)
     return names[space];
 }
 
-struct type *wgsl_pointer_type(struct context *cx, enum space space, struct type *target,
+struct type *wgsl_pointer_type(struct context *cx, enum address_space space, struct type *target,
                                bool writable)
 {
     struct type *type = intern(cx, TYPE_POINTER, target, space, writable);
@@ -142,7 +142,7 @@ static void check_limits(struct context *cx, uint32_t at, const struct type *typ
 }
 
 struct type *wgsl_array_type(struct context *cx, uint32_t at, struct type *element, uint32_t count,
-                             const struct expr *length)
+                             const struct ast_expr *length)
 {
     /* Lengths that overrides decide are the same only if they are one override's name. */
     bool named = length && length->kind == EXPR_NAME;
@@ -181,7 +181,7 @@ static void take_traits(struct type *type, const struct member *member)
     type->has_padding |= part->has_padding;
 }
 
-/* What it takes to get from `end` to `offset` under std430, which by itself only aligns. */
+/* Returns the explicit padding needed to get from `end` to `offset`, since std430 only aligns. */
 static uint32_t padding(struct type *type, uint64_t end, uint64_t offset, uint32_t std430_align)
 {
     if (!type->shareable || round_up(end, std430_align) == offset)

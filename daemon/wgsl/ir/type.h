@@ -1,4 +1,4 @@
-/* WGSL's types and their layout in memory. Equal types have one address. */
+/* WGSL's types and their layout in memory. Types are interned, so they compare by address. */
 #pragma once
 
 #include "wgsl/ir/context.h"
@@ -26,7 +26,7 @@ enum type_kind {
     TYPE_POINTER,
 };
 
-enum space {
+enum address_space {
     SPACE_FUNCTION,
     SPACE_PRIVATE,
     SPACE_WORKGROUP,
@@ -39,11 +39,11 @@ enum space {
 enum result_struct { RESULT_NONE, RESULT_FREXP, RESULT_MODF, RESULT_EXCHANGE };
 
 struct member {
-    const struct name *name;
+    const struct symbol *name;
     struct type *type;
     uint32_t align, size; /* The type's, unless an attribute raises them. */
     uint32_t offset;
-    uint32_t padding; /* The bytes before it, if std430 would not put it there unaided. */
+    uint32_t padding; /* Explicit bytes before it, where std430 alone would misplace it. */
 };
 
 struct type {
@@ -53,24 +53,24 @@ struct type {
     struct type *element; /* A matrix's is its column, and a pointer's is its target. */
     uint32_t count;       /* Of elements or members; 0 if the buffer's size decides. */
 
-    const struct expr *length; /* ARRAY: the count, if overrides decide it. */
-    struct member *members;    /* STRUCT */
-    const struct decl *decl;   /* STRUCT: a user's. */
-    enum result_struct result; /* STRUCT: a built-in one. */
-    enum space space;          /* POINTER */
-    bool writable;             /* POINTER */
+    const struct ast_expr *length; /* ARRAY: the count, if overrides decide it. */
+    struct member *members;        /* STRUCT */
+    const struct decl *decl;       /* STRUCT: a user's. */
+    enum result_struct result;     /* STRUCT: a built-in one. */
+    enum address_space space;      /* POINTER */
+    bool writable;                 /* POINTER */
 
     uint32_t size, align;
     uint32_t std430_align;
     uint32_t tail_padding; /* As a member's padding, for the end of a struct. */
-    uint32_t depth, parts; /* Of the tree that writes it out in full. */
+    uint32_t depth, parts; /* The depth and node count of the fully expanded type. */
 
     bool constructible; /* It has values, which can be loaded, stored and passed. */
     bool shareable;     /* It can be in a buffer. */
     bool unsized, has_atomic, has_f16, has_padding;
 
     /* Made when first needed. */
-    struct value *zero;
+    struct const_value *zero;
     const char *glsl, *glsl_zero;
     const struct data_type *data;
 };
@@ -116,20 +116,20 @@ struct type *wgsl_scalar_type(struct context *cx, enum scalar scalar);
 struct type *wgsl_numeric_type(struct context *cx, enum scalar scalar, uint32_t columns,
                                uint32_t rows);
 struct type *wgsl_atomic_type(struct context *cx, struct type *element);
-struct type *wgsl_pointer_type(struct context *cx, enum space space, struct type *target,
+struct type *wgsl_pointer_type(struct context *cx, enum address_space space, struct type *target,
                                bool writable);
 struct type *wgsl_result_type(struct context *cx, enum result_struct result, struct type *of);
 /* These two fail at `at` if the type is over a limit. */
 struct type *wgsl_array_type(struct context *cx, uint32_t at, struct type *element, uint32_t count,
-                             const struct expr *length);
+                             const struct ast_expr *length);
 struct type *wgsl_struct_type(struct context *cx, uint32_t at, const char *name,
                               struct member *members, uint32_t count);
 
 uint32_t wgsl_stride(const struct type *element);
-const char *wgsl_space_name(enum space space);
+const char *wgsl_space_name(enum address_space space);
 
-/* Whether a value of the one turns into the other unasked. */
+/* Whether `from` converts to `to` implicitly. */
 bool wgsl_scalar_converts(enum scalar from, enum scalar to);
 bool wgsl_type_converts(struct context *cx, struct type *from, const struct type *to);
-/* With i32 and f32 in place of abstract numbers. */
+/* Returns the type with i32 and f32 in place of abstract numbers. */
 struct type *wgsl_concrete_type(struct context *cx, struct type *type);

@@ -1,4 +1,4 @@
-/* Values that are known before the shader runs. */
+/* Builds constant values, and converts them between types. */
 #include "wgsl/ir/value.h"
 
 #include <inttypes.h>
@@ -7,27 +7,27 @@
 #include "proto/tensor/dtype.h"
 #include "proto/tensor/half.h"
 
-struct value *wgsl_compose(struct context *cx, struct type *type, struct value **parts)
+struct const_value *wgsl_compose(struct context *cx, struct type *type, struct const_value **parts)
 {
-    struct value *value = MAKE(cx, struct value, 1);
+    struct const_value *value = MAKE(cx, struct const_value, 1);
     value->type = type;
     value->parts = parts;
     return value;
 }
 
-struct value *wgsl_zero(struct context *cx, struct type *type)
+struct const_value *wgsl_zero(struct context *cx, struct type *type)
 {
     if (!type->zero)
         type->zero = wgsl_compose(cx, type, NULL);
     return type->zero;
 }
 
-struct value *wgsl_part(struct context *cx, const struct value *value, size_t index)
+struct const_value *wgsl_part(struct context *cx, const struct const_value *value, size_t index)
 {
     return value->parts ? value->parts[index] : wgsl_zero(cx, part_type(value->type, index));
 }
 
-size_t wgsl_flatten(struct context *cx, const struct value *value, union number *out)
+size_t wgsl_flatten(struct context *cx, const struct const_value *value, union number *out)
 {
     if (value->type->kind == TYPE_SCALAR) {
         *out = value->number;
@@ -80,14 +80,15 @@ bool wgsl_number_fits(enum scalar scalar, union number *number)
     return isfinite(number->f);
 }
 
-static struct value *take_numbers(struct context *cx, struct type *type, const union number **next)
+static struct const_value *take_numbers(struct context *cx, struct type *type,
+                                        const union number **next)
 {
-    struct value *value = wgsl_compose(cx, type, NULL);
+    struct const_value *value = wgsl_compose(cx, type, NULL);
     if (type->kind == TYPE_SCALAR) {
         value->number = narrow(type->scalar, *(*next)++);
         return is_float(type->scalar) && !isfinite(value->number.f) ? NULL : value;
     }
-    value->parts = MAKE(cx, struct value *, type->count);
+    value->parts = MAKE(cx, struct const_value *, type->count);
     for (size_t i = 0; i < type->count; i++) {
         value->parts[i] = take_numbers(cx, part_type(type, i), next);
         if (!value->parts[i])
@@ -96,13 +97,14 @@ static struct value *take_numbers(struct context *cx, struct type *type, const u
     return value;
 }
 
-struct value *wgsl_value_of(struct context *cx, struct type *type, const union number *numbers)
+struct const_value *wgsl_value_of(struct context *cx, struct type *type,
+                                  const union number *numbers)
 {
     return take_numbers(cx, type, &numbers);
 }
 
-static struct value *convert_scalar(struct context *cx, const struct value *value,
-                                    struct type *type, const char **why)
+static struct const_value *convert_scalar(struct context *cx, const struct const_value *value,
+                                          struct type *type, const char **why)
 {
     bool real = is_float(value->type->scalar);
     union number number = value->number;
@@ -115,8 +117,8 @@ static struct value *convert_scalar(struct context *cx, const struct value *valu
     return NULL;
 }
 
-struct value *wgsl_value_convert(struct context *cx, struct value *value, struct type *type,
-                                 const char **why)
+struct const_value *wgsl_value_convert(struct context *cx, struct const_value *value,
+                                       struct type *type, const char **why)
 {
     if (value->type == type)
         return value;
@@ -125,7 +127,7 @@ struct value *wgsl_value_convert(struct context *cx, struct value *value, struct
     if (type->kind == TYPE_SCALAR)
         return convert_scalar(cx, value, type, why);
 
-    struct value **parts = MAKE(cx, struct value *, type->count);
+    struct const_value **parts = MAKE(cx, struct const_value *, type->count);
     for (size_t i = 0; i < type->count; i++) {
         parts[i] = wgsl_value_convert(cx, wgsl_part(cx, value, i), part_type(type, i), why);
         if (!parts[i])

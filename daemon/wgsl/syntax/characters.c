@@ -1,15 +1,15 @@
-/* How WGSL classes the characters of its source. */
+/* Recognises WGSL's line breaks, blanks and identifier characters in UTF-8. */
 #include "wgsl/syntax/characters.h"
 
 #include "proto/base/utf8.h"
 
-struct range {
+struct code_range {
     uint32_t first, last;
 };
 
 /* Unicode's blocks of punctuation, symbols and private use. Taking all else for letters admits
  * every name that WGSL does, in any version of Unicode, and a few that it does not. */
-static const struct range not_letters[] = {
+static const struct code_range not_letters[] = {
     {0x0, 0x2f},      {0x3a, 0x40},     {0x5b, 0x5e},     {0x60, 0x60},       {0x7b, 0xa9},
     {0xab, 0xb4},     {0xb6, 0xb6},     {0xb8, 0xb9},     {0xbb, 0xbf},       {0xd7, 0xd7},
     {0xf7, 0xf7},     {0x2000, 0x203e}, {0x2041, 0x2053}, {0x2055, 0x2070},   {0x20a0, 0x20cf},

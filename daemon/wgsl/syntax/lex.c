@@ -33,7 +33,7 @@ static const char *const long_symbols[] = {
 static const char short_symbols[] = "()[]{}<>.,:;@=+-*/%&|^!~";
 
 /* A < after a word, which opens a template list if a > turns up to close it. */
-struct candidate {
+struct template_candidate {
     size_t token;
     size_t nesting;
 };
@@ -41,8 +41,8 @@ struct candidate {
 struct lexer {
     struct context *cx;
     const char *source, *next;
-    ARRAY(struct token) tokens;
-    struct candidate candidates[MAX_DEPTH];
+    ARRAY(struct wgsl_token) tokens;
+    struct template_candidate candidates[MAX_DEPTH];
     size_t candidate_count;
     size_t nesting; /* In ( and [. */
 };
@@ -56,7 +56,7 @@ static void mark_words(struct context *cx, const char *list, bool keyword)
 {
     while (*list) {
         size_t size = strcspn(list, " ");
-        struct name *name = wgsl_name(cx, list, size);
+        struct symbol *name = wgsl_name(cx, list, size);
         name->keyword = keyword;
         name->reserved = true;
         list += size + (list[size] == ' ');
@@ -125,14 +125,14 @@ static bool has_candidate(const struct lexer *lx)
 }
 
 /* Keeps the candidates up to date, for the symbol that is about to be added. */
-static void track_templates(struct lexer *lx, const struct token *token)
+static void track_templates(struct lexer *lx, const struct wgsl_token *token)
 {
     const char *symbol = token->name->text;
     size_t count = lx->tokens.count;
     if (strcmp(symbol, "<") == 0 && count > 0 && lx->tokens.items[count - 1].kind == TOKEN_WORD) {
         if (lx->candidate_count == MAX_DEPTH)
             FAIL(lx->cx, token->at, "more '<' are open than the depth limit of %d", MAX_DEPTH);
-        lx->candidates[lx->candidate_count++] = (struct candidate){count, lx->nesting};
+        lx->candidates[lx->candidate_count++] = (struct template_candidate){count, lx->nesting};
     } else if (wgsl_listed("( [", symbol)) {
         lx->nesting++;
     } else if (wgsl_listed(") ] && ||", symbol)) {
@@ -145,9 +145,9 @@ static void track_templates(struct lexer *lx, const struct token *token)
     }
 }
 
-static struct token next_token(struct lexer *lx)
+static struct wgsl_token next_token(struct lexer *lx)
 {
-    struct token token = {.at = here(lx)};
+    struct wgsl_token token = {.at = here(lx)};
     const char *text = lx->next;
     size_t size = 1;
     if (isdigit((unsigned char)text[text[0] == '.'])) {
@@ -173,7 +173,7 @@ static struct token next_token(struct lexer *lx)
     return token;
 }
 
-const struct token *wgsl_lex(struct context *cx, const char *source, size_t size)
+const struct wgsl_token *wgsl_lex(struct context *cx, const char *source, size_t size)
 {
     check_encoding(cx, source, size);
     mark_words(cx, keywords, true);
@@ -181,10 +181,10 @@ const struct token *wgsl_lex(struct context *cx, const char *source, size_t size
 
     struct lexer lx = {.cx = cx, .source = source, .next = source};
     for (skip_blanks(&lx); *lx.next; skip_blanks(&lx)) {
-        struct token token = next_token(&lx);
+        struct wgsl_token token = next_token(&lx);
         APPEND(cx, &lx.tokens, token);
     }
-    struct token end = {.kind = TOKEN_END, .at = here(&lx), .name = wgsl_name(cx, "", 0)};
+    struct wgsl_token end = {.kind = TOKEN_END, .at = here(&lx), .name = wgsl_name(cx, "", 0)};
     APPEND(cx, &lx.tokens, end);
     return lx.tokens.items;
 }

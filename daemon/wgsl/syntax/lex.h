@@ -1,9 +1,9 @@
-/* Cuts WGSL into tokens. */
+/* The lexer, which splits WGSL into tokens. */
 #pragma once
 
 #include "wgsl/ir/value.h"
 
-enum token_kind {
+enum wgsl_token_kind {
     TOKEN_END,
     TOKEN_WORD,
     TOKEN_NUMBER,
@@ -12,15 +12,15 @@ enum token_kind {
     TOKEN_TEMPLATE_END,
 };
 
-struct token {
-    enum token_kind kind;
+struct wgsl_token {
+    enum wgsl_token_kind kind;
     uint32_t at;
-    struct name *name;   /* Its spelling. */
-    struct value *value; /* NUMBER */
+    struct symbol *name;       /* Its spelling. */
+    struct const_value *value; /* NUMBER */
 };
 
 /* A NUL follows the source. The last token is TOKEN_END. */
-const struct token *wgsl_lex(struct context *cx, const char *source, size_t size);
+const struct wgsl_token *wgsl_lex(struct context *cx, const char *source, size_t size);
 
-/* Reads the number that starts the text into a token that has its place, and returns its size. */
-size_t wgsl_lex_number(struct context *cx, const char *text, struct token *token);
+/* Reads the number that starts the text into a token whose `at` is set, and returns its size. */
+size_t wgsl_lex_number(struct context *cx, const char *text, struct wgsl_token *token);

@@ -9,16 +9,16 @@
 #include "wgsl/syntax/lex.h"
 
 /* A literal up to its suffix. */
-struct numeral {
+struct literal_parts {
     size_t size;
     bool hex, point, exponent;
     bool has_digits;
 };
 
-static struct numeral scan(const char *text)
+static struct literal_parts scan(const char *text)
 {
     static const char decimal[] = "0123456789";
-    struct numeral n = {.hex = text[0] == '0' && tolower((unsigned char)text[1]) == 'x'};
+    struct literal_parts n = {.hex = text[0] == '0' && tolower((unsigned char)text[1]) == 'x'};
     const char *digits = n.hex ? "0123456789abcdefABCDEF" : decimal;
     const char *start = n.hex ? text + 2 : text;
     const char *p = start + strspn(start, digits);
@@ -38,7 +38,7 @@ static struct numeral scan(const char *text)
 }
 
 /* SCALAR_NONE if the two do not make a literal. */
-static enum scalar scalar_of(const char *text, struct numeral n, const char *suffix)
+static enum scalar scalar_of(const char *text, struct literal_parts n, const char *suffix)
 {
     bool real = n.point || n.exponent;
     if (!n.has_digits || (!real && !n.hex && text[0] == '0' && n.size > 1))
@@ -65,9 +65,9 @@ static bool parse(const char *text, bool hex, enum scalar scalar, union number *
     return wgsl_number_fits(scalar, out);
 }
 
-size_t wgsl_lex_number(struct context *cx, const char *text, struct token *token)
+size_t wgsl_lex_number(struct context *cx, const char *text, struct wgsl_token *token)
 {
-    struct numeral numeral = scan(text);
+    struct literal_parts numeral = scan(text);
     size_t size = numeral.size + wgsl_word_size(text + numeral.size);
     const char *literal = wgsl_copy(cx, text, size);
     const char *suffix = literal + numeral.size;

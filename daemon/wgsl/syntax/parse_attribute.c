@@ -44,7 +44,7 @@ static const char language_extensions[] =
     "immediate_address_space readonly_and_readwrite_storage_textures texture_and_sampler_let "
     "texture_formats_tier1 fragment_depth";
 
-static const struct attribute_rule *rule_of(const struct parser *p, const struct attribute *a)
+static const struct attribute_rule *rule_of(const struct wgsl_parser *p, const struct attribute *a)
 {
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (strcmp(rules[i].name, a->name->text) == 0)
@@ -52,8 +52,8 @@ static const struct attribute_rule *rule_of(const struct parser *p, const struct
     FAIL(p->cx, a->at, "there is no attribute @%s", a->name->text);
 }
 
-/* There are no warnings for it to turn on or off, so only its form matters. */
-static void parse_diagnostic(struct parser *p)
+/* Parses a diagnostic filter and discards it, since we have no warnings to turn on or off. */
+static void parse_diagnostic(struct wgsl_parser *p)
 {
     wgsl_expect(p, "(");
     if (p->next->kind != TOKEN_WORD || !wgsl_listed("error warning info off", p->next->name->text))
@@ -67,7 +67,7 @@ static void parse_diagnostic(struct parser *p)
     wgsl_expect(p, ")");
 }
 
-static void parse_attribute_arguments(struct parser *p, struct attribute *a)
+static void parse_attribute_arguments(struct wgsl_parser *p, struct attribute *a)
 {
     const struct attribute_rule *rule = rule_of(p, a);
     if (wgsl_sees(p, "("))
@@ -79,7 +79,7 @@ static void parse_attribute_arguments(struct parser *p, struct attribute *a)
              count < rule->least ? rule->least : rule->most, count);
 }
 
-attribute_list wgsl_parse_attributes(struct parser *p)
+attribute_list wgsl_parse_attributes(struct wgsl_parser *p)
 {
     attribute_list list = {0};
     while (wgsl_accept(p, "@")) {
@@ -100,7 +100,7 @@ attribute_list wgsl_parse_attributes(struct parser *p)
     return list;
 }
 
-void wgsl_check_site(const struct parser *p, attribute_list attributes, enum site site)
+void wgsl_check_site(const struct wgsl_parser *p, attribute_list attributes, enum site site)
 {
     for (size_t i = 0; i < attributes.count; i++) {
         const struct attribute *a = &attributes.items[i];
@@ -109,14 +109,14 @@ void wgsl_check_site(const struct parser *p, attribute_list attributes, enum sit
     }
 }
 
-attribute_list wgsl_parse_attributes_on(struct parser *p, enum site site)
+attribute_list wgsl_parse_attributes_on(struct wgsl_parser *p, enum site site)
 {
     attribute_list attributes = wgsl_parse_attributes(p);
     wgsl_check_site(p, attributes, site);
     return attributes;
 }
 
-static void parse_extensions(struct parser *p, const char *known, struct module *module)
+static void parse_extensions(struct wgsl_parser *p, const char *known, struct ast_module *module)
 {
     do {
         uint32_t at = p->next->at;
@@ -128,7 +128,7 @@ static void parse_extensions(struct parser *p, const char *known, struct module 
     } while (wgsl_list_goes_on(p, ";"));
 }
 
-void wgsl_parse_directives(struct parser *p, struct module *module)
+void wgsl_parse_directives(struct wgsl_parser *p, struct ast_module *module)
 {
     for (;;) {
         if (wgsl_accept(p, "enable")) {

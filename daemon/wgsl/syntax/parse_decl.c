@@ -3,7 +3,7 @@
 
 #include "wgsl/syntax/parse.h"
 
-static struct decl *new_decl(const struct parser *p, enum decl_kind kind)
+static struct decl *new_decl(const struct wgsl_parser *p, enum decl_kind kind)
 {
     struct decl *decl = MAKE(p->cx, struct decl, 1);
     decl->kind = kind;
@@ -11,7 +11,7 @@ static struct decl *new_decl(const struct parser *p, enum decl_kind kind)
     return decl;
 }
 
-static struct decl *parse_named(struct parser *p, enum decl_kind kind)
+static struct decl *parse_named(struct wgsl_parser *p, enum decl_kind kind)
 {
     struct decl *decl = new_decl(p, kind);
     decl->name = wgsl_parse_word(p);
@@ -22,7 +22,7 @@ static struct decl *parse_named(struct parser *p, enum decl_kind kind)
     return decl;
 }
 
-static struct decl *parse_value(struct parser *p, enum decl_kind kind)
+static struct decl *parse_value(struct wgsl_parser *p, enum decl_kind kind)
 {
     expr_list templates = kind == DECL_VAR ? wgsl_parse_templates(p) : (expr_list){0};
     struct decl *decl = parse_named(p, kind);
@@ -38,7 +38,7 @@ static struct decl *parse_value(struct parser *p, enum decl_kind kind)
     return decl;
 }
 
-struct decl *wgsl_parse_value_decl(struct parser *p)
+struct decl *wgsl_parse_value_decl(struct wgsl_parser *p)
 {
     static const char *const keywords[] = {[DECL_CONST] = "const",
                                            [DECL_OVERRIDE] = "override",
@@ -56,7 +56,7 @@ struct decl *wgsl_parse_value_decl(struct parser *p)
 }
 
 /* One or more members or parameters, and the symbol that closes them. */
-static void parse_parts(struct parser *p, struct decl *owner, enum decl_kind kind)
+static void parse_parts(struct wgsl_parser *p, struct decl *owner, enum decl_kind kind)
 {
     bool members = kind == DECL_MEMBER;
     do {
@@ -72,7 +72,7 @@ static void parse_parts(struct parser *p, struct decl *owner, enum decl_kind kin
     } while (wgsl_list_goes_on(p, members ? "}" : ")"));
 }
 
-static struct decl *parse_function(struct parser *p)
+static struct decl *parse_function(struct wgsl_parser *p)
 {
     struct decl *decl = parse_named(p, DECL_FUNCTION);
     wgsl_expect(p, "(");
@@ -86,7 +86,7 @@ static struct decl *parse_function(struct parser *p)
     return decl;
 }
 
-static struct decl *parse_global(struct parser *p)
+static struct decl *parse_global(struct wgsl_parser *p)
 {
     if (wgsl_accept(p, "fn"))
         return parse_function(p);
@@ -113,12 +113,12 @@ static struct decl *parse_global(struct parser *p)
     return decl;
 }
 
-struct module *wgsl_parse(struct context *cx, const struct token *tokens)
+struct ast_module *wgsl_parse(struct context *cx, const struct wgsl_token *tokens)
 {
     static const enum site sites[DECL_ASSERT + 1] = {
         [DECL_VAR] = ON_VARIABLE, [DECL_OVERRIDE] = ON_OVERRIDE, [DECL_FUNCTION] = ON_FUNCTION};
-    struct parser p = {cx, tokens};
-    struct module *module = MAKE(cx, struct module, 1);
+    struct wgsl_parser p = {cx, tokens};
+    struct ast_module *module = MAKE(cx, struct ast_module, 1);
     wgsl_parse_directives(&p, module);
     while (p.next->kind != TOKEN_END) {
         if (wgsl_accept(&p, ";"))

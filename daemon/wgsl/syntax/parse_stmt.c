@@ -3,9 +3,9 @@
 
 #include "wgsl/syntax/parse.h"
 
-static struct stmt *parse_statement(struct parser *p);
+static struct stmt *parse_statement(struct wgsl_parser *p);
 
-static struct stmt *new_stmt(const struct parser *p, enum stmt_kind kind)
+static struct stmt *new_stmt(const struct wgsl_parser *p, enum stmt_kind kind)
 {
     struct stmt *s = MAKE(p->cx, struct stmt, 1);
     s->kind = kind;
@@ -14,27 +14,27 @@ static struct stmt *new_stmt(const struct parser *p, enum stmt_kind kind)
 }
 
 /* Starts a statement, and takes the keyword that it opens with. */
-static struct stmt *open_stmt(struct parser *p, enum stmt_kind kind)
+static struct stmt *open_stmt(struct wgsl_parser *p, enum stmt_kind kind)
 {
     struct stmt *s = new_stmt(p, kind);
     p->next++;
     return s;
 }
 
-static struct stmt *block_of(const struct parser *p, struct stmt *child)
+static struct stmt *block_of(const struct wgsl_parser *p, struct stmt *child)
 {
     struct stmt *block = new_stmt(p, STMT_BLOCK);
     APPEND(p->cx, &block->children, child);
     return block;
 }
 
-static bool sees_break_if(const struct parser *p)
+static bool sees_break_if(const struct wgsl_parser *p)
 {
     return wgsl_sees(p, "break") && strcmp(p->next[1].name->text, "if") == 0;
 }
 
 /* A block up to its closing brace, or to what may only come last in a loop. */
-static struct stmt *parse_open_block(struct parser *p)
+static struct stmt *parse_open_block(struct wgsl_parser *p)
 {
     wgsl_parse_attributes_on(p, ON_STATEMENT);
     struct stmt *block = new_stmt(p, STMT_BLOCK);
@@ -50,28 +50,28 @@ static struct stmt *parse_open_block(struct parser *p)
     return block;
 }
 
-static void close_block(struct parser *p)
+static void close_block(struct wgsl_parser *p)
 {
     if (sees_break_if(p))
         FAIL(p->cx, p->next->at, "'break if' can only end a continuing block");
     wgsl_expect(p, "}");
 }
 
-struct stmt *wgsl_parse_block(struct parser *p)
+struct stmt *wgsl_parse_block(struct wgsl_parser *p)
 {
     struct stmt *block = parse_open_block(p);
     close_block(p);
     return block;
 }
 
-static bool sees_step(const struct parser *p)
+static bool sees_step(const struct wgsl_parser *p)
 {
     return (wgsl_sees(p, "+") || wgsl_sees(p, "-")) && p->next[1].name == p->next->name &&
            p->next[1].at == p->next->at + 1;
 }
 
 /* An assignment of any kind, or a call. */
-static struct stmt *parse_update(struct parser *p)
+static struct stmt *parse_update(struct wgsl_parser *p)
 {
     struct stmt *s = new_stmt(p, STMT_ASSIGN);
     if (wgsl_accept(p, "_")) {
@@ -80,8 +80,8 @@ static struct stmt *parse_update(struct parser *p)
         s->expr = wgsl_parse_expr(p);
         return s;
     }
-    struct expr *first = wgsl_parse_unary(p);
-    const struct token *token = p->next;
+    struct ast_expr *first = wgsl_parse_unary(p);
+    const struct wgsl_token *token = p->next;
     const char *symbol = token->name->text;
     if (sees_step(p)) {
         p->next += 2;
@@ -106,7 +106,7 @@ static struct stmt *parse_update(struct parser *p)
     return s;
 }
 
-static struct stmt *parse_declaration_or_update(struct parser *p)
+static struct stmt *parse_declaration_or_update(struct wgsl_parser *p)
 {
     if (wgsl_sees(p, "override"))
         FAIL(p->cx, p->next->at, "an override must be declared outside functions");
@@ -119,7 +119,7 @@ static struct stmt *parse_declaration_or_update(struct parser *p)
     return s;
 }
 
-static struct stmt *parse_if(struct parser *p)
+static struct stmt *parse_if(struct wgsl_parser *p)
 {
     struct stmt *s = open_stmt(p, STMT_IF);
     s->expr = wgsl_parse_expr(p);
@@ -129,14 +129,14 @@ static struct stmt *parse_if(struct parser *p)
     return s;
 }
 
-static struct stmt *parse_case(struct parser *p)
+static struct stmt *parse_case(struct wgsl_parser *p)
 {
     struct stmt *s = new_stmt(p, STMT_CASE);
     if (wgsl_accept(p, "default")) {
         APPEND(p->cx, &s->selectors, NULL);
     } else if (wgsl_accept(p, "case")) {
         do {
-            struct expr *selector = wgsl_accept(p, "default") ? NULL : wgsl_parse_expr(p);
+            struct ast_expr *selector = wgsl_accept(p, "default") ? NULL : wgsl_parse_expr(p);
             APPEND(p->cx, &s->selectors, selector);
         } while (wgsl_accept(p, ",") && !wgsl_sees(p, ":") && !wgsl_sees(p, "{") &&
                  !wgsl_sees(p, "@"));
@@ -148,7 +148,7 @@ static struct stmt *parse_case(struct parser *p)
     return s;
 }
 
-static struct stmt *parse_switch(struct parser *p)
+static struct stmt *parse_switch(struct wgsl_parser *p)
 {
     struct stmt *s = open_stmt(p, STMT_SWITCH);
     s->expr = wgsl_parse_expr(p);
@@ -161,7 +161,7 @@ static struct stmt *parse_switch(struct parser *p)
     return s;
 }
 
-static struct stmt *parse_loop(struct parser *p)
+static struct stmt *parse_loop(struct wgsl_parser *p)
 {
     struct stmt *s = open_stmt(p, STMT_LOOP);
     s->body = parse_open_block(p);
@@ -180,7 +180,7 @@ static struct stmt *parse_loop(struct parser *p)
     return s;
 }
 
-static struct stmt *parse_while(struct parser *p)
+static struct stmt *parse_while(struct wgsl_parser *p)
 {
     struct stmt *s = open_stmt(p, STMT_LOOP);
     s->expr = wgsl_parse_expr(p);
@@ -189,7 +189,7 @@ static struct stmt *parse_while(struct parser *p)
 }
 
 /* Gives a block that holds the first clause and a loop. */
-static struct stmt *parse_for(struct parser *p)
+static struct stmt *parse_for(struct wgsl_parser *p)
 {
     struct stmt *block = new_stmt(p, STMT_BLOCK);
     struct stmt *loop = open_stmt(p, STMT_LOOP);
@@ -211,8 +211,8 @@ static struct stmt *parse_for(struct parser *p)
     return block;
 }
 
-/* One that ends with a semicolon, less that. */
-static struct stmt *parse_simple(struct parser *p)
+/* Parses a statement that ends with a semicolon, but leaves the semicolon. */
+static struct stmt *parse_simple(struct wgsl_parser *p)
 {
     if (wgsl_sees(p, "break"))
         return open_stmt(p, STMT_BREAK);
@@ -228,11 +228,11 @@ static struct stmt *parse_simple(struct parser *p)
     return s;
 }
 
-static struct stmt *parse_any(struct parser *p)
+static struct stmt *parse_any(struct wgsl_parser *p)
 {
     static const struct {
         const char *opening;
-        struct stmt *(*parse)(struct parser *p);
+        struct stmt *(*parse)(struct wgsl_parser *p);
     } compounds[] = {{"{", wgsl_parse_block}, {"if", parse_if},       {"switch", parse_switch},
                      {"loop", parse_loop},    {"while", parse_while}, {"for", parse_for}};
     attribute_list attributes = wgsl_parse_attributes_on(p, ON_STATEMENT);
@@ -246,7 +246,7 @@ static struct stmt *parse_any(struct parser *p)
     return s;
 }
 
-static struct stmt *parse_statement(struct parser *p)
+static struct stmt *parse_statement(struct wgsl_parser *p)
 {
     wgsl_descend(p->cx, p->next->at);
     struct stmt *s = parse_any(p);

@@ -1,4 +1,4 @@
-/* No source, however deep, large or damaged, does worse than get refused. */
+/* However deep, large or damaged a source is, the worst that happens is that it is refused. */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>

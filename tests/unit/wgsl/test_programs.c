@@ -110,7 +110,7 @@ TEST(each_overload_of_each_builtin_compiles)
                        "var<workgroup> i32_atom: atomic<i32>; var<workgroup> u32_atom: atomic<u32>;"
                        "var<workgroup> plain: array<f32, 2>; var<private> x: f32;" MAIN "{\n");
     size_t cursor = 0;
-    for (const struct name *name; (name = table_next(&cx.names, &cursor));) {
+    for (const struct symbol *name; (name = table_next(&cx.names, &cursor));) {
         for (const struct builtin *row = name->builtin; strcmp(row->name, name->text) == 0; row++) {
             for (enum scalar scalar = SCALAR_NONE; scalar < SCALAR_END; scalar++) {
                 const char *sizes = strchr(row->parameters, 'n') ? "13" : "1";
