@@ -7,10 +7,7 @@
 
 static enum outcome (*const handlers[COMMAND_COUNT])(struct cli *cli) = {
 #define COMMAND(id, word, operands, fewest, most, summary, more) [COMMAND_##id] = cmd_##word,
-#define OPTION(command, id, name, letter, value, help)
 #include "cli/core/commands.def"
-#undef COMMAND
-#undef OPTION
 };
 
 static enum outcome run(struct cli *cli, int argc, char **argv)

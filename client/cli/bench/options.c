@@ -5,18 +5,9 @@
 
 #include "cli/core/values.h"
 
-static enum outcome read_count(const struct args *args, const char *what, const char *text,
-                               bench_COUNT *out)
-{
-    int64_t count = (int64_t)*out;
-    STEP(value_count(args, what, text, &count));
-    *out = (uint64_t)count;
-    return OUTCOME_DONE;
-}
-
 static enum outcome read_COUNT(const struct args *args, enum option_id id, bench_COUNT *out)
 {
-    return read_count(args, options[id].name, args->values[id], out);
+    return value_count(args, options[id].name, args->values[id], out);
 }
 
 static enum outcome read_WORD(const struct args *args, enum option_id id, bench_WORD *out)
@@ -25,21 +16,14 @@ static enum outcome read_WORD(const struct args *args, enum option_id id, bench_
     return OUTCOME_DONE;
 }
 
-static enum outcome read_JOB(const struct args *args, enum option_id id, bench_JOB *out)
-{
-    return read_WORD(args, id, out);
-}
-
 static enum outcome read_FLAG(const struct args *args, enum option_id id, bench_FLAG *out)
 {
     *out = args->values[id] != NULL;
     return OUTCOME_DONE;
 }
 
-static enum outcome read_SECONDS(const struct args *args, enum option_id id, bench_SECONDS *out)
-{
-    return value_seconds(args, id, out);
-}
+#define read_JOB read_WORD
+#define read_SECONDS value_seconds
 
 static enum outcome read_DTYPE(const struct args *args, enum option_id id, bench_DTYPE *out)
 {
@@ -57,7 +41,8 @@ enum outcome bench_read_options(const struct args *args, struct bench_options *o
 #include "proto/tables/suites.def"
     if (args->operand_count > 1 && out->size)
         return args_misused(args, "give SIZE or --size, but not both");
-    return read_count(args, "size", args->operand_count > 1 ? args->operands[1] : NULL, &out->size);
+    return value_count(args, "size", args->operand_count > 1 ? args->operands[1] : NULL,
+                       &out->size);
 }
 
 #define PUBLIC_COUNT(given) (given)

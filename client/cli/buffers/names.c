@@ -1,23 +1,17 @@
 /* Listing and removing what has a name. */
 #include "cli/buffers/names.h"
 
-#include <string.h>
-
 #include "cli/io/need.h"
 #include "cli/io/terminal.h"
 #include "proto/json/json.h"
+#include "proto/json/writer.h"
 #include "proto/text/name.h"
 
 bool names_keep(void *items, const char *name, const char *json)
 {
     (void)name;
-    struct json_document document;
-    struct error err;
-    /* The library has parsed it once already. */
-    need_memory(json_document_load(json, strlen(json), (struct json_limits){0}, &document, &err) ==
-                STATUS_OK);
-    need_memory(json_array_append(items, document.root) == 0);
-    json_document_free(&document);
+    /* The library has parsed it once already, so only a lack of memory can fail this. */
+    need_memory(json_array_append_new(items, json_tree_or_null(json)) == 0);
     return true;
 }
 
@@ -48,21 +42,23 @@ enum outcome names_remove(const struct cli *cli, const char *what, int first,
         if (name_check(what, args->operands[i], &err) != STATUS_OK)
             return args_misused(args, "%s", err.detail);
 
-    json_t *result = json_pack("{s:[]}", "removed");
-    need_memory(result != NULL);
-    json_t *removed = json_object_get(result, "removed");
+    struct text json = {0};
+    json_write_object(&json, NULL);
+    json_write_array(&json, "removed");
     enum outcome outcome = OUTCOME_DONE;
     for (int i = first; i < args->operand_count; i++) {
         gpuserve_status status = remove_one(cli->client, args->operands[i]);
         if (status == GPUSERVE_OK)
-            need_memory(json_array_append_new(removed, json_string(args->operands[i])) == 0);
+            json_write_string(&json, NULL, args->operands[i]);
         else
             outcome = cli_check(cli, status);
         if (status != GPUSERVE_OK && status != GPUSERVE_ERROR_NOT_FOUND)
             break;
     }
+    json_write_array_end(&json);
+    json_write_object_end(&json);
     if (cli->json)
-        terminal_json(stdout, result);
-    json_decref(result);
+        terminal_json_finish(stdout, &json);
+    text_free(&json);
     return outcome;
 }

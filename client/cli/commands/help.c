@@ -16,7 +16,7 @@ static void print_help_column(int used, const char *help)
 
 static void print_options(const char *heading, enum command_id command)
 {
-    for (const struct option *option = options; option < options + OPTION_COUNT; option++) {
+    for (const struct cli_option *option = options; option < options + OPTION_COUNT; option++) {
         if (option->command != command)
             continue;
         if (heading)

@@ -7,6 +7,7 @@
 #include "cli/io/terminal.h"
 #include "cli/jobs/job_print.h"
 #include "proto/json/json.h"
+#include "proto/json/writer.h"
 
 static unsigned state_bit(const char *word, size_t length)
 {
@@ -62,22 +63,22 @@ static enum outcome print_table(const struct cli *cli, unsigned states)
 
 static bool add_document(void *context, const gpuserve_job *job)
 {
-    struct text *json = context;
-    need_memory(!json->failed);
-    text_append(json, json->chars[json->length - 1] == '[' ? "" : ",");
-    text_append(json, gpuserve_job_json(job));
+    const char *json = gpuserve_job_json(job);
+    json_write_raw(context, NULL, json, strlen(json));
+    need_memory(!((struct text *)context)->failed);
     return true;
 }
 
 static enum outcome print_json(const struct cli *cli, unsigned states)
 {
     struct text json = {0};
-    text_append(&json, "{\"jobs\":[");
+    json_write_object(&json, NULL);
+    json_write_array(&json, "jobs");
     gpuserve_status status = gpuserve_job_list(cli->client, states, add_document, &json);
-    text_append(&json, "]}");
-    need_memory(!json.failed);
+    json_write_array_end(&json);
+    json_write_object_end(&json);
     if (status == GPUSERVE_OK)
-        terminal_json_text(stdout, json.chars);
+        terminal_json_finish(stdout, &json);
     text_free(&json);
     return cli_check(cli, status);
 }

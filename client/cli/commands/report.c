@@ -1,5 +1,5 @@
 /* gpuctl report. */
-#include "cli/report/load.h"
+#include "cli/report/report.h"
 #include "cli/report/present.h"
 
 enum outcome cmd_report(struct cli *cli)

@@ -20,7 +20,7 @@ enum { NAP_MS = 100 }; /* How long a signal or a resized window can go unnoticed
 struct top {
     struct cli *cli;
     double interval_secs;
-    int64_t count; /* 0: no limit. */
+    uint64_t count; /* 0: no limit. */
     bool on_screen;
     struct sampler sampler;
     json_t *sample;
@@ -76,7 +76,7 @@ static bool rest(const struct top *top)
 /* True if it was the count that ended it. */
 static bool watch(struct top *top)
 {
-    for (int64_t shown = 0; top->count == 0 || shown < top->count; shown++) {
+    for (uint64_t shown = 0; top->count == 0 || shown < top->count; shown++) {
         if (!rest(top))
             return false;
         take(top);

@@ -7,7 +7,8 @@
 #include "cli/io/need.h"
 #include "cli/io/table.h"
 #include "cli/io/terminal.h"
-#include "cli/report/print.h"
+#include "cli/report/report.h"
+#include "proto/json/writer.h"
 
 #define ROUTE "/v1/tuning"
 
@@ -76,10 +77,11 @@ static enum outcome merge_and_put(const struct cli *cli, json_t *tuning, const j
             return cli_fail(cli, GPUSERVE_ERROR_PROTOCOL, "the daemon's reply has no winners");
         merge(winners, winner);
     }
-    char *body = json_dumps(tuning, JSON_COMPACT);
-    need_memory(body != NULL);
-    gpuserve_status status = gpuserve_request(cli->client, "PUT", ROUTE, body, NULL);
-    free(body);
+    struct text body = {0};
+    json_write_tree(&body, NULL, tuning);
+    need_memory(!body.failed);
+    gpuserve_status status = gpuserve_request(cli->client, "PUT", ROUTE, body.chars, NULL);
+    text_free(&body);
     return cli_check(cli, status);
 }
 

@@ -19,10 +19,10 @@ static bool starts_with_parameter(const char *text, const char *name)
 
 /* The option whose name and "=" start the text, or NULL. The --dtype and --format of a command that
  * computes are those of its result, and not of a file that it uploads. */
-static const struct option *option_at(enum command_id command, const char *text)
+static const struct cli_option *option_at(enum command_id command, const char *text)
 {
     bool transfers = command == COMMAND_PUT || command == COMMAND_GET;
-    for (const struct option *option = options; option < options + OPTION_COUNT; option++)
+    for (const struct cli_option *option = options; option < options + OPTION_COUNT; option++)
         if (option->command == command && starts_with_parameter(text, option->name) &&
             (transfers || option_is_for_csv(option)))
             return option;
@@ -38,7 +38,7 @@ char *advice_with_options(enum command_id command, const char *detail)
         in_query &= *at != ' ';
         bool starts = in_query ? *at == '&' : at > detail && strchr(" (", at[-1]);
         const char *name = at + (*at == '?' || *at == '&');
-        const struct option *option = starts && !quoted ? option_at(command, name) : NULL;
+        const struct cli_option *option = starts && !quoted ? option_at(command, name) : NULL;
         if (!option) {
             text_append_bytes(&out, at++, 1);
             continue;

@@ -1,6 +1,7 @@
 /* The command line, split up by the table in commands.def. */
 #include "cli/core/args.h"
 
+#include <getopt.h>
 #include <limits.h>
 #include <string.h>
 
@@ -10,19 +11,13 @@
 const struct command commands[COMMAND_COUNT] = {
 #define COMMAND(id, word, operands, fewest, most, summary, more)                                   \
     [COMMAND_##id] = {#word, operands, summary, more, fewest, most},
-#define OPTION(command, id, name, letter, value, help)
 #include "cli/core/commands.def"
-#undef COMMAND
-#undef OPTION
 };
 
-const struct option options[OPTION_COUNT] = {
-#define COMMAND(id, word, operands, fewest, most, summary, more)
+const struct cli_option options[OPTION_COUNT] = {
 #define OPTION(command, id, name, letter, value, help)                                             \
     {COMMAND_##command, letter, name, value, help},
 #include "cli/core/commands.def"
-#undef COMMAND
-#undef OPTION
 };
 
 enum outcome args_misused(const struct args *args, const char *format, ...)
@@ -64,7 +59,39 @@ static enum outcome take_command(struct args *args, const char *word)
     return OUTCOME_DONE;
 }
 
-static bool is_spelled(const struct option *option, const char *word)
+/* getopt_long returns an option's letter if it has one, and otherwise its id plus this. */
+enum { OPERAND_CODE = 1, FIRST_OPTION_CODE = 256 };
+
+static int code_of(enum option_id id)
+{
+    return options[id].letter ? options[id].letter : FIRST_OPTION_CODE + (int)id;
+}
+
+static bool applies(const struct args *args, enum option_id id)
+{
+    return options[id].command == COMMAND_GLOBAL || options[id].command == args->command;
+}
+
+/* Calls getopt_long with the options of the command, or only the global ones before a command. */
+static int next_code(const struct args *args, int argc, char **argv)
+{
+    struct option table[OPTION_COUNT + 1] = {0}, *entry = table;
+    char letters[2 * OPTION_COUNT] = "-:"; /* Operands come in order, and errors are silent. */
+    char *letter = letters + strlen(letters);
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        if (!applies(args, id))
+            continue;
+        int has_arg = options[id].value ? required_argument : no_argument;
+        *entry++ = (struct option){options[id].name, has_arg, NULL, code_of(id)};
+        if (options[id].letter)
+            letter += sprintf(letter, "%c%s", options[id].letter, has_arg ? ":" : "");
+    }
+    return getopt_long(argc, argv, letters, table, NULL);
+}
+
+/* getopt_long also takes abbreviations and joined letters. They are refused, because a new option
+ * could change what one means, and because the slip -out would write to a file named "ut". */
+static bool is_spelled(const struct cli_option *option, const char *word)
 {
     if (word[1] != '-')
         return word[1] == option->letter && word[2] == '\0';
@@ -72,49 +99,49 @@ static bool is_spelled(const struct option *option, const char *word)
     return strlen(option->name) == length && strncmp(word + 2, option->name, length) == 0;
 }
 
-static enum outcome find_option(const struct args *args, const char *word, enum option_id *out)
+static enum outcome refuse_unknown(const struct args *args, const char *word)
 {
+    struct phrase name = phrase("%.*s", (int)strcspn(word, "="), word);
     const char *known[OPTION_COUNT];
     size_t count = 0;
-    bool is_another_commands = false;
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        const struct option *option = &options[id];
-        if (option->command != COMMAND_GLOBAL && option->command != args->command) {
-            is_another_commands |= is_spelled(option, word);
-        } else if (is_spelled(option, word)) {
-            *out = id;
-            return OUTCOME_DONE;
-        } else {
-            known[count++] = option->name;
-        }
+        if (applies(args, id))
+            known[count++] = options[id].name;
+        else if (args->command == COMMAND_GLOBAL && is_spelled(&options[id], word))
+            return args_misused(args, "%s goes after its command", name.chars);
     }
-    int length = (int)strcspn(word, "=");
-    if (is_another_commands && args->command == COMMAND_GLOBAL)
-        return args_misused(args, "%.*s goes after its command", length, word);
-    char name[64];
-    snprintf(name, sizeof name, "%.*s", length, word);
-    const char *similar = name_similar(name + strspn(name, "-"), known, count);
+    const char *similar = name_similar(name.chars + strspn(name.chars, "-"), known, count);
     if (similar)
-        return args_misused(args, "unknown option '%s'; the nearest is '--%s'", name, similar);
-    return args_misused(args, "unknown option '%s'", name);
+        return args_misused(args, "unknown option '%s'; the nearest is '--%s'", name.chars,
+                            similar);
+    return args_misused(args, "unknown option '%s'", name.chars);
 }
 
-/* *rest is at the option, and is left at the last word used. */
-static enum outcome take_option(struct args *args, char ***rest)
+/* `code` is what getopt_long returned for `word`. */
+static enum outcome take_option(struct args *args, const char *word, int code)
 {
+    int meant = code == '?' || code == ':' ? optopt : code;
     enum option_id id = 0;
-    STEP(find_option(args, **rest, &id));
-    const struct option *option = &options[id];
-    const char *equals = strchr(**rest, '=');
+    while (id < OPTION_COUNT && !(applies(args, id) && code_of(id) == meant))
+        id++;
+    if (id == OPTION_COUNT || !is_spelled(&options[id], word))
+        return refuse_unknown(args, word);
+    if (code == '?')
+        return args_misused(args, "--%s takes no value", options[id].name);
+    if (code == ':')
+        return args_misused(args, "--%s needs a value: %s", options[id].name, options[id].value);
+    args->values[id] = optarg ? optarg : "";
+    return OUTCOME_DONE;
+}
 
-    if (!option->value && equals)
-        return args_misused(args, "--%s takes no value", option->name);
-    if (!option->value)
-        args->values[id] = "";
+static enum outcome take_operand(struct args *args, char *word)
+{
+    if (args->command != COMMAND_GLOBAL)
+        args->operands[args->operand_count++] = word;
+    else if (strcmp(word, "help") == 0)
+        args->values[OPTION_GLOBAL_HELP] = "";
     else
-        args->values[id] = equals ? equals + 1 : *++*rest;
-    if (!args->values[id])
-        return args_misused(args, "--%s needs a value: %s", option->name, option->value);
+        return take_command(args, word);
     return OUTCOME_DONE;
 }
 
@@ -156,20 +183,10 @@ enum outcome args_parse(int argc, char **argv, struct args *out)
 {
     /* Operands are gathered at the front of argv, over words that have already been read. */
     *out = (struct args){.operands = argv};
-    bool options_ended = false;
-    for (char **rest = argv + 1; rest < argv + argc; rest++) {
-        char *word = *rest;
-        if (!options_ended && strcmp(word, "--") == 0)
-            options_ended = true;
-        else if (!options_ended && word[0] == '-' && word[1] != '\0')
-            STEP(take_option(out, &rest));
-        else if (out->command == COMMAND_GLOBAL && strcmp(word, "help") == 0)
-            out->values[OPTION_GLOBAL_HELP] = "";
-        else if (out->command == COMMAND_GLOBAL)
-            STEP(take_command(out, word));
-        else
-            out->operands[out->operand_count++] = word;
-    }
+    for (int at = optind, code; (code = next_code(out, argc, argv)) != -1; at = optind)
+        STEP(code == OPERAND_CODE ? take_operand(out, optarg) : take_option(out, argv[at], code));
+    for (int i = optind; i < argc; i++) /* These follow "--". */
+        STEP(take_operand(out, argv[i]));
     if (out->values[OPTION_GLOBAL_HELP] || out->values[OPTION_GLOBAL_VERSION])
         return OUTCOME_DONE;
     return check_operands(out);

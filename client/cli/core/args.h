@@ -10,19 +10,13 @@
 enum command_id {
     COMMAND_GLOBAL, /* No command; the owner of the options that go with all. */
 #define COMMAND(id, word, operands, fewest, most, summary, more) COMMAND_##id,
-#define OPTION(command, id, name, letter, value, help)
 #include "cli/core/commands.def"
-#undef COMMAND
-#undef OPTION
     COMMAND_COUNT
 };
 
 enum option_id {
-#define COMMAND(id, word, operands, fewest, most, summary, more)
 #define OPTION(command, id, name, letter, value, help) OPTION_##command##_##id,
 #include "cli/core/commands.def"
-#undef COMMAND
-#undef OPTION
     OPTION_COUNT
 };
 
@@ -31,14 +25,14 @@ struct command {
     int fewest, most;
 };
 
-struct option {
+struct cli_option {
     enum command_id command;
     char letter;
     const char *name, *value, *help;
 };
 
 extern const struct command commands[COMMAND_COUNT];
-extern const struct option options[OPTION_COUNT];
+extern const struct cli_option options[OPTION_COUNT];
 
 /* Points into argv. */
 struct args {

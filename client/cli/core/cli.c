@@ -12,7 +12,7 @@
 #include "cli/io/interrupt.h"
 #include "cli/io/need.h"
 #include "cli/io/terminal.h"
-#include "proto/json/json.h"
+#include "proto/json/writer.h"
 
 /* An empty variable counts as not set. */
 static const char *variable(const char *name)
@@ -52,16 +52,13 @@ enum outcome cli_open_client(struct cli *cli, gpuserve_client **out)
 static void print_json_error(gpuserve_status status, const char *detail, const char *pointer)
 {
     struct text json = {0};
-    text_printf(&json, "{\"code\":\"%s\",\"detail\":", gpuserve_status_name(status));
-    json_append_string(&json, detail);
-    if (*pointer) {
-        text_append(&json, ",\"pointer\":");
-        json_append_string(&json, pointer);
-    }
-    text_append(&json, "}");
-    need_memory(!json.failed);
-    terminal_json_text(stderr, json.chars);
-    text_free(&json);
+    json_write_object(&json, NULL);
+    json_write_string(&json, "code", gpuserve_status_name(status));
+    json_write_string(&json, "detail", detail);
+    if (*pointer)
+        json_write_string(&json, "pointer", pointer);
+    json_write_object_end(&json);
+    terminal_json_finish(stderr, &json);
 }
 
 PRINTF_LIKE(4, 0)
@@ -71,8 +68,7 @@ static enum outcome report(const struct cli *cli, gpuserve_status status, const 
     if (interrupt_signal() == SIGPIPE) /* Our reader has had enough, as `head` does. */
         return OUTCOME_FAILED;
 
-    char *message;
-    need_memory(vasprintf(&message, format, list) >= 0);
+    char *message = need_vformat(format, list);
     char *detail = advice_with_options(cli->args.command, message);
     free(message);
 

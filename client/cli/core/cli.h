@@ -18,10 +18,7 @@ struct cli {
 
 #define COMMAND(id, word, operands, fewest, most, summary, more)                                   \
     MUST_USE enum outcome cmd_##word(struct cli *cli);
-#define OPTION(command, id, name, letter, value, help)
 #include "cli/core/commands.def"
-#undef COMMAND
-#undef OPTION
 
 /* As the options say. The caller closes *out, after a failure too. */
 MUST_USE enum outcome cli_open_client(struct cli *cli, gpuserve_client **out);

@@ -5,7 +5,7 @@
 
 #include "cli/core/values.h"
 
-bool option_is_for_csv(const struct option *option)
+bool option_is_for_csv(const struct cli_option *option)
 {
     static const char *const names[] = {"delimiter",  "decimal", "skip",
                                         "empty-rows", "columns", "charset"};
@@ -32,10 +32,9 @@ enum outcome csv_options_read(const struct args *args, gpuserve_put_params *para
     params->columns = value_of(args, "columns");
     params->charset = value_of(args, "charset");
     const char *text = value_of(args, "skip");
-    int64_t lines = 0;
+    *skip = 0;
     if (text && strcmp(text, "0") != 0)
-        STEP(value_count(args, "--skip", text, &lines));
-    *skip = (uint64_t)lines;
+        STEP(value_count(args, "--skip", text, skip));
     params->skip = text ? skip : NULL;
     /* A charset may be that of JSON. */
     *any = params->delimiter || params->decimal || params->empty_rows || params->columns || text;

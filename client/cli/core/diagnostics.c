@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "cli/core/whole_file.h"
-#include "cli/io/need.h"
 #include "cli/io/terminal.h"
 #include "proto/base/utf8.h"
+#include "proto/json/writer.h"
 
 /* Of a long line, only this many characters are shown on each side of the place. */
 enum { CONTEXT_CHARS = 100 };
@@ -77,20 +77,26 @@ bool diagnostics_report(const struct cli *cli, gpuserve_status status)
     if (!gpuserve_client_diagnostic(cli->client, 0, &line, &column))
         return false;
 
-    json_t *problem = json_pack("{s:s,s:s,s:[]}", "code", gpuserve_status_name(status), "detail",
-                                gpuserve_client_error(cli->client), "diagnostics");
-    need_memory(problem != NULL);
+    struct text json = {0};
+    json_write_object(&json, NULL);
+    json_write_string(&json, "code", gpuserve_status_name(status));
+    json_write_string(&json, "detail", gpuserve_client_error(cli->client));
+    json_write_array(&json, "diagnostics");
     const char *message = NULL;
     for (size_t i = 0; (message = gpuserve_client_diagnostic(cli->client, i, &line, &column));
          i++) {
-        json_t *item = json_pack("{s:I,s:I,s:s}", "line", (json_int_t)line, "column",
-                                 (json_int_t)column, "message", message);
-        need_memory(json_array_append_new(json_object_get(problem, "diagnostics"), item) == 0);
+        json_write_object(&json, NULL);
+        json_write_count(&json, "line", line);
+        json_write_count(&json, "column", column);
+        json_write_string(&json, "message", message);
+        json_write_object_end(&json);
         if (!cli->json)
             print_one(cli->listing, message, line, column);
     }
+    json_write_array_end(&json);
+    json_write_object_end(&json);
     if (cli->json)
-        terminal_json(stderr, problem);
-    json_decref(problem);
+        terminal_json_finish(stderr, &json);
+    text_free(&json);
     return true;
 }

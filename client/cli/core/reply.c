@@ -3,7 +3,9 @@
 
 #include <string.h>
 
+#include "cli/io/need.h"
 #include "proto/json/json.h"
+#include "proto/json/writer.h"
 
 enum outcome reply_parse(const struct cli *cli, const char *text, json_t **out)
 {
@@ -42,12 +44,14 @@ struct size_text reply_size(const json_t *bytes)
 
 struct reply_text reply_text(const json_t *value)
 {
-    struct reply_text out = {"?"};
-    if (json_is_string(value))
-        snprintf(out.chars, sizeof out.chars, "%s", json_string_value(value));
-    else if (value)
-        json_dumpb(value, out.chars, sizeof out.chars - 1,
-                   JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+    struct text json = {0};
+    const char *text = value ? json_string_value(value) : "?";
+    if (!text)
+        json_write_tree(&json, NULL, value);
+    need_memory(!json.failed);
+    struct reply_text out;
+    snprintf(out.chars, sizeof out.chars, "%s", text ? text : json.chars);
+    text_free(&json);
     return out;
 }
 

@@ -12,14 +12,15 @@
 /* Over eleven days, and few enough for milliseconds to fit in 32 bits. */
 enum { MAX_SECONDS = 1000000 };
 
-enum outcome value_count(const struct args *args, const char *what, const char *text, int64_t *out)
+enum outcome value_count(const struct args *args, const char *what, const char *text, uint64_t *out)
 {
     if (!text)
         return OUTCOME_DONE;
     char *end;
     errno = 0;
-    *out = strtoll(text, &end, 10);
-    if (errno || *end || *out < 1)
+    long long count = strtoll(text, &end, 10);
+    *out = (uint64_t)count;
+    if (errno || *end || count < 1)
         return args_misused(args, "%s is '%s', and must be a whole number from 1", what, text);
     return OUTCOME_DONE;
 }

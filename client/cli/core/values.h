@@ -8,7 +8,7 @@
 
 /* A whole number from 1. `what` names it in the message. */
 MUST_USE enum outcome value_count(const struct args *args, const char *what, const char *text,
-                                  int64_t *out);
+                                  uint64_t *out);
 /* More than 0. */
 MUST_USE enum outcome value_seconds(const struct args *args, enum option_id id, double *out);
 MUST_USE enum outcome value_dtype(const struct args *args, enum option_id id, gpuserve_dtype *out);

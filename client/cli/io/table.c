@@ -11,10 +11,9 @@ enum { MAX_COLUMNS = 16, GAP = 2, CELLS_PER_BLOCK = 1024 };
 
 void table_add(struct table *table, const char *format, ...)
 {
-    char *cell;
     va_list list;
     va_start(list, format);
-    need_memory(vasprintf(&cell, format, list) >= 0);
+    char *cell = need_vformat(format, list);
     va_end(list);
 
     if (table->count % CELLS_PER_BLOCK == 0) {

@@ -7,6 +7,7 @@
 
 #include "cli/io/need.h"
 #include "proto/base/utf8.h"
+#include "proto/json/writer.h"
 
 static bool is_unsafe(unsigned code)
 {
@@ -53,8 +54,7 @@ void terminal_print(FILE *file, const char *string)
 
 void terminal_vline(FILE *file, const char *format, va_list list)
 {
-    char *line;
-    need_memory(vasprintf(&line, format, list) >= 0);
+    char *line = need_vformat(format, list);
     print(file, line, false, "\n");
     free(line);
 }
@@ -72,11 +72,16 @@ void terminal_json_text(FILE *file, const char *json)
     print(file, json, true, "\n");
 }
 
+void terminal_json_finish(FILE *file, struct text *json)
+{
+    need_memory(!json->failed);
+    terminal_json_text(file, json->chars);
+    text_free(json);
+}
+
 void terminal_json(FILE *file, const json_t *value)
 {
-    /* At 17 digits, older janssons write 0.1 as 0.10000000000000001. Tensors never come here. */
-    char *json = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    need_memory(json != NULL);
-    terminal_json_text(file, json);
-    free(json);
+    struct text json = {0};
+    json_write_tree(&json, NULL, value);
+    terminal_json_finish(file, &json);
 }

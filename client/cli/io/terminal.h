@@ -18,4 +18,6 @@ void terminal_vline(FILE *file, const char *format, va_list list) PRINTF_LIKE(2,
 
 /* One line, which means what the JSON did. */
 void terminal_json_text(FILE *file, const char *json);
+/* The same, and then frees the text. */
+void terminal_json_finish(FILE *file, struct text *json);
 void terminal_json(FILE *file, const json_t *value);

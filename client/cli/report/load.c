@@ -1,5 +1,5 @@
 /* Reads a saved report. */
-#include "cli/report/load.h"
+#include "cli/report/report.h"
 
 #include "cli/core/whole_file.h"
 #include "proto/json/json.h"

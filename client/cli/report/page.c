@@ -1,5 +1,5 @@
 /* The warnings, each chart that has cases, the tables and the notes. */
-#include "cli/report/page.h"
+#include "cli/report/report.h"
 
 #include "cli/report/cases/remarks.h"
 #include "cli/report/cases/section.h"
@@ -82,7 +82,7 @@ static void write_heading(FILE *file, const json_t *report)
     fputs("</p>\n", file);
 }
 
-void page_write(FILE *file, const json_t *report)
+void report_write_page(FILE *file, const json_t *report)
 {
     fputs(head, file);
     write_heading(file, report);

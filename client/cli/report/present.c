@@ -7,10 +7,8 @@
 #include "cli/io/terminal.h"
 #include "cli/report/cases/section.h"
 #include "cli/report/compare.h"
-#include "cli/report/load.h"
-#include "cli/report/page.h"
 #include "cli/report/plot/chart.h"
-#include "cli/report/print.h"
+#include "cli/report/report.h"
 
 static enum outcome read_least_ratio(const struct args *args,
                                      const struct presentation_params *params, double *out)
@@ -90,7 +88,7 @@ static enum outcome write_files(const struct cli *cli, const struct presentation
     if (json)
         terminal_json(json, report);
     if (html)
-        page_write(html, report);
+        report_write_page(html, report);
     return OUTCOME_DONE;
 }
 

@@ -1,5 +1,5 @@
 /* A table for each category of case, and then the notes and warnings. */
-#include "cli/report/print.h"
+#include "cli/report/report.h"
 
 #include "cli/core/reply.h"
 #include "cli/io/table.h"

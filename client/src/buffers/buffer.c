@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "proto/formats/tensor_json.h"
-#include "src/buffers/buffer_path.h"
 #include "src/buffers/tensor.h"
 #include "src/core/document.h"
 #include "src/core/name_pages.h"
 #include "src/core/params.h"
+#include "src/core/path.h"
 
 static gpuserve_buffer_state state_named(const char *word)
 {
@@ -43,12 +43,11 @@ gpuserve_status gpuserve_buffer_describe(gpuserve_client *client, const char *na
 {
     size_t struct_size = info->struct_size;
     CLIENT_TRY(params_check_size(client, struct_size, SIZE_THROUGH(gpuserve_buffer_info, bytes)));
-    struct buffer_path path;
-    CLIENT_TRY(buffer_path_make(client, name, "/info", &path));
+    CLIENT_TRY(path_start(client, "buffer", name));
+    text_append(&client->path, "/info");
 
     struct document reply;
-    CLIENT_TRY(
-        document_fetch(client, (struct http_request){.method = "GET", .path = path.chars}, &reply));
+    CLIENT_TRY(document_fetch(client, (struct http_request){.method = "GET"}, &reply));
     gpuserve_buffer_info ours;
     bool valid = read_info(reply.json.root, &ours) && ours.dtype != GPUSERVE_DTYPE_NONE;
     document_free(&reply);
@@ -61,14 +60,14 @@ gpuserve_status gpuserve_buffer_describe(gpuserve_client *client, const char *na
     return GPUSERVE_OK;
 }
 
-struct visit {
+struct buffer_visit {
     gpuserve_buffer_visitor *visit;
     void *context;
 };
 
 static gpuserve_status show_buffer(gpuserve_client *client, void *context, struct name_entry *entry)
 {
-    const struct visit *caller = context;
+    const struct buffer_visit *caller = context;
     gpuserve_buffer_info info;
     if (!read_info(entry->value, &info))
         return client_fail_reply(client, "lists something else in place of a buffer");
@@ -79,12 +78,11 @@ static gpuserve_status show_buffer(gpuserve_client *client, void *context, struc
 gpuserve_status gpuserve_buffer_list(gpuserve_client *client, gpuserve_buffer_visitor *visit,
                                      void *context)
 {
-    return name_pages_visit(client, "buffers", show_buffer, &(struct visit){visit, context});
+    return name_pages_visit(client, "buffers", show_buffer, &(struct buffer_visit){visit, context});
 }
 
 gpuserve_status gpuserve_buffer_free(gpuserve_client *client, const char *name)
 {
-    struct buffer_path path;
-    CLIENT_TRY(buffer_path_make(client, name, "", &path));
-    return http_perform(client, &(struct http_request){.method = "DELETE", .path = path.chars});
+    CLIENT_TRY(path_start(client, "buffer", name));
+    return http_perform(client, &(struct http_request){.method = "DELETE"});
 }

@@ -4,52 +4,34 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "src/buffers/buffer_path.h"
 #include "src/buffers/tensor.h"
 #include "src/core/http.h"
 #include "src/core/params.h"
+#include "src/core/path.h"
 
 enum { HTTP_PARTIAL_CONTENT = 206 };
 
-struct ask {
-    struct buffer_query query;
-    const char *range;
-    struct http_progress progress;
-};
-
-static gpuserve_status read_ask(gpuserve_client *client, const gpuserve_get_params *given,
-                                gpuserve_format default_format, struct ask *out)
+/* Starts the path of a download, and fills in its request, except for the sink. */
+static gpuserve_status start_get(gpuserve_client *client, const char *name,
+                                 const gpuserve_get_params *given, gpuserve_format default_format,
+                                 struct http_request *out)
 {
     gpuserve_get_params params;
     CLIENT_TRY(params_read(client, &params, sizeof params, given,
                            SIZE_THROUGH(gpuserve_get_params, reserved)));
-    *out = (struct ask){
-        .query.format = params.format ? params.format : default_format,
-        .query.dtype = params.dtype,
-        .query.order = params.order,
-        .progress = {params.on_progress, params.context},
-    };
-    if (params.format == GPUSERVE_FORMAT_SAFETENSORS || params.format == GPUSERVE_FORMAT_NPZ)
+    gpuserve_format format = params.format ? params.format : default_format;
+    if (format == GPUSERVE_FORMAT_SAFETENSORS || format == GPUSERVE_FORMAT_NPZ)
         return client_fail(client, GPUSERVE_ERROR_USAGE,
                            "safetensors and npz are for uploads only");
     if (params.reserved)
         return client_fail(client, GPUSERVE_ERROR_USAGE, "the field `reserved` must be zero");
-    return GPUSERVE_OK;
-}
-
-static gpuserve_status get(gpuserve_client *client, const char *name, const struct ask *ask,
-                           http_sink *sink, void *context)
-{
-    struct buffer_path path;
-    CLIENT_TRY(buffer_path_with_query(client, name, &ask->query, &path));
-    return http_perform(client, &(struct http_request){
-                                    .method = "GET",
-                                    .path = path.chars,
-                                    .range = ask->range,
-                                    .progress = ask->progress,
-                                    .sink = sink,
-                                    .context = context,
-                                });
+    if (default_format == GPUSERVE_FORMAT_RAW && format != default_format)
+        return client_fail(client, GPUSERVE_ERROR_USAGE,
+                           "a tensor is raw; for other formats, use gpuserve_buffer_get_fd");
+    out->method = "GET";
+    out->progress = (struct http_progress){params.on_progress, params.context};
+    CLIENT_TRY(path_start(client, "buffer", name));
+    return path_add_layout(client, format, params.dtype, params.order);
 }
 
 struct download {
@@ -84,9 +66,11 @@ static gpuserve_status collect(gpuserve_client *client, void *context, const cha
 }
 
 static gpuserve_status download_whole(gpuserve_client *client, const char *name,
-                                      const struct ask *ask, struct download *download)
+                                      const gpuserve_get_params *params, struct download *download)
 {
-    CLIENT_TRY(get(client, name, ask, collect, download));
+    struct http_request request = {.sink = collect, .context = download};
+    CLIENT_TRY(start_get(client, name, params, GPUSERVE_FORMAT_RAW, &request));
+    CLIENT_TRY(http_perform(client, &request));
     CLIENT_TRY(read_type(client, &download->type)); /* An empty array never reached the sink. */
     if (download->bytes.length < array_bytes(&download->type))
         return client_fail_reply(client, "is shorter than its shape");
@@ -97,14 +81,8 @@ gpuserve_status gpuserve_buffer_get(gpuserve_client *client, const char *name,
                                     const gpuserve_get_params *params, gpuserve_tensor **out)
 {
     *out = NULL;
-    struct ask ask;
-    CLIENT_TRY(read_ask(client, params, GPUSERVE_FORMAT_RAW, &ask));
-    if (ask.query.format != GPUSERVE_FORMAT_RAW)
-        return client_fail(client, GPUSERVE_ERROR_USAGE,
-                           "a tensor is raw; for other formats, use gpuserve_buffer_get_fd");
-
     struct download download = {0};
-    gpuserve_status status = download_whole(client, name, &ask, &download);
+    gpuserve_status status = download_whole(client, name, params, &download);
     if (status != GPUSERVE_OK) {
         text_free(&download.bytes);
         return status;
@@ -131,9 +109,9 @@ static gpuserve_status write_all(gpuserve_client *client, void *context, const c
 gpuserve_status gpuserve_buffer_get_fd(gpuserve_client *client, const char *name, int fd,
                                        const gpuserve_get_params *params)
 {
-    struct ask ask;
-    CLIENT_TRY(read_ask(client, params, GPUSERVE_FORMAT_NPY, &ask));
-    return get(client, name, &ask, write_all, &fd);
+    struct http_request request = {.sink = write_all, .context = &fd};
+    CLIENT_TRY(start_get(client, name, params, GPUSERVE_FORMAT_NPY, &request));
+    return http_perform(client, &request);
 }
 
 /* What is left to fill of the caller's memory. */
@@ -163,9 +141,10 @@ gpuserve_status gpuserve_buffer_get_range(gpuserve_client *client, const char *n
                            size, offset);
     char range[48];
     snprintf(range, sizeof range, "%" PRIu64 "-%" PRIu64, offset, offset + size - 1);
-    struct ask ask = {.query.format = GPUSERVE_FORMAT_RAW, .range = range};
     struct window window = {data, size};
-    CLIENT_TRY(get(client, name, &ask, fill, &window));
+    struct http_request request = {.range = range, .sink = fill, .context = &window};
+    CLIENT_TRY(start_get(client, name, NULL, GPUSERVE_FORMAT_RAW, &request));
+    CLIENT_TRY(http_perform(client, &request));
     if (window.room > 0) /* HTTP cuts a range short at the end, and calls that a success. */
         return client_fail(client, GPUSERVE_ERROR_RANGE_NOT_SATISFIABLE,
                            "%zu bytes at offset %" PRIu64 " overrun the %" PRIu64 " of buffer %s",

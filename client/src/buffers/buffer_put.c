@@ -1,44 +1,67 @@
 /* Uploads buffers. */
-#include "src/buffers/buffer_path.h"
+#include <inttypes.h>
+
 #include "src/core/document.h"
 #include "src/core/params.h"
+#include "src/core/path.h"
 
-/* For a value of any length, which a buffer_path has no room for. */
-static void append_parameter(gpuserve_client *client, struct text *target, const char *key,
-                             const char *value)
+enum { MAX_MARK_LENGTH = 16 }; /* Longer than the name of any delimiter or decimal mark. */
+
+static gpuserve_status add_mark(gpuserve_client *client, const char *key, const char *mark)
 {
-    if (!value || target->failed)
-        return;
-    char *escaped = curl_easy_escape(client->curl, value, 0);
-    if (escaped)
-        text_printf(target, "%c%s=%s", strchr(target->chars, '?') ? '&' : '?', key, escaped);
-    target->failed |= !escaped;
-    curl_free(escaped);
+    if (mark && strlen(mark) > MAX_MARK_LENGTH)
+        return client_fail(client, GPUSERVE_ERROR_USAGE,
+                           "%s is '%.40s', and must be one character or its name", key, mark);
+    path_add(client, key, mark);
+    return GPUSERVE_OK;
 }
 
-static gpuserve_status send_body(gpuserve_client *client, const struct text *target,
-                                 struct source *body, const gpuserve_put_params *params)
+/* If a shape is `required`, then none stands for that of a scalar. */
+static gpuserve_status add_shape(gpuserve_client *client, const gpuserve_put_params *params,
+                                 bool required)
 {
-    if (target->failed)
-        return client_fail_memory(client);
-    struct http_request request = {
-        .method = "PUT",
-        .path = target->chars,
-        .body = body,
-        .if_match = params->if_match,
-        .if_none_match = params->if_none_match,
-        .progress = {params->on_progress, params->context},
-    };
-    return params->reply ? document_lend(client, request, params->reply)
-                         : http_perform(client, &request);
+    if (params->rank > GPUSERVE_MAX_RANK)
+        return client_fail(client, GPUSERVE_ERROR_USAGE, "rank is %zu, and the most is %d",
+                           params->rank, GPUSERVE_MAX_RANK);
+    if (params->rank > 0 && !params->shape)
+        return client_fail(client, GPUSERVE_ERROR_USAGE, "rank is %zu, but shape is NULL",
+                           params->rank);
+    path_add(client, "shape", params->shape || required ? "" : NULL);
+    for (size_t i = 0; i < params->rank; i++)
+        text_printf(&client->path, "%s%" PRIu64, i ? "," : "", params->shape[i]);
+    return GPUSERVE_OK;
 }
 
-/* With no body, it makes zeros. */
+static gpuserve_status make_path(gpuserve_client *client, const char *name,
+                                 const gpuserve_put_params *params, bool zeros)
+{
+    gpuserve_format format = params->format;
+    bool is_model = format == GPUSERVE_FORMAT_SAFETENSORS || format == GPUSERVE_FORMAT_NPZ;
+    CLIENT_TRY(is_model ? path_start_model(client, name) : path_start(client, "buffer", name));
+    CLIENT_TRY(path_add_layout(client, format, params->dtype, params->order));
+    CLIENT_TRY(add_shape(client, params, zeros || format == GPUSERVE_FORMAT_RAW));
+    if (params->durable && params->not_durable)
+        return client_fail(client, GPUSERVE_ERROR_USAGE, "set durable or not_durable, not both");
+    if (params->ttl_ms)
+        path_add(client, "ttl", seconds_text(params->ttl_ms).chars);
+    if (params->durable || params->not_durable)
+        path_add(client, "durable", params->durable ? "true" : "false");
+    if (zeros)
+        path_add(client, "zeros", "true");
+    if (params->skip)
+        path_add(client, "skip", phrase("%" PRIu64, *params->skip).chars);
+    CLIENT_TRY(add_mark(client, "delimiter", params->delimiter));
+    CLIENT_TRY(add_mark(client, "decimal", params->decimal));
+    path_add(client, "empty_rows", params->empty_rows);
+    path_add(client, "columns", params->columns);
+    path_add(client, "charset", params->charset);
+    return GPUSERVE_OK;
+}
+
+/* With no body, it makes a buffer of zeros. */
 static gpuserve_status put(gpuserve_client *client, const char *name, struct source *body,
                            const gpuserve_put_params *given, gpuserve_format default_format)
 {
-    static const uint64_t scalar_shape[1];
-
     gpuserve_put_params params;
     CLIENT_TRY(params_read(client, &params, sizeof params, given,
                            SIZE_THROUGH(gpuserve_put_params, shape)));
@@ -47,33 +70,17 @@ static gpuserve_status put(gpuserve_client *client, const char *name, struct sou
         return client_fail(client, GPUSERVE_ERROR_USAGE,
                            "if_match and if_none_match must each be NULL, \"*\" or an ETag from "
                            "gpuserve_client_etag");
-    struct buffer_query query = {
-        .format = params.format ? params.format : default_format,
-        .dtype = params.dtype,
-        .order = params.order,
-        .rank = params.rank,
-        .shape = params.shape,
-        .delimiter = params.delimiter,
-        .decimal = params.decimal,
-        .skip = params.skip,
-        .ttl_ms = params.ttl_ms,
-        .durable = params.durable != 0,
-        .not_durable = params.not_durable != 0,
-        .zeros = !body,
+    params.format = params.format ? params.format : default_format;
+    CLIENT_TRY(make_path(client, name, &params, !body));
+    struct http_request request = {
+        .method = "PUT",
+        .body = body,
+        .if_match = params.if_match,
+        .if_none_match = params.if_none_match,
+        .progress = {params.on_progress, params.context},
     };
-    if ((query.format == GPUSERVE_FORMAT_RAW || query.zeros) && query.rank == 0)
-        query.shape = scalar_shape;
-
-    struct buffer_path path;
-    CLIENT_TRY(buffer_path_with_query(client, name, &query, &path));
-    struct text target = {0};
-    text_append(&target, path.chars);
-    append_parameter(client, &target, "empty_rows", params.empty_rows);
-    append_parameter(client, &target, "columns", params.columns);
-    append_parameter(client, &target, "charset", params.charset);
-    gpuserve_status status = send_body(client, &target, body, &params);
-    text_free(&target);
-    return status;
+    return params.reply ? document_lend(client, request, params.reply)
+                        : http_perform(client, &request);
 }
 
 gpuserve_status gpuserve_buffer_put(gpuserve_client *client, const char *name, const void *data,

@@ -178,6 +178,7 @@ void gpuserve_client_close(gpuserve_client *client)
     curl_slist_free_all(client->headers);
     free(client->ca_file);
     endpoint_free(&client->endpoint);
+    text_free(&client->path);
     text_free(&client->reply);
     json_decref(client->diagnostics);
     free(client);

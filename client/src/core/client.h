@@ -22,6 +22,7 @@ struct gpuserve_client {
     void *context;
     char boot[64];       /* Of the last reply that had one. */
     char etag[64];       /* Of the last reply, if it was a success. */
+    struct text path;    /* See path.h. */
     struct text reply;   /* What was last lent out. */
     struct error error;  /* Only its texts are used. */
     json_t *diagnostics; /* Of the problem that it came from, or NULL. */

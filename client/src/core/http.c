@@ -189,7 +189,11 @@ static bool set_target(struct exchange *exchange)
 {
     CURL *curl = exchange->client->curl;
     const struct endpoint *endpoint = &exchange->client->endpoint;
-    text_printf(&exchange->url, "%s%s", endpoint->base_url, exchange->request->path);
+    const char *path = exchange->request->path;
+    if (!path && exchange->client->path.failed)
+        return false;
+    text_printf(&exchange->url, "%s%s", endpoint->base_url,
+                path ? path : exchange->client->path.chars);
     return !exchange->url.failed && !curl_easy_setopt(curl, CURLOPT_URL, exchange->url.chars) &&
            !curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, exchange->request->method) &&
            !curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, endpoint->socket_path) &&
@@ -284,18 +288,11 @@ static gpuserve_status fail_refused(const struct exchange *exchange)
     return status;
 }
 
-static void note_boot(gpuserve_client *client)
+static void keep_header(gpuserve_client *client, const char *name, char *to, size_t size)
 {
-    const char *boot = http_status(client) ? http_header(client, "Gpuserve-Boot") : NULL;
-    if (boot && params_is_word(boot))
-        snprintf(client->boot, sizeof client->boot, "%s", boot);
-}
-
-static void note_etag(gpuserve_client *client)
-{
-    const char *etag = reply_is_success(client) ? http_header(client, "ETag") : NULL;
-    if (etag && params_is_word(etag))
-        snprintf(client->etag, sizeof client->etag, "%s", etag);
+    const char *value = http_header(client, name);
+    if (value && params_is_word(value))
+        snprintf(to, size, "%s", value);
 }
 
 static gpuserve_status run(struct exchange *exchange)
@@ -308,8 +305,10 @@ static gpuserve_status run(struct exchange *exchange)
         set_body(exchange, exchange->request->body);
 
     CURLcode code = curl_easy_perform(client->curl);
-    note_boot(client);
-    note_etag(client);
+    if (http_status(client))
+        keep_header(client, "Gpuserve-Boot", client->boot, sizeof client->boot);
+    if (reply_is_success(client))
+        keep_header(client, "ETag", client->etag, sizeof client->etag);
     CLIENT_TRY(exchange->failed);
     if (code != CURLE_OK)
         return fail_transport(exchange, code);

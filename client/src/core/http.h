@@ -16,7 +16,7 @@ struct http_progress {
 
 struct http_request {
     const char *method;
-    const char *path;    /* With its query. */
+    const char *path;    /* With its query. NULL stands for the one that path.h built. */
     struct source *body; /* May be NULL. */
     const char *key;     /* For idempotency. If NULL, a POST is given one. */
     const char *range;   /* "FIRST-LAST", to ask for only those bytes. May be NULL. */

@@ -2,13 +2,15 @@
 #include "base/config/config.h"
 
 #include <ctype.h>
+#include <getopt.h>
 #include <string.h>
 
 #include "base/config/config_file.h"
 #include "base/config/config_value.h"
 #include "proto/text/name.h"
+#include "proto/text/text.h"
 
-enum type {
+enum setting_type {
     TYPE_LIST,
     TYPE_TEXT,
     TYPE_COUNT,
@@ -18,12 +20,12 @@ enum type {
     TYPE_FORMAT,
     TYPE_MODE
 };
-enum source { SOURCE_NONE, SOURCE_FLAG, SOURCE_VARIABLE, SOURCE_FILE, SOURCE_DEFAULT };
+enum setting_source { SOURCE_NONE, SOURCE_FLAG, SOURCE_VARIABLE, SOURCE_FILE, SOURCE_DEFAULT };
 
 static const struct setting {
     const char *member;
     size_t offset;
-    enum type type;
+    enum setting_type type;
     const char *fallback;
     uint64_t most;
     const char *value;
@@ -35,29 +37,34 @@ static const struct setting {
 #undef X
 };
 
-struct loader {
+/* The options are the settings and then --help and --version. getopt_long returns an option's index
+ * plus FIRST_OPTION_CODE, which no character equals. */
+enum { HELP_OPTION = COUNT_OF(table), VERSION_OPTION, OPTION_COUNT, FIRST_OPTION_CODE = 256 };
+
+struct config_loader {
     struct arena *arena;
     struct settings *settings;
-    enum source set_by[COUNT_OF(table)];
+    enum setting_source set_by[COUNT_OF(table)];
+    struct option options[OPTION_COUNT + 1]; /* The last one is zeroed. */
 };
 
 /* A name, or where a value came from. Returned by value. */
-struct label {
+struct setting_label {
     char chars[256];
 };
 
-static struct label flag_name(const char *member)
+static struct setting_label flag_name(const char *member)
 {
-    struct label name;
+    struct setting_label name;
     snprintf(name.chars, sizeof name.chars, "--%s", member);
     for (char *c = name.chars; (c = strchr(c, '_'));)
         *c = '-';
     return name;
 }
 
-static struct label variable_name(const char *member)
+static struct setting_label variable_name(const char *member)
 {
-    struct label name;
+    struct setting_label name;
     snprintf(name.chars, sizeof name.chars, "GPUSERVE_%s", member);
     for (char *c = name.chars; *c; c++)
         *c = (char)toupper((unsigned char)*c);
@@ -71,19 +78,6 @@ static const struct setting *find_setting(const char *key)
         if (!strcmp(flag_name(key).chars, flag_name(table[i].member).chars))
             return &table[i];
     return NULL;
-}
-
-/* Ends the error for an unknown key. `dashes` go in front of the key that it suggests. */
-static struct name_phrase suggest_key(struct arena *arena, const char *word, const char *dashes)
-{
-    const char *keys[COUNT_OF(table) + 2] = {"help", "version"};
-    for (size_t i = 0; i < COUNT_OF(table); i++)
-        keys[i + 2] = arena_string(arena, flag_name(table[i].member).chars + 2);
-    const char *similar = name_similar(word + strspn(word, "-"), keys, COUNT_OF(keys));
-    struct name_phrase hint = {"gpuserve --help lists them all"};
-    if (similar)
-        snprintf(hint.chars, sizeof hint.chars, "did you mean %s%s?", dashes, similar);
-    return hint;
 }
 
 static void append_items(struct arena *arena, struct strings *list, const char *text)
@@ -130,10 +124,11 @@ static enum status parse_value(const struct setting *setting, const char *text, 
 }
 
 /* A value that a stronger source overrides is checked all the same, and then dropped. */
-static enum status apply(struct loader *loader, const struct setting *setting, enum source source,
-                         const char *text, const char *origin, struct error *err)
+static enum status apply(struct config_loader *loader, const struct setting *setting,
+                         enum setting_source source, const char *text, const char *origin,
+                         struct error *err)
 {
-    enum source *set_by = &loader->set_by[setting - table];
+    enum setting_source *set_by = &loader->set_by[setting - table];
     if (*set_by == SOURCE_NONE)
         *set_by = source;
 
@@ -145,37 +140,70 @@ static enum status apply(struct loader *loader, const struct setting *setting, e
     return STATUS_OK;
 }
 
-/* Reads the flag at *cursor, and leaves the cursor on the last argument that it used. */
-static enum status load_flag(struct loader *loader, const char *const **cursor, struct error *err)
+static void make_options(struct arena *arena, struct option options[OPTION_COUNT])
 {
-    char *value = arena_string(loader->arena, **cursor);
-    const char *flag = strsep(&value, "=");
-    const struct setting *setting = strncmp(flag, "--", 2) == 0 ? find_setting(flag + 2) : NULL;
-    if (!setting)
-        return error_set(err, STATUS_INVALID_ARGUMENT, "unknown option \"%s\"; %s", flag,
-                         suggest_key(loader->arena, flag, "--").chars);
-
-    const char *text = value;
-    const char *next = (*cursor)[1];
-    if (!text && setting->type == TYPE_SWITCH)
-        text = "true";
-    else if (!text && next && strncmp(next, "--", 2) != 0)
-        text = *++*cursor;
-    return apply(loader, setting, SOURCE_FLAG, text ? text : "", flag, err);
+    for (int i = 0; i < HELP_OPTION; i++)
+        options[i] = (struct option){
+            .name = arena_string(arena, flag_name(table[i].member).chars + 2),
+            .has_arg = table[i].type == TYPE_SWITCH ? optional_argument : required_argument};
+    options[HELP_OPTION].name = "help";
+    options[VERSION_OPTION].name = "version";
+    for (int i = 0; i < OPTION_COUNT; i++)
+        options[i].val = FIRST_OPTION_CODE + i;
 }
 
-static enum status load_flags(struct loader *loader, const char *const *arguments,
+/* Ends the error for an unknown key. `dashes` go in front of the key that it suggests. */
+static struct phrase suggest_key(const struct config_loader *loader, const char *word,
+                                 const char *dashes)
+{
+    const char *keys[OPTION_COUNT];
+    for (size_t i = 0; i < OPTION_COUNT; i++)
+        keys[i] = loader->options[i].name;
+    const char *similar = name_similar(word + strspn(word, "-"), keys, COUNT_OF(keys));
+    return similar ? phrase("did you mean %s%s?", dashes, similar)
+                   : phrase("gpuserve --help lists them all");
+}
+
+/* Reads the next flag, which is `word`, and its value. */
+static enum status load_flag(struct config_loader *loader, int argc, char **argv, char **word,
+                             struct error *err)
+{
+    char *attached = arena_string(loader->arena, *word);
+    const char *flag = strsep(&attached, "=");
+    if (!strcmp(*word, "-h"))
+        flag = *word = arena_string(loader->arena, "--help");
+    for (char *c = *word; (c = memchr(c, '_', strcspn(c, "=")));)
+        *c = '-';
+
+    int code = getopt_long(argc, argv, "+:", loader->options, NULL);
+    int index = (code == ':' ? optopt : code) - FIRST_OPTION_CODE;
+    /* Abbreviations are refused, since a new setting could change what one means. */
+    if (index < 0 || strlen(flag + 2) != strlen(loader->options[index].name))
+        return error_set(err, STATUS_INVALID_ARGUMENT, "unknown option \"%s\"; %s", flag,
+                         suggest_key(loader, flag, "--").chars);
+    loader->settings->help = index == HELP_OPTION;
+    loader->settings->version = index == VERSION_OPTION;
+    if (index >= HELP_OPTION)
+        return STATUS_OK;
+
+    const char *text = optarg ? optarg : table[index].type == TYPE_SWITCH ? "true" : "";
+    bool took_next_flag = !attached && !strncmp(text, "--", 2);
+    return apply(loader, &table[index], SOURCE_FLAG, took_next_flag ? "" : text, flag, err);
+}
+
+static enum status load_flags(struct config_loader *loader, const char *const *arguments,
                               struct error *err)
 {
-    struct settings *settings = loader->settings;
-    for (; *arguments && !settings->help && !settings->version; arguments++) {
-        if (!strcmp(*arguments, "--help") || !strcmp(*arguments, "-h"))
-            settings->help = true;
-        else if (!strcmp(*arguments, "--version"))
-            settings->version = true;
-        else
-            TRY(load_flag(loader, &arguments, err));
-    }
+    ARRAY(char *) argv = {0};
+    *ARRAY_PUSH(loader->arena, &argv) = arena_string(loader->arena, "gpuserve");
+    for (; *arguments; arguments++)
+        *ARRAY_PUSH(loader->arena, &argv) = arena_string(loader->arena, *arguments);
+
+    const struct settings *settings = loader->settings;
+    int argc = (int)argv.count;
+    optind = 0; /* This makes getopt_long start afresh. */
+    for (int next = 1; next < argc && !settings->help && !settings->version; next = optind)
+        TRY(load_flag(loader, argc, argv.items, &argv.items[next], err));
     return STATUS_OK;
 }
 
@@ -189,11 +217,11 @@ static const char *find_variable(const char *const *environment, const char *nam
     return NULL;
 }
 
-static enum status load_variables(struct loader *loader, const char *const *environment,
+static enum status load_variables(struct config_loader *loader, const char *const *environment,
                                   struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(table); i++) {
-        struct label name = variable_name(table[i].member);
+        struct setting_label name = variable_name(table[i].member);
         const char *text = find_variable(environment, name.chars);
         if (text)
             TRY(apply(loader, &table[i], SOURCE_VARIABLE, text, name.chars, err));
@@ -201,23 +229,23 @@ static enum status load_variables(struct loader *loader, const char *const *envi
     return STATUS_OK;
 }
 
-static enum status load_entry(struct loader *loader, const struct config_entry *entry,
+static enum status load_entry(struct config_loader *loader, const struct config_entry *entry,
                               struct error *err)
 {
-    struct label origin;
+    struct setting_label origin;
     snprintf(origin.chars, sizeof origin.chars, "%s:%u: %s", loader->settings->config, entry->line,
              entry->key);
     const struct setting *setting = find_setting(entry->key);
     if (!setting)
         return error_set(err, STATUS_INVALID_ARGUMENT, "%s: unknown key; %s", origin.chars,
-                         suggest_key(loader->arena, entry->key, "").chars);
+                         suggest_key(loader, entry->key, "").chars);
     if (setting->offset == offsetof(struct settings, config))
         return error_set(err, STATUS_INVALID_ARGUMENT, "%s: one config file cannot name another",
                          origin.chars);
     return apply(loader, setting, SOURCE_FILE, entry->value, origin.chars, err);
 }
 
-static enum status load_file(struct loader *loader, struct error *err)
+static enum status load_file(struct config_loader *loader, struct error *err)
 {
     struct config_entries entries;
     TRY(config_file_read(loader->settings->config, loader->arena, &entries, err));
@@ -247,7 +275,8 @@ enum status config_load(const char *const *arguments, const char *const *environ
                         struct arena *arena, struct settings *out, struct error *err)
 {
     *out = (struct settings){0};
-    struct loader loader = {.arena = arena, .settings = out};
+    struct config_loader loader = {.arena = arena, .settings = out};
+    make_options(arena, loader.options);
     TRY(load_flags(&loader, arguments, err));
     if (out->help || out->version)
         return STATUS_OK;

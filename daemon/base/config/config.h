@@ -31,7 +31,8 @@ struct settings {
 };
 
 /* `arguments` (without the program's name) and `environment` (NAME=VALUE) end with NULL. What *out
- * points to lives in `arena`. Every failure is wrong usage, and says where the value came from. */
+ * points to lives in `arena`. Every failure is wrong usage, and says where the value came from.
+ * It uses getopt_long, so only one thread may call it at a time. */
 MUST_USE enum status config_load(const char *const *arguments, const char *const *environment,
                                  struct arena *arena, struct settings *out, struct error *err);
 

@@ -14,8 +14,7 @@ PRINTF_LIKE(2, 3) static void add_line(json_t *lines, const char *format, ...)
 {
     va_list list;
     va_start(list, format);
-    char *line;
-    need_memory(vasprintf(&line, format, list) >= 0);
+    char *line = need_vformat(format, list);
     va_end(list);
     /* A text that was cut short may end within a character. */
     need_memory(json_array_append_new(lines, json_string_nocheck(line)) == 0);

@@ -8,8 +8,7 @@
 
 void markup_vtext(FILE *file, const char *format, va_list list)
 {
-    char *raw;
-    need_memory(vasprintf(&raw, format, list) >= 0);
+    char *raw = need_vformat(format, list);
     struct text text = {0};
     terminal_escape(&text, raw);
     for (const char *at = text.chars; *at; at++) {

@@ -120,6 +120,27 @@ TEST(errors_say_where_and_suggest)
     assert_refused(load_with_file("max-ops = 1,000", "--max-ops=5", NONE), "\"1,000\"");
 }
 
+TEST(flags_are_spelled_in_full)
+{
+    assert_int_equal(
+        load(WORDS("--max_ops", "7", "--device=--a_b", "--guard-memory", "--tls-key", "-"), NONE),
+        STATUS_OK);
+    assert_int_equal(settings.max_ops, 7);
+    assert_string_equal(settings.device, "--a_b");
+    assert_true(settings.guard_memory);
+    assert_string_equal(settings.tls_key, "-");
+    assert_int_equal(load(WORDS("-h", "--port"), NONE), STATUS_OK);
+    assert_true(settings.help);
+
+    assert_refused(load(WORDS("--guard"), NONE), "unknown option \"--guard\"");
+    assert_refused(load(WORDS("--devic"), NONE), "did you mean --device?");
+    assert_refused(load(WORDS("--max=1"), NONE), "unknown option \"--max\"");
+    assert_refused(load(WORDS("--guard-memory", "false"), NONE), "unknown option \"false\"");
+    assert_refused(load(WORDS("--"), NONE), "unknown option \"--\"");
+    assert_refused(load(WORDS("--max-ops", "-1"), NONE), "--max-ops: \"-1\"");
+    assert_refused(load(WORDS("--max-ops"), NONE), "--max-ops: the value is missing");
+}
+
 TEST(sizes)
 {
     static const struct {
@@ -148,6 +169,7 @@ int main(void)
         cmocka_unit_test(a_switch_takes_no_argument_and_a_list_repeats),
         cmocka_unit_test(a_file_may_be_saved_in_many_ways),
         cmocka_unit_test(errors_say_where_and_suggest),
+        cmocka_unit_test(flags_are_spelled_in_full),
         cmocka_unit_test(sizes),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

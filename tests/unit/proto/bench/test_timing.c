@@ -23,13 +23,17 @@ TEST(samples_are_summarised_in_any_order)
 
 TEST(a_stage_that_ran_once_shifts_every_figure)
 {
-    assert_timing(timing_add((struct bench_timing){4, 1, 9, 2}, timing_once(NS_PER_MS)), 5, 2, 10,
-                  3);
+    assert_timing(
+        timing_add((struct bench_timing){.avg_ms = 4, .min_ms = 1, .max_ms = 9, .p50_ms = 2},
+                   timing_once(NS_PER_MS)),
+        5, 2, 10, 3);
 }
 
 TEST(a_rate_is_by_the_median_and_always_finite)
 {
-    assert_true(timing_giga_rate((struct bench_timing){4, 1, 9, 2}, 6e9) == 3000);
+    assert_true(
+        timing_giga_rate((struct bench_timing){.avg_ms = 4, .min_ms = 1, .max_ms = 9, .p50_ms = 2},
+                         6e9) == 3000);
     assert_true(timing_giga_rate(timing_once(0), 6e9) == 0);
 }
 
