@@ -1,4 +1,4 @@
-/* Keeps a copy of a benchmark's options, and runs its suite as a routine. */
+/* Keeps a copy of a benchmark's options, and runs its suite as a host job. */
 #include "bench/bench.h"
 
 #include <inttypes.h>
@@ -6,7 +6,7 @@
 
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
-#include "bench/harness/option_error.h"
+#include "bench/harness/option_checks.h"
 #include "bench/harness/suite.h"
 
 const struct suite_runner suite_runners[SUITE_COUNT] = {
@@ -38,8 +38,8 @@ static void report_stats(struct suite_run *run, const struct engine_stats *befor
                       (after.jobs.failed - before->jobs.failed) + (after.jobs.running - 1);
     run->report.other_jobs = others;
     if (others > 0)
-        run_note(run, &run->report.notes,
-                 run_printf(run, "other jobs shared the device during the run: %" PRIu64, others));
+        RUN_NOTE(run, &run->report.notes, "other jobs shared the device during the run: %" PRIu64,
+                 others);
 }
 
 static enum status bench_run(struct host_job *host_job, struct engine *engine, struct job *job,
@@ -55,9 +55,9 @@ static enum status bench_run(struct host_job *host_job, struct engine *engine, s
     struct engine_stats before = run_stats(run);
     enum status status = bench->runner->run(run, err);
     if (status == STATUS_TIMEOUT) {
-        run_note(run, &run->report.notes,
-                 run_printf(run, "max_secs ended the run after %g s, before every case had run",
-                            run->options.max_secs));
+        RUN_NOTE(run, &run->report.notes,
+                 "max_secs ended the run after %g s, before every case had run",
+                 run->options.max_secs);
         status = STATUS_OK;
     }
     report_stats(run, &before);
@@ -130,6 +130,5 @@ enum status bench_create(const struct bench_params *params, struct host_job **ou
 
 const struct bench_report *bench_report(const struct host_job *host_job)
 {
-    const char *start = (const char *)host_job - offsetof(struct bench, host_job);
-    return &((const struct bench *)(const void *)start)->run.report;
+    return &CONTAINER_OF(host_job, const struct bench, host_job)->run.report;
 }

@@ -1,4 +1,4 @@
-/* Benchmark jobs: from typed options to a routine for the engine, and from that to its report. */
+/* Turns a benchmark's options into a host job for the engine, and gives that job's report. */
 #pragma once
 
 #include "engine/jobs/job.h"
@@ -10,8 +10,8 @@ struct bench_params {
     const struct caps *caps;
     uint64_t memory_limit;
     const char *namespace;  /* The client's. */
-    struct program program; /* What the option `job` says, if there is one. */
-    struct arena arena;     /* Holds that. */
+    struct program program; /* The ops of the option `job`, if it was given. */
+    struct arena arena;     /* Holds the program. */
 };
 
 /* Checks the options against their suite, the device and the engine's memory limit. An error's
@@ -20,5 +20,5 @@ struct bench_params {
 MUST_USE enum status bench_create(const struct bench_params *params, struct host_job **out,
                                   struct error *err);
 
-/* Takes job_status(job)->routine of a job that is JOB_DONE. Valid while the job is held. */
+/* Takes the host job of a job that is JOB_DONE. The report lasts as long as that job. */
 const struct bench_report *bench_report(const struct host_job *host_job);

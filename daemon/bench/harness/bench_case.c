@@ -1,4 +1,4 @@
-/* The stages of a trial. */
+/* The stages of a case: upload, measure, verify and report. */
 #include "bench/harness/bench_case.h"
 
 #include <stdlib.h>
@@ -35,7 +35,7 @@ static enum status upload_columns(struct suite_run *run, struct case_spec *spec,
     for (uint64_t i = 0; i < count; i++)
         buffer->columns[i] = input_at(input, i);
 
-    /* The first time may compile the kernel that transposes it. */
+    /* The first upload is not timed, since it may compile the kernel that transposes. */
     uint64_t untimed_ns = 0;
     TRY(buffer_io_upload_columns(run->client, buffer->name, &input->type, buffer->columns,
                                  &untimed_ns, err));
@@ -47,7 +47,8 @@ static enum status upload(struct suite_run *run, struct case_spec *spec, struct 
 {
     for (size_t i = 0; i < buffer_count(spec); i++) {
         struct case_buffer *buffer = &spec->buffers[i];
-        /* So a result that an earlier case left in pooled memory cannot pass. */
+        /* Seeds differ, so that a result which an earlier case left in pooled memory cannot
+         * pass. */
         buffer->input.seed = random_bits(run->report.cases.count, i);
         if (buffer->zeros)
             TRY(buffer_io_zeros(run->client, buffer->name, &buffer->input.type, err));
@@ -72,7 +73,7 @@ static enum status measure(struct suite_run *run, struct case_spec *spec, struct
 
 static enum status feed(void *context, const void *values, size_t count, struct error *err)
 {
-    return context ? comparison_feed(context, values, count, err) : STATUS_OK;
+    return context ? result_check_feed(context, values, count, err) : STATUS_OK;
 }
 
 static enum status compare_result(struct suite_run *run, struct case_spec *spec,
@@ -80,23 +81,23 @@ static enum status compare_result(struct suite_run *run, struct case_spec *spec,
 {
     struct buffer_io_reading reading = {result->name, result->type, spec->from_columns, feed, NULL};
     uint64_t untimed_ns = 0;
-    if (spec->from_columns) /* As for the upload. */
+    if (spec->from_columns) /* The first read is not timed, as for the upload. */
         TRY(buffer_io_read(run->client, &reading, &untimed_ns, err));
 
     const struct shape *shape = &result->type.shape;
     uint64_t length = shape->rank == 0 ? 1 : shape->dims[spec->from_columns ? 0 : shape->rank - 1];
-    struct comparison comparison = {.reference = result->reference,
-                                    .context = spec,
-                                    .line = calloc(length, sizeof *comparison.line),
-                                    .line_length = length,
-                                    .tolerance = spec->tolerance};
-    if (!comparison.line)
-        return refuse_host_memory(length * sizeof *comparison.line, err);
-    reading.context = &comparison;
+    struct result_check check = {.reference = result->reference,
+                                 .context = spec,
+                                 .line = calloc(length, sizeof *check.line),
+                                 .line_length = length,
+                                 .tolerance = spec->tolerance};
+    if (!check.line)
+        return refuse_host_memory(length * sizeof *check.line, err);
+    reading.context = &check;
     enum status status = buffer_io_read(run->client, &reading, &spec->download_ns, err);
-    free(comparison.line);
-    spec->cpu_ns += comparison.reference_ns;
-    spec->entry.max_error = fmax(spec->entry.max_error, comparison.max_error);
+    free(check.line);
+    spec->cpu_ns += check.reference_ns;
+    spec->entry.max_error = fmax(spec->entry.max_error, check.max_error);
     return status;
 }
 
@@ -178,6 +179,6 @@ enum status case_run(struct suite_run *run, struct case_spec *spec, struct error
     const struct bench_options *options = &run->options;
     if (status != STATUS_OUT_OF_MEMORY || options->size || options->m || options->job)
         return status;
-    run_note(run, &run->report.notes, run_printf(run, "left out, since %s", err->detail));
+    RUN_NOTE(run, &run->report.notes, "left out, since %s", err->detail);
     return STATUS_OK;
 }

@@ -1,4 +1,4 @@
-/* Compiles, warms up, and then samples by the wall and by the device, within a case's time. */
+/* Compiles, warms up, and then samples wall time and device time, within a case's time budget. */
 #include "bench/harness/measure.h"
 
 #include <inttypes.h>
@@ -10,9 +10,9 @@
 #include "bench/harness/job_window.h"
 #include "proto/bench/timing.h"
 
-/* An idle GPU runs at a fraction of its clock rate, and needs up to a second of work to leave it.
- * It stays up through the pauses between cases, which then need only a little of their own. But
- * light jobs leave it mostly idle, so they do not count as a warm-up for heavy ones. */
+/* An idle GPU runs at a fraction of its clock rate, and needs up to a second of work to speed up.
+ * It stays fast through the pauses between cases, so later cases need only a short warm-up. Light
+ * jobs leave it mostly idle, so they do not count as a warm-up for heavy ones. */
 #define HEAVY_JOB_NS (NS_PER_MS / 10)
 #define GPU_WARMUP_NS NS_PER_SECOND
 #define CPU_WARMUP_NS (200 * NS_PER_MS)
@@ -25,7 +25,7 @@
 enum {
     QUICK_DIVISOR = 5,
     ALL_DIVISOR = 3,  /* For a suite that is one of many. */
-    WALL_DIVISOR = 3, /* These two are of a case's time. */
+    WALL_DIVISOR = 3, /* This and the next divide a case's time. */
     WARMUP_DIVISOR = 5,
     MIN_ITERS = 3, /* The fewest with a median that one outlier cannot move. */
 };
@@ -64,9 +64,9 @@ void measure_progress(struct suite_run *run, uint64_t done, uint64_t wanted)
 void measure_note_cut(struct suite_run *run, struct bench_case *result, uint64_t wanted)
 {
     if (clock_ns() >= run->deadline_ns && result->iterations < wanted)
-        run_note(run, &result->notes,
-                 run_printf(run, "max_secs ended it after %" PRIu64 " of %" PRIu64 " iterations",
-                            result->iterations, wanted));
+        RUN_NOTE(run, &result->notes,
+                 "max_secs ended it after %" PRIu64 " of %" PRIu64 " iterations",
+                 result->iterations, wanted);
 }
 
 static unsigned depth_for(uint64_t job_ns)
@@ -90,8 +90,8 @@ static enum status advance(struct suite_run *run, struct job_window *window, str
     return status;
 }
 
-enum status measure_once(struct suite_run *run, const struct program *program, struct sample *out,
-                         struct error *err)
+enum status measure_once(struct suite_run *run, const struct program *program,
+                         struct job_sample *out, struct error *err)
 {
     struct job_window once = {.program = program, .count = 1, .depth = 1, .gpu_ns = &out->gpu_ns};
     uint64_t start_ns = clock_ns();
@@ -149,8 +149,8 @@ static enum status warm_up(struct suite_run *run, const struct program *program,
     return STATUS_OK;
 }
 
-/* Jobs that were in flight together tend to end together, so the host's clock is read once for
- * each queueful, and each of its jobs gets an equal share. */
+/* Jobs that were in flight together tend to end together, so the host's clock is read once for each
+ * full window, and each job in it gets an equal share. */
 static enum status sample_wall(struct suite_run *run, struct job_window *queued, uint64_t *wall_ns,
                                struct error *err)
 {
@@ -193,8 +193,8 @@ static enum status sample_compute(struct suite_run *run, struct job_window *alon
     return STATUS_OK;
 }
 
-/* One job at a time: those queued together overlap on the device, and then a job's timestamps take
- * in some of its neighbours' work and leave out some of its own. */
+/* Runs one job at a time. Jobs that are queued together overlap on the device, so a job's
+ * timestamps would include some of its neighbours' work and miss some of its own. */
 static enum status time_compute(struct suite_run *run, const struct program *program,
                                 uint64_t job_ns, struct bench_case *result, struct error *err)
 {
@@ -228,7 +228,7 @@ enum status measure_program(struct suite_run *run, const struct program *program
         run->busy_ns = run->used_ns;
     if (!caps_has(run->caps, FEATURE_TIMESTAMPS)) {
         result->compute_ms = result->wall_ms;
-        run_note(run, &result->notes, "the device has no timestamps, so compute_ms is wall time");
+        RUN_NOTE(run, &result->notes, "the device has no timestamps, so compute_ms is wall time");
     }
     return STATUS_OK;
 }

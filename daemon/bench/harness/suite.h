@@ -1,8 +1,8 @@
-/* What a suite provides, for each JOB_SUITE of proto/tables/suites.def.
+/* Declares the two functions of each JOB_SUITE in proto/tables/suites.def.
  *
  * NAME_suite_check runs on the loop thread before the job is accepted, and fails as bench_create
- * does. NAME_suite_run runs on the routine's thread and adds each case to the report once it is
- * verified; STATUS_TIMEOUT from it means that max_secs ended a run that still counts as done. */
+ * does. NAME_suite_run runs on the host job's thread, and adds each case to the report once it is
+ * verified. It returns STATUS_TIMEOUT if max_secs ended the run, which still counts as done. */
 #pragma once
 
 #include "bench/harness/suite_run.h"
@@ -17,5 +17,5 @@ struct suite_runner {
     enum status (*run)(struct suite_run *run, struct error *err);
 };
 
-/* Zeroed for a suite that measures the wire. */
+/* The row is zeroed for a suite that gpuctl runs itself. */
 extern const struct suite_runner suite_runners[SUITE_COUNT];

@@ -23,12 +23,6 @@ const char *run_printf(struct suite_run *run, const char *format, ...)
     return arena_string(&run->arena, line);
 }
 
-void run_note(struct suite_run *run, struct bench_notes *notes, const char *note)
-{
-    const char **slot = ARRAY_PUSH(&run->arena, notes);
-    *slot = note;
-}
-
 void run_figure(struct suite_run *run, struct bench_case *entry, const char *key, double figure)
 {
     *ARRAY_PUSH(&run->arena, &entry->fields) = (struct bench_field){key, .figure = figure};

@@ -1,4 +1,4 @@
-/* The WGSL files of kernels/bench/, as the `run` ops that a user would write for them. Pure. */
+/* Builds the `run` ops that a user would write for the WGSL files in kernels/bench/. */
 #pragma once
 
 #include "base/containers/arena.h"
@@ -10,9 +10,9 @@ struct wgsl_call {
     const char *source;
     const char *entry;                     /* NULL if there is only one. */
     const char *buffers[WGSL_MAX_BUFFERS]; /* The bindings, up to the first NULL. */
-    uint64_t values[WGSL_MAX_VALUES];      /* The push constants, */
+    uint64_t values[WGSL_MAX_VALUES];      /* The push constants. */
     size_t value_count;
-    bool uniform;       /* or else the fields of one more binding. */
+    bool uniform;       /* The values go in one more binding, as a uniform block. */
     uint64_t workgroup; /* For the override of that name, whose default is 256; or 0. */
     uint64_t groups[2]; /* The second may be left 0. */
 };
@@ -20,7 +20,7 @@ struct wgsl_call {
 /* The text of "bench/NAME.wgsl", which must exist. */
 const char *wgsl_source(const char *file);
 
-/* The source with `new_text` in the place of `old_text`, which it must have. */
+/* Returns the source with `old_text`, which must be there, replaced by `new_text`. */
 const char *wgsl_edit(struct arena *arena, const char *source, const char *old_text,
                       const char *new_text);
 

@@ -1,4 +1,4 @@
-/* The suite of all those that run as a job and need no input. */
+/* The suite `all`: every suite that runs as a job and needs no input. */
 #include "bench/harness/option_checks.h"
 #include "bench/harness/suite.h"
 
@@ -23,8 +23,8 @@ enum status all_suite_run(struct suite_run *run, struct error *err)
         if (runner->check(run, err) == STATUS_OK)
             TRY(runner->run(run, err));
         else
-            run_note(run, &run->report.notes,
-                     run_printf(run, "%s was left out: %s", run->options.suite, err->detail));
+            RUN_NOTE(run, &run->report.notes, "%s was left out: %s", run->options.suite,
+                     err->detail);
     }
     return STATUS_OK;
 }

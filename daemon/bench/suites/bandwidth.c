@@ -1,10 +1,8 @@
 /* The bandwidth suite: ops that do little but move large buffers through memory. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "bench/harness/bench_case.h"
 #include "bench/harness/option_checks.h"
-#include "bench/harness/option_error.h"
 #include "bench/harness/suite.h"
 #include "proto/text/text.h"
 
@@ -13,7 +11,7 @@ enum {
     CPU_SIDE = 2048,
     QUICK_DIVISOR = 2,
     MAX_SIDE = 1 << 24, /* Far past what fits, and still short of overflow. */
-    MATRICES = 4,       /* Two inputs, and a result that is kept until the next one is whole. */
+    MATRICES = 4,       /* Two inputs, the new result and the one that it replaces. */
 };
 
 static uint64_t side_of(const struct case_spec *spec)
@@ -47,7 +45,7 @@ static void expect_transposed(const void *context, uint64_t row, struct expected
         out[i].value = input_at(&spec->buffers[0].input, i * side + row);
 }
 
-static const struct pass {
+static const struct bandwidth_op {
     const char *name;
     struct op op;
     reference_function *reference;
@@ -59,7 +57,7 @@ static const struct pass {
     {"transpose", {OP_TRANSPOSE, "y", .transpose.x = NAMED("a")}, expect_transposed, 1, 2, 0},
 };
 
-static enum status run_pass(struct suite_run *run, const struct pass *pass, uint64_t side,
+static enum status run_pass(struct suite_run *run, const struct bandwidth_op *pass, uint64_t side,
                             struct error *err)
 {
     const struct array_type type = {checked_dtype(run), {2, {side, side}}};
@@ -87,11 +85,10 @@ static enum status run_pass(struct suite_run *run, const struct pass *pass, uint
 
 static enum status check_side(const struct suite_run *run, uint64_t side, struct error *err)
 {
-    char what[64];
-    (void)snprintf(what, sizeof what, "matrices of %" PRIu64 "x%" PRIu64, side, side);
+    struct phrase what = phrase("timing matrices of %" PRIu64 "x%" PRIu64, side, side);
     side = min_u64(side, MAX_SIDE);
     uint64_t bytes = side * side * dtype_size(checked_dtype(run));
-    return check_room(run, what, MATRICES * bytes, bytes, err);
+    return check_room(run, what.chars, MATRICES * bytes, bytes, err);
 }
 
 static uint64_t default_side(const struct suite_run *run)

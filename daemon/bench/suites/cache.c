@@ -1,13 +1,11 @@
 /* The cache suite: a small user's kernel, compiled afresh, found on disk, and found in memory. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/system/entropy.h"
 #include "bench/harness/bench_case.h"
 #include "bench/harness/buffer_io.h"
 #include "bench/harness/measure.h"
 #include "bench/harness/option_checks.h"
-#include "bench/harness/option_error.h"
 #include "bench/harness/suite.h"
 #include "bench/harness/wgsl.h"
 #include "engine/kernels/pipeline_cache.h"
@@ -26,10 +24,10 @@ static const struct {
 } tiers[TIER_COUNT] = {
     {"afresh", "compiled each time"}, {"disk", "from the disk cache"}, {"memory", "from memory"}};
 
-/* One for each iteration. */
-struct samples {
+/* Each array has a sample for each iteration. */
+struct cache_samples {
     uint64_t *upload_ns, *wall_ns, *gpu_ns, *total_ns;
-    uint64_t compile_ns; /* Of all of them. */
+    uint64_t compile_ns; /* The sum over all iterations. */
 };
 
 static enum status forget_kernels(const struct call *call)
@@ -40,14 +38,13 @@ static enum status forget_kernels(const struct call *call)
 
 static const char *unseen_source(struct arena *arena)
 {
-    char number[16];
-    (void)snprintf(number, sizeof number, "%" PRIu32, (uint32_t)entropy_u64() | UINT32_C(1) << 31);
-    return wgsl_edit(arena, wgsl_source(FILE_NAME), "4294967295", number);
+    struct phrase number = phrase("%" PRIu32, (uint32_t)entropy_u64() | UINT32_C(1) << 31);
+    return wgsl_edit(arena, wgsl_source(FILE_NAME), "4294967295", number.chars);
 }
 
 /* Allocates, uploads and runs. */
-static enum status iterate(struct suite_run *run, struct case_spec *spec, struct samples *samples,
-                           size_t i, struct error *err)
+static enum status iterate(struct suite_run *run, struct case_spec *spec,
+                           struct cache_samples *samples, size_t i, struct error *err)
 {
     enum tier tier = *(const enum tier *)spec->context;
     struct input *x = &spec->buffers[0].input;
@@ -66,7 +63,7 @@ static enum status iterate(struct suite_run *run, struct case_spec *spec, struct
                                                                  : wgsl_source(FILE_NAME),
                                    .buffers = {"x", "y"},
                                    .groups = {divide_up(x->type.shape.dims[0], WORKGROUP)}};
-    struct sample sample = {0};
+    struct job_sample sample = {0};
     enum status status =
         measure_once(run, &(struct program){.ops = {wgsl_op(&arena, &call), 1}}, &sample, err);
     arena_free(&arena);
@@ -78,7 +75,7 @@ static enum status iterate(struct suite_run *run, struct case_spec *spec, struct
 }
 
 static void summarise(struct suite_run *run, struct bench_case *entry,
-                      const struct samples *samples, struct cache_stats before)
+                      const struct cache_samples *samples, struct cache_stats before)
 {
     size_t count = entry->iterations;
     entry->upload_ms = timing_summarise(samples->upload_ns, count);
@@ -98,7 +95,7 @@ static enum status measure_iterations(struct suite_run *run, struct case_spec *s
 {
     uint64_t most = run->options.iters ? run->options.iters : DEFAULT_ITERS;
     uint64_t *room = ARENA_NEW(&spec->arena, uint64_t, 4 * most);
-    struct samples samples = {room, room + most, room + 2 * most, room + 3 * most, 0};
+    struct cache_samples samples = {room, room + most, room + 2 * most, room + 3 * most, 0};
     uint64_t start_ns = clock_ns();
     if (*(const enum tier *)spec->context != TIER_AFRESH)
         TRY(iterate(run, spec, &samples, 0, err));
@@ -160,7 +157,7 @@ enum status cache_suite_check(const struct suite_run *run, struct error *err)
 {
     TRY(check_wgsl_suite(run, err));
     uint64_t bytes = min_u64(run->options.size, UINT64_C(1) << 56) * sizeof(float);
-    TRY(blame("size", check_room(run, "the cache suite", 2 * bytes, bytes, err), err));
+    TRY(blame("size", check_room(run, "timing the cache suite", 2 * bytes, bytes, err), err));
     return check_at_most("size", run->options.size, MAX_SIZE, err);
 }
 

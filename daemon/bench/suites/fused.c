@@ -6,7 +6,7 @@
 
 #define FILE_NAME "bench/sin_sum.wgsl"
 
-enum way { WAY_UNFUSED, WAY_FUSED, WAY_WGSL, WAY_COUNT };
+enum fused_variant { VARIANT_UNFUSED, VARIANT_FUSED, VARIANT_WGSL, VARIANT_COUNT };
 
 static void use_wgsl(struct case_spec *spec, const struct sweep_point *point)
 {
@@ -28,20 +28,21 @@ static void use_wgsl(struct case_spec *spec, const struct sweep_point *point)
 static enum status run_point(struct suite_run *run, const struct sweep_point *point,
                              struct error *err)
 {
-    static const char *const variants[WAY_COUNT] = {"unfused", "fused", "wgsl"};
+    static const char *const variant_names[VARIANT_COUNT] = {"unfused", "fused", "wgsl"};
     double unfused_ms = 0;
-    for (enum way way = 0; way < WAY_COUNT; way++) {
+    for (enum fused_variant variant = 0; variant < VARIANT_COUNT; variant++) {
         struct case_spec spec = sweep_case(run, point, true);
         const struct op ops[] = {{OP_MAP, "_sines", .map.expr = "sin(x)"},
                                  sweep_sum(&spec.arena, point, NAMED("_sines"))};
-        spec.entry.variant = variants[way];
-        spec.program = (struct program){{ops, COUNT_OF(ops)}, .unfused = way == WAY_UNFUSED};
-        if (way == WAY_WGSL)
+        spec.entry.variant = variant_names[variant];
+        spec.program =
+            (struct program){{ops, COUNT_OF(ops)}, .unfused = variant == VARIANT_UNFUSED};
+        if (variant == VARIANT_WGSL)
             use_wgsl(&spec, point);
         TRY(case_run(run, &spec, err));
         if (!spec.reported)
             continue;
-        if (way == WAY_UNFUSED)
+        if (variant == VARIANT_UNFUSED)
             unfused_ms = spec.reported->compute_ms.p50_ms;
         run_ratio(run, spec.reported, "speedup", unfused_ms, spec.reported->compute_ms.p50_ms);
     }
@@ -56,5 +57,5 @@ enum status fused_suite_check(const struct suite_run *run, struct error *err)
 
 enum status fused_suite_run(struct suite_run *run, struct error *err)
 {
-    return sweep_run(run, run_point, WAY_COUNT, err);
+    return sweep_run(run, run_point, VARIANT_COUNT, err);
 }

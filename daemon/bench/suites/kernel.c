@@ -1,14 +1,14 @@
-/* The kernel suite: times a job of the user's. That runs on copies of the buffers that it reads, so
- * that however often it runs, it changes nothing of theirs. */
+/* The kernel suite: times a user's job. The job runs on copies of the buffers that it reads, so the
+ * user's own buffers do not change. */
 #include "bench/harness/bench_case.h"
 #include "bench/harness/buffer_io.h"
 #include "bench/harness/measure.h"
-#include "bench/harness/option_error.h"
+#include "bench/harness/option_checks.h"
 #include "bench/harness/suite.h"
 #include "engine/submission/batch.h"
 
 /* The job, planned in its own namespace to see what it reads. */
-struct survey {
+struct dry_run {
     const char *namespace;
     struct job_params job;
     struct batch *batch;
@@ -17,26 +17,26 @@ struct survey {
 
 static enum status plan_job(const struct call *call)
 {
-    struct survey *survey = call->context;
-    if (!survey->batch)
-        survey->batch = batch_plan(call->engine, &(struct batch_params){
-                                                     .namespace = survey->namespace,
-                                                     .jobs = &survey->job,
-                                                     .count = 1,
-                                                     .max_returned_elements = UINT64_MAX,
-                                                     .explain = true,
-                                                 });
+    struct dry_run *dry_run = call->context;
+    if (!dry_run->batch)
+        dry_run->batch = batch_plan(call->engine, &(struct batch_params){
+                                                      .namespace = dry_run->namespace,
+                                                      .jobs = &dry_run->job,
+                                                      .count = 1,
+                                                      .max_returned_elements = UINT64_MAX,
+                                                      .explain = true,
+                                                  });
     size_t blamed = 0;
-    TRY(batch_await_kernels(survey->batch, call->waiter, call->err));
-    TRY(batch_check(survey->batch, &blamed, call->err));
-    survey->plan = batch_job_plan(survey->batch, 0);
+    TRY(batch_await_kernels(dry_run->batch, call->waiter, call->err));
+    TRY(batch_check(dry_run->batch, &blamed, call->err));
+    dry_run->plan = batch_job_plan(dry_run->batch, 0);
     return STATUS_OK;
 }
 
-static enum status end_survey(const struct call *call)
+static enum status end_dry_run(const struct call *call)
 {
     waiter_leave(call->waiter);
-    batch_free(((struct survey *)call->context)->batch);
+    batch_free(((struct dry_run *)call->context)->batch);
     return STATUS_OK;
 }
 
@@ -58,13 +58,13 @@ static enum status copy_inputs(struct suite_run *run, struct case_spec *spec,
 
 static enum status measure_copy(struct suite_run *run, struct case_spec *spec, struct error *err)
 {
-    struct survey survey = {run->namespace, .job.program = &spec->program};
+    struct dry_run dry_run = {run->namespace, .job.program = &spec->program};
     uint64_t start_ns = clock_ns();
-    enum status status = engine_client_call(run->client, plan_job, &survey, err);
+    enum status status = engine_client_call(run->client, plan_job, &dry_run, err);
     double compile_ms = ns_to_ms(clock_ns() - start_ns);
     if (status == STATUS_OK)
-        status = copy_inputs(run, spec, survey.plan, err);
-    engine_client_insist(run->client, end_survey, &survey);
+        status = copy_inputs(run, spec, dry_run.plan, err);
+    engine_client_insist(run->client, end_dry_run, &dry_run);
     TRY(status);
 
     TRY(measure_program(run, &spec->program, &spec->entry, err));
@@ -76,23 +76,19 @@ static enum status leave_unverified(struct suite_run *run, struct case_spec *spe
                                     struct error *err)
 {
     (void)err;
-    run_note(run, &spec->entry.notes, "not verified: there is no reference for a user's job");
+    RUN_NOTE(run, &spec->entry.notes, "not verified: there is no reference for a user's job");
     return STATUS_OK;
 }
 
 enum status kernel_suite_check(const struct suite_run *run, struct error *err)
 {
     if (!run->options.job)
-        return blame("job",
-                     error_set(err, STATUS_BAD_REQUEST,
-                               "the kernel suite needs the \"job\" that it is to time"),
-                     err);
+        return OPTION_ERROR("job", err, STATUS_BAD_REQUEST,
+                            "the kernel suite needs the \"job\" that it is to time");
     if (run->options.dtype == DTYPE_NONE)
         return STATUS_OK;
-    return blame("dtype",
-                 error_set(err, STATUS_INVALID_ARGUMENT,
-                           "the kernel suite's job has dtypes of its own: leave dtype out"),
-                 err);
+    return OPTION_ERROR("dtype", err, STATUS_INVALID_ARGUMENT,
+                        "the kernel suite's job has dtypes of its own: leave dtype out");
 }
 
 enum status kernel_suite_run(struct suite_run *run, struct error *err)

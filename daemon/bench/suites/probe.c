@@ -8,11 +8,11 @@
 
 enum { COUNT = 256 };
 
-static const struct step {
+static const struct probe_kernel {
     const char *entry, *detail;
     uint64_t groups;
     bool copies;
-} steps[] = {
+} probes[] = {
     {"no_bindings", "a kernel with no bindings, which has only to end", 1, false},
     {"copy", "a copy, in workgroups of 1", COUNT, true},
     {"copy_64", "a copy, in workgroups of 64", COUNT / 64, true},
@@ -27,26 +27,27 @@ static void expect_copy(const void *context, uint64_t line, struct expected *out
         out[i].value = input_at(&spec->buffers[0].input, i);
 }
 
-static enum status run_step(struct suite_run *run, const struct step *step, struct error *err)
+static enum status run_probe(struct suite_run *run, const struct probe_kernel *probe,
+                             struct error *err)
 {
     const struct array_type type = {DTYPE_F32, {1, {COUNT}}};
     struct case_spec spec = {
-        .entry = {.name = run_printf(run, "probe_%s", step->entry),
+        .entry = {.name = run_printf(run, "probe_%s", probe->entry),
                   .category = "probe",
                   .variant = "wgsl",
-                  .detail = step->detail,
-                  .kernel = step->copies ? "bench/probe.wgsl" : "bench/probe_empty.wgsl",
+                  .detail = probe->detail,
+                  .kernel = probe->copies ? "bench/probe.wgsl" : "bench/probe_empty.wgsl",
                   .dtype = DTYPE_F32},
     };
-    if (step->copies) {
+    if (probe->copies) {
         spec.buffers[0] = (struct case_buffer){"x", .input.type = type};
         spec.buffers[1] = (struct case_buffer){"y", .input.type = type, .zeros = true};
         spec.results[0] = (struct case_result){"y", type, expect_copy};
     }
     const struct wgsl_call call = {.source = wgsl_source(spec.entry.kernel),
-                                   .entry = step->entry,
+                                   .entry = probe->entry,
                                    .buffers = {spec.buffers[0].name, spec.buffers[1].name},
-                                   .groups = {step->groups}};
+                                   .groups = {probe->groups}};
     spec.program.ops = (struct ops){wgsl_op(&spec.arena, &call), 1};
     return case_run(run, &spec, err);
 }
@@ -58,9 +59,9 @@ enum status probe_suite_check(const struct suite_run *run, struct error *err)
 
 enum status probe_suite_run(struct suite_run *run, struct error *err)
 {
-    run->case_count = COUNT_OF(steps);
+    run->case_count = COUNT_OF(probes);
     run->case_ns = CASE_NS;
-    for (size_t i = 0; i < COUNT_OF(steps); i++)
-        TRY(run_step(run, &steps[i], err));
+    for (size_t i = 0; i < COUNT_OF(probes); i++)
+        TRY(run_probe(run, &probes[i], err));
     return STATUS_OK;
 }

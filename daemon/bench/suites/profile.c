@@ -7,56 +7,56 @@
 #define CASE_NS (100 * NS_PER_MS)
 
 /* Ops on "a" and "b", whose result is "y", with its indices in "i". */
-struct recipe {
+struct workload {
     const char *name, *detail;
     struct op ops[2];
     reference_function *reference, *indices;
     bool exact;
 };
 
-static const struct recipe add = {
+static const struct workload add = {
     "add", "a + b", {{OP_MAP, "y", .map.expr = "a + b"}}, .reference = profile_add};
-static const struct recipe multiply = {
+static const struct workload multiply = {
     "multiply", "a * b", {{OP_MAP, "y", .map.expr = "a * b"}}, .reference = profile_multiply};
-static const struct recipe matmul = {
+static const struct workload matmul = {
     "matmul",
     "a @ b",
     {{OP_MATMUL, "y", .matmul = {.a = NAMED("a"), .b = NAMED("b"), .repack = true}}},
     .reference = profile_matmul};
-static const struct recipe transpose = {"transpose",
-                                        "transpose(a)",
-                                        {{OP_TRANSPOSE, "y", .transpose.x = NAMED("a")}},
-                                        profile_transpose,
-                                        .exact = true};
-static const struct recipe sum = {"sum",
-                                  "the sum of a",
-                                  {{OP_REDUCE, "y", .reduce = {.fn = FN_SUM, .x = NAMED("a")}}},
-                                  .reference = profile_column_sums};
-static const struct recipe column_sums = {
+static const struct workload transpose = {"transpose",
+                                          "transpose(a)",
+                                          {{OP_TRANSPOSE, "y", .transpose.x = NAMED("a")}},
+                                          profile_transpose,
+                                          .exact = true};
+static const struct workload sum = {"sum",
+                                    "the sum of a",
+                                    {{OP_REDUCE, "y", .reduce = {.fn = FN_SUM, .x = NAMED("a")}}},
+                                    .reference = profile_column_sums};
+static const struct workload column_sums = {
     "sum_axis0",
     "the sum over axis 0",
     {{OP_REDUCE, "y", .reduce = {.fn = FN_SUM, .x = NAMED("a"), .axis = AXIS(0)}}},
     .reference = profile_column_sums};
-static const struct recipe row_means = {
+static const struct workload row_means = {
     "mean_axis1",
     "the mean over axis 1",
     {{OP_REDUCE, "y", .reduce = {.fn = FN_MEAN, .x = NAMED("a"), .axis = AXIS(1)}}},
     .reference = profile_row_means};
-static const struct recipe column_min = {
+static const struct workload column_min = {
     "min_axis0",
     "min with indices over axis 0",
     {{OP_REDUCE, "y", .reduce = {.fn = FN_MIN, .x = NAMED("a"), .axis = AXIS(0), .indices = "i"}}},
     profile_column_min,
     profile_column_argmin,
     .exact = true};
-static const struct recipe row_max = {
+static const struct workload row_max = {
     "max_axis1",
     "max with indices over axis 1",
     {{OP_REDUCE, "y", .reduce = {.fn = FN_MAX, .x = NAMED("a"), .axis = AXIS(1), .indices = "i"}}},
     profile_row_max,
     profile_row_argmax,
     .exact = true};
-static const struct recipe scaled_gram = {
+static const struct workload scaled_gram = {
     "scaled_gram",
     "transpose(a) @ (a * b)",
     {{OP_MAP, "_scaled", .map.expr = "a * b"},
@@ -64,9 +64,9 @@ static const struct recipe scaled_gram = {
       .matmul = {.a = NAMED("a"), .transpose_a = true, .b = NAMED("_scaled"), .repack = true}}},
     .reference = profile_scaled_gram};
 
-/* An extent of 0 is an axis, or an operand, that is not there. */
-static const struct task_size {
-    const struct recipe *recipe;
+/* An extent of 0 means that the axis, or the whole operand, is absent. */
+static const struct workload_size {
+    const struct workload *workload;
     const char *size;
     uint64_t a[2], b[2], y[2];
     enum { ALWAYS, FULL, QUICK } when;
@@ -96,39 +96,40 @@ static struct array_type type_of(enum dtype dtype, const uint64_t dims[2])
                                {(dims[0] ? 1U : 0U) + (dims[1] ? 1U : 0U), {dims[0], dims[1]}}};
 }
 
-static double flops_of(const struct task_size *size)
+static double flops_of(const struct workload_size *size)
 {
     double elements = (double)(size->a[0] * max_u64(size->a[1], 1));
-    if (size->recipe == &matmul || size->recipe == &scaled_gram)
-        return elements * (double)(2 * size->y[1] + (size->recipe == &scaled_gram));
-    return size->recipe == &transpose ? 0 : elements;
+    if (size->workload == &matmul || size->workload == &scaled_gram)
+        return elements * (double)(2 * size->y[1] + (size->workload == &scaled_gram));
+    return size->workload == &transpose ? 0 : elements;
 }
 
-static enum status run_size(struct suite_run *run, const struct task_size *size, struct error *err)
+static enum status run_size(struct suite_run *run, const struct workload_size *size,
+                            struct error *err)
 {
-    const struct recipe *recipe = size->recipe;
+    const struct workload *workload = size->workload;
     enum dtype dtype = checked_dtype(run);
     const struct array_type a = type_of(dtype, size->a), b = type_of(dtype, size->b);
     const struct array_type y = type_of(dtype, size->y), indices = type_of(DTYPE_I64, size->y);
-    struct op ops[] = {recipe->ops[0], recipe->ops[1]};
+    struct op ops[] = {workload->ops[0], workload->ops[1]};
     struct case_spec spec = {
-        .entry = {.name = run_printf(run, "profile_%s_%s", recipe->name, size->size),
+        .entry = {.name = run_printf(run, "profile_%s_%s", workload->name, size->size),
                   .category = "profile",
                   .variant = "auto",
-                  .detail = run_printf(run, "%s in %s, from f64 columns", recipe->detail,
+                  .detail = run_printf(run, "%s in %s, from f64 columns", workload->detail,
                                        dtype_name(dtype)),
                   .dtype = dtype},
         .buffers = {{"a", .input.type = a}, {b.shape.rank ? "b" : NULL, .input.type = b}},
-        .results = {{"y", y, recipe->reference},
-                    {recipe->indices ? "i" : NULL, indices, recipe->indices}},
+        .results = {{"y", y, workload->reference},
+                    {workload->indices ? "i" : NULL, indices, workload->indices}},
         .program.ops = {ops, ops[1].out ? 2 : 1},
-        .tolerance = recipe->exact ? (struct tolerance){0} : matmul_tolerance(dtype, false),
+        .tolerance = workload->exact ? (struct tolerance){0} : matmul_tolerance(dtype, false),
         .flops = flops_of(size),
         .bytes = (double)(array_bytes(&a) + (b.shape.rank ? array_bytes(&b) : 0) + array_bytes(&y) +
-                          (recipe->indices ? array_bytes(&indices) : 0)),
+                          (workload->indices ? array_bytes(&indices) : 0)),
         .from_columns = true,
     };
-    if (recipe == &sum)
+    if (workload == &sum)
         case_sum_whole(&spec, &ops[0]);
     return case_run(run, &spec, err);
 }
@@ -142,7 +143,7 @@ enum status profile_suite_run(struct suite_run *run, struct error *err)
 {
     run->case_count = COUNT_OF(sizes);
     run->case_ns = CASE_NS;
-    for (const struct task_size *size = sizes; size < sizes + COUNT_OF(sizes); size++) {
+    for (const struct workload_size *size = sizes; size < sizes + COUNT_OF(sizes); size++) {
         run->case_index = (size_t)(size - sizes);
         if (size->when != (run->options.quick ? FULL : QUICK))
             TRY(run_size(run, size, err));

@@ -1,4 +1,4 @@
-/* One core's way to each result, reading memory in order where that is easy. */
+/* Single-threaded references, which read memory in order where that is easy. */
 #include "bench/suites/profile_reference.h"
 
 #include "bench/harness/bench_case.h"
@@ -53,7 +53,7 @@ void profile_transpose(const void *context, uint64_t line, struct expected *out)
         out[j].value = at(a, line, j);
 }
 
-/* Of an array with one column, this is the sum of all of it. */
+/* For an array with one column, this is the sum of the whole array. */
 void profile_column_sums(const void *context, uint64_t line, struct expected *out)
 {
     (void)line;

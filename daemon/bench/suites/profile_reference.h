@@ -1,5 +1,5 @@
-/* The profile suite's ops as plain loops in f64, over the columns of a trial's buffers. Each works
- * out one column of the result. They are its references, and their time is its CPU time. */
+/* The profile suite's ops as plain f64 loops over a case's column-major buffers. Each computes one
+ * column of the result. They serve as the references, and their time is reported as CPU time. */
 #pragma once
 
 #include "bench/harness/compare.h"

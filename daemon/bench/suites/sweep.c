@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "bench/harness/option_checks.h"
-#include "bench/harness/option_error.h"
 
 /* There are hundreds of cases, of a few microseconds each. */
 #define CASE_NS (20 * NS_PER_MS)
@@ -43,12 +42,10 @@ enum status sweep_check(const struct suite_run *run, struct error *err)
     TRY(check_workgroup(run, err));
     if (is_column_major(run) || strcmp(run->options.order, "C") == 0)
         return STATUS_OK;
-    return blame("order",
-                 error_set(err, STATUS_INVALID_ARGUMENT,
-                           "there is no order \"%.64s\": use F for contiguous columns, or C for "
-                           "contiguous rows",
-                           run->options.order),
-                 err);
+    return OPTION_ERROR("order", err, STATUS_INVALID_ARGUMENT,
+                        "there is no order \"%.64s\": use F for contiguous columns, or C for "
+                        "contiguous rows",
+                        run->options.order);
 }
 
 enum status sweep_run(struct suite_run *run, sweep_function *function, size_t cases_each,
@@ -56,11 +53,11 @@ enum status sweep_run(struct suite_run *run, sweep_function *function, size_t ca
 {
     struct grid grid = choose_grid(run);
     struct axis *workgroups = &grid.workgroups;
-    /* Every device takes the first. */
+    /* Every device supports the first size, so this loop ends. */
     while (workgroups->values[workgroups->count - 1] > run->caps->max_workgroup_size)
-        run_note(run, &run->report.notes,
-                 run_printf(run, "workgroups of %" PRIu64 " were left out: the device has none",
-                            workgroups->values[--workgroups->count]));
+        RUN_NOTE(run, &run->report.notes,
+                 "workgroups of %" PRIu64 " were left out: the device has none",
+                 workgroups->values[--workgroups->count]);
 
     size_t count = grid.rows.count * grid.columns.count * workgroups->count;
     run->case_count = count * cases_each;

@@ -5,7 +5,7 @@
 
 struct sweep_point {
     uint64_t rows, columns, workgroup;
-    /* Then "x" is stored as [columns,rows], which is how a row-major buffer holds such a matrix. */
+    /* If set, "x" has the shape [columns,rows], since buffers are row-major. */
     bool column_major;
 };
 
@@ -18,7 +18,8 @@ MUST_USE enum status sweep_check(const struct suite_run *run, struct error *err)
 MUST_USE enum status sweep_run(struct suite_run *run, sweep_function *function, size_t cases_each,
                                struct error *err);
 
-/* All but the program of a trial that sums each column of "x" into "y", after `sin` if asked. */
+/* Describes a case that sums each column of "x", or of its sines, into "y". The caller adds the
+ * ops. */
 struct case_spec sweep_case(struct suite_run *run, const struct sweep_point *point, bool of_sines);
 
 /* The built-in op that sums the columns of `x` into "y". */

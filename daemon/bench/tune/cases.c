@@ -1,10 +1,10 @@
-/* The table of shapes, and the rules that keep kernels with no chance out of the running. */
+/* The default shapes, and the rules that prune kernels which have no chance of winning. */
 #include "bench/tune/cases.h"
 
 #include <inttypes.h>
 
 #include "base/system/numeric.h"
-#include "bench/harness/option_error.h"
+#include "bench/harness/option_checks.h"
 #include "bench/tune/select.h"
 #include "plan/kernels/matmul/choice.h"
 #include "proto/bench/matmul_check.h"
@@ -13,9 +13,9 @@
 enum {
     MAX_PADDING = 16,   /* How many times over a kernel's tiles may cover a result. */
     FEW_LINES = 32,     /* A tile of one row or column suits only a result this narrow. */
-    SMALL_GROUPS = 4,   /* With fewer workgroups for each multiprocessor, cutting k may pay. */
-    CPU_DIVISOR = 8,    /* Of the large extents, on a CPU. */
-    LARGE_EXTENT = 128, /* From here up. */
+    SMALL_GROUPS = 4,   /* With fewer workgroups for each SM, split-K may pay. */
+    CPU_DIVISOR = 8,    /* On a CPU, large extents are divided by this. */
+    LARGE_EXTENT = 128, /* The smallest extent that counts as large. */
 };
 
 static const struct tune_shape {
@@ -66,26 +66,6 @@ static enum status read_shape(const struct bench_options *options, struct tune_s
     return STATUS_OK;
 }
 
-static enum status check_fit(struct tune_shape shape, enum dtype dtype, const struct caps *caps,
-                             uint64_t memory_limit, struct error *err)
-{
-    uint64_t each = shape.batch * dtype_size(dtype);
-    uint64_t a = each * shape.m * shape.k, b = each * shape.k * shape.n;
-    uint64_t c = each * shape.m * shape.n;
-    /* Operands have packed copies, and a result is kept until the next one is whole. */
-    uint64_t total = 2 * (a + b) + (TUNE_MAX_FINALISTS + 1) * c;
-    uint64_t largest = max_u64(max_u64(a, b), c);
-    bool too_large = largest > caps->max_buffer_bytes;
-    if (!too_large && total <= memory_limit)
-        return STATUS_OK;
-    return error_set(
-        err, STATUS_OUT_OF_MEMORY,
-        "tuning this product in %s needs %s %s, and the limit is %s: use a smaller size",
-        dtype_name(dtype), size_text(too_large ? largest : total).chars,
-        too_large ? "in one buffer" : "of device memory",
-        size_text(too_large ? caps->max_buffer_bytes : memory_limit).chars);
-}
-
 /* A bit for each row of `kinds`. A precision alone means f32. */
 static enum status choose_kinds(const struct bench_options *options, unsigned *out,
                                 struct error *err)
@@ -100,34 +80,35 @@ static enum status choose_kinds(const struct bench_options *options, unsigned *o
             *out |= 1U << i;
     if (*out)
         return STATUS_OK;
-    return blame("dtype",
-                 error_set(err, STATUS_UNSUPPORTED,
-                           "the tune suite takes dtype f32 with any precision, or f16, bf16 or f64 "
-                           "with auto; not %s with %s",
-                           dtype_name(dtype), matmul_precision_names[precision]),
-                 err);
+    return OPTION_ERROR("dtype", err, STATUS_UNSUPPORTED,
+                        "the tune suite takes dtype f32 with any precision, or f16, bf16 or f64 "
+                        "with auto; not %s with %s",
+                        dtype_name(dtype), matmul_precision_names[precision]);
 }
 
-static enum status add_product(struct tune_shape shape, struct tune_kind kind,
-                               const struct caps *caps, uint64_t memory_limit, struct arena *arena,
-                               struct tune_cases *cases, struct error *err)
+/* Adds the product, unless it does not fit in memory. */
+static enum status add_product(const struct suite_run *run, struct tune_shape shape,
+                               struct tune_kind kind, struct arena *arena, struct tune_cases *cases,
+                               struct error *err)
 {
-    TRY(check_fit(shape, kind.dtype, caps, memory_limit, err));
-    struct matmul_winner *product = ARRAY_PUSH(arena, &cases->products);
-    *product = (struct matmul_winner){kind.dtype,
-                                      kind.precision,
-                                      (uint32_t)shape.batch,
-                                      (uint32_t)shape.m,
-                                      (uint32_t)shape.k,
-                                      (uint32_t)shape.n,
-                                      {0}};
+    uint64_t each = shape.batch * dtype_size(kind.dtype);
+    uint64_t a = each * shape.m * shape.k, b = each * shape.k * shape.n;
+    uint64_t c = each * shape.m * shape.n;
+    /* Operands have packed copies, and each finalist's result is kept, besides the one being made.
+     */
+    uint64_t total = 2 * (a + b) + (TUNE_MAX_FINALISTS + 1) * c;
+    struct phrase what = phrase("tuning this product in %s", dtype_name(kind.dtype));
+    TRY(check_room(run, what.chars, total, max_u64(max_u64(a, b), c), err));
+    *ARRAY_PUSH(arena, &cases->products) =
+        (struct matmul_winner){kind.dtype,        kind.precision,    (uint32_t)shape.batch,
+                               (uint32_t)shape.m, (uint32_t)shape.k, .n = (uint32_t)shape.n};
     return STATUS_OK;
 }
 
-enum status tune_cases_choose(const struct bench_options *options, const struct caps *caps,
-                              uint64_t memory_limit, struct arena *arena, struct tune_cases *out,
-                              struct error *err)
+enum status tune_cases_choose(const struct suite_run *run, struct arena *arena,
+                              struct tune_cases *out, struct error *err)
 {
+    const struct bench_options *options = &run->options;
     *out = (struct tune_cases){0};
     unsigned chosen = 0;
     TRY(choose_kinds(options, &chosen, err));
@@ -137,22 +118,22 @@ enum status tune_cases_choose(const struct bench_options *options, const struct 
         TRY(blame(blamed, read_shape(options, &own, err), err));
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        /* A device with no f64 has no kernels for it, unless the user insists and is told why. */
+        /* Without f64 on the device, skip it, unless it was asked for and an error should say
+         * why. */
         if (!(chosen >> i & 1) ||
-            (kinds[i].dtype == DTYPE_F64 && !options->dtype && !caps_has(caps, FEATURE_F64)))
+            (kinds[i].dtype == DTYPE_F64 && !options->dtype && !caps_has(run->caps, FEATURE_F64)))
             continue;
         if (own.batch)
-            TRY(blame(blamed, add_product(own, kinds[i], caps, memory_limit, arena, out, err),
-                      err));
+            TRY(blame(blamed, add_product(run, own, kinds[i], arena, out, err), err));
         for (size_t j = 0; !own.batch && j < COUNT_OF(shapes); j++)
             if (shapes[j].quick || !options->quick)
-                out->too_large += add_product(default_shape(caps, shapes[j]), kinds[i], caps,
-                                              memory_limit, arena, out, err) != STATUS_OK;
+                out->too_large += add_product(run, default_shape(run->caps, shapes[j]), kinds[i],
+                                              arena, out, err) != STATUS_OK;
     }
     return out->products.count > 0 ? STATUS_OK : err->status;
 }
 
-/* Of operands that are row-major. */
+/* Describes the product for row-major operands. */
 static struct matmul_product product_of(const struct matmul_winner *shape)
 {
     uint64_t m = shape->m, k = shape->k, n = shape->n;
@@ -206,7 +187,8 @@ static void add_kernel(struct tune_kernels *kernels, struct matmul_kernel kernel
     *ARRAY_PUSH(arena, kernels) = kernel;
 }
 
-/* With k cut as the estimates say, and where the result is small, around that. */
+/* Adds the variant with the planner's split-K factor and, for a small result, with factors near
+ * it. */
 static void add_variant(struct tune_kernels *kernels, const struct caps *caps,
                         const struct matmul_winner *shape, const struct matmul_variant *variant,
                         struct arena *arena)

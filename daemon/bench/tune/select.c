@@ -1,11 +1,11 @@
-/* One run of each kernel finds the finalists. Their results are checked, and then they take turns,
- * so that a change in the device's clock falls on all alike. */
+/* One run of each kernel finds the finalists. Their results are verified, and then they are timed
+ * in interleaved rounds, so that a change in the device's clock affects all of them alike. */
 #include "bench/tune/select.h"
 
 #include "base/containers/arena.h"
 
-/* One run this many times slower than the fastest right kernel's is hopeless. */
-#define HOPELESS 1.3
+/* A kernel whose first run is this many times slower than the best verified one is dropped. */
+#define PRUNE_RATIO 1.3
 /* A gain under this is noise, and no reason to change the bits of users' results. */
 #define LEAST_GAIN 1.02
 
@@ -50,7 +50,7 @@ static struct tune_candidate *next_to_check(const struct tune_selection *selecti
         return &selection->entries[0];
     struct tune_candidate *next = fastest(selection, CANDIDATE_SLOW);
     const struct tune_candidate *best = fastest(selection, CANDIDATE_VERIFIED);
-    return next && best && next->timing.p50_ms > HOPELESS * best->timing.p50_ms ? NULL : next;
+    return next && best && next->timing.p50_ms > PRUNE_RATIO * best->timing.p50_ms ? NULL : next;
 }
 
 static enum status choose_finalists(struct tune_selection *selection,
@@ -66,8 +66,8 @@ static enum status choose_finalists(struct tune_selection *selection,
     return STATUS_OK;
 }
 
-static enum status take_turns(struct tune_selection *selection, struct tune_runner_ops *runner,
-                              struct arena *arena, struct error *err)
+static enum status time_finalists(struct tune_selection *selection, struct tune_runner_ops *runner,
+                                  struct arena *arena, struct error *err)
 {
     struct samples {
         uint64_t *items;
@@ -90,7 +90,7 @@ enum status tune_select(struct tune_selection *selection, struct tune_runner_ops
     TRY(screen(selection, runner, err));
     TRY(choose_finalists(selection, runner, err));
     struct arena arena = {0};
-    enum status status = take_turns(selection, runner, &arena, err);
+    enum status status = time_finalists(selection, runner, &arena, err);
     arena_free(&arena);
     TRY(status);
 

@@ -1,10 +1,10 @@
-/* Decides which of a product's kernels wins. Pure: an umpire does the running. */
+/* Decides which of a product's kernels wins. It does no I/O: the caller's runner runs them. */
 #pragma once
 
 #include "plan/kernels/matmul/kernel_name.h"
 #include "proto/bench/timing.h"
 
-/* The most kernels whose results are checked and found right, each of which is kept meanwhile. */
+/* The most kernels that can be verified. All of their results stay in memory meanwhile. */
 enum { TUNE_MAX_FINALISTS = 4 };
 
 enum candidate_result {
@@ -17,19 +17,19 @@ enum candidate_result {
 struct tune_candidate {
     struct matmul_kernel kernel;
     enum candidate_result result;
-    struct bench_timing timing; /* Of one run, unless it is a finalist; zero if it failed. */
+    struct bench_timing timing; /* From a single run, unless it is a finalist; zero if it failed. */
     double max_error;
 };
 
-/* Each gives STATUS_OK unless the whole contest must stop, and sets the standing of an entry that
- * fails or is wrong. */
+/* `time` and `check` return STATUS_OK unless the whole selection must stop. They set the result of
+ * a candidate that fails or is wrong. */
 struct tune_runner_ops {
     enum status (*time)(struct tune_runner_ops *runner, struct tune_candidate *entry, uint64_t *ns,
                         struct error *err);
     /* `place` counts the finalists so far. */
     enum status (*check)(struct tune_runner_ops *runner, struct tune_candidate *entry, size_t place,
                          struct error *err);
-    /* Whether the finalists should run again, after so many rounds. It says yes to 0. */
+    /* Whether the finalists should run another round. It must return true for 0 rounds. */
     bool (*wants_more)(struct tune_runner_ops *runner, uint64_t rounds);
 };
 
@@ -41,7 +41,7 @@ struct tune_selection {
     bool too_noisy; /* Another seemed faster than the first, but the times cannot be trusted. */
 };
 
-/* Takes entries that are CANDIDATE_SLOW, or have failed already. */
+/* Each entry must start as CANDIDATE_SLOW, unless it has failed already. */
 MUST_USE enum status tune_select(struct tune_selection *selection, struct tune_runner_ops *runner,
                                  struct error *err);
 

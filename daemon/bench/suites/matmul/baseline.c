@@ -5,7 +5,7 @@
 #include "bench/harness/wgsl.h"
 
 enum {
-    SHORT_LOOPS_MAX_K = 2048, /* Their loops may take 30 turns for each unit of k. */
+    SHORT_LOOPS_MAX_K = 2048, /* Their loops may take 30 iterations for each unit of k. */
     MAX_BANDS = 1024,
 };
 
@@ -16,8 +16,8 @@ const struct baseline baselines[] = {
     {"block64", "bench/matmul_block64.wgsl", "64x64x8 tiles, 8x8 a thread in vec4s", 64, false},
 };
 
-const char *baseline_lack(const struct baseline *baseline, const struct caps *caps,
-                          enum dtype dtype, struct matmul_size size)
+const char *baseline_why_not(const struct baseline *baseline, const struct caps *caps,
+                             enum dtype dtype, struct matmul_size size)
 {
     if (dtype != DTYPE_F32)
         return "the baselines take only f32";
@@ -34,7 +34,7 @@ const char *baseline_lack(const struct baseline *baseline, const struct caps *ca
 }
 
 /* A user's kernel cannot be interrupted, so a large product is cut into bands of rows. A discrete
- * GPU gets a product of 4096 whole. */
+ * GPU does a product of size 4096 in one band. */
 static uint64_t tiles_in_band(const struct baseline *baseline, const struct caps *caps,
                               struct matmul_size size)
 {

@@ -1,4 +1,4 @@
-/* The matmul kernels that people write by hand, as users' kernels to measure ours against. Pure. */
+/* Baselines are typical hand-written matmul kernels, run as users' kernels to compare with ours. */
 #pragma once
 
 #include "base/containers/arena.h"
@@ -18,12 +18,12 @@ struct baseline {
 
 enum { BASELINE_COUNT = 4 };
 
-/* The first is the one that ratios are to. */
+/* Ratios are relative to the first. */
 extern const struct baseline baselines[BASELINE_COUNT];
 
-/* Why it cannot run this product here, as a static string; NULL if it can. */
-const char *baseline_lack(const struct baseline *baseline, const struct caps *caps,
-                          enum dtype dtype, struct matmul_size size);
+/* Returns why the baseline cannot run this product here, as a static string, or NULL if it can. */
+const char *baseline_why_not(const struct baseline *baseline, const struct caps *caps,
+                             enum dtype dtype, struct matmul_size size);
 
 /* Ops that multiply "a" and "b" into "c", which must exist. */
 struct ops baseline_ops(struct arena *arena, const struct baseline *baseline,

@@ -14,11 +14,11 @@
 /* Each default size is twice the one before, in all three extents. */
 #define WORK_PER_SIZE_STEP 8.0
 
-struct product {
+struct matmul_case {
     enum dtype dtype;
     struct matmul_size size;
-    struct matmul_way way;
-    bool reuses; /* The packed operands that the first product leaves. */
+    struct bench_variant variant;
+    bool reuses; /* It reuses the prepacked operands that the first product leaves. */
 };
 
 static enum status check_chunk(void *context, const void *elements, size_t count, struct error *err)
@@ -52,59 +52,61 @@ static enum status verify(struct suite_run *run, struct case_spec *spec, struct 
     return status;
 }
 
-static struct bench_case describe(struct suite_run *run, const struct product *product)
+static struct bench_case describe(struct suite_run *run, const struct matmul_case *product)
 {
     uint64_t m = product->size.m, k = product->size.k, n = product->size.n;
-    const struct matmul_way *way = &product->way;
+    const struct bench_variant *variant = &product->variant;
     return (struct bench_case){
         .name = m == k && k == n
                     ? run_printf(run, "matmul_%" PRIu64, m)
                     : run_printf(run, "matmul_%" PRIu64 "x%" PRIu64 "x%" PRIu64, m, k, n),
         .category = "matmul",
-        .variant = product->reuses ? run_printf(run, "%s_reused", way->name) : way->name,
+        .variant = product->reuses ? run_printf(run, "%s_reused", variant->name) : variant->name,
         .detail = run_printf(run, "%s [%" PRIu64 ",%" PRIu64 "] @ [%" PRIu64 ",%" PRIu64 "], %s%s",
                              dtype_name(product->dtype), m, k, k, n,
-                             way->baseline ? "in WGSL" : "precision ",
-                             way->baseline ? "" : way->precision),
-        .kernel = way->baseline ? way->baseline->file : NULL,
+                             variant->baseline ? "in WGSL" : "precision ",
+                             variant->baseline ? "" : variant->precision),
+        .kernel = variant->baseline ? variant->baseline->file : NULL,
         .dtype = product->dtype,
     };
 }
 
-static const char *method_of(struct suite_run *run, const struct product *product,
+static const char *method_of(struct suite_run *run, const struct matmul_case *product,
                              const char *kernels)
 {
-    if (product->way.baseline)
-        return run_printf(run, "f32 multiply-adds, %s", product->way.baseline->method);
+    if (product->variant.baseline)
+        return run_printf(run, "f32 multiply-adds, %s", product->variant.baseline->method);
     return run_printf(run, "%s%s", matmul_method_words(kernels, product->dtype),
                       product->reuses ? ", packed operands reused" : "");
 }
 
-/* *out is as a trial's `reported`. */
-static enum status run_product(struct suite_run *run, const struct product *product,
+/* Sets *out to the case_spec's `reported`. */
+static enum status run_product(struct suite_run *run, const struct matmul_case *product,
                                struct bench_case **out, struct error *err)
 {
-    const struct matmul_way *way = &product->way;
+    const struct bench_variant *variant = &product->variant;
     uint64_t m = product->size.m, k = product->size.k, n = product->size.n;
     enum dtype dtype = product->dtype;
-    struct op op = {
-        OP_MATMUL, "c",
-        .matmul = {
-            .a = NAMED("a"), .b = NAMED("b"), .kernel = way->kernel, .repack = !product->reuses}};
-    TRY(matmul_precision_parse(way->precision, &op.matmul.precision, err));
+    struct op op = {OP_MATMUL, "c",
+                    .matmul = {.a = NAMED("a"),
+                               .b = NAMED("b"),
+                               .kernel = variant->kernel,
+                               .repack = !product->reuses}};
+    TRY(matmul_precision_parse(variant->precision, &op.matmul.precision, err));
     struct case_spec spec = {
         .entry = describe(run, product),
         .buffers = {{"a", .input.type = {dtype, {2, {m, k}}}},
                     {"b", .input.type = {dtype, {2, {k, n}}}},
-                    {way->baseline ? "c" : NULL, .input.type = {dtype, {2, {m, n}}}, true}},
+                    {variant->baseline ? "c" : NULL, .input.type = {dtype, {2, {m, n}}}, true}},
         .program.ops = {&op, 1},
-        .tolerance = matmul_tolerance(dtype, !way->baseline && strcmp(way->precision, "fast") == 0),
+        .tolerance =
+            matmul_tolerance(dtype, !variant->baseline && strcmp(variant->precision, "fast") == 0),
         .flops = 2 * (double)m * (double)k * (double)n,
         .bytes = (double)((m * k + k * n + m * n) * dtype_size(dtype)),
         .verify = verify,
     };
-    if (way->baseline)
-        spec.program.ops = baseline_ops(&spec.arena, way->baseline, run->caps, product->size);
+    if (variant->baseline)
+        spec.program.ops = baseline_ops(&spec.arena, variant->baseline, run->caps, product->size);
     TRY(case_run(run, &spec, err));
     *out = spec.reported;
     if (*out)
@@ -112,9 +114,9 @@ static enum status run_product(struct suite_run *run, const struct product *prod
     return STATUS_OK;
 }
 
-/* Sets *why if this way is not to go on to a larger size. */
-static enum status run_way(struct suite_run *run, struct product product, const char **why,
-                           struct error *err)
+/* Sets *why if this variant should not go on to a larger size. */
+static enum status run_variant(struct suite_run *run, struct matmul_case product, const char **why,
+                               struct error *err)
 {
     struct bench_case *entry = NULL;
     TRY(run_product(run, &product, &entry, err));
@@ -123,14 +125,14 @@ static enum status run_way(struct suite_run *run, struct product product, const 
     double slowest_ms = run->options.quick ? QUICK_SLOWEST_MS : SLOWEST_MS;
     if (entry->compute_ms.min_ms * WORK_PER_SIZE_STEP > slowest_ms)
         *why = "they are slow on this device; give a size to run one";
-    product.reuses = !product.way.baseline && matmul_method_packs(entry->kernel);
+    product.reuses = !product.variant.baseline && matmul_method_packs(entry->kernel);
     if (!product.reuses)
         return STATUS_OK;
     run->case_index--; /* The two count as one. */
     return run_product(run, &product, &entry, err);
 }
 
-/* To the cases from `first` on, which are of one size. */
+/* Adds ratios to the cases from `first` on, which all have one size. */
 static void add_ratios(struct suite_run *run, size_t first)
 {
     struct bench_case *cases = run->report.cases.items;
@@ -142,29 +144,29 @@ static void add_ratios(struct suite_run *run, size_t first)
         run_ratio(run, &cases[i], "ratio_to_tiled16", tiled_ms, cases[i].compute_ms.p50_ms);
 }
 
-/* How far a way has got. */
-struct result {
-    const char *why_not; /* It is not to run the next size. */
+/* How far a variant has got. */
+struct variant_state {
+    const char *why_not; /* Why it must not run the next size, or NULL. */
     bool stopped;
 };
 
 static enum status run_size(struct suite_run *run, const struct matmul_cases *cases, size_t index,
-                            struct result *results, struct error *err)
+                            struct variant_state *states, struct error *err)
 {
-    for (size_t i = 0; i < cases->way_count; i++) {
-        const struct product product = {cases->dtype, cases->sizes[index], cases->ways[i], false};
-        struct result *result = &results[i];
-        if (!result->why_not && product.way.baseline)
-            result->why_not =
-                baseline_lack(product.way.baseline, run->caps, product.dtype, product.size);
-        if (result->why_not && !result->stopped)
-            run_note(run, &run->report.notes,
-                     run_printf(run, "for %s, sizes from %" PRIu64 " up were left out: %s",
-                                product.way.name, product.size.m, result->why_not));
-        result->stopped = result->why_not != NULL;
-        run->case_index = index * cases->way_count + i;
-        if (!result->stopped)
-            TRY(run_way(run, product, &result->why_not, err));
+    for (size_t i = 0; i < cases->variant_count; i++) {
+        const struct matmul_case product = {cases->dtype, cases->sizes[index], cases->variants[i],
+                                            false};
+        struct variant_state *state = &states[i];
+        if (!state->why_not && product.variant.baseline)
+            state->why_not =
+                baseline_why_not(product.variant.baseline, run->caps, product.dtype, product.size);
+        if (state->why_not && !state->stopped)
+            RUN_NOTE(run, &run->report.notes, "for %s, sizes from %" PRIu64 " up were left out: %s",
+                     product.variant.name, product.size.m, state->why_not);
+        state->stopped = state->why_not != NULL;
+        run->case_index = index * cases->variant_count + i;
+        if (!state->stopped)
+            TRY(run_variant(run, product, &state->why_not, err));
     }
     return STATUS_OK;
 }
@@ -179,19 +181,18 @@ enum status matmul_suite_run(struct suite_run *run, struct error *err)
 {
     struct matmul_cases cases;
     TRY(matmul_cases_choose(run, &cases, err));
-    struct result results[MATMUL_MAX_WAYS] = {0};
-    run->case_count = cases.size_count * cases.way_count;
+    struct variant_state states[MATMUL_MAX_VARIANTS] = {0};
+    run->case_count = cases.size_count * cases.variant_count;
     for (size_t i = 0; i < cases.size_count; i++) {
         size_t first = run->report.cases.count;
-        enum status status = run_size(run, &cases, i, results, err);
+        enum status status = run_size(run, &cases, i, states, err);
         add_ratios(run, first);
         TRY(status);
     }
     if (cases.too_large)
-        run_note(run, &run->report.notes,
-                 run_printf(run,
-                            "sizes from %" PRIu64 " up were left out: they do not fit in the "
-                            "device's memory limit",
-                            cases.too_large));
+        RUN_NOTE(run, &run->report.notes,
+                 "sizes from %" PRIu64 " up were left out: they do not fit in the "
+                 "device's memory limit",
+                 cases.too_large);
     return STATUS_OK;
 }

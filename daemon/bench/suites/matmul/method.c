@@ -1,21 +1,18 @@
 /* Finds the planner's variant among the kernels' names. */
 #include "bench/suites/matmul/method.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "plan/kernels/matmul/variant.h"
+#include "proto/text/text.h"
 
 /* A name that starts with another's has the same method, so the first match will do. */
 static const struct matmul_variant *find_variant(const char *kernels)
 {
     const struct matmul_variant *variant;
-    for (size_t i = 0; (variant = matmul_variant_at(i)); i++) {
-        char name[64];
-        (void)snprintf(name, sizeof name, "matmul_%s", variant->name);
-        if (strstr(kernels, name))
+    for (size_t i = 0; (variant = matmul_variant_at(i)); i++)
+        if (strstr(kernels, phrase("matmul_%s", variant->name).chars))
             break;
-    }
     return variant;
 }
 

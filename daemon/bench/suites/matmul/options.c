@@ -1,13 +1,11 @@
-/* Checks the matmul suite's options, and fills in the sizes and ways that were left out. */
+/* Checks the matmul suite's options, and fills in the default sizes and variants. */
 #include "bench/suites/matmul/options.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/system/numeric.h"
 #include "bench/harness/option_checks.h"
-#include "bench/harness/option_error.h"
 #include "plan/kernels/matmul/kernel_name.h"
 #include "proto/bench/matmul_check.h"
 
@@ -16,21 +14,22 @@ enum { QUICK_SIZE_COUNT = 3 };
 _Static_assert(COUNT_OF(default_sizes) == COUNT_OF(((struct matmul_cases *)0)->sizes),
                "room for every default size");
 
-static enum status choose_ways(const struct suite_run *run, const char *precision,
-                               struct matmul_cases *cases, struct error *err)
+static enum status choose_variants(const struct suite_run *run, const char *precision,
+                                   struct matmul_cases *cases, struct error *err)
 {
     const char *given = run->options.variant ? run->options.variant : "auto";
     bool all = strcmp(given, "all") == 0;
-    struct matmul_way ways[MATMUL_MAX_WAYS] = {{"auto", precision, .kernel = run->options.kernel},
-                                               {"strict", .precision = "strict"}};
-    size_t count = MATMUL_MAX_WAYS - BASELINE_COUNT;
+    struct bench_variant variants[MATMUL_MAX_VARIANTS] = {
+        {"auto", precision, .kernel = run->options.kernel}, {"strict", .precision = "strict"}};
+    size_t count = MATMUL_MAX_VARIANTS - BASELINE_COUNT;
     /* "all" means all that there are for this dtype. */
     for (size_t i = 0; i < BASELINE_COUNT && (!all || cases->dtype == DTYPE_F32); i++)
-        ways[count++] = (struct matmul_way){baselines[i].name, "strict", .baseline = &baselines[i]};
+        variants[count++] =
+            (struct bench_variant){baselines[i].name, "strict", .baseline = &baselines[i]};
     for (size_t i = 0; i < count; i++)
-        if (all || strcmp(given, ways[i].name) == 0)
-            cases->ways[cases->way_count++] = ways[i];
-    if (cases->way_count > 0)
+        if (all || strcmp(given, variants[i].name) == 0)
+            cases->variants[cases->variant_count++] = variants[i];
+    if (cases->variant_count > 0)
         return STATUS_OK;
     return error_set(err, STATUS_UNSUPPORTED,
                      "the matmul suite has no variant \"%.64s\": use auto, strict, tiled16, "
@@ -38,25 +37,26 @@ static enum status choose_ways(const struct suite_run *run, const char *precisio
                      given);
 }
 
-/* A way that is asked for by name must be able to run as asked. */
-static enum status check_only_way(const struct suite_run *run, const struct matmul_cases *cases,
-                                  struct error *err)
+/* A variant that is asked for by name must be able to run as asked. */
+static enum status check_only_variant(const struct suite_run *run, const struct matmul_cases *cases,
+                                      struct error *err)
 {
     const struct bench_options *options = &run->options;
-    const struct matmul_way *way = &cases->ways[0];
-    if (options->precision && strcmp(options->precision, way->precision) != 0)
+    const struct bench_variant *variant = &cases->variants[0];
+    if (options->precision && strcmp(options->precision, variant->precision) != 0)
         return error_set(err, STATUS_INVALID_ARGUMENT,
-                         "variant %s cannot have precision %s: leave one of them out", way->name,
-                         options->precision);
-    if (options->kernel && !way->kernel)
+                         "variant %s cannot have precision %s: leave one of them out",
+                         variant->name, options->precision);
+    if (options->kernel && !variant->kernel)
         return error_set(err, STATUS_INVALID_ARGUMENT,
-                         "kernel is for variant auto, not %s: leave one of them out", way->name);
-    const char *lack = way->baseline
-                           ? baseline_lack(way->baseline, run->caps, cases->dtype, cases->sizes[0])
-                           : NULL;
-    if (lack)
+                         "kernel is for variant auto, not %s: leave one of them out",
+                         variant->name);
+    const char *why_not = variant->baseline ? baseline_why_not(variant->baseline, run->caps,
+                                                               cases->dtype, cases->sizes[0])
+                                            : NULL;
+    if (why_not)
         return error_set(err, STATUS_UNSUPPORTED, "variant %s cannot run, since %s: use auto",
-                         way->name, lack);
+                         variant->name, why_not);
     return STATUS_OK;
 }
 
@@ -95,11 +95,10 @@ static enum status check_fit(const struct suite_run *run, struct matmul_size siz
     enum dtype dtype = checked_dtype(run);
     uint64_t a = size.m * size.k * dtype_size(dtype), b = size.k * size.n * dtype_size(dtype);
     uint64_t c = size.m * size.n * dtype_size(dtype);
-    char what[96];
-    (void)snprintf(what, sizeof what, "a matmul of %" PRIu64 "x%" PRIu64 "x%" PRIu64 " in %s",
-                   size.m, size.k, size.n, dtype_name(dtype));
-    /* A result is kept until the next one is whole. */
-    return check_room(run, what, a + b + 2 * c, max_u64(max_u64(a, b), c), err);
+    struct phrase what = phrase("timing a matmul of %" PRIu64 "x%" PRIu64 "x%" PRIu64 " in %s",
+                                size.m, size.k, size.n, dtype_name(dtype));
+    /* The old result is kept until the new one is complete. */
+    return check_room(run, what.chars, a + b + 2 * c, max_u64(max_u64(a, b), c), err);
 }
 
 static enum status choose_default_sizes(const struct suite_run *run, struct matmul_cases *cases,
@@ -143,7 +142,8 @@ enum status matmul_cases_choose(const struct suite_run *run, struct matmul_cases
             "kernel",
             matmul_kernel_find(run->caps, options->kernel, out->dtype, precision, &kernel, err),
             err));
-    TRY(blame("variant", choose_ways(run, matmul_precision_names[precision], out, err), err));
+    TRY(blame("variant", choose_variants(run, matmul_precision_names[precision], out, err), err));
     TRY(choose_sizes(run, out, err));
-    return out->way_count > 1 ? STATUS_OK : blame("variant", check_only_way(run, out, err), err);
+    return out->variant_count > 1 ? STATUS_OK
+                                  : blame("variant", check_only_variant(run, out, err), err);
 }

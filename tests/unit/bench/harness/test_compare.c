@@ -24,9 +24,9 @@ static enum status compare(struct tolerance tolerance, size_t index, double offs
     for (size_t i = 0; i < COUNT; i++)
         values[i] = (double)i + (i == index ? offset : 0);
     struct expected line[LINE];
-    struct comparison comparison = {count_up, .line = line, LINE, tolerance};
+    struct result_check comparison = {count_up, .line = line, LINE, tolerance};
     for (size_t first = 0; first < COUNT; first += 5)
-        TRY(comparison_feed(&comparison, &values[first], 5, err));
+        TRY(result_check_feed(&comparison, &values[first], 5, err));
     *max_error = comparison.max_error;
     return STATUS_OK;
 }

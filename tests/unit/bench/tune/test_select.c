@@ -1,4 +1,4 @@
-/* Who wins a contest between kernels whose times and faults are made up. */
+/* Tests which kernel the tuner selects, with made-up times and failures. */
 #include "unit.h"
 
 #include "base/system/alloc.h"

@@ -24,8 +24,8 @@ TEST(defaults_are_five_sizes_of_f32_auto)
     assert_int_equal(cases.size_count, 5);
     assert_int_equal(cases.sizes[0].m, 256);
     assert_int_equal(cases.sizes[4].n, 4096);
-    assert_int_equal(cases.way_count, 1);
-    assert_string_equal(cases.ways[0].precision, "auto");
+    assert_int_equal(cases.variant_count, 1);
+    assert_string_equal(cases.variants[0].precision, "auto");
     assert_int_equal(cases.too_large, 0);
     assert_int_equal(choose((struct bench_options){.quick = true}, GIB).size_count, 3);
 }
@@ -42,11 +42,11 @@ TEST(precision_changes_only_the_auto_variant)
 {
     struct matmul_cases cases =
         choose((struct bench_options){.variant = "all", .precision = "fast"}, GIB);
-    assert_int_equal(cases.way_count, 2 + BASELINE_COUNT);
-    assert_string_equal(cases.ways[0].name, "auto");
-    assert_string_equal(cases.ways[0].precision, "fast");
-    assert_string_equal(cases.ways[1].name, "strict");
-    assert_string_equal(cases.ways[1].precision, "strict");
+    assert_int_equal(cases.variant_count, 2 + BASELINE_COUNT);
+    assert_string_equal(cases.variants[0].name, "auto");
+    assert_string_equal(cases.variants[0].precision, "fast");
+    assert_string_equal(cases.variants[1].name, "strict");
+    assert_string_equal(cases.variants[1].precision, "strict");
 }
 
 TEST(refusals_name_the_option_and_the_way_out)
