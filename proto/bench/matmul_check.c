@@ -27,7 +27,7 @@ struct truth {
     double value, magnitude;
 };
 
-struct job_sample {
+struct sample {
     uint64_t index;
     struct truth truth;
 };
@@ -38,10 +38,10 @@ struct matmul_check {
     uint64_t batch;
     struct tolerance tolerance;
 
-    double *weights;            /* w */
-    struct truth *b_rows;       /* B·w, and each row's mean |b|. */
-    struct truth *c_rows;       /* A·(B·w), and each row's mean |a|@|b|. */
-    struct job_sample *samples; /* By rising index. */
+    double *weights;        /* w */
+    struct truth *b_rows;   /* B·w, and each row's mean |b|. */
+    struct truth *c_rows;   /* A·(B·w), and each row's mean |a|@|b|. */
+    struct sample *samples; /* By rising index. */
     uint64_t sample_count;
     uint64_t prepared; /* Of b_rows, c_rows and samples, in that order. */
 
@@ -105,7 +105,7 @@ struct matmul_check *matmul_check_create(const struct input *a, const struct inp
     check->weights = calloc(n, sizeof(double));
     check->b_rows = calloc(batch * k, sizeof(struct truth));
     check->c_rows = calloc(m, sizeof(struct truth));
-    check->samples = calloc(check->sample_count, sizeof(struct job_sample));
+    check->samples = calloc(check->sample_count, sizeof(struct sample));
     if (!check->weights || !check->b_rows || !check->c_rows || !check->samples) {
         matmul_check_destroy(check);
         return NULL;
@@ -175,7 +175,7 @@ bool matmul_check_prepare(struct matmul_check *check)
     } else if (step < b_rows + check->m) {
         check->c_rows[step - b_rows] = weigh_c_row(check, step - b_rows);
     } else {
-        struct job_sample *sample = &check->samples[step - b_rows - check->m];
+        struct sample *sample = &check->samples[step - b_rows - check->m];
         sample->truth = true_element(check, sample->index);
     }
     return check->prepared == b_rows + check->m + check->sample_count;

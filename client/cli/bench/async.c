@@ -133,7 +133,7 @@ static size_t choose_count(const struct product *product, const struct submit_mo
     double room = fmax((run->end_ms - clock_ms()) / product->each_ms, 1);
     if (mode == modes || wanted <= room)
         return (size_t)wanted;
-    RUN_NOTE(run, "max_secs left the %s case time for fewer products", mode->name);
+    run_note(run, "max_secs left the %s case time for fewer products", mode->name);
     return (size_t)room;
 }
 

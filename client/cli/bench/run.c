@@ -67,7 +67,7 @@ static void end_report(struct wire_run *run, const struct counts *before,
     json_int_t others = after->ended - before->ended + after->running - (json_int_t)run->own_jobs;
     if (others > 0) {
         run->report.other_jobs = (uint64_t)others;
-        RUN_NOTE(run, "other jobs shared the device during %s: %lld", run->options.suite, others);
+        run_note(run, "other jobs shared the device during %s: %lld", run->options.suite, others);
     }
     bench_report_write_end(&run->json, &run->report);
 }
@@ -150,7 +150,7 @@ struct kernel_names kernel_names_of(const gpuserve_job *job)
     return names;
 }
 
-void RUN_NOTE(struct wire_run *run, const char *format, ...)
+void run_note(struct wire_run *run, const char *format, ...)
 {
     struct bench_notes *notes = &run->report.notes;
     const char **items = reallocarray(notes->items, notes->count + 1, sizeof *items);
@@ -167,7 +167,7 @@ bool run_goes_on(struct wire_run *run)
     if (clock_ms() < run->end_ms)
         return true;
     if (run->end_ms > 0)
-        RUN_NOTE(run, "max_secs ended the run after %g s, before every case had run",
+        run_note(run, "max_secs ended the run after %g s, before every case had run",
                  run->options.max_secs);
     run->end_ms = 0; /* The note is made once. */
     return false;

@@ -60,7 +60,7 @@ struct kernel_names {
 };
 struct kernel_names kernel_names_of(const gpuserve_job *job);
 
-void RUN_NOTE(struct wire_run *run, const char *format, ...) PRINTF_LIKE(2, 3);
+void run_note(struct wire_run *run, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* One of the device's "limits". */
 uint64_t run_limit(const struct wire_run *run, const char *key);

@@ -166,7 +166,7 @@ static enum outcome run_default_sizes(struct wire_run *run)
     for (size_t i = 0; i < count && run_goes_on(run); i++) {
         bool fits = i == 0 || run_fits(run, default_sizes[i], PRODUCT_MATRICES);
         if (!fits || each_ms * WORK_PER_SIZE_STEP > run_budget_ms(run, SLOWEST_MS)) {
-            RUN_NOTE(run, "sizes from %" PRIu64 " were left out, as too %s for this device",
+            run_note(run, "sizes from %" PRIu64 " were left out, as too %s for this device",
                      default_sizes[i], fits ? "slow" : "large");
             break;
         }
