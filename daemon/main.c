@@ -17,7 +17,6 @@
 #include "compiler/compiler.h"
 #include "compiler/sandbox/sandbox.h"
 #include "engine/kernels/denylist.h"
-#include "engine/kernels/pipeline_cache.h"
 #include "http/server.h"
 #include "state/directory.h"
 #include "supervisor.h"
@@ -138,35 +137,13 @@ static void begin_pause(struct daemon *daemon, uint64_t duration_ns)
 static enum status start_engine(struct daemon *daemon, struct error *err)
 {
     const struct settings *settings = &daemon->settings;
-    struct engine_params engine = {
-        .loop = daemon->loop,
-        .boot_id = daemon->api.boot_id,
-        .denylist = daemon->denylist,
-        .accounts = daemon->credentials.accounts,
-        .device = settings->device,
-        .state_dir = settings->state_dir,
-        .memory_limit = settings->memory_limit,
-        .limits = {.queue = settings->max_queue,
-                   .buffers = settings->max_buffers,
-                   .queue_bytes = settings->max_queue_bytes,
-                   .result_seconds = settings->result_seconds,
-                   .result_bytes = settings->max_result_bytes,
-                   .kernel_bytes = settings->max_kernel_bytes,
-                   .named_kernel_bytes = settings->max_named_kernel_bytes,
-                   .compile_seconds = settings->compile_timeout,
-                   .compile_bytes = settings->compile_memory,
-                   .job_seconds = settings->max_job_seconds,
-                   .hang_seconds = settings->hang_timeout},
-        .skip_self_test = settings->skip_self_test,
-        .guard_memory = settings->guard_memory,
-    };
+    const struct engine_params engine = {.loop = daemon->loop,
+                                         .settings = settings,
+                                         .accounts = daemon->credentials.accounts,
+                                         .boot_id = daemon->api.boot_id,
+                                         .denylist = daemon->denylist};
     daemon->api.request_cache = request_cache_create(settings);
     TRY(engine_create(&engine, &daemon->engine, err));
-    const char *const secrets[] = {settings->token_file, settings->tls_key, settings->config,
-                                   settings->state_dir};
-    for (size_t i = 0; i < COUNT_OF(secrets); i++)
-        shaders_add_secret(pipeline_cache_shaders(engine_pipeline_cache(daemon->engine)),
-                           secrets[i]);
     TRY(engine_restore(daemon->engine, err));
     daemon->api.engine = daemon->engine;
     daemon->api.tuning_file = tuning_file_open(daemon->api.engine, settings->state_dir);

@@ -16,6 +16,7 @@ const struct suite_runner suite_runners[SUITE_COUNT] = {
 
 struct bench {
     struct host_job host_job;
+    struct engine *engine;
     const struct suite_runner *runner;
     struct suite_run run;
 };
@@ -42,14 +43,12 @@ static void report_stats(struct suite_run *run, const struct engine_stats *befor
                  others);
 }
 
-static enum status bench_run(struct host_job *host_job, struct engine *engine, struct job *job,
-                             struct error *err)
+static enum status bench_run(struct host_job *host_job, struct job *job, struct error *err)
 {
     struct bench *bench = CONTAINER_OF(host_job, struct bench, host_job);
     struct suite_run *run = &bench->run;
-    run->caps = engine_caps(engine);
     run->job = job;
-    run->client = engine_client_create(engine, job);
+    run->client = engine_client_create(bench->engine, job);
     run->deadline_ns = deadline_after(run->options.max_secs);
 
     struct engine_stats before = run_stats(run);
@@ -111,7 +110,7 @@ enum status bench_create(const struct bench_params *params, struct host_job **ou
     TRY(blame("suite", find_job_suite(params->options->suite, &suite, err), err));
     TRY(suite_check_options(suite, params->options, err));
     const struct suite_run run = {.options = *params->options,
-                                  .caps = params->caps,
+                                  .caps = engine_caps(params->engine),
                                   .memory_limit = params->memory_limit,
                                   .namespace = params->namespace,
                                   .program = params->program,
@@ -121,8 +120,8 @@ enum status bench_create(const struct bench_params *params, struct host_job **ou
     TRY(suite_runners[suite].check(&run, err));
 
     struct bench *bench = NEW(struct bench);
-    *bench =
-        (struct bench){{.run = bench_run, .destroy = bench_destroy}, &suite_runners[suite], run};
+    *bench = (struct bench){
+        {.run = bench_run, .destroy = bench_destroy}, params->engine, &suite_runners[suite], run};
     keep_words(&bench->run);
     *out = &bench->host_job;
     return STATUS_OK;

@@ -1,13 +1,14 @@
 /* Turns a benchmark's options into a host job for the engine, and gives that job's report. */
 #pragma once
 
+#include "engine/engine.h"
 #include "engine/jobs/job.h"
 #include "proto/bench/report.h"
 #include "proto/bench/suite.h"
 
 struct bench_params {
     const struct bench_options *options;
-    const struct caps *caps;
+    struct engine *engine;
     uint64_t memory_limit;
     const char *namespace;  /* The client's. */
     struct program program; /* The ops of the option `job`, if it was given. */
@@ -16,7 +17,8 @@ struct bench_params {
 
 /* Checks the options against their suite, the device and the engine's memory limit. An error's
  * pointer names the option at fault, as in "/size". On success it takes over the arena, and nothing
- * else is borrowed past the call. The caller passes *out to batch_plan, or to its own `destroy`. */
+ * else is borrowed past the call. The caller passes *out to batch_create, or to its own `destroy`.
+ */
 MUST_USE enum status bench_create(const struct bench_params *params, struct host_job **out,
                                   struct error *err);
 

@@ -1,19 +1,52 @@
-/* Puts the engine's parts together, and takes them apart. */
-#include <inttypes.h>
+/* Creates the engine's parts, gives each its collaborators, and takes them apart again. No other
+ * file sees `struct engine`. */
+#include "engine/engine.h"
+
 #include <stdlib.h>
 
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
 #include "base/system/log.h"
-#include "base/system/numeric.h"
-#include "engine/buffers/staging.h"
-#include "engine/internal.h"
+#include "engine/execution/execution.h"
+#include "engine/kernels/registry.h"
 #include "engine/requests/buffers.h"
 #include "engine/requests/restore.h"
+#include "engine/scheduling/host_jobs.h"
+#include "engine/scheduling/scheduler.h"
 #include "engine/self_test.h"
+#include "engine/submission/submitter.h"
+#include "engine/submission/tuning_holder.h"
 
 /* Ample for the largest job that the API's limits let in, and taken only as it is needed. */
 #define HOST_MEMORY_LIMIT (512 * MIB)
+
+struct engine {
+    struct loop *loop;
+    const struct settings *settings;
+
+    struct gpu *gpu;
+    struct executor *executor;
+    struct executor *transfer_executor; /* The same one, unless the device has a transfer queue. */
+    struct health health;
+    struct pool *memory, *host_memory;
+    struct staging *staging;
+    struct pipeline_cache *kernels;
+    struct registry *registry;
+    struct namespaces namespaces;
+    struct store store;
+    struct commit_queue *commits;
+    uint64_t damaged_files;
+
+    struct job_table jobs;
+    struct plan_cache *plans;
+    struct execution_env executions;
+    struct scheduler scheduler;
+    struct host_jobs host_jobs;
+    struct tuning_holder tuning;
+    struct idempotency_table idempotency;
+    struct submitter submitter;
+    struct buffer_service buffers;
+};
 
 /* Leaves room for the driver, and for the host where the memory is the host's own. */
 static uint64_t default_memory_limit(const struct caps *caps)
@@ -22,68 +55,98 @@ static uint64_t default_memory_limit(const struct caps *caps)
     return caps->memory_bytes / 100 * percent / MIB * MIB;
 }
 
-struct opening {
-    const char *selector;
-    struct gpu **gpu;
-};
-
-static enum status open_device(void *context, struct error *err)
+static enum status open_gpu(void *context, struct error *err)
 {
-    const struct opening *opening = context;
-    return gpu_open(opening->selector, opening->gpu, err);
+    struct engine *engine = context;
+    return gpu_open(engine->settings->device, &engine->gpu, err);
 }
 
-static enum status open_parts(struct engine *engine, const struct engine_params *params,
-                              struct error *err)
+/* Creates the parts that can fail. */
+static enum status open_device(struct engine *engine, struct denylist *denylist, struct error *err)
 {
-    struct loop *loop = params->loop;
-    struct opening opening = {params->device, &engine->gpu};
-    TRY(loop_await_work(loop, open_device, &opening, err));
+    struct loop *loop = engine->loop;
+    TRY(loop_await_work(loop, open_gpu, engine, err));
     struct gpu *gpu = engine->gpu;
-    TRY(pipeline_cache_create(gpu, params, &engine->kernels, err));
-    engine->registry = registry_open(params);
-    uint64_t hang_ns = params->limits.hang_seconds * NS_PER_SECOND;
+    TRY(pipeline_cache_create(gpu, loop, engine->settings, denylist, &engine->kernels, err));
+    uint64_t hang_ns = engine->settings->hang_timeout * NS_PER_SECOND;
     TRY(executor_create(gpu, QUEUE_COMPUTE, loop, hang_ns, &engine->executor, err));
     engine->transfer_executor = engine->executor;
     if (caps_has(gpu_caps(gpu), FEATURE_TRANSFER_QUEUE))
         TRY(executor_create(gpu, QUEUE_TRANSFER, loop, hang_ns, &engine->transfer_executor, err));
-    TRY(staging_create(gpu, loop, engine->transfer_executor, &engine->staging, err));
-
-    uint64_t limit =
-        params->memory_limit ? params->memory_limit : default_memory_limit(gpu_caps(gpu));
-    engine->memory = pool_create(&(struct pool_params){gpu, loop, SLAB_DEVICE, limit});
-    engine->host_memory =
-        pool_create(&(struct pool_params){gpu, loop, SLAB_HOST, HOST_MEMORY_LIMIT});
-    scheduler_init(&engine->scheduler, loop, engine->executor, engine->memory);
-    if (!params->skip_self_test)
-        self_test(engine);
-    tuning_holder_restore_default(engine);
-    return STATUS_OK;
+    engine->health =
+        (struct health){.compute = engine->executor, .transfer = engine->transfer_executor};
+    return staging_create(gpu, loop, engine->transfer_executor, &engine->staging, err);
 }
 
-static void free_parts(struct engine *engine)
+/* Undoes as much of open_device as was done, and frees the engine. */
+static void close_device(struct engine *engine)
 {
-    tuning_holder_free(&engine->tuning_holder);
-    plan_cache_destroy(engine->plans);
-    job_table_free(&engine->job_table);
-    idempotency_table_destroy(engine->idempotency);
-    scheduler_free(&engine->scheduler);
-    table_free(&engine->tenants);
-    commit_queue_destroy(engine->commit_queue);
-    free(engine->state_dir);
-    store_free(&engine->store);
     staging_destroy(engine->staging);
     if (engine->transfer_executor != engine->executor)
         executor_destroy(engine->transfer_executor);
     executor_destroy(engine->executor);
-    pool_destroy(engine->host_memory);
-    pool_destroy(engine->memory);
-    registry_close(engine->registry);
     pipeline_cache_destroy(engine->kernels);
-    /* A thread that has called the driver runs its code on exit, and closing unloads that. */
+    /* A thread that has called the driver runs the driver's code on exit, and closing unloads it.
+     */
     loop_stop_workers(engine->loop);
     gpu_close(engine->gpu);
     free(engine);
+}
+
+static void create_storage(struct engine *engine, struct accounts *accounts)
+{
+    struct loop *loop = engine->loop;
+    const struct settings *settings = engine->settings;
+    uint64_t limit =
+        settings->memory_limit ? settings->memory_limit : default_memory_limit(engine_caps(engine));
+    engine->memory = pool_create(&(struct pool_params){engine->gpu, loop, SLAB_DEVICE, limit});
+    engine->host_memory =
+        pool_create(&(struct pool_params){engine->gpu, loop, SLAB_HOST, HOST_MEMORY_LIMIT});
+    namespaces_init(&engine->namespaces, accounts);
+    engine->registry = registry_open(loop, settings, &engine->namespaces);
+    engine->store = (struct store){.namespaces = &engine->namespaces, .loop = loop};
+    const struct disk_writer_env disk = {loop, engine->staging, &engine->health,
+                                         settings->state_dir};
+    engine->commits = commit_queue_create(&engine->store, &disk);
+    engine->buffers = (struct buffer_service){.settings = settings,
+                                              .health = &engine->health,
+                                              .store = &engine->store,
+                                              .commits = engine->commits,
+                                              .staging = engine->staging,
+                                              .scheduler = &engine->scheduler,
+                                              .submitter = &engine->submitter};
+}
+
+static void create_queue(struct engine *engine, const struct engine_params *params)
+{
+    engine->jobs = (struct job_table){.loop = engine->loop,
+                                      .settings = engine->settings,
+                                      .health = &engine->health,
+                                      .namespaces = &engine->namespaces,
+                                      .boot_id = params->boot_id};
+    job_table_init(&engine->jobs);
+    engine->plans = plan_cache_create();
+    engine->executions = (struct execution_env){.settings = engine->settings,
+                                                .caps = engine_caps(engine),
+                                                .plans = engine->plans,
+                                                .kernels = engine->kernels,
+                                                .store = &engine->store,
+                                                .commits = engine->commits,
+                                                .memory = engine->memory,
+                                                .host_memory = engine->host_memory};
+    scheduler_init(&engine->scheduler, engine->loop, engine->executor, engine->memory,
+                   &engine->health);
+    host_jobs_init(&engine->host_jobs, engine->loop, &engine->namespaces);
+    tuning_holder_init(&engine->tuning, engine_caps(engine));
+    engine->idempotency.accounts = params->accounts;
+    engine->submitter = (struct submitter){.health = &engine->health,
+                                           .executions = &engine->executions,
+                                           .tuning = &engine->tuning,
+                                           .registry = engine->registry,
+                                           .idempotency = &engine->idempotency,
+                                           .jobs = &engine->jobs,
+                                           .scheduler = &engine->scheduler,
+                                           .host_jobs = &engine->host_jobs};
 }
 
 enum status engine_create(const struct engine_params *params, struct engine **out,
@@ -91,31 +154,27 @@ enum status engine_create(const struct engine_params *params, struct engine **ou
 {
     struct engine *engine = NEW(struct engine);
     engine->loop = params->loop;
-    engine->accounts = params->accounts;
-    engine->limits = params->limits;
-    engine->guard_memory = params->guard_memory;
-    store_init(&engine->store, params->loop);
-    engine->state_dir = params->state_dir ? alloc_string(params->state_dir) : NULL;
-    engine->commit_queue = commit_queue_create(engine);
-    job_table_init(&engine->job_table, params);
-    engine->idempotency = idempotency_table_create(params->accounts);
-    host_jobs_init(&engine->host_jobs);
-    tuning_holder_init(&engine->tuning_holder);
-    engine->plans = plan_cache_create();
-
-    enum status status = open_parts(engine, params, err);
-    if (status == STATUS_OK)
-        *out = engine;
-    else
-        free_parts(engine);
-    return status;
+    engine->settings = params->settings;
+    enum status status = open_device(engine, params->denylist, err);
+    if (status != STATUS_OK) {
+        close_device(engine);
+        return status;
+    }
+    create_storage(engine, params->accounts);
+    create_queue(engine, params);
+    if (!params->settings->skip_self_test)
+        self_test(&engine->submitter, engine->loop, engine->gpu,
+                  pipeline_cache_shaders(engine->kernels));
+    tuning_holder_restore_default(&engine->tuning);
+    *out = engine;
+    return STATUS_OK;
 }
 
 static void expire_durable(struct store *store, const char *namespace, const char *name)
 {
     struct error err;
-    if (buffer_delete(CONTAINER_OF(store, struct engine, store), namespace, name, NULL, &err) !=
-        STATUS_OK)
+    const struct engine *engine = CONTAINER_OF(store, struct engine, store);
+    if (buffer_delete(&engine->buffers, namespace, name, NULL, &err) != STATUS_OK)
         log_write(LOG_WARNING, "%s", err.detail);
 }
 
@@ -123,20 +182,21 @@ static void expire_durable(struct store *store, const char *namespace, const cha
 enum status engine_restore(struct engine *engine, struct error *err)
 {
     TRY(engine_check_ready(engine, err));
-    if (engine->state_dir)
-        TRY(restore_buffers(engine, err));
+    if (engine->settings->state_dir)
+        TRY(restore_buffers(&engine->buffers, &engine->idempotency, engine->loop,
+                            &engine->damaged_files, err));
     engine->store.expire_durable = expire_durable;
     return STATUS_OK;
 }
 
 void engine_stop(struct engine *engine)
 {
-    engine->stopping = true;
+    engine->health.stopping = true;
     engine->store.expire_durable = NULL;
     pipeline_cache_stop(engine->kernels);
-    host_jobs_cancel_all(&engine->host_jobs);
+    host_jobs_stop_all(&engine->host_jobs);
     scheduler_stop_all(&engine->scheduler);
-    job_dismiss_watchers(engine);
+    job_table_dismiss_watchers(&engine->jobs);
 }
 
 static bool is_returning_work(const struct executor *executor)
@@ -156,12 +216,23 @@ void engine_destroy(struct engine *engine)
     if (!engine)
         return;
     engine_stop(engine);
-    while (!host_jobs_are_idle(&engine->host_jobs) || !executor_is_idle(engine->executor) ||
-           !executor_is_idle(engine->transfer_executor) ||
-           commit_queue_is_busy(engine->commit_queue))
+    while (engine->host_jobs.running || !executor_is_idle(engine->executor) ||
+           !executor_is_idle(engine->transfer_executor) || commit_queue_is_busy(engine->commits))
         loop_turn(engine->loop);
     loop_drain(engine->loop);
-    free_parts(engine);
+
+    idempotency_table_free(&engine->idempotency);
+    tuning_holder_free(&engine->tuning);
+    plan_cache_destroy(engine->plans);
+    job_table_free(&engine->jobs);
+    scheduler_free(&engine->scheduler);
+    commit_queue_destroy(engine->commits);
+    store_free(&engine->store);
+    registry_close(engine->registry);
+    namespaces_free(&engine->namespaces);
+    pool_destroy(engine->host_memory);
+    pool_destroy(engine->memory);
+    close_device(engine);
 }
 
 const struct caps *engine_caps(const struct engine *engine)
@@ -184,72 +255,54 @@ struct registry *engine_registry(const struct engine *engine)
     return engine->registry;
 }
 
-enum status engine_check_source_size(const struct engine *engine, uint64_t size, struct error *err)
+const struct buffer_service *engine_buffers(const struct engine *engine)
 {
-    uint64_t limit = engine->limits.kernel_bytes;
-    if (size <= limit)
-        return STATUS_OK;
-    return error_set(err, STATUS_TOO_LARGE,
-                     "a kernel's source may have %" PRIu64 " bytes (%s), and this one has at least "
-                     "%" PRIu64 "; move tables into buffers, or raise --max-kernel-bytes",
-                     limit, size_text(limit).chars, size);
+    return &engine->buffers;
 }
 
-enum status engine_refuse_source(struct error *err)
+const struct submitter *engine_submitter(const struct engine *engine)
 {
-    return error_set(
-        err, STATUS_FORBIDDEN,
-        "the token may not compile kernels, since one that hangs takes the device from "
-        "everyone; use the built-in ops, or ask for a token with \"kernels\"");
+    return &engine->submitter;
 }
 
-struct account *engine_account(const struct engine *engine, const char *namespace)
+struct job_table *engine_jobs(struct engine *engine)
 {
-    if (namespace[0] != '(')
-        return accounts_find(engine->accounts, namespace);
-    return engine->host_jobs.running ? engine->host_jobs.running->account : engine->accounts->own;
+    return &engine->jobs;
 }
 
-const struct error *engine_failure(const struct engine *engine)
+struct tuning_holder *engine_tuning(struct engine *engine)
 {
-    const struct error *failure = executor_failure(engine->executor);
-    return failure ? failure : executor_failure(engine->transfer_executor);
-}
-
-bool engine_is_busy(const struct engine *engine)
-{
-    return engine->jobs.queued + engine->jobs.running + engine->transfers > 0 ||
-           commit_queue_is_busy(engine->commit_queue);
-}
-
-enum status engine_check_device(const struct engine *engine, struct error *err)
-{
-    const struct error *failure = engine_failure(engine);
-    return failure ? error_set(err, STATUS_DEVICE_LOST, "%s", failure->detail) : STATUS_OK;
+    return &engine->tuning;
 }
 
 enum status engine_check_ready(const struct engine *engine, struct error *err)
 {
-    if (engine_check_device(engine, err) != STATUS_OK)
-        return err->status = STATUS_UNAVAILABLE;
-    if (engine->stopping)
-        return error_set(err, STATUS_UNAVAILABLE,
-                         "the daemon is stopping; try again once it is back");
-    return STATUS_OK;
+    return health_check_ready(&engine->health, err);
+}
+
+const struct error *engine_failure(const struct engine *engine)
+{
+    return health_failure(&engine->health);
+}
+
+bool engine_is_busy(const struct engine *engine)
+{
+    return engine->jobs.counts.queued + engine->jobs.counts.running > 0 ||
+           staging_is_busy(engine->staging) || commit_queue_is_busy(engine->commits);
 }
 
 const struct engine_timings *engine_timings(const struct engine *engine)
 {
-    return &engine->timings;
+    return &engine->jobs.timings;
 }
 
 struct engine_stats engine_stats(const struct engine *engine)
 {
     struct pool_usage usage = pool_usage(engine->memory);
     return (struct engine_stats){
-        .jobs = engine->jobs,
+        .jobs = engine->jobs.counts,
         .memory = {.used_bytes = usage.used,
-                   .cached_bytes = usage.offered,
+                   .cached_bytes = usage.unpinned,
                    .reserved_bytes = usage.reserved,
                    .limit_bytes = usage.limit,
                    .buffers = engine->store.buffer_count},

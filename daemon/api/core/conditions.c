@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "engine/requests/transfer.h"
+#include "engine/requests/buffers.h"
 
 static const char if_match[] = "If-Match", if_none_match[] = "If-None-Match";
 
@@ -106,7 +106,7 @@ enum status conditions_check_buffer(const struct request *request, const char *n
 {
     if (!conditions_are_given(request))
         return STATUS_OK;
-    uint64_t tag = transfer_current_tag(request->engine, request->namespace, name);
+    uint64_t tag = buffer_tag(engine_buffers(request->engine), request->namespace, name);
     struct phrase etag = format_etag(tag, NULL);
     return conditions_check_write(request, describe_buffer(name).chars, tag ? etag.chars : NULL,
                                   err);

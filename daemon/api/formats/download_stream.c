@@ -24,7 +24,7 @@ enum status download_stream_open(struct download_stream *source, struct engine *
     if (source->stored != DTYPE_NONE)
         return STATUS_OK;
     if (!source->download)
-        TRY(download_open(engine, params, &source->download, err));
+        TRY(download_open(engine_buffers(engine), params, &source->download, err));
     TRY(download_prepare(source->download, &source->type, err));
 
     source->stored = source->type.dtype;

@@ -2,6 +2,7 @@
  * STATUS_PENDING is as in engine/requests/transfer.h. */
 #pragma once
 
+#include "engine/engine.h"
 #include "engine/requests/transfer.h"
 
 /* A zeroed one is closed. */

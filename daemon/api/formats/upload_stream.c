@@ -78,7 +78,7 @@ enum status upload_stream_open(struct upload_stream *sink, const struct element_
         .durability = sink->durability,
         .waiter = &request->waiter,
     };
-    TRY(upload_open(request->engine, &params, &sink->upload, err));
+    TRY(upload_open(engine_buffers(request->engine), &params, &sink->upload, err));
 
     enum dtype from = layout->type.dtype;
     if (from != sink->stored.dtype || from == DTYPE_BOOL || layout->big_endian)

@@ -1,6 +1,7 @@
 /* The engine as a blocking call: a benchmark's thread hands the loop thread one step at a time. */
 #pragma once
 
+#include "engine/engine.h"
 #include "engine/jobs/job.h"
 
 /* Where benchmarks keep their buffers. It is not a valid name, so no client can ask for it, and

@@ -48,17 +48,13 @@ static enum status submit_next(struct job_window *window, const struct call *cal
 {
     if (!window->next) {
         window->params = (struct job_params){.program = window->program, .unlisted = true};
-        window->next = batch_plan(call->engine, &(struct batch_params){
-                                                    .namespace = BENCH_NAMESPACE,
-                                                    .kernel_namespace = window->kernel_namespace,
-                                                    .jobs = &window->params,
-                                                    .count = 1,
-                                                    .max_returned_elements = UINT64_MAX,
-                                                });
+        const struct batch_params batch = {.namespace = BENCH_NAMESPACE,
+                                           .kernel_namespace = window->kernel_namespace,
+                                           .jobs = &window->params,
+                                           .count = 1};
+        window->next = batch_create(engine_submitter(call->engine), &batch);
     }
-    size_t blamed = 0;
-    TRY(batch_await_kernels(window->next, call->waiter, call->err));
-    TRY(batch_check(window->next, &blamed, call->err));
+    TRY(batch_prepare(window->next, call->waiter, call->err));
     TRY(batch_accept(window->next, slot(window, window->submitted), call->err));
     window->submitted++;
     batch_free(window->next);

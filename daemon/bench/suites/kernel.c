@@ -18,17 +18,11 @@ struct dry_run {
 static enum status plan_job(const struct call *call)
 {
     struct dry_run *dry_run = call->context;
+    const struct batch_params params = {
+        .namespace = dry_run->namespace, .jobs = &dry_run->job, .count = 1, .explain = true};
     if (!dry_run->batch)
-        dry_run->batch = batch_plan(call->engine, &(struct batch_params){
-                                                      .namespace = dry_run->namespace,
-                                                      .jobs = &dry_run->job,
-                                                      .count = 1,
-                                                      .max_returned_elements = UINT64_MAX,
-                                                      .explain = true,
-                                                  });
-    size_t blamed = 0;
-    TRY(batch_await_kernels(dry_run->batch, call->waiter, call->err));
-    TRY(batch_check(dry_run->batch, &blamed, call->err));
+        dry_run->batch = batch_create(engine_submitter(call->engine), &params);
+    TRY(batch_prepare(dry_run->batch, call->waiter, call->err));
     dry_run->plan = batch_job_plan(dry_run->batch, 0);
     return STATUS_OK;
 }

@@ -23,7 +23,8 @@ static enum status submit(struct engine *engine, struct tune_job *item, struct e
                                      .kernel = item->kernel.variant ? name.chars : NULL,
                                      .repack = true}};
     struct job_params params = {.program = &(struct program){.ops = {&op, 1}}, .unlisted = true};
-    return batch_submit_one(engine, BENCH_NAMESPACE, &params, &item->job, err);
+    const struct batch_params batch = {.namespace = BENCH_NAMESPACE, .jobs = &params, .count = 1};
+    return batch_submit(engine_submitter(engine), &batch, &item->job, err);
 }
 
 /* The planner passes over a kernel that packs when memory is short, even if it is asked for. */

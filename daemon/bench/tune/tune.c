@@ -292,7 +292,7 @@ static enum status run_case(struct suite_run *run, const struct tuning *present,
 
 static enum status read_tuning(const struct call *call)
 {
-    tuning_holder_read(call->engine, call->context);
+    tuning_holder_read(engine_tuning(call->engine), call->context);
     return STATUS_OK;
 }
 

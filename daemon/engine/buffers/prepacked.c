@@ -17,7 +17,7 @@ static struct prepacked *find_or_add(struct prepacked **list, const struct plan_
         struct prepacked *prepacked = *list;
         if (prepacked->key_bytes == size && memcmp(prepacked->key, planned->key, size) == 0)
             return prepacked;
-        if (!prepacked->spare.block.home) { /* The pool took it back, or never had room. */
+        if (!prepacked->cached.block.owner) { /* The pool took it back, or never had room. */
             *list = prepacked->next;
             free(prepacked);
         } else if (++count < MAX_PREPACKED) {
@@ -36,7 +36,7 @@ static struct prepacked *find_or_add(struct prepacked **list, const struct plan_
 static bool has_plenty(const struct pool *pool, uint64_t size)
 {
     struct pool_usage usage = pool_usage(pool);
-    return usage.used + usage.offered + size <= usage.limit / 4 * 3;
+    return usage.used + usage.unpinned + size <= usage.limit / 4 * 3;
 }
 
 enum status prepacked_take(struct prepacked **list, const struct plan_prepacked *planned,
@@ -46,17 +46,17 @@ enum status prepacked_take(struct prepacked **list, const struct plan_prepacked 
     struct prepacked *prepacked = find_or_add(list, planned);
     if (!prepacked)
         return STATUS_OK;
-    if (!prepacked->spare.block.home) {
+    if (!prepacked->cached.block.owner) {
         if (!has_plenty(pool, planned->size))
             return STATUS_OK;
         struct error shortage;
         enum status status =
-            pool_take(pool, planned->size, waiter, &prepacked->spare.block, &shortage);
+            pool_take(pool, planned->size, waiter, &prepacked->cached.block, &shortage);
         if (status != STATUS_OK)
             return status == STATUS_PENDING ? status : STATUS_OK;
         prepacked->made = false;
     } else if (prepacked->users == 0) {
-        block_withdraw(&prepacked->spare);
+        block_pin(&prepacked->cached);
     }
     prepacked->users++;
     *out = prepacked;
@@ -66,7 +66,7 @@ enum status prepacked_take(struct prepacked **list, const struct plan_prepacked 
 void prepacked_release(struct prepacked *prepacked)
 {
     if (prepacked && --prepacked->users == 0)
-        block_offer(&prepacked->spare);
+        block_unpin(&prepacked->cached);
 }
 
 void prepacked_free_all(struct prepacked *list)
@@ -74,8 +74,8 @@ void prepacked_free_all(struct prepacked *list)
     for (struct prepacked *next; list; list = next) {
         next = list->next;
         assert(list->users == 0);
-        block_withdraw(&list->spare);
-        block_release(&list->spare.block);
+        block_pin(&list->cached);
+        block_release(&list->cached.block);
         free(list);
     }
 }

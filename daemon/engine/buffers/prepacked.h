@@ -7,7 +7,7 @@
 
 struct prepacked {
     struct prepacked *next; /* Of the same version. */
-    struct spare_block spare;
+    struct cached_block cached;
     size_t users;
     /* The step that makes it has been sent. Until then each user sends its own, to the same effect.
      */

@@ -18,10 +18,10 @@ struct staging {
     struct executor *executor;
     struct slab *slab;
     struct chunk chunks[CHUNK_COUNT];
-    struct chunk_list
-        free; /* The most recently used first, since it is still in the CPU's cache. */
+    struct chunk_list free; /* Most recently used first, to stay in the CPU's cache. */
     struct wait_list starved;
     struct timer sweep;
+    size_t stream_count;
 };
 
 static void sweep(struct timer *timer)
@@ -75,16 +75,23 @@ void staging_destroy(struct staging *staging)
     free(staging);
 }
 
+bool staging_is_busy(const struct staging *staging)
+{
+    return staging->stream_count > 0;
+}
+
 void stream_open(struct stream *stream, struct staging *staging, struct waiter *waiter,
                  void (*yield)(struct stream *stream))
 {
     *stream = (struct stream){.staging = staging, .waiter = waiter, .yield = yield};
+    staging->stream_count++;
     TAILQ_INIT(&stream->chunks);
     TAILQ_INIT(&stream->chunk_returned);
 }
 
 void stream_close(struct stream *stream)
 {
+    stream->staging->stream_count--;
     waiter_leave(stream->waiter);
     stream_drop_all(stream);
 }

@@ -43,6 +43,8 @@ MUST_USE enum status staging_create(struct gpu *gpu, struct loop *loop, struct e
                                     struct staging **out, struct error *err);
 /* Once every stream is closed and the executor is idle. Accepts NULL. */
 void staging_destroy(struct staging *staging);
+/* Whether any stream is open. */
+bool staging_is_busy(const struct staging *staging);
 
 /* The stream must not move afterwards. */
 void stream_open(struct stream *stream, struct staging *staging, struct waiter *waiter,

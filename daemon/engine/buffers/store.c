@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/async/timer.h"
-#include "base/containers/tree.h"
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
 #include "proto/text/name.h"
@@ -14,75 +13,54 @@
 /* These bound the search for a name that was meant, during which no name can change. */
 enum { HINT_MAX_NAMES = 256, HINT_MAX_LENGTH = 64 };
 
-struct space {
-    char *name;
-    struct tree entries;
-    size_t count;
-};
-
-struct entry {
+struct store_entry {
     struct version *version;
     struct store *store;
-    const struct space *space;
-    struct timer expiry; /* Zeroed until it is needed. */
+    struct namespace *space; /* Each entry has a reference. */
+    struct timer expiry;     /* Zeroed until it is needed. */
     struct tree_node node;
     char name[];
 };
 
-static struct entry *entry_at(const struct tree_node *node)
+static struct store_entry *entry_at(const struct tree_node *node)
 {
-    return node ? CONTAINER_OF(node, struct entry, node) : NULL;
+    return node ? CONTAINER_OF(node, struct store_entry, node) : NULL;
 }
 
 static int compare_names(const void *name, const struct tree_node *node)
 {
-    return strcmp(name, CONTAINER_OF(node, struct entry, node)->name);
+    return strcmp(name, CONTAINER_OF(node, struct store_entry, node)->name);
 }
 
-static struct space *find_space(const struct store *store, const char *namespace)
+static struct store_entry *find_entry(const struct store *store, const char *namespace,
+                                      const char *name)
 {
-    return table_find(&store->namespaces, namespace, strlen(namespace));
+    const struct namespace *space = namespace_find(store->namespaces, namespace);
+    return space ? entry_at(tree_find(&space->buffers, compare_names, name)) : NULL;
 }
 
-static struct entry *find_entry(const struct store *store, const char *namespace, const char *name)
-{
-    const struct space *space = find_space(store, namespace);
-    return space ? entry_at(tree_find(&space->entries, compare_names, name)) : NULL;
-}
-
-static void free_entry(struct entry *entry)
+static void free_entry(struct store_entry *entry)
 {
     timer_free(&entry->expiry);
     version_release(entry->version);
+    namespace_release(entry->space);
     free(entry);
 }
 
-static void free_space(struct space *space)
+static void free_entries(struct namespace *space)
 {
-    for (struct entry *entry; (entry = entry_at(tree_pop(&space->entries)));)
+    for (struct store_entry *entry; (entry = entry_at(tree_pop(&space->buffers)));)
         free_entry(entry);
-    free(space->name);
-    free(space);
-}
-
-void store_init(struct store *store, struct loop *loop)
-{
-    *store = (struct store){.loop = loop};
-    pthread_mutex_init(&store->mutex, NULL);
 }
 
 void store_free(struct store *store)
 {
-    size_t cursor = 0;
-    for (struct space *space; (space = table_next(&store->namespaces, &cursor));)
-        free_space(space);
-    table_free(&store->namespaces);
-    pthread_mutex_destroy(&store->mutex);
+    namespaces_visit(store->namespaces, free_entries);
 }
 
 struct version *store_find(const struct store *store, const char *namespace, const char *name)
 {
-    const struct entry *entry = find_entry(store, namespace, name);
+    const struct store_entry *entry = find_entry(store, namespace, name);
     return entry && !entry->version->absent ? entry->version : NULL;
 }
 
@@ -90,11 +68,12 @@ struct version *store_find(const struct store *store, const char *namespace, con
  * in a small namespace. This gives the name that it starts after. */
 static const char *hint_start(const struct store *store, const char *namespace, const char *name)
 {
-    const struct space *space = find_space(store, namespace);
-    if (!space || space->count <= HINT_MAX_NAMES)
+    const struct namespace *space = namespace_find(store->namespaces, namespace);
+    if (!space || space->buffer_count <= HINT_MAX_NAMES)
         return "";
     for (size_t i = 0; i < HINT_MAX_NAMES / 2; i++) {
-        const struct entry *entry = entry_at(tree_before(&space->entries, compare_names, name));
+        const struct store_entry *entry =
+            entry_at(tree_before(&space->buffers, compare_names, name));
         if (!entry)
             return "";
         name = entry->name;
@@ -142,28 +121,28 @@ enum status store_refuse_missing(const char *namespace, const char *name, struct
 enum status store_refuse_with_hint(struct store *store, const char *namespace, const char *name,
                                    struct error *err)
 {
-    pthread_mutex_lock(&store->mutex);
+    pthread_mutex_lock(&store->namespaces->lock);
     enum status status = refuse_with_hint(store, namespace, name, err);
-    pthread_mutex_unlock(&store->mutex);
+    pthread_mutex_unlock(&store->namespaces->lock);
     return status;
 }
 
 enum status store_look_up(struct store *store, const char *namespace, const char *name,
                           struct array_type *out, struct error *err)
 {
-    pthread_mutex_lock(&store->mutex);
+    pthread_mutex_lock(&store->namespaces->lock);
     const struct version *version = store_find(store, namespace, name);
     if (version)
         *out = version->type;
     enum status status = version ? version_check_valid(version, name, err)
                                  : store_refuse_missing(namespace, name, err);
-    pthread_mutex_unlock(&store->mutex);
+    pthread_mutex_unlock(&store->namespaces->lock);
     return status;
 }
 
 static void expire(struct timer *timer)
 {
-    struct entry *entry = CONTAINER_OF(timer, struct entry, expiry);
+    struct store_entry *entry = CONTAINER_OF(timer, struct store_entry, expiry);
     const struct version *version = entry->version;
     if (!version->ttl_ns)
         return;
@@ -180,7 +159,7 @@ static void expire(struct timer *timer)
 }
 
 /* After the entry's version or its ttl has changed. */
-static void watch_ttl(struct entry *entry)
+static void watch_ttl(struct store_entry *entry)
 {
     struct version *version = entry->version;
     if (!version->ttl_ns)
@@ -192,22 +171,14 @@ static void watch_ttl(struct entry *entry)
     timer_set(&entry->expiry, version->ttl_ns);
 }
 
-static struct entry *add_entry(struct store *store, const char *namespace, const char *name)
+static struct store_entry *create_entry(struct store *store, const char *namespace,
+                                        const char *name)
 {
-    struct space *space = find_space(store, namespace);
-    if (!space) {
-        space = NEW(struct space);
-        space->name = alloc_string(namespace);
-        table_insert(&store->namespaces, space->name, strlen(namespace), space);
-    }
     size_t name_size = strlen(name) + 1;
-    struct entry *entry = alloc_zeroed(1, sizeof *entry + name_size);
+    struct store_entry *entry = alloc_zeroed(1, sizeof *entry + name_size);
     entry->store = store;
-    entry->space = space;
+    entry->space = namespace_ref(store->namespaces, namespace);
     memcpy(entry->name, name, name_size);
-    tree_insert(&space->entries, compare_names, name, &entry->node);
-    space->count++;
-    store->buffer_count++;
     return entry;
 }
 
@@ -215,15 +186,20 @@ bool store_put(struct store *store, const char *namespace, const char *name,
                struct version *version)
 {
     assert(!version->previous);
-    pthread_mutex_lock(&store->mutex);
-    struct entry *entry = find_entry(store, namespace, name);
+    struct store_entry *entry = find_entry(store, namespace, name);
     if (!entry)
-        entry = add_entry(store, namespace, name);
-
+        entry = create_entry(store, namespace, name);
     struct version *replaced = entry->version;
     bool existed = replaced && !replaced->absent;
+
+    pthread_mutex_lock(&store->namespaces->lock);
     entry->version = version_ref(version);
-    pthread_mutex_unlock(&store->mutex);
+    if (!replaced) {
+        tree_insert(&entry->space->buffers, compare_names, name, &entry->node);
+        entry->space->buffer_count++;
+        store->buffer_count++;
+    }
+    pthread_mutex_unlock(&store->namespaces->lock);
 
     if (existed && !version->absent)
         version->ttl_ns = replaced->ttl_ns;
@@ -240,59 +216,63 @@ bool store_put(struct store *store, const char *namespace, const char *name,
 
 bool store_needs_commit(const struct store *store, const char *namespace, const char *name)
 {
-    const struct entry *entry = find_entry(store, namespace, name);
+    const struct store_entry *entry = find_entry(store, namespace, name);
     return entry && entry->version->durability != DURABILITY_NONE;
 }
 
 void store_set_ttl(struct store *store, const char *namespace, const char *name, uint64_t ttl_ns)
 {
-    struct entry *entry = find_entry(store, namespace, name);
+    struct store_entry *entry = find_entry(store, namespace, name);
     if (!entry)
         return;
     entry->version->ttl_ns = ttl_ns;
     watch_ttl(entry);
 }
 
-static void remove_locked(struct store *store, const char *namespace, const char *name)
+/* The caller holds the lock, and frees the entry after unlocking. */
+static void unlink_entry(struct store_entry *entry)
 {
-    struct space *space = find_space(store, namespace);
-    struct entry *entry =
-        space ? entry_at(tree_remove(&space->entries, compare_names, name)) : NULL;
-    if (!entry)
-        return;
-    free_entry(entry);
-    store->buffer_count--;
-    if (--space->count == 0)
-        free_space(table_remove(&store->namespaces, namespace, strlen(namespace)));
+    tree_remove(&entry->space->buffers, compare_names, entry->name);
+    entry->space->buffer_count--;
+    entry->store->buffer_count--;
 }
 
 void store_remove(struct store *store, const char *namespace, const char *name)
 {
-    pthread_mutex_lock(&store->mutex);
-    remove_locked(store, namespace, name);
-    pthread_mutex_unlock(&store->mutex);
+    struct store_entry *entry = find_entry(store, namespace, name);
+    if (!entry)
+        return;
+    pthread_mutex_lock(&store->namespaces->lock);
+    unlink_entry(entry);
+    pthread_mutex_unlock(&store->namespaces->lock);
+    free_entry(entry);
 }
 
 void store_fall_back(struct store *store, const char *namespace, const char *name)
 {
-    struct entry *entry = find_entry(store, namespace, name);
+    struct store_entry *entry = find_entry(store, namespace, name);
     if (!entry)
         return;
-    pthread_mutex_lock(&store->mutex);
+    pthread_mutex_lock(&store->namespaces->lock);
     version_fall_back(&entry->version);
-    if (!entry->version || (entry->version->absent && entry->version->state != VERSION_PLANNED))
-        remove_locked(store, namespace, name);
+    const struct version *version = entry->version;
+    bool gone = !version || (version->absent && version->state != VERSION_PLANNED);
+    if (gone)
+        unlink_entry(entry);
+    pthread_mutex_unlock(&store->namespaces->lock);
+    if (gone)
+        free_entry(entry);
     else
         watch_ttl(entry);
-    pthread_mutex_unlock(&store->mutex);
 }
 
 const char *store_name_after(const struct store *store, const char *namespace, const char *after,
                              struct version **version)
 {
-    const struct space *space = find_space(store, namespace);
+    const struct namespace *space = namespace_find(store->namespaces, namespace);
     while (space) {
-        const struct entry *entry = entry_at(tree_after(&space->entries, compare_names, after));
+        const struct store_entry *entry =
+            entry_at(tree_after(&space->buffers, compare_names, after));
         if (!entry)
             break;
         after = entry->name;

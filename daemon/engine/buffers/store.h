@@ -1,23 +1,18 @@
 /* Which version each name stands for, in each namespace. */
 #pragma once
 
-#include <pthread.h>
-
-#include "base/containers/table.h"
 #include "engine/buffers/version.h"
+#include "engine/namespace/namespace.h"
 
+/* Fill in the first two members and zero the rest. The store must not move afterwards. */
 struct store {
-    struct table namespaces;
+    struct namespaces *namespaces;
+    struct loop *loop; /* May be NULL if no name gets a ttl. */
     size_t buffer_count;
-    struct loop *loop;
-    /* Deletes a durable buffer whose ttl is over. While this is NULL, they stay. */
+    /* Deletes a durable buffer whose ttl has run out. While this is NULL, none expires. */
     void (*expire_durable)(struct store *store, const char *namespace, const char *name);
-    /* The loop thread holds it to change names, and others hold it to look at them. */
-    pthread_mutex_t mutex;
 };
 
-/* The store must not move afterwards. The loop may be NULL if no name gets a ttl. */
-void store_init(struct store *store, struct loop *loop);
 void store_free(struct store *store);
 
 /* The newest version, borrowed, or NULL. It is never an abandoned or an absent one. */

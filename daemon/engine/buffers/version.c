@@ -17,6 +17,13 @@ struct version *version_create(const struct array_type *type)
     return version;
 }
 
+struct version *version_create_absent(void)
+{
+    struct version *version = version_create(&(struct array_type){0});
+    version->absent = true;
+    return version;
+}
+
 struct version *version_ref(struct version *version)
 {
     version->refcount++;

@@ -8,8 +8,9 @@
  */
 #pragma once
 
+#include "engine/buffers/durability.h"
 #include "engine/buffers/prepacked.h"
-#include "engine/jobs/job.h"
+#include "engine/types/job_id.h"
 
 enum version_state {
     VERSION_PLANNED,   /* Its writer has not started, and it may have no memory yet. */
@@ -22,8 +23,8 @@ enum version_state {
 
 struct version {
     size_t refcount;
-    size_t sent_holders; /* Those of them that have sent the device all their work on it. */
-    bool absent;         /* It stands for the name's being freed, and has no contents. */
+    size_t sent_refs; /* Those of them that have sent the device all their work on it. */
+    bool absent;      /* It stands for the name's being freed, and has no contents. */
     _Atomic enum version_state state; /* Workers read it, in store_look_up. */
     enum durability durability;
     struct array_type type;
@@ -43,6 +44,8 @@ struct version {
 
 /* Planned, and held by the caller. */
 struct version *version_create(const struct array_type *type);
+/* Likewise, for a version that stands for the deletion of a name. */
+struct version *version_create_absent(void);
 struct version *version_ref(struct version *version);
 /* The last holder frees the memory, so work on the device must hold what it uses. Accepts NULL. */
 void version_release(struct version *version);

@@ -6,212 +6,209 @@
 #include <string.h>
 
 #include "base/system/alloc.h"
-#include "engine/durable/disk_writer.h"
-#include "engine/internal.h"
 
 /* Namespaces that write at once. Each takes a worker, and some must be left for requests. */
 enum { MAX_WRITING = 3 };
 
 /* One change's claim on a name. Those on the same name are linked in the order accepted. */
-struct writer {
+struct name_claim {
     struct commit *commit;
     size_t item;
-    struct writer *earlier, *later;
+    struct name_claim *earlier, *later;
 };
 
 struct commit {
-    struct book *book; /* NULL once it is settled. */
+    struct commit_stream *stream; /* NULL once it is settled. */
     size_t refcount;
     struct arena arena;
-    struct disk_write_request order;
+    struct disk_write_request request;
     commit_settled_fn *settled;
     void *context;
     struct error error;
     struct wait_list waiters;
-    ARRAY(struct writer *) writers; /* For each of the order's items; NULL once overtaken. */
+    ARRAY(struct name_claim *) claims; /* For each of the order's items; NULL once overtaken. */
     STAILQ_ENTRY(commit) ready_link;
 };
 
 /* A namespace, while it has changes that are not settled or its log is needed. */
-struct book {
-    struct commit_queue *commit_queue;
-    char *namespace;
+struct commit_stream {
+    struct commit_queue *queue;
+    struct namespace *space; /* The stream has a reference. */
     struct manifest_log *log;
-    size_t change_count;
-    struct table writers;        /* By name: the newest `struct writer` of each. */
-    STAILQ_HEAD(, commit) ready; /* While there are any, the book is writing or in line to. */
-    STAILQ_ENTRY(book) link;
+    size_t commit_count;
+    struct table claims;         /* The newest claim on each name. */
+    STAILQ_HEAD(, commit) ready; /* While this has any, the stream is writing or waiting to. */
+    STAILQ_ENTRY(commit_stream) link;
 };
 
 struct commit_queue {
-    struct engine *engine;
-    struct table books;
-    STAILQ_HEAD(, book) line;
+    struct store *store;
+    struct disk_writer_env disk;
+    STAILQ_HEAD(, commit_stream) waiting;
     size_t writing;
 };
 
-struct commit_queue *commit_queue_create(struct engine *engine)
+struct commit_queue *commit_queue_create(struct store *store, const struct disk_writer_env *disk)
 {
-    struct commit_queue *commit_queue = NEW(struct commit_queue);
-    commit_queue->engine = engine;
-    STAILQ_INIT(&commit_queue->line);
-    return commit_queue;
+    struct commit_queue *queue = NEW(struct commit_queue);
+    *queue = (struct commit_queue){.store = store, .disk = *disk};
+    STAILQ_INIT(&queue->waiting);
+    return queue;
 }
 
-static void free_book(struct book *book)
+static void free_stream(struct namespace *space)
 {
-    assert(book->change_count == 0);
-    manifest_log_destroy(book->log);
-    table_free(&book->writers);
-    free(book->namespace);
-    free(book);
-}
-
-void commit_queue_destroy(struct commit_queue *commit_queue)
-{
-    if (!commit_queue)
+    if (!space->commits)
         return;
-    size_t cursor = 0;
-    for (struct book *book; (book = table_next(&commit_queue->books, &cursor));)
-        free_book(book);
-    table_free(&commit_queue->books);
-    free(commit_queue);
+    assert(space->commits->commit_count == 0);
+    manifest_log_destroy(space->commits->log);
+    free(space->commits);
+    space->commits = NULL;
+    namespace_release(space);
 }
 
-bool commit_queue_is_busy(const struct commit_queue *commit_queue)
+void commit_queue_destroy(struct commit_queue *queue)
 {
-    return commit_queue->writing > 0;
+    if (queue)
+        namespaces_visit(queue->store->namespaces, free_stream);
+    free(queue);
 }
 
-struct commit *commit_begin(struct commit_queue *commit_queue, const char *namespace)
+bool commit_queue_is_busy(const struct commit_queue *queue)
 {
-    struct book *book = table_find(&commit_queue->books, namespace, strlen(namespace));
-    if (!book) {
-        book = NEW(struct book);
-        *book = (struct book){.commit_queue = commit_queue,
-                              .namespace = alloc_string(namespace),
-                              .log = manifest_log_create()};
-        STAILQ_INIT(&book->ready);
-        table_insert(&commit_queue->books, book->namespace, strlen(namespace), book);
+    return queue->writing > 0;
+}
+
+struct commit *commit_begin(struct commit_queue *queue, const char *namespace)
+{
+    struct namespace *space = namespace_ref(queue->store->namespaces, namespace);
+    struct commit_stream *stream = space->commits;
+    if (stream) {
+        namespace_release(space);
+    } else {
+        stream = space->commits = NEW(struct commit_stream);
+        *stream =
+            (struct commit_stream){.queue = queue, .space = space, .log = manifest_log_create()};
+        STAILQ_INIT(&stream->ready);
     }
     struct commit *commit = NEW(struct commit);
-    *commit = (struct commit){
-        .book = book, .refcount = 1, .order = {.namespace = book->namespace, .log = book->log}};
+    *commit = (struct commit){.stream = stream,
+                              .refcount = 1,
+                              .request = {.namespace = stream->space->name, .log = stream->log}};
     TAILQ_INIT(&commit->waiters);
-    book->change_count++;
+    stream->commit_count++;
     return commit;
 }
 
-static struct disk_writer_item *item_of(const struct writer *writer)
+static struct disk_writer_item *item_of(const struct name_claim *claim)
 {
-    return &writer->commit->order.items.items[writer->item];
+    return &claim->commit->request.items.items[claim->item];
 }
 
 /* The table borrows its key from the writer. */
-static void make_newest(struct book *book, struct writer *writer)
+static void make_newest(struct commit_stream *stream, struct name_claim *claim)
 {
-    const char *name = item_of(writer)->name;
-    table_insert(&book->writers, name, strlen(name), writer);
+    const char *name = item_of(claim)->name;
+    table_insert(&stream->claims, name, strlen(name), claim);
 }
 
 void commit_add(struct commit *commit, const char *name, struct version *version)
 {
     assert(version->state == VERSION_PLANNED);
-    *ARRAY_PUSH(&commit->arena, &commit->order.items) = (struct disk_writer_item){
+    *ARRAY_PUSH(&commit->arena, &commit->request.items) = (struct disk_writer_item){
         arena_string(&commit->arena, name), version_ref(version), version->durability};
 
-    struct writer *writer = ARENA_NEW(&commit->arena, struct writer, 1);
-    *writer = (struct writer){.commit = commit,
-                              .item = commit->writers.count,
-                              .earlier = table_remove(&commit->book->writers, name, strlen(name))};
-    *ARRAY_PUSH(&commit->arena, &commit->writers) = writer;
-    if (writer->earlier)
-        writer->earlier->later = writer;
-    make_newest(commit->book, writer);
+    struct name_claim *claim = ARENA_NEW(&commit->arena, struct name_claim, 1);
+    *claim =
+        (struct name_claim){.commit = commit,
+                            .item = commit->claims.count,
+                            .earlier = table_remove(&commit->stream->claims, name, strlen(name))};
+    *ARRAY_PUSH(&commit->arena, &commit->claims) = claim;
+    if (claim->earlier)
+        claim->earlier->later = claim;
+    make_newest(commit->stream, claim);
 }
 
-void commit_note_idempotency_key(struct commit *commit,
-                                 const struct manifest_idempotency_key *record)
+void commit_note_idempotency_key(struct commit *commit, const char *key, const uint64_t digest[2])
 {
-    commit->order.record = *record;
-    commit->order.record.key = arena_string(&commit->arena, record->key);
+    commit->request.key = (struct manifest_idempotency_key){
+        arena_string(&commit->arena, key), {digest[0], digest[1]}, .jobs = 1};
 }
 
-static void unlink_writer(struct book *book, struct writer *writer)
+static void unlink_claim(struct commit_stream *stream, struct name_claim *claim)
 {
-    const char *name = item_of(writer)->name;
-    if (writer->earlier)
-        writer->earlier->later = writer->later;
-    if (writer->later) {
-        writer->later->earlier = writer->earlier;
+    const char *name = item_of(claim)->name;
+    if (claim->earlier)
+        claim->earlier->later = claim->later;
+    if (claim->later) {
+        claim->later->earlier = claim->earlier;
     } else {
-        table_remove(&book->writers, name, strlen(name));
-        if (writer->earlier)
-            make_newest(book, writer->earlier);
+        table_remove(&stream->claims, name, strlen(name));
+        if (claim->earlier)
+            make_newest(stream, claim->earlier);
     }
-    writer->commit->writers.items[writer->item] = NULL;
+    claim->commit->claims.items[claim->item] = NULL;
 }
 
-static void leave_book(struct commit *commit)
+static void leave_stream(struct commit *commit)
 {
-    struct book *book = commit->book;
-    for (size_t i = 0; i < commit->order.items.count; i++) {
-        if (commit->writers.items[i])
-            unlink_writer(book, commit->writers.items[i]);
-        version_release(commit->order.items.items[i].version);
+    struct commit_stream *stream = commit->stream;
+    for (size_t i = 0; i < commit->request.items.count; i++) {
+        if (commit->claims.items[i])
+            unlink_claim(stream, commit->claims.items[i]);
+        version_release(commit->request.items.items[i].version);
     }
-    commit->book = NULL;
-    if (--book->change_count > 0)
+    commit->stream = NULL;
+    if (--stream->commit_count > 0)
         return;
-    table_free(&book->writers);
-    if (!manifest_log_is_needed(book->log))
-        free_book(
-            table_remove(&book->commit_queue->books, book->namespace, strlen(book->namespace)));
+    table_free(&stream->claims);
+    if (!manifest_log_is_needed(stream->log))
+        free_stream(stream->space);
 }
 
 /* What a committed change wrote must not be replaced by anything that was accepted before it. */
 static void overtake_earlier(struct commit *commit)
 {
-    for (size_t i = 0; i < commit->writers.count; i++) {
-        const struct writer *writer = commit->writers.items[i];
-        while (writer && writer->earlier && item_of(writer)->durability != DURABILITY_NONE) {
-            item_of(writer->earlier)->durability = DURABILITY_NONE;
-            unlink_writer(commit->book, writer->earlier);
+    for (size_t i = 0; i < commit->claims.count; i++) {
+        const struct name_claim *claim = commit->claims.items[i];
+        while (claim && claim->earlier && item_of(claim)->durability != DURABILITY_NONE) {
+            item_of(claim->earlier)->durability = DURABILITY_NONE;
+            unlink_claim(commit->stream, claim->earlier);
         }
     }
 }
 
 static void settle_versions(const struct commit *commit, struct store *store, bool committed)
 {
-    for (size_t i = 0; i < commit->order.items.count; i++) {
-        const struct disk_writer_item *item = &commit->order.items.items[i];
+    for (size_t i = 0; i < commit->request.items.count; i++) {
+        const struct disk_writer_item *item = &commit->request.items.items[i];
         if (committed && item->version->durability == DURABILITY_REMOVING)
             item->version->durability = DURABILITY_NONE;
         version_enter(item->version, committed ? VERSION_READY : VERSION_ABANDONED);
         if (!committed || item->version->absent)
-            store_fall_back(store, commit->order.namespace, item->name);
+            store_fall_back(store, commit->request.namespace, item->name);
     }
 }
 
-static void start_writing(struct commit_queue *commit_queue);
+static void start_writing(struct commit_queue *queue);
 
-static void on_written(struct disk_write_request *order, const struct error *failure)
+static void on_written(struct disk_write_request *request, const struct error *failure)
 {
-    struct commit *commit = CONTAINER_OF(order, struct commit, order);
-    struct book *book = commit->book;
-    struct commit_queue *commit_queue = book->commit_queue;
+    struct commit *commit = CONTAINER_OF(request, struct commit, request);
+    struct commit_stream *stream = commit->stream;
+    struct commit_queue *queue = stream->queue;
     if (failure)
         commit->error = *failure;
     else
         overtake_earlier(commit);
-    settle_versions(commit, &commit_queue->engine->store, !failure);
+    settle_versions(commit, queue->store, !failure);
 
-    STAILQ_REMOVE_HEAD(&book->ready, ready_link);
-    if (!STAILQ_EMPTY(&book->ready))
-        STAILQ_INSERT_TAIL(&commit_queue->line, book, link);
-    leave_book(commit);
-    commit_queue->writing--;
-    start_writing(commit_queue);
+    STAILQ_REMOVE_HEAD(&stream->ready, ready_link);
+    if (!STAILQ_EMPTY(&stream->ready))
+        STAILQ_INSERT_TAIL(&queue->waiting, stream, link);
+    leave_stream(commit);
+    queue->writing--;
+    start_writing(queue);
 
     wait_list_wake(&commit->waiters);
     if (commit->settled)
@@ -219,32 +216,31 @@ static void on_written(struct disk_write_request *order, const struct error *fai
     commit_release(commit);
 }
 
-static void start_writing(struct commit_queue *commit_queue)
+static void start_writing(struct commit_queue *queue)
 {
-    for (; commit_queue->writing < MAX_WRITING && !STAILQ_EMPTY(&commit_queue->line);
-         commit_queue->writing++) {
-        struct commit *commit = STAILQ_FIRST(&STAILQ_FIRST(&commit_queue->line)->ready);
-        STAILQ_REMOVE_HEAD(&commit_queue->line, link);
-        commit->order.done = on_written;
-        disk_writer_start(commit_queue->engine, &commit->order);
+    for (; queue->writing < MAX_WRITING && !STAILQ_EMPTY(&queue->waiting); queue->writing++) {
+        struct commit *commit = STAILQ_FIRST(&STAILQ_FIRST(&queue->waiting)->ready);
+        STAILQ_REMOVE_HEAD(&queue->waiting, link);
+        commit->request.done = on_written;
+        disk_writer_start(&queue->disk, &commit->request);
     }
 }
 
 void commit_submit(struct commit *commit, commit_settled_fn *settled, void *context)
 {
-    struct book *book = commit->book;
+    struct commit_stream *stream = commit->stream;
     commit->refcount++;
     commit->settled = settled;
     commit->context = context;
-    if (STAILQ_EMPTY(&book->ready))
-        STAILQ_INSERT_TAIL(&book->commit_queue->line, book, link);
-    STAILQ_INSERT_TAIL(&book->ready, commit, ready_link);
-    start_writing(book->commit_queue);
+    if (STAILQ_EMPTY(&stream->ready))
+        STAILQ_INSERT_TAIL(&stream->queue->waiting, stream, link);
+    STAILQ_INSERT_TAIL(&stream->ready, commit, ready_link);
+    start_writing(stream->queue);
 }
 
 bool commit_is_settled(const struct commit *commit)
 {
-    return !commit->book;
+    return !commit->stream;
 }
 
 enum status commit_await(struct commit *commit, struct waiter *waiter, struct error *err)
@@ -263,8 +259,8 @@ void commit_release(struct commit *commit)
     if (!commit || --commit->refcount > 0)
         return;
     assert(TAILQ_EMPTY(&commit->waiters));
-    if (commit->book)
-        leave_book(commit);
+    if (commit->stream)
+        leave_stream(commit);
     arena_free(&commit->arena);
     free(commit);
 }

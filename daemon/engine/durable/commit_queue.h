@@ -6,24 +6,23 @@
  * they are ready; where a later one overtakes an earlier, the earlier leaves its names alone. */
 #pragma once
 
-#include "engine/buffers/version.h"
-#include "state/manifest.h"
+#include "engine/buffers/store.h"
+#include "engine/durable/disk_writer.h"
 
 struct commit_queue;
 struct commit;
 
-struct commit_queue *commit_queue_create(struct engine *engine);
+struct commit_queue *commit_queue_create(struct store *store, const struct disk_writer_env *disk);
 /* Once every change is settled or released. Accepts NULL. */
-void commit_queue_destroy(struct commit_queue *commit_queue);
+void commit_queue_destroy(struct commit_queue *queue);
 /* Whether any change has been submitted and is not yet settled. */
-bool commit_queue_is_busy(const struct commit_queue *commit_queue);
+bool commit_queue_is_busy(const struct commit_queue *queue);
 
 /* Call it as the request is accepted, since that sets the order. The caller holds the change. */
-struct commit *commit_begin(struct commit_queue *commit_queue, const char *namespace);
+struct commit *commit_begin(struct commit_queue *queue, const char *namespace);
 /* Each of its planned versions, durable or not, once the store has it. Strings are copied. */
 void commit_add(struct commit *commit, const char *name, struct version *version);
-void commit_note_idempotency_key(struct commit *commit,
-                                 const struct manifest_idempotency_key *record);
+void commit_note_idempotency_key(struct commit *commit, const char *key, const uint64_t digest[2]);
 
 /* Once the device has all of the contents. The change goes on even if it is released. It is settled
  * in a later turn of the loop: its versions become ready or abandoned, and then `settled`, unless

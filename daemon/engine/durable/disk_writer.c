@@ -4,29 +4,29 @@
 
 #include <stdlib.h>
 
+#include "base/async/timer.h"
 #include "base/system/alloc.h"
 #include "base/system/numeric.h"
-#include "engine/internal.h"
-#include "engine/requests/transfer.h"
+#include "engine/buffers/version_reader.h"
 #include "state/transaction.h"
 
 #define PIECE_BYTES (4 * MIB)
 
 struct disk_writer {
-    struct engine *engine;
-    struct disk_write_request *order;
+    const struct disk_writer_env *env;
+    struct disk_write_request *request;
     struct transaction *transaction;
     size_t next_item;
     struct waiter waiter;
-    struct timer turn;
+    struct timer resume;
     struct task task;
     enum status status;
     struct error error;
 
     /* Of the item in hand. */
-    struct download *download;
+    struct version_reader reader;
     uint64_t left; /* Bytes that no worker has had. */
-    char *piece;
+    char *piece;   /* NULL between items. */
     size_t filled;
 };
 
@@ -34,8 +34,8 @@ static void advance(struct disk_writer *writer);
 
 static void close_item(struct disk_writer *writer)
 {
-    download_close(writer->download);
-    writer->download = NULL;
+    if (writer->piece)
+        version_reader_close(&writer->reader);
     free(writer->piece);
     writer->piece = NULL;
 }
@@ -57,7 +57,7 @@ static void on_piece_written(struct task *task)
     advance(writer);
 }
 
-static void conclude(struct task *task)
+static void end_transaction(struct task *task)
 {
     struct disk_writer *writer = CONTAINER_OF(task, struct disk_writer, task);
     if (writer->status == STATUS_OK)
@@ -65,26 +65,27 @@ static void conclude(struct task *task)
     transaction_end(writer->transaction);
 }
 
-static void on_concluded(struct task *task)
+static void on_transaction_ended(struct task *task)
 {
     struct disk_writer *writer = CONTAINER_OF(task, struct disk_writer, task);
-    timer_free(&writer->turn);
-    writer->order->done(writer->order, writer->status == STATUS_OK ? NULL : &writer->error);
+    timer_free(&writer->resume);
+    writer->request->done(writer->request, writer->status == STATUS_OK ? NULL : &writer->error);
     free(writer);
 }
 
 /* Leaves no download if there is no more to write. */
 static void open_next_item(struct disk_writer *writer)
 {
-    while (!writer->download && writer->next_item < writer->order->items.count) {
-        const struct disk_writer_item *item = &writer->order->items.items[writer->next_item++];
+    while (!writer->piece && writer->next_item < writer->request->items.count) {
+        const struct disk_writer_item *item = &writer->request->items.items[writer->next_item++];
         struct version *version = item->version;
         if (item->durability == DURABILITY_REMOVING)
             transaction_remove(writer->transaction, item->name);
         if (item->durability != DURABILITY_ON_DISK)
             continue;
         transaction_put(writer->transaction, item->name, &version->type, version->ttl_ns);
-        writer->download = download_open_version(writer->engine, version, &writer->waiter);
+        version_reader_open(&writer->reader, writer->env->staging, writer->env->health, version,
+                            &writer->waiter);
         writer->left = array_bytes(&version->type);
         writer->piece = alloc_resize(NULL, min_u64(writer->left, PIECE_BYTES) + 1, 1);
     }
@@ -94,8 +95,8 @@ static enum status fill_piece(struct disk_writer *writer)
 {
     size_t size = min_u64(writer->left, PIECE_BYTES);
     for (size_t part = 0; writer->filled < size; writer->filled += part)
-        TRY(download_read(writer->download, writer->piece + writer->filled, size - writer->filled,
-                          &part, &writer->error));
+        TRY(version_reader_read(&writer->reader, writer->piece + writer->filled,
+                                size - writer->filled, &part, &writer->error));
     return STATUS_OK;
 }
 
@@ -103,7 +104,7 @@ static void advance(struct disk_writer *writer)
 {
     if (writer->status == STATUS_OK)
         open_next_item(writer);
-    if (writer->status == STATUS_OK && writer->download) {
+    if (writer->status == STATUS_OK && writer->piece) {
         enum status status = fill_piece(writer);
         if (status == STATUS_PENDING)
             return;
@@ -111,30 +112,31 @@ static void advance(struct disk_writer *writer)
     }
     if (writer->status != STATUS_OK)
         close_item(writer);
-    writer->task = writer->download ? (struct task){.work = write_piece, .done = on_piece_written}
-                                    : (struct task){.work = conclude, .done = on_concluded};
-    loop_offload(writer->engine->loop, &writer->task);
+    writer->task = writer->piece
+                       ? (struct task){.work = write_piece, .done = on_piece_written}
+                       : (struct task){.work = end_transaction, .done = on_transaction_ended};
+    loop_offload(writer->env->loop, &writer->task);
 }
 
-static void on_turn(struct timer *timer)
+static void on_resume(struct timer *timer)
 {
-    advance(CONTAINER_OF(timer, struct disk_writer, turn));
+    advance(CONTAINER_OF(timer, struct disk_writer, resume));
 }
 
 /* The waiter is on a list only while no worker has the scribe. */
 static void on_wake(struct waiter *waiter)
 {
-    timer_set(&CONTAINER_OF(waiter, struct disk_writer, waiter)->turn, 0);
+    timer_set(&CONTAINER_OF(waiter, struct disk_writer, waiter)->resume, 0);
 }
 
-void disk_writer_start(struct engine *engine, struct disk_write_request *order)
+void disk_writer_start(const struct disk_writer_env *env, struct disk_write_request *request)
 {
     struct disk_writer *writer = NEW(struct disk_writer);
-    writer->engine = engine;
-    writer->order = order;
-    writer->transaction = transaction_create(engine->state_dir, order->namespace, order->log);
-    transaction_add_idempotency_key(writer->transaction, order->record);
+    writer->env = env;
+    writer->request = request;
+    writer->transaction = transaction_create(env->state_dir, request->namespace, request->log);
+    transaction_add_idempotency_key(writer->transaction, request->key);
     writer->waiter.wake = on_wake;
-    timer_init(&writer->turn, engine->loop, on_turn);
+    timer_init(&writer->resume, env->loop, on_resume);
     advance(writer);
 }

@@ -15,9 +15,16 @@ struct disk_write_request {
     const char *namespace;
     struct manifest_log *log; /* The namespace's. */
     ARRAY(struct disk_writer_item) items;
-    struct manifest_idempotency_key record; /* Its key may be NULL. */
+    struct manifest_idempotency_key key; /* Its key may be NULL. */
     /* In a later turn of the loop. The failure is NULL if all of it is on disk. */
-    void (*done)(struct disk_write_request *order, const struct error *failure);
+    void (*done)(struct disk_write_request *request, const struct error *failure);
 };
 
-void disk_writer_start(struct engine *engine, struct disk_write_request *order);
+struct disk_writer_env {
+    struct loop *loop;
+    struct staging *staging;
+    const struct health *health;
+    const char *state_dir;
+};
+
+void disk_writer_start(const struct disk_writer_env *env, struct disk_write_request *request);

@@ -2,60 +2,23 @@
  * scheduler says when each stage happens, in the order declared here. */
 #pragma once
 
-#include "engine/buffers/version.h"
 #include "engine/device/executor.h"
-#include "engine/memory/memory_admission.h"
-#include "engine/kernels/pipeline_cache.h"
 #include "engine/execution/plan_cache.h"
+#include "engine/jobs/job_record.h"
+#include "engine/kernels/pipeline_cache.h"
 
-/* A stored buffer that the plan reads. */
-struct execution_input {
-    struct version *version;
-    struct waiter waiter;
-    struct execution *execution;
-};
+struct execution;
 
-/* Only run.c and run_commands.c look inside, but for the plan and the change. */
-struct execution {
-    struct engine *engine;
-    struct account *account;
-    struct waiter *owner;
-    const char *namespace;
-    uint64_t ttl_ns;
-    enum durability durability;
-    struct arena arena;
-    struct shared_plan *shared; /* Held. */
-    const struct plan *plan;    /* Its plan. */
-
-    struct execution_input *inputs;
-    struct version **outputs;
-    bool *takes_over; /* For each memory: whether it gets its base's block, rather than a copy. */
-    struct version **frees;
-    /* NULL unless it writes or frees a durable buffer. Then all that it writes stays planned until
-     * it is on disk, and what that replaces stays whole. */
-    struct commit *change;
-    struct kernel **kernels;
-    struct prepacked *
-        *prepacked_list; /* One for each of the plan's; NULL where scratch stands in. */
-    size_t prepacked_tried;
-
-    /* The host block starts with the constants, and then has these parts. */
-    struct block host;
-    struct {
-        uint64_t params, statuses, returns, guards, end;
-    } host_offsets;
-    struct block scratch_block;
-    struct extent scratch; /* The plan's, and then the params that do not fit push constants. */
-
-    struct command *dispatches; /* Each step's, whole. */
-    uint64_t dispatches_cut;
-    bool opened;          /* Its first commands are cut. */
-    size_t steps_reached; /* No later step has been cut, in any turn of a loop. */
-    size_t next_step;
-    uint32_t next_group;
-    uint32_t *iterations;           /* Of each loop that is under way, by its status. */
-    const struct plan_step *paused; /* The end of a loop that may be over. */
-    bool started, sent;
+/* The parts that executions take their plans, kernels, versions and memory from. */
+struct execution_env {
+    const struct settings *settings;
+    const struct caps *caps;
+    struct plan_cache *plans;
+    struct pipeline_cache *kernels;
+    struct store *store;
+    struct commit_queue *commits;
+    struct pool *memory;      /* On the device: buffers and scratch. */
+    struct pool *host_memory; /* For inline operands and returned values on their way. */
 };
 
 /* Some of a run's commands, which its sender frees with slice_free. */
@@ -72,12 +35,14 @@ struct slice {
 
 /* Plans the program, and refuses one that could never fit in memory. It changes nothing, and these
  * three are for any thread. */
-MUST_USE enum status execution_create(struct engine *engine, struct account *account,
+MUST_USE enum status execution_create(const struct execution_env *env, struct account *account,
                                       const struct job_params *job,
-                                      const struct plan_request *order, struct execution **out,
+                                      const struct plan_request *request, struct execution **out,
                                       struct error *err);
 /* One that was never bound. Accepts NULL. */
 void execution_discard(struct execution *execution);
+/* Returns NULL for a NULL execution, which is what a host job has. */
+const struct shared_plan *execution_plan(const struct execution *execution);
 uint64_t execution_host_bytes(const struct execution *execution);
 /* The device memory that it takes if it can change buffers in place. */
 uint64_t execution_least_bytes(const struct execution *execution);
@@ -87,9 +52,11 @@ uint64_t execution_least_bytes(const struct execution *execution);
  */
 void execution_bind(struct execution *execution, const struct job *job, struct waiter *owner);
 
+/* The commit that it must submit to finish, or NULL if it changes no durable buffer. */
+struct commit *execution_disk_commit(const struct execution *execution);
+
 /* Straight after binding: fills in the ration's sizes. */
-void execution_describe_needs(const struct execution *execution,
-                              struct memory_request *memory_request);
+void execution_describe_needs(const struct execution *execution, struct memory_request *request);
 
 /* STATUS_PENDING until every kernel is built. */
 MUST_USE enum status execution_await_kernels(struct execution *execution, struct error *err);
@@ -122,25 +89,9 @@ MUST_USE enum status execution_collect(struct execution *execution, struct arena
 
 /* These two are for when none of its slices is with the device. This gives the names their new
  * contents; */
-void execution_commit(struct execution *execution);
+void execution_publish(struct execution *execution);
 /* and this their old ones, but for any that it has overwritten. */
 void execution_roll_back(struct execution *execution);
 
 /* A bound run, once none of its slices is with the device. */
 void execution_destroy(struct execution *execution);
-
-/* Shared by the two files. The memories that a run writes are its outputs and then its scratch. */
-struct execution_memory {
-    const char *name;
-    struct block *block;
-    struct extent *contents;
-    uint64_t size;
-};
-
-size_t execution_memory_count(const struct execution *execution);
-struct execution_memory execution_memory(struct execution *execution, size_t index);
-
-void execution_take_over_bases(struct execution *execution);
-
-/* The version whose contents a memory must start with, or NULL. */
-struct version *execution_memory_base(const struct execution *execution, size_t index);

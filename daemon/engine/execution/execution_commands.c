@@ -8,8 +8,7 @@
 #include "base/system/clock.h"
 #include "base/system/log.h"
 #include "base/system/numeric.h"
-#include "engine/internal.h"
-#include "engine/execution/execution.h"
+#include "engine/execution/execution_record.h"
 #include "engine/memory/guard.h"
 
 /* The least that any dispatch is assumed to cost, which bounds how many are in flight. */
@@ -28,7 +27,7 @@ static struct extent locate(const struct execution *execution, const struct plan
     const struct prepacked *prepacked =
         region->prepacked ? execution->prepacked_list[region->prepacked - 1] : NULL;
     if (prepacked)
-        return extent_part(prepacked->spare.block.extent, 0, region->size);
+        return extent_part(prepacked->cached.block.extent, 0, region->size);
     struct extent memory = execution->scratch;
     if (region->space == SPACE_INPUT)
         memory = execution->inputs[region->index].version->contents;
@@ -140,7 +139,7 @@ static void add_opening(struct execution *execution, struct command_list *list)
     for (size_t i = 0; i < execution_memory_count(execution); i++) {
         struct execution_memory memory = execution_memory(execution, i);
         const struct version *base = execution_memory_base(execution, i);
-        if (execution->engine->guard_memory && !execution->takes_over[i])
+        if (execution->env->settings->guard_memory && !execution->takes_over[i])
             add(list, guard_poison(memory.block));
         if (base && !execution->takes_over[i])
             add(list, command_copy(*memory.contents, base->contents));
@@ -252,7 +251,7 @@ static bool add_warm_up(struct execution *execution, struct command_list *list, 
     add(list, empty);
     slice->compiles = true;
     slice->work.cost_ns = PLAN_STEP_NS;
-    slice->work.grace_ns = execution->engine->limits.compile_seconds * NS_PER_SECOND;
+    slice->work.grace_ns = execution->env->settings->compile_timeout * NS_PER_SECOND;
     return true;
 }
 
@@ -300,8 +299,8 @@ static void add_closing(struct execution *execution, struct command_list *list)
         add(list, command_copy(extent_part(execution->host.extent, offset, value.size), value));
         offset += value.size;
     }
-    for (size_t i = 0; execution->engine->guard_memory && i < execution_memory_count(execution);
-         i++) {
+    for (size_t i = 0;
+         execution->env->settings->guard_memory && i < execution_memory_count(execution); i++) {
         struct command reads[GUARD_READ_COMMANDS];
         guard_read(*execution_memory(execution, i).contents, guards_on_host(execution, i), reads);
         for (size_t r = 0; r < COUNT_OF(reads); r++)
@@ -402,8 +401,8 @@ static enum status read_statuses(const struct execution *execution, struct job_s
 enum status execution_collect(struct execution *execution, struct arena *arena,
                               struct job_status *status, struct error *err)
 {
-    for (size_t i = 0; execution->engine->guard_memory && i < execution_memory_count(execution);
-         i++)
+    for (size_t i = 0;
+         execution->env->settings->guard_memory && i < execution_memory_count(execution); i++)
         TRY(guard_check(guards_on_host(execution, i), execution_memory(execution, i).name, err));
     TRY(read_statuses(execution, status, err));
 

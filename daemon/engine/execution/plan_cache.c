@@ -54,14 +54,14 @@ static void note_kernel_keys(struct shared_plan *shared)
         shared->kernel_keys[i] = kernel_key(&shared->plan.kernels.items[i]);
 }
 
-static enum status make(const struct plan_request *order, struct shared_plan **out,
+static enum status make(const struct plan_request *request, struct shared_plan **out,
                         struct error *err)
 {
     struct shared_plan *shared = cached_create(sizeof *shared);
-    struct plan_params params = order->params;
+    struct plan_params params = request->params;
     params.lookup = look_up_and_note;
-    params.context = &(struct guard_recorder){&order->params, shared};
-    enum status status = order->planner(&params, &shared->cached.arena, &shared->plan, err);
+    params.context = &(struct guard_recorder){&request->params, shared};
+    enum status status = request->planner(&params, &shared->cached.arena, &shared->plan, err);
     if (status != STATUS_OK) {
         cached_release(&shared->cached);
         return status;
@@ -86,23 +86,23 @@ static bool guards_hold(const struct shared_plan *shared, const struct plan_para
     return true;
 }
 
-static struct text key_of(const struct plan_request *order)
+static struct text key_of(const struct plan_request *request)
 {
-    const struct plan_params *params = &order->params;
-    const uint64_t words[] = {order->program_id, order->tuning_edition, params->low_memory,
+    const struct plan_params *params = &request->params;
+    const uint64_t words[] = {request->program_id, request->tuning_edition, params->low_memory,
                               params->explain, params->max_returned_elements};
     struct text key = {0};
     text_append_bytes(&key, words, sizeof words);
-    text_append_bytes(&key, alloc_checked_text(&order->kernel_serials),
-                      order->kernel_serials.length);
+    text_append_bytes(&key, alloc_checked_text(&request->kernel_serials),
+                      request->kernel_serials.length);
     return key;
 }
 
-static enum status find_or_make(struct plan_cache *plans, const struct plan_request *order,
+static enum status find_or_make(struct plan_cache *plans, const struct plan_request *request,
                                 const struct text *key, struct shared_plan **out, struct error *err)
 {
     struct shared_plan *found = cache_find(plans->cache, alloc_checked_text(key), key->length);
-    if (found && guards_hold(found, &order->params)) {
+    if (found && guards_hold(found, &request->params)) {
         plans->hits++;
         *out = found;
         return STATUS_OK;
@@ -110,18 +110,18 @@ static enum status find_or_make(struct plan_cache *plans, const struct plan_requ
     if (found)
         cached_release(&found->cached);
     plans->misses++;
-    TRY(make(order, out, err));
+    TRY(make(request, out, err));
     cache_keep(plans->cache, key->chars, key->length, &(*out)->cached);
     return STATUS_OK;
 }
 
-enum status plan_cache_obtain(struct plan_cache *plans, const struct plan_request *order,
+enum status plan_cache_obtain(struct plan_cache *plans, const struct plan_request *request,
                               struct shared_plan **out, struct error *err)
 {
-    if (order->program_id == 0)
-        return make(order, out, err);
-    struct text key = key_of(order);
-    enum status status = find_or_make(plans, order, &key, out, err);
+    if (request->program_id == 0)
+        return make(request, out, err);
+    struct text key = key_of(request);
+    enum status status = find_or_make(plans, request, &key, out, err);
     text_free(&key);
     return status;
 }

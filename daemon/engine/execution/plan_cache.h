@@ -4,7 +4,7 @@
 
 #include "base/containers/cache.h"
 #include "base/containers/table.h"
-#include "engine/engine.h"
+#include "engine/types/stats.h"
 #include "plan/planner.h"
 #include "proto/text/text.h"
 
@@ -37,7 +37,7 @@ struct plan_cache *plan_cache_create(void);
 void plan_cache_destroy(struct plan_cache *plans);
 
 /* Finds the plan that the order would give, or makes it. The caller holds *out. */
-MUST_USE enum status plan_cache_obtain(struct plan_cache *plans, const struct plan_request *order,
+MUST_USE enum status plan_cache_obtain(struct plan_cache *plans, const struct plan_request *request,
                                        struct shared_plan **out, struct error *err);
 
 struct plan_stats plan_cache_stats(const struct plan_cache *plans);

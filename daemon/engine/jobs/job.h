@@ -4,12 +4,11 @@
 #include "base/async/principal.h"
 #include "base/async/waiter.h"
 #include "engine/buffers/durability.h"
-#include "engine/engine.h"
+#include "engine/types/job_id.h"
 #include "plan/planner.h"
 
 struct job;
-
-enum { JOB_ID_SIZE = 40 };
+struct job_table;
 
 enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED };
 enum { JOB_STATE_COUNT = JOB_CANCELLED + 1 };
@@ -18,26 +17,35 @@ enum { JOB_STATE_COUNT = JOB_CANCELLED + 1 };
  * Routines run one at a time, each on a thread of its own. */
 struct host_job {
     /* Reaches the engine only through the loop, and returns soon after job_stop_requested. */
-    enum status (*run)(struct host_job *host_job, struct engine *engine, struct job *job,
-                       struct error *err);
+    enum status (*run)(struct host_job *host_job, struct job *job, struct error *err);
     /* On the loop thread, when the job is forgotten or was refused. */
     void (*destroy)(struct host_job *host_job);
 };
 
-/* One job of a batch (batch.h). */
+/* Lets the daemon's own jobs work on versions that have no name in the store. */
+struct job_bindings {
+    const char *input_name; /* In the program, this name stands for `input`. */
+    struct version *input;
+    /* If this is set, the job's one output gets no name and is not durable. Accepting the job sets
+     * `output` to that version, with a reference for the caller. */
+    bool unnamed_output;
+    struct version *output;
+};
+
+/* One job of a batch (submission/batch.h). */
 struct job_params {
-    struct account *account;       /* Pays for it. On the loop, NULL gives the namespace's. */
     const char *label;             /* May be NULL. */
     const struct program *program; /* One of these two. */
     struct host_job *host_job;
     /* Jobs that share one, other than 0, have the same program and planner: a plan is used again.
      */
     uint64_t program_id;
-    plan_function *planner;     /* Of the program; NULL for plan_build. */
-    int32_t priority;           /* Higher goes first. */
-    uint64_t timeout_ns;        /* From acceptance; 0 for none. */
-    uint64_t ttl_ns;            /* Of the buffers that it creates; 0 for none. */
-    enum durability durability; /* Of the buffers that it writes. */
+    plan_function *planner;        /* Of the program; NULL for plan_build. */
+    struct job_bindings *bindings; /* May be NULL. */
+    int32_t priority;              /* Higher goes first. */
+    uint64_t timeout_ns;           /* From acceptance; 0 for none. */
+    uint64_t ttl_ns;               /* Of the buffers that it creates; 0 for none. */
+    enum durability durability;    /* Of the buffers that it writes. */
     bool base64;    /* How the author wants outputs encoded; the engine only remembers it. */
     bool single_op; /* Likewise: one op stood for the job, so its text has no "ops". */
     bool unlisted;  /* The daemon's own job: has no place in the queue's caps, counts or history. */
@@ -74,13 +82,13 @@ struct job_status {
 };
 
 /* The caller holds *out. STATUS_EXPIRED for an id that was once valid, as far as can be told. */
-MUST_USE enum status job_find(struct engine *engine, const char *namespace, const char *id,
+MUST_USE enum status job_find(struct job_table *table, const char *namespace, const char *id,
                               struct job **out, struct error *err);
 
 /* Fills `out` with up to `limit` of a namespace's jobs, live or kept, oldest first. It starts after
  * the id `after`, unless that is NULL, and takes the states whose bits are set. The caller holds
  * each. */
-MUST_USE enum status job_list(struct engine *engine, const char *namespace, const char *after,
+MUST_USE enum status job_list(struct job_table *table, const char *namespace, const char *after,
                               unsigned states, struct job **out, size_t limit, size_t *count,
                               struct error *err);
 
@@ -88,11 +96,11 @@ MUST_USE enum status job_list(struct engine *engine, const char *namespace, cons
  * read the job; it gets NULL when the engine has stopped its last job. */
 struct job_watcher {
     void (*ended)(struct job_watcher *watcher, const struct job *job);
-    struct tenant *tenant; /* This and the rest are the engine's own. */
+    struct namespace *space; /* This and the rest are the engine's own. */
     LIST_ENTRY(job_watcher) link;
 };
 
-void job_watch(struct engine *engine, const char *namespace, struct job_watcher *watcher);
+void job_watch(struct job_table *table, const char *namespace, struct job_watcher *watcher);
 /* Accepts one that is not watching. */
 void job_unwatch(struct job_watcher *watcher);
 

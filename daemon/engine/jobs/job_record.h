@@ -1,26 +1,31 @@
 /* A job, as the engine's own files see it. */
 #pragma once
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/async/fair_queue.h"
 #include "base/async/timer.h"
-#include "base/containers/arena.h"
-#include "engine/jobs/tenant.h"
+#include "engine/jobs/job.h"
+#include "engine/namespace/namespace.h"
 
 /* Where a job comes from. */
 struct job_origin {
-    const char *namespace;
+    struct namespace *space;
     struct account *account;
     struct principal principal;
 };
 
+/* Embedded in whatever runs a job: the scheduler, or the runner of host jobs. */
+struct job_runner {
+    void (*stop)(struct job *job); /* Ends it soon, with the error that job_stop_error gives. */
+};
+
 struct job {
-    struct engine *engine;
+    struct job_table *table;
+    struct job_runner *runner; /* Set by the runner when it takes the job. */
     struct job_status status;
     struct arena arena; /* All that `status` points to. */
-    struct tenant *tenant;
+    struct namespace *space;
     struct account *account;
     struct principal principal;
     struct flow *flow; /* Its principal's at the device, or NULL. Held for as long as the job is. */
@@ -38,7 +43,7 @@ struct job {
     _Atomic double progress;
     /* In the list of the scheduler or of the routines, and once ended in that of the history. */
     TAILQ_ENTRY(job) link;
-    TAILQ_ENTRY(job) tenant_link, live_link;
+    TAILQ_ENTRY(job) namespace_link, live_link;
 
     struct sched_state *sched; /* The scheduler's, until a job with a program ends. */
 
@@ -51,7 +56,7 @@ struct job {
 uint64_t job_host_bytes(const struct job_params *params);
 
 /* Queued, and held by the engine and the caller. The plan is NULL for a routine. */
-struct job *job_create(struct engine *engine, const struct job_origin *origin,
+struct job *job_create(struct job_table *table, const struct job_origin *origin,
                        const struct job_params *params, const struct plan *plan,
                        uint64_t host_bytes, uint64_t now_ns);
 
@@ -69,6 +74,3 @@ void job_end(struct job *job, const struct error *err);
 
 /* What a job that was cancelled or ran out of time ends with. */
 struct error job_stop_error(const struct job *job);
-
-/* If the engine is stopping and its last job has ended, tells every watcher so. */
-void job_dismiss_watchers(const struct engine *engine);

@@ -3,7 +3,6 @@
 #include "engine/jobs/job_table.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,83 +15,139 @@ static uint64_t bytes_of(const struct job *job)
     return sizeof *job + job->arena.bytes;
 }
 
-static void forget(struct job_table *job_table, struct job *job)
+static uint64_t keep_ns(const struct job_table *table)
 {
-    account_forget(job->account, RESOURCE_RESULT_BYTES, &job->evictable, bytes_of(job));
-    TAILQ_REMOVE(&job_table->ended, job, link);
-    TAILQ_REMOVE(&job->tenant->jobs, job, tenant_link);
-    sparse_array_remove(&job_table->by_sequence, job->sequence);
-    job_table->ended_bytes -= bytes_of(job);
+    return table->settings->result_seconds * NS_PER_SECOND;
+}
+
+static void evict(struct job_table *table, struct job *job)
+{
+    account_evict(job->account, RESOURCE_RESULT_BYTES, &job->evictable, bytes_of(job));
+    TAILQ_REMOVE(&table->ended, job, link);
+    TAILQ_REMOVE(&job->space->jobs, job, namespace_link);
+    sparse_array_remove(&table->by_sequence, job->sequence);
+    table->ended_bytes -= bytes_of(job);
     job_release(job);
 }
 
 static void expire(struct timer *timer)
 {
-    struct job_table *job_table = CONTAINER_OF(timer, struct job_table, expiry);
+    struct job_table *table = CONTAINER_OF(timer, struct job_table, expiry);
     uint64_t now_ns = clock_ns();
-    while (!TAILQ_EMPTY(&job_table->ended)) {
-        struct job *oldest = TAILQ_FIRST(&job_table->ended);
-        uint64_t due_ns = oldest->accepted_ns + oldest->status.tally.total_ns + job_table->keep_ns;
+    while (!TAILQ_EMPTY(&table->ended)) {
+        struct job *oldest = TAILQ_FIRST(&table->ended);
+        uint64_t due_ns = oldest->accepted_ns + oldest->status.tally.total_ns + keep_ns(table);
         if (due_ns > now_ns) {
             timer_set(timer, max_u64(due_ns - now_ns, NS_PER_SECOND));
             return;
         }
-        forget(job_table, oldest);
+        evict(table, oldest);
     }
 }
 
-void job_table_init(struct job_table *job_table, const struct engine_params *params)
+void job_table_init(struct job_table *table)
 {
-    *job_table = (struct job_table){.next_sequence = 1,
-                                    .accounts = params->accounts,
-                                    .keep_ns = params->limits.result_seconds * NS_PER_SECOND,
-                                    .keep_bytes = params->limits.result_bytes};
-    (void)snprintf(job_table->boot_id, sizeof job_table->boot_id, "%s", params->boot_id);
-    TAILQ_INIT(&job_table->ended);
-    timer_init(&job_table->expiry, params->loop, expire);
+    table->next_sequence = 1;
+    TAILQ_INIT(&table->ended);
+    timer_init(&table->expiry, table->loop, expire);
 }
 
-void job_table_free(struct job_table *job_table)
+void job_table_free(struct job_table *table)
 {
-    while (!TAILQ_EMPTY(&job_table->ended))
-        forget(job_table, TAILQ_FIRST(&job_table->ended));
-    sparse_array_free(&job_table->by_sequence);
-    timer_free(&job_table->expiry);
+    while (!TAILQ_EMPTY(&table->ended))
+        evict(table, TAILQ_FIRST(&table->ended));
+    sparse_array_free(&table->by_sequence);
+    timer_free(&table->expiry);
 }
 
-void job_table_format_id(const struct job_table *job_table, uint64_t sequence, char id[JOB_ID_SIZE])
+static void format_id(const struct job_table *table, uint64_t sequence, char id[JOB_ID_SIZE])
 {
-    text_print_into(id, JOB_ID_SIZE, "%s-%" PRIu64, job_table->boot_id, sequence);
+    text_print_into(id, JOB_ID_SIZE, "%s-%" PRIu64, table->boot_id, sequence);
 }
 
-void job_table_add(struct job_table *job_table, struct job *job)
+void job_table_add(struct job_table *table, struct job *job)
 {
-    job->sequence = job_table->next_sequence++;
-    job_table_format_id(job_table, job->sequence, job->status.id);
+    job->sequence = table->next_sequence++;
+    format_id(table, job->sequence, job->status.id);
     if (job->unlisted)
         return;
-    sparse_array_insert(&job_table->by_sequence, job->sequence, job);
-    TAILQ_INSERT_TAIL(&job->tenant->jobs, job, tenant_link);
-    TAILQ_INSERT_TAIL(&job->tenant->live_jobs, job, live_link);
+    sparse_array_insert(&table->by_sequence, job->sequence, job);
+    TAILQ_INSERT_TAIL(&job->space->jobs, job, namespace_link);
+    TAILQ_INSERT_TAIL(&job->space->live_jobs, job, live_link);
+    table->counts.submitted++;
+    table->counts.queued++;
+    table->counts.host_bytes += job->host_bytes;
+    job->account->used[RESOURCE_QUEUE]++;
+    job->account->used[RESOURCE_QUEUE_BYTES] += job->host_bytes;
 }
 
-void job_table_retire(struct job_table *job_table, struct job *job)
+static void count_end(struct job_table *table, const struct job *job, enum job_state before)
 {
-    if (job->unlisted)
+    struct job_counts *counts = &table->counts;
+    counts->queued -= before == JOB_QUEUED;
+    counts->running -= before == JOB_RUNNING;
+    counts->done += job->status.state == JOB_DONE;
+    counts->failed += job->status.state == JOB_FAILED;
+    counts->cancelled += job->status.state == JOB_CANCELLED;
+    counts->host_bytes -= job->host_bytes;
+    job->account->used[RESOURCE_QUEUE] -= before == JOB_QUEUED;
+    job->account->used[RESOURCE_QUEUE_BYTES] -= job->host_bytes;
+    histogram_add(&table->timings.total, job->status.tally.total_ns);
+    histogram_add(&table->timings.queue, job->status.tally.queue_ns);
+}
+
+void job_watch(struct job_table *table, const char *namespace, struct job_watcher *watcher)
+{
+    watcher->space = namespace_ref(table->namespaces, namespace);
+    LIST_INSERT_HEAD(&watcher->space->watchers, watcher, link);
+}
+
+void job_unwatch(struct job_watcher *watcher)
+{
+    if (!watcher->space)
         return;
+    LIST_REMOVE(watcher, link);
+    namespace_release(watcher->space);
+    watcher->space = NULL;
+}
+
+static void announce(const struct namespace *space, const struct job *job)
+{
+    struct job_watcher *watcher = NULL;
+    LIST_FOREACH (watcher, &space->watchers, link)
+        watcher->ended(watcher, job);
+}
+
+static void announce_stop(struct namespace *space)
+{
+    announce(space, NULL);
+}
+
+void job_table_dismiss_watchers(struct job_table *table)
+{
+    if (table->health->stopping && table->counts.queued + table->counts.running == 0)
+        namespaces_visit(table->namespaces, announce_stop);
+}
+
+void job_table_retire(struct job_table *table, struct job *job, enum job_state state_before)
+{
+    count_end(table, job, state_before);
+    announce(job->space, job);
+    job_table_dismiss_watchers(table);
+
     job_ref(job);
-    TAILQ_REMOVE(&job->tenant->live_jobs, job, live_link);
-    TAILQ_INSERT_TAIL(&job_table->ended, job, link);
-    job_table->ended_bytes += bytes_of(job);
-    account_keep(job->account, RESOURCE_RESULT_BYTES, &job->evictable, bytes_of(job));
-    while (job_table->ended_bytes > job_table->keep_bytes) {
+    TAILQ_REMOVE(&job->space->live_jobs, job, live_link);
+    TAILQ_INSERT_TAIL(&table->ended, job, link);
+    table->ended_bytes += bytes_of(job);
+    account_add_evictable(job->account, RESOURCE_RESULT_BYTES, &job->evictable, bytes_of(job));
+    while (table->ended_bytes > table->settings->max_result_bytes) {
         struct evictable *next =
-            accounts_next_to_forget(job_table->accounts, RESOURCE_RESULT_BYTES);
+            accounts_next_to_evict(table->namespaces->accounts, RESOURCE_RESULT_BYTES);
         if (next == &job->evictable) /* However large, it stays until its account has another. */
             break;
-        forget(job_table, CONTAINER_OF(next, struct job, evictable));
+        evict(table, CONTAINER_OF(next, struct job, evictable));
     }
-    timer_set(&job_table->expiry, job_table->keep_ns);
+    timer_set(&table->expiry, keep_ns(table));
 }
 
 /* The sequence number, or 0 if the id is not of our form. */
@@ -106,61 +161,80 @@ static uint64_t parse_sequence(const char *id)
     return strtoull(digits, NULL, 10);
 }
 
-static struct job *find(const struct job_table *job_table, const char *id)
+static struct job *find(const struct job_table *table, const char *id)
 {
-    struct job *job = sparse_array_find(&job_table->by_sequence, parse_sequence(id));
+    struct job *job = sparse_array_find(&table->by_sequence, parse_sequence(id));
     return job && strcmp(job->status.id, id) == 0 ? job : NULL;
 }
 
-struct job *job_table_next(const struct job *job, bool live_only)
+static struct job *next_job(const struct job *job, bool live_only)
 {
-    return live_only ? TAILQ_NEXT(job, live_link) : TAILQ_NEXT(job, tenant_link);
+    return live_only ? TAILQ_NEXT(job, live_link) : TAILQ_NEXT(job, namespace_link);
 }
 
-enum status job_table_find_after(const struct job_table *job_table, const struct tenant *tenant,
-                                 const char *id, bool live_only, struct job **out,
-                                 struct error *err)
+enum status job_list(struct job_table *table, const char *namespace, const char *after,
+                     unsigned states, struct job **out, size_t limit, size_t *count,
+                     struct error *err)
 {
-    uint64_t sequence = id ? parse_sequence(id) : 0;
-    if (id && sequence == 0)
+    uint64_t sequence = after ? parse_sequence(after) : 0;
+    if (after && sequence == 0)
         return error_set(err, STATUS_BAD_REQUEST,
-                         "\"%.64s\" is not a job's id; give the \"next\" of the page before", id);
-    if (id && strncmp(id, job_table->boot_id, BOOT_ID_CHARS) != 0)
+                         "\"%.64s\" is not a job's id; give the \"next\" of the page before",
+                         after);
+    if (after && strncmp(after, table->boot_id, BOOT_ID_CHARS) != 0)
         sequence = 0; /* Every job here is later than one from before a restart. */
 
-    struct job *job = id ? find(job_table, id) : NULL;
-    if (!job || job->tenant != tenant || (live_only && job_has_ended(job)))
-        job = tenant ? TAILQ_FIRST(live_only ? &tenant->live_jobs : &tenant->jobs) : NULL;
-    while (job && job->sequence <= sequence)
-        job = job_table_next(job, live_only);
-    *out = job;
+    const struct namespace *space = namespace_find(table->namespaces, namespace);
+    bool live_only = states >> JOB_DONE == 0;
+    struct job *job = after ? find(table, after) : NULL;
+    if (!job || job->space != space || (live_only && job_has_ended(job)))
+        job = space ? TAILQ_FIRST(live_only ? &space->live_jobs : &space->jobs) : NULL;
+    for (*count = 0; job && *count < limit; job = next_job(job, live_only))
+        if (job->sequence > sequence && states >> job->status.state & 1)
+            out[(*count)++] = job_ref(job);
     return STATUS_OK;
 }
 
-enum status job_table_find(const struct job_table *job_table, const char *namespace, const char *id,
-                           struct job **out, struct error *err)
+enum status job_find(struct job_table *table, const char *namespace, const char *id,
+                     struct job **out, struct error *err)
 {
-    struct job *job = find(job_table, id);
-    if (job && strcmp(job->tenant->name, namespace) == 0) {
-        *out = job;
+    struct job *job = find(table, id);
+    if (job && strcmp(job->space->name, namespace) == 0) {
+        *out = job_ref(job);
         return STATUS_OK;
     }
 
     uint64_t sequence = job ? 0 : parse_sequence(id);
-    if (sequence > 0 && strncmp(id, job_table->boot_id, BOOT_ID_CHARS) != 0)
+    if (sequence > 0 && strncmp(id, table->boot_id, BOOT_ID_CHARS) != 0)
         return error_set(
             err, STATUS_EXPIRED,
             "job %.40s is from before the daemon last started, or from another daemon; "
             "submit it again",
             id);
-    if (sequence > 0 && sequence < job_table->next_sequence)
-        return error_set(
-            err, STATUS_EXPIRED,
-            "job %s has ended and is forgotten: ended jobs are kept for %" PRIu64 " s, up "
-            "to %s in all; write results that must last to a buffer",
-            id, job_table->keep_ns / NS_PER_SECOND, size_text(job_table->keep_bytes).chars);
+    if (sequence > 0 && sequence < table->next_sequence)
+        return error_set(err, STATUS_EXPIRED,
+                         "job %s has ended and is forgotten: ended jobs are kept for %" PRIu64
+                         " s, up "
+                         "to %s in all; write results that must last to a buffer",
+                         id, table->settings->result_seconds,
+                         size_text(table->settings->max_result_bytes).chars);
     return error_set(err, STATUS_NOT_FOUND,
                      "there is no job \"%.64s\" in namespace \"%s\"; use the id that POST /v1/jobs "
                      "gave, in the same namespace",
                      id, namespace);
+}
+
+enum status job_table_find_range(struct job_table *table, const char *namespace, uint64_t first,
+                                 size_t count, struct job **out, struct error *err)
+{
+    for (size_t found = 0; found < count; found++) {
+        char id[JOB_ID_SIZE];
+        format_id(table, first + found, id);
+        if (job_find(table, namespace, id, &out[found], err) != STATUS_OK) {
+            while (found > 0)
+                job_release(out[--found]);
+            return err->status;
+        }
+    }
+    return STATUS_OK;
 }

@@ -1,42 +1,44 @@
-/* Jobs by id: those that are live, and those that have ended, for a bounded time and size. */
+/* Finds jobs by id and by namespace, counts them, and keeps ended ones for a bounded time and size.
+ * Its lookups and watchers are declared in job.h, for callers outside the engine. */
 #pragma once
 
-#include "base/async/timer.h"
+#include "base/config/config.h"
 #include "base/containers/sparse_array.h"
+#include "engine/device/health.h"
 #include "engine/jobs/job_record.h"
+#include "engine/types/stats.h"
 
+/* Fill in the first group of members, zero the rest, and call job_table_init. */
 struct job_table {
-    char boot_id[BOOT_ID_CHARS + 1];
+    struct loop *loop;
+    const struct settings *settings;
+    const struct health *health;
+    struct namespaces *namespaces;
+    const char *boot_id;
+
     uint64_t next_sequence;
-    const struct accounts *accounts;
-    uint64_t keep_ns, keep_bytes;
     struct sparse_array by_sequence;
     struct job_list ended; /* Oldest first. */
     uint64_t ended_bytes;
     struct timer expiry;
+    struct job_counts counts;
+    struct engine_timings timings;
 };
 
-/* The history must not move afterwards. */
-void job_table_init(struct job_table *job_table, const struct engine_params *params);
-/* Once every job has ended. */
-void job_table_free(struct job_table *job_table);
+/* The table must not move afterwards. */
+void job_table_init(struct job_table *table);
+/* Call this once every job has ended. It accepts a zeroed table. */
+void job_table_free(struct job_table *table);
 
-/* Gives a new job its sequence number and id. */
-void job_table_add(struct job_table *job_table, struct job *job);
-/* Holds a job that has just ended, and lets go of others if that makes too many. */
-void job_table_retire(struct job_table *job_table, struct job *job);
+/* Gives a new job its sequence number and id. Unless it is unlisted, counts and indexes it too. */
+void job_table_add(struct job_table *table, struct job *job);
+/* Counts, announces and keeps a listed job that has just ended, evicting others to make room. */
+void job_table_retire(struct job_table *table, struct job *job, enum job_state state_before);
+/* If the daemon is stopping and its last job has ended, tells every watcher so. */
+void job_table_dismiss_watchers(struct job_table *table);
 
-void job_table_format_id(const struct job_table *job_table, uint64_t sequence,
-                         char id[JOB_ID_SIZE]);
-
-/* The first of a tenant's jobs that is later than an id, or than all if that is NULL. With
- * `live_only` it has not ended. The tenant and *out may be NULL. */
-MUST_USE enum status job_table_find_after(const struct job_table *job_table,
-                                          const struct tenant *tenant, const char *id,
-                                          bool live_only, struct job **out, struct error *err);
-/* The one after that, or NULL. */
-struct job *job_table_next(const struct job *job, bool live_only);
-
-/* *out is borrowed. */
-MUST_USE enum status job_table_find(const struct job_table *job_table, const char *namespace,
-                                    const char *id, struct job **out, struct error *err);
+/* Does job_find for `count` jobs with consecutive sequence numbers: for all of them, or for none.
+ */
+MUST_USE enum status job_table_find_range(struct job_table *table, const char *namespace,
+                                          uint64_t first, size_t count, struct job **out,
+                                          struct error *err);

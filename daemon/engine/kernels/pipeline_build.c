@@ -62,8 +62,8 @@ static enum status make_built_in(struct build *build, const struct build_tools *
     return status;
 }
 
-static enum status make_users(struct build *build, const struct build_tools *tools,
-                              struct error *err)
+static enum status make_user_kernel(struct build *build, const struct build_tools *tools,
+                                    struct error *err)
 {
     const struct module *module = &build->module;
     TRY(module_build(tools->shaders, &tools->limits, build->user, &build->module, err));
@@ -78,10 +78,10 @@ static enum status make_users(struct build *build, const struct build_tools *too
     return pipeline_create(tools->gpu, &params, &build->pipeline, err);
 }
 
-void build_execution(struct build *build, const struct build_tools *tools)
+void build_run(struct build *build, const struct build_tools *tools)
 {
     uint64_t start_ns = clock_ns();
-    build->status = (build->user ? make_users : make_built_in)(build, tools, &build->error);
+    build->status = (build->user ? make_user_kernel : make_built_in)(build, tools, &build->error);
     if (build->status == STATUS_OK)
         log_write(LOG_DEBUG, "built %s from %s in %.0f ms",
                   build->user ? "a user's kernel" : build->built_in.name,

@@ -28,7 +28,7 @@ void build_init(struct build *build, const struct plan_kernel *source);
 void build_init_user(struct build *build, const struct module_source *source);
 
 /* Blocks, so it is for a worker. */
-void build_execution(struct build *build, const struct build_tools *tools);
+void build_run(struct build *build, const struct build_tools *tools);
 
 /* Of the host's memory, but for what the driver holds. */
 uint64_t build_bytes(const struct build *build);

@@ -3,6 +3,7 @@
 #include "engine/kernels/pipeline_cache.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,7 +24,7 @@ enum { MAX_KERNELS = 1024 };
 enum { CHILD_WIDTH = 3 };
 
 struct kernel {
-    struct shelf *shelf;
+    struct kernel_group *group;
     uint64_t serial;
     const void *key; /* Its prelude, or a user's digest. */
     size_t key_size;
@@ -39,8 +40,8 @@ struct kernel {
     struct build build;
 };
 
-struct shelf {
-    struct pipeline_cache *kernels;
+struct kernel_group {
+    struct pipeline_cache *cache;
     struct table by_key;
     TAILQ_HEAD(, kernel) unused;
     uint64_t unused_bytes;
@@ -49,7 +50,7 @@ struct shelf {
 
 struct pipeline_cache {
     struct build_tools tools;
-    struct shelf built_in, users;
+    struct kernel_group built_in, users;
     struct cache_stats stats;
     uint64_t last_serial;
     struct denylist *denylist;
@@ -57,19 +58,19 @@ struct pipeline_cache {
 };
 
 /* lavapipe keeps a compiler's state for each pipeline, where a GPU's driver keeps only the code. */
-static uint64_t pipeline_bytes(const struct pipeline_cache *kernels)
+static uint64_t pipeline_bytes(const struct pipeline_cache *cache)
 {
-    return kernels->tools.limits.caps->type == DEVICE_CPU ? 768 * KIB : 64 * KIB;
+    return cache->tools.limits.caps->type == DEVICE_CPU ? 768 * KIB : 64 * KIB;
 }
 
-uint64_t pipeline_cache_max_held(const struct pipeline_cache *kernels)
+uint64_t pipeline_cache_max_held(const struct pipeline_cache *cache)
 {
-    return MAX_HELD_BYTES / pipeline_bytes(kernels);
+    return MAX_HELD_BYTES / pipeline_bytes(cache);
 }
 
 static uint64_t host_bytes(const struct kernel *kernel)
 {
-    return build_bytes(&kernel->build) + pipeline_bytes(kernel->shelf->kernels);
+    return build_bytes(&kernel->build) + pipeline_bytes(kernel->group->cache);
 }
 
 static void set_payer(struct kernel *kernel, struct account *payer)
@@ -83,161 +84,186 @@ static void set_payer(struct kernel *kernel, struct account *payer)
 
 static void free_kernel(struct kernel *kernel)
 {
-    build_free(&kernel->build, &kernel->shelf->kernels->tools);
+    build_free(&kernel->build, &kernel->group->cache->tools);
     free(kernel);
 }
 
-static void forget(struct kernel *kernel)
+static void remove_from_table(struct kernel *kernel)
 {
-    table_remove(&kernel->shelf->by_key, kernel->key, kernel->key_size);
+    table_remove(&kernel->group->by_key, kernel->key, kernel->key_size);
 }
 
 static void take_from_unused(struct kernel *kernel)
 {
-    TAILQ_REMOVE(&kernel->shelf->unused, kernel, unused_link);
-    kernel->shelf->unused_bytes -= host_bytes(kernel);
+    TAILQ_REMOVE(&kernel->group->unused, kernel, unused_link);
+    kernel->group->unused_bytes -= host_bytes(kernel);
 }
 
 static void evict(struct kernel *kernel)
 {
     take_from_unused(kernel);
-    forget(kernel);
+    remove_from_table(kernel);
     free_kernel(kernel);
 }
 
-static void evict_down_to(struct shelf *shelf, size_t count)
+static void evict_down_to(struct kernel_group *group, size_t count)
 {
-    for (struct kernel *kernel = TAILQ_FIRST(&shelf->unused), *next;
-         kernel && (shelf->by_key.count > count || shelf->unused_bytes > MAX_BYTES);
+    for (struct kernel *kernel = TAILQ_FIRST(&group->unused), *next;
+         kernel && (group->by_key.count > count || group->unused_bytes > MAX_BYTES);
          kernel = next) {
         next = TAILQ_NEXT(kernel, unused_link);
         evict(kernel);
     }
 }
 
-static void init_shelf(struct shelf *shelf, struct pipeline_cache *kernels, struct loop *loop,
+static void init_group(struct kernel_group *group, struct pipeline_cache *cache, struct loop *loop,
                        size_t width)
 {
-    *shelf = (struct shelf){.kernels = kernels};
-    task_queue_init(&shelf->builds, loop, width);
-    TAILQ_INIT(&shelf->unused);
+    *group = (struct kernel_group){.cache = cache};
+    task_queue_init(&group->builds, loop, width);
+    TAILQ_INIT(&group->unused);
 }
 
-static void free_shelf(struct shelf *shelf)
+static void free_group(struct kernel_group *group)
 {
-    evict_down_to(shelf, 0);
-    assert(shelf->by_key.count == 0);
-    table_free(&shelf->by_key);
-    task_queue_free(&shelf->builds);
+    evict_down_to(group, 0);
+    assert(group->by_key.count == 0);
+    table_free(&group->by_key);
+    task_queue_free(&group->builds);
 }
 
-enum status pipeline_cache_create(struct gpu *gpu, const struct engine_params *params,
+enum status pipeline_cache_create(struct gpu *gpu, struct loop *loop,
+                                  const struct settings *settings, struct denylist *denylist,
                                   struct pipeline_cache **out, struct error *err)
 {
     struct text cache_dir = {0};
-    if (params->state_dir)
-        text_printf(&cache_dir, "%s/cache", params->state_dir);
+    if (settings->state_dir)
+        text_printf(&cache_dir, "%s/cache", settings->state_dir);
     struct shaders *shaders = NULL;
     enum status status =
-        shaders_open(params->state_dir ? alloc_checked_text(&cache_dir) : NULL, &shaders, err);
+        shaders_open(settings->state_dir ? alloc_checked_text(&cache_dir) : NULL, &shaders, err);
     text_free(&cache_dir);
     TRY(status);
 
-    struct pipeline_cache *kernels = NEW(struct pipeline_cache);
-    kernels->denylist = params->denylist;
-    kernels->tools = (struct build_tools){gpu,
-                                          shaders,
-                                          {gpu_caps(gpu), params->limits.compile_seconds,
-                                           params->limits.compile_bytes, &kernels->stopping}};
-    init_shelf(&kernels->built_in, kernels, params->loop, task_queue_cpu_width());
-    init_shelf(&kernels->users, kernels, params->loop, CHILD_WIDTH);
-    *out = kernels;
+    const char *const secrets[] = {settings->token_file, settings->tls_key, settings->config,
+                                   settings->state_dir};
+    for (size_t i = 0; i < COUNT_OF(secrets); i++)
+        shaders_add_secret(shaders, secrets[i]);
+
+    struct pipeline_cache *cache = NEW(struct pipeline_cache);
+    const struct module_limits limits = {gpu_caps(gpu), settings->compile_timeout,
+                                         settings->compile_memory, &cache->stopping};
+    cache->tools = (struct build_tools){gpu, shaders, limits};
+    cache->denylist = denylist;
+    init_group(&cache->built_in, cache, loop, task_queue_cpu_width());
+    init_group(&cache->users, cache, loop, CHILD_WIDTH);
+    *out = cache;
     return STATUS_OK;
 }
 
-void pipeline_cache_stop(struct pipeline_cache *kernels)
+void pipeline_cache_stop(struct pipeline_cache *cache)
 {
-    kernels->stopping = true;
+    cache->stopping = true;
 }
 
-void pipeline_cache_destroy(struct pipeline_cache *kernels)
+void pipeline_cache_destroy(struct pipeline_cache *cache)
 {
-    if (!kernels)
+    if (!cache)
         return;
-    free_shelf(&kernels->built_in);
-    free_shelf(&kernels->users);
-    shaders_close(kernels->tools.shaders);
-    free(kernels);
+    free_group(&cache->built_in);
+    free_group(&cache->users);
+    shaders_close(cache->tools.shaders);
+    free(cache);
 }
 
-static void execution_build(struct queued_task *task)
+static void run_build(struct queued_task *task)
 {
     struct kernel *kernel = CONTAINER_OF(task, struct kernel, task);
-    const struct pipeline_cache *kernels = kernel->shelf->kernels;
+    const struct pipeline_cache *cache = kernel->group->cache;
     struct build *build = &kernel->build;
     if (build->user)
-        build->status = denylist_check(kernels->denylist, kernel->key, &build->error);
+        build->status = denylist_check(cache->denylist, kernel->key, &build->error);
     if (build->status == STATUS_OK)
-        build_execution(build, &kernels->tools);
+        build_run(build, &cache->tools);
 }
 
 /* Keeps or frees a kernel that nobody holds, and whose build has ended. */
-static void shelve(struct kernel *kernel)
+static void keep_or_free(struct kernel *kernel)
 {
-    struct shelf *shelf = kernel->shelf;
+    struct kernel_group *group = kernel->group;
     if (kernel->build.status != STATUS_OK) {
         free_kernel(kernel);
         return;
     }
-    TAILQ_INSERT_TAIL(&shelf->unused, kernel, unused_link);
-    shelf->unused_bytes += host_bytes(kernel);
-    evict_down_to(shelf, SIZE_MAX);
+    TAILQ_INSERT_TAIL(&group->unused, kernel, unused_link);
+    group->unused_bytes += host_bytes(kernel);
+    evict_down_to(group, SIZE_MAX);
 }
 
 static void finish_build(struct queued_task *task)
 {
     struct kernel *kernel = CONTAINER_OF(task, struct kernel, task);
-    struct shelf *shelf = kernel->shelf;
+    struct kernel_group *group = kernel->group;
     if (kernel->build.from_disk)
-        shelf->kernels->stats.disk_hits++;
+        group->cache->stats.disk_hits++;
     else
-        shelf->kernels->stats.misses++;
+        group->cache->stats.misses++;
 
     /* The cause may pass, as a shortage of memory does, so the next job tries again. */
     if (kernel->build.status != STATUS_OK)
-        forget(kernel);
+        remove_from_table(kernel);
     kernel->built = true;
     wait_list_wake(&kernel->waiters);
     if (kernel->refcount == 0)
-        shelve(kernel);
+        keep_or_free(kernel);
 }
 
 /* Takes a new kernel whose key and build are filled in. */
-static struct kernel *add_wanted(struct shelf *shelf, struct kernel *kernel,
-                                 const struct principal *principal, size_t rank)
+static struct kernel *start_build(struct kernel_group *group, struct kernel *kernel,
+                                  const struct principal *principal, size_t rank)
 {
-    evict_down_to(shelf, MAX_KERNELS - 1);
-    kernel->shelf = shelf;
-    kernel->serial = ++shelf->kernels->last_serial;
+    evict_down_to(group, MAX_KERNELS - 1);
+    kernel->group = group;
+    kernel->serial = ++group->cache->last_serial;
     kernel->refcount = 1;
-    kernel->task = (struct queued_task){.work = execution_build, .done = finish_build};
+    kernel->task = (struct queued_task){.work = run_build, .done = finish_build};
     TAILQ_INIT(&kernel->waiters);
-    table_insert(&shelf->by_key, kernel->key, kernel->key_size, kernel);
-    task_queue_add(&shelf->builds, &kernel->task, principal, rank);
+    table_insert(&group->by_key, kernel->key, kernel->key_size, kernel);
+    task_queue_add(&group->builds, &kernel->task, principal, rank);
     return kernel;
 }
 
-static struct kernel *hold_known(struct shelf *shelf, struct hashed_key key,
-                                 const struct principal *principal, size_t rank)
+static struct kernel *ref_existing(struct kernel_group *group, struct hashed_key key,
+                                   const struct principal *principal, size_t rank)
 {
-    struct kernel *kernel = table_find_hashed(&shelf->by_key, key);
+    struct kernel *kernel = table_find_hashed(&group->by_key, key);
     if (!kernel)
         return NULL;
-    shelf->kernels->stats.hits++;
+    group->cache->stats.hits++;
     if (kernel->refcount++ == 0 && kernel->built)
         take_from_unused(kernel);
     task_queue_promote(&kernel->task, principal, rank);
     return kernel;
+}
+
+enum status kernel_check_source_size(const struct settings *settings, uint64_t size,
+                                     struct error *err)
+{
+    uint64_t limit = settings->max_kernel_bytes;
+    if (size <= limit)
+        return STATUS_OK;
+    return error_set(err, STATUS_TOO_LARGE,
+                     "a kernel's source may have %" PRIu64 " bytes (%s), and this one has at least "
+                     "%" PRIu64 "; move tables into buffers, or raise --max-kernel-bytes",
+                     limit, size_text(limit).chars, size);
+}
+
+enum status kernel_refuse_source(struct error *err)
+{
+    return error_set(
+        err, STATUS_FORBIDDEN,
+        "the token may not compile kernels, since one that hangs takes the device from "
+        "everyone; use the built-in ops, or ask for a token with \"kernels\"");
 }
 
 struct hashed_key kernel_key(const struct plan_kernel *source)
@@ -246,40 +272,40 @@ struct hashed_key kernel_key(const struct plan_kernel *source)
                          : table_hash(source->prelude, strlen(source->prelude));
 }
 
-bool kernel_is_paid_for(const struct pipeline_cache *kernels, const struct plan_kernel *source,
+bool kernel_is_paid_for(const struct pipeline_cache *cache, const struct plan_kernel *source,
                         struct hashed_key key)
 {
     const struct kernel *kernel =
-        source->built ? source->built : table_find_hashed(&kernels->built_in.by_key, key);
+        source->built ? source->built : table_find_hashed(&cache->built_in.by_key, key);
     return kernel && kernel->payer;
 }
 
-struct kernel *kernel_ref(struct pipeline_cache *kernels, const struct plan_kernel *source,
+struct kernel *kernel_ref(struct pipeline_cache *cache, const struct plan_kernel *source,
                           struct hashed_key key, const struct kernel_user *user, size_t rank)
 {
     struct kernel *kernel = source->built;
     if (kernel)
         kernel->refcount++;
     else
-        kernel = hold_known(&kernels->built_in, key, user->principal, rank);
+        kernel = ref_existing(&cache->built_in, key, user->principal, rank);
     if (!kernel) {
         kernel = NEW(struct kernel);
         build_init(&kernel->build, source);
         kernel->key = kernel->build.built_in.prelude;
         kernel->key_size = key.size;
-        add_wanted(&kernels->built_in, kernel, user->principal, rank);
+        start_build(&cache->built_in, kernel, user->principal, rank);
     }
     if (!kernel->payer)
         set_payer(kernel, user->account);
     return kernel;
 }
 
-struct kernel *kernel_ref_user(struct pipeline_cache *kernels, const struct module_source *source,
+struct kernel *kernel_ref_user(struct pipeline_cache *cache, const struct module_source *source,
                                const struct digest *key, const struct principal *principal,
                                size_t rank, bool *known)
 {
     struct kernel *kernel =
-        hold_known(&kernels->users, table_hash(key, sizeof *key), principal, rank);
+        ref_existing(&cache->users, table_hash(key, sizeof *key), principal, rank);
     if (known)
         *known = kernel != NULL;
     if (kernel)
@@ -288,7 +314,7 @@ struct kernel *kernel_ref_user(struct pipeline_cache *kernels, const struct modu
     build_init_user(&kernel->build, source);
     kernel->key = arena_copy(&kernel->build.arena, key, sizeof *key);
     kernel->key_size = sizeof *key;
-    return add_wanted(&kernels->users, kernel, principal, rank);
+    return start_build(&cache->users, kernel, principal, rank);
 }
 
 void kernel_release(struct kernel *kernel)
@@ -297,17 +323,16 @@ void kernel_release(struct kernel *kernel)
         return;
     set_payer(kernel, NULL);
     if (kernel->built) {
-        shelve(kernel);
+        keep_or_free(kernel);
     } else if (task_queue_withdraw(&kernel->task)) {
-        forget(kernel);
+        remove_from_table(kernel);
         free_kernel(kernel);
     }
 }
 
-void pipeline_cache_forget_unused(struct pipeline_cache *kernels, const char *namespace)
+void pipeline_cache_forget_unused(struct pipeline_cache *cache, const char *namespace)
 {
-    for (struct kernel *kernel = TAILQ_FIRST(&kernels->users.unused), *next; kernel;
-         kernel = next) {
+    for (struct kernel *kernel = TAILQ_FIRST(&cache->users.unused), *next; kernel; kernel = next) {
         next = TAILQ_NEXT(kernel, unused_link);
         if (strcmp(kernel->build.user->namespace, namespace) == 0)
             evict(kernel);
@@ -339,7 +364,7 @@ const struct module *kernel_module(const struct kernel *kernel)
 
 bool kernel_needs_warm_up(const struct kernel *kernel)
 {
-    return !kernel->warm && kernel->shelf->kernels->tools.limits.caps->type == DEVICE_CPU;
+    return !kernel->warm && kernel->group->cache->tools.limits.caps->type == DEVICE_CPU;
 }
 
 void kernel_note_warm_up(struct kernel *kernel)
@@ -355,15 +380,15 @@ uint64_t kernel_serial(const struct kernel *kernel)
 void kernel_blame(const struct kernel *kernel)
 {
     assert(kernel->build.user);
-    denylist_add(kernel->shelf->kernels->denylist, kernel->key);
+    denylist_add(kernel->group->cache->denylist, kernel->key);
 }
 
-struct cache_stats pipeline_cache_stats(const struct pipeline_cache *kernels)
+struct cache_stats pipeline_cache_stats(const struct pipeline_cache *cache)
 {
-    return kernels->stats;
+    return cache->stats;
 }
 
-struct shaders *pipeline_cache_shaders(const struct pipeline_cache *kernels)
+struct shaders *pipeline_cache_shaders(const struct pipeline_cache *cache)
 {
-    return kernels->tools.shaders;
+    return cache->tools.shaders;
 }

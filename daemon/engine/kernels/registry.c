@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/containers/table.h"
-#include "base/containers/tree.h"
 #include "base/system/alloc.h"
 #include "base/system/numeric.h"
 #include "state/spare.h"
@@ -30,54 +28,21 @@ struct registry_change {
 
 struct registry {
     struct loop *loop;
-    char *state_dir; /* NULL if nothing is kept on disk. */
+    const struct settings *settings;
+    struct namespaces *namespaces;
     struct text folder;
-    struct table namespaces;
     uint64_t bytes;
-    struct accounts *accounts;
-    uint64_t max_bytes;
     STAILQ_HEAD(, registry_change) changes;
-};
-
-/* A namespace, while it has kernels. */
-struct space {
-    char *name;
-    struct tree entries;
-    uint64_t bytes;
-};
-
-struct entry {
-    struct tree_node node;
-    struct named_kernel *kernel;
 };
 
 static struct named_kernel *kernel_at(const struct tree_node *node)
 {
-    return node ? CONTAINER_OF(node, struct entry, node)->kernel : NULL;
+    return node ? CONTAINER_OF(node, struct named_kernel, node) : NULL;
 }
 
 static int compare_names(const void *name, const struct tree_node *node)
 {
-    return strcmp(name, CONTAINER_OF(node, struct entry, node)->kernel->name);
-}
-
-static struct space *find_space(const struct registry *registry, const char *namespace)
-{
-    return table_find(&registry->namespaces, namespace, strlen(namespace));
-}
-
-static void free_entry(struct tree_node *node)
-{
-    named_kernel_free(kernel_at(node));
-    free(CONTAINER_OF(node, struct entry, node));
-}
-
-static void free_space(struct space *space)
-{
-    for (struct tree_node *node; (node = tree_pop(&space->entries));)
-        free_entry(node);
-    free(space->name);
-    free(space);
+    return strcmp(name, CONTAINER_OF(node, struct named_kernel, node)->name);
 }
 
 static uint64_t bytes_of(const struct named_kernel *kernel)
@@ -90,59 +55,49 @@ static uint64_t bytes_of(const struct named_kernel *kernel)
     return round_up(bytes, FILE_BYTES);
 }
 
+/* Each kernel has a reference to its namespace. */
 static void insert(void *context, struct named_kernel *kernel)
 {
     struct registry *registry = context;
-    struct space *space = find_space(registry, kernel->source.namespace);
-    if (!space) {
-        space = NEW(struct space);
-        space->name = alloc_string(kernel->source.namespace);
-        table_insert(&registry->namespaces, space->name, strlen(space->name), space);
-    }
-    struct entry *entry = NEW(struct entry);
-    entry->kernel = kernel;
-    tree_insert(&space->entries, compare_names, kernel->name, &entry->node);
-    space->bytes += bytes_of(kernel);
+    struct namespace *space = namespace_ref(registry->namespaces, kernel->source.namespace);
+    tree_insert(&space->kernels, compare_names, kernel->name, &kernel->node);
+    space->kernel_bytes += bytes_of(kernel);
     registry->bytes += bytes_of(kernel);
 }
 
-static void drop(struct registry *registry, const struct named_kernel *like)
+static void drop(struct registry *registry, const struct named_kernel *old)
 {
-    struct space *space = find_space(registry, like->source.namespace);
-    struct tree_node *node = space ? tree_remove(&space->entries, compare_names, like->name) : NULL;
-    if (!node)
-        return;
-    space->bytes -= bytes_of(kernel_at(node));
-    registry->bytes -= bytes_of(kernel_at(node));
-    free_entry(node);
-    if (space->bytes == 0)
-        free_space(table_remove(&registry->namespaces, space->name, strlen(space->name)));
+    struct namespace *space = namespace_find(registry->namespaces, old->source.namespace);
+    space->kernel_bytes -= bytes_of(old);
+    registry->bytes -= bytes_of(old);
+    named_kernel_free(kernel_at(tree_remove(&space->kernels, compare_names, old->name)));
+    namespace_release(space);
 }
 
-struct registry *registry_open(const struct engine_params *params)
+struct registry *registry_open(struct loop *loop, const struct settings *settings,
+                               struct namespaces *namespaces)
 {
     struct registry *registry = NEW(struct registry);
-    registry->loop = params->loop;
-    registry->accounts = params->accounts;
-    registry->max_bytes = params->limits.named_kernel_bytes;
+    *registry = (struct registry){.loop = loop, .settings = settings, .namespaces = namespaces};
     STAILQ_INIT(&registry->changes);
-    if (params->state_dir) {
-        registry->state_dir = alloc_string(params->state_dir);
-        text_printf(&registry->folder, "%s/kernels", params->state_dir);
-        kernel_files_load(alloc_checked_text(&registry->folder), insert, registry);
+    if (settings->state_dir) {
+        text_printf(&registry->folder, "%s/kernels", settings->state_dir);
+        registry_file_load_all(alloc_checked_text(&registry->folder), insert, registry);
     }
     return registry;
+}
+
+static void free_kernels(struct namespace *space)
+{
+    for (struct tree_node *node; (node = tree_pop(&space->kernels)); namespace_release(space))
+        named_kernel_free(kernel_at(node));
 }
 
 void registry_close(struct registry *registry)
 {
     if (!registry)
         return;
-    size_t cursor = 0;
-    for (struct space *space; (space = table_next(&registry->namespaces, &cursor));)
-        free_space(space);
-    table_free(&registry->namespaces);
-    free(registry->state_dir);
+    namespaces_visit(registry->namespaces, free_kernels);
     text_free(&registry->folder);
     free(registry);
 }
@@ -150,8 +105,8 @@ void registry_close(struct registry *registry)
 enum status registry_find(const struct registry *registry, const char *namespace, const char *name,
                           const struct named_kernel **out, struct error *err)
 {
-    const struct space *space = find_space(registry, namespace);
-    *out = space ? kernel_at(tree_find(&space->entries, compare_names, name)) : NULL;
+    const struct namespace *space = namespace_find(registry->namespaces, namespace);
+    *out = space ? kernel_at(tree_find(&space->kernels, compare_names, name)) : NULL;
     if (*out)
         return STATUS_OK;
     return error_set(err, STATUS_NOT_FOUND,
@@ -163,10 +118,10 @@ enum status registry_find(const struct registry *registry, const char *namespace
 size_t registry_list(const struct registry *registry, const char *namespace, const char *after,
                      const struct named_kernel **out, size_t limit)
 {
-    const struct space *space = find_space(registry, namespace);
+    const struct namespace *space = namespace_find(registry->namespaces, namespace);
     size_t count = 0;
     while (space && count < limit &&
-           (out[count] = kernel_at(tree_after(&space->entries, compare_names, after))))
+           (out[count] = kernel_at(tree_after(&space->kernels, compare_names, after))))
         after = out[count++]->name;
     return count;
 }
@@ -174,15 +129,15 @@ size_t registry_list(const struct registry *registry, const char *namespace, con
 /* Anew each time, since a reload of the tokens can give a namespace another account. */
 static void count_bytes(const struct registry *registry)
 {
-    struct account *account = NULL, *rest = registry->accounts->rest;
+    const struct accounts *accounts = registry->namespaces->accounts;
+    struct account *account = NULL;
     uint64_t unclaimed = registry->bytes;
-    SLIST_FOREACH(account, &registry->accounts->all, link)
-    {
-        const struct space *space = account->open ? find_space(registry, account->name) : NULL;
-        account->used[RESOURCE_KERNEL_BYTES] = space ? space->bytes : 0;
+    SLIST_FOREACH (account, &accounts->all, link) {
+        const struct namespace *space = namespace_find(registry->namespaces, account->name);
+        account->used[RESOURCE_KERNEL_BYTES] = space && account->open ? space->kernel_bytes : 0;
         unclaimed -= account->used[RESOURCE_KERNEL_BYTES];
     }
-    rest->used[RESOURCE_KERNEL_BYTES] += unclaimed;
+    accounts->rest->used[RESOURCE_KERNEL_BYTES] += unclaimed;
 }
 
 static enum status check(struct registry_change *change, struct error *err)
@@ -196,10 +151,12 @@ static enum status check(struct registry_change *change, struct error *err)
     if (change->removes)
         return status;
     count_bytes(registry);
-    const struct account *account = accounts_find(registry->accounts, kernel->source.namespace);
+    const struct account *account =
+        namespace_account(registry->namespaces, kernel->source.namespace);
     uint64_t used = account->used[RESOURCE_KERNEL_BYTES];
     uint64_t total = used - bytes_of(old) + bytes_of(kernel);
-    uint64_t allowed = account_allowance(account, RESOURCE_KERNEL_BYTES, registry->max_bytes);
+    uint64_t allowed = account_allowance(account, RESOURCE_KERNEL_BYTES,
+                                         registry->settings->max_named_kernel_bytes);
     if (total <= max_u64(allowed, used))
         return STATUS_OK;
     return error_set(err, STATUS_OUT_OF_MEMORY,
@@ -221,14 +178,14 @@ static void write_change(struct task *task)
     struct registry_change *change = CONTAINER_OF(task, struct registry_change, task);
     const struct registry *registry = change->registry;
     struct error *err = &change->error;
-    if (!registry->state_dir || err->status != STATUS_OK)
+    if (!registry->settings->state_dir || err->status != STATUS_OK)
         return;
     if (!change->removes)
         err->status =
             registry_file_change(registry->folder.chars, change->old, change->kernel, err);
-    else if (spare_spend(registry->state_dir, remove_file, change) != 0)
+    else if (spare_spend(registry->settings->state_dir, remove_file, change) != 0)
         return; /* The disk is still full. */
-    spare_restore(registry->state_dir);
+    spare_restore(registry->settings->state_dir);
 }
 
 static void begin_change(struct registry_change *change)
@@ -241,8 +198,8 @@ static void finish_change(struct task *task)
 {
     struct registry_change *change = CONTAINER_OF(task, struct registry_change, task);
     struct registry *registry = change->registry;
-    if (change->error.status == STATUS_OK)
-        drop(registry, change->kernel);
+    if (change->error.status == STATUS_OK && change->old)
+        drop(registry, change->old);
     if (change->error.status == STATUS_OK && !change->removes)
         insert(registry, change->kernel);
     else

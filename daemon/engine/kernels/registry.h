@@ -2,15 +2,17 @@
  * on disk. Jobs hold what was built from a source, so no change disturbs them. */
 #pragma once
 
-#include "base/async/waiter.h"
-#include "engine/engine.h"
+#include "base/async/loop.h"
+#include "base/config/config.h"
 #include "engine/kernels/registry_file.h"
+#include "engine/namespace/namespace.h"
 
 struct registry;
 struct registry_change;
 
 /* Reads the state directory, so it blocks. */
-struct registry *registry_open(const struct engine_params *params);
+struct registry *registry_open(struct loop *loop, const struct settings *settings,
+                               struct namespaces *namespaces);
 /* Once every change is released and the loop is drained. Accepts NULL. */
 void registry_close(struct registry *registry);
 

@@ -33,16 +33,17 @@ struct file_name {
     char chars[HEX_CHARS + sizeof DAMAGED];
 };
 
-struct named_kernel *named_kernel_copy(const struct named_kernel *like)
+struct named_kernel *named_kernel_copy(const struct named_kernel *original)
 {
     struct named_kernel *kernel = NEW(struct named_kernel);
-    *kernel =
-        (struct named_kernel){.source = like->source, .language = like->language, .key = like->key};
+    *kernel = (struct named_kernel){
+        .source = original->source, .language = original->language, .key = original->key};
     struct arena *arena = &kernel->arena;
-    kernel->name = arena_string(arena, like->name);
-    kernel->source.namespace = arena_string(arena, like->source.namespace);
-    kernel->source.entry = like->source.entry ? arena_string(arena, like->source.entry) : NULL;
-    kernel->source.bytes = arena_copy(arena, like->source.bytes, like->source.size);
+    kernel->name = arena_string(arena, original->name);
+    kernel->source.namespace = arena_string(arena, original->source.namespace);
+    kernel->source.entry =
+        original->source.entry ? arena_string(arena, original->source.entry) : NULL;
+    kernel->source.bytes = arena_copy(arena, original->source.bytes, original->source.size);
     module_source_copy_constants(&kernel->source, arena);
     return kernel;
 }
@@ -229,8 +230,8 @@ static struct named_kernel *load(int folder, const char *path, const char *file)
     return kernel;
 }
 
-void kernel_files_load(const char *folder, void (*take)(void *context, struct named_kernel *kernel),
-                       void *context)
+void registry_file_load_all(const char *folder,
+                            void (*take)(void *context, struct named_kernel *kernel), void *context)
 {
     DIR *listing = opendir(folder);
     if (!listing) {

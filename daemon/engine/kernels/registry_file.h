@@ -1,6 +1,7 @@
 /* Named kernels as files in a folder. Each call blocks, and only one may be under way at a time. */
 #pragma once
 
+#include "base/containers/tree.h"
 #include "shader/module.h"
 
 struct named_kernel {
@@ -9,10 +10,11 @@ struct named_kernel {
     struct module_source source; /* As it was sent, with the constants of its PUT. */
     enum language language;      /* As it turned out. */
     struct digest key;           /* Its module_key. */
+    struct tree_node node;       /* In its namespace, once it is registered. */
 };
 
 /* Copies the strings and bytes of `like`, whose arena is not looked at. */
-struct named_kernel *named_kernel_copy(const struct named_kernel *like);
+struct named_kernel *named_kernel_copy(const struct named_kernel *original);
 /* Accepts NULL. */
 void named_kernel_free(struct named_kernel *kernel);
 
@@ -23,5 +25,6 @@ MUST_USE enum status registry_file_change(const char *folder, const struct named
                                           const struct named_kernel *next, struct error *err);
 
 /* Hands over each kernel in the folder. A file that cannot be used is logged, and never deleted. */
-void kernel_files_load(const char *folder, void (*take)(void *context, struct named_kernel *kernel),
-                       void *context);
+void registry_file_load_all(const char *folder,
+                            void (*take)(void *context, struct named_kernel *kernel),
+                            void *context);

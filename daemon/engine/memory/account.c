@@ -44,8 +44,7 @@ void accounts_destroy(struct accounts *accounts)
 void accounts_close_all(struct accounts *accounts)
 {
     struct account *account = NULL;
-    SLIST_FOREACH(account, &accounts->all, link)
-    {
+    SLIST_FOREACH (account, &accounts->all, link) {
         account->open = false;
         account->quota = 0;
         wait_list_wake(&account->refunds);
@@ -79,7 +78,7 @@ struct account *accounts_find(const struct accounts *accounts, const char *names
     return account && account->open ? account : accounts->rest;
 }
 
-static uint64_t set_aside(const struct account *account, uint64_t limit)
+static uint64_t reserved_share(const struct account *account, uint64_t limit)
 {
     return account->open ? max_u64(limit / 2 / account->accounts->open_count, 1) : 0;
 }
@@ -90,12 +89,12 @@ static uint64_t left_by_others(const struct account *account, const enum resourc
 {
     uint64_t left = limit;
     const struct account *other = NULL;
-    SLIST_FOREACH(other, &account->accounts->all, link)
-    {
-        uint64_t theirs = max_u64(set_aside(other, limit), resource ? other->used[*resource] : 0);
+    SLIST_FOREACH (other, &account->accounts->all, link) {
+        uint64_t theirs =
+            max_u64(reserved_share(other, limit), resource ? other->used[*resource] : 0);
         left -= other == account ? 0 : min_u64(theirs, left);
     }
-    return max_u64(left, set_aside(account, limit));
+    return max_u64(left, reserved_share(account, limit));
 }
 
 uint64_t account_allowance(const struct account *account, enum resource resource, uint64_t limit)
@@ -112,7 +111,7 @@ bool account_has_room(const struct account *account, enum resource resource, uin
                       uint64_t limit)
 {
     uint64_t wanted = account->used[resource] + amount;
-    return wanted <= set_aside(account, limit) ||
+    return wanted <= reserved_share(account, limit) ||
            wanted <= account_allowance(account, resource, limit);
 }
 
@@ -121,26 +120,26 @@ const char *account_limit_name(const struct account *account)
     return account->accounts->open_count > 1 ? "this namespace's share" : "the limit";
 }
 
-void account_keep(struct account *account, enum resource resource, struct evictable *evictable,
-                  uint64_t amount)
+void account_add_evictable(struct account *account, enum resource resource,
+                           struct evictable *evictable, uint64_t amount)
 {
     TAILQ_INSERT_TAIL(&account->evictables[resource], evictable, link);
     account->used[resource] += amount;
 }
 
-void account_forget(struct account *account, enum resource resource, struct evictable *evictable,
-                    uint64_t amount)
+void account_evict(struct account *account, enum resource resource, struct evictable *evictable,
+                   uint64_t amount)
 {
     TAILQ_REMOVE(&account->evictables[resource], evictable, link);
     account->used[resource] -= amount;
 }
 
-struct evictable *accounts_next_to_forget(const struct accounts *accounts, enum resource resource)
+struct evictable *accounts_next_to_evict(const struct accounts *accounts, enum resource resource)
 {
     const struct account *largest = accounts->rest, *account = NULL;
-    SLIST_FOREACH(account, &accounts->all, link)
-    if (account->used[resource] > largest->used[resource])
-        largest = account;
+    SLIST_FOREACH (account, &accounts->all, link)
+        if (account->used[resource] > largest->used[resource])
+            largest = account;
     return TAILQ_FIRST(&largest->evictables[resource]);
 }
 

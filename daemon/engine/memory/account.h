@@ -76,12 +76,12 @@ bool account_has_room(const struct account *account, enum resource resource, uin
 /* What messages call those amounts: "the limit", or "this namespace's share". */
 const char *account_limit_name(const struct account *account);
 
-void account_keep(struct account *account, enum resource resource, struct evictable *evictable,
-                  uint64_t amount);
-void account_forget(struct account *account, enum resource resource, struct evictable *evictable,
-                    uint64_t amount);
+void account_add_evictable(struct account *account, enum resource resource,
+                           struct evictable *evictable, uint64_t amount);
+void account_evict(struct account *account, enum resource resource, struct evictable *evictable,
+                   uint64_t amount);
 /* The one to forget first: the oldest of the account that holds the most. NULL if there is none. */
-struct evictable *accounts_next_to_forget(const struct accounts *accounts, enum resource resource);
+struct evictable *accounts_next_to_evict(const struct accounts *accounts, enum resource resource);
 
 /* The bytes of memory that its quota has left; UINT64_MAX without one. From any thread. */
 uint64_t account_memory_left(const struct account *account);

@@ -60,40 +60,40 @@ bool backlog_can_spare(const struct backlog *backlog, uint64_t sequence, uint64_
            kept + backlog->growth + backlog->peak <= room;
 }
 
-void memory_admission_add(struct memory_admission *admission, struct memory_request *memory_request)
+void memory_admission_add(struct memory_admission *admission, struct memory_request *request)
 {
-    struct backlog *backlog = memory_request->backlog;
-    TAILQ_INSERT_TAIL(&admission->live, memory_request, live_link);
-    TAILQ_INSERT_TAIL(&backlog->requests, memory_request, link);
-    backlog->growth += memory_request->growth;
-    backlog->peak = max_u64(backlog->peak, memory_request->bytes);
-    backlog->kernels += memory_request->kernels;
-    backlog->releasable += memory_request->releasable;
-    admission->releasable += memory_request->releasable;
+    struct backlog *backlog = request->backlog;
+    TAILQ_INSERT_TAIL(&admission->live, request, live_link);
+    TAILQ_INSERT_TAIL(&backlog->requests, request, link);
+    backlog->growth += request->growth;
+    backlog->peak = max_u64(backlog->peak, request->bytes);
+    backlog->kernels += request->kernels;
+    backlog->releasable += request->releasable;
+    admission->releasable += request->releasable;
 }
 
-static void line_up(struct memory_admission *admission, struct memory_request *memory_request)
+static void line_up(struct memory_admission *admission, struct memory_request *request)
 {
-    if (!heap_holds(&memory_request->starved_node))
-        heap_push(&admission->starved, &memory_request->starved_node);
+    if (!heap_holds(&request->starved_node))
+        heap_push(&admission->starved, &request->starved_node);
 }
 
-bool memory_admission_admits(struct memory_admission *admission,
-                             struct memory_request *memory_request, uint64_t room)
+bool memory_admission_admits(struct memory_admission *admission, struct memory_request *request,
+                             uint64_t room)
 {
-    memory_request->held_back = !backlog_can_spare(
-        memory_request->backlog, memory_request->sequence, memory_request->kept, room);
-    if (memory_request->held_back)
+    request->held_back =
+        !backlog_can_spare(request->backlog, request->sequence, request->kept, room);
+    if (request->held_back)
         return false;
     struct memory_request *starved = memory_admission_next_starved(admission);
-    if (!starved || starved->sequence >= memory_request->sequence ||
-        memory_request->bytes <= MEMORY_REQUEST_SMALL_BYTES)
+    if (!starved || starved->sequence >= request->sequence ||
+        request->bytes <= MEMORY_REQUEST_SMALL_BYTES)
         return true;
-    if (starved->overdue && starved->backlog != memory_request->backlog) {
+    if (starved->overdue && starved->backlog != request->backlog) {
         starved->start_number = 0; /* It must not fail for want of what this one takes. */
         return true;
     }
-    line_up(admission, memory_request);
+    line_up(admission, request);
     return false;
 }
 
@@ -102,11 +102,11 @@ bool memory_admission_admits(struct memory_admission *admission,
 static bool has_earlier(const struct memory_admission *admission, const struct backlog *backlog,
                         uint64_t sequence, uint64_t running_sequence)
 {
-    const struct memory_request *memory_request = backlog ? TAILQ_FIRST(&backlog->requests) : NULL;
-    if (memory_request && memory_request->sequence < sequence)
+    const struct memory_request *request = backlog ? TAILQ_FIRST(&backlog->requests) : NULL;
+    if (request && request->sequence < sequence)
         return true;
-    TAILQ_FOREACH (memory_request, &admission->running, link)
-        if (memory_request->backlog == backlog && memory_request->sequence < running_sequence)
+    TAILQ_FOREACH (request, &admission->running, link)
+        if (request->backlog == backlog && request->sequence < running_sequence)
             return true;
     return false;
 }
@@ -117,18 +117,18 @@ static bool any_is_earlier(const struct memory_admission *admission, uint64_t se
     return oldest && oldest->sequence < sequence;
 }
 
-bool memory_admission_starve(struct memory_admission *admission,
-                             struct memory_request *memory_request, uint64_t shortfall)
+bool memory_admission_starve(struct memory_admission *admission, struct memory_request *request,
+                             uint64_t shortfall)
 {
-    line_up(admission, memory_request);
-    if (memory_request->start_number == 0)
-        memory_request->start_number = admission->starts;
+    line_up(admission, request);
+    if (request->start_number == 0)
+        request->start_number = admission->starts;
     const struct memory_request *running = TAILQ_FIRST(&admission->running);
-    if (!any_is_earlier(admission, memory_request->sequence) &&
-        !(running && running->start_number < memory_request->start_number))
+    if (!any_is_earlier(admission, request->sequence) &&
+        !(running && running->start_number < request->start_number))
         return false;
-    return admission->releasable - memory_request->releasable >= shortfall ||
-           has_earlier(admission, memory_request->backlog, memory_request->sequence, UINT64_MAX);
+    return admission->releasable - request->releasable >= shortfall ||
+           has_earlier(admission, request->backlog, request->sequence, UINT64_MAX);
 }
 
 bool memory_admission_device_may_ease(const struct memory_admission *admission,
@@ -145,8 +145,7 @@ static bool namespace_may_ease(const struct memory_admission *admission,
 {
     uint64_t releasable = 0;
     const struct backlog *backlog = NULL;
-    SLIST_FOREACH(backlog, shortage->backlogs, link)
-    {
+    SLIST_FOREACH (backlog, shortage->backlogs, link) {
         if (!has_earlier(admission, backlog, shortage->sequence, running_sequence))
             continue;
         releasable += backlog->releasable;
@@ -162,47 +161,44 @@ bool memory_admission_quota_may_ease(const struct memory_admission *admission,
     return shortage->backlogs && namespace_may_ease(admission, shortage, shortage->sequence);
 }
 
-bool memory_admission_hold_back(struct memory_admission *admission,
-                                struct memory_request *memory_request, uint64_t shortfall)
+bool memory_admission_hold_back(struct memory_admission *admission, struct memory_request *request,
+                                uint64_t shortfall)
 {
-    const struct shortage shortage = {memory_request->backlog->siblings,
-                                      memory_request->backlog->token, memory_request->sequence,
-                                      shortfall};
-    heap_remove(&admission->starved, &memory_request->starved_node);
-    memory_request->held_back = namespace_may_ease(admission, &shortage, UINT64_MAX);
-    return memory_request->held_back;
+    const struct shortage shortage = {request->backlog->siblings, request->backlog->token,
+                                      request->sequence, shortfall};
+    heap_remove(&admission->starved, &request->starved_node);
+    request->held_back = namespace_may_ease(admission, &shortage, UINT64_MAX);
+    return request->held_back;
 }
 
-static void leave_backlog(struct memory_admission *admission, struct memory_request *memory_request)
+static void leave_backlog(struct memory_admission *admission, struct memory_request *request)
 {
-    struct backlog *backlog = memory_request->backlog;
-    heap_remove(&admission->starved, &memory_request->starved_node);
-    TAILQ_REMOVE(&backlog->requests, memory_request, link);
-    backlog->growth -= memory_request->growth;
+    struct backlog *backlog = request->backlog;
+    heap_remove(&admission->starved, &request->starved_node);
+    TAILQ_REMOVE(&backlog->requests, request, link);
+    backlog->growth -= request->growth;
     if (TAILQ_EMPTY(&backlog->requests))
         backlog->peak = 0;
 }
 
-void memory_admission_start(struct memory_admission *admission,
-                            struct memory_request *memory_request)
+void memory_admission_start(struct memory_admission *admission, struct memory_request *request)
 {
-    leave_backlog(admission, memory_request);
-    memory_request->started = true;
-    memory_request->start_number = admission->starts++;
-    TAILQ_INSERT_TAIL(&admission->running, memory_request, link);
+    leave_backlog(admission, request);
+    request->started = true;
+    request->start_number = admission->starts++;
+    TAILQ_INSERT_TAIL(&admission->running, request, link);
 }
 
-void memory_admission_remove(struct memory_admission *admission,
-                             struct memory_request *memory_request)
+void memory_admission_remove(struct memory_admission *admission, struct memory_request *request)
 {
-    if (memory_request->started)
-        TAILQ_REMOVE(&admission->running, memory_request, link);
+    if (request->started)
+        TAILQ_REMOVE(&admission->running, request, link);
     else
-        leave_backlog(admission, memory_request);
-    TAILQ_REMOVE(&admission->live, memory_request, live_link);
-    memory_request->backlog->kernels -= memory_request->kernels;
-    memory_request->backlog->releasable -= memory_request->releasable;
-    admission->releasable -= memory_request->releasable;
+        leave_backlog(admission, request);
+    TAILQ_REMOVE(&admission->live, request, live_link);
+    request->backlog->kernels -= request->kernels;
+    request->backlog->releasable -= request->releasable;
+    admission->releasable -= request->releasable;
 }
 
 struct memory_request *backlog_next_held(const struct backlog *backlog)
@@ -218,14 +214,14 @@ struct memory_request *memory_admission_next_starved(const struct memory_admissi
 }
 
 void memory_admission_age_line(struct memory_admission *admission,
-                               void (*retry)(struct memory_request *memory_request))
+                               void (*retry)(struct memory_request *request))
 {
     const struct memory_request *first = memory_admission_next_starved(admission);
     for (size_t position = 1; position <= admission->starved.count; position++) {
-        struct memory_request *memory_request =
+        struct memory_request *request =
             CONTAINER_OF(admission->starved.nodes[position], struct memory_request, starved_node);
-        memory_request->overdue = true;
-        if (memory_request->backlog != first->backlog)
-            retry(memory_request);
+        request->overdue = true;
+        if (request->backlog != first->backlog)
+            retry(request);
     }
 }

@@ -76,24 +76,21 @@ bool backlog_can_spare(const struct backlog *backlog, uint64_t sequence, uint64_
                        uint64_t room);
 
 /* In the order accepted. */
-void memory_admission_add(struct memory_admission *admission,
-                          struct memory_request *memory_request);
+void memory_admission_add(struct memory_admission *admission, struct memory_request *request);
 /* Whether it may try to take its memory now. If not, one of the two functions below will name it.
  */
-bool memory_admission_admits(struct memory_admission *admission,
-                             struct memory_request *memory_request, uint64_t room);
+bool memory_admission_admits(struct memory_admission *admission, struct memory_request *request,
+                             uint64_t room);
 /* It tried and found `shortfall` bytes too few. True if it is to wait, in the same way; false if
  * that is hopeless. */
-bool memory_admission_starve(struct memory_admission *admission,
-                             struct memory_request *memory_request, uint64_t shortfall);
+bool memory_admission_starve(struct memory_admission *admission, struct memory_request *request,
+                             uint64_t shortfall);
 /* The same, for one that is over its quota: it waits only for its own namespace, and holds no other
  * up. */
-bool memory_admission_hold_back(struct memory_admission *admission,
-                                struct memory_request *memory_request, uint64_t shortfall);
-void memory_admission_start(struct memory_admission *admission,
-                            struct memory_request *memory_request);
-void memory_admission_remove(struct memory_admission *admission,
-                             struct memory_request *memory_request);
+bool memory_admission_hold_back(struct memory_admission *admission, struct memory_request *request,
+                                uint64_t shortfall);
+void memory_admission_start(struct memory_admission *admission, struct memory_request *request);
+void memory_admission_remove(struct memory_admission *admission, struct memory_request *request);
 
 /* After a job starts or ends, these give the jobs that should try again, or NULL. */
 struct memory_request *backlog_next_held(const struct backlog *backlog);
@@ -102,7 +99,13 @@ struct memory_request *memory_admission_next_starved(const struct memory_admissi
 /* Call it every so often while a job starves. It marks all that are in line as overdue, and gives
  * `retry` each that has another backlog than the first. */
 void memory_admission_age_line(struct memory_admission *admission,
-                               void (*retry)(struct memory_request *memory_request));
+                               void (*retry)(struct memory_request *request));
+
+/* How much memory is missing. It is at least 1, because free memory may be fragmented. */
+static inline uint64_t memory_shortfall(uint64_t needed, uint64_t available)
+{
+    return needed > available ? needed - available : 1;
+}
 
 /* An upload that has found too little memory. */
 struct shortage {

@@ -24,7 +24,7 @@ LIST_HEAD(slab_list, pool_slab);
 struct pool_slab {
     struct pool *pool;
     struct slab *slab;
-    struct free_list spans;
+    struct free_list free_list;
     uint64_t used;
     bool shared;
     bool stale; /* Empty since the last trim. */
@@ -32,10 +32,10 @@ struct pool_slab {
 };
 
 /* One trip to the driver: frees some slabs, then makes one unless `size` is 0. */
-struct errand {
+struct driver_call {
     struct task task;
     bool under_way;
-    struct slab_list doomed;
+    struct slab_list to_free;
     uint64_t size;
     bool shared;
     struct slab *made;
@@ -46,11 +46,11 @@ struct pool {
     struct pool_params params;
     uint64_t shared_slab_size;
     _Atomic uint64_t used; /* Those on offer included. */
-    _Atomic uint64_t offered;
+    _Atomic uint64_t unpinned;
     _Atomic uint64_t reserved;
-    TAILQ_HEAD(, spare_block) offers;
+    TAILQ_HEAD(, cached_block) unpinned_blocks;
     struct slab_list slabs;
-    struct errand errand;
+    struct driver_call call;
     struct wait_list released;
     struct timer trim_timer;
     uint64_t refused_size;
@@ -59,93 +59,93 @@ struct pool {
 
 static void destroy_slabs(struct pool *pool, struct slab_list *slabs)
 {
-    for (struct pool_slab *home = LIST_FIRST(slabs), *next; home; home = next) {
-        next = LIST_NEXT(home, link);
-        assert(home->used == 0);
-        slab_destroy(pool->params.gpu, home->slab);
-        free_list_free(&home->spans);
-        free(home);
+    for (struct pool_slab *owner = LIST_FIRST(slabs), *next; owner; owner = next) {
+        next = LIST_NEXT(owner, link);
+        assert(owner->used == 0);
+        slab_destroy(pool->params.gpu, owner->slab);
+        free_list_free(&owner->free_list);
+        free(owner);
     }
     LIST_INIT(slabs);
 }
 
-static void doom_empty_slabs(struct pool *pool, bool only_stale)
+static void retire_empty_slabs(struct pool *pool, bool only_stale)
 {
-    for (struct pool_slab *home = LIST_FIRST(&pool->slabs), *next; home; home = next) {
-        next = LIST_NEXT(home, link);
-        if (home->used == 0 && (home->stale || !only_stale)) {
-            pool->reserved -= home->slab->size;
-            LIST_REMOVE(home, link);
-            LIST_INSERT_HEAD(&pool->errand.doomed, home, link);
+    for (struct pool_slab *owner = LIST_FIRST(&pool->slabs), *next; owner; owner = next) {
+        next = LIST_NEXT(owner, link);
+        if (owner->used == 0 && (owner->stale || !only_stale)) {
+            pool->reserved -= owner->slab->size;
+            LIST_REMOVE(owner, link);
+            LIST_INSERT_HEAD(&pool->call.to_free, owner, link);
         }
     }
 }
 
-static void run_errand(struct task *task)
+static void run_driver_call(struct task *task)
 {
-    struct pool *pool = CONTAINER_OF(task, struct pool, errand.task);
-    struct errand *errand = &pool->errand;
-    destroy_slabs(pool, &errand->doomed);
+    struct pool *pool = CONTAINER_OF(task, struct pool, call.task);
+    struct driver_call *call = &pool->call;
+    destroy_slabs(pool, &call->to_free);
 
     struct error ignored;
-    if (errand->size == 0 || slab_create(pool->params.gpu, pool->params.kind, errand->size,
-                                         &errand->made, &ignored) != STATUS_OK)
-        errand->made = NULL;
+    if (call->size == 0 || slab_create(pool->params.gpu, pool->params.kind, call->size, &call->made,
+                                       &ignored) != STATUS_OK)
+        call->made = NULL;
 }
 
-static void start_errand(struct pool *pool, uint64_t size, bool shared)
+static void start_driver_call(struct pool *pool, uint64_t size, bool shared)
 {
-    pool->errand.under_way = true;
-    pool->errand.size = size;
-    pool->errand.shared = shared;
-    loop_offload(pool->params.loop, &pool->errand.task);
+    pool->call.under_way = true;
+    pool->call.size = size;
+    pool->call.shared = shared;
+    loop_offload(pool->params.loop, &pool->call.task);
 }
 
 static void add_slab(struct pool *pool, struct slab *slab, bool shared)
 {
-    struct pool_slab *home = NEW(struct pool_slab);
-    *home = (struct pool_slab){.pool = pool, .slab = slab, .shared = shared};
-    free_list_give(&home->spans, 0, slab->size);
-    LIST_INSERT_HEAD(&pool->slabs, home, link);
+    struct pool_slab *owner = NEW(struct pool_slab);
+    *owner = (struct pool_slab){.pool = pool, .slab = slab, .shared = shared};
+    free_list_give(&owner->free_list, 0, slab->size);
+    LIST_INSERT_HEAD(&pool->slabs, owner, link);
     pool->reserved += slab->size;
     timer_set(&pool->trim_timer, KEEP_NS);
 }
 
-static void finish_errand(struct task *task)
+static void finish_driver_call(struct task *task)
 {
-    struct pool *pool = CONTAINER_OF(task, struct pool, errand.task);
-    struct errand *errand = &pool->errand;
-    errand->under_way = false;
-    if (errand->made) {
-        add_slab(pool, errand->made, errand->shared);
-    } else if (errand->size > 0) {
-        doom_empty_slabs(pool, false);
-        if (!LIST_EMPTY(&errand->doomed)) {
-            start_errand(pool, errand->size, errand->shared);
+    struct pool *pool = CONTAINER_OF(task, struct pool, call.task);
+    struct driver_call *call = &pool->call;
+    call->under_way = false;
+    if (call->made) {
+        add_slab(pool, call->made, call->shared);
+    } else if (call->size > 0) {
+        retire_empty_slabs(pool, false);
+        if (!LIST_EMPTY(&call->to_free)) {
+            start_driver_call(pool, call->size, call->shared);
             return;
         }
-        pool->refused_size = errand->size;
+        pool->refused_size = call->size;
         pool->refused_until_ns = clock_ns() + REFUSAL_NS;
     }
-    wait_list_wake(&errand->waiters);
+    wait_list_wake(&call->waiters);
 }
 
 static void trim(struct timer *timer)
 {
     struct pool *pool = CONTAINER_OF(timer, struct pool, trim_timer);
-    if (!pool->errand.under_way) {
-        doom_empty_slabs(pool, true);
-        if (!LIST_EMPTY(&pool->errand.doomed))
-            start_errand(pool, 0, false);
+    if (!pool->call.under_way) {
+        retire_empty_slabs(pool, true);
+        if (!LIST_EMPTY(&pool->call.to_free))
+            start_driver_call(pool, 0, false);
     }
 
     /* One shared slab stays, so that a small job never waits for the driver. */
     bool spared = false;
-    struct pool_slab *home = NULL;
-    LIST_FOREACH (home, &pool->slabs, link) {
-        home->stale = home->used == 0 && (spared || !home->shared);
-        spared |= home->shared;
-        if (home->stale)
+    struct pool_slab *owner = NULL;
+    LIST_FOREACH (owner, &pool->slabs, link) {
+        owner->stale = owner->used == 0 && (spared || !owner->shared);
+        spared |= owner->shared;
+        if (owner->stale)
             timer_set(timer, KEEP_NS);
     }
 }
@@ -156,10 +156,10 @@ struct pool *pool_create(const struct pool_params *params)
     pool->params = *params;
     pool->shared_slab_size =
         round_up(min_u64(params->limit / SHARED_SLABS_PER_LIMIT, SHARED_SLAB_MAX), BLOCK_ALIGNMENT);
-    pool->errand.task = (struct task){.work = run_errand, .done = finish_errand};
-    TAILQ_INIT(&pool->errand.waiters);
+    pool->call.task = (struct task){.work = run_driver_call, .done = finish_driver_call};
+    TAILQ_INIT(&pool->call.waiters);
     TAILQ_INIT(&pool->released);
-    TAILQ_INIT(&pool->offers);
+    TAILQ_INIT(&pool->unpinned_blocks);
     timer_init(&pool->trim_timer, params->loop, trim);
     return pool;
 }
@@ -168,7 +168,7 @@ void pool_destroy(struct pool *pool)
 {
     if (!pool)
         return;
-    assert(!pool->errand.under_way);
+    assert(!pool->call.under_way);
     timer_free(&pool->trim_timer);
     destroy_slabs(pool, &pool->slabs);
     free(pool);
@@ -200,24 +200,24 @@ static bool is_small(const struct pool *pool, uint64_t size)
 
 /* What an unshared slab has over is lost to others, so a loose fit will do only while there is
  * plenty of room. */
-static bool fits_well(const struct pool *pool, const struct pool_slab *home, uint64_t size)
+static bool fits_well(const struct pool *pool, const struct pool_slab *owner, uint64_t size)
 {
-    bool plenty = pool->used + home->slab->size <= pool->params.limit / 8;
-    return size >= (plenty ? home->slab->size / 4 * 3 : home->slab->size);
+    bool plenty = pool->used + owner->slab->size <= pool->params.limit / 8;
+    return size >= (plenty ? owner->slab->size / 4 * 3 : owner->slab->size);
 }
 
 static bool take_from_slabs(struct pool *pool, uint64_t size, struct block *block)
 {
-    struct pool_slab *home = NULL;
-    LIST_FOREACH (home, &pool->slabs, link) {
-        bool suits = home->shared || (home->used == 0 && fits_well(pool, home, size));
+    struct pool_slab *owner = NULL;
+    LIST_FOREACH (owner, &pool->slabs, link) {
+        bool suits = owner->shared || (owner->used == 0 && fits_well(pool, owner, size));
         uint64_t offset = 0;
-        if (suits && home->slab->size - home->used >= size &&
-            free_list_take(&home->spans, size, &offset)) {
-            home->used += size;
-            home->stale = false;
+        if (suits && owner->slab->size - owner->used >= size &&
+            free_list_take(&owner->free_list, size, &offset)) {
+            owner->used += size;
+            owner->stale = false;
             pool->used += size;
-            *block = (struct block){.extent = {home->slab, offset, size}, .home = home};
+            *block = (struct block){.extent = {owner->slab, offset, size}, .owner = owner};
             return true;
         }
     }
@@ -227,9 +227,9 @@ static bool take_from_slabs(struct pool *pool, uint64_t size, struct block *bloc
 static uint64_t room_once_trimmed(const struct pool *pool)
 {
     uint64_t room = pool->params.limit;
-    const struct pool_slab *home = NULL;
-    LIST_FOREACH (home, &pool->slabs, link)
-        room -= home->used > 0 ? home->slab->size : 0;
+    const struct pool_slab *owner = NULL;
+    LIST_FOREACH (owner, &pool->slabs, link)
+        room -= owner->used > 0 ? owner->slab->size : 0;
     return room;
 }
 
@@ -255,8 +255,8 @@ static enum status grow(struct pool *pool, uint64_t size, struct error *err)
         slab_size = size;
     }
     if (pool->reserved + slab_size > pool->params.limit)
-        doom_empty_slabs(pool, false);
-    start_errand(pool, slab_size, shared);
+        retire_empty_slabs(pool, false);
+    start_driver_call(pool, slab_size, shared);
     return STATUS_OK;
 }
 
@@ -264,38 +264,38 @@ enum status pool_take(struct pool *pool, uint64_t size, struct waiter *waiter, s
                       struct error *err)
 {
     size = round_up(max_u64(size, 1), BLOCK_ALIGNMENT);
-    while (!block->home && !take_from_slabs(pool, size, block)) {
-        enum status status = pool->errand.under_way ? STATUS_OK : grow(pool, size, err);
+    while (!block->owner && !take_from_slabs(pool, size, block)) {
+        enum status status = pool->call.under_way ? STATUS_OK : grow(pool, size, err);
         if (status == STATUS_OK) {
-            waiter_join(waiter, &pool->errand.waiters);
+            waiter_join(waiter, &pool->call.waiters);
             return STATUS_PENDING;
         }
-        struct spare_block *spare = TAILQ_FIRST(&pool->offers);
-        if (!spare || pool->used - pool->offered + size > pool->params.limit)
+        struct cached_block *cached = TAILQ_FIRST(&pool->unpinned_blocks);
+        if (!cached || pool->used - pool->unpinned + size > pool->params.limit)
             return status;
-        block_withdraw(spare);
-        block_release(&spare->block);
+        block_pin(cached);
+        block_release(&cached->block);
         pool->refused_until_ns = 0; /* The driver may yet agree, if that emptied a slab. */
     }
     return STATUS_OK;
 }
 
-void block_offer(struct spare_block *spare)
+void block_unpin(struct cached_block *cached)
 {
-    if (!spare->block.home)
+    if (!cached->block.owner)
         return;
-    struct pool *pool = spare->block.home->pool;
-    TAILQ_INSERT_TAIL(&pool->offers, spare, link);
-    pool->offered += spare->block.extent.size;
+    struct pool *pool = cached->block.owner->pool;
+    TAILQ_INSERT_TAIL(&pool->unpinned_blocks, cached, link);
+    pool->unpinned += cached->block.extent.size;
 }
 
-void block_withdraw(struct spare_block *spare)
+void block_pin(struct cached_block *cached)
 {
-    if (!spare->block.home)
+    if (!cached->block.owner)
         return;
-    struct pool *pool = spare->block.home->pool;
-    TAILQ_REMOVE(&pool->offers, spare, link);
-    pool->offered -= spare->block.extent.size;
+    struct pool *pool = cached->block.owner->pool;
+    TAILQ_REMOVE(&pool->unpinned_blocks, cached, link);
+    pool->unpinned -= cached->block.extent.size;
 }
 
 uint64_t block_cost(uint64_t size)
@@ -315,21 +315,21 @@ void block_charge(struct block *block, struct account *account, uint64_t bytes)
 
 void block_release(struct block *block)
 {
-    struct pool_slab *home = block->home;
-    if (!home)
+    struct pool_slab *owner = block->owner;
+    if (!owner)
         return;
-    free_list_give(&home->spans, block->extent.offset, block->extent.size);
-    home->used -= block->extent.size;
-    home->pool->used -= block->extent.size;
-    if (home->used == 0)
-        timer_set(&home->pool->trim_timer, KEEP_NS);
+    free_list_give(&owner->free_list, block->extent.offset, block->extent.size);
+    owner->used -= block->extent.size;
+    owner->pool->used -= block->extent.size;
+    if (owner->used == 0)
+        timer_set(&owner->pool->trim_timer, KEEP_NS);
     if (block->account) {
         block->account->memory -= block->charge;
         block->account->used[RESOURCE_BUFFERS]--;
         wait_list_wake(&block->account->refunds);
     }
     *block = (struct block){0};
-    wait_list_wake(&home->pool->released);
+    wait_list_wake(&owner->pool->released);
 }
 
 void pool_await_release(struct pool *pool, struct waiter *waiter)
@@ -339,7 +339,12 @@ void pool_await_release(struct pool *pool, struct waiter *waiter)
 
 struct pool_usage pool_usage(const struct pool *pool)
 {
-    uint64_t used = pool->used, offered = pool->offered;
-    return (struct pool_usage){used - min_u64(used, offered), offered, pool->reserved,
+    uint64_t used = pool->used, unpinned = pool->unpinned;
+    return (struct pool_usage){used - min_u64(used, unpinned), unpinned, pool->reserved,
                                pool->params.limit};
+}
+
+uint64_t pool_room(const struct pool *pool)
+{
+    return pool->params.limit - pool_usage(pool).used;
 }

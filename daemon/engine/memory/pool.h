@@ -16,15 +16,15 @@ struct pool;
 /* A zeroed one holds nothing. */
 struct block {
     struct extent extent; /* Padded to BLOCK_ALIGNMENT, and never empty. */
-    struct pool_slab *home;
+    struct pool_slab *owner;
     struct account *account; /* Counts `charge` bytes for it, or is NULL. */
     uint64_t charge;
 };
 
 /* A block whose contents are worth keeping, but can be made again. */
-struct spare_block {
+struct cached_block {
     struct block block;
-    TAILQ_ENTRY(spare_block) link;
+    TAILQ_ENTRY(cached_block) link;
 };
 
 struct pool_params {
@@ -36,7 +36,7 @@ struct pool_params {
 
 struct pool_usage {
     uint64_t used; /* Less what is offered. */
-    uint64_t offered, reserved, limit;
+    uint64_t unpinned, reserved, limit;
 };
 
 struct pool *pool_create(const struct pool_params *params);
@@ -68,8 +68,10 @@ void pool_await_release(struct pool *pool, struct waiter *waiter);
 
 /* Until it is withdrawn, the pool may empty the block to make room, the longest offered first. Both
  * accept an empty block. */
-void block_offer(struct spare_block *spare);
-void block_withdraw(struct spare_block *spare);
+void block_unpin(struct cached_block *cached);
+void block_pin(struct cached_block *cached);
 
 /* For any thread, though only the loop's sees figures that agree with each other. */
 struct pool_usage pool_usage(const struct pool *pool);
+/* The bytes that could be taken now, counting those of unpinned blocks. */
+uint64_t pool_room(const struct pool *pool);

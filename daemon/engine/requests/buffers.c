@@ -1,7 +1,7 @@
 /* The store, as requests see it. */
 #include "engine/requests/buffers.h"
 
-#include "engine/internal.h"
+#include "engine/requests/buffer_service.h"
 
 static struct buffer_info describe(const char *name, const struct version *version)
 {
@@ -15,47 +15,49 @@ static struct buffer_info describe(const char *name, const struct version *versi
     return info;
 }
 
-enum status buffer_info(struct engine *engine, const char *namespace, const char *name,
-                        struct buffer_info *out, struct error *err)
+enum status buffer_info(const struct buffer_service *service, const char *namespace,
+                        const char *name, struct buffer_info *out, struct error *err)
 {
     struct version *version = NULL;
-    TRY(store_require(&engine->store, namespace, name, &version, err));
+    TRY(store_require(service->store, namespace, name, &version, err));
     *out = describe(name, version);
     return STATUS_OK;
 }
 
-size_t buffer_list(struct engine *engine, const char *namespace, const char *after,
+size_t buffer_list(const struct buffer_service *service, const char *namespace, const char *after,
                    struct buffer_info *out, size_t limit)
 {
     size_t count = 0;
     struct version *version = NULL;
-    while (count < limit && (after = store_name_after(&engine->store, namespace, after, &version)))
+    while (count < limit && (after = store_name_after(service->store, namespace, after, &version)))
         out[count++] = describe(after, version);
     return count;
 }
 
-static struct commit *delete_durable(struct engine *engine, const char *namespace, const char *name)
+uint64_t buffer_tag(const struct buffer_service *service, const char *namespace, const char *name)
 {
-    struct version *absence = version_create(&(struct array_type){0});
-    absence->absent = true;
-    store_put(&engine->store, namespace, name, absence);
-    struct commit *change = commit_begin(engine->commit_queue, namespace);
-    commit_add(change, name, absence);
-    version_release(absence);
-    commit_submit(change, NULL, NULL);
-    return change;
+    struct version *version = store_find(service->store, namespace, name);
+    return version ? version_tag(version) : 0;
 }
 
-enum status buffer_delete(struct engine *engine, const char *namespace, const char *name,
-                          struct commit **change, struct error *err)
+enum status buffer_delete(const struct buffer_service *service, const char *namespace,
+                          const char *name, struct commit **out, struct error *err)
 {
     struct version *version = NULL;
-    TRY(store_require(&engine->store, namespace, name, &version, err));
-    if (version->durability == DURABILITY_NONE)
-        store_remove(&engine->store, namespace, name);
-    else if (change)
-        *change = delete_durable(engine, namespace, name);
+    TRY(store_require(service->store, namespace, name, &version, err));
+    if (version->durability == DURABILITY_NONE) {
+        store_remove(service->store, namespace, name);
+        return STATUS_OK;
+    }
+    struct version *absence = version_create_absent();
+    store_put(service->store, namespace, name, absence);
+    struct commit *commit = commit_begin(service->commits, namespace);
+    commit_add(commit, name, absence);
+    version_release(absence);
+    commit_submit(commit, NULL, NULL);
+    if (out)
+        *out = commit;
     else
-        commit_release(delete_durable(engine, namespace, name));
+        commit_release(commit);
     return STATUS_OK;
 }

@@ -1,7 +1,7 @@
 /* Named buffers, as requests see them. Callers check names; the engine takes any text as one. */
 #pragma once
 
-#include "engine/engine.h"
+#include "proto/base/error.h"
 #include "proto/tensor/shape.h"
 
 enum buffer_state {
@@ -10,6 +10,7 @@ enum buffer_state {
     BUFFER_INVALID, /* The job that was writing it stopped midway. */
 };
 
+struct buffer_service;
 struct commit;
 
 struct buffer_info {
@@ -20,16 +21,20 @@ struct buffer_info {
     uint64_t ttl_ns; /* 0 for none. */
 };
 
-MUST_USE enum status buffer_info(struct engine *engine, const char *namespace, const char *name,
-                                 struct buffer_info *out, struct error *err);
+MUST_USE enum status buffer_info(const struct buffer_service *service, const char *namespace,
+                                 const char *name, struct buffer_info *out, struct error *err);
 
 /* Fills `out` with up to `limit` buffers whose names sort after `after` ("" for the first), in
  * order, and returns how many. */
-size_t buffer_list(struct engine *engine, const char *namespace, const char *after,
+size_t buffer_list(const struct buffer_service *service, const char *namespace, const char *after,
                    struct buffer_info *out, size_t limit);
+
+/* Returns the tag (version.h) of the name's newest version, written yet or not; 0 if it has none.
+ */
+uint64_t buffer_tag(const struct buffer_service *service, const char *namespace, const char *name);
 
 /* Frees the name at once. Jobs and downloads that were accepted earlier keep what they bound.
  * For a durable buffer it sets *change, unless that is NULL, for the caller to await and release
  * (journal.h). */
-MUST_USE enum status buffer_delete(struct engine *engine, const char *namespace, const char *name,
-                                   struct commit **change, struct error *err);
+MUST_USE enum status buffer_delete(const struct buffer_service *service, const char *namespace,
+                                   const char *name, struct commit **out, struct error *err);

@@ -7,14 +7,15 @@
 #include "base/system/alloc.h"
 #include "base/system/log.h"
 #include "base/system/numeric.h"
-#include "engine/internal.h"
 #include "engine/requests/transfer.h"
 #include "state/recovery_scan.h"
 
 #define PIECE_BYTES (4 * MIB)
 
 struct restoration {
-    struct engine *engine;
+    const struct buffer_service *service;
+    struct idempotency_table *keys;
+    struct loop *loop;
     struct recovery_scan scan;
     struct waiter waiter;
     uint64_t count, bytes;
@@ -56,7 +57,7 @@ static enum status send_piece(struct restoration *it, struct upload *upload, str
             status = upload_finish(upload, err);
         if (status != STATUS_PENDING)
             return status;
-        loop_turn(it->engine->loop);
+        loop_turn(it->loop);
     }
 }
 
@@ -68,7 +69,7 @@ static enum status take_piece(struct restoration *it, struct upload **upload, st
                                          .ttl_ns = it->buffer->ttl_ns,
                                          .restores = true,
                                          .waiter = &it->waiter};
-    if ((*upload || upload_open(it->engine, &params, upload, err) == STATUS_OK) &&
+    if ((*upload || upload_open(it->service, &params, upload, err) == STATUS_OK) &&
         send_piece(it, *upload, err) == STATUS_OK)
         return STATUS_OK;
     const struct error cause = *err;
@@ -79,7 +80,7 @@ static enum status take_piece(struct restoration *it, struct upload **upload, st
 static enum status stream_buffer(struct restoration *it, struct upload **upload, struct error *err)
 {
     do {
-        TRY(loop_await_work(it->engine->loop, read_piece, it, err));
+        TRY(loop_await_work(it->loop, read_piece, it, err));
         if (!it->file)
             return STATUS_OK;
         TRY(take_piece(it, upload, err));
@@ -102,32 +103,42 @@ static enum status restore_namespace(struct restoration *it, struct error *err)
         it->file = NULL;
         TRY(status);
     }
-    for (size_t i = 0; i < manifest->idempotency_keys.count; i++)
-        idempotency_restore(it->engine, it->scan.namespace, &manifest->idempotency_keys.items[i]);
+    for (size_t i = 0; i < manifest->idempotency_keys.count; i++) {
+        const struct manifest_idempotency_key *stored = &manifest->idempotency_keys.items[i];
+        const struct idempotency_key key = {
+            .namespace = it->scan.namespace,
+            .account = namespace_account(it->service->store->namespaces, it->scan.namespace),
+            .text = stored->key,
+            .digest = {stored->digest[0], stored->digest[1]}};
+        idempotency_remember(it->keys, &key, 0, stored->jobs);
+    }
     return STATUS_OK;
 }
 
 static enum status restore_all(struct restoration *it, struct error *err)
 {
     for (;;) {
-        TRY(loop_await_work(it->engine->loop, next_namespace, &it->scan, err));
+        TRY(loop_await_work(it->loop, next_namespace, &it->scan, err));
         if (!it->scan.namespace)
             return STATUS_OK;
         TRY(restore_namespace(it, err));
     }
 }
 
-enum status restore_buffers(struct engine *engine, struct error *err)
+enum status restore_buffers(const struct buffer_service *service, struct idempotency_table *keys,
+                            struct loop *loop, uint64_t *damaged_files, struct error *err)
 {
-    struct restoration it = {.engine = engine,
-                             .scan.state_dir = engine->state_dir,
+    struct restoration it = {.service = service,
+                             .keys = keys,
+                             .loop = loop,
+                             .scan.state_dir = service->settings->state_dir,
                              .waiter.wake = ignore_wake,
                              .piece = alloc_resize(NULL, PIECE_BYTES, 1)};
     enum status status = restore_all(&it, err);
     if (status == STATUS_OK && it.count > 0)
         log_write(LOG_INFO, "loaded durable buffers: %" PRIu64 ", of %s in all", it.count,
                   size_text(it.bytes).chars);
-    engine->damaged_files = it.scan.damaged;
+    *damaged_files = it.scan.damaged;
     recovery_scan_free(&it.scan);
     free(it.piece);
     return status;

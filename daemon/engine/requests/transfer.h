@@ -6,15 +6,12 @@
 
 #include "base/async/waiter.h"
 #include "engine/buffers/durability.h"
-#include "engine/engine.h"
+#include "proto/base/error.h"
 #include "proto/tensor/shape.h"
 
+struct buffer_service;
 struct upload;
 struct download;
-struct version;
-
-/* The tag (version.h) of the name's newest version, even one that is not yet written; else 0. */
-uint64_t transfer_current_tag(struct engine *engine, const char *namespace, const char *name);
 
 struct upload_params {
     const char *namespace;
@@ -25,21 +22,21 @@ struct upload_params {
     bool zeros;        /* No bytes come: commit at once. */
     uint64_t ttl_ns;   /* 0 keeps the name's, if it has one. */
     enum durability durability;
-    bool
-        restores; /* It was accepted before a restart, so a quota counts it but cannot refuse it. */
+    bool restores; /* It comes from the state directory, so a quota cannot refuse it. */
     struct waiter *waiter;
 };
 
 /* Fails with STATUS_OUT_OF_MEMORY or STATUS_QUOTA_EXCEEDED for buffers that could never fit
  * together: `total` bytes, the largest of them `largest`. `what` starts the message: "this model".
  */
-MUST_USE enum status upload_check_room(struct engine *engine, const char *namespace,
+MUST_USE enum status upload_check_room(const struct buffer_service *service, const char *namespace,
                                        const char *what, uint64_t total, uint64_t largest,
                                        struct error *err);
 
 /* Fails at once, in the same way, for a buffer that could never fit. */
-MUST_USE enum status upload_open(struct engine *engine, const struct upload_params *params,
-                                 struct upload **out, struct error *err);
+MUST_USE enum status upload_open(const struct buffer_service *service,
+                                 const struct upload_params *params, struct upload **out,
+                                 struct error *err);
 
 /* Takes the next bytes, split anywhere, and no more in all than the type holds. Sets *taken, which
  * is `size` with STATUS_OK and less with STATUS_PENDING. */
@@ -48,7 +45,7 @@ MUST_USE enum status upload_write(struct upload *upload, const void *bytes, size
 
 /* After the last byte: gives the name its new contents at once, and then waits until the device has
  * them and, if the buffer is durable, the disk too. Says if the name had others before. */
-MUST_USE enum status upload_commit(struct upload *upload, bool *replaced, struct error *err);
+MUST_USE enum status upload_commit(struct upload *upload, struct error *err);
 
 /* In place of that, for uploads that must appear together or not at all: this waits until
  * the device has it all, */
@@ -62,11 +59,16 @@ MUST_USE enum status upload_commit_all(struct upload *const *uploads, size_t cou
 /* Or this names one whose contents came from the state directory. */
 void upload_reinstate(struct upload *upload);
 
-bool upload_is_named(const struct upload *upload);
-/* These three are for once it is named. */
-uint64_t upload_tag(const struct upload *upload);
-bool upload_is_durable(const struct upload *upload);
-uint64_t upload_ttl_ns(const struct upload *upload); /* The name's, or 0 if it has none. */
+/* The members after `named` are valid once it is set. */
+struct upload_result {
+    bool named;
+    bool replaced; /* The name had contents before. */
+    bool durable;
+    uint64_t ttl_ns; /* As asked, or as the name had it before; 0 for none. */
+    uint64_t tag;
+};
+
+const struct upload_result *upload_result(const struct upload *upload);
 
 /* At any time; unless it has been named, the name is untouched. Accepts NULL. */
 void upload_close(struct upload *upload);
@@ -79,12 +81,9 @@ struct download_params {
 };
 
 /* Binds to the name's contents as of now, counting jobs that are accepted but have yet to run. */
-MUST_USE enum status download_open(struct engine *engine, const struct download_params *params,
-                                   struct download **out, struct error *err);
-
-/* For the engine itself: reads a version that the device has finished, with no download_prepare. */
-struct download *download_open_version(struct engine *engine, struct version *version,
-                                       struct waiter *waiter);
+MUST_USE enum status download_open(const struct buffer_service *service,
+                                   const struct download_params *params, struct download **out,
+                                   struct error *err);
 
 /* Gives the type once the contents exist. Call it until it succeeds, before anything else. */
 MUST_USE enum status download_prepare(struct download *download, struct array_type *out,

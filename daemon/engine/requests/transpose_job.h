@@ -1,14 +1,22 @@
-/* Reverses a version's axes on the device, which turns row-major into column-major and back. A
- * transfer does this there so that it never needs the whole array on the host. */
+/* Reverses a version's axes on the device, which turns row-major into column-major and back. This
+ * way a transfer never needs the whole array on the host. */
 #pragma once
 
 #include "engine/buffers/version.h"
+#include "engine/submission/batch.h"
 
-/* Submits a job that writes the transpose of `source` to this name. The caller holds *out. */
-MUST_USE enum status transposition_submit(struct engine *engine, struct version *source,
-                                          const char *namespace, const char *name,
-                                          enum durability durability, struct job **out,
+struct transpose_params {
+    const char *namespace;
+    /* If this is NULL, the transpose gets no name, and replaces the reference in *version. */
+    const char *name;
+    enum durability durability;
+    struct version **version; /* The source. */
+};
+
+/* The caller releases *out. */
+MUST_USE enum status transpose_job_submit(const struct submitter *submitter,
+                                          const struct transpose_params *params, struct job **out,
                                           struct error *err);
 
-/* STATUS_PENDING until that job has ended, and then how it did. */
-MUST_USE enum status transposition_await(struct job *job, struct waiter *waiter, struct error *err);
+/* Returns STATUS_PENDING until the job has ended, and then its outcome. */
+MUST_USE enum status transpose_job_await(struct job *job, struct waiter *waiter, struct error *err);

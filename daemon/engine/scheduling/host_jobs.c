@@ -8,8 +8,8 @@ static void *run_host_job(void *context)
 {
     struct host_jobs *host_jobs = context;
     struct job *job = host_jobs->running;
-    host_jobs->status = job->host_job->run(job->host_job, job->engine, job, &host_jobs->error);
-    loop_post(engine_loop(job->engine), &host_jobs->returned);
+    host_jobs->status = job->host_job->run(job->host_job, job, &host_jobs->error);
+    loop_post(host_jobs->loop, &host_jobs->returned);
     return NULL;
 }
 
@@ -19,16 +19,22 @@ static void end(struct host_jobs *host_jobs, struct job *job, const struct error
     job_end(job, err);
 }
 
+static void set_running(struct host_jobs *host_jobs, struct job *job)
+{
+    host_jobs->running = job;
+    host_jobs->namespaces->host_job_account = job ? job->account : NULL;
+}
+
 static void start_next(struct host_jobs *host_jobs)
 {
     while (!host_jobs->running && !TAILQ_EMPTY(&host_jobs->live)) {
         struct job *job = TAILQ_FIRST(&host_jobs->live);
         job_begin(job);
-        host_jobs->running = job;
+        set_running(host_jobs, job);
         struct error err;
-        if (thread_start("routine", run_host_job, host_jobs, &host_jobs->thread, &err) !=
+        if (thread_start("host-job", run_host_job, host_jobs, &host_jobs->thread, &err) !=
             STATUS_OK) {
-            host_jobs->running = NULL;
+            set_running(host_jobs, NULL);
             end(host_jobs, job, &err);
         }
     }
@@ -53,7 +59,7 @@ static void host_job_returned(struct task *task)
     struct host_jobs *host_jobs = CONTAINER_OF(task, struct host_jobs, returned);
     struct job *job = host_jobs->running;
     pthread_join(host_jobs->thread, NULL);
-    host_jobs->running = NULL;
+    set_running(host_jobs, NULL);
     send_to_the_back(host_jobs, job->account);
 
     /* Once asked to stop, it may fail for that reason alone, in whatever way it noticed first. */
@@ -63,20 +69,9 @@ static void host_job_returned(struct task *task)
     start_next(host_jobs);
 }
 
-void host_jobs_init(struct host_jobs *host_jobs)
+static void stop(struct job *job)
 {
-    *host_jobs = (struct host_jobs){.returned.done = host_job_returned};
-    TAILQ_INIT(&host_jobs->live);
-}
-
-void host_jobs_add(struct host_jobs *host_jobs, struct job *job)
-{
-    TAILQ_INSERT_TAIL(&host_jobs->live, job, link);
-    start_next(host_jobs);
-}
-
-void host_jobs_cancel(struct host_jobs *host_jobs, struct job *job)
-{
+    struct host_jobs *host_jobs = CONTAINER_OF(job->runner, struct host_jobs, runner);
     job->stop_requested = true;
     if (job != host_jobs->running) {
         struct error err = job_stop_error(job);
@@ -84,15 +79,26 @@ void host_jobs_cancel(struct host_jobs *host_jobs, struct job *job)
     }
 }
 
-void host_jobs_cancel_all(struct host_jobs *host_jobs)
+void host_jobs_init(struct host_jobs *host_jobs, struct loop *loop, struct namespaces *namespaces)
+{
+    *host_jobs = (struct host_jobs){.runner.stop = stop,
+                                    .loop = loop,
+                                    .namespaces = namespaces,
+                                    .returned.done = host_job_returned};
+    TAILQ_INIT(&host_jobs->live);
+}
+
+void host_jobs_add(struct host_jobs *host_jobs, struct job *job)
+{
+    job->runner = &host_jobs->runner;
+    TAILQ_INSERT_TAIL(&host_jobs->live, job, link);
+    start_next(host_jobs);
+}
+
+void host_jobs_stop_all(struct host_jobs *host_jobs)
 {
     for (struct job *job = TAILQ_FIRST(&host_jobs->live), *next; job; job = next) {
         next = TAILQ_NEXT(job, link);
-        host_jobs_cancel(host_jobs, job);
+        stop(job);
     }
-}
-
-bool host_jobs_are_idle(const struct host_jobs *host_jobs)
-{
-    return TAILQ_EMPTY(&host_jobs->live);
 }

@@ -4,6 +4,9 @@
 #include "engine/jobs/job_record.h"
 
 struct host_jobs {
+    struct job_runner runner;
+    struct loop *loop;
+    struct namespaces *namespaces;
     struct job_list live; /* The first is running. */
 
     /* The running one's. */
@@ -15,9 +18,7 @@ struct host_jobs {
 };
 
 /* It must not move afterwards. */
-void host_jobs_init(struct host_jobs *host_jobs);
+void host_jobs_init(struct host_jobs *host_jobs, struct loop *loop, struct namespaces *namespaces);
 
 void host_jobs_add(struct host_jobs *host_jobs, struct job *job);
-void host_jobs_cancel(struct host_jobs *host_jobs, struct job *job);
-void host_jobs_cancel_all(struct host_jobs *host_jobs);
-bool host_jobs_are_idle(const struct host_jobs *host_jobs);
+void host_jobs_stop_all(struct host_jobs *host_jobs);

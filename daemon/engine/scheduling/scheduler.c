@@ -7,8 +7,9 @@
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
 #include "base/system/numeric.h"
-#include "engine/internal.h"
+#include "engine/durable/commit_queue.h"
 #include "engine/execution/execution.h"
+#include "engine/jobs/job_table.h"
 
 /* However long they are, two slices: one for the device to run, and one for it to find waiting. */
 enum { MIN_SLICES_IN_FLIGHT = 2 };
@@ -17,7 +18,7 @@ enum { MIN_SLICES_IN_FLIGHT = 2 };
 #define OVERDUE_NS (UINT64_C(2) * PLAN_STEP_NS)
 
 /* How long a job that finds no memory may hold up those of other principals. */
-#define STARVED_PATIENCE_NS (2 * NS_PER_SECOND)
+#define STARVATION_NS (2 * NS_PER_SECOND)
 
 /* What is known of a job only on its way through, and so is not kept with it once it has ended. */
 struct sched_state {
@@ -25,7 +26,7 @@ struct sched_state {
     struct execution *execution;
     struct waiter waiter;
     struct flow_entry flow_entry;
-    struct memory_request memory_request;
+    struct memory_request memory;
     TAILQ_ENTRY(sched_state) recheck_link;
     bool needs_recheck;
     bool compiling;
@@ -33,15 +34,9 @@ struct sched_state {
     size_t slices_in_flight;
 };
 
-static uint64_t device_room(const struct scheduler *scheduler)
+static struct scheduler *scheduler_of(const struct job *job)
 {
-    struct pool_usage usage = pool_usage(scheduler->memory);
-    return usage.limit - usage.used;
-}
-
-static uint64_t room(const struct scheduler *scheduler, const struct account *account)
-{
-    return min_u64(device_room(scheduler), account_memory_left(account));
+    return CONTAINER_OF(job->runner, struct scheduler, runner);
 }
 
 static void set_needs_recheck(struct scheduler *scheduler, struct job *job, bool needs_recheck)
@@ -63,35 +58,34 @@ static void set_compiling(struct job *job, bool compiling)
 static void wake_job(struct waiter *waiter)
 {
     struct job *job = CONTAINER_OF(waiter, struct sched_state, waiter)->job;
-    struct scheduler *scheduler = &job->engine->scheduler;
+    struct scheduler *scheduler = scheduler_of(job);
     if (job->status.state == JOB_QUEUED && job != scheduler->claiming)
         set_needs_recheck(scheduler, job, true);
-    timer_set(&scheduler->turn, 0);
+    timer_set(&scheduler->advance_timer, 0);
 }
 
-static void let_try(struct memory_request *memory_request)
+static void retry(struct memory_request *request)
 {
-    if (memory_request)
-        flow_entry_enqueue(
-            &CONTAINER_OF(memory_request, struct sched_state, memory_request)->flow_entry);
+    if (request)
+        flow_entry_enqueue(&CONTAINER_OF(request, struct sched_state, memory)->flow_entry);
 }
 
 /* After one of the tenant's jobs has started or ended. */
-static void offer_memory(struct scheduler *scheduler, const struct tenant *tenant)
+static void retry_waiting(struct scheduler *scheduler, const struct namespace *space)
 {
     const struct backlog *backlog = NULL;
-    SLIST_FOREACH(backlog, &tenant->backlogs, link)
-    let_try(backlog_next_held(backlog));
-    let_try(memory_admission_next_starved(&scheduler->admission));
+    SLIST_FOREACH (backlog, &space->backlogs, link)
+        retry(backlog_next_held(backlog));
+    retry(memory_admission_next_starved(&scheduler->admission));
 }
 
 /* Room is also made without a job's ending: by a DELETE, a ttl or the end of a download. */
 static void on_room(struct waiter *waiter)
 {
     struct scheduler *scheduler = CONTAINER_OF(waiter, struct scheduler, room_watch);
-    let_try(memory_admission_next_starved(&scheduler->admission));
-    wait_list_wake(&scheduler->want_room);
-    timer_set(&scheduler->turn, 0);
+    retry(memory_admission_next_starved(&scheduler->admission));
+    wait_list_wake(&scheduler->memory_waiters);
+    timer_set(&scheduler->advance_timer, 0);
 }
 
 /* Lets go of everything before the job's waiters hear, so that they find its memory free. */
@@ -102,21 +96,21 @@ static void end(struct scheduler *scheduler, struct job *job, const struct error
     if (err)
         execution_roll_back(job->sched->execution);
     else
-        execution_commit(job->sched->execution);
+        execution_publish(job->sched->execution);
     execution_destroy(job->sched->execution);
 
     set_needs_recheck(scheduler, job, false);
     set_compiling(job, false);
     flow_entry_dequeue(&job->sched->flow_entry);
-    memory_admission_remove(&scheduler->admission, &job->sched->memory_request);
-    offer_memory(scheduler, job->tenant);
+    memory_admission_remove(&scheduler->admission, &job->sched->memory);
+    retry_waiting(scheduler, job->space);
     if (scheduler->claiming == job)
         scheduler->claiming = NULL;
     TAILQ_REMOVE(&scheduler->live, job, link);
     free(job->sched);
     job->sched = NULL;
     job_end(job, err);
-    wait_list_wake(&scheduler->want_room);
+    wait_list_wake(&scheduler->memory_waiters);
 }
 
 static void stop_sending(struct job *job)
@@ -132,11 +126,11 @@ static void interrupt(struct job *job, const struct error *err)
     stop_sending(job);
 }
 
-static void on_change_settled(void *context, const struct error *failure)
+static void on_commit_settled(void *context, const struct error *failure)
 {
     struct job *job = context;
-    struct scheduler *scheduler = &job->engine->scheduler;
-    const struct error *lost = engine_failure(job->engine);
+    struct scheduler *scheduler = scheduler_of(job);
+    const struct error *lost = health_failure(scheduler->health);
     if (failure)
         job_note_error(job, lost ? lost : failure);
     end(scheduler, job, job->status.error);
@@ -151,9 +145,9 @@ static void end_if_finished(struct scheduler *scheduler, struct job *job)
     if (!job->status.error &&
         execution_collect(job->sched->execution, &job->arena, &job->status, &err) != STATUS_OK)
         job_note_error(job, &err);
-    struct commit *change = job->sched->execution->change;
-    if (change && !job->status.error)
-        commit_submit(change, on_change_settled, job);
+    struct commit *commit = execution_disk_commit(job->sched->execution);
+    if (commit && !job->status.error)
+        commit_submit(commit, on_commit_settled, job);
     else
         end(scheduler, job, job->status.error);
 }
@@ -161,7 +155,7 @@ static void end_if_finished(struct scheduler *scheduler, struct job *job)
 static void note_success(struct job *job, const struct slice *slice)
 {
     const struct work *work = &slice->work;
-    job->engine->timings.gpu_ns += slice->compiles ? 0 : work->gpu_ns;
+    job->table->timings.gpu_ns += slice->compiles ? 0 : work->gpu_ns;
     struct job_tally *tally = &job->status.tally;
     *(slice->compiles ? &tally->compile_ns : &tally->gpu_ns) += work->gpu_ns;
     tally->dispatches += slice->dispatches;
@@ -178,10 +172,10 @@ static void slice_done(struct work *work)
 {
     struct slice *slice = CONTAINER_OF(work, struct slice, work);
     struct job *job = slice->job;
-    struct scheduler *scheduler = &job->engine->scheduler;
+    struct scheduler *scheduler = scheduler_of(job);
     scheduler->slices_in_flight--;
     scheduler->cost_in_flight_ns -= work->cost_ns;
-    scheduler->heard_ns = clock_ns();
+    scheduler->last_progress_ns = clock_ns();
     job->sched->slices_in_flight--;
     if (work->suspect)
         slice_blame(slice, job->sched->execution);
@@ -201,7 +195,7 @@ static void send_slice(struct scheduler *scheduler, struct job *job)
     slice->work.done = slice_done;
     job->sched->slices_in_flight++;
     if (scheduler->slices_in_flight++ == 0)
-        scheduler->heard_ns = clock_ns();
+        scheduler->last_progress_ns = clock_ns();
     scheduler->cost_in_flight_ns += slice->work.cost_ns;
     flow_charge(job->sched->flow_entry.flow, slice->work.cost_ns);
     if (slice->last) {
@@ -213,7 +207,7 @@ static void send_slice(struct scheduler *scheduler, struct job *job)
     executor_send(scheduler->executor, &slice->work);
 }
 
-static void review(struct scheduler *scheduler, struct job *job)
+static void recheck(struct scheduler *scheduler, struct job *job)
 {
     assert(job->status.state == JOB_QUEUED);
     set_needs_recheck(scheduler, job, false);
@@ -225,7 +219,7 @@ static void review(struct scheduler *scheduler, struct job *job)
         status = inputs == STATUS_OK ? status : inputs;
     }
 
-    const struct error *lost = engine_failure(job->engine);
+    const struct error *lost = health_failure(scheduler->health);
     if (status == STATUS_OK)
         flow_entry_enqueue(&job->sched->flow_entry);
     else if (status != STATUS_PENDING)
@@ -235,59 +229,53 @@ static void review(struct scheduler *scheduler, struct job *job)
 static void start(struct scheduler *scheduler, struct job *job)
 {
     waiter_leave(&job->sched->waiter);
-    memory_admission_start(&scheduler->admission, &job->sched->memory_request);
-    offer_memory(scheduler, job->tenant);
+    memory_admission_start(&scheduler->admission, &job->sched->memory);
+    retry_waiting(scheduler, job->space);
     job->sched->sending = true;
     job_begin(job);
     execution_start(job->sched->execution);
 }
 
-/* At least 1, since memory may be free and yet in pieces. */
-static uint64_t shortfall(uint64_t needed, uint64_t available)
-{
-    return needed > available ? needed - available : 1;
-}
-
 /* The job has found no room. */
 static void starve(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
-    uint64_t bytes =
-        shortfall(execution_least_bytes(job->sched->execution), device_room(scheduler));
-    if (!memory_admission_starve(&scheduler->admission, &job->sched->memory_request, bytes)) {
+    uint64_t bytes = memory_shortfall(execution_least_bytes(job->sched->execution),
+                                      pool_room(scheduler->memory));
+    if (!memory_admission_starve(&scheduler->admission, &job->sched->memory, bytes)) {
         end(scheduler, job, err);
         return;
     }
     flow_entry_dequeue(&job->sched->flow_entry);
     pool_await_release(scheduler->memory, &scheduler->room_watch);
-    timer_set(&scheduler->patience, STARVED_PATIENCE_NS);
+    timer_set(&scheduler->starvation_timer, STARVATION_NS);
 }
 
 /* The job has found its quota spent. */
 static void hold_back(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
-    uint64_t bytes =
-        shortfall(execution_least_bytes(job->sched->execution), account_memory_left(job->account));
-    if (!memory_admission_hold_back(&scheduler->admission, &job->sched->memory_request, bytes)) {
+    uint64_t bytes = memory_shortfall(execution_least_bytes(job->sched->execution),
+                                      account_memory_left(job->account));
+    if (!memory_admission_hold_back(&scheduler->admission, &job->sched->memory, bytes)) {
         end(scheduler, job, err);
         return;
     }
     flow_entry_dequeue(&job->sched->flow_entry);
-    let_try(memory_admission_next_starved(&scheduler->admission));
-    if (backlog_next_held(job->sched->memory_request.backlog) == &job->sched->memory_request)
+    retry(memory_admission_next_starved(&scheduler->admission));
+    if (backlog_next_held(job->sched->memory.backlog) == &job->sched->memory)
         waiter_join(&job->sched->waiter, &job->account->refunds);
 }
 
 /* Starts the job, ends it, or sets it aside. Returns false if it is to keep the turn and wait. */
 static bool try_to_start(struct scheduler *scheduler, struct job *job)
 {
-    const struct error *failure = engine_failure(job->engine);
+    const struct error *failure = health_failure(scheduler->health);
     if (failure) {
         end(scheduler, job, failure);
         return true;
     }
+    uint64_t room = min_u64(pool_room(scheduler->memory), account_memory_left(job->account));
     if (job != scheduler->claiming &&
-        !memory_admission_admits(&scheduler->admission, &job->sched->memory_request,
-                                 room(scheduler, job->account))) {
+        !memory_admission_admits(&scheduler->admission, &job->sched->memory, room)) {
         flow_entry_dequeue(&job->sched->flow_entry);
         return true;
     }
@@ -312,13 +300,13 @@ static bool device_has_enough(const struct scheduler *scheduler)
         return false;
     return (scheduler->slices_in_flight >= MIN_SLICES_IN_FLIGHT &&
             scheduler->cost_in_flight_ns >= PLAN_STEP_NS) ||
-           clock_ns() - scheduler->heard_ns > OVERDUE_NS;
+           clock_ns() - scheduler->last_progress_ns > OVERDUE_NS;
 }
 
 /* Returns false if nothing can be done until something changes. */
 static bool feed_device(struct scheduler *scheduler)
 {
-    struct flow_entry *flow_entry = fair_queue_first(&scheduler->turns);
+    struct flow_entry *flow_entry = fair_queue_first(&scheduler->ready);
     if (!flow_entry || device_has_enough(scheduler))
         return false;
     struct job *job = scheduler->claiming
@@ -334,65 +322,23 @@ void scheduler_advance(struct scheduler *scheduler)
 {
     do {
         while (!TAILQ_EMPTY(&scheduler->needs_recheck))
-            review(scheduler, TAILQ_FIRST(&scheduler->needs_recheck)->job);
+            recheck(scheduler, TAILQ_FIRST(&scheduler->needs_recheck)->job);
     } while (feed_device(scheduler));
 }
 
-static void on_turn(struct timer *timer)
+static void on_advance_timer(struct timer *timer)
 {
-    scheduler_advance(CONTAINER_OF(timer, struct scheduler, turn));
+    scheduler_advance(CONTAINER_OF(timer, struct scheduler, advance_timer));
 }
 
-static void on_patience_over(struct timer *timer)
+static void on_starvation_timer(struct timer *timer)
 {
-    struct scheduler *scheduler = CONTAINER_OF(timer, struct scheduler, patience);
+    struct scheduler *scheduler = CONTAINER_OF(timer, struct scheduler, starvation_timer);
     if (!memory_admission_next_starved(&scheduler->admission))
         return;
-    memory_admission_age_line(&scheduler->admission, let_try);
-    timer_set(timer, STARVED_PATIENCE_NS);
+    memory_admission_age_line(&scheduler->admission, retry);
+    timer_set(timer, STARVATION_NS);
     scheduler_advance(scheduler);
-}
-
-void scheduler_init(struct scheduler *scheduler, struct loop *loop, struct executor *executor,
-                    struct pool *memory)
-{
-    *scheduler =
-        (struct scheduler){.executor = executor, .memory = memory, .room_watch.wake = on_room};
-    TAILQ_INIT(&scheduler->live);
-    TAILQ_INIT(&scheduler->needs_recheck);
-    TAILQ_INIT(&scheduler->want_room);
-    memory_admission_init(&scheduler->admission);
-    timer_init(&scheduler->turn, loop, on_turn);
-    timer_init(&scheduler->patience, loop, on_patience_over);
-}
-
-void scheduler_free(struct scheduler *scheduler)
-{
-    waiter_leave(&scheduler->room_watch);
-    memory_admission_free(&scheduler->admission);
-    fair_queue_free(&scheduler->turns);
-    timer_free(&scheduler->turn);
-    timer_free(&scheduler->patience);
-}
-
-void scheduler_add(struct scheduler *scheduler, struct job *job, struct execution *execution)
-{
-    struct sched_state *sched = job->sched = NEW(struct sched_state);
-    sched->job = job;
-    sched->execution = execution;
-    sched->waiter.wake = wake_job;
-    execution_bind(execution, job, &sched->waiter);
-
-    job->flow = flow_ref(&scheduler->turns, &job->principal);
-    sched->flow_entry = (struct flow_entry){
-        .flow = job->flow, .priority = job->status.priority, .sequence = job->sequence};
-    sched->memory_request = (struct memory_request){
-        .backlog = backlogs_obtain(&job->tenant->backlogs, job->principal.ids[LEVEL_TOKEN]),
-        .sequence = job->sequence};
-    execution_describe_needs(execution, &sched->memory_request);
-    memory_admission_add(&scheduler->admission, &sched->memory_request);
-    TAILQ_INSERT_TAIL(&scheduler->live, job, link);
-    set_needs_recheck(scheduler, job, true);
 }
 
 /* A job whose work has all been sent is past stopping, and others may already follow it. */
@@ -407,15 +353,57 @@ static void stop(struct scheduler *scheduler, struct job *job)
     }
 }
 
-struct commit *scheduler_change_of(const struct job *job)
+static void stop_and_advance(struct job *job)
 {
-    return job->sched ? job->sched->execution->change : NULL;
-}
-
-void scheduler_stop(struct scheduler *scheduler, struct job *job)
-{
+    struct scheduler *scheduler = scheduler_of(job);
     stop(scheduler, job);
     scheduler_advance(scheduler);
+}
+
+void scheduler_init(struct scheduler *scheduler, struct loop *loop, struct executor *executor,
+                    struct pool *memory, const struct health *health)
+{
+    *scheduler = (struct scheduler){.runner.stop = stop_and_advance,
+                                    .executor = executor,
+                                    .memory = memory,
+                                    .health = health,
+                                    .room_watch.wake = on_room};
+    TAILQ_INIT(&scheduler->live);
+    TAILQ_INIT(&scheduler->needs_recheck);
+    TAILQ_INIT(&scheduler->memory_waiters);
+    memory_admission_init(&scheduler->admission);
+    timer_init(&scheduler->advance_timer, loop, on_advance_timer);
+    timer_init(&scheduler->starvation_timer, loop, on_starvation_timer);
+}
+
+void scheduler_free(struct scheduler *scheduler)
+{
+    waiter_leave(&scheduler->room_watch);
+    memory_admission_free(&scheduler->admission);
+    fair_queue_free(&scheduler->ready);
+    timer_free(&scheduler->advance_timer);
+    timer_free(&scheduler->starvation_timer);
+}
+
+void scheduler_add(struct scheduler *scheduler, struct job *job, struct execution *execution)
+{
+    struct sched_state *sched = job->sched = NEW(struct sched_state);
+    job->runner = &scheduler->runner;
+    sched->job = job;
+    sched->execution = execution;
+    sched->waiter.wake = wake_job;
+    execution_bind(execution, job, &sched->waiter);
+
+    job->flow = flow_ref(&scheduler->ready, &job->principal);
+    sched->flow_entry = (struct flow_entry){
+        .flow = job->flow, .priority = job->status.priority, .sequence = job->sequence};
+    sched->memory = (struct memory_request){
+        .backlog = backlogs_obtain(&job->space->backlogs, job->principal.ids[LEVEL_TOKEN]),
+        .sequence = job->sequence};
+    execution_describe_needs(execution, &sched->memory);
+    memory_admission_add(&scheduler->admission, &sched->memory);
+    TAILQ_INSERT_TAIL(&scheduler->live, job, link);
+    set_needs_recheck(scheduler, job, true);
 }
 
 void scheduler_stop_all(struct scheduler *scheduler)
@@ -426,41 +414,9 @@ void scheduler_stop_all(struct scheduler *scheduler)
     }
 }
 
-static bool await_change(struct scheduler *scheduler, bool needless, struct waiter *waiter)
+enum status scheduler_await_memory(struct scheduler *scheduler, struct waiter *waiter)
 {
-    if (needless)
-        return true;
-    waiter_join(waiter, &scheduler->want_room);
+    waiter_join(waiter, &scheduler->memory_waiters);
     pool_await_release(scheduler->memory, &scheduler->room_watch);
-    return false;
-}
-
-bool scheduler_await_room(struct scheduler *scheduler, const struct memory_claim *claim)
-{
-    const struct backlog *backlog = backlogs_find(claim->backlogs, claim->token);
-    bool enough = !backlog || backlog_can_spare(backlog, claim->sequence, claim->bytes,
-                                                room(scheduler, claim->account));
-    return await_change(scheduler, enough, claim->waiter);
-}
-
-static struct shortage shortage_of(const struct memory_claim *claim, uint64_t available)
-{
-    return (struct shortage){claim->backlogs, claim->token, claim->sequence,
-                             shortfall(claim->bytes, available)};
-}
-
-bool scheduler_await_device(struct scheduler *scheduler, const struct memory_claim *claim)
-{
-    const struct shortage shortage = shortage_of(claim, device_room(scheduler));
-    return await_change(scheduler,
-                        !memory_admission_device_may_ease(&scheduler->admission, &shortage),
-                        claim->waiter);
-}
-
-bool scheduler_await_quota(struct scheduler *scheduler, const struct memory_claim *claim)
-{
-    const struct shortage shortage = shortage_of(claim, account_memory_left(claim->account));
-    return await_change(scheduler,
-                        !memory_admission_quota_may_ease(&scheduler->admission, &shortage),
-                        claim->waiter);
+    return STATUS_PENDING;
 }

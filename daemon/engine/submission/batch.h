@@ -1,59 +1,62 @@
-/* Getting jobs into the queue: one or many, all of them or none.
+/* Submits jobs, one or many, so that either all of them are accepted or none is.
  *
- * Planning can be slow, so it is a step of its own that any thread may take. Accepting then checks
- * that the buffers are still as the plans assume, and plans again if they are not. */
+ * Planning can be slow, so any thread may do it, from a snapshot of the store. Every caller then
+ * follows the same protocol on the loop thread: it repeats batch_prepare until that stops returning
+ * STATUS_PENDING, and calls batch_accept in the same turn of the loop. */
 #pragma once
 
 #include "engine/jobs/job.h"
+#include "engine/submission/idempotency.h"
 
 struct batch;
-struct module;
+struct submitter;
 
-/* Everything is borrowed until batch_free. */
+/* Everything here is borrowed until batch_free. */
 struct batch_params {
     const char *namespace;
-    const char *kernel_namespace;  /* Of its users' kernels; NULL for the same. */
-    const struct job_params *jobs; /* All of one account. */
+    const char *kernel_namespace; /* Where named kernels are found; NULL for the same. */
+    const struct job_params *jobs;
     size_t count;
-    const struct principal *principal; /* NULL for the namespace, with no token. */
-    uint64_t max_returned_elements;    /* By all of them together. */
-    bool readonly;                     /* Its jobs may write only temporaries. */
-    bool named_kernels_only;           /* They may not bring source of their own. */
-    bool explain;                      /* It is not to be accepted, only looked at. */
+    struct account *account;           /* On the loop thread, NULL means the namespace's. */
+    const struct principal *principal; /* NULL means the namespace, with no token. */
+    const struct idempotency_key *key; /* May be NULL. */
+    uint64_t max_returned_elements;    /* By all of the jobs together; 0 for no limit. */
+    bool readonly;                     /* The jobs may write only temporaries. */
+    bool named_kernels_only;           /* The jobs may not bring kernel source of their own. */
+    bool explain;                      /* The batch is only planned, and never accepted. */
+    bool has_worker;                   /* The caller can run batch_replan on a worker. */
 };
 
-/* From any thread. Takes over the jobs' routines. A fault in a job shows in batch_check. */
-struct batch *batch_plan(struct engine *engine, const struct batch_params *params);
+/* What the last call of batch_prepare found. */
+struct batch_report {
+    bool needs_worker; /* With STATUS_PENDING: nothing wakes the waiter, so call batch_replan. */
+    bool repeated;     /* The idempotency key is known, so batch_accept gives its earlier jobs. */
+    uint64_t returned_elements;
+    size_t faulty_job;                  /* After a failure, the job at fault, or SIZE_MAX. */
+    const struct module *faulty_module; /* The user's kernel that failed to build, or NULL. */
+};
 
-/* A batch with users' kernels in it is not planned until they are built. This gives STATUS_PENDING
- * until then, and must succeed in the same turn of the loop as batch_check. */
-MUST_USE enum status batch_await_kernels(struct batch *batch, struct waiter *waiter,
-                                         struct error *err);
-/* Whether the plans are made, and still fit the store. If not, batch_finish_plans, from any thread,
- * spares batch_check the work. */
-bool batch_is_planned(const struct batch *batch);
-void batch_finish_plans(struct batch *batch);
+/* For any thread. Takes over the host jobs, and plans the batch unless it must wait for users'
+ * kernels. A fault in a job is reported by batch_prepare. */
+struct batch *batch_create(const struct submitter *submitter, const struct batch_params *params);
 
-/* Whether the batch is sound, as things stand. *blamed is the index of the job at fault, or
- * SIZE_MAX. */
-MUST_USE enum status batch_check(struct batch *batch, size_t *blamed, struct error *err);
-
-/* The module whose failure batch_check has reported as `err`, or NULL. */
-const struct module *batch_faulty_module(const struct batch *batch, const struct error *err);
-
-/* Once it is checked: a job's plan, or NULL for a routine. */
+/* Waits until the users' kernels are built, since plans depend on their interfaces. Then plans the
+ * batch again if the kernels or the buffers have changed, and reports any fault. */
+MUST_USE enum status batch_prepare(struct batch *batch, struct waiter *waiter, struct error *err);
+const struct batch_report *batch_report(const struct batch *batch);
+/* For any thread. Plans the batch again, which spares batch_prepare doing so on the loop thread. */
+void batch_replan(struct batch *batch);
+/* Returns a job's plan, once the batch is prepared. The job must have a program. */
 const struct plan *batch_job_plan(const struct batch *batch, size_t index);
-/* And how many elements its jobs return, together. */
-uint64_t batch_returned_elements(const struct batch *batch);
 
-/* Straight after batch_check: binds the jobs' names and queues them, unless the queue is full. The
- * caller holds each of `out` until job_release. */
+/* Binds the jobs' names and queues the jobs, unless the queue is full. The caller releases each job
+ * in `out`. */
 MUST_USE enum status batch_accept(struct batch *batch, struct job **out, struct error *err);
 
 /* Accepts NULL. */
 void batch_free(struct batch *batch);
 
-/* All of that for one job, which has no `run` op and may return any number of elements. */
-MUST_USE enum status batch_submit_one(struct engine *engine, const char *namespace,
-                                      const struct job_params *params, struct job **out,
-                                      struct error *err);
+/* Does all of the above for a batch that runs no user's kernel, and so never has to wait. */
+MUST_USE enum status batch_submit(const struct submitter *submitter,
+                                  const struct batch_params *params, struct job **out,
+                                  struct error *err);

@@ -2,9 +2,7 @@
  * A receipt outlasts its jobs, so a late repeat hears that they have expired and runs nothing. */
 #pragma once
 
-#include "base/containers/arena.h"
-#include "engine/jobs/job.h"
-#include "state/manifest.h"
+#include "engine/memory/account.h"
 
 /* Beyond this many, the account that has the most loses its oldest. */
 enum { IDEMPOTENCY_KEYS_KEPT = 100000 };
@@ -16,21 +14,21 @@ struct idempotency_key {
     uint64_t digest[2]; /* Of the request. */
 };
 
-struct idempotency_table *idempotency_table_create(const struct accounts *accounts);
-void idempotency_table_destroy(struct idempotency_table *idempotency);
+/* Fill in `accounts`, and zero the rest. */
+struct idempotency_table {
+    const struct accounts *accounts;
+    struct table by_name;
+};
 
-/* For jobs that were accepted together, under a key that is not known. It goes to the disk
- * with any durable buffers that they change. */
-void idempotency_remember(struct engine *engine, const struct idempotency_key *key,
-                          struct job *const *jobs, size_t count);
+void idempotency_table_free(struct idempotency_table *keys);
 
-/* One from before a restart, whose request changed durable buffers. */
-void idempotency_restore(struct engine *engine, const char *namespace,
-                         const struct manifest_idempotency_key *kept);
+/* Records a new key. A batch's jobs are numbered consecutively from `first_sequence`. For a key
+ * restored from disk, `durable_jobs` is how many of them changed durable buffers; otherwise 0. */
+void idempotency_remember(struct idempotency_table *keys, const struct idempotency_key *key,
+                          uint64_t first_sequence, uint64_t durable_jobs);
 
-/* Sets *known, and if it is, has the caller hold each of `count` jobs in `out`. Fails with
- * STATUS_CONFLICT if the key came with another request, and with STATUS_EXPIRED if a job is gone.
- */
-MUST_USE enum status idempotency_lookup(struct engine *engine, const struct idempotency_key *key,
-                                        bool *known, struct job **out, size_t count,
-                                        struct error *err);
+/* If the key is known, sets *known and *first_sequence. Fails with STATUS_CONFLICT if it came with
+ * another body, and with STATUS_EXPIRED if its `count` jobs ran before a restart. */
+MUST_USE enum status idempotency_lookup(const struct idempotency_table *keys,
+                                        const struct idempotency_key *key, size_t count,
+                                        bool *known, uint64_t *first_sequence, struct error *err);

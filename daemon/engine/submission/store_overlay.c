@@ -6,58 +6,58 @@
 /* A loop asks after each name that it may create, so not every miss is worth a search. */
 enum { MAX_HINTS = 8 };
 
-struct answer {
+struct lookup_result {
     enum status status;
     struct array_type type; /* With STATUS_OK. */
 };
 
-struct prospect {
+struct overlay_entry {
     const char *name;
     bool asked; /* Of the store, which gave `stored`. */
-    struct answer stored;
-    struct answer now;
+    struct lookup_result stored;
+    struct lookup_result now;
 };
 
-static struct answer ask_store(const struct store_overlay *overlay, const char *name,
-                               struct error *err)
+static struct lookup_result ask_store(const struct store_overlay *overlay, const char *name,
+                                      struct error *err)
 {
-    struct answer answer = {0};
-    answer.status = store_look_up(overlay->store, overlay->namespace, name, &answer.type, err);
-    return answer;
+    struct lookup_result result = {0};
+    result.status = store_look_up(overlay->store, overlay->namespace, name, &result.type, err);
+    return result;
 }
 
-static struct prospect *find(const struct store_overlay *overlay, const char *name)
+static struct overlay_entry *find(const struct store_overlay *overlay, const char *name)
 {
     return table_find(&overlay->names, name, strlen(name));
 }
 
-static struct prospect *add(struct store_overlay *overlay, const char *name)
+static struct overlay_entry *add(struct store_overlay *overlay, const char *name)
 {
-    struct prospect *prospect = ARENA_NEW(&overlay->arena, struct prospect, 1);
-    prospect->name = arena_string(&overlay->arena, name);
-    table_insert(&overlay->names, prospect->name, strlen(name), prospect);
-    return prospect;
+    struct overlay_entry *entry = ARENA_NEW(&overlay->arena, struct overlay_entry, 1);
+    entry->name = arena_string(&overlay->arena, name);
+    table_insert(&overlay->names, entry->name, strlen(name), entry);
+    return entry;
 }
 
 static enum status look_up(struct store_overlay *overlay, const char *name, struct array_type *out,
                            struct error *err)
 {
-    struct prospect *prospect = find(overlay, name);
-    if (!prospect) {
-        prospect = add(overlay, name);
-        prospect->asked = true;
-        prospect->now = prospect->stored = ask_store(overlay, name, err);
-    } else if (prospect->now.status == STATUS_NOT_FOUND) {
+    struct overlay_entry *entry = find(overlay, name);
+    if (!entry) {
+        entry = add(overlay, name);
+        entry->asked = true;
+        entry->now = entry->stored = ask_store(overlay, name, err);
+    } else if (entry->now.status == STATUS_NOT_FOUND) {
         return store_refuse_missing(overlay->namespace, name, err);
-    } else if (prospect->now.status != STATUS_OK) {
+    } else if (entry->now.status != STATUS_OK) {
         /* Asked again for the message. If the answer has changed, store_overlay_holds is to notice.
          */
-        prospect->now = ask_store(overlay, name, err);
-        if (prospect->now.status != prospect->stored.status)
-            prospect->stored.status = STATUS_PENDING;
+        entry->now = ask_store(overlay, name, err);
+        if (entry->now.status != entry->stored.status)
+            entry->stored.status = STATUS_PENDING;
     }
-    *out = prospect->now.type;
-    return prospect->now.status;
+    *out = entry->now.type;
+    return entry->now.status;
 }
 
 enum status store_overlay_look_up(void *context, const char *name, struct array_type *out,
@@ -71,22 +71,27 @@ enum status store_overlay_look_up(void *context, const char *name, struct array_
     return store_refuse_with_hint(overlay->store, overlay->namespace, name, err);
 }
 
-static void set(struct store_overlay *overlay, const char *name, struct answer answer)
+static void set(struct store_overlay *overlay, const char *name, struct lookup_result result)
 {
-    struct prospect *prospect = find(overlay, name);
-    (prospect ? prospect : add(overlay, name))->now = answer;
+    struct overlay_entry *entry = find(overlay, name);
+    (entry ? entry : add(overlay, name))->now = result;
+}
+
+void store_overlay_bind(struct store_overlay *overlay, const char *name,
+                        const struct array_type *type)
+{
+    set(overlay, name, (struct lookup_result){STATUS_OK, *type});
 }
 
 void store_overlay_apply(struct store_overlay *overlay, const struct plan *plan)
 {
     for (size_t i = 0; i < plan->outputs.count; i++)
-        set(overlay, plan->outputs.items[i].name,
-            (struct answer){STATUS_OK, plan->outputs.items[i].type});
+        store_overlay_bind(overlay, plan->outputs.items[i].name, &plan->outputs.items[i].type);
     for (size_t i = 0; i < plan->frees.count; i++)
-        set(overlay, plan->frees.items[i], (struct answer){.status = STATUS_NOT_FOUND});
+        set(overlay, plan->frees.items[i], (struct lookup_result){.status = STATUS_NOT_FOUND});
 }
 
-static bool are_equal(const struct answer *a, const struct answer *b)
+static bool are_equal(const struct lookup_result *a, const struct lookup_result *b)
 {
     return a->status == b->status &&
            (a->status != STATUS_OK ||
@@ -96,12 +101,12 @@ static bool are_equal(const struct answer *a, const struct answer *b)
 bool store_overlay_holds(const struct store_overlay *overlay)
 {
     size_t cursor = 0;
-    for (const struct prospect *prospect; (prospect = table_next(&overlay->names, &cursor));) {
-        if (!prospect->asked)
+    for (const struct overlay_entry *entry; (entry = table_next(&overlay->names, &cursor));) {
+        if (!entry->asked)
             continue;
         struct error ignored;
-        struct answer answer = ask_store(overlay, prospect->name, &ignored);
-        if (!are_equal(&answer, &prospect->stored))
+        struct lookup_result result = ask_store(overlay, entry->name, &ignored);
+        if (!are_equal(&result, &entry->stored))
             return false;
     }
     return true;

@@ -16,6 +16,10 @@ struct store_overlay {
 /* For plan_params, with the outlook as its context. */
 MUST_USE enum status store_overlay_look_up(void *context, const char *name, struct array_type *out,
                                            struct error *err);
+/* Makes a name stand for an array of this type, whatever the store says. */
+void store_overlay_bind(struct store_overlay *overlay, const char *name,
+                        const struct array_type *type);
+/* Lays the names that a plan writes and frees over the store. */
 void store_overlay_apply(struct store_overlay *overlay, const struct plan *plan);
 
 /* On the loop thread: whether the store still gives every answer that it gave. */

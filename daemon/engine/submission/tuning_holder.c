@@ -3,16 +3,15 @@
 
 #include <string.h>
 
-#include "engine/internal.h"
-
-void tuning_holder_init(struct tuning_holder *tuning_holder)
+void tuning_holder_init(struct tuning_holder *holder, const struct caps *caps)
 {
-    pthread_mutex_init(&tuning_holder->lock, NULL);
+    holder->caps = caps;
+    pthread_mutex_init(&holder->lock, NULL);
 }
 
-void tuning_holder_free(struct tuning_holder *tuning_holder)
+void tuning_holder_free(struct tuning_holder *holder)
 {
-    pthread_mutex_destroy(&tuning_holder->lock);
+    pthread_mutex_destroy(&holder->lock);
 }
 
 static void copy(struct tuning *to, const struct tuning *from)
@@ -21,28 +20,26 @@ static void copy(struct tuning *to, const struct tuning *from)
     memcpy(to->winners, from->winners, from->count * sizeof from->winners[0]);
 }
 
-uint64_t tuning_holder_read(struct engine *engine, struct tuning *out)
+uint64_t tuning_holder_read(struct tuning_holder *holder, struct tuning *out)
 {
-    struct tuning_holder *tuning_holder = &engine->tuning_holder;
-    pthread_mutex_lock(&tuning_holder->lock);
-    copy(out, &tuning_holder->tuning);
-    uint64_t edition = tuning_holder->edition;
-    pthread_mutex_unlock(&tuning_holder->lock);
+    pthread_mutex_lock(&holder->lock);
+    copy(out, &holder->tuning);
+    uint64_t edition = holder->edition;
+    pthread_mutex_unlock(&holder->lock);
     return edition;
 }
 
-void tuning_holder_replace(struct engine *engine, const struct tuning *tuning)
+void tuning_holder_replace(struct tuning_holder *holder, const struct tuning *tuning)
 {
-    struct tuning_holder *tuning_holder = &engine->tuning_holder;
-    pthread_mutex_lock(&tuning_holder->lock);
-    copy(&tuning_holder->tuning, tuning);
-    tuning_holder->edition++;
-    pthread_mutex_unlock(&tuning_holder->lock);
+    pthread_mutex_lock(&holder->lock);
+    copy(&holder->tuning, tuning);
+    holder->edition++;
+    pthread_mutex_unlock(&holder->lock);
 }
 
-void tuning_holder_restore_default(struct engine *engine)
+void tuning_holder_restore_default(struct tuning_holder *holder)
 {
     struct tuning tuning;
-    tuning_default(engine_caps(engine), &tuning);
-    tuning_holder_replace(engine, &tuning);
+    tuning_default(holder->caps, &tuning);
+    tuning_holder_replace(holder, &tuning);
 }

@@ -4,19 +4,19 @@
 
 #include <pthread.h>
 
-#include "engine/engine.h"
 #include "plan/kernels/matmul/tuning.h"
 
 struct tuning_holder {
+    const struct caps *caps;
     pthread_mutex_t lock;
     struct tuning tuning;
     uint64_t edition;
 };
 
-void tuning_holder_init(struct tuning_holder *tuning_holder);
-void tuning_holder_free(struct tuning_holder *tuning_holder);
+void tuning_holder_init(struct tuning_holder *holder, const struct caps *caps);
+void tuning_holder_free(struct tuning_holder *holder);
 
 /* Returns a number that changes whenever the tuning is replaced. */
-uint64_t tuning_holder_read(struct engine *engine, struct tuning *out);
-void tuning_holder_replace(struct engine *engine, const struct tuning *tuning);
-void tuning_holder_restore_default(struct engine *engine);
+uint64_t tuning_holder_read(struct tuning_holder *holder, struct tuning *out);
+void tuning_holder_replace(struct tuning_holder *holder, const struct tuning *tuning);
+void tuning_holder_restore_default(struct tuning_holder *holder);

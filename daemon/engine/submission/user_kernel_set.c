@@ -5,7 +5,6 @@
 
 #include "base/device/language.h"
 #include "base/system/alloc.h"
-#include "engine/internal.h"
 #include "plan/ops/block_layout.h"
 #include "proto/text/name.h"
 
@@ -67,12 +66,12 @@ static enum status read_source(const struct user_kernel_set *user_kernels, struc
 {
     const struct run_op *op = link->op;
     if (user_kernels->named_only)
-        return blame(engine_refuse_source(err), "source", err);
+        return blame(kernel_refuse_source(err), "source", err);
     link->source = (struct module_source){.namespace = user_kernels->namespace,
                                           .bytes = op->source,
                                           .size = strlen(op->source),
                                           .entry = op->entry};
-    TRY(blame(engine_check_source_size(user_kernels->engine, link->source.size, err), "source",
+    TRY(blame(kernel_check_source_size(user_kernels->settings, link->source.size, err), "source",
               err));
     if (op->language)
         TRY(blame(language_parse(op->language, &link->source.language, err), "language", err));
@@ -107,12 +106,12 @@ static enum status check_op(const struct user_kernel_set *user_kernels, struct l
 static void gather_one(struct user_kernel_set *user_kernels, const struct run_op *op)
 {
     struct text text = describe(op);
-    if (user_kernels->links.count < MAX_LINKS &&
+    if (user_kernels->needs.count < MAX_LINKS &&
         !table_find(&user_kernels->by_description, alloc_checked_text(&text), text.length)) {
         struct link *link = ARENA_NEW(&user_kernels->arena, struct link, 1);
         link->op = op;
         link->unsound = check_op(user_kernels, link, &link->error) != STATUS_OK;
-        *ARRAY_PUSH(&user_kernels->arena, &user_kernels->links) = link;
+        *ARRAY_PUSH(&user_kernels->arena, &user_kernels->needs) = link;
         table_insert(&user_kernels->by_description,
                      arena_copy(&user_kernels->arena, text.chars, text.length), text.length, link);
     }
@@ -144,7 +143,7 @@ static enum status follow_name(const struct user_kernel_set *user_kernels, struc
                                struct error *err)
 {
     const struct named_kernel *named = NULL;
-    enum status status = registry_find(user_kernels->engine->registry, user_kernels->namespace,
+    enum status status = registry_find(user_kernels->registry, user_kernels->namespace,
                                        link->op->kernel, &named, err);
     const struct digest key = named ? named->key : (struct digest){0};
     if (memcmp(&key, &link->key, sizeof key) != 0)
@@ -187,8 +186,8 @@ static enum status specialise(struct user_kernel_set *user_kernels, struct link 
     source.goal = MODULE_TO_RUN;
     merge_constants(&source, values, count, &user_kernels->arena);
     const struct digest key = module_variant_key(&link->key, &source);
-    link->specialised = kernel_ref_user(user_kernels->engine->kernels, &source, &key,
-                                        user_kernels->principal, rank, NULL);
+    link->specialised =
+        kernel_ref_user(user_kernels->cache, &source, &key, user_kernels->principal, rank, NULL);
     return STATUS_OK;
 }
 
@@ -197,7 +196,7 @@ static enum status build(struct user_kernel_set *user_kernels, struct link *link
 {
     const struct run_op *op = link->op;
     if (!link->plain)
-        link->plain = kernel_ref_user(user_kernels->engine->kernels, &link->source, &link->key,
+        link->plain = kernel_ref_user(user_kernels->cache, &link->source, &link->key,
                                       user_kernels->principal, rank, NULL);
     TRY(blame(kernel_await(link->plain, waiter, err), op->kernel ? "kernel" : "source", err));
     if (!link->specialised)
@@ -217,8 +216,8 @@ bool user_kernel_set_await(struct user_kernel_set *user_kernels, struct waiter *
 {
     bool settled = true;
     waiter_leave(waiter); /* It may be on the list of a kernel that is about to be let go. */
-    for (size_t i = 0; i < user_kernels->links.count; i++) {
-        struct link *link = user_kernels->links.items[i];
+    for (size_t i = 0; i < user_kernels->needs.count; i++) {
+        struct link *link = user_kernels->needs.items[i];
         if (link->unsound)
             continue;
         struct error *err = &link->error;
@@ -274,8 +273,8 @@ void user_kernel_set_list_serials(struct user_kernel_set *user_kernels, const st
 const struct module *user_kernel_set_blame(const struct user_kernel_set *user_kernels,
                                            const struct error *err)
 {
-    for (size_t i = 0; i < user_kernels->links.count; i++) {
-        const struct link *link = user_kernels->links.items[i];
+    for (size_t i = 0; i < user_kernels->needs.count; i++) {
+        const struct link *link = user_kernels->needs.items[i];
         if (link->plain && link->error.status == err->status &&
             strcmp(link->error.detail, err->detail) == 0)
             return kernel_module(link->specialised ? link->specialised : link->plain);
@@ -285,8 +284,8 @@ const struct module *user_kernel_set_blame(const struct user_kernel_set *user_ke
 
 void user_kernel_set_free(struct user_kernel_set *user_kernels)
 {
-    for (size_t i = 0; i < user_kernels->links.count; i++)
-        release(user_kernels->links.items[i]);
+    for (size_t i = 0; i < user_kernels->needs.count; i++)
+        release(user_kernels->needs.items[i]);
     table_free(&user_kernels->by_description);
     arena_free(&user_kernels->arena);
 }

@@ -6,17 +6,20 @@
 
 #include "base/containers/table.h"
 #include "engine/kernels/pipeline_cache.h"
+#include "engine/kernels/registry.h"
 #include "plan/ir/params.h"
 
 /* Fill in the first four members, which are borrowed, and zero the rest. */
 struct user_kernel_set {
-    struct engine *engine;
+    const struct settings *settings;
+    const struct registry *registry;
+    struct pipeline_cache *cache;
     const char *namespace;
     const struct principal *principal;
     bool named_only; /* An op with source of its own is refused. */
     struct arena arena;
     struct table by_description;
-    ARRAY(struct link *) links;
+    ARRAY(struct link *) needs;
 };
 
 /* From any thread: notes what these ops need, and borrows them. */

@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "engine/kernels/pipeline_cache.h"
 #include "http/socket/address.h"
 #include "proto/text/name.h"
 
@@ -94,7 +95,7 @@ static enum status check_route(enum route_access access, const struct grant *gra
                          "the token is readonly: it may read, and run jobs that write only "
                          "temporaries");
     if (access == ACCESS_KERNELS && !grant->kernels)
-        return engine_refuse_source(err);
+        return kernel_refuse_source(err);
     if (access == ACCESS_DAEMON && !grant->everywhere)
         return error_set(err, STATUS_FORBIDDEN,
                          "this affects every namespace, so it needs a token for the namespace *");

@@ -109,8 +109,8 @@ static enum status check_conditions(const struct model *model, struct error *err
 enum status model_check(const struct model *model, struct error *err)
 {
     const struct request *request = model->request;
-    TRY(upload_check_room(request->engine, request->namespace, "this model", model->total_bytes,
-                          model->largest_bytes, err));
+    TRY(upload_check_room(engine_buffers(request->engine), request->namespace, "this model",
+                          model->total_bytes, model->largest_bytes, err));
     return check_conditions(model, err);
 }
 
@@ -157,8 +157,8 @@ static void correct_reply(struct text *out, struct model *model)
     bool wrong = false;
     for (size_t i = 0; i < model->finished; i++) {
         struct buffer_info *info = &model->parts.items[i].info;
-        bool durable = upload_is_durable(model->uploads[i]);
-        uint64_t ttl_ns = upload_ttl_ns(model->uploads[i]);
+        bool durable = upload_result(model->uploads[i])->durable;
+        uint64_t ttl_ns = upload_result(model->uploads[i])->ttl_ns;
         wrong |= info->durable != durable || info->ttl_ns != ttl_ns;
         info->durable = durable;
         info->ttl_ns = ttl_ns;
@@ -172,7 +172,7 @@ static void correct_reply(struct text *out, struct model *model)
 enum status model_commit(struct model *model, struct error *err)
 {
     TRY(advance(model, err));
-    if (model->finished > 0 && !upload_is_named(model->uploads[0]))
+    if (model->finished > 0 && !upload_result(model->uploads[0])->named)
         TRY(check_conditions(model, err));
     bool created = false;
     TRY(upload_commit_all(model->uploads, model->finished, &created, err));

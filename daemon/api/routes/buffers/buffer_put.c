@@ -276,21 +276,20 @@ static enum status finish_put(struct request *request, struct error *err)
     TRY(upload_stream_finish(&put->sink, err));
 
     /* The check and the naming share a turn of the loop, so no other write comes between them. */
-    if (!upload_is_named(put->sink.upload))
+    if (!upload_result(put->sink.upload)->named)
         TRY(conditions_check_buffer(request, request->subject, err));
-    bool replaced = false;
-    TRY(upload_commit(put->sink.upload, &replaced, err));
+    TRY(upload_commit(put->sink.upload, err));
     struct text *out = &request->reply.body;
     json_write_object(out, NULL);
     buffer_print_fields(out, &(struct buffer_info){request->subject, put->sink.stored, BUFFER_READY,
-                                                   upload_is_durable(put->sink.upload),
-                                                   upload_ttl_ns(put->sink.upload)});
+                                                   upload_result(put->sink.upload)->durable,
+                                                   upload_result(put->sink.upload)->ttl_ns});
     if (put->decoder->describe)
         put->decoder->describe(put->decoder_state, out);
     json_write_object_end(out);
     reply_header(&request->reply, "ETag",
-                 conditions_etag(request, upload_tag(put->sink.upload), NULL));
-    reply_json(&request->reply, replaced ? HTTP_OK : HTTP_CREATED);
+                 conditions_etag(request, upload_result(put->sink.upload)->tag, NULL));
+    reply_json(&request->reply, upload_result(put->sink.upload)->replaced ? HTTP_OK : HTTP_CREATED);
     return STATUS_OK;
 }
 

@@ -32,7 +32,8 @@ enum status buffers_blame_curl(const struct request *request, enum status status
 static enum status answer_info(struct request *request, struct error *err)
 {
     struct buffer_info info;
-    TRY(buffer_info(request->engine, request->namespace, request->subject, &info, err));
+    TRY(buffer_info(engine_buffers(request->engine), request->namespace, request->subject, &info,
+                    err));
     buffer_print_info(&request->reply.body, &info);
     reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
@@ -48,8 +49,8 @@ static enum status answer_list(struct request *request, struct error *err)
 
     /* One more than a page tells whether there is another. */
     struct buffer_info *page = ARENA_NEW(&request->arena, struct buffer_info, limit + 1);
-    size_t count =
-        buffer_list(request->engine, request->namespace, after ? after : "", page, limit + 1);
+    size_t count = buffer_list(engine_buffers(request->engine), request->namespace,
+                               after ? after : "", page, limit + 1);
 
     struct text *out = &request->reply.body;
     json_write_object(out, NULL);
@@ -71,9 +72,10 @@ static enum status answer_delete(struct request *request, struct error *err)
     if (!*change) {
         /* A missing buffer is 404, whatever the preconditions say. */
         if (conditions_are_given(request) &&
-            transfer_current_tag(request->engine, request->namespace, request->subject))
+            buffer_tag(engine_buffers(request->engine), request->namespace, request->subject))
             TRY(conditions_check_buffer(request, request->subject, err));
-        TRY(buffer_delete(request->engine, request->namespace, request->subject, change, err));
+        TRY(buffer_delete(engine_buffers(request->engine), request->namespace, request->subject,
+                          change, err));
     }
     if (*change)
         TRY(commit_await(*change, &request->waiter, err));

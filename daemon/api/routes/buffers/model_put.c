@@ -49,8 +49,8 @@ static enum status open_model(struct request *request, struct error *err)
     uint64_t least = request->body_length - min_u64(request->body_length, longest_head);
     if (put->model.float_dtype != DTYPE_NONE)
         least = least / sizeof(double) * dtype_size(put->model.float_dtype);
-    return upload_check_room(request->engine, request->namespace, "this model, at the least,",
-                             least, 0, err);
+    return upload_check_room(engine_buffers(request->engine), request->namespace,
+                             "this model, at the least,", least, 0, err);
 }
 
 static enum status list_tensors(struct request *request, struct error *err)

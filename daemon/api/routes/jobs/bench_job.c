@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "api/json/job_read.h"
-#include "base/system/numeric.h"
+#include "engine/kernels/pipeline_cache.h"
 
 static enum status read_program(const char *json, uint64_t max_ops, struct bench_params *params,
                                 struct error *err)
@@ -41,7 +41,7 @@ enum status bench_create_host_job(const struct request *request,
 {
     struct bench_params params = {
         .options = options,
-        .caps = engine_caps(request->engine),
+        .engine = request->engine,
         .memory_limit = min_u64(memory_limit, account_memory_left(request->grant.account)),
         .namespace = request->namespace};
     enum status status = STATUS_OK;
@@ -49,7 +49,7 @@ enum status bench_create_host_job(const struct request *request,
         status = field_within(read_program(options->job, request->settings->max_ops, &params, err),
                               "job", err);
     if (status == STATUS_OK && !request->grant.kernels && brings_source(&params.program.ops))
-        status = field_within(engine_refuse_source(err), "job", err);
+        status = field_within(kernel_refuse_source(err), "job", err);
     if (status == STATUS_OK)
         status = bench_create(&params, out, err);
     if (status == STATUS_OUT_OF_MEMORY && params.memory_limit < memory_limit)

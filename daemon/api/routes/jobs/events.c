@@ -72,7 +72,7 @@ static enum status answer_events(struct request *request, struct error *err)
     struct events *events = request->state;
     events->request = request;
     events->watcher.ended = on_job_ended;
-    job_watch(request->engine, request->namespace, &events->watcher);
+    job_watch(engine_jobs(request->engine), request->namespace, &events->watcher);
     timer_init(&events->heartbeat, engine_loop(request->engine), on_heartbeat);
     on_heartbeat(&events->heartbeat);
 

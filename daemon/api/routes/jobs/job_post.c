@@ -12,14 +12,9 @@
 #include "api/routes/jobs/job_reply.h"
 #include "base/system/alloc.h"
 #include "engine/submission/batch.h"
-#include "engine/submission/idempotency.h"
 #include "proto/json/writer.h"
 
 enum { KEY_MAX_BYTES = 255 };
-
-/* A long request goes back to a worker this often if the buffers that it names keep changing. After
- * that the loop plans it, so that it is sure to end. */
-enum { MAX_REPLANS = 8 };
 
 /* What reading and planning are taken to need, for each value of a body and for each byte. */
 enum { WORK_BYTES_PER_VALUE = 256, WORK_BYTES_PER_BYTE = 4 };
@@ -31,11 +26,10 @@ struct post {
     struct text body;
 
     /* Until the jobs are accepted. */
-    bool slow, outlined, prepared;
+    bool slow, outlined, read;
     struct json_outline outline;
     uint64_t work_bytes; /* Set once the body is outlined. */
     struct parse_reservation reservation;
-    unsigned replans;
     struct arena arena;
     struct job_requests requests;
     struct batch *batch;
@@ -97,7 +91,6 @@ static enum status fill_params(const struct request *request, struct job_params 
     for (size_t i = 0; i < requests->count; i++) {
         const struct job_request *parsed = &requests->items[i]->parsed;
         jobs[i] = parsed->params;
-        jobs[i].account = request->grant.account;
         jobs[i].program = parsed->bench ? NULL : &parsed->program;
         if (parsed->bench &&
             create_host_job(request, parsed, &jobs[i].host_job, err) != STATUS_OK) {
@@ -124,6 +117,8 @@ static enum status plan_requests(struct request *request, struct error *err)
     TRY(fill_params(request, jobs, err));
     const struct batch_params params = {
         .namespace = request->namespace,
+        .account = request->grant.account,
+        .key = post->key.text ? &post->key : NULL,
         .principal = &request->grant.principal,
         .jobs = jobs,
         .count = post->requests.count,
@@ -131,8 +126,9 @@ static enum status plan_requests(struct request *request, struct error *err)
         .readonly = request->grant.readonly,
         .named_kernels_only = !request->grant.kernels,
         .explain = post->explain,
+        .has_worker = post->slow,
     };
-    post->batch = batch_plan(request->engine, &params);
+    post->batch = batch_create(engine_submitter(request->engine), &params);
     return STATUS_OK;
 }
 
@@ -173,7 +169,7 @@ static enum status start_reading(void *context, struct error *err)
                                                                        : STATUS_OK;
 }
 
-static enum status prepare(struct request *request, struct error *err)
+static enum status read_body(struct request *request, struct error *err)
 {
     struct post *post = request->state;
     post->slow |= json_body_is_slow(&post->body);
@@ -186,54 +182,51 @@ static enum status prepare(struct request *request, struct error *err)
                : STATUS_OK;
 }
 
-/* Compiling can take long, so meanwhile the jobs count as held, and others may be parsed. */
-static enum status await_kernels(struct request *request, struct error *err)
+/* Compiling can take long. Meanwhile the jobs count as held memory, so that others may be parsed.
+ */
+static enum status wait_for_kernels(struct request *request, struct error *err)
 {
     struct post *post = request->state;
-    enum status status = batch_await_kernels(post->batch, &request->waiter, err);
-    if (status == STATUS_PENDING && post->reservation.request) {
+    if (post->reservation.request) {
         parse_budget_release(&post->reservation);
         request_discharge(request);
         TRY(request_charge(request, job_requests_bytes(&post->requests), err));
     }
-    return status;
+    return STATUS_PENDING;
 }
 
-static enum status finish_plans(void *context, struct error *err)
+static enum status replan(void *context, struct error *err)
 {
     (void)err;
-    batch_finish_plans(context);
+    batch_replan(context);
     return STATUS_OK;
 }
 
-/* Leaves the batch ready to check. */
-static enum status await_plans(struct request *request, struct error *err)
+static enum status replan_on_worker(struct request *request, struct error *err)
 {
     struct post *post = request->state;
-    if (!post->prepared) {
-        TRY(prepare(request, err));
-        post->prepared = true;
-    }
-    TRY(await_kernels(request, err));
-    if (post->slow && !batch_is_planned(post->batch) && post->replans < MAX_REPLANS) {
-        TRY(parse_budget_reserve(&post->reservation, request, post->work_bytes));
-        post->replans++;
-        request_forget_work(request);
-        TRY(request_work(request, finish_plans, post->batch, true, err));
-    }
+    TRY(parse_budget_reserve(&post->reservation, request, post->work_bytes));
+    request_forget_work(request);
+    return request_work(request, replan, post->batch, true, err);
+}
+
+static enum status prepare_batch(struct request *request, struct error *err)
+{
+    struct post *post = request->state;
+    if (!post->read)
+        TRY(read_body(request, err));
+    post->read = true;
+
+    enum status status = batch_prepare(post->batch, &request->waiter, err);
+    const struct batch_report *report = batch_report(post->batch);
+    if (status == STATUS_PENDING)
+        return report->needs_worker ? replan_on_worker(request, err)
+                                    : wait_for_kernels(request, err);
     request_discharge(request);
-    return STATUS_OK;
-}
-
-static enum status check(struct request *request, struct error *err)
-{
-    struct post *post = request->state;
-    size_t blamed = 0;
-    enum status status = batch_check(post->batch, &blamed, err);
-    if (blamed == SIZE_MAX)
+    if (report->faulty_job == SIZE_MAX)
         return status;
-    request->reply.faulty = batch_faulty_module(post->batch, err);
-    return job_requests_locate(&post->requests, blamed, err);
+    request->reply.faulty = report->faulty_module;
+    return job_requests_locate(&post->requests, report->faulty_job, err);
 }
 
 static void drop_request(struct post *post)
@@ -245,10 +238,9 @@ static void drop_request(struct post *post)
     parse_budget_release(&post->reservation);
 }
 
-static enum status explain(struct request *request, struct error *err)
+static enum status explain(struct request *request)
 {
     struct post *post = request->state;
-    TRY(check(request, err));
     struct text *out = &request->reply.body;
     if (post->requests.is_batch)
         json_write_array(out, NULL);
@@ -270,26 +262,24 @@ static uint64_t reply_elements(const struct post *post)
         const char *label = post->requests.items[i]->parsed.params.label;
         label_bytes += label ? strlen(label) : 0;
     }
-    return batch_returned_elements(post->batch) + label_bytes / REPLY_BYTES_PER_ELEMENT;
+    return batch_report(post->batch)->returned_elements + label_bytes / REPLY_BYTES_PER_ELEMENT;
 }
 
-/* A repeat is recognised before it is checked: the first may have changed the buffers it names. */
-static enum status take_jobs(struct request *request, struct job **jobs, struct error *err)
+static enum status accept_jobs(struct request *request, struct error *err)
 {
     struct post *post = request->state;
     size_t count = post->requests.count;
-    bool repeated = false;
-    if (post->key.text)
-        TRY(idempotency_lookup(request->engine, &post->key, &repeated, jobs, count, err));
-    if (repeated) {
+    bool repeated = batch_report(post->batch)->repeated;
+    if (!repeated)
+        TRY(job_reply_charge(&post->reply, request, count, reply_elements(post), err));
+    post->reply.jobs = ARENA_NEW(&request->arena, struct job *, count);
+    TRY(batch_accept(post->batch, post->reply.jobs, err));
+    if (repeated)
         reply_header(&request->reply, "Idempotency-Replayed", "true");
-        return STATUS_OK;
-    }
-    TRY(check(request, err));
-    TRY(job_reply_charge(&post->reply, request, count, reply_elements(post), err));
-    TRY(batch_accept(post->batch, jobs, err));
-    if (post->key.text)
-        idempotency_remember(request->engine, &post->key, jobs, count);
+    post->reply.count = count;
+    post->reply.form = post->requests.is_batch ? JOBS_AS_ARRAY : JOBS_AS_DOCUMENT;
+    post->accepted = true;
+    drop_request(post);
     return STATUS_OK;
 }
 
@@ -299,17 +289,10 @@ static enum status answer_post(struct request *request, struct error *err)
     if (post->explained)
         return STATUS_OK;
     if (!post->accepted) {
-        TRY(await_plans(request, err));
+        TRY(prepare_batch(request, err));
         if (post->explain)
-            return explain(request, err);
-
-        struct job **jobs = ARENA_NEW(&request->arena, struct job *, post->requests.count);
-        TRY(take_jobs(request, jobs, err));
-        post->accepted = true;
-        post->reply.jobs = jobs;
-        post->reply.count = post->requests.count;
-        post->reply.form = post->requests.is_batch ? JOBS_AS_ARRAY : JOBS_AS_DOCUMENT;
-        drop_request(post);
+            return explain(request);
+        TRY(accept_jobs(request, err));
     }
     return job_reply_answer(&post->reply, request, HTTP_ACCEPTED, err);
 }

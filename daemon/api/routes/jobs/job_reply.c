@@ -32,7 +32,8 @@ static enum status take_back(struct job_reply *reply, struct error *err)
 {
     const struct request *request = reply->request;
     for (size_t i = 0; i < reply->count; i++)
-        TRY(job_find(request->engine, request->namespace, reply->ids[i], &reply->jobs[i], err));
+        TRY(job_find(engine_jobs(request->engine), request->namespace, reply->ids[i],
+                     &reply->jobs[i], err));
     return STATUS_OK;
 }
 
@@ -44,8 +45,8 @@ static struct job *live_job(const struct job_reply *reply, size_t index)
     struct error ignored;
     if (job)
         return job_has_ended(job) ? NULL : job;
-    if (job_find(request->engine, request->namespace, reply->ids[index], &job, &ignored) !=
-        STATUS_OK)
+    if (job_find(engine_jobs(request->engine), request->namespace, reply->ids[index], &job,
+                 &ignored) != STATUS_OK)
         return NULL;
     bool ended = job_has_ended(job);
     job_release(job);
@@ -77,7 +78,7 @@ static bool await_any(struct job_reply *reply)
             return true;
     if (!reply->watcher.ended) {
         reply->watcher.ended = on_any_end;
-        job_watch(reply->request->engine, reply->request->namespace, &reply->watcher);
+        job_watch(engine_jobs(reply->request->engine), reply->request->namespace, &reply->watcher);
     }
     return false;
 }

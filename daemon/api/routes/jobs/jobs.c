@@ -16,7 +16,8 @@ static enum status find_one(struct request *request, double default_wait, struct
     reply->wait = default_wait;
     TRY(query_seconds(&request->url, "wait", &reply->wait, err));
     reply->jobs = ARENA_NEW(&request->arena, struct job *, 1);
-    TRY(job_find(request->engine, request->namespace, request->subject, reply->jobs, err));
+    TRY(job_find(engine_jobs(request->engine), request->namespace, request->subject, reply->jobs,
+                 err));
     reply->count = 1;
     return STATUS_OK;
 }
@@ -91,7 +92,7 @@ static enum status find_by_ids(struct request *request, struct error *err)
     struct strings ids = query_list(&request->url, "ids", &request->arena);
     reply->jobs = ARENA_NEW(&request->arena, struct job *, ids.count);
     for (; reply->count < ids.count; reply->count++)
-        TRY(job_find(request->engine, request->namespace, ids.items[reply->count],
+        TRY(job_find(engine_jobs(request->engine), request->namespace, ids.items[reply->count],
                      &reply->jobs[reply->count], err));
     return STATUS_OK;
 }
@@ -111,8 +112,9 @@ static enum status find_page(struct request *request, struct error *err)
     /* One more than a page tells whether there is another. */
     reply->brief = true;
     reply->jobs = ARENA_NEW(&request->arena, struct job *, limit + 1);
-    TRY(job_list(request->engine, request->namespace, query_text(&request->url, "after"), states,
-                 reply->jobs, limit + 1, &reply->count, err));
+    TRY(job_list(engine_jobs(request->engine), request->namespace,
+                 query_text(&request->url, "after"), states, reply->jobs, limit + 1, &reply->count,
+                 err));
     if (reply->count > limit) {
         job_release(reply->jobs[--reply->count]);
         reply->next = job_status(reply->jobs[limit - 1])->id;

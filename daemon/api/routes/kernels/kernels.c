@@ -158,7 +158,7 @@ static enum status open_put(struct request *request, struct error *err)
                                           "application/x-www-form-urlencoded");
     return request->body_length == LENGTH_UNKNOWN
                ? STATUS_OK
-               : engine_check_source_size(request->engine, request->body_length, err);
+               : kernel_check_source_size(request->settings, request->body_length, err);
 }
 
 static enum status write_put(struct request *request, const void *bytes, size_t size, size_t *taken,
@@ -166,7 +166,7 @@ static enum status write_put(struct request *request, const void *bytes, size_t 
 {
     struct kernel_request *state = request->state;
     *taken = size;
-    TRY(engine_check_source_size(request->engine, state->body.length + size, err));
+    TRY(kernel_check_source_size(request->settings, state->body.length + size, err));
     TRY(request_charge(request, size, err));
     text_append_bytes(&state->body, bytes, size);
     if (state->body.failed)

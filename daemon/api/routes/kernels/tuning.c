@@ -19,7 +19,7 @@ static enum status answer_get(struct request *request, struct error *err)
 {
     (void)err;
     struct tuning tuning;
-    tuning_holder_read(request->engine, &tuning);
+    tuning_holder_read(engine_tuning(request->engine), &tuning);
     struct text *out = &request->reply.body;
     json_write_object(out, NULL);
     json_write_bool(out, "stored", tuning_file_is_in_force(request->api->tuning_file));

@@ -78,7 +78,7 @@ static void load(struct tuning_file *file)
     if (folder >= 0)
         close(folder);
     if (cause == 0 && decode(&contents, engine_caps(file->engine), &tuning, &err) == STATUS_OK) {
-        tuning_holder_replace(file->engine, &tuning);
+        tuning_holder_replace(engine_tuning(file->engine), &tuning);
         file->in_force = true;
         log_write(LOG_INFO, "using the tuning in %s/" NAME, file->folder);
     } else if (cause != ENOENT && cause != ENOTDIR) {
@@ -169,9 +169,9 @@ static enum status change(struct tuning_file *file, const struct tuning *tuning,
                          "--state-dir",
                          tuning ? "write" : "remove", strerrordesc_np(cause));
     if (tuning)
-        tuning_holder_replace(file->engine, tuning);
+        tuning_holder_replace(engine_tuning(file->engine), tuning);
     else
-        tuning_holder_restore_default(file->engine);
+        tuning_holder_restore_default(engine_tuning(file->engine));
     file->in_force = tuning != NULL;
     return STATUS_OK;
 }

@@ -1,6 +1,7 @@
 /* The tuning that a user has stored, kept in step between the state directory and the engine. */
 #pragma once
 
+#include "engine/engine.h"
 #include "engine/submission/tuning_holder.h"
 
 struct tuning_file;

@@ -142,8 +142,6 @@ static int start(void **state)
 {
     (void)state;
     static const char *const none[] = {NULL};
-    const struct engine_limits limits = {
-        .queue = 16, .queue_bytes = 1 << 26, .result_seconds = 600, .result_bytes = 1 << 26};
     struct error err;
     accounts = accounts_create();
     api.request_cache = request_cache_create(&settings);
@@ -151,7 +149,7 @@ static int start(void **state)
         loop_create(&loop, &err) == STATUS_OK &&
         engine_create(
             &(struct engine_params){
-                .loop = loop, .accounts = accounts, .boot_id = api.boot_id, .limits = limits},
+                .loop = loop, .accounts = accounts, .boot_id = api.boot_id, .settings = &settings},
             &api.engine, &err) == STATUS_OK) {
         task_queue_init(&api.workers, loop, 1);
         return 0;

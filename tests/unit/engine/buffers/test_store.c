@@ -2,6 +2,8 @@
 #include "engine/buffers/store.h"
 #include "unit.h"
 
+static struct namespaces namespaces;
+
 /* Held by the caller as well as the store, as a job holds what it writes. */
 static struct version *plan(struct store *store)
 {
@@ -19,8 +21,7 @@ static void abandon(struct store *store, struct version *version)
 
 TEST(a_name_falls_back_past_every_abandoned_version)
 {
-    struct store store;
-    store_init(&store, NULL);
+    struct store store = {.namespaces = &namespaces};
     struct version *first = plan(&store);
     version_enter(first, VERSION_READY);
     struct version *second = plan(&store);
@@ -37,19 +38,17 @@ TEST(a_name_falls_back_past_every_abandoned_version)
 
 TEST(a_name_that_was_never_written_goes)
 {
-    struct store store;
-    store_init(&store, NULL);
+    struct store store = {.namespaces = &namespaces};
     abandon(&store, plan(&store));
     assert_null(store_find(&store, "space", "x"));
     assert_int_equal(store.buffer_count, 0);
-    assert_int_equal(store.namespaces.count, 0);
+    assert_int_equal(namespaces.by_name.count, 0);
     store_free(&store);
 }
 
 TEST(a_deleted_version_does_not_come_back)
 {
-    struct store store;
-    store_init(&store, NULL);
+    struct store store = {.namespaces = &namespaces};
     struct version *first = plan(&store);
     version_enter(first, VERSION_READY);
     struct version *second = plan(&store);
@@ -66,8 +65,7 @@ TEST(a_deleted_version_does_not_come_back)
 
 TEST(a_writer_lets_go_of_the_old_contents_once_its_work_is_sent)
 {
-    struct store store;
-    store_init(&store, NULL);
+    struct store store = {.namespaces = &namespaces};
     struct version *first = plan(&store);
     struct version *second = plan(&store);
     assert_int_equal(first->refcount, 2);
@@ -84,8 +82,7 @@ TEST(a_writer_lets_go_of_the_old_contents_once_its_work_is_sent)
 
 TEST(names_come_in_order_without_those_being_freed)
 {
-    struct store store;
-    store_init(&store, NULL);
+    struct store store = {.namespaces = &namespaces};
     for (const char *name = "cadb"; *name; name++) {
         struct version *version = version_create(&(struct array_type){.dtype = DTYPE_F32});
         version->absent = *name == 'b';
@@ -109,5 +106,6 @@ int main(void)
         cmocka_unit_test(a_writer_lets_go_of_the_old_contents_once_its_work_is_sent),
         cmocka_unit_test(names_come_in_order_without_those_being_freed),
     };
+    namespaces_init(&namespaces, NULL);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,12 +23,12 @@ static enum status plan_after_asking(const struct plan_params *params, struct ar
     return STATUS_OK;
 }
 
-static bool is_shared(struct plan_cache *plans, const struct plan_request *order)
+static bool is_shared(struct plan_cache *plans, const struct plan_request *request)
 {
     uint64_t hits = plan_cache_stats(plans).hits;
     struct shared_plan *shared = NULL;
     struct error err;
-    assert_int_equal(plan_cache_obtain(plans, order, &shared, &err), STATUS_OK);
+    assert_int_equal(plan_cache_obtain(plans, request, &shared, &err), STATUS_OK);
     cached_release(&shared->cached);
     return plan_cache_stats(plans).hits > hits;
 }
@@ -36,32 +36,32 @@ static bool is_shared(struct plan_cache *plans, const struct plan_request *order
 #define ASSERT_PLANNED_ANEW(change)                                                                \
     do {                                                                                           \
         change;                                                                                    \
-        assert_false(is_shared(plans, &order));                                                    \
-        assert_true(is_shared(plans, &order));                                                     \
+        assert_false(is_shared(plans, &request));                                                  \
+        assert_true(is_shared(plans, &request));                                                   \
     } while (0)
 
 TEST(each_difference_makes_a_new_plan)
 {
     struct plan_cache *plans = plan_cache_create();
-    struct plan_request order = {.planner = plan_after_asking, .params.lookup = look_up};
-    assert_false(is_shared(plans, &order));
-    assert_false(is_shared(plans, &order));
+    struct plan_request request = {.planner = plan_after_asking, .params.lookup = look_up};
+    assert_false(is_shared(plans, &request));
+    assert_false(is_shared(plans, &request));
 
-    ASSERT_PLANNED_ANEW(order.program_id = 1);
-    ASSERT_PLANNED_ANEW(order.program_id++);
-    ASSERT_PLANNED_ANEW(order.tuning_edition++);
-    ASSERT_PLANNED_ANEW(order.params.low_memory = true);
-    ASSERT_PLANNED_ANEW(order.params.explain = true);
-    ASSERT_PLANNED_ANEW(order.params.max_returned_elements++);
-    ASSERT_PLANNED_ANEW(text_append(&order.kernel_serials, "1"));
-    ASSERT_PLANNED_ANEW(order.kernel_serials.chars[0]++);
+    ASSERT_PLANNED_ANEW(request.program_id = 1);
+    ASSERT_PLANNED_ANEW(request.program_id++);
+    ASSERT_PLANNED_ANEW(request.tuning_edition++);
+    ASSERT_PLANNED_ANEW(request.params.low_memory = true);
+    ASSERT_PLANNED_ANEW(request.params.explain = true);
+    ASSERT_PLANNED_ANEW(request.params.max_returned_elements++);
+    ASSERT_PLANNED_ANEW(text_append(&request.kernel_serials, "1"));
+    ASSERT_PLANNED_ANEW(request.kernel_serials.chars[0]++);
     ASSERT_PLANNED_ANEW(stored.dtype = DTYPE_U8);
     ASSERT_PLANNED_ANEW(stored.shape = ((struct shape){1, {2}}));
     ASSERT_PLANNED_ANEW(stored.shape = ((struct shape){1, {3}}));
     ASSERT_PLANNED_ANEW(answer = STATUS_NOT_FOUND);
     ASSERT_PLANNED_ANEW(answer = STATUS_BUFFER_INVALID);
     ASSERT_PLANNED_ANEW(answer = STATUS_OK);
-    text_free(&order.kernel_serials);
+    text_free(&request.kernel_serials);
     plan_cache_destroy(plans);
 }
 

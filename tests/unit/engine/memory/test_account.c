@@ -57,13 +57,13 @@ TEST(the_account_that_keeps_the_most_forgets_first)
     struct account *red = accounts_open(accounts, "red", 0);
     struct account *blue = accounts_open(accounts, "blue", 0);
     struct evictable oldest, first, second;
-    assert_null(accounts_next_to_forget(accounts, RESOURCE_IDEMPOTENCY_KEYS));
-    account_keep(red, RESOURCE_IDEMPOTENCY_KEYS, &oldest, 3);
-    account_keep(blue, RESOURCE_IDEMPOTENCY_KEYS, &first, 2);
-    account_keep(blue, RESOURCE_IDEMPOTENCY_KEYS, &second, 2);
-    assert_ptr_equal(accounts_next_to_forget(accounts, RESOURCE_IDEMPOTENCY_KEYS), &first);
-    account_forget(blue, RESOURCE_IDEMPOTENCY_KEYS, &first, 2);
-    assert_ptr_equal(accounts_next_to_forget(accounts, RESOURCE_IDEMPOTENCY_KEYS), &oldest);
+    assert_null(accounts_next_to_evict(accounts, RESOURCE_IDEMPOTENCY_KEYS));
+    account_add_evictable(red, RESOURCE_IDEMPOTENCY_KEYS, &oldest, 3);
+    account_add_evictable(blue, RESOURCE_IDEMPOTENCY_KEYS, &first, 2);
+    account_add_evictable(blue, RESOURCE_IDEMPOTENCY_KEYS, &second, 2);
+    assert_ptr_equal(accounts_next_to_evict(accounts, RESOURCE_IDEMPOTENCY_KEYS), &first);
+    account_evict(blue, RESOURCE_IDEMPOTENCY_KEYS, &first, 2);
+    assert_ptr_equal(accounts_next_to_evict(accounts, RESOURCE_IDEMPOTENCY_KEYS), &oldest);
     accounts_destroy(accounts);
 }
 

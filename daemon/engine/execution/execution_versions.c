@@ -1,0 +1,201 @@
+/* The versions that an execution reads and writes: binds them, waits for its inputs, and then
+ * publishes its outputs or rolls them back. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/system/alloc.h"
+#include "engine/execution/execution_record.h"
+
+static void input_changed(struct waiter *waiter)
+{
+    struct waiter *owner = CONTAINER_OF(waiter, struct execution_input, waiter)->execution->owner;
+    owner->wake(owner);
+}
+
+static void begin_commit(struct execution *execution)
+{
+    const struct plan *plan = execution->plan;
+    execution->commit = commit_begin(execution->env->commits, execution->namespace);
+    for (size_t i = 0; i < plan->outputs.count; i++)
+        commit_add(execution->commit, plan->outputs.items[i].name, execution->outputs[i]);
+    for (size_t i = 0; i < plan->frees.count; i++)
+        commit_add(execution->commit, plan->frees.items[i], execution->frees[i]);
+}
+
+static struct version *find_input(const struct execution *execution, const char *name)
+{
+    const struct job_bindings *bindings = execution->bindings;
+    if (bindings && strcmp(name, bindings->input_name) == 0)
+        return bindings->input;
+    return store_find(execution->env->store, execution->namespace, name);
+}
+
+static void name_output(struct execution *execution, const char *name, struct version *version)
+{
+    struct store *store = execution->env->store;
+    if (execution->unnamed_output)
+        execution->bindings->output = version_ref(version);
+    else if (!store_put(store, execution->namespace, name, version) && execution->ttl_ns)
+        store_set_ttl(store, execution->namespace, name, execution->ttl_ns);
+}
+
+void execution_bind_versions(struct execution *execution, const char *job_id)
+{
+    const struct plan *plan = execution->plan;
+    execution->inputs = ARENA_NEW(&execution->arena, struct execution_input, plan->inputs.count);
+    for (size_t i = 0; i < plan->inputs.count; i++)
+        execution->inputs[i] = (struct execution_input){
+            .version = version_ref(find_input(execution, plan->inputs.items[i].name)),
+            .waiter.wake = input_changed,
+            .execution = execution};
+
+    bool needs_commit = false;
+    execution->outputs = ARENA_NEW(&execution->arena, struct version *, plan->outputs.count);
+    for (size_t i = 0; i < plan->outputs.count; i++) {
+        struct version *output = execution->outputs[i] =
+            version_create(&plan->outputs.items[i].type);
+        memcpy(output->writer, job_id, JOB_ID_SIZE);
+        output->durability = execution->durability;
+        name_output(execution, plan->outputs.items[i].name, output);
+        needs_commit |= output->durability != DURABILITY_NONE;
+    }
+    execution->frees = ARENA_NEW(&execution->arena, struct version *, plan->frees.count);
+    for (size_t i = 0; i < plan->frees.count; i++) {
+        execution->frees[i] = version_create_absent();
+        store_put(execution->env->store, execution->namespace, plan->frees.items[i],
+                  execution->frees[i]);
+        needs_commit |= execution->frees[i]->durability != DURABILITY_NONE;
+    }
+    if (needs_commit)
+        begin_commit(execution);
+}
+
+struct commit *execution_disk_commit(const struct execution *execution)
+{
+    return execution->commit;
+}
+
+/* Waits on every input at once, so that the failure of any one is seen without delay. */
+enum status execution_await_inputs(struct execution *execution, struct error *err)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < execution->plan->inputs.count; i++) {
+        struct version *version = execution->inputs[i].version;
+        if (version->state == VERSION_ABANDONED || version->state == VERSION_INVALID)
+            return error_set(
+                err, STATUS_DEPENDENCY_FAILED,
+                "%s%s was to write \"%s\", which this job reads, and did not finish; see its error",
+                version->writer[0] ? "job " : "a PUT", version->writer,
+                execution->plan->inputs.items[i].name);
+        if (version->state == VERSION_PLANNED || version->state == VERSION_WRITING) {
+            waiter_join(&execution->inputs[i].waiter, &version->waiters);
+            status = STATUS_PENDING;
+        }
+    }
+    return status;
+}
+
+static void settle_frees(struct execution *execution, enum version_state state)
+{
+    for (size_t i = 0; i < execution->plan->frees.count; i++) {
+        if (execution->frees[i]->state != VERSION_PLANNED)
+            continue;
+        version_enter(execution->frees[i], state);
+        store_fall_back(execution->env->store, execution->namespace,
+                        execution->plan->frees.items[i]);
+    }
+}
+
+/* Where there is a change, the journal does this once the disk agrees. */
+static void publish(struct execution *execution, enum version_state state)
+{
+    if (execution->commit)
+        return;
+    settle_frees(execution, VERSION_READY);
+    for (size_t i = 0; i < execution->plan->outputs.count; i++)
+        version_enter(execution->outputs[i], state);
+}
+
+void execution_publish(struct execution *execution)
+{
+    publish(execution, VERSION_READY);
+}
+
+/* For each output, whether a step that writes it has gone to the device. The caller frees it. */
+static bool *find_written(const struct execution *execution)
+{
+    bool *written = alloc_zeroed(execution->plan->outputs.count, sizeof *written);
+    for (size_t s = 0; s < execution->steps_reached; s++) {
+        const struct plan_step *step = &execution->plan->steps.items[s];
+        for (uint32_t a = 0; a < step->access_count; a++)
+            if (step->accesses[a].writes && step->accesses[a].region.space == SPACE_OUTPUT)
+                written[step->accesses[a].region.index] = true;
+    }
+    return written;
+}
+
+static void roll_back_output(struct execution *execution, size_t index, bool written)
+{
+    struct version *output = execution->outputs[index];
+    struct version *base = execution->started && execution->takes_over[index]
+                               ? execution_memory_base(execution, index)
+                               : NULL;
+    if (output->state == VERSION_SENT || (base && written && base == output->previous)) {
+        version_enter(output, VERSION_INVALID);
+        return;
+    }
+    if (base) {
+        base->block = output->block;
+        output->block = (struct block){0};
+    }
+    block_release(&output->block);
+    version_enter(output, VERSION_ABANDONED);
+    if (!execution->unnamed_output)
+        store_fall_back(execution->env->store, execution->namespace,
+                        execution->plan->outputs.items[index].name);
+}
+
+void execution_roll_back(struct execution *execution)
+{
+    if (execution->commit && commit_is_settled(execution->commit))
+        return;
+    settle_frees(execution, VERSION_ABANDONED);
+    bool *written = find_written(execution);
+    for (size_t i = 0; i < execution->plan->outputs.count; i++)
+        roll_back_output(execution, i, written[i]);
+    free(written);
+}
+
+static void count_sent_refs(struct execution *execution, bool sent)
+{
+    if (execution->sent == sent)
+        return;
+    execution->sent = sent;
+    size_t inputs = execution->plan->inputs.count;
+    for (size_t i = 0; i < inputs + execution->plan->outputs.count; i++) {
+        struct version *version =
+            i < inputs ? execution->inputs[i].version : execution->outputs[i - inputs];
+        version->sent_refs = sent ? version->sent_refs + 1 : version->sent_refs - 1;
+    }
+}
+
+void execution_mark_sent(struct execution *execution)
+{
+    count_sent_refs(execution, true);
+    if (execution->plan->checks.count == 0)
+        publish(execution, VERSION_SENT);
+}
+
+void execution_release_versions(struct execution *execution)
+{
+    count_sent_refs(execution, false);
+    commit_release(execution->commit);
+    for (size_t i = 0; i < execution->plan->frees.count; i++)
+        version_release(execution->frees[i]);
+    for (size_t i = 0; i < execution->plan->inputs.count; i++) {
+        waiter_leave(&execution->inputs[i].waiter);
+        version_release(execution->inputs[i].version);
+    }
+    for (size_t i = 0; i < execution->plan->outputs.count; i++)
+        version_release(execution->outputs[i]);
+}

@@ -1,0 +1,75 @@
+/* Creates, finds and frees namespace records. */
+#include "engine/namespace/namespace.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/system/alloc.h"
+
+void namespaces_init(struct namespaces *set, struct accounts *accounts)
+{
+    *set = (struct namespaces){.accounts = accounts};
+    pthread_mutex_init(&set->lock, NULL);
+}
+
+void namespaces_free(struct namespaces *set)
+{
+    table_free(&set->by_name);
+    pthread_mutex_destroy(&set->lock);
+}
+
+/* It works from a copy, because the table may not change while it is being iterated. */
+void namespaces_visit(struct namespaces *set, void (*visit)(struct namespace *space))
+{
+    size_t count = set->by_name.count, cursor = 0;
+    struct namespace **all = alloc_zeroed(count, sizeof(struct namespace *));
+    for (size_t i = 0; i < count; i++) {
+        all[i] = table_next(&set->by_name, &cursor);
+        all[i]->refcount++;
+    }
+    for (size_t i = 0; i < count; i++) {
+        visit(all[i]);
+        namespace_release(all[i]);
+    }
+    free((void *)all);
+}
+
+struct namespace *namespace_find(const struct namespaces *set, const char *name)
+{
+    return table_find(&set->by_name, name, strlen(name));
+}
+
+struct namespace *namespace_ref(struct namespaces *set, const char *name)
+{
+    struct namespace *space = namespace_find(set, name);
+    if (!space) {
+        size_t length = strlen(name);
+        space = alloc_zeroed(1, sizeof *space + length + 1);
+        space->set = set;
+        memcpy(space->name, name, length + 1);
+        TAILQ_INIT(&space->jobs);
+        TAILQ_INIT(&space->live_jobs);
+        pthread_mutex_lock(&set->lock);
+        table_insert(&set->by_name, space->name, length, space);
+        pthread_mutex_unlock(&set->lock);
+    }
+    space->refcount++;
+    return space;
+}
+
+void namespace_release(struct namespace *space)
+{
+    if (--space->refcount > 0)
+        return;
+    pthread_mutex_lock(&space->set->lock);
+    table_remove(&space->set->by_name, space->name, strlen(space->name));
+    pthread_mutex_unlock(&space->set->lock);
+    free(space);
+}
+
+struct account *namespace_account(const struct namespaces *set, const char *name)
+{
+    if (name[0] != '(')
+        return accounts_find(set->accounts, name);
+    return set->host_job_account ? set->host_job_account : set->accounts->own;
+}

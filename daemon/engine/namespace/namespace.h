@@ -1,0 +1,64 @@
+/* The one record of a namespace, in which each part of the engine keeps its share of the state. It
+ * is reference counted, and exists while a buffer, kernel, commit, job, upload or watcher needs it.
+ * For the loop thread, unless a comment says otherwise. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/containers/tree.h"
+#include "engine/memory/account.h"
+#include "engine/memory/memory_admission.h"
+
+TAILQ_HEAD(job_list, job);
+
+struct namespace
+{
+    struct namespaces *set;
+    size_t refcount;
+
+    /* Owned by buffers/store.c, and guarded by the set's lock. */
+    struct tree buffers;
+    size_t buffer_count;
+
+    /* Owned by kernels/registry.c. */
+    struct tree kernels;
+    uint64_t kernel_bytes;
+
+    /* Owned by durable/commit_queue.c; NULL while it has nothing for this namespace. */
+    struct commit_stream *commits;
+
+    /* Owned by jobs/ and scheduling/. */
+    size_t job_count; /* Job records, listed or not. The backlogs are freed with the last. */
+    struct backlogs backlogs;
+    struct job_list jobs, live_jobs; /* Listed jobs, oldest first: all, and those not yet ended. */
+    LIST_HEAD(, job_watcher) watchers;
+
+    char name[];
+};
+
+struct namespaces {
+    struct table by_name;
+    /* The loop thread holds this to change the table or a namespace's buffers, and other threads
+     * hold it to read them. Do not hold it across namespace_ref or namespace_release. */
+    pthread_mutex_t lock;
+    struct accounts *accounts;
+    struct account *host_job_account; /* The running host job's account, or NULL. */
+};
+
+/* The set must not move afterwards. */
+void namespaces_init(struct namespaces *set, struct accounts *accounts);
+/* Call this once every reference has been released. */
+void namespaces_free(struct namespaces *set);
+/* Calls `visit` for each namespace. It may release references. */
+void namespaces_visit(struct namespaces *set, void (*visit)(struct namespace *space));
+
+/* Returns a borrowed record, or NULL. Another thread may call this while it holds the lock. */
+struct namespace *namespace_find(const struct namespaces *set, const char *name);
+/* Returns a new reference, creating the record if there is none. */
+struct namespace *namespace_ref(struct namespaces *set, const char *name);
+void namespace_release(struct namespace *space);
+
+/* Returns the account that pays for a namespace, which many may share. It is looked up each time,
+ * because reloading the tokens can change it. The daemon's own namespaces, whose names are in
+ * parentheses, are charged to the running host job if there is one. */
+struct account *namespace_account(const struct namespaces *set, const char *name);

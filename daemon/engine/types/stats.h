@@ -1,0 +1,41 @@
+/* The counters that the engine's parts keep, for the health and metrics routes. */
+#pragma once
+
+#include "base/containers/histogram.h"
+
+struct job_counts {
+    uint64_t submitted, done, failed, cancelled, queued, running;
+    uint64_t host_bytes; /* Held by the queued and the running. */
+};
+
+struct memory_stats {
+    uint64_t used_bytes;     /* By buffers and running jobs. */
+    uint64_t cached_bytes;   /* By packed operands, which are given up when memory is short. */
+    uint64_t reserved_bytes; /* Taken from the device, the pool included. */
+    uint64_t limit_bytes;
+    uint64_t buffers;
+};
+
+struct cache_stats {
+    uint64_t hits;      /* Found in memory. */
+    uint64_t disk_hits; /* Found on disk. */
+    uint64_t misses;    /* Compiled. */
+};
+
+struct plan_stats {
+    uint64_t hits;   /* Used again. */
+    uint64_t misses; /* Made, for want of one that still held. */
+};
+
+struct engine_stats {
+    struct job_counts jobs;
+    struct memory_stats memory;
+    struct cache_stats cache;
+    uint64_t damaged_files; /* Of durable buffers, found at the start. */
+    struct plan_stats plans;
+};
+
+struct engine_timings {
+    struct histogram total, queue; /* Of the jobs that have ended. */
+    uint64_t gpu_ns;               /* Of all work so far but transfers. */
+};
