@@ -41,7 +41,8 @@ unsigned status_http(enum status status);
 
 bool status_parse(const char *code, enum status *out);
 
-/* The static analyser sees one file at a time, and would follow these on as if they succeeded. */
+/* The static analyser sees one file at a time, so it has to be told that these two never return
+ * STATUS_OK. */
 #ifdef __clang_analyzer__
 static inline enum status assume_failure(enum status status)
 {

@@ -1,4 +1,5 @@
-/* Asks iconv for one character at a time. The C library needs no module or locale for this. */
+/* Decodes UTF-8 by asking iconv for one character at a time. The C library needs no module or
+ * locale for this. */
 #include "proto/base/utf8.h"
 
 #include <pthread.h>

@@ -1,4 +1,5 @@
-/* Prepares the samples and weighted sums, and holds each row that it is fed against them. */
+/* Computes reference values for sampled elements and for weighted row sums, and compares the
+ * device's result with them. */
 #include "proto/bench/matmul_check.h"
 
 #include <assert.h>
@@ -22,14 +23,14 @@ _Static_assert(MAX_SAMPLED_TERMS / MATMUL_CHECK_MAX_EXTENT >= 2, "room for the f
  * times the root of their squared bounds is about ten standard deviations of that walk. */
 #define WALK_MARGIN 4.0
 
-/* A true value, and the size of the terms that it was summed from. */
-struct truth {
+/* A reference value, and the size of the terms that it was summed from. */
+struct reference_value {
     double value, magnitude;
 };
 
-struct sample {
+struct sampled_element {
     uint64_t index;
-    struct truth truth;
+    struct reference_value reference;
 };
 
 struct matmul_check {
@@ -38,10 +39,10 @@ struct matmul_check {
     uint64_t batch;
     struct tolerance tolerance;
 
-    double *weights;        /* w */
-    struct truth *b_rows;   /* B·w, and each row's mean |b|. */
-    struct truth *c_rows;   /* A·(B·w), and each row's mean |a|@|b|. */
-    struct sample *samples; /* By rising index. */
+    double *weights;                 /* w */
+    struct reference_value *b_rows;  /* B·w, and each row's mean |b|. */
+    struct reference_value *c_rows;  /* A·(B·w), and each row's mean |a|@|b|. */
+    struct sampled_element *samples; /* By rising index. */
     uint64_t sample_count;
     uint64_t prepared; /* Of b_rows, c_rows and samples, in that order. */
 
@@ -68,7 +69,8 @@ struct tolerance matmul_tolerance(enum dtype dtype, bool rounded_inputs)
     return (struct tolerance){1e-5, 1e-4, F32_ROUNDING, 0};
 }
 
-/* From 0.5 to 1 in size: none hides its column, and swapped columns do not cancel as with ±1. */
+/* Each weight's magnitude is from 0.5 to 1. So no weight hides its column, and swapped columns do
+ * not cancel as they would with ±1. */
 static void choose_weights(struct matmul_check *check, uint64_t seed)
 {
     struct input source = {.type.dtype = DTYPE_F32, .seed = seed};
@@ -103,9 +105,9 @@ struct matmul_check *matmul_check_create(const struct input *a, const struct inp
     check->tolerance = tolerance;
     check->sample_count = lesser(m * n, lesser(MAX_SAMPLES, MAX_SAMPLED_TERMS / k));
     check->weights = calloc(n, sizeof(double));
-    check->b_rows = calloc(batch * k, sizeof(struct truth));
-    check->c_rows = calloc(m, sizeof(struct truth));
-    check->samples = calloc(check->sample_count, sizeof(struct sample));
+    check->b_rows = calloc(batch * k, sizeof(struct reference_value));
+    check->c_rows = calloc(m, sizeof(struct reference_value));
+    check->samples = calloc(check->sample_count, sizeof(struct sampled_element));
     if (!check->weights || !check->b_rows || !check->c_rows || !check->samples) {
         matmul_check_destroy(check);
         return NULL;
@@ -124,16 +126,16 @@ void matmul_check_destroy(struct matmul_check *check)
     free(check);
 }
 
-static struct truth weigh_b_row(const struct matmul_check *check, uint64_t row)
+static struct reference_value weigh_b_row(const struct matmul_check *check, uint64_t row)
 {
-    struct truth truth = {0};
+    struct reference_value reference = {0};
     for (uint64_t j = 0; j < check->n; j++) {
         double b = input_at(&check->b, row * check->n + j);
-        truth.value += b * check->weights[j];
-        truth.magnitude += fabs(b);
+        reference.value += b * check->weights[j];
+        reference.magnitude += fabs(b);
     }
-    truth.magnitude /= (double)check->n;
-    return truth;
+    reference.magnitude /= (double)check->n;
+    return reference;
 }
 
 /* The first row of the matrix in b that a row of a meets. */
@@ -142,29 +144,29 @@ static uint64_t first_b_row(const struct matmul_check *check, uint64_t row)
     return row / (check->m / check->batch) * check->k;
 }
 
-static struct truth weigh_c_row(const struct matmul_check *check, uint64_t row)
+static struct reference_value weigh_c_row(const struct matmul_check *check, uint64_t row)
 {
-    const struct truth *b_rows = &check->b_rows[first_b_row(check, row)];
-    struct truth truth = {0};
+    const struct reference_value *b_rows = &check->b_rows[first_b_row(check, row)];
+    struct reference_value reference = {0};
     for (uint64_t i = 0; i < check->k; i++) {
         double a = input_at(&check->a, row * check->k + i);
-        truth.value += a * b_rows[i].value;
-        truth.magnitude += fabs(a) * b_rows[i].magnitude;
+        reference.value += a * b_rows[i].value;
+        reference.magnitude += fabs(a) * b_rows[i].magnitude;
     }
-    return truth;
+    return reference;
 }
 
-static struct truth true_element(const struct matmul_check *check, uint64_t index)
+static struct reference_value reference_element(const struct matmul_check *check, uint64_t index)
 {
     uint64_t row = index / check->n, column = index % check->n, first = first_b_row(check, row);
-    struct truth truth = {0};
+    struct reference_value reference = {0};
     for (uint64_t i = 0; i < check->k; i++) {
         double term = (double)input_at(&check->a, row * check->k + i) *
                       input_at(&check->b, (first + i) * check->n + column);
-        truth.value += term;
-        truth.magnitude += fabs(term);
+        reference.value += term;
+        reference.magnitude += fabs(term);
     }
-    return truth;
+    return reference;
 }
 
 bool matmul_check_prepare(struct matmul_check *check)
@@ -175,30 +177,32 @@ bool matmul_check_prepare(struct matmul_check *check)
     } else if (step < b_rows + check->m) {
         check->c_rows[step - b_rows] = weigh_c_row(check, step - b_rows);
     } else {
-        struct sample *sample = &check->samples[step - b_rows - check->m];
-        sample->truth = true_element(check, sample->index);
+        struct sampled_element *sample = &check->samples[step - b_rows - check->m];
+        sample->reference = reference_element(check, sample->index);
     }
     return check->prepared == b_rows + check->m + check->sample_count;
 }
 
-static double allowed_error(const struct matmul_check *check, struct truth truth)
+static double allowed_error(const struct matmul_check *check, struct reference_value reference)
 {
-    return fmax(check->tolerance.absolute, check->tolerance.relative * truth.magnitude);
+    return fmax(check->tolerance.absolute, check->tolerance.relative * reference.magnitude);
 }
 
 static enum status wrong_element(const struct matmul_check *check, double value, struct error *err)
 {
-    struct truth truth = true_element(check, check->row * check->n + check->column);
+    struct reference_value reference =
+        reference_element(check, check->row * check->n + check->column);
     return error_set(err, STATUS_INTERNAL,
                      "the device's product is wrong: element [%" PRIu64 ",%" PRIu64
                      "] is %.9g, and must be within %.3g of %.9g",
-                     check->row, check->column, value, allowed_error(check, truth), truth.value);
+                     check->row, check->column, value, allowed_error(check, reference),
+                     reference.value);
 }
 
 static enum status check_sample(struct matmul_check *check, double value, struct error *err)
 {
-    struct truth truth = check->samples[check->next_sample++].truth;
-    double share = fabs(value - truth.value) / allowed_error(check, truth);
+    struct reference_value reference = check->samples[check->next_sample++].reference;
+    double share = fabs(value - reference.value) / allowed_error(check, reference);
     if (share > 1)
         return wrong_element(check, value, err);
     check->max_error = fmax(check->max_error, share * check->tolerance.relative);
@@ -209,13 +213,13 @@ static enum status check_sample(struct matmul_check *check, double value, struct
  * elements' tolerances would be larger than an element, and hide one that was never written. */
 static enum status check_row(struct matmul_check *check, struct error *err)
 {
-    struct truth truth = check->c_rows[check->row];
-    double allowed = allowed_error(check, truth) + WALK_MARGIN * sqrt(check->row_noise_squared);
-    if (fabs(check->row_sum - truth.value) > allowed)
+    struct reference_value reference = check->c_rows[check->row];
+    double allowed = allowed_error(check, reference) + WALK_MARGIN * sqrt(check->row_noise_squared);
+    if (fabs(check->row_sum - reference.value) > allowed)
         return error_set(err, STATUS_INTERNAL,
                          "the device's product is wrong: row %" PRIu64
                          " times a random vector is %.9g, and must be within %.3g of %.9g",
-                         check->row, check->row_sum, allowed, truth.value);
+                         check->row, check->row_sum, allowed, reference.value);
     check->row++;
     check->column = 0;
     check->row_sum = check->row_noise_squared = 0;

@@ -14,10 +14,10 @@ struct bench_timing {
 /* Sorts the samples, of which there is at least one. */
 struct bench_timing timing_summarise(uint64_t *samples_ns, size_t count);
 
-/* Of a stage that ran once. */
+/* The timing of a stage that ran once. */
 struct bench_timing timing_once(uint64_t ns);
 
-/* Of two stages, one after the other, of which at least one ran once. */
+/* The timing of two consecutive stages. At least one of them must have run only once. */
 struct bench_timing timing_add(struct bench_timing a, struct bench_timing b);
 
 /* Whether the times are spread so widely that the machine was probably busy. */

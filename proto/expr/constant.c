@@ -8,32 +8,32 @@ enum {
     FLOAT_OVERFLOW_SHIFT = 1024, /* Any integer but 0, shifted so far, is infinite as a double. */
 };
 
-static bool give_integer(wide_integer value, struct constant *out)
+static bool give_integer(wide_integer value, struct expr_constant *out)
 {
-    *out = (struct constant){.kind = CONSTANT_INTEGER, .integer = value};
+    *out = (struct expr_constant){.kind = CONSTANT_INTEGER, .integer = value};
     return true;
 }
 
-static bool give_float(double value, struct constant *out)
+static bool give_float(double value, struct expr_constant *out)
 {
-    *out = (struct constant){.kind = CONSTANT_FLOAT, .real = value};
+    *out = (struct expr_constant){.kind = CONSTANT_FLOAT, .real = value};
     return true;
 }
 
-static bool give_bool(bool value, struct constant *out)
+static bool give_bool(bool value, struct expr_constant *out)
 {
-    *out = (struct constant){.kind = CONSTANT_BOOL, .integer = value};
+    *out = (struct expr_constant){.kind = CONSTANT_BOOL, .integer = value};
     return true;
 }
 
 /* A long double holds every double and every 64-bit integer. */
-static long double real_of(struct constant constant)
+static long double real_of(struct expr_constant constant)
 {
     return constant.kind == CONSTANT_FLOAT ? (long double)constant.real
                                            : (long double)constant.integer;
 }
 
-static bool compare(enum function function, long double a, long double b, struct constant *out)
+static bool compare(enum function function, long double a, long double b, struct expr_constant *out)
 {
     switch (function) {
     case FUNCTION_EQUAL:
@@ -53,7 +53,7 @@ static bool compare(enum function function, long double a, long double b, struct
     }
 }
 
-/* It has the sign of b. */
+/* As in Python, the remainder has the sign of b. */
 static double float_remainder(double a, double b)
 {
     double rest = fmod(a, b);
@@ -72,13 +72,13 @@ static double float_floor_divide(double a, double b)
     return quotient == 0 ? copysign(0, a / b) : quotient;
 }
 
-static bool float_power(double a, double b, struct constant *out)
+static bool float_power(double a, double b, struct expr_constant *out)
 {
     double power = pow(a, b);
     return (isfinite(power) || !isfinite(a) || !isfinite(b)) && give_float(power, out);
 }
 
-static bool apply_to_floats(enum function function, double a, double b, struct constant *out)
+static bool apply_to_floats(enum function function, double a, double b, struct expr_constant *out)
 {
     switch (function) {
     case FUNCTION_ADD:
@@ -121,7 +121,7 @@ static bool integer_scale(wide_integer value, wide_integer exponent, wide_intege
     return integer_power(2, exponent, &factor) && !__builtin_mul_overflow(value, factor, out);
 }
 
-static bool shift_left(wide_integer a, wide_integer b, struct constant *out)
+static bool shift_left(wide_integer a, wide_integer b, struct expr_constant *out)
 {
     wide_integer shifted = 0;
     if (a == 0 || integer_scale(a, b, &shifted))
@@ -132,7 +132,7 @@ static bool shift_left(wide_integer a, wide_integer b, struct constant *out)
 
 /* Returns false, too, where the result is no integer or is too large for one. */
 static bool apply_to_integers(enum function function, wide_integer a, wide_integer b,
-                              struct constant *out)
+                              struct expr_constant *out)
 {
     wide_integer result;
     switch (function) {
@@ -170,8 +170,8 @@ static bool apply_to_integers(enum function function, wide_integer a, wide_integ
     }
 }
 
-bool constant_apply(enum function function, struct constant a, struct constant b,
-                    struct constant *out)
+bool constant_apply(enum function function, struct expr_constant a, struct expr_constant b,
+                    struct expr_constant *out)
 {
     /* Python gives ~True as -2 and warns. Whoever writes it here means what NumPy does. */
     if (function == FUNCTION_INVERT && a.kind == CONSTANT_BOOL)
@@ -189,7 +189,7 @@ bool constant_apply(enum function function, struct constant a, struct constant b
            apply_to_floats(function, (double)real_of(a), (double)real_of(b), out);
 }
 
-struct number constant_number(struct constant constant)
+struct number constant_number(struct expr_constant constant)
 {
     if (constant.kind == CONSTANT_BOOL)
         return (struct number){DTYPE_BOOL, {.boolean = constant.integer != 0}};

@@ -35,11 +35,11 @@ static const struct infix {
     {FUNCTION_GREATER_EQUAL, COMPARISON},
 };
 
-struct parser {
+struct expr_parser {
     const char *text;
     enum expr_syntax syntax;
-    struct token token; /* The next to be taken. */
-    unsigned taken;     /* The offset past the last token taken. */
+    struct expr_token token; /* The next to be taken. */
+    unsigned taken;          /* The offset past the last token taken. */
     unsigned depth;
     struct expr expr;
     size_t capacity;
@@ -49,35 +49,35 @@ struct parser {
 
 /* A part that has been parsed. A constant gets a node only when another node refers to it, so
  * folding leaves none behind. */
-struct value {
+struct subexpression {
     bool is_constant;
-    struct constant constant;
+    struct expr_constant constant;
     unsigned node;         /* Unless it is a constant. */
     struct expr_span span; /* With any brackets around it. */
 };
 
-static enum status advance(struct parser *parser)
+static enum status advance(struct expr_parser *parser)
 {
     parser->taken = parser->token.column - 1 + (unsigned)parser->token.length;
     return token_next(parser->text, &parser->token, parser->err);
 }
 
-static bool at(const struct parser *parser, const char *spelling)
+static bool at(const struct expr_parser *parser, const char *spelling)
 {
     return token_is(&parser->token, spelling);
 }
 
-static enum status unexpected(const struct parser *parser, const char *expected)
+static enum status unexpected(const struct expr_parser *parser, const char *expected)
 {
     return word_unexpected(&parser->token, expected, parser->syntax, parser->err);
 }
 
-static struct expr_span span_since(const struct parser *parser, unsigned column)
+static struct expr_span span_since(const struct expr_parser *parser, unsigned column)
 {
     return (struct expr_span){column - 1, parser->taken};
 }
 
-static const char *keep_name(struct parser *parser, const struct token *token)
+static const char *keep_name(struct expr_parser *parser, const struct expr_token *token)
 {
     char *name = parser->expr.names + parser->names_used;
     memcpy(name, token->start, (size_t)token->length);
@@ -86,7 +86,8 @@ static const char *keep_name(struct parser *parser, const struct token *token)
     return name;
 }
 
-static enum status add_node(struct parser *parser, const struct expr_node *node, struct value *out)
+static enum status add_node(struct expr_parser *parser, const struct expr_node *node,
+                            struct subexpression *out)
 {
     struct expr *expr = &parser->expr;
     if (expr->count == EXPR_MAX_NODES)
@@ -103,11 +104,11 @@ static enum status add_node(struct parser *parser, const struct expr_node *node,
         parser->capacity = capacity;
     }
     expr->nodes[expr->count] = *node;
-    *out = (struct value){.node = (unsigned)expr->count++, .span = node->span};
+    *out = (struct subexpression){.node = (unsigned)expr->count++, .span = node->span};
     return STATUS_OK;
 }
 
-static enum status give_node(struct parser *parser, struct value *value)
+static enum status give_node(struct expr_parser *parser, struct subexpression *value)
 {
     if (!value->is_constant)
         return STATUS_OK;
@@ -118,7 +119,8 @@ static enum status give_node(struct parser *parser, struct value *value)
     return add_node(parser, &node, value);
 }
 
-static enum status add_argument(struct parser *parser, struct expr_node *node, struct value value)
+static enum status add_argument(struct expr_parser *parser, struct expr_node *node,
+                                struct subexpression value)
 {
     if (node->arg_count == EXPR_MAX_ARGS)
         return expr_error(parser->err, STATUS_INVALID_ARGUMENT, node->column,
@@ -129,10 +131,10 @@ static enum status add_argument(struct parser *parser, struct expr_node *node, s
 }
 
 /* Replaces *left with the operator's result. `right` is NULL for a sign. */
-static enum status apply(struct parser *parser, struct expr_node node, struct value *left,
-                         const struct value *right)
+static enum status apply(struct expr_parser *parser, struct expr_node node,
+                         struct subexpression *left, const struct subexpression *right)
 {
-    const struct value *second = right ? right : left;
+    const struct subexpression *second = right ? right : left;
     bool is_sign = node.column <= left->span.start;
     node.span = span_since(parser, is_sign ? node.column : left->span.start + 1);
     if (node.kind == EXPR_FUNCTION && left->is_constant && second->is_constant &&
@@ -146,14 +148,14 @@ static enum status apply(struct parser *parser, struct expr_node node, struct va
     return add_node(parser, &node, left);
 }
 
-static struct expr_node operator_node(const struct parser *parser, enum function function)
+static struct expr_node operator_node(const struct expr_parser *parser, enum function function)
 {
     return (struct expr_node){
         .kind = EXPR_FUNCTION, .function = function, .column = parser->token.column};
 }
 
 /* If the next token is an infix operator, also starts its node. */
-static enum precedence peek_infix(const struct parser *parser, struct expr_node *node)
+static enum precedence peek_infix(const struct expr_parser *parser, struct expr_node *node)
 {
     if (parser->syntax == EXPR_SYNTAX_ARRAYS && at(parser, "@")) {
         *node = (struct expr_node){.kind = EXPR_MATMUL, .column = parser->token.column};
@@ -168,12 +170,12 @@ static enum precedence peek_infix(const struct parser *parser, struct expr_node 
     return NO_OPERATOR;
 }
 
-static enum status parse_expression(struct parser *parser, struct value *out);
+static enum status parse_expression(struct expr_parser *parser, struct subexpression *out);
 
 /* Takes "name=" if that comes next. Any call may have it, so that the error can be the call's. */
-static enum status parse_keyword(struct parser *parser, const char **out)
+static enum status parse_keyword(struct expr_parser *parser, const char **out)
 {
-    struct token next = parser->token;
+    struct expr_token next = parser->token;
     if (next.kind != TOKEN_NAME)
         return STATUS_OK;
     TRY(token_next(parser->text, &next, parser->err));
@@ -184,12 +186,12 @@ static enum status parse_keyword(struct parser *parser, const char **out)
     return advance(parser);
 }
 
-static enum status parse_item(struct parser *parser, struct expr_node *node)
+static enum status parse_item(struct expr_parser *parser, struct expr_node *node)
 {
     const char *keyword = NULL;
     if (node->kind == EXPR_CALL)
         TRY(parse_keyword(parser, &keyword));
-    struct value item;
+    struct subexpression item;
     TRY(parse_expression(parser, &item));
     TRY(add_argument(parser, node, item));
     parser->expr.nodes[node->args[node->arg_count - 1]].keyword = keyword;
@@ -197,7 +199,8 @@ static enum status parse_item(struct parser *parser, struct expr_node *node)
 }
 
 /* From the opening bracket, or from a comma, to past the closing bracket. */
-static enum status parse_items(struct parser *parser, struct expr_node *node, const char *closing)
+static enum status parse_items(struct expr_parser *parser, struct expr_node *node,
+                               const char *closing)
 {
     do {
         TRY(advance(parser));
@@ -210,13 +213,13 @@ static enum status parse_items(struct parser *parser, struct expr_node *node, co
 }
 
 /* With EXPR_SYNTAX_ARRAYS a name stops short of any ".T" at its end, which is read on its own. */
-static void trim_transposes(struct token *token)
+static void trim_transposes(struct expr_token *token)
 {
     while (token->length > 2 && memcmp(token->start + token->length - 2, ".T", 2) == 0)
         token->length -= 2;
 }
 
-static enum status parse_name_or_call(struct parser *parser, struct value *out)
+static enum status parse_name_or_call(struct expr_parser *parser, struct subexpression *out)
 {
     struct expr_node node = {.kind = EXPR_NAME,
                              .column = parser->token.column,
@@ -233,15 +236,15 @@ static enum status parse_name_or_call(struct parser *parser, struct value *out)
     return add_node(parser, &node, out);
 }
 
-static enum status parse_list(struct parser *parser, struct expr_node list, const char *closing,
-                              struct value *out)
+static enum status parse_list(struct expr_parser *parser, struct expr_node list,
+                              const char *closing, struct subexpression *out)
 {
     TRY(parse_items(parser, &list, closing));
     list.span = span_since(parser, list.column);
     return add_node(parser, &list, out);
 }
 
-static enum status parse_brackets(struct parser *parser, struct value *out)
+static enum status parse_brackets(struct expr_parser *parser, struct subexpression *out)
 {
     struct expr_node list = {.kind = EXPR_LIST, .column = parser->token.column};
     if (at(parser, "["))
@@ -255,11 +258,11 @@ static enum status parse_brackets(struct parser *parser, struct value *out)
     return at(parser, ")") ? advance(parser) : unexpected(parser, "an operator or \")\"");
 }
 
-static enum status parse_atom(struct parser *parser, struct value *out)
+static enum status parse_atom(struct expr_parser *parser, struct subexpression *out)
 {
-    const struct token *token = &parser->token;
+    const struct expr_token *token = &parser->token;
     if (token->kind == TOKEN_NUMBER) {
-        *out = (struct value){.is_constant = true, .constant = token->value};
+        *out = (struct subexpression){.is_constant = true, .constant = token->value};
         return advance(parser);
     }
     if (token->kind == TOKEN_NAME && parser->syntax == EXPR_SYNTAX_ARRAYS)
@@ -271,7 +274,7 @@ static enum status parse_atom(struct parser *parser, struct value *out)
     return unexpected(parser, "a name, a number or \"(\"");
 }
 
-static enum status parse_transposes(struct parser *parser, struct value *value)
+static enum status parse_transposes(struct expr_parser *parser, struct subexpression *value)
 {
     while (parser->syntax == EXPR_SYNTAX_ARRAYS && at(parser, ".")) {
         struct expr_node call = {
@@ -286,9 +289,9 @@ static enum status parse_transposes(struct parser *parser, struct value *value)
     return STATUS_OK;
 }
 
-static enum status parse_factor(struct parser *parser, struct value *out);
+static enum status parse_factor(struct expr_parser *parser, struct subexpression *out);
 
-static enum status parse_signed(struct parser *parser, struct value *out)
+static enum status parse_signed(struct expr_parser *parser, struct subexpression *out)
 {
     bool plus = at(parser, "+");
     struct expr_node node =
@@ -302,7 +305,7 @@ static enum status parse_signed(struct parser *parser, struct value *out)
 }
 
 /* A power binds tighter than a sign on its left, but its exponent may have one. */
-static enum status parse_power(struct parser *parser, struct value *out)
+static enum status parse_power(struct expr_parser *parser, struct subexpression *out)
 {
     unsigned column = parser->token.column;
     TRY(parse_atom(parser, out));
@@ -311,16 +314,16 @@ static enum status parse_power(struct parser *parser, struct value *out)
     if (!at(parser, "**"))
         return STATUS_OK;
     struct expr_node node = operator_node(parser, FUNCTION_POW);
-    struct value exponent;
+    struct subexpression exponent;
     TRY(advance(parser));
     TRY(parse_factor(parser, &exponent));
     return apply(parser, node, out, &exponent);
 }
 
 /* Every kind of nesting passes through here. */
-static enum status parse_factor(struct parser *parser, struct value *out)
+static enum status parse_factor(struct expr_parser *parser, struct subexpression *out)
 {
-    *out = (struct value){0};
+    *out = (struct subexpression){0};
     if (parser->depth > EXPR_MAX_DEPTH)
         return expr_error(parser->err, STATUS_INVALID_ARGUMENT, parser->token.column,
                           "the expression is nested over the depth limit of %d: split it, with a "
@@ -334,12 +337,13 @@ static enum status parse_factor(struct parser *parser, struct value *out)
 }
 
 /* Takes the operators that bind tighter than `floor`. */
-static enum status parse_above(struct parser *parser, enum precedence floor, struct value *out)
+static enum status parse_above(struct expr_parser *parser, enum precedence floor,
+                               struct subexpression *out)
 {
     TRY(parse_factor(parser, out));
     struct expr_node node;
     for (enum precedence precedence; (precedence = peek_infix(parser, &node)) > floor;) {
-        struct value right;
+        struct subexpression right;
         TRY(advance(parser));
         TRY(parse_above(parser, precedence, &right));
         TRY(apply(parser, node, out, &right));
@@ -348,14 +352,14 @@ static enum status parse_above(struct parser *parser, enum precedence floor, str
 }
 
 /* a < b < c is (a < b) & (b < c), with one b. */
-static enum status parse_expression(struct parser *parser, struct value *out)
+static enum status parse_expression(struct expr_parser *parser, struct subexpression *out)
 {
     TRY(parse_above(parser, COMPARISON, out));
-    struct value left = *out;
+    struct subexpression left = *out;
     struct expr_node node;
     for (bool first = true; peek_infix(parser, &node) == COMPARISON; first = false) {
         struct expr_node both = operator_node(parser, FUNCTION_AND);
-        struct value right;
+        struct subexpression right;
         TRY(advance(parser));
         TRY(parse_above(parser, COMPARISON, &right));
         TRY(apply(parser, node, &left, &right));
@@ -368,9 +372,9 @@ static enum status parse_expression(struct parser *parser, struct value *out)
     return STATUS_OK;
 }
 
-static enum status parse_all(struct parser *parser)
+static enum status parse_all(struct expr_parser *parser)
 {
-    struct value root;
+    struct subexpression root;
     TRY(token_next(parser->text, &parser->token, parser->err));
     TRY(parse_expression(parser, &root));
     if (parser->token.kind != TOKEN_END)
@@ -381,7 +385,7 @@ static enum status parse_all(struct parser *parser)
 enum status expr_parse(const char *text, enum expr_syntax syntax, struct expr *out,
                        struct error *err)
 {
-    struct parser parser = {.text = text, .token.start = text, .syntax = syntax, .err = err};
+    struct expr_parser parser = {.text = text, .token.start = text, .syntax = syntax, .err = err};
     /* Something stands between any two names, which leaves room for each one's NUL. */
     parser.expr.names = malloc(strnlen(text, EXPR_MAX_BYTES) + 1);
     if (!parser.expr.names)

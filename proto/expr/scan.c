@@ -17,7 +17,7 @@ static bool is_one_of(char c, const char *set)
     return c != '\0' && strchr(set, c);
 }
 
-/* Above every base if it is no digit. */
+/* Returns 16, which is too large for every base, if the character is not a digit. */
 static int digit_value(char c)
 {
     if (is_one_of(c, DIGITS))
@@ -52,7 +52,7 @@ static int number_base(const char *start)
     return is_one_of(start[1], "oO") ? 8 : 2;
 }
 
-static struct constant decimal_float(const char *at, const char *end)
+static struct expr_constant decimal_float(const char *at, const char *end)
 {
     char plain[NUMBER_MAX_LENGTH + 1];
     size_t length = 0;
@@ -65,23 +65,23 @@ static struct constant decimal_float(const char *at, const char *end)
     locale_t previous = c_locale_enter();
     double real = strtod(plain, NULL);
     c_locale_leave(previous);
-    return (struct constant){.kind = CONSTANT_FLOAT, .real = real};
+    return (struct expr_constant){.kind = CONSTANT_FLOAT, .real = real};
 }
 
 /* A float if it is too large for an integer. */
-static struct constant whole_number(const char *start, const char *end, int base)
+static struct expr_constant whole_number(const char *start, const char *end, int base)
 {
-    struct constant sum = {.kind = CONSTANT_INTEGER};
+    struct expr_constant sum = {.kind = CONSTANT_INTEGER};
     for (const char *at = start; at < end; at++) {
-        struct constant radix = {.kind = CONSTANT_INTEGER, .integer = base};
-        struct constant digit = {.kind = CONSTANT_INTEGER, .integer = digit_value(*at)};
+        struct expr_constant radix = {.kind = CONSTANT_INTEGER, .integer = base};
+        struct expr_constant digit = {.kind = CONSTANT_INTEGER, .integer = digit_value(*at)};
         if (*at != '_' && constant_apply(FUNCTION_MULTIPLY, sum, radix, &sum))
             constant_apply(FUNCTION_ADD, sum, digit, &sum);
     }
     return sum.kind == CONSTANT_FLOAT && base == 10 ? decimal_float(start, end) : sum;
 }
 
-static enum status scan_number(struct token *token, struct error *err)
+static enum status scan_number(struct expr_token *token, struct error *err)
 {
     const char *start = token->start;
     int base = number_base(start);
@@ -122,7 +122,7 @@ static int symbol_length(const char *start)
     return size > 0 ? (int)size : 1;
 }
 
-enum status token_next(const char *text, struct token *token, struct error *err)
+enum status token_next(const char *text, struct expr_token *token, struct error *err)
 {
     const char *start = token->start + token->length;
     start += strspn(start, " \t\r\n\f");
@@ -136,7 +136,7 @@ enum status token_next(const char *text, struct token *token, struct error *err)
                           strlen(text), EXPR_MAX_BYTES);
 
     /* Bytes and characters agree, for parsing ends at the first that is not ASCII. */
-    *token = (struct token){.kind = TOKEN_END, .start = start, .column = (unsigned)offset + 1};
+    *token = (struct expr_token){.kind = TOKEN_END, .start = start, .column = (unsigned)offset + 1};
     if (name_length > 0) {
         token->kind = TOKEN_NAME;
         token->length = (int)name_length;
@@ -150,7 +150,7 @@ enum status token_next(const char *text, struct token *token, struct error *err)
     return STATUS_OK;
 }
 
-bool token_is(const struct token *token, const char *spelling)
+bool token_is(const struct expr_token *token, const char *spelling)
 {
     return token->start[0] == spelling[0] &&
            strncmp(token->start, spelling, (size_t)token->length) == 0 &&

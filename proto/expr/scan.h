@@ -3,22 +3,22 @@
 
 #include "proto/expr/constant.h"
 
-enum token_kind {
+enum expr_token_kind {
     TOKEN_END,
     TOKEN_NUMBER,
     TOKEN_NAME,
     TOKEN_SYMBOL, /* An operator, a bracket, or any other one character. */
 };
 
-struct token {
-    enum token_kind kind;
+struct expr_token {
+    enum expr_token_kind kind;
     const char *start; /* Points into the expression. */
     int length;
     unsigned column;
-    struct constant value; /* NUMBER. */
+    struct expr_constant value; /* NUMBER. */
 };
 
 /* Reads the token that follows *token, and replaces it. Begin with an empty one at `text`. */
-MUST_USE enum status token_next(const char *text, struct token *token, struct error *err);
+MUST_USE enum status token_next(const char *text, struct expr_token *token, struct error *err);
 
-bool token_is(const struct token *token, const char *spelling);
+bool token_is(const struct expr_token *token, const char *spelling);

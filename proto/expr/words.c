@@ -222,12 +222,12 @@ enum status word_resolve_call(struct expr_node *call, const struct expr_node *no
     return expr_unknown_function(call, NULL, 0, err);
 }
 
-bool word_is_reserved(const struct token *token)
+bool word_is_reserved(const struct expr_token *token)
 {
     return ADVICE(keyword_hints, token->start, token->length) != NULL;
 }
 
-enum status word_unexpected(const struct token *token, const char *expected,
+enum status word_unexpected(const struct expr_token *token, const char *expected,
                             enum expr_syntax syntax, struct error *err)
 {
     if (token->kind == TOKEN_END)

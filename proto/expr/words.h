@@ -11,9 +11,9 @@ struct number word_constant(const char *name);
 MUST_USE enum status word_resolve_call(struct expr_node *call, const struct expr_node *nodes,
                                        enum expr_syntax syntax, struct error *err);
 
-/* Is it one of Python's keywords that people try, and so no name? */
-bool word_is_reserved(const struct token *token);
+/* Whether the token is one of Python's keywords that people try, and so cannot be a name. */
+bool word_is_reserved(const struct expr_token *token);
 
 /* The error for a token that stands where `expected` should. */
-MUST_USE enum status word_unexpected(const struct token *token, const char *expected,
+MUST_USE enum status word_unexpected(const struct expr_token *token, const char *expected,
                                      enum expr_syntax syntax, struct error *err);

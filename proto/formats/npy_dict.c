@@ -12,7 +12,7 @@ static const char kind_letters[] = {
     [DTYPE_KIND_FLOAT] = 'f',
 };
 
-struct reader {
+struct dict_reader {
     const char *at, *end;
     struct npy_header *header;
     struct error *err;
@@ -23,7 +23,7 @@ struct word {
     char chars[32];
 };
 
-static enum status expected(const struct reader *reader, const char *what)
+static enum status expected(const struct dict_reader *reader, const char *what)
 {
     int shown = reader->end - reader->at < 24 ? (int)(reader->end - reader->at) : 24;
     return error_set(reader->err, STATUS_BAD_REQUEST,
@@ -31,19 +31,19 @@ static enum status expected(const struct reader *reader, const char *what)
                      what, shown, reader->at);
 }
 
-static bool next_is_one_of(const struct reader *reader, const char *set)
+static bool next_is_one_of(const struct dict_reader *reader, const char *set)
 {
     return reader->at < reader->end && *reader->at != '\0' && strchr(set, *reader->at);
 }
 
-static void skip_spaces(struct reader *reader)
+static void skip_spaces(struct dict_reader *reader)
 {
     while (next_is_one_of(reader, " \t\r\n"))
         reader->at++;
 }
 
 /* Steps over the token, and the spaces after it, if it comes next. */
-static bool take(struct reader *reader, const char *token)
+static bool take(struct dict_reader *reader, const char *token)
 {
     size_t length = strlen(token);
     if ((size_t)(reader->end - reader->at) < length || memcmp(reader->at, token, length) != 0)
@@ -53,7 +53,7 @@ static bool take(struct reader *reader, const char *token)
     return true;
 }
 
-static enum status read_string(struct reader *reader, struct word *out)
+static enum status read_string(struct dict_reader *reader, struct word *out)
 {
     *out = (struct word){""};
     (void)take(reader, "u"); /* Python 2's mark for Unicode. */
@@ -89,7 +89,7 @@ static const char *unsupported_advice(char kind_letter)
     }
 }
 
-static enum status read_descr(struct reader *reader)
+static enum status read_descr(struct dict_reader *reader)
 {
     if (next_is_one_of(reader, "[("))
         return error_set(reader->err, STATUS_UNSUPPORTED,
@@ -110,7 +110,7 @@ static enum status read_descr(struct reader *reader)
                      descr.chars, unsupported_advice(type[0]));
 }
 
-static enum status read_order(struct reader *reader)
+static enum status read_order(struct dict_reader *reader)
 {
     reader->header->fortran_order = take(reader, "True");
     if (!reader->header->fortran_order && !take(reader, "False"))
@@ -118,7 +118,7 @@ static enum status read_order(struct reader *reader)
     return STATUS_OK;
 }
 
-static enum status read_extent(struct reader *reader)
+static enum status read_extent(struct dict_reader *reader)
 {
     static const char digits[] = "0123456789";
     if (!next_is_one_of(reader, digits))
@@ -134,7 +134,7 @@ static enum status read_extent(struct reader *reader)
     return shape_append(&reader->header->type.shape, extent, reader->err);
 }
 
-static enum status read_shape(struct reader *reader)
+static enum status read_shape(struct dict_reader *reader)
 {
     if (!take(reader, "("))
         return expected(reader, "a tuple");
@@ -148,12 +148,12 @@ static enum status read_shape(struct reader *reader)
 
 static const struct {
     const char *key;
-    enum status (*read)(struct reader *reader);
+    enum status (*read)(struct dict_reader *reader);
 } entries[] = {{"descr", read_descr}, {"fortran_order", read_order}, {"shape", read_shape}};
 
-static enum status read_entry(struct reader *reader, bool seen[COUNT_OF(entries)])
+static enum status read_entry(struct dict_reader *reader, bool seen[COUNT_OF(entries)])
 {
-    struct reader start = *reader;
+    struct dict_reader start = *reader;
     struct word key;
     TRY(read_string(reader, &key));
     if (!take(reader, ":"))
@@ -170,7 +170,7 @@ static enum status read_entry(struct reader *reader, bool seen[COUNT_OF(entries)
 enum status npy_dict_read(const char *chars, size_t length, struct npy_header *out,
                           struct error *err)
 {
-    struct reader reader = {.at = chars, .end = chars + length, .header = out, .err = err};
+    struct dict_reader reader = {.at = chars, .end = chars + length, .header = out, .err = err};
     bool seen[COUNT_OF(entries)] = {false};
     out->type = (struct array_type){0};
 

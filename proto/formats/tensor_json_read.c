@@ -46,7 +46,7 @@ static enum status visit_extent(const struct json_document *item, size_t index, 
     return read_extent(item->root, shape, err);
 }
 
-/* For one that may be deferred. *out starts zeroed. */
+/* Reads a shape whose array may be deferred. *out starts zeroed. */
 static enum status read_shape(const struct json_document *document, const json_t *value,
                               struct shape *out, struct error *err)
 {

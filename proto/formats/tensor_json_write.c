@@ -15,40 +15,41 @@ uint64_t tensor_json_count(const struct shape *shape, enum tensor_encoding encod
     return count;
 }
 
-struct writer {
+struct element_cursor {
     struct text *out;
     const struct array_type *type;
     const char *next;
 };
 
-static void write_element(struct writer *writer)
+static void write_element(struct element_cursor *cursor)
 {
-    struct element_text text = element_text(writer->type->dtype, writer->next);
-    writer->next += dtype_size(writer->type->dtype);
+    struct element_text text = element_text(cursor->type->dtype, cursor->next);
+    cursor->next += dtype_size(cursor->type->dtype);
     if (text.finite)
-        text_append_bytes(writer->out, text.chars, text.length);
+        text_append_bytes(cursor->out, text.chars, text.length);
     else
-        json_write_string(writer->out, NULL, text.chars);
+        json_write_string(cursor->out, NULL, text.chars);
 }
 
-static void write_axis(struct writer *writer, unsigned axis)
+static void write_axis(struct element_cursor *cursor, unsigned axis)
 {
-    if (axis == writer->type->shape.rank) {
-        write_element(writer);
+    if (axis == cursor->type->shape.rank) {
+        write_element(cursor);
         return;
     }
-    text_append(writer->out, "[");
-    for (uint64_t i = 0; i < writer->type->shape.dims[axis] && !writer->out->failed; i++) {
+    text_append(cursor->out, "[");
+    for (uint64_t i = 0; i < cursor->type->shape.dims[axis] && !cursor->out->failed; i++) {
         if (i > 0)
-            text_append(writer->out, ",");
-        write_axis(writer, axis + 1);
+            text_append(cursor->out, ",");
+        write_axis(cursor, axis + 1);
     }
-    text_append(writer->out, "]");
+    text_append(cursor->out, "]");
 }
 
 void tensor_json_write_data(struct text *out, const struct tensor *tensor)
 {
-    write_axis(&(struct writer){.out = out, .type = &tensor->type, .next = tensor->data}, 0);
+    write_axis(&(struct element_cursor){.out = out, .type = &tensor->type, .next = tensor->data},
+               0);
 }
 
 void tensor_json_write(struct text *out, const struct tensor *tensor, enum tensor_encoding encoding)

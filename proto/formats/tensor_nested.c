@@ -5,14 +5,13 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "proto/tensor/dtype_default.h"
 #include "proto/text/text.h"
 
 enum { QUOTED_BYTES = 64 };
 
-struct pass {
+struct nested_pass {
     /* What to do. */
     enum dtype dtype;
     struct dtype_default *choice; /* NULL, or is shown every number. */
@@ -60,7 +59,7 @@ static enum status read_string(const struct json_token *string, struct numeral *
 }
 
 /* For a token that is not a number. */
-static enum status read_other(struct pass *pass, struct numeral *out, struct error *err)
+static enum status read_other(struct nested_pass *pass, struct numeral *out, struct error *err)
 {
     switch (pass->token.kind) {
     case JSON_TOKEN_BOOLEAN:
@@ -82,7 +81,7 @@ static enum status read_other(struct pass *pass, struct numeral *out, struct err
     }
 }
 
-static inline enum status read_element(struct pass *pass, struct error *err)
+static inline enum status read_element(struct nested_pass *pass, struct error *err)
 {
     struct numeral numeral;
     if (pass->token.kind <= JSON_TOKEN_NON_FINITE)
@@ -103,7 +102,7 @@ static inline enum status read_element(struct pass *pass, struct error *err)
     return STATUS_OK;
 }
 
-static enum status check_extent(struct pass *pass, unsigned axis, uint64_t length,
+static enum status check_extent(struct nested_pass *pass, unsigned axis, uint64_t length,
                                 struct error *err)
 {
     uint64_t *extent = &pass->tensor.type.shape.dims[axis];
@@ -119,7 +118,7 @@ static enum status check_extent(struct pass *pass, unsigned axis, uint64_t lengt
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the rank. */
-static enum status read_axis(struct pass *pass, unsigned axis, struct error *err)
+static enum status read_axis(struct nested_pass *pass, unsigned axis, struct error *err)
 {
     struct json_token *token = &pass->token;
     const struct shape *shape = &pass->tensor.type.shape;
@@ -141,7 +140,8 @@ static enum status read_axis(struct pass *pass, unsigned axis, struct error *err
     return check_extent(pass, axis, length, err);
 }
 
-static enum status read_nest(struct pass *pass, const struct json_span *text, struct error *err)
+static enum status read_nest(struct nested_pass *pass, const struct json_span *text,
+                             struct error *err)
 {
     pass->token = (struct json_token){.end = text->start, .limit = text->end};
     for (struct json_token first = pass->token; json_token_next(&first) == JSON_TOKEN_ARRAY;)
@@ -151,8 +151,8 @@ static enum status read_nest(struct pass *pass, const struct json_span *text, st
 }
 
 /* Replaces an earlier pass. The caller frees pass->tensor.data, on failure too. */
-static enum status run_pass(struct pass *pass, struct pass wanted, const struct json_span *text,
-                            struct error *err)
+static enum status run_pass(struct nested_pass *pass, struct nested_pass wanted,
+                            const struct json_span *text, struct error *err)
 {
     free(pass->tensor.data);
     *pass = wanted;
@@ -170,7 +170,7 @@ static enum status run_pass(struct pass *pass, struct pass wanted, const struct 
     return read_nest(pass, text, err);
 }
 
-static enum status refuse_misfit(const struct pass *pass, struct error *err)
+static enum status refuse_misfit(const struct nested_pass *pass, struct error *err)
 {
     const struct json_token *token = &pass->misfit;
     if (token->kind == JSON_TOKEN_NULL)
@@ -183,7 +183,7 @@ static enum status refuse_misfit(const struct pass *pass, struct error *err)
     return numeral_refuse(phrase("%.*s", quoted_length(start, end), start).chars, pass->dtype, err);
 }
 
-static enum status conclude(struct pass *pass, enum status status, struct tensor *out,
+static enum status conclude(struct nested_pass *pass, enum status status, struct tensor *out,
                             struct error *err)
 {
     if (status == STATUS_OK && pass->misfit.start)
@@ -195,24 +195,25 @@ static enum status conclude(struct pass *pass, enum status status, struct tensor
     return status;
 }
 
-static enum status read_default(struct pass *pass, const struct json_span *text, struct error *err)
+static enum status read_default(struct nested_pass *pass, const struct json_span *text,
+                                struct error *err)
 {
     struct dtype_default choice = {0};
     enum dtype dtype = DTYPE_F32;
-    TRY(run_pass(pass, (struct pass){.dtype = dtype, .choice = &choice}, text, err));
+    TRY(run_pass(pass, (struct nested_pass){.dtype = dtype, .choice = &choice}, text, err));
     pass->choice = NULL;
     TRY(dtype_default_choose(&choice, &dtype, err));
     return dtype == DTYPE_F32 ? STATUS_OK
-                              : run_pass(pass, (struct pass){.dtype = dtype}, text, err);
+                              : run_pass(pass, (struct nested_pass){.dtype = dtype}, text, err);
 }
 
 enum status tensor_nested_read(const struct json_span *text, enum dtype dtype, struct tensor *out,
                                uint64_t *null_count, struct error *err)
 {
-    struct pass pass = {0};
+    struct nested_pass pass = {0};
     enum status status = dtype == DTYPE_NONE
                              ? read_default(&pass, text, err)
-                             : run_pass(&pass, (struct pass){.dtype = dtype}, text, err);
+                             : run_pass(&pass, (struct nested_pass){.dtype = dtype}, text, err);
     *null_count = pass.null_count;
     return conclude(&pass, status, out, err);
 }
@@ -222,22 +223,23 @@ bool tensor_nested_is_bool(const struct json_span *text)
     return (text->kinds & ~(1U << JSON_TOKEN_ARRAY)) == 1U << JSON_TOKEN_BOOLEAN;
 }
 
-static enum status hold(struct pass *pass, const struct json_span *text, struct error *err)
+static enum status hold(struct nested_pass *pass, const struct json_span *text, struct error *err)
 {
     const unsigned integral =
         1U << JSON_TOKEN_ARRAY | 1U << JSON_TOKEN_BOOLEAN | 1U << JSON_TOKEN_INTEGER;
     if (tensor_nested_is_bool(text))
-        return run_pass(pass, (struct pass){.dtype = DTYPE_BOOL}, text, err);
+        return run_pass(pass, (struct nested_pass){.dtype = DTYPE_BOOL}, text, err);
     static const enum dtype integers[] = {DTYPE_I64, DTYPE_U64};
     for (size_t i = 0; !(text->kinds & ~integral) && i < COUNT_OF(integers); i++) {
-        TRY(run_pass(pass, (struct pass){.dtype = integers[i]}, text, err));
+        TRY(run_pass(pass, (struct nested_pass){.dtype = integers[i]}, text, err));
         if (!pass->misfit.start)
             return STATUS_OK;
     }
-    TRY(run_pass(pass, (struct pass){.dtype = DTYPE_F64}, text, err));
+    TRY(run_pass(pass, (struct nested_pass){.dtype = DTYPE_F64}, text, err));
     if (!pass->needs_numerals)
         return STATUS_OK;
-    TRY(run_pass(pass, (struct pass){.dtype = DTYPE_F64, .keeps_numerals = true}, text, err));
+    TRY(run_pass(pass, (struct nested_pass){.dtype = DTYPE_F64, .keeps_numerals = true}, text,
+                 err));
 
     /* Whole numbers that f64 would change are integers, even if some are written with a point. */
     enum dtype dtype = DTYPE_NONE;
@@ -245,11 +247,11 @@ static enum status hold(struct pass *pass, const struct json_span *text, struct 
     if (tensor_default_dtype(&pass->tensor, &dtype, &ignored) != STATUS_OK ||
         dtype_kind(dtype) == DTYPE_KIND_FLOAT)
         return STATUS_OK;
-    return run_pass(pass, (struct pass){.dtype = dtype}, text, err);
+    return run_pass(pass, (struct nested_pass){.dtype = dtype}, text, err);
 }
 
 enum status tensor_nested_hold(const struct json_span *text, struct tensor *out, struct error *err)
 {
-    struct pass pass = {0};
+    struct nested_pass pass = {0};
     return conclude(&pass, hold(&pass, text, err), out, err);
 }

@@ -12,7 +12,7 @@ MUST_USE enum status tensor_nested_read(const struct json_span *text, enum dtype
                                         struct tensor *out, uint64_t *null_count,
                                         struct error *err);
 
-/* As tensor_json_read holds a bare tensor. */
+/* Reads into the dtype that tensor_json_read describes for a bare tensor. */
 MUST_USE enum status tensor_nested_hold(const struct json_span *text, struct tensor *out,
                                         struct error *err);
 

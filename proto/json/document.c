@@ -11,7 +11,7 @@ struct json_place {
     struct json_span span; /* Only its start, unless it is a deferred array. */
 };
 
-struct builder {
+struct tree_builder {
     struct json_token token;
     struct json_document *document;
     enum json_deferral deferral;
@@ -23,13 +23,13 @@ static enum status refuse_memory(struct error *err)
     return error_set(err, STATUS_OUT_OF_MEMORY, "no memory to parse the JSON");
 }
 
-static enum status refuse(const struct builder *builder, const struct json_token *token,
+static enum status refuse(const struct tree_builder *builder, const struct json_token *token,
                           const char *reason)
 {
     return json_token_refuse(token, builder->document->outline.text, reason, builder->err);
 }
 
-static enum status decode_string(const struct builder *builder, json_t **out)
+static enum status decode_string(const struct tree_builder *builder, json_t **out)
 {
     struct json_token token = builder->token;
     json_error_t error;
@@ -47,7 +47,7 @@ static enum status decode_string(const struct builder *builder, json_t **out)
     return refuse(builder, &token, has_nul ? "a string may not hold \\u0000" : error.text);
 }
 
-static enum status make_number(const struct builder *builder, json_t **out)
+static enum status make_number(const struct tree_builder *builder, json_t **out)
 {
     struct numeral numeral = json_token_numeral(&builder->token);
     if (isinf(numeral.nearest))
@@ -60,7 +60,7 @@ static enum status make_number(const struct builder *builder, json_t **out)
 }
 
 /* The value that the current token starts, without its contents. NULL if memory ran out. */
-static enum status make_value(const struct builder *builder, json_t **out)
+static enum status make_value(const struct tree_builder *builder, json_t **out)
 {
     const struct json_token *token = &builder->token;
     size_t length = (size_t)(token->end - token->start);
@@ -106,9 +106,9 @@ static bool add_place(struct json_document *document, const json_t *value, const
 /* NOLINTBEGIN(misc-no-recursion): the outline's depth is limited. */
 
 /* From the current token. The caller drops *out, on failure too. */
-static enum status build_value(struct builder *builder, bool is_data, json_t **out);
+static enum status build_value(struct tree_builder *builder, bool is_data, json_t **out);
 
-static enum status build_items(struct builder *builder, json_t *array)
+static enum status build_items(struct tree_builder *builder, json_t *array)
 {
     if (json_token_next(&builder->token) == JSON_TOKEN_ARRAY_END)
         return STATUS_OK;
@@ -123,7 +123,7 @@ static enum status build_items(struct builder *builder, json_t *array)
 }
 
 /* The current token is the key's. */
-static enum status build_member(struct builder *builder, json_t *object, const char *key,
+static enum status build_member(struct tree_builder *builder, json_t *object, const char *key,
                                 size_t length)
 {
     size_t max_members = builder->document->max_members;
@@ -144,7 +144,7 @@ static enum status build_member(struct builder *builder, json_t *object, const c
     return status;
 }
 
-static enum status build_members(struct builder *builder, json_t *object)
+static enum status build_members(struct tree_builder *builder, json_t *object)
 {
     struct json_token *token = &builder->token;
     while (json_token_next(token) == JSON_TOKEN_STRING) {
@@ -161,7 +161,7 @@ static enum status build_members(struct builder *builder, json_t *object)
     return STATUS_OK;
 }
 
-static enum status build_value(struct builder *builder, bool is_data, json_t **out)
+static enum status build_value(struct tree_builder *builder, bool is_data, json_t **out)
 {
     struct json_token *token = &builder->token;
     TRY(make_value(builder, out));
@@ -190,7 +190,7 @@ static int compare_addresses(const void *a, const void *b)
 
 /* Builds the value that the current token starts, and leaves the token at its end. The document
  * has its outline, and is freed on failure. */
-static enum status build_root(struct builder *builder)
+static enum status build_root(struct tree_builder *builder)
 {
     struct json_document *document = builder->document;
     enum status status = build_value(builder, false, &document->root);
@@ -204,10 +204,10 @@ static enum status build_root(struct builder *builder)
 static enum status build(struct json_document *document, const struct json_span *value,
                          enum json_deferral deferral, struct error *err)
 {
-    struct builder builder = {.token = {.end = value->start, .limit = value->end},
-                              .document = document,
-                              .deferral = deferral,
-                              .err = err};
+    struct tree_builder builder = {.token = {.end = value->start, .limit = value->end},
+                                   .document = document,
+                                   .deferral = deferral,
+                                   .err = err};
     json_token_next(&builder.token);
     return build_root(&builder);
 }
@@ -285,10 +285,10 @@ enum status json_document_visit_items(const struct json_document *document, cons
 {
     struct json_span items = json_document_span(document, array);
     struct json_document item;
-    struct builder builder = {.token = {.end = items.start, .limit = items.end},
-                              .document = &item,
-                              .deferral = JSON_DEFER_ALL,
-                              .err = err};
+    struct tree_builder builder = {.token = {.end = items.start, .limit = items.end},
+                                   .document = &item,
+                                   .deferral = JSON_DEFER_ALL,
+                                   .err = err};
     for (size_t i = 0; i < items.item_count; i++) {
         item = (struct json_document){.outline = document->outline,
                                       .member_count = document->member_count,

@@ -1,4 +1,5 @@
-/* JSON documents: the one way to load them, and helpers for reading and writing their parts. */
+/* JSON documents: the one way to load them, and helpers for reading their parts.
+ * proto/json/writer.h writes JSON. */
 #pragma once
 
 #include <jansson.h>
@@ -51,7 +52,8 @@ void json_document_free(struct json_document *document);
 /* Gives only a document's tree, which the caller may change and owns a reference to. It has no
  * limits, so it is for text that the program trusts. On failure *out is NULL. */
 MUST_USE enum status json_tree_load(const char *text, size_t size, json_t **out, struct error *err);
-/* The same for a string, where the fault is of no interest. Accepts NULL. */
+/* The same for a string, when the reason for a failure does not matter. Returns NULL on failure,
+ * and accepts NULL. */
 json_t *json_tree_or_null(const char *text);
 
 /* The text of `value`, a part of the document. */

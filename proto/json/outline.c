@@ -1,4 +1,5 @@
-/* JSON's grammar. One walk checks a whole text, and later measures values in it. */
+/* Checks JSON's grammar. One recursive walk checks a whole text, and later measures values in
+ * it. */
 #include "proto/json/outline.h"
 
 #include <stdlib.h>

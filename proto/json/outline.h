@@ -14,7 +14,7 @@ struct json_span {
     const char *start, *end;
     size_t item_count;  /* Of an array. */
     size_t value_count; /* Itself, and all those inside it. */
-    unsigned kinds;     /* A bit for the first token of each of those. */
+    unsigned kinds;     /* A bit for the json_token_kind of each of those values. */
 };
 
 /* A zeroed one is empty. Any number of threads may read it. */

@@ -64,13 +64,13 @@ static uint64_t join_digits(uint64_t word)
     return (word * 10000 + (word >> 32)) & UINT64_C(0xffffffff);
 }
 
-struct digits {
+struct digit_run {
     uint64_t value;
     bool overflows;
 };
 
 /* Appends a run of digits, and returns its end. */
-static inline const char *take_digits(struct digits *digits, const char *at, const char *limit)
+static inline const char *take_digits(struct digit_run *digits, const char *at, const char *limit)
 {
     static const uint64_t tens[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
     for (;; at += WORD_BYTES) {
@@ -102,7 +102,7 @@ static enum json_token_kind scan_exponent(struct json_token *token, const char *
 /* `first` is its first digit. */
 static enum json_token_kind scan_number(struct json_token *token, const char *first)
 {
-    struct digits digits = {.value = (uint64_t)(*first - '0')};
+    struct digit_run digits = {.value = (uint64_t)(*first - '0')};
     token->exponent = 0;
     const char *at = first + 1;
     if (is_digit(peek(token, at))) {

@@ -41,7 +41,8 @@ struct json_token {
 /* Moves on to the next token, and returns its kind. */
 enum json_token_kind json_token_next(struct json_token *token);
 
-/* Moves on, and says whether that was over a comma. Only another token is then the current one. */
+/* Moves past a comma and returns true, if one comes next. Otherwise the next token becomes the
+ * current one. */
 static inline bool json_token_skip_comma(struct json_token *token)
 {
     if (token->end < token->limit && *token->end == ',') {

@@ -131,20 +131,11 @@ static const struct {
 enum { NARROWING_STEPS = 3 };
 
 /* The steps to each dtype from u64, i64, f32 and f64. */
-#define TO_INTEGER(clamp, low_bits)                                                                \
-    {                                                                                              \
-        {low_bits}, {low_bits}, {f32_to_f64, clamp, low_bits},                                     \
-        {                                                                                          \
-            clamp, low_bits                                                                        \
-        }                                                                                          \
-    }
-#define TO_HALF(round)                                                                             \
-    {                                                                                              \
-        {u64_to_odd, round}, {i64_to_odd, round}, {round},                                         \
-        {                                                                                          \
-            f64_to_odd, round                                                                      \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define TO_INTEGER(clamp, low_bits) \
+    {{low_bits}, {low_bits}, {f32_to_f64, clamp, low_bits}, {clamp, low_bits}}
+#define TO_HALF(round) {{u64_to_odd, round}, {i64_to_odd, round}, {round}, {f64_to_odd, round}}
+/* clang-format on */
 static step *const narrowings[DTYPE_END][WIDE_END][NARROWING_STEPS] = {
     [DTYPE_BOOL] = {{low_to_bool}, {low_to_bool}, {f32_to_f64, f64_to_bool}, {f64_to_bool}},
     [DTYPE_U8] = TO_INTEGER(clamp_u8, low_8_bits),

@@ -94,7 +94,7 @@ static bool scale_whole(uint64_t *digits, int64_t exponent)
     return true;
 }
 
-/* A decimal fraction is asked whether it is whole only if it is exact in binary, which is rare. */
+/* A decimal fraction is tested for being whole only if it is exact in binary, which is rare. */
 static struct numeral magnitude_of_decimal(uint64_t digits, int64_t exponent)
 {
     uint64_t whole = digits;
@@ -227,17 +227,17 @@ static bool store_float(const struct numeral *numeral, enum dtype dtype, void *t
     return !isinf(stored) || (isinf(numeral->nearest) && numeral->excess == 0);
 }
 
-struct range {
+struct integer_range {
     int64_t min;
     uint64_t max;
 };
 
-static struct range integer_range(enum dtype dtype)
+static struct integer_range integer_range(enum dtype dtype)
 {
     uint64_t all_bits = UINT64_MAX >> (64 - 8 * dtype_size(dtype));
     if (dtype_kind(dtype) == DTYPE_KIND_SIGNED)
-        return (struct range){-(int64_t)(all_bits / 2) - 1, all_bits / 2};
-    return (struct range){0, dtype == DTYPE_BOOL ? 1 : all_bits};
+        return (struct integer_range){-(int64_t)(all_bits / 2) - 1, all_bits / 2};
+    return (struct integer_range){0, dtype == DTYPE_BOOL ? 1 : all_bits};
 }
 
 static bool store_integer(const struct numeral *numeral, enum dtype dtype, void *to)
@@ -249,7 +249,7 @@ static bool store_integer(const struct numeral *numeral, enum dtype dtype, void 
     if (is_small && (double)(int64_t)nearest != nearest)
         return false;
     int128 value = (is_small ? (int64_t)nearest : (int128)nearest) + numeral->excess;
-    struct range range = integer_range(dtype);
+    struct integer_range range = integer_range(dtype);
     if (value < range.min || value > range.max)
         return false;
     memcpy(to, &value, dtype_size(dtype));
@@ -275,7 +275,7 @@ enum status numeral_refuse(const char *written, enum dtype dtype, struct error *
                          "%.64s is too large for %s, whose greatest value is %s; change the value "
                          "or the dtype",
                          written, dtype_name(dtype), greatest[dtype]);
-    struct range range = integer_range(dtype);
+    struct integer_range range = integer_range(dtype);
     return error_set(err, STATUS_INVALID_ARGUMENT,
                      "%.64s does not fit %s, which holds whole numbers from %" PRId64 " to %" PRIu64
                      "; change the value or the dtype",

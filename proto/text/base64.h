@@ -1,4 +1,6 @@
-/* Base64, in the standard alphabet of RFC 4648. */
+/* Base64, in the standard alphabet of RFC 4648. The client library needs both directions and links
+ * nothing that has them. The daemon uses this code too, because the decoder in GnuTLS is slower,
+ * requires padding, and silently drops whatever follows a '-'. */
 #pragma once
 
 #include "proto/base/error.h"

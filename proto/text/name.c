@@ -6,7 +6,7 @@
 
 #include "proto/text/text.h"
 
-/* A slip changes about one letter in three at most, and never more than this many. */
+/* A typo changes about one letter in three at most, and never more than this many. */
 enum { MAX_SLIPS = 2 };
 
 /* Not isalnum, which follows the locale; nor strspn, which builds a table at every call. */

@@ -22,7 +22,7 @@ static inline bool name_is_temporary(const char *name)
 /* The known word at the least edit distance, or NULL if count is 0. */
 const char *name_nearest(const char *word, const char *const *known, size_t count);
 
-/* The same, but NULL unless it is so near that the word may be a slip for it. */
+/* The same, but returns NULL unless the word is near enough to be a typo. */
 const char *name_similar(const char *word, const char *const *known, size_t count);
 
 /* Finds the index of `word` among the known ones, or 0 if it is NULL. Otherwise fails with

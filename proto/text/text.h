@@ -1,5 +1,4 @@
-/* A growing string. A zeroed one is empty. Appending never fails: check `failed` once, at the end.
- */
+/* A growing string. A zeroed one is empty. Appends return no error: check `failed` at the end. */
 #pragma once
 
 #include <stdarg.h>
@@ -20,10 +19,10 @@ struct text {
 /* Formats as in the "C" locale, whatever the program's is. */
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* As vsnprintf, likewise. */
+/* Works as vsnprintf does in the "C" locale. */
 int text_format(char *out, size_t size, const char *format, va_list args) PRINTF_LIKE(3, 0);
 
-/* As snprintf, likewise, but quicker for names and counts. */
+/* Works as snprintf does in the "C" locale, but is quicker for names and counts. */
 void text_print_into(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* For text_extend: makes room for `size` more bytes, or sets `failed`. */
@@ -61,7 +60,7 @@ struct size_text {
 };
 struct size_text size_text(uint64_t bytes);
 
-/* A few formatted words, likewise. More are cut off. */
+/* A short formatted string that is also returned by value. A longer one is cut off. */
 struct phrase {
     char chars[128];
 };

@@ -112,7 +112,7 @@ static enum outcome perform(const struct product *product, size_t count, struct 
                             double *baseline_ms)
 {
     STEP(warm_up_pool(product, timed->mode, count));
-    /* An earlier result must not pass for this one's. */
+    /* Clear the result, so that an earlier one cannot pass the check. */
     STEP(run_put_zeros(product->run, BUFFER_RESULT, &product->type));
     double start_ms = clock_ms();
     STEP(timed->mode->run(product, count, &timed->set));

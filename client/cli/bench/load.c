@@ -25,7 +25,7 @@ struct load {
     struct wire_run *run;
     uint64_t connections, batch_size;
     struct host_array x;
-    atomic_bool failed; /* One connection has, so the others should stop. */
+    atomic_bool failed; /* A connection has failed, so the others should stop. */
 };
 
 /* Each is used by one thread, until that is joined. */
@@ -130,7 +130,7 @@ static void close_connection(struct connection *connection)
     gpuserve_client_close(connection->client);
 }
 
-/* The first connection is this thread's. */
+/* Runs each connection on a thread of its own. The first runs on the calling thread. */
 static enum outcome drive(struct load *load, struct connection *all)
 {
     const struct cli *cli = load->run->cli;
@@ -226,7 +226,7 @@ static enum outcome perform(struct load *load, struct connection *all)
             return OUTCOME_DONE;
         STEP(open_connection(load, &all[i]));
     }
-    /* What the untimed requests left must not pass for a result. */
+    /* Clear the result, so that what the untimed requests left cannot pass the check. */
     STEP(run_put_zeros(run, BUFFER_RESULT, type));
     STEP(drive(load, all));
 

@@ -10,7 +10,7 @@ enum { PRODUCT_MATRICES = 4 };
 
 struct product {
     struct wire_run *run;
-    struct array_type type; /* Of all three. */
+    struct array_type type; /* The type of both inputs and of the result. */
     struct host_array a, b;
     gpuserve_ops *ops;
     gpuserve_batch *single; /* A batch of one job. */
@@ -18,7 +18,7 @@ struct product {
     /* From the warm-up. */
     struct kernel_names kernel;
     double compile_ms, warmup_ms;
-    double each_ms; /* The quickest, by the host's clock. */
+    double each_ms; /* The quickest product, by the host's clock. */
 };
 
 /* Uploads the inputs and warms the device up. The caller closes *out, after a failure too. */

@@ -31,17 +31,18 @@ struct wire_run {
 #define WIRE_SUITE(name, summary) MUST_USE enum outcome name##_suite_run(struct wire_run *run);
 #include "proto/tables/suites.def"
 
-/* DTYPE_NONE stands for f32. */
+/* Whether the suites that gpuctl drives support the dtype. DTYPE_NONE stands for f32. */
 bool run_takes_dtype(enum dtype dtype);
 
 /* Runs the suite. After a success, the caller owns a reference to *report. */
 MUST_USE enum outcome run_suite(struct cli *cli, enum suite_id suite,
                                 const struct bench_options *given, json_t **report);
 
-/* False, with a note in the report, once max_secs is over: no other case should begin. */
+/* Whether another case may begin. Once max_secs is over, it adds a note to the report and returns
+ * false. */
 bool run_goes_on(struct wire_run *run);
 
-/* A time that a suite allows itself, less with `quick`. */
+/* Returns the time that a suite allows itself, which is shorter with --quick. */
 double run_budget_ms(const struct wire_run *run, double full_ms);
 
 /* Whether a case that began at start_ms should run again, after `done` iterations. */

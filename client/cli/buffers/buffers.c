@@ -12,7 +12,7 @@
 #include "cli/io/terminal.h"
 #include "proto/text/name.h"
 
-/* The library knows a file only by its descriptor. */
+/* Adds the path to an error, since the library knows a file only by its descriptor. */
 static enum outcome check_transfer(const struct cli *cli, gpuserve_status status, const char *path)
 {
     if (status == GPUSERVE_ERROR_FILE || status == GPUSERVE_ERROR_BAD_REQUEST)
@@ -81,7 +81,8 @@ static enum outcome download(const struct cli *cli, const char *name, int fd, co
     return check_transfer(cli, status, path);
 }
 
-/* Each tab and newline is kept, and all between them is made safe. */
+/* Prints a table with its tabs and newlines intact, and the cells between them made safe for a
+ * terminal. */
 static void print_table(FILE *file, char *text)
 {
     for (size_t length; *text; text += length + 1) {

@@ -35,7 +35,7 @@ enum outcome names_list(const struct cli *cli, const char *plural,
 enum outcome names_remove(const struct cli *cli, const char *what, int first,
                           gpuserve_status (*remove_one)(gpuserve_client *client, const char *name))
 {
-    /* Wrong usage must not come to light with half of them gone. */
+    /* All names are checked first, so that a usage error does not leave half of them removed. */
     const struct args *args = &cli->args;
     struct error err;
     for (int i = first; i < args->operand_count; i++)

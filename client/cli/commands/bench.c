@@ -7,8 +7,8 @@ enum outcome cmd_bench(struct cli *cli)
 {
     const char *const *values = cli->args.values;
     const struct presentation_params params = {
-        .paths =
-            {[FORM_JSON] = values[OPTION_BENCH_OUTPUT], [FORM_HTML] = values[OPTION_BENCH_HTML]},
+        .paths = {[REPORT_JSON] = values[OPTION_BENCH_OUTPUT],
+                  [REPORT_HTML] = values[OPTION_BENCH_HTML]},
         .compare = values[OPTION_BENCH_COMPARE],
         .fail_below = values[OPTION_BENCH_FAIL_BELOW],
     };

@@ -88,7 +88,8 @@ struct follower {
     unsigned states; /* A bit for each that is wanted. */
 };
 
-/* The other commands report a job's error as their own. */
+/* Prints the job and any error. Other commands report a job's error as their own failure
+ * instead. */
 static void print_with_error(const gpuserve_job *job)
 {
     job_print(job);

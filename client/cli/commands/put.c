@@ -15,8 +15,8 @@ struct put {
     const char *reply;
 };
 
-/* .npy and JSON show in the contents, which are surer than a name. Raw bytes can look like
- * anything. */
+/* The daemon recognises .npy and JSON by their contents, which is surer than a file's name. Other
+ * formats go by the name, since raw bytes can look like anything. */
 static gpuserve_format default_format(const gpuserve_put_params *params, const char *path,
                                       bool has_csv_option)
 {

@@ -6,7 +6,8 @@ enum outcome cmd_report(struct cli *cli)
 {
     const char *const *values = cli->args.values;
     const struct presentation_params params = {
-        .paths = {[FORM_HTML] = values[OPTION_REPORT_HTML], [FORM_SVG] = values[OPTION_REPORT_SVG]},
+        .paths =
+            {[REPORT_HTML] = values[OPTION_REPORT_HTML], [REPORT_SVG] = values[OPTION_REPORT_SVG]},
         .chart = values[OPTION_REPORT_CHART],
         .compare = values[OPTION_REPORT_COMPARE],
         .fail_below = values[OPTION_REPORT_FAIL_BELOW],

@@ -12,10 +12,11 @@
 #include "cli/top/view.h"
 #include "src/core/clock.h"
 
-/* In seconds. With none, a daemon that hangs would look as it last did for ever. */
+/* The default for --timeout, in seconds. Without one, the display would freeze for ever on a daemon
+ * that hangs. */
 #define DEFAULT_TIMEOUT "5"
 
-enum { NAP_MS = 100 }; /* How long a signal or a resized window can go unnoticed. */
+enum { POLL_MS = 100 }; /* How long a signal or a resized window can go unnoticed. */
 
 struct top {
     struct cli *cli;
@@ -45,7 +46,7 @@ static void draw(const json_t *sample)
     free(page);
 }
 
-/* False if it could not be written. */
+/* Returns false if the output could not be written. */
 static bool show(const struct top *top)
 {
     if (top->on_screen)
@@ -57,27 +58,27 @@ static bool show(const struct top *top)
     return fflush(stdout) == 0;
 }
 
-/* False if the user has had enough. */
-static bool rest(const struct top *top)
+/* Returns false if the user quits. */
+static bool wait_interval(const struct top *top)
 {
     double end_ms = clock_ms() + top->interval_secs * 1000;
     for (double now_ms; !interrupt_signal() && (now_ms = clock_ms()) < end_ms;) {
-        int nap_ms = (int)fmin(ceil(end_ms - now_ms), NAP_MS);
+        int poll_ms = (int)fmin(ceil(end_ms - now_ms), POLL_MS);
         if (top->on_screen && screen_is_stale())
             draw(top->sample);
         if (!top->on_screen)
-            poll(NULL, 0, nap_ms);
-        else if (screen_wait_for_quit(nap_ms))
+            poll(NULL, 0, poll_ms);
+        else if (screen_wait_for_quit(poll_ms))
             return false;
     }
     return !interrupt_signal();
 }
 
-/* True if it was the count that ended it. */
+/* Returns true if --count ended it, and not the user. */
 static bool watch(struct top *top)
 {
     for (uint64_t shown = 0; top->count == 0 || shown < top->count; shown++) {
-        if (!rest(top))
+        if (!wait_interval(top))
             return false;
         take(top);
         if (interrupt_signal() || !show(top))
@@ -88,8 +89,8 @@ static bool watch(struct top *top)
 
 static enum outcome run(struct top *top)
 {
-    /* This one only starts the rates off. A daemon that was never there is more likely a mistake
-     * than a restart. */
+    /* The first sample is only the baseline for the rates. If it fails, a wrong address is more
+     * likely than a restart, so this does not wait for the daemon. */
     take(top);
     STEP(cli_check(top->cli, top->status));
 
@@ -101,7 +102,7 @@ static enum outcome run(struct top *top)
     if (!counted_out)
         return OUTCOME_DONE;
     if (top->on_screen && top->status == GPUSERVE_OK)
-        view_page(stdout, top->sample); /* The last one would go with the screen, unread. */
+        view_page(stdout, top->sample); /* Closing the screen erased the last sample. */
     return cli_check(top->cli, top->status);
 }
 

@@ -94,7 +94,8 @@ static enum outcome store(const struct cli *cli, const json_t *cases)
     return outcome;
 }
 
-/* Before minutes of measuring. An empty body is refused in any case, and the refusal says why. */
+/* Checks for the right to store a tuning before spending minutes on measuring. An empty body is
+ * always refused, and the status says why. */
 static enum outcome check_may_store(const struct cli *cli)
 {
     gpuserve_status status = gpuserve_request(cli->client, "PUT", ROUTE, "", NULL);

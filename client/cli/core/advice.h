@@ -1,4 +1,4 @@
-/* The daemon's advice, in gpuctl's terms. */
+/* Rewrites the advice in the daemon's errors in terms of gpuctl's options. */
 #pragma once
 
 #include "cli/core/args.h"

@@ -65,7 +65,7 @@ PRINTF_LIKE(4, 0)
 static enum outcome report(const struct cli *cli, gpuserve_status status, const char *pointer,
                            const char *format, va_list list)
 {
-    if (interrupt_signal() == SIGPIPE) /* Our reader has had enough, as `head` does. */
+    if (interrupt_signal() == SIGPIPE) /* The reader of our output has gone, as `head` does. */
         return OUTCOME_FAILED;
 
     char *message = need_vformat(format, list);
@@ -95,7 +95,8 @@ enum outcome cli_fail(const struct cli *cli, gpuserve_status status, const char 
     return outcome;
 }
 
-/* With the pointer of the client's error, unless that leads into a job that eval wrote itself. */
+/* Reports a failure with the JSON pointer of the client's error, unless that points into a job that
+ * eval wrote itself. */
 PRINTF_LIKE(4, 5)
 static enum outcome fail_call(const struct cli *cli, const gpuserve_client *client,
                               gpuserve_status status, const char *format, ...)

@@ -20,16 +20,16 @@ struct cli {
     MUST_USE enum outcome cmd_##word(struct cli *cli);
 #include "cli/core/commands.def"
 
-/* As the options say. The caller closes *out, after a failure too. */
+/* Opens a client as the global options say. The caller closes *out, after a failure too. */
 MUST_USE enum outcome cli_open_client(struct cli *cli, gpuserve_client **out);
 
-/* Each reports on standard error. */
+/* Each of these reports a failure on standard error. */
 MUST_USE enum outcome cli_fail(const struct cli *cli, gpuserve_status status, const char *format,
                                ...) PRINTF_LIKE(3, 4);
-/* The last error of cli->client, after "SUBJECT: ". */
+/* Reports the last error of cli->client, after "SUBJECT: ". */
 MUST_USE enum outcome cli_fail_about(const struct cli *cli, gpuserve_status status,
                                      const char *subject);
-/* "cannot VERB PATH: " and errno's text. */
+/* Reports "cannot VERB PATH: " and the text of errno. */
 MUST_USE enum outcome cli_fail_file(const struct cli *cli, const char *verb, const char *path);
 /* Reports a call of the library, if it failed. */
 MUST_USE enum outcome cli_check(const struct cli *cli, gpuserve_status status);

@@ -1,4 +1,5 @@
-/* FILE:LINE:COLUMN, the message, the line itself, and a caret under the place. */
+/* Prints each diagnostic of a kernel: FILE:LINE:COLUMN, the message, the source line, and a caret
+ * under the place. */
 #include "cli/core/diagnostics.h"
 
 #include <inttypes.h>

@@ -12,7 +12,8 @@ bool output_is_stdout(const char *path)
     return !path || strcmp(path, "-") == 0;
 }
 
-/* As /dev/stdout is. To replace that file would lose what the shell has appended to it. */
+/* True for a path such as /dev/stdout. Replacing that file would lose what the shell has appended
+ * to it. */
 static bool is_same_as_stdout(const struct stat *file)
 {
     struct stat out;

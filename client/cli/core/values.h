@@ -9,7 +9,7 @@
 /* A whole number from 1. `what` names it in the message. */
 MUST_USE enum outcome value_count(const struct args *args, const char *what, const char *text,
                                   uint64_t *out);
-/* More than 0. */
+/* Reads a number of seconds above 0. */
 MUST_USE enum outcome value_seconds(const struct args *args, enum option_id id, double *out);
 MUST_USE enum outcome value_dtype(const struct args *args, enum option_id id, gpuserve_dtype *out);
 MUST_USE enum outcome value_shape(const struct args *args, enum option_id id, struct shape *out);
@@ -19,8 +19,8 @@ MUST_USE enum outcome value_format(const struct args *args, enum option_id id,
 
 /* The format that a file's extension stands for, or GPUSERVE_FORMAT_DEFAULT. */
 gpuserve_format format_of_path(const char *path);
-/* CSV or TSV. */
 /* The same, looking past a last .gz. That is never raw, which the daemon would not unpack. */
 gpuserve_format format_of_upload(const char *path);
 bool format_has_many_tensors(gpuserve_format format);
+/* Whether it is CSV or TSV. */
 bool format_is_table(gpuserve_format format);

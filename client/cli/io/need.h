@@ -1,4 +1,4 @@
-/* gpuctl holds little in memory, so it simply stops when there is none. */
+/* Allocation failures. gpuctl holds little in memory, so it simply exits when there is none. */
 #pragma once
 
 #include <stdarg.h>

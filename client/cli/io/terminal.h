@@ -16,7 +16,7 @@ void terminal_print(FILE *file, const char *string);
 void terminal_line(FILE *file, const char *format, ...) PRINTF_LIKE(2, 3);
 void terminal_vline(FILE *file, const char *format, va_list list) PRINTF_LIKE(2, 0);
 
-/* One line, which means what the JSON did. */
+/* Prints JSON on one line, with unsafe characters escaped so that its meaning stays the same. */
 void terminal_json_text(FILE *file, const char *json);
 /* The same, and then frees the text. */
 void terminal_json_finish(FILE *file, struct text *json);

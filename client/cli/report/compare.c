@@ -1,8 +1,6 @@
 /* Matches cases by what they ran, and divides the figures that their layout names. */
 #include "cli/report/compare.h"
 
-#include <string.h>
-
 #include "cli/io/need.h"
 #include "cli/io/table.h"
 #include "cli/io/terminal.h"

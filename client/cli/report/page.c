@@ -1,4 +1,5 @@
-/* The warnings, each chart that has cases, the tables and the notes. */
+/* Writes a report as an HTML page: the warnings, each chart that has cases, the tables and the
+ * notes. */
 #include "cli/report/report.h"
 
 #include "cli/report/cases/remarks.h"

@@ -1,4 +1,5 @@
-/* A report is shown and saved before it is judged, so that the user can see what went wrong. */
+/* Prints, compares, saves and judges a report. It is shown and saved before it is judged, so that
+ * the user can see what went wrong. */
 #include "cli/report/present.h"
 
 #include <math.h>
@@ -28,7 +29,7 @@ static enum outcome read_least_ratio(const struct args *args,
 static enum outcome read_chart(const struct args *args, const struct presentation_params *params,
                                const struct chart **out)
 {
-    if (params->chart && !params->paths[FORM_SVG])
+    if (params->chart && !params->paths[REPORT_SVG])
         return args_misused(args, "--chart says which one --svg writes: give that too");
     *out = params->chart ? chart_find(params->chart) : chart_at(0);
     return *out ? OUTCOME_DONE
@@ -38,7 +39,7 @@ static enum outcome read_chart(const struct args *args, const struct presentatio
 static enum outcome close_all(const struct cli *cli, struct presentation *presentation,
                               enum outcome so_far)
 {
-    for (size_t i = 0; i < FORM_COUNT; i++)
+    for (size_t i = 0; i < REPORT_FILE_COUNT; i++)
         if (presentation->outputs[i].file)
             so_far = output_finish(cli, &presentation->outputs[i], so_far);
     return so_far;
@@ -47,7 +48,7 @@ static enum outcome close_all(const struct cli *cli, struct presentation *presen
 static size_t count_on_stdout(const struct presentation *presentation)
 {
     size_t count = 0;
-    for (size_t i = 0; i < FORM_COUNT; i++)
+    for (size_t i = 0; i < REPORT_FILE_COUNT; i++)
         count += presentation->outputs[i].file == stdout;
     return count;
 }
@@ -59,7 +60,7 @@ static enum outcome open_all(const struct cli *cli, const struct presentation_pa
     STEP(read_chart(&cli->args, params, &out->chart));
     if (params->compare)
         STEP(report_load(cli, params->compare, &out->old));
-    for (size_t i = 0; i < FORM_COUNT; i++)
+    for (size_t i = 0; i < REPORT_FILE_COUNT; i++)
         if (params->paths[i])
             STEP(output_open(cli, params->paths[i], &out->outputs[i]));
     if (count_on_stdout(out) > 1)
@@ -78,9 +79,9 @@ enum outcome presentation_open(const struct cli *cli, const struct presentation_
 static enum outcome write_files(const struct cli *cli, const struct presentation *presentation,
                                 const json_t *report)
 {
-    FILE *json = presentation->outputs[FORM_JSON].file;
-    FILE *html = presentation->outputs[FORM_HTML].file;
-    FILE *svg = presentation->outputs[FORM_SVG].file;
+    FILE *json = presentation->outputs[REPORT_JSON].file;
+    FILE *html = presentation->outputs[REPORT_HTML].file;
+    FILE *svg = presentation->outputs[REPORT_SVG].file;
     if (svg && !presentation->chart->draw(svg, report))
         return cli_fail(cli, GPUSERVE_ERROR_OTHER,
                         "the report has no cases for the %s chart; gpuctl bench all gives them",

@@ -5,17 +5,17 @@
 
 #include "cli/core/output.h"
 
-enum report_form { FORM_JSON, FORM_HTML, FORM_SVG, FORM_COUNT };
+enum report_file { REPORT_JSON, REPORT_HTML, REPORT_SVG, REPORT_FILE_COUNT };
 
 /* The options' values, or NULL. */
 struct presentation_params {
-    const char *paths[FORM_COUNT];
-    const char *chart; /* The one for FORM_SVG. */
+    const char *paths[REPORT_FILE_COUNT];
+    const char *chart; /* The chart to write as SVG. */
     const char *compare, *fail_below;
 };
 
 struct presentation {
-    struct output outputs[FORM_COUNT]; /* With no file, unless it was asked for. */
+    struct output outputs[REPORT_FILE_COUNT]; /* With no file, unless it was asked for. */
     const struct chart *chart;
     json_t *old;
     double least_ratio;
@@ -27,7 +27,7 @@ MUST_USE enum outcome presentation_open(const struct cli *cli,
                                         const struct presentation_params *params,
                                         struct presentation *out);
 
-/* Unless `so_far` is OUTCOME_DONE, it only drops the files. They are kept, though, when it is the
- * report that fails: for a wrong result or a low ratio. */
+/* Writes and prints the report, and judges it. If `so_far` is a failure, it only discards the
+ * files. They are kept if it is the report that fails, for a wrong result or a low ratio. */
 MUST_USE enum outcome presentation_finish(const struct cli *cli, struct presentation *presentation,
                                           json_t *report, enum outcome so_far);

@@ -1,4 +1,5 @@
-/* A table for each category of case, and then the notes and warnings. */
+/* Prints a report on a terminal: a table for each category of case, and then the notes and
+ * warnings. */
 #include "cli/report/report.h"
 
 #include "cli/core/reply.h"

@@ -1,8 +1,8 @@
-/* One look at the daemon. Its counters become rates by way of the look before. */
+/* Takes one sample of the daemon's state. Counters become rates by comparison with the previous
+ * sample. */
 #include "cli/top/sample.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "cli/core/reply.h"
 #include "cli/io/need.h"
@@ -47,7 +47,8 @@ static bool is_same_boot(const json_t *sample, const json_t *last)
     return json_equal(json_object_get(sample, "boot"), json_object_get(last, "boot"));
 }
 
-/* Of one of the stats' counters. NAN if it did not run all the while. */
+/* How much a counter of /v1/stats has grown since the last sample, or NAN if the daemon has
+ * restarted. */
 static double growth(const json_t *sample, const json_t *last, const char *group, const char *key)
 {
     const json_t *now = json_object_get(json_object_get(sample, "stats"), group);

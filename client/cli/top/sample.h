@@ -1,4 +1,4 @@
-/* One look at the daemon, as the JSON object that `gpuctl top --json` prints. */
+/* One sample of the daemon's state, as the JSON object that `gpuctl top --json` prints. */
 #pragma once
 
 #include <gpuserve.h>

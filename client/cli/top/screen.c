@@ -1,4 +1,4 @@
-/* Borrows the whole terminal. Its state is static, since signal handlers need it. */
+/* Takes over the whole terminal. The state is static, since signal handlers need it. */
 #include "cli/top/screen.h"
 
 #include <errno.h>
@@ -23,11 +23,12 @@
 enum { DEFAULT_ROWS = 24 };
 
 static volatile sig_atomic_t is_open, was_wiped;
-static bool has_keys; /* Standard input is a terminal, which had this mode. */
+static bool has_keys; /* Standard input is a terminal, whose mode was found_mode. */
 static struct termios found_mode;
 static struct winsize drawn_size;
 
-/* This and the next three may run in a signal handler. What a terminal refuses is lost. */
+/* This and the next three functions may run in a signal handler. They ignore the terminal's
+ * errors. */
 static void emit(const char *bytes)
 {
     ssize_t written;
@@ -58,7 +59,8 @@ static void leave(void)
     set_mode(&found_mode);
 }
 
-/* Lets the signal do what it would have done. Only a stop comes back from that. */
+/* Restores the terminal and lets the signal take its default action. Only a stop, as by Ctrl-Z,
+ * returns from that. */
 static void on_signal(int number)
 {
     int saved_errno = errno;

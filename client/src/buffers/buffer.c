@@ -15,7 +15,7 @@ static gpuserve_buffer_state state_named(const char *word)
     return word && strcmp(word, "invalid") == 0 ? GPUSERVE_BUFFER_INVALID : GPUSERVE_BUFFER_READY;
 }
 
-/* A dtype that is not known here leaves the daemon's word for the size. */
+/* If this library does not know the dtype, the size is the one that the daemon reports. */
 static bool read_info(const json_t *json, gpuserve_buffer_info *out)
 {
     struct error err;

@@ -36,7 +36,7 @@ static gpuserve_status start_get(gpuserve_client *client, const char *name,
 
 struct download {
     struct array_type type; /* Its dtype is DTYPE_NONE until the headers are read. */
-    struct text bytes;      /* Grows as they come: a header alone makes us allocate nothing. */
+    struct text bytes;      /* Grows as bytes arrive, so a header alone allocates nothing. */
 };
 
 static gpuserve_status read_type(gpuserve_client *client, struct array_type *type)

@@ -20,12 +20,12 @@ struct gpuserve_client {
     uint64_t retry_ms;
     bool (*should_stop)(void *context);
     void *context;
-    char boot[64];       /* Of the last reply that had one. */
-    char etag[64];       /* Of the last reply, if it was a success. */
+    char boot[64];       /* The last Gpuserve-Boot header seen. */
+    char etag[64];       /* The last reply's ETag, if it was a success. */
     struct text path;    /* See path.h. */
-    struct text reply;   /* What was last lent out. */
+    struct text reply;   /* The reply that the caller has last borrowed. */
     struct error error;  /* Only its texts are used. */
-    json_t *diagnostics; /* Of the problem that it came from, or NULL. */
+    json_t *diagnostics; /* The diagnostics of that error, or NULL. */
 };
 
 /* Each of these records why the call failed, and returns the status for it to return. */

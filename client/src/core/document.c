@@ -64,7 +64,8 @@ void document_free(struct document *document)
     json_document_free(&document->json);
 }
 
-/* Only once the request is over, since the caller may have passed the last one back in. */
+/* Replaces the borrowed reply. This must wait until the request is over, since the caller may have
+ * passed the previous reply back in. */
 static const char *lend(gpuserve_client *client, struct text text)
 {
     text_free(&client->reply);

@@ -15,7 +15,8 @@ MUST_USE gpuserve_status document_fetch(gpuserve_client *client, struct http_req
                                         struct document *out);
 void document_free(struct document *document);
 
-/* Its two halves. The caller frees what these fill, after a failure too. */
+/* These are the two halves of document_fetch. The caller frees what they fill, after a failure
+ * too. */
 MUST_USE gpuserve_status document_fetch_text(gpuserve_client *client, struct http_request request,
                                              struct text *out);
 MUST_USE gpuserve_status document_parse(gpuserve_client *client, struct document *document,

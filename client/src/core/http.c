@@ -123,11 +123,11 @@ static int on_progress(void *context, curl_off_t to_receive, curl_off_t received
     struct exchange *exchange = context;
     const struct http_progress *progress = &exchange->request->progress;
     const struct source *body = exchange->request->body;
-    if (progress->tell && body)
-        progress->tell(progress->context, (uint64_t)body->sent,
-                       body->size < 0 ? 0 : (uint64_t)body->size);
-    else if (progress->tell && exchange->reply_began)
-        progress->tell(progress->context, (uint64_t)received, (uint64_t)to_receive);
+    if (progress->callback && body)
+        progress->callback(progress->context, (uint64_t)body->sent,
+                           body->size < 0 ? 0 : (uint64_t)body->size);
+    else if (progress->callback && exchange->reply_began)
+        progress->callback(progress->context, (uint64_t)received, (uint64_t)to_receive);
     if (!exchange->failed)
         exchange->failed = client_check_stop(exchange->client);
     return exchange->failed != GPUSERVE_OK;
@@ -150,8 +150,8 @@ static bool add_body_headers(struct exchange *exchange, const struct source *bod
 {
     char type[64];
     snprintf(type, sizeof type, "Content-Type: %s", body->content_type);
-    /* Asking first costs a round trip, which only a large body's refusal repays. Versions of
-     * libcurl differ on when they ask; a header with no value tells them not to. */
+    /* "Expect: 100-continue" costs a round trip, which pays only if it spares sending a large body.
+     * Versions of libcurl differ on when they send it; a header with no value tells them not to. */
     const char *expect = is_large(body) ? "Expect: 100-continue" : "Expect:";
     return add_header(exchange, type) && add_header(exchange, expect);
 }

@@ -10,7 +10,7 @@ typedef gpuserve_status http_sink(gpuserve_client *client, void *context, const 
 enum { HTTP_MAX_KEY_LENGTH = 255 };
 
 struct http_progress {
-    gpuserve_progress *tell; /* May be NULL. */
+    gpuserve_progress *callback; /* May be NULL. */
     void *context;
 };
 
@@ -31,7 +31,7 @@ struct http_request {
  * Tries again as the client's retry_ms says. */
 MUST_USE gpuserve_status http_perform(gpuserve_client *client, const struct http_request *request);
 
-/* Of the reply that is arriving, or else the last. */
+/* The status of the reply that is arriving, or else of the last reply. */
 long http_status(gpuserve_client *client);
-/* Likewise; NULL if there is none. Borrowed until the next call of this. */
+/* A header of that reply, or NULL. It is valid until the next call of this function. */
 const char *http_header(gpuserve_client *client, const char *name);

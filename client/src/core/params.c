@@ -1,4 +1,4 @@
-/* Takes in what a caller passes, who may have been built with an older or a newer header. */
+/* Reads the params structs of a caller who may have been built with an older or a newer header. */
 #include "src/core/params.h"
 
 #include <inttypes.h>

@@ -12,10 +12,11 @@
 enum {
     FIRST_BACKOFF_MS = 50,
     LONGEST_BACKOFF_MS = 5000,
-    NAP_MS = 100, /* Between questions to should_stop. */
+    POLL_MS = 100, /* How often should_stop is asked. */
 };
 
-/* From a half to the whole, so that clients that were refused together do not return together. */
+/* Returns from half of `ms` to all of it, so that clients that were refused together do not return
+ * together. */
 static double jitter(double ms)
 {
     uint8_t share = 0;
@@ -34,7 +35,7 @@ gpuserve_status retry_pause(gpuserve_client *client, struct retry *retry, gpuser
     retry->backoff_ms = fmin(2 * retry->backoff_ms, LONGEST_BACKOFF_MS);
 
     while ((now_ms = clock_ms()) < wake_ms) {
-        poll(NULL, 0, (int)fmin(ceil(wake_ms - now_ms), NAP_MS));
+        poll(NULL, 0, (int)fmin(ceil(wake_ms - now_ms), POLL_MS));
         CLIENT_TRY(client_check_stop(client));
     }
     return GPUSERVE_OK;

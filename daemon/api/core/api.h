@@ -1,8 +1,7 @@
-/* The API as a transport sees it: each request is a call, which is opened, given its body, asked
- * for its reply and closed. Everything here is for the loop thread.
- *
- * A call that fails turns its error into its reply, so the transport has no errors to handle. Where
- * a function says that the call must wait, repeat it after `wake`. */
+/* The API as a transport such as HTTP sees it. A request is opened, given its body, asked for its
+ * reply and closed. Everything here runs on the loop thread. A request that fails turns its error
+ * into its reply, so the transport has no errors to handle. Where a function says that the request
+ * must wait, call it again after the transport's `wake`. */
 #pragma once
 
 #include "api/core/grant.h"
@@ -20,7 +19,7 @@ enum {
 #undef X
 };
 
-/* Whoever fills this in keeps it, and what it points to, until every call is closed and the loop
+/* Whoever fills this in keeps it, and what it points to, until every request is closed and the loop
  * is drained. */
 struct api {
     struct loop *loop;
@@ -39,18 +38,18 @@ struct api {
 
 #define LENGTH_UNKNOWN UINT64_MAX
 
-/* The transport's side of a call, used until request_close. */
+/* The transport's side of a request. It is used until request_close. */
 struct transport {
     /* A request header's value, or NULL. */
     const char *(*header)(struct transport *transport, const char *name);
-    /* The gate. The grant's namespace need only outlast request_open. */
+    /* Authorises the request. The grant's namespace need only outlast request_open. */
     enum status (*admit)(struct transport *transport, enum route_access access, struct grant *grant,
                          struct error *err);
-    /* As a waiter's: only arranges to run again later, and may be spurious. */
+    /* Only arranges for the transport to run again later. A wakeup may be spurious. */
     void (*wake)(struct transport *transport);
 };
 
-/* Strings are copied. */
+/* request_open copies the strings. */
 struct request_params {
     const char *method;
     const char *target;   /* The path and the query, still percent-encoded. */
@@ -70,7 +69,7 @@ struct reply {
     struct text body;
     uint64_t stream_length;      /* If not 0, the body is this long and comes from request_read. */
     const struct error *problem; /* What the body reports, or NULL. */
-    /* A problem lists this module's diagnostics. Borrowed from the handler that fails. */
+    /* The module whose diagnostics a problem lists, or NULL. The failing handler owns it. */
     const struct module *faulty;
 };
 
@@ -78,22 +77,24 @@ struct request;
 
 struct request *request_open(struct api *api, const struct request_params *params);
 
-/* True once the call has failed: it drops the rest of the body, and its reply is ready. */
+/* True once the request has failed: it drops the rest of the body, and its reply is ready. */
 bool request_has_failed(const struct request *request);
 
-/* Returns how many bytes of the body it took. If that is not all of them, the call must wait. */
+/* Returns how many bytes of the body it took. If that is not all of them, the request must wait. */
 size_t request_write(struct request *request, const void *bytes, size_t size);
 
-/* After the last byte of the body. NULL if the call must wait; else valid until request_close. */
+/* Call it after the last byte of the body. Returns NULL if the request must wait, and otherwise a
+ * reply that is valid until request_close. */
 const struct reply *request_reply(struct request *request);
 
 /* Ends a long poll early: the next request_reply says how things stand. */
 void request_hurry(struct request *request);
 
-/* The next bytes of a streamed reply: none only at the end of one whose length is LENGTH_UNKNOWN.
- * STATUS_PENDING if the call must wait. After any other failure, cut the reply short. */
+/* Reads the next bytes of a streamed reply. It gives none only at the end of a reply whose length
+ * is LENGTH_UNKNOWN. Returns STATUS_PENDING if the request must wait. After any other failure, cut
+ * the reply short. */
 MUST_USE enum status request_read(struct request *request, void *bytes, size_t capacity,
                                   size_t *filled);
 
-/* At any time. Accepts NULL. */
+/* May be called at any time. Accepts NULL. */
 void request_close(struct request *request);

@@ -1,5 +1,5 @@
 /* A request's body on its way to the handler: unpacked as Content-Encoding says, unpacked if it is
- * a gzip file, and decoded to UTF-8 unless the handler takes binary bodies. For call.c. */
+ * a gzip file, and decoded to UTF-8 unless the handler takes binary bodies. For request.c. */
 #pragma once
 
 #include "api/core/body_filter.h"

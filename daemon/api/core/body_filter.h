@@ -11,7 +11,7 @@ typedef enum status body_write_fn(struct request *request, const void *bytes, si
 
 /* Each filter has a `write`, which is a body_write_fn that passes its output to `next`, and a
  * `finish`, which follows the last byte and is repeated after STATUS_PENDING. Once a filter changes
- * the body, it sets the call's body_length to LENGTH_UNKNOWN. A zeroed filter may be freed. */
+ * the body, it sets the request's body_length to LENGTH_UNKNOWN. A zeroed filter may be freed. */
 
 enum { GZIP_HEADER_SIZE = 10 };
 
@@ -37,7 +37,7 @@ struct text_filter {
     bool ended;
 };
 
-/* The charset that ?charset= or Content-Type names, or NULL. It lasts as long as the call. */
+/* The charset that ?charset= or Content-Type names, or NULL. It lasts as long as the request. */
 const char *text_filter_charset(struct request *request);
 
 /* Takes that charset. Fails with STATUS_UNSUPPORTED_ENCODING. */

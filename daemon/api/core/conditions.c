@@ -22,15 +22,15 @@ bool conditions_are_given(const struct request *request)
     return request_header(request, if_match) || request_header(request, if_none_match);
 }
 
-struct comparison {
-    const char *etag; /* As for conditions_check_write. */
+struct etag_comparison {
+    const char *etag; /* The buffer's, or NULL if it does not exist. */
     bool weak;        /* A tag that is marked W/ may match. */
-    bool any_variant; /* A write goes by the version, in whatever format it was read. */
+    bool any_variant; /* A write compares only the version, not the format it was read in. */
 };
 
-static bool is_same_tag(const char *quoted, struct comparison with)
+static bool is_same_tag(const char *quoted, struct etag_comparison with)
 {
-    if (!with.etag || !*with.etag)
+    if (!with.etag)
         return false;
     const char *ends = with.any_variant ? "\"-" : "\"";
     size_t length = strcspn(quoted + 1, ends);
@@ -38,7 +38,7 @@ static bool is_same_tag(const char *quoted, struct comparison with)
 }
 
 /* A header that cannot be read is refused: to take it as no match would let If-None-Match pass. */
-static enum status find_match(const char *name, const char *list, struct comparison with,
+static enum status find_match(const char *name, const char *list, struct etag_comparison with,
                               bool *found, struct error *err)
 {
     *found = false;
@@ -60,45 +60,20 @@ static enum status find_match(const char *name, const char *list, struct compari
     return STATUS_OK;
 }
 
-static enum status check_if_match(const struct request *request, const char *what, const char *etag,
+static enum status check_if_match(const struct request *request, const char *name, const char *etag,
                                   struct error *err)
 {
     const char *list = request_header(request, if_match);
     bool found = true;
     if (list)
-        TRY(find_match(if_match, list, (struct comparison){etag, .any_variant = true}, &found,
+        TRY(find_match(if_match, list, (struct etag_comparison){etag, .any_variant = true}, &found,
                        err));
     if (found)
         return STATUS_OK;
     return error_set(err, STATUS_PRECONDITION_FAILED,
-                     "If-Match is %.100s, but %s %s%s; read it again, or leave the header out",
-                     list, what,
-                     !etag   ? "does not exist"
-                     : *etag ? "has the ETag "
-                             : "has no ETag",
-                     etag ? etag : "");
-}
-
-enum status conditions_check_write(const struct request *request, const char *what,
-                                   const char *etag, struct error *err)
-{
-    TRY(check_if_match(request, what, etag, err));
-    const char *list = request_header(request, if_none_match);
-    bool found = false;
-    if (list)
-        TRY(find_match(if_none_match, list,
-                       (struct comparison){etag, .weak = true, .any_variant = true}, &found, err));
-    if (!found || !etag)
-        return STATUS_OK;
-    return error_set(err, STATUS_PRECONDITION_FAILED,
-                     "If-None-Match is %.100s, but %s exists%s%s; choose another name, or write "
-                     "without that condition",
-                     list, what, *etag ? " with the ETag " : "", etag);
-}
-
-static struct phrase describe_buffer(const char *name)
-{
-    return phrase("the buffer \"%.100s\"", name);
+                     "If-Match is %.100s, but the buffer \"%.100s\" %s%s; read it again, or leave "
+                     "the header out",
+                     list, name, etag ? "has the ETag " : "does not exist", etag ? etag : "");
 }
 
 enum status conditions_check_buffer(const struct request *request, const char *name,
@@ -107,9 +82,21 @@ enum status conditions_check_buffer(const struct request *request, const char *n
     if (!conditions_are_given(request))
         return STATUS_OK;
     uint64_t tag = buffer_tag(engine_buffers(request->engine), request->namespace, name);
-    struct phrase etag = format_etag(tag, NULL);
-    return conditions_check_write(request, describe_buffer(name).chars, tag ? etag.chars : NULL,
-                                  err);
+    struct phrase text = format_etag(tag, NULL);
+    const char *etag = tag ? text.chars : NULL;
+    TRY(check_if_match(request, name, etag, err));
+    const char *list = request_header(request, if_none_match);
+    bool found = false;
+    if (list)
+        TRY(find_match(if_none_match, list,
+                       (struct etag_comparison){etag, .weak = true, .any_variant = true}, &found,
+                       err));
+    if (!found)
+        return STATUS_OK;
+    return error_set(err, STATUS_PRECONDITION_FAILED,
+                     "If-None-Match is %.100s, but the buffer \"%.100s\" exists with the ETag %s; "
+                     "choose another name, or write without that condition",
+                     list, name, text.chars);
 }
 
 enum status conditions_check_read(const struct request *request, const char *etag,
@@ -118,9 +105,9 @@ enum status conditions_check_read(const struct request *request, const char *eta
     *not_modified = false;
     if (!conditions_are_given(request))
         return STATUS_OK;
-    TRY(check_if_match(request, describe_buffer(request->subject).chars, etag, err));
+    TRY(check_if_match(request, request->subject, etag, err));
     const char *list = request_header(request, if_none_match);
-    return list ? find_match(if_none_match, list, (struct comparison){etag, .weak = true},
+    return list ? find_match(if_none_match, list, (struct etag_comparison){etag, .weak = true},
                              not_modified, err)
                 : STATUS_OK;
 }

@@ -4,7 +4,7 @@
 
 #include "api/core/request.h"
 
-/* The ETag of the version with this tag, in the call's arena. `variant` is NULL, or a word that
+/* The ETag of the version with this tag, in the request's arena. `variant` is NULL, or a word that
  * tells apart the formats that one URL has. */
 const char *conditions_etag(struct request *request, uint64_t tag, const char *variant);
 
@@ -16,17 +16,14 @@ bool conditions_are_given(const struct request *request);
 MUST_USE enum status conditions_screen_write(const struct request *request, bool conditional,
                                              struct error *err);
 
-/* Evaluates If-Match and If-None-Match for a write. `what` is the resource in a message, and `etag`
- * is NULL if it does not exist, or "" if it has no ETag. Call it in the same turn of the loop as
- * the write. Fails with STATUS_PRECONDITION_FAILED, or STATUS_BAD_REQUEST for a malformed header.
- */
-MUST_USE enum status conditions_check_write(const struct request *request, const char *what,
-                                            const char *etag, struct error *err);
-/* The same for a buffer of the call's namespace. */
+/* Evaluates If-Match and If-None-Match for a write to a buffer of the request's namespace. Call it
+ * in the same iteration of the event loop as the write. Fails with STATUS_PRECONDITION_FAILED, or
+ * with STATUS_BAD_REQUEST for a malformed header. */
 MUST_USE enum status conditions_check_buffer(const struct request *request, const char *name,
                                              struct error *err);
 
-/* Evaluates them for a read of the call's subject, and fails likewise. */
+/* Evaluates the same headers for a read of the buffer in the request's path, and fails in the same
+ * ways. */
 MUST_USE enum status conditions_check_read(const struct request *request, const char *etag,
                                            bool *not_modified, struct error *err);
 

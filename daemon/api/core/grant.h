@@ -1,15 +1,15 @@
-/* What a route asks of a request, and what the gate has let a request do. */
+/* The access that a route requires, and the rights that authorisation has given a request. */
 #pragma once
 
 #include "base/async/principal.h"
 #include "engine/memory/account.h"
 
-/* As in proto/tables/routes.def. From ACCESS_WRITE on, they change something. */
+/* See proto/tables/routes.def. Routes from ACCESS_WRITE on change something. */
 enum route_access { ACCESS_PUBLIC, ACCESS_READ, ACCESS_WRITE, ACCESS_KERNELS, ACCESS_DAEMON };
 
 struct grant {
     const char *namespace;
-    struct account *account; /* The namespace's. */
+    struct account *account; /* The namespace's account. */
     struct principal principal;
     bool kernels;    /* It may have its own source compiled. */
     bool readonly;   /* Its jobs may write only temporaries. */

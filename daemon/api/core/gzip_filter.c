@@ -11,8 +11,8 @@
 #include "base/system/numeric.h"
 
 #define BLOCK_BYTES (32 * KIB)
-/* About a millisecond of work, after which other requests get a turn. */
-#define BYTES_PER_TURN (256 * KIB)
+/* This is about a millisecond of work, after which the request yields to others. */
+#define BYTES_PER_YIELD (256 * KIB)
 
 /* Empty members and blocks unpack to nothing, so no later limit would see them. A file may exceed
  * MAX_PACKED_RATIO times its contents by this much; one with a member for each row stays within. */
@@ -24,7 +24,7 @@ struct inflater {
     z_stream stream;
     bool member_ended;
     bool block_was_full; /* So zlib may have more output, even without more input. */
-    size_t turn_bytes;
+    size_t bytes_since_yield;
     uint64_t packed_bytes, unpacked_bytes; /* Of all members. */
     size_t block_size, block_sent;
     unsigned char block[BLOCK_BYTES];
@@ -42,7 +42,7 @@ static const struct magic {
     {"zstd", {0x28, 0xB5, 0x2F, 0xFD}, {0xFF, 0xFF, 0xFF, 0xFF, 0x08}},
 };
 
-/* The first that the bytes can start, or NULL. */
+/* Returns the first magic that these bytes could be the start of, or NULL. */
 static const struct magic *find_magic(const unsigned char *head, size_t size)
 {
     size = min_u64(size, GZIP_HEADER_SIZE);
@@ -131,7 +131,7 @@ static enum status fill_block(struct gzip_filter *filter, const unsigned char *b
     inflater->block_was_full = stream->avail_out == 0 && !inflater->member_ended;
     inflater->block_size = BLOCK_BYTES - stream->avail_out;
     inflater->block_sent = 0;
-    inflater->turn_bytes += max_u64(inflater->block_size, consumed);
+    inflater->bytes_since_yield += max_u64(inflater->block_size, consumed);
     inflater->packed_bytes += consumed;
     inflater->unpacked_bytes += inflater->block_size;
     if (inflater->packed_bytes <= SPARE_PACKED_BYTES + MAX_PACKED_RATIO * inflater->unpacked_bytes)
@@ -160,8 +160,8 @@ static enum status pass_on(struct gzip_filter *filter, struct request *request, 
     struct inflater *inflater = filter->inflater;
     TRY(send_block(inflater, request, next, err));
     while (*taken < size || inflater->block_was_full) {
-        if (inflater->turn_bytes >= BYTES_PER_TURN) {
-            inflater->turn_bytes = 0;
+        if (inflater->bytes_since_yield >= BYTES_PER_YIELD) {
+            inflater->bytes_since_yield = 0;
             return request_yield(request);
         }
         TRY(fill_block(filter, bytes, size, taken, err));

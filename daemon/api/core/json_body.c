@@ -25,11 +25,7 @@ enum status json_body_append(struct text *body, struct request *request, const v
                              size_t size, struct error *err)
 {
     TRY(json_body_check_length(request->settings, body->length + size, err));
-    TRY(request_charge(request, size, err));
-    text_append_bytes(body, bytes, size);
-    if (body->failed)
-        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
-    return STATUS_OK;
+    return request_append(request, body, bytes, size, err);
 }
 
 bool json_body_is_slow(const struct text *body)

@@ -8,7 +8,7 @@
 MUST_USE enum status json_body_check_length(const struct settings *settings, uint64_t length,
                                             struct error *err);
 
-/* Charges the call for the bytes. */
+/* Charges the request for the bytes. */
 MUST_USE enum status json_body_append(struct text *body, struct request *request, const void *bytes,
                                       size_t size, struct error *err);
 
@@ -17,11 +17,11 @@ bool json_body_is_slow(const struct text *body);
 
 struct json_limits json_body_limits(const struct settings *settings);
 
-/* As json_outline_make. From any thread. */
+/* Calls json_outline_make with the daemon's limits. Any thread may call it. */
 MUST_USE enum status json_body_outline(const struct text *body, const struct settings *settings,
                                        struct json_outline *out, struct error *err);
 
-/* JSON that is over a limit is still JSON. From any thread. */
+/* Also true for JSON that is over a limit. Any thread may call it. */
 bool json_body_is_json(const struct text *body, const struct settings *settings);
 
 /* The most values that a body of its length can hold within the limits. */

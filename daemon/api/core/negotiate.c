@@ -9,14 +9,14 @@
 
 #include "base/system/numeric.h"
 
-enum precision { MATCH_NONE, MATCH_ANY, MATCH_FAMILY, MATCH_EXACT };
+enum specificity { MATCH_NONE, MATCH_ANY, MATCH_FAMILY, MATCH_EXACT };
 
-struct liking {
+struct preference {
     double quality;
-    enum precision precision;
+    enum specificity specificity;
 };
 
-static enum precision match_type(const char *pattern, const char *type)
+static enum specificity match_type(const char *pattern, const char *type)
 {
     size_t length = strcspn(pattern, ",; \t");
     size_t family = strcspn(type, "/") + 1;
@@ -57,28 +57,28 @@ static double item_quality(const char *item)
     return 1;
 }
 
-/* The most precise item that covers the type decides. */
-static struct liking liking_for(const char *item, const char *type)
+/* The most specific item that covers the type decides. */
+static struct preference preference_for(const char *item, const char *type)
 {
-    struct liking liking = {0};
+    struct preference preference = {0};
     for (; *(item += strspn(item, ", \t")); item += strcspn(item, ",")) {
-        enum precision precision = match_type(item, type);
-        if (precision > liking.precision)
-            liking = (struct liking){item_quality(item), precision};
+        enum specificity specificity = match_type(item, type);
+        if (specificity > preference.specificity)
+            preference = (struct preference){item_quality(item), specificity};
     }
-    return liking;
+    return preference;
 }
 
 size_t negotiate_type(const char *accept, const char *const *types, size_t count)
 {
     size_t best = 0;
-    struct liking most = {.precision = MATCH_EXACT};
+    struct preference most = {.specificity = MATCH_EXACT};
     for (size_t i = 0; accept && i < count; i++) {
-        struct liking liking = liking_for(accept, types[i]);
-        if (liking.quality > most.quality ||
-            (liking.quality == most.quality && liking.precision > most.precision)) {
+        struct preference preference = preference_for(accept, types[i]);
+        if (preference.quality > most.quality ||
+            (preference.quality == most.quality && preference.specificity > most.specificity)) {
             best = i;
-            most = liking;
+            most = preference;
         }
     }
     return best;

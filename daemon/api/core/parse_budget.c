@@ -33,7 +33,7 @@ static void grant_what_fits(struct parse_budget *budget)
     }
 }
 
-/* Not by account, which all namespaces share if the daemon has no token file. */
+/* Accounts cannot be compared here, because without a token file all namespaces share one. */
 static bool is_same_principal(const struct request *a, const struct request *b)
 {
     return !memcmp(a->grant.principal.ids, b->grant.principal.ids, sizeof a->grant.principal.ids);

@@ -1,6 +1,6 @@
-/* Bounds the memory of the bodies that are being parsed and planned at once, to half of
- * --max-held-bytes. A call that does not fit waits, and namespaces take turns. One that is alone
- * always fits. For the loop thread only. */
+/* Bounds the memory of all the bodies that are being parsed and planned at once to half of
+ * --max-held-bytes. A request that does not fit waits in a queue that is fair between namespaces. A
+ * request that is alone always fits. Only the loop thread may use it. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +14,7 @@ struct settings;
 /* A zeroed one is empty. */
 struct parse_budget {
     uint64_t used_bytes;
-    uint64_t round;                    /* Of the reservation that was granted last. */
+    uint64_t round;                    /* The round of the last reservation granted. */
     struct parse_reservation *waiting; /* In order of round. */
 
     /* For a while after each release, freed memory is returned to the system. */
@@ -30,12 +30,14 @@ struct parse_reservation {
     struct parse_reservation *next;
 };
 
-/* Whether that much is too little to reserve: the number of workers bounds it. From any thread. */
+/* Whether so few bytes need no reservation, because the number of workers bounds their sum. Any
+ * thread may call it. */
 bool parse_budget_is_exempt(const struct settings *settings, uint64_t bytes);
 
-/* STATUS_PENDING until the bytes are granted, when the call is woken. A repeat adds nothing. */
+/* Returns STATUS_PENDING until the bytes are granted, and then wakes the request. Calling it again
+ * adds nothing. */
 MUST_USE enum status parse_budget_reserve(struct parse_reservation *reservation,
                                           struct request *request, uint64_t bytes);
 
-/* Whether it was granted or not. Leaves it zeroed. */
+/* Releases the reservation, whether or not it was granted, and leaves it zeroed. */
 void parse_budget_release(struct parse_reservation *reservation);

@@ -8,23 +8,22 @@
 #include "api/json/duration.h"
 #include "base/config/config_value.h"
 #include "base/system/clock.h"
-#include "proto/text/text.h"
+#include "proto/text/name.h"
 
 enum { MAX_SECONDS = 24 * 60 * 60, PAGE_DEFAULT = 1000, PAGE_MAX = 10000 };
 
-const char *query_text(const struct url *target, const char *name)
+const char *query_text(const struct url *url, const char *name)
 {
-    for (size_t i = 0; i < target->query.count; i++)
-        if (!strcmp(target->query.items[i].name, name))
-            return target->query.items[i].value;
+    for (size_t i = 0; i < url->query.count; i++)
+        if (!strcmp(url->query.items[i].name, name))
+            return url->query.items[i].value;
     return NULL;
 }
 
 /* Says which parameter the error is about. */
-static enum status blame(const char *name, enum status status, struct error *err)
+static enum status name_parameter(const char *name, enum status status, struct error *err)
 {
-    struct error cause = *err;
-    return error_set(err, status, "query parameter \"%s\": %s", name, cause.detail);
+    return error_set(err, status, "query parameter \"%s\": %s", name, err->detail);
 }
 
 static enum status choose(const char *name, const char *text, const char *const *words,
@@ -36,35 +35,31 @@ static enum status choose(const char *name, const char *text, const char *const 
             return STATUS_OK;
         }
     }
-    struct text list = {0};
-    for (size_t i = 0; i < count; i++)
-        text_printf(&list, "%s%s", i ? ", " : "", words[i]);
     enum status status = error_set(err, STATUS_BAD_REQUEST, "\"%.100s\" is not one of %s", text,
-                                   list.failed ? "its choices" : list.chars);
-    text_free(&list);
-    return blame(name, status, err);
+                                   name_list(words, count).chars);
+    return name_parameter(name, status, err);
 }
 
-enum status query_choice(const struct url *target, const char *name, const char *const *words,
+enum status query_choice(const struct url *url, const char *name, const char *const *words,
                          size_t count, size_t *out, struct error *err)
 {
-    const char *text = query_text(target, name);
+    const char *text = query_text(url, name);
     return text ? choose(name, text, words, count, out, err) : STATUS_OK;
 }
 
-struct strings query_list(const struct url *target, const char *name, struct arena *arena)
+struct strings query_list(const struct url *url, const char *name, struct arena *arena)
 {
     struct strings list = {0};
-    const char *text = query_text(target, name);
+    const char *text = query_text(url, name);
     for (char *rest = text ? arena_string(arena, text) : NULL; rest;)
         *ARRAY_PUSH(arena, &list) = strsep(&rest, ",");
     return list;
 }
 
-enum status query_choices(const struct url *target, const char *name, const char *const *words,
+enum status query_choices(const struct url *url, const char *name, const char *const *words,
                           size_t count, struct arena *arena, unsigned *out, struct error *err)
 {
-    struct strings list = query_list(target, name, arena);
+    struct strings list = query_list(url, name, arena);
     for (size_t i = 0; i < list.count; i++) {
         size_t index = 0;
         TRY(choose(name, list.items[i], words, count, &index, err));
@@ -73,36 +68,36 @@ enum status query_choices(const struct url *target, const char *name, const char
     return STATUS_OK;
 }
 
-enum status query_flag(const struct url *target, const char *name, bool *out, struct error *err)
+enum status query_flag(const struct url *url, const char *name, bool *out, struct error *err)
 {
-    const char *text = query_text(target, name);
+    const char *text = query_text(url, name);
     if (text && config_switch_parse(*text ? text : "true", out, err) != STATUS_OK)
-        return blame(name, STATUS_BAD_REQUEST, err);
+        return name_parameter(name, STATUS_BAD_REQUEST, err);
     return STATUS_OK;
 }
 
-enum status query_durable(const struct url *target, enum durability *out, struct error *err)
+enum status query_durable(const struct url *url, enum durability *out, struct error *err)
 {
     bool durable = false;
-    TRY(query_flag(target, "durable", &durable, err));
-    if (query_text(target, "durable"))
+    TRY(query_flag(url, "durable", &durable, err));
+    if (query_text(url, "durable"))
         *out = durable ? DURABILITY_ON_DISK : DURABILITY_REMOVING;
     return STATUS_OK;
 }
 
-enum status query_count(const struct url *target, const char *name, uint64_t most, uint64_t *out,
+enum status query_count(const struct url *url, const char *name, uint64_t most, uint64_t *out,
                         struct error *err)
 {
-    const char *text = query_text(target, name);
+    const char *text = query_text(url, name);
     if (text && config_count_parse(text, most, out, err) != STATUS_OK)
-        return blame(name, STATUS_BAD_REQUEST, err);
+        return name_parameter(name, STATUS_BAD_REQUEST, err);
     return STATUS_OK;
 }
 
-enum status query_page_size(const struct url *target, uint64_t *out, struct error *err)
+enum status query_page_size(const struct url *url, uint64_t *out, struct error *err)
 {
     *out = PAGE_DEFAULT;
-    return query_count(target, "limit", PAGE_MAX, out, err);
+    return query_count(url, "limit", PAGE_MAX, out, err);
 }
 
 static bool parse_decimal(const char *text, double *out)
@@ -112,9 +107,9 @@ static bool parse_decimal(const char *text, double *out)
     return end != text && !*end && !text[strspn(text, "0123456789.eE+-")];
 }
 
-enum status query_ttl(const struct url *target, uint64_t *out_ns, struct error *err)
+enum status query_ttl(const struct url *url, uint64_t *out_ns, struct error *err)
 {
-    const char *text = query_text(target, "ttl");
+    const char *text = query_text(url, "ttl");
     if (!text)
         return STATUS_OK;
     double seconds = 0;
@@ -122,47 +117,46 @@ enum status query_ttl(const struct url *target, uint64_t *out_ns, struct error *
         parse_decimal(text, &seconds)
             ? duration_check(seconds, NS_PER_SECOND, out_ns, err)
             : error_set(err, STATUS_BAD_REQUEST, "\"%.100s\" is not a number of seconds", text);
-    return status == STATUS_OK ? status : blame("ttl", status, err);
+    return status == STATUS_OK ? status : name_parameter("ttl", status, err);
 }
 
-enum status query_seconds(const struct url *target, const char *name, double *out,
-                          struct error *err)
+enum status query_seconds(const struct url *url, const char *name, double *out, struct error *err)
 {
-    const char *text = query_text(target, name);
+    const char *text = query_text(url, name);
     if (!text)
         return STATUS_OK;
     double seconds = 0;
     if (!parse_decimal(text, &seconds) || seconds < 0 || seconds > MAX_SECONDS)
-        return blame(name,
-                     error_set(err, STATUS_BAD_REQUEST,
-                               "\"%.100s\" is not a number of seconds from 0 to %d", text,
-                               MAX_SECONDS),
-                     err);
+        return name_parameter(name,
+                              error_set(err, STATUS_BAD_REQUEST,
+                                        "\"%.100s\" is not a number of seconds from 0 to %d", text,
+                                        MAX_SECONDS),
+                              err);
     *out = seconds;
     return STATUS_OK;
 }
 
-enum status query_dtype(const struct url *target, enum dtype *out, struct error *err)
+enum status query_dtype(const struct url *url, enum dtype *out, struct error *err)
 {
-    const char *text = query_text(target, "dtype");
+    const char *text = query_text(url, "dtype");
     if (text && dtype_parse(text, out, err) != STATUS_OK)
-        return blame("dtype", err->status, err);
+        return name_parameter("dtype", err->status, err);
     return STATUS_OK;
 }
 
-enum status query_shape(const struct url *target, struct shape *out, struct error *err)
+enum status query_shape(const struct url *url, struct shape *out, struct error *err)
 {
-    const char *text = query_text(target, "shape");
+    const char *text = query_text(url, "shape");
     if (text && shape_parse(text, out, err) != STATUS_OK)
-        return blame("shape", err->status, err);
+        return name_parameter("shape", err->status, err);
     return STATUS_OK;
 }
 
-enum status query_order(const struct url *target, bool *column_major, struct error *err)
+enum status query_order(const struct url *url, bool *column_major, struct error *err)
 {
     static const char *const orders[] = {"C", "F"};
     size_t order = *column_major;
-    TRY(query_choice(target, "order", orders, COUNT_OF(orders), &order, err));
+    TRY(query_choice(url, "order", orders, COUNT_OF(orders), &order, err));
     *column_major = order == 1;
     return STATUS_OK;
 }

@@ -12,13 +12,14 @@ enum {
     HTTP_NOT_MODIFIED = 304,
 };
 
-/* Up to this many elements are printed on the loop thread, where it is quicker than a hand-over. */
+/* A reply of up to this many elements is printed on the loop thread, which is quicker than handing
+ * it to a worker. */
 enum { REPLY_INLINE_ELEMENTS = 1024 };
 
-/* About what an f32 takes, as itself and as text. */
+/* Roughly the bytes that an f32 takes in binary and as text together. */
 enum { REPLY_BYTES_PER_ELEMENT = 16 };
 
-/* Sets or replaces one. Both strings must outlast the reply, and hold no unchecked text. */
+/* Sets or replaces a header. Both strings must outlast the reply, and hold no unchecked text. */
 void reply_header(struct reply *reply, const char *name, const char *value);
 
 /* Finishes a reply whose body holds a JSON value. */

@@ -1,4 +1,4 @@
-/* The life of a call: finds its handler, runs the handler's steps, and turns a failure of any of
+/* The life of a request: finds its handler, runs the handler's steps, and turns a failure of any of
  * them into the reply. */
 #include "api/core/request.h"
 
@@ -7,13 +7,15 @@
 #include <string.h>
 
 #include "api/core/conditions.h"
+#include "api/core/negotiate.h"
 #include "api/core/reply.h"
 #include "api/core/router.h"
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
 #include "base/system/numeric.h"
 
-/* A reply of up to this size takes no more than its connection does, so that limit bounds it. */
+/* A reply of up to this size needs no more memory than its connection does, so the limit on
+ * connections already bounds it. */
 #define UNCOUNTED_REPLY_BYTES (128 * KIB)
 
 static void on_wake(struct waiter *waiter)
@@ -33,7 +35,7 @@ static void fail(struct request *request)
 /* Lets go of what the handler holds. A refused upload must not keep its memory while it drains. */
 static void close_handler(struct request *request)
 {
-    waiter_leave(&request->waiter); /* Its list may go with what the handler holds. */
+    waiter_leave(&request->waiter); /* The handler may free the list that it is on. */
     if (request->handler && request->handler->close)
         request->handler->close(request);
     request->handler = NULL;
@@ -41,7 +43,7 @@ static void close_handler(struct request *request)
     request_discharge(request);
 }
 
-/* False if the call must wait. */
+/* Turns a failure into the reply. Returns false if the request must wait. */
 static bool settle(struct request *request, enum status status)
 {
     if (status != STATUS_OK && status != STATUS_PENDING) {
@@ -51,7 +53,8 @@ static bool settle(struct request *request, enum status status)
     return status != STATUS_PENDING;
 }
 
-/* The gate comes first, so that a stranger does not even learn what was wrong with the request. */
+/* Authorisation comes first, so that an unauthorised client does not even learn what was wrong with
+ * its request. */
 static enum status find_route(struct request *request, const struct request_params *params,
                               struct error *err)
 {
@@ -73,7 +76,7 @@ static enum status find_route(struct request *request, const struct request_para
     return STATUS_OK;
 }
 
-/* A call that fails here is never shown to its handler, which counts on an engine. */
+/* A request that fails here is never shown to its handler, which counts on an engine. */
 static enum status check_phase(struct request *request, const char *method, struct error *err)
 {
     const struct handler *handler = request->handler;
@@ -141,7 +144,8 @@ static void hold(struct request *request, uint64_t bytes)
     request->grant.account->used[RESOURCE_HELD_BYTES] += bytes;
 }
 
-/* Counts what the handler did not foresee. It is too late to refuse a call that changes things. */
+/* Charges for the part of the reply that the handler did not charge for in advance. It is too late
+ * to refuse a request that has changed something. */
 static enum status charge_printed(struct request *request, struct error *err)
 {
     uint64_t bytes = request->reply.body.length;
@@ -203,6 +207,12 @@ void request_close(struct request *request)
 const char *request_header(const struct request *request, const char *name)
 {
     return request->transport->header(request->transport, name);
+}
+
+bool request_is_form(const struct request *request)
+{
+    return negotiate_is_type(request_header(request, "Content-Type"),
+                             "application/x-www-form-urlencoded");
 }
 
 static void do_work(struct queued_task *task)
@@ -282,7 +292,8 @@ enum status request_yield(struct request *request)
 
 enum status request_charge(struct request *request, uint64_t bytes, struct error *err)
 {
-    /* A body that is alone may always come, so that the other limits decide its fate. */
+    /* A request that is the only one holding memory is always allowed, so that only the other
+     * limits can refuse it. */
     struct account *account = request->grant.account;
     uint64_t held = account->used[RESOURCE_HELD_BYTES], limit = request->settings->max_held_bytes;
     if (held > request->held_bytes && !account_has_room(account, RESOURCE_HELD_BYTES, bytes, limit))
@@ -292,6 +303,16 @@ enum status request_charge(struct request *request, uint64_t bytes, struct error
                          size_text(held).chars, account_limit_name(account),
                          size_text(account_allowance(account, RESOURCE_HELD_BYTES, limit)).chars);
     hold(request, bytes);
+    return STATUS_OK;
+}
+
+enum status request_append(struct request *request, struct text *body, const void *bytes,
+                           size_t size, struct error *err)
+{
+    TRY(request_charge(request, size, err));
+    text_append_bytes(body, bytes, size);
+    if (body->failed)
+        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
     return STATUS_OK;
 }
 

@@ -1,4 +1,4 @@
-/* A call as the handler of its route sees it. */
+/* A request as the handler of its route sees it. */
 #pragma once
 
 #include "api/core/api.h"
@@ -7,16 +7,18 @@
 #include "base/async/timer.h"
 #include "base/async/waiter.h"
 
-/* Steps run on the loop thread. One that returns STATUS_PENDING is repeated once the call's waiter
- * is woken; after any other failure, only `close` follows. All but `answer` may be NULL. */
+/* A handler's steps run on the loop thread. A step that returns STATUS_PENDING is repeated once the
+ * request's waiter is woken. After any other failure, only `close` follows. Every step but `answer`
+ * may be NULL. */
 struct handler {
     size_t state_size;
     bool before_engine; /* It needs no engine, so it also answers while the daemon starts. */
     bool binary_body;   /* Otherwise `write` gets UTF-8 with no BOM. Either is unpacked first. */
     bool conditional;   /* It evaluates If-Match and If-None-Match; other writes refuse them. */
-    /* Before the body. Checks all it can, and never waits. */
+    /* Runs before the body arrives. It checks all that it can, and never waits. */
     enum status (*open)(struct request *request, struct error *err);
-    /* Takes the next bytes: all, or *taken with STATUS_PENDING. Without it, a body is dropped. */
+    /* Takes the next bytes of the body: all of them, or *taken of them with STATUS_PENDING. If the
+     * handler has no `write`, the body is dropped. */
     enum status (*write)(struct request *request, const void *bytes, size_t size, size_t *taken,
                          struct error *err);
     /* After the body: fills in the reply. */
@@ -24,7 +26,7 @@ struct handler {
     /* Gives the next bytes of a reply that has a stream_length. */
     enum status (*read)(struct request *request, void *bytes, size_t capacity, size_t *filled,
                         struct error *err);
-    /* Frees what the state holds, however far the call came. */
+    /* Frees what the state holds, however far the request came. */
     void (*close)(struct request *request);
 };
 
@@ -41,10 +43,10 @@ struct request {
     struct api *api;
     struct engine *engine;
     const struct settings *settings;
-    struct arena arena; /* Freed with the call. */
+    struct arena arena; /* Freed with the request. */
     struct url url;
     struct grant grant;
-    const char *namespace; /* The grant's. */
+    const char *namespace; /* The same as grant.namespace. */
     const char *subject;   /* What stood for the {...} of the route's path, not yet checked. */
     uint64_t body_length;  /* Turns to LENGTH_UNKNOWN if the body is unpacked or converted. */
     bool is_head;
@@ -52,8 +54,8 @@ struct request {
     void *state; /* The handler's: state_size bytes, zeroed at first. */
     struct reply reply;
 
-    /* The rest is for call.c and body.c alone. */
-    struct transport *transport; /* NULL once the call is closed. */
+    /* The rest is for request.c and body.c alone. */
+    struct transport *transport; /* NULL once the request is closed. */
     const struct handler *handler;
     struct body body;
     bool only_reads;
@@ -74,24 +76,36 @@ struct request {
 /* A request header's value, or NULL. */
 const char *request_header(const struct request *request, const char *name);
 
-/* Runs `work` once: at once, or on a worker if it is `slow`. Until other work is given, a repeat
- * returns the same result. No step runs meanwhile and the call stays alive, even if its client
- * leaves, so the work may use the call's state, arena and reply, but not the engine or headers. */
+/* Whether the body is typed as a form. That is the mark of curl -d, which drops a file's newlines.
+ */
+bool request_is_form(const struct request *request);
+
+/* Runs `work` once: immediately, or on a worker if it is `slow`. Calling this again with the same
+ * function returns the same result. While a worker runs it, no step runs and the request stays
+ * alive, even if its client leaves. So the work may use the request's state, arena and reply, but
+ * not the engine or the headers. */
 MUST_USE enum status request_work(struct request *request, request_work_fn *work, void *context,
                                   bool slow, struct error *err);
 /* Lets the last work, which has finished, be run again. */
 void request_forget_work(struct request *request);
 
-/* STATUS_PENDING until `seconds` have passed since it was first called, when the call is woken. */
+/* Returns STATUS_PENDING until `seconds` have passed since the first call. The request is woken at
+ * that time. */
 MUST_USE enum status request_sleep(struct request *request, double seconds);
 
-/* Returns STATUS_PENDING, and wakes the call once other requests have had a turn. */
+/* Returns STATUS_PENDING, and wakes the request after the event loop has served the others. */
 MUST_USE enum status request_yield(struct request *request);
 
-/* Counts bytes that the call keeps in memory against its namespace's share, until it
+/* Counts bytes that the request keeps in memory against its namespace's share, until it
  * is discharged or closed. Fails with STATUS_QUEUE_FULL. */
 MUST_USE enum status request_charge(struct request *request, uint64_t bytes, struct error *err);
-/* The same, for a reply that is to be printed whole, before it is. A repeat adds nothing. */
+/* Charges in advance for a reply of this many elements that will be printed whole. Calling it again
+ * adds nothing. */
 MUST_USE enum status request_charge_reply(struct request *request, uint64_t elements,
                                           struct error *err);
+/* Releases everything that the request has been charged for. */
 void request_discharge(struct request *request);
+
+/* Appends bytes to a body that is held in memory, and charges the request for them. */
+MUST_USE enum status request_append(struct request *request, struct text *body, const void *bytes,
+                                    size_t size, struct error *err);

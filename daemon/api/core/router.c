@@ -1,4 +1,4 @@
-/* From a method and a target to a route. */
+/* Finds the route for a method and a URL. */
 #include "api/core/router.h"
 
 #include <stdio.h>
@@ -31,11 +31,11 @@ static const struct parameter {
 #undef ROUTE
 };
 
-static bool path_matches(const char *pattern, const struct url *target, const char **subject)
+static bool path_matches(const char *pattern, const struct url *url, const char **subject)
 {
     *subject = NULL;
-    for (size_t i = 0; i < target->segments.count; i++) {
-        const char *segment = target->segments.items[i];
+    for (size_t i = 0; i < url->segments.count; i++) {
+        const char *segment = url->segments.items[i];
         if (*pattern++ != '/')
             return false;
         size_t length = strcspn(pattern, "/");
@@ -74,11 +74,10 @@ static enum status check_parameter(const struct route *route, const char *name, 
     return STATUS_OK;
 }
 
-static enum status check_query(const struct route *route, const struct url *target,
-                               struct error *err)
+static enum status check_query(const struct route *route, const struct url *url, struct error *err)
 {
-    const struct query_item *items = target->query.items;
-    for (size_t i = 0; i < target->query.count; i++) {
+    const struct query_item *items = url->query.items;
+    for (size_t i = 0; i < url->query.count; i++) {
         TRY(check_parameter(route, items[i].name, err));
         for (size_t earlier = 0; earlier < i; earlier++)
             if (!strcmp(items[earlier].name, items[i].name))
@@ -96,19 +95,19 @@ static void allow(struct route_match *match, const char *method)
 }
 
 /* Says why no route took the request. */
-static enum status refuse(const char *method, const struct url *target, struct route_match *out,
+static enum status refuse(const char *method, const struct url *url, struct route_match *out,
                           struct error *err)
 {
     const char *paths[COUNT_OF(routes)];
     out->allowed[0] = '\0';
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
         paths[i] = routes[i].path;
-        if (path_matches(routes[i].path, target, &out->subject))
+        if (path_matches(routes[i].path, url, &out->subject))
             allow(out, routes[i].method);
     }
 
     char path[256];
-    snprintf(path, sizeof path, "%.*s", (int)strcspn(target->text, "?"), target->text);
+    snprintf(path, sizeof path, "%.*s", (int)strcspn(url->text, "?"), url->text);
     bool means_upload = !strcmp(method, "POST") && strstr(out->allowed, "PUT");
     if (out->allowed[0])
         return error_set(err, STATUS_METHOD_NOT_ALLOWED, "%s takes %s, but not %.50s%s", path,
@@ -122,16 +121,16 @@ static enum status refuse(const char *method, const struct url *target, struct r
                      name_list(paths, COUNT_OF(paths)).chars);
 }
 
-enum status router_find(const char *method, const struct url *target, struct route_match *out,
+enum status router_find(const char *method, const struct url *url, struct route_match *out,
                         struct error *err)
 {
     const char *wanted = strcmp(method, "HEAD") ? method : "GET";
     for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
-        if (!strcmp(route->method, wanted) && path_matches(route->path, target, &out->subject)) {
+        if (!strcmp(route->method, wanted) && path_matches(route->path, url, &out->subject)) {
             out->handler = route->handler;
             out->access = route->access;
-            return check_query(route, target, err);
+            return check_query(route, url, err);
         }
     }
-    return refuse(method, target, out, err);
+    return refuse(method, url, out, err);
 }

@@ -1,4 +1,4 @@
-/* From a method and a target to a route of proto/tables/routes.def. */
+/* Finds the route of proto/tables/routes.def for a method and a URL. */
 #pragma once
 
 #include "api/core/grant.h"
@@ -14,5 +14,5 @@ struct route_match {
 };
 
 /* Also refuses a query parameter that the route does not take, or that is given twice. */
-MUST_USE enum status router_find(const char *method, const struct url *target,
-                                 struct route_match *out, struct error *err);
+MUST_USE enum status router_find(const char *method, const struct url *url, struct route_match *out,
+                                 struct error *err);

@@ -1,4 +1,4 @@
-/* A request's target, split and then decoded. */
+/* Splits a request's URL into path segments and query parameters, and decodes them. */
 #include "api/core/url.h"
 
 #include <ctype.h>

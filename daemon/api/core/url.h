@@ -1,4 +1,4 @@
-/* A request's target, split and then decoded, so that an escaped "/" or "&" stays text. */
+/* A request's URL. It is split before it is decoded, so that an escaped "/" or "&" stays text. */
 #pragma once
 
 #include "base/containers/arena.h"

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/core/negotiate.h"
 #include "api/core/parse_budget.h"
 #include "api/core/query.h"
 #include "api/formats/csv/csv.h"
@@ -30,10 +29,10 @@ struct csv_state {
 };
 
 /* Takes one of `marks`, or its name. */
-static enum status read_mark(const struct url *target, const char *name, const char *marks,
-                             char *out, struct error *err)
+static enum status read_mark(const struct url *url, const char *name, const char *marks, char *out,
+                             struct error *err)
 {
-    const char *text = query_text(target, name);
+    const char *text = query_text(url, name);
     if (!text)
         return STATUS_OK;
     const char *names[8];
@@ -43,42 +42,41 @@ static enum status read_mark(const struct url *target, const char *name, const c
     if (strlen(text) == 1 && strchr(marks, *text))
         chosen = (size_t)(strchr(marks, *text) - marks);
     else
-        TRY(query_choice(target, name, names, count, &chosen, err));
+        TRY(query_choice(url, name, names, count, &chosen, err));
     *out = marks[chosen];
     return STATUS_OK;
 }
 
-static enum status read_skip(const struct url *target, struct csv_options *options,
-                             struct error *err)
+static enum status read_skip(const struct url *url, struct csv_options *options, struct error *err)
 {
-    const char *text = query_text(target, "skip");
+    const char *text = query_text(url, "skip");
     options->skip_given = text != NULL;
     if (text && !strcmp(text, "0"))
         return STATUS_OK;
-    return query_count(target, "skip", MAX_BYTES, &options->skip, err);
+    return query_count(url, "skip", MAX_BYTES, &options->skip, err);
 }
 
-static enum status read_empty_rows(const struct url *target, struct csv_options *options,
+static enum status read_empty_rows(const struct url *url, struct csv_options *options,
                                    struct error *err)
 {
     static const char *const words[] = {"skip", "nan"};
     size_t chosen = SIZE_MAX;
-    TRY(query_choice(target, "empty_rows", words, COUNT_OF(words), &chosen, err));
+    TRY(query_choice(url, "empty_rows", words, COUNT_OF(words), &chosen, err));
     if (chosen != SIZE_MAX)
         options->empty_rows = chosen == 0 ? CSV_EMPTY_ROWS_SKIP : CSV_EMPTY_ROWS_NAN;
     return STATUS_OK;
 }
 
-static enum status read_options(const struct upload_stream *sink, struct csv_options *out,
+static enum status read_options(const struct upload_stream *stream, struct csv_options *out,
                                 struct error *err)
 {
-    const struct url *target = &sink->request->url;
-    *out = (struct csv_options){.dtype = sink->asked.type.dtype,
-                                .columns = query_text(target, "columns")};
-    TRY(read_mark(target, "delimiter", ",;\t |", &out->delimiter, err));
-    TRY(read_mark(target, "decimal", ".,", &out->decimal, err));
-    TRY(read_empty_rows(target, out, err));
-    return read_skip(target, out, err);
+    const struct url *url = &stream->request->url;
+    *out = (struct csv_options){.dtype = stream->asked.type.dtype,
+                                .columns = query_text(url, "columns")};
+    TRY(read_mark(url, "delimiter", ",;\t |", &out->delimiter, err));
+    TRY(read_mark(url, "decimal", ".,", &out->decimal, err));
+    TRY(read_empty_rows(url, out, err));
+    return read_skip(url, out, err);
 }
 
 static enum status check_length(uint64_t length, struct error *err)
@@ -91,24 +89,20 @@ static enum status check_length(uint64_t length, struct error *err)
                      MAX_BYTES, size_text(MAX_BYTES).chars, length);
 }
 
-static enum status check_csv(const struct upload_stream *sink, struct error *err)
+static enum status check_csv(const struct upload_stream *stream, struct error *err)
 {
-    TRY(read_options(sink, &(struct csv_options){0}, err));
-    return check_length(sink->request->body_length, err);
+    TRY(read_options(stream, &(struct csv_options){0}, err));
+    return check_length(stream->request->body_length, err);
 }
 
-static enum status write_csv(void *state, struct upload_stream *sink, const char *bytes,
+static enum status write_csv(void *state, struct upload_stream *stream, const char *bytes,
                              size_t size, size_t *taken, struct error *err)
 {
     struct csv_state *csv = state;
     *taken = size;
     TRY(check_length(csv->body.length + size, err));
-    TRY(request_charge(sink->request, size, err));
     csv->text_bytes += size;
-    text_append_bytes(&csv->body, bytes, size);
-    if (csv->body.failed)
-        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
-    return STATUS_OK;
+    return request_append(stream->request, &csv->body, bytes, size, err);
 }
 
 static enum status parse(void *state, struct error *err)
@@ -125,44 +119,44 @@ static enum status parse(void *state, struct error *err)
     return status;
 }
 
-/* A flat table is left for the sink to shape, which knows about ?order=. */
-static enum status choose_shape(const struct csv_state *csv, const struct upload_stream *sink,
+/* A flat table is left for the upload stream to shape, because that also applies ?order=. */
+static enum status choose_shape(const struct csv_state *csv, const struct upload_stream *stream,
                                 struct shape *shape, struct error *err)
 {
-    const struct shape *asked = &sink->asked.type.shape;
+    const struct shape *asked = &stream->asked.type.shape;
     uint64_t count = shape_count(shape);
-    if (count == 0 && (!sink->shape_asked || shape_count(asked) > 0))
+    if (count == 0 && (!stream->shape_asked || shape_count(asked) > 0))
         return error_set(
             err, STATUS_BAD_REQUEST,
             "the CSV has no row of numbers (lines of header: %" PRIu64 ", comment: "
             "%" PRIu64 ", empty: %" PRIu64 "); if it is meant to be empty, add ?shape=0",
             csv->report.header_lines, csv->report.comment_lines, csv->report.empty_lines);
-    if (sink->shape_asked && count != shape_count(asked))
+    if (stream->shape_asked && count != shape_count(asked))
         return error_set(err, STATUS_SHAPE_MISMATCH,
                          "the CSV holds %" PRIu64 " numbers, of shape %s, but ?shape= says %s, "
                          "which takes %" PRIu64 "; change it or leave it out",
                          count, shape_text(shape).chars, shape_text(asked).chars,
                          shape_count(asked));
-    if (sink->shape_asked && shape->rank != 1)
+    if (stream->shape_asked && shape->rank != 1)
         *shape = *asked;
     return STATUS_OK;
 }
 
-/* Each byte may be a missing value. A large text takes seconds to parse, so it reserves no more
- * than keeps another like it waiting, and leaves the rest of the budget to smaller bodies. */
+/* In the worst case each byte is a missing value, and becomes a whole element. But a large text
+ * takes seconds to parse, so it reserves only enough to keep a second large text waiting, and
+ * leaves the rest of the budget to smaller bodies. */
 static uint64_t bytes_to_reserve(const struct csv_state *csv, const struct settings *settings)
 {
     enum dtype dtype = csv->options.dtype == DTYPE_NONE ? DTYPE_F64 : csv->options.dtype;
     return min_u64(csv->text_bytes * dtype_size(dtype), settings->max_held_bytes / 3);
 }
 
-static enum status await_numbers(struct csv_state *csv, struct upload_stream *sink,
+static enum status await_numbers(struct csv_state *csv, struct upload_stream *stream,
                                  struct error *err)
 {
-    struct request *request = sink->request;
-    const char *type = request_header(request, "Content-Type");
-    csv->form_typed = negotiate_is_type(type, "application/x-www-form-urlencoded");
-    TRY(read_options(sink, &csv->options, err));
+    struct request *request = stream->request;
+    csv->form_typed = request_is_form(request);
+    TRY(read_options(stream, &csv->options, err));
     csv->options.max_bytes =
         max_u64(request->settings->max_held_bytes, MAX_GROWTH * (csv->text_bytes + 1));
     TRY(parse_budget_reserve(&csv->reservation, request, bytes_to_reserve(csv, request->settings)));
@@ -176,18 +170,19 @@ static enum status await_numbers(struct csv_state *csv, struct upload_stream *si
                                    : STATUS_OK;
 }
 
-static enum status finish_csv(void *state, struct upload_stream *sink, struct error *err)
+static enum status finish_csv(void *state, struct upload_stream *stream, struct error *err)
 {
     struct csv_state *csv = state;
     if (!csv->parsed)
-        TRY(await_numbers(csv, sink, err));
+        TRY(await_numbers(csv, stream, err));
     struct element_layout layout = {.type = csv->tensor.type};
-    TRY(choose_shape(csv, sink, &layout.type.shape, err));
-    TRY(upload_stream_open(sink, &layout, err));
-    size_t left = array_bytes(&layout.type) - sink->received, taken;
+    TRY(choose_shape(csv, stream, &layout.type.shape, err));
+    TRY(upload_stream_open(stream, &layout, err));
+    size_t left = array_bytes(&layout.type) - stream->received, taken;
     if (left == 0)
         return STATUS_OK;
-    return upload_stream_write(sink, (char *)csv->tensor.data + sink->received, left, &taken, err);
+    return upload_stream_write(stream, (char *)csv->tensor.data + stream->received, left, &taken,
+                               err);
 }
 
 static void describe_csv(const void *state, struct text *out)

@@ -8,30 +8,30 @@
 #include "proto/formats/tensor_json.h"
 #include "proto/json/writer.h"
 
-/* A tensor object has three. More are let through so that a wrong one can be named. */
+/* A tensor object has three members. More are parsed, so that the error can name a wrong one. */
 enum { MAX_MEMBERS = 4096 };
 
 struct json_state {
     struct text body;
     const struct settings *settings;
-    enum dtype dtype; /* That was asked for, or DTYPE_NONE. */
+    enum dtype dtype; /* From ?dtype=, or DTYPE_NONE. */
     struct parse_reservation reservation;
     bool parsed, written;
     struct tensor tensor;
     uint64_t null_count;
 };
 
-static enum status check_json(const struct upload_stream *sink, struct error *err)
+static enum status check_json(const struct upload_stream *stream, struct error *err)
 {
-    return json_body_check_length(sink->request->settings, sink->request->body_length, err);
+    return json_body_check_length(stream->request->settings, stream->request->body_length, err);
 }
 
-static enum status write_json(void *state, struct upload_stream *sink, const char *bytes,
+static enum status write_json(void *state, struct upload_stream *stream, const char *bytes,
                               size_t size, size_t *taken, struct error *err)
 {
     struct json_state *json = state;
     *taken = size;
-    return json_body_append(&json->body, sink->request, bytes, size, err);
+    return json_body_append(&json->body, stream->request, bytes, size, err);
 }
 
 /* CSV that starts with a number or a quote is taken for JSON. */
@@ -68,7 +68,8 @@ static enum status read_tensor(struct json_state *json, const struct json_outlin
     json_document_free(&document);
     TRY(status);
 
-    /* The sink casts a typed tensor, which must not turn a finite value into an infinite one. */
+    /* The upload stream will cast the tensor, and that must not turn a finite value into an
+     * infinite one. */
     bool casts_to_float = json->dtype != DTYPE_NONE && json->dtype != json->tensor.type.dtype &&
                           dtype_kind(json->dtype) == DTYPE_KIND_FLOAT;
     return casts_to_float ? tensor_check_range(&json->tensor, json->dtype, err) : STATUS_OK;
@@ -95,8 +96,8 @@ static enum status hold_tensor(struct json_state *json, struct request *request,
 
 static enum status await_tensor(struct json_state *json, struct request *request, struct error *err)
 {
-    /* The widest elements, twice since the device's memory may be the host's; or base64, as a
-     * string and then decoded. */
+    /* Reserve for the widest elements, twice over since the device's memory may be the host's. Or
+     * the body may be base64, which is held both as a string and decoded. */
     uint64_t values = json_body_most_values(&json->body, request->settings);
     uint64_t most_bytes = 2 * (values * sizeof(uint64_t) + json->body.length);
     TRY(parse_budget_reserve(&json->reservation, request, most_bytes));
@@ -106,26 +107,27 @@ static enum status await_tensor(struct json_state *json, struct request *request
     return json->reservation.granted ? STATUS_OK : hold_tensor(json, request, err);
 }
 
-static enum status finish_json(void *state, struct upload_stream *sink, struct error *err)
+static enum status finish_json(void *state, struct upload_stream *stream, struct error *err)
 {
     struct json_state *json = state;
     if (json->written)
         return STATUS_OK;
-    json->settings = sink->request->settings;
-    json->dtype = sink->asked.type.dtype;
+    json->settings = stream->request->settings;
+    json->dtype = stream->asked.type.dtype;
     if (!json->parsed)
-        TRY(await_tensor(json, sink->request, err));
+        TRY(await_tensor(json, stream->request, err));
 
-    /* Copying takes moments, but device memory may be long in coming. */
+    /* Copying is quick, but the wait for device memory may be long, so the reservation is given up
+     * during it. */
     enum status status =
-        upload_stream_open(sink, &(struct element_layout){.type = json->tensor.type}, err);
+        upload_stream_open(stream, &(struct element_layout){.type = json->tensor.type}, err);
     if (status == STATUS_PENDING && json->reservation.granted)
-        TRY(hold_tensor(json, sink->request, err));
+        TRY(hold_tensor(json, stream->request, err));
     TRY(status);
 
     size_t taken;
-    TRY(upload_stream_write(sink, (char *)json->tensor.data + sink->received,
-                            array_bytes(&json->tensor.type) - sink->received, &taken, err));
+    TRY(upload_stream_write(stream, (char *)json->tensor.data + stream->received,
+                            array_bytes(&json->tensor.type) - stream->received, &taken, err));
     json->written = true;
     free(json->tensor.data);
     json->tensor.data = NULL;

@@ -27,17 +27,17 @@ static enum status gather_header(struct npy_state *npy, const char *bytes, size_
     return status;
 }
 
-static enum status open_sink(const struct npy_header *header, struct upload_stream *sink,
-                             struct error *err)
+static enum status open_stream(const struct npy_header *header, struct upload_stream *stream,
+                               struct error *err)
 {
-    if (sink->request->body_length != LENGTH_UNKNOWN)
-        TRY(npy_check_size(header, sink->request->body_length, err));
+    if (stream->request->body_length != LENGTH_UNKNOWN)
+        TRY(npy_check_size(header, stream->request->body_length, err));
     struct element_layout layout;
-    TRY(layout_from_npy(header, sink->asked.type.dtype, &layout, err));
-    return upload_stream_open(sink, &layout, err);
+    TRY(layout_from_npy(header, stream->asked.type.dtype, &layout, err));
+    return upload_stream_open(stream, &layout, err);
 }
 
-static enum status write_npy(void *state, struct upload_stream *sink, const char *bytes,
+static enum status write_npy(void *state, struct upload_stream *stream, const char *bytes,
                              size_t size, size_t *taken, struct error *err)
 {
     struct npy_state *npy = state;
@@ -49,21 +49,21 @@ static enum status write_npy(void *state, struct upload_stream *sink, const char
     if (*taken == size)
         return STATUS_OK;
 
-    TRY(open_sink(&npy->header, sink, err));
+    TRY(open_stream(&npy->header, stream, err));
     size_t elements_taken;
     enum status status =
-        upload_stream_write(sink, bytes + *taken, size - *taken, &elements_taken, err);
+        upload_stream_write(stream, bytes + *taken, size - *taken, &elements_taken, err);
     *taken += elements_taken;
     return status;
 }
 
-static enum status finish_npy(void *state, struct upload_stream *sink, struct error *err)
+static enum status finish_npy(void *state, struct upload_stream *stream, struct error *err)
 {
     struct npy_state *npy = state;
     if (!npy->header_read && gather_header(npy, "", 0, &(size_t){0}, err) != STATUS_OK)
         return err->status;
-    TRY(npy_check_size(&npy->header, npy->header.size + sink->received, err));
-    return open_sink(&npy->header, sink, err);
+    TRY(npy_check_size(&npy->header, npy->header.size + stream->received, err));
+    return open_stream(&npy->header, stream, err);
 }
 
 static void close_npy(void *state)

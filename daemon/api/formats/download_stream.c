@@ -1,4 +1,5 @@
-/* Where a GET's elements come from. */
+/* Reads a buffer's elements for a GET, converting them a block at a time if it asks for another
+ * dtype. */
 #include "api/formats/download_stream.h"
 
 #include <stdlib.h>
@@ -17,66 +18,66 @@ struct converted {
     size_t skip; /* Bytes of the first element that lie before the range. */
 };
 
-enum status download_stream_open(struct download_stream *source, struct engine *engine,
+enum status download_stream_open(struct download_stream *stream, struct engine *engine,
                                  const struct download_params *params, enum dtype dtype,
                                  struct error *err)
 {
-    if (source->stored != DTYPE_NONE)
+    if (stream->stored != DTYPE_NONE)
         return STATUS_OK;
-    if (!source->download)
-        TRY(download_open(engine_buffers(engine), params, &source->download, err));
-    TRY(download_prepare(source->download, &source->type, err));
+    if (!stream->download)
+        TRY(download_open(engine_buffers(engine), params, &stream->download, err));
+    TRY(download_prepare(stream->download, &stream->type, err));
 
-    source->stored = source->type.dtype;
-    if (dtype != DTYPE_NONE && dtype != source->stored) {
-        source->type.dtype = dtype;
-        source->converted = NEW(struct converted);
+    stream->stored = stream->type.dtype;
+    if (dtype != DTYPE_NONE && dtype != stream->stored) {
+        stream->type.dtype = dtype;
+        stream->converted = NEW(struct converted);
     }
     return STATUS_OK;
 }
 
-void download_stream_select(struct download_stream *source, uint64_t offset, uint64_t size)
+void download_stream_select(struct download_stream *stream, uint64_t offset, uint64_t size)
 {
-    if (!source->converted) {
-        download_select(source->download, offset, size);
+    if (!stream->converted) {
+        download_select(stream->download, offset, size);
         return;
     }
-    uint64_t width = dtype_size(source->type.dtype), stored_width = dtype_size(source->stored);
+    uint64_t width = dtype_size(stream->type.dtype), stored_width = dtype_size(stream->stored);
     uint64_t first = offset / width, end = divide_up(offset + size, width);
-    download_select(source->download, first * stored_width, (end - first) * stored_width);
-    source->converted->skip = offset % width;
+    download_select(stream->download, first * stored_width, (end - first) * stored_width);
+    stream->converted->skip = offset % width;
 }
 
-static enum status convert_block(struct download_stream *source, struct error *err)
+static enum status convert_block(struct download_stream *stream, struct error *err)
 {
-    struct converted *block = source->converted;
-    size_t width = dtype_size(source->stored), filled;
-    TRY(download_read(source->download, block->in, BLOCK_ELEMENTS * width, &filled, err));
-    dtype_convert(block->out, source->type.dtype, block->in, source->stored, filled / width);
-    block->size = filled / width * dtype_size(source->type.dtype);
+    struct converted *block = stream->converted;
+    size_t width = dtype_size(stream->stored), filled;
+    TRY(download_read(stream->download, block->in, BLOCK_ELEMENTS * width, &filled, err));
+    dtype_convert(block->out, stream->type.dtype, block->in, stream->stored, filled / width);
+    block->size = filled / width * dtype_size(stream->type.dtype);
     block->given = block->skip;
     block->skip = 0;
     return STATUS_OK;
 }
 
-enum status download_stream_read(struct download_stream *source, void *bytes, size_t capacity,
+enum status download_stream_read(struct download_stream *stream, void *bytes, size_t capacity,
                                  size_t *filled, struct error *err)
 {
-    struct converted *block = source->converted;
+    struct converted *block = stream->converted;
     if (!block)
-        return download_read(source->download, bytes, capacity, filled, err);
+        return download_read(stream->download, bytes, capacity, filled, err);
     if (block->given == block->size)
-        TRY(convert_block(source, err));
+        TRY(convert_block(stream, err));
     *filled = min_u64(capacity, block->size - block->given);
     memcpy(bytes, block->out + block->given, *filled);
     block->given += *filled;
     return STATUS_OK;
 }
 
-void download_stream_close(struct download_stream *source)
+void download_stream_close(struct download_stream *stream)
 {
-    download_close(source->download);
-    free(source->converted);
-    source->download = NULL;
-    source->converted = NULL;
+    download_close(stream->download);
+    free(stream->converted);
+    stream->download = NULL;
+    stream->converted = NULL;
 }

@@ -1,5 +1,5 @@
-/* Where a GET's elements come from: a download, and the conversion that was asked for, if any.
- * STATUS_PENDING is as in engine/requests/transfer.h. */
+/* Reads a buffer's elements for a GET, in the dtype that it asks for. After STATUS_PENDING, call
+ * again once the waiter is woken. */
 #pragma once
 
 #include "engine/engine.h"
@@ -7,7 +7,7 @@
 
 /* A zeroed one is closed. */
 struct download_stream {
-    struct array_type type; /* As it is read; valid once download_stream_open has succeeded. */
+    struct array_type type; /* After conversion. It is valid once the stream is open. */
 
     struct download *download;
     enum dtype stored; /* DTYPE_NONE until the contents exist. */
@@ -15,16 +15,16 @@ struct download_stream {
 };
 
 /* Binds the name, and waits for its contents. `dtype` is DTYPE_NONE for the buffer's own. */
-MUST_USE enum status download_stream_open(struct download_stream *source, struct engine *engine,
+MUST_USE enum status download_stream_open(struct download_stream *stream, struct engine *engine,
                                           const struct download_params *params, enum dtype dtype,
                                           struct error *err);
 
 /* Narrows it to a range of the bytes that would be read. Only before the first read, and the
  * caller reads no more than `size`. */
-void download_stream_select(struct download_stream *source, uint64_t offset, uint64_t size);
+void download_stream_select(struct download_stream *stream, uint64_t offset, uint64_t size);
 
 /* Sets *filled, which with STATUS_OK is 0 only at the end. */
-MUST_USE enum status download_stream_read(struct download_stream *source, void *bytes,
+MUST_USE enum status download_stream_read(struct download_stream *stream, void *bytes,
                                           size_t capacity, size_t *filled, struct error *err);
 
-void download_stream_close(struct download_stream *source);
+void download_stream_close(struct download_stream *stream);

@@ -13,7 +13,7 @@ enum guess {
     GUESS_SAFETENSORS,
     GUESS_JSON,
     GUESS_RAW,
-    GUESS_JSON_IF_IT_PARSES, /* Else raw. Only for a whole body. */
+    GUESS_JSON_IF_IT_PARSES, /* Otherwise it is raw. Only a whole body gets this answer. */
     GUESS_UNKNOWN,
 };
 
@@ -29,6 +29,7 @@ struct sniffer {
     bool binary;      /* One of the bytes has no place in a tensor's JSON. */
 };
 
-/* Takes all of the body so far, each time that more has come; `whole` if that is all of it. */
+/* Call it with all of the body so far, each time that more arrives. `whole` says that the body has
+ * ended. */
 enum guess sniff(struct sniffer *sniffer, const char *bytes, size_t size, bool whole);
 void sniffer_free(struct sniffer *sniffer);

@@ -1,4 +1,4 @@
-/* Where a PUT's elements go. */
+/* Writes a PUT's elements to an upload, converting them a block at a time if they need it. */
 #include "api/formats/upload_stream.h"
 
 #include <inttypes.h>
@@ -34,59 +34,59 @@ enum status layout_from_npy(const struct npy_header *header, enum dtype asked,
                      "bfloat16; if that is what they are, add ?dtype=bf16");
 }
 
-static enum status apply_asked_shape(const struct upload_stream *sink,
+static enum status apply_asked_shape(const struct upload_stream *stream,
                                      struct element_layout *layout, struct error *err)
 {
-    const struct shape *asked = &sink->asked.type.shape;
+    const struct shape *asked = &stream->asked.type.shape;
     struct shape *shape = &layout->type.shape;
-    if (sink->shape_asked && shape->rank == 1 && shape->dims[0] == shape_count(asked)) {
+    if (stream->shape_asked && shape->rank == 1 && shape->dims[0] == shape_count(asked)) {
         *shape = *asked;
-        layout->column_major = sink->asked.column_major;
+        layout->column_major = stream->asked.column_major;
     }
-    if (sink->shape_asked && !shape_equal(shape, asked))
+    if (stream->shape_asked && !shape_equal(shape, asked))
         return error_set(err, STATUS_SHAPE_MISMATCH,
                          "the body holds an array of shape %s, but ?shape= says %s; leave out "
                          "?shape=, or add format=raw if the body is raw bytes",
                          shape_text(shape).chars, shape_text(asked).chars);
-    if (sink->asked.column_major && !layout->column_major && shape->rank > 1)
+    if (stream->asked.column_major && !layout->column_major && shape->rank > 1)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "order=F is for raw bytes, and this body says itself that it is "
                          "row-major; leave out ?order=");
     return STATUS_OK;
 }
 
-enum status upload_stream_open(struct upload_stream *sink, const struct element_layout *layout,
+enum status upload_stream_open(struct upload_stream *stream, const struct element_layout *layout,
                                struct error *err)
 {
-    if (sink->upload)
+    if (stream->upload)
         return STATUS_OK;
-    sink->layout = *layout;
-    TRY(apply_asked_shape(sink, &sink->layout, err));
-    sink->stored = sink->layout.type;
-    if (sink->asked.type.dtype != DTYPE_NONE)
-        sink->stored.dtype = sink->asked.type.dtype;
+    stream->layout = *layout;
+    TRY(apply_asked_shape(stream, &stream->layout, err));
+    stream->stored = stream->layout.type;
+    if (stream->asked.type.dtype != DTYPE_NONE)
+        stream->stored.dtype = stream->asked.type.dtype;
 
-    struct request *request = sink->request;
+    struct request *request = stream->request;
     struct upload_params params = {
         .namespace = request->namespace,
-        .name = sink->name,
+        .name = stream->name,
         .token = request->grant.principal.ids[LEVEL_TOKEN],
-        .type = sink->stored,
-        .column_major = sink->layout.column_major && !layout->zeros,
+        .type = stream->stored,
+        .column_major = stream->layout.column_major && !layout->zeros,
         .zeros = layout->zeros,
-        .ttl_ns = sink->ttl_ns,
-        .durability = sink->durability,
+        .ttl_ns = stream->ttl_ns,
+        .durability = stream->durability,
         .waiter = &request->waiter,
     };
-    TRY(upload_open(engine_buffers(request->engine), &params, &sink->upload, err));
+    TRY(upload_open(engine_buffers(request->engine), &params, &stream->upload, err));
 
     enum dtype from = layout->type.dtype;
-    if (from != sink->stored.dtype || from == DTYPE_BOOL || layout->big_endian)
-        sink->conversion = NEW(struct conversion);
+    if (from != stream->stored.dtype || from == DTYPE_BOOL || layout->big_endian)
+        stream->conversion = NEW(struct conversion);
     for (size_t bits = 0; layout->fp8 && bits <= UINT8_MAX; bits++) {
         float value = fp8_to_float(layout->fp8, (uint8_t)bits);
-        dtype_convert(sink->conversion->widened + bits * dtype_size(sink->stored.dtype),
-                      sink->stored.dtype, &value, DTYPE_F32, 1);
+        dtype_convert(stream->conversion->widened + bits * dtype_size(stream->stored.dtype),
+                      stream->stored.dtype, &value, DTYPE_F32, 1);
     }
     return STATUS_OK;
 }
@@ -124,90 +124,90 @@ static void widen_fp8(struct conversion *block, size_t size, size_t count)
         widen_each(block, sizeof(uint64_t), count);
 }
 
-static void convert_block(struct upload_stream *sink)
+static void convert_block(struct upload_stream *stream)
 {
-    struct conversion *block = sink->conversion;
-    enum dtype from = sink->layout.type.dtype;
+    struct conversion *block = stream->conversion;
+    enum dtype from = stream->layout.type.dtype;
     size_t count = block->in_size / dtype_size(from);
-    if (sink->layout.big_endian)
+    if (stream->layout.big_endian)
         npy_swap_bytes(block->in, from, count);
     if (from == DTYPE_BOOL) /* Kernels count on a bool being 0 or 1. */
         for (size_t i = 0; i < count; i++)
             block->in[i] = block->in[i] != 0;
-    if (sink->layout.fp8)
-        widen_fp8(block, dtype_size(sink->stored.dtype), count);
+    if (stream->layout.fp8)
+        widen_fp8(block, dtype_size(stream->stored.dtype), count);
     else
-        dtype_convert(block->out, sink->stored.dtype, block->in, from, count);
+        dtype_convert(block->out, stream->stored.dtype, block->in, from, count);
     block->in_size = 0;
-    block->out_size = count * dtype_size(sink->stored.dtype);
+    block->out_size = count * dtype_size(stream->stored.dtype);
     block->out_sent = 0;
 }
 
-static enum status send_block(struct upload_stream *sink, struct error *err)
+static enum status send_block(struct upload_stream *stream, struct error *err)
 {
-    struct conversion *block = sink->conversion;
+    struct conversion *block = stream->conversion;
     if (!block || block->out_sent == block->out_size)
         return STATUS_OK;
     size_t taken = 0;
-    enum status status = upload_write(sink->upload, block->out + block->out_sent,
+    enum status status = upload_write(stream->upload, block->out + block->out_sent,
                                       block->out_size - block->out_sent, &taken, err);
     block->out_sent += taken;
     return status;
 }
 
-static enum status write_converted(struct upload_stream *sink, const char *bytes, size_t size,
+static enum status write_converted(struct upload_stream *stream, const char *bytes, size_t size,
                                    size_t *taken, struct error *err)
 {
-    struct conversion *block = sink->conversion;
-    size_t capacity = BLOCK_ELEMENTS * dtype_size(sink->layout.type.dtype);
+    struct conversion *block = stream->conversion;
+    size_t capacity = BLOCK_ELEMENTS * dtype_size(stream->layout.type.dtype);
     while (*taken < size) {
-        TRY(send_block(sink, err));
+        TRY(send_block(stream, err));
         size_t part = min_u64(size - *taken, capacity - block->in_size);
         memcpy(block->in + block->in_size, bytes + *taken, part);
         block->in_size += part;
         *taken += part;
         if (block->in_size == capacity)
-            convert_block(sink);
+            convert_block(stream);
     }
     return STATUS_OK;
 }
 
-enum status upload_stream_write(struct upload_stream *sink, const void *bytes, size_t size,
+enum status upload_stream_write(struct upload_stream *stream, const void *bytes, size_t size,
                                 size_t *taken, struct error *err)
 {
     *taken = 0;
-    if (size > array_bytes(&sink->layout.type) - sink->received)
-        return refuse_length(&sink->layout.type, "at least ", sink->received + size, err);
+    if (size > array_bytes(&stream->layout.type) - stream->received)
+        return refuse_length(&stream->layout.type, "at least ", stream->received + size, err);
     if (size == 0)
         return STATUS_OK;
-    enum status status = sink->conversion ? write_converted(sink, bytes, size, taken, err)
-                                          : upload_write(sink->upload, bytes, size, taken, err);
-    sink->received += *taken;
+    enum status status = stream->conversion ? write_converted(stream, bytes, size, taken, err)
+                                            : upload_write(stream->upload, bytes, size, taken, err);
+    stream->received += *taken;
     return status;
 }
 
-enum status upload_stream_finish(struct upload_stream *sink, struct error *err)
+enum status upload_stream_finish(struct upload_stream *stream, struct error *err)
 {
-    if (!sink->layout.zeros)
-        TRY(upload_stream_check_length(&sink->layout.type, sink->received, err));
-    TRY(send_block(sink, err));
-    if (sink->conversion && sink->conversion->in_size > 0) {
-        convert_block(sink);
-        TRY(send_block(sink, err));
+    if (!stream->layout.zeros)
+        TRY(upload_stream_check_length(&stream->layout.type, stream->received, err));
+    TRY(send_block(stream, err));
+    if (stream->conversion && stream->conversion->in_size > 0) {
+        convert_block(stream);
+        TRY(send_block(stream, err));
     }
     return STATUS_OK;
 }
 
-struct upload *upload_stream_release(struct upload_stream *sink)
+struct upload *upload_stream_release(struct upload_stream *stream)
 {
-    struct upload *upload = sink->upload;
-    free(sink->conversion);
-    *sink = (struct upload_stream){0};
+    struct upload *upload = stream->upload;
+    free(stream->conversion);
+    *stream = (struct upload_stream){0};
     return upload;
 }
 
-void upload_stream_close(struct upload_stream *sink)
+void upload_stream_close(struct upload_stream *stream)
 {
-    upload_close(sink->upload);
-    free(sink->conversion);
+    upload_close(stream->upload);
+    free(stream->conversion);
 }

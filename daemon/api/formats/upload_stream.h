@@ -1,5 +1,6 @@
-/* Where a PUT's elements go: an upload, behind whatever conversion they need. Elements that need
- * none pass straight through. STATUS_PENDING is as in engine/requests/transfer.h. */
+/* Writes a PUT's elements to an upload, converting their dtype and byte order on the way. Elements
+ * that need no conversion pass straight through. After STATUS_PENDING, call again once the request
+ * is woken. */
 #pragma once
 
 #include "api/core/request.h"
@@ -20,7 +21,7 @@ struct element_layout {
 MUST_USE enum status layout_from_npy(const struct npy_header *header, enum dtype asked,
                                      struct element_layout *out, struct error *err);
 
-/* Zero it, then fill in the members before the gap. */
+/* Zero it, then fill in the members from `request` to `durability`. */
 struct upload_stream {
     struct request *request;
     const char *name;
@@ -36,9 +37,10 @@ struct upload_stream {
     struct conversion *conversion;
 };
 
-/* Starts the upload, unless it has started. The dtype that was asked for wins. A shape that was
- * asked for must be the body's, unless that is flat: then it applies, and so does the order. */
-MUST_USE enum status upload_stream_open(struct upload_stream *sink,
+/* Starts the upload, unless it has already started. A dtype in the query overrides the body's. A
+ * shape in the query must equal the body's, unless the body is flat: then the query's shape and
+ * order apply. */
+MUST_USE enum status upload_stream_open(struct upload_stream *stream,
                                         const struct element_layout *layout, struct error *err);
 
 /* Fails with STATUS_BAD_REQUEST unless that many bytes are just what an array of the type takes. */
@@ -46,14 +48,14 @@ MUST_USE enum status upload_stream_check_length(const struct array_type *type, u
                                                 struct error *err);
 
 /* Takes bytes split anywhere, and sets *taken as upload_write does. Refuses more than fit. */
-MUST_USE enum status upload_stream_write(struct upload_stream *sink, const void *bytes, size_t size,
-                                         size_t *taken, struct error *err);
+MUST_USE enum status upload_stream_write(struct upload_stream *stream, const void *bytes,
+                                         size_t size, size_t *taken, struct error *err);
 
 /* Writes what is left, for the caller to commit the upload. Refuses fewer bytes than the array
  * takes. */
-MUST_USE enum status upload_stream_finish(struct upload_stream *sink, struct error *err);
+MUST_USE enum status upload_stream_finish(struct upload_stream *stream, struct error *err);
 
-/* Gives the caller the finished upload to close, and zeroes the sink. */
-struct upload *upload_stream_release(struct upload_stream *sink);
+/* Gives the caller the finished upload to close, and zeroes the stream. */
+struct upload *upload_stream_release(struct upload_stream *stream);
 
-void upload_stream_close(struct upload_stream *sink);
+void upload_stream_close(struct upload_stream *stream);

@@ -1,4 +1,5 @@
-/* The bound keeps sums of times far from overflow. */
+/* Checks a length of time that a client gave. The upper bound keeps sums of times far from
+ * overflow. */
 #include "api/json/duration.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-/* A job's document. */
+/* Writes a job's status, outputs and report as JSON. */
 #include "api/json/job_print.h"
 
 #include "api/json/device_print.h"

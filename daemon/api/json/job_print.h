@@ -1,12 +1,12 @@
-/* A job's document. */
+/* Writes a job's status, outputs and report as JSON. */
 #pragma once
 
 #include "engine/jobs/job.h"
 #include "proto/text/text.h"
 
-/* A job as it stood at one moment. Any thread may print it while the job is held. */
+/* A snapshot of a job. Any thread may print it while a reference to the job is held. */
 struct job_view {
-    const struct job_status *status; /* Only for what no longer changes. */
+    const struct job_status *status; /* Read only for members that no longer change. */
     enum job_state state;
     double progress;
     struct job_tally tally;
@@ -18,7 +18,7 @@ struct job_view job_view_of(const struct job *job, const struct caps *caps, bool
 
 void job_print(struct text *out, const struct job_view *view);
 
-/* How many elements of outputs that would print. */
+/* How many elements of outputs job_print would write. */
 uint64_t job_print_elements(const struct job_view *view);
 
 extern const char *const job_state_names[JOB_STATE_COUNT];

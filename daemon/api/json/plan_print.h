@@ -1,4 +1,4 @@
-/* The answer to ?explain=true. */
+/* Writes a plan as JSON, which is the answer to ?explain=true. */
 #pragma once
 
 #include "plan/ir/plan.h"

@@ -1,5 +1,5 @@
-/* The jobs of a request's body. Clients send the same job again and again, so what each was read as
- * is kept by its text, and a repeat is not parsed. For any thread. */
+/* Parses the jobs in a request's body. Clients send the same job again and again, so each parsed
+ * job is cached by its text, and a repeat is not parsed. Any thread may use the cache. */
 #pragma once
 
 #include "api/json/job_read.h"
@@ -15,7 +15,7 @@ struct cached_job {
 
 /* A zeroed one is empty. */
 struct job_requests {
-    struct cached_job **items; /* Held. */
+    struct cached_job **items; /* Each holds a reference. */
     size_t count;
     bool is_batch;
 };
@@ -24,7 +24,7 @@ struct request_cache *request_cache_create(const struct settings *settings);
 /* Accepts NULL. */
 void request_cache_destroy(struct request_cache *request_cache);
 
-/* True, with *out filled in, if the body is one job that has been read before. */
+/* Returns true, and fills in *out, if the body is a single job that is in the cache. */
 bool request_cache_recall(struct request_cache *request_cache, const char *namespace,
                           const struct text *body, struct job_requests *out);
 
@@ -39,8 +39,8 @@ MUST_USE enum status request_cache_read(struct request_cache *request_cache, con
                                         const struct json_outline *outline,
                                         struct job_requests *out, struct error *err);
 
-/* Later checks take each job to be alone and to have a list of ops. This makes the pointer of their
- * error fit the body as it was written, and returns the error's status. */
+/* The engine's checks treat each job as if it came alone and had a list of ops. This rewrites the
+ * JSON pointer of their error to fit the body as it was written, and returns the error's status. */
 MUST_USE enum status job_requests_locate(const struct job_requests *requests, size_t index,
                                          struct error *err);
 

@@ -41,7 +41,8 @@ static enum status read_precision(const json_t *object, struct matmul_winner *wi
                      dtype_name(winner->dtype));
 }
 
-/* Leaves *out alone if there is none and it has a default. */
+/* If the value is missing, *out keeps its default. A default of 0 means that the value is
+ * required. */
 static enum status read_extent(const json_t *value, uint32_t *out, struct error *err)
 {
     if (!value)
@@ -56,7 +57,7 @@ static enum status read_extent(const json_t *value, uint32_t *out, struct error 
     return STATUS_OK;
 }
 
-/* All but the kernel, which it only names. */
+/* Reads everything but the kernel, of which it only gives the name. */
 static enum status read_winner(const json_t *object, struct matmul_winner *out, const char **kernel,
                                struct error *err)
 {

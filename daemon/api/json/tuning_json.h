@@ -1,4 +1,4 @@
-/* A tuning's winners as JSON, the same on the wire and on disk. From any thread. */
+/* A tuning's winners as JSON, the same on the wire and on disk. Any thread may use this. */
 #pragma once
 
 #include <jansson.h>
@@ -8,7 +8,7 @@
 
 enum { TUNING_MAX_VALUES = 1 << 16 }; /* Far more than any tuning has. */
 
-/* Hears of a winner whose kernel the device does not have. */
+/* Called for each winner whose kernel the device does not have. */
 typedef void tuning_dropped_fn(const struct error *why);
 
 /* Reads an object's "winners". With `dropped` NULL, such a winner is an error like any other. */

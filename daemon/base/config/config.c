@@ -1,4 +1,5 @@
-/* Fills in the settings from each source in turn, strongest first. */
+/* Fills in the settings from flags, variables, the config file and the defaults. The first source
+ * that sets one wins. */
 #include "base/config/config.h"
 
 #include <ctype.h>

@@ -22,7 +22,7 @@ enum status config_count_parse(const char *text, uint64_t most, uint64_t *out, s
     return STATUS_OK;
 }
 
-/* 0 for what is not a unit. */
+/* Returns 0 if the text is not a unit. */
 static uint64_t unit_bytes(const char *unit)
 {
     static const char prefixes[] = "KMGT";

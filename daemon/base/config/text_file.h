@@ -8,7 +8,8 @@
 MUST_USE enum status text_file_read(const char *path, const char *what, size_t max_bytes,
                                     struct arena *arena, char **out, struct error *err);
 
-/* These three cut up the text that they are given. The next line, trimmed; NULL after the last. */
+/* These three modify the text that they are given. This one returns the next line, trimmed, or NULL
+ * after the last. */
 char *text_next_line(char **rest);
 /* The next run of anything but white space; NULL after the last. */
 char *text_next_word(char **rest);

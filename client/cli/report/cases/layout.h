@@ -36,5 +36,5 @@ struct layout {
     struct column columns[LAYOUT_MAX_COLUMNS + 1]; /* Up to one with no heading. */
 };
 
-/* That of matmul serves for a category that is not known. */
+/* A category that is not known gets the layout of matmul. */
 const struct layout *layout_for(const char *category);

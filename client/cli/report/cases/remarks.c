@@ -7,7 +7,7 @@
 #include "cli/report/cases/section.h"
 #include "proto/bench/timing.h"
 
-/* How a note of them begins. */
+/* A note that begins with these words is shown as a warning. */
 #define OTHER_JOBS "other jobs"
 
 PRINTF_LIKE(2, 3) static void add_line(json_t *lines, const char *format, ...)
@@ -54,7 +54,7 @@ json_t *remarks_notes(const json_t *report)
     return lines;
 }
 
-/* 1 if it is not wide. */
+/* Returns the median time over the least if the spread is wide, and otherwise 1. */
 static double wide_spread_of(const json_t *entry)
 {
     const char *stage = entry_layout(entry)->steady_stage;

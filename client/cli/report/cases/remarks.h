@@ -3,7 +3,7 @@
 
 #include "cli/core/reply.h"
 
-/* Its name and memory. */
+/* The name and memory of the report's device. */
 struct reply_text remarks_device(const json_t *report);
 
 /* Each gives a new array of strings. Warnings are reasons to doubt the times. */

@@ -13,7 +13,7 @@ struct section {
     size_t column_count;
 };
 
-/* Start with a zeroed one. False after the last. */
+/* Moves to the next section, and returns false after the last. Start with a zeroed one. */
 bool section_next(const json_t *cases, struct section *section);
 
 bool column_is_numeric(const struct column *column);
@@ -21,7 +21,8 @@ struct reply_text column_text(const struct column *column, const json_t *entry);
 
 const struct layout *entry_layout(const json_t *entry);
 bool entry_is_in(const json_t *entry, const char *category);
-/* Neither verified, nor a user's own job, which has nothing to be checked against. */
+/* Whether the case failed its check. A user's own job has nothing to be checked against, so it is
+ * never wrong. */
 bool entry_is_wrong(const json_t *entry);
 
 /* A figure, or 0 if there is none that a measurement could give. `inner_key` may be NULL. */

@@ -1,4 +1,5 @@
-/* Escapes what a terminal would not be shown, and then what markup gives a meaning to. */
+/* Escapes text for HTML and SVG: first the characters that are unsafe on a terminal, and then those
+ * that markup gives a meaning to. */
 #include "cli/report/plot/markup.h"
 
 #include <string.h>

@@ -18,7 +18,7 @@ static double total_of(const json_t *entry)
     return total;
 }
 
-/* The suites that are meant for this; or if neither ran, matmul. */
+/* The chart shows the profile and transfer suites, or the matmul suite if neither of them ran. */
 static bool belongs(const json_t *entry, bool is_fallback)
 {
     return total_of(entry) > 0 &&

@@ -9,7 +9,8 @@ static enum status refuse(struct csv_place place, const char *doubt, struct erro
                      place.line, csv_excerpt(place.text).chars, doubt);
 }
 
-/* Names that are right above the numbers tell how wide the table should be; else 0. */
+/* Returns how many names stand right above the numbers, or 0. They tell how wide the table should
+ * be. */
 static uint64_t names_above(const struct csv_table *table)
 {
     return table->header_end + 1 == table->first_row.line ? table->names : 0;
@@ -45,7 +46,7 @@ static enum status check_names(const struct csv_table *table, struct error *err)
                      table->header_end);
 }
 
-/* "1,2" is two cells unless something speaks for one number. */
+/* "1,2" is two cells, unless something in the table suggests that it is one number. */
 static enum status check_commas_part_cells(const struct csv_table *table, struct error *err)
 {
     if (table->guess.delimiter != ',' || table->width < 2 || names_above(table) == table->width)
@@ -97,7 +98,7 @@ static enum status check_last_row(const struct csv_table *table, struct error *e
     return STATUS_OK;
 }
 
-enum status csv_table_check_doubts(const struct csv_table *table, struct error *err)
+enum status csv_table_check_ambiguity(const struct csv_table *table, struct error *err)
 {
     if (table->rows == 0)
         return STATUS_OK;

@@ -1,4 +1,4 @@
-/* What the lines of a CSV text look like. */
+/* Guesses the dialect of a CSV text: its delimiter, header and width. */
 #include "api/formats/csv/dialect.h"
 
 #include "api/formats/csv/number.h"
@@ -128,7 +128,8 @@ static bool starts_full_width_digit(const char *at, const char *end)
            (unsigned char)at[2] <= 0x99;
 }
 
-/* So are "(2.5)", "$3", "12 kg" and "#N/A", but not "x1" or "2024 sales". */
+/* Numbers look like values, and so do "(2.5)", "$3", "12 kg" and "#N/A", but not "x1" or "2024
+ * sales". */
 static bool is_like_a_value(struct csv_span text)
 {
     if (csv_is_number(text) || (*text.start == '#' && csv_span_size(text) > 1))

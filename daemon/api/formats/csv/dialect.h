@@ -1,4 +1,5 @@
-/* What the lines of a CSV text look like. These only judge: csv_read.c decides and refuses. */
+/* Guesses the dialect of a CSV text: its delimiter, header and width. These functions only guess;
+ * read.c decides and refuses. */
 #pragma once
 
 #include "api/formats/csv/scan.h"

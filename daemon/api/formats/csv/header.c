@@ -48,7 +48,7 @@ void csv_table_add_header(struct csv_table *table, const struct csv_line *line, 
         set_header(table, before.header, before.names);
 }
 
-/* Such as "Ann,," under "name,x,y", if only x and y are kept. */
+/* An example is "Ann,," under "name,x,y", if only x and y are kept. */
 static bool is_row_of_missing_values(const struct csv_table *table, const struct csv_line *line)
 {
     if (!table->header_is_laid_out)
@@ -60,8 +60,9 @@ static bool is_row_of_missing_values(const struct csv_table *table, const struct
     return cell.column >= table->width;
 }
 
-/* Such as "Ann,pending" under "name,x", if only x is kept. Like the row below it, it has a label
- * in a column that is left out, where a row of units would have none, or stand above numbers. */
+/* An example is "Ann,pending" under "name,x", if only x is kept. Like the row below it, this line
+ * has a label in a column that is left out. A row of units would have no label there, or would
+ * stand above numbers. */
 static bool is_labelled_as_a_row(const struct csv_table *table, const struct csv_line *line)
 {
     char delimiter = table->guess.delimiter;

@@ -47,8 +47,8 @@ static enum status start_table(struct csv_table *table, struct csv_line *line, s
 }
 
 /* No row holds only numbers, so to skip lines would not help. */
-static enum status blame_column(const struct csv_table *table, const struct csv_line *line,
-                                struct error *err)
+static enum status refuse_text_column(const struct csv_table *table, const struct csv_line *line,
+                                      struct error *err)
 {
     char delimiter = table->guess.delimiter;
     for (struct csv_cell cell = csv_cells(line->text, delimiter); csv_next_cell(&cell);)
@@ -69,7 +69,7 @@ static enum status suggest_skip(const struct csv_table *table, const struct csv_
     if (err->status != STATUS_BAD_REQUEST || table->rows > 1 || (table->rows && table->header.line))
         return err->status;
     if (table->rows == 0 && table->guess.first_line == 0)
-        return blame_column(table, line, err);
+        return refuse_text_column(table, line, err);
     uint64_t skip = table->rows ? table->first_row.line : line->number;
     if (table->guess.first_line > skip)
         skip = table->guess.first_line - 1;
@@ -213,7 +213,7 @@ static enum status read_lines(struct csv_table *table, struct csv_span text, str
         previous = line;
     }
     TRY(read_gap(table, previous, text.end, table->rows ? GAP_AFTER_ROWS : GAP_ABOVE_HEADER, err));
-    return csv_table_check_doubts(table, err);
+    return csv_table_check_ambiguity(table, err);
 }
 
 static struct shape shape_of(const struct csv_table *table)

@@ -78,8 +78,8 @@ static enum status read_cell(struct csv_table *table, const struct csv_line *lin
     return STATUS_OK;
 }
 
-/* Moves on a cell as csv_next_cell does, if that is a plain number. One with a point must wait
- * until it has nothing more to tell about the decimal mark. */
+/* The fast path: moves to the next cell as csv_next_cell does, if that cell is a plain number.
+ * Numbers with a point take this path only once the decimal mark is certain. */
 static bool take_plain_cell(const struct csv_table *table, struct csv_cell *cell,
                             struct numeral *out)
 {

@@ -32,7 +32,7 @@ static inline bool csv_span_take(struct csv_span *span, const char *prefix)
     return true;
 }
 
-/* Whether the whole span is one of the words, likewise. */
+/* Whether the whole span is one of the lower-case words, in any letter case. */
 bool csv_span_is_among(struct csv_span span, const char *const *words, size_t count);
 
 /* The span's start, for messages. Returned by value, for use as csv_excerpt(span).chars. */
@@ -66,7 +66,7 @@ struct csv_cell {
     bool last;
 };
 
-/* What comes before a row's first cell. */
+/* Returns a cursor that stands before the row's first cell. */
 static inline struct csv_cell csv_cells(struct csv_span row, char delimiter)
 {
     return (struct csv_cell){.rest = row, .delimiter = delimiter};

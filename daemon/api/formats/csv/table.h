@@ -34,12 +34,12 @@ struct csv_table {
     uint32_t *slots;        /* With ?columns=, what csv_table_slot gives for each column. */
 
     struct csv_place first_row, last_row;
-    bool rows_are_numbered; /* The first two are. */
-    bool rows_have_labels;  /* The first starts with a cell that is not a number. */
+    bool rows_are_numbered; /* The first two rows start with 0 and 1, or 1 and 2. */
+    bool rows_have_labels;  /* The first row starts with a cell that is not a number. */
     uint64_t rows;
     enum dtype dtype;
     struct dtype_default default_dtype; /* Kept only if the options name none. */
-    uint64_t nan_line, nan_column;      /* Of the first NaN, which is left out of that. */
+    uint64_t nan_line, nan_column;      /* Of the first NaN, which default_dtype ignores. */
     struct text elements;
 
     char mark;                   /* The decimal mark, once a cell has had one. */
@@ -60,7 +60,8 @@ static inline uint64_t csv_table_slot(const struct csv_table *table, uint64_t co
 /* Notes a line above the table. */
 void csv_table_add_header(struct csv_table *table, const struct csv_line *line, uint64_t names);
 
-/* Before the first row: does that if the line is a header, and says so. Fails if it may be one. */
+/* Before the first row: adds the line as a header if it is one, and says so in *out. Fails if the
+ * line is ambiguous. */
 MUST_USE enum status csv_table_try_header(struct csv_table *table, const struct csv_line *line,
                                           bool *out, struct error *err);
 
@@ -74,4 +75,4 @@ MUST_USE enum status csv_table_add_row(struct csv_table *table, const struct csv
                                        struct error *err);
 
 /* After the last row: refuses a table that could also have been read another way. */
-MUST_USE enum status csv_table_check_doubts(const struct csv_table *table, struct error *err);
+MUST_USE enum status csv_table_check_ambiguity(const struct csv_table *table, struct error *err);

@@ -12,18 +12,18 @@
 
 enum status model_open(struct model *model, struct request *request, struct error *err)
 {
-    const struct url *target = &request->url;
+    const struct url *url = &request->url;
     model->request = request;
-    TRY(query_ttl(target, &model->ttl_ns, err));
-    TRY(query_durable(target, &model->durability, err));
-    TRY(query_dtype(target, &model->float_dtype, err));
+    TRY(query_ttl(url, &model->ttl_ns, err));
+    TRY(query_durable(url, &model->durability, err));
+    TRY(query_dtype(url, &model->float_dtype, err));
     if (model->float_dtype != DTYPE_NONE && dtype_kind(model->float_dtype) != DTYPE_KIND_FLOAT)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "?dtype= converts a model's floats to other floats, which %s is not; use "
                          "f16, bf16, f32 or f64",
                          dtype_name(model->float_dtype));
 
-    const char *prefix = query_text(target, "prefix");
+    const char *prefix = query_text(url, "prefix");
     model->prefix = prefix ? prefix : "";
     return *model->prefix ? name_check("the prefix of a buffer", prefix, err) : STATUS_OK;
 }
@@ -76,8 +76,7 @@ static void write_reply(struct text *out, const struct model *model)
         buffer_print_info(out, &model->parts.items[i].info);
     json_write_array_end(out);
 
-    json_write_key(out, "metadata");
-    text_append_bytes(out, model->metadata.chars, model->metadata.length);
+    json_write_raw(out, "metadata", model->metadata.chars, model->metadata.length);
     json_write_object_end(out);
 }
 
@@ -96,7 +95,7 @@ enum status model_end_list(struct model *model, json_t *metadata, struct error *
     return STATUS_OK;
 }
 
-/* They must hold for every name. */
+/* The request's preconditions must hold for every buffer's name. */
 static enum status check_conditions(const struct model *model, struct error *err)
 {
     if (!conditions_are_given(model->request))
@@ -114,22 +113,23 @@ enum status model_check(const struct model *model, struct error *err)
     return check_conditions(model, err);
 }
 
-/* Finishes the parts that have all of their bytes, and opens the sink for the next, if any. */
+/* Finishes the parts that have all of their bytes, and opens the stream for the next part, if there
+ * is one. */
 static enum status advance(struct model *model, struct error *err)
 {
     for (; model->finished < model->parts.count; model->finished++) {
         const struct model_part *part = &model->parts.items[model->finished];
-        model->sink.request = model->request;
-        model->sink.ttl_ns = model->ttl_ns;
-        model->sink.durability = model->durability;
-        model->sink.name = part->info.name;
-        model->sink.asked.type.dtype = part->info.type.dtype;
-        TRY(upload_stream_open(&model->sink, &part->layout, err));
+        model->stream.request = model->request;
+        model->stream.ttl_ns = model->ttl_ns;
+        model->stream.durability = model->durability;
+        model->stream.name = part->info.name;
+        model->stream.asked.type.dtype = part->info.type.dtype;
+        TRY(upload_stream_open(&model->stream, &part->layout, err));
         if (model->received < part->end)
             break;
-        TRY(upload_stream_finish(&model->sink, err));
-        TRY(upload_finish(model->sink.upload, err));
-        model->uploads[model->finished] = upload_stream_release(&model->sink);
+        TRY(upload_stream_finish(&model->stream, err));
+        TRY(upload_finish(model->stream.upload, err));
+        model->uploads[model->finished] = upload_stream_release(&model->stream);
     }
     return STATUS_OK;
 }
@@ -141,7 +141,7 @@ enum status model_write(struct model *model, const char *bytes, size_t size, siz
         TRY(advance(model, err));
         uint64_t left = model->parts.items[model->finished].end - model->received;
         size_t part;
-        enum status status = upload_stream_write(&model->sink, bytes + *taken,
+        enum status status = upload_stream_write(&model->stream, bytes + *taken,
                                                  min_u64(size - *taken, left), &part, err);
         *taken += part;
         model->received += part;
@@ -183,7 +183,7 @@ enum status model_commit(struct model *model, struct error *err)
 
 void model_close(struct model *model)
 {
-    upload_stream_close(&model->sink);
+    upload_stream_close(&model->stream);
     for (size_t i = 0; i < model->finished; i++)
         upload_close(model->uploads[i]);
     text_free(&model->metadata);

@@ -1,5 +1,6 @@
-/* The buffers that a PUT of a whole file makes, whatever the file's format: each tensor streams to
- * the device in turn, and all are named together at the end. STATUS_PENDING is as for a sink. */
+/* The buffers that a PUT of a whole model file makes, whatever the file's format. Each tensor
+ * streams to the device in turn, and all are committed together at the end. After STATUS_PENDING,
+ * call again once the request is woken. */
 #pragma once
 
 #include <jansson.h>
@@ -9,7 +10,7 @@
 
 struct model_part {
     struct element_layout layout;
-    uint64_t end; /* Of its elements, among those of all the parts. */
+    uint64_t end; /* Where its elements end, among those of all the parts. */
     struct buffer_info info;
 };
 
@@ -23,13 +24,13 @@ struct model {
 
     ARRAY(struct model_part) parts;
     struct text metadata;                /* As JSON. */
-    uint64_t data_size;                  /* As the file has the elements, */
-    uint64_t total_bytes, largest_bytes; /* and as the device will. */
+    uint64_t data_size;                  /* The bytes of all elements in the file. */
+    uint64_t total_bytes, largest_bytes; /* Their bytes on the device. */
 
     struct upload **uploads; /* Each part's, once all of it is on the device. */
-    size_t finished;         /* Parts. The sink is for the next one. */
+    size_t finished;         /* How many parts are done. `stream` writes the next. */
     uint64_t received;
-    struct upload_stream sink;
+    struct upload_stream stream;
 };
 
 /* Reads the query. */

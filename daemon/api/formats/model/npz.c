@@ -1,7 +1,6 @@
 /* Reads a .npz with libzip, and bounds what a hostile archive can make that cost. */
 #include "api/formats/model/npz.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <zip.h>
 

@@ -27,11 +27,7 @@ enum status npz_body_append(struct npz_body *npz, const void *bytes, size_t size
     struct request *request = npz->model->request;
     TRY(npz_body_check_length(request, request->body_length, err));
     TRY(npz_body_check_length(request, npz->body.length + size, err));
-    TRY(request_charge(request, size, err));
-    text_append_bytes(&npz->body, bytes, size);
-    if (npz->body.failed)
-        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
-    return STATUS_OK;
+    return request_append(request, &npz->body, bytes, size, err);
 }
 
 static enum status list_arrays(void *context, struct error *err)

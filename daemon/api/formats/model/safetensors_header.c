@@ -7,11 +7,11 @@
 #include "base/system/numeric.h"
 #include "proto/formats/safetensors.h"
 
-/* What tends to be sent in a model's place. None is longer than the magic. */
+/* Files that people often send in place of a model. No prefix here is longer than the magic. */
 static const struct {
     const char *start;
     const char *advice;
-} impostors[] = {
+} common_mistakes[] = {
     {"version h", "this looks like a Git LFS pointer, so run git lfs pull"},
     {"PK\3\4", "this is a zip archive, such as a PyTorch checkpoint, so convert it, or a .npz, so "
                "use ?format=npz"},
@@ -21,9 +21,9 @@ static const struct {
 static enum status refuse_format(const struct text *bytes, struct error *err)
 {
     const char *advice = "send a single array to /v1/buffers/{name}";
-    for (size_t i = 0; bytes->length && i < COUNT_OF(impostors); i++)
-        if (!strncmp(bytes->chars, impostors[i].start, strlen(impostors[i].start)))
-            advice = impostors[i].advice;
+    for (size_t i = 0; bytes->length && i < COUNT_OF(common_mistakes); i++)
+        if (!strncmp(bytes->chars, common_mistakes[i].start, strlen(common_mistakes[i].start)))
+            advice = common_mistakes[i].advice;
     return error_set(err, STATUS_BAD_REQUEST, "the body is %snot a safetensors file; %s",
                      bytes->length ? "" : "empty, ", advice);
 }
@@ -54,14 +54,13 @@ static enum status read_length(struct safetensors_header_reader *head,
     return STATUS_OK;
 }
 
-static enum status fill(struct text *text, uint64_t wanted, const char *bytes, size_t size,
-                        size_t *taken, struct error *err)
+/* Takes bytes until the text has `wanted` of them. */
+static enum status fill(struct request *request, struct text *text, uint64_t wanted,
+                        const char *bytes, size_t size, size_t *taken, struct error *err)
 {
     size_t part = min_u64(size - *taken, wanted - text->length);
-    text_append_bytes(text, bytes + *taken, part);
+    TRY(request_append(request, text, bytes + *taken, part, err));
     *taken += part;
-    if (text->failed)
-        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the header");
     return STATUS_OK;
 }
 
@@ -70,13 +69,12 @@ enum status safetensors_header_gather(struct safetensors_header_reader *head,
                                       size_t *taken, struct error *err)
 {
     if (head->size == 0) {
-        TRY(fill(&head->bytes, SAFETENSORS_MAGIC_SIZE, bytes, size, taken, err));
+        TRY(fill(request, &head->bytes, SAFETENSORS_MAGIC_SIZE, bytes, size, taken, err));
         if (head->bytes.length < SAFETENSORS_MAGIC_SIZE)
             return STATUS_OK;
         TRY(read_length(head, request, err));
     }
-    TRY(request_charge(request, min_u64(size - *taken, head->size - head->bytes.length), err));
-    return fill(&head->bytes, head->size, bytes, size, taken, err);
+    return fill(request, &head->bytes, head->size, bytes, size, taken, err);
 }
 
 enum status safetensors_header_check_whole(const struct safetensors_header_reader *head,

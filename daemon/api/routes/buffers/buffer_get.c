@@ -14,20 +14,20 @@
 #include "proto/formats/npy.h"
 #include "proto/formats/tensor_json.h"
 
-struct get {
-    const struct format *format;
-    bool chosen_by_accept; /* And not the default, so that its URL has other formats too. */
+struct buffer_get {
+    const struct download_format *format;
+    bool chosen_by_accept; /* Accept chose a format other than the default. */
     const char *etag;      /* NULL until the contents exist. */
     bool not_modified;
     enum dtype dtype;
     bool column_major;
-    struct download_stream source;
+    struct download_stream stream;
     struct text head; /* What is streamed before the elements. */
     size_t head_sent;
     char *elements; /* For JSON, which is printed whole. */
     size_t elements_read;
-    struct download_stream
-        rehearsal; /* For CSV, which is printed once to learn its length, then to send. */
+    /* CSV is printed twice: once from this stream to learn its length, and once to send it. */
+    struct download_stream sizing_pass;
     struct csv_encoder *csv;
 };
 
@@ -44,18 +44,18 @@ static enum status check_json_size(const struct request *request, const struct s
                      request->settings->max_reply_elements);
 }
 
-static enum status read_all(struct get *get, struct error *err)
+static enum status read_all(struct buffer_get *get, struct error *err)
 {
-    size_t size = array_bytes(&get->source.type);
+    size_t size = array_bytes(&get->stream.type);
     if (!get->elements && !(get->elements = malloc(size + 1)))
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reply");
     while (get->elements_read < size) {
         size_t filled;
-        TRY(download_stream_read(&get->source, get->elements + get->elements_read,
+        TRY(download_stream_read(&get->stream, get->elements + get->elements_read,
                                  size - get->elements_read, &filled, err));
         get->elements_read += filled;
     }
-    download_stream_close(&get->source);
+    download_stream_close(&get->stream);
     return STATUS_OK;
 }
 
@@ -63,17 +63,17 @@ static enum status print_json(void *context, struct error *err)
 {
     (void)err;
     struct request *request = context;
-    const struct get *get = request->state;
+    const struct buffer_get *get = request->state;
     tensor_json_write(&request->reply.body,
-                      &(struct tensor){.type = get->source.type, .data = get->elements},
+                      &(struct tensor){.type = get->stream.type, .data = get->elements},
                       TENSOR_ENCODING_JSON);
     reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }
 
-static enum status answer_json(struct request *request, struct get *get, struct error *err)
+static enum status answer_json(struct request *request, struct buffer_get *get, struct error *err)
 {
-    const struct shape *shape = &get->source.type.shape;
+    const struct shape *shape = &get->stream.type.shape;
     TRY(check_json_size(request, shape, err));
     uint64_t elements = tensor_json_count(shape, TENSOR_ENCODING_JSON);
     TRY(request_charge_reply(request, elements, err));
@@ -81,28 +81,25 @@ static enum status answer_json(struct request *request, struct get *get, struct 
     return request_work(request, print_json, request, elements > REPLY_INLINE_ELEMENTS, err);
 }
 
-static enum status answer_npy(struct request *request, struct get *get, struct error *err)
+static enum status answer_npy(struct request *request, struct buffer_get *get, struct error *err)
 {
-    if (get->source.type.dtype == DTYPE_BF16)
+    if (get->stream.type.dtype == DTYPE_BF16)
         return error_set(err, STATUS_UNSUPPORTED,
                          ".npy cannot hold bf16; add &dtype=f32, or read it with format=raw");
-    TRY(npy_header_write(&get->head, &get->source.type, get->column_major, err));
+    TRY(npy_header_write(&get->head, &get->stream.type, get->column_major, err));
     request->reply.status = HTTP_OK;
-    request->reply.stream_length = get->head.length + array_bytes(&get->source.type);
+    request->reply.stream_length = get->head.length + array_bytes(&get->stream.type);
     return STATUS_OK;
 }
 
 static void set_content_range(struct request *request, const struct byte_range *range,
                               uint64_t total)
 {
-    enum { SIZE = 80 };
-    char *value = ARENA_NEW(&request->arena, char, SIZE);
-    if (range->kind == RANGE_OUTSIDE)
-        snprintf(value, SIZE, "bytes */%" PRIu64, total);
-    else
-        snprintf(value, SIZE, "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, range->offset,
-                 range->offset + range->size - 1, total);
-    reply_header(&request->reply, "Content-Range", value);
+    struct phrase value = range->kind == RANGE_OUTSIDE
+                              ? phrase("bytes */%" PRIu64, total)
+                              : phrase("bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, range->offset,
+                                       range->offset + range->size - 1, total);
+    reply_header(&request->reply, "Content-Range", arena_string(&request->arena, value.chars));
 }
 
 /* The shape is written as ?shape= takes it. For 0-d that is empty, so there is no header. */
@@ -115,10 +112,10 @@ static void set_type_headers(struct request *request, const struct array_type *t
         reply_header(&request->reply, "Gpuserve-Shape", bracketed + 1);
 }
 
-static enum status answer_raw(struct request *request, struct get *get, struct error *err)
+static enum status answer_raw(struct request *request, struct buffer_get *get, struct error *err)
 {
     const char *asked = get->not_modified ? NULL : conditions_range(request, get->etag);
-    uint64_t total = array_bytes(&get->source.type);
+    uint64_t total = array_bytes(&get->stream.type);
     struct byte_range range = negotiate_range(asked, total);
     if (range.kind != RANGE_WHOLE)
         set_content_range(request, &range, total);
@@ -127,53 +124,53 @@ static enum status answer_raw(struct request *request, struct get *get, struct e
                          "the range %.100s selects none of the %" PRIu64 " bytes of \"%s\"", asked,
                          total, request->subject);
     if (range.kind == RANGE_PART)
-        download_stream_select(&get->source, range.offset, range.size);
+        download_stream_select(&get->stream, range.offset, range.size);
 
-    set_type_headers(request, &get->source.type);
+    set_type_headers(request, &get->stream.type);
     reply_header(&request->reply, "Accept-Ranges", "bytes");
     request->reply.status = range.kind == RANGE_PART ? HTTP_PARTIAL_CONTENT : HTTP_OK;
     request->reply.stream_length = range.size;
     return STATUS_OK;
 }
 
-static enum status answer_table(struct request *request, struct get *get, char delimiter,
+static enum status answer_table(struct request *request, struct buffer_get *get, char delimiter,
                                 struct error *err)
 {
-    const struct array_type *type = &get->source.type;
+    const struct array_type *type = &get->stream.type;
     if (type->shape.rank > 2)
         return error_set(
             err, STATUS_INVALID_ARGUMENT,
             "\"%s\" is %s, and a table has 2 dimensions at most; read it with ?format=npy",
             request->subject, shape_text(&type->shape).chars);
     if (!get->csv)
-        get->csv = csv_encoder_open(&get->rehearsal, delimiter, request);
+        get->csv = csv_encoder_open(&get->sizing_pass, delimiter, request);
     TRY(csv_encoder_measure(get->csv, &request->reply.stream_length, err));
     csv_encoder_close(get->csv);
-    download_stream_close(&get->rehearsal);
+    download_stream_close(&get->sizing_pass);
 
-    get->csv = csv_encoder_open(&get->source, delimiter, request);
+    get->csv = csv_encoder_open(&get->stream, delimiter, request);
     set_type_headers(request, type);
     request->reply.status = HTTP_OK;
     return STATUS_OK;
 }
 
-static enum status answer_csv(struct request *request, struct get *get, struct error *err)
+static enum status answer_csv(struct request *request, struct buffer_get *get, struct error *err)
 {
     return answer_table(request, get, ',', err);
 }
 
-static enum status answer_tsv(struct request *request, struct get *get, struct error *err)
+static enum status answer_tsv(struct request *request, struct buffer_get *get, struct error *err)
 {
     return answer_table(request, get, '\t', err);
 }
 
 /* The first is the default. */
-static const struct format {
+static const struct download_format {
     const char *name;
     const char *media_type;
     bool may_be_column_major;
-    bool needs_rehearsal;
-    enum status (*answer)(struct request *request, struct get *get, struct error *err);
+    bool needs_sizing_pass;
+    enum status (*answer)(struct request *request, struct buffer_get *get, struct error *err);
 } formats[] = {
     {"json", "application/json", false, false, answer_json},
     {"npy", "application/x-npy", true, false, answer_npy},
@@ -182,7 +179,7 @@ static const struct format {
     {"tsv", "text/tab-separated-values", false, true, answer_tsv},
 };
 
-static enum status choose_format(struct request *request, struct get *get, struct error *err)
+static enum status choose_format(struct request *request, struct buffer_get *get, struct error *err)
 {
     const char *names[COUNT_OF(formats)], *media_types[COUNT_OF(formats)];
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
@@ -199,7 +196,7 @@ static enum status choose_format(struct request *request, struct get *get, struc
 
 static enum status open_get(struct request *request, struct error *err)
 {
-    struct get *get = request->state;
+    struct buffer_get *get = request->state;
     TRY(buffers_check_name(request, err));
     TRY(choose_format(request, get, err));
     TRY(query_dtype(&request->url, &get->dtype, err));
@@ -216,22 +213,22 @@ static enum status open_get(struct request *request, struct error *err)
 
 static enum status answer_get(struct request *request, struct error *err)
 {
-    struct get *get = request->state;
+    struct buffer_get *get = request->state;
     struct download_params params = {
         .namespace = request->namespace,
         .name = request->subject,
         .column_major = get->column_major,
         .waiter = &request->waiter,
     };
-    /* Both are opened before either is waited for, so that they bind the same version. */
+    /* Both streams are opened before either is waited for, so that they bind the same version. */
     enum status status =
-        download_stream_open(&get->source, request->engine, &params, get->dtype, err);
-    if (get->format->needs_rehearsal && (status == STATUS_OK || status == STATUS_PENDING))
-        TRY(download_stream_open(&get->rehearsal, request->engine, &params, get->dtype, err));
+        download_stream_open(&get->stream, request->engine, &params, get->dtype, err);
+    if (get->format->needs_sizing_pass && (status == STATUS_OK || status == STATUS_PENDING))
+        TRY(download_stream_open(&get->sizing_pass, request->engine, &params, get->dtype, err));
     TRY(status);
 
     if (!get->etag)
-        get->etag = conditions_etag(request, download_tag(get->source.download),
+        get->etag = conditions_etag(request, download_tag(get->stream.download),
                                     get->chosen_by_accept ? get->format->name : NULL);
     TRY(conditions_check_read(request, get->etag, &get->not_modified, err));
     /* Like a HEAD, a 304 gives the length of the body that the transport then leaves out. */
@@ -245,11 +242,11 @@ static enum status answer_get(struct request *request, struct error *err)
 static enum status read_get(struct request *request, void *bytes, size_t capacity, size_t *filled,
                             struct error *err)
 {
-    struct get *get = request->state;
+    struct buffer_get *get = request->state;
     if (get->csv)
         return csv_encoder_read(get->csv, bytes, capacity, filled, err);
     if (get->head_sent == get->head.length)
-        return download_stream_read(&get->source, bytes, capacity, filled, err);
+        return download_stream_read(&get->stream, bytes, capacity, filled, err);
     *filled = min_u64(capacity, get->head.length - get->head_sent);
     memcpy(bytes, get->head.chars + get->head_sent, *filled);
     get->head_sent += *filled;
@@ -258,16 +255,16 @@ static enum status read_get(struct request *request, void *bytes, size_t capacit
 
 static void close_get(struct request *request)
 {
-    struct get *get = request->state;
+    struct buffer_get *get = request->state;
     csv_encoder_close(get->csv);
-    download_stream_close(&get->rehearsal);
-    download_stream_close(&get->source);
+    download_stream_close(&get->sizing_pass);
+    download_stream_close(&get->stream);
     text_free(&get->head);
     free(get->elements);
 }
 
 const struct handler get_buffer_handler = {
-    .state_size = sizeof(struct get),
+    .state_size = sizeof(struct buffer_get),
     .open = open_get,
     .answer = answer_get,
     .read = read_get,

@@ -18,7 +18,7 @@
 #include "proto/json/writer.h"
 
 /* The values of ?format=. */
-static const struct format {
+static const struct upload_format {
     const char *name;
     const struct decoder *decoder;
     const char *media_type; /* Only for those that cannot be told by their contents. */
@@ -30,8 +30,8 @@ static const struct format {
     {"tsv", &csv_decoder, "text/tab-separated-values"},
 };
 
-struct put {
-    struct upload_stream sink;
+struct buffer_put {
+    struct upload_stream stream;
     const struct decoder *decoder; /* NULL until the format is known. */
     void *decoder_state;
     struct text_filter text; /* In front of the decoders of text. */
@@ -41,47 +41,47 @@ struct put {
     bool held_parses;
 };
 
-static bool reads_text(const struct put *put)
+static bool reads_text(const struct buffer_put *put)
 {
     return put->decoder == &json_decoder || put->decoder == &csv_decoder;
 }
 
-static enum status choose(struct put *put, const struct decoder *decoder, struct error *err)
+static enum status choose(struct buffer_put *put, const struct decoder *decoder, struct error *err)
 {
     put->decoder = decoder;
-    request_discharge(
-        put->sink.request); /* The decoder gets what was held, and charges what it keeps. */
+    /* The decoder is given the bytes that were held, and charges for those that it keeps. */
+    request_discharge(put->stream.request);
     if (decoder->state_size)
-        put->decoder_state = arena_alloc(&put->sink.request->arena, 1, decoder->state_size);
+        put->decoder_state = arena_alloc(&put->stream.request->arena, 1, decoder->state_size);
     if (reads_text(put))
-        TRY(text_filter_open(&put->text, put->sink.request, err));
-    return decoder->check ? decoder->check(&put->sink, err) : STATUS_OK;
+        TRY(text_filter_open(&put->text, put->stream.request, err));
+    return decoder->check ? decoder->check(&put->stream, err) : STATUS_OK;
 }
 
-static enum status read_options(struct upload_stream *sink, const struct url *target,
+static enum status read_options(struct upload_stream *stream, const struct url *url,
                                 struct error *err)
 {
-    sink->shape_asked = query_text(target, "shape") != NULL;
-    TRY(query_dtype(target, &sink->asked.type.dtype, err));
-    TRY(query_shape(target, &sink->asked.type.shape, err));
-    TRY(query_order(target, &sink->asked.column_major, err));
-    TRY(query_ttl(target, &sink->ttl_ns, err));
-    TRY(query_durable(target, &sink->durability, err));
-    return query_flag(target, "zeros", &sink->asked.zeros, err);
+    stream->shape_asked = query_text(url, "shape") != NULL;
+    TRY(query_dtype(url, &stream->asked.type.dtype, err));
+    TRY(query_shape(url, &stream->asked.type.shape, err));
+    TRY(query_order(url, &stream->asked.column_major, err));
+    TRY(query_ttl(url, &stream->ttl_ns, err));
+    TRY(query_durable(url, &stream->durability, err));
+    return query_flag(url, "zeros", &stream->asked.zeros, err);
 }
 
-static bool is_described(const struct upload_stream *sink)
+static bool is_described(const struct upload_stream *stream)
 {
-    return sink->shape_asked && sink->asked.type.dtype != DTYPE_NONE;
+    return stream->shape_asked && stream->asked.type.dtype != DTYPE_NONE;
 }
 
 /* Refuses what could never fit, while the client can still be spared sending it. */
-static enum status check_size(const struct put *put, struct error *err)
+static enum status check_size(const struct buffer_put *put, struct error *err)
 {
-    const struct request *request = put->sink.request;
-    const struct array_type *asked = &put->sink.asked.type;
+    const struct request *request = put->stream.request;
+    const struct array_type *asked = &put->stream.asked.type;
     uint64_t most = engine_caps(request->engine)->max_buffer_bytes;
-    if (is_described(&put->sink) && array_bytes(asked) > most)
+    if (is_described(&put->stream) && array_bytes(asked) > most)
         return error_set(err, STATUS_OUT_OF_MEMORY,
                          "%s %s takes %" PRIu64 " bytes (%s), and a buffer on this device may "
                          "have %" PRIu64 " (max_buffer_bytes); split the array",
@@ -128,11 +128,11 @@ static enum status read_format(const struct request *request, const struct decod
     return STATUS_OK;
 }
 
-static enum status refuse_csv_options(const struct url *target, struct error *err)
+static enum status refuse_csv_options(const struct url *url, struct error *err)
 {
     static const char *const options[] = {"delimiter", "decimal", "skip", "empty_rows", "columns"};
     for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (query_text(target, options[i]))
+        if (query_text(url, options[i]))
             return error_set(err, STATUS_BAD_REQUEST,
                              "query parameter \"%s\" is for CSV; add format=csv, or leave it out",
                              options[i]);
@@ -140,24 +140,24 @@ static enum status refuse_csv_options(const struct url *target, struct error *er
 }
 
 /* An unknown charset, such as the "binary" of file -i, is refused only if the body is text. */
-static void open_sniffer(struct sniffer *sniffer, const struct upload_stream *sink)
+static void open_sniffer(struct sniffer *sniffer, const struct upload_stream *stream)
 {
-    sniffer->may_be_raw = is_described(sink) && !query_text(&sink->request->url, "charset");
-    sniffer->raw_bytes = sniffer->may_be_raw ? array_bytes(&sink->asked.type) : 0;
-    sniffer->max_json_bytes = sink->request->settings->max_json_bytes;
-    const char *charset = text_filter_charset(sink->request);
+    sniffer->may_be_raw = is_described(stream) && !query_text(&stream->request->url, "charset");
+    sniffer->raw_bytes = sniffer->may_be_raw ? array_bytes(&stream->asked.type) : 0;
+    sniffer->max_json_bytes = stream->request->settings->max_json_bytes;
+    const char *charset = text_filter_charset(stream->request);
     struct error ignored;
     sniffer->decoder.charset = charset_check(charset, &ignored) == STATUS_OK ? charset : NULL;
 }
 
 static enum status open_put(struct request *request, struct error *err)
 {
-    struct put *put = request->state;
-    struct upload_stream *sink = &put->sink;
-    sink->request = request;
-    sink->name = request->subject;
+    struct buffer_put *put = request->state;
+    struct upload_stream *stream = &put->stream;
+    stream->request = request;
+    stream->name = request->subject;
     TRY(buffers_check_name(request, err));
-    TRY(read_options(sink, &request->url, err));
+    TRY(read_options(stream, &request->url, err));
     const struct decoder *decoder = NULL;
     TRY(read_format(request, &decoder, err));
     if (decoder != &csv_decoder)
@@ -165,49 +165,47 @@ static enum status open_put(struct request *request, struct error *err)
 
     TRY(check_size(put, err));
     TRY(conditions_check_buffer(request, request->subject, err));
-    if (sink->asked.zeros)
+    if (stream->asked.zeros)
         return choose(put, &zeros_decoder, err);
     if (decoder)
         return choose(put, decoder, err);
-    open_sniffer(&put->sniffer, sink);
+    open_sniffer(&put->sniffer, stream);
     return STATUS_OK;
 }
 
 static enum status try_parsing(void *context, struct error *err)
 {
-    struct put *put = context;
+    struct buffer_put *put = context;
     struct text text = {0};
     text_append_bytes(&text, put->held.chars, put->held.length);
     put->held_parses = charset_decode(&text, put->sniffer.decoder.charset, err) == STATUS_OK &&
-                       json_body_is_json(&text, put->sink.request->settings);
+                       json_body_is_json(&text, put->stream.request->settings);
     text_free(&text);
     return STATUS_OK;
 }
 
 /* Chooses the decoder, if what is held is enough to tell. */
-static enum status guess_format(struct put *put, bool whole, struct error *err)
+static enum status guess_format(struct buffer_put *put, bool whole, struct error *err)
 {
     const struct text *held = &put->held;
-    if (held->failed)
-        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
     switch (sniff(&put->sniffer, held->length ? held->chars : "", held->length, whole)) {
     case GUESS_NEEDS_MORE:
         return STATUS_OK;
     case GUESS_NPY:
         return choose(put, &npy_decoder, err);
     case GUESS_SAFETENSORS:
-        return refuse_model(put->sink.request, "safetensors", err);
+        return refuse_model(put->stream.request, "safetensors", err);
     case GUESS_JSON:
         return choose(put, &json_decoder, err);
     case GUESS_RAW:
         return choose(put, &raw_decoder, err);
     case GUESS_JSON_IF_IT_PARSES:
-        TRY(request_work(put->sink.request, try_parsing, put, json_body_is_slow(held), err));
+        TRY(request_work(put->stream.request, try_parsing, put, json_body_is_slow(held), err));
         return choose(put, put->held_parses ? &json_decoder : &raw_decoder, err);
     case GUESS_UNKNOWN:
         break;
     }
-    const char *charset = query_text(&put->sink.request->url, "charset");
+    const char *charset = query_text(&put->stream.request->url, "charset");
     if (charset)
         return error_set(err, STATUS_BAD_REQUEST,
                          "the body is not JSON in the charset \"%.64s\"; name its true charset, "
@@ -225,20 +223,20 @@ static enum status guess_format(struct put *put, bool whole, struct error *err)
 static enum status write_to_decoder(struct request *request, const void *bytes, size_t size,
                                     size_t *taken, struct error *err)
 {
-    struct put *put = request->state;
-    return put->decoder->write(put->decoder_state, &put->sink, bytes, size, taken, err);
+    struct buffer_put *put = request->state;
+    return put->decoder->write(put->decoder_state, &put->stream, bytes, size, taken, err);
 }
 
-static enum status decode(struct put *put, const void *bytes, size_t size, size_t *taken,
+static enum status decode(struct buffer_put *put, const void *bytes, size_t size, size_t *taken,
                           struct error *err)
 {
-    struct request *request = put->sink.request;
+    struct request *request = put->stream.request;
     return reads_text(put)
                ? text_filter_write(&put->text, request, write_to_decoder, bytes, size, taken, err)
                : write_to_decoder(request, bytes, size, taken, err);
 }
 
-static enum status send_held(struct put *put, struct error *err)
+static enum status send_held(struct buffer_put *put, struct error *err)
 {
     if (put->held.length == 0)
         return STATUS_OK;
@@ -254,10 +252,9 @@ static enum status send_held(struct put *put, struct error *err)
 static enum status take_bytes(struct request *request, const void *bytes, size_t size,
                               size_t *taken, struct error *err)
 {
-    struct put *put = request->state;
+    struct buffer_put *put = request->state;
     if (!put->decoder) {
-        TRY(request_charge(request, size, err));
-        text_append_bytes(&put->held, bytes, size);
+        TRY(request_append(request, &put->held, bytes, size, err));
         return guess_format(put, false, err);
     }
     TRY(send_held(put, err));
@@ -266,65 +263,67 @@ static enum status take_bytes(struct request *request, const void *bytes, size_t
 
 static enum status finish_put(struct request *request, struct error *err)
 {
-    struct put *put = request->state;
+    struct buffer_put *put = request->state;
     if (!put->decoder)
         TRY(guess_format(put, true, err));
     assert(put->decoder); /* A whole body is always enough to tell. */
     TRY(send_held(put, err));
     TRY(text_filter_finish(&put->text, request, write_to_decoder, err));
-    TRY(put->decoder->finish(put->decoder_state, &put->sink, err));
-    TRY(upload_stream_finish(&put->sink, err));
+    TRY(put->decoder->finish(put->decoder_state, &put->stream, err));
+    TRY(upload_stream_finish(&put->stream, err));
 
-    /* The check and the naming share a turn of the loop, so no other write comes between them. */
-    if (!upload_result(put->sink.upload)->named)
+    /* The check and the commit run in one iteration of the event loop, so no other write comes
+     * between them. */
+    if (!upload_result(put->stream.upload)->named)
         TRY(conditions_check_buffer(request, request->subject, err));
-    TRY(upload_commit(put->sink.upload, err));
+    TRY(upload_commit(put->stream.upload, err));
+    const struct upload_result *result = upload_result(put->stream.upload);
     struct text *out = &request->reply.body;
     json_write_object(out, NULL);
-    buffer_print_fields(out, &(struct buffer_info){request->subject, put->sink.stored, BUFFER_READY,
-                                                   upload_result(put->sink.upload)->durable,
-                                                   upload_result(put->sink.upload)->ttl_ns});
+    buffer_print_fields(out, &(struct buffer_info){request->subject, put->stream.stored,
+                                                   BUFFER_READY, result->durable, result->ttl_ns});
     if (put->decoder->describe)
         put->decoder->describe(put->decoder_state, out);
     json_write_object_end(out);
-    reply_header(&request->reply, "ETag",
-                 conditions_etag(request, upload_result(put->sink.upload)->tag, NULL));
-    reply_json(&request->reply, upload_result(put->sink.upload)->replaced ? HTTP_OK : HTTP_CREATED);
+    reply_header(&request->reply, "ETag", conditions_etag(request, result->tag, NULL));
+    reply_json(&request->reply, result->replaced ? HTTP_OK : HTTP_CREATED);
     return STATUS_OK;
 }
 
-/* JSON can spare the bytes that curl -d drops, and CSV says so itself. */
-static enum status blame_curl(const struct request *request, enum status status, struct error *err)
+/* Only binary formats get the hint. JSON does not need the bytes that curl -d drops, and the CSV
+ * decoder gives a hint of its own. */
+static enum status add_curl_hint(const struct request *request, enum status status,
+                                 struct error *err)
 {
-    const struct decoder *decoder = ((const struct put *)request->state)->decoder;
+    const struct decoder *decoder = ((const struct buffer_put *)request->state)->decoder;
     bool binary = !decoder || decoder == &npy_decoder || decoder == &raw_decoder;
-    return binary ? buffers_blame_curl(request, status, err) : status;
+    return binary ? buffers_add_curl_hint(request, status, err) : status;
 }
 
 static enum status write_put(struct request *request, const void *bytes, size_t size, size_t *taken,
                              struct error *err)
 {
-    return blame_curl(request, take_bytes(request, bytes, size, taken, err), err);
+    return add_curl_hint(request, take_bytes(request, bytes, size, taken, err), err);
 }
 
 static enum status answer_put(struct request *request, struct error *err)
 {
-    return blame_curl(request, finish_put(request, err), err);
+    return add_curl_hint(request, finish_put(request, err), err);
 }
 
 static void close_put(struct request *request)
 {
-    struct put *put = request->state;
+    struct buffer_put *put = request->state;
     if (put->decoder && put->decoder->close)
         put->decoder->close(put->decoder_state);
     text_free(&put->held);
     sniffer_free(&put->sniffer);
     text_filter_free(&put->text);
-    upload_stream_close(&put->sink);
+    upload_stream_close(&put->stream);
 }
 
 const struct handler put_buffer_handler = {
-    .state_size = sizeof(struct put),
+    .state_size = sizeof(struct buffer_put),
     .binary_body = true,
     .conditional = true,
     .open = open_put,

@@ -2,7 +2,6 @@
 #include "api/routes/buffers/buffers.h"
 
 #include "api/core/conditions.h"
-#include "api/core/negotiate.h"
 #include "api/core/query.h"
 #include "api/core/reply.h"
 #include "api/json/buffer_print.h"
@@ -16,11 +15,11 @@ enum status buffers_check_name(struct request *request, struct error *err)
     return name_check("buffer", request->subject, err);
 }
 
-enum status buffers_blame_curl(const struct request *request, enum status status, struct error *err)
+enum status buffers_add_curl_hint(const struct request *request, enum status status,
+                                  struct error *err)
 {
     if ((status != STATUS_BAD_REQUEST && status != STATUS_SHAPE_MISMATCH) ||
-        !negotiate_is_type(request_header(request, "Content-Type"),
-                           "application/x-www-form-urlencoded"))
+        !request_is_form(request))
         return status;
     return error_set(
         err, status,
@@ -68,17 +67,17 @@ const struct handler list_buffers_handler = {.answer = answer_list};
 
 static enum status answer_delete(struct request *request, struct error *err)
 {
-    struct commit **change = request->state;
-    if (!*change) {
+    struct commit **commit = request->state;
+    if (!*commit) {
         /* A missing buffer is 404, whatever the preconditions say. */
         if (conditions_are_given(request) &&
             buffer_tag(engine_buffers(request->engine), request->namespace, request->subject))
             TRY(conditions_check_buffer(request, request->subject, err));
         TRY(buffer_delete(engine_buffers(request->engine), request->namespace, request->subject,
-                          change, err));
+                          commit, err));
     }
-    if (*change)
-        TRY(commit_await(*change, &request->waiter, err));
+    if (*commit)
+        TRY(commit_await(*commit, &request->waiter, err));
     request->reply.status = HTTP_NO_CONTENT;
     return STATUS_OK;
 }

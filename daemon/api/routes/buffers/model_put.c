@@ -1,6 +1,5 @@
 /* PUT /v1/buffers: makes a buffer of each tensor in a safetensors file, which streams, or of each
  * array in a .npz. */
-#include <inttypes.h>
 
 #include "api/core/json_body.h"
 #include "api/core/parse_budget.h"
@@ -29,8 +28,8 @@ struct model_put {
     uint64_t surplus; /* Bytes after the last tensor. */
 };
 
-/* Only now can a client be spared sending a body that could never fit. The check is loose, since
- * the header has yet to come. */
+/* This is the last chance to spare a client from sending a body that could never fit. The check is
+ * loose, because the file's header has not arrived yet. */
 static enum status open_model(struct request *request, struct error *err)
 {
     static const char *const formats[] = {
@@ -68,7 +67,7 @@ static enum status list_tensors(struct request *request, struct error *err)
     return model_end_list(&put->model, put->header.metadata, err);
 }
 
-/* May be on a worker. */
+/* This may run on a worker. */
 static enum status read_header(void *context, struct error *err)
 {
     struct request *request = context;
@@ -128,7 +127,7 @@ static enum status write_file(struct request *request, const char *bytes, size_t
     return write_safetensors(request, bytes, size, taken, err);
 }
 
-/* The magic is too short for either format to have to wait. */
+/* Passes on the bytes of the magic. They are too few for either format to return STATUS_PENDING. */
 static enum status choose_format(struct request *request, struct error *err)
 {
     struct model_put *put = request->state;
@@ -168,12 +167,12 @@ static enum status finish_model(struct request *request, struct error *err)
 static enum status write_model(struct request *request, const void *bytes, size_t size,
                                size_t *taken, struct error *err)
 {
-    return buffers_blame_curl(request, take_bytes(request, bytes, size, taken, err), err);
+    return buffers_add_curl_hint(request, take_bytes(request, bytes, size, taken, err), err);
 }
 
 static enum status answer_model(struct request *request, struct error *err)
 {
-    return buffers_blame_curl(request, finish_model(request, err), err);
+    return buffers_add_curl_hint(request, finish_model(request, err), err);
 }
 
 static void close_model(struct request *request)

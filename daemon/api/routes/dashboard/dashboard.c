@@ -1,4 +1,4 @@
-/* Serves the dashboard's files, which are those of the folder dashboard/. */
+/* Serves the dashboard, whose files are embedded from the folder page/. */
 #include <assert.h>
 #include <string.h>
 
@@ -37,8 +37,10 @@ static const char *media_type_of(const struct embedded_file *file)
     return media_types[i].name;
 }
 
-static enum status answer_with(struct reply *reply, const char *name, struct error *err)
+static enum status answer(struct request *request, struct error *err)
 {
+    struct reply *reply = &request->reply;
+    const char *name = request->subject ? request->subject : "index.html";
     const struct embedded_file *file = embedded_find(&dashboard_files, name);
     if (!file)
         return error_set(err, STATUS_NOT_FOUND, "the dashboard has no file \"%.100s\"; it is at /",
@@ -52,16 +54,5 @@ static enum status answer_with(struct reply *reply, const char *name, struct err
     return STATUS_OK;
 }
 
-static enum status answer_page(struct request *request, struct error *err)
-{
-    return answer_with(&request->reply, "index.html", err);
-}
-
-const struct handler get_dashboard_handler = {.before_engine = true, .answer = answer_page};
-
-static enum status answer_file(struct request *request, struct error *err)
-{
-    return answer_with(&request->reply, request->subject, err);
-}
-
-const struct handler get_dashboard_file_handler = {.before_engine = true, .answer = answer_file};
+const struct handler get_dashboard_handler = {.before_engine = true, .answer = answer};
+const struct handler get_dashboard_file_handler = {.before_engine = true, .answer = answer};

@@ -1,10 +1,7 @@
 /* The routes of named kernels. */
-#include "engine/kernels/pipeline_cache.h"
-
 #include <string.h>
 
 #include "api/core/json_body.h"
-#include "api/core/negotiate.h"
 #include "api/core/query.h"
 #include "api/core/reply.h"
 #include "api/core/request.h"
@@ -12,6 +9,7 @@
 #include "api/json/kernel_print.h"
 #include "base/device/language.h"
 #include "base/system/clock.h"
+#include "engine/kernels/pipeline_cache.h"
 #include "plan/ops/block_layout.h"
 #include "proto/json/writer.h"
 #include "proto/text/name.h"
@@ -19,10 +17,10 @@
 struct kernel_request {
     struct text body;
     bool form_typed;
-    struct named_kernel named;      /* Of a GET: only what its summary shows. */
-    const struct fields *constants; /* Those of a PUT's query, until they are in `named`. */
+    struct named_kernel named;      /* For a GET, only the summary's members are valid. */
+    const struct fields *constants; /* From a PUT's query, until they are moved to `named`. */
 
-    struct kernel *listing; /* The build that tells their types. */
+    struct kernel *listing; /* A build that only finds the constants' types. */
     struct kernel *kernel;
     bool known;
     uint64_t asked_ns, compile_ns;
@@ -61,13 +59,13 @@ static enum status take_constants(struct request *request, struct interface inte
     return STATUS_OK;
 }
 
-/* A pointer would be taken for a place in the body. */
-static enum status blame_constants(enum status status, struct error *err)
+/* Moves the error's JSON pointer into its text, since a client would take it for a place in the
+ * body. */
+static enum status within_constants(enum status status, struct error *err)
 {
     if (status == STATUS_OK)
         return status;
-    const struct error cause = *err;
-    return error_set(err, status, "in ?constants=%s: %s", cause.pointer, cause.detail);
+    return error_set(err, status, "in ?constants=%s: %s", err->pointer, err->detail);
 }
 
 static enum status await_constants(struct request *request, struct error *err)
@@ -84,8 +82,8 @@ static enum status await_constants(struct request *request, struct error *err)
     if (status != STATUS_OK && status != STATUS_PENDING)
         request->reply.faulty = kernel_module(state->listing);
     TRY(status);
-    TRY(blame_constants(take_constants(request, kernel_module(state->listing)->interface, err),
-                        err));
+    TRY(within_constants(take_constants(request, kernel_module(state->listing)->interface, err),
+                         err));
     if (state->named.source.constant_count > 0)
         state->named.key = module_variant_key(&state->named.key, &state->named.source);
     return STATUS_OK;
@@ -153,9 +151,8 @@ static enum status open_put(struct request *request, struct error *err)
         TRY(language_parse(language, &state->named.source.language, err));
     const char *constants = query_text(&request->url, "constants");
     if (constants)
-        TRY(blame_constants(read_constants(request, constants, err), err));
-    state->form_typed = negotiate_is_type(request_header(request, "Content-Type"),
-                                          "application/x-www-form-urlencoded");
+        TRY(within_constants(read_constants(request, constants, err), err));
+    state->form_typed = request_is_form(request);
     return request->body_length == LENGTH_UNKNOWN
                ? STATUS_OK
                : kernel_check_source_size(request->settings, request->body_length, err);
@@ -167,11 +164,7 @@ static enum status write_put(struct request *request, const void *bytes, size_t 
     struct kernel_request *state = request->state;
     *taken = size;
     TRY(kernel_check_source_size(request->settings, state->body.length + size, err));
-    TRY(request_charge(request, size, err));
-    text_append_bytes(&state->body, bytes, size);
-    if (state->body.failed)
-        return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
-    return STATUS_OK;
+    return request_append(request, &state->body, bytes, size, err);
 }
 
 static enum status read_source(void *context, struct error *err)
@@ -181,7 +174,7 @@ static enum status read_source(void *context, struct error *err)
     if (body->length == 0)
         return error_set(err, STATUS_BAD_REQUEST,
                          "the body is empty; send the kernel's source, as with curl -T FILE");
-    /* SPIR-V that came whole has NULs in it. */
+    /* Intact SPIR-V contains NULs, so it does not meet this condition. */
     if (state->form_typed && strcspn(body->chars, "\r\n") == body->length)
         return error_set(err, STATUS_BAD_REQUEST,
                          "the source came as a form and has no newline, as when curl -d @FILE has "

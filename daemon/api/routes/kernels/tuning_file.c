@@ -1,4 +1,5 @@
-/* The file is JSON: its format, the device and driver that it was measured on, and the winners. */
+/* Loads and saves tuning.json, which holds its format number, the device and driver that it was
+ * measured on, and the winners. */
 #include "api/routes/kernels/tuning_file.h"
 
 #include <errno.h>
@@ -25,7 +26,7 @@ struct tuning_file {
     struct engine *engine;
     const char *folder;
     pthread_mutex_t changing;
-    atomic_bool in_force; /* If not, any file that is there is one that could not be used. */
+    atomic_bool in_force; /* If false, any file on disk is one that could not be used. */
 };
 
 static void log_dropped(const struct error *why)
@@ -153,7 +154,7 @@ static int change_on_disk(const struct tuning_file *file, const struct tuning *t
         cause = save(file, folder, tuning);
     else if (unlinkat(folder, NAME, 0) != 0 && errno != ENOENT)
         cause = errno;
-    /* The change can be seen already, so this is no reason to refuse it. */
+    /* The change is already visible, so a failed flush is no reason to report that it failed. */
     if (cause == 0 && files_flush_folder(folder, ".") != 0)
         log_write(LOG_WARNING, "cannot flush %s, so a power cut may undo the tuning", file->folder);
     close(folder);

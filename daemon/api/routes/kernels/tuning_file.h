@@ -15,6 +15,7 @@ void tuning_file_close(struct tuning_file *file);
 /* From any thread: whether a user's tuning is in force, rather than the built-in one. */
 bool tuning_file_is_in_force(const struct tuning_file *file);
 
-/* From any thread that may block. NULL goes back to the built-in one. A failure changes nothing. */
+/* Stores a tuning and puts it in force; NULL goes back to the built-in one. A failure changes
+ * nothing. Any thread that may block can call it. */
 MUST_USE enum status tuning_file_set(struct tuning_file *file, const struct tuning *tuning,
                                      struct error *err);

@@ -6,7 +6,9 @@
 static enum status answer_health(struct request *request, struct error *err)
 {
     (void)err;
-    text_append(&request->reply.body, "{\"status\":\"ok\"}");
+    json_write_object(&request->reply.body, NULL);
+    json_write_string(&request->reply.body, "status", "ok");
+    json_write_object_end(&request->reply.body);
     reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;
 }

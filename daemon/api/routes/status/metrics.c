@@ -100,44 +100,28 @@ static void write_requests(struct text *out, const struct api *api)
 #undef X
 }
 
-static uint64_t memory_of(const struct account *account)
-{
-    return account->memory;
-}
-
-static uint64_t quota_of(const struct account *account)
-{
-    return account->quota;
-}
-
-static uint64_t queued_of(const struct account *account)
-{
-    return account->used[RESOURCE_QUEUE];
-}
-
-static uint64_t connections_of(const struct account *account)
-{
-    return account->used[RESOURCE_CONNECTIONS];
-}
-
 /* A token for one namespace does not learn of the others. */
 static void write_namespaces(struct text *out, const struct grant *grant)
 {
     static const struct {
         const char *name, *help;
-        uint64_t (*read)(const struct account *account);
     } gauges[] = {
-        {"namespace_memory_bytes", "Device memory that counts against the quota.", memory_of},
-        {"namespace_quota_bytes", "The quota; 0 for none.", quota_of},
-        {"namespace_jobs_queued", "Jobs waiting to start.", queued_of},
-        {"namespace_connections", "Open connections.", connections_of},
+        {"namespace_memory_bytes", "Device memory that counts against the quota."},
+        {"namespace_quota_bytes", "The quota; 0 for none."},
+        {"namespace_jobs_queued", "Jobs waiting to start."},
+        {"namespace_connections", "Open connections."},
     };
     for (size_t i = 0; i < COUNT_OF(gauges); i++) {
         struct family family = begin(out, gauges[i].name, "gauge", gauges[i].help);
         const struct account *account = NULL;
         SLIST_FOREACH(account, &grant->account->accounts->all, link)
-        if (grant->everywhere ? account->open || account->memory : account == grant->account)
-            sample(family, "name", account->name, gauges[i].read(account));
+        {
+            const uint64_t values[COUNT_OF(gauges)] = {account->memory, account->quota,
+                                                       account->used[RESOURCE_QUEUE],
+                                                       account->used[RESOURCE_CONNECTIONS]};
+            if (grant->everywhere ? account->open || account->memory : account == grant->account)
+                sample(family, "name", account->name, values[i]);
+        }
     }
 }
 
