@@ -6,7 +6,7 @@
 #define Piece SUM_VECTOR
 #include "matmul/tile.glsl"
 #ifdef IS_FALLBACK
-#include "matmul/verdict.glsl"
+#include "matmul/fallback.glsl"
 #endif
 
 // Shared memory holds each panel as [k][line], so that a thread reads four lines in one load. The

@@ -10,9 +10,9 @@
 
 #include "matmul/order.glsl"
 #include "matmul/packed.glsl"
-#include "matmul/touch.glsl"
+#include "matmul/prefetch.glsl"
 #if SCALED
-#include "matmul/verdict.glsl"
+#include "matmul/fallback.glsl"
 #endif
 
 #define FragmentSum coopmat<float, gl_ScopeSubgroup, FRAGMENT, FRAGMENT, gl_MatrixUseAccumulator>

@@ -1,7 +1,7 @@
 // The part of matmul/pack.comp that brings each line into f16's range, splits it into PARTS, and
-// notes how much that lost. matmul/verdict.glsl says what the notes are for.
+// notes how much that lost. matmul/fallback.glsl says what the notes are for.
 
-#include "matmul/notes.glsl"
+#include "matmul/accuracy.glsl"
 
 const uint INFINITY_BITS = 0x7f800000u;
 

@@ -1,4 +1,4 @@
-/* Connects a kernel to a formula, and to the padded load of kernels/lib/source.glsl. */
+/* Connects a kernel to a formula, and to the padded load of kernels/lib/loader.glsl. */
 #include "plan/codegen/loader.h"
 
 #include "plan/codegen/elementwise_glsl.h"
@@ -10,6 +10,6 @@ void loader_attach(struct launch *launch, const char *name, const struct element
     elementwise_emit(launch, name, elementwise, coordinates);
     enum dtype dtype = elementwise->root->dtype;
     text_printf(&launch->code,
-                "#include \"lib/source.glsl\"\nPADDED_LOAD(%s, %s4, %s4_padded, %s, %s)\n", name,
+                "#include \"lib/loader.glsl\"\nPADDED_LOAD(%s, %s4, %s4_padded, %s, %s)\n", name,
                 name, name, glsl_scalar(dtype), glsl_vector(dtype));
 }

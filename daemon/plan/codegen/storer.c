@@ -1,4 +1,4 @@
-/* Connects a kernel to the stores of kernels/lib/sink.glsl. */
+/* Connects a kernel to the stores of kernels/lib/storer.glsl. */
 #include "plan/codegen/storer.h"
 
 #include "plan/codegen/elementwise_glsl.h"
@@ -44,7 +44,7 @@ void storer_attach(struct launch *launch, const char *name, const struct storer 
         &launch->code,
         "#define SINK %s\n#define SINK4 %s4\n#define SINK_DTYPE %s\n#define SINK_SCALAR %s\n"
         "#define SINK_VECTOR %s\n#define SINK_EPILOGUE %u\n#define SINK_ONE_ROW %u\n"
-        "#define SINK_WHOLE_QUADS %u\n#define SINK_VECTORS %u\n#include \"lib/sink.glsl\"\n",
+        "#define SINK_WHOLE_QUADS %u\n#define SINK_VECTORS %u\n#include \"lib/storer.glsl\"\n",
         name, name, dtype_name(destination->type.dtype), glsl_scalar(layout->computed),
         glsl_vector(layout->computed), storer->epilogue.root != NULL, one_row,
         !one_row && layout->columns % 4 == 0, quad == QUAD_VECTOR);

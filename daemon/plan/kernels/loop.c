@@ -1,4 +1,4 @@
-/* Launches kernels/control/loop_reset.comp and control/loop_turn.comp, and has the steps between
+/* Launches kernels/control/loop_reset.comp and control/loop_end.comp, and has the steps between
  * them skip their work once the loop is over. */
 #include "plan/kernels/loop.h"
 
@@ -26,7 +26,7 @@ void loop_begin(struct builder *builder, struct loop_nodes *loop)
 
 void loop_end(struct builder *builder, struct loop_nodes *loop, const struct elementwise *until)
 {
-    struct launch launch = launch_begin(builder, "control/loop_turn.comp", 1);
+    struct launch launch = launch_begin(builder, "control/loop_end.comp", 1);
     launch_writes(&launch, "status", builder_status_region(loop->plan->status));
     launch_u32(&launch, "max_turns", loop->plan->max_iterations);
     launch_define(&launch, "UNTIL", until != NULL);

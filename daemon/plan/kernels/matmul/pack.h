@@ -6,7 +6,7 @@
  *
  * f16 stays as it is, and so does bf16 if the tensor cores take it. Any other operand is *scaled*
  * into f16, each line by a power of two. After the fragments come
- * those exponents, and notes on what was lost (kernels/matmul/notes.glsl). A *split* operand has
+ * those exponents, and notes on what was lost (kernels/matmul/accuracy.glsl). A *split* operand has
  * two f16s for each element: the nearest, and the nearest to what that leaves. */
 #pragma once
 
@@ -15,7 +15,7 @@
 
 enum {
     PACK_PANEL = 64,    /* Lines. Each subgroup's part of the result divides this. */
-    PACK_VERDICT = 128, /* The side of the blocks that kernels/matmul/verdict.glsl shares out. */
+    PACK_VERDICT = 128, /* The side of the blocks that kernels/matmul/fallback.glsl shares out. */
 };
 
 struct packed_lines {
@@ -41,6 +41,6 @@ uint64_t matmul_packed_bytes(const struct caps *caps, const struct matmul_produc
 struct packed_product matmul_pack(struct builder *builder, const struct matmul_product *product,
                                   const struct matmul_variant *variant, bool repack);
 
-/* Gives a kernel what kernels/matmul/packed.glsl and matmul/verdict.glsl need. */
+/* Gives a kernel what kernels/matmul/packed.glsl and matmul/fallback.glsl need. */
 void matmul_attach_packed(struct launch *launch, const struct matmul_product *product,
                           const struct packed_product *packed);

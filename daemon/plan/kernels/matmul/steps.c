@@ -173,7 +173,7 @@ static void add_join(struct builder *builder, const struct matmul_product *produ
 {
     uint64_t elements = matmul_product_elements(product);
     uint64_t lanes = splits >= JOIN_SHARED_FROM_SPLITS ? JOIN_LANES : 1;
-    struct launch launch = launch_begin(builder, "matmul/join.comp", JOIN_THREADS);
+    struct launch launch = launch_begin(builder, "matmul/split_k_reduce.comp", JOIN_THREADS);
     launch_define(&launch, "LANES", lanes);
     attach_result(&launch, product, storer);
     launch_reads(&launch, "partials", partials);

@@ -1,7 +1,7 @@
 // Shares a product's result, in blocks of VERDICT x VERDICT, between tensor cores and the plain
 // kernel. Both run, ask this, and leave the other's blocks alone, so the host need never know.
 
-#include "matmul/notes.glsl"
+#include "matmul/accuracy.glsl"
 
 // Adds up as one note does: the largest debt, and whether any is lossy.
 uint block_note(uint64_t notes, uint matrix, uint padded_lines, uint line)
