@@ -1,10 +1,11 @@
-/* Runs a generator for many turns in one thread: a loop that no compiler can cut to a formula. */
+/* One thread runs a linear congruential generator for many iterations, which no compiler
+ * removes. */
 #include "plan/loop_probe.h"
 
 #include "plan/codegen/launch.h"
 
 /* The lavapipe of Mesa 22 stops after 65,535. */
-enum { TURNS = 300000, MULTIPLIER = 1664525 };
+enum { ITERATIONS = 300000, MULTIPLIER = 1664525 };
 
 enum status loop_probe_plan(const struct plan_params *params, struct arena *arena, struct plan *out,
                             struct error *err)
@@ -14,7 +15,7 @@ enum status loop_probe_plan(const struct plan_params *params, struct arena *aren
     struct plan_region result = builder_scratch(&builder, sizeof(uint32_t));
 
     struct launch launch = launch_begin(&builder, "control/loop_probe.comp", 1);
-    launch_u32(&launch, "turns", TURNS);
+    launch_u32(&launch, "iterations", ITERATIONS);
     launch_u32(&launch, "multiplier", MULTIPLIER);
     launch_writes(&launch, "result", result);
     launch_end(&launch, "loop_probe", 1, PLAN_STEP_NS);
@@ -29,7 +30,7 @@ enum status loop_probe_plan(const struct plan_params *params, struct arena *aren
 uint32_t loop_probe_answer(void)
 {
     uint32_t state = 0;
-    for (uint32_t turn = 0; turn < TURNS; turn++)
+    for (uint32_t i = 0; i < ITERATIONS; i++)
         state = state * MULTIPLIER + 1;
     return state;
 }

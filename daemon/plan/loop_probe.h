@@ -1,5 +1,5 @@
-/* The plan that finds out whether a driver cuts long loops short. No op would do, since every
- * built-in kernel takes care to loop less than that. */
+/* The plan that tests whether a driver cuts long shader loops short. No op can do that, because
+ * every built-in kernel is written to stay under the limit. */
 #pragma once
 
 #include "plan/planner.h"

@@ -1,4 +1,4 @@
-/* The planner's passes, in order: ops to a graph, what the job leaves behind, fusion, steps. */
+/* Runs the planner's passes in order: check the ops, mark the outputs, fuse, emit and lay out. */
 #include "plan/planner.h"
 
 #include <inttypes.h>
@@ -12,12 +12,12 @@
 #include "proto/formats/tensor_json.h"
 #include "proto/text/name.h"
 
-struct reply {
+struct returned_nodes {
     ARRAY(const struct node *) nodes; /* One for each of the plan's returns. */
     uint64_t elements;
 };
 
-static void settle_buffers(struct checker *checker)
+static void mark_outputs(struct checker *checker)
 {
     struct builder *builder = checker->builder;
     for (size_t i = 0; i < checker->name_list.count; i++) {
@@ -35,9 +35,9 @@ static void settle_buffers(struct checker *checker)
     }
 }
 
-/* Sends the value of `text` back as `key`. */
+/* Adds the value of the name `text` to the reply, under the name `key`. */
 static enum status add_return(struct checker *checker, const char *text, const char *key,
-                              struct reply *reply, struct error *err)
+                              struct returned_nodes *reply, struct error *err)
 {
     struct name *taken = checker_name(checker, key);
     if (taken->returned)
@@ -68,7 +68,8 @@ static enum status add_return(struct checker *checker, const char *text, const c
     return STATUS_OK;
 }
 
-static enum status settle_reply(struct checker *checker, struct reply *reply, struct error *err)
+static enum status add_returns(struct checker *checker, struct returned_nodes *reply,
+                               struct error *err)
 {
     const struct program *program = checker->params->program;
     size_t last = program->ops.count - 1;
@@ -84,10 +85,10 @@ static enum status settle_reply(struct checker *checker, struct reply *reply, st
 
 static enum status run_passes(struct checker *checker, struct error *err)
 {
-    struct reply reply = {0};
+    struct returned_nodes reply = {0};
     TRY(checker_ops(checker, &checker->params->program->ops, err));
-    settle_buffers(checker);
-    TRY(settle_reply(checker, &reply, err));
+    mark_outputs(checker);
+    TRY(add_returns(checker, &reply, err));
 
     struct builder *builder = checker->builder;
     fusion_analyse(checker->graph);

@@ -50,10 +50,10 @@ fn empty_loop(@builtin(local_invocation_index) thread: u32) {
 fn workgroup_barriers(@builtin(local_invocation_index) thread: u32) {
     var value = first(thread);
     for (var step = 0u; step < run.steps; step++) {
-        for (var turn = 0u; turn < 14; turn++) {
-            ring[turn % 2 * workgroup + thread] = value;
+        for (var iteration = 0u; iteration < 14; iteration++) {
+            ring[iteration % 2 * workgroup + thread] = value;
             workgroupBarrier();
-            value = next(ring[turn % 2 * workgroup + opposite(thread, workgroup)]);
+            value = next(ring[iteration % 2 * workgroup + opposite(thread, workgroup)]);
         }
     }
     result[thread] = value;
@@ -63,10 +63,10 @@ fn workgroup_barriers(@builtin(local_invocation_index) thread: u32) {
 fn storage_barriers(@builtin(local_invocation_index) thread: u32) {
     var value = first(thread);
     for (var step = 0u; step < run.steps; step++) {
-        for (var turn = 0u; turn < 14; turn++) {
-            state[turn % 2][thread] = value;
+        for (var iteration = 0u; iteration < 14; iteration++) {
+            state[iteration % 2][thread] = value;
             storageBarrier();
-            value = next(state[turn % 2][opposite(thread, workgroup)]);
+            value = next(state[iteration % 2][opposite(thread, workgroup)]);
         }
     }
     result[thread] = value;
@@ -88,9 +88,9 @@ fn end_state(thread: u32) {
 @compute @workgroup_size(workgroup)
 fn elementwise(@builtin(local_invocation_index) thread: u32) {
     begin_state(thread);
-    for (var turn = 0u; turn < 10 * run.steps; turn++) {
+    for (var iteration = 0u; iteration < 10 * run.steps; iteration++) {
         for (var i = thread; i < N; i += workgroup) {
-            state[1 - turn % 2][i] = next(state[turn % 2][opposite(i, N)]);
+            state[1 - iteration % 2][i] = next(state[iteration % 2][opposite(i, N)]);
         }
         storageBarrier();
     }
@@ -100,14 +100,14 @@ fn elementwise(@builtin(local_invocation_index) thread: u32) {
 @compute @workgroup_size(workgroup)
 fn dot_products(@builtin(local_invocation_index) thread: u32) {
     begin_state(thread);
-    for (var turn = 0u; turn < 4 * run.steps; turn++) {
+    for (var iteration = 0u; iteration < 4 * run.steps; iteration++) {
         for (var i = thread; i < N; i += workgroup) {
             let start = i % (N / TERMS) * TERMS;
             var sum = 0.0;
             for (var term = 0u; term < TERMS; term++) {
-                sum += floor(8 * weights[term][i]) * state[turn % 2][start + term];
+                sum += floor(8 * weights[term][i]) * state[iteration % 2][start + term];
             }
-            state[1 - turn % 2][i] = wrap(sum);
+            state[1 - iteration % 2][i] = wrap(sum);
         }
         storageBarrier();
     }

@@ -3,7 +3,8 @@
 @group(0) @binding(0) var<storage> x: array<f32>;
 @group(0) @binding(1) var<storage, read_write> y: array<f32>;
 
-// No thread has this number. Another such gives a kernel that no cache, the driver's included, has seen.
+// No thread has this id. The suite replaces it with another unused number, to get a kernel that no
+// cache has seen, not even the driver's.
 const NO_THREAD = 4294967295u;
 
 @compute @workgroup_size(256)

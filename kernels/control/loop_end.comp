@@ -1,4 +1,5 @@
-// Counts one turn of a loop, and says if it was the last.
+// The last step of a loop's body. It counts the iteration, and raises the loop's status if the
+// limit is reached or the `until` condition holds. Users see it as "loop_turn".
 #version 460
 #include "prelude.glsl"
 
@@ -8,7 +9,7 @@ void main()
 {
     Status status = Status(params.status);
     status.count++;
-    bool over = status.count == params.max_turns;
+    bool over = status.count == params.max_iterations;
 #if UNTIL
     over = over || until(0, 0, 0) != 0;
 #endif

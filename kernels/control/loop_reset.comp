@@ -1,4 +1,5 @@
-// Readies an inner loop to run again.
+// Clears an inner loop's status, so that the loop runs again in the next iteration of the outer
+// one.
 #version 460
 #include "prelude.glsl"
 

@@ -1,4 +1,5 @@
-// Says how many workgroups a user's kernel gets: none, once the loop that it is in is over.
+// Writes the workgroup counts for the indirect dispatch of a user's kernel inside a loop. They are
+// zero once the loop is over, which is the only way to make such a kernel do nothing.
 #version 460
 #include "prelude.glsl"
 

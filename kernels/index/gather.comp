@@ -1,4 +1,5 @@
-// Copies the rows that an index names. A bad index fails the job, and reads nothing.
+// Copies the rows that an index array names. An index that is out of range reads nothing, and fails
+// the job.
 #version 460
 #include "prelude.glsl"
 

@@ -1,10 +1,11 @@
-// Adds to each element the run of sorted updates that go to its row.
+// The last step of scatter_add. The updates have been sorted by destination row, so those for one
+// row form a contiguous range. Each thread finds that range for its element, and adds its sum.
 #version 460
 #include "prelude.glsl"
 
 #include "index/scatter_sums.glsl"
 
-// The first update, from `low` on, that goes to this row or a later one.
+// Binary search: the first update, from `low` on, that goes to this row or a later one.
 uint first_for(uint row, uint low)
 {
     uint high = params.count;
@@ -18,10 +19,11 @@ uint first_for(uint row, uint low)
     return low;
 }
 
-// Takes the run's ragged ends from each level, and leaves what is between them to the one above.
-Value add_run(uint begin, uint end, uint batch, uint column)
+// Sums the sorted updates in [begin, end), as in a segment tree. At each level it adds the nodes at
+// the two ends that do not fill a whole parent, and leaves the middle to the level above.
+Value add_range(uint begin, uint end, uint batch, uint column)
 {
-    precise Value sum = NOTHING;
+    precise Value sum = IDENTITY;
     for (Level level = LEAVES; begin < end; level = level_above(level)) {
         uint middle_begin = min(begin + (FAN_IN - begin % FAN_IN) % FAN_IN, end);
         uint middle_end = max(end - end % FAN_IN, middle_begin);
@@ -41,6 +43,6 @@ void main()
     precise Value value = WIDE(load)(batch, row, column);
     uint begin = first_for(row, 0);
     if (begin < params.count && key_at(begin) == row)
-        value += add_run(begin, first_for(row + 1, begin), batch, column);
+        value += add_range(begin, first_for(row + 1, begin), batch, column);
     WIDE(store)(batch, row, column, value);
 }

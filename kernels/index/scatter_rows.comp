@@ -1,4 +1,5 @@
-// Checks each index, and writes down the row that it names.
+// The first step of scatter_add. It checks each index and stores the row that it names, as a key to
+// sort by.
 #version 460
 #include "prelude.glsl"
 

@@ -1,17 +1,19 @@
-// A tree of sums over the updates, sorted by the row that they go to, which is their key. Level 0
-// is the updates themselves. A node of any other level is the sum of FAN_IN of the level below, and
-// is filled in only if they all go to one row. Those levels lie one after another in params.sums,
-// as [nodes, batches, columns].
+// A tree of partial sums over scatter_add's updates, which are sorted by key. An update's key is
+// its destination row.
+//
+// Level 0 is the updates themselves. A node of a higher level is the sum of FAN_IN nodes of the
+// level below, and is filled in only if all the updates under it have the same key. The higher
+// levels are stored one after another in params.sums, as [nodes, batches, columns].
 
 #define load_sum PASTE(PASTE(WIDE(load), _), DTYPE)
 #define store_sum PASTE(PASTE(WIDE(store), _), DTYPE)
 
-// Adding this changes nothing, not even a -0.
-#define NOTHING (-Value(0))
+// The identity of addition. For floats that is -0, since adding +0 would turn a -0 into +0.
+#define IDENTITY (-Value(0))
 
 struct Level {
     uint span;  // Updates under each node.
-    uint first; // Its first node's place in params.sums.
+    uint first; // The index of the level's first node in params.sums.
 };
 
 const Level LEAVES = Level(1, 0);
@@ -32,10 +34,10 @@ uint sum_index(Level level, uint node, uint batch, uint column)
     return ((level.first + node) * params.batches + batch) * params.columns + column;
 }
 
-// Of the nodes from `begin` up to `end`.
+// Returns the sum of a level's nodes in [begin, end).
 Value add_nodes(Level level, uint begin, uint end, uint batch, uint column)
 {
-    precise Value sum = NOTHING;
+    precise Value sum = IDENTITY;
     for (uint node = begin; node < end; node++) {
         if (level.span == 1)
             sum += WIDE(load_update)(batch, load_u32(params.positions, node), column);

@@ -1,4 +1,4 @@
-// Fills in one level of the tree of sums, from the level below.
+// Computes one level of the tree in index/scatter_sums.glsl from the level below.
 #version 460
 #include "prelude.glsl"
 

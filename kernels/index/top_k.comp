@@ -1,5 +1,5 @@
-// Fetches the values at the positions that a sort found. Its keys would not do: they have lost the
-// sign of a zero and the bits of a NaN.
+// The last step of top_k. It loads the values at the positions that the sort found. The sort's keys
+// cannot be converted back, because they have lost the sign of a zero and the payload of a NaN.
 #version 460
 #include "prelude.glsl"
 

@@ -1,6 +1,12 @@
-// What every kernel starts with. The prelude that includes this defines THREADS, and SUBGROUP_SIZE
-// where subgroup operations may be used. It defines PRESERVE_NAN if the driver keeps NaN, infinities
-// and the sign of zero through arithmetic, and SUBNORMALS if it keeps those.
+// The extensions and helpers that every built-in kernel gets through its generated prelude.
+//
+// The prelude (see daemon/plan/codegen/launch.c) has already defined these:
+//
+//     THREADS          the workgroup size
+//     SUBGROUP_SIZE    only if subgroup operations may be used
+//     HAS_F64          only if the device has doubles
+//     PRESERVE_NAN     only if arithmetic keeps NaN, infinities and the sign of zero
+//     SUBNORMALS       only if arithmetic keeps subnormal numbers
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_scalar_block_layout : require
@@ -16,8 +22,9 @@
 #extension GL_KHR_shader_subgroup_shuffle : require
 #endif
 
-// SignedZeroInfNanPreserve, which keeps the SPIR-V optimiser from assuming that no such value occurs.
-// daemon/gpu/float_controls.c replaces it with the modes that the device has, for every width.
+// Sets the SignedZeroInfNanPreserve mode, which stops the SPIR-V optimiser from assuming that such
+// values never occur. daemon/gpu/float_controls.c later replaces it with the modes that the device
+// supports, for every float width.
 spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 32);
 
 layout(local_size_x = THREADS) in;
@@ -40,7 +47,8 @@ uint divide(uint n, Divisor by)
     return uint((uint64_t(n) + high) >> by.shift);
 }
 
-// Takes the last digit, in base `by`, off n.
+// Returns n % by, and leaves n / by in n. Calling it once for each axis, innermost first, turns a
+// flat index into coordinates.
 uint take_digit(inout uint n, Divisor by)
 {
     uint quotient = divide(n, by);

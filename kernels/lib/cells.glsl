@@ -1,12 +1,14 @@
-// Gives each thread WIDTH neighbouring columns, 1 or 4, of [batches, rows, columns]. It holds them
-// as a Value, and WIDE(load) names the form of a load or store that moves as many.
+// Maps threads to the elements of a [batches, rows, columns] array, for the kernels in index/.
+//
+// Each thread takes WIDTH (1 or 4) adjacent columns, and holds them in the type Value. WIDE(load)
+// names the version of a load or store function that moves that many elements.
 #if WIDTH == 4
 #define WIDE(function) PASTE(function, 4)
 #else
 #define WIDE(function) function
 #endif
 
-// False for a thread that is left over.
+// Finds this thread's first element. Returns false if the thread is past the end of the array.
 bool find_cell(out uint batch, out uint row, out uint column)
 {
     uint thread = group_index() * THREADS + gl_LocalInvocationIndex;

@@ -1,9 +1,10 @@
-// Turns a user's indices into rows that exist.
+// Checks the indices that a user gives to gather or scatter_add, and wraps negative ones.
 #include "lib/status.glsl"
 
 const uint NO_ROW = ~0u;
 
-// The row that element i of the index names. If there is none, the job fails.
+// Returns the row that element i of the index array names. If that is out of range, it raises the
+// status that fails the job and returns NO_ROW.
 uint find_row(uint i)
 {
     uint64_t given = uint64_t(load_index(0, 0, i));

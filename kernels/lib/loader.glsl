@@ -1,5 +1,6 @@
-// The load for a row's ragged end. daemon/plan/codegen/loader.h gives the contract. Its loop stays rolled,
-// as it is seldom run and `one` may be long.
+// The template for load4_padded(), which handles the partial vector at the end of a row.
+// daemon/plan/codegen/loader.h gives its contract. The loop is not unrolled, because it seldom runs
+// and the scalar load may have a long fused prologue.
 #ifndef PADDED_LOAD
 #define PADDED_LOAD(one, four, padded, Scalar, Vector)                                             \
     Vector padded(uint batch, uint row, uint column, uint columns, Scalar padding)                 \

@@ -1,8 +1,9 @@
 // The maths library: every elementwise function, with the accuracy and the special values that
-// docs/reference/numbers.md promises. Define MATH_F64 before including it to get the forms for double.
+// docs/reference/numbers.md promises. Define MATH_F64 before including it to get the overloads for
+// double.
 //
-// Values are held as float, double, int, uint, int64_t or uint64_t (see memory.glsl), and a bool as
-// a uint that is 0 or 1. Each name is overloaded for all of those that it makes sense for:
+// Values are held as float, double, int, uint, int64_t or uint64_t (see memory.glsl). A bool is
+// held as a uint that is 0 or 1. Each name is overloaded for all the types that it makes sense for:
 //
 //     T fn_NAME(T...)                  for each row of proto/tables/functions.def
 //     uint fn_less(T, T)               and the other COMPARE and CLASSIFY rows
@@ -12,13 +13,14 @@
 //     float random_uniform_f32(uint index, uint64_t seed)    in [0, 1); also _f16, _bf16 and _f64,
 //     float random_normal_f32(uint index, uint64_t seed)     which are exact in their dtype
 //
-// No function's arithmetic fuses with its caller's, so a result has the same bits in any kernel.
+// The functions are `precise`, so their arithmetic is never contracted with the caller's, and a
+// result has the same bits in every kernel.
 //
-// Vulkan's own sin, log, pow and the like are too loose to build on. All that is asked of a driver
-// is that + - * round to nearest and obey `precise`, and that 1 / x, inversesqrt and exp2 are as
-// good as Vulkan requires for float. fma may be fused or not. It may flush subnormals, as all
-// arithmetic may without SUBNORMALS, but logarithms, roots, powers and quotients still take one for
-// what it is.
+// Vulkan's own sin, log, pow and the like are too inaccurate to build on. The library needs only
+// that +, - and * round to nearest and obey `precise`, and that 1 / x, inversesqrt and exp2 are as
+// accurate as Vulkan requires for float. fma need not be fused. Without SUBNORMALS any arithmetic
+// may flush subnormals to zero, but logarithms, roots, powers and quotients still use a subnormal
+// argument's true value.
 #ifndef MATH_GLSL
 #define MATH_GLSL
 

@@ -3,16 +3,18 @@
 //     load_f16(address, index)    store_f16(address, index, value)
 //     load4_f16(address, index)   store4_f16(address, index, values)
 //
-// The forms for four need them aligned to their combined size. Narrow types are widened to 32 bits
-// on load. Addresses are added in 64 bits: some drivers index arrays in 32, and wrap at 2 GiB.
+// The versions for four elements need the first to be aligned to the size of all four. Narrow types
+// are widened to 32 bits on load. Addresses are computed in 64 bits, because some drivers index
+// arrays in 32 bits and wrap at 2 GiB.
 
 #define POINTER(Name, Type, bytes)                                                                 \
     layout(buffer_reference, scalar, buffer_reference_align = bytes) buffer Name { Type at; };
 
 #define AT(Pointer, bytes, address, index) Pointer(address + uint64_t(index) * bytes).at
 
-// The optimiser would narrow a value that it knows into a constant of 8 or 16 bits, which a kernel
-// that only stores such types may not have. Every dispatch is one workgroup deep.
+// The optimiser would fold a store of a known value into an 8- or 16-bit constant, which is invalid
+// in a kernel that has only the storage capabilities for those types. So add a zero that it cannot
+// see: gl_NumWorkGroups.z is always 1.
 #define NARROWED_1(Value, value) ((value) + Value(gl_NumWorkGroups.z - 1))
 #define NARROWED_0(Value, value) (value)
 
@@ -56,12 +58,14 @@ ACCESS(f64, 8, double, dvec4, double, dvec4, 0)
 #define store_bool store_u8
 #define store4_bool store4_u8
 
-// The nearest f16, ties to even. Vulkan lets a conversion truncate, but not change an exact value.
+// Rounds to the nearest f16, ties to even. Vulkan's own conversion may truncate, but it cannot
+// change a value that is already exact.
 float round_f16(float x)
 {
     // Adding a number 2^13 times as large pushes out the bits that f16 does not have.
     uint bits = floatBitsToUint(x);
-    float shifter = uintBitsToFloat(clamp(bits & 0x7f800000u, 0x38800000u, 0x47800000u) + (13u << 23));
+    float shifter =
+        uintBitsToFloat(clamp(bits & 0x7f800000u, 0x38800000u, 0x47800000u) + (13u << 23));
     precise float rounded = (abs(x) + shifter) - shifter;
     uint magnitude = abs(x) >= 65520.0 ? 0x7f800000u : floatBitsToUint(rounded);
     return uintBitsToFloat(magnitude | (bits & 0x80000000u));
@@ -77,7 +81,8 @@ void store_f16(uint64_t address, uint index, float value)
 
 void store4_f16(uint64_t address, uint index, vec4 v)
 {
-    store4_half(address, index, vec4(round_f16(v.x), round_f16(v.y), round_f16(v.z), round_f16(v.w)));
+    store4_half(address, index,
+                vec4(round_f16(v.x), round_f16(v.y), round_f16(v.z), round_f16(v.w)));
 }
 
 // The bits of the nearest bf16, ties to even. The rounding carry must not turn a NaN into a number.
@@ -105,5 +110,6 @@ void store_bf16(uint64_t address, uint index, float value)
 
 void store4_bf16(uint64_t address, uint index, vec4 v)
 {
-    store4_u16(address, index, uvec4(bf16_bits(v.x), bf16_bits(v.y), bf16_bits(v.z), bf16_bits(v.w)));
+    store4_u16(address, index,
+               uvec4(bf16_bits(v.x), bf16_bits(v.y), bf16_bits(v.z), bf16_bits(v.w)));
 }

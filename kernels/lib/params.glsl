@@ -1,4 +1,5 @@
-// Where the Params that the prelude declares come from: push constants if they fit, else memory.
+// Declares `params`, the kernel's arguments, whose struct the prelude generates. They are push
+// constants if they fit, and are otherwise read from memory through a pushed address.
 #ifdef PARAMS_IN_MEMORY
 layout(buffer_reference, scalar, buffer_reference_align = 8) readonly buffer ParamBlock {
     Params values;
@@ -15,7 +16,8 @@ layout(push_constant, scalar) uniform Push {
 };
 #endif
 
-// This workgroup's place in the whole step, which may be run as several dispatches.
+// This workgroup's index in the whole step, which may be run as several dispatches. Use it instead
+// of gl_WorkGroupID.
 uint group_index()
 {
     return first_group + gl_WorkGroupID.x;

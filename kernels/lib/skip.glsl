@@ -1,4 +1,5 @@
-// Wraps the main() that follows, so that it does nothing once the loop that it is in is over.
+// Wraps the kernel's main(), so that it does nothing once the `repeat` loop that it belongs to is
+// over.
 #include "lib/status.glsl"
 
 void unless_skipped();

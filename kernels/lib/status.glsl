@@ -1,4 +1,5 @@
-// A struct plan_status of daemon/plan/ir/plan.h.
+// The status words through which kernels report to the host. The layout must match struct
+// plan_status in daemon/plan/ir/plan.h.
 #ifndef STATUS_GLSL
 #define STATUS_GLSL
 
@@ -8,7 +9,7 @@ layout(buffer_reference, scalar, buffer_reference_align = 16) buffer Status {
     int64_t value;
 };
 
-// If several threads do this, the value is that of the first.
+// If several threads raise the same status, it keeps the value from the first.
 void raise_status(uint64_t address, int64_t value)
 {
     if (atomicExchange(Status(address).raised, 1) == 0)

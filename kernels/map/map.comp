@@ -1,4 +1,5 @@
-// Works out four elements a thread.
+// Evaluates an elementwise expression, which is all in the generated load(). Each thread takes four
+// adjacent elements.
 #version 460
 #include "prelude.glsl"
 

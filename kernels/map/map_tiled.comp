@@ -1,11 +1,14 @@
-// Works out elements whose inputs lie across the grain of the result: load() takes the result's
-// column as its row, and the other way round. Each thread turns a 4 x 4 block over in its registers,
-// so that it both reads and writes whole vectors.
+// Evaluates an elementwise expression whose inputs are transposed relative to its result. Each
+// thread transposes a 4 x 4 block in registers, so that both its loads and its stores are whole
+// vectors.
+//
+// The coordinates of load() are swapped: its row is the result's column, and its column the
+// result's row.
 #version 460
 #include "prelude.glsl"
 
-// Threads go down the tile in strips this many blocks wide. A narrow strip lengthens the runs that
-// a subgroup reads, which matters more than those that it writes.
+// Threads go down the tile in strips this many blocks wide. A narrow strip gives a subgroup longer
+// contiguous reads and shorter contiguous writes, and the reads matter more.
 const uint STRIP = 4;
 
 void main()
@@ -24,7 +27,8 @@ void main()
         [[unroll]] for (uint j = 0; j < 4; j++)
             block[j] = load4(batch, column + j, row);
         [[unroll]] for (uint i = 0; i < 4; i++)
-            store4(batch, row + i, column, Quad(block[0][i], block[1][i], block[2][i], block[3][i]));
+            store4(batch, row + i, column,
+                   Quad(block[0][i], block[1][i], block[2][i], block[3][i]));
     } else {
         [[dont_unroll]] for (uint n = 0; n < 16; n++)
             if (row + n / 4 < rows && column + n % 4 < columns)

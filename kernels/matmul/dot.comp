@@ -1,5 +1,6 @@
-// Computes each element of a product as a dot product of its own, straight from memory. This is for
-// vectors and tiny matrices, where a tile would be mostly padding. LANES threads share an element.
+// Matmul in which each element of the result is a separate dot product, loaded straight from
+// memory. It is for vectors and tiny matrices, where a tile would be mostly padding. LANES threads
+// divide the k of one element between them. matmul/work.glsl defines the terms.
 #version 460
 #include "prelude.glsl"
 
@@ -8,10 +9,10 @@
 
 SUM_SCALAR lane_dot(Work work, uint row, uint column, uint lane)
 {
-    // For each operand: the first element of its line, and the distance to the next.
-    uvec2 a = bool(A_ALONG_K) ? uvec2(row * params.a_stride, 1) : uvec2(row, params.a_stride);
-    uvec2 b = bool(B_ALONG_K) ? uvec2(column * params.b_stride, 1) : uvec2(column, params.b_stride);
-#define TERM(address, line, k) load_operand(address, line.x + (k) * line.y)
+    // For a's row and b's column: the index of the first element, and the stride along k.
+    uvec2 a = bool(A_K_MAJOR) ? uvec2(row * params.a_stride, 1) : uvec2(row, params.a_stride);
+    uvec2 b = bool(B_K_MAJOR) ? uvec2(column * params.b_stride, 1) : uvec2(column, params.b_stride);
+#define TERM(address, vector, k) load_operand(address, vector.x + (k) * vector.y)
 
     SUM_SCALAR sum = 0;
     uint k = work.k_begin + lane;

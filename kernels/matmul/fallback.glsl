@@ -1,24 +1,30 @@
-// Shares a product's result, in blocks of VERDICT x VERDICT, between tensor cores and the plain
-// kernel. Both run, ask this, and leave the other's blocks alone, so the host need never know.
+// Decides, for each square of the result whose side is FALLBACK_BLOCK, whether tensor cores compute
+// it from the scaled f16 operands, or matmul/fma.comp from the originals.
+//
+// Both kernels are always dispatched. Each calls packed_is_accurate() and skips the other's blocks,
+// so the decision needs no round trip to the host.
 
 #include "matmul/accuracy.glsl"
 
-// Adds up as one note does: the largest debt, and whether any is lossy.
-uint block_note(uint64_t notes, uint matrix, uint padded_lines, uint line)
+// Combines the accuracy words of the block that contains `mn` into one: the largest penalty, and
+// whether any of them is LOSSY.
+uint block_accuracy(uint64_t words, uint matrix, uint padded_mn, uint mn)
 {
-    uint debt = 0, flags = 0;
-    [[unroll]] for (uint i = 0; i < VERDICT; i += FRAGMENT) {
-        uint at = min(line / VERDICT * VERDICT + i, padded_lines - 1);
-        uint note = load_u32(notes, (matrix * padded_lines + at) / FRAGMENT);
-        debt = max(debt, note & ~LOSSY);
-        flags |= note & LOSSY;
+    uint penalty = 0, flags = 0;
+    [[unroll]] for (uint i = 0; i < FALLBACK_BLOCK; i += FRAGMENT) {
+        uint at = min(mn / FALLBACK_BLOCK * FALLBACK_BLOCK + i, padded_mn - 1);
+        uint word = load_u32(words, (matrix * padded_mn + at) / FRAGMENT);
+        penalty = max(penalty, word & ~LOSSY);
+        flags |= word & LOSSY;
     }
-    return debt | flags;
+    return penalty | flags;
 }
 
-bool packing_suffices(uint batch, uint row, uint column)
+bool packed_is_accurate(uint batch, uint row, uint column)
 {
-    uint a = block_note(params.packed_a + params.a_notes_offset, a_matrix(0, 0, batch), params.a_padded_lines, row);
-    uint b = block_note(params.packed_b + params.b_notes_offset, b_matrix(0, 0, batch), params.b_padded_lines, column);
+    uint a = block_accuracy(params.packed_a + params.a_accuracy_offset, a_matrix(0, 0, batch),
+                            params.a_padded_mn, row);
+    uint b = block_accuracy(params.packed_b + params.b_accuracy_offset, b_matrix(0, 0, batch),
+                            params.b_padded_mn, column);
     return ((a | b) & LOSSY) == 0 || (a & ~LOSSY) + (b & ~LOSSY) <= params.steps * FRAGMENT;
 }

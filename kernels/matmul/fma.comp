@@ -1,4 +1,9 @@
-// Multiplies matrices with plain multiply-adds. A thread keeps PART_M x PART_N sums in registers.
+// Tiled matmul on the ordinary FMA units. Both operands are double-buffered in shared memory, and
+// each thread keeps PART_M x PART_N accumulators in registers. matmul/work.glsl and
+// matmul/tile.glsl define the terms.
+//
+// With IS_FALLBACK it runs after matmul/packed.comp, and computes only the blocks that that kernel
+// left out (see matmul/fallback.glsl).
 #version 460
 #include "prelude.glsl"
 
@@ -9,13 +14,15 @@
 #include "matmul/fallback.glsl"
 #endif
 
-// Shared memory holds each panel as [k][line], so that a thread reads four lines in one load. The
-// extra piece in each row puts the writes of a panel that is being transposed into different banks.
+// Shared memory holds each panel as [k][mn], so that a thread reads four mn in one load. Each row
+// is padded by one piece, which avoids bank conflicts when a K-major panel is transposed on its way
+// in.
 const uint A_ROW = TILE_M / PIECE + 1;
 const uint B_ROW = TILE_N / PIECE + 1;
 const uint STAGE = TILE_K * (A_ROW + B_ROW);
 #if OPERAND_BYTES == 8
-// A load brings 16 bytes, and neighbours' must be next to each other to fall in different banks.
+// A shared load moves 16 bytes, and adjacent threads must read adjacent ones to avoid bank
+// conflicts. So the two halves of a piece of doubles are kept in separate arrays.
 shared dvec2 staged[2][2 * STAGE];
 #define STAGED_ELEMENT(index, i) staged[(i) / 2][index][(i) % 2]
 #define READ_STAGED(index) Piece(staged[0][index], staged[1][index])
@@ -27,21 +34,23 @@ shared Piece staged[2 * STAGE];
 #define WRITE_STAGED(index, piece) staged[index] = piece
 #endif
 
-// Neighbouring threads form a block that reads few distinct pieces, with a thread's own pieces a
-// block's width apart so that those reads fall in different banks. A block has 32 threads, as most
-// subgroups do, but this is only a numbering: it is right for subgroups of any size.
+// Adjacent threads form a BLOCK_M x BLOCK_N block, so that together they read few distinct pieces.
+// A thread's own pieces are a block's width apart, which keeps the block's reads free of bank
+// conflicts. A block has up to 32 threads to match most subgroups, but any subgroup size gives the
+// right result.
 const uint BLOCK_N = min(8, TILE_N / PART_N);
 const uint BLOCK_M = min(32 / BLOCK_N, TILE_M / PART_M);
 
 Piece sums[PART_M][PART_N / PIECE];
 
-// The first of this thread's pieces in a row of each panel.
+// The index of this thread's first piece along m (in x) and along n (in y).
 uvec2 first_pieces()
 {
     const uint blocks_across = TILE_N / PART_N / BLOCK_N;
     uint block = gl_LocalInvocationID.x / (BLOCK_M * BLOCK_N);
     uint lane = gl_LocalInvocationID.x % (BLOCK_M * BLOCK_N);
-    // Each four lanes form a square, since shared memory serves pairs that read one piece together.
+    // Each four lanes form a 2 x 2 square, because shared memory serves two lanes together if they
+    // read the same piece.
     uvec2 in_block = uvec2(lane / (2 * BLOCK_N) * 2 + lane % 2, lane / 2 % BLOCK_N);
     uvec2 block_size = uvec2(BLOCK_M * PART_M, BLOCK_N * PART_N) / PIECE;
     return uvec2(block / blocks_across, block % blocks_across) * block_size + in_block;
@@ -66,13 +75,13 @@ Piece gather_piece(uint64_t address, uint count)
     return piece;
 }
 
-void stash_piece(Panel panel, bool is_b, uint stage, uint line, uint k, Piece piece)
+void write_shared_piece(Panel panel, bool is_b, uint stage, uint mn, uint k, Piece piece)
 {
-    if (panel.along_k) {
+    if (panel.k_major) {
         [[unroll]] for (uint i = 0; i < PIECE; i++)
-            STAGED_ELEMENT(staged_row(is_b, stage, k + i) + line / PIECE, line % PIECE) = piece[i];
+            STAGED_ELEMENT(staged_row(is_b, stage, k + i) + mn / PIECE, mn % PIECE) = piece[i];
     } else {
-        WRITE_STAGED(staged_row(is_b, stage, k) + line / PIECE, piece);
+        WRITE_STAGED(staged_row(is_b, stage, k) + mn / PIECE, piece);
     }
 }
 
@@ -93,13 +102,15 @@ Factors read_factors(uint stage, uint k)
     return factors;
 }
 
-// Goes down one column and up the next, so that each multiply-add can reuse an operand of the last.
+// Adds the outer product of the factors to the sums. It goes down one column and up the next, so
+// that each FMA can reuse an operand of the one before.
 void add_products(Factors factors)
 {
-    // Ending on != leaves the unrolling to the driver. shaderc would take seconds over it.
+    // With != as its condition, the loop is unrolled by the driver and not by shaderc, which would
+    // take seconds.
     [[unroll]] for (uint j = 0; j != PART_N; j++) {
-        [[unroll]] for (uint turn = 0; turn < PART_M; turn++) {
-            uint i = j % 2 == 0 ? turn : PART_M - 1 - turn;
+        [[unroll]] for (uint row = 0; row < PART_M; row++) {
+            uint i = j % 2 == 0 ? row : PART_M - 1 - row;
             sums[i][j / PIECE][j % PIECE] =
                 fma(factors.a[i / PIECE][i % PIECE], factors.b[j / PIECE][j % PIECE],
                     sums[i][j / PIECE][j % PIECE]);
@@ -107,7 +118,8 @@ void add_products(Factors factors)
     }
 }
 
-// Given a stage's first factors, adds the products at every k but the last, and returns that one's.
+// Given the factors at a stage's first k, adds the products at every k but the last, and returns
+// the last k's factors.
 Factors add_all_but_last(uint stage, Factors factors)
 {
     [[UNROLL_ON_GPU]] for (uint k = 1; k != TILE_K; k++) {
@@ -118,13 +130,14 @@ Factors add_all_but_last(uint stage, Factors factors)
     return factors;
 }
 
-// Everything is asked for a turn before it is needed: the next step's pieces from memory, and the
-// next k's factors from shared memory. So a step's last products are added behind its barrier. The
-// final step is outside the loop as a branch in there costs some layouts a sixth of their speed.
+// The main loop is software-pipelined: the next step's pieces are prefetched from global memory,
+// and the next k's factors from shared memory. A step's last products are therefore added after its
+// barrier. The final step is peeled off, because a branch in the loop costs some layouts a sixth of
+// their speed.
 void accumulate(Tile tile)
 {
     uint stage = 0;
-    stash(tile, stage, fetch_last(tile));
+    write_shared(tile, stage, fetch_last(tile));
     barrier();
     Factors first = read_factors(stage, 0);
 
@@ -132,7 +145,7 @@ void accumulate(Tile tile)
         Pieces pieces = fetch(tile, next_k);
         Factors last = add_all_but_last(stage, first);
         stage ^= 1;
-        stash(tile, stage, pieces);
+        write_shared(tile, stage, pieces);
         barrier();
         first = read_factors(stage, 0);
         add_products(last);
@@ -144,7 +157,7 @@ void main()
 {
     uvec3 corner = tile_corner(group_index());
 #ifdef IS_FALLBACK
-    if (packing_suffices(corner.x, corner.y, corner.z))
+    if (packed_is_accurate(corner.x, corner.y, corner.z))
         return;
 #endif
     [[unroll]] for (uint i = 0; i < PART_M; i++)
@@ -154,7 +167,7 @@ void main()
     Tile tile = tile_of(corner);
     accumulate(tile);
 
-    uvec2 first = uvec2(tile.a.first_line, tile.b.first_line) + first_pieces() * PIECE;
+    uvec2 first = uvec2(tile.a.first_mn, tile.b.first_mn) + first_pieces() * PIECE;
     [[unroll]] for (uint i = 0; i < PART_M; i++) {
         uint row = first.x + i / PIECE * PIECE * BLOCK_M + i % PIECE;
         if (row < params.m) {

@@ -1,4 +1,5 @@
-// Adds up the values of the LANES threads that share an element of the result, in a fixed order.
+// A tree reduction in shared memory over the LANES threads that share an element of the result. The
+// order of its additions is fixed.
 
 #if LANES > 1
 shared SUM_SCALAR lane_sums[THREADS];

@@ -1,10 +1,11 @@
-// The order in which workgroups take the result's tiles.
+// Maps workgroups to the tiles of the result, in an order that suits the L2 cache.
 
-// Tiles are numbered down bands of this many rows, so that those that run together share more of
-// their operands in the cache than a whole row of tiles would.
+// Tiles are numbered column by column within bands of this many rows of tiles. Workgroups that run
+// together then cover a squarish area, and share more of their operands than a whole row of tiles
+// would.
 const uint BAND = 16;
 
-// A workgroup's matrix, and its tile's first row and column there.
+// Returns a workgroup's slice (see matmul/work.glsl), and the first row and column of its tile.
 uvec3 tile_corner(uint group)
 {
     uvec2 tiles = (uvec2(params.m, params.n) - 1) / uvec2(TILE_M, TILE_N) + 1;

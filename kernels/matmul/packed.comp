@@ -1,7 +1,9 @@
-// Multiplies packed operands on tensor cores. Each subgroup keeps PART_M x PART_N sums, in f32.
+// Matmul of packed operands on tensor cores. Each subgroup keeps PART_M x PART_N accumulators in
+// f32. matmul/work.glsl and matmul/packed.glsl define the terms.
 //
-// Packing has done all the rearranging, so fragments go straight from memory to registers, with no
-// shared memory and no barriers. A workgroup's subgroups share what they load through the cache.
+// Packing has done all the rearranging, so the main loop loads fragments straight from global
+// memory into registers, with no shared memory and no barriers. Subgroups that need the same
+// fragment share it through the cache.
 #version 460
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
@@ -21,7 +23,7 @@ const uint DOWN = PART_M / FRAGMENT;
 const uint ACROSS = PART_N / FRAGMENT;
 FragmentSum sums[DOWN][ACROSS];
 
-// A fragment's high part and then, if it is split, its low one.
+// A fragment's high half and, if PARTS is 2, its low half.
 #define PartsA Fragment(gl_MatrixUseA)[PARTS]
 #define PartsB Fragment(gl_MatrixUseB)[PARTS]
 
@@ -47,8 +49,9 @@ void add_product(inout FragmentSum sum, PartsA a, PartsB b)
 #if PARTS == 1
     sum = coopMatMulAdd(a[0], b[0], sum);
 #else
-    // Tensor cores truncate as they add, which over a long k would drift. So they sum only one step,
-    // small terms first, and the plain units, which round, add that to the total.
+    // Three f16 products stand for one of f32: lo * hi + hi * lo + hi * hi. Tensor cores truncate
+    // as they accumulate, which would drift over a long k. So they sum only one step, small terms
+    // first, and the FMA units, which round to nearest, add that to the total.
     FragmentSum step = coopMatMulAdd(a[1], b[0], FragmentSum(0));
     step = coopMatMulAdd(a[0], b[1], step);
     sum += coopMatMulAdd(a[0], b[0], step);
@@ -57,7 +60,8 @@ void add_product(inout FragmentSum sum, PartsA a, PartsB b)
 
 PartsB b[ACROSS];
 
-// Asks for the next step's fragments as soon as there are registers for them.
+// Multiplies the current step while loading the next. a is double-buffered in registers, and each
+// fragment of b is replaced as soon as it has been used.
 void step_and_fetch(PartsA a[DOWN], out PartsA next_a[DOWN], uint64_t a_step, uint64_t b_step)
 {
     EACH_DOWN next_a[i] = load_a(a_step, i);
@@ -67,8 +71,9 @@ void step_and_fetch(PartsA a[DOWN], out PartsA next_a[DOWN], uint64_t a_step, ui
     }
 }
 
-// The number of steps is even, and there is room to fetch one more. As a function, with its arrays
-// copied in and out, this cost the split kernels a third of their speed.
+// Two steps swap a's buffers back. Packing makes the number of steps even, and leaves room to load
+// one more. This is a macro because a function, with its arrays copied in and out, cost the split
+// kernels a third of their speed.
 #define TAKE_TWO_STEPS                                                                             \
     {                                                                                              \
         step_and_fetch(a, other_a, a_step + STEP_BYTES, b_step + STEP_BYTES);                      \
@@ -77,23 +82,23 @@ void step_and_fetch(PartsA a[DOWN], out PartsA next_a[DOWN], uint64_t a_step, ui
         step_and_fetch(other_a, a, a_step, b_step);                                                \
     }
 
-// `part` is this subgroup's row and column among all the parts of the result.
+// The main loop. `part` is this subgroup's row and column among all the parts of the result.
 void accumulate(uint64_t a_step, uint64_t b_step, uvec2 part)
 {
     PartsA a[DOWN];
-#if FETCHES_AHEAD && PARTS == 1
-    touch_span(a_step, b_step, part, 0, params.steps);
+#if DOUBLE_BUFFERED && PARTS == 1
+    prefetch_span(a_step, b_step, part, 0, params.steps);
     PartsA other_a[DOWN];
     EACH_DOWN a[i] = load_a(a_step, i);
     EACH_ACROSS b[j] = load_b(b_step, j);
     for (uint left = params.steps; left > 0;) {
-        touch_span(a_step, b_step, part, SPAN, left);
+        prefetch_span(a_step, b_step, part, SPAN, left);
         [[dont_unroll]] for (uint end = left - min(left, SPAN); left > end; left -= 2)
             TAKE_TWO_STEPS
     }
-    if (touches_matter())
+    if (keep_prefetches())
         sums[0][0][0] = 0;
-#elif FETCHES_AHEAD // Touching takes registers that a split kernel cannot spare.
+#elif DOUBLE_BUFFERED // The L2 prefetch needs registers that a split kernel cannot spare.
     PartsA other_a[DOWN];
     EACH_DOWN a[i] = load_a(a_step, i);
     EACH_ACROSS b[j] = load_b(b_step, j);
@@ -108,13 +113,14 @@ void accumulate(uint64_t a_step, uint64_t b_step, uvec2 part)
 #endif
 }
 
-// `lines` counts on through an operand's matrices.
-vec4 unscale(vec4 values, uvec2 lines)
+// Undoes the scaling of four adjacent results. `mn` holds their row of a and their first column of
+// b, counted through all the padded matrices of each operand.
+vec4 unscale(vec4 values, uvec2 mn)
 {
 #if SCALED
-    // In two halves, as the power of two may be out of range where the result is not.
-    ivec4 exponents = load_i32(params.packed_a + params.a_exponents_offset, lines.x) +
-                      load4_i32(params.packed_b + params.b_exponents_offset, lines.y);
+    // The scale is applied in two halves, since it may be out of range when the result is not.
+    ivec4 exponents = load_i32(params.packed_a + params.a_exponents_offset, mn.x) +
+                      load4_i32(params.packed_b + params.b_exponents_offset, mn.y);
     [[unroll]] for (uint i = 0; i < 4; i++) {
         precise float halfway = values[i] * power_of_two(exponents[i] / 2);
         precise float whole = halfway * power_of_two(exponents[i] - exponents[i] / 2);
@@ -124,13 +130,14 @@ vec4 unscale(vec4 values, uvec2 lines)
     return values;
 }
 
-// Which lane holds which sum is the driver's secret, so a row of fragments goes by shared memory. The
-// extra quad puts its rows in different banks.
+// Which lane holds which accumulator is up to the driver, so each row of fragments (a strip) goes
+// through shared memory on its way to store4(). One vec4 of padding in each row avoids bank
+// conflicts.
 const uint ROW_QUADS = PART_N / 4;
 const uint STRIP_QUADS = FRAGMENT * (ROW_QUADS + 1);
 shared vec4 staged[THREADS / SUBGROUP_SIZE * STRIP_QUADS];
 
-void store_strip(FragmentSum strip[ACROSS], uint batch, uvec2 corner, uvec2 lines)
+void store_strip(FragmentSum strip[ACROSS], uint batch, uvec2 corner, uvec2 mn)
 {
     uint base = gl_SubgroupID * STRIP_QUADS;
     EACH_ACROSS coopMatStore(strip[j], staged, base + j * FRAGMENT / 4, ROW_QUADS + 1, ROW_MAJOR);
@@ -139,7 +146,8 @@ void store_strip(FragmentSum strip[ACROSS], uint batch, uvec2 corner, uvec2 line
         uint quad = first + gl_SubgroupInvocationID;
         uvec2 at = uvec2(quad / ROW_QUADS, quad % ROW_QUADS * 4);
         if (corner.x + at.x < params.m && corner.y + at.y < params.n)
-            store4(batch, corner.x + at.x, corner.y + at.y, unscale(staged[base + quad + at.x], lines + at));
+            store4(batch, corner.x + at.x, corner.y + at.y,
+                   unscale(staged[base + quad + at.x], mn + at));
     }
     subgroupBarrier();
 }
@@ -149,18 +157,21 @@ void main()
     const uint parts_across = TILE_N / PART_N;
     uvec3 tile = tile_corner(group_index());
     uint batch = tile.x;
-    uvec2 corner = tile.yz + uvec2(gl_SubgroupID / parts_across * PART_M, gl_SubgroupID % parts_across * PART_N);
+    uvec2 corner = tile.yz + uvec2(gl_SubgroupID / parts_across * PART_M,
+                                   gl_SubgroupID % parts_across * PART_N);
 #if SCALED
-    if (!packing_suffices(batch, corner.x, corner.y))
+    if (!packed_is_accurate(batch, corner.x, corner.y))
         return;
 #endif
 
-    uvec2 lines = corner + uvec2(a_matrix(0, 0, batch) * params.a_padded_lines, b_matrix(0, 0, batch) * params.b_padded_lines);
+    uvec2 mn = corner + uvec2(a_matrix(0, 0, batch) * params.a_padded_mn,
+                              b_matrix(0, 0, batch) * params.b_padded_mn);
     EACH_DOWN EACH_ACROSS sums[i][j] = FragmentSum(0);
-    // The others go on to store nothing: lavapipe loses the work of a subgroup that meets more barriers
-    // than its workgroup's last does.
+    // A subgroup outside the matrix must still run store_strip, where it stores nothing: lavapipe
+    // loses the work of a subgroup that passes more barriers than the last one in its workgroup.
     if (corner.x < params.m && corner.y < params.n)
-        accumulate(first_step(params.packed_a, lines.x), first_step(params.packed_b, lines.y),
+        accumulate(first_step(params.packed_a, mn.x), first_step(params.packed_b, mn.y),
                    corner / uvec2(PART_M, PART_N));
-    EACH_DOWN store_strip(sums[i], batch, corner + uvec2(i * FRAGMENT, 0), lines + uvec2(i * FRAGMENT, 0));
+    EACH_DOWN store_strip(sums[i], batch, corner + uvec2(i * FRAGMENT, 0),
+                          mn + uvec2(i * FRAGMENT, 0));
 }

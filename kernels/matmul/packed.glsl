@@ -1,4 +1,17 @@
-// The packed form of a matmul's operand, which daemon/plan/kernels/matmul/pack.h lays out and explains.
+// The layout of a packed matmul operand, which matmul/pack.comp writes and matmul/packed.comp
+// reads.
+//
+// The operand is seen as [mn, k], and cut into *fragments* of FRAGMENT x FRAGMENT elements, the
+// size of a cooperative matrix. A *step* is FRAGMENT of k, and a *panel* is PANEL of mn. Both axes
+// are padded with zeros. The fragments are stored as
+//
+//     [matrix][panel][step][fragment of the panel][PARTS][lane][8 elements]
+//
+// so a subgroup loads a fragment with one coalesced 16-byte load in each lane. PARTS is 2 for the
+// split kernels, which keep a high and a low f16 for each element.
+//
+// If the operand is SCALED, an exponent for each mn and the words of matmul/accuracy.glsl follow
+// the fragments. daemon/plan/kernels/matmul/pack.c computes the offsets.
 
 // A word holds two elements.
 #if PACKS_BF16
@@ -26,9 +39,10 @@ const uint LANE_BYTES = 16;
 const uint FRAGMENT_BYTES = SUBGROUP_SIZE * LANE_BYTES;
 const uint STEP_BYTES = PANEL / FRAGMENT * PARTS * FRAGMENT_BYTES;
 
-// Where this lane's share of the fragment that starts at this line is, in a matrix's first step.
-uint64_t first_step(uint64_t operand, uint padded_line)
+// The address of this lane's elements of the fragment that starts at `padded_mn`, in step 0.
+uint64_t first_step(uint64_t operand, uint padded_mn)
 {
-    return operand + padded_line / PANEL * params.steps * STEP_BYTES +
-           padded_line % PANEL / FRAGMENT * PARTS * FRAGMENT_BYTES + gl_SubgroupInvocationID * LANE_BYTES;
+    return operand + padded_mn / PANEL * params.steps * STEP_BYTES +
+           padded_mn % PANEL / FRAGMENT * PARTS * FRAGMENT_BYTES +
+           gl_SubgroupInvocationID * LANE_BYTES;
 }

@@ -1,43 +1,48 @@
-// The part of matmul/pack.comp that brings each line into f16's range, splits it into PARTS, and
-// notes how much that lost. matmul/fallback.glsl says what the notes are for.
+// The part of matmul/pack.comp for operands that must be converted to f16. It scales each row (one
+// mn) by a power of two into f16's range, splits each element into PARTS, and stores the exponents
+// and the word of matmul/accuracy.glsl.
 
 #include "matmul/accuracy.glsl"
 
 const uint INFINITY_BITS = 0x7f800000u;
 
-// For each line: the bits of its largest magnitude, which order as integers do, with NaN on top.
+// The bits of each row's largest magnitude. As integers they have the floats' order, with NaN on
+// top.
 shared uint largest[FRAGMENT];
-shared uint debts[FRAGMENT];
+shared uint penalties[FRAGMENT];
 shared uint lossy;
 
-uint line_of(uint element)
+// The row of the fragment that this element of the lane's chunk is in.
+uint row_of(uint element)
 {
-    return run_start().x + (bool(ALONG_K) ? 0 : element);
+    return chunk_start().x + (bool(K_MAJOR) ? 0 : element);
 }
 
-// Folds each lane's words into those of their lines. Lanes that share lines meet first, which leaves
-// few atomics.
-#define GATHER(lines, words, combine, atomic)                                                      \
+// Reduces each lane's eight words into the shared array `rows`. If the operand is not K-major,
+// lanes that have the same rows first combine their words by shuffles, which leaves few atomics.
+#define REDUCE_INTO(rows, words, combine, atomic)                                                  \
     [[unroll]] for (uint i = 0; i < 8; i++) {                                                      \
         uint word = words[i / 4][i % 4];                                                           \
-        [[unroll]] for (uint lanes = RUNS_ACROSS; !bool(ALONG_K) && lanes < SUBGROUP_SIZE; lanes *= 2) \
+        [[unroll]] for (uint lanes = CHUNKS_ACROSS; !bool(K_MAJOR) && lanes < SUBGROUP_SIZE;       \
+                        lanes *= 2)                                                                \
             word = combine(word, subgroupShuffleXor(word, lanes));                                 \
-        if (bool(ALONG_K) || gl_SubgroupInvocationID < RUNS_ACROSS)                                \
-            atomic(lines[line_of(i)], word);                                                       \
+        if (bool(K_MAJOR) || gl_SubgroupInvocationID < CHUNKS_ACROSS)                              \
+            atomic(rows[row_of(i)], word);                                                         \
     }
 #define ADD(a, b) ((a) + (b))
 
 void find_largest()
 {
-    RunWords most = RunWords(uvec4(0), uvec4(0));
-    FOR_EACH_RUN(0, params.steps, EACH_HALF most[h] = max(most[h], floatBitsToUint(run[h]) & 0x7fffffffu))
-    GATHER(largest, most, max, atomicMax)
+    ChunkWords most = ChunkWords(uvec4(0), uvec4(0));
+    FOR_EACH_CHUNK(0, params.steps,
+                   EACH_HALF most[h] = max(most[h], floatBitsToUint(chunk[h]) & 0x7fffffffu))
+    REDUCE_INTO(largest, most, max, atomicMax)
 }
 
-// The power of two to divide a line by, to bring its largest to between 2^14 and 2^15.
-int exponent_of(uint line)
+// The exponent of the power of two that divides a row's largest magnitude into [2^14, 2^15).
+int exponent_of(uint row)
 {
-    return max(int(largest[line] >> 23) - 127 - 14, -126);
+    return max(int(largest[row] >> 23) - 127 - 14, -126);
 }
 
 vec4 round4_f16(vec4 v)
@@ -45,19 +50,20 @@ vec4 round4_f16(vec4 v)
     return vec4(round_f16(v.x), round_f16(v.y), round_f16(v.z), round_f16(v.w));
 }
 
-void pack_run(uint64_t address, uint step, Run run, Run scales, inout RunWords debt, inout bool any_tiny)
+void pack_chunk(uint64_t address, uint step, Chunk chunk, Chunk scales, inout ChunkWords penalty,
+                inout bool any_tiny)
 {
-    Run high, low;
+    Chunk high, low;
     EACH_HALF {
-        precise vec4 x = run[h] * scales[h];
+        precise vec4 x = chunk[h] * scales[h];
         high[h] = round4_f16(x);
         precise vec4 rest = x - high[h];
         low[h] = round4_f16(rest);
 
-        // Not x, which is 0 too where the scaling underflowed.
-        uvec4 tiny = uvec4(lessThan(abs(x), vec4(TINY))) & uvec4(notEqual(run[h], vec4(0)));
+        // Test the unscaled value for 0, since x is also 0 where the scaling underflowed.
+        uvec4 tiny = uvec4(lessThan(abs(x), vec4(TINY))) & uvec4(notEqual(chunk[h], vec4(0)));
         if (step < params.steps)
-            debt[h] += uvec4(lessThan(abs(x), vec4(LARGE))) + tiny * TINY_DEBT;
+            penalty[h] += uvec4(lessThan(abs(x), vec4(LARGE))) + tiny * TINY_PENALTY;
         any_tiny = any_tiny || tiny != uvec4(0);
     }
     store_fragment(address, step, high);
@@ -65,42 +71,44 @@ void pack_run(uint64_t address, uint step, Run run, Run scales, inout RunWords d
         store_fragment(address + FRAGMENT_BYTES, step, low);
 }
 
-void store_notes(uint row)
+void store_exponents_and_accuracy(uint fragment_row)
 {
-    uint line = gl_LocalInvocationID.x;
-    if (line < FRAGMENT)
-        store_i32(params.packed + params.exponents_offset, row * FRAGMENT + line, exponent_of(line));
-    if (line > 0)
+    uint row = gl_LocalInvocationID.x;
+    if (row < FRAGMENT)
+        store_i32(params.packed + params.exponents_offset, fragment_row * FRAGMENT + row,
+                  exponent_of(row));
+    if (row > 0)
         return;
 
-    uint debt = 0;
+    uint penalty = 0;
     bool finite = true;
-    for (; line < FRAGMENT; line++) {
-        debt = max(debt, largest[line] == 0 ? 0 : debts[line]); // Zeros make no error.
-        finite = finite && largest[line] < INFINITY_BITS;
+    for (; row < FRAGMENT; row++) {
+        penalty = max(penalty, largest[row] == 0 ? 0 : penalties[row]); // A row of zeros is exact.
+        finite = finite && largest[row] < INFINITY_BITS;
     }
-    store_u32(params.packed + params.notes_offset, row, finite ? debt | lossy : HOPELESS);
+    store_u32(params.packed + params.accuracy_offset, fragment_row,
+              finite ? penalty | lossy : NOT_FINITE);
 }
 
-void pack_scaled(uint64_t packed, uint row)
+void pack_scaled(uint64_t packed, uint fragment_row)
 {
     if (gl_LocalInvocationID.x < FRAGMENT)
-        largest[gl_LocalInvocationID.x] = debts[gl_LocalInvocationID.x] = 0;
+        largest[gl_LocalInvocationID.x] = penalties[gl_LocalInvocationID.x] = 0;
     if (gl_LocalInvocationID.x == 0)
         lossy = 0;
     barrier();
     find_largest();
     barrier();
 
-    Run scales;
+    Chunk scales;
     [[unroll]] for (uint i = 0; i < 8; i++)
-        scales[i / 4][i % 4] = power_of_two(-exponent_of(line_of(i)));
-    RunWords debt = RunWords(uvec4(0), uvec4(0));
+        scales[i / 4][i % 4] = power_of_two(-exponent_of(row_of(i)));
+    ChunkWords penalty = ChunkWords(uvec4(0), uvec4(0));
     bool any_tiny = false;
-    FOR_EACH_RUN(0, params.steps, pack_run(packed, step, run, scales, debt, any_tiny))
-    GATHER(debts, debt, ADD, atomicAdd)
+    FOR_EACH_CHUNK(0, params.steps, pack_chunk(packed, step, chunk, scales, penalty, any_tiny))
+    REDUCE_INTO(penalties, penalty, ADD, atomicAdd)
     if (any_tiny)
         atomicOr(lossy, LOSSY);
     barrier();
-    store_notes(row);
+    store_exponents_and_accuracy(fragment_row);
 }

@@ -1,4 +1,5 @@
-// Adds up the partial results of a product whose k was split, in a fixed order, and stores them.
+// The second step of a split-K matmul. It adds up each element's partial results in a fixed order,
+// and stores the sum. LANES threads share an element. Users see it as "matmul_join".
 #version 460
 #include "prelude.glsl"
 

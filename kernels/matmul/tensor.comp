@@ -1,5 +1,7 @@
-// Multiplies f16 or bf16 matrices on tensor cores. Each subgroup keeps PART_M x PART_N sums, in
-// f32, as fragments of the device's own size: FRAGMENT_M x FRAGMENT_N, summed FRAGMENT_K at a time.
+// Tiled matmul of f16 or bf16 on tensor cores, for operands that are not packed. Each subgroup
+// keeps PART_M x PART_N accumulators in f32, as cooperative matrices (*fragments*) of the device's
+// own size, FRAGMENT_M x FRAGMENT_N x FRAGMENT_K. matmul/work.glsl and matmul/tile.glsl define the
+// other terms.
 #version 460
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
@@ -24,14 +26,15 @@
 #define ROW_MAJOR gl_CooperativeMatrixLayoutRowMajor
 #define COLUMN_MAJOR gl_CooperativeMatrixLayoutColumnMajor
 
-// Panels keep the order that they have in memory, as fragments load from either. A row has an odd
-// number of pieces, so that the rows of a fragment fall in different banks.
-const uint A_ROW = (bool(A_ALONG_K) ? TILE_K : TILE_M) / PIECE + 1;
-const uint B_ROW = (bool(B_ALONG_K) ? TILE_K : TILE_N) / PIECE + 1;
-const uint A_SIZE = A_ROW * (bool(A_ALONG_K) ? TILE_M : TILE_K);
-const uint B_SIZE = B_ROW * (bool(B_ALONG_K) ? TILE_N : TILE_K);
+// A panel has the same major axis in shared memory as in global memory, since coopMatLoad takes
+// either. Each row is padded by one piece, so that a fragment's rows fall in different banks.
+const uint A_ROW = (bool(A_K_MAJOR) ? TILE_K : TILE_M) / PIECE + 1;
+const uint B_ROW = (bool(B_K_MAJOR) ? TILE_K : TILE_N) / PIECE + 1;
+const uint A_SIZE = A_ROW * (bool(A_K_MAJOR) ? TILE_M : TILE_K);
+const uint B_SIZE = B_ROW * (bool(B_K_MAJOR) ? TILE_N : TILE_K);
 
-// Afterwards the same memory takes a fragment of sums from each subgroup, four to a piece.
+// After the main loop the same memory holds one fragment of sums for each subgroup, four to a
+// piece.
 const uint SUM_ROW = FRAGMENT_N / 4;
 const uint SUM_SIZE = FRAGMENT_M * SUM_ROW;
 shared Piece staged[max(A_SIZE + B_SIZE, THREADS / SUBGROUP_SIZE * SUM_SIZE)];
@@ -47,12 +50,12 @@ uvec2 part_corner()
     return uvec2(gl_SubgroupID / parts_across * PART_M, gl_SubgroupID % parts_across * PART_N);
 }
 
-// A piece's place in its panel.
-uint staged_index(bool is_b, uint line, uint k)
+// The index in its panel of the piece that starts at (mn, k).
+uint staged_index(bool is_b, uint mn, uint k)
 {
     uint row = is_b ? B_ROW : A_ROW;
-    bool along_k = bool(is_b ? B_ALONG_K : A_ALONG_K);
-    return along_k ? line * row + k / PIECE : k * row + line / PIECE;
+    bool k_major = bool(is_b ? B_K_MAJOR : A_K_MAJOR);
+    return k_major ? mn * row + k / PIECE : k * row + mn / PIECE;
 }
 
 Piece load_piece(uint64_t address, uint index)
@@ -69,10 +72,11 @@ Piece gather_piece(uint64_t address, uint count)
     return piece;
 }
 
-// There is one stage: with two, fewer workgroups share a multiprocessor, which costs more.
-void stash_piece(Panel panel, bool is_b, uint stage, uint line, uint k, Piece piece)
+// Shared memory is not double-buffered: with two stages fewer workgroups fit on an SM, which is
+// slower.
+void write_shared_piece(Panel panel, bool is_b, uint stage, uint mn, uint k, Piece piece)
 {
-    staged[(is_b ? A_SIZE : 0) + staged_index(is_b, line, k)] = piece;
+    staged[(is_b ? A_SIZE : 0) + staged_index(is_b, mn, k)] = piece;
 }
 
 void add_products(uint k)
@@ -84,11 +88,11 @@ void add_products(uint k)
     FragmentA a[DOWN];
     [[unroll]] for (uint i = 0; i < DOWN; i++)
         coopMatLoad(a[i], staged, a_first + staged_index(false, i * FRAGMENT_M, k), A_ROW,
-                    bool(A_ALONG_K) ? ROW_MAJOR : COLUMN_MAJOR);
+                    bool(A_K_MAJOR) ? ROW_MAJOR : COLUMN_MAJOR);
     [[unroll]] for (uint j = 0; j < ACROSS; j++) {
         FragmentB b;
         coopMatLoad(b, staged, b_first + staged_index(true, j * FRAGMENT_N, k), B_ROW,
-                    bool(B_ALONG_K) ? COLUMN_MAJOR : ROW_MAJOR);
+                    bool(B_K_MAJOR) ? COLUMN_MAJOR : ROW_MAJOR);
         [[unroll]] for (uint i = 0; i < DOWN; i++)
             sums[i][j] = coopMatMulAdd(a[i], b, sums[i][j]);
     }
@@ -99,7 +103,7 @@ void accumulate(Tile tile)
 {
     Pieces pieces = fetch_last(tile);
     for (uint next_k = tile.work.k_begin; next_k <= tile.last_k; next_k += TILE_K) {
-        stash(tile, 0, pieces);
+        write_shared(tile, 0, pieces);
         barrier();
         if (next_k < tile.last_k)
             pieces = fetch(tile, next_k);
@@ -109,7 +113,8 @@ void accumulate(Tile tile)
     }
 }
 
-// Which lane holds which element of a fragment is the driver's secret, so it goes by shared memory.
+// Which lane holds which element of a fragment is up to the driver, so the sums go through shared
+// memory on their way to store4().
 void store_fragment(FragmentSum fragment, uint slice, uvec2 corner)
 {
     uint base = gl_SubgroupID * SUM_SIZE;
@@ -133,7 +138,7 @@ void main()
     Tile tile = tile_of(tile_corner(group_index()));
     accumulate(tile);
 
-    uvec2 corner = uvec2(tile.a.first_line, tile.b.first_line) + part_corner();
+    uvec2 corner = uvec2(tile.a.first_mn, tile.b.first_mn) + part_corner();
     [[unroll]] for (uint i = 0; i < DOWN; i++)
         [[unroll]] for (uint j = 0; j < ACROSS; j++)
             store_fragment(sums[i][j], tile.work.slice,

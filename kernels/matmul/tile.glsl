@@ -1,23 +1,26 @@
-// Brings a and b to shared memory for one TILE_M x TILE_N tile of the result, in steps of TILE_K.
+// Moves the operands of one tile from global to shared memory, for matmul/fma.comp and
+// matmul/tensor.comp. matmul/work.glsl defines mn and K-major.
 //
-// Operands move in pieces of PIECE neighbouring elements. The including kernel defines PIECE, the
-// type Piece that holds one, and the three functions declared below.
+// A *step* is TILE_K of k. A *panel* is what a tile needs of one operand. A *piece* is PIECE
+// contiguous elements, which one thread moves as a vector. fetch() loads a thread's pieces of a
+// step into registers and write_shared() stores them, so a kernel can compute in between.
 //
+// The including kernel defines PIECE, the type Piece, and the three functions declared below.
 // UNROLL_ON_GPU is `unroll` or `dont_unroll`, as daemon/plan/kernels/matmul/steps.c chooses.
 
 #include "matmul/order.glsl"
 #include "matmul/work.glsl"
 
-// A tile's rows of a, or its columns of b. Both are lines that run along k, so the same code loads
-// either. The first three members are constants, and the choices made by them cost nothing.
+// A tile's rows of a, or its columns of b. The first three members are compile-time constants, so
+// branches on them are free.
 struct Panel {
-    uint lines;
-    bool along_k; // Neighbours in memory are in one line, rather than at one k.
+    uint tile_mn;
+    bool k_major; // The contiguous axis is k, rather than mn.
     bool aligned; // Every piece can be loaded whole, and none crosses the matrix's edge.
     uint64_t address;
-    uint stride; // Of the axis that is not contiguous.
-    uint first_line;
-    uint line_count; // In the whole matrix.
+    uint stride; // Of the axis that is not contiguous, in elements.
+    uint first_mn;
+    uint mn_extent; // The extent of mn in the whole matrix.
 };
 
 struct Tile {
@@ -27,52 +30,55 @@ struct Tile {
     Panel b;
 };
 
+// Loads an aligned piece with one vector load.
 Piece load_piece(uint64_t address, uint index);
-// Loads an element at a time, and gives zeros after the first `count`.
+// Loads a piece one element at a time. Elements after the first `count` are zero.
 Piece gather_piece(uint64_t address, uint count);
-// Puts a piece that starts at this line and k of the panel into a stage of shared memory.
-void stash_piece(Panel panel, bool is_b, uint stage, uint line, uint k, Piece piece);
+// Writes the piece that starts at (mn, k) of the panel into one stage of shared memory.
+void write_shared_piece(Panel panel, bool is_b, uint stage, uint mn, uint k, Piece piece);
 
 Tile tile_of(uvec3 corner)
 {
     Work work = work_of(corner.x);
     uint last_k = work.k_begin + (max(work.k_end - work.k_begin, 1) - 1) / TILE_K * TILE_K;
-    return Tile(
-        work, last_k,
-        Panel(TILE_M, bool(A_ALONG_K), bool(A_ALIGNED), work.a, params.a_stride, corner.y, params.m),
-        Panel(TILE_N, bool(B_ALONG_K), bool(B_ALIGNED), work.b, params.b_stride, corner.z, params.n));
+    return Tile(work, last_k,
+                Panel(TILE_M, bool(A_K_MAJOR), bool(A_ALIGNED), work.a, params.a_stride, corner.y,
+                      params.m),
+                Panel(TILE_N, bool(B_K_MAJOR), bool(B_ALIGNED), work.b, params.b_stride, corner.z,
+                      params.n));
 }
 
-// Finds this thread's i-th piece of a panel, if it has one. Neighbouring threads take neighbours.
-bool find_piece(Panel panel, uint i, out uint line, out uint k)
+// Finds where this thread's i-th piece of a step starts, and returns false if it has none. Adjacent
+// threads take adjacent pieces, so their loads coalesce.
+bool find_piece(Panel panel, uint i, out uint mn, out uint k)
 {
-    uint across = (panel.along_k ? TILE_K : panel.lines) / PIECE;
-    uint pieces = panel.lines * TILE_K / PIECE;
+    uint across = (panel.k_major ? TILE_K : panel.tile_mn) / PIECE;
+    uint pieces = panel.tile_mn * TILE_K / PIECE;
     uint thread = gl_LocalInvocationID.x;
-    // Written so that a compiler sees one place for each thread, and constant steps from it.
+    // Written so that the compiler sees one base index per thread, plus constant offsets.
     uint fast = thread % across * PIECE;
     uint slow = thread / across + i * (THREADS / across);
-    line = panel.along_k ? slow : fast;
-    k = panel.along_k ? fast : slow;
+    mn = panel.k_major ? slow : fast;
+    k = panel.k_major ? fast : slow;
     return (i + 1) * THREADS <= pieces || i * THREADS + thread < pieces;
 }
 
-// A line past the matrix's edge repeats the last one, as its results are never stored. Past k_end
-// there must be zeros, but only a `ragged` step gets there.
+// An mn past the edge of the matrix is clamped, since its results are never stored. Elements from
+// k_end on must be zero, but only a `ragged` step, which may be partial, has to check for that.
 Piece fetch_piece(Panel panel, uint i, uint step_k, bool ragged, uint k_end)
 {
-    uint line, k;
-    if (!find_piece(panel, i, line, k) || (ragged && step_k + k >= k_end))
+    uint mn, k;
+    if (!find_piece(panel, i, mn, k) || (ragged && step_k + k >= k_end))
         return Piece(0);
 
-    uint last_line = panel.line_count - (panel.aligned && !panel.along_k ? PIECE : 1);
-    line = min(panel.first_line + line, last_line);
-    uint index = panel.along_k ? line * panel.stride + k + step_k
-                               : line + k * panel.stride + step_k * panel.stride;
+    uint last_mn = panel.mn_extent - (panel.aligned && !panel.k_major ? PIECE : 1);
+    mn = min(panel.first_mn + mn, last_mn);
+    uint index = panel.k_major ? mn * panel.stride + k + step_k
+                               : mn + k * panel.stride + step_k * panel.stride;
     if (panel.aligned)
         return load_piece(panel.address, index);
 
-    uint count = !panel.along_k ? panel.line_count - line : ragged ? k_end - step_k - k : PIECE;
+    uint count = !panel.k_major ? panel.mn_extent - mn : ragged ? k_end - step_k - k : PIECE;
     return gather_piece(panel.address + uint64_t(index) * OPERAND_BYTES, count);
 }
 
@@ -95,7 +101,8 @@ Pieces fetch_step(Tile tile, uint step_k, bool ragged)
     return pieces;
 }
 
-// Only the last step can be ragged. A kernel takes it first, so that its loop checks no bounds.
+// Only the last step can be ragged. Kernels process it first, so that their main loop checks no
+// bounds.
 Pieces fetch_last(Tile tile)
 {
     return fetch_step(tile, tile.last_k, true);
@@ -106,13 +113,13 @@ Pieces fetch(Tile tile, uint step_k)
     return fetch_step(tile, step_k, false);
 }
 
-void stash(Tile tile, uint stage, Pieces pieces)
+void write_shared(Tile tile, uint stage, Pieces pieces)
 {
-    uint line, k;
+    uint mn, k;
     [[UNROLL_ON_GPU]] for (uint i = 0; i < A_PIECES; i++)
-        if (find_piece(tile.a, i, line, k))
-            stash_piece(tile.a, false, stage, line, k, pieces.a[i]);
+        if (find_piece(tile.a, i, mn, k))
+            write_shared_piece(tile.a, false, stage, mn, k, pieces.a[i]);
     [[UNROLL_ON_GPU]] for (uint i = 0; i < B_PIECES; i++)
-        if (find_piece(tile.b, i, line, k))
-            stash_piece(tile.b, true, stage, line, k, pieces.b[i]);
+        if (find_piece(tile.b, i, mn, k))
+            write_shared_piece(tile.b, true, stage, mn, k, pieces.b[i]);
 }

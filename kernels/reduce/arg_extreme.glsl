@@ -1,13 +1,16 @@
-// The first NaN, or else the first GREATEST or least value, with its index.
+// The accumulator for argmax (with GREATEST) and argmin. It keeps the first NaN, or else the first
+// extreme value, with its index.
 struct State {
     Value value;
     uint index;
 };
 
-// This ties with the winner only if all the elements are equal, and then 0 is right.
-State empty() { return State(params.worst, 0); }
+// The empty state ties with the best element only if all elements equal the identity, and then
+// index 0 is the right answer.
+State empty() { return State(params.identity, 0); }
 State of(Value x, uint index) { return State(x, index); }
 
+// Whether b is strictly better than a. NaN beats every number, and nothing beats NaN.
 bool beats(Value b, Value a)
 {
     bool no_better = GREATEST != 0 ? b <= a : b >= a;
@@ -31,5 +34,5 @@ State merge(State a, State b)
 #define shuffle(state, distance)                                                                   \
     State(subgroupShuffleXor(state.value, distance), subgroupShuffleXor(state.index, distance))
 
-Value value_of(State place) { return place.value; }
-uint index_of(State place) { return place.index; }
+Value value_of(State best) { return best.value; }
+uint index_of(State best) { return best.index; }

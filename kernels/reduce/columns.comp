@@ -1,5 +1,9 @@
-// Reduces across the axis that is contiguous in memory. A team of threads, `lanes` wide and `depth`
-// deep, shares one segment of a strip of columns. Each thread has PIECES pieces of the strip.
+// Reduces [batches, extent, columns] along the middle axis, when the contiguous axis is one that is
+// kept. It also merges the states that an earlier pass left. reduce/pass.glsl defines the terms.
+//
+// A team is params.lanes threads across and params.depth threads down. It takes one segment of a
+// *strip* of adjacent columns. Each thread takes PIECES pieces of the strip, and every depth-th
+// row.
 #version 460
 #include "prelude.glsl"
 
@@ -11,8 +15,9 @@ uint piece_column(uint first_column, uint p)
     return first_column + p * params.lanes.value * WIDTH;
 }
 
-// A load past the end is made at the end and ignored, so that no branch comes between loads.
-void take_turn(inout State states[STATES], uint batch, uint first_column, uint start, uint offset,
+// Issues PIECES * LOADS loads, and then accumulates them. A load past the end is clamped and its
+// value ignored, so that no branch separates the loads and all are in flight together.
+void accumulate(inout State states[STATES], uint batch, uint first_column, uint start, uint offset,
                uint length)
 {
     Piece pieces[PIECES][LOADS];
@@ -25,16 +30,16 @@ void take_turn(inout State states[STATES], uint batch, uint first_column, uint s
         }
     }
     [[unroll]] for (uint p = 0; p < PIECES; p++) {
-        State runs[WIDTH] = states_of(pieces[p][0], rows[0], 0);
+        State partials[WIDTH] = states_of(pieces[p][0], rows[0], 0);
         [[unroll]] for (uint i = 1; i < LOADS; i++) {
             State next[WIDTH] = states_of(pieces[p][i], rows[i], 0);
             [[unroll]] for (uint w = 0; w < WIDTH; w++) {
-                State longer = append(runs[w], next[w]);
-                runs[w] = offset + i * params.depth.value < length ? longer : runs[w];
+                State longer = append(partials[w], next[w]);
+                partials[w] = offset + i * params.depth.value < length ? longer : partials[w];
             }
         }
         [[unroll]] for (uint w = 0; w < WIDTH; w++)
-            states[p * WIDTH + w] = append(states[p * WIDTH + w], runs[w]);
+            states[p * WIDTH + w] = append(states[p * WIDTH + w], partials[w]);
     }
 }
 
@@ -78,9 +83,9 @@ void main()
     [[unroll]] for (uint i = 0; i < STATES; i++)
         states[i] = empty();
     [[dont_unroll]] for (uint offset = level; offset < length; offset += LOADS * params.depth.value)
-        take_turn(states, batch, first_column, start, offset, length);
+        accumulate(states, batch, first_column, start, offset, length);
 
-    // A thread that is left over takes a level that no step involves.
+    // An idle thread must still reach the barriers, so it takes a level that no merge involves.
     level = works ? level : THREADS;
     merge_levels(states, gl_LocalInvocationIndex, level, params.depth.value, params.lanes.value);
     [[unroll]] for (uint p = 0; p < PIECES; p++)

@@ -1,9 +1,10 @@
-// The sum of squared deviations from the mean over params.divisor, or with ROOT the root of that, by
-// the update of Chan, Golub and LeVeque (1979), which adds only terms that are not negative.
+// The accumulator for var and std: the sum of squared deviations from the mean, divided by
+// params.divisor, and with ROOT its square root. It merges by the formula of Chan, Golub and
+// LeVeque (1979), which adds only non-negative terms.
 //
-// The state is the count, the mean, that sum, and the unit that the deviations in it are measured
-// in. The unit is a power of two near the largest so far, so no square overflows or underflows.
-// Elements arrive divided by PRESCALE, which keeps the difference of any two of them finite.
+// The state is (count, mean, sum of squared deviations, unit). Deviations are divided by the unit,
+// a power of two near the largest so far, so that no square overflows or underflows. Elements
+// arrive divided by PRESCALE, which keeps the difference of any two of them finite.
 #define State Value4
 
 State empty() { return State(0, 0, 0, real_unit(Value(0))); }
@@ -26,6 +27,6 @@ precise Value value_of(State state)
 {
     Value variance = fn_divide(state.z, params.divisor) * (PRESCALE * PRESCALE);
     Value value = (ROOT != 0 ? fn_sqrt(variance) : variance * state.w) * state.w;
-    // An infinite element leaves the mean so, or NaN, and its own deviation is NaN.
+    // An infinite element makes the mean infinite or NaN, and its own deviation is NaN.
     return real_nan_if(!real_is_finite(state.y), value);
 }

@@ -1,14 +1,14 @@
-// The logarithm of the sum of exponentials. The state is the greatest element, and the sum of the
-// exponentials of each other element less that, none of which can overflow. The greatest one's own
-// term, which is 1, is left to log1p, since adding it would round small terms away.
+// The accumulator for logsumexp. The state is the greatest element, and the sum of exp(x -
+// greatest) over the other elements, which cannot overflow. The greatest element's own term is 1.
+// It is added by log1p at the end, since adding it earlier would round small terms away.
 #define State Value2
 
-State empty() { return State(params.worst, 0); }
+State empty() { return State(params.identity, 0); }
 State of(Value x, uint index) { return State(x, 0); }
 
 precise State merge(State a, State b)
 {
-    // Equal infinities have no difference.
+    // Test for equality first, because the difference of equal infinities is NaN.
     Value weight = real_quick_exp(a.x == b.x ? Value(0) : -abs(a.x - b.x));
     Value2 sums = a.x > b.x ? Value2(a.y, b.y) : Value2(b.y, a.y);
     return State(fn_max(a.x, b.x), fma(sums.y + 1, weight, sums.x));

@@ -1,17 +1,28 @@
-// What the two reduction kernels share. The prelude includes an accumulator from this folder, which
-// sums up any run of elements as a State:
+// The code that the two reduction kernels share. reduce/rows.comp runs when the contiguous axis is
+// reduced, and reduce/columns.comp when it is kept. daemon/plan/kernels/reduce/choice.c divides the
+// work in these terms:
 //
-//     State empty()                        of no elements
-//     State of(Value x, uint index)        of one, at this place along the reduced axes
+//     piece     What one load brings: WIDTH contiguous elements.
+//     team      The threads that compute the same results. A workgroup has one team or several.
+//     level     A thread's position in its team along the reduced axis, below params.depth.
+//     segment   The range of the reduced axis that one team takes.
+//
+// A long reduction with few results has several segments. Its first pass then stores a state for
+// each (TO_STATES), and a further pass, which users see as "reduce_join", merges those
+// (FROM_STATES). A thread runs only a few iterations of LOADS loads, and threads are merged as a
+// tree, so rounding errors grow with the logarithm of the length.
+//
+// The prelude has included one *accumulator* from this folder. It defines the type State, which
+// summarises any set of elements, and these functions:
+//
+//     State empty()                        the state of no elements
+//     State of(Value x, uint index)        the state of one element, given its index
 //     State merge(State a, State b)
-//     Value value_of(State), and uint index_of(State) if it keeps one
+//     Value value_of(State)                the result
+//     uint index_of(State)                 only if the accumulator keeps an index
 //
-// It may also define append(a, b), a cheaper merge for when all of b comes after a, and must define
+// It may also define append(a, b), a cheaper merge for when all of b comes after a. It must define
 // shuffle(state, distance) if State is a struct.
-//
-// A reduction that is too long for one workgroup is cut into segments. Then the first pass is
-// TO_STATES, and the next is FROM_STATES. No thread adds up more than a few runs of LOADS, and
-// threads are merged as a tree, so rounding errors grow with the logarithm of the length.
 
 #ifndef append
 #define append merge
@@ -23,7 +34,8 @@
 POINTER(StateAt, State, WORD_BYTES)
 #define STATE_AT(address, index) AT(StateAt, WORD_BYTES * WORDS, address, index)
 
-// A Piece is what one load brings: WIDTH neighbouring columns.
+// fetch() only loads a piece, and states_of() applies the fused prologue. They are separate so that
+// a kernel can issue all its loads before it uses any.
 #if defined(FROM_STATES)
 #define Piece State
 
@@ -53,11 +65,12 @@ State[4] states_of(Piece piece, uint index, uint index_step)
 }
 #endif
 
-// Hands on what one segment came to.
+// Stores a segment's state for the next pass or, in the last pass, the result.
 void put(uint batch, uint segment, uint column, State state)
 {
 #ifdef TO_STATES
-    STATE_AT(params.to, (batch * params.segments.value + segment) * params.columns + column) = state;
+    STATE_AT(params.to, (batch * params.segments.value + segment) * params.columns + column) =
+        state;
 #endif
 #ifdef STORES_VALUES
     store(0, 0, result_at(batch, 0, column), value_of(state));
@@ -67,22 +80,23 @@ void put(uint batch, uint segment, uint column, State state)
 #endif
 }
 
-shared State passed[STATES][THREADS];
+shared State exchanged[STATES][THREADS];
 
-// Merges `depth` threads that are `stride` apart into the one at level 0. Every thread must call it,
-// with the same depth. Each passes its states down once at most, so a step needs only one barrier.
+// Merges the states of `depth` threads, which are `stride` apart, into the thread at level 0. Every
+// thread must call it, with the same depth. A thread writes its shared slot at most once, so each
+// round needs only one barrier.
 void merge_levels(inout State states[STATES], uint thread, uint level, uint depth, uint stride)
 {
     while (depth > 1) {
         uint kept = (depth + 1) / 2;
         if (level >= kept && level < depth) {
             [[unroll]] for (uint i = 0; i < STATES; i++)
-                passed[i][thread] = states[i];
+                exchanged[i][thread] = states[i];
         }
         barrier();
         if (level + kept < depth) {
             [[unroll]] for (uint i = 0; i < STATES; i++)
-                states[i] = merge(states[i], passed[i][thread + kept * stride]);
+                states[i] = merge(states[i], exchanged[i][thread + kept * stride]);
         }
         depth = kept;
     }

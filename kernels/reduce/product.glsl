@@ -1,4 +1,4 @@
-// The product of integers.
+// The accumulator for the product of integers.
 #define State Value
 
 State empty() { return Value(1); }

@@ -1,5 +1,6 @@
-// The product of floats, as a factor times 2^exponent, so that no partial product overflows or
-// underflows. The exponent is a 64-bit integer, and stays 0 while plain products are normal.
+// The accumulator for the product of floats. The state is factor * 2^exponent, so that no partial
+// product overflows or underflows. The exponent is a 64-bit integer, and stays 0 as long as plain
+// products are normal numbers.
 struct State {
     Value factor;
     ivec2 exponent;
@@ -32,7 +33,7 @@ State merge(State a, State b)
 
 Value value_of(State product)
 {
-    const int64_t reach = 2 * ((WORD_BYTES == 8 ? 1023 : 127) - 1); // That of real_scale.
+    const int64_t reach = 2 * ((WORD_BYTES == 8 ? 1023 : 127) - 1); // The limit of real_scale.
     int more;
     Value fraction = normalised(product.factor, more);
     int64_t exponent = packInt2x32(product.exponent) + to_i64(more);

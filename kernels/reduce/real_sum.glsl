@@ -1,5 +1,6 @@
-// The sum of floats, over params.divisor if DIVIDES. Beside the plain sum, the state has one that is
-// scaled down so far that 2^32 terms cannot overflow. It stands in if the plain one is not finite.
+// The accumulator for the sum of floats, divided by params.divisor if DIVIDES. The state is the
+// plain sum, and a second sum that is scaled down so far that 2^32 terms cannot overflow it. The
+// second is used if the first is not finite.
 #define State Value2
 
 const Value HEADROOM = 8589934592.0; // 2^33

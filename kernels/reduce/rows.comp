@@ -1,12 +1,16 @@
-// Reduces along the axis that is contiguous in memory. A team of neighbouring threads, a power of
-// two, shares one segment of each of PIECES rows. To load(), a row is a batch.
+// Reduces [batches, extent] along the last axis, which is contiguous in memory. Each batch is
+// called a row here. reduce/pass.glsl defines the terms.
+//
+// A team is params.depth adjacent threads, a power of two. It takes one segment of each of PIECES
+// rows.
 #version 460
 #include "prelude.glsl"
 
 #define STATES PIECES
 #include "reduce/pass.glsl"
 
-// Vulkan does not say which invocations a subgroup has, so a thread's place comes from its subgroup.
+// Vulkan does not say how invocations map to subgroups, so shuffles need a thread index that is
+// derived from the subgroup's.
 #ifdef SUBGROUP_SIZE
 #define THREAD (gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID)
 #else
@@ -23,8 +27,9 @@ State state_of(Piece piece, uint index)
 #endif
 }
 
-// A load past the end is made at the end and ignored, so that no branch comes between loads.
-void take_turn(inout State states[PIECES], uint rows[PIECES], uint start, uint offset, uint length)
+// Issues PIECES * LOADS loads, and then accumulates them. A load past the end is clamped and its
+// value ignored, so that no branch separates the loads and all are in flight together.
+void accumulate(inout State states[PIECES], uint rows[PIECES], uint start, uint offset, uint length)
 {
     Piece pieces[PIECES][LOADS];
     uint columns[LOADS];
@@ -34,19 +39,21 @@ void take_turn(inout State states[PIECES], uint rows[PIECES], uint start, uint o
             pieces[p][i] = fetch(rows[p], 0, columns[i]);
     }
     [[unroll]] for (uint p = 0; p < PIECES; p++) {
-        State run = state_of(pieces[p][0], columns[0]);
+        State partial = state_of(pieces[p][0], columns[0]);
         [[unroll]] for (uint i = 1; i < LOADS; i++) {
-            State longer = append(run, state_of(pieces[p][i], columns[i]));
-            run = offset + i * params.depth * WIDTH < length ? longer : run;
+            State longer = append(partial, state_of(pieces[p][i], columns[i]));
+            partial = offset + i * params.depth * WIDTH < length ? longer : partial;
         }
-        states[p] = append(states[p], run);
+        states[p] = append(states[p], partial);
     }
 }
 
+// Merges across subgroups through shared memory, and then within a subgroup by shuffles.
 void merge_team(inout State states[PIECES], uint level)
 {
 #ifdef SUBGROUP_SIZE
-    merge_levels(states, THREAD, level / SUBGROUP_SIZE, params.depth / SUBGROUP_SIZE, SUBGROUP_SIZE);
+    merge_levels(states, THREAD, level / SUBGROUP_SIZE, params.depth / SUBGROUP_SIZE,
+                 SUBGROUP_SIZE);
     for (uint distance = min(params.depth, SUBGROUP_SIZE) / 2; distance > 0; distance /= 2) {
         [[unroll]] for (uint p = 0; p < PIECES; p++)
             states[p] = merge(states[p], shuffle(states[p], distance));
@@ -71,9 +78,9 @@ void main()
         rows[p] = min(first_row + p * params.teams, params.batches - 1);
         states[p] = empty();
     }
-    uint turn_length = LOADS * params.depth * WIDTH;
-    [[dont_unroll]] for (uint offset = level * WIDTH; offset < length; offset += turn_length)
-        take_turn(states, rows, start, offset, length);
+    uint iteration_length = LOADS * params.depth * WIDTH;
+    [[dont_unroll]] for (uint offset = level * WIDTH; offset < length; offset += iteration_length)
+        accumulate(states, rows, start, offset, length);
 
     merge_team(states, level);
     [[unroll]] for (uint p = 0; p < PIECES; p++)

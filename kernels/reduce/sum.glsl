@@ -1,4 +1,4 @@
-// The sum of integers, or of floats that are too small to overflow.
+// The accumulator for the sum of integers, or of floats that are too small to overflow it.
 #define State Value
 
 State empty() { return Value(0); }

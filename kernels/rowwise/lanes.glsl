@@ -1,11 +1,14 @@
-// Shares values among the LANES threads that hold one row. A row's lanes are neighbours, or else,
-// with SIDE_BY_SIDE, neighbouring threads have neighbouring rows.
+// An all-reduce (sum or max) over the LANES threads that hold one row: by shuffles within a
+// subgroup, and through shared memory between subgroups.
+//
+// A row's lanes are adjacent threads. With SIDE_BY_SIDE, adjacent threads hold adjacent rows
+// instead, and a row's lanes are SPACING apart.
 
 const uint ROWS = THREADS / LANES; // In a workgroup.
 const uint SPACING = SIDE_BY_SIDE != 0 ? ROWS : 1;
 
-// NEAR of a row's lanes are in each subgroup. Vulkan does not say which invocations a subgroup has,
-// so a thread's place comes from its subgroup where there is one.
+// A row's lanes are spread over FAR subgroups, with NEAR of them in each. Vulkan does not say how
+// invocations map to subgroups, so the thread index is derived from the subgroup's.
 #ifdef SUBGROUP_SIZE
 const uint NEAR = clamp(SUBGROUP_SIZE / SPACING, 1, LANES);
 #define THREAD (gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID)
@@ -18,7 +21,7 @@ const uint FAR = LANES / NEAR;
 uint lane() { return THREAD / SPACING % LANES; }
 uint row_in_group() { return SIDE_BY_SIDE != 0 ? THREAD % ROWS : THREAD / LANES; }
 
-// Each exchange has memory of its own, which saves it a second barrier.
+// Each all-reduce in a kernel has its own slot of shared memory, which saves it a second barrier.
 shared Real exchanged[EXCHANGES][FAR > 1 ? THREADS : 1];
 
 precise Real combine(Real a, Real b, bool largest) { return largest ? max(a, b) : a + b; }
@@ -32,7 +35,8 @@ Real combine_near(Real value, bool largest, uint lanes)
     return value;
 }
 
-// Combining takes two halves with a barrier between them, which several exchanges may share.
+// An all-reduce is post(), await_posts() and collect(). Several of them can share the barrier in
+// the middle.
 Real post(Real value, bool largest, uint exchange)
 {
     value = combine_near(value, largest, NEAR);
@@ -47,11 +51,11 @@ void await_posts()
         barrier();
 }
 
-// Takes what post() returned. All of a row's lanes get the same bits.
+// `value` is what post() returned. All of a row's lanes get the same bits.
 Real collect(Real value, bool largest, uint exchange)
 {
     if (FAR > 1) {
-        // Each subgroup's lanes divide the subgroups' results between them.
+        // The lanes of each subgroup divide the FAR posted values between them, and then shuffle.
         const uint READERS = min(NEAR, FAR);
         uint first = THREAD - lane() * SPACING + lane() % READERS * (NEAR + 1) * SPACING;
         value = exchanged[exchange][first];

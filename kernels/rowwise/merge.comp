@@ -1,4 +1,5 @@
-// Joins the summaries of each row's segments, LANES * VALUES at a time.
+// Merges the summaries of each row's segments (see rowwise/summary.glsl), up to LANES * VALUES of
+// them into one.
 #version 460
 #include "prelude.glsl"
 #include "rowwise/summary.glsl"
@@ -10,17 +11,20 @@ void load_parts(uint row, uint start)
 {
     [[unroll]] for (uint i = 0; i < VALUES; i++) {
         uint part = start + i * LANES + lane();
-        parts[i] = Summary(real_unit(Real(0)), SOFTMAX ? LOWEST : Real(0), Real(0), Real(0), Real(0));
+        parts[i] =
+            Summary(real_unit(Real(0)), SOFTMAX ? LOWEST : Real(0), Real(0), Real(0), Real(0));
         if (row < params.rows && part < params.part_count)
             parts[i] = load_summary(params.parts, row * params.part_count + part);
     }
 }
 
-// An infinite spread has the largest unit, and so never meets a ratio of 0.
+// Converts a summary to a larger unit. An infinite spread already has the largest unit, so it is
+// never multiplied by a ratio of 0.
 Summary in_unit(Summary part, Real unit)
 {
     Real ratio = part.unit * real_unit_inverse(unit);
-    return Summary(unit, part.pivot * ratio, part.offset * ratio, part.spread * ratio * ratio, part.count);
+    return Summary(unit, part.pivot * ratio, part.offset * ratio, part.spread * ratio * ratio,
+                   part.count);
 }
 
 // Brings the parts to the largest of their units, and returns it.
@@ -40,11 +44,15 @@ Real find_pivot(Real count)
     Real pivot = SOFTMAX ? LOWEST : Real(0);
     Real share = real_reciprocal(count);
     [[unroll]] for (uint i = 0; i < VALUES; i++)
-        pivot = SOFTMAX ? max(pivot, parts[i].pivot) : pivot + parts[i].count * share * parts[i].pivot;
-    return SOFTMAX ? lanes_max(pivot, PIVOT_SLOT) : CENTRED ? lanes_sum(pivot, PIVOT_SLOT) : Real(0);
+        pivot = SOFTMAX ? max(pivot, parts[i].pivot)
+                        : pivot + parts[i].count * share * parts[i].pivot;
+    return SOFTMAX   ? lanes_max(pivot, PIVOT_SLOT)
+           : CENTRED ? lanes_sum(pivot, PIVOT_SLOT)
+                     : Real(0);
 }
 
-// In a function of its own, since glslang never finishes tracing `precise` back through `parts`.
+// This is a separate function because glslang hangs if it has to propagate `precise` back through
+// `parts`.
 precise Real deviation_of(Summary part, Real pivot)
 {
     return part.count > 0.0 ? part.pivot - pivot + part.offset : Real(0);

@@ -1,20 +1,26 @@
-// Softmax or a norm of rows that are held in registers, VALUES to a thread. A longer row is cut into
-// segments: one pass SUMMARISES them, rowwise/merge.comp joins the summaries, and another FINISHES.
+// Softmax, layer_norm and rms_norm. LANES threads hold a row in registers, VALUES elements each, so
+// the row is read once. rowwise/summary.glsl defines unit, pivot, offset and spread.
+//
+// A row that is too long for that is cut into segments and read twice. The first pass only
+// SUMMARISES each segment, rowwise/merge.comp merges the summaries, and the second pass only
+// FINISHES. For a row that fits, both flags are set.
 #version 460
 #include "prelude.glsl"
 #include "rowwise/summary.glsl"
 
 const uint SEGMENT = LANES * VALUES;
 
-// Where this thread works. One that is past the last row repeats that row, and stores nothing.
+// This thread's position in the array, which is [outer, row_length, inner]. Its segment starts at
+// `start` and has `count` elements. A thread past the last row repeats that row, and stores
+// nothing.
 uint row, outer, inner, segment, start, count;
 bool stores;
 
 Real values[VALUES];
 
-void find_place()
+void find_position()
 {
-    // A second pass goes backwards, to meet what the first has left in the cache.
+    // The second pass goes backwards, to start with what the first pass left in the cache.
     segment = SUMMARISES != 0 ? group_index() : params.last_group - group_index();
     row = take_digit(segment, params.row_groups) * ROWS + row_in_group();
     stores = row < params.rows;
@@ -30,11 +36,13 @@ void find_place()
 #define PLACE(position) 0, outer, start + (position)
 #endif
 
-// Where in the segment the piece that has values[i] starts. Lanes take turns, a PIECE at a time.
+// The position in the segment of the piece that holds values[i]. Lanes are interleaved in pieces of
+// PIECE elements, so that their loads coalesce.
 uint position(uint i) { return (i / PIECE * LANES + lane()) * PIECE; }
 bool exists(uint i) { return position(i) < count; }
 
-// Past the end it reads the last piece again: with no branch, all the loads are in flight at once.
+// A load past the end is clamped to the last piece. With no branch, all the loads are in flight
+// together.
 void load_values()
 {
     [[unroll]] for (uint i = 0; i < VALUES; i += PIECE) {
@@ -57,7 +65,7 @@ Real find_unit()
     return SCALED ? lanes_max(real_unit(largest), UNIT_SLOT) : Real(1);
 }
 
-void measure_in(Real unit)
+void divide_by_unit(Real unit)
 {
     [[unroll]] for (uint i = 0; i < VALUES; i++)
         values[i] = SCALED ? real_times_power(values[i], real_unit_inverse(unit)) : values[i];
@@ -69,16 +77,19 @@ Real find_pivot()
     Real share = real_reciprocal(Real(count));
     [[unroll]] for (uint i = 0; i < VALUES; i++)
         pivot = SOFTMAX ? max(pivot, values[i]) : pivot + (exists(i) ? values[i] : Real(0)) * share;
-    return SOFTMAX ? lanes_max(pivot, PIVOT_SLOT) : CENTRED ? lanes_sum(pivot, PIVOT_SLOT) : Real(0);
+    return SOFTMAX   ? lanes_max(pivot, PIVOT_SLOT)
+           : CENTRED ? lanes_sum(pivot, PIVOT_SLOT)
+                     : Real(0);
 }
 
-// max() may drop a NaN, but here it reaches the sum, and from there the whole row.
-void measure_from(Real pivot)
+// Subtracts the pivot, and for softmax takes the exponential. The max() that found the pivot may
+// have dropped a NaN, but here it reaches the sum, and from there the whole row.
+void subtract_pivot(Real pivot)
 {
     [[unroll]] for (uint i = 0; i < VALUES; i++) {
         precise Real deviation = values[i] - pivot;
-        Real measure = SOFTMAX ? real_quick_exp(deviation) : deviation;
-        values[i] = exists(i) ? measure : Real(0);
+        Real value = SOFTMAX ? real_quick_exp(deviation) : deviation;
+        values[i] = exists(i) ? value : Real(0);
     }
 }
 
@@ -95,7 +106,8 @@ Summary summarise_values(Real unit, Real pivot)
 }
 
 #if FINISHES
-// An eps that is not 0 must not underflow to it, or a row of equal values would give 0 / 0.
+// Returns eps in the row's unit. A nonzero eps must not underflow to 0, or a row of equal values
+// would give 0 / 0.
 precise Real eps_in(Real unit)
 {
     Real root = params.root_eps * real_unit_inverse(unit);
@@ -104,14 +116,16 @@ precise Real eps_in(Real unit)
 
 void store_values(Summary summary)
 {
-    Real scale = SOFTMAX ? real_reciprocal(summary.spread) : fn_rsqrt(summary.spread + eps_in(summary.unit));
+    Real scale =
+        SOFTMAX ? real_reciprocal(summary.spread) : fn_rsqrt(summary.spread + eps_in(summary.unit));
     [[unroll]] for (uint i = 0; i < VALUES; i++)
         values[i] = fn_multiply(CENTRED ? values[i] - summary.offset : values[i], scale);
 
     [[unroll]] for (uint i = 0; i < VALUES; i += PIECE) {
         if (stores && exists(i))
 #if PIECE == 4
-            store4(PLACE(position(i)), Quad(values[i], values[i + 1], values[i + 2], values[i + 3]));
+            store4(PLACE(position(i)),
+                   Quad(values[i], values[i + 1], values[i + 2], values[i + 3]));
 #else
             store(PLACE(position(i)), values[i]);
 #endif
@@ -121,18 +135,18 @@ void store_values(Summary summary)
 
 void main()
 {
-    find_place();
+    find_position();
     load_values();
 #if SUMMARISES
     Real unit = find_unit();
-    measure_in(unit);
+    divide_by_unit(unit);
     Real pivot = find_pivot();
-    measure_from(pivot);
+    subtract_pivot(pivot);
     Summary summary = summarise_values(unit, pivot);
 #else
     Summary summary = load_summary(params.summaries, row);
-    measure_in(summary.unit);
-    measure_from(summary.pivot);
+    divide_by_unit(summary.unit);
+    subtract_pivot(summary.pivot);
 #endif
 
 #if FINISHES

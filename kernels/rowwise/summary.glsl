@@ -1,14 +1,16 @@
-// What softmax or a norm needs to know of a row, or of a segment of one.
+// The statistics that softmax or a norm needs of a row, or of a segment of a row.
 #include "rowwise/lanes.glsl"
 
 const bool SOFTMAX = KIND == KIND_SOFTMAX;
 const bool CENTRED = KIND == KIND_LAYER_NORM;
 const bool SCALED = !SOFTMAX && IN_RANGE == 0;
 
-// Values are measured from the pivot, so that exponentials do not overflow nor variances cancel.
-// A norm first divides them by the unit, so that their squares neither overflow nor underflow. That
-// is a power of two near the largest of them, or near the root of eps if that is larger. It is 1
-// if the values are known to be IN_RANGE.
+// The *pivot* is subtracted from each value, so that exponentials do not overflow and variances do
+// not cancel.
+//
+// A norm first divides the values by the *unit*, so that their squares neither overflow nor
+// underflow. The unit is a power of two near the largest magnitude, or near the root of eps if that
+// is larger. It is 1 if the values are known to be IN_RANGE.
 //
 //                 pivot             offset                   spread
 //     softmax     the largest       0                        the sum of the exponentials
@@ -18,7 +20,7 @@ struct Summary {
     Real unit, pivot, offset, spread, count;
 };
 
-// The slots of shared memory that lanes exchange each value through.
+// Each statistic's slot of shared memory in rowwise/lanes.glsl.
 const uint UNIT_SLOT = 0, PIVOT_SLOT = 1, SPREAD_SLOT = 2, OFFSET_SLOT = 3, COUNT_SLOT = 4;
 
 // The least pivot of a softmax. It is finite, so that a segment of -inf adds 0 to its row's sum.
@@ -28,9 +30,13 @@ POINTER(SummaryAt, Summary, WORD_BYTES)
 #define SUMMARY_AT(address, index) AT(SummaryAt, WORD_BYTES * SUMMARY_FIELDS, address, index)
 
 Summary load_summary(uint64_t address, uint index) { return SUMMARY_AT(address, index); }
-void store_summary(uint64_t address, uint index, Summary summary) { SUMMARY_AT(address, index) = summary; }
+void store_summary(uint64_t address, uint index, Summary summary)
+{
+    SUMMARY_AT(address, index) = summary;
+}
 
-// Completes a summary from each lane's sum of deviations from the pivot, and of spreads.
+// Builds the summary from each lane's partial sums of the deviations from the pivot, and of the
+// terms of the spread. Every thread must call it.
 Summary summarise(Real unit, Real pivot, Real deviations, Real spreads, Real count)
 {
     spreads = post(spreads, false, SPREAD_SLOT);

@@ -1,5 +1,9 @@
-// What a pass of daemon/plan/kernels/sort/sort.c reads and writes. An entry is a key and the position in its row
-// that it came from, so no two are equal, and any method of sorting them is stable.
+// The entries that the passes of a sort read and write (see daemon/plan/kernels/sort/sort.c). An
+// entry is a key and the position in its row that it came from. No two entries are equal, so any
+// method of sorting them is stable.
+//
+// The first pass (FROM_VALUES) makes keys from the input, and later passes read the entries that
+// the pass before left.
 
 #if KEY_BITS == 64
 #define Key uint64_t
@@ -37,7 +41,7 @@ Key key_of_float(Key bits, Key infinity)
     return bits >= SIGN ? SIGN - magnitude : SIGN + magnitude;
 }
 
-// Unsigned integers in the order of the values.
+// A key is an unsigned integer that has the same order as the value.
 Key key_of(Key n) { return n; }
 #if KEY_BITS == 32
 Key key_of(int n) { return Key(n) ^ SIGN; }
@@ -65,7 +69,7 @@ Entry read_entry(uint row, uint column)
 
 #endif
 
-// How many entries the pass leaves of a segment.
+// The length of the sorted run that this pass writes for a segment.
 uint run_length(uint segment)
 {
     return min(params.to_run, params.to_length - segment * params.to_run);

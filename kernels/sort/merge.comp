@@ -1,5 +1,5 @@
-// Merges neighbouring runs. Each thread writes PART entries of the result, having found by
-// bisection where in the two runs they begin.
+// Merges pairs of adjacent sorted runs, by the merge path method. Each thread writes PART entries
+// of the result, after a binary search for where they start in the two runs.
 #version 460
 #include "prelude.glsl"
 

@@ -1,6 +1,6 @@
-// Finds the first entries of each segment, in order, with a bitonic network in shared memory. A
-// tile holds as many segments as fit. Once sorted blocks are longer than the run that is wanted,
-// only their starts are merged, so a short run costs far less than a sort.
+// Sorts each segment with a bitonic network in shared memory, and keeps its first 2^run_bits
+// entries. A tile holds as many segments as fit. Once the sorted blocks are longer than what is
+// kept, only their starts are merged, so a small k costs far less than a full sort.
 #version 460
 #include "prelude.glsl"
 
@@ -42,7 +42,8 @@ void merge_halves(uint block_bits)
     uint half_bits = min(block_bits - 1, params.run_bits);
     uint last = (1u << (block_bits - 1)) + (1u << half_bits) - 1;
 
-    // Against the second half backwards, which leaves the lower entries all in the first.
+    // Compare the first half with the second in reverse, which moves the lower entries into the
+    // first half. The loop below then sorts the part that is kept.
     for (uint pair = gl_LocalInvocationIndex; pair < blocks << half_bits; pair += THREADS) {
         uint block = pair >> half_bits << block_bits;
         uint i = low_bits(pair, half_bits);

@@ -1,4 +1,5 @@
-/* Lays out a plan's scratch memory: constants first, then blocks that share space by lifetime. */
+/* Collects a plan's parts and lays out its scratch: the constants come first, and then the
+ * temporaries, which share memory where their lifetimes do not overlap. */
 #include "plan/codegen/builder.h"
 
 #include <assert.h>
@@ -21,7 +22,7 @@ struct plan_region builder_scratch(struct builder *builder, uint64_t size)
     return builder_constant(builder, NULL, size);
 }
 
-/* The statuses are the first block, which so comes first in scratch. */
+/* Block 0 holds the statuses, so that they come first in scratch. */
 struct builder builder_begin(struct arena *arena, struct arena *temp_arena, const struct caps *caps,
                              struct plan *plan)
 {
@@ -56,32 +57,38 @@ struct plan_region builder_status_region(uint32_t status)
                                 .size = sizeof(struct plan_status)};
 }
 
-struct plan_region builder_index_check(struct builder *builder, size_t op, uint64_t extent,
-                                       bool is_signed)
+struct plan_region builder_check(struct builder *builder, struct plan_check check)
 {
-    uint32_t status = builder_status(builder);
-    *ARRAY_PUSH(builder->arena, &builder->plan->checks) =
-        (struct plan_check){CHECK_INDEX, status, op, extent, is_signed};
-    return builder_status_region(status);
+    check.status = builder_status(builder);
+    *ARRAY_PUSH(builder->arena, &builder->plan->checks) = check;
+    return builder_status_region(check.status);
 }
 
-struct plan_region builder_loop_check(struct builder *builder, size_t op)
+uint32_t builder_kernel(struct builder *builder, const void *key, size_t key_size,
+                        struct plan_kernel kernel)
 {
-    uint32_t status = builder_status(builder);
-    *ARRAY_PUSH(builder->arena, &builder->plan->checks) =
-        (struct plan_check){.kind = CHECK_LOOP_LIMIT, .status = status, .op = op};
-    return builder_status_region(status);
+    uint32_t *index = table_find(&builder->kernels, key, key_size);
+    if (index)
+        return *index;
+    kernel.name = arena_string(builder->arena, kernel.name);
+    kernel.prelude = kernel.prelude ? arena_string(builder->arena, kernel.prelude) : NULL;
+    index = ARENA_NEW(builder->temp_arena, uint32_t, 1);
+    *index = (uint32_t)builder->plan->kernels.count;
+    *ARRAY_PUSH(builder->arena, &builder->plan->kernels) = kernel;
+    table_insert(&builder->kernels, arena_copy(builder->temp_arena, key, key_size), key_size,
+                 index);
+    return *index;
 }
 
 struct placement {
-    bool touched;
+    bool used;
     size_t first_step;
     size_t last_step;
     bool placed;
     uint64_t offset;
     uint64_t size;
     uint32_t prepacked;
-    struct placement *next_ending; /* With the same last step. */
+    struct placement *next_ending; /* The next block that has the same last step. */
 };
 
 static uint64_t padded_size(const struct scratch_block *block)
@@ -109,7 +116,8 @@ static void place_constants(struct builder *builder, struct placement *places)
     plan->scratch_bytes = plan->constant_bytes;
 }
 
-/* What a loop reads from before it must last through every turn, so to the loop's last step. */
+/* A block lives from the first step that uses it to the last. If a loop uses a block from before
+ * the loop, every iteration needs it, so it lives until the loop's last step. */
 static void find_lifetimes(const struct plan *plan, struct placement *places)
 {
     for (size_t i = 0; i < plan->steps.count; i++) {
@@ -122,9 +130,9 @@ static void find_lifetimes(const struct plan *plan, struct placement *places)
                 if (region->space != SPACE_SCRATCH)
                     continue;
                 struct placement *place = &places[region->index];
-                if (!place->touched)
+                if (!place->used)
                     place->first_step = s;
-                place->touched = true;
+                place->used = true;
                 if (s == i || place->first_step < first)
                     place->last_step = i;
             }
@@ -135,7 +143,8 @@ static void find_lifetimes(const struct plan *plan, struct placement *places)
             places[plan->returns.items[i].region.index].last_step = SIZE_MAX;
 }
 
-/* Places the blocks that a step is first to touch, and only then frees those whose last it is. */
+/* Allocates the blocks that this step is the first to use, and then frees those that end with
+ * it. */
 static void place_step(struct builder *builder, size_t index, struct placement *places,
                        struct placement **ending, struct free_list *space)
 {

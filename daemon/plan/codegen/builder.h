@@ -1,32 +1,33 @@
-/* A plan in the making: what the code for each kind of kernel adds its steps to. */
+/* A plan under construction, to which the code for each kernel adds steps and memory. */
 #pragma once
 
 #include "base/containers/table.h"
 #include "plan/ir/plan.h"
 
-/* Until builder_finish, a scratch region's index names one of these. */
+/* Until builder_finish, a scratch region's index is that of one of these blocks. */
 struct scratch_block {
     uint64_t size;
-    const void *contents; /* Of a constant; else NULL. */
+    const void *contents; /* NULL unless the block is a constant. */
 };
 
 struct builder {
-    struct arena *arena;      /* The plan's. */
-    struct arena *temp_arena; /* For formulas and all else that ends with planning. */
+    struct arena *arena;
+    struct arena *temp_arena; /* For all that is freed when planning ends. */
     const struct caps *caps;
-    const struct tuning *tuning; /* This and `frugal` are as in struct plan_params. */
+    const struct tuning *tuning; /* This and `low_memory` are from struct plan_params. */
     bool low_memory;
     struct plan *plan;
     ARRAY(struct scratch_block) blocks;
-    /* If its size is not 0: a status, while which is raised the steps being added do nothing. */
+    /* The status of the loop that new steps are in, which they skip once it is raised; or empty. */
     struct plan_region skip_if;
-    struct table kernels; /* Prelude to index in the plan. */
+    struct table kernels; /* Maps each kernel's key to its index in the plan. */
 };
 
 struct builder builder_begin(struct arena *arena, struct arena *temp_arena, const struct caps *caps,
                              struct plan *plan);
 
-/* Uncleared memory, which is shared with other scratch outside the steps that touch it. */
+/* Uninitialised memory, which other temporaries may use before its first step and after its
+ * last. */
 struct plan_region builder_scratch(struct builder *builder, uint64_t size);
 
 /* Memory that starts with these contents, which are borrowed until builder_finish. */
@@ -35,23 +36,24 @@ struct plan_region builder_constant(struct builder *builder, const void *content
 /* Adds an entry to the plan's table of scalars, and returns its index. */
 uint32_t builder_scalar(struct builder *builder, uint64_t bits);
 
-/* Says that the last step, which reads one region and then writes the whole of some scratch, is
- * worth a plan_prepacked. It gets one if that region is an input's, and the step cannot be skipped.
- */
+/* Lets the engine cache the result of the last step, which must read one region and then write all
+ * of a scratch block. It has no effect unless the region is an input's and the step is never
+ * skipped. */
 void builder_offer_prepacked(struct builder *builder);
 
-/* A new status, by its index. */
+/* Adds a status, and returns its index. */
 uint32_t builder_status(struct builder *builder);
 struct plan_region builder_status_region(uint32_t status);
 
-/* A status for a kernel to raise, with kernels/lib/status.glsl, when it meets an index that is out
- * of range for an axis of this extent. That fails the job, blaming this op. */
-struct plan_region builder_index_check(struct builder *builder, size_t op, uint64_t extent,
-                                       bool is_signed);
-/* The same for a user's kernel to raise when the driver has cut one of its loops short. */
-struct plan_region builder_loop_check(struct builder *builder, size_t op);
+/* Adds a check with a new status, which fails the job if a kernel raises it (see
+ * kernels/lib/status.glsl). Returns the status's region. */
+struct plan_region builder_check(struct builder *builder, struct plan_check check);
 
-/* Gives every scratch region its place and gathers the constants. */
+/* Returns the plan's index for the kernel that these bytes identify, and copies it there if new. */
+uint32_t builder_kernel(struct builder *builder, const void *key, size_t key_size,
+                        struct plan_kernel kernel);
+
+/* Gives every scratch block its offset, gathers the constants, and computes the plan's totals. */
 void builder_finish(struct builder *builder);
 
 /* Frees what is not in the arena, whether or not the plan was finished. */

@@ -1,4 +1,4 @@
-/* Walks and rewrites formulas. */
+/* Walks, rewrites and estimates the cost of elementwise expressions. */
 #include "plan/codegen/elementwise.h"
 
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 #include "plan/codegen/glsl.h"
 #include "plan/codegen/launch.h"
 
-/* Of the functions in lib/math.glsl, taken all round. */
+/* Rough averages over the functions in kernels/lib/math.glsl. */
 enum { FLOPS_PER_CALL = 16, F64_SLOWDOWN = 16 };
 
 struct term *term_create(struct arena *arena, struct term term)
@@ -24,7 +24,7 @@ struct term *term_number(struct builder *builder, enum dtype dtype, uint64_t bit
     return term_create(builder->temp_arena, term);
 }
 
-/* Marks each listed term with its place, from 1. The recursion is as deep as one fused group. */
+/* Marks each listed term with its position plus 1. The recursion is as deep as one fused group. */
 static void list_terms(struct arena *arena, struct term *term, struct term_list *list)
 {
     if (term->mark)
@@ -69,7 +69,7 @@ static bool has_layout(const struct term *term)
     return term->kind == TERM_LOAD || term->kind == TERM_INDEX;
 }
 
-/* Lists a copy of the formula, which the caller may change. Its root is the last. */
+/* Lists a copy of the expression, which the caller may change. Its root is the last term. */
 static struct term_list copy_terms(struct arena *arena, const struct elementwise *elementwise)
 {
     struct term_list list = elementwise_terms(arena, elementwise);
@@ -165,17 +165,16 @@ int elementwise_fast_axis(struct arena *arena, const struct elementwise *element
     return best;
 }
 
-uint64_t elementwise_cost_ns(struct arena *arena, const struct caps *caps,
-                             const struct elementwise *elementwise)
+uint64_t elementwise_cost_ns(struct builder *builder, const struct elementwise *elementwise)
 {
     uint64_t bytes = 0;
     double flops = 0;
-    struct term_list list = elementwise_terms(arena, elementwise);
+    struct term_list list = elementwise_terms(builder->temp_arena, elementwise);
     for (size_t i = 0; i < list.terms.count; i++) {
         const struct term *term = list.terms.items[i];
         bytes += bytes_loaded(term, &elementwise->shape);
         flops += FLOPS_PER_CALL * (term->dtype == DTYPE_F64 ? F64_SLOWDOWN : 1);
     }
-    return cost_of_bytes(caps, bytes) +
-           cost_of_flops(caps, flops * (double)shape_count(&elementwise->shape));
+    return cost_of_bytes(builder->caps, bytes) +
+           cost_of_flops(builder->caps, flops * (double)shape_count(&elementwise->shape));
 }

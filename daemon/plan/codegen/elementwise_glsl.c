@@ -1,9 +1,10 @@
-/* A formula becomes one function of its leaves, NAME_of(), and two that fetch the leaves for it. */
+/* An expression becomes NAME_of(), a function of its leaves, and functions that load those
+ * leaves. */
 #include "plan/codegen/elementwise_glsl.h"
 
 #include "plan/codegen/glsl.h"
 
-struct writer {
+struct glsl_writer {
     struct launch *launch;
     struct text *code;
     const char *name;
@@ -13,18 +14,18 @@ struct writer {
     const struct term *result; /* Any RESULT; they are all the same value. */
 };
 
-/* Whether it differs from element to element without being worked out from other terms. */
+/* Whether the term varies from element to element, and is not computed from other terms. */
 static bool is_leaf(const struct term *term)
 {
     return term->kind == TERM_LOAD || term->kind == TERM_INDEX || term->kind == TERM_RESULT;
 }
 
-static struct glsl_name term_name(const struct writer *w, size_t i)
+static struct glsl_name term_name(const struct glsl_writer *w, size_t i)
 {
     return glsl_name("%s_%zu", w->name, i);
 }
 
-static void declare_inputs(struct writer *w, const struct coordinates *coordinates)
+static void declare_inputs(struct glsl_writer *w, const struct coordinates *coordinates)
 {
     const struct shape *shape = &w->elementwise->shape;
     for (size_t i = 0; i < w->list.terms.count; i++) {
@@ -44,7 +45,7 @@ static void declare_inputs(struct writer *w, const struct coordinates *coordinat
     }
 }
 
-static void write_operation(const struct writer *w, size_t i)
+static void write_operation(const struct glsl_writer *w, size_t i)
 {
     const struct term *term = w->list.terms.items[i];
     const size_t *args = w->list.args[i];
@@ -65,8 +66,9 @@ static void write_operation(const struct writer *w, size_t i)
     text_append(w->code, "))");
 }
 
-/* The leaves as a list of parameters, or of arguments with `after` behind each. */
-static void write_leaves(const struct writer *w, bool typed, const char *after)
+/* Writes the leaves as parameters if `typed`, and otherwise as arguments with the suffix
+ * `after`. */
+static void write_leaves(const struct glsl_writer *w, bool typed, const char *after)
 {
     const char *comma = "";
     for (size_t i = 0; i < w->list.terms.count; i++) {
@@ -79,7 +81,7 @@ static void write_leaves(const struct writer *w, bool typed, const char *after)
     }
 }
 
-static void write_arithmetic(const struct writer *w)
+static void write_arithmetic(const struct glsl_writer *w)
 {
     text_printf(w->code, "%s %s_of(", glsl_scalar(w->elementwise->root->dtype), w->name);
     write_leaves(w, true, "");
@@ -99,7 +101,7 @@ static void write_arithmetic(const struct writer *w)
 }
 
 /* `width` is "" or "4". */
-static void write_fetch(const struct writer *w, size_t i, const char *width, unsigned lane)
+static void write_fetch(const struct glsl_writer *w, size_t i, const char *width, unsigned lane)
 {
     const struct term *term = w->list.terms.items[i];
     struct glsl_name name = term_name(w, i);
@@ -110,7 +112,7 @@ static void write_fetch(const struct writer *w, size_t i, const char *width, uns
                 term->kind == TERM_LOAD ? ")" : "");
 }
 
-static void write_fetch4(const struct writer *w, size_t i)
+static void write_fetch4(const struct glsl_writer *w, size_t i)
 {
     text_printf(w->code, "%s(", glsl_vector(w->list.terms.items[i]->dtype));
     write_fetch(w, i, w->quads[i] == QUAD_VECTOR ? "4" : "", 0);
@@ -121,8 +123,8 @@ static void write_fetch4(const struct writer *w, size_t i)
     text_append(w->code, ")");
 }
 
-/* NAME_fetch(), and the struct of leaves that it returns. A struct may not be empty. */
-static void write_fetcher(const struct writer *w, bool four, const char *parameters)
+/* Writes NAME_fetch() and the struct of leaves that it returns. GLSL allows no empty struct. */
+static void write_fetcher(const struct glsl_writer *w, bool four, const char *parameters)
 {
     const char *(*type)(enum dtype) = four ? glsl_vector : glsl_scalar;
     const char *width = four ? "4" : "";
@@ -148,7 +150,7 @@ static void write_fetcher(const struct writer *w, bool four, const char *paramet
     text_append(w->code, ");\n}\n");
 }
 
-static void write_finisher(const struct writer *w, bool four)
+static void write_finisher(const struct glsl_writer *w, bool four)
 {
     static const char *const lanes[] = {".x", ".y", ".z", ".w"};
     const char *type = (four ? glsl_vector : glsl_scalar)(w->elementwise->root->dtype);
@@ -163,7 +165,7 @@ static void write_finisher(const struct writer *w, bool four)
     text_append(w->code, ");\n}\n");
 }
 
-static void write_entry(const struct writer *w, bool four)
+static void write_entry(const struct glsl_writer *w, bool four)
 {
     const char *(*type)(enum dtype) = four ? glsl_vector : glsl_scalar;
     const char *width = four ? "4" : "";
@@ -184,11 +186,11 @@ void elementwise_emit(struct launch *launch, const char *name,
                       const struct elementwise *elementwise, const struct coordinates *coordinates)
 {
     struct arena arena = {0};
-    struct writer writer = {.launch = launch,
-                            .code = &launch->code,
-                            .name = name,
-                            .elementwise = elementwise,
-                            .list = elementwise_terms(&arena, elementwise)};
+    struct glsl_writer writer = {.launch = launch,
+                                 .code = &launch->code,
+                                 .name = name,
+                                 .elementwise = elementwise,
+                                 .list = elementwise_terms(&arena, elementwise)};
     writer.quads = ARENA_NEW(&arena, enum quad, writer.list.terms.count);
     declare_inputs(&writer, coordinates);
     write_arithmetic(&writer);

@@ -3,11 +3,10 @@
 
 #include "proto/tensor/dtype.h"
 
-/* The dtype that a kernel holds values of this one in: f32 for f16, i32 for i8, u32 for bool. */
+/* The dtype that a kernel holds this one's values in: f32 for f16, i32 for i8, u32 for bool. */
 enum dtype glsl_held_dtype(enum dtype dtype);
-/* That type's name: "float" for f16. */
+/* The GLSL name of the held type, and of a vector of four: "float" and "vec4" for f16. */
 const char *glsl_scalar(enum dtype dtype);
-/* Four of those: "vec4". */
 const char *glsl_vector(enum dtype dtype);
 
 /* An identifier. Returned by value, for use as glsl_name(...).chars among a call's arguments. */

@@ -1,12 +1,12 @@
-/* Extents and strides are params. The code depends only on how many are left once neighbouring axes
- * are merged, and on which strides are 0 or 1. Indices wrap in 32 bits, which makes negative
- * strides work. */
+/* Extents and strides are params. The code depends only on how many axes are left once adjacent
+ * ones are merged, and on which strides are 0 or 1. Indices wrap in 32 bits, so negative strides
+ * work. */
 #include "plan/codegen/indexing.h"
 
 #include "plan/codegen/glsl.h"
 
-/* One coordinate's axes, innermost first. */
-struct digits {
+/* One coordinate's axes, innermost first, with adjacent ones merged where their strides allow. */
+struct merged_axes {
     unsigned count;
     uint64_t extents[SHAPE_MAX_RANK];
     int64_t strides[SHAPE_MAX_RANK];
@@ -30,28 +30,29 @@ uint64_t coordinate_extent(const struct shape *shape, const struct coordinates *
     return extent;
 }
 
-static struct digits digits_of(const struct shape *shape, const struct layout *layout,
-                               const struct coordinates *coordinates, enum coordinate coordinate)
+static struct merged_axes merge_axes(const struct shape *shape, const struct layout *layout,
+                                     const struct coordinates *coordinates,
+                                     enum coordinate coordinate)
 {
-    struct digits digits = {0};
+    struct merged_axes axes = {0};
     for (unsigned i = shape_count(shape) > 0 ? shape->rank : 0; i-- > 0;) {
         if (coordinates->of_axis[i] != coordinate || shape->dims[i] == 1)
             continue;
-        unsigned last = digits.count - 1;
-        if (digits.count > 0 &&
-            layout->strides[i] == digits.strides[last] * (int64_t)digits.extents[last]) {
-            digits.extents[last] *= shape->dims[i];
+        unsigned last = axes.count - 1;
+        if (axes.count > 0 &&
+            layout->strides[i] == axes.strides[last] * (int64_t)axes.extents[last]) {
+            axes.extents[last] *= shape->dims[i];
         } else {
-            digits.extents[digits.count] = shape->dims[i];
-            digits.strides[digits.count++] = layout->strides[i];
+            axes.extents[axes.count] = shape->dims[i];
+            axes.strides[axes.count++] = layout->strides[i];
         }
     }
-    return digits;
+    return axes;
 }
 
-static enum quad classify(const struct digits digits[COORDINATE_COUNT], int64_t offset)
+static enum quad classify(const struct merged_axes axes[COORDINATE_COUNT], int64_t offset)
 {
-    const struct digits *columns = &digits[COORDINATE_COLUMN];
+    const struct merged_axes *columns = &axes[COORDINATE_COLUMN];
     if (columns->count > 1 && columns->extents[0] % 4 != 0)
         return QUAD_SCATTERED;
     if (columns->strides[0] == 0)
@@ -59,31 +60,31 @@ static enum quad classify(const struct digits digits[COORDINATE_COUNT], int64_t 
 
     bool aligned = columns->strides[0] == 1 && offset % 4 == 0;
     for (unsigned c = 0; c < COORDINATE_COUNT; c++)
-        for (unsigned i = c == COORDINATE_COLUMN; i < digits[c].count; i++)
-            aligned &= digits[c].strides[i] % 4 == 0;
+        for (unsigned i = c == COORDINATE_COLUMN; i < axes[c].count; i++)
+            aligned &= axes[c].strides[i] % 4 == 0;
     return aligned ? QUAD_VECTOR : QUAD_SCATTERED;
 }
 
-static void emit_digits(struct launch *launch, const char *name, enum coordinate coordinate,
-                        const struct digits *digits)
+static void emit_axes(struct launch *launch, const char *name, enum coordinate coordinate,
+                      const struct merged_axes *axes)
 {
     static const char *const variables[] = {"batch", "row", "column"};
     const char *variable = variables[coordinate];
     struct text *code = &launch->code;
-    for (unsigned i = 0; i < digits->count; i++) {
-        if (i + 1 < digits->count) {
+    for (unsigned i = 0; i < axes->count; i++) {
+        if (i + 1 < axes->count) {
             struct glsl_name extent = glsl_name("%s_%s_extent%u", name, variable, i);
-            launch_divisor(launch, extent.chars, digits->extents[i]);
+            launch_divisor(launch, extent.chars, axes->extents[i]);
             text_printf(code, "    index += take_digit(%s, params.%s)", variable, extent.chars);
         } else {
             text_printf(code, "    index += %s", variable);
         }
 
-        if (digits->strides[i] == 0 || digits->strides[i] == 1) {
-            text_append(code, digits->strides[i] ? ";\n" : " * 0;\n");
+        if (axes->strides[i] == 0 || axes->strides[i] == 1) {
+            text_append(code, axes->strides[i] ? ";\n" : " * 0;\n");
         } else {
             struct glsl_name stride = glsl_name("%s_%s_stride%u", name, variable, i);
-            launch_u32(launch, stride.chars, (uint32_t)digits->strides[i]);
+            launch_u32(launch, stride.chars, (uint32_t)axes->strides[i]);
             text_printf(code, " * params.%s;\n", stride.chars);
         }
     }
@@ -102,13 +103,13 @@ static enum quad emit(struct launch *launch, const char *name, const struct shap
         text_append(&launch->code, "    uint index = 0;\n");
     }
 
-    struct digits digits[COORDINATE_COUNT];
+    struct merged_axes axes[COORDINATE_COUNT];
     for (enum coordinate c = 0; c < COORDINATE_COUNT; c++) {
-        digits[c] = digits_of(shape, layout, coordinates, c);
-        emit_digits(launch, name, c, &digits[c]);
+        axes[c] = merge_axes(shape, layout, coordinates, c);
+        emit_axes(launch, name, c, &axes[c]);
     }
     text_append(&launch->code, "    return index;\n}\n");
-    return classify(digits, layout->offset);
+    return classify(axes, layout->offset);
 }
 
 enum quad indexing_emit(struct launch *launch, const char *name, const struct shape *shape,

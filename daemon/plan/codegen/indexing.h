@@ -1,4 +1,4 @@
-/* Generates the arithmetic from a kernel's three coordinates to an index in memory. */
+/* Generates the arithmetic from a kernel's (batch, row, column) to an element's index in memory. */
 #pragma once
 
 #include "plan/codegen/launch.h"
@@ -6,17 +6,19 @@
 
 enum coordinate { COORDINATE_BATCH, COORDINATE_ROW, COORDINATE_COLUMN, COORDINATE_COUNT };
 
-/* Which coordinate each axis belongs to. Each counts through its axes in row-major order. */
+/* Assigns each axis of an array to a coordinate. A coordinate is the row-major index of its
+ * axes. */
 struct coordinates {
     enum coordinate of_axis[SHAPE_MAX_RANK];
 };
 
-/* Every axis in the column, which is then the row-major index. */
+/* Assigns every axis to the column, which is then the flat row-major index. */
 struct coordinates coordinates_flat(void);
 uint64_t coordinate_extent(const struct shape *shape, const struct coordinates *coordinates,
                            enum coordinate coordinate);
 
-/* How four columns from a multiple of 4 lie in memory. */
+/* How a quad (four columns from a multiple of 4) lies in memory: apart, as an aligned vector, or
+ * all at one broadcast element. */
 enum quad { QUAD_SCATTERED, QUAD_VECTOR, QUAD_SAME };
 
 /* Writes `uint NAME(uint batch, uint row, uint column)`. Its params start with the name too. */

@@ -3,7 +3,6 @@
 
 #include <assert.h>
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/system/alloc.h"
 #include "base/system/numeric.h"
@@ -104,15 +103,12 @@ void launch_u32(struct launch *launch, const char *name, uint64_t value)
     add_field(launch, "uint", name, &word, sizeof word, sizeof word);
 }
 
-/* Granlund and Montgomery's method: with 2^shift >= d, n / d is (n + hi(n * multiplier)) >> shift.
- */
+/* Granlund and Montgomery: with 2^shift >= d, n / d is (n + hi(n * multiplier)) >> shift. */
 void launch_divisor(struct launch *launch, const char *name, uint64_t value)
 {
     assert(value <= UINT32_MAX);
     uint64_t divisor = max_u64(value, 1);
-    uint32_t shift = 0;
-    while ((UINT64_C(1) << shift) < divisor)
-        shift++;
+    uint32_t shift = ceil_log2(divisor);
     uint64_t multiplier = (((UINT64_C(1) << shift) - divisor) << 32) / divisor + 1;
     uint32_t words[] = {(uint32_t)divisor, (uint32_t)multiplier, shift};
     add_field(launch, "Divisor", name, words, sizeof words, sizeof words[0]);
@@ -157,31 +153,8 @@ static struct text assemble_prelude(const struct launch *launch)
     return prelude;
 }
 
-static uint32_t intern_kernel(const struct launch *launch, const char *name, const char *prelude)
-{
-    struct arena *arena = launch->builder->arena;
-    struct plan *plan = launch->builder->plan;
-    size_t length = strlen(prelude);
-
-    struct table *known = &launch->builder->kernels;
-    const uint32_t *found = table_find(known, prelude, length);
-    if (found)
-        return *found;
-
-    uint32_t *index = ARENA_NEW(arena, uint32_t, 1);
-    *index = (uint32_t)plan->kernels.count;
-    struct plan_kernel *kernel = ARRAY_PUSH(arena, &plan->kernels);
-    *kernel = (struct plan_kernel){
-        .name = arena_string(arena, name),
-        .file = launch->file,
-        .prelude = arena_string(arena, prelude),
-        .threads = launch->threads,
-    };
-    table_insert(known, kernel->prelude, length, index);
-    return *index;
-}
-
-/* Equal parts, none so small that it leaves the device's multiprocessors idle. */
+/* Splits a step into equal dispatches, none so small that it leaves some of the device's SMs
+ * idle. */
 static uint64_t groups_per_dispatch(const struct caps *caps, uint64_t groups, uint64_t cost_ns)
 {
     uint64_t parts = max_u64(divide_up(cost_ns, PLAN_STEP_NS), 1);
@@ -205,11 +178,13 @@ static void add_step(struct launch *launch, const char *name, uint64_t groups, u
     params->spilled = PLAN_PUSH_HEADER + params->size > builder->caps->push_constant_bytes;
     struct text prelude = assemble_prelude(launch);
     text_printf(&prelude, "// for %s\n", launch->file);
+    const struct plan_kernel kernel = {name, launch->file, alloc_checked_text(&prelude),
+                                       launch->threads, NULL};
     uint64_t part = groups_per_dispatch(builder->caps, groups, cost_ns);
 
     *ARRAY_PUSH(builder->arena, &builder->plan->steps) = (struct plan_step){
         .kind = STEP_BUILT_IN,
-        .kernel = intern_kernel(launch, name, alloc_checked_text(&prelude)),
+        .kernel = builder_kernel(builder, kernel.prelude, prelude.length, kernel),
         .groups = (uint32_t)groups,
         .groups_per_dispatch = (uint32_t)part,
         .dispatch_ns = cost_ns / divide_up(groups, part),

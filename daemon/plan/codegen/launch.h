@@ -1,19 +1,25 @@
 /* Turns a kernel file and its arguments into a step of the plan.
  *
- * Each argument is declared once, here in C: that writes both its value and the GLSL that reads it.
+ * Each argument is declared once, here in C, which writes both its value and its GLSL declaration:
  *
  *     struct launch launch = launch_begin(builder, "scale.comp", 256);
  *     launch_define(&launch, "UNROLL", 4);       // #define UNROLL 4
- *     launch_u32(&launch, "count", count);       // params.count
- *     launch_reads(&launch, "x", region);        // params.x, a uint64_t address
+ *     launch_u32(&launch, "count", count);       // params.count, fixed in the template
+ *     launch_reads(&launch, "x", region);        // params.x, a slot for a uint64_t address
  *     launch_end(&launch, "scale", groups, cost_ns);
  *
- * The file starts with #version 460 and #include "prelude.glsl", which brings lib/base.glsl. Values
- * do not reach the GLSL, so they never cause a compile; defines and code do. Strings are copied. */
+ * The file starts with #version 460 and #include "prelude.glsl", which includes lib/base.glsl. A
+ * new value of a param never causes a compile, but new defines or code do. Strings are copied. */
 #pragma once
 
 #include "plan/codegen/builder.h"
 #include "proto/text/text.h"
+
+/* The smallest n for which 2^n is at least the value. */
+static inline unsigned ceil_log2(uint64_t value)
+{
+    return value > 1 ? 64 - (unsigned)__builtin_clzll(value - 1) : 0;
+}
 
 struct launch {
     struct builder *builder;
@@ -40,22 +46,21 @@ void launch_scalar(struct launch *launch, const char *name, enum dtype dtype, ui
 void launch_number(struct launch *launch, const char *name, enum dtype dtype, double value);
 /* The value must fit 32 bits, as every count, stride and index within a buffer does. */
 void launch_u32(struct launch *launch, const char *name, uint64_t value);
-/* A Divisor, for the quick divide() of lib/base.glsl. 0 is taken as 1. */
+/* A Divisor, for the fast divide() of lib/base.glsl. 0 is taken as 1. */
 void launch_divisor(struct launch *launch, const char *name, uint64_t value);
 
 void launch_reads(struct launch *launch, const char *name, struct plan_region region);
 /* Also for a region that is both read and written. */
 void launch_writes(struct launch *launch, const char *name, struct plan_region region);
 
-/* Brings in lib/math.glsl, with its forms for f64 if `dtype` is that. Call it for each dtype. */
+/* Includes lib/math.glsl, with its f64 overloads if `dtype` is f64. Call it for each dtype used. */
 void launch_uses_math(struct launch *launch, enum dtype dtype);
 
-/* Adds the step, or nothing if `groups` is 0. The kernel tells its workgroups apart by
- * group_index(), which runs from 0 to groups - 1 however they are cut into dispatches. cost_ns is
- * for all of them. */
+/* Adds the step, or nothing if `groups` is 0. In the kernel, group_index() runs from 0 to groups -
+ * 1, however the step is split into dispatches. cost_ns is the estimate for the whole step. */
 void launch_end(struct launch *launch, const char *name, uint64_t groups, uint64_t cost_ns);
 
-/* Rough times for a device of this type, on the slow side: to move bytes through its memory, and to
- * do f32 arithmetic. */
+/* Pessimistic times for this type of device to move bytes through memory, and to do f32
+ * arithmetic. */
 uint64_t cost_of_bytes(const struct caps *caps, uint64_t bytes);
 uint64_t cost_of_flops(const struct caps *caps, double flops);

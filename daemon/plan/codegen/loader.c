@@ -1,4 +1,4 @@
-/* Connects a kernel to a formula, and to the padded load of kernels/lib/loader.glsl. */
+/* Generates a loader from an expression and the template in kernels/lib/loader.glsl. */
 #include "plan/codegen/loader.h"
 
 #include "plan/codegen/elementwise_glsl.h"

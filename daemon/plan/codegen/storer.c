@@ -1,4 +1,4 @@
-/* Connects a kernel to the stores of kernels/lib/storer.glsl. */
+/* Generates a storer from the template in kernels/lib/storer.glsl. */
 #include "plan/codegen/storer.h"
 
 #include "plan/codegen/elementwise_glsl.h"
@@ -42,9 +42,10 @@ void storer_attach(struct launch *launch, const char *name, const struct storer 
     bool one_row = layout->columns == shape_count(&destination->type.shape);
     text_printf(
         &launch->code,
-        "#define SINK %s\n#define SINK4 %s4\n#define SINK_DTYPE %s\n#define SINK_SCALAR %s\n"
-        "#define SINK_VECTOR %s\n#define SINK_EPILOGUE %u\n#define SINK_ONE_ROW %u\n"
-        "#define SINK_WHOLE_QUADS %u\n#define SINK_VECTORS %u\n#include \"lib/storer.glsl\"\n",
+        "#define STORER %s\n#define STORER4 %s4\n#define STORER_DTYPE %s\n#define STORER_SCALAR "
+        "%s\n"
+        "#define STORER_VECTOR %s\n#define STORER_EPILOGUE %u\n#define STORER_ONE_ROW %u\n"
+        "#define STORER_WHOLE_QUADS %u\n#define STORER_VECTORS %u\n#include \"lib/storer.glsl\"\n",
         name, name, dtype_name(destination->type.dtype), glsl_scalar(layout->computed),
         glsl_vector(layout->computed), storer->epilogue.root != NULL, one_row,
         !one_row && layout->columns % 4 == 0, quad == QUAD_VECTOR);
@@ -54,6 +55,6 @@ uint64_t storer_cost_ns(struct builder *builder, const struct storer *storer)
 {
     uint64_t cost_ns = cost_of_bytes(builder->caps, array_bytes(&storer->destination.type));
     if (storer->epilogue.root)
-        cost_ns += elementwise_cost_ns(builder->temp_arena, builder->caps, &storer->epilogue);
+        cost_ns += elementwise_cost_ns(builder, &storer->epilogue);
     return cost_ns;
 }

@@ -1,22 +1,22 @@
-/* Where a kernel's results go. A kernel hands each one to a generated store(), and so need not know
- * the result's dtype or strides, or what else is done to it on the way. */
+/* A storer is the generated function through which a kernel writes a result. It hides the
+ * destination's dtype and strides, and applies any elementwise ops that were fused in as an
+ * epilogue. */
 #pragma once
 
 #include "plan/codegen/elementwise.h"
 #include "plan/codegen/launch.h"
 
-/* The kernel's results, in row-major order, go to the destination's elements in theirs. */
+/* The kernel's i-th result, in row-major order, goes to the destination's i-th element. */
 struct storer {
     struct view destination;
-    struct elementwise
-        epilogue; /* What to store, of TERM_RESULT. With no root, the result itself. */
+    struct elementwise epilogue; /* A function of TERM_RESULT. Its root is NULL if there is none. */
 };
 
-/* A sink into new scratch memory, such as for one pass to leave results to the next. */
+/* A storer into new scratch memory, such as for one pass to leave results to the next. */
 struct storer storer_to_scratch(struct builder *builder, const struct array_type *type);
 
-/* For a kernel that only moves values. If `from` only loads and the sink only stores, makes both
- * unsigned integers and returns true: every bit then survives, and dtypes share a kernel. */
+/* For a kernel that only moves values. If there is no prologue or epilogue, this retypes both sides
+ * as unsigned integers and returns true. Every bit then survives, and dtypes share a kernel. */
 bool storer_move_as_bits(struct builder *builder, struct elementwise *from, struct storer *storer);
 
 /* The results, as the kernel sees them: row-major [batches, rows, columns]. */
@@ -26,14 +26,14 @@ struct storer_layout {
     enum dtype computed; /* The dtype of the kernel's node, or one that is held in the same type. */
 };
 
-/* Gives the kernel, for the name "store" and with T and T4 as the types that hold `computed`:
+/* Generates these, where the name is "store" and T and T4 hold the `computed` dtype:
  *
  *     void store(uint batch, uint row, uint column, T value);
  *     void store4(uint batch, uint row, uint column, T4 values);
  *
  * store4 takes four columns from a multiple of 4, and leaves out any past the row's end. Call one
- * or the other exactly once for each element. Their code may be long, so avoid inlining it hundreds
- * of times. The params that this adds have names that start with the name and "_". */
+ * or the other exactly once for each element. The code may be long, so avoid inlining it hundreds
+ * of times. The names of the params that this adds start with the name and "_". */
 void storer_attach(struct launch *launch, const char *name, const struct storer *storer,
                    const struct storer_layout *layout);
 

@@ -9,8 +9,8 @@ unsigned code_size_of_function(enum function function, enum dtype dtype)
 {
     switch (function) {
     case FUNCTION_POW:
-        /* That of 64-bit integers is short but loops 64 times, and a reduction's thread takes 256
-         * elements. Four in one kernel would pass the 65,535 iterations that Mesa 22 allows. */
+        /* The power of 64-bit integers is short but loops 64 times, and a reduction's thread takes
+         * 256 elements. Four in one kernel would pass Mesa 22's limit of 65,535 iterations. */
         return dtype_is_float(dtype) || dtype_size(dtype) == 8 ? SIZE_POWER : SIZE_REDUCED;
     case FUNCTION_FLOOR_DIVIDE:
     case FUNCTION_REMAINDER:

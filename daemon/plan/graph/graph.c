@@ -1,4 +1,4 @@
-/* Makes nodes. */
+/* The constructors for each kind of node. */
 #include "plan/graph/graph.h"
 
 #include <assert.h>

@@ -1,7 +1,7 @@
-/* A checked program, as a graph of a few primitives. Ops build it; fusion.c decides which nodes go
- * to memory; emit.c turns it into steps. Each node comes after its arguments.
+/* A checked program, as a graph of a few primitives in topological order. The ops build it,
+ * fusion.c decides which nodes are stored in memory, and emit.c turns it into steps.
  *
- * Nothing here fails: callers check shapes and dtypes first. */
+ * Nothing here can fail, so callers must check shapes and dtypes first. */
 #pragma once
 
 #include "plan/codegen/storer.h"
@@ -15,7 +15,7 @@ enum node_kind {
     NODE_INDEX, /* Each element's row-major index, as u32. */
     NODE_BLANK, /* Memory that updates will fill. */
 
-    /* These fold into whatever reads them. */
+    /* Views and elementwise work, which can be fused into whatever reads them. */
     NODE_REINDEX,
     NODE_RESHAPE,
     NODE_CAST,
@@ -23,16 +23,15 @@ enum node_kind {
 
     NODE_KERNEL, /* Matmul, a reduction and the like. */
     NODE_RUN, /* A user's kernel. It has no value, and writes those arguments that are UPDATEs. */
-    NODE_SECOND_OUTPUT, /* A kernel's second result, or what a RUN leaves in one of its arguments.
-                         */
-    NODE_UPDATE,        /* Its first argument, with the second, if any, written over a part. */
+    NODE_SECOND_OUTPUT, /* A kernel's second result, or an argument after a RUN. */
+    NODE_UPDATE,        /* Its first argument, with the second (if any) written over a part. */
 
     /* A loop is: its CARRIED values, BEGIN, the body, the WRITE_BACKs, END, the OUTCOMEs. */
-    NODE_CARRIED, /* Memory that lasts from turn to turn, with its first contents as argument. */
+    NODE_CARRIED, /* A loop-carried variable. Its argument is its initial value. */
     NODE_LOOP_BEGIN,
     NODE_WRITE_BACK, /* Copies its argument into a CARRIED. */
-    NODE_LOOP_END,   /* With the condition, if any, as argument. */
-    NODE_OUTCOME,    /* What the WRITE_BACK that is its argument left. */
+    NODE_LOOP_END,   /* Its argument, if any, is the `until` condition. */
+    NODE_OUTCOME,    /* A variable's value after the loop. Its argument is the WRITE_BACK. */
 };
 
 enum { KERNEL_MAX_ARGS = 4 };
@@ -41,8 +40,8 @@ enum { KERNEL_MAX_ARGS = 4 };
 struct kernel_class {
     unsigned viewed_args; /* Bit i: argument i must be a plain view of memory. */
     bool plain_storers;   /* It needs dense destinations, with no epilogue. */
-    /* Never called for an empty result. `sinks` has a second if the node has a companion. The
-     * steps must follow from the arguments alone, since replay.c reuses them. */
+    /* Never called for an empty result. There is a second storer if the node has a second output.
+     * The steps must depend on nothing but the arguments, because step_memo.c reuses them. */
     void (*add_steps)(struct builder *builder, const void *detail, const struct elementwise *args,
                       const struct storer *storers);
 };
@@ -78,27 +77,27 @@ struct node {
     };
 
     unsigned code_size;     /* Of a CAST or CALL. */
-    struct node *broadcast; /* The latest that a call made of it. */
+    struct node *broadcast; /* The last broadcast of it that graph_call made. */
 
     bool mentioned;     /* An op has read it by name. */
     bool wanted;        /* It is computed even if nothing reads it. */
     bool kept;          /* If it is computed, it gets dense memory of its own. */
-    const char *output; /* The buffer that is that memory, or NULL. */
+    const char *output; /* The name of the buffer that it is stored in, or NULL. */
 
-    /* fusion.c's findings. */
+    /* Set by fusion.c. A group is a stored node and all the nodes that are fused into its step. */
     bool live;
-    bool stored; /* It has memory, unless it is a kernel that is fused after all. */
+    bool stored; /* It has memory, unless it is a kernel whose reader becomes its epilogue. */
     bool viewed; /* Something needs it as a plain view of memory. */
     bool shared; /* More than one group reads it. */
     unsigned readers;
-    unsigned folded_size; /* The code in its own group. */
-    struct node *group;   /* The stored node whose step reads it, if not shared. */
-    struct node *update;  /* That is made in place in its memory. */
+    unsigned folded_size; /* The size of the code in the group that it heads. */
+    struct node *group;   /* The head of the group that reads it, unless it is shared. */
+    struct node *update;  /* The UPDATE that writes in place to its memory, if any. */
 
-    /* emit.c's work. */
+    /* Set by emit.c. */
     struct plan_region region;
     struct elementwise elementwise;
-    unsigned copied_size; /* The code that views in its own group have copied. */
+    unsigned copied_size; /* The size of the code that views in its group have duplicated. */
     bool deferred;
     struct node *fused_into;
     size_t first_step, end_step;
@@ -107,7 +106,7 @@ struct node {
 struct graph {
     struct arena *arena;
     ARRAY(struct node *) nodes;
-    /* For new nodes. */
+    /* What new nodes get as their `op` and `within`. */
     size_t op;
     const struct loop_nodes *within;
 };
@@ -115,7 +114,7 @@ struct graph {
 struct node *graph_add(struct graph *graph, enum node_kind kind, const struct array_type *type,
                        struct node *const *args, unsigned arg_count);
 
-/* A number if it has one element, so that it travels in the params. The data is borrowed. */
+/* A NUMBER if the tensor has one element, and otherwise a CONSTANT that borrows its data. */
 struct node *graph_tensor(struct graph *graph, const struct tensor *tensor);
 /* 0-d, converted as dtype_convert does. */
 struct node *graph_number(struct graph *graph, enum dtype dtype, double value);
@@ -128,11 +127,11 @@ struct node *graph_permute(struct graph *graph, struct node *x, const unsigned *
 struct node *graph_cast(struct graph *graph, struct node *x, enum dtype dtype);
 struct node *graph_reindex(struct graph *graph, struct node *x, const struct reindex *reindex);
 
-/* A function of lib/math.glsl, on arguments that it takes, which are broadcast together. */
+/* Calls a function of kernels/lib/math.glsl on the arguments, which are broadcast together. */
 struct node *graph_call(struct graph *graph, const char *function, enum dtype result,
                         struct node *const *args, unsigned arg_count);
-/* The same for a row of functions.def, with NULL for the arguments that it lacks. They have one
- * dtype, not f16 or bf16, but for where's condition. */
+/* The same for a row of functions.def, with NULL for the arguments that it does not take. Apart
+ * from the condition of `where`, the arguments have one dtype, which is not f16 or bf16. */
 struct node *graph_apply(struct graph *graph, enum function function, struct node *a,
                          struct node *b, struct node *c);
 
@@ -141,7 +140,7 @@ struct node *graph_apply(struct graph *graph, enum function function, struct nod
 struct node *graph_kernel(struct graph *graph, const struct kernel_class *class, const void *detail,
                           size_t detail_size, const struct array_type *type,
                           struct node *const *args, unsigned arg_count);
-/* Call it straight after graph_kernel. */
+/* Must be called straight after graph_kernel. */
 struct node *graph_second_output(struct graph *graph, struct node *kernel,
                                  const struct array_type *type);
 
@@ -149,9 +148,9 @@ struct node *graph_second_output(struct graph *graph, struct node *kernel,
 struct node *graph_update(struct graph *graph, struct node *x, struct node *part,
                           const uint64_t *offsets);
 
-/* x, or a copy of it if its memory is a loop's. For a WRITE_BACK to read. */
+/* Returns x, or a copy if x is a loop's variable, so that a WRITE_BACK can read it safely. */
 struct node *graph_stage(struct graph *graph, struct node *x);
 
-/* x, or else a copy of it, marked as kept and not yet any buffer's contents. Loops never write the
- * memory that it gets. */
+/* Returns x or a copy of it, marked as kept. The result is not yet any buffer's contents, and no
+ * loop writes its memory. */
 struct node *graph_keep(struct graph *graph, struct node *x);

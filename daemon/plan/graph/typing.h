@@ -1,4 +1,5 @@
-/* The dtypes of elementwise work: NumPy 2's rules, but that integers become f32 rather than f64. */
+/* The dtype rules of elementwise ops. They are NumPy 2's, except that integers become f32, not
+ * f64. */
 #pragma once
 
 #include "plan/graph/graph.h"
@@ -28,15 +29,15 @@ const struct function_rule *function_rule(enum function function);
 
 /* The smallest dtype that holds both. Either may be DTYPE_NONE. */
 enum dtype dtype_promote(enum dtype a, enum dtype b);
-/* The smallest float for it, short of f64. */
+/* The smallest float that suits this dtype. An integer never becomes f64. */
 enum dtype dtype_as_float(enum dtype dtype);
-/* The float to work on it in: f64 for a wide integer if the device has that, and f32 for another
- * integer. */
+/* The float to compute in: f64 for a wide integer if the device has f64, and f32 for other
+ * integers. */
 enum dtype dtype_real(enum dtype dtype, const struct caps *caps);
 /* What arithmetic on it is done in: f32 for f16 and bf16, and otherwise itself. */
 enum dtype dtype_computed(enum dtype dtype);
-/* What a bare operand becomes beside a typed one, or beside DTYPE_NONE. Values that no dtype holds
- * get a float; checker_check_bare refuses them. */
+/* The dtype that a bare operand takes beside a typed one, or beside DTYPE_NONE. Values that no
+ * dtype holds get a float, and checker_check_bare refuses them. */
 enum dtype dtype_of_bare(const struct tensor *bare, enum dtype beside, const struct caps *caps);
 
 static inline bool dtype_is_float(enum dtype dtype)

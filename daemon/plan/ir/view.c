@@ -44,7 +44,8 @@ bool shape_broadcast(const struct shape *a, const struct shape *b, struct shape 
     return true;
 }
 
-/* An empty array has zero strides, so that its other extents, which may be vast, go no further. */
+/* An empty array gets zero strides, since its other extents may be large enough to overflow
+ * them. */
 struct layout layout_dense(const struct shape *shape)
 {
     struct layout layout = {0};
@@ -86,8 +87,9 @@ struct layout layout_reindex(const struct layout *layout, const struct reindex *
     return result;
 }
 
-/* From the last axis back, each new axis is cut from a run of evenly spaced elements. A run that is
- * too short takes in the next old axis, if that carries on where it ends. */
+/* Goes from the last axis to the first, taking each new axis from a run of evenly spaced elements.
+ * A run that is too short is extended by the next old axis, if that continues at the same
+ * spacing. */
 bool layout_reshape(const struct layout *layout, const struct shape *from, const struct shape *to,
                     struct layout *out)
 {

@@ -1,4 +1,5 @@
-/* Arrays at any strides, and the arithmetic that gives other views of the same memory. */
+/* Strided views of memory, and the arithmetic on strides that transposes, slices and reshapes
+ * them. */
 #pragma once
 
 #include "plan/ir/plan.h"
@@ -11,12 +12,13 @@ struct layout {
 
 struct view {
     struct array_type type;
-    struct plan_region region; /* All of the memory that it is a view of. */
+    struct plan_region region; /* The whole of the memory that it is a view of. */
     struct layout layout;
 };
 
-/* A transpose, slice or broadcast, or all three. Axis i of the result walks along axis from[i] of
- * the source, steps[i] at a time (0 to broadcast). Each source axis is entered at its start. */
+/* A transpose, slice or broadcast, or all three. Axis i of the result runs along axis from[i] of
+ * the original, steps[i] elements at a time (0 to broadcast). Original axis j starts at
+ * starts[j]. */
 struct reindex {
     struct shape shape;
     unsigned from[SHAPE_MAX_RANK];
@@ -25,15 +27,15 @@ struct reindex {
 };
 
 struct reindex reindex_identity(const struct shape *shape);
-/* Axis i of the result is axis order[i] of the source. */
+/* Axis i of the result is axis order[i] of the original. */
 struct reindex reindex_permute(const struct shape *shape, const unsigned *order);
-/* As NumPy does; the shapes must allow it. */
+/* Broadcasts as NumPy does. The shapes must allow it. */
 struct reindex reindex_broadcast(const struct shape *from, const struct shape *to);
 
-/* NumPy's rule. False if the two do not go together. */
+/* The shape that NumPy broadcasts both to. Returns false if there is none. */
 bool shape_broadcast(const struct shape *a, const struct shape *b, struct shape *out);
 
-/* Row-major, with no gaps. */
+/* Dense means row-major with no gaps. Reversed means that some stride is negative. */
 struct layout layout_dense(const struct shape *shape);
 bool layout_is_dense(const struct layout *layout, const struct shape *shape);
 bool layout_is_reversed(const struct layout *layout, const struct shape *shape);
@@ -45,5 +47,5 @@ bool layout_reshape(const struct layout *layout, const struct shape *from, const
 
 struct view view_dense(const struct array_type *type, struct plan_region region);
 struct view view_reindex(const struct view *view, const struct reindex *reindex);
-/* The memory from the first element on, for a view that is not reversed. */
+/* The memory from a view's first element to its last. The view must not be reversed. */
 struct plan_region view_region(const struct view *view);

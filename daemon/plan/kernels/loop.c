@@ -1,5 +1,5 @@
-/* Launches kernels/control/loop_reset.comp and control/loop_end.comp, and has the steps between
- * them skip their work once the loop is over. */
+/* Launches kernels/control/loop_reset.comp and loop_end.comp, and makes the steps between them skip
+ * their work once the loop is over. */
 #include "plan/kernels/loop.h"
 
 #include "plan/codegen/loader.h"
@@ -17,7 +17,7 @@ void loop_begin(struct builder *builder, struct loop_nodes *loop)
     }
     plan->first_step = builder->plan->steps.count;
 
-    /* Once an outer loop is over, this one is not reset: so its own status does for both. */
+    /* Once an outer loop is over it no longer resets this one, so this status covers both. */
     loop->outer_skip_if = builder->skip_if;
     plan->ends_early |= builder->skip_if.size > 0;
     if (plan->ends_early)
@@ -28,7 +28,7 @@ void loop_end(struct builder *builder, struct loop_nodes *loop, const struct ele
 {
     struct launch launch = launch_begin(builder, "control/loop_end.comp", 1);
     launch_writes(&launch, "status", builder_status_region(loop->plan->status));
-    launch_u32(&launch, "max_turns", loop->plan->max_iterations);
+    launch_u32(&launch, "max_iterations", loop->plan->max_iterations);
     launch_define(&launch, "UNTIL", until != NULL);
     if (until)
         loader_attach(&launch, "until", until, &(struct coordinates){0});

@@ -1,4 +1,4 @@
-/* Launches kernels/map/map.comp, or map/map_tiled.comp where that would read across the grain. */
+/* Launches kernels/map/map.comp, or map_tiled.comp if the inputs are transposed. */
 #include "plan/kernels/map.h"
 
 #include "base/system/numeric.h"
@@ -10,15 +10,14 @@ enum {
     THREADS = 128,
     QUAD = 4,
     TILED_THREADS = 256, /* Where the device allows. Each has a 4 x 4 block of the tile. */
-    TILE_COLUMNS = 64,   /* As written. */
+    TILE_COLUMNS = 64,   /* Columns of the result. */
     MIN_TILED_EXTENT = 16,
 };
 
 static uint64_t cost_of(struct builder *builder, const struct elementwise *elementwise,
                         const struct storer *storer)
 {
-    return elementwise_cost_ns(builder->temp_arena, builder->caps, elementwise) +
-           storer_cost_ns(builder, storer);
+    return elementwise_cost_ns(builder, elementwise) + storer_cost_ns(builder, storer);
 }
 
 static void add_flat(struct builder *builder, const struct elementwise *elementwise,
@@ -35,7 +34,7 @@ static void add_flat(struct builder *builder, const struct elementwise *elementw
                cost_of(builder, elementwise, storer));
 }
 
-/* Reads along `fast` and writes along `last`. */
+/* The inputs are contiguous along the axis `fast`, and the result along `last`. */
 static void add_tiled(struct builder *builder, const struct elementwise *elementwise,
                       const struct storer *storer, unsigned fast, unsigned last)
 {

@@ -1,10 +1,10 @@
-/* The step that works a formula out into memory. */
+/* The step that evaluates an elementwise expression into memory. */
 #pragma once
 
 #include "plan/codegen/builder.h"
 #include "plan/codegen/elementwise.h"
 
-/* The two have the same shape and dtype. A formula that only loads is copied bit for bit. */
+/* The destination has the expression's shape and dtype. A single load is copied bit for bit. */
 void map_add_step(struct builder *builder, const struct elementwise *elementwise,
                   const struct view *destination);
 

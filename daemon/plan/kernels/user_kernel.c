@@ -1,6 +1,5 @@
-/* A user's kernel is one dispatch, since it can see how many workgroups there are. It cannot be
- * told to do nothing once its loop is over, so there kernels/control/run_gate.comp sets its size.
- */
+/* A user's kernel is never split, since it can see how many workgroups there are. It also cannot
+ * skip its work once a loop is over, so in a loop kernels/control/run_gate.comp sets its size. */
 #include "plan/kernels/user_kernel.h"
 
 #include <string.h>
@@ -29,20 +28,8 @@ bool user_steps_find_region(struct builder *builder, const struct elementwise *e
     return layout_is_dense(&view.layout, &elementwise->shape) && out->offset % PLAN_ALIGNMENT == 0;
 }
 
-static uint32_t intern_kernel(struct builder *builder, const struct user_kernel *kernel)
-{
-    const uint32_t *found = table_find(&builder->kernels, kernel, sizeof *kernel);
-    if (found)
-        return *found;
-    uint32_t *index = ARENA_NEW(builder->temp_arena, uint32_t, 1);
-    *index = (uint32_t)builder->plan->kernels.count;
-    *ARRAY_PUSH(builder->arena, &builder->plan->kernels) = (struct plan_kernel){
-        .name = arena_string(builder->arena, kernel->name), .built = kernel->built};
-    table_insert(&builder->kernels, kernel, sizeof *kernel, index);
-    return *index;
-}
-
-/* It still writes once the loop is over, so it shares no memory with what the loop has left. */
+/* The gate still writes after the loop is over, so it gets a constant, whose memory is not
+ * shared. */
 static struct plan_region add_gate(struct builder *builder, const uint32_t groups[3])
 {
     struct plan_region size = builder_constant(builder, groups, 3 * sizeof *groups);
@@ -90,9 +77,10 @@ void user_steps_add(struct builder *builder, const struct user_call *call,
     if (threads == 0)
         return;
 
+    const struct plan_kernel kernel = {.name = call->kernel->name, .built = call->kernel->built};
     struct plan_step step = {
         .kind = STEP_USER_KERNEL,
-        .kernel = intern_kernel(builder, call->kernel),
+        .kernel = builder_kernel(builder, call->kernel, sizeof *call->kernel, kernel),
         .groups = 1,
         .groups_per_dispatch = 1,
         .params = push_template(builder, call),
@@ -108,9 +96,10 @@ void user_steps_add(struct builder *builder, const struct user_call *call,
             access_of(binding, used ? *regions++ : (struct plan_region){.space = SPACE_SCRATCH});
         bytes += step.accesses[i].region.size;
     }
+    const struct plan_check loop_limit = {.kind = CHECK_LOOP_LIMIT, .op = call->op};
     if (call->kernel->checks_loops)
         step.accesses[step.access_count++] =
-            (struct plan_access){.region = builder_loop_check(builder, call->op), .writes = true};
+            (struct plan_access){builder_check(builder, loop_limit), true};
     if (step.grid.indirect)
         step.accesses[step.access_count++].region = add_gate(builder, call->groups);
 

@@ -10,14 +10,14 @@ enum { UNIFORM_STEP = 16 };
 
 struct user_call {
     const struct user_kernel *kernel;
-    size_t op; /* Its place in the program. */
+    size_t op; /* The index of the `run` op. */
     uint32_t groups[3];
     const void *push;
     uint32_t push_bytes; /* A multiple of 4. */
 };
 
-/* Finds memory that holds just the formula's elements, in order, and that a descriptor can start
- * at. False if they have to be copied first. */
+/* Finds memory that holds exactly the expression's elements, in order, and that is aligned for a
+ * descriptor. Returns false if they have to be copied first. */
 bool user_steps_find_region(struct builder *builder, const struct elementwise *elementwise,
                             struct plan_region *out);
 

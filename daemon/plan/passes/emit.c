@@ -1,6 +1,6 @@
-/* Goes through the nodes in order, giving each a formula. A stored node's formula is worked out
- * into memory, and replaced by a load. A kernel is put off until something reads its result, in
- * case that can be done in the kernel's own store. */
+/* Visits the nodes in order, and gives each an elementwise expression. A stored node's expression
+ * is evaluated into memory and replaced by a load. A kernel is deferred until something reads its
+ * result, in case that reader can become the kernel's epilogue. */
 #include "plan/passes/emit.h"
 
 #include "plan/graph/code_size.h"
@@ -10,11 +10,11 @@
 #include "plan/passes/fusion.h"
 #include "plan/passes/step_memo.h"
 
-struct emitter {
+struct step_emitter {
     struct builder *builder;
     struct arena *arena; /* The graph's. */
     ARRAY(struct node *) deferred;
-    struct table known_kernels; /* replay.c's. */
+    struct table known_kernels; /* The table of step_memo.c. */
 };
 
 static void give_memory(struct builder *builder, struct node *node)
@@ -48,7 +48,7 @@ static struct view memory_of(const struct node *node)
     return view_dense(&node->type, node->region);
 }
 
-static struct elementwise load_of(struct emitter *emitter, struct node *node)
+static struct elementwise load_of(struct step_emitter *emitter, struct node *node)
 {
     struct view view = memory_of(node);
     struct elementwise elementwise = elementwise_of_view(emitter->arena, &view);
@@ -56,7 +56,7 @@ static struct elementwise load_of(struct emitter *emitter, struct node *node)
     return elementwise;
 }
 
-static void run_kernel(struct emitter *emitter, struct node *node, const struct storer *storer)
+static void run_kernel(struct step_emitter *emitter, struct node *node, const struct storer *storer)
 {
     node->deferred = false;
     struct elementwise args[KERNEL_MAX_ARGS];
@@ -72,14 +72,14 @@ static void run_kernel(struct emitter *emitter, struct node *node, const struct 
     node->end_step = emitter->builder->plan->steps.count;
 }
 
-static void flush(struct emitter *emitter, struct node *node)
+static void flush(struct step_emitter *emitter, struct node *node)
 {
     if (node && node->deferred)
         run_kernel(emitter, node, &(struct storer){.destination = memory_of(node)});
 }
 
-/* Sees to it that all the memory that the terms load is written, but for that of `except`. */
-static void flush_loads(struct emitter *emitter, const struct term_list *list,
+/* Runs the deferred kernels whose results the terms load, except for `except`. */
+static void flush_loads(struct step_emitter *emitter, const struct term_list *list,
                         const struct node *except)
 {
     for (size_t i = 0; i < list->terms.count; i++)
@@ -87,13 +87,13 @@ static void flush_loads(struct emitter *emitter, const struct term_list *list,
             flush(emitter, list->terms.items[i]->writer);
 }
 
-static void flush_elementwise(struct emitter *emitter, const struct elementwise *elementwise)
+static void flush_elementwise(struct step_emitter *emitter, const struct elementwise *elementwise)
 {
     struct term_list list = elementwise_terms(emitter->arena, elementwise);
     flush_loads(emitter, &list, NULL);
 }
 
-/* Whether the formula reads each of the kernel's results just where the kernel would store it. */
+/* Whether the expression reads the kernel's i-th result for its own i-th element, and no other. */
 static bool reads_in_order(const struct term_list *list, const struct shape *shape,
                            const struct node *kernel)
 {
@@ -105,7 +105,7 @@ static bool reads_in_order(const struct term_list *list, const struct shape *sha
     return shape_count(shape) == shape_count(&kernel->type.shape);
 }
 
-/* With each load counted at this size. */
+/* The size of the terms' code, with each load counted as `load_size`. */
 static unsigned code_size(const struct term_list *list, unsigned load_size)
 {
     unsigned size = 0;
@@ -116,8 +116,8 @@ static unsigned code_size(const struct term_list *list, unsigned load_size)
     return size;
 }
 
-static struct node *find_host_kernel(const struct term_list *list, const struct shape *shape,
-                                     const struct node *group)
+static struct node *find_epilogue_kernel(const struct term_list *list, const struct shape *shape,
+                                         const struct node *group)
 {
     if (code_size(list, CODE_SIZE_SIMPLE) > CODE_LIMIT_EPILOGUE)
         return NULL;
@@ -130,12 +130,12 @@ static struct node *find_host_kernel(const struct term_list *list, const struct 
     return NULL;
 }
 
-/* Works out one of the formulas that `group` reads: as a kernel's epilogue if it can. */
-static void store(struct emitter *emitter, struct node *group,
+/* Evaluates one of a group's expressions into memory: as a kernel's epilogue if it can be one. */
+static void store(struct step_emitter *emitter, struct node *group,
                   const struct elementwise *elementwise, const struct view *destination)
 {
     struct term_list list = elementwise_terms(emitter->arena, elementwise);
-    struct node *kernel = find_host_kernel(&list, &elementwise->shape, group);
+    struct node *kernel = find_epilogue_kernel(&list, &elementwise->shape, group);
     flush_loads(emitter, &list, kernel);
 
     if (kernel) {
@@ -151,8 +151,8 @@ static void store(struct emitter *emitter, struct node *group,
     }
 }
 
-/* A step that does no group's work, but only makes way for this node's. */
-static void add_extra_step(struct emitter *emitter, const struct node *node,
+/* Adds a copy that belongs to no group, but that this node needs before or after its own step. */
+static void add_extra_step(struct step_emitter *emitter, const struct node *node,
                            const struct elementwise *elementwise, const struct view *destination)
 {
     struct builder *builder = emitter->builder;
@@ -163,9 +163,9 @@ static void add_extra_step(struct emitter *emitter, const struct node *node,
         *ARRAY_PUSH(builder->arena, &builder->plan->steps.items[step].ops) = node->op;
 }
 
-/* For a view's argument that cannot be folded after all. The rest of its group may read the same
- * kernels, so none of them can take it as an epilogue. */
-static void spill_argument(struct emitter *emitter, const struct node *node)
+/* Stores a view's argument, which could not be fused after all. The rest of its group may read the
+ * same kernels, so none of those can take it as an epilogue. */
+static void spill_argument(struct step_emitter *emitter, const struct node *node)
 {
     struct node *arg = node->args[0];
     struct view view = storer_to_scratch(emitter->builder, &arg->type).destination;
@@ -173,9 +173,9 @@ static void spill_argument(struct emitter *emitter, const struct node *node)
     arg->elementwise = elementwise_of_view(emitter->arena, &view);
 }
 
-/* A view copies its argument's formula, so without a limit views of views would double a group's
- * code again and again. */
-static bool take_room_to_copy(struct emitter *emitter, struct node *node)
+/* A view copies its argument's expression, so views of views could double a group's code again and
+ * again. This charges the copy to the group, and returns false if that would pass the limit. */
+static bool charge_for_copy(struct step_emitter *emitter, struct node *node)
 {
     const struct elementwise *elementwise = &node->args[0]->elementwise;
     if (elementwise->root->arg_count == 0)
@@ -189,13 +189,13 @@ static bool take_room_to_copy(struct emitter *emitter, struct node *node)
     return true;
 }
 
-static struct elementwise view_of_argument(struct emitter *emitter, struct node *node)
+static struct elementwise view_of_argument(struct step_emitter *emitter, struct node *node)
 {
     const struct node *arg = node->args[0];
     bool same = node->kind == NODE_RESHAPE && shape_equal(&arg->type.shape, &node->type.shape);
     if (same)
         return arg->elementwise;
-    if (!take_room_to_copy(emitter, node))
+    if (!charge_for_copy(emitter, node))
         spill_argument(emitter, node);
     if (node->kind == NODE_REINDEX)
         return elementwise_reindex(emitter->arena, &arg->elementwise, node->reindex);
@@ -206,7 +206,7 @@ static struct elementwise view_of_argument(struct emitter *emitter, struct node 
     return result;
 }
 
-static struct elementwise read_input(struct emitter *emitter, struct node *node)
+static struct elementwise read_input(struct step_emitter *emitter, struct node *node)
 {
     struct builder *builder = emitter->builder;
     struct plan *plan = builder->plan;
@@ -226,7 +226,7 @@ static struct elementwise read_input(struct emitter *emitter, struct node *node)
     return elementwise_of_view(emitter->arena, &view);
 }
 
-static struct elementwise elementwise_of(struct emitter *emitter, struct node *node)
+static struct elementwise elementwise_of(struct step_emitter *emitter, struct node *node)
 {
     struct term term = {.dtype = node->type.dtype, .arg_count = node->arg_count};
     switch (node->kind) {
@@ -258,7 +258,7 @@ static struct elementwise elementwise_of(struct emitter *emitter, struct node *n
 }
 
 /* A reshape that is stored needs no strides: its argument is written out in its own shape. */
-static void emit_foldable(struct emitter *emitter, struct node *node)
+static void emit_foldable(struct step_emitter *emitter, struct node *node)
 {
     bool flattens = node->stored && node->kind == NODE_RESHAPE;
     node->elementwise = flattens ? node->args[0]->elementwise : elementwise_of(emitter, node);
@@ -270,7 +270,7 @@ static void emit_foldable(struct emitter *emitter, struct node *node)
     node->elementwise = load_of(emitter, node);
 }
 
-static void emit_kernel(struct emitter *emitter, struct node *node)
+static void emit_kernel(struct step_emitter *emitter, struct node *node)
 {
     for (unsigned a = 0; a < node->arg_count; a++)
         flush_elementwise(emitter, &node->args[a]->elementwise);
@@ -281,7 +281,7 @@ static void emit_kernel(struct emitter *emitter, struct node *node)
         *ARRAY_PUSH(emitter->arena, &emitter->deferred) = node;
 }
 
-static void emit_update(struct emitter *emitter, struct node *node)
+static void emit_update(struct step_emitter *emitter, struct node *node)
 {
     const struct node *base = node->args[0];
     struct view whole = memory_of(node);
@@ -295,7 +295,7 @@ static void emit_update(struct emitter *emitter, struct node *node)
 
 /* A driver may let a kernel reach to the end of a binding's last word, so one that ends within a
  * word is given a copy, in which the rest of that word is zero. */
-static struct view padded_copy(struct emitter *emitter, const struct node *node,
+static struct view padded_copy(struct step_emitter *emitter, const struct node *node,
                                const struct node *arg)
 {
     uint64_t size = array_bytes(&arg->type);
@@ -314,7 +314,7 @@ static bool ends_within_word(const struct node *node)
     return array_bytes(&node->type) % sizeof(uint32_t) != 0;
 }
 
-static struct plan_region region_to_bind(struct emitter *emitter, const struct node *node,
+static struct plan_region region_to_bind(struct step_emitter *emitter, const struct node *node,
                                          const struct node *arg)
 {
     if (ends_within_word(arg))
@@ -328,7 +328,7 @@ static struct plan_region region_to_bind(struct emitter *emitter, const struct n
     return copy.region;
 }
 
-static void store_padded_copies(struct emitter *emitter, const struct node *node,
+static void store_padded_copies(struct step_emitter *emitter, const struct node *node,
                                 const struct plan_region *regions)
 {
     const struct interface *interface = node->call->kernel->interface;
@@ -344,7 +344,7 @@ static void store_padded_copies(struct emitter *emitter, const struct node *node
     }
 }
 
-static void emit_run(struct emitter *emitter, struct node *node)
+static void emit_run(struct step_emitter *emitter, struct node *node)
 {
     struct builder *builder = emitter->builder;
     struct plan_region regions[MAX_BINDINGS] = {0};
@@ -356,15 +356,15 @@ static void emit_run(struct emitter *emitter, struct node *node)
     store_padded_copies(emitter, node, regions);
 }
 
-/* No kernel may be put off into a loop, or out of one. */
-static void flush_all(struct emitter *emitter)
+/* A kernel must not be deferred into a loop, or out of one. */
+static void flush_all(struct step_emitter *emitter)
 {
     for (size_t i = 0; i < emitter->deferred.count; i++)
         flush(emitter, emitter->deferred.items[i]);
     emitter->deferred.count = 0;
 }
 
-static void emit_node(struct emitter *emitter, struct node *node)
+static void emit_node(struct step_emitter *emitter, struct node *node)
 {
     struct view memory = memory_of(node->kind == NODE_WRITE_BACK ? node->carried : node);
     const struct elementwise *first = node->arg_count > 0 ? &node->args[0]->elementwise : NULL;
@@ -406,12 +406,12 @@ static void emit_node(struct emitter *emitter, struct node *node)
 
 void emit_graph(struct builder *builder, struct graph *graph)
 {
-    /* Backwards, since an update lends its memory to what it replaces. */
+    /* Backwards, because the node that an in-place update overwrites uses the update's memory. */
     for (size_t i = graph->nodes.count; i-- > 0;)
         if (has_own_memory(graph->nodes.items[i]))
             give_memory(builder, graph->nodes.items[i]);
 
-    struct emitter emitter = {.builder = builder, .arena = graph->arena};
+    struct step_emitter emitter = {.builder = builder, .arena = graph->arena};
     for (size_t i = 0; i < graph->nodes.count; i++)
         if (graph->nodes.items[i]->live)
             emit_node(&emitter, graph->nodes.items[i]);

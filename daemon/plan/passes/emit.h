@@ -1,4 +1,4 @@
-/* Turns a graph that fusion.c has been over into the plan's inputs, outputs and steps. */
+/* Turns a graph that fusion.c has analysed into the plan's inputs, outputs and steps. */
 #pragma once
 
 #include "plan/graph/graph.h"
@@ -6,5 +6,5 @@
 /* Afterwards, each wanted node's `region` is the memory that holds it. */
 void emit_graph(struct builder *builder, struct graph *graph);
 
-/* Tells each step which ops it does the work of. */
+/* Fills in each step's list of ops, for `explain`. */
 void emit_explanation(struct builder *builder, const struct graph *graph);

@@ -1,11 +1,11 @@
-/* The rules, by class of node. A group is a stored node with all that is folded into it.
+/* The fusion rules, by kind of node. A group is a stored node and all that is fused into it.
  *
- * - What nothing wanted depends on is dropped.
- * - A view is never stored for its own sake: each reader looks through it.
- * - Elementwise work is folded into the one group that reads it. It is stored if several do, if one
- *   needs a plain view, or if the group is full.
+ * - A node is dropped unless a wanted node depends on it.
+ * - A view is never stored for its own sake: each reader uses its strides.
+ * - Elementwise work is fused into the one group that reads it. It is stored if several groups read
+ *   it, if one needs a plain view of memory, or if the group has reached its limit on code.
  * - A kernel's result is stored, unless emit.c can run the one group that reads it as its epilogue.
- * - An update is made in place when nothing else reads what it replaces. */
+ * - An update is made in place when nothing else reads the value that it replaces. */
 #include "plan/passes/fusion.h"
 
 #include "plan/graph/code_size.h"
@@ -34,7 +34,7 @@ static void mark_live(struct graph *graph)
 
 unsigned fusion_code_limit(const struct node *group)
 {
-    return group->kind == NODE_KERNEL ? CODE_LIMIT_SOURCES : CODE_LIMIT_MAP;
+    return group->kind == NODE_KERNEL ? CODE_LIMIT_PROLOGUE : CODE_LIMIT_MAP;
 }
 
 static bool is_view(const struct node *node)
@@ -51,7 +51,7 @@ static bool is_new_load(const struct node *arg, const struct node *group)
     return !elementwise || arg->kept || arg->group;
 }
 
-/* With the loads that it brings to the group. */
+/* The code that the node adds to the group, including any loads that it brings. */
 static unsigned code_size(const struct node *node, const struct node *group)
 {
     unsigned size = node->code_size;
@@ -89,8 +89,7 @@ static bool must_store(const struct node *node)
     }
 }
 
-/* Whether a row of updates in place leads from this one to what the loop carries to its next turn.
- */
+/* Whether a chain of in-place updates leads from this one to the variable's next value. */
 static bool is_carried_on(const struct node *update, const struct node *carried)
 {
     while (update->update)
@@ -104,11 +103,11 @@ static bool can_update_in_place(const struct node *base, const struct node *upda
         return false;
     if (base->kind == NODE_CARRIED)
         return is_carried_on(update, base);
-    /* The next turn reads a value from before the loop again. */
+    /* Every iteration reads a value from before the loop again, so that must not be overwritten. */
     return !update->within || update->within == base->within;
 }
 
-static void tell_argument(struct node *node, unsigned a)
+static void propagate_to_argument(struct node *node, unsigned a)
 {
     struct node *arg = node->args[a];
     struct node *group = node->stored ? node : node->group;
@@ -127,7 +126,7 @@ static void tell_argument(struct node *node, unsigned a)
         arg->update = node;
 }
 
-/* Backwards, so that each node has heard from all of its readers. */
+/* Backwards, so that all of a node's readers are decided before the node itself. */
 void fusion_analyse(struct graph *graph)
 {
     mark_live(graph);
@@ -140,6 +139,6 @@ void fusion_analyse(struct graph *graph)
         if (group)
             group->folded_size += code_size(node, group);
         for (unsigned a = 0; a < node->arg_count; a++)
-            tell_argument(node, a);
+            propagate_to_argument(node, a);
     }
 }

@@ -1,10 +1,10 @@
-/* Decides which nodes go to memory. All others are folded into the step that reads them. */
+/* Decides which nodes are stored in memory. All others are fused into the step that reads them. */
 #pragma once
 
 #include "plan/graph/graph.h"
 
-/* Fills in the findings of every node. */
+/* Sets the members of struct node that belong to this pass. */
 void fusion_analyse(struct graph *graph);
 
-/* How much code may be folded into this stored node's step. */
+/* How much code may be fused into this stored node's step. */
 unsigned fusion_code_limit(const struct node *group);

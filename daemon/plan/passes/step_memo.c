@@ -1,128 +1,118 @@
-/* Describes a call of add_steps as bytes. One with the description of an earlier call gets copies
- * of that one's steps, pointed at its own memory. */
+/* Serialises the arguments of a call of add_steps into a key. A call that has the key of an earlier
+ * one gets copies of that one's steps, redirected to its own memory and scalars. */
 #include "plan/passes/step_memo.h"
 
 #include "base/system/alloc.h"
 
-struct call {
+/* One of a plan's memories, or one of its scalars. */
+struct reference {
+    uint32_t space; /* An enum plan_space, or SCALARS. */
+    uint32_t index;
+};
+enum { SCALARS = SPACE_SCRATCH + 1 };
+
+struct memo_call {
     struct arena *arena;
     struct text key;
-    ARRAY(struct plan_region) memories; /* Each once, in the order in which the key meets them. */
-    ARRAY(uint32_t) scalars;            /* The same for the scalars of its TERM_NUMBERs. */
-    /* What the call added to the plan. */
-    size_t first_step, end_step;
-    size_t first_block, end_block;
-    size_t first_scalar, end_scalar;
+    ARRAY(struct reference) references; /* The key names each by its position in this list. */
+    /* The steps, scratch blocks and scalars that the call added to the plan. */
+    size_t first_step, end_step, first_block, end_block, first_scalar, end_scalar;
 };
 
-#define NOTE(call, value) text_append_bytes(&(call)->key, &(value), sizeof(value))
+#define KEY_APPEND(call, value) text_append_bytes(&(call)->key, &(value), sizeof(value))
 
-/* The count of memories, if it is none of them. */
-static size_t find_memory(const struct call *call, const struct plan_region *region)
+/* Returns the length of the list if it is not there. */
+static size_t find_reference(const struct memo_call *call, struct reference wanted)
 {
     size_t i = 0;
-    while (i < call->memories.count && (call->memories.items[i].space != region->space ||
-                                        call->memories.items[i].index != region->index))
+    while (i < call->references.count && (call->references.items[i].space != wanted.space ||
+                                          call->references.items[i].index != wanted.index))
         i++;
     return i;
 }
 
-static void note_region(struct call *call, const struct plan_region *region)
+static void key_reference(struct memo_call *call, struct reference reference)
 {
-    const uint64_t words[] = {find_memory(call, region), region->offset, region->size};
-    if (words[0] == call->memories.count)
-        *ARRAY_PUSH(call->arena, &call->memories) = *region;
-    NOTE(call, words);
+    size_t position = find_reference(call, reference);
+    if (position == call->references.count)
+        *ARRAY_PUSH(call->arena, &call->references) = reference;
+    KEY_APPEND(call, position);
 }
 
-/* Returns the count of scalars if it is none of them. */
-static size_t find_scalar(const struct call *call, uint32_t scalar)
+static void key_region(struct memo_call *call, const struct plan_region *region)
 {
-    size_t i = 0;
-    while (i < call->scalars.count && call->scalars.items[i] != scalar)
-        i++;
-    return i;
+    key_reference(call, (struct reference){region->space, region->index});
+    KEY_APPEND(call, region->offset);
+    KEY_APPEND(call, region->size);
 }
 
-static void note_scalar(struct call *call, uint32_t scalar)
+static void key_shape(struct memo_call *call, const struct shape *shape)
 {
-    size_t i = find_scalar(call, scalar);
-    if (i == call->scalars.count)
-        *ARRAY_PUSH(call->arena, &call->scalars) = scalar;
-    NOTE(call, i);
-}
-
-static void note_shape(struct call *call, const struct shape *shape)
-{
-    NOTE(call, shape->rank);
+    KEY_APPEND(call, shape->rank);
     text_append_bytes(&call->key, shape->dims, shape->rank * sizeof shape->dims[0]);
 }
 
-static void note_elementwise(struct call *call, const struct elementwise *elementwise)
+static void key_elementwise(struct memo_call *call, const struct elementwise *elementwise)
 {
     struct term_list list = {0};
     if (elementwise->root)
         list = elementwise_terms(call->arena, elementwise);
-    NOTE(call, list.terms.count);
-    note_shape(call, &elementwise->shape);
+    KEY_APPEND(call, list.terms.count);
+    key_shape(call, &elementwise->shape);
     for (size_t i = 0; i < list.terms.count; i++) {
         const struct term *term = list.terms.items[i];
         const uint64_t words[] = {term->kind, term->dtype, (uintptr_t)term->function,
                                   term->arg_count};
-        NOTE(call, words);
-        NOTE(call, list.args[i]);
-        NOTE(call, term->layout);
+        KEY_APPEND(call, words);
+        KEY_APPEND(call, list.args[i]);
+        KEY_APPEND(call, term->layout);
         if (term->kind == TERM_LOAD)
-            note_region(call, &term->region);
+            key_region(call, &term->region);
         else if (term->kind == TERM_NUMBER)
-            note_scalar(call, term->scalar);
+            key_reference(call, (struct reference){SCALARS, term->scalar});
     }
 }
 
-static void note_storer(struct call *call, const struct storer *storer)
+static void key_storer(struct memo_call *call, const struct storer *storer)
 {
-    NOTE(call, storer->destination.type.dtype);
-    note_shape(call, &storer->destination.type.shape);
-    NOTE(call, storer->destination.layout);
-    note_region(call, &storer->destination.region);
-    note_elementwise(call, &storer->epilogue);
+    KEY_APPEND(call, storer->destination.type.dtype);
+    key_shape(call, &storer->destination.type.shape);
+    KEY_APPEND(call, storer->destination.layout);
+    key_region(call, &storer->destination.region);
+    key_elementwise(call, &storer->epilogue);
 }
 
-static void describe(struct call *call, const struct builder *builder, const struct node *kernel,
-                     const struct elementwise *args, const struct storer *storers)
+static void make_key(struct memo_call *call, const struct builder *builder,
+                     const struct node *kernel, const struct elementwise *args,
+                     const struct storer *storers)
 {
     const uint64_t words[] = {(uintptr_t)kernel->kernel.class, kernel->kernel.detail_size,
                               kernel->arg_count, builder->skip_if.offset, builder->skip_if.size};
-    NOTE(call, words);
+    KEY_APPEND(call, words);
     text_append_bytes(&call->key, kernel->kernel.detail, kernel->kernel.detail_size);
     for (unsigned a = 0; a < kernel->arg_count; a++)
-        note_elementwise(call, &args[a]);
-    note_storer(call, &storers[0]);
+        key_elementwise(call, &args[a]);
+    key_storer(call, &storers[0]);
     if (kernel->kernel.second_output)
-        note_storer(call, &storers[1]);
+        key_storer(call, &storers[1]);
 }
 
-static void redirect_region(struct plan_region *region, const struct call *from,
-                            const struct call *to)
+/* Translates a reference in the steps of `from` to the corresponding one of `to`. */
+static struct reference translate(struct reference old, const struct memo_call *from,
+                                  const struct memo_call *to)
 {
-    size_t i = find_memory(from, region);
-    if (i < from->memories.count) {
-        region->space = to->memories.items[i].space;
-        region->index = to->memories.items[i].index;
-    } else if (region->space == SPACE_SCRATCH && region->index >= from->first_block) {
-        region->index += (uint32_t)(to->first_block - from->first_block);
-    }
+    size_t position = find_reference(from, old);
+    if (position < from->references.count)
+        return to->references.items[position];
+    if (old.space == SCALARS)
+        old.index += (uint32_t)(to->first_scalar - from->first_scalar);
+    else if (old.space == SPACE_SCRATCH && old.index >= from->first_block)
+        old.index += (uint32_t)(to->first_block - from->first_block);
+    return old;
 }
 
-static void redirect_scalar(uint32_t *scalar, const struct call *from, const struct call *to)
-{
-    if (*scalar >= from->first_scalar)
-        *scalar += (uint32_t)(to->first_scalar - from->first_scalar);
-    else
-        *scalar = to->scalars.items[find_scalar(from, *scalar)];
-}
-
-static void copy_steps(struct builder *builder, const struct call *from, const struct call *to)
+static void copy_steps(struct builder *builder, const struct memo_call *from,
+                       const struct memo_call *to)
 {
     for (size_t i = from->first_block; i < from->end_block; i++)
         builder_constant(builder, builder->blocks.items[i].contents, builder->blocks.items[i].size);
@@ -132,21 +122,27 @@ static void copy_steps(struct builder *builder, const struct call *from, const s
         struct plan_step step = builder->plan->steps.items[i];
         step.accesses =
             arena_copy(builder->arena, step.accesses, step.access_count * sizeof *step.accesses);
-        for (uint32_t a = 0; a < step.access_count; a++)
-            redirect_region(&step.accesses[a].region, from, to);
+        for (uint32_t a = 0; a < step.access_count; a++) {
+            struct plan_region *region = &step.accesses[a].region;
+            struct reference memory =
+                translate((struct reference){region->space, region->index}, from, to);
+            region->space = memory.space;
+            region->index = memory.index;
+        }
 
         size_t count = step.params.slots.count;
         struct plan_slot *slots =
             arena_copy(builder->arena, step.params.slots.items, count * sizeof *slots);
         for (size_t s = 0; s < count; s++)
             if (slots[s].kind == SLOT_SCALAR)
-                redirect_scalar(&slots[s].index, from, to);
+                slots[s].index =
+                    translate((struct reference){SCALARS, slots[s].index}, from, to).index;
         step.params.slots.items = slots;
         *ARRAY_PUSH(builder->arena, &builder->plan->steps) = step;
     }
 }
 
-static void remember(const struct builder *builder, struct table *known, struct call *call)
+static void remember(const struct builder *builder, struct table *known, struct memo_call *call)
 {
     call->end_step = builder->plan->steps.count;
     call->end_block = builder->blocks.count;
@@ -158,12 +154,13 @@ static void remember(const struct builder *builder, struct table *known, struct 
 void step_memo_add_steps(struct builder *builder, struct table *known, const struct node *kernel,
                          const struct elementwise *args, const struct storer *storers)
 {
-    struct call call = {.arena = builder->temp_arena,
-                        .first_step = builder->plan->steps.count,
-                        .first_block = builder->blocks.count,
-                        .first_scalar = builder->plan->scalars.count};
-    describe(&call, builder, kernel, args, storers);
-    const struct call *earlier = table_find(known, alloc_checked_text(&call.key), call.key.length);
+    struct memo_call call = {.arena = builder->temp_arena,
+                             .first_step = builder->plan->steps.count,
+                             .first_block = builder->blocks.count,
+                             .first_scalar = builder->plan->scalars.count};
+    make_key(&call, builder, kernel, args, storers);
+    const struct memo_call *earlier =
+        table_find(known, alloc_checked_text(&call.key), call.key.length);
     if (earlier) {
         copy_steps(builder, earlier, &call);
     } else {

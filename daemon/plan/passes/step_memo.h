@@ -1,9 +1,9 @@
-/* Saves working out a kernel's steps again for each layer of a model. Writing their code is most of
- * the cost of planning, and it depends on everything about the kernel but which memory it uses. */
+/* Memoises a kernel's steps, which a model repeats in each layer. Generating their code is most of
+ * the cost of planning, and does not depend on which memory or scalars the kernel uses. */
 #pragma once
 
 #include "plan/graph/graph.h"
 
-/* As the kernel's own add_steps. `known` starts zeroed, and the caller frees it. */
+/* Has the effect of the kernel's add_steps. `known` starts zeroed, and the caller frees it. */
 void step_memo_add_steps(struct builder *builder, struct table *known, const struct node *kernel,
                          const struct elementwise *args, const struct storer *storers);

@@ -1,7 +1,8 @@
-// The error function, and the activations of neural networks. Each finds the small side of its
-// curve, from an exponential that cannot overflow, and the large side by symmetry.
+// The error function, and the activation functions of neural networks. Each computes the side of
+// its curve that is near 0, from an exponential that cannot overflow, and gets the other side by
+// symmetry.
 
-// erfc(t), for a t that is not negative. A NaN gives any number.
+// erfc(t) for t >= 0. The result for NaN is unspecified.
 precise real real_erfc(real t)
 {
     t = min(t, real(32));
@@ -24,7 +25,8 @@ precise real real_logistic(real x, real decay)
     return x > 0.0 ? 1.0 - small : small;
 }
 
-// x * share, where the share has reached 0 long before x reaches -infinity.
+// x * share, for a share that reaches 0 long before x reaches -infinity. Clamping x avoids the NaN
+// of -infinity * 0.
 precise real real_gate(real x, real share) { return (x < -1024.0 ? real(-1024) : x) * share; }
 
 real fn_sigmoid(real x) { return real_logistic(x, fn_exp(-abs(x))); }

@@ -1,6 +1,7 @@
-// The functions of a real that are exact, or round once.
+// The floating-point functions whose results are exact or correctly rounded.
 
-// Without PRESERVE_NAN a driver may take x - x for 0, even if x is infinite or NaN.
+// Without PRESERVE_NAN a driver may simplify x - x to 0 even if x is infinite or NaN, so this puts
+// the NaN back.
 real real_checked_difference(real a, real b, real difference)
 {
 #ifdef PRESERVE_NAN
@@ -35,7 +36,8 @@ real fn_sign(real x) { return real_is_nan(x) ? x : real(int(x > 0.0) - int(x < 0
 real fn_min(real a, real b) { return real_is_nan(a) || a < b ? a : b; }
 real fn_max(real a, real b) { return real_is_nan(a) || a > b ? a : b; }
 
-// Some drivers round through an integer, which loses the sign of 0 and anything large.
+// Corrects `whole`, the driver's rounding of x. Some drivers round through an integer type, which
+// loses the sign of 0 and breaks large values.
 real real_rounded(real x, real whole)
 {
     return abs(x) < REAL_TWO_TO(REAL(FRACTION_BITS)) ? real_copy_sign(whole, x) : x;

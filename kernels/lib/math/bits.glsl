@@ -1,4 +1,4 @@
-// Takes a real apart and puts it together, by its bits, which no optimiser second-guesses.
+// Classifies, splits and scales floats by their bits, which an optimiser cannot simplify away.
 
 real_word real_magnitude_bits(real x) { return real_bits(x) & ~REAL_SIGN_BIT; }
 bool real_is_nan(real x) { return real_magnitude_bits(x) > real_bits(REAL_INFINITY); }
@@ -8,10 +8,13 @@ bool real_is_zero(real x) { return real_magnitude_bits(x) == 0; }
 bool real_has_sign(real x) { return real_bits(x) < 0; }
 real real_nan_if(bool condition, real x) { return condition ? REAL_NAN : x; }
 
-// Above 0 and finite. Unlike x > 0, it holds of a subnormal on every device.
-bool real_is_positive(real x) { return real_bits(x) > 0 && real_bits(x) < real_bits(REAL_INFINITY); }
+// Whether x is above 0 and finite. Unlike x > 0, this is true of a subnormal on every device.
+bool real_is_positive(real x)
+{
+    return real_bits(x) > 0 && real_bits(x) < real_bits(REAL_INFINITY);
+}
 
-// Finite or not, and never -0.
+// Whether x is below 0. That includes -infinity, but not -0.
 bool real_is_negative(real x) { return real_has_sign(x) && !real_is_zero(x); }
 
 bool real_is_below_normal(real x)
@@ -36,13 +39,15 @@ real real_limit(real x, real limit)
     return abs(x) > limit ? bound : x;
 }
 
-// x * 2^n, for an n up to twice as large, so that the result may overflow or be subnormal.
+// x * 2^n in two multiplications, so n may have twice the range of an exponent. The result may
+// overflow or be subnormal.
 precise real real_scale(real x, int n)
 {
     return x * REAL_TWO_TO(n >> 1) * REAL_TWO_TO(n - (n >> 1));
 }
 
-// The power of two at or below |x|, brought within the range where it and its inverse are normal.
+// The largest power of two that is at most |x|, clamped so that both it and its inverse are normal
+// numbers. Dividing by such a *unit* is exact, and brings x near 1.
 real real_unit(real x)
 {
     real_word least = real_bits(REAL_TWO_TO(1 - REAL(BIAS)));
@@ -55,11 +60,12 @@ real real_unit_inverse(real unit)
     return real_from_bits(real_bits(REAL_TWO_TO(REAL(BIAS))) - real_bits(unit));
 }
 
-// x * power, for a power of two. A subnormal x counts, even on a device that takes it for 0.
+// x * power, for a power of two. It is right for a subnormal x even on a device that flushes those.
 precise real real_times_power(real x, real power)
 {
 #ifndef SUBNORMALS
-    // Under this exponent, and less its leading 1, a subnormal's bits are 2^FRACTION_BITS as large.
+    // Giving a subnormal's bits this exponent and subtracting the implicit 1 multiplies it by
+    // 2^FRACTION_BITS, without any arithmetic on a subnormal.
     real leading = REAL_TWO_TO(REAL(FRACTION_BITS) + 1 - REAL(BIAS));
     real enlarged = real_from_bits(real_magnitude_bits(x) | real_bits(leading)) - leading;
     bool subnormal = real_is_below_normal(x);
@@ -69,17 +75,18 @@ precise real real_times_power(real x, real power)
     return x * power;
 }
 
-// Splits a positive finite x into the result, in [low, 2 * low), times 2^exponent.
+// Returns m in [low, 2 * low) such that x = m * 2^exponent, for a positive finite x.
 precise real real_split(real x, real low, out int exponent)
 {
     bool subnormal = real_is_below_normal(x);
-    real_word bits = real_bits(subnormal ? real_times_power(x, REAL_TWO_TO(REAL(FRACTION_BITS))) : x);
+    real_word bits =
+        real_bits(subnormal ? real_times_power(x, REAL_TWO_TO(REAL(FRACTION_BITS))) : x);
     real_word steps = (bits - real_bits(low)) >> REAL(FRACTION_BITS);
     exponent = int(steps) - (subnormal ? REAL(FRACTION_BITS) : 0);
     return real_from_bits(bits - (steps << REAL(FRACTION_BITS)));
 }
 
-// Splits a positive finite x into the result, a whole number of full width, times 2^exponent.
+// Returns the full-width integer m such that x = m * 2^exponent, for a positive finite x.
 real_word real_significand(real x, out int exponent)
 {
     const real_word leading = real_word(1) << REAL(FRACTION_BITS);
@@ -87,8 +94,9 @@ real_word real_significand(real x, out int exponent)
     return real_bits(whole) & (leading - 1) | leading;
 }
 
-// The whole number nearest to x * factor, which must be small, as a real and as `count`. Adding a
-// large number pushes the fraction out, and is quicker on a GPU than rounding and converting.
+// Rounds x * factor, which must be small, to the nearest integer. It is returned as a real and in
+// `count`. Adding a large constant shifts the fraction out, which is faster on a GPU than rounding
+// and converting.
 precise real real_nearest(real x, real factor, out int count)
 {
     const real shifter = real(real_word(3) << (REAL(FRACTION_BITS) - 1));

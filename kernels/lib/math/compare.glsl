@@ -1,6 +1,6 @@
-// Comparing and choosing, which read the same for every type `number`.
+// Comparisons and selection. This file is included once for each type, as `number`.
 
-// Without PRESERVE_NAN a driver may take x == x for true, so NaN is looked for by its bits.
+// Without PRESERVE_NAN a driver may simplify x == x to true, so NaN is detected by its bits.
 bool comparable(number a, number b)
 {
 #ifdef PRESERVE_NAN

@@ -1,7 +1,8 @@
-// The conversions that differ from type to type. Those to a float round once, to nearest even.
-// Vulkan lets its own round either way, so they are given only what they can convert exactly.
+// The conversions that need separate code for each type. Those to a float round once, to nearest
+// even. Vulkan's own conversions may round either way, so they are given only values that they can
+// convert exactly.
 
-// Not int64_t(n): Mesa 22 compares that with a constant as if it were unsigned.
+// This avoids int64_t(n), which Mesa 22 compares with a constant as if it were unsigned.
 int64_t to_i64(int n) { return packInt2x32(ivec2(n, n >> 31)); }
 int64_t to_i64(uint n) { return int64_t(n); }
 int64_t to_i64(int64_t n) { return n; }
@@ -16,7 +17,7 @@ float to_f32(float x) { return x; }
 float to_f16(float x) { return round_f16(x); }
 float to_bf16(float x) { return uintBitsToFloat(bf16_bits(x) << 16); }
 
-// n, rounded to so many significant bits, which are 24 at most.
+// Rounds n to `digits` significant bits, which must be at most 24.
 precise float convert_integer(uint64_t n, int digits)
 {
     uint high = uint(n >> 32);
@@ -38,7 +39,7 @@ precise float to_f32(uint n) { return float(n & ~0xffffu) + float(n & 0xffffu); 
 float to_f32(int64_t n) { return convert_integer(n, 24); }
 float to_f32(uint64_t n) { return convert_integer(n, 24); }
 
-// An integer that a float has to round is beyond the range of f16 in any case.
+// Rounding twice is harmless here: an integer that float must round overflows f16 in any case.
 float to_f16(int n) { return round_f16(float(n)); }
 float to_f16(uint n) { return round_f16(float(n)); }
 float to_f16(int64_t n) { return round_f16(float(n)); }
@@ -57,7 +58,7 @@ double to_f64(uint n) { return double(n); }
 precise double to_f64(int64_t n) { return double(n & ~0xffffffffl) + double(uint(n)); }
 precise double to_f64(uint64_t n) { return double(n & ~0xfffffffful) + double(uint(n)); }
 
-// x, rounded to a format with so many significant bits, whose least normal number is 2^lowest.
+// Rounds x to a format with `digits` significant bits, whose smallest normal number is 2^lowest.
 precise float convert_double(double x, int digits, int lowest)
 {
     // Adding a larger number pushes out the bits that the format does not have.

@@ -31,8 +31,9 @@ precise real fn_sqrt(real x)
 
 real fn_rsqrt(real x) { return fn_divide(real(1), fn_sqrt(x)); }
 
-// The exact remainder of finite a >= b > 0, by long division of the significands. A digit is as
-// wide as a real can estimate; the words wrap, but what they leave is less than the divisor.
+// The exact remainder of a / b, for finite a >= b > 0, by long division of the significands. Each
+// iteration takes as many quotient bits as a real can estimate. The integer products wrap, but
+// their difference is smaller than the divisor and so is right.
 precise real real_long_remainder(real a, real b)
 {
     int a_exponent, b_exponent;
@@ -60,7 +61,8 @@ real real_fmod(real a, real b)
     return rest;
 }
 
-// Whether the quotient that left this fmod was rounded up, being negative.
+// Whether the division that left this fmod was negative and inexact, so that truncation rounded it
+// up.
 bool real_rounded_up(real rest, real b)
 {
     return abs(rest) > 0.0 && real_has_sign(rest) != real_has_sign(b);
@@ -76,7 +78,7 @@ precise real fn_floor_divide(real a, real b)
 {
     real rest = b == 0.0 ? real(0) : real_fmod(a, b);
     real quotient = fn_divide(a - rest, b) - real(real_rounded_up(rest, b));
-    // That is a whole number but for rounding errors.
+    // The quotient is a whole number apart from rounding errors, so take the nearest.
     real whole = fn_floor(quotient);
     whole += real(quotient - whole > 0.5);
     return real_negate_if(real_has_sign(a) != real_has_sign(b), fn_abs(whole));

@@ -1,13 +1,14 @@
 // Sums and products that keep their rounding errors, after Dekker (1971). None needs a fused fma.
 
-// Exact if |a| >= |b|, or if a is 0.
+// Returns a + b and its rounding error (Fast2Sum). It needs |a| >= |b|, or a = 0.
 precise real_pair real_exact_sum(real a, real b)
 {
     real sum = a + b;
     return real_pair(sum, b - (sum - a));
 }
 
-// x rounded to half its bits. The product of two such halves, or of what they leave, is exact.
+// x rounded to half its significant bits. The product of any two such upper or lower halves is
+// exact.
 real real_upper_half(real x)
 {
     const real_word unit = real_word(1) << (REAL(FRACTION_BITS) / 2 + 1);

@@ -3,7 +3,7 @@
 // e^r - 1, for |r| up to log(2) / 2.
 precise real real_small_expm1(real r) { return fma(r * r, exp_polynomial(r), r); }
 
-// Returns p, for |x| up to EXP_LIMIT, beyond which e^x is 0 or infinite.
+// Returns p and k, for |x| up to EXP_LIMIT. Beyond that limit e^x is 0 or infinite.
 precise real real_exp_parts(real x, out int k)
 {
     real steps = real_nearest(x, REAL(LOG2_E), k);
@@ -50,6 +50,6 @@ precise real fn_tanh(real x)
     real p = real_exp_parts(abs(x) > 20.0 ? real(40) : 2.0 * abs(x), k);
     real grown = fma(p, REAL_TWO_TO(k), REAL_TWO_TO(k) - 1.0); // e^2|x| - 1
     real inverse = real_reciprocal(grown + 2.0);
-    // The first form cannot pass 1, and the second does not cancel.
+    // The first expression cannot exceed 1, and the second does not cancel near 0.
     return real_copy_sign(grown > 2.0 ? fma(inverse, real(-2), real(1)) : grown * inverse, x);
 }

@@ -1,4 +1,5 @@
-// The functions of float: the primitives that reals.glsl asks for, and then all that it builds.
+// Instantiates the library for float: defines the primitives that reals.glsl needs, and includes
+// it.
 #include "lib/math/f32_constants.glsl"
 
 int real_bits(float x) { return floatBitsToInt(x); }

@@ -1,5 +1,5 @@
-// The functions of double: the primitives that reals.glsl asks for, and then all that it builds.
-// Vulkan promises only a float's precision of a double's quotient or root, so each is refined.
+// Instantiates the library for double: defines the primitives that reals.glsl needs, and includes
+// it. Vulkan promises only float precision for a double's quotient or root, so each is refined.
 #include "lib/math/f64_constants.glsl"
 
 int64_t real_bits(double x) { return doubleBitsToInt64(x); }
@@ -29,7 +29,8 @@ uint64_t real_turns(int64_t significand, int exponent)
     uint64_t high = words[word] << shift | words[word + 1] >> 1 >> (63 - shift);
     uint64_t low = words[word + 1] << shift | words[word + 2] >> 1 >> (63 - shift);
 
-    // The upper half of significand * low, less the product of their lower halves: 1 at most.
+    // This includes the upper 64 bits of significand * low. Leaving out the product of their lower
+    // halves changes those by at most 1.
     uint64_t m = uint64_t(significand), m1 = m >> 32, m0 = m & 0xfffffffful;
     uint64_t l1 = low >> 32, l0 = low & 0xfffffffful;
     return m * high + m1 * l1 + (m1 * l0 >> 32) + (m0 * l1 >> 32);

@@ -1,4 +1,5 @@
-// What is the same for signed and unsigned integers, as the type `number`. All of it wraps.
+// The functions that have the same code for signed and unsigned integers, as the type `number`. All
+// of them wrap on overflow.
 
 number fn_add(number a, number b) { return a + b; }
 number fn_subtract(number a, number b) { return a - b; }
@@ -12,7 +13,7 @@ number fn_or(number a, number b) { return a | b; }
 number fn_xor(number a, number b) { return a ^ b; }
 number fn_invert(number x) { return ~x; }
 
-// A negative count is one too large, as in NumPy.
+// A negative count acts as one that is too large, as in NumPy.
 number fn_shift_left(number x, number count)
 {
     return UNSIGNED_TYPE(count) < INTEGER_BITS ? x << uint(count) : number(0);

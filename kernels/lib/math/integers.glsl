@@ -1,4 +1,5 @@
-// The functions of SIGNED_TYPE and UNSIGNED_TYPE, which have INTEGER_BITS. Undefines all three.
+// The integer functions for one width. The includer defines SIGNED_TYPE, UNSIGNED_TYPE and
+// INTEGER_BITS, and this file undefines them.
 
 #define number UNSIGNED_TYPE
 #include "lib/math/integer.glsl"

@@ -24,7 +24,8 @@ precise real_pair real_wide_log(real x)
     return real_exact_sum(head.x, head.y + fma(real(e), REAL(LN2_LOW), tail));
 }
 
-// Any logarithm of x, given what it is if x is positive and finite.
+// Returns `usual` if x is positive and finite, and otherwise the special value that every logarithm
+// has at x.
 real real_log_or_special(real x, real usual)
 {
     real special = real_is_zero(x) ? fn_negate(REAL_INFINITY) : real_nan_if(real_has_sign(x), x);

@@ -1,5 +1,6 @@
-// pow of reals. The logarithm's error is multiplied by the exponent, so the work is done in pairs,
-// which also makes a whole power exact if the type can hold it.
+// pow for floats. The logarithm's error is multiplied by the exponent, so the work is done in
+// double-word arithmetic (real_pair). That also makes an integer power exact if the type can hold
+// it.
 
 // e^(t.x + t.y), for |t.x| up to EXP_LIMIT.
 precise real real_wide_exp(real_pair t)

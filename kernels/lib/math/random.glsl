@@ -15,7 +15,8 @@ uvec4 random_words(uint index, uint64_t seed)
     return counter;
 }
 
-// The word's leading bits as a fraction. There are few enough that it cannot round up to 1.
+// The word's leading `digits` bits as a fraction in [0, 1). They fit the target dtype, so the value
+// cannot round up to 1.
 precise float random_fraction(uint word, int digits)
 {
     return float(word >> (32 - digits)) * real_from_bits((F32_BIAS - digits) << F32_FRACTION_BITS);
@@ -36,7 +37,8 @@ float random_uniform_bf16(uint index, uint64_t seed)
     return random_fraction(random_words(index, seed).x, 8);
 }
 
-// Box and Muller's transform. The radius takes all 32 bits of a word, to reach 6.7 deviations.
+// The Box-Muller transform. The radius uses all 32 bits of a word, to reach 6.7 standard
+// deviations.
 precise float random_normal_f32(uint index, uint64_t seed)
 {
     uvec4 words = random_words(index, seed);

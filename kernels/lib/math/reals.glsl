@@ -1,19 +1,21 @@
-// The functions of one floating-point type. The includer defines these, which end here:
+// All the functions for one floating-point type. The includer defines these macros, which this file
+// undefines:
 //
 //     real         the type
 //     real_pair    a vector of two, which holds an unrounded sum: x + y, with y far the smaller
-//     real_word    the signed integer of its size
-//     REAL(NAME)   its constant of that name
+//     real_word    the signed integer of the same size
+//     REAL(NAME)   the type's constant of that name
 //
-// and overloads these:
+// It also overloads these functions:
 //
 //     real_bits(x), real_from_bits(bits)
 //     real_reciprocal(x)      to a few units in the last place; also right for 0 and infinity
 //     real_inverse_root(x)    the same, for a positive normal x
 //     real_quick_exp(x)       may be off by as much as rounding x would cause
-//     real_turns(m, e)        the fraction of m * 2^e / (2 pi), in units of 2^-64
+//     real_turns(m, e)        the fractional part of m * 2^e / (2 pi), in units of 2^-64
 //
-// Functions have one exit each, because the optimiser wraps any other in a loop.
+// Each function has a single return, because the optimiser inlines one with several by wrapping its
+// body in a loop.
 
 // 2^n, which must be a normal number. A macro, since GLSL cannot overload on the result.
 #define REAL_TWO_TO(n) real_from_bits(real_word((n) + REAL(BIAS)) << REAL(FRACTION_BITS))

@@ -5,7 +5,7 @@ precise real real_reduce_large_angle(real angle, out int quadrant)
 {
     int exponent;
     real_word significand = real_significand(angle, exponent);
-    // A driver may run this for a small angle too, and drop the result.
+    // A driver may evaluate this branch for a small angle too, so keep the table index in range.
     uint64_t turns = real_turns(significand, max(exponent, -64));
     quadrant = int((turns + (1ul << 61)) >> 62);
     real rest = real(int64_t(turns << 2)) * (REAL(PI) * REAL_TWO_TO(-65));

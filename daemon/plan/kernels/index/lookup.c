@@ -63,7 +63,8 @@ void lookup_attach_index(struct launch *launch, const struct elementwise *index,
     bool is_signed = index->root->dtype == DTYPE_I64;
     launch_define(launch, "INDEX_SIGNED", is_signed);
     launch_u32(launch, "row_count", rows);
-    launch_writes(launch, "bad_index", builder_index_check(launch->builder, op, rows, is_signed));
+    const struct plan_check check = {CHECK_INDEX, .op = op, .extent = rows, .is_signed = is_signed};
+    launch_writes(launch, "bad_index", builder_check(launch->builder, check));
     loader_attach(launch, "load_index", index, &flat);
     text_append(&launch->code, "#include \"lib/find_row.glsl\"\n");
 }
@@ -74,7 +75,6 @@ uint64_t lookup_cost_ns(struct builder *builder, const struct elementwise *eleme
     uint64_t rows = cells->batches * cells->rows;
     double share =
         (double)(rows * cells->columns) / (double)max_u64(shape_count(&elementwise->shape), 1);
-    double work_ns =
-        (double)elementwise_cost_ns(builder->temp_arena, builder->caps, elementwise) * share;
+    double work_ns = (double)elementwise_cost_ns(builder, elementwise) * share;
     return (uint64_t)work_ns + cost_of_bytes(builder->caps, rows * SECTOR_BYTES);
 }

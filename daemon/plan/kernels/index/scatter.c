@@ -1,6 +1,6 @@
-/* Adds without atomics, so in the same order every time. The updates are sorted by the row that
- * they go to, which makes each row's a run, and a thread for each result adds up its own run. A
- * tree of partial sums keeps that short and accurate: see kernels/index/scatter_sums.glsl. */
+/* scatter_add uses no atomics, so it adds in the same order every time. It sorts the updates by
+ * destination row, and a thread for each result sums its own range of them. A tree of partial sums
+ * keeps that fast and accurate: see kernels/index/scatter_sums.glsl. */
 #include "plan/kernels/index/scatter.h"
 
 #include "plan/codegen/glsl.h"
@@ -28,14 +28,13 @@ static struct sort_entries sort_by_row(struct builder *builder, const struct ele
     lookup_attach_index(&launch, index, rows, op);
     launch_writes(&launch, "found", found.destination.region);
     lookup_end(&launch, "scatter_rows", &cells,
-               elementwise_cost_ns(builder->temp_arena, builder->caps, index) +
-                   storer_cost_ns(builder, &found));
+               elementwise_cost_ns(builder, index) + storer_cost_ns(builder, &found));
 
     const struct elementwise keys = elementwise_of_view(builder->temp_arena, &found.destination);
     return sort_add_steps(builder, &keys, cells.rows, false);
 }
 
-/* Declares what kernels/index/scatter_sums.glsl needs, but for the sums' own address. */
+/* Declares what kernels/index/scatter_sums.glsl needs, except for the address of the sums. */
 static struct launch begin_sums(const struct scatter *scatter, const char *file,
                                 const struct cells *cells)
 {
@@ -89,7 +88,7 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     storer_attach(&launch, "store", &storers[0],
                   &(struct storer_layout){cells.rows, cells.columns, x->root->dtype});
     lookup_end(&launch, "scatter_add", &cells,
-               elementwise_cost_ns(builder->temp_arena, builder->caps, x) +
+               elementwise_cost_ns(builder, x) +
                    cost_of_flops(builder->caps, (double)shape_count(&x->shape) * FLOPS_PER_SEARCH) +
                    lookup_cost_ns(builder, scatter.updates, &scatter.cells) +
                    storer_cost_ns(builder, &storers[0]));

@@ -3,7 +3,6 @@
 
 #include "plan/graph/graph.h"
 
-/* The axis has at least k elements. Unless `indices` is NULL, it gets the node for where they were.
- */
+/* The axis has at least k elements. `indices` may be NULL; if not, it gets the positions' node. */
 struct node *top_k_node(struct graph *graph, struct node *x, uint64_t k, bool largest,
                         struct node **indices);

@@ -1,4 +1,4 @@
-/* Where nothing was measured, estimates the time of every variant at a few splits of k. */
+/* For a shape that has no tuning, estimates the time of every variant at a few split-K factors. */
 #include "plan/kernels/matmul/choice.h"
 
 #include <assert.h>
@@ -8,18 +8,16 @@
 #include "plan/kernels/matmul/pack.h"
 
 enum {
-    /* No thread goes deeper into k. Old lavapipe ends a shader's loops after 65,535 iterations in
-     * all, and this takes a quarter of that in steps of 8. Operands that are longer still have so
-     * few lines that their partial results fit in one buffer. */
+    /* The most k in one split. Old lavapipe ends a shader's loops after 65,535 iterations in all,
+     * and this takes a quarter of that in steps of 8. A product with a longer k has so small a
+     * result that its partial results fit in one buffer. */
     MAX_DEPTH = 1 << 17,
-    /* Nor deeper than this while PARTIAL_BYTES allows: a dispatch is at least one workgroup long.
-     */
+    /* The usual limit, while PARTIAL_BYTES allows, because a workgroup cannot be split in time. */
     USUAL_DEPTH = 1 << 14,
     MIN_DEPTH = 32,
     PARTIAL_BYTES = 64 << 20,
     NEAR = 8, /* Elements this far apart still arrive from memory together. */
-    /* Packing errs by a few roundings of each term, which only a long sum's own roundings exceed.
-     */
+    /* Packing adds a few roundings to each term, which only a long sum's error bound absorbs. */
     MIN_PACKED_DEPTH = 256,
     PACKED_DISPATCHES = 2, /* Before and after the multiply. */
 };
@@ -27,7 +25,7 @@ enum {
 /* The costs that a variant's speed leaves out. */
 struct overheads {
     double group_depth;  /* Starting and storing a tile takes as long as this much of k. */
-    double dispatch_ns;  /* One more dispatch. */
+    double dispatch_ns;  /* The cost of one more dispatch. */
     double bytes_per_ns; /* Of partial results and packed operands, for each compute unit. */
     double scattered; /* How much slower a dot kernel is when its threads' loads are far apart. */
 };
@@ -46,13 +44,13 @@ static struct matmul_choice split(const struct matmul_variant *variant, uint64_t
     return (struct matmul_choice){variant, divide_up(max_u64(k, 1), depth), depth};
 }
 
-static uint64_t k_stride(const struct matmul_lines *lines)
+static uint64_t k_stride(const struct matmul_input *input)
 {
-    return lines->along_k ? 1 : lines->stride;
+    return input->k_major ? 1 : input->stride;
 }
 
-/* Neighbouring threads of a dot kernel take neighbouring k if they share an element, and otherwise
- * neighbouring elements. */
+/* Adjacent threads of a dot kernel take adjacent k if they share an element of the result, and
+ * otherwise adjacent elements. */
 static bool loads_scatter(const struct matmul_variant *variant,
                           const struct matmul_product *product)
 {
@@ -60,8 +58,8 @@ static bool loads_scatter(const struct matmul_variant *variant,
         return false;
     if (variant->lanes > 1)
         return k_stride(&product->a) > NEAR || k_stride(&product->b) > NEAR;
-    const struct matmul_lines *lines = product->b.count > 1 ? &product->b : &product->a;
-    return (lines->along_k || lines->count == 1) && product->k > NEAR;
+    const struct matmul_input *input = product->b.count > 1 ? &product->b : &product->a;
+    return (input->k_major || input->count == 1) && product->k > NEAR;
 }
 
 static double speed_of(const struct matmul_variant *variant, const struct caps *caps,
@@ -83,12 +81,12 @@ static double estimate_ns(const struct caps *caps, const struct matmul_product *
     const struct overheads *overheads = cpu ? &cpu_overheads : &gpu_overheads;
     uint64_t groups = matmul_variant_groups(variant, product, choice->splits);
 
-    double turns = (double)divide_up(groups, caps->compute_units);
-    if (!cpu && turns < variant->busy)
-        turns = (turns + variant->busy) / 2;
+    double waves = (double)divide_up(groups, caps->compute_units);
+    if (!cpu && waves < variant->occupancy)
+        waves = (waves + variant->occupancy) / 2;
     double sharers = variant->method == METHOD_DIRECT ? variant->lanes : 1;
     double depth = (double)choice->split_depth + overheads->group_depth * sharers;
-    double ns = turns * variant->tile_m * variant->tile_n * depth / speed;
+    double ns = waves * variant->tile_m * variant->tile_n * depth / speed;
     if (loads_scatter(variant, product))
         ns *= overheads->scattered;
 
@@ -125,7 +123,7 @@ static struct estimate best_split(const struct caps *caps, const struct matmul_p
     return best;
 }
 
-/* The copies share the job's one block of scratch with its temporaries. */
+/* The packed copies go in the job's scratch, which is one buffer. */
 static bool has_room(const struct matmul_setting *setting, const struct matmul_product *product,
                      const struct matmul_variant *variant)
 {
@@ -134,16 +132,16 @@ static bool has_room(const struct matmul_setting *setting, const struct matmul_p
                                         setting->caps->max_buffer_bytes);
 }
 
-/* No estimate says whether a device's tensor cores repay packing: that must have been measured. */
+/* Estimates cannot tell whether packing pays off on a device, so the tuning must have shown it. */
 static bool may_choose(const struct matmul_setting *setting, const struct matmul_product *product,
                        enum matmul_precision precision, const struct matmul_variant *variant)
 {
     if (!matmul_variant_takes(variant, product->dtype, precision) ||
-        matmul_variant_lack(variant, setting->caps, product->dtype))
+        matmul_variant_missing(variant, setting->caps, product->dtype))
         return false;
     return !matmul_variant_packs(variant) ||
            (product->k >= MIN_PACKED_DEPTH && product->k <= MAX_DEPTH &&
-            tuning_favours(setting->tuning, variant->method) &&
+            tuning_uses_method(setting->tuning, variant->method) &&
             has_room(setting, product, variant));
 }
 
@@ -177,8 +175,10 @@ struct matmul_choice matmul_choose_fallback(const struct caps *caps,
     struct estimate best = {.ns = INFINITY};
     const struct matmul_variant *variant;
     for (size_t i = 0; (variant = matmul_variant_at(i)); i++) {
-        if (variant->method != METHOD_FMA || matmul_variant_lack(variant, caps, product->dtype) ||
-            PACK_VERDICT % variant->tile_m != 0 || PACK_VERDICT % variant->tile_n != 0)
+        if (variant->method != METHOD_FMA ||
+            matmul_variant_missing(variant, caps, product->dtype) ||
+            PACK_FALLBACK_BLOCK % variant->tile_m != 0 ||
+            PACK_FALLBACK_BLOCK % variant->tile_n != 0)
             continue;
         struct matmul_choice choice = split(variant, product->k, 1);
         double ns = estimate_ns(caps, product, &choice);

@@ -1,4 +1,4 @@
-/* Picks the kernel for a product, and how to split its k, from the shape and the device. Pure. */
+/* Chooses a product's kernel variant and split-K factor, from its shape and the device. */
 #pragma once
 
 #include "plan/kernels/matmul/tuning.h"
@@ -7,7 +7,7 @@
 struct matmul_options {
     enum matmul_precision precision;
     struct matmul_kernel kernel; /* If given, it suits the device, the dtype and the precision. */
-    bool repack;                 /* Neither use nor keep an operand's packed form. */
+    bool repack;                 /* Neither use nor cache a prepacked operand. */
 };
 
 struct matmul_setting {
@@ -18,16 +18,16 @@ struct matmul_setting {
 
 struct matmul_choice {
     const struct matmul_variant *variant;
-    uint64_t splits;      /* With more than 1, each gives a partial result. */
-    uint64_t split_depth; /* How much of k each but the last takes: a multiple of tile_k. */
+    uint64_t splits;      /* The split-K factor. Above 1, each split stores a partial result. */
+    uint64_t split_depth; /* The k of every split but the last: a multiple of tile_k. */
 };
 
-/* Takes the kernel that was asked for, else the tuning's, else the fastest by estimate. One that
- * packs is passed over, even if asked for, when its copies would not fit. */
+/* Takes the kernel that the job names, or else the tuning's, or else the fastest by estimate. A
+ * kernel that packs is passed over, even if it is named, when its copies would not fit. */
 struct matmul_choice matmul_choose(const struct matmul_setting *setting,
                                    const struct matmul_product *product,
                                    const struct matmul_options *options);
 
-/* A METHOD_FMA kernel with k uncut, for what a packed kernel leaves. */
+/* Chooses a METHOD_FMA kernel without split-K, for the blocks that a packed kernel leaves out. */
 struct matmul_choice matmul_choose_fallback(const struct caps *caps,
                                             const struct matmul_product *product);

@@ -2,7 +2,6 @@
 #include "plan/kernels/matmul/kernel_name.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +12,7 @@ static enum status refuse_unknown(const struct caps *caps, const char *name, str
     struct text names = {0};
     const struct matmul_variant *variant;
     for (size_t i = 0; (variant = matmul_variant_at(i)); i++)
-        if (!matmul_variant_lack(variant, caps, DTYPE_F32))
+        if (!matmul_variant_missing(variant, caps, DTYPE_F32))
             text_printf(&names, "%s%s", names.length ? ", " : "", variant->name);
     enum status status = error_set(err, STATUS_INVALID_ARGUMENT,
                                    "matmul has no kernel \"%.64s\"; this device has %s", name,
@@ -58,12 +57,12 @@ enum status matmul_kernel_find(const struct caps *caps, const char *name, enum d
                          "have one chosen",
                          variant->name, matmul_variant_operands(variant), dtype_name(dtype),
                          matmul_precision_names[precision]);
-    const char *lack = matmul_variant_lack(variant, caps, dtype);
-    if (lack)
+    const char *missing = matmul_variant_missing(variant, caps, dtype);
+    if (missing)
         return error_set(err, STATUS_UNSUPPORTED,
                          "kernel \"%s\" needs a device with %s; /v1/device lists the kernels that "
                          "this one can run",
-                         variant->name, lack);
+                         variant->name, missing);
     *out = (struct matmul_kernel){.variant = variant};
     return name[length] ? read_splits(name + length + 1, out, err) : STATUS_OK;
 }
@@ -71,14 +70,12 @@ enum status matmul_kernel_find(const struct caps *caps, const char *name, enum d
 struct matmul_kernel_name matmul_kernel_name(struct matmul_kernel kernel)
 {
     struct matmul_kernel_name name;
-    int length = snprintf(name.chars, sizeof name.chars, "%s", kernel.variant->name);
-    if (kernel.splits)
-        (void)snprintf(name.chars + length, sizeof name.chars - (size_t)length, "/%" PRIu32,
-                       kernel.splits);
+    text_print_into(name.chars, sizeof name.chars, kernel.splits ? "%s/%" PRIu32 : "%s",
+                    kernel.variant->name, kernel.splits);
     return name;
 }
 
-/* One that takes only some dtypes is given once for each. */
+/* A variant that takes only some dtypes is listed once for each of them. */
 void matmul_list_variants(const struct caps *caps, struct plan_variants *list)
 {
     static const enum dtype dtypes[] = {DTYPE_F32, DTYPE_F16, DTYPE_BF16};
@@ -87,7 +84,7 @@ void matmul_list_variants(const struct caps *caps, struct plan_variants *list)
         bool any = !matmul_variant_operands(variant);
         for (size_t d = 0; d < (any ? 1 : COUNT_OF(dtypes)); d++)
             if (matmul_variant_takes(variant, dtypes[d], PRECISION_AUTO) &&
-                !matmul_variant_lack(variant, caps, dtypes[d]))
+                !matmul_variant_missing(variant, caps, dtypes[d]))
                 plan_variants_add(list, (struct plan_variant){"matmul", variant->name,
                                                               any ? DTYPE_NONE : dtypes[d]});
     }

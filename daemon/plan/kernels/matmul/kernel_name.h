@@ -1,4 +1,4 @@
-/* A matmul kernel as people name it: "fma_64x128", or "fma_64x128/4" to cut k into four. Pure. */
+/* Matmul kernels as users name them: "fma_64x128", or "fma_64x128/4" for a split-K factor of 4. */
 #pragma once
 
 #include "plan/ir/variants.h"
@@ -7,8 +7,8 @@
 enum { MATMUL_MAX_SPLITS = 1 << 14 };
 
 struct matmul_kernel {
-    const struct matmul_variant *variant; /* NULL to have one chosen. */
-    uint32_t splits;                      /* 0 to have that chosen. */
+    const struct matmul_variant *variant; /* NULL lets the planner choose. */
+    uint32_t splits;                      /* The split-K factor; 0 lets the planner choose. */
 };
 
 /* Fails, with no pointer, for a kernel that does not exist (STATUS_INVALID_ARGUMENT) or does not
@@ -17,7 +17,7 @@ MUST_USE enum status matmul_kernel_find(const struct caps *caps, const char *nam
                                         enum matmul_precision precision, struct matmul_kernel *out,
                                         struct error *err);
 
-/* What matmul_kernel_find takes to find it. Returned by value. */
+/* The name that matmul_kernel_find takes for this kernel, returned by value. */
 struct matmul_kernel_name {
     char chars[48];
 };

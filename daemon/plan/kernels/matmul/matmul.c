@@ -5,7 +5,8 @@
 #include "plan/kernels/map.h"
 #include "plan/kernels/matmul/steps.h"
 
-/* The kernels read forwards, along rows or along columns; anything else is copied first. */
+/* The kernels need a stride of 1 on one of the last two axes, and none that is negative. Any other
+ * operand is copied first. */
 static struct view readable_view(struct builder *builder, const struct elementwise *elementwise)
 {
     struct view view;
@@ -13,13 +14,13 @@ static struct view readable_view(struct builder *builder, const struct elementwi
     const struct shape *shape = &view.type.shape;
     const uint64_t *dims = &shape->dims[shape->rank - 2];
     const int64_t *strides = &view.layout.strides[shape->rank - 2];
-    bool runs = strides[0] == 1 || strides[1] == 1 || dims[0] <= 1 || dims[1] <= 1;
-    if (is_view && runs && !layout_is_reversed(&view.layout, shape))
+    bool contiguous = strides[0] == 1 || strides[1] == 1 || dims[0] <= 1 || dims[1] <= 1;
+    if (is_view && contiguous && !layout_is_reversed(&view.layout, shape))
         return view;
     return map_to_scratch(builder, elementwise);
 }
 
-/* Counting back from the last axis; 0 along one that is broadcast. */
+/* The stride of the axis that is `back` before the last one; 0 if that axis is broadcast. */
 static uint64_t stride_back(const struct view *view, unsigned back)
 {
     const struct shape *shape = &view->type.shape;

@@ -6,41 +6,42 @@
 #include "plan/codegen/indexing.h"
 
 enum {
-    RUN_ELEMENTS = 8,   /* That a lane loads together. */
-    RUNS_IN_FLIGHT = 4, /* That a lane on a GPU asks for before it uses any. */
-    /* A scaled line is one workgroup's alone, so that needs many subgroups to keep memory busy. */
+    CHUNK_ELEMENTS = 8,   /* The contiguous elements that a lane loads together. */
+    CHUNKS_IN_FLIGHT = 4, /* The chunks that a lane on a GPU loads before it uses any. */
+    /* When scaling, one workgroup reads all of k, so it needs many subgroups to keep memory
+     * busy. */
     SCALING_SUBGROUPS = 16,
     COPYING_SUBGROUPS = 4,
 };
 
 /* The extents of one operand's own batch: 1 where it is broadcast. */
 static struct shape own_batch(const struct matmul_product *product,
-                              const struct matmul_lines *lines)
+                              const struct matmul_input *input)
 {
     struct shape shape = product->batch;
     for (unsigned axis = 0; axis < shape.rank; axis++)
-        if (lines->batch_strides[axis] == 0)
+        if (input->batch_strides[axis] == 0)
             shape.dims[axis] = 1;
     return shape;
 }
 
-static struct packed_lines lay_out_lines(const struct caps *caps,
+static struct packed_input lay_out_input(const struct caps *caps,
                                          const struct matmul_product *product,
-                                         const struct matmul_lines *lines,
+                                         const struct matmul_input *input,
                                          const struct packed_product *packed)
 {
-    struct packed_lines out = {.padded_lines = round_up(lines->count, PACK_PANEL)};
-    struct shape batch = own_batch(product, lines);
+    struct packed_input out = {.padded_mn = round_up(input->count, PACK_PANEL)};
+    struct shape batch = own_batch(product, input);
     uint64_t matrices = 1;
     for (unsigned axis = batch.rank; axis-- > 0; matrices *= batch.dims[axis])
         out.matrices.strides[axis] = batch.dims[axis] > 1 ? (int64_t)matrices : 0;
 
-    /* One step more lets the multiply fetch ahead without looking. */
-    uint64_t fragment = caps->matrix.k, all_lines = matrices * out.padded_lines;
-    uint64_t line_step_bytes = fragment * packed->parts * dtype_size(DTYPE_F16);
-    out.exponents_offset = (all_lines * packed->steps + PACK_PANEL) * line_step_bytes;
-    out.notes_offset = out.exponents_offset + all_lines * sizeof(int32_t);
-    out.region.size = out.notes_offset + all_lines / fragment * sizeof(uint32_t);
+    /* One spare step at the end lets the multiply prefetch without a bounds check. */
+    uint64_t fragment = caps->matrix.k, total_mn = matrices * out.padded_mn;
+    uint64_t mn_step_bytes = fragment * packed->parts * dtype_size(DTYPE_F16);
+    out.exponents_offset = (total_mn * packed->steps + PACK_PANEL) * mn_step_bytes;
+    out.accuracy_offset = out.exponents_offset + total_mn * sizeof(int32_t);
+    out.region.size = out.accuracy_offset + total_mn / fragment * sizeof(uint32_t);
     return out;
 }
 
@@ -54,8 +55,8 @@ static struct packed_product lay_out(const struct caps *caps, const struct matmu
         .scaled = product->dtype != DTYPE_F16 && !bf16,
         .steps = round_up(divide_up(max_u64(product->k, 1), caps->matrix.k), 2),
     };
-    packed.a = lay_out_lines(caps, product, &product->a, &packed);
-    packed.b = lay_out_lines(caps, product, &product->b, &packed);
+    packed.a = lay_out_input(caps, product, &product->a, &packed);
+    packed.b = lay_out_input(caps, product, &product->b, &packed);
     return packed;
 }
 
@@ -66,7 +67,7 @@ uint64_t matmul_packed_bytes(const struct caps *caps, const struct matmul_produc
     return packed.a.region.size + packed.b.region.size;
 }
 
-static void attach_prepacked(struct launch *launch, const struct packed_product *packed)
+static void attach_layout(struct launch *launch, const struct packed_product *packed)
 {
     launch_define(launch, "FRAGMENT", launch->builder->caps->matrix.k);
     launch_define(launch, "PANEL", PACK_PANEL);
@@ -76,8 +77,8 @@ static void attach_prepacked(struct launch *launch, const struct packed_product 
     launch_u32(launch, "steps", packed->steps);
 }
 
-/* The scaled magnitude under which an element's last bits fall below f16's 2^-24. `fast` lets them.
- */
+/* The scaled magnitude below which an element loses bits, as f16 has none under 2^-24. With
+ * precision `fast` that is allowed, so nothing counts as tiny. */
 static const char *tiny_magnitude(enum dtype dtype, unsigned parts)
 {
     if (dtype == DTYPE_BF16)
@@ -85,52 +86,52 @@ static const char *tiny_magnitude(enum dtype dtype, unsigned parts)
     return parts == 2 ? "0.25" : "0.0";
 }
 
-static void attach_loader(struct launch *launch, const struct matmul_product *product,
-                          const struct matmul_lines *lines)
+static void attach_unpacked(struct launch *launch, const struct matmul_product *product,
+                            const struct matmul_input *input)
 {
-    struct shape batch = own_batch(product, lines);
+    struct shape batch = own_batch(product, input);
     struct layout layout = {0};
     for (unsigned axis = 0; axis < batch.rank; axis++)
-        layout.strides[axis] = (int64_t)lines->batch_strides[axis];
+        layout.strides[axis] = (int64_t)input->batch_strides[axis];
     const struct coordinates flat = coordinates_flat();
-    indexing_emit(launch, "source_offset", &batch, &layout, &flat);
+    indexing_emit(launch, "matrix_offset", &batch, &layout, &flat);
 
-    launch_reads(launch, "source", lines->region);
-    launch_u32(launch, "lines", lines->count);
+    launch_reads(launch, "unpacked", input->region);
+    launch_u32(launch, "mn_extent", input->count);
     launch_u32(launch, "k", product->k);
-    launch_u32(launch, "stride", lines->stride);
+    launch_u32(launch, "stride", input->stride);
     launch_define_text(launch, "OPERAND_DTYPE", dtype_name(product->dtype));
     launch_define(launch, "OPERAND_BYTES", dtype_size(product->dtype));
-    launch_define(launch, "ALONG_K", lines->along_k);
-    launch_define(launch, "ALIGNED", matmul_lines_aligned(product, lines, RUN_ELEMENTS));
+    launch_define(launch, "K_MAJOR", input->k_major);
+    launch_define(launch, "ALIGNED", matmul_input_aligned(product, input, CHUNK_ELEMENTS));
 }
 
 static void add_pack(struct builder *builder, const struct matmul_product *product,
                      const struct packed_product *packed, bool is_b)
 {
     const struct caps *caps = builder->caps;
-    const struct matmul_lines *lines = is_b ? &product->b : &product->a;
-    const struct packed_lines *to = is_b ? &packed->b : &packed->a;
+    const struct matmul_input *input = is_b ? &product->b : &product->a;
+    const struct packed_input *to = is_b ? &packed->b : &packed->a;
     uint64_t subgroups = min_u64(packed->scaled ? SCALING_SUBGROUPS : COPYING_SUBGROUPS,
                                  caps->max_workgroup_size / caps->subgroup_size);
-    uint64_t in_flight = caps->type == DEVICE_CPU ? 1 : RUNS_IN_FLIGHT;
+    uint64_t in_flight = caps->type == DEVICE_CPU ? 1 : CHUNKS_IN_FLIGHT;
     uint64_t pieces = packed->scaled ? 1 : divide_up(packed->steps, subgroups * in_flight);
 
     struct launch launch =
         launch_begin(builder, "matmul/pack.comp", (uint32_t)subgroups * caps->subgroup_size);
-    attach_prepacked(&launch, packed);
-    attach_loader(&launch, product, lines);
+    attach_layout(&launch, packed);
+    attach_unpacked(&launch, product, input);
     launch_define(&launch, "IN_FLIGHT", in_flight);
     launch_define_text(&launch, "USE", is_b ? "gl_MatrixUseB" : "gl_MatrixUseA");
     launch_define_text(&launch, "TINY", tiny_magnitude(product->dtype, packed->parts));
     launch_writes(&launch, "packed", to->region);
-    launch_u32(&launch, "padded_lines", to->padded_lines);
+    launch_u32(&launch, "padded_mn", to->padded_mn);
     launch_u32(&launch, "exponents_offset", to->exponents_offset);
-    launch_u32(&launch, "notes_offset", to->notes_offset);
+    launch_u32(&launch, "accuracy_offset", to->accuracy_offset);
     launch_u32(&launch, "pieces", pieces);
 
-    struct shape batch = own_batch(product, lines);
-    uint64_t groups = shape_count(&batch) * to->padded_lines / caps->matrix.k * pieces;
+    struct shape batch = own_batch(product, input);
+    uint64_t groups = shape_count(&batch) * to->padded_mn / caps->matrix.k * pieces;
     launch_end(&launch, "matmul_pack", groups, cost_of_bytes(caps, 2 * to->region.size));
 }
 
@@ -149,22 +150,22 @@ struct packed_product matmul_pack(struct builder *builder, const struct matmul_p
     return packed;
 }
 
-static void attach_lines(struct launch *launch, const char *name, const struct shape *batch,
-                         const struct packed_lines *lines)
+static void attach_input(struct launch *launch, const char *name, const struct shape *batch,
+                         const struct packed_input *input)
 {
     const struct coordinates flat = coordinates_flat();
-    indexing_emit(launch, glsl_name("%s_matrix", name).chars, batch, &lines->matrices, &flat);
-    launch_reads(launch, glsl_name("packed_%s", name).chars, lines->region);
-    launch_u32(launch, glsl_name("%s_padded_lines", name).chars, lines->padded_lines);
-    launch_u32(launch, glsl_name("%s_exponents_offset", name).chars, lines->exponents_offset);
-    launch_u32(launch, glsl_name("%s_notes_offset", name).chars, lines->notes_offset);
+    indexing_emit(launch, glsl_name("%s_matrix", name).chars, batch, &input->matrices, &flat);
+    launch_reads(launch, glsl_name("packed_%s", name).chars, input->region);
+    launch_u32(launch, glsl_name("%s_padded_mn", name).chars, input->padded_mn);
+    launch_u32(launch, glsl_name("%s_exponents_offset", name).chars, input->exponents_offset);
+    launch_u32(launch, glsl_name("%s_accuracy_offset", name).chars, input->accuracy_offset);
 }
 
 void matmul_attach_packed(struct launch *launch, const struct matmul_product *product,
                           const struct packed_product *packed)
 {
-    attach_prepacked(launch, packed);
-    launch_define(launch, "VERDICT", PACK_VERDICT);
-    attach_lines(launch, "a", &product->batch, &packed->a);
-    attach_lines(launch, "b", &product->batch, &packed->b);
+    attach_layout(launch, packed);
+    launch_define(launch, "FALLBACK_BLOCK", PACK_FALLBACK_BLOCK);
+    attach_input(launch, "a", &product->batch, &packed->a);
+    attach_input(launch, "b", &product->batch, &packed->b);
 }

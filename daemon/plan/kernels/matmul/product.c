@@ -5,17 +5,17 @@
 
 #include "plan/graph/typing.h"
 
-static struct matmul_lines lines_of(const struct matmul_operand *operand, uint64_t count,
-                                    uint64_t line_stride, uint64_t k, uint64_t k_stride)
+static struct matmul_input input_of(const struct matmul_operand *operand, uint64_t count,
+                                    uint64_t mn_stride, uint64_t k, uint64_t k_stride)
 {
-    struct matmul_lines lines = {.region = operand->region, .count = count};
+    struct matmul_input input = {.region = operand->region, .count = count};
     if (k == 0) /* Nothing is read, and the strides of an empty array need not fit 32 bits. */
-        return lines;
-    lines.along_k = (k > 1 && k_stride == 1) || (count > 1 && line_stride != 1);
-    if ((lines.along_k ? count : k) > 1)
-        lines.stride = lines.along_k ? line_stride : k_stride;
-    memcpy(lines.batch_strides, operand->batch_strides, sizeof lines.batch_strides);
-    return lines;
+        return input;
+    input.k_major = (k > 1 && k_stride == 1) || (count > 1 && mn_stride != 1);
+    if ((input.k_major ? count : k) > 1)
+        input.stride = input.k_major ? mn_stride : k_stride;
+    memcpy(input.batch_strides, operand->batch_strides, sizeof input.batch_strides);
+    return input;
 }
 
 static void fold_batch_into_rows(struct matmul_problem *problem)
@@ -48,8 +48,8 @@ struct matmul_product matmul_product_of(const struct matmul_problem *problem)
         .sum_dtype = dtype_computed(p.dtype),
         .k = p.k,
         .batch = p.batch,
-        .a = lines_of(&p.a, p.m, p.a.row_stride, p.k, p.a.column_stride),
-        .b = lines_of(&p.b, p.n, p.b.column_stride, p.k, p.b.row_stride),
+        .a = input_of(&p.a, p.m, p.a.row_stride, p.k, p.a.column_stride),
+        .b = input_of(&p.b, p.n, p.b.column_stride, p.k, p.b.row_stride),
     };
 }
 
@@ -58,13 +58,13 @@ uint64_t matmul_product_elements(const struct matmul_product *product)
     return shape_count(&product->batch) * product->a.count * product->b.count;
 }
 
-bool matmul_lines_aligned(const struct matmul_product *product, const struct matmul_lines *lines,
-                          uint64_t run)
+bool matmul_input_aligned(const struct matmul_product *product, const struct matmul_input *input,
+                          uint64_t width)
 {
     for (unsigned axis = 0; axis < product->batch.rank; axis++)
-        if (lines->batch_strides[axis] % run != 0)
+        if (input->batch_strides[axis] % width != 0)
             return false;
-    uint64_t contiguous = lines->along_k ? product->k : lines->count;
-    return contiguous % run == 0 && lines->stride % run == 0 &&
-           lines->region.offset % (run * dtype_size(product->dtype)) == 0;
+    uint64_t contiguous = input->k_major ? product->k : input->count;
+    return contiguous % width == 0 && input->stride % width == 0 &&
+           input->region.offset % (width * dtype_size(product->dtype)) == 0;
 }

@@ -1,4 +1,5 @@
-/* A matmul as its kernels see it. Pure. */
+/* Describes a matmul's operands in the terms that its kernels use (see
+ * kernels/matmul/work.glsl). */
 #pragma once
 
 #include "plan/ir/view.h"
@@ -21,12 +22,12 @@ struct matmul_problem {
     struct matmul_operand a, b;
 };
 
-/* The rows of a or the columns of b: lines that run along k. */
-struct matmul_lines {
+/* Either operand, seen as [mn, k], where mn indexes the rows of a or the columns of b. */
+struct matmul_input {
     struct plan_region region;
     uint64_t count;
-    bool along_k;    /* Neighbours in memory are in one line, rather than at one k. */
-    uint64_t stride; /* Of the other axis, in elements; 0 if that has a single index. */
+    bool k_major;    /* The contiguous axis is k, rather than mn. */
+    uint64_t stride; /* Of the axis that is not contiguous, in elements; 0 if its extent is 1. */
     uint64_t batch_strides[SHAPE_MAX_RANK];
 };
 
@@ -35,15 +36,17 @@ struct matmul_product {
     enum dtype sum_dtype; /* What the products are added up in. */
     uint64_t k;
     struct shape batch; /* Of rank 1 or more. */
-    struct matmul_lines a, b;
+    struct matmul_input a, b;
 };
 
-/* A batch of matrices that all meet the same b becomes one tall matrix, where a's strides allow. */
+/* If a batch of matrices are all multiplied by the same b, and a's strides allow, this makes them
+ * one tall matrix. */
 struct matmul_product matmul_product_of(const struct matmul_problem *problem);
 
-/* Of the result. */
+/* The number of elements in the result. */
 uint64_t matmul_product_elements(const struct matmul_product *product);
 
-/* Whether the lines can be read in aligned runs of `run` elements that stay inside the matrix. */
-bool matmul_lines_aligned(const struct matmul_product *product, const struct matmul_lines *lines,
-                          uint64_t run);
+/* Whether the input can be read in aligned vectors of `width` elements that stay inside the
+ * matrix. */
+bool matmul_input_aligned(const struct matmul_product *product, const struct matmul_input *input,
+                          uint64_t width);

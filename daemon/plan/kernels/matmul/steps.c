@@ -1,4 +1,4 @@
-/* The host side of the kernels/matmul_*.comp files: their defines and params. */
+/* Launches the kernels in kernels/matmul/, with their defines and params. */
 #include "plan/kernels/matmul/steps.h"
 
 #include "base/system/numeric.h"
@@ -6,21 +6,21 @@
 #include "plan/kernels/matmul/pack.h"
 
 enum {
-    JOIN_THREADS = 128,
-    /* With many splits the result is small, and threads must share elements to be of any use. */
-    JOIN_LANES = 8,
-    JOIN_SHARED_FROM_SPLITS = 16,
-    /* Tensor cores do at least this many times the arithmetic of the plain units beside them. */
+    REDUCE_THREADS = 128,
+    /* Many splits mean a small result, so threads must share elements to fill the device. */
+    REDUCE_LANES = 8,
+    MIN_SPLITS_FOR_LANES = 16,
+    /* Tensor cores are assumed to be at least this many times as fast as the FMA units. */
     TENSOR_SPEED_UP = 2,
-    /* Old lavapipe ends a shader's loops after 65,535 iterations in all, and with its loops left
-     * rolled a tiled kernel takes up to three for each k. */
+    /* Old lavapipe ends a shader's loops after 65,535 iterations in all. A tiled kernel whose loops
+     * are not unrolled takes up to three iterations for each k. */
     MAX_ROLLED_DEPTH = 1 << 14,
-    PACKED_STEP = 16, /* A variant that takes more of k at a time fetches a step ahead. */
+    PACKED_STEP = 16, /* A packed variant with a larger tile_k is double-buffered. */
 };
 
 static const struct {
     const char *file;
-    uint64_t piece; /* Elements to an aligned load. */
+    uint64_t piece; /* The elements in one aligned load. */
 } methods[] = {
     [METHOD_FMA] = {"matmul/fma.comp", 4},       [METHOD_DIRECT] = {"matmul/direct.comp", 4},
     [METHOD_TENSOR] = {"matmul/tensor.comp", 8}, [METHOD_DOT] = {"matmul/dot.comp", 1},
@@ -49,10 +49,10 @@ static void attach_operands(struct launch *launch, const struct matmul_product *
     launch_u32(launch, "b_stride", product->b.stride);
     launch_define_text(launch, "OPERAND_DTYPE", dtype_name(product->dtype));
     launch_define(launch, "OPERAND_BYTES", dtype_size(product->dtype));
-    launch_define(launch, "A_ALONG_K", product->a.along_k);
-    launch_define(launch, "B_ALONG_K", product->b.along_k);
-    launch_define(launch, "A_ALIGNED", matmul_lines_aligned(product, &product->a, piece));
-    launch_define(launch, "B_ALIGNED", matmul_lines_aligned(product, &product->b, piece));
+    launch_define(launch, "A_K_MAJOR", product->a.k_major);
+    launch_define(launch, "B_K_MAJOR", product->b.k_major);
+    launch_define(launch, "A_ALIGNED", matmul_input_aligned(product, &product->a, piece));
+    launch_define(launch, "B_ALIGNED", matmul_input_aligned(product, &product->b, piece));
 }
 
 /* Writes batch_offsets(), which gives the first elements of a batch's a and b. */
@@ -126,8 +126,8 @@ static void end_multiply(struct launch *launch, const char *name,
                multiply_ns(launch->builder->caps, product, choice, groups));
 }
 
-static void attach_plain(struct launch *launch, const struct matmul_product *product,
-                         const struct matmul_choice *choice)
+static void attach_unpacked(struct launch *launch, const struct matmul_product *product,
+                            const struct matmul_choice *choice)
 {
     /* A CPU gains nothing by unrolling a step, and takes several times as long to compile it. */
     bool rolled =
@@ -144,17 +144,17 @@ static void add_multiply(struct builder *builder, const struct matmul_product *p
                          const struct matmul_choice *choice, const struct storer *storer)
 {
     struct launch launch = begin_multiply(builder, product, choice->variant, storer);
-    attach_plain(&launch, product, choice);
+    attach_unpacked(&launch, product, choice);
     end_multiply(&launch, choice->variant->name, product, choice);
 }
 
-/* Scaling can lose what f16 has no range for, so a plain kernel follows, and does those blocks. */
+/* Scaling can lose values that f16 has no range for, so an FMA kernel follows for those blocks. */
 static void add_packed(struct builder *builder, const struct matmul_product *product,
                        const struct matmul_choice *choice, bool repack, const struct storer *storer)
 {
     struct packed_product packed = matmul_pack(builder, product, choice->variant, repack);
     struct launch launch = begin_multiply(builder, product, choice->variant, storer);
-    launch_define(&launch, "FETCHES_AHEAD", choice->variant->tile_k > PACKED_STEP);
+    launch_define(&launch, "DOUBLE_BUFFERED", choice->variant->tile_k > PACKED_STEP);
     matmul_attach_packed(&launch, product, &packed);
     end_multiply(&launch, choice->variant->name, product, choice);
     if (!packed.scaled)
@@ -163,23 +163,24 @@ static void add_packed(struct builder *builder, const struct matmul_product *pro
     struct matmul_choice fallback = matmul_choose_fallback(builder->caps, product);
     launch = begin_multiply(builder, product, fallback.variant, storer);
     launch_define(&launch, "IS_FALLBACK", 1);
-    attach_plain(&launch, product, &fallback);
+    attach_unpacked(&launch, product, &fallback);
     matmul_attach_packed(&launch, product, &packed);
     end_multiply(&launch, "fallback", product, &fallback);
 }
 
-static void add_join(struct builder *builder, const struct matmul_product *product, uint64_t splits,
-                     struct plan_region partials, const struct storer *storer)
+static void add_split_k_reduce(struct builder *builder, const struct matmul_product *product,
+                               uint64_t splits, struct plan_region partials,
+                               const struct storer *storer)
 {
     uint64_t elements = matmul_product_elements(product);
-    uint64_t lanes = splits >= JOIN_SHARED_FROM_SPLITS ? JOIN_LANES : 1;
-    struct launch launch = launch_begin(builder, "matmul/split_k_reduce.comp", JOIN_THREADS);
+    uint64_t lanes = splits >= MIN_SPLITS_FOR_LANES ? REDUCE_LANES : 1;
+    struct launch launch = launch_begin(builder, "matmul/split_k_reduce.comp", REDUCE_THREADS);
     launch_define(&launch, "LANES", lanes);
     attach_result(&launch, product, storer);
     launch_reads(&launch, "partials", partials);
     launch_u32(&launch, "splits", splits);
     launch_u32(&launch, "elements", elements);
-    launch_end(&launch, "matmul_join", divide_up(elements, JOIN_THREADS / lanes),
+    launch_end(&launch, "matmul_join", divide_up(elements, REDUCE_THREADS / lanes),
                cost_of_bytes(builder->caps, partials.size));
 }
 
@@ -198,5 +199,5 @@ void matmul_add_steps(struct builder *builder, const struct matmul_product *prod
     struct storer partials =
         storer_to_scratch(builder, &(struct array_type){product->sum_dtype, {1, {elements}}});
     add_multiply(builder, product, choice, &partials);
-    add_join(builder, product, choice->splits, partials.destination.region, storer);
+    add_split_k_reduce(builder, product, choice->splits, partials.destination.region, storer);
 }

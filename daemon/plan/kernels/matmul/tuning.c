@@ -1,11 +1,11 @@
-/* Looks winners up, and holds those that are built in. */
+/* Looks up a shape in a tuning, and holds the built-in tuning. */
 #include "plan/kernels/matmul/tuning.h"
 
 #include <math.h>
 #include <string.h>
 
-/* A winner speaks for shapes whose every extent is within this factor of its own. */
-#define REACH 1.2
+/* A winner is used for shapes whose extents are all within this factor of its own. */
+#define MAX_DISTANCE 1.2
 
 enum { VENDOR_NVIDIA = 0x10de };
 
@@ -32,9 +32,9 @@ void tuning_default(const struct caps *caps, struct tuning *out)
     out->count = 0;
     for (size_t i = 0; is_hopper(caps) && i < COUNT_OF(rows); i++) {
         struct matmul_winner winner = rows[i].winner;
-        struct error lack; /* As with an older driver, or a build without cooperative matrices. */
+        struct error ignored; /* An older driver or build may have no cooperative matrices. */
         if (matmul_kernel_find(caps, rows[i].kernel, winner.dtype, winner.precision, &winner.kernel,
-                               &lack) == STATUS_OK)
+                               &ignored) == STATUS_OK)
             out->winners[out->count++] = winner;
     }
 }
@@ -57,7 +57,7 @@ static const struct matmul_winner *find_nearest(const struct tuning *tuning,
                                                 enum matmul_precision precision)
 {
     const struct matmul_winner *nearest = NULL;
-    double least = REACH;
+    double least = MAX_DISTANCE;
     for (size_t i = 0; tuning && i < tuning->count; i++) {
         const struct matmul_winner *winner = &tuning->winners[i];
         if (winner->dtype != product->dtype || winner->precision != precision)
@@ -82,7 +82,7 @@ const struct matmul_winner *tuning_find(const struct tuning *tuning,
     return winner && !matmul_variant_packs(winner->kernel.variant) ? winner : NULL;
 }
 
-bool tuning_favours(const struct tuning *tuning, enum matmul_method method)
+bool tuning_uses_method(const struct tuning *tuning, enum matmul_method method)
 {
     for (size_t i = 0; tuning && i < tuning->count; i++)
         if (tuning->winners[i].kernel.variant->method == method)

@@ -1,4 +1,5 @@
-/* Which matmul kernels were fastest when they were measured on a device. Plain data. */
+/* A tuning lists the matmul kernel that was measured fastest (the winner) at each of some
+ * shapes. */
 #pragma once
 
 #include "plan/kernels/matmul/kernel_name.h"
@@ -12,20 +13,20 @@ struct matmul_winner {
     struct matmul_kernel kernel;     /* It suits the device, the dtype and the precision. */
 };
 
-/* An empty one, or NULL, leaves every choice to the estimates. */
+/* An empty tuning, or NULL, leaves every choice to the estimates. */
 struct tuning {
     size_t count;
     struct matmul_winner winners[TUNING_MAX_WINNERS];
 };
 
-/* The winners that come with gpuserve for this device: none, for most. */
+/* The built-in tuning for this device, which is empty for most devices. */
 void tuning_default(const struct caps *caps, struct tuning *out);
 
-/* The nearest winner for a shape much like this product's, or NULL. A plain kernel that won for
- * `auto` stands in where there is none for the precision. */
+/* The winner at the nearest similar shape, or NULL. If there is none for this precision, a winner
+ * for `auto` is used instead, unless it packs. */
 const struct matmul_winner *tuning_find(const struct tuning *tuning,
                                         const struct matmul_product *product,
                                         enum matmul_precision precision);
 
 /* Whether a method won at any shape. */
-bool tuning_favours(const struct tuning *tuning, enum matmul_method method);
+bool tuning_uses_method(const struct tuning *tuning, enum matmul_method method);

@@ -1,4 +1,4 @@
-/* The table of matmul_variants.def, and the sizes that follow from a row of it. */
+/* The table of variants.def, and the sizes that follow from a row of it. */
 #include "plan/kernels/matmul/variant.h"
 
 #include "base/system/numeric.h"
@@ -19,7 +19,7 @@ enum { MAX_FRAGMENT_PRODUCTS = 32 };
 
 const struct matmul_variant *matmul_variant_at(size_t index)
 {
-    return index < sizeof variants / sizeof variants[0] ? &variants[index] : NULL;
+    return index < COUNT_OF(variants) ? &variants[index] : NULL;
 }
 
 bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype,
@@ -69,10 +69,10 @@ uint64_t matmul_variant_groups(const struct matmul_variant *variant,
            divide_up(product->b.count, variant->tile_n);
 }
 
-/* In whichever order of the operand takes more padding. */
-static uint64_t tensor_panel_bytes(uint64_t lines, uint64_t depth)
+/* Assumes whichever major axis needs more padding. */
+static uint64_t tensor_panel_bytes(uint64_t mn, uint64_t k)
 {
-    return lines * depth * dtype_size(DTYPE_F16) + max_u64(lines, depth) * PIECE_BYTES;
+    return mn * k * dtype_size(DTYPE_F16) + max_u64(mn, k) * PIECE_BYTES;
 }
 
 /* These match the arrays that the kernels declare. */
@@ -100,7 +100,7 @@ static bool fragments_fit(uint32_t extent, uint32_t fragment)
     return fragment % F16_PER_PIECE == 0 && extent % fragment == 0;
 }
 
-static const char *tensor_lack(const struct matmul_variant *variant, const struct caps *caps)
+static const char *tensor_missing(const struct matmul_variant *variant, const struct caps *caps)
 {
     if (!caps_has(caps, FEATURE_COOPERATIVE_MATRIX) || !caps_has(caps, FEATURE_SUBGROUPS))
         return "cooperative matrices";
@@ -118,7 +118,7 @@ static const char *tensor_lack(const struct matmul_variant *variant, const struc
     return NULL;
 }
 
-static const char *packed_lack(const struct matmul_variant *variant, const struct caps *caps)
+static const char *packed_missing(const struct matmul_variant *variant, const struct caps *caps)
 {
     uint32_t side = caps->matrix.k;
     if (!caps_has(caps, FEATURE_COOPERATIVE_MATRIX) || !caps_has(caps, FEATURE_SUBGROUPS) ||
@@ -131,12 +131,12 @@ static const char *packed_lack(const struct matmul_variant *variant, const struc
     return NULL;
 }
 
-static const char *method_lack(const struct matmul_variant *variant, const struct caps *caps)
+static const char *method_missing(const struct matmul_variant *variant, const struct caps *caps)
 {
     if (variant->method == METHOD_TENSOR)
-        return tensor_lack(variant, caps);
+        return tensor_missing(variant, caps);
     if (matmul_variant_packs(variant))
-        return packed_lack(variant, caps);
+        return packed_missing(variant, caps);
     uint64_t across = max_u64(variant->tile_m, variant->tile_n) / SUMS_PER_PIECE;
     if (variant->method == METHOD_DIRECT &&
         (!caps_has(caps, FEATURE_SUBGROUPS) || caps->subgroup_size < across))
@@ -144,12 +144,12 @@ static const char *method_lack(const struct matmul_variant *variant, const struc
     return NULL;
 }
 
-const char *matmul_variant_lack(const struct matmul_variant *variant, const struct caps *caps,
-                                enum dtype dtype)
+const char *matmul_variant_missing(const struct matmul_variant *variant, const struct caps *caps,
+                                   enum dtype dtype)
 {
-    const char *lack = method_lack(variant, caps);
-    if (lack)
-        return lack;
+    const char *missing = method_missing(variant, caps);
+    if (missing)
+        return missing;
     if (variant->method == METHOD_TENSOR && dtype == DTYPE_BF16 &&
         !caps_has(caps, FEATURE_BF16_MATRICES))
         return "cooperative matrices of bf16";

@@ -1,4 +1,4 @@
-/* The matmul kernels that there are, and what each needs of a device. Pure. */
+/* The variants of the matmul kernels, and what each needs of a device. */
 #pragma once
 
 #include "plan/ir/op.h"
@@ -13,14 +13,14 @@ enum matmul_method {
     METHOD_SPLIT,  /* The same, with two. */
 };
 
-/* A row of matmul_variants.def, which explains the members. */
+/* A row of variants.def, which explains the members. */
 struct matmul_variant {
     const char *name;
     enum matmul_method method;
     uint32_t tile_m, tile_n, tile_k;
     uint32_t part_m, part_n;
     uint32_t lanes;
-    uint32_t busy;
+    uint32_t occupancy;
     uint32_t gpu_speed, f64_speed, cpu_speed;
 };
 
@@ -30,18 +30,18 @@ const struct matmul_variant *matmul_variant_at(size_t index);
 /* Whether it takes such operands, and is as accurate on them as the precision asks. */
 bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype,
                           enum matmul_precision precision);
-/* The same in words, as a static string; NULL if it takes any. */
+/* Describes the operands that it takes, as a static string; NULL if it takes any. */
 const char *matmul_variant_operands(const struct matmul_variant *variant);
 
-/* Whether it works on a copy of its operands (matmul_pack.h). */
+/* Whether it works on packed copies of its operands (see pack.h). */
 static inline bool matmul_variant_packs(const struct matmul_variant *variant)
 {
     return variant->method == METHOD_PACKED || variant->method == METHOD_SPLIT;
 }
 
-/* What the device lacks to run it, as a static string; NULL if nothing. */
-const char *matmul_variant_lack(const struct matmul_variant *variant, const struct caps *caps,
-                                enum dtype dtype);
+/* Names what the device is missing to run it, as a static string; NULL if it can run it. */
+const char *matmul_variant_missing(const struct matmul_variant *variant, const struct caps *caps,
+                                   enum dtype dtype);
 
 uint32_t matmul_variant_threads(const struct matmul_variant *variant, const struct caps *caps);
 

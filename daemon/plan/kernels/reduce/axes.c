@@ -1,7 +1,7 @@
 /* A transposed input is read in the order in which it is stored, and its results scattered. */
 #include "plan/kernels/reduce/axes.h"
 
-/* From the slowest axis to the fastest. Those of one element come first. */
+/* Orders the axes from the largest stride to the smallest. Those of one element come first. */
 static void order_by_stride(struct arena *arena, const struct elementwise *x, unsigned *order)
 {
     unsigned place = 0;

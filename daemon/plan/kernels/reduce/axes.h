@@ -5,9 +5,9 @@
 #include "plan/kernels/reduce/reduce.h"
 
 struct reduce_axes {
-    struct elementwise x; /* With its axes in the order that they have in memory. */
+    struct elementwise x; /* The input, with its axes permuted into memory order. */
     struct coordinates coordinates;
-    struct layout results; /* Gives each element of that the row-major index of its result. */
+    struct layout results; /* Maps each element of x to the row-major index of its result. */
     enum reduce_direction direction;
 };
 

@@ -1,6 +1,6 @@
-/* Memory is fast when neighbouring threads read neighbouring bytes and many loads are in flight.
- * Given that, the more that each thread does by itself, the less there is to merge. All of this
- * goes by shape and device alone, so a job's additions are always made in the same order. */
+/* Memory is fast when loads coalesce and many are in flight. Beyond that, the more that each thread
+ * does alone, the less there is to merge. The choice depends only on the shape and the device, so a
+ * job's additions are always made in the same order. */
 #include "plan/kernels/reduce/choice.h"
 
 #include <inttypes.h>
@@ -11,13 +11,13 @@
 enum {
     THREADS = 256,
     FEWER_THREADS = 128,
-    THREADS_TO_FILL_UNIT = 4096, /* Twice what a multiprocessor holds, so that they end evenly. */
-    TURNS_WORTH_A_PASS = 4,      /* Starting a pass takes about as long as this many turns. */
-    ROW_TURNS = 2,               /* Along a row, a wide team reads faster than a long-lived one. */
-    LINE_LANES = 32,             /* Neighbours that it takes to read memory at full speed. */
-    QUAD_LANES = 16,             /* The same down columns, with four elements to a load. */
-    JOIN_LANES = 4,              /* The same for states, which are still in the cache. */
-    MAX_UNROLLED_TERMS = 48,     /* Bounds a kernel's registers and the time to compile it. */
+    THREADS_PER_SM = 4096,   /* Twice what an SM holds, to shorten the last wave. */
+    PASS_ITERATIONS = 4,     /* Starting a pass costs about this many iterations. */
+    ROW_ITERATIONS = 2,      /* Along a row, more threads beat more iterations. */
+    COALESCED_LANES = 32,    /* The adjacent threads that a coalesced load needs. */
+    QUAD_LANES = 16,         /* The same when each loads four columns. */
+    STATE_LANES = 4,         /* The same for states, which are still cached. */
+    MAX_UNROLLED_TERMS = 48, /* Bounds a kernel's registers and compile time. */
 };
 
 static const struct reduce_variant variants[] = {
@@ -47,41 +47,38 @@ static bool suits(const struct reduce_variant *variant, const struct reduce_prob
 
 static uint64_t power_of_two_within(uint64_t limit)
 {
-    uint64_t power = 1;
-    while (2 * power <= limit)
-        power *= 2;
-    return power;
+    return UINT64_C(1) << (63 - __builtin_clzll(limit | 1));
 }
 
-/* The most turns that a thread can take while leaving enough threads to fill the device. */
-static uint64_t turns_to_spare(const struct caps *caps, const struct reduce_problem *problem,
-                               const struct reduce_choice *choice)
+/* The most iterations that a thread can run while leaving enough threads to fill the device. */
+static uint64_t iteration_budget(const struct caps *caps, const struct reduce_problem *problem,
+                                 const struct reduce_choice *choice)
 {
     uint64_t elements = problem->batches * problem->length * problem->columns;
-    uint64_t turns = elements / choice->width / choice->loads / choice->variant->pieces;
-    uint64_t each = divide_up(turns, (uint64_t)caps->compute_units * THREADS_TO_FILL_UNIT);
-    return min_u64(max_u64(each, 1), REDUCE_MAX_TURNS);
+    uint64_t iterations = elements / choice->width / choice->loads / choice->variant->pieces;
+    uint64_t each = divide_up(iterations, (uint64_t)caps->compute_units * THREADS_PER_SM);
+    return min_u64(max_u64(each, 1), REDUCE_MAX_ITERATIONS);
 }
 
-static void form_row_teams(const struct reduce_problem *problem, uint64_t spare,
+static void size_row_teams(const struct reduce_problem *problem, uint64_t budget,
                            struct reduce_choice *choice)
 {
-    uint64_t turns = divide_up(problem->length, (uint64_t)choice->width * choice->loads);
-    uint64_t wanted = divide_up(turns, min_u64(spare, ROW_TURNS));
-    uint64_t depth = max_u64(min_u64(turns, LINE_LANES), 2 * wanted - 1);
+    uint64_t iterations = divide_up(problem->length, (uint64_t)choice->width * choice->loads);
+    uint64_t wanted = divide_up(iterations, min_u64(budget, ROW_ITERATIONS));
+    uint64_t depth = max_u64(min_u64(iterations, COALESCED_LANES), 2 * wanted - 1);
     choice->depth = (uint32_t)power_of_two_within(min_u64(depth, choice->threads));
     choice->lanes = 1;
     choice->strips = 1;
 }
 
-static void form_column_teams(const struct reduce_problem *problem, uint64_t spare,
+static void size_column_teams(const struct reduce_problem *problem, uint64_t budget,
                               struct reduce_choice *choice)
 {
     uint64_t across = divide_up(problem->columns / choice->width, choice->variant->pieces);
-    uint64_t depth = divide_up(problem->length, choice->loads * spare);
-    uint64_t fewest = choice->width > 1 ? QUAD_LANES : LINE_LANES;
+    uint64_t depth = divide_up(problem->length, choice->loads * budget);
+    uint64_t fewest = choice->width > 1 ? QUAD_LANES : COALESCED_LANES;
     uint64_t lanes = max_u64(power_of_two_within(choice->threads / depth),
-                             problem->terms > 0 ? fewest : JOIN_LANES);
+                             problem->terms > 0 ? fewest : STATE_LANES);
     /* A second strip would be mostly empty. */
     if (across < 2 * lanes && across <= choice->threads)
         lanes = across;
@@ -90,24 +87,25 @@ static void form_column_teams(const struct reduce_problem *problem, uint64_t spa
     choice->strips = divide_up(across, lanes);
 }
 
-static void cut_segments(const struct reduce_problem *problem, uint64_t spare,
+static void cut_segments(const struct reduce_problem *problem, uint64_t budget,
                          struct reduce_choice *choice)
 {
-    uint64_t turn_length = (uint64_t)choice->depth * choice->loads;
+    uint64_t iteration_length = (uint64_t)choice->depth * choice->loads;
     if (problem->direction == REDUCE_ROWS)
-        turn_length *= choice->width;
-    uint64_t turns = divide_up(problem->length, turn_length);
-    uint64_t most_uncut = problem->terms > 0 ? TURNS_WORTH_A_PASS * spare : REDUCE_MAX_TURNS;
+        iteration_length *= choice->width;
+    uint64_t iterations = divide_up(problem->length, iteration_length);
+    uint64_t most_uncut = problem->terms > 0 ? PASS_ITERATIONS * budget : REDUCE_MAX_ITERATIONS;
     /* Segments of one element would leave the next pass as much to do. */
-    uint64_t each = max_u64(spare, turn_length > 1 ? 1 : 2);
-    uint64_t segments = turns <= min_u64(most_uncut, REDUCE_MAX_TURNS) ? 1 : divide_up(turns, each);
-    choice->segment_length = divide_up(turns, segments) * turn_length;
+    uint64_t each = max_u64(budget, iteration_length > 1 ? 1 : 2);
+    uint64_t segments =
+        iterations <= min_u64(most_uncut, REDUCE_MAX_ITERATIONS) ? 1 : divide_up(iterations, each);
+    choice->segment_length = divide_up(iterations, segments) * iteration_length;
     choice->segments = divide_up(problem->length, choice->segment_length);
 }
 
 enum status reduce_check_threads(const struct caps *caps, int64_t threads, struct error *err)
 {
-    int64_t least = (int64_t)max_u64(LINE_LANES, caps->subgroup_size);
+    int64_t least = (int64_t)max_u64(COALESCED_LANES, caps->subgroup_size);
     if (threads >= least && threads <= caps->max_workgroup_size && (threads & (threads - 1)) == 0)
         return STATUS_OK;
     return error_set(err, STATUS_INVALID_ARGUMENT,
@@ -139,9 +137,9 @@ struct reduce_choice reduce_choose(const struct caps *caps, const struct reduce_
             choice.threads * shared_bytes > caps->shared_memory_bytes))
         choice.threads /= 2;
 
-    uint64_t spare = turns_to_spare(caps, problem, &choice);
-    (by_rows ? form_row_teams : form_column_teams)(problem, spare, &choice);
-    cut_segments(problem, spare, &choice);
+    uint64_t budget = iteration_budget(caps, problem, &choice);
+    (by_rows ? size_row_teams : size_column_teams)(problem, budget, &choice);
+    cut_segments(problem, budget, &choice);
     choice.teams = choice.threads / (choice.lanes * choice.depth);
     choice.groups =
         by_rows ? divide_up(problem->batches, (uint64_t)choice.teams * variant->pieces) *

@@ -1,4 +1,5 @@
-/* Which kernel a reduction gets, and how its work is shared out among threads and passes. */
+/* Chooses a reduction's kernel variant, and divides its work among threads and passes.
+ * kernels/reduce/pass.glsl defines the terms. */
 #pragma once
 
 #include <stddef.h>
@@ -6,13 +7,13 @@
 #include "base/device/caps.h"
 #include "proto/base/error.h"
 
-/* A thread takes no more turns than this, which bounds both its loops and its rounding errors. */
-enum { REDUCE_MAX_TURNS = 16 };
+/* This limit on a thread's loop also bounds its rounding errors. */
+enum { REDUCE_MAX_ITERATIONS = 16 };
 
 /* Whether the axis that is contiguous in memory is reduced (along rows) or kept (down columns). */
 enum reduce_direction { REDUCE_ROWS, REDUCE_COLUMNS };
 
-/* A row of reduce_variants.def. */
+/* A row of variants.def, which explains the members. */
 struct reduce_variant {
     const char *name;
     enum reduce_direction direction;
@@ -27,12 +28,12 @@ struct reduce_problem {
     enum reduce_direction direction;
     uint64_t batches, length, columns; /* Rows have one column. */
     uint32_t state_bytes;              /* Of the accumulator. */
-    size_t terms;                      /* Of the input's formula; 0 for an earlier pass's states. */
+    size_t terms;     /* In the input's expression; 0 for an earlier pass's states. */
     uint32_t threads; /* In a workgroup, if shared memory allows; 0 for the usual. */
 };
 
-/* A workgroup holds `teams` teams of lanes x depth threads. A team takes one segment of the length
- * of one strip of the columns. With several segments, another pass must join them. */
+/* A workgroup holds `teams` teams of lanes x depth threads. A team takes one segment of the length,
+ * in one strip of the columns. If there are several segments, another pass must merge them. */
 struct reduce_choice {
     const struct reduce_variant *variant;
     uint32_t width, loads; /* The variant's, or fewer. */
@@ -40,10 +41,10 @@ struct reduce_choice {
     uint64_t strips, segments, segment_length, groups;
 };
 
-/* Whether a workgroup may be asked to have this many. */
+/* Checks the workgroup size that an op asks for. */
 MUST_USE enum status reduce_check_threads(const struct caps *caps, int64_t threads,
                                           struct error *err);
 
-/* `forced` is NULL or has the problem's form. */
+/* `forced` is NULL, or a variant that has the problem's direction. */
 struct reduce_choice reduce_choose(const struct caps *caps, const struct reduce_problem *problem,
                                    const struct reduce_variant *forced);

@@ -1,5 +1,6 @@
-/* Launches the passes of a reduction: kernels/reduce/rows.comp or reduce/columns.comp over the
- * input, and then the latter over the states that each pass leaves, until each result has one. */
+/* Launches the passes of a reduction. The first runs kernels/reduce/rows.comp or columns.comp on
+ * the input. Then columns.comp merges the states that each pass leaves, until each result has
+ * one. */
 #include "plan/kernels/reduce/reduce.h"
 
 #include <math.h>
@@ -11,8 +12,8 @@
 
 static const struct accumulator_info {
     const char *file; /* In kernels/reduce/. */
-    double worst;     /* For one that compares: the end of the range that it starts from. */
-    uint32_t words;   /* Of its state, each the size of a value. Three take the room of four. */
+    double identity;  /* For one that compares values: the infinity that it starts from. */
+    uint32_t words;   /* The size of its state, in values. A vector of three counts as four. */
     bool math, has_index, divides, root;
 } accumulators[] = {
     [ACCUMULATOR_SUM] = {"sum", .words = 1},
@@ -51,9 +52,9 @@ static void attach_accumulator(struct launch *launch, const struct passes *passe
                            glsl_name("%.*s%d", (int)strlen(vector) - 1, vector, size).chars);
     launch_define(launch, "WORD_BYTES", dtype_size(passes->held));
     launch_define(launch, "WORDS", accumulator->words);
-    if (accumulator->worst != 0) {
-        launch_number(launch, "worst", passes->held, accumulator->worst);
-        launch_define(launch, "GREATEST", accumulator->worst < 0);
+    if (accumulator->identity != 0) {
+        launch_number(launch, "identity", passes->held, accumulator->identity);
+        launch_define(launch, "GREATEST", accumulator->identity < 0);
     }
     launch_define(launch, "DIVIDES", accumulator->divides);
     launch_define(launch, "ROOT", accumulator->root);
@@ -120,7 +121,8 @@ static uint64_t attach_results(struct launch *launch, const struct passes *passe
     return cost_ns;
 }
 
-/* Reads `states`, or the input if there are none yet. Returns those that it leaves, if any. */
+/* Reads `states`, or the input if that region is empty. Returns the states that it writes, if
+ * any. */
 static struct plan_region add_pass(const struct passes *passes,
                                    const struct reduce_problem *problem,
                                    const struct reduce_choice *choice, struct plan_region states)
@@ -133,7 +135,7 @@ static struct plan_region add_pass(const struct passes *passes,
         launch_reads(&launch, "from", states);
     } else {
         loader_attach(&launch, "load", &passes->axes.x, &passes->axes.coordinates);
-        cost_ns = elementwise_cost_ns(builder->temp_arena, builder->caps, &passes->axes.x);
+        cost_ns = elementwise_cost_ns(builder, &passes->axes.x);
     }
 
     struct plan_region left = {0};

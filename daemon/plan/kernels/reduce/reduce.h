@@ -5,11 +5,11 @@
 #include "plan/ir/variants.h"
 #include "plan/kernels/reduce/choice.h"
 
-/* What the elements of a variance must be divided by, so that no difference of them overflows. */
+/* The caller divides a variance's elements by this, so that no difference of two overflows. */
 enum { REDUCE_DEVIATIONS_PRESCALE = 4 };
 
-/* What kernels/reduce/ can work out. The first two take i64 and u64, the next four any dtype, and
- * the rest f32 and f64. So does SUM, whose partial sums must then be unable to overflow. */
+/* The accumulators in kernels/reduce/. The first two take i64 and u64, the next four any dtype, and
+ * the rest f32 and f64. SUM also takes those floats, if its partial sums cannot overflow. */
 enum accumulator {
     ACCUMULATOR_SUM,
     ACCUMULATOR_PRODUCT,
@@ -40,8 +40,8 @@ struct shape reduction_shape(const struct reduction *reduction, const struct sha
 /* How many elements go into each result. */
 uint64_t reduction_length(const struct reduction *reduction, const struct shape *from);
 
-/* The length must not be 0. The result has x's dtype. An index is i64, and is the node's companion
- * unless it is alone. */
+/* The length must not be 0. The result has x's dtype. An index is i64, and is the node's second
+ * output unless `index_alone` is set. */
 struct node *reduce_node(struct graph *graph, struct node *x, const struct reduction *reduction);
 
 /* A sum of integers, of any length, in which the reduced axes have an extent of 1. */

@@ -10,7 +10,7 @@ static const struct rowwise_variant variants[] = {
 #undef X
 };
 
-/* What a workgroup can keep in registers. For a CPU the limit is the time to compile. */
+/* What a workgroup can keep in registers. On a CPU the limit is really the compile time. */
 static const uint64_t register_bytes[] = {
     [DEVICE_CPU] = 16 * KIB,
     [DEVICE_INTEGRATED] = 32 * KIB,
@@ -37,7 +37,7 @@ static bool suits(const struct rowwise_variant *variant, const struct caps *caps
            can_run(variant, caps) && held <= register_bytes[caps->type];
 }
 
-/* The most rows side by side that there are rows for, and then the longest segments. */
+/* Prefers the most rows in a workgroup that the array can fill, and then the longest segments. */
 static bool splits_better(const struct rowwise_variant *variant, const struct rowwise_variant *best,
                           uint64_t rows)
 {

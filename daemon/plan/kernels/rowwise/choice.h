@@ -1,14 +1,14 @@
-/* Picks the kernel for a softmax or a norm, from the shape and the device. Pure. */
+/* Chooses the kernel variant for a softmax or a norm, from the shape and the device. */
 #pragma once
 
 #include "base/device/caps.h"
 #include "base/system/numeric.h"
 #include "plan/ir/variants.h"
 
-/* How many values a kernel's threads may each pass through shared memory. */
+/* The slots of shared memory that each thread has (see kernels/rowwise/lanes.glsl). */
 enum { ROWWISE_EXCHANGES = 4 };
 
-/* rows_variants.def explains these. */
+/* variants.def explains these. */
 enum rowwise_direction { ROWWISE_ALONG, ROWWISE_ACROSS };
 
 struct rowwise_variant {
@@ -32,7 +32,7 @@ static inline uint64_t rows_per_group(const struct rowwise_variant *variant)
 struct rowwise_shape {
     enum dtype dtype; /* f32 or f64 */
     uint64_t rows, length;
-    bool strided; /* Whether, in the input or the result, another axis is the one that is dense. */
+    bool strided; /* In the input or the result, the contiguous axis is not the row's. */
 };
 
 const struct rowwise_variant *rowwise_choose(const struct caps *caps,

@@ -17,7 +17,7 @@ static const struct rowwise_variant merger = {
     .name = "rows_merge", .threads = 128, .lanes = 32, .values = 4};
 
 /* The array is [outer, length, inner], and has outer * inner rows. */
-struct work {
+struct rowwise_work {
     struct builder *builder;
     const struct rowwise_options *options;
     const struct elementwise *x;
@@ -30,7 +30,7 @@ struct work {
 
 enum pass { PASS_SUMMARISES = 1, PASS_FINISHES = 2, PASS_WHOLE = PASS_SUMMARISES | PASS_FINISHES };
 
-static struct launch begin(const struct work *work, const char *file,
+static struct launch begin(const struct rowwise_work *work, const char *file,
                            const struct rowwise_variant *variant, unsigned exchanges)
 {
     enum dtype dtype = work->shape.dtype;
@@ -55,7 +55,7 @@ static struct launch begin(const struct work *work, const char *file,
 }
 
 /* With no inner axes a row runs along the kernel's columns, where it can be read four at a time. */
-static void attach_input(struct launch *launch, const struct work *work)
+static void attach_input(struct launch *launch, const struct rowwise_work *work)
 {
     unsigned axis = work->options->axis;
     bool has_inner = work->inner > 1;
@@ -72,7 +72,7 @@ static void attach_input(struct launch *launch, const struct work *work)
     loader_attach(launch, "load", work->x, &coordinates);
 }
 
-static void attach_output(struct launch *launch, const struct work *work)
+static void attach_output(struct launch *launch, const struct rowwise_work *work)
 {
     const struct rowwise_shape *shape = &work->shape;
     struct storer_layout layout = {shape->rows, shape->length, shape->dtype};
@@ -82,15 +82,14 @@ static void attach_output(struct launch *launch, const struct work *work)
 }
 
 /* A pass that only summarises writes `summaries`, and one that only finishes reads them. */
-static void add_pass(const struct work *work, enum pass pass, struct plan_region summaries)
+static void add_pass(const struct rowwise_work *work, enum pass pass, struct plan_region summaries)
 {
     struct builder *builder = work->builder;
     const struct rowwise_variant *variant = work->variant;
     uint64_t row_groups = divide_up(work->shape.rows, rows_per_group(variant));
     uint64_t groups = row_groups * work->segments;
     double flops = (double)groups * variant->threads * variant->values * FLOPS_PER_VALUE;
-    uint64_t cost_ns = elementwise_cost_ns(builder->temp_arena, builder->caps, work->x) +
-                       cost_of_flops(builder->caps, flops);
+    uint64_t cost_ns = elementwise_cost_ns(builder, work->x) + cost_of_flops(builder->caps, flops);
 
     struct launch launch = begin(work, "rowwise/rowwise.comp", variant, ROWWISE_EXCHANGES);
     launch_define(&launch, "SUMMARISES", (pass & PASS_SUMMARISES) != 0);
@@ -109,19 +108,19 @@ static void add_pass(const struct work *work, enum pass pass, struct plan_region
     launch_end(&launch, variant->name, groups, cost_ns);
 }
 
-static struct plan_region new_summaries(const struct work *work, uint64_t per_row)
+static struct plan_region new_summaries(const struct rowwise_work *work, uint64_t per_row)
 {
     uint64_t bytes = SUMMARY_FIELDS * dtype_size(work->shape.dtype);
     return builder_scratch(work->builder, work->shape.rows * per_row * bytes);
 }
 
 /* Returns one summary for each row. */
-static struct plan_region add_merges(const struct work *work, struct plan_region parts)
+static struct plan_region add_merges(const struct rowwise_work *work, struct plan_region parts)
 {
     for (uint64_t count = work->segments; count > 1;) {
         uint64_t merged_count = divide_up(count, rowwise_capacity(&merger));
         struct plan_region merged = new_summaries(work, merged_count);
-        /* The further exchange is of the counts. */
+        /* The extra slot is for the counts. */
         struct launch launch = begin(work, "rowwise/merge.comp", &merger, ROWWISE_EXCHANGES + 1);
         launch_reads(&launch, "parts", parts);
         launch_writes(&launch, "merged", merged);
@@ -141,7 +140,7 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
 {
     const struct rowwise_options *options = detail;
     const struct shape *shape = &args->shape;
-    struct work work = {
+    struct rowwise_work work = {
         .builder = builder, .options = options, .x = args, .storer = storers, .inner = 1};
     for (unsigned i = options->axis + 1; i < shape->rank; i++)
         work.inner *= shape->dims[i];

@@ -12,7 +12,7 @@ struct rowwise_options {
     unsigned axis;
     double eps;
     bool in_range;                         /* No square of an element can overflow or underflow. */
-    const struct rowwise_variant *variant; /* NULL to take the fastest. */
+    const struct rowwise_variant *variant; /* NULL lets the planner choose. */
 };
 
 /* x is f32 or f64, and the result has its type. Weight and bias are left to the caller. */

@@ -1,6 +1,6 @@
-/* Sorts in passes. Each cuts the rows into segments, and leaves of each segment a sorted run that
- * is no longer than what is to be kept. The first sorts tiles in shared memory. While that shortens
- * the rows quickly it is repeated; otherwise neighbouring runs are merged until one is left. */
+/* Sorts in passes. Each pass cuts the rows into segments, and reduces each segment to a sorted run
+ * of at most `keep` entries. The first pass sorts tiles in shared memory, and is repeated if that
+ * shortens the rows quickly. Otherwise adjacent runs are merged until one is left. */
 #include "plan/kernels/sort/sort.h"
 
 #include "plan/codegen/loader.h"
@@ -8,7 +8,7 @@
 enum {
     THREADS = 128,
     TILE = 1024,        /* Its entries fit the 16 KiB of shared memory that every device has. */
-    MIN_SHRINKAGE = 16, /* For another pass over tiles to be worth while. */
+    MIN_SHRINKAGE = 16, /* The least factor that makes another pass over tiles worthwhile. */
     MERGED_PER_THREAD = 8,
     FLOPS_PER_COMPARISON = 32, /* With its loads and stores. */
 };
@@ -19,17 +19,9 @@ struct sorter {
     bool descending;
     enum dtype key;
     uint64_t rows, keep;
-    struct sort_entries entries; /* What the last pass left. Before the first, only a length. */
-    uint64_t run;                /* The length of its runs; a row's last may be shorter. */
+    struct sort_entries entries; /* The last pass's output. At first only its length is set. */
+    uint64_t run;                /* The length of its sorted runs. A row's last may be shorter. */
 };
-
-static unsigned bits_to_count(uint64_t count)
-{
-    unsigned bits = 0;
-    while ((UINT64_C(1) << bits) < count)
-        bits++;
-    return bits;
-}
 
 static void attach_values(struct launch *launch, const struct sorter *sorter)
 {
@@ -80,14 +72,13 @@ static uint64_t cost_of_entries(const struct sorter *sorter, uint64_t count, uns
 static void sort_tiles(struct sorter *sorter)
 {
     struct builder *builder = sorter->builder;
-    uint64_t load_ns =
-        sorter->run ? 0 : elementwise_cost_ns(builder->temp_arena, builder->caps, sorter->x);
-    unsigned segment_bits = bits_to_count(min_u64(sorter->entries.length, TILE));
+    uint64_t load_ns = sorter->run ? 0 : elementwise_cost_ns(builder, sorter->x);
+    unsigned segment_bits = ceil_log2(min_u64(sorter->entries.length, TILE));
     uint64_t segment = UINT64_C(1) << segment_bits;
     uint64_t segments = sorter->rows * divide_up(sorter->entries.length, segment);
 
     struct launch launch = begin_pass(sorter, "sort/tiles.comp", segment);
-    unsigned run_bits = bits_to_count(sorter->run);
+    unsigned run_bits = ceil_log2(sorter->run);
     launch_define(&launch, "TILE", TILE);
     launch_u32(&launch, "segment_bits", segment_bits);
     launch_u32(&launch, "run_bits", run_bits);
@@ -106,7 +97,7 @@ static void merge_runs(struct sorter *sorter)
     launch_define(&launch, "PART", MERGED_PER_THREAD);
     launch_u32(&launch, "from_run", run);
     launch_divisor(&launch, "parts", parts);
-    unsigned comparisons = 1 + bits_to_count(run) / MERGED_PER_THREAD;
+    unsigned comparisons = 1 + ceil_log2(run) / MERGED_PER_THREAD;
     launch_end(&launch, "sort_merge", divide_up(pairs * parts, THREADS),
                cost_of_entries(sorter, pairs * sorter->run, comparisons));
 }

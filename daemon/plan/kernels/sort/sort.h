@@ -1,4 +1,4 @@
-/* A stable sort of rows, which does only the work that the start of each needs. */
+/* A stable partial sort, which finds the first entries of each row in order. */
 #pragma once
 
 #include "plan/codegen/builder.h"
@@ -6,14 +6,14 @@
 
 /* Two dense arrays of [rows, length] in scratch memory. */
 struct sort_entries {
-    /* As u64 for a dtype of 8 bytes, and otherwise u32. In ascending order, an unsigned integer is
-     * its own key. */
+    /* Keys are u64 for a dtype of 8 bytes, and otherwise u32. In an ascending sort, an unsigned
+     * integer is its own key. */
     struct plan_region keys;
     struct plan_region positions; /* As u32: where in its row each came from. */
     uint64_t length;
 };
 
-/* The first `keep` in order along x's last axis, which has at least that many. NaN is above every
- * number, -0 equals 0, and equals stay in their order, whichever the direction. */
+/* Sorts along x's last axis, which has at least `keep` elements, and keeps that many. NaN is above
+ * every number, -0 equals 0, and equal elements stay in their order in either direction. */
 struct sort_entries sort_add_steps(struct builder *builder, const struct elementwise *x,
                                    uint64_t keep, bool descending);

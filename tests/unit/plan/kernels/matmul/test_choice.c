@@ -256,7 +256,7 @@ TEST(a_batch_that_shares_b_becomes_one_matrix)
 static bool a_is_aligned(const struct matmul_problem *problem)
 {
     struct matmul_product product = matmul_product_of(problem);
-    return matmul_lines_aligned(&product, &product.a, 4);
+    return matmul_input_aligned(&product, &product.a, 4);
 }
 
 TEST(any_misalignment_forbids_whole_loads)

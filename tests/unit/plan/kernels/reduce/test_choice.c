@@ -75,8 +75,8 @@ static void check_cover(const struct caps *caps, const struct reduce_problem *pr
     assert_int_equal((by_rows ? problem->length : problem->columns) % c.width, 0);
     assert_true(!by_rows || (c.depth & (c.depth - 1)) == 0);
 
-    uint64_t turn = (uint64_t)c.depth * c.loads * (by_rows ? c.width : 1);
-    assert_in_range(c.segment_length, 1, turn * REDUCE_MAX_TURNS);
+    uint64_t iteration = (uint64_t)c.depth * c.loads * (by_rows ? c.width : 1);
+    assert_in_range(c.segment_length, 1, iteration * REDUCE_MAX_ITERATIONS);
     assert_int_equal(c.segments, divide_up(problem->length, c.segment_length));
     assert_true(c.segments == 1 || c.segments < problem->length);
     assert_true(c.strips * c.lanes * states >= problem->columns);
