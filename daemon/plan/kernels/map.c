@@ -14,14 +14,8 @@ enum {
     MIN_TILED_EXTENT = 16,
 };
 
-static uint64_t cost_of(struct builder *builder, const struct elementwise *elementwise,
-                        const struct storer *storer)
-{
-    return elementwise_cost_ns(builder, elementwise) + storer_cost_ns(builder, storer);
-}
-
 static void add_flat(struct builder *builder, const struct elementwise *elementwise,
-                     const struct storer *storer, const char *name)
+                     const struct storer *storer, const char *name, uint64_t cost_ns)
 {
     const struct coordinates flat = coordinates_flat();
     uint64_t count = shape_count(&elementwise->shape);
@@ -31,12 +25,12 @@ static void add_flat(struct builder *builder, const struct elementwise *elementw
     storer_attach(&launch, "store", storer,
                   &(struct storer_layout){1, count, elementwise->root->dtype});
     launch_end(&launch, name, divide_up(count, (uint64_t)THREADS * QUAD),
-               cost_of(builder, elementwise, storer));
+               cost_ns);
 }
 
 /* The inputs are contiguous along the axis `fast`, and the result along `last`. */
 static void add_tiled(struct builder *builder, const struct elementwise *elementwise,
-                      const struct storer *storer, unsigned fast, unsigned last)
+                      const struct storer *storer, unsigned fast, unsigned last, uint64_t cost_ns)
 {
     const struct shape *shape = &elementwise->shape;
     struct coordinates coordinates = {0};
@@ -69,7 +63,7 @@ static void add_tiled(struct builder *builder, const struct elementwise *element
     storer_attach(&launch, "store", &permuted, &stored);
     launch_end(&launch, "map_tiled",
                coordinate_extent(shape, &coordinates, COORDINATE_BATCH) * down * across,
-               cost_of(builder, elementwise, storer));
+               cost_ns);
 }
 
 void map_add_step(struct builder *builder, const struct elementwise *elementwise,
@@ -82,6 +76,7 @@ void map_add_step(struct builder *builder, const struct elementwise *elementwise
     struct elementwise from = *elementwise;
     struct storer storer = {.destination = *destination};
     bool copies = storer_move_as_bits(builder, &from, &storer);
+    uint64_t cost_ns = elementwise_cost_ns(builder, &from) + storer_cost_ns(builder, &storer);
 
     int fast = elementwise_fast_axis(builder->temp_arena, &from);
     int last = (int)shape->rank - 1;
@@ -89,9 +84,9 @@ void map_add_step(struct builder *builder, const struct elementwise *elementwise
         last--;
     if (fast != last && shape->dims[fast] >= MIN_TILED_EXTENT &&
         shape->dims[last] >= MIN_TILED_EXTENT)
-        add_tiled(builder, &from, &storer, (unsigned)fast, (unsigned)last);
+        add_tiled(builder, &from, &storer, (unsigned)fast, (unsigned)last, cost_ns);
     else
-        add_flat(builder, &from, &storer, copies ? "copy" : "map");
+        add_flat(builder, &from, &storer, copies ? "copy" : "map", cost_ns);
 }
 
 struct view map_to_scratch(struct builder *builder, const struct elementwise *elementwise)

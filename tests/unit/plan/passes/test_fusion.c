@@ -16,7 +16,7 @@
 #define RESHAPE(x, shape) OP("reshape", "'x':'" x "','shape':" shape)
 #define SUM(x) OP("reduce", "'fn':'sum','axis':-1,'x':'" x "'")
 
-/* The first ops, then the middle ones so many times, and then _ goes to a buffer. */
+/* Plans the `first` ops, then the `middle` ones `times` over, and then stores _ in a buffer. */
 static const struct plan *plan_chain(const char *first, const char *middle, unsigned times)
 {
     struct text ops = {0};
@@ -29,7 +29,7 @@ static const struct plan *plan_chain(const char *first, const char *middle, unsi
     return plan;
 }
 
-/* With the memory for temporaries in matrices, to the nearest. */
+/* `matrices` is the memory for temporaries, to the nearest MATRIX_BYTES. */
 static void check(const char *ops, uint64_t dispatches, uint64_t matrices)
 {
     const struct plan *plan = plan_chain(ops, "", 0);
@@ -87,7 +87,7 @@ TEST(elementwise_work_folds_into_a_matmuls_store)
     check(WIDE MATMUL("_wide", "w") MAP("_**y"), 2, 4);
 }
 
-TEST(what_two_kernels_read_is_worked_out_once)
+TEST(what_two_kernels_read_is_computed_once)
 {
     check(LET("_e", "exp(x)") SUM("_e") MAP("_e/_"), 3, 1);
 }
@@ -189,7 +189,7 @@ int main(void)
         cmocka_unit_test(elementwise_ops_and_views_fold_into_reductions_and_norms),
         cmocka_unit_test(views_fold_into_a_matmuls_loads_if_they_keep_its_rows_or_columns_whole),
         cmocka_unit_test(elementwise_work_folds_into_a_matmuls_store),
-        cmocka_unit_test(what_two_kernels_read_is_worked_out_once),
+        cmocka_unit_test(what_two_kernels_read_is_computed_once),
         cmocka_unit_test(dead_temporaries_are_dropped),
         cmocka_unit_test(live_temporaries_share_memory),
         cmocka_unit_test(an_unfused_job_stores_every_result),

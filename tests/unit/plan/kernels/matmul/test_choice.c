@@ -133,7 +133,7 @@ TEST(f32_is_split_only_where_that_is_known_to_pay_and_is_safe)
     assert_false(splits_f32(&setting, 2048, 2048, 2048, PRECISION_AUTO));
 }
 
-TEST(a_winner_speaks_for_shapes_near_its_own)
+TEST(a_winner_is_used_for_shapes_near_its_own)
 {
     struct tuning tuning = {1, {{DTYPE_F32, PRECISION_STRICT, 1, 1000, 1000, 1000, {0}}}};
     struct error err;
@@ -281,7 +281,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_kernel_follows_the_shape),
         cmocka_unit_test(f32_is_split_only_where_that_is_known_to_pay_and_is_safe),
-        cmocka_unit_test(a_winner_speaks_for_shapes_near_its_own),
+        cmocka_unit_test(a_winner_is_used_for_shapes_near_its_own),
         cmocka_unit_test(every_built_in_winner_suits_its_device),
         cmocka_unit_test(a_device_gets_only_kernels_that_it_can_run),
         cmocka_unit_test(tiles_divide_evenly_among_their_threads),

@@ -55,7 +55,7 @@ static void few_columns_leave_few_threads_idle(void **state)
     }
 }
 
-static void a_long_formula_is_not_unrolled(void **state)
+static void a_long_prologue_is_not_unrolled(void **state)
 {
     (void)state;
     const struct reduce_problem problem = {REDUCE_ROWS, 1 << 20, 3, 1, 4, 90, 0};
@@ -120,7 +120,7 @@ int main(void)
         cmocka_unit_test(the_kernel_follows_length_and_alignment),
         cmocka_unit_test(only_a_long_reduction_with_few_results_is_cut),
         cmocka_unit_test(few_columns_leave_few_threads_idle),
-        cmocka_unit_test(a_long_formula_is_not_unrolled),
+        cmocka_unit_test(a_long_prologue_is_not_unrolled),
         cmocka_unit_test(every_choice_covers_its_problem),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
