@@ -1,13 +1,208 @@
-/* Generates a loader from an expression and the template in kernels/lib/loader.glsl. */
+/* Generates GLSL for an elementwise expression: NAME_of(), a function of its leaves, and functions
+ * that load those leaves. The code depends only on the expression's structure and dtypes. */
 #include "plan/codegen/loader.h"
 
-#include "plan/codegen/elementwise_glsl.h"
 #include "plan/codegen/glsl.h"
+
+struct glsl_writer {
+    struct launch *launch;
+    struct text *code;
+    const char *name;
+    const struct elementwise *elementwise;
+    struct term_list list;
+    enum quad *quads;          /* Of each LOAD and INDEX. */
+    const struct term *result; /* Any RESULT; they are all the same value. */
+};
+
+/* Whether the term varies from element to element, and is not computed from other terms. */
+static bool is_leaf(const struct term *term)
+{
+    return term->kind == TERM_LOAD || term->kind == TERM_INDEX || term->kind == TERM_RESULT;
+}
+
+static struct glsl_name term_name(const struct glsl_writer *w, size_t i)
+{
+    return glsl_name("%s_%zu", w->name, i);
+}
+
+static void declare_inputs(struct glsl_writer *w, const struct coordinates *coordinates)
+{
+    const struct shape *shape = &w->elementwise->shape;
+    for (size_t i = 0; i < w->list.terms.count; i++) {
+        const struct term *term = w->list.terms.items[i];
+        if (term->kind == TERM_LOAD) {
+            const struct view view = {{term->dtype, *shape}, term->region, term->layout};
+            w->quads[i] =
+                indexing_emit_view(w->launch, term_name(w, i).chars, &view, coordinates, false);
+        } else if (term->kind == TERM_INDEX) {
+            indexing_emit(w->launch, term_name(w, i).chars, shape, &term->layout, coordinates);
+        } else if (term->kind == TERM_NUMBER) {
+            launch_scalar(w->launch, term_name(w, i).chars, glsl_held_dtype(term->dtype),
+                          term->scalar);
+        } else if (term->kind == TERM_RESULT) {
+            w->result = term;
+        }
+    }
+}
+
+static void write_operation(const struct glsl_writer *w, size_t i)
+{
+    const struct term *term = w->list.terms.items[i];
+    const size_t *args = w->list.args[i];
+    enum dtype first = term->args[0]->dtype;
+    if (term->kind == TERM_CAST && glsl_held_dtype(first) == term->dtype) {
+        text_printf(w->code, "t%zu", args[0]);
+        return;
+    }
+
+    launch_uses_math(w->launch, term->dtype);
+    launch_uses_math(w->launch, first);
+    /* A call works in 32 bits at least, so a narrower result has to be wrapped. */
+    bool converts = term->kind == TERM_CAST || glsl_held_dtype(term->dtype) != term->dtype;
+    text_printf(w->code, "%s%s(%s(", converts ? "to_" : "", converts ? dtype_name(term->dtype) : "",
+                term->kind == TERM_CALL ? term->function : "");
+    for (unsigned a = 0; a < term->arg_count; a++)
+        text_printf(w->code, "%st%zu", a ? ", " : "", args[a]);
+    text_append(w->code, "))");
+}
+
+/* Writes the leaves as parameters if `typed`, and otherwise as arguments with the suffix
+ * `after`. */
+static void write_leaves(const struct glsl_writer *w, bool typed, const char *after)
+{
+    const char *comma = "";
+    for (size_t i = 0; i < w->list.terms.count; i++) {
+        const struct term *term = w->list.terms.items[i];
+        if (!is_leaf(term))
+            continue;
+        text_printf(w->code, "%s%s%st%zu%s", comma, typed ? glsl_scalar(term->dtype) : "",
+                    typed ? " " : "leaves.", i, after);
+        comma = ",";
+    }
+}
+
+static void write_arithmetic(const struct glsl_writer *w)
+{
+    text_printf(w->code, "%s %s_of(", glsl_scalar(w->elementwise->root->dtype), w->name);
+    write_leaves(w, true, "");
+    text_append(w->code, ")\n{\n");
+    for (size_t i = 0; i < w->list.terms.count; i++) {
+        const struct term *term = w->list.terms.items[i];
+        if (is_leaf(term))
+            continue;
+        text_printf(w->code, "    %s t%zu = ", glsl_scalar(term->dtype), i);
+        if (term->kind == TERM_NUMBER)
+            text_printf(w->code, "params.%s", term_name(w, i).chars);
+        else
+            write_operation(w, i);
+        text_append(w->code, ";\n");
+    }
+    text_printf(w->code, "    return t%zu;\n}\n", w->list.terms.count - 1);
+}
+
+/* `width` is "" or "4". */
+static void write_fetch(const struct glsl_writer *w, size_t i, const char *width, unsigned lane)
+{
+    const struct term *term = w->list.terms.items[i];
+    struct glsl_name name = term_name(w, i);
+    if (term->kind == TERM_LOAD)
+        text_printf(w->code, "load%s_%s(params.%s_address, ", width, dtype_name(term->dtype),
+                    name.chars);
+    text_printf(w->code, "%s(batch, row, column + %u)%s", name.chars, lane,
+                term->kind == TERM_LOAD ? ")" : "");
+}
+
+static void write_fetch4(const struct glsl_writer *w, size_t i)
+{
+    text_printf(w->code, "%s(", glsl_vector(w->list.terms.items[i]->dtype));
+    write_fetch(w, i, w->quads[i] == QUAD_VECTOR ? "4" : "", 0);
+    for (unsigned lane = 1; lane < 4 && w->quads[i] == QUAD_SCATTERED; lane++) {
+        text_append(w->code, ", ");
+        write_fetch(w, i, "", lane);
+    }
+    text_append(w->code, ")");
+}
+
+/* Writes NAME_fetch() and the struct of leaves that it returns. GLSL allows no empty struct. */
+static void write_fetcher(const struct glsl_writer *w, bool four, const char *parameters)
+{
+    const char *(*type)(enum dtype) = four ? glsl_vector : glsl_scalar;
+    const char *width = four ? "4" : "";
+    text_printf(w->code, "struct %s_Leaves%s { uint unused;", w->name, width);
+    for (size_t i = 0; i < w->list.terms.count; i++)
+        if (is_leaf(w->list.terms.items[i]))
+            text_printf(w->code, " %s t%zu;", type(w->list.terms.items[i]->dtype), i);
+    text_printf(w->code, " };\n%s_Leaves%s %s_fetch%s(%s)\n{\n    return %s_Leaves%s(0u", w->name,
+                width, w->name, width, parameters, w->name, width);
+
+    for (size_t i = 0; i < w->list.terms.count; i++) {
+        const struct term *term = w->list.terms.items[i];
+        if (!is_leaf(term))
+            continue;
+        text_append(w->code, ",\n        ");
+        if (term->kind == TERM_RESULT)
+            text_append(w->code, "result");
+        else if (four)
+            write_fetch4(w, i);
+        else
+            write_fetch(w, i, "", 0);
+    }
+    text_append(w->code, ");\n}\n");
+}
+
+static void write_finisher(const struct glsl_writer *w, bool four)
+{
+    static const char *const lanes[] = {".x", ".y", ".z", ".w"};
+    const char *type = (four ? glsl_vector : glsl_scalar)(w->elementwise->root->dtype);
+    const char *width = four ? "4" : "";
+    text_printf(w->code, "%s %s_finish%s(%s_Leaves%s leaves)\n{\n    return %s(", type, w->name,
+                width, w->name, width, type);
+    for (unsigned lane = 0; lane < (four ? 4U : 1U); lane++) {
+        text_printf(w->code, "%s%s_of(", lane ? ", " : "", w->name);
+        write_leaves(w, false, four ? lanes[lane] : "");
+        text_append(w->code, ")");
+    }
+    text_append(w->code, ");\n}\n");
+}
+
+static void write_entry(const struct glsl_writer *w, bool four)
+{
+    const char *(*type)(enum dtype) = four ? glsl_vector : glsl_scalar;
+    const char *width = four ? "4" : "";
+    struct glsl_name result = {""};
+    if (w->result)
+        result = glsl_name(", %s result", type(w->result->dtype));
+    struct glsl_name parameters = glsl_name("uint batch, uint row, uint column%s", result.chars);
+
+    write_fetcher(w, four, parameters.chars);
+    write_finisher(w, four);
+    text_printf(w->code,
+                "%s %s%s(%s)\n{\n    return %s_finish%s(%s_fetch%s(batch, row, column%s));\n}\n",
+                type(w->elementwise->root->dtype), w->name, width, parameters.chars, w->name, width,
+                w->name, width, w->result ? ", result" : "");
+}
+
+void loader_emit(struct launch *launch, const char *name, const struct elementwise *elementwise,
+                 const struct coordinates *coordinates)
+{
+    struct arena arena = {0};
+    struct glsl_writer writer = {.launch = launch,
+                                 .code = &launch->code,
+                                 .name = name,
+                                 .elementwise = elementwise,
+                                 .list = elementwise_terms(&arena, elementwise)};
+    writer.quads = ARENA_NEW(&arena, enum quad, writer.list.terms.count);
+    declare_inputs(&writer, coordinates);
+    write_arithmetic(&writer);
+    write_entry(&writer, false);
+    write_entry(&writer, true);
+    arena_free(&arena);
+}
 
 void loader_attach(struct launch *launch, const char *name, const struct elementwise *elementwise,
                    const struct coordinates *coordinates)
 {
-    elementwise_emit(launch, name, elementwise, coordinates);
+    loader_emit(launch, name, elementwise, coordinates);
     enum dtype dtype = elementwise->root->dtype;
     text_printf(&launch->code,
                 "#include \"lib/loader.glsl\"\nPADDED_LOAD(%s, %s4, %s4_padded, %s, %s)\n", name,

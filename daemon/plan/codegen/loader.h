@@ -23,3 +23,8 @@
  */
 void loader_attach(struct launch *launch, const char *name, const struct elementwise *elementwise,
                    const struct coordinates *coordinates);
+
+/* The same without load4_padded, for a storer's epilogue. If the expression has a TERM_RESULT, each
+ * generated function that takes coordinates takes that value as a last argument. */
+void loader_emit(struct launch *launch, const char *name, const struct elementwise *elementwise,
+                 const struct coordinates *coordinates);

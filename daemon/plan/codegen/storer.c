@@ -1,8 +1,8 @@
 /* Generates a storer from the template in kernels/lib/storer.glsl. */
 #include "plan/codegen/storer.h"
 
-#include "plan/codegen/elementwise_glsl.h"
 #include "plan/codegen/glsl.h"
+#include "plan/codegen/loader.h"
 
 struct storer storer_to_scratch(struct builder *builder, const struct array_type *type)
 {
@@ -37,7 +37,7 @@ void storer_attach(struct launch *launch, const char *name, const struct storer 
     enum quad quad =
         indexing_emit_view(launch, glsl_name("%s_at", name).chars, destination, &flat, true);
     if (storer->epilogue.root)
-        elementwise_emit(launch, glsl_name("%s_epilogue", name).chars, &storer->epilogue, &flat);
+        loader_emit(launch, glsl_name("%s_epilogue", name).chars, &storer->epilogue, &flat);
 
     bool one_row = layout->columns == shape_count(&destination->type.shape);
     text_printf(

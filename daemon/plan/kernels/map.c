@@ -24,8 +24,7 @@ static void add_flat(struct builder *builder, const struct elementwise *elementw
     loader_attach(&launch, "load", elementwise, &flat);
     storer_attach(&launch, "store", storer,
                   &(struct storer_layout){1, count, elementwise->root->dtype});
-    launch_end(&launch, name, divide_up(count, (uint64_t)THREADS * QUAD),
-               cost_ns);
+    launch_end(&launch, name, divide_up(count, (uint64_t)THREADS * QUAD), cost_ns);
 }
 
 /* The inputs are contiguous along the axis `fast`, and the result along `last`. */
@@ -62,8 +61,7 @@ static void add_tiled(struct builder *builder, const struct elementwise *element
     loader_attach(&launch, "load", elementwise, &coordinates);
     storer_attach(&launch, "store", &permuted, &stored);
     launch_end(&launch, "map_tiled",
-               coordinate_extent(shape, &coordinates, COORDINATE_BATCH) * down * across,
-               cost_ns);
+               coordinate_extent(shape, &coordinates, COORDINATE_BATCH) * down * across, cost_ns);
 }
 
 void map_add_step(struct builder *builder, const struct elementwise *elementwise,

@@ -1,9 +1,7 @@
 /* The ops that go by indices: gather, scatter_add and top_k. */
 #include <inttypes.h>
 
-#include "plan/kernels/index/gather.h"
-#include "plan/kernels/index/scatter.h"
-#include "plan/kernels/index/top_k.h"
+#include "plan/kernels/index/index.h"
 #include "plan/ops/checker.h"
 
 /* As i64, unless it is u64, which that cannot hold. */

@@ -1,6 +1,5 @@
 /* Launches kernels/index/gather.comp. */
-#include "plan/kernels/index/gather.h"
-
+#include "plan/kernels/index/index.h"
 #include "plan/kernels/index/lookup.h"
 
 static void add_steps(struct builder *builder, const void *detail, const struct elementwise *args,

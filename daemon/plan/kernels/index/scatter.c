@@ -1,9 +1,8 @@
 /* scatter_add uses no atomics, so it adds in the same order every time. It sorts the updates by
  * destination row, and a thread for each result sums its own range of them. A tree of partial sums
  * keeps that fast and accurate: see kernels/index/scatter_sums.glsl. */
-#include "plan/kernels/index/scatter.h"
-
 #include "plan/codegen/glsl.h"
+#include "plan/kernels/index/index.h"
 #include "plan/kernels/index/lookup.h"
 #include "plan/kernels/sort/sort.h"
 

@@ -1,6 +1,5 @@
 /* A partial sort, and then kernels/index/top_k.comp. */
-#include "plan/kernels/index/top_k.h"
-
+#include "plan/kernels/index/index.h"
 #include "plan/kernels/index/lookup.h"
 #include "plan/kernels/sort/sort.h"
 

@@ -6,7 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/system/numeric.h"
 #include "plan/codegen/glsl.h"
 #include "plan/kernels/reduce/axes.h"
 
