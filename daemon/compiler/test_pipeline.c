@@ -63,7 +63,7 @@ static enum status finish_compiling(struct gpu *gpu, const struct pipeline *pipe
 static enum status try_pipeline(struct gpu *gpu, struct module *module, struct error *err)
 {
     struct blob cache = {0};
-    const struct pipeline_params params = {.name = "trial",
+    const struct pipeline_params params = {.name = "test",
                                            .spirv = module->spirv.bytes,
                                            .spirv_bytes = module->spirv.size,
                                            .interface = &module->interface,

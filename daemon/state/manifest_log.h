@@ -18,9 +18,9 @@ struct manifest_commit {
     struct manifest change; /* No name comes twice. Its new files are written and flushed. */
 };
 
-/* Commits the change and removes the files that it replaces. Blocks, and gives 0 or else an errno:
- * EBADMSG if the manifest is damaged. A failure changes nothing, unless the log is then in doubt.
- */
+/* Commits the change and removes the files that it replaces. It blocks, and returns 0 or an errno
+ * (EBADMSG for a damaged manifest). A failure changes nothing, unless it leaves the log in
+ * doubt. */
 MUST_USE int manifest_log_commit(struct manifest_log *log, const struct manifest_commit *commit);
 
 /* Whether the disk may still hold a change that failed, since undoing it failed too. Its files must

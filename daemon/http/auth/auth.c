@@ -126,25 +126,25 @@ enum status auth_admit(const struct credentials *credentials, const struct auth_
     static const struct auth_token anyone = {.namespace = "*", .kernels = true};
     static const struct auth_token unauthenticated = {.namespace = "*", .readonly = true};
     *token = NULL;
-    const struct auth_token *holder = &anyone;
+    const struct auth_token *bearer = &anyone;
     if (auth_checks_peers(credentials->settings))
         TRY(refuse_other_users(request, err));
     if (!credentials->settings->token_file) {
         TRY(refuse_foreign_pages(request, credentials->certificate != NULL, err));
     } else if (request->access == ACCESS_PUBLIC) {
-        holder = &unauthenticated;
+        bearer = &unauthenticated;
     } else {
         TRY(find_token(&credentials->tokens, header(request, "Authorization"), token, err));
-        holder = *token;
+        bearer = *token;
     }
 
-    grant->kernels = holder->kernels;
-    grant->readonly = holder->readonly;
-    grant->everywhere = holder->namespace[0] == '*';
-    TRY(choose_namespace(holder->namespace, header(request, "Gpuserve-Namespace"), grant, err));
+    grant->kernels = bearer->kernels;
+    grant->readonly = bearer->readonly;
+    grant->everywhere = bearer->namespace[0] == '*';
+    TRY(choose_namespace(bearer->namespace, header(request, "Gpuserve-Namespace"), grant, err));
     grant->account = accounts_find(credentials->accounts, grant->namespace);
     grant->principal = principal_of(grant->account, grant->namespace);
-    memcpy(&grant->principal.ids[LEVEL_TOKEN], holder->digest.bytes, sizeof(uint64_t));
-    grant->principal.token_line = holder->line;
+    memcpy(&grant->principal.ids[LEVEL_TOKEN], bearer->digest.bytes, sizeof(uint64_t));
+    grant->principal.token_line = bearer->line;
     return check_route(request->access, grant, err);
 }

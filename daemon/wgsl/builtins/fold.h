@@ -9,21 +9,21 @@ enum { MAX_ARGUMENTS = 4 };
 struct fold {
     enum scalar scalar; /* The scalar that S stands for in the overload's row. */
     const struct type *types[MAX_ARGUMENTS], *result;
-    union number in[MAX_ARGUMENTS][MAX_COMPONENTS]; /* Column by column; zero if not given. */
-    union number out[MAX_COMPONENTS];
+    union numeric in[MAX_ARGUMENTS][MAX_COMPONENTS]; /* Column by column; zero if not given. */
+    union numeric out[MAX_COMPONENTS];
     bool overflowed;
 };
 
 /* Gives one component of the result from that component of each argument. */
-typedef union number fold_each(struct fold *f, const union number *x);
+typedef union numeric fold_each(struct fold *f, const union numeric *x);
 /* Fills `out` from `in`. */
 typedef void fold_whole(struct fold *f);
 /* Says what is wrong with one component of the guarded arguments, or gives NULL. */
-typedef const char *fold_guard(const struct fold *f, const union number *x);
+typedef const char *fold_guard(const struct fold *f, const union numeric *x);
 
 /* These define wgsl_fold_NAME or wgsl_guard_NAME from one expression over `f` and `x`. */
 #define FOLD_EACH(name, result)                                                                    \
-    union number wgsl_fold_##name(struct fold *f, const union number *x)                           \
+    union numeric wgsl_fold_##name(struct fold *f, const union numeric *x)                         \
     {                                                                                              \
         (void)f;                                                                                   \
         return result;                                                                             \
@@ -34,20 +34,20 @@ typedef const char *fold_guard(const struct fold *f, const union number *x);
         action;                                                                                    \
     }
 #define FOLD_GUARD(name, is_wrong, message)                                                        \
-    const char *wgsl_guard_##name(const struct fold *f, const union number *x)                     \
+    const char *wgsl_guard_##name(const struct fold *f, const union numeric *x)                    \
     {                                                                                              \
         (void)f;                                                                                   \
         return (is_wrong) ? (message) : NULL;                                                      \
     }
 
-static inline union number integer(int64_t i)
+static inline union numeric integer(int64_t i)
 {
-    return (union number){.i = i};
+    return (union numeric){.i = i};
 }
 
-static inline union number real(double f)
+static inline union numeric real(double f)
 {
-    return (union number){.f = f};
+    return (union numeric){.f = f};
 }
 
 /* fold_arithmetic.c */

@@ -6,13 +6,13 @@
 enum { MAX_SUBGROUP_SIZE = 128, QUAD_SIZE = 4 };
 
 /* Concrete integers wrap around, but overflow in an abstract integer is an error. */
-static union number wrapped(struct fold *f, int64_t result, bool overflowed)
+static union numeric wrapped(struct fold *f, int64_t result, bool overflowed)
 {
     f->overflowed |= overflowed && f->scalar == SCALAR_ABSTRACT_INT;
     return integer(result);
 }
 
-union number wgsl_fold_add(struct fold *f, const union number *x)
+union numeric wgsl_fold_add(struct fold *f, const union numeric *x)
 {
     if (is_float(f->scalar))
         return real(x[0].f + x[1].f);
@@ -21,7 +21,7 @@ union number wgsl_fold_add(struct fold *f, const union number *x)
     return wrapped(f, sum, overflowed);
 }
 
-union number wgsl_fold_subtract(struct fold *f, const union number *x)
+union numeric wgsl_fold_subtract(struct fold *f, const union numeric *x)
 {
     if (is_float(f->scalar))
         return real(x[0].f - x[1].f);
@@ -30,7 +30,7 @@ union number wgsl_fold_subtract(struct fold *f, const union number *x)
     return wrapped(f, difference, overflowed);
 }
 
-union number wgsl_fold_multiply(struct fold *f, const union number *x)
+union numeric wgsl_fold_multiply(struct fold *f, const union numeric *x)
 {
     if (is_float(f->scalar))
         return real(x[0].f * x[1].f);
@@ -39,34 +39,34 @@ union number wgsl_fold_multiply(struct fold *f, const union number *x)
     return wrapped(f, product, overflowed);
 }
 
-static bool quotient_overflows(struct fold *f, const union number *x)
+static bool quotient_overflows(struct fold *f, const union numeric *x)
 {
     f->overflowed |= x[1].i == -1 && x[0].i == (f->scalar == SCALAR_I32 ? INT32_MIN : INT64_MIN);
     return f->overflowed;
 }
 
-union number wgsl_fold_divide(struct fold *f, const union number *x)
+union numeric wgsl_fold_divide(struct fold *f, const union numeric *x)
 {
     if (is_float(f->scalar))
         return real(x[0].f / x[1].f);
     return integer(quotient_overflows(f, x) ? 0 : x[0].i / x[1].i);
 }
 
-union number wgsl_fold_remainder(struct fold *f, const union number *x)
+union numeric wgsl_fold_remainder(struct fold *f, const union numeric *x)
 {
     if (is_float(f->scalar))
         return real(fmod(x[0].f, x[1].f));
     return integer(quotient_overflows(f, x) ? 0 : x[0].i % x[1].i);
 }
 
-union number wgsl_fold_negate(struct fold *f, const union number *x)
+union numeric wgsl_fold_negate(struct fold *f, const union numeric *x)
 {
     if (is_float(f->scalar))
         return real(-x->f);
-    return wgsl_fold_subtract(f, (union number[]){integer(0), *x});
+    return wgsl_fold_subtract(f, (union numeric[]){integer(0), *x});
 }
 
-union number wgsl_fold_abs(struct fold *f, const union number *x)
+union numeric wgsl_fold_abs(struct fold *f, const union numeric *x)
 {
     if (is_float(f->scalar))
         return real(fabs(x->f));
@@ -74,12 +74,12 @@ union number wgsl_fold_abs(struct fold *f, const union number *x)
 }
 
 /* -1, 0 or 1. No value is a NaN. */
-static int compare(const struct fold *f, union number a, union number b)
+static int compare(const struct fold *f, union numeric a, union numeric b)
 {
     return is_float(f->scalar) ? (a.f > b.f) - (a.f < b.f) : (a.i > b.i) - (a.i < b.i);
 }
 
-union number wgsl_fold_sign(struct fold *f, const union number *x)
+union numeric wgsl_fold_sign(struct fold *f, const union numeric *x)
 {
     int sign = compare(f, *x, integer(0));
     return is_float(f->scalar) ? real(sign) : integer(sign);
@@ -93,10 +93,10 @@ FOLD_EACH(greater, integer(compare(f, x[0], x[1]) > 0))
 FOLD_EACH(at_least, integer(compare(f, x[0], x[1]) >= 0))
 FOLD_EACH(min, x[compare(f, x[1], x[0]) < 0])
 FOLD_EACH(max, x[compare(f, x[1], x[0]) > 0])
-FOLD_EACH(clamp, wgsl_fold_min(f, (union number[]){wgsl_fold_max(f, x), x[2]}))
+FOLD_EACH(clamp, wgsl_fold_min(f, (union numeric[]){wgsl_fold_max(f, x), x[2]}))
 FOLD_EACH(select, x[x[2].i])
 
-union number wgsl_fold_convert(struct fold *f, const union number *x)
+union numeric wgsl_fold_convert(struct fold *f, const union numeric *x)
 {
     enum scalar to = f->result->scalar;
     if (to == SCALAR_BOOL)

@@ -21,13 +21,13 @@ void wgsl_fold_any(struct fold *f)
 }
 
 /* Unlike other arithmetic, a left shift that overflows is an error in every type. */
-union number wgsl_fold_shift_left(struct fold *f, const union number *x)
+union numeric wgsl_fold_shift_left(struct fold *f, const union numeric *x)
 {
     if (x[1].i >= 64) {
         f->overflowed |= x[0].i != 0;
         return integer(0);
     }
-    union number result = integer((int64_t)((uint64_t)x[0].i << x[1].i));
+    union numeric result = integer((int64_t)((uint64_t)x[0].i << x[1].i));
     f->overflowed |= result.i >> x[1].i != x[0].i || !wgsl_number_fits(f->scalar, &result);
     return result;
 }
@@ -39,22 +39,22 @@ FOLD_EACH(trailing_zeros, integer(x->i ? __builtin_ctz((uint32_t)x->i) : 32))
 FOLD_EACH(one_bits, integer(__builtin_popcount((uint32_t)x->i)))
 
 /* Finds the highest bit that differs from the sign bit. */
-union number wgsl_fold_leading_bit(struct fold *f, const union number *x)
+union numeric wgsl_fold_leading_bit(struct fold *f, const union numeric *x)
 {
-    union number magnitude = integer(x->i < 0 ? ~x->i : x->i);
+    union numeric magnitude = integer(x->i < 0 ? ~x->i : x->i);
     return integer(31 - wgsl_fold_leading_zeros(f, &magnitude).i);
 }
 
 FOLD_EACH(trailing_bit, x->i ? wgsl_fold_trailing_zeros(f, x) : integer(-1))
 
-union number wgsl_fold_extract_bits(struct fold *f, const union number *x)
+union numeric wgsl_fold_extract_bits(struct fold *f, const union numeric *x)
 {
     int64_t span = INT64_C(1) << x[2].i;
     int64_t field = x[0].i >> x[1].i & (span - 1);
     return integer(f->scalar == SCALAR_I32 && 2 * field >= span ? field - span : field);
 }
 
-union number wgsl_fold_insert_bits(struct fold *f, const union number *x)
+union numeric wgsl_fold_insert_bits(struct fold *f, const union numeric *x)
 {
     (void)f;
     uint64_t mask = ((UINT64_C(1) << x[3].i) - 1) << x[2].i;
@@ -63,7 +63,7 @@ union number wgsl_fold_insert_bits(struct fold *f, const union number *x)
 
 FOLD_GUARD(field, x[0].i + x[1].i > 32, "the offset and the count add up to more than 32 bits")
 
-union number wgsl_fold_reverse_bits(struct fold *f, const union number *x)
+union numeric wgsl_fold_reverse_bits(struct fold *f, const union numeric *x)
 {
     (void)f;
     int64_t reversed = 0;

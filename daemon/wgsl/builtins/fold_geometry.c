@@ -10,8 +10,8 @@ void wgsl_fold_product(struct fold *f)
     size_t rows = f->types[0]->kind == TYPE_MATRIX ? rows_of(f->types[0]) : 1;
     for (size_t i = 0; i < columns_of(f->types[1]) * rows; i++) {
         for (size_t k = 0; k < inner; k++) {
-            union number pair[] = {f->in[0][k * rows + i % rows], f->in[1][i / rows * inner + k]};
-            f->out[i] = wgsl_fold_add(f, (union number[]){f->out[i], wgsl_fold_multiply(f, pair)});
+            union numeric pair[] = {f->in[0][k * rows + i % rows], f->in[1][i / rows * inner + k]};
+            f->out[i] = wgsl_fold_add(f, (union numeric[]){f->out[i], wgsl_fold_multiply(f, pair)});
         }
     }
 }

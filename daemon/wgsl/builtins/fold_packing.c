@@ -10,7 +10,7 @@ static void put(struct fold *f, size_t index, size_t width, int64_t value)
     f->out[start / 32].i |= (value & ((INT64_C(1) << width) - 1)) << start % 32;
 }
 
-static int64_t get(const union number *words, size_t index, size_t width, bool is_signed)
+static int64_t get(const union numeric *words, size_t index, size_t width, bool is_signed)
 {
     size_t start = index * width;
     int64_t span = INT64_C(1) << width;
@@ -21,7 +21,7 @@ static int64_t get(const union number *words, size_t index, size_t width, bool i
 static void pack_bits(struct fold *f, enum scalar scalar)
 {
     for (size_t i = 0; i < f->types[0]->count; i++) {
-        union number x = f->in[0][i];
+        union numeric x = f->in[0][i];
         f->overflowed |=
             is_float(scalar) ? !wgsl_number_fits(scalar, &x) : x.i < INT32_MIN || x.i > UINT32_MAX;
         put(f, i, scalar == SCALAR_F16 ? 16 : 32, wgsl_number_bits(scalar, x));
@@ -78,7 +78,7 @@ void wgsl_fold_pack_clamped(struct fold *f)
 {
     int64_t least = f->scalar == SCALAR_I32 ? INT8_MIN : 0;
     for (size_t i = 0; i < 4; i++) {
-        union number x[] = {f->in[0][i], integer(least), integer(least + UINT8_MAX)};
+        union numeric x[] = {f->in[0][i], integer(least), integer(least + UINT8_MAX)};
         put(f, i, 8, wgsl_fold_clamp(f, x).i);
     }
 }

@@ -39,7 +39,7 @@ FOLD_EACH(ldexp, real(ldexp(x[0].f, (int)x[1].i)))
 FOLD_EACH(mix, real((1 - x[2].f) * x[0].f + x[2].f * x[1].f))
 FOLD_EACH(pow, real(pow(x[0].f, x[1].f)))
 
-union number wgsl_fold_smoothstep(struct fold *f, const union number *x)
+union numeric wgsl_fold_smoothstep(struct fold *f, const union numeric *x)
 {
     f->overflowed |= x[0].f == x[1].f;
     double t = wgsl_saturate((x[2].f - x[0].f) / (x[1].f - x[0].f));

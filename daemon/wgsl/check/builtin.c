@@ -10,7 +10,7 @@ static size_t component_count(const struct type *type)
 }
 
 /* Collects one component of each operand. A scalar is broadcast. */
-static void gather(const struct fold *f, size_t component, union number out[MAX_ARGUMENTS])
+static void gather(const struct fold *f, size_t component, union numeric out[MAX_ARGUMENTS])
 {
     for (size_t i = 0; i < MAX_ARGUMENTS; i++)
         out[i] = f->in[i][f->types[i] && f->types[i]->kind == TYPE_SCALAR ? 0 : component];
@@ -29,7 +29,7 @@ static void guard(struct wgsl_checker *c, struct ast_expr *e, const struct fold 
         stage = operand->stage > stage ? operand->stage : stage;
     }
     for (size_t i = 0; i < component_count(e->operands.items[first]->type); i++) {
-        union number x[MAX_ARGUMENTS];
+        union numeric x[MAX_ARGUMENTS];
         gather(f, i, x);
         const char *why = e->builtin->guard(f, x + first);
         if (why)
@@ -43,7 +43,7 @@ static void evaluate(struct wgsl_checker *c, struct ast_expr *e, struct fold *f)
     if (builtin->whole)
         builtin->whole(f);
     for (size_t i = 0; !builtin->whole && i < component_count(e->type); i++) {
-        union number x[MAX_ARGUMENTS];
+        union numeric x[MAX_ARGUMENTS];
         gather(f, i, x);
         f->out[i] = builtin->real ? real(builtin->real(x->f)) : builtin->each(f, x);
     }

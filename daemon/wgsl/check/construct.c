@@ -36,7 +36,7 @@ static void concatenate(struct wgsl_checker *c, struct ast_expr *e)
     if (!wgsl_inherit(e))
         return;
 
-    union number numbers[MAX_COMPONENTS] = {0};
+    union numeric numbers[MAX_COMPONENTS] = {0};
     count = 0;
     for (size_t i = 0; i < e->operands.count; i++)
         count += wgsl_flatten(c->cx, e->operands.items[i]->value, numbers + count);

@@ -32,7 +32,7 @@ static void check_override(struct wgsl_checker *c, struct decl *decl)
         const struct constant_value *given = &c->params->constants[i];
         if (strcmp(given->name, decl->name->text) != 0)
             continue;
-        union number number = wgsl_number_from_bits(decl->type->scalar, (uint32_t)given->bits);
+        union numeric number = wgsl_number_from_bits(decl->type->scalar, (uint32_t)given->bits);
         decl->value = wgsl_value_of(c->cx, decl->type, &number);
         decl->fault = NULL;
         if (!decl->value)

@@ -6,7 +6,7 @@
 
 static const char *spell(struct wgsl_emitter *em, struct const_value *value);
 
-static const char *spell_scalar(struct context *cx, enum scalar scalar, union number number)
+static const char *spell_scalar(struct context *cx, enum scalar scalar, union numeric number)
 {
     if (scalar == SCALAR_BOOL)
         return number.i ? "true" : "false";

@@ -27,7 +27,7 @@ struct const_value *wgsl_part(struct context *cx, const struct const_value *valu
     return value->parts ? value->parts[index] : wgsl_zero(cx, part_type(value->type, index));
 }
 
-size_t wgsl_flatten(struct context *cx, const struct const_value *value, union number *out)
+size_t wgsl_flatten(struct context *cx, const struct const_value *value, union numeric *out)
 {
     if (value->type->kind == TYPE_SCALAR) {
         *out = value->number;
@@ -39,7 +39,7 @@ size_t wgsl_flatten(struct context *cx, const struct const_value *value, union n
     return count;
 }
 
-uint32_t wgsl_number_bits(enum scalar scalar, union number number)
+uint32_t wgsl_number_bits(enum scalar scalar, union numeric number)
 {
     if (scalar == SCALAR_F16) {
         uint16_t half;
@@ -49,30 +49,30 @@ uint32_t wgsl_number_bits(enum scalar scalar, union number number)
     return scalar == SCALAR_F32 ? float_to_bits((float)number.f) : (uint32_t)number.i;
 }
 
-union number wgsl_number_from_bits(enum scalar scalar, uint32_t bits)
+union numeric wgsl_number_from_bits(enum scalar scalar, uint32_t bits)
 {
     switch (scalar) {
     case SCALAR_F16:
-        return (union number){.f = f16_to_float((uint16_t)bits)};
+        return (union numeric){.f = f16_to_float((uint16_t)bits)};
     case SCALAR_F32:
-        return (union number){.f = float_from_bits(bits)};
+        return (union numeric){.f = float_from_bits(bits)};
     case SCALAR_I32:
-        return (union number){.i = (int32_t)bits};
+        return (union numeric){.i = (int32_t)bits};
     case SCALAR_BOOL:
-        return (union number){.i = bits != 0};
+        return (union numeric){.i = bits != 0};
     default:
-        return (union number){.i = bits};
+        return (union numeric){.i = bits};
     }
 }
 
-static union number narrow(enum scalar scalar, union number number)
+static union numeric narrow(enum scalar scalar, union numeric number)
 {
     if (is_abstract(scalar))
         return number;
     return wgsl_number_from_bits(scalar, wgsl_number_bits(scalar, number));
 }
 
-bool wgsl_number_fits(enum scalar scalar, union number *number)
+bool wgsl_number_fits(enum scalar scalar, union numeric *number)
 {
     if (!is_float(scalar))
         return narrow(scalar, *number).i == number->i;
@@ -81,7 +81,7 @@ bool wgsl_number_fits(enum scalar scalar, union number *number)
 }
 
 static struct const_value *take_numbers(struct context *cx, struct type *type,
-                                        const union number **next)
+                                        const union numeric **next)
 {
     struct const_value *value = wgsl_compose(cx, type, NULL);
     if (type->kind == TYPE_SCALAR) {
@@ -98,7 +98,7 @@ static struct const_value *take_numbers(struct context *cx, struct type *type,
 }
 
 struct const_value *wgsl_value_of(struct context *cx, struct type *type,
-                                  const union number *numbers)
+                                  const union numeric *numbers)
 {
     return take_numbers(cx, type, &numbers);
 }
@@ -107,7 +107,7 @@ static struct const_value *convert_scalar(struct context *cx, const struct const
                                           struct type *type, const char **why)
 {
     bool real = is_float(value->type->scalar);
-    union number number = value->number;
+    union numeric number = value->number;
     if (!real && is_float(type->scalar))
         number.f = (double)value->number.i;
     if (wgsl_number_fits(type->scalar, &number))

@@ -5,14 +5,14 @@
 
 enum { MAX_COMPONENTS = 16 }; /* Of a mat4x4. */
 
-union number {
+union numeric {
     int64_t i; /* An integer or a bool. */
     double f;
 };
 
 struct const_value {
     struct type *type;
-    union number number;        /* A scalar's. */
+    union numeric number;       /* A scalar's. */
     struct const_value **parts; /* NULL if all are zero. */
 
     /* Made when first needed. */
@@ -26,17 +26,17 @@ struct const_value *wgsl_compose(struct context *cx, struct type *type, struct c
 
 /* These convert to and from a flat list of scalars. wgsl_flatten returns how many it wrote.
  * wgsl_value_of wraps integers and rounds floats, and returns NULL if a float is not finite. */
-size_t wgsl_flatten(struct context *cx, const struct const_value *value, union number *out);
+size_t wgsl_flatten(struct context *cx, const struct const_value *value, union numeric *out);
 struct const_value *wgsl_value_of(struct context *cx, struct type *type,
-                                  const union number *numbers);
+                                  const union numeric *numbers);
 
 /* Whether a scalar can hold the number, which is rounded to it if it is a float. */
-bool wgsl_number_fits(enum scalar scalar, union number *number);
+bool wgsl_number_fits(enum scalar scalar, union numeric *number);
 
 /* Converts an abstract value. If it does not fit, returns NULL and says why. */
 struct const_value *wgsl_value_convert(struct context *cx, struct const_value *value,
                                        struct type *type, const char **why);
 
 /* These convert between a concrete scalar and the bits that store it. */
-uint32_t wgsl_number_bits(enum scalar scalar, union number number);
-union number wgsl_number_from_bits(enum scalar scalar, uint32_t bits);
+uint32_t wgsl_number_bits(enum scalar scalar, union numeric number);
+union numeric wgsl_number_from_bits(enum scalar scalar, uint32_t bits);

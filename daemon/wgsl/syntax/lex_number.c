@@ -52,7 +52,7 @@ static enum scalar scalar_of(const char *text, struct literal_parts n, const cha
     return SCALAR_NONE;
 }
 
-static bool parse(const char *text, bool hex, enum scalar scalar, union number *out)
+static bool parse(const char *text, bool hex, enum scalar scalar, union numeric *out)
 {
     if (!is_float(scalar)) {
         errno = 0;
@@ -79,7 +79,7 @@ size_t wgsl_lex_number(struct context *cx, const char *text, struct wgsl_token *
     if (scalar == SCALAR_NONE)
         FAIL(cx, token->at, "'%s' is not a number in WGSL", literal);
     struct type *type = wgsl_scalar_type(cx, scalar);
-    union number number;
+    union numeric number;
     if (!parse(literal, numeral.hex, scalar, &number))
         FAIL(cx, token->at, "%s does not fit in %s", literal, type->name);
     token->value = wgsl_value_of(cx, type, &number);

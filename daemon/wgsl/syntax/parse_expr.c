@@ -55,7 +55,7 @@ static struct ast_expr *parse_primary(struct wgsl_parser *p)
     struct const_value *value = p->next->value;
     if (wgsl_sees(p, "true") || wgsl_sees(p, "false"))
         value = wgsl_value_of(p->cx, wgsl_scalar_type(p->cx, SCALAR_BOOL),
-                              &(union number){.i = wgsl_sees(p, "true")});
+                              &(union numeric){.i = wgsl_sees(p, "true")});
     if (value) {
         struct ast_expr *e = wgsl_expr(p->cx, EXPR_LITERAL, p->next++->at, NULL, NULL);
         e->value = value;

@@ -89,7 +89,7 @@ static struct stmt *parse_update(struct wgsl_parser *p)
         s->operation = token->name;
         s->expr = wgsl_expr(p->cx, EXPR_LITERAL, token->at, NULL, NULL);
         s->expr->value = wgsl_value_of(p->cx, wgsl_scalar_type(p->cx, SCALAR_ABSTRACT_INT),
-                                       &(union number){.i = 1});
+                                       &(union numeric){.i = 1});
     } else if (wgsl_listed("= += -= *= /= %= &= |= ^= <<= >>=", symbol)) {
         p->next++;
         s->operation = symbol[1] ? wgsl_name(p->cx, symbol, strlen(symbol) - 1) : NULL;

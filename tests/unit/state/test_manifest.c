@@ -135,14 +135,14 @@ static void cut_and_flip(struct sample *sample)
     struct text *text = &sample->text;
     for (size_t i = 0; i < text->length; i++) {
         assert_int_equal(parse(sample, text->chars, i), MANIFEST_DAMAGED);
-        unsigned char *byte = (unsigned char *)&text->chars[i], sound = *byte;
+        unsigned char *byte = (unsigned char *)&text->chars[i], original = *byte;
         for (unsigned bit = 0; bit < 8; bit++) {
-            *byte = (unsigned char)(sound ^ 1U << bit);
+            *byte = (unsigned char)(original ^ 1U << bit);
             assert_int_equal(parse(sample, text->chars, text->length), MANIFEST_DAMAGED);
             assert_true(sample->found.buffers.count + sample->found.idempotency_keys.count + 1 >=
-                        3U - (sound == '\n'));
+                        3U - (original == '\n'));
         }
-        *byte = sound;
+        *byte = original;
     }
 }
 

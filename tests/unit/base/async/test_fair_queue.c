@@ -43,18 +43,18 @@ static void clear(void)
 
 TEST(a_flow_goes_by_priority_and_then_by_age)
 {
-    struct flow_entry tickets[] = {{.priority = INT32_MAX, .sequence = 4},
+    struct flow_entry entries[] = {{.priority = INT32_MAX, .sequence = 4},
                                    {.priority = 11, .sequence = 3},
                                    {.priority = 0, .sequence = 2},
                                    {.priority = 0, .sequence = 5},
                                    {.priority = INT32_MIN, .sequence = 1}};
-    for (size_t i = COUNT_OF(tickets); i-- > 0;) {
-        tickets[i].flow = flow(1, 1, 1);
-        flow_entry_enqueue(&tickets[i]);
+    for (size_t i = COUNT_OF(entries); i-- > 0;) {
+        entries[i].flow = flow(1, 1, 1);
+        flow_entry_enqueue(&entries[i]);
     }
-    for (size_t i = 0; i < COUNT_OF(tickets); i++) {
-        assert_ptr_equal(serve(), &tickets[i]);
-        flow_entry_dequeue(&tickets[i]);
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        assert_ptr_equal(serve(), &entries[i]);
+        flow_entry_dequeue(&entries[i]);
     }
     assert_null(fair_queue_first(&queue));
     clear();
@@ -99,15 +99,15 @@ TEST(a_flow_pays_for_what_its_work_really_took)
 
 TEST(more_tokens_or_namespaces_do_not_buy_a_larger_share)
 {
-    struct flow_entry tickets[] = {{.flow = flow(1, 1, 1), .sequence = 1},
+    struct flow_entry entries[] = {{.flow = flow(1, 1, 1), .sequence = 1},
                                    {.flow = flow(2, 2, 2), .sequence = 2},
                                    {.flow = flow(2, 3, 2), .sequence = 3},
                                    {.flow = flow(2, 3, 3), .sequence = 4}};
-    for (size_t i = 0; i < COUNT_OF(tickets); i++)
-        flow_entry_enqueue(&tickets[i]);
+    for (size_t i = 0; i < COUNT_OF(entries); i++)
+        flow_entry_enqueue(&entries[i]);
     const int shares[] = {40, 20, 10, 10};
-    for (size_t i = 0; i < COUNT_OF(tickets); i++)
-        assert_int_equal(count_turns(&tickets[i], 80), shares[i]);
+    for (size_t i = 0; i < COUNT_OF(entries); i++)
+        assert_int_equal(count_turns(&entries[i], 80), shares[i]);
     clear();
 }
 

@@ -25,17 +25,17 @@ static sem_t bell;
 TEST(only_a_sleeping_reader_is_woken_and_only_once)
 {
     static struct mailbox mailbox;
-    struct message letters[4];
-    assert_false(mailbox_post(&mailbox, &letters[0]));
-    assert_ptr_equal(mailbox_take(&mailbox), &letters[0]);
+    struct message posted[4];
+    assert_false(mailbox_post(&mailbox, &posted[0]));
+    assert_ptr_equal(mailbox_take(&mailbox), &posted[0]);
 
     assert_false(mailbox_check(&mailbox, true));
-    assert_true(mailbox_post(&mailbox, &letters[1]));
-    assert_false(mailbox_post(&mailbox, &letters[2]));
+    assert_true(mailbox_post(&mailbox, &posted[1]));
+    assert_false(mailbox_post(&mailbox, &posted[2]));
 
     assert_true(mailbox_check(&mailbox, true));
     assert_true(mailbox_check(&mailbox, false));
-    assert_false(mailbox_post(&mailbox, &letters[3]));
+    assert_false(mailbox_post(&mailbox, &posted[3]));
 }
 
 static void *send_notes(void *context)
