@@ -39,6 +39,14 @@ command_abi() {
     python3 "$root/tools/abi.py" --update "$root"/{client/abi.txt,build/lib/libgpuserve.so}
 }
 
+command_generate() {
+    need_commands git python3
+    python3 "$root/tools/generate_ops.py"
+    # Starting from the committed record lets a new op's fields change until it is committed too.
+    git -C "$root" checkout --quiet HEAD -- client/abi.txt || true
+    command_abi
+}
+
 command_serve() {
     build_product
     exec "$root/build/bin/gpuserve" "$@"

@@ -76,6 +76,7 @@ command_lint() {
     local failed=()
     on_files '\.[ch]$' clang-format --dry-run --Werror || failed+=(clang-format)
     on_files '\.[ch]$' python3 tools/check_layers.py || failed+=(layers)
+    python3 tools/generate_ops.py --check || failed+=("generated files")
     on_files '\.py$' ruff format --quiet --check || failed+=("ruff format")
     on_files '\.py$' ruff check --quiet || failed+=("ruff check")
     on_files '\.py$' run_mypy || failed+=(mypy)
