@@ -1,4 +1,4 @@
-/* gpuctl eval. */
+/* gpuctl eval, which binds the names in an expression and then runs or explains its job. */
 #include <string.h>
 
 #include "cli/core/reply.h"
@@ -7,6 +7,7 @@
 #include "cli/io/table.h"
 #include "cli/io/terminal.h"
 #include "cli/jobs/result.h"
+#include "proto/json/json.h"
 #include "proto/text/name.h"
 
 struct eval {
@@ -43,7 +44,8 @@ static enum outcome bind_name(struct eval *eval, const char *name, const char *w
     return OUTCOME_DONE;
 }
 
-/* A name that is not used is refused: mistyped, it would leave a buffer to be used in its place. */
+/* Refuses a name that the expression does not use. If it was mistyped, the daemon would otherwise
+ * take a buffer in its place. */
 static enum outcome bind_argument(struct eval *eval, const char *argument)
 {
     const struct args *args = &eval->cli->args;
@@ -86,7 +88,7 @@ static enum outcome bind_names(struct eval *eval)
     return OUTCOME_DONE;
 }
 
-/* The ops that a step of the plan does, and the part of the expression that the last computes. */
+/* Adds two cells: a step's ops, and the part of the expression that the last of them computes. */
 static void add_step_ops(struct table *table, const struct eval *eval, const json_t *indices)
 {
     struct text ops = {0};
@@ -96,8 +98,8 @@ static void add_step_ops(struct table *table, const struct eval *eval, const jso
     json_array_foreach (indices, position, index) {
         size_t op = (size_t)json_integer_value(index);
         if (op < eval->job.op_count) {
-            text_printf(&ops, "%s%s", ops.length > 0 ? ", " : "", eval->job.ops[op].op);
-            source = eval->job.ops[op].source;
+            text_printf(&ops, "%s%s", ops.length > 0 ? ", " : "", eval->job.origins[op].op);
+            source = eval->job.origins[op].source;
         }
     }
     table_add(table, "%s", ops.chars ? ops.chars : "");
@@ -127,18 +129,26 @@ static void print_plan(const struct eval *eval, const json_t *plan)
 /* Files are uploaded all the same, since the plan depends on their shapes and dtypes. */
 static enum outcome explain(const struct eval *eval)
 {
-    const struct cli *cli = eval->cli;
-    const char *reply;
-    json_t *plan;
+    struct cli *cli = eval->cli;
     STEP(operands_upload(cli, eval->operands, eval->count));
-    STEP(cli_check(cli, gpuserve_request(cli->client, "POST", "/v1/jobs?explain=true",
-                                         eval->job.json.chars, &reply)));
-    STEP(reply_parse(cli, reply, &plan));
-    if (cli->json)
+    const char *reply;
+    gpuserve_batch *batch = gpuserve_batch_open();
+    gpuserve_batch_add(batch, eval->job.ops, &eval->job.params);
+    gpuserve_status status = gpuserve_batch_explain(cli->client, batch, &reply);
+    gpuserve_batch_close(batch);
+    cli->job_is_wrapped = true;
+    STEP(cli_check(cli, status));
+
+    json_t *plans = json_tree_or_null(reply);
+    const json_t *plan = json_array_get(plans, 0);
+    bool is_plan = json_is_object(plan);
+    if (is_plan && cli->json)
         terminal_json(stdout, plan);
-    else
+    else if (is_plan)
         print_plan(eval, plan);
-    json_decref(plan);
+    json_decref(plans);
+    if (!is_plan)
+        return cli_fail(cli, GPUSERVE_ERROR_PROTOCOL, "the daemon's reply is not a list of plans");
     return OUTCOME_DONE;
 }
 
@@ -155,14 +165,15 @@ static enum outcome evaluate(struct eval *eval, struct result *result)
         .names = eval->names,
         .operands = eval->operands,
         .count = eval->count,
-        .dtype = cli->args.values[OPTION_EVAL_DTYPE],
+        .dtype = result->dtype,
         .out = result_name(result),
     };
     if (eval_job_write(&params, &eval->job, &err) != STATUS_OK)
         return args_misused(&cli->args, "%s", err.detail);
 
     if (!cli->args.values[OPTION_EVAL_EXPLAIN])
-        return result_compute(cli, result, eval->job.json.chars, eval->operands, eval->count);
+        return result_compute(cli, result, eval->job.ops, &eval->job.params, eval->operands,
+                              eval->count);
     enum outcome outcome = explain(eval);
     operands_free(cli, eval->operands, eval->count);
     return outcome;

@@ -1,25 +1,5 @@
-/* gpuctl matmul. */
-#include "cli/io/need.h"
-#include "cli/jobs/job.h"
+/* gpuctl matmul, which multiplies two operands. */
 #include "cli/jobs/result.h"
-
-static void write_job(const struct args *args, const struct operand *operands, const char *out,
-                      struct text *job)
-{
-    text_append(job, "{\"op\":\"matmul\",\"a\":");
-    operand_append(job, &operands[0]);
-    text_append(job, ",\"b\":");
-    operand_append(job, &operands[1]);
-    if (args->values[OPTION_MATMUL_TRANSPOSE_A])
-        text_append(job, ",\"transpose_a\":true");
-    if (args->values[OPTION_MATMUL_TRANSPOSE_B])
-        text_append(job, ",\"transpose_b\":true");
-    job_add_string(job, "dtype", args->values[OPTION_MATMUL_DTYPE]);
-    job_add_string(job, "precision", args->values[OPTION_MATMUL_PRECISION]);
-    job_add_string(job, "out", out);
-    text_append(job, "}");
-    need_memory(!job->failed);
-}
 
 enum outcome cmd_matmul(struct cli *cli)
 {
@@ -34,9 +14,13 @@ enum outcome cmd_matmul(struct cli *cli)
     struct result result;
     STEP(result_parse(cli, ids, &result));
 
-    struct text job = {0};
-    write_job(args, operands, result_name(&result), &job);
-    enum outcome outcome = result_compute(cli, &result, job.chars, operands, COUNT_OF(operands));
-    text_free(&job);
+    gpuserve_ops *ops = gpuserve_ops_open();
+    GPUSERVE_ADD(ops, matmul, .a = operand_value(&operands[0]), .b = operand_value(&operands[1]),
+                 .transpose_a = args->values[OPTION_MATMUL_TRANSPOSE_A] != NULL,
+                 .transpose_b = args->values[OPTION_MATMUL_TRANSPOSE_B] != NULL,
+                 .precision = args->values[OPTION_MATMUL_PRECISION], .dtype = result.dtype,
+                 .out = result_name(&result));
+    enum outcome outcome = result_compute(cli, &result, ops, NULL, operands, COUNT_OF(operands));
+    gpuserve_ops_close(ops);
     return outcome;
 }

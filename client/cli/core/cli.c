@@ -102,10 +102,13 @@ static enum outcome fail_call(const struct cli *cli, const gpuserve_client *clie
                               gpuserve_status status, const char *format, ...)
 {
     const char *pointer = gpuserve_client_error_pointer(client);
-    if (cli->args.command == COMMAND_EVAL && !strncmp(pointer, "/ops/", strlen("/ops/")))
-        pointer = "";
     if (cli->job_is_wrapped && !strncmp(pointer, "/0", strlen("/0")))
         pointer += strlen("/0");
+    if (cli->args.command == COMMAND_EVAL && !strncmp(pointer, "/ops/", strlen("/ops/")))
+        pointer = "";
+    bool is_one_op = cli->args.command == COMMAND_MATMUL || cli->args.command == COMMAND_KERNEL;
+    if (is_one_op && !strncmp(pointer, "/ops/0", strlen("/ops/0")))
+        pointer += strlen("/ops/0");
     va_list list;
     va_start(list, format);
     enum outcome outcome = report(cli, status, pointer, format, list);

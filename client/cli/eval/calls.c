@@ -1,11 +1,9 @@
 /* The calls in an expression of gpuctl eval that are ops of their own. */
 #include "cli/eval/calls.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "cli/jobs/job.h"
-#include "proto/tensor/element_text.h"
 
 static const struct eval_call calls[] = {
     {"sum", "reduce", {"axis", "keepdims"}, true},
@@ -25,15 +23,17 @@ static const struct eval_call calls[] = {
     {"transpose", "transpose", {"axes"}, false},
 };
 
-enum { MAX_FIELDS = COUNT_OF(calls[0].fields) };
+/* What each of a call's keywords is for, by its index. */
+enum { AXES, KEEPDIMS, DDOF, KEYWORD_COUNT };
 
 static enum status misused(const struct eval_call *call, unsigned column, const char *fault,
                            struct error *err)
 {
     char usage[64];
     int length = snprintf(usage, sizeof usage, "%s(x", call->name);
-    for (size_t i = 0; i < MAX_FIELDS && call->fields[i]; i++)
-        length += snprintf(usage + length, sizeof usage - (size_t)length, ", %s=", call->fields[i]);
+    for (size_t i = 0; i < KEYWORD_COUNT && call->keywords[i]; i++)
+        length +=
+            snprintf(usage + length, sizeof usage - (size_t)length, ", %s=", call->keywords[i]);
     return expr_error(err, STATUS_INVALID_ARGUMENT, column, "%s; the form is %s)", fault, usage);
 }
 
@@ -53,66 +53,75 @@ enum status eval_call_find(const struct expr *expr, const struct expr_node *node
     return expr_unknown_function(node, names, COUNT_OF(names), err);
 }
 
-static bool append_number(struct text *job, const struct expr_node *node)
+/* Takes 2.0 for 2, as the daemon does. */
+static bool read_integer(const struct expr_node *node, int64_t *out)
 {
-    if (node->number.dtype == DTYPE_NONE)
-        return false;
-    struct element_text number = element_text(node->number.dtype, &node->number.value);
-    text_append(job, number.chars);
-    return number.finite;
+    const struct number *number = &node->number;
+    bool is_whole_real = number->dtype == DTYPE_F64 && fabs(number->value.f64) < 0x1p53 &&
+                         number->value.f64 == trunc(number->value.f64);
+    *out = is_whole_real ? (int64_t)number->value.f64 : number->value.i64;
+    return is_whole_real || number->dtype == DTYPE_I64;
 }
 
-static bool append_literal(struct text *job, const struct expr *expr, const struct expr_node *node)
+static bool read_axes(const struct expr *expr, const struct expr_node *node,
+                      int64_t items[EXPR_MAX_ARGS], gpuserve_integers *out)
 {
-    if (node->kind == EXPR_NAME && strcmp(node->name, "None") == 0) {
-        text_append(job, "null");
-        return true;
-    }
-    if (node->kind != EXPR_LIST)
-        return append_number(job, node);
-    text_append(job, "[");
-    for (unsigned i = 0; i < node->arg_count; i++) {
-        text_append(job, i > 0 ? "," : "");
-        if (!append_number(job, &expr->nodes[node->args[i]]))
+    bool is_list = node->kind == EXPR_LIST;
+    *out = (gpuserve_integers){is_list ? node->arg_count : 1, items};
+    for (size_t i = 0; i < out->count; i++)
+        if (!read_integer(is_list ? &expr->nodes[node->args[i]] : node, &items[i]))
             return false;
-    }
-    text_append(job, "]");
     return true;
 }
 
-/* MAX_FIELDS if the argument at this position is for none of them. */
-static size_t field_of(const struct eval_call *call, const char *keyword, unsigned position)
+/* Gives each keyword its argument, or NULL if that is left out or None. */
+static enum status match_arguments(const struct eval_call *call, const struct expr *expr,
+                                   const struct expr_node *node,
+                                   const struct expr_node *out[KEYWORD_COUNT], struct error *err)
 {
-    if (!keyword)
-        return position == 1 ? 0 : MAX_FIELDS;
-    for (size_t i = 0; i < MAX_FIELDS && call->fields[i]; i++) {
-        if (strcmp(keyword, call->fields[i]) == 0)
-            return i;
-    }
-    return MAX_FIELDS;
-}
-
-enum status eval_call_add_fields(const struct eval_call *call, const struct expr *expr,
-                                 const struct expr_node *node, struct text *job, struct error *err)
-{
-    if (strcmp(call->op, "reduce") == 0)
-        job_add_string(job, "fn", call->name);
-    bool given[MAX_FIELDS] = {false};
+    bool given[KEYWORD_COUNT] = {false};
     for (unsigned position = 1; position < node->arg_count; position++) {
         const struct expr_node *arg = &expr->nodes[node->args[position]];
-        size_t field = field_of(call, arg->keyword, position);
-        if (field == MAX_FIELDS)
+        size_t index = !arg->keyword && position == 1 ? 0 : KEYWORD_COUNT;
+        for (size_t i = 0; arg->keyword && i < KEYWORD_COUNT && call->keywords[i]; i++)
+            index = strcmp(arg->keyword, call->keywords[i]) == 0 ? i : index;
+        if (index == KEYWORD_COUNT)
             return misused(call, arg->column,
                            arg->keyword ? "unknown keyword" : "this argument needs a keyword", err);
-        if (given[field])
+        if (given[index])
             return misused(call, arg->column, "this argument was already given", err);
-        given[field] = true;
-        text_printf(job, ",\"%s\":", call->fields[field]);
-        if (!append_literal(job, expr, arg))
-            return expr_error(
-                err, STATUS_INVALID_ARGUMENT, arg->column,
-                "%s must be written out: a number, a list of them, True, False or None",
-                call->fields[field]);
+        given[index] = true;
+        out[index] = arg->kind == EXPR_NAME && strcmp(arg->name, "None") == 0 ? NULL : arg;
     }
+    return STATUS_OK;
+}
+
+enum status eval_call_add(const struct eval_call *call, const struct expr *expr,
+                          const struct expr_node *node, gpuserve_operand x,
+                          struct eval_target target, gpuserve_ops *ops, struct error *err)
+{
+    const struct expr_node *args[KEYWORD_COUNT] = {0};
+    TRY(match_arguments(call, expr, node, args, err));
+    int64_t items[EXPR_MAX_ARGS], ddof = 0;
+    gpuserve_integers axes = {0};
+    if (args[AXES] && !read_axes(expr, args[AXES], items, &axes))
+        return expr_error(err, STATUS_INVALID_ARGUMENT, args[AXES]->column,
+                          "%s must be written out: an integer, a list of them, or None",
+                          call->keywords[AXES]);
+    if (args[KEEPDIMS] && args[KEEPDIMS]->number.dtype != DTYPE_BOOL)
+        return expr_error(err, STATUS_INVALID_ARGUMENT, args[KEEPDIMS]->column,
+                          "keepdims must be written out: True or False");
+    if (args[DDOF] && !read_integer(args[DDOF], &ddof))
+        return expr_error(err, STATUS_INVALID_ARGUMENT, args[DDOF]->column,
+                          "ddof must be written out, as an integer");
+
+    if (strcmp(call->op, "softmax") == 0)
+        GPUSERVE_ADD(ops, softmax, .x = x, .axis = axes, .out = target.out);
+    else if (strcmp(call->op, "transpose") == 0)
+        GPUSERVE_ADD(ops, transpose, .x = x, .axes = axes, .out = target.out);
+    else
+        GPUSERVE_ADD(ops, reduce, .fn = call->name, .x = x, .axis = axes, .ddof = ddof,
+                     .keepdims = args[KEEPDIMS] && args[KEEPDIMS]->number.value.boolean,
+                     .dtype = target.dtype, .out = target.out);
     return STATUS_OK;
 }

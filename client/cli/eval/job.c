@@ -1,8 +1,8 @@
 /* Turns the expression of gpuctl eval into a job: an op for each product and call, and a map for
  * each elementwise stretch between them. The daemon does the fusing.
  *
- * A map takes the user's own text, so the columns in the daemon's errors are the user's too. For
- * that, once a part has its op, it is overwritten in place with the name of that op's result:
+ * A map takes the user's own text, so the columns in the daemon's errors are the user's too. To
+ * keep them so, a part that has its op is overwritten in place with the name of that op's result:
  *
  *     gelu(x @ w + b)
  *     gelu(_0    + b)
@@ -13,24 +13,24 @@
 
 #include "cli/eval/calls.h"
 #include "cli/io/need.h"
-#include "cli/jobs/job.h"
-#include "proto/json/json.h"
+#include "proto/text/text.h"
 
 static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 enum { BASE = sizeof digits - 1 };
 
-/* It fits in the shortest part that gets an op, such as a@b. */
+/* The name of an op's result. It must fit in the shortest part that gets an op, such as a@b. */
 struct temporary {
     char name[sizeof "_00"];
 };
 _Static_assert(BASE *BASE > EXPR_MAX_NODES, "every op has a name for its result");
 
-struct writer {
+struct eval_writer {
     const struct eval_params *params;
     struct eval_job *job;
     char *text;
     bool *done;                /* For each node: is it part of an op that has been written? */
     struct temporary *results; /* For each node; empty unless an op computes just that node. */
+    gpuserve_input *inputs;    /* Room for the inputs of one map. */
     struct error *err;
 };
 
@@ -47,7 +47,8 @@ static bool span_holds(struct expr_span outer, struct expr_span inner)
 }
 
 /* NULL unless the node is a name that stands for an operand. */
-static const struct operand *operand_of(const struct writer *writer, const struct expr_node *node)
+static const struct operand *operand_of(const struct eval_writer *writer,
+                                        const struct expr_node *node)
 {
     const struct eval_params *params = writer->params;
     for (size_t i = 0; node->kind == EXPR_NAME && i < params->count; i++) {
@@ -57,55 +58,46 @@ static const struct operand *operand_of(const struct writer *writer, const struc
     return NULL;
 }
 
-static void begin_op(struct writer *writer, const char *op, size_t index)
-{
-    struct eval_job *job = writer->job;
-    text_printf(&job->json, "%s{\"op\":\"%s\"", job->op_count > 0 ? "," : "", op);
-    job->ops[job->op_count++] = (struct eval_op){op, writer->params->expr->nodes[index].span};
-}
-
-/* Names the result. The root's is the job's, unless its op cannot give it the dtype wanted. */
-static void end_op(struct writer *writer, size_t index, bool takes_dtype)
+/* Records that the next op computes this node, and names its result. The root's result is the
+ * job's, unless its op cannot give the dtype that was asked for. */
+static struct eval_target begin_op(struct eval_writer *writer, const char *op, size_t index,
+                                   bool takes_dtype)
 {
     const struct eval_params *params = writer->params;
-    struct text *json = &writer->job->json;
+    struct eval_job *job = writer->job;
+    struct expr_span span = params->expr->nodes[index].span;
     for (size_t i = 0; i <= index; i++)
-        writer->done[i] |= span_holds(params->expr->nodes[index].span, params->expr->nodes[i].span);
+        writer->done[i] |= span_holds(span, params->expr->nodes[i].span);
+    job->origins[job->op_count++] = (struct eval_op){op, span};
 
     if (index == params->expr->count - 1 && (takes_dtype || !params->dtype)) {
-        job_add_string(json, "dtype", params->dtype);
-        job_add_string(json, "out", params->out);
         writer->results[index] = (struct temporary){""};
-    } else {
-        writer->results[index] = temporary_for(writer->job->op_count - 1);
-        job_add_string(json, "out", writer->results[index].name);
+        return (struct eval_target){params->out, params->dtype};
     }
-    text_append(json, "}");
+    writer->results[index] = temporary_for(job->op_count - 1);
+    return (struct eval_target){.out = writer->results[index].name};
 }
 
-static void add_inputs(struct writer *writer, struct expr_span span)
+/* Lists the operands that a part of the expression uses outside its earlier ops. */
+static gpuserve_inputs list_inputs(struct eval_writer *writer, struct expr_span span)
 {
     const struct eval_params *params = writer->params;
-    struct text *json = &writer->job->json;
-    const char *separator = "";
-    text_append(json, ",\"inputs\":{");
+    size_t count = 0;
     for (size_t name = 0; name < params->count; name++) {
         bool used = false;
         for (size_t i = 0; i < params->expr->count && !used; i++) {
             const struct expr_node *node = &params->expr->nodes[i];
-            used = node->kind == EXPR_NAME && !writer->done[i] && span_holds(span, node->span) &&
-                   strcmp(node->name, params->names[name]) == 0;
+            used = !writer->done[i] && span_holds(span, node->span) &&
+                   operand_of(writer, node) == &params->operands[name];
         }
-        if (used) {
-            text_printf(json, "%s\"%s\":", separator, params->names[name]);
-            operand_append(json, &params->operands[name]);
-            separator = ",";
-        }
+        if (used)
+            writer->inputs[count++] =
+                (gpuserve_input){params->names[name], operand_value(&params->operands[name])};
     }
-    text_append(json, "}");
+    return (gpuserve_inputs){count, writer->inputs};
 }
 
-static enum status write_map(struct writer *writer, size_t index)
+static enum status write_map(struct eval_writer *writer, size_t index)
 {
     const struct expr_node *nodes = writer->params->expr->nodes;
     struct expr_span span = nodes[index].span;
@@ -118,62 +110,52 @@ static enum status write_map(struct writer *writer, size_t index)
     text_printf(&source, "%*s%.*s", (int)span.start, "", (int)(span.end - span.start),
                 writer->text + span.start);
     need_memory(!source.failed);
-    begin_op(writer, "map", index);
-    job_add_string(&writer->job->json, "expr", source.chars);
+    gpuserve_inputs inputs = list_inputs(writer, span);
+    struct eval_target target = begin_op(writer, "map", index, true);
+    GPUSERVE_ADD(writer->job->ops, map, .expr = source.chars, .inputs = inputs,
+                 .dtype = target.dtype, .out = target.out);
     text_free(&source);
-    add_inputs(writer, span);
-    end_op(writer, index, true);
     return STATUS_OK;
 }
 
-/* Gives the node an op, unless it can be an operand as it is. */
-static enum status prepare_operand(struct writer *writer, size_t index)
-{
-    const struct expr_node *node = &writer->params->expr->nodes[index];
-    bool is_named =
-        node->kind == EXPR_NAME && (node->number.dtype == DTYPE_NONE || operand_of(writer, node));
-    return is_named || writer->done[index] ? STATUS_OK : write_map(writer, index);
-}
-
-static void add_operand(struct writer *writer, const char *key, size_t index)
+/* Makes an operand of a node, and first adds a map for it unless it is a name or has its op. */
+static enum status write_operand(struct eval_writer *writer, size_t index, gpuserve_operand *out)
 {
     const struct expr_node *node = &writer->params->expr->nodes[index];
     const struct operand *operand = operand_of(writer, node);
-    struct text *json = &writer->job->json;
-    text_printf(json, ",\"%s\":", key);
-    if (operand)
-        operand_append(json, operand);
-    else
-        json_append_string(json, writer->done[index] ? writer->results[index].name : node->name);
-}
-
-static enum status write_matmul(struct writer *writer, size_t index)
-{
-    const unsigned *args = writer->params->expr->nodes[index].args;
-    TRY(prepare_operand(writer, args[0]));
-    TRY(prepare_operand(writer, args[1]));
-    begin_op(writer, "matmul", index);
-    add_operand(writer, "a", args[0]);
-    add_operand(writer, "b", args[1]);
-    end_op(writer, index, true);
+    bool is_buffer = node->kind == EXPR_NAME && node->number.dtype == DTYPE_NONE;
+    if (!operand && !is_buffer && !writer->done[index])
+        TRY(write_map(writer, index));
+    const char *name = writer->done[index] ? writer->results[index].name : node->name;
+    *out = operand ? operand_value(operand) : (gpuserve_operand){.name = name};
     return STATUS_OK;
 }
 
-static enum status write_call(struct writer *writer, size_t index)
+static enum status write_matmul(struct eval_writer *writer, size_t index)
+{
+    const unsigned *args = writer->params->expr->nodes[index].args;
+    gpuserve_operand a, b;
+    TRY(write_operand(writer, args[0], &a));
+    TRY(write_operand(writer, args[1], &b));
+    struct eval_target target = begin_op(writer, "matmul", index, true);
+    GPUSERVE_ADD(writer->job->ops, matmul, .a = a, .b = b, .dtype = target.dtype,
+                 .out = target.out);
+    return STATUS_OK;
+}
+
+static enum status write_call(struct eval_writer *writer, size_t index)
 {
     const struct expr *expr = writer->params->expr;
     const struct expr_node *node = &expr->nodes[index];
     const struct eval_call *call;
+    gpuserve_operand x;
     TRY(eval_call_find(expr, node, &call, writer->err));
-    TRY(prepare_operand(writer, node->args[0]));
-    begin_op(writer, call->op, index);
-    add_operand(writer, "x", node->args[0]);
-    TRY(eval_call_add_fields(call, expr, node, &writer->job->json, writer->err));
-    end_op(writer, index, call->takes_dtype);
-    return STATUS_OK;
+    TRY(write_operand(writer, node->args[0], &x));
+    struct eval_target target = begin_op(writer, call->op, index, call->takes_dtype);
+    return eval_call_add(call, expr, node, x, target, writer->job->ops, writer->err);
 }
 
-static enum status write_ops(struct writer *writer)
+static enum status write_ops(struct eval_writer *writer)
 {
     const struct expr *expr = writer->params->expr;
     for (size_t i = 0; i < expr->count; i++) {
@@ -191,38 +173,31 @@ static enum status write_ops(struct writer *writer)
     return write_map(writer, expr->count - 1);
 }
 
-/* The user wrote one expression, and should lose no digits where it is cut into ops. */
-static const char *intermediates_for(const struct eval_params *params, const struct eval_job *job)
-{
-    enum dtype dtype = DTYPE_NONE;
-    struct error ignored;
-    if (params->dtype && dtype_parse(params->dtype, &dtype, &ignored) == STATUS_OK &&
-        dtype == DTYPE_F64)
-        return "f64";
-    return job->op_count > 1 ? "unrounded" : NULL;
-}
-
 enum status eval_job_write(const struct eval_params *params, struct eval_job *job,
                            struct error *err)
 {
     size_t count = params->expr->count;
-    *job = (struct eval_job){.ops = calloc(count + 1, sizeof *job->ops)};
-    struct writer writer = {
+    *job = (struct eval_job){.ops = gpuserve_ops_open(),
+                             .params.struct_size = sizeof job->params,
+                             .origins = calloc(count + 1, sizeof *job->origins)};
+    struct eval_writer writer = {
         .params = params,
         .job = job,
         .text = strdup(params->text),
         .done = calloc(count, sizeof *writer.done),
         .results = calloc(count, sizeof *writer.results),
+        .inputs = calloc(count, sizeof *writer.inputs),
         .err = err,
     };
-    need_memory(job->ops && writer.text && writer.done && writer.results);
+    need_memory(job->origins && writer.text && writer.done && writer.results && writer.inputs);
 
-    text_append(&job->json, "{\"ops\":[");
     enum status status = write_ops(&writer);
-    text_append(&job->json, "]");
-    job_add_string(&job->json, "intermediates", intermediates_for(params, job));
-    text_append(&job->json, "}");
-    need_memory(!job->json.failed);
+    /* The user wrote one expression, and should lose no digits where it is cut into ops. */
+    if (params->dtype == GPUSERVE_DTYPE_F64)
+        job->params.intermediates = "f64";
+    else if (job->op_count > 1)
+        job->params.intermediates = "unrounded";
+    free(writer.inputs);
     free(writer.text);
     free(writer.done);
     free(writer.results);
@@ -231,7 +206,7 @@ enum status eval_job_write(const struct eval_params *params, struct eval_job *jo
 
 void eval_job_free(struct eval_job *job)
 {
-    text_free(&job->json);
-    free(job->ops);
+    gpuserve_ops_close(job->ops);
+    free(job->origins);
     *job = (struct eval_job){0};
 }

@@ -7,15 +7,15 @@
 struct eval_params {
     const char *text;
     const struct expr *expr; /* Parsed from text. */
-    /* What names stand for. The daemon looks up any other among its buffers and constants. */
+    /* The names that stand for operands. The daemon looks up any other as a buffer or constant. */
     const char *const *names;
     const struct operand *operands;
     size_t count;
-    const char *dtype; /* May be NULL. */
+    gpuserve_dtype dtype; /* May be GPUSERVE_DTYPE_NONE. */
     const char *out;
 };
 
-/* What an op of the job is, for showing to the user. */
+/* An op of the job and the part of the expression that it computes, to show to the user. */
 struct eval_op {
     const char *op;
     struct expr_span source;
@@ -23,12 +23,13 @@ struct eval_op {
 
 /* A zeroed one is empty. */
 struct eval_job {
-    struct text json;
-    struct eval_op *ops;
+    gpuserve_ops *ops;
+    gpuserve_job_params params;
+    struct eval_op *origins; /* One for each op. */
     size_t op_count;
 };
 
-/* The caller frees *job after a failure too. */
+/* The caller frees *job, even on failure. */
 MUST_USE enum status eval_job_write(const struct eval_params *params, struct eval_job *job,
                                     struct error *err);
 void eval_job_free(struct eval_job *job);

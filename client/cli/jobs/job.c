@@ -1,11 +1,10 @@
-/* A job as JSON text, from where it is read or written to its end. */
+/* Reads a job's JSON from the command line, and runs a job that a command has built. */
 #include "cli/jobs/job.h"
 
 #include "cli/core/whole_file.h"
 #include "cli/io/interrupt.h"
 #include "cli/io/need.h"
 #include "cli/jobs/job_set.h"
-#include "proto/json/json.h"
 
 enum outcome job_read(const struct cli *cli, const char *operand, struct text *out)
 {
@@ -18,15 +17,8 @@ enum outcome job_read(const struct cli *cli, const char *operand, struct text *o
     return OUTCOME_DONE;
 }
 
-void job_add_string(struct text *json, const char *key, const char *value)
-{
-    if (!value)
-        return;
-    text_printf(json, ",\"%s\":", key);
-    json_append_string(json, value);
-}
-
-enum outcome job_run(struct cli *cli, const char *json, gpuserve_job **out)
+enum outcome job_run(struct cli *cli, const gpuserve_ops *ops, const gpuserve_job_params *params,
+                     gpuserve_job **out)
 {
     *out = NULL;
     if (interrupt_signal())
@@ -34,7 +26,7 @@ enum outcome job_run(struct cli *cli, const char *json, gpuserve_job **out)
 
     /* A submission that was cut short could leave a job running whose id we never learn. */
     cli->shielded = true;
-    gpuserve_status status = gpuserve_job_submit(cli->client, json, JOB_POLL_MS, out);
+    gpuserve_status status = gpuserve_ops_submit(cli->client, ops, params, JOB_POLL_MS, out);
     cli->shielded = false;
     STEP(cli_check(cli, status));
     return job_set_await(cli, &(struct job_set){out, 1}, (struct job_wait){.owned = true});

@@ -1,16 +1,13 @@
-/* A job as JSON text, from where it is read or written to its end. */
+/* Reads a job's JSON from the command line, and runs a job that a command has built. */
 #pragma once
 
 #include "cli/core/cli.h"
 #include "proto/text/text.h"
 
-/* The operand is a job's JSON, a file's path, or "-". The caller frees *out, after a failure too.
- */
+/* The operand is a job's JSON, a file's path, or "-". The caller frees *out, even on failure. */
 MUST_USE enum outcome job_read(const struct cli *cli, const char *operand, struct text *out);
 
-/* Shows progress on a terminal, and cancels the job on Ctrl-C. Done means that the job has ended,
- * in whatever state. The caller closes *out after a failure too. */
-MUST_USE enum outcome job_run(struct cli *cli, const char *json, gpuserve_job **out);
-
-/* Appends `,"key":"value"` to a job that is being written, unless value is NULL. */
-void job_add_string(struct text *json, const char *key, const char *value);
+/* Shows progress on a terminal, and cancels the job on Ctrl-C. OUTCOME_DONE means that the job has
+ * ended, in whatever state. `params` may be NULL. The caller closes *out, even on failure. */
+MUST_USE enum outcome job_run(struct cli *cli, const gpuserve_ops *ops,
+                              const gpuserve_job_params *params, gpuserve_job **out);

@@ -30,7 +30,7 @@ static void print_outputs(const gpuserve_job *job)
     const char *json = gpuserve_job_json(job);
     struct json_document document;
     struct error err;
-    /* The library has parsed it once already. */
+    /* The library has already parsed this text, so only a lack of memory can make this fail. */
     need_memory(json_document_borrow(json, strlen(json), (struct json_limits){0}, JSON_DEFER_DATA,
                                      &document, &err) == STATUS_OK);
     const char *name;

@@ -3,9 +3,9 @@
 
 #include "cli/jobs/job_set.h"
 
-/* A line for the job, and one for each of its outputs. */
+/* Prints a line for the job, and one for each of its outputs. */
 void job_print(const gpuserve_job *job);
 
-/* Each job as above; or with --json, their documents between `before` and `after`. */
+/* Prints each job as above, or with --json, their documents between `before` and `after`. */
 void job_print_set(const struct cli *cli, const struct job_set *set, const char *before,
                    const char *after);

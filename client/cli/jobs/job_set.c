@@ -64,7 +64,7 @@ void job_set_free(struct job_set *set)
     *set = (struct job_set){0};
 }
 
-/* From the last, so that each is cancelled itself, and does not fail with one that it reads. */
+/* Cancels the last first, so that no job fails because one that it depends on was cancelled. */
 gpuserve_status job_set_cancel(gpuserve_client *client, const struct job_set *set)
 {
     gpuserve_status status = GPUSERVE_OK;

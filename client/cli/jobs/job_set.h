@@ -23,16 +23,16 @@ void job_set_free(struct job_set *set);
 
 struct job_wait {
     bool for_any;
-    bool owned;     /* Ctrl-C cancels the jobs. Else it only ends the wait, as a failure. */
+    bool owned;     /* Ctrl-C cancels the jobs. Otherwise it only ends the wait, as a failure. */
     bool quiet;     /* No progress bar. */
     double seconds; /* 0: no limit. */
 };
 
-/* Done means that the wait is over, whatever state the jobs are in. */
+/* OUTCOME_DONE means that the wait is over, whatever state the jobs are in. */
 MUST_USE enum outcome job_set_await(struct cli *cli, const struct job_set *set,
                                     struct job_wait wait);
 
-/* Only asks them to stop. */
+/* Asks the jobs to stop, and does not wait for them. */
 MUST_USE gpuserve_status job_set_cancel(gpuserve_client *client, const struct job_set *set);
 
 /* Reports each job that failed or was cancelled, and fails if there is one. */

@@ -1,4 +1,4 @@
-/* An operand on the command line, on its way into a job. */
+/* An op's operand as the command line gives it: a buffer's name, a file to upload, or JSON. */
 #include "cli/jobs/operand.h"
 
 #include <string.h>
@@ -36,7 +36,8 @@ enum outcome operand_parse(const struct args *args, const char *word, enum opera
         scratch_name(&out->upload);
         break;
     case OPERAND_JSON:
-        /* It goes into the job as written, to keep its numbers exact, so it must be one value. */
+        /* The library would refuse bad JSON too, but only after the files had been uploaded. */
+        out->json = (gpuserve_array){.rank = GPUSERVE_RANK_OF_JSON, .data = word};
         status = json_document_load(word, strlen(word), (struct json_limits){0}, &document, &err);
         json_document_free(&document);
         break;
@@ -44,13 +45,12 @@ enum outcome operand_parse(const struct args *args, const char *word, enum opera
     return status == STATUS_OK ? OUTCOME_DONE : args_misused(args, "%s", err.detail);
 }
 
-void operand_append(struct text *job, const struct operand *operand)
+gpuserve_operand operand_value(const struct operand *operand)
 {
     if (operand->kind == OPERAND_JSON)
-        text_append(job, operand->word);
-    else
-        json_append_string(job,
-                           operand->kind == OPERAND_FILE ? operand->upload.name : operand->word);
+        return (gpuserve_operand){.array = &operand->json};
+    return (gpuserve_operand){.name = operand->kind == OPERAND_FILE ? operand->upload.name
+                                                                    : operand->word};
 }
 
 /* Notes on how the file was read go to standard error, since standard output has the result. */
@@ -80,11 +80,9 @@ static enum outcome upload(const struct cli *cli, struct operand *operand)
 
 enum outcome operands_upload(const struct cli *cli, struct operand *operands, size_t count)
 {
-    for (struct operand *operand = operands; operand < operands + count; operand++) {
-        if (operand->kind != OPERAND_FILE)
-            continue;
-        STEP(upload(cli, operand));
-    }
+    for (size_t i = 0; i < count; i++)
+        if (operands[i].kind == OPERAND_FILE)
+            STEP(upload(cli, &operands[i]));
     return OUTCOME_DONE;
 }
 

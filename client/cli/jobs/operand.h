@@ -1,27 +1,28 @@
-/* An operand on the command line, on its way into a job. */
+/* An op's operand as the command line gives it: a buffer's name, a file to upload, or JSON. */
 #pragma once
 
 #include "cli/buffers/scratch.h"
-#include "proto/text/text.h"
 
 enum operand_kind { OPERAND_BUFFER, OPERAND_FILE, OPERAND_JSON };
 
 struct operand {
     enum operand_kind kind;
     const char *word;      /* Borrowed. */
-    struct scratch upload; /* Where a file goes. */
+    struct scratch upload; /* The buffer that a file is uploaded to. */
+    gpuserve_array json;   /* Wraps `word` for the library, if it is JSON. */
 };
 
-/* JSON if it starts with a bracket; a file if it has a slash or the extension of one, or is "-". */
+/* A word is JSON if it starts with a bracket. It is a file if it is "-", or has a slash or the
+ * extension of a data format. Any other word names a buffer. */
 enum operand_kind operand_kind_of(const char *word);
 
 MUST_USE enum outcome operand_parse(const struct args *args, const char *word,
                                     enum operand_kind kind, struct operand *out);
 
-/* Appends the JSON that stands for it in a job. */
-void operand_append(struct text *job, const struct operand *operand);
+/* Gives the operand in the form that the op builders take, which borrows from it. */
+gpuserve_operand operand_value(const struct operand *operand);
 
-/* Uploads those that are files. Call operands_free afterwards, after a failure too. */
+/* Uploads those that are files. Call operands_free afterwards, even on failure. */
 MUST_USE enum outcome operands_upload(const struct cli *cli, struct operand *operands,
                                       size_t count);
 void operands_free(struct cli *cli, const struct operand *operands, size_t count);

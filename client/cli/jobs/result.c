@@ -1,5 +1,5 @@
-/* Runs a job that computes one array. That always goes through a buffer, so that it comes back just
- * as `get` would give it. */
+/* Runs a job that computes one array. The array always goes through a buffer, so that it comes
+ * back exactly as `get` would give it. */
 #include "cli/jobs/result.h"
 
 #include "cli/buffers/buffers.h"
@@ -17,12 +17,11 @@ enum outcome result_parse(const struct cli *cli, struct result_options ids, stru
     scratch_name(&out->scratch);
 
     struct error err;
-    gpuserve_dtype dtype;
     if (out->kept && name_check("buffer", out->kept, &err) != STATUS_OK)
         return args_misused(args, "--out: %s", err.detail);
     if (out->kept && args->values[ids.format] && !out->path)
         return args_misused(args, "--format with --out needs -o FILE");
-    STEP(value_dtype(args, ids.dtype, &dtype));
+    STEP(value_dtype(args, ids.dtype, &out->dtype));
     return buffer_choose_format(cli, ids.format, out->path, &out->download.format);
 }
 
@@ -31,11 +30,11 @@ const char *result_name(const struct result *result)
     return result->kept ? result->kept : result->scratch.name;
 }
 
-static enum outcome run(struct cli *cli, struct result *result, const char *json,
-                        gpuserve_job **job)
+static enum outcome run(struct cli *cli, struct result *result, const gpuserve_ops *ops,
+                        const gpuserve_job_params *params, gpuserve_job **job)
 {
     result->scratch.state = result->kept ? SCRATCH_UNUSED : SCRATCH_ASKED_FOR;
-    STEP(job_run(cli, json, job));
+    STEP(job_run(cli, ops, params, job));
     STEP(cli_check(cli, gpuserve_job_result(cli->client, *job)));
     result->scratch.state = result->kept ? SCRATCH_UNUSED : SCRATCH_MADE;
     return OUTCOME_DONE;
@@ -49,8 +48,9 @@ static enum outcome deliver(const struct cli *cli, const struct result *result,
     return cli->json ? OUTCOME_DONE : buffer_print_info(cli, result->kept);
 }
 
-enum outcome result_compute(struct cli *cli, struct result *result, const char *json,
-                            struct operand *operands, size_t count)
+enum outcome result_compute(struct cli *cli, struct result *result, const gpuserve_ops *ops,
+                            const gpuserve_job_params *params, struct operand *operands,
+                            size_t count)
 {
     struct output output;
     STEP(output_open(cli, result->path, &output));
@@ -59,7 +59,7 @@ enum outcome result_compute(struct cli *cli, struct result *result, const char *
     gpuserve_job *job = NULL;
     enum outcome outcome = operands_upload(cli, operands, count);
     if (outcome == OUTCOME_DONE)
-        outcome = run(cli, result, json, &job);
+        outcome = run(cli, result, ops, params, &job);
     if (outcome == OUTCOME_DONE)
         outcome = deliver(cli, result, &output);
     outcome = output_finish(cli, &output, outcome);
