@@ -306,6 +306,7 @@ def test_every_float_dtype_is_described():
     "dtype", [pytest.param(d, marks=() if d == "f32" else pytest.mark.exhaustive) for d in FORMATS]
 )
 def test_op(client, op, dtype):
+    assert op in CHECKS, f"give {op} an entry in CHECKS, or list it in WITHOUT_ARITHMETIC"
     CHECKS[op](floats_of(client, dtype))
 
 
