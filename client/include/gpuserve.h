@@ -105,16 +105,16 @@ typedef struct gpuserve_client_params {
     const char *token;           /* Sent as a bearer token. NULL: none. */
     uint32_t connect_timeout_ms; /* 0: ten seconds. */
     uint32_t timeout_ms;         /* For each request, on top of any wait asked for. 0: no limit. */
-    /* Asked on the calling thread during a request: as data moves, after a signal, and about once
-     * a second. True abandons the request. It must not use the client. May be NULL. */
+    /* Is called on the calling thread during a request: as data moves, after a signal, and about
+     * once a second. True abandons the request. It must not use the client. May be NULL. */
     bool (*should_stop)(void *context);
     void *context;
-    /* For how long after its first failure a request is tried again. 0: it is not. The pauses grow,
-     * and are never shorter than the daemon's Retry-After. What is tried again is a request that
-     * found no daemon, or was refused with QUEUE_FULL or UNAVAILABLE; and, if the connection broke
-     * before the reply began, a read, a submission, or an upload that was not yet sent whole.
-     * Every submission carries an idempotency key, so a job runs once. An upload from a pipe is
-     * not repeated once it has begun. */
+    /* For how long a request is retried after its first failure. 0: it is not retried. The pauses
+     * grow, and are never shorter than the daemon's Retry-After. A request is retried if it found
+     * no daemon, or was refused with QUEUE_FULL or UNAVAILABLE. If the connection broke before the
+     * reply began, these are retried too: a read, a submission, and an upload that was not yet sent
+     * whole. Every submission carries an idempotency key, so a job runs once. An upload from a pipe
+     * is not retried once it has begun. */
     uint64_t retry_ms;
     /* With https, the daemon's certificate is always checked, and must name the URL's host. This
      * PEM file holds the only authorities to trust, or that certificate. NULL: the system's. */
@@ -129,22 +129,22 @@ gpuserve_client_open(const gpuserve_client_params *params, gpuserve_client **out
 /* The daemon keeps the client's buffers, and its jobs go on. */
 GPUSERVE_API void gpuserve_client_close(gpuserve_client *client);
 
-/* Why the last call that failed did, in UTF-8. It may quote the daemon, control characters and
- * all. Borrowed until the next call on the client. Accepts the NULL of a failed open. */
+/* Says why the last failed call failed, in UTF-8. It may quote the daemon, including any control
+ * characters. Borrowed until the next call on the client. Accepts the NULL of a failed open. */
 GPUSERVE_API const char *gpuserve_client_error(const gpuserve_client *client);
 
-/* The JSON pointer to the field of the request at fault, such as "/ops/0/b", or "". Likewise. */
+/* The JSON pointer to the field of the request at fault, such as "/ops/0/b", or "". Borrowed until
+ * the next call on the client. */
 GPUSERVE_API const char *gpuserve_client_error_pointer(const gpuserve_client *client);
 
 /* The Gpuserve-Boot of the daemon's last reply, or "" before the first. When it changes, the daemon
  * has restarted, and its jobs and all but durable buffers are gone. Borrowed likewise. */
 GPUSERVE_API const char *gpuserve_client_boot(const gpuserve_client *client);
 
-/* Calls any route that speaks JSON. It is the way to those with no function of their own:
- * /v1/device, /v1/stats, /v1/tuning, /healthz and /readyz. `path` holds the query too, already
- * percent-encoded:
- * "/v1/buffers?limit=10". `json` is the body, or NULL. *reply is valid JSON, or "" for a reply with
- * no content; it is borrowed until the next call on the client. `reply` may be NULL. */
+/* Calls any route that speaks JSON, such as those that have no function of their own: /v1/device,
+ * /v1/stats, /v1/tuning, /healthz and /readyz. `path` holds the query too, already percent-encoded,
+ * as in "/v1/buffers?limit=10". `json` is the body, or NULL. *reply is valid JSON, or "" for a
+ * reply with no content; it is borrowed until the next call on the client. `reply` may be NULL. */
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_request(gpuserve_client *client,
                                                                 const char *method,
                                                                 const char *path, const char *json,
@@ -215,8 +215,8 @@ typedef enum gpuserve_order {
     GPUSERVE_ORDER_F = 1  /* Column-major. */
 } gpuserve_order;
 
-/* Told of a transfer's bytes on the calling thread, as they move. `total` is 0 if it is not known.
- * A retry starts again from 0. It must not use the client. */
+/* Is called on the calling thread as a transfer's bytes move. `total` is 0 if it is not known. A
+ * retry starts again from 0. It must not use the client. */
 typedef void gpuserve_progress(void *context, uint64_t done, uint64_t total);
 
 typedef struct gpuserve_put_params {
@@ -233,10 +233,10 @@ typedef struct gpuserve_put_params {
     /* Unless NULL, gets the daemon's JSON, which says what was made and what was skipped. It is
      * borrowed until the next call on the client. */
     const char **reply;
-    uint64_t ttl_ms; /* Frees the buffer once it has gone unused that long. 0: as it was. */
+    uint64_t ttl_ms; /* Frees the buffer once it goes unused that long. 0: no change. */
     gpuserve_progress *on_progress; /* May be NULL. */
     void *context;
-    /* 1 also keeps it on the daemon's disk, so that it outlasts a restart. 0: as it was. */
+    /* 1 also keeps it on the daemon's disk, so that it outlasts a restart. 0: no change. */
     uint64_t durable;
     uint64_t not_durable; /* 1 takes it off that disk again. */
     /* For CSV and TSV: "skip" or "nan", for rows that are empty. NULL refuses them. */
@@ -305,7 +305,7 @@ GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_get_range(gpuserv
 typedef enum gpuserve_buffer_state {
     GPUSERVE_BUFFER_READY = 0,
     GPUSERVE_BUFFER_PENDING = 1, /* An accepted job has yet to write it. */
-    GPUSERVE_BUFFER_INVALID = 2  /* That job stopped midway. */
+    GPUSERVE_BUFFER_INVALID = 2  /* The job that was writing it stopped midway. */
 } gpuserve_buffer_state;
 
 typedef struct gpuserve_buffer_info {
@@ -324,9 +324,9 @@ GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_describe(gpuserve
                                                                         const char *name,
                                                                         gpuserve_buffer_info *info);
 
-/* Is lent a buffer's name and info for the call, with the daemon's JSON that they came from. A
- * dtype that is newer than the library is GPUSERVE_DTYPE_NONE. It returns false to see no more, and
- * must not use the client. */
+/* Receives a buffer's name and info, and the daemon's JSON for it, all borrowed for the call. A
+ * dtype that is newer than the library is GPUSERVE_DTYPE_NONE. It returns false to stop the
+ * listing, and must not use the client. */
 typedef bool gpuserve_buffer_visitor(void *context, const char *name,
                                      const gpuserve_buffer_info *info, const char *json);
 
@@ -343,7 +343,7 @@ GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_buffer_free(gpuserve_cli
 
 typedef struct gpuserve_kernel_params {
     size_t struct_size;
-    const char *language; /* "wgsl", "glsl" or "spirv". NULL: told from the source. */
+    const char *language; /* "wgsl", "glsl" or "spirv". NULL: detected from the source. */
     const char *entry;    /* NULL if there is only one entry point. */
     const char **reply;   /* Unless NULL, gets what gpuserve_kernel_describe would give. */
     /* A JSON object of values for its constants, which become their defaults. May be NULL. */
@@ -361,8 +361,8 @@ GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_kernel_describe(gpuserve
                                                                         const char *name,
                                                                         const char **reply);
 
-/* Is lent a kernel's name for the call, with JSON that has its language and size. It returns false
- * to see no more, and must not use the client. */
+/* Receives a kernel's name, and JSON with its language and size, both borrowed for the call. It
+ * returns false to stop the listing, and must not use the client. */
 typedef bool gpuserve_kernel_visitor(void *context, const char *name, const char *json);
 
 /* Visits the namespace's kernels, in order of name. */
@@ -382,8 +382,8 @@ GPUSERVE_API const char *gpuserve_client_diagnostic(const gpuserve_client *clien
 
 /* ---- Jobs ---- */
 
-/* What the daemon last said of a job. Strings from it are borrowed until it is next waited for,
- * cancelled or closed. */
+/* A job's state, as the daemon last reported it. Strings from it are borrowed until it is next
+ * waited for, cancelled or closed. */
 typedef struct gpuserve_job gpuserve_job;
 
 typedef enum gpuserve_job_state {
@@ -424,8 +424,8 @@ GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_wait_all(gpuserve_cl
                                                                      size_t count,
                                                                      uint32_t wait_ms);
 
-/* The same, until one has ended. *index is the first such, or else count. To go on to the others,
- * put NULL in its place. */
+/* The same, until one has ended. *index is that of the first job that has, or else count. To go on
+ * to the others, put NULL in its place. */
 GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_job_wait_any(gpuserve_client *client,
                                                                      gpuserve_job *const *jobs,
                                                                      size_t count, uint32_t wait_ms,
@@ -472,8 +472,8 @@ GPUSERVE_API const char *gpuserve_job_json(const gpuserve_job *job);
 /* Does not cancel the job. */
 GPUSERVE_API void gpuserve_job_close(gpuserve_job *job);
 
-/* Is lent a job for the call, without its outputs: gpuserve_job_open gets those. It returns false
- * to see no more, and must not use the client. */
+/* Receives a job, borrowed for the call and without its outputs, which gpuserve_job_open gets. It
+ * returns false to stop the listing, and must not use the client. */
 typedef bool gpuserve_job_visitor(void *context, const gpuserve_job *job);
 
 /* Visits the jobs that the daemon remembers in the namespace, oldest first. `states` has the bit

@@ -44,7 +44,7 @@ static bool read_state(gpuserve_job *job)
 
 static bool read_id(gpuserve_job *job)
 {
-    /* It goes into paths, so it must be as plain as a name. */
+    /* The id goes into paths, so it must be as plain as a name. */
     struct error err;
     job->id = json_string_value(field(job, "id"));
     return job->id && name_check("job", job->id, &err) == STATUS_OK;
@@ -93,7 +93,8 @@ static gpuserve_status update(gpuserve_client *client, gpuserve_job *job,
     return GPUSERVE_OK;
 }
 
-/* Submits `body`, or with none asks after the job. Takes this request's share out of *left_ms. */
+/* Submits `body`, or polls the job if that is NULL. Subtracts the time that it may wait from
+ * *left_ms. */
 static gpuserve_status poll_once(gpuserve_client *client, gpuserve_job *job, struct source *body,
                                  uint32_t *left_ms)
 {

@@ -1,4 +1,4 @@
-/* The inside of a job's handle. */
+/* The private part of a job's handle. */
 #pragma once
 
 #include "src/core/document.h"
@@ -13,5 +13,5 @@ struct gpuserve_job {
 MUST_USE gpuserve_status job_parse(gpuserve_client *client, const char *json, size_t size,
                                    gpuserve_job **out);
 
-/* Takes one request's share out of a wait. */
+/* Returns how long the next request may wait, and subtracts that from *left_ms. */
 uint32_t job_take_wait(uint32_t *left_ms);

@@ -1,9 +1,9 @@
-/* Shows a caller the namespace's jobs: those that there are, or those that end from now on. */
+/* Lists a namespace's jobs, and follows the stream of those that end. */
 #include <string.h>
 
 #include "src/jobs/job_page.h"
 
-enum { MAX_EVENT_BYTES = 1 << 20 }; /* Far more than any real one. */
+enum { MAX_EVENT_BYTES = 1 << 20 }; /* This is far more than any real event takes. */
 
 static gpuserve_status write_filter(gpuserve_client *client, unsigned states, struct text *path)
 {
@@ -21,14 +21,14 @@ static gpuserve_status write_filter(gpuserve_client *client, unsigned states, st
     return GPUSERVE_OK;
 }
 
-struct listing {
+struct job_listing {
     unsigned states;
     gpuserve_job_visitor *visit;
     void *context;
     char after[NAME_MAX_LENGTH + 1]; /* Empty before the first page, and again after the last. */
 };
 
-static gpuserve_status fetch_page(gpuserve_client *client, const struct listing *listing,
+static gpuserve_status fetch_page(gpuserve_client *client, const struct job_listing *listing,
                                   struct job_page *out)
 {
     struct text path = {0};
@@ -44,7 +44,7 @@ static gpuserve_status fetch_page(gpuserve_client *client, const struct listing 
     return status;
 }
 
-static gpuserve_status visit_page(gpuserve_client *client, struct listing *listing)
+static gpuserve_status visit_page(gpuserve_client *client, struct job_listing *listing)
 {
     struct job_page page = {0};
     CLIENT_TRY(fetch_page(client, listing, &page));
@@ -59,28 +59,28 @@ static gpuserve_status visit_page(gpuserve_client *client, struct listing *listi
 gpuserve_status gpuserve_job_list(gpuserve_client *client, unsigned states,
                                   gpuserve_job_visitor *visit, void *context)
 {
-    struct listing listing = {.states = states, .visit = visit, .context = context};
+    struct job_listing listing = {.states = states, .visit = visit, .context = context};
     do
         CLIENT_TRY(visit_page(client, &listing));
     while (*listing.after);
     return GPUSERVE_OK;
 }
 
-struct stream {
+struct event_stream {
     gpuserve_job_visitor *visit;
     void *context;
-    struct text line; /* As much of it as has arrived. */
+    struct text line; /* The part of the current line that has arrived. */
     bool opened;
-    bool dismissed; /* The visitor has had enough. */
+    bool stopped; /* The visitor returned false. */
 };
 
-static gpuserve_status show(struct stream *stream, const gpuserve_job *job)
+static gpuserve_status show(struct event_stream *stream, const gpuserve_job *job)
 {
-    stream->dismissed = !stream->visit(stream->context, job);
-    return stream->dismissed ? GPUSERVE_ERROR_INTERRUPTED : GPUSERVE_OK;
+    stream->stopped = !stream->visit(stream->context, job);
+    return stream->stopped ? GPUSERVE_ERROR_INTERRUPTED : GPUSERVE_OK;
 }
 
-static gpuserve_status take_line(gpuserve_client *client, struct stream *stream)
+static gpuserve_status take_line(gpuserve_client *client, struct event_stream *stream)
 {
     static const char data[] = "data:";
     const char *line = stream->line.chars;
@@ -99,7 +99,7 @@ static gpuserve_status take_line(gpuserve_client *client, struct stream *stream)
 static gpuserve_status take_bytes(gpuserve_client *client, void *context, const char *bytes,
                                   size_t size)
 {
-    struct stream *stream = context;
+    struct event_stream *stream = context;
     if (!stream->opened) {
         stream->opened = true;
         CLIENT_TRY(show(stream, NULL));
@@ -123,7 +123,7 @@ static gpuserve_status take_bytes(gpuserve_client *client, void *context, const 
 gpuserve_status gpuserve_job_follow(gpuserve_client *client, gpuserve_job_visitor *visit,
                                     void *context)
 {
-    struct stream stream = {.visit = visit, .context = context};
+    struct event_stream stream = {.visit = visit, .context = context};
     struct http_request request = {
         .method = "GET",
         .path = "/v1/events",
@@ -133,7 +133,7 @@ gpuserve_status gpuserve_job_follow(gpuserve_client *client, gpuserve_job_visito
     };
     gpuserve_status status = http_perform(client, &request);
     text_free(&stream.line);
-    if (stream.dismissed)
+    if (stream.stopped)
         return GPUSERVE_OK;
     CLIENT_TRY(status);
     return client_fail(client, GPUSERVE_ERROR_TRANSPORT, "%s ended the stream of events",

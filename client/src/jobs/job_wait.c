@@ -8,10 +8,10 @@
 
 enum {
     GROUP_SIZE = 256, /* Their ids fit the 8 KiB that proxies allow a request line. */
-    TURN_MS = 100,    /* How long one group is watched, if a job of any other could end the wait. */
+    SLICE_MS = 100,   /* How long to watch one group, if a job in another could end the wait. */
 };
 
-/* The jobs that one request asks after. */
+/* The jobs that one request polls. */
 struct group {
     gpuserve_job *jobs[GROUP_SIZE];
     size_t count;
@@ -51,8 +51,8 @@ static bool is_over(const struct wait *wait)
     return count_pending(wait) == 0 || (wait->for_any && first_ended(wait) < wait->count);
 }
 
-static gpuserve_status take_news(gpuserve_client *client, const struct group *group,
-                                 const struct job_page *page)
+static gpuserve_status update_handles(gpuserve_client *client, const struct group *group,
+                                      const struct job_page *page)
 {
     bool same = page->count == group->count;
     for (size_t i = 0; same && i < group->count; i++)
@@ -82,18 +82,18 @@ static gpuserve_status poll_group(gpuserve_client *client, const struct group *g
         path.failed ? client_fail_memory(client) : job_page_fetch(client, request, &page);
     text_free(&path);
     CLIENT_TRY(status);
-    status = take_news(client, group, &page);
+    status = update_handles(client, group, &page);
     job_page_free(&page);
     return status;
 }
 
-/* Asks after each pending job. The waiting is spent on the first groups, since jobs tend to end in
- * the order of their submission. */
+/* Polls each pending job. The waiting is spent on the first groups, since jobs tend to end in the
+ * order of their submission. */
 static gpuserve_status poll_round(gpuserve_client *client, const struct wait *wait)
 {
     double end_ms = wait->end_ms;
     if (wait->for_any && count_pending(wait) > GROUP_SIZE)
-        end_ms = fmin(end_ms, clock_ms() + TURN_MS);
+        end_ms = fmin(end_ms, clock_ms() + SLICE_MS);
     for (size_t next = 0; next < wait->count && !is_over(wait);) {
         struct group group = {.count = 0};
         for (; next < wait->count && group.count < GROUP_SIZE; next++)

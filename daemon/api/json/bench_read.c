@@ -1,9 +1,10 @@
-/* A benchmark's options, from JSON, by the table in proto/tables/suites.def. */
+/* Reads a benchmark's options from JSON, by the table in proto/tables/suites.def. */
 #include <string.h>
 
 #include "api/json/bench.h"
 
-/* It stays text for now: its program must outlive the request, so it is read for each routine. */
+/* The job is kept as text, and read again for each run, since its program must outlive the request.
+ */
 static enum status keep_job(const struct reader *reader, const json_t *value, const char **out,
                             struct error *err)
 {

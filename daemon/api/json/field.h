@@ -33,7 +33,7 @@ MUST_USE enum status field_read_count(const struct reader *reader, const json_t 
 MUST_USE enum status field_read_seconds(const struct reader *reader, const json_t *value,
                                         double *out, struct error *err);
 
-/* The number of an array's items, or 0 for any other value. */
+/* Gives the number of an array's items, or 0 for any other value. */
 size_t field_count_items(const struct reader *reader, const json_t *value);
 
 /* Reads each item of an array into its place in `items`. Only one item's tree exists at a time, so
@@ -44,7 +44,7 @@ MUST_USE enum status field_read_items(const struct reader *reader, const json_t 
                                       field_item_reader *read, void *items, size_t item_size,
                                       struct error *err);
 
-/* Whether it is a string, and not one that stands for a number. Accepts NULL. */
+/* Whether the value is a string other than "NaN" and the infinities. Accepts NULL. */
 bool field_is_name(const json_t *value);
 
 struct keys {

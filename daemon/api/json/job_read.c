@@ -1,4 +1,4 @@
-/* A job, from the JSON that its author wrote. */
+/* Reads a job from the JSON that its author wrote. */
 #include "api/json/job_read.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* A job, from the JSON that its author wrote. From any thread. */
+/* Reads a job from the JSON that its author wrote. Any thread may call these. */
 #pragma once
 
 #include "api/json/field.h"
@@ -8,12 +8,13 @@
 struct job_request {
     struct program program;            /* Has no ops if it is a benchmark. */
     const struct bench_options *bench; /* NULL unless it is one. */
-    struct job_params params;          /* With neither a program nor a routine. */
+    struct job_params params;          /* Its program and its host job are left unset. */
 };
 
 /* *out lives in the reader's arena. An error's pointer is relative to `value`. */
 MUST_USE enum status job_read(const struct reader *reader, const json_t *value, uint64_t max_ops,
                               struct job_request *out, struct error *err);
 
-/* The end of a pointer into a program that leads to the same place in the job as it was written. */
+/* The planner's errors point into a list of ops. For a job that was written as a single op, this
+ * drops the leading "/ops/0". */
 const char *job_pointer_as_written(const char *pointer, bool single_op);

@@ -1,8 +1,8 @@
-/* A `run` op's bindings and blocks, from JSON, before it is known what the kernel takes. */
+/* Reads a `run` op's bindings and blocks from JSON, before it is known what the kernel takes. */
 #include "api/json/field.h"
 #include "base/device/caps.h"
 
-/* A block's fields may have any names, but none holds a word. */
+/* A block may have fields called "dtype" or "base64", but their values are never strings. */
 static bool is_tensor_object(const json_t *value)
 {
     return field_is_name(json_object_get(value, "dtype")) ||

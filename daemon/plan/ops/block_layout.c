@@ -1,4 +1,5 @@
-/* Walks a type and a value side by side. The compiler bounds how deep and how large a type is. */
+/* Packs a user's values into a kernel's blocks, by walking each type and value side by side. The
+ * compiler limits how deep and how large a type can be. */
 #include "plan/ops/block_layout.h"
 
 #include <inttypes.h>
@@ -39,7 +40,7 @@ static uint64_t count_scalars(const struct data_type *type)
     return count;
 }
 
-/* Of an array or a struct. */
+/* Gives an element of an array type, or a member of a struct type. */
 static struct data_member part_of(const struct data_type *type, uint32_t index)
 {
     return type->kind == DATA_STRUCT
@@ -47,7 +48,8 @@ static struct data_member part_of(const struct data_type *type, uint32_t index)
                : (struct data_member){.offset = index * type->stride, .type = type->element};
 }
 
-/* Gives each scalar in turn the next number. `next` is 0-d, and moves along the user's numbers. */
+/* Gives each scalar of the type the next of the user's numbers. `next` is a 0-d cursor over them.
+ */
 static enum status spread(const struct data_type *type, struct tensor *next, char *out,
                           struct error *err)
 {

@@ -1,12 +1,12 @@
-/* Lays the values that a user wrote out where a kernel's types put them. An error's pointer is
- * relative to the value. */
+/* Packs the values that a user wrote into the memory layout of a kernel's types. An error's pointer
+ * is relative to the value. */
 #pragma once
 
 #include "base/containers/arena.h"
 #include "base/device/interface.h"
 #include "plan/ir/op.h"
 
-/* `out` is zeroed, and has room for the type. */
+/* `out` must be zeroed, and have room for the type. */
 MUST_USE enum status fields_pack(const struct data_type *type, const struct fields *value,
                                  void *out, struct error *err);
 
@@ -16,11 +16,11 @@ MUST_USE enum status fields_to_constants(const struct interface *interface,
                                          const struct fields *given, struct arena *arena,
                                          struct constant_value **out, struct error *err);
 
-/* A bit for each dtype among its scalars. */
+/* Gives the bit 1 << dtype for each dtype among the type's scalars. */
 unsigned data_dtypes(const struct data_type *type);
-/* Whether it ends in an array whose length the buffer decides. */
+/* Whether the type ends in an array whose length depends on the size of the buffer. */
 bool data_is_open(const struct data_type *type);
 
-/* Refuses a key that is none of the `known` ones, which `what` names: "binding". */
+/* Finds the index of a key among the `known` ones. `what` is for the message: "binding". */
 MUST_USE enum status fields_find(const char *what, const char *key, const char *const *known,
                                  size_t count, size_t *out, struct error *err);

@@ -1,4 +1,5 @@
-/* Keeps track of what each name stands for, from one op to the next. */
+/* Runs each op's shape rule, and keeps track of what each name stands for from one op to the next.
+ */
 #include "plan/ops/checker.h"
 
 #include <inttypes.h>
@@ -9,8 +10,7 @@
 #include "plan/ops/expr_lowering.h"
 #include "proto/text/name.h"
 
-/* Bounds the memory and time that planning takes. An op is a few nodes, or an expression's worth.
- */
+/* This bounds the memory and time that planning takes. Most ops add only a few nodes. */
 enum { MAX_NODES = 200000 };
 
 enum status field_error(struct error *err, const char *field, enum status status,
@@ -139,7 +139,7 @@ enum status checker_operand(struct checker *checker, const struct operand *opera
     return checker_operand_as(checker, operand, checker_widen(checker, dtype), out, err);
 }
 
-/* The float or bool that holds all of the bare operands, or DTYPE_NONE if no float does. */
+/* Gives the float or bool that holds all of the bare operands, or DTYPE_NONE if no float does. */
 static enum dtype common_real(const struct checker *checker, const struct operand *const *operands,
                               size_t count)
 {
@@ -259,7 +259,7 @@ static bool computes_in_f64(const struct node *node)
     return f64;
 }
 
-/* What holds for the values inside an op, as well as for its result. */
+/* Checks the limits that apply to the values inside an op, as well as to its result. */
 static enum status check_nodes(const struct checker *checker, size_t first, struct error *err)
 {
     TRY(checker_check_room(checker, err));

@@ -1,5 +1,5 @@
-/* What the code for each op works with. An op reads its operands as nodes, checks them, adds nodes
- * of its own, and names one as its result. */
+/* The checker turns ops into graph nodes. These are the helpers that every shape rule uses.
+ * docs/internals/adding-an-op.md shows them at work. */
 #pragma once
 
 #include "plan/graph/graph.h"
@@ -12,9 +12,9 @@ struct checker {
     const struct caps *caps;
     struct builder *builder;
     struct graph *graph;
-    struct table names; /* Each that has been mentioned, to its struct name. */
+    struct table names; /* Maps each name that was mentioned to its struct name. */
     ARRAY(struct name *) name_list;
-    uint64_t packed_bytes;     /* Of blocks that were given by their fields. */
+    uint64_t packed_bytes;     /* The total size of the blocks that `run` ops gave as fields. */
     struct op_results results; /* The names of the current op's results. */
     /* Which f64 operands the current op has read. If all are unrounded, its f64 counts as f32. */
     enum { READ_NO_F64, READ_UNROUNDED, READ_F64 } f64_read;
@@ -31,35 +31,35 @@ struct name {
 
 struct name *checker_name(struct checker *checker, const char *text);
 
-/* A temporary, or else a stored buffer. */
+/* Gives the value of a temporary, or else of a stored buffer. */
 MUST_USE enum status checker_read(struct checker *checker, const char *text, struct node **out,
                                   struct error *err);
 
-/* The same, without counting as a use of the value. */
+/* Does the same, without counting as a use of the value. */
 MUST_USE enum status checker_peek(struct checker *checker, const char *text, struct node **out,
                                   struct error *err);
 
-/* A bare operand takes its dtype by dtype_of_bare, beside this one or DTYPE_NONE. */
+/* Gives an operand as a node. A bare one takes its dtype by dtype_of_bare, from `beside`, which is
+ * the dtype of the op's other operands or DTYPE_NONE. */
 MUST_USE enum status checker_operand(struct checker *checker, const struct operand *operand,
                                      enum dtype beside, struct node **out, struct error *err);
-/* A bare operand takes just this dtype, which must hold its values. */
+/* Does the same, but a bare operand takes exactly this dtype, which must hold its values. */
 MUST_USE enum status checker_operand_as(struct checker *checker, const struct operand *operand,
                                         enum dtype dtype, struct node **out, struct error *err);
 
 /* Refuses a bare operand whose values no dtype holds. */
 MUST_USE enum status checker_check_bare(const struct operand *operand, struct error *err);
 
-/* The dtype for checker_operand_as to read the bare operands of an op in, when no typed one
- * decides. `result` is the op's `dtype` field. Operands that are NULL or not bare are passed over.
- */
+/* Chooses the dtype for all of an op's bare operands, when it has no typed one to go by. `result`
+ * is the op's `dtype` field. Operands that are NULL or not bare are skipped. */
 MUST_USE enum status checker_bare_dtype(const struct checker *checker,
                                         const struct operand *const *operands, size_t count,
                                         enum dtype result, enum dtype *out, struct error *err);
 
-/* f64 in place of a float, if the job asks for f64 intermediates. */
+/* Gives f64 in place of any float if the job asks for f64 intermediates, and else `dtype`. */
 enum dtype checker_widen(const struct checker *checker, enum dtype dtype);
 
-/* Promotes `so_far` with the operand's dtype, unless that is absent, bare or not to be found. */
+/* Promotes `so_far` with the operand's dtype, unless the operand is NULL, bare or not found. */
 enum dtype checker_promote(struct checker *checker, enum dtype so_far,
                            const struct operand *operand);
 
@@ -68,7 +68,7 @@ enum dtype checker_promote(struct checker *checker, enum dtype so_far,
 MUST_USE enum status checker_expression(struct checker *checker, const struct map_op *op,
                                         enum dtype dtype, struct node **out, struct error *err);
 
-/* Refuses a job that has too many nodes. For an op that can add any number of them. */
+/* Refuses a job that has too many nodes. An op that can add any number of nodes must call it. */
 MUST_USE enum status checker_check_room(const struct checker *checker, struct error *err);
 /* Refuses a type that the device cannot hold. */
 MUST_USE enum status checker_check_size(const struct checker *checker,
@@ -92,22 +92,21 @@ static inline enum intermediates checker_intermediates(const struct checker *che
     return checker->params->program->intermediates;
 }
 
-/* Gives the names that a `run` op writes, and counts them. None if the op is going to be refused.
- */
+/* Lists the names that a `run` op writes, and returns their number, or 0 if the op is invalid. */
 size_t checker_run_targets(struct checker *checker, const struct run_op *op,
                            const char *out[MAX_BINDINGS]);
 
-/* Plans these ops in order. An error's pointer starts with "/ops/N". */
+/* Adds the nodes of these ops, in order. An error's pointer starts with "/ops/N". */
 MUST_USE enum status checker_ops(struct checker *checker, const struct ops *ops, struct error *err);
 
-/* Runs `call`, and blames a failure on one of the op's fields. */
+/* As TRY, and points the error at one of the op's fields. */
 #define TRY_FIELD(field, call)                                                                     \
     do {                                                                                           \
         if ((call) != STATUS_OK)                                                                   \
             return error_within(err, "/" field);                                                   \
     } while (0)
 
-/* As error_set, blaming one of the op's fields. */
+/* As error_set, and points the error at one of the op's fields. */
 MUST_USE enum status field_error(struct error *err, const char *field, enum status status,
                                  const char *format, ...) PRINTF_LIKE(4, 5);
 

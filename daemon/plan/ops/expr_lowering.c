@@ -1,4 +1,4 @@
-/* Types each function's arguments and result, and adds its nodes. */
+/* Chooses the dtypes of each function's arguments and result, and adds its nodes. */
 #include "plan/ops/expr_lowering.h"
 
 #include <assert.h>
@@ -142,10 +142,10 @@ static enum dtype computed_dtype(const struct value_context *context, enum funct
     return computed;
 }
 
-/* The node to compute with. A bare value is rounded to `dtype` first, unless that would turn it
- * into infinity or 0, or the work is in f64. */
-static enum status settle(struct graph *graph, const struct expr_value *value, enum dtype dtype,
-                          enum dtype computed, struct node **out, struct error *err)
+/* Gives the node to compute with. A bare value is first rounded to `dtype`, unless that would turn
+ * it into infinity or 0, or the work is done in f64. */
+static enum status node_for(struct graph *graph, const struct expr_value *value, enum dtype dtype,
+                            enum dtype computed, struct node **out, struct error *err)
 {
     struct node *node = value->node;
     if (!node) {
@@ -162,7 +162,7 @@ struct mixture {
     enum dtype typed; /* NONE if all are weak. */
     enum dtype weak;  /* Of the highest kind among the weak ones, or NONE. */
     bool has_float;
-    bool names_float; /* A typed one is a float, and not just by being made from integers. */
+    bool names_float; /* Some typed argument is a float that was not implied by integers. */
 };
 
 static struct mixture mix(const struct expr_value *args, unsigned count)
@@ -182,7 +182,7 @@ static struct mixture mix(const struct expr_value *args, unsigned count)
     }
     if (any_implied && !mixture.names_float)
         mixture.typed = DTYPE_F64;
-    else if (mixture.typed == DTYPE_F64) /* As u64 with a signed integer is. */
+    else if (mixture.typed == DTYPE_F64) /* This also happens when u64 meets a signed integer. */
         mixture.names_float = true;
     return mixture;
 }
@@ -260,7 +260,7 @@ static enum status broadcast_all(const struct expr_value *args, unsigned count,
     return shape_check(out, err);
 }
 
-/* Integers compare exactly, even when no dtype holds both sides: u64 with a negative number, say.
+/* Compares integers exactly, even if no dtype holds both sides, as with u64 and a negative number.
  */
 static struct node *compare_integers(struct graph *graph, enum function function,
                                      const struct expr_value args[2])
@@ -292,7 +292,8 @@ static bool is_square(enum function function, const struct expr_value *args)
     return exponent == 2;
 }
 
-/* Where the dtype makes the function trivial, or something other than its usual self. */
+/* Handles the functions that are trivial or different for integers and bool. Otherwise gives NULL.
+ */
 static struct node *apply_specially(struct graph *graph, enum function function, struct node *x)
 {
     enum dtype dtype = x->type.dtype;
@@ -332,7 +333,7 @@ enum status value_apply(const struct value_context *context, enum function funct
     enum dtype computed =
         computed_dtype(context, function, args + conditions, rule->arity - conditions, dtype);
     for (unsigned i = conditions; i < rule->arity; i++)
-        TRY(settle(graph, &args[i], dtype, computed, &nodes[i], err));
+        TRY(node_for(graph, &args[i], dtype, computed, &nodes[i], err));
     assert(nodes[0]);
 
     struct node *node = conditions ? NULL : apply_specially(graph, function, nodes[0]);

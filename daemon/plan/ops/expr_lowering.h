@@ -1,25 +1,27 @@
-/* The values inside one expression, and what its functions make of them. */
+/* Lowers the functions of one expression to graph nodes, and works out the dtype of each value. */
 #pragma once
 
 #include "plan/graph/graph.h"
 
 struct expr_value {
-    /* Its dtype is `dtype`, or a wider float that is not rounded until the expression ends.
-     * NULL while the value is still a bare tensor, which is converted once it is known what to. */
+    /* The node's dtype is `dtype`, or a wider float that is not rounded until the expression ends.
+     * The node is NULL while the value is a bare tensor, which is converted once its dtype is
+     * known. */
     struct node *node;
     struct bare *bare;
     enum dtype dtype;
     bool weak;    /* Made from bare operands alone, so it takes the dtype of what is beside it. */
-    bool implied; /* An f64 made from integers, which gives way to a typed float as they would. */
+    bool implied; /* An f64 made from integers. Like them, it takes the dtype of a float beside it.
+                   */
     bool literal; /* A number in the expression's own text. */
 };
 
 /* What the op as a whole says about parts of its expression that have no typed float in them. */
 struct value_context {
     struct graph *graph;
-    bool has_f64;            /* The device. */
-    bool weak_integers;      /* Whether bare integers stay so: if anything in the op is one. */
-    enum dtype weak_float;   /* To work on bare numbers in. */
+    bool has_f64;            /* Whether the device has f64. */
+    bool weak_integers;      /* Bare integers stay integers, because the op has some integer. */
+    enum dtype weak_float;   /* The dtype in which to work on bare numbers alone. */
     enum dtype narrow_float; /* What bool and integers of up to 16 bits become if they must. */
     enum dtype wide_float;   /* The same for wider integers. */
 };
@@ -36,12 +38,13 @@ MUST_USE enum status value_apply(const struct value_context *context, enum funct
                                  const struct expr_value *args, struct expr_value *out,
                                  struct error *err);
 
-/* What a weak value becomes with nothing beside it. `exact` keeps what it was worked out in. */
+/* Gives the dtype of a weak value that has nothing beside it. With `exact`, that is the dtype in
+ * which it was computed. */
 enum dtype value_dtype_alone(const struct expr_value *value, bool exact, const struct caps *caps);
 
 /* An explicit cast, which cannot fail: it rounds, wraps or saturates. */
 struct expr_value value_cast(struct graph *graph, const struct expr_value *value, enum dtype dtype);
 
-/* A node for a bare tensor, whose values must survive the conversion. */
+/* Makes a node of a bare tensor. Fails if `dtype` cannot hold its values. */
 MUST_USE enum status value_convert_bare(struct graph *graph, const struct tensor *bare,
                                         enum dtype dtype, struct node **out, struct error *err);

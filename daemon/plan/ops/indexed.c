@@ -1,10 +1,10 @@
-/* The ops that go by indices: gather, scatter_add and top_k. */
+/* The shape rules of the ops that take or give indices: gather, scatter_add and top_k. */
 #include <inttypes.h>
 
 #include "plan/kernels/index/index.h"
 #include "plan/ops/checker.h"
 
-/* As i64, unless it is u64, which that cannot hold. */
+/* Reads an index as i64. A u64 index stays as it is, since i64 cannot hold all of its values. */
 static enum status read_index(struct checker *checker, const struct operand *operand,
                               struct node **out, struct error *err)
 {
@@ -28,7 +28,7 @@ static enum status read_index(struct checker *checker, const struct operand *ope
     return STATUS_OK;
 }
 
-/* x's shape, with the index's in place of the axis. */
+/* Gives x's shape, with the index's shape in place of the axis. */
 static enum status indexed_shape(const struct shape *x, const struct shape *index, unsigned axis,
                                  struct shape *out, struct error *err)
 {
@@ -77,7 +77,7 @@ static enum status updates_shape(const struct shape *x, const struct shape *inde
     return indexed_shape(x, index, axis, out, err);
 }
 
-/* What holds x with the updates added to it. */
+/* Suggests a dtype that can hold x with the updates added to it. */
 static enum dtype holds_both(const struct caps *caps, enum dtype x, enum dtype updates)
 {
     return dtype_is_float(updates) ? dtype_promote(dtype_real(x, caps), updates) : DTYPE_I64;

@@ -1,29 +1,30 @@
-/* Expressions, and the map op. The text ends at the parser: only the tree goes on. */
+/* The shape rule of map, which turns an expression into nodes. Only the parsed tree is used, so
+ * none of a user's text reaches a kernel. */
 #include <string.h>
 
 #include "plan/ops/checker.h"
 #include "plan/ops/expr_lowering.h"
 
-/* What a name in an expression stands for. One that comes up again has the value that it had, so
- * that it is converted and loaded once. */
-struct meaning {
+/* What a name in an expression stands for. Later mentions of the name reuse the first one's value,
+ * so that it is converted and loaded only once. */
+struct name_binding {
     const struct operand *input;
     const struct expr_value *value;
 };
 
-static struct meaning *bind(struct arena *arena, struct table *meanings, const char *name)
+static struct name_binding *bind(struct arena *arena, struct table *bindings, const char *name)
 {
-    struct meaning *meaning = table_find(meanings, name, strlen(name));
-    if (!meaning) {
-        meaning = ARENA_NEW(arena, struct meaning, 1);
-        table_insert(meanings, name, strlen(name), meaning);
+    struct name_binding *binding = table_find(bindings, name, strlen(name));
+    if (!binding) {
+        binding = ARENA_NEW(arena, struct name_binding, 1);
+        table_insert(bindings, name, strlen(name), binding);
     }
-    return meaning;
+    return binding;
 }
 
 static struct expr_value value_of_number(struct graph *graph, const struct number *number)
 {
-    /* Bare tensors are only read. */
+    /* The cast drops const, but a bare tensor is never written. */
     return value_of_bare(
         graph, &(struct tensor){.type.dtype = number->dtype, .data = (void *)&number->value});
 }
@@ -66,89 +67,90 @@ static bool is_leaf(const struct expr_node *node)
     return node->kind == EXPR_NUMBER || node->kind == EXPR_NAME;
 }
 
-static enum status read_name(struct checker *checker, struct table *meanings,
+static enum status read_name(struct checker *checker, struct table *bindings,
                              const struct expr_node *leaf, struct expr_value *out,
                              struct error *err)
 {
-    struct meaning *meaning = bind(checker->graph->arena, meanings, leaf->name);
-    if (meaning->value) {
-        *out = *meaning->value;
+    struct name_binding *binding = bind(checker->graph->arena, bindings, leaf->name);
+    if (binding->value) {
+        *out = *binding->value;
         return STATUS_OK;
     }
-    meaning->value = out;
-    return read_leaf(checker, meaning->input, leaf, out, err);
+    binding->value = out;
+    return read_leaf(checker, binding->input, leaf, out, err);
 }
 
 static enum status read_leaves(struct checker *checker, const struct inputs *inputs,
                                const struct expr *expr, struct expr_value *values,
                                struct error *err)
 {
-    struct table meanings = {0};
+    struct table bindings = {0};
     for (size_t i = 0; inputs && i < inputs->operands.count; i++)
-        bind(checker->graph->arena, &meanings, inputs->keys[i])->input = &inputs->operands.items[i];
+        bind(checker->graph->arena, &bindings, inputs->keys[i])->input = &inputs->operands.items[i];
 
     enum status status = STATUS_OK;
     for (size_t i = 0; status == STATUS_OK && i < expr->count; i++) {
         if (expr->nodes[i].kind == EXPR_NAME)
-            status = read_name(checker, &meanings, &expr->nodes[i], &values[i], err);
+            status = read_name(checker, &bindings, &expr->nodes[i], &values[i], err);
         else if (expr->nodes[i].kind == EXPR_NUMBER)
             status = read_leaf(checker, NULL, &expr->nodes[i], &values[i], err);
     }
-    table_free(&meanings);
+    table_free(&bindings);
     return status;
 }
 
-/* The dtypes that an op names, by its operands, casts and `dtype`, and what its bare values need.
- */
-struct census {
+/* A summary of the dtypes in an op's operands, casts and `dtype` field, and of the range that its
+ * bare values need. */
+struct dtype_summary {
     bool f64, real, integer; /* A bool counts as an integer. */
     bool typed;              /* The expression has a typed operand or a cast. */
     bool bare_beyond_f32, bare_beyond_floats;
 };
 
-static void count_dtype(struct census *census, enum dtype dtype)
+static void count_dtype(struct dtype_summary *summary, enum dtype dtype)
 {
     if (dtype == DTYPE_NONE)
         return;
-    census->f64 |= dtype == DTYPE_F64;
-    census->real |= dtype_is_float(dtype);
-    census->integer |= !dtype_is_float(dtype);
+    summary->f64 |= dtype == DTYPE_F64;
+    summary->real |= dtype_is_float(dtype);
+    summary->integer |= !dtype_is_float(dtype);
 }
 
-static struct census take_census(const struct checker *checker, const struct map_op *op,
-                                 const struct expr *expr, const struct expr_value *values)
+static struct dtype_summary summarise_dtypes(const struct checker *checker, const struct map_op *op,
+                                             const struct expr *expr,
+                                             const struct expr_value *values)
 {
-    struct census census = {0};
-    count_dtype(&census, op->dtype);
+    struct dtype_summary summary = {0};
+    count_dtype(&summary, op->dtype);
     for (size_t i = 0; i < expr->count; i++) {
         if (expr->nodes[i].kind == EXPR_CAST) {
-            count_dtype(&census, expr->nodes[i].dtype);
-            census.typed = true;
+            count_dtype(&summary, expr->nodes[i].dtype);
+            summary.typed = true;
         } else if (is_leaf(&expr->nodes[i]) && !values[i].weak) {
-            count_dtype(&census, values[i].dtype);
-            census.typed = true;
+            count_dtype(&summary, values[i].dtype);
+            summary.typed = true;
         } else if (is_leaf(&expr->nodes[i])) {
             enum dtype alone = value_dtype_alone(&values[i], false, checker->caps);
-            census.bare_beyond_f32 |= alone != DTYPE_F32 && alone != DTYPE_BOOL;
-            census.bare_beyond_floats |= dtype_is_integer(alone);
+            summary.bare_beyond_f32 |= alone != DTYPE_F32 && alone != DTYPE_BOOL;
+            summary.bare_beyond_floats |= dtype_is_integer(alone);
         }
     }
-    return census;
+    return summary;
 }
 
-/* Unless the op names a float, to which bare inputs may be rounded, some dtype must hold each.
- * Where bare values are worked on as integers, an input is one by its value, however it is written.
- */
-static enum status settle_inputs(struct checker *checker, const struct map_op *op,
-                                 const struct expr *expr, const struct census *census,
-                                 struct expr_value *values, struct error *err)
+/* Checks that some dtype holds each bare input exactly, unless the op names a float to which they
+ * may be rounded. If bare values are to be worked on as integers, then an input such as 2.0 becomes
+ * an integer too. */
+static enum status check_inputs(struct checker *checker, const struct map_op *op,
+                                const struct expr *expr, const struct dtype_summary *summary,
+                                struct expr_value *values, struct error *err)
 {
-    for (size_t i = 0; !census->real && op->inputs && i < op->inputs->operands.count; i++)
+    for (size_t i = 0; !summary->real && op->inputs && i < op->inputs->operands.count; i++)
         if (checker_check_bare(&op->inputs->operands.items[i], err) != STATUS_OK)
             return error_within(err, "/inputs/%s", op->inputs->keys[i]);
 
     bool gives_integers = op->dtype && dtype_is_integer(op->dtype);
-    if (census->typed || !(gives_integers || census->bare_beyond_floats))
+    if (summary->typed || !(gives_integers || summary->bare_beyond_floats))
         return STATUS_OK;
     for (size_t i = 0; i < expr->count; i++)
         if (is_leaf(&expr->nodes[i]) && !values[i].literal)
@@ -157,31 +159,32 @@ static enum status settle_inputs(struct checker *checker, const struct map_op *o
 }
 
 static struct value_context context_of(const struct checker *checker, const struct map_op *op,
-                                       const struct census *census)
+                                       const struct dtype_summary *summary)
 {
     enum dtype widest = dtype_real(DTYPE_I64, checker->caps);
     bool gives_narrower_floats = op->dtype && dtype_computed(op->dtype) == DTYPE_F32;
     enum dtype wide_float = gives_narrower_floats ? DTYPE_F32 : widest;
     bool gives_wide_integers = op->dtype && dtype_is_wide_integer(op->dtype);
-    bool beyond_f32 = census->bare_beyond_f32 || gives_wide_integers;
+    bool beyond_f32 = summary->bare_beyond_f32 || gives_wide_integers;
     return (struct value_context){
         .graph = checker->graph,
         .has_f64 = caps_has(checker->caps, FEATURE_F64),
-        .weak_integers = census->integer || census->bare_beyond_floats,
-        .weak_float = census->f64 || beyond_f32 ? widest : DTYPE_F32,
+        .weak_integers = summary->integer || summary->bare_beyond_floats,
+        .weak_float = summary->f64 || beyond_f32 ? widest : DTYPE_F32,
         .narrow_float = op->dtype == DTYPE_F64 || beyond_f32 ? wide_float : DTYPE_F32,
         .wide_float = wide_float,
     };
 }
 
-/* Of an expression that is not cast. A reduction's `dtype` still keeps bare values from f32. */
+/* Gives the dtype of an expression whose result is not cast. op->dtype can still be set, by a
+ * reduction, and then keeps bare values from being rounded to f32. */
 static enum dtype result_dtype(const struct checker *checker, const struct map_op *op,
-                               const struct census *census, const struct expr_value *root)
+                               const struct dtype_summary *summary, const struct expr_value *root)
 {
     bool asks_for_digits = op->dtype == DTYPE_F64 || (op->dtype && dtype_is_integer(op->dtype));
     if (!root->weak)
         return root->implied && !asks_for_digits ? DTYPE_F32 : root->dtype;
-    bool exact = asks_for_digits || (root->node && census->bare_beyond_f32);
+    bool exact = asks_for_digits || (root->node && summary->bare_beyond_f32);
     return value_dtype_alone(root, exact, checker->caps);
 }
 
@@ -191,9 +194,9 @@ static enum status lower(struct checker *checker, const struct map_op *op, const
     struct graph *graph = checker->graph;
     struct expr_value *values = ARENA_NEW(graph->arena, struct expr_value, expr->count);
     TRY(read_leaves(checker, op->inputs, expr, values, err));
-    const struct census census = take_census(checker, op, expr, values);
-    TRY(settle_inputs(checker, op, expr, &census, values, err));
-    const struct value_context context = context_of(checker, op, &census);
+    const struct dtype_summary summary = summarise_dtypes(checker, op, expr, values);
+    TRY(check_inputs(checker, op, expr, &summary, values, err));
+    const struct value_context context = context_of(checker, op, &summary);
 
     for (size_t i = 0; i < expr->count; i++) {
         const struct expr_node *node = &expr->nodes[i];
@@ -211,7 +214,7 @@ static enum status lower(struct checker *checker, const struct map_op *op, const
     bool may_stay =
         dtype == DTYPE_NONE && checker_intermediates(checker) == INTERMEDIATES_UNROUNDED;
     if (dtype == DTYPE_NONE)
-        dtype = result_dtype(checker, op, &census, root);
+        dtype = result_dtype(checker, op, &summary, root);
     bool unrounded =
         may_stay && dtype == DTYPE_F32 && root->node && root->node->type.dtype == DTYPE_F64;
     checker->f64_read = unrounded ? READ_UNROUNDED : READ_NO_F64;

@@ -1,4 +1,4 @@
-/* The matmul op: NumPy's rules for shapes and dtypes, and the scaling and adding that follow. */
+/* The shape rule of matmul: NumPy's rules for shapes and dtypes, and then alpha, beta and c. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -6,7 +6,8 @@
 #include "plan/kernels/reduce/reduce.h"
 #include "plan/ops/checker.h"
 
-/* An operand, and the same as a stack of matrices: transposed as asked, and of rank 2 or more. */
+/* A factor as it was given, and as a stack of matrices: transposed if asked, and of rank 2 or more.
+ */
 struct side {
     struct node *given;
     struct node *matrices;
@@ -27,8 +28,8 @@ static struct shape batch_of(const struct node *matrices)
 
 /* How the op reads its bare operands. */
 struct bare_rule {
-    enum dtype typed; /* They are beside this dtype. */
-    enum dtype bare;  /* Or, if nothing typed decides, they take this one. */
+    enum dtype typed; /* The dtype of the typed operands beside them. */
+    enum dtype bare;  /* If there is no typed operand, the dtype that they take. */
 };
 
 /* A vector is a row on the left and a column on the right, and has no transpose. */
@@ -141,7 +142,7 @@ static enum status multiply(struct checker *checker, const struct matmul_op *op,
     return STATUS_OK;
 }
 
-/* Whether an operand is this number, written out. */
+/* Whether the operand is a literal with this value. */
 static bool is_literally(const struct operand *operand, double number)
 {
     if (operand->kind == OPERAND_NAME || operand->tensor.type.shape.rank > 0)
@@ -160,8 +161,8 @@ static struct node *combine(struct graph *graph, enum function function, struct 
                        NULL);
 }
 
-/* Reads alpha, beta or c. If the op is to give integers, a bare one must not take the product
- * through f32, so it is an integer if it is whole, and else f64. */
+/* Reads alpha, beta or c. If the op gives integers, a bare one must not force the product through
+ * f32, so it becomes an integer if it is whole, and otherwise f64. */
 static enum status read_term(struct checker *checker, const struct matmul_op *op,
                              const struct operand *operand, enum dtype beside, struct node **out,
                              struct error *err)
@@ -187,7 +188,7 @@ static enum status read_factor(struct checker *checker, const struct matmul_op *
                      shape_text(&(*out)->type.shape).chars);
 }
 
-/* Adds beta * c. Where beta is 0, c counts for nothing, NaN included. */
+/* Adds beta * c. If beta is 0, c is ignored, even if it holds NaN. */
 static enum status add_c(struct checker *checker, const struct matmul_op *op, struct node **sum,
                          struct error *err)
 {

@@ -1,4 +1,4 @@
-/* The reduce op: each function is an accumulator, with elementwise work before and after it. */
+/* The shape rule of reduce. Each function is an accumulator, with elementwise work around it. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -62,7 +62,8 @@ static enum dtype real_dtype(const struct caps *caps, enum dtype x, enum dtype r
     return dtype_computed(dtype_promote(dtype_real(x, caps), dtype_real(result, caps)));
 }
 
-/* What the accumulator is given. Integers are summed as such wherever that cannot wrap. */
+/* Gives the dtype that the accumulator works in. Integers stay integers if their sum cannot wrap.
+ */
 static enum dtype working_dtype(enum reduce_fn fn, enum dtype x, enum dtype result, enum dtype real)
 {
     enum gives gives = functions[fn].gives;
@@ -73,9 +74,9 @@ static enum dtype working_dtype(enum reduce_fn fn, enum dtype x, enum dtype resu
     return whole && !dtype_is_float(x) ? wide_integer(x) : real;
 }
 
-/* x less the first element of its reduction, as `real` and prescaled. That leaves the variance as
- * it is, and spares the running means the digits that all elements share. Integers are subtracted
- * before they are rounded, the smaller from the larger. */
+/* Subtracts from x the first element of its reduction, and gives that as `real`, prescaled. The
+ * variance is unchanged, and the running means no longer spend digits on what all elements share.
+ * Wide integers are subtracted before they are rounded, the smaller from the larger. */
 static struct node *less_first(struct graph *graph, struct node *x, const bool *reduced,
                                enum dtype real)
 {
@@ -208,7 +209,8 @@ static enum status check_index_dtype(enum dtype dtype, uint64_t length, struct e
 static enum status read_input(struct checker *checker, const struct reduce_op *op,
                               enum reduce_fn fn, struct node **out, struct error *err)
 {
-    /* Of an index or a truth, `dtype` says nothing about x. Rounding to f64 changes no truth. */
+    /* If the result is an index or a bool, `dtype` says nothing about x. For a bool, x may be read
+     * as a float, since rounding to f64 never changes whether a number is zero. */
     enum dtype result = functions[fn].gives == GIVES_INDEX   ? DTYPE_NONE
                         : functions[fn].gives == GIVES_TRUTH ? DTYPE_F32
                                                              : op->dtype;

@@ -1,8 +1,8 @@
-/* The ops that steer a job rather than compute: repeat and free.
+/* The shape rules of repeat and free, which control a job and compute nothing.
  *
- * Each name that a loop's body writes gets memory that lasts from turn to turn. The body reads
- * that, works out the new values elsewhere, and copies them back at its end; or, if it
- * only updates a value, does so in place. */
+ * Each name that a loop's body writes is a loop-carried variable, with memory that lasts from one
+ * iteration to the next. The body reads that memory, computes the new values elsewhere, and copies
+ * them back at its end. If it only updates a part of a value, it does so in place. */
 #include <inttypes.h>
 
 #include "plan/ops/checker.h"
@@ -24,7 +24,7 @@ static void carry(struct checker *checker, const char *text, struct variables *v
         return;
     table_insert(&variables->seen, (const void *)&name->text, sizeof name->text, name);
 
-    /* If there is no such buffer, the body may still create it; reading it first fails there. */
+    /* If there is no such buffer, the body may still create it. An op that reads it first fails. */
     struct node *before = NULL;
     struct error ignored;
     bool existed = checker_peek(checker, text, &before, &ignored) == STATUS_OK;
@@ -45,7 +45,7 @@ static void carry_targets(struct checker *checker, const struct run_op *op,
         carry(checker, names[i], variables);
 }
 
-/* As deep as the job's JSON, which is limited. */
+/* The recursion is as deep as the job's JSON, whose depth is limited. */
 static void carry_all(struct checker *checker, const struct ops *ops, struct variables *variables)
 {
     for (const struct op *op = ops->items; op < ops->items + ops->count; op++) {
@@ -75,7 +75,7 @@ static enum status check_unchanged(struct variable *variable, struct error *err)
     if (carried->mentioned && !same_type(before, after))
         return error_set(
             err, before->dtype == after->dtype ? STATUS_SHAPE_MISMATCH : STATUS_DTYPE_MISMATCH,
-            "\"%s\" is %s %s before a turn and %s %s after it; what a loop carries over "
+            "\"%s\" is %s %s before an iteration and %s %s after it; what a loop carries over "
             "must keep its dtype and shape",
             variable->name->text, dtype_name(before->dtype), shape_text(&before->shape).chars,
             dtype_name(after->dtype), shape_text(&after->shape).chars);
@@ -97,8 +97,8 @@ static enum status read_condition(struct checker *checker, const char *text, str
     return STATUS_OK;
 }
 
-/* Every new value is in memory of its own before any is copied back, since they may read each
- * other's old ones. */
+/* Every new value gets memory of its own before any is copied back, since computing one may read
+ * the old value of another. */
 static enum status close_loop(struct checker *checker, const struct repeat_op *op,
                               struct loop_nodes *loop, struct variables *variables,
                               struct error *err)

@@ -1,5 +1,6 @@
-/* The op that runs a user's kernel. For each binding that the kernel stores to, an update gives it
- * memory of its own to change, and a companion stands for what it leaves there. */
+/* The shape rule of run, the op for a user's kernel. Each binding that the kernel stores to gets an
+ * UPDATE node before it, which gives the kernel memory of its own to change, and a SECOND_OUTPUT
+ * node after it, which stands for what the kernel leaves there. */
 #include <inttypes.h>
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* Matches arguments to bindings, and refuses what the driver must not be given. */
+/* Matches a `run` op's arguments to its kernel's bindings, and refuses any that would be unsafe. */
 #include "plan/ops/run_bindings.h"
 
 #include <inttypes.h>
@@ -8,7 +8,7 @@
 #include "plan/ops/block_layout.h"
 #include "proto/json/json.h"
 
-/* For a whole job. Two bytes of JSON can stand for a block of any size. */
+/* This limit is for a whole job. It is needed because "{}" can stand for a block of any size. */
 #define MAX_PACKED_BYTES (16 * MIB)
 
 enum status binding_blame(const struct run_op *op, const struct argument *argument,
@@ -69,7 +69,7 @@ const char *binding_target(const struct binding *binding, const struct argument 
     return binding->writes && named ? argument->operand->name : NULL;
 }
 
-/* DTYPE_NONE unless just one bit is set. */
+/* Gives the dtype whose bit is set, or DTYPE_NONE unless exactly one is. */
 static enum dtype only_dtype(unsigned dtypes)
 {
     for (enum dtype dtype = DTYPE_NONE + 1; dtype < DTYPE_END; dtype++)
@@ -153,9 +153,9 @@ static enum status read_value(struct checker *checker, const struct binding *bin
     return checker_operand_as(checker, operand, dtype, out, err);
 }
 
-/* The float type that a buffer of `dtype` must not be read as, or DTYPE_NONE. Any bits may be read
- * as integers. Integers may be the bits of floats as wide, or of a mixed struct; u8 is any bytes.
- */
+/* Finds a float type of the binding that a buffer of `dtype` must not be read as, or DTYPE_NONE.
+ * Any buffer may be read as integers. Integers may be read as floats of the same width, or as a
+ * struct of mixed types. A u8 buffer may be read as anything. */
 static enum dtype find_clash(unsigned dtypes, enum dtype dtype)
 {
     if (dtypes >> dtype & 1 || dtype == DTYPE_U8)

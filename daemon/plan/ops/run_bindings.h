@@ -3,8 +3,8 @@
 
 #include "plan/ops/checker.h"
 
-/* Fills `out`, which has room for each of the kernel's bindings, with the op's argument for it. One
- * that the kernel does not use may have NULL. Sets the pointer. */
+/* Fills `out` with the op's argument for each of the kernel's bindings. A binding that the kernel
+ * does not use may get NULL. Sets the error's pointer. */
 MUST_USE enum status binding_match(const struct run_op *op, const struct interface *interface,
                                    const struct argument **out, struct error *err);
 

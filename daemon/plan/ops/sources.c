@@ -1,5 +1,5 @@
-/* The ops that make an array from nothing: fill, arange and random. Each is a formula, so it takes
- * no memory unless it is stored. */
+/* The shape rules of the ops that make a new array: fill, arange and random. Each is elementwise
+ * work, so it takes no memory unless its result is stored. */
 #include <float.h>
 #include <math.h>
 
@@ -30,7 +30,7 @@ enum status shape_rule_fill(struct checker *checker, const struct fill_op *op, s
                              value->type.dtype, err);
 }
 
-/* Holds any i64, u64 or f64 exactly, and the difference of two integers. */
+/* A long double holds any i64, u64 or f64 exactly, and the difference of two integers too. */
 static long double exactly(const struct number *number)
 {
     if (number->dtype == DTYPE_I64)
@@ -38,7 +38,7 @@ static long double exactly(const struct number *number)
     return number->dtype == DTYPE_U64 ? (long double)number->value.u64 : number_as_f64(number);
 }
 
-/* An integer's low 64 bits, or a float. */
+/* Makes a node of a float, or of an integer's low 64 bits. */
 static struct node *exact_number(struct graph *graph, enum dtype dtype, long double value)
 {
     if (dtype_is_float(dtype))
@@ -118,7 +118,8 @@ enum status shape_rule_arange(struct checker *checker, const struct arange_op *o
         computed = ends.tensor.type.dtype;
     struct graph *graph = checker->graph;
     struct node *node = graph_cast(graph, graph_index(graph, &type.shape), computed);
-    /* The span may overflow although both ends fit, and then halves are added. */
+    /* The span may overflow although both ends fit. Then half of each element is computed, and
+     * doubled. */
     int parts = fabsl(span) > (computed == DTYPE_F32 ? FLT_MAX : DBL_MAX) ? 2 : 1;
     node = graph_apply(graph, FUNCTION_MULTIPLY, node, exact_number(graph, computed, step / parts),
                        NULL);

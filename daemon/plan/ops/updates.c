@@ -1,4 +1,4 @@
-/* The ops that write one array into part of another: copy and concat. */
+/* The shape rules of the ops that write one array into part of another: copy and concat. */
 #include <inttypes.h>
 
 #include "plan/ops/checker.h"

@@ -1,4 +1,4 @@
-/* The ops that only rearrange: transpose, reshape and slice. */
+/* The shape rules of the ops that only rearrange elements: transpose, reshape and slice. */
 #include <inttypes.h>
 
 #include "base/system/numeric.h"

@@ -28,7 +28,7 @@ static struct phrase schema_name(const char *name, const char *suffix)
     return phrase("%s%s", stem.chars, suffix);
 }
 
-/* Borrows a member, which it makes if the files have none. */
+/* Borrows an object's member, and first creates it if it is missing. */
 static json_t *member(json_t *object, const char *key, json_t *(*make)(void))
 {
     if (!json_object_get(object, key))
@@ -162,13 +162,13 @@ static json_t *add_field(json_t *root, json_t *object, const char *key, const ch
     return field;
 }
 
-/* The field that tells one member of a union from the others. */
+/* Adds the field that tells one member of a union from the others. */
 static void add_tag(json_t *root, json_t *object, const char *key, const char *value)
 {
     append(add_field(root, object, key, "string", NULL, true), "enum", json_string(value));
 }
 
-/* The schema NAME + suffix, as a member of the union. */
+/* Adds the schema NAME + suffix, as a member of the union. */
 static json_t *add_choice(json_t *root, const char *union_name, const char *name,
                           const char *suffix, const char *description)
 {
@@ -194,7 +194,8 @@ static void add_job_fields(json_t *root, json_t *object)
             json_object_set(child(object, "properties"), key, field);
 }
 
-/* A whole copy, since generators of clients make little of a closed schema that extends another. */
+/* Adds the schema of a job that is a single op. It is a full copy of the op's, since generators of
+ * clients handle a closed schema badly if it extends another. */
 static void add_single_op(json_t *root, const char *name, const json_t *op)
 {
     json_t *job = add_choice(root, "SingleOp", name, "Job", "");
