@@ -84,9 +84,3 @@ MUST_USE enum status json_error_within_key(struct error *err, const char *key);
 
 /* For messages: "an array", "a string", "null". */
 const char *json_type_text(const json_t *value);
-
-/* Appends it in the fewest digits that read back the same, and never as an integer: 2.0, "NaN". */
-void json_append_real(struct text *out, double real);
-
-/* Appends the string in quotes, escaped. Bytes that are not UTF-8 become '?'. */
-void json_append_string(struct text *out, const char *string);

@@ -32,7 +32,7 @@ static void append_escaped(struct text *out, unsigned char byte)
         text_append(out, "?");
 }
 
-void json_append_string(struct text *out, const char *string)
+static void append_quoted(struct text *out, const char *string)
 {
     text_append(out, "\"");
     while (*string) {
@@ -43,11 +43,6 @@ void json_append_string(struct text *out, const char *string)
             append_escaped(out, (unsigned char)*string++);
     }
     text_append(out, "\"");
-}
-
-void json_append_real(struct text *out, double real)
-{
-    json_write_exact(out, NULL, real);
 }
 
 /* Whether the text ends in a complete value, as opposed to punctuation or a prefix such as the
@@ -63,7 +58,7 @@ void json_write_key(struct text *out, const char *key)
     if (ends_in_value(out))
         text_append(out, ",");
     if (key) {
-        json_append_string(out, key);
+        append_quoted(out, key);
         text_append(out, ":");
     }
 }
@@ -103,7 +98,7 @@ void json_write_string(struct text *out, const char *key, const char *value)
 {
     json_write_key(out, key);
     if (value)
-        json_append_string(out, value);
+        append_quoted(out, value);
     else
         text_append(out, "null");
 }

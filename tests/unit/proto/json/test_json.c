@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common.h"
+#include "proto/json/writer.h"
 
 static const struct json_limits no_limits = {0};
 
@@ -141,13 +142,13 @@ TEST(strings_are_escaped)
     for (int i = 1; i < 128; i++)
         every_ascii[i - 1] = (char)i;
     struct text text = {0};
-    json_append_string(&text, every_ascii);
+    json_write_string(&text, NULL, every_ascii);
     struct json_document document = must_load(text.chars);
     assert_string_equal(json_string_value(document.root), every_ascii);
     json_document_free(&document);
     text_free(&text);
 
-    json_append_string(&text, "\xc3\xa9\xff\xe2\x82");
+    json_write_string(&text, NULL, "\xc3\xa9\xff\xe2\x82");
     assert_string_equal(text.chars, "\"\xc3\xa9?\?\?\"");
     text_free(&text);
 }
