@@ -34,12 +34,13 @@ static const struct keys op_keys[] = {
 
 /* Each list of words is a type too, which needs the same two functions. */
 #define WORDS(type, noun, rows)                                                                    \
-    static inline enum status default_##type(const char *word, enum type *out, struct error *err)  \
+    static inline enum status default_##type(const char *word, type##_field *out,                  \
+                                             struct error *err)                                    \
     {                                                                                              \
         return type##_parse(word, out, err);                                                       \
     }                                                                                              \
     static enum status field_read_##type(const struct reader *reader, const json_t *value,         \
-                                         enum type *out, struct error *err)                        \
+                                         type##_field *out, struct error *err)                     \
     {                                                                                              \
         (void)reader;                                                                              \
         return json_is_string(value) ? type##_parse(json_string_value(value), out, err)            \

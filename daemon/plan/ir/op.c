@@ -5,11 +5,11 @@
 
 #define WORDS(type, noun, rows)                                                                    \
     const char *const type##_names[] = {rows};                                                     \
-    enum status type##_parse(const char *word, enum type *out, struct error *err)                  \
+    enum status type##_parse(const char *word, type##_field *out, struct error *err)               \
     {                                                                                              \
         size_t index = 0;                                                                          \
         TRY(name_choose(noun, word, type##_names, COUNT_OF(type##_names), &index, err));           \
-        *out = (enum type)index;                                                                   \
+        *out = (type##_field)index;                                                                \
         return STATUS_OK;                                                                          \
     }
 #define WORD(CONSTANT, text) text,

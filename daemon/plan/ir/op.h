@@ -81,9 +81,9 @@ struct ops {
 /* Each WORDS row of ops.def gives an enum, such as enum matmul_precision, with the text of each
  * constant and a parser. The parser takes NULL for the first word. */
 #define WORDS(type, noun, rows)                                                                    \
-    typedef enum type { rows } type##_field;                                                       \
+    typedef enum type { rows } type##_field; /* NOLINT(bugprone-macro-parentheses) */              \
     extern const char *const type##_names[];                                                       \
-    MUST_USE enum status type##_parse(const char *word, enum type *out, struct error *err);
+    MUST_USE enum status type##_parse(const char *word, type##_field *out, struct error *err);
 #define WORD(CONSTANT, text) CONSTANT,
 #include "proto/tables/ops.def"
 
