@@ -49,7 +49,7 @@ static enum status add_return(struct checker *checker, const char *text, const c
 
     struct node *node = NULL;
     TRY(checker_read(checker, text, &node, err));
-    reply->elements += tensor_json_count(&node->type.shape, TENSOR_ENCODING_JSON);
+    reply->elements += tensor_json_count(&node->type.shape);
     if (reply->elements > checker->params->max_returned_elements)
         return error_set(err, STATUS_TOO_LARGE,
                          "with \"%s\", which is %s, the reply would hold %" PRIu64 " elements, and "

@@ -12,12 +12,11 @@ const struct suite suites[SUITE_COUNT] = {
 #include "proto/tables/suites.def"
 };
 
-/* Each name follows a ", ". */
-static const char names[] =
-#define JOB_SUITE(name, summary) ", " #name
-#define WIRE_SUITE(name, summary) ", " #name
+static const char *const names[SUITE_COUNT] = {
+#define JOB_SUITE(name, summary) #name,
+#define WIRE_SUITE(name, summary) #name,
 #include "proto/tables/suites.def"
-    ;
+};
 
 static const struct {
     enum suite_id suite;
@@ -29,15 +28,15 @@ static const struct {
 
 enum status suite_find(const char *name, enum suite_id *out, struct error *err)
 {
-    const char *known = &names[strlen(", ")];
+    struct name_phrase known = name_list(names, SUITE_COUNT);
     if (!name)
         return error_set(err, STATUS_BAD_REQUEST, "a benchmark needs a suite; the suites are: %s",
-                         known);
-    for (*out = 0; *out < SUITE_COUNT; ++*out)
-        if (strcmp(name, suites[*out].name) == 0)
-            return STATUS_OK;
+                         known.chars);
+    *out = (enum suite_id)name_index(name, names, SUITE_COUNT);
+    if (*out < SUITE_COUNT)
+        return STATUS_OK;
     return error_set(err, STATUS_UNSUPPORTED, "there is no suite \"%.64s\"; the suites are: %s",
-                     name, known);
+                     name, known.chars);
 }
 
 bool suite_has_own(enum suite_id suite, const char *key)

@@ -34,9 +34,10 @@ MUST_USE enum status tensor_json_read_shape(const json_t *value, struct shape *o
 
 enum tensor_encoding { TENSOR_ENCODING_JSON, TENSOR_ENCODING_BASE64 };
 
-/* How many elements tensor_json_write would write, to hold against a limit first. An empty array
- * counts as one, since shape [1000000000,0] has no elements but a billion of those. */
-uint64_t tensor_json_count(const struct shape *shape, enum tensor_encoding encoding);
+/* How many elements a tensor of this shape has as JSON, to check against a limit before writing it.
+ * An empty array counts as one, since shape [1000000000,0] has no elements but a billion of
+ * those. */
+uint64_t tensor_json_count(const struct shape *shape);
 
 /* Appends a tensor object. The elements need no alignment. */
 void tensor_json_write(struct text *out, const struct tensor *tensor,

@@ -5,10 +5,8 @@
 #include "proto/tensor/element_text.h"
 #include "proto/text/base64.h"
 
-uint64_t tensor_json_count(const struct shape *shape, enum tensor_encoding encoding)
+uint64_t tensor_json_count(const struct shape *shape)
 {
-    if (encoding == TENSOR_ENCODING_BASE64)
-        return shape_count(shape);
     uint64_t count = 1;
     for (unsigned axis = 0; axis < shape->rank && shape->dims[axis] > 0; axis++)
         count *= shape->dims[axis];

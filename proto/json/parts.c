@@ -15,22 +15,13 @@ static enum status refuse_key(const char *key, const char *const *known, size_t 
                      key);
 }
 
-static bool is_known(const char *key, const char *const *known, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(key, known[i]) == 0)
-            return true;
-    }
-    return false;
-}
-
 enum status json_keys_check(const json_t *object, const char *const *known, size_t count,
                             struct error *err)
 {
     json_t *fields = (json_t *)object; /* jansson's iterators take no const, but change nothing. */
     for (void *at = json_object_iter(fields); at; at = json_object_iter_next(fields, at)) {
         const char *key = json_object_iter_key(at);
-        if (!is_known(key, known, count)) {
+        if (name_index(key, known, count) == count) {
             err->status = refuse_key(key, known, count, err);
             return json_error_within_key(err, key);
         }

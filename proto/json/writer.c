@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "proto/base/utf8.h"
-#include "proto/json/json.h"
 #include "proto/tensor/element_text.h"
 
 /* How many bytes at the start of the string can stand between quotes as they are. */
@@ -49,7 +48,9 @@ static void append_quoted(struct text *out, const char *string)
  * "data: " of a server-sent event. */
 static bool ends_in_value(const struct text *out)
 {
-    char last = out->length ? out->chars[out->length - 1] : ' ';
+    if (out->length == 0)
+        return false;
+    char last = out->chars[out->length - 1];
     return last != '{' && last != '[' && last != ':' && last != ',' && last != ' ';
 }
 

@@ -99,12 +99,12 @@ const char *name_similar(const char *word, const char *const *known, size_t coun
     return nearest && edit_distance(word, nearest) <= most ? nearest : NULL;
 }
 
-static bool is_repeat(const char *const *known, size_t index)
+size_t name_index(const char *word, const char *const *known, size_t count)
 {
-    for (size_t i = 0; i < index; i++)
-        if (strcmp(known[i], known[index]) == 0)
-            return true;
-    return false;
+    size_t index = 0;
+    while (index < count && strcmp(word, known[index]) != 0)
+        index++;
+    return index;
 }
 
 struct name_phrase name_list(const char *const *known, size_t count)
@@ -113,7 +113,7 @@ struct name_phrase name_list(const char *const *known, size_t count)
     bool fits = true;
     for (size_t i = 0; fits && i < count; i++) {
         size_t length = strlen(list.chars), room = sizeof list.chars - length;
-        if (is_repeat(known, i))
+        if (name_index(known[i], known, i) < i)
             continue;
         fits = strlen(known[i]) + sizeof ", , ..." <= room;
         text_print_into(list.chars + length, room, "%s%s", i ? ", " : "", fits ? known[i] : "...");
@@ -124,9 +124,9 @@ struct name_phrase name_list(const char *const *known, size_t count)
 enum status name_choose(const char *what, const char *word, const char *const *known, size_t count,
                         size_t *out, struct error *err)
 {
-    for (*out = 0; *out < count; ++*out)
-        if (!word || strcmp(word, known[*out]) == 0)
-            return STATUS_OK;
+    *out = word ? name_index(word, known, count) : 0;
+    if (*out < count)
+        return STATUS_OK;
     return error_set(err, STATUS_INVALID_ARGUMENT, "there is no %s \"%.64s\"; it can be one of: %s",
                      what, word, name_list(known, count).chars);
 }

@@ -19,6 +19,9 @@ static inline bool name_is_temporary(const char *name)
     return name[0] == '_';
 }
 
+/* The index of the word among the known ones, or `count` if it is not there. */
+size_t name_index(const char *word, const char *const *known, size_t count);
+
 /* The known word at the least edit distance, or NULL if count is 0. */
 const char *name_nearest(const char *word, const char *const *known, size_t count);
 

@@ -37,9 +37,9 @@ enum outcome args_misused(const struct args *args, const char *format, ...)
 enum outcome args_choose(const struct args *args, const char *what, const char *word,
                          const char *const *known, size_t count, size_t *out)
 {
-    for (*out = 0; *out < count; ++*out)
-        if (strcmp(word, known[*out]) == 0)
-            return OUTCOME_DONE;
+    *out = name_index(word, known, count);
+    if (*out < count)
+        return OUTCOME_DONE;
     const char *similar = name_similar(word, known, count);
     if (similar)
         return args_misused(args, "unknown %s '%s'; the nearest is '%s'", what, word, similar);

@@ -4,15 +4,13 @@
 #include <string.h>
 
 #include "cli/core/values.h"
+#include "proto/text/name.h"
 
 bool option_is_for_csv(const struct cli_option *option)
 {
     static const char *const names[] = {"delimiter",  "decimal", "skip",
                                         "empty-rows", "columns", "charset"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (!strcmp(option->name, names[i]))
-            return true;
-    return false;
+    return name_index(option->name, names, COUNT_OF(names)) < COUNT_OF(names);
 }
 
 static const char *value_of(const struct args *args, const char *name)

@@ -42,7 +42,9 @@ gpuserve_status gpuserve_buffer_describe(gpuserve_client *client, const char *na
                                          gpuserve_buffer_info *info)
 {
     size_t struct_size = info->struct_size;
-    CLIENT_TRY(params_check_size(client, struct_size, SIZE_THROUGH(gpuserve_buffer_info, bytes)));
+    if (params_check_size(struct_size, SIZE_THROUGH(gpuserve_buffer_info, bytes), &client->error) !=
+        STATUS_OK)
+        return GPUSERVE_ERROR_USAGE;
     CLIENT_TRY(path_start(client, "buffer", name));
     text_append(&client->path, "/info");
 

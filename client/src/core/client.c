@@ -74,32 +74,32 @@ const char *gpuserve_client_boot(const gpuserve_client *client)
     return client->boot;
 }
 
-static gpuserve_status add_header(gpuserve_client *client, const char *start, const char *value)
+bool headers_add(struct curl_slist **headers, const char *start, const char *value)
 {
+    if (!value)
+        return true;
     struct text line = {0};
-    text_printf(&line, "%s%s", start, value);
-    struct curl_slist *headers =
-        line.failed ? NULL : curl_slist_append(client->headers, line.chars);
+    text_append(&line, start);
+    text_append(&line, value);
+    struct curl_slist *longer = line.failed ? NULL : curl_slist_append(*headers, line.chars);
     text_free(&line);
-    if (!headers)
-        return client_fail_memory(client);
-    client->headers = headers;
-    return GPUSERVE_OK;
+    if (longer)
+        *headers = longer;
+    return longer != NULL;
 }
 
-static gpuserve_status add_namespace(gpuserve_client *client, const char *name)
+static gpuserve_status add_headers(gpuserve_client *client, const gpuserve_client_params *params)
 {
-    if (name_check("namespace", name, &client->error) != STATUS_OK)
+    const char *name = params->namespace_name;
+    if (name && name_check("namespace", name, &client->error) != STATUS_OK)
         return GPUSERVE_ERROR_USAGE;
-    return add_header(client, "Gpuserve-Namespace: ", name);
-}
-
-static gpuserve_status add_token(gpuserve_client *client, const char *token)
-{
-    if (!params_is_word(token)) /* The message leaves the secret out. */
+    if (params->token && !params_is_word(params->token)) /* The message leaves the secret out. */
         return client_fail(client, GPUSERVE_ERROR_USAGE,
                            "a token must be printable ASCII, with no space or line end");
-    return add_header(client, "Authorization: Bearer ", token);
+    bool added = headers_add(&client->headers, "User-Agent: libgpuserve/", GPUSERVE_VERSION) &&
+                 headers_add(&client->headers, "Gpuserve-Namespace: ", name) &&
+                 headers_add(&client->headers, "Authorization: Bearer ", params->token);
+    return added ? GPUSERVE_OK : client_fail_memory(client);
 }
 
 /* libcurl looks where it was built to, which is nowhere once it has been bundled. */
@@ -159,11 +159,7 @@ gpuserve_status gpuserve_client_open(const gpuserve_client_params *given, gpuser
                                                             : GPUSERVE_ERROR_USAGE;
     if (client->endpoint.tls)
         CLIENT_TRY(choose_authorities(client, params.ca_file));
-    CLIENT_TRY(add_header(client, "User-Agent: libgpuserve/", GPUSERVE_VERSION));
-    if (params.namespace_name)
-        CLIENT_TRY(add_namespace(client, params.namespace_name));
-    if (params.token)
-        CLIENT_TRY(add_token(client, params.token));
+    CLIENT_TRY(add_headers(client, &params));
     return start_curl(client);
 }
 

@@ -36,6 +36,9 @@ MUST_USE gpuserve_status client_fail_memory(gpuserve_client *client);
 MUST_USE gpuserve_status client_fail_reply(gpuserve_client *client, const char *what);
 MUST_USE gpuserve_status client_fail_file(gpuserve_client *client, const char *verb, int errnum);
 
+/* Appends `start` and `value` as one line, unless the value is NULL. False if memory runs out. */
+bool headers_add(struct curl_slist **headers, const char *start, const char *value);
+
 /* Fails if the caller's should_stop says to. */
 MUST_USE gpuserve_status client_check_stop(gpuserve_client *client);
 

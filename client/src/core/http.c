@@ -133,55 +133,30 @@ static int on_progress(void *context, curl_off_t to_receive, curl_off_t received
     return exchange->failed != GPUSERVE_OK;
 }
 
-static bool add_header(struct exchange *exchange, const char *line)
-{
-    struct curl_slist *headers = curl_slist_append(exchange->headers, line);
-    if (headers)
-        exchange->headers = headers;
-    return headers != NULL;
-}
-
 static bool is_large(const struct source *body)
 {
     return body->size < 0 || body->size > BLOCK_BYTES;
 }
 
-static bool add_body_headers(struct exchange *exchange, const struct source *body)
-{
-    char type[64];
-    snprintf(type, sizeof type, "Content-Type: %s", body->content_type);
-    /* "Expect: 100-continue" costs a round trip, which pays only if it spares sending a large body.
-     * Versions of libcurl differ on when they send it; a header with no value tells them not to. */
-    const char *expect = is_large(body) ? "Expect: 100-continue" : "Expect:";
-    return add_header(exchange, type) && add_header(exchange, expect);
-}
-
-/* Adds nothing for a value of NULL. */
-static bool add_named_header(struct exchange *exchange, const char *name, const char *value)
-{
-    if (!value)
-        return true;
-    struct text line = {0};
-    text_printf(&line, "%s: %s", name, value);
-    bool added = !line.failed && add_header(exchange, line.chars);
-    text_free(&line);
-    return added;
-}
-
 static bool set_headers(struct exchange *exchange)
 {
+    const struct http_request *request = exchange->request;
+    struct curl_slist **headers = &exchange->headers;
     for (const struct curl_slist *at = exchange->client->headers; at; at = at->next)
-        if (!add_header(exchange, at->data))
+        if (!headers_add(headers, "", at->data))
             return false;
-    if (exchange->request->body && !add_body_headers(exchange, exchange->request->body))
-        return false;
-    if (!add_named_header(exchange, "Idempotency-Key", exchange->key) ||
-        !add_named_header(exchange, "If-Match", exchange->request->if_match) ||
-        !add_named_header(exchange, "If-None-Match", exchange->request->if_none_match))
+    /* "Expect: 100-continue" costs a round trip, which pays only if it spares sending a large body.
+     * Versions of libcurl differ on when they send it; a header with no value tells them not to. */
+    const struct source *body = request->body;
+    if (body && !(headers_add(headers, "Content-Type: ", body->content_type) &&
+                  headers_add(headers, "Expect:", is_large(body) ? " 100-continue" : "")))
         return false;
     CURL *curl = exchange->client->curl;
-    return !curl_easy_setopt(curl, CURLOPT_HTTPHEADER, exchange->headers) &&
-           !curl_easy_setopt(curl, CURLOPT_RANGE, exchange->request->range);
+    return headers_add(headers, "Idempotency-Key: ", exchange->key) &&
+           headers_add(headers, "If-Match: ", request->if_match) &&
+           headers_add(headers, "If-None-Match: ", request->if_none_match) &&
+           !curl_easy_setopt(curl, CURLOPT_HTTPHEADER, *headers) &&
+           !curl_easy_setopt(curl, CURLOPT_RANGE, request->range);
 }
 
 /* Only options that copy a string can fail, and only for lack of memory. */

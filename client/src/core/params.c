@@ -17,18 +17,12 @@ ENDS_WITH(gpuserve_get_params, context);
 ENDS_WITH(gpuserve_buffer_info, reserved);
 ENDS_WITH(gpuserve_job_params, encoding);
 
-static enum status check_size(size_t struct_size, size_t first_size, struct error *err)
+enum status params_check_size(size_t struct_size, size_t first_size, struct error *err)
 {
     if (struct_size < first_size || struct_size > MAX_STRUCT_SIZE)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "struct_size is %zu; set it to the sizeof its struct", struct_size);
     return STATUS_OK;
-}
-
-gpuserve_status params_check_size(gpuserve_client *client, size_t struct_size, size_t first_size)
-{
-    enum status status = check_size(struct_size, first_size, &client->error);
-    return status == STATUS_OK ? GPUSERVE_OK : GPUSERVE_ERROR_USAGE;
 }
 
 enum status params_copy(void *ours, size_t our_size, const void *theirs, size_t first_size,
@@ -39,7 +33,7 @@ enum status params_copy(void *ours, size_t our_size, const void *theirs, size_t 
         return STATUS_OK;
 
     size_t their_size = *(const size_t *)theirs;
-    TRY(check_size(their_size, first_size, err));
+    TRY(params_check_size(their_size, first_size, err));
     for (size_t i = our_size; i < their_size; i++)
         if (((const unsigned char *)theirs)[i])
             return error_set(err, STATUS_INVALID_ARGUMENT,

@@ -7,8 +7,7 @@
 #define SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 
 /* Fails unless struct_size could be that of a struct whose first version had first_size bytes. */
-MUST_USE gpuserve_status params_check_size(gpuserve_client *client, size_t struct_size,
-                                           size_t first_size);
+MUST_USE enum status params_check_size(size_t struct_size, size_t first_size, struct error *err);
 
 /* Copies a caller's struct, which may be NULL, into ours; fields that it lacks become zero. */
 MUST_USE gpuserve_status params_read(gpuserve_client *client, void *ours, size_t our_size,

@@ -48,14 +48,6 @@ static bool path_matches(const char *pattern, const struct url *url, const char 
     return !*pattern;
 }
 
-static bool is_among(const char *word, const char *const *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!strcmp(word, words[i]))
-            return true;
-    return false;
-}
-
 static enum status check_parameter(const struct route *route, const char *name, struct error *err)
 {
     const char *known[COUNT_OF(parameters)];
@@ -68,7 +60,7 @@ static enum status check_parameter(const struct route *route, const char *name, 
         return error_set(err, STATUS_BAD_REQUEST,
                          "unknown query parameter \"%.100s\"; %s %s takes none", name,
                          route->method, route->path);
-    if (!is_among(name, known, count))
+    if (name_index(name, known, count) == count)
         return error_set(err, STATUS_BAD_REQUEST, "unknown query parameter \"%.100s\"; %s", name,
                          name_hint(name, known, count).chars);
     return STATUS_OK;

@@ -34,7 +34,7 @@ uint64_t job_print_elements(const struct job_view *view)
     const struct job_status *status = view->status;
     uint64_t count = 0;
     for (size_t i = 0; shows_results(view) && i < status->output_count; i++)
-        count += tensor_json_count(&status->outputs[i].tensor.type.shape, TENSOR_ENCODING_JSON);
+        count += tensor_json_count(&status->outputs[i].tensor.type.shape);
     return count;
 }
 

@@ -73,8 +73,7 @@ static enum status plan_program(struct batch_planner *planner, const struct tuni
         TRY(check_readonly(plan, err));
     store_overlay_apply(&planner->overlay, plan);
     for (size_t i = 0; i < plan->returns.count; i++)
-        planner->returned_elements +=
-            tensor_json_count(&plan->returns.items[i].type.shape, TENSOR_ENCODING_JSON);
+        planner->returned_elements += tensor_json_count(&plan->returns.items[i].type.shape);
     return STATUS_OK;
 }
 

@@ -14,6 +14,16 @@
 #include "proto/formats/npy.h"
 #include "proto/formats/tensor_json.h"
 
+struct buffer_get;
+
+struct download_format {
+    const char *name;
+    const char *media_type;
+    bool may_be_column_major;
+    char delimiter; /* 0 unless it is a table. */
+    enum status (*answer)(struct request *request, struct buffer_get *get, struct error *err);
+};
+
 struct buffer_get {
     const struct download_format *format;
     bool chosen_by_accept; /* Accept chose a format other than the default. */
@@ -34,7 +44,7 @@ struct buffer_get {
 static enum status check_json_size(const struct request *request, const struct shape *shape,
                                    struct error *err)
 {
-    uint64_t count = tensor_json_count(shape, TENSOR_ENCODING_JSON);
+    uint64_t count = tensor_json_count(shape);
     if (count <= request->settings->max_reply_elements)
         return STATUS_OK;
     return error_set(err, STATUS_TOO_LARGE,
@@ -75,7 +85,7 @@ static enum status answer_json(struct request *request, struct buffer_get *get, 
 {
     const struct shape *shape = &get->stream.type.shape;
     TRY(check_json_size(request, shape, err));
-    uint64_t elements = tensor_json_count(shape, TENSOR_ENCODING_JSON);
+    uint64_t elements = tensor_json_count(shape);
     TRY(request_charge_reply(request, elements, err));
     TRY(read_all(get, err));
     return request_work(request, print_json, request, elements > REPLY_INLINE_ELEMENTS, err);
@@ -133,8 +143,7 @@ static enum status answer_raw(struct request *request, struct buffer_get *get, s
     return STATUS_OK;
 }
 
-static enum status answer_table(struct request *request, struct buffer_get *get, char delimiter,
-                                struct error *err)
+static enum status answer_table(struct request *request, struct buffer_get *get, struct error *err)
 {
     const struct array_type *type = &get->stream.type;
     if (type->shape.rank > 2)
@@ -143,40 +152,24 @@ static enum status answer_table(struct request *request, struct buffer_get *get,
             "\"%s\" is %s, and a table has 2 dimensions at most; read it with ?format=npy",
             request->subject, shape_text(&type->shape).chars);
     if (!get->csv)
-        get->csv = csv_encoder_open(&get->sizing_pass, delimiter, request);
+        get->csv = csv_encoder_open(&get->sizing_pass, get->format->delimiter, request);
     TRY(csv_encoder_measure(get->csv, &request->reply.stream_length, err));
     csv_encoder_close(get->csv);
     download_stream_close(&get->sizing_pass);
 
-    get->csv = csv_encoder_open(&get->stream, delimiter, request);
+    get->csv = csv_encoder_open(&get->stream, get->format->delimiter, request);
     set_type_headers(request, type);
     request->reply.status = HTTP_OK;
     return STATUS_OK;
 }
 
-static enum status answer_csv(struct request *request, struct buffer_get *get, struct error *err)
-{
-    return answer_table(request, get, ',', err);
-}
-
-static enum status answer_tsv(struct request *request, struct buffer_get *get, struct error *err)
-{
-    return answer_table(request, get, '\t', err);
-}
-
 /* The first is the default. */
-static const struct download_format {
-    const char *name;
-    const char *media_type;
-    bool may_be_column_major;
-    bool needs_sizing_pass;
-    enum status (*answer)(struct request *request, struct buffer_get *get, struct error *err);
-} formats[] = {
-    {"json", "application/json", false, false, answer_json},
-    {"npy", "application/x-npy", true, false, answer_npy},
-    {"raw", "application/octet-stream", true, false, answer_raw},
-    {"csv", "text/csv", false, true, answer_csv},
-    {"tsv", "text/tab-separated-values", false, true, answer_tsv},
+static const struct download_format formats[] = {
+    {"json", "application/json", false, 0, answer_json},
+    {"npy", "application/x-npy", true, 0, answer_npy},
+    {"raw", "application/octet-stream", true, 0, answer_raw},
+    {"csv", "text/csv", false, ',', answer_table},
+    {"tsv", "text/tab-separated-values", false, '\t', answer_table},
 };
 
 static enum status choose_format(struct request *request, struct buffer_get *get, struct error *err)
@@ -223,7 +216,7 @@ static enum status answer_get(struct request *request, struct error *err)
     /* Both streams are opened before either is waited for, so that they bind the same version. */
     enum status status =
         download_stream_open(&get->stream, request->engine, &params, get->dtype, err);
-    if (get->format->needs_sizing_pass && (status == STATUS_OK || status == STATUS_PENDING))
+    if (get->format->delimiter && (status == STATUS_OK || status == STATUS_PENDING))
         TRY(download_stream_open(&get->sizing_pass, request->engine, &params, get->dtype, err));
     TRY(status);
 

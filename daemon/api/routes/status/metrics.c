@@ -114,8 +114,7 @@ static void write_namespaces(struct text *out, const struct grant *grant)
     for (size_t i = 0; i < COUNT_OF(gauges); i++) {
         struct family family = begin(out, gauges[i].name, "gauge", gauges[i].help);
         const struct account *account = NULL;
-        SLIST_FOREACH(account, &grant->account->accounts->all, link)
-        {
+        SLIST_FOREACH (account, &grant->account->accounts->all, link) {
             const uint64_t values[COUNT_OF(gauges)] = {account->memory, account->quota,
                                                        account->used[RESOURCE_QUEUE],
                                                        account->used[RESOURCE_CONNECTIONS]};

@@ -214,11 +214,10 @@ TEST(writes_objects)
 TEST(counts_empty_arrays_as_elements)
 {
     const struct shape hollow = {3, {1000000000, 0, 7}};
-    assert_int_equal(tensor_json_count(&hollow, TENSOR_ENCODING_JSON), 1000000000);
-    assert_int_equal(tensor_json_count(&hollow, TENSOR_ENCODING_BASE64), 0);
-    assert_int_equal(tensor_json_count(&(struct shape){2, {0, 1000}}, TENSOR_ENCODING_JSON), 1);
-    assert_int_equal(tensor_json_count(&(struct shape){2, {2, 3}}, TENSOR_ENCODING_JSON), 6);
-    assert_int_equal(tensor_json_count(&(struct shape){0}, TENSOR_ENCODING_JSON), 1);
+    assert_int_equal(tensor_json_count(&hollow), 1000000000);
+    assert_int_equal(tensor_json_count(&(struct shape){2, {0, 1000}}), 1);
+    assert_int_equal(tensor_json_count(&(struct shape){2, {2, 3}}), 6);
+    assert_int_equal(tensor_json_count(&(struct shape){0}), 1);
 }
 
 static void assert_round_trips(const struct tensor *tensor, enum tensor_encoding encoding)

@@ -153,6 +153,28 @@ TEST(strings_are_escaped)
     text_free(&text);
 }
 
+TEST(the_writer_puts_in_the_commas)
+{
+    json_t *tree = json_tree_or_null("{\"x\": [0.1, null]}");
+    struct text text = {0};
+    json_write_object(&text, NULL);
+    json_write_key(&text, "a");
+    json_write_array(&text, NULL);
+    json_write_exact(&text, NULL, 2);
+    json_write_exact(&text, NULL, NAN);
+    json_write_millionths(&text, NULL, 1500);
+    json_write_string(&text, NULL, "[ ");
+    json_write_raw(&text, NULL, "18446744073709551615", 20);
+    json_write_array_end(&text);
+    json_write_tree(&text, "b", tree);
+    json_write_integer(&text, "c", -1);
+    json_write_object_end(&text);
+    assert_string_equal(text.chars, "{\"a\":[2.0,\"NaN\",0.0015,\"[ \",18446744073709551615],"
+                                    "\"b\":{\"x\":[0.1,null]},\"c\":-1}");
+    text_free(&text);
+    json_decref(tree);
+}
+
 /* jansson, which is given the whole text here, must find the same tree or the same place. */
 static void assert_agrees_with_jansson(const struct text *text)
 {
@@ -266,6 +288,7 @@ int main(void)
         cmocka_unit_test(an_unknown_key_is_named_with_the_nearest),
         cmocka_unit_test(a_long_key_is_not_cut_within_an_escape),
         cmocka_unit_test(strings_are_escaped),
+        cmocka_unit_test(the_writer_puts_in_the_commas),
         cmocka_unit_test(every_short_text_loads_as_jansson_would),
         cmocka_unit_test(deferred_arrays_are_read_an_item_at_a_time),
     };
