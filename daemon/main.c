@@ -23,10 +23,10 @@
 
 enum { EXIT_USAGE = 2 };
 
-/* Descriptors besides clients' own: the driver's, the cache's, and those of refused clients. */
+/* File descriptors for other uses than connections: the driver, the cache and refused clients. */
 enum { OTHER_DESCRIPTORS = 256 };
 
-/* After a drain: for the last replies, and for the work that is with the device. */
+/* The time allowed after a drain for the last replies, and for the work on the device. */
 #define STOP_MARGIN_NS (15 * NS_PER_SECOND)
 
 /* The child of a daemon that was killed keeps its sockets for a moment. */
@@ -41,7 +41,7 @@ struct daemon {
     ARRAY(struct listener) listeners;
     struct denylist *denylist;
 
-    /* The rest is a child's. */
+    /* The rest belongs to a child of the supervisor. */
     struct loop *loop;
     struct event *signals[COUNT_OF(handled_signals)];
     int stop_signal;
@@ -150,7 +150,7 @@ static enum status start_engine(struct daemon *daemon, struct error *err)
     return STATUS_OK;
 }
 
-/* HTTP comes before the device, so that clients hear why they must wait. */
+/* HTTP starts before the device, so that clients are told why they must wait. */
 static enum status start(struct daemon *daemon, const struct child_state *state, struct error *err)
 {
     /* Each child reads the tokens for itself, or a restart would bring back revoked ones. */
@@ -195,7 +195,8 @@ static void announce(const struct daemon *daemon)
         listener_announce(&daemon->listeners.items[i]);
 }
 
-/* Until a signal, or until the device fails. SIGINT does not wait for work under way. */
+/* Serves until a signal or a device failure. SIGTERM waits for work under way, and SIGINT does
+ * not. */
 static void serve(struct daemon *daemon)
 {
     const struct engine *engine = daemon->api.engine;
@@ -250,7 +251,7 @@ static int run_child(void *context, const struct child_state *state)
     return status == STATUS_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-/* What every child inherits. */
+/* Sets up what every child inherits. */
 static enum status prepare(struct daemon *daemon, struct error *err)
 {
     const struct settings *settings = &daemon->settings;

@@ -17,7 +17,7 @@
 #include "engine/submission/submitter.h"
 #include "engine/submission/tuning_holder.h"
 
-/* Ample for the largest job that the API's limits let in, and taken only as it is needed. */
+/* This is ample for the largest job that the API admits, and is taken only as it is needed. */
 #define HOST_MEMORY_LIMIT (512 * MIB)
 
 struct engine {
@@ -48,7 +48,7 @@ struct engine {
     struct buffer_service buffers;
 };
 
-/* Leaves room for the driver, and for the host where the memory is the host's own. */
+/* Leaves room for the driver, and for the host if the device shares the host's memory. */
 static uint64_t default_memory_limit(const struct caps *caps)
 {
     uint64_t percent = caps->type == DEVICE_DISCRETE ? 90 : 75;
@@ -137,7 +137,8 @@ static void create_queue(struct engine *engine, const struct engine_params *para
     scheduler_init(&engine->scheduler, engine->loop, engine->executor, engine->memory,
                    &engine->health);
     host_jobs_init(&engine->host_jobs, engine->loop, &engine->namespaces);
-    tuning_holder_init(&engine->tuning, engine_caps(engine));
+    engine->tuning =
+        (struct tuning_holder){.caps = engine_caps(engine), .lock = PTHREAD_MUTEX_INITIALIZER};
     engine->idempotency.accounts = params->accounts;
     engine->submitter = (struct submitter){.health = &engine->health,
                                            .executions = &engine->executions,
@@ -178,7 +179,8 @@ static void expire_durable(struct store *store, const char *namespace, const cha
         log_write(LOG_WARNING, "%s", err.detail);
 }
 
-/* No buffer expires before the end, since the survey must have the state directory to itself. */
+/* No buffer expires until this ends, since the recovery scan must have the state directory to
+ * itself. */
 enum status engine_restore(struct engine *engine, struct error *err)
 {
     TRY(engine_check_ready(engine, err));
@@ -222,7 +224,6 @@ void engine_destroy(struct engine *engine)
     loop_drain(engine->loop);
 
     idempotency_table_free(&engine->idempotency);
-    tuning_holder_free(&engine->tuning);
     plan_cache_destroy(engine->plans);
     job_table_free(&engine->jobs);
     scheduler_free(&engine->scheduler);

@@ -27,11 +27,11 @@ MUST_USE enum status engine_create(const struct engine_params *params, struct en
                                    struct error *err);
 MUST_USE enum status engine_restore(struct engine *engine, struct error *err);
 
-/* Cancels every job, which wakes its waiters, and refuses new work with STATUS_UNAVAILABLE. */
+/* Cancels every job, and from now on refuses new work with STATUS_UNAVAILABLE. */
 void engine_stop(struct engine *engine);
 
-/* Stops, runs the loop until the device and the workers are idle, and frees everything. Close all
- * transfers and release all jobs first. Not from inside a callback. Accepts NULL. */
+/* Stops the engine, runs the loop until it is idle, and frees it. Close all transfers and release
+ * all jobs first, and do not call it from a callback. Accepts NULL. */
 void engine_destroy(struct engine *engine);
 
 /* The parts last as long as the engine, and any thread may ask for one. */
@@ -44,12 +44,12 @@ const struct submitter *engine_submitter(const struct engine *engine);
 struct job_table *engine_jobs(struct engine *engine);
 struct tuning_holder *engine_tuning(struct engine *engine);
 
-/* STATUS_UNAVAILABLE, with the reason, once the device is lost or the engine is stopping. */
+/* Fails with STATUS_UNAVAILABLE once the device is lost or the engine is stopping. */
 MUST_USE enum status engine_check_ready(const struct engine *engine, struct error *err);
-/* Why the device has stopped working, or NULL. It may then still be running a kernel, so call
- * engine_abandon, not engine_destroy, and end the process. */
+/* Returns why the device has stopped working, or NULL. Such a device may still be running a kernel,
+ * so call engine_abandon instead of engine_destroy, and end the process. */
 const struct error *engine_failure(const struct engine *engine);
-/* Stops, and runs the loop until the work that has failed is back. */
+/* Stops the engine, and runs the loop until the failed work has come back from the device. */
 void engine_abandon(struct engine *engine);
 /* Whether any job, transfer or write to the disk has yet to end. */
 bool engine_is_busy(const struct engine *engine);

@@ -1,4 +1,4 @@
-/* Runs the probes as ordinary jobs, and remembers their verdicts. */
+/* Runs the self-test's cases as ordinary jobs, and caches their verdicts. */
 #include "engine/self_test.h"
 
 #include <stdlib.h>
@@ -8,19 +8,21 @@
 #include "base/system/log.h"
 #include "engine/self_test_cases.h"
 
-/* Each is a character, so that the verdicts are a string: one for each probe. */
+/* Each verdict is a character, so that those of all the probes form a string. */
 enum verdict { UNASKED = '.', RIGHT = 'y', WRONG = 'n', UNANSWERED = '?' };
 
-struct attempt {
+struct self_test_attempt {
     struct self_test_case test_case;
     struct job *job; /* NULL if it was refused. */
     struct error refusal;
 };
 
 static bool begin(const struct submitter *submitter, const struct caps *caps,
-                  const struct probe *probe, struct arena *arena, struct attempt *attempt)
+                  const struct self_test_probe *probe, struct arena *arena,
+                  struct self_test_attempt *attempt)
 {
-    if (!caps_has(caps, probe->feature) || !probe->pose(caps, arena, &attempt->test_case))
+    const struct self_test_params case_params = {caps, probe->dtype, arena};
+    if (!caps_has(caps, probe->feature) || !probe->make(&case_params, &attempt->test_case))
         return false;
     const struct job_params params = {
         .program = &(struct program){.ops = {&attempt->test_case.op, 1}},
@@ -34,8 +36,8 @@ static bool begin(const struct submitter *submitter, const struct caps *caps,
 }
 
 /* A job that fails, as it would under a tiny --memory-limit, proves nothing about the device. */
-static enum verdict judge(struct loop *loop, const struct probe *probe,
-                          const struct attempt *attempt)
+static enum verdict judge(struct loop *loop, const struct self_test_probe *probe,
+                          const struct self_test_attempt *attempt)
 {
     const struct error *failure = &attempt->refusal;
     if (attempt->job) {
@@ -52,33 +54,35 @@ static enum verdict judge(struct loop *loop, const struct probe *probe,
     return UNANSWERED;
 }
 
-/* All are submitted first, so that their kernels compile side by side. */
+/* All the jobs are submitted first, so that their kernels compile in parallel. */
 static void run_cases(const struct submitter *submitter, struct loop *loop, const struct caps *caps,
                       char *verdicts)
 {
     struct arena arena = {0};
-    struct attempt *attempts = ARENA_NEW(&arena, struct attempt, probe_count);
-    for (size_t i = 0; i < probe_count; i++)
-        verdicts[i] =
-            begin(submitter, caps, &cases[i], &arena, &attempts[i]) ? UNANSWERED : UNASKED;
-    for (size_t i = 0; i < probe_count; i++) {
+    struct self_test_attempt *attempts =
+        ARENA_NEW(&arena, struct self_test_attempt, self_test_count);
+    for (size_t i = 0; i < self_test_count; i++)
+        verdicts[i] = begin(submitter, caps, &self_test_probes[i], &arena, &attempts[i])
+                          ? UNANSWERED
+                          : UNASKED;
+    for (size_t i = 0; i < self_test_count; i++) {
         if (verdicts[i] == UNANSWERED)
-            verdicts[i] = (char)judge(loop, &cases[i], &attempts[i]);
+            verdicts[i] = (char)judge(loop, &self_test_probes[i], &attempts[i]);
         job_release(attempts[i].job);
     }
     loop_drain(loop); /* Workers read the caps, which may be about to change. */
     arena_free(&arena);
 }
 
-/* All that the verdicts depend on, but for the kernels' text, which the cache adds to any key. */
+/* Everything that the verdicts depend on, except the kernels' text, which the cache adds itself. */
 static struct text describe_subject(const struct caps *caps)
 {
     struct text subject = {0};
     text_printf(&subject, "self-test " GPUSERVE_VERSION "\n%s\n%s\n%s\n", caps->name, caps->driver,
                 caps->vulkan_version);
-    for (size_t i = 0; i < probe_count; i++)
-        text_printf(&subject, "%s %d\n", feature_name(cases[i].feature),
-                    caps_has(caps, cases[i].feature));
+    for (size_t i = 0; i < self_test_count; i++)
+        text_printf(&subject, "%s %d\n", feature_name(self_test_probes[i].feature),
+                    caps_has(caps, self_test_probes[i].feature));
     return subject;
 }
 
@@ -87,22 +91,23 @@ void self_test(const struct submitter *submitter, struct loop *loop, struct gpu 
 {
     struct text subject = describe_subject(gpu_caps(gpu));
     struct blob kept = {0};
-    if (!shaders_recall(shaders, alloc_checked_text(&subject), &kept) || kept.size != probe_count) {
+    if (!shaders_recall(shaders, alloc_checked_text(&subject), &kept) ||
+        kept.size != self_test_count) {
         log_write(LOG_INFO, "running the self-test, which is done once for each driver");
         free(kept.bytes);
-        kept = (struct blob){alloc_zeroed(probe_count, 1), probe_count};
+        kept = (struct blob){alloc_zeroed(self_test_count, 1), self_test_count};
         run_cases(submitter, loop, gpu_caps(gpu), kept.bytes);
-        if (!memchr(kept.bytes, UNANSWERED, probe_count))
+        if (!memchr(kept.bytes, UNANSWERED, self_test_count))
             shaders_remember(shaders, subject.chars, kept);
     }
     char *verdicts = kept.bytes;
-    for (size_t i = 0; i < probe_count; i++) {
-        const char *name = feature_name(cases[i].feature);
+    for (size_t i = 0; i < self_test_count; i++) {
+        const char *name = feature_name(self_test_probes[i].feature);
         if (verdicts[i] == RIGHT)
             log_write(LOG_DEBUG, "%s passed the self-test", name);
         if (verdicts[i] == WRONG) {
-            log_write(LOG_WARNING, "%s is off: %s", name, cases[i].fault);
-            gpu_turn_off(gpu, cases[i].feature, cases[i].fault);
+            log_write(LOG_WARNING, "%s is off: %s", name, self_test_probes[i].fault);
+            gpu_turn_off(gpu, self_test_probes[i].feature, self_test_probes[i].fault);
         }
     }
     free(verdicts);

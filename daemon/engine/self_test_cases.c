@@ -1,4 +1,4 @@
-/* Each probe's inputs, and its answer as the host works it out. */
+/* Makes each case's inputs, and works out its answer on the host. */
 #include "engine/self_test_cases.h"
 
 #include <float.h>
@@ -30,73 +30,39 @@ static struct op map_of(struct arena *arena, const char *expr, const double *x, 
 }
 
 /* A compiler that assumes finite numbers takes x == x for true, and x - x for 0. */
-static bool pose_special_values(enum dtype dtype, struct arena *arena, struct self_test_case *out)
+static bool special_values_case(const struct self_test_params *params, struct self_test_case *out)
 {
     static const double x[] = {NAN, INFINITY, 0.0, -0.0, 2};
     static const double answer[] = {7, NAN, INFINITY, -INFINITY, 0.5};
     const char *expr = "where(x == x, x - x + 1 / x, 7)";
-    *out = (struct self_test_case){.op = map_of(arena, expr, x, dtype, COUNT_OF(x)),
+    *out = (struct self_test_case){.op = map_of(params->arena, expr, x, params->dtype, COUNT_OF(x)),
                                    .answer = answer,
                                    .count = COUNT_OF(answer)};
-    return true;
+    return params->dtype != DTYPE_F64 || caps_has(params->caps, FEATURE_F64);
 }
 
-static bool pose_special_f16(const struct caps *caps, struct arena *arena,
-                             struct self_test_case *out)
+static bool subnormals_case(const struct self_test_params *params, struct self_test_case *out)
 {
-    (void)caps;
-    return pose_special_values(DTYPE_F16, arena, out);
-}
-
-static bool pose_special_f32(const struct caps *caps, struct arena *arena,
-                             struct self_test_case *out)
-{
-    (void)caps;
-    return pose_special_values(DTYPE_F32, arena, out);
-}
-
-static bool pose_special_f64(const struct caps *caps, struct arena *arena,
-                             struct self_test_case *out)
-{
-    return caps_has(caps, FEATURE_F64) && pose_special_values(DTYPE_F64, arena, out);
-}
-
-/* `least` is the dtype's least normal number. */
-static bool pose_subnormals(enum dtype dtype, double least, struct arena *arena,
-                            struct self_test_case *out)
-{
+    double least = params->dtype == DTYPE_F64 ? DBL_MIN : FLT_MIN;
     const double x[] = {least / 1024, least / 2, least};
-    double *answer = ARENA_NEW(arena, double, COUNT_OF(x));
+    double *answer = ARENA_NEW(params->arena, double, COUNT_OF(x));
     for (size_t i = 0; i < COUNT_OF(x); i++)
         answer[i] = x[i] * 0.75;
     const char *expr = "where(x > 0, x * 0.5 + x / 4, 7)";
-    *out = (struct self_test_case){
-        .op = map_of(arena, expr, x, dtype, COUNT_OF(x)), .answer = answer, .count = COUNT_OF(x)};
-    return true;
+    *out = (struct self_test_case){.op = map_of(params->arena, expr, x, params->dtype, COUNT_OF(x)),
+                                   .answer = answer,
+                                   .count = COUNT_OF(x)};
+    return params->dtype != DTYPE_F64 || caps_has(params->caps, FEATURE_F64);
 }
 
-static bool pose_subnormal_f32(const struct caps *caps, struct arena *arena,
-                               struct self_test_case *out)
+static bool f64_case(const struct self_test_params *params, struct self_test_case *out)
 {
-    (void)caps;
-    return pose_subnormals(DTYPE_F32, FLT_MIN, arena, out);
-}
-
-static bool pose_subnormal_f64(const struct caps *caps, struct arena *arena,
-                               struct self_test_case *out)
-{
-    return caps_has(caps, FEATURE_F64) && pose_subnormals(DTYPE_F64, DBL_MIN, arena, out);
-}
-
-static bool pose_f64(const struct caps *caps, struct arena *arena, struct self_test_case *out)
-{
-    (void)caps;
     static const double x[] = {1e-200, 0.1, 1 / 3.0, 0.7, 2.5, 30.1, 700.3};
-    double *answer = ARENA_NEW(arena, double, COUNT_OF(x));
+    double *answer = ARENA_NEW(params->arena, double, COUNT_OF(x));
     for (size_t i = 0; i < COUNT_OF(x); i++)
         answer[i] = exp(x[i]) * log(x[i]) / sqrt(x[i]);
     const char *expr = "exp(x) * log(x) / sqrt(x)";
-    *out = (struct self_test_case){.op = map_of(arena, expr, x, DTYPE_F64, COUNT_OF(x)),
+    *out = (struct self_test_case){.op = map_of(params->arena, expr, x, DTYPE_F64, COUNT_OF(x)),
                                    .answer = answer,
                                    .count = COUNT_OF(x),
                                    .tolerance = 1e-13};
@@ -104,25 +70,24 @@ static bool pose_f64(const struct caps *caps, struct arena *arena, struct self_t
 }
 
 /* Long enough for every lane of several subgroups to hold a part. */
-static bool pose_sum(const struct caps *caps, struct arena *arena, struct self_test_case *out)
+static bool sum_case(const struct self_test_params *params, struct self_test_case *out)
 {
-    (void)caps;
     enum { LENGTH = 4001 };
-    double *x = ARENA_NEW(arena, double, LENGTH);
-    double *sum = ARENA_NEW(arena, double, 1);
+    double *x = ARENA_NEW(params->arena, double, LENGTH);
+    double *sum = ARENA_NEW(params->arena, double, 1);
     for (size_t i = 0; i < LENGTH; i++) {
         x[i] = (double)i;
         *sum += x[i];
     }
     const struct array_type type = {DTYPE_F32, {1, {LENGTH}}};
     *out = (struct self_test_case){
-        .op = {OP_REDUCE, .reduce = {.fn = FN_SUM, .x = operand_of(arena, x, type)}},
+        .op = {OP_REDUCE, .reduce = {.fn = FN_SUM, .x = operand_of(params->arena, x, type)}},
         .answer = sum,
         .count = 1};
     return true;
 }
 
-/* The last is the smallest, and so the quickest to compile. */
+/* The last variant is the smallest, and so the quickest to compile. */
 static const char *last_kernel(const struct caps *caps, const char *prefix)
 {
     const char *name = NULL;
@@ -134,12 +99,11 @@ static const char *last_kernel(const struct caps *caps, const char *prefix)
 }
 
 /* The square of a matrix of whole numbers, whose sums are exact in f32 but not in f16. */
-static bool pose_square(const struct caps *caps, enum dtype dtype, struct arena *arena,
-                        struct self_test_case *out)
+static bool square_case(const struct self_test_params *params, struct self_test_case *out)
 {
     const size_t side = 40, count = side * side;
-    double *a = ARENA_NEW(arena, double, count);
-    double *square = ARENA_NEW(arena, double, count);
+    double *a = ARENA_NEW(params->arena, double, count);
+    double *square = ARENA_NEW(params->arena, double, count);
     for (size_t i = 0; i < count; i++)
         a[i] = (double)(i * i % 251);
     for (size_t i = 0; i < count; i++)
@@ -147,86 +111,72 @@ static bool pose_square(const struct caps *caps, enum dtype dtype, struct arena 
             square[i] += a[i / side * side + k] * a[k * side + i % side];
 
     const struct operand *operand =
-        operand_of(arena, a, (struct array_type){dtype, {2, {side, side}}});
+        operand_of(params->arena, a, (struct array_type){params->dtype, {2, {side, side}}});
     const struct op op = {OP_MATMUL, .matmul = {.a = operand,
                                                 .b = operand,
                                                 .dtype = DTYPE_F32,
-                                                .kernel = last_kernel(caps, "tensor_")}};
+                                                .kernel = last_kernel(params->caps, "tensor_")}};
     *out = (struct self_test_case){.op = op, .answer = square, .count = count};
     return op.matmul.kernel != NULL;
 }
 
-static bool pose_f16_product(const struct caps *caps, struct arena *arena,
-                             struct self_test_case *out)
+/* The product shifts the columns left. Small elements have low halves that are subnormal in f16. */
+static bool split_product_case(const struct self_test_params *params, struct self_test_case *out)
 {
-    return pose_square(caps, DTYPE_F16, arena, out);
-}
-
-static bool pose_bf16_product(const struct caps *caps, struct arena *arena,
-                              struct self_test_case *out)
-{
-    return pose_square(caps, DTYPE_BF16, arena, out);
-}
-
-/* Moves each column one to the left. The low halves of the smaller elements are subnormal as f16.
- */
-static bool pose_split_product(const struct caps *caps, struct arena *arena,
-                               struct self_test_case *out)
-{
-    if (caps->type ==
-        DEVICE_CPU) /* It would take seconds to compile kernels that it never chooses. */
+    /* A CPU device never chooses these kernels, and would take seconds to compile them. */
+    if (params->caps->type == DEVICE_CPU)
         return false;
     const size_t side = 40, count = side * side;
-    double *a = ARENA_NEW(arena, double, count);
-    double *shift = ARENA_NEW(arena, double, count);
-    double *answer = ARENA_NEW(arena, double, count);
+    double *a = ARENA_NEW(params->arena, double, count);
+    double *shift = ARENA_NEW(params->arena, double, count);
+    double *answer = ARENA_NEW(params->arena, double, count);
     for (size_t i = 0; i < count; i++) {
         size_t left = i / side * side + (i + side - 1) % side;
         answer[left] = a[i] = ldexp(1 + ldexp((double)(i * i % 1021), -20), -(int)(i % 15));
         shift[i] = i / side == (i + 1) % side;
     }
     const struct array_type type = {DTYPE_F32, {2, {side, side}}};
-    const struct op op = {OP_MATMUL, .matmul = {.a = operand_of(arena, a, type),
-                                                .b = operand_of(arena, shift, type),
-                                                .kernel = last_kernel(caps, "split_")}};
+    const struct op op = {OP_MATMUL, .matmul = {.a = operand_of(params->arena, a, type),
+                                                .b = operand_of(params->arena, shift, type),
+                                                .kernel = last_kernel(params->caps, "split_")}};
     *out = (struct self_test_case){.op = op, .answer = answer, .count = count};
     return op.matmul.kernel != NULL;
 }
 
-static bool pose_long_loop(const struct caps *caps, struct arena *arena, struct self_test_case *out)
+static bool long_loop_case(const struct self_test_params *params, struct self_test_case *out)
 {
-    (void)caps;
-    double *answer = ARENA_NEW(arena, double, 1);
+    double *answer = ARENA_NEW(params->arena, double, 1);
     *answer = loop_probe_answer();
     *out = (struct self_test_case){.planner = loop_probe_plan, .answer = answer, .count = 1};
     return true;
 }
 
-const struct probe cases[] = {
+const struct self_test_probe self_test_probes[] = {
     {FEATURE_PRESERVE_NAN, "in the self-test, the driver lost a NaN or an infinity in f16",
-     pose_special_f16},
+     special_values_case, DTYPE_F16},
     {FEATURE_PRESERVE_NAN, "in the self-test, the driver lost a NaN or an infinity in f32",
-     pose_special_f32},
+     special_values_case, DTYPE_F32},
     {FEATURE_PRESERVE_NAN, "in the self-test, the driver lost a NaN or an infinity in f64",
-     pose_special_f64},
+     special_values_case, DTYPE_F64},
     {FEATURE_SUBNORMALS, "in the self-test, the driver flushed a subnormal f32 to zero",
-     pose_subnormal_f32},
+     subnormals_case, DTYPE_F32},
     {FEATURE_SUBNORMALS, "in the self-test, the driver flushed a subnormal f64 to zero",
-     pose_subnormal_f64},
-    {FEATURE_F64, "in the self-test, f64 functions were off by more than 1e-13", pose_f64},
-    {FEATURE_SUBGROUPS, "in the self-test, a sum across subgroups was wrong", pose_sum},
+     subnormals_case, DTYPE_F64},
+    {FEATURE_F64, "in the self-test, f64 functions were off by more than 1e-13", f64_case,
+     DTYPE_F64},
+    {FEATURE_SUBGROUPS, "in the self-test, a sum across subgroups was wrong", sum_case, DTYPE_F32},
     {FEATURE_COOPERATIVE_MATRIX, "in the self-test, a product of cooperative matrices was wrong",
-     pose_f16_product},
+     square_case, DTYPE_F16},
     {FEATURE_BF16_MATRICES, "in the self-test, a product of bf16 on tensor cores was wrong",
-     pose_bf16_product},
+     square_case, DTYPE_BF16},
     {FEATURE_PACKED_MATRICES, "in the self-test, a product of f32 split into f16 was wrong",
-     pose_split_product},
+     split_product_case, DTYPE_F32},
     {FEATURE_LONG_LOOPS,
      "in the self-test, the driver ended a long loop early, as Mesa 22 does after 65,535 "
      "iterations; built-in kernels loop less than that",
-     pose_long_loop},
+     long_loop_case, DTYPE_NONE},
 };
-const size_t probe_count = COUNT_OF(cases);
+const size_t self_test_count = COUNT_OF(self_test_probes);
 
 static bool matches(double value, double answer, double tolerance)
 {

@@ -38,8 +38,11 @@ struct digest module_key(const struct module_source *source)
     return source->constant_count > 0 ? module_variant_key(&key, source) : key;
 }
 
-void module_source_copy_constants(struct module_source *source, struct arena *arena)
+void module_source_copy(struct module_source *source, struct arena *arena)
 {
+    source->namespace = arena_string(arena, source->namespace);
+    source->entry = source->entry ? arena_string(arena, source->entry) : NULL;
+    source->bytes = arena_copy(arena, source->bytes, source->size);
     struct constant_value *constants =
         arena_copy(arena, source->constants, source->constant_count * sizeof *constants);
     for (size_t i = 0; i < source->constant_count; i++)

@@ -57,8 +57,8 @@ struct digest module_key(const struct module_source *source);
  * is `base`. It is quick whatever the size. */
 struct digest module_variant_key(const struct digest *base, const struct module_source *variant);
 
-/* Gives the source a copy of its constants, in `arena`. */
-void module_source_copy_constants(struct module_source *source, struct arena *arena);
+/* Replaces everything that the source points to with a copy in `arena`. */
+void module_source_copy(struct module_source *source, struct arena *arena);
 
 /* The interface as its author wrote it. */
 static inline struct interface module_user_interface(const struct module *module)

@@ -1,4 +1,4 @@
-/* Drives the engine's uploads and downloads through the proxy. */
+/* Drives the engine's uploads and downloads through the engine client. */
 #include "bench/harness/buffer_io.h"
 
 #include <stdio.h>
@@ -111,7 +111,7 @@ static enum status send_chunk(struct bench_transfer *transfer, size_t bytes, str
     return timed_call(transfer, write_chunk, err);
 }
 
-/* From `input`, `columns` or, for zeros, neither. */
+/* The elements come from `input` or `columns`, or are zeros if both are NULL. */
 static enum status send_elements(struct bench_transfer *transfer, const struct input *input,
                                  const double *columns, struct error *err)
 {
@@ -130,7 +130,7 @@ static enum status send_elements(struct bench_transfer *transfer, const struct i
     return timed_call(transfer, commit_upload, err);
 }
 
-/* After open_download. */
+/* Call this after open_download. */
 static enum status receive(struct bench_transfer *transfer, buffer_io_sink *sink, void *context,
                            struct error *err)
 {
@@ -239,7 +239,7 @@ enum status buffer_io_read(struct engine_client *client, const struct buffer_io_
 
 static enum status send_back(void *context, const void *elements, size_t count, struct error *err)
 {
-    (void)elements; /* They are the stream's own chunk. */
+    (void)elements; /* They are in the transfer's own chunk. */
     struct bench_transfer *transfer = context;
     return send_chunk(transfer, count * dtype_size(transfer->type.dtype), err);
 }

@@ -8,10 +8,10 @@
 typedef enum status buffer_io_sink(void *context, const void *elements, size_t count,
                                    struct error *err);
 
-/* A buffer's elements, as f64. */
+/* A request to read a buffer's elements as f64. */
 struct buffer_io_reading {
     const char *name;
-    struct array_type type; /* That it must have. */
+    struct array_type type; /* The type that the buffer must have. */
     bool column_major;
     buffer_io_sink *sink;
     void *context;

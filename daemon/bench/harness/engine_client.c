@@ -8,7 +8,7 @@
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
 
-/* Nothing wakes a routine when it is cancelled, so a waiting one looks this often. */
+/* Nothing wakes a host job when it is cancelled, so a waiting one checks this often. */
 #define CHECK_INTERVAL_NS (20 * NS_PER_MS)
 
 struct engine_client {
@@ -16,7 +16,7 @@ struct engine_client {
     const struct job *job;
     uint64_t deadline_ns;
 
-    /* The loop thread's from loop_post until `answered`. The waiter is always the loop thread's. */
+    /* The loop thread owns these from loop_post until `answered`, and always owns the waiter. */
     struct task task;
     struct waiter waiter;
     engine_client_step *step;
@@ -100,6 +100,7 @@ struct engine_client *engine_client_create(struct engine *engine, const struct j
     return client;
 }
 
+/* A call that gave up may have left the waiter on a list. */
 static enum status stop_waiting(const struct call *call)
 {
     waiter_leave(call->waiter);
@@ -108,8 +109,7 @@ static enum status stop_waiting(const struct call *call)
 
 void engine_client_destroy(struct engine_client *client)
 {
-    engine_client_insist(client, stop_waiting,
-                         NULL); /* A call that gave up may have left it on a list. */
+    engine_client_insist(client, stop_waiting, NULL);
     pthread_cond_destroy(&client->changed);
     pthread_mutex_destroy(&client->lock);
     free(client);

@@ -1,4 +1,4 @@
-/* Collects the oldest job in flight, and tops the rest up. */
+/* Collects the oldest job in flight, and submits more to keep the window full. */
 #include "bench/harness/job_window.h"
 
 #include <stdio.h>

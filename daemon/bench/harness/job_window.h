@@ -19,11 +19,11 @@ struct job_window {
     char kernels[256]; /* Those of the first job, with " + " between them. */
     struct job *jobs[JOB_WINDOW_MAX_DEPTH];
     struct job_params params;
-    struct batch *next; /* While it waits for its users' kernels. */
+    struct batch *next; /* The next job, while it waits for users' kernels. */
 };
 
-/* While `ended` is below `count`: returns once more jobs have ended. A job that fails gives its
- * error. After any failure, call job_window_abandon. */
+/* Call this while `ended` is below `count`. It returns once more jobs have ended, with the error of
+ * any that failed. After a failure, call job_window_abandon. */
 MUST_USE enum status job_window_advance(struct engine_client *client, struct job_window *window,
                                         struct error *err);
 

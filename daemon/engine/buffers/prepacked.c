@@ -1,4 +1,4 @@
-/* Finds forms by recipe, and decides whether there is room for another. */
+/* Finds a version's prepacked operands by key, and decides whether there is room for another. */
 #include "engine/buffers/prepacked.h"
 
 #include <assert.h>
@@ -7,7 +7,7 @@
 
 #include "base/system/alloc.h"
 
-/* Each slice and order of a buffer is a form of its own, and the list is searched in turn. */
+/* Each slice and layout of a buffer is packed separately, and the list is searched linearly. */
 enum { MAX_PREPACKED = 64 };
 
 static struct prepacked *find_or_add(struct prepacked **list, const struct plan_prepacked *planned)
@@ -17,7 +17,7 @@ static struct prepacked *find_or_add(struct prepacked **list, const struct plan_
         struct prepacked *prepacked = *list;
         if (prepacked->key_bytes == size && memcmp(prepacked->key, planned->key, size) == 0)
             return prepacked;
-        if (!prepacked->cached.block.owner) { /* The pool took it back, or never had room. */
+        if (!prepacked->cached.block.owner) { /* The pool evicted it, or never had room. */
             *list = prepacked->next;
             free(prepacked);
         } else if (++count < MAX_PREPACKED) {
@@ -32,7 +32,7 @@ static struct prepacked *find_or_add(struct prepacked **list, const struct plan_
     return *list;
 }
 
-/* Forms that pushed each other out would be made anew by every job, and gain nothing. */
+/* Operands that kept evicting each other would be packed again by every job, and gain nothing. */
 static bool has_plenty(const struct pool *pool, uint64_t size)
 {
     struct pool_usage usage = pool_usage(pool);

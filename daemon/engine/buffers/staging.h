@@ -1,7 +1,7 @@
 /* The fixed set of host chunks that all uploads and downloads pass through.
  *
- * A stream holds a few, so that the network, the copy and the device overlap. It cannot keep them
- * from others by stalling: when any stream is starved, chunks that sit idle are taken back. */
+ * A stream holds a few, so that the network, the copy and the device overlap. A stalled stream
+ * cannot keep them from others: when any stream is starved, idle chunks are taken back. */
 #pragma once
 
 #include "engine/buffers/version.h"
@@ -41,7 +41,7 @@ struct stream {
 
 MUST_USE enum status staging_create(struct gpu *gpu, struct loop *loop, struct executor *executor,
                                     struct staging **out, struct error *err);
-/* Once every stream is closed and the executor is idle. Accepts NULL. */
+/* Call this once every stream is closed and the executor is idle. Accepts NULL. */
 void staging_destroy(struct staging *staging);
 /* Whether any stream is open. */
 bool staging_is_busy(const struct staging *staging);
@@ -52,14 +52,14 @@ void stream_open(struct stream *stream, struct staging *staging, struct waiter *
 /* Gives back every chunk, and takes the waiter off its list. */
 void stream_close(struct stream *stream);
 
-/* An empty chunk for the bytes at `offset`, or NULL if the stream has its share or none is free. */
+/* Returns an empty chunk for the bytes at `offset`, or NULL if the stream may not have one now. */
 struct chunk *stream_take(struct stream *stream, uint64_t offset);
 /* Returns STATUS_PENDING. The waiter is woken when one of the stream's chunks is back from the
  * device or, if it has none, when one may be free. */
 MUST_USE enum status stream_wait(struct stream *stream);
 void stream_drop_all(struct stream *stream);
 
-/* Has the device run a command on `version`, which is held meanwhile. Afterwards the chunk stays
- * with its stream if `keep` is set, and is otherwise dropped. */
+/* Runs a command on the device, keeping a reference to `version` meanwhile. Afterwards the chunk
+ * stays with its stream if `keep` is set, and is otherwise dropped. */
 void chunk_send(struct chunk *chunk, struct version *version, struct command command, bool keep);
 void chunk_drop(struct chunk *chunk);

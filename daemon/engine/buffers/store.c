@@ -1,4 +1,4 @@
-/* A table of namespaces, each a tree of names. A namespace exists while it has a name in it. */
+/* Keeps each namespace's buffer names in a tree, and expires those whose ttl runs out. */
 #include "engine/buffers/store.h"
 
 #include <assert.h>
@@ -10,7 +10,7 @@
 #include "base/system/clock.h"
 #include "proto/text/name.h"
 
-/* These bound the search for a name that was meant, during which no name can change. */
+/* These bound the search for a "did you mean" hint, during which no name can change. */
 enum { HINT_MAX_NAMES = 256, HINT_MAX_LENGTH = 64 };
 
 struct store_entry {
@@ -64,8 +64,8 @@ struct version *store_find(const struct store *store, const char *namespace, con
     return entry && !entry->version->absent ? entry->version : NULL;
 }
 
-/* The search covers the names that sort on either side of the missing one, and so all of the names
- * in a small namespace. This gives the name that it starts after. */
+/* The search covers the names that sort on either side of the missing one, which in a small
+ * namespace is all of them. Returns the name that the search starts after. */
 static const char *hint_start(const struct store *store, const char *namespace, const char *name)
 {
     const struct namespace *space = namespace_find(store->namespaces, namespace);
@@ -81,7 +81,7 @@ static const char *hint_start(const struct store *store, const char *namespace, 
     return name;
 }
 
-/* As store_refuse_missing, but offers a name of the namespace that this may be a slip for. */
+/* Like store_refuse_missing, but suggests a similar name if there is one. */
 static enum status refuse_with_hint(const struct store *store, const char *namespace,
                                     const char *name, struct error *err)
 {
@@ -158,7 +158,7 @@ static void expire(struct timer *timer)
         timer_set(timer, version->ttl_ns);
 }
 
-/* After the entry's version or its ttl has changed. */
+/* Call this after the entry's version or its ttl has changed. */
 static void watch_ttl(struct store_entry *entry)
 {
     struct version *version = entry->version;

@@ -1,4 +1,4 @@
-/* Versions' lifetimes and states. */
+/* Counts references to versions, and moves them from state to state. */
 #include "engine/buffers/version.h"
 
 #include <assert.h>
@@ -30,7 +30,7 @@ struct version *version_ref(struct version *version)
     return version;
 }
 
-/* A loop, since the chain of previous versions can be as long as the queue. */
+/* This loops instead of recursing, since the chain of versions can be as long as the queue. */
 void version_release(struct version *version)
 {
     while (version && --version->refcount == 0) {

@@ -23,31 +23,31 @@ enum version_state {
 
 struct version {
     size_t refcount;
-    size_t sent_refs; /* Those of them that have sent the device all their work on it. */
-    bool absent;      /* It stands for the name's being freed, and has no contents. */
+    size_t sent_refs; /* References whose work on it has all been sent to the device. */
+    bool absent;      /* It stands for the name's deletion, and has no contents. */
     _Atomic enum version_state state; /* Workers read it, in store_look_up. */
     enum durability durability;
     struct array_type type;
     struct block block;
     struct extent contents;           /* Within the block. */
-    struct prepacked *prepacked_list; /* Of the contents. */
+    struct prepacked *prepacked_list; /* Packed copies of the contents. */
     /* What the name held before, or NULL. Kept only while this one might be abandoned. */
     struct version *previous;
     char writer[JOB_ID_SIZE];
     uint64_t tag;             /* 0 until version_tag is first called. */
-    size_t chunks_in_flight;  /* To or from it. */
-    bool uploaded;            /* It is ready once those have landed. */
+    size_t chunks_in_flight;  /* Staging chunks on their way to or from it. */
+    bool uploaded;            /* Its last chunk is sent, so it is ready once all have landed. */
     uint64_t ttl_ns;          /* How long it may go unused while it has a name; 0 for ever. */
     uint64_t used_ns;         /* Kept only with a ttl. */
     struct wait_list waiters; /* Woken by each change of state. */
 };
 
-/* Planned, and held by the caller. */
+/* Returns a planned version, with one reference. */
 struct version *version_create(const struct array_type *type);
 /* Likewise, for a version that stands for the deletion of a name. */
 struct version *version_create_absent(void);
 struct version *version_ref(struct version *version);
-/* The last holder frees the memory, so work on the device must hold what it uses. Accepts NULL. */
+/* The last release frees the memory, so work on the device must keep a reference. Accepts NULL. */
 void version_release(struct version *version);
 
 /* A random number that tells this version from all others, those of earlier starts included. */
@@ -55,12 +55,12 @@ uint64_t version_tag(struct version *version);
 
 void version_enter(struct version *version, enum version_state state);
 
-/* After the last chunk of an upload is sent, and after each that lands. */
+/* Call this after the last chunk of an upload is sent, and after each one lands. */
 void version_settle_upload(struct version *version);
 
 /* Replaces *held, if it was abandoned, with the newest earlier version that was not, or NULL. */
 void version_fall_back(struct version **held);
 
-/* STATUS_BUFFER_INVALID for an invalid version. */
+/* Fails with STATUS_BUFFER_INVALID for an invalid version. */
 MUST_USE enum status version_check_valid(const struct version *version, const char *name,
                                          struct error *err);

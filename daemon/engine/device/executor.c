@@ -13,22 +13,23 @@
 #include "base/system/numeric.h"
 #include "plan/ir/plan.h"
 
-/* Sleeping and waking cost tens of microseconds, more than a small job takes, so the thread polls
- * for this long after it last did something. */
+/* Sleeping and waking cost tens of microseconds, more than a small job takes, so the device thread
+ * polls for this long after its last activity. */
 #define POLL_NS (500 * NS_PER_US)
-/* And this many times as long while the device has work, whose end someone waits for. */
+/* It polls this many times as long while the device has work in flight. */
 enum { BUSY_POLL_FACTOR = 4 };
 /* For the same reason, the loop thread polls for the end of work that is shorter than this. */
 #define LOOP_POLL_NS (2 * NS_PER_MS)
 #define LOOP_POLL_MIN_NS (200 * NS_PER_US)
-/* While it sleeps on the device it cannot see new work, so it sleeps in short spells. */
+/* While the thread waits for the device it cannot see new work, so each wait is this short. */
 #define SLEEP_NS NS_PER_MS
 
-/* The device idles for a moment between submissions. Two of work this long keep it fed, so more of
- * that waits, to go as one. */
+/* The device idles briefly between submissions. Two submissions of work this long keep it fed, so
+ * further such work waits and is sent as one. */
 #define GATHERED_COST_NS (200 * NS_PER_US)
 
-/* A timestamp makes the device finish all before it, which takes longer than work this slight. */
+/* A timestamp drains the device, which takes longer than tiny work does, so tiny work shares
+ * one. */
 #define TINY_BYTES (16 * KIB)
 #define TINY_COST_NS (50 * NS_PER_US)
 
@@ -38,9 +39,9 @@ struct executor {
     struct loop *loop;
     pthread_t thread;
     uint64_t hang_ns;
-    bool on_cpu; /* There, polling would take a core from the work that it waits for. */
+    bool on_cpu; /* On a CPU device, polling would take a core from the work itself. */
 
-    /* The loop thread's. */
+    /* Owned by the loop thread. */
     size_t outstanding;
     const struct error *known_failure;
 
@@ -49,11 +50,11 @@ struct executor {
     sem_t wakeup; /* Wakes the device thread. */
     atomic_bool stopping;
 
-    /* The device thread's. */
+    /* Owned by the device thread. */
     struct queue *queue;
     struct work_queue waiting;
     struct work_queue in_flight;
-    size_t submission_sizes[QUEUE_DEPTH]; /* In works. */
+    size_t submission_sizes[QUEUE_DEPTH]; /* The number of works in each. */
     uint64_t submitted;
     uint64_t finished;
     struct error failure; /* Written once. */
@@ -98,7 +99,7 @@ static bool is_tiny(const struct work *work)
     return bytes <= TINY_BYTES && work->cost_ns <= TINY_COST_NS;
 }
 
-/* Follows `previous` in the submission, unless that is NULL. The caller ends the last lap. */
+/* `previous` is the submission's last work so far, or NULL. The caller ends the last timed span. */
 static void record(struct queue *queue, struct work *work, const struct work *previous)
 {
     work->span = previous ? previous->span : 0;
@@ -134,7 +135,7 @@ static enum status submit(struct executor *executor)
     executor->submission_sizes[executor->submitted++ % QUEUE_DEPTH] = count;
     TRY(queue_submit(executor->queue, &executor->failure));
 
-    /* Beginning the next one now, while the device works, takes that off its round trip. */
+    /* Beginning the next submission now, while the device works, shortens its round trip. */
     bool has_room = executor->submitted - executor->finished < QUEUE_DEPTH;
     return has_room ? queue_begin(executor->queue, &executor->failure) : STATUS_OK;
 }
@@ -148,7 +149,7 @@ static void suspect_oldest_submission(struct executor *executor)
     }
 }
 
-/* STATUS_PENDING until the oldest submission has taken too long. */
+/* Returns STATUS_PENDING until the oldest submission has taken too long. */
 static enum status check_for_hang(struct executor *executor)
 {
     uint64_t limit_ns = executor->hang_ns + STAILQ_FIRST(&executor->in_flight)->grace_ns;
@@ -201,9 +202,8 @@ static bool may_submit(const struct executor *executor, uint64_t depth)
     if (depth >= 2 && work->cost_ns >= GATHERED_COST_NS &&
         STAILQ_FIRST(&executor->in_flight)->cost_ns >= GATHERED_COST_NS)
         return false;
-    /* lavapipe gives a submission's timestamps only once all later ones are done too. A user's
-     * kernel must not be among those, or its hang would hold this thread where it cannot see the
-     * time. */
+    /* lavapipe reports a submission's timestamps only once all later ones are done too. If a user's
+     * kernel among those hung, it would block this thread where it cannot check the time. */
     for (; work && depth > 0 && executor->on_cpu; work = STAILQ_NEXT(work, link))
         if (work->kernel_owner)
             return false;
@@ -234,8 +234,8 @@ static enum status serve(struct executor *executor)
     }
 }
 
-/* Waiters must hear of a lost device, not be stranded by it. Nothing waits for the device, which
- * may never answer: the process is about to end. */
+/* Fails all work from now on, so that no waiter is stranded by a lost device. It does not wait for
+ * the device, which may never answer; the process is about to end. */
 static void refuse_all(struct executor *executor)
 {
     log_write(LOG_ERROR, "%s", executor->failure.detail);

@@ -1,4 +1,4 @@
-/* Keeps each namespace's changes in order, and hands them to the scribe in turn. */
+/* Keeps each namespace's commits in order, and hands them to the disk writer one at a time. */
 #include "engine/durable/commit_queue.h"
 
 #include <assert.h>
@@ -7,10 +7,10 @@
 
 #include "base/system/alloc.h"
 
-/* Namespaces that write at once. Each takes a worker, and some must be left for requests. */
+/* This many namespaces may write at once. Each takes a worker, and requests need some too. */
 enum { MAX_WRITING = 3 };
 
-/* One change's claim on a name. Those on the same name are linked in the order accepted. */
+/* One commit's claim on a name. Claims on the same name are linked in the order accepted. */
 struct name_claim {
     struct commit *commit;
     size_t item;
@@ -26,11 +26,11 @@ struct commit {
     void *context;
     struct error error;
     struct wait_list waiters;
-    ARRAY(struct name_claim *) claims; /* For each of the order's items; NULL once overtaken. */
+    ARRAY(struct name_claim *) claims; /* One for each item; NULL once it is overtaken. */
     STAILQ_ENTRY(commit) ready_link;
 };
 
-/* A namespace, while it has changes that are not settled or its log is needed. */
+/* One namespace's commits. It exists while any is unsettled, or its manifest log is needed. */
 struct commit_stream {
     struct commit_queue *queue;
     struct namespace *space; /* The stream has a reference. */
@@ -69,8 +69,7 @@ static void free_stream(struct namespace *space)
 
 void commit_queue_destroy(struct commit_queue *queue)
 {
-    if (queue)
-        namespaces_visit(queue->store->namespaces, free_stream);
+    namespaces_visit(queue->store->namespaces, free_stream);
     free(queue);
 }
 
@@ -105,7 +104,7 @@ static struct disk_writer_item *item_of(const struct name_claim *claim)
     return &claim->commit->request.items.items[claim->item];
 }
 
-/* The table borrows its key from the writer. */
+/* The table borrows its key from the claim. */
 static void make_newest(struct commit_stream *stream, struct name_claim *claim)
 {
     const char *name = item_of(claim)->name;
@@ -166,7 +165,7 @@ static void leave_stream(struct commit *commit)
         free_stream(stream->space);
 }
 
-/* What a committed change wrote must not be replaced by anything that was accepted before it. */
+/* What a commit has written must not be replaced on disk by one that was accepted before it. */
 static void overtake_earlier(struct commit *commit)
 {
     for (size_t i = 0; i < commit->claims.count; i++) {

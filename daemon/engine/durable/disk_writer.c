@@ -1,5 +1,5 @@
-/* The loop thread gathers a piece from the device and a worker writes it, turn about. The download
- * reads ahead meanwhile. */
+/* The loop thread reads a piece from the device and a worker writes it to disk, alternately. The
+ * version reader fetches ahead meanwhile. */
 #include "engine/durable/disk_writer.h"
 
 #include <stdlib.h>
@@ -23,9 +23,9 @@ struct disk_writer {
     enum status status;
     struct error error;
 
-    /* Of the item in hand. */
+    /* For the item that is being written. */
     struct version_reader reader;
-    uint64_t left; /* Bytes that no worker has had. */
+    uint64_t left; /* The bytes not yet written. */
     char *piece;   /* NULL between items. */
     size_t filled;
 };
@@ -73,7 +73,7 @@ static void on_transaction_ended(struct task *task)
     free(writer);
 }
 
-/* Leaves no download if there is no more to write. */
+/* Leaves `piece` NULL if there is nothing more to write. */
 static void open_next_item(struct disk_writer *writer)
 {
     while (!writer->piece && writer->next_item < writer->request->items.count) {
@@ -123,7 +123,7 @@ static void on_resume(struct timer *timer)
     advance(CONTAINER_OF(timer, struct disk_writer, resume));
 }
 
-/* The waiter is on a list only while no worker has the scribe. */
+/* The waiter is on a list only while no worker is using the writer. */
 static void on_wake(struct waiter *waiter)
 {
     timer_set(&CONTAINER_OF(waiter, struct disk_writer, waiter)->resume, 0);

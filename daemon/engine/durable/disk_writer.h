@@ -7,16 +7,16 @@
 struct disk_writer_item {
     const char *name;
     struct version *version;
-    enum durability durability; /* Whether to write it, to remove its file, or to pass over it. */
+    enum durability durability; /* Whether to write it, remove its file, or skip it. */
 };
 
-/* The scribe borrows this, and all that it points to, until `done`. */
+/* The writer borrows this, and all that it points to, until it calls `done`. */
 struct disk_write_request {
     const char *namespace;
     struct manifest_log *log; /* The namespace's. */
     ARRAY(struct disk_writer_item) items;
-    struct manifest_idempotency_key key; /* Its key may be NULL. */
-    /* In a later turn of the loop. The failure is NULL if all of it is on disk. */
+    struct manifest_idempotency_key key; /* Its text may be NULL. */
+    /* Called in a later turn of the loop. `failure` is NULL if everything is on disk. */
     void (*done)(struct disk_write_request *request, const struct error *failure);
 };
 

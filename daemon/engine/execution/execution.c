@@ -9,21 +9,18 @@
 static void lay_out_host_block(struct execution *execution)
 {
     const struct plan *plan = execution->plan;
-    uint64_t offset = plan->constant_bytes;
-    execution->host_offsets.params = offset;
-    offset += plan->spilled_param_bytes;
-    execution->host_offsets.statuses = offset;
-    offset += plan->status_count * sizeof(struct plan_status);
-    execution->host_offsets.returns = offset;
+    struct host_offsets *at = &execution->host_offsets;
+    at->params = plan->constant_bytes;
+    at->statuses = at->params + plan->spilled_param_bytes;
+    at->guards = at->returns = at->statuses + plan->status_count * sizeof(struct plan_status);
     for (size_t i = 0; i < plan->returns.count; i++)
-        offset += plan->returns.items[i].region.size;
-    execution->host_offsets.guards = offset;
+        at->guards += plan->returns.items[i].region.size;
     if (execution->env->settings->guard_memory)
-        offset += execution_memory_count(execution) * 2 * GUARD_BYTES;
-    execution->host_offsets.end = offset;
+        execution->guarded_count = execution_memory_count(execution);
+    at->end = at->guards + execution->guarded_count * 2 * GUARD_BYTES;
 }
 
-/* Whether its new memory fits beside what is in use as this is called. */
+/* Whether its new memory fits beside what is in use at this moment. */
 static bool fits_now(const struct execution *execution)
 {
     struct pool_usage usage = pool_usage(execution->env->memory);
@@ -58,7 +55,7 @@ static enum status take_plan(struct execution *execution, const struct plan_requ
     return STATUS_OK;
 }
 
-/* A slower job is better than one that fails for want of memory. */
+/* A slower plan is better than one that fails for lack of memory. */
 static enum status choose_plan(struct execution *execution, const struct plan_request *request,
                                struct error *err)
 {
@@ -79,9 +76,7 @@ enum status execution_create(const struct execution_env *env, struct account *ac
     struct execution *execution = NEW(struct execution);
     execution->env = env;
     execution->account = account;
-    execution->ttl_ns = job->ttl_ns;
-    execution->durability = job->durability;
-    execution->bindings = job->bindings;
+    execution->params = job;
     execution->unnamed_output = job->bindings && job->bindings->unnamed_output;
     enum status status = choose_plan(execution, request, err);
     if (status == STATUS_OK)

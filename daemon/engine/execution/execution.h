@@ -1,5 +1,5 @@
-/* One plan on its way through the device: the versions, kernels and memory that it holds. The
- * scheduler says when each stage happens, in the order declared here. */
+/* One plan on its way through the device, with the versions, kernels and memory that it holds. The
+ * scheduler calls these functions in the order in which they are declared. */
 #pragma once
 
 #include "engine/device/executor.h"
@@ -21,25 +21,25 @@ struct execution_env {
     struct pool *host_memory; /* For inline operands and returned values on their way. */
 };
 
-/* Some of a run's commands, which its sender frees with slice_free. */
+/* Some of an execution's commands, which the sender frees with slice_free. */
 struct slice {
     struct work work;
     struct arena arena;
     uint64_t dispatches;
     bool compiles;   /* It runs nothing, but has the driver finish compiling a kernel. */
-    double progress; /* Of the run, once this is done. */
-    bool pauses;     /* No more can be cut until this is done: then call execution_resume. */
+    double progress; /* The execution's progress once this slice is done. */
+    bool pauses;     /* No more can be cut until it is done and execution_resume is called. */
     bool last;
     struct job *job; /* For the sender's use. */
 };
 
-/* Plans the program, and refuses one that could never fit in memory. It changes nothing, and these
- * three are for any thread. */
+/* Plans the program, and refuses one that could never fit in memory. It borrows `job` until the
+ * execution is bound. It changes nothing, so this group of functions is for any thread. */
 MUST_USE enum status execution_create(const struct execution_env *env, struct account *account,
                                       const struct job_params *job,
                                       const struct plan_request *request, struct execution **out,
                                       struct error *err);
-/* One that was never bound. Accepts NULL. */
+/* Frees an execution that was never bound. Accepts NULL. */
 void execution_discard(struct execution *execution);
 /* Returns NULL for a NULL execution, which is what a host job has. */
 const struct shared_plan *execution_plan(const struct execution *execution);
@@ -47,51 +47,51 @@ uint64_t execution_host_bytes(const struct execution *execution);
 /* The device memory that it takes if it can change buffers in place. */
 uint64_t execution_least_bytes(const struct execution *execution);
 
-/* Binds the names that it reads, gives new versions to those that it writes, and asks for its
- * kernels. Borrows the job, and `owner`, which is woken whenever a pending call should be repeated.
- */
+/* Binds the names that it reads, gives new versions to those that it writes, and requests its
+ * kernels. `owner` is borrowed, and is woken whenever a pending call should be repeated. */
 void execution_bind(struct execution *execution, const struct job *job, struct waiter *owner);
 
 /* The commit that it must submit to finish, or NULL if it changes no durable buffer. */
 struct commit *execution_disk_commit(const struct execution *execution);
 
-/* Straight after binding: fills in the ration's sizes. */
+/* Fills in the request's sizes. Call it straight after binding. */
 void execution_describe_needs(const struct execution *execution, struct memory_request *request);
 
-/* STATUS_PENDING until every kernel is built. */
+/* Returns STATUS_PENDING until every kernel is built. */
 MUST_USE enum status execution_await_kernels(struct execution *execution, struct error *err);
-/* STATUS_PENDING until every input's writer has sent all its work. */
+/* Returns STATUS_PENDING until every input's writer has sent all its work. */
 MUST_USE enum status execution_await_inputs(struct execution *execution, struct error *err);
 
-/* Takes all the memory that it needs. It keeps a part while STATUS_PENDING, and none on failure:
- * STATUS_QUOTA_EXCEEDED or STATUS_OUT_OF_MEMORY. */
+/* Takes all the memory that it needs. It keeps what it has so far while STATUS_PENDING, and none if
+ * it fails with STATUS_QUOTA_EXCEEDED or STATUS_OUT_OF_MEMORY. */
 MUST_USE enum status execution_claim(struct execution *execution, struct error *err);
 
-/* Takes over the memory of the buffers that it changes in place. */
+/* Takes over the memory of the buffers that it changes in place, and resolves its steps'
+ * addresses. */
 void execution_start(struct execution *execution);
 
-/* The next commands, up to about PLAN_STEP_NS of them. */
+/* Returns the next commands, up to about PLAN_STEP_NS of work. */
 struct slice *execution_cut_slice(struct execution *execution);
 void slice_free(struct slice *slice);
-/* For a slice that the device was running when it was lost: logs whose it was, and has the users'
- * kernels in it refused from now on. */
+/* For a slice that was running when the device was lost: logs its job, and denylists its users'
+ * kernels. */
 void slice_blame(const struct slice *slice, const struct execution *execution);
 
 void execution_resume(struct execution *execution);
 
-/* After the last slice is sent. Lets readers of its buffers follow it, unless it may yet fail. */
+/* Call this once the last slice is sent. Its outputs' readers may then follow, unless it can
+ * fail. */
 void execution_mark_sent(struct execution *execution);
 
-/* After the last slice is done: checks the guards and statuses, and copies the returned values into
+/* Once the last slice is done, checks guards and statuses, and copies returned values to
  * `arena`. */
 MUST_USE enum status execution_collect(struct execution *execution, struct arena *arena,
                                        struct job_status *status, struct error *err);
 
-/* These two are for when none of its slices is with the device. This gives the names their new
- * contents; */
+/* The rest need every slice to be back from the device. This gives the names their new contents. */
 void execution_publish(struct execution *execution);
-/* and this their old ones, but for any that it has overwritten. */
+/* Gives the names their old contents, except those that it has overwritten in place. */
 void execution_roll_back(struct execution *execution);
 
-/* A bound run, once none of its slices is with the device. */
+/* Frees an execution that was bound. */
 void execution_destroy(struct execution *execution);

@@ -139,7 +139,7 @@ static void add_opening(struct execution *execution, struct command_list *list)
     for (size_t i = 0; i < execution_memory_count(execution); i++) {
         struct execution_memory memory = execution_memory(execution, i);
         const struct version *base = execution_memory_base(execution, i);
-        if (execution->env->settings->guard_memory && !execution->takes_over[i])
+        if (execution->guarded_count > 0 && !execution->takes_over[i])
             add(list, guard_poison(memory.block));
         if (base && !execution->takes_over[i])
             add(list, command_copy(*memory.contents, base->contents));
@@ -299,8 +299,7 @@ static void add_closing(struct execution *execution, struct command_list *list)
         add(list, command_copy(extent_part(execution->host.extent, offset, value.size), value));
         offset += value.size;
     }
-    for (size_t i = 0;
-         execution->env->settings->guard_memory && i < execution_memory_count(execution); i++) {
+    for (size_t i = 0; i < execution->guarded_count; i++) {
         struct command reads[GUARD_READ_COMMANDS];
         guard_read(*execution_memory(execution, i).contents, guards_on_host(execution, i), reads);
         for (size_t r = 0; r < COUNT_OF(reads); r++)
@@ -401,8 +400,7 @@ static enum status read_statuses(const struct execution *execution, struct job_s
 enum status execution_collect(struct execution *execution, struct arena *arena,
                               struct job_status *status, struct error *err)
 {
-    for (size_t i = 0;
-         execution->env->settings->guard_memory && i < execution_memory_count(execution); i++)
+    for (size_t i = 0; i < execution->guarded_count; i++)
         TRY(guard_check(guards_on_host(execution, i), execution_memory(execution, i).name, err));
     TRY(read_statuses(execution, status, err));
 

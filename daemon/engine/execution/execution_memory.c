@@ -9,8 +9,7 @@ size_t execution_memory_count(const struct execution *execution)
 
 uint64_t execution_scratch_bytes(const struct execution *execution)
 {
-    return execution->plan->scratch_bytes +
-           (execution->host_offsets.statuses - execution->host_offsets.params);
+    return execution->plan->scratch_bytes + execution->plan->spilled_param_bytes;
 }
 
 struct execution_memory execution_memory(struct execution *execution, size_t index)
@@ -53,7 +52,8 @@ void execution_describe_needs(const struct execution *execution, struct memory_r
     request->bytes = request->kept + execution_scratch_bytes(execution);
     request->kernels = plan->kernels.count;
 
-    /* It may be the last holder of what it reads and writes, if those names change meanwhile. */
+    /* It may have the last reference to what it reads and writes, if those names change
+     * meanwhile. */
     request->releasable += request->bytes;
     for (size_t i = 0; i < plan->inputs.count; i++)
         request->releasable += array_bytes(&plan->inputs.items[i].type);
@@ -61,7 +61,7 @@ void execution_describe_needs(const struct execution *execution, struct memory_r
         request->releasable += replaced_bytes(execution->frees[i]);
 }
 
-/* Whether nothing will read a memory's base after the work that has been sent so far. */
+/* A base can be overwritten in place if nothing will read it after the work already sent. */
 static bool can_take_over(const struct execution *execution, size_t index, uint64_t guard)
 {
     const struct version *base = execution_memory_base(execution, index);
@@ -71,7 +71,7 @@ static bool can_take_over(const struct execution *execution, size_t index, uint6
     return base->refcount == own_refs + base->sent_refs;
 }
 
-/* Does without those that there is no room for. */
+/* Operands that there is no room to cache are packed into scratch instead. */
 static enum status take_prepacked(struct execution *execution)
 {
     for (; execution->prepacked_tried < execution->plan->prepacked_list.count;

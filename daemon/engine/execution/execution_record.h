@@ -16,20 +16,18 @@ struct execution {
     struct account *account;
     struct waiter *owner;
     const char *namespace;
-    uint64_t ttl_ns;
-    enum durability durability;
-    struct job_bindings *bindings; /* Borrowed until the execution is bound; may be NULL. */
+    const struct job_params *params; /* Valid only until the execution has been bound. */
     bool unnamed_output;
     struct arena arena;
-    struct shared_plan *shared; /* Held. */
-    const struct plan *plan;    /* Its plan. */
+    struct shared_plan *shared; /* The execution has a reference. */
+    const struct plan *plan;
 
     struct execution_input *inputs;
     struct version **outputs;
     bool *takes_over; /* For each memory: whether it gets its base's block, rather than a copy. */
     struct version **frees;
-    /* NULL unless it writes or frees a durable buffer. Then all that it writes stays planned until
-     * it is on disk, and what that replaces stays whole. */
+    /* NULL unless it writes or frees a durable buffer. If it does, all of its outputs stay planned
+     * until they are on disk, and none is written in place. */
     struct commit *commit;
     struct kernel **kernels;
     struct prepacked **prepacked_list; /* NULL for an operand that is packed into scratch. */
@@ -37,16 +35,17 @@ struct execution {
 
     /* The host block starts with the constants, and then has these parts. */
     struct block host;
-    struct {
+    struct host_offsets {
         uint64_t params, statuses, returns, guards, end;
     } host_offsets;
+    size_t guarded_count; /* The memories with guard bytes: all of them, or none. */
     struct block scratch_block;
-    struct extent scratch; /* The plan's, and then the params that do not fit push constants. */
+    struct extent scratch; /* The plan's scratch, followed by the spilled params. */
 
-    struct command *dispatches; /* Each step's, whole. */
+    struct command *dispatches; /* One for each step, before it is cut into slices. */
     uint64_t dispatches_cut;
-    bool opened;          /* Its first commands are cut. */
-    size_t steps_reached; /* No later step has been cut, in any turn of a loop. */
+    bool opened;          /* The commands before the first step have been cut. */
+    size_t steps_reached; /* No later step has been cut, in any iteration. */
     size_t next_step;
     uint32_t next_group;
     uint32_t *iterations;           /* Of each loop that is under way, by its status. */
@@ -54,7 +53,7 @@ struct execution {
     bool started, sent;
 };
 
-/* Shared by the two files. The memories that a run writes are its outputs and then its scratch. */
+/* One of the memories that an execution writes: its outputs, and then its scratch. */
 struct execution_memory {
     const char *name;
     struct block *block;
@@ -66,10 +65,8 @@ size_t execution_memory_count(const struct execution *execution);
 struct execution_memory execution_memory(struct execution *execution, size_t index);
 /* The version whose contents a memory must start with, or NULL. */
 struct version *execution_memory_base(const struct execution *execution, size_t index);
-/* The size of its scratch memory, which includes the params that do not fit push constants. */
 uint64_t execution_scratch_bytes(const struct execution *execution);
-/* Moves each base's block to the output that takes it over, and marks the outputs as being written.
- */
+/* Gives each output that is written in place its base's block, and marks all as being written. */
 void execution_take_over_bases(struct execution *execution);
 void execution_release_memory(struct execution *execution);
 

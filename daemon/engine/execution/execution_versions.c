@@ -24,7 +24,7 @@ static void begin_commit(struct execution *execution)
 
 static struct version *find_input(const struct execution *execution, const char *name)
 {
-    const struct job_bindings *bindings = execution->bindings;
+    const struct job_bindings *bindings = execution->params->bindings;
     if (bindings && strcmp(name, bindings->input_name) == 0)
         return bindings->input;
     return store_find(execution->env->store, execution->namespace, name);
@@ -34,9 +34,9 @@ static void name_output(struct execution *execution, const char *name, struct ve
 {
     struct store *store = execution->env->store;
     if (execution->unnamed_output)
-        execution->bindings->output = version_ref(version);
-    else if (!store_put(store, execution->namespace, name, version) && execution->ttl_ns)
-        store_set_ttl(store, execution->namespace, name, execution->ttl_ns);
+        execution->params->bindings->output = version_ref(version);
+    else if (!store_put(store, execution->namespace, name, version) && execution->params->ttl_ns)
+        store_set_ttl(store, execution->namespace, name, execution->params->ttl_ns);
 }
 
 void execution_bind_versions(struct execution *execution, const char *job_id)
@@ -55,7 +55,7 @@ void execution_bind_versions(struct execution *execution, const char *job_id)
         struct version *output = execution->outputs[i] =
             version_create(&plan->outputs.items[i].type);
         memcpy(output->writer, job_id, JOB_ID_SIZE);
-        output->durability = execution->durability;
+        output->durability = execution->params->durability;
         name_output(execution, plan->outputs.items[i].name, output);
         needs_commit |= output->durability != DURABILITY_NONE;
     }
@@ -106,7 +106,7 @@ static void settle_frees(struct execution *execution, enum version_state state)
     }
 }
 
-/* Where there is a change, the journal does this once the disk agrees. */
+/* If there is a commit, the commit queue publishes the outputs once they are on disk. */
 static void publish(struct execution *execution, enum version_state state)
 {
     if (execution->commit)
@@ -121,7 +121,7 @@ void execution_publish(struct execution *execution)
     publish(execution, VERSION_READY);
 }
 
-/* For each output, whether a step that writes it has gone to the device. The caller frees it. */
+/* For each output, whether a step that writes it has been sent. The caller frees the array. */
 static bool *find_written(const struct execution *execution)
 {
     bool *written = alloc_zeroed(execution->plan->outputs.count, sizeof *written);

@@ -1,5 +1,5 @@
-/* What is known beforehand makes a plan's key. The names that it depends on are known only once it
- * is made, so those are noted, and asked about again each time. */
+/* A plan's key is made of what is known before planning. The buffers that it depends on are known
+ * only afterwards, so each lookup is recorded as a guard, and checked again on every hit. */
 #include "engine/execution/plan_cache.h"
 
 #include <stdlib.h>
@@ -14,7 +14,7 @@ struct plan_cache {
     _Atomic uint64_t hits, misses;
 };
 
-/* Stands between the planner and the lookup that it was given. */
+/* Wraps the planner's lookup function, to record each answer. */
 struct guard_recorder {
     const struct plan_params *params;
     struct shared_plan *shared;
@@ -29,8 +29,7 @@ struct plan_cache *plan_cache_create(void)
 
 void plan_cache_destroy(struct plan_cache *plans)
 {
-    if (plans)
-        cache_destroy(plans->cache);
+    cache_destroy(plans->cache);
     free(plans);
 }
 

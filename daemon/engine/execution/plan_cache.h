@@ -1,5 +1,5 @@
-/* Plans that jobs share. The planner is pure, so a plan holds for as long as all that it was given,
- * and every answer that it got, is the same. For any thread. */
+/* The cache of plans, which jobs share. The planner is pure, so a plan is valid for as long as its
+ * inputs and the answers to its lookups are the same. For any thread. */
 #pragma once
 
 #include "base/containers/cache.h"
@@ -25,18 +25,17 @@ struct shared_plan {
 struct plan_request {
     plan_function *planner;
     struct plan_params params;
-    /* These stand for what the params point to. A plan is shared only if program_id is not 0. */
+    /* These identify what the params point to. A plan is cached only if program_id is not 0. */
     uint64_t program_id, tuning_edition;
-    struct text kernel_serials; /* Of what find_kernel gives for each `run` op, as bytes. */
+    struct text kernel_serials; /* The serial number of each `run` op's kernel, as bytes. */
 };
 
 struct plan_cache;
 
 struct plan_cache *plan_cache_create(void);
-/* Accepts NULL. */
 void plan_cache_destroy(struct plan_cache *plans);
 
-/* Finds the plan that the order would give, or makes it. The caller holds *out. */
+/* Finds the request's plan, or makes it. The caller releases *out with cached_release. */
 MUST_USE enum status plan_cache_obtain(struct plan_cache *plans, const struct plan_request *request,
                                        struct shared_plan **out, struct error *err);
 

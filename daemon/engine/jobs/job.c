@@ -9,7 +9,7 @@
 #include "base/system/log.h"
 #include "engine/jobs/job_table.h"
 
-/* The names of a few kernels. Ended jobs are kept by the hundred thousand. */
+/* Enough for a few kernels' names. It is small because ended jobs are kept in great numbers. */
 enum { USUAL_ARENA_BYTES = 96 };
 
 static void note_kernels(struct job *job, const struct plan *plan)

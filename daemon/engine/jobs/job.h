@@ -1,4 +1,4 @@
-/* Jobs: following one and reading what it gave. */
+/* Jobs as their submitters see them: describing one, finding it, waiting for it and reading it. */
 #pragma once
 
 #include "base/async/principal.h"
@@ -13,12 +13,12 @@ struct job_table;
 enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED };
 enum { JOB_STATE_COUNT = JOB_CANCELLED + 1 };
 
-/* A job that is not a plan but a function, such as a benchmark, which submits jobs of its own.
- * Routines run one at a time, each on a thread of its own. */
+/* A job that runs a function on the host instead of a plan, such as a benchmark, which submits jobs
+ * of its own. Host jobs run one at a time, each on a thread of its own. */
 struct host_job {
-    /* Reaches the engine only through the loop, and returns soon after job_stop_requested. */
+    /* It must use the engine only through the loop, and return soon after job_stop_requested. */
     enum status (*run)(struct host_job *host_job, struct job *job, struct error *err);
-    /* On the loop thread, when the job is forgotten or was refused. */
+    /* Called on the loop thread, when the job is freed or was refused. */
     void (*destroy)(struct host_job *host_job);
 };
 
@@ -35,20 +35,19 @@ struct job_bindings {
 /* One job of a batch (submission/batch.h). */
 struct job_params {
     const char *label;             /* May be NULL. */
-    const struct program *program; /* One of these two. */
+    const struct program *program; /* A job has either a program or a host job. */
     struct host_job *host_job;
-    /* Jobs that share one, other than 0, have the same program and planner: a plan is used again.
-     */
+    /* Jobs with the same nonzero id have the same program and planner, so may share a plan. */
     uint64_t program_id;
-    plan_function *planner;        /* Of the program; NULL for plan_build. */
+    plan_function *planner;        /* NULL means plan_build. */
     struct job_bindings *bindings; /* May be NULL. */
     int32_t priority;              /* Higher goes first. */
     uint64_t timeout_ns;           /* From acceptance; 0 for none. */
     uint64_t ttl_ns;               /* Of the buffers that it creates; 0 for none. */
     enum durability durability;    /* Of the buffers that it writes. */
-    bool base64;    /* How the author wants outputs encoded; the engine only remembers it. */
+    bool base64;    /* How the client wants outputs encoded; the engine only remembers it. */
     bool single_op; /* Likewise: one op stood for the job, so its text has no "ops". */
-    bool unlisted;  /* The daemon's own job: has no place in the queue's caps, counts or history. */
+    bool unlisted;  /* The daemon's own job, which is not limited, counted or listed. */
 };
 
 struct job_output {
@@ -56,14 +55,14 @@ struct job_output {
     struct tensor tensor;
 };
 
-/* What a job has taken so far. */
+/* What a job has used so far. */
 struct job_tally {
     uint64_t dispatches;
     uint64_t queue_ns, compile_ns, gpu_ns, total_ns;
 };
 
-/* What there is to know of a job. Once it has ended, none of this changes, and any thread that
- * the job is held for may read it. */
+/* A job's state and results. Once it has ended they never change, and any thread may read them
+ * while a reference is held. */
 struct job_status {
     char id[JOB_ID_SIZE];
     const char *label;
@@ -78,22 +77,22 @@ struct job_status {
     size_t kernel_count;
     struct job_tally tally;
     bool repeats;        /* It is done, and had a loop. */
-    uint64_t iterations; /* The turns of its outermost loops, together. */
+    uint64_t iterations; /* The total iterations of its outermost loops. */
 };
 
-/* The caller holds *out. STATUS_EXPIRED for an id that was once valid, as far as can be told. */
+/* The caller releases *out. Fails with STATUS_EXPIRED for an id that seems once to have been
+ * valid. */
 MUST_USE enum status job_find(struct job_table *table, const char *namespace, const char *id,
                               struct job **out, struct error *err);
 
-/* Fills `out` with up to `limit` of a namespace's jobs, live or kept, oldest first. It starts after
- * the id `after`, unless that is NULL, and takes the states whose bits are set. The caller holds
- * each. */
+/* Fills `out` with up to `limit` of a namespace's jobs whose states' bits are set in `states`,
+ * oldest first, starting after the id `after` unless that is NULL. The caller releases each. */
 MUST_USE enum status job_list(struct job_table *table, const char *namespace, const char *after,
                               unsigned states, struct job **out, size_t limit, size_t *count,
                               struct error *err);
 
-/* Hears of each job of a namespace as it ends. `ended` must not call back into the engine, but to
- * read the job; it gets NULL when the engine has stopped its last job. */
+/* Is told of each job of a namespace as it ends, and gets NULL once a stopping engine has ended its
+ * last job. `ended` must not call into the engine, except to read the job. */
 struct job_watcher {
     void (*ended)(struct job_watcher *watcher, const struct job *job);
     struct namespace *space; /* This and the rest are the engine's own. */
@@ -101,10 +100,10 @@ struct job_watcher {
 };
 
 void job_watch(struct job_table *table, const char *namespace, struct job_watcher *watcher);
-/* Accepts one that is not watching. */
+/* Accepts a watcher that is not watching. */
 void job_unwatch(struct job_watcher *watcher);
 
-/* Letting go of a job does not cancel it. Accepts NULL. */
+/* Releasing a job does not cancel it. Accepts NULL. */
 void job_release(struct job *job);
 
 /* Valid while the job is held. */
@@ -114,13 +113,13 @@ const struct principal *job_principal(const struct job *job);
 double job_progress(const struct job *job);
 
 bool job_has_ended(const struct job *job);
-/* True if the job has ended; if not, the waiter is woken when it does. */
+/* Returns true if the job has ended. Otherwise the waiter is woken when it does. */
 bool job_await(struct job *job, struct waiter *waiter);
 
-/* A queued job ends at once, and a running one when its work in flight has. An ended job stays as
- * it is. */
+/* A queued job ends at once, and a running one when its work in flight has. An ended job is
+ * unaffected. */
 void job_cancel(struct job *job);
 
-/* For a routine, on its own thread. */
+/* These two are for a host job, on its own thread. */
 bool job_stop_requested(const struct job *job);
 void job_report_progress(struct job *job, double progress);

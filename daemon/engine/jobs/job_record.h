@@ -28,49 +28,50 @@ struct job {
     struct namespace *space;
     struct account *account;
     struct principal principal;
-    struct flow *flow; /* Its principal's at the device, or NULL. Held for as long as the job is. */
-    struct evictable evictable; /* Once it has ended. */
+    struct flow *flow;          /* Its principal's place in the device's fair queue, or NULL. */
+    struct evictable evictable; /* Used once it has ended. */
     uint64_t sequence;          /* The order of acceptance. */
     bool unlisted;
-    size_t refcount; /* The engine is one, until the job ends. */
+    size_t refcount; /* The engine has one until the job ends. */
     struct wait_list waiters;
     uint64_t accepted_ns;
-    uint64_t host_bytes; /* That it counts against the queue's limit until it ends. */
+    uint64_t host_bytes; /* Counted against the queue's limit until it ends. */
     uint64_t timeout_ns;
     struct timer deadline; /* Zeroed without a timeout. */
     bool capped;           /* The deadline is the daemon's limit, not the job's own timeout. */
     bool timed_out;
     _Atomic double progress;
-    /* In the list of the scheduler or of the routines, and once ended in that of the history. */
+    /* Links it into its runner's list, and once it has ended into the job table's. */
     TAILQ_ENTRY(job) link;
     TAILQ_ENTRY(job) namespace_link, live_link;
 
-    struct sched_state *sched; /* The scheduler's, until a job with a program ends. */
+    struct sched_state *sched; /* Owned by the scheduler, until a job with a program ends. */
 
-    /* The routines', for a job with a routine. */
+    /* These two are for a host job. */
     struct host_job *host_job;
     atomic_bool stop_requested;
 };
 
-/* What a job takes of the host's memory, besides its run. */
+/* The host memory that a job takes, not counting its execution. */
 uint64_t job_host_bytes(const struct job_params *params);
 
-/* Queued, and held by the engine and the caller. The plan is NULL for a routine. */
+/* Returns a queued job, with a reference for the engine and one for the caller. The plan is NULL
+ * for a host job. */
 struct job *job_create(struct job_table *table, const struct job_origin *origin,
                        const struct job_params *params, const struct plan *plan,
                        uint64_t host_bytes, uint64_t now_ns);
 
 struct job *job_ref(struct job *job);
 
-/* From JOB_QUEUED to JOB_RUNNING. */
+/* Moves the job from JOB_QUEUED to JOB_RUNNING. */
 void job_begin(struct job *job);
 
 /* Keeps a copy, unless the job has an error already. */
 void job_note_error(struct job *job, const struct error *err);
 
-/* Ends the job as done if `err` is NULL. Wakes its waiters and drops the engine's hold, so take it
- * off its list first. */
+/* Ends the job, as done if `err` is NULL. This wakes its waiters and drops the engine's reference,
+ * so take it off its runner's list first. */
 void job_end(struct job *job, const struct error *err);
 
-/* What a job that was cancelled or ran out of time ends with. */
+/* The error that a cancelled or timed-out job ends with. */
 struct error job_stop_error(const struct job *job);

@@ -1,5 +1,5 @@
-/* An id is the boot id and a sequence number, so one that is gone can be told from a made-up one.
- */
+/* The table of jobs. An id is the boot id and a sequence number, so an expired id can be told from
+ * a made-up one. */
 #include "engine/jobs/job_table.h"
 
 #include <inttypes.h>
@@ -143,14 +143,14 @@ void job_table_retire(struct job_table *table, struct job *job, enum job_state s
     while (table->ended_bytes > table->settings->max_result_bytes) {
         struct evictable *next =
             accounts_next_to_evict(table->namespaces->accounts, RESOURCE_RESULT_BYTES);
-        if (next == &job->evictable) /* However large, it stays until its account has another. */
+        if (next == &job->evictable) /* The newest result stays, however large it is. */
             break;
         evict(table, CONTAINER_OF(next, struct job, evictable));
     }
     timer_set(&table->expiry, keep_ns(table));
 }
 
-/* The sequence number, or 0 if the id is not of our form. */
+/* Returns the sequence number, or 0 if the id is malformed. */
 static uint64_t parse_sequence(const char *id)
 {
     if (strspn(id, "0123456789abcdef") != BOOT_ID_CHARS || id[BOOT_ID_CHARS] != '-')

@@ -27,7 +27,7 @@ struct job_table {
 
 /* The table must not move afterwards. */
 void job_table_init(struct job_table *table);
-/* Call this once every job has ended. It accepts a zeroed table. */
+/* Call this once every job has ended. */
 void job_table_free(struct job_table *table);
 
 /* Gives a new job its sequence number and id. Unless it is unlisted, counts and indexes it too. */

@@ -1,5 +1,5 @@
-/* Users' kernels that have hung the device. The list is plain data, so that it can lie in memory
- * that outlasts the process. One thread adds to it, and any may look. */
+/* Users' kernels that have hung the device. The list is plain data, so that it can lie in shared
+ * memory that outlasts the process. One thread adds to it, and any may read it. */
 #pragma once
 
 #include <stdatomic.h>
@@ -7,7 +7,7 @@
 #include "proto/base/error.h"
 #include "shader/digest.h"
 
-/* Beyond this many, the oldest are forgiven. */
+/* Beyond this many, the oldest are dropped. */
 enum { DENYLIST_SIZE = 1024 };
 
 /* A zeroed one is empty. */

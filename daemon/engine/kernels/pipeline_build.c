@@ -6,25 +6,21 @@
 #include "base/system/clock.h"
 #include "base/system/log.h"
 
-void build_init(struct build *build, const struct plan_kernel *source)
+void build_init(struct kernel_build *build, const struct plan_kernel *source)
 {
     build->built_in = *source;
     build->built_in.name = arena_string(&build->arena, source->name);
     build->built_in.prelude = arena_string(&build->arena, source->prelude);
 }
 
-void build_init_user(struct build *build, const struct module_source *source)
+void build_init_user(struct kernel_build *build, const struct module_source *source)
 {
-    struct arena *arena = &build->arena;
-    build->user = arena_copy(arena, source, sizeof *source);
-    build->user->namespace = arena_string(arena, source->namespace);
-    build->user->bytes = arena_copy(arena, source->bytes, source->size);
-    build->user->entry = source->entry ? arena_string(arena, source->entry) : NULL;
-    module_source_copy_constants(build->user, arena);
+    build->user = arena_copy(&build->arena, source, sizeof *source);
+    module_source_copy(build->user, &build->arena);
 }
 
 /* The driver's cache for each pipeline is kept beside its SPIR-V. */
-static enum status make_pipeline(struct build *build, const struct build_tools *tools,
+static enum status make_pipeline(struct kernel_build *build, const struct build_tools *tools,
                                  struct blob spirv, struct error *err)
 {
     struct text subject = {0};
@@ -47,7 +43,7 @@ static enum status make_pipeline(struct build *build, const struct build_tools *
     return status;
 }
 
-static enum status make_built_in(struct build *build, const struct build_tools *tools,
+static enum status make_built_in(struct kernel_build *build, const struct build_tools *tools,
                                  struct error *err)
 {
     const struct plan_kernel *source = &build->built_in;
@@ -62,7 +58,7 @@ static enum status make_built_in(struct build *build, const struct build_tools *
     return status;
 }
 
-static enum status make_user_kernel(struct build *build, const struct build_tools *tools,
+static enum status make_user_kernel(struct kernel_build *build, const struct build_tools *tools,
                                     struct error *err)
 {
     const struct module *module = &build->module;
@@ -78,7 +74,7 @@ static enum status make_user_kernel(struct build *build, const struct build_tool
     return pipeline_create(tools->gpu, &params, &build->pipeline, err);
 }
 
-void build_run(struct build *build, const struct build_tools *tools)
+void build_run(struct kernel_build *build, const struct build_tools *tools)
 {
     uint64_t start_ns = clock_ns();
     build->status = (build->user ? make_user_kernel : make_built_in)(build, tools, &build->error);
@@ -88,12 +84,12 @@ void build_run(struct build *build, const struct build_tools *tools)
                   build->from_disk ? "the disk cache" : "source", ns_to_ms(clock_ns() - start_ns));
 }
 
-uint64_t build_bytes(const struct build *build)
+uint64_t build_bytes(const struct kernel_build *build)
 {
     return build->arena.bytes + build->module.arena.bytes;
 }
 
-void build_free(struct build *build, const struct build_tools *tools)
+void build_free(struct kernel_build *build, const struct build_tools *tools)
 {
     pipeline_destroy(tools->gpu, build->pipeline);
     module_free(&build->module);

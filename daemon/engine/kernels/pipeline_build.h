@@ -1,4 +1,4 @@
-/* What a kernel is made from, and what came of making it. */
+/* One build of a kernel: its source, and the pipeline or error that came of it. */
 #pragma once
 
 #include "gpu/pipeline.h"
@@ -11,7 +11,7 @@ struct build_tools {
     struct module_limits limits;
 };
 
-struct build {
+struct kernel_build {
     struct arena arena; /* Holds the sources. */
     struct plan_kernel built_in;
     struct module_source *user; /* NULL for a built-in kernel. */
@@ -24,12 +24,12 @@ struct build {
 };
 
 /* These two fill a zeroed build with a copy of the source. */
-void build_init(struct build *build, const struct plan_kernel *source);
-void build_init_user(struct build *build, const struct module_source *source);
+void build_init(struct kernel_build *build, const struct plan_kernel *source);
+void build_init_user(struct kernel_build *build, const struct module_source *source);
 
-/* Blocks, so it is for a worker. */
-void build_run(struct build *build, const struct build_tools *tools);
+/* This blocks, so it is for a worker. */
+void build_run(struct kernel_build *build, const struct build_tools *tools);
 
-/* Of the host's memory, but for what the driver holds. */
-uint64_t build_bytes(const struct build *build);
-void build_free(struct build *build, const struct build_tools *tools);
+/* The host memory that it takes, not counting what the driver holds. */
+uint64_t build_bytes(const struct kernel_build *build);
+void build_free(struct kernel_build *build, const struct build_tools *tools);

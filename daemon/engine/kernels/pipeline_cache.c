@@ -1,5 +1,5 @@
-/* Tables of kernels by key, with the unused ones in order of last use. Users' kernels have a shelf
- * of their own, so that they can neither push the built-in ones out nor hold up their builds. */
+/* Tables of kernels by key, with the unused ones in LRU order. Built-in and users' kernels are
+ * separate groups, so that users' can neither evict the built-in ones nor delay their builds. */
 #include "engine/kernels/pipeline_cache.h"
 
 #include <assert.h>
@@ -13,14 +13,14 @@
 #include "engine/kernels/denylist.h"
 #include "engine/kernels/pipeline_build.h"
 
-/* What each shelf keeps of kernels that nobody holds. */
+/* Each group evicts unused kernels beyond these limits. */
 enum { MAX_KERNELS = 1024 };
 #define MAX_BYTES (256 * MIB)
 
-/* For the pipelines that accepted jobs hold. */
+/* The host memory for the pipelines that accepted jobs hold. */
 #define MAX_HELD_BYTES (1024 * MIB)
 
-/* Children that one namespace may have compiling at once. */
+/* How many compiler processes one namespace may have running at once. */
 enum { CHILD_WIDTH = 3 };
 
 struct kernel {
@@ -29,15 +29,15 @@ struct kernel {
     const void *key; /* Its prelude, or a user's digest. */
     size_t key_size;
     size_t refcount;
-    struct account *payer; /* That it counts against while it is held, or NULL. */
-    bool built;            /* Or failed. */
+    struct account *payer; /* The account that it counts against while in use, or NULL. */
+    bool built;            /* The build has ended, perhaps in failure. */
     bool warm;
     struct wait_list waiters;
     TAILQ_ENTRY(kernel) unused_link;
 
-    /* The worker's, until `built`. */
+    /* Owned by the worker until `built` is set. */
     struct queued_task task;
-    struct build build;
+    struct kernel_build build;
 };
 
 struct kernel_group {
@@ -180,7 +180,7 @@ static void run_build(struct queued_task *task)
 {
     struct kernel *kernel = CONTAINER_OF(task, struct kernel, task);
     const struct pipeline_cache *cache = kernel->group->cache;
-    struct build *build = &kernel->build;
+    struct kernel_build *build = &kernel->build;
     if (build->user)
         build->status = denylist_check(cache->denylist, kernel->key, &build->error);
     if (build->status == STATUS_OK)
@@ -209,7 +209,7 @@ static void finish_build(struct queued_task *task)
     else
         group->cache->stats.misses++;
 
-    /* The cause may pass, as a shortage of memory does, so the next job tries again. */
+    /* The cause may be temporary, such as a shortage of memory, so the next job tries again. */
     if (kernel->build.status != STATUS_OK)
         remove_from_table(kernel);
     kernel->built = true;

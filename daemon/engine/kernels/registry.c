@@ -1,4 +1,4 @@
-/* A tree of kernels for each namespace, and a queue of changes whose head is with a worker. */
+/* Keeps each namespace's named kernels in a tree, and writes changes to disk one at a time. */
 #include "engine/kernels/registry.h"
 
 #include <errno.h>
@@ -14,10 +14,10 @@
 
 struct registry_change {
     struct registry *registry;
-    struct named_kernel *kernel;    /* Only its names count if it is to be removed. */
+    struct named_kernel *kernel;    /* For a removal, only its names are set. */
     const struct named_kernel *old; /* What the name has when the change begins, or NULL. */
     bool removes;
-    size_t refcount; /* The queue is one, until it is done. */
+    size_t refcount; /* The queue has one until the change is done. */
     bool done;
     bool existed;
     struct error error;
@@ -95,8 +95,6 @@ static void free_kernels(struct namespace *space)
 
 void registry_close(struct registry *registry)
 {
-    if (!registry)
-        return;
     namespaces_visit(registry->namespaces, free_kernels);
     text_free(&registry->folder);
     free(registry);
@@ -126,7 +124,8 @@ size_t registry_list(const struct registry *registry, const char *namespace, con
     return count;
 }
 
-/* Anew each time, since a reload of the tokens can give a namespace another account. */
+/* The totals are recomputed each time, since reloading the tokens can move a namespace to another
+ * account. */
 static void count_bytes(const struct registry *registry)
 {
     const struct accounts *accounts = registry->namespaces->accounts;
@@ -144,9 +143,8 @@ static enum status check(struct registry_change *change, struct error *err)
 {
     const struct registry *registry = change->registry;
     const struct named_kernel *kernel = change->kernel;
-    const struct named_kernel *old = NULL;
-    enum status status = registry_find(registry, kernel->source.namespace, kernel->name, &old, err);
-    change->old = old;
+    enum status status =
+        registry_find(registry, kernel->source.namespace, kernel->name, &change->old, err);
     change->existed = status == STATUS_OK;
     if (change->removes)
         return status;
@@ -154,7 +152,7 @@ static enum status check(struct registry_change *change, struct error *err)
     const struct account *account =
         namespace_account(registry->namespaces, kernel->source.namespace);
     uint64_t used = account->used[RESOURCE_KERNEL_BYTES];
-    uint64_t total = used - bytes_of(old) + bytes_of(kernel);
+    uint64_t total = used - bytes_of(change->old) + bytes_of(kernel);
     uint64_t allowed = account_allowance(account, RESOURCE_KERNEL_BYTES,
                                          registry->settings->max_named_kernel_bytes);
     if (total <= max_u64(allowed, used))

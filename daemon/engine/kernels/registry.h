@@ -1,5 +1,5 @@
-/* Which source each kernel's name stands for, in each namespace. A change takes effect once it is
- * on disk. Jobs hold what was built from a source, so no change disturbs them. */
+/* Named kernels: which source each name stands for, in each namespace. A change takes effect once
+ * it is on disk. Jobs hold what was built from a source, so no change disturbs them. */
 #pragma once
 
 #include "base/async/loop.h"
@@ -10,10 +10,10 @@
 struct registry;
 struct registry_change;
 
-/* Reads the state directory, so it blocks. */
+/* This reads the state directory, so it blocks. */
 struct registry *registry_open(struct loop *loop, const struct settings *settings,
                                struct namespaces *namespaces);
-/* Once every change is released and the loop is drained. Accepts NULL. */
+/* Call this once every change is released and the loop is drained. */
 void registry_close(struct registry *registry);
 
 /* *out is borrowed until the loop's next turn. */
@@ -21,7 +21,7 @@ MUST_USE enum status registry_find(const struct registry *registry, const char *
                                    const char *name, const struct named_kernel **out,
                                    struct error *err);
 
-/* Fills `out` with up to `limit` whose names sort after `after`, in order. Borrowed likewise. */
+/* Fills `out` with up to `limit` borrowed kernels whose names sort after `after`, in order. */
 size_t registry_list(const struct registry *registry, const char *namespace, const char *after,
                      const struct named_kernel **out, size_t limit);
 
@@ -30,8 +30,8 @@ struct registry_change *registry_put(struct registry *registry, const struct nam
 struct registry_change *registry_remove(struct registry *registry, const char *namespace,
                                         const char *name);
 
-/* STATUS_PENDING until it is made or refused. */
+/* Returns STATUS_PENDING until the change is made or refused. */
 MUST_USE enum status registry_change_await(struct registry_change *change, struct waiter *waiter,
                                            bool *existed, struct error *err);
-/* Does not stop the change. Accepts NULL. */
+/* This does not stop the change. Accepts NULL. */
 void registry_change_release(struct registry_change *change);

@@ -1,8 +1,8 @@
-/* A file is called by the SHA-256 of "NAMESPACE/NAME" in hex, which suits any file system. It holds
- * a line with the format's version; the namespace, name, entry point and languages, each ended by a
- * NUL; the source; and the SHA-256 of all that. If the first line says so, constants come before
- * the source: for each its name and its bits in hex, each ended by a NUL; then a NUL.
- */
+/* The format of a named kernel's file, which is called by the SHA-256 of "NAMESPACE/NAME" in hex to
+ * suit any file system. It holds a line with the format's version; the namespace, name, entry point
+ * and languages, each ended by a NUL; the source; and the SHA-256 of all that. If the first line
+ * says so, constants come before the source: each one's name and its bits in hex, both ended by a
+ * NUL, and then one more NUL. */
 #include "engine/kernels/registry_file.h"
 
 #include <assert.h>
@@ -38,13 +38,8 @@ struct named_kernel *named_kernel_copy(const struct named_kernel *original)
     struct named_kernel *kernel = NEW(struct named_kernel);
     *kernel = (struct named_kernel){
         .source = original->source, .language = original->language, .key = original->key};
-    struct arena *arena = &kernel->arena;
-    kernel->name = arena_string(arena, original->name);
-    kernel->source.namespace = arena_string(arena, original->source.namespace);
-    kernel->source.entry =
-        original->source.entry ? arena_string(arena, original->source.entry) : NULL;
-    kernel->source.bytes = arena_copy(arena, original->source.bytes, original->source.size);
-    module_source_copy_constants(&kernel->source, arena);
+    kernel->name = arena_string(&kernel->arena, original->name);
+    module_source_copy(&kernel->source, &kernel->arena);
     return kernel;
 }
 
@@ -152,7 +147,7 @@ static bool starts_with(const struct text *contents, const char *line)
     return strncmp(contents->chars, line, strlen(line)) == 0;
 }
 
-/* Takes them off the front of the source's bytes. False if they are cut short. */
+/* Takes the constants off the front of the source's bytes. Returns false if they are cut short. */
 static bool decode_constants(struct module_source *source, struct arena *arena)
 {
     const char *at = source->bytes, *end = at + source->size;
@@ -173,7 +168,7 @@ static bool decode_constants(struct module_source *source, struct arena *arena)
     return true;
 }
 
-/* NULL if the contents make no sense, or belong under another name. */
+/* Returns NULL if the contents are malformed, or belong under another name. */
 static struct named_kernel *decode(const struct text *contents, const char *file)
 {
     const char *at = strchr(contents->chars, '\n') + 1;

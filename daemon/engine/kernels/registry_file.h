@@ -8,12 +8,12 @@ struct named_kernel {
     struct arena arena; /* Holds all that this points to. */
     const char *name;
     struct module_source source; /* As it was sent, with the constants of its PUT. */
-    enum language language;      /* As it turned out. */
+    enum language language;      /* As detected by the compiler. */
     struct digest key;           /* Its module_key. */
     struct tree_node node;       /* In its namespace, once it is registered. */
 };
 
-/* Copies the strings and bytes of `like`, whose arena is not looked at. */
+/* Makes a deep copy. The original's arena is ignored. */
 struct named_kernel *named_kernel_copy(const struct named_kernel *original);
 /* Accepts NULL. */
 void named_kernel_free(struct named_kernel *kernel);
@@ -24,7 +24,7 @@ void named_kernel_free(struct named_kernel *kernel);
 MUST_USE enum status registry_file_change(const char *folder, const struct named_kernel *old,
                                           const struct named_kernel *next, struct error *err);
 
-/* Hands over each kernel in the folder. A file that cannot be used is logged, and never deleted. */
+/* Passes each kernel in the folder to `take`. An unusable file is logged, and never deleted. */
 void registry_file_load_all(const char *folder,
                             void (*take)(void *context, struct named_kernel *kernel),
                             void *context);

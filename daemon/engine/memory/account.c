@@ -83,7 +83,7 @@ static uint64_t reserved_share(const struct account *account, uint64_t limit)
     return account->open ? max_u64(limit / 2 / account->accounts->open_count, 1) : 0;
 }
 
-/* A null `resource` takes the others to hold nothing. */
+/* If `resource` is NULL, the other accounts are taken to hold nothing. */
 static uint64_t left_by_others(const struct account *account, const enum resource *resource,
                                uint64_t limit)
 {

@@ -1,8 +1,7 @@
-/* Guard bytes, which catch a kernel that writes outside its memory or leaves some unwritten.
+/* Guard bytes catch a kernel that writes outside its memory or leaves some of it unwritten.
  *
  * A guarded block is filled with ones, which are NaN in every float type, and its contents start
- * GUARD_BYTES in. After the job, the bytes on each side of the contents are read back and checked.
- */
+ * GUARD_BYTES in. After the job, the bytes on both sides of the contents are checked. */
 #pragma once
 
 #include "engine/memory/pool.h"
@@ -19,5 +18,5 @@ struct command guard_poison(const struct block *block);
 void guard_read(struct extent contents, struct extent host,
                 struct command commands[GUARD_READ_COMMANDS]);
 
-/* STATUS_INTERNAL if the guards in `host` have changed. `what` names the memory. */
+/* Fails with STATUS_INTERNAL if the guards in `host` have changed. `what` names the memory. */
 MUST_USE enum status guard_check(struct extent host, const char *what, struct error *err);

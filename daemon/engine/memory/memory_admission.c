@@ -1,4 +1,5 @@
-/* Nothing here waits in a circle: a job waits only for earlier jobs and for running ones. */
+/* Decides which jobs may take memory. It cannot deadlock, because a job waits only for earlier jobs
+ * and for running ones. */
 #include "engine/memory/memory_admission.h"
 
 #include <assert.h>
@@ -90,15 +91,15 @@ bool memory_admission_admits(struct memory_admission *admission, struct memory_r
         request->bytes <= MEMORY_REQUEST_SMALL_BYTES)
         return true;
     if (starved->overdue && starved->backlog != request->backlog) {
-        starved->start_number = 0; /* It must not fail for want of what this one takes. */
+        starved->start_number = 0; /* It must now wait for this job too. */
         return true;
     }
     line_up(admission, request);
     return false;
 }
 
-/* Whether a backlog has a job from before `sequence` waiting, or one from before `running_sequence`
- * running. Accepts NULL. */
+/* Whether a backlog (which may be NULL) has a waiting job from before `sequence`, or a running one
+ * from before `running_sequence`. */
 static bool has_earlier(const struct memory_admission *admission, const struct backlog *backlog,
                         uint64_t sequence, uint64_t running_sequence)
 {

@@ -1,11 +1,12 @@
-/* Keeps jobs that run out of order from taking memory that earlier ones need. Pure.
+/* Admission control for memory: it keeps jobs that run out of order from taking memory that earlier
+ * ones need. It only decides, and the scheduler acts.
  *
- * While memory is plentiful this does nothing. When it is short, a token's jobs start in the order
- * accepted. A job that finds no room *starves*: later large jobs line up behind it, and it tries
- * again whenever memory is freed or a job ends, until none is left that could have made room.
+ * While memory is plentiful it does nothing. When memory is short, a token's jobs start in the
+ * order accepted. A job that finds no room starves: later large jobs line up behind it, and it
+ * tries again whenever memory is freed or a job ends, until no job is left that could make room.
  *
- * A job may never end. So another token's jobs are waited for only if they could free enough, and a
- * job that starves holds up other tokens only for a while. */
+ * A job may run for ever. So a job waits for another token's jobs only if they could free enough,
+ * and a starving job holds up other tokens only for a while. */
 #pragma once
 
 #include <stdint.h>
@@ -13,7 +14,7 @@
 
 #include "base/containers/heap.h"
 
-/* A job that needs no more than this goes past one that starves. */
+/* A job that needs no more than this may overtake a starving one. */
 enum { MEMORY_REQUEST_SMALL_BYTES = 1 << 20 };
 
 TAILQ_HEAD(memory_request_list, memory_request);
@@ -23,30 +24,32 @@ struct backlog {
     struct backlogs *siblings;
     uint64_t token;
     struct memory_request_list requests; /* Those that have yet to start, oldest first. */
-    uint64_t growth;                     /* Theirs, summed. */
-    uint64_t peak;                       /* The most that one has needed since there were none. */
-    uint64_t releasable;                 /* Of the running ones too, summed; */
-    uint64_t kernels;                    /* and likewise. */
+    uint64_t growth;                     /* The sum of their growth. */
+    uint64_t peak;                       /* The largest request since the list was empty. */
+    uint64_t releasable;                 /* Summed over waiting and running jobs. */
+    uint64_t kernels;                    /* Summed over waiting and running jobs. */
     SLIST_ENTRY(backlog) link;
 };
 
-/* Those of one namespace. A zeroed one is empty. */
+/* The backlogs of one namespace. A zeroed list is empty. */
 SLIST_HEAD(backlogs, backlog);
 
-/* One job. Fill in the members down to `kernels`, and zero the rest. */
+/* One job's need for memory. Fill in the members down to `kernels`, and zero the rest. */
 struct memory_request {
     struct backlog *backlog;
     uint64_t sequence;
-    uint64_t bytes;      /* All that it takes when it starts, */
-    uint64_t kept;       /* the part that outlasts it, */
-    uint64_t growth;     /* and how far that exceeds the buffers that it replaces. */
+    uint64_t bytes;      /* All that it takes when it starts. */
+    uint64_t kept;       /* The part that outlasts the job. */
+    uint64_t growth;     /* How far `kept` exceeds the buffers that it replaces. */
     uint64_t releasable; /* The most that its end could free. */
     uint64_t kernels;    /* How many it holds. */
 
     bool started;
-    bool overdue;          /* Other backlogs' jobs no longer line up behind it. */
-    bool held_back;        /* Until it is the oldest of its backlog. */
-    uint64_t start_number; /* Its own; or, while it starves, the first that it does not wait for. */
+    bool overdue;   /* Other backlogs' jobs no longer line up behind it. */
+    bool held_back; /* It waits until it is the oldest of its backlog. */
+    /* Its place in the order of starts. While it starves, the first start that it does not wait
+     * for. */
+    uint64_t start_number;
     struct heap_node starved_node;
     TAILQ_ENTRY(memory_request) live_link;
     TAILQ_ENTRY(memory_request) link; /* In its backlog, and then among the running. */
@@ -57,10 +60,10 @@ struct memory_admission {
     struct memory_request_list running; /* In the order started. */
     struct heap starved;
     uint64_t starts;
-    uint64_t releasable; /* Of all that are live. */
+    uint64_t releasable; /* Summed over all live jobs. */
 };
 
-/* NULL if the token has had no jobs. */
+/* Returns NULL if the token has had no jobs. */
 struct backlog *backlogs_find(const struct backlogs *backlogs, uint64_t token);
 /* The list must not move afterwards. */
 struct backlog *backlogs_obtain(struct backlogs *backlogs, uint64_t token);
@@ -70,23 +73,22 @@ void backlogs_free(struct backlogs *backlogs);
 void memory_admission_init(struct memory_admission *admission);
 void memory_admission_free(struct memory_admission *admission);
 
-/* Whether `kept` bytes can be taken for good, out of `room`, with enough left for the backlog's
- * jobs from before `sequence`. */
+/* Whether `kept` bytes can be taken permanently out of `room`, while leaving enough for the
+ * backlog's jobs from before `sequence`. */
 bool backlog_can_spare(const struct backlog *backlog, uint64_t sequence, uint64_t kept,
                        uint64_t room);
 
-/* In the order accepted. */
+/* Add jobs in the order accepted. */
 void memory_admission_add(struct memory_admission *admission, struct memory_request *request);
-/* Whether it may try to take its memory now. If not, one of the two functions below will name it.
- */
+/* Whether the job may try to take its memory now. If not, backlog_next_held or
+ * memory_admission_next_starved returns it when it should try again. */
 bool memory_admission_admits(struct memory_admission *admission, struct memory_request *request,
                              uint64_t room);
-/* It tried and found `shortfall` bytes too few. True if it is to wait, in the same way; false if
- * that is hopeless. */
+/* For a job that found `shortfall` bytes too few on the device. Returns true if it should wait, and
+ * false if waiting cannot help. */
 bool memory_admission_starve(struct memory_admission *admission, struct memory_request *request,
                              uint64_t shortfall);
-/* The same, for one that is over its quota: it waits only for its own namespace, and holds no other
- * up. */
+/* Likewise for a job over its quota, which waits only for its own namespace and delays no other. */
 bool memory_admission_hold_back(struct memory_admission *admission, struct memory_request *request,
                                 uint64_t shortfall);
 void memory_admission_start(struct memory_admission *admission, struct memory_request *request);
@@ -96,8 +98,8 @@ void memory_admission_remove(struct memory_admission *admission, struct memory_r
 struct memory_request *backlog_next_held(const struct backlog *backlog);
 struct memory_request *memory_admission_next_starved(const struct memory_admission *admission);
 
-/* Call it every so often while a job starves. It marks all that are in line as overdue, and gives
- * `retry` each that has another backlog than the first. */
+/* Call this periodically while a job starves. It marks every job in line as overdue, and calls
+ * `retry` for each whose backlog differs from the first's. */
 void memory_admission_age_line(struct memory_admission *admission,
                                void (*retry)(struct memory_request *request));
 
@@ -109,7 +111,7 @@ static inline uint64_t memory_shortfall(uint64_t needed, uint64_t available)
 
 /* An upload that has found too little memory. */
 struct shortage {
-    const struct backlogs *backlogs; /* Its namespace's, or NULL. */
+    const struct backlogs *backlogs; /* Those of its namespace, or NULL. */
     uint64_t token;
     uint64_t sequence; /* Of the first job that was accepted after it. */
     uint64_t bytes;

@@ -1,5 +1,5 @@
-/* Small blocks share slabs. A large one has a slab to itself, so that a small block that lives long
- * cannot pin gigabytes. */
+/* A suballocator. Small blocks share slabs, and a large block gets a slab to itself, so that a
+ * small, long-lived block cannot pin gigabytes. */
 #include "engine/memory/pool.h"
 
 #include <assert.h>
@@ -16,7 +16,7 @@
 #define SHARED_SLABS_PER_LIMIT 32
 /* An empty slab goes back to the driver after this long, or up to twice that. */
 #define KEEP_NS (5 * NS_PER_SECOND)
-/* After the driver refuses a slab, its word is taken for this long. */
+/* After the driver refuses a slab, none as large is requested for this long. */
 #define REFUSAL_NS (100 * NS_PER_MS)
 
 LIST_HEAD(slab_list, pool_slab);
@@ -31,7 +31,7 @@ struct pool_slab {
     LIST_ENTRY(pool_slab) link;
 };
 
-/* One trip to the driver: frees some slabs, then makes one unless `size` is 0. */
+/* The pool's one task for a worker: it frees some slabs, and then makes one unless `size` is 0. */
 struct driver_call {
     struct task task;
     bool under_way;
@@ -45,7 +45,7 @@ struct driver_call {
 struct pool {
     struct pool_params params;
     uint64_t shared_slab_size;
-    _Atomic uint64_t used; /* Those on offer included. */
+    _Atomic uint64_t used; /* Unpinned blocks included. */
     _Atomic uint64_t unpinned;
     _Atomic uint64_t reserved;
     TAILQ_HEAD(, cached_block) unpinned_blocks;
@@ -166,8 +166,6 @@ struct pool *pool_create(const struct pool_params *params)
 
 void pool_destroy(struct pool *pool)
 {
-    if (!pool)
-        return;
     assert(!pool->call.under_way);
     timer_free(&pool->trim_timer);
     destroy_slabs(pool, &pool->slabs);
@@ -198,7 +196,7 @@ static bool is_small(const struct pool *pool, uint64_t size)
     return size <= pool->shared_slab_size / 2;
 }
 
-/* What an unshared slab has over is lost to others, so a loose fit will do only while there is
+/* The unused part of an unshared slab is wasted, so a loose fit is allowed only while there is
  * plenty of room. */
 static bool fits_well(const struct pool *pool, const struct pool_slab *owner, uint64_t size)
 {

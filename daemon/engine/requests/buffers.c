@@ -1,4 +1,4 @@
-/* The store, as requests see it. */
+/* Describes, lists and deletes named buffers. */
 #include "engine/requests/buffers.h"
 
 #include "engine/requests/buffer_service.h"

@@ -33,8 +33,8 @@ size_t buffer_list(const struct buffer_service *service, const char *namespace, 
  */
 uint64_t buffer_tag(const struct buffer_service *service, const char *namespace, const char *name);
 
-/* Frees the name at once. Jobs and downloads that were accepted earlier keep what they bound.
- * For a durable buffer it sets *change, unless that is NULL, for the caller to await and release
- * (journal.h). */
+/* Frees the name at once. Jobs and downloads that were accepted earlier keep what they bound. For a
+ * durable buffer it sets *out, unless `out` is NULL, to a commit that the caller must await and
+ * release (durable/commit_queue.h). */
 MUST_USE enum status buffer_delete(const struct buffer_service *service, const char *namespace,
                                    const char *name, struct commit **out, struct error *err);

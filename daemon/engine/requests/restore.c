@@ -1,4 +1,4 @@
-/* A worker reads each file a piece at a time, and an ordinary upload takes it to the device. */
+/* A worker reads each durable buffer's file in pieces, and an ordinary upload sends it on. */
 #include "engine/requests/restore.h"
 
 #include <inttypes.h>
@@ -12,7 +12,7 @@
 
 #define PIECE_BYTES (4 * MIB)
 
-struct restoration {
+struct restore_state {
     const struct buffer_service *service;
     struct idempotency_table *keys;
     struct loop *loop;
@@ -20,7 +20,7 @@ struct restoration {
     struct waiter waiter;
     uint64_t count, bytes;
 
-    /* Of the buffer in hand. */
+    /* For the buffer that is being loaded. */
     struct manifest_buffer *buffer;
     struct array_type type;
     struct buffer_file *file; /* NULL if it is damaged. */
@@ -35,13 +35,14 @@ static enum status next_namespace(void *context, struct error *err)
 
 static enum status read_piece(void *context, struct error *err)
 {
-    struct restoration *it = context;
-    if (!it->file)
-        TRY(recovery_scan_open(&it->scan, it->buffer, &it->type, &it->file, err));
-    if (!it->file)
+    struct restore_state *state = context;
+    if (!state->file)
+        TRY(recovery_scan_open(&state->scan, state->buffer, &state->type, &state->file, err));
+    if (!state->file)
         return STATUS_OK;
-    it->size = min_u64(buffer_file_left(it->file), PIECE_BYTES);
-    return recovery_scan_read(&it->scan, it->buffer, &it->file, it->piece, it->size, err);
+    state->size = min_u64(buffer_file_left(state->file), PIECE_BYTES);
+    return recovery_scan_read(&state->scan, state->buffer, &state->file, state->piece, state->size,
+                              err);
 }
 
 static void ignore_wake(struct waiter *waiter)
@@ -49,97 +50,100 @@ static void ignore_wake(struct waiter *waiter)
     (void)waiter;
 }
 
-static enum status send_piece(struct restoration *it, struct upload *upload, struct error *err)
+static enum status send_piece(struct restore_state *state, struct upload *upload, struct error *err)
 {
     for (size_t sent = 0, taken = 0;; sent += taken) {
-        enum status status = upload_write(upload, it->piece + sent, it->size - sent, &taken, err);
-        if (status == STATUS_OK && buffer_file_left(it->file) == 0)
+        enum status status =
+            upload_write(upload, state->piece + sent, state->size - sent, &taken, err);
+        if (status == STATUS_OK && buffer_file_left(state->file) == 0)
             status = upload_finish(upload, err);
         if (status != STATUS_PENDING)
             return status;
-        loop_turn(it->loop);
+        loop_turn(state->loop);
     }
 }
 
-static enum status take_piece(struct restoration *it, struct upload **upload, struct error *err)
+static enum status take_piece(struct restore_state *state, struct upload **upload,
+                              struct error *err)
 {
-    const struct upload_params params = {.namespace = it->scan.namespace,
-                                         .name = it->buffer->name,
-                                         .type = it->type,
-                                         .ttl_ns = it->buffer->ttl_ns,
+    const struct upload_params params = {.namespace = state->scan.namespace,
+                                         .name = state->buffer->name,
+                                         .type = state->type,
+                                         .ttl_ns = state->buffer->ttl_ns,
                                          .restores = true,
-                                         .waiter = &it->waiter};
-    if ((*upload || upload_open(it->service, &params, upload, err) == STATUS_OK) &&
-        send_piece(it, *upload, err) == STATUS_OK)
+                                         .waiter = &state->waiter};
+    if ((*upload || upload_open(state->service, &params, upload, err) == STATUS_OK) &&
+        send_piece(state, *upload, err) == STATUS_OK)
         return STATUS_OK;
     const struct error cause = *err;
     return error_set(err, cause.status, "cannot load the durable buffer %s of namespace %s: %s",
                      params.name, params.namespace, cause.detail);
 }
 
-static enum status stream_buffer(struct restoration *it, struct upload **upload, struct error *err)
+static enum status stream_buffer(struct restore_state *state, struct upload **upload,
+                                 struct error *err)
 {
     do {
-        TRY(loop_await_work(it->loop, read_piece, it, err));
-        if (!it->file)
+        TRY(loop_await_work(state->loop, read_piece, state, err));
+        if (!state->file)
             return STATUS_OK;
-        TRY(take_piece(it, upload, err));
-    } while (buffer_file_left(it->file) > 0);
+        TRY(take_piece(state, upload, err));
+    } while (buffer_file_left(state->file) > 0);
     upload_reinstate(*upload);
-    it->count++;
-    it->bytes += array_bytes(&it->type);
+    state->count++;
+    state->bytes += array_bytes(&state->type);
     return STATUS_OK;
 }
 
-static enum status restore_namespace(struct restoration *it, struct error *err)
+static enum status restore_namespace(struct restore_state *state, struct error *err)
 {
-    const struct manifest *manifest = &it->scan.manifest;
+    const struct manifest *manifest = &state->scan.manifest;
     for (size_t i = 0; i < manifest->buffers.count; i++) {
         struct upload *upload = NULL;
-        it->buffer = &manifest->buffers.items[i];
-        enum status status = stream_buffer(it, &upload, err);
+        state->buffer = &manifest->buffers.items[i];
+        enum status status = stream_buffer(state, &upload, err);
         upload_close(upload);
-        buffer_file_close(it->file);
-        it->file = NULL;
+        buffer_file_close(state->file);
+        state->file = NULL;
         TRY(status);
     }
     for (size_t i = 0; i < manifest->idempotency_keys.count; i++) {
         const struct manifest_idempotency_key *stored = &manifest->idempotency_keys.items[i];
         const struct idempotency_key key = {
-            .namespace = it->scan.namespace,
-            .account = namespace_account(it->service->store->namespaces, it->scan.namespace),
+            .namespace = state->scan.namespace,
+            .account = namespace_account(state->service->store->namespaces, state->scan.namespace),
             .text = stored->key,
             .digest = {stored->digest[0], stored->digest[1]}};
-        idempotency_remember(it->keys, &key, 0, stored->jobs);
+        idempotency_remember(state->keys, &key, 0, stored->jobs);
     }
     return STATUS_OK;
 }
 
-static enum status restore_all(struct restoration *it, struct error *err)
+static enum status restore_all(struct restore_state *state, struct error *err)
 {
     for (;;) {
-        TRY(loop_await_work(it->loop, next_namespace, &it->scan, err));
-        if (!it->scan.namespace)
+        TRY(loop_await_work(state->loop, next_namespace, &state->scan, err));
+        if (!state->scan.namespace)
             return STATUS_OK;
-        TRY(restore_namespace(it, err));
+        TRY(restore_namespace(state, err));
     }
 }
 
 enum status restore_buffers(const struct buffer_service *service, struct idempotency_table *keys,
                             struct loop *loop, uint64_t *damaged_files, struct error *err)
 {
-    struct restoration it = {.service = service,
-                             .keys = keys,
-                             .loop = loop,
-                             .scan.state_dir = service->settings->state_dir,
-                             .waiter.wake = ignore_wake,
-                             .piece = alloc_resize(NULL, PIECE_BYTES, 1)};
-    enum status status = restore_all(&it, err);
-    if (status == STATUS_OK && it.count > 0)
-        log_write(LOG_INFO, "loaded durable buffers: %" PRIu64 ", of %s in all", it.count,
-                  size_text(it.bytes).chars);
-    *damaged_files = it.scan.damaged;
-    recovery_scan_free(&it.scan);
-    free(it.piece);
+    struct restore_state state = {.service = service,
+                                  .keys = keys,
+                                  .loop = loop,
+                                  .scan.state_dir = service->settings->state_dir,
+                                  .waiter.wake = ignore_wake,
+                                  .piece = alloc_resize(NULL, PIECE_BYTES, 1)};
+    enum status status = restore_all(&state, err);
+    if (status == STATUS_OK && state.count > 0)
+        log_write(LOG_INFO, "loaded durable buffers: %" PRIu64 ", of %s in all", state.count,
+                  size_text(state.bytes).chars);
+    *damaged_files = state.scan.damaged;
+    recovery_scan_free(&state.scan);
+    free(state.piece);
     return status;
 }

@@ -1,7 +1,7 @@
-/* Streams between the host and a buffer, in bounded host memory.
+/* Uploads and downloads: streams between the host and a named buffer, in bounded host memory.
  *
- * A call that returns STATUS_PENDING has put the transfer's waiter on a list: repeat it once woken.
- * After any other failure, only close the transfer. Strings are copied; the waiter is borrowed. */
+ * A call that returns STATUS_PENDING has put the transfer's waiter on a list, and is repeated once
+ * that is woken. After any other failure, only close the transfer. Strings are copied. */
 #pragma once
 
 #include "base/async/waiter.h"
@@ -16,19 +16,18 @@ struct download;
 struct upload_params {
     const char *namespace;
     const char *name;
-    uint64_t token; /* As in a principal. */
+    uint64_t token; /* The token's id, as in struct principal. */
     struct array_type type;
     bool column_major; /* The bytes come in Fortran order. */
-    bool zeros;        /* No bytes come: commit at once. */
+    bool zeros;        /* No bytes are written, so commit at once. */
     uint64_t ttl_ns;   /* 0 keeps the name's, if it has one. */
     enum durability durability;
     bool restores; /* It comes from the state directory, so a quota cannot refuse it. */
     struct waiter *waiter;
 };
 
-/* Fails with STATUS_OUT_OF_MEMORY or STATUS_QUOTA_EXCEEDED for buffers that could never fit
- * together: `total` bytes, the largest of them `largest`. `what` starts the message: "this model".
- */
+/* Fails with STATUS_OUT_OF_MEMORY or STATUS_QUOTA_EXCEEDED if buffers of `total` bytes, the largest
+ * of them `largest`, could never fit. `what` starts the message, as in "this model". */
 MUST_USE enum status upload_check_room(const struct buffer_service *service, const char *namespace,
                                        const char *what, uint64_t total, uint64_t largest,
                                        struct error *err);
@@ -43,20 +42,20 @@ MUST_USE enum status upload_open(const struct buffer_service *service,
 MUST_USE enum status upload_write(struct upload *upload, const void *bytes, size_t size,
                                   size_t *taken, struct error *err);
 
-/* After the last byte: gives the name its new contents at once, and then waits until the device has
- * them and, if the buffer is durable, the disk too. Says if the name had others before. */
+/* Call this after the last byte. It gives the name its new contents at once, and then waits until
+ * the device has them and, if the buffer is durable, the disk too. */
 MUST_USE enum status upload_commit(struct upload *upload, struct error *err);
 
-/* In place of that, for uploads that must appear together or not at all: this waits until
- * the device has it all, */
+/* For uploads that must appear together or not at all, these two replace upload_commit. The first
+ * waits until the device has all of one upload. */
 MUST_USE enum status upload_finish(struct upload *upload, struct error *err);
 
-/* and this names them, and waits for the disk if any is durable. They share a namespace and a
- * waiter. Says if any name is new. */
+/* The second names finished uploads, which share a namespace and a waiter, and waits for the disk
+ * if any is durable. Sets *created if any name is new. */
 MUST_USE enum status upload_commit_all(struct upload *const *uploads, size_t count, bool *created,
                                        struct error *err);
 
-/* Or this names one whose contents came from the state directory. */
+/* Names a finished upload whose contents came from the state directory. */
 void upload_reinstate(struct upload *upload);
 
 /* The members after `named` are valid once it is set. */
@@ -70,7 +69,7 @@ struct upload_result {
 
 const struct upload_result *upload_result(const struct upload *upload);
 
-/* At any time; unless it has been named, the name is untouched. Accepts NULL. */
+/* May be called at any time. An upload that was not named changes nothing. Accepts NULL. */
 void upload_close(struct upload *upload);
 
 struct download_params {
@@ -89,7 +88,7 @@ MUST_USE enum status download_open(const struct buffer_service *service,
 MUST_USE enum status download_prepare(struct download *download, struct array_type *out,
                                       struct error *err);
 
-/* That of the version, once it is prepared. */
+/* The version's tag, once the download is prepared. */
 uint64_t download_tag(const struct download *download);
 
 /* Narrows the download to a range that lies inside the buffer. Only before the first read. */
@@ -100,5 +99,5 @@ void download_select(struct download *download, uint64_t offset, uint64_t size);
 MUST_USE enum status download_read(struct download *download, void *bytes, size_t capacity,
                                    size_t *filled, struct error *err);
 
-/* At any time. Accepts NULL. */
+/* May be called at any time. Accepts NULL. */
 void download_close(struct download *download);

@@ -1,4 +1,4 @@
-/* Starts each routine's thread, and ends its job when the thread returns. */
+/* Starts each host job's thread, and ends the job when the thread returns. */
 #include "engine/scheduling/host_jobs.h"
 
 #include "base/async/thread.h"
@@ -40,7 +40,7 @@ static void start_next(struct host_jobs *host_jobs)
     }
 }
 
-/* So that accounts take turns. */
+/* Moves an account's waiting jobs to the back, so that accounts take turns. */
 static void send_to_the_back(struct host_jobs *host_jobs, const struct account *account)
 {
     struct job_list theirs = TAILQ_HEAD_INITIALIZER(theirs);
@@ -62,7 +62,7 @@ static void host_job_returned(struct task *task)
     set_running(host_jobs, NULL);
     send_to_the_back(host_jobs, job->account);
 
-    /* Once asked to stop, it may fail for that reason alone, in whatever way it noticed first. */
+    /* A job that was asked to stop may fail for that reason alone, whatever error it reports. */
     if (host_jobs->status != STATUS_OK && job->stop_requested)
         host_jobs->error = job_stop_error(job);
     end(host_jobs, job, host_jobs->status == STATUS_OK ? NULL : &host_jobs->error);

@@ -1,4 +1,4 @@
-/* Runs routine jobs, one at a time and in order, each on a thread of its own. */
+/* Runs host jobs (job.h) one at a time, each on a thread of its own. */
 #pragma once
 
 #include "engine/jobs/job_record.h"
@@ -9,7 +9,7 @@ struct host_jobs {
     struct namespaces *namespaces;
     struct job_list live; /* The first is running. */
 
-    /* The running one's. */
+    /* These belong to the running job. */
     pthread_t thread;
     struct job *running;
     struct task returned;

@@ -11,7 +11,7 @@
 #include "engine/execution/execution.h"
 #include "engine/jobs/job_table.h"
 
-/* However long they are, two slices: one for the device to run, and one for it to find waiting. */
+/* However long slices are, two may be in flight: one running, and one waiting behind it. */
 enum { MIN_SLICES_IN_FLIGHT = 2 };
 
 /* A device that has been silent for this long has more to do than the estimates say. */
@@ -20,7 +20,7 @@ enum { MIN_SLICES_IN_FLIGHT = 2 };
 /* How long a job that finds no memory may hold up those of other principals. */
 #define STARVATION_NS (2 * NS_PER_SECOND)
 
-/* What is known of a job only on its way through, and so is not kept with it once it has ended. */
+/* The scheduler's state for one job. It is freed when the job ends, while the job may be kept. */
 struct sched_state {
     struct job *job;
     struct execution *execution;
@@ -70,7 +70,7 @@ static void retry(struct memory_request *request)
         flow_entry_enqueue(&CONTAINER_OF(request, struct sched_state, memory)->flow_entry);
 }
 
-/* After one of the tenant's jobs has started or ended. */
+/* Call this after one of the namespace's jobs has started or ended. */
 static void retry_waiting(struct scheduler *scheduler, const struct namespace *space)
 {
     const struct backlog *backlog = NULL;
@@ -79,7 +79,7 @@ static void retry_waiting(struct scheduler *scheduler, const struct namespace *s
     retry(memory_admission_next_starved(&scheduler->admission));
 }
 
-/* Room is also made without a job's ending: by a DELETE, a ttl or the end of a download. */
+/* Memory is also freed without a job ending: by a DELETE, a ttl or the end of a download. */
 static void on_room(struct waiter *waiter)
 {
     struct scheduler *scheduler = CONTAINER_OF(waiter, struct scheduler, room_watch);
@@ -88,7 +88,7 @@ static void on_room(struct waiter *waiter)
     timer_set(&scheduler->advance_timer, 0);
 }
 
-/* Lets go of everything before the job's waiters hear, so that they find its memory free. */
+/* Releases everything before the job's waiters are woken, so that they find its memory free. */
 static void end(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
     assert(job->sched->slices_in_flight == 0);
@@ -236,7 +236,7 @@ static void start(struct scheduler *scheduler, struct job *job)
     execution_start(job->sched->execution);
 }
 
-/* The job has found no room. */
+/* Handles a job that has found no room on the device. */
 static void starve(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
     uint64_t bytes = memory_shortfall(execution_least_bytes(job->sched->execution),
@@ -250,7 +250,7 @@ static void starve(struct scheduler *scheduler, struct job *job, const struct er
     timer_set(&scheduler->starvation_timer, STARVATION_NS);
 }
 
-/* The job has found its quota spent. */
+/* Handles a job that has found its quota used up. */
 static void hold_back(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
     uint64_t bytes = memory_shortfall(execution_least_bytes(job->sched->execution),
@@ -265,7 +265,8 @@ static void hold_back(struct scheduler *scheduler, struct job *job, const struct
         waiter_join(&job->sched->waiter, &job->account->refunds);
 }
 
-/* Starts the job, ends it, or sets it aside. Returns false if it is to keep the turn and wait. */
+/* Starts the job, ends it, or sets it aside. Returns false if it must wait for a slab, in which
+ * case no other job may go first. */
 static bool try_to_start(struct scheduler *scheduler, struct job *job)
 {
     const struct error *failure = health_failure(scheduler->health);
@@ -341,7 +342,7 @@ static void on_starvation_timer(struct timer *timer)
     scheduler_advance(scheduler);
 }
 
-/* A job whose work has all been sent is past stopping, and others may already follow it. */
+/* A job whose work has all been sent cannot be stopped, since others may already depend on it. */
 static void stop(struct scheduler *scheduler, struct job *job)
 {
     struct error err = job_stop_error(job);

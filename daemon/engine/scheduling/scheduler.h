@@ -1,11 +1,9 @@
 /* Decides what the device gets next.
  *
- * A job is ready once its kernels are built and the writers of its inputs have sent all their work;
- * it need not wait for that work to finish, so a chain of jobs keeps the device busy. Ready jobs
- * take turns (base/async/fair_queue.h), a slice at a time, and take their memory (rationing.h) at
- * their first. Little is sent ahead of the device, so that the rest can still be overtaken or
- * cancelled.
- */
+ * A job is ready once its kernels are built and the writers of its inputs have sent all their work.
+ * It need not wait for that work to finish, so a chain of jobs keeps the device busy. Ready jobs
+ * wait in a fair queue and are sent one slice at a time, taking their memory before the first.
+ * Little is sent ahead of the device, so that the rest can still be overtaken or cancelled. */
 #pragma once
 
 #include "engine/device/health.h"
@@ -23,23 +21,23 @@ struct scheduler {
     TAILQ_HEAD(, sched_state) needs_recheck; /* Queued jobs for which something has changed. */
     struct fair_queue ready;
     struct memory_admission admission;
-    struct job *claiming; /* It has a part of its memory, and keeps the turn until it has all. */
+    struct job *claiming; /* The job that has part of its memory and waits for more, or NULL. */
     size_t slices_in_flight;
     uint64_t cost_in_flight_ns;
     uint64_t last_progress_ns; /* When a slice last came back, or was sent to an idle device. */
     struct timer advance_timer;
     struct timer starvation_timer;   /* Runs while a job starves. */
     struct waiter room_watch;        /* On the pool, while anything waits for memory. */
-    struct wait_list memory_waiters; /* Uploads. */
+    struct wait_list memory_waiters; /* Uploads that wait for memory. */
 };
 
 /* The scheduler must not move afterwards. */
 void scheduler_init(struct scheduler *scheduler, struct loop *loop, struct executor *executor,
                     struct pool *memory, const struct health *health);
-/* When it is idle. Accepts a zeroed one. */
+/* Call this once every job has ended. */
 void scheduler_free(struct scheduler *scheduler);
 
-/* Takes over the run, and binds it. Nothing starts before scheduler_advance. */
+/* Takes over the execution, and binds it. Nothing starts before scheduler_advance. */
 void scheduler_add(struct scheduler *scheduler, struct job *job, struct execution *execution);
 void scheduler_advance(struct scheduler *scheduler);
 

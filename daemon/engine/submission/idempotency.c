@@ -1,4 +1,4 @@
-/* A table of receipts. A batch's jobs are numbered in a row, so the first tells all. */
+/* A table of idempotency keys, by namespace and text. */
 #include "engine/submission/idempotency.h"
 
 #include <inttypes.h>
@@ -16,7 +16,7 @@ struct idempotency_record {
     struct evictable evictable;
 };
 
-/* No namespace has a space in its name. */
+/* The result is unambiguous, because no namespace has a space in its name. */
 static struct text name_of(const struct idempotency_key *key)
 {
     struct text name = {0};

@@ -1,5 +1,5 @@
-/* Idempotency keys: which jobs a request made, so that a repeat of it can be given the same ones.
- * A receipt outlasts its jobs, so a late repeat hears that they have expired and runs nothing. */
+/* Idempotency keys record which jobs a request made, so that a retry gets the same ones. A key
+ * outlasts its jobs, so a late retry is told that they have expired, and runs nothing. */
 #pragma once
 
 #include "engine/memory/account.h"
@@ -11,7 +11,7 @@ struct idempotency_key {
     const char *namespace;
     struct account *account;
     const char *text;
-    uint64_t digest[2]; /* Of the request. */
+    uint64_t digest[2]; /* Of the request's body. */
 };
 
 /* Fill in `accounts`, and zero the rest. */

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* A loop asks after each name that it may create, so not every miss is worth a search. */
+/* A loop looks up each name that it may create, so not every miss is worth a search for a hint. */
 enum { MAX_HINTS = 8 };
 
 struct lookup_result {
@@ -13,7 +13,7 @@ struct lookup_result {
 
 struct overlay_entry {
     const char *name;
-    bool asked; /* Of the store, which gave `stored`. */
+    bool asked; /* The store was asked, and gave `stored`. */
     struct lookup_result stored;
     struct lookup_result now;
 };
@@ -50,8 +50,8 @@ static enum status look_up(struct store_overlay *overlay, const char *name, stru
     } else if (entry->now.status == STATUS_NOT_FOUND) {
         return store_refuse_missing(overlay->namespace, name, err);
     } else if (entry->now.status != STATUS_OK) {
-        /* Asked again for the message. If the answer has changed, store_overlay_holds is to notice.
-         */
+        /* Ask again to get the message. If the answer has changed, store_overlay_holds must
+         * fail. */
         entry->now = ask_store(overlay, name, err);
         if (entry->now.status != entry->stored.status)
             entry->stored.status = STATUS_PENDING;

@@ -1,5 +1,5 @@
-/* What names will stand for when each job of a batch comes to be bound: the store, with the batch's
- * earlier jobs laid over it. It may be built on any thread, since it remembers what it saw. */
+/* The store as each job of a batch will find it, with the earlier jobs' writes laid over it. It may
+ * be built on any thread, because it remembers what it saw so that that can be checked later. */
 #pragma once
 
 #include "engine/buffers/store.h"
@@ -10,10 +10,10 @@ struct store_overlay {
     const char *namespace;
     struct arena arena;
     struct table names;
-    unsigned hints; /* Searches made for a name that was meant. */
+    unsigned hints; /* Searches made for a "did you mean" hint. */
 };
 
-/* For plan_params, with the outlook as its context. */
+/* The `lookup` of struct plan_params, with the overlay as its context. */
 MUST_USE enum status store_overlay_look_up(void *context, const char *name, struct array_type *out,
                                            struct error *err);
 /* Makes a name stand for an array of this type, whatever the store says. */
@@ -22,8 +22,8 @@ void store_overlay_bind(struct store_overlay *overlay, const char *name,
 /* Lays the names that a plan writes and frees over the store. */
 void store_overlay_apply(struct store_overlay *overlay, const struct plan *plan);
 
-/* On the loop thread: whether the store still gives every answer that it gave. */
+/* For the loop thread. Whether the store still gives every answer that it gave. */
 bool store_overlay_holds(const struct store_overlay *overlay);
 
-/* Leaves it as new. */
+/* Forgets every name, and frees the overlay's memory. */
 void store_overlay_clear(struct store_overlay *overlay);

@@ -3,17 +3,6 @@
 
 #include <string.h>
 
-void tuning_holder_init(struct tuning_holder *holder, const struct caps *caps)
-{
-    holder->caps = caps;
-    pthread_mutex_init(&holder->lock, NULL);
-}
-
-void tuning_holder_free(struct tuning_holder *holder)
-{
-    pthread_mutex_destroy(&holder->lock);
-}
-
 static void copy(struct tuning *to, const struct tuning *from)
 {
     to->count = from->count;

@@ -6,15 +6,13 @@
 
 #include "plan/kernels/matmul/tuning.h"
 
+/* Set `caps`, initialise the lock statically, and zero the rest. */
 struct tuning_holder {
     const struct caps *caps;
     pthread_mutex_t lock;
     struct tuning tuning;
     uint64_t edition;
 };
-
-void tuning_holder_init(struct tuning_holder *holder, const struct caps *caps);
-void tuning_holder_free(struct tuning_holder *holder);
 
 /* Returns a number that changes whenever the tuning is replaced. */
 uint64_t tuning_holder_read(struct tuning_holder *holder, struct tuning *out);

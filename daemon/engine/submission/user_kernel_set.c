@@ -1,4 +1,4 @@
-/* A link for each different kernel, which ops that ask for the same one share. */
+/* Keeps one entry for each distinct kernel, which the ops that ask for that kernel share. */
 #include "engine/submission/user_kernel_set.h"
 
 #include <string.h>
@@ -8,14 +8,15 @@
 #include "plan/ops/block_layout.h"
 #include "proto/text/name.h"
 
-/* All are held until the request is accepted, and a quarter of the cache is enough for one. */
-enum { MAX_LINKS = 256 };
+/* A request holds all of its kernels until it is accepted, so it may have a quarter of the
+ * cache. */
+enum { MAX_KERNELS = 256 };
 
-struct link {
-    const struct run_op *op;     /* The first that asked. */
-    struct module_source source; /* Of a named kernel: only while user_kernel_set_await runs. */
+struct kernel_need {
+    const struct run_op *op;     /* The first op that asked for it. */
+    struct module_source source; /* For a named kernel, valid only in user_kernel_set_await. */
     struct digest key;
-    bool unsound; /* The op itself is at fault, and there is nothing to build. */
+    bool invalid; /* The op itself is at fault, and there is nothing to build. */
     struct kernel *plain, *specialised;
     bool settled;
     struct error error;
@@ -38,7 +39,7 @@ static void describe_value(struct text *out, const struct fields *value)
         text_append_bytes(out, numbers->data, array_bytes(&numbers->type));
 }
 
-/* Equal for ops that ask for the same kernel in the same words. */
+/* The description is equal for ops that ask for the same kernel in the same words. */
 static struct text describe(const struct run_op *op)
 {
     struct text out = {0};
@@ -61,32 +62,31 @@ static enum status blame(enum status status, const char *field, struct error *er
                                                            : error_within(err, "/%s", field);
 }
 
-static enum status read_source(const struct user_kernel_set *user_kernels, struct link *link,
+static enum status read_source(const struct user_kernel_set *set, struct kernel_need *need,
                                struct error *err)
 {
-    const struct run_op *op = link->op;
-    if (user_kernels->named_only)
+    const struct run_op *op = need->op;
+    if (set->named_only)
         return blame(kernel_refuse_source(err), "source", err);
-    link->source = (struct module_source){.namespace = user_kernels->namespace,
+    need->source = (struct module_source){.namespace = set->namespace,
                                           .bytes = op->source,
                                           .size = strlen(op->source),
                                           .entry = op->entry};
-    TRY(blame(kernel_check_source_size(user_kernels->settings, link->source.size, err), "source",
-              err));
+    TRY(blame(kernel_check_source_size(set->settings, need->source.size, err), "source", err));
     if (op->language)
-        TRY(blame(language_parse(op->language, &link->source.language, err), "language", err));
-    link->key = module_key(&link->source);
+        TRY(blame(language_parse(op->language, &need->source.language, err), "language", err));
+    need->key = module_key(&need->source);
     if (op->constants && op->constants->count > 0) {
-        link->source.goal = MODULE_LIST_CONSTANTS;
-        link->key = module_variant_key(&link->key, &link->source);
+        need->source.goal = MODULE_LIST_CONSTANTS;
+        need->key = module_variant_key(&need->key, &need->source);
     }
     return STATUS_OK;
 }
 
-static enum status check_op(const struct user_kernel_set *user_kernels, struct link *link,
+static enum status check_op(const struct user_kernel_set *set, struct kernel_need *need,
                             struct error *err)
 {
-    const struct run_op *op = link->op;
+    const struct run_op *op = need->op;
     if (!op->kernel == !op->source)
         return blame(error_set(err, STATUS_BAD_REQUEST,
                                "run takes either the name of a \"kernel\" or its \"source\", and "
@@ -94,7 +94,7 @@ static enum status check_op(const struct user_kernel_set *user_kernels, struct l
                                op->kernel ? "both" : "neither"),
                      "kernel", err);
     if (op->source)
-        return read_source(user_kernels, link, err);
+        return read_source(set, need, err);
     if (op->language || op->entry)
         return blame(error_set(err, STATUS_INVALID_ARGUMENT,
                                "this goes with \"source\"; a named kernel gets its language and "
@@ -103,58 +103,58 @@ static enum status check_op(const struct user_kernel_set *user_kernels, struct l
     return blame(name_check("kernel", op->kernel, err), "kernel", err);
 }
 
-static void gather_one(struct user_kernel_set *user_kernels, const struct run_op *op)
+static void gather_one(struct user_kernel_set *set, const struct run_op *op)
 {
     struct text text = describe(op);
-    if (user_kernels->needs.count < MAX_LINKS &&
-        !table_find(&user_kernels->by_description, alloc_checked_text(&text), text.length)) {
-        struct link *link = ARENA_NEW(&user_kernels->arena, struct link, 1);
-        link->op = op;
-        link->unsound = check_op(user_kernels, link, &link->error) != STATUS_OK;
-        *ARRAY_PUSH(&user_kernels->arena, &user_kernels->needs) = link;
-        table_insert(&user_kernels->by_description,
-                     arena_copy(&user_kernels->arena, text.chars, text.length), text.length, link);
+    if (set->needs.count < MAX_KERNELS &&
+        !table_find(&set->by_description, alloc_checked_text(&text), text.length)) {
+        struct kernel_need *need = ARENA_NEW(&set->arena, struct kernel_need, 1);
+        need->op = op;
+        need->invalid = check_op(set, need, &need->error) != STATUS_OK;
+        *ARRAY_PUSH(&set->arena, &set->needs) = need;
+        table_insert(&set->by_description, arena_copy(&set->arena, text.chars, text.length),
+                     text.length, need);
     }
     text_free(&text);
 }
 
-/* As deep as the job's JSON, which is limited. */
-void user_kernel_set_gather(struct user_kernel_set *user_kernels,
+/* The recursion is bounded by the limit on the depth of JSON. */
+void user_kernel_set_gather(struct user_kernel_set *set,
                             const struct ops *ops) // NOLINT(misc-no-recursion)
 {
     for (const struct op *op = ops->items; op < ops->items + ops->count; op++) {
         if (op->kind == OP_RUN)
-            gather_one(user_kernels, &op->run);
+            gather_one(set, &op->run);
         if (op->kind == OP_REPEAT)
-            user_kernel_set_gather(user_kernels, op->repeat.ops);
+            user_kernel_set_gather(set, op->repeat.ops);
     }
 }
 
-static void release(struct link *link)
+static void release(struct kernel_need *need)
 {
-    kernel_release(link->plain);
-    kernel_release(link->specialised);
-    link->plain = link->specialised = NULL;
-    link->settled = false;
+    kernel_release(need->plain);
+    kernel_release(need->specialised);
+    need->plain = need->specialised = NULL;
+    need->settled = false;
 }
 
-/* Starts the link again if its name has come to stand for something else. */
-static enum status follow_name(const struct user_kernel_set *user_kernels, struct link *link,
+/* Looks up a named kernel, and starts over if the name has come to stand for another source. */
+static enum status follow_name(const struct user_kernel_set *set, struct kernel_need *need,
                                struct error *err)
 {
     const struct named_kernel *named = NULL;
-    enum status status = registry_find(user_kernels->registry, user_kernels->namespace,
-                                       link->op->kernel, &named, err);
+    enum status status =
+        registry_find(set->registry, set->namespace, need->op->kernel, &named, err);
     const struct digest key = named ? named->key : (struct digest){0};
-    if (memcmp(&key, &link->key, sizeof key) != 0)
-        release(link);
-    link->key = key;
+    if (memcmp(&key, &need->key, sizeof key) != 0)
+        release(need);
+    need->key = key;
     if (named)
-        link->source = named->source;
+        need->source = named->source;
     return blame(status, "kernel", err);
 }
 
-/* Those of the op, and those of a named kernel's PUT that it leaves alone, in order of name. */
+/* Merges the op's constants over those of the named kernel's PUT. Both are sorted by name. */
 static void merge_constants(struct module_source *source, const struct constant_value *given,
                             size_t count, struct arena *arena)
 {
@@ -171,62 +171,60 @@ static void merge_constants(struct module_source *source, const struct constant_
     source->constant_count = merged_count;
 }
 
-static enum status specialise(struct user_kernel_set *user_kernels, struct link *link, size_t rank,
+static enum status specialise(struct user_kernel_set *set, struct kernel_need *need, size_t rank,
                               struct error *err)
 {
-    const struct module *plain = kernel_module(link->plain);
-    const struct fields *given = link->op->constants;
+    const struct module *plain = kernel_module(need->plain);
+    const struct fields *given = need->op->constants;
     struct constant_value *values = NULL;
-    TRY(fields_to_constants(&plain->interface, given, &user_kernels->arena, &values, err));
+    TRY(fields_to_constants(&plain->interface, given, &set->arena, &values, err));
     size_t count = given ? given->count : 0;
     if (count == 0 && plain->spirv.size > 0)
         return STATUS_OK;
 
-    struct module_source source = link->source;
+    struct module_source source = need->source;
     source.goal = MODULE_TO_RUN;
-    merge_constants(&source, values, count, &user_kernels->arena);
-    const struct digest key = module_variant_key(&link->key, &source);
-    link->specialised =
-        kernel_ref_user(user_kernels->cache, &source, &key, user_kernels->principal, rank, NULL);
+    merge_constants(&source, values, count, &set->arena);
+    const struct digest key = module_variant_key(&need->key, &source);
+    need->specialised = kernel_ref_user(set->cache, &source, &key, set->principal, rank, NULL);
     return STATUS_OK;
 }
 
-static enum status build(struct user_kernel_set *user_kernels, struct link *link, size_t rank,
+static enum status build(struct user_kernel_set *set, struct kernel_need *need, size_t rank,
                          struct waiter *waiter, struct error *err)
 {
-    const struct run_op *op = link->op;
-    if (!link->plain)
-        link->plain = kernel_ref_user(user_kernels->cache, &link->source, &link->key,
-                                      user_kernels->principal, rank, NULL);
-    TRY(blame(kernel_await(link->plain, waiter, err), op->kernel ? "kernel" : "source", err));
-    if (!link->specialised)
-        TRY(blame(specialise(user_kernels, link, rank, err), "constants", err));
-    struct kernel *kernel = link->specialised ? link->specialised : link->plain;
+    const struct run_op *op = need->op;
+    if (!need->plain)
+        need->plain =
+            kernel_ref_user(set->cache, &need->source, &need->key, set->principal, rank, NULL);
+    TRY(blame(kernel_await(need->plain, waiter, err), op->kernel ? "kernel" : "source", err));
+    if (!need->specialised)
+        TRY(blame(specialise(set, need, rank, err), "constants", err));
+    struct kernel *kernel = need->specialised ? need->specialised : need->plain;
     TRY(blame(kernel_await(kernel, waiter, err), "constants", err));
-    link->interface = module_user_interface(kernel_module(kernel));
-    link->found = (struct user_kernel){.name = op->kernel ? op->kernel : "source",
-                                       .interface = &link->interface,
+    need->interface = module_user_interface(kernel_module(kernel));
+    need->found = (struct user_kernel){.name = op->kernel ? op->kernel : "source",
+                                       .interface = &need->interface,
                                        .checks_loops = kernel_module(kernel)->checks_loops,
                                        .built = kernel};
     return STATUS_OK;
 }
 
-bool user_kernel_set_await(struct user_kernel_set *user_kernels, struct waiter *waiter,
-                           bool *changed)
+bool user_kernel_set_await(struct user_kernel_set *set, struct waiter *waiter, bool *changed)
 {
     bool settled = true;
-    waiter_leave(waiter); /* It may be on the list of a kernel that is about to be let go. */
-    for (size_t i = 0; i < user_kernels->needs.count; i++) {
-        struct link *link = user_kernels->needs.items[i];
-        if (link->unsound)
+    waiter_leave(waiter); /* It may be waiting on a kernel that is about to be released. */
+    for (size_t i = 0; i < set->needs.count; i++) {
+        struct kernel_need *need = set->needs.items[i];
+        if (need->invalid)
             continue;
-        struct error *err = &link->error;
-        enum status status = link->op->kernel ? follow_name(user_kernels, link, err) : STATUS_OK;
-        if (link->settled)
+        struct error *err = &need->error;
+        enum status status = need->op->kernel ? follow_name(set, need, err) : STATUS_OK;
+        if (need->settled)
             continue;
-        err->status = status == STATUS_OK ? build(user_kernels, link, i, waiter, err) : status;
-        link->settled = err->status != STATUS_PENDING;
-        settled &= link->settled;
+        err->status = status == STATUS_OK ? build(set, need, i, waiter, err) : status;
+        need->settled = err->status != STATUS_PENDING;
+        settled &= need->settled;
         *changed = true;
     }
     return settled;
@@ -235,57 +233,56 @@ bool user_kernel_set_await(struct user_kernel_set *user_kernels, struct waiter *
 enum status user_kernel_set_find(void *context, const struct run_op *op,
                                  const struct user_kernel **out, struct error *err)
 {
-    const struct user_kernel_set *user_kernels = context;
+    const struct user_kernel_set *set = context;
     struct text text = describe(op);
-    const struct link *link =
-        table_find(&user_kernels->by_description, alloc_checked_text(&text), text.length);
+    const struct kernel_need *need =
+        table_find(&set->by_description, alloc_checked_text(&text), text.length);
     text_free(&text);
-    if (!link)
+    if (!need)
         return error_set(err, STATUS_TOO_LARGE,
                          "one request may run %d different kernels, counting each set of constants "
                          "apart, and this op has one more; split the request, or pass numbers that "
                          "vary in \"push\"",
-                         MAX_LINKS);
-    *out = &link->found;
-    if (link->error.status != STATUS_OK)
-        *err = link->error;
-    return link->error.status;
+                         MAX_KERNELS);
+    *out = &need->found;
+    if (need->error.status != STATUS_OK)
+        *err = need->error;
+    return need->error.status;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as user_kernel_set_gather.
-void user_kernel_set_list_serials(struct user_kernel_set *user_kernels, const struct ops *ops,
+void user_kernel_set_list_serials(struct user_kernel_set *set, const struct ops *ops,
                                   struct text *out)
 {
     for (const struct op *op = ops->items; op < ops->items + ops->count; op++) {
         if (op->kind == OP_RUN) {
             const struct user_kernel *kernel = NULL;
             struct error ignored;
-            bool found =
-                user_kernel_set_find(user_kernels, &op->run, &kernel, &ignored) == STATUS_OK;
+            bool found = user_kernel_set_find(set, &op->run, &kernel, &ignored) == STATUS_OK;
             uint64_t serial = found && kernel ? kernel_serial(kernel->built) : 0;
             text_append_bytes(out, &serial, sizeof serial);
         }
         if (op->kind == OP_REPEAT)
-            user_kernel_set_list_serials(user_kernels, op->repeat.ops, out);
+            user_kernel_set_list_serials(set, op->repeat.ops, out);
     }
 }
 
-const struct module *user_kernel_set_blame(const struct user_kernel_set *user_kernels,
+const struct module *user_kernel_set_blame(const struct user_kernel_set *set,
                                            const struct error *err)
 {
-    for (size_t i = 0; i < user_kernels->needs.count; i++) {
-        const struct link *link = user_kernels->needs.items[i];
-        if (link->plain && link->error.status == err->status &&
-            strcmp(link->error.detail, err->detail) == 0)
-            return kernel_module(link->specialised ? link->specialised : link->plain);
+    for (size_t i = 0; i < set->needs.count; i++) {
+        const struct kernel_need *need = set->needs.items[i];
+        if (need->plain && need->error.status == err->status &&
+            strcmp(need->error.detail, err->detail) == 0)
+            return kernel_module(need->specialised ? need->specialised : need->plain);
     }
     return NULL;
 }
 
-void user_kernel_set_free(struct user_kernel_set *user_kernels)
+void user_kernel_set_free(struct user_kernel_set *set)
 {
-    for (size_t i = 0; i < user_kernels->needs.count; i++)
-        release(user_kernels->needs.items[i]);
-    table_free(&user_kernels->by_description);
-    arena_free(&user_kernels->arena);
+    for (size_t i = 0; i < set->needs.count; i++)
+        release(set->needs.items[i]);
+    table_free(&set->by_description);
+    arena_free(&set->arena);
 }

@@ -1,7 +1,6 @@
-/* The users' kernels that a batch's `run` ops need. A plan depends on what its kernels take, so
- * they are built before it is made: first to learn its constants, and again if the op
- * gives any. An inline source that is given constants is not built for its defaults.
- */
+/* The users' kernels that a batch's `run` ops need. A plan depends on their interfaces, so they are
+ * built before planning: once to learn their constants, and again if the op sets any. An inline
+ * source that is given constants is not built for its defaults. */
 #pragma once
 
 #include "base/containers/table.h"
@@ -9,7 +8,7 @@
 #include "engine/kernels/registry.h"
 #include "plan/ir/params.h"
 
-/* Fill in the first four members, which are borrowed, and zero the rest. */
+/* Fill in the members down to `named_only`, which are borrowed, and zero the rest. */
 struct user_kernel_set {
     const struct settings *settings;
     const struct registry *registry;
@@ -19,27 +18,26 @@ struct user_kernel_set {
     bool named_only; /* An op with source of its own is refused. */
     struct arena arena;
     struct table by_description;
-    ARRAY(struct link *) needs;
+    ARRAY(struct kernel_need *) needs;
 };
 
-/* From any thread: notes what these ops need, and borrows them. */
-void user_kernel_set_gather(struct user_kernel_set *user_kernels, const struct ops *ops);
+/* For any thread. Notes the kernels that these ops need, and borrows the ops. */
+void user_kernel_set_gather(struct user_kernel_set *set, const struct ops *ops);
 
-/* True once each kernel is built or has failed, by what names stand for now; until then the waiter
- * is woken in time. Sets *changed if user_kernel_set_find might answer otherwise than it did. */
-bool user_kernel_set_await(struct user_kernel_set *user_kernels, struct waiter *waiter,
-                           bool *changed);
+/* Returns true once every kernel is built or has failed, and otherwise wakes the waiter later. Sets
+ * *changed if user_kernel_set_find might now answer differently. */
+bool user_kernel_set_await(struct user_kernel_set *set, struct waiter *waiter, bool *changed);
 
-/* After that, from any thread: for plan_params, with the linkage as its `kernels`. */
+/* For any thread, after that: the `find_kernel` of struct plan_params, with the set as context. */
 MUST_USE enum status user_kernel_set_find(void *context, const struct run_op *op,
                                           const struct user_kernel **out, struct error *err);
 
 /* Likewise: appends the serial number of the kernel that each `run` op finds, or 0, as bytes. */
-void user_kernel_set_list_serials(struct user_kernel_set *user_kernels, const struct ops *ops,
+void user_kernel_set_list_serials(struct user_kernel_set *set, const struct ops *ops,
                                   struct text *out);
 
-/* The module whose failure `err` reports, or NULL. */
-const struct module *user_kernel_set_blame(const struct user_kernel_set *user_kernels,
+/* Returns the module whose failure `err` reports, or NULL. */
+const struct module *user_kernel_set_blame(const struct user_kernel_set *set,
                                            const struct error *err);
 
-void user_kernel_set_free(struct user_kernel_set *user_kernels);
+void user_kernel_set_free(struct user_kernel_set *set);

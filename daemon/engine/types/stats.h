@@ -5,12 +5,12 @@
 
 struct job_counts {
     uint64_t submitted, done, failed, cancelled, queued, running;
-    uint64_t host_bytes; /* Held by the queued and the running. */
+    uint64_t host_bytes; /* Held by queued and running jobs. */
 };
 
 struct memory_stats {
     uint64_t used_bytes;     /* By buffers and running jobs. */
-    uint64_t cached_bytes;   /* By packed operands, which are given up when memory is short. */
+    uint64_t cached_bytes;   /* By prepacked operands, which are evicted when memory is short. */
     uint64_t reserved_bytes; /* Taken from the device, the pool included. */
     uint64_t limit_bytes;
     uint64_t buffers;
@@ -23,15 +23,15 @@ struct cache_stats {
 };
 
 struct plan_stats {
-    uint64_t hits;   /* Used again. */
-    uint64_t misses; /* Made, for want of one that still held. */
+    uint64_t hits;   /* Found in the cache. */
+    uint64_t misses; /* Planned anew. */
 };
 
 struct engine_stats {
     struct job_counts jobs;
     struct memory_stats memory;
     struct cache_stats cache;
-    uint64_t damaged_files; /* Of durable buffers, found at the start. */
+    uint64_t damaged_files; /* Durable buffers' files that were damaged at the start. */
     struct plan_stats plans;
 };
 

@@ -13,12 +13,12 @@ static const struct caps caps = {.subgroup_size = 32,
 /* Whether a probe takes its own answer, once `spoil` has changed the element at `index`. */
 static bool accepts(enum feature feature, size_t index, double (*spoil)(double))
 {
-    const struct probe *probe = cases;
+    const struct self_test_probe *probe = self_test_probes;
     while (probe->feature != feature)
         probe++;
     struct arena arena = {0};
     struct self_test_case test_case;
-    assert_true(probe->pose(&caps, &arena, &test_case));
+    assert_true(probe->make(&(struct self_test_params){&caps, probe->dtype, &arena}, &test_case));
     double *values = arena_copy(&arena, test_case.answer, test_case.count * sizeof *values);
     values[index] = spoil(values[index]);
     bool accepted = self_test_case_accepts(
@@ -59,15 +59,15 @@ static double made_nan(double x)
 
 TEST(right_answers_pass)
 {
-    for (size_t i = 0; i < probe_count; i++)
-        assert_true(accepts(cases[i].feature, 0, unchanged));
+    for (size_t i = 0; i < self_test_count; i++)
+        assert_true(accepts(self_test_probes[i].feature, 0, unchanged));
     assert_true(accepts(FEATURE_F64, 2, one_bit_less));
 }
 
 TEST(wrong_answers_fail)
 {
-    for (size_t i = 0; i < probe_count; i++)
-        assert_false(accepts(cases[i].feature, 0, made_nan));
+    for (size_t i = 0; i < self_test_count; i++)
+        assert_false(accepts(self_test_probes[i].feature, 0, made_nan));
     assert_false(accepts(FEATURE_PRESERVE_NAN, 1, made_finite));
     assert_false(accepts(FEATURE_PRESERVE_NAN, 2, made_finite));
     assert_false(accepts(FEATURE_PRESERVE_NAN, 3, fabs));

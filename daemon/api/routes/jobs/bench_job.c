@@ -1,4 +1,4 @@
-/* Turns a benchmark's options into a routine for the engine. */
+/* Reads and checks a benchmark's job and options, against what the request's token may do. */
 #include "api/routes/jobs/bench_job.h"
 
 #include <string.h>
@@ -23,7 +23,7 @@ static enum status read_program(const char *json, uint64_t max_ops, struct bench
     return STATUS_OK;
 }
 
-/* As deep as the job's JSON, which is limited. */
+/* The recursion is bounded by the limit on the depth of JSON. */
 static bool brings_source(const struct ops *ops) // NOLINT(misc-no-recursion)
 {
     for (size_t i = 0; i < ops->count; i++) {

@@ -1,4 +1,4 @@
-/* POST /v1/jobs: a job or a batch is read and planned, on a worker if it is long, and accepted. */
+/* POST /v1/jobs: reads a job or a batch, on a worker if it is long, and submits it. */
 #include <string.h>
 #include <xxhash.h>
 
@@ -16,16 +16,16 @@
 
 enum { KEY_MAX_BYTES = 255 };
 
-/* What reading and planning are taken to need, for each value of a body and for each byte. */
+/* The memory that reading and planning are assumed to need, for each value and byte of a body. */
 enum { WORK_BYTES_PER_VALUE = 256, WORK_BYTES_PER_BYTE = 4 };
 
-struct post {
+struct job_post {
     bool explain;
     struct idempotency_key key; /* Its text is NULL without an Idempotency-Key. */
     uint64_t memory_limit;
     struct text body;
 
-    /* Until the jobs are accepted. */
+    /* These are used until the jobs are accepted. */
     bool slow, outlined, read;
     struct json_outline outline;
     uint64_t work_bytes; /* Set once the body is outlined. */
@@ -55,7 +55,7 @@ static enum status read_key(struct request *request, struct idempotency_key *key
 
 static enum status open_post(struct request *request, struct error *err)
 {
-    struct post *post = request->state;
+    struct job_post *post = request->state;
     post->memory_limit = engine_stats(request->engine).memory.limit_bytes;
     post->reply.wait = JOB_WAIT_SECONDS;
     TRY(query_seconds(&request->url, "wait", &post->reply.wait, err));
@@ -67,7 +67,7 @@ static enum status open_post(struct request *request, struct error *err)
 static enum status write_post(struct request *request, const void *bytes, size_t size,
                               size_t *taken, struct error *err)
 {
-    struct post *post = request->state;
+    struct job_post *post = request->state;
     *taken = size;
     return json_body_append(&post->body, request, bytes, size, err);
 }
@@ -75,7 +75,7 @@ static enum status write_post(struct request *request, const void *bytes, size_t
 static enum status create_host_job(const struct request *request, const struct job_request *parsed,
                                    struct host_job **out, struct error *err)
 {
-    const struct post *post = request->state;
+    const struct job_post *post = request->state;
     if (post->explain)
         return error_set(err, STATUS_UNSUPPORTED,
                          "a benchmark has no one plan; leave out ?explain=");
@@ -87,7 +87,7 @@ static enum status create_host_job(const struct request *request, const struct j
 static enum status fill_params(const struct request *request, struct job_params *jobs,
                                struct error *err)
 {
-    const struct job_requests *requests = &((const struct post *)request->state)->requests;
+    const struct job_requests *requests = &((const struct job_post *)request->state)->requests;
     for (size_t i = 0; i < requests->count; i++) {
         const struct job_request *parsed = &requests->items[i]->parsed;
         jobs[i] = parsed->params;
@@ -103,7 +103,7 @@ static enum status fill_params(const struct request *request, struct job_params 
     return STATUS_OK;
 }
 
-static void drop_body(struct post *post)
+static void drop_body(struct job_post *post)
 {
     json_outline_free(&post->outline);
     text_free(&post->body);
@@ -111,7 +111,7 @@ static void drop_body(struct post *post)
 
 static enum status plan_requests(struct request *request, struct error *err)
 {
-    struct post *post = request->state;
+    struct job_post *post = request->state;
     drop_body(post);
     struct job_params *jobs = ARENA_NEW(&post->arena, struct job_params, post->requests.count);
     TRY(fill_params(request, jobs, err));
@@ -135,13 +135,13 @@ static enum status plan_requests(struct request *request, struct error *err)
 static enum status read_and_plan(void *context, struct error *err)
 {
     struct request *request = context;
-    struct post *post = request->state;
+    struct job_post *post = request->state;
     TRY(request_cache_read(request->api->request_cache, request->namespace, &post->outline,
                            &post->requests, err));
     return plan_requests(request, err);
 }
 
-/* Each worker has a heap of its own, so what one has freed is no use to the next. */
+/* Each worker has a heap of its own, so the memory that this one has freed is returned. */
 static enum status read_and_plan_reserved(void *context, struct error *err)
 {
     enum status status = read_and_plan(context, err);
@@ -149,11 +149,11 @@ static enum status read_and_plan_reserved(void *context, struct error *err)
     return status;
 }
 
-/* Goes on to make the batch, unless that needs memory to be reserved first. */
+/* Outlines the body, and goes on to create the batch unless memory must be reserved first. */
 static enum status start_reading(void *context, struct error *err)
 {
     struct request *request = context;
-    struct post *post = request->state;
+    struct job_post *post = request->state;
     if (post->key.text) {
         XXH128_hash_t digest = XXH3_128bits(post->body.chars, post->body.length);
         post->key.digest[0] = digest.low64;
@@ -171,7 +171,7 @@ static enum status start_reading(void *context, struct error *err)
 
 static enum status read_body(struct request *request, struct error *err)
 {
-    struct post *post = request->state;
+    struct job_post *post = request->state;
     post->slow |= json_body_is_slow(&post->body);
     if (!post->outlined)
         TRY(request_work(request, start_reading, request, post->slow, err));
@@ -186,7 +186,7 @@ static enum status read_body(struct request *request, struct error *err)
  */
 static enum status wait_for_kernels(struct request *request, struct error *err)
 {
-    struct post *post = request->state;
+    struct job_post *post = request->state;
     if (post->reservation.request) {
         parse_budget_release(&post->reservation);
         request_discharge(request);
@@ -204,7 +204,7 @@ static enum status replan(void *context, struct error *err)
 
 static enum status replan_on_worker(struct request *request, struct error *err)
 {
-    struct post *post = request->state;
+    struct job_post *post = request->state;
     TRY(parse_budget_reserve(&post->reservation, request, post->work_bytes));
     request_forget_work(request);
     return request_work(request, replan, post->batch, true, err);
@@ -212,7 +212,7 @@ static enum status replan_on_worker(struct request *request, struct error *err)
 
 static enum status prepare_batch(struct request *request, struct error *err)
 {
-    struct post *post = request->state;
+    struct job_post *post = request->state;
     if (!post->read)
         TRY(read_body(request, err));
     post->read = true;
@@ -229,7 +229,7 @@ static enum status prepare_batch(struct request *request, struct error *err)
     return job_requests_locate(&post->requests, report->faulty_job, err);
 }
 
-static void drop_request(struct post *post)
+static void drop_request(struct job_post *post)
 {
     batch_free(post->batch);
     post->batch = NULL;
@@ -240,7 +240,7 @@ static void drop_request(struct post *post)
 
 static enum status explain(struct request *request)
 {
-    struct post *post = request->state;
+    struct job_post *post = request->state;
     struct text *out = &request->reply.body;
     if (post->requests.is_batch)
         json_write_array(out, NULL);
@@ -254,8 +254,8 @@ static enum status explain(struct request *request)
     return STATUS_OK;
 }
 
-/* The reply keeps labels as it does outputs, so they count as the elements that weigh as much. */
-static uint64_t reply_elements(const struct post *post)
+/* The reply holds labels as it does outputs, so they are counted as elements of the same size. */
+static uint64_t reply_elements(const struct job_post *post)
 {
     uint64_t label_bytes = 0;
     for (size_t i = 0; i < post->requests.count; i++) {
@@ -267,7 +267,7 @@ static uint64_t reply_elements(const struct post *post)
 
 static enum status accept_jobs(struct request *request, struct error *err)
 {
-    struct post *post = request->state;
+    struct job_post *post = request->state;
     size_t count = post->requests.count;
     bool repeated = batch_report(post->batch)->repeated;
     if (!repeated)
@@ -285,7 +285,7 @@ static enum status accept_jobs(struct request *request, struct error *err)
 
 static enum status answer_post(struct request *request, struct error *err)
 {
-    struct post *post = request->state;
+    struct job_post *post = request->state;
     if (post->explained)
         return STATUS_OK;
     if (!post->accepted) {
@@ -299,14 +299,14 @@ static enum status answer_post(struct request *request, struct error *err)
 
 static void close_post(struct request *request)
 {
-    struct post *post = request->state;
+    struct job_post *post = request->state;
     job_reply_close(&post->reply);
     drop_body(post);
     drop_request(post);
 }
 
 const struct handler submit_job_handler = {
-    .state_size = sizeof(struct post),
+    .state_size = sizeof(struct job_post),
     .open = open_post,
     .write = write_post,
     .answer = answer_post,

@@ -1,4 +1,4 @@
-/* Jobs are printed as they stood when the wait ended, so that a worker can do it. */
+/* Waits for jobs, and prints them from a snapshot, so that a worker can do the printing. */
 #include "api/routes/jobs/job_reply.h"
 
 #include <inttypes.h>
@@ -19,8 +19,9 @@ static void release_jobs(struct job_reply *reply)
     }
 }
 
-/* Those that end first would hold results that no limit counts. */
-static void let_go(struct job_reply *reply)
+/* During a long wait, references to the jobs that end first would keep results that no limit
+ * counts. */
+static void keep_only_ids(struct job_reply *reply)
 {
     reply->ids = arena_alloc(&reply->request->arena, reply->count, sizeof *reply->ids);
     for (size_t i = 0; i < reply->count; i++)
@@ -28,7 +29,7 @@ static void let_go(struct job_reply *reply)
     release_jobs(reply);
 }
 
-static enum status take_back(struct job_reply *reply, struct error *err)
+static enum status find_again(struct job_reply *reply, struct error *err)
 {
     const struct request *request = reply->request;
     for (size_t i = 0; i < reply->count; i++)
@@ -37,7 +38,7 @@ static enum status take_back(struct job_reply *reply, struct error *err)
     return STATUS_OK;
 }
 
-/* NULL if it has ended. Until then, the engine holds it. */
+/* Returns a borrowed job, which the engine keeps alive, or NULL if it has ended. */
 static struct job *live_job(const struct job_reply *reply, size_t index)
 {
     const struct request *request = reply->request;
@@ -88,12 +89,12 @@ static enum status await_jobs(struct job_reply *reply, struct error *err)
     bool over = reply->any ? await_any(reply) : await_all(reply);
     if (!over && request_sleep(reply->request, reply->wait) == STATUS_PENDING) {
         if (reply->count > 1 && !reply->charged && !reply->ids)
-            let_go(reply);
+            keep_only_ids(reply);
         return STATUS_PENDING;
     }
     waiter_leave(&reply->request->waiter);
     job_unwatch(&reply->watcher);
-    return reply->ids ? take_back(reply, err) : STATUS_OK;
+    return reply->ids ? find_again(reply, err) : STATUS_OK;
 }
 
 static void take_views(struct job_reply *reply)

@@ -1,4 +1,4 @@
-/* Answering with jobs: holds some, waits for them as the client asked, and prints them. */
+/* A reply made of jobs: it holds them, waits for them as the client asked, and prints them. */
 #pragma once
 
 #include "api/core/request.h"
@@ -15,7 +15,7 @@ enum job_reply_form {
 
 /* Zero it, then fill in the members before the gap. */
 struct job_reply {
-    struct job **jobs; /* Held, at first. The array is in the call's arena. */
+    struct job **jobs; /* The reply has a reference to each. The array is in the request's arena. */
     size_t count;
     enum job_reply_form form;
     const char *next; /* Of a page. */
@@ -24,22 +24,22 @@ struct job_reply {
     bool any; /* One job's end is enough to end the wait. */
 
     struct request *request;
-    char (*ids)[JOB_ID_SIZE]; /* Of the jobs, if they were let go for the wait. */
-    size_t known_ended;       /* Jobs, from the last. */
+    char (*ids)[JOB_ID_SIZE]; /* The jobs' ids, if they were released for the wait. */
+    size_t known_ended;       /* Counted from the last job. */
     struct job_watcher watcher;
     struct job_view *views; /* NULL until the wait is over. */
     bool all_ended;
     bool charged;
 };
 
-/* STATUS_PENDING until the reply is filled in. Its status is 200 if every job has ended, and else
- * `unended_status`. Unless room was set aside, a wait for several jobs does not keep them from
- * being forgotten, and then fails with STATUS_EXPIRED. */
+/* Returns STATUS_PENDING until the reply is filled in. Its HTTP status is 200 if every job has
+ * ended, and otherwise `unended_status`. Unless job_reply_charge was called, several jobs that are
+ * waited for may expire meanwhile, and then this fails with STATUS_EXPIRED. */
 MUST_USE enum status job_reply_answer(struct job_reply *reply, struct request *request,
                                       unsigned unended_status, struct error *err);
 
-/* Sets aside room for a reply with this many jobs and elements of output. job_reply_answer does so
- * too, but a request that changes something must be refused before it has. */
+/* Reserves memory for a reply with this many jobs and elements. job_reply_answer does so too, but a
+ * request that changes something must be refused before it makes the change. */
 MUST_USE enum status job_reply_charge(struct job_reply *reply, struct request *request, size_t jobs,
                                       uint64_t elements, struct error *err);
 

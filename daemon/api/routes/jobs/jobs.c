@@ -1,6 +1,4 @@
-/* The routes that find jobs which are there already: read, cancel and list. */
-#include <string.h>
-
+/* The routes that read, cancel and list existing jobs. */
 #include "api/core/query.h"
 #include "api/core/reply.h"
 #include "api/routes/jobs/job_reply.h"
