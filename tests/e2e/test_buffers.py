@@ -163,6 +163,15 @@ class TestNpy:
         outputs = client.run({"op": "reduce", "fn": "sum", "x": "x", "axis": 1})
         assert outputs["result"].tolist() == [60, 150]
 
+    def test_transposing_touches_no_other_buffer(self, client):
+        """The engine's own transpose job uses these names for its input and output."""
+        names = ["a", "b", "transpose"]
+        for factor, name in enumerate(names, 1):
+            client.put(name, np.asfortranarray(MATRIX * factor))
+        for factor, name in enumerate(names, 1):
+            assert_same(client.get(name, order="F"), MATRIX * factor)
+        assert client.names() == names
+
     def test_reading_in_fortran_order(self, client):
         client.put("x", MATRIX)
         array = client.get("x", order="F")
