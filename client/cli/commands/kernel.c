@@ -9,7 +9,7 @@
 #include "cli/io/terminal.h"
 
 /* As in f32[4][] or {n: u32, data: f32[]}. The depth is bounded by the JSON's. */
-static void append_type(struct text *out, const json_t *type) // NOLINT(misc-no-recursion)
+static void append_type(struct text *out, const json_t *type)
 {
     const json_t *element = json_object_get(type, "array");
     const json_t *count = json_object_get(type, "count");

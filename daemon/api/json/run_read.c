@@ -26,8 +26,7 @@ static enum status read_numbers(const struct reader *reader, const json_t *value
     return field_read_tensor(reader, value, &out->numbers, err);
 }
 
-// NOLINTBEGIN(misc-no-recursion): as deep as the JSON, which is limited.
-
+/* The recursion is as deep as the JSON, whose depth is limited. */
 static enum status read_fields(const struct reader *reader, const json_t *value, void *fields,
                                struct error *err)
 {
@@ -53,8 +52,6 @@ static enum status read_fields(const struct reader *reader, const json_t *value,
     }
     return STATUS_OK;
 }
-
-// NOLINTEND(misc-no-recursion)
 
 enum status field_read_fields(const struct reader *reader, const json_t *value,
                               const struct fields **out, struct error *err)

@@ -11,8 +11,6 @@
 #include "proto/json/json.h"
 #include "proto/text/name.h"
 
-// NOLINTBEGIN(misc-no-recursion)
-
 unsigned data_dtypes(const struct data_type *type)
 {
     if (type->kind != DATA_STRUCT)
@@ -141,8 +139,6 @@ enum status fields_pack(const struct data_type *type, const struct fields *value
     return value->kind == FIELDS_LIST ? pack_list(type, value, out, err)
                                       : pack_object(type, value, out, err);
 }
-
-// NOLINTEND(misc-no-recursion)
 
 static int by_name(const void *a, const void *b)
 {
