@@ -12,7 +12,12 @@ PAGES = [name for name in FILES if name.endswith(".md")]
 TOP_FOLDERS = {name.partition("/")[0] for name in FILES if "/" in name}
 SOURCE_FILE = re.compile(r"[\w/-]+\.(c|h|def|comp|glsl|py|sh|js|md|cmake)")
 # These are the reader's own files.
-EXAMPLE_FILES = {"scale.comp"}
+EXAMPLE_FILES = {
+    "scale.comp",
+    "daemon/plan/ops/flip.c",
+    "kernels/index/flip.comp",
+    "tests/e2e/test_flip.py",
+}
 
 
 def prose(path):
