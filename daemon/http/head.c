@@ -61,6 +61,7 @@ static enum status check_fields(struct head *head, const char *version, struct e
                          "the header name \"%.64s\" is empty or has white space; put the colon "
                          "straight after the name",
                          spaced);
+    /* A comma means that the header was repeated. Only HTTP/1.0 may leave it out. */
     const char *host = head_field(head, MHD_HTTP_HEADER_HOST);
     if (host ? strchr(host, ',') != NULL : strcmp(version, MHD_HTTP_VERSION_1_0) != 0)
         return error_set(err, STATUS_BAD_REQUEST, "a request must have exactly one Host header");

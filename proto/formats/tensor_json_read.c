@@ -46,7 +46,7 @@ static enum status visit_extent(const struct json_document *item, size_t index, 
     return read_extent(item->root, shape, err);
 }
 
-/* Reads a shape whose array may be deferred. *out starts zeroed. */
+/* Reads a shape whose array may not be in the tree (enum json_deferral). *out starts zeroed. */
 static enum status read_shape(const struct json_document *document, const json_t *value,
                               struct shape *out, struct error *err)
 {
@@ -125,7 +125,7 @@ static enum status read_base64(const json_t *value, bool has_shape, struct tenso
     return status;
 }
 
-/* The tensor comes with the dtype, if any, for data that names none. */
+/* On entry, the tensor's dtype is the one to use if "data" comes with no "dtype". */
 static enum status read_object(const struct json_document *document, const json_t *object,
                                struct tensor *tensor, uint64_t *null_count, struct error *err)
 {

@@ -14,8 +14,8 @@ enum { QUOTED_BYTES = 64 };
 struct nested_pass {
     /* What to do. */
     enum dtype dtype;
-    struct dtype_default *choice; /* NULL, or is shown every number. */
-    bool keeps_numerals;
+    struct dtype_default *choice; /* If set, it sees every number, to choose a default dtype. */
+    bool keeps_numerals;          /* Also store each number exactly, after the elements. */
 
     struct json_token token;
     size_t element_size;
@@ -26,7 +26,7 @@ struct nested_pass {
     struct numeral *numerals;
     size_t count;
     uint64_t null_count;
-    bool needs_numerals;
+    bool needs_numerals;      /* An f64 cannot stand in for some number. */
     struct json_token misfit; /* The first value that the dtype does not hold; or zeroed. */
 };
 
@@ -223,6 +223,7 @@ bool tensor_nested_is_bool(const struct json_span *text)
     return (text->kinds & ~(1U << JSON_TOKEN_ARRAY)) == 1U << JSON_TOKEN_BOOLEAN;
 }
 
+/* Tries bool, i64, u64 and f64 in turn, and stops at the first that holds every value. */
 static enum status hold(struct nested_pass *pass, const struct json_span *text, struct error *err)
 {
     const unsigned integral =

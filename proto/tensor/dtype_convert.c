@@ -27,6 +27,8 @@ union block {
     double f64[BLOCK_COUNT];
 };
 
+/* Rounds to odd, as odd_from_double does, so that a second rounding to 16 bits is still correct.
+ * A double may lack room for the low 11 bits, so they are first folded into the bit above them. */
 static float odd_from_unsigned(uint64_t value)
 {
     if (value >> 53 == 0)

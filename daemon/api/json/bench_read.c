@@ -3,8 +3,8 @@
 
 #include "api/json/bench.h"
 
-/* The job is kept as text, and read again for each run, since its program must outlive the request.
- */
+/* A job that is to be timed is kept as text and read again for each run, since its program must
+ * outlive the request. */
 static enum status keep_job(const struct reader *reader, const json_t *value, const char **out,
                             struct error *err)
 {
@@ -38,7 +38,7 @@ enum status bench_read_options(const struct reader *reader, const json_t *object
 #define BENCH_OPTION(key, type, flag, value_name, help)                                            \
     if (field_get(object, #key))                                                                   \
         TRY(field_within(READ_##type(reader, field_get(object, #key), &out->key, err), #key, err));
-    BENCH_OPTION(suite, WORD, , , )
+    BENCH_OPTION(suite, WORD, , , ) /* The table has no row for the suite's name. */
 #include "proto/tables/suites.def"
     return STATUS_OK;
 }

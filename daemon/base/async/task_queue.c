@@ -87,6 +87,7 @@ void task_queue_promote(struct queued_task *task, const struct principal *princi
     const struct flow_entry *entry = &task->flow_entry;
     if (!heap_holds(&entry->node))
         return;
+    /* A position is better if it has a lower rank in the same flow, or a shorter flow. */
     struct flow *flow = flow_ref(&task->queue->waiting, principal);
     bool better = flow == entry->flow ? rank < entry->sequence >> ARRIVAL_BITS
                                       : flow->waiting.count + 1 < entry->flow->waiting.count;

@@ -8,7 +8,7 @@
 
 struct task_queue {
     struct loop *loop;
-    size_t width; /* How many tasks one principal may have running. */
+    size_t width; /* How many tasks may run at once in all, apart from the reserved slots. */
     size_t running;
     uint64_t arrivals;
     struct fair_queue waiting;

@@ -72,6 +72,7 @@ enum status npz_body_finish(struct npz_body *npz, struct error *err)
         TRY(request_charge(request, block_capacity(npz), err));
         npz->listed = true;
     }
+    /* On resuming, request_work does not unpack again until request_forget_work allows it. */
     for (;;) {
         TRY(request_work(request, unpack_block, npz, true, err));
         TRY(model_write(npz->model, npz->block, npz->block_size, &npz->block_sent, err));

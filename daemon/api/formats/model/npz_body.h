@@ -10,7 +10,7 @@ struct npz_body {
 
     struct text body;
     struct npz *archive;
-    bool listed;
+    bool listed; /* The model has been told of every array. */
     char *block;
     size_t block_size, block_sent;
     bool unpacked; /* The block is the last. */
@@ -21,6 +21,7 @@ MUST_USE enum status npz_body_check_length(const struct request *request, uint64
                                            struct error *err);
 MUST_USE enum status npz_body_append(struct npz_body *npz, const void *bytes, size_t size,
                                      struct error *err);
-/* After the last byte: gives the model all of its parts and their elements. */
+/* After the last byte: gives the model all of its parts and their elements. After STATUS_PENDING,
+ * call it again once the request is woken, and it resumes where it stopped. */
 MUST_USE enum status npz_body_finish(struct npz_body *npz, struct error *err);
 void npz_body_free(struct npz_body *npz);

@@ -83,7 +83,7 @@ static enum status find_by_ids(struct request *request, struct error *err)
     TRY(refuse_any_of(request, paging, COUNT_OF(paging), "does not go with ?ids=; leave one out",
                       err));
     TRY(query_seconds(&request->url, "wait", &reply->wait, err));
-    size_t until = 0;
+    size_t until = 0; /* An index into `waits`. */
     TRY(query_choice(&request->url, "until", waits, COUNT_OF(waits), &until, err));
     reply->any = until == 1;
 
