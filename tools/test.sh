@@ -65,7 +65,7 @@ test_configuration() {
 test_with_pytest() {
     local folder target tests left_out cases prefix options=()
     use_configuration "$1"
-    ninja -C "$folder" "$target"
+    ninja -C "$folder" "${target/all/e2e_programs}"
     [[ $1 != apt ]] || local DEV_LIBRARIES=apt
     prefix=$(library_prefix)
     use_test_programs
