@@ -35,14 +35,3 @@ const char *glsl_vector(enum dtype dtype)
 {
     return types[glsl_held_dtype(dtype)].vector;
 }
-
-struct glsl_name glsl_name(const char *format, ...)
-{
-    struct glsl_name name;
-    va_list args;
-    va_start(args, format);
-    int length = text_format(name.chars, sizeof name.chars, format, args);
-    va_end(args);
-    assert(length > 0 && length < (int)sizeof name.chars);
-    return name;
-}

@@ -1,4 +1,4 @@
-/* How dtypes and names are spelled in generated GLSL. */
+/* How dtypes are spelled in generated GLSL. */
 #pragma once
 
 #include "proto/tensor/dtype.h"
@@ -8,9 +8,3 @@ enum dtype glsl_held_dtype(enum dtype dtype);
 /* The GLSL name of the held type, and of a vector of four: "float" and "vec4" for f16. */
 const char *glsl_scalar(enum dtype dtype);
 const char *glsl_vector(enum dtype dtype);
-
-/* An identifier. Returned by value, for use as glsl_name(...).chars among a call's arguments. */
-struct glsl_name {
-    char chars[64];
-};
-struct glsl_name glsl_name(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -73,7 +73,7 @@ static void emit_axes(struct launch *launch, const char *name, enum coordinate c
     struct text *code = &launch->code;
     for (unsigned i = 0; i < axes->count; i++) {
         if (i + 1 < axes->count) {
-            struct glsl_name extent = glsl_name("%s_%s_extent%u", name, variable, i);
+            struct phrase extent = phrase("%s_%s_extent%u", name, variable, i);
             launch_divisor(launch, extent.chars, axes->extents[i]);
             text_printf(code, "    index += take_digit(%s, params.%s)", variable, extent.chars);
         } else {
@@ -83,7 +83,7 @@ static void emit_axes(struct launch *launch, const char *name, enum coordinate c
         if (axes->strides[i] == 0 || axes->strides[i] == 1) {
             text_append(code, axes->strides[i] ? ";\n" : " * 0;\n");
         } else {
-            struct glsl_name stride = glsl_name("%s_%s_stride%u", name, variable, i);
+            struct phrase stride = phrase("%s_%s_stride%u", name, variable, i);
             launch_u32(launch, stride.chars, (uint32_t)axes->strides[i]);
             text_printf(code, " * params.%s;\n", stride.chars);
         }
@@ -97,7 +97,7 @@ static enum quad emit(struct launch *launch, const char *name, const struct shap
 {
     text_printf(&launch->code, "uint %s(uint batch, uint row, uint column)\n{\n", name);
     if (offset) {
-        launch_u32(launch, glsl_name("%s_offset", name).chars, (uint64_t)layout->offset);
+        launch_u32(launch, phrase("%s_offset", name).chars, (uint64_t)layout->offset);
         text_printf(&launch->code, "    uint index = params.%s_offset;\n", name);
     } else {
         text_append(&launch->code, "    uint index = 0;\n");
@@ -122,7 +122,7 @@ enum quad indexing_emit_view(struct launch *launch, const char *name, const stru
                              const struct coordinates *coordinates, bool writes)
 {
     bool reversed = layout_is_reversed(&view->layout, &view->type.shape);
-    (writes ? launch_writes : launch_reads)(launch, glsl_name("%s_address", name).chars,
+    (writes ? launch_writes : launch_reads)(launch, phrase("%s_address", name).chars,
                                             reversed ? view->region : view_region(view));
     return emit(launch, name, &view->type.shape, &view->layout, coordinates, reversed);
 }

@@ -20,9 +20,9 @@ static bool is_leaf(const struct term *term)
     return term->kind == TERM_LOAD || term->kind == TERM_INDEX || term->kind == TERM_RESULT;
 }
 
-static struct glsl_name term_name(const struct glsl_writer *w, size_t i)
+static struct phrase term_name(const struct glsl_writer *w, size_t i)
 {
-    return glsl_name("%s_%zu", w->name, i);
+    return phrase("%s_%zu", w->name, i);
 }
 
 static void declare_inputs(struct glsl_writer *w, const struct coordinates *coordinates)
@@ -104,7 +104,7 @@ static void write_arithmetic(const struct glsl_writer *w)
 static void write_fetch(const struct glsl_writer *w, size_t i, const char *width, unsigned lane)
 {
     const struct term *term = w->list.terms.items[i];
-    struct glsl_name name = term_name(w, i);
+    struct phrase name = term_name(w, i);
     if (term->kind == TERM_LOAD)
         text_printf(w->code, "load%s_%s(params.%s_address, ", width, dtype_name(term->dtype),
                     name.chars);
@@ -169,10 +169,10 @@ static void write_entry(const struct glsl_writer *w, bool four)
 {
     const char *(*type)(enum dtype) = four ? glsl_vector : glsl_scalar;
     const char *width = four ? "4" : "";
-    struct glsl_name result = {""};
+    struct phrase result = {""};
     if (w->result)
-        result = glsl_name(", %s result", type(w->result->dtype));
-    struct glsl_name parameters = glsl_name("uint batch, uint row, uint column%s", result.chars);
+        result = phrase(", %s result", type(w->result->dtype));
+    struct phrase parameters = phrase("uint batch, uint row, uint column%s", result.chars);
 
     write_fetcher(w, four, parameters.chars);
     write_finisher(w, four);

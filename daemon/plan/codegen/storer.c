@@ -32,12 +32,12 @@ void storer_attach(struct launch *launch, const char *name, const struct storer 
 {
     const struct view *destination = &storer->destination;
     const struct coordinates flat = coordinates_flat();
-    launch_u32(launch, glsl_name("%s_rows", name).chars, layout->rows);
-    launch_u32(launch, glsl_name("%s_columns", name).chars, layout->columns);
+    launch_u32(launch, phrase("%s_rows", name).chars, layout->rows);
+    launch_u32(launch, phrase("%s_columns", name).chars, layout->columns);
     enum quad quad =
-        indexing_emit_view(launch, glsl_name("%s_at", name).chars, destination, &flat, true);
+        indexing_emit_view(launch, phrase("%s_at", name).chars, destination, &flat, true);
     if (storer->epilogue.root)
-        loader_emit(launch, glsl_name("%s_epilogue", name).chars, &storer->epilogue, &flat);
+        loader_emit(launch, phrase("%s_epilogue", name).chars, &storer->epilogue, &flat);
 
     bool one_row = layout->columns == shape_count(&destination->type.shape);
     text_printf(

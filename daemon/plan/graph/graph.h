@@ -39,7 +39,6 @@ enum { KERNEL_MAX_ARGS = 4 };
 /* What a kind of kernel node needs, and how it becomes steps. */
 struct kernel_class {
     unsigned viewed_args; /* Bit i: argument i must be a plain view of memory. */
-    bool plain_storers;   /* It needs dense destinations, with no epilogue. */
     /* Never called for an empty result. There is a second storer if the node has a second output.
      * The steps must depend on nothing but the arguments, because step_memo.c reuses them. */
     void (*add_steps)(struct builder *builder, const void *detail, const struct elementwise *args,

@@ -93,9 +93,9 @@ static enum status pack_list(const struct data_type *type, const struct fields *
 enum status fields_find(const char *what, const char *key, const char *const *known, size_t count,
                         size_t *out, struct error *err)
 {
-    for (*out = 0; *out < count; ++*out)
-        if (strcmp(key, known[*out]) == 0)
-            return STATUS_OK;
+    *out = name_index(key, known, count);
+    if (*out < count)
+        return STATUS_OK;
     if (count > 0 && known[0][0])
         return error_set(err, STATUS_INVALID_ARGUMENT, "the kernel has no %s \"%.100s\"; %s", what,
                          key, name_hint(key, known, count).chars);

@@ -32,8 +32,7 @@ static struct expr_value value_of_number(struct graph *graph, const struct numbe
 /* Names the column in the error's detail, and the field in its pointer. */
 static enum status blame(const struct expr_node *node, struct error *err)
 {
-    struct error cause = *err;
-    return field_error(err, "expr", cause.status, "column %u: %s", node->column, cause.detail);
+    return field_error(err, "expr", err->status, "column %u: %s", node->column, err->detail);
 }
 
 static enum status read_leaf(struct checker *checker, const struct operand *input,

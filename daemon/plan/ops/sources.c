@@ -144,9 +144,9 @@ enum status shape_rule_random(struct checker *checker, const struct random_op *o
             "and map it with i64(floor(x * (b - a))) + a",
             dtype_name(dtype));
 
-    const char *function = arena_string(
-        graph->arena,
-        glsl_name("random_%s_%s", distribution_names[op->dist], dtype_name(dtype)).chars);
+    const char *function =
+        arena_string(graph->arena,
+                     phrase("random_%s_%s", distribution_names[op->dist], dtype_name(dtype)).chars);
     struct node *args[] = {graph_index(graph, &shape), exact_number(graph, DTYPE_U64, op->seed)};
     struct node *node = graph_call(graph, function, dtype, args, COUNT_OF(args));
     node->code_size = CODE_SIZE_RANDOM;

@@ -275,7 +275,7 @@ static void emit_kernel(struct step_emitter *emitter, struct node *node)
     for (unsigned a = 0; a < node->arg_count; a++)
         flush_elementwise(emitter, &node->args[a]->elementwise);
     node->deferred = true;
-    if (node->kept || node->shared || node->update || node->kernel.class->plain_storers)
+    if (node->kept || node->shared || node->update)
         flush(emitter, node);
     else
         *ARRAY_PUSH(emitter->arena, &emitter->deferred) = node;

@@ -154,11 +154,11 @@ static void attach_input(struct launch *launch, const char *name, const struct s
                          const struct packed_input *input)
 {
     const struct coordinates flat = coordinates_flat();
-    indexing_emit(launch, glsl_name("%s_matrix", name).chars, batch, &input->matrices, &flat);
-    launch_reads(launch, glsl_name("packed_%s", name).chars, input->region);
-    launch_u32(launch, glsl_name("%s_padded_mn", name).chars, input->padded_mn);
-    launch_u32(launch, glsl_name("%s_exponents_offset", name).chars, input->exponents_offset);
-    launch_u32(launch, glsl_name("%s_accuracy_offset", name).chars, input->accuracy_offset);
+    indexing_emit(launch, phrase("%s_matrix", name).chars, batch, &input->matrices, &flat);
+    launch_reads(launch, phrase("packed_%s", name).chars, input->region);
+    launch_u32(launch, phrase("%s_padded_mn", name).chars, input->padded_mn);
+    launch_u32(launch, phrase("%s_exponents_offset", name).chars, input->exponents_offset);
+    launch_u32(launch, phrase("%s_accuracy_offset", name).chars, input->accuracy_offset);
 }
 
 void matmul_attach_packed(struct launch *launch, const struct matmul_product *product,

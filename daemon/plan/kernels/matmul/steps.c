@@ -61,13 +61,13 @@ static void attach_batch(struct launch *launch, const struct matmul_product *pro
     launch_u32(launch, "batches", shape_count(&product->batch));
     text_append(&launch->code, "uvec2 batch_offsets(uint batch)\n{\n    uvec2 sum = uvec2(0);\n");
     for (unsigned axis = product->batch.rank; axis-- > 0;) {
-        launch_u32(launch, glsl_name("a_batch%u", axis).chars, product->a.batch_strides[axis]);
-        launch_u32(launch, glsl_name("b_batch%u", axis).chars, product->b.batch_strides[axis]);
+        launch_u32(launch, phrase("a_batch%u", axis).chars, product->a.batch_strides[axis]);
+        launch_u32(launch, phrase("b_batch%u", axis).chars, product->b.batch_strides[axis]);
         text_printf(&launch->code, "    sum += uvec2(params.a_batch%u, params.b_batch%u) * ", axis,
                     axis);
         if (axis == 0)
             break;
-        launch_divisor(launch, glsl_name("batch%u", axis).chars, product->batch.dims[axis]);
+        launch_divisor(launch, phrase("batch%u", axis).chars, product->batch.dims[axis]);
         text_printf(&launch->code, "take_digit(batch, params.batch%u);\n", axis);
     }
     text_append(&launch->code, "batch;\n    return sum;\n}\n");
@@ -122,7 +122,7 @@ static void end_multiply(struct launch *launch, const char *name,
                          const struct matmul_product *product, const struct matmul_choice *choice)
 {
     uint64_t groups = matmul_variant_groups(choice->variant, product, choice->splits);
-    launch_end(launch, glsl_name("matmul_%s", name).chars, groups,
+    launch_end(launch, phrase("matmul_%s", name).chars, groups,
                multiply_ns(launch->builder->caps, product, choice, groups));
 }
 

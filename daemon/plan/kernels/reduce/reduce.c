@@ -47,8 +47,8 @@ static void attach_accumulator(struct launch *launch, const struct passes *passe
     const char *vector = glsl_vector(passes->held);
     launch_define_text(launch, "Value", glsl_scalar(passes->held));
     for (int size = 2; size <= 4; size++)
-        launch_define_text(launch, glsl_name("Value%d", size).chars,
-                           glsl_name("%.*s%d", (int)strlen(vector) - 1, vector, size).chars);
+        launch_define_text(launch, phrase("Value%d", size).chars,
+                           phrase("%.*s%d", (int)strlen(vector) - 1, vector, size).chars);
     launch_define(launch, "WORD_BYTES", dtype_size(passes->held));
     launch_define(launch, "WORDS", accumulator->words);
     if (accumulator->identity != 0) {
