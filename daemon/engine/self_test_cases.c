@@ -19,14 +19,17 @@ static const struct operand *operand_of(struct arena *arena, const double *value
     return operand;
 }
 
-static struct op map_of(struct arena *arena, const char *expr, const double *x, enum dtype dtype,
-                        size_t count)
+/* A map over `count` values. Returns false if the device cannot compute in the probe's dtype. */
+static bool map_case(const struct self_test_params *params, const char *expr, const double *x,
+                     const double *answer, size_t count, struct self_test_case *out)
 {
     static const char *const keys[] = {"x"};
-    const struct operand *operand = operand_of(arena, x, (struct array_type){dtype, {1, {count}}});
-    struct inputs *inputs = ARENA_NEW(arena, struct inputs, 1);
-    *inputs = (struct inputs){keys, {operand, 1}};
-    return (struct op){OP_MAP, .map = {.expr = expr, .inputs = inputs}};
+    const struct array_type type = {params->dtype, {1, {count}}};
+    struct inputs *inputs = ARENA_NEW(params->arena, struct inputs, 1);
+    *inputs = (struct inputs){keys, {operand_of(params->arena, x, type), 1}};
+    *out = (struct self_test_case){
+        .op = {OP_MAP, .map = {.expr = expr, .inputs = inputs}}, .answer = answer, .count = count};
+    return params->dtype != DTYPE_F64 || caps_has(params->caps, FEATURE_F64);
 }
 
 /* A compiler that assumes finite numbers takes x == x for true, and x - x for 0. */
@@ -34,11 +37,7 @@ static bool special_values_case(const struct self_test_params *params, struct se
 {
     static const double x[] = {NAN, INFINITY, 0.0, -0.0, 2};
     static const double answer[] = {7, NAN, INFINITY, -INFINITY, 0.5};
-    const char *expr = "where(x == x, x - x + 1 / x, 7)";
-    *out = (struct self_test_case){.op = map_of(params->arena, expr, x, params->dtype, COUNT_OF(x)),
-                                   .answer = answer,
-                                   .count = COUNT_OF(answer)};
-    return params->dtype != DTYPE_F64 || caps_has(params->caps, FEATURE_F64);
+    return map_case(params, "where(x == x, x - x + 1 / x, 7)", x, answer, COUNT_OF(x), out);
 }
 
 static bool subnormals_case(const struct self_test_params *params, struct self_test_case *out)
@@ -48,11 +47,7 @@ static bool subnormals_case(const struct self_test_params *params, struct self_t
     double *answer = ARENA_NEW(params->arena, double, COUNT_OF(x));
     for (size_t i = 0; i < COUNT_OF(x); i++)
         answer[i] = x[i] * 0.75;
-    const char *expr = "where(x > 0, x * 0.5 + x / 4, 7)";
-    *out = (struct self_test_case){.op = map_of(params->arena, expr, x, params->dtype, COUNT_OF(x)),
-                                   .answer = answer,
-                                   .count = COUNT_OF(x)};
-    return params->dtype != DTYPE_F64 || caps_has(params->caps, FEATURE_F64);
+    return map_case(params, "where(x > 0, x * 0.5 + x / 4, 7)", x, answer, COUNT_OF(x), out);
 }
 
 static bool f64_case(const struct self_test_params *params, struct self_test_case *out)
@@ -61,11 +56,8 @@ static bool f64_case(const struct self_test_params *params, struct self_test_cas
     double *answer = ARENA_NEW(params->arena, double, COUNT_OF(x));
     for (size_t i = 0; i < COUNT_OF(x); i++)
         answer[i] = exp(x[i]) * log(x[i]) / sqrt(x[i]);
-    const char *expr = "exp(x) * log(x) / sqrt(x)";
-    *out = (struct self_test_case){.op = map_of(params->arena, expr, x, DTYPE_F64, COUNT_OF(x)),
-                                   .answer = answer,
-                                   .count = COUNT_OF(x),
-                                   .tolerance = 1e-13};
+    map_case(params, "exp(x) * log(x) / sqrt(x)", x, answer, COUNT_OF(x), out);
+    out->tolerance = 1e-13;
     return true;
 }
 

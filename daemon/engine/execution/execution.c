@@ -116,10 +116,10 @@ void execution_bind(struct execution *execution, const struct job *job, struct w
     execution->takes_over = ARENA_NEW(arena, bool, execution_memory_count(execution));
     execution->prepacked_list = ARENA_NEW(arena, struct prepacked *, plan->prepacked_list.count);
     execution->kernels = ARENA_NEW(arena, struct kernel *, plan->kernels.count);
-    const struct kernel_user user = {&job->principal, execution->account};
     for (size_t i = 0; i < plan->kernels.count; i++)
-        execution->kernels[i] = kernel_ref(execution->env->kernels, &plan->kernels.items[i],
-                                           execution->shared->kernel_keys[i], &user, i);
+        execution->kernels[i] =
+            kernel_ref(execution->env->kernels, &plan->kernels.items[i],
+                       execution->shared->kernel_keys[i], &job->principal, execution->account, i);
 }
 
 enum status execution_await_kernels(struct execution *execution, struct error *err)

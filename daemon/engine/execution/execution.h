@@ -25,6 +25,7 @@ struct execution_env {
 struct slice {
     struct work work;
     struct arena arena;
+    ARRAY(struct command) commands;
     uint64_t dispatches;
     bool compiles;   /* It runs nothing, but has the driver finish compiling a kernel. */
     double progress; /* The execution's progress once this slice is done. */

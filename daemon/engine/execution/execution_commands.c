@@ -17,11 +17,6 @@
 _Static_assert((int)PLAN_ALIGNMENT <= (int)BLOCK_ALIGNMENT,
                "plans count on their blocks' alignment");
 
-struct command_list {
-    struct arena *arena;
-    ARRAY(struct command) commands;
-};
-
 static struct extent locate(const struct execution *execution, const struct plan_region *region)
 {
     const struct prepacked *prepacked =
@@ -127,37 +122,37 @@ void execution_start(struct execution *execution)
         execution->dispatches[i] = resolve_step(execution, &plan->steps.items[i], &host_offset);
 }
 
-static void add(struct command_list *list, struct command command)
+static void add(struct slice *slice, struct command command)
 {
     if (command.kind != COMMAND_COPY || command.copy.to.size > 0)
-        *ARRAY_PUSH(list->arena, &list->commands) = command;
+        *ARRAY_PUSH(&slice->arena, &slice->commands) = command;
 }
 
 /* The commands before the first step: they give outputs and scratch their first contents. */
-static void add_opening(struct execution *execution, struct command_list *list)
+static void add_opening(struct execution *execution, struct slice *slice)
 {
     for (size_t i = 0; i < execution_memory_count(execution); i++) {
         struct execution_memory memory = execution_memory(execution, i);
         const struct version *base = execution_memory_base(execution, i);
         if (execution->guarded_count > 0 && !execution->takes_over[i])
-            add(list, guard_poison(memory.block));
+            add(slice, guard_poison(memory.block));
         if (base && !execution->takes_over[i])
-            add(list, command_copy(*memory.contents, base->contents));
+            add(slice, command_copy(*memory.contents, base->contents));
     }
 
     uint64_t constants = execution->plan->constant_bytes;
-    add(list, command_copy(extent_part(execution->scratch, 0, constants),
-                           extent_part(execution->host.extent, 0, constants)));
+    add(slice, command_copy(extent_part(execution->scratch, 0, constants),
+                            extent_part(execution->host.extent, 0, constants)));
     uint64_t offset = execution->host_offsets.params;
     uint64_t size = execution->host_offsets.statuses - offset;
-    add(list, command_copy(params_on_device(execution, offset, size),
-                           extent_part(execution->host.extent, offset, size)));
+    add(slice, command_copy(params_on_device(execution, offset, size),
+                            extent_part(execution->host.extent, offset, size)));
 }
 
-static void add_status_read(const struct execution *execution, struct command_list *list)
+static void add_status_read(const struct execution *execution, struct slice *slice)
 {
     uint64_t size = execution->host_offsets.returns - execution->host_offsets.statuses;
-    add(list,
+    add(slice,
         command_copy(extent_part(execution->host.extent, execution->host_offsets.statuses, size),
                      extent_part(execution->scratch, 0, size)));
 }
@@ -231,7 +226,7 @@ void execution_resume(struct execution *execution)
 /* lavapipe compiles a kernel to machine code at its first dispatch, which can take seconds. So the
  * first dispatch has no workgroups and a slice to itself: other jobs can run around it, and it is
  * not mistaken for a hang. Returns true if the slice must end here. */
-static bool add_warm_up(struct execution *execution, struct command_list *list, struct slice *slice)
+static bool add_warm_up(struct execution *execution, struct slice *slice)
 {
     struct kernel *kernel =
         execution->kernels[execution->plan->steps.items[execution->next_step].kernel];
@@ -246,17 +241,16 @@ static bool add_warm_up(struct execution *execution, struct command_list *list, 
         struct user_dispatch dispatch = *empty.user_dispatch;
         dispatch.groups[0] = 0;
         dispatch.indirect = false;
-        empty.user_dispatch = arena_copy(list->arena, &dispatch, sizeof dispatch);
+        empty.user_dispatch = arena_copy(&slice->arena, &dispatch, sizeof dispatch);
     }
-    add(list, empty);
+    add(slice, empty);
     slice->compiles = true;
     slice->work.cost_ns = PLAN_STEP_NS;
     slice->work.grace_ns = execution->env->settings->compile_timeout * NS_PER_SECOND;
     return true;
 }
 
-static void add_dispatches(struct execution *execution, struct command_list *list,
-                           struct slice *slice)
+static void add_dispatches(struct execution *execution, struct slice *slice)
 {
     while (execution->next_step < execution->plan->steps.count && !execution->paused) {
         const struct plan_step *step = &execution->plan->steps.items[execution->next_step];
@@ -265,7 +259,7 @@ static void add_dispatches(struct execution *execution, struct command_list *lis
             finish_step(execution, step);
             continue;
         }
-        if (add_warm_up(execution, list, slice))
+        if (add_warm_up(execution, slice))
             return;
         uint64_t cost_ns = slice->work.cost_ns + step->dispatch_ns + DISPATCH_OVERHEAD_NS;
         if (slice->dispatches > 0 && cost_ns > PLAN_STEP_NS)
@@ -283,7 +277,7 @@ static void add_dispatches(struct execution *execution, struct command_list *lis
         } else {
             slice->work.kernel_owner = execution->namespace;
         }
-        add(list, part);
+        add(slice, part);
         execution->next_group += groups;
         if (execution->next_group == step->groups)
             finish_step(execution, step);
@@ -291,41 +285,40 @@ static void add_dispatches(struct execution *execution, struct command_list *lis
 }
 
 /* The commands after the last step: they copy the returned values and the guards to the host. */
-static void add_closing(struct execution *execution, struct command_list *list)
+static void add_closing(struct execution *execution, struct slice *slice)
 {
     uint64_t offset = execution->host_offsets.returns;
     for (size_t i = 0; i < execution->plan->returns.count; i++) {
         struct extent value = locate(execution, &execution->plan->returns.items[i].region);
-        add(list, command_copy(extent_part(execution->host.extent, offset, value.size), value));
+        add(slice, command_copy(extent_part(execution->host.extent, offset, value.size), value));
         offset += value.size;
     }
     for (size_t i = 0; i < execution->guarded_count; i++) {
         struct command reads[GUARD_READ_COMMANDS];
         guard_read(*execution_memory(execution, i).contents, guards_on_host(execution, i), reads);
         for (size_t r = 0; r < COUNT_OF(reads); r++)
-            add(list, reads[r]);
+            add(slice, reads[r]);
     }
 }
 
 struct slice *execution_cut_slice(struct execution *execution)
 {
     struct slice *slice = NEW(struct slice);
-    struct command_list list = {.arena = &slice->arena};
     slice->work.cost_ns = DISPATCH_OVERHEAD_NS;
     if (!execution->opened)
-        add_opening(execution, &list);
+        add_opening(execution, slice);
     execution->opened = true;
-    add_dispatches(execution, &list, slice);
+    add_dispatches(execution, slice);
     execution->dispatches_cut += slice->dispatches;
     slice->progress = (double)execution->dispatches_cut / (execution->plan->max_dispatches + 1);
     slice->last = execution->next_step == execution->plan->steps.count;
     slice->pauses = execution->paused != NULL;
     if (slice->last || slice->pauses)
-        add_status_read(execution, &list);
+        add_status_read(execution, slice);
     if (slice->last)
-        add_closing(execution, &list);
-    slice->work.commands = list.commands.items;
-    slice->work.command_count = list.commands.count;
+        add_closing(execution, slice);
+    slice->work.commands = slice->commands.items;
+    slice->work.command_count = slice->commands.count;
     return slice;
 }
 

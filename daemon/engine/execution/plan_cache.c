@@ -45,14 +45,6 @@ static enum status look_up_and_note(void *context, const char *name, struct arra
     return guard->status;
 }
 
-static void note_kernel_keys(struct shared_plan *shared)
-{
-    size_t count = shared->plan.kernels.count;
-    shared->kernel_keys = ARENA_NEW(&shared->cached.arena, struct hashed_key, count);
-    for (size_t i = 0; i < count; i++)
-        shared->kernel_keys[i] = kernel_key(&shared->plan.kernels.items[i]);
-}
-
 static enum status make(const struct plan_request *request, struct shared_plan **out,
                         struct error *err)
 {
@@ -65,7 +57,10 @@ static enum status make(const struct plan_request *request, struct shared_plan *
         cached_release(&shared->cached);
         return status;
     }
-    note_kernel_keys(shared);
+    size_t count = shared->plan.kernels.count;
+    shared->kernel_keys = ARENA_NEW(&shared->cached.arena, struct hashed_key, count);
+    for (size_t i = 0; i < count; i++)
+        shared->kernel_keys[i] = kernel_key(&shared->plan.kernels.items[i]);
     *out = shared;
     return STATUS_OK;
 }
@@ -97,30 +92,25 @@ static struct text key_of(const struct plan_request *request)
     return key;
 }
 
-static enum status find_or_make(struct plan_cache *plans, const struct plan_request *request,
-                                const struct text *key, struct shared_plan **out, struct error *err)
-{
-    struct shared_plan *found = cache_find(plans->cache, alloc_checked_text(key), key->length);
-    if (found && guards_hold(found, &request->params)) {
-        plans->hits++;
-        *out = found;
-        return STATUS_OK;
-    }
-    if (found)
-        cached_release(&found->cached);
-    plans->misses++;
-    TRY(make(request, out, err));
-    cache_keep(plans->cache, key->chars, key->length, &(*out)->cached);
-    return STATUS_OK;
-}
-
 enum status plan_cache_obtain(struct plan_cache *plans, const struct plan_request *request,
                               struct shared_plan **out, struct error *err)
 {
     if (request->program_id == 0)
         return make(request, out, err);
     struct text key = key_of(request);
-    enum status status = find_or_make(plans, request, &key, out, err);
+    enum status status = STATUS_OK;
+    struct shared_plan *found = cache_find(plans->cache, alloc_checked_text(&key), key.length);
+    if (found && guards_hold(found, &request->params)) {
+        plans->hits++;
+        *out = found;
+    } else {
+        if (found)
+            cached_release(&found->cached);
+        plans->misses++;
+        status = make(request, out, err);
+        if (status == STATUS_OK)
+            cache_keep(plans->cache, key.chars, key.length, &(*out)->cached);
+    }
     text_free(&key);
     return status;
 }

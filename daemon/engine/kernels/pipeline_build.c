@@ -6,19 +6,6 @@
 #include "base/system/clock.h"
 #include "base/system/log.h"
 
-void build_init(struct kernel_build *build, const struct plan_kernel *source)
-{
-    build->built_in = *source;
-    build->built_in.name = arena_string(&build->arena, source->name);
-    build->built_in.prelude = arena_string(&build->arena, source->prelude);
-}
-
-void build_init_user(struct kernel_build *build, const struct module_source *source)
-{
-    build->user = arena_copy(&build->arena, source, sizeof *source);
-    module_source_copy(build->user, &build->arena);
-}
-
 /* The driver's cache for each pipeline is kept beside its SPIR-V. */
 static enum status make_pipeline(struct kernel_build *build, const struct build_tools *tools,
                                  struct blob spirv, struct error *err)
@@ -82,16 +69,4 @@ void build_run(struct kernel_build *build, const struct build_tools *tools)
         log_write(LOG_DEBUG, "built %s from %s in %.0f ms",
                   build->user ? "a user's kernel" : build->built_in.name,
                   build->from_disk ? "the disk cache" : "source", ns_to_ms(clock_ns() - start_ns));
-}
-
-uint64_t build_bytes(const struct kernel_build *build)
-{
-    return build->arena.bytes + build->module.arena.bytes;
-}
-
-void build_free(struct kernel_build *build, const struct build_tools *tools)
-{
-    pipeline_destroy(tools->gpu, build->pipeline);
-    module_free(&build->module);
-    arena_free(&build->arena);
 }

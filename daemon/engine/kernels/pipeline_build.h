@@ -23,13 +23,5 @@ struct kernel_build {
     bool from_disk;
 };
 
-/* These two fill a zeroed build with a copy of the source. */
-void build_init(struct kernel_build *build, const struct plan_kernel *source);
-void build_init_user(struct kernel_build *build, const struct module_source *source);
-
-/* This blocks, so it is for a worker. */
+/* The build must have its source, and be otherwise zeroed. This blocks, so it is for a worker. */
 void build_run(struct kernel_build *build, const struct build_tools *tools);
-
-/* The host memory that it takes, not counting what the driver holds. */
-uint64_t build_bytes(const struct kernel_build *build);
-void build_free(struct kernel_build *build, const struct build_tools *tools);

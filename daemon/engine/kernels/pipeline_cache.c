@@ -70,7 +70,8 @@ uint64_t pipeline_cache_max_held(const struct pipeline_cache *cache)
 
 static uint64_t host_bytes(const struct kernel *kernel)
 {
-    return build_bytes(&kernel->build) + pipeline_bytes(kernel->group->cache);
+    return kernel->build.arena.bytes + kernel->build.module.arena.bytes +
+           pipeline_bytes(kernel->group->cache);
 }
 
 static void set_payer(struct kernel *kernel, struct account *payer)
@@ -84,7 +85,9 @@ static void set_payer(struct kernel *kernel, struct account *payer)
 
 static void free_kernel(struct kernel *kernel)
 {
-    build_free(&kernel->build, &kernel->group->cache->tools);
+    pipeline_destroy(kernel->group->cache->tools.gpu, kernel->build.pipeline);
+    module_free(&kernel->build.module);
+    arena_free(&kernel->build.arena);
     free(kernel);
 }
 
@@ -281,22 +284,25 @@ bool kernel_is_paid_for(const struct pipeline_cache *cache, const struct plan_ke
 }
 
 struct kernel *kernel_ref(struct pipeline_cache *cache, const struct plan_kernel *source,
-                          struct hashed_key key, const struct kernel_user *user, size_t rank)
+                          struct hashed_key key, const struct principal *principal,
+                          struct account *payer, size_t rank)
 {
     struct kernel *kernel = source->built;
     if (kernel)
         kernel->refcount++;
     else
-        kernel = ref_existing(&cache->built_in, key, user->principal, rank);
+        kernel = ref_existing(&cache->built_in, key, principal, rank);
     if (!kernel) {
         kernel = NEW(struct kernel);
-        build_init(&kernel->build, source);
-        kernel->key = kernel->build.built_in.prelude;
+        struct plan_kernel *copy = &kernel->build.built_in;
+        *copy = *source;
+        copy->name = arena_string(&kernel->build.arena, source->name);
+        kernel->key = copy->prelude = arena_string(&kernel->build.arena, source->prelude);
         kernel->key_size = key.size;
-        start_build(&cache->built_in, kernel, user->principal, rank);
+        start_build(&cache->built_in, kernel, principal, rank);
     }
     if (!kernel->payer)
-        set_payer(kernel, user->account);
+        set_payer(kernel, payer);
     return kernel;
 }
 
@@ -311,7 +317,8 @@ struct kernel *kernel_ref_user(struct pipeline_cache *cache, const struct module
     if (kernel)
         return kernel;
     kernel = NEW(struct kernel);
-    build_init_user(&kernel->build, source);
+    kernel->build.user = arena_copy(&kernel->build.arena, source, sizeof *source);
+    module_source_copy(kernel->build.user, &kernel->build.arena);
     kernel->key = arena_copy(&kernel->build.arena, key, sizeof *key);
     kernel->key_size = sizeof *key;
     return start_build(&cache->users, kernel, principal, rank);

@@ -39,15 +39,12 @@ uint64_t pipeline_cache_max_held(const struct pipeline_cache *cache);
 bool kernel_is_paid_for(const struct pipeline_cache *cache, const struct plan_kernel *source,
                         struct hashed_key key);
 
-struct kernel_user {
-    const struct principal *principal; /* The build is queued fairly on its behalf. */
-    struct account *account;           /* The first user's is charged until the last releases it. */
-};
-
 /* Returns a reference, and starts a build unless the kernel is cached. Only a few builds run at
- * once. Among one principal's, the lowest `rank` goes first, so number a job's kernels from 0. */
+ * once. Among one principal's, the lowest `rank` goes first, so number a job's kernels from 0. The
+ * first payer is charged until the last reference is released. */
 struct kernel *kernel_ref(struct pipeline_cache *cache, const struct plan_kernel *source,
-                          struct hashed_key key, const struct kernel_user *user, size_t rank);
+                          struct hashed_key key, const struct principal *principal,
+                          struct account *payer, size_t rank);
 /* Likewise for a user's kernel, whose key must identify its source. Unless `known` is NULL, it is
  * set to whether the kernel was cached. */
 struct kernel *kernel_ref_user(struct pipeline_cache *cache, const struct module_source *source,

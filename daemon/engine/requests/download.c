@@ -63,11 +63,10 @@ enum status download_prepare(struct download *download, struct array_type *out, 
     if (!download->transpose) {
         TRY(await_contents(download, waiter, err));
         /* In a namespace of its own, the job does not wait for the client's earlier jobs. */
-        const struct transpose_params params = {.namespace = "(downloads)",
-                                                .version = &download->reader.version};
         if (download->column_major && download->type.shape.rank > 1)
-            TRY(transpose_job_submit(download->service->submitter, &params, &download->transpose,
-                                     err));
+            TRY(transpose_job_submit(download->service->submitter, "(downloads)", NULL,
+                                     DURABILITY_NONE, &download->reader.version,
+                                     &download->transpose, err));
     }
     if (download->transpose)
         TRY(transpose_job_await(download->transpose, waiter, err));

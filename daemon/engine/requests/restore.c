@@ -75,9 +75,8 @@ static enum status take_piece(struct restore_state *state, struct upload **uploa
     if ((*upload || upload_open(state->service, &params, upload, err) == STATUS_OK) &&
         send_piece(state, *upload, err) == STATUS_OK)
         return STATUS_OK;
-    const struct error cause = *err;
-    return error_set(err, cause.status, "cannot load the durable buffer %s of namespace %s: %s",
-                     params.name, params.namespace, cause.detail);
+    return error_set(err, err->status, "cannot load the durable buffer %s of namespace %s: %s",
+                     params.name, params.namespace, err->detail);
 }
 
 static enum status stream_buffer(struct restore_state *state, struct upload **upload,

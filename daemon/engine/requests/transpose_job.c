@@ -5,32 +5,30 @@
 
 #include "engine/jobs/job_table.h"
 
-enum status transpose_job_submit(const struct submitter *submitter,
-                                 const struct transpose_params *params, struct job **out,
-                                 struct error *err)
+enum status transpose_job_submit(const struct submitter *submitter, const char *namespace,
+                                 const char *name, enum durability durability,
+                                 struct version **source, struct job **out, struct error *err)
 {
-    const char *name = params->name ? params->name : "transpose";
+    const char *output = name ? name : "transpose";
     /* The program needs a name for its input, and any but the output's will do. */
-    struct job_bindings bindings = {.input_name = strcmp(name, "a") == 0 ? "b" : "a",
-                                    .input = *params->version,
-                                    .unnamed_output = !params->name};
-    const struct operand source = {.kind = OPERAND_NAME, .name = bindings.input_name};
-    const struct op op = {OP_TRANSPOSE, name, .transpose.x = &source};
+    struct job_bindings bindings = {.input_name = strcmp(output, "a") == 0 ? "b" : "a",
+                                    .input = *source,
+                                    .unnamed_output = !name};
+    const struct operand input = {.kind = OPERAND_NAME, .name = bindings.input_name};
+    const struct op op = {OP_TRANSPOSE, output, .transpose.x = &input};
     const struct job_params job = {
         .program = &(struct program){.ops = {&op, 1}},
         .bindings = &bindings,
         .priority = INT32_MAX, /* A transfer does not queue behind jobs. */
-        .durability = params->durability,
+        .durability = durability,
         .unlisted = true,
     };
-    const struct batch_params batch = {.namespace = params->namespace,
-                                       .jobs = &job,
-                                       .count = 1,
-                                       .account = bindings.input->block.account};
+    const struct batch_params batch = {
+        .namespace = namespace, .jobs = &job, .count = 1, .account = bindings.input->block.account};
     TRY(batch_submit(submitter, &batch, out, err));
     if (bindings.unnamed_output) {
-        version_release(*params->version);
-        *params->version = bindings.output;
+        version_release(*source);
+        *source = bindings.output;
     }
     return STATUS_OK;
 }

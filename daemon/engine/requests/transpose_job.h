@@ -5,17 +5,11 @@
 #include "engine/buffers/version.h"
 #include "engine/submission/batch.h"
 
-struct transpose_params {
-    const char *namespace;
-    /* If this is NULL, the transpose gets no name, and replaces the reference in *version. */
-    const char *name;
-    enum durability durability;
-    struct version **version; /* The source. */
-};
-
-/* The caller releases *out. */
-MUST_USE enum status transpose_job_submit(const struct submitter *submitter,
-                                          const struct transpose_params *params, struct job **out,
+/* Writes the transpose of *source to `name`. If that is NULL, the transpose gets no name, and
+ * replaces the reference in *source. The caller releases *out. */
+MUST_USE enum status transpose_job_submit(const struct submitter *submitter, const char *namespace,
+                                          const char *name, enum durability durability,
+                                          struct version **source, struct job **out,
                                           struct error *err);
 
 /* Returns STATUS_PENDING until the job has ended, and then its outcome. */

@@ -7,14 +7,15 @@
 #include "engine/requests/buffer_service.h"
 #include "engine/requests/transfer.h"
 #include "engine/requests/transpose_job.h"
-#include "engine/scheduling/upload_admission.h"
+#include "engine/scheduling/scheduler.h"
 #include "engine/submission/submitter.h"
 
 struct upload {
     const struct buffer_service *service;
     struct upload_params params; /* Its `column_major` is cleared once the data is transposed. */
     struct namespace *space;     /* The upload has a reference. */
-    struct upload_claim claim;
+    struct account *account;
+    uint64_t sequence; /* It waits for memory only on jobs whose sequence number is lower. */
     struct version_writer writer;
     struct upload_result result;
     struct commit *commit; /* Of uploads that are committed together, the first has it. */
@@ -48,15 +49,8 @@ enum status upload_open(const struct buffer_service *service, const struct uploa
     upload->params.namespace = upload->space->name;
     upload->params.name = alloc_string(params->name);
     upload->params.column_major &= !params->zeros && params->type.shape.rank > 1;
-    upload->claim = (struct upload_claim){
-        .space = upload->space,
-        .account = namespace_account(service->store->namespaces, params->namespace),
-        .token = params->token,
-        .sequence = service->submitter->jobs->next_sequence,
-        .bytes = size,
-        .max_buffers = service->settings->max_buffers,
-        .skip_quota = params->restores,
-        .waiter = params->waiter};
+    upload->account = namespace_account(service->store->namespaces, params->namespace);
+    upload->sequence = service->submitter->jobs->next_sequence;
 
     struct array_type stored = params->type;
     for (unsigned i = 0; upload->params.column_major && i < stored.shape.rank; i++)
@@ -65,7 +59,34 @@ enum status upload_open(const struct buffer_service *service, const struct uploa
     return STATUS_OK;
 }
 
-/* Checks that the upload may go on, and gives its version memory if it has none yet. */
+static struct shortage shortage_of(const struct upload *upload, uint64_t available)
+{
+    return (struct shortage){&upload->space->backlogs, upload->params.token, upload->sequence,
+                             memory_shortfall(array_bytes(&upload->params.type), available)};
+}
+
+/* Waits while earlier jobs need the memory, or could make room in the quota. */
+static enum status await_quota(const struct upload *upload, uint64_t size, struct error *err)
+{
+    struct scheduler *scheduler = upload->service->scheduler;
+    const struct account *account = upload->account;
+    const struct backlog *backlog = backlogs_find(&upload->space->backlogs, upload->params.token);
+    uint64_t room = min_u64(pool_room(scheduler->memory), account_memory_left(account));
+    if (backlog && !backlog_can_spare(backlog, upload->sequence, size, room))
+        return scheduler_await_memory(scheduler, upload->params.waiter);
+
+    enum status status = account_check_memory(account, "this buffer", block_cost(size), err);
+    if (status == STATUS_OK)
+        status = account_check_buffers(account, "this request", 1,
+                                       upload->service->settings->max_buffers, err);
+    const struct shortage shortage = shortage_of(upload, account_memory_left(account));
+    if (status != STATUS_OK && memory_admission_quota_may_ease(&scheduler->admission, &shortage))
+        return scheduler_await_memory(scheduler, upload->params.waiter);
+    return status;
+}
+
+/* Checks that the upload may go on, and gives its version memory if it has none yet. A shortage is
+ * an error only once waiting for earlier jobs cannot help. */
 static enum status claim_memory(struct upload *upload, struct error *err)
 {
     const struct health *health = upload->service->health;
@@ -73,8 +94,20 @@ static enum status claim_memory(struct upload *upload, struct error *err)
     struct version *version = upload->writer.version;
     if (version->state != VERSION_PLANNED)
         return STATUS_OK;
-    TRY(upload_admission_take(upload->service->scheduler, &upload->claim, &version->block, err));
-    version->contents = extent_part(version->block.extent, 0, upload->claim.bytes);
+
+    struct scheduler *scheduler = upload->service->scheduler;
+    uint64_t size = array_bytes(&upload->params.type);
+    if (!upload->params.restores)
+        TRY(await_quota(upload, size, err));
+    enum status status =
+        pool_take(scheduler->memory, size, upload->params.waiter, &version->block, err);
+    const struct shortage shortage = shortage_of(upload, pool_room(scheduler->memory));
+    if (status == STATUS_OUT_OF_MEMORY &&
+        memory_admission_device_may_ease(&scheduler->admission, &shortage))
+        return scheduler_await_memory(scheduler, upload->params.waiter);
+    TRY(status);
+    block_charge(&version->block, upload->account, block_cost(size));
+    version->contents = extent_part(version->block.extent, 0, size);
     version_enter(version, VERSION_WRITING);
     return STATUS_OK;
 }
@@ -102,14 +135,6 @@ static enum status send_rest(struct upload *upload, struct error *err)
     return STATUS_OK;
 }
 
-static enum status start_transpose(struct upload *upload, const char *name,
-                                   enum durability durability, struct error *err)
-{
-    const struct transpose_params params = {upload->params.namespace, name, durability,
-                                            &upload->writer.version};
-    return transpose_job_submit(upload->service->submitter, &params, &upload->transpose, err);
-}
-
 enum status upload_finish(struct upload *upload, struct error *err)
 {
     if (!upload->params.column_major) {
@@ -119,7 +144,9 @@ enum status upload_finish(struct upload *upload, struct error *err)
     }
     if (!upload->transpose) {
         TRY(send_rest(upload, err));
-        TRY(start_transpose(upload, NULL, DURABILITY_NONE, err));
+        TRY(transpose_job_submit(upload->service->submitter, upload->params.namespace, NULL,
+                                 DURABILITY_NONE, &upload->writer.version, &upload->transpose,
+                                 err));
     }
     TRY(transpose_job_await(upload->transpose, upload->params.waiter, err));
     upload->writer.version->uploaded = true;
@@ -213,7 +240,9 @@ static enum status bind_name(struct upload *upload, struct error *err)
     TRY(send_rest(upload, err));
     if (params->column_major) {
         bool replaced = store_find(upload->service->store, params->namespace, params->name) != NULL;
-        TRY(start_transpose(upload, params->name, durability_to_ask(upload), err));
+        TRY(transpose_job_submit(upload->service->submitter, params->namespace, params->name,
+                                 durability_to_ask(upload), &upload->writer.version,
+                                 &upload->transpose, err));
         record_result(upload, replaced);
     } else if (needs_disk(upload)) {
         TRY(upload_finish(upload, err));

@@ -2,6 +2,7 @@
 #include "engine/submission/batch.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/system/alloc.h"
@@ -10,9 +11,12 @@
 #include "engine/jobs/job_table.h"
 #include "engine/scheduling/host_jobs.h"
 #include "engine/scheduling/scheduler.h"
-#include "engine/submission/batch_planner.h"
 #include "engine/submission/queue_limits.h"
+#include "engine/submission/store_overlay.h"
 #include "engine/submission/submitter.h"
+#include "engine/submission/tuning_holder.h"
+#include "engine/submission/user_kernel_set.h"
+#include "proto/formats/tensor_json.h"
 
 /* A batch goes back to a worker this many times if the buffers that it names keep changing. After
  * that the loop thread plans it, so that it is sure to be accepted or refused. */
@@ -20,17 +24,118 @@ enum { MAX_REPLANS = 8 };
 
 struct batch {
     const struct submitter *submitter;
+    const struct execution_env *env;
     struct batch_params params;
     struct principal principal;
-    struct batch_planner planner;
+    struct user_kernel_set user_kernels;
     struct batch_report report;
     uint64_t waiting_since_ns, compile_ns; /* The time spent waiting for users' kernels. */
     uint64_t first_sequence;               /* Of the earlier jobs, if the request is a repeat. */
     unsigned replans;
     bool stale; /* It has no plans yet, or they were made for other kernels. */
     bool accepted;
-    struct execution *executions[];
+
+    /* Each job is planned against the buffers that the earlier ones will leave. */
+    struct store_overlay overlay;
+    size_t planned; /* The jobs planned so far, and so the index of the one that failed. */
+    uint64_t host_bytes, returned_elements;
+    struct error error;             /* Its status is STATUS_OK if every job was planned. */
+    struct execution *executions[]; /* One for each job; NULL for a host job. */
 };
+
+/* The host memory that a planned job takes while it is in the queue. */
+static uint64_t job_bytes(const struct batch *batch, size_t index)
+{
+    const struct execution *execution = batch->executions[index];
+    return job_host_bytes(&batch->params.jobs[index]) +
+           (execution ? execution_host_bytes(execution) : 0);
+}
+
+static enum status check_totals(const struct batch *batch, struct error *err)
+{
+    TRY(queue_limits_check_request_bytes(batch->env->settings, batch->host_bytes, err));
+    if (batch->returned_elements > batch->params.max_returned_elements)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "the batch returns %" PRIu64 " elements up to this job, and a reply may "
+                         "have %" PRIu64
+                         "; write results to buffers and read those with format=npy",
+                         batch->returned_elements, batch->params.max_returned_elements);
+    return STATUS_OK;
+}
+
+static enum status check_readonly(const struct plan *plan, struct error *err)
+{
+    bool writes = plan->outputs.count > 0;
+    if (!writes && plan->frees.count == 0)
+        return STATUS_OK;
+    return error_set(err, STATUS_FORBIDDEN,
+                     "the token is readonly, and this job %s the buffer \"%s\"; write only "
+                     "temporaries, whose names start with _, and list them in \"return\"",
+                     writes ? "writes" : "frees",
+                     writes ? plan->outputs.items[0].name : plan->frees.items[0]);
+}
+
+static enum status plan_program(struct batch *batch, const struct tuning *tuning,
+                                uint64_t tuning_edition, struct error *err)
+{
+    const struct batch_params *params = &batch->params;
+    const struct job_params *job = &params->jobs[batch->planned];
+    struct execution **execution = &batch->executions[batch->planned];
+    if (job->bindings)
+        store_overlay_bind(&batch->overlay, job->bindings->input_name, &job->bindings->input->type);
+    struct plan_request request = {
+        .planner = job->planner ? job->planner : plan_build,
+        .params = {.program = job->program,
+                   .caps = batch->env->caps,
+                   .tuning = tuning,
+                   .lookup = store_overlay_look_up,
+                   .context = &batch->overlay,
+                   .find_kernel = user_kernel_set_find,
+                   .kernels = &batch->user_kernels,
+                   .max_returned_elements = params->max_returned_elements,
+                   .explain = params->explain},
+        .program_id = job->program_id,
+        .tuning_edition = tuning_edition,
+    };
+    user_kernel_set_list_serials(&batch->user_kernels, &job->program->ops, &request.kernel_serials);
+    enum status status =
+        execution_create(batch->env, params->account, job, &request, execution, err);
+    text_free(&request.kernel_serials);
+    TRY(status);
+
+    const struct plan *plan = &execution_plan(*execution)->plan;
+    if (params->readonly && !params->explain)
+        TRY(check_readonly(plan, err));
+    store_overlay_apply(&batch->overlay, plan);
+    for (size_t i = 0; i < plan->returns.count; i++)
+        batch->returned_elements += tensor_json_count(&plan->returns.items[i].type.shape);
+    return STATUS_OK;
+}
+
+static enum status plan_jobs(struct batch *batch, struct error *err)
+{
+    struct tuning tuning;
+    uint64_t tuning_edition = tuning_holder_read(batch->submitter->tuning, &tuning);
+    batch->host_bytes = batch->returned_elements = 0;
+    for (batch->planned = 0; batch->planned < batch->params.count; batch->planned++) {
+        const struct job_params *job = &batch->params.jobs[batch->planned];
+        assert(!job->program != !job->host_job);
+        if (job->program)
+            TRY(plan_program(batch, &tuning, tuning_edition, err));
+        batch->host_bytes += job_bytes(batch, batch->planned);
+        TRY(check_totals(batch, err));
+    }
+    return STATUS_OK;
+}
+
+static void discard_plans(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->params.count; i++) {
+        execution_discard(batch->executions[i]);
+        batch->executions[i] = NULL;
+    }
+    store_overlay_clear(&batch->overlay);
+}
 
 struct batch *batch_create(const struct submitter *submitter, const struct batch_params *params)
 {
@@ -38,6 +143,7 @@ struct batch *batch_create(const struct submitter *submitter, const struct batch
     struct batch *batch =
         alloc_zeroed(1, sizeof *batch + params->count * sizeof(struct execution *));
     batch->submitter = submitter;
+    batch->env = env;
     batch->params = *params;
     if (!params->account)
         batch->params.account = namespace_account(submitter->jobs->namespaces, params->namespace);
@@ -46,13 +152,8 @@ struct batch *batch_create(const struct submitter *submitter, const struct batch
     batch->principal = params->principal ? *params->principal
                                          : principal_of(batch->params.account, params->namespace);
 
-    struct batch_planner *planner = &batch->planner;
-    planner->params = &batch->params;
-    planner->env = env;
-    planner->tuning = submitter->tuning;
-    planner->executions = batch->executions;
-    planner->overlay = (struct store_overlay){.store = env->store, .namespace = params->namespace};
-    planner->user_kernels = (struct user_kernel_set){
+    batch->overlay = (struct store_overlay){.store = env->store, .namespace = params->namespace};
+    batch->user_kernels = (struct user_kernel_set){
         .settings = env->settings,
         .registry = submitter->registry,
         .cache = env->kernels,
@@ -61,10 +162,10 @@ struct batch *batch_create(const struct submitter *submitter, const struct batch
         .named_only = params->named_kernels_only};
     for (size_t i = 0; i < params->count; i++)
         if (params->jobs[i].program)
-            user_kernel_set_gather(&planner->user_kernels, &params->jobs[i].program->ops);
-    batch->stale = planner->user_kernels.needs.count > 0;
+            user_kernel_set_gather(&batch->user_kernels, &params->jobs[i].program->ops);
+    batch->stale = batch->user_kernels.needs.count > 0;
     if (!batch->stale)
-        batch_planner_run(planner);
+        batch->error.status = plan_jobs(batch, &batch->error);
     return batch;
 }
 
@@ -72,14 +173,15 @@ static enum status await_kernels(struct batch *batch, struct waiter *waiter)
 {
     if (batch->waiting_since_ns)
         batch->compile_ns += clock_ns() - batch->waiting_since_ns;
-    bool built = user_kernel_set_await(&batch->planner.user_kernels, waiter, &batch->stale);
+    bool built = user_kernel_set_await(&batch->user_kernels, waiter, &batch->stale);
     batch->waiting_since_ns = built ? 0 : clock_ns();
     return built ? STATUS_OK : STATUS_PENDING;
 }
 
 void batch_replan(struct batch *batch)
 {
-    batch_planner_run(&batch->planner);
+    discard_plans(batch);
+    batch->error.status = plan_jobs(batch, &batch->error);
     batch->stale = false;
     batch->replans++;
 }
@@ -88,14 +190,13 @@ enum status batch_prepare(struct batch *batch, struct waiter *waiter, struct err
 {
     const struct submitter *submitter = batch->submitter;
     const struct batch_params *params = &batch->params;
-    const struct batch_planner *planner = &batch->planner;
     struct batch_report *report = &batch->report;
     *report = (struct batch_report){.faulty_job = SIZE_MAX};
-    if (planner->user_kernels.needs.count > 0) {
+    if (batch->user_kernels.needs.count > 0) {
         TRY(health_check_ready(submitter->health, err));
         TRY(await_kernels(batch, waiter));
     }
-    bool outdated = batch->stale || !store_overlay_holds(&planner->overlay);
+    bool outdated = batch->stale || !store_overlay_holds(&batch->overlay);
     report->needs_worker = outdated && params->has_worker && batch->replans < MAX_REPLANS;
     if (report->needs_worker)
         return STATUS_PENDING;
@@ -110,13 +211,13 @@ enum status batch_prepare(struct batch *batch, struct waiter *waiter, struct err
     TRY(health_check_ready(submitter->health, err));
     if (outdated)
         batch_replan(batch);
-    report->returned_elements = planner->returned_elements;
-    if (planner->error.status != STATUS_OK) {
-        *err = planner->error;
-        report->faulty_job = planner->planned;
-        report->faulty_module = user_kernel_set_blame(&planner->user_kernels, err);
+    report->returned_elements = batch->returned_elements;
+    if (batch->error.status != STATUS_OK) {
+        *err = batch->error;
+        report->faulty_job = batch->planned;
+        report->faulty_module = user_kernel_set_blame(&batch->user_kernels, err);
     }
-    return planner->error.status;
+    return batch->error.status;
 }
 
 const struct batch_report *batch_report(const struct batch *batch)
@@ -134,10 +235,9 @@ static struct job *queue_job(struct batch *batch, size_t index, const struct job
 {
     const struct submitter *submitter = batch->submitter;
     struct execution *execution = batch->executions[index];
-    struct job *job =
-        job_create(submitter->jobs, origin, &batch->params.jobs[index],
-                   execution ? batch_job_plan(batch, index) : NULL,
-                   batch_planner_job_bytes(&batch->planner, index), now_ns - batch->compile_ns);
+    struct job *job = job_create(submitter->jobs, origin, &batch->params.jobs[index],
+                                 execution ? batch_job_plan(batch, index) : NULL,
+                                 job_bytes(batch, index), now_ns - batch->compile_ns);
     job->status.tally.compile_ns = batch->compile_ns;
     if (!execution) {
         host_jobs_add(submitter->host_jobs, job);
@@ -153,50 +253,41 @@ static struct job *queue_job(struct batch *batch, size_t index, const struct job
     return job;
 }
 
-static enum status queue_jobs(struct batch *batch, const struct job_origin *origin,
-                              struct job **out, struct error *err)
+enum status batch_accept(struct batch *batch, struct job **out, struct error *err)
 {
     const struct submitter *submitter = batch->submitter;
     const struct batch_params *params = &batch->params;
-    const struct queue_demand demand = {origin, batch->executions, params->count,
-                                        batch->planner.host_bytes};
-    if (params->count > 0 && !params->jobs[0].unlisted)
-        TRY(queue_limits_check(batch->planner.env->settings, batch->planner.env->kernels, &demand,
-                               err));
-
-    batch->accepted = true;
-    if (params->key)
-        idempotency_remember(submitter->idempotency, params->key, submitter->jobs->next_sequence,
-                             0);
-    uint64_t now_ns = clock_ns();
-    for (size_t i = 0; i < params->count; i++)
-        out[i] = queue_job(batch, i, origin, now_ns);
-    scheduler_advance(submitter->scheduler);
-    return STATUS_OK;
-}
-
-enum status batch_accept(struct batch *batch, struct job **out, struct error *err)
-{
-    const struct batch_params *params = &batch->params;
-    struct job_table *jobs = batch->submitter->jobs;
+    struct job_table *jobs = submitter->jobs;
     if (batch->report.repeated)
         return job_table_find_range(jobs, params->namespace, batch->first_sequence, params->count,
                                     out, err);
 
-    assert(batch->planner.error.status == STATUS_OK && !batch->accepted && !params->explain);
+    assert(batch->error.status == STATUS_OK && !batch->accepted && !params->explain);
     const struct job_origin origin = {namespace_ref(jobs->namespaces, params->namespace),
                                       params->account, batch->principal};
-    enum status status = queue_jobs(batch, &origin, out, err);
+    const struct queue_demand demand = {&origin, batch->executions, params->count,
+                                        batch->host_bytes};
+    batch->accepted =
+        params->count == 0 || params->jobs[0].unlisted ||
+        queue_limits_check(batch->env->settings, batch->env->kernels, &demand, err) == STATUS_OK;
+    if (batch->accepted) {
+        if (params->key)
+            idempotency_remember(submitter->idempotency, params->key, jobs->next_sequence, 0);
+        uint64_t now_ns = clock_ns();
+        for (size_t i = 0; i < params->count; i++)
+            out[i] = queue_job(batch, i, &origin, now_ns);
+        scheduler_advance(submitter->scheduler);
+    }
     namespace_release(origin.space);
-    return status;
+    return batch->accepted ? STATUS_OK : err->status;
 }
 
 void batch_free(struct batch *batch)
 {
     if (!batch)
         return;
-    batch_planner_discard(&batch->planner);
-    user_kernel_set_free(&batch->planner.user_kernels);
+    discard_plans(batch);
+    user_kernel_set_free(&batch->user_kernels);
     for (size_t i = 0; !batch->accepted && i < batch->params.count; i++) {
         struct host_job *host_job = batch->params.jobs[i].host_job;
         if (host_job)
