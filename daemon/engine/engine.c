@@ -292,16 +292,12 @@ bool engine_is_busy(const struct engine *engine)
            staging_is_busy(engine->staging) || commit_queue_is_busy(engine->commits);
 }
 
-const struct engine_timings *engine_timings(const struct engine *engine)
-{
-    return &engine->jobs.timings;
-}
-
 struct engine_stats engine_stats(const struct engine *engine)
 {
     struct pool_usage usage = pool_usage(engine->memory);
     return (struct engine_stats){
         .jobs = engine->jobs.counts,
+        .timings = &engine->jobs.timings,
         .memory = {.used_bytes = usage.used,
                    .cached_bytes = usage.unpinned,
                    .reserved_bytes = usage.reserved,

@@ -54,4 +54,3 @@ void engine_abandon(struct engine *engine);
 /* Whether any job, transfer or write to the disk has yet to end. */
 bool engine_is_busy(const struct engine *engine);
 struct engine_stats engine_stats(const struct engine *engine);
-const struct engine_timings *engine_timings(const struct engine *engine);

@@ -28,7 +28,7 @@ file(GLOB csv_sources RELATIVE ${PROJECT_SOURCE_DIR}/daemon
      ${PROJECT_SOURCE_DIR}/daemon/api/formats/csv/*.c)
 add_fuzzer(csv FROM_DAEMON ${csv_sources})
 add_fuzzer(job SOURCES job_world.c LIBRARIES gpuserve_plan
-           FROM_DAEMON api/json/bench_read.c api/json/duration.c api/json/field.c
+           FROM_DAEMON api/json/bench_read.c api/json/field.c
                        api/json/job_read.c api/json/op_read.c api/json/run_read.c)
 add_fuzzer(npz FROM_DAEMON api/formats/model/npz.c LIBRARIES PkgConfig::zip)
 add_fuzzer(state LIBRARIES gpuserve_state)

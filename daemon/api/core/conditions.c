@@ -42,7 +42,7 @@ static enum status find_match(const char *name, const char *list, struct etag_co
                               bool *found, struct error *err)
 {
     *found = false;
-    for (const char *at = list; *(at += strspn(at, ", \t")); at++) {
+    for (const char *at = list; at && *(at += strspn(at, ", \t")); at++) {
         if (*at == '*') {
             *found |= with.etag != NULL;
             continue;
@@ -64,11 +64,10 @@ static enum status check_if_match(const struct request *request, const char *nam
                                   struct error *err)
 {
     const char *list = request_header(request, if_match);
-    bool found = true;
-    if (list)
-        TRY(find_match(if_match, list, (struct etag_comparison){etag, .any_variant = true}, &found,
-                       err));
-    if (found)
+    bool found = false;
+    TRY(find_match(if_match, list, (struct etag_comparison){etag, .any_variant = true}, &found,
+                   err));
+    if (found || !list)
         return STATUS_OK;
     return error_set(err, STATUS_PRECONDITION_FAILED,
                      "If-Match is %.100s, but the buffer \"%.100s\" %s%s; read it again, or leave "
@@ -87,10 +86,8 @@ enum status conditions_check_buffer(const struct request *request, const char *n
     TRY(check_if_match(request, name, etag, err));
     const char *list = request_header(request, if_none_match);
     bool found = false;
-    if (list)
-        TRY(find_match(if_none_match, list,
-                       (struct etag_comparison){etag, .weak = true, .any_variant = true}, &found,
-                       err));
+    TRY(find_match(if_none_match, list,
+                   (struct etag_comparison){etag, .weak = true, .any_variant = true}, &found, err));
     if (!found)
         return STATUS_OK;
     return error_set(err, STATUS_PRECONDITION_FAILED,
@@ -102,14 +99,9 @@ enum status conditions_check_buffer(const struct request *request, const char *n
 enum status conditions_check_read(const struct request *request, const char *etag,
                                   bool *not_modified, struct error *err)
 {
-    *not_modified = false;
-    if (!conditions_are_given(request))
-        return STATUS_OK;
     TRY(check_if_match(request, request->subject, etag, err));
-    const char *list = request_header(request, if_none_match);
-    return list ? find_match(if_none_match, list, (struct etag_comparison){etag, .weak = true},
-                             not_modified, err)
-                : STATUS_OK;
+    return find_match(if_none_match, request_header(request, if_none_match),
+                      (struct etag_comparison){etag, .weak = true}, not_modified, err);
 }
 
 enum status conditions_screen_write(const struct request *request, bool conditional,

@@ -52,9 +52,9 @@ static void enqueue(struct parse_budget *budget, struct parse_reservation *reser
     *link = reservation;
 }
 
-enum status parse_budget_reserve(struct parse_reservation *reservation, struct request *request,
-                                 uint64_t bytes)
+enum status parse_budget_reserve(struct request *request, uint64_t bytes)
 {
+    struct parse_reservation *reservation = &request->reservation;
     if (parse_budget_is_exempt(request->settings, bytes))
         return STATUS_OK;
     if (!reservation->request) {
@@ -99,11 +99,12 @@ static void schedule_trim(struct api *api)
         api->parse_budget.trims_left = 0;
 }
 
-void parse_budget_release(struct parse_reservation *reservation)
+void parse_budget_release(struct request *request)
 {
+    struct parse_reservation *reservation = &request->reservation;
     if (!reservation->request)
         return;
-    struct api *api = reservation->request->api;
+    struct api *api = request->api;
     struct parse_budget *budget = &api->parse_budget;
     if (reservation->granted) {
         budget->used_bytes -= reservation->bytes;

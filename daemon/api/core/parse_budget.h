@@ -22,7 +22,7 @@ struct parse_budget {
     struct task trim;
 };
 
-/* A zeroed one reserves nothing. It must not move while it waits. */
+/* Each request has one. A zeroed one reserves nothing. */
 struct parse_reservation {
     struct request *request;
     uint64_t bytes, round;
@@ -36,8 +36,7 @@ bool parse_budget_is_exempt(const struct settings *settings, uint64_t bytes);
 
 /* Returns STATUS_PENDING until the bytes are granted, and then wakes the request. Calling it again
  * adds nothing. */
-MUST_USE enum status parse_budget_reserve(struct parse_reservation *reservation,
-                                          struct request *request, uint64_t bytes);
+MUST_USE enum status parse_budget_reserve(struct request *request, uint64_t bytes);
 
-/* Releases the reservation, whether or not it was granted, and leaves it zeroed. */
-void parse_budget_release(struct parse_reservation *reservation);
+/* Releases the request's reservation, whether or not it was granted, and leaves it zeroed. */
+void parse_budget_release(struct request *request);

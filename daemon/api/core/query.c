@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "api/json/duration.h"
+#include "api/json/field.h"
 #include "base/config/config_value.h"
 #include "base/system/clock.h"
 #include "proto/text/name.h"
@@ -18,6 +18,15 @@ const char *query_text(const struct url *url, const char *name)
         if (!strcmp(url->query.items[i].name, name))
             return url->query.items[i].value;
     return NULL;
+}
+
+enum status query_refuse_any(const struct url *url, const char *const *names, size_t count,
+                             const char *why, struct error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if (query_text(url, names[i]))
+            return error_set(err, STATUS_BAD_REQUEST, "query parameter \"%s\" %s", names[i], why);
+    return STATUS_OK;
 }
 
 /* Says which parameter the error is about. */

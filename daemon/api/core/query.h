@@ -10,6 +10,10 @@
 /* NULL if it is absent. */
 const char *query_text(const struct url *url, const char *name);
 
+/* Fails with STATUS_BAD_REQUEST if any of these is given. `why` follows its name in the message. */
+MUST_USE enum status query_refuse_any(const struct url *url, const char *const *names, size_t count,
+                                      const char *why, struct error *err);
+
 /* One of the words, in any letter case: gives its index. */
 MUST_USE enum status query_choice(const struct url *url, const char *name, const char *const *words,
                                   size_t count, size_t *out, struct error *err);

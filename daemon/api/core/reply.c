@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "api/json/kernel_print.h"
+#include "api/json/print.h"
 #include "proto/json/writer.h"
 
 enum { HTTP_UNAUTHORIZED = 401, HTTP_TOO_MANY_REQUESTS = 429, HTTP_SERVICE_UNAVAILABLE = 503 };

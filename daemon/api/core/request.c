@@ -3,6 +3,7 @@
 #include "api/core/request.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,6 +41,8 @@ static void close_handler(struct request *request)
         request->handler->close(request);
     request->handler = NULL;
     body_free(&request->body);
+    text_free(&request->held_body);
+    parse_budget_release(request);
     request_discharge(request);
 }
 
@@ -177,6 +180,8 @@ const struct reply *request_reply(struct request *request)
 
 enum status request_read(struct request *request, void *bytes, size_t capacity, size_t *filled)
 {
+    if (request->work.running)
+        return STATUS_PENDING;
     enum status status = request->handler->read(request, bytes, capacity, filled, &request->error);
     assert(status != STATUS_OK || *filled > 0 || request->reply.stream_length == LENGTH_UNKNOWN);
     if (status != STATUS_OK && status != STATUS_PENDING)
@@ -314,6 +319,30 @@ enum status request_append(struct request *request, struct text *body, const voi
     if (body->failed)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the body");
     return STATUS_OK;
+}
+
+static enum status check_length(const struct body_limit *limit, uint64_t length, struct error *err)
+{
+    if (length == LENGTH_UNKNOWN || length <= limit->bytes)
+        return STATUS_OK;
+    return error_set(
+        err, STATUS_TOO_LARGE,
+        "%s may have %" PRIu64 " bytes (%s), and this one has at least %" PRIu64 "; %s",
+        limit->what, limit->bytes, size_text(limit->bytes).chars, length, limit->advice);
+}
+
+enum status request_limit_body(struct request *request, struct body_limit limit, struct error *err)
+{
+    request->held_body_limit = limit;
+    return check_length(&limit, request->body_length, err);
+}
+
+enum status request_hold_body(struct request *request, const void *bytes, size_t size,
+                              size_t *taken, struct error *err)
+{
+    *taken = size;
+    TRY(check_length(&request->held_body_limit, request->held_body.length + size, err));
+    return request_append(request, &request->held_body, bytes, size, err);
 }
 
 enum status request_charge_reply(struct request *request, uint64_t elements, struct error *err)

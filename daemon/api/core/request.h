@@ -39,6 +39,13 @@ struct handler {
 
 typedef enum status request_work_fn(void *context, struct error *err);
 
+/* The most of a body that may be held in memory, and the words for refusing more. */
+struct body_limit {
+    const char *what;
+    uint64_t bytes;
+    const char *advice;
+};
+
 struct request {
     struct api *api;
     struct engine *engine;
@@ -53,11 +60,15 @@ struct request {
     struct waiter waiter;
     void *state; /* The handler's: state_size bytes, zeroed at first. */
     struct reply reply;
+    /* These two are released with the handler, if it has not released them sooner. */
+    struct text held_body;
+    struct parse_reservation reservation;
 
     /* The rest is for request.c and body.c alone. */
     struct transport *transport; /* NULL once the request is closed. */
     const struct handler *handler;
     struct body body;
+    struct body_limit held_body_limit;
     bool only_reads;
     bool failed;
     struct error error;
@@ -109,3 +120,9 @@ void request_discharge(struct request *request);
 /* Appends bytes to a body that is held in memory, and charges the request for them. */
 MUST_USE enum status request_append(struct request *request, struct text *body, const void *bytes,
                                     size_t size, struct error *err);
+
+/* For a body that is read whole. The first refuses one whose stated length is over the limit. The
+ * second is then a `write` step that appends to held_body, within the limit. */
+MUST_USE enum status request_limit_body(struct request *request, struct body_limit limit,
+                                        struct error *err);
+MUST_USE body_write_fn request_hold_body;

@@ -8,6 +8,7 @@
 #include "api/core/query.h"
 #include "api/formats/csv/csv.h"
 #include "api/formats/decoder.h"
+#include "base/system/alloc.h"
 #include "base/system/numeric.h"
 #include "proto/json/writer.h"
 
@@ -18,13 +19,10 @@
 #define INLINE_BYTES (4 * KIB)
 
 struct csv_state {
-    struct text body;
-    uint64_t text_bytes; /* The body's length, which outlasts it. */
+    struct upload_stream *stream;
     struct csv_options options;
-    struct parse_reservation reservation;
     bool parsed;
     bool form_typed;
-    struct tensor tensor;
     struct csv_report report;
 };
 
@@ -79,44 +77,24 @@ static enum status read_options(const struct upload_stream *stream, struct csv_o
     return read_skip(url, out, err);
 }
 
-static enum status check_length(uint64_t length, struct error *err)
-{
-    if (length == LENGTH_UNKNOWN || length <= MAX_BYTES)
-        return STATUS_OK;
-    return error_set(err, STATUS_TOO_LARGE,
-                     "a CSV body may have %" PRIu64 " bytes (%s), and this one has at least "
-                     "%" PRIu64 "; PUT large arrays as .npy or with format=raw",
-                     MAX_BYTES, size_text(MAX_BYTES).chars, length);
-}
-
 static enum status check_csv(const struct upload_stream *stream, struct error *err)
 {
     TRY(read_options(stream, &(struct csv_options){0}, err));
-    return check_length(stream->request->body_length, err);
-}
-
-static enum status write_csv(void *state, struct upload_stream *stream, const char *bytes,
-                             size_t size, size_t *taken, struct error *err)
-{
-    struct csv_state *csv = state;
-    *taken = size;
-    TRY(check_length(csv->body.length + size, err));
-    csv->text_bytes += size;
-    return request_append(stream->request, &csv->body, bytes, size, err);
+    const char *advice = "PUT large arrays as .npy or with format=raw";
+    return request_limit_body(stream->request, (struct body_limit){"a CSV body", MAX_BYTES, advice},
+                              err);
 }
 
 static enum status parse(void *state, struct error *err)
 {
     struct csv_state *csv = state;
-    const char *bytes = csv->body.length ? csv->body.chars : "";
-    size_t size = csv->body.length;
+    const char *bytes = alloc_checked_text(&csv->stream->request->held_body);
+    size_t size = csv->stream->request->held_body.length;
     if (csv->form_typed && size > 0 && !memchr(bytes, '\n', size) && !memchr(bytes, '\r', size))
         return error_set(err, STATUS_BAD_REQUEST,
                          "the CSV came as a form and has no newline, as when curl -d @FILE has run "
                          "its rows together; send it with curl -T FILE, or end it with a newline");
-    enum status status = csv_read(bytes, size, &csv->options, &csv->tensor, &csv->report, err);
-    text_free(&csv->body);
-    return status;
+    return csv_read(bytes, size, &csv->options, &csv->stream->parsed, &csv->report, err);
 }
 
 /* A flat table is left for the upload stream to shape, because that also applies ?order=. */
@@ -145,29 +123,32 @@ static enum status choose_shape(const struct csv_state *csv, const struct upload
 /* In the worst case each byte is a missing value, and becomes a whole element. But a large text
  * takes seconds to parse, so it reserves only enough to keep a second large text waiting, and
  * leaves the rest of the budget to smaller bodies. */
-static uint64_t bytes_to_reserve(const struct csv_state *csv, const struct settings *settings)
+static uint64_t bytes_to_reserve(const struct csv_state *csv, const struct request *request)
 {
     enum dtype dtype = csv->options.dtype == DTYPE_NONE ? DTYPE_F64 : csv->options.dtype;
-    return min_u64(csv->text_bytes * dtype_size(dtype), settings->max_held_bytes / 3);
+    return min_u64(request->held_body.length * dtype_size(dtype),
+                   request->settings->max_held_bytes / 3);
 }
 
 static enum status await_numbers(struct csv_state *csv, struct upload_stream *stream,
                                  struct error *err)
 {
     struct request *request = stream->request;
+    uint64_t text_bytes = request->held_body.length;
+    csv->stream = stream;
     csv->form_typed = request_is_form(request);
     TRY(read_options(stream, &csv->options, err));
     csv->options.max_bytes =
-        max_u64(request->settings->max_held_bytes, MAX_GROWTH * (csv->text_bytes + 1));
-    TRY(parse_budget_reserve(&csv->reservation, request, bytes_to_reserve(csv, request->settings)));
-    TRY(request_work(request, parse, csv, csv->text_bytes > INLINE_BYTES, err));
-    parse_budget_release(&csv->reservation);
+        max_u64(request->settings->max_held_bytes, MAX_GROWTH * (text_bytes + 1));
+    TRY(parse_budget_reserve(request, bytes_to_reserve(csv, request)));
+    TRY(request_work(request, parse, csv, text_bytes > INLINE_BYTES, err));
+    text_free(&request->held_body);
+    parse_budget_release(request);
     csv->parsed = true;
 
     /* The numbers have taken the text's place in memory, and may have to wait for the device. */
-    uint64_t bytes = array_bytes(&csv->tensor.type);
-    return bytes > csv->text_bytes ? request_charge(request, bytes - csv->text_bytes, err)
-                                   : STATUS_OK;
+    uint64_t bytes = array_bytes(&stream->parsed.type);
+    return bytes > text_bytes ? request_charge(request, bytes - text_bytes, err) : STATUS_OK;
 }
 
 static enum status finish_csv(void *state, struct upload_stream *stream, struct error *err)
@@ -175,13 +156,13 @@ static enum status finish_csv(void *state, struct upload_stream *stream, struct 
     struct csv_state *csv = state;
     if (!csv->parsed)
         TRY(await_numbers(csv, stream, err));
-    struct element_layout layout = {.type = csv->tensor.type};
+    struct element_layout layout = {.type = stream->parsed.type};
     TRY(choose_shape(csv, stream, &layout.type.shape, err));
     TRY(upload_stream_open(stream, &layout, err));
     size_t left = array_bytes(&layout.type) - stream->received, taken;
     if (left == 0)
         return STATUS_OK;
-    return upload_stream_write(stream, (char *)csv->tensor.data + stream->received, left, &taken,
+    return upload_stream_write(stream, (char *)stream->parsed.data + stream->received, left, &taken,
                                err);
 }
 
@@ -204,19 +185,9 @@ static void describe_csv(const void *state, struct text *out)
     json_write_object_end(out);
 }
 
-static void close_csv(void *state)
-{
-    struct csv_state *csv = state;
-    parse_budget_release(&csv->reservation);
-    text_free(&csv->body);
-    free(csv->tensor.data);
-}
-
 const struct decoder csv_decoder = {
     .state_size = sizeof(struct csv_state),
     .check = check_csv,
-    .write = write_csv,
     .finish = finish_csv,
     .describe = describe_csv,
-    .close = close_csv,
 };

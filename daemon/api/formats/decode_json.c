@@ -12,26 +12,14 @@
 enum { MAX_MEMBERS = 4096 };
 
 struct json_state {
-    struct text body;
-    const struct settings *settings;
-    enum dtype dtype; /* From ?dtype=, or DTYPE_NONE. */
-    struct parse_reservation reservation;
+    struct upload_stream *stream;
     bool parsed, written;
-    struct tensor tensor;
     uint64_t null_count;
 };
 
 static enum status check_json(const struct upload_stream *stream, struct error *err)
 {
-    return json_body_check_length(stream->request->settings, stream->request->body_length, err);
-}
-
-static enum status write_json(void *state, struct upload_stream *stream, const char *bytes,
-                              size_t size, size_t *taken, struct error *err)
-{
-    struct json_state *json = state;
-    *taken = size;
-    return json_body_append(&json->body, stream->request, bytes, size, err);
+    return json_body_open(stream->request, err);
 }
 
 /* CSV that starts with a number or a quote is taken for JSON. */
@@ -57,12 +45,13 @@ static enum status explain_tensor(struct error *err)
 static enum status read_tensor(struct json_state *json, const struct json_outline *outline,
                                struct error *err)
 {
+    struct tensor *tensor = &json->stream->parsed;
+    enum dtype asked = json->stream->asked.type.dtype;
     struct json_document document;
     enum status status = json_document_open(outline, &outline->root, MAX_MEMBERS, &document, err);
     if (status != STATUS_OK)
         return status == STATUS_TOO_LARGE ? explain_tensor(err) : status;
-    status = tensor_json_read_as(&document, document.root, json->dtype, &json->tensor,
-                                 &json->null_count, err);
+    status = tensor_json_read_as(&document, document.root, asked, tensor, &json->null_count, err);
     if (status != STATUS_OK && tensor_json_is_foreign(&document, document.root))
         status = explain_tensor(err);
     json_document_free(&document);
@@ -70,17 +59,18 @@ static enum status read_tensor(struct json_state *json, const struct json_outlin
 
     /* The upload stream will cast the tensor, and that must not turn a finite value into an
      * infinite one. */
-    bool casts_to_float = json->dtype != DTYPE_NONE && json->dtype != json->tensor.type.dtype &&
-                          dtype_kind(json->dtype) == DTYPE_KIND_FLOAT;
-    return casts_to_float ? tensor_check_range(&json->tensor, json->dtype, err) : STATUS_OK;
+    bool casts_to_float =
+        asked != DTYPE_NONE && asked != tensor->type.dtype && dtype_kind(asked) == DTYPE_KIND_FLOAT;
+    return casts_to_float ? tensor_check_range(tensor, asked, err) : STATUS_OK;
 }
 
 static enum status parse(void *state, struct error *err)
 {
     struct json_state *json = state;
+    const struct request *request = json->stream->request;
     struct json_outline outline;
-    if (json_body_outline(&json->body, json->settings, &outline, err) != STATUS_OK)
-        return suggest_csv(&json->body, err);
+    if (json_body_outline(&request->held_body, request->settings, &outline, err) != STATUS_OK)
+        return suggest_csv(&request->held_body, err);
     enum status status = read_tensor(json, &outline, err);
     json_outline_free(&outline);
     return status;
@@ -89,22 +79,22 @@ static enum status parse(void *state, struct error *err)
 /* Counts the tensor as held, in place of the text and of the reservation. */
 static enum status hold_tensor(struct json_state *json, struct request *request, struct error *err)
 {
-    parse_budget_release(&json->reservation);
+    parse_budget_release(request);
     request_discharge(request);
-    return request_charge(request, array_bytes(&json->tensor.type), err);
+    return request_charge(request, array_bytes(&json->stream->parsed.type), err);
 }
 
 static enum status await_tensor(struct json_state *json, struct request *request, struct error *err)
 {
     /* Reserve for the widest elements, twice over since the device's memory may be the host's. Or
      * the body may be base64, which is held both as a string and decoded. */
-    uint64_t values = json_body_most_values(&json->body, request->settings);
-    uint64_t most_bytes = 2 * (values * sizeof(uint64_t) + json->body.length);
-    TRY(parse_budget_reserve(&json->reservation, request, most_bytes));
-    TRY(request_work(request, parse, json, json_body_is_slow(&json->body), err));
+    uint64_t values = json_body_most_values(&request->held_body, request->settings);
+    uint64_t most_bytes = 2 * (values * sizeof(uint64_t) + request->held_body.length);
+    TRY(parse_budget_reserve(request, most_bytes));
+    TRY(request_work(request, parse, json, json_body_is_slow(&request->held_body), err));
     json->parsed = true;
-    text_free(&json->body);
-    return json->reservation.granted ? STATUS_OK : hold_tensor(json, request, err);
+    text_free(&request->held_body);
+    return request->reservation.granted ? STATUS_OK : hold_tensor(json, request, err);
 }
 
 static enum status finish_json(void *state, struct upload_stream *stream, struct error *err)
@@ -112,26 +102,25 @@ static enum status finish_json(void *state, struct upload_stream *stream, struct
     struct json_state *json = state;
     if (json->written)
         return STATUS_OK;
-    json->settings = stream->request->settings;
-    json->dtype = stream->asked.type.dtype;
+    json->stream = stream;
     if (!json->parsed)
         TRY(await_tensor(json, stream->request, err));
 
     /* Copying is quick, but the wait for device memory may be long, so the reservation is given up
      * during it. */
     enum status status =
-        upload_stream_open(stream, &(struct element_layout){.type = json->tensor.type}, err);
-    if (status == STATUS_PENDING && json->reservation.granted)
+        upload_stream_open(stream, &(struct element_layout){.type = stream->parsed.type}, err);
+    if (status == STATUS_PENDING && stream->request->reservation.granted)
         TRY(hold_tensor(json, stream->request, err));
     TRY(status);
 
     size_t taken;
-    TRY(upload_stream_write(stream, (char *)json->tensor.data + stream->received,
-                            array_bytes(&json->tensor.type) - stream->received, &taken, err));
+    TRY(upload_stream_write(stream, (char *)stream->parsed.data + stream->received,
+                            array_bytes(&stream->parsed.type) - stream->received, &taken, err));
     json->written = true;
-    free(json->tensor.data);
-    json->tensor.data = NULL;
-    parse_budget_release(&json->reservation);
+    free(stream->parsed.data);
+    stream->parsed.data = NULL;
+    parse_budget_release(stream->request);
     return STATUS_OK;
 }
 
@@ -142,19 +131,9 @@ static void describe_json(const void *state, struct text *out)
         json_write_count(out, "missing", json->null_count);
 }
 
-static void close_json(void *state)
-{
-    struct json_state *json = state;
-    parse_budget_release(&json->reservation);
-    text_free(&json->body);
-    free(json->tensor.data);
-}
-
 const struct decoder json_decoder = {
     .state_size = sizeof(struct json_state),
     .check = check_json,
-    .write = write_json,
     .finish = finish_json,
     .describe = describe_json,
-    .close = close_json,
 };

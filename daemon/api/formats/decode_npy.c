@@ -4,24 +4,22 @@
 #include "proto/formats/npy.h"
 
 struct npy_state {
-    struct text head;
     struct npy_header header; /* Until it is read, its size is how many bytes to gather. */
     bool header_read;
 };
 
 /* STATUS_PENDING if the header needs more bytes than there are. */
-static enum status gather_header(struct npy_state *npy, const char *bytes, size_t size,
-                                 size_t *taken, struct error *err)
+static enum status gather_header(struct npy_state *npy, struct text *head, const char *bytes,
+                                 size_t size, size_t *taken, struct error *err)
 {
     enum status status;
     do {
-        size_t part = min_u64(size - *taken, npy->header.size - npy->head.length);
-        text_append_bytes(&npy->head, bytes + *taken, part);
+        size_t part = min_u64(size - *taken, npy->header.size - head->length);
+        text_append_bytes(head, bytes + *taken, part);
         *taken += part;
-        if (npy->head.failed)
+        if (head->failed)
             return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the header");
-        status = npy_header_read(npy->head.length ? npy->head.chars : "", npy->head.length,
-                                 &npy->header, err);
+        status = npy_header_read(head->length ? head->chars : "", head->length, &npy->header, err);
     } while (status == STATUS_PENDING && *taken < size);
     npy->header_read = status == STATUS_OK;
     return status;
@@ -42,7 +40,8 @@ static enum status write_npy(void *state, struct upload_stream *stream, const ch
 {
     struct npy_state *npy = state;
     if (!npy->header_read) {
-        enum status status = gather_header(npy, bytes, size, taken, err);
+        enum status status =
+            gather_header(npy, &stream->request->held_body, bytes, size, taken, err);
         if (status != STATUS_OK)
             return status == STATUS_PENDING ? STATUS_OK : status;
     }
@@ -60,21 +59,15 @@ static enum status write_npy(void *state, struct upload_stream *stream, const ch
 static enum status finish_npy(void *state, struct upload_stream *stream, struct error *err)
 {
     struct npy_state *npy = state;
-    if (!npy->header_read && gather_header(npy, "", 0, &(size_t){0}, err) != STATUS_OK)
+    if (!npy->header_read &&
+        gather_header(npy, &stream->request->held_body, "", 0, &(size_t){0}, err) != STATUS_OK)
         return err->status;
     TRY(npy_check_size(&npy->header, npy->header.size + stream->received, err));
     return open_stream(&npy->header, stream, err);
-}
-
-static void close_npy(void *state)
-{
-    struct npy_state *npy = state;
-    text_free(&npy->head);
 }
 
 const struct decoder npy_decoder = {
     .state_size = sizeof(struct npy_state),
     .write = write_npy,
     .finish = finish_npy,
-    .close = close_npy,
 };

@@ -7,8 +7,8 @@
 
 struct csv_encoder;
 
-/* Borrows the download, which must be open and of rank 2 at most, and the request, which it
- * wakes. */
+/* Borrows the download, which must be open and of rank 2 at most, and the request, through
+ * whose request_work it prints. */
 struct csv_encoder *csv_encoder_open(struct download_stream *download, char delimiter,
                                      struct request *request);
 
@@ -16,9 +16,9 @@ struct csv_encoder *csv_encoder_open(struct download_stream *download, char deli
 MUST_USE enum status csv_encoder_read(struct csv_encoder *encoder, void *bytes, size_t capacity,
                                       size_t *filled, struct error *err);
 
-/* Prints all of the text only to find its length. */
-MUST_USE enum status csv_encoder_measure(struct csv_encoder *encoder, uint64_t *out,
+/* Prints all of the text only to add its length to *length. */
+MUST_USE enum status csv_encoder_measure(struct csv_encoder *encoder, uint64_t *length,
                                          struct error *err);
 
-/* May be called at any time. Accepts NULL. */
+/* Accepts NULL. */
 void csv_encoder_close(struct csv_encoder *encoder);

@@ -198,16 +198,10 @@ enum status upload_stream_finish(struct upload_stream *stream, struct error *err
     return STATUS_OK;
 }
 
-struct upload *upload_stream_release(struct upload_stream *stream)
-{
-    struct upload *upload = stream->upload;
-    free(stream->conversion);
-    *stream = (struct upload_stream){0};
-    return upload;
-}
-
 void upload_stream_close(struct upload_stream *stream)
 {
     upload_close(stream->upload);
     free(stream->conversion);
+    free(stream->parsed.data);
+    *stream = (struct upload_stream){0};
 }

@@ -7,6 +7,7 @@
 #include "engine/buffers/durability.h"
 #include "proto/formats/npy.h"
 #include "proto/tensor/fp8.h"
+#include "proto/tensor/tensor.h"
 
 /* Elements as a body has them. */
 struct element_layout {
@@ -29,6 +30,9 @@ struct upload_stream {
     bool shape_asked;
     uint64_t ttl_ns;
     enum durability durability;
+
+    /* For a decoder that parses its body whole. The stream frees its data. */
+    struct tensor parsed;
 
     struct upload *upload; /* NULL until it is open. */
     struct element_layout layout;
@@ -55,7 +59,5 @@ MUST_USE enum status upload_stream_write(struct upload_stream *stream, const voi
  * takes. */
 MUST_USE enum status upload_stream_finish(struct upload_stream *stream, struct error *err);
 
-/* Gives the caller the finished upload to close, and zeroes the stream. */
-struct upload *upload_stream_release(struct upload_stream *stream);
-
+/* Leaves the stream zeroed. */
 void upload_stream_close(struct upload_stream *stream);

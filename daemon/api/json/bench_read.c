@@ -1,7 +1,7 @@
 /* Reads a benchmark's options from JSON, by the table in proto/tables/suites.def. */
 #include <string.h>
 
-#include "api/json/bench.h"
+#include "api/json/job_read.h"
 
 /* A job that is to be timed is kept as text and read again for each run, since its program must
  * outlive the request. */

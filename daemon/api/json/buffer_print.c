@@ -1,5 +1,5 @@
 /* Writes a buffer's info object. */
-#include "api/json/buffer_print.h"
+#include "api/json/print.h"
 
 #include "proto/json/writer.h"
 

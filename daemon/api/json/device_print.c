@@ -1,5 +1,5 @@
 /* Writes which device the daemon has. */
-#include "api/json/device_print.h"
+#include "api/json/print.h"
 
 #include "proto/json/writer.h"
 

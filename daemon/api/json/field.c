@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/system/clock.h"
 #include "proto/formats/tensor_json.h"
 #include "proto/text/name.h"
 
@@ -17,6 +18,9 @@ enum { COPIED_TENSOR_BYTES = 4096 };
 
 /* The planner's limit on a job's nodes. Each listed operand makes one, so more need not be read. */
 enum { MAX_LISTED_OPERANDS = 200000 };
+
+/* This keeps sums of times far from overflow. */
+#define MAX_DURATION_NS (NS_PER_SECOND * 60 * 60 * 24 * 3650)
 
 enum status field_check_keys(const json_t *object, struct keys own, struct keys others,
                              struct error *err)
@@ -355,4 +359,15 @@ enum status field_read_seconds(const struct reader *reader, const json_t *value,
         return field_refuse(value, "a number of seconds", err);
     *out = json_number_value(value);
     return check_positive(value, err);
+}
+
+enum status duration_check(double amount, uint64_t unit_ns, uint64_t *out_ns, struct error *err)
+{
+    double most = (double)MAX_DURATION_NS / (double)unit_ns;
+    if (amount <= 0 || amount > most)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "%g is not above 0 and at most %.0f; leave it out for no limit", amount,
+                         most);
+    *out_ns = (uint64_t)ceil(amount * (double)unit_ns);
+    return STATUS_OK;
 }

@@ -1,8 +1,8 @@
 /* Writes a job's status, outputs and report as JSON. */
 #include "api/json/job_print.h"
 
-#include "api/json/device_print.h"
 #include "api/json/job_read.h"
+#include "api/json/print.h"
 #include "api/json/tuning_json.h"
 #include "bench/bench.h"
 #include "proto/formats/tensor_json.h"

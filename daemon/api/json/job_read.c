@@ -4,9 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "api/json/bench.h"
-#include "api/json/duration.h"
-#include "api/json/op_read.h"
 #include "base/system/clock.h"
 #include "proto/text/name.h"
 

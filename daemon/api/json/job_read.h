@@ -5,6 +5,8 @@
 #include "base/config/config.h"
 #include "bench/bench.h"
 
+#define BENCH_OP "bench"
+
 struct job_request {
     struct program program;            /* Has no ops if it is a benchmark. */
     const struct bench_options *bench; /* NULL unless it is one. */
@@ -14,6 +16,17 @@ struct job_request {
 /* *out lives in the reader's arena. An error's pointer is relative to `value`. */
 MUST_USE enum status job_read(const struct reader *reader, const json_t *value, uint64_t max_ops,
                               struct job_request *out, struct error *err);
+
+/* Reads one op, by its declaration in proto/tables/ops.def. `others` are the object's keys that are
+ * not fields of the op: "op", and the job's own fields if this op stands for the whole job. *out
+ * must start zeroed. An error's pointer is relative to `object`. */
+MUST_USE enum status op_read(const struct reader *reader, const json_t *object, struct keys others,
+                             struct op *out, struct error *err);
+
+/* Likewise for a benchmark's options. */
+MUST_USE enum status bench_read_options(const struct reader *reader, const json_t *object,
+                                        struct keys others, struct bench_options *out,
+                                        struct error *err);
 
 /* The planner's errors point into a list of ops. For a job that was written as a single op, this
  * drops the leading "/ops/0". */

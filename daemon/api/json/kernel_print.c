@@ -1,5 +1,5 @@
 /* Writes what a kernel takes, in the user's own names. */
-#include "api/json/kernel_print.h"
+#include "api/json/print.h"
 
 #include "base/device/language.h"
 #include "proto/formats/tensor_json.h"

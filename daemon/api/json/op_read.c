@@ -1,10 +1,9 @@
 /* Reads ops from JSON, by their declarations in proto/tables/ops.def. */
-#include "api/json/op_read.h"
+#include "api/json/job_read.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "api/json/bench.h"
 #include "proto/text/name.h"
 
 /* Indexed by enum op_kind. The last is not an op of the planner, and is only here for hints. */
@@ -92,11 +91,10 @@ static enum status read_kind(const json_t *value, enum op_kind *out, struct erro
     if (!strcmp(name, BENCH_OP))
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "a benchmark is a job by itself; submit the other ops apart from it");
-    for (size_t i = 0; i < COUNT_OF(op_names); i++) {
-        if (!strcmp(name, op_names[i])) {
-            *out = (enum op_kind)i;
-            return STATUS_OK;
-        }
+    size_t index = name_index(name, op_names, COUNT_OF(op_names));
+    if (index < COUNT_OF(op_names)) {
+        *out = (enum op_kind)index;
+        return STATUS_OK;
     }
     const char *similar = name_similar(name, op_names, COUNT_OF(op_names));
     if (similar)

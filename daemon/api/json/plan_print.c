@@ -1,5 +1,5 @@
 /* A plan's document: its steps, the ops that each one does, and the memory that it needs. */
-#include "api/json/plan_print.h"
+#include "api/json/print.h"
 
 #include "proto/json/writer.h"
 

@@ -1,7 +1,6 @@
 /* Cuts a body into its jobs' texts, and parses those that are not in the cache. */
 #include "api/json/request_cache.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -104,21 +103,6 @@ bool request_cache_recall(struct request_cache *request_cache, const char *names
         out->items[0] = entry;
     }
     return entry;
-}
-
-enum status request_cache_outline(const struct request_cache *request_cache,
-                                  const struct text *body, struct json_outline *out,
-                                  struct error *err)
-{
-    const struct settings *settings = request_cache->settings;
-    struct json_limits limits = {settings->max_json_values, settings->max_json_depth};
-    TRY(json_outline_make(body->length ? body->chars : "", body->length, limits, out, err));
-    if (out->root.item_count <= settings->max_batch)
-        return STATUS_OK;
-    return error_set(err, STATUS_TOO_LARGE,
-                     "the batch has %zu jobs, and the limit is %" PRIu64 "; split it, or raise "
-                     "--max-batch",
-                     out->root.item_count, settings->max_batch);
 }
 
 enum status request_cache_read(struct request_cache *request_cache, const char *namespace,

@@ -28,12 +28,6 @@ void request_cache_destroy(struct request_cache *request_cache);
 bool request_cache_recall(struct request_cache *request_cache, const char *namespace,
                           const struct text *body, struct job_requests *out);
 
-/* Checks the body's syntax and size, in little memory. *out borrows the body; free it on failure
- * too. */
-MUST_USE enum status request_cache_outline(const struct request_cache *request_cache,
-                                           const struct text *body, struct json_outline *out,
-                                           struct error *err);
-
 /* Reads one job, or an array of them. Free *out on failure too. */
 MUST_USE enum status request_cache_read(struct request_cache *request_cache, const char *namespace,
                                         const struct json_outline *outline,

@@ -87,9 +87,9 @@ MUST_USE enum status job_find(struct job_table *table, const char *namespace, co
 
 /* Fills `out` with up to `limit` of a namespace's jobs whose states' bits are set in `states`,
  * oldest first, starting after the id `after` unless that is NULL. The caller releases each. */
-MUST_USE enum status job_list(struct job_table *table, const char *namespace, const char *after,
-                              unsigned states, struct job **out, size_t limit, size_t *count,
-                              struct error *err);
+MUST_USE enum status job_find_page(struct job_table *table, const char *namespace,
+                                   const char *after, unsigned states, struct job **out,
+                                   size_t limit, size_t *count, struct error *err);
 
 /* Is told of each job of a namespace as it ends, and gets NULL once a stopping engine has ended its
  * last job. `ended` must not call into the engine, except to read the job. */

@@ -172,9 +172,9 @@ static struct job *next_job(const struct job *job, bool live_only)
     return live_only ? TAILQ_NEXT(job, live_link) : TAILQ_NEXT(job, namespace_link);
 }
 
-enum status job_list(struct job_table *table, const char *namespace, const char *after,
-                     unsigned states, struct job **out, size_t limit, size_t *count,
-                     struct error *err)
+enum status job_find_page(struct job_table *table, const char *namespace, const char *after,
+                          unsigned states, struct job **out, size_t limit, size_t *count,
+                          struct error *err)
 {
     uint64_t sequence = after ? parse_sequence(after) : 0;
     if (after && sequence == 0)

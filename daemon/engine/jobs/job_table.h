@@ -22,7 +22,7 @@ struct job_table {
     uint64_t ended_bytes;
     struct timer expiry;
     struct job_counts counts;
-    struct engine_timings timings;
+    struct job_timings timings;
 };
 
 /* The table must not move afterwards. */

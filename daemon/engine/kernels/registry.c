@@ -113,15 +113,11 @@ enum status registry_find(const struct registry *registry, const char *namespace
                      name, namespace, name);
 }
 
-size_t registry_list(const struct registry *registry, const char *namespace, const char *after,
-                     const struct named_kernel **out, size_t limit)
+const struct named_kernel *registry_after(const struct registry *registry, const char *namespace,
+                                          const char *after)
 {
     const struct namespace *space = namespace_find(registry->namespaces, namespace);
-    size_t count = 0;
-    while (space && count < limit &&
-           (out[count] = kernel_at(tree_after(&space->kernels, compare_names, after))))
-        after = out[count++]->name;
-    return count;
+    return space ? kernel_at(tree_after(&space->kernels, compare_names, after)) : NULL;
 }
 
 /* The totals are recomputed each time, since reloading the tokens can move a namespace to another

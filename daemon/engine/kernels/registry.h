@@ -21,9 +21,9 @@ MUST_USE enum status registry_find(const struct registry *registry, const char *
                                    const char *name, const struct named_kernel **out,
                                    struct error *err);
 
-/* Fills `out` with up to `limit` borrowed kernels whose names sort after `after`, in order. */
-size_t registry_list(const struct registry *registry, const char *namespace, const char *after,
-                     const struct named_kernel **out, size_t limit);
+/* Borrows the first kernel whose name sorts after `after`, or returns NULL. */
+const struct named_kernel *registry_after(const struct registry *registry, const char *namespace,
+                                          const char *after);
 
 /* Changes are made one at a time, in the order asked for. The kernel is copied. */
 struct registry_change *registry_put(struct registry *registry, const struct named_kernel *kernel);

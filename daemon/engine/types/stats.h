@@ -27,15 +27,16 @@ struct plan_stats {
     uint64_t misses; /* Planned anew. */
 };
 
+struct job_timings {
+    struct histogram total, queue; /* Of the jobs that have ended. */
+    uint64_t gpu_ns;               /* Of all work so far but transfers. */
+};
+
 struct engine_stats {
     struct job_counts jobs;
+    const struct job_timings *timings; /* Not a copy, so only the loop thread may read it. */
     struct memory_stats memory;
     struct cache_stats cache;
     uint64_t damaged_files; /* Durable buffers' files that were damaged at the start. */
     struct plan_stats plans;
-};
-
-struct engine_timings {
-    struct histogram total, queue; /* Of the jobs that have ended. */
-    uint64_t gpu_ns;               /* Of all work so far but transfers. */
 };

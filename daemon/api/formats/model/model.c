@@ -4,7 +4,7 @@
 #include "api/core/conditions.h"
 #include "api/core/query.h"
 #include "api/core/reply.h"
-#include "api/json/buffer_print.h"
+#include "api/json/print.h"
 #include "base/system/numeric.h"
 #include "engine/requests/transfer.h"
 #include "proto/json/writer.h"
@@ -129,7 +129,9 @@ static enum status advance(struct model *model, struct error *err)
             break;
         TRY(upload_stream_finish(&model->stream, err));
         TRY(upload_finish(model->stream.upload, err));
-        model->uploads[model->finished] = upload_stream_release(&model->stream);
+        model->uploads[model->finished] = model->stream.upload;
+        model->stream.upload = NULL;
+        upload_stream_close(&model->stream);
     }
     return STATUS_OK;
 }

@@ -1,7 +1,6 @@
 /* Turns a .npz body into a model's parts. */
 #include "api/formats/model/npz_body.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "api/formats/model/npz.h"
@@ -10,30 +9,20 @@
 /* A few milliseconds of a worker's time, and then of the loop's. */
 #define BLOCK_BYTES MIB
 
-enum status npz_body_check_length(const struct request *request, uint64_t length, struct error *err)
+enum status npz_body_open(struct request *request, struct error *err)
 {
-    uint64_t most = request->settings->max_held_bytes;
-    if (length == LENGTH_UNKNOWN || length <= most)
-        return STATUS_OK;
-    return error_set(err, STATUS_TOO_LARGE,
-                     "a .npz may have %" PRIu64 " bytes (%s), and this one has at least %" PRIu64
-                     "; send its arrays as .npy files or as safetensors, which have no such limit, "
-                     "or raise --max-held-bytes",
-                     most, size_text(most).chars, length);
-}
-
-enum status npz_body_append(struct npz_body *npz, const void *bytes, size_t size, struct error *err)
-{
-    struct request *request = npz->model->request;
-    TRY(npz_body_check_length(request, request->body_length, err));
-    TRY(npz_body_check_length(request, npz->body.length + size, err));
-    return request_append(request, &npz->body, bytes, size, err);
+    const char *advice =
+        "send its arrays as .npy files or as safetensors, which have no such limit, "
+        "or raise --max-held-bytes";
+    return request_limit_body(
+        request, (struct body_limit){"a .npz", request->settings->max_held_bytes, advice}, err);
 }
 
 static enum status list_arrays(void *context, struct error *err)
 {
     struct npz_body *npz = context;
-    TRY(npz_open(npz->body.chars, npz->body.length, &npz->archive, err));
+    const struct text *body = &npz->model->request->held_body;
+    TRY(npz_open(body->chars, body->length, &npz->archive, err));
     size_t count = 0;
     const struct npz_array *arrays = npz_arrays(npz->archive, &count);
     for (size_t i = 0; i < count; i++) {
@@ -85,6 +74,5 @@ enum status npz_body_finish(struct npz_body *npz, struct error *err)
 void npz_body_free(struct npz_body *npz)
 {
     npz_close(npz->archive);
-    text_free(&npz->body);
     free(npz->block);
 }

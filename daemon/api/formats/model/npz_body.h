@@ -8,7 +8,6 @@
 struct npz_body {
     struct model *model;
 
-    struct text body;
     struct npz *archive;
     bool listed; /* The model has been told of every array. */
     char *block;
@@ -16,11 +15,8 @@ struct npz_body {
     bool unpacked; /* The block is the last. */
 };
 
-/* Fails with STATUS_TOO_LARGE for a length over the limit. LENGTH_UNKNOWN passes. */
-MUST_USE enum status npz_body_check_length(const struct request *request, uint64_t length,
-                                           struct error *err);
-MUST_USE enum status npz_body_append(struct npz_body *npz, const void *bytes, size_t size,
-                                     struct error *err);
+/* Calls request_limit_body with the limit on a .npz. */
+MUST_USE enum status npz_body_open(struct request *request, struct error *err);
 /* After the last byte: gives the model all of its parts and their elements. After STATUS_PENDING,
  * call it again once the request is woken, and it resumes where it stopped. */
 MUST_USE enum status npz_body_finish(struct npz_body *npz, struct error *err);

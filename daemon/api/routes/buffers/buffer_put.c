@@ -11,7 +11,7 @@
 #include "api/core/reply.h"
 #include "api/formats/decoder.h"
 #include "api/formats/sniff.h"
-#include "api/json/buffer_print.h"
+#include "api/json/print.h"
 #include "api/routes/buffers/buffers.h"
 #include "engine/requests/transfer.h"
 #include "proto/formats/npy.h"
@@ -30,15 +30,17 @@ static const struct upload_format {
     {"tsv", &csv_decoder, "text/tab-separated-values"},
 };
 
+static const char *const csv_options[] = {"delimiter", "decimal", "skip", "empty_rows", "columns"};
+
 struct buffer_put {
     struct upload_stream stream;
     const struct decoder *decoder; /* NULL until the format is known. */
     void *decoder_state;
     struct text_filter text; /* In front of the decoders of text. */
     struct sniffer sniffer;
-    struct text held; /* What came before the format was known. */
-    size_t held_sent;
-    bool held_parses;
+    struct text sniffed; /* What came before the format was known. */
+    size_t sniffed_sent;
+    bool parses_as_json;
 };
 
 static bool reads_text(const struct buffer_put *put)
@@ -128,17 +130,6 @@ static enum status read_format(const struct request *request, const struct decod
     return STATUS_OK;
 }
 
-static enum status refuse_csv_options(const struct url *url, struct error *err)
-{
-    static const char *const options[] = {"delimiter", "decimal", "skip", "empty_rows", "columns"};
-    for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (query_text(url, options[i]))
-            return error_set(err, STATUS_BAD_REQUEST,
-                             "query parameter \"%s\" is for CSV; add format=csv, or leave it out",
-                             options[i]);
-    return STATUS_OK;
-}
-
 /* An unknown charset, such as the "binary" of file -i, is refused only if the body is text. */
 static void open_sniffer(struct sniffer *sniffer, const struct upload_stream *stream)
 {
@@ -161,7 +152,8 @@ static enum status open_put(struct request *request, struct error *err)
     const struct decoder *decoder = NULL;
     TRY(read_format(request, &decoder, err));
     if (decoder != &csv_decoder)
-        TRY(refuse_csv_options(&request->url, err));
+        TRY(query_refuse_any(&request->url, csv_options, COUNT_OF(csv_options),
+                             "is for CSV; add format=csv, or leave it out", err));
 
     TRY(check_size(put, err));
     TRY(conditions_check_buffer(request, request->subject, err));
@@ -177,9 +169,13 @@ static enum status try_parsing(void *context, struct error *err)
 {
     struct buffer_put *put = context;
     struct text text = {0};
-    text_append_bytes(&text, put->held.chars, put->held.length);
-    put->held_parses = charset_decode(&text, put->sniffer.decoder.charset, err) == STATUS_OK &&
-                       json_body_is_json(&text, put->stream.request->settings);
+    text_append_bytes(&text, put->sniffed.chars, put->sniffed.length);
+    struct json_outline outline = {0};
+    /* JSON that is over a limit is still JSON. */
+    put->parses_as_json = charset_decode(&text, put->sniffer.decoder.charset, err) == STATUS_OK &&
+                          json_body_outline(&text, put->stream.request->settings, &outline, err) !=
+                              STATUS_BAD_REQUEST;
+    json_outline_free(&outline);
     text_free(&text);
     return STATUS_OK;
 }
@@ -187,7 +183,7 @@ static enum status try_parsing(void *context, struct error *err)
 /* Chooses the decoder, if what is held is enough to tell. */
 static enum status guess_format(struct buffer_put *put, bool whole, struct error *err)
 {
-    const struct text *held = &put->held;
+    const struct text *held = &put->sniffed;
     switch (sniff(&put->sniffer, held->length ? held->chars : "", held->length, whole)) {
     case GUESS_NEEDS_MORE:
         return STATUS_OK;
@@ -201,7 +197,7 @@ static enum status guess_format(struct buffer_put *put, bool whole, struct error
         return choose(put, &raw_decoder, err);
     case GUESS_JSON_IF_IT_PARSES:
         TRY(request_work(put->stream.request, try_parsing, put, json_body_is_slow(held), err));
-        return choose(put, put->held_parses ? &json_decoder : &raw_decoder, err);
+        return choose(put, put->parses_as_json ? &json_decoder : &raw_decoder, err);
     case GUESS_UNKNOWN:
         break;
     }
@@ -224,6 +220,8 @@ static enum status write_to_decoder(struct request *request, const void *bytes, 
                                     size_t *taken, struct error *err)
 {
     struct buffer_put *put = request->state;
+    if (!put->decoder->write)
+        return request_hold_body(request, bytes, size, taken, err);
     return put->decoder->write(put->decoder_state, &put->stream, bytes, size, taken, err);
 }
 
@@ -236,16 +234,16 @@ static enum status decode(struct buffer_put *put, const void *bytes, size_t size
                : write_to_decoder(request, bytes, size, taken, err);
 }
 
-static enum status send_held(struct buffer_put *put, struct error *err)
+static enum status send_sniffed(struct buffer_put *put, struct error *err)
 {
-    if (put->held.length == 0)
+    if (put->sniffed.length == 0)
         return STATUS_OK;
     size_t taken = 0;
-    enum status status = decode(put, put->held.chars + put->held_sent,
-                                put->held.length - put->held_sent, &taken, err);
-    put->held_sent += taken;
+    enum status status = decode(put, put->sniffed.chars + put->sniffed_sent,
+                                put->sniffed.length - put->sniffed_sent, &taken, err);
+    put->sniffed_sent += taken;
     if (status == STATUS_OK)
-        text_free(&put->held);
+        text_free(&put->sniffed);
     return status;
 }
 
@@ -254,10 +252,10 @@ static enum status take_bytes(struct request *request, const void *bytes, size_t
 {
     struct buffer_put *put = request->state;
     if (!put->decoder) {
-        TRY(request_append(request, &put->held, bytes, size, err));
+        TRY(request_append(request, &put->sniffed, bytes, size, err));
         return guess_format(put, false, err);
     }
-    TRY(send_held(put, err));
+    TRY(send_sniffed(put, err));
     return decode(put, bytes, size, taken, err);
 }
 
@@ -267,7 +265,7 @@ static enum status finish_put(struct request *request, struct error *err)
     if (!put->decoder)
         TRY(guess_format(put, true, err));
     assert(put->decoder); /* A whole body is always enough to tell. */
-    TRY(send_held(put, err));
+    TRY(send_sniffed(put, err));
     TRY(text_filter_finish(&put->text, request, write_to_decoder, err));
     TRY(put->decoder->finish(put->decoder_state, &put->stream, err));
     TRY(upload_stream_finish(&put->stream, err));
@@ -314,9 +312,7 @@ static enum status answer_put(struct request *request, struct error *err)
 static void close_put(struct request *request)
 {
     struct buffer_put *put = request->state;
-    if (put->decoder && put->decoder->close)
-        put->decoder->close(put->decoder_state);
-    text_free(&put->held);
+    text_free(&put->sniffed);
     sniffer_free(&put->sniffer);
     text_filter_free(&put->text);
     upload_stream_close(&put->stream);

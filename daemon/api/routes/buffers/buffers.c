@@ -4,7 +4,7 @@
 #include "api/core/conditions.h"
 #include "api/core/query.h"
 #include "api/core/reply.h"
-#include "api/json/buffer_print.h"
+#include "api/json/print.h"
 #include "engine/durable/commit_queue.h"
 #include "engine/requests/transfer.h"
 #include "proto/json/writer.h"

@@ -1,11 +1,13 @@
 /* PUT /v1/buffers: makes a buffer of each tensor in a safetensors file, which streams, or of each
  * array in a .npz. */
 
+#include <inttypes.h>
+#include <string.h>
+
 #include "api/core/json_body.h"
 #include "api/core/parse_budget.h"
 #include "api/core/query.h"
 #include "api/formats/model/npz_body.h"
-#include "api/formats/model/safetensors_header.h"
 #include "api/routes/buffers/buffers.h"
 #include "base/system/alloc.h"
 #include "base/system/numeric.h"
@@ -17,13 +19,11 @@ enum model_format { FORMAT_SAFETENSORS, FORMAT_NPZ, FORMAT_UNKNOWN };
 struct model_put {
     struct model model;
     size_t format; /* A model_format. */
-    char magic[NPY_MAGIC_SIZE];
-    size_t magic_size;
+    bool begun;    /* Its magic has been read. */
 
     struct npz_body npz;
-    struct safetensors_header_reader head;
+    uint64_t head_size; /* Of the safetensors header, with its length. The request holds both. */
     struct safetensors_header header;
-    struct parse_reservation reservation;
     bool header_checked;
     uint64_t surplus; /* Bytes after the last tensor. */
 };
@@ -40,7 +40,7 @@ static enum status open_model(struct request *request, struct error *err)
     TRY(query_choice(&request->url, "format", formats, COUNT_OF(formats), &put->format, err));
     TRY(model_open(&put->model, request, err));
     if (put->format == FORMAT_NPZ)
-        TRY(npz_body_check_length(request, request->body_length, err));
+        TRY(npz_body_open(request, err));
     if (request->body_length == LENGTH_UNKNOWN)
         return STATUS_OK;
 
@@ -52,10 +52,57 @@ static enum status open_model(struct request *request, struct error *err)
                              "this model, at the least,", least, 0, err);
 }
 
+/* Files that people often send in place of a model. No prefix here is longer than the magic. */
+static const struct {
+    const char *start;
+    const char *advice;
+} common_mistakes[] = {
+    {"version h", "this looks like a Git LFS pointer, so run git lfs pull"},
+    {"PK\3\4", "this is a zip archive, such as a PyTorch checkpoint, so convert it, or a .npz, so "
+               "use ?format=npz"},
+    {"<!", "this looks like a web page, so download the file itself"},
+};
+
+static enum status refuse_format(const struct text *bytes, struct error *err)
+{
+    const char *advice = "send a single array to /v1/buffers/{name}";
+    for (size_t i = 0; bytes->length && i < COUNT_OF(common_mistakes); i++)
+        if (!strncmp(bytes->chars, common_mistakes[i].start, strlen(common_mistakes[i].start)))
+            advice = common_mistakes[i].advice;
+    return error_set(err, STATUS_BAD_REQUEST, "the body is %snot a safetensors file; %s",
+                     bytes->length ? "" : "empty, ", advice);
+}
+
+static enum status refuse_cut(uint64_t head_size, uint64_t body_size, struct error *err)
+{
+    return error_set(err, STATUS_BAD_REQUEST,
+                     "the safetensors header ends at byte %" PRIu64 ", but the body has only "
+                     "%" PRIu64 "; the file is cut short, so fetch it again",
+                     head_size, body_size);
+}
+
+static enum status read_head_size(struct request *request, uint64_t *out, struct error *err)
+{
+    const struct text *head = &request->held_body;
+    if (!safetensors_has_magic(head->chars, head->length))
+        return refuse_format(head, err);
+    uint64_t length = safetensors_json_size(head->chars);
+    uint64_t most = request->settings->max_json_bytes;
+    *out = SAFETENSORS_LENGTH_SIZE + length;
+    if (*out > request->body_length)
+        return refuse_cut(*out, request->body_length, err);
+    if (length > most)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "the safetensors header has %" PRIu64 " bytes, and may have %" PRIu64
+                         " (%s); split the model into more files, or raise --max-json-bytes",
+                         length, most, size_text(most).chars);
+    return STATUS_OK;
+}
+
 static enum status list_tensors(struct request *request, struct error *err)
 {
     struct model_put *put = request->state;
-    const struct text *head = &put->head.bytes;
+    const struct text *head = &request->held_body;
     struct json_limits limits = json_body_limits(request->settings);
     TRY(safetensors_header_read(head->chars + SAFETENSORS_LENGTH_SIZE,
                                 head->length - SAFETENSORS_LENGTH_SIZE, limits, &put->header, err));
@@ -74,7 +121,7 @@ static enum status read_header(void *context, struct error *err)
     struct model_put *put = request->state;
     enum status status = list_tensors(request, err);
     safetensors_header_trim(&put->header);
-    if (put->reservation.granted)
+    if (request->reservation.granted)
         alloc_trim();
     return status;
 }
@@ -84,26 +131,58 @@ static enum status check_header(struct request *request, struct error *err)
     struct model_put *put = request->state;
     if (put->header_checked)
         return STATUS_OK;
-    TRY(safetensors_header_check_whole(&put->head, err));
-    const struct text *head = &put->head.bytes;
+    const struct text *head = &request->held_body;
+    if (head->length < put->head_size)
+        return refuse_cut(put->head_size, head->length, err);
     uint64_t tree_bytes =
         json_body_most_values(head, request->settings) * JSON_TREE_BYTES_PER_VALUE;
-    TRY(parse_budget_reserve(&put->reservation, request, tree_bytes + 2 * head->length));
+    TRY(parse_budget_reserve(request, tree_bytes + 2 * head->length));
     TRY(request_work(request, read_header, request, json_body_is_slow(head), err));
-    parse_budget_release(&put->reservation);
+    parse_budget_release(request);
     if (request->body_length != LENGTH_UNKNOWN)
-        TRY(safetensors_check_size(&put->header, request->body_length - put->head.size, err));
+        TRY(safetensors_check_size(&put->header, request->body_length - put->head_size, err));
     TRY(model_check(&put->model, err));
     put->header_checked = true;
     return STATUS_OK;
 }
 
-static enum status write_safetensors(struct request *request, const char *bytes, size_t size,
-                                     size_t *taken, struct error *err)
+/* Takes bytes until the request holds `wanted` of them. */
+static enum status hold_up_to(struct request *request, uint64_t wanted, const char *bytes,
+                              size_t size, size_t *taken, struct error *err)
+{
+    size_t part = min_u64(size - *taken, wanted - request->held_body.length);
+    TRY(request_append(request, &request->held_body, bytes + *taken, part, err));
+    *taken += part;
+    return STATUS_OK;
+}
+
+/* Call this once the request holds the file's magic, or the whole of a shorter body. */
+static enum status begin_file(struct request *request, struct error *err)
 {
     struct model_put *put = request->state;
+    const struct text *magic = &request->held_body;
+    put->begun = true;
+    if (put->format == FORMAT_UNKNOWN)
+        put->format = npy_is_archive(magic->chars, magic->length) ? FORMAT_NPZ : FORMAT_SAFETENSORS;
+    return put->format == FORMAT_NPZ ? npz_body_open(request, err)
+                                     : read_head_size(request, &put->head_size, err);
+}
+
+static enum status take_bytes(struct request *request, const char *bytes, size_t size,
+                              size_t *taken, struct error *err)
+{
+    struct model_put *put = request->state;
+    if (!put->begun) {
+        TRY(hold_up_to(request, SAFETENSORS_MAGIC_SIZE, bytes, size, taken, err));
+        if (request->held_body.length < SAFETENSORS_MAGIC_SIZE)
+            return STATUS_OK;
+        TRY(begin_file(request, err));
+    }
+    if (put->format == FORMAT_NPZ)
+        return request_hold_body(request, bytes + *taken, size - *taken, taken, err);
+
     if (!put->header_checked)
-        TRY(safetensors_header_gather(&put->head, request, bytes, size, taken, err));
+        TRY(hold_up_to(request, put->head_size, bytes, size, taken, err));
     if (*taken == size)
         return STATUS_OK;
     TRY(check_header(request, err));
@@ -118,43 +197,11 @@ static enum status write_safetensors(struct request *request, const char *bytes,
                      size_text(MIB).chars);
 }
 
-static enum status write_file(struct request *request, const char *bytes, size_t size,
-                              size_t *taken, struct error *err)
-{
-    struct model_put *put = request->state;
-    if (put->format == FORMAT_NPZ)
-        return npz_body_append(&put->npz, bytes + *taken, size - *taken, err);
-    return write_safetensors(request, bytes, size, taken, err);
-}
-
-/* Passes on the bytes of the magic. They are too few for either format to return STATUS_PENDING. */
-static enum status choose_format(struct request *request, struct error *err)
-{
-    struct model_put *put = request->state;
-    put->format = npy_is_archive(put->magic, put->magic_size) ? FORMAT_NPZ : FORMAT_SAFETENSORS;
-    return write_file(request, put->magic, put->magic_size, &(size_t){0}, err);
-}
-
-static enum status take_bytes(struct request *request, const char *bytes, size_t size,
-                              size_t *taken, struct error *err)
-{
-    struct model_put *put = request->state;
-    if (put->format == FORMAT_UNKNOWN) {
-        *taken = min_u64(size, sizeof put->magic - put->magic_size);
-        memcpy(put->magic + put->magic_size, bytes, *taken);
-        put->magic_size += *taken;
-        if (put->magic_size < sizeof put->magic)
-            return STATUS_OK;
-        TRY(choose_format(request, err));
-    }
-    return write_file(request, bytes, size, taken, err);
-}
-
 static enum status finish_model(struct request *request, struct error *err)
 {
     struct model_put *put = request->state;
-    if (put->format == FORMAT_UNKNOWN)
-        TRY(choose_format(request, err));
+    if (!put->begun)
+        TRY(begin_file(request, err));
     if (put->format == FORMAT_NPZ) {
         TRY(npz_body_finish(&put->npz, err));
     } else {
@@ -178,11 +225,9 @@ static enum status answer_model(struct request *request, struct error *err)
 static void close_model(struct request *request)
 {
     struct model_put *put = request->state;
-    parse_budget_release(&put->reservation);
     model_close(&put->model);
     npz_body_free(&put->npz);
     safetensors_header_free(&put->header);
-    text_free(&put->head.bytes);
 }
 
 const struct handler put_model_handler = {

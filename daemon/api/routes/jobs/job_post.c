@@ -1,4 +1,5 @@
 /* POST /v1/jobs: reads a job or a batch, on a worker if it is long, and submits it. */
+#include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -6,7 +7,7 @@
 #include "api/core/parse_budget.h"
 #include "api/core/query.h"
 #include "api/core/reply.h"
-#include "api/json/plan_print.h"
+#include "api/json/print.h"
 #include "api/json/request_cache.h"
 #include "api/routes/jobs/bench_job.h"
 #include "api/routes/jobs/job_reply.h"
@@ -23,18 +24,16 @@ struct job_post {
     bool explain;
     struct idempotency_key key; /* Its text is NULL without an Idempotency-Key. */
     uint64_t memory_limit;
-    struct text body;
 
     /* These are used until the jobs are accepted. */
     bool slow, outlined, read;
     struct json_outline outline;
     uint64_t work_bytes; /* Set once the body is outlined. */
-    struct parse_reservation reservation;
     struct arena arena;
     struct job_requests requests;
     struct batch *batch;
 
-    bool accepted, explained;
+    bool submitted; /* The jobs have been accepted, or explained. */
     struct job_reply reply;
 };
 
@@ -61,15 +60,7 @@ static enum status open_post(struct request *request, struct error *err)
     TRY(query_seconds(&request->url, "wait", &post->reply.wait, err));
     TRY(query_flag(&request->url, "explain", &post->explain, err));
     TRY(read_key(request, &post->key, err));
-    return json_body_check_length(request->settings, request->body_length, err);
-}
-
-static enum status write_post(struct request *request, const void *bytes, size_t size,
-                              size_t *taken, struct error *err)
-{
-    struct job_post *post = request->state;
-    *taken = size;
-    return json_body_append(&post->body, request, bytes, size, err);
+    return json_body_open(request, err);
 }
 
 static enum status create_host_job(const struct request *request, const struct job_request *parsed,
@@ -103,16 +94,11 @@ static enum status fill_params(const struct request *request, struct job_params 
     return STATUS_OK;
 }
 
-static void drop_body(struct job_post *post)
-{
-    json_outline_free(&post->outline);
-    text_free(&post->body);
-}
-
 static enum status plan_requests(struct request *request, struct error *err)
 {
     struct job_post *post = request->state;
-    drop_body(post);
+    json_outline_free(&post->outline);
+    text_free(&request->held_body);
     struct job_params *jobs = ARENA_NEW(&post->arena, struct job_params, post->requests.count);
     TRY(fill_params(request, jobs, err));
     const struct batch_params params = {
@@ -136,16 +122,13 @@ static enum status read_and_plan(void *context, struct error *err)
 {
     struct request *request = context;
     struct job_post *post = request->state;
-    TRY(request_cache_read(request->api->request_cache, request->namespace, &post->outline,
-                           &post->requests, err));
-    return plan_requests(request, err);
-}
-
-/* Each worker has a heap of its own, so the memory that this one has freed is returned. */
-static enum status read_and_plan_reserved(void *context, struct error *err)
-{
-    enum status status = read_and_plan(context, err);
-    alloc_trim();
+    enum status status = request_cache_read(request->api->request_cache, request->namespace,
+                                            &post->outline, &post->requests, err);
+    if (status == STATUS_OK)
+        status = plan_requests(request, err);
+    /* Each worker has a heap of its own, so the memory that this one has freed is returned. */
+    if (request->reservation.granted)
+        alloc_trim();
     return status;
 }
 
@@ -154,17 +137,23 @@ static enum status start_reading(void *context, struct error *err)
 {
     struct request *request = context;
     struct job_post *post = request->state;
+    const struct text *body = &request->held_body;
     if (post->key.text) {
-        XXH128_hash_t digest = XXH3_128bits(post->body.chars, post->body.length);
+        XXH128_hash_t digest = XXH3_128bits(body->chars, body->length);
         post->key.digest[0] = digest.low64;
         post->key.digest[1] = digest.high64;
     }
-    if (request_cache_recall(request->api->request_cache, request->namespace, &post->body,
+    if (request_cache_recall(request->api->request_cache, request->namespace, body,
                              &post->requests))
         return plan_requests(request, err);
-    TRY(request_cache_outline(request->api->request_cache, &post->body, &post->outline, err));
-    post->work_bytes = post->outline.root.value_count * WORK_BYTES_PER_VALUE +
-                       post->body.length * WORK_BYTES_PER_BYTE;
+    TRY(json_body_outline(body, request->settings, &post->outline, err));
+    if (post->outline.root.item_count > request->settings->max_batch)
+        return error_set(err, STATUS_TOO_LARGE,
+                         "the batch has %zu jobs, and the limit is %" PRIu64 "; split it, or raise "
+                         "--max-batch",
+                         post->outline.root.item_count, request->settings->max_batch);
+    post->work_bytes =
+        post->outline.root.value_count * WORK_BYTES_PER_VALUE + body->length * WORK_BYTES_PER_BYTE;
     return parse_budget_is_exempt(request->settings, post->work_bytes) ? read_and_plan(request, err)
                                                                        : STATUS_OK;
 }
@@ -172,13 +161,13 @@ static enum status start_reading(void *context, struct error *err)
 static enum status read_body(struct request *request, struct error *err)
 {
     struct job_post *post = request->state;
-    post->slow |= json_body_is_slow(&post->body);
+    post->slow |= json_body_is_slow(&request->held_body);
     if (!post->outlined)
         TRY(request_work(request, start_reading, request, post->slow, err));
     post->outlined = true;
-    TRY(parse_budget_reserve(&post->reservation, request, post->work_bytes));
-    return post->reservation.granted
-               ? request_work(request, read_and_plan_reserved, request, post->slow, err)
+    TRY(parse_budget_reserve(request, post->work_bytes));
+    return request->reservation.granted
+               ? request_work(request, read_and_plan, request, post->slow, err)
                : STATUS_OK;
 }
 
@@ -187,8 +176,8 @@ static enum status read_body(struct request *request, struct error *err)
 static enum status wait_for_kernels(struct request *request, struct error *err)
 {
     struct job_post *post = request->state;
-    if (post->reservation.request) {
-        parse_budget_release(&post->reservation);
+    if (request->reservation.request) {
+        parse_budget_release(request);
         request_discharge(request);
         TRY(request_charge(request, job_requests_bytes(&post->requests), err));
     }
@@ -205,7 +194,7 @@ static enum status replan(void *context, struct error *err)
 static enum status replan_on_worker(struct request *request, struct error *err)
 {
     struct job_post *post = request->state;
-    TRY(parse_budget_reserve(&post->reservation, request, post->work_bytes));
+    TRY(parse_budget_reserve(request, post->work_bytes));
     request_forget_work(request);
     return request_work(request, replan, post->batch, true, err);
 }
@@ -229,16 +218,17 @@ static enum status prepare_batch(struct request *request, struct error *err)
     return job_requests_locate(&post->requests, report->faulty_job, err);
 }
 
-static void drop_request(struct job_post *post)
+static void drop_batch(struct request *request)
 {
+    struct job_post *post = request->state;
     batch_free(post->batch);
     post->batch = NULL;
     job_requests_free(&post->requests);
     arena_free(&post->arena);
-    parse_budget_release(&post->reservation);
+    parse_budget_release(request);
 }
 
-static enum status explain(struct request *request)
+static void explain(struct request *request)
 {
     struct job_post *post = request->state;
     struct text *out = &request->reply.body;
@@ -249,9 +239,6 @@ static enum status explain(struct request *request)
     if (post->requests.is_batch)
         json_write_array_end(out);
     reply_json(&request->reply, HTTP_OK);
-    post->explained = true;
-    drop_request(post); /* The client may be slow to read. */
-    return STATUS_OK;
 }
 
 /* The reply holds labels as it does outputs, so they are counted as elements of the same size. */
@@ -278,37 +265,36 @@ static enum status accept_jobs(struct request *request, struct error *err)
         reply_header(&request->reply, "Idempotency-Replayed", "true");
     post->reply.count = count;
     post->reply.form = post->requests.is_batch ? JOBS_AS_ARRAY : JOBS_AS_DOCUMENT;
-    post->accepted = true;
-    drop_request(post);
     return STATUS_OK;
 }
 
 static enum status answer_post(struct request *request, struct error *err)
 {
     struct job_post *post = request->state;
-    if (post->explained)
-        return STATUS_OK;
-    if (!post->accepted) {
+    if (!post->submitted) {
         TRY(prepare_batch(request, err));
         if (post->explain)
-            return explain(request);
-        TRY(accept_jobs(request, err));
+            explain(request);
+        else
+            TRY(accept_jobs(request, err));
+        post->submitted = true;
+        drop_batch(request); /* The jobs may run for long, and the client may be slow to read. */
     }
-    return job_reply_answer(&post->reply, request, HTTP_ACCEPTED, err);
+    return post->explain ? STATUS_OK : job_reply_answer(&post->reply, request, HTTP_ACCEPTED, err);
 }
 
 static void close_post(struct request *request)
 {
     struct job_post *post = request->state;
     job_reply_close(&post->reply);
-    drop_body(post);
-    drop_request(post);
+    json_outline_free(&post->outline);
+    drop_batch(request);
 }
 
 const struct handler submit_job_handler = {
     .state_size = sizeof(struct job_post),
     .open = open_post,
-    .write = write_post,
+    .write = request_hold_body,
     .answer = answer_post,
     .close = close_post,
 };

@@ -130,18 +130,6 @@ static enum status print(void *context, struct error *err)
     return STATUS_OK;
 }
 
-static void set_location(const struct job_reply *reply)
-{
-    struct request *request = reply->request;
-    size_t size = sizeof "/v1/jobs/" + JOB_ID_SIZE;
-    char *location = ARENA_NEW(&request->arena, char, size);
-    if (reply->form == JOBS_AS_DOCUMENT)
-        snprintf(location, size, "/v1/jobs/%s", reply->views[0].status->id);
-    else
-        snprintf(location, size, "/v1/jobs");
-    reply_header(&request->reply, "Location", location);
-}
-
 enum status job_reply_charge(struct job_reply *reply, struct request *request, size_t jobs,
                              uint64_t elements, struct error *err)
 {
@@ -173,8 +161,12 @@ enum status job_reply_answer(struct job_reply *reply, struct request *request,
     TRY(request_work(request, print, reply, slow, err));
 
     reply_json(&request->reply, reply->all_ended ? HTTP_OK : unended_status);
-    if (request->reply.status == HTTP_ACCEPTED)
-        set_location(reply);
+    if (request->reply.status == HTTP_ACCEPTED) {
+        struct phrase one = phrase("/v1/jobs/%s", reply->views[0].status->id);
+        reply_header(&request->reply, "Location",
+                     reply->form == JOBS_AS_DOCUMENT ? arena_string(&request->arena, one.chars)
+                                                     : "/v1/jobs");
+    }
     release_jobs(reply); /* The client may be slow to read. */
     return STATUS_OK;
 }

@@ -66,22 +66,13 @@ const struct handler cancel_job_handler = {
     .close = close_reply,
 };
 
-static enum status refuse_any_of(const struct request *request, const char *const *names,
-                                 size_t count, const char *why, struct error *err)
-{
-    for (size_t i = 0; i < count; i++)
-        if (query_text(&request->url, names[i]))
-            return error_set(err, STATUS_BAD_REQUEST, "query parameter \"%s\" %s", names[i], why);
-    return STATUS_OK;
-}
-
 static enum status find_by_ids(struct request *request, struct error *err)
 {
     static const char *const paging[] = {"state", "limit", "after"};
     static const char *const waits[] = {"all", "any"};
     struct job_reply *reply = request->state;
-    TRY(refuse_any_of(request, paging, COUNT_OF(paging), "does not go with ?ids=; leave one out",
-                      err));
+    TRY(query_refuse_any(&request->url, paging, COUNT_OF(paging),
+                         "does not go with ?ids=; leave one out", err));
     TRY(query_seconds(&request->url, "wait", &reply->wait, err));
     size_t until = 0; /* An index into `waits`. */
     TRY(query_choice(&request->url, "until", waits, COUNT_OF(waits), &until, err));
@@ -99,8 +90,9 @@ static enum status find_page(struct request *request, struct error *err)
 {
     static const char *const waiting[] = {"wait", "until"};
     struct job_reply *reply = request->state;
-    TRY(refuse_any_of(request, waiting, COUNT_OF(waiting),
-                      "needs ?ids= to say which jobs to wait for; or follow GET /v1/events", err));
+    TRY(query_refuse_any(&request->url, waiting, COUNT_OF(waiting),
+                         "needs ?ids= to say which jobs to wait for; or follow GET /v1/events",
+                         err));
     unsigned states = ~0U;
     TRY(query_choices(&request->url, "state", job_state_names, JOB_STATE_COUNT, &request->arena,
                       &states, err));
@@ -110,9 +102,9 @@ static enum status find_page(struct request *request, struct error *err)
     /* One more than a page tells whether there is another. */
     reply->brief = true;
     reply->jobs = ARENA_NEW(&request->arena, struct job *, limit + 1);
-    TRY(job_list(engine_jobs(request->engine), request->namespace,
-                 query_text(&request->url, "after"), states, reply->jobs, limit + 1, &reply->count,
-                 err));
+    TRY(job_find_page(engine_jobs(request->engine), request->namespace,
+                      query_text(&request->url, "after"), states, reply->jobs, limit + 1,
+                      &reply->count, err));
     if (reply->count > limit) {
         job_release(reply->jobs[--reply->count]);
         reply->next = job_status(reply->jobs[limit - 1])->id;

@@ -6,7 +6,7 @@
 #include "api/core/reply.h"
 #include "api/core/request.h"
 #include "api/json/field.h"
-#include "api/json/kernel_print.h"
+#include "api/json/print.h"
 #include "base/device/language.h"
 #include "base/system/clock.h"
 #include "engine/kernels/pipeline_cache.h"
@@ -15,7 +15,6 @@
 #include "proto/text/name.h"
 
 struct kernel_request {
-    struct text body;
     bool form_typed;
     struct named_kernel named;      /* For a GET, only the summary's members are valid. */
     const struct fields *constants; /* From a PUT's query, until they are moved to `named`. */
@@ -38,7 +37,6 @@ static void close_kernel_request(struct request *request)
     registry_change_release(state->change);
     kernel_release(state->listing);
     kernel_release(state->kernel);
-    text_free(&state->body);
 }
 
 /* A PUT may leave required constants to each run. */
@@ -161,16 +159,16 @@ static enum status open_put(struct request *request, struct error *err)
 static enum status write_put(struct request *request, const void *bytes, size_t size, size_t *taken,
                              struct error *err)
 {
-    struct kernel_request *state = request->state;
     *taken = size;
-    TRY(kernel_check_source_size(request->settings, state->body.length + size, err));
-    return request_append(request, &state->body, bytes, size, err);
+    TRY(kernel_check_source_size(request->settings, request->held_body.length + size, err));
+    return request_append(request, &request->held_body, bytes, size, err);
 }
 
 static enum status read_source(void *context, struct error *err)
 {
-    struct kernel_request *state = context;
-    const struct text *body = &state->body;
+    const struct request *request = context;
+    struct kernel_request *state = request->state;
+    const struct text *body = &request->held_body;
     if (body->length == 0)
         return error_set(err, STATUS_BAD_REQUEST,
                          "the body is empty; send the kernel's source, as with curl -T FILE");
@@ -190,7 +188,8 @@ static enum status answer_put(struct request *request, struct error *err)
 {
     struct kernel_request *state = request->state;
     if (!state->change) {
-        TRY(request_work(request, read_source, state, json_body_is_slow(&state->body), err));
+        TRY(request_work(request, read_source, request, json_body_is_slow(&request->held_body),
+                         err));
         TRY(await_build(request, err));
         state->named.language = kernel_module(state->kernel)->language;
         state->change = registry_put(engine_registry(request->engine), &state->named);
@@ -209,13 +208,6 @@ const struct handler put_kernel_handler = {
     .close = close_kernel_request,
 };
 
-static void send_source(struct reply *reply, const struct module_source *source)
-{
-    text_append_bytes(&reply->body, source->bytes, source->size);
-    reply->status = HTTP_OK;
-    reply_header(reply, "Content-Type", "application/octet-stream");
-}
-
 static enum status answer_get(struct request *request, struct error *err)
 {
     static const char *const formats[] = {"json", "source"};
@@ -228,7 +220,9 @@ static enum status answer_get(struct request *request, struct error *err)
                           &named, err));
         if (format > 0) {
             TRY(request_charge(request, named->source.size, err));
-            send_source(&request->reply, &named->source);
+            text_append_bytes(&request->reply.body, named->source.bytes, named->source.size);
+            request->reply.status = HTTP_OK;
+            reply_header(&request->reply, "Content-Type", "application/octet-stream");
             return STATUS_OK;
         }
         state->named = *named;
@@ -270,23 +264,21 @@ static enum status answer_list(struct request *request, struct error *err)
     uint64_t limit = 0;
     TRY(query_page_size(&request->url, &limit, err));
     const char *after = query_text(&request->url, "after");
-
-    /* One more than a page tells whether there is another. */
-    const struct named_kernel **page =
-        ARENA_NEW(&request->arena, const struct named_kernel *, limit + 1);
-    size_t count = registry_list(engine_registry(request->engine), request->namespace,
-                                 after ? after : "", page, limit + 1);
+    after = after ? after : "";
 
     struct text *out = &request->reply.body;
     json_write_object(out, NULL);
     json_write_array(out, "kernels");
-    for (size_t i = 0; i < count && i < limit; i++) {
+    const struct registry *registry = engine_registry(request->engine);
+    const struct named_kernel *kernel = NULL;
+    for (; (kernel = registry_after(registry, request->namespace, after)) && limit > 0; limit--) {
         json_write_object(out, NULL);
-        kernel_print_summary(out, page[i]);
+        kernel_print_summary(out, kernel);
         json_write_object_end(out);
+        after = kernel->name;
     }
     json_write_array_end(out);
-    json_write_string(out, "next", count > limit ? page[limit - 1]->name : NULL);
+    json_write_string(out, "next", kernel ? after : NULL);
     json_write_object_end(out);
     reply_json(&request->reply, HTTP_OK);
     return STATUS_OK;

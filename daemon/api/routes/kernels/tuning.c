@@ -9,12 +9,6 @@
 #include "base/system/numeric.h"
 #include "proto/json/writer.h"
 
-struct tuning_request {
-    struct text body;
-    struct parse_reservation reservation;
-    const struct caps *caps;
-};
-
 static enum status answer_get(struct request *request, struct error *err)
 {
     (void)err;
@@ -31,21 +25,6 @@ static enum status answer_get(struct request *request, struct error *err)
 
 const struct handler get_tuning_handler = {.answer = answer_get};
 
-static enum status open_put(struct request *request, struct error *err)
-{
-    struct tuning_request *state = request->state;
-    state->caps = engine_caps(request->engine);
-    return json_body_check_length(request->settings, request->body_length, err);
-}
-
-static enum status write_put(struct request *request, const void *bytes, size_t size, size_t *taken,
-                             struct error *err)
-{
-    struct tuning_request *state = request->state;
-    *taken = size;
-    return json_body_append(&state->body, request, bytes, size, err);
-}
-
 /* "stored" is let through, so that the reply to a GET can be sent back. */
 static enum status read_body(const struct caps *caps, const json_t *root, struct tuning *out,
                              struct error *err)
@@ -60,14 +39,13 @@ static enum status read_body(const struct caps *caps, const json_t *root, struct
 static enum status store(void *context, struct error *err)
 {
     const struct request *request = context;
-    const struct tuning_request *state = request->state;
     struct json_document document;
     struct tuning tuning;
     struct json_limits limits = json_body_limits(request->settings);
     limits.max_values = min_u64(limits.max_values, TUNING_MAX_VALUES);
-    TRY(json_document_borrow(alloc_checked_text(&state->body), state->body.length, limits,
-                             JSON_DEFER_NONE, &document, err));
-    enum status status = read_body(state->caps, document.root, &tuning, err);
+    TRY(json_document_borrow(alloc_checked_text(&request->held_body), request->held_body.length,
+                             limits, JSON_DEFER_NONE, &document, err));
+    enum status status = read_body(engine_caps(request->engine), document.root, &tuning, err);
     json_document_free(&document);
     TRY(status);
     return tuning_file_set(request->api->tuning_file, &tuning, err);
@@ -75,30 +53,17 @@ static enum status store(void *context, struct error *err)
 
 static enum status answer_put(struct request *request, struct error *err)
 {
-    struct tuning_request *state = request->state;
     uint64_t values =
-        min_u64(json_body_most_values(&state->body, request->settings), TUNING_MAX_VALUES);
-    TRY(parse_budget_reserve(&state->reservation, request,
-                             values * JSON_TREE_BYTES_PER_VALUE + state->body.length));
+        min_u64(json_body_most_values(&request->held_body, request->settings), TUNING_MAX_VALUES);
+    TRY(parse_budget_reserve(request,
+                             values * JSON_TREE_BYTES_PER_VALUE + request->held_body.length));
     TRY(request_work(request, store, request, true, err));
-    parse_budget_release(&state->reservation);
+    parse_budget_release(request);
     return answer_get(request, err);
 }
 
-static void close_put(struct request *request)
-{
-    struct tuning_request *state = request->state;
-    parse_budget_release(&state->reservation);
-    text_free(&state->body);
-}
-
 const struct handler put_tuning_handler = {
-    .state_size = sizeof(struct tuning_request),
-    .open = open_put,
-    .write = write_put,
-    .answer = answer_put,
-    .close = close_put,
-};
+    .open = json_body_open, .write = request_hold_body, .answer = answer_put};
 
 static enum status forget(void *context, struct error *err)
 {

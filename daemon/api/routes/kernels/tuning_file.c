@@ -92,9 +92,7 @@ static void load(struct tuning_file *file)
 struct tuning_file *tuning_file_open(struct engine *engine, const char *folder)
 {
     struct tuning_file *file = NEW(struct tuning_file);
-    file->engine = engine;
-    file->folder = folder;
-    pthread_mutex_init(&file->changing, NULL);
+    *file = (struct tuning_file){engine, folder, PTHREAD_MUTEX_INITIALIZER, false};
     if (folder)
         load(file);
     return file;
@@ -102,8 +100,6 @@ struct tuning_file *tuning_file_open(struct engine *engine, const char *folder)
 
 void tuning_file_close(struct tuning_file *file)
 {
-    if (file)
-        pthread_mutex_destroy(&file->changing);
     free(file);
 }
 

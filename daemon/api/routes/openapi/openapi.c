@@ -6,7 +6,7 @@
 
 #include "api/core/reply.h"
 #include "api/core/request.h"
-#include "api/json/bench.h"
+#include "api/json/job_read.h"
 #include "base/system/alloc.h"
 #include "proto/base/embedded.h"
 #include "proto/json/json.h"

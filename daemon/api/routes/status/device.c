@@ -1,7 +1,7 @@
 /* GET /v1/device: what the device is, what it can run, and the daemon's limits. */
 #include "api/core/reply.h"
 #include "api/core/request.h"
-#include "api/json/device_print.h"
+#include "api/json/print.h"
 #include "plan/planner.h"
 #include "proto/json/writer.h"
 

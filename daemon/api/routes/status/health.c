@@ -41,7 +41,7 @@ static enum status answer_stats(struct request *request, struct error *err)
     json_write_object_end(out);
 
     json_write_object(out, "gpu");
-    json_write_millionths(out, "busy_ms", engine_timings(request->engine)->gpu_ns);
+    json_write_millionths(out, "busy_ms", stats.timings->gpu_ns);
     json_write_object_end(out);
 
     json_write_object(out, "memory");

@@ -51,7 +51,7 @@ static void histogram(struct text *out, const char *name, const char *help,
 }
 
 static void write_jobs(struct text *out, const struct job_counts *jobs,
-                       const struct engine_timings *timings)
+                       const struct job_timings *timings)
 {
     single(out, "jobs_submitted_total", "counter", "Jobs accepted.", (double)jobs->submitted);
     struct family ended = begin(out, "jobs_ended_total", "counter", "Jobs ended, by state.");
@@ -136,7 +136,7 @@ static enum status answer_metrics(struct request *request, struct error *err)
            (double)request->api->restarts);
     gauge(out, "damaged_files", "Files of durable buffers found damaged at the start.",
           stats.damaged_files);
-    write_jobs(out, &stats.jobs, engine_timings(request->engine));
+    write_jobs(out, &stats.jobs, stats.timings);
     write_memory(out, &stats.memory);
     write_caches(out, &stats);
     write_requests(out, request->api);
