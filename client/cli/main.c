@@ -18,7 +18,7 @@ static enum outcome run(struct cli *cli, int argc, char **argv)
     if (cli->args.values[OPTION_GLOBAL_HELP]) {
         help_print(cli->args.command);
     } else if (cli->args.values[OPTION_GLOBAL_VERSION]) {
-        printf(cli->json ? "{\"version\":\"%s\"}\n" : "gpuctl %s\n", gpuserve_version());
+        help_print_version(cli->json);
     } else {
         interrupt_install();
         STEP(cli_open_client(cli, &cli->client));

@@ -26,23 +26,13 @@ gpuserve_status gpuserve_kernel_describe(gpuserve_client *client, const char *na
     return document_lend(client, (struct http_request){.method = "GET"}, reply);
 }
 
-struct kernel_visit {
-    gpuserve_kernel_visitor *visit;
-    void *context;
-};
-
-static gpuserve_status show_kernel(gpuserve_client *client, void *context, struct name_entry *entry)
-{
-    (void)client;
-    const struct kernel_visit *caller = context;
-    entry->is_last = !caller->visit(caller->context, entry->name, entry->json);
-    return GPUSERVE_OK;
-}
-
 gpuserve_status gpuserve_kernel_list(gpuserve_client *client, gpuserve_kernel_visitor *visit,
                                      void *context)
 {
-    return name_pages_visit(client, "kernels", show_kernel, &(struct kernel_visit){visit, context});
+    struct name_pages pages = {client, .kind = "kernel"};
+    while (name_pages_next(&pages) && visit(context, pages.name, pages.json.chars))
+        continue;
+    return name_pages_end(&pages);
 }
 
 gpuserve_status gpuserve_kernel_free(gpuserve_client *client, const char *name)

@@ -10,12 +10,10 @@
 #include "cli/jobs/job.h"
 #include "cli/jobs/job_set.h"
 
-static enum outcome await_report(struct cli *cli, const struct job_set *set, json_t **report)
+static enum outcome read_report(const struct cli *cli, const gpuserve_job *job, json_t **report)
 {
-    STEP(job_set_await(cli, set, (struct job_wait){.owned = true}));
-    STEP(cli_check(cli, gpuserve_job_result(cli->client, set->jobs[0])));
     json_t *document;
-    STEP(reply_parse(cli, gpuserve_job_json(set->jobs[0]), &document));
+    STEP(reply_parse(cli, gpuserve_job_json(job), &document));
     *report = json_incref(json_object_get(document, "report"));
     json_decref(document);
     if (!json_is_array(json_object_get(*report, "cases")))
@@ -28,12 +26,10 @@ static enum outcome run_as_job(struct cli *cli, const struct bench_options *give
     gpuserve_ops *ops = gpuserve_ops_open();
     bench_add_op(ops, given);
     gpuserve_job *job = NULL;
-    cli->shielded = true; /* Else the job could be left running, with its id not known. */
-    gpuserve_status status = gpuserve_ops_submit(cli->client, ops, NULL, JOB_POLL_MS, &job);
-    cli->shielded = false;
+    enum outcome outcome = job_run(cli, ops, NULL, &job);
+    if (outcome == OUTCOME_DONE)
+        outcome = read_report(cli, job, report);
     gpuserve_ops_close(ops);
-    STEP(cli_check(cli, status));
-    enum outcome outcome = await_report(cli, &(struct job_set){&job, 1}, report);
     gpuserve_job_close(job);
     return outcome;
 }

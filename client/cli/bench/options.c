@@ -33,16 +33,16 @@ static enum outcome read_DTYPE(const struct args *args, enum option_id id, bench
     return OUTCOME_DONE;
 }
 
-enum outcome bench_read_options(const struct args *args, struct bench_options *out)
+enum outcome bench_read_options(const struct args *args, const char *suite, const char *size,
+                                struct bench_options *out)
 {
-    *out = (struct bench_options){.suite = args->operands[0]};
+    *out = (struct bench_options){.suite = suite};
 #define BENCH_OPTION(key, type, flag, value, help)                                                 \
-    STEP(read_##type(args, OPTION_BENCH_##key, &out->key));
+    STEP(read_##type(args, args_option(args, flag), &out->key));
 #include "proto/tables/suites.def"
-    if (args->operand_count > 1 && out->size)
+    if (size && out->size)
         return args_misused(args, "give SIZE or --size, but not both");
-    return value_count(args, "size", args->operand_count > 1 ? args->operands[1] : NULL,
-                       &out->size);
+    return value_count(args, "size", size, &out->size);
 }
 
 #define PUBLIC_COUNT(given) (given)

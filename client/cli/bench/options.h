@@ -6,8 +6,9 @@
 #include "cli/core/args.h"
 #include "proto/bench/suite.h"
 
-/* *out points into the arguments. */
-MUST_USE enum outcome bench_read_options(const struct args *args, struct bench_options *out);
+/* Reads those that the command has. `size` is the operand SIZE, or NULL. *out borrows the words. */
+MUST_USE enum outcome bench_read_options(const struct args *args, const char *suite,
+                                         const char *size, struct bench_options *out);
 
 /* Adds the op that runs the suite in the daemon. */
 void bench_add_op(gpuserve_ops *ops, const struct bench_options *given);

@@ -42,9 +42,9 @@ enum outcome buffer_upload(const struct cli *cli, const char *name, const char *
     return check_transfer(cli, status, shown);
 }
 
-enum outcome buffer_choose_format(const struct cli *cli, enum option_id id, const char *path,
-                                  gpuserve_format *out)
+enum outcome buffer_choose_format(const struct cli *cli, const char *path, gpuserve_format *out)
 {
+    enum option_id id = args_option(&cli->args, "format");
     bool is_stdout = output_is_stdout(path);
     *out = is_stdout ? GPUSERVE_FORMAT_JSON : format_of_path(path);
     STEP(value_format(&cli->args, id, out));
@@ -137,9 +137,9 @@ enum outcome buffer_download(const struct cli *cli, const char *name, const stru
     return download(cli, name, fd, output->path, params);
 }
 
-void buffer_print_line(const char *name, const json_t *info)
+void buffer_print_line(const json_t *info)
 {
-    terminal_line(stdout, "%s: %s %s, %s", name, reply_string(info, "dtype"),
+    terminal_line(stdout, "%s: %s %s, %s", reply_string(info, "name"), reply_string(info, "dtype"),
                   reply_text(json_object_get(info, "shape")).chars,
                   reply_size(json_object_get(info, "bytes")).chars);
 }
@@ -181,7 +181,7 @@ enum outcome buffer_print_info(const struct cli *cli, const char *name)
     if (cli->json)
         terminal_json(stdout, info);
     else
-        buffer_print_line(name, info);
+        buffer_print_line(info);
     json_decref(info);
     return OUTCOME_DONE;
 }

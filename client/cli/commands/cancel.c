@@ -5,7 +5,7 @@ static enum outcome cancel(struct cli *cli, const struct job_set *set)
 {
     STEP(cli_check(cli, job_set_cancel(cli->client, set)));
     STEP(job_set_await(cli, set, (struct job_wait){0}));
-    job_print_set(cli, set, "{\"jobs\":[", "]}");
+    job_print_set(cli, set, JOBS_IN_OBJECT);
     return OUTCOME_DONE;
 }
 

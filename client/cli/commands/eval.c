@@ -181,10 +181,8 @@ static enum outcome evaluate(struct eval *eval, struct result *result)
 
 enum outcome cmd_eval(struct cli *cli)
 {
-    struct result_options ids = {OPTION_EVAL_OUTPUT, OPTION_EVAL_FORMAT, OPTION_EVAL_OUT,
-                                 OPTION_EVAL_DTYPE};
     struct result result;
-    STEP(result_parse(cli, ids, &result));
+    STEP(result_parse(cli, &result));
     if (cli->args.values[OPTION_EVAL_EXPLAIN] && result.path)
         return args_misused(&cli->args, "--explain computes nothing for -o to write");
 

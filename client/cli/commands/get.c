@@ -11,7 +11,7 @@ enum outcome cmd_get(struct cli *cli)
     gpuserve_get_params params = {.struct_size = sizeof params};
     STEP(value_dtype(args, OPTION_GET_DTYPE, &params.dtype));
     STEP(value_order(args, OPTION_GET_ORDER, &params.order));
-    STEP(buffer_choose_format(cli, OPTION_GET_FORMAT, path, &params.format));
+    STEP(buffer_choose_format(cli, path, &params.format));
 
     struct output output;
     STEP(output_open(cli, path, &output));

@@ -1,10 +1,12 @@
-/* --help, written from the table of commands. */
+/* --help, which is written from the table of commands, and --version. */
 #include "cli/commands/help.h"
 
 #include <gpuserve.h>
 #include <stdio.h>
 
 #include "cli/bench/options.h"
+#include "cli/io/terminal.h"
+#include "proto/json/writer.h"
 
 enum { HELP_COLUMN = 26 };
 
@@ -55,4 +57,17 @@ void help_print(enum command_id id)
     print_options("Options:", id);
     print_options("Options of every command:", COMMAND_GLOBAL);
     printf("\n%s", command->more);
+}
+
+void help_print_version(bool as_json)
+{
+    if (!as_json) {
+        printf("gpuctl %s\n", gpuserve_version());
+        return;
+    }
+    struct text json = {0};
+    json_write_object(&json, NULL);
+    json_write_string(&json, "version", gpuserve_version());
+    json_write_object_end(&json);
+    terminal_json_finish(stdout, &json);
 }

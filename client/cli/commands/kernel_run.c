@@ -147,8 +147,7 @@ static enum outcome execute(struct cli *cli, struct kernel_call *call, gpuserve_
                                         .return_count = call->return_count,
                                         .encoding = "json"};
     STEP(operands_upload(cli, call->operands, call->operand_count));
-    STEP(job_run(cli, ops, &params, job));
-    return cli_check(cli, gpuserve_job_result(cli->client, *job));
+    return job_run(cli, ops, &params, job);
 }
 
 enum outcome kernel_run(struct cli *cli)
@@ -166,7 +165,7 @@ enum outcome kernel_run(struct cli *cli)
     cli->listing = NULL;
     operands_free(cli, call.operands, call.operand_count);
     if (outcome == OUTCOME_DONE)
-        job_print_set(cli, &(struct job_set){&job, 1}, "", "");
+        job_print_set(cli, &(struct job_set){&job, 1}, JOBS_ALONE);
     gpuserve_job_close(job);
     gpuserve_ops_close(ops);
     text_free(&call.listing.contents);

@@ -9,10 +9,8 @@ enum outcome cmd_matmul(struct cli *cli)
         const char *word = args->operands[i];
         STEP(operand_parse(args, word, operand_kind_of(word), &operands[i]));
     }
-    struct result_options ids = {OPTION_MATMUL_OUTPUT, OPTION_MATMUL_FORMAT, OPTION_MATMUL_OUT,
-                                 OPTION_MATMUL_DTYPE};
     struct result result;
-    STEP(result_parse(cli, ids, &result));
+    STEP(result_parse(cli, &result));
 
     gpuserve_ops *ops = gpuserve_ops_open();
     GPUSERVE_ADD(ops, matmul, .a = operand_value(&operands[0]), .b = operand_value(&operands[1]),

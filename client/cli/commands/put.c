@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "cli/buffers/buffers.h"
-#include "cli/core/csv_options.h"
 #include "cli/core/reply.h"
 #include "cli/core/values.h"
 #include "cli/io/terminal.h"
@@ -34,7 +33,7 @@ static enum outcome read_options(const struct args *args, struct put *put)
     STEP(value_order(args, OPTION_PUT_ORDER, &params->order));
     STEP(value_shape(args, OPTION_PUT_SHAPE, &put->shape));
     bool has_csv_option = false;
-    STEP(csv_options_read(args, params, &put->skip, &has_csv_option));
+    STEP(value_csv(args, params, &put->skip, &has_csv_option));
     double ttl = 0;
     STEP(value_seconds(args, OPTION_PUT_TTL, &ttl));
     params->ttl_ms = (uint64_t)ceil(ttl * 1000);
@@ -51,16 +50,14 @@ static enum outcome read_options(const struct args *args, struct put *put)
     return OUTCOME_DONE;
 }
 
-static void print_reply(const json_t *reply)
+/* Visits the buffer that a reply describes, or each of a model's. */
+static void visit_buffers(const json_t *reply, void (*visit)(const json_t *info))
 {
     const json_t *buffers = json_object_get(reply, "buffers");
     if (!buffers)
-        buffer_print_line(reply_string(reply, "name"), reply);
-    for (size_t i = 0; i < json_array_size(buffers); i++) {
-        const json_t *info = json_array_get(buffers, i);
-        buffer_print_line(reply_string(info, "name"), info);
-    }
-    buffer_print_notes(stdout, "", reply);
+        visit(reply);
+    for (size_t i = 0; i < json_array_size(buffers); i++)
+        visit(json_array_get(buffers, i));
 }
 
 static void note_ttl(const json_t *info)
@@ -73,14 +70,6 @@ static void note_ttl(const json_t *info)
                       reply_string(info, "name"), ttl);
 }
 
-static void note_earlier_ttls(const json_t *reply)
-{
-    const json_t *buffers = json_object_get(reply, "buffers");
-    note_ttl(reply);
-    for (size_t i = 0; i < json_array_size(buffers); i++)
-        note_ttl(json_array_get(buffers, i));
-}
-
 enum outcome cmd_put(struct cli *cli)
 {
     struct put put = {.params = {.struct_size = sizeof put.params, .reply = &put.reply}};
@@ -89,12 +78,14 @@ enum outcome cmd_put(struct cli *cli)
 
     json_t *reply;
     STEP(reply_parse(cli, put.reply, &reply));
-    if (cli->json)
+    if (cli->json) {
         terminal_json(stdout, reply);
-    else
-        print_reply(reply);
-    if (!cli->json && !put.params.ttl_ms)
-        note_earlier_ttls(reply);
+    } else {
+        visit_buffers(reply, buffer_print_line);
+        buffer_print_notes(stdout, "", reply);
+        if (!put.params.ttl_ms)
+            visit_buffers(reply, note_ttl);
+    }
     json_decref(reply);
     return OUTCOME_DONE;
 }

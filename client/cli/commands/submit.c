@@ -14,7 +14,7 @@ static enum outcome follow(struct cli *cli, const struct job_set *set, bool is_b
         for (size_t i = 0; i < set->count; i++)
             terminal_line(stdout, "%s", gpuserve_job_id(set->jobs[i]));
     else
-        job_print_set(cli, set, is_batch ? "[" : "", is_batch ? "]" : "");
+        job_print_set(cli, set, is_batch ? JOBS_IN_ARRAY : JOBS_ALONE);
     return at_once ? OUTCOME_DONE : job_set_judge(cli, set);
 }
 

@@ -119,22 +119,6 @@ static enum outcome conclude(const struct cli *cli, const json_t *report)
     return outcome;
 }
 
-/* The options that say what to measure are those of gpuctl bench tune, by the same names. */
-static enum outcome read_options(const struct args *args, struct bench_options *out)
-{
-    char suite[] = "tune";
-    char *operands[] = {suite, args->operand_count > 0 ? args->operands[0] : NULL};
-    struct args as_bench = {args->command, operands, args->operand_count + 1, {0}};
-    for (enum option_id own = 0; own < OPTION_COUNT; own++)
-        for (enum option_id id = 0; args->values[own] && id < OPTION_COUNT; id++)
-            if (options[id].command == COMMAND_BENCH &&
-                strcmp(options[id].name, options[own].name) == 0)
-                as_bench.values[id] = args->values[own];
-    STEP(bench_read_options(&as_bench, out));
-    out->suite = suites[SUITE_tune].name;
-    return OUTCOME_DONE;
-}
-
 static enum outcome check_alone(const struct args *args, enum option_id action)
 {
     bool alone = args->operand_count == 0;
@@ -157,7 +141,8 @@ enum outcome cmd_tune(struct cli *cli)
     }
 
     struct bench_options given;
-    STEP(read_options(&cli->args, &given));
+    const char *size = cli->args.operand_count > 0 ? cli->args.operands[0] : NULL;
+    STEP(bench_read_options(&cli->args, suites[SUITE_tune].name, size, &given));
     if (!cli->args.values[OPTION_TUNE_DRY_RUN])
         STEP(check_may_store(cli));
     json_t *report = NULL;

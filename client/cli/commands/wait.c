@@ -5,7 +5,7 @@
 static enum outcome await(struct cli *cli, const struct job_set *set, struct job_wait wait)
 {
     STEP(job_set_await(cli, set, wait));
-    job_print_set(cli, set, "{\"jobs\":[", "]}");
+    job_print_set(cli, set, JOBS_IN_OBJECT);
     STEP(job_set_judge(cli, set));
 
     size_t left = 0;

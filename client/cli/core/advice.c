@@ -4,8 +4,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "cli/core/csv_options.h"
 #include "cli/io/need.h"
+#include "proto/text/name.h"
 #include "proto/text/text.h"
 
 /* A parameter has _ where its option has -. */
@@ -15,6 +15,14 @@ static bool starts_with_parameter(const char *text, const char *name)
         if (*text != (*name == '-' ? '_' : *name))
             return false;
     return *text == '=';
+}
+
+/* These are the CSV_OPTIONS of commands.def. */
+static bool option_is_for_csv(const struct cli_option *option)
+{
+    static const char *const names[] = {"delimiter",  "decimal", "skip",
+                                        "empty-rows", "columns", "charset"};
+    return name_index(option->name, names, COUNT_OF(names)) < COUNT_OF(names);
 }
 
 /* The option whose name and "=" start the text, or NULL. The --dtype and --format of a command that

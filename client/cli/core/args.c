@@ -14,11 +14,24 @@ const struct command commands[COMMAND_COUNT] = {
 #include "cli/core/commands.def"
 };
 
-const struct cli_option options[OPTION_COUNT] = {
+const struct cli_option options[OPTION_COUNT + 1] = {
 #define OPTION(command, id, name, letter, value, help)                                             \
     {COMMAND_##command, letter, name, value, help},
 #include "cli/core/commands.def"
 };
+
+enum option_id args_option(const struct args *args, const char *name)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (options[id].command == args->command && strcmp(options[id].name, name) == 0)
+            return id;
+    return OPTION_COUNT;
+}
+
+const char *args_value(const struct args *args, const char *name)
+{
+    return args->values[args_option(args, name)];
+}
 
 enum outcome args_misused(const struct args *args, const char *format, ...)
 {

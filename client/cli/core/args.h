@@ -32,18 +32,23 @@ struct cli_option {
 };
 
 extern const struct command commands[COMMAND_COUNT];
-extern const struct cli_option options[OPTION_COUNT];
+extern const struct cli_option options[OPTION_COUNT + 1];
 
 /* Points into argv. */
 struct args {
     enum command_id command;
     char **operands;
     int operand_count;
-    const char *values[OPTION_COUNT]; /* NULL if not given; "" for a flag. */
+    const char *values[OPTION_COUNT + 1]; /* NULL if not given; "" for a flag. */
 };
 
 /* Reorders argv. With --help or --version, the command and its operands may be missing. */
 MUST_USE enum outcome args_parse(int argc, char **argv, struct args *out);
+
+/* For code that serves several commands: these find the present command's option by its name. If it
+ * has none, the id is OPTION_COUNT, whose row and value are empty. */
+enum option_id args_option(const struct args *args, const char *name);
+const char *args_value(const struct args *args, const char *name);
 
 /* Finds the index of a word among the known ones, or suggests one. `what` is their kind. */
 MUST_USE enum outcome args_choose(const struct args *args, const char *what, const char *word,

@@ -102,6 +102,24 @@ enum outcome value_format(const struct args *args, enum option_id id, gpuserve_f
     return OUTCOME_DONE;
 }
 
+enum outcome value_csv(const struct args *args, gpuserve_put_params *params, uint64_t *skip,
+                       bool *any)
+{
+    params->delimiter = args_value(args, "delimiter");
+    params->decimal = args_value(args, "decimal");
+    params->empty_rows = args_value(args, "empty-rows");
+    params->columns = args_value(args, "columns");
+    params->charset = args_value(args, "charset");
+    const char *text = args_value(args, "skip");
+    *skip = 0;
+    if (text && strcmp(text, "0") != 0)
+        STEP(value_count(args, "--skip", text, skip));
+    params->skip = text ? skip : NULL;
+    /* A charset may be that of JSON. */
+    *any = params->delimiter || params->decimal || params->empty_rows || params->columns || text;
+    return OUTCOME_DONE;
+}
+
 gpuserve_format format_of_path(const char *path)
 {
     const char *dot = strrchr(path, '.');

@@ -29,5 +29,6 @@ enum outcome job_run(struct cli *cli, const gpuserve_ops *ops, const gpuserve_jo
     gpuserve_status status = gpuserve_ops_submit(cli->client, ops, params, JOB_POLL_MS, out);
     cli->shielded = false;
     STEP(cli_check(cli, status));
-    return job_set_await(cli, &(struct job_set){out, 1}, (struct job_wait){.owned = true});
+    STEP(job_set_await(cli, &(struct job_set){out, 1}, (struct job_wait){.owned = true}));
+    return cli_check(cli, gpuserve_job_result(cli->client, *out));
 }

@@ -7,7 +7,7 @@
 /* The operand is a job's JSON, a file's path, or "-". The caller frees *out, even on failure. */
 MUST_USE enum outcome job_read(const struct cli *cli, const char *operand, struct text *out);
 
-/* Shows progress on a terminal, and cancels the job on Ctrl-C. OUTCOME_DONE means that the job has
- * ended, in whatever state. `params` may be NULL. The caller closes *out, even on failure. */
+/* Shows progress on a terminal, and cancels the job on Ctrl-C. It fails unless the job is done.
+ * `params` may be NULL. The caller closes *out, even on failure. */
 MUST_USE enum outcome job_run(struct cli *cli, const gpuserve_ops *ops,
                               const gpuserve_job_params *params, gpuserve_job **out);

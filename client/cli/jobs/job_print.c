@@ -6,6 +6,7 @@
 #include "cli/io/need.h"
 #include "cli/io/terminal.h"
 #include "proto/formats/tensor_json.h"
+#include "proto/json/writer.h"
 
 static void print_output(const struct json_document *document, const char *name,
                          const json_t *value)
@@ -56,8 +57,7 @@ void job_print(const gpuserve_job *job)
     print_outputs(job);
 }
 
-void job_print_set(const struct cli *cli, const struct job_set *set, const char *before,
-                   const char *after)
+void job_print_set(const struct cli *cli, const struct job_set *set, enum job_set_form form)
 {
     if (!cli->json) {
         for (size_t i = 0; i < set->count; i++)
@@ -65,13 +65,17 @@ void job_print_set(const struct cli *cli, const struct job_set *set, const char 
         return;
     }
     struct text json = {0};
-    text_append(&json, before);
+    if (form == JOBS_IN_OBJECT)
+        json_write_object(&json, NULL);
+    if (form != JOBS_ALONE)
+        json_write_array(&json, form == JOBS_IN_OBJECT ? "jobs" : NULL);
     for (size_t i = 0; i < set->count; i++) {
-        text_append(&json, i ? "," : "");
-        text_append(&json, gpuserve_job_json(set->jobs[i]));
+        const char *document = gpuserve_job_json(set->jobs[i]);
+        json_write_raw(&json, NULL, document, strlen(document));
     }
-    text_append(&json, after);
-    need_memory(!json.failed);
-    terminal_json_text(stdout, json.chars);
-    text_free(&json);
+    if (form != JOBS_ALONE)
+        json_write_array_end(&json);
+    if (form == JOBS_IN_OBJECT)
+        json_write_object_end(&json);
+    terminal_json_finish(stdout, &json);
 }

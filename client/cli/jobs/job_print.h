@@ -6,6 +6,8 @@
 /* Prints a line for the job, and one for each of its outputs. */
 void job_print(const gpuserve_job *job);
 
-/* Prints each job as above, or with --json, their documents between `before` and `after`. */
-void job_print_set(const struct cli *cli, const struct job_set *set, const char *before,
-                   const char *after);
+/* How --json prints a set: as its only job, as [...] or as {"jobs":[...]}. */
+enum job_set_form { JOBS_ALONE, JOBS_IN_ARRAY, JOBS_IN_OBJECT };
+
+/* Prints each job as above, or with --json, their documents. */
+void job_print_set(const struct cli *cli, const struct job_set *set, enum job_set_form form);

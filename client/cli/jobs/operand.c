@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cli/buffers/buffers.h"
-#include "cli/core/csv_options.h"
 #include "cli/core/reply.h"
 #include "cli/core/values.h"
 #include "proto/json/json.h"
@@ -62,7 +61,7 @@ static enum outcome upload(const struct cli *cli, struct operand *operand)
     uint64_t skip = 0;
     bool has_csv_option = false;
     if (format_is_table(format) || format == GPUSERVE_FORMAT_DEFAULT)
-        STEP(csv_options_read(&cli->args, &params, &skip, &has_csv_option));
+        STEP(value_csv(&cli->args, &params, &skip, &has_csv_option));
     if (format_is_table(format) || has_csv_option)
         params.format = GPUSERVE_FORMAT_CSV;
 

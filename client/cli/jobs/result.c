@@ -8,21 +8,21 @@
 #include "cli/jobs/job.h"
 #include "proto/text/name.h"
 
-enum outcome result_parse(const struct cli *cli, struct result_options ids, struct result *out)
+enum outcome result_parse(const struct cli *cli, struct result *out)
 {
     const struct args *args = &cli->args;
-    *out = (struct result){.path = args->values[ids.output],
-                           .kept = args->values[ids.out],
+    *out = (struct result){.path = args_value(args, "output"),
+                           .kept = args_value(args, "out"),
                            .download.struct_size = sizeof out->download};
     scratch_name(&out->scratch);
 
     struct error err;
     if (out->kept && name_check("buffer", out->kept, &err) != STATUS_OK)
         return args_misused(args, "--out: %s", err.detail);
-    if (out->kept && args->values[ids.format] && !out->path)
+    if (out->kept && args_value(args, "format") && !out->path)
         return args_misused(args, "--format with --out needs -o FILE");
-    STEP(value_dtype(args, ids.dtype, &out->dtype));
-    return buffer_choose_format(cli, ids.format, out->path, &out->download.format);
+    STEP(value_dtype(args, args_option(args, "dtype"), &out->dtype));
+    return buffer_choose_format(cli, out->path, &out->download.format);
 }
 
 const char *result_name(const struct result *result)
@@ -35,7 +35,6 @@ static enum outcome run(struct cli *cli, struct result *result, const gpuserve_o
 {
     result->scratch.state = result->kept ? SCRATCH_UNUSED : SCRATCH_ASKED_FOR;
     STEP(job_run(cli, ops, params, job));
-    STEP(cli_check(cli, gpuserve_job_result(cli->client, *job)));
     result->scratch.state = result->kept ? SCRATCH_UNUSED : SCRATCH_MADE;
     return OUTCOME_DONE;
 }

@@ -3,11 +3,6 @@
 
 #include "cli/jobs/operand.h"
 
-/* A command's own -o, --format, --out and --dtype. */
-struct result_options {
-    enum option_id output, format, out, dtype;
-};
-
 struct result {
     const char *path; /* The value of -o, or NULL. */
     const char *kept; /* The value of --out, or NULL. */
@@ -16,8 +11,8 @@ struct result {
     gpuserve_get_params download;
 };
 
-MUST_USE enum outcome result_parse(const struct cli *cli, struct result_options ids,
-                                   struct result *out);
+/* Reads the command's -o, --format, --out and --dtype. */
+MUST_USE enum outcome result_parse(const struct cli *cli, struct result *out);
 
 /* The buffer that the job must write. */
 const char *result_name(const struct result *result);

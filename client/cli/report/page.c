@@ -88,8 +88,7 @@ void report_write_page(FILE *file, const json_t *report)
     fputs(head, file);
     write_heading(file, report);
     write_lines(file, remarks_warnings(report), "<p class='warning'>Warning: ");
-    const struct chart *chart;
-    for (size_t i = 0; (chart = chart_at(i)); i++)
+    for (const struct chart *chart = charts; chart->name; chart++)
         chart->draw(file, report);
 
     const json_t *cases = json_object_get(report, "cases");

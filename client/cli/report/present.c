@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "cli/core/output.h"
 #include "cli/io/need.h"
 #include "cli/io/terminal.h"
 #include "cli/report/cases/section.h"
@@ -11,38 +12,39 @@
 #include "cli/report/plot/chart.h"
 #include "cli/report/report.h"
 
-static enum outcome read_least_ratio(const struct args *args,
-                                     const struct presentation_params *params, double *out)
+enum report_file { REPORT_JSON, REPORT_HTML, REPORT_SVG, REPORT_FILE_COUNT };
+
+struct presentation {
+    struct output outputs[REPORT_FILE_COUNT]; /* With no file, unless it was asked for. */
+    const struct chart *chart;
+    json_t *old;
+    double least_ratio;
+};
+
+static enum outcome read_least_ratio(const struct args *args, double *out)
 {
-    if (!params->fail_below)
+    const char *text = args_value(args, "fail-below");
+    if (!text)
         return OUTCOME_DONE;
-    if (!params->compare)
+    if (!args_value(args, "compare"))
         return args_misused(args, "--fail-below needs an older report: give --compare too");
     char *end;
-    *out = strtod(params->fail_below, &end);
+    *out = strtod(text, &end);
     if (*end || !(*out > 0 && isfinite(*out)))
         return args_misused(args, "--fail-below is '%s', and must be a ratio above 0, such as 0.9",
-                            params->fail_below);
+                            text);
     return OUTCOME_DONE;
 }
 
-static enum outcome read_chart(const struct args *args, const struct presentation_params *params,
-                               const struct chart **out)
+static enum outcome read_chart(const struct args *args, const struct chart **out)
 {
-    if (params->chart && !params->paths[REPORT_SVG])
+    const char *name = args_value(args, "chart");
+    if (name && !args_value(args, "svg"))
         return args_misused(args, "--chart says which one --svg writes: give that too");
-    *out = params->chart ? chart_find(params->chart) : chart_at(0);
-    return *out ? OUTCOME_DONE
-                : args_misused(args, "there is no chart '%s'; use " CHART_NAMES, params->chart);
-}
-
-static enum outcome close_all(const struct cli *cli, struct presentation *presentation,
-                              enum outcome so_far)
-{
-    for (size_t i = 0; i < REPORT_FILE_COUNT; i++)
-        if (presentation->outputs[i].file)
-            so_far = output_finish(cli, &presentation->outputs[i], so_far);
-    return so_far;
+    for (*out = charts; (*out)->name; ++*out)
+        if (!name || strcmp((*out)->name, name) == 0)
+            return OUTCOME_DONE;
+    return args_misused(args, "there is no chart '%s'; use " CHART_NAMES, name);
 }
 
 static size_t count_on_stdout(const struct presentation *presentation)
@@ -53,32 +55,28 @@ static size_t count_on_stdout(const struct presentation *presentation)
     return count;
 }
 
-static enum outcome open_all(const struct cli *cli, const struct presentation_params *params,
-                             struct presentation *out)
+static enum outcome prepare(const struct cli *cli, struct presentation *out)
 {
-    STEP(read_least_ratio(&cli->args, params, &out->least_ratio));
-    STEP(read_chart(&cli->args, params, &out->chart));
-    if (params->compare)
-        STEP(report_load(cli, params->compare, &out->old));
+    static const char *const file_options[REPORT_FILE_COUNT] = {"output", "html", "svg"};
+    const struct args *args = &cli->args;
+    STEP(read_least_ratio(args, &out->least_ratio));
+    STEP(read_chart(args, &out->chart));
+    if (args_value(args, "compare"))
+        STEP(report_load(cli, args_value(args, "compare"), &out->old));
     for (size_t i = 0; i < REPORT_FILE_COUNT; i++)
-        if (params->paths[i])
-            STEP(output_open(cli, params->paths[i], &out->outputs[i]));
+        if (args_value(args, file_options[i]))
+            STEP(output_open(cli, args_value(args, file_options[i]), &out->outputs[i]));
     if (count_on_stdout(out) > 1)
         return args_misused(&cli->args, "only one file can go to standard output");
     return OUTCOME_DONE;
 }
 
-enum outcome presentation_open(const struct cli *cli, const struct presentation_params *params,
-                               struct presentation *out)
-{
-    *out = (struct presentation){0};
-    enum outcome outcome = open_all(cli, params, out);
-    return outcome == OUTCOME_DONE ? outcome : presentation_finish(cli, out, NULL, outcome);
-}
-
 static enum outcome write_files(const struct cli *cli, const struct presentation *presentation,
-                                const json_t *report)
+                                json_t *report)
 {
+    if (presentation->old)
+        need_memory(json_object_set_new(report, "comparison",
+                                        compare_reports(presentation->old, report)) == 0);
     FILE *json = presentation->outputs[REPORT_JSON].file;
     FILE *html = presentation->outputs[REPORT_HTML].file;
     FILE *svg = presentation->outputs[REPORT_SVG].file;
@@ -129,20 +127,26 @@ static enum outcome judge(const struct cli *cli, const json_t *report, double le
     return OUTCOME_DONE;
 }
 
-enum outcome presentation_finish(const struct cli *cli, struct presentation *presentation,
-                                 json_t *report, enum outcome so_far)
+enum outcome report_present(struct cli *cli, report_source *source, const void *context)
 {
-    if (so_far == OUTCOME_DONE && presentation->old)
-        need_memory(json_object_set_new(report, "comparison",
-                                        compare_reports(presentation->old, report)) == 0);
-    if (so_far == OUTCOME_DONE)
-        so_far = write_files(cli, presentation, report);
-    bool prints = count_on_stdout(presentation) == 0;
+    struct presentation presentation = {0};
+    json_t *report = NULL;
+    enum outcome outcome = prepare(cli, &presentation);
+    if (outcome == OUTCOME_DONE)
+        outcome = source(cli, context, &report);
+    if (outcome == OUTCOME_DONE)
+        outcome = write_files(cli, &presentation, report);
+
     /* The files come first, since a reader of the tables may stop early, as `head` does. */
-    enum outcome saved = close_all(cli, presentation, so_far);
-    if (so_far == OUTCOME_DONE && prints)
-        print(cli, presentation, report);
-    json_decref(presentation->old);
-    STEP(saved);
-    return judge(cli, report, presentation->least_ratio);
+    bool prints = outcome == OUTCOME_DONE && count_on_stdout(&presentation) == 0;
+    for (size_t i = 0; i < REPORT_FILE_COUNT; i++)
+        if (presentation.outputs[i].file)
+            outcome = output_finish(cli, &presentation.outputs[i], outcome);
+    if (prints)
+        print(cli, &presentation, report);
+    if (outcome == OUTCOME_DONE)
+        outcome = judge(cli, report, presentation.least_ratio);
+    json_decref(presentation.old);
+    json_decref(report);
+    return outcome;
 }

@@ -62,25 +62,18 @@ gpuserve_status gpuserve_buffer_describe(gpuserve_client *client, const char *na
     return GPUSERVE_OK;
 }
 
-struct buffer_visit {
-    gpuserve_buffer_visitor *visit;
-    void *context;
-};
-
-static gpuserve_status show_buffer(gpuserve_client *client, void *context, struct name_entry *entry)
-{
-    const struct buffer_visit *caller = context;
-    gpuserve_buffer_info info;
-    if (!read_info(entry->value, &info))
-        return client_fail_reply(client, "lists something else in place of a buffer");
-    entry->is_last = !caller->visit(caller->context, entry->name, &info, entry->json);
-    return GPUSERVE_OK;
-}
-
 gpuserve_status gpuserve_buffer_list(gpuserve_client *client, gpuserve_buffer_visitor *visit,
                                      void *context)
 {
-    return name_pages_visit(client, "buffers", show_buffer, &(struct buffer_visit){visit, context});
+    struct name_pages pages = {client, .kind = "buffer"};
+    while (name_pages_next(&pages)) {
+        gpuserve_buffer_info info;
+        if (!read_info(pages.value, &info))
+            pages.status = client_fail_reply(client, "lists something else in place of a buffer");
+        else if (!visit(context, pages.name, &info, pages.json.chars))
+            break;
+    }
+    return name_pages_end(&pages);
 }
 
 gpuserve_status gpuserve_buffer_free(gpuserve_client *client, const char *name)

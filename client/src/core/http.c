@@ -333,7 +333,7 @@ gpuserve_status http_perform(gpuserve_client *client, const struct http_request 
     CLIENT_TRY(client_check_stop(client));
     client->etag[0] = '\0';
 
-    struct retry_key own = {""};
+    struct phrase own = {""};
     if (!request->key && strcmp(request->method, "POST") == 0)
         own = retry_make_key();
     const char *key = *own.chars ? own.chars : request->key;

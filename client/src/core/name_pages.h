@@ -1,19 +1,28 @@
 /* Goes through every page of what is listed by name: buffers or kernels. */
 #pragma once
 
+#include "proto/text/name.h"
 #include "src/core/client.h"
+#include "src/core/document.h"
 
-struct name_entry {
+/* Fill in the first two members, and zero the rest. */
+struct name_pages {
+    gpuserve_client *client;
+    const char *kind; /* "buffer" or "kernel". */
+
+    /* The present entry. */
     const char *name;
     const json_t *value;
-    const char *json; /* The value as text. */
-    bool is_last;     /* The visitor sets it, to see no more. */
+    struct text json; /* The value as text. */
+
+    gpuserve_status status; /* A failure ends the listing. The caller may set it too. */
+    struct document page;
+    const json_t *values;
+    size_t index;
+    char after[NAME_MAX_LENGTH + 1]; /* Empty before the first page, and again after the last. */
 };
 
-/* A failure ends the listing. */
-typedef gpuserve_status name_visitor(gpuserve_client *client, void *context,
-                                     struct name_entry *entry);
-
-/* Visits each entry of /v1/PLURAL. */
-MUST_USE gpuserve_status name_pages_visit(gpuserve_client *client, const char *plural,
-                                          name_visitor *visit, void *context);
+/* Moves to the next entry. Returns false after the last, or after a failure. */
+bool name_pages_next(struct name_pages *pages);
+/* Frees what is held, and returns the status of the listing. */
+MUST_USE gpuserve_status name_pages_end(struct name_pages *pages);

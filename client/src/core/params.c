@@ -51,11 +51,9 @@ gpuserve_status params_read(gpuserve_client *client, void *ours, size_t our_size
     return status == STATUS_OK ? GPUSERVE_OK : GPUSERVE_ERROR_USAGE;
 }
 
-struct seconds_text seconds_text(uint64_t ms)
+struct phrase seconds_text(uint64_t ms)
 {
-    struct seconds_text text;
-    snprintf(text.chars, sizeof text.chars, "%" PRIu64 ".%03" PRIu64, ms / 1000, ms % 1000);
-    return text;
+    return phrase("%" PRIu64 ".%03" PRIu64, ms / 1000, ms % 1000);
 }
 
 bool params_is_word(const char *text)

@@ -1,6 +1,7 @@
 /* Reads the params structs of a caller who may have been built with an older or a newer header. */
 #pragma once
 
+#include "proto/text/text.h"
 #include "src/core/client.h"
 
 /* The size that a public struct had when `field` was its last. */
@@ -18,10 +19,7 @@ MUST_USE enum status params_copy(void *ours, size_t our_size, const void *theirs
                                  struct error *err);
 
 /* Milliseconds as the API's seconds: "0.250". */
-struct seconds_text {
-    char chars[24];
-};
-struct seconds_text seconds_text(uint64_t ms);
+struct phrase seconds_text(uint64_t ms);
 
 /* True for one or more printable ASCII characters with no space: text that cannot break out of a
  * request line or a header. */

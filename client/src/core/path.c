@@ -10,22 +10,19 @@ static const char *const formats[] = {
     [GPUSERVE_FORMAT_NPZ] = "npz",
 };
 
+void path_start_list(gpuserve_client *client, const char *kind)
+{
+    text_free(&client->path);
+    text_printf(&client->path, "/v1/%ss", kind);
+}
+
 gpuserve_status path_start(gpuserve_client *client, const char *kind, const char *name)
 {
     /* A valid name needs no escaping, and cannot reach another route. */
     if (name_check(kind, name, &client->error) != STATUS_OK)
         return GPUSERVE_ERROR_USAGE;
-    text_free(&client->path);
-    text_printf(&client->path, "/v1/%ss/%s", kind, name);
-    return GPUSERVE_OK;
-}
-
-gpuserve_status path_start_model(gpuserve_client *client, const char *prefix)
-{
-    if (*prefix && name_check("the prefix of a buffer", prefix, &client->error) != STATUS_OK)
-        return GPUSERVE_ERROR_USAGE;
-    text_free(&client->path);
-    text_printf(&client->path, "/v1/buffers?prefix=%s", prefix);
+    path_start_list(client, kind);
+    text_printf(&client->path, "/%s", name);
     return GPUSERVE_OK;
 }
 

@@ -4,11 +4,10 @@
 
 #include "src/core/client.h"
 
-/* Starts afresh with /v1/KINDs/NAME, where `kind` is "buffer" or "kernel". Checks the name. */
+/* Starts afresh with /v1/KINDs, where `kind` is "buffer", "kernel" or "job". */
+void path_start_list(gpuserve_client *client, const char *kind);
+/* The same with /v1/KINDs/NAME. Checks the name. */
 MUST_USE gpuserve_status path_start(gpuserve_client *client, const char *kind, const char *name);
-
-/* Starts afresh with the route of a whole model, whose buffers' names begin with `prefix`. */
-MUST_USE gpuserve_status path_start_model(gpuserve_client *client, const char *prefix);
 
 /* Adds a query parameter, with its value escaped. Adds nothing if the value is NULL. */
 void path_add(gpuserve_client *client, const char *key, const char *value);

@@ -41,11 +41,10 @@ gpuserve_status retry_pause(gpuserve_client *client, struct retry *retry, gpuser
     return GPUSERVE_OK;
 }
 
-struct retry_key retry_make_key(void)
+struct phrase retry_make_key(void)
 {
-    struct retry_key key = {""};
     uint64_t bits[2];
-    if (getentropy(bits, sizeof bits) == 0)
-        snprintf(key.chars, sizeof key.chars, "%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
-    return key;
+    if (getentropy(bits, sizeof bits) != 0)
+        return (struct phrase){""};
+    return phrase("%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
 }

@@ -15,7 +15,4 @@ MUST_USE gpuserve_status retry_pause(gpuserve_client *client, struct retry *retr
                                      gpuserve_status failure, double asked_ms);
 
 /* An idempotency key that nobody else has, or "" if the system has no randomness to give. */
-struct retry_key {
-    char chars[33];
-};
-struct retry_key retry_make_key(void);
+struct phrase retry_make_key(void);

@@ -4,6 +4,7 @@
 
 #include "proto/json/writer.h"
 #include "src/core/params.h"
+#include "src/core/path.h"
 #include "src/jobs/draft.h"
 #include "src/jobs/job_page.h"
 
@@ -37,8 +38,10 @@ static enum status write_job(struct text *out, const gpuserve_ops *ops,
         json_write_integer(out, "priority", params.priority);
     if (params.timeout_ms)
         json_write_count(out, "timeout_ms", params.timeout_ms);
-    if (params.ttl_ms)
-        text_printf(out, ",\"ttl\":%s", seconds_text(params.ttl_ms).chars);
+    if (params.ttl_ms) {
+        json_write_key(out, "ttl");
+        text_append(out, seconds_text(params.ttl_ms).chars);
+    }
     if (params.unfused)
         json_write_bool(out, "fuse", false);
     if (params.intermediates)
@@ -145,9 +148,9 @@ static gpuserve_status write_body(gpuserve_client *client, const gpuserve_batch 
     CLIENT_TRY(check_draft(client, &batch->draft));
     if (batch->draft.count == 0)
         return client_fail(client, GPUSERVE_ERROR_USAGE, "the batch is empty; add a job to it");
-    text_append(json, "[");
+    json_write_array(json, NULL);
     text_append(json, batch->draft.json.chars);
-    text_append(json, "]");
+    json_write_array_end(json);
     return json->failed ? client_fail_memory(client) : GPUSERVE_OK;
 }
 
@@ -155,12 +158,11 @@ static gpuserve_status post(gpuserve_client *client, const gpuserve_batch *batch
                             uint32_t wait_ms, gpuserve_job **out)
 {
     uint32_t share_ms = job_take_wait(&wait_ms);
-    char path[64];
-    snprintf(path, sizeof path, "/v1/jobs?wait=%s", seconds_text(share_ms).chars);
+    path_start_list(client, "job");
+    path_add(client, "wait", seconds_text(share_ms).chars);
     struct source body = source_from_json(json);
     struct http_request request = {
         .method = "POST",
-        .path = path,
         .body = &body,
         .key = *batch->key ? batch->key : NULL,
         .wait_ms = share_ms,

@@ -9,6 +9,7 @@
 #include "proto/text/name.h"
 #include "src/buffers/tensor.h"
 #include "src/core/params.h"
+#include "src/core/path.h"
 #include "src/core/problem.h"
 
 /* A longer wait is made of several requests, since proxies drop a connection that stays quiet. */
@@ -30,24 +31,26 @@ static const json_t *field(const gpuserve_job *job, const char *key)
     return json_object_get(job->document.json.root, key);
 }
 
-static bool read_state(gpuserve_job *job)
+/* Reads the id and the state from the job's document. Returns false if it is not a job. */
+static bool read_head(gpuserve_job *job)
 {
     const char *state = json_string_value(field(job, "state"));
-    for (size_t i = 0; state && i < COUNT_OF(states); i++) {
-        if (strcmp(state, states[i]) == 0) {
-            job->state = (gpuserve_job_state)i;
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool read_id(gpuserve_job *job)
-{
+    size_t index = name_index(state ? state : "", states, COUNT_OF(states));
+    job->state = (gpuserve_job_state)index;
+    job->id = json_string_value(field(job, "id"));
     /* The id goes into paths, so it must be as plain as a name. */
     struct error err;
-    job->id = json_string_value(field(job, "id"));
-    return job->id && name_check("job", job->id, &err) == STATUS_OK;
+    return index < COUNT_OF(states) && job->id && name_check("job", job->id, &err) == STATUS_OK;
+}
+
+/* Gives the handle to the caller if the status is GPUSERVE_OK, and otherwise closes it. */
+static gpuserve_status hand_over(gpuserve_job *job, gpuserve_status status, gpuserve_job **out)
+{
+    if (status == GPUSERVE_OK)
+        *out = job;
+    else
+        gpuserve_job_close(job);
+    return status;
 }
 
 gpuserve_status job_parse(gpuserve_client *client, const char *json, size_t size,
@@ -60,14 +63,9 @@ gpuserve_status job_parse(gpuserve_client *client, const char *json, size_t size
     gpuserve_status status = job->document.text.failed
                                  ? client_fail_memory(client)
                                  : document_parse(client, &job->document, JSON_DEFER_DATA);
-    if (status == GPUSERVE_OK && (!read_id(job) || !read_state(job)))
+    if (status == GPUSERVE_OK && !read_head(job))
         status = client_fail_reply(client, "has something else in place of a job");
-    if (status != GPUSERVE_OK) {
-        gpuserve_job_close(job);
-        return status;
-    }
-    *out = job;
-    return GPUSERVE_OK;
+    return hand_over(job, status, out);
 }
 
 uint32_t job_take_wait(uint32_t *left_ms)
@@ -84,7 +82,7 @@ static gpuserve_status update(gpuserve_client *client, gpuserve_job *job,
 {
     gpuserve_job fresh = {0};
     CLIENT_TRY(document_fetch(client, request, &fresh.document));
-    if (!read_id(&fresh) || !read_state(&fresh)) {
+    if (!read_head(&fresh)) {
         document_free(&fresh.document);
         return client_fail_reply(client, "is not a job");
     }
@@ -98,17 +96,14 @@ static gpuserve_status update(gpuserve_client *client, gpuserve_job *job,
 static gpuserve_status poll_once(gpuserve_client *client, gpuserve_job *job, struct source *body,
                                  uint32_t *left_ms)
 {
-    uint32_t wait_ms = job_take_wait(left_ms);
-    char path[NAME_MAX_LENGTH + 64];
-    snprintf(path, sizeof path, "/v1/jobs%s%s?wait=%s", body ? "" : "/", body ? "" : job->id,
-             seconds_text(wait_ms).chars);
-    return update(client, job,
-                  (struct http_request){
-                      .method = body ? "POST" : "GET",
-                      .path = path,
-                      .body = body,
-                      .wait_ms = wait_ms,
-                  });
+    struct http_request request = {
+        .method = body ? "POST" : "GET", .body = body, .wait_ms = job_take_wait(left_ms)};
+    if (body)
+        path_start_list(client, "job");
+    else
+        CLIENT_TRY(path_start(client, "job", job->id));
+    path_add(client, "wait", seconds_text(request.wait_ms).chars);
+    return update(client, job, request);
 }
 
 gpuserve_status gpuserve_job_submit(gpuserve_client *client, const char *json, uint32_t wait_ms,
@@ -126,28 +121,17 @@ gpuserve_status gpuserve_job_submit(gpuserve_client *client, const char *json, u
     gpuserve_status status = poll_once(client, job, &body, &wait_ms);
     if (status == GPUSERVE_OK && wait_ms > 0)
         status = gpuserve_job_wait(client, job, wait_ms);
-    if (status != GPUSERVE_OK) {
-        gpuserve_job_close(job);
-        return status;
-    }
-    *out = job;
-    return GPUSERVE_OK;
+    return hand_over(job, status, out);
 }
 
 gpuserve_status gpuserve_job_open(gpuserve_client *client, const char *id, gpuserve_job **out)
 {
     *out = NULL;
-    if (name_check("job", id, &client->error) != STATUS_OK)
-        return GPUSERVE_ERROR_USAGE;
-    char path[NAME_MAX_LENGTH + 64];
-    snprintf(path, sizeof path, "/v1/jobs/%s", id);
-    struct text json = {0};
-    gpuserve_status status =
-        document_fetch_text(client, (struct http_request){.method = "GET", .path = path}, &json);
-    if (status == GPUSERVE_OK)
-        status = job_parse(client, json.length ? json.chars : "", json.length, out);
-    text_free(&json);
-    return status;
+    CLIENT_TRY(path_start(client, "job", id));
+    gpuserve_job *job = calloc(1, sizeof *job);
+    if (!job)
+        return client_fail_memory(client);
+    return hand_over(job, update(client, job, (struct http_request){.method = "GET"}), out);
 }
 
 gpuserve_status gpuserve_job_wait(gpuserve_client *client, gpuserve_job *job, uint32_t wait_ms)
@@ -165,9 +149,9 @@ gpuserve_status gpuserve_job_cancel(gpuserve_client *client, gpuserve_job *job)
 {
     if (gpuserve_job_ended(job))
         return GPUSERVE_OK;
-    char path[NAME_MAX_LENGTH + 64];
-    snprintf(path, sizeof path, "/v1/jobs/%s?wait=0", job->id);
-    return update(client, job, (struct http_request){.method = "DELETE", .path = path});
+    CLIENT_TRY(path_start(client, "job", job->id));
+    path_add(client, "wait", "0");
+    return update(client, job, (struct http_request){.method = "DELETE"});
 }
 
 gpuserve_status gpuserve_job_result(gpuserve_client *client, const gpuserve_job *job)

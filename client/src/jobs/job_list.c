@@ -1,68 +1,46 @@
 /* Lists a namespace's jobs, and follows the stream of those that end. */
 #include <string.h>
 
+#include "src/core/path.h"
 #include "src/jobs/job_page.h"
 
 enum { MAX_EVENT_BYTES = 1 << 20 }; /* This is far more than any real event takes. */
 
-static gpuserve_status write_filter(gpuserve_client *client, unsigned states, struct text *path)
+/* `after` is empty for the first page. */
+static gpuserve_status fetch_page(gpuserve_client *client, unsigned states, const char *after,
+                                  struct job_page *out)
 {
-    if (states >> (GPUSERVE_JOB_CANCELLED + 1))
-        return client_fail(client, GPUSERVE_ERROR_USAGE,
-                           "states is %#x, and must be made of 1 << gpuserve_job_state", states);
-    text_append(path, "/v1/jobs?limit=1000");
+    path_start_list(client, "job");
+    path_add(client, "limit", "1000");
     const char *joint = "&state=";
     for (gpuserve_job_state state = 0; states >> state; state++) {
         if (states >> state & 1) {
-            text_printf(path, "%s%s", joint, gpuserve_job_state_name(state));
+            text_printf(&client->path, "%s%s", joint, gpuserve_job_state_name(state));
             joint = ",";
         }
     }
-    return GPUSERVE_OK;
-}
-
-struct job_listing {
-    unsigned states;
-    gpuserve_job_visitor *visit;
-    void *context;
-    char after[NAME_MAX_LENGTH + 1]; /* Empty before the first page, and again after the last. */
-};
-
-static gpuserve_status fetch_page(gpuserve_client *client, const struct job_listing *listing,
-                                  struct job_page *out)
-{
-    struct text path = {0};
-    gpuserve_status status = write_filter(client, listing->states, &path);
-    if (*listing->after)
-        text_printf(&path, "&after=%s", listing->after);
-    if (status == GPUSERVE_OK && path.failed)
-        status = client_fail_memory(client);
-    if (status == GPUSERVE_OK)
-        status =
-            job_page_fetch(client, (struct http_request){.method = "GET", .path = path.chars}, out);
-    text_free(&path);
-    return status;
-}
-
-static gpuserve_status visit_page(gpuserve_client *client, struct job_listing *listing)
-{
-    struct job_page page = {0};
-    CLIENT_TRY(fetch_page(client, listing, &page));
-    bool stuck = *page.next && strcmp(page.next, listing->after) == 0, wanted = !stuck;
-    for (size_t i = 0; wanted && i < page.count; i++)
-        wanted = listing->visit(listing->context, page.jobs[i]);
-    snprintf(listing->after, sizeof listing->after, "%s", wanted ? page.next : "");
-    job_page_free(&page);
-    return stuck ? client_fail_reply(client, "is the same page of jobs again") : GPUSERVE_OK;
+    path_add(client, "after", *after ? after : NULL);
+    return job_page_fetch(client, (struct http_request){.method = "GET"}, out);
 }
 
 gpuserve_status gpuserve_job_list(gpuserve_client *client, unsigned states,
                                   gpuserve_job_visitor *visit, void *context)
 {
-    struct job_listing listing = {.states = states, .visit = visit, .context = context};
-    do
-        CLIENT_TRY(visit_page(client, &listing));
-    while (*listing.after);
+    if (states >> (GPUSERVE_JOB_CANCELLED + 1))
+        return client_fail(client, GPUSERVE_ERROR_USAGE,
+                           "states is %#x, and must be made of 1 << gpuserve_job_state", states);
+    char after[NAME_MAX_LENGTH + 1] = "";
+    do {
+        struct job_page page;
+        CLIENT_TRY(fetch_page(client, states, after, &page));
+        bool stuck = *page.next && strcmp(page.next, after) == 0, wanted = !stuck;
+        for (size_t i = 0; wanted && i < page.count; i++)
+            wanted = visit(context, page.jobs[i]);
+        snprintf(after, sizeof after, "%s", wanted ? page.next : "");
+        job_page_free(&page);
+        if (stuck)
+            return client_fail_reply(client, "is the same page of jobs again");
+    } while (*after);
     return GPUSERVE_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include "src/core/clock.h"
 #include "src/core/params.h"
+#include "src/core/path.h"
 #include "src/jobs/job_page.h"
 
 enum {
@@ -70,19 +71,16 @@ static gpuserve_status update_handles(gpuserve_client *client, const struct grou
 static gpuserve_status poll_group(gpuserve_client *client, const struct group *group, bool for_any,
                                   uint32_t wait_ms)
 {
-    struct text path = {0};
-    text_printf(&path, "/v1/jobs?wait=%s&until=%s", seconds_text(wait_ms).chars,
-                for_any ? "any" : "all");
+    path_start_list(client, "job");
+    path_add(client, "wait", seconds_text(wait_ms).chars);
+    path_add(client, "until", for_any ? "any" : "all");
     for (size_t i = 0; i < group->count; i++)
-        text_printf(&path, "%s%s", i ? "," : "&ids=", group->jobs[i]->id);
+        text_printf(&client->path, "%s%s", i ? "," : "&ids=", group->jobs[i]->id);
 
-    struct job_page page = {0};
-    struct http_request request = {.method = "GET", .path = path.chars, .wait_ms = wait_ms};
-    gpuserve_status status =
-        path.failed ? client_fail_memory(client) : job_page_fetch(client, request, &page);
-    text_free(&path);
-    CLIENT_TRY(status);
-    status = update_handles(client, group, &page);
+    struct job_page page;
+    CLIENT_TRY(
+        job_page_fetch(client, (struct http_request){.method = "GET", .wait_ms = wait_ms}, &page));
+    gpuserve_status status = update_handles(client, group, &page);
     job_page_free(&page);
     return status;
 }

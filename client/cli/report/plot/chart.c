@@ -6,23 +6,10 @@
 #include "cli/io/need.h"
 #include "proto/base/attributes.h"
 
-static const struct chart charts[] = {
+const struct chart charts[] = {
     {"matmul", chart_matmul}, {"roofline", chart_roofline}, {"stages", chart_stages},
-    {"reduce", chart_reduce}, {"fused", chart_fused},
+    {"reduce", chart_reduce}, {"fused", chart_fused},       {NULL, NULL},
 };
-
-const struct chart *chart_at(size_t index)
-{
-    return index < COUNT_OF(charts) ? &charts[index] : NULL;
-}
-
-const struct chart *chart_find(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(charts); i++)
-        if (strcmp(charts[i].name, name) == 0)
-            return &charts[i];
-    return NULL;
-}
 
 void chart_group(json_t *groups, const char *label, const json_t *entry)
 {

@@ -15,9 +15,8 @@ struct chart {
 
 #define CHART_NAMES "matmul, roofline, stages, reduce or fused"
 
-/* NULL if there is none. */
-const struct chart *chart_at(size_t index);
-const struct chart *chart_find(const char *name);
+/* The first is the default, and one with no name ends them. */
+extern const struct chart charts[];
 
 chart_draw_fn chart_matmul, chart_roofline, chart_stages, chart_reduce, chart_fused;
 
