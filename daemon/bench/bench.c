@@ -81,25 +81,19 @@ static enum status find_job_suite(const char *name, enum suite_id *out, struct e
                      name, name);
 }
 
-/* Copies the strings among the options. */
-#define KEEP_WORD(word) keep(run, &(word));
-#define KEEP_JOB(word) keep(run, &(word));
-#define KEEP_COUNT(other)
-#define KEEP_DTYPE(other)
-#define KEEP_FLAG(other)
-#define KEEP_SECONDS(other)
-
 static void keep(struct suite_run *run, const char **word)
 {
-    if (*word)
+    if (word && *word)
         *word = arena_string(&run->arena, *word);
 }
 
+/* Copies the strings among the options. */
 static void keep_words(struct suite_run *run)
 {
     keep(run, &run->namespace);
     keep(run, &run->options.suite);
-#define BENCH_OPTION(key, type, flag, value, help) KEEP_##type(run->options.key)
+#define BENCH_OPTION(key, type, flag, value, help)                                                 \
+    keep(run, _Generic(run->options.key, const char * : &run->options.key, default : NULL));
 #include "proto/tables/suites.def"
 }
 

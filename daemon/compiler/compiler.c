@@ -99,8 +99,8 @@ int compiler_main(char **argv)
 {
     log_set_level(LOG_ERROR);
     struct module module = {0};
-    struct target target;
-    struct module_source source;
+    struct target target = {0};
+    struct module_source source = {0};
     bool done = false;
     if (follow_parent(argv[2]) && read_request(&module.arena, &target, &source)) {
         struct error err;

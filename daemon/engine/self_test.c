@@ -91,14 +91,14 @@ void self_test(const struct submitter *submitter, struct loop *loop, struct gpu 
 {
     struct text subject = describe_subject(gpu_caps(gpu));
     struct blob kept = {0};
-    if (!shaders_recall(shaders, alloc_checked_text(&subject), &kept) ||
-        kept.size != self_test_count) {
+    struct digest key = shaders_key(shaders, "", alloc_checked_text(&subject));
+    if (!shaders_load(shaders, &key, &kept) || kept.size != self_test_count) {
         log_write(LOG_INFO, "running the self-test, which is done once for each driver");
         free(kept.bytes);
         kept = (struct blob){alloc_zeroed(self_test_count, 1), self_test_count};
         run_cases(submitter, loop, gpu_caps(gpu), kept.bytes);
         if (!memchr(kept.bytes, UNANSWERED, self_test_count))
-            shaders_remember(shaders, subject.chars, kept);
+            shaders_store(shaders, &key, kept);
     }
     char *verdicts = kept.bytes;
     for (size_t i = 0; i < self_test_count; i++) {

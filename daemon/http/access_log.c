@@ -19,16 +19,6 @@ struct access_log_entry {
     const char *id, *peer, *method, *path, *namespace, *token_line, *status, *detail;
 };
 
-PRINTF_LIKE(2, 3) static const char *keep(struct access_log_entry *entry, const char *format, ...)
-{
-    char text[sizeof(struct error)];
-    va_list args;
-    va_start(args, format);
-    text_format(text, sizeof text, format, args);
-    va_end(args);
-    return arena_string(&entry->arena, text);
-}
-
 static enum log_level level_of(const struct settings *settings)
 {
     return settings->log_requests ? LOG_INFO : LOG_DEBUG;
@@ -46,11 +36,12 @@ struct access_log_entry *access_log_begin(const struct connection *connection, c
     struct error unfit;
     entry->began_ns = clock_ns();
     entry->id = offered_id && name_check("id", offered_id, &unfit) == STATUS_OK
-                    ? keep(entry, "%s", offered_id)
-                    : keep(entry, "%016" PRIx64, entropy_u64());
-    entry->peer = keep(entry, "%s", address_host(connection_peer(connection)).chars);
-    entry->method = keep(entry, "%s", method);
-    entry->path = keep(entry, "%.*s", (int)strcspn(connection->target, "?"), connection->target);
+                    ? arena_string(&entry->arena, offered_id)
+                    : arena_printf(&entry->arena, "%016" PRIx64, entropy_u64());
+    entry->peer = arena_string(&entry->arena, address_host(connection_peer(connection)).chars);
+    entry->method = arena_string(&entry->arena, method);
+    entry->path = arena_printf(&entry->arena, "%.*s", (int)strcspn(connection->target, "?"),
+                               connection->target);
     return entry;
 }
 
@@ -62,15 +53,15 @@ const char *access_log_id(const struct access_log_entry *entry)
 void access_log_note_grant(struct access_log_entry *entry, const struct grant *grant,
                            const struct auth_token *token)
 {
-    entry->namespace = grant->namespace ? keep(entry, "%s", grant->namespace) : NULL;
-    entry->token_line = token ? keep(entry, "%u", token->line) : NULL;
+    entry->namespace = grant->namespace ? arena_string(&entry->arena, grant->namespace) : NULL;
+    entry->token_line = token ? arena_printf(&entry->arena, "%u", token->line) : NULL;
 }
 
 void access_log_note_reply(struct access_log_entry *entry, const struct reply *reply)
 {
-    entry->status = keep(entry, "%u", reply->status);
+    entry->status = arena_printf(&entry->arena, "%u", reply->status);
     if (reply->problem) {
-        entry->detail = keep(entry, "%s", reply->problem->detail);
+        entry->detail = arena_string(&entry->arena, reply->problem->detail);
         entry->is_fault = reply->problem->status == STATUS_INTERNAL;
     }
 }
@@ -87,7 +78,7 @@ void access_log_end(struct access_log_entry *entry, const struct settings *setti
         {"method", entry->method, false},
         {"path", entry->path, false},
         {"status", entry->status, true},
-        {"ms", keep(entry, "%.3f", ns_to_ms(clock_ns() - entry->began_ns)), true},
+        {"ms", arena_printf(&entry->arena, "%.3f", ns_to_ms(clock_ns() - entry->began_ns)), true},
         {"detail", entry->detail, false},
     };
     log_event(entry->is_fault ? LOG_ERROR : level_of(settings),

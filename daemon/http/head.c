@@ -109,10 +109,7 @@ static void split_url(struct head *head)
         return;
     char *authority = arena_string(&head->arena, strchr(url, '/') + 2);
     char *end = authority + strcspn(authority, "/?");
-    struct text target = {0};
-    text_printf(&target, "%s%s", *end == '/' ? "" : "/", end);
-    head->target = arena_string(&head->arena, alloc_checked_text(&target));
-    text_free(&target);
+    head->target = arena_printf(&head->arena, "%s%s", *end == '/' ? "" : "/", end);
     *end = '\0';
     head->authority = authority;
 }

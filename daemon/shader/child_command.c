@@ -51,18 +51,12 @@ struct string_list {
     size_t count;
 };
 
-static void add_unique(struct string_list *list, const char *prefix, const char *rest,
-                       size_t length)
+static void add_unique(struct string_list *list, const char *word)
 {
-    struct text word = {0};
-    text_append(&word, prefix);
-    text_append_bytes(&word, rest, length);
-    bool known = false;
     for (size_t i = 0; i < list->count; i++)
-        known |= strcmp(list->items[i], alloc_checked_text(&word)) == 0;
-    if (!known)
-        *ARRAY_PUSH(list->arena, list) = arena_string(list->arena, alloc_checked_text(&word));
-    text_free(&word);
+        if (strcmp(list->items[i], word) == 0)
+            return;
+    *ARRAY_PUSH(list->arena, list) = arena_string(list->arena, word);
 }
 
 static char **finish(struct string_list *list)
@@ -71,27 +65,27 @@ static char **finish(struct string_list *list)
     return list->items;
 }
 
-static int add_library_folder(struct dl_phdr_info *library, size_t size, void *list)
+static int add_library_folder(struct dl_phdr_info *library, size_t size, void *context)
 {
+    struct string_list *list = context;
     (void)size;
     const char *name = library->dlpi_name;
     const char *slash = name ? strrchr(name, '/') : NULL;
     if (slash)
-        add_unique(list, CHILD_LIBRARIES, name, (size_t)(slash - name) + 1);
+        add_unique(list,
+                   arena_printf(list->arena, CHILD_LIBRARIES "%.*s/", (int)(slash - name), name));
     return 0;
 }
 
 char **child_arguments(struct arena *arena, const char *const *secrets)
 {
     struct string_list list = {.arena = arena};
-    char parent[16];
-    (void)snprintf(parent, sizeof parent, "%d", getpid());
-    add_unique(&list, "gpuserve", "", 0);
-    add_unique(&list, CHILD_ARGUMENT, "", 0);
-    add_unique(&list, parent, "", 0);
+    add_unique(&list, "gpuserve");
+    add_unique(&list, CHILD_ARGUMENT);
+    add_unique(&list, phrase("%d", getpid()).chars);
     dl_iterate_phdr(add_library_folder, &list);
     for (const char *const *secret = secrets; *secret; secret++)
-        add_unique(&list, CHILD_SECRET, *secret, strlen(*secret));
+        add_unique(&list, arena_printf(arena, CHILD_SECRET "%s", *secret));
     return finish(&list);
 }
 
@@ -108,14 +102,14 @@ char **child_environment(struct arena *arena, const char *scratch)
 {
     struct string_list list = {.arena = arena};
     for (size_t i = 0; i < COUNT_OF(forced); i++)
-        add_unique(&list, forced[i], "", 0);
+        add_unique(&list, forced[i]);
     if (scratch) {
-        add_unique(&list, "TMPDIR=", scratch, strlen(scratch));
-        add_unique(&list, "XDG_RUNTIME_DIR=", scratch, strlen(scratch));
+        add_unique(&list, arena_printf(arena, "TMPDIR=%s", scratch));
+        add_unique(&list, arena_printf(arena, "XDG_RUNTIME_DIR=%s", scratch));
     }
     for (char **variable = environ; *variable; variable++)
         if (is_inherited(*variable))
-            add_unique(&list, *variable, "", 0);
+            add_unique(&list, *variable);
     return finish(&list);
 }
 

@@ -51,17 +51,6 @@ static void release_include(void *context, shaderc_include_result *result)
     free(result);
 }
 
-struct shaderc_compiler *builtin_compiler_create(void)
-{
-    return shaderc_compiler_initialize();
-}
-
-void builtin_compiler_destroy(struct shaderc_compiler *compiler)
-{
-    if (compiler)
-        shaderc_compiler_release(compiler);
-}
-
 static enum status take_result(shaderc_compilation_result_t result, const char *file,
                                const char *prelude, struct blob *spirv, struct error *err)
 {

@@ -9,11 +9,6 @@ struct shaderc_compiler;
 /* Changes whenever the same source might compile to something else. */
 extern const char compiler_identity[];
 
-/* NULL if there is no memory. */
-struct shaderc_compiler *builtin_compiler_create(void);
-/* Accepts NULL. */
-void builtin_compiler_destroy(struct shaderc_compiler *compiler);
-
 /* Includes come from the embedded files and the prelude, never from the disk. */
 MUST_USE enum status builtin_compile(struct shaderc_compiler *compiler, const char *file,
                                      const char *prelude, struct blob *spirv, struct error *err);

@@ -17,6 +17,7 @@
 #include "base/system/entropy.h"
 #include "base/system/files.h"
 #include "base/system/log.h"
+#include "proto/text/text.h"
 
 enum { KEY_CHARS = 2 * sizeof(struct digest), TRAILER_BYTES = 2 * sizeof(struct digest) };
 
@@ -27,13 +28,9 @@ struct disk_cache {
     uint64_t bytes; /* The size at the last trim, plus what this process has written since. */
 };
 
-struct entry_name {
-    char chars[KEY_CHARS + sizeof ".0123456789abcdef"];
-};
-
-static struct entry_name name_of(const struct digest *key)
+static struct phrase name_of(const struct digest *key)
 {
-    struct entry_name name;
+    struct phrase name;
     for (size_t i = 0; i < sizeof key->bytes; i++)
         (void)snprintf(&name.chars[2 * i], 3, "%02x", key->bytes[i]);
     return name;
@@ -138,7 +135,7 @@ static bool read_entry(int file, uint64_t max_bytes, const struct digest *key, s
 
 bool disk_cache_get(struct disk_cache *cache, const struct digest *key, struct blob *out)
 {
-    struct entry_name name = name_of(key);
+    struct phrase name = name_of(key);
     int file = openat(cache->folder, name.chars, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return false;
@@ -155,9 +152,7 @@ bool disk_cache_get(struct disk_cache *cache, const struct digest *key, struct b
  * since damage only causes a miss. */
 static bool write_entry(int folder, const char *name, const void *bytes, size_t size)
 {
-    struct entry_name temporary;
-    (void)snprintf(temporary.chars, sizeof temporary.chars, "%.*s.%016" PRIx64, KEY_CHARS, name,
-                   entropy_u64());
+    struct phrase temporary = phrase("%s.%016" PRIx64, name, entropy_u64());
     int file =
         openat(folder, temporary.chars, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file < 0)

@@ -4,10 +4,10 @@
 #include "shader/module.h"
 #include "shader/target.h"
 
-/* Both append to `out`. A request is a target followed by a source. */
-void message_write_target(struct text *out, const struct target *target);
-void message_write_source(struct text *out, const struct module_source *source);
-/* The results are allocated in `arena`. */
+/* Appends the request to `out`. With no target it appends only the source, for use as a key. */
+void message_write_request(struct text *out, const struct target *target,
+                           struct module_source source);
+/* Fills a zeroed *target and *source from `arena`. */
 bool message_read_request(struct blob request, struct arena *arena, struct target *target,
                           struct module_source *source);
 

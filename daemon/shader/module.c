@@ -23,8 +23,9 @@ struct digest module_variant_key(const struct digest *base, const struct module_
     rest.bytes = base;
     rest.size = sizeof *base;
     struct text all = {0};
-    wire_put_string(&all, ""); /* This differs from any source, whose namespace is not empty. */
-    message_write_source(&all, &rest);
+    wire_string(&(struct wire){.out = &all},
+                ""); /* This differs from any source, whose namespace is not empty. */
+    message_write_request(&all, NULL, rest);
     return digest_finish(&all);
 }
 
@@ -33,7 +34,7 @@ struct digest module_key(const struct module_source *source)
     struct module_source plain = *source;
     plain.constant_count = 0;
     struct text all = {0};
-    message_write_source(&all, &plain);
+    message_write_request(&all, NULL, plain);
     struct digest key = digest_finish(&all);
     return source->constant_count > 0 ? module_variant_key(&key, source) : key;
 }
@@ -56,11 +57,12 @@ static struct digest disk_key(const struct caps *caps, struct blob request)
     struct stat program = {0};
     (void)stat("/proc/self/exe", &program);
     struct text all = {0};
-    wire_put(&all, (uint64_t)program.st_size);
-    wire_put(&all, (uint64_t)program.st_mtim.tv_sec);
-    wire_put_string(&all, compiler_identity);
-    wire_put_string(&all, caps->driver);
-    wire_put_bytes(&all, request.bytes, request.size);
+    struct wire wire = {.out = &all};
+    wire_number(&wire, (uint64_t)program.st_size, UINT64_MAX);
+    wire_number(&wire, (uint64_t)program.st_mtim.tv_sec, UINT64_MAX);
+    wire_string(&wire, compiler_identity);
+    wire_string(&wire, caps->driver);
+    wire_bytes(&wire, request);
     return digest_finish(&all);
 }
 
@@ -90,8 +92,7 @@ enum status module_build(struct shaders *shaders, const struct module_limits *li
 
     struct target target = target_of(limits->caps);
     struct text request = {0}, reply = {0};
-    message_write_target(&request, &target);
-    message_write_source(&request, source);
+    message_write_request(&request, &target, *source);
     struct digest key = disk_key(limits->caps, blob_of(&request));
 
     enum status status = STATUS_OK;

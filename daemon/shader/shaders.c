@@ -1,6 +1,7 @@
 /* Puts the disk cache in front of the compiler. */
 #include "shader/shaders.h"
 
+#include <shaderc/shaderc.h>
 #include <stdlib.h>
 
 #include "base/containers/arena.h"
@@ -37,7 +38,7 @@ enum status shaders_open(const char *cache_dir, struct shaders **out, struct err
     struct shaders *shaders = NEW(struct shaders);
     *ARRAY_PUSH(&shaders->arena, &shaders->secrets) = NULL;
     shaders->toolchain = digest_toolchain();
-    shaders->compiler = builtin_compiler_create();
+    shaders->compiler = shaderc_compiler_initialize();
 
     enum status status = STATUS_OK;
     if (!shaders->compiler)
@@ -57,7 +58,8 @@ void shaders_close(struct shaders *shaders)
     if (!shaders)
         return;
     disk_cache_close(shaders->cache);
-    builtin_compiler_destroy(shaders->compiler);
+    if (shaders->compiler)
+        shaderc_compiler_release(shaders->compiler);
     arena_free(&shaders->arena);
     free(shaders);
 }
@@ -76,7 +78,7 @@ const char *const *shaders_secrets(const struct shaders *shaders)
 }
 
 /* All that a kernel knows of the device is in its prelude, so the key needs nothing more. */
-static struct digest key_of(const struct shaders *shaders, const char *file, const char *prelude)
+struct digest shaders_key(const struct shaders *shaders, const char *file, const char *prelude)
 {
     struct text all = {0};
     text_append_bytes(&all, &shaders->toolchain, sizeof shaders->toolchain);
@@ -87,7 +89,7 @@ static struct digest key_of(const struct shaders *shaders, const char *file, con
 enum status shaders_get(struct shaders *shaders, const char *file, const char *prelude,
                         struct blob *spirv, bool *from_disk, struct error *err)
 {
-    struct digest key = key_of(shaders, file, prelude);
+    struct digest key = shaders_key(shaders, file, prelude);
     *from_disk = shaders_load(shaders, &key, spirv);
     if (*from_disk)
         return STATUS_OK;
@@ -95,18 +97,6 @@ enum status shaders_get(struct shaders *shaders, const char *file, const char *p
     TRY(builtin_compile(shaders->compiler, file, prelude, spirv, err));
     shaders_store(shaders, &key, *spirv);
     return STATUS_OK;
-}
-
-void shaders_remember(struct shaders *shaders, const char *subject, struct blob finding)
-{
-    struct digest key = key_of(shaders, "", subject);
-    shaders_store(shaders, &key, finding);
-}
-
-bool shaders_recall(struct shaders *shaders, const char *subject, struct blob *out)
-{
-    struct digest key = key_of(shaders, "", subject);
-    return shaders_load(shaders, &key, out);
 }
 
 void shaders_store(struct shaders *shaders, const struct digest *key, struct blob entry)

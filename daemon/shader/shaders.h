@@ -23,10 +23,10 @@ const char *const *shaders_secrets(const struct shaders *shaders);
 MUST_USE enum status shaders_get(struct shaders *shaders, const char *file, const char *prelude,
                                  struct blob *spirv, bool *from_disk, struct error *err);
 
-/* These cache a result, such as the self-test's, until the kernels or the compiler change. */
-void shaders_remember(struct shaders *shaders, const char *subject, struct blob finding);
-bool shaders_recall(struct shaders *shaders, const char *subject, struct blob *out);
+/* Returns a key that changes with the two texts, the kernels and the compiler. With no file, it
+ * suits a result such as the self-test's. */
+struct digest shaders_key(const struct shaders *shaders, const char *file, const char *prelude);
 
-/* The same, under the caller's own key, which must cover all that the entry depends on. */
+/* These use the disk cache. The key must cover all that the entry depends on. */
 void shaders_store(struct shaders *shaders, const struct digest *key, struct blob entry);
 bool shaders_load(struct shaders *shaders, const struct digest *key, struct blob *out);

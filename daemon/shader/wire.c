@@ -5,69 +5,60 @@
 
 #include "proto/base/utf8.h"
 
-void wire_put(struct text *out, uint64_t number)
+void wire_expect(struct wire *wire, bool condition)
 {
-    text_append_bytes(out, &number, sizeof number);
+    wire->failed |= !wire->out && !condition;
 }
 
-void wire_put_bytes(struct text *out, const void *bytes, size_t size)
+static void transfer(struct wire *wire, void *bytes, size_t size)
 {
-    wire_put(out, size);
-    if (size > 0)
-        text_append_bytes(out, bytes, size);
+    wire_expect(wire, size <= wire->left);
+    if (wire->out) {
+        text_append_bytes(wire->out, bytes, size);
+    } else if (!wire->failed) {
+        memcpy(bytes, wire->next, size);
+        wire->next += size;
+        wire->left -= size;
+    }
 }
 
-void wire_put_string(struct text *out, const char *string)
+uint64_t wire_number(struct wire *wire, uint64_t value, uint64_t most)
 {
-    wire_put_bytes(out, string, strlen(string));
+    transfer(wire, &value, sizeof value);
+    wire_expect(wire, value <= most);
+    return wire->failed ? 0 : value;
 }
 
-void wire_expect(struct wire *in, bool condition)
+uint32_t wire_u32(struct wire *wire, uint32_t value)
 {
-    if (!condition)
-        in->failed = true;
+    return (uint32_t)wire_number(wire, value, UINT32_MAX);
 }
 
-static void take(struct wire *in, void *to, size_t size)
+size_t wire_count(struct wire *wire, size_t count)
 {
-    wire_expect(in, size <= in->left);
-    if (in->failed)
-        return;
-    memcpy(to, in->next, size);
-    in->next += size;
-    in->left -= size;
+    return wire_number(wire, count, wire->left / sizeof(uint64_t));
 }
 
-uint64_t wire_get(struct wire *in, uint64_t most)
+/* A NUL follows the bytes that are read. */
+struct blob wire_bytes(struct wire *wire, struct blob value)
 {
-    uint64_t number = 0;
-    take(in, &number, sizeof number);
-    wire_expect(in, number <= most);
-    return in->failed ? 0 : number;
+    size_t size = wire_number(wire, value.size, wire->left);
+    void *bytes = wire->out ? value.bytes : arena_alloc(wire->arena, size + 1, 1);
+    transfer(wire, bytes, size);
+    return (struct blob){bytes, wire->failed ? 0 : size};
 }
 
-uint32_t wire_get_u32(struct wire *in)
+const char *wire_string(struct wire *wire, const char *value)
 {
-    return (uint32_t)wire_get(in, UINT32_MAX);
-}
-
-size_t wire_get_count(struct wire *in)
-{
-    return wire_get(in, in->left / sizeof(uint64_t));
-}
-
-/* A NUL follows the copy. */
-struct blob wire_get_bytes(struct wire *in)
-{
-    size_t size = wire_get(in, in->left);
-    void *bytes = arena_alloc(in->arena, size + 1, 1);
-    take(in, bytes, size);
-    return (struct blob){bytes, in->failed ? 0 : size};
-}
-
-const char *wire_get_string(struct wire *in)
-{
-    char *string = wire_get_bytes(in).bytes;
-    utf8_repair(string);
+    char *string =
+        wire_bytes(wire, (struct blob){(char *)value, wire->out ? strlen(value) : 0}).bytes;
+    if (!wire->out)
+        utf8_repair(string);
     return string;
+}
+
+void *wire_items(struct wire *wire, const void *items, size_t count, size_t size)
+{
+    return wire->out ? arena_copy(wire->arena, items, count * size)
+                     : arena_alloc(wire->arena, count, size);
 }

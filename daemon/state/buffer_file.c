@@ -34,16 +34,9 @@ struct buffer_file {
     char claimed[CHECKSUM_CHARS]; /* The checksum that was read from the header. */
 };
 
-struct checksum {
-    char chars[CHECKSUM_CHARS + 1];
-};
-
-static struct checksum checksum_of(const struct buffer_file *file)
+static struct phrase checksum_of(const struct buffer_file *file)
 {
-    struct checksum checksum;
-    (void)snprintf(checksum.chars, sizeof checksum.chars, "%016" PRIx64,
-                   XXH3_64bits_digest(file->hash));
-    return checksum;
+    return phrase("%016" PRIx64, XXH3_64bits_digest(file->hash));
 }
 
 static int start(int folder, const char *file_name, int flags, struct buffer_file **out)

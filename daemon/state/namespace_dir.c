@@ -17,11 +17,9 @@
 /* A manifest's file grows by whole blocks. */
 #define BLOCK_BYTES (4 * KIB)
 
-struct buffer_file_name namespace_dir_file_name(uint64_t number)
+struct phrase namespace_dir_file_name(uint64_t number)
 {
-    struct buffer_file_name name;
-    (void)snprintf(name.chars, sizeof name.chars, "%016" PRIx64 NAMESPACE_FILE_SUFFIX, number);
-    return name;
+    return phrase("%016" PRIx64 NAMESPACE_FILE_SUFFIX, number);
 }
 
 /* Closes the parent, and puts the child in its place. */

@@ -8,10 +8,7 @@
 #define NAMESPACE_MANIFEST "manifest"
 #define NAMESPACE_FILE_SUFFIX ".safetensors"
 
-struct buffer_file_name {
-    char chars[16 + sizeof NAMESPACE_FILE_SUFFIX];
-};
-struct buffer_file_name namespace_dir_file_name(uint64_t number);
+struct phrase namespace_dir_file_name(uint64_t number);
 
 /* The first opens the folder that holds all the namespaces' folders, and the second opens one of
  * those. With `make`, they create what is missing. */

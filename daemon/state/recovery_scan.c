@@ -64,10 +64,8 @@ static int note_namespace(struct recovery_scan *scan, const char *name, void *co
 
 static int list_namespaces(struct recovery_scan *scan)
 {
-    struct text path = {0};
-    text_printf(&path, "%s/" NAMESPACES_FOLDER, scan->state_dir);
-    int cause = walk(scan, AT_FDCWD, alloc_checked_text(&path), note_namespace, NULL);
-    text_free(&path);
+    const char *path = arena_printf(&scan->names_arena, "%s/" NAMESPACES_FOLDER, scan->state_dir);
+    int cause = walk(scan, AT_FDCWD, path, note_namespace, NULL);
     scan->listed = true;
     return cause == ENOENT ? 0 : cause;
 }
@@ -222,7 +220,7 @@ enum status recovery_scan_next(struct recovery_scan *scan, struct error *err)
 static enum status handle_read_result(struct recovery_scan *scan, struct manifest_buffer *buffer,
                                       int cause, struct error *err)
 {
-    struct buffer_file_name file = namespace_dir_file_name(buffer->file);
+    struct phrase file = namespace_dir_file_name(buffer->file);
     if (cause != EBADMSG && cause != ENOENT)
         return explain(scan, file.chars, cause, err);
     buffer->file = 0;

@@ -6,8 +6,8 @@
 #include "cli/bench/options.h"
 #include "cli/bench/run.h"
 #include "cli/core/reply.h"
+#include "cli/core/whole_file.h"
 #include "cli/io/need.h"
-#include "cli/jobs/job.h"
 #include "cli/jobs/job_set.h"
 
 static enum outcome read_report(const struct cli *cli, const gpuserve_job *job, json_t **report)
@@ -37,7 +37,7 @@ static enum outcome run_as_job(struct cli *cli, const struct bench_options *give
 static enum outcome run_with_job(struct cli *cli, struct bench_options given, json_t **report)
 {
     struct text json = {0};
-    enum outcome outcome = job_read(cli, given.job, &json);
+    enum outcome outcome = whole_file_read_job(cli, given.job, &json);
     given.job = json.chars;
     if (outcome == OUTCOME_DONE)
         outcome = run_as_job(cli, &given, report);

@@ -22,11 +22,7 @@ struct eval {
 
 static bool is_bound(const struct eval *eval, const char *name)
 {
-    for (size_t i = 0; i < eval->count; i++) {
-        if (strcmp(eval->names[i], name) == 0)
-            return true;
-    }
-    return false;
+    return name_index(name, eval->names, eval->count) < eval->count;
 }
 
 static bool is_number(const char *word)

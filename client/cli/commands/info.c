@@ -21,12 +21,6 @@ static void add_value(struct table *table, const char *key, const json_t *value)
         table_add(table, "%s", reply_text(value).chars);
 }
 
-static void print_heading(const char *heading)
-{
-    printf("\n");
-    terminal_line(stdout, "%s:", heading);
-}
-
 static void print_section(const char *heading, json_t *section)
 {
     struct table table = {.alignment = "ll"};
@@ -36,7 +30,8 @@ static void print_section(const char *heading, json_t *section)
         table_add(&table, "  %s", key);
         add_value(&table, key, value);
     }
-    print_heading(heading);
+    printf("\n");
+    terminal_line(stdout, "%s:", heading);
     table_finish(&table, stdout);
 }
 
@@ -51,7 +46,7 @@ static void print_kernels(const json_t *kernels)
         table_add(&table, "%s", reply_string(kernel, "name"));
         table_add(&table, "%s", dtype ? dtype : "");
     }
-    print_heading("kernels");
+    printf("\nkernels:\n");
     table_finish(&table, stdout);
 }
 

@@ -5,8 +5,8 @@
 #include "cli/core/diagnostics.h"
 #include "cli/core/values.h"
 #include "cli/io/need.h"
-#include "cli/jobs/job.h"
 #include "cli/jobs/job_print.h"
+#include "cli/jobs/job_set.h"
 #include "cli/jobs/operand.h"
 #include "proto/text/name.h"
 
@@ -33,9 +33,8 @@ static bool is_source_file(const char *word)
 {
     static const char *const extensions[] = {".wgsl", ".glsl", ".comp", ".spv"};
     const char *dot = strrchr(word, '.');
-    for (size_t i = 0; dot && i < COUNT_OF(extensions); i++)
-        if (strcmp(dot, extensions[i]) == 0)
-            return true;
+    if (dot && name_index(dot, extensions, COUNT_OF(extensions)) < COUNT_OF(extensions))
+        return true;
     return strchr(word, '/') || strcmp(word, "-") == 0;
 }
 

@@ -1,9 +1,10 @@
 /* gpuctl submit. */
 #include <string.h>
 
+#include "cli/core/whole_file.h"
 #include "cli/io/terminal.h"
-#include "cli/jobs/job.h"
 #include "cli/jobs/job_print.h"
+#include "cli/jobs/job_set.h"
 
 static enum outcome follow(struct cli *cli, const struct job_set *set, bool is_batch)
 {
@@ -40,7 +41,7 @@ static enum outcome submit(struct cli *cli, const char *json)
 enum outcome cmd_submit(struct cli *cli)
 {
     struct text json = {0};
-    enum outcome outcome = job_read(cli, cli->args.operands[0], &json);
+    enum outcome outcome = whole_file_read_job(cli, cli->args.operands[0], &json);
     if (outcome == OUTCOME_DONE)
         outcome = submit(cli, json.chars);
     text_free(&json);

@@ -120,6 +120,6 @@ enum outcome cmd_top(struct cli *cli)
     }
     enum outcome outcome = run(&top);
     json_decref(top.sample);
-    sampler_free(&top.sampler);
+    json_decref(top.sampler.last);
     return outcome;
 }

@@ -49,3 +49,14 @@ enum outcome whole_file_read(const struct cli *cli, const char *path, struct who
     fclose(file);
     return outcome;
 }
+
+enum outcome whole_file_read_job(const struct cli *cli, const char *operand, struct text *out)
+{
+    static const struct whole_file_kind kind = {
+        .what = "a job, which is JSON in UTF-8; upload data with gpuctl put"};
+    if (operand[0] != '{' && operand[0] != '[')
+        return whole_file_read(cli, operand, kind, out);
+    text_append(out, operand);
+    need_memory(!out->failed);
+    return OUTCOME_DONE;
+}

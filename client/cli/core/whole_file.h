@@ -13,3 +13,7 @@ struct whole_file_kind {
  * frees it, after a failure too. */
 MUST_USE enum outcome whole_file_read(const struct cli *cli, const char *path,
                                       struct whole_file_kind kind, struct text *out);
+
+/* The same for an operand that is a job's JSON itself, a file's path, or "-". */
+MUST_USE enum outcome whole_file_read_job(const struct cli *cli, const char *operand,
+                                          struct text *out);

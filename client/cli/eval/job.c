@@ -13,6 +13,7 @@
 
 #include "cli/eval/calls.h"
 #include "cli/io/need.h"
+#include "proto/text/name.h"
 #include "proto/text/text.h"
 
 static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -51,11 +52,10 @@ static const struct operand *operand_of(const struct eval_writer *writer,
                                         const struct expr_node *node)
 {
     const struct eval_params *params = writer->params;
-    for (size_t i = 0; node->kind == EXPR_NAME && i < params->count; i++) {
-        if (strcmp(node->name, params->names[i]) == 0)
-            return &params->operands[i];
-    }
-    return NULL;
+    if (node->kind != EXPR_NAME)
+        return NULL;
+    size_t index = name_index(node->name, params->names, params->count);
+    return index < params->count ? &params->operands[index] : NULL;
 }
 
 /* Records that the next op computes this node, and names its result. The root's result is the

@@ -9,9 +9,9 @@
 
 enum { REDRAW_MS = 150 };
 
-struct progress_bar progress_bar(double share)
+struct phrase progress_bar(double share)
 {
-    struct progress_bar bar = {"["};
+    struct phrase bar = {"["};
     for (int i = 1; i <= PROGRESS_BAR_WIDTH; i++)
         bar.chars[i] = i <= share * PROGRESS_BAR_WIDTH ? '#' : '.';
     bar.chars[PROGRESS_BAR_WIDTH + 1] = ']';

@@ -4,13 +4,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "proto/text/text.h"
+
 enum { PROGRESS_BAR_WIDTH = 30 };
 
 /* "[###.......]", for a share from 0 to 1. */
-struct progress_bar {
-    char chars[PROGRESS_BAR_WIDTH + sizeof "[]"];
-};
-struct progress_bar progress_bar(double share);
+struct phrase progress_bar(double share);
 
 /* Start with a zeroed one. */
 struct progress {

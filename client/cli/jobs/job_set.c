@@ -17,20 +17,37 @@ static void make_room(struct job_set *set, size_t more)
     set->jobs = jobs;
 }
 
+/* A submission that was cut short could leave jobs running whose ids we never learn. */
+static enum outcome shield(struct cli *cli)
+{
+    if (interrupt_signal())
+        return cli_fail(cli, GPUSERVE_ERROR_INTERRUPTED, "interrupted");
+    cli->shielded = true;
+    return OUTCOME_DONE;
+}
+
 enum outcome job_set_submit(struct cli *cli, const gpuserve_batch *batch, bool at_once,
                             struct job_set *set)
 {
     make_room(set, gpuserve_batch_size(batch));
-    if (interrupt_signal())
-        return cli_fail(cli, GPUSERVE_ERROR_INTERRUPTED, "interrupted");
-
-    /* A submission that was cut short could leave jobs running whose ids we never learn. */
-    cli->shielded = true;
+    STEP(shield(cli));
     gpuserve_status status = gpuserve_batch_submit(cli->client, batch, at_once ? 0 : JOB_POLL_MS,
                                                    &set->jobs[set->count]);
     cli->shielded = false;
     set->count += status == GPUSERVE_OK ? gpuserve_batch_size(batch) : 0;
     return cli_check(cli, status);
+}
+
+enum outcome job_run(struct cli *cli, const gpuserve_ops *ops, const gpuserve_job_params *params,
+                     gpuserve_job **out)
+{
+    *out = NULL;
+    STEP(shield(cli));
+    gpuserve_status status = gpuserve_ops_submit(cli->client, ops, params, JOB_POLL_MS, out);
+    cli->shielded = false;
+    STEP(cli_check(cli, status));
+    STEP(job_set_await(cli, &(struct job_set){out, 1}, (struct job_wait){.owned = true}));
+    return cli_check(cli, gpuserve_job_result(cli->client, *out));
 }
 
 enum outcome job_set_open(const struct cli *cli, struct job_set *set)

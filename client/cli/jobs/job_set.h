@@ -15,6 +15,11 @@ struct job_set {
 MUST_USE enum outcome job_set_submit(struct cli *cli, const gpuserve_batch *batch, bool at_once,
                                      struct job_set *set);
 
+/* Runs one job, with progress on a terminal, and cancels it on Ctrl-C. It fails unless the job is
+ * done. `params` may be NULL. The caller closes *out, even on failure. */
+MUST_USE enum outcome job_run(struct cli *cli, const gpuserve_ops *ops,
+                              const gpuserve_job_params *params, gpuserve_job **out);
+
 /* Adds the jobs whose ids are the command's operands. If some are not known, it fails once it has
  * added the others. */
 MUST_USE enum outcome job_set_open(const struct cli *cli, struct job_set *set);

@@ -5,7 +5,7 @@
 #include "cli/buffers/buffers.h"
 #include "cli/core/values.h"
 #include "cli/io/terminal.h"
-#include "cli/jobs/job.h"
+#include "cli/jobs/job_set.h"
 #include "proto/text/name.h"
 
 enum outcome result_parse(const struct cli *cli, struct result *out)

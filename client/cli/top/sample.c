@@ -95,7 +95,7 @@ static gpuserve_status fill(gpuserve_client *client, struct sampler *sampler, js
     if (status == GPUSERVE_OK)
         status = fetch(client, JOBS_IN("queued"), "jobs", sample, "queued");
     if (status == GPUSERVE_OK) {
-        sampler_free(sampler);
+        json_decref(sampler->last);
         *sampler = (struct sampler){json_incref(sample), now_ms};
     }
     return status;
@@ -113,9 +113,4 @@ gpuserve_status sample_take(gpuserve_client *client, struct sampler *sampler, js
                       gpuserve_client_error(client)));
     }
     return status;
-}
-
-void sampler_free(struct sampler *sampler)
-{
-    json_decref(sampler->last);
 }

@@ -6,11 +6,9 @@
 
 /* What is kept from one sample for the next one's rates. Start with a zeroed one. */
 struct sampler {
-    json_t *last; /* The last sample that the daemon answered, or NULL. */
+    json_t *last; /* A reference to the last sample that the daemon answered, or NULL. */
     double last_ms;
 };
 
 /* The caller owns a reference to *out, after a failure too: it then holds the error. */
 gpuserve_status sample_take(gpuserve_client *client, struct sampler *sampler, json_t **out);
-
-void sampler_free(struct sampler *sampler);

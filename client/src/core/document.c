@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "proto/text/name.h"
 #include "src/core/params.h"
 
 enum {
@@ -92,9 +93,8 @@ static gpuserve_status check_target(gpuserve_client *client, const char *method,
     if (path[0] != '/' || !params_is_word(path) || strchr(path, '#'))
         return client_fail(client, GPUSERVE_ERROR_USAGE,
                            "the path '%s' must start with / and be percent-encoded", path);
-    for (size_t i = 0; i < COUNT_OF(methods); i++)
-        if (strcmp(method, methods[i]) == 0)
-            return GPUSERVE_OK;
+    if (name_index(method, methods, COUNT_OF(methods)) < COUNT_OF(methods))
+        return GPUSERVE_OK;
     return client_fail(client, GPUSERVE_ERROR_USAGE,
                        "the method '%s' is not GET, POST, PUT or DELETE", method);
 }

@@ -49,24 +49,17 @@ struct config_loader {
     struct option options[OPTION_COUNT + 1]; /* The last one is zeroed. */
 };
 
-/* A name, or where a value came from. Returned by value. */
-struct setting_label {
-    char chars[256];
-};
-
-static struct setting_label flag_name(const char *member)
+static struct phrase flag_name(const char *member)
 {
-    struct setting_label name;
-    snprintf(name.chars, sizeof name.chars, "--%s", member);
+    struct phrase name = phrase("--%s", member);
     for (char *c = name.chars; (c = strchr(c, '_'));)
         *c = '-';
     return name;
 }
 
-static struct setting_label variable_name(const char *member)
+static struct phrase variable_name(const char *member)
 {
-    struct setting_label name;
-    snprintf(name.chars, sizeof name.chars, "GPUSERVE_%s", member);
+    struct phrase name = phrase("GPUSERVE_%s", member);
     for (char *c = name.chars; *c; c++)
         *c = (char)toupper((unsigned char)*c);
     return name;
@@ -222,7 +215,7 @@ static enum status load_variables(struct config_loader *loader, const char *cons
                                   struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(table); i++) {
-        struct setting_label name = variable_name(table[i].member);
+        struct phrase name = variable_name(table[i].member);
         const char *text = find_variable(environment, name.chars);
         if (text)
             TRY(apply(loader, &table[i], SOURCE_VARIABLE, text, name.chars, err));
@@ -233,17 +226,16 @@ static enum status load_variables(struct config_loader *loader, const char *cons
 static enum status load_entry(struct config_loader *loader, const struct config_entry *entry,
                               struct error *err)
 {
-    struct setting_label origin;
-    snprintf(origin.chars, sizeof origin.chars, "%s:%u: %s", loader->settings->config, entry->line,
-             entry->key);
+    const char *origin = arena_printf(loader->arena, "%.200s:%u: %.64s", loader->settings->config,
+                                      entry->line, entry->key);
     const struct setting *setting = find_setting(entry->key);
     if (!setting)
-        return error_set(err, STATUS_INVALID_ARGUMENT, "%s: unknown key; %s", origin.chars,
+        return error_set(err, STATUS_INVALID_ARGUMENT, "%s: unknown key; %s", origin,
                          suggest_key(loader, entry->key, "").chars);
     if (setting->offset == offsetof(struct settings, config))
         return error_set(err, STATUS_INVALID_ARGUMENT, "%s: one config file cannot name another",
-                         origin.chars);
-    return apply(loader, setting, SOURCE_FILE, entry->value, origin.chars, err);
+                         origin);
+    return apply(loader, setting, SOURCE_FILE, entry->value, origin, err);
 }
 
 static enum status load_file(struct config_loader *loader, struct error *err)
@@ -264,12 +256,7 @@ static const char *default_state_dir(struct arena *arena, const char *const *env
         base = find_variable(environment, "HOME");
         tail = "/.local/state/gpuserve";
     }
-    if (!base)
-        return NULL;
-    size_t size = strlen(base) + strlen(tail) + 1;
-    char *path = ARENA_NEW(arena, char, size);
-    snprintf(path, size, "%s%s", base, tail);
-    return path;
+    return base ? arena_printf(arena, "%s%s", base, tail) : NULL;
 }
 
 enum status config_load(const char *const *arguments, const char *const *environment,

@@ -3,6 +3,8 @@
 
 #include <assert.h>
 #include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,6 +87,19 @@ void arena_adopt(struct arena *arena, void *block, size_t size)
 char *arena_string(struct arena *arena, const char *string)
 {
     return arena_copy(arena, string, strlen(string) + 1);
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    va_end(args);
+    char *string = arena_alloc(arena, size, 1);
+    va_start(args, format);
+    (void)vsnprintf(string, size, format, args);
+    va_end(args);
+    return string;
 }
 
 /* The capacity is not stored: it is the count rounded up to a power of two. */

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "proto/base/attributes.h"
+
 struct arena {
     struct arena_chunk *chunks;
     size_t bytes;       /* Allocated from the system so far. */
@@ -16,6 +18,7 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__(
 void *arena_copy(struct arena *arena, const void *bytes, size_t size)
     __attribute__((returns_nonnull));
 char *arena_string(struct arena *arena, const char *string) __attribute__((returns_nonnull));
+char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Takes over a block from malloc, which saves copying a large one. */
 void arena_adopt(struct arena *arena, void *block, size_t size);
 /* Gives an empty arena a first chunk of this size, for when the usual size would be wasted. */

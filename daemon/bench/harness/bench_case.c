@@ -24,8 +24,8 @@ static enum status refuse_host_memory(uint64_t bytes, struct error *err)
                      size_text(bytes).chars);
 }
 
-static enum status upload_columns(struct suite_run *run, struct case_spec *spec,
-                                  struct case_buffer *buffer, struct error *err)
+static enum status prepare_columns(struct suite_run *run, struct bench_buffer *buffer,
+                                   struct error *err)
 {
     const struct input *input = &buffer->input;
     uint64_t count = shape_count(&input->type.shape);
@@ -36,26 +36,19 @@ static enum status upload_columns(struct suite_run *run, struct case_spec *spec,
         buffer->columns[i] = input_at(input, i);
 
     /* The first upload is not timed, since it may compile the kernel that transposes. */
-    uint64_t untimed_ns = 0;
-    TRY(buffer_io_upload_columns(run->client, buffer->name, &input->type, buffer->columns,
-                                 &untimed_ns, err));
-    return buffer_io_upload_columns(run->client, buffer->name, &input->type, buffer->columns,
-                                    &spec->upload_ns, err);
+    return buffer_io_upload(run->client, buffer, NULL, err);
 }
 
 static enum status upload(struct suite_run *run, struct case_spec *spec, struct error *err)
 {
     for (size_t i = 0; i < buffer_count(spec); i++) {
-        struct case_buffer *buffer = &spec->buffers[i];
+        struct bench_buffer *buffer = &spec->buffers[i];
         /* Seeds differ, so that a result which an earlier case left in pooled memory cannot
          * pass. */
         buffer->input.seed = random_bits(run->report.cases.count, i);
-        if (buffer->zeros)
-            TRY(buffer_io_zeros(run->client, buffer->name, &buffer->input.type, err));
-        else if (spec->from_columns)
-            TRY(upload_columns(run, spec, buffer, err));
-        else
-            TRY(buffer_io_upload(run->client, buffer->name, &buffer->input, &spec->upload_ns, err));
+        if (spec->from_columns && !buffer->zeros)
+            TRY(prepare_columns(run, buffer, err));
+        TRY(buffer_io_upload(run->client, buffer, buffer->zeros ? NULL : &spec->upload_ns, err));
     }
     run_progress(run, PROGRESS_UPLOADED);
     return STATUS_OK;
@@ -80,9 +73,8 @@ static enum status compare_result(struct suite_run *run, struct case_spec *spec,
                                   const struct case_result *result, struct error *err)
 {
     struct buffer_io_reading reading = {result->name, result->type, spec->from_columns, feed, NULL};
-    uint64_t untimed_ns = 0;
     if (spec->from_columns) /* The first read is not timed, as for the upload. */
-        TRY(buffer_io_read(run->client, &reading, &untimed_ns, err));
+        TRY(buffer_io_read(run->client, &reading, NULL, err));
 
     const struct shape *shape = &result->type.shape;
     uint64_t length = shape->rank == 0 ? 1 : shape->dims[spec->from_columns ? 0 : shape->rank - 1];

@@ -2,6 +2,7 @@
  * everything, and adds the case to the report. A suite fills in a case_spec and calls case_run. */
 #pragma once
 
+#include "bench/harness/buffer_io.h"
 #include "bench/harness/compare.h"
 #include "bench/harness/suite_run.h"
 
@@ -10,13 +11,6 @@ enum { CASE_MAX_BUFFERS = 4, CASE_MAX_RESULTS = 2 };
 /* Shorthands for an op's fields. */
 #define NAMED(buffer) (&(const struct operand){.kind = OPERAND_NAME, .name = (buffer)})
 #define AXIS(index) (&(const struct integers){(const int64_t[]){index}, 1})
-
-struct case_buffer {
-    const char *name;
-    struct input input; /* Give its type; it gets a seed that no other case of the run has. */
-    bool zeros;         /* It starts as zeros, for a user's kernel to write in place. */
-    double *columns;    /* With from_columns: its elements, while the case runs. */
-};
 
 struct case_result {
     const char *name;
@@ -31,7 +25,9 @@ typedef enum status case_stage(struct suite_run *run, struct case_spec *spec, st
 struct case_spec {
     /* Set name, category, variant, detail and dtype. The kernel and input_shapes are optional. */
     struct bench_case entry;
-    struct case_buffer buffers[CASE_MAX_BUFFERS]; /* Each list ends at one with no name. */
+    /* Each buffer gets a seed that no other case of the run has, and with from_columns its columns.
+     */
+    struct bench_buffer buffers[CASE_MAX_BUFFERS]; /* Each list ends at one with no name. */
     struct case_result results[CASE_MAX_RESULTS];
     struct program program;
     struct tolerance tolerance;

@@ -111,20 +111,19 @@ static enum status send_chunk(struct bench_transfer *transfer, size_t bytes, str
     return timed_call(transfer, write_chunk, err);
 }
 
-/* The elements come from `input` or `columns`, or are zeros if both are NULL. */
-static enum status send_elements(struct bench_transfer *transfer, const struct input *input,
-                                 const double *columns, struct error *err)
+static enum status send_elements(struct bench_transfer *transfer, const struct bench_buffer *buffer,
+                                 struct error *err)
 {
     TRY(timed_call(transfer, open_upload, err));
     size_t element_bytes = dtype_size(transfer->type.dtype);
     uint64_t total = transfer->zeros ? 0 : shape_count(&transfer->type.shape);
     for (uint64_t first = 0; first < total; first += CHUNK_BYTES / element_bytes) {
         size_t count = min_u64(total - first, CHUNK_BYTES / element_bytes);
-        if (input)
-            input_fill(input, first, count, transfer->chunk);
+        if (buffer->columns)
+            convert(transfer, transfer->chunk, transfer->type.dtype, buffer->columns + first,
+                    DTYPE_F64, count);
         else
-            convert(transfer, transfer->chunk, transfer->type.dtype, columns + first, DTYPE_F64,
-                    count);
+            input_fill(&buffer->input, first, count, transfer->chunk);
         TRY(send_chunk(transfer, count * element_bytes, err));
     }
     return timed_call(transfer, commit_upload, err);
@@ -162,31 +161,14 @@ static enum status buffer_io_end(struct bench_transfer *transfer, enum status st
     return status;
 }
 
-enum status buffer_io_upload(struct engine_client *client, const char *name,
-                             const struct input *input, uint64_t *engine_ns, struct error *err)
+enum status buffer_io_upload(struct engine_client *client, const struct bench_buffer *buffer,
+                             uint64_t *engine_ns, struct error *err)
 {
-    struct bench_transfer transfer = buffer_io_begin(client, name);
-    transfer.type = input->type;
-    return buffer_io_end(&transfer, send_elements(&transfer, input, NULL, err), engine_ns);
-}
-
-enum status buffer_io_upload_columns(struct engine_client *client, const char *name,
-                                     const struct array_type *type, const double *columns,
-                                     uint64_t *engine_ns, struct error *err)
-{
-    struct bench_transfer transfer = buffer_io_begin(client, name);
-    transfer.type = *type;
-    transfer.column_major = true;
-    return buffer_io_end(&transfer, send_elements(&transfer, NULL, columns, err), engine_ns);
-}
-
-enum status buffer_io_zeros(struct engine_client *client, const char *name,
-                            const struct array_type *type, struct error *err)
-{
-    struct bench_transfer transfer = buffer_io_begin(client, name);
-    transfer.type = *type;
-    transfer.zeros = true;
-    return buffer_io_end(&transfer, send_elements(&transfer, NULL, NULL, err), NULL);
+    struct bench_transfer transfer = buffer_io_begin(client, buffer->name);
+    transfer.type = buffer->input.type;
+    transfer.zeros = buffer->zeros;
+    transfer.column_major = buffer->columns != NULL;
+    return buffer_io_end(&transfer, send_elements(&transfer, buffer, err), engine_ns);
 }
 
 enum status buffer_io_download(struct engine_client *client, const char *name, buffer_io_sink *sink,

@@ -108,7 +108,7 @@ static enum status compile(struct suite_run *run, const struct program *program,
 {
     struct job_window first = {.program = program, .count = 1, .depth = 1};
     TRY(advance(run, &first, err));
-    result->kernel = run_printf(run, "%s", first.kernels);
+    result->kernel = RUN_PRINTF(run, "%s", first.kernels);
     result->compile_ms = ns_to_ms(first.compile_ns);
     return STATUS_OK;
 }

@@ -13,16 +13,6 @@ void run_progress(struct suite_run *run, double fraction)
     job_report_progress(run->job, run->progress);
 }
 
-const char *run_printf(struct suite_run *run, const char *format, ...)
-{
-    char line[512];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    return arena_string(&run->arena, line);
-}
-
 void run_figure(struct suite_run *run, struct bench_case *entry, const char *key, double figure)
 {
     *ARRAY_PUSH(&run->arena, &entry->fields) = (struct bench_field){key, .figure = figure};

@@ -35,10 +35,10 @@ struct suite_run {
 void run_progress(struct suite_run *run, double fraction);
 
 /* Returns a formatted string that lasts as long as the report. */
-const char *run_printf(struct suite_run *run, const char *format, ...) PRINTF_LIKE(2, 3);
+#define RUN_PRINTF(run, ...) arena_printf(&(run)->arena, __VA_ARGS__)
 
 /* Adds a formatted note to the report's notes or to a case's. */
-#define RUN_NOTE(run, notes, ...) (*ARRAY_PUSH(&(run)->arena, notes) = run_printf(run, __VA_ARGS__))
+#define RUN_NOTE(run, notes, ...) (*ARRAY_PUSH(&(run)->arena, notes) = RUN_PRINTF(run, __VA_ARGS__))
 
 /* These add a suite's own field to a case. The strings must last as long as the report. */
 void run_figure(struct suite_run *run, struct bench_case *entry, const char *key, double figure);

@@ -22,11 +22,8 @@ const char *wgsl_edit(struct arena *arena, const char *source, const char *old_t
 {
     const char *place = strstr(source, old_text);
     assert(place);
-    size_t size = strlen(source) + strlen(new_text) + 1;
-    char *edited = arena_alloc(arena, size, 1);
-    (void)snprintf(edited, size, "%.*s%s%s", (int)(place - source), source, new_text,
-                   place + strlen(old_text));
-    return edited;
+    return arena_printf(arena, "%.*s%s%s", (int)(place - source), source, new_text,
+                        place + strlen(old_text));
 }
 
 static const struct fields *numbers(struct arena *arena, const uint64_t *values, struct shape shape)

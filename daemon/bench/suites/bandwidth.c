@@ -23,7 +23,7 @@ static void expect_sum_of_inputs(const void *context, uint64_t row, struct expec
 {
     const struct case_spec *spec = context;
     uint64_t side = side_of(spec);
-    for (const struct case_buffer *buffer = spec->buffers; buffer->name; buffer++)
+    for (const struct bench_buffer *buffer = spec->buffers; buffer->name; buffer++)
         for (uint64_t i = 0; i < side; i++)
             expected_add(&out[i], input_at(&buffer->input, row * side + i));
 }
@@ -63,10 +63,10 @@ static enum status run_pass(struct suite_run *run, const struct bandwidth_op *pa
     const struct array_type type = {checked_dtype(run), {2, {side, side}}};
     struct op op = pass->op;
     struct case_spec spec = {
-        .entry = {.name = run_printf(run, "%s_%" PRIu64, pass->name, side),
+        .entry = {.name = RUN_PRINTF(run, "%s_%" PRIu64, pass->name, side),
                   .category = "bandwidth",
                   .variant = "auto",
-                  .detail = run_printf(run, "%s of %s %s, %s", pass->name, dtype_name(type.dtype),
+                  .detail = RUN_PRINTF(run, "%s of %s %s, %s", pass->name, dtype_name(type.dtype),
                                        shape_text(&type.shape).chars,
                                        size_text(array_bytes(&type)).chars),
                   .dtype = type.dtype},

@@ -167,7 +167,7 @@ static enum status run_pattern(struct suite_run *run, const struct pattern *patt
     uint64_t count = pattern->work >= WORK_ELEMENTS ? N : workgroup;
     const struct array_type result = {DTYPE_F32, {1, {count}}};
     struct case_spec spec = {
-        .entry = {.name = run_printf(run, "barrier_%s", pattern->entry),
+        .entry = {.name = RUN_PRINTF(run, "barrier_%s", pattern->entry),
                   .category = "barrier",
                   .variant = "wgsl",
                   .detail = pattern->detail,

@@ -54,9 +54,9 @@ static enum status iterate(struct suite_run *run, struct case_spec *spec,
         engine_client_insist(run->client, forget_kernels, NULL);
 
     uint64_t start_ns = clock_ns();
-    TRY(buffer_io_zeros(run->client, "y", &x->type, err));
+    TRY(buffer_io_upload(run->client, &(struct bench_buffer){"y", *x, .zeros = true}, NULL, err));
     samples->upload_ns[i] = clock_ns() - start_ns;
-    TRY(buffer_io_upload(run->client, "x", x, &samples->upload_ns[i], err));
+    TRY(buffer_io_upload(run->client, &spec->buffers[0], &samples->upload_ns[i], err));
 
     struct arena arena = {0};
     const struct wgsl_call call = {.source = tier == TIER_AFRESH ? unseen_source(&arena)
@@ -129,10 +129,10 @@ static enum status run_size(struct suite_run *run, uint64_t size, struct error *
     double afresh_ms = 0;
     for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
         struct case_spec spec = {
-            .entry = {.name = run_printf(run, "cache_%" PRIu64, size),
+            .entry = {.name = RUN_PRINTF(run, "cache_%" PRIu64, size),
                       .category = "cache",
                       .variant = tiers[tier].variant,
-                      .detail = run_printf(run, "doubles %" PRIu64 " floats with a kernel %s", size,
+                      .detail = RUN_PRINTF(run, "doubles %" PRIu64 " floats with a kernel %s", size,
                                            tiers[tier].detail),
                       .kernel = FILE_NAME,
                       .dtype = DTYPE_F32},

@@ -32,7 +32,7 @@ static enum status run_probe(struct suite_run *run, const struct probe_kernel *p
 {
     const struct array_type type = {DTYPE_F32, {1, {COUNT}}};
     struct case_spec spec = {
-        .entry = {.name = run_printf(run, "probe_%s", probe->entry),
+        .entry = {.name = RUN_PRINTF(run, "probe_%s", probe->entry),
                   .category = "probe",
                   .variant = "wgsl",
                   .detail = probe->detail,
@@ -40,8 +40,8 @@ static enum status run_probe(struct suite_run *run, const struct probe_kernel *p
                   .dtype = DTYPE_F32},
     };
     if (probe->copies) {
-        spec.buffers[0] = (struct case_buffer){"x", .input.type = type};
-        spec.buffers[1] = (struct case_buffer){"y", .input.type = type, .zeros = true};
+        spec.buffers[0] = (struct bench_buffer){"x", .input.type = type};
+        spec.buffers[1] = (struct bench_buffer){"y", .input.type = type, .zeros = true};
         spec.results[0] = (struct case_result){"y", type, expect_copy};
     }
     const struct wgsl_call call = {.source = wgsl_source(spec.entry.kernel),

@@ -1,10 +1,140 @@
 /* The profile suite: where the time goes for a program whose arrays are f64 and column-major. */
 #include "bench/harness/bench_case.h"
+#include "bench/harness/compare.h"
 #include "bench/harness/option_checks.h"
 #include "bench/harness/suite.h"
-#include "bench/suites/profile_reference.h"
 
 #define CASE_NS (100 * NS_PER_MS)
+
+/* The references are single-threaded f64 loops over column-major buffers, which read memory in
+ * order where that is easy. Each computes one column of the result, and their time is reported as
+ * CPU time. */
+
+struct matrix {
+    const double *data;
+    uint64_t rows, columns;
+};
+
+static struct matrix operand(const void *context, size_t index)
+{
+    const struct bench_buffer *buffer = &((const struct case_spec *)context)->buffers[index];
+    const struct shape *shape = &buffer->input.type.shape;
+    return (struct matrix){buffer->columns, shape->dims[0], shape_count(shape) / shape->dims[0]};
+}
+
+static double at(struct matrix matrix, uint64_t row, uint64_t column)
+{
+    return matrix.data[column * matrix.rows + row];
+}
+
+static void expect_sum(const void *context, uint64_t line, struct expected *out)
+{
+    struct matrix a = operand(context, 0), b = operand(context, 1);
+    for (uint64_t i = 0; i < a.rows; i++) {
+        expected_add(&out[i], at(a, i, line));
+        expected_add(&out[i], at(b, i, line));
+    }
+}
+
+static void expect_multiply(const void *context, uint64_t line, struct expected *out)
+{
+    struct matrix a = operand(context, 0), b = operand(context, 1);
+    for (uint64_t i = 0; i < a.rows; i++)
+        expected_add(&out[i], at(a, i, line) * at(b, i, line));
+}
+
+static void expect_matmul(const void *context, uint64_t line, struct expected *out)
+{
+    struct matrix a = operand(context, 0), b = operand(context, 1);
+    for (uint64_t k = 0; k < a.columns; k++) {
+        double factor = at(b, k, line);
+        for (uint64_t i = 0; i < a.rows; i++)
+            expected_add(&out[i], at(a, i, k) * factor);
+    }
+}
+
+static void expect_transpose(const void *context, uint64_t line, struct expected *out)
+{
+    struct matrix a = operand(context, 0);
+    for (uint64_t j = 0; j < a.columns; j++)
+        out[j].value = at(a, line, j);
+}
+
+/* For an array with one column, this is the sum of the whole array. */
+static void expect_column_sums(const void *context, uint64_t line, struct expected *out)
+{
+    (void)line;
+    struct matrix a = operand(context, 0);
+    for (uint64_t j = 0; j < a.columns; j++) {
+        struct expected sum = {0};
+        for (uint64_t i = 0; i < a.rows; i++)
+            expected_add(&sum, at(a, i, j));
+        out[j] = sum;
+    }
+}
+
+static void expect_row_means(const void *context, uint64_t line, struct expected *out)
+{
+    (void)line;
+    struct matrix a = operand(context, 0);
+    double share = 1 / (double)a.columns;
+    for (uint64_t j = 0; j < a.columns; j++)
+        for (uint64_t i = 0; i < a.rows; i++)
+            expected_add(&out[i], at(a, i, j) * share);
+}
+
+static void expect_column_argmin(const void *context, uint64_t line, struct expected *out)
+{
+    (void)line;
+    struct matrix a = operand(context, 0);
+    for (uint64_t j = 0; j < a.columns; j++)
+        for (uint64_t i = 1; i < a.rows; i++)
+            if (at(a, i, j) < at(a, (uint64_t)out[j].value, j))
+                out[j].value = (double)i;
+}
+
+static void expect_column_min(const void *context, uint64_t line, struct expected *out)
+{
+    (void)line;
+    struct matrix a = operand(context, 0);
+    for (uint64_t j = 0; j < a.columns; j++)
+        for (uint64_t i = 0; i < a.rows; i++)
+            if (i == 0 || at(a, i, j) < out[j].value)
+                out[j].value = at(a, i, j);
+}
+
+static void expect_row_argmax(const void *context, uint64_t line, struct expected *out)
+{
+    (void)line;
+    struct matrix a = operand(context, 0);
+    for (uint64_t j = 1; j < a.columns; j++)
+        for (uint64_t i = 0; i < a.rows; i++)
+            if (at(a, i, j) > at(a, i, (uint64_t)out[i].value))
+                out[i].value = (double)j;
+}
+
+static void expect_row_max(const void *context, uint64_t line, struct expected *out)
+{
+    (void)line;
+    struct matrix a = operand(context, 0);
+    for (uint64_t j = 0; j < a.columns; j++)
+        for (uint64_t i = 0; i < a.rows; i++)
+            if (j == 0 || at(a, i, j) > out[i].value)
+                out[i].value = at(a, i, j);
+}
+
+/* transpose(a) @ (a * b), where b is a row. */
+static void expect_scaled_gram(const void *context, uint64_t line, struct expected *out)
+{
+    struct matrix a = operand(context, 0);
+    double scale = at(operand(context, 1), 0, line);
+    for (uint64_t j = 0; j < a.columns; j++) {
+        struct expected sum = {0};
+        for (uint64_t i = 0; i < a.rows; i++)
+            expected_add(&sum, at(a, i, j) * (at(a, i, line) * scale));
+        out[j] = sum;
+    }
+}
 
 /* Ops on "a" and "b", whose result is "y", with its indices in "i". */
 struct workload {
@@ -15,46 +145,46 @@ struct workload {
 };
 
 static const struct workload add = {
-    "add", "a + b", {{OP_MAP, "y", .map.expr = "a + b"}}, .reference = profile_add};
+    "add", "a + b", {{OP_MAP, "y", .map.expr = "a + b"}}, .reference = expect_sum};
 static const struct workload multiply = {
-    "multiply", "a * b", {{OP_MAP, "y", .map.expr = "a * b"}}, .reference = profile_multiply};
+    "multiply", "a * b", {{OP_MAP, "y", .map.expr = "a * b"}}, .reference = expect_multiply};
 static const struct workload matmul = {
     "matmul",
     "a @ b",
     {{OP_MATMUL, "y", .matmul = {.a = NAMED("a"), .b = NAMED("b"), .repack = true}}},
-    .reference = profile_matmul};
+    .reference = expect_matmul};
 static const struct workload transpose = {"transpose",
                                           "transpose(a)",
                                           {{OP_TRANSPOSE, "y", .transpose.x = NAMED("a")}},
-                                          profile_transpose,
+                                          expect_transpose,
                                           .exact = true};
 static const struct workload sum = {"sum",
                                     "the sum of a",
                                     {{OP_REDUCE, "y", .reduce = {.fn = FN_SUM, .x = NAMED("a")}}},
-                                    .reference = profile_column_sums};
+                                    .reference = expect_column_sums};
 static const struct workload column_sums = {
     "sum_axis0",
     "the sum over axis 0",
     {{OP_REDUCE, "y", .reduce = {.fn = FN_SUM, .x = NAMED("a"), .axis = AXIS(0)}}},
-    .reference = profile_column_sums};
+    .reference = expect_column_sums};
 static const struct workload row_means = {
     "mean_axis1",
     "the mean over axis 1",
     {{OP_REDUCE, "y", .reduce = {.fn = FN_MEAN, .x = NAMED("a"), .axis = AXIS(1)}}},
-    .reference = profile_row_means};
+    .reference = expect_row_means};
 static const struct workload column_min = {
     "min_axis0",
     "min with indices over axis 0",
     {{OP_REDUCE, "y", .reduce = {.fn = FN_MIN, .x = NAMED("a"), .axis = AXIS(0), .indices = "i"}}},
-    profile_column_min,
-    profile_column_argmin,
+    expect_column_min,
+    expect_column_argmin,
     .exact = true};
 static const struct workload row_max = {
     "max_axis1",
     "max with indices over axis 1",
     {{OP_REDUCE, "y", .reduce = {.fn = FN_MAX, .x = NAMED("a"), .axis = AXIS(1), .indices = "i"}}},
-    profile_row_max,
-    profile_row_argmax,
+    expect_row_max,
+    expect_row_argmax,
     .exact = true};
 static const struct workload scaled_gram = {
     "scaled_gram",
@@ -62,7 +192,7 @@ static const struct workload scaled_gram = {
     {{OP_MAP, "_scaled", .map.expr = "a * b"},
      {OP_MATMUL, "y",
       .matmul = {.a = NAMED("a"), .transpose_a = true, .b = NAMED("_scaled"), .repack = true}}},
-    .reference = profile_scaled_gram};
+    .reference = expect_scaled_gram};
 
 /* An extent of 0 means that the axis, or the whole operand, is absent. */
 static const struct workload_size {
@@ -113,10 +243,10 @@ static enum status run_size(struct suite_run *run, const struct workload_size *s
     const struct array_type y = type_of(dtype, size->y), indices = type_of(DTYPE_I64, size->y);
     struct op ops[] = {workload->ops[0], workload->ops[1]};
     struct case_spec spec = {
-        .entry = {.name = run_printf(run, "profile_%s_%s", workload->name, size->size),
+        .entry = {.name = RUN_PRINTF(run, "profile_%s_%s", workload->name, size->size),
                   .category = "profile",
                   .variant = "auto",
-                  .detail = run_printf(run, "%s in %s, from f64 columns", workload->detail,
+                  .detail = RUN_PRINTF(run, "%s in %s, from f64 columns", workload->detail,
                                        dtype_name(dtype)),
                   .dtype = dtype},
         .buffers = {{"a", .input.type = a}, {b.shape.rank ? "b" : NULL, .input.type = b}},

@@ -27,7 +27,7 @@ struct tune_case {
     struct tune_runner_ops runner;
     struct suite_run *run;
     struct bench_tuning *tuning;
-    struct input a, b;
+    struct bench_buffer a, b;
     struct matmul_check *check;
     uint64_t final_end_ns, upload_ns, download_ns;
     struct error last_error; /* From the last kernel that was disqualified. */
@@ -99,17 +99,16 @@ static enum status time_entry(struct tune_runner_ops *runner, struct tune_candid
 /* The smaller operand is replaced, so that no result which is left in pooled memory can pass. */
 static enum status prepare_check(struct tune_case *state, struct error *err)
 {
-    bool a_is_smaller = array_bytes(&state->a.type) <= array_bytes(&state->b.type);
-    struct input *fresh = a_is_smaller ? &state->a : &state->b;
-    uint64_t unused_ns = 0;
-    fresh->seed = random_bits(fresh->seed, 0);
-    TRY(buffer_io_upload(state->run->client, a_is_smaller ? "a" : "b", fresh, &unused_ns, err));
+    bool a_is_smaller = array_bytes(&state->a.input.type) <= array_bytes(&state->b.input.type);
+    struct bench_buffer *fresh = a_is_smaller ? &state->a : &state->b;
+    fresh->input.seed = random_bits(fresh->input.seed, 0);
+    TRY(buffer_io_upload(state->run->client, fresh, NULL, err));
 
     const struct matmul_winner *product = &state->tuning->winner;
     struct tolerance tolerance =
         matmul_tolerance(product->dtype, product->precision == PRECISION_FAST);
     state->result.tolerance = tolerance.relative;
-    state->check = matmul_check_create(&state->a, &state->b, tolerance);
+    state->check = matmul_check_create(&state->a.input, &state->b.input, tolerance);
     if (!state->check)
         return error_set(err, STATUS_OUT_OF_MEMORY, "the host has no memory for the reference");
     uint64_t start_ns = clock_ns();
@@ -184,14 +183,12 @@ static enum status compile_all(struct tune_case *state, struct arena *arena, str
 static enum status perform(struct tune_case *state, struct arena *arena, struct error *err)
 {
     struct suite_run *run = state->run;
-    uint64_t unused_ns = 0;
+    const struct bench_buffer wake = {"wake",
+                                      .input.type = {DTYPE_F32, {2, {WARM_UP_SIDE, WARM_UP_SIDE}}}};
     if (needs_warm_up(run))
-        TRY(buffer_io_upload(
-            run->client, "wake",
-            &(struct input){.type = {DTYPE_F32, {2, {WARM_UP_SIDE, WARM_UP_SIDE}}}}, &unused_ns,
-            err));
-    TRY(buffer_io_upload(run->client, "a", &state->a, &state->upload_ns, err));
-    TRY(buffer_io_upload(run->client, "b", &state->b, &state->upload_ns, err));
+        TRY(buffer_io_upload(run->client, &wake, NULL, err));
+    TRY(buffer_io_upload(run->client, &state->a, &state->upload_ns, err));
+    TRY(buffer_io_upload(run->client, &state->b, &state->upload_ns, err));
     TRY(compile_all(state, arena, err));
     run_progress(run, 0.5);
     TRY(tune_select(&state->tuning->selection, &state->runner, err));
@@ -206,17 +203,17 @@ static void describe(struct tune_case *state)
     struct suite_run *run = state->run;
     struct bench_case *result = &state->result;
     const struct matmul_winner *product = &state->tuning->winner;
-    const char *batch = product->batch > 1 ? run_printf(run, "%" PRIu32 "x", product->batch) : "";
-    result->name = run_printf(run, "tune_%s%" PRIu32 "x%" PRIu32 "x%" PRIu32, batch, product->m,
+    const char *batch = product->batch > 1 ? RUN_PRINTF(run, "%" PRIu32 "x", product->batch) : "";
+    result->name = RUN_PRINTF(run, "tune_%s%" PRIu32 "x%" PRIu32 "x%" PRIu32, batch, product->m,
                               product->k, product->n);
     result->category = "tune";
     result->variant = matmul_precision_names[product->precision];
     result->dtype = product->dtype;
-    result->detail = run_printf(run, "%s %s @ %s, precision %s", dtype_name(result->dtype),
-                                shape_text(&state->a.type.shape).chars,
-                                shape_text(&state->b.type.shape).chars, result->variant);
-    *ARRAY_PUSH(&run->arena, &result->input_shapes) = state->a.type.shape;
-    *ARRAY_PUSH(&run->arena, &result->input_shapes) = state->b.type.shape;
+    result->detail = RUN_PRINTF(run, "%s %s @ %s, precision %s", dtype_name(result->dtype),
+                                shape_text(&state->a.input.type.shape).chars,
+                                shape_text(&state->b.input.type.shape).chars, result->variant);
+    *ARRAY_PUSH(&run->arena, &result->input_shapes) = state->a.input.type.shape;
+    *ARRAY_PUSH(&run->arena, &result->input_shapes) = state->b.input.type.shape;
     result->tuning = state->tuning;
 }
 
@@ -226,7 +223,7 @@ static void report_winner(struct tune_case *state)
     struct matmul_winner *product = &state->tuning->winner;
     const struct tune_candidate *winner = state->tuning->selection.winner;
     product->kernel = winner->kernel;
-    result->kernel = run_printf(state->run, "%s", matmul_kernel_name(winner->kernel).chars);
+    result->kernel = RUN_PRINTF(state->run, "%s", matmul_kernel_name(winner->kernel).chars);
     if (state->tuning->selection.too_noisy)
         RUN_NOTE(
             state->run, &result->notes,
@@ -276,8 +273,10 @@ static enum status run_case(struct suite_run *run, const struct tuning *present,
         .runner = {time_entry, check_entry, wants_more},
         .run = run,
         .tuning = list_candidates(run, present, product, &arena),
-        .a = input_of(product, product->m, product->k, random_bits(run->case_index, 0)),
-        .b = input_of(product, product->k, product->n, random_bits(run->case_index, 1)),
+        .a = {"a",
+              .input = input_of(product, product->m, product->k, random_bits(run->case_index, 0))},
+        .b = {"b",
+              .input = input_of(product, product->k, product->n, random_bits(run->case_index, 1))},
     };
     describe(&state);
     enum status status = perform(&state, &arena, err);

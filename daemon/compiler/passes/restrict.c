@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compiler/passes/passes.h"
+#include "proto/text/name.h"
 
 static const struct {
     SpvCapability capability;
@@ -61,9 +62,8 @@ static enum status check_capability(const struct spirv *spirv, uint32_t capabili
 
 static enum status check_extension(const char *name, struct error *err)
 {
-    for (size_t i = 0; i < COUNT_OF(extensions); i++)
-        if (strcmp(extensions[i], name) == 0)
-            return STATUS_OK;
+    if (name_index(name, extensions, COUNT_OF(extensions)) < COUNT_OF(extensions))
+        return STATUS_OK;
     return error_set(err, STATUS_UNSUPPORTED,
                      "the kernel uses the SPIR-V extension %.64s, which users' kernels may not",
                      name);

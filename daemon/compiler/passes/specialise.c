@@ -52,11 +52,9 @@ static struct spec_list list_specs(const struct spirv *spirv)
             continue;
         struct spec *spec = find_by_id(&specs, *spec_id);
         if (!spec) {
-            char number[16];
-            (void)snprintf(number, sizeof number, "%u", *spec_id);
+            const char *number = arena_printf(spirv->arena, "%u", *spec_id);
             spec = ARRAY_PUSH(spirv->arena, &specs);
-            *spec =
-                (struct spec){*spec_id, constant->result, arena_string(spirv->arena, number), NULL};
+            *spec = (struct spec){*spec_id, constant->result, number, NULL};
         }
         const char *name = spirv_name(spirv, constant->result, WHOLE);
         if (*name && !find_by_name(&specs, name)) {

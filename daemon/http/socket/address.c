@@ -132,9 +132,9 @@ bool address_is_loopback(const char *authority, unsigned *port)
     return true;
 }
 
-struct address_text address_host(const struct sockaddr *address)
+struct phrase address_host(const struct sockaddr *address)
 {
-    struct address_text text = {"unix"};
+    struct phrase text = {"unix"};
     if (address->sa_family != AF_UNIX)
         getnameinfo(address,
                     address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6)
@@ -143,16 +143,12 @@ struct address_text address_host(const struct sockaddr *address)
     return text;
 }
 
-struct address_text address_text(const struct address *address)
+struct phrase address_text(const struct address *address)
 {
-    struct address_text text, host = address_host(&address->any);
+    struct phrase host = address_host(&address->any);
     if (address->any.sa_family == AF_UNIX)
-        snprintf(text.chars, sizeof text.chars, "%s%s", unix_scheme, address->local.sun_path);
-    else if (address->any.sa_family == AF_INET6)
-        snprintf(text.chars, sizeof text.chars, "[%.100s]:%u", host.chars,
-                 ntohs(address->v6.sin6_port));
-    else
-        snprintf(text.chars, sizeof text.chars, "%.100s:%u", host.chars,
-                 ntohs(address->v4.sin_port));
-    return text;
+        return phrase("%s%s", unix_scheme, address->local.sun_path);
+    if (address->any.sa_family == AF_INET6)
+        return phrase("[%s]:%u", host.chars, ntohs(address->v6.sin6_port));
+    return phrase("%s:%u", host.chars, ntohs(address->v4.sin_port));
 }

@@ -6,6 +6,7 @@
 #include <sys/un.h>
 
 #include "proto/base/error.h"
+#include "proto/text/text.h"
 
 struct address {
     union {
@@ -29,11 +30,7 @@ bool address_is_exposed(const struct address *address);
  * well formed and the host is "localhost" or a loopback address. Never asks DNS. */
 bool address_is_loopback(const char *authority, unsigned *port);
 
-/* Returned by value. */
-struct address_text {
-    char chars[128];
-};
 /* "127.0.0.1:7460", "[::1]:7460" or "unix:PATH". */
-struct address_text address_text(const struct address *address);
+struct phrase address_text(const struct address *address);
 /* "127.0.0.1", "::1" or "unix". */
-struct address_text address_host(const struct sockaddr *address);
+struct phrase address_host(const struct sockaddr *address);

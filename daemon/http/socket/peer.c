@@ -74,24 +74,17 @@ static bool ask_sock_diag(const struct endpoints *ends, uid_t *out)
     return answered;
 }
 
-struct table_address {
-    char chars[48];
-};
-
 /* Prints an endpoint as /proc/net/tcp or tcp6 does. The latter has IPv4 addresses in mapped
  * form. */
-static struct table_address table_address(const struct endpoint *endpoint, sa_family_t family,
-                                          sa_family_t table)
+static struct phrase table_address(const struct endpoint *endpoint, sa_family_t family,
+                                   sa_family_t table)
 {
-    struct table_address text;
     const uint32_t mapped[4] = {0, 0, htonl(0xffff), endpoint->host[0]};
     const uint32_t *host = family == table ? endpoint->host : mapped;
     if (table == AF_INET)
-        (void)snprintf(text.chars, sizeof text.chars, "%08X:%04X", host[0], ntohs(endpoint->port));
-    else
-        (void)snprintf(text.chars, sizeof text.chars, "%08X%08X%08X%08X:%04X", host[0], host[1],
-                       host[2], host[3], ntohs(endpoint->port));
-    return text;
+        return phrase("%08X:%04X", host[0], ntohs(endpoint->port));
+    return phrase("%08X%08X%08X%08X:%04X", host[0], host[1], host[2], host[3],
+                  ntohs(endpoint->port));
 }
 
 static bool search_table(const struct endpoints *ends, sa_family_t table, uid_t *out)
@@ -99,8 +92,8 @@ static bool search_table(const struct endpoints *ends, sa_family_t table, uid_t 
     FILE *file = fopen(table == AF_INET ? "/proc/self/net/tcp" : "/proc/self/net/tcp6", "re");
     if (!file)
         return false;
-    const struct table_address local = table_address(&ends->local, ends->family, table);
-    const struct table_address remote = table_address(&ends->remote, ends->family, table);
+    const struct phrase local = table_address(&ends->local, ends->family, table);
+    const struct phrase remote = table_address(&ends->remote, ends->family, table);
     bool found = false;
     for (char line[256], from[48], to[48], uid[16], inode[24];
          !found && fgets(line, sizeof line, file);) {

@@ -5,8 +5,9 @@
 #include "bench/harness/bench_case.h"
 #include "bench/harness/buffer_io.h"
 #include "bench/harness/suite.h"
-#include "bench/suites/matmul/method.h"
 #include "bench/suites/matmul/options.h"
+#include "plan/kernels/matmul/variant.h"
+#include "proto/text/text.h"
 
 /* A default size is left out if one product would take longer than this. */
 #define SLOWEST_MS 500.0
@@ -58,11 +59,11 @@ static struct bench_case describe(struct suite_run *run, const struct matmul_cas
     const struct bench_variant *variant = &product->variant;
     return (struct bench_case){
         .name = m == k && k == n
-                    ? run_printf(run, "matmul_%" PRIu64, m)
-                    : run_printf(run, "matmul_%" PRIu64 "x%" PRIu64 "x%" PRIu64, m, k, n),
+                    ? RUN_PRINTF(run, "matmul_%" PRIu64, m)
+                    : RUN_PRINTF(run, "matmul_%" PRIu64 "x%" PRIu64 "x%" PRIu64, m, k, n),
         .category = "matmul",
-        .variant = product->reuses ? run_printf(run, "%s_reused", variant->name) : variant->name,
-        .detail = run_printf(run, "%s [%" PRIu64 ",%" PRIu64 "] @ [%" PRIu64 ",%" PRIu64 "], %s%s",
+        .variant = product->reuses ? RUN_PRINTF(run, "%s_reused", variant->name) : variant->name,
+        .detail = RUN_PRINTF(run, "%s [%" PRIu64 ",%" PRIu64 "] @ [%" PRIu64 ",%" PRIu64 "], %s%s",
                              dtype_name(product->dtype), m, k, k, n,
                              variant->baseline ? "in WGSL" : "precision ",
                              variant->baseline ? "" : variant->precision),
@@ -71,12 +72,41 @@ static struct bench_case describe(struct suite_run *run, const struct matmul_cas
     };
 }
 
+/* A name that starts with another's has the same method, so the first match will do. */
+static const struct matmul_variant *find_variant(const char *kernels)
+{
+    const struct matmul_variant *variant;
+    for (size_t i = 0; (variant = matmul_variant_at(i)); i++)
+        if (strstr(kernels, phrase("matmul_%s", variant->name).chars))
+            break;
+    return variant;
+}
+
+/* `kernels` lists those that ran, with " + " between them. */
+static const char *method_words(const char *kernels, enum dtype dtype)
+{
+    const struct matmul_variant *variant = find_variant(kernels);
+    switch (variant ? variant->method : METHOD_FMA) {
+    case METHOD_SPLIT:
+        return "split f32 on tensor cores";
+    case METHOD_TENSOR:
+        return dtype == DTYPE_BF16 ? "bf16 on tensor cores" : "f16 on tensor cores";
+    case METHOD_PACKED:
+        if (dtype == DTYPE_F16)
+            return "packed f16 on tensor cores";
+        return dtype == DTYPE_BF16 ? "packed bf16 on tensor cores"
+                                   : "f32 rounded to f16 on tensor cores";
+    default:
+        return dtype == DTYPE_F64 ? "f64 multiply-adds" : "f32 multiply-adds";
+    }
+}
+
 static const char *method_of(struct suite_run *run, const struct matmul_case *product,
                              const char *kernels)
 {
     if (product->variant.baseline)
-        return run_printf(run, "f32 multiply-adds, %s", product->variant.baseline->method);
-    return run_printf(run, "%s%s", matmul_method_words(kernels, product->dtype),
+        return RUN_PRINTF(run, "f32 multiply-adds, %s", product->variant.baseline->method);
+    return RUN_PRINTF(run, "%s%s", method_words(kernels, product->dtype),
                       product->reuses ? ", packed operands reused" : "");
 }
 
@@ -125,7 +155,8 @@ static enum status run_variant(struct suite_run *run, struct matmul_case product
     double slowest_ms = run->options.quick ? QUICK_SLOWEST_MS : SLOWEST_MS;
     if (entry->compute_ms.min_ms * WORK_PER_SIZE_STEP > slowest_ms)
         *why = "they are slow on this device; give a size to run one";
-    product.reuses = !product.variant.baseline && matmul_method_packs(entry->kernel);
+    const struct matmul_variant *ran = find_variant(entry->kernel);
+    product.reuses = !product.variant.baseline && ran && matmul_variant_packs(ran);
     if (!product.reuses)
         return STATUS_OK;
     run->case_index--; /* The two count as one. */
