@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "plan/fragment_probe.h"
 #include "plan/loop_probe.h"
 #include "plan/planner.h"
 
@@ -135,6 +136,17 @@ static bool split_product_case(const struct self_test_params *params, struct sel
     return op.matmul.kernel != NULL;
 }
 
+static bool fragment_case(const struct self_test_params *params, struct self_test_case *out)
+{
+    bool bf16 = params->dtype == DTYPE_BF16;
+    size_t count = fragment_probe_count(params->caps);
+    *out = (struct self_test_case){
+        .planner = bf16 ? fragment_probe_plan_bf16 : fragment_probe_plan_f16,
+        .answer = ARENA_NEW(params->arena, double, count),
+        .count = count};
+    return !bf16 || caps_has(params->caps, FEATURE_BF16_MATRICES);
+}
+
 static bool long_loop_case(const struct self_test_params *params, struct self_test_case *out)
 {
     double *answer = ARENA_NEW(params->arena, double, 1);
@@ -163,6 +175,11 @@ const struct self_test_probe self_test_probes[] = {
      square_case, DTYPE_BF16},
     {FEATURE_PACKED_MATRICES, "in the self-test, a product of f32 split into f16 was wrong",
      split_product_case, DTYPE_F32},
+    {FEATURE_FRAGMENT_LAYOUT, "in the self-test, cooperative matrices of f16 had an unknown layout",
+     fragment_case, DTYPE_F16},
+    {FEATURE_FRAGMENT_LAYOUT,
+     "in the self-test, cooperative matrices of bf16 had an unknown layout", fragment_case,
+     DTYPE_BF16},
     {FEATURE_LONG_LOOPS,
      "in the self-test, the driver ended a long loop early, as Mesa 22 does after 65,535 "
      "iterations; built-in kernels loop less than that",

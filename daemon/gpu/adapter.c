@@ -349,6 +349,8 @@ static void read_features(VkInstance instance, const struct device_query *q,
     why_off[FEATURE_COOPERATIVE_MATRIX] = why_no_matrices(instance, q, adapter);
     why_off[FEATURE_BF16_MATRICES] = why_no_bf16(instance, q, adapter);
     why_off[FEATURE_PACKED_MATRICES] = why_no_packing(&adapter->caps);
+    /* The self-test checks the layout itself. */
+    why_off[FEATURE_FRAGMENT_LAYOUT] = why_off[FEATURE_PACKED_MATRICES];
     why_off[FEATURE_USER_KERNELS] = why_no_user_kernels(q);
     adapter->caps.user = read_user_caps(q);
     adapter->robust_by_pipeline = q->has.pipeline_robustness.pipelineRobustness;

@@ -17,6 +17,8 @@ PROBED = [
     "cooperative_matrix",
     "bf16_matrices",
     "packed_matrices",
+    "fragment_layout",
+    "fragment_layout",
     "long_loops",
 ]
 SELF_TEST = {"GPUSERVE_SKIP_SELF_TEST": "false"}
@@ -56,6 +58,8 @@ def test_the_device_passes_all_but_the_loops_of_an_old_lavapipe(first_start, dev
     assert [name for name in PROBED if tested["features"][name]["enabled"]] == expected
     if device["type"] == "cpu" and "packed_matrices" in expected:
         expected.remove("packed_matrices")  # It is on, but not asked about.
+    if "fragment_layout" in expected and "bf16_matrices" not in expected:
+        expected.remove("fragment_layout")  # It is asked about once for each dtype.
     assert re.findall(r"(\w+) passed the self-test", log) == expected
 
 

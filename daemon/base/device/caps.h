@@ -72,6 +72,14 @@ static inline bool caps_has(const struct caps *caps, enum feature feature)
     return !caps->why_off[feature];
 }
 
+/* Whether kernels may use kernels/lib/fragment.glsl. The self-test turns off each of these features
+ * without regard to the others. */
+static inline bool caps_knows_fragments(const struct caps *caps)
+{
+    return caps_has(caps, FEATURE_SUBGROUPS) && caps_has(caps, FEATURE_COOPERATIVE_MATRIX) &&
+           caps_has(caps, FEATURE_PACKED_MATRICES) && caps_has(caps, FEATURE_FRAGMENT_LAYOUT);
+}
+
 static inline bool caps_allows(const struct caps *caps, enum ability ability)
 {
     return caps->user.abilities >> ability & 1;
