@@ -29,10 +29,26 @@ static int compare_sizes(const void *key, const struct tree_node *node)
                               : compare_numbers(a->start, b->start);
 }
 
+/* Whether a span that changes to `resized` stays where it is in the order by size. */
+static bool keeps_rank(const struct free_list *list, const struct span *span,
+                       const struct span *resized)
+{
+    if (resized->size > span->size) {
+        const struct tree_node *larger = tree_after(&list->by_size, compare_sizes, span);
+        return !larger || compare_sizes(resized, larger) < 0;
+    }
+    const struct tree_node *smaller = tree_before(&list->by_size, compare_sizes, span);
+    return !smaller || compare_sizes(resized, smaller) > 0;
+}
+
 /* The span must keep its order among its neighbours. A span that becomes empty is freed. */
 static void resize(struct free_list *list, struct span *span, uint64_t start, uint64_t size)
 {
-    tree_remove(&list->by_size, compare_sizes, span);
+    /* A run of small jobs takes from one large span and gives back to another, which seldom move.
+     */
+    bool moves = size == 0 || !keeps_rank(list, span, &(struct span){.start = start, .size = size});
+    if (moves)
+        tree_remove(&list->by_size, compare_sizes, span);
     if (size == 0) {
         tree_remove(&list->by_start, compare_starts, span);
         free(span);
@@ -40,7 +56,8 @@ static void resize(struct free_list *list, struct span *span, uint64_t start, ui
     }
     span->start = start;
     span->size = size;
-    tree_insert(&list->by_size, compare_sizes, span, &span->by_size);
+    if (moves)
+        tree_insert(&list->by_size, compare_sizes, span, &span->by_size);
 }
 
 bool free_list_take(struct free_list *list, uint64_t size, uint64_t *offset)
