@@ -141,22 +141,28 @@ GPUSERVE_API void gpuserve_ops_close(gpuserve_ops *ops);
 /* The matrix product `alpha * a @ b + beta * c`, batched and broadcast as in NumPy. */
 typedef struct gpuserve_matmul_op {
     size_t struct_size;
-    gpuserve_operand a;     /* Required. The left factor. */
-    gpuserve_operand b;     /* Required. The right factor. */
-    gpuserve_operand alpha; /* A number or a 0-d operand that scales the product. */
-    gpuserve_operand beta;  /* A number or a 0-d operand that scales `c`. With 0, `c` is ignored,
-                             * even if it holds NaN. Any other value needs `c`. */
-    gpuserve_operand c;     /* Is added to the product, and must broadcast to its shape. */
-    bool transpose_a;       /* Swaps the last two axes of `a`, with no extra pass. */
-    bool transpose_b;       /* Swaps the last two axes of `b`, with no extra pass. */
-    gpuserve_dtype dtype;   /* The result's dtype, in place of that of `a`, `b` and `c` together.
-                             * `f32` keeps the sums of `f16` or `bf16` unrounded, and `f64` also
-                             * multiplies in `f64`. */
-    const char *precision;  /* How `f32` is multiplied on tensor cores. One of "auto", "strict" or
-                             * "fast". The default is "auto". */
-    const char *kernel;     /* Forces one of the device's kernels. */
-    const char *out;        /* Names the result. */
-    bool repack;            /* Neither uses nor keeps a prepacked copy of an operand. */
+    gpuserve_operand a;       /* Required. The left factor. */
+    gpuserve_operand b;       /* Required. The right factor. */
+    gpuserve_operand alpha;   /* A number or a 0-d operand that scales the product. */
+    gpuserve_operand beta;    /* A number or a 0-d operand that scales `c`. With 0, `c` is ignored,
+                               * even if it holds NaN. Any other value needs `c`. */
+    gpuserve_operand c;       /* Is added to the product, and must broadcast to its shape. */
+    bool transpose_a;         /* Swaps the last two axes of `a`, with no extra pass. */
+    bool transpose_b;         /* Swaps the last two axes of `b`, with no extra pass. */
+    gpuserve_dtype dtype;     /* The result's dtype, in place of that of `a`, `b` and `c` together.
+                               * `f32` keeps the sums of `f16` or `bf16` unrounded, and `f64` also
+                               * multiplies in `f64`. */
+    const char *precision;    /* How `f32` is multiplied on tensor cores. One of "auto", "strict" or
+                               * "fast". The default is "auto". */
+    const char *kernel;       /* Forces one of the device's kernels. */
+    const char *out;          /* Names the result. */
+    bool repack;              /* Neither uses nor keeps a prepacked copy of an operand. */
+    gpuserve_operand b_scale; /* Floats `[n, k / group]`. `b` is then `i8` `[n, k]`, with
+                               * `transpose_b`, and each group of its elements stands for themselves
+                               * times their scale. */
+    int64_t b_bits;           /* 8, or 4 for a `b` that is `u8` `[n, k / 2]`, low half first, in
+                               * which a half stands for `(half - 8) * scale`. It needs
+                               * `b_scale`. */
 } gpuserve_matmul_op;
 GPUSERVE_API void gpuserve_add_matmul(gpuserve_ops *ops, const gpuserve_matmul_op *op);
 

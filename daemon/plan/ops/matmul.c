@@ -12,6 +12,8 @@ struct side {
     struct node *given;
     struct node *matrices;
     bool transposed;
+    struct node *scales; /* This and `nibbles` are as in struct matmul_factors. */
+    bool nibbles;
 };
 
 static uint64_t extent_back(const struct node *node, unsigned back)
@@ -32,6 +34,15 @@ struct bare_rule {
     enum dtype bare;  /* If there is no typed operand, the dtype that they take. */
 };
 
+static struct node *swap_last_axes(struct graph *graph, struct node *x)
+{
+    unsigned rank = x->type.shape.rank;
+    unsigned order[SHAPE_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
+    order[rank - 2] = rank - 1;
+    order[rank - 1] = rank - 2;
+    return graph_permute(graph, x, order);
+}
+
 /* A vector is a row on the left and a column on the right, and has no transpose. */
 static enum status read_side(struct checker *checker, const struct operand *operand,
                              struct bare_rule bare_rule, bool left, struct side *side,
@@ -49,12 +60,74 @@ static enum status read_side(struct checker *checker, const struct operand *oper
         side->matrices = graph_reshape(checker->graph, side->given, &matrix);
         return STATUS_OK;
     }
-    unsigned order[SHAPE_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
-    if (side->transposed) {
-        order[shape->rank - 2] = shape->rank - 1;
-        order[shape->rank - 1] = shape->rank - 2;
-    }
-    side->matrices = graph_permute(checker->graph, side->given, order);
+    side->matrices = side->transposed ? swap_last_axes(checker->graph, side->given) : side->given;
+    return STATUS_OK;
+}
+
+/* The extent of b along k, in elements. */
+static uint64_t depth_of(const struct side *b)
+{
+    return extent_back(b->matrices, 1) << b->nibbles;
+}
+
+static enum status check_bits(const struct matmul_op *op, struct error *err)
+{
+    if (op->b_bits && *op->b_bits != 4 && *op->b_bits != 8)
+        return field_error(err, "b_bits", STATUS_INVALID_ARGUMENT,
+                           "b_bits is %" PRId64 ", and must be 4 or 8", *op->b_bits);
+    if (op->b_bits && !op->b_scale)
+        return field_error(err, "b_bits", STATUS_INVALID_ARGUMENT,
+                           "b_bits describes weights that have scales; give b_scale too, or leave "
+                           "b_bits out");
+    if (op->b_scale && !op->transpose_b)
+        return field_error(err, "b_scale", STATUS_INVALID_ARGUMENT,
+                           "weights that have scales are stored as [n, k]; give "
+                           "\"transpose_b\":true");
+    return STATUS_OK;
+}
+
+static enum status read_scales(struct checker *checker, const struct matmul_op *op,
+                               const struct side *a, struct side *b, struct error *err)
+{
+    struct node *scales = NULL;
+    enum dtype beside = dtype_is_float(a->given->type.dtype) ? a->given->type.dtype : DTYPE_F32;
+    TRY(checker_operand(checker, op->b_scale, beside, &scales, err));
+    if (!dtype_is_float(scales->type.dtype))
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "b_scale is %s, and must be a float dtype; cast it with a map op",
+                         dtype_name(scales->type.dtype));
+
+    uint64_t k = depth_of(b);
+    uint64_t groups = scales->type.shape.rank >= 2 ? extent_back(scales, 0) : 0;
+    struct shape shape = b->given->type.shape;
+    shape.dims[shape.rank - 1] = groups;
+    if (scales->type.shape.rank < 2 || (k > 0 && (groups == 0 || k % groups != 0)) ||
+        !shape_broadcasts_to(&scales->type.shape, &shape))
+        return error_set(err, STATUS_SHAPE_MISMATCH,
+                         "b_scale is %s and b is %s; b_scale must be [%" PRIu64 ", groups], where "
+                         "groups divides k = %" PRIu64 ", with any batch axes that broadcast to b's",
+                         shape_text(&scales->type.shape).chars,
+                         shape_text(&b->given->type.shape).chars, extent_back(b->given, 1), k);
+    b->scales = swap_last_axes(checker->graph, graph_broadcast(checker->graph, scales, &shape));
+    return STATUS_OK;
+}
+
+/* Reads a b that has b_scale. */
+static enum status read_quantised(struct checker *checker, const struct matmul_op *op,
+                                  const struct side *a, struct side *b, struct error *err)
+{
+    b->nibbles = op->b_bits && *op->b_bits == 4;
+    enum dtype dtype = b->nibbles ? DTYPE_U8 : DTYPE_I8;
+    TRY_FIELD("b", read_side(checker, op->b, (struct bare_rule){.typed = dtype}, false, b, err));
+    if (b->given->type.dtype != dtype)
+        return field_error(err, "b", STATUS_INVALID_ARGUMENT,
+                           "b is %s; with b_scale it must be i8, or u8 with \"b_bits\":4",
+                           dtype_name(b->given->type.dtype));
+    if (b->given->type.shape.rank < 2)
+        return field_error(err, "b", STATUS_SHAPE_MISMATCH,
+                           "b is %s; with b_scale it must be [n, k], so reshape it to one row",
+                           shape_text(&b->given->type.shape).chars);
+    TRY_FIELD("b_scale", read_scales(checker, op, a, b, err));
     return STATUS_OK;
 }
 
@@ -63,7 +136,7 @@ static enum status match_shapes(const struct side *a, const struct side *b, stru
                                 struct error *err)
 {
     uint64_t columns = extent_back(a->matrices, 0);
-    uint64_t rows = extent_back(b->matrices, 1);
+    uint64_t rows = depth_of(b);
     struct shape a_batch = batch_of(a->matrices);
     struct shape b_batch = batch_of(b->matrices);
     if (columns == rows && shape_broadcast(&a_batch, &b_batch, out)) {
@@ -72,11 +145,11 @@ static enum status match_shapes(const struct side *a, const struct side *b, stru
         return shape_check(out, err);
     }
 
-    char cause[96] = "batch extents must be equal, or one of them 1";
+    char cause[128] = "batch extents must be equal, or one of them 1";
     if (columns != rows)
         (void)snprintf(cause, sizeof cause,
-                       "%" PRIu64 " != %" PRIu64 "; a needs as many columns as b has rows", columns,
-                       rows);
+                       "%" PRIu64 " != %" PRIu64 "; a needs as many columns as b has rows%s",
+                       columns, rows, b->nibbles ? ", at two to a byte" : "");
     return field_error(
         err, "b", STATUS_SHAPE_MISMATCH, "a is %s%s and b is %s%s: %s",
         shape_text(&a->given->type.shape).chars, a->transposed ? " (transposed)" : "",
@@ -114,6 +187,25 @@ static enum status multiply_integers(struct graph *graph, struct node *a, struct
     return STATUS_OK;
 }
 
+/* The kernels convert floats and bytes as they read them. Any other dtype is cast first. */
+static struct node *readable_factor(struct graph *graph, struct node *x, enum dtype dtype)
+{
+    enum dtype stored = x->type.dtype;
+    bool readable = dtype_is_float(stored) || stored == DTYPE_I8 || stored == DTYPE_U8;
+    return readable ? x : graph_cast(graph, x, dtype);
+}
+
+static struct matmul_factors factors_of(struct graph *graph, const struct side *a,
+                                        const struct side *b, enum dtype dtype)
+{
+    bool quantised = b->scales && depth_of(b) > 0; /* An empty b has no groups. */
+    return (struct matmul_factors){.dtype = dtype,
+                                   .a = readable_factor(graph, a->matrices, dtype),
+                                   .b = readable_factor(graph, b->matrices, dtype),
+                                   .scales = quantised ? b->scales : NULL,
+                                   .nibbles = quantised && b->nibbles};
+}
+
 static enum status multiply(struct checker *checker, const struct matmul_op *op,
                             const struct side *a, const struct side *b, enum dtype dtype,
                             struct node **out, struct error *err)
@@ -126,12 +218,13 @@ static enum status multiply(struct checker *checker, const struct matmul_op *op,
         TRY_FIELD("kernel", matmul_kernel_find(checker->caps, op->kernel, dtype, options.precision,
                                                &options.kernel, err));
 
-    struct node *left = graph_cast(graph, a->matrices, dtype);
-    struct node *right = graph_cast(graph, b->matrices, dtype);
-    if (dtype_is_float(dtype))
-        *out = matmul_node(graph, left, right, &shape, &options);
-    else
-        TRY(multiply_integers(graph, left, right, &shape, out, err));
+    if (dtype_is_float(dtype)) {
+        const struct matmul_factors factors = factors_of(graph, a, b, dtype);
+        *out = matmul_node(graph, &factors, &shape, &options);
+    } else {
+        TRY(multiply_integers(graph, graph_cast(graph, a->matrices, dtype),
+                              graph_cast(graph, b->matrices, dtype), &shape, out, err));
+    }
 
     struct shape result = batch_of(*out);
     if (a->given->type.shape.rank > 1)
@@ -218,14 +311,15 @@ static enum status add_c(struct checker *checker, const struct matmul_op *op, st
 static enum status choose_bare_rule(struct checker *checker, const struct matmul_op *op,
                                     struct bare_rule *out, struct error *err)
 {
-    enum dtype typed = checker_promote(checker, checker_promote(checker, DTYPE_NONE, op->a), op->b);
+    enum dtype typed = checker_promote(checker, checker_promote(checker, DTYPE_NONE, op->a),
+                                       op->b_scale ? op->b_scale : op->b);
     if (typed == DTYPE_NONE && op->dtype != DTYPE_F64 &&
         !(op->dtype && dtype_is_integer(op->dtype)))
         typed = checker_promote(checker, typed, op->c);
     *out = (struct bare_rule){.typed = typed};
     if (typed != DTYPE_NONE)
         return STATUS_OK;
-    const struct operand *const operands[] = {op->a, op->b, op->c};
+    const struct operand *const operands[] = {op->a, op->b_scale ? op->b_scale : op->b, op->c};
     return checker_bare_dtype(checker, operands, COUNT_OF(operands), op->dtype, &out->bare, err);
 }
 
@@ -245,19 +339,24 @@ enum status shape_rule_matmul(struct checker *checker, const struct matmul_op *o
                               struct error *err)
 {
     struct graph *graph = checker->graph;
+    TRY(check_bits(op, err));
     struct bare_rule bare_rule;
     TRY(choose_bare_rule(checker, op, &bare_rule, err));
     struct side a = {.transposed = op->transpose_a};
     struct side b = {.transposed = op->transpose_b};
     TRY_FIELD("a", read_side(checker, op->a, bare_rule, true, &a, err));
-    TRY_FIELD("b", read_side(checker, op->b, bare_rule, false, &b, err));
+    if (op->b_scale)
+        TRY(read_quantised(checker, op, &a, &b, err));
+    else
+        TRY_FIELD("b", read_side(checker, op->b, bare_rule, false, &b, err));
     if (op->beta && !op->c && !is_literally(op->beta, 0))
         return field_error(err, "beta", STATUS_INVALID_ARGUMENT,
                            "beta scales c, and there is no c; give c too, or leave beta out");
 
-    enum dtype dtype = dtype_promote(a.given->type.dtype, b.given->type.dtype);
+    enum dtype b_dtype = (b.scales ? b.scales : b.given)->type.dtype;
+    enum dtype dtype = dtype_promote(a.given->type.dtype, b_dtype);
     /* As in NumPy, integers are multiplied in the dtype that they are to give. */
-    bool integers = !dtype_is_float(a.given->type.dtype) && !dtype_is_float(b.given->type.dtype);
+    bool integers = !dtype_is_float(a.given->type.dtype) && !dtype_is_float(b_dtype);
     if (op->dtype == DTYPE_F64 || (integers && op->dtype && op->dtype != DTYPE_BOOL))
         dtype = dtype_computed(op->dtype);
     struct node *result = NULL;

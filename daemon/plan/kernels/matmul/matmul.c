@@ -1,9 +1,25 @@
-/* Turns two views into a problem for the kernels, then chooses one and adds its steps. */
+/* Turns a node's arguments into a problem for the kernels, then chooses one and adds its steps. An
+ * operand that the chosen kernel cannot read in place is converted first. */
 #include "plan/kernels/matmul/matmul.h"
 
 #include "plan/graph/typing.h"
 #include "plan/kernels/map.h"
+#include "plan/kernels/matmul/convert.h"
 #include "plan/kernels/matmul/steps.h"
+
+struct detail {
+    struct shape shape;
+    struct matmul_options options;
+    enum dtype dtype;
+    bool quantised, nibbles;
+};
+
+/* The memory that holds a node's arguments. */
+struct views {
+    struct view a, b;
+    struct view scales; /* Its dtype is DTYPE_NONE unless b is quantised. */
+    bool nibbles;
+};
 
 /* The kernels need a stride of 1 on one of the last two axes, and none that is negative. Any other
  * operand is copied first. */
@@ -20,6 +36,18 @@ static struct view readable_view(struct builder *builder, const struct elementwi
     return map_to_scratch(builder, elementwise);
 }
 
+/* The same for a quantised b or its scales, in which the stride of 1 must be that along k. */
+static struct view k_major_view(struct builder *builder, const struct elementwise *elementwise)
+{
+    struct view view;
+    bool is_view = elementwise_as_view(elementwise, &view);
+    const struct shape *shape = &view.type.shape;
+    bool k_major = view.layout.strides[shape->rank - 2] == 1 || shape->dims[shape->rank - 2] <= 1;
+    if (is_view && k_major && !layout_is_reversed(&view.layout, shape))
+        return view;
+    return matmul_copy_transposed(builder, elementwise);
+}
+
 /* The stride of the axis that is `back` before the last one; 0 if that axis is broadcast. */
 static uint64_t stride_back(const struct view *view, unsigned back)
 {
@@ -32,65 +60,105 @@ static uint64_t stride_back(const struct view *view, unsigned back)
     return back < 2; /* Any stride will do, and the kernels want one of the last two to be 1. */
 }
 
-static struct matmul_operand describe(const struct view *view)
+static struct matmul_operand describe(const struct view *view, bool nibbles)
 {
-    return (struct matmul_operand){.region = view_region(view),
+    return (struct matmul_operand){.dtype = view->type.dtype,
+                                   .nibbles = nibbles,
+                                   .region = view_region(view),
                                    .row_stride = stride_back(view, 1),
-                                   .column_stride = stride_back(view, 0)};
+                                   .column_stride = stride_back(view, 0) << nibbles};
 }
 
-static void add_batch_axis(struct matmul_problem *problem, uint64_t extent, uint64_t a_stride,
-                           uint64_t b_stride)
+static void add_batch_axis(struct matmul_problem *problem, const struct views *views,
+                           uint64_t extent, unsigned back)
 {
+    const struct {
+        uint64_t *strides;
+        uint64_t stride;
+    } arrays[] = {
+        {problem->a.batch_strides, stride_back(&views->a, back)},
+        {problem->b.batch_strides, stride_back(&views->b, back) << views->nibbles},
+        {problem->scales.batch_strides, stride_back(&views->scales, back)},
+    };
     struct shape *batch = &problem->batch;
-    bool merges = batch->rank > 0 &&
-                  problem->a.batch_strides[batch->rank - 1] == a_stride * extent &&
-                  problem->b.batch_strides[batch->rank - 1] == b_stride * extent;
+    bool merges = batch->rank > 0;
+    for (size_t i = 0; merges && i < COUNT_OF(arrays); i++)
+        merges = arrays[i].strides[batch->rank - 1] == arrays[i].stride * extent;
     if (merges)
         batch->dims[batch->rank - 1] *= extent;
     else
         batch->dims[batch->rank++] = extent;
-    problem->a.batch_strides[batch->rank - 1] = a_stride;
-    problem->b.batch_strides[batch->rank - 1] = b_stride;
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        arrays[i].strides[batch->rank - 1] = arrays[i].stride;
 }
 
-struct detail {
-    struct shape shape;
-    struct matmul_options options;
-};
+static struct matmul_product product_of(const struct detail *detail, const struct views *views)
+{
+    const struct shape *shape = &detail->shape;
+    struct matmul_problem problem = {
+        .dtype = detail->dtype,
+        .m = shape->dims[shape->rank - 2],
+        .k = views->a.type.shape.dims[views->a.type.shape.rank - 1],
+        .n = shape->dims[shape->rank - 1],
+        .a = describe(&views->a, false),
+        .b = describe(&views->b, views->nibbles),
+    };
+    const struct array_type *scales = &views->scales.type;
+    if (scales->dtype)
+        problem.scales = (struct matmul_scales){
+            .group = problem.k / scales->shape.dims[scales->shape.rank - 2],
+            .dtype = scales->dtype,
+            .region = view_region(&views->scales),
+            .stride = stride_back(&views->scales, 0),
+        };
+    for (unsigned axis = 0, back = shape->rank - 1; back >= 2; axis++, back--)
+        if (shape->dims[axis] > 1)
+            add_batch_axis(&problem, views, shape->dims[axis], back);
+    return matmul_product_of(&problem);
+}
+
+static void convert_b(struct builder *builder, struct views *views, enum dtype dtype)
+{
+    views->b = views->scales.type.dtype
+                   ? matmul_dequantise(builder, &views->b, &views->scales, views->nibbles, dtype)
+                   : matmul_convert(builder, &views->b, dtype);
+    views->scales = (struct view){0};
+    views->nibbles = false;
+}
 
 static void add_steps(struct builder *builder, const void *context, const struct elementwise *args,
                       const struct storer *storers)
 {
     const struct detail *detail = context;
-    const struct shape *shape = &detail->shape;
-    const struct view a = readable_view(builder, &args[0]);
-    const struct view b = readable_view(builder, &args[1]);
-    struct matmul_problem problem = {
-        .dtype = a.type.dtype,
-        .m = shape->dims[shape->rank - 2],
-        .k = a.type.shape.dims[a.type.shape.rank - 1],
-        .n = shape->dims[shape->rank - 1],
-        .a = describe(&a),
-        .b = describe(&b),
-    };
-    for (unsigned axis = 0, back = shape->rank - 1; back >= 2; axis++, back--)
-        if (shape->dims[axis] > 1)
-            add_batch_axis(&problem, shape->dims[axis], stride_back(&a, back),
-                           stride_back(&b, back));
+    struct views views = {.a = readable_view(builder, &args[0]), .nibbles = detail->nibbles};
+    views.b = (detail->quantised ? k_major_view : readable_view)(builder, &args[1]);
+    if (detail->quantised)
+        views.scales = k_major_view(builder, &args[2]);
 
-    struct matmul_product product = matmul_product_of(&problem);
+    /* A conversion changes the strides, and with them perhaps the choice. */
     const struct matmul_setting setting = {builder->caps, builder->tuning, builder->low_memory};
-    struct matmul_choice choice = matmul_choose(&setting, &product, &detail->options);
-    matmul_add_steps(builder, &product, &choice, detail->options.repack, &storers[0]);
+    for (;;) {
+        struct matmul_product product = product_of(detail, &views);
+        struct matmul_choice choice = matmul_choose(&setting, &product, &detail->options);
+        if (!matmul_variant_reads(choice.variant, &product, &product.a)) {
+            views.a = matmul_convert(builder, &views.a, detail->dtype);
+        } else if (!matmul_variant_reads(choice.variant, &product, &product.b)) {
+            convert_b(builder, &views, detail->dtype);
+        } else {
+            matmul_add_steps(builder, &product, &choice, detail->options.repack, &storers[0]);
+            return;
+        }
+    }
 }
 
-struct node *matmul_node(struct graph *graph, struct node *a, struct node *b,
+struct node *matmul_node(struct graph *graph, const struct matmul_factors *factors,
                          const struct shape *shape, const struct matmul_options *options)
 {
-    static const struct kernel_class class = {.viewed_args = 1 | 2, .add_steps = add_steps};
-    const struct detail detail = {*shape, *options};
+    static const struct kernel_class class = {.viewed_args = 1 | 2 | 4, .add_steps = add_steps};
+    const struct detail detail = {*shape, *options, factors->dtype, factors->scales != NULL,
+                                  factors->nibbles};
     return graph_kernel(graph, &class, &detail, sizeof detail,
-                        &(struct array_type){dtype_computed(a->type.dtype), *shape},
-                        (struct node *[]){a, b}, 2);
+                        &(struct array_type){dtype_computed(factors->dtype), *shape},
+                        (struct node *[]){factors->a, factors->b, factors->scales},
+                        detail.quantised ? 3 : 2);
 }

@@ -4,7 +4,16 @@
 #include "plan/graph/graph.h"
 #include "plan/kernels/matmul/choice.h"
 
-/* [batch..., m, k] @ [batch..., k, n], of one dtype, with batches that broadcast to give `shape`.
- * The result is the unrounded sums: f32, or f64 for f64. */
-struct node *matmul_node(struct graph *graph, struct node *a, struct node *b,
+/* [batch..., m, k] @ [batch..., k, n], with batches that broadcast together. */
+struct matmul_factors {
+    enum dtype dtype;   /* What a and b are converted to. It holds their values exactly. */
+    struct node *a, *b; /* Floats, i8 or u8. */
+    /* NULL, or floats [batch..., groups, n] with b's batch and n. b is then quantised, as struct
+     * matmul_scales describes. */
+    struct node *scales;
+    bool nibbles; /* A quantised b is u8 [batch..., k / 2, n], with two elements in each. */
+};
+
+/* The result has this shape, and is the unrounded sums: f32, or f64 for f64. */
+struct node *matmul_node(struct graph *graph, const struct matmul_factors *factors,
                          const struct shape *shape, const struct matmul_options *options);

@@ -3,15 +3,23 @@
 
 #include <string.h>
 
+#include "base/system/numeric.h"
 #include "plan/graph/typing.h"
 
-static struct matmul_input input_of(const struct matmul_operand *operand, uint64_t count,
-                                    uint64_t mn_stride, uint64_t k, uint64_t k_stride)
+static struct matmul_input input_of(const struct matmul_problem *problem,
+                                    const struct matmul_operand *operand, uint64_t count,
+                                    uint64_t mn_stride, uint64_t k_stride)
 {
-    struct matmul_input input = {.region = operand->region, .count = count};
+    enum dtype dtype = operand->dtype ? operand->dtype : problem->dtype;
+    struct matmul_input input = {.dtype = dtype,
+                                 .bits = operand->nibbles ? 4 : 8 * (unsigned)dtype_size(dtype),
+                                 .region = operand->region,
+                                 .count = count};
+    uint64_t k = problem->k;
     if (k == 0) /* Nothing is read, and the strides of an empty array need not fit 32 bits. */
         return input;
-    input.k_major = (k > 1 && k_stride == 1) || (count > 1 && mn_stride != 1);
+    bool quantised = operand == &problem->b && problem->scales.group > 0;
+    input.k_major = quantised || (k > 1 && k_stride == 1) || (count > 1 && mn_stride != 1);
     if ((input.k_major ? count : k) > 1)
         input.stride = input.k_major ? mn_stride : k_stride;
     memcpy(input.batch_strides, operand->batch_strides, sizeof input.batch_strides);
@@ -27,7 +35,8 @@ static void fold_batch_into_rows(struct matmul_problem *problem)
     uint64_t row_stride = problem->m == 1 ? a->batch_strides[last] : a->row_stride;
     bool evenly_spaced = a->batch_strides[last] == problem->m * row_stride;
     bool contiguous = row_stride == 1 || a->column_stride == 1;
-    if (problem->b.batch_strides[last] != 0 || !evenly_spaced || !contiguous)
+    bool same_b = problem->b.batch_strides[last] == 0 && problem->scales.batch_strides[last] == 0;
+    if (!same_b || !evenly_spaced || !contiguous)
         return;
     a->row_stride = row_stride;
     a->batch_strides[last] = 0;
@@ -48,8 +57,9 @@ struct matmul_product matmul_product_of(const struct matmul_problem *problem)
         .sum_dtype = dtype_computed(p.dtype),
         .k = p.k,
         .batch = p.batch,
-        .a = input_of(&p.a, p.m, p.a.row_stride, p.k, p.a.column_stride),
-        .b = input_of(&p.b, p.n, p.b.column_stride, p.k, p.b.row_stride),
+        .a = input_of(&p, &p.a, p.m, p.a.row_stride, p.a.column_stride),
+        .b = input_of(&p, &p.b, p.n, p.b.column_stride, p.b.row_stride),
+        .scales = p.scales,
     };
 }
 
@@ -66,5 +76,5 @@ bool matmul_input_aligned(const struct matmul_product *product, const struct mat
             return false;
     uint64_t contiguous = input->k_major ? product->k : input->count;
     return contiguous % width == 0 && input->stride % width == 0 &&
-           input->region.offset % (width * dtype_size(product->dtype)) == 0;
+           input->region.offset % divide_up(width * input->bits, 8) == 0;
 }

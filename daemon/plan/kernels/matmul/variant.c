@@ -48,6 +48,13 @@ const char *matmul_variant_operands(const struct matmul_variant *variant)
     return operands[variant->method];
 }
 
+bool matmul_variant_reads(const struct matmul_variant *variant,
+                          const struct matmul_product *product, const struct matmul_input *input)
+{
+    (void)variant;
+    return matmul_input_is_plain(product, input);
+}
+
 static uint32_t parts(const struct matmul_variant *variant)
 {
     return (variant->tile_m / variant->part_m) * (variant->tile_n / variant->part_n);

@@ -33,6 +33,11 @@ bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype
 /* Describes the operands that it takes, as a static string; NULL if it takes any. */
 const char *matmul_variant_operands(const struct matmul_variant *variant);
 
+/* Whether it can read this one of the product's inputs as it is stored. If not, the input is first
+ * converted to the product's dtype. */
+bool matmul_variant_reads(const struct matmul_variant *variant,
+                          const struct matmul_product *product, const struct matmul_input *input);
+
 /* Whether it works on packed copies of its operands (see pack.h). */
 static inline bool matmul_variant_packs(const struct matmul_variant *variant)
 {
