@@ -91,14 +91,15 @@ static const char *last_kernel(const struct caps *caps, const char *prefix)
     return name;
 }
 
-/* The square of a matrix of whole numbers, whose sums are exact in f32 but not in f16. */
+/* The square of a matrix of whole numbers, whose sums are exact in 32 bits but not in 16. */
 static bool square_case(const struct self_test_params *params, struct self_test_case *out)
 {
     const size_t side = 40, count = side * side;
     double *a = ARENA_NEW(params->arena, double, count);
     double *square = ARENA_NEW(params->arena, double, count);
+    bool is_i8 = params->dtype == DTYPE_I8;
     for (size_t i = 0; i < count; i++)
-        a[i] = (double)(i * i % 251);
+        a[i] = (double)(i * i % 251) + (is_i8 ? INT8_MIN : 0);
     for (size_t i = 0; i < count; i++)
         for (size_t k = 0; k < side; k++)
             square[i] += a[i / side * side + k] * a[k * side + i % side];
@@ -107,7 +108,7 @@ static bool square_case(const struct self_test_params *params, struct self_test_
         operand_of(params->arena, a, (struct array_type){params->dtype, {2, {side, side}}});
     const struct op op = {OP_MATMUL, .matmul = {.a = operand,
                                                 .b = operand,
-                                                .dtype = DTYPE_F32,
+                                                .dtype = is_i8 ? DTYPE_I32 : DTYPE_F32,
                                                 .kernel = last_kernel(params->caps, "tensor_")}};
     *out = (struct self_test_case){.op = op, .answer = square, .count = count};
     return op.matmul.kernel != NULL;
@@ -140,10 +141,10 @@ static bool fragment_case(const struct self_test_params *params, struct self_tes
 {
     bool bf16 = params->dtype == DTYPE_BF16;
     size_t count = fragment_probe_count(params->caps);
-    *out = (struct self_test_case){
-        .planner = bf16 ? fragment_probe_plan_bf16 : fragment_probe_plan_f16,
-        .answer = ARENA_NEW(params->arena, double, count),
-        .count = count};
+    *out = (struct self_test_case){.planner =
+                                       bf16 ? fragment_probe_plan_bf16 : fragment_probe_plan_f16,
+                                   .answer = ARENA_NEW(params->arena, double, count),
+                                   .count = count};
     return !bf16 || caps_has(params->caps, FEATURE_BF16_MATRICES);
 }
 
@@ -173,6 +174,8 @@ const struct self_test_probe self_test_probes[] = {
      square_case, DTYPE_F16},
     {FEATURE_BF16_MATRICES, "in the self-test, a product of bf16 on tensor cores was wrong",
      square_case, DTYPE_BF16},
+    {FEATURE_I8_MATRICES, "in the self-test, a product of i8 on tensor cores was wrong",
+     square_case, DTYPE_I8},
     {FEATURE_PACKED_MATRICES, "in the self-test, a product of f32 split into f16 was wrong",
      split_product_case, DTYPE_F32},
     {FEATURE_FRAGMENT_LAYOUT, "in the self-test, cooperative matrices of f16 had an unknown layout",

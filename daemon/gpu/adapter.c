@@ -187,15 +187,18 @@ static const char *why_no_subgroups(const struct device_query *q)
 }
 
 #ifdef VK_KHR_cooperative_matrix
-static bool sums_in_f32(const VkCooperativeMatrixPropertiesKHR *shape, VkComponentTypeKHR operands)
+static bool sums_in_32_bits(const VkCooperativeMatrixPropertiesKHR *shape,
+                            VkComponentTypeKHR operands)
 {
+    VkComponentTypeKHR sums = operands == VK_COMPONENT_TYPE_SINT8_KHR
+                                  ? VK_COMPONENT_TYPE_SINT32_KHR
+                                  : VK_COMPONENT_TYPE_FLOAT32_KHR;
     return shape->scope == VK_SCOPE_SUBGROUP_KHR && !shape->saturatingAccumulation &&
-           shape->AType == operands && shape->BType == operands &&
-           shape->CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
-           shape->ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR;
+           shape->AType == operands && shape->BType == operands && shape->CType == sums &&
+           shape->ResultType == sums;
 }
 
-/* Returns the largest shape that sums these operands in f32, or all zeros. */
+/* Returns the largest shape that sums these operands in 32 bits, or all zeros. */
 static struct matrix_shape find_matrix_shape(VkInstance instance, const struct adapter *adapter,
                                              VkComponentTypeKHR operands)
 {
@@ -212,7 +215,7 @@ static struct matrix_shape find_matrix_shape(VkInstance instance, const struct a
 
     struct matrix_shape largest = {0};
     for (const VkCooperativeMatrixPropertiesKHR *shape = shapes; shape < shapes + count; shape++)
-        if (sums_in_f32(shape, operands) &&
+        if (sums_in_32_bits(shape, operands) &&
             shape->MSize * shape->NSize * shape->KSize > largest.m * largest.n * largest.k)
             largest = (struct matrix_shape){shape->MSize, shape->NSize, shape->KSize};
     free(shapes);
@@ -296,6 +299,25 @@ static const char *why_no_bf16(VkInstance instance, const struct device_query *q
 #endif
 }
 
+static const char *why_no_i8(VkInstance instance, const struct device_query *q,
+                             struct adapter *adapter)
+{
+    struct caps *caps = &adapter->caps;
+    struct matrix_shape shape = {0};
+#ifdef VK_KHR_cooperative_matrix
+    if (caps_has(caps, FEATURE_COOPERATIVE_MATRIX) && q->has.v12.shaderInt8)
+        shape = find_matrix_shape(instance, adapter, VK_COMPONENT_TYPE_SINT8_KHR);
+#else
+    (void)instance, (void)q;
+#endif
+    if (shape.k == 0)
+        return "the device lacks cooperative matrices of i8";
+    caps->i8_matrix_k = shape.k;
+    bool alike = shape.m == caps->matrix.m && shape.n == caps->matrix.n &&
+                 (shape.k == caps->matrix.k || shape.k == 2 * caps->matrix.k);
+    return alike ? NULL : "the device's cooperative matrices of i8 are shaped unlike those of f16";
+}
+
 static const char *why_no_packing(const struct caps *caps)
 {
     if (!caps_has(caps, FEATURE_COOPERATIVE_MATRIX))
@@ -348,6 +370,7 @@ static void read_features(VkInstance instance, const struct device_query *q,
     why_off[FEATURE_SUBGROUPS] = why_no_subgroups(q);
     why_off[FEATURE_COOPERATIVE_MATRIX] = why_no_matrices(instance, q, adapter);
     why_off[FEATURE_BF16_MATRICES] = why_no_bf16(instance, q, adapter);
+    why_off[FEATURE_I8_MATRICES] = why_no_i8(instance, q, adapter);
     why_off[FEATURE_PACKED_MATRICES] = why_no_packing(&adapter->caps);
     /* The self-test checks the layout itself. */
     why_off[FEATURE_FRAGMENT_LAYOUT] = why_off[FEATURE_PACKED_MATRICES];

@@ -74,9 +74,9 @@ void add_products(uint mn, Block narrow, Block wide)
 {
     [[unroll]] for (uint i = 0; i < min(NARROW, 4); i++)
         [[unroll]] for (uint k = 0; k < 4; k++)
-            sums[mn + i] = fma(SUM_VECTOR(narrow[i][k]),
-                               SUM_VECTOR(wide[0][k], wide[1][k], wide[2][k], wide[3][k]),
-                               sums[mn + i]);
+            sums[mn + i] = multiply_add(SUM_VECTOR(narrow[i][k]),
+                                        SUM_VECTOR(wide[0][k], wide[1][k], wide[2][k], wide[3][k]),
+                                        sums[mn + i]);
 }
 
 // The wide operand comes from DRAM rather than the cache, so it is prefetched one iteration ahead.

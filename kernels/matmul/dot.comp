@@ -18,10 +18,10 @@ SUM_SCALAR lane_dot(Work work, uint row, uint column, uint lane)
     uint k = work.k_begin + lane;
     for (; k + TILE_K - LANES < work.k_end; k += TILE_K) {
         [[unroll]] for (uint i = 0; i < TILE_K; i += LANES)
-            sum = fma(TERM(work.a, a, k + i), TERM(work.b, b, k + i), sum);
+            sum = multiply_add(TERM(work.a, a, k + i), TERM(work.b, b, k + i), sum);
     }
     for (; k < work.k_end; k += LANES)
-        sum = fma(TERM(work.a, a, k), TERM(work.b, b, k), sum);
+        sum = multiply_add(TERM(work.a, a, k), TERM(work.b, b, k), sum);
     return sum;
 }
 

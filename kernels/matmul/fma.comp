@@ -1,13 +1,12 @@
-// Tiled matmul on the ordinary FMA units. Both operands are double-buffered in shared memory, and
-// each thread keeps PART_M x PART_N accumulators in registers. matmul/work.glsl and
-// matmul/tile.glsl define the terms.
+// Tiled matmul of floats or integers on the ordinary FMA units. Both operands are converted to the
+// type of the sums and double-buffered in shared memory, and each thread keeps PART_M x PART_N
+// accumulators in registers. matmul/work.glsl and matmul/tile.glsl define the terms.
 //
 // With IS_FALLBACK it runs after matmul/packed.comp, and computes only the blocks that that kernel
 // left out (see matmul/fallback.glsl).
 #version 460
 #include "prelude.glsl"
 
-#define PIECE 4
 #define Piece SUM_VECTOR
 #include "matmul/tile.glsl"
 #ifdef IS_FALLBACK
@@ -20,10 +19,15 @@
 const uint A_ROW = TILE_M / PIECE + 1;
 const uint B_ROW = TILE_N / PIECE + 1;
 const uint STAGE = TILE_K * (A_ROW + B_ROW);
-#if OPERAND_BYTES == 8
+#if SUM_BYTES == 8
 // A shared load moves 16 bytes, and adjacent threads must read adjacent ones to avoid bank
-// conflicts. So the two halves of a piece of doubles are kept in separate arrays.
-shared dvec2 staged[2][2 * STAGE];
+// conflicts. So the two halves of a 64-bit piece are kept in separate arrays.
+#if SUM_IS_INTEGER
+#define HalfPiece i64vec2
+#else
+#define HalfPiece dvec2
+#endif
+shared HalfPiece staged[2][2 * STAGE];
 #define STAGED_ELEMENT(index, i) staged[(i) / 2][index][(i) % 2]
 #define READ_STAGED(index) Piece(staged[0][index], staged[1][index])
 #define WRITE_STAGED(index, piece) staged[0][index] = piece.xy, staged[1][index] = piece.zw
@@ -61,27 +65,39 @@ uint staged_row(bool is_b, uint stage, uint k)
     return stage * STAGE + (is_b ? TILE_K * A_ROW + k * B_ROW : k * A_ROW);
 }
 
-Piece load_piece(uint64_t address, uint index)
+Piece load_piece(Panel panel, uint index)
 {
-    return load4_operand(address, index);
+    if (!panel.is_b)
+        return Piece(PASTE(load4_, A_DTYPE)(panel.address, index));
+    if (panel.bits == 4)
+        return Piece((ivec4(load_u16(panel.address, index / 4)) >> ivec4(0, 4, 8, 12) & 15) - 8);
+    return Piece(PASTE(load4_, B_DTYPE)(panel.address, index));
 }
 
-Piece gather_piece(uint64_t address, uint count)
+Piece gather_piece(Panel panel, uint64_t address, uint count)
 {
     Piece piece = Piece(0);
     [[unroll]] for (uint i = 0; i < PIECE; i++)
         if (i == 0 || i < count)
-            piece[i] = load_operand(address, i);
+            piece[i] = panel.is_b ? SUM_SCALAR(PASTE(load_, B_DTYPE)(address, i))
+                                  : SUM_SCALAR(PASTE(load_, A_DTYPE)(address, i));
     return piece;
 }
 
-void write_shared_piece(Panel panel, bool is_b, uint stage, uint mn, uint k, Piece piece)
+#if QUANTISED
+Piece scale_piece(Piece piece, uint64_t scales, uint index)
+{
+    return piece * PASTE(load_, SCALE_DTYPE)(scales, index);
+}
+#endif
+
+void write_shared_piece(Panel panel, uint stage, uint mn, uint k, Piece piece)
 {
     if (panel.k_major) {
         [[unroll]] for (uint i = 0; i < PIECE; i++)
-            STAGED_ELEMENT(staged_row(is_b, stage, k + i) + mn / PIECE, mn % PIECE) = piece[i];
+            STAGED_ELEMENT(staged_row(panel.is_b, stage, k + i) + mn / PIECE, mn % PIECE) = piece[i];
     } else {
-        WRITE_STAGED(staged_row(is_b, stage, k) + mn / PIECE, piece);
+        WRITE_STAGED(staged_row(panel.is_b, stage, k) + mn / PIECE, piece);
     }
 }
 
@@ -112,8 +128,8 @@ void add_products(Factors factors)
         [[unroll]] for (uint row = 0; row < PART_M; row++) {
             uint i = j % 2 == 0 ? row : PART_M - 1 - row;
             sums[i][j / PIECE][j % PIECE] =
-                fma(factors.a[i / PIECE][i % PIECE], factors.b[j / PIECE][j % PIECE],
-                    sums[i][j / PIECE][j % PIECE]);
+                multiply_add(factors.a[i / PIECE][i % PIECE], factors.b[j / PIECE][j % PIECE],
+                             sums[i][j / PIECE][j % PIECE]);
         }
     }
 }

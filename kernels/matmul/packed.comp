@@ -113,14 +113,21 @@ void accumulate(uint64_t a_step, uint64_t b_step, uvec2 part)
 #endif
 }
 
-// Undoes the scaling of four adjacent results. `mn` holds their row of a and their first column of
-// b, counted through all the padded matrices of each operand.
-vec4 unscale(vec4 values, uvec2 mn)
+#define FRAGMENT_M FRAGMENT
+#define FRAGMENT_N FRAGMENT
+#include "matmul/strip.glsl"
+
+// The part's first row of a and column of b, counted through all the padded matrices of each.
+uvec2 mn;
+
+// Undoes the scaling. The scale is applied in two halves, since it may be out of range when the
+// result is not.
+vec4 finish_sums(uvec4 bits, uvec2 in_part)
 {
+    vec4 values = uintBitsToFloat(bits);
 #if SCALED
-    // The scale is applied in two halves, since it may be out of range when the result is not.
-    ivec4 exponents = load_i32(params.packed_a + params.a_exponents_offset, mn.x) +
-                      load4_i32(params.packed_b + params.b_exponents_offset, mn.y);
+    ivec4 exponents = load_i32(params.packed_a + params.a_exponents_offset, mn.x + in_part.x) +
+                      load4_i32(params.packed_b + params.b_exponents_offset, mn.y + in_part.y);
     [[unroll]] for (uint i = 0; i < 4; i++) {
         precise float halfway = values[i] * power_of_two(exponents[i] / 2);
         precise float whole = halfway * power_of_two(exponents[i] - exponents[i] / 2);
@@ -128,28 +135,6 @@ vec4 unscale(vec4 values, uvec2 mn)
     }
 #endif
     return values;
-}
-
-// Which lane holds which accumulator is up to the driver, so each row of fragments (a strip) goes
-// through shared memory on its way to store4(). One vec4 of padding in each row avoids bank
-// conflicts.
-const uint ROW_QUADS = PART_N / 4;
-const uint STRIP_QUADS = FRAGMENT * (ROW_QUADS + 1);
-shared vec4 staged[THREADS / SUBGROUP_SIZE * STRIP_QUADS];
-
-void store_strip(FragmentSum strip[ACROSS], uint batch, uvec2 corner, uvec2 mn)
-{
-    uint base = gl_SubgroupID * STRIP_QUADS;
-    EACH_ACROSS coopMatStore(strip[j], staged, base + j * FRAGMENT / 4, ROW_QUADS + 1, ROW_MAJOR);
-    subgroupBarrier();
-    [[dont_unroll]] for (uint first = 0; first < FRAGMENT * ROW_QUADS; first += SUBGROUP_SIZE) {
-        uint quad = first + gl_SubgroupInvocationID;
-        uvec2 at = uvec2(quad / ROW_QUADS, quad % ROW_QUADS * 4);
-        if (corner.x + at.x < params.m && corner.y + at.y < params.n)
-            store4(batch, corner.x + at.x, corner.y + at.y,
-                   unscale(staged[base + quad + at.x], mn + at));
-    }
-    subgroupBarrier();
 }
 
 void main()
@@ -164,14 +149,11 @@ void main()
         return;
 #endif
 
-    uvec2 mn = corner + uvec2(a_matrix(0, 0, batch) * params.a_padded_mn,
-                              b_matrix(0, 0, batch) * params.b_padded_mn);
+    mn = corner + uvec2(a_matrix(0, 0, batch) * params.a_padded_mn,
+                        b_matrix(0, 0, batch) * params.b_padded_mn);
     EACH_DOWN EACH_ACROSS sums[i][j] = FragmentSum(0);
-    // A subgroup outside the matrix must still run store_strip, where it stores nothing: lavapipe
-    // loses the work of a subgroup that passes more barriers than the last one in its workgroup.
     if (corner.x < params.m && corner.y < params.n)
         accumulate(first_step(params.packed_a, mn.x), first_step(params.packed_b, mn.y),
                    corner / uvec2(PART_M, PART_N));
-    EACH_DOWN store_strip(sums[i], batch, corner + uvec2(i * FRAGMENT, 0),
-                          mn + uvec2(i * FRAGMENT, 0));
+    store_part(batch, corner);
 }

@@ -5,15 +5,18 @@
 // contiguous elements, which one thread moves as a vector. fetch() loads a thread's pieces of a
 // step into registers and write_shared() stores them, so a kernel can compute in between.
 //
-// The including kernel defines PIECE, the type Piece, and the three functions declared below.
-// UNROLL_ON_GPU is `unroll` or `dont_unroll`, as daemon/plan/kernels/matmul/steps.c chooses.
+// The including kernel defines the type Piece, and the functions declared below. UNROLL_ON_GPU is
+// `unroll` or `dont_unroll`, as daemon/plan/kernels/matmul/steps.c chooses. If QUANTISED, b is
+// K-major and aligned, and each of its pieces has one scale.
 
 #include "matmul/order.glsl"
 #include "matmul/work.glsl"
 
-// A tile's rows of a, or its columns of b. The first three members are compile-time constants, so
+// A tile's rows of a, or its columns of b. The first five members are compile-time constants, so
 // branches on them are free.
 struct Panel {
+    bool is_b;
+    uint bits; // Of a stored element.
     uint tile_mn;
     bool k_major; // The contiguous axis is k, rather than mn.
     bool aligned; // Every piece can be loaded whole, and none crosses the matrix's edge.
@@ -31,21 +34,23 @@ struct Tile {
 };
 
 // Loads an aligned piece with one vector load.
-Piece load_piece(uint64_t address, uint index);
+Piece load_piece(Panel panel, uint index);
 // Loads a piece one element at a time. Elements after the first `count` are zero.
-Piece gather_piece(uint64_t address, uint count);
+Piece gather_piece(Panel panel, uint64_t address, uint count);
+// Gives a piece of a quantised b the scale that has this index.
+Piece scale_piece(Piece piece, uint64_t scales, uint index);
 // Writes the piece that starts at (mn, k) of the panel into one stage of shared memory.
-void write_shared_piece(Panel panel, bool is_b, uint stage, uint mn, uint k, Piece piece);
+void write_shared_piece(Panel panel, uint stage, uint mn, uint k, Piece piece);
 
 Tile tile_of(uvec3 corner)
 {
     Work work = work_of(corner.x);
     uint last_k = work.k_begin + (max(work.k_end - work.k_begin, 1) - 1) / TILE_K * TILE_K;
     return Tile(work, last_k,
-                Panel(TILE_M, bool(A_K_MAJOR), bool(A_ALIGNED), work.a, params.a_stride, corner.y,
-                      params.m),
-                Panel(TILE_N, bool(B_K_MAJOR), bool(B_ALIGNED), work.b, params.b_stride, corner.z,
-                      params.n));
+                Panel(false, A_BITS, TILE_M, bool(A_K_MAJOR), bool(A_ALIGNED), work.a,
+                      params.a_stride, corner.y, params.m),
+                Panel(true, B_BITS, TILE_N, bool(B_K_MAJOR), bool(B_ALIGNED), work.b,
+                      params.b_stride, corner.z, params.n));
 }
 
 // Finds where this thread's i-th piece of a step starts, and returns false if it has none. Adjacent
@@ -65,21 +70,26 @@ bool find_piece(Panel panel, uint i, out uint mn, out uint k)
 
 // An mn past the edge of the matrix is clamped, since its results are never stored. Elements from
 // k_end on must be zero, but only a `ragged` step, which may be partial, has to check for that.
-Piece fetch_piece(Panel panel, uint i, uint step_k, bool ragged, uint k_end)
+Piece fetch_piece(Panel panel, uint i, uint step_k, bool ragged, Work work)
 {
     uint mn, k;
-    if (!find_piece(panel, i, mn, k) || (ragged && step_k + k >= k_end))
+    if (!find_piece(panel, i, mn, k) || (ragged && step_k + k >= work.k_end))
         return Piece(0);
 
     uint last_mn = panel.mn_extent - (panel.aligned && !panel.k_major ? PIECE : 1);
     mn = min(panel.first_mn + mn, last_mn);
     uint index = panel.k_major ? mn * panel.stride + k + step_k
                                : mn + k * panel.stride + step_k * panel.stride;
+#if QUANTISED
+    if (panel.is_b)
+        return scale_piece(load_piece(panel, index), work.scales,
+                           mn * params.scales_stride + divide(step_k + k, params.group));
+#endif
     if (panel.aligned)
-        return load_piece(panel.address, index);
+        return load_piece(panel, index);
 
-    uint count = !panel.k_major ? panel.mn_extent - mn : ragged ? k_end - step_k - k : PIECE;
-    return gather_piece(panel.address + uint64_t(index) * OPERAND_BYTES, count);
+    uint count = !panel.k_major ? panel.mn_extent - mn : ragged ? work.k_end - step_k - k : PIECE;
+    return gather_piece(panel, panel.address + uint64_t(index) * (panel.bits / 8), count);
 }
 
 const uint A_PIECES = (TILE_M * TILE_K / PIECE + THREADS - 1) / THREADS;
@@ -95,9 +105,9 @@ Pieces fetch_step(Tile tile, uint step_k, bool ragged)
 {
     Pieces pieces;
     [[UNROLL_ON_GPU]] for (uint i = 0; i < A_PIECES; i++)
-        pieces.a[i] = fetch_piece(tile.a, i, step_k, ragged, tile.work.k_end);
+        pieces.a[i] = fetch_piece(tile.a, i, step_k, ragged, tile.work);
     [[UNROLL_ON_GPU]] for (uint i = 0; i < B_PIECES; i++)
-        pieces.b[i] = fetch_piece(tile.b, i, step_k, ragged, tile.work.k_end);
+        pieces.b[i] = fetch_piece(tile.b, i, step_k, ragged, tile.work);
     return pieces;
 }
 
@@ -118,8 +128,8 @@ void write_shared(Tile tile, uint stage, Pieces pieces)
     uint mn, k;
     [[UNROLL_ON_GPU]] for (uint i = 0; i < A_PIECES; i++)
         if (find_piece(tile.a, i, mn, k))
-            write_shared_piece(tile.a, false, stage, mn, k, pieces.a[i]);
+            write_shared_piece(tile.a, stage, mn, k, pieces.a[i]);
     [[UNROLL_ON_GPU]] for (uint i = 0; i < B_PIECES; i++)
         if (find_piece(tile.b, i, mn, k))
-            write_shared_piece(tile.b, true, stage, mn, k, pieces.b[i]);
+            write_shared_piece(tile.b, stage, mn, k, pieces.b[i]);
 }

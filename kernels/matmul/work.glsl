@@ -19,16 +19,29 @@ struct Work {
     uint k_end;
     uint64_t a; // The addresses of the two matrices.
     uint64_t b;
+    uint64_t scales; // And of b's scales, if it is QUANTISED.
 };
 
 Work work_of(uint slice)
 {
     uint k_begin = slice / params.batches * params.split_depth;
-    uvec2 offsets = batch_offsets(slice % params.batches);
+    uvec3 offsets = batch_offsets(slice % params.batches);
+#if QUANTISED
+    uint64_t scales = params.scales + uint64_t(offsets.z) * SCALE_BYTES;
+#else
+    uint64_t scales = 0;
+#endif
     return Work(slice, k_begin, min(k_begin + params.split_depth, params.k),
-                params.a + uint64_t(offsets.x) * OPERAND_BYTES,
-                params.b + uint64_t(offsets.y) * OPERAND_BYTES);
+                params.a + uint64_t(offsets.x) * A_BITS / 8,
+                params.b + uint64_t(offsets.y) * B_BITS / 8, scales);
 }
 
-#define load_operand PASTE(load_, OPERAND_DTYPE)
-#define load4_operand PASTE(load4_, OPERAND_DTYPE)
+// These are for the kernels whose operands both have the product's dtype.
+#define load_operand(address, index) SUM_SCALAR(PASTE(load_, OPERAND_DTYPE)(address, index))
+#define load4_operand(address, index) SUM_VECTOR(PASTE(load4_, OPERAND_DTYPE)(address, index))
+
+#if SUM_IS_INTEGER
+#define multiply_add(a, b, c) ((a) * (b) + (c))
+#else
+#define multiply_add fma
+#endif

@@ -16,6 +16,7 @@ PROBED = [
     "subgroups",
     "cooperative_matrix",
     "bf16_matrices",
+    "i8_matrices",
     "packed_matrices",
     "fragment_layout",
     "fragment_layout",

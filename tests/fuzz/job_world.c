@@ -16,6 +16,7 @@ static const struct caps devices[JOB_WORLD_DEVICES] = {
      .push_constant_bytes = 256,
      .max_buffer_bytes = UINT32_MAX,
      .matrix = {16, 16, 16},
+     .i8_matrix_k = 32,
      .user = {.max_storage_bytes = UINT32_MAX, .max_uniform_bytes = 64 * KIB}},
     {.type = DEVICE_CPU,
      .compute_units = 2,

@@ -60,6 +60,8 @@ struct caps {
     struct matrix_shape {
         uint32_t m, n, k;
     } matrix;
+    /* With FEATURE_I8_MATRICES: the k of the i8 product that has the same m and n. */
+    uint32_t i8_matrix_k;
 
     struct user_caps user; /* With FEATURE_USER_KERNELS. */
 

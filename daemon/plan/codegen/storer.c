@@ -27,8 +27,8 @@ bool storer_move_as_bits(struct builder *builder, struct elementwise *from, stru
     return true;
 }
 
-void storer_attach(struct launch *launch, const char *name, const struct storer *storer,
-                   const struct storer_layout *layout)
+static void attach(struct launch *launch, const char *name, const struct storer *storer,
+                   const struct storer_layout *layout, bool may_loop)
 {
     const struct view *destination = &storer->destination;
     const struct coordinates flat = coordinates_flat();
@@ -39,7 +39,7 @@ void storer_attach(struct launch *launch, const char *name, const struct storer 
     if (storer->epilogue.root)
         loader_emit(launch, phrase("%s_epilogue", name).chars, &storer->epilogue, &flat);
 
-    bool one_row = layout->columns == shape_count(&destination->type.shape);
+    bool one_row = may_loop && layout->columns == shape_count(&destination->type.shape);
     text_printf(
         &launch->code,
         "#define STORER %s\n#define STORER4 %s4\n#define STORER_DTYPE %s\n#define STORER_SCALAR "
@@ -49,6 +49,18 @@ void storer_attach(struct launch *launch, const char *name, const struct storer 
         name, name, dtype_name(destination->type.dtype), glsl_scalar(layout->computed),
         glsl_vector(layout->computed), storer->epilogue.root != NULL, one_row,
         !one_row && layout->columns % 4 == 0, quad == QUAD_VECTOR);
+}
+
+void storer_attach(struct launch *launch, const char *name, const struct storer *storer,
+                   const struct storer_layout *layout)
+{
+    attach(launch, name, storer, layout, true);
+}
+
+void storer_attach_unrolled(struct launch *launch, const char *name, const struct storer *storer,
+                            const struct storer_layout *layout)
+{
+    attach(launch, name, storer, layout, false);
 }
 
 uint64_t storer_cost_ns(struct builder *builder, const struct storer *storer)

@@ -36,6 +36,10 @@ struct storer_layout {
  * of times. The names of the params that this adds start with the name and "_". */
 void storer_attach(struct launch *launch, const char *name, const struct storer *storer,
                    const struct storer_layout *layout);
+/* The same, but store4 never has a loop. NVIDIA's driver takes tens of seconds to compile a kernel
+ * that inlines dozens of such loops while it holds its results in registers. */
+void storer_attach_unrolled(struct launch *launch, const char *name, const struct storer *storer,
+                            const struct storer_layout *layout);
 
 /* A rough time for all of the stores. */
 uint64_t storer_cost_ns(struct builder *builder, const struct storer *storer);

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "plan/kernels/matmul/matmul.h"
-#include "plan/kernels/reduce/reduce.h"
 #include "plan/ops/checker.h"
 
 /* A factor as it was given, and as a stack of matrices: transposed if asked, and of rank 2 or more.
@@ -105,7 +104,8 @@ static enum status read_scales(struct checker *checker, const struct matmul_op *
         !shape_broadcasts_to(&scales->type.shape, &shape))
         return error_set(err, STATUS_SHAPE_MISMATCH,
                          "b_scale is %s and b is %s; b_scale must be [%" PRIu64 ", groups], where "
-                         "groups divides k = %" PRIu64 ", with any batch axes that broadcast to b's",
+                         "groups divides k = %" PRIu64
+                         ", with any batch axes that broadcast to b's",
                          shape_text(&scales->type.shape).chars,
                          shape_text(&b->given->type.shape).chars, extent_back(b->given, 1), k);
     b->scales = swap_last_axes(checker->graph, graph_broadcast(checker->graph, scales, &shape));
@@ -156,42 +156,24 @@ static enum status match_shapes(const struct side *a, const struct side *b, stru
         shape_text(&b->given->type.shape).chars, b->transposed ? " (transposed)" : "", cause);
 }
 
-static struct node *insert_axis(struct graph *graph, struct node *x, unsigned back)
+/* The narrowest dtype to multiply integers in. Sums wrap, so their low bits are the same in any
+ * dtype, and only a 64-bit result of sums that could overflow 32 bits needs a wider one. */
+static enum dtype integer_factor_dtype(const struct node *a, const struct node *b,
+                                       enum dtype result)
 {
-    struct shape shape = x->type.shape;
-    for (unsigned i = shape.rank++; i > shape.rank - 1 - back; i--)
-        shape.dims[i] = shape.dims[i - 1];
-    shape.dims[shape.rank - 1 - back] = 1;
-    return graph_reshape(graph, x, &shape);
-}
-
-/* Integers have no kernels of their own: [m, k, 1] times [1, k, n], summed over k, is one pass. */
-static enum status multiply_integers(struct graph *graph, struct node *a, struct node *b,
-                                     const struct shape *shape, struct node **out,
-                                     struct error *err)
-{
-    if (shape->rank == SHAPE_MAX_RANK ||
-        (double)shape_count(shape) * (double)extent_back(a, 0) > (double)INT32_MAX)
-        return error_set(
-            err, STATUS_UNSUPPORTED,
-            "a matmul of integers can have at most %d axes and %d products; multiply "
-            "fewer rows at a time, or give \"dtype\":\"f64\", which is exact while sums "
-            "stay under 2^53",
-            SHAPE_MAX_RANK - 1, INT32_MAX);
-    struct node *products = graph_apply(graph, FUNCTION_MULTIPLY, insert_axis(graph, a, 0),
-                                        insert_axis(graph, b, 2), NULL);
-    bool reduced[SHAPE_MAX_RANK] = {0};
-    reduced[shape->rank - 1] = true;
-    struct node *sums = reduce_sum(graph, graph_cast(graph, products, DTYPE_I64), reduced);
-    *out = graph_cast(graph, graph_reshape(graph, sums, shape), a->type.dtype);
-    return STATUS_OK;
+    enum dtype both = dtype_promote(a->type.dtype, b->type.dtype);
+    if (dtype_is_float(both) || dtype_size(both) > dtype_size(result))
+        return result;
+    bool sums_fit = dtype_size(both) == 1 && extent_back(a, 0) <= INT32_MAX / UINT8_MAX / UINT8_MAX;
+    return dtype_size(result) <= sizeof(int32_t) || sums_fit ? both : result;
 }
 
 /* The kernels convert floats and bytes as they read them. Any other dtype is cast first. */
 static struct node *readable_factor(struct graph *graph, struct node *x, enum dtype dtype)
 {
     enum dtype stored = x->type.dtype;
-    bool readable = dtype_is_float(stored) || stored == DTYPE_I8 || stored == DTYPE_U8;
+    bool readable = !dtype_is_float(dtype) || dtype_is_float(stored) || stored == DTYPE_I8 ||
+                    stored == DTYPE_U8;
     return readable ? x : graph_cast(graph, x, dtype);
 }
 
@@ -214,17 +196,16 @@ static enum status multiply(struct checker *checker, const struct matmul_op *op,
     struct shape shape = {0};
     TRY(match_shapes(a, b, &shape, err));
     struct matmul_options options = {.precision = op->precision, .repack = op->repack};
+    enum dtype factor_dtype =
+        dtype_is_float(dtype) ? dtype : integer_factor_dtype(a->matrices, b->matrices, dtype);
     if (op->kernel)
-        TRY_FIELD("kernel", matmul_kernel_find(checker->caps, op->kernel, dtype, options.precision,
-                                               &options.kernel, err));
+        TRY_FIELD("kernel", matmul_kernel_find(checker->caps, op->kernel, factor_dtype,
+                                               options.precision, &options.kernel, err));
 
-    if (dtype_is_float(dtype)) {
-        const struct matmul_factors factors = factors_of(graph, a, b, dtype);
-        *out = matmul_node(graph, &factors, &shape, &options);
-    } else {
-        TRY(multiply_integers(graph, graph_cast(graph, a->matrices, dtype),
-                              graph_cast(graph, b->matrices, dtype), &shape, out, err));
-    }
+    const struct matmul_factors factors = factors_of(graph, a, b, factor_dtype);
+    *out = matmul_node(graph, &factors, &shape, &options);
+    if (!dtype_is_float(dtype))
+        *out = graph_cast(graph, *out, dtype);
 
     struct shape result = batch_of(*out);
     if (a->given->type.shape.rank > 1)

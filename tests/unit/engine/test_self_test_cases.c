@@ -8,7 +8,8 @@ static const struct caps caps = {.subgroup_size = 32,
                                  .max_workgroup_size = 1024,
                                  .shared_memory_bytes = 48 << 10,
                                  .type = DEVICE_DISCRETE,
-                                 .matrix = {16, 16, 16}};
+                                 .matrix = {16, 16, 16},
+                                 .i8_matrix_k = 32};
 
 /* Whether a probe takes its own answer, once `spoil` has changed the element at `index`. */
 static bool accepts(enum feature feature, size_t index, double (*spoil)(double))

@@ -16,6 +16,7 @@ static const struct caps caps = {
     .push_constant_bytes = 256,
     .max_buffer_bytes = UINT32_MAX,
     .matrix = {16, 16, 16},
+    .i8_matrix_k = 32,
 };
 
 static enum status look_up(void *context, const char *name, struct array_type *out,

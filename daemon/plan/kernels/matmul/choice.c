@@ -38,10 +38,12 @@ struct estimate {
     double ns;
 };
 
-static struct matmul_choice split(const struct matmul_variant *variant, uint64_t k, uint64_t wanted)
+static struct matmul_choice split(const struct matmul_variant *variant,
+                                  const struct matmul_product *product, uint64_t wanted)
 {
-    uint64_t depth = round_up(divide_up(max_u64(k, 1), wanted), variant->tile_k);
-    return (struct matmul_choice){variant, divide_up(max_u64(k, 1), depth), depth};
+    uint64_t k = max_u64(product->k, 1);
+    uint64_t depth = round_up(divide_up(k, wanted), matmul_variant_step(variant, product->dtype));
+    return (struct matmul_choice){variant, divide_up(k, depth), depth};
 }
 
 static uint64_t k_stride(const struct matmul_input *input)
@@ -67,7 +69,10 @@ static double speed_of(const struct matmul_variant *variant, const struct caps *
 {
     if (caps->type == DEVICE_CPU)
         return variant->cpu_speed / 100.0;
-    return dtype == DTYPE_F64 ? variant->f64_speed : variant->gpu_speed;
+    if (dtype_size(dtype) == sizeof(double))
+        return variant->f64_speed;
+    bool twice = variant->method == METHOD_TENSOR && dtype == DTYPE_I8;
+    return variant->gpu_speed * (twice ? 2 : 1);
 }
 
 static double estimate_ns(const struct caps *caps, const struct matmul_product *product,
@@ -113,9 +118,9 @@ static struct estimate best_split(const struct caps *caps, const struct matmul_p
     else if (kernel.splits)
         least = most = max_u64(least, min_u64(kernel.splits, most));
 
-    struct estimate best = {split(kernel.variant, k, least), INFINITY};
+    struct estimate best = {split(kernel.variant, product, least), INFINITY};
     for (uint64_t splits = least; splits <= max_u64(least, most); splits *= 2) {
-        struct matmul_choice choice = split(kernel.variant, k, splits);
+        struct matmul_choice choice = split(kernel.variant, product, splits);
         double ns = estimate_ns(caps, product, &choice);
         if (ns < best.ns)
             best = (struct estimate){choice, ns};
@@ -180,7 +185,7 @@ struct matmul_choice matmul_choose_fallback(const struct caps *caps,
             PACK_FALLBACK_BLOCK % variant->tile_m != 0 ||
             PACK_FALLBACK_BLOCK % variant->tile_n != 0)
             continue;
-        struct matmul_choice choice = split(variant, product->k, 1);
+        struct matmul_choice choice = split(variant, product, 1);
         double ns = estimate_ns(caps, product, &choice);
         if (ns < best.ns)
             best = (struct estimate){choice, ns};

@@ -117,11 +117,21 @@ static struct matmul_product product_of(const struct detail *detail, const struc
     return matmul_product_of(&problem);
 }
 
+/* An operand that has the right dtype, and yet cannot be read, must be K-major. */
+static struct view convert(struct builder *builder, const struct view *view, enum dtype dtype,
+                           bool is_b)
+{
+    if (view->type.dtype != dtype)
+        return matmul_convert(builder, view, dtype);
+    const struct elementwise load = elementwise_of_view(builder->temp_arena, view);
+    return is_b ? matmul_copy_transposed(builder, &load) : map_to_scratch(builder, &load);
+}
+
 static void convert_b(struct builder *builder, struct views *views, enum dtype dtype)
 {
     views->b = views->scales.type.dtype
                    ? matmul_dequantise(builder, &views->b, &views->scales, views->nibbles, dtype)
-                   : matmul_convert(builder, &views->b, dtype);
+                   : convert(builder, &views->b, dtype, true);
     views->scales = (struct view){0};
     views->nibbles = false;
 }
@@ -140,9 +150,9 @@ static void add_steps(struct builder *builder, const void *context, const struct
     for (;;) {
         struct matmul_product product = product_of(detail, &views);
         struct matmul_choice choice = matmul_choose(&setting, &product, &detail->options);
-        if (!matmul_variant_reads(choice.variant, &product, &product.a)) {
-            views.a = matmul_convert(builder, &views.a, detail->dtype);
-        } else if (!matmul_variant_reads(choice.variant, &product, &product.b)) {
+        if (!matmul_variant_reads(choice.variant, builder->caps, &product, &product.a)) {
+            views.a = convert(builder, &views.a, detail->dtype, false);
+        } else if (!matmul_variant_reads(choice.variant, builder->caps, &product, &product.b)) {
             convert_b(builder, &views, detail->dtype);
         } else {
             matmul_add_steps(builder, &product, &choice, detail->options.repack, &storers[0]);
@@ -158,7 +168,7 @@ struct node *matmul_node(struct graph *graph, const struct matmul_factors *facto
     const struct detail detail = {*shape, *options, factors->dtype, factors->scales != NULL,
                                   factors->nibbles};
     return graph_kernel(graph, &class, &detail, sizeof detail,
-                        &(struct array_type){dtype_computed(factors->dtype), *shape},
+                        &(struct array_type){matmul_sum_dtype(factors->dtype), *shape},
                         (struct node *[]){factors->a, factors->b, factors->scales},
                         detail.quantised ? 3 : 2);
 }

@@ -1,4 +1,4 @@
-/* The node that multiplies matrices of floats. */
+/* The node that multiplies matrices. */
 #pragma once
 
 #include "plan/graph/graph.h"
@@ -7,13 +7,13 @@
 /* [batch..., m, k] @ [batch..., k, n], with batches that broadcast together. */
 struct matmul_factors {
     enum dtype dtype;   /* What a and b are converted to. It holds their values exactly. */
-    struct node *a, *b; /* Floats, i8 or u8. */
+    struct node *a, *b; /* If that is a float: floats, i8 or u8. */
     /* NULL, or floats [batch..., groups, n] with b's batch and n. b is then quantised, as struct
      * matmul_scales describes. */
     struct node *scales;
     bool nibbles; /* A quantised b is u8 [batch..., k / 2, n], with two elements in each. */
 };
 
-/* The result has this shape, and is the unrounded sums: f32, or f64 for f64. */
+/* The result has this shape, and is the unrounded sums, in matmul_sum_dtype. Integers wrap. */
 struct node *matmul_node(struct graph *graph, const struct matmul_factors *factors,
                          const struct shape *shape, const struct matmul_options *options);

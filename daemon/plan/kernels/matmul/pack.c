@@ -100,8 +100,8 @@ static void attach_unpacked(struct launch *launch, const struct matmul_product *
     launch_u32(launch, "mn_extent", input->count);
     launch_u32(launch, "k", product->k);
     launch_u32(launch, "stride", input->stride);
-    launch_define_text(launch, "OPERAND_DTYPE", dtype_name(product->dtype));
-    launch_define(launch, "OPERAND_BYTES", dtype_size(product->dtype));
+    launch_define_text(launch, "OPERAND_DTYPE", dtype_name(input->dtype));
+    launch_define(launch, "OPERAND_BYTES", dtype_size(input->dtype));
     launch_define(launch, "K_MAJOR", input->k_major);
     launch_define(launch, "ALIGNED", matmul_input_aligned(product, input, CHUNK_ELEMENTS));
 }

@@ -44,6 +44,13 @@ static void fold_batch_into_rows(struct matmul_problem *problem)
     problem->batch.rank--;
 }
 
+enum dtype matmul_sum_dtype(enum dtype dtype)
+{
+    if (dtype_is_float(dtype))
+        return dtype_computed(dtype);
+    return dtype_size(dtype) == sizeof(int64_t) ? DTYPE_I64 : DTYPE_I32;
+}
+
 struct matmul_product matmul_product_of(const struct matmul_problem *problem)
 {
     struct matmul_problem p = *problem;
@@ -54,7 +61,7 @@ struct matmul_product matmul_product_of(const struct matmul_problem *problem)
     }
     return (struct matmul_product){
         .dtype = p.dtype,
-        .sum_dtype = dtype_computed(p.dtype),
+        .sum_dtype = matmul_sum_dtype(p.dtype),
         .k = p.k,
         .batch = p.batch,
         .a = input_of(&p, &p.a, p.m, p.a.row_stride, p.a.column_stride),

@@ -38,7 +38,7 @@ struct matmul_problem {
 
 /* Either operand, seen as [mn, k], where mn indexes the rows of a or the columns of b. */
 struct matmul_input {
-    enum dtype dtype; /* As it is stored: a float, i8 or u8. */
+    enum dtype dtype; /* As it is stored. In a product of floats: a float, i8 or u8. */
     unsigned bits;    /* Of one element: 4 for nibbles, and otherwise those of the dtype. */
     struct plan_region region;
     uint64_t count;
@@ -55,6 +55,9 @@ struct matmul_product {
     struct matmul_input a, b;
     struct matmul_scales scales;
 };
+
+/* What products of this dtype are added up in: f32, i32, or their 64-bit kinds for 64 bits. */
+enum dtype matmul_sum_dtype(enum dtype dtype);
 
 /* If a batch of matrices are all multiplied by the same b, and a's strides allow, this makes them
  * one tall matrix. */

@@ -3,6 +3,7 @@
 
 #include "base/system/numeric.h"
 #include "plan/codegen/glsl.h"
+#include "plan/graph/typing.h"
 #include "plan/kernels/matmul/pack.h"
 
 enum {
@@ -18,13 +19,10 @@ enum {
     PACKED_STEP = 16, /* A packed variant with a larger tile_k is double-buffered. */
 };
 
-static const struct {
-    const char *file;
-    uint64_t piece; /* The elements in one aligned load. */
-} methods[] = {
-    [METHOD_FMA] = {"matmul/fma.comp", 4},       [METHOD_DIRECT] = {"matmul/direct.comp", 4},
-    [METHOD_TENSOR] = {"matmul/tensor.comp", 8}, [METHOD_DOT] = {"matmul/dot.comp", 1},
-    [METHOD_PACKED] = {"matmul/packed.comp", 0}, [METHOD_SPLIT] = {"matmul/packed.comp", 0},
+static const char *const files[] = {
+    [METHOD_FMA] = "matmul/fma.comp",       [METHOD_DIRECT] = "matmul/direct.comp",
+    [METHOD_TENSOR] = "matmul/tensor.comp", [METHOD_DOT] = "matmul/dot.comp",
+    [METHOD_PACKED] = "matmul/packed.comp", [METHOD_SPLIT] = "matmul/packed.comp",
 };
 
 static void attach_result(struct launch *launch, const struct matmul_product *product,
@@ -32,39 +30,63 @@ static void attach_result(struct launch *launch, const struct matmul_product *pr
 {
     struct storer_layout layout = {
         .rows = product->a.count, .columns = product->b.count, .computed = product->sum_dtype};
-    storer_attach(launch, "store", storer, &layout);
+    storer_attach_unrolled(launch, "store", storer, &layout);
     launch_u32(launch, "m", product->a.count);
     launch_u32(launch, "n", product->b.count);
     launch_define_text(launch, "SUM_DTYPE", dtype_name(product->sum_dtype));
     launch_define_text(launch, "SUM_SCALAR", glsl_scalar(product->sum_dtype));
     launch_define_text(launch, "SUM_VECTOR", glsl_vector(product->sum_dtype));
+    launch_define(launch, "SUM_BYTES", dtype_size(product->sum_dtype));
+    launch_define(launch, "SUM_IS_INTEGER", dtype_is_integer(product->sum_dtype));
+}
+
+/* `name` starts the names of the params, and `capital` those of the defines. */
+static void attach_input(struct launch *launch, const char *name, const char *capital,
+                         const struct matmul_input *input, bool aligned)
+{
+    launch_reads(launch, name, input->region);
+    launch_u32(launch, phrase("%s_stride", name).chars, input->stride);
+    launch_define_text(launch, phrase("%s_DTYPE", capital).chars, dtype_name(input->dtype));
+    launch_define(launch, phrase("%s_IS_I8", capital).chars, input->dtype == DTYPE_I8);
+    launch_define(launch, phrase("%s_BITS", capital).chars, input->bits);
+    launch_define(launch, phrase("%s_K_MAJOR", capital).chars, input->k_major);
+    launch_define(launch, phrase("%s_ALIGNED", capital).chars, aligned);
 }
 
 static void attach_operands(struct launch *launch, const struct matmul_product *product,
                             uint64_t piece)
 {
-    launch_reads(launch, "a", product->a.region);
-    launch_reads(launch, "b", product->b.region);
-    launch_u32(launch, "a_stride", product->a.stride);
-    launch_u32(launch, "b_stride", product->b.stride);
+    attach_input(launch, "a", "A", &product->a, matmul_input_aligned(product, &product->a, piece));
+    attach_input(launch, "b", "B", &product->b, matmul_input_aligned(product, &product->b, piece));
+    launch_define(launch, "PIECE", piece);
     launch_define_text(launch, "OPERAND_DTYPE", dtype_name(product->dtype));
     launch_define(launch, "OPERAND_BYTES", dtype_size(product->dtype));
-    launch_define(launch, "A_K_MAJOR", product->a.k_major);
-    launch_define(launch, "B_K_MAJOR", product->b.k_major);
-    launch_define(launch, "A_ALIGNED", matmul_input_aligned(product, &product->a, piece));
-    launch_define(launch, "B_ALIGNED", matmul_input_aligned(product, &product->b, piece));
+
+    const struct matmul_scales *scales = &product->scales;
+    launch_define(launch, "QUANTISED", scales->group > 0);
+    if (scales->group == 0)
+        return;
+    launch_reads(launch, "scales", scales->region);
+    launch_u32(launch, "scales_stride", scales->stride);
+    launch_divisor(launch, "group", scales->group);
+    launch_define_text(launch, "SCALE_DTYPE", dtype_name(scales->dtype));
+    launch_define(launch, "SCALE_BYTES", dtype_size(scales->dtype));
 }
 
-/* Writes batch_offsets(), which gives the first elements of a batch's a and b. */
+/* Writes batch_offsets(), which gives the first elements of a batch's a, b and scales. */
 static void attach_batch(struct launch *launch, const struct matmul_product *product)
 {
     launch_u32(launch, "batches", shape_count(&product->batch));
-    text_append(&launch->code, "uvec2 batch_offsets(uint batch)\n{\n    uvec2 sum = uvec2(0);\n");
+    text_append(&launch->code, "uvec3 batch_offsets(uint batch)\n{\n    uvec3 sum = uvec3(0);\n");
     for (unsigned axis = product->batch.rank; axis-- > 0;) {
         launch_u32(launch, phrase("a_batch%u", axis).chars, product->a.batch_strides[axis]);
         launch_u32(launch, phrase("b_batch%u", axis).chars, product->b.batch_strides[axis]);
-        text_printf(&launch->code, "    sum += uvec2(params.a_batch%u, params.b_batch%u) * ", axis,
-                    axis);
+        launch_u32(launch, phrase("scales_batch%u", axis).chars,
+                   product->scales.batch_strides[axis]);
+        text_printf(
+            &launch->code,
+            "    sum += uvec3(params.a_batch%u, params.b_batch%u, params.scales_batch%u) * ", axis,
+            axis, axis);
         if (axis == 0)
             break;
         launch_divisor(launch, phrase("batch%u", axis).chars, product->batch.dims[axis]);
@@ -73,11 +95,12 @@ static void attach_batch(struct launch *launch, const struct matmul_product *pro
     text_append(&launch->code, "batch;\n    return sum;\n}\n");
 }
 
-static void define_variant(struct launch *launch, const struct matmul_variant *variant)
+static void define_variant(struct launch *launch, const struct matmul_variant *variant,
+                           enum dtype dtype)
 {
     launch_define(launch, "TILE_M", variant->tile_m);
     launch_define(launch, "TILE_N", variant->tile_n);
-    launch_define(launch, "TILE_K", variant->tile_k);
+    launch_define(launch, "TILE_K", matmul_variant_step(variant, dtype));
     launch_define(launch, "PART_M", variant->part_m);
     launch_define(launch, "PART_N", variant->part_n);
     launch_define(launch, "LANES", variant->lanes);
@@ -85,7 +108,9 @@ static void define_variant(struct launch *launch, const struct matmul_variant *v
         const struct caps *caps = launch->builder->caps;
         launch_define(launch, "FRAGMENT_M", caps->matrix.m);
         launch_define(launch, "FRAGMENT_N", caps->matrix.n);
-        launch_define(launch, "FRAGMENT_K", caps->matrix.k);
+        launch_define(launch, "FRAGMENT_K", dtype == DTYPE_I8 ? caps->i8_matrix_k : caps->matrix.k);
+        launch_define(launch, "IS_BF16", dtype == DTYPE_BF16);
+        launch_define(launch, "STAGES", 1);
     }
 }
 
@@ -109,11 +134,9 @@ static struct launch begin_multiply(struct builder *builder, const struct matmul
                                     const struct matmul_variant *variant,
                                     const struct storer *storer)
 {
-    struct launch launch = launch_begin(builder, methods[variant->method].file,
+    struct launch launch = launch_begin(builder, files[variant->method],
                                         matmul_variant_threads(variant, builder->caps));
-    define_variant(&launch, variant);
-    if (variant->method == METHOD_TENSOR)
-        launch_define(&launch, "IS_BF16", product->dtype == DTYPE_BF16);
+    define_variant(&launch, variant, product->dtype);
     attach_result(&launch, product, storer);
     return launch;
 }
@@ -133,7 +156,8 @@ static void attach_unpacked(struct launch *launch, const struct matmul_product *
     bool rolled =
         launch->builder->caps->type == DEVICE_CPU && choice->split_depth <= MAX_ROLLED_DEPTH;
     launch_define_text(launch, "UNROLL_ON_GPU", rolled ? "dont_unroll" : "unroll");
-    attach_operands(launch, product, methods[choice->variant->method].piece);
+    attach_operands(launch, product,
+                    matmul_variant_piece(choice->variant, launch->builder->caps, product->dtype));
     attach_batch(launch, product);
     launch_u32(launch, "k", product->k);
     launch_u32(launch, "split_depth", choice->split_depth);

@@ -2,7 +2,6 @@
 #include "plan/kernels/matmul/variant.h"
 
 #include "base/system/numeric.h"
-#include "plan/graph/typing.h"
 
 static const struct matmul_variant variants[] = {
 #define X(name, method, ...) {name, METHOD_##method, __VA_ARGS__},
@@ -27,7 +26,7 @@ bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype
 {
     switch (variant->method) {
     case METHOD_TENSOR:
-        return dtype == DTYPE_F16 || dtype == DTYPE_BF16;
+        return dtype == DTYPE_F16 || dtype == DTYPE_BF16 || dtype == DTYPE_I8;
     case METHOD_PACKED:
         return dtype == DTYPE_F16 || dtype == DTYPE_BF16 ||
                (dtype == DTYPE_F32 && precision == PRECISION_FAST);
@@ -41,17 +40,47 @@ bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype
 const char *matmul_variant_operands(const struct matmul_variant *variant)
 {
     static const char *const operands[] = {
-        [METHOD_TENSOR] = "f16 or bf16",
+        [METHOD_TENSOR] = "f16, bf16, or i8 with sums of up to 32 bits",
         [METHOD_PACKED] = "f16, bf16, or f32 with precision fast",
         [METHOD_SPLIT] = "f32 with precision auto or fast",
     };
     return operands[variant->method];
 }
 
-bool matmul_variant_reads(const struct matmul_variant *variant,
+uint32_t matmul_variant_step(const struct matmul_variant *variant, enum dtype dtype)
+{
+    /* A step of i8 on tensor cores has as many bytes as one of f16. */
+    return variant->tile_k * (variant->method == METHOD_TENSOR && dtype == DTYPE_I8 ? 2 : 1);
+}
+
+uint32_t matmul_variant_piece(const struct matmul_variant *variant, const struct caps *caps,
+                              enum dtype dtype)
+{
+    if (variant->method != METHOD_TENSOR)
+        return variant->method == METHOD_DOT ? 1 : SUMS_PER_PIECE;
+    return dtype == DTYPE_I8 ? (uint32_t)min_u64(PIECE_BYTES, caps->i8_matrix_k) : F16_PER_PIECE;
+}
+
+/* A tiled kernel loads one scale for each piece, and counts elements in 32 bits. */
+static bool has_whole_pieces(const struct matmul_product *product, uint32_t piece)
+{
+    const struct matmul_input *b = &product->b;
+    return product->scales.group % piece == 0 && matmul_input_aligned(product, b, piece) &&
+           b->region.size * 8 / b->bits <= UINT32_MAX;
+}
+
+bool matmul_variant_reads(const struct matmul_variant *variant, const struct caps *caps,
                           const struct matmul_product *product, const struct matmul_input *input)
 {
-    (void)variant;
+    bool quantised = input == &product->b && product->scales.group > 0;
+    /* Tensor cores can transpose 16-bit elements as they load them, but not bytes. */
+    if (variant->method == METHOD_TENSOR && product->dtype == DTYPE_I8)
+        return matmul_input_is_plain(product, input) && (input->k_major || product->k <= 1);
+    if (variant->method == METHOD_FMA || variant->method == METHOD_TENSOR)
+        return !quantised ||
+               has_whole_pieces(product, matmul_variant_piece(variant, caps, product->dtype));
+    if (matmul_variant_packs(variant))
+        return !quantised;
     return matmul_input_is_plain(product, input);
 }
 
@@ -87,6 +116,8 @@ static uint64_t shared_bytes(const struct matmul_variant *variant, const struct 
                              uint64_t sum_bytes)
 {
     uint64_t m = variant->tile_m, n = variant->tile_n, k = variant->tile_k;
+    uint64_t strips =
+        sum_bytes * parts(variant) * caps->matrix.m * (variant->part_n + SUMS_PER_PIECE);
     switch (variant->method) {
     case METHOD_FMA:
         return 2 * k * (m + n + 2 * (uint64_t)SUMS_PER_PIECE) * sum_bytes;
@@ -95,10 +126,9 @@ static uint64_t shared_bytes(const struct matmul_variant *variant, const struct 
     case METHOD_DOT:
         return matmul_variant_threads(variant, caps) * sum_bytes;
     case METHOD_TENSOR:
-        return max_u64(tensor_panel_bytes(m, k) + tensor_panel_bytes(n, k),
-                       sizeof(float) * parts(variant) * caps->matrix.m * caps->matrix.n);
+        return max_u64(tensor_panel_bytes(m, k) + tensor_panel_bytes(n, k), strips);
     default:
-        return sizeof(float) * parts(variant) * caps->matrix.m * (variant->part_n + SUMS_PER_PIECE);
+        return strips;
     }
 }
 
@@ -160,9 +190,13 @@ const char *matmul_variant_missing(const struct matmul_variant *variant, const s
     if (variant->method == METHOD_TENSOR && dtype == DTYPE_BF16 &&
         !caps_has(caps, FEATURE_BF16_MATRICES))
         return "cooperative matrices of bf16";
+    if (variant->method == METHOD_TENSOR && dtype == DTYPE_I8 &&
+        (!caps_has(caps, FEATURE_I8_MATRICES) ||
+         min_u64(caps->matrix.m, caps->matrix.n) < matmul_variant_piece(variant, caps, dtype)))
+        return "suitable cooperative matrices of i8";
     if (matmul_variant_threads(variant, caps) > caps->max_workgroup_size)
         return "larger workgroups";
-    uint64_t sum_bytes = dtype_size(dtype_computed(dtype));
+    uint64_t sum_bytes = dtype_size(matmul_sum_dtype(dtype));
     if (shared_bytes(variant, caps, sum_bytes) > caps->shared_memory_bytes)
         return "more shared memory";
     return NULL;

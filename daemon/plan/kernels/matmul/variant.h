@@ -34,8 +34,8 @@ bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype
 const char *matmul_variant_operands(const struct matmul_variant *variant);
 
 /* Whether it can read this one of the product's inputs as it is stored. If not, the input is first
- * converted to the product's dtype. */
-bool matmul_variant_reads(const struct matmul_variant *variant,
+ * converted to the product's dtype, and made K-major if it already has that dtype. */
+bool matmul_variant_reads(const struct matmul_variant *variant, const struct caps *caps,
                           const struct matmul_product *product, const struct matmul_input *input);
 
 /* Whether it works on packed copies of its operands (see pack.h). */
@@ -47,6 +47,12 @@ static inline bool matmul_variant_packs(const struct matmul_variant *variant)
 /* Names what the device is missing to run it, as a static string; NULL if it can run it. */
 const char *matmul_variant_missing(const struct matmul_variant *variant, const struct caps *caps,
                                    enum dtype dtype);
+
+/* How much of k it takes in one iteration, for operands of this dtype. */
+uint32_t matmul_variant_step(const struct matmul_variant *variant, enum dtype dtype);
+/* The elements in one of its aligned loads, unless it packs. */
+uint32_t matmul_variant_piece(const struct matmul_variant *variant, const struct caps *caps,
+                              enum dtype dtype);
 
 uint32_t matmul_variant_threads(const struct matmul_variant *variant, const struct caps *caps);
 

@@ -17,6 +17,7 @@ static const struct caps hopper = {
     .max_workgroup_size = 1024,
     .shared_memory_bytes = 48 * KIB,
     .matrix = {16, 16, 16},
+    .i8_matrix_k = 32,
 };
 
 static const struct caps lavapipe = {
@@ -26,6 +27,7 @@ static const struct caps lavapipe = {
     .max_workgroup_size = 1024,
     .shared_memory_bytes = 32 * KIB,
     .matrix = {8, 8, 8},
+    .i8_matrix_k = 8,
 };
 
 /* The least that Vulkan allows. */
