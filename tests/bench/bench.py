@@ -2,13 +2,14 @@
 
 import contextlib
 import math
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from comparison import Figures, Side, Target, median_ms, require_within
-from server import Json, Server, start_server
+from server import Json, Server, ServerError, start_server
 
 MIB = 1 << 20
 GIB = 1 << 30
@@ -71,9 +72,9 @@ class Bench:
 
     def race(self, **sides: Side) -> dict[str, float]:
         """Each side's median, in milliseconds."""
-        return median_ms(sides, self._wake)
+        return median_ms(sides, self.wake)
 
-    def _wake(self) -> None:
+    def wake(self) -> None:
         """An idle GPU is several times slower, and may need a second of heavy work to recover."""
         if self.device.type != "cuda":
             return
@@ -125,6 +126,19 @@ def require_close(result: torch.Tensor, expected: torch.Tensor) -> float:
         raise ValueError(f"the result is {list(result.shape)}, not {list(expected.shape)}")
     error = ((result - expected).abs().max() / expected.abs().max()).item()
     return require_within(error, TOLERANCE if expected.is_floating_point() else 0)
+
+
+def describe_devices(bench: Bench, allow_cpu: bool) -> Json:
+    try:
+        ours = bench.server.json("GET", "/v1/device")
+    except (OSError, ServerError) as error:
+        sys.exit(f"cannot run gpuserve (see GPUSERVE_BIN_DIR): {error}")
+    peer = torch.cuda.get_device_name(bench.device) if bench.device.type == "cuda" else "the CPU"
+    summary = f"gpuserve on {ours['name']}, {ours['driver']}; PyTorch {torch.__version__} on {peer}"
+    if "cpu" in (ours["type"], bench.device.type) and not allow_cpu:
+        sys.exit(f"{summary}\nboth need a GPU; to try the script anyway, add --allow-cpu --small")
+    print(summary, end="\n\n")
+    return {"device": ours, "peer": {"pytorch": str(torch.__version__), "device": peer}}
 
 
 def describe_plan(plan: Json) -> str:

@@ -35,6 +35,10 @@ class Server:
         self.url = f"http://127.0.0.1:{port}"
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE + 10)
 
+    def connect(self) -> "Server":
+        """Another connection to the same daemon, for another thread."""
+        return Server(self.pid, self.port, self._log)
+
     def close(self) -> None:
         self._connection.close()
 
@@ -79,6 +83,13 @@ class Server:
         path = f"/v1/buffers/{name}?format=npy" + (f"&dtype={dtype}" if dtype else "")
         array: Array = np.load(io.BytesIO(self.request("GET", path)))
         return array
+
+    def read_into(self, name: str, memory: memoryview) -> None:
+        """Downloads a buffer's bytes with no copy, which is several times faster than `get`."""
+        self._connection.request("GET", f"/v1/buffers/{name}?format=raw")
+        response = self._connection.getresponse()
+        if response.status != 200 or response.readinto(memory) != len(memory) or response.read():
+            raise ServerError(f"{name} is not a buffer of {len(memory)} bytes")
 
     def run(self, job: Json) -> Json:
         """Returns the job's document once it is done."""

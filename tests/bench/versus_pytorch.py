@@ -19,9 +19,8 @@ import cases_memory
 import cases_model
 import cases_transfer
 import torch
-from bench import Bench, Case
+from bench import Bench, Case, describe_devices
 from comparison import HEADING, Row, format_row
-from server import Json, ServerError
 
 CASES = [*cases_matmul.CASES, *cases_model.CASES, *cases_memory.CASES, *cases_transfer.CASES]
 
@@ -54,19 +53,6 @@ def parse_options() -> argparse.Namespace:
         if not fnmatch.filter(names, pattern):
             parser.error(f"no case matches {pattern!r}; the cases are {', '.join(names)}")
     return options
-
-
-def describe_devices(bench: Bench, allow_cpu: bool) -> Json:
-    try:
-        ours = bench.server.json("GET", "/v1/device")
-    except (OSError, ServerError) as error:
-        sys.exit(f"cannot run gpuserve (see GPUSERVE_BIN_DIR): {error}")
-    peer = torch.cuda.get_device_name(bench.device) if bench.device.type == "cuda" else "the CPU"
-    summary = f"gpuserve on {ours['name']}, {ours['driver']}; PyTorch {torch.__version__} on {peer}"
-    if "cpu" in (ours["type"], bench.device.type) and not allow_cpu:
-        sys.exit(f"{summary}\nboth need a GPU; to try the script anyway, add --allow-cpu --small")
-    print(summary, end="\n\n")
-    return {"device": ours, "peer": {"pytorch": str(torch.__version__), "device": peer}}
 
 
 def run_cases(bench: Bench, options: argparse.Namespace) -> list[Row]:
