@@ -1,12 +1,15 @@
 /* Stands in for the engine: a device's limits, and a few buffers. */
 #include "planned.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/json/job_read.h"
 #include "base/system/alloc.h"
 
 static const struct caps caps = {
+    .name = "NVIDIA H100 80GB HBM3",
+    .vendor_id = 0x10de,
     .type = DEVICE_DISCRETE,
     .compute_units = 132,
     .subgroup_size = 32,
@@ -18,6 +21,21 @@ static const struct caps caps = {
     .matrix = {16, 16, 16},
     .i8_matrix_k = 32,
 };
+
+/* Reads a name such as f16_3x4096. */
+static bool read_type(const char *name, struct array_type *out)
+{
+    char dtype[8] = "";
+    size_t length = strcspn(name, "_");
+    struct error ignored;
+    *out = (struct array_type){0};
+    if (length >= sizeof dtype ||
+        dtype_parse(memcpy(dtype, name, length), &out->dtype, &ignored) != STATUS_OK)
+        return false;
+    for (char *end = strchr(name, '_'); end && *end;)
+        out->shape.dims[out->shape.rank++] = strtoull(end + 1, &end, 10);
+    return true;
+}
 
 static enum status look_up(void *context, const char *name, struct array_type *out,
                            struct error *err)
@@ -31,7 +49,7 @@ static enum status look_up(void *context, const char *name, struct array_type *o
         *out = (struct array_type){DTYPE_F32, {3, {64, 64, 64}}};
     else if (strlen(name) == 1 && strchr("xywv", *name))
         *out = (struct array_type){DTYPE_F32, {*name == 'v' ? 1 : 2, {1024, 1024}}};
-    else
+    else if (!read_type(name, out))
         return error_set(err, STATUS_NOT_FOUND, "there is no buffer \"%s\"", name);
     return STATUS_OK;
 }

@@ -1,7 +1,8 @@
 /* Plans jobs that are written as JSON, for a large GPU that need not be there.
  *
  * The buffers are x, y and w, f32 [1024,1024]; v, f32 [1024]; cube, f32 [64,64,64]; and for each
- * dtype one of shape [4] with a name such as a_u8. */
+ * dtype one of shape [4] with a name such as a_u8. A name such as f16_3x4096 is a buffer of that
+ * dtype and shape. */
 #pragma once
 
 #include "plan/planner.h"
