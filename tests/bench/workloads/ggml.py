@@ -19,6 +19,10 @@ BLOCK = 32  # The weights that share a scale, in q4_0 and q8_0.
 CONTEXT_BYTES = 4 << 20  # For the descriptions of tensors and graphs, not for their data.
 UPLOAD_BYTES = 32 << 20  # ggml allocates a staging buffer as large as the largest upload.
 
+# A timed graph repeats the work until it would take about this long if each run were submitted alone.
+GRAPH_MS = 30
+MIN_RUNS, MAX_RUNS = 3, 256
+
 Pointer = int
 
 
@@ -112,7 +116,7 @@ class Graph:
 class Program:
     """A graph on the device, with several copies of its operands that take turns.
 
-    Its memory is kept until the process ends. Freeing it between graphs crashes ggml on lavapipe.
+    Its memory is kept until the process ends.
     """
 
     def __init__(self, ggml: Ggml, graph: Graph, operands: list[Operand], copies: int) -> None:
@@ -131,6 +135,7 @@ class Program:
             for other in others:
                 self._allocate(other)
                 ggml.backend_tensor_copy(first, other)
+        self._single_ms = 0.0
         self._sequences: dict[int, Pointer] = {}
 
     def result(self) -> torch.Tensor:
@@ -140,9 +145,15 @@ class Program:
         self._ggml.backend_tensor_get(last, flat.data_ptr(), 0, flat.nbytes)
         return self._graph.arrange(flat)
 
-    def side(self, count: int) -> list[float]:
-        """The time that each further run adds to a sequence, which leaves out submitting it."""
-        return [(self._run_ms(3 * count) - self._run_ms(count)) / (2 * count)]
+    def side(self, _: int) -> list[float]:
+        """The time that each further run adds to a graph, which leaves out its first submission.
+
+        ggml submits a short graph in many small parts, so only a long one shows its real speed.
+        """
+        if not self._single_ms:
+            self._single_ms = min(self._run_ms(1) for _ in range(3))
+        count = min(max(round(GRAPH_MS / self._single_ms), MIN_RUNS), MAX_RUNS)
+        return [(self._run_ms(count) - self._single_ms) / (count - 1)]
 
     def _declare(self, operand: Operand) -> Pointer:
         extents = (ctypes.c_int64 * len(operand.shape))(*reversed(operand.shape))
