@@ -19,7 +19,8 @@
 //
 // Since a and sum have one layout, a sum becomes the a of the next product without leaving its
 // lane. A lane has elements in LANE_ROWS of their rows, and shares each row with the others in its
-// aligned group of ROW_LANES lanes.
+// aligned group of ROW_LANES lanes. If WORDS_ARE_PAIRS, elements 2i and 2i + 1 are adjacent in k,
+// and the first has an even k.
 #ifndef FRAGMENT_GLSL
 #define FRAGMENT_GLSL
 
@@ -27,31 +28,31 @@
 #define LANE_ELEMENTS 8
 
 #if SUBGROUP_SIZE == 32
-// NVIDIA's layout is that of two mma.m16n8k16 instructions side by side.
+// In NVIDIA's layout, a lane has two pairs of columns in each of two rows.
 #define FRAGMENT 16
 #define LANE_ROWS 2
 #define ROW_LANES 4
-#define lane_row_of(i) ((i) >> 1 & 1)
+#define WORDS_ARE_PAIRS 1
+#define lane_row_of(i) ((i) >> 2)
 #define lane_row(r) (LANE / 4 + 8 * (r))
-#define fragment_column(i) (LANE % 4 * 2 + ((i) & 1) + 8 * ((i) >> 2))
-#define fragment_b_k(i) (LANE % 4 * 2 + ((i) & 1) + 8 * ((i) >> 1 & 1))
-#define fragment_b_n(i) (LANE / 4 + 8 * ((i) >> 2))
-#define TRANSPOSED_WORDS xzyw
+#define fragment_column(i) (LANE % 4 * 2 + ((i) & 1) + 8 * ((i) >> 1 & 1))
 #else
 // In lavapipe's layout, a lane holds one column of a, and one row of b.
 #define FRAGMENT 8
 #define LANE_ROWS 8
 #define ROW_LANES 8
+#define WORDS_ARE_PAIRS 0
 #define lane_row_of(i) (i)
 #define lane_row(r) (r)
 #define fragment_column(i) LANE
-#define fragment_b_k(i) LANE
-#define fragment_b_n(i) (i)
-#define TRANSPOSED_WORDS xyzw
 #endif
 
 // lane_row_of(i) says which of this lane's rows element i is in, and lane_row(r) which row that is.
 #define fragment_row(i) lane_row(lane_row_of(i))
+
+// In both layouts, b is held as its transpose would be as an a.
+#define fragment_b_k(i) fragment_column(i)
+#define fragment_b_n(i) fragment_row(i)
 
 // A word holds two elements, the first in its low half.
 #if FRAGMENT_BF16
@@ -86,10 +87,6 @@ spirv_instruction(id = 124) uint word_of_pair(bf16vec2 pair);
 DEFINE_FRAGMENT_OF_WORDS(fragment_a, FragmentA)
 DEFINE_FRAGMENT_OF_WORDS(fragment_b, FragmentB)
 
-// Makes b from the words that its transpose, [n, k], would have as an a.
-FragmentB fragment_b_of_transpose(uvec4 words)
-{
-    return fragment_b(words.TRANSPOSED_WORDS);
-}
+#define fragment_b_of_transpose fragment_b
 
 #endif
