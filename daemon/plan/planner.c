@@ -92,7 +92,9 @@ static enum status run_passes(struct checker *checker, struct error *err)
 
     struct builder *builder = checker->builder;
     fusion_analyse(checker->graph);
-    emit_graph(builder, checker->graph);
+    const struct node *too_large = emit_graph(builder, checker->graph);
+    if (too_large && checker_check_size(checker, &too_large->type, err) != STATUS_OK)
+        return error_within(err, "/ops/%zu", too_large->op);
     if (checker->params->explain)
         emit_explanation(builder, checker->graph);
     for (size_t i = 0; i < reply.nodes.count; i++)

@@ -169,6 +169,33 @@ void accumulate(Tile tile)
     add_products(add_all_but_last(stage, first));
 }
 
+#ifdef FOLDS
+// The rows move up one at a time, so that the code of store_run() is inlined only once.
+void store_sums(uint slice, uvec2 first)
+{
+    const uvec2 block = uvec2(BLOCK_M, BLOCK_N);
+    const uvec2 block_pieces = block * uvec2(PART_M, PART_N) / PIECE;
+    uvec2 place = first_pieces() / block_pieces * block + first_pieces() % block_pieces;
+    [[dont_unroll]] for (uint i = 0; i < PART_M; i++) {
+        uint row = first.x + i / PIECE * PIECE * BLOCK_M + i % PIECE;
+        store_run(Run(slice, row, first.y, PIECE * BLOCK_N, place), sums[0]);
+        [[unroll]] for (uint below = 1; below < PART_M; below++)
+            sums[below - 1] = sums[below];
+    }
+}
+#else
+void store_sums(uint slice, uvec2 first)
+{
+    [[unroll]] for (uint i = 0; i < PART_M; i++) {
+        uint row = first.x + i / PIECE * PIECE * BLOCK_M + i % PIECE;
+        if (row < params.m) {
+            [[unroll]] for (uint j = 0; j < PART_N / PIECE; j++)
+                store4(slice, row, first.y + j * PIECE * BLOCK_N, sums[i][j]);
+        }
+    }
+}
+#endif
+
 void main()
 {
     uvec3 corner = tile_corner(group_index());
@@ -182,13 +209,5 @@ void main()
 
     Tile tile = tile_of(corner);
     accumulate(tile);
-
-    uvec2 first = uvec2(tile.a.first_mn, tile.b.first_mn) + first_pieces() * PIECE;
-    [[unroll]] for (uint i = 0; i < PART_M; i++) {
-        uint row = first.x + i / PIECE * PIECE * BLOCK_M + i % PIECE;
-        if (row < params.m) {
-            [[unroll]] for (uint j = 0; j < PART_N / PIECE; j++)
-                store4(tile.work.slice, row, first.y + j * PIECE * BLOCK_N, sums[i][j]);
-        }
-    }
+    store_sums(tile.work.slice, uvec2(tile.a.first_mn, tile.b.first_mn) + first_pieces() * PIECE);
 }

@@ -19,12 +19,49 @@ shared uvec4 strips[THREADS / SUBGROUP_SIZE * STRIP_QUADS];
 // subgroup's part.
 SUM_VECTOR finish_sums(uvec4 bits, uvec2 in_part);
 
-void store_strip(FragmentSum strip[ACROSS], uint slice, uvec2 corner, uint top)
+void stage_strip(FragmentSum strip[ACROSS])
 {
     uint base = gl_SubgroupID * STRIP_QUADS;
     [[unroll]] for (uint j = 0; j < ACROSS; j++)
         coopMatStore(strip[j], STRIPS, base + j * FRAGMENT_N / 4, ROW_QUADS + 1,
                      gl_CooperativeMatrixLayoutRowMajor);
+}
+
+#ifdef FOLDS
+// The lanes divide each row of a strip between them, and hand their runs to the fold (see
+// fold/run.glsl). The loop is not unrolled, so that the fold's code is inlined only once.
+void store_part(uint slice, uvec2 corner)
+{
+    const uvec2 lanes = uvec2(FRAGMENT_M, SUBGROUP_SIZE / FRAGMENT_M);
+    const uint parts_across = TILE_N / PART_N;
+    uvec2 lane = uvec2(gl_SubgroupInvocationID % lanes.x, gl_SubgroupInvocationID / lanes.x);
+    uvec2 place = uvec2(gl_SubgroupID / parts_across, gl_SubgroupID % parts_across) * lanes + lane;
+    uint first = gl_SubgroupID * STRIP_QUADS + lane.x * (ROW_QUADS + 1);
+
+    [[dont_unroll]] for (uint top = 0; top < PART_M; top += FRAGMENT_M) {
+        [[unroll]] for (uint i = 0; i < DOWN; i++)
+            if (i * FRAGMENT_M == top)
+                stage_strip(sums[i]);
+        subgroupBarrier();
+        SUM_VECTOR quads[RUN_QUADS];
+        [[unroll]] for (uint q = 0; q < RUN_QUADS; q++)
+            quads[q] = SUM_VECTOR(0);
+        if (corner.x < params.m && corner.y < params.n) {
+            [[unroll]] for (uint q = 0; q < RUN_QUADS; q++) {
+                uint quad = lane.y + q * lanes.y;
+                quads[q] = finish_sums(STRIPS[first + quad], uvec2(top + lane.x, 4 * quad));
+            }
+        }
+        subgroupBarrier();
+        store_run(Run(slice, corner.x + top + lane.x, corner.y + 4 * lane.y, 4 * lanes.y, place),
+                  quads);
+    }
+}
+#else
+void store_strip(FragmentSum strip[ACROSS], uint slice, uvec2 corner, uint top)
+{
+    uint base = gl_SubgroupID * STRIP_QUADS;
+    stage_strip(strip);
     subgroupBarrier();
     const uint quads = FRAGMENT_M * ROW_QUADS;
     [[dont_unroll]] for (uint first = 0; first < quads; first += SUBGROUP_SIZE) {
@@ -46,3 +83,4 @@ void store_part(uint slice, uvec2 corner)
     [[unroll]] for (uint i = 0; i < DOWN; i++)
         store_strip(sums[i], slice, corner, i * FRAGMENT_M);
 }
+#endif

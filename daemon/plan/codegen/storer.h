@@ -10,6 +10,7 @@
 struct storer {
     struct view destination;
     struct elementwise epilogue; /* A function of TERM_RESULT. Its root is NULL if there is none. */
+    struct fold *fold; /* What a product may do instead of storing (see kernels/fold/fold.h). */
 };
 
 /* A storer into new scratch memory, such as for one pass to leave results to the next. */

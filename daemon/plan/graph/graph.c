@@ -18,6 +18,8 @@ struct node *graph_add(struct graph *graph, enum node_kind kind, const struct ar
     node->arg_count = arg_count;
     node->args = (struct node **)arena_copy(graph->arena, (const void *)args,
                                             arg_count * sizeof(struct node *));
+    for (unsigned a = 0; a < arg_count && node_is_fusable(node); a++)
+        node->from_product |= args[a]->from_product;
     *ARRAY_PUSH(graph->arena, &graph->nodes) = node;
     return node;
 }
@@ -142,6 +144,7 @@ struct node *graph_kernel(struct graph *graph, const struct kernel_class *class,
 {
     assert(arg_count <= KERNEL_MAX_ARGS);
     struct node *node = graph_add(graph, NODE_KERNEL, type, args, arg_count);
+    node->from_product = class->role == ROLE_PRODUCT;
     node->kernel.class = class;
     node->kernel.detail = arena_copy(graph->arena, detail, detail_size);
     node->kernel.detail_size = detail_size;

@@ -36,8 +36,12 @@ enum node_kind {
 
 enum { KERNEL_MAX_ARGS = 4 };
 
+/* The kinds of kernel that the fusion rules tell apart. */
+enum kernel_role { ROLE_OTHER, ROLE_PRODUCT, ROLE_REDUCTION, ROLE_TOP_K };
+
 /* What a kind of kernel node needs, and how it becomes steps. */
 struct kernel_class {
+    enum kernel_role role;
     unsigned viewed_args; /* Bit i: argument i must be a plain view of memory. */
     /* Never called for an empty result. There is a second storer if the node has a second output.
      * The steps must depend on nothing but the arguments, because step_memo.c reuses them. */
@@ -78,6 +82,8 @@ struct node {
     unsigned code_size;     /* Of a CAST or CALL. */
     struct node *broadcast; /* The last broadcast of it that graph_call made. */
 
+    bool from_product; /* It is a product, or a view or elementwise function of one. */
+
     bool mentioned;     /* An op has read it by name. */
     bool wanted;        /* It is computed even if nothing reads it. */
     bool kept;          /* If it is computed, it gets dense memory of its own. */
@@ -99,8 +105,15 @@ struct node {
     unsigned copied_size; /* The size of the code that views in its group have duplicated. */
     bool deferred;
     struct node *fused_into;
+    struct node *product; /* The product that this kernel is folded into, if any. */
     size_t first_step, end_step;
 };
+
+/* Whether it is a view or elementwise work. */
+static inline bool node_is_fusable(const struct node *node)
+{
+    return node->kind >= NODE_REINDEX && node->kind <= NODE_CALL;
+}
 
 struct graph {
     struct arena *arena;

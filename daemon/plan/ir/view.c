@@ -14,6 +14,14 @@ struct reindex reindex_permute(const struct shape *shape, const unsigned *order)
     return reindex;
 }
 
+struct reindex reindex_transpose(const struct shape *shape)
+{
+    unsigned order[SHAPE_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
+    order[shape->rank - 2] = shape->rank - 1;
+    order[shape->rank - 1] = shape->rank - 2;
+    return reindex_permute(shape, order);
+}
+
 struct reindex reindex_identity(const struct shape *shape)
 {
     return reindex_broadcast(shape, shape);

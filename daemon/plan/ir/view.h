@@ -29,6 +29,8 @@ struct reindex {
 struct reindex reindex_identity(const struct shape *shape);
 /* Axis i of the result is axis order[i] of the original. */
 struct reindex reindex_permute(const struct shape *shape, const unsigned *order);
+/* Swaps the last two axes. */
+struct reindex reindex_transpose(const struct shape *shape);
 /* Broadcasts as NumPy does. The shapes must allow it. */
 struct reindex reindex_broadcast(const struct shape *from, const struct shape *to);
 

@@ -13,6 +13,9 @@
 /* This bounds the memory and time that planning takes. Most ops add only a few nodes. */
 enum { MAX_NODES = 200000 };
 
+/* With this many elements in a product, the index of a fold's partial result still fits 32 bits. */
+static const uint64_t MAX_FOLDED_ELEMENTS = UINT64_C(1) << 36;
+
 enum status field_error(struct error *err, const char *field, enum status status,
                         const char *format, ...)
 {
@@ -211,7 +214,8 @@ enum status checker_write(struct checker *checker, const char *text, struct node
                           struct error *err)
 {
     TRY(name_check_operand(text, err));
-    TRY(checker_check_size(checker, &node->type, err));
+    if (!node->from_product || !name_is_temporary(text))
+        TRY(checker_check_size(checker, &node->type, err));
     struct name *name = checker_name(checker, text);
     name->node = checker->params->program->unfused ? graph_keep(checker->graph, node) : node;
     name->unrounded = false;
@@ -259,13 +263,19 @@ static bool computes_in_f64(const struct node *node)
     return f64;
 }
 
-/* Checks the limits that apply to the values inside an op, as well as to its result. */
+/* Checks the limits that apply to the values inside an op, as well as to its result. A product, and
+ * the work on it, may never be stored, so their sizes are left for emit.c to check. */
 static enum status check_nodes(const struct checker *checker, size_t first, struct error *err)
 {
     TRY(checker_check_room(checker, err));
+    bool has_product = false;
+    for (size_t i = first; i < checker->graph->nodes.count; i++)
+        has_product |= checker->graph->nodes.items[i]->from_product;
     for (size_t i = first; i < checker->graph->nodes.count; i++) {
         const struct node *node = checker->graph->nodes.items[i];
-        if (shape_count(&node->type.shape) > checker->caps->max_buffer_bytes)
+        bool may_fold = node->from_product || (has_product && node_is_fusable(node));
+        if (shape_count(&node->type.shape) >
+            (may_fold ? MAX_FOLDED_ELEMENTS : checker->caps->max_buffer_bytes))
             return checker_check_size(checker, &node->type, err);
         if (!caps_has(checker->caps, FEATURE_F64) && computes_in_f64(node))
             return error_set(

@@ -73,7 +73,7 @@ MUST_USE enum status checker_check_room(const struct checker *checker, struct er
 /* Refuses a type that the device cannot hold. */
 MUST_USE enum status checker_check_size(const struct checker *checker,
                                         const struct array_type *type, struct error *err);
-/* Gives a name this value, if the device can hold it. */
+/* Gives a name this value, if the device can hold it or it may never be stored. */
 MUST_USE enum status checker_write(struct checker *checker, const char *text, struct node *node,
                                    struct error *err);
 /* Makes this value the current op's result. */

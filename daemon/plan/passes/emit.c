@@ -7,6 +7,7 @@
 #include "plan/kernels/loop.h"
 #include "plan/kernels/map.h"
 #include "plan/kernels/user_kernel.h"
+#include "plan/passes/folding.h"
 #include "plan/passes/fusion.h"
 #include "plan/passes/step_memo.h"
 
@@ -14,8 +15,23 @@ struct step_emitter {
     struct builder *builder;
     struct arena *arena; /* The graph's. */
     ARRAY(struct node *) deferred;
-    struct table known_kernels; /* The table of step_memo.c. */
+    struct table known_kernels;   /* The table of step_memo.c. */
+    const struct node *too_large; /* No more steps are added once this is set. */
 };
+
+/* Whether steps may be added that store the node, or evaluate it, with `size` bytes per element. */
+static bool fits(struct step_emitter *emitter, const struct node *node, size_t size)
+{
+    if (!emitter->too_large &&
+        shape_count(&node->type.shape) * size > emitter->builder->caps->max_buffer_bytes)
+        emitter->too_large = node;
+    return !emitter->too_large;
+}
+
+static bool fits_memory(struct step_emitter *emitter, const struct node *node)
+{
+    return fits(emitter, node, dtype_size(node->type.dtype));
+}
 
 static void give_memory(struct builder *builder, struct node *node)
 {
@@ -60,21 +76,28 @@ static void run_kernel(struct step_emitter *emitter, struct node *node, const st
 {
     node->deferred = false;
     struct elementwise args[KERNEL_MAX_ARGS];
-    for (unsigned a = 0; a < node->arg_count; a++)
+    for (unsigned a = 0; a < node->arg_count; a++) {
         args[a] = node->args[a]->elementwise;
+        if (!node->product && !fits(emitter, node->args[a], 1))
+            return;
+    }
     struct storer storers[2] = {*storer};
     if (node->kernel.second_output)
         storers[1].destination = memory_of(node->kernel.second_output);
 
     node->first_step = emitter->builder->plan->steps.count;
-    if (shape_count(&node->type.shape) > 0)
+    if (node->product) {
+        if (!folding_add_steps(emitter->builder, node, node->product, storers))
+            emitter->too_large = node->args[0];
+    } else if (shape_count(&node->type.shape) > 0) {
         step_memo_add_steps(emitter->builder, &emitter->known_kernels, node, args, storers);
+    }
     node->end_step = emitter->builder->plan->steps.count;
 }
 
 static void flush(struct step_emitter *emitter, struct node *node)
 {
-    if (node && node->deferred)
+    if (node && node->deferred && fits_memory(emitter, node))
         run_kernel(emitter, node, &(struct storer){.destination = memory_of(node)});
 }
 
@@ -137,6 +160,8 @@ static void store(struct step_emitter *emitter, struct node *group,
     struct term_list list = elementwise_terms(emitter->arena, elementwise);
     struct node *kernel = find_epilogue_kernel(&list, &elementwise->shape, group);
     flush_loads(emitter, &list, kernel);
+    if (!fits_memory(emitter, group))
+        return;
 
     if (kernel) {
         struct storer storer = {.destination = *destination};
@@ -157,6 +182,8 @@ static void add_extra_step(struct step_emitter *emitter, const struct node *node
 {
     struct builder *builder = emitter->builder;
     flush_elementwise(emitter, elementwise);
+    if (emitter->too_large)
+        return;
     size_t step = builder->plan->steps.count;
     map_add_step(builder, elementwise, destination);
     for (; step < builder->plan->steps.count; step++)
@@ -169,7 +196,8 @@ static void spill_argument(struct step_emitter *emitter, const struct node *node
 {
     struct node *arg = node->args[0];
     struct view view = storer_to_scratch(emitter->builder, &arg->type).destination;
-    add_extra_step(emitter, node, &arg->elementwise, &view);
+    if (fits_memory(emitter, arg))
+        add_extra_step(emitter, node, &arg->elementwise, &view);
     arg->elementwise = elementwise_of_view(emitter->arena, &view);
 }
 
@@ -270,8 +298,27 @@ static void emit_foldable(struct step_emitter *emitter, struct node *node)
     node->elementwise = load_of(emitter, node);
 }
 
+/* Takes over a deferred product that the kernel can fold into, if there is one. */
+static void claim_product(struct step_emitter *emitter, struct node *node)
+{
+    if (node->arg_count != 1 || shape_count(&node->type.shape) == 0)
+        return;
+    struct term_list list = elementwise_terms(emitter->arena, &node->args[0]->elementwise);
+    if (code_size(&list, CODE_SIZE_SIMPLE) > CODE_LIMIT_EPILOGUE)
+        return;
+    for (size_t i = list.terms.count; i-- > 0 && !node->product;) {
+        struct node *product = list.terms.items[i]->writer;
+        if (product && product->deferred && product->group == node &&
+            folding_applies(emitter->builder, node, product)) {
+            node->product = product;
+            product->deferred = false;
+        }
+    }
+}
+
 static void emit_kernel(struct step_emitter *emitter, struct node *node)
 {
+    claim_product(emitter, node);
     for (unsigned a = 0; a < node->arg_count; a++)
         flush_elementwise(emitter, &node->args[a]->elementwise);
     node->deferred = true;
@@ -285,7 +332,7 @@ static void emit_update(struct step_emitter *emitter, struct node *node)
 {
     const struct node *base = node->args[0];
     struct view whole = memory_of(node);
-    if (base->update != node)
+    if (base->update != node && fits_memory(emitter, node))
         add_extra_step(emitter, node, &base->elementwise, &whole);
     if (node->arg_count == 1)
         return;
@@ -348,8 +395,11 @@ static void emit_run(struct step_emitter *emitter, struct node *node)
 {
     struct builder *builder = emitter->builder;
     struct plan_region regions[MAX_BINDINGS] = {0};
-    for (unsigned a = 0; a < node->arg_count; a++)
+    for (unsigned a = 0; a < node->arg_count; a++) {
+        if (!fits_memory(emitter, node->args[a]))
+            return;
         regions[a] = region_to_bind(emitter, node, node->args[a]);
+    }
     node->first_step = builder->plan->steps.count;
     user_steps_add(builder, node->call, regions);
     node->end_step = builder->plan->steps.count;
@@ -404,7 +454,7 @@ static void emit_node(struct step_emitter *emitter, struct node *node)
     node->elementwise = load_of(emitter, node);
 }
 
-void emit_graph(struct builder *builder, struct graph *graph)
+const struct node *emit_graph(struct builder *builder, struct graph *graph)
 {
     /* Backwards, because the node that an in-place update overwrites uses the update's memory. */
     for (size_t i = graph->nodes.count; i-- > 0;)
@@ -412,10 +462,11 @@ void emit_graph(struct builder *builder, struct graph *graph)
             give_memory(builder, graph->nodes.items[i]);
 
     struct step_emitter emitter = {.builder = builder, .arena = graph->arena};
-    for (size_t i = 0; i < graph->nodes.count; i++)
+    for (size_t i = 0; i < graph->nodes.count && !emitter.too_large; i++)
         if (graph->nodes.items[i]->live)
             emit_node(&emitter, graph->nodes.items[i]);
     table_free(&emitter.known_kernels);
+    return emitter.too_large;
 }
 
 void emit_explanation(struct builder *builder, const struct graph *graph)

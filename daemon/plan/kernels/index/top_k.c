@@ -3,12 +3,6 @@
 #include "plan/kernels/index/lookup.h"
 #include "plan/kernels/sort/sort.h"
 
-struct top_k {
-    uint64_t k;
-    bool largest;
-    bool with_indices;
-};
-
 static void add_steps(struct builder *builder, const void *detail, const struct elementwise *args,
                       const struct storer *storers)
 {
@@ -37,7 +31,7 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
 struct node *top_k_node(struct graph *graph, struct node *x, uint64_t k, bool largest,
                         struct node **indices)
 {
-    static const struct kernel_class class = {.add_steps = add_steps};
+    static const struct kernel_class class = {.role = ROLE_TOP_K, .add_steps = add_steps};
     const struct top_k top = {k, largest, indices != NULL};
     struct array_type type = x->type;
     type.shape.dims[type.shape.rank - 1] = k;

@@ -144,6 +144,8 @@ static bool may_choose(const struct matmul_setting *setting, const struct matmul
     if (!matmul_variant_takes(variant, product->dtype, precision) ||
         matmul_variant_missing(variant, setting->caps, product->dtype))
         return false;
+    if (setting->must_fold && !matmul_variant_folds(variant, setting->caps, product->sum_dtype))
+        return false;
     return !matmul_variant_packs(variant) ||
            (product->k >= MIN_PACKED_DEPTH && product->k <= MAX_DEPTH &&
             tuning_uses_method(setting->tuning, variant->method) &&
@@ -175,12 +177,12 @@ struct matmul_choice matmul_choose(const struct matmul_setting *setting,
 }
 
 struct matmul_choice matmul_choose_fallback(const struct caps *caps,
-                                            const struct matmul_product *product)
+                                            const struct matmul_product *product, uint32_t tile_n)
 {
     struct estimate best = {.ns = INFINITY};
     const struct matmul_variant *variant;
     for (size_t i = 0; (variant = matmul_variant_at(i)); i++) {
-        if (variant->method != METHOD_FMA ||
+        if (variant->method != METHOD_FMA || (tile_n && variant->tile_n != tile_n) ||
             matmul_variant_missing(variant, caps, product->dtype) ||
             PACK_FALLBACK_BLOCK % variant->tile_m != 0 ||
             PACK_FALLBACK_BLOCK % variant->tile_n != 0)

@@ -14,6 +14,7 @@ struct matmul_setting {
     const struct caps *caps;
     const struct tuning *tuning;
     bool low_memory; /* There is no memory to spare for packed operands. */
+    bool must_fold;  /* Only a kernel that can fold may be chosen, unless the job names another. */
 };
 
 struct matmul_choice {
@@ -28,6 +29,7 @@ struct matmul_choice matmul_choose(const struct matmul_setting *setting,
                                    const struct matmul_product *product,
                                    const struct matmul_options *options);
 
-/* Chooses a METHOD_FMA kernel without split-K, for the blocks that a packed kernel leaves out. */
+/* Chooses a METHOD_FMA kernel without split-K, for the blocks that a packed kernel leaves out.
+ * Its tile is `tile_n` wide, unless that is 0. */
 struct matmul_choice matmul_choose_fallback(const struct caps *caps,
-                                            const struct matmul_product *product);
+                                            const struct matmul_product *product, uint32_t tile_n);

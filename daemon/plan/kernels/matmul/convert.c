@@ -19,23 +19,15 @@ struct view matmul_convert(struct builder *builder, const struct view *view, enu
     return map_to_scratch(builder, &converted);
 }
 
-static struct reindex swap_last_axes(const struct shape *shape)
-{
-    unsigned order[SHAPE_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
-    order[shape->rank - 2] = shape->rank - 1;
-    order[shape->rank - 1] = shape->rank - 2;
-    return reindex_permute(shape, order);
-}
-
 static struct view transposed(const struct view *view)
 {
-    const struct reindex swap = swap_last_axes(&view->type.shape);
+    const struct reindex swap = reindex_transpose(&view->type.shape);
     return view_reindex(view, &swap);
 }
 
 struct view matmul_copy_transposed(struct builder *builder, const struct elementwise *elementwise)
 {
-    const struct reindex swap = swap_last_axes(&elementwise->shape);
+    const struct reindex swap = reindex_transpose(&elementwise->shape);
     const struct elementwise swapped = elementwise_reindex(builder->temp_arena, elementwise, &swap);
     const struct view copy = map_to_scratch(builder, &swapped);
     return transposed(&copy);

@@ -3,9 +3,12 @@
 #include "plan/kernels/matmul/matmul.h"
 
 #include "plan/graph/typing.h"
+#include "plan/kernels/fold/fold.h"
 #include "plan/kernels/map.h"
 #include "plan/kernels/matmul/convert.h"
 #include "plan/kernels/matmul/steps.h"
+
+enum { MIN_TILED_SIDE = 32 }; /* A tile of a narrower product would be mostly padding. */
 
 struct detail {
     struct shape shape;
@@ -136,20 +139,31 @@ static void convert_b(struct builder *builder, struct views *views, enum dtype d
     views->nibbles = false;
 }
 
-static void add_steps(struct builder *builder, const void *context, const struct elementwise *args,
-                      const struct storer *storers)
+/* Folding outweighs the choice of kernel if the product is larger than both of its operands. */
+static bool must_fold(const struct matmul_product *product, const struct fold *fold)
 {
-    const struct detail *detail = context;
+    uint64_t side = min_u64(product->a.count, product->b.count);
+    return fold && (fold->required || (side > product->k && side >= MIN_TILED_SIDE));
+}
+
+static void add_product(struct builder *builder, const struct detail *detail,
+                        const struct elementwise *args, const struct storer *storers)
+{
     struct views views = {.a = readable_view(builder, &args[0]), .nibbles = detail->nibbles};
     views.b = (detail->quantised ? k_major_view : readable_view)(builder, &args[1]);
     if (detail->quantised)
         views.scales = k_major_view(builder, &args[2]);
 
     /* A conversion changes the strides, and with them perhaps the choice. */
-    const struct matmul_setting setting = {builder->caps, builder->tuning, builder->low_memory};
     for (;;) {
         struct matmul_product product = product_of(detail, &views);
+        const struct matmul_setting setting = {builder->caps, builder->tuning, builder->low_memory,
+                                               must_fold(&product, storers->fold)};
         struct matmul_choice choice = matmul_choose(&setting, &product, &detail->options);
+        if (storers->fold && storers->fold->required &&
+            (choice.splits > 1 ||
+             !matmul_variant_folds(choice.variant, builder->caps, product.sum_dtype)))
+            return;
         if (!matmul_variant_reads(choice.variant, builder->caps, &product, &product.a)) {
             views.a = convert(builder, &views.a, detail->dtype, false);
         } else if (!matmul_variant_reads(choice.variant, builder->caps, &product, &product.b)) {
@@ -161,10 +175,29 @@ static void add_steps(struct builder *builder, const void *context, const struct
     }
 }
 
+/* A fold may ask for the transpose of a @ b, which is that of b times that of a. */
+static void add_steps(struct builder *builder, const void *context, const struct elementwise *args,
+                      const struct storer *storers)
+{
+    struct detail detail = *(const struct detail *)context;
+    if (!storers->fold || !storers->fold->transposed) {
+        add_product(builder, &detail, args, storers);
+        return;
+    }
+    struct elementwise swapped[2];
+    for (unsigned side = 0; side < 2; side++) {
+        const struct reindex transpose = reindex_transpose(&args[side].shape);
+        swapped[1 - side] = elementwise_reindex(builder->temp_arena, &args[side], &transpose);
+    }
+    detail.shape = reindex_transpose(&detail.shape).shape;
+    add_product(builder, &detail, swapped, storers);
+}
+
 struct node *matmul_node(struct graph *graph, const struct matmul_factors *factors,
                          const struct shape *shape, const struct matmul_options *options)
 {
-    static const struct kernel_class class = {.viewed_args = 1 | 2 | 4, .add_steps = add_steps};
+    static const struct kernel_class class = {
+        .role = ROLE_PRODUCT, .viewed_args = 1 | 2 | 4, .add_steps = add_steps};
     const struct detail detail = {*shape, *options, factors->dtype, factors->scales != NULL,
                                   factors->nibbles};
     return graph_kernel(graph, &class, &detail, sizeof detail,

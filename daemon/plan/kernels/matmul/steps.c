@@ -1,6 +1,8 @@
 /* Launches the kernels in kernels/matmul/, with their defines and params. */
 #include "plan/kernels/matmul/steps.h"
 
+#include <assert.h>
+
 #include "base/system/numeric.h"
 #include "plan/codegen/glsl.h"
 #include "plan/graph/typing.h"
@@ -25,12 +27,19 @@ static const char *const files[] = {
     [METHOD_PACKED] = "matmul/packed.comp", [METHOD_SPLIT] = "matmul/packed.comp",
 };
 
+/* `variant` is NULL for the kernel that adds up split-K's partial results. */
 static void attach_result(struct launch *launch, const struct matmul_product *product,
-                          const struct storer *storer)
+                          const struct matmul_variant *variant, const struct storer *storer)
 {
+    const struct caps *caps = launch->builder->caps;
     struct storer_layout layout = {
         .rows = product->a.count, .columns = product->b.count, .computed = product->sum_dtype};
-    storer_attach_unrolled(launch, "store", storer, &layout);
+    if (storer->fold && variant && matmul_variant_folds(variant, caps, product->sum_dtype)) {
+        const struct fold_tile tile = matmul_variant_fold_tile(variant, caps, product->sum_dtype);
+        fold_attach(launch, storer->fold, &tile);
+    } else {
+        storer_attach_unrolled(launch, "store", storer, &layout);
+    }
     launch_u32(launch, "m", product->a.count);
     launch_u32(launch, "n", product->b.count);
     launch_define_text(launch, "SUM_DTYPE", dtype_name(product->sum_dtype));
@@ -137,7 +146,7 @@ static struct launch begin_multiply(struct builder *builder, const struct matmul
     struct launch launch = launch_begin(builder, files[variant->method],
                                         matmul_variant_threads(variant, builder->caps));
     define_variant(&launch, variant, product->dtype);
-    attach_result(&launch, product, storer);
+    attach_result(&launch, product, variant, storer);
     return launch;
 }
 
@@ -161,7 +170,8 @@ static void attach_unpacked(struct launch *launch, const struct matmul_product *
     attach_batch(launch, product);
     launch_u32(launch, "k", product->k);
     launch_u32(launch, "split_depth", choice->split_depth);
-    launch_u32(launch, "elements", matmul_product_elements(product) * choice->splits);
+    if (choice->variant->method == METHOD_DOT)
+        launch_u32(launch, "elements", matmul_product_elements(product) * choice->splits);
 }
 
 static void add_multiply(struct builder *builder, const struct matmul_product *product,
@@ -184,8 +194,13 @@ static void add_packed(struct builder *builder, const struct matmul_product *pro
     if (!packed.scaled)
         return;
 
-    struct matmul_choice fallback = matmul_choose_fallback(builder->caps, product);
-    launch = begin_multiply(builder, product, fallback.variant, storer);
+    /* The two kernels must either both store, or both fold with tiles of one width. */
+    uint32_t tile_n = storer->fold ? storer->fold->tile_columns : 0;
+    const struct storer same = {storer->destination, storer->epilogue,
+                                tile_n ? storer->fold : NULL};
+    struct matmul_choice fallback = matmul_choose_fallback(builder->caps, product, tile_n);
+    assert(!tile_n || matmul_variant_folds(fallback.variant, builder->caps, product->sum_dtype));
+    launch = begin_multiply(builder, product, fallback.variant, &same);
     launch_define(&launch, "IS_FALLBACK", 1);
     attach_unpacked(&launch, product, &fallback);
     matmul_attach_packed(&launch, product, &packed);
@@ -200,7 +215,7 @@ static void add_split_k_reduce(struct builder *builder, const struct matmul_prod
     uint64_t lanes = splits >= MIN_SPLITS_FOR_LANES ? REDUCE_LANES : 1;
     struct launch launch = launch_begin(builder, "matmul/split_k_reduce.comp", REDUCE_THREADS);
     launch_define(&launch, "LANES", lanes);
-    attach_result(&launch, product, storer);
+    attach_result(&launch, product, NULL, storer);
     launch_reads(&launch, "partials", partials);
     launch_u32(&launch, "splits", splits);
     launch_u32(&launch, "elements", elements);

@@ -132,6 +132,31 @@ static uint64_t shared_bytes(const struct matmul_variant *variant, const struct 
     }
 }
 
+struct fold_tile matmul_variant_fold_tile(const struct matmul_variant *variant,
+                                          const struct caps *caps, enum dtype sum_dtype)
+{
+    struct fold_tile tile = {.columns = variant->tile_n,
+                             .threads = matmul_variant_threads(variant, caps),
+                             .shared_bytes = shared_bytes(variant, caps, dtype_size(sum_dtype))};
+    uint32_t quads = variant->part_n / SUMS_PER_PIECE;
+    if (variant->method == METHOD_FMA) {
+        tile.run_quads = quads;
+    } else if (variant->method == METHOD_TENSOR || matmul_variant_packs(variant)) {
+        /* A subgroup's lanes divide the rows of a fragment between them. */
+        uint32_t row_lanes = caps->subgroup_size / caps->matrix.m;
+        if (row_lanes > 0 && quads % row_lanes == 0)
+            tile.run_quads = quads / row_lanes;
+    }
+    return tile;
+}
+
+bool matmul_variant_folds(const struct matmul_variant *variant, const struct caps *caps,
+                          enum dtype sum_dtype)
+{
+    const struct fold_tile tile = matmul_variant_fold_tile(variant, caps, sum_dtype);
+    return fold_fits(caps, &tile);
+}
+
 static bool fragments_fit(uint32_t extent, uint32_t fragment)
 {
     return fragment % F16_PER_PIECE == 0 && extent % fragment == 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/ir/op.h"
+#include "plan/kernels/fold/fold.h"
 #include "plan/kernels/matmul/product.h"
 
 enum matmul_method {
@@ -55,6 +56,12 @@ uint32_t matmul_variant_piece(const struct matmul_variant *variant, const struct
                               enum dtype dtype);
 
 uint32_t matmul_variant_threads(const struct matmul_variant *variant, const struct caps *caps);
+
+/* Whether it can hand its sums to a fold, and how. */
+bool matmul_variant_folds(const struct matmul_variant *variant, const struct caps *caps,
+                          enum dtype sum_dtype);
+struct fold_tile matmul_variant_fold_tile(const struct matmul_variant *variant,
+                                          const struct caps *caps, enum dtype sum_dtype);
 
 /* How many workgroups cover the result `splits` times. */
 uint64_t matmul_variant_groups(const struct matmul_variant *variant,

@@ -65,6 +65,21 @@ static void attach_accumulator(struct launch *launch, const struct passes *passe
     text_printf(&launch->code, "#include \"reduce/%s.glsl\"\n", accumulator->file);
 }
 
+void reduce_attach_accumulator(struct launch *launch, const struct reduction *reduction,
+                               enum dtype dtype)
+{
+    const struct passes passes = {.accumulator = &accumulators[reduction->accumulator],
+                                  .held = glsl_held_dtype(dtype),
+                                  .divisor = reduction->divisor};
+    attach_accumulator(launch, &passes);
+}
+
+uint32_t reduce_state_bytes(const struct reduction *reduction, enum dtype dtype)
+{
+    return accumulators[reduction->accumulator].words *
+           (uint32_t)dtype_size(glsl_held_dtype(dtype));
+}
+
 static struct launch begin_pass(const struct passes *passes, const struct reduce_problem *problem,
                                 const struct reduce_choice *choice)
 {
@@ -195,6 +210,31 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     }
 }
 
+void reduce_join_states(struct builder *builder, const struct reduction *reduction,
+                        const struct reduce_states *states, const struct storer *storers)
+{
+    const struct accumulator_info *accumulator = &accumulators[reduction->accumulator];
+    const struct passes passes = {
+        .builder = builder,
+        .accumulator = accumulator,
+        .divisor = reduction->divisor,
+        .held = glsl_held_dtype(states->dtype),
+        .axes = {.x.shape = {1, {states->results}}, .results.strides = {1}},
+        .values = reduction->index_alone ? NULL : &storers[0],
+        .indices = accumulator->has_index ? &storers[!reduction->index_alone] : NULL,
+    };
+    struct reduce_problem problem = {.direction = REDUCE_COLUMNS,
+                                     .batches = states->results,
+                                     .length = states->length,
+                                     .columns = 1,
+                                     .state_bytes = reduce_state_bytes(reduction, states->dtype)};
+    for (struct plan_region left = states->region; left.size > 0;) {
+        struct reduce_choice choice = reduce_choose(builder->caps, &problem, NULL);
+        left = add_pass(&passes, &problem, &choice, left);
+        problem.length = choice.segments;
+    }
+}
+
 struct shape reduction_shape(const struct reduction *reduction, const struct shape *from)
 {
     struct shape shape = {0};
@@ -214,7 +254,7 @@ uint64_t reduction_length(const struct reduction *reduction, const struct shape 
 
 struct node *reduce_node(struct graph *graph, struct node *x, const struct reduction *reduction)
 {
-    static const struct kernel_class class = {.add_steps = add_steps};
+    static const struct kernel_class class = {.role = ROLE_REDUCTION, .add_steps = add_steps};
     const struct array_type indices = {DTYPE_I64, reduction_shape(reduction, &x->type.shape)};
     const struct array_type values = {x->type.dtype, indices.shape};
     struct node *node = graph_kernel(graph, &class, reduction, sizeof *reduction,

@@ -47,4 +47,20 @@ struct node *reduce_node(struct graph *graph, struct node *x, const struct reduc
 /* A sum of integers, of any length, in which the reduced axes have an extent of 1. */
 struct node *reduce_sum(struct graph *graph, struct node *x, const bool reduced[SHAPE_MAX_RANK]);
 
+/* States of a reduction's accumulator that another kernel has left, as [results, length]. Along the
+ * length, they are in the order of the elements that they summarise, which have this dtype. */
+struct reduce_states {
+    struct plan_region region;
+    enum dtype dtype;
+    uint64_t results, length;
+};
+
+uint32_t reduce_state_bytes(const struct reduction *reduction, enum dtype dtype);
+/* Includes the accumulator in a kernel's prelude (see kernels/reduce/pass.glsl). */
+void reduce_attach_accumulator(struct launch *launch, const struct reduction *reduction,
+                               enum dtype dtype);
+/* Adds the passes that merge the states, and store the results of the reduction's node. */
+void reduce_join_states(struct builder *builder, const struct reduction *reduction,
+                        const struct reduce_states *states, const struct storer *storers);
+
 void reduce_list_variants(struct plan_variants *list);

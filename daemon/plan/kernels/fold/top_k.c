@@ -1,0 +1,73 @@
+/* The host side of kernels/fold/top_k.glsl and ranked.comp. The partial results are the rankings,
+ * as [rows, k]. */
+#include "plan/codegen/glsl.h"
+#include "plan/graph/typing.h"
+#include "plan/kernels/fold/fold.h"
+#include "plan/kernels/index/index.h"
+#include "plan/kernels/map.h"
+
+enum {
+    THREADS = 128,
+    MAX_K = 32, /* Adding an entry takes k atomic operations, one after another. */
+    /* In a shorter row, too many elements pass the threshold before it has risen. */
+    MIN_COLUMNS_PER_K = 64,
+};
+
+static bool suits(const struct caps *caps, const struct fold *fold)
+{
+    const struct top_k *top = fold->detail;
+    bool fits_entry =
+        dtype_size(fold->values.root->dtype) <= sizeof(uint32_t) && fold->columns < INT32_MAX;
+    return caps_allows(caps, ABILITY_BUFFER_I64_ATOMICS) && fits_entry &&
+           fold->rows_per_result == 1 && top->k <= MAX_K &&
+           (fold->required || fold->columns >= top->k * MIN_COLUMNS_PER_K);
+}
+
+static uint64_t entry_count(const struct fold *fold)
+{
+    return fold->rows * ((const struct top_k *)fold->detail)->k;
+}
+
+static struct plan_region begin(struct builder *builder, const struct fold *fold)
+{
+    const struct elementwise none = {{1, {entry_count(fold)}}, term_number(builder, DTYPE_U64, 0)};
+    return map_to_scratch(builder, &none).region;
+}
+
+static void attach_keys(struct launch *launch, const struct fold *fold)
+{
+    const struct top_k *top = fold->detail;
+    enum dtype dtype = fold->values.root->dtype;
+    launch_define_text(launch, "FOLD_SCALAR", glsl_scalar(dtype));
+    launch_define(launch, "IS_FLOAT", dtype_is_float(dtype));
+    launch_u32(launch, "key_flip", top->largest ? 0 : UINT32_MAX);
+}
+
+static void attach(struct launch *launch, const struct fold *fold)
+{
+    const struct top_k *top = fold->detail;
+    attach_keys(launch, fold);
+    launch_writes(launch, "rankings", fold->partials);
+    launch_u32(launch, "wanted", top->k);
+    text_append(&launch->code, "#include \"fold/top_k.glsl\"\n");
+}
+
+static void finish(struct builder *builder, const struct fold *fold, const struct storer *storers)
+{
+    const struct top_k *top = fold->detail;
+    uint64_t count = entry_count(fold);
+    struct launch launch = launch_begin(builder, "fold/ranked.comp", THREADS);
+    attach_keys(&launch, fold);
+    launch_define(&launch, "INDICES", top->with_indices);
+    launch_reads(&launch, "rankings", fold->partials);
+    launch_u32(&launch, "count", count);
+    storer_attach(&launch, "store", &storers[0],
+                  &(struct storer_layout){1, count, fold->values.root->dtype});
+    if (top->with_indices)
+        storer_attach(&launch, "store_index", &storers[1],
+                      &(struct storer_layout){1, count, DTYPE_I64});
+    launch_end(&launch, "top_k_ranked", divide_up(count, THREADS),
+               cost_of_bytes(builder->caps, 2 * fold->partials.size));
+}
+
+const struct fold_method fold_top_k = {suits, begin, attach, finish};
