@@ -18,7 +18,7 @@ enum {
     PARTIAL_BYTES = 64 << 20,
     NEAR = 8, /* Elements this far apart still arrive from memory together. */
     /* Packing adds a few roundings to each term, which only a long sum's error bound absorbs. */
-    MIN_PACKED_DEPTH = 256,
+    MIN_PACKED_DEPTH = 128,
     PACKED_DISPATCHES = 2, /* Before and after the multiply. */
 };
 
