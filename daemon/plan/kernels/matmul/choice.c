@@ -43,7 +43,7 @@ static struct matmul_choice split(const struct matmul_variant *variant,
 {
     uint64_t k = max_u64(product->k, 1);
     uint64_t depth = round_up(divide_up(k, wanted), matmul_variant_step(variant, product->dtype));
-    return (struct matmul_choice){variant, divide_up(k, depth), depth};
+    return (struct matmul_choice){variant, divide_up(k, depth), .split_depth = depth};
 }
 
 static uint64_t k_stride(const struct matmul_input *input)
@@ -112,6 +112,13 @@ static struct estimate best_split(const struct caps *caps, const struct matmul_p
     uint64_t result_bytes = matmul_product_elements(product) * dtype_size(product->sum_dtype);
     uint64_t most =
         min_u64(min_u64(PARTIAL_BYTES / result_bytes, k / MIN_DEPTH), MATMUL_MAX_SPLITS);
+    if (matmul_variant_streams(kernel.variant)) {
+        struct stream_tiling tiling =
+            stream_tiling_of(caps, product, kernel.variant->method == METHOD_STREAM_TENSOR,
+                             min_u64(kernel.splits, max_u64(most, 1)));
+        return (struct estimate){{kernel.variant, tiling.splits, tiling.split_depth, tiling},
+                                 INFINITY};
+    }
     uint64_t least = max_u64(divide_up(k, MAX_DEPTH), min_u64(divide_up(k, USUAL_DEPTH), most));
     if (matmul_variant_packs(kernel.variant))
         least = most = 1;
@@ -169,6 +176,9 @@ struct matmul_choice matmul_choose(const struct matmul_setting *setting,
         if (!may_choose(setting, product, options->precision, variant))
             continue;
         struct estimate estimate = best_split(caps, product, (struct matmul_kernel){variant, 0});
+        if (matmul_variant_streams(variant) &&
+            stream_suits(caps, product, estimate.choice.stream.tensor))
+            return estimate.choice;
         if (estimate.ns < best.ns)
             best = estimate;
     }

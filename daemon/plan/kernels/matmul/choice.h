@@ -1,6 +1,7 @@
 /* Chooses a product's kernel variant and split-K factor, from its shape and the device. */
 #pragma once
 
+#include "plan/kernels/matmul/stream_tiling.h"
 #include "plan/kernels/matmul/tuning.h"
 
 /* What the job asks for. */
@@ -21,6 +22,7 @@ struct matmul_choice {
     const struct matmul_variant *variant;
     uint64_t splits;      /* The split-K factor. Above 1, each split stores a partial result. */
     uint64_t split_depth; /* The k of every split but the last: a multiple of tile_k. */
+    struct stream_tiling stream; /* For a streaming kernel. */
 };
 
 /* Takes the kernel that the job names, or else the tuning's, or else the fastest by estimate. A

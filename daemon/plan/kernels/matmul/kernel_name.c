@@ -78,7 +78,7 @@ struct matmul_kernel_name matmul_kernel_name(struct matmul_kernel kernel)
 /* A variant that takes only some dtypes is listed once for each of them. */
 void matmul_list_variants(const struct caps *caps, struct plan_variants *list)
 {
-    static const enum dtype dtypes[] = {DTYPE_F32, DTYPE_F16, DTYPE_BF16, DTYPE_I8};
+    static const enum dtype dtypes[] = {DTYPE_F32, DTYPE_F16, DTYPE_BF16, DTYPE_F64, DTYPE_I8};
     const struct matmul_variant *variant;
     for (size_t i = 0; (variant = matmul_variant_at(i)); i++) {
         bool any = !matmul_variant_operands(variant);

@@ -146,20 +146,53 @@ static bool must_fold(const struct matmul_product *product, const struct fold *f
     return fold && (fold->required || (side > product->k && side >= MIN_TILED_SIDE));
 }
 
+static struct matmul_choice choose(const struct builder *builder, const struct detail *detail,
+                                   const struct matmul_product *product, const struct fold *fold)
+{
+    const struct matmul_setting setting = {builder->caps, builder->tuning, builder->low_memory,
+                                           must_fold(product, fold)};
+    return matmul_choose(&setting, product, &detail->options);
+}
+
+/* If a is an expression and the kernel that suits it is one that streams b, this adds that kernel
+ * with a as its prologue, and returns true. `views` lacks a. */
+static bool add_with_prologue(struct builder *builder, const struct detail *detail,
+                              const struct elementwise *a, struct views views,
+                              const struct storer *storer)
+{
+    if (elementwise_as_view(a, &views.a) || (storer->fold && storer->fold->required))
+        return false;
+    struct shape shape = detail->shape;
+    shape.dims[shape.rank - 1] = a->shape.dims[a->shape.rank - 1];
+    const struct reindex broadcast = reindex_broadcast(&a->shape, &shape);
+    const struct elementwise prologue = elementwise_reindex(builder->temp_arena, a, &broadcast);
+
+    views.a = view_dense(&views.a.type, (struct plan_region){0}); /* It is never read. */
+    struct matmul_product product = product_of(detail, &views);
+    product.prologue = &prologue;
+    const struct matmul_choice choice = choose(builder, detail, &product, storer->fold);
+    if (!matmul_variant_streams(choice.variant) || !stream_x_is_a(&product) ||
+        !matmul_variant_reads(choice.variant, builder->caps, &product, &product.b))
+        return false;
+    matmul_add_steps(builder, &product, &choice, detail->options.repack, storer);
+    return true;
+}
+
 static void add_product(struct builder *builder, const struct detail *detail,
                         const struct elementwise *args, const struct storer *storers)
 {
-    struct views views = {.a = readable_view(builder, &args[0]), .nibbles = detail->nibbles};
+    struct views views = {.nibbles = detail->nibbles};
     views.b = (detail->quantised ? k_major_view : readable_view)(builder, &args[1]);
     if (detail->quantised)
         views.scales = k_major_view(builder, &args[2]);
+    if (add_with_prologue(builder, detail, &args[0], views, storers))
+        return;
+    views.a = readable_view(builder, &args[0]);
 
     /* A conversion changes the strides, and with them perhaps the choice. */
     for (;;) {
         struct matmul_product product = product_of(detail, &views);
-        const struct matmul_setting setting = {builder->caps, builder->tuning, builder->low_memory,
-                                               must_fold(&product, storers->fold)};
-        struct matmul_choice choice = matmul_choose(&setting, &product, &detail->options);
+        struct matmul_choice choice = choose(builder, detail, &product, storers->fold);
         if (storers->fold && storers->fold->required &&
             (choice.splits > 1 ||
              !matmul_variant_folds(choice.variant, builder->caps, product.sum_dtype)))
@@ -204,4 +237,20 @@ struct node *matmul_node(struct graph *graph, const struct matmul_factors *facto
                         &(struct array_type){matmul_sum_dtype(factors->dtype), *shape},
                         (struct node *[]){factors->a, factors->b, factors->scales},
                         detail.quantised ? 3 : 2);
+}
+
+bool matmul_stages_a(const struct caps *caps, const struct tuning *tuning, const struct node *node)
+{
+    const struct detail *detail = node->kernel.detail;
+    struct views views = {.nibbles = detail->nibbles};
+    struct view *const all[] = {&views.a, &views.b, &views.scales};
+    for (unsigned i = 0; i < node->arg_count && i < COUNT_OF(all); i++)
+        *all[i] = view_dense(&node->args[i]->type, (struct plan_region){0});
+    if (shape_count(&detail->shape) == 0)
+        return false;
+    struct matmul_product product = product_of(detail, &views);
+    product.prologue = &(struct elementwise){0};
+    const struct matmul_setting setting = {.caps = caps, .tuning = tuning};
+    const struct matmul_choice choice = matmul_choose(&setting, &product, &detail->options);
+    return stream_x_is_a(&product) && choice.stream.staged_pieces > 0;
 }

@@ -17,3 +17,7 @@ struct matmul_factors {
 /* The result has this shape, and is the unrounded sums, in matmul_sum_dtype. Integers wrap. */
 struct node *matmul_node(struct graph *graph, const struct matmul_factors *factors,
                          const struct shape *shape, const struct matmul_options *options);
+
+/* Whether the node's kernel would evaluate elementwise work on a as it loads it. This is a guess,
+ * since b's strides are not yet known; where it is wrong, a map runs first. */
+bool matmul_stages_a(const struct caps *caps, const struct tuning *tuning, const struct node *node);

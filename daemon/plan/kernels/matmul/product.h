@@ -54,6 +54,9 @@ struct matmul_product {
     struct shape batch; /* Of rank 1 or more. */
     struct matmul_input a, b;
     struct matmul_scales scales;
+    /* For a streaming kernel whose x is a: NULL, or an expression to read in place of a's memory.
+     * It has a's elements in row-major order, with any broadcast batches written out. */
+    const struct elementwise *prologue;
 };
 
 /* What products of this dtype are added up in: f32, i32, or their 64-bit kinds for 64 bits. */

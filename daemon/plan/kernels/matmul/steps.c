@@ -7,6 +7,7 @@
 #include "plan/codegen/glsl.h"
 #include "plan/graph/typing.h"
 #include "plan/kernels/matmul/pack.h"
+#include "plan/kernels/matmul/stream.h"
 
 enum {
     REDUCE_THREADS = 128,
@@ -177,6 +178,10 @@ static void attach_unpacked(struct launch *launch, const struct matmul_product *
 static void add_multiply(struct builder *builder, const struct matmul_product *product,
                          const struct matmul_choice *choice, const struct storer *storer)
 {
+    if (matmul_variant_streams(choice->variant)) {
+        stream_add_step(builder, product, &choice->stream, storer);
+        return;
+    }
     struct launch launch = begin_multiply(builder, product, choice->variant, storer);
     attach_unpacked(&launch, product, choice);
     end_multiply(&launch, choice->variant->name, product, choice);

@@ -2,6 +2,8 @@
 #include "plan/kernels/matmul/variant.h"
 
 #include "base/system/numeric.h"
+#include "plan/graph/typing.h"
+#include "plan/kernels/matmul/stream_tiling.h"
 
 static const struct matmul_variant variants[] = {
 #define X(name, method, ...) {name, METHOD_##method, __VA_ARGS__},
@@ -32,6 +34,10 @@ bool matmul_variant_takes(const struct matmul_variant *variant, enum dtype dtype
                (dtype == DTYPE_F32 && precision == PRECISION_FAST);
     case METHOD_SPLIT:
         return dtype == DTYPE_F32 && precision != PRECISION_STRICT;
+    case METHOD_STREAM:
+        return dtype_is_float(dtype);
+    case METHOD_STREAM_TENSOR:
+        return dtype == DTYPE_F16 || dtype == DTYPE_BF16;
     default:
         return true;
     }
@@ -43,6 +49,8 @@ const char *matmul_variant_operands(const struct matmul_variant *variant)
         [METHOD_TENSOR] = "f16, bf16, or i8 with sums of up to 32 bits",
         [METHOD_PACKED] = "f16, bf16, or f32 with precision fast",
         [METHOD_SPLIT] = "f32 with precision auto or fast",
+        [METHOD_STREAM] = "floats",
+        [METHOD_STREAM_TENSOR] = "f16 or bf16",
     };
     return operands[variant->method];
 }
@@ -73,6 +81,9 @@ bool matmul_variant_reads(const struct matmul_variant *variant, const struct cap
                           const struct matmul_product *product, const struct matmul_input *input)
 {
     bool quantised = input == &product->b && product->scales.group > 0;
+    if (matmul_variant_streams(variant))
+        return !quantised || product->scales.group % STREAM_OCTET == 0 ||
+               product->scales.group == product->k;
     /* Tensor cores can transpose 16-bit elements as they load them, but not bytes. */
     if (variant->method == METHOD_TENSOR && product->dtype == DTYPE_I8)
         return matmul_input_is_plain(product, input) && (input->k_major || product->k <= 1);
@@ -199,6 +210,10 @@ static const char *method_missing(const struct matmul_variant *variant, const st
         return tensor_missing(variant, caps);
     if (matmul_variant_packs(variant))
         return packed_missing(variant, caps);
+    if (variant->method == METHOD_STREAM && !caps_has(caps, FEATURE_SUBGROUPS))
+        return "subgroups";
+    if (variant->method == METHOD_STREAM_TENSOR && !caps_knows_fragments(caps))
+        return "cooperative matrices of a known layout";
     uint64_t across = max_u64(variant->tile_m, variant->tile_n) / SUMS_PER_PIECE;
     if (variant->method == METHOD_DIRECT &&
         (!caps_has(caps, FEATURE_SUBGROUPS) || caps->subgroup_size < across))
@@ -212,8 +227,8 @@ const char *matmul_variant_missing(const struct matmul_variant *variant, const s
     const char *missing = method_missing(variant, caps);
     if (missing)
         return missing;
-    if (variant->method == METHOD_TENSOR && dtype == DTYPE_BF16 &&
-        !caps_has(caps, FEATURE_BF16_MATRICES))
+    bool takes_bf16 = variant->method == METHOD_TENSOR || variant->method == METHOD_STREAM_TENSOR;
+    if (takes_bf16 && dtype == DTYPE_BF16 && !caps_has(caps, FEATURE_BF16_MATRICES))
         return "cooperative matrices of bf16";
     if (variant->method == METHOD_TENSOR && dtype == DTYPE_I8 &&
         (!caps_has(caps, FEATURE_I8_MATRICES) ||

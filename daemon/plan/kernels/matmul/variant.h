@@ -6,12 +6,14 @@
 #include "plan/kernels/matmul/product.h"
 
 enum matmul_method {
-    METHOD_FMA,    /* kernels/matmul/fma.comp */
-    METHOD_DIRECT, /* kernels/matmul/direct.comp */
-    METHOD_DOT,    /* kernels/matmul/dot.comp */
-    METHOD_TENSOR, /* kernels/matmul/tensor.comp */
-    METHOD_PACKED, /* kernels/matmul/packed.comp, with one f16 for each element */
-    METHOD_SPLIT,  /* The same, with two. */
+    METHOD_FMA,           /* kernels/matmul/fma.comp */
+    METHOD_DIRECT,        /* kernels/matmul/direct.comp */
+    METHOD_DOT,           /* kernels/matmul/dot.comp */
+    METHOD_TENSOR,        /* kernels/matmul/tensor.comp */
+    METHOD_PACKED,        /* kernels/matmul/packed.comp, with one f16 for each element */
+    METHOD_SPLIT,         /* The same, with two. */
+    METHOD_STREAM,        /* kernels/matmul/stream/fma.comp */
+    METHOD_STREAM_TENSOR, /* kernels/matmul/stream/tensor.comp */
 };
 
 /* A row of variants.def, which explains the members. */
@@ -43,6 +45,12 @@ bool matmul_variant_reads(const struct matmul_variant *variant, const struct cap
 static inline bool matmul_variant_packs(const struct matmul_variant *variant)
 {
     return variant->method == METHOD_PACKED || variant->method == METHOD_SPLIT;
+}
+
+/* Whether it is a streaming kernel, whose tiles follow the product (see stream_tiling.h). */
+static inline bool matmul_variant_streams(const struct matmul_variant *variant)
+{
+    return variant->method == METHOD_STREAM || variant->method == METHOD_STREAM_TENSOR;
 }
 
 /* Names what the device is missing to run it, as a static string; NULL if it can run it. */

@@ -1,0 +1,75 @@
+// Turns blocks of w into *octets*: eight consecutive k of one row, as the 16-bit elements that tensor
+// cores take, two to a word. The eight may be in any order, so long as x's are in the same one.
+
+#define Octet uvec4
+
+// The two 16-bit elements at these positions, as a word.
+uint pair_of(Piece low, uint i, Piece high, uint j)
+{
+    return (i % 2 == 0 ? low[i / 2] & 0xffffu : low[i / 2] >> 16) |
+           (j % 2 == 0 ? high[j / 2] << 16 : high[j / 2] & 0xffff0000u);
+}
+
+#if W_BITS < 16 && W_K_MAJOR && !FRAGMENT_BF16
+
+// Two integers that are 16 bits apart are decoded at once, in the way of element_of_field().
+const uint APART = 16 / W_BITS;
+#define first_of_pair(i) ((i) / APART * 2 * APART + (i) % APART)
+
+Octet w_octet(Block block, uint row, uint k)
+{
+    const uint BOTH = 0x10001;
+    Octet octet;
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        uint bit = (k + first_of_pair(i)) * W_BITS;
+        uint position = bit % 8;
+        uint leading = (15 + 10 - position) << 10;
+        uint fields = block.pieces[row][bit / 32] >> (bit & 8) & ((1u << W_BITS) - 1 << position) * BOTH;
+        precise f16vec2 pair = unpackFloat2x16(fields ^ (leading | W_FLIP << position) * BOTH) -
+                               unpackFloat2x16((leading | W_BIAS << position) * BOTH);
+#ifdef SCALE_DTYPE
+        pair *= unpackFloat2x16(block.scales[row][k / RUN].x).x;
+#endif
+        octet[i] = packFloat2x16(pair);
+    }
+    return octet;
+}
+
+Octet x_octet(Piece x)
+{
+    Octet octet;
+    [[unroll]] for (uint i = 0; i < 4; i++)
+        octet[i] = pair_of(x, first_of_pair(i), x, first_of_pair(i) + APART);
+    return octet;
+}
+
+#else
+
+float w_value(Block block, uint row, uint k)
+{
+#ifdef SCALE_DTYPE
+    return w_element(block, row, k) * w_scale(block, row, k);
+#else
+    return w_element(block, row, k);
+#endif
+}
+
+Octet w_octet(Block block, uint row, uint k)
+{
+    Octet octet;
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+#if W_BITS < 16
+        octet[i] = word_of_pair(
+            ElementPair(vec2(w_value(block, row, k + 2 * i), w_value(block, row, k + 2 * i + 1))));
+#elif W_K_MAJOR
+        octet[i] = block.pieces[row][i];
+#else
+        octet[i] = pair_of(block.pieces[2 * i], row, block.pieces[2 * i + 1], row);
+#endif
+    }
+    return octet;
+}
+
+#define x_octet(x) (x)
+
+#endif

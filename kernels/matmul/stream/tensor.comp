@@ -1,0 +1,95 @@
+// The streaming kernel that uses tensor cores. matmul/stream/work.glsl defines the terms.
+//
+// w is the a of lib/fragment.glsl, and x is its b. A sum may take k in any order, and the rows of w
+// may be in any order too. So each lane puts the blocks that it has loaded into its own elements of
+// the fragments, and w never goes through shared memory or between lanes.
+#version 460
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#include "prelude.glsl"
+
+#include "lib/fragment.glsl"
+#include "matmul/stream/pieces.glsl"
+#include "matmul/stream/work.glsl"
+#include "matmul/stream/x.glsl"
+
+#include "matmul/stream/join.glsl"
+#include "matmul/stream/w.glsl"
+
+#include "matmul/stream/octets.glsl"
+
+// A lane fills a fragment from one octet of each of its LANE_ROWS rows, and takes as many steps to
+// use them up.
+uvec4 words_of(Octet rows[LANE_ROWS], uint step)
+{
+    uvec4 words;
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+#if WORDS_ARE_PAIRS
+        words[i] = rows[i / 2][2 * step + i % 2];
+#else
+        words[i] = pair_of(rows[2 * i], step, rows[2 * i + 1], step);
+#endif
+    }
+    return words;
+}
+
+// Lavapipe takes many seconds to compile all the steps of a block.
+#if WORDS_ARE_PAIRS
+#define UNROLL_STEPS unroll
+#else
+#define UNROLL_STEPS dont_unroll
+#endif
+
+const uint W_FRAGMENTS = BLOCK_ROWS / LANE_ROWS;
+const uint X_FRAGMENTS = (X_ROWS + FRAGMENT - 1) / FRAGMENT;
+FragmentSum sums[W_FRAGMENTS][X_FRAGMENTS];
+
+// `k` is the octets' place in the block.
+void add_octets(Block block, uint first_k, uint k)
+{
+    Fetched fetched[X_FRAGMENTS][LANE_ROWS];
+    [[unroll]] for (uint j = 0; j < X_FRAGMENTS; j++)
+        [[unroll]] for (uint i = 0; i < LANE_ROWS; i++)
+            fetched[j][i] = fetch_x(j * FRAGMENT + lane_row(i), first_k + lane_along() * BLOCK_K + k);
+
+    Octet x[X_FRAGMENTS][LANE_ROWS];
+    [[unroll]] for (uint j = 0; j < X_FRAGMENTS; j++)
+        [[unroll]] for (uint i = 0; i < LANE_ROWS; i++)
+            x[j][i] = i * FRAGMENT / LANE_ROWS < X_ROWS ? x_octet(finish_x(fetched[j][i])) : Octet(0);
+
+    [[unroll]] for (uint f = 0; f < W_FRAGMENTS; f++) {
+        Octet w[LANE_ROWS];
+        [[unroll]] for (uint i = 0; i < LANE_ROWS; i++)
+            w[i] = w_octet(block, f * LANE_ROWS + i, k);
+        [[UNROLL_STEPS]] for (uint step = 0; step < LANE_ROWS; step++)
+            [[unroll]] for (uint j = 0; j < X_FRAGMENTS; j++)
+                sums[f][j] = coopMatMulAdd(fragment_a(words_of(w, step)),
+                                           fragment_b(words_of(x[j], step)), sums[f][j]);
+    }
+}
+
+void add_block(Block block, uint first_k)
+{
+    [[unroll]] for (uint k = 0; k < BLOCK_K; k += 8)
+        add_octets(block, first_k, k);
+}
+
+void share_sums(uint pass)
+{
+    [[unroll]] for (uint f = 0; f < W_FRAGMENTS; f++)
+        [[unroll]] for (uint j = 0; j < X_FRAGMENTS; j++)
+            [[unroll]] for (uint i = 0; i < LANE_ELEMENTS; i++)
+                share_sum(pass, j * FRAGMENT + fragment_column(i),
+                          lane_across() * BLOCK_ROWS + f * LANE_ROWS + lane_row_of(i), sums[f][j][i]);
+}
+
+void main()
+{
+    [[unroll]] for (uint f = 0; f < W_FRAGMENTS; f++)
+        [[unroll]] for (uint j = 0; j < X_FRAGMENTS; j++)
+            sums[f][j] = FragmentSum(0);
+    find_work();
+    stream_w();
+    join_and_store();
+}
