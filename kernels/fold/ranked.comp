@@ -9,7 +9,8 @@ void main()
     uint index = group_index() * THREADS + gl_LocalInvocationIndex;
     if (index >= params.count)
         return;
-    uint64_t entry = load_u64(params.rankings, index);
+    uint row = index / params.wanted, rank = index % params.wanted;
+    uint64_t entry = load_u64(params.rankings, rank * params.rank_stride + row);
     store(0, 0, index, value_of_entry(entry));
 #if INDICES
     store_index(0, 0, index, int64_t(column_of_entry(entry)));

@@ -9,7 +9,7 @@
 #include "fold/run.glsl"
 
 POINTER(EntryAt, uint64_t, 8)
-#define RANKED(row, rank) AT(EntryAt, 8, params.rankings, (row) * params.wanted + (rank))
+#define RANKED(row, rank) AT(EntryAt, 8, params.rankings, (rank) * params.rank_stride + (row))
 
 uint64_t threshold_of(uint row)
 {

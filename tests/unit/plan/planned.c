@@ -19,6 +19,7 @@ static const struct caps caps = {
     .push_constant_bytes = 256,
     .max_buffer_bytes = UINT32_MAX,
     .matrix = {16, 16, 16},
+    .user.abilities = 1U << ABILITY_BUFFER_I64_ATOMICS,
     .i8_matrix_k = 32,
 };
 

@@ -1,5 +1,5 @@
 /* The host side of kernels/fold/top_k.glsl and ranked.comp. The partial results are the rankings,
- * as [rows, k]. */
+ * as [k, rows], so that adjacent lanes, which hold adjacent rows, share their accesses. */
 #include "plan/codegen/glsl.h"
 #include "plan/graph/typing.h"
 #include "plan/kernels/fold/fold.h"
@@ -8,6 +8,8 @@
 
 enum {
     THREADS = 128,
+    /* Atomic operations on one cache line wait for each other, so each rank starts a new line. */
+    LINE_ENTRIES = 16,
     MAX_K = 32, /* Adding an entry takes k atomic operations, one after another. */
     /* In a shorter row, too many elements pass the threshold before it has risen. */
     MIN_COLUMNS_PER_K = 64,
@@ -23,21 +25,25 @@ static bool suits(const struct caps *caps, const struct fold *fold)
            (fold->required || fold->columns >= top->k * MIN_COLUMNS_PER_K);
 }
 
-static uint64_t entry_count(const struct fold *fold)
+static uint64_t rank_stride(const struct fold *fold)
 {
-    return fold->rows * ((const struct top_k *)fold->detail)->k;
+    return round_up(fold->rows, LINE_ENTRIES);
 }
 
 static struct plan_region begin(struct builder *builder, const struct fold *fold)
 {
-    const struct elementwise none = {{1, {entry_count(fold)}}, term_number(builder, DTYPE_U64, 0)};
+    const struct top_k *top = fold->detail;
+    const struct elementwise none = {{1, {top->k * rank_stride(fold)}},
+                                     term_number(builder, DTYPE_U64, 0)};
     return map_to_scratch(builder, &none).region;
 }
 
-static void attach_keys(struct launch *launch, const struct fold *fold)
+static void attach_rankings(struct launch *launch, const struct fold *fold)
 {
     const struct top_k *top = fold->detail;
     enum dtype dtype = fold->values.root->dtype;
+    launch_u32(launch, "wanted", top->k);
+    launch_u32(launch, "rank_stride", rank_stride(fold));
     launch_define_text(launch, "FOLD_SCALAR", glsl_scalar(dtype));
     launch_define(launch, "IS_FLOAT", dtype_is_float(dtype));
     launch_u32(launch, "key_flip", top->largest ? 0 : UINT32_MAX);
@@ -45,19 +51,17 @@ static void attach_keys(struct launch *launch, const struct fold *fold)
 
 static void attach(struct launch *launch, const struct fold *fold)
 {
-    const struct top_k *top = fold->detail;
-    attach_keys(launch, fold);
+    attach_rankings(launch, fold);
     launch_writes(launch, "rankings", fold->partials);
-    launch_u32(launch, "wanted", top->k);
     text_append(&launch->code, "#include \"fold/top_k.glsl\"\n");
 }
 
 static void finish(struct builder *builder, const struct fold *fold, const struct storer *storers)
 {
     const struct top_k *top = fold->detail;
-    uint64_t count = entry_count(fold);
+    uint64_t count = fold->rows * top->k;
     struct launch launch = launch_begin(builder, "fold/ranked.comp", THREADS);
-    attach_keys(&launch, fold);
+    attach_rankings(&launch, fold);
     launch_define(&launch, "INDICES", top->with_indices);
     launch_reads(&launch, "rankings", fold->partials);
     launch_u32(&launch, "count", count);

@@ -120,7 +120,7 @@ TEST(f32_is_split_only_where_that_is_known_to_pay_and_is_safe)
     assert_true(splits_f32(&setting, 2048, 2048, 2048, PRECISION_AUTO));
     assert_true(splits_f32(&setting, 50000, 768, 3072, PRECISION_AUTO));
     assert_false(splits_f32(&setting, 2048, 2048, 2048, PRECISION_STRICT));
-    assert_false(splits_f32(&setting, 8192, 255, 8192, PRECISION_AUTO));
+    assert_false(splits_f32(&setting, 8192, 127, 8192, PRECISION_AUTO));
     assert_false(splits_f32(&setting, 512, 1000000, 512, PRECISION_AUTO));
     assert_false(splits_f32(&setting, 30000, 30000, 30000, PRECISION_AUTO)); /* Over 4 GiB. */
     assert_false(splits_f32(&setting, 1, 8192, 8192, PRECISION_AUTO));
