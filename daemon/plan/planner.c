@@ -1,4 +1,5 @@
-/* Runs the planner's passes in order: check the ops, mark the outputs, fuse, emit and lay out. */
+/* Runs the planner's passes in order: check the ops, mark the outputs, fuse, emit, schedule and
+ * lay out. */
 #include "plan/planner.h"
 
 #include <inttypes.h>
@@ -9,6 +10,7 @@
 #include "plan/ops/checker.h"
 #include "plan/passes/emit.h"
 #include "plan/passes/fusion.h"
+#include "plan/passes/schedule.h"
 #include "proto/formats/tensor_json.h"
 #include "proto/text/name.h"
 
@@ -99,6 +101,7 @@ static enum status run_passes(struct checker *checker, struct error *err)
         emit_explanation(builder, checker->graph);
     for (size_t i = 0; i < reply.nodes.count; i++)
         builder->plan->returns.items[i].region = reply.nodes.items[i]->region;
+    schedule_steps(builder);
     builder_finish(builder);
     return STATUS_OK;
 }

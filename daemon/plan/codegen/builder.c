@@ -161,6 +161,9 @@ static void place_step(struct builder *builder, size_t index, struct placement *
             continue;
         plan->scratch_bytes = max_u64(plan->scratch_bytes, place->offset + place->size);
         if (place->last_step != SIZE_MAX) {
+            /* Reusing it within the same wave would need a barrier. */
+            if (builder->wave_ends && place->size <= BUILDER_WAVE_BYTES)
+                place->last_step = builder->wave_ends[place->last_step] - 1;
             place->next_ending = ending[place->last_step];
             ending[place->last_step] = place;
         }

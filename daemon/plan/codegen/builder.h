@@ -10,6 +10,10 @@ struct scratch_block {
     const void *contents; /* NULL unless the block is a constant. */
 };
 
+/* Steps that write more than this fill the device for so long that a barrier between them costs
+ * little, and no more memory is spent to avoid one. */
+enum { BUILDER_WAVE_BYTES = 16 << 20 };
+
 struct builder {
     struct arena *arena;
     struct arena *temp_arena; /* For all that is freed when planning ends. */
@@ -21,6 +25,7 @@ struct builder {
     /* The status of the loop that new steps are in, which they skip once it is raised; or empty. */
     struct plan_region skip_if;
     struct table kernels; /* Maps each kernel's key to its index in the plan. */
+    size_t *wave_ends;    /* NULL, or where each step's wave ends (see passes/schedule.h). */
 };
 
 struct builder builder_begin(struct arena *arena, struct arena *temp_arena, const struct caps *caps,
