@@ -17,6 +17,7 @@ SMALL_DIVISOR = 16  # Of each extent of a matrix; of a flat array, its square.
 TOLERANCE = 1e-4  # Relative to the largest magnitude in the result.
 
 WAKE_SECONDS = 1
+STAYS_AWAKE_SECONDS = 0.25
 WAKE_SIZE = 4096
 AWAKE_WITHIN = 1.05  # Of the best time that the waking product has taken.
 HEAD_START_CYCLES = 500_000  # A quarter of a millisecond at 2 GHz.
@@ -33,6 +34,7 @@ class Bench:
         self._server: Server | None = None
         self._inputs: dict[str, torch.Tensor] = {}
         self._awake_ms: float | None = None
+        self._awake_until = 0.0
 
     @property
     def server(self) -> Server:
@@ -76,7 +78,7 @@ class Bench:
 
     def wake(self) -> None:
         """An idle GPU is several times slower, and may need a second of heavy work to recover."""
-        if self.device.type != "cuda":
+        if self.device.type != "cuda" or time.monotonic() < self._awake_until:
             return
         a = self.uniform(WAKE_SIZE, WAKE_SIZE, low=-1)
         product = cuda_clock(lambda: a @ a)
@@ -87,6 +89,7 @@ class Bench:
             if self._awake_ms and best_ms < AWAKE_WITHIN * self._awake_ms:
                 break
         self._awake_ms = min(best_ms, self._awake_ms or math.inf)
+        self._awake_until = time.monotonic() + STAYS_AWAKE_SECONDS
 
 
 @dataclass(frozen=True)
