@@ -36,7 +36,7 @@ use_configuration() {
         folder=$root/build-apt cases=--one-case
         # These tests use nothing in the libraries or the driver that the other tests do not.
         left_out='test_(bench|csv|durable|examples|faults|fusion|gpuctl|graphs|queue|shares)'
-        left_out+='|test_(gather|safetensors|scatter_add|subgroups|top_k|tuning|views)|^unit\.(engine|plan)'
+        left_out+='|test_(gather|safetensors|scatter_add|sort|subgroups|top_k|tuning|views)|^unit\.(engine|plan)'
         DEV_LIBRARIES=apt configure "$folder" -DCMAKE_BUILD_TYPE=Debug
         ;;
     esac

@@ -244,6 +244,18 @@ typedef struct gpuserve_top_k_op {
 } gpuserve_top_k_op;
 GPUSERVE_API void gpuserve_add_top_k(gpuserve_ops *ops, const gpuserve_top_k_op *op);
 
+/* Sorts along one axis. Equal elements stay in their order, and NaN comes last. */
+typedef struct gpuserve_sort_op {
+    size_t struct_size;
+    gpuserve_operand x;     /* Required. The input. */
+    gpuserve_integers axis; /* The axis to sort along. The default is -1. */
+    bool descending;        /* True puts the largest first. */
+    const char *indices;    /* Names a second result, in `i64`, that says where each element came
+                             * from. */
+    const char *out;        /* Names the result. */
+} gpuserve_sort_op;
+GPUSERVE_API void gpuserve_add_sort(gpuserve_ops *ops, const gpuserve_sort_op *op);
+
 /* Reorders the axes of an array. */
 typedef struct gpuserve_transpose_op {
     size_t struct_size;

@@ -1,83 +1,81 @@
-// The entries that the passes of a sort read and write (see daemon/plan/kernels/sort/sort.c). An
-// entry is a key and the position in its row that it came from. No two entries are equal, so any
-// method of sorting them is stable.
+// The entries that every pass of a sort reads and writes (see daemon/plan/kernels/sort/pass.h).
 //
-// The first pass (FROM_VALUES) makes keys from the input, and later passes read the entries that
-// the pass before left.
+// An *entry* is a value and its *position*, which is the column of the input that it came from.
+// A pass writes positions only if their type, Position, is defined.
+//
+// An entry's *key* is an unsigned integer of KEY_BITS, and lower keys come first. Passes move the values
+// and compute the keys afresh, because a key loses the sign of a zero and the payload of a NaN.
 
-#if KEY_BITS == 64
+// A Value is VALUE_BITS wide, and is held in a Key with no conversion.
+#if VALUE_BITS == 64
 #define Key uint64_t
-#define load_key load_u64
-#define store_key store_u64
 #else
 #define Key uint
-#define load_key load_u32
-#define store_key store_u32
 #endif
 
-struct Entry {
-    Key key;
-    uint position;
-};
-
-// Comes after every real entry.
-#define NO_ENTRY Entry(~Key(0), ~0u)
-
-bool before(Entry a, Entry b)
-{
-    return a.key < b.key || (a.key == b.key && a.position < b.position);
-}
-
-#if FROM_VALUES
-
-const Key SIGN = Key(1) << (KEY_BITS - 1);
-
-// Both zeros get the same key, and every NaN the highest.
-Key key_of_float(Key bits, Key infinity)
-{
-    Key magnitude = bits & ~SIGN;
-    if (magnitude > infinity)
-        return ~Key(0);
-    return bits >= SIGN ? SIGN - magnitude : SIGN + magnitude;
-}
-
-// A key is an unsigned integer that has the same order as the value.
-Key key_of(Key n) { return n; }
-#if KEY_BITS == 32
-Key key_of(int n) { return Key(n) ^ SIGN; }
-Key key_of(float x) { return key_of_float(floatBitsToUint(x), 0x7f800000u); }
+#if !HELD_AS_FLOAT
+Key bits_of(Value value) { return Key(value); }
+Value value_of(Key bits) { return Value(bits); }
+#elif VALUE_BITS == 32
+Key bits_of(Value value) { return floatBitsToUint(value); }
+Value value_of(Key bits) { return uintBitsToFloat(bits); }
 #else
-Key key_of(int64_t n) { return Key(n) ^ SIGN; }
-#ifdef HAS_F64
-Key key_of(double x) { return key_of_float(packUint2x32(unpackDouble2x32(x)), 0x7fful << 52); }
-#endif
+Key bits_of(Value value) { return packUint2x32(unpackDouble2x32(value)); }
+Value value_of(Key bits) { return packDouble2x32(unpackUint2x32(bits)); }
 #endif
 
-Entry read_entry(uint row, uint column)
+const Key SIGN = Key(1) << (VALUE_BITS - 1);
+const Key LAST_KEY = (SIGN | (SIGN - 1)) >> (VALUE_BITS - KEY_BITS);
+
+Key key_of(Key bits)
 {
-    Key key = key_of(load(row, 0, column));
-    return Entry(params.descending != 0 ? ~key : key, column);
-}
-
+    Key flip = params.descending != 0 ? LAST_KEY : Key(0);
+#ifdef MANTISSA_BITS
+    const Key INFINITY = (SIGN - 1) >> MANTISSA_BITS << MANTISSA_BITS;
+    // Both zeros get one key, and so do all NaNs.
+    Key magnitude = bits & (SIGN - 1);
+    Key key = (bits >= SIGN ? SIGN - magnitude : SIGN + magnitude) >> (VALUE_BITS - KEY_BITS);
+    Key nan_key = params.nan_first != 0 ? Key(0) : LAST_KEY;
+    return magnitude > INFINITY ? nan_key : key ^ flip;
 #else
-
-Entry read_entry(uint row, uint column)
-{
-    uint i = row * params.from_length + column;
-    return Entry(load_key(params.from_keys, i), load_u32(params.from_positions, i));
-}
-
+    return (bits & LAST_KEY) ^ (flip ^ (SIGNED != 0 ? SIGN : Key(0)));
 #endif
-
-// The length of the sorted run that this pass writes for a segment.
-uint run_length(uint segment)
-{
-    return min(params.to_run, params.to_length - segment * params.to_run);
 }
 
-void write_entry(uint row, uint segment, uint rank, Entry entry)
+// Reading is in two steps, so that a thread can have many loads in flight. A column past the end
+// of the row reads the last one instead.
+load_Leaves fetch(uint row, uint column)
 {
-    uint i = row * params.to_length + segment * params.to_run + rank;
-    store_key(params.to_keys, i, entry.key);
-    store_u32(params.to_positions, i, entry.position);
+    return load_fetch(row, min(column, params.columns - 1), 0);
 }
+
+// The columns past the end are *padding*. They get the last key, so a stable order puts them last.
+Key padded_key(Key bits, uint column)
+{
+    return column < params.columns ? key_of(bits) : LAST_KEY;
+}
+
+uint position_at(uint row, uint column)
+{
+#ifdef POSITIONS_STORED
+    return load_position(row, min(column, params.columns - 1), 0);
+#else
+    return column;
+#endif
+}
+
+#if WRITES_ENTRIES
+void write_entry(uint row, uint column, Value value, uint position)
+{
+    uint i = row * params.result_columns + column;
+    store(0, 0, i, value);
+#ifdef Position
+    store_position(0, 0, i, Position(position));
+#endif
+}
+
+void copy_entry(uint row, uint from, uint to)
+{
+    write_entry(row, to, load(row, from, 0), position_at(row, from));
+}
+#endif

@@ -69,6 +69,7 @@ def test_every_op_has_a_builder(client):
         "layer_norm": (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1.5),
         "rms_norm": x / np.sqrt((x * x).mean(1, keepdims=True)),
         "top_k": [[1, 3], [2, 4]],
+        "sort": [[5, 3, 1], [6, 4, 2]],
         "transpose": x.T,
         "slice": x[:1, ::-2],
         "gather": x[[1, 1]],

@@ -35,6 +35,8 @@ NUMPY = {
     **vars(np),
     "norm": np.linalg.norm,
     "softmax": softmax,
+    "sort": lambda x, axis=-1, descending=False: -np.sort(-x, axis) if descending else np.sort(x),
+    "top_k": lambda x, k, largest=True: (-np.sort(-x) if largest else np.sort(x))[..., :k],
     "logsumexp": lambda x, axis: np.log(np.exp(x).sum(axis)),
 }
 
@@ -52,6 +54,8 @@ NUMPY = {
         "argmax(a, 1) - argmin(a, axis=1)",
         "any(a > 2, 1) | all(a > -1, 1)",
         "softmax(a) + softmax(transpose(b, [1, 0]), axis=0)",
+        "sort(a) - sort(a, 0, descending=True)",
+        "top_k(a, 2) - top_k(a, k=2, largest=False)",
         "a" + ".T" * 71 + " + b",  # So many ops that their results need longer names.
     ],
     ids=lambda expression: expression[:30],
@@ -205,6 +209,7 @@ def test_the_daemons_refusal_has_the_users_column_and_leaves_nothing(
         (["sum(a, ddof=1)"], "unknown keyword"),
         (["var(a, 0, 1)"], "column 11: this argument needs a keyword"),
         (["sum(a, 0, axis=1)"], "already given"),
+        (["top_k(a)"], "k must be written out, as an integer; the form is top_k(x, k=, largest=)"),
         (["sum(a, axis=k)"], "axis must be written out"),
         (["sum(a, axis=[inf])"], "axis must be written out"),
         (["sum(a, axis=0.5)"], "an integer, a list of them, or None"),

@@ -3,11 +3,14 @@
 import hashlib
 import re
 
+import numpy as np
 import pytest
 
 from harness import Client
 from harness.floats import Floats
+from test_sort import check_sort
 from test_special_values import CHECKS
+from test_top_k import check_top_k
 
 PROBED = [
     *["preserve_nan"] * 3,  # In f16, f32 and f64.
@@ -119,6 +122,16 @@ def test_what_a_driver_got_wrong_is_not_used(first_start, verdicts, start_daemon
     job = {"op": "map", "expr": "x + 1", "inputs": {"x": [1700000001, 2]}}
     assert client.run(job)["result"].tolist() == [1700000002, 3]
     assert client.run({"op": "reduce", "fn": "sum", "x": list(range(1000))})["result"] == 499500
+
+
+@pytest.mark.exhaustive
+def test_sorts_need_no_subgroups(first_start, verdicts, start_daemon, rng):
+    mark_as_wrong(verdicts, ["subgroups"])
+    client = Client(start_daemon(state_dir=first_start[0], env=SELF_TEST).url)
+    assert not client.device()["features"]["subgroups"]["enabled"]
+    x = rng.integers(-128, 128, 9001, np.int8)
+    check_sort(client, x)
+    check_top_k(client, x, [10, 3000])
 
 
 def test_a_probe_that_cannot_run_gives_no_verdict(first_start, verdicts, start_daemon, device):

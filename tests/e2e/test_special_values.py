@@ -278,6 +278,7 @@ CHECKS = {
     "random": check_random,
     "repeat": check_repeat,
     "top_k": moves("top_k", descending, x="x", k=18),
+    "sort": moves("sort", np.sort, x="x"),
     "transpose": moves("transpose", np.transpose, x="x"),
     "reshape": moves("reshape", np.ravel, x="x", shape=[-1]),
     "slice": moves("slice", lambda x: x[::-1], x="x", slices=[[None, None, -1]]),

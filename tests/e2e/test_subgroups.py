@@ -5,6 +5,8 @@ import pytest
 
 from harness import Client
 from test_matmul import small_integers
+from test_sort import check_sort
+from test_top_k import check_top_k
 
 
 def test_sums_and_products_with_subgroups_of_four(start_daemon, device, rng):
@@ -18,3 +20,14 @@ def test_sums_and_products_with_subgroups_of_four(start_daemon, device, rng):
         np.testing.assert_array_equal(client.compute("reduce", fn="sum", x=x, axis=1), x.sum(1))
         shares = np.exp(x) / np.exp(x).sum(1, keepdims=True)
         np.testing.assert_allclose(client.compute("softmax", x=x), shares, 1e-5)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("bits", [128, 512])
+def test_sorts_with_subgroups_of_four_and_sixteen(start_daemon, device, rng, bits):
+    if not device["name"].startswith("llvmpipe"):
+        pytest.skip("only lavapipe can be given another subgroup size")
+    client = Client(start_daemon(env={"LP_NATIVE_VECTOR_WIDTH": str(bits)}).url)
+    x = rng.integers(-128, 128, 9001, np.int8)
+    check_sort(client, x)
+    check_top_k(client, x, [10])

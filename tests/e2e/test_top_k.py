@@ -4,20 +4,16 @@ import numpy as np
 import pytest
 
 from harness import DTYPES
+from test_fusion import explain
+from test_sort import awkward_values, ranks_of
 
-# One off each size that the sort works in: a segment, a tile, and two and three runs to merge.
-LENGTHS = [1, 2, 3, 31, 32, 33, 1023, 1024, 1025, 2048, 2049, 5000]
-
-
-def stable_order(x, largest):
-    """np.unique puts NaN last, and takes all NaNs, and both zeros, as equal."""
-    ranks = np.unique(x, return_inverse=True)[1].reshape(x.shape)
-    return np.argsort(-ranks if largest else ranks, axis=-1, kind="stable")
+# One off the sizes of the bitonic network, and of each tile that is selected from.
+LENGTHS = [1, 2, 3, 33, 257, 1023, 1025, 4097, 8193]
 
 
-def check(client, x, ks, largest=True):
+def check_top_k(client, x, ks, largest=True):
     client.put("x", x)
-    order = stable_order(x, largest)
+    order = np.argsort(-ranks_of(x) if largest else ranks_of(x), kind="stable")
     for k in ks:
         job = {"op": "top_k", "x": "x", "k": k, "largest": largest, "out": "v", "indices": "i"}
         client.finish(job)
@@ -31,26 +27,36 @@ def check(client, x, ks, largest=True):
 @pytest.mark.parametrize("length", LENGTHS)
 def test_any_k_of_rows_with_ties(client, rng, length):
     x = rng.integers(-length, length, (3, length)).astype(np.float32)
-    ks = {0, 1, 2, 5, 64, 65, 1000, 1024, 1025, 2050, length - 1, length}
-    check(client, x, sorted(k for k in ks if k <= length), largest=bool(rng.integers(2)))
+    ks = {0, 1, 2, 5, 64, 256, 257, 1000, 2048, 2049, length // 2, length - 1, length}
+    check_top_k(client, x, sorted(k for k in ks if k <= length), largest=bool(rng.integers(2)))
 
 
-def awkward_values(dtype):
-    if dtype == np.bool_:
-        return np.array([False, True])
-    if np.issubdtype(dtype, np.integer):
-        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-        return np.array([low, low + 1, 0, 1, high // 2, high // 2 + 1, high - 1, high], dtype)
-    info = np.finfo(dtype)
-    values = np.array([0, info.tiny, 1, 1 + info.eps, info.max, np.inf, np.nan], dtype)
-    return np.concatenate([values, -values])
-
-
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        "f32",
+        *(
+            pytest.param(d, marks=pytest.mark.exhaustive)
+            for d in ["f16", "f64", "i8", "u64", "bool"]
+        ),
+    ],
+)
 def test_extremes_of_every_dtype(client, rng, dtype):
-    x = rng.choice(awkward_values(DTYPES[dtype]), (2, 1500))
+    x = awkward_values(rng, DTYPES[dtype], (2, 1001))
     for largest in (True, False):
-        check(client, x, [7, 1500], largest)
+        check_top_k(client, x, [7, 250, 1001], largest)
+
+
+@pytest.mark.parametrize("dtype", ["f32", pytest.param("i64", marks=pytest.mark.exhaustive)])
+def test_a_large_k_is_selected_from_whole_rows(client, rng, dtype):
+    """The rows' cuts fall among ties, among distinct keys, and among the last keys of all."""
+    x = awkward_values(rng, DTYPES[dtype], (3, 40_001))
+    x[1] = rng.permutation(x.shape[1])
+    x[2, 100:] = x[2, np.argmax(ranks_of(x[2]))]
+    for largest in (True, False):
+        check_top_k(client, x, [2049, 3001], largest)
+    steps = explain(client, {"op": "top_k", "x": "x", "k": 3001})["steps"]
+    assert "select_rows" in [step["kernel"] for step in steps]
 
 
 def test_bf16(client):
@@ -63,28 +69,28 @@ def test_bf16(client):
     ("shape", "ks"),
     [
         ((1_000_003,), [10]),
-        ((70_001,), [100, 70_001]),
+        ((3, 7_001), [100, 7_001]),
         ((300, 100, 5), [1, 5]),
-        pytest.param((20_000_003,), [1, 1000, 20_000_003], marks=pytest.mark.needs_gpu),
+        pytest.param((20_000_003,), [1, 1000, 100_000, 20_000_003], marks=pytest.mark.needs_gpu),
     ],
 )
 def test_long_rows_and_many(client, rng, shape, ks):
-    check(client, rng.standard_normal(shape, np.float32), ks)
+    check_top_k(client, rng.standard_normal(shape, np.float32), ks)
 
 
 def test_empty_shapes(client):
-    check(client, np.zeros((0, 5), np.float32), [0, 3])
-    check(client, np.zeros((5, 0), np.float32), [0])
+    check_top_k(client, np.zeros((0, 5), np.float32), [0, 3])
+    check_top_k(client, np.zeros((5, 0), np.float32), [0])
 
 
 def test_a_new_shape_or_k_compiles_nothing(client):
     def kernels_after(shape, *ks):
         for largest, k in enumerate(ks):
-            check(client, np.zeros(shape, np.float32), [k], bool(largest))
+            check_top_k(client, np.zeros(shape, np.float32), [k], bool(largest))
         cache = client.stats()["cache"]
         return cache["misses"] + cache["disk_hits"]
 
-    assert kernels_after((2, 1501), 3, 99) == kernels_after((7, 4001), 4001, 50)
+    assert kernels_after((2, 1501), 3, 99) == kernels_after((7, 4001), 201, 51)
 
 
 def test_work_before_and_after_is_folded_in(client, rng):
@@ -96,7 +102,7 @@ def test_work_before_and_after_is_folded_in(client, rng):
         {"op": "top_k", "x": "_t", "k": 3, "out": "_t"},
         {"op": "map", "expr": "_t + 1", "out": "y"},
     ]
-    assert client.finish({"ops": ops})["dispatches"] == 2
+    assert client.finish({"ops": ops})["dispatches"] == 1
     np.testing.assert_array_equal(client.get("y"), np.sort(abs(x.T))[:, :-4:-1] + 1)
 
 

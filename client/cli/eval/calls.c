@@ -20,11 +20,13 @@ static const struct eval_call calls[] = {
     {"any", "reduce", {"axis", "keepdims"}, false},
     {"all", "reduce", {"axis", "keepdims"}, false},
     {"softmax", "softmax", {"axis"}, false},
+    {"sort", "sort", {"axis", "descending"}, false},
+    {"top_k", "top_k", {"k", "largest"}, false},
     {"transpose", "transpose", {"axes"}, false},
 };
 
-/* What each of a call's keywords is for, by its index. */
-enum { AXES, KEEPDIMS, DDOF, KEYWORD_COUNT };
+/* What each of a call's keywords is for, by its index. The k of top_k is read as one axis is. */
+enum { AXES, FLAG, DDOF, KEYWORD_COUNT };
 
 static enum status misused(const struct eval_call *call, unsigned column, const char *fault,
                            struct error *err)
@@ -104,24 +106,33 @@ enum status eval_call_add(const struct eval_call *call, const struct expr *expr,
     TRY(match_arguments(call, expr, node, args, err));
     int64_t items[EXPR_MAX_ARGS], ddof = 0;
     gpuserve_integers axes = {0};
-    if (args[AXES] && !read_axes(expr, args[AXES], items, &axes))
+    bool has_axes = args[AXES] && read_axes(expr, args[AXES], items, &axes);
+    bool is_top_k = strcmp(call->op, "top_k") == 0;
+    if (is_top_k && (!has_axes || args[AXES]->kind == EXPR_LIST))
+        return misused(call, node->column, "k must be written out, as an integer", err);
+    if (args[AXES] && !has_axes)
         return expr_error(err, STATUS_INVALID_ARGUMENT, args[AXES]->column,
                           "%s must be written out: an integer, a list of them, or None",
                           call->keywords[AXES]);
-    if (args[KEEPDIMS] && args[KEEPDIMS]->number.dtype != DTYPE_BOOL)
-        return expr_error(err, STATUS_INVALID_ARGUMENT, args[KEEPDIMS]->column,
-                          "keepdims must be written out: True or False");
+    if (args[FLAG] && args[FLAG]->number.dtype != DTYPE_BOOL)
+        return expr_error(err, STATUS_INVALID_ARGUMENT, args[FLAG]->column,
+                          "%s must be written out: True or False", call->keywords[FLAG]);
     if (args[DDOF] && !read_integer(args[DDOF], &ddof))
         return expr_error(err, STATUS_INVALID_ARGUMENT, args[DDOF]->column,
                           "ddof must be written out, as an integer");
 
-    if (strcmp(call->op, "softmax") == 0)
+    bool flag = args[FLAG] && args[FLAG]->number.value.boolean;
+    if (is_top_k)
+        GPUSERVE_ADD(ops, top_k, .x = x, .k = items[0], .largest = args[FLAG] ? &flag : NULL,
+                     .out = target.out);
+    else if (strcmp(call->op, "sort") == 0)
+        GPUSERVE_ADD(ops, sort, .x = x, .axis = axes, .descending = flag, .out = target.out);
+    else if (strcmp(call->op, "softmax") == 0)
         GPUSERVE_ADD(ops, softmax, .x = x, .axis = axes, .out = target.out);
     else if (strcmp(call->op, "transpose") == 0)
         GPUSERVE_ADD(ops, transpose, .x = x, .axes = axes, .out = target.out);
     else
         GPUSERVE_ADD(ops, reduce, .fn = call->name, .x = x, .axis = axes, .ddof = ddof,
-                     .keepdims = args[KEEPDIMS] && args[KEEPDIMS]->number.value.boolean,
-                     .dtype = target.dtype, .out = target.out);
+                     .keepdims = flag, .dtype = target.dtype, .out = target.out);
     return STATUS_OK;
 }

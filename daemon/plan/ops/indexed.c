@@ -1,7 +1,8 @@
-/* The shape rules of the ops that take or give indices: gather, scatter_add and top_k. */
+/* The shape rules of the ops that take or give indices: gather, scatter_add, top_k and sort. */
 #include <inttypes.h>
 
 #include "plan/kernels/index/index.h"
+#include "plan/kernels/sort/sort.h"
 #include "plan/ops/checker.h"
 
 /* Reads an index as i64. A u64 index stays as it is, since i64 cannot hold all of its values. */
@@ -149,4 +150,25 @@ enum status shape_rule_top_k(struct checker *checker, const struct top_k_op *op,
         top_k_node(checker->graph, x, (uint64_t)*op->k, op->largest, op->indices ? &indices : NULL);
     TRY(checker_second_result(checker, indices, err));
     return checker_result(checker, values, err);
+}
+
+enum status shape_rule_sort(struct checker *checker, const struct sort_op *op, struct error *err)
+{
+    struct node *x = NULL;
+    unsigned axis = 0;
+    TRY_FIELD("x", checker_operand(checker, op->x, DTYPE_NONE, &x, err));
+    TRY_FIELD("axis", axis_resolve(op->axis, &x->type.shape, &axis, err));
+
+    /* The kernels sort along the last axis, so move this one there, and back afterwards. */
+    unsigned last = x->type.shape.rank - 1, there[SHAPE_MAX_RANK], back[SHAPE_MAX_RANK];
+    for (unsigned i = 0; i <= last; i++) {
+        there[i] = i == last ? axis : i + (i >= axis);
+        back[there[i]] = i;
+    }
+    struct graph *graph = checker->graph;
+    struct node *indices = NULL;
+    struct node *values = sort_node(graph, graph_permute(graph, x, there), op->descending,
+                                    op->indices ? &indices : NULL);
+    TRY(checker_second_result(checker, indices ? graph_permute(graph, indices, back) : NULL, err));
+    return checker_result(checker, graph_permute(graph, values, back), err);
 }

@@ -159,6 +159,11 @@ def top_k(x, k):
     return x.moved(np.take_along_axis(x.array, order, -1)), Value.of(order)
 
 
+def sort(x, axis):
+    order = np.argsort(x.exact(), axis, kind="stable")
+    return x.moved(np.take_along_axis(x.array, order, axis)), Value.of(order)
+
+
 def scatter_add(x, index, updates, axis):
     result = x.summable()
     np.add.at(result, (slice(None),) * axis + (index,), updates.summable())

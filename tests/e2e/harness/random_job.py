@@ -27,6 +27,7 @@ KINDS = {
     "softmax": 1,
     "norm": 1,
     "top_k": 1,
+    "sort": 1,
     "gather": 2,
     "scatter_add": 1,
     "fill": 1,
@@ -286,6 +287,11 @@ class RandomJob:
         x, shape = self.operand(1)
         k = self.between(min(1, shape[-1]), shape[-1])
         return self.step({"op": "top_k", "x": x, "k": k}, lambda x: model.top_k(x, k), x)
+
+    def make_sort(self):
+        x, shape = self.operand(1)
+        axis = self.between(0, len(shape) - 1)
+        return self.step({"op": "sort", "x": x, "axis": axis}, lambda x: model.sort(x, axis), x)
 
     def indices(self, shape):
         axis = self.between(0, len(shape) - 1)

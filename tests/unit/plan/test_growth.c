@@ -39,6 +39,7 @@ static const char *const jobs[] = {
     "{'op':'top_k','x':'f32_8x#','k':1,'indices':'i'}",
     "{'op':'top_k','x':'f32_#x1000','k':10,'indices':'i'}",
     "{'op':'top_k','x':'f32_50257','k':#,'indices':'i'}",
+    "{'op':'sort','x':'f16_8x#','indices':'i'}",
     "{'op':'transpose','x':'f16_#x768'}",
     "{'op':'reshape','x':'f16_#x768','shape':[-1,64]}",
     "{'op':'slice','x':'f16_8x32768x128','slices':[null,[0,#]]}",

@@ -45,7 +45,7 @@ struct fold_method {
     void (*finish)(struct builder *builder, const struct fold *fold, const struct storer *storers);
 };
 
-/* Their details are a struct reduction and a struct top_k. */
+/* Their details are a struct reduction and a struct sort_params. */
 extern const struct fold_method fold_reduction, fold_top_k;
 
 /* Whether a kernel with such a tile can fold. */

@@ -3,8 +3,8 @@
 #include "plan/codegen/glsl.h"
 #include "plan/graph/typing.h"
 #include "plan/kernels/fold/fold.h"
-#include "plan/kernels/index/index.h"
 #include "plan/kernels/map.h"
+#include "plan/kernels/sort/sort.h"
 
 enum {
     THREADS = 128,
@@ -17,12 +17,12 @@ enum {
 
 static bool suits(const struct caps *caps, const struct fold *fold)
 {
-    const struct top_k *top = fold->detail;
+    const struct sort_params *top = fold->detail;
     bool fits_entry =
         dtype_size(fold->values.root->dtype) <= sizeof(uint32_t) && fold->columns < INT32_MAX;
     return caps_allows(caps, ABILITY_BUFFER_I64_ATOMICS) && fits_entry &&
-           fold->rows_per_result == 1 && top->k <= MAX_K &&
-           (fold->required || fold->columns >= top->k * MIN_COLUMNS_PER_K);
+           fold->rows_per_result == 1 && top->keep <= MAX_K &&
+           (fold->required || fold->columns >= top->keep * MIN_COLUMNS_PER_K);
 }
 
 static uint64_t rank_stride(const struct fold *fold)
@@ -32,21 +32,21 @@ static uint64_t rank_stride(const struct fold *fold)
 
 static struct plan_region begin(struct builder *builder, const struct fold *fold)
 {
-    const struct top_k *top = fold->detail;
-    const struct elementwise none = {{1, {top->k * rank_stride(fold)}},
+    const struct sort_params *top = fold->detail;
+    const struct elementwise none = {{1, {top->keep * rank_stride(fold)}},
                                      term_number(builder, DTYPE_U64, 0)};
     return map_to_scratch(builder, &none).region;
 }
 
 static void attach_rankings(struct launch *launch, const struct fold *fold)
 {
-    const struct top_k *top = fold->detail;
+    const struct sort_params *top = fold->detail;
     enum dtype dtype = fold->values.root->dtype;
-    launch_u32(launch, "wanted", top->k);
+    launch_u32(launch, "wanted", top->keep);
     launch_u32(launch, "rank_stride", rank_stride(fold));
     launch_define_text(launch, "FOLD_SCALAR", glsl_scalar(dtype));
     launch_define(launch, "IS_FLOAT", dtype_is_float(dtype));
-    launch_u32(launch, "key_flip", top->largest ? 0 : UINT32_MAX);
+    launch_u32(launch, "key_flip", top->descending ? 0 : UINT32_MAX);
 }
 
 static void attach(struct launch *launch, const struct fold *fold)
@@ -58,16 +58,16 @@ static void attach(struct launch *launch, const struct fold *fold)
 
 static void finish(struct builder *builder, const struct fold *fold, const struct storer *storers)
 {
-    const struct top_k *top = fold->detail;
-    uint64_t count = fold->rows * top->k;
+    const struct sort_params *top = fold->detail;
+    uint64_t count = fold->rows * top->keep;
     struct launch launch = launch_begin(builder, "fold/ranked.comp", THREADS);
     attach_rankings(&launch, fold);
-    launch_define(&launch, "INDICES", top->with_indices);
+    launch_define(&launch, "INDICES", top->with_positions);
     launch_reads(&launch, "rankings", fold->partials);
     launch_u32(&launch, "count", count);
     storer_attach(&launch, "store", &storers[0],
                   &(struct storer_layout){1, count, fold->values.root->dtype});
-    if (top->with_indices)
+    if (top->with_positions)
         storer_attach(&launch, "store_index", &storers[1],
                       &(struct storer_layout){1, count, DTYPE_I64});
     launch_end(&launch, "top_k_ranked", divide_up(count, THREADS),

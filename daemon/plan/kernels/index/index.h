@@ -10,15 +10,3 @@ struct node *gather_node(struct graph *graph, struct node *x, struct node *index
 /* As numpy.add.at on a copy. `index` is 1-D, and `updates` has its length along the axis. */
 struct node *scatter_add_node(struct graph *graph, struct node *x, struct node *index,
                               struct node *updates, unsigned axis);
-
-/* The detail of a top_k node. */
-struct top_k {
-    uint64_t k;
-    bool largest;
-    bool with_indices;
-};
-
-/* The k largest or smallest along the last axis, which has at least k elements. Unless `indices` is
- * NULL, it gets the node for their positions. */
-struct node *top_k_node(struct graph *graph, struct node *x, uint64_t k, bool largest,
-                        struct node **indices);

@@ -12,14 +12,15 @@ struct scatter {
     struct builder *builder;
     const struct elementwise *updates;
     struct coordinates coordinates;
-    struct cells cells; /* Of the updates. */
-    struct sort_entries sorted;
+    struct cells cells;      /* Of the updates. */
+    struct storer sorted[2]; /* The rows that the updates go to, and their positions, as u32. */
     struct plan_region sums;
 };
 
-static struct sort_entries sort_by_row(struct builder *builder, const struct elementwise *index,
-                                       uint64_t rows, size_t op)
+static void sort_by_row(struct scatter *scatter, const struct elementwise *index, uint64_t rows,
+                        size_t op)
 {
+    struct builder *builder = scatter->builder;
     const struct cells cells = lookup_cells(&index->shape, 0);
     const struct storer found =
         storer_to_scratch(builder, &(struct array_type){DTYPE_U32, index->shape});
@@ -30,7 +31,12 @@ static struct sort_entries sort_by_row(struct builder *builder, const struct ele
                elementwise_cost_ns(builder, index) + storer_cost_ns(builder, &found));
 
     const struct elementwise keys = elementwise_of_view(builder->temp_arena, &found.destination);
-    return sort_add_steps(builder, &keys, cells.rows, false);
+    for (size_t i = 0; i < COUNT_OF(scatter->sorted); i++)
+        scatter->sorted[i] = storer_to_scratch(builder, &found.destination.type);
+    /* The key of a bad index has every bit set, so these bits still put it after the last row. */
+    const struct sort_params params = {
+        .keep = cells.rows, .low_bits = ceil_log2(rows + 1), .with_positions = true};
+    sort_add_steps(builder, &params, &keys, scatter->sorted);
 }
 
 /* Declares what kernels/index/scatter_sums.glsl needs, except for the address of the sums. */
@@ -44,8 +50,8 @@ static struct launch begin_sums(const struct scatter *scatter, const char *file,
     launch_u32(&launch, "count", scatter->cells.rows);
     launch_u32(&launch, "batches", cells->batches);
     launch_u32(&launch, "columns", cells->columns);
-    launch_reads(&launch, "keys", scatter->sorted.keys);
-    launch_reads(&launch, "positions", scatter->sorted.positions);
+    launch_reads(&launch, "keys", scatter->sorted[0].destination.region);
+    launch_reads(&launch, "positions", scatter->sorted[1].destination.region);
     loader_attach(&launch, "load_update", scatter->updates, &scatter->coordinates);
     return launch;
 }
@@ -77,8 +83,8 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
         .updates = &args[2],
         .coordinates = lookup_coordinates(along->axis),
         .cells = lookup_cells(&args[2].shape, along->axis),
-        .sorted = sort_by_row(builder, &args[1], cells.rows, along->op),
     };
+    sort_by_row(&scatter, &args[1], cells.rows, along->op);
     add_tree(&scatter);
 
     struct launch launch = begin_sums(&scatter, "index/scatter_add.comp", &cells);

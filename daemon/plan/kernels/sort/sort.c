@@ -1,122 +1,78 @@
-/* Sorts in passes. Each pass cuts the rows into segments, and reduces each segment to a sorted run
- * of at most `keep` entries. The first pass sorts tiles in shared memory, and is repeated if that
- * shortens the rows quickly. Otherwise adjacent runs are merged until one is left. */
+/* Chooses the passes of a sort. A partial sort first selects the entries that it needs. Then short
+ * rows are sorted by a bitonic network, and long ones by radix. */
 #include "plan/kernels/sort/sort.h"
 
-#include "plan/codegen/loader.h"
+#include "plan/kernels/sort/bitonic.h"
+#include "plan/kernels/sort/radix.h"
+#include "plan/kernels/sort/select.h"
 
-enum {
-    THREADS = 128,
-    TILE = 1024,        /* Its entries fit the 16 KiB of shared memory that every device has. */
-    MIN_SHRINKAGE = 16, /* The least factor that makes another pass over tiles worthwhile. */
-    MERGED_PER_THREAD = 8,
-    FLOPS_PER_COMPARISON = 32, /* With its loads and stores. */
-};
+/* The bits of an f32 that can be set when it holds a narrower float. */
+enum { F16_BITS_IN_F32 = 19, BF16_BITS_IN_F32 = 16 };
 
-struct sorter {
-    struct builder *builder;
-    const struct elementwise *x;
-    bool descending;
-    enum dtype key;
-    uint64_t rows, keep;
-    struct sort_entries entries; /* The last pass's output. At first only its length is set. */
-    uint64_t run;                /* The length of its sorted runs. A row's last may be shorter. */
-};
-
-static void attach_values(struct launch *launch, const struct sorter *sorter)
+/* With fused work before or after the sort, kernels hold a narrow float as an f32. */
+static struct sort_keys keys_of(enum dtype dtype, bool as_bits)
 {
-    struct coordinates coordinates = {0};
-    coordinates.of_axis[sorter->x->shape.rank - 1] = COORDINATE_COLUMN;
-    launch_u32(launch, "descending", sorter->descending);
-    loader_attach(launch, "load", sorter->x, &coordinates);
+    unsigned bits = 8 * (unsigned)dtype_size(dtype);
+    if (as_bits || (dtype != DTYPE_F16 && dtype != DTYPE_BF16))
+        return (struct sort_keys){dtype, bits, bits};
+    return (struct sort_keys){DTYPE_F32, 32,
+                              dtype == DTYPE_F16 ? F16_BITS_IN_F32 : BF16_BITS_IN_F32};
 }
 
-/* Declares what kernels/sort/entries.glsl needs, and moves the sorter on to the pass's results. */
-static struct launch begin_pass(struct sorter *sorter, const char *file, uint64_t segment)
-{
-    const struct sort_entries from = sorter->entries;
-    bool first = sorter->run == 0;
-    struct launch launch = launch_begin(sorter->builder, file, THREADS);
-    launch_define(&launch, "KEY_BITS", 8 * dtype_size(sorter->key));
-    launch_define(&launch, "FROM_VALUES", first);
-    launch_u32(&launch, "rows", sorter->rows);
-    launch_divisor(&launch, "segments", divide_up(from.length, segment));
-    launch_u32(&launch, "from_length", from.length);
-    if (first) {
-        attach_values(&launch, sorter);
-    } else {
-        launch_reads(&launch, "from_keys", from.keys);
-        launch_reads(&launch, "from_positions", from.positions);
-    }
-
-    sorter->run = min_u64(segment, sorter->keep);
-    struct sort_entries *to = &sorter->entries;
-    to->length = from.length / segment * sorter->run + min_u64(from.length % segment, sorter->run);
-    uint64_t count = sorter->rows * to->length;
-    to->keys = builder_scratch(sorter->builder, count * dtype_size(sorter->key));
-    to->positions = builder_scratch(sorter->builder, count * sizeof(uint32_t));
-    launch_u32(&launch, "to_run", sorter->run);
-    launch_u32(&launch, "to_length", to->length);
-    launch_writes(&launch, "to_keys", to->keys);
-    launch_writes(&launch, "to_positions", to->positions);
-    return launch;
-}
-
-static uint64_t cost_of_entries(const struct sorter *sorter, uint64_t count, unsigned comparisons)
-{
-    const struct caps *caps = sorter->builder->caps;
-    return cost_of_bytes(caps, 2 * count * (dtype_size(sorter->key) + sizeof(uint32_t))) +
-           cost_of_flops(caps, (double)count * comparisons * FLOPS_PER_COMPARISON);
-}
-
-static void sort_tiles(struct sorter *sorter)
-{
-    struct builder *builder = sorter->builder;
-    uint64_t load_ns = sorter->run ? 0 : elementwise_cost_ns(builder, sorter->x);
-    unsigned segment_bits = ceil_log2(min_u64(sorter->entries.length, TILE));
-    uint64_t segment = UINT64_C(1) << segment_bits;
-    uint64_t segments = sorter->rows * divide_up(sorter->entries.length, segment);
-
-    struct launch launch = begin_pass(sorter, "sort/tiles.comp", segment);
-    unsigned run_bits = ceil_log2(sorter->run);
-    launch_define(&launch, "TILE", TILE);
-    launch_u32(&launch, "segment_bits", segment_bits);
-    launch_u32(&launch, "run_bits", run_bits);
-    unsigned comparisons = (run_bits + 1) * (run_bits + 4) / 4;
-    launch_end(&launch, "sort_tiles", divide_up(segments, TILE / segment),
-               load_ns + cost_of_entries(sorter, segments * segment, comparisons));
-}
-
-static void merge_runs(struct sorter *sorter)
-{
-    uint64_t run = sorter->run;
-    uint64_t pairs = sorter->rows * divide_up(sorter->entries.length, 2 * run);
-
-    struct launch launch = begin_pass(sorter, "sort/merge.comp", 2 * run);
-    uint64_t parts = divide_up(sorter->run, MERGED_PER_THREAD);
-    launch_define(&launch, "PART", MERGED_PER_THREAD);
-    launch_u32(&launch, "from_run", run);
-    launch_divisor(&launch, "parts", parts);
-    unsigned comparisons = 1 + ceil_log2(run) / MERGED_PER_THREAD;
-    launch_end(&launch, "sort_merge", divide_up(pairs * parts, THREADS),
-               cost_of_entries(sorter, pairs * sorter->run, comparisons));
-}
-
-struct sort_entries sort_add_steps(struct builder *builder, const struct elementwise *x,
-                                   uint64_t keep, bool descending)
+void sort_add_steps(struct builder *builder, const struct sort_params *params,
+                    const struct elementwise *x, const struct storer *storers)
 {
     uint64_t length = x->shape.dims[x->shape.rank - 1];
     struct sorter sorter = {
         .builder = builder,
-        .x = x,
-        .descending = descending,
-        .key = dtype_size(x->root->dtype) == sizeof(uint64_t) ? DTYPE_U64 : DTYPE_U32,
+        .params = params,
         .rows = shape_count(&x->shape) / length,
-        .keep = keep,
-        .entries.length = length,
+        .length = length,
+        .values = *x,
+        .results = {storers[0]},
     };
-    sort_tiles(&sorter);
-    while (sorter.entries.length > sorter.run)
-        (keep * MIN_SHRINKAGE <= TILE ? sort_tiles : merge_runs)(&sorter);
-    return sorter.entries;
+    if (params->with_positions)
+        sorter.results[1] = storers[1];
+    bool as_bits = storer_move_as_bits(builder, &sorter.values, &sorter.results[0]);
+    sorter.keys = keys_of(x->root->dtype, as_bits);
+
+    select_add_steps(&sorter);
+    if (bitonic_fits(&sorter))
+        bitonic_add_step(&sorter);
+    else
+        radix_sort_add_steps(&sorter);
+}
+
+static void add_steps(struct builder *builder, const void *detail, const struct elementwise *args,
+                      const struct storer *storers)
+{
+    sort_add_steps(builder, detail, &args[0], storers);
+}
+
+static struct node *add_node(struct graph *graph, const struct kernel_class *class, struct node *x,
+                             struct sort_params *params, struct node **indices)
+{
+    params->with_positions = indices != NULL;
+    struct array_type type = x->type;
+    type.shape.dims[type.shape.rank - 1] = params->keep;
+    struct node *values = graph_kernel(graph, class, params, sizeof *params, &type, &x, 1);
+    if (indices)
+        *indices = graph_second_output(graph, values, &(struct array_type){DTYPE_I64, type.shape});
+    return values;
+}
+
+struct node *sort_node(struct graph *graph, struct node *x, bool descending, struct node **indices)
+{
+    static const struct kernel_class class = {.add_steps = add_steps};
+    const struct shape *shape = &x->type.shape;
+    struct sort_params params = {.keep = shape->dims[shape->rank - 1], .descending = descending};
+    return add_node(graph, &class, x, &params, indices);
+}
+
+struct node *top_k_node(struct graph *graph, struct node *x, uint64_t k, bool largest,
+                        struct node **indices)
+{
+    static const struct kernel_class class = {.role = ROLE_TOP_K, .add_steps = add_steps};
+    struct sort_params params = {.keep = k, .descending = largest, .nan_first = largest};
+    return add_node(graph, &class, x, &params, indices);
 }

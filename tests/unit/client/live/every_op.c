@@ -25,6 +25,7 @@ static void add_arithmetic(gpuserve_ops *ops)
     GPUSERVE_ADD(ops, layer_norm, .x.name = "x", .eps = GPUSERVE_REAL(1.5), .out = "layer_norm");
     GPUSERVE_ADD(ops, rms_norm, .x.name = "x", .eps = GPUSERVE_INTEGER(0), .out = "rms_norm");
     GPUSERVE_ADD(ops, top_k, .x.name = "x", .k = 2, .largest = &(bool){false}, .out = "top_k");
+    GPUSERVE_ADD(ops, sort, .x.name = "x", .descending = true, .out = "sort");
 }
 
 static void add_rearranging(gpuserve_ops *ops)
