@@ -5,6 +5,7 @@ and a seed, in arithmetic that is exact or rounds in the same way on both sides.
 """
 
 import math
+import random
 from dataclasses import dataclass
 
 import torch
@@ -23,13 +24,16 @@ DTYPES = {
     "f64": torch.float64,
 }
 
-# Odd multipliers with well-mixed bits, for a hash in the style of SplitMix64.
-MULTIPLIERS = (0x1E3779B97F4A7C15, 0x3F58476D1CE4E5B9, 0x14D049BB133111EB)
-SHIFT = 29
-# A float is the sum of three fields of the hash, which is bell-shaped and exact in f32.
+# Odd multipliers with well-mixed bits. The hash is 32 bits wide, because the daemon limits the size
+# of every intermediate, even one that it never stores.
+MIXERS = (0x1E3779B1, 0x7FEB352D, 0x2C1B3C6D)
+SHIFT = 15
+SHIFT_MASK = (1 << 32 - SHIFT) - 1  # Clears the copies of the sign bit.
+# A float is the sum of three fields, which is bell-shaped and exact in f32. Each field is the high
+# bits of the hash times one of these.
+FIELD_MULTIPLIERS = (1, 0x297A2D39, 0x5BD1E995)
 FIELD_BITS = 21
-FIELD_MASK = (1 << FIELD_BITS) - 1
-SUM_MEAN = 3 * FIELD_MASK // 2
+FIELD_SHIFT = 32 - FIELD_BITS
 # A little over the sum's standard deviation. It is no power of two, so values fill the mantissa.
 SUM_SPREAD = 1.01 * (1 << FIELD_BITS) / 2
 PIECE = 1 << 24  # Elements that PyTorch hashes at a time, which bounds its temporaries.
@@ -59,16 +63,15 @@ class Input:
 
     def ops(self, seed: int, name: str) -> list[Json]:
         """The daemon's ops that make the buffer `name`."""
-        steps = [f"(i64(_) + {seed << 32}) * {MULTIPLIERS[0]}"]
-        steps += [f"(_ ^ (_ >> {SHIFT})) * {multiplier}" for multiplier in MULTIPLIERS[1:]]
+        steps = [f"(_ * {MIXERS[0]}) ^ {scramble(seed)}"]
+        steps += [f"(_ ^ ((_ >> {SHIFT}) & {SHIFT_MASK})) * {mixer}" for mixer in MIXERS[1:]]
         if DTYPES[self.dtype].is_floating_point:
-            fields = " + ".join(f"((_ >> {1 + i * FIELD_BITS}) & {FIELD_MASK})" for i in range(3))
-            steps += [f"f32(i32({fields} - {SUM_MEAN})) * {self._step!r}"]
+            total = " + ".join(f"((_ * {each}) >> {FIELD_SHIFT})" for each in FIELD_MULTIPLIERS)
+            steps += [f"f32({total}) * {self._step!r}"]
         else:
-            integers = self._integers
-            steps += [f"((((_ >> 32) & {2**31 - 1}) * {len(integers)}) >> 31) + {integers.start}"]
+            steps += [f"((_ >> 1) % {len(self._integers)}) + {self._integers.start}"]
         return [
-            {"op": "arange", "stop": math.prod(self.shape), "dtype": "u32"},
+            {"op": "arange", "stop": math.prod(self.shape), "dtype": "i32"},
             *({"op": "map", "expr": step} for step in steps),
             {"op": "map", "expr": "_", "dtype": self.dtype},
             {"op": "reshape", "x": "_", "shape": self.shape, "out": name},
@@ -78,14 +81,17 @@ class Input:
         """What `ops` makes, in PyTorch."""
         result = torch.empty(self.shape, dtype=DTYPES[self.dtype], device=device)
         for number, piece in enumerate(result.view(-1).split(PIECE)):
-            start = (seed << 32) + number * PIECE
-            bits = torch.arange(start, start + len(piece), device=device) * MULTIPLIERS[0]
-            for multiplier in MULTIPLIERS[1:]:
-                bits = (bits ^ (bits >> SHIFT)) * multiplier
+            index = torch.arange(len(piece), dtype=torch.int32, device=device) + number * PIECE
+            bits = (index * MIXERS[0]) ^ scramble(seed)
+            for mixer in MIXERS[1:]:
+                bits = (bits ^ ((bits >> SHIFT) & SHIFT_MASK)) * mixer
             if result.is_floating_point():
-                total = sum((bits >> (1 + i * FIELD_BITS)) & FIELD_MASK for i in range(3))
-                piece.copy_((total - SUM_MEAN).float() * self._step)
+                total = sum((bits * each) >> FIELD_SHIFT for each in FIELD_MULTIPLIERS)
+                piece.copy_(total.float() * self._step)
             else:
-                integers = self._integers
-                piece.copy_(((((bits >> 32) & (2**31 - 1)) * len(integers)) >> 31) + integers.start)
+                piece.copy_((bits >> 1) % len(self._integers) + self._integers.start)
         return result
+
+
+def scramble(seed: int) -> int:
+    return random.Random(seed).getrandbits(31)

@@ -23,6 +23,7 @@ from workloads.workload import TOLERANCES, Result, Workload
 # Copies of the inputs take turns until they fill this, which is four times an H100's L2 cache.
 ROTATED_BYTES = 200_000_000
 MAX_COPIES = 16
+MAX_INPUTS = 8
 MIN_RUNS_A_ROUND = 5
 FIRST_RUNS_AT_ONCE = 16
 # ggml sums f16 products in f16, and may round activations to 8 bits.
@@ -80,7 +81,7 @@ def make_trials(recipes: dict[str, Recipe], seed: int, small: bool) -> list[Tria
 
 
 def input_seeds(trial: Trial) -> Iterator[int]:
-    return itertools.count(8 * trial.seed % 2**30)
+    return itertools.count(MAX_INPUTS * trial.seed)
 
 
 @contextlib.contextmanager
@@ -209,9 +210,12 @@ def measure(bench: Bench, trial: Trial, rounds: int) -> None:
                     server.run(next(turns))["timing"]["gpu_ms"] for _ in range(runs)
                 ],
                 "pytorch": bench.peer(rotating(workload.pytorch, copies)),
+                "clock": bench.peer(lambda: None),
             }
             if trial.ggml_program:
                 sides["ggml"] = trial.ggml_program.side
             trial.ms = race(bench, sides, max(len(jobs), MIN_RUNS_A_ROUND), rounds)
+            # CUDA's events take a microsecond themselves, which would flatter us on short cases.
+            trial.ms["pytorch"] -= trial.ms.pop("clock")
     except Exception as error:  # Whatever went wrong, the other trials still run.
         trial.failure = describe(error)
