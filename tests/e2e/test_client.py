@@ -68,6 +68,7 @@ def test_every_op_has_a_builder(client):
         "softmax": np.exp(x) / np.exp(x).sum(1, keepdims=True),
         "layer_norm": (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1.5),
         "rms_norm": x / np.sqrt((x * x).mean(1, keepdims=True)),
+        "attention": [[x[0], x.mean(0)]],
         "top_k": [[1, 3], [2, 4]],
         "sort": [[5, 3, 1], [6, 4, 2]],
         "transpose": x.T,

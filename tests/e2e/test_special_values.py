@@ -216,6 +216,19 @@ def check_matmul(floats):
     floats.require(floats.close(result, exact, floats.underflow_of_fma), "matmul", result, exact)
 
 
+def check_attention(floats):
+    """With q = 1 and v = I, it is the softmax of k, except that hiding every key gives zeros."""
+    x = hard_rows(floats)
+    x = np.where(np.abs(x) >= floats.most / 2, x / 4, x)  # Larger scores may count as infinite.
+    x = floats.put("k", np.pad(x[..., None], [(0, 0), (0, 0), (0, 11)]))
+    floats.put("q", np.broadcast_to(np.eye(1, 12), (len(x), 1, 12)))
+    floats.put("v", np.broadcast_to(np.eye(12), x.shape))
+    result = floats.compute("attention", q="q", k="k", v="v", scale=1)[:, 0]
+    x = x[..., 0]
+    exact = np.where((x == -INF).all(1, keepdims=True), 0, softmax(x, None))
+    floats.require(floats.close(result, exact, floats.format.tolerance), "attention", result, exact)
+
+
 def check_scatter_add(floats):
     edges = floats.edges()
     edges = edges if floats.keeps_subnormals else floats.flushed(edges)
@@ -273,6 +286,7 @@ CHECKS = {
     "layer_norm": lambda floats: check_rows(floats, layer_norm),
     "rms_norm": lambda floats: check_rows(floats, rms_norm),
     "matmul": check_matmul,
+    "attention": check_attention,
     "scatter_add": check_scatter_add,
     "arange": check_arange,
     "random": check_random,

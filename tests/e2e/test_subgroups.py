@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from harness import Client
+from harness.model import attention
 from test_matmul import small_integers
 from test_sort import check_sort
 from test_top_k import check_top_k
@@ -20,6 +21,10 @@ def test_sums_and_products_with_subgroups_of_four(start_daemon, device, rng):
         np.testing.assert_array_equal(client.compute("reduce", fn="sum", x=x, axis=1), x.sum(1))
         shares = np.exp(x) / np.exp(x).sum(1, keepdims=True)
         np.testing.assert_allclose(client.compute("softmax", x=x), shares, 1e-5)
+
+    q, k, v = rng.normal(size=(3, 1, 5, 8)).astype(np.float32)
+    result = client.compute("attention", q=q, k=k, v=v)
+    np.testing.assert_allclose(result, attention(q, k, v), 1e-5, 1e-5)
 
 
 @pytest.mark.exhaustive

@@ -376,11 +376,18 @@ static enum status read_statuses(const struct execution *execution, struct job_s
     if (check) {
         int64_t value = status_on_host(execution, check->status).value;
         bool negative = check->is_signed && value < 0;
-        err->status = error_set(err, STATUS_INDEX_OUT_OF_RANGE,
-                                "index %s%" PRIu64 " is out of range for an axis of %" PRIu64
-                                " elements; indices count from 0, or back from -1",
-                                negative ? "-" : "", negative ? -(uint64_t)value : (uint64_t)value,
-                                check->extent);
+        const struct phrase given = phrase("%s%" PRIu64, negative ? "-" : "",
+                                           negative ? -(uint64_t)value : (uint64_t)value);
+        if (check->kind == CHECK_LENGTH)
+            err->status = error_set(err, STATUS_INDEX_OUT_OF_RANGE,
+                                    "length is %s, and must be from 0 to %" PRIu64
+                                    ", the number of keys in k",
+                                    given.chars, check->extent);
+        else
+            err->status = error_set(err, STATUS_INDEX_OUT_OF_RANGE,
+                                    "index %s is out of range for an axis of %" PRIu64
+                                    " elements; indices count from 0, or back from -1",
+                                    given.chars, check->extent);
         return error_within(err, "/ops/%zu", check->op);
     }
     out->repeats = plan->loops.count > 0;

@@ -34,7 +34,7 @@ enum node_kind {
     NODE_OUTCOME,    /* A variable's value after the loop. Its argument is the WRITE_BACK. */
 };
 
-enum { KERNEL_MAX_ARGS = 4 };
+enum { KERNEL_MAX_ARGS = 5 };
 
 /* The kinds of kernel that the fusion rules tell apart. */
 enum kernel_role { ROLE_OTHER, ROLE_PRODUCT, ROLE_REDUCTION, ROLE_TOP_K };

@@ -74,6 +74,7 @@ struct plan_loop {
 
 enum plan_check_kind {
     CHECK_INDEX,      /* The status's value is an index that is out of range. */
+    CHECK_LENGTH,     /* The status's value is a `length` of attention that is out of range. */
     CHECK_LOOP_LIMIT, /* The driver has cut a loop of a user's kernel short. */
 };
 

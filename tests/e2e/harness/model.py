@@ -151,6 +151,26 @@ def norm(x, weight, centred):
     return Value.near(scaled * weight.finite(), x.dtype)
 
 
+def attention(q, k, v, scale=None, length=None, causal=False, window=None, mask=None):
+    """Takes and gives arrays, not Values."""
+    (heads, queries, size), keys = q.shape[-3:], k.shape[-2]
+    length = np.asarray(keys if length is None else length)[..., None, None, None]
+    key = np.arange(keys)
+    k, v = (np.where(key[:, None] < length, x.repeat(heads // x.shape[-3], -3), 0) for x in (k, v))
+    scores = q @ k.swapaxes(-1, -2) * (size**-0.5 if scale is None else scale)
+    end = length - causal * np.arange(queries)[::-1, None]
+    seen = (key < end) & (key >= end - (window or keys))
+    if mask is not None and mask.dtype == bool:
+        seen = seen & mask
+    elif mask is not None:
+        seen, scores = seen & (mask != -np.inf), scores + mask
+    scores = np.where(seen, scores, -np.inf)
+    top = scores.max(-1, keepdims=True, initial=-np.inf)
+    weights = np.exp(scores - np.where(top == -np.inf, 0, top))
+    totals = weights.sum(-1, keepdims=True)
+    return weights @ v / np.where(totals == 0, 1, totals)
+
+
 def top_k(x, k):
     array = x.exact()
     require(not np.isnan(array).any())

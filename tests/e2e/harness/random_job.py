@@ -26,6 +26,7 @@ KINDS = {
     "reduce": 5,
     "softmax": 1,
     "norm": 1,
+    "attention": 1,
     "top_k": 1,
     "sort": 1,
     "gather": 2,
@@ -282,6 +283,20 @@ class RandomJob:
         centred = self.chance(0.5)
         op = {"op": "layer_norm" if centred else "rms_norm", "x": x, "weight": weight, "eps": 0.25}
         return self.step(op, lambda x, weight: model.norm(x, weight, centred), x, weight)
+
+    def make_attention(self):
+        k, (*batch, heads, keys, size) = self.operand(3)
+        require(size <= 256)
+        dtype = self.values[k].dtype
+        q = self.operand_of((*batch, heads * self.pick([1, 2]), self.extent(), size), dtype)
+        v = self.operand_of(self.values[k].shape, dtype)
+        options = {"length": self.between(0, keys), "causal": self.chance(0.5)}
+        op = {"op": "attention", "q": q, "k": k, "v": v, **options}
+
+        def attend(q, k, v):
+            return Value.near(model.attention(q.finite(), k.finite(), v.finite(), **options), dtype)
+
+        return self.step(op, attend, q, k, v)
 
     def make_top_k(self):
         x, shape = self.operand(1)

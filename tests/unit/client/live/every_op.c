@@ -24,6 +24,9 @@ static void add_arithmetic(gpuserve_ops *ops)
     GPUSERVE_ADD(ops, softmax, .x.name = "x", .out = "softmax");
     GPUSERVE_ADD(ops, layer_norm, .x.name = "x", .eps = GPUSERVE_REAL(1.5), .out = "layer_norm");
     GPUSERVE_ADD(ops, rms_norm, .x.name = "x", .eps = GPUSERVE_INTEGER(0), .out = "rms_norm");
+    GPUSERVE_ADD(ops, reshape, .x.name = "x", .shape = GPUSERVE_INTEGERS(1, 2, 3), .out = "_head");
+    GPUSERVE_ADD(ops, attention, .q.name = "_head", .k.name = "_head", .v.name = "_head",
+                 .scale = GPUSERVE_INTEGER(0), .causal = true, .out = "attention");
     GPUSERVE_ADD(ops, top_k, .x.name = "x", .k = 2, .largest = &(bool){false}, .out = "top_k");
     GPUSERVE_ADD(ops, sort, .x.name = "x", .descending = true, .out = "sort");
 }
