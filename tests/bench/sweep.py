@@ -30,7 +30,9 @@ def print_cases(trials: list[Trial]) -> None:
     for trial in trials:
         times = [microseconds(trial, side) for side in ("ours", "pytorch")]
         bound = "yes" if trial.workload.memory_bound else ""
-        print(format_cells([f"`{trial.name}`", *times, f"{score(trial):.2f}", bound, trial.kernels]))
+        print(
+            format_cells([f"`{trial.name}`", *times, f"{score(trial):.2f}", bound, trial.kernels])
+        )
 
 
 def print_families(trials: list[Trial]) -> None:
@@ -49,7 +51,9 @@ def report(trials: list[Trial], shown: int | None) -> bool:
     print_families(trials)
     mean = geometric_mean(map(score, trials))
     capped = geometric_mean(min(score(trial), 1) for trial in trials)
-    print(f"\nThe geometric mean of {len(trials)} cases is {mean:.3f}; the target is {MEAN_TARGET}.")
+    print(
+        f"\nThe geometric mean of {len(trials)} cases is {mean:.3f}; the target is {MEAN_TARGET}."
+    )
     print(f"Counting every win as a tie, it is {capped:.3f}.")
     print(f"The worst case is {score(ranked[0]):.2f}: `{ranked[0].name}`.")
     bound = [trial for trial in ranked if trial.workload.memory_bound]

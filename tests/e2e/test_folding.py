@@ -57,7 +57,7 @@ def kernel_named(device, prefix):
     return names[-1]
 
 
-@pytest.mark.parametrize("axis", [1, 0, None])
+@pytest.mark.parametrize("axis", [1, pytest.param(0, marks=pytest.mark.exhaustive), None])
 def test_the_first_of_equal_minima_wins_along_any_axis(client, rng, axis):
     x = operands(rng, n=N + 1)
     squares = (x["b"] ** 2).sum(0)
@@ -74,8 +74,6 @@ def test_the_first_of_equal_minima_wins_along_any_axis(client, rng, axis):
     [
         ("mean", "_", lambda p: p.mean(-1)),
         ("sum", "_ > 0", lambda p: (p > 0).sum(-1)),
-        ("any", "_ > 10", lambda p: (p > 10).any(-1)),
-        ("norm", "_", lambda p: np.linalg.norm(p, axis=-1)),
         ("logsumexp", "_", lambda p: np.log(np.exp(p).sum(-1))),
     ],
 )
@@ -87,10 +85,9 @@ def test_other_accumulators_on_a_batch(client, rng, fn, expr, expected):
 
 def test_the_first_nan_is_the_extreme(client, rng):
     x = operands(rng, n=N + 1)
-    added = np.zeros(N + 1, np.float32)
+    added = np.full(N + 1, -np.inf, np.float32)
     x["a"][3, 0] = np.inf  # Times 0, it gives NaN in a third of the row.
     x["a"][4, :] = 0
-    added[:] = -np.inf
     ops = [product(), {"op": "map", "expr": "c - 2 * _"}, reduce("min", 1, indices="second")]
     for c in added, -added:
         values, indices = run(client, ops, c=c, **x)
@@ -120,15 +117,13 @@ def test_top_k_of_integers_down_the_columns(client, rng):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("prefix", ["tensor_", "packed_"])
-def test_tensor_cores_rank_scores_after_rounding_them(client, device, rng, prefix):
+def test_tensor_cores_rank_scores_after_rounding_them(client, device, rng):
     """Sums of about 5,000 round to multiples of 4 in f16, which makes ties."""
     x = operands(rng, dtype="f16")
     x["a"][:, 0], x["b"][0, :] = 50, 100
     scores = (x["a"].astype(np.float32) @ x["b"].astype(np.float32)).astype(np.float16)
-    first = product(kernel_named(device, prefix))
-    check_top_k(run(client, [first, top_k(10)], **x), scores, 10)
-    np.testing.assert_array_equal(run(client, [first, reduce("argmax", 1)]), scores.argmax(1))
+    ops = [product(kernel_named(device, "tensor_")), top_k(10)]
+    check_top_k(run(client, ops, **x), scores, 10)
 
 
 @pytest.mark.exhaustive

@@ -8,6 +8,7 @@ import pytest
 
 from harness.client import tensor_to_array
 from harness.random_job import RandomJob
+from harness.random_products import RandomProductJob
 
 PARTS = 12
 
@@ -60,9 +61,16 @@ def test_random_jobs_match_numpy(client, device, rng, part):
             check(client, made, job_of(made, fuse=fuse))
 
 
+@pytest.mark.exhaustive
+def test_random_work_around_a_product_matches_numpy(client, device, rng):
+    for _ in range(int(os.environ.get("E2E_GRAPHS", 2 if device["type"] == "cpu" else 40))):
+        made = RandomProductJob(np.random.default_rng(rng.integers(2**63)), 1)
+        check(client, made, job_of(made))
+
+
 def test_long_random_jobs_are_planned(client, rng):
-    for _ in range(10):
-        made = RandomJob(rng, 60)
+    for kind in [RandomJob, RandomProductJob] * 5:
+        made = kind(rng, 60)
         upload(client, made)
         job = job_of(made)
         fused, unfused = (

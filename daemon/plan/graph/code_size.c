@@ -31,3 +31,13 @@ unsigned code_size_of_view(const struct shape *shape)
         size += shape->dims[i] > 1;
     return size;
 }
+
+unsigned code_size_of_terms(const struct term_list *list, unsigned load_size)
+{
+    unsigned size = 0;
+    for (size_t i = 0; i < list->terms.count; i++) {
+        const struct term *term = list->terms.items[i];
+        size += term->kind == TERM_LOAD ? load_size : term->code_size;
+    }
+    return size;
+}

@@ -2,6 +2,7 @@
  * several times over, and takes seconds to compile a few hundred additions' worth. */
 #pragma once
 
+#include "plan/codegen/elementwise.h"
 #include "proto/expr/expr.h"
 
 enum {
@@ -18,3 +19,6 @@ enum {
 unsigned code_size_of_function(enum function function, enum dtype dtype);
 
 unsigned code_size_of_view(const struct shape *shape);
+
+/* The size of the terms' code, with each load counted as `load_size`. */
+unsigned code_size_of_terms(const struct term_list *list, unsigned load_size);

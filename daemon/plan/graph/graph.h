@@ -37,7 +37,7 @@ enum node_kind {
 enum { KERNEL_MAX_ARGS = 5 };
 
 /* The kinds of kernel that the fusion rules tell apart. */
-enum kernel_role { ROLE_OTHER, ROLE_PRODUCT, ROLE_REDUCTION, ROLE_TOP_K };
+enum kernel_role { ROLE_OTHER, ROLE_PRODUCT, ROLE_REDUCTION, ROLE_TOP_K, ROLE_NORM };
 
 /* What a kind of kernel node needs, and how it becomes steps. */
 struct kernel_class {
@@ -91,9 +91,11 @@ struct node {
 
     /* Set by fusion.c. A group is a stored node and all the nodes that are fused into its step. */
     bool live;
-    bool stored; /* It has memory, unless it is a kernel whose reader becomes its epilogue. */
-    bool viewed; /* Something needs it as a plain view of memory. */
-    bool shared; /* More than one group reads it. */
+    bool stored;       /* It has memory, unless it is a kernel whose reader becomes its epilogue. */
+    bool viewed;       /* Something needs it as a plain view of memory. */
+    bool shared;       /* More than one group reads it. */
+    bool needs_memory; /* Something other than a product in the same loop reads it. */
+    bool offered;      /* Products may evaluate it as they load it (see passes/prologue.h). */
     unsigned readers;
     unsigned folded_size; /* The size of the code in the group that it heads. */
     struct node *group;   /* The head of the group that reads it, unless it is shared. */
@@ -104,6 +106,10 @@ struct node {
     struct elementwise elementwise;
     unsigned copied_size; /* The size of the code that views in its group have duplicated. */
     bool deferred;
+    struct elementwise
+        pending;       /* What is yet to be stored, for elementwise work that is offered. */
+    bool has_kernel;   /* That would be a kernel's epilogue, and need no step of its own. */
+    struct node *norm; /* The kernel, if it is a norm. */
     struct node *fused_into;
     struct node *product; /* The product that this kernel is folded into, if any. */
     size_t first_step, end_step;
@@ -113,6 +119,11 @@ struct node {
 static inline bool node_is_fusable(const struct node *node)
 {
     return node->kind >= NODE_REINDEX && node->kind <= NODE_CALL;
+}
+
+static inline bool node_has_role(const struct node *node, enum kernel_role role)
+{
+    return node->kind == NODE_KERNEL && node->kernel.class->role == role;
 }
 
 struct graph {

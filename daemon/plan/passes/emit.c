@@ -1,6 +1,7 @@
 /* Visits the nodes in order, and gives each an elementwise expression. A stored node's expression
  * is evaluated into memory and replaced by a load. A kernel is deferred until something reads its
- * result, in case that reader can become the kernel's epilogue. */
+ * result, in case that reader can become the kernel's epilogue or fold into it. An offered node is
+ * deferred too, in case the products that read it take it as their prologue. */
 #include "plan/passes/emit.h"
 
 #include "plan/graph/code_size.h"
@@ -9,6 +10,7 @@
 #include "plan/kernels/user_kernel.h"
 #include "plan/passes/folding.h"
 #include "plan/passes/fusion.h"
+#include "plan/passes/prologue.h"
 #include "plan/passes/step_memo.h"
 
 struct step_emitter {
@@ -72,33 +74,59 @@ static struct elementwise load_of(struct step_emitter *emitter, struct node *nod
     return elementwise;
 }
 
+static void flush_elementwise(struct step_emitter *emitter, const struct elementwise *elementwise);
+static void store_pending(struct step_emitter *emitter, struct node *node);
+
+/* A product's operands are left until it runs, when it takes what is offered or has it stored. */
+static void gather_args(struct step_emitter *emitter, struct node *node, bool takes_offers,
+                        struct elementwise *args)
+{
+    for (unsigned a = 0; a < node->arg_count; a++)
+        args[a] = node->args[a]->elementwise;
+    if (node->kernel.class->role != ROLE_PRODUCT)
+        return;
+    if (takes_offers)
+        prologue_substitute(emitter->builder, node, args);
+    for (unsigned a = 0; a < node->arg_count; a++)
+        flush_elementwise(emitter, &args[a]);
+}
+
 static void run_kernel(struct step_emitter *emitter, struct node *node, const struct storer *storer)
 {
+    struct builder *builder = emitter->builder;
     node->deferred = false;
+    node->fused_into = NULL;
+    for (unsigned a = 0; a < node->arg_count && !node->product; a++)
+        fits(emitter, node->args[a], 1);
+    /* A product that has to fold may need another kernel than the one that would take an offer. */
+    bool must_fold =
+        node->product && array_bytes(&node->args[0]->type) > builder->caps->max_buffer_bytes;
     struct elementwise args[KERNEL_MAX_ARGS];
-    for (unsigned a = 0; a < node->arg_count; a++) {
-        args[a] = node->args[a]->elementwise;
-        if (!node->product && !fits(emitter, node->args[a], 1))
-            return;
-    }
+    gather_args(emitter, node->product ? node->product : node, !must_fold, args);
+    if (emitter->too_large)
+        return;
     struct storer storers[2] = {*storer};
     if (node->kernel.second_output)
         storers[1].destination = memory_of(node->kernel.second_output);
 
-    node->first_step = emitter->builder->plan->steps.count;
+    node->first_step = builder->plan->steps.count;
     if (node->product) {
-        if (!folding_add_steps(emitter->builder, node, node->product, storers))
+        if (!folding_add_steps(builder, node, node->product, args, storers))
             emitter->too_large = node->args[0];
     } else if (shape_count(&node->type.shape) > 0) {
-        step_memo_add_steps(emitter->builder, &emitter->known_kernels, node, args, storers);
+        step_memo_add_steps(builder, &emitter->known_kernels, node, args, storers);
     }
-    node->end_step = emitter->builder->plan->steps.count;
+    node->end_step = builder->plan->steps.count;
 }
 
 static void flush(struct step_emitter *emitter, struct node *node)
 {
-    if (node && node->deferred && fits_memory(emitter, node))
+    if (!node || !node->deferred || !fits_memory(emitter, node))
+        return;
+    if (node->kind == NODE_KERNEL)
         run_kernel(emitter, node, &(struct storer){.destination = memory_of(node)});
+    else
+        store_pending(emitter, node);
 }
 
 /* Runs the deferred kernels whose results the terms load, except for `except`. */
@@ -128,21 +156,10 @@ static bool reads_in_order(const struct term_list *list, const struct shape *sha
     return shape_count(shape) == shape_count(&kernel->type.shape);
 }
 
-/* The size of the terms' code, with each load counted as `load_size`. */
-static unsigned code_size(const struct term_list *list, unsigned load_size)
-{
-    unsigned size = 0;
-    for (size_t i = 0; i < list->terms.count; i++) {
-        const struct term *term = list->terms.items[i];
-        size += term->kind == TERM_LOAD ? load_size : term->code_size;
-    }
-    return size;
-}
-
 static struct node *find_epilogue_kernel(const struct term_list *list, const struct shape *shape,
                                          const struct node *group)
 {
-    if (code_size(list, CODE_SIZE_SIMPLE) > CODE_LIMIT_EPILOGUE)
+    if (code_size_of_terms(list, CODE_SIZE_SIMPLE) > CODE_LIMIT_EPILOGUE)
         return NULL;
     for (size_t i = list->terms.count; i-- > 0;) {
         struct node *kernel = list->terms.items[i]->writer;
@@ -170,10 +187,53 @@ static void store(struct step_emitter *emitter, struct node *group,
         run_kernel(emitter, kernel, &storer);
         group->fused_into = kernel;
     } else {
+        group->fused_into = NULL;
         group->first_step = emitter->builder->plan->steps.count;
         map_add_step(emitter->builder, elementwise, destination);
         group->end_step = emitter->builder->plan->steps.count;
     }
+}
+
+static void store_pending(struct step_emitter *emitter, struct node *node)
+{
+    node->deferred = false;
+    const struct array_type type = {node->type.dtype, node->pending.shape};
+    const struct view destination = view_dense(&type, node->region);
+    store(emitter, node, &node->pending, &destination);
+}
+
+static bool is_deferred_product(const struct node *node)
+{
+    return node && node->deferred && node_has_role(node, ROLE_PRODUCT);
+}
+
+/* Whether the kernel is a product, and the terms load another that has yet to run. */
+static bool joins_products(const struct term_list *list, const struct node *kernel)
+{
+    for (size_t i = 0; i < list->terms.count && is_deferred_product(kernel); i++)
+        if (list->terms.items[i]->writer != kernel &&
+            is_deferred_product(list->terms.items[i]->writer))
+            return true;
+    return false;
+}
+
+/* Defers an offered node, unless it can be a kernel's epilogue: there it costs no dispatch either,
+ * and is evaluated only once. But a norm is better offered too. So is work on two products, such as
+ * a gated activation, since as the epilogue of one it would put a barrier between them. */
+static bool defer_offered(struct step_emitter *emitter, struct node *node)
+{
+    struct term_list list = elementwise_terms(emitter->arena, &node->pending);
+    struct node *kernel = find_epilogue_kernel(&list, &node->pending.shape, node);
+    if (kernel && node_has_role(kernel, ROLE_NORM)) {
+        node->norm = kernel;
+        kernel->offered = true;
+    } else if (kernel && !joins_products(&list, kernel)) {
+        return false;
+    }
+    flush_loads(emitter, &list, kernel);
+    node->deferred = true;
+    node->has_kernel = kernel != NULL;
+    return true;
 }
 
 /* Adds a copy that belongs to no group, but that this node needs before or after its own step. */
@@ -210,7 +270,8 @@ static bool charge_for_copy(struct step_emitter *emitter, struct node *node)
         return true;
     struct node *group = node->stored ? node : node->group;
     struct term_list list = elementwise_terms(emitter->arena, elementwise);
-    unsigned size = group->copied_size + code_size(&list, code_size_of_view(&elementwise->shape));
+    unsigned size =
+        group->copied_size + code_size_of_terms(&list, code_size_of_view(&elementwise->shape));
     if (size > fusion_code_limit(group))
         return false;
     group->copied_size = size;
@@ -292,9 +353,9 @@ static void emit_foldable(struct step_emitter *emitter, struct node *node)
     node->elementwise = flattens ? node->args[0]->elementwise : elementwise_of(emitter, node);
     if (!node->stored)
         return;
-    struct view destination =
-        view_dense(&(struct array_type){node->type.dtype, node->elementwise.shape}, node->region);
-    store(emitter, node, &node->elementwise, &destination);
+    node->pending = node->elementwise;
+    if (!node->offered || !defer_offered(emitter, node))
+        store_pending(emitter, node);
     node->elementwise = load_of(emitter, node);
 }
 
@@ -304,7 +365,7 @@ static void claim_product(struct step_emitter *emitter, struct node *node)
     if (node->arg_count != 1 || shape_count(&node->type.shape) == 0)
         return;
     struct term_list list = elementwise_terms(emitter->arena, &node->args[0]->elementwise);
-    if (code_size(&list, CODE_SIZE_SIMPLE) > CODE_LIMIT_EPILOGUE)
+    if (code_size_of_terms(&list, CODE_SIZE_SIMPLE) > CODE_LIMIT_EPILOGUE)
         return;
     for (size_t i = list.terms.count; i-- > 0 && !node->product;) {
         struct node *product = list.terms.items[i]->writer;
@@ -319,10 +380,13 @@ static void claim_product(struct step_emitter *emitter, struct node *node)
 static void emit_kernel(struct step_emitter *emitter, struct node *node)
 {
     claim_product(emitter, node);
-    for (unsigned a = 0; a < node->arg_count; a++)
-        flush_elementwise(emitter, &node->args[a]->elementwise);
+    for (unsigned a = 0; a < node->arg_count; a++) {
+        const struct elementwise *arg = &node->args[a]->elementwise;
+        if (!arg->root->writer || !arg->root->writer->offered)
+            flush_elementwise(emitter, arg);
+    }
     node->deferred = true;
-    if (node->kept || node->shared || node->update)
+    if (node->kept || node->update || (node->shared && !node->offered))
         flush(emitter, node);
     else
         *ARRAY_PUSH(emitter->arena, &emitter->deferred) = node;
@@ -406,11 +470,13 @@ static void emit_run(struct step_emitter *emitter, struct node *node)
     store_padded_copies(emitter, node, regions);
 }
 
-/* A kernel must not be deferred into a loop, or out of one. */
+/* A kernel must not be deferred into a loop, or out of one. An offered one's readers are all on its
+ * own side. */
 static void flush_all(struct step_emitter *emitter)
 {
     for (size_t i = 0; i < emitter->deferred.count; i++)
-        flush(emitter, emitter->deferred.items[i]);
+        if (!emitter->deferred.items[i]->offered)
+            flush(emitter, emitter->deferred.items[i]);
     emitter->deferred.count = 0;
 }
 

@@ -83,7 +83,8 @@ static bool describe(const struct builder *builder, const struct node *node,
 
     const struct reindex sorted = reindex_permute(&input->shape, order);
     const struct elementwise x = elementwise_reindex(arena, input, &sorted);
-    bool transposed = !reads_rows(arena, &x, product, false);
+    /* A single column is best folded as one row. */
+    bool transposed = shape->dims[shape->rank - 1] == 1 || !reads_rows(arena, &x, product, false);
     uint64_t columns = shape->dims[shape->rank - 1 - transposed];
     /* Only b can have scales, which are a third argument. */
     if (transposed && (columns < MIN_ROWS_TO_TRANSPOSE || product->arg_count > 2 ||
@@ -130,7 +131,7 @@ static void add_unfolded(struct builder *builder, const struct node *node,
 }
 
 bool folding_add_steps(struct builder *builder, const struct node *node, struct node *product,
-                       const struct storer *storers)
+                       const struct elementwise *args, const struct storer *storers)
 {
     unsigned order[SHAPE_MAX_RANK] = {0};
     struct fold fold = {0};
@@ -146,9 +147,6 @@ bool folding_add_steps(struct builder *builder, const struct node *node, struct 
     if (root->kind != TERM_RESULT)
         storer.epilogue = fold.values;
 
-    struct elementwise args[KERNEL_MAX_ARGS];
-    for (unsigned a = 0; a < product->arg_count; a++)
-        args[a] = product->args[a]->elementwise;
     product->first_step = builder->plan->steps.count;
     product->kernel.class->add_steps(builder, product->kernel.detail, args, &storer);
     product->end_step = builder->plan->steps.count;

@@ -8,7 +8,8 @@
 bool folding_applies(const struct builder *builder, const struct node *node,
                      const struct node *product);
 
-/* Adds the steps of both nodes, for which folding_applies is true. Returns false if the product
- * turns out to have no kernel that can fold, and the node's input is too large to store. */
+/* Adds the steps of both nodes, given the product's arguments and the node's storers. Returns false
+ * if the product turns out to have no kernel that can fold, and the node's input is too large to
+ * store. */
 bool folding_add_steps(struct builder *builder, const struct node *node, struct node *product,
-                       const struct storer *storers);
+                       const struct elementwise *args, const struct storer *storers);

@@ -5,6 +5,8 @@
  * - Elementwise work is fused into the one group that reads it. It is stored if several groups read
  *   it, if one needs a plain view of memory, or if the group has reached its limit on code.
  * - A kernel's result is stored, unless emit.c can run the one group that reads it as its epilogue.
+ * - Elementwise work or a norm that only products read is offered to them, and is not stored if
+ *   they all evaluate it as they load it.
  * - An update is made in place when nothing else reads the value that it replaces. */
 #include "plan/passes/fusion.h"
 
@@ -107,12 +109,21 @@ static bool can_update_in_place(const struct node *base, const struct node *upda
     return !update->within || update->within == base->within;
 }
 
+static bool is_offered(const struct node *node)
+{
+    return node->stored && !node->needs_memory && !node->kept && !node->wanted &&
+           (node->kind == NODE_CAST || node->kind == NODE_CALL || node_has_role(node, ROLE_NORM));
+}
+
 static void propagate_to_argument(struct node *node, unsigned a)
 {
     struct node *arg = node->args[a];
     struct node *group = node->stored ? node : node->group;
     arg->shared |= (!node->stored && node->shared) || (arg->group && arg->group != group);
     arg->group = group;
+    bool for_product = is_view(node) ? !node->stored && !node->needs_memory
+                                     : node_has_role(node, ROLE_PRODUCT) && a < 2;
+    arg->needs_memory |= !for_product || arg->within != node->within;
 
     if (node->kind == NODE_KERNEL)
         arg->viewed |= node->kernel.class->viewed_args >> a & 1;
@@ -135,6 +146,7 @@ void fusion_analyse(struct graph *graph)
         if (!node->live)
             continue;
         node->stored = must_store(node);
+        node->offered = is_offered(node);
         struct node *group = node->stored ? node : node->group;
         if (group)
             group->folded_size += code_size(node, group);

@@ -1,6 +1,6 @@
 /* A wave starts with the first step that is not yet in one. Each later step that conflicts with
- * nothing from there on is moved up to join it. So the products for q, k and v overlap on the device,
- * even if the job works on each result before it asks for the next. */
+ * nothing from there on is moved up to join it. So the products for q, k and v overlap on the
+ * device, even if the job works on each result before it asks for the next. */
 #include "plan/passes/schedule.h"
 
 #include <string.h>

@@ -38,10 +38,16 @@ Piece piece_of(SUM_VECTOR quads[2], uint i)
 void stage_x()
 {
     uint first_row = work.batch * params.x_count + work.x_first;
+#ifdef NORMALISES
+    summarise_rows(first_row, x_rows_here());
+#endif
     uint octets = x_rows_here() * params.row_octets.value;
     for (uint octet = gl_LocalInvocationIndex; octet < octets; octet += THREADS) {
         uint row = octet;
         uint k = work.k_begin + 8 * take_digit(row, params.row_octets);
+#ifdef NORMALISES
+        staged_row = row;
+#endif
         row += first_row;
         SUM_VECTOR quads[2];
         if (k + 8 <= work.k_end) {

@@ -130,9 +130,13 @@ class Draw(random.Random):
     def batched_product(self) -> Recipe:
         model, dtype = self.model(), self.weighted(MODEL_DTYPES)
         tokens = model.tokens or self.count(64, 1024)
-        k, n, layout = self.choice([(model.head_size, tokens, "nt"), (tokens, model.head_size, "nn")])
+        k, n, layout = self.choice(
+            [(model.head_size, tokens, "nt"), (tokens, model.head_size, "nn")]
+        )
         batch = model.heads * self.count(1, 16)
-        return partial(products.product, dtype=dtype, m=tokens, k=k, n=n, layout=layout, batch=batch)
+        return partial(
+            products.product, dtype=dtype, m=tokens, k=k, n=n, layout=layout, batch=batch
+        )
 
     def integer_product(self) -> Recipe | None:
         (k, n), m = self.layer(), self.count(32, 4096)

@@ -129,7 +129,9 @@ def attention(
 
     def pytorch(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
         grouped = q.shape[1] != k.shape[1]
-        return functional.scaled_dot_product_attention(q, k, v, enable_gqa=grouped, is_causal=causal)
+        return functional.scaled_dot_product_attention(
+            q, k, v, enable_gqa=grouped, is_causal=causal
+        )
 
     def operands(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> list[ggml.Operand]:
         masks = [mask(q.device).half()] if causal else []
@@ -206,7 +208,13 @@ def nearest(dtype: str, points: int, centres: int, width: int) -> Workload:
         [
             {"op": "reduce", "fn": "sum", "expr": "$c * $c", "axis": 1, "out": "_norms"},
             {**MATMUL, "a": "$x", "b": "$c", "transpose_b": True},
-            {"op": "reduce", "fn": "argmin", "expr": "_norms - 2 * _", "axis": 1, "out": "$indices"},
+            {
+                "op": "reduce",
+                "fn": "argmin",
+                "expr": "_norms - 2 * _",
+                "axis": 1,
+                "out": "$indices",
+            },
         ],
         dtype,
         lambda x, c: distances(x, c).argmin(1),

@@ -181,7 +181,9 @@ def prepare(bench: Bench, trials: list[Trial], library: ggml.Ggml | None = None)
                 trial.failure = describe(error)
 
 
-def rotating(function: Callable[..., object], copies: list[list[torch.Tensor]]) -> Callable[[], object]:
+def rotating(
+    function: Callable[..., object], copies: list[list[torch.Tensor]]
+) -> Callable[[], object]:
     turns = itertools.cycle(copies)
     return lambda: function(*next(turns))
 

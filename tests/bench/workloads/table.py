@@ -3,7 +3,15 @@
 from functools import partial
 
 from workloads.arrays import elementwise, norm, sort
-from workloads.products import HALVES, NARROW_SPEEDUPS, attention, nearest, product, quantized, search
+from workloads.products import (
+    HALVES,
+    NARROW_SPEEDUPS,
+    attention,
+    nearest,
+    product,
+    quantized,
+    search,
+)
 from workloads.runner import Recipe
 
 LINEAR = {"k": 4096, "n": 14336}  # The widest layer of Llama 3 8B.

@@ -182,6 +182,11 @@ struct matmul_choice matmul_choose(const struct matmul_setting *setting,
         if (estimate.ns < best.ns)
             best = estimate;
     }
+    if (!best.choice.variant && setting->must_fold) {
+        struct matmul_setting storing = *setting;
+        storing.must_fold = false;
+        return matmul_choose(&storing, product, options);
+    }
     assert(best.choice.variant); /* The dot kernels are within every device's limits. */
     return best.choice;
 }

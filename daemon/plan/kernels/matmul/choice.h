@@ -15,7 +15,7 @@ struct matmul_setting {
     const struct caps *caps;
     const struct tuning *tuning;
     bool low_memory; /* There is no memory to spare for packed operands. */
-    bool must_fold;  /* Only a kernel that can fold may be chosen, unless the job names another. */
+    bool must_fold;  /* Take a kernel that can fold, if there is one and the job names no other. */
 };
 
 struct matmul_choice {

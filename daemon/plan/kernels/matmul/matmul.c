@@ -8,7 +8,18 @@
 #include "plan/kernels/matmul/convert.h"
 #include "plan/kernels/matmul/steps.h"
 
-enum { MIN_TILED_SIDE = 32 }; /* A tile of a narrower product would be mostly padding. */
+enum {
+    MIN_TILED_SIDE = 32, /* A tile of a narrower product would be mostly padding. */
+    /* On Hopper, a tiled kernel that folds beats a streaming one that stores from this many rows,
+     * given enough columns to fill the device. */
+    MIN_FOLDED_ROWS = 9,
+    MIN_FOLDED_COLUMNS = 1 << 16,
+    /* Staging this many elements, over all workgroups, takes as long there as one more dispatch. */
+    MAX_STAGED_TOTAL = 3 << 19,
+    /* A single row of up to this length is staged while the first loads of a wide b are in flight.
+     */
+    MAX_HIDDEN_DEPTH = 4096,
+};
 
 struct detail {
     struct shape shape;
@@ -24,31 +35,27 @@ struct views {
     bool nibbles;
 };
 
-/* The kernels need a stride of 1 on one of the last two axes, and none that is negative. Any other
- * operand is copied first. */
-static struct view readable_view(struct builder *builder, const struct elementwise *elementwise)
+/* The kernels need a stride of 1 on one of the last two axes, and none that is negative. For a
+ * quantised b or its scales, that must be the axis of k. */
+static bool is_readable(const struct elementwise *elementwise, bool quantised, struct view *view)
 {
-    struct view view;
-    bool is_view = elementwise_as_view(elementwise, &view);
-    const struct shape *shape = &view.type.shape;
+    bool is_view = elementwise_as_view(elementwise, view);
+    const struct shape *shape = &view->type.shape;
     const uint64_t *dims = &shape->dims[shape->rank - 2];
-    const int64_t *strides = &view.layout.strides[shape->rank - 2];
-    bool contiguous = strides[0] == 1 || strides[1] == 1 || dims[0] <= 1 || dims[1] <= 1;
-    if (is_view && contiguous && !layout_is_reversed(&view.layout, shape))
-        return view;
-    return map_to_scratch(builder, elementwise);
+    const int64_t *strides = &view->layout.strides[shape->rank - 2];
+    bool contiguous =
+        strides[0] == 1 || dims[0] <= 1 || (!quantised && (strides[1] == 1 || dims[1] <= 1));
+    return is_view && contiguous && !layout_is_reversed(&view->layout, shape);
 }
 
-/* The same for a quantised b or its scales, in which the stride of 1 must be that along k. */
-static struct view k_major_view(struct builder *builder, const struct elementwise *elementwise)
+/* Any other operand is copied first. */
+static struct view readable_view(struct builder *builder, const struct elementwise *elementwise,
+                                 bool quantised)
 {
     struct view view;
-    bool is_view = elementwise_as_view(elementwise, &view);
-    const struct shape *shape = &view.type.shape;
-    bool k_major = view.layout.strides[shape->rank - 2] == 1 || shape->dims[shape->rank - 2] <= 1;
-    if (is_view && k_major && !layout_is_reversed(&view.layout, shape))
+    if (is_readable(elementwise, quantised, &view))
         return view;
-    return matmul_copy_transposed(builder, elementwise);
+    return (quantised ? matmul_copy_transposed : map_to_scratch)(builder, elementwise);
 }
 
 /* The stride of the axis that is `back` before the last one; 0 if that axis is broadcast. */
@@ -139,11 +146,14 @@ static void convert_b(struct builder *builder, struct views *views, enum dtype d
     views->nibbles = false;
 }
 
-/* Folding outweighs the choice of kernel if the product is larger than both of its operands. */
+/* Folding outweighs the choice of kernel if the product is larger than both of its operands, or
+ * scores many candidates for several queries. */
 static bool must_fold(const struct matmul_product *product, const struct fold *fold)
 {
     uint64_t side = min_u64(product->a.count, product->b.count);
-    return fold && (fold->required || (side > product->k && side >= MIN_TILED_SIDE));
+    bool is_search = product->a.count >= MIN_FOLDED_ROWS &&
+                     product->b.count >= MIN_FOLDED_COLUMNS && product->b.bits >= 16;
+    return fold && (fold->required || is_search || (side > product->k && side >= MIN_TILED_SIDE));
 }
 
 static struct matmul_choice choose(const struct builder *builder, const struct detail *detail,
@@ -154,40 +164,125 @@ static struct matmul_choice choose(const struct builder *builder, const struct d
     return matmul_choose(&setting, product, &detail->options);
 }
 
-/* If a is an expression and the kernel that suits it is one that streams b, this adds that kernel
- * with a as its prologue, and returns true. `views` lacks a. */
-static bool add_with_prologue(struct builder *builder, const struct detail *detail,
-                              const struct elementwise *a, struct views views,
-                              const struct storer *storer)
-{
-    if (elementwise_as_view(a, &views.a) || (storer->fold && storer->fold->required))
-        return false;
-    struct shape shape = detail->shape;
-    shape.dims[shape.rank - 1] = a->shape.dims[a->shape.rank - 1];
-    const struct reindex broadcast = reindex_broadcast(&a->shape, &shape);
-    const struct elementwise prologue = elementwise_reindex(builder->temp_arena, a, &broadcast);
+/* A node's detail and arguments, as the kernels are to see them. */
+struct call {
+    struct detail detail;
+    struct elementwise args[3];
+};
 
-    views.a = view_dense(&views.a.type, (struct plan_region){0}); /* It is never read. */
-    struct matmul_product product = product_of(detail, &views);
-    product.prologue = &prologue;
-    const struct matmul_choice choice = choose(builder, detail, &product, storer->fold);
-    if (!matmul_variant_streams(choice.variant) || !stream_x_is_a(&product) ||
-        !matmul_variant_reads(choice.variant, builder->caps, &product, &product.b))
-        return false;
-    matmul_add_steps(builder, &product, &choice, detail->options.repack, storer);
-    return true;
+static bool is_computed(const struct elementwise *elementwise)
+{
+    return elementwise->root->kind != TERM_LOAD;
 }
 
-static void add_product(struct builder *builder, const struct detail *detail,
-                        const struct elementwise *args, const struct storer *storers)
+/* The transpose of a @ b is that of b times that of a. A fold may ask for it. A single column is
+ * stored like its transpose, which makes a computed b the operand that streaming kernels stage. */
+static struct call call_of(const struct builder *builder, const struct detail *detail,
+                           const struct elementwise *args, const struct fold *fold)
 {
+    struct call call = {*detail, {args[0], args[1]}};
+    if (detail->quantised) {
+        call.args[2] = args[2];
+        return call;
+    }
+    bool column = detail->shape.dims[detail->shape.rank - 1] == 1 && is_computed(&args[1]);
+    if (!column && !(fold && fold->transposed))
+        return call;
+    for (unsigned side = 0; side < 2; side++) {
+        const struct reindex transpose = reindex_transpose(&args[side].shape);
+        call.args[1 - side] = elementwise_reindex(builder->temp_arena, &args[side], &transpose);
+    }
+    call.detail.shape = reindex_transpose(&detail->shape).shape;
+    return call;
+}
+
+/* A product that evaluates its computed operands itself. It points into its own members. */
+struct fused_product {
+    struct matmul_product product;
+    struct matmul_choice choice;
+    struct elementwise operands[2], broadcast_a;
+};
+
+/* Gives a view of no memory that stands for a computed operand. It is dense, in the order in which
+ * the expression is best read, and `ordered` gets the expression in that order. */
+static struct view stand_in(struct arena *arena, const struct elementwise *x,
+                            struct elementwise *ordered)
+{
+    bool transposed = elementwise_fast_axis(arena, x) == (int)x->shape.rank - 2;
+    struct reindex (*order)(const struct shape *) =
+        transposed ? reindex_transpose : reindex_identity;
+    const struct reindex there = order(&x->shape), back = order(&there.shape);
+    *ordered = elementwise_reindex(arena, x, &there);
+    const struct view dense =
+        view_dense(&(struct array_type){x->root->dtype, there.shape}, (struct plan_region){0});
+    return view_reindex(&dense, &back);
+}
+
+/* Every workgroup evaluates all of a, so with many workgroups one map beforehand is faster. */
+static bool stages_a(const struct caps *caps, const struct fused_product *fused)
+{
+    const struct matmul_product *product = &fused->product;
+    const struct stream_tiling *tiling = &fused->choice.stream;
+    if (!matmul_variant_streams(fused->choice.variant) || !stream_x_is_a(product))
+        return false;
+    uint64_t groups = shape_count(&product->batch) * tiling->w_tiles * tiling->splits;
+    bool hidden = product->a.count == 1 && product->k <= MAX_HIDDEN_DEPTH && product->b.bits >= 16;
+    bool cheap = hidden || groups * product->a.count * product->k <= MAX_STAGED_TOTAL;
+    return tiling->staged_pieces > 0 && cheap &&
+           matmul_variant_reads(fused->choice.variant, caps, product, &product->b);
+}
+
+static enum matmul_prologue fuse_prologues(const struct builder *builder, const struct call *call,
+                                           const struct fold *fold, struct fused_product *out)
+{
+    struct arena *arena = builder->temp_arena;
+    const struct detail *detail = &call->detail;
+    const struct elementwise *a = &call->args[0], *b = &call->args[1];
     struct views views = {.nibbles = detail->nibbles};
-    views.b = (detail->quantised ? k_major_view : readable_view)(builder, &args[1]);
-    if (detail->quantised)
-        views.scales = k_major_view(builder, &args[2]);
-    if (add_with_prologue(builder, detail, &args[0], views, storers))
+    if (!is_computed(a) && !is_computed(b))
+        return PROLOGUE_NONE;
+    if ((!is_readable(a, false, &views.a) && !is_computed(a)) ||
+        (!is_readable(b, detail->quantised, &views.b) && (!is_computed(b) || detail->quantised)) ||
+        (detail->quantised && !is_readable(&call->args[2], true, &views.scales)))
+        return PROLOGUE_NONE;
+    if (is_computed(a))
+        views.a = stand_in(arena, a, &out->operands[0]);
+    if (is_computed(b))
+        views.b = stand_in(arena, b, &out->operands[1]);
+
+    struct matmul_product *product = &out->product;
+    *product = product_of(detail, &views);
+    product->a.computed = is_computed(a) ? &out->operands[0] : NULL;
+    product->b.computed = is_computed(b) ? &out->operands[1] : NULL;
+    if (!is_computed(b)) {
+        struct shape shape = detail->shape;
+        shape.dims[shape.rank - 1] = product->k;
+        const struct reindex broadcast = reindex_broadcast(&a->shape, &shape);
+        out->broadcast_a = elementwise_reindex(arena, a, &broadcast);
+        product->prologue = &out->broadcast_a;
+    }
+    out->choice = choose(builder, detail, product, fold);
+    if (matmul_variant_packs(out->choice.variant) && !detail->quantised)
+        return PROLOGUE_PACKED;
+    return product->prologue && stages_a(builder->caps, out) ? PROLOGUE_STAGED : PROLOGUE_NONE;
+}
+
+static void add_steps(struct builder *builder, const void *context, const struct elementwise *args,
+                      const struct storer *storers)
+{
+    const struct call call = call_of(builder, context, args, storers->fold);
+    const struct detail *detail = &call.detail;
+    struct fused_product fused;
+    if (fuse_prologues(builder, &call, storers->fold, &fused) != PROLOGUE_NONE) {
+        matmul_add_steps(builder, &fused.product, &fused.choice, detail->options.repack, storers);
         return;
-    views.a = readable_view(builder, &args[0]);
+    }
+
+    struct views views = {.a = readable_view(builder, &call.args[0], false),
+                          .nibbles = detail->nibbles};
+    views.b = readable_view(builder, &call.args[1], detail->quantised);
+    if (detail->quantised)
+        views.scales = readable_view(builder, &call.args[2], true);
 
     /* A conversion changes the strides, and with them perhaps the choice. */
     for (;;) {
@@ -208,24 +303,6 @@ static void add_product(struct builder *builder, const struct detail *detail,
     }
 }
 
-/* A fold may ask for the transpose of a @ b, which is that of b times that of a. */
-static void add_steps(struct builder *builder, const void *context, const struct elementwise *args,
-                      const struct storer *storers)
-{
-    struct detail detail = *(const struct detail *)context;
-    if (!storers->fold || !storers->fold->transposed) {
-        add_product(builder, &detail, args, storers);
-        return;
-    }
-    struct elementwise swapped[2];
-    for (unsigned side = 0; side < 2; side++) {
-        const struct reindex transpose = reindex_transpose(&args[side].shape);
-        swapped[1 - side] = elementwise_reindex(builder->temp_arena, &args[side], &transpose);
-    }
-    detail.shape = reindex_transpose(&detail.shape).shape;
-    add_product(builder, &detail, swapped, storers);
-}
-
 struct node *matmul_node(struct graph *graph, const struct matmul_factors *factors,
                          const struct shape *shape, const struct matmul_options *options)
 {
@@ -239,18 +316,10 @@ struct node *matmul_node(struct graph *graph, const struct matmul_factors *facto
                         detail.quantised ? 3 : 2);
 }
 
-bool matmul_stages_a(const struct caps *caps, const struct tuning *tuning, const struct node *node)
+enum matmul_prologue matmul_prologue_of(const struct builder *builder, const struct node *node,
+                                        const struct elementwise *args)
 {
-    const struct detail *detail = node->kernel.detail;
-    struct views views = {.nibbles = detail->nibbles};
-    struct view *const all[] = {&views.a, &views.b, &views.scales};
-    for (unsigned i = 0; i < node->arg_count && i < COUNT_OF(all); i++)
-        *all[i] = view_dense(&node->args[i]->type, (struct plan_region){0});
-    if (shape_count(&detail->shape) == 0)
-        return false;
-    struct matmul_product product = product_of(detail, &views);
-    product.prologue = &(struct elementwise){0};
-    const struct matmul_setting setting = {.caps = caps, .tuning = tuning};
-    const struct matmul_choice choice = matmul_choose(&setting, &product, &detail->options);
-    return stream_x_is_a(&product) && choice.stream.staged_pieces > 0;
+    struct call call = call_of(builder, node->kernel.detail, args, NULL);
+    struct fused_product fused;
+    return fuse_prologues(builder, &call, NULL, &fused);
 }

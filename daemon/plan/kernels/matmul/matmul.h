@@ -18,6 +18,13 @@ struct matmul_factors {
 struct node *matmul_node(struct graph *graph, const struct matmul_factors *factors,
                          const struct shape *shape, const struct matmul_options *options);
 
-/* Whether the node's kernel would evaluate elementwise work on a as it loads it. This is a guess,
- * since b's strides are not yet known; where it is wrong, a map runs first. */
-bool matmul_stages_a(const struct caps *caps, const struct tuning *tuning, const struct node *node);
+/* Where a product evaluates operands that are expressions rather than views. */
+enum matmul_prologue {
+    PROLOGUE_NONE,   /* In a map beforehand. */
+    PROLOGUE_PACKED, /* As it packs them. */
+    PROLOGUE_STAGED, /* In each workgroup of a streaming kernel, which can evaluate a norm too. */
+};
+
+/* Says what the node would do with these arguments. */
+enum matmul_prologue matmul_prologue_of(const struct builder *builder, const struct node *node,
+                                        const struct elementwise *args);

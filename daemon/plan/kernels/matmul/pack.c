@@ -3,7 +3,7 @@
 
 #include "base/system/numeric.h"
 #include "plan/codegen/glsl.h"
-#include "plan/codegen/indexing.h"
+#include "plan/codegen/loader.h"
 
 enum {
     CHUNK_ELEMENTS = 8,   /* The contiguous elements that a lane loads together. */
@@ -86,6 +86,25 @@ static const char *tiny_magnitude(enum dtype dtype, unsigned parts)
     return parts == 2 ? "0.25" : "0.0";
 }
 
+struct phrase matmul_attach_source(struct launch *launch, const char *name,
+                                   const struct matmul_input *input)
+{
+    if (!input->computed) {
+        launch_reads(launch, name, input->region);
+        return phrase("%s", dtype_name(input->dtype));
+    }
+    /* The input lies at the address 0, so that an address gives an element's index. */
+    launch_number(launch, name, DTYPE_U64, 0);
+    const struct coordinates flat = coordinates_flat();
+    loader_emit(launch, phrase("compute_%s", name).chars, input->computed, &flat);
+    for (unsigned four = 0; four < 2; four++)
+        text_printf(&launch->code,
+                    "#define load%s_computed_%s(address, index) "
+                    "compute_%s%s(0, 0, uint((address) / %u) + (index))\n",
+                    four ? "4" : "", name, name, four ? "4" : "", input->bits / 8);
+    return phrase("computed_%s", name);
+}
+
 static void attach_unpacked(struct launch *launch, const struct matmul_product *product,
                             const struct matmul_input *input)
 {
@@ -96,11 +115,11 @@ static void attach_unpacked(struct launch *launch, const struct matmul_product *
     const struct coordinates flat = coordinates_flat();
     indexing_emit(launch, "matrix_offset", &batch, &layout, &flat);
 
-    launch_reads(launch, "unpacked", input->region);
+    launch_define_text(launch, "OPERAND_DTYPE",
+                       matmul_attach_source(launch, "unpacked", input).chars);
     launch_u32(launch, "mn_extent", input->count);
     launch_u32(launch, "k", product->k);
     launch_u32(launch, "stride", input->stride);
-    launch_define_text(launch, "OPERAND_DTYPE", dtype_name(input->dtype));
     launch_define(launch, "OPERAND_BYTES", dtype_size(input->dtype));
     launch_define(launch, "K_MAJOR", input->k_major);
     launch_define(launch, "ALIGNED", matmul_input_aligned(product, input, CHUNK_ELEMENTS));
@@ -132,7 +151,10 @@ static void add_pack(struct builder *builder, const struct matmul_product *produ
 
     struct shape batch = own_batch(product, input);
     uint64_t groups = shape_count(&batch) * to->padded_mn / caps->matrix.k * pieces;
-    launch_end(&launch, "matmul_pack", groups, cost_of_bytes(caps, 2 * to->region.size));
+    uint64_t cost_ns = cost_of_bytes(caps, 2 * to->region.size);
+    if (input->computed)
+        cost_ns += 2 * elementwise_cost_ns(builder, input->computed);
+    launch_end(&launch, "matmul_pack", groups, cost_ns);
 }
 
 struct packed_product matmul_pack(struct builder *builder, const struct matmul_product *product,
@@ -143,7 +165,7 @@ struct packed_product matmul_pack(struct builder *builder, const struct matmul_p
     packed.b.region = builder_scratch(builder, packed.b.region.size);
     for (int side = 0; side < 2; side++) {
         add_pack(builder, product, &packed, side == 1);
-        if (!repack)
+        if (!repack && !(side == 1 ? product->b : product->a).computed)
             builder_offer_prepacked(builder);
     }
     builder->plan->spends_memory = true;

@@ -35,6 +35,11 @@ struct packed_product {
 uint64_t matmul_packed_bytes(const struct caps *caps, const struct matmul_product *product,
                              const struct matmul_variant *variant);
 
+/* Adds the param `name`, which is the address of the input, and returns the suffix of the functions
+ * that load from it: its dtype, or that of two functions that evaluate a computed input. */
+struct phrase matmul_attach_source(struct launch *launch, const char *name,
+                                   const struct matmul_input *input);
+
 /* Adds the steps that pack both. Unless `repack`, the engine may cache a stored buffer's copy. */
 struct packed_product matmul_pack(struct builder *builder, const struct matmul_product *product,
                                   const struct matmul_variant *variant, bool repack);

@@ -41,6 +41,9 @@ struct matmul_input {
     enum dtype dtype; /* As it is stored. In a product of floats: a float, i8 or u8. */
     unsigned bits;    /* Of one element: 4 for nibbles, and otherwise those of the dtype. */
     struct plan_region region;
+    /* For packing and its fallback: NULL, or an expression to read in place of the region. The
+     * strides then count its elements in row-major order. */
+    const struct elementwise *computed;
     uint64_t count;
     bool k_major;    /* The contiguous axis is k, rather than mn. */
     uint64_t stride; /* Of the axis that is not contiguous, in elements; 0 if its extent is 1. */

@@ -54,9 +54,9 @@ static void attach_result(struct launch *launch, const struct matmul_product *pr
 static void attach_input(struct launch *launch, const char *name, const char *capital,
                          const struct matmul_input *input, bool aligned)
 {
-    launch_reads(launch, name, input->region);
+    launch_define_text(launch, phrase("%s_DTYPE", capital).chars,
+                       matmul_attach_source(launch, name, input).chars);
     launch_u32(launch, phrase("%s_stride", name).chars, input->stride);
-    launch_define_text(launch, phrase("%s_DTYPE", capital).chars, dtype_name(input->dtype));
     launch_define(launch, phrase("%s_IS_I8", capital).chars, input->dtype == DTYPE_I8);
     launch_define(launch, phrase("%s_BITS", capital).chars, input->bits);
     launch_define(launch, phrase("%s_K_MAJOR", capital).chars, input->k_major);

@@ -7,6 +7,7 @@
 #include "plan/codegen/glsl.h"
 #include "plan/codegen/loader.h"
 #include "plan/kernels/map.h"
+#include "plan/kernels/matmul/staged_norm.h"
 
 /* Gives a kernel an array's address, the stride of its rows, and NAME_offset(batch, 0, 0), which
  * finds a batch's matrix. All are in bytes. */
@@ -108,6 +109,7 @@ static void attach_staged_x(struct launch *launch, const struct matmul_product *
     struct coordinates coordinates = coordinates_flat();
     for (unsigned axis = 0; axis + 1 < x->shape.rank; axis++)
         coordinates.of_axis[axis] = COORDINATE_ROW;
+    staged_norm_attach(launch, x, &coordinates, stream_x(product)->count);
     loader_attach(launch, "load_x", x, &coordinates);
     launch_define(launch, "STAGED_PIECES", tiling->staged_pieces);
     launch_divisor(launch, "row_octets",

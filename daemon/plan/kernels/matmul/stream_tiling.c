@@ -3,6 +3,7 @@
 
 #include "base/system/numeric.h"
 #include "plan/codegen/launch.h"
+#include "plan/kernels/matmul/staged_norm.h"
 
 enum {
     MAX_FMA_ROWS = 8,    /* Of x. With more, multiply-adds cannot keep up with memory. */
@@ -10,7 +11,6 @@ enum {
     MIN_SIDE = 32,       /* A shorter k or w would leave most lanes idle. */
     LINE_LANES = 8,      /* The pieces in a cache line. */
     SUBGROUPS = 8,
-    MAX_STAGED_ROWS = 4,        /* With more, one map costs less than staging in every workgroup. */
     MIN_STAGED_BYTES = 4 << 10, /* Sizes are powers of two from this, to keep kernels few. */
     MAX_STAGED_BYTES = 32 << 10,
     JOIN_BYTES = 9 << 10,
@@ -116,10 +116,10 @@ static void choose_shared_memory(const struct caps *caps, const struct matmul_pr
     /* A lane of the FMA kernel that has many k would otherwise read x with a wide stride. */
     bool wanted =
         !stream_x_is_readable(product) || (!t->tensor && t->block_k > 2 * x_piece(product));
-    if (!wanted || rows > MAX_STAGED_ROWS || bytes > MAX_STAGED_BYTES)
+    if (!wanted || rows > STREAM_MAX_STAGED_ROWS || bytes > MAX_STAGED_BYTES)
         return;
     bytes = power_of_two_above(max_u64(bytes, MIN_STAGED_BYTES));
-    if (with_gaps(bytes) + join_bytes(product, t) <= caps->shared_memory_bytes)
+    if (with_gaps(bytes) + join_bytes(product, t) + STAGED_NORM_BYTES <= caps->shared_memory_bytes)
         t->staged_pieces = (uint32_t)(bytes / STREAM_PIECE_BYTES);
 }
 

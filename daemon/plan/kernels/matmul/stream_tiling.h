@@ -6,9 +6,10 @@
 #include "plan/kernels/matmul/product.h"
 
 enum {
-    STREAM_MAX_ROWS = 32,    /* With more rows in x, a product is no longer bound by memory. */
-    STREAM_PIECE_BYTES = 16, /* The widest load. */
-    STREAM_OCTET = 8,        /* The elements that a thread stages at once, or gives one scale. */
+    STREAM_MAX_ROWS = 32,       /* With more rows in x, a product is no longer bound by memory. */
+    STREAM_MAX_STAGED_ROWS = 4, /* With more, one map costs less than staging in every workgroup. */
+    STREAM_PIECE_BYTES = 16,    /* The widest load. */
+    STREAM_OCTET = 8,           /* The elements that a thread stages at once, or gives one scale. */
 };
 
 struct stream_tiling {

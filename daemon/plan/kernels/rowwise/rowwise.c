@@ -169,5 +169,9 @@ struct node *rowwise_node(struct graph *graph, struct node *x,
                           const struct rowwise_options *options)
 {
     static const struct kernel_class class = {.add_steps = add_steps};
-    return graph_kernel(graph, &class, options, sizeof *options, &x->type, &x, 1);
+    static const struct kernel_class norm = {.role = ROLE_NORM, .add_steps = add_steps};
+    /* A job that names the norm's kernel gets just that. */
+    bool may_fuse = options->kind != ROWWISE_SOFTMAX && !options->variant;
+    return graph_kernel(graph, may_fuse ? &norm : &class, options, sizeof *options, &x->type, &x,
+                        1);
 }

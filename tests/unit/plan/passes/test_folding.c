@@ -78,8 +78,8 @@ TEST(a_product_may_be_larger_than_a_buffer_only_if_it_folds)
     check_refused("{'ops':[" HUGE LAST("slice", "'x':'_','slices':[[0,1]]") "]}");
     check_refused("{'ops':[" HUGE LAST("gather", "'x':'_','index':[0]") "]}");
     check_refused("{'ops':[" HUGE OP("concat", "'xs':['_','_']") REDUCE("sum", "1") "]}");
-    check_refused("{'ops':[" HUGE OP("transpose", "'x':'_'") OP("reshape", "'x':'_','shape':[-1,4096]")
-                      REDUCE("sum", "1") "]}");
+    check_refused("{'ops':[" HUGE OP("transpose", "'x':'_'")
+                      OP("reshape", "'x':'_','shape':[-1,4096]") REDUCE("sum", "1") "]}");
     check_refused("{'fuse':false,'ops':[" HUGE REDUCE("sum", "1") "]}");
 }
 
