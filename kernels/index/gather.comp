@@ -1,16 +1,31 @@
-// Copies the rows that an index array names. An index that is out of range reads nothing, and fails
-// the job.
+// Copies the rows that an index array names. An index that is out of range fails the job.
+//
+// A cell takes two loads, of which the second depends on the first. So each thread copies CELLS of
+// them together, to keep enough loads in flight.
 #version 460
 #include "prelude.glsl"
 
 void main()
 {
-    uint batch, row, column;
-    if (!find_cell(batch, row, column))
+    uint first = group_index() * CELLS * THREADS + gl_LocalInvocationIndex;
+    uint batches[CELLS], rows[CELLS], columns[CELLS];
+    load_index_Leaves indices[CELLS];
+    [[unroll]] for (uint i = 0; i < CELLS; i++) {
+        locate_cell(min(first + i * THREADS, params.cells - 1), batches[i], rows[i], columns[i]);
+        indices[i] = load_index_fetch(0, 0, rows[i]);
+    }
+
+    // A bad index reads the last row instead, if there is one.
+    uint from[CELLS];
+    [[unroll]] for (uint i = 0; i < CELLS; i++)
+        from[i] = min(row_named(uint64_t(load_index_finish(indices[i]))), params.row_count - 1);
+    if (params.row_count == 0)
         return;
-    uint from = find_row(row);
-    Value value = Value(0);
-    if (from != NO_ROW)
-        value = WIDE(load)(batch, from, column);
-    WIDE(store)(batch, row, column, value);
+
+    WIDE(load_Leaves) fetched[CELLS];
+    [[unroll]] for (uint i = 0; i < CELLS; i++)
+        fetched[i] = WIDE(load_fetch)(batches[i], from[i], columns[i]);
+    [[unroll]] for (uint i = 0; i < CELLS; i++)
+        if (first + i * THREADS < params.cells)
+            WIDE(store)(batches[i], rows[i], columns[i], WIDE(load_finish)(fetched[i]));
 }

@@ -5,20 +5,6 @@
 
 #include "index/scatter_sums.glsl"
 
-// Binary search: the first update, from `low` on, that goes to this row or a later one.
-uint first_for(uint row, uint low)
-{
-    uint high = params.count;
-    while (low < high) {
-        uint middle = low + (high - low) / 2;
-        if (key_at(middle) < row)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 // Sums the sorted updates in [begin, end), as in a segment tree. At each level it adds the nodes at
 // the two ends that do not fill a whole parent, and leaves the middle to the level above.
 Value add_range(uint begin, uint end, uint batch, uint column)
@@ -41,8 +27,13 @@ void main()
     if (!find_cell(batch, row, column))
         return;
     precise Value value = WIDE(load)(batch, row, column);
-    uint begin = first_for(row, 0);
-    if (begin < params.count && key_at(begin) == row)
-        value += add_range(begin, first_for(row + 1, begin), batch, column);
+    uint block = row >> params.block_bits;
+    uint begin = load_u32(params.directory, block), end = load_u32(params.directory, block + 1);
+    if (params.block_bits > 0) {
+        begin = first_for(row, begin, end);
+        end = first_for(row + 1, begin, end);
+    }
+    if (begin < end)
+        value += add_range(begin, end, batch, column);
     WIDE(store)(batch, row, column, value);
 }

@@ -1,9 +1,9 @@
-// A tree of partial sums over scatter_add's updates, which are sorted by key. An update's key is
-// its destination row.
+// A tree of partial sums over scatter_add's sorted updates.
 //
 // Level 0 is the updates themselves. A node of a higher level is the sum of FAN_IN nodes of the
 // level below, and is filled in only if all the updates under it have the same key. The higher
 // levels are stored one after another in params.sums, as [nodes, batches, columns].
+#include "index/scatter_search.glsl"
 
 #define load_sum PASTE(PASTE(WIDE(load), _), DTYPE)
 #define store_sum PASTE(PASTE(WIDE(store), _), DTYPE)
@@ -22,11 +22,6 @@ Level level_above(Level level)
 {
     uint stored = level.span > 1 ? params.count / level.span : 0;
     return Level(level.span * FAN_IN, level.first + stored);
-}
-
-uint key_at(uint i)
-{
-    return load_u32(params.keys, i);
 }
 
 uint sum_index(Level level, uint node, uint batch, uint column)

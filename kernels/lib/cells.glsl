@@ -1,6 +1,6 @@
 // Maps threads to the elements of a [batches, rows, columns] array, for the kernels in index/.
 //
-// Each thread takes WIDTH (1 or 4) adjacent columns, and holds them in the type Value. WIDE(load)
+// A *cell* is WIDTH (1 or 4) adjacent columns, which a thread holds in the type Value. WIDE(load)
 // names the version of a load or store function that moves that many elements.
 #if WIDTH == 4
 #define WIDE(function) PASTE(function, 4)
@@ -8,12 +8,18 @@
 #define WIDE(function) function
 #endif
 
-// Finds this thread's first element. Returns false if the thread is past the end of the array.
+// Finds the first element of a cell.
+void locate_cell(uint cell, out uint batch, out uint row, out uint column)
+{
+    batch = cell;
+    column = take_digit(batch, params.cells_across) * WIDTH;
+    row = take_digit(batch, params.cells_down);
+}
+
+// The same for a kernel with a thread for each cell. Returns false if the thread has none.
 bool find_cell(out uint batch, out uint row, out uint column)
 {
-    uint thread = group_index() * THREADS + gl_LocalInvocationIndex;
-    batch = thread;
-    column = take_digit(batch, params.threads_across) * WIDTH;
-    row = take_digit(batch, params.threads_down);
-    return thread < params.threads;
+    uint cell = group_index() * THREADS + gl_LocalInvocationIndex;
+    locate_cell(cell, batch, row, column);
+    return cell < params.cells;
 }

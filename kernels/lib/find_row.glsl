@@ -3,11 +3,10 @@
 
 const uint NO_ROW = ~0u;
 
-// Returns the row that element i of the index array names. If that is out of range, it raises the
-// status that fails the job and returns NO_ROW.
-uint find_row(uint i)
+// Returns the row that an index names. If that is out of range, it raises the status that fails the
+// job and returns NO_ROW.
+uint row_named(uint64_t given)
 {
-    uint64_t given = uint64_t(load_index(0, 0, i));
     uint64_t row = given;
 #if INDEX_SIGNED
     if (int64_t(given) < 0)

@@ -35,6 +35,18 @@ def test_every_bit_of_every_dtype_is_kept(client, rng, dtype):
     check(client, x.view(DTYPES[dtype]), rng.integers(-50, 50, 99))
 
 
+@pytest.mark.parametrize("columns", [[0, 6], [0, 12], [1, 17], [2, 18], [0, 32, 2], [15, None, -1]])
+def test_bytes_are_moved_as_words_only_where_they_are_aligned(client, rng, columns):
+    x, index = rng.integers(0, 256, (9, 32), np.uint8), rng.integers(-9, 9, 200)
+    client.put("x", x)
+    ops = [
+        {"op": "slice", "x": "x", "slices": [None, columns]},
+        {"op": "gather", "x": "_", "index": index.tolist(), "out": "y"},
+    ]
+    assert client.finish({"ops": ops})["dispatches"] == 1
+    np.testing.assert_array_equal(client.get("y"), x[index, slice(*columns)], strict=True)
+
+
 @pytest.mark.parametrize("dtype", ["i8", "i16", "i32", "u8", "u16", "u32", "u64"])
 def test_an_index_of_any_integer_dtype(client, rng, dtype):
     ends = [-128, -1, 0, 127] if dtype[0] == "i" else [0, 128, 255]

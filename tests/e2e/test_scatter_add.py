@@ -40,6 +40,14 @@ def test_runs_of_every_length_and_alignment(client, rng):
         check(client, whole(rng, (len(runs), 3)), index, whole(rng, (len(index), 3)))
 
 
+@pytest.mark.parametrize("rows", [255, 256, 257, 70_001])
+def test_few_updates_or_many_for_each_row(client, rng, rows):
+    """The number of rows decides the digits to sort by, and the size of the directory."""
+    for count in 3, 5001:
+        index = np.append(rng.integers(0, rows, count), [0, rows - 1])
+        check(client, whole(rng, (rows, 3)), index, whole(rng, (len(index), 3)))
+
+
 @pytest.mark.parametrize("shape", [(), (4,), (40, 1)])
 def test_updates_are_broadcast(client, rng, shape):
     check(client, whole(rng, (2, 4)), rng.integers(0, 2, 40), np.asarray(whole(rng, shape)))

@@ -26,26 +26,26 @@ struct cells lookup_cells(const struct shape *shape, unsigned axis)
                           coordinate_extent(shape, &coordinates, COORDINATE_COLUMN)};
 }
 
-static uint64_t columns_per_thread(const struct cells *cells)
+static uint64_t cell_width(const struct cells *cells)
 {
     return cells->columns % QUAD == 0 ? QUAD : 1;
 }
 
-static uint64_t thread_count(const struct cells *cells)
+static uint64_t cell_count(const struct cells *cells)
 {
-    return cells->batches * cells->rows * cells->columns / columns_per_thread(cells);
+    return cells->batches * cells->rows * cells->columns / cell_width(cells);
 }
 
 struct launch lookup_begin(struct builder *builder, const char *file, const struct cells *cells,
                            enum dtype dtype)
 {
-    uint64_t width = columns_per_thread(cells);
+    uint64_t width = cell_width(cells);
     struct launch launch = launch_begin(builder, file, THREADS);
     launch_define(&launch, "WIDTH", width);
     launch_define_text(&launch, "Value", width == QUAD ? glsl_vector(dtype) : glsl_scalar(dtype));
-    launch_u32(&launch, "threads", thread_count(cells));
-    launch_divisor(&launch, "threads_across", cells->columns / width);
-    launch_divisor(&launch, "threads_down", cells->rows);
+    launch_u32(&launch, "cells", cell_count(cells));
+    launch_divisor(&launch, "cells_across", cells->columns / width);
+    launch_divisor(&launch, "cells_down", cells->rows);
     text_append(&launch.code, "#include \"lib/cells.glsl\"\n");
     return launch;
 }
@@ -53,7 +53,13 @@ struct launch lookup_begin(struct builder *builder, const char *file, const stru
 void lookup_end(struct launch *launch, const char *name, const struct cells *cells,
                 uint64_t cost_ns)
 {
-    launch_end(launch, name, divide_up(thread_count(cells), THREADS), cost_ns);
+    lookup_end_several(launch, name, cells, 1, cost_ns);
+}
+
+void lookup_end_several(struct launch *launch, const char *name, const struct cells *cells,
+                        unsigned per_thread, uint64_t cost_ns)
+{
+    launch_end(launch, name, divide_up(cell_count(cells), (uint64_t)per_thread * THREADS), cost_ns);
 }
 
 void lookup_attach_index(struct launch *launch, const struct elementwise *index, uint64_t rows,

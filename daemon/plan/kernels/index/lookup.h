@@ -1,5 +1,6 @@
-/* The code shared by the kernels that index along one axis. They see an array as *cells* of shape
- * [batches, rows, columns]: the axes before that one, the axis itself, and the axes after it. */
+/* The code shared by the kernels that index along one axis. They see an array as [batches, rows,
+ * columns]: the axes before that one, the axis itself, and the axes after it. A *cell* is one
+ * element, or four adjacent ones if the columns allow. */
 #pragma once
 
 #include "plan/codegen/loader.h"
@@ -16,14 +17,19 @@ struct cells {
 struct coordinates lookup_coordinates(unsigned axis);
 struct cells lookup_cells(const struct shape *shape, unsigned axis);
 
-/* Begins a kernel with a thread for each cell, or for each four if the columns allow (see
- * kernels/lib/cells.glsl). End it with lookup_end and the same cells. */
+/* Begins a kernel that includes kernels/lib/cells.glsl. End it with lookup_end, which gives it a
+ * thread for each cell. */
 struct launch lookup_begin(struct builder *builder, const char *file, const struct cells *cells,
                            enum dtype dtype);
 void lookup_end(struct launch *launch, const char *name, const struct cells *cells,
                 uint64_t cost_ns);
 
-/* Gives the kernel find_row() of kernels/lib/find_row.glsl. `index` is i64 or u64. */
+/* The same for a kernel whose threads each take several cells. */
+void lookup_end_several(struct launch *launch, const char *name, const struct cells *cells,
+                        unsigned per_thread, uint64_t cost_ns);
+
+/* Gives the kernel load_index(), and row_named() of kernels/lib/find_row.glsl. `index` is i64 or
+ * u64. */
 void lookup_attach_index(struct launch *launch, const struct elementwise *index, uint64_t rows,
                          size_t op);
 

@@ -6,7 +6,11 @@
 #include "plan/kernels/index/lookup.h"
 #include "plan/kernels/sort/sort.h"
 
-enum { FAN_IN = 16, FLOPS_PER_SEARCH = 256 };
+enum {
+    FAN_IN = 16,
+    ENTRIES_PER_UPDATE = 2, /* The most in the directory. Few rows then need any search. */
+    FLOPS_PER_SEARCH = 256,
+};
 
 struct scatter {
     struct builder *builder;
@@ -14,7 +18,8 @@ struct scatter {
     struct coordinates coordinates;
     struct cells cells;      /* Of the updates. */
     struct storer sorted[2]; /* The rows that the updates go to, and their positions, as u32. */
-    struct plan_region sums;
+    struct plan_region sums, directory;
+    unsigned block_bits;
 };
 
 static void sort_by_row(struct scatter *scatter, const struct elementwise *index, uint64_t rows,
@@ -72,6 +77,26 @@ static void add_tree(struct scatter *scatter)
     }
 }
 
+/* Adds the step that fills in the directory of kernels/index/scatter_search.glsl. */
+static void add_directory(struct scatter *scatter, uint64_t rows)
+{
+    struct builder *builder = scatter->builder;
+    const struct cells *updates = &scatter->cells;
+    scatter->block_bits = ceil_log2(divide_up(rows, updates->rows * ENTRIES_PER_UPDATE));
+    const struct cells entries = {1, divide_up(rows, UINT64_C(1) << scatter->block_bits) + 1, 1};
+    scatter->directory = builder_scratch(builder, entries.rows * sizeof(uint32_t));
+
+    struct launch launch =
+        lookup_begin(builder, "index/scatter_directory.comp", &entries, DTYPE_U32);
+    launch_u32(&launch, "count", updates->rows);
+    launch_u32(&launch, "row_count", rows);
+    launch_u32(&launch, "block_bits", scatter->block_bits);
+    launch_reads(&launch, "keys", scatter->sorted[0].destination.region);
+    launch_writes(&launch, "directory", scatter->directory);
+    lookup_end(&launch, "scatter_directory", &entries,
+               cost_of_flops(builder->caps, (double)entries.rows * FLOPS_PER_SEARCH));
+}
+
 static void add_steps(struct builder *builder, const void *detail, const struct elementwise *args,
                       const struct storer *storers)
 {
@@ -85,10 +110,13 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
         .cells = lookup_cells(&args[2].shape, along->axis),
     };
     sort_by_row(&scatter, &args[1], cells.rows, along->op);
+    add_directory(&scatter, cells.rows);
     add_tree(&scatter);
 
     struct launch launch = begin_sums(&scatter, "index/scatter_add.comp", &cells);
     launch_reads(&launch, "sums", scatter.sums);
+    launch_reads(&launch, "directory", scatter.directory);
+    launch_u32(&launch, "block_bits", scatter.block_bits);
     loader_attach(&launch, "load", x, &scatter.coordinates);
     storer_attach(&launch, "store", &storers[0],
                   &(struct storer_layout){cells.rows, cells.columns, x->root->dtype});

@@ -1,0 +1,23 @@
+// Finds rows among scatter_add's updates, which are sorted by key. An update's key is its
+// destination row.
+//
+// The *directory* shortens the search. Its entry b is the first update that goes to row
+// b << block_bits or a later one.
+
+uint key_at(uint i)
+{
+    return load_u32(params.keys, i);
+}
+
+// Binary search: the first update in [low, high) that goes to this row or a later one, or `high`.
+uint first_for(uint row, uint low, uint high)
+{
+    while (low < high) {
+        uint middle = low + (high - low) / 2;
+        if (key_at(middle) < row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
