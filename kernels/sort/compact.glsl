@@ -1,6 +1,7 @@
 // Copies the entries of a tile that a cut chooses, and keeps them in their order.
 
-// A bit for each entry of the tile. Thread t looks after word t of each.
+// A bit for each entry of the tile. Thread t looks after word t of each, which has the bits of
+// ITEMS adjacent entries.
 shared uint lower_marks[THREADS], tied_marks[THREADS];
 // The places in the tile of the chosen entries.
 shared uint chosen[MOST_CHOSEN];

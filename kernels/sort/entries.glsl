@@ -3,10 +3,11 @@
 // An *entry* is a value and its *position*, which is the column of the input that it came from.
 // A pass writes positions only if their type, Position, is defined.
 //
-// An entry's *key* is an unsigned integer of KEY_BITS, and lower keys come first. Passes move the values
-// and compute the keys afresh, because a key loses the sign of a zero and the payload of a NaN.
+// An entry's *key* is an unsigned integer of KEY_BITS, and lower keys come first. Passes move the
+// values and compute the keys afresh, since a key loses the sign of a zero and a NaN's payload.
 
-// A Value is VALUE_BITS wide, and is held in a Key with no conversion.
+// A value has VALUE_BITS, which are held in the same type as a key. They are those of a float if
+// MANTISSA_BITS is defined, even where the loader gives them as an unsigned integer.
 #if VALUE_BITS == 64
 #define Key uint64_t
 #else

@@ -11,6 +11,7 @@ POINTER(StoredCut, RowCut, 8)
 
 shared RowCut narrowed;
 
+// The first pass to narrow the cut has none in memory yet.
 RowCut read_row_cut()
 {
     if (params.has_cuts == 0)

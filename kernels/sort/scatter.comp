@@ -58,6 +58,7 @@ void scan_counters(uint first)
 Key bits[ITEMS];
 uint ranks[ITEMS];
 
+// Gives each item its rank in the tile's order, and fills in the displacements.
 void rank_tile(Tile tile)
 {
     [[unroll]] for (uint team = 0; team < TEAMS; team++)

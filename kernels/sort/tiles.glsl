@@ -27,6 +27,7 @@ Tile find_tile()
     return Tile(row, index, index * TILE);
 }
 
+// For the passes that count digits.
 shared uint histogram[RADIX];
 
 uint digit_of(Key key, uint shift)

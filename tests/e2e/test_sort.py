@@ -76,6 +76,18 @@ def test_each_axis(client, rng, axis):
     check_sort(client, awkward_values(rng, np.float32, (5, 67, 3)), axis)
 
 
+def test_a_long_axis_that_is_not_the_last(client, rng):
+    check_sort(client, awkward_values(rng, np.float32, (LONG, 2)), axis=0)
+
+
+@pytest.mark.exhaustive
+def test_long_rows_that_are_computed(client, rng):
+    x = rng.standard_normal(LONG).astype(np.float16)
+    client.put("x", x)
+    client.finish({"ops": [{"op": "map", "expr": "x * 3"}, {"op": "sort", "x": "_", "out": "y"}]})
+    np.testing.assert_array_equal(client.get("y"), np.sort(x * np.float16(3)), strict=True)
+
+
 @pytest.mark.parametrize(
     "shape",
     [

@@ -1,12 +1,26 @@
 /* Connects a kernel to kernels/sort/entries.glsl. */
 #include "plan/kernels/sort/pass.h"
 
+#include <stdlib.h>
+
 #include "plan/codegen/glsl.h"
 #include "plan/codegen/loader.h"
 #include "plan/graph/typing.h"
+#include "plan/kernels/map.h"
 
 static const unsigned mantissa_bits[DTYPE_END] = {
     [DTYPE_F16] = 10, [DTYPE_BF16] = 7, [DTYPE_F32] = 23, [DTYPE_F64] = 52};
+
+void sorter_make_dense(struct sorter *sorter)
+{
+    struct builder *builder = sorter->builder;
+    struct view view;
+    if (elementwise_as_view(&sorter->values, &view) &&
+        llabs(view.layout.strides[view.type.shape.rank - 1]) <= 1)
+        return;
+    view = map_to_scratch(builder, &sorter->values);
+    sorter->values = elementwise_of_view(builder->temp_arena, &view);
+}
 
 /* The kernels move one element at a time. So the loader is given no columns, and the storer one
  * row, which keeps the alignment of the rows out of the code. */

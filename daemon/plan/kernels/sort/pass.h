@@ -23,6 +23,10 @@ struct sorter {
     struct storer results[2]; /* Where the last pass writes the values and the positions. */
 };
 
+/* For passes that read the values several times. Stores them first if they would otherwise be
+ * computed each time, or read with a stride. */
+void sorter_make_dense(struct sorter *sorter);
+
 /* Begins a kernel that reads the sorter's entries. */
 struct launch sort_pass_begin(const struct sorter *sorter, const char *file, uint32_t threads);
 

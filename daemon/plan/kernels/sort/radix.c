@@ -10,6 +10,7 @@ void radix_sort_add_steps(struct sorter *sorter)
     const struct sort_params *params = sorter->params;
     const struct tiling tiling = tiling_for_rows(sorter);
     unsigned bits = params->low_bits ? params->low_bits : sorter->keys.key_bits;
+    sorter_make_dense(sorter);
     for (unsigned shift = 0; shift < bits; shift += tiling.digit_bits) {
         const struct digit_counts counts = digit_counts_at(sorter, &tiling, shift);
         bool last = shift + tiling.digit_bits >= bits;

@@ -6,14 +6,14 @@
 #include "plan/kernels/sort/digits.h"
 
 enum {
+    ITEMS = 16,    /* More take registers, and so leave fewer workgroups to hide latency. */
     FEW_ITEMS = 4, /* For rows that would leave most of a larger tile empty. */
-    ITEMS = 16,
-    TILE_SHRINKAGE = 4, /* The least factor that makes a pass over tiles worthwhile, */
-    ROW_SHRINKAGE = 2,  /* and that makes a selection over whole rows so. */
-    SHORT_ROW = 256,    /* A row of this length is sorted as fast as it is selected from. */
-    /* So few entries leave the device idle, so a pass more would cost more than it saves. */
-    FEW_ENTRIES = 1024,
-    CUT_BYTES = 32, /* Enough for a RowCut of kernels/sort/row_cut.glsl. */
+    /* The least factors by which selecting from tiles, or from whole rows, must shorten a row. */
+    TILE_SHRINKAGE = 4,
+    ROW_SHRINKAGE = 2,
+    SHORT_ROW = 256,    /* A row of up to this length is sorted faster than it is selected from. */
+    FEW_ENTRIES = 1024, /* So few in all are sorted in less time than another dispatch takes. */
+    CUT_BYTES = 32,     /* Enough for a RowCut of kernels/sort/row_cut.glsl. */
     FLOPS_PER_ENTRY = 96,
 };
 
@@ -65,6 +65,7 @@ static void select_from_rows(struct sorter *sorter)
     const struct tiling *tiling = &select.tiling;
     uint64_t groups = sorter->rows * tiling->tiles;
     unsigned digits = (unsigned)divide_up(sorter->keys.key_bits, tiling->digit_bits);
+    sorter_make_dense(sorter);
     select.cuts = builder_scratch(sorter->builder, groups * CUT_BYTES);
     select.counts = digit_counts_at(sorter, tiling, (digits - 1) * tiling->digit_bits);
     for (unsigned digit = 1; digit < digits; digit++) {

@@ -6,7 +6,7 @@
 #include "plan/kernels/sort/radix.h"
 #include "plan/kernels/sort/select.h"
 
-/* The bits of an f32 that can be set when it holds a narrower float. */
+/* How many of an f32's high bits can be set when it holds a narrower float. */
 enum { F16_BITS_IN_F32 = 19, BF16_BITS_IN_F32 = 16 };
 
 /* With fused work before or after the sort, kernels hold a narrow float as an f32. */
