@@ -9,19 +9,10 @@
 #include "base/system/alloc.h"
 #include "base/system/log.h"
 #include "kernels/files.h"
-
-/* An older optimiser keeps `precise` only in the first iteration of a loop that it unrolls, and the
- * driver then simplifies away the arithmetic of the rest. Drivers optimise anyway. */
-#if SHADERC_YEAR >= 2026
-#define OPTIMISATION shaderc_optimization_level_performance
-#define OPTIMISATION_NAME "optimised"
-#else
-#define OPTIMISATION shaderc_optimization_level_zero
-#define OPTIMISATION_NAME "not optimised"
-#endif
+#include "shader/optimise.h"
 
 /* Names the options that builtin_compile sets, so change the two together. */
-const char compiler_identity[] = "shaderc " SHADERC_VERSION ", Vulkan 1.2, " OPTIMISATION_NAME;
+const char compiler_identity[] = "shaderc " SHADERC_VERSION ", Vulkan 1.2";
 
 static shaderc_include_result *include(void *context, const char *name, int type,
                                        const char *includer, size_t depth)
@@ -60,10 +51,8 @@ static enum status take_result(shaderc_compilation_result_t result, const char *
                          "the built-in kernel %s did not compile, which is a bug in gpuserve: %s",
                          file, shaderc_result_get_error_message(result));
     }
-    spirv->size = shaderc_result_get_length(result);
-    spirv->bytes =
-        memcpy(alloc_zeroed(spirv->size, 1), shaderc_result_get_bytes(result), spirv->size);
-    return STATUS_OK;
+    return spirv_optimise(file, shaderc_result_get_bytes(result), shaderc_result_get_length(result),
+                          spirv, err);
 }
 
 enum status builtin_compile(struct shaderc_compiler *compiler, const char *file,
@@ -78,7 +67,6 @@ enum status builtin_compile(struct shaderc_compiler *compiler, const char *file,
     if (options) {
         shaderc_compile_options_set_target_env(options, shaderc_target_env_vulkan,
                                                shaderc_env_version_vulkan_1_2);
-        shaderc_compile_options_set_optimization_level(options, OPTIMISATION);
         shaderc_compile_options_set_include_callbacks(options, include, release_include,
                                                       &prelude_file);
         result = shaderc_compile_into_spv(compiler, source->text, source->length,

@@ -10,6 +10,7 @@
 #include "kernels/files.h"
 #include "shader/compile.h"
 #include "shader/disk_cache.h"
+#include "shader/optimise.h"
 
 /* Some thousands of kernels. */
 #define DISK_CACHE_BYTES (256 * MIB)
@@ -25,7 +26,7 @@ struct shaders {
 static struct digest digest_toolchain(void)
 {
     struct text all = {0};
-    text_append(&all, compiler_identity);
+    text_printf(&all, "%s\n%s", compiler_identity, optimiser_passes);
     for (size_t i = 0; i < kernel_files.count; i++) {
         const struct embedded_file *file = &kernel_files.items[i];
         text_printf(&all, "\n%s %zu\n%s", file->name, file->length, file->text);

@@ -7,7 +7,7 @@
 #include "base/system/clock.h"
 #include "base/system/numeric.h"
 
-enum { MAX_CPU_WIDTH = 8, RESERVED_SLOTS = 3 };
+enum { MAX_CPU_WIDTH = 16, RESERVED_SLOTS = 3 };
 
 /* What a task is charged until its real time is known. */
 #define ESTIMATE_NS (20 * NS_PER_MS)
