@@ -51,6 +51,41 @@ static bool subnormals_case(const struct self_test_params *params, struct self_t
     return map_case(params, "where(x > 0, x * 0.5 + x / 4, 7)", x, answer, COUNT_OF(x), out);
 }
 
+/* Ties in both directions, and both ends of the range. */
+static bool f16_rounding_case(const struct self_test_params *params, struct self_test_case *out)
+{
+    static const double x[] = {2049, -2051, 2051.5, 65519, 65520, 0x1p-25, 0x3p-25};
+    static const double answer[] = {2048, -2052, 2052, 65504, INFINITY, 0, 0x1p-23};
+    return map_case(params, "f16(x)", x, answer, COUNT_OF(x), out);
+}
+
+/* Quotients are corrected by a residual, which is exact only if fma rounds once. */
+static bool fused_fma_case(const struct self_test_params *params, struct self_test_case *out)
+{
+    enum { COUNT = 64 };
+    double *x = ARENA_NEW(params->arena, double, COUNT);
+    double *answer = ARENA_NEW(params->arena, double, COUNT);
+    for (size_t i = 0; i < COUNT; i++) {
+        x[i] = (double)(i + 1);
+        answer[i] = (float)(1000 / x[i]);
+    }
+    return map_case(params, "1000 / x", x, answer, COUNT, out);
+}
+
+static bool native_rsqrt_case(const struct self_test_params *params, struct self_test_case *out)
+{
+    static const double x[] = {0x1p-130, 0.0, -0.0, -1, INFINITY, NAN};
+    static const double answer[] = {0x1p65, INFINITY, -INFINITY, NAN, 0, NAN};
+    return map_case(params, "rsqrt(x)", x, answer, COUNT_OF(x), out);
+}
+
+static bool native_log_case(const struct self_test_params *params, struct self_test_case *out)
+{
+    static const double x[] = {0x1p-130, 0.0, -0.0, -1, INFINITY, NAN};
+    static const double answer[] = {-90, -INFINITY, -INFINITY, NAN, INFINITY, NAN};
+    return map_case(params, "log(x)", x, answer, COUNT_OF(x), out);
+}
+
 static bool f64_case(const struct self_test_params *params, struct self_test_case *out)
 {
     static const double x[] = {1e-200, 0.1, 1 / 3.0, 0.7, 2.5, 30.1, 700.3};
@@ -167,6 +202,13 @@ const struct self_test_probe self_test_probes[] = {
      subnormals_case, DTYPE_F32},
     {FEATURE_SUBNORMALS, "in the self-test, the driver flushed a subnormal f64 to zero",
      subnormals_case, DTYPE_F64},
+    {FEATURE_F16_ROUNDING, "in the self-test, a conversion to f16 did not round to nearest even",
+     f16_rounding_case, DTYPE_F32},
+    {FEATURE_NATIVE_MATH, "in the self-test, fma was not fused", fused_fma_case, DTYPE_F32},
+    {FEATURE_NATIVE_MATH, "in the self-test, inversesqrt got a special value wrong",
+     native_rsqrt_case, DTYPE_BF16},
+    {FEATURE_NATIVE_MATH, "in the self-test, log2 got a special value wrong", native_log_case,
+     DTYPE_BF16},
     {FEATURE_F64, "in the self-test, f64 functions were off by more than 1e-13", f64_case,
      DTYPE_F64},
     {FEATURE_SUBGROUPS, "in the self-test, a sum across subgroups was wrong", sum_case, DTYPE_F32},

@@ -356,6 +356,15 @@ static void read_float_controls(const struct device_query *q, struct adapter *ad
     unsigned required = p->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY ? FLOAT_16 : computed;
     if ((controls->subnormals & required) != required)
         why_off[FEATURE_SUBNORMALS] = "the driver does not promise to keep subnormal numbers";
+    if (adapter->caps.type == DEVICE_CPU || why_off[FEATURE_PRESERVE_NAN] ||
+        why_off[FEATURE_SUBNORMALS])
+        why_off[FEATURE_NATIVE_MATH] = "it needs a GPU that keeps special values and subnormals";
+
+    if (q->has.v12.shaderFloat16 && p->shaderRoundingModeRTEFloat16 &&
+        p->roundingModeIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL)
+        controls->round_to_even = FLOAT_16;
+    else
+        why_off[FEATURE_F16_ROUNDING] = "the driver does not promise to round f16 to nearest even";
 }
 
 static void read_features(VkInstance instance, const struct device_query *q,

@@ -59,18 +59,23 @@ struct blob float_controls_declare(const uint32_t *spirv, size_t word_count,
                                     controls.special_values};
     const struct control subnormal = {SpvCapabilityDenormPreserve, SpvExecutionModeDenormPreserve,
                                       controls.subnormals};
-    const size_t most_added = 2 * (CAPABILITY_WORDS + (size_t)WIDTH_COUNT * MODE_WORDS);
+    const struct control rounding = {SpvCapabilityRoundingModeRTE, SpvExecutionModeRoundingModeRTE,
+                                     controls.round_to_even};
+    const size_t most_added = 3 * (CAPABILITY_WORDS + (size_t)WIDTH_COUNT * MODE_WORDS);
     uint32_t *copy = alloc_zeroed(word_count + most_added, sizeof *copy);
 
     uint32_t *to = append(copy, spirv, SPIRV_WORDS_HEADER);
     to = append_capability(append_capability(to, &special), &subnormal);
+    to = append_capability(to, &rounding);
     for (size_t at = SPIRV_WORDS_HEADER; at < word_count; at += spirv_words_length(&spirv[at])) {
         const uint32_t *instruction = &spirv[at];
         if (!declares(instruction, &special) && !declares(instruction, &subnormal))
             to = append(to, instruction, spirv_words_length(instruction));
-        if (spirv_words_opcode(instruction) == SpvOpEntryPoint)
-            to = append_modes(append_modes(to, instruction[2], &special), instruction[2],
-                              &subnormal);
+        if (spirv_words_opcode(instruction) == SpvOpEntryPoint) {
+            to = append_modes(to, instruction[2], &special);
+            to = append_modes(to, instruction[2], &subnormal);
+            to = append_modes(to, instruction[2], &rounding);
+        }
     }
     assert((size_t)(to - copy) <= word_count + most_added);
     return (struct blob){copy, (size_t)(to - copy) * sizeof *copy};

@@ -1,5 +1,6 @@
-/* Declares, in a built-in kernel's SPIR-V, which floats keep their special values and subnormals.
- * GLSL can state such an execution mode for only one width, so we patch the module. */
+/* Declares, in a built-in kernel's SPIR-V, which floats keep their special values and subnormals,
+ * and how they round. GLSL can state such an execution mode for only one width, so we patch the
+ * module. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,6 +16,7 @@ enum { FLOAT_16 = 16, FLOAT_32 = 32, FLOAT_64 = 64 };
 struct float_controls {
     unsigned special_values; /* NaN, the infinities and the sign of zero. */
     unsigned subnormals;
+    unsigned round_to_even;
 };
 
 /* Returns the widths, among those `supported`, for which a kernel may ask to preserve subnormals.

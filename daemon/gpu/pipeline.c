@@ -137,6 +137,8 @@ static struct float_controls controls_in_use(const struct adapter *adapter)
         controls.special_values = 0;
     if (!caps_has(&adapter->caps, FEATURE_SUBNORMALS))
         controls.subnormals = 0;
+    if (!caps_has(&adapter->caps, FEATURE_F16_ROUNDING))
+        controls.round_to_even = 0;
     return controls;
 }
 

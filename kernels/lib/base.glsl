@@ -7,6 +7,8 @@
 //     HAS_F64          only if the device has doubles
 //     PRESERVE_NAN     only if arithmetic keeps NaN, infinities and the sign of zero
 //     SUBNORMALS       only if arithmetic keeps subnormal numbers
+//     F16_ROUNDING     only if the device's own conversion to f16 rounds to nearest even
+//     NATIVE_MATH      only if fma is fused, and inversesqrt and log2 are right for special values
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_scalar_block_layout : require
@@ -14,6 +16,10 @@
 #extension GL_EXT_shader_8bit_storage : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #extension GL_EXT_spirv_intrinsics : require
+
+#ifdef F16_ROUNDING
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#endif
 
 #ifdef SUBGROUP_SIZE
 #extension GL_EXT_shader_subgroup_extended_types_int64 : require

@@ -74,6 +74,13 @@ float round_f16(float x)
 #define load_f16 load_half
 #define load4_f16 load4_half
 
+// f16_pair() gives the bits of the two nearest f16, with the first in the lower half.
+#ifdef F16_ROUNDING
+#define store_f16 store_half
+#define store4_f16 store4_half
+
+uint f16_pair(float a, float b) { return packFloat2x16(f16vec2(a, b)); }
+#else
 void store_f16(uint64_t address, uint index, float value)
 {
     store_half(address, index, round_f16(value));
@@ -85,13 +92,24 @@ void store4_f16(uint64_t address, uint index, vec4 v)
                 vec4(round_f16(v.x), round_f16(v.y), round_f16(v.z), round_f16(v.w)));
 }
 
-// The bits of the nearest bf16, ties to even. The rounding carry must not turn a NaN into a number.
-uint bf16_bits(float x)
+uint f16_pair(float a, float b) { return packHalf2x16(vec2(round_f16(a), round_f16(b))); }
+#endif
+
+// A word whose upper half is the nearest bf16, ties to even. The rounding carry must not turn a NaN
+// into a number.
+uint bf16_word(float x)
 {
     uint bits = floatBitsToUint(x);
+#ifdef PRESERVE_NAN
+    bool nan = x != x;
+#else
     bool nan = (bits & 0x7fffffffu) > 0x7f800000u;
-    return (nan ? bits | 0x400000u : bits + 0x7fffu + (bits >> 16 & 1u)) >> 16;
+#endif
+    return nan ? 0x7fc00000u : bits + 0x7fffu + bitfieldExtract(bits, 16, 1);
 }
+
+uint bf16_bits(float x) { return bf16_word(x) >> 16; }
+uint bf16_pair(float a, float b) { return bf16_bits(a) | bf16_word(b) & 0xffff0000u; }
 
 float load_bf16(uint64_t address, uint index)
 {

@@ -15,6 +15,8 @@ from test_top_k import check_top_k
 PROBED = [
     *["preserve_nan"] * 3,  # In f16, f32 and f64.
     *["subnormals"] * 2,  # In f32 and f64.
+    "f16_rounding",
+    *["native_math"] * 3,  # Of fma, inversesqrt and log2.
     "f64",
     "subgroups",
     "cooperative_matrix",

@@ -44,6 +44,10 @@ struct launch launch_begin(struct builder *builder, const char *file, uint32_t t
         launch_define(&launch, "PRESERVE_NAN", 1);
     if (caps_has(caps, FEATURE_SUBNORMALS))
         launch_define(&launch, "SUBNORMALS", 1);
+    if (caps_has(caps, FEATURE_F16_ROUNDING))
+        launch_define(&launch, "F16_ROUNDING", 1);
+    if (caps_has(caps, FEATURE_NATIVE_MATH))
+        launch_define(&launch, "NATIVE_MATH", 1);
     return launch;
 }
 

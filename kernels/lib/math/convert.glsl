@@ -14,8 +14,9 @@ uint64_t to_u64(int64_t n) { return uint64_t(n); }
 uint64_t to_u64(uint64_t n) { return n; }
 
 float to_f32(float x) { return x; }
+// Drivers simplify their own conversion to f16 away if it is converted straight back.
 float to_f16(float x) { return round_f16(x); }
-float to_bf16(float x) { return uintBitsToFloat(bf16_bits(x) << 16); }
+float to_bf16(float x) { return uintBitsToFloat(bf16_word(x) & 0xffff0000u); }
 
 // Rounds n to `digits` significant bits, which must be at most 24.
 precise float convert_integer(uint64_t n, int digits)

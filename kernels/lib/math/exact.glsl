@@ -18,9 +18,13 @@ real real_upper_half(real x)
 // target - a * b, where the two nearly cancel. Nothing may overflow or come near underflow.
 precise real real_residual(real target, real a, real b)
 {
+#ifdef NATIVE_MATH
+    return fma(-a, b, target);
+#else
     real a_high = real_upper_half(a), a_low = a - a_high;
     real b_high = real_upper_half(b), b_low = b - b_high;
     return target - a_high * b_high - a_high * b_low - a_low * b_high - a_low * b_low;
+#endif
 }
 
 // factor * (wide.x + wide.y), to about twice a real's precision.

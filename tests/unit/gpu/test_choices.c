@@ -99,7 +99,7 @@ TEST(a_module_declares_just_the_controls_that_the_device_has)
                              MODE(SignedZeroInfNanPreserve, 64),
                              MODE(DenormPreserve, 16),
                              LOCAL_SIZE};
-    check_declared((struct float_controls){ALL_WIDTHS, FLOAT_16}, some, sizeof some);
+    check_declared((struct float_controls){ALL_WIDTHS, FLOAT_16, 0}, some, sizeof some);
 }
 
 int main(void)
