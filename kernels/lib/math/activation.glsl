@@ -27,7 +27,10 @@ precise real real_logistic(real x, real decay)
 
 // x * share, for a share that reaches 0 long before x reaches -infinity. Clamping x avoids the NaN
 // of -infinity * 0.
-precise real real_gate(real x, real share) { return (x < -1024.0 ? real(-1024) : x) * share; }
+precise real real_gate(real x, real share)
+{
+    return real_keep_nan(x, x < -1024.0 ? real(-1024) : x) * share;
+}
 
 real fn_sigmoid(real x) { return real_logistic(x, fn_exp(-abs(x))); }
 real fn_silu(real x) { return real_gate(x, fn_sigmoid(x)); }

@@ -8,6 +8,17 @@ bool real_is_zero(real x) { return real_magnitude_bits(x) == 0; }
 bool real_has_sign(real x) { return real_bits(x) < 0; }
 real real_nan_if(bool condition, real x) { return condition ? REAL_NAN : x; }
 
+// Returns `chosen`, which a comparison chose from x and a bound. Without PRESERVE_NAN a driver may
+// turn that choice into min() or max(), so this puts back a NaN that those would drop.
+real real_keep_nan(real x, real chosen)
+{
+#ifdef PRESERVE_NAN
+    return chosen;
+#else
+    return real_is_nan(x) ? x : chosen;
+#endif
+}
+
 // Whether x is above 0 and finite. Unlike x > 0, this is true of a subnormal on every device.
 bool real_is_positive(real x)
 {
