@@ -59,6 +59,7 @@ def odd_reciprocals(z: Decimal, start: int) -> Decimal:
 PI = 16 * odd_reciprocals(-ONE / 5**2, 1) / 5 - 4 * odd_reciprocals(-ONE / 239**2, 1) / 239
 LN2 = TWO.ln()
 ERFC_CENTRE = Decimal(3)
+TAIL_END = 14.5  # The normal distribution's tail beyond this underflows a float.
 
 
 def erf_over_x(z: Decimal) -> Decimal:
@@ -68,6 +69,12 @@ def erf_over_x(z: Decimal) -> Decimal:
 def scaled_erfc(u: Decimal) -> Decimal:
     x = ERFC_CENTRE * (1 + u) / (1 - u)
     return (1 - x * erf_over_x(x * x)) * (x * x).exp() * (x + ERFC_CENTRE)
+
+
+def log_tail(t: Decimal) -> Decimal:
+    return (
+        (1 - t / TWO.sqrt() * erf_over_x(t * t / 2)).ln() / LN2 / t if t else -(2 / PI).sqrt() / LN2
+    )
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,8 @@ class Fit:
 def fits(form: Format) -> list[Fit]:
     erfc_end = math.sqrt((form.bias + form.fraction_bits) * math.log(2))
     centre = float(ERFC_CENTRE)
+    tail = "erfc(t / sqrt(2)) = 2^(t p(t)), for quick.glsl"
+    quick = [Fit("tail", tail, log_tail, 0, TAIL_END, 128)] if form.glsl == "float" else []
     return [
         Fit(
             "exp",
@@ -129,6 +138,7 @@ def fits(form: Format) -> list[Fit]:
             (erfc_end - centre) / (erfc_end + centre),
             2,
         ),
+        *quick,
     ]
 
 

@@ -8,6 +8,7 @@
 //     T fn_NAME(T...)                  for each row of proto/tables/functions.def
 //     uint fn_less(T, T)               and the other COMPARE and CLASSIFY rows
 //     T fn_where(uint, T, T)
+//     float quick_NAME(float)          for a few functions: precise enough only for f16 and bf16
 //     V to_DTYPE(T)                    converts as dtype_convert does on the host: rounds once,
 //                                      wraps integers, saturates floats. V holds a DTYPE.
 //     float random_uniform_f32(uint index, uint64_t seed)    in [0, 1); also _f16, _bf16 and _f64,
@@ -41,6 +42,7 @@
 #endif
 
 #include "lib/math/convert.glsl"
+#include "lib/math/quick.glsl"
 #include "lib/math/random.glsl"
 
 #endif

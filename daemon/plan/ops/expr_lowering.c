@@ -309,6 +309,29 @@ static struct node *apply_specially(struct graph *graph, enum function function,
     return NULL;
 }
 
+/* Lets a call whose result is f16 or bf16 use its version in kernels/lib/math/quick.glsl. */
+static void prefer_quick_version(struct node *call, enum function function)
+{
+    static const struct {
+        enum function function;
+        const char *glsl;
+    } quick[] = {
+        {FUNCTION_EXP, "quick_exp"},
+        {FUNCTION_EXP2, "quick_exp2"},
+        {FUNCTION_LOG, "quick_log"},
+        {FUNCTION_RSQRT, "quick_rsqrt"},
+        {FUNCTION_TANH, "quick_tanh"},
+        {FUNCTION_SIGMOID, "quick_sigmoid"},
+        {FUNCTION_SILU, "quick_silu"},
+        {FUNCTION_GELU, "quick_gelu"},
+        {FUNCTION_GELU_TANH, "quick_gelu_tanh"},
+        {FUNCTION_ERF, "quick_erf"},
+    };
+    for (size_t i = 0; i < COUNT_OF(quick); i++)
+        if (quick[i].function == function)
+            call->function = quick[i].glsl;
+}
+
 enum status value_apply(const struct value_context *context, enum function function,
                         const struct expr_value *args, struct expr_value *out, struct error *err)
 {
@@ -341,6 +364,8 @@ enum status value_apply(const struct value_context *context, enum function funct
         node = graph_apply(graph, FUNCTION_MULTIPLY, nodes[0], nodes[0], NULL);
     if (!node)
         node = graph_apply(graph, function, nodes[0], nodes[1], nodes[2]);
+    if (computed == DTYPE_F32 && dtype != DTYPE_F32 && !context->keeps_digits)
+        prefer_quick_version(node, function);
     bool is_bool = node->type.dtype == DTYPE_BOOL;
     bool weak = mixture.typed == DTYPE_NONE;
     *out = (struct expr_value){.node = node,

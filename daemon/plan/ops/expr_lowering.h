@@ -21,6 +21,7 @@ struct value_context {
     struct graph *graph;
     bool has_f64;            /* Whether the device has f64. */
     bool weak_integers;      /* Bare integers stay integers, because the op has some integer. */
+    bool keeps_digits;       /* The op asks for a dtype that shows more digits than f16 does. */
     enum dtype weak_float;   /* The dtype in which to work on bare numbers alone. */
     enum dtype narrow_float; /* What bool and integers of up to 16 bits become if they must. */
     enum dtype wide_float;   /* The same for wider integers. */

@@ -169,6 +169,7 @@ static struct value_context context_of(const struct checker *checker, const stru
         .graph = checker->graph,
         .has_f64 = caps_has(checker->caps, FEATURE_F64),
         .weak_integers = summary->integer || summary->bare_beyond_floats,
+        .keeps_digits = op->dtype && op->dtype != DTYPE_F16 && op->dtype != DTYPE_BF16,
         .weak_float = summary->f64 || beyond_f32 ? widest : DTYPE_F32,
         .narrow_float = op->dtype == DTYPE_F64 || beyond_f32 ? wide_float : DTYPE_F32,
         .wide_float = wide_float,

@@ -111,3 +111,23 @@ float erfc_polynomial(float x)
     p = fma(p, x, 1.07400692);
     return p;
 }
+
+// erfc(t / sqrt(2)) = 2^(t p(t)), for quick.glsl
+// p(x) is fitted from 0 to 14.5.
+float tail_polynomial(float x)
+{
+    float p = 3.94438334e-13;
+    p = fma(p, x, -3.76179331e-11);
+    p = fma(p, x, 1.58705715e-09);
+    p = fma(p, x, -3.89050463e-08);
+    p = fma(p, x, 6.10329664e-07);
+    p = fma(p, x, -6.31081139e-06);
+    p = fma(p, x, 4.15553295e-05);
+    p = fma(p, x, -0.000136348041);
+    p = fma(p, x, -0.000340902363);
+    p = fma(p, x, 0.00740330899);
+    p = fma(p, x, -0.0527497865);
+    p = fma(p, x, -0.459139854);
+    p = fma(p, x, -1.15110767);
+    return p;
+}
