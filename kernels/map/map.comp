@@ -1,15 +1,22 @@
-// Evaluates an elementwise expression, which is all in the generated load(). Each thread takes four
-// adjacent elements.
+// Evaluates an elementwise expression, which is all in the generated loader. Each thread takes PIECES
+// pieces, a workgroup's width apart. The few elements after the last whole piece get a thread each.
 #version 460
 #include "prelude.glsl"
 
 void main()
 {
-    uint first = (group_index() * THREADS + gl_LocalInvocationIndex) * 4;
-    if (first + 4 <= params.count) {
-        store4(0, 0, first, load4(0, 0, first));
-    } else {
-        [[dont_unroll]] for (uint i = first; i < params.count; i++)
-            store(0, 0, i, load(0, 0, i));
+    uint pieces = params.count / PIECE;
+    uint first = group_index() * THREADS * PIECES + gl_LocalInvocationIndex;
+    if (first < pieces) {
+        load_Piece fetched[PIECES];
+        [[unroll]] for (uint p = 0; p < PIECES; p++)
+            fetched[p] = load_fetch_piece(0, 0, min(first + p * THREADS, pieces - 1) * PIECE);
+        [[unroll]] for (uint p = 0; p < PIECES; p++) {
+            Value values[PIECE] = load_finish_piece(fetched[p]);
+            if (p == 0 || first + p * THREADS < pieces)
+                store_piece(0, 0, (first + p * THREADS) * PIECE, values);
+        }
     }
+    if (first < params.count % PIECE)
+        store(0, 0, pieces * PIECE + first, load(0, 0, pieces * PIECE + first));
 }

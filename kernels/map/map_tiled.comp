@@ -1,6 +1,6 @@
 // Evaluates an elementwise expression whose inputs are transposed relative to its result. Each
-// thread transposes a 4 x 4 block in registers, so that both its loads and its stores are whole
-// vectors.
+// thread transposes a square block in registers, so that both its loads and its stores are whole
+// pieces.
 //
 // The coordinates of load() are swapped: its row is the result's column, and its column the
 // result's row.
@@ -17,21 +17,31 @@ void main()
     uint columns = params.store_columns;
     uint batch = group_index();
     uint thread = gl_LocalInvocationIndex;
-    uint across = thread / (STRIP * TILE_ROWS / 4) * STRIP + thread % STRIP;
-    uint down = thread / STRIP % (TILE_ROWS / 4);
-    uint column = take_digit(batch, params.tiles_across) * TILE_COLUMNS + across * 4;
-    uint row = take_digit(batch, params.tiles_down) * TILE_ROWS + down * 4;
+    uint across = thread / (STRIP * TILE_ROWS / PIECE) * STRIP + thread % STRIP;
+    uint down = thread / STRIP % (TILE_ROWS / PIECE);
+    uint column = take_digit(batch, params.tiles_across) * TILE_COLUMNS + across * PIECE;
+    uint row = take_digit(batch, params.tiles_down) * TILE_ROWS + down * PIECE;
+    if (row >= rows)
+        return;
 
-    if (row + 4 <= rows && column + 4 <= columns) {
-        Quad block[4];
-        [[unroll]] for (uint j = 0; j < 4; j++)
-            block[j] = load4(batch, column + j, row);
-        [[unroll]] for (uint i = 0; i < 4; i++)
-            store4(batch, row + i, column,
-                   Quad(block[0][i], block[1][i], block[2][i], block[3][i]));
-    } else {
-        [[dont_unroll]] for (uint n = 0; n < 16; n++)
-            if (row + n / 4 < rows && column + n % 4 < columns)
-                store(batch, row + n / 4, column + n % 4, load(batch, column + n % 4, row + n / 4));
+    if (column + PIECE <= columns) {
+        // The last block is moved up to end with the rows, and skips those that it repeats.
+        uint top = min(row, rows - PIECE);
+        Value block[PIECE][PIECE];
+        [[unroll]] for (uint j = 0; j < PIECE; j++)
+            block[j] = load_piece(batch, column + j, top);
+        [[unroll]] for (uint i = 0; i < PIECE; i++) {
+            Value values[PIECE];
+            [[unroll]] for (uint j = 0; j < PIECE; j++)
+                values[j] = block[j][i];
+            if (RAGGED == 0 || top + i >= row)
+                store_piece(batch, top + i, column, values);
+        }
+    } else if (column < columns) {
+        [[dont_unroll]] for (uint n = 0; n < PIECE * PIECE; n++) {
+            uint i = row + n / PIECE, j = column + n % PIECE;
+            if (i < rows && j < columns)
+                store(batch, i, j, load(batch, j, i));
+        }
     }
 }

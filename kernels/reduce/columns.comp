@@ -3,17 +3,20 @@
 //
 // A team is params.lanes threads across and params.depth threads down. It takes one segment of a
 // *strip* of adjacent columns. Each thread takes PIECES pieces of the strip, and every depth-th
-// row.
+// row. If the columns are RAGGED, the last piece is moved back so that it ends with them, and its
+// results for the columns that it repeats are dropped.
 #version 460
 #include "prelude.glsl"
 
-#define STATES (PIECES * WIDTH)
+#define STATES (PIECES * PIECE)
 #include "reduce/pass.glsl"
 
 uint piece_column(uint first_column, uint p)
 {
-    return first_column + p * params.lanes.value * WIDTH;
+    return first_column + p * params.lanes.value * PIECE;
 }
+
+uint clamped(uint column) { return min(column, params.columns - PIECE); }
 
 // Issues PIECES * LOADS loads, and then accumulates them. A load past the end is clamped and its
 // value ignored, so that no branch separates the loads and all are in flight together.
@@ -21,25 +24,24 @@ void accumulate(inout State states[STATES], uint batch, uint first_column, uint 
                uint length)
 {
     Piece pieces[PIECES][LOADS];
-    uint rows[LOADS];
+    bool exists[LOADS];
     [[unroll]] for (uint i = 0; i < LOADS; i++) {
-        rows[i] = start + min(offset + i * params.depth.value, length - 1);
-        [[unroll]] for (uint p = 0; p < PIECES; p++) {
-            uint column = min(piece_column(first_column, p), params.columns - WIDTH);
-            pieces[p][i] = fetch(batch, rows[i], column);
-        }
+        exists[i] = i == 0 || offset + i * params.depth.value < length;
+        uint row = start + min(offset + i * params.depth.value, length - 1);
+        [[unroll]] for (uint p = 0; p < PIECES; p++)
+            pieces[p][i] = fetch(batch, row, clamped(piece_column(first_column, p)));
     }
     [[unroll]] for (uint p = 0; p < PIECES; p++) {
-        State partials[WIDTH] = states_of(pieces[p][0], rows[0], 0);
-        [[unroll]] for (uint i = 1; i < LOADS; i++) {
-            State next[WIDTH] = states_of(pieces[p][i], rows[i], 0);
-            [[unroll]] for (uint w = 0; w < WIDTH; w++) {
-                State longer = append(partials[w], next[w]);
-                partials[w] = offset + i * params.depth.value < length ? longer : partials[w];
-            }
+        Element runs[PIECE][LOADS];
+        [[unroll]] for (uint i = 0; i < LOADS; i++) {
+            Element elements[PIECE] = finish(pieces[p][i]);
+            [[unroll]] for (uint w = 0; w < PIECE; w++)
+                runs[w][i] = elements[w];
         }
-        [[unroll]] for (uint w = 0; w < WIDTH; w++)
-            states[p * WIDTH + w] = append(states[p * WIDTH + w], partials[w]);
+        [[unroll]] for (uint w = 0; w < PIECE; w++) {
+            State run = state_of_run(runs[w], exists, start + offset, params.depth.value);
+            states[p * PIECE + w] = append(states[p * PIECE + w], run);
+        }
     }
 }
 
@@ -61,8 +63,10 @@ void put_piece(State states[STATES], uint p, uint batch, uint segment, uint colu
 #ifdef STORES_QUADS
     put4(batch, column, states[4 * p], states[4 * p + 1], states[4 * p + 2], states[4 * p + 3]);
 #else
-    [[unroll]] for (uint w = 0; w < WIDTH; w++)
-        put(batch, segment, column + w, states[p * WIDTH + w]);
+    uint first = RAGGED != 0 ? clamped(column) : column;
+    [[unroll]] for (uint w = 0; w < PIECE; w++)
+        if (RAGGED == 0 || first + w >= column)
+            put(batch, segment, first + w, states[p * PIECE + w]);
 #endif
 }
 
@@ -74,7 +78,7 @@ void main()
     uint batch = group_index() * params.teams + team;
     uint strip = take_digit(batch, params.strips);
     uint segment = take_digit(batch, params.segments);
-    uint first_column = (strip * PIECES * params.lanes.value + lane) * WIDTH;
+    uint first_column = (strip * PIECES * params.lanes.value + lane) * PIECE;
     bool works = team < params.teams && batch < params.batches && first_column < params.columns;
     uint start = segment * params.segment_length;
     uint length = works ? min(params.extent - start, params.segment_length) : 0;

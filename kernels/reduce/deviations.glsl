@@ -10,6 +10,28 @@
 State empty() { return State(0, 0, 0, real_unit(Value(0))); }
 State of(Value x, uint index) { return State(1, x, 0, real_unit(Value(0))); }
 
+// Takes the mean first, and then the deviations from it.
+#define SUMMARISES_RUNS
+State of_run(Value x[RUN], bool exists[RUN])
+{
+    Value count = Value(0), mean = Value(0), largest = Value(0), sum = Value(0);
+    [[unroll]] for (uint i = 0; i < RUN; i++)
+        count += Value(exists[i]);
+    Value share = real_reciprocal(count);
+    [[unroll]] for (uint i = 0; i < RUN; i++)
+        mean = fma(x[i], exists[i] ? share : Value(0), mean);
+    [[unroll]] for (uint i = 0; i < RUN; i++) {
+        x[i] = exists[i] ? fn_subtract(x[i], mean) : Value(0);
+        largest = max(largest, abs(x[i]));
+    }
+    Value unit = real_unit(largest);
+    [[unroll]] for (uint i = 0; i < RUN; i++) {
+        Value ratio = fn_multiply(x[i], real_unit_inverse(unit));
+        sum = fma(ratio, ratio, sum);
+    }
+    return State(count, mean, sum, unit);
+}
+
 precise State merge(State a, State b)
 {
     Value count = a.x + b.x;

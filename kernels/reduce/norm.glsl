@@ -12,14 +12,39 @@
 
 State empty() { return State(0); }
 
-precise State of(Value x, uint index)
+// What the elements in the class of this magnitude are multiplied by.
+Value scale_for(Value magnitude)
 {
-    bool small = abs(x) < 1 / LARGE, large = abs(x) > LARGE;
-    Value scaled = real_times_power(x, small   ? LARGE * LARGE
-                                       : large ? 1 / (LARGE * LARGE)
-                                               : Value(1));
-    Value square = scaled * scaled;
-    return mix(State(0), State(square), bvec3(small, small == large, large));
+    return magnitude < 1 / LARGE ? LARGE * LARGE : magnitude > LARGE ? 1 / (LARGE * LARGE) : Value(1);
+}
+
+State in_class(Value magnitude, Value squares)
+{
+    bool small = magnitude < 1 / LARGE, large = magnitude > LARGE;
+    return mix(State(0), State(squares), bvec3(small, small == large, large));
+}
+
+State of(Value x, uint index)
+{
+    Value scaled = real_times_power(x, scale_for(abs(x)));
+    return in_class(abs(x), fn_multiply(scaled, scaled));
+}
+
+// A run all goes into the class of its largest element. A square that then underflows is too small
+// to affect the sum.
+#define SUMMARISES_RUNS
+State of_run(Value x[RUN], bool exists[RUN])
+{
+    Value largest = Value(0), sum = Value(0);
+    [[unroll]] for (uint i = 0; i < RUN; i++) {
+        x[i] = exists[i] ? x[i] : Value(0);
+        largest = max(largest, abs(x[i]));
+    }
+    [[unroll]] for (uint i = 0; i < RUN; i++) {
+        Value scaled = real_times_power(x[i], scale_for(largest));
+        sum = fma(scaled, scaled, sum);
+    }
+    return in_class(real_is_nan(sum) ? Value(1) : largest, sum);
 }
 
 precise State merge(State a, State b) { return a + b; }

@@ -2,7 +2,8 @@
 // reduced, and reduce/columns.comp when it is kept. daemon/plan/kernels/reduce/choice.c divides the
 // work in these terms:
 //
-//     piece     What one load brings: WIDTH contiguous elements.
+//     piece     What one load brings: PIECE contiguous elements.
+//     run       RUN elements of one result that a thread holds at once.
 //     team      The threads that compute the same results. A workgroup has one team or several.
 //     level     A thread's position in its team along the reduced axis, below params.depth.
 //     segment   The range of the reduced axis that one team takes.
@@ -22,7 +23,10 @@
 //     uint index_of(State)                 only if the accumulator keeps an index
 //
 // It may also define append(a, b), a cheaper merge for when all of b comes after a. It must define
-// shuffle(state, distance) if State is a struct.
+// shuffle(state, distance) if State is a struct. If its merge is costly, it defines SUMMARISES_RUNS and
+// a function that gives the state of a whole run, in which at least the first element exists:
+//
+//     State of_run(Value x[RUN], bool exists[RUN])
 
 #ifndef append
 #define append merge
@@ -34,9 +38,10 @@
 POINTER(StateAt, State, WORD_BYTES)
 #define STATE_AT(address, index) AT(StateAt, WORD_BYTES * WORDS, address, index)
 
-// fetch() only loads a piece, and states_of() applies the fused prologue. They are separate so that
-// a kernel can issue all its loads before it uses any.
-#if defined(FROM_STATES)
+// fetch() only loads a piece, and finish() applies the fused prologue. They are separate so that a
+// kernel can issue all its loads before it uses any.
+#ifdef FROM_STATES
+#define Element State
 #define Piece State
 
 Piece fetch(uint batch, uint row, uint column)
@@ -44,26 +49,48 @@ Piece fetch(uint batch, uint row, uint column)
     return STATE_AT(params.from, (batch * params.extent + row) * params.columns + column);
 }
 
-State[1] states_of(Piece piece, uint index, uint index_step) { return State[](piece); }
-#elif WIDTH == 1
-#define Piece load_Leaves
-#define fetch load_fetch
-
-State[1] states_of(Piece piece, uint index, uint index_step)
-{
-    return State[](of(load_finish(piece), index));
-}
+Element[1] finish(Piece piece) { return State[](piece); }
+State state_of(Element state, uint index) { return state; }
 #else
-#define Piece load_Leaves4
-#define fetch load_fetch4
-
-State[4] states_of(Piece piece, uint index, uint index_step)
-{
-    Value4 x = load_finish4(piece);
-    return State[](of(x.x, index), of(x.y, index + index_step), of(x.z, index + 2 * index_step),
-                   of(x.w, index + 3 * index_step));
-}
+#define Element Value
+#define Piece load_Piece
+#define fetch load_fetch_piece
+#define finish load_finish_piece
+#define state_of of
 #endif
+
+// One level of the tree in state_of_run().
+#define APPEND_PAIRS(apart)                                                                        \
+    [[unroll]] for (uint i = 0; i < RUN; i += 2 * apart) {                                         \
+        State both = append(states[i], states[i + apart]);                                         \
+        states[i] = exists[i + apart] ? both : states[i];                                          \
+    }
+
+// The state of a run whose elements have the indices first, first + step, and so on. Those that do
+// not exist come last. RUN is a power of two up to 16.
+State state_of_run(Element x[RUN], bool exists[RUN], uint first, uint step)
+{
+#if defined(SUMMARISES_RUNS) && !defined(FROM_STATES) && RUN > 1
+    return of_run(x, exists);
+#else
+    State states[RUN];
+    [[unroll]] for (uint i = 0; i < RUN; i++)
+        states[i] = state_of(x[i], first + i * step);
+#if RUN > 1
+    APPEND_PAIRS(1)
+#endif
+#if RUN > 2
+    APPEND_PAIRS(2)
+#endif
+#if RUN > 4
+    APPEND_PAIRS(4)
+#endif
+#if RUN > 8
+    APPEND_PAIRS(8)
+#endif
+    return states[0];
+#endif
+}
 
 // Stores a segment's state for the next pass or, in the last pass, the result.
 void put(uint batch, uint segment, uint column, State state)

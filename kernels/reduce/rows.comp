@@ -17,14 +17,13 @@
 #define THREAD gl_LocalInvocationIndex
 #endif
 
-State state_of(Piece piece, uint index)
+// Here a run is one piece.
+State state_of_piece(Piece piece, uint column)
 {
-    State states[WIDTH] = states_of(piece, index, 1);
-#if WIDTH == 1
-    return states[0];
-#else
-    return append(append(states[0], states[1]), append(states[2], states[3]));
-#endif
+    bool exists[RUN];
+    [[unroll]] for (uint i = 0; i < RUN; i++)
+        exists[i] = true;
+    return state_of_run(finish(piece), exists, column, 1);
 }
 
 // Issues PIECES * LOADS loads, and then accumulates them. A load past the end is clamped and its
@@ -34,15 +33,15 @@ void accumulate(inout State states[PIECES], uint rows[PIECES], uint start, uint 
     Piece pieces[PIECES][LOADS];
     uint columns[LOADS];
     [[unroll]] for (uint i = 0; i < LOADS; i++) {
-        columns[i] = start + min(offset + i * params.depth * WIDTH, length - WIDTH);
+        columns[i] = start + min(offset + i * params.depth * PIECE, length - PIECE);
         [[unroll]] for (uint p = 0; p < PIECES; p++)
             pieces[p][i] = fetch(rows[p], 0, columns[i]);
     }
     [[unroll]] for (uint p = 0; p < PIECES; p++) {
-        State partial = state_of(pieces[p][0], columns[0]);
+        State partial = state_of_piece(pieces[p][0], columns[0]);
         [[unroll]] for (uint i = 1; i < LOADS; i++) {
-            State longer = append(partial, state_of(pieces[p][i], columns[i]));
-            partial = offset + i * params.depth * WIDTH < length ? longer : partial;
+            State longer = append(partial, state_of_piece(pieces[p][i], columns[i]));
+            partial = offset + i * params.depth * PIECE < length ? longer : partial;
         }
         states[p] = append(states[p], partial);
     }
@@ -78,9 +77,17 @@ void main()
         rows[p] = min(first_row + p * params.teams, params.batches - 1);
         states[p] = empty();
     }
-    uint iteration_length = LOADS * params.depth * WIDTH;
-    [[dont_unroll]] for (uint offset = level * WIDTH; offset < length; offset += iteration_length)
+    uint iteration_length = LOADS * params.depth * PIECE;
+    [[dont_unroll]] for (uint offset = level * PIECE; offset < length; offset += iteration_length)
         accumulate(states, rows, start, offset, length);
+#if RAGGED
+    // The extent counts only whole pieces. The elements after those go to the last segment.
+    uint end = start + length == params.extent ? params.ragged_extent : 0;
+    [[dont_unroll]] for (uint column = params.extent + level; column < end; column += params.depth) {
+        [[unroll]] for (uint p = 0; p < PIECES; p++)
+            states[p] = append(states[p], of(load(rows[p], 0, column), column));
+    }
+#endif
 
     merge_team(states, level);
     [[unroll]] for (uint p = 0; p < PIECES; p++)

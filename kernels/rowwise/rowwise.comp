@@ -4,19 +4,30 @@
 // A row that is too long for that is cut into segments and read twice. The first pass only
 // SUMMARISES each segment, rowwise/merge.comp merges the summaries, and the second pass only
 // FINISHES. For a row that fits, both flags are set.
+//
+// Lanes are interleaved in pieces of PIECE elements, so that their loads coalesce. If the rows are
+// RAGGED, their length is not a multiple of that. A segment's pieces then lie between the aligned
+// addresses of the result, and its *loose* elements, before and after those, go one to a lane.
 #version 460
 #include "prelude.glsl"
 #include "rowwise/summary.glsl"
 
 const uint SEGMENT = LANES * VALUES;
+const uint HELD = VALUES + RAGGED; // A loose element comes after the pieces.
+
+#if HAS_INNER
+#define PLACE(position) outer, position, inner
+#else
+#define PLACE(position) 0, outer, position
+#endif
 
 // This thread's position in the array, which is [outer, row_length, inner]. Its segment starts at
-// `start` and has `count` elements. A thread past the last row repeats that row, and stores
-// nothing.
-uint row, outer, inner, segment, start, count;
+// `start` and has `count` elements, of which `head` come before its pieces and `body` are in them.
+// A thread past the last row repeats that row, and stores nothing.
+uint row, outer, inner, segment, start, count, head, body;
 bool stores;
 
-Real values[VALUES];
+Real values[HELD];
 
 void find_position()
 {
@@ -27,47 +38,47 @@ void find_position()
     outer = row = min(row, params.rows - 1);
     inner = HAS_INNER != 0 ? take_digit(outer, params.inner) : 0;
     start = segment * SEGMENT;
-    count = min(params.row_length - start, SEGMENT);
+    count = segment + 1 < params.segments ? SEGMENT : params.row_length - start;
+#if RAGGED && FINISHES
+    head = store_head(PLACE(start));
+#else
+    head = 0;
+#endif
+    body = RAGGED != 0 ? (count - head) / PIECE * PIECE : count;
 }
 
-#if HAS_INNER
-#define PLACE(position) outer, start + (position), inner
-#else
-#define PLACE(position) 0, outer, start + (position)
-#endif
+// The position in the body of the piece that holds values[i].
+uint in_body(uint i) { return (i / PIECE * LANES + lane()) * PIECE; }
+uint loose_position() { return start + (lane() < head ? lane() : lane() + body); }
+bool exists(uint i) { return i < VALUES ? in_body(i) < body : lane() < count - body; }
 
-// The position in the segment of the piece that holds values[i]. Lanes are interleaved in pieces of
-// PIECE elements, so that their loads coalesce.
-uint position(uint i) { return (i / PIECE * LANES + lane()) * PIECE; }
-bool exists(uint i) { return position(i) < count; }
+// A load past the end is clamped to the segment's last elements. With no branch, all the loads are
+// in flight together.
+uint clamped_position(uint i) { return start + min(head + in_body(i), count - PIECE); }
 
-// A load past the end is clamped to the last piece. With no branch, all the loads are in flight
-// together.
 void load_values()
 {
     [[unroll]] for (uint i = 0; i < VALUES; i += PIECE) {
-        uint at = min(position(i), count - PIECE);
-#if PIECE == 4
-        Quad quad = load4(PLACE(at));
-        [[unroll]] for (uint j = 0; j < 4; j++)
-            values[i + j] = quad[j];
-#else
-        values[i] = load(PLACE(at));
-#endif
+        Real piece[PIECE] = load_piece(PLACE(clamped_position(i)));
+        [[unroll]] for (uint j = 0; j < PIECE; j++)
+            values[i + j] = piece[j];
     }
+#if RAGGED
+    values[VALUES] = load(PLACE(min(loose_position(), start + count - 1)));
+#endif
 }
 
 Real find_unit()
 {
     Real largest = params.root_eps;
-    [[unroll]] for (uint i = 0; i < VALUES; i++)
+    [[unroll]] for (uint i = 0; i < HELD; i++)
         largest = max(largest, abs(values[i]));
     return SCALED ? lanes_max(real_unit(largest), UNIT_SLOT) : Real(1);
 }
 
 void divide_by_unit(Real unit)
 {
-    [[unroll]] for (uint i = 0; i < VALUES; i++)
+    [[unroll]] for (uint i = 0; i < HELD; i++)
         values[i] = SCALED ? real_times_power(values[i], real_unit_inverse(unit)) : values[i];
 }
 
@@ -75,7 +86,7 @@ Real find_pivot()
 {
     Real pivot = SOFTMAX ? LOWEST : Real(0);
     Real share = real_reciprocal(Real(count));
-    [[unroll]] for (uint i = 0; i < VALUES; i++)
+    [[unroll]] for (uint i = 0; i < HELD; i++)
         pivot = SOFTMAX ? max(pivot, values[i]) : pivot + (exists(i) ? values[i] : Real(0)) * share;
     return SOFTMAX   ? lanes_max(pivot, PIVOT_SLOT)
            : CENTRED ? lanes_sum(pivot, PIVOT_SLOT)
@@ -86,7 +97,7 @@ Real find_pivot()
 // have dropped a NaN, but here it reaches the sum, and from there the whole row.
 void subtract_pivot(Real pivot)
 {
-    [[unroll]] for (uint i = 0; i < VALUES; i++) {
+    [[unroll]] for (uint i = 0; i < HELD; i++) {
         precise Real deviation = values[i] - pivot;
         Real value = SOFTMAX ? real_quick_exp(deviation) : deviation;
         values[i] = exists(i) ? value : Real(0);
@@ -96,7 +107,7 @@ void subtract_pivot(Real pivot)
 Summary summarise_values(Real unit, Real pivot)
 {
     Quad sums = Quad(0), squares = Quad(0);
-    [[unroll]] for (uint i = 0; i < VALUES; i++) {
+    [[unroll]] for (uint i = 0; i < HELD; i++) {
         sums[i % 4] += values[i];
         squares[i % 4] += values[i] * values[i];
     }
@@ -106,6 +117,16 @@ Summary summarise_values(Real unit, Real pivot)
 }
 
 #if FINISHES
+// What the epilogue reads, such as a norm's weights. A load cannot start before an earlier store, so
+// unless the kernel PREFETCHES these, each piece waits for its own.
+store_Operands operands[VALUES / PIECE];
+
+void prefetch_operands()
+{
+    [[unroll]] for (uint i = 0; i < VALUES; i += PIECE)
+        operands[i / PIECE] = store_fetch(PLACE(clamped_position(i)));
+}
+
 // Returns eps in the row's unit. A nonzero eps must not underflow to 0, or a row of equal values
 // would give 0 / 0.
 precise Real eps_in(Real unit)
@@ -116,20 +137,26 @@ precise Real eps_in(Real unit)
 
 void store_values(Summary summary)
 {
-    Real scale =
-        SOFTMAX ? real_reciprocal(summary.spread) : fn_rsqrt(summary.spread + eps_in(summary.unit));
-    [[unroll]] for (uint i = 0; i < VALUES; i++)
+    Real scale = SOFTMAX ? real_reciprocal(summary.spread)
+                         : INVERSE_ROOT(summary.spread + eps_in(summary.unit));
+    [[unroll]] for (uint i = 0; i < HELD; i++)
         values[i] = fn_multiply(CENTRED ? values[i] - summary.offset : values[i], scale);
 
     [[unroll]] for (uint i = 0; i < VALUES; i += PIECE) {
+        Real piece[PIECE];
+        [[unroll]] for (uint j = 0; j < PIECE; j++)
+            piece[j] = values[i + j];
         if (stores && exists(i))
-#if PIECE == 4
-            store4(PLACE(position(i)),
-                   Quad(values[i], values[i + 1], values[i + 2], values[i + 3]));
+#if PREFETCHES
+            store_fetched(PLACE(start + head + in_body(i)), operands[i / PIECE], piece);
 #else
-            store(PLACE(position(i)), values[i]);
+            store_piece(PLACE(start + head + in_body(i)), piece);
 #endif
     }
+#if RAGGED
+    if (stores && exists(VALUES))
+        store(PLACE(loose_position()), values[VALUES]);
+#endif
 }
 #endif
 
@@ -137,6 +164,9 @@ void main()
 {
     find_position();
     load_values();
+#if FINISHES && PREFETCHES
+    prefetch_operands();
+#endif
 #if SUMMARISES
     Real unit = find_unit();
     divide_by_unit(unit);

@@ -17,14 +17,25 @@ struct coordinates coordinates_flat(void);
 uint64_t coordinate_extent(const struct shape *shape, const struct coordinates *coordinates,
                            enum coordinate coordinate);
 
-/* How a quad (four columns from a multiple of 4) lies in memory: apart, as an aligned vector, or
- * all at one broadcast element. */
-enum quad { QUAD_SCATTERED, QUAD_VECTOR, QUAD_SAME };
+enum { QUAD_WIDTH = 4 };
 
-/* Writes `uint NAME(uint batch, uint row, uint column)`. Its params start with the name too. */
-enum quad indexing_emit(struct launch *launch, const char *name, const struct shape *shape,
-                        const struct layout *layout, const struct coordinates *coordinates);
+/* How the elements of a piece (see pieces.h) lie in memory. */
+enum piece_layout {
+    PIECE_SCATTERED,
+    PIECE_SAME,     /* They are all one broadcast element. */
+    PIECE_ADJACENT, /* They follow each other, from any address. */
+    PIECE_ALIGNED,  /* The same, from a multiple of the piece's size. */
+};
+
+enum piece_layout indexing_classify(const struct shape *shape, const struct layout *layout,
+                                    const struct coordinates *coordinates, struct piece piece);
+
+/* Writes `uint NAME(uint batch, uint row, uint column)`. Its params start with the name too.
+ * Returns the layout of a quad, which is four columns from a multiple of 4. */
+enum piece_layout indexing_emit(struct launch *launch, const char *name, const struct shape *shape,
+                                const struct layout *layout, const struct coordinates *coordinates);
 
 /* The same for a view, with params.NAME_address as the address that the index counts from. */
-enum quad indexing_emit_view(struct launch *launch, const char *name, const struct view *view,
-                             const struct coordinates *coordinates, bool writes);
+enum piece_layout indexing_emit_view(struct launch *launch, const char *name,
+                                     const struct view *view, const struct coordinates *coordinates,
+                                     bool writes);

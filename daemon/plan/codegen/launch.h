@@ -21,11 +21,18 @@ static inline unsigned ceil_log2(uint64_t value)
     return value > 1 ? 64 - (unsigned)__builtin_clzll(value - 1) : 0;
 }
 
+/* The adjacent columns that a kernel loads or stores at once. pieces.h says more. */
+struct piece {
+    uint32_t width; /* 1, 4, 8 or 16. */
+    bool unaligned; /* Whether it may start at a column that is not a multiple of the width. */
+};
+
 struct launch {
     struct builder *builder;
     const char *file;
     uint32_t threads;
     bool math, math_f64;
+    struct piece piece; /* Its width is 0 unless pieces_attach was called. */
     struct text defines;
     struct text fields;
     struct text code;   /* Generated functions, which may use params and lib/base.glsl. */

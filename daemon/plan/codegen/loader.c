@@ -3,6 +3,7 @@
 #include "plan/codegen/loader.h"
 
 #include "plan/codegen/glsl.h"
+#include "plan/codegen/pieces.h"
 
 struct glsl_writer {
     struct launch *launch;
@@ -10,7 +11,7 @@ struct glsl_writer {
     const char *name;
     const struct elementwise *elementwise;
     struct term_list list;
-    enum quad *quads;          /* Of each LOAD and INDEX. */
+    const struct coordinates *coordinates;
     const struct term *result; /* Any RESULT; they are all the same value. */
 };
 
@@ -25,15 +26,15 @@ static struct phrase term_name(const struct glsl_writer *w, size_t i)
     return phrase("%s_%zu", w->name, i);
 }
 
-static void declare_inputs(struct glsl_writer *w, const struct coordinates *coordinates)
+static void declare_inputs(struct glsl_writer *w)
 {
+    const struct coordinates *coordinates = w->coordinates;
     const struct shape *shape = &w->elementwise->shape;
     for (size_t i = 0; i < w->list.terms.count; i++) {
         const struct term *term = w->list.terms.items[i];
         if (term->kind == TERM_LOAD) {
             const struct view view = {{term->dtype, *shape}, term->region, term->layout};
-            w->quads[i] =
-                indexing_emit_view(w->launch, term_name(w, i).chars, &view, coordinates, false);
+            indexing_emit_view(w->launch, term_name(w, i).chars, &view, coordinates, false);
         } else if (term->kind == TERM_INDEX) {
             indexing_emit(w->launch, term_name(w, i).chars, shape, &term->layout, coordinates);
         } else if (term->kind == TERM_NUMBER) {
@@ -112,13 +113,25 @@ static void write_fetch(const struct glsl_writer *w, size_t i, const char *width
                 term->kind == TERM_LOAD ? ")" : "");
 }
 
-static void write_fetch4(const struct glsl_writer *w, size_t i)
+static enum piece_layout layout_of(const struct glsl_writer *w, size_t i, struct piece piece)
 {
+    const struct term *term = w->list.terms.items[i];
+    if (piece.width == 1)
+        return PIECE_SAME;
+    if (term->kind != TERM_LOAD)
+        return PIECE_SCATTERED;
+    return indexing_classify(&w->elementwise->shape, &term->layout, w->coordinates, piece);
+}
+
+/* Fetches four columns from `lane` on. */
+static void write_fetch4(const struct glsl_writer *w, size_t i, unsigned lane, bool unaligned)
+{
+    enum piece_layout quad = layout_of(w, i, (struct piece){QUAD_WIDTH, unaligned});
     text_printf(w->code, "%s(", glsl_vector(w->list.terms.items[i]->dtype));
-    write_fetch(w, i, w->quads[i] == QUAD_VECTOR ? "4" : "", 0);
-    for (unsigned lane = 1; lane < 4 && w->quads[i] == QUAD_SCATTERED; lane++) {
+    write_fetch(w, i, quad == PIECE_ALIGNED ? "4" : "", lane);
+    for (unsigned next = 1; next < 4 && quad != PIECE_ALIGNED && quad != PIECE_SAME; next++) {
         text_append(w->code, ", ");
-        write_fetch(w, i, "", lane);
+        write_fetch(w, i, "", lane + next);
     }
     text_append(w->code, ")");
 }
@@ -143,7 +156,7 @@ static void write_fetcher(const struct glsl_writer *w, bool four, const char *pa
         if (term->kind == TERM_RESULT)
             text_append(w->code, "result");
         else if (four)
-            write_fetch4(w, i);
+            write_fetch4(w, i, 0, false);
         else
             write_fetch(w, i, "", 0);
     }
@@ -182,6 +195,120 @@ static void write_entry(const struct glsl_writer *w, bool four)
                 w->name, width, w->result ? ", result" : "");
 }
 
+/* How a fetched piece holds a leaf: as one value, as packed words, or as an array of quads. */
+enum holding { HELD_ONCE, HELD_PACKED, HELD_IN_QUADS };
+
+static enum holding holding_of(const struct glsl_writer *w, size_t i)
+{
+    enum piece_layout layout = layout_of(w, i, w->launch->piece);
+    if (layout == PIECE_SAME)
+        return HELD_ONCE;
+    bool packs = piece_is_packed(w->launch->piece, w->list.terms.items[i]->dtype);
+    return packs && layout != PIECE_SCATTERED ? HELD_PACKED : HELD_IN_QUADS;
+}
+
+static bool is_fetched(const struct term *term)
+{
+    return is_leaf(term) && term->kind != TERM_RESULT;
+}
+
+static void write_piece_type(const struct glsl_writer *w)
+{
+    text_printf(w->code, "struct %s_Piece { uint unused;", w->name);
+    for (size_t i = 0; i < w->list.terms.count; i++) {
+        const struct term *term = w->list.terms.items[i];
+        if (!is_fetched(term))
+            continue;
+        enum holding holding = holding_of(w, i);
+        if (holding == HELD_IN_QUADS)
+            text_printf(w->code, " %s t%zu[PIECE / 4];", glsl_vector(term->dtype), i);
+        else
+            text_printf(w->code, " %s t%zu;",
+                        holding == HELD_ONCE ? glsl_scalar(term->dtype) : "uvec4", i);
+    }
+    text_append(w->code, " };\n");
+}
+
+static void write_piece_fetch(const struct glsl_writer *w, size_t i)
+{
+    const struct piece piece = w->launch->piece;
+    enum dtype dtype = w->list.terms.items[i]->dtype;
+    struct phrase name = term_name(w, i);
+    switch (holding_of(w, i)) {
+    case HELD_ONCE:
+        write_fetch(w, i, "", 0);
+        break;
+    case HELD_PACKED:
+        text_printf(w->code, "load%s_words(params.%s_address, %s(batch, row, column), %zu)",
+                    layout_of(w, i, piece) == PIECE_ALIGNED ? "" : "_unaligned", name.chars,
+                    name.chars, dtype_size(dtype));
+        break;
+    case HELD_IN_QUADS:
+        text_printf(w->code, "%s[](", glsl_vector(dtype));
+        for (unsigned lane = 0; lane < piece.width; lane += QUAD_WIDTH) {
+            text_append(w->code, lane ? ", " : "");
+            write_fetch4(w, i, lane, piece.unaligned);
+        }
+        text_append(w->code, ")");
+    }
+}
+
+static void write_piece_fetcher(const struct glsl_writer *w)
+{
+    text_printf(w->code,
+                "%s_Piece %s_fetch_piece(uint batch, uint row, uint column)\n{\n"
+                "    return %s_Piece(0u",
+                w->name, w->name, w->name);
+    for (size_t i = 0; i < w->list.terms.count; i++) {
+        if (is_fetched(w->list.terms.items[i])) {
+            text_append(w->code, ",\n        ");
+            write_piece_fetch(w, i);
+        }
+    }
+    text_append(w->code, ");\n}\n");
+}
+
+/* Writes the leaf's value at element `i` of `piece`, which are variables of the generated code. */
+static void write_piece_element(const struct glsl_writer *w, size_t leaf)
+{
+    const struct term *term = w->list.terms.items[leaf];
+    enum holding holding = holding_of(w, leaf);
+    if (term->kind == TERM_RESULT)
+        text_append(w->code, "results[i]");
+    else if (holding == HELD_PACKED)
+        text_printf(w->code, "element_%s(piece.t%zu, i)", dtype_name(term->dtype), leaf);
+    else
+        text_printf(w->code, "piece.t%zu%s", leaf, holding == HELD_ONCE ? "" : "[i / 4][i % 4]");
+}
+
+static void write_piece_entry(const struct glsl_writer *w)
+{
+    const char *type = glsl_scalar(w->elementwise->root->dtype);
+    struct phrase results = {""};
+    if (w->result)
+        results = phrase(", %s results[PIECE]", glsl_scalar(w->result->dtype));
+    write_piece_type(w);
+    write_piece_fetcher(w);
+
+    text_printf(w->code,
+                "%s[PIECE] %s_finish_piece(%s_Piece piece%s)\n{\n    %s values[PIECE];\n"
+                "    [[unroll]] for (uint i = 0; i < PIECE; i++)\n        values[i] = %s_of(",
+                type, w->name, w->name, results.chars, type, w->name);
+    const char *comma = "";
+    for (size_t i = 0; i < w->list.terms.count; i++) {
+        if (is_leaf(w->list.terms.items[i])) {
+            text_append(w->code, comma);
+            write_piece_element(w, i);
+            comma = ", ";
+        }
+    }
+    text_printf(w->code,
+                ");\n    return values;\n}\n"
+                "%s[PIECE] %s_piece(uint batch, uint row, uint column%s)\n{\n"
+                "    return %s_finish_piece(%s_fetch_piece(batch, row, column)%s);\n}\n",
+                type, w->name, results.chars, w->name, w->name, w->result ? ", results" : "");
+}
+
 void loader_emit(struct launch *launch, const char *name, const struct elementwise *elementwise,
                  const struct coordinates *coordinates)
 {
@@ -190,12 +317,14 @@ void loader_emit(struct launch *launch, const char *name, const struct elementwi
                                  .code = &launch->code,
                                  .name = name,
                                  .elementwise = elementwise,
+                                 .coordinates = coordinates,
                                  .list = elementwise_terms(&arena, elementwise)};
-    writer.quads = ARENA_NEW(&arena, enum quad, writer.list.terms.count);
-    declare_inputs(&writer, coordinates);
+    declare_inputs(&writer);
     write_arithmetic(&writer);
     write_entry(&writer, false);
     write_entry(&writer, true);
+    if (launch->piece.width > 0)
+        write_piece_entry(&writer);
     arena_free(&arena);
 }
 

@@ -20,7 +20,8 @@
  *
  *     load_Leaves load_fetch(uint batch, uint row, uint column);    T load_finish(load_Leaves);
  *     load_Leaves4 load_fetch4(uint batch, uint row, uint column);  T4 load_finish4(load_Leaves4);
- */
+ *
+ * pieces.h adds functions that take 16 bytes at once, whatever the dtype. */
 void loader_attach(struct launch *launch, const char *name, const struct elementwise *elementwise,
                    const struct coordinates *coordinates);
 

@@ -20,6 +20,10 @@ struct storer storer_to_scratch(struct builder *builder, const struct array_type
  * as unsigned integers and returns true. Every bit then survives, and dtypes share a kernel. */
 bool storer_move_as_bits(struct builder *builder, struct elementwise *from, struct storer *storer);
 
+/* Every store of f16 or bf16 rounds its value. So an expression that is stored in its own dtype
+ * needs no last cast from f32, and this returns it without one. */
+struct elementwise storer_without_rounding(const struct elementwise *elementwise);
+
 /* The results, as the kernel sees them: row-major [batches, rows, columns]. */
 struct storer_layout {
     uint64_t rows;

@@ -1,37 +1,104 @@
-/* Launches kernels/map/map.comp, or map_tiled.comp if the inputs are transposed. */
+/* Launches kernels/map/map.comp; or map_tiled.comp if the inputs are transposed; or map_rows.comp
+ * if the result's rows are unaligned. */
 #include "plan/kernels/map.h"
 
 #include "base/system/numeric.h"
 #include "plan/codegen/glsl.h"
 #include "plan/codegen/loader.h"
+#include "plan/codegen/pieces.h"
 #include "plan/codegen/storer.h"
 
 enum {
     THREADS = 128,
-    QUAD = 4,
-    TILED_THREADS = 256, /* Where the device allows. Each has a 4 x 4 block of the tile. */
-    TILE_COLUMNS = 64,   /* Columns of the result. */
+    WIDE_PIECES =
+        2, /* To a thread. The second is in flight while the first's elements are computed. */
+    TILED_THREADS = 256, /* Where the device allows. Each has a square block of the tile. */
+    TILE_BLOCKS = 16,    /* Across the columns of the result. */
     MIN_TILED_EXTENT = 16,
+    WIDE_BLOCK = 8,     /* The side of a block of a narrow dtype. A larger one would spill. */
+    MIN_ROW_PIECES = 8, /* In a shorter row, too many of the pieces are partial. */
 };
 
-static void add_flat(struct builder *builder, const struct elementwise *elementwise,
-                     const struct storer *storer, const char *name, uint64_t cost_ns)
+struct map_work {
+    struct builder *builder;
+    struct elementwise from;
+    struct storer storer;
+    uint32_t width; /* Of the widest piece. */
+    bool large;     /* As pieces_suit says. */
+    const char *name;
+    uint64_t cost_ns;
+};
+
+static struct launch begin(const struct map_work *work, const char *file, uint32_t threads,
+                           struct piece piece, const struct coordinates *coordinates)
+{
+    struct launch launch = launch_begin(work->builder, file, threads);
+    launch_define_text(&launch, "Value", glsl_scalar(work->from.root->dtype));
+    pieces_attach(&launch, piece);
+    loader_attach(&launch, "load", &work->from, coordinates);
+    return launch;
+}
+
+static bool stores_aligned(const struct map_work *work, uint32_t width)
+{
+    const struct view *to = &work->storer.destination;
+    const struct coordinates flat = coordinates_flat();
+    return indexing_classify(&to->type.shape, &to->layout, &flat, (struct piece){.width = width}) ==
+           PIECE_ALIGNED;
+}
+
+static void add_flat(const struct map_work *work)
 {
     const struct coordinates flat = coordinates_flat();
-    uint64_t count = shape_count(&elementwise->shape);
-    struct launch launch = launch_begin(builder, "map/map.comp", THREADS);
+    uint64_t count = shape_count(&work->from.shape);
+    struct piece piece = {.width = work->width};
+    while (piece.width > QUAD_WIDTH && !stores_aligned(work, piece.width))
+        piece.width /= 2;
+    uint32_t pieces = piece.width > QUAD_WIDTH ? WIDE_PIECES : 1;
+    struct launch launch = begin(work, "map/map.comp", THREADS, piece, &flat);
+    launch_define(&launch, "PIECES", pieces);
     launch_u32(&launch, "count", count);
-    loader_attach(&launch, "load", elementwise, &flat);
-    storer_attach(&launch, "store", storer,
-                  &(struct storer_layout){1, count, elementwise->root->dtype});
-    launch_end(&launch, name, divide_up(count, (uint64_t)THREADS * QUAD), cost_ns);
+    storer_attach(&launch, "store", &work->storer,
+                  &(struct storer_layout){1, count, work->from.root->dtype});
+    launch_end(&launch, work->name, divide_up(count, (uint64_t)THREADS * pieces * piece.width),
+               work->cost_ns);
+}
+
+/* Whether the destination's rows are contiguous but unaligned, and long enough for map_rows.comp.
+ * With 32 bits or more to an element, storing them one by one is as fast. */
+static bool find_unaligned_rows(const struct map_work *work, struct coordinates *out)
+{
+    *out = coordinates_flat();
+    if (work->width == QUAD_WIDTH || stores_aligned(work, work->width))
+        return false;
+    const struct view *to = &work->storer.destination;
+    const struct piece piece = {work->width, .unaligned = true};
+    for (unsigned axis = 0; axis < to->type.shape.rank; axis++) {
+        if (indexing_classify(&to->type.shape, &to->layout, out, piece) == PIECE_ADJACENT)
+            return coordinate_extent(&to->type.shape, out, COORDINATE_COLUMN) >=
+                   (uint64_t)MIN_ROW_PIECES * piece.width;
+        out->of_axis[axis] = COORDINATE_ROW;
+    }
+    return false;
+}
+
+static void add_rows(const struct map_work *work, const struct coordinates *coordinates)
+{
+    uint64_t rows = coordinate_extent(&work->from.shape, coordinates, COORDINATE_ROW);
+    uint64_t columns = coordinate_extent(&work->from.shape, coordinates, COORDINATE_COLUMN);
+    uint64_t pieces = divide_up(columns + work->width - 1, work->width);
+    struct launch launch = begin(work, "map/map_rows.comp", THREADS,
+                                 (struct piece){work->width, .unaligned = true}, coordinates);
+    launch_divisor(&launch, "pieces", pieces);
+    storer_attach(&launch, "store", &work->storer,
+                  &(struct storer_layout){rows, columns, work->from.root->dtype});
+    launch_end(&launch, work->name, divide_up(rows * pieces, THREADS), work->cost_ns);
 }
 
 /* The inputs are contiguous along the axis `fast`, and the result along `last`. */
-static void add_tiled(struct builder *builder, const struct elementwise *elementwise,
-                      const struct storer *storer, unsigned fast, unsigned last, uint64_t cost_ns)
+static void add_tiled(const struct map_work *work, unsigned fast, unsigned last)
 {
-    const struct shape *shape = &elementwise->shape;
+    const struct shape *shape = &work->from.shape;
     struct coordinates coordinates = {0};
     coordinates.of_axis[fast] = COORDINATE_COLUMN;
     coordinates.of_axis[last] = COORDINATE_ROW;
@@ -44,24 +111,35 @@ static void add_tiled(struct builder *builder, const struct elementwise *element
     order[count++] = fast;
     order[count] = last;
     const struct reindex as_stored = reindex_permute(shape, order);
-    const struct storer permuted = {.destination = view_reindex(&storer->destination, &as_stored)};
+    const struct storer permuted = {.destination =
+                                        view_reindex(&work->storer.destination, &as_stored)};
 
-    enum dtype dtype = elementwise->root->dtype;
-    const struct storer_layout stored = {shape->dims[fast], shape->dims[last], dtype};
-    uint32_t threads = builder->caps->max_workgroup_size >= TILED_THREADS ? TILED_THREADS : THREADS;
-    uint32_t tile_rows = threads * QUAD * QUAD / TILE_COLUMNS;
+    const struct storer_layout stored = {shape->dims[fast], shape->dims[last],
+                                         work->from.root->dtype};
+    bool wide = work->width >= WIDE_BLOCK && stored.rows % WIDE_BLOCK == 0 &&
+                stored.columns % WIDE_BLOCK == 0;
+    uint32_t side = wide ? WIDE_BLOCK : QUAD_WIDTH;
+    uint32_t threads =
+        work->builder->caps->max_workgroup_size >= TILED_THREADS ? TILED_THREADS : THREADS;
+    /* A large array of few rows gets flatter tiles, in which fewer threads are idle. */
+    uint32_t blocks_down = threads / TILE_BLOCKS;
+    while (work->large && blocks_down / 2 * side >= stored.rows)
+        blocks_down /= 2;
+    uint32_t tile_rows = blocks_down * side, tile_columns = threads / blocks_down * side;
     uint64_t down = divide_up(stored.rows, tile_rows);
-    uint64_t across = divide_up(stored.columns, TILE_COLUMNS);
-    struct launch launch = launch_begin(builder, "map/map_tiled.comp", threads);
+    uint64_t across = divide_up(stored.columns, tile_columns);
+    const struct piece loaded = {side, .unaligned = stored.rows % side != 0};
+    struct launch launch = begin(work, "map/map_tiled.comp", threads, loaded, &coordinates);
+    launch.piece.unaligned = false; /* The stores all start at multiples of the side. */
+    launch_define(&launch, "RAGGED", loaded.unaligned);
     launch_define(&launch, "TILE_ROWS", tile_rows);
-    launch_define(&launch, "TILE_COLUMNS", TILE_COLUMNS);
-    launch_define_text(&launch, "Quad", glsl_vector(dtype));
+    launch_define(&launch, "TILE_COLUMNS", tile_columns);
     launch_divisor(&launch, "tiles_down", down);
     launch_divisor(&launch, "tiles_across", across);
-    loader_attach(&launch, "load", elementwise, &coordinates);
     storer_attach(&launch, "store", &permuted, &stored);
     launch_end(&launch, "map_tiled",
-               coordinate_extent(shape, &coordinates, COORDINATE_BATCH) * down * across, cost_ns);
+               coordinate_extent(shape, &coordinates, COORDINATE_BATCH) * down * across,
+               work->cost_ns);
 }
 
 void map_add_step(struct builder *builder, const struct elementwise *elementwise,
@@ -71,20 +149,26 @@ void map_add_step(struct builder *builder, const struct elementwise *elementwise
     if (shape_count(shape) == 0)
         return;
 
-    struct elementwise from = *elementwise;
-    struct storer storer = {.destination = *destination};
-    bool copies = storer_move_as_bits(builder, &from, &storer);
-    uint64_t cost_ns = elementwise_cost_ns(builder, &from) + storer_cost_ns(builder, &storer);
+    struct map_work work = {builder, *elementwise, {.destination = *destination}, .name = "map"};
+    if (storer_move_as_bits(builder, &work.from, &work.storer))
+        work.name = "copy";
+    work.from = storer_without_rounding(&work.from);
+    work.large = pieces_suit(builder, shape);
+    work.width = pieces_widest(builder, &work.from, destination->type.dtype);
+    work.cost_ns = elementwise_cost_ns(builder, &work.from) + storer_cost_ns(builder, &work.storer);
 
-    int fast = elementwise_fast_axis(builder->temp_arena, &from);
+    struct coordinates rows;
+    int fast = elementwise_fast_axis(builder->temp_arena, &work.from);
     int last = (int)shape->rank - 1;
     while (last > fast && shape->dims[last] == 1)
         last--;
-    if (fast != last && shape->dims[fast] >= MIN_TILED_EXTENT &&
+    if (fast != last && shape->dims[fast] >= (work.large ? QUAD_WIDTH : MIN_TILED_EXTENT) &&
         shape->dims[last] >= MIN_TILED_EXTENT)
-        add_tiled(builder, &from, &storer, (unsigned)fast, (unsigned)last, cost_ns);
+        add_tiled(&work, (unsigned)fast, (unsigned)last);
+    else if (find_unaligned_rows(&work, &rows))
+        add_rows(&work, &rows);
     else
-        add_flat(builder, &from, &storer, copies ? "copy" : "map", cost_ns);
+        add_flat(&work);
 }
 
 struct view map_to_scratch(struct builder *builder, const struct elementwise *elementwise)

@@ -66,6 +66,7 @@ static enum status add_rows(struct checker *checker, enum rowwise_kind kind,
     struct graph *graph = checker->graph;
     /* Rounding a wide integer to f32 would lose the differences that these ops depend on. */
     enum dtype working = dtype_promote(dtype, dtype_real(x->type.dtype, checker->caps));
+    options.narrow_result = dtype_computed(dtype) != dtype;
     options.in_range = x->type.dtype == DTYPE_F16;
     struct node *y = rowwise_node(graph, graph_cast(graph, x, dtype_computed(working)), &options);
     TRY_FIELD("weight", adjust(checker, FUNCTION_MULTIPLY, op->weight, &y, err));

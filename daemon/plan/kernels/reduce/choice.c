@@ -9,6 +9,7 @@
 #include "proto/base/attributes.h"
 
 enum {
+    QUAD = 4,
     THREADS = 256,
     FEWER_THREADS = 128,
     THREADS_PER_SM = 4096,   /* Twice what an SM holds, to shorten the last wave. */
@@ -17,7 +18,11 @@ enum {
     COALESCED_LANES = 32,    /* The adjacent threads that a coalesced load needs. */
     QUAD_LANES = 16,         /* The same when each loads four columns. */
     STATE_LANES = 4,         /* The same for states, which are still cached. */
+    MIN_RAGGED_PIECES = 16,  /* With fewer, the partial piece costs too much. */
+    MIN_DEEP_LENGTH = 32,    /* With fewer rows, too many of the further loads are past the end. */
     MAX_UNROLLED_TERMS = 48, /* Bounds a kernel's registers and compile time. */
+    MAX_NARROW_TERMS =
+        64, /* The same for a narrow dtype, whose terms include casts that are free. */
 };
 
 static const struct reduce_variant variants[] = {
@@ -32,10 +37,27 @@ const struct reduce_variant *reduce_variant_at(size_t index)
     return index < COUNT_OF(variants) ? &variants[index] : NULL;
 }
 
+static uint64_t contiguous_extent(const struct reduce_problem *problem)
+{
+    return problem->direction == REDUCE_ROWS ? problem->length : problem->columns;
+}
+
 static bool takes_width(const struct reduce_problem *problem, uint32_t width)
 {
-    uint64_t contiguous = problem->direction == REDUCE_ROWS ? problem->length : problem->columns;
-    return width == 1 || (problem->terms > 0 && contiguous % width == 0);
+    uint64_t extent = contiguous_extent(problem);
+    bool ragged = problem->may_be_ragged && extent >= (uint64_t)MIN_RAGGED_PIECES * width;
+    bool fits = width <= max_u64(problem->widest, QUAD) && (extent % width == 0 || ragged);
+    return width == 1 || (problem->terms > 0 && fits);
+}
+
+/* The variant's width, or the next below it that the problem takes. */
+static uint32_t width_for(const struct reduce_variant *variant,
+                          const struct reduce_problem *problem)
+{
+    uint32_t width = variant->width;
+    while (!takes_width(problem, width))
+        width = width > QUAD ? width / 2 : 1;
+    return width;
 }
 
 static bool suits(const struct reduce_variant *variant, const struct reduce_problem *problem)
@@ -60,10 +82,9 @@ static uint64_t iteration_budget(const struct caps *caps, const struct reduce_pr
     return min_u64(max_u64(each, 1), REDUCE_MAX_ITERATIONS);
 }
 
-static void size_row_teams(const struct reduce_problem *problem, uint64_t budget,
-                           struct reduce_choice *choice)
+static void size_row_teams(uint64_t budget, struct reduce_choice *choice)
 {
-    uint64_t iterations = divide_up(problem->length, (uint64_t)choice->width * choice->loads);
+    uint64_t iterations = divide_up(choice->length, (uint64_t)choice->width * choice->loads);
     uint64_t wanted = divide_up(iterations, min_u64(budget, ROW_ITERATIONS));
     uint64_t depth = max_u64(min_u64(iterations, COALESCED_LANES), 2 * wanted - 1);
     choice->depth = (uint32_t)power_of_two_within(min_u64(depth, choice->threads));
@@ -74,7 +95,8 @@ static void size_row_teams(const struct reduce_problem *problem, uint64_t budget
 static void size_column_teams(const struct reduce_problem *problem, uint64_t budget,
                               struct reduce_choice *choice)
 {
-    uint64_t across = divide_up(problem->columns / choice->width, choice->variant->pieces);
+    uint64_t across =
+        divide_up(problem->columns, (uint64_t)choice->width * choice->variant->pieces);
     uint64_t depth = divide_up(problem->length, choice->loads * budget);
     uint64_t fewest = choice->width > 1 ? QUAD_LANES : COALESCED_LANES;
     uint64_t lanes = max_u64(power_of_two_within(choice->threads / depth),
@@ -93,14 +115,14 @@ static void cut_segments(const struct reduce_problem *problem, uint64_t budget,
     uint64_t iteration_length = (uint64_t)choice->depth * choice->loads;
     if (problem->direction == REDUCE_ROWS)
         iteration_length *= choice->width;
-    uint64_t iterations = divide_up(problem->length, iteration_length);
+    uint64_t iterations = divide_up(choice->length, iteration_length);
     uint64_t most_uncut = problem->terms > 0 ? PASS_ITERATIONS * budget : REDUCE_MAX_ITERATIONS;
     /* Segments of one element would leave the next pass as much to do. */
     uint64_t each = max_u64(budget, iteration_length > 1 ? 1 : 2);
     uint64_t segments =
         iterations <= min_u64(most_uncut, REDUCE_MAX_ITERATIONS) ? 1 : divide_up(iterations, each);
     choice->segment_length = divide_up(iterations, segments) * iteration_length;
-    choice->segments = divide_up(problem->length, choice->segment_length);
+    choice->segments = divide_up(choice->length, choice->segment_length);
 }
 
 enum status reduce_check_threads(const struct caps *caps, int64_t threads, struct error *err)
@@ -123,12 +145,20 @@ struct reduce_choice reduce_choose(const struct caps *caps, const struct reduce_
 
     struct reduce_choice choice = {
         .variant = variant,
-        .width = takes_width(problem, variant->width) ? variant->width : 1,
+        .width = width_for(variant, problem),
         .loads = variant->loads,
     };
-    while (choice.loads > 1 && problem->terms * choice.loads * variant->pieces > MAX_UNROLLED_TERMS)
+    size_t most_terms = problem->widest > QUAD ? MAX_NARROW_TERMS : MAX_UNROLLED_TERMS;
+    while (choice.loads > 1 && problem->terms * choice.loads * variant->pieces > most_terms)
         choice.loads /= 2;
     bool by_rows = problem->direction == REDUCE_ROWS;
+    /* A wider piece would need a state for each further column, so a narrow dtype gets its bytes in
+     * flight from more rows instead. */
+    if (!by_rows && problem->widest > QUAD && choice.width == QUAD &&
+        problem->length >= MIN_DEEP_LENGTH)
+        choice.loads *= 2;
+    choice.ragged = contiguous_extent(problem) % choice.width != 0;
+    choice.length = problem->length - (by_rows ? problem->length % choice.width : 0);
     uint64_t shared_bytes =
         (uint64_t)problem->state_bytes * variant->pieces * (by_rows ? 1 : choice.width);
     choice.threads = problem->threads ? problem->threads : THREADS;
@@ -138,7 +168,10 @@ struct reduce_choice reduce_choose(const struct caps *caps, const struct reduce_
         choice.threads /= 2;
 
     uint64_t budget = iteration_budget(caps, problem, &choice);
-    (by_rows ? size_row_teams : size_column_teams)(problem, budget, &choice);
+    if (by_rows)
+        size_row_teams(budget, &choice);
+    else
+        size_column_teams(problem, budget, &choice);
     cut_segments(problem, budget, &choice);
     choice.teams = choice.threads / (choice.lanes * choice.depth);
     choice.groups =

@@ -28,15 +28,19 @@ struct reduce_problem {
     enum reduce_direction direction;
     uint64_t batches, length, columns; /* Rows have one column. */
     uint32_t state_bytes;              /* Of the accumulator. */
-    size_t terms;     /* In the input's expression; 0 for an earlier pass's states. */
-    uint32_t threads; /* In a workgroup, if shared memory allows; 0 for the usual. */
+    size_t terms;       /* In the input's expression; 0 for an earlier pass's states. */
+    uint32_t threads;   /* In a workgroup, if shared memory allows; 0 for the usual. */
+    uint32_t widest;    /* The widest piece that the input's dtypes allow, if more than 4. */
+    bool may_be_ragged; /* Whether pieces may be used even if they do not divide their axis. */
 };
 
 /* A workgroup holds `teams` teams of lanes x depth threads. A team takes one segment of the length,
  * in one strip of the columns. If there are several segments, another pass must merge them. */
 struct reduce_choice {
     const struct reduce_variant *variant;
-    uint32_t width, loads; /* The variant's, or fewer. */
+    uint32_t width, loads; /* The variant's, adjusted to the problem. */
+    bool ragged;           /* Whether the contiguous extent is not a multiple of the width. */
+    uint64_t length;       /* The problem's. Along ragged rows, only that of the whole pieces. */
     uint32_t threads, teams, lanes, depth;
     uint64_t strips, segments, segment_length, groups;
 };

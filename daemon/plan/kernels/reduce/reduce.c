@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "plan/codegen/glsl.h"
+#include "plan/codegen/pieces.h"
 #include "plan/kernels/reduce/axes.h"
 
 static const struct accumulator_info {
@@ -86,17 +87,20 @@ static struct launch begin_pass(const struct passes *passes, const struct reduce
     bool by_rows = problem->direction == REDUCE_ROWS;
     struct launch launch = launch_begin(
         passes->builder, by_rows ? "reduce/rows.comp" : "reduce/columns.comp", choice->threads);
-    launch_define(&launch, "WIDTH", choice->width);
+    pieces_attach(&launch, (struct piece){choice->width, .unaligned = choice->ragged && !by_rows});
+    launch_define(&launch, "RAGGED", choice->ragged);
+    launch_define(&launch, "RUN", by_rows ? choice->width : choice->loads);
     launch_define(&launch, "LOADS", choice->loads);
     launch_define(&launch, "PIECES", choice->variant->pieces);
     launch_u32(&launch, "batches", problem->batches);
-    launch_u32(&launch, "extent", problem->length);
+    launch_u32(&launch, "extent", choice->length);
     launch_u32(&launch, "columns", problem->columns);
     launch_u32(&launch, "teams", choice->teams);
     launch_u32(&launch, "segment_length", choice->segment_length);
     launch_divisor(&launch, "segments", choice->segments);
     if (by_rows) {
         launch_u32(&launch, "depth", choice->depth);
+        launch_u32(&launch, "ragged_extent", problem->length);
     } else {
         launch_divisor(&launch, "depth", choice->depth);
         launch_divisor(&launch, "lanes", choice->lanes);
@@ -110,9 +114,9 @@ static struct launch begin_pass(const struct passes *passes, const struct reduce
 static uint64_t attach_results(struct launch *launch, const struct passes *passes, bool by_quads)
 {
     const struct reduce_axes *axes = &passes->axes;
-    enum quad quad =
+    enum piece_layout quad =
         indexing_emit(launch, "result_at", &axes->x.shape, &axes->results, &axes->coordinates);
-    if (by_quads && quad == QUAD_VECTOR)
+    if (by_quads && quad == PIECE_ALIGNED)
         launch_define(launch, "STORES_QUADS", 1);
 
     const struct {
@@ -159,7 +163,7 @@ static struct plan_region add_pass(const struct passes *passes,
         launch_define(&launch, "TO_STATES", 1);
         launch_writes(&launch, "to", left);
     } else {
-        cost_ns += attach_results(&launch, passes, choice->width == 4);
+        cost_ns += attach_results(&launch, passes, choice->width > 1 && !choice->ragged);
     }
     launch_end(&launch, states.size > 0 ? "reduce_join" : choice->variant->name, choice->groups,
                cost_ns);
@@ -178,6 +182,8 @@ static struct reduce_problem first_problem(const struct passes *passes)
         .columns = axes->direction == REDUCE_ROWS ? 1 : columns,
         .state_bytes = passes->accumulator->words * (uint32_t)dtype_size(passes->held),
         .terms = elementwise_terms(passes->builder->temp_arena, &axes->x).terms.count,
+        .widest = pieces_widest(passes->builder, &axes->x, DTYPE_NONE),
+        .may_be_ragged = pieces_suit(passes->builder, &axes->x.shape),
     };
 }
 

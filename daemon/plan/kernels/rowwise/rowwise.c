@@ -6,9 +6,11 @@
 
 #include "plan/codegen/glsl.h"
 #include "plan/codegen/loader.h"
+#include "plan/codegen/pieces.h"
 
 enum {
-    QUAD = 4,
+    MAX_PREFETCHED = 16, /* Values to a thread. The weights of more would spill. */
+    MAX_PREFETCHING_THREADS = 128,
     SUMMARY_FIELDS = 5,
     FLOPS_PER_VALUE = 16,
 };
@@ -25,6 +27,7 @@ struct rowwise_work {
     struct rowwise_shape shape;
     uint64_t inner;
     const struct rowwise_variant *variant;
+    struct piece piece;
     uint64_t segments; /* Of each row. */
 };
 
@@ -54,7 +57,7 @@ static struct launch begin(const struct rowwise_work *work, const char *file,
     return launch;
 }
 
-/* With no inner axes a row runs along the kernel's columns, where it can be read four at a time. */
+/* With no inner axes a row runs along the kernel's columns, where it can be read in pieces. */
 static void attach_input(struct launch *launch, const struct rowwise_work *work)
 {
     unsigned axis = work->options->axis;
@@ -64,8 +67,8 @@ static void attach_input(struct launch *launch, const struct rowwise_work *work)
         coordinates.of_axis[i] = has_inner ? COORDINATE_BATCH : COORDINATE_ROW;
     coordinates.of_axis[axis] = has_inner ? COORDINATE_ROW : COORDINATE_COLUMN;
 
-    bool quads = !has_inner && !work->shape.strided && work->shape.length % QUAD == 0;
-    launch_define(launch, "PIECE", quads ? QUAD : 1);
+    pieces_attach(launch, work->piece);
+    launch_define(launch, "RAGGED", work->piece.unaligned);
     launch_define(launch, "HAS_INNER", has_inner);
     launch_divisor(launch, "inner", work->inner);
     launch_u32(launch, "row_length", work->shape.length);
@@ -81,6 +84,14 @@ static void attach_output(struct launch *launch, const struct rowwise_work *work
     storer_attach(launch, "store", work->storer, &layout);
 }
 
+/* Prefetching saves latency but takes registers. Large workgroups cannot spare those, if there are
+ * enough of them to hide each other's latency. */
+static bool prefetches(const struct rowwise_work *work)
+{
+    return work->variant->values <= MAX_PREFETCHED &&
+           (!work->shape.large || work->variant->threads <= MAX_PREFETCHING_THREADS);
+}
+
 /* A pass that only summarises writes `summaries`, and one that only finishes reads them. */
 static void add_pass(const struct rowwise_work *work, enum pass pass, struct plan_region summaries)
 {
@@ -94,6 +105,9 @@ static void add_pass(const struct rowwise_work *work, enum pass pass, struct pla
     struct launch launch = begin(work, "rowwise/rowwise.comp", variant, ROWWISE_EXCHANGES);
     launch_define(&launch, "SUMMARISES", (pass & PASS_SUMMARISES) != 0);
     launch_define(&launch, "FINISHES", (pass & PASS_FINISHES) != 0);
+    bool quick = work->options->narrow_result && work->shape.dtype == DTYPE_F32;
+    launch_define_text(&launch, "INVERSE_ROOT", quick ? "quick_rsqrt" : "fn_rsqrt");
+    launch_define(&launch, "PREFETCHES", prefetches(work));
     launch_divisor(&launch, "row_groups", row_groups);
     launch_u32(&launch, "last_group", groups - 1);
     launch_u32(&launch, "segments", work->segments);
@@ -152,9 +166,14 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
         .strided =
             work.inner > 1 ||
             (length > 1 && elementwise_fast_axis(builder->temp_arena, args) != (int)options->axis),
+        .widest = pieces_widest(builder, args, storers->destination.type.dtype),
+        .large = pieces_suit(builder, shape),
     };
-    work.variant = options->variant ? options->variant : rowwise_choose(builder->caps, &work.shape);
-    work.segments = divide_up(length, rowwise_capacity(work.variant));
+    const struct rowwise_division division =
+        rowwise_divide(builder->caps, &work.shape, options->variant);
+    work.variant = &division.variant;
+    work.piece = (struct piece){division.width, .unaligned = division.ragged};
+    work.segments = division.segments;
 
     if (work.segments == 1) {
         add_pass(&work, PASS_WHOLE, (struct plan_region){0});

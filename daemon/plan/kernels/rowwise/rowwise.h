@@ -12,6 +12,7 @@ struct rowwise_options {
     unsigned axis;
     double eps;
     bool in_range;                         /* No square of an element can overflow or underflow. */
+    bool narrow_result;                    /* It will be rounded to f16 or bf16. */
     const struct rowwise_variant *variant; /* NULL lets the planner choose. */
 };
 

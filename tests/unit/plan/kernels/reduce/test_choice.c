@@ -13,14 +13,14 @@ static const struct caps smallest = {
 
 static struct reduce_choice rows(uint64_t count, uint64_t length)
 {
-    return reduce_choose(&hopper, &(struct reduce_problem){REDUCE_ROWS, count, length, 1, 4, 1, 0},
-                         NULL);
+    return reduce_choose(
+        &hopper, &(struct reduce_problem){REDUCE_ROWS, count, length, 1, 4, .terms = 1}, NULL);
 }
 
 static struct reduce_choice columns(uint64_t length, uint64_t count)
 {
-    return reduce_choose(&hopper,
-                         &(struct reduce_problem){REDUCE_COLUMNS, 1, length, count, 4, 1, 0}, NULL);
+    return reduce_choose(
+        &hopper, &(struct reduce_problem){REDUCE_COLUMNS, 1, length, count, 4, .terms = 1}, NULL);
 }
 
 static void the_kernel_follows_length_and_alignment(void **state)
@@ -33,6 +33,14 @@ static void the_kernel_follows_length_and_alignment(void **state)
     assert_string_equal(columns(8192, 8192).variant->name, "column_quads");
     assert_string_equal(columns(1 << 20, 3).variant->name, "columns");
     assert_string_equal(columns(3, 1000001).variant->name, "short_columns");
+}
+
+static void a_narrow_dtype_gets_wide_pieces_at_any_length(void **state)
+{
+    (void)state;
+    const struct reduce_problem problem = {
+        REDUCE_ROWS, 8192, 8191, 1, 4, .terms = 1, .widest = 16, .may_be_ragged = true};
+    assert_int_equal(reduce_choose(&hopper, &problem, NULL).width, 16);
 }
 
 static void only_a_long_reduction_with_few_results_is_cut(void **state)
@@ -58,7 +66,7 @@ static void few_columns_leave_few_threads_idle(void **state)
 static void a_long_prologue_is_not_unrolled(void **state)
 {
     (void)state;
-    const struct reduce_problem problem = {REDUCE_ROWS, 1 << 20, 3, 1, 4, 90, 0};
+    const struct reduce_problem problem = {REDUCE_ROWS, 1 << 20, 3, 1, 4, .terms = 90};
     struct reduce_choice choice = reduce_choose(&hopper, &problem, NULL);
     assert_int_equal(choice.loads * choice.variant->pieces, 1);
 }
@@ -72,12 +80,14 @@ static void check_cover(const struct caps *caps, const struct reduce_problem *pr
     assert_in_range(c.lanes * c.depth * c.teams, 1, c.threads);
     assert_true(c.threads <= caps->max_workgroup_size);
     assert_true(c.threads * states * problem->state_bytes <= caps->shared_memory_bytes);
-    assert_int_equal((by_rows ? problem->length : problem->columns) % c.width, 0);
+    assert_int_equal((by_rows ? problem->length : problem->columns) % c.width != 0, c.ragged);
+    assert_true(!c.ragged || problem->may_be_ragged);
+    assert_in_range(problem->length - c.length, 0, by_rows ? c.width - 1 : 0);
     assert_true(!by_rows || (c.depth & (c.depth - 1)) == 0);
 
     uint64_t iteration = (uint64_t)c.depth * c.loads * (by_rows ? c.width : 1);
     assert_in_range(c.segment_length, 1, iteration * REDUCE_MAX_ITERATIONS);
-    assert_int_equal(c.segments, divide_up(problem->length, c.segment_length));
+    assert_int_equal(c.segments, divide_up(c.length, c.segment_length));
     assert_true(c.segments == 1 || c.segments < problem->length);
     assert_true(c.strips * c.lanes * states >= problem->columns);
     assert_in_range(c.groups, 1, UINT32_MAX);
@@ -107,6 +117,8 @@ static void every_choice_covers_its_problem(void **state)
             problem.threads = 32U << (i + v) % 6;
             check_cover(&hopper, &problem, variant);
             problem.threads = 0;
+            problem.widest = 4U << (i + v) % 3;
+            problem.may_be_ragged = (i + v) / 3 % 2;
             check_cover(&hopper, &problem, NULL);
             check_cover(&hopper, &problem, variant);
             check_cover(&smallest, &problem, variant);
@@ -118,6 +130,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_kernel_follows_length_and_alignment),
+        cmocka_unit_test(a_narrow_dtype_gets_wide_pieces_at_any_length),
         cmocka_unit_test(only_a_long_reduction_with_few_results_is_cut),
         cmocka_unit_test(few_columns_leave_few_threads_idle),
         cmocka_unit_test(a_long_prologue_is_not_unrolled),
