@@ -10,7 +10,7 @@ ALIGNED = [(3, 32, 32), (4, 1056, 96), (3, 96, 1120)]
 RAGGED = [(3, 33, 35), (4, 1031, 67), (3, 45, 531)]
 
 
-@pytest.fixture(params=["stream", "stream_tensor"])
+@pytest.fixture(params=["stream", pytest.param("stream_tensor", marks=pytest.mark.exhaustive)])
 def kernel(request, device):
     if not any(kernel["name"] == request.param for kernel in device["kernels"]):
         pytest.skip(f"the device cannot run {request.param}")

@@ -6,6 +6,9 @@
 #include "matmul/stream/work.glsl"
 #include "matmul/stream/x.glsl"
 
+#define X_SLOTS X_ROWS
+#define x_row_of(slot) (slot)
+
 #include "matmul/stream/join.glsl"
 #include "matmul/stream/w.glsl"
 
@@ -30,12 +33,12 @@ void add_term(Block block, uint x_row, uint w_row, uint k, SUM_SCALAR x)
 }
 #endif
 
-void add_block(Block block, uint first_k)
+void add_block(Block block)
 {
     [[unroll]] for (uint k = 0; k < BLOCK_K; k += X_PIECE) {
         Fetched fetched[X_ROWS];
         [[unroll]] for (uint row = 0; row < X_ROWS; row++)
-            fetched[row] = fetch_x(row, first_k + lane_along() * BLOCK_K + k);
+            fetched[row] = x_fetched(block, row, k);
         [[unroll]] for (uint row = 0; row < X_ROWS; row++) {
             Piece x = finish_x(fetched[row]);
             [[unroll]] for (uint i = 0; i < X_PIECE; i++)

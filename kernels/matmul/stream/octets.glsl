@@ -21,14 +21,15 @@ Octet w_octet(Block block, uint row, uint k)
     const uint BOTH = 0x10001;
     Octet octet;
     [[unroll]] for (uint i = 0; i < 4; i++) {
-        uint bit = (k + first_of_pair(i)) * W_BITS;
+        uint bit = (k % W_PIECE + first_of_pair(i)) * W_BITS;
         uint position = bit % 8;
         uint leading = (15 + 10 - position) << 10;
-        uint fields = block.pieces[row][bit / 32] >> (bit & 8) & ((1u << W_BITS) - 1 << position) * BOTH;
-        precise f16vec2 pair = unpackFloat2x16(fields ^ (leading | W_FLIP << position) * BOTH) -
+        uint fields = w_piece(block, row, k)[bit / 32] >> (bit & 8) & ((1u << W_BITS) - 1 << position) * BOTH;
+        precise f16vec2 pair = unpackFloat2x16(fields ^ opaque((leading | W_FLIP << position) * BOTH)) -
                                unpackFloat2x16((leading | W_BIAS << position) * BOTH);
 #ifdef SCALE_DTYPE
-        pair *= unpackFloat2x16(block.scales[row][k / RUN].x).x;
+        uint scale = k / RUN % SCALES_PER_LOAD;
+        pair *= unpackFloat2x16(scale_piece(block, row, k)[scale / 2])[scale % 2];
 #endif
         octet[i] = packFloat2x16(pair);
     }
@@ -62,9 +63,9 @@ Octet w_octet(Block block, uint row, uint k)
         octet[i] = word_of_pair(
             ElementPair(vec2(w_value(block, row, k + 2 * i), w_value(block, row, k + 2 * i + 1))));
 #elif W_K_MAJOR
-        octet[i] = block.pieces[row][i];
+        octet[i] = w_piece(block, row, k)[i];
 #else
-        octet[i] = pair_of(block.pieces[2 * i], row, block.pieces[2 * i + 1], row);
+        octet[i] = pair_of(w_piece(block, row, k + 2 * i), row, w_piece(block, row, k + 2 * i + 1), row);
 #endif
     }
     return octet;

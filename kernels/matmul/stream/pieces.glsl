@@ -1,6 +1,6 @@
 // Loads *pieces*, which are up to 16 consecutive bytes of an operand, and decodes their elements.
 //
-// Every `bytes` and `aligned` here is a compile-time constant, and so is every element's index.
+// Every `bytes` and `alignment` here is a compile-time constant, and so is every element's index.
 
 #define Piece uvec4
 
@@ -14,38 +14,43 @@ Piece load_aligned(uint64_t address, uint bytes)
     return Piece(bytes == 4 ? load_u32(address, 0) : load_u16(address, 0), 0, 0, 0);
 }
 
-// A piece whose loads may still be in flight. One that is not aligned is loaded as the aligned words
-// that it overlaps. They are all in its buffer, because buffers are padded.
+// A piece whose loads may still be in flight. Its address and its length are multiples of its
+// `alignment`, which is the size of each load. If that is 1, the loads are of the aligned words that
+// the piece overlaps. These are all in its buffer, because buffers are padded.
 struct Fetched {
     Piece words;
-    uint last;
+    uint last;  // A fifth word.
     uint skip;  // The bytes before the piece.
-    uint count; // The bytes of the piece that exist.
+    uint count; // The bytes that exist, from the piece's first.
 };
 
-// Only the first `count` bytes are read. If the piece is aligned, that is all of them or none.
-Fetched fetch_piece(uint64_t address, uint bytes, bool aligned, uint count)
+Fetched fetch_piece(uint64_t address, uint bytes, uint alignment, uint count)
 {
-    Fetched fetched = Fetched(Piece(0), 0, uint(address) % 4, count);
-    if (aligned) {
-        if (count > 0)
-            fetched.words = load_aligned(address, bytes);
-        return fetched;
-    }
+    Fetched fetched = Fetched(Piece(0), 0, alignment == 1 ? uint(address) % 4 : 0, count);
     uint end = count > 0 ? fetched.skip + min(count, bytes) : 0;
     address -= fetched.skip;
-    [[unroll]] for (uint i = 0; i < bytes / 4; i++)
-        if (4 * i < end)
-            fetched.words[i] = load_u32(address, i);
-    if (bytes < end)
-        fetched.last = load_u32(address, bytes / 4);
+    if (alignment == bytes) {
+        if (count > 0)
+            fetched.words = load_aligned(address, bytes);
+    } else if (alignment == 8) {
+        if (count > 0)
+            fetched.words.xy = load_aligned(address, 8).xy;
+        if (count > 8)
+            fetched.words.zw = load_aligned(address + 8, 8).xy;
+    } else {
+        [[unroll]] for (uint i = 0; i < bytes / 4; i++)
+            if (4 * i < end)
+                fetched.words[i] = load_u32(address, i);
+        if (alignment == 1 && bytes < end)
+            fetched.last = load_u32(address, bytes / 4);
+    }
     return fetched;
 }
 
 // The bytes past the piece's count are zero.
-Piece finish_piece(Fetched fetched, uint bytes, bool aligned)
+Piece finish_piece(Fetched fetched, uint bytes, uint alignment)
 {
-    if (aligned)
+    if (alignment > 1)
         return fetched.words;
     Piece piece = Piece(0);
     [[unroll]] for (uint i = 0; i < bytes / 4; i++) {
@@ -81,6 +86,13 @@ double element_f64(Piece piece, uint i)
 }
 #endif
 
+// Hides a constant from the compiler, which then keeps it in a register. An instruction can have only
+// one literal, so this lets a mask and an exclusive or be a single instruction.
+uint opaque(uint constant)
+{
+    return constant + params.zero;
+}
+
 // Gives (field ^ flip) - bias, for the i-th field of this many bits. Converting an integer to a
 // float is slow, so this puts the field in the mantissa of a float whose exponent gives the field's
 // lowest bit a value of 1, and subtracts that float's leading bit.
@@ -90,7 +102,7 @@ float element_of_field(Piece piece, uint i, uint bits, uint flip, uint bias)
     uint position = i * bits % 16;
     uint leading = (127 + 23 - position) << 23;
     uint field = word & ((1u << bits) - 1) << position;
-    precise float value = uintBitsToFloat(field ^ (leading | flip << position)) -
+    precise float value = uintBitsToFloat(field ^ opaque(leading | flip << position)) -
                           uintBitsToFloat(leading | bias << position);
     return value;
 }

@@ -14,6 +14,10 @@
 #include "matmul/stream/work.glsl"
 #include "matmul/stream/x.glsl"
 
+// A lane holds one row of x in every FRAGMENT / LANE_ROWS.
+const uint X_SLOTS = X_ROWS * LANE_ROWS / FRAGMENT;
+#define x_row_of(slot) ((slot) / LANE_ROWS * FRAGMENT + lane_row((slot) % LANE_ROWS))
+
 #include "matmul/stream/join.glsl"
 #include "matmul/stream/w.glsl"
 
@@ -46,17 +50,15 @@ const uint X_FRAGMENTS = (X_ROWS + FRAGMENT - 1) / FRAGMENT;
 FragmentSum sums[W_FRAGMENTS][X_FRAGMENTS];
 
 // `k` is the octets' place in the block.
-void add_octets(Block block, uint first_k, uint k)
+void add_octets(Block block, uint k)
 {
-    Fetched fetched[X_FRAGMENTS][LANE_ROWS];
-    [[unroll]] for (uint j = 0; j < X_FRAGMENTS; j++)
-        [[unroll]] for (uint i = 0; i < LANE_ROWS; i++)
-            fetched[j][i] = fetch_x(j * FRAGMENT + lane_row(i), first_k + lane_along() * BLOCK_K + k);
-
+    Fetched fetched[X_SLOTS];
+    [[unroll]] for (uint slot = 0; slot < X_SLOTS; slot++)
+        fetched[slot] = x_fetched(block, slot, k);
     Octet x[X_FRAGMENTS][LANE_ROWS];
-    [[unroll]] for (uint j = 0; j < X_FRAGMENTS; j++)
-        [[unroll]] for (uint i = 0; i < LANE_ROWS; i++)
-            x[j][i] = i * FRAGMENT / LANE_ROWS < X_ROWS ? x_octet(finish_x(fetched[j][i])) : Octet(0);
+    [[unroll]] for (uint slot = 0; slot < X_FRAGMENTS * LANE_ROWS; slot++)
+        x[slot / LANE_ROWS][slot % LANE_ROWS] =
+            slot < X_SLOTS ? x_octet(finish_x(fetched[slot % X_SLOTS])) : Octet(0);
 
     [[unroll]] for (uint f = 0; f < W_FRAGMENTS; f++) {
         Octet w[LANE_ROWS];
@@ -69,10 +71,10 @@ void add_octets(Block block, uint first_k, uint k)
     }
 }
 
-void add_block(Block block, uint first_k)
+void add_block(Block block)
 {
     [[unroll]] for (uint k = 0; k < BLOCK_K; k += 8)
-        add_octets(block, first_k, k);
+        add_octets(block, k);
 }
 
 void share_sums(uint pass)
@@ -80,6 +82,7 @@ void share_sums(uint pass)
     [[unroll]] for (uint f = 0; f < W_FRAGMENTS; f++)
         [[unroll]] for (uint j = 0; j < X_FRAGMENTS; j++)
             [[unroll]] for (uint i = 0; i < LANE_ELEMENTS; i++)
+                if (!bool(WORDS_ARE_PAIRS) || X_ROWS > 8 || (i & 2) == 0)
                 share_sum(pass, j * FRAGMENT + fragment_column(i),
                           lane_across() * BLOCK_ROWS + f * LANE_ROWS + lane_row_of(i), sums[f][j][i]);
 }

@@ -1,92 +1,132 @@
 // The main loop of a streaming kernel, which loads each block of w and gives it to add_block().
 //
-// A block is one piece from each of its rows if w is K-major, and otherwise one for each of its k.
-// If w is quantised, each *run* of RUN elements in a piece has one scale.
+// A block is ROW_PIECES pieces from each of its rows if w is K-major, and otherwise one for each of
+// its k. If w is quantised, each *run* of RUN elements in a row of the block has one scale. The
+// kernel says which rows of x a lane needs: X_SLOTS of them, given by x_row_of().
 
-const uint W_PIECES = bool(W_K_MAJOR) ? BLOCK_ROWS : BLOCK_K;
-const uint RUNS = BLOCK_K / RUN;
+const uint W_PIECE = W_PIECE_BYTES * 8 / W_BITS; // In elements.
+const uint ROW_PIECES = BLOCK_K / W_PIECE;
+const uint W_PIECES = bool(W_K_MAJOR) ? BLOCK_ROWS * ROW_PIECES : BLOCK_K;
+const uint SCALE_LOADS = BLOCK_K / RUN / SCALES_PER_LOAD;
 
 // Elements past the last k are zero, and so are their scales. Rows past the last hold anything.
 struct Block {
-    Piece pieces[W_PIECES];
-    uvec2 scales[BLOCK_ROWS][RUNS]; // Their bits.
-};
-
-struct FetchedBlock {
-    Fetched pieces[W_PIECES];
-    uvec2 scales[BLOCK_ROWS][RUNS];
+    Fetched w[W_PIECES];
+    Piece scales[BLOCK_ROWS][SCALE_LOADS];
+    Fetched x[X_SLOTS][BLOCK_K / X_PIECE]; // Only if X_EARLY.
+    uint k;
 };
 
 #if W_K_MAJOR
-#define w_element(block, row, k) PASTE(element_, W_DTYPE)(block.pieces[row], k)
+#define w_piece(block, row, k) block.w[(k) / W_PIECE * BLOCK_ROWS + (row)].words
+#define w_element(block, row, k) PASTE(element_, W_DTYPE)(w_piece(block, row, k), (k) % W_PIECE)
 #else
-#define w_element(block, row, k) PASTE(element_, W_DTYPE)(block.pieces[k], row)
+#define w_piece(block, row, k) block.w[k].words
+#define w_element(block, row, k) PASTE(element_, W_DTYPE)(w_piece(block, row, k), row)
 #endif
+#define scale_piece(block, row, k) block.scales[row][(k) / RUN / SCALES_PER_LOAD]
 #define w_scale(block, row, k)                                                                     \
-    PASTE(element_, SCALE_DTYPE)(Piece(block.scales[row][(k) / RUN], 0, 0), 0)
+    PASTE(element_, SCALE_DTYPE)(scale_piece(block, row, k), (k) / RUN % SCALES_PER_LOAD)
 
-// The kernel defines this. All of a subgroup's lanes call it together, and k is their first.
-void add_block(Block block, uint k);
-
-FetchedBlock fetch_block(uint first_row, uint k)
-{
-    FetchedBlock block;
-    uint first = w_offset(work.batch, 0, 0);
-    [[unroll]] for (uint i = 0; i < W_PIECES; i++) {
-#if W_K_MAJOR
-        uint offset = min(first_row + i, params.w_count - 1) * params.w_stride + W_BYTES_OF(k);
-        uint count = left_until(k, work.k_end);
+// x is loaded together with w if there are registers for it, and otherwise when it is needed.
+#if X_EARLY
+#define x_fetched(block, slot, at) block.x[slot][(at) / X_PIECE]
 #else
-        uint offset = (k + i) * params.w_stride + W_BYTES_OF(first_row);
-        uint count = k + i < work.k_end ? left_until(first_row, params.w_count) : 0;
+#define x_fetched(block, slot, at) fetch_x(x_row_of(slot), block.k + (at))
 #endif
-        block.pieces[i] =
-            fetch_piece(params.w + (first + offset), W_PIECE_BYTES, bool(W_ALIGNED), W_BYTES_OF(count));
-    }
-#ifdef SCALE_DTYPE
-    [[unroll]] for (uint i = 0; i < BLOCK_ROWS; i++) {
-        uint row = scale_offset(work.batch, 0, 0) +
-                   min(first_row + i, params.w_count - 1) * params.scale_stride;
-        [[unroll]] for (uint run = 0; run < RUNS; run++) {
-            uint offset = row + divide(k + run * RUN, params.group) * SCALE_BYTES;
-            block.scales[i][run] = uvec2(0);
-            if (k + run * RUN < work.k_end)
-                block.scales[i][run] = load_aligned(params.scale + offset, SCALE_BYTES).xy;
-        }
-    }
+
+// The kernel defines this. All of a subgroup's lanes call it together.
+void add_block(Block block);
+
+Fetched fetch_w(uint first_row, uint k, uint i)
+{
+#if W_K_MAJOR
+    k += i / BLOCK_ROWS * W_PIECE;
+    uint row = min(first_row + i % BLOCK_ROWS, params.w_count - 1);
+    uint offset = row * params.w_stride + W_BYTES_OF(k);
+    uint count = left_until(k, work.k_end);
+#else
+    uint offset = (k + i) * params.w_stride + W_BYTES_OF(first_row);
+    uint count = k + i < work.k_end ? left_until(first_row, params.w_count) : 0;
 #endif
-    return block;
+    return fetch_piece(params.w + (w_offset(work.batch, 0, 0) + offset), W_PIECE_BYTES,
+                       W_ALIGNMENT, W_BYTES_OF(count));
 }
 
-Block finish_block(FetchedBlock fetched)
+#ifdef SCALE_DTYPE
+Piece fetch_scales(uint row, uint k)
+{
+    const uint BYTES = SCALES_PER_LOAD * SCALE_BYTES;
+    uint offset = scale_offset(work.batch, 0, 0) + min(row, params.w_count - 1) * params.scale_stride +
+                  divide(k, params.group) * SCALE_BYTES;
+    return fetch_piece(params.scale + offset, BYTES, BYTES, k < work.k_end ? BYTES : 0).words;
+}
+#endif
+
+Block fetch_block(uint first_row, uint k)
 {
     Block block;
+    block.k = k;
     [[unroll]] for (uint i = 0; i < W_PIECES; i++)
-        block.pieces[i] = finish_piece(fetched.pieces[i], W_PIECE_BYTES, bool(W_ALIGNED));
-    block.scales = fetched.scales;
+        block.w[i] = fetch_w(first_row, k, i);
+#ifdef SCALE_DTYPE
+    [[unroll]] for (uint row = 0; row < BLOCK_ROWS; row++)
+        [[unroll]] for (uint i = 0; i < SCALE_LOADS; i++)
+            block.scales[row][i] = fetch_scales(first_row + row, k + i * SCALES_PER_LOAD * RUN);
+#endif
+#if X_EARLY
+    [[unroll]] for (uint i = 0; i < BLOCK_K / X_PIECE; i++)
+        [[unroll]] for (uint slot = 0; slot < X_SLOTS; slot++)
+            block.x[slot][i] = fetch_x(x_row_of(slot), k + i * X_PIECE);
+#endif
     return block;
 }
 
-// Each lane keeps IN_FLIGHT blocks on their way from memory, which it first asks for before x is
-// staged.
+Block finish_block(Block block)
+{
+    [[unroll]] for (uint i = 0; i < W_PIECES; i++)
+        block.w[i].words = finish_piece(block.w[i], W_PIECE_BYTES, W_ALIGNMENT);
+    return block;
+}
+
+Block blocks[IN_FLIGHT];
+
+// A subgroup's blocks follow one another along k.
+const uint STRIDE = ALONG * BLOCK_K;
+
+void fetch_blocks(uint first_row, uint k)
+{
+    [[unroll]] for (uint i = 0; i < IN_FLIGHT; i++)
+        blocks[i] = fetch_block(first_row, k + i * STRIDE + lane_along() * BLOCK_K);
+}
+
+void add_blocks()
+{
+    [[unroll]] for (uint i = 0; i < IN_FLIGHT; i++)
+        add_block(finish_block(blocks[i]));
+}
+
 void stream_w()
 {
-    const uint STRIDE = ALONG * BLOCK_K;
     uint part_first = work.w_first + (gl_SubgroupID >> params.sharers_log2) * PART_ROWS;
     uint first_row = part_first + lane_across() * BLOCK_ROWS;
-    uint own_k = lane_along() * BLOCK_K;
     uint step = IN_FLIGHT * STRIDE << params.sharers_log2;
     uint sharer = gl_SubgroupID & (1u << params.sharers_log2) - 1;
     uint k = part_first < params.w_count ? work.k_begin + sharer * IN_FLIGHT * STRIDE : work.k_end;
 
-    FetchedBlock blocks[IN_FLIGHT];
-    [[unroll]] for (uint i = 0; i < IN_FLIGHT; i++)
-        blocks[i] = fetch_block(first_row, k + i * STRIDE + own_k);
+#if FETCH_AHEAD
+    // The first blocks are on their way while x is staged.
+    fetch_blocks(first_row, k);
     stage_x();
     [[dont_unroll]] for (; k < work.k_end; k += step) {
-        [[unroll]] for (uint i = 0; i < IN_FLIGHT; i++)
-            add_block(finish_block(blocks[i]), k + i * STRIDE);
-        [[unroll]] for (uint i = 0; i < IN_FLIGHT; i++)
-            blocks[i] = fetch_block(first_row, k + step + i * STRIDE + own_k);
+        add_blocks();
+        fetch_blocks(first_row, k + step);
     }
+#else
+    stage_x();
+    [[dont_unroll]] for (; k < work.k_end; k += step) {
+        fetch_blocks(first_row, k);
+        add_blocks();
+    }
+#endif
 }

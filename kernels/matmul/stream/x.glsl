@@ -86,10 +86,10 @@ void stage_x()
 Fetched fetch_x(uint row, uint k)
 {
     uint offset = x_offset(work.batch, 0, 0) + (work.x_first + row) * params.x_stride + k * X_BYTES;
-    return fetch_piece(params.x + offset, 16, bool(X_ALIGNED),
+    return fetch_piece(params.x + offset, 16, X_ALIGNMENT,
                        row < x_rows_here() ? left_until(k, work.k_end) * X_BYTES : 0);
 }
 
-#define finish_x(fetched) finish_piece(fetched, 16, bool(X_ALIGNED))
+#define finish_x(fetched) finish_piece(fetched, 16, X_ALIGNMENT)
 
 #endif

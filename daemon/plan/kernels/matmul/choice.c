@@ -176,8 +176,7 @@ struct matmul_choice matmul_choose(const struct matmul_setting *setting,
         if (!may_choose(setting, product, options->precision, variant))
             continue;
         struct estimate estimate = best_split(caps, product, (struct matmul_kernel){variant, 0});
-        if (matmul_variant_streams(variant) &&
-            stream_suits(caps, product, estimate.choice.stream.tensor))
+        if (matmul_variant_streams(variant) && stream_suits(caps, product, &estimate.choice.stream))
             return estimate.choice;
         if (estimate.ns < best.ns)
             best = estimate;

@@ -6,7 +6,7 @@
 #include "plan/kernels/rowwise/rowwise.h"
 
 /* The shared memory that kernels/matmul/stream/norm.glsl declares, at most. */
-enum { STAGED_NORM_BYTES = 512 };
+enum { STAGED_NORM_BYTES = 1024 };
 
 /* The rms_norm or layer_norm of x. */
 struct elementwise staged_norm_of(struct builder *builder, const struct elementwise *x,

@@ -32,6 +32,28 @@ static uint64_t run_length(const struct matmul_product *product, const struct st
     return run;
 }
 
+static struct matmul_input scales_as_input(const struct matmul_scales *scales)
+{
+    struct matmul_input input = {.bits = 8 * (unsigned)dtype_size(scales->dtype),
+                                 .region = scales->region,
+                                 .k_major = true,
+                                 .stride = scales->stride};
+    memcpy(input.batch_strides, scales->batch_strides, sizeof input.batch_strides);
+    return input;
+}
+
+/* One load takes all the scales of a block's row, if they are aligned and fit in a piece. */
+static uint64_t scales_per_load(const struct matmul_product *product,
+                                const struct stream_tiling *tiling)
+{
+    if (product->scales.group != run_length(product, tiling) || product->k % tiling->block_k != 0)
+        return 1;
+    const struct matmul_input scales = scales_as_input(&product->scales);
+    uint64_t count = tiling->block_k / product->scales.group;
+    bool fits = count * scales.bits / 8 <= STREAM_PIECE_BYTES;
+    return fits && matmul_input_aligned(product, &scales, count) ? count : 1;
+}
+
 static void attach_w(struct launch *launch, const struct matmul_product *product,
                      const struct stream_tiling *tiling)
 {
@@ -46,17 +68,15 @@ static void attach_w(struct launch *launch, const struct matmul_product *product
                        nibbles ? "((count) / 2)" : "((count) * (W_BITS / 8))");
     launch_define(launch, "W_K_MAJOR", w->k_major);
     launch_define(launch, "W_PIECE_BYTES", tiling->piece_bytes);
-    launch_define(launch, "W_ALIGNED",
-                  matmul_input_aligned(product, w, tiling->piece_bytes * 8 / w->bits));
+    launch_define(launch, "W_ALIGNMENT", stream_alignment(product, w, tiling->piece_bytes));
     launch_define(launch, "RUN", run_length(product, tiling));
+    launch_define(launch, "SCALES_PER_LOAD", scales_per_load(product, tiling));
+    launch_u32(launch, "zero", 0);
 
     const struct matmul_scales *scales = &product->scales;
     if (scales->group == 0)
         return;
-    struct matmul_input array = {.bits = 8 * (unsigned)dtype_size(scales->dtype),
-                                 .region = scales->region,
-                                 .stride = scales->stride};
-    memcpy(array.batch_strides, scales->batch_strides, sizeof array.batch_strides);
+    const struct matmul_input array = scales_as_input(scales);
     attach_array(launch, "scale", &product->batch, &array);
     launch_divisor(launch, "group", scales->group);
     launch_define_text(launch, "SCALE_DTYPE", dtype_name(scales->dtype));
@@ -121,8 +141,7 @@ static void attach_stored_x(struct launch *launch, const struct matmul_product *
 {
     attach_array(launch, "x", &product->batch, x);
     launch_define(launch, "STAGED_PIECES", 0);
-    launch_define(launch, "X_ALIGNED",
-                  matmul_input_aligned(product, x, STREAM_PIECE_BYTES * 8 / x->bits));
+    launch_define(launch, "X_ALIGNMENT", stream_alignment(product, x, STREAM_PIECE_BYTES));
 }
 
 static void attach_tiling(struct launch *launch, const struct matmul_product *product,
@@ -136,6 +155,8 @@ static void attach_tiling(struct launch *launch, const struct matmul_product *pr
     launch_define(launch, "ALONG_FIRST", tiling->tensor || stream_w(product)->k_major);
     launch_define(launch, "IN_FLIGHT", tiling->in_flight);
     launch_define(launch, "JOIN_ROWS", tiling->join_rows);
+    launch_define(launch, "FETCH_AHEAD", launch->builder->caps->type != DEVICE_CPU);
+    launch_define(launch, "X_EARLY", tiling->x_early);
     launch_u32(launch, "sharers_log2", ceil_log2(tiling->sharers));
     launch_u32(launch, "x_count", stream_x(product)->count);
     launch_u32(launch, "w_count", stream_w(product)->count);

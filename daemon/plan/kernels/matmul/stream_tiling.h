@@ -19,6 +19,7 @@ struct stream_tiling {
     uint32_t block_rows, block_k;
     uint32_t across;
     uint32_t in_flight; /* The blocks that a lane loads at once. */
+    bool x_early;       /* It loads their pieces of x at the same time. */
     uint32_t subgroups, sharers;
     uint32_t join_rows;
     uint64_t splits, split_depth;
@@ -49,8 +50,13 @@ static inline bool stream_x_is_readable(const struct matmul_product *product)
            (x->k_major || product->k <= 1);
 }
 
-/* Whether this streaming kernel is the best of all kernels for the product. */
-bool stream_suits(const struct caps *caps, const struct matmul_product *product, bool tensor);
+/* The bytes in each load of the input's pieces, as in kernels/matmul/stream/pieces.glsl. */
+uint32_t stream_alignment(const struct matmul_product *product, const struct matmul_input *input,
+                          uint32_t piece_bytes);
+
+/* Whether the streaming kernel with this tiling is the best of all kernels for the product. */
+bool stream_suits(const struct caps *caps, const struct matmul_product *product,
+                  const struct stream_tiling *tiling);
 
 /* `splits` is the split-K factor that the job asks for, or 0. */
 struct stream_tiling stream_tiling_of(const struct caps *caps, const struct matmul_product *product,
