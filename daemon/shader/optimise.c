@@ -14,7 +14,7 @@ static struct blob copy_of(const void *bytes, size_t size)
 
 #if SHADERC_YEAR >= 2026
 
-/* These give the code of spirv-opt -O in about half its time. The difference is that blocks are
+/* These give the code of spirv-opt -O, sooner for large kernels. The difference is that blocks are
  * merged around unrolling, since later passes take time quadratic in the number of blocks. */
 const char optimiser_passes[] =
     /* Make one function, and turn its variables into SSA values. */
@@ -51,18 +51,18 @@ enum status spirv_optimise(const char *file, const void *spirv, size_t size, str
     /* `./dev test --validate` checks the result instead. */
     spvOptimizerOptionsSetRunValidator(options, false);
     spv_binary result = NULL;
-    bool done = register_passes(optimiser) &&
-                spvOptimizerRun(optimiser, spirv, size / sizeof(uint32_t), &result, options) ==
-                    SPV_SUCCESS;
+    bool done =
+        register_passes(optimiser) &&
+        spvOptimizerRun(optimiser, spirv, size / sizeof(uint32_t), &result, options) == SPV_SUCCESS;
     if (done)
         *out = copy_of(result->code, result->wordCount * sizeof(uint32_t));
     spvBinaryDestroy(result);
     spvOptimizerOptionsDestroy(options);
     spvOptimizerDestroy(optimiser);
     if (!done)
-        return error_set(err, STATUS_INTERNAL,
-                         "the built-in kernel %s could not be optimised, which is a bug in gpuserve",
-                         file);
+        return error_set(
+            err, STATUS_INTERNAL,
+            "the built-in kernel %s could not be optimised, which is a bug in gpuserve", file);
     return STATUS_OK;
 }
 

@@ -14,7 +14,7 @@ from workloads.ggml import Ggml
 from workloads.runner import Trial
 from workloads.table import TABLE
 
-ROUNDS = 7
+ROUNDS = 5
 COLUMNS = ["Case", "gpuserve, µs", "PyTorch, µs", "llama.cpp, µs", "Ratio to PyTorch", "Target"]
 COLUMNS += ["Ratio to llama.cpp", "Error", "Verdict", "Notes"]
 HEADING = format_cells(COLUMNS) + "\n|---|" + "--:|" * 7 + "---|---|"

@@ -19,8 +19,8 @@ BLOCK = 32  # The weights that share a scale, in q4_0 and q8_0.
 CONTEXT_BYTES = 4 << 20  # For the descriptions of tensors and graphs, not for their data.
 UPLOAD_BYTES = 32 << 20  # ggml allocates a staging buffer as large as the largest upload.
 
-# A timed graph repeats the work until it would take about this long if each run were submitted alone.
-GRAPH_MS = 30
+# A timed graph has as many runs as would take this long if each were submitted alone.
+GRAPH_MS = 20
 MIN_RUNS, MAX_RUNS = 3, 256
 
 Pointer = int

@@ -139,20 +139,22 @@ def describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"[:400]
 
 
-def prepare_ggml(library: ggml.Ggml, trial: Trial, inputs: list[torch.Tensor]) -> None:
+def prepare_ggml(library: ggml.Ggml, trial: Trial, device: torch.device) -> None:
     """Uploads, compiles and checks. A peer whose result is wrong is not timed."""
     graph = trial.workload.ggml
     if graph is None:
         return
-    with contextlib.suppress(ggml.UnsupportedError):
+    try:
+        inputs = in_pytorch(trial, device)
         program = ggml.Program(library, graph, graph.operands(*inputs), trial.copies)
-        found = program.result().to(inputs[0].device)
+        found = program.result().to(device)
         parts = (found, None) if found.is_floating_point() else (None, found)
-        try:
-            trial.workload.check(Result(*parts, GGML_TOLERANCE), *inputs)
-            trial.ggml_program = program
-        except WrongResultError as error:
-            trial.ggml_failure = describe(error)
+        trial.workload.check(Result(*parts, GGML_TOLERANCE), *inputs)
+        trial.ggml_program = program
+    except ggml.UnsupportedError:
+        pass
+    except Exception as error:  # The other sides are still measured.
+        trial.ggml_failure = describe(error)
 
 
 def for_pytorch(workload: Workload, inputs: list[torch.Tensor]) -> list[torch.Tensor]:
@@ -162,17 +164,18 @@ def for_pytorch(workload: Workload, inputs: list[torch.Tensor]) -> list[torch.Te
 def prepare(bench: Bench, trials: list[Trial], library: ggml.Ggml | None = None) -> None:
     """Has every side compile what it needs, and checks every element of our results.
 
-    The peers stay on this thread, because PyTorch keeps some compiled kernels for each thread.
+    PyTorch stays on this thread, because it keeps some compiled kernels for each thread. ggml may
+    be used by only one thread at a time.
     """
-    with ThreadPoolExecutor(FIRST_RUNS_AT_ONCE) as pool:
+    with ThreadPoolExecutor(FIRST_RUNS_AT_ONCE) as pool, ThreadPoolExecutor(1) as ggml_thread:
+        for trial in trials if library else []:
+            ggml_thread.submit(prepare_ggml, library, trial, bench.device)
         first_runs = [pool.submit(first_run, bench.server, trial) for trial in trials]
         for trial in trials:
             workload, ours = trial.workload, first_runs.pop(0)
             try:
                 inputs = in_pytorch(trial, bench.device)
                 workload.pytorch(*for_pytorch(workload, inputs))
-                if library:
-                    prepare_ggml(library, trial, inputs)
                 found = {key: each.to(bench.device) for key, each in ours.result().items()}
                 tolerance = TOLERANCES.get(DTYPES[workload.dtype], 0)
                 result = Result(found.get("values"), found.get("indices"), tolerance)

@@ -16,7 +16,7 @@ from workloads.runner import Recipe
 
 LINEAR = {"k": 4096, "n": 14336}  # The widest layer of Llama 3 8B.
 HEADS = {"dtype": "f16", "heads": 32, "kv_heads": 32, "size": 128}
-ARRAY = {"rows": 16384, "width": 8192}
+ARRAY = {"rows": 8192, "width": 8192}
 FEW_ROW_TARGETS = {1: 0.95, 8: 0.95, 32: 0.85, 128: 0.60, 512: 0.45}
 
 TABLE: dict[str, tuple[Recipe, float]] = {

@@ -39,7 +39,7 @@ class Workload:
     # Turns the inputs into those of `pytorch`, outside its time.
     for_pytorch: Callable[..., list[torch.Tensor]] | None = None
     ggml: Graph | None = None  # None if llama.cpp has no such op.
-    # The ratio to PyTorch that the sweep counts as a tie. It is more than 1 if we have less to read.
+    # The ratio to PyTorch that the sweep counts as a tie. It is over 1 if we have less to read.
     par: float = 1
     max_temporary_bytes: int | None = None  # More than this means that the ops were not fused.
 

@@ -12,17 +12,17 @@ static const char *const jobs[] = {
     "{'op':'matmul','a':'f32_#x768','b':'f32_768x3072'}",
     "{'op':'matmul','a':'f64_#x768','b':'f64_768x768'}",
     "{'op':'matmul','a':'i8_#x4096','b':'i8_4096x4096','transpose_b':true,'dtype':'i32'}",
-    "{'op':'matmul','a':'f16_#x4096','b':'u8_4096x2048','transpose_b':true,"
-    "'b_scale':'f16_4096x128','b_bits':4}",
+    ("{'op':'matmul','a':'f16_#x4096','b':'u8_4096x2048','transpose_b':true,"
+     "'b_scale':'f16_4096x128','b_bits':4}"),
     "{'op':'matmul','a':'f16_32x1x128','b':'f16_32x#x128','transpose_b':true}",
     "{'op':'matmul','a':'f16_32x1x#','b':'f16_32x#x128'}",
     "{'op':'matmul','a':'f32_512x#','b':'f32_#x512'}",
     "{'op':'matmul','a':'f16_#x64','b':'f16_#x64','transpose_b':true}",
     "{'op':'matmul','a':'f32_#x64x64','b':'f32_#x64x64'}",
-    "{'op':'matmul','a':'f16_8x768','b':'f16_#x768','transpose_b':true},"
-    "{'op':'top_k','x':'_','k':1,'indices':'i'}",
-    "{'op':'matmul','a':'f32_#x128','b':'f32_1024x128','transpose_b':true},"
-    "{'op':'reduce','fn':'argmin','x':'_','axis':1}",
+    ("{'op':'matmul','a':'f16_8x768','b':'f16_#x768','transpose_b':true},"
+     "{'op':'top_k','x':'_','k':1,'indices':'i'}"),
+    ("{'op':'matmul','a':'f32_#x128','b':'f32_1024x128','transpose_b':true},"
+     "{'op':'reduce','fn':'argmin','x':'_','axis':1}"),
     "{'op':'attention','q':'f16_32x1x128','k':'f16_8x#x128','v':'f16_8x#x128'}",
     "{'op':'attention','q':'f32_12x1x64','k':'f32_12x#x64','v':'f32_12x#x64'}",
     "{'op':'attention','q':'bf16_32x#x64','k':'bf16_8x#x64','v':'bf16_8x#x64','causal':true}",
