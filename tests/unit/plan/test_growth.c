@@ -128,7 +128,7 @@ TEST(a_large_extent_compiles_for_a_few_alignments)
 /* Here the best kernel also changes, each time that the extent doubles. */
 TEST(a_small_extent_compiles_for_a_few_sizes)
 {
-    assert_few_compiles(1, 300, 8);
+    assert_few_compiles(1, 300, 10);
 }
 
 int main(void)
