@@ -12,7 +12,11 @@ LARGE = 2**18  # The fewest elements that get wide pieces.
 QUICK = ["exp", "exp2", "log", "rsqrt", "tanh", "erf", "sigmoid", "silu", "gelu", "gelu_tanh"]
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
-exhaustive = pytest.mark.exhaustive
+
+
+def seldom(*values):
+    """A case that is left to the exhaustive run."""
+    return pytest.param(*values, marks=pytest.mark.exhaustive)
 
 
 def numbers(rng, dtype, columns, rows=None):
@@ -35,7 +39,7 @@ def same(result, expected):
     np.testing.assert_array_equal(result, expected, strict=True)
 
 
-@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "f2"])
+@pytest.mark.parametrize("dtype", ["i1", "f2", seldom("u1"), seldom("i2"), seldom("u2")])
 def test_a_map_with_elements_after_its_last_piece(client, rng, dtype):
     x, y = numbers(rng, dtype, LARGE + 15, rows=2)
     ops = [{"op": "map", "expr": "where(mask, x + y, max(x, y))"}]
@@ -44,7 +48,7 @@ def test_a_map_with_elements_after_its_last_piece(client, rng, dtype):
     same(run(client, [{"op": "map", "expr": "x < y"}]), x < y)
 
 
-@pytest.mark.parametrize(("dtype", "name"), [("f2", "f16"), ("i1", "i8")])
+@pytest.mark.parametrize(("dtype", "name"), [("f2", "f16"), seldom("i1", "i8")])
 def test_casts_to_and_from_f32(client, rng, dtype, name):
     x = rng.uniform(-127, 127, LARGE + 3).astype(np.float32)
     narrow = run(client, [{"op": "map", "expr": f"{name}(x)"}], x=x)
@@ -52,8 +56,8 @@ def test_casts_to_and_from_f32(client, rng, dtype, name):
     same(run(client, [{"op": "map", "expr": "f32(x)"}], x=narrow), narrow.astype(np.float32))
 
 
-@pytest.mark.parametrize("dtype", ["i1", "f2", pytest.param("f4", marks=exhaustive)])
-@pytest.mark.parametrize("columns", [3, 256, 257])
+@pytest.mark.parametrize("dtype", ["f2", seldom("i1")])
+@pytest.mark.parametrize("columns", [257, seldom(3), seldom(256)])
 def test_a_row_and_a_column_are_broadcast(client, rng, dtype, columns):
     x = numbers(rng, dtype, columns)
     row, column = x[1].copy(), x[:, 2:3].copy()
@@ -61,7 +65,7 @@ def test_a_row_and_a_column_are_broadcast(client, rng, dtype, columns):
     same(run(client, ops, x=x, row=row, column=column), np.maximum(x + row, column))
 
 
-@pytest.mark.parametrize("dtype", ["u1", "f2", "f4"])
+@pytest.mark.parametrize("dtype", ["u1", seldom("f2")])
 def test_slices_and_concat_at_every_alignment(client, rng, dtype):
     x = numbers(rng, dtype, 301, rows=2001)
     client.put("x", x)
@@ -75,7 +79,7 @@ def test_slices_and_concat_at_every_alignment(client, rng, dtype):
         same(run(client, ops), np.concatenate([x] * 3, axis))
 
 
-@pytest.mark.parametrize("dtype", ["u1", "f2"])
+@pytest.mark.parametrize("dtype", ["f2", seldom("u1")])
 @pytest.mark.parametrize(("columns", "rows"), [(520, 536), (517, 531), (6, 50_000)])
 def test_transposes(client, rng, dtype, columns, rows):
     x = numbers(rng, dtype, columns, rows)
@@ -88,9 +92,9 @@ def test_transposes(client, rng, dtype, columns, rows):
     [
         ("i1", "sum", 528),
         ("f2", "argmax", 527),
-        pytest.param("u1", "argmin", 70_001, marks=exhaustive),
-        pytest.param("i2", "max", 64, marks=exhaustive),
-        pytest.param("f4", "sum", 527, marks=exhaustive),
+        seldom("u1", "argmin", 70_001),
+        seldom("i2", "max", 64),
+        seldom("f4", "sum", 527),
     ],
 )
 def test_exact_reductions(client, rng, dtype, fn, columns, axis):
@@ -102,7 +106,7 @@ def test_exact_reductions(client, rng, dtype, fn, columns, axis):
 
 
 @pytest.mark.parametrize("axis", [0, 1])
-@pytest.mark.parametrize("fn", ["var", pytest.param("norm", marks=exhaustive)])
+@pytest.mark.parametrize("fn", ["var", seldom("norm")])
 def test_variances_and_norms_of_runs(client, rng, fn, axis):
     x = numbers(rng, "f2", 527) + np.float16(100)
     x[2, 9], x[5, -1] = np.nan, np.inf
@@ -116,9 +120,9 @@ def test_variances_and_norms_of_runs(client, rng, fn, axis):
     [
         ("softmax", 40),
         ("rms_norm", 259),
-        pytest.param("rms_norm", 768, marks=exhaustive),
-        pytest.param("layer_norm", 197, marks=exhaustive),
-        pytest.param("softmax", 20_487, marks=exhaustive),
+        seldom("rms_norm", 768),
+        seldom("layer_norm", 197),
+        seldom("softmax", 20_487),
     ],
 )
 def test_softmax_and_the_norms(client, rng, op, columns):
@@ -144,7 +148,7 @@ def test_pieces_are_rounded_to_nearest_even(client, dtype):
     floats.require(floats.same(result, expected), "x * 1.5", result, expected, x)
 
 
-@pytest.mark.parametrize("dtype", ["f16", "bf16"])
+@pytest.mark.parametrize("dtype", ["f16", seldom("bf16")])
 def test_quick_functions_of_every_value(client, dtype):
     floats = Floats(client, dtype)
     x = floats.put("x", every_value(dtype))

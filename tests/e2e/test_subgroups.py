@@ -36,3 +36,14 @@ def test_sorts_with_subgroups_of_four_and_sixteen(start_daemon, device, rng, bit
     x = rng.integers(-128, 128, 9001, np.int8)
     check_sort(client, x)
     check_top_k(client, x, [10])
+
+
+@pytest.mark.exhaustive
+def test_wide_ragged_pieces_with_subgroups_of_four(start_daemon, device, rng):
+    if not device["name"].startswith("llvmpipe"):
+        pytest.skip("only lavapipe can be given another subgroup size")
+    client = Client(start_daemon(env={"LP_NATIVE_VECTOR_WIDTH": "128"}).url)
+    x = small_integers(rng, (1024, 259)).astype(np.float16)
+    np.testing.assert_array_equal(client.compute("reduce", fn="argmax", x=x, axis=1), x.argmax(1))
+    shares = np.exp(x, dtype="f8") / np.exp(x, dtype="f8").sum(1, keepdims=True)
+    np.testing.assert_allclose(client.compute("softmax", x=x), shares, 1e-3, 1e-7)
