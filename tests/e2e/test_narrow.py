@@ -80,7 +80,9 @@ def test_slices_and_concat_at_every_alignment(client, rng, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["f2", seldom("u1")])
-@pytest.mark.parametrize(("columns", "rows"), [(520, 536), (517, 531), (6, 50_000)])
+@pytest.mark.parametrize(
+    ("columns", "rows"), [(520, 536), (517, 531), seldom(517, 532), (6, 50_000)]
+)
 def test_transposes(client, rng, dtype, columns, rows):
     x = numbers(rng, dtype, columns, rows)
     same(run(client, [{"op": "transpose", "x": "x"}], x=x), x.T)

@@ -1,5 +1,6 @@
-/* Launches kernels/map/map.comp; or map_tiled.comp if the inputs are transposed; or map_rows.comp
- * if the result's rows are unaligned. */
+/* Chooses and launches one of the kernels in kernels/map/: map_tiled.comp or map_staged.comp if the
+ * inputs are transposed, map_rows.comp if the result's rows are unaligned, and otherwise map.comp.
+ */
 #include "plan/kernels/map.h"
 
 #include "base/system/numeric.h"
@@ -10,13 +11,14 @@
 
 enum {
     THREADS = 128,
-    WIDE_PIECES =
-        2, /* To a thread. The second is in flight while the first's elements are computed. */
-    TILED_THREADS = 256, /* Where the device allows. Each has a square block of the tile. */
-    TILE_BLOCKS = 16,    /* Across the columns of the result. */
-    MIN_TILED_EXTENT = 16,
-    WIDE_BLOCK = 8,     /* The side of a block of a narrow dtype. A larger one would spill. */
+    WIDE_PIECES = 2,    /* To a thread. The second loads while the first is computed. */
     MIN_ROW_PIECES = 8, /* In a shorter row, too many of the pieces are partial. */
+
+    TILED_THREADS = 256, /* Where the device allows. */
+    MIN_TILED_EXTENT = 16,
+    TILE_BLOCKS = 16, /* The square blocks across a tile, of which each thread has one. */
+    WIDE_BLOCK = 8,   /* The side of a block of a narrow dtype. A larger one would spill. */
+    STAGED_SIDE = 64, /* Of a tile in shared memory, if that is large enough. */
 };
 
 struct map_work {
@@ -95,14 +97,43 @@ static void add_rows(const struct map_work *work, const struct coordinates *coor
     launch_end(&launch, work->name, divide_up(rows * pieces, THREADS), work->cost_ns);
 }
 
-/* The inputs are contiguous along the axis `fast`, and the result along `last`. */
-static void add_tiled(const struct map_work *work, unsigned fast, unsigned last)
+/* A transposing kernel's tile, in rows and columns of the result. */
+struct tiling {
+    const char *file;
+    uint32_t rows, columns;
+    struct piece piece; /* As it is loaded. */
+};
+
+static struct tiling tiling_in_registers(const struct map_work *work,
+                                         const struct storer_layout *stored, uint32_t threads)
+{
+    bool wide = work->width >= WIDE_BLOCK && stored->rows % WIDE_BLOCK == 0 &&
+                stored->columns % WIDE_BLOCK == 0;
+    uint32_t side = wide ? WIDE_BLOCK : QUAD_WIDTH;
+    /* A large array of few rows gets flatter tiles, in which fewer threads are idle. */
+    uint32_t down = threads / TILE_BLOCKS;
+    while (work->large && (uint64_t)(down / 2) * side >= stored->rows)
+        down /= 2;
+    return (struct tiling){"map/map_tiled.comp",
+                           down * side,
+                           threads / down * side,
+                           {side, .unaligned = stored->rows % side != 0}};
+}
+
+/* The tile leaves room for a second workgroup, and a thread has at most 16 of its elements. */
+static struct tiling tiling_in_shared_memory(const struct map_work *work, uint32_t threads)
+{
+    size_t row_bytes = (STAGED_SIDE + 1) * dtype_size(glsl_held_dtype(work->from.root->dtype));
+    uint32_t rows = STAGED_SIDE * threads / TILED_THREADS;
+    while (rows * row_bytes > work->builder->caps->shared_memory_bytes / 2)
+        rows /= 2;
+    return (struct tiling){"map/map_staged.comp", rows, STAGED_SIDE, {.width = 1}};
+}
+
+/* The destination, with the axes `fast` and `last` moved to the end. */
+static struct storer storer_of_tiles(const struct map_work *work, unsigned fast, unsigned last)
 {
     const struct shape *shape = &work->from.shape;
-    struct coordinates coordinates = {0};
-    coordinates.of_axis[fast] = COORDINATE_COLUMN;
-    coordinates.of_axis[last] = COORDINATE_ROW;
-
     unsigned order[SHAPE_MAX_RANK];
     unsigned count = 0;
     for (unsigned i = 0; i < shape->rank; i++)
@@ -111,29 +142,33 @@ static void add_tiled(const struct map_work *work, unsigned fast, unsigned last)
     order[count++] = fast;
     order[count] = last;
     const struct reindex as_stored = reindex_permute(shape, order);
-    const struct storer permuted = {.destination =
-                                        view_reindex(&work->storer.destination, &as_stored)};
+    return (struct storer){.destination = view_reindex(&work->storer.destination, &as_stored)};
+}
 
+/* The inputs are contiguous along the axis `fast`, and the result along `last`. */
+static void add_tiled(const struct map_work *work, unsigned fast, unsigned last)
+{
+    const struct shape *shape = &work->from.shape;
+    struct coordinates coordinates = {0};
+    coordinates.of_axis[fast] = COORDINATE_COLUMN;
+    coordinates.of_axis[last] = COORDINATE_ROW;
+    const struct storer permuted = storer_of_tiles(work, fast, last);
     const struct storer_layout stored = {shape->dims[fast], shape->dims[last],
                                          work->from.root->dtype};
-    bool wide = work->width >= WIDE_BLOCK && stored.rows % WIDE_BLOCK == 0 &&
-                stored.columns % WIDE_BLOCK == 0;
-    uint32_t side = wide ? WIDE_BLOCK : QUAD_WIDTH;
+
     uint32_t threads =
         work->builder->caps->max_workgroup_size >= TILED_THREADS ? TILED_THREADS : THREADS;
-    /* A large array of few rows gets flatter tiles, in which fewer threads are idle. */
-    uint32_t blocks_down = threads / TILE_BLOCKS;
-    while (work->large && blocks_down / 2 * side >= stored.rows)
-        blocks_down /= 2;
-    uint32_t tile_rows = blocks_down * side, tile_columns = threads / blocks_down * side;
-    uint64_t down = divide_up(stored.rows, tile_rows);
-    uint64_t across = divide_up(stored.columns, tile_columns);
-    const struct piece loaded = {side, .unaligned = stored.rows % side != 0};
-    struct launch launch = begin(work, "map/map_tiled.comp", threads, loaded, &coordinates);
-    launch.piece.unaligned = false; /* The stores all start at multiples of the side. */
-    launch_define(&launch, "RAGGED", loaded.unaligned);
-    launch_define(&launch, "TILE_ROWS", tile_rows);
-    launch_define(&launch, "TILE_COLUMNS", tile_columns);
+    bool aligned = stored.columns % QUAD_WIDTH == 0 && stores_aligned(work, QUAD_WIDTH);
+    const struct tiling tiling = work->large && !aligned && stored.rows >= MIN_TILED_EXTENT
+                                     ? tiling_in_shared_memory(work, threads)
+                                     : tiling_in_registers(work, &stored, threads);
+    uint64_t down = divide_up(stored.rows, tiling.rows);
+    uint64_t across = divide_up(stored.columns, tiling.columns);
+    struct launch launch = begin(work, tiling.file, threads, tiling.piece, &coordinates);
+    launch.piece.unaligned = false; /* The stores all start at multiples of the width. */
+    launch_define(&launch, "RAGGED", tiling.piece.unaligned);
+    launch_define(&launch, "TILE_ROWS", tiling.rows);
+    launch_define(&launch, "TILE_COLUMNS", tiling.columns);
     launch_divisor(&launch, "tiles_down", down);
     launch_divisor(&launch, "tiles_across", across);
     storer_attach(&launch, "store", &permuted, &stored);
