@@ -7,7 +7,9 @@
 #version 460
 #include "prelude.glsl"
 
+#define PIECE 4
 #define Piece SUM_VECTOR
+#define ZERO_PIECE Piece(0)
 #include "matmul/tile.glsl"
 #ifdef IS_FALLBACK
 #include "matmul/fallback.glsl"

@@ -26,20 +26,20 @@ FragmentSum sums[DOWN][ACROSS];
 // A fragment's high half and, if PARTS is 2, its low half.
 #define PartsA Fragment(gl_MatrixUseA)[PARTS]
 #define PartsB Fragment(gl_MatrixUseB)[PARTS]
+// The same, as this lane loads them.
+#define Words uvec4[PARTS]
 
-#define DEFINE_LOAD(name, Parts)                                                                   \
-    Parts name(uint64_t step, uint index)                                                          \
+#define DEFINE_UNPACK(name, Parts, order)                                                          \
+    Parts name(Words words)                                                                        \
     {                                                                                              \
         Parts parts;                                                                               \
-        [[unroll]] for (uint p = 0; p < PARTS; p++) {                                              \
-            uvec4 words = load4_u32(step + (index * PARTS + p) * FRAGMENT_BYTES, 0);               \
+        [[unroll]] for (uint p = 0; p < PARTS; p++)                                                \
             [[unroll]] for (uint i = 0; i < 8; i++)                                                \
-                parts[p][i] = element_at(words[i / 2], i % 2);                                     \
-        }                                                                                          \
+                parts[p][i] = element_at(words[p].order[i / 2], i % 2);                            \
         return parts;                                                                              \
     }
-DEFINE_LOAD(load_a, PartsA)
-DEFINE_LOAD(load_b, PartsB)
+DEFINE_UNPACK(unpack_a, PartsA, A_WORD_ORDER)
+DEFINE_UNPACK(unpack_b, PartsB, xyzw)
 
 #define EACH_DOWN [[unroll]] for (uint i = 0; i < DOWN; i++)
 #define EACH_ACROSS [[unroll]] for (uint j = 0; j < ACROSS; j++)
@@ -58,59 +58,57 @@ void add_product(inout FragmentSum sum, PartsA a, PartsB b)
 #endif
 }
 
-PartsB b[ACROSS];
+// A ring of STAGES steps in registers. They stay as words until they are multiplied, because
+// NVIDIA's driver takes apart and rebuilds a fragment that lives from one iteration to the next.
+Words a_words[STAGES][DOWN];
+Words b_words[STAGES][ACROSS];
 
-// Multiplies the current step while loading the next. a is double-buffered in registers, and each
-// fragment of b is replaced as soon as it has been used.
-void step_and_fetch(PartsA a[DOWN], out PartsA next_a[DOWN], uint64_t a_step, uint64_t b_step)
+void fetch_step(uint stage, uint64_t a_step, uint64_t b_step)
 {
-    EACH_DOWN next_a[i] = load_a(a_step, i);
-    EACH_ACROSS {
-        EACH_DOWN add_product(sums[i][j], a[i], b[j]);
-        b[j] = load_b(b_step, j);
+    [[unroll]] for (uint p = 0; p < PARTS; p++) {
+        EACH_DOWN a_words[stage][i][p] = load4_u32(a_step + (i * PARTS + p) * FRAGMENT_BYTES, 0);
+        EACH_ACROSS b_words[stage][j][p] = load4_u32(b_step + (j * PARTS + p) * FRAGMENT_BYTES, 0);
     }
 }
 
-// Two steps swap a's buffers back. Packing makes the number of steps even, and leaves room to load
-// one more. This is a macro because a function, with its arrays copied in and out, cost the split
-// kernels a third of their speed.
-#define TAKE_TWO_STEPS                                                                             \
-    {                                                                                              \
-        step_and_fetch(a, other_a, a_step + STEP_BYTES, b_step + STEP_BYTES);                      \
-        a_step += 2 * STEP_BYTES;                                                                  \
-        b_step += 2 * STEP_BYTES;                                                                  \
-        step_and_fetch(other_a, a, a_step, b_step);                                                \
+void multiply_step(uint stage)
+{
+    PartsB b[ACROSS];
+    EACH_ACROSS b[j] = unpack_b(b_words[stage][j]);
+    EACH_DOWN {
+        PartsA a = unpack_a(a_words[stage][i]);
+        EACH_ACROSS add_product(sums[i][j], a, b[j]);
     }
+}
 
-// The main loop. `part` is this subgroup's row and column among all the parts of the result.
+const bool PREFETCHES = PARTS == 1 && STAGES == 2;
+
+// The main loop. `part` is this subgroup's row and column among all the parts of the result. Packing
+// makes the number of steps a multiple of STAGES, and leaves room to load STAGES - 1 more.
 void accumulate(uint64_t a_step, uint64_t b_step, uvec2 part)
 {
-    PartsA a[DOWN];
-#if DOUBLE_BUFFERED && PARTS == 1
-    prefetch_span(a_step, b_step, part, 0, params.steps);
-    PartsA other_a[DOWN];
-    EACH_DOWN a[i] = load_a(a_step, i);
-    EACH_ACROSS b[j] = load_b(b_step, j);
-    for (uint left = params.steps; left > 0;) {
-        prefetch_span(a_step, b_step, part, SPAN, left);
-        [[dont_unroll]] for (uint end = left - min(left, SPAN); left > end; left -= 2)
-            TAKE_TWO_STEPS
+    const uint ahead = STAGES - 1;
+    if (PREFETCHES)
+        prefetch_span(a_step, b_step, part, 0, params.steps);
+    [[unroll]] for (uint stage = 0; stage != ahead; stage++)
+        fetch_step(stage, a_step + stage * STEP_BYTES, b_step + stage * STEP_BYTES);
+
+    [[dont_unroll]] for (uint turn = 0, left = params.steps; left > 0; turn++, left -= STAGES) {
+        if (PREFETCHES && turn % (SPAN / STAGES) == 0)
+            prefetch_span(a_step, b_step, part, SPAN, left);
+        [[unroll]] for (uint stage = 0; stage < STAGES; stage++) {
+            uint offset = (stage + ahead) * STEP_BYTES;
+            fetch_step((stage + ahead) % STAGES, a_step + offset, b_step + offset);
+            // Otherwise NVIDIA's driver moves the loads of a long ring to just before their use.
+            if (STAGES > 2)
+                subgroupBarrier();
+            multiply_step(stage);
+        }
+        a_step += STAGES * STEP_BYTES;
+        b_step += STAGES * STEP_BYTES;
     }
-    if (keep_prefetches())
+    if (PREFETCHES && keep_prefetches())
         sums[0][0][0] = 0;
-#elif DOUBLE_BUFFERED // The L2 prefetch needs registers that a split kernel cannot spare.
-    PartsA other_a[DOWN];
-    EACH_DOWN a[i] = load_a(a_step, i);
-    EACH_ACROSS b[j] = load_b(b_step, j);
-    for (uint step = 0; step < params.steps; step += 2)
-        TAKE_TWO_STEPS
-#else
-    for (uint step = 0; step < params.steps; step++, a_step += STEP_BYTES, b_step += STEP_BYTES) {
-        EACH_DOWN a[i] = load_a(a_step, i);
-        EACH_ACROSS b[j] = load_b(b_step, j);
-        EACH_ACROSS EACH_DOWN add_product(sums[i][j], a[i], b[j]);
-    }
-#endif
 }
 
 #define FRAGMENT_M FRAGMENT

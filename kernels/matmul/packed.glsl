@@ -35,6 +35,8 @@ spirv_instruction(id = 124) uint pack_bf16(bf16vec2 pair);
 #define COLUMN_MAJOR gl_CooperativeMatrixLayoutColumnMajor
 
 // In memory, each lane's eight elements of a fragment are one uvec4.
+// Those of a are stored with their middle words swapped, as NVIDIA's instructions take them.
+#define A_WORD_ORDER xzyw
 const uint LANE_BYTES = 16;
 const uint FRAGMENT_BYTES = SUBGROUP_SIZE * LANE_BYTES;
 const uint STEP_BYTES = PANEL / FRAGMENT * PARTS * FRAGMENT_BYTES;

@@ -1,8 +1,57 @@
 // The part of matmul/pack.comp for operands that must be converted to f16. It scales each row (one
 // mn) by a power of two into f16's range, splits each element into PARTS, and stores the exponents
 // and the word of matmul/accuracy.glsl.
+//
+// A workgroup takes FRAGMENT rows, and its subgroups divide the steps of k between them. It reads
+// the rows twice, first to find each one's largest magnitude.
 
 #include "matmul/accuracy.glsl"
+
+const uint CHUNKS_ACROSS = FRAGMENT / 8;
+#define ChunkWords uvec4[2] // A uint for each element of a chunk.
+
+shared uvec4 staged[SUBGROUPS * SUBGROUP_SIZE];
+uint first_mn;
+
+// The (mn, k) within a fragment at which this lane's chunk starts.
+uvec2 chunk_start()
+{
+    uint lane = gl_SubgroupInvocationID;
+    return as_stored(uvec2(lane / CHUNKS_ACROSS, lane % CHUNKS_ACROSS * 8));
+}
+
+Chunk load_step(uint step)
+{
+    return load_chunk(as_stored(uvec2(first_mn, step * FRAGMENT) + chunk_start()));
+}
+
+// Runs `work`, which may use `step` and `chunk`, for this subgroup's share of the steps in [begin,
+// end). IN_FLIGHT loads are issued before any is used. `step` may be past the end, so that every
+// subgroup passes the same number of barriers, which lavapipe needs.
+#define FOR_EACH_CHUNK(begin, end, work)                                                           \
+    for (uint first = (begin); first < (end); first += IN_FLIGHT * SUBGROUPS) {                    \
+        Chunk chunks[IN_FLIGHT];                                                                   \
+        [[unroll]] for (uint i = 0; i < IN_FLIGHT; i++)                                            \
+            chunks[i] = load_step(first + i * SUBGROUPS + gl_SubgroupID);                          \
+        [[unroll]] for (uint i = 0; i < IN_FLIGHT; i++) {                                          \
+            uint step = first + i * SUBGROUPS + gl_SubgroupID;                                     \
+            Chunk chunk = chunks[i];                                                               \
+            if (first + i * SUBGROUPS < (end))                                                     \
+                work;                                                                              \
+        }                                                                                          \
+    }
+
+// Stores the fragment that the subgroup's chunks make up.
+void store_chunks(uint64_t address, uint step, Chunk chunk)
+{
+    uint base = gl_SubgroupID * SUBGROUP_SIZE;
+    staged[base + gl_SubgroupInvocationID] = words_of_chunk(chunk);
+    subgroupBarrier();
+    Fragment(USE) fragment;
+    coopMatLoad(fragment, staged, base, CHUNKS_ACROSS, STAGED_LAYOUT);
+    subgroupBarrier();
+    store_fragment(address, step, fragment);
+}
 
 const uint INFINITY_BITS = 0x7f800000u;
 
@@ -66,9 +115,9 @@ void pack_chunk(uint64_t address, uint step, Chunk chunk, Chunk scales, inout Ch
             penalty[h] += uvec4(lessThan(abs(x), vec4(LARGE))) + tiny * TINY_PENALTY;
         any_tiny = any_tiny || tiny != uvec4(0);
     }
-    store_fragment(address, step, high);
+    store_chunks(address, step, high);
     if (PARTS == 2)
-        store_fragment(address + FRAGMENT_BYTES, step, low);
+        store_chunks(address + FRAGMENT_BYTES, step, low);
 }
 
 void store_exponents_and_accuracy(uint fragment_row)
@@ -90,8 +139,14 @@ void store_exponents_and_accuracy(uint fragment_row)
               finite ? penalty | lossy : NOT_FINITE);
 }
 
-void pack_scaled(uint64_t packed, uint fragment_row)
+void main()
 {
+    uint fragment_row = group_index(); // Counted through all the matrices.
+    uint fragment_rows = params.padded_mn / FRAGMENT;
+    first_mn = fragment_row % fragment_rows * FRAGMENT;
+    select_matrix(fragment_row / fragment_rows);
+    uint64_t packed = first_step(params.packed, fragment_row * FRAGMENT);
+
     if (gl_LocalInvocationID.x < FRAGMENT)
         largest[gl_LocalInvocationID.x] = penalties[gl_LocalInvocationID.x] = 0;
     if (gl_LocalInvocationID.x == 0)

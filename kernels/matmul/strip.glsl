@@ -58,19 +58,29 @@ void store_part(uint slice, uvec2 corner)
     }
 }
 #else
+const uint QUADS = FRAGMENT_M * ROW_QUADS;
+// The quads that a lane reads before it stores any. More would inline the epilogue too often.
+const uint IN_FLIGHT = QUADS % (4 * SUBGROUP_SIZE) == 0 ? 4 : 1;
+
 void store_strip(FragmentSum strip[ACROSS], uint slice, uvec2 corner, uint top)
 {
     uint base = gl_SubgroupID * STRIP_QUADS;
+    uint lane = gl_SubgroupInvocationID % SUBGROUP_SIZE; // This tells the driver its range.
     stage_strip(strip);
     subgroupBarrier();
-    const uint quads = FRAGMENT_M * ROW_QUADS;
-    [[dont_unroll]] for (uint first = 0; first < quads; first += SUBGROUP_SIZE) {
-        uint quad = first + gl_SubgroupInvocationID;
-        uint row = quad / ROW_QUADS;
-        uvec2 in_part = uvec2(top + row, quad % ROW_QUADS * 4);
-        uvec2 at = corner + in_part;
-        if ((quads % SUBGROUP_SIZE == 0 || quad < quads) && at.x < params.m && at.y < params.n)
-            store4(slice, at.x, at.y, finish_sums(STRIPS[base + quad + row], in_part));
+    [[dont_unroll]] for (uint first = 0; first < QUADS; first += IN_FLIGHT * SUBGROUP_SIZE) {
+        uvec4 bits[IN_FLIGHT];
+        [[UNROLL_ON_GPU]] for (uint i = 0; i != IN_FLIGHT; i++) {
+            uint quad = first + i * SUBGROUP_SIZE + lane % QUADS;
+            bits[i] = STRIPS[base + quad + quad / ROW_QUADS];
+        }
+        [[UNROLL_ON_GPU]] for (uint i = 0; i != IN_FLIGHT; i++) {
+            uint quad = first + i * SUBGROUP_SIZE + lane;
+            uvec2 in_part = uvec2(top + quad / ROW_QUADS, quad % ROW_QUADS * 4);
+            uvec2 at = corner + in_part;
+            if (lane < QUADS && at.x < params.m && at.y < params.n)
+                store4(slice, at.x, at.y, finish_sums(bits[i], in_part));
+        }
     }
     subgroupBarrier();
 }

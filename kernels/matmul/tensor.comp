@@ -18,14 +18,14 @@
 #define Element float16_t
 #endif
 
-// A fragment must start at a piece, so pieces are short if the rows of a fragment are.
-#define SHORT_PIECES (PIECE * OPERAND_BYTES < 16)
-#if SHORT_PIECES
-#define Piece uvec2
+// Shared memory is an array of *chunks* of CHUNK Elements. A fragment must start at a chunk, so they
+// are 8 bytes rather than 16 if the rows of a fragment are.
+#define SHORT_CHUNKS (CHUNK * OPERAND_BYTES < 16)
+#if SHORT_CHUNKS
+#define Chunk uvec2
 #else
-#define Piece uvec4
+#define Chunk uvec4
 #endif
-#include "matmul/tile.glsl"
 #include "matmul/tensor_piece.glsl"
 
 #define FragmentA coopmat<Element, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_K, gl_MatrixUseA>
@@ -36,14 +36,14 @@
 #define COLUMN_MAJOR gl_CooperativeMatrixLayoutColumnMajor
 
 // A panel has the same major axis in shared memory as in global memory, since coopMatLoad takes
-// either. Each row is padded by one piece, so that a fragment's rows fall in different banks.
-const uint A_ROW = (bool(A_K_MAJOR) ? TILE_K : TILE_M) / PIECE + 1;
-const uint B_ROW = (bool(B_K_MAJOR) ? TILE_K : TILE_N) / PIECE + 1;
+// either. Each row is padded by one chunk, so that a fragment's rows fall in different banks.
+const uint A_ROW = (bool(A_K_MAJOR) ? TILE_K : TILE_M) / CHUNK + 1;
+const uint B_ROW = (bool(B_K_MAJOR) ? TILE_K : TILE_N) / CHUNK + 1;
 const uint A_SIZE = A_ROW * (bool(A_K_MAJOR) ? TILE_M : TILE_K);
 const uint B_SIZE = B_ROW * (bool(B_K_MAJOR) ? TILE_N : TILE_K);
-const uint STAGE = A_SIZE + B_SIZE;
-// After the main loop, the same memory holds the strips of matmul/strip.glsl.
-shared Piece staged[max(STAGES * STAGE, THREADS / SUBGROUP_SIZE * FRAGMENT_M * (PART_N / 4 + 1))];
+// Shared memory is not double-buffered, which was slower: a workgroup that waits at a barrier leaves
+// the SM to another. After the main loop, it holds the strips of matmul/strip.glsl.
+shared Chunk staged[max(A_SIZE + B_SIZE, THREADS / SUBGROUP_SIZE * FRAGMENT_M * (PART_N / 4 + 1))];
 
 const uint DOWN = PART_M / FRAGMENT_M;
 const uint ACROSS = PART_N / FRAGMENT_N;
@@ -51,7 +51,7 @@ const uint ACROSS = PART_N / FRAGMENT_N;
 #define EACH_ACROSS [[unroll]] for (uint j = 0; j < ACROSS; j++)
 FragmentSum sums[DOWN][ACROSS];
 
-#if !SHORT_PIECES
+#if !SHORT_CHUNKS
 #define STRIPS staged
 #endif
 #include "matmul/strip.glsl"
@@ -63,18 +63,19 @@ uvec2 part_corner()
     return uvec2(gl_SubgroupID / parts_across * PART_M, gl_SubgroupID % parts_across * PART_N);
 }
 
-// The index in its panel of the piece that starts at (mn, k).
+// The index in its panel of the chunk that starts at (mn, k).
 uint staged_index(bool is_b, uint mn, uint k)
 {
     uint row = is_b ? B_ROW : A_ROW;
     bool k_major = bool(is_b ? B_K_MAJOR : A_K_MAJOR);
-    return k_major ? mn * row + k / PIECE : k * row + mn / PIECE;
+    return k_major ? mn * row + k / CHUNK : k * row + mn / CHUNK;
 }
 
 void write_shared_piece(Panel panel, uint stage, uint mn, uint k, Piece piece)
 {
-    staged[stage * STAGE + (panel.is_b ? A_SIZE : 0) + staged_index(panel.is_b, mn, k)] =
-        convert_piece(panel, piece);
+    uint first = (panel.is_b ? A_SIZE : 0) + staged_index(panel.is_b, mn, k);
+    [[unroll]] for (uint i = 0; i != panel.piece / CHUNK; i++)
+        staged[first + i] = chunk_of_piece(panel, piece, i);
 }
 
 // The subgroup's fragments at one k, which have been read but not yet multiplied.
@@ -82,11 +83,11 @@ FragmentA a[DOWN];
 FragmentB b[ACROSS];
 
 // Multiplies the fragments in a and b, while it reads those at k to replace them.
-void multiply_and_read(uint stage, uint k)
+void multiply_and_read(uint k)
 {
     uvec2 corner = part_corner();
-    uint a_first = stage * STAGE + staged_index(false, corner.x, 0);
-    uint b_first = stage * STAGE + A_SIZE + staged_index(true, corner.y, 0);
+    uint a_first = staged_index(false, corner.x, 0);
+    uint b_first = A_SIZE + staged_index(true, corner.y, 0);
 
     FragmentA next_a[DOWN];
     EACH_DOWN coopMatLoad(next_a[i], staged, a_first + staged_index(false, i * FRAGMENT_M, k),
@@ -99,29 +100,37 @@ void multiply_and_read(uint stage, uint k)
     a = next_a;
 }
 
+void multiply_step()
+{
+    [[UNROLL_ON_GPU]] for (uint k = 0; k != TILE_K; k += FRAGMENT_K)
+        multiply_and_read(k);
+    barrier();
+}
+
+// A small part mostly waits for memory, so its loads start as soon as they can. A large one gains
+// more if the driver may spread them among the products.
+const bool FETCHES_EARLY = PART_M * PART_N < 64 * 64;
+
 // The main loop is software-pipelined. The next step's loads are in flight while this one is
-// multiplied, and a step's last fragments are multiplied after its barrier, while the next step's
-// first are read. The fragments therefore start as zeros.
+// multiplied, and a step's last fragments are multiplied while the next step's first are read. The
+// fragments therefore start as zeros. The final step is peeled off, to keep branches out of the loop.
 void accumulate(Tile tile)
 {
     EACH_DOWN a[i] = FragmentA(0);
     EACH_ACROSS b[j] = FragmentB(0);
-    uint stage = 0;
-    Pieces pieces = fetch_last(tile);
-    for (uint next_k = tile.work.k_begin; next_k <= tile.last_k; next_k += TILE_K) {
-        write_shared(tile, stage, pieces);
-        barrier();
-        if (next_k < tile.last_k)
-            pieces = fetch(tile, next_k);
-        [[UNROLL_ON_GPU]] for (uint k = 0; k < TILE_K; k += FRAGMENT_K)
-            multiply_and_read(stage, k);
-        if (STAGES == 1)
+    write_shared(tile, 0, fetch_last(tile));
+    [[dont_unroll]] for (uint next_k = tile.work.k_begin; next_k < tile.last_k; next_k += TILE_K) {
+        if (!FETCHES_EARLY)
             barrier();
-        stage ^= STAGES - 1;
+        Pieces pieces = fetch(tile, next_k);
+        if (FETCHES_EARLY)
+            barrier();
+        multiply_step();
+        write_shared(tile, 0, pieces);
     }
+    barrier();
+    multiply_step();
     EACH_ACROSS EACH_DOWN sums[i][j] = coopMatMulAdd(a[i], b[j], sums[i][j]);
-    if (STAGES > 1)
-        barrier();
 }
 
 SUM_VECTOR finish_sums(uvec4 bits, uvec2 in_part)

@@ -1,60 +1,65 @@
 // How matmul/tensor.comp loads a piece (see matmul/tile.glsl) and converts it to Elements.
 //
-// An operand that is narrower than an Element holds integers: i8, u8 or nibbles. A piece keeps
-// their stored bits in its first words, and those of any scale in its last, until it is written to
-// shared memory. Converting it any sooner would wait for the load.
+// A piece has as many bytes as a chunk. An operand that is narrower than an Element holds integers
+// (i8, u8 or nibbles), and each of its pieces becomes two or four chunks. That happens only as they
+// are written to shared memory, since converting any sooner would wait for the load.
 
-const uint ELEMENT_BITS = 8 * OPERAND_BYTES;
+struct Piece {
+    Chunk words; // The stored bits.
+    uint scale;  // The bits of the scale, which has the Elements' dtype.
+};
+#define ZERO_PIECE Piece(Chunk(0), 0)
+#include "matmul/tile.glsl"
 
-POINTER(TwoWords, uvec2, 8)
-POINTER(WholePiece, Piece, PIECE * OPERAND_BYTES)
+POINTER(OneChunk, Chunk, CHUNK * OPERAND_BYTES)
 
 Piece load_piece(Panel panel, uint index)
 {
-    if (panel.bits == ELEMENT_BITS)
-        return AT(WholePiece, OPERAND_BYTES, panel.address, index);
-    Piece piece = Piece(0);
-    if (panel.bits == 8)
-        piece.xy = AT(TwoWords, 1, panel.address, index);
-    else
-        piece.x = load_u32(panel.address, index / 8);
-    return piece;
+    uint64_t address = panel.address + (panel.bits == 4 ? uint64_t(index / 2)
+                                                        : uint64_t(index) * (panel.bits / 8));
+    return Piece(OneChunk(address).at, 0);
 }
 
 Piece gather_piece(Panel panel, uint64_t address, uint count)
 {
-    Piece piece = Piece(0);
-    [[unroll]] for (uint i = 0; i < PIECE; i++) {
+    bool whole_words = bool(panel.is_b ? B_WHOLE_WORDS : A_WHOLE_WORDS);
+    Chunk words = Chunk(0);
+    [[unroll]] for (uint i = 0; i != panel.piece; i++) {
         uint bit = i * panel.bits;
-        if (i == 0 || i < count)
-            piece[bit / 32] |= (panel.bits == 8 ? load_u8(address, i) : load_u16(address, i))
+        if (i > 0 && i >= count)
+            continue;
+        if (!whole_words)
+            words[bit / 32] |= (panel.bits == 8 ? load_u8(address, i) : load_u16(address, i))
                                << bit % 32;
+        else if (bit % 32 == 0)
+            words[bit / 32] = load_u32(address, bit / 32);
     }
-    return piece;
+    return Piece(words, 0);
+}
+
+Piece scale_piece(Piece piece, uint64_t scales, uint index)
+{
+    return Piece(piece.words, load_u16(scales, index));
 }
 
 #if SUM_IS_INTEGER
-#define convert_piece(panel, piece) (piece)
+#define chunk_of_piece(panel, piece, index) piece.words
 #else
-
-#if QUANTISED
-// A scale has the Elements' dtype, since they hold it exactly and no float is narrower.
-Piece scale_piece(Piece piece, uint64_t scales, uint index)
-{
-    return Piece(piece.xyz, load_u16(scales, index));
-}
-#endif
 
 // Integers become floats without a conversion instruction, which GPUs run slowly. Each is made
 // unsigned by adding a bias, and put in the low bits of a power of two whose last place is 1. That
 // power and the bias are then subtracted. The result is a word of two Elements.
 #if IS_BF16
-spirv_instruction(id = 124) uint word_of_pair(bf16vec2 pair); // OpBitcast
-
 uint convert_pair(uvec2 biased, uint bias, bool scaled, uint scale)
 {
     precise vec2 pair = uintBitsToFloat(biased | 0x4b000000u) - (exp2(23.0) + bias);
-    return word_of_pair(bf16vec2(scaled ? pair * uintBitsToFloat(scale << 16) : pair));
+    if (scaled) {
+        // Adding half of a bf16's last place makes the truncation below round to nearest. Ties go
+        // away from zero, since sending them to even would take three times as many instructions.
+        pair *= uintBitsToFloat(scale << 16);
+        pair = fma(uintBitsToFloat(floatBitsToUint(pair) & 0xff800000u), vec2(exp2(-8.0)), pair);
+    }
+    return floatBitsToUint(pair.x) >> 16 | floatBitsToUint(pair.y) & 0xffff0000u;
 }
 #else
 uint convert_pair(uvec2 biased, uint bias, bool scaled, uint scale)
@@ -65,21 +70,21 @@ uint convert_pair(uvec2 biased, uint bias, bool scaled, uint scale)
 }
 #endif
 
-Piece convert_piece(Panel panel, Piece piece)
+Chunk chunk_of_piece(Panel panel, Piece piece, uint index)
 {
-    if (panel.bits == ELEMENT_BITS)
-        return piece;
+    if (panel.piece == CHUNK)
+        return piece.words;
     bool is_i8 = bool(panel.is_b ? B_IS_I8 : A_IS_I8);
-    uvec2 words = piece.xy ^ (is_i8 ? 0x80808080u : 0);
+    uvec4 words = piece.words ^ (is_i8 ? 0x80808080u : 0);
     uint bias = is_i8 ? 128 : panel.bits == 4 ? 8 : 0;
 
-    Piece converted;
+    Chunk chunk;
     [[unroll]] for (uint i = 0; i < 4; i++) {
-        uint bit = 2 * i * panel.bits;
+        uint bit = (index * CHUNK + 2 * i) * panel.bits;
         uvec2 biased = uvec2(words[bit / 32]) >> uvec2(bit, bit + panel.bits) % 32;
-        converted[i] = convert_pair(biased & (1u << panel.bits) - 1, bias,
-                                    panel.is_b && bool(QUANTISED), piece.w);
+        chunk[i] = convert_pair(biased & (1u << panel.bits) - 1, bias,
+                                panel.is_b && bool(QUANTISED), piece.scale);
     }
-    return converted;
+    return chunk;
 }
 #endif

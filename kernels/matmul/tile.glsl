@@ -1,22 +1,23 @@
 // Moves the operands of one tile from global to shared memory, for matmul/fma.comp and
 // matmul/tensor.comp. matmul/work.glsl defines mn and K-major.
 //
-// A *step* is TILE_K of k. A *panel* is what a tile needs of one operand. A *piece* is PIECE
-// contiguous elements, which one thread moves as a vector. fetch() loads a thread's pieces of a
-// step into registers and write_shared() stores them, so a kernel can compute in between.
+// A *step* is TILE_K of k. A *panel* is what a tile needs of one operand. A *piece* is A_PIECE or
+// B_PIECE contiguous elements, which one thread moves as a vector. fetch() loads a thread's pieces
+// of a step into registers and write_shared() stores them, so a kernel can compute in between.
 //
-// The including kernel defines the type Piece, and the functions declared below. UNROLL_ON_GPU is
-// `unroll` or `dont_unroll`, as daemon/plan/kernels/matmul/steps.c chooses. If QUANTISED, b is
-// K-major and aligned, and each of its pieces has one scale.
+// The including kernel defines the type Piece, its value ZERO_PIECE, and the functions declared
+// below. UNROLL_ON_GPU is `unroll` or `dont_unroll`, as daemon/plan/kernels/matmul/steps.c chooses.
+// If QUANTISED, b is K-major and aligned, and each of its pieces has one scale.
 
 #include "matmul/order.glsl"
 #include "matmul/work.glsl"
 
-// A tile's rows of a, or its columns of b. The first five members are compile-time constants, so
+// A tile's rows of a, or its columns of b. The first six members are compile-time constants, so
 // branches on them are free.
 struct Panel {
     bool is_b;
-    uint bits; // Of a stored element.
+    uint bits;  // Of a stored element.
+    uint piece; // The elements in a piece.
     uint tile_mn;
     bool k_major; // The contiguous axis is k, rather than mn.
     bool aligned; // Every piece can be loaded whole, and none crosses the matrix's edge.
@@ -47,53 +48,73 @@ Tile tile_of(uvec3 corner)
     Work work = work_of(corner.x);
     uint last_k = work.k_begin + (max(work.k_end - work.k_begin, 1) - 1) / TILE_K * TILE_K;
     return Tile(work, last_k,
-                Panel(false, A_BITS, TILE_M, bool(A_K_MAJOR), bool(A_ALIGNED), work.a,
+                Panel(false, A_BITS, A_PIECE, TILE_M, bool(A_K_MAJOR), bool(A_ALIGNED), work.a,
                       params.a_stride, corner.y, params.m),
-                Panel(true, B_BITS, TILE_N, bool(B_K_MAJOR), bool(B_ALIGNED), work.b,
+                Panel(true, B_BITS, B_PIECE, TILE_N, bool(B_K_MAJOR), bool(B_ALIGNED), work.b,
                       params.b_stride, corner.z, params.n));
 }
 
-// Finds where this thread's i-th piece of a step starts, and returns false if it has none. Adjacent
-// threads take adjacent pieces, so their loads coalesce.
+// Adjacent threads take adjacent pieces, so their loads coalesce. This many cover a panel's
+// contiguous axis.
+uint pieces_across(Panel panel)
+{
+    return (panel.k_major ? TILE_K : panel.tile_mn) / panel.piece;
+}
+
+// Finds where this thread's i-th piece of a step starts, and returns false if it has none.
 bool find_piece(Panel panel, uint i, out uint mn, out uint k)
 {
-    uint across = (panel.k_major ? TILE_K : panel.tile_mn) / PIECE;
-    uint pieces = panel.tile_mn * TILE_K / PIECE;
+    uint across = pieces_across(panel);
+    uint pieces = panel.tile_mn * TILE_K / panel.piece;
     uint thread = gl_LocalInvocationID.x;
-    // Written so that the compiler sees one base index per thread, plus constant offsets.
-    uint fast = thread % across * PIECE;
+    uint fast = thread % across * panel.piece;
     uint slow = thread / across + i * (THREADS / across);
     mn = panel.k_major ? slow : fast;
     k = panel.k_major ? fast : slow;
     return (i + 1) * THREADS <= pieces || i * THREADS + thread < pieces;
 }
 
-// An mn past the edge of the matrix is clamped, since its results are never stored. Elements from
-// k_end on must be zero, but only a `ragged` step, which may be partial, has to check for that.
+// The index of this thread's i-th piece in an array that has `stride` elements for each mn, from
+// `offset` on. It takes one addition and one min(), since tensor kernels have no registers to keep
+// it in. For an mn past the edge, whose results are never stored, it is only within the array.
+uint clamped_index(Panel panel, uint i, uint stride, uint offset)
+{
+    uint across = pieces_across(panel);
+    uint first = (panel.first_mn + gl_LocalInvocationID.x / across) * stride + offset;
+    return min(first + i * (THREADS / across) * stride, (panel.mn_extent - 1) * stride + offset);
+}
+
+// Elements from k_end on must be zero, but only a `ragged` step, which may be partial, has to check
+// for that.
 Piece fetch_piece(Panel panel, uint i, uint step_k, bool ragged, Work work)
 {
     uint mn, k;
     if (!find_piece(panel, i, mn, k) || (ragged && step_k + k >= work.k_end))
-        return Piece(0);
+        return ZERO_PIECE;
 
-    uint last_mn = panel.mn_extent - (panel.aligned && !panel.k_major ? PIECE : 1);
-    mn = min(panel.first_mn + mn, last_mn);
-    uint index = panel.k_major ? mn * panel.stride + k + step_k
-                               : mn + k * panel.stride + step_k * panel.stride;
+    uint index, count;
+    if (panel.k_major) {
+        index = clamped_index(panel, i, panel.stride, step_k + k);
+        count = ragged ? work.k_end - step_k - k : panel.piece;
+    } else {
+        uint first_k = gl_LocalInvocationID.x / pieces_across(panel);
+        mn = min(panel.first_mn + mn, panel.mn_extent - (panel.aligned ? panel.piece : 1));
+        index = mn + (step_k + first_k) * panel.stride + (k - first_k) * panel.stride;
+        count = panel.mn_extent - mn;
+    }
 #if QUANTISED
     if (panel.is_b)
-        return scale_piece(load_piece(panel, index), work.scales,
-                           mn * params.scales_stride + divide(step_k + k, params.group));
+        return scale_piece(
+            load_piece(panel, index), work.scales,
+            clamped_index(panel, i, params.scales_stride, divide(step_k + k, params.group)));
 #endif
     if (panel.aligned)
         return load_piece(panel, index);
-
-    uint count = !panel.k_major ? panel.mn_extent - mn : ragged ? work.k_end - step_k - k : PIECE;
     return gather_piece(panel, panel.address + uint64_t(index) * (panel.bits / 8), count);
 }
 
-const uint A_PIECES = (TILE_M * TILE_K / PIECE + THREADS - 1) / THREADS;
-const uint B_PIECES = (TILE_N * TILE_K / PIECE + THREADS - 1) / THREADS;
+const uint A_PIECES = (TILE_M * TILE_K / A_PIECE + THREADS - 1) / THREADS;
+const uint B_PIECES = (TILE_N * TILE_K / B_PIECE + THREADS - 1) / THREADS;
 
 // A thread's share of one step, held in registers on its way to shared memory.
 struct Pieces {

@@ -105,14 +105,14 @@ def test_mixed_dtypes_are_read_in_place(client, device, rng, prefix, a_dtype, b_
 @pytest.mark.parametrize(
     ("prefix", "bits", "group"),
     [
-        ("tensor_", 4, 24),
+        ("tensor_", 4, 32),
         ("fma_", 8, 12),
-        pytest.param("tensor_", 8, 8, marks=pytest.mark.exhaustive),
-        pytest.param("fma_", 4, 36, marks=pytest.mark.exhaustive),
+        pytest.param("tensor_", 8, 48, marks=pytest.mark.exhaustive),
+        pytest.param("fma_", 4, 24, marks=pytest.mark.exhaustive),
     ],
 )
 def test_scaled_weights_are_read_in_place(client, device, rng, prefix, bits, group):
-    m, k, n = 37, 72, 43
+    m, k, n = 37, 96, 43
     a = small_integers(rng, (2, m, k), "f16")
     weights = rng.integers(-(2 ** (bits - 1)), 2 ** (bits - 1), (2, n, k), "i1")
     scales = rng.choice(np.float16([0.25, -0.5, 1, 3]), (2, n, k // group))

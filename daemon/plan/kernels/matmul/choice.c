@@ -24,14 +24,17 @@ enum {
 
 /* The costs that a variant's speed leaves out. */
 struct overheads {
-    double group_depth;  /* Starting and storing a tile takes as long as this much of k. */
-    double dispatch_ns;  /* The cost of one more dispatch. */
-    double bytes_per_ns; /* Of partial results and packed operands, for each compute unit. */
+    double group_depth; /* Starting and storing a tile takes as long as this much of k. */
+    double dispatch_ns; /* The cost of one more dispatch. */
+    /* These three are for each compute unit. */
+    double memory_bytes_per_ns;  /* Of the operands and the result. */
+    double partial_bytes_per_ns; /* Of partial results, which mostly stay in the cache. */
+    double packed_bytes_per_ns;  /* Of packed operands, for each pass over the originals. */
     double scattered; /* How much slower a dot kernel is when its threads' loads are far apart. */
 };
 
-static const struct overheads gpu_overheads = {72, 3000, 8, 6};
-static const struct overheads cpu_overheads = {16, 50000, 0.5, 1};
+static const struct overheads gpu_overheads = {72, 3000, 23, 22, 13, 6};
+static const struct overheads cpu_overheads = {16, 50000, 4, 0.5, 1, 1};
 
 struct estimate {
     struct matmul_choice choice;
@@ -75,34 +78,74 @@ static double speed_of(const struct matmul_variant *variant, const struct caps *
     return variant->gpu_speed * (twice ? 2 : 1);
 }
 
+static const struct overheads *overheads_of(const struct caps *caps)
+{
+    return caps->type == DEVICE_CPU ? &cpu_overheads : &gpu_overheads;
+}
+
+/* A tensor kernel is so near the limit of the SM's cache that each extra load slows it down. */
+static double unaligned_slowdown(const struct caps *caps, const struct matmul_product *product,
+                                 const struct matmul_variant *variant,
+                                 const struct matmul_input *input)
+{
+    if (variant->method != METHOD_TENSOR ||
+        matmul_input_aligned(product, input, matmul_variant_piece(variant, caps, product, input)))
+        return 0;
+    return matmul_input_has_whole_words(product, input) ? 0.3 : 0.7;
+}
+
+/* The time that the multiply would take if memory had no limit. */
+static double arithmetic_ns(const struct caps *caps, const struct matmul_product *product,
+                            const struct matmul_choice *choice)
+{
+    const struct matmul_variant *variant = choice->variant;
+    const struct overheads *overheads = overheads_of(caps);
+    uint64_t groups = matmul_variant_groups(variant, product, choice->splits);
+    double waves = (double)divide_up(groups, caps->compute_units);
+    if (caps->type != DEVICE_CPU && waves < variant->occupancy)
+        waves = (waves + variant->occupancy) / 2;
+    double sharers = variant->method == METHOD_DIRECT ? variant->lanes : 1;
+    double depth = (double)choice->split_depth + overheads->group_depth * sharers;
+    double ns =
+        waves * variant->tile_m * variant->tile_n * depth / speed_of(variant, caps, product->dtype);
+    if (loads_scatter(variant, product))
+        return ns * overheads->scattered;
+    return ns * (1 + unaligned_slowdown(caps, product, variant, &product->a) +
+                 unaligned_slowdown(caps, product, variant, &product->b));
+}
+
+/* The time to read each operand and to write the result, once each. */
+static double memory_ns(const struct caps *caps, const struct matmul_product *product)
+{
+    uint64_t bytes = product->a.region.size + product->b.region.size +
+                     matmul_product_elements(product) * dtype_size(product->dtype);
+    return (double)bytes / overheads_of(caps)->memory_bytes_per_ns / caps->compute_units;
+}
+
 static double estimate_ns(const struct caps *caps, const struct matmul_product *product,
                           const struct matmul_choice *choice)
 {
     const struct matmul_variant *variant = choice->variant;
-    double speed = speed_of(variant, caps, product->dtype);
-    if (speed == 0)
+    if (speed_of(variant, caps, product->dtype) == 0)
         return INFINITY;
-    bool cpu = caps->type == DEVICE_CPU;
-    const struct overheads *overheads = cpu ? &cpu_overheads : &gpu_overheads;
-    uint64_t groups = matmul_variant_groups(variant, product, choice->splits);
+    /* Arithmetic and memory overlap, though not perfectly. So when memory is the limit, faster
+     * arithmetic gains little, and cannot repay the copies below. */
+    double ns = hypot(arithmetic_ns(caps, product, choice), memory_ns(caps, product));
 
-    double waves = (double)divide_up(groups, caps->compute_units);
-    if (!cpu && waves < variant->occupancy)
-        waves = (waves + variant->occupancy) / 2;
-    double sharers = variant->method == METHOD_DIRECT ? variant->lanes : 1;
-    double depth = (double)choice->split_depth + overheads->group_depth * sharers;
-    double ns = waves * variant->tile_m * variant->tile_n * depth / speed;
-    if (loads_scatter(variant, product))
-        ns *= overheads->scattered;
-
-    double ns_per_byte = 1 / overheads->bytes_per_ns / caps->compute_units;
-    if (matmul_variant_packs(variant))
+    const struct overheads *overheads = overheads_of(caps);
+    if (matmul_variant_packs(variant)) {
+        /* Scaling reads an operand twice, the second time partly from the cache. */
+        double passes = product->dtype == DTYPE_F32 ? 1.6 : 1;
+        double bytes = (double)matmul_packed_bytes(caps, product, variant) * passes;
         return ns + PACKED_DISPATCHES * overheads->dispatch_ns +
-               (double)matmul_packed_bytes(caps, product, variant) * ns_per_byte;
+               bytes / overheads->packed_bytes_per_ns / caps->compute_units;
+    }
     if (choice->splits == 1)
         return ns;
-    uint64_t bytes = choice->splits * matmul_product_elements(product) * sizeof(float);
-    return ns + overheads->dispatch_ns + (double)bytes * ns_per_byte;
+    uint64_t bytes =
+        choice->splits * matmul_product_elements(product) * dtype_size(product->sum_dtype);
+    return ns + overheads->dispatch_ns +
+           (double)bytes / overheads->partial_bytes_per_ns / caps->compute_units;
 }
 
 static struct estimate best_split(const struct caps *caps, const struct matmul_product *product,

@@ -12,6 +12,7 @@ enum {
      * busy. */
     SCALING_SUBGROUPS = 16,
     COPYING_SUBGROUPS = 4,
+    STAGE_DEPTH = 16, /* A variant's tile_k is this for each step that it holds in registers. */
 };
 
 /* The extents of one operand's own batch: 1 where it is broadcast. */
@@ -36,10 +37,11 @@ static struct packed_input lay_out_input(const struct caps *caps,
     for (unsigned axis = batch.rank; axis-- > 0; matrices *= batch.dims[axis])
         out.matrices.strides[axis] = batch.dims[axis] > 1 ? (int64_t)matrices : 0;
 
-    /* One spare step at the end lets the multiply prefetch without a bounds check. */
+    /* Spare steps at the end let the multiply prefetch without a bounds check. */
     uint64_t fragment = caps->matrix.k, total_mn = matrices * out.padded_mn;
     uint64_t mn_step_bytes = fragment * packed->parts * dtype_size(DTYPE_F16);
-    out.exponents_offset = (total_mn * packed->steps + PACK_PANEL) * mn_step_bytes;
+    out.exponents_offset =
+        (total_mn * packed->steps + (packed->stages - 1) * PACK_PANEL) * mn_step_bytes;
     out.accuracy_offset = out.exponents_offset + total_mn * sizeof(int32_t);
     out.region.size = out.accuracy_offset + total_mn / fragment * sizeof(uint32_t);
     return out;
@@ -53,8 +55,9 @@ static struct packed_product lay_out(const struct caps *caps, const struct matmu
         .parts = variant->method == METHOD_SPLIT ? 2 : 1,
         .bf16 = bf16,
         .scaled = product->dtype != DTYPE_F16 && !bf16,
-        .steps = round_up(divide_up(max_u64(product->k, 1), caps->matrix.k), 2),
+        .stages = variant->tile_k / STAGE_DEPTH,
     };
+    packed.steps = round_up(divide_up(max_u64(product->k, 1), caps->matrix.k), packed.stages);
     packed.a = lay_out_input(caps, product, &product->a, &packed);
     packed.b = lay_out_input(caps, product, &product->b, &packed);
     return packed;
@@ -121,6 +124,8 @@ static void attach_unpacked(struct launch *launch, const struct matmul_product *
     launch_u32(launch, "k", product->k);
     launch_u32(launch, "stride", input->stride);
     launch_define(launch, "OPERAND_BYTES", dtype_size(input->dtype));
+    launch_define(launch, "HOLDS_ELEMENTS",
+                  matmul_input_is_plain(product, input) && !input->computed);
     launch_define(launch, "K_MAJOR", input->k_major);
     launch_define(launch, "ALIGNED", matmul_input_aligned(product, input, CHUNK_ELEMENTS));
 }
@@ -134,7 +139,6 @@ static void add_pack(struct builder *builder, const struct matmul_product *produ
     uint64_t subgroups = min_u64(packed->scaled ? SCALING_SUBGROUPS : COPYING_SUBGROUPS,
                                  caps->max_workgroup_size / caps->subgroup_size);
     uint64_t in_flight = caps->type == DEVICE_CPU ? 1 : CHUNKS_IN_FLIGHT;
-    uint64_t pieces = packed->scaled ? 1 : divide_up(packed->steps, subgroups * in_flight);
 
     struct launch launch =
         launch_begin(builder, "matmul/pack.comp", (uint32_t)subgroups * caps->subgroup_size);
@@ -147,10 +151,11 @@ static void add_pack(struct builder *builder, const struct matmul_product *produ
     launch_u32(&launch, "padded_mn", to->padded_mn);
     launch_u32(&launch, "exponents_offset", to->exponents_offset);
     launch_u32(&launch, "accuracy_offset", to->accuracy_offset);
-    launch_u32(&launch, "pieces", pieces);
 
     struct shape batch = own_batch(product, input);
-    uint64_t groups = shape_count(&batch) * to->padded_mn / caps->matrix.k * pieces;
+    uint64_t panels = shape_count(&batch) * to->padded_mn / PACK_PANEL;
+    uint64_t fragments = PACK_PANEL / caps->matrix.k; /* Across a panel. */
+    uint64_t groups = panels * (packed->scaled ? fragments : divide_up(packed->steps, fragments));
     uint64_t cost_ns = cost_of_bytes(caps, 2 * to->region.size);
     if (input->computed)
         cost_ns += 2 * elementwise_cost_ns(builder, input->computed);

@@ -27,7 +27,8 @@ struct packed_product {
     unsigned parts;
     bool bf16; /* The elements are bf16 rather than f16. */
     bool scaled;
-    uint64_t steps;
+    uint64_t stages; /* The steps that the multiply holds in registers. */
+    uint64_t steps;  /* A multiple of that. */
     struct packed_input a, b;
 };
 

@@ -83,3 +83,10 @@ static inline bool matmul_input_is_plain(const struct matmul_product *product,
  * matrix. */
 bool matmul_input_aligned(const struct matmul_product *product, const struct matmul_input *input,
                           uint64_t width);
+
+/* The same for 32 bits at a time. */
+static inline bool matmul_input_has_whole_words(const struct matmul_product *product,
+                                                const struct matmul_input *input)
+{
+    return matmul_input_aligned(product, input, 32 / input->bits);
+}

@@ -19,7 +19,6 @@ enum {
     /* Old lavapipe ends a shader's loops after 65,535 iterations in all. A tiled kernel whose loops
      * are not unrolled takes up to three iterations for each k. */
     MAX_ROLLED_DEPTH = 1 << 14,
-    PACKED_STEP = 16, /* A packed variant with a larger tile_k is double-buffered. */
 };
 
 static const char *const files[] = {
@@ -52,23 +51,29 @@ static void attach_result(struct launch *launch, const struct matmul_product *pr
 
 /* `name` starts the names of the params, and `capital` those of the defines. */
 static void attach_input(struct launch *launch, const char *name, const char *capital,
-                         const struct matmul_input *input, bool aligned)
+                         const struct matmul_product *product, const struct matmul_input *input,
+                         const struct matmul_variant *variant)
 {
+    uint32_t piece = matmul_variant_piece(variant, launch->builder->caps, product, input);
     launch_define_text(launch, phrase("%s_DTYPE", capital).chars,
                        matmul_attach_source(launch, name, input).chars);
     launch_u32(launch, phrase("%s_stride", name).chars, input->stride);
     launch_define(launch, phrase("%s_IS_I8", capital).chars, input->dtype == DTYPE_I8);
     launch_define(launch, phrase("%s_BITS", capital).chars, input->bits);
     launch_define(launch, phrase("%s_K_MAJOR", capital).chars, input->k_major);
-    launch_define(launch, phrase("%s_ALIGNED", capital).chars, aligned);
+    launch_define(launch, phrase("%s_ALIGNED", capital).chars,
+                  matmul_input_aligned(product, input, piece));
+    launch_define(launch, phrase("%s_PIECE", capital).chars, piece);
+    if (variant->method == METHOD_TENSOR)
+        launch_define(launch, phrase("%s_WHOLE_WORDS", capital).chars,
+                      matmul_input_has_whole_words(product, input));
 }
 
 static void attach_operands(struct launch *launch, const struct matmul_product *product,
-                            uint64_t piece)
+                            const struct matmul_variant *variant)
 {
-    attach_input(launch, "a", "A", &product->a, matmul_input_aligned(product, &product->a, piece));
-    attach_input(launch, "b", "B", &product->b, matmul_input_aligned(product, &product->b, piece));
-    launch_define(launch, "PIECE", piece);
+    attach_input(launch, "a", "A", product, &product->a, variant);
+    attach_input(launch, "b", "B", product, &product->b, variant);
     launch_define_text(launch, "OPERAND_DTYPE", dtype_name(product->dtype));
     launch_define(launch, "OPERAND_BYTES", dtype_size(product->dtype));
 
@@ -119,8 +124,8 @@ static void define_variant(struct launch *launch, const struct matmul_variant *v
         launch_define(launch, "FRAGMENT_M", caps->matrix.m);
         launch_define(launch, "FRAGMENT_N", caps->matrix.n);
         launch_define(launch, "FRAGMENT_K", dtype == DTYPE_I8 ? caps->i8_matrix_k : caps->matrix.k);
+        launch_define(launch, "CHUNK", matmul_tensor_chunk(caps, dtype));
         launch_define(launch, "IS_BF16", dtype == DTYPE_BF16);
-        launch_define(launch, "STAGES", 1);
     }
 }
 
@@ -141,12 +146,15 @@ static uint64_t multiply_ns(const struct caps *caps, const struct matmul_product
 }
 
 static struct launch begin_multiply(struct builder *builder, const struct matmul_product *product,
-                                    const struct matmul_variant *variant,
-                                    const struct storer *storer)
+                                    const struct matmul_choice *choice, const struct storer *storer)
 {
+    const struct matmul_variant *variant = choice->variant;
     struct launch launch = launch_begin(builder, files[variant->method],
                                         matmul_variant_threads(variant, builder->caps));
     define_variant(&launch, variant, product->dtype);
+    /* A CPU gains nothing by unrolling a step, and takes several times as long to compile it. */
+    bool rolled = builder->caps->type == DEVICE_CPU && choice->split_depth <= MAX_ROLLED_DEPTH;
+    launch_define_text(&launch, "UNROLL_ON_GPU", rolled ? "dont_unroll" : "unroll");
     attach_result(&launch, product, variant, storer);
     return launch;
 }
@@ -162,12 +170,7 @@ static void end_multiply(struct launch *launch, const char *name,
 static void attach_unpacked(struct launch *launch, const struct matmul_product *product,
                             const struct matmul_choice *choice)
 {
-    /* A CPU gains nothing by unrolling a step, and takes several times as long to compile it. */
-    bool rolled =
-        launch->builder->caps->type == DEVICE_CPU && choice->split_depth <= MAX_ROLLED_DEPTH;
-    launch_define_text(launch, "UNROLL_ON_GPU", rolled ? "dont_unroll" : "unroll");
-    attach_operands(launch, product,
-                    matmul_variant_piece(choice->variant, launch->builder->caps, product->dtype));
+    attach_operands(launch, product, choice->variant);
     attach_batch(launch, product);
     launch_u32(launch, "k", product->k);
     launch_u32(launch, "split_depth", choice->split_depth);
@@ -182,7 +185,7 @@ static void add_multiply(struct builder *builder, const struct matmul_product *p
         stream_add_step(builder, product, &choice->stream, storer);
         return;
     }
-    struct launch launch = begin_multiply(builder, product, choice->variant, storer);
+    struct launch launch = begin_multiply(builder, product, choice, storer);
     attach_unpacked(&launch, product, choice);
     end_multiply(&launch, choice->variant->name, product, choice);
 }
@@ -192,8 +195,8 @@ static void add_packed(struct builder *builder, const struct matmul_product *pro
                        const struct matmul_choice *choice, bool repack, const struct storer *storer)
 {
     struct packed_product packed = matmul_pack(builder, product, choice->variant, repack);
-    struct launch launch = begin_multiply(builder, product, choice->variant, storer);
-    launch_define(&launch, "DOUBLE_BUFFERED", choice->variant->tile_k > PACKED_STEP);
+    struct launch launch = begin_multiply(builder, product, choice, storer);
+    launch_define(&launch, "STAGES", packed.stages);
     matmul_attach_packed(&launch, product, &packed);
     end_multiply(&launch, choice->variant->name, product, choice);
     if (!packed.scaled)
@@ -205,7 +208,7 @@ static void add_packed(struct builder *builder, const struct matmul_product *pro
                                 tile_n ? storer->fold : NULL};
     struct matmul_choice fallback = matmul_choose_fallback(builder->caps, product, tile_n);
     assert(!tile_n || matmul_variant_folds(fallback.variant, builder->caps, product->sum_dtype));
-    launch = begin_multiply(builder, product, fallback.variant, &same);
+    launch = begin_multiply(builder, product, &fallback, &same);
     launch_define(&launch, "IS_FALLBACK", 1);
     attach_unpacked(&launch, product, &fallback);
     matmul_attach_packed(&launch, product, &packed);
@@ -218,13 +221,15 @@ static void add_split_k_reduce(struct builder *builder, const struct matmul_prod
 {
     uint64_t elements = matmul_product_elements(product);
     uint64_t lanes = splits >= MIN_SPLITS_FOR_LANES ? REDUCE_LANES : 1;
+    uint64_t width = lanes == 1 && product->b.count % 4 == 0 ? 4 : 1;
     struct launch launch = launch_begin(builder, "matmul/split_k_reduce.comp", REDUCE_THREADS);
     launch_define(&launch, "LANES", lanes);
+    launch_define(&launch, "WIDTH", width);
     attach_result(&launch, product, NULL, storer);
     launch_reads(&launch, "partials", partials);
     launch_u32(&launch, "splits", splits);
     launch_u32(&launch, "elements", elements);
-    launch_end(&launch, "matmul_join", divide_up(elements, REDUCE_THREADS / lanes),
+    launch_end(&launch, "matmul_join", divide_up(elements, REDUCE_THREADS / lanes * width),
                cost_of_bytes(builder->caps, partials.size));
 }
 

@@ -14,10 +14,6 @@ static const struct matmul_variant variants[] = {
 /* Both tiled kernels stage 16 bytes at a time, and pad each row of shared memory by as much. */
 enum { PIECE_BYTES = 16, F16_PER_PIECE = 8, SUMS_PER_PIECE = 4 };
 
-/* The products of fragments in one step are all unrolled. More than this outgrow a subgroup's
- * registers, and take lavapipe tens of seconds to compile. */
-enum { MAX_FRAGMENT_PRODUCTS = 32 };
-
 const struct matmul_variant *matmul_variant_at(size_t index)
 {
     return index < COUNT_OF(variants) ? &variants[index] : NULL;
@@ -61,12 +57,20 @@ uint32_t matmul_variant_step(const struct matmul_variant *variant, enum dtype dt
     return variant->tile_k * (variant->method == METHOD_TENSOR && dtype == DTYPE_I8 ? 2 : 1);
 }
 
+uint32_t matmul_tensor_chunk(const struct caps *caps, enum dtype dtype)
+{
+    return dtype == DTYPE_I8 ? (uint32_t)min_u64(PIECE_BYTES, caps->i8_matrix_k) : F16_PER_PIECE;
+}
+
 uint32_t matmul_variant_piece(const struct matmul_variant *variant, const struct caps *caps,
-                              enum dtype dtype)
+                              const struct matmul_product *product,
+                              const struct matmul_input *input)
 {
     if (variant->method != METHOD_TENSOR)
         return variant->method == METHOD_DOT ? 1 : SUMS_PER_PIECE;
-    return dtype == DTYPE_I8 ? (uint32_t)min_u64(PIECE_BYTES, caps->i8_matrix_k) : F16_PER_PIECE;
+    uint32_t chunk_bits =
+        matmul_tensor_chunk(caps, product->dtype) * 8 * (uint32_t)dtype_size(product->dtype);
+    return chunk_bits / input->bits;
 }
 
 /* A tiled kernel loads one scale for each piece, and counts elements in 32 bits. */
@@ -89,7 +93,7 @@ bool matmul_variant_reads(const struct matmul_variant *variant, const struct cap
         return matmul_input_is_plain(product, input) && (input->k_major || product->k <= 1);
     if (variant->method == METHOD_FMA || variant->method == METHOD_TENSOR)
         return !quantised ||
-               has_whole_pieces(product, matmul_variant_piece(variant, caps, product->dtype));
+               has_whole_pieces(product, matmul_variant_piece(variant, caps, product, input));
     if (matmul_variant_packs(variant))
         return !quantised;
     return matmul_input_is_plain(product, input);
@@ -168,6 +172,13 @@ bool matmul_variant_folds(const struct matmul_variant *variant, const struct cap
     return fold_fits(caps, &tile);
 }
 
+/* The products of fragments in one step are all unrolled. More than this would outgrow a GPU's
+ * registers, or take lavapipe tens of seconds to compile. */
+static uint32_t most_fragment_products(const struct caps *caps)
+{
+    return caps->type == DEVICE_CPU ? 32 : 64;
+}
+
 static bool fragments_fit(uint32_t extent, uint32_t fragment)
 {
     return fragment % F16_PER_PIECE == 0 && extent % fragment == 0;
@@ -182,7 +193,7 @@ static const char *tensor_missing(const struct matmul_variant *variant, const st
         !fragments_fit(variant->tile_k, caps->matrix.k))
         return "cooperative matrices that divide its tile";
     if (variant->part_m * variant->part_n * variant->tile_k >
-        MAX_FRAGMENT_PRODUCTS * caps->matrix.m * caps->matrix.n * caps->matrix.k)
+        most_fragment_products(caps) * caps->matrix.m * caps->matrix.n * caps->matrix.k)
         return "larger cooperative matrices";
     /* The threads load whole rows of a panel between them. */
     uint64_t longest_row = max_u64(max_u64(variant->tile_m, variant->tile_n), variant->tile_k);
@@ -199,7 +210,7 @@ static const char *packed_missing(const struct matmul_variant *variant, const st
         return "cooperative matrices that can be packed";
     uint32_t halves = variant->method == METHOD_SPLIT ? 2 : 1;
     if (variant->part_m * variant->part_n * variant->tile_k * halves >
-        MAX_FRAGMENT_PRODUCTS * side * side * side)
+        most_fragment_products(caps) * side * side * side)
         return "larger cooperative matrices";
     return NULL;
 }
@@ -232,7 +243,7 @@ const char *matmul_variant_missing(const struct matmul_variant *variant, const s
         return "cooperative matrices of bf16";
     if (variant->method == METHOD_TENSOR && dtype == DTYPE_I8 &&
         (!caps_has(caps, FEATURE_I8_MATRICES) ||
-         min_u64(caps->matrix.m, caps->matrix.n) < matmul_variant_piece(variant, caps, dtype)))
+         min_u64(caps->matrix.m, caps->matrix.n) < matmul_tensor_chunk(caps, dtype)))
         return "suitable cooperative matrices of i8";
     if (matmul_variant_threads(variant, caps) > caps->max_workgroup_size)
         return "larger workgroups";

@@ -59,9 +59,12 @@ const char *matmul_variant_missing(const struct matmul_variant *variant, const s
 
 /* How much of k it takes in one iteration, for operands of this dtype. */
 uint32_t matmul_variant_step(const struct matmul_variant *variant, enum dtype dtype);
-/* The elements in one of its aligned loads, unless it packs. */
+/* How many of the input's elements it takes in one aligned load, unless it packs. */
 uint32_t matmul_variant_piece(const struct matmul_variant *variant, const struct caps *caps,
-                              enum dtype dtype);
+                              const struct matmul_product *product,
+                              const struct matmul_input *input);
+/* The elements in a chunk of kernels/matmul/tensor.comp. */
+uint32_t matmul_tensor_chunk(const struct caps *caps, enum dtype dtype);
 
 uint32_t matmul_variant_threads(const struct matmul_variant *variant, const struct caps *caps);
 

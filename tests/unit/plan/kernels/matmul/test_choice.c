@@ -97,7 +97,10 @@ TEST(the_kernel_follows_the_shape)
         {1, 1 << 24, 1, "dot_32", DTYPE_F32, true},
         {4096, 4096, 4096, "fma_128x128_8x8", DTYPE_F64, false},
         {4096, 4096, 4096, "tensor_128x128", DTYPE_F16, false},
-        {1024, 1024, 1024, "tensor_64x64", DTYPE_F16, false},
+        {1024, 1024, 1024, "tensor_64x128", DTYPE_F16, false},
+        {4096, 4096, 4096, "tensor_128x128", DTYPE_I8, false},
+        {4096, 4096, 4096, "fma_128x128", DTYPE_I32, false},
+        {4096, 4096, 4096, "fma_128x128_8x8", DTYPE_I64, false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct matmul_choice choice =
@@ -135,6 +138,21 @@ TEST(f32_is_split_only_where_that_is_known_to_pay_and_is_safe)
     tuning_default(&unknown, &tuning);
     setting = (struct matmul_setting){&unknown, &tuning, false, false};
     assert_false(splits_f32(&setting, 2048, 2048, 2048, PRECISION_AUTO));
+}
+
+TEST(weights_are_packed_only_for_very_many_rows)
+{
+    struct tuning tuning;
+    tuning_default(&hopper, &tuning);
+    const struct matmul_setting setting = {.caps = &hopper, .tuning = &tuning};
+    for (uint64_t m = 64; m <= 8192; m *= 2) {
+        struct matmul_choice choice =
+            choose_for(&setting, row_major(DTYPE_F16, m, 4096, 14336), PRECISION_AUTO);
+        if (m <= 512)
+            assert_int_equal(choice.variant->method, METHOD_TENSOR);
+        if (m >= 4096)
+            assert_int_equal(choice.variant->method, METHOD_PACKED);
+    }
 }
 
 TEST(a_winner_is_used_for_shapes_near_its_own)
@@ -285,6 +303,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_kernel_follows_the_shape),
         cmocka_unit_test(f32_is_split_only_where_that_is_known_to_pay_and_is_safe),
+        cmocka_unit_test(weights_are_packed_only_for_very_many_rows),
         cmocka_unit_test(a_winner_is_used_for_shapes_near_its_own),
         cmocka_unit_test(every_built_in_winner_suits_its_device),
         cmocka_unit_test(a_device_gets_only_kernels_that_it_can_run),
