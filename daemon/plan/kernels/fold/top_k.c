@@ -10,24 +10,26 @@ enum {
     THREADS = 128,
     /* Atomic operations on one cache line wait for each other, so each rank starts a new line. */
     LINE_ENTRIES = 16,
-    MAX_K = 32, /* Adding an entry takes k atomic operations, one after another. */
+    MAX_K = 32,           /* Adding an entry takes k atomic operations, one after another. */
+    MAX_REQUIRED_K = 128, /* If the product cannot be stored, a slow fold is better than none. */
     /* In a shorter row, too many elements pass the threshold before it has risen. */
     MIN_COLUMNS_PER_K = 64,
 };
 
-static bool suits(const struct caps *caps, const struct fold *fold)
-{
-    const struct sort_params *top = fold->detail;
-    bool fits_entry =
-        dtype_size(fold->values.root->dtype) <= sizeof(uint32_t) && fold->columns < INT32_MAX;
-    return caps_allows(caps, ABILITY_BUFFER_I64_ATOMICS) && fits_entry &&
-           fold->rows_per_result == 1 && top->keep <= MAX_K &&
-           (fold->required || fold->columns >= top->keep * MIN_COLUMNS_PER_K);
-}
-
 static uint64_t rank_stride(const struct fold *fold)
 {
     return round_up(fold->rows, LINE_ENTRIES);
+}
+
+static bool suits(const struct caps *caps, const struct fold *fold)
+{
+    const struct sort_params *top = fold->detail;
+    bool fits_entry = rank_stride(fold) * top->keep <= UINT32_MAX &&
+                      dtype_size(fold->values.root->dtype) <= sizeof(uint32_t) &&
+                      fold->columns < INT32_MAX;
+    bool is_fast = top->keep <= MAX_K && fold->columns >= top->keep * MIN_COLUMNS_PER_K;
+    return caps_allows(caps, ABILITY_BUFFER_I64_ATOMICS) && fits_entry &&
+           fold->rows_per_result == 1 && (fold->required ? top->keep <= MAX_REQUIRED_K : is_fast);
 }
 
 static struct plan_region begin(struct builder *builder, const struct fold *fold)

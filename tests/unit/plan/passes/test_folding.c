@@ -1,6 +1,8 @@
 /* Which reductions and top_ks fold into a product, and how much memory that leaves. */
+#include <stdio.h>
 #include <string.h>
 
+#include "plan/kernels/matmul/variant.h"
 #include "plan/planned.h"
 
 #define OP(op, fields) "{'op':'" op "'," fields "},"
@@ -59,6 +61,23 @@ TEST(a_product_that_is_not_read_once_and_in_order_is_stored)
     check_stores(TALL OP("reshape", "'x':'_','shape':[-1,512]") REDUCE("sum", "1"));
 }
 
+TEST(every_kernel_that_packs_folds_together_with_its_fallback)
+{
+    const struct matmul_variant *variant;
+    for (size_t i = 0; (variant = matmul_variant_at(i)); i++) {
+        if (!matmul_variant_packs(variant))
+            continue;
+        char ops[256];
+        (void)snprintf(ops, sizeof ops,
+                       OP("matmul", "'a':'x','b':'w','precision':'fast','kernel':'%s'")
+                           REDUCE("max", "1"),
+                       variant->name);
+        const struct plan *plan = plan_ops(ops);
+        const struct plan_step *last = &plan->steps.items[plan->steps.count - 1];
+        assert_string_equal(plan->kernels.items[last->kernel].name, "reduce_join");
+    }
+}
+
 static void check_refused(const char *job)
 {
     const struct planned *planned = try_plan(job);
@@ -72,7 +91,7 @@ TEST(a_product_may_be_larger_than_a_buffer_only_if_it_folds)
     assert_in_range(plan_ops(HUGE REDUCE("argmin", "0"))->scratch_bytes, 1, UINT32_MAX);
     check_refused("{'ops':[" HUGE LAST("map", "'expr':'_'") "]}");
     check_refused("{'ops':[" HUGE LAST("softmax", "'x':'_'") "]}");
-    check_refused("{'ops':[" HUGE TOP("100") "]}");
+    check_refused("{'ops':[" HUGE TOP("129") "]}");
     check_refused("{'ops':[" HUGE REDUCE("var", "1") "]}");
     check_refused("{'ops':[" HUGE REDUCE("argmax", "[0,1]") "]}");
     check_refused("{'ops':[" HUGE LAST("slice", "'x':'_','slices':[[0,1]]") "]}");
@@ -89,6 +108,7 @@ int main(void)
         cmocka_unit_test(a_reduction_of_rows_columns_or_everything_folds),
         cmocka_unit_test(a_small_top_k_folds),
         cmocka_unit_test(a_product_that_is_not_read_once_and_in_order_is_stored),
+        cmocka_unit_test(every_kernel_that_packs_folds_together_with_its_fallback),
         cmocka_unit_test(a_product_may_be_larger_than_a_buffer_only_if_it_folds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
