@@ -44,7 +44,8 @@ FOLDERS: dict[str, str] = {
     "daemon/plan": """
         ops
         passes
-        kernels/index kernels/sort kernels/matmul kernels/rowwise kernels/reduce kernels
+        kernels/index kernels/matmul kernels/fold
+        kernels/sort kernels/rowwise kernels/reduce kernels
         graph
         codegen
         ir""",

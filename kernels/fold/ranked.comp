@@ -1,4 +1,5 @@
-// The last step of a folded top_k. It stores the value and the column of each entry of the rankings.
+// The last step of a folded top_k. It stores the value and the column of each entry of the
+// rankings.
 #version 460
 #include "prelude.glsl"
 

@@ -4,9 +4,9 @@
 //     void store_run(Run run, SUM_VECTOR sums[RUN_QUADS])
 //
 // A *run* is RUN_QUADS quads from one row of the tile. The RUN_SLOTS threads that hold a tile's row
-// between them are a *team*. All of a workgroup's threads must make the call together, each with its
-// own place, even if their runs lie outside the matrix. fold/reduction.glsl and fold/top_k.glsl each
-// define the function.
+// between them are a *team*. All of a workgroup's threads must make the call together, each with
+// its own place, even if their runs lie outside the matrix. fold/reduction.glsl and fold/top_k.glsl
+// each define the function.
 
 const uint RUN_SLOTS = TILE_N / 4 / RUN_QUADS;
 const uint RUN_TEAMS = THREADS / RUN_SLOTS;

@@ -2,7 +2,8 @@
 // Its last entry is a threshold that only rises, so after the first few tiles nearly every run is
 // dropped by one comparison for each element. fold/run.glsl and fold/ranking.glsl define the terms.
 //
-// Threads arrive in any order, but no two entries are equal, so the final ranking is always the same.
+// Threads arrive in any order, but no two entries are equal, so the final ranking is always the
+// same.
 #extension GL_EXT_shader_atomic_int64 : require
 #extension GL_KHR_memory_scope_semantics : require
 #include "fold/ranking.glsl"

@@ -1,6 +1,8 @@
 /* Builds each offered operand's expression, and asks the product how it would use them. */
 #include "plan/passes/prologue.h"
 
+#include <string.h>
+
 #include "plan/graph/code_size.h"
 #include "plan/kernels/matmul/matmul.h"
 #include "plan/kernels/matmul/staged_norm.h"
@@ -80,26 +82,25 @@ static bool is_worth_it(const struct offer *offer, enum matmul_prologue use)
                                       !offer->node->has_kernel && !offer->node->shared);
 }
 
-/* Substitutes the offers whose bits are set in `sides`, if the product takes them together. */
-static bool try_offers(struct builder *builder, struct node *product, const struct offer *offers,
-                       unsigned sides, struct elementwise *args)
+/* Substitutes the offers that have a node, if the product takes them together. */
+static bool try_offers(struct builder *builder, struct node *product, const struct offer offers[2],
+                       struct elementwise *args)
 {
     struct elementwise tried[KERNEL_MAX_ARGS] = {0};
-    for (unsigned a = 0; a < product->arg_count; a++) {
-        if (sides >> a & 1 && !offers[a].node)
-            return false;
-        tried[a] = sides >> a & 1 ? offers[a].expression : args[a];
-    }
+    memcpy(tried, args, product->arg_count * sizeof *args);
+    for (unsigned a = 0; a < 2; a++)
+        if (offers[a].node)
+            tried[a] = offers[a].expression;
     enum matmul_prologue use = matmul_prologue_of(builder, product, tried);
     for (unsigned a = 0; a < 2; a++)
-        if (sides >> a & 1 && !is_worth_it(&offers[a], use))
+        if (offers[a].node && !is_worth_it(&offers[a], use))
             return false;
 
     for (unsigned a = 0; a < 2; a++) {
         args[a] = tried[a];
-        if (sides >> a & 1)
+        if (offers[a].node)
             offers[a].node->fused_into = product;
-        if (sides >> a & 1 && offers[a].norm)
+        if (offers[a].norm)
             offers[a].norm->fused_into = product;
     }
     return true;
@@ -109,10 +110,12 @@ void prologue_substitute(struct builder *builder, struct node *product, struct e
 {
     if (shape_count(&product->type.shape) == 0 || shape_count(&args[0].shape) == 0)
         return;
-    const struct offer offers[] = {offer_of(builder, &args[0], false),
-                                   offer_of(builder, &args[1], true)};
-    static const unsigned choices[] = {1 | 2, 1, 2};
-    for (size_t i = 0; i < COUNT_OF(choices); i++)
-        if (try_offers(builder, product, offers, choices[i], args))
-            return;
+    const struct offer a = offer_of(builder, &args[0], false), none = {0};
+    const struct offer b = offer_of(builder, &args[1], true);
+    if (a.node && b.node && try_offers(builder, product, (struct offer[]){a, b}, args))
+        return;
+    if (a.node && try_offers(builder, product, (struct offer[]){a, none}, args))
+        return;
+    if (b.node)
+        try_offers(builder, product, (struct offer[]){none, b}, args);
 }

@@ -87,8 +87,9 @@ RealQuad moments_of(uint row, RowScale scale)
     return moments;
 }
 
-// Most rows are read once, with a unit of 1 and a pivot of 0. A row is read again in its own unit if
-// its squares might overflow or underflow, and again about its mean if its variance would cancel.
+// Most rows are read once, with a unit of 1 and a pivot of 0. A row is read again in its own unit
+// if its squares might overflow or underflow, and again about its mean if its variance would
+// cancel.
 RowScale scale_of(uint row)
 {
     const Real LARGE = 1073741824.0; // 2^30

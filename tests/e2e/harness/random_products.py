@@ -1,6 +1,7 @@
 """Random jobs that start with a product and the work that may fuse into either end of it."""
 
 import contextlib
+from functools import partial
 
 import numpy as np
 
@@ -73,9 +74,9 @@ class RandomProductJob(RandomJob):
             b = self.new_input((), dtype)
             self.inputs[b] = self.values[b] = Value.of(np.eye(k)[picked], dtype)
             op = {"op": "matmul", "a": a, "b": b, "transpose_b": True}
-            yield self.step(op, lambda a, _, picked=picked: pick_columns(a, picked), a, b)
+            yield self.step(op, partial(pick_columns, picked), a, out=f"_t{next(self._serial)}")
 
 
-def pick_columns(a, picked):
+def pick_columns(picked, a):
     require(np.isfinite(a.array).all())
     return a.moved(a.array[:, picked] + 0)

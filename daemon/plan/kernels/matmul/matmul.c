@@ -2,6 +2,8 @@
  * operand that the chosen kernel cannot read in place is converted first. */
 #include "plan/kernels/matmul/matmul.h"
 
+#include <string.h>
+
 #include "plan/graph/typing.h"
 #include "plan/kernels/fold/fold.h"
 #include "plan/kernels/map.h"
@@ -172,7 +174,8 @@ struct call {
 
 static bool is_computed(const struct elementwise *elementwise)
 {
-    return elementwise->root->kind != TERM_LOAD;
+    struct view view;
+    return !elementwise_as_view(elementwise, &view);
 }
 
 /* The transpose of a @ b is that of b times that of a. A fold may ask for it. A single column is
@@ -180,11 +183,10 @@ static bool is_computed(const struct elementwise *elementwise)
 static struct call call_of(const struct builder *builder, const struct detail *detail,
                            const struct elementwise *args, const struct fold *fold)
 {
-    struct call call = {*detail, {args[0], args[1]}};
-    if (detail->quantised) {
-        call.args[2] = args[2];
+    struct call call = {.detail = *detail};
+    memcpy(call.args, args, (detail->quantised ? 3 : 2) * sizeof *args);
+    if (detail->quantised)
         return call;
-    }
     bool column = detail->shape.dims[detail->shape.rank - 1] == 1 && is_computed(&args[1]);
     if (!column && !(fold && fold->transposed))
         return call;
