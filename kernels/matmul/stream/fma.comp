@@ -6,9 +6,6 @@
 #include "matmul/stream/work.glsl"
 #include "matmul/stream/x.glsl"
 
-#define X_SLOTS X_ROWS
-#define x_row_of(slot) (slot)
-
 #include "matmul/stream/join.glsl"
 #include "matmul/stream/w.glsl"
 
@@ -38,7 +35,7 @@ void add_block(Block block)
     [[unroll]] for (uint k = 0; k < BLOCK_K; k += X_PIECE) {
         Fetched fetched[X_ROWS];
         [[unroll]] for (uint row = 0; row < X_ROWS; row++)
-            fetched[row] = x_fetched(block, row, k);
+            fetched[row] = fetch_x(row, block.k + k);
         [[unroll]] for (uint row = 0; row < X_ROWS; row++) {
             Piece x = finish_x(fetched[row]);
             [[unroll]] for (uint i = 0; i < X_PIECE; i++)

@@ -15,7 +15,7 @@ void share_sum(uint pass, uint x_row, uint w_row, SUM_SCALAR sum)
 }
 
 // A thread stores this many adjacent columns of the result.
-#if JOIN_ROWS >= 4
+#if STORES_QUADS
 #define COLUMNS 4
 #define Sums SUM_VECTOR
 #define sums_at(partial) Sums(partial(0), partial(1), partial(2), partial(3))
@@ -29,12 +29,12 @@ void share_sum(uint pass, uint x_row, uint w_row, SUM_SCALAR sum)
 
 Sums add_up_sharers(uint x_row, uint w_row)
 {
-#define PARTIAL(i) partials[sharer][x_row + (1 - X_IS_A) * i][w_row % PART_ROWS + X_IS_A * i]
-    uint sharer = w_row / PART_ROWS << params.sharers_log2;
-    uint end = sharer + (1u << params.sharers_log2);
-    Sums sums = sums_at(PARTIAL);
-    while (++sharer < end)
-        sums += sums_at(PARTIAL);
+#define PARTIAL(i) partials[first + sharer][x_row + (1 - X_IS_A) * i][w_row % PART_ROWS + X_IS_A * i]
+    uint first = w_row / PART_ROWS << params.sharers_log2;
+    Sums sums = Sums(0);
+    [[unroll]] for (uint sharer = 0; sharer < SUBGROUPS; sharer++)
+        if (sharer >> params.sharers_log2 == 0)
+            sums += sums_at(PARTIAL);
     return sums;
 }
 

@@ -24,9 +24,11 @@ Octet w_octet(Block block, uint row, uint k)
         uint bit = (k % W_PIECE + first_of_pair(i)) * W_BITS;
         uint position = bit % 8;
         uint leading = (15 + 10 - position) << 10;
-        uint fields = w_piece(block, row, k)[bit / 32] >> (bit & 8) & ((1u << W_BITS) - 1 << position) * BOTH;
-        precise f16vec2 pair = unpackFloat2x16(fields ^ opaque((leading | W_FLIP << position) * BOTH)) -
-                               unpackFloat2x16((leading | W_BIAS << position) * BOTH);
+        uint mask = (1u << W_BITS) - 1 << position;
+        uint fields = w_piece(block, row, k)[bit / 32] >> (bit & 8) & mask * BOTH;
+        uint biased = fields ^ opaque((leading | W_FLIP << position) * BOTH);
+        precise f16vec2 pair =
+            unpackFloat2x16(biased) - unpackFloat2x16((leading | W_BIAS << position) * BOTH);
 #ifdef SCALE_DTYPE
         uint scale = k / RUN % SCALES_PER_LOAD;
         pair *= unpackFloat2x16(scale_piece(block, row, k)[scale / 2])[scale % 2];
@@ -45,32 +47,49 @@ Octet x_octet(Piece x)
 }
 
 #else
+#define x_octet(x) (x)
 
-float w_value(Block block, uint row, uint k)
-{
-#ifdef SCALE_DTYPE
-    return w_element(block, row, k) * w_scale(block, row, k);
-#else
-    return w_element(block, row, k);
-#endif
-}
+#if W_BITS == 16
 
 Octet w_octet(Block block, uint row, uint k)
 {
+    if (bool(W_K_MAJOR))
+        return w_piece(block, row, k);
     Octet octet;
-    [[unroll]] for (uint i = 0; i < 4; i++) {
-#if W_BITS < 16
-        octet[i] = word_of_pair(
-            ElementPair(vec2(w_value(block, row, k + 2 * i), w_value(block, row, k + 2 * i + 1))));
-#elif W_K_MAJOR
-        octet[i] = w_piece(block, row, k)[i];
-#else
-        octet[i] = pair_of(w_piece(block, row, k + 2 * i), row, w_piece(block, row, k + 2 * i + 1), row);
-#endif
-    }
+    [[unroll]] for (uint i = 0; i < 4; i++)
+        octet[i] = pair_of(w_piece(block, row, k + 2 * i), row,
+                           w_piece(block, row, k + 2 * i + 1), row);
     return octet;
 }
 
-#define x_octet(x) (x)
+#elif defined(SCALE_DTYPE)
 
+// Scales the integers in f32, and rounds them to bf16 by hand, because the driver's conversion may
+// truncate. The carry would turn a NaN into a number, so a scale that is not finite is made a NaN again.
+Octet w_octet(Block block, uint row, uint k)
+{
+    float scale = w_scale(block, row, k);
+    Octet octet;
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        vec2 integers = vec2(w_element(block, row, k + 2 * i), w_element(block, row, k + 2 * i + 1));
+        uvec2 rounded = floatBitsToUint(integers * scale) + 0x8000u;
+        octet[i] = rounded.x >> 16 | rounded.y & 0xffff0000u;
+    }
+    octet.x |= (floatBitsToUint(scale) & 0x7f800000u) == 0x7f800000u ? 0x7fc0u : 0;
+    return octet;
+}
+
+#else
+
+// Either 16-bit dtype holds a byte exactly.
+Octet w_octet(Block block, uint row, uint k)
+{
+    Octet octet;
+    [[unroll]] for (uint i = 0; i < 4; i++)
+        octet[i] = PASTE(pair_, X_DTYPE)(w_element(block, row, k + 2 * i),
+                                         w_element(block, row, k + 2 * i + 1));
+    return octet;
+}
+
+#endif
 #endif

@@ -74,6 +74,10 @@ float element_bf16(Piece piece, uint i)
     return uintBitsToFloat(i % 2 == 0 ? piece[i / 2] << 16 : piece[i / 2] & 0xffff0000u);
 }
 
+// Each makes a word of two floats that its dtype holds exactly.
+#define pair_f16(low, high) packHalf2x16(vec2(low, high))
+#define pair_bf16(low, high) (floatBitsToUint(low) >> 16 | floatBitsToUint(high) & 0xffff0000u)
+
 float element_f32(Piece piece, uint i)
 {
     return uintBitsToFloat(piece[i]);

@@ -14,10 +14,6 @@
 #include "matmul/stream/work.glsl"
 #include "matmul/stream/x.glsl"
 
-// A lane holds one row of x in every FRAGMENT / LANE_ROWS.
-const uint X_SLOTS = X_ROWS * LANE_ROWS / FRAGMENT;
-#define x_row_of(slot) ((slot) / LANE_ROWS * FRAGMENT + lane_row((slot) % LANE_ROWS))
-
 #include "matmul/stream/join.glsl"
 #include "matmul/stream/w.glsl"
 
@@ -47,6 +43,7 @@ uvec4 words_of(Octet rows[LANE_ROWS], uint step)
 
 const uint W_FRAGMENTS = BLOCK_ROWS / LANE_ROWS;
 const uint X_FRAGMENTS = (X_ROWS + FRAGMENT - 1) / FRAGMENT;
+const uint X_SLOTS = X_ROWS * LANE_ROWS / FRAGMENT; // The rows of x that a lane loads.
 FragmentSum sums[W_FRAGMENTS][X_FRAGMENTS];
 
 // `k` is the octets' place in the block.
@@ -54,7 +51,8 @@ void add_octets(Block block, uint k)
 {
     Fetched fetched[X_SLOTS];
     [[unroll]] for (uint slot = 0; slot < X_SLOTS; slot++)
-        fetched[slot] = x_fetched(block, slot, k);
+        fetched[slot] =
+            fetch_x(slot / LANE_ROWS * FRAGMENT + lane_row(slot % LANE_ROWS), block.k + k);
     Octet x[X_FRAGMENTS][LANE_ROWS];
     [[unroll]] for (uint slot = 0; slot < X_FRAGMENTS * LANE_ROWS; slot++)
         x[slot / LANE_ROWS][slot % LANE_ROWS] =
@@ -77,14 +75,20 @@ void add_block(Block block)
         add_octets(block, k);
 }
 
+// Whether element i of a fragment of sums is for one of x's rows. Where only half are, leaving out the
+// others lets the compiler drop the instructions that compute them.
+#define is_wanted(i) (X_ROWS >= FRAGMENT || ((i) & 2) == 0)
+
 void share_sums(uint pass)
 {
-    [[unroll]] for (uint f = 0; f < W_FRAGMENTS; f++)
+    [[unroll]] for (uint f = 0; f < W_FRAGMENTS; f++) {
+        uint w_row = lane_across() * BLOCK_ROWS + f * LANE_ROWS;
         [[unroll]] for (uint j = 0; j < X_FRAGMENTS; j++)
             [[unroll]] for (uint i = 0; i < LANE_ELEMENTS; i++)
-                if (!bool(WORDS_ARE_PAIRS) || X_ROWS > 8 || (i & 2) == 0)
-                share_sum(pass, j * FRAGMENT + fragment_column(i),
-                          lane_across() * BLOCK_ROWS + f * LANE_ROWS + lane_row_of(i), sums[f][j][i]);
+                if (is_wanted(i))
+                    share_sum(pass, j * FRAGMENT + fragment_column(i), w_row + lane_row_of(i),
+                              sums[f][j][i]);
+    }
 }
 
 void main()

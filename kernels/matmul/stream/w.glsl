@@ -1,8 +1,7 @@
 // The main loop of a streaming kernel, which loads each block of w and gives it to add_block().
 //
 // A block is ROW_PIECES pieces from each of its rows if w is K-major, and otherwise one for each of
-// its k. If w is quantised, each *run* of RUN elements in a row of the block has one scale. The
-// kernel says which rows of x a lane needs: X_SLOTS of them, given by x_row_of().
+// its k. If w is quantised, each *run* of RUN elements in a row of the block has one scale.
 
 const uint W_PIECE = W_PIECE_BYTES * 8 / W_BITS; // In elements.
 const uint ROW_PIECES = BLOCK_K / W_PIECE;
@@ -13,8 +12,7 @@ const uint SCALE_LOADS = BLOCK_K / RUN / SCALES_PER_LOAD;
 struct Block {
     Fetched w[W_PIECES];
     Piece scales[BLOCK_ROWS][SCALE_LOADS];
-    Fetched x[X_SLOTS][BLOCK_K / X_PIECE]; // Only if X_EARLY.
-    uint k;
+    uint k; // Its first.
 };
 
 #if W_K_MAJOR
@@ -27,13 +25,6 @@ struct Block {
 #define scale_piece(block, row, k) block.scales[row][(k) / RUN / SCALES_PER_LOAD]
 #define w_scale(block, row, k)                                                                     \
     PASTE(element_, SCALE_DTYPE)(scale_piece(block, row, k), (k) / RUN % SCALES_PER_LOAD)
-
-// x is loaded together with w if there are registers for it, and otherwise when it is needed.
-#if X_EARLY
-#define x_fetched(block, slot, at) block.x[slot][(at) / X_PIECE]
-#else
-#define x_fetched(block, slot, at) fetch_x(x_row_of(slot), block.k + (at))
-#endif
 
 // The kernel defines this. All of a subgroup's lanes call it together.
 void add_block(Block block);
@@ -74,11 +65,6 @@ Block fetch_block(uint first_row, uint k)
         [[unroll]] for (uint i = 0; i < SCALE_LOADS; i++)
             block.scales[row][i] = fetch_scales(first_row + row, k + i * SCALES_PER_LOAD * RUN);
 #endif
-#if X_EARLY
-    [[unroll]] for (uint i = 0; i < BLOCK_K / X_PIECE; i++)
-        [[unroll]] for (uint slot = 0; slot < X_SLOTS; slot++)
-            block.x[slot][i] = fetch_x(x_row_of(slot), k + i * X_PIECE);
-#endif
     return block;
 }
 
@@ -106,6 +92,8 @@ void add_blocks()
         add_block(finish_block(blocks[i]));
 }
 
+// With FETCH_AHEAD, a loop's loads are used only in its next iteration, which stops the compiler from
+// spreading them out to save registers. The first are then on their way while x is staged.
 void stream_w()
 {
     uint part_first = work.w_first + (gl_SubgroupID >> params.sharers_log2) * PART_ROWS;
@@ -115,7 +103,6 @@ void stream_w()
     uint k = part_first < params.w_count ? work.k_begin + sharer * IN_FLIGHT * STRIDE : work.k_end;
 
 #if FETCH_AHEAD
-    // The first blocks are on their way while x is staged.
     fetch_blocks(first_row, k);
     stage_x();
     [[dont_unroll]] for (; k < work.k_end; k += step) {

@@ -17,9 +17,6 @@ uint x_rows_here()
 shared Piece staged[STAGED_PIECES + STAGED_PIECES / 8];
 #define STAGED(index) staged[(index) + (index) / 8]
 
-#define pair_f16(low, high) packHalf2x16(vec2(low, high))
-#define pair_bf16(low, high) (floatBitsToUint(low) >> 16 | floatBitsToUint(high) & 0xffff0000u)
-
 // The i-th piece of eight values, which x's dtype holds exactly.
 Piece piece_of(SUM_VECTOR quads[2], uint i)
 {

@@ -156,7 +156,7 @@ static void attach_tiling(struct launch *launch, const struct matmul_product *pr
     launch_define(launch, "IN_FLIGHT", tiling->in_flight);
     launch_define(launch, "JOIN_ROWS", tiling->join_rows);
     launch_define(launch, "FETCH_AHEAD", launch->builder->caps->type != DEVICE_CPU);
-    launch_define(launch, "X_EARLY", tiling->x_early);
+    launch_define(launch, "STORES_QUADS", tiling->stores_quads);
     launch_u32(launch, "sharers_log2", ceil_log2(tiling->sharers));
     launch_u32(launch, "x_count", stream_x(product)->count);
     launch_u32(launch, "w_count", stream_w(product)->count);

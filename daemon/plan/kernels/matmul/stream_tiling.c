@@ -11,7 +11,8 @@
 enum {
     MAX_FMA_ROWS = 8,    /* Of x. With more, the sums outgrow a lane's registers. */
     MIN_TENSOR_ROWS = 8, /* Fewer rows of x cost as much, so they share a kernel. */
-    TALL_PARTS = 3,      /* Blocks double in rows while each compute unit has this many parts. */
+    USUAL_PART_ROWS = 16,
+    TALL_PARTS = 3, /* For each compute unit. */
     LIGHT_ROWS = 2,      /* With this few rows, loading and multiplying x costs little. */
     MIN_SIDE = 16,       /* A shorter k or w would leave most lanes idle. */
     MIN_COPY_RATIO = 8,  /* x may be copied if w is this many times as large. */
@@ -31,9 +32,10 @@ enum {
 
     MIN_STAGED_BYTES = 4 << 10, /* Sizes are powers of two from this, to keep kernels few. */
     MAX_STAGED_BYTES = 32 << 10,
-    MIN_JOIN_BYTES = 9 << 10, /* Any tiling has room in this for one row of sums. */
-    /* More shared memory on a compute unit would displace the cache that loads pass through. */
-    UNIT_JOIN_BYTES = 72 << 10,
+    /* The room for joining sums, which holds at least one row of them in any tiling. A workgroup has
+     * more only if few share its compute unit, since loads need the rest as their cache. */
+    JOIN_BYTES = 9 << 10,
+    MIN_QUAD_SUMS = 8, /* With fewer to store, a thread is done sooner by taking one at a time. */
 };
 
 static uint32_t power_of_two_above(uint64_t value)
@@ -56,6 +58,12 @@ static uint32_t x_piece(const struct matmul_product *product)
 static uint64_t w_rows(const struct matmul_product *product)
 {
     return shape_count(&product->batch) * stream_w(product)->count;
+}
+
+/* Whether w has so many parts of this size that larger ones would still fill the device. */
+static bool is_tall(const struct caps *caps, const struct matmul_product *product, uint64_t rows)
+{
+    return w_rows(product) / rows >= (uint64_t)TALL_PARTS * caps->compute_units;
 }
 
 static uint64_t part_rows(const struct stream_tiling *t)
@@ -99,11 +107,9 @@ static void choose_k_major_tensor(const struct caps *caps, const struct matmul_p
     unsigned bits = stream_w(product)->bits;
     bool light = stream_x(product)->count <= LIGHT_ROWS;
     t->block_k = (bits < 16 && !light ? 1U : 2U) * STREAM_PIECE_BYTES * 8 / bits;
-    t->x_early = bits == 8 && light;
-    uint32_t most = bits < 16 && light ? 2 : bits < 16 && t->x_rows == STREAM_MAX_ROWS ? 8 : 4;
+    uint32_t most = bits < 16 && light ? 2 : t->x_rows == STREAM_MAX_ROWS ? 8 : 4;
     t->block_rows = 2;
-    while (t->block_rows < most &&
-           w_rows(product) / part_rows(t) >= (uint64_t)TALL_PARTS * caps->compute_units)
+    while (t->block_rows < most && is_tall(caps, product, part_rows(t)))
         t->block_rows *= 2;
 }
 
@@ -115,13 +121,15 @@ static void choose_k_major_fma(const struct caps *caps, const struct matmul_prod
     bool light = t->x_rows <= LIGHT_ROWS;
     t->block_rows = 4;
     t->block_k = STREAM_PIECE_BYTES * 8 / bits;
-    if (!light || product->k < 2 * (uint64_t)caps->subgroup_size * t->block_k)
+    bool is_short = product->k < 2 * (uint64_t)caps->subgroup_size * t->block_k;
+    if (!light || is_short || (bits == 4 && is_tall(caps, product, USUAL_PART_ROWS)))
         t->across = (uint32_t)divide_up(caps->subgroup_size, LINE_LANES);
-    if (caps->type != DEVICE_CPU && light && bits >= 16 && product->k > subgroup_step(caps, t))
+    bool has_registers = bits >= (light ? 16U : 32U) && caps->type != DEVICE_CPU;
+    if (has_registers && product->k > subgroup_step(caps, t))
         t->in_flight = 2;
 }
 
-/* A block is eight pieces, and eight lanes across take a cache line. */
+/* A block has a piece for each of its k, and the lanes across take a cache line between them. */
 static void choose_mn_major(const struct caps *caps, const struct matmul_product *product,
                             struct stream_tiling *t)
 {
@@ -133,15 +141,14 @@ static void choose_mn_major(const struct caps *caps, const struct matmul_product
     bool halved = bits == 8 || (t->tensor ? small : cpu && bits == 16);
     t->piece_bytes = STREAM_PIECE_BYTES >> halved;
     t->block_rows = t->piece_bytes * 8 / bits;
-    t->block_k = STREAM_OCTET;
-    if (!t->tensor)
-        t->across = (uint32_t)min_u64(caps->subgroup_size,
-                                      (uint64_t)LINE_LANES >>
-                                          small << (halved && product->sum_dtype == DTYPE_F32));
-    if (t->x_rows == STREAM_MAX_ROWS && !cpu) {
-        t->in_flight = 2; /* Its sums leave registers for few subgroups. */
-        t->x_early = true;
-    }
+    /* The sums for the most rows leave registers for few subgroups, so each must load more. */
+    t->block_k = t->x_rows == STREAM_MAX_ROWS && !small && !cpu ? 2 * STREAM_OCTET : STREAM_OCTET;
+    if (t->tensor)
+        return;
+    uint64_t across = small ? LINE_LANES / 2 : LINE_LANES;
+    if (halved && product->sum_dtype == DTYPE_F32)
+        across *= 2;
+    t->across = (uint32_t)min_u64(across, caps->subgroup_size);
 }
 
 static void choose_blocks(const struct caps *caps, const struct matmul_product *product,
@@ -264,22 +271,23 @@ static uint64_t with_gaps(uint64_t staged_bytes)
 static void choose_shared_memory(const struct caps *caps, const struct matmul_product *product,
                                  struct stream_tiling *t)
 {
-    uint64_t room =
-        min_u64((uint64_t)UNIT_JOIN_BYTES * t->subgroups / resident_subgroups(caps, product, t),
-                caps->shared_memory_bytes);
+    uint64_t shares = resident_subgroups(caps, product, t) < BUSY_SUBGROUPS ? 1 : MIN_SUBGROUPS;
+    uint64_t room = min_u64(JOIN_BYTES * divide_up(t->subgroups, shares), caps->shared_memory_bytes);
     uint64_t bytes = stream_x(product)->count * dtype_size(product->dtype) *
                      round_up(min_u64(product->k, t->split_depth), STREAM_OCTET);
     if (wants_staging(product, t) && bytes <= MAX_STAGED_BYTES) {
         bytes = power_of_two_above(max_u64(bytes, MIN_STAGED_BYTES));
-        if (with_gaps(bytes) + MIN_JOIN_BYTES + STAGED_NORM_BYTES <= caps->shared_memory_bytes) {
+        if (with_gaps(bytes) + JOIN_BYTES + STAGED_NORM_BYTES <= caps->shared_memory_bytes) {
             t->staged_pieces = (uint32_t)(bytes / STREAM_PIECE_BYTES);
-            t->x_early = false;
-            room = MIN_JOIN_BYTES;
+            room = JOIN_BYTES;
         }
     }
     t->join_rows = t->x_rows;
     while (t->join_rows > 1 && join_bytes(product, t) > room)
         t->join_rows /= 2;
+    uint64_t sums = min_u64(stream_x(product)->count, t->x_rows) * part_rows(t);
+    t->stores_quads =
+        t->join_rows >= 4 && sums >= (uint64_t)MIN_QUAD_SUMS * t->sharers * caps->subgroup_size;
 }
 
 struct stream_tiling stream_tiling_of(const struct caps *caps, const struct matmul_product *product,
@@ -295,17 +303,17 @@ struct stream_tiling stream_tiling_of(const struct caps *caps, const struct matm
     return tiling;
 }
 
-/* A CPU only emulates tensor cores. They decode integers into f16 faster than the FMA kernel does
- * into f32, but into bf16 more slowly. */
+/* A CPU only emulates tensor cores. For one row they help only with many nibbles, which they take
+ * in f16 at less cost than the FMA kernel does in f32. Integers are slow to make into bf16. */
 static bool prefers_tensor_cores(const struct caps *caps, const struct matmul_product *product)
 {
     if (caps->type == DEVICE_CPU || !caps_knows_fragments(caps))
         return false;
     uint64_t rows = stream_x(product)->count;
-    bool integers = stream_w(product)->bits < 16;
+    unsigned bits = stream_w(product)->bits;
     if (product->dtype == DTYPE_BF16)
-        return caps_has(caps, FEATURE_BF16_MATRICES) && rows > (integers ? LIGHT_ROWS : 1);
-    return product->dtype == DTYPE_F16 && (rows > 1 || integers);
+        return caps_has(caps, FEATURE_BF16_MATRICES) && rows > (bits < 16 ? LIGHT_ROWS : 1);
+    return product->dtype == DTYPE_F16 && (rows > 1 || (bits == 4 && is_tall(caps, product, USUAL_PART_ROWS)));
 }
 
 bool stream_suits(const struct caps *caps, const struct matmul_product *product,
@@ -318,8 +326,7 @@ bool stream_suits(const struct caps *caps, const struct matmul_product *product,
         return false;
     if (tiling->tensor != prefers_tensor_cores(caps, product))
         return false;
-    /* A CPU is as fast with a dot product for each element, unless that needs a conversion first.
-     */
+    /* For so few rows a CPU is faster with dot products, unless they need a conversion first. */
     if (caps->type == DEVICE_CPU)
         return rows <= tiling->x_rows &&
                (rows > STREAM_MAX_STAGED_ROWS || !stream_x_is_readable(product) ||

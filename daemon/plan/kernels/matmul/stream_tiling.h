@@ -19,9 +19,9 @@ struct stream_tiling {
     uint32_t block_rows, block_k;
     uint32_t across;
     uint32_t in_flight; /* The blocks that a lane loads at once. */
-    bool x_early;       /* It loads their pieces of x at the same time. */
     uint32_t subgroups, sharers;
     uint32_t join_rows;
+    bool stores_quads;
     uint64_t splits, split_depth;
     uint64_t x_tiles, w_tiles;
     uint32_t staged_pieces; /* The room for x in shared memory, or 0 if it is not staged. */
@@ -47,7 +47,7 @@ static inline bool stream_x_is_readable(const struct matmul_product *product)
 {
     const struct matmul_input *x = stream_x(product);
     return !product->prologue && matmul_input_is_plain(product, x) &&
-           (x->k_major || product->k <= 1);
+           (x->k_major || product->k == 0);
 }
 
 /* The bytes in each load of the input's pieces, as in kernels/matmul/stream/pieces.glsl. */
