@@ -14,13 +14,13 @@ RAGGED = [(2, 3, 5), (15, 7, 33), (31, 33, 63), (65, 17, 127), (129, 65, 257), (
 
 
 def kernels_for(device, dtype):
-    """Those that pack their operands have tests of their own."""
+    """Those that pack or stream their operands have tests of their own."""
     names = [
         kernel["name"]
         for kernel in device["kernels"]
         if kernel["op"] == "matmul"
         and kernel["dtype"] in (None, dtype)
-        and not kernel["name"].startswith(("packed_", "split_"))
+        and not kernel["name"].startswith(("packed_", "split_", "stream"))
     ]
     assert names
     return names

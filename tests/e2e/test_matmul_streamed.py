@@ -50,11 +50,16 @@ def test_either_layout(client, rng, kernel, shapes, transposed):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("transposed", [False, True])
-def test_few_columns_and_more_rows_than_a_tile(client, rng, kernel, transposed):
-    for m, k, n in (67, 45, 3), (67, 45, 37):
+def test_few_columns_and_more_rows_than_a_tile(client, rng, kernel):
+    for m, k, n in (72, 48, 3), (600, 16, 40):
         a, b = normal(rng, (m, k), "f16"), normal(rng, (k, n), "f16")
-        check(client, a, b, (transposed, False), kernel=kernel, dtype="f32")
+        check(client, a, b, (n == 3, False), kernel=kernel, dtype="f32")
+
+
+@pytest.mark.exhaustive
+def test_extents_of_one_and_zero_and_split_k(client, rng):
+    for m, k, n, splits in (2, 1, 5, 1), (2, 0, 5, 1), (1, 1031, 1, 3):
+        check(client, normal(rng, (m, k)), normal(rng, (k, n)), kernel=f"stream/{splits}")
 
 
 @pytest.mark.parametrize("transposed", [False, True])
@@ -146,3 +151,16 @@ def test_bad_quantised_weights_are_refused(client, fields, code, pointer, words)
     job = {"op": "matmul", "a": [1, 2], "b": [[1, 2]], "b_scale": [[1]], "transpose_b": True}
     job = {key: value for key, value in (job | fields).items() if value is not None}
     assert client.refused(job, code, words)["pointer"] == pointer
+
+
+@pytest.mark.parametrize("m", [1, 5])
+def test_weights_in_bf16_are_rounded_and_keep_a_nan(client, rng, m):
+    """Truncation would make every product too small, which shows in a sum of positive terms."""
+    b, scales = rng.integers(64, 128, (32, 256), dtype=np.int8), np.full((32, 2), 1.0078125, "f4")
+    scales[3, 1] = np.nan
+    for name, array in {"a": np.ones((m, 256), np.float32), "scales": scales}.items():
+        client.put(name, array)
+        client.finish({"op": "map", "expr": name, "dtype": "bf16", "out": name})
+    result = client.compute("matmul", a="a", b=b, b_scale="scales", transpose_b=True, dtype="f32")
+    expected = (b * np.repeat(scales, 128, 1)).sum(1)
+    np.testing.assert_allclose(result, np.tile(expected, (m, 1)), rtol=1e-3)

@@ -6,6 +6,7 @@ import pytest
 from harness import Client
 from harness.model import attention
 from test_matmul import small_integers
+from test_matmul_streamed import check_quantised
 from test_sort import check_sort
 from test_top_k import check_top_k
 
@@ -47,3 +48,14 @@ def test_wide_ragged_pieces_with_subgroups_of_four(start_daemon, device, rng):
     np.testing.assert_array_equal(client.compute("reduce", fn="argmax", x=x, axis=1), x.argmax(1))
     shares = np.exp(x, dtype="f8") / np.exp(x, dtype="f8").sum(1, keepdims=True)
     np.testing.assert_allclose(client.compute("softmax", x=x), shares, 1e-3, 1e-7)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("bits", [128, 512])
+def test_few_rows_with_subgroups_of_four_and_sixteen(start_daemon, device, rng, bits):
+    if not device["name"].startswith("llvmpipe"):
+        pytest.skip("only lavapipe can be given another subgroup size")
+    client = Client(start_daemon(env={"LP_NATIVE_VECTOR_WIDTH": str(bits)}).url)
+    a, b = small_integers(rng, (2, 288)), small_integers(rng, (288, 70))
+    np.testing.assert_array_equal(client.compute("matmul", a=a, b=b, kernel="stream"), a @ b)
+    check_quantised(client, rng, a[:1], (35, 288), 8, 32, kernel="stream")
