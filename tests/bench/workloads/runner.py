@@ -55,8 +55,8 @@ class Trial:
 
     @property
     def kernels(self) -> str:
-        runs = itertools.groupby(step["kernel"] for step in self.plan.get("steps", []))
-        return " + ".join(f"`{kernel}`" for kernel, _ in runs)
+        names = dict.fromkeys(step["kernel"] for step in self.plan.get("steps", []))
+        return " + ".join(f"`{name}`" for name in names)
 
     def ratio(self, peer: str) -> float:
         """Our speed over the peer's."""
