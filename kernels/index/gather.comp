@@ -17,8 +17,11 @@ void main()
 
     // A bad index reads the last row instead, if there is one.
     uint from[CELLS];
-    [[unroll]] for (uint i = 0; i < CELLS; i++)
-        from[i] = min(row_named(uint64_t(load_index_finish(indices[i]))), params.row_count - 1);
+    [[unroll]] for (uint i = 0; i < CELLS; i++) {
+        bool in_range = first + i * THREADS < params.cells, leads = (batches[i] | columns[i]) == 0;
+        uint row = row_named(uint64_t(load_index_finish(indices[i])), in_range && leads);
+        from[i] = min(row, params.row_count - 1);
+    }
     if (params.row_count == 0)
         return;
 

@@ -7,5 +7,5 @@ void main()
 {
     uint batch, i, column;
     if (find_cell(batch, i, column))
-        store_u32(params.found, i, row_named(uint64_t(load_index(0, 0, i))));
+        store_u32(params.found, i, row_named(uint64_t(load_index(0, 0, i)), true));
 }

@@ -3,9 +3,9 @@
 
 const uint NO_ROW = ~0u;
 
-// Returns the row that an index names. If that is out of range, it raises the status that fails the
-// job and returns NO_ROW.
-uint row_named(uint64_t given)
+// Returns the row that an index names, or NO_ROW if that is out of range. One thread for each index
+// `reports`, and then raises the status that fails the job.
+uint row_named(uint64_t given, bool reports)
 {
     uint64_t row = given;
 #if INDEX_SIGNED
@@ -14,6 +14,7 @@ uint row_named(uint64_t given)
 #endif
     if (row < params.row_count)
         return uint(row);
-    raise_status(params.bad_index, int64_t(given));
+    if (reports)
+        raise_status(params.bad_index, int64_t(given));
     return NO_ROW;
 }

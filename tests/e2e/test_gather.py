@@ -102,6 +102,17 @@ def test_a_bad_index_fails_the_job(client, dtype, bad):
     client.request("GET", "/v1/buffers/fine").problem("not_found")
 
 
+@pytest.mark.parametrize("count", [3, 40_000])
+def test_one_bad_index_among_few_or_many(client, count):
+    """Few report to host memory, and many to scratch. Neither is left raised for the next job."""
+    job = {"op": "gather", "x": [[[1, 2, 3], [4, 5, 6]]] * 2, "index": "i", "axis": 1, "out": "y"}
+    client.put("i", np.append(np.zeros(count, np.int64), 2))
+    assert "index 2 is out of range" in failure(client, job)["detail"]
+    client.put("i", np.ones(count + 1, np.int64))
+    client.finish(job)
+    assert (client.get("y") == [4, 5, 6]).all()
+
+
 def test_no_index_fits_an_empty_axis(client):
     client.zeros("x", [0, 4])
     error = failure(client, {"op": "gather", "x": "x", "index": [0]})

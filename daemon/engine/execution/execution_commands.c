@@ -17,6 +17,13 @@
 _Static_assert((int)PLAN_ALIGNMENT <= (int)BLOCK_ALIGNMENT,
                "plans count on their blocks' alignment");
 
+/* The bytes at the start of scratch that kernels reach among the host's constants instead. */
+static uint64_t status_bytes_on_host(const struct plan *plan)
+{
+    uint64_t bytes = round_up(plan->status_count * sizeof(struct plan_status), PLAN_ALIGNMENT);
+    return plan->statuses_on_host ? bytes : 0;
+}
+
 static struct extent locate(const struct execution *execution, const struct plan_region *region)
 {
     const struct prepacked *prepacked =
@@ -28,6 +35,8 @@ static struct extent locate(const struct execution *execution, const struct plan
         memory = execution->inputs[region->index].version->contents;
     else if (region->space == SPACE_OUTPUT)
         memory = execution->outputs[region->index]->contents;
+    else if (region->offset < status_bytes_on_host(execution->plan))
+        memory = execution->host.extent;
     return extent_part(memory, region->offset, region->size);
 }
 
@@ -140,9 +149,10 @@ static void add_opening(struct execution *execution, struct slice *slice)
             add(slice, command_copy(*memory.contents, base->contents));
     }
 
-    uint64_t constants = execution->plan->constant_bytes;
-    add(slice, command_copy(extent_part(execution->scratch, 0, constants),
-                            extent_part(execution->host.extent, 0, constants)));
+    uint64_t skipped = status_bytes_on_host(execution->plan);
+    uint64_t constants = execution->plan->constant_bytes - skipped;
+    add(slice, command_copy(extent_part(execution->scratch, skipped, constants),
+                            extent_part(execution->host.extent, skipped, constants)));
     uint64_t offset = execution->host_offsets.params;
     uint64_t size = execution->host_offsets.statuses - offset;
     add(slice, command_copy(params_on_device(execution, offset, size),
@@ -151,6 +161,8 @@ static void add_opening(struct execution *execution, struct slice *slice)
 
 static void add_status_read(const struct execution *execution, struct slice *slice)
 {
+    if (execution->plan->statuses_on_host)
+        return;
     uint64_t size = execution->host_offsets.returns - execution->host_offsets.statuses;
     add(slice,
         command_copy(extent_part(execution->host.extent, execution->host_offsets.statuses, size),
@@ -159,10 +171,9 @@ static void add_status_read(const struct execution *execution, struct slice *sli
 
 static struct plan_status status_on_host(const struct execution *execution, uint32_t index)
 {
+    uint64_t first = execution->plan->statuses_on_host ? 0 : execution->host_offsets.statuses;
     struct plan_status status;
-    memcpy(&status,
-           extent_mapped(execution->host.extent) + execution->host_offsets.statuses +
-               index * sizeof status,
+    memcpy(&status, extent_mapped(execution->host.extent) + first + index * sizeof status,
            sizeof status);
     return status;
 }

@@ -9,6 +9,9 @@
 #include "base/system/alloc.h"
 #include "base/system/numeric.h"
 
+/* Each is an atomic operation across the bus, and they must not add up to a watchdog's limit. */
+enum { MAX_RAISES_ON_HOST = 32768 };
+
 struct plan_region builder_constant(struct builder *builder, const void *contents, uint64_t size)
 {
     *ARRAY_PUSH(builder->temp_arena, &builder->blocks) =
@@ -224,6 +227,19 @@ static void relocate(struct plan_region *region, const struct placement *places)
     region->index = 0;
 }
 
+/* Host memory is slow for a GPU to reach. So it suits only statuses that no loop polls, and that
+ * few threads raise even if every one fails. */
+static bool statuses_suit_host(const struct plan *plan)
+{
+    uint64_t raises = 0;
+    for (size_t i = 0; i < plan->checks.count; i++) {
+        if (plan->checks.items[i].most_raises == 0)
+            return false;
+        raises += plan->checks.items[i].most_raises;
+    }
+    return plan->loops.count == 0 && raises <= MAX_RAISES_ON_HOST;
+}
+
 void builder_finish(struct builder *builder)
 {
     struct plan *plan = builder->plan;
@@ -235,6 +251,7 @@ void builder_finish(struct builder *builder)
         if (plan->steps.items[i].kind == STEP_PREPACK)
             list_prepacked(builder, &plan->steps.items[i], places);
     add_up_steps(builder);
+    plan->statuses_on_host = statuses_suit_host(plan);
 
     struct placement **ending =
         ARENA_NEW(builder->temp_arena, struct placement *, plan->steps.count);

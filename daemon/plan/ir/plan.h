@@ -82,9 +82,10 @@ enum plan_check_kind {
 struct plan_check {
     enum plan_check_kind kind;
     uint32_t status;
-    size_t op;       /* The op that the error names. */
-    uint64_t extent; /* The length of the indexed axis. */
-    bool is_signed;  /* If false, the status's value holds the bits of a u64. */
+    size_t op;            /* The op that the error names. */
+    uint64_t extent;      /* The length of the indexed axis. */
+    bool is_signed;       /* If false, the status's value holds the bits of a u64. */
+    uint64_t most_raises; /* How many threads can raise it, or 0 if that is not known. */
 };
 
 /* A place in a step's params for a value that can change from one execution to the next. */
@@ -186,6 +187,8 @@ struct plan {
     /* Copied to the start of scratch before any step: the statuses, and then the inline arrays. */
     const void *constants;
     uint32_t status_count;
+    /* Kernels write the statuses in host memory, which saves a copy at each end of the job. */
+    bool statuses_on_host;
     uint64_t constant_bytes;
 
     uint64_t scratch_bytes;       /* Includes the constants. */

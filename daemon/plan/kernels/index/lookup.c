@@ -69,7 +69,8 @@ void lookup_attach_index(struct launch *launch, const struct elementwise *index,
     bool is_signed = index->root->dtype == DTYPE_I64;
     launch_define(launch, "INDEX_SIGNED", is_signed);
     launch_u32(launch, "row_count", rows);
-    const struct plan_check check = {CHECK_INDEX, .op = op, .extent = rows, .is_signed = is_signed};
+    const struct plan_check check = {CHECK_INDEX, .op = op, .extent = rows, .is_signed = is_signed,
+                                     .most_raises = shape_count(&index->shape)};
     launch_writes(launch, "bad_index", builder_check(launch->builder, check));
     loader_attach(launch, "load_index", index, &flat);
     text_append(&launch->code, "#include \"lib/find_row.glsl\"\n");
