@@ -1,5 +1,5 @@
-// Moves PIECE adjacent elements of an 8- or 16-bit dtype as one, two or four 32-bit words, which are
-// held in a uvec4. daemon/plan/codegen/pieces.h says when.
+// Moves PIECE adjacent elements of an 8- or 16-bit dtype as one, two or four 32-bit words, which
+// are held in a uvec4. daemon/plan/codegen/pieces.h says when.
 //
 //     uvec4 load_words(address, index, bytes)              the piece from element `index`, where
 //     uvec4 load_unaligned_words(address, index, bytes)    an element has so many bytes
@@ -38,10 +38,14 @@ uvec4 load_unaligned_words(uint64_t address, uint index, uint bytes)
 }
 
 uint element_u8(uvec4 words, uint i) { return bitfieldExtract(words[i / 4], int(i % 4 * 8), 8); }
-int element_i8(uvec4 words, uint i) { return bitfieldExtract(int(words[i / 4]), int(i % 4 * 8), 8); }
 uint element_u16(uvec4 words, uint i) { return bitfieldExtract(words[i / 2], int(i % 2 * 16), 16); }
 float element_f16(uvec4 words, uint i) { return unpackHalf2x16(words[i / 2])[i % 2]; }
 #define element_bool element_u8
+
+int element_i8(uvec4 words, uint i)
+{
+    return bitfieldExtract(int(words[i / 4]), int(i % 4 * 8), 8);
+}
 
 int element_i16(uvec4 words, uint i)
 {

@@ -1,5 +1,6 @@
-// Evaluates an elementwise expression, which is all in the generated loader. Each thread takes PIECES
-// pieces, a workgroup's width apart. The few elements after the last whole piece get a thread each.
+// Evaluates an elementwise expression, which is all in the generated loader. Each thread takes
+// PIECES pieces, a workgroup's width apart. The few elements after the last whole piece get a
+// thread each.
 #version 460
 #include "prelude.glsl"
 

@@ -1,6 +1,6 @@
-// Evaluates an elementwise expression into rows that are contiguous but not aligned, as the parts of a
-// concat may be. Each row is cut into pieces at the aligned addresses of the result, so that all but its
-// first and last piece are stored whole. The loads are unaligned.
+// Evaluates an elementwise expression into rows that are contiguous but not aligned, as the parts
+// of a concat may be. Each row is cut into pieces at the aligned addresses of the result, so that
+// all but its first and last piece are stored whole. The loads are unaligned.
 #version 460
 #include "prelude.glsl"
 
@@ -11,8 +11,8 @@ void main()
     if (row >= params.store_rows)
         return;
 
-    // This thread stores the columns from `start` to `end`. If they are fewer than a piece, it loads
-    // the nearest whole one.
+    // This thread stores the columns from `start` to `end`. If they are fewer than a piece, it
+    // loads the nearest whole one.
     uint skew = (PIECE - store_head(0, row, 0)) % PIECE;
     uint start = max(piece * PIECE, skew) - skew;
     uint end = min(piece * PIECE + PIECE - skew, params.store_columns);

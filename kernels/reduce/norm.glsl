@@ -15,7 +15,8 @@ State empty() { return State(0); }
 // What the elements in the class of this magnitude are multiplied by.
 Value scale_for(Value magnitude)
 {
-    return magnitude < 1 / LARGE ? LARGE * LARGE : magnitude > LARGE ? 1 / (LARGE * LARGE) : Value(1);
+    Value up = LARGE * LARGE;
+    return magnitude < 1 / LARGE ? up : magnitude > LARGE ? 1 / up : Value(1);
 }
 
 State in_class(Value magnitude, Value squares)

@@ -23,8 +23,8 @@
 //     uint index_of(State)                 only if the accumulator keeps an index
 //
 // It may also define append(a, b), a cheaper merge for when all of b comes after a. It must define
-// shuffle(state, distance) if State is a struct. If its merge is costly, it defines SUMMARISES_RUNS and
-// a function that gives the state of a whole run, in which at least the first element exists:
+// shuffle(state, distance) if State is a struct. If its merge is costly, it defines SUMMARISES_RUNS
+// and a function that gives the state of a whole run, in which at least the first element exists:
 //
 //     State of_run(Value x[RUN], bool exists[RUN])
 

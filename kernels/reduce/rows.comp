@@ -83,9 +83,9 @@ void main()
 #if RAGGED
     // The extent counts only whole pieces. The elements after those go to the last segment.
     uint end = start + length == params.extent ? params.ragged_extent : 0;
-    [[dont_unroll]] for (uint column = params.extent + level; column < end; column += params.depth) {
+    [[dont_unroll]] for (uint at = params.extent + level; at < end; at += params.depth) {
         [[unroll]] for (uint p = 0; p < PIECES; p++)
-            states[p] = append(states[p], of(load(rows[p], 0, column), column));
+            states[p] = append(states[p], of(load(rows[p], 0, at), at));
     }
 #endif
 

@@ -117,8 +117,8 @@ Summary summarise_values(Real unit, Real pivot)
 }
 
 #if FINISHES
-// What the epilogue reads, such as a norm's weights. A load cannot start before an earlier store, so
-// unless the kernel PREFETCHES these, each piece waits for its own.
+// What the epilogue reads, such as a norm's weights. A load cannot start before an earlier store,
+// so unless the kernel PREFETCHES these, each piece waits for its own.
 store_Operands operands[VALUES / PIECE];
 
 void prefetch_operands()
