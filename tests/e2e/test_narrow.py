@@ -88,6 +88,16 @@ def test_transposes(client, rng, dtype, columns, rows):
     same(run(client, [{"op": "transpose", "x": "x"}], x=x), x.T)
 
 
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(("side", "kernel"), [(17, "copy"), (63, "map_tiled")])
+def test_small_matrices_are_tiled_only_if_they_fill_the_tiles(client, rng, side, kernel):
+    x = numbers(rng, "f2", side * side).reshape(-1, side, side)
+    client.put("x", x)
+    job = {"op": "transpose", "x": "x", "axes": [0, 2, 1], "out": "y"}
+    assert client.finish(job)["kernels"] == [kernel]
+    same(client.get("y"), x.transpose(0, 2, 1))
+
+
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize(
     ("dtype", "fn", "columns"),

@@ -19,6 +19,10 @@ enum {
     TILE_BLOCKS = 16, /* The square blocks across a tile, of which each thread has one. */
     WIDE_BLOCK = 8,   /* The side of a block of a narrow dtype. A larger one would spill. */
     STAGED_SIDE = 64, /* Of a tile in shared memory, if that is large enough. */
+    /* map.comp transposes well enough while what it reads stays in the cache: if a matrix has few
+     * elements, or the result has few columns. */
+    MAX_CACHED_ELEMENTS = 1 << 15,
+    MAX_CACHED_COLUMNS = 128,
 };
 
 struct map_work {
@@ -102,6 +106,7 @@ struct tiling {
     const char *file;
     uint32_t rows, columns;
     struct piece piece; /* As it is loaded. */
+    double least_fill;  /* The share of its tiles that a matrix must fill for them to pay. */
 };
 
 static struct tiling tiling_in_registers(const struct map_work *work,
@@ -117,17 +122,30 @@ static struct tiling tiling_in_registers(const struct map_work *work,
     return (struct tiling){"map/map_tiled.comp",
                            down * side,
                            threads / down * side,
-                           {side, .unaligned = stored->rows % side != 0}};
+                           {side, .unaligned = stored->rows % side != 0},
+                           .least_fill = 1.0 / 4};
 }
 
 /* The tile leaves room for a second workgroup, and a thread has at most 16 of its elements. */
-static struct tiling tiling_in_shared_memory(const struct map_work *work, uint32_t threads)
+static struct tiling tiling_in_shared_memory(const struct map_work *work,
+                                             const struct storer_layout *stored, uint32_t threads)
 {
     size_t row_bytes = (STAGED_SIDE + 1) * dtype_size(glsl_held_dtype(work->from.root->dtype));
     uint32_t rows = STAGED_SIDE * threads / TILED_THREADS;
-    while (rows * row_bytes > work->builder->caps->shared_memory_bytes / 2)
+    while (rows * row_bytes > work->builder->caps->shared_memory_bytes / 2 ||
+           rows / 2 >= stored->rows)
         rows /= 2;
-    return (struct tiling){"map/map_staged.comp", rows, STAGED_SIDE, {.width = 1}};
+    return (struct tiling){
+        "map/map_staged.comp", rows, STAGED_SIDE, {.width = 1}, .least_fill = 2.0 / 3};
+}
+
+static bool tiles_pay(const struct tiling *tiling, const struct storer_layout *stored)
+{
+    uint64_t elements = stored->rows * stored->columns;
+    uint64_t covered =
+        round_up(stored->rows, tiling->rows) * round_up(stored->columns, tiling->columns);
+    bool cached = elements <= MAX_CACHED_ELEMENTS || stored->columns <= MAX_CACHED_COLUMNS;
+    return !cached || (double)elements >= tiling->least_fill * (double)covered;
 }
 
 /* The destination, with the axes `fast` and `last` moved to the end. */
@@ -160,8 +178,13 @@ static void add_tiled(const struct map_work *work, unsigned fast, unsigned last)
         work->builder->caps->max_workgroup_size >= TILED_THREADS ? TILED_THREADS : THREADS;
     bool aligned = stored.columns % QUAD_WIDTH == 0 && stores_aligned(work, QUAD_WIDTH);
     const struct tiling tiling = work->large && !aligned && stored.rows >= MIN_TILED_EXTENT
-                                     ? tiling_in_shared_memory(work, threads)
+                                     ? tiling_in_shared_memory(work, &stored, threads)
                                      : tiling_in_registers(work, &stored, threads);
+    if (work->large && !tiles_pay(&tiling, &stored)) {
+        add_flat(work);
+        return;
+    }
+
     uint64_t down = divide_up(stored.rows, tiling.rows);
     uint64_t across = divide_up(stored.columns, tiling.columns);
     struct launch launch = begin(work, tiling.file, threads, tiling.piece, &coordinates);
