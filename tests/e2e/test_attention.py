@@ -127,21 +127,23 @@ def test_head_sizes(client, rng, device, kernel, dtype, size):
 def test_views_are_read_in_place_and_the_result_has_an_epilogue(client, rng, kernel, dtype):
     """q is [T, H, D], and the cache is [S, 2, H, D], of which a part is used, in reverse."""
     case = Case(client, rng, kernel, dtype)
-    q = case.put("q", rng.normal(size=(3, 8, 24)))
-    cache = case.put("cache", rng.normal(size=(50, 2, 8, 24)))
+    q = case.put("q", rng.normal(size=(3, 8, 16)))
+    cache = case.put("cache", rng.normal(size=(50, 2, 8, 16)))
     ops = [
         {"op": "transpose", "x": "q", "axes": [1, 0, 2], "out": "_q"},
         {"op": "transpose", "x": "cache", "axes": [1, 2, 0, 3], "out": "_kv"},
         {"op": "slice", "x": "_kv", "slices": [[0, 1], [0, 8], [19, 3, -1]], "out": "_k"},
         {"op": "slice", "x": "_kv", "slices": [[1, 2], [0, 8], [4, 20]], "out": "_v"},
         {"op": "attention", "q": "_q", "k": "_k", "v": "_v", "kernel": kernel},
-        {"op": "map", "expr": "_ / 2", "out": "out"},
+        {"op": "transpose", "x": "_", "axes": [0, 2, 1, 3]},
+        {"op": "map", "expr": "_ / 2"},
+        {"op": "reshape", "x": "_", "shape": [3, 128], "out": "out"},
     ]
     assert kernels_of(client, {"ops": ops}) == [f"attention_{kernel}"]
     client.finish({"ops": ops})
     k, v = cache.transpose(1, 2, 0, 3)[:, None]
     expected = attention(q.swapaxes(0, 1), k[:, :, 19:3:-1], v[:, :, 4:20]) / 2
-    case.require(client.get("out", dtype="f64"), expected)
+    case.require(client.get("out", dtype="f64"), expected[0].swapaxes(0, 1).reshape(3, 128))
 
 
 def test_operands_may_differ_in_dtype_and_broadcast(client, rng):

@@ -122,3 +122,17 @@ def test_a_job_of_too_many_operations_is_refused(client):
 def test_a_concat_of_too_many_parts_is_refused_before_they_are_all_planned(client):
     client.zeros("x", [1])
     client.refused({"op": "concat", "xs": ["x"] * 210_000, "out": "y"}, "too_large", "are 210000")
+
+
+def test_a_kernel_stores_its_rows_through_a_transpose(client, rng):
+    a, b, c = (rng.integers(-3, 4, s).astype("f4") for s in [(3, 5, 7), (7, 17), (5, 3, 1)])
+    for name, x in zip("abc", (a, b, c), strict=True):
+        client.put(name, x)
+    ops = [
+        {"op": "matmul", "a": "a", "b": "b"},
+        {"op": "transpose", "x": "_", "axes": [1, 0, 2]},
+        {"op": "map", "expr": "_ + c", "out": "out"},
+    ]
+    assert len(explain(client, {"ops": ops})["steps"]) == 1
+    client.finish({"ops": ops})
+    np.testing.assert_array_equal(client.get("out"), (a @ b).swapaxes(0, 1) + c)

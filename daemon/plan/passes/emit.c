@@ -170,26 +170,68 @@ static struct node *find_epilogue_kernel(const struct term_list *list, const str
     return NULL;
 }
 
-/* Evaluates one of a group's expressions into memory: as a kernel's epilogue if it can be one. */
-static void store(struct step_emitter *emitter, struct node *group,
-                  const struct elementwise *elementwise, const struct view *destination)
+/* The transpose that puts a layout's axes in order of falling stride. Axes of 1 go first. */
+static struct reindex memory_order(const struct layout *layout, const struct shape *shape)
 {
-    struct term_list list = elementwise_terms(emitter->arena, elementwise);
-    struct node *kernel = find_epilogue_kernel(&list, &elementwise->shape, group);
+    int64_t strides[SHAPE_MAX_RANK];
+    for (unsigned i = 0; i < shape->rank; i++)
+        strides[i] = shape->dims[i] > 1 ? layout->strides[i] : INT64_MAX;
+    unsigned order[SHAPE_MAX_RANK] = {0};
+    for (unsigned i = 0; i < shape->rank; i++) {
+        unsigned place = 0;
+        for (unsigned j = 0; j < shape->rank; j++)
+            place += strides[j] > strides[i] || (strides[j] == strides[i] && j < i);
+        order[place] = i;
+    }
+    return reindex_permute(shape, order);
+}
+
+/* If the expression could be a kernel's epilogue but for the order of its rows, this transposes it
+ * and its destination into the kernel's order. */
+static void undo_transpose(struct arena *arena, const struct node *group,
+                           struct elementwise *elementwise, struct view *destination)
+{
+    struct term_list list = elementwise_terms(arena, elementwise);
+    if (find_epilogue_kernel(&list, &elementwise->shape, group))
+        return;
+    for (size_t i = 0; i < list.terms.count; i++) {
+        const struct term *term = list.terms.items[i];
+        if (!term->writer || !term->writer->deferred)
+            continue;
+        const struct reindex order = memory_order(&term->layout, &elementwise->shape);
+        if (!fusion_moves_whole_rows(&order))
+            continue;
+        const struct elementwise ordered = elementwise_reindex(arena, elementwise, &order);
+        struct term_list ordered_list = elementwise_terms(arena, &ordered);
+        if (find_epilogue_kernel(&ordered_list, &ordered.shape, group)) {
+            *elementwise = ordered;
+            *destination = view_reindex(destination, &order);
+            return;
+        }
+    }
+}
+
+/* Evaluates one of a group's expressions into memory: as a kernel's epilogue if it can be one. */
+static void store(struct step_emitter *emitter, struct node *group, struct elementwise elementwise,
+                  struct view destination)
+{
+    undo_transpose(emitter->arena, group, &elementwise, &destination);
+    struct term_list list = elementwise_terms(emitter->arena, &elementwise);
+    struct node *kernel = find_epilogue_kernel(&list, &elementwise.shape, group);
     flush_loads(emitter, &list, kernel);
     if (!fits_memory(emitter, group))
         return;
 
     if (kernel) {
-        struct storer storer = {.destination = *destination};
+        struct storer storer = {.destination = destination};
         if (list.terms.count > 1)
-            storer.epilogue = elementwise_take_result(emitter->arena, elementwise, kernel);
+            storer.epilogue = elementwise_take_result(emitter->arena, &elementwise, kernel);
         run_kernel(emitter, kernel, &storer);
         group->fused_into = kernel;
     } else {
         group->fused_into = NULL;
         group->first_step = emitter->builder->plan->steps.count;
-        map_add_step(emitter->builder, elementwise, destination);
+        map_add_step(emitter->builder, &elementwise, &destination);
         group->end_step = emitter->builder->plan->steps.count;
     }
 }
@@ -199,7 +241,7 @@ static void store_pending(struct step_emitter *emitter, struct node *node)
     node->deferred = false;
     const struct array_type type = {node->type.dtype, node->pending.shape};
     const struct view destination = view_dense(&type, node->region);
-    store(emitter, node, &node->pending, &destination);
+    store(emitter, node, node->pending, destination);
 }
 
 static bool is_deferred_product(const struct node *node)
@@ -401,7 +443,7 @@ static void emit_update(struct step_emitter *emitter, struct node *node)
     if (node->arg_count == 1)
         return;
     struct view window = view_reindex(&whole, node->reindex);
-    store(emitter, node, &node->args[1]->elementwise, &window);
+    store(emitter, node, node->args[1]->elementwise, window);
 }
 
 /* A driver may let a kernel reach to the end of a binding's last word, so one that ends within a
@@ -500,7 +542,7 @@ static void emit_node(struct step_emitter *emitter, struct node *node)
     case NODE_CARRIED:
     case NODE_WRITE_BACK:
         if (first && !(node->kind == NODE_WRITE_BACK && node->carried->update))
-            store(emitter, node, first, &memory);
+            store(emitter, node, *first, memory);
         break;
     case NODE_OUTCOME:
         node->region = node->args[0]->carried->region;

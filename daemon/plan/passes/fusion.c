@@ -1,7 +1,8 @@
 /* The fusion rules, by kind of node. A group is a stored node and all that is fused into it.
  *
  * - A node is dropped unless a wanted node depends on it.
- * - A view is never stored for its own sake: each reader uses its strides.
+ * - A view is never stored for its own sake: each reader uses its strides. The exception is a
+ *   reshape of a kernel's transposed result, which the kernel can write directly.
  * - Elementwise work is fused into the one group that reads it. It is stored if several groups read
  *   it, if one needs a plain view of memory, or if the group has reached its limit on code.
  * - A kernel's result is stored, unless emit.c can run the one group that reads it as its epilogue.
@@ -67,6 +68,37 @@ static unsigned code_size(const struct node *node, const struct node *group)
     return size;
 }
 
+bool fusion_moves_whole_rows(const struct reindex *reindex)
+{
+    enum { MIN_ROW = 16 }; /* Shorter rows would scatter a kernel's stores. */
+    unsigned last = reindex->shape.rank - 1;
+    return reindex->shape.rank > 2 && reindex->from[last] == last && reindex->steps[last] == 1 &&
+           reindex->shape.dims[last] >= MIN_ROW;
+}
+
+static bool is_private(const struct node *node, const struct node *reader)
+{
+    return node->readers == 1 && !node->kept && node->within == reader->within;
+}
+
+/* Whether the node only reorders the rows of a kernel's result, as joining attention's heads does.
+ * Strides could not express a reshape of that. */
+static bool reorders_a_result(const struct node *node, const struct node *reader)
+{
+    if (node->kind != NODE_REINDEX || !is_private(node, reader) ||
+        !fusion_moves_whole_rows(node->reindex))
+        return false;
+    const struct shape *shape = &node->type.shape;
+    const struct node *source = node->args[0];
+    const struct layout dense = layout_dense(&source->type.shape);
+    const struct layout moved = layout_reindex(&dense, node->reindex);
+    bool transposes = shape_count(shape) == shape_count(&source->type.shape) &&
+                      !layout_is_dense(&moved, shape) && !layout_is_reversed(&moved, shape);
+    while (source->kind == NODE_CAST && is_private(source, reader))
+        source = source->args[0];
+    return transposes && source->kind == NODE_KERNEL && is_private(source, reader);
+}
+
 static bool must_store(const struct node *node)
 {
     if (node->update)
@@ -76,8 +108,9 @@ static bool must_store(const struct node *node)
     case NODE_CONSTANT:
         return false;
     case NODE_REINDEX:
-    case NODE_RESHAPE:
         return node->kept;
+    case NODE_RESHAPE:
+        return node->kept || reorders_a_result(node->args[0], node);
     case NODE_NUMBER:
     case NODE_INDEX:
         return node->kept || node->viewed;

@@ -8,3 +8,6 @@ void fusion_analyse(struct graph *graph);
 
 /* How much code may be fused into this stored node's step. */
 unsigned fusion_code_limit(const struct node *group);
+
+/* Whether a transpose leaves rows so long that a kernel may store its result through it. */
+bool fusion_moves_whole_rows(const struct reindex *reindex);

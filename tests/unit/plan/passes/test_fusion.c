@@ -64,6 +64,17 @@ TEST(elementwise_ops_and_views_fold_into_reductions_and_norms)
     check(MAP("sin(x)") OP("reduce", "'fn':'sum','x':'_','axis':0"), plain, 0);
 }
 
+#define ATTEND OP("attention", "'q':'f16_64x384x64','k':'f16_64x384x64','v':'f16_64x384x64'")
+#define SWAP(x) OP("transpose", "'x':'" x "','axes':[1,0,2]")
+
+TEST(a_kernel_stores_its_rows_through_a_transpose)
+{
+    check(MATMUL("cube", "cube") SWAP("_") MAP("_+cube"), 1, 0);
+    check(MATMUL("cube", "cube") TRANSPOSE("_"), 2, 0);
+    check(ATTEND SWAP("_") RESHAPE("_", "[384,4096]"), 1, 0);
+    check(ATTEND SWAP("_") RESHAPE("_", "[384,4096]") SUM("_"), 2, 1);
+}
+
 #define WIDE OP("fill", "'shape':[4,1024,1024],'value':'x','out':'_wide'")
 
 TEST(views_fold_into_a_matmuls_loads_if_they_keep_its_rows_or_columns_whole)
@@ -187,6 +198,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chain_of_elementwise_ops_is_one_kernel),
         cmocka_unit_test(elementwise_ops_and_views_fold_into_reductions_and_norms),
+        cmocka_unit_test(a_kernel_stores_its_rows_through_a_transpose),
         cmocka_unit_test(views_fold_into_a_matmuls_loads_if_they_keep_its_rows_or_columns_whole),
         cmocka_unit_test(elementwise_work_folds_into_a_matmuls_store),
         cmocka_unit_test(what_two_kernels_read_is_computed_once),
