@@ -6,7 +6,6 @@ Run `packing_ops` once, and then `embedding_jobs` for each batch.
 """
 
 import base64
-import math
 import struct
 from dataclasses import dataclass
 from typing import Any
@@ -74,18 +73,10 @@ class Encoder:
 
     def attention(self, x: str, mask: str, name: str) -> str:
         queries, keys, values = self.split_heads(self.linear(x, f"{name}.packed"))
-        scores = self.map(
-            "where(mask, scores * scale, -inf)",
-            mask=self.op("reshape", x=mask, shape=[self.batch, 1, 1, self.length]),
-            scores=self.op("matmul", a=queries, b=keys, transpose_b=True),
-            scale=1 / math.sqrt(self.model.width / self.model.heads),
-        )
-        shares = self.op("softmax", x=scores)
-        # This computes the transpose of shares @ values. The heads lie end to end in that layout,
-        # so joining them needs no copy.
-        heads = self.op("matmul", a=values, b=shares, transpose_a=True, transpose_b=True)
-        joined = self.op("reshape", x=heads, shape=[self.batch, -1, self.length])
-        return self.op("transpose", x=joined, axes=[0, 2, 1])
+        mask = self.op("reshape", x=mask, shape=[self.batch, 1, 1, self.length])
+        heads = self.op("attention", q=queries, k=keys, v=values, mask=mask)
+        by_token = self.op("transpose", x=heads, axes=[0, 1, 3, 2, 4])
+        return self.op("reshape", x=by_token, shape=[self.batch, self.length, -1])
 
     def add_and_norm(self, x: str, branch: str, name: str) -> str:
         x = self.map("x + change", x=x, change=self.linear(branch, f"{name}.dense"))

@@ -133,17 +133,17 @@ def test_a_small_random_bert_matches_numpy(connection, rng):
     np.testing.assert_allclose(job["outputs"]["_rows"], expected, rtol=0, atol=1e-5)
 
 
-def test_a_layer_is_nine_kernels(client, connection, rng):
-    """Six matmuls, a softmax and two norms: all else is folded into those."""
-    load_random_model(connection, bert.Model("small.", layers=2, heads=2, width=8), rng)
+def test_a_layer_is_seven_kernels(client, connection, rng):
+    """Four matmuls, an attention and two norms: all else is folded into those."""
+    load_random_model(connection, bert.Model("small.", layers=2, heads=2, width=32), rng)
     connection.run(bert.token_ops([[1] * 8] * 2), [])
 
     def count_steps(layers):
-        model = bert.Model("small.", layers, heads=2, width=8)
+        model = bert.Model("small.", layers, heads=2, width=32)
         job = {"ops": bert.embedding_ops(model, 2, 8, out="rows")}
         return len(client.request("POST", "/v1/jobs", job, explain=True).json()["steps"])
 
-    assert count_steps(2) - count_steps(1) == 9
+    assert count_steps(2) - count_steps(1) == 7
 
 
 def test_refusals_and_failed_jobs_are_raised(connection):
