@@ -1,4 +1,4 @@
-// Attention without tensor cores or subgroups, for any dtype. attention/work.glsl defines the terms.
+// Attention for any device and any dtype. attention/work.glsl defines the terms.
 //
 // Both products go through shared memory, a *chunk* of CHUNK columns of the head at a time, so the
 // memory that they need does not grow with the head. ROW_THREADS threads share PART_ROWS rows. Each
@@ -34,9 +34,11 @@ shared Real exchanged[TILE_ROWS][ROW_THREADS];
 
 Real pivots[PART_ROWS], totals[PART_ROWS]; // A total is of this thread's keys alone.
 Real scores[PART_ROWS][PART_KEYS];
-// The loops over these are not unrolled. They work on the first, and rotate the rest into place.
+// A long loop over the sums works on the first, and rotates the rest into place. Indexing them
+// would move them out of the registers, as drivers do not unroll such loops.
 const uint SUMS = CHUNKS * PART_ROWS;
-Real4 sums[SUMS]; // [chunk, row]
+Real4 sums[SUMS];
+#define SUM sums[c * PART_ROWS + r]
 
 #define ROTATE_SUMS(by)                                                                            \
     {                                                                                              \
@@ -125,7 +127,7 @@ void weigh(uint start, uint seen)
             pivot = max(pivot, exchanged[ROW][i]);
         Real shrink = real_exp2(pivots[r] - pivot), added = 0;
         pivots[r] = pivot;
-        EACH_CHUNK sums[c * PART_ROWS + r] *= shrink;
+        EACH_CHUNK SUM *= shrink;
         [[unroll]] for (uint j = 0; j < PART_KEYS; j += 4) {
             Real4 weights;
             [[unroll]] for (uint i = 0; i < 4; i++)
@@ -165,7 +167,7 @@ void store_rows()
             totals[r] += exchanged[ROW][i];
         if (ACROSS == 0)
             store_summary(ROW, pivots[r], totals[r]);
-        EACH_CHUNK sums[c * PART_ROWS + r] = mean_of(Partial(pivots[r], totals[r], sums[c * PART_ROWS + r]));
+        EACH_CHUNK SUM = mean_of(Partial(pivots[r], totals[r], SUM));
     }
     [[dont_unroll]] for (uint i = 0; i < SUMS; i++) {
         uint r = i % PART_ROWS;
@@ -187,7 +189,7 @@ void main()
     EACH_ROW {
         pivots[r] = LOWEST;
         totals[r] = 0;
-        EACH_CHUNK sums[c * PART_ROWS + r] = Real4(0);
+        EACH_CHUNK SUM = Real4(0);
     }
     for (uint start = work.first_key; start < work.end_key; start += BLOCK_KEYS) {
         uint seen = keys_seen_in_block(start);

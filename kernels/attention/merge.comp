@@ -22,12 +22,14 @@ void main()
         [[unroll]] for (uint i = 0; i < UNROLL; i++) {
             uint at = min(first + i * LANES, params.splits - 1) * params.rows + row;
             summaries[i] = SUMMARY_AT(at);
-            means[i] = PASTE(load4_, REAL_DTYPE)(params.means, at * params.row_quads.value * 4 + column);
+            means[i] = load4_real(params.means, at * params.row_quads.value * 4 + column);
         }
         // An empty split has not written its means.
-        [[unroll]] for (uint i = 0; i < UNROLL; i++)
-            if (first + i * LANES < params.splits && summaries[i].y != 0)
-                merged = combine(merged, Partial(summaries[i].x, summaries[i].y, means[i] * summaries[i].y));
+        [[unroll]] for (uint i = 0; i < UNROLL; i++) {
+            Real pivot = summaries[i].x, total = summaries[i].y;
+            if (first + i * LANES < params.splits && total != 0)
+                merged = combine(merged, Partial(pivot, total, means[i] * total));
+        }
     }
 
 #if LANES > 1

@@ -10,6 +10,7 @@
 #define Real2 dvec2
 #define Real4 dvec4
 #define REAL_BYTES 8
+#define load4_real load4_f64
 #define real_exp2 fn_exp2
 #define LOWEST -1.7976931348623157e308lf
 #else
@@ -17,6 +18,7 @@
 #define Real2 vec2
 #define Real4 vec4
 #define REAL_BYTES 4
+#define load4_real load4_f32
 #define real_exp2 exp2
 #define LOWEST -3.402823466e38
 #endif
@@ -44,6 +46,6 @@ Real4 mean_of(Partial partial)
     return mix(partial.sums * (1 / partial.total), Real4(0), bvec4(partial.total == 0));
 }
 
-// If the keys are split, each split leaves its means, and each row's *summary*: its pivot and total.
+// Each split of the keys leaves its means, and each row's *summary*: its pivot and its total.
 POINTER(SummaryAt, Real2, 2 * REAL_BYTES)
 #define SUMMARY_AT(index) AT(SummaryAt, 2 * REAL_BYTES, params.summaries, index)

@@ -40,13 +40,14 @@ uvec2 piece_at(uint p)
     return uvec2(piece / KEY_PIECES, piece % KEY_PIECES * PIECE);
 }
 
+#define address_of(operand, head, row, column)                                                     \
+    (params.operand##_at_address + 2 * uint64_t(operand##_at(head, row, column)))
 #define load_element(operand, head, row, column)                                                   \
-    ((column) < HEAD_SIZE ? load_u16(params.operand##_at_address, operand##_at(head, row, column)) : 0)
+    ((column) < HEAD_SIZE ? load_u16(address_of(operand, head, row, column), 0) : 0)
 
 #if ALIGNED
 #define LOAD_PIECE(piece, operand, key, column)                                                    \
-    piece = load4_u32(params.operand##_at_address +                                                \
-                          2 * uint64_t(operand##_at(work.kv_head, key, min(column, HEAD_SIZE - PIECE))), 0);
+    piece = load4_u32(address_of(operand, work.kv_head, key, min(column, HEAD_SIZE - PIECE)), 0);
 #else
 #define LOAD_PIECE(piece, operand, key, column)                                                    \
     [[unroll]] for (uint w = 0; w < 4; w++)                                                        \
@@ -82,7 +83,7 @@ void stage(uint block, uint start)
     }
 }
 
-// This lane's elements of the fragment of q that has the rows of fragment f, from a column on.
+// This lane's elements of q, in the rows of fragment f and the step that starts at a column.
 uvec4 load_q_words(uint f, uint first_column)
 {
     uvec4 words = uvec4(0);
@@ -91,8 +92,8 @@ uvec4 load_q_words(uint f, uint first_column)
         uint column = first_column + fragment_column(i);
 #if ALIGNED && WORDS_ARE_PAIRS
         if (i % 2 == 0) {
-            uint index = q_at(row.x, row.y, WHOLE_HEAD != 0 ? column : min(column, HEAD_SIZE - 2));
-            uint word = load_u32(params.q_at_address + 2 * uint64_t(index), 0);
+            uint clamped = WHOLE_HEAD != 0 ? column : min(column, HEAD_SIZE - 2);
+            uint word = load_u32(address_of(q, row.x, row.y, clamped), 0);
             words[i / 2] = WHOLE_HEAD != 0 || column < HEAD_SIZE ? word : 0;
         }
 #else

@@ -1,8 +1,8 @@
 // Stores the results of attention/tensor.comp.
 //
-// store4() takes adjacent columns, and with KEY_PARTS several subgroups have sums for one row. So the
-// sums go through shared memory, in *strips* of STRIP_COLUMNS columns of one fragment from each
-// subgroup.
+// store4() takes adjacent columns, and with KEY_PARTS several subgroups have sums for one row. So
+// the sums go through shared memory, in *strips* of STRIP_COLUMNS columns and one fragment of rows
+// from each subgroup.
 
 const uint STRIP_ROWS = ROW_PARTS * FRAGMENT;
 shared vec2 part_summaries[KEY_PARTS][TILE_ROWS];
@@ -17,7 +17,8 @@ Partial read_partial(uint key_part, uint row, uint quad)
 void store_strip(uint first_row, uint first_column)
 {
     barrier();
-    [[dont_unroll]] for (uint i = gl_LocalInvocationIndex; i < STRIP_ROWS * STRIP_QUADS; i += THREADS) {
+    const uint quads = STRIP_ROWS * STRIP_QUADS;
+    [[dont_unroll]] for (uint i = gl_LocalInvocationIndex; i < quads; i += THREADS) {
         uint row = first_row + i / STRIP_QUADS, quad = i % STRIP_QUADS;
         Partial partial = read_partial(0, row, quad);
         [[unroll]] for (uint part = 1; part < KEY_PARTS; part++)

@@ -1,12 +1,14 @@
 // Attention on tensor cores, as in FlashAttention-2. attention/work.glsl defines the terms, and
 // lib/fragment.glsl those of cooperative matrices.
 //
-// The subgroups divide a tile's rows into ROW_PARTS and a block's keys into KEY_PARTS. Each keeps the
-// scores, weights and sums of its DOWN fragments of rows in registers. Only k and v go through
-// shared memory. A block of v is on its way there while the subgroups multiply by k, and the next
-// block of k while they multiply by v.
+// The subgroups divide a tile's rows into ROW_PARTS and a block's keys into KEY_PARTS. Each keeps
+// the scores, weights and sums of its DOWN fragments of rows in registers. A *step* is one fragment
+// of keys, or of the head's columns. A block of v is on its way to shared memory while the
+// subgroups multiply by k, and the next block of k while they multiply by v.
 //
-// The sums are never changed under a branch, because NVIDIA's compiler then keeps two copies of them.
+// The sums are never changed under a branch, or NVIDIA's compiler would keep two copies of them. On
+// an H200, it was no faster to skip their rescaling while the pivots stay put, or to multiply by
+// the next block of k during the softmax.
 #version 460
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
@@ -22,6 +24,7 @@ const uint DOWN = TILE_ROWS / ROW_PARTS / FRAGMENT;
 const uint KEY_STEPS = BLOCK_KEYS / KEY_PARTS / FRAGMENT;
 const uint HEAD_STEPS = PADDED_HEAD / FRAGMENT;
 
+// The macros below refer to the variables of these loops.
 #define EACH_DOWN [[unroll]] for (uint f = 0; f < DOWN; f++)
 #define EACH_KEY_STEP [[unroll]] for (uint j = 0; j < KEY_STEPS; j++)
 #define EACH_HEAD_STEP [[unroll]] for (uint d = 0; d < HEAD_STEPS; d++)
@@ -38,7 +41,6 @@ FragmentA queries[DOWN][HEAD_STEPS];
 shared uvec4 shared_queries[DOWN][SHARED_Q_STEPS][THREADS];
 #endif
 FragmentSum products[DOWN][KEY_STEPS];
-FragmentA weights[DOWN][KEY_STEPS];
 float scores[DOWN][KEY_STEPS][LANE_ELEMENTS];
 FragmentSum sums[DOWN][HEAD_STEPS];
 uvec2 lane_rows[DOWN][LANE_ROWS]; // The head and the query of each.
@@ -124,8 +126,10 @@ void find_scores(uint start)
         return;
     if (MASKED == 0)
         find_seen(start);
-    EACH_DOWN EACH_KEY_STEP EACH_ELEMENT
-        scores[f][j][i] = mix(HIDDEN, scores[f][j][i], (seen[SEEN_BIT / 32] >> SEEN_BIT % 32 & 1) != 0);
+    EACH_DOWN EACH_KEY_STEP EACH_ELEMENT {
+        bool is_seen = (seen[SEEN_BIT / 32] >> SEEN_BIT % 32 & 1) != 0;
+        scores[f][j][i] = mix(HIDDEN, scores[f][j][i], is_seen);
+    }
 }
 
 void raise_pivots()
@@ -148,28 +152,29 @@ void raise_pivots()
     }
 }
 
-void find_weights()
+FragmentA weights_of(uint f, uint j)
 {
-    raise_pivots();
-    EACH_KEY_STEP EACH_DOWN {
-        float wide[LANE_ELEMENTS];
-        EACH_ELEMENT {
-            wide[i] = exp2(scores[f][j][i] - pivots[f][lane_row_of(i)]);
-            totals[f][lane_row_of(i)] += wide[i];
-        }
-        uvec4 words;
-        [[unroll]] for (uint w = 0; w < 4; w++)
-            words[w] = word_of_pair(ElementPair(vec2(wide[2 * w], wide[2 * w + 1])));
-        weights[f][j] = fragment_a(words);
+    float wide[LANE_ELEMENTS];
+    EACH_ELEMENT {
+        wide[i] = exp2(scores[f][j][i] - pivots[f][lane_row_of(i)]);
+        totals[f][lane_row_of(i)] += wide[i];
     }
+    uvec4 words;
+    [[unroll]] for (uint w = 0; w < 4; w++)
+        words[w] = word_of_pair(ElementPair(vec2(wide[2 * w], wide[2 * w + 1])));
+    return fragment_a(words);
 }
 
 void add_values()
 {
-    EACH_KEY_STEP EACH_HEAD_STEP {
-        FragmentB v;
-        coopMatLoad(v, staged, V_BLOCK + staged_fragment(j, d), STAGED_STRIDE, ROW_MAJOR);
-        EACH_DOWN sums[f][d] = coopMatMulAdd(weights[f][j], v, sums[f][d]);
+    EACH_KEY_STEP {
+        FragmentA weights[DOWN];
+        EACH_DOWN weights[f] = weights_of(f, j);
+        EACH_HEAD_STEP {
+            FragmentB v;
+            coopMatLoad(v, staged, V_BLOCK + staged_fragment(j, d), STAGED_STRIDE, ROW_MAJOR);
+            EACH_DOWN sums[f][d] = coopMatMulAdd(weights[f], v, sums[f][d]);
+        }
     }
 }
 
@@ -177,41 +182,26 @@ void add_values()
 // only reads the last key again.
 void attend(uint start)
 {
-#if LOOKS_AHEAD && !MASKED
-    stage(K_BLOCK, start);
-    fetch_k(start + BLOCK_KEYS);
-    barrier();
-    multiply_keys();
-    barrier();
-    [[dont_unroll]] do {
-        stage(K_BLOCK, start);
-        fetch_v(start);
-        find_scores(start);
-        barrier();
-        multiply_keys();
-        find_weights();
-        stage(V_BLOCK, start);
-        start += BLOCK_KEYS;
-        fetch_k(start + BLOCK_KEYS);
-        barrier();
-        add_values();
-    } while (start < work.end_key);
-#else
-    [[dont_unroll]] do {
+    [[dont_unroll]] for (;;) {
         stage(K_BLOCK, start);
         fetch_v(start);
         barrier();
         multiply_keys();
-        find_scores(start);
+        if (MASKED != 0) // next_block() will overwrite `seen`.
+            find_scores(start);
+
         stage(V_BLOCK, start);
         uint next = next_block(start + BLOCK_KEYS);
         fetch_k(next);
         barrier();
-        find_weights();
+        if (MASKED == 0)
+            find_scores(start);
+        raise_pivots();
         add_values();
+        if (next >= work.end_key)
+            break;
         start = next;
-    } while (start < work.end_key);
-#endif
+    }
 }
 
 #include "attention/strips.glsl"

@@ -18,7 +18,7 @@ struct Work {
     uint kv_head;
     uint first_row;
     uint split;
-    uint keys; // The batch's `length`.
+    uint keys;      // The batch's `length`.
     uint first_key; // This split's keys start here, and it reads none from end_key on.
     uint end_key;
     uvec2 seen_by_all; // The range of those keys that only a mask could hide from a row.
@@ -94,7 +94,7 @@ bool all_rows_see(uint block_start)
                              mask_at((head_query).x, (head_query).y, min(key, work.end_key - 1)))
 #endif
 
-// Whether `sees` is true in any thread of the workgroup. It is called once for each block, in order.
+// Whether `sees` is true in any thread of the workgroup. Call it for each block, in order.
 // Consecutive blocks use different slots, so one barrier is enough.
 shared uint block_seen[2];
 
@@ -155,7 +155,8 @@ void store_empty_tile()
         store_summary(row, LOWEST, 0);
 #if !SPLIT
         uvec2 at = head_and_query(row);
-        [[dont_unroll]] for (uint column = 0; column < params.head_size && row_exists(row); column++)
+        uint columns = row_exists(row) ? params.head_size : 0;
+        [[dont_unroll]] for (uint column = 0; column < columns; column++)
             store(at.x, at.y, column, Real(0));
 #endif
     }

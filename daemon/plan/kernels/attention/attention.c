@@ -10,9 +10,12 @@ enum {
     /* The heads whose causal tiles run together. With more, the longest tiles start sooner, and
      * with fewer, more of k and v is found in the L2 cache. */
     CAUSAL_BAND_HEADS = 32,
-    PIECE = 8,           /* The 16-bit elements in the widest load. */
-    TENSOR_SPEEDUP = 4,  /* A low estimate, over FMA units. */
-    MERGE_THREADS = 128, /* The rest are for merge.comp. */
+    PIECE = 8,          /* The 16-bit elements in the widest load. */
+    TENSOR_SPEEDUP = 4, /* A low estimate, over FMA units. */
+
+    /* A thread of merge.comp has MERGE_UNROLL loads in flight. If the splits would take it more
+     * than two iterations, MERGE_LANES threads share them. */
+    MERGE_THREADS = 128,
     MERGE_UNROLL = 4,
     MERGE_LANES = 16,
 };
@@ -92,7 +95,6 @@ static void attach_tensor_operands(struct launch *launch, const struct attention
     launch_define(launch, "FRAGMENT_BF16", args[ARG_Q].root->dtype == DTYPE_BF16);
     launch_define(launch, "SHARED_Q_STEPS", choice->shared_q_steps);
     launch_define(launch, "KEY_PARTS", choice->key_parts);
-    launch_define(launch, "LOOKS_AHEAD", choice->looks_ahead);
 }
 
 static void attach_fma_operands(struct launch *launch, const struct sizes *sizes,
@@ -224,7 +226,6 @@ static void add_merge_step(struct builder *builder, const struct view *means,
     struct launch launch = begin(builder, "attention/merge.comp", MERGE_THREADS, computed);
     launch_define(&launch, "LANES", lanes);
     launch_define(&launch, "UNROLL", MERGE_UNROLL);
-    launch_define_text(&launch, "REAL_DTYPE", dtype_name(computed));
     launch_reads(&launch, "means", means->region);
     launch_reads(&launch, "summaries", summaries);
     launch_u32(&launch, "splits", splits);

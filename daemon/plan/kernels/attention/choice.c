@@ -12,7 +12,7 @@ enum tile { TILE_FEW, TILE_SOME, TILE_MANY };
 static const struct tensor_variant {
     uint32_t max_head;
     enum tile tile;
-    uint32_t subgroups, down, key_steps, key_parts, shared_q_steps, looks_ahead, occupancy;
+    uint32_t subgroups, down, key_steps, key_parts, shared_q_steps, occupancy;
 } tensor_variants[] = {
 #define X(head, tile, ...) {head, TILE_##tile, __VA_ARGS__},
 #include "plan/kernels/attention/variants.def"
@@ -69,7 +69,6 @@ static struct candidate tensor_candidate(const struct caps *caps, uint64_t head_
         .padded_head = (uint32_t)round_up(head_size, TENSOR_HEAD_STEP),
         .key_parts = variant->key_parts,
         .shared_q_steps = variant->shared_q_steps,
-        .looks_ahead = variant->looks_ahead,
     };
     return (struct candidate){choice, .occupancy = variant->occupancy};
 }

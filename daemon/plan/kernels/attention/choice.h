@@ -24,7 +24,6 @@ struct attention_choice {
     uint32_t splits;
     /* Whether it is kernels/attention/tensor.comp, which defines the rest, rather than fma.comp. */
     bool tensor;
-    bool looks_ahead;
     uint32_t key_parts;
     uint32_t shared_q_steps;
 };
