@@ -51,7 +51,7 @@ def test_integers_wrap(client, device, rng, prefix, a_dtype, b_dtype):
     ("shape", "transposes"),
     [
         (ALIGNED, (False, True)),
-        (RAGGED, (True, False)),
+        pytest.param(RAGGED, (True, False), marks=pytest.mark.exhaustive),
         pytest.param((37, 1, 43), (True, False), marks=pytest.mark.exhaustive),
     ],
 )
@@ -80,9 +80,9 @@ def test_integers_have_no_limit_on_size(client):
 @pytest.mark.parametrize(
     ("prefix", "a_dtype", "b_dtype", "shape"),
     [
-        ("tensor_", "f2", "i1", ALIGNED),
-        pytest.param("tensor_", "u1", "f2", RAGGED, marks=pytest.mark.exhaustive),
-        pytest.param("fma_", "f4", "f2", ALIGNED, marks=pytest.mark.exhaustive),
+        pytest.param("tensor_", "f2", "i1", ALIGNED, marks=pytest.mark.exhaustive),
+        pytest.param("tensor_", "u1", "f2", (37, 76, 42), marks=pytest.mark.exhaustive),
+        ("fma_", "f4", "f2", ALIGNED),
         pytest.param("packed_", "f2", "i1", RAGGED, marks=pytest.mark.exhaustive),
     ],
 )

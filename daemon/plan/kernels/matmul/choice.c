@@ -19,13 +19,15 @@ enum {
     NEAR = 8, /* Elements this far apart still arrive from memory together. */
     /* Packing adds a few roundings to each term, which only a long sum's error bound absorbs. */
     MIN_PACKED_DEPTH = 128,
-    PACKED_DISPATCHES = 2, /* Before and after the multiply. */
+    CACHED_BYTES = 8 << 20, /* Operands up to this size are taken to be in the L2 cache. */
+    PACKED_DISPATCHES = 2,  /* Before and after the multiply. */
 };
 
 /* The costs that a variant's speed leaves out. */
 struct overheads {
     double group_depth; /* Starting and storing a tile takes as long as this much of k. */
     double dispatch_ns; /* The cost of one more dispatch. */
+    double latency_ns;  /* Of a load that misses the caches. */
     /* These three are for each compute unit. */
     double memory_bytes_per_ns;  /* Of the operands and the result. */
     double partial_bytes_per_ns; /* Of partial results, which mostly stay in the cache. */
@@ -33,8 +35,8 @@ struct overheads {
     double scattered; /* How much slower a dot kernel is when its threads' loads are far apart. */
 };
 
-static const struct overheads gpu_overheads = {72, 3000, 23, 22, 13, 6};
-static const struct overheads cpu_overheads = {16, 50000, 4, 0.5, 1, 1};
+static const struct overheads gpu_overheads = {72, 3000, 850, 23, 22, 13, 6};
+static const struct overheads cpu_overheads = {16, 50000, 0, 4, 0.5, 1, 1};
 
 struct estimate {
     struct matmul_choice choice;
@@ -122,6 +124,17 @@ static double memory_ns(const struct caps *caps, const struct matmul_product *pr
     return (double)bytes / overheads_of(caps)->memory_bytes_per_ns / caps->compute_units;
 }
 
+/* An FMA kernel loads only one short step ahead, so from memory each step takes at least a load's
+ * latency. Split-K shortens that chain. */
+static double latency_ns(const struct caps *caps, const struct matmul_product *product,
+                         const struct matmul_choice *choice)
+{
+    if (choice->variant->method != METHOD_FMA ||
+        product->a.region.size + product->b.region.size <= CACHED_BYTES)
+        return 0;
+    return (double)choice->split_depth / choice->variant->tile_k * overheads_of(caps)->latency_ns;
+}
+
 static double estimate_ns(const struct caps *caps, const struct matmul_product *product,
                           const struct matmul_choice *choice)
 {
@@ -131,6 +144,7 @@ static double estimate_ns(const struct caps *caps, const struct matmul_product *
     /* Arithmetic and memory overlap, though not perfectly. So when memory is the limit, faster
      * arithmetic gains little, and cannot repay the copies below. */
     double ns = hypot(arithmetic_ns(caps, product, choice), memory_ns(caps, product));
+    ns = fmax(ns, latency_ns(caps, product, choice));
 
     const struct overheads *overheads = overheads_of(caps);
     if (matmul_variant_packs(variant)) {

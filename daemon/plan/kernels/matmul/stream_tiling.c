@@ -12,10 +12,10 @@ enum {
     MAX_FMA_ROWS = 8,    /* Of x. With more, the sums outgrow a lane's registers. */
     MIN_TENSOR_ROWS = 8, /* Fewer rows of x cost as much, so they share a kernel. */
     USUAL_PART_ROWS = 16,
-    TALL_PARTS = 3, /* For each compute unit. */
-    LIGHT_ROWS = 2,      /* With this few rows, loading and multiplying x costs little. */
-    MIN_SIDE = 16,       /* A shorter k or w would leave most lanes idle. */
-    MIN_COPY_RATIO = 8,  /* x may be copied if w is this many times as large. */
+    TALL_PARTS = 3,     /* For each compute unit. */
+    LIGHT_ROWS = 2,     /* With this few rows, loading and multiplying x costs little. */
+    MIN_SIDE = 16,      /* A shorter k or w would leave most lanes idle. */
+    MIN_COPY_RATIO = 8, /* x may be copied if w is this many times as large. */
 
     LINE_LANES = 8,         /* The pieces in a cache line. */
     SMALL_BYTES = 16 << 20, /* A smaller w gains more from more workgroups than from whole lines. */
@@ -32,8 +32,8 @@ enum {
 
     MIN_STAGED_BYTES = 4 << 10, /* Sizes are powers of two from this, to keep kernels few. */
     MAX_STAGED_BYTES = 32 << 10,
-    /* The room for joining sums, which holds at least one row of them in any tiling. A workgroup has
-     * more only if few share its compute unit, since loads need the rest as their cache. */
+    /* The room for joining sums, which holds at least one row of them in any tiling. A workgroup
+     * has more only if few share its compute unit, since loads need the rest as their cache. */
     JOIN_BYTES = 9 << 10,
     MIN_QUAD_SUMS = 8, /* With fewer to store, a thread is done sooner by taking one at a time. */
 };
@@ -272,7 +272,8 @@ static void choose_shared_memory(const struct caps *caps, const struct matmul_pr
                                  struct stream_tiling *t)
 {
     uint64_t shares = resident_subgroups(caps, product, t) < BUSY_SUBGROUPS ? 1 : MIN_SUBGROUPS;
-    uint64_t room = min_u64(JOIN_BYTES * divide_up(t->subgroups, shares), caps->shared_memory_bytes);
+    uint64_t room =
+        min_u64(JOIN_BYTES * divide_up(t->subgroups, shares), caps->shared_memory_bytes);
     uint64_t bytes = stream_x(product)->count * dtype_size(product->dtype) *
                      round_up(min_u64(product->k, t->split_depth), STREAM_OCTET);
     if (wants_staging(product, t) && bytes <= MAX_STAGED_BYTES) {
@@ -313,7 +314,8 @@ static bool prefers_tensor_cores(const struct caps *caps, const struct matmul_pr
     unsigned bits = stream_w(product)->bits;
     if (product->dtype == DTYPE_BF16)
         return caps_has(caps, FEATURE_BF16_MATRICES) && rows > (bits < 16 ? LIGHT_ROWS : 1);
-    return product->dtype == DTYPE_F16 && (rows > 1 || (bits == 4 && is_tall(caps, product, USUAL_PART_ROWS)));
+    return product->dtype == DTYPE_F16 &&
+           (rows > 1 || (bits == 4 && is_tall(caps, product, USUAL_PART_ROWS)));
 }
 
 bool stream_suits(const struct caps *caps, const struct matmul_product *product,

@@ -155,6 +155,15 @@ TEST(weights_are_packed_only_for_very_many_rows)
     }
 }
 
+TEST(a_long_k_is_split_further_when_the_operands_come_from_memory)
+{
+    const struct matmul_setting setting = {.caps = &hopper};
+    struct matmul_problem problem = row_major(DTYPE_F32, 64, 4096, 4096);
+    uint64_t cached = choose_for(&setting, problem, PRECISION_STRICT).split_depth;
+    problem.b.region.size = 64 * MIB;
+    assert_true(choose_for(&setting, problem, PRECISION_STRICT).split_depth < cached);
+}
+
 TEST(a_winner_is_used_for_shapes_near_its_own)
 {
     struct tuning tuning = {1, {{DTYPE_F32, PRECISION_STRICT, 1, 1000, 1000, 1000, {0}}}};
@@ -304,6 +313,7 @@ int main(void)
         cmocka_unit_test(the_kernel_follows_the_shape),
         cmocka_unit_test(f32_is_split_only_where_that_is_known_to_pay_and_is_safe),
         cmocka_unit_test(weights_are_packed_only_for_very_many_rows),
+        cmocka_unit_test(a_long_k_is_split_further_when_the_operands_come_from_memory),
         cmocka_unit_test(a_winner_is_used_for_shapes_near_its_own),
         cmocka_unit_test(every_built_in_winner_suits_its_device),
         cmocka_unit_test(a_device_gets_only_kernels_that_it_can_run),

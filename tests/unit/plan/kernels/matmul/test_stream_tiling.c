@@ -62,8 +62,9 @@ static void assert_sound(const struct caps *caps, const struct matmul_product *p
     uint64_t join = (part_rows + 1) * t.subgroups * t.join_rows * dtype_size(product->sum_dtype);
     assert_true(join + (staged ? staged * 9 / 8 + STAGED_NORM_BYTES : 0) <=
                 caps->shared_memory_bytes);
-    assert_true(!staged || staged >= stream_x(product)->count * dtype_size(product->dtype) *
-                                         round_up(min_u64(product->k, t.split_depth), STREAM_OCTET));
+    assert_true(!staged ||
+                staged >= stream_x(product)->count * dtype_size(product->dtype) *
+                              round_up(min_u64(product->k, t.split_depth), STREAM_OCTET));
 }
 
 static void assert_all_sound(const struct caps *caps, uint64_t m, uint64_t k, uint64_t n)
