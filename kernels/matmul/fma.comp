@@ -97,7 +97,8 @@ void write_shared_piece(Panel panel, uint stage, uint mn, uint k, Piece piece)
 {
     if (panel.k_major) {
         [[unroll]] for (uint i = 0; i < PIECE; i++)
-            STAGED_ELEMENT(staged_row(panel.is_b, stage, k + i) + mn / PIECE, mn % PIECE) = piece[i];
+            STAGED_ELEMENT(staged_row(panel.is_b, stage, k + i) + mn / PIECE, mn % PIECE) =
+                piece[i];
     } else {
         WRITE_STAGED(staged_row(panel.is_b, stage, k) + mn / PIECE, piece);
     }

@@ -81,10 +81,11 @@ void multiply_step(uint stage)
     }
 }
 
+// A longer ring gains nothing by prefetching, and a split kernel cannot spare the registers.
 const bool PREFETCHES = PARTS == 1 && STAGES == 2;
 
-// The main loop. `part` is this subgroup's row and column among all the parts of the result. Packing
-// makes the number of steps a multiple of STAGES, and leaves room to load STAGES - 1 more.
+// The main loop. `part` is this subgroup's row and column among all the parts of the result.
+// Packing makes the number of steps a multiple of STAGES, and leaves room to load STAGES - 1 more.
 void accumulate(uint64_t a_step, uint64_t b_step, uvec2 part)
 {
     const uint ahead = STAGES - 1;

@@ -18,8 +18,8 @@
 #define Element float16_t
 #endif
 
-// Shared memory is an array of *chunks* of CHUNK Elements. A fragment must start at a chunk, so they
-// are 8 bytes rather than 16 if the rows of a fragment are.
+// Shared memory is an array of *chunks* of CHUNK Elements. A fragment must start at a chunk, so
+// they are 8 bytes rather than 16 if the rows of a fragment are.
 #define SHORT_CHUNKS (CHUNK * OPERAND_BYTES < 16)
 #if SHORT_CHUNKS
 #define Chunk uvec2
@@ -41,8 +41,8 @@ const uint A_ROW = (bool(A_K_MAJOR) ? TILE_K : TILE_M) / CHUNK + 1;
 const uint B_ROW = (bool(B_K_MAJOR) ? TILE_K : TILE_N) / CHUNK + 1;
 const uint A_SIZE = A_ROW * (bool(A_K_MAJOR) ? TILE_M : TILE_K);
 const uint B_SIZE = B_ROW * (bool(B_K_MAJOR) ? TILE_N : TILE_K);
-// Shared memory is not double-buffered, which was slower: a workgroup that waits at a barrier leaves
-// the SM to another. After the main loop, it holds the strips of matmul/strip.glsl.
+// Shared memory is not double-buffered, which was slower: a workgroup that waits at a barrier
+// leaves the SM to another. After the main loop, it holds the strips of matmul/strip.glsl.
 shared Chunk staged[max(A_SIZE + B_SIZE, THREADS / SUBGROUP_SIZE * FRAGMENT_M * (PART_N / 4 + 1))];
 
 const uint DOWN = PART_M / FRAGMENT_M;
@@ -113,7 +113,8 @@ const bool FETCHES_EARLY = PART_M * PART_N < 64 * 64;
 
 // The main loop is software-pipelined. The next step's loads are in flight while this one is
 // multiplied, and a step's last fragments are multiplied while the next step's first are read. The
-// fragments therefore start as zeros. The final step is peeled off, to keep branches out of the loop.
+// fragments therefore start as zeros. The final step is peeled off, to keep branches out of the
+// loop.
 void accumulate(Tile tile)
 {
     EACH_DOWN a[i] = FragmentA(0);
