@@ -47,7 +47,8 @@ static const struct hint symbol_hints[] = {
 static const struct hint op_hints[] = {
     {" @ matmul dot ", "use the matmul op"},
     {" sum mean prod argmin argmax var std norm logsumexp any all ", "use the reduce op"},
-    {" softmax layer_norm rms_norm top_k sort transpose reshape ", "use the op of that name"},
+    {" attention softmax layer_norm rms_norm top_k sort transpose reshape ",
+     "use the op of that name"},
     {" [ ", "use the slice or gather op to index, and inputs for an array"},
 };
 
@@ -72,8 +73,12 @@ static const struct hint formula_hints[] = {
     {" cot ", "write 1 / tan(x)"},
 };
 
-/* For what EXPR_SYNTAX_ARRAYS has an operator for. */
-static const struct hint operator_hints[] = {{" matmul dot ", "for a product, write a @ b"}};
+/* For what EXPR_SYNTAX_ARRAYS has an operator for, or leaves to jobs. */
+static const struct hint operator_hints[] = {
+    {" matmul dot ", "for a product, write a @ b"},
+    {" argsort ", "send a job with the sort op and its field indices, with gpuctl submit"},
+    {" attention layer_norm rms_norm ", "send a job with the op of that name, with gpuctl submit"},
+};
 
 /* Names from elsewhere, which the nearest spelling would not lead to ours. */
 static const struct hint synonyms[] = {

@@ -139,3 +139,7 @@ def test_narrow_keys_take_fewer_passes(client, dtype, passes):
 def test_refusals(client, fields, code, words, field):
     problem = client.refused({"op": "sort", "x": [1, 2, 3], **fields}, code, *words)
     assert problem["pointer"].endswith(f"/{field}")
+
+
+def test_argsort_leads_to_sort(client):
+    client.refused({"op": "argsort", "x": [1]}, "bad_request", "use sort", '"indices"')

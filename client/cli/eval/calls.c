@@ -94,6 +94,10 @@ static enum status match_arguments(const struct eval_call *call, const struct ex
             return misused(call, arg->column, "this argument was already given", err);
         given[index] = true;
         out[index] = arg->kind == EXPR_NAME && strcmp(arg->name, "None") == 0 ? NULL : arg;
+        /* In NumPy that means all axes at once, which these two do not take. */
+        bool has_one_axis = strcmp(call->op, "sort") == 0 || strcmp(call->op, "softmax") == 0;
+        if (has_one_axis && index == AXES && !out[index])
+            return misused(call, arg->column, "axis must be an integer, not None", err);
     }
     return STATUS_OK;
 }

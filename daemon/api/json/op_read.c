@@ -96,6 +96,9 @@ static enum status read_kind(const json_t *value, enum op_kind *out, struct erro
         *out = (enum op_kind)index;
         return STATUS_OK;
     }
+    if (!strcmp(name, "argsort"))
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "unknown op \"argsort\"; use sort, and name its order with \"indices\"");
     const char *similar = name_similar(name, op_names, COUNT_OF(op_names));
     if (similar)
         return error_set(err, STATUS_BAD_REQUEST, "unknown op \"%.100s\"; did you mean \"%s\"?",

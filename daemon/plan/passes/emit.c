@@ -96,13 +96,14 @@ static void run_kernel(struct step_emitter *emitter, struct node *node, const st
     struct builder *builder = emitter->builder;
     node->deferred = false;
     node->fused_into = NULL;
-    for (unsigned a = 0; a < node->arg_count && !node->product; a++)
-        fits(emitter, node->args[a], 1);
+    struct node *reader = node->product ? node->product : node;
+    for (unsigned a = 0; a < reader->arg_count; a++)
+        fits(emitter, reader->args[a], 1);
     /* A product that has to fold may need another kernel than the one that would take an offer. */
     bool must_fold =
         node->product && array_bytes(&node->args[0]->type) > builder->caps->max_buffer_bytes;
     struct elementwise args[KERNEL_MAX_ARGS];
-    gather_args(emitter, node->product ? node->product : node, !must_fold, args);
+    gather_args(emitter, reader, !must_fold, args);
     if (emitter->too_large)
         return;
     struct storer storers[2] = {*storer};
