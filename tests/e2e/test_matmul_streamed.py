@@ -79,7 +79,7 @@ def test_a_neighbour_of_a_ragged_row_stays_out_of_its_sum(client, rng, kernel):
 
 @pytest.mark.parametrize("bits", [8, 4])
 def test_quantised_weights(client, rng, kernel, bits):
-    for k, n, group in (64, 35, 32), (1152, 67, 128), (96, 33, 96):
+    for k, n, group in (64, 35, 32), (1152, 67, 128), (96, 33, 96), (1024, 33, 512):
         a = small_integers(rng, (1, k), "f16")
         check_quantised(client, rng, a, (n, k), bits, group, kernel=kernel)
 

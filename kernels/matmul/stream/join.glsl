@@ -29,7 +29,8 @@ void share_sum(uint pass, uint x_row, uint w_row, SUM_SCALAR sum)
 
 Sums add_up_sharers(uint x_row, uint w_row)
 {
-#define PARTIAL(i) partials[first + sharer][x_row + (1 - X_IS_A) * i][w_row % PART_ROWS + X_IS_A * i]
+#define PARTIAL(i) \
+    partials[first + sharer][x_row + (1 - X_IS_A) * i][w_row % PART_ROWS + X_IS_A * i]
     uint first = w_row / PART_ROWS << params.sharers_log2;
     Sums sums = Sums(0);
     [[unroll]] for (uint sharer = 0; sharer < SUBGROUPS; sharer++)

@@ -1,7 +1,14 @@
-// Turns blocks of w into *octets*: eight consecutive k of one row, as the 16-bit elements that tensor
-// cores take, two to a word. The eight may be in any order, so long as x's are in the same one.
+// Turns blocks of w into *octets*: eight consecutive k of one row, as the 16-bit elements that
+// tensor cores take, two to a word. The eight may be in any order, so long as x's are in the same
+// one.
 
 #define Octet uvec4
+
+#if defined(SCALE_DTYPE) && !SCALES_SUMS
+#define SCALES_ELEMENTS 1
+#else
+#define SCALES_ELEMENTS 0
+#endif
 
 // The two 16-bit elements at these positions, as a word.
 uint pair_of(Piece low, uint i, Piece high, uint j)
@@ -29,7 +36,7 @@ Octet w_octet(Block block, uint row, uint k)
         uint biased = fields ^ opaque((leading | W_FLIP << position) * BOTH);
         precise f16vec2 pair =
             unpackFloat2x16(biased) - unpackFloat2x16((leading | W_BIAS << position) * BOTH);
-#ifdef SCALE_DTYPE
+#if SCALES_ELEMENTS
         uint scale = k / RUN % SCALES_PER_LOAD;
         pair *= unpackFloat2x16(scale_piece(block, row, k)[scale / 2])[scale % 2];
 #endif
@@ -62,16 +69,18 @@ Octet w_octet(Block block, uint row, uint k)
     return octet;
 }
 
-#elif defined(SCALE_DTYPE)
+#elif SCALES_ELEMENTS
 
 // Scales the integers in f32, and rounds them to bf16 by hand, because the driver's conversion may
-// truncate. The carry would turn a NaN into a number, so a scale that is not finite is made a NaN again.
+// truncate. The carry would turn a NaN into a number, so a scale that is not finite is made a NaN
+// again.
 Octet w_octet(Block block, uint row, uint k)
 {
     float scale = w_scale(block, row, k);
     Octet octet;
     [[unroll]] for (uint i = 0; i < 4; i++) {
-        vec2 integers = vec2(w_element(block, row, k + 2 * i), w_element(block, row, k + 2 * i + 1));
+        vec2 integers =
+            vec2(w_element(block, row, k + 2 * i), w_element(block, row, k + 2 * i + 1));
         uvec2 rounded = floatBitsToUint(integers * scale) + 0x8000u;
         octet[i] = rounded.x >> 16 | rounded.y & 0xffff0000u;
     }

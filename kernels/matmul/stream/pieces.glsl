@@ -15,8 +15,8 @@ Piece load_aligned(uint64_t address, uint bytes)
 }
 
 // A piece whose loads may still be in flight. Its address and its length are multiples of its
-// `alignment`, which is the size of each load. If that is 1, the loads are of the aligned words that
-// the piece overlaps. These are all in its buffer, because buffers are padded.
+// `alignment`, which is the size of each load. If that is 1, the loads are of the aligned words
+// that the piece overlaps. These are all in its buffer, because buffers are padded.
 struct Fetched {
     Piece words;
     uint last;  // A fifth word.
@@ -90,8 +90,8 @@ double element_f64(Piece piece, uint i)
 }
 #endif
 
-// Hides a constant from the compiler, which then keeps it in a register. An instruction can have only
-// one literal, so this lets a mask and an exclusive or be a single instruction.
+// Hides a constant from the compiler, which then keeps it in a register. An instruction can have
+// only one literal, so this lets a mask and an exclusive or be a single instruction.
 uint opaque(uint constant)
 {
     return constant + params.zero;

@@ -44,10 +44,21 @@ uvec4 words_of(Octet rows[LANE_ROWS], uint step)
 const uint W_FRAGMENTS = BLOCK_ROWS / LANE_ROWS;
 const uint X_FRAGMENTS = (X_ROWS + FRAGMENT - 1) / FRAGMENT;
 const uint X_SLOTS = X_ROWS * LANE_ROWS / FRAGMENT; // The rows of x that a lane loads.
-FragmentSum sums[W_FRAGMENTS][X_FRAGMENTS];
+#define PartSums FragmentSum[W_FRAGMENTS][X_FRAGMENTS]
+
+PartSums zeros()
+{
+    PartSums sums;
+    [[unroll]] for (uint f = 0; f < W_FRAGMENTS; f++)
+        [[unroll]] for (uint j = 0; j < X_FRAGMENTS; j++)
+            sums[f][j] = FragmentSum(0);
+    return sums;
+}
+
+PartSums sums;
 
 // `k` is the octets' place in the block.
-void add_octets(Block block, uint k)
+void add_octets(Block block, uint k, inout PartSums to)
 {
     Fetched fetched[X_SLOTS];
     [[unroll]] for (uint slot = 0; slot < X_SLOTS; slot++)
@@ -64,20 +75,33 @@ void add_octets(Block block, uint k)
             w[i] = w_octet(block, f * LANE_ROWS + i, k);
         [[UNROLL_STEPS]] for (uint step = 0; step < LANE_ROWS; step++)
             [[unroll]] for (uint j = 0; j < X_FRAGMENTS; j++)
-                sums[f][j] = coopMatMulAdd(fragment_a(words_of(w, step)),
-                                           fragment_b(words_of(x[j], step)), sums[f][j]);
+                to[f][j] = coopMatMulAdd(fragment_a(words_of(w, step)),
+                                         fragment_b(words_of(x[j], step)), to[f][j]);
     }
 }
 
+// Whether element i of a fragment of sums is for one of x's rows. Where only half are, leaving out
+// the others lets the compiler drop the instructions that compute them.
+#define is_wanted(i) (X_ROWS >= FRAGMENT || ((i) & 2) == 0)
+
 void add_block(Block block)
 {
+#if SCALES_SUMS
+    // A lane's sums are for the rows of its own block, whose scales it has.
+    PartSums unscaled = zeros();
     [[unroll]] for (uint k = 0; k < BLOCK_K; k += 8)
-        add_octets(block, k);
+        add_octets(block, k, unscaled);
+    [[unroll]] for (uint f = 0; f < W_FRAGMENTS; f++)
+        [[unroll]] for (uint j = 0; j < X_FRAGMENTS; j++)
+            [[unroll]] for (uint i = 0; i < LANE_ELEMENTS; i++)
+                if (is_wanted(i))
+                    sums[f][j][i] +=
+                        unscaled[f][j][i] * w_scale(block, f * LANE_ROWS + lane_row_of(i), 0);
+#else
+    [[unroll]] for (uint k = 0; k < BLOCK_K; k += 8)
+        add_octets(block, k, sums);
+#endif
 }
-
-// Whether element i of a fragment of sums is for one of x's rows. Where only half are, leaving out the
-// others lets the compiler drop the instructions that compute them.
-#define is_wanted(i) (X_ROWS >= FRAGMENT || ((i) & 2) == 0)
 
 void share_sums(uint pass)
 {
@@ -93,9 +117,7 @@ void share_sums(uint pass)
 
 void main()
 {
-    [[unroll]] for (uint f = 0; f < W_FRAGMENTS; f++)
-        [[unroll]] for (uint j = 0; j < X_FRAGMENTS; j++)
-            sums[f][j] = FragmentSum(0);
+    sums = zeros();
     find_work();
     stream_w();
     join_and_store();

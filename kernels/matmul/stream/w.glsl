@@ -48,7 +48,10 @@ Fetched fetch_w(uint first_row, uint k, uint i)
 Piece fetch_scales(uint row, uint k)
 {
     const uint BYTES = SCALES_PER_LOAD * SCALE_BYTES;
-    uint offset = scale_offset(work.batch, 0, 0) + min(row, params.w_count - 1) * params.scale_stride +
+    if (bool(SCALES_SUMS)) // A lane that is past the last k still holds sums.
+        k -= lane_along() * BLOCK_K;
+    row = min(row, params.w_count - 1);
+    uint offset = scale_offset(work.batch, 0, 0) + row * params.scale_stride +
                   divide(k, params.group) * SCALE_BYTES;
     return fetch_piece(params.scale + offset, BYTES, BYTES, k < work.k_end ? BYTES : 0).words;
 }
@@ -92,8 +95,8 @@ void add_blocks()
         add_block(finish_block(blocks[i]));
 }
 
-// With FETCH_AHEAD, a loop's loads are used only in its next iteration, which stops the compiler from
-// spreading them out to save registers. The first are then on their way while x is staged.
+// With FETCH_AHEAD, a loop's loads are used only in its next iteration, which stops the compiler
+// from spreading them out to save registers. The first are then on their way while x is staged.
 void stream_w()
 {
     uint part_first = work.w_first + (gl_SubgroupID >> params.sharers_log2) * PART_ROWS;

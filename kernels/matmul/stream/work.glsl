@@ -30,7 +30,8 @@ void find_work()
 {
     uint index = group_index();
     work.x_first = take_digit(index, params.x_tiles) * X_ROWS;
-    work.w_first = take_digit(index, params.w_tiles) * (SUBGROUPS >> params.sharers_log2) * PART_ROWS;
+    work.w_first =
+        take_digit(index, params.w_tiles) * (SUBGROUPS >> params.sharers_log2) * PART_ROWS;
     work.slice = index;
     work.batch = take_digit(index, params.batches);
     work.k_begin = index * params.split_depth;

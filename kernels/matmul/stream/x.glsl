@@ -1,7 +1,8 @@
 // Gives the pieces of x, which are K-major and in the product's dtype.
 //
 // If x is stored like that, they may come straight from memory. Otherwise x is *staged*: the
-// workgroup first evaluates its rows through the loader, with any fused prologue, into shared memory.
+// workgroup first evaluates its rows through the loader, with any fused prologue, into shared
+// memory.
 
 const uint X_PIECE = 16 / X_BYTES; // In elements.
 #define x_element(piece, i) SUM_SCALAR(PASTE(element_, X_DTYPE)(piece, i))

@@ -27,7 +27,8 @@ static void attach_array(struct launch *launch, const char *name, const struct s
 static uint64_t run_length(const struct matmul_product *product, const struct stream_tiling *tiling)
 {
     uint64_t run = tiling->block_k;
-    while (product->scales.group != product->k && product->scales.group % run != 0)
+    while (run > STREAM_OCTET && product->scales.group != product->k &&
+           product->scales.group % run != 0)
         run /= 2;
     return run;
 }
@@ -156,6 +157,7 @@ static void attach_tiling(struct launch *launch, const struct matmul_product *pr
     launch_define(launch, "IN_FLIGHT", tiling->in_flight);
     launch_define(launch, "JOIN_ROWS", tiling->join_rows);
     launch_define(launch, "FETCH_AHEAD", launch->builder->caps->type != DEVICE_CPU);
+    launch_define(launch, "SCALES_SUMS", tiling->scales_sums);
     launch_define(launch, "STORES_QUADS", tiling->stores_quads);
     launch_u32(launch, "sharers_log2", ceil_log2(tiling->sharers));
     launch_u32(launch, "x_count", stream_x(product)->count);

@@ -172,6 +172,13 @@ static void choose_blocks(const struct caps *caps, const struct matmul_product *
     if (lane_has_column)
         t->block_rows = caps->matrix.m;
     t->x_tiles = divide_up(rows, t->x_rows);
+
+    /* All that a subgroup multiplies at once must be in one group. The second set of sums takes
+     * registers, which for a tall w in f16 costs more than it saves. */
+    bool pays = product->dtype == DTYPE_BF16 || !is_tall(caps, product, USUAL_PART_ROWS);
+    uint64_t group = product->scales.group;
+    t->scales_sums = t->tensor && group > 0 && pays && t->x_rows < STREAM_MAX_ROWS &&
+                     (group == product->k || group % subgroup_step(caps, t) == 0);
 }
 
 static bool wants_staging(const struct matmul_product *product, const struct stream_tiling *t)
@@ -190,7 +197,7 @@ static uint64_t resident_subgroups(const struct caps *caps, const struct matmul_
     uint64_t sums = (uint64_t)t->x_rows * t->block_rows * dtype_size(product->sum_dtype) / 4;
     uint64_t x = t->tensor ? t->x_rows : 4 * t->x_rows;
     bool shifted = stream_alignment(product, stream_w(product), t->piece_bytes) == 1;
-    uint64_t registers = BASE_REGISTERS + (t->tensor ? sums / 4 : sums) + x +
+    uint64_t registers = BASE_REGISTERS + (t->tensor ? sums / 4 << t->scales_sums : sums) + x +
                          (lane_bytes(product, t) / 4 << shifted) +
                          (product->scales.group ? 2 * t->block_rows : 0);
     uint64_t subgroups = UNIT_REGISTERS / registers / max_u64(caps->subgroup_size, 32);
@@ -230,7 +237,7 @@ static uint64_t plan_splits(const struct caps *caps, const struct matmul_product
         return 1;
     while (t->sharers > MIN_SUBGROUPS && 2 * ways / t->sharers <= FEW_SPLITS)
         t->sharers /= 2;
-    return ways / t->sharers;
+    return max_u64(ways / t->sharers, 1);
 }
 
 /* The parts of a workgroup share the cost of staging x, so a workgroup that does that takes as many
@@ -333,6 +340,8 @@ bool stream_suits(const struct caps *caps, const struct matmul_product *product,
         return rows <= tiling->x_rows &&
                (rows > STREAM_MAX_STAGED_ROWS || !stream_x_is_readable(product) ||
                 !matmul_input_is_plain(product, w));
-    /* Each further tile of x decodes w again, which costs too much if it holds integers. */
-    return rows <= (w->bits < 16 ? tiling->x_rows : STREAM_MAX_ROWS);
+    /* A second tile of x decodes w again. A tiled kernel does better than that with integers, and
+     * with f64 that it need not transpose. */
+    bool twice = w->bits >= 16 && (w->k_major || product->sum_dtype == DTYPE_F32);
+    return rows <= STREAM_MAX_ROWS && tiling->x_tiles <= 1U + twice;
 }

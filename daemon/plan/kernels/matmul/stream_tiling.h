@@ -19,6 +19,7 @@ struct stream_tiling {
     uint32_t block_rows, block_k;
     uint32_t across;
     uint32_t in_flight; /* The blocks that a lane loads at once. */
+    bool scales_sums;   /* Scales apply to the sums of a block, rather than to its elements. */
     uint32_t subgroups, sharers;
     uint32_t join_rows;
     bool stores_quads;
