@@ -250,7 +250,7 @@ static void add_steps(struct builder *builder, const void *opaque, const struct 
                       const struct storer *storers)
 {
     const struct detail *detail = opaque;
-    if (detail->options.choice.splits == 1) {
+    if (detail->options.choice.splits <= 1) {
         add_attend_step(builder, detail, args, &storers[0], (struct plan_region){0});
         return;
     }

@@ -31,6 +31,7 @@ enum {
     FMA_BLOCK_KEYS = 64,
     FMA_FEW_ROWS = 16, /* Needs 15 KiB of shared memory. */
     FMA_MANY_ROWS = 64,
+    FMA_WIDE_HEAD = 128, /* Beyond it, only half as many rows of sums fit in the registers. */
     FMA_MANY_SHARED = 28 * KIB,
     /* A thread loops a few hundred times for each block, and the lavapipe of Mesa 22 ends its loops
      * after 65,535 iterations. */
@@ -78,9 +79,10 @@ static struct candidate fma_candidate(const struct caps *caps,
 {
     uint32_t shrink = problem->computed == DTYPE_F64 ? 2 : 1;
     bool many = tile != TILE_FEW && caps->shared_memory_bytes >= FMA_MANY_SHARED;
+    uint32_t many_rows = FMA_MANY_ROWS / shrink / (problem->head_size > FMA_WIDE_HEAD ? 2 : 1);
     const struct attention_choice choice = {
         .threads = FMA_THREADS,
-        .tile_rows = many ? FMA_MANY_ROWS / shrink : FMA_FEW_ROWS,
+        .tile_rows = many ? many_rows : FMA_FEW_ROWS,
         .block_keys = FMA_BLOCK_KEYS / shrink,
         .padded_head = (uint32_t)round_up(problem->head_size, FMA_CHUNK),
     };
