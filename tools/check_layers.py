@@ -45,7 +45,7 @@ FOLDERS: dict[str, str] = {
         ops
         passes
         kernels/index kernels/matmul kernels/fold
-        kernels/sort kernels/rowwise kernels/reduce kernels
+        kernels/sort kernels/attention kernels/rowwise kernels/reduce kernels
         graph
         codegen
         ir""",
