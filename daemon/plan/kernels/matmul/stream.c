@@ -47,10 +47,11 @@ static struct matmul_input scales_as_input(const struct matmul_scales *scales)
 static uint64_t scales_per_load(const struct matmul_product *product,
                                 const struct stream_tiling *tiling)
 {
-    if (product->scales.group != run_length(product, tiling) || product->k % tiling->block_k != 0)
+    uint64_t group = product->scales.group;
+    if (group == 0 || group != run_length(product, tiling) || product->k % tiling->block_k != 0)
         return 1;
     const struct matmul_input scales = scales_as_input(&product->scales);
-    uint64_t count = tiling->block_k / product->scales.group;
+    uint64_t count = tiling->block_k / group;
     bool fits = count * scales.bits / 8 <= STREAM_PIECE_BYTES;
     return fits && matmul_input_aligned(product, &scales, count) ? count : 1;
 }
