@@ -135,6 +135,7 @@ static struct tiling tiling_in_shared_memory(const struct map_work *work,
     while (rows * row_bytes > work->builder->caps->shared_memory_bytes / 2 ||
            rows / 2 >= stored->rows)
         rows /= 2;
+    double least_fill = dtype_size(work->from.root->dtype) >= sizeof(float) ? 1.0 / 2 : 2.0 / 3;
     return (struct tiling){"map/map_staged.comp", rows, STAGED_SIDE, {.width = 1}, least_fill};
 }
 
