@@ -158,11 +158,11 @@ typedef struct gpuserve_matmul_op {
     const char *out;          /* Names the result. */
     bool repack;              /* Neither uses nor keeps a prepacked copy of an operand. */
     gpuserve_operand b_scale; /* Floats `[n, k / group]`. `b` is then `i8` `[n, k]`, with
-                               * `transpose_b`, and each group of its elements stands for themselves
-                               * times their scale. */
-    int64_t b_bits;           /* 8, or 4 for a `b` that is `u8` `[n, k / 2]`, low half first, in
-                               * which a half stands for `(half - 8) * scale`. It needs
-                               * `b_scale`. */
+                               * `transpose_b`, and stands for the weights `b[i, j] * b_scale[i, j
+                               * // group]`. */
+    int64_t b_bits;           /* 8, or 4 for a `b` that is `u8` `[n, k / 2]`, with two nibbles to a
+                               * byte, the low one first. A nibble stands for `(nibble - 8) *
+                               * scale`. It needs `b_scale`. */
 } gpuserve_matmul_op;
 GPUSERVE_API void gpuserve_add_matmul(gpuserve_ops *ops, const gpuserve_matmul_op *op);
 

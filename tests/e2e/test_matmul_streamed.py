@@ -164,3 +164,22 @@ def test_weights_in_bf16_are_rounded_and_keep_a_nan(client, rng, m):
     result = client.compute("matmul", a="a", b=b, b_scale="scales", transpose_b=True, dtype="f32")
     expected = (b * np.repeat(scales, 128, 1)).sum(1)
     np.testing.assert_allclose(result, np.tile(expected, (m, 1)), rtol=1e-3)
+
+
+def test_padding_does_not_overflow_with_a_large_scale(client, kernel):
+    a, scale = {"dtype": "f16", "data": [[2**-10] * 18]}, {"dtype": "f16", "data": [[9000]]}
+    job = {"op": "matmul", "a": a, "b": [[0x99] * 9], "b_scale": scale, "b_bits": 4}
+    result = client.run(job | {"transpose_b": True, "kernel": kernel})["result"]
+    assert result.tolist() == [[np.float16(18 * 9000 / 2**10)]]
+
+
+def test_a_converted_operand_that_is_larger_than_a_buffer_is_refused(client, device):
+    if not device["features"]["f64"]["enabled"]:
+        pytest.skip("the device has no f64")
+    half = 2**28 + 1
+    shapes = {"_a": ("i8", [1, 2 * half]), "_b": ("u8", [2, half]), "_s": ("f16", [2, 1])}
+    ops = [{"op": "fill", "dtype": d, "shape": s, "out": name} for name, (d, s) in shapes.items()]
+    fields = {"b_scale": "_s", "b_bits": 4, "transpose_b": True, "dtype": "f64", "kernel": "stream"}
+    client.refused(
+        {"ops": [*ops, {"op": "matmul", "a": "_a", "b": "_b", **fields}]}, "out_of_memory"
+    )

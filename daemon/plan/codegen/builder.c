@@ -22,6 +22,7 @@ struct plan_region builder_constant(struct builder *builder, const void *content
 
 struct plan_region builder_scratch(struct builder *builder, uint64_t size)
 {
+    builder->oversized |= size > builder->caps->max_buffer_bytes;
     return builder_constant(builder, NULL, size);
 }
 

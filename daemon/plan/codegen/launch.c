@@ -102,7 +102,7 @@ void launch_number(struct launch *launch, const char *name, enum dtype dtype, do
 
 void launch_u32(struct launch *launch, const char *name, uint64_t value)
 {
-    assert(value <= UINT32_MAX);
+    assert(value <= UINT32_MAX || launch->builder->oversized);
     uint32_t word = (uint32_t)value;
     add_field(launch, "uint", name, &word, sizeof word, sizeof word);
 }
@@ -110,7 +110,7 @@ void launch_u32(struct launch *launch, const char *name, uint64_t value)
 /* Granlund and Montgomery: with 2^shift >= d, n / d is (n + hi(n * multiplier)) >> shift. */
 void launch_divisor(struct launch *launch, const char *name, uint64_t value)
 {
-    assert(value <= UINT32_MAX);
+    assert(value <= UINT32_MAX || launch->builder->oversized);
     uint64_t divisor = max_u64(value, 1);
     uint32_t shift = ceil_log2(divisor);
     uint64_t multiplier = (((UINT64_C(1) << shift) - divisor) << 32) / divisor + 1;
@@ -201,7 +201,7 @@ static void add_step(struct launch *launch, const char *name, uint64_t groups, u
 
 void launch_end(struct launch *launch, const char *name, uint64_t groups, uint64_t cost_ns)
 {
-    assert(groups <= UINT32_MAX);
+    assert(groups <= UINT32_MAX || launch->builder->oversized);
     if (groups > 0)
         add_step(launch, name, groups, cost_ns);
     text_free(&launch->defines);

@@ -102,12 +102,13 @@ static enum status read_scales(struct checker *checker, const struct matmul_op *
     shape.dims[shape.rank - 1] = groups;
     if (scales->type.shape.rank < 2 || (k > 0 && (groups == 0 || k % groups != 0)) ||
         !shape_broadcasts_to(&scales->type.shape, &shape))
-        return error_set(err, STATUS_SHAPE_MISMATCH,
-                         "b_scale is %s and b is %s; b_scale must be [%" PRIu64 ", groups], where "
-                         "groups divides k = %" PRIu64
-                         ", with any batch axes that broadcast to b's",
-                         shape_text(&scales->type.shape).chars,
-                         shape_text(&b->given->type.shape).chars, extent_back(b->given, 1), k);
+        return error_set(
+            err, STATUS_SHAPE_MISMATCH,
+            "b_scale is %s and b is %s; b_scale must be [%" PRIu64 ", groups], where "
+            "groups divides k = %" PRIu64
+            ", with any batch axes that broadcast to b's; one scale for each row is [n, 1]",
+            shape_text(&scales->type.shape).chars, shape_text(&b->given->type.shape).chars,
+            extent_back(b->given, 1), k);
     b->scales = swap_last_axes(checker->graph, graph_broadcast(checker->graph, scales, &shape));
     return STATUS_OK;
 }
@@ -127,6 +128,12 @@ static enum status read_quantised(struct checker *checker, const struct matmul_o
         return field_error(err, "b", STATUS_SHAPE_MISMATCH,
                            "b is %s; with b_scale it must be [n, k], so reshape it to one row",
                            shape_text(&b->given->type.shape).chars);
+    uint64_t weights = shape_count(&b->given->type.shape) << b->nibbles;
+    if (weights > UINT32_MAX) /* Kernels count weights, not bytes, in 32 bits. */
+        return field_error(err, "b", STATUS_UNSUPPORTED,
+                           "b has %" PRIu64 " weights, and may have %" PRIu32 "; multiply by a "
+                           "slice of its rows at a time",
+                           weights, UINT32_MAX);
     TRY_FIELD("b_scale", read_scales(checker, op, a, b, err));
     return STATUS_OK;
 }
@@ -145,11 +152,12 @@ static enum status match_shapes(const struct side *a, const struct side *b, stru
         return shape_check(out, err);
     }
 
-    char cause[128] = "batch extents must be equal, or one of them 1";
+    char cause[160] = "batch extents must be equal, or one of them 1";
     if (columns != rows)
         (void)snprintf(cause, sizeof cause,
                        "%" PRIu64 " != %" PRIu64 "; a needs as many columns as b has rows%s",
-                       columns, rows, b->nibbles ? ", at two to a byte" : "");
+                       columns, rows,
+                       b->nibbles ? ", at two to a byte, so pack b as [n, k / 2]" : "");
     return field_error(
         err, "b", STATUS_SHAPE_MISMATCH, "a is %s%s and b is %s%s: %s",
         shape_text(&a->given->type.shape).chars, a->transposed ? " (transposed)" : "",

@@ -75,6 +75,15 @@ Block finish_block(Block block)
 {
     [[unroll]] for (uint i = 0; i < W_PIECES; i++)
         block.w[i].words = finish_piece(block.w[i], W_PIECE_BYTES, W_ALIGNMENT);
+#if SCALES_PADDING
+    // The nibbles past the last k get their row's scale. As zeros they would stand for -8, which
+    // might overflow when it is scaled, so they are made to stand for 0.
+    [[unroll]] for (uint i = 0; i < W_PIECES; i++)
+        [[unroll]] for (uint word = 0; word < W_PIECE_BYTES / 4; word++) {
+            uint bytes = left_until(4 * word, block.w[i].count);
+            block.w[i].words[word] |= bytes < 4 ? 0x88888888u << 8 * bytes : 0;
+        }
+#endif
     return block;
 }
 

@@ -10,12 +10,18 @@
 
 enum { THREADS = 128, PER_THREAD = 4 };
 
+struct elementwise matmul_cast(struct builder *builder, struct elementwise x, enum dtype dtype)
+{
+    const struct term term = {.kind = TERM_CAST, .dtype = dtype, .arg_count = 1, .args = {x.root}};
+    if (x.root->dtype != dtype)
+        x.root = term_create(builder->temp_arena, term);
+    return x;
+}
+
 struct view matmul_convert(struct builder *builder, const struct view *view, enum dtype dtype)
 {
-    struct elementwise converted = elementwise_of_view(builder->temp_arena, view);
-    const struct term cast = {
-        .kind = TERM_CAST, .dtype = dtype, .arg_count = 1, .args = {converted.root}};
-    converted.root = term_create(builder->temp_arena, cast);
+    const struct elementwise converted =
+        matmul_cast(builder, elementwise_of_view(builder->temp_arena, view), dtype);
     return map_to_scratch(builder, &converted);
 }
 

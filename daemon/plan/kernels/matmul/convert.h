@@ -4,6 +4,9 @@
 
 #include "plan/codegen/elementwise.h"
 
+/* The expression in this dtype. Unlike the rest, this copies nothing. */
+struct elementwise matmul_cast(struct builder *builder, struct elementwise x, enum dtype dtype);
+
 struct view matmul_convert(struct builder *builder, const struct view *view, enum dtype dtype);
 
 /* A copy that has the same shape, and a stride of 1 on the last axis but one. */

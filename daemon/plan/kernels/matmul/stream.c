@@ -7,6 +7,7 @@
 #include "plan/codegen/glsl.h"
 #include "plan/codegen/loader.h"
 #include "plan/kernels/map.h"
+#include "plan/kernels/matmul/convert.h"
 #include "plan/kernels/matmul/staged_norm.h"
 
 /* Gives a kernel an array's address, the stride of its rows, and NAME_offset(batch, 0, 0), which
@@ -73,6 +74,7 @@ static void attach_w(struct launch *launch, const struct matmul_product *product
     launch_define(launch, "W_ALIGNMENT", stream_alignment(product, w, tiling->piece_bytes));
     launch_define(launch, "RUN", run_length(product, tiling));
     launch_define(launch, "SCALES_PER_LOAD", scales_per_load(product, tiling));
+    launch_define(launch, "SCALES_PADDING", nibbles && product->scales.group == product->k);
     launch_u32(launch, "zero", 0);
 
     const struct matmul_scales *scales = &product->scales;
@@ -98,14 +100,6 @@ static struct elementwise load_of(struct builder *builder, const struct matmul_p
     view.layout.strides[shape->rank] = input->k_major ? 1 : (int64_t)input->stride;
     shape->dims[shape->rank++] = product->k;
     return elementwise_of_view(builder->temp_arena, &view);
-}
-
-static struct elementwise cast(struct builder *builder, struct elementwise x, enum dtype dtype)
-{
-    const struct term term = {.kind = TERM_CAST, .dtype = dtype, .arg_count = 1, .args = {x.root}};
-    if (x.root->dtype != dtype)
-        x.root = term_create(builder->temp_arena, term);
-    return x;
 }
 
 /* Evaluates x into dense scratch memory. */
@@ -186,7 +180,7 @@ void stream_add_step(struct builder *builder, const struct matmul_product *produ
     const struct elementwise *a = product->prologue;
     struct matmul_input stored = *stream_x(product);
     const struct elementwise x =
-        cast(builder, a ? *a : load_of(builder, product, &stored), product->dtype);
+        matmul_cast(builder, a ? *a : load_of(builder, product, &stored), product->dtype);
     bool staged = tiling->staged_pieces > 0;
     if (!stream_x_is_readable(product) && !staged)
         stored = copy_of(builder, product, &x);
