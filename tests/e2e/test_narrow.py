@@ -178,3 +178,10 @@ def test_quick_functions_of_every_value(client, dtype):
         good = floats.same(result, nearest[0]) | floats.same(result, nearest[1])
         good |= (np.abs(exact) < 1e-6) & floats.close(result, exact, 1e-35)
         floats.require(good, name, result, exact, x)
+
+
+def test_a_wider_result_gets_no_quick_function(client, rng):
+    h, y = rng.uniform(-11, 11, (2, 64)).astype(np.float32)
+    arrays = {"h": h.astype(np.float16), "y": y}
+    expected = run(client, [{"op": "map", "expr": "exp(f32(h)) * y"}], **arrays)
+    same(run(client, [{"op": "map", "expr": "exp(h) * y"}]), expected)

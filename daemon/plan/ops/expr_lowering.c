@@ -309,9 +309,10 @@ static struct node *apply_specially(struct graph *graph, enum function function,
     return NULL;
 }
 
-/* Lets a call whose result is f16 or bf16 use its version in kernels/lib/math/quick.glsl. */
-static void prefer_quick_version(struct node *call, enum function function)
+void value_prefer_quick(const struct expr_value *call, enum function function)
 {
+    if (dtype_computed(call->dtype) == call->dtype || call->node->type.dtype != DTYPE_F32)
+        return;
     static const struct {
         enum function function;
         const char *glsl;
@@ -329,7 +330,7 @@ static void prefer_quick_version(struct node *call, enum function function)
     };
     for (size_t i = 0; i < COUNT_OF(quick); i++)
         if (quick[i].function == function)
-            call->function = quick[i].glsl;
+            call->node->function = quick[i].glsl;
 }
 
 enum status value_apply(const struct value_context *context, enum function function,
@@ -364,8 +365,6 @@ enum status value_apply(const struct value_context *context, enum function funct
         node = graph_apply(graph, FUNCTION_MULTIPLY, nodes[0], nodes[0], NULL);
     if (!node)
         node = graph_apply(graph, function, nodes[0], nodes[1], nodes[2]);
-    if (computed == DTYPE_F32 && dtype != DTYPE_F32 && !context->keeps_digits)
-        prefer_quick_version(node, function);
     bool is_bool = node->type.dtype == DTYPE_BOOL;
     bool weak = mixture.typed == DTYPE_NONE;
     *out = (struct expr_value){.node = node,

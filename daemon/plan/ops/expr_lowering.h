@@ -21,7 +21,6 @@ struct value_context {
     struct graph *graph;
     bool has_f64;            /* Whether the device has f64. */
     bool weak_integers;      /* Bare integers stay integers, because the op has some integer. */
-    bool keeps_digits;       /* The op asks for a dtype that shows more digits than f16 does. */
     enum dtype weak_float;   /* The dtype in which to work on bare numbers alone. */
     enum dtype narrow_float; /* What bool and integers of up to 16 bits become if they must. */
     enum dtype wide_float;   /* The same for wider integers. */
@@ -38,6 +37,10 @@ void value_hold_if_whole(struct graph *graph, struct expr_value *value);
 MUST_USE enum status value_apply(const struct value_context *context, enum function function,
                                  const struct expr_value *args, struct expr_value *out,
                                  struct error *err);
+
+/* Makes a result of value_apply that is f16 or bf16 use its function's version in
+ * kernels/lib/math/quick.glsl, if there is one. The whole expression must be as narrow. */
+void value_prefer_quick(const struct expr_value *call, enum function function);
 
 /* Gives the dtype of a weak value that has nothing beside it. With `exact`, that is the dtype in
  * which it was computed. */

@@ -169,7 +169,6 @@ static struct value_context context_of(const struct checker *checker, const stru
         .graph = checker->graph,
         .has_f64 = caps_has(checker->caps, FEATURE_F64),
         .weak_integers = summary->integer || summary->bare_beyond_floats,
-        .keeps_digits = op->dtype && op->dtype != DTYPE_F16 && op->dtype != DTYPE_BF16,
         .weak_float = summary->f64 || beyond_f32 ? widest : DTYPE_F32,
         .narrow_float = op->dtype == DTYPE_F64 || beyond_f32 ? wide_float : DTYPE_F32,
         .wide_float = wide_float,
@@ -186,6 +185,14 @@ static enum dtype result_dtype(const struct checker *checker, const struct map_o
         return root->implied && !asks_for_digits ? DTYPE_F32 : root->dtype;
     bool exact = asks_for_digits || (root->node && summary->bare_beyond_f32);
     return value_dtype_alone(root, exact, checker->caps);
+}
+
+/* For an expression that is rounded to f16 or bf16 in the end. */
+static void prefer_quick_functions(const struct expr *expr, const struct expr_value *values)
+{
+    for (size_t i = 0; i < expr->count; i++)
+        if (!is_leaf(&expr->nodes[i]) && expr->nodes[i].kind != EXPR_CAST)
+            value_prefer_quick(&values[i], expr->nodes[i].function);
 }
 
 static enum status lower(struct checker *checker, const struct map_op *op, const struct expr *expr,
@@ -215,6 +222,8 @@ static enum status lower(struct checker *checker, const struct map_op *op, const
         dtype == DTYPE_NONE && checker_intermediates(checker) == INTERMEDIATES_UNROUNDED;
     if (dtype == DTYPE_NONE)
         dtype = result_dtype(checker, op, &summary, root);
+    if (dtype == DTYPE_F16 || dtype == DTYPE_BF16)
+        prefer_quick_functions(expr, values);
     bool unrounded =
         may_stay && dtype == DTYPE_F32 && root->node && root->node->type.dtype == DTYPE_F64;
     checker->f64_read = unrounded ? READ_UNROUNDED : READ_NO_F64;
