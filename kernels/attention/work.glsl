@@ -112,7 +112,7 @@ bool row_sees(uvec2 head_query, uvec2 range, uint key)
 {
     bool in_range = key - range.x < range.y - range.x;
 #if MASKED && MASK_ADDS
-    bool kept = Real(mask_for(head_query, key)) != HIDDEN;
+    bool kept = mask_for(head_query, key) != HIDDEN; // Narrowing could make a finite f64 infinite.
 #elif MASKED
     bool kept = mask_for(head_query, key) != 0;
 #else

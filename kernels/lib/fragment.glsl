@@ -87,6 +87,4 @@ spirv_instruction(id = 124) uint word_of_pair(bf16vec2 pair);
 DEFINE_FRAGMENT_OF_WORDS(fragment_a, FragmentA)
 DEFINE_FRAGMENT_OF_WORDS(fragment_b, FragmentB)
 
-#define fragment_b_of_transpose fragment_b
-
 #endif

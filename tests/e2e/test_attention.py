@@ -154,6 +154,16 @@ def test_operands_may_differ_in_dtype_and_broadcast(client, rng):
     np.testing.assert_allclose(result, attention(q, k, v), 1e-5, 1e-5)
 
 
+@pytest.mark.exhaustive
+def test_a_finite_mask_hides_no_key_however_low(client, device):
+    if not device["features"]["f64"]["enabled"]:
+        pytest.skip("the device has no f64")
+    x = np.array([[[10], [30]]], np.float32)
+    result = client.compute("attention", q=x, k=x, v=x, mask=np.full(2, np.finfo(np.float64).min))
+    assert result.tolist() == [[[20], [20]]]
+    assert client.compute("attention", q=0 * x, k=x, v=x, mask=[0, "-Infinity"]).max() == 10
+
+
 def test_empty_operands(client):
     q, none = np.ones((1, 2, 4), np.float32), np.ones((1, 0, 4), np.float32)
     np.testing.assert_array_equal(client.compute("attention", q=q, k=none, v=none), 0 * q)
@@ -182,6 +192,8 @@ def test_a_length_out_of_range_fails_the_job(client, length):
         ("length", np.ones(2), "dtype_mismatch", "must be integers"),
         ("mask", np.ones((3, 4), bool), "shape_mismatch", "the scores"),
         ("mask", np.ones(5, np.int32), "dtype_mismatch", "x != 0"),
+        ("mask", [1, 1, 1, 0, 0], "dtype_mismatch", "true and false"),
+        ("length", 2.5, "invalid_argument", "whole numbers from 0 to 5"),
         ("window", 0, "invalid_argument", "1 or more"),
         ("kernel", "flash", "invalid_argument", "fma"),
         ("kernel", "tensor", "unsupported", "f16"),

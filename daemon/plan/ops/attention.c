@@ -92,9 +92,16 @@ static enum status broadcast_batches(struct graph *graph, struct attention_opera
 
 /* Reads it as i64. A u64 stays as it is, so that an error can quote its value. */
 static enum status read_length(struct checker *checker, const struct operand *operand,
-                               const struct shape *batch, struct node **out, struct error *err)
+                               const struct shape *batch, uint64_t keys, struct node **out,
+                               struct error *err)
 {
-    TRY(checker_operand_as(checker, operand, DTYPE_I64, out, err));
+    enum status status = checker_operand_as(checker, operand, DTYPE_I64, out, err);
+    if (status != STATUS_OK && operand->kind == OPERAND_BARE)
+        return error_set(err, status,
+                         "length must be written in whole numbers from 0 to %" PRIu64
+                         ", the number of keys in k",
+                         keys);
+    TRY(status);
     const struct array_type *type = &(*out)->type;
     if (!dtype_is_integer(type->dtype))
         return error_set(err, STATUS_DTYPE_MISMATCH,
@@ -117,8 +124,13 @@ static enum status read_mask(struct checker *checker, const struct operand *oper
                              enum dtype computed, struct attention_operands *operands,
                              struct error *err)
 {
-    bool bare_bools = operand->kind == OPERAND_BARE && operand->tensor.type.dtype == DTYPE_BOOL;
-    TRY(checker_operand_as(checker, operand, bare_bools ? DTYPE_BOOL : computed, &operands->mask,
+    /* Bare 0s and 1s are most likely meant to keep keys, so they are not taken for floats. */
+    enum dtype bare = operand->kind == OPERAND_BARE ? operand->tensor.type.dtype : DTYPE_NONE;
+    if (bare != DTYPE_NONE && dtype_is_integer(bare))
+        return error_set(err, STATUS_DTYPE_MISMATCH,
+                         "mask is written only in integers; write true and false to keep keys, or "
+                         "give a tensor object with a float dtype, to be added to the scores");
+    TRY(checker_operand_as(checker, operand, bare == DTYPE_BOOL ? bare : computed, &operands->mask,
                            err));
     const struct array_type *type = &operands->mask->type;
     if (dtype_is_integer(type->dtype))
@@ -195,7 +207,8 @@ enum status shape_rule_attention(struct checker *checker, const struct attention
     struct attention_options options = {.computed = dtype_computed(dtype)};
     const struct shape batch = batch_of(operands.q);
     if (op->length)
-        TRY_FIELD("length", read_length(checker, op->length, &batch, &operands.length, err));
+        TRY_FIELD("length", read_length(checker, op->length, &batch, extent(operands.k, POSITIONS),
+                                        &operands.length, err));
     if (op->mask)
         TRY_FIELD("mask", read_mask(checker, op->mask, options.computed, &operands, err));
     TRY(read_options(op, &operands, &options, err));
