@@ -73,7 +73,7 @@ def test_a_job_that_waits_for_memory_for_ever_holds_up_no_other_token(start_shar
     scores = {"op": "matmul", "a": "_a", "b": "_a", "transpose_b": True, "out": "_scores"}
     ones = {"op": "random", "shape": [3500, 2], "out": "_a"}
     best = {"op": "top_k", "x": "_scores", "k": 1, "out": "_best"}
-    hungry = reader.submit({"ops": [ones, scores, best], "return": ["_best"]})
+    hungry = reader.submit({"ops": [ones, scores, best], "return": ["_best"], "fuse": False})
     eventually(lambda: reader.poll(hungry)["timing"]["compile_ms"] > 0)
 
     clients["neighbour"].finish(needing(4, "theirs"))

@@ -68,6 +68,8 @@ TAKE_SUBNORMALS = {"log", "log2", "log10", "sqrt", "rsqrt", "divide"}
 
 # These end in a fused multiply-add, which may flush a subnormal result on any device.
 MAY_FLUSH = {"expm1", "sin", "tan", "asin", "atan", "atan2", "sinh", "tanh"}
+# For bf16 these use the device's own exponential, which may do the same.
+MAY_FLUSH_BF16 = MAY_FLUSH | {"exp", "exp2", "sigmoid"}
 
 
 def call_text(name):
@@ -84,10 +86,11 @@ def judge_function(floats, name, result, args):
         for choice in itertools.product(*((arg, floats.flushed(arg)) for arg in args)):
             candidates.append(np.asarray(ELEMENTWISE[name](*choice), WIDE))
     good = np.zeros(result.shape, bool)
+    may_flush = MAY_FLUSH_BF16 if floats.dtype == "bf16" else MAY_FLUSH
     for candidate in candidates:
         # Far into the tail, the share of x that these let through has underflowed.
         absolute = 1024 * floats.tiny if name in ("silu", "gelu", "gelu_tanh") else 0
-        absolute += floats.underflow_of_fma * (name in MAY_FLUSH)
+        absolute += floats.underflow_of_fma * (name in may_flush)
         signed = (candidate != 0) | (result != 0) | (name in EITHER_ZERO)
         good |= floats.close(result, candidate, absolute) & (
             signed | floats.same(result, candidate)
