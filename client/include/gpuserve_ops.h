@@ -233,20 +233,20 @@ typedef struct gpuserve_rms_norm_op {
 } gpuserve_rms_norm_op;
 GPUSERVE_API void gpuserve_add_rms_norm(gpuserve_ops *ops, const gpuserve_rms_norm_op *op);
 
-/* `softmax(scale * q @ kᵀ + mask) @ v` for each head, without storing the scores. */
+/* `softmax(scale * q @ k.T + mask) @ v` for each head, without storing the scores. */
 typedef struct gpuserve_attention_op {
     size_t struct_size;
-    gpuserve_operand q;      /* Required. The queries, `[…, Hq, T, D]`. `D` is at most 256. */
-    gpuserve_operand k;      /* Required. The keys, `[…, Hkv, S, D]`. `Hkv` divides `Hq`, and
+    gpuserve_operand q;      /* Required. The queries, `[..., Hq, T, D]`. `D` is at most 256. */
+    gpuserve_operand k;      /* Required. The keys, `[..., Hkv, S, D]`. `Hkv` divides `Hq`, and
                               * consecutive heads of `q` share one of `k`. */
-    gpuserve_operand v;      /* Required. The values, `[…, Hkv, S, D]`. */
+    gpuserve_operand v;      /* Required. The values, `[..., Hkv, S, D]`. */
     gpuserve_number scale;   /* Multiplies the scores. By default it is `1 / sqrt(D)`. */
     gpuserve_operand length; /* How many of the keys count and are read: one integer, or one for
                               * each batch. By default it is `S`. */
     bool causal;             /* Query `t` sees only the keys up to `length - T + t`. */
     int64_t window;          /* A query sees only this many keys: the last that `length` and
                               * `causal` leave it. */
-    gpuserve_operand mask;   /* Broadcasts to the scores, `[…, Hq, T, S]`. A `bool` keeps the keys
+    gpuserve_operand mask;   /* Broadcasts to the scores, `[..., Hq, T, S]`. A `bool` keeps the keys
                               * where it is true, and a float is added. */
     const char *kernel;      /* Forces one of the device's kernels. */
     const char *out;         /* Names the result. */

@@ -2,7 +2,6 @@
  * kernels up to ten times slower, and takes seconds to unroll the loops of the others. */
 #include "shader/optimise.h"
 
-#include <spirv-tools/libspirv.h>
 #include <string.h>
 
 #include "base/system/alloc.h"
@@ -13,6 +12,9 @@ static struct blob copy_of(const void *bytes, size_t size)
 }
 
 #if SHADERC_YEAR >= 2026
+
+/* Old versions of this header define a variable, so only one file may include those. */
+#include <spirv-tools/libspirv.h>
 
 /* These give the code of spirv-opt -O, sooner for large kernels. The difference is that blocks are
  * merged around unrolling, since later passes take time quadratic in the number of blocks. */

@@ -57,13 +57,14 @@ static void check_tensor(gpuserve_status status, gpuserve_tensor *tensor)
     gpuserve_tensor_close(tensor);
 }
 
+/* Only the syntax, since the strings in a tensor's data are checked when that tensor is read. */
 static void check_json(const char *text)
 {
-    struct json_document document;
+    struct json_outline outline;
     struct error err;
-    assert(json_document_load(text, strlen(text), (struct json_limits){0}, &document, &err) ==
+    assert(json_outline_make(text, strlen(text), (struct json_limits){0}, &outline, &err) ==
            STATUS_OK);
-    json_document_free(&document);
+    json_outline_free(&outline);
 }
 
 static bool visit_job(void *context, const gpuserve_job *job)

@@ -58,15 +58,16 @@ static enum status refuse_missing(const struct op *op, const char *key, struct e
     value = field_get(object, key);                                                                \
     TRY(field_within(value ? field_read_##type(reader, value, member, err) : (absent), key, err));
 
-static enum status read_fields(const struct reader *reader, const json_t *object, struct op *op,
-                               struct error *err)
-{
-    enum { OUT_NONE, OUT_OPTIONAL, OUT_REQUIRED };
-    const json_t *value = NULL;
+enum { OUT_NONE, OUT_OPTIONAL, OUT_REQUIRED };
+
+/* Defines read_NAME_fields for each op. */
 #define OP(KIND, name, description, rows)                                                          \
-    if (op->kind == OP_##KIND) {                                                                   \
+    static enum status read_##name##_fields(const struct reader *reader, const json_t *object,     \
+                                            struct op *op, struct error *err)                      \
+    {                                                                                              \
         struct name##_op *own = &op->name;                                                         \
-        rows                                                                                       \
+        const json_t *value = NULL;                                                                \
+        rows return STATUS_OK;                                                                     \
     }
 #define REQUIRED(key, type, description) READ(#key, type, &own->key, refuse_missing(op, #key, err))
 #define DEFAULT(key, type, literal, description)                                                   \
@@ -76,7 +77,15 @@ static enum status read_fields(const struct reader *reader, const json_t *object
     READ("out", name, &op->out,                                                                    \
          OUT_##use == OUT_REQUIRED ? refuse_missing(op, "out", err) : STATUS_OK)
 #include "proto/tables/ops.def"
-    return STATUS_OK;
+
+static enum status read_fields(const struct reader *reader, const json_t *object, struct op *op,
+                               struct error *err)
+{
+    static __typeof__(read_fields) *const readers[] = {
+#define OP(KIND, name, description, rows) [OP_##KIND] = read_##name##_fields,
+#include "proto/tables/ops.def"
+    };
+    return readers[op->kind](reader, object, op, err);
 }
 
 static enum status read_kind(const json_t *value, enum op_kind *out, struct error *err)
