@@ -32,15 +32,15 @@ DIRECTLY_BELOW: dict[str, tuple[str, ...]] = {
 # of the folders that come later in its layer's list. The layer's own files come first.
 FOLDERS: dict[str, str] = {
     "daemon/api": """
-        routes/buffers routes/jobs routes/kernels routes/status routes/dashboard routes/openapi
+        routes/buffers routes/programs routes/jobs routes/kernels routes/status routes/dashboard routes/openapi
         formats/model formats formats/csv
         core
         json""",
     "daemon/base": "config device async containers system",
     "daemon/bench": "tune suites suites/matmul harness",
     "daemon/engine": """
-        requests submission scheduling execution jobs
-        durable buffers kernels namespace memory device types""",
+        requests submission merging scheduling execution jobs
+        durable buffers kernels registry namespace memory device types""",
     "daemon/plan": """
         ops
         passes

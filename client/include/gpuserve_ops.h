@@ -301,7 +301,8 @@ typedef struct gpuserve_slice_op {
     size_t struct_size;
     gpuserve_operand x;     /* Required. The input. */
     gpuserve_slices slices; /* Required. For each leading axis, `[start, stop]` or `[start, stop,
-                             * step]` by Python's rules. `null` is an open end, or a whole axis. */
+                             * step]` by Python's rules. `null` is an open end, or a whole axis.
+                             * `{"start":POSITION,"size":N}` is `N` elements from a position. */
     const char *out;        /* Names the result. */
 } gpuserve_slice_op;
 GPUSERVE_API void gpuserve_add_slice(gpuserve_ops *ops, const gpuserve_slice_op *op);
@@ -317,7 +318,20 @@ typedef struct gpuserve_gather_op {
 } gpuserve_gather_op;
 GPUSERVE_API void gpuserve_add_gather(gpuserve_ops *ops, const gpuserve_gather_op *op);
 
-/* Adds to a copy of an array at the given indices, as `numpy.add.at` does. */
+/* An array with the elements at the given indices replaced. Of equal indices, the last wins. */
+typedef struct gpuserve_scatter_op {
+    size_t struct_size;
+    gpuserve_operand x;       /* Required. The array to assign to, which gives the result its
+                               * dtype. */
+    gpuserve_operand index;   /* Required. Integers, with one axis. They may repeat. */
+    gpuserve_operand updates; /* Required. Must broadcast to the shape of `x`, with the length of
+                               * `index` on the axis. */
+    gpuserve_integers axis;   /* The axis that `index` counts along. The default is 0. */
+    const char *out;          /* Names the result. */
+} gpuserve_scatter_op;
+GPUSERVE_API void gpuserve_add_scatter(gpuserve_ops *ops, const gpuserve_scatter_op *op);
+
+/* An array with updates added at the given indices, as by `numpy.add.at`. */
 typedef struct gpuserve_scatter_add_op {
     size_t struct_size;
     gpuserve_operand x;       /* Required. The array to add to, which gives the result its dtype. */
@@ -342,7 +356,8 @@ GPUSERVE_API void gpuserve_add_concat(gpuserve_ops *ops, const gpuserve_concat_o
 typedef struct gpuserve_copy_op {
     size_t struct_size;
     gpuserve_operand x;       /* Required. What to write. */
-    gpuserve_integers offset; /* Where the part starts on each axis. Without it, it starts at 0. */
+    gpuserve_integers offset; /* Where the part starts on each axis: an integer, or the name of a
+                               * 0-d integer. Without it, it starts at 0. */
     const char *out;          /* Required. The array to write into. */
 } gpuserve_copy_op;
 GPUSERVE_API void gpuserve_add_copy(gpuserve_ops *ops, const gpuserve_copy_op *op);
@@ -375,7 +390,8 @@ typedef struct gpuserve_random_op {
     gpuserve_integers shape; /* Required. The result's shape. */
     const char *dist;        /* Uniform in [0, 1), or the standard normal distribution. One of
                               * "uniform" or "normal". The default is "uniform". */
-    gpuserve_number seed;    /* Selects the sequence. The default is 0. */
+    gpuserve_number seed;    /* Selects the sequence. A name is that of a 0-d integer. The default
+                              * is 0. */
     gpuserve_dtype dtype;    /* The result's dtype, which must be a float. The default is "f32". */
     const char *out;         /* Names the result. */
 } gpuserve_random_op;

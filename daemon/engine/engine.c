@@ -7,15 +7,16 @@
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
 #include "base/system/log.h"
-#include "engine/execution/execution.h"
-#include "engine/kernels/registry.h"
+#include "engine/execution/tuning_holder.h"
+#include "engine/merging/merger.h"
+#include "engine/registry/registry.h"
 #include "engine/requests/buffers.h"
 #include "engine/requests/restore.h"
 #include "engine/scheduling/host_jobs.h"
 #include "engine/scheduling/scheduler.h"
 #include "engine/self_test.h"
+#include "engine/submission/precompiler.h"
 #include "engine/submission/submitter.h"
-#include "engine/submission/tuning_holder.h"
 
 /* This is ample for the largest job that the API admits, and is taken only as it is needed. */
 #define HOST_MEMORY_LIMIT (512 * MIB)
@@ -39,11 +40,14 @@ struct engine {
 
     struct job_table jobs;
     struct plan_cache *plans;
+    struct replay_cache *replays;
     struct execution_env executions;
     struct scheduler scheduler;
+    struct merger merger;
     struct host_jobs host_jobs;
     struct tuning_holder tuning;
     struct idempotency_table idempotency;
+    struct precompiler precompiler;
     struct submitter submitter;
     struct buffer_service buffers;
 };
@@ -126,9 +130,12 @@ static void create_queue(struct engine *engine, const struct engine_params *para
                                       .boot_id = params->boot_id};
     job_table_init(&engine->jobs);
     engine->plans = plan_cache_create();
+    engine->replays = replay_cache_create();
     engine->executions = (struct execution_env){.settings = engine->settings,
                                                 .caps = engine_caps(engine),
+                                                .tuning = &engine->tuning,
                                                 .plans = engine->plans,
+                                                .replays = engine->replays,
                                                 .kernels = engine->kernels,
                                                 .store = &engine->store,
                                                 .commits = engine->commits,
@@ -136,13 +143,17 @@ static void create_queue(struct engine *engine, const struct engine_params *para
                                                 .host_memory = engine->host_memory};
     scheduler_init(&engine->scheduler, engine->loop, engine->executor, engine->memory,
                    &engine->health);
+    engine->merger = (struct merger){
+        .env = &engine->executions, .scheduler = &engine->scheduler, .jobs = &engine->jobs};
+    merger_init(&engine->merger);
+    precompiler_init(&engine->precompiler, engine->loop, engine->kernels);
     host_jobs_init(&engine->host_jobs, engine->loop, &engine->namespaces);
     engine->tuning =
         (struct tuning_holder){.caps = engine_caps(engine), .lock = PTHREAD_MUTEX_INITIALIZER};
     engine->idempotency.accounts = params->accounts;
     engine->submitter = (struct submitter){.health = &engine->health,
                                            .executions = &engine->executions,
-                                           .tuning = &engine->tuning,
+                                           .precompiler = &engine->precompiler,
                                            .registry = engine->registry,
                                            .idempotency = &engine->idempotency,
                                            .jobs = &engine->jobs,
@@ -218,12 +229,16 @@ void engine_destroy(struct engine *engine)
     if (!engine)
         return;
     engine_stop(engine);
-    while (engine->host_jobs.running || !executor_is_idle(engine->executor) ||
-           !executor_is_idle(engine->transfer_executor) || commit_queue_is_busy(engine->commits))
+    while (engine->host_jobs.running || engine->merger.merges > 0 ||
+           !executor_is_idle(engine->executor) || !executor_is_idle(engine->transfer_executor) ||
+           commit_queue_is_busy(engine->commits))
         loop_turn(engine->loop);
+    precompiler_free(&engine->precompiler);
     loop_drain(engine->loop);
 
     idempotency_table_free(&engine->idempotency);
+    merger_free(&engine->merger);
+    replay_cache_destroy(engine->replays);
     plan_cache_destroy(engine->plans);
     job_table_free(&engine->jobs);
     scheduler_free(&engine->scheduler);
@@ -306,5 +321,7 @@ struct engine_stats engine_stats(const struct engine *engine)
         .damaged_files = engine->damaged_files,
         .cache = pipeline_cache_stats(engine->kernels),
         .plans = plan_cache_stats(engine->plans),
+        .replays = replay_cache_hits(engine->replays),
+        .merges = engine->merger.stats,
     };
 }

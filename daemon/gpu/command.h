@@ -33,7 +33,13 @@ struct user_dispatch {
 
 /* A copy or a fill must not be empty. */
 struct command {
-    enum { COMMAND_DISPATCH, COMMAND_USER_DISPATCH, COMMAND_COPY, COMMAND_FILL } kind;
+    enum {
+        COMMAND_DISPATCH,
+        COMMAND_USER_DISPATCH,
+        COMMAND_COPY,
+        COMMAND_FILL,
+        COMMAND_REPLAY
+    } kind;
     union {
         struct dispatch dispatch;
         const struct user_dispatch *user_dispatch;
@@ -44,6 +50,7 @@ struct command {
             struct extent to; /* Whole 32-bit words. */
             uint32_t word;
         } fill;
+        struct recording *recording; /* See recording.h. */
     };
 };
 

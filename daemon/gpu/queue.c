@@ -12,21 +12,8 @@
 
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
-#include "gpu/descriptors.h"
-#include "gpu/hazards.h"
-
-/* What the commands of each kind of queue do, for its barriers. */
-static const struct {
-    VkPipelineStageFlags stages;
-    VkAccessFlags reads, writes;
-} scopes[] = {
-    [QUEUE_COMPUTE] = {VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
-                       VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_UNIFORM_READ_BIT |
-                           VK_ACCESS_TRANSFER_READ_BIT,
-                       VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT},
-    [QUEUE_TRANSFER] = {VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT,
-                        VK_ACCESS_TRANSFER_WRITE_BIT},
-};
+#include "base/system/numeric.h"
+#include "gpu/encoder.h"
 
 /* There is a timestamp at the start, and one after each span. */
 enum { MAX_TIMESTAMPS = QUEUE_MAX_SPANS + 1 };
@@ -55,33 +42,20 @@ struct queue {
     uint64_t oldest_since_ns;
     bool wait_failed;
     struct frame frames[QUEUE_DEPTH];
-    struct slab *serials; /* A word for each frame. */
-    struct frame probe;   /* Commands that do nothing, recorded once. */
+    struct slab *serials;   /* A word for each frame. */
+    struct frame probe;     /* Commands that do nothing, recorded once. */
+    struct mailbox retired; /* Recordings that any thread has let go of. */
 
     /* The rest describes the submission that is being recorded. */
-    struct frame *frame; /* NULL if none is begun. */
-    struct hazards hazards;
-    const struct pipeline *bound;
-    struct error failure; /* A failure to record a command, which queue_submit reports. */
+    struct frame *frame;    /* NULL if none is begun. */
+    struct encoder encoder; /* Its failure is reported by queue_submit. */
 };
 
 static enum status create_frame(const struct gpu *gpu, enum queue_kind kind, struct frame *frame,
                                 struct error *err)
 {
-    const VkCommandPoolCreateInfo pool = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-        .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
-        .queueFamilyIndex = gpu->adapter.queue_families[kind],
-    };
-    TRY(RESULT_CREATED(vkCreateCommandPool(gpu->device, &pool, NULL, &frame->pool), frame->pool,
-                       "create a command pool", err));
-    const VkCommandBufferAllocateInfo commands = {
-        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-        .commandPool = frame->pool,
-        .commandBufferCount = 1,
-    };
-    TRY(result_check(vkAllocateCommandBuffers(gpu->device, &commands, &frame->commands),
-                     "create a command buffer", err));
+    TRY(encoder_create_buffer(gpu, kind, VK_COMMAND_BUFFER_LEVEL_PRIMARY, &frame->pool,
+                              &frame->commands, err));
     if (kind == QUEUE_TRANSFER || !caps_has(&gpu->adapter.caps, FEATURE_TIMESTAMPS))
         return STATUS_OK;
 
@@ -96,19 +70,6 @@ static enum status create_frame(const struct gpu *gpu, enum queue_kind kind, str
     return STATUS_OK;
 }
 
-static void barrier(enum queue_kind kind, VkCommandBuffer commands, bool host_too)
-{
-    VkPipelineStageFlags stages = scopes[kind].stages;
-    const VkMemoryBarrier memory = {
-        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-        .srcAccessMask = scopes[kind].writes,
-        .dstAccessMask =
-            scopes[kind].reads | scopes[kind].writes | (host_too ? VK_ACCESS_HOST_READ_BIT : 0),
-    };
-    vkCmdPipelineBarrier(commands, stages, stages | (host_too ? VK_PIPELINE_STAGE_HOST_BIT : 0), 0,
-                         1, &memory, 0, NULL, 0, NULL);
-}
-
 static enum status record_probe(const struct queue *queue, struct error *err)
 {
     const VkCommandBufferBeginInfo begin = {
@@ -116,7 +77,7 @@ static enum status record_probe(const struct queue *queue, struct error *err)
         .flags = VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT,
     };
     TRY(result_check(vkBeginCommandBuffer(queue->probe.commands, &begin), "record commands", err));
-    barrier(queue->kind, queue->probe.commands, false);
+    encoder_barrier(queue->kind, queue->probe.commands, false);
     return result_check(vkEndCommandBuffer(queue->probe.commands), "record commands", err);
 }
 
@@ -144,6 +105,8 @@ enum status queue_create(struct gpu *gpu, enum queue_kind kind, struct queue **o
     struct queue *queue = NEW(struct queue);
     queue->gpu = gpu;
     queue->kind = kind;
+    queue->encoder.gpu = gpu;
+    queue->encoder.kind = kind;
     vkGetDeviceQueue(gpu->device, gpu->adapter.queue_families[kind], 0, &queue->handle);
 
     enum status status = create_parts(queue, err);
@@ -161,11 +124,20 @@ static void destroy_frame(struct gpu *gpu, struct frame *frame)
     descriptors_free(gpu, &frame->descriptors);
 }
 
+static void free_recordings(const struct queue *queue, struct message *first)
+{
+    for (struct message *next; first; first = next) {
+        next = first->next;
+        recording_free(CONTAINER_OF(first, struct recording, message), queue->gpu);
+    }
+}
+
 void queue_destroy(struct queue *queue)
 {
     if (!queue)
         return;
     vkQueueWaitIdle(queue->handle);
+    free_recordings(queue, mailbox_take(&queue->retired));
     for (size_t i = 0; i < QUEUE_DEPTH; i++)
         destroy_frame(queue->gpu, &queue->frames[i]);
     destroy_frame(queue->gpu, &queue->probe);
@@ -193,13 +165,23 @@ static VkResult await_signal(const struct queue *queue, uint64_t serial, uint64_
     return vkWaitSemaphores(queue->gpu->device, &wait, timeout_ns);
 }
 
-/* The next frame's last submission has written its serial, but may not have been retired yet. */
-static enum status retire_next_frame(struct queue *queue, struct error *err)
+/* A submission that has written its serial may still be pending, and its command buffers with it.
+ */
+static enum status retire(struct queue *queue, uint64_t serial, struct error *err)
 {
-    if (queue->signalled + QUEUE_DEPTH > queue->submitted)
+    if (queue->signalled >= serial)
         return STATUS_OK;
-    queue->signalled = queue->submitted + 1 - QUEUE_DEPTH;
-    return result_check(await_signal(queue, queue->signalled, RETIRE_NS), "wait for work", err);
+    queue->signalled = serial;
+    return result_check(await_signal(queue, serial, RETIRE_NS), "wait for work", err);
+}
+
+static enum status collect_recordings(struct queue *queue, struct error *err)
+{
+    struct message *first = mailbox_take(&queue->retired);
+    if (first)
+        TRY(retire(queue, queue->finished, err));
+    free_recordings(queue, first);
+    return STATUS_OK;
 }
 
 enum status queue_begin(struct queue *queue, struct error *err)
@@ -207,7 +189,8 @@ enum status queue_begin(struct queue *queue, struct error *err)
     assert(queue->submitted - queue->finished < QUEUE_DEPTH);
     if (queue->frame)
         return STATUS_OK;
-    TRY(retire_next_frame(queue, err));
+    TRY(retire(queue, queue->submitted + 1 - min_u64(queue->submitted + 1, QUEUE_DEPTH), err));
+    TRY(collect_recordings(queue, err));
     struct frame *frame = &queue->frames[queue->submitted % QUEUE_DEPTH];
     const VkCommandBufferBeginInfo begin = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
@@ -222,102 +205,32 @@ enum status queue_begin(struct queue *queue, struct error *err)
     frame->spans = 0;
     write_timestamp(frame);
     queue->frame = frame;
-    queue->hazards.count = 0;
-    queue->bound = NULL;
+    queue->encoder.commands = frame->commands;
+    queue->encoder.descriptors = &frame->descriptors;
+    queue->encoder.hazards.count = 0;
+    queue->encoder.bound = NULL;
     return STATUS_OK;
 }
 
-static void order_after_conflicts(struct queue *queue, const struct access *accesses, size_t count)
+static enum status prepare_replay(struct queue *queue, struct recording *recording,
+                                  struct error *err)
 {
-    if (hazards_add(&queue->hazards, accesses, count))
-        barrier(queue->kind, queue->frame->commands, false);
-}
-
-static void bind_pipeline(struct queue *queue, const struct pipeline *pipeline)
-{
-    if (queue->bound != pipeline)
-        vkCmdBindPipeline(queue->frame->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline->handle);
-    queue->bound = pipeline;
-}
-
-static void record_dispatch(struct queue *queue, const struct dispatch *dispatch)
-{
-    VkCommandBuffer commands = queue->frame->commands;
-    order_after_conflicts(queue, dispatch->accesses, dispatch->access_count);
-    bind_pipeline(queue, dispatch->pipeline);
-
-    const uint32_t header[2] = {dispatch->first_group};
-    VkPipelineLayout layout = queue->gpu->layout;
-    vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof header, header);
-    vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, sizeof header,
-                       dispatch->param_bytes, dispatch->params);
-    vkCmdDispatch(commands, dispatch->groups, 1, 1);
-}
-
-/* The indirect stage gets a barrier of its own, since adding it to every barrier would be slow. */
-static void dispatch_indirectly(VkCommandBuffer commands, struct extent size)
-{
-    const VkMemoryBarrier memory = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                                    .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
-                                    .dstAccessMask = VK_ACCESS_INDIRECT_COMMAND_READ_BIT};
-    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-                         VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, 0, 1, &memory, 0, NULL, 0, NULL);
-    struct buffer_offset place = extent_in_buffer(size);
-    vkCmdDispatchIndirect(commands, place.buffer, place.offset);
-}
-
-static void record_user_dispatch(struct queue *queue, const struct user_dispatch *dispatch)
-{
-    if (queue->failure.status != STATUS_OK)
-        return;
-    VkCommandBuffer commands = queue->frame->commands;
-    size_t count = dispatch->interface->binding_count;
-    order_after_conflicts(queue, dispatch->accesses, count + dispatch->indirect);
-    bind_pipeline(queue, dispatch->pipeline);
-    if (descriptors_bind(queue->gpu, &queue->frame->descriptors, commands, dispatch,
-                         &queue->failure) != STATUS_OK)
-        return;
-    if (dispatch->push_bytes > 0)
-        vkCmdPushConstants(commands, dispatch->pipeline->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                           dispatch->push_bytes, dispatch->push);
-    if (dispatch->indirect)
-        dispatch_indirectly(commands, dispatch->accesses[count].extent);
-    else
-        vkCmdDispatch(commands, dispatch->groups[0], dispatch->groups[1], dispatch->groups[2]);
-}
-
-static void record_copy(struct queue *queue, struct extent to, struct extent from)
-{
-    order_after_conflicts(queue, (struct access[]){{to, true}, {from, false}}, 2);
-    struct buffer_offset target = extent_in_buffer(to);
-    struct buffer_offset source = extent_in_buffer(from);
-    const VkBufferCopy region = {source.offset, target.offset, to.size};
-    vkCmdCopyBuffer(queue->frame->commands, source.buffer, target.buffer, 1, &region);
-}
-
-static void record_fill(struct queue *queue, struct extent to, uint32_t word)
-{
-    order_after_conflicts(queue, &(struct access){to, true}, 1);
-    struct buffer_offset target = extent_in_buffer(to);
-    vkCmdFillBuffer(queue->frame->commands, target.buffer, target.offset, to.size, word);
+    if (!recording->retired) {
+        recording->retired = &queue->retired;
+        TRY(recording_encode(recording, queue->gpu, err));
+    }
+    TRY(retire(queue, recording->last_serial, err));
+    recording->last_serial = queue->submitted + 1;
+    return STATUS_OK;
 }
 
 void queue_record(struct queue *queue, const struct command *command)
 {
-    switch (command->kind) {
-    case COMMAND_DISPATCH:
-        record_dispatch(queue, &command->dispatch);
-        break;
-    case COMMAND_USER_DISPATCH:
-        record_user_dispatch(queue, command->user_dispatch);
-        break;
-    case COMMAND_COPY:
-        record_copy(queue, command->copy.to, command->copy.from);
-        break;
-    case COMMAND_FILL:
-        record_fill(queue, command->fill.to, command->fill.word);
-        break;
-    }
+    struct error *failure = &queue->encoder.failure;
+    if (command->kind == COMMAND_REPLAY && failure->status == STATUS_OK)
+        failure->status = prepare_replay(queue, command->recording, failure);
+    if (failure->status == STATUS_OK)
+        encoder_add(&queue->encoder, command);
 }
 
 void queue_end_span(struct queue *queue)
@@ -341,15 +254,15 @@ static void record_serial(const struct queue *queue, uint64_t serial)
     VkCommandBuffer commands = queue->frame->commands;
     struct buffer_offset place = extent_in_buffer(serial_word(queue, serial));
     const uint32_t word = (uint32_t)serial;
-    barrier(queue->kind, commands, true);
+    encoder_barrier(queue->kind, commands, true);
     vkCmdUpdateBuffer(commands, place.buffer, place.offset, sizeof word, &word);
-    barrier(queue->kind, commands, true);
+    encoder_barrier(queue->kind, commands, true);
 }
 
 enum status queue_submit(struct queue *queue, struct error *err)
 {
-    if (queue->failure.status != STATUS_OK) {
-        *err = queue->failure;
+    if (queue->encoder.failure.status != STATUS_OK) {
+        *err = queue->encoder.failure;
         return err->status;
     }
     VkCommandBuffer commands = queue->frame->commands;

@@ -102,7 +102,9 @@ static enum status allocate(struct gpu *gpu, enum slab_kind kind, struct vulkan_
 enum status slab_create(struct gpu *gpu, enum slab_kind kind, uint64_t size, struct slab **out,
                         struct error *err)
 {
+    static _Atomic uint64_t last_serial;
     struct vulkan_slab *made = NEW(struct vulkan_slab);
+    made->slab.serial = ++last_serial;
     made->slab.size = size;
     enum status status = allocate(gpu, kind, made, err);
     if (status == STATUS_OK)

@@ -10,6 +10,7 @@ enum slab_kind {
 };
 
 struct slab {
+    uint64_t serial; /* Unlike its address, this is never reused, and it is never 0. */
     uint64_t size;
     uint64_t address; /* The device address, for kernels. It is a multiple of 256. */
     char *mapped;     /* NULL for SLAB_DEVICE. */

@@ -1,125 +1,134 @@
-/* Runs the planner's passes in order: check the ops, mark the outputs, fuse, emit, schedule and
- * lay out. */
+/* Runs the planner's passes in order: check the ops, fuse, emit, schedule, lay out, and bind. */
 #include "plan/planner.h"
 
-#include <inttypes.h>
+#include <stdlib.h>
 
+#include "base/system/alloc.h"
+#include "plan/batch_rows.h"
 #include "plan/kernels/matmul/kernel_name.h"
 #include "plan/kernels/reduce/reduce.h"
 #include "plan/kernels/rowwise/choice.h"
-#include "plan/ops/checker.h"
 #include "plan/passes/emit.h"
 #include "plan/passes/fusion.h"
 #include "plan/passes/schedule.h"
-#include "proto/formats/tensor_json.h"
-#include "proto/text/name.h"
+#include "plan/passes/structure.h"
 
-struct returned_nodes {
-    ARRAY(const struct node *) nodes; /* One for each of the plan's returns. */
-    uint64_t elements;
-};
-
-static void mark_outputs(struct checker *checker)
+enum status plan_check(const struct plan_params *params, struct draft **out, struct error *err)
 {
-    struct builder *builder = checker->builder;
-    for (size_t i = 0; i < checker->name_list.count; i++) {
-        struct name *name = checker->name_list.items[i];
-        if (name_is_temporary(name->text))
-            continue;
-        if (name->freed) {
-            *ARRAY_PUSH(builder->arena, &builder->plan->frees) =
-                arena_string(builder->arena, name->text);
-        } else if (name->written) {
-            name->node = graph_keep(checker->graph, name->node);
-            name->node->output = name->text;
-            name->node->wanted = true;
-        }
-    }
+    *out = NEW(struct draft);
+    TRY(draft_check(*out, params, false, err));
+    return params->program->batch ? batch_rows_prove(*out, err) : STATUS_OK;
 }
 
-/* Adds the value of the name `text` to the reply, under the name `key`. */
-static enum status add_return(struct checker *checker, const char *text, const char *key,
-                              struct returned_nodes *reply, struct error *err)
+void draft_free(struct draft *draft)
 {
-    struct name *taken = checker_name(checker, key);
-    if (taken->returned)
-        return error_set(err, STATUS_INVALID_ARGUMENT,
-                         "the reply already has an output \"%s\"; return each name once, and give "
-                         "the last op an `out` to return a buffer called \"result\"",
-                         key);
-    taken->returned = true;
-
-    struct node *node = NULL;
-    TRY(checker_read(checker, text, &node, err));
-    reply->elements += tensor_json_count(&node->type.shape);
-    if (reply->elements > checker->params->max_returned_elements)
-        return error_set(err, STATUS_TOO_LARGE,
-                         "with \"%s\", which is %s, the reply would hold %" PRIu64 " elements, and "
-                         "the limit is %" PRIu64 "; write it to a buffer with `out`, and read that "
-                         "with GET /v1/buffers/NAME?format=npy",
-                         key, shape_text(&node->type.shape).chars, reply->elements,
-                         checker->params->max_returned_elements);
-
-    if (!node->kept)
-        node = graph_keep(checker->graph, node);
-    node->wanted = true;
-    *ARRAY_PUSH(checker->graph->arena, &reply->nodes) = node;
-    struct builder *builder = checker->builder;
-    *ARRAY_PUSH(builder->arena, &builder->plan->returns) =
-        (struct plan_return){.name = arena_string(builder->arena, key), .type = node->type};
-    return STATUS_OK;
+    draft_clear(draft);
+    free(draft);
 }
 
-static enum status add_returns(struct checker *checker, struct returned_nodes *reply,
-                               struct error *err)
+void draft_key(const struct draft *draft, struct text *out)
 {
-    const struct program *program = checker->params->program;
-    size_t last = program->ops.count - 1;
-    const struct op *op = &program->ops.items[last];
-    if (!op->out && op_results(op).first &&
-        add_return(checker, "_", "result", reply, err) != STATUS_OK)
-        return error_within(err, "/ops/%zu", last);
-    for (size_t i = 0; i < program->return_count; i++)
-        if (add_return(checker, program->returns[i], program->returns[i], reply, err) != STATUS_OK)
-            return error_within(err, "/return/%zu", i);
-    return STATUS_OK;
+    structure_describe(&draft->graph, out);
+    for (size_t i = 0; i < draft->returns.count; i++)
+        text_append_bytes(out, &draft->returns.items[i].node->id, sizeof(uint32_t));
 }
 
-static enum status run_passes(struct checker *checker, struct error *err)
+static enum status run_passes(struct draft *draft, struct builder *builder, struct error *err)
 {
-    struct returned_nodes reply = {0};
-    TRY(checker_ops(checker, &checker->params->program->ops, err));
-    mark_outputs(checker);
-    TRY(add_returns(checker, &reply, err));
-
-    struct builder *builder = checker->builder;
-    fusion_analyse(checker->graph);
-    const struct node *too_large = emit_graph(builder, checker->graph);
-    if (too_large && checker_check_size(checker, &too_large->type, err) != STATUS_OK)
+    fusion_analyse(&draft->graph);
+    const struct node *too_large = emit_graph(builder, &draft->graph);
+    if (too_large && checker_check_size(&draft->checker, &too_large->type, err) != STATUS_OK)
         return error_within(err, "/ops/%zu", too_large->op);
-    if (checker->params->explain)
-        emit_explanation(builder, checker->graph);
-    for (size_t i = 0; i < reply.nodes.count; i++)
-        builder->plan->returns.items[i].region = reply.nodes.items[i]->region;
+    if (draft->checker.params->explain)
+        emit_explanation(builder, &draft->graph);
+    for (size_t i = 0; i < draft->returns.count; i++) {
+        const struct node *node = draft->returns.items[i].node;
+        *ARRAY_PUSH(builder->arena, &builder->plan->returns) =
+            (struct plan_return){.type = node->type, .region = node->region};
+    }
     schedule_steps(builder);
     builder_finish(builder);
     return STATUS_OK;
 }
 
+enum status plan_compile(struct draft *draft, struct arena *arena, struct plan *out,
+                         struct error *err)
+{
+    const struct plan_params *params = draft->checker.params;
+    struct builder builder = builder_begin(arena, &draft->arena, params->caps, out);
+    builder.tuning = params->tuning;
+    builder.low_memory = params->low_memory;
+    enum status status = run_passes(draft, &builder, err);
+    builder_free(&builder);
+    return status;
+}
+
+/* Gives the plan a copy of one of its arrays, which it may then change. */
+#define UNSHARE(arena, array)                                                                      \
+    ((array).items = arena_copy(arena, (array).items, (array).count * sizeof *(array).items))
+
+static const struct node *node_with_id(const struct draft *draft, uint32_t id)
+{
+    return draft->graph.nodes.items[id - 1];
+}
+
+static void bind_names(const struct draft *draft, struct arena *arena, struct plan *plan)
+{
+    UNSHARE(arena, plan->inputs);
+    for (size_t i = 0; i < plan->inputs.count; i++) {
+        struct plan_buffer *input = &plan->inputs.items[i];
+        input->name = arena_string(arena, node_with_id(draft, input->node)->input);
+    }
+    UNSHARE(arena, plan->outputs);
+    for (size_t i = 0; i < plan->outputs.count; i++) {
+        struct plan_output *output = &plan->outputs.items[i];
+        output->name = arena_string(arena, node_with_id(draft, output->node)->output);
+    }
+    UNSHARE(arena, plan->returns);
+    for (size_t i = 0; i < plan->returns.count; i++) {
+        plan->returns.items[i].name = arena_string(arena, draft->returns.items[i].name);
+        plan->returns.items[i].row_stride = draft->returns.items[i].row_stride;
+    }
+    for (size_t i = 0; i < draft->frees.count; i++)
+        *ARRAY_PUSH(arena, &plan->frees) = arena_string(arena, draft->frees.items[i]);
+}
+
+static void bind_values(const struct draft *draft, struct arena *arena, struct plan *plan)
+{
+    UNSHARE(arena, plan->scalars);
+    for (size_t i = 0; i < draft->graph.scalars.count; i++)
+        plan->scalars.items[i] = draft->graph.scalars.items[i];
+    UNSHARE(arena, plan->constants);
+    for (size_t i = 0; i < plan->constants.count; i++) {
+        struct plan_constant *constant = &plan->constants.items[i];
+        const struct node *node = constant->node ? node_with_id(draft, constant->node) : NULL;
+        if (node && node->constant)
+            constant->bytes = arena_copy(arena, node->constant, constant->size);
+        else if (node)
+            constant->parameter = node->parameter;
+    }
+}
+
+void plan_bind(const struct draft *draft, const struct plan *compiled, struct arena *arena,
+               struct plan *out)
+{
+    *out = *compiled;
+    out->rows = draft->rows;
+    bind_names(draft, arena, out);
+    bind_values(draft, arena, out);
+}
+
 enum status plan_build(const struct plan_params *params, struct arena *arena, struct plan *out,
                        struct error *err)
 {
-    struct arena temp_arena = {0};
-    struct builder builder = builder_begin(arena, &temp_arena, params->caps, out);
-    builder.tuning = params->tuning;
-    builder.low_memory = params->low_memory;
-    struct graph graph = {.arena = &temp_arena};
-    struct checker checker = {
-        .params = params, .caps = params->caps, .builder = &builder, .graph = &graph};
-    enum status status = run_passes(&checker, err);
-    table_free(&checker.names);
-    builder_free(&builder);
-    arena_free(&temp_arena);
+    struct draft *draft = NULL;
+    struct plan compiled;
+    enum status status = plan_check(params, &draft, err);
+    if (status == STATUS_OK)
+        status = plan_compile(draft, arena, &compiled, err);
+    if (status == STATUS_OK)
+        plan_bind(draft, &compiled, arena, out);
+    draft_free(draft);
     return status;
 }
 

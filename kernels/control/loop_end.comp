@@ -13,5 +13,5 @@ void main()
 #if UNTIL
     over = over || until(0, 0, 0) != 0;
 #endif
-    status.raised = uint(over);
+    status.raised = over ? LOOP_OVER : 0;
 }

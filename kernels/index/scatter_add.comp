@@ -5,22 +5,6 @@
 
 #include "index/scatter_sums.glsl"
 
-// Sums the sorted updates in [begin, end), as in a segment tree. At each level it adds the nodes at
-// the two ends that do not fill a whole parent, and leaves the middle to the level above.
-Value add_range(uint begin, uint end, uint batch, uint column)
-{
-    precise Value sum = IDENTITY;
-    for (Level level = LEAVES; begin < end; level = level_above(level)) {
-        uint middle_begin = min(begin + (FAN_IN - begin % FAN_IN) % FAN_IN, end);
-        uint middle_end = max(end - end % FAN_IN, middle_begin);
-        sum += add_nodes(level, begin, middle_begin, batch, column) +
-               add_nodes(level, middle_end, end, batch, column);
-        begin = middle_begin / FAN_IN;
-        end = middle_end / FAN_IN;
-    }
-    return sum;
-}
-
 void main()
 {
     uint batch, row, column;

@@ -1,5 +1,5 @@
-// The first step of scatter_add. It checks each index and stores the row that it names, as a key to
-// sort by.
+// The first step of scatter and scatter_add. It checks each index and stores the row that it names,
+// as a key to sort by.
 #version 460
 #include "prelude.glsl"
 

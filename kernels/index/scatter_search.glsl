@@ -1,4 +1,4 @@
-// Finds rows among scatter_add's updates, which are sorted by key. An update's key is its
+// Finds rows among a scatter's updates, which are sorted by key. An update's key is its
 // destination row.
 //
 // The *directory* shortens the search. Its entry b is the first update that goes to row

@@ -42,7 +42,7 @@ struct api {
 struct transport {
     /* A request header's value, or NULL. */
     const char *(*header)(struct transport *transport, const char *name);
-    /* Authorises the request. The grant's namespace need only outlast request_open. */
+    /* Authorises the request. The grant's strings need only outlast request_open. */
     enum status (*admit)(struct transport *transport, enum route_access access, struct grant *grant,
                          struct error *err);
     /* Only arranges for the transport to run again later. A wakeup may be spurious. */

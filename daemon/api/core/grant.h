@@ -5,12 +5,22 @@
 #include "engine/memory/account.h"
 
 /* See proto/tables/routes.def. Routes from ACCESS_WRITE on change something. */
-enum route_access { ACCESS_PUBLIC, ACCESS_READ, ACCESS_WRITE, ACCESS_KERNELS, ACCESS_DAEMON };
+enum route_access {
+    ACCESS_PUBLIC,
+    ACCESS_CALL,
+    ACCESS_READ,
+    ACCESS_WRITE,
+    ACCESS_KERNELS,
+    ACCESS_DAEMON
+};
 
 struct grant {
     const char *namespace;
     struct account *account; /* The namespace's account. */
     struct principal principal;
+    /* NULL, or the only programs that it may call, with commas between them. It may then do nothing
+     * else, but read and cancel its own jobs. */
+    const char *programs;
     bool kernels;    /* It may have its own source compiled. */
     bool readonly;   /* Its jobs may write only temporaries. */
     bool everywhere; /* It could have chosen any namespace. */

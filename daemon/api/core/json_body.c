@@ -15,9 +15,14 @@ enum status json_body_open(struct request *request, struct error *err)
         err);
 }
 
+bool json_text_is_slow(uint64_t bytes)
+{
+    return bytes > INLINE_BYTES;
+}
+
 bool json_body_is_slow(const struct text *body)
 {
-    return body->length > INLINE_BYTES;
+    return json_text_is_slow(body->length);
 }
 
 struct json_limits json_body_limits(const struct settings *settings)

@@ -9,6 +9,7 @@ MUST_USE enum status json_body_open(struct request *request, struct error *err);
 
 /* Whether parsing it would hold up the loop thread, and so belongs on a worker. */
 bool json_body_is_slow(const struct text *body);
+bool json_text_is_slow(uint64_t bytes);
 
 struct json_limits json_body_limits(const struct settings *settings);
 

@@ -68,6 +68,8 @@ static enum status find_route(struct request *request, const struct request_para
     TRY(request->transport->admit(request->transport, match.access, &request->grant, err));
     request->namespace = request->grant.namespace =
         arena_string(&request->arena, request->grant.namespace);
+    if (request->grant.programs)
+        request->grant.programs = arena_string(&request->arena, request->grant.programs);
 
     if (status == STATUS_METHOD_NOT_ALLOWED)
         reply_header(&request->reply, "Allow", arena_string(&request->arena, match.allowed));

@@ -164,7 +164,7 @@ enum status field_read_operands(const struct reader *reader, const json_t *value
     return field_read_items(reader, value, read_operand, items, sizeof *items, err);
 }
 
-static enum status check_input_key(const char *key, struct error *err)
+enum status field_check_input_key(const char *key, struct error *err)
 {
     if (name_check_operand(key, err) == STATUS_OK && !isdigit((unsigned char)key[0]) &&
         !strchr(key, '-'))
@@ -193,7 +193,7 @@ enum status field_read_inputs(const struct reader *reader, const json_t *value,
     const char *key = NULL;
     json_t *item = NULL;
     json_object_foreach ((json_t *)value, key, item) {
-        TRY(check_input_key(key, err));
+        TRY(field_check_input_key(key, err));
         *keys++ = arena_string(reader->arena, key);
         TRY(field_within(read_operand(reader, item, items++, err), key, err));
     }
@@ -216,8 +216,8 @@ enum status field_read_number(const struct reader *reader, const json_t *value,
 }
 
 /* A negative seed stands for its two's complement. */
-enum status field_read_seed(const struct reader *reader, const json_t *value, uint64_t *out,
-                            struct error *err)
+static enum status read_seed_number(const struct reader *reader, const json_t *value, uint64_t *out,
+                                    struct error *err)
 {
     const struct number *seed = NULL;
     TRY(field_read_number(reader, value, &seed, err));
@@ -230,6 +230,13 @@ enum status field_read_seed(const struct reader *reader, const json_t *value, ui
                          "this is %g, and must be an integer of at most 64 bits", real);
     *out = real < 0 ? 0 - (uint64_t)-real : (uint64_t)real;
     return STATUS_OK;
+}
+
+enum status field_read_seed(const struct reader *reader, const json_t *value, struct seed *out,
+                            struct error *err)
+{
+    return field_is_name(value) ? field_read_name(reader, value, &out->name, err)
+                                : read_seed_number(reader, value, &out->number, err);
 }
 
 /* Takes 2.0 too, which is how languages with one type of number may write 2. */
@@ -256,10 +263,52 @@ enum status field_read_integers(const struct reader *reader, const json_t *value
 {
     size_t count = json_is_array(value) ? field_count_items(reader, value) : 1;
     int64_t *items = ARENA_NEW(reader->arena, int64_t, count);
-    *out = arena_copy(reader->arena, &(struct integers){items, count}, sizeof **out);
+    *out = arena_copy(reader->arena, &(struct integers){items, count, NULL}, sizeof **out);
     if (!json_is_array(value))
         return read_integer(value, items, err);
     return field_read_items(reader, value, read_listed_integer, items, sizeof *items, err);
+}
+
+struct integer_or_word {
+    int64_t integer;
+    const char *word;
+};
+
+/* A word starts as a name in an expression does, so that "3" in quotes is not taken for one. */
+static enum status read_integer_or_word(const struct reader *reader, const json_t *value,
+                                        void *item, struct error *err)
+{
+    struct integer_or_word *out = item;
+    bool is_word = field_is_name(value) && !strchr("-0123456789", json_string_value(value)[0]);
+    return is_word ? field_read_name(reader, value, &out->word, err)
+                   : read_integer(value, &out->integer, err);
+}
+
+enum status field_read_extents(const struct reader *reader, const json_t *value,
+                               const struct integers **out, struct error *err)
+{
+    size_t count = json_is_array(value) ? field_count_items(reader, value) : 1;
+    struct integer_or_word *given = ARENA_NEW(reader->arena, struct integer_or_word, count);
+    TRY(json_is_array(value)
+            ? field_read_items(reader, value, read_integer_or_word, given, sizeof *given, err)
+            : read_integer_or_word(reader, value, given, err));
+    int64_t *items = ARENA_NEW(reader->arena, int64_t, count);
+    const char **words = NULL;
+    for (size_t i = 0; i < count; i++) {
+        items[i] = given[i].integer;
+        if (given[i].word && !words)
+            words = ARENA_NEW(reader->arena, const char *, count);
+        if (words)
+            words[i] = given[i].word;
+    }
+    *out = arena_copy(reader->arena, &(struct integers){items, count, words}, sizeof **out);
+    return STATUS_OK;
+}
+
+enum status field_read_offsets(const struct reader *reader, const json_t *value,
+                               const struct integers **out, struct error *err)
+{
+    return field_read_extents(reader, value, out, err);
 }
 
 enum status field_read_axis(const struct reader *reader, const json_t *value, int64_t *out,
@@ -288,18 +337,43 @@ static enum status read_bound(const struct reader *reader, const json_t *value, 
     return json_is_null(value) ? STATUS_OK : field_read_integer(reader, value, out, err);
 }
 
+static enum status read_window_field(const struct reader *reader, const json_t *window,
+                                     const char *key, const struct integers **out,
+                                     struct error *err)
+{
+    const json_t *value = field_get(window, key);
+    if (!value)
+        return error_set(err, STATUS_BAD_REQUEST, "a window needs both \"start\" and \"size\"");
+    return field_within(json_is_array(value) ? field_refuse(value, "an integer or a word", err)
+                                             : field_read_extents(reader, value, out, err),
+                        key, err);
+}
+
+static enum status read_window(const struct reader *reader, const json_t *window,
+                               struct slice_bounds *out, struct error *err)
+{
+    static const char *const keys[] = {"start", "size"};
+    TRY(json_keys_check(window, keys, COUNT_OF(keys), err));
+    TRY(read_window_field(reader, window, "start", &out->position, err));
+    return read_window_field(reader, window, "size", &out->size, err);
+}
+
 static enum status read_slice(const struct reader *reader, const json_t *value, void *out,
                               struct error *err)
 {
     if (json_is_null(value))
         return STATUS_OK;
+    if (json_is_object(value))
+        return read_window(reader, value, out, err);
     size_t count = field_count_items(reader, value);
     if (count != 2 && count != 3)
         return error_set(err, STATUS_BAD_REQUEST,
-                         "each slice is [start, stop], [start, stop, step] or null");
+                         "each slice is [start, stop], [start, stop, step], null or "
+                         "{\"start\":POSITION,\"size\":N}");
     const int64_t *bounds[3] = {0};
     TRY(field_read_items(reader, value, read_bound, (void *)bounds, sizeof *bounds, err));
-    *(struct slice_bounds *)out = (struct slice_bounds){bounds[0], bounds[1], bounds[2]};
+    *(struct slice_bounds *)out =
+        (struct slice_bounds){.start = bounds[0], .stop = bounds[1], .step = bounds[2]};
     return STATUS_OK;
 }
 

@@ -33,6 +33,9 @@ MUST_USE enum status field_read_count(const struct reader *reader, const json_t 
 MUST_USE enum status field_read_seconds(const struct reader *reader, const json_t *value,
                                         double *out, struct error *err);
 
+/* Refuses a name that an expression could not contain. */
+MUST_USE enum status field_check_input_key(const char *key, struct error *err);
+
 /* Checks a ttl or a timeout: `amount` units of `unit_ns`, above 0 and at most ten years. */
 MUST_USE enum status duration_check(double amount, uint64_t unit_ns, uint64_t *out_ns,
                                     struct error *err);

@@ -109,6 +109,8 @@ void job_print(struct text *out, const struct job_view *view)
     json_write_count(out, "dispatches", view->tally.dispatches);
     if (view->state == JOB_DONE && status->repeats)
         json_write_count(out, "iterations", status->iterations);
+    if (view->state == JOB_DONE && status->merged)
+        json_write_count(out, "merged", status->merged);
     json_write_strings(out, "kernels", status->kernels, status->kernel_count);
     write_timing(out, &view->tally);
     if (shows_results(view) && status->host_job)

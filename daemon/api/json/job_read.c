@@ -112,16 +112,33 @@ static enum status read_ttl(const struct reader *reader, const json_t *value,
     return read_duration(value, NS_PER_SECOND, &out->params.ttl_ns, err);
 }
 
-/* The job's own fields, besides its ops. */
-static const struct option {
+/* The job's own fields, besides its ops. Those before `label` are a part of a program's work, and
+ * so a call cannot give them. */
+enum option {
+    OPTION_RETURN,
+    OPTION_FUSE,
+    OPTION_INTERMEDIATES,
+    OPTION_LABEL,
+    OPTION_ENCODING,
+    OPTION_PRIORITY,
+    OPTION_TIMEOUT,
+    OPTION_TTL,
+    OPTION_COUNT,
+};
+
+static const struct {
     const char *key;
     enum status (*read)(const struct reader *reader, const json_t *value, struct job_request *out,
                         struct error *err);
-} options[] = {
-    {"return", read_return},     {"label", read_label},
-    {"encoding", read_encoding}, {"fuse", read_fuse},
-    {"priority", read_priority}, {"timeout_ms", read_timeout},
-    {"ttl", read_ttl},           {"intermediates", read_intermediates},
+} options[OPTION_COUNT] = {
+    [OPTION_RETURN] = {"return", read_return},
+    [OPTION_FUSE] = {"fuse", read_fuse},
+    [OPTION_INTERMEDIATES] = {"intermediates", read_intermediates},
+    [OPTION_LABEL] = {"label", read_label},
+    [OPTION_ENCODING] = {"encoding", read_encoding},
+    [OPTION_PRIORITY] = {"priority", read_priority},
+    [OPTION_TIMEOUT] = {"timeout_ms", read_timeout},
+    [OPTION_TTL] = {"ttl", read_ttl},
 };
 
 static bool is_bench(const json_t *op)
@@ -155,7 +172,8 @@ static enum status read_op_list(const struct reader *reader, const json_t *list,
 {
     if (!list)
         return error_set(err, STATUS_BAD_REQUEST,
-                         "missing; a job needs a list of \"ops\", or the \"op\" of a single one");
+                         "missing; a job needs a list of \"ops\", the \"op\" of a single one, "
+                         "or a \"program\" to call");
     if (field_count_items(reader, list) == 1)
         return field_read_items(reader, list, read_only_listed_op, out, sizeof *out, err);
     const struct ops *ops = NULL;
@@ -164,19 +182,68 @@ static enum status read_op_list(const struct reader *reader, const json_t *list,
     return STATUS_OK;
 }
 
-static enum status read_ops(const struct reader *reader, const json_t *job, struct job_request *out,
-                            struct error *err)
+/* `others` are the object's keys that belong to neither its ops nor its options. */
+static enum status read_ops(const struct reader *reader, const json_t *job, struct keys others,
+                            struct job_request *out, struct error *err)
 {
-    const char *keys[COUNT_OF(options) + 1] = {"op"};
-    for (size_t i = 0; i < COUNT_OF(options); i++)
-        keys[i + 1] = options[i].key;
-    const struct keys job_keys = {keys, COUNT_OF(keys)};
+    const char *keys[OPTION_COUNT + 3] = {"op"};
+    size_t count = 1;
+    for (size_t i = 0; i < OPTION_COUNT; i++)
+        keys[count++] = options[i].key;
+    for (size_t i = 0; i < others.count; i++)
+        keys[count++] = others.items[i];
+    const struct keys job_keys = {keys, count};
 
     out->params.single_op = json_object_get(job, "op") != NULL;
     if (out->params.single_op)
         return read_only_op(reader, job, job_keys, out, err);
     TRY(field_check_keys(job, (struct keys){(const char *[]){"ops"}, 1}, job_keys, err));
     return field_within(read_op_list(reader, field_get(job, "ops"), out, err), "ops", err);
+}
+
+static enum status read_options(const struct reader *reader, const json_t *job,
+                                struct job_request *out, struct error *err)
+{
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        const json_t *field = field_get(job, options[i].key);
+        out->given |= (unsigned)(field != NULL) << i;
+        if (field)
+            TRY(field_within(options[i].read(reader, field, out, err), options[i].key, err));
+    }
+    return STATUS_OK;
+}
+
+static enum status read_callee(const struct reader *reader, const json_t *value, const char **out,
+                               struct error *err)
+{
+    TRY(field_read_string(reader, value, out, err));
+    return name_check("program", *out, err);
+}
+
+static enum status read_call(const struct reader *reader, const json_t *job,
+                             struct job_request *out, struct error *err)
+{
+    const char *keys[OPTION_COUNT + 2] = {"program", "args"};
+    size_t count = 2;
+    for (size_t i = OPTION_LABEL; i < OPTION_COUNT; i++)
+        keys[count++] = options[i].key;
+    const char *const theirs[] = {"op", "ops", options[OPTION_RETURN].key, options[OPTION_FUSE].key,
+                                  options[OPTION_INTERMEDIATES].key};
+    for (size_t i = 0; i < COUNT_OF(theirs); i++)
+        if (json_object_get(job, theirs[i]))
+            return field_within(error_set(err, STATUS_BAD_REQUEST,
+                                          "a call has its program's; leave it out, or send a job "
+                                          "with no \"program\""),
+                                theirs[i], err);
+    TRY(json_keys_check(job, keys, count, err));
+    TRY(field_within(read_callee(reader, field_get(job, "program"), &out->callee, err), "program",
+                     err));
+    const json_t *args = field_get(job, "args");
+    if (args && !json_is_object(args))
+        return field_within(field_refuse(args, "an object of operands, by parameter", err), "args",
+                            err);
+    return args ? field_within(field_read_inputs(reader, args, &out->args, err), "args", err)
+                : STATUS_OK;
 }
 
 enum status job_read(const struct reader *reader, const json_t *value, uint64_t max_ops,
@@ -187,13 +254,41 @@ enum status job_read(const struct reader *reader, const json_t *value, uint64_t 
         return field_refuse(value, "a job, which is an object", err);
     struct reader counting = *reader;
     counting.ops = &(struct op_budget){.limit = max_ops};
-    TRY(read_ops(&counting, value, out, err));
-    for (const struct option *option = options; option < options + COUNT_OF(options); option++) {
-        const json_t *field = field_get(value, option->key);
-        if (field)
-            TRY(field_within(option->read(reader, field, out, err), option->key, err));
-    }
-    return STATUS_OK;
+    TRY(field_get(value, "program") ? read_call(reader, value, out, err)
+                                    : read_ops(&counting, value, (struct keys){0}, out, err));
+    return read_options(reader, value, out, err);
+}
+
+enum status program_read(const struct reader *reader, const json_t *value, uint64_t max_ops,
+                         struct job_request *out, struct error *err)
+{
+    *out = (struct job_request){0};
+    if (!json_is_object(value))
+        return field_refuse(value, "a program, which is an object", err);
+    struct reader counting = *reader;
+    counting.ops = &(struct op_budget){.limit = max_ops};
+    TRY(read_ops(&counting, value, (struct keys){(const char *[]){"params", "batch"}, 2}, out,
+                 err));
+    if (out->bench)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "a benchmark cannot be a program; submit it as a job");
+    TRY(read_options(reader, value, out, err));
+    return parameters_read(reader, value, &out->program, err);
+}
+
+struct job_params job_params_of_call(const struct job_request *call,
+                                     const struct job_request *program)
+{
+#define FROM(option) (call->given >> (option)&1 ? &call->params : &program->params)
+    return (struct job_params){.label = FROM(OPTION_LABEL)->label,
+                               .base64 = FROM(OPTION_ENCODING)->base64,
+                               .priority = FROM(OPTION_PRIORITY)->priority,
+                               .timeout_ns = FROM(OPTION_TIMEOUT)->timeout_ns,
+                               .ttl_ns = FROM(OPTION_TTL)->ttl_ns,
+                               .single_op = program->params.single_op,
+                               .program = &program->program,
+                               .program_id = program->params.program_id};
+#undef FROM
 }
 
 const char *job_pointer_as_written(const char *pointer, bool single_op)

@@ -8,7 +8,10 @@
 #define BENCH_OP "bench"
 
 struct job_request {
-    struct program program;            /* Has no ops if it is a benchmark. */
+    struct program program;            /* Has no ops if it is a benchmark or a call. */
+    const char *callee;                /* NULL, or the name of the program that it calls. */
+    const struct inputs *args;         /* Of a call. May be NULL. */
+    unsigned given;                    /* A bit for each of the job's own fields that it has. */
     const struct bench_options *bench; /* NULL unless it is one. */
     struct job_params params;          /* Its program and its host job are left unset. */
 };
@@ -16,6 +19,18 @@ struct job_request {
 /* *out lives in the reader's arena. An error's pointer is relative to `value`. */
 MUST_USE enum status job_read(const struct reader *reader, const json_t *value, uint64_t max_ops,
                               struct job_request *out, struct error *err);
+
+/* Likewise for a program that is to be stored, which is a job with "params" and "batch" too. */
+MUST_USE enum status program_read(const struct reader *reader, const json_t *value,
+                                  uint64_t max_ops, struct job_request *out, struct error *err);
+
+/* The params of a call: those of its program, but for the fields that the call gives itself. */
+struct job_params job_params_of_call(const struct job_request *call,
+                                     const struct job_request *program);
+
+/* Reads the "params" and "batch" of a program's object. */
+MUST_USE enum status parameters_read(const struct reader *reader, const json_t *object,
+                                     struct program *out, struct error *err);
 
 /* Reads one op, by its declaration in proto/tables/ops.def. `others` are the object's keys that are
  * not fields of the op: "op", and the job's own fields if this op stands for the whole job. *out

@@ -72,7 +72,7 @@ static void write_constant(struct text *out, const struct spec_constant *constan
 
 void kernel_print_summary(struct text *out, const struct named_kernel *kernel)
 {
-    json_write_string(out, "name", kernel->name);
+    json_write_string(out, "name", kernel->item.name);
     json_write_string(out, "language", language_name(kernel->language));
     json_write_count(out, "bytes", kernel->source.size);
 }

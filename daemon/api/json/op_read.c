@@ -25,7 +25,7 @@ static const struct keys op_keys[] = {
 #define IN_ARENA(type, ...) arena_copy(reader->arena, &(type){__VA_ARGS__}, sizeof(type))
 #define default_flag(literal, out, err) (*(out) = (literal), (enum status)STATUS_OK)
 #define default_axis default_flag
-#define default_seed default_flag
+#define default_seed(literal, out, err) default_flag((struct seed){.number = (literal)}, out, err)
 #define default_integer(literal, out, err) default_flag(IN_ARENA(int64_t, literal), out, err)
 #define default_number(literal, out, err)                                                          \
     default_flag(IN_ARENA(struct number, DTYPE_F64, .value.f64 = (literal)), out, err)
@@ -67,7 +67,7 @@ enum { OUT_NONE, OUT_OPTIONAL, OUT_REQUIRED };
     {                                                                                              \
         struct name##_op *own = &op->name;                                                         \
         const json_t *value = NULL;                                                                \
-        rows return STATUS_OK;                                                                     \
+        rows return STATUS_OK; /* NOLINT(bugprone-macro-parentheses) */                            \
     }
 #define REQUIRED(key, type, description) READ(#key, type, &own->key, refuse_missing(op, #key, err))
 #define DEFAULT(key, type, literal, description)                                                   \

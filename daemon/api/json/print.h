@@ -1,8 +1,10 @@
-/* Writes the engine's buffers, kernels, plans and device as JSON. Jobs are in job_print.h. */
+/* Writes the engine's buffers, kernels, programs, plans and device as JSON. Jobs are in
+ * job_print.h. */
 #pragma once
 
-#include "engine/kernels/registry.h"
+#include "engine/registry/registry.h"
 #include "engine/requests/buffers.h"
+#include "plan/ir/op.h"
 #include "plan/ir/plan.h"
 #include "proto/text/text.h"
 
@@ -16,5 +18,7 @@ void device_print_identity(struct text *out, const struct caps *caps);
 /* Writes what is known about a kernel without compiling it. */
 void kernel_print_summary(struct text *out, const struct named_kernel *kernel);
 void kernel_print_interface(struct text *out, const struct interface *interface);
+/* Writes a program's "params", without their defaults, its "batch" and how many ops it has. */
+void program_print_summary(struct text *out, const struct program *program);
 /* Writes nothing if the module has no diagnostics. */
 void kernel_print_diagnostics(struct text *out, const struct module *module);

@@ -8,6 +8,8 @@
 #include "base/system/alloc.h"
 
 #define CACHE_BYTES (16 * MIB)
+/* This has room for a program with the most ops that are allowed by default. */
+#define PROGRAM_CACHE_BYTES (64 * MIB)
 /* A longer job is mostly inline data, which seldom comes twice. */
 #define KEPT_TEXT_MAX_BYTES (256 * KIB)
 
@@ -18,7 +20,7 @@ enum { MAX_MEMBERS = 4 * 65536 + 4096 };
 
 struct request_cache {
     const struct settings *settings;
-    struct cache *cache;
+    struct cache *cache, *programs;
     _Atomic uint64_t last_program_id;
 };
 
@@ -27,24 +29,28 @@ struct request_cache *request_cache_create(const struct settings *settings)
     struct request_cache *request_cache = NEW(struct request_cache);
     request_cache->settings = settings;
     request_cache->cache = cache_create(CACHE_BYTES);
+    request_cache->programs = cache_create(PROGRAM_CACHE_BYTES);
     return request_cache;
 }
 
 void request_cache_destroy(struct request_cache *request_cache)
 {
-    if (request_cache)
-        cache_destroy(request_cache->cache);
+    if (!request_cache)
+        return;
+    cache_destroy(request_cache->cache);
+    cache_destroy(request_cache->programs);
     free(request_cache);
 }
 
-static enum status parse(const struct settings *settings, const struct json_outline *outline,
-                         const struct json_span *text, struct cached_job **out, struct error *err)
+static enum status parse(const struct settings *settings, __typeof__(job_read) *read,
+                         const struct json_outline *outline, const struct json_span *text,
+                         struct cached_job **out, struct error *err)
 {
     struct json_document document;
     TRY(json_document_open(outline, text, MAX_MEMBERS, &document, err));
     struct cached_job *entry = *out = cached_create(sizeof *entry);
     const struct reader reader = {.document = &document, .arena = &entry->cached.arena};
-    enum status status = job_read(&reader, document.root, settings->max_ops, &entry->parsed, err);
+    enum status status = read(&reader, document.root, settings->max_ops, &entry->parsed, err);
     json_document_free(&document);
     return status;
 }
@@ -63,13 +69,15 @@ static enum status read_one(struct request_cache *request_cache, const char *nam
                             struct cached_job **out, struct error *err)
 {
     if (json_span_size(text) > KEPT_TEXT_MAX_BYTES)
-        return parse(request_cache->settings, outline, text, out, err);
+        return parse(request_cache->settings, job_read, outline, text, out, err);
     struct text key = make_key(namespace, text->start, json_span_size(text));
     enum status status = STATUS_OK;
     *out = cache_find(request_cache->cache, alloc_checked_text(&key), key.length);
-    if (!*out && (status = parse(request_cache->settings, outline, text, out, err)) == STATUS_OK) {
+    if (!*out &&
+        (status = parse(request_cache->settings, job_read, outline, text, out, err)) == STATUS_OK) {
         (*out)->parsed.params.program_id = ++request_cache->last_program_id;
-        cache_keep(request_cache->cache, key.chars, key.length, &(*out)->cached);
+        if (!(*out)->parsed.callee) /* A call is quick to read, and its arguments seldom repeat. */
+            cache_keep(request_cache->cache, key.chars, key.length, &(*out)->cached);
     }
     text_free(&key);
     return status;
@@ -121,11 +129,35 @@ enum status request_cache_read(struct request_cache *request_cache, const char *
     return STATUS_OK;
 }
 
-enum status job_requests_locate(const struct job_requests *requests, size_t index,
+enum status request_cache_parse_program(struct request_cache *request_cache, const char *text,
+                                        size_t size, struct json_limits limits,
+                                        struct cached_job **out, struct error *err)
+{
+    struct json_outline outline;
+    TRY(json_outline_make(text, size, limits, &outline, err));
+    enum status status =
+        parse(request_cache->settings, program_read, &outline, &outline.root, out, err);
+    json_outline_free(&outline);
+    if (status == STATUS_OK)
+        (*out)->parsed.params.program_id = ++request_cache->last_program_id;
+    return status;
+}
+
+struct cached_job *request_cache_find_program(struct request_cache *request_cache, uint64_t serial)
+{
+    return cache_find(request_cache->programs, &serial, sizeof serial);
+}
+
+void request_cache_keep_program(struct request_cache *request_cache, uint64_t serial,
+                                struct cached_job *program)
+{
+    cache_keep(request_cache->programs, &serial, sizeof serial, &program->cached);
+}
+
+enum status job_requests_locate(const struct job_requests *requests, size_t index, bool single_op,
                                 struct error *err)
 {
-    const char *rest =
-        job_pointer_as_written(err->pointer, requests->items[index]->parsed.params.single_op);
+    const char *rest = job_pointer_as_written(err->pointer, single_op);
     memmove(err->pointer, rest, strlen(rest) + 1);
     return requests->is_batch ? error_within(err, "/%zu", index) : err->status;
 }

@@ -33,10 +33,21 @@ MUST_USE enum status request_cache_read(struct request_cache *request_cache, con
                                         const struct json_outline *outline,
                                         struct job_requests *out, struct error *err);
 
+/* Reads the text of a program. Release *out with cached_release on failure too, unless it is NULL.
+ */
+MUST_USE enum status request_cache_parse_program(struct request_cache *request_cache,
+                                                 const char *text, size_t size,
+                                                 struct json_limits limits, struct cached_job **out,
+                                                 struct error *err);
+/* Returns a reference to what was read from a stored program, or NULL if it is not in the cache. */
+struct cached_job *request_cache_find_program(struct request_cache *request_cache, uint64_t serial);
+void request_cache_keep_program(struct request_cache *request_cache, uint64_t serial,
+                                struct cached_job *program);
+
 /* The engine's checks treat each job as if it came alone and had a list of ops. This rewrites the
  * JSON pointer of their error to fit the body as it was written, and returns the error's status. */
 MUST_USE enum status job_requests_locate(const struct job_requests *requests, size_t index,
-                                         struct error *err);
+                                         bool single_op, struct error *err);
 
 /* The host memory that they take, or somewhat more if some are shared. */
 uint64_t job_requests_bytes(const struct job_requests *requests);

@@ -72,7 +72,7 @@ static enum status read_zeros(const struct reader *reader, const json_t *object,
     if (dtype)
         TRY(field_within(field_read_dtype(reader, dtype, &out->dtype, err), "dtype", err));
     const json_t *shape = field_get(object, "shape");
-    return field_within(shape ? field_read_integers(reader, shape, &out->shape, err)
+    return field_within(shape ? field_read_extents(reader, shape, &out->shape, err)
                               : error_set(err, STATUS_BAD_REQUEST,
                                           "missing; a new buffer needs one. To change a buffer "
                                           "that exists, bind its name alone"),

@@ -27,17 +27,28 @@ void *cached_create(size_t size)
     return record;
 }
 
+void *cached_ref(struct cached *record)
+{
+    record->refcount++;
+    return record;
+}
+
 void cached_release(struct cached *record)
 {
-    if (--record->refcount > 0)
-        return;
-    arena_free(&record->arena);
-    free(record);
+    while (record && --record->refcount == 0) {
+        struct cached *parent = record->parent;
+        arena_free(&record->arena);
+        free(record);
+        record = parent;
+    }
 }
 
 size_t cached_bytes(const struct cached *record)
 {
-    return record->size + record->arena.bytes;
+    size_t bytes = 0;
+    for (; record; record = record->parent)
+        bytes += record->size + record->arena.bytes;
+    return bytes;
 }
 
 struct cache *cache_create(size_t max_bytes)

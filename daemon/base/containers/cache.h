@@ -11,6 +11,8 @@
 /* The first member of each record. */
 struct cached {
     struct arena arena; /* Holds everything else that the record owns. */
+    /* NULL, or a record that this one borrows from. It has a reference, and counts its bytes. */
+    struct cached *parent;
 
     /* The rest is private to the cache. */
     atomic_size_t refcount;
@@ -35,5 +37,7 @@ void cache_keep(struct cache *cache, const void *key, size_t key_size, struct ca
 
 /* Returns a zeroed record of `size` bytes, with one reference. */
 void *cached_create(size_t size) __attribute__((returns_nonnull));
+void *cached_ref(struct cached *record);
+/* Accepts NULL. */
 void cached_release(struct cached *record);
 size_t cached_bytes(const struct cached *record);

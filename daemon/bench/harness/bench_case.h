@@ -10,7 +10,7 @@ enum { CASE_MAX_BUFFERS = 4, CASE_MAX_RESULTS = 2 };
 
 /* Shorthands for an op's fields. */
 #define NAMED(buffer) (&(const struct operand){.kind = OPERAND_NAME, .name = (buffer)})
-#define AXIS(index) (&(const struct integers){(const int64_t[]){index}, 1})
+#define AXIS(index) (&(const struct integers){(const int64_t[]){index}, 1, NULL})
 
 struct case_result {
     const char *name;

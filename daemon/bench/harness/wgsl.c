@@ -68,7 +68,8 @@ struct op *wgsl_op(struct arena *arena, const struct wgsl_call *call)
         call->value_count ? numbers(arena, call->values, (struct shape){1, {call->value_count}})
                           : NULL;
     const int64_t extents[] = {(int64_t)call->groups[0], (int64_t)max_u64(call->groups[1], 1)};
-    const struct integers groups = {arena_copy(arena, extents, sizeof extents), COUNT_OF(extents)};
+    const struct integers groups = {arena_copy(arena, extents, sizeof extents), COUNT_OF(extents),
+                                    NULL};
     const struct op op = {OP_RUN,
                           .run = {.source = call->source,
                                   .language = "wgsl",

@@ -10,7 +10,7 @@
 #include "bench/harness/suite.h"
 #include "bench/tune/cases.h"
 #include "bench/tune/run.h"
-#include "engine/submission/tuning_holder.h"
+#include "engine/execution/tuning_holder.h"
 #include "proto/bench/matmul_check.h"
 
 /* An idle GPU lowers its clock, and small jobs do not raise it again. So before timing, it gets

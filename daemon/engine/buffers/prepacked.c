@@ -10,12 +10,14 @@
 /* Each slice and layout of a buffer is packed separately, and the list is searched linearly. */
 enum { MAX_PREPACKED = 64 };
 
-static struct prepacked *find_or_add(struct prepacked **list, const struct plan_prepacked *planned)
+static struct prepacked *find_or_add(struct prepacked **list, const struct plan_prepacked *planned,
+                                     uint64_t shift)
 {
     size_t size = planned->key_bytes;
     for (size_t count = 0; *list;) {
         struct prepacked *prepacked = *list;
-        if (prepacked->key_bytes == size && memcmp(prepacked->key, planned->key, size) == 0)
+        if (prepacked->shift == shift && prepacked->key_bytes == size &&
+            memcmp(prepacked->key, planned->key, size) == 0)
             return prepacked;
         if (!prepacked->cached.block.owner) { /* The pool evicted it, or never had room. */
             *list = prepacked->next;
@@ -27,6 +29,7 @@ static struct prepacked *find_or_add(struct prepacked **list, const struct plan_
         }
     }
     *list = alloc_zeroed(1, sizeof **list + size);
+    (*list)->shift = shift;
     (*list)->key_bytes = size;
     memcpy((*list)->key, planned->key, size);
     return *list;
@@ -40,10 +43,11 @@ static bool has_plenty(const struct pool *pool, uint64_t size)
 }
 
 enum status prepacked_take(struct prepacked **list, const struct plan_prepacked *planned,
-                           struct pool *pool, struct waiter *waiter, struct prepacked **out)
+                           uint64_t shift, struct pool *pool, struct waiter *waiter,
+                           struct prepacked **out)
 {
     *out = NULL;
-    struct prepacked *prepacked = find_or_add(list, planned);
+    struct prepacked *prepacked = find_or_add(list, planned, shift);
     if (!prepacked)
         return STATUS_OK;
     if (!prepacked->cached.block.owner) {

@@ -11,14 +11,16 @@ struct prepacked {
     size_t users;
     /* The step that packs it has been sent. Until then, each user sends that step itself. */
     bool made;
+    uint64_t shift;
     size_t key_bytes;
     char key[];
 };
 
 /* Finds the operand in a version's list, or adds it, and gives it memory. Sets *out to NULL if
- * memory is not plentiful. Fails only with STATUS_PENDING. */
+ * memory is not plentiful. `shift` is the value of the planned one. Fails only with STATUS_PENDING.
+ */
 MUST_USE enum status prepacked_take(struct prepacked **list, const struct plan_prepacked *planned,
-                                    struct pool *pool, struct waiter *waiter,
+                                    uint64_t shift, struct pool *pool, struct waiter *waiter,
                                     struct prepacked **out);
 
 /* Call this once the device has finished with it. Accepts NULL. */

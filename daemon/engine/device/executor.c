@@ -87,6 +87,7 @@ static bool is_tiny(const struct work *work)
                 bytes += command->dispatch.accesses[a].extent.size;
             break;
         case COMMAND_USER_DISPATCH: /* Its cost cannot be foreseen. */
+        case COMMAND_REPLAY:
             return false;
         case COMMAND_COPY:
             bytes += command->copy.to.size;

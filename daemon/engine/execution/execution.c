@@ -5,6 +5,7 @@
 #include "base/system/alloc.h"
 #include "engine/execution/execution_record.h"
 #include "engine/memory/guard.h"
+#include "plan/call.h"
 
 static void lay_out_host_block(struct execution *execution)
 {
@@ -69,6 +70,21 @@ static enum status choose_plan(struct execution *execution, const struct plan_re
     return request->params.explain ? STATUS_OK : check_fits(execution, err);
 }
 
+/* The request that brought the arguments may end before the job starts. */
+static void keep_call(struct execution *execution, const struct job_params *job)
+{
+    size_t count = job->program->parameter_count;
+    struct call_arg *args = ARENA_NEW(&execution->arena, struct call_arg, count);
+    for (size_t i = 0; i < count; i++)
+        args[i] = call_arg_copy(&job->args[i], &execution->arena);
+    execution->call.args = args;
+    if (execution->plan->rows > 0) {
+        execution->call.program = job->program;
+        execution->call.program_id = job->program_id;
+        execution->call.program_record = cached_ref(job->program_record);
+    }
+}
+
 enum status execution_create(const struct execution_env *env, struct account *account,
                              const struct job_params *job, const struct plan_request *request,
                              struct execution **out, struct error *err)
@@ -79,6 +95,8 @@ enum status execution_create(const struct execution_env *env, struct account *ac
     execution->params = job;
     execution->unnamed_output = job->bindings && job->bindings->unnamed_output;
     enum status status = choose_plan(execution, request, err);
+    if (status == STATUS_OK && job->args)
+        keep_call(execution, job);
     if (status == STATUS_OK)
         *out = execution;
     else
@@ -92,13 +110,19 @@ void execution_discard(struct execution *execution)
         return;
     if (execution->shared)
         cached_release(&execution->shared->cached);
+    cached_release(execution->call.program_record);
     arena_free(&execution->arena);
     free(execution);
 }
 
 uint64_t execution_host_bytes(const struct execution *execution)
 {
-    return sizeof *execution + cached_bytes(&execution->shared->cached);
+    return sizeof *execution + execution->arena.bytes + cached_bytes(&execution->shared->cached);
+}
+
+const struct job_params *execution_call(const struct execution *execution)
+{
+    return &execution->call;
 }
 
 const struct shared_plan *execution_plan(const struct execution *execution)
@@ -131,6 +155,7 @@ enum status execution_await_kernels(struct execution *execution, struct error *e
 
 void execution_destroy(struct execution *execution)
 {
+    replay_release(execution->replay);
     execution_release_memory(execution); /* First, since prepacked operands belong to the inputs. */
     execution_release_versions(execution);
     for (size_t i = 0; i < execution->plan->kernels.count; i++)

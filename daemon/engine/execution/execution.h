@@ -4,6 +4,8 @@
 
 #include "engine/device/executor.h"
 #include "engine/execution/plan_cache.h"
+#include "engine/execution/replay_cache.h"
+#include "engine/execution/tuning_holder.h"
 #include "engine/jobs/job_record.h"
 #include "engine/kernels/pipeline_cache.h"
 
@@ -13,7 +15,9 @@ struct execution;
 struct execution_env {
     const struct settings *settings;
     const struct caps *caps;
+    struct tuning_holder *tuning;
     struct plan_cache *plans;
+    struct replay_cache *replays;
     struct pipeline_cache *kernels;
     struct store *store;
     struct commit_queue *commits;
@@ -25,7 +29,7 @@ struct execution_env {
 struct slice {
     struct work work;
     struct arena arena;
-    ARRAY(struct command) commands;
+    struct command_list commands; /* Those of the work, or of the recording that it replays. */
     uint64_t dispatches;
     bool compiles;   /* It runs nothing, but has the driver finish compiling a kernel. */
     double progress; /* The execution's progress once this slice is done. */
@@ -45,12 +49,17 @@ void execution_discard(struct execution *execution);
 /* Returns NULL for a NULL execution, which is what a host job has. */
 const struct shared_plan *execution_plan(const struct execution *execution);
 uint64_t execution_host_bytes(const struct execution *execution);
+/* For a call whose plan has rows: its program, the record that holds that, and its arguments. */
+const struct job_params *execution_call(const struct execution *execution);
 /* The device memory that it takes if it can change buffers in place. */
 uint64_t execution_least_bytes(const struct execution *execution);
 
 /* Binds the names that it reads, gives new versions to those that it writes, and requests its
  * kernels. `owner` is borrowed, and is woken whenever a pending call should be repeated. */
 void execution_bind(struct execution *execution, const struct job *job, struct waiter *owner);
+
+/* The version that one of the plan's inputs is bound to. */
+struct version *execution_input(const struct execution *execution, size_t index);
 
 /* The commit that it must submit to finish, or NULL if it changes no durable buffer. */
 struct commit *execution_disk_commit(const struct execution *execution);

@@ -1,12 +1,7 @@
-/* Turns an execution that has its memory into commands for the device, one slice at a time, and
- * reads back the statuses and values that those commands leave. */
-#include <inttypes.h>
-#include <stdlib.h>
+/* Turns an execution that has its memory into commands for the device, one slice at a time. */
 #include <string.h>
 
-#include "base/system/alloc.h"
 #include "base/system/clock.h"
-#include "base/system/log.h"
 #include "base/system/numeric.h"
 #include "engine/execution/execution_record.h"
 #include "engine/memory/guard.h"
@@ -24,7 +19,7 @@ static uint64_t status_bytes_on_host(const struct plan *plan)
     return plan->statuses_on_host ? bytes : 0;
 }
 
-static struct extent locate(const struct execution *execution, const struct plan_region *region)
+struct extent execution_locate(const struct execution *execution, const struct plan_region *region)
 {
     const struct prepacked *prepacked =
         region->prepacked ? execution->prepacked_list[region->prepacked - 1] : NULL;
@@ -37,7 +32,8 @@ static struct extent locate(const struct execution *execution, const struct plan
         memory = execution->outputs[region->index]->contents;
     else if (region->offset < status_bytes_on_host(execution->plan))
         memory = execution->host.extent;
-    return extent_part(memory, region->offset, region->size);
+    return extent_part(memory, region->offset + plan_shift_bytes(execution->plan, region->shift),
+                       region->size);
 }
 
 /* Where in scratch the spilled params at this offset of the host block are copied to. */
@@ -49,27 +45,28 @@ static struct extent params_on_device(const struct execution *execution, uint64_
         execution->plan->scratch_bytes + host_offset - execution->host_offsets.params, size);
 }
 
-static struct extent guards_on_host(const struct execution *execution, size_t index)
+struct extent execution_guards(const struct execution *execution, size_t index)
 {
     uint64_t size = UINT64_C(2) * GUARD_BYTES;
     return extent_part(execution->host.extent, execution->host_offsets.guards + index * size, size);
 }
 
 /* Leaves room for one more access, which a step with spilled params needs. */
-static struct access *resolve_accesses(struct execution *execution, const struct plan_step *step)
+static struct access *resolve_accesses(const struct execution *execution,
+                                       const struct plan_step *step, struct arena *arena)
 {
-    struct access *accesses = ARENA_NEW(&execution->arena, struct access, step->access_count + 1);
+    struct access *accesses = ARENA_NEW(arena, struct access, step->access_count + 1);
     for (uint32_t i = 0; i < step->access_count; i++)
-        accesses[i] =
-            (struct access){locate(execution, &step->accesses[i].region), step->accesses[i].writes};
+        accesses[i] = (struct access){execution_locate(execution, &step->accesses[i].region),
+                                      step->accesses[i].writes};
     return accesses;
 }
 
 /* Copies a step's template, and fills its slots with this execution's addresses and scalars. */
-static char *fill_params(struct execution *execution, const struct plan_template *template,
-                         const struct access *accesses)
+static char *fill_params(const struct execution *execution, const struct plan_template *template,
+                         const struct access *accesses, struct arena *arena)
 {
-    char *params = arena_copy(&execution->arena, template->bytes, template->size);
+    char *params = arena_copy(arena, template->bytes, template->size);
     for (size_t i = 0; i < template->slots.count; i++) {
         const struct plan_slot *slot = &template->slots.items[i];
         uint64_t value = slot->kind == SLOT_ADDRESS ? extent_address(accesses[slot->index].extent)
@@ -80,16 +77,16 @@ static char *fill_params(struct execution *execution, const struct plan_template
 }
 
 /* Spilled params are written to the host block at *host_offset, which is advanced past them. */
-static struct command resolve_step(struct execution *execution, const struct plan_step *step,
-                                   uint64_t *host_offset)
+static struct command resolve_step(const struct execution *execution, const struct plan_step *step,
+                                   struct arena *arena, uint64_t *host_offset)
 {
     const struct kernel *kernel = execution->kernels[step->kernel];
-    struct access *accesses = resolve_accesses(execution, step);
-    char *params = fill_params(execution, &step->params, accesses);
+    struct access *accesses = resolve_accesses(execution, step, arena);
+    char *params = fill_params(execution, &step->params, accesses, arena);
     uint32_t size = step->params.size, access_count = step->access_count;
 
     if (step->kind == STEP_USER_KERNEL) {
-        struct user_dispatch *dispatch = ARENA_NEW(&execution->arena, struct user_dispatch, 1);
+        struct user_dispatch *dispatch = ARENA_NEW(arena, struct user_dispatch, 1);
         *dispatch = (struct user_dispatch){
             .pipeline = kernel_pipeline(kernel),
             .interface = &kernel_module(kernel)->interface,
@@ -119,16 +116,15 @@ static struct command resolve_step(struct execution *execution, const struct pla
                                          .access_count = access_count}};
 }
 
-void execution_start(struct execution *execution)
+void execution_resolve_steps(struct execution *execution, struct arena *arena)
 {
     const struct plan *plan = execution->plan;
-    execution_take_over_bases(execution);
     execution->iterations = ARENA_NEW(&execution->arena, uint32_t, plan->status_count);
-    memcpy(extent_mapped(execution->host.extent), plan->constants, plan->constant_bytes);
     execution->dispatches = ARENA_NEW(&execution->arena, struct command, plan->steps.count);
     uint64_t host_offset = execution->host_offsets.params;
     for (size_t i = 0; i < plan->steps.count; i++)
-        execution->dispatches[i] = resolve_step(execution, &plan->steps.items[i], &host_offset);
+        execution->dispatches[i] =
+            resolve_step(execution, &plan->steps.items[i], arena, &host_offset);
 }
 
 static void add(struct slice *slice, struct command command)
@@ -167,23 +163,6 @@ static void add_status_read(const struct execution *execution, struct slice *sli
     add(slice,
         command_copy(extent_part(execution->host.extent, execution->host_offsets.statuses, size),
                      extent_part(execution->scratch, 0, size)));
-}
-
-static struct plan_status status_on_host(const struct execution *execution, uint32_t index)
-{
-    uint64_t first = execution->plan->statuses_on_host ? 0 : execution->host_offsets.statuses;
-    struct plan_status status;
-    memcpy(&status, extent_mapped(execution->host.extent) + first + index * sizeof status,
-           sizeof status);
-    return status;
-}
-
-static const struct plan_check *failed_check(const struct execution *execution)
-{
-    for (size_t i = 0; i < execution->plan->checks.count; i++)
-        if (status_on_host(execution, execution->plan->checks.items[i].status).raised)
-            return &execution->plan->checks.items[i];
-    return NULL;
 }
 
 /* Polling a loop's status leaves the device idle for a round trip, while an iteration past the end
@@ -228,9 +207,10 @@ static void finish_step(struct execution *execution, const struct plan_step *ste
 void execution_resume(struct execution *execution)
 {
     const struct plan_loop *loop = execution->paused->loop;
-    leave_iteration(execution, loop, !status_on_host(execution, loop->status).raised);
+    leave_iteration(execution, loop, !execution_status(execution, loop->status).raised);
     execution->paused = NULL;
-    if (failed_check(execution)) /* The job has failed, and its loop might never converge. */
+    if (execution_failed_check(
+            execution)) /* The job has failed, and its loop might never converge. */
         execution->next_step = execution->plan->steps.count;
 }
 
@@ -300,21 +280,21 @@ static void add_closing(struct execution *execution, struct slice *slice)
 {
     uint64_t offset = execution->host_offsets.returns;
     for (size_t i = 0; i < execution->plan->returns.count; i++) {
-        struct extent value = locate(execution, &execution->plan->returns.items[i].region);
+        struct extent value =
+            execution_locate(execution, &execution->plan->returns.items[i].region);
         add(slice, command_copy(extent_part(execution->host.extent, offset, value.size), value));
         offset += value.size;
     }
     for (size_t i = 0; i < execution->guarded_count; i++) {
         struct command reads[GUARD_READ_COMMANDS];
-        guard_read(*execution_memory(execution, i).contents, guards_on_host(execution, i), reads);
+        guard_read(*execution_memory(execution, i).contents, execution_guards(execution, i), reads);
         for (size_t r = 0; r < COUNT_OF(reads); r++)
             add(slice, reads[r]);
     }
 }
 
-struct slice *execution_cut_slice(struct execution *execution)
+void execution_cut_commands(struct execution *execution, struct slice *slice)
 {
-    struct slice *slice = NEW(struct slice);
     slice->work.cost_ns = DISPATCH_OVERHEAD_NS;
     if (!execution->opened)
         add_opening(execution, slice);
@@ -330,103 +310,4 @@ struct slice *execution_cut_slice(struct execution *execution)
         add_closing(execution, slice);
     slice->work.commands = slice->commands.items;
     slice->work.command_count = slice->commands.count;
-    return slice;
-}
-
-void slice_free(struct slice *slice)
-{
-    arena_free(&slice->arena);
-    free(slice);
-}
-
-static bool slice_runs(const struct slice *slice, const struct pipeline *pipeline)
-{
-    for (size_t i = 0; i < slice->work.command_count; i++) {
-        const struct command *command = &slice->work.commands[i];
-        if (command->kind == COMMAND_DISPATCH && command->dispatch.pipeline == pipeline)
-            return true;
-        if (command->kind == COMMAND_USER_DISPATCH && command->user_dispatch->pipeline == pipeline)
-            return true;
-    }
-    return false;
-}
-
-void slice_blame(const struct slice *slice, const struct execution *execution)
-{
-    const struct job *job = slice->job;
-    char token[48] = "no token";
-    if (job->principal.token_line)
-        text_print_into(token, sizeof token, "the token on line %u", job->principal.token_line);
-
-    for (size_t i = 0; i < execution->plan->kernels.count; i++) {
-        const struct plan_kernel *planned = &execution->plan->kernels.items[i];
-        if (!slice_runs(slice, kernel_pipeline(execution->kernels[i])))
-            continue;
-        if (planned->built)
-            kernel_blame(execution->kernels[i]);
-        log_write(LOG_WARNING,
-                  "the device was running the %s kernel \"%s\" of job %s, in namespace \"%s\", "
-                  "with %s",
-                  planned->built ? "user's" : "built-in", planned->name, job->status.id,
-                  execution->namespace, token);
-    }
-}
-
-static enum status read_statuses(const struct execution *execution, struct job_status *out,
-                                 struct error *err)
-{
-    const struct plan *plan = execution->plan;
-    const struct plan_check *check = failed_check(execution);
-    if (check && check->kind == CHECK_LOOP_LIMIT) {
-        err->status = error_set(err, STATUS_UNSUPPORTED,
-                                "the kernel's loops ran into this driver's limit of 65,535 "
-                                "iterations in one thread, and were cut short; spread the work "
-                                "over more threads or runs, or use a newer Mesa");
-        return error_within(err, "/ops/%zu", check->op);
-    }
-    if (check) {
-        int64_t value = status_on_host(execution, check->status).value;
-        bool negative = check->is_signed && value < 0;
-        const struct phrase given = phrase("%s%" PRIu64, negative ? "-" : "",
-                                           negative ? -(uint64_t)value : (uint64_t)value);
-        if (check->kind == CHECK_LENGTH)
-            err->status = error_set(err, STATUS_INDEX_OUT_OF_RANGE,
-                                    "length is %s, and must be from 0 to %" PRIu64
-                                    ", the number of keys in k",
-                                    given.chars, check->extent);
-        else
-            err->status = error_set(err, STATUS_INDEX_OUT_OF_RANGE,
-                                    "index %s is out of range for an axis of %" PRIu64
-                                    " elements; indices count from 0, or back from -1",
-                                    given.chars, check->extent);
-        return error_within(err, "/ops/%zu", check->op);
-    }
-    out->repeats = plan->loops.count > 0;
-    for (size_t i = 0; i < plan->loops.count; i++)
-        if (!plan->loops.items[i]->nested)
-            out->iterations += status_on_host(execution, plan->loops.items[i]->status).count;
-    return STATUS_OK;
-}
-
-enum status execution_collect(struct execution *execution, struct arena *arena,
-                              struct job_status *status, struct error *err)
-{
-    for (size_t i = 0; i < execution->guarded_count; i++)
-        TRY(guard_check(guards_on_host(execution, i), execution_memory(execution, i).name, err));
-    TRY(read_statuses(execution, status, err));
-
-    const struct plan *plan = execution->plan;
-    struct job_output *outputs = ARENA_NEW(arena, struct job_output, plan->returns.count);
-    const char *bytes = extent_mapped(execution->host.extent) + execution->host_offsets.returns;
-    for (size_t i = 0; i < plan->returns.count; i++) {
-        const struct plan_return *value = &plan->returns.items[i];
-        outputs[i] = (struct job_output){
-            .name = arena_string(arena, value->name),
-            .tensor = {value->type, arena_copy(arena, bytes, value->region.size)},
-        };
-        bytes += value->region.size;
-    }
-    status->outputs = outputs;
-    status->output_count = plan->returns.count;
-    return STATUS_OK;
 }

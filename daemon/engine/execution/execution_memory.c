@@ -79,6 +79,7 @@ static enum status take_prepacked(struct execution *execution)
         const struct plan_prepacked *planned =
             &execution->plan->prepacked_list.items[execution->prepacked_tried];
         TRY(prepacked_take(&execution->inputs[planned->input].version->prepacked_list, planned,
+                           plan_shift_bytes(execution->plan, planned->shift),
                            execution->env->memory, execution->owner,
                            &execution->prepacked_list[execution->prepacked_tried]));
     }

@@ -21,6 +21,7 @@ struct execution {
     struct arena arena;
     struct shared_plan *shared; /* The execution has a reference. */
     const struct plan *plan;
+    struct job_params call; /* Has the execution's own copy of the arguments, if there are any. */
 
     struct execution_input *inputs;
     struct version **outputs;
@@ -42,6 +43,8 @@ struct execution {
     struct block scratch_block;
     struct extent scratch; /* The plan's scratch, followed by the spilled params. */
 
+    struct replay *replay; /* If it is set, the slices are its parts. */
+    size_t next_part;
     struct command *dispatches; /* One for each step, before it is cut into slices. */
     uint64_t dispatches_cut;
     bool opened;          /* The commands before the first step have been cut. */
@@ -51,6 +54,7 @@ struct execution {
     uint32_t *iterations;           /* Of each loop that is under way, by its status. */
     const struct plan_step *paused; /* The end of a loop that may be over. */
     bool started, sent;
+    const struct plan_check *failed_check; /* Known once the last slice is collected. */
 };
 
 /* One of the memories that an execution writes: its outputs, and then its scratch. */
@@ -69,6 +73,18 @@ uint64_t execution_scratch_bytes(const struct execution *execution);
 /* Gives each output that is written in place its base's block, and marks all as being written. */
 void execution_take_over_bases(struct execution *execution);
 void execution_release_memory(struct execution *execution);
+
+/* Makes the command for each step, in `arena`, and writes the spilled params to the host block. */
+void execution_resolve_steps(struct execution *execution, struct arena *arena);
+/* Fills in a zeroed slice with the next commands from those. */
+void execution_cut_commands(struct execution *execution, struct slice *slice);
+/* Where a region of the plan is. */
+struct extent execution_locate(const struct execution *execution, const struct plan_region *region);
+/* The host's copy of a status, as the last slice that read it left it. */
+struct plan_status execution_status(const struct execution *execution, uint32_t index);
+/* The first check that has failed by those statuses, or NULL. */
+const struct plan_check *execution_failed_check(const struct execution *execution);
+struct extent execution_guards(const struct execution *execution, size_t index);
 
 void execution_bind_versions(struct execution *execution, const char *job_id);
 void execution_release_versions(struct execution *execution);

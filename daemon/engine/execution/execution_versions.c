@@ -22,9 +22,12 @@ static void begin_commit(struct execution *execution)
         commit_add(execution->commit, plan->frees.items[i], execution->frees[i]);
 }
 
-static struct version *find_input(const struct execution *execution, const char *name)
+static struct version *find_input(const struct execution *execution, size_t index)
 {
     const struct job_bindings *bindings = execution->params->bindings;
+    const char *name = execution->plan->inputs.items[index].name;
+    if (bindings && bindings->inputs)
+        return bindings->inputs[index];
     if (bindings && strcmp(name, bindings->input_name) == 0)
         return bindings->input;
     return store_find(execution->env->store, execution->namespace, name);
@@ -44,10 +47,10 @@ void execution_bind_versions(struct execution *execution, const char *job_id)
     const struct plan *plan = execution->plan;
     execution->inputs = ARENA_NEW(&execution->arena, struct execution_input, plan->inputs.count);
     for (size_t i = 0; i < plan->inputs.count; i++)
-        execution->inputs[i] = (struct execution_input){
-            .version = version_ref(find_input(execution, plan->inputs.items[i].name)),
-            .waiter.wake = input_changed,
-            .execution = execution};
+        execution->inputs[i] =
+            (struct execution_input){.version = version_ref(find_input(execution, i)),
+                                     .waiter.wake = input_changed,
+                                     .execution = execution};
 
     bool needs_commit = false;
     execution->outputs = ARENA_NEW(&execution->arena, struct version *, plan->outputs.count);
@@ -68,6 +71,11 @@ void execution_bind_versions(struct execution *execution, const char *job_id)
     }
     if (needs_commit)
         begin_commit(execution);
+}
+
+struct version *execution_input(const struct execution *execution, size_t index)
+{
+    return execution->inputs[index].version;
 }
 
 struct commit *execution_disk_commit(const struct execution *execution)
@@ -121,13 +129,20 @@ void execution_publish(struct execution *execution)
     publish(execution, VERSION_READY);
 }
 
-/* For each output, whether a step that writes it has been sent. The caller frees the array. */
+/* In a loop, the step may have written in an iteration before the one that failed. */
+static bool was_stopped_by_guard(const struct execution *execution, const struct plan_step *step)
+{
+    return execution->failed_check && execution->failed_check->status < step->guard &&
+           execution->plan->loops.count == 0;
+}
+
+/* For each output, whether a step may have written it. The caller frees the array. */
 static bool *find_written(const struct execution *execution)
 {
     bool *written = alloc_zeroed(execution->plan->outputs.count, sizeof *written);
     for (size_t s = 0; s < execution->steps_reached; s++) {
         const struct plan_step *step = &execution->plan->steps.items[s];
-        for (uint32_t a = 0; a < step->access_count; a++)
+        for (uint32_t a = 0; a < step->access_count && !was_stopped_by_guard(execution, step); a++)
             if (step->accesses[a].writes && step->accesses[a].region.space == SPACE_OUTPUT)
                 written[step->accesses[a].region.index] = true;
     }

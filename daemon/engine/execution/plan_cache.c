@@ -1,8 +1,9 @@
-/* A plan's key is made of what is known before planning. The buffers that it depends on are known
- * only afterwards, so each lookup is recorded as a guard, and checked again on every hit. */
+/* A bound plan's key is made of what is known before checking. The buffers that it depends on are
+ * known only afterwards, so each lookup is recorded as a guard, and checked again on every hit. */
 #include "engine/execution/plan_cache.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/system/alloc.h"
 #include "engine/kernels/pipeline_cache.h"
@@ -11,7 +12,7 @@
 
 struct plan_cache {
     struct cache *cache;
-    _Atomic uint64_t hits, misses;
+    _Atomic uint64_t hits, misses, last_serial;
 };
 
 /* Wraps the planner's lookup function, to record each answer. */
@@ -45,22 +46,107 @@ static enum status look_up_and_note(void *context, const char *name, struct arra
     return guard->status;
 }
 
-static enum status make(const struct plan_request *request, struct shared_plan **out,
-                        struct error *err)
+enum key_kind { KEY_BOUND, KEY_COMPILED };
+
+/* Starts a key with the params that both levels depend on. */
+static struct text begin_key(const struct plan_request *request, enum key_kind kind)
 {
-    struct shared_plan *shared = cached_create(sizeof *shared);
+    const struct plan_params *params = &request->params;
+    const uint64_t words[] = {kind, request->tuning_edition, params->low_memory, params->explain,
+                              request->kernel_serials.length};
+    struct text key = {0};
+    text_append_bytes(&key, words, sizeof words);
+    text_append_bytes(&key, alloc_checked_text(&request->kernel_serials),
+                      request->kernel_serials.length);
+    text_append_bytes(&key, request->namespace, strlen(request->namespace) + 1);
+    return key;
+}
+
+static struct text bound_key(const struct plan_request *request)
+{
+    const struct plan_params *params = &request->params;
+    struct text key = begin_key(request, KEY_BOUND);
+    const uint64_t words[] = {request->program_id, params->max_returned_elements};
+    text_append_bytes(&key, words, sizeof words);
+    for (size_t i = 0; i < params->program->parameter_count; i++) {
+        const struct call_arg *arg = &params->args[i];
+        const struct array_type *type = &arg->tensor.type;
+        const char *name = arg->buffer ? arg->buffer : "";
+        text_append_bytes(&key, name, strlen(name) + 1);
+        const uint32_t head[] = {type->dtype, type->shape.rank};
+        text_append_bytes(&key, head, sizeof head);
+        text_append_bytes(&key, type->shape.dims, type->shape.rank * sizeof *type->shape.dims);
+    }
+    return key;
+}
+
+static void note_new_steps(struct plan_cache *plans, struct shared_plan *shared)
+{
+    size_t count = shared->plan.kernels.count;
+    shared->serial = ++plans->last_serial;
+    shared->kernel_keys = ARENA_NEW(&shared->cached.arena, struct hashed_key, count);
+    for (size_t i = 0; i < count; i++)
+        shared->kernel_keys[i] = kernel_key(&shared->plan.kernels.items[i]);
+}
+
+/* Sets *out even if it fails. */
+static enum status obtain_compiled(struct plan_cache *plans, const struct plan_request *request,
+                                   struct draft *draft, struct shared_plan **out, struct error *err)
+{
+    struct text key = begin_key(request, KEY_COMPILED);
+    draft_key(draft, &key);
+    enum status status = STATUS_OK;
+    *out = cache_find(plans->cache, alloc_checked_text(&key), key.length);
+    ++*(*out ? &plans->hits : &plans->misses);
+    if (!*out) {
+        struct shared_plan *compiled = *out = cached_create(sizeof *compiled);
+        status = plan_compile(draft, &compiled->cached.arena, &compiled->plan, err);
+        if (status == STATUS_OK) {
+            note_new_steps(plans, compiled);
+            cache_keep(plans->cache, key.chars, key.length, &compiled->cached);
+        }
+    }
+    text_free(&key);
+    return status;
+}
+
+static enum status check_and_bind(struct plan_cache *plans, const struct plan_request *request,
+                                  struct shared_plan *shared, struct error *err)
+{
     struct plan_params params = request->params;
     params.lookup = look_up_and_note;
     params.context = &(struct guard_recorder){&request->params, shared};
-    enum status status = request->planner(&params, &shared->cached.arena, &shared->plan, err);
+    struct draft *draft = NULL;
+    struct shared_plan *compiled = NULL;
+    enum status status = plan_check(&params, &draft, err);
+    if (status == STATUS_OK) {
+        status = obtain_compiled(plans, request, draft, &compiled, err);
+        shared->cached.parent = &compiled->cached;
+    }
+    if (status == STATUS_OK) {
+        plan_bind(draft, &compiled->plan, &shared->cached.arena, &shared->plan);
+        shared->serial = compiled->serial;
+        shared->kernel_keys = compiled->kernel_keys;
+    }
+    draft_free(draft);
+    return status;
+}
+
+static enum status make(struct plan_cache *plans, const struct plan_request *request,
+                        struct shared_plan **out, struct error *err)
+{
+    struct shared_plan *shared = cached_create(sizeof *shared);
+    plan_function *planner = request->planner ? request->planner : plan_build;
+    bool cached = !request->planner && request->namespace;
+    enum status status = cached
+                             ? check_and_bind(plans, request, shared, err)
+                             : planner(&request->params, &shared->cached.arena, &shared->plan, err);
     if (status != STATUS_OK) {
         cached_release(&shared->cached);
         return status;
     }
-    size_t count = shared->plan.kernels.count;
-    shared->kernel_keys = ARENA_NEW(&shared->cached.arena, struct hashed_key, count);
-    for (size_t i = 0; i < count; i++)
-        shared->kernel_keys[i] = kernel_key(&shared->plan.kernels.items[i]);
+    if (!cached)
+        note_new_steps(plans, shared);
     *out = shared;
     return STATUS_OK;
 }
@@ -80,24 +166,12 @@ static bool guards_hold(const struct shared_plan *shared, const struct plan_para
     return true;
 }
 
-static struct text key_of(const struct plan_request *request)
-{
-    const struct plan_params *params = &request->params;
-    const uint64_t words[] = {request->program_id, request->tuning_edition, params->low_memory,
-                              params->explain, params->max_returned_elements};
-    struct text key = {0};
-    text_append_bytes(&key, words, sizeof words);
-    text_append_bytes(&key, alloc_checked_text(&request->kernel_serials),
-                      request->kernel_serials.length);
-    return key;
-}
-
 enum status plan_cache_obtain(struct plan_cache *plans, const struct plan_request *request,
                               struct shared_plan **out, struct error *err)
 {
-    if (request->program_id == 0)
-        return make(request, out, err);
-    struct text key = key_of(request);
+    if (request->program_id == 0 || request->planner || !request->namespace)
+        return make(plans, request, out, err);
+    struct text key = bound_key(request);
     enum status status = STATUS_OK;
     struct shared_plan *found = cache_find(plans->cache, alloc_checked_text(&key), key.length);
     if (found && guards_hold(found, &request->params)) {
@@ -106,8 +180,7 @@ enum status plan_cache_obtain(struct plan_cache *plans, const struct plan_reques
     } else {
         if (found)
             cached_release(&found->cached);
-        plans->misses++;
-        status = make(request, out, err);
+        status = request->known_only ? STATUS_PENDING : make(plans, request, out, err);
         if (status == STATUS_OK)
             cache_keep(plans->cache, key.chars, key.length, &(*out)->cached);
     }

@@ -1,5 +1,8 @@
-/* The cache of plans, which jobs share. The planner is pure, so a plan is valid for as long as its
- * inputs and the answers to its lookups are the same. For any thread. */
+/* The cache of plans, which jobs share. For any thread. It has two levels.
+ *
+ * A job that was seen before finds its bound plan by its id. The planner is pure, so that is valid
+ * for as long as the answers to its lookups are the same. Any other job is checked, and then finds
+ * the compiled plan of an earlier job by its structure. */
 #pragma once
 
 #include "base/containers/cache.h"
@@ -16,18 +19,24 @@ struct plan_guard {
 };
 
 struct shared_plan {
-    struct cached cached;
+    struct cached cached; /* The parent of a bound plan is the compiled one. */
     struct plan plan;
+    uint64_t serial; /* Plans with the same serial have the same steps. */
     ARRAY(struct plan_guard) guards;
     struct hashed_key *kernel_keys; /* For kernel_ref: one for each of the plan's kernels. */
 };
 
 struct plan_request {
-    plan_function *planner;
     struct plan_params params;
-    /* These identify what the params point to. A plan is cached only if program_id is not 0. */
+    /* NULL for the planner's three stages. A function that replaces them has no cache. */
+    plan_function *planner;
+    /* Namespaces share nothing, so that how long a job takes says nothing of what others run. With
+     * NULL, nothing is cached. */
+    const char *namespace;
+    /* These identify what the params point to. A job has an id only if it may come again. */
     uint64_t program_id, tuning_edition;
     struct text kernel_serials; /* The serial number of each `run` op's kernel, as bytes. */
+    bool known_only;            /* Return STATUS_PENDING unless the id finds the plan. */
 };
 
 struct plan_cache;

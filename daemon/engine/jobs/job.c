@@ -12,7 +12,7 @@
 /* Enough for a few kernels' names. It is small because ended jobs are kept in great numbers. */
 enum { USUAL_ARENA_BYTES = 96 };
 
-static void note_kernels(struct job *job, const struct plan *plan)
+void job_note_kernels(struct job *job, const struct plan *plan)
 {
     const char **names = ARENA_NEW(&job->arena, const char *, plan->kernels.count);
     for (size_t i = 0; i < plan->kernels.count; i++)
@@ -57,7 +57,7 @@ struct job *job_create(struct job_table *table, const struct job_origin *origin,
     job->status.single_op = params->single_op;
     job->status.host_job = params->host_job;
     if (plan)
-        note_kernels(job, plan);
+        job_note_kernels(job, plan);
     job->timeout_ns = params->timeout_ns;
     if (job->timeout_ns) {
         timer_init(&job->deadline, table->loop, on_deadline);
@@ -189,6 +189,11 @@ bool job_await(struct job *job, struct waiter *waiter)
 const struct job_status *job_status(const struct job *job)
 {
     return &job->status;
+}
+
+bool job_is_owned_by(const struct job *job, const struct principal *principal)
+{
+    return job->principal.ids[LEVEL_TOKEN] == principal->ids[LEVEL_TOKEN];
 }
 
 const struct principal *job_principal(const struct job *job)

@@ -3,6 +3,7 @@
 
 #include "base/async/principal.h"
 #include "base/async/waiter.h"
+#include "base/containers/cache.h"
 #include "engine/buffers/durability.h"
 #include "engine/types/job_id.h"
 #include "plan/planner.h"
@@ -26,6 +27,7 @@ struct host_job {
 struct job_bindings {
     const char *input_name; /* In the program, this name stands for `input`. */
     struct version *input;
+    struct version *const *inputs; /* NULL, or a version for each of the plan's inputs. */
     /* If this is set, the job's one output gets no name and is not durable. Accepting the job sets
      * `output` to that version, with a reference for the caller. */
     bool unnamed_output;
@@ -37,9 +39,13 @@ struct job_params {
     const char *label;             /* May be NULL. */
     const struct program *program; /* A job has either a program or a host job. */
     struct host_job *host_job;
-    /* Jobs with the same nonzero id have the same program and planner, so may share a plan. */
-    uint64_t program_id;
-    plan_function *planner;        /* NULL means plan_build. */
+    uint64_t program_id; /* Jobs with the same nonzero id have the same program. */
+    /* For a call: its arguments, and the record that holds the program. */
+    const struct call_arg *args;
+    struct cached *program_record;
+    /* NULL, or why the job cannot be accepted. It then has neither a program nor a host job. */
+    const struct error *refusal;
+    plan_function *planner;        /* NULL for the usual one. */
     struct job_bindings *bindings; /* May be NULL. */
     int32_t priority;              /* Higher goes first. */
     uint64_t timeout_ns;           /* From acceptance; 0 for none. */
@@ -78,6 +84,7 @@ struct job_status {
     struct job_tally tally;
     bool repeats;        /* It is done, and had a loop. */
     uint64_t iterations; /* The total iterations of its outermost loops. */
+    uint32_t merged; /* If it is done, how many calls ran as one with it, itself included; or 0. */
 };
 
 /* The caller releases *out. Fails with STATUS_EXPIRED for an id that seems once to have been
@@ -85,11 +92,17 @@ struct job_status {
 MUST_USE enum status job_find(struct job_table *table, const char *namespace, const char *id,
                               struct job **out, struct error *err);
 
-/* Fills `out` with up to `limit` of a namespace's jobs whose states' bits are set in `states`,
- * oldest first, starting after the id `after` unless that is NULL. The caller releases each. */
-MUST_USE enum status job_find_page(struct job_table *table, const char *namespace,
-                                   const char *after, unsigned states, struct job **out,
-                                   size_t limit, size_t *count, struct error *err);
+struct job_filter {
+    const char *namespace;
+    const char *after;             /* An id, or NULL to start at the first. */
+    unsigned states;               /* A bit for each job_state that is wanted. */
+    const struct principal *owner; /* NULL, or the one whose token's jobs are wanted. */
+};
+
+/* Fills `out` with up to `limit` jobs, oldest first. The caller releases each. */
+MUST_USE enum status job_find_page(struct job_table *table, const struct job_filter *filter,
+                                   struct job **out, size_t limit, size_t *count,
+                                   struct error *err);
 
 /* Is told of each job of a namespace as it ends, and gets NULL once a stopping engine has ended its
  * last job. `ended` must not call into the engine, except to read the job. */
@@ -108,6 +121,8 @@ void job_release(struct job *job);
 
 /* Valid while the job is held. */
 const struct job_status *job_status(const struct job *job);
+/* Whether it was submitted with the same token as this principal has. */
+bool job_is_owned_by(const struct job *job, const struct principal *principal);
 const struct principal *job_principal(const struct job *job);
 /* From 0 to 1. */
 double job_progress(const struct job *job);

@@ -45,7 +45,8 @@ struct job {
     TAILQ_ENTRY(job) link;
     TAILQ_ENTRY(job) namespace_link, live_link;
 
-    struct sched_state *sched; /* Owned by the scheduler, until a job with a program ends. */
+    struct sched_state *sched;       /* Owned by the scheduler, until a job with a program ends. */
+    struct merge_entry *merge_entry; /* Owned by the merger, while the job can be or is merged. */
 
     /* These two are for a host job. */
     struct host_job *host_job;
@@ -65,6 +66,9 @@ struct job *job_ref(struct job *job);
 
 /* Moves the job from JOB_QUEUED to JOB_RUNNING. */
 void job_begin(struct job *job);
+
+/* Lists the kernels of the plan that the job runs. */
+void job_note_kernels(struct job *job, const struct plan *plan);
 
 /* Keeps a copy, unless the job has an error already. */
 void job_note_error(struct job *job, const struct error *err);

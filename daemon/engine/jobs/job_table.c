@@ -172,10 +172,10 @@ static struct job *next_job(const struct job *job, bool live_only)
     return live_only ? TAILQ_NEXT(job, live_link) : TAILQ_NEXT(job, namespace_link);
 }
 
-enum status job_find_page(struct job_table *table, const char *namespace, const char *after,
-                          unsigned states, struct job **out, size_t limit, size_t *count,
-                          struct error *err)
+enum status job_find_page(struct job_table *table, const struct job_filter *filter,
+                          struct job **out, size_t limit, size_t *count, struct error *err)
 {
+    const char *after = filter->after;
     uint64_t sequence = after ? parse_sequence(after) : 0;
     if (after && sequence == 0)
         return error_set(err, STATUS_BAD_REQUEST,
@@ -184,13 +184,14 @@ enum status job_find_page(struct job_table *table, const char *namespace, const 
     if (after && strncmp(after, table->boot_id, BOOT_ID_CHARS) != 0)
         sequence = 0; /* Every job here is later than one from before a restart. */
 
-    const struct namespace *space = namespace_find(table->namespaces, namespace);
-    bool live_only = states >> JOB_DONE == 0;
+    const struct namespace *space = namespace_find(table->namespaces, filter->namespace);
+    bool live_only = filter->states >> JOB_DONE == 0;
     struct job *job = after ? find(table, after) : NULL;
     if (!job || job->space != space || (live_only && job_has_ended(job)))
         job = space ? TAILQ_FIRST(live_only ? &space->live_jobs : &space->jobs) : NULL;
     for (*count = 0; job && *count < limit; job = next_job(job, live_only))
-        if (job->sequence > sequence && states >> job->status.state & 1)
+        if (job->sequence > sequence && filter->states >> job->status.state & 1 &&
+            (!filter->owner || job_is_owned_by(job, filter->owner)))
             out[(*count)++] = job_ref(job);
     return STATUS_OK;
 }

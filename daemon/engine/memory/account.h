@@ -19,7 +19,7 @@ enum resource {
     RESOURCE_QUEUE_BYTES,
     RESOURCE_PIPELINES, /* Kernels that accepted jobs hold. */
     RESOURCE_HELD_BYTES,
-    RESOURCE_KERNEL_BYTES,
+    RESOURCE_ITEM_BYTES, /* Named kernels and programs. */
     RESOURCE_CONNECTIONS,
     RESOURCE_BUFFERS, /* Blocks of the device's memory: versions, and running jobs' temporaries. */
     RESOURCE_COUNT,

@@ -1,5 +1,5 @@
 /* The one record of a namespace, in which each part of the engine keeps its share of the state. It
- * is reference counted, and exists while a buffer, kernel, commit, job, upload or watcher needs it.
+ * is reference counted, and exists while a buffer, item, commit, job, upload or watcher needs it.
  * For the loop thread, unless a comment says otherwise. */
 #pragma once
 
@@ -8,6 +8,7 @@
 #include "base/containers/tree.h"
 #include "engine/memory/account.h"
 #include "engine/memory/memory_admission.h"
+#include "engine/types/item_kind.h"
 
 TAILQ_HEAD(job_list, job);
 
@@ -20,9 +21,9 @@ struct namespace
     struct tree buffers;
     size_t buffer_count;
 
-    /* Owned by kernels/registry.c. */
-    struct tree kernels;
-    uint64_t kernel_bytes;
+    /* Owned by registry/registry.c. The trees are guarded by the set's lock. */
+    struct tree items[ITEM_KIND_COUNT];
+    uint64_t item_bytes;
 
     /* Owned by durable/commit_queue.c; NULL while it has nothing for this namespace. */
     struct commit_stream *commits;
@@ -38,7 +39,7 @@ struct namespace
 
 struct namespaces {
     struct table by_name;
-    /* The loop thread holds this to change the table or a namespace's buffers, and other threads
+    /* The loop thread holds this to change the table or a namespace's names, and other threads
      * hold it to read them. Do not hold it across namespace_ref or namespace_release. */
     pthread_mutex_t lock;
     struct accounts *accounts;

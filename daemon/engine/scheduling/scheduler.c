@@ -30,7 +30,10 @@ struct sched_state {
     TAILQ_ENTRY(sched_state) recheck_link;
     bool needs_recheck;
     bool compiling;
-    bool sending; /* It is running, and has slices yet to send. */
+    bool started; /* It has its memory. */
+    bool sending; /* It has started, and has slices yet to send. */
+    bool lent;    /* Another job is doing its work. */
+    bool merged;  /* It does the work of others. */
     size_t slices_in_flight;
 };
 
@@ -59,15 +62,16 @@ static void wake_job(struct waiter *waiter)
 {
     struct job *job = CONTAINER_OF(waiter, struct sched_state, waiter)->job;
     struct scheduler *scheduler = scheduler_of(job);
-    if (job->status.state == JOB_QUEUED && job != scheduler->claiming)
+    if (!job->sched->started && !job->sched->lent && job != scheduler->claiming)
         set_needs_recheck(scheduler, job, true);
     timer_set(&scheduler->advance_timer, 0);
 }
 
 static void retry(struct memory_request *request)
 {
-    if (request)
-        flow_entry_enqueue(&CONTAINER_OF(request, struct sched_state, memory)->flow_entry);
+    struct sched_state *sched = request ? CONTAINER_OF(request, struct sched_state, memory) : NULL;
+    if (sched && !sched->lent)
+        flow_entry_enqueue(&sched->flow_entry);
 }
 
 /* Call this after one of the namespace's jobs has started or ended. */
@@ -88,10 +92,26 @@ static void on_room(struct waiter *waiter)
     timer_set(&scheduler->advance_timer, 0);
 }
 
+/* A merged job has kernels of its own, so a call need not have its kernels to be a part of one. A
+ * call that has come back from a merge is running, and is not offered again. */
+static void offer_for_merging(struct scheduler *scheduler, struct job *job)
+{
+    if (scheduler->merging && !job->merge_entry && job->status.state == JOB_QUEUED &&
+        !job->sched->merged)
+        scheduler->merging->offer(scheduler->merging, job);
+}
+
+static void withdraw_from_merging(struct scheduler *scheduler, struct job *job)
+{
+    if (job->merge_entry)
+        scheduler->merging->withdraw(scheduler->merging, job);
+}
+
 /* Releases everything before the job's waiters are woken, so that they find its memory free. */
 static void end(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
     assert(job->sched->slices_in_flight == 0);
+    withdraw_from_merging(scheduler, job);
     waiter_leave(&job->sched->waiter);
     if (err)
         execution_roll_back(job->sched->execution);
@@ -209,7 +229,7 @@ static void send_slice(struct scheduler *scheduler, struct job *job)
 
 static void recheck(struct scheduler *scheduler, struct job *job)
 {
-    assert(job->status.state == JOB_QUEUED);
+    assert(!job->sched->started);
     set_needs_recheck(scheduler, job, false);
     struct error err;
     enum status status = execution_await_kernels(job->sched->execution, &err);
@@ -217,6 +237,8 @@ static void recheck(struct scheduler *scheduler, struct job *job)
     if (status == STATUS_OK || status == STATUS_PENDING) {
         enum status inputs = execution_await_inputs(job->sched->execution, &err);
         status = inputs == STATUS_OK ? status : inputs;
+        if (inputs == STATUS_OK)
+            offer_for_merging(scheduler, job);
     }
 
     const struct error *lost = health_failure(scheduler->health);
@@ -231,8 +253,10 @@ static void start(struct scheduler *scheduler, struct job *job)
     waiter_leave(&job->sched->waiter);
     memory_admission_start(&scheduler->admission, &job->sched->memory);
     retry_waiting(scheduler, job->space);
-    job->sched->sending = true;
-    job_begin(job);
+    withdraw_from_merging(scheduler, job);
+    job->sched->started = job->sched->sending = true;
+    if (job->status.state == JOB_QUEUED)
+        job_begin(job);
     execution_start(job->sched->execution);
 }
 
@@ -275,7 +299,7 @@ static bool try_to_start(struct scheduler *scheduler, struct job *job)
         return true;
     }
     uint64_t room = min_u64(pool_room(scheduler->memory), account_memory_left(job->account));
-    if (job != scheduler->claiming &&
+    if (job != scheduler->claiming && !job->sched->merged &&
         !memory_admission_admits(&scheduler->admission, &job->sched->memory, room)) {
         flow_entry_dequeue(&job->sched->flow_entry);
         return true;
@@ -288,6 +312,8 @@ static bool try_to_start(struct scheduler *scheduler, struct job *job)
         return false;
     if (status == STATUS_OK)
         start(scheduler, job);
+    else if (job->sched->merged)
+        end(scheduler, job, &err);
     else if (status == STATUS_QUOTA_EXCEEDED)
         hold_back(scheduler, job, &err);
     else
@@ -313,10 +339,19 @@ static bool feed_device(struct scheduler *scheduler)
     struct job *job = scheduler->claiming
                           ? scheduler->claiming
                           : CONTAINER_OF(flow_entry, struct sched_state, flow_entry)->job;
-    if (job->status.state == JOB_QUEUED)
-        return try_to_start(scheduler, job);
-    send_slice(scheduler, job);
-    return true;
+    if (job->sched->started) {
+        send_slice(scheduler, job);
+        return true;
+    }
+    /* A call that would only queue on the device waits here instead, where others can join it. */
+    if (job->merge_entry && !scheduler->claiming) {
+        if (scheduler->slices_in_flight >= MIN_SLICES_IN_FLIGHT)
+            return false;
+        if (!memory_admission_next_starved(&scheduler->admission) &&
+            scheduler->merging->merge(scheduler->merging, job))
+            return true;
+    }
+    return try_to_start(scheduler, job);
 }
 
 void scheduler_advance(struct scheduler *scheduler)
@@ -346,7 +381,7 @@ static void on_starvation_timer(struct timer *timer)
 static void stop(struct scheduler *scheduler, struct job *job)
 {
     struct error err = job_stop_error(job);
-    if (job->status.state == JOB_QUEUED) {
+    if (!job->sched->started) {
         end(scheduler, job, &err);
     } else if (job->sched->sending) {
         interrupt(job, &err);
@@ -405,6 +440,39 @@ void scheduler_add(struct scheduler *scheduler, struct job *job, struct executio
     memory_admission_add(&scheduler->admission, &sched->memory);
     TAILQ_INSERT_TAIL(&scheduler->live, job, link);
     set_needs_recheck(scheduler, job, true);
+}
+
+struct execution *scheduler_execution(const struct job *job)
+{
+    return job->sched->execution;
+}
+
+void scheduler_lend(struct job *job)
+{
+    job->sched->lent = true;
+    set_compiling(job, false);
+    set_needs_recheck(scheduler_of(job), job, false);
+    flow_entry_dequeue(&job->sched->flow_entry);
+    job_begin(job);
+}
+
+void scheduler_add_merged(struct scheduler *scheduler, struct job *job, struct execution *execution,
+                          uint64_t sequence)
+{
+    scheduler_add(scheduler, job, execution);
+    job->sched->merged = true;
+    job->sched->flow_entry.sequence = sequence;
+}
+
+void scheduler_finish_lent(struct job *job)
+{
+    end(scheduler_of(job), job, NULL);
+}
+
+void scheduler_take_back(struct job *job)
+{
+    job->sched->lent = false;
+    set_needs_recheck(scheduler_of(job), job, true);
 }
 
 void scheduler_stop_all(struct scheduler *scheduler)

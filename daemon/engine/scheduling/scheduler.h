@@ -12,8 +12,19 @@
 
 struct execution;
 
+/* Embedded in the merger (merging/merger.h), which runs several ready calls as one. */
+struct merge_hooks {
+    /* The job has its inputs. This sets its `merge_entry` if it could be merged. */
+    void (*offer)(struct merge_hooks *hooks, struct job *job);
+    /* These two are for a job that has an entry. The first is called when it starts or ends. The
+     * second is called when its turn comes, and returns true if it has borrowed the job. */
+    void (*withdraw)(struct merge_hooks *hooks, struct job *job);
+    bool (*merge)(struct merge_hooks *hooks, struct job *job);
+};
+
 struct scheduler {
     struct job_runner runner;
+    struct merge_hooks *merging; /* May be NULL. */
     struct executor *executor;
     struct pool *memory;
     const struct health *health;
@@ -40,6 +51,21 @@ void scheduler_free(struct scheduler *scheduler);
 /* Takes over the execution, and binds it. Nothing starts before scheduler_advance. */
 void scheduler_add(struct scheduler *scheduler, struct job *job, struct execution *execution);
 void scheduler_advance(struct scheduler *scheduler);
+
+/* Valid until the job ends. */
+struct execution *scheduler_execution(const struct job *job);
+
+/* Lends out a job that has its inputs, for another to do its work. It counts as running, and can be
+ * cancelled. */
+void scheduler_lend(struct job *job);
+/* Adds the job that does the work of lent ones, in the place in the queue that `sequence` had. It
+ * fails rather than wait for memory. */
+void scheduler_add_merged(struct scheduler *scheduler, struct job *job, struct execution *execution,
+                          uint64_t sequence);
+/* Ends a lent job as done, once its status has its results. */
+void scheduler_finish_lent(struct job *job);
+/* Puts a lent job back in the queue, to run alone. */
+void scheduler_take_back(struct job *job);
 
 /* Cancels every job. A single job is cancelled with job_cancel. */
 void scheduler_stop_all(struct scheduler *scheduler);

@@ -8,13 +8,14 @@
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
 #include "engine/durable/commit_queue.h"
+#include "engine/execution/tuning_holder.h"
 #include "engine/jobs/job_table.h"
 #include "engine/scheduling/host_jobs.h"
 #include "engine/scheduling/scheduler.h"
+#include "engine/submission/precompiler.h"
 #include "engine/submission/queue_limits.h"
 #include "engine/submission/store_overlay.h"
 #include "engine/submission/submitter.h"
-#include "engine/submission/tuning_holder.h"
 #include "engine/submission/user_kernel_set.h"
 #include "proto/formats/tensor_json.h"
 
@@ -33,7 +34,7 @@ struct batch {
     uint64_t first_sequence;               /* Of the earlier jobs, if the request is a repeat. */
     unsigned replans;
     bool stale; /* It has no plans yet, or they were made for other kernels. */
-    bool accepted;
+    bool created, accepted;
 
     /* Each job is planned against the buffers that the earlier ones will leave. */
     struct store_overlay overlay;
@@ -84,8 +85,10 @@ static enum status plan_program(struct batch *batch, const struct tuning *tuning
     if (job->bindings)
         store_overlay_bind(&batch->overlay, job->bindings->input_name, &job->bindings->input->type);
     struct plan_request request = {
-        .planner = job->planner ? job->planner : plan_build,
+        .planner = job->planner,
+        .namespace = job->unlisted ? NULL : params->namespace,
         .params = {.program = job->program,
+                   .args = job->args,
                    .caps = batch->env->caps,
                    .tuning = tuning,
                    .lookup = store_overlay_look_up,
@@ -96,6 +99,7 @@ static enum status plan_program(struct batch *batch, const struct tuning *tuning
                    .explain = params->explain},
         .program_id = job->program_id,
         .tuning_edition = tuning_edition,
+        .known_only = params->known_only && !batch->created,
     };
     user_kernel_set_list_serials(&batch->user_kernels, &job->program->ops, &request.kernel_serials);
     enum status status =
@@ -115,10 +119,14 @@ static enum status plan_program(struct batch *batch, const struct tuning *tuning
 static enum status plan_jobs(struct batch *batch, struct error *err)
 {
     struct tuning tuning;
-    uint64_t tuning_edition = tuning_holder_read(batch->submitter->tuning, &tuning);
+    uint64_t tuning_edition = tuning_holder_read(batch->env->tuning, &tuning);
     batch->host_bytes = batch->returned_elements = 0;
     for (batch->planned = 0; batch->planned < batch->params.count; batch->planned++) {
         const struct job_params *job = &batch->params.jobs[batch->planned];
+        if (job->refusal) {
+            *err = *job->refusal;
+            return err->status;
+        }
         assert(!job->program != !job->host_job);
         if (job->program)
             TRY(plan_program(batch, &tuning, tuning_edition, err));
@@ -162,10 +170,13 @@ struct batch *batch_create(const struct submitter *submitter, const struct batch
         .named_only = params->named_kernels_only};
     for (size_t i = 0; i < params->count; i++)
         if (params->jobs[i].program)
-            user_kernel_set_gather(&batch->user_kernels, &params->jobs[i].program->ops);
+            user_kernel_set_gather(&batch->user_kernels, &params->jobs[i].program->ops,
+                                   params->jobs[i].program_record != NULL);
     batch->stale = batch->user_kernels.needs.count > 0;
     if (!batch->stale)
         batch->error.status = plan_jobs(batch, &batch->error);
+    batch->stale |= batch->error.status == STATUS_PENDING;
+    batch->created = true;
     return batch;
 }
 
@@ -228,6 +239,13 @@ const struct batch_report *batch_report(const struct batch *batch)
 const struct plan *batch_job_plan(const struct batch *batch, size_t index)
 {
     return &execution_plan(batch->executions[index])->plan;
+}
+
+void batch_precompile(const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->params.count; i++)
+        precompiler_add(batch->submitter->precompiler, execution_plan(batch->executions[i]),
+                        &batch->principal, batch->params.account);
 }
 
 static struct job *queue_job(struct batch *batch, size_t index, const struct job_origin *origin,

@@ -22,8 +22,9 @@ struct batch_params {
     const struct idempotency_key *key; /* May be NULL. */
     uint64_t max_returned_elements;    /* By all of the jobs together; 0 for no limit. */
     bool readonly;                     /* The jobs may write only temporaries. */
-    bool named_kernels_only;           /* The jobs may not bring kernel source of their own. */
+    bool named_kernels_only;           /* The jobs may not bring kernel source, but for calls. */
     bool explain;                      /* The batch is only planned, and never accepted. */
+    bool known_only;                   /* batch_create plans only what the cache knows by its id. */
     bool has_worker;                   /* The caller can run batch_replan on a worker. */
 };
 
@@ -48,6 +49,9 @@ const struct batch_report *batch_report(const struct batch *batch);
 void batch_replan(struct batch *batch);
 /* Returns a job's plan, once the batch is prepared. The job must have a program. */
 const struct plan *batch_job_plan(const struct batch *batch, size_t index);
+
+/* Starts building the kernels of a prepared batch that is not going to be accepted. */
+void batch_precompile(const struct batch *batch);
 
 /* Binds the jobs' names and queues the jobs, unless the queue is full. The caller releases each job
  * in `out`. */

@@ -4,7 +4,7 @@
 struct submitter {
     const struct health *health;
     const struct execution_env *executions;
-    struct tuning_holder *tuning;
+    struct precompiler *precompiler;
     struct registry *registry;
     struct idempotency_table *idempotency;
     struct job_table *jobs;

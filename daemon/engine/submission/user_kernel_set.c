@@ -66,8 +66,6 @@ static enum status read_source(const struct user_kernel_set *set, struct kernel_
                                struct error *err)
 {
     const struct run_op *op = need->op;
-    if (set->named_only)
-        return blame(kernel_refuse_source(err), "source", err);
     need->source = (struct module_source){.namespace = set->namespace,
                                           .bytes = op->source,
                                           .size = strlen(op->source),
@@ -103,14 +101,17 @@ static enum status check_op(const struct user_kernel_set *set, struct kernel_nee
     return blame(name_check("kernel", op->kernel, err), "kernel", err);
 }
 
-static void gather_one(struct user_kernel_set *set, const struct run_op *op)
+static void gather_one(struct user_kernel_set *set, const struct run_op *op, bool stored)
 {
     struct text text = describe(op);
     if (set->needs.count < MAX_KERNELS &&
         !table_find(&set->by_description, alloc_checked_text(&text), text.length)) {
         struct kernel_need *need = ARENA_NEW(&set->arena, struct kernel_need, 1);
         need->op = op;
-        need->invalid = check_op(set, need, &need->error) != STATUS_OK;
+        bool forbidden = op->source && set->named_only && !stored;
+        need->invalid =
+            (forbidden ? blame(kernel_refuse_source(&need->error), "source", &need->error)
+                       : check_op(set, need, &need->error)) != STATUS_OK;
         *ARRAY_PUSH(&set->arena, &set->needs) = need;
         table_insert(&set->by_description, arena_copy(&set->arena, text.chars, text.length),
                      text.length, need);
@@ -119,14 +120,14 @@ static void gather_one(struct user_kernel_set *set, const struct run_op *op)
 }
 
 /* The recursion is bounded by the limit on the depth of JSON. */
-void user_kernel_set_gather(struct user_kernel_set *set,
-                            const struct ops *ops) // NOLINT(misc-no-recursion)
+void user_kernel_set_gather(struct user_kernel_set *set, const struct ops *ops,
+                            bool stored) // NOLINT(misc-no-recursion)
 {
     for (const struct op *op = ops->items; op < ops->items + ops->count; op++) {
         if (op->kind == OP_RUN)
-            gather_one(set, &op->run);
+            gather_one(set, &op->run, stored);
         if (op->kind == OP_REPEAT)
-            user_kernel_set_gather(set, op->repeat.ops);
+            user_kernel_set_gather(set, op->repeat.ops, stored);
     }
 }
 
@@ -144,7 +145,7 @@ static enum status follow_name(const struct user_kernel_set *set, struct kernel_
 {
     const struct named_kernel *named = NULL;
     enum status status =
-        registry_find(set->registry, set->namespace, need->op->kernel, &named, err);
+        registry_find_kernel(set->registry, set->namespace, need->op->kernel, &named, err);
     const struct digest key = named ? named->key : (struct digest){0};
     if (memcmp(&key, &need->key, sizeof key) != 0)
         release(need);

@@ -5,7 +5,7 @@
 
 #include "base/containers/table.h"
 #include "engine/kernels/pipeline_cache.h"
-#include "engine/kernels/registry.h"
+#include "engine/registry/registry.h"
 #include "plan/ir/params.h"
 
 /* Fill in the members down to `named_only`, which are borrowed, and zero the rest. */
@@ -21,8 +21,10 @@ struct user_kernel_set {
     ARRAY(struct kernel_need *) needs;
 };
 
-/* For any thread. Notes the kernels that these ops need, and borrows the ops. */
-void user_kernel_set_gather(struct user_kernel_set *set, const struct ops *ops);
+/* For any thread. Notes the kernels that these ops need, and borrows the ops. Those of a stored
+ * program may have source whatever `named_only` says, since it was allowed when they were stored.
+ */
+void user_kernel_set_gather(struct user_kernel_set *set, const struct ops *ops, bool stored);
 
 /* Returns true once every kernel is built or has failed, and otherwise wakes the waiter later. Sets
  * *changed if user_kernel_set_find might now answer differently. */

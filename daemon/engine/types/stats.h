@@ -27,6 +27,11 @@ struct plan_stats {
     uint64_t misses; /* Planned anew. */
 };
 
+struct merge_stats {
+    uint64_t runs;  /* That answered several calls. */
+    uint64_t calls; /* That those answered. */
+};
+
 struct job_timings {
     struct histogram total, queue; /* Of the jobs that have ended. */
     uint64_t gpu_ns;               /* Of all work so far but transfers. */
@@ -39,4 +44,6 @@ struct engine_stats {
     struct cache_stats cache;
     uint64_t damaged_files; /* Durable buffers' files that were damaged at the start. */
     struct plan_stats plans;
+    uint64_t replays; /* Jobs that were sent as commands recorded before. */
+    struct merge_stats merges;
 };

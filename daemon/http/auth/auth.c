@@ -90,6 +90,11 @@ static enum status find_token(const struct tokens *tokens, const char *authoriza
 static enum status check_route(enum route_access access, const struct grant *grant,
                                struct error *err)
 {
+    if (access > ACCESS_CALL && grant->programs)
+        return error_set(err, STATUS_FORBIDDEN,
+                         "the token may only call the programs %.200s, and read and cancel its own "
+                         "jobs",
+                         grant->programs);
     if (access >= ACCESS_WRITE && grant->readonly)
         return error_set(err, STATUS_FORBIDDEN,
                          "the token is readonly: it may read, and run jobs that write only "
@@ -138,6 +143,7 @@ enum status auth_admit(const struct credentials *credentials, const struct auth_
         bearer = *token;
     }
 
+    grant->programs = bearer->programs;
     grant->kernels = bearer->kernels;
     grant->readonly = bearer->readonly;
     grant->everywhere = bearer->namespace[0] == '*';

@@ -45,7 +45,7 @@ static enum status read_namespace(const char *word, struct arena *arena, struct 
     if (!word || strchr(word, '='))
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "the namespace is missing; write SECRET NAMESPACE [quota=SIZE] [kernels] "
-                         "[readonly]");
+                         "[readonly] [run=PROGRAMS]");
     if (strcmp(word, "*") != 0 && name_check("namespace", word, err) != STATUS_OK)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "the second word must be * or a namespace that matches "
@@ -54,9 +54,26 @@ static enum status read_namespace(const char *word, struct arena *arena, struct 
     return STATUS_OK;
 }
 
-static enum status read_option(char *word, unsigned position, struct auth_token *token,
-                               struct error *err)
+static enum status read_programs(char *list, struct arena *arena, struct auth_token *token,
+                                 struct error *err)
 {
+    bool valid = !token->programs;
+    token->programs = arena_string(arena, list);
+    for (const char *name; valid && (name = strsep(&list, ","));)
+        valid = name_check("program", name, err) == STATUS_OK;
+    if (valid)
+        return STATUS_OK;
+    return error_set(
+        err, STATUS_INVALID_ARGUMENT,
+        "give one list of programs, with commas and no spaces, like run=search,decode");
+}
+
+static enum status read_option(char *word, unsigned position, struct arena *arena,
+                               struct auth_token *token, struct error *err)
+{
+    char *programs = after_prefix(word, "run=");
+    if (programs)
+        return read_programs(programs, arena, token, err);
     const char *size = after_prefix(word, "quota=");
     if (!strcasecmp(word, "kernels"))
         token->kernels = true;
@@ -64,7 +81,8 @@ static enum status read_option(char *word, unsigned position, struct auth_token 
         token->readonly = true;
     else if (!size)
         return error_set(err, STATUS_INVALID_ARGUMENT,
-                         "word %u is not quota=SIZE (with no spaces), kernels or readonly",
+                         "word %u is not quota=SIZE (with no spaces), kernels, readonly or "
+                         "run=PROGRAMS",
                          position);
     else if (token->quota || config_size_parse(size, INT64_MAX, &token->quota, err) != STATUS_OK)
         return error_set(err, STATUS_INVALID_ARGUMENT,
@@ -85,7 +103,10 @@ static enum status read_line(char *rest, struct tokens *tokens, struct auth_toke
     TRY(read_namespace(text_next_word(&rest), &tokens->arena, token, err));
     unsigned position = 3;
     for (char *word; (word = text_next_word(&rest)); position++)
-        TRY(read_option(word, position, token, err));
+        TRY(read_option(word, position, &tokens->arena, token, err));
+    if (token->programs && token->kernels)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "a token with run= can compile nothing; leave out kernels");
     return STATUS_OK;
 }
 

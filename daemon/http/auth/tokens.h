@@ -1,6 +1,6 @@
-/* The token file: SECRET NAMESPACE [quota=SIZE] [kernels] [readonly] on each line. Only the
- * secrets' digests are kept, and no message quotes the file, where any misplaced word may be a
- * secret. */
+/* The token file: SECRET NAMESPACE [quota=SIZE] [kernels] [readonly] [run=PROGRAMS] on each line.
+ * Only the secrets' digests are kept, and no message quotes the file, where any misplaced word may
+ * be a secret. */
 #pragma once
 
 #include "base/containers/arena.h"
@@ -11,6 +11,7 @@ struct auth_token {
     struct digest digest;
     const char *namespace; /* "*" for any. */
     uint64_t quota;        /* 0 for none. */
+    const char *programs;  /* What follows run=, or NULL. */
     bool kernels;
     bool readonly;
     bool guessable; /* Its secret is short. */

@@ -3,7 +3,6 @@
 #include "plan/codegen/builder.h"
 
 #include <assert.h>
-#include <string.h>
 
 #include "base/containers/free_list.h"
 #include "base/system/alloc.h"
@@ -12,18 +11,27 @@
 /* Each is an atomic operation across the bus, and they must not add up to a watchdog's limit. */
 enum { MAX_RAISES_ON_HOST = 32768 };
 
+static struct plan_region add_block(struct builder *builder, struct scratch_block block)
+{
+    *ARRAY_PUSH(builder->temp_arena, &builder->blocks) = block;
+    return (struct plan_region){
+        .space = SPACE_SCRATCH, .index = (uint32_t)builder->blocks.count - 1, .size = block.size};
+}
+
 struct plan_region builder_constant(struct builder *builder, const void *contents, uint64_t size)
 {
-    *ARRAY_PUSH(builder->temp_arena, &builder->blocks) =
-        (struct scratch_block){.size = size, .contents = contents};
-    return (struct plan_region){
-        .space = SPACE_SCRATCH, .index = (uint32_t)builder->blocks.count - 1, .size = size};
+    return add_block(builder, (struct scratch_block){.size = size, .contents = contents});
+}
+
+struct plan_region builder_inline_array(struct builder *builder, uint32_t node, uint64_t size)
+{
+    return add_block(builder, (struct scratch_block){.size = size, .node = node});
 }
 
 struct plan_region builder_scratch(struct builder *builder, uint64_t size)
 {
     builder->oversized |= size > builder->caps->max_buffer_bytes;
-    return builder_constant(builder, NULL, size);
+    return add_block(builder, (struct scratch_block){.size = size});
 }
 
 /* Block 0 holds the statuses, so that they come first in scratch. */
@@ -105,18 +113,20 @@ static void place_constants(struct builder *builder, struct placement *places)
     struct plan *plan = builder->plan;
     struct scratch_block *blocks = builder->blocks.items;
     blocks[0].size = plan->status_count * sizeof(struct plan_status);
-    blocks[0].contents = arena_alloc(builder->temp_arena, blocks[0].size, 1);
     for (size_t i = 0; i < builder->blocks.count; i++) {
-        if (!blocks[i].contents)
+        const struct scratch_block *block = &blocks[i];
+        if (i > 0 && !block->contents && !block->node)
             continue;
         places[i] = (struct placement){.offset = plan->constant_bytes, .placed = true};
-        plan->constant_bytes += padded_size(&blocks[i]);
+        if (i > 0 && block->size > 0)
+            *ARRAY_PUSH(builder->arena, &plan->constants) = (struct plan_constant){
+                .offset = plan->constant_bytes,
+                .size = block->size,
+                .bytes =
+                    block->node ? NULL : arena_copy(builder->arena, block->contents, block->size),
+                .node = block->node};
+        plan->constant_bytes += padded_size(block);
     }
-    char *constants = arena_alloc(builder->arena, plan->constant_bytes, 1);
-    for (size_t i = 0; i < builder->blocks.count; i++)
-        if (blocks[i].contents)
-            memcpy(constants + places[i].offset, blocks[i].contents, blocks[i].size);
-    plan->constants = constants;
     plan->scratch_bytes = plan->constant_bytes;
 }
 
@@ -196,6 +206,7 @@ static void list_prepacked(struct builder *builder, struct plan_step *step,
     places[to->index].prepacked = step->prepacked + 1;
     *ARRAY_PUSH(builder->arena, &plan->prepacked_list) = (struct plan_prepacked){
         .input = from->index,
+        .shift = from->shift,
         .size = to->size,
         .key = arena_copy(builder->arena, alloc_checked_text(&key), key.length),
         .key_bytes = key.length,
@@ -228,10 +239,13 @@ static void relocate(struct plan_region *region, const struct placement *places)
     region->index = 0;
 }
 
-/* Host memory is slow for a GPU to reach. So it suits only statuses that no loop polls, and that
- * few threads raise even if every one fails. */
+/* Host memory is slow for a GPU to reach. So it suits only statuses that no loop or guard polls,
+ * and that few threads raise even if every one fails. */
 static bool statuses_suit_host(const struct plan *plan)
 {
+    for (size_t i = 0; i < plan->steps.count; i++)
+        if (plan->steps.items[i].guard > 0)
+            return false;
     uint64_t raises = 0;
     for (size_t i = 0; i < plan->checks.count; i++) {
         if (plan->checks.items[i].most_raises == 0)

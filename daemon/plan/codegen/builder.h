@@ -7,7 +7,8 @@
 /* Until builder_finish, a scratch region's index is that of one of these blocks. */
 struct scratch_block {
     uint64_t size;
-    const void *contents; /* NULL unless the block is a constant. */
+    const void *contents; /* A constant has either its contents, or the id of its node. */
+    uint32_t node;
 };
 
 /* Steps that write more than this fill the device for so long that a barrier between them costs
@@ -40,6 +41,9 @@ struct plan_region builder_scratch(struct builder *builder, uint64_t size);
 
 /* Memory that starts with these contents, which are borrowed until builder_finish. */
 struct plan_region builder_constant(struct builder *builder, const void *contents, uint64_t size);
+
+/* Memory that starts with the elements of one of the job's inline arrays. */
+struct plan_region builder_inline_array(struct builder *builder, uint32_t node, uint64_t size);
 
 /* Adds an entry to the plan's table of scalars, and returns its index. */
 uint32_t builder_scalar(struct builder *builder, uint64_t bits);

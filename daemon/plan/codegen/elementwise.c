@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "plan/codegen/glsl.h"
 #include "plan/codegen/launch.h"
 
 /* Rough averages over the functions in kernels/lib/math.glsl. */
@@ -15,12 +14,10 @@ struct term *term_create(struct arena *arena, struct term term)
     return arena_copy(arena, &term, sizeof term);
 }
 
-struct term *term_number(struct builder *builder, enum dtype dtype, uint64_t bits)
+struct term *term_zero(struct builder *builder, enum dtype dtype)
 {
-    uint64_t held = 0;
-    dtype_convert(&held, glsl_held_dtype(dtype), &bits, dtype, 1);
     const struct term term = {
-        .kind = TERM_NUMBER, .dtype = dtype, .bits = bits, .scalar = builder_scalar(builder, held)};
+        .kind = TERM_NUMBER, .dtype = dtype, .scalar = builder_scalar(builder, 0)};
     return term_create(builder->temp_arena, term);
 }
 

@@ -24,7 +24,6 @@ struct term {
     struct layout layout;
     struct plan_region region;
     struct node *writer;  /* The node that writes a LOAD's memory, or NULL. For emit.c. */
-    uint64_t bits;        /* A NUMBER's value, as its dtype is stored. */
     uint32_t scalar;      /* A NUMBER's index in the plan's scalars. */
     const char *function; /* A CALL's function in kernels/lib/math.glsl. */
     unsigned code_size;   /* Of a CAST or CALL. */
@@ -45,8 +44,8 @@ struct term_list {
 };
 
 struct term *term_create(struct arena *arena, struct term term);
-/* A TERM_NUMBER, with a new entry in the plan's scalars. */
-struct term *term_number(struct builder *builder, enum dtype dtype, uint64_t bits);
+/* A TERM_NUMBER of 0, with a new entry in the plan's scalars. */
+struct term *term_zero(struct builder *builder, enum dtype dtype);
 struct term_list elementwise_terms(struct arena *arena, const struct elementwise *elementwise);
 
 struct elementwise elementwise_of_view(struct arena *arena, const struct view *view);

@@ -50,29 +50,23 @@ static struct merged_axes merge_axes(const struct shape *shape, const struct lay
     return axes;
 }
 
-static enum piece_layout classify(const struct merged_axes axes[COORDINATE_COUNT], int64_t offset,
-                                  struct piece piece)
+enum piece_layout indexing_classify(const struct view *view, const struct coordinates *coordinates,
+                                    struct piece piece)
 {
+    struct merged_axes axes[COORDINATE_COUNT];
+    for (enum coordinate c = 0; c < COORDINATE_COUNT; c++)
+        axes[c] = merge_axes(&view->type.shape, &view->layout, coordinates, c);
     const struct merged_axes *columns = &axes[COORDINATE_COLUMN];
     if (columns->count > 1 && (piece.unaligned || columns->extents[0] % piece.width != 0))
         return PIECE_SCATTERED;
     if (columns->strides[0] != 1)
         return columns->strides[0] == 0 ? PIECE_SAME : PIECE_SCATTERED;
 
-    bool aligned = !piece.unaligned && offset % piece.width == 0;
+    bool aligned = !piece.unaligned && view_starts_aligned(view, piece.width);
     for (unsigned c = 0; c < COORDINATE_COUNT; c++)
         for (unsigned i = c == COORDINATE_COLUMN; i < axes[c].count; i++)
             aligned &= axes[c].strides[i] % piece.width == 0;
     return aligned ? PIECE_ALIGNED : PIECE_ADJACENT;
-}
-
-enum piece_layout indexing_classify(const struct shape *shape, const struct layout *layout,
-                                    const struct coordinates *coordinates, struct piece piece)
-{
-    struct merged_axes axes[COORDINATE_COUNT];
-    for (enum coordinate c = 0; c < COORDINATE_COUNT; c++)
-        axes[c] = merge_axes(shape, layout, coordinates, c);
-    return classify(axes, layout->offset, piece);
 }
 
 static void emit_axes(struct launch *launch, const char *name, enum coordinate coordinate,
@@ -101,9 +95,8 @@ static void emit_axes(struct launch *launch, const char *name, enum coordinate c
 }
 
 /* `offset` says whether the index includes the layout's offset, which the caller otherwise adds. */
-static enum piece_layout emit(struct launch *launch, const char *name, const struct shape *shape,
-                              const struct layout *layout, const struct coordinates *coordinates,
-                              bool offset)
+static void emit(struct launch *launch, const char *name, const struct shape *shape,
+                 const struct layout *layout, const struct coordinates *coordinates, bool offset)
 {
     text_printf(&launch->code, "uint %s(uint batch, uint row, uint column)\n{\n", name);
     if (offset) {
@@ -113,19 +106,17 @@ static enum piece_layout emit(struct launch *launch, const char *name, const str
         text_append(&launch->code, "    uint index = 0;\n");
     }
 
-    struct merged_axes axes[COORDINATE_COUNT];
     for (enum coordinate c = 0; c < COORDINATE_COUNT; c++) {
-        axes[c] = merge_axes(shape, layout, coordinates, c);
-        emit_axes(launch, name, c, &axes[c]);
+        const struct merged_axes axes = merge_axes(shape, layout, coordinates, c);
+        emit_axes(launch, name, c, &axes);
     }
     text_append(&launch->code, "    return index;\n}\n");
-    return classify(axes, layout->offset, (struct piece){.width = QUAD_WIDTH});
 }
 
-enum piece_layout indexing_emit(struct launch *launch, const char *name, const struct shape *shape,
-                                const struct layout *layout, const struct coordinates *coordinates)
+void indexing_emit(struct launch *launch, const char *name, const struct shape *shape,
+                   const struct layout *layout, const struct coordinates *coordinates)
 {
-    return emit(launch, name, shape, layout, coordinates, true);
+    emit(launch, name, shape, layout, coordinates, true);
 }
 
 enum piece_layout indexing_emit_view(struct launch *launch, const char *name,
@@ -135,5 +126,6 @@ enum piece_layout indexing_emit_view(struct launch *launch, const char *name,
     bool reversed = layout_is_reversed(&view->layout, &view->type.shape);
     (writes ? launch_writes : launch_reads)(launch, phrase("%s_address", name).chars,
                                             reversed ? view->region : view_region(view));
-    return emit(launch, name, &view->type.shape, &view->layout, coordinates, reversed);
+    emit(launch, name, &view->type.shape, &view->layout, coordinates, reversed);
+    return indexing_classify(view, coordinates, (struct piece){.width = QUAD_WIDTH});
 }

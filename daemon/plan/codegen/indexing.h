@@ -27,15 +27,15 @@ enum piece_layout {
     PIECE_ALIGNED,  /* The same, from a multiple of the piece's size. */
 };
 
-enum piece_layout indexing_classify(const struct shape *shape, const struct layout *layout,
-                                    const struct coordinates *coordinates, struct piece piece);
+enum piece_layout indexing_classify(const struct view *view, const struct coordinates *coordinates,
+                                    struct piece piece);
 
-/* Writes `uint NAME(uint batch, uint row, uint column)`. Its params start with the name too.
+/* Writes `uint NAME(uint batch, uint row, uint column)`. Its params start with the name too. */
+void indexing_emit(struct launch *launch, const char *name, const struct shape *shape,
+                   const struct layout *layout, const struct coordinates *coordinates);
+
+/* The same for a view, with params.NAME_address as the address that the index counts from.
  * Returns the layout of a quad, which is four columns from a multiple of 4. */
-enum piece_layout indexing_emit(struct launch *launch, const char *name, const struct shape *shape,
-                                const struct layout *layout, const struct coordinates *coordinates);
-
-/* The same for a view, with params.NAME_address as the address that the index counts from. */
 enum piece_layout indexing_emit_view(struct launch *launch, const char *name,
                                      const struct view *view, const struct coordinates *coordinates,
                                      bool writes);

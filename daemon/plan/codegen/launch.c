@@ -136,6 +136,16 @@ void launch_writes(struct launch *launch, const char *name, struct plan_region r
     add_access(launch, name, region, true);
 }
 
+void launch_guard(struct launch *launch)
+{
+    launch->guard = launch->builder->plan->status_count;
+    struct plan_region statuses = builder_status_region(0);
+    statuses.size *= launch->guard;
+    launch_reads(launch, "statuses", statuses);
+    launch_u32(launch, "status_count", launch->guard);
+    text_append(&launch->code, "#include \"lib/guard.glsl\"\n");
+}
+
 void launch_uses_math(struct launch *launch, enum dtype dtype)
 {
     launch->math = true;
@@ -195,6 +205,7 @@ static void add_step(struct launch *launch, const char *name, uint64_t groups, u
         .params = *params,
         .accesses = launch->accesses.items,
         .access_count = (uint32_t)launch->accesses.count,
+        .guard = launch->guard,
     };
     text_free(&prelude);
 }

@@ -32,6 +32,7 @@ struct launch {
     const char *file;
     uint32_t threads;
     bool math, math_f64;
+    uint32_t guard;
     struct piece piece; /* Its width is 0 unless pieces_attach was called. */
     struct text defines;
     struct text fields;
@@ -59,6 +60,9 @@ void launch_divisor(struct launch *launch, const char *name, uint64_t value);
 void launch_reads(struct launch *launch, const char *name, struct plan_region region);
 /* Also for a region that is both read and written. */
 void launch_writes(struct launch *launch, const char *name, struct plan_region region);
+
+/* Gives the kernel job_has_failed() of lib/guard.glsl. It must write nothing if that is true. */
+void launch_guard(struct launch *launch);
 
 /* Includes lib/math.glsl, with its f64 overloads if `dtype` is f64. Call it for each dtype used. */
 void launch_uses_math(struct launch *launch, enum dtype dtype);

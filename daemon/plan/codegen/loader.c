@@ -120,7 +120,8 @@ static enum piece_layout layout_of(const struct glsl_writer *w, size_t i, struct
         return PIECE_SAME;
     if (term->kind != TERM_LOAD)
         return PIECE_SCATTERED;
-    return indexing_classify(&w->elementwise->shape, &term->layout, w->coordinates, piece);
+    const struct view view = {{term->dtype, w->elementwise->shape}, term->region, term->layout};
+    return indexing_classify(&view, w->coordinates, piece);
 }
 
 /* Fetches four columns from `lane` on. */

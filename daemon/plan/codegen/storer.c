@@ -71,8 +71,7 @@ static void emit_epilogue(struct launch *launch, const char *name, const struct 
 static bool stores_whole_pieces(struct piece piece, const struct view *destination,
                                 const struct coordinates *coordinates)
 {
-    enum piece_layout layout =
-        indexing_classify(&destination->type.shape, &destination->layout, coordinates, piece);
+    enum piece_layout layout = indexing_classify(destination, coordinates, piece);
     enum dtype dtype = destination->type.dtype;
     bool has_store = piece_is_packed(piece, dtype) || (piece.width > 1 && dtype_size(dtype) >= 4);
     return has_store && layout == (piece.unaligned ? PIECE_ADJACENT : PIECE_ALIGNED);

@@ -4,13 +4,18 @@
 #include <assert.h>
 #include <string.h>
 
+#include "plan/codegen/glsl.h"
 #include "plan/graph/code_size.h"
 #include "plan/graph/typing.h"
+
+/* A window of up to this many elements is not worth a plan for each alignment of its start. */
+enum { SMALL_WINDOW = 1 << 14 };
 
 struct node *graph_add(struct graph *graph, enum node_kind kind, const struct array_type *type,
                        struct node *const *args, unsigned arg_count)
 {
     struct node *node = ARENA_NEW(graph->arena, struct node, 1);
+    node->id = (uint32_t)graph->nodes.count + 1;
     node->kind = kind;
     node->type = *type;
     node->op = graph->op;
@@ -24,15 +29,29 @@ struct node *graph_add(struct graph *graph, enum node_kind kind, const struct ar
     return node;
 }
 
+uint32_t graph_scalar(struct graph *graph, uint64_t bits)
+{
+    *ARRAY_PUSH(graph->arena, &graph->scalars) = bits;
+    return (uint32_t)graph->scalars.count - 1;
+}
+
+struct node *graph_constant(struct graph *graph, const struct array_type *type, const void *data)
+{
+    struct node *node = graph_add(graph, NODE_CONSTANT, type, NULL, 0);
+    node->constant = data;
+    return node;
+}
+
 struct node *graph_tensor(struct graph *graph, const struct tensor *tensor)
 {
-    bool single = shape_count(&tensor->type.shape) == 1;
-    struct node *node =
-        graph_add(graph, single ? NODE_NUMBER : NODE_CONSTANT, &tensor->type, NULL, 0);
-    if (single)
-        memcpy(&node->number, tensor->data, dtype_size(tensor->type.dtype));
-    else
-        node->constant = tensor->data;
+    if (shape_count(&tensor->type.shape) != 1)
+        return graph_constant(graph, &tensor->type, tensor->data);
+    enum dtype dtype = tensor->type.dtype;
+    struct node *node = graph_add(graph, NODE_NUMBER, &tensor->type, NULL, 0);
+    memcpy(&node->number, tensor->data, dtype_size(dtype));
+    uint64_t held = 0;
+    dtype_convert(&held, glsl_held_dtype(dtype), tensor->data, dtype, 1);
+    node->scalar = graph_scalar(graph, held);
     return node;
 }
 
@@ -53,6 +72,48 @@ struct node *graph_reindex(struct graph *graph, struct node *x, const struct rei
     struct node *node =
         graph_add(graph, NODE_REINDEX, &(struct array_type){x->type.dtype, reindex->shape}, &x, 1);
     node->reindex = arena_copy(graph->arena, reindex, sizeof *reindex);
+    return node;
+}
+
+/* Moves the starts of a node's window on a dense array out of its reindex, and into a scalar. */
+static void shift_window(struct graph *graph, struct node *node, const struct array_type *whole)
+{
+    struct reindex window = *node->reindex;
+    const struct layout dense = layout_dense(&whole->shape);
+    uint64_t size = dtype_size(whole->dtype), bytes = 0;
+    bool moves = false, always_aligned = true;
+    for (unsigned i = 0; i < window.shape.rank; i++) {
+        uint64_t stride = (uint64_t)dense.strides[i] * size;
+        bool partial = window.shape.dims[i] < whole->shape.dims[i];
+        if (window.steps[i] < 0 || window.shape.dims[i] == 0)
+            return;
+        moves |= partial;
+        always_aligned &= !partial || stride % PLAN_SHIFT_ALIGNMENT == 0;
+        bytes += window.starts[i] * stride;
+        window.starts[i] = 0;
+    }
+    if (!moves)
+        return;
+    bool unaligned = !always_aligned && shape_count(&window.shape) <= SMALL_WINDOW;
+    uint64_t left_over = unaligned ? 0 : bytes % PLAN_SHIFT_ALIGNMENT;
+    node->reindex = arena_copy(graph->arena, &window, sizeof window);
+    node->start = (struct window_start){graph_scalar(graph, bytes - left_over) + 1, unaligned,
+                                        left_over / size};
+}
+
+/* Whether the node is certain to be read as one dense array in memory. */
+static bool is_dense_memory(const struct node *node)
+{
+    while (node->kind == NODE_RESHAPE)
+        node = node->args[0];
+    return node->kind == NODE_INPUT || node->kind == NODE_CONSTANT || node_is_update(node);
+}
+
+struct node *graph_slice(struct graph *graph, struct node *x, const struct reindex *reindex)
+{
+    struct node *node = graph_reindex(graph, x, reindex);
+    if (is_dense_memory(x))
+        shift_window(graph, node, &x->type);
     return node;
 }
 
@@ -159,6 +220,16 @@ struct node *graph_second_output(struct graph *graph, struct node *kernel,
     return kernel->kernel.second_output;
 }
 
+struct node *graph_scatter(struct graph *graph, const struct kernel_class *class,
+                           const void *detail, size_t detail_size, struct node *const *args,
+                           unsigned arg_count)
+{
+    struct node *node =
+        graph_kernel(graph, class, detail, detail_size, &args[0]->type, args, arg_count);
+    node->kind = NODE_SCATTER;
+    return node;
+}
+
 struct node *graph_update(struct graph *graph, struct node *x, struct node *part,
                           const uint64_t *offsets)
 {
@@ -166,6 +237,14 @@ struct node *graph_update(struct graph *graph, struct node *x, struct node *part
     memcpy(window.starts, offsets, part->type.shape.rank * sizeof *offsets);
     struct node *node = graph_add(graph, NODE_UPDATE, &x->type, (struct node *[]){x, part}, 2);
     node->reindex = arena_copy(graph->arena, &window, sizeof window);
+    return node;
+}
+
+struct node *graph_update_anywhere(struct graph *graph, struct node *x, struct node *part,
+                                   const uint64_t *offsets)
+{
+    struct node *node = graph_update(graph, x, part, offsets);
+    shift_window(graph, node, &x->type);
     return node;
 }
 

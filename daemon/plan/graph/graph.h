@@ -25,6 +25,7 @@ enum node_kind {
     NODE_RUN, /* A user's kernel. It has no value, and writes those arguments that are UPDATEs. */
     NODE_SECOND_OUTPUT, /* A kernel's second result, or an argument after a RUN. */
     NODE_UPDATE,        /* Its first argument, with the second (if any) written over a part. */
+    NODE_SCATTER,       /* Its first argument, after a kernel has changed some of the elements. */
 
     /* A loop is: its CARRIED values, BEGIN, the body, the WRITE_BACKs, END, the OUTCOMEs. */
     NODE_CARRIED, /* A loop-carried variable. Its argument is its initial value. */
@@ -34,10 +35,12 @@ enum node_kind {
     NODE_OUTCOME,    /* A variable's value after the loop. Its argument is the WRITE_BACK. */
 };
 
-enum { KERNEL_MAX_ARGS = 5 };
+enum { KERNEL_MAX_ARGS = 6 };
 
 /* The kinds of kernel that the fusion rules tell apart. */
 enum kernel_role { ROLE_OTHER, ROLE_PRODUCT, ROLE_REDUCTION, ROLE_TOP_K, ROLE_NORM };
+
+enum { AXIS_MIXED = -1 };
 
 /* What a kind of kernel node needs, and how it becomes steps. */
 struct kernel_class {
@@ -47,14 +50,27 @@ struct kernel_class {
      * The steps must depend on nothing but the arguments, because step_memo.c reuses them. */
     void (*add_steps)(struct builder *builder, const void *detail, const struct elementwise *args,
                       const struct storer *storers);
+    /* The axis of the result that an axis of an argument becomes, if each index along the one
+     * depends only on the same index along the other; or else AXIS_MIXED. NULL mixes every axis. */
+    int (*carry_axis)(const struct node *node, unsigned arg, unsigned axis);
+};
+
+/* Where a view starts in dense memory, when that is one of the job's values and not a part of its
+ * structure. The view's reindex then starts at 0. */
+struct window_start {
+    uint32_t shift; /* This and `unaligned` are as in struct plan_region. */
+    bool unaligned;
+    uint64_t offset; /* The elements that the shift leaves over. */
 };
 
 struct loop_nodes {
-    struct plan_loop *plan;
+    struct plan_loop bounds;
+    struct plan_loop *plan; /* The plan's copy of that, once the loop is emitted. */
     struct plan_region outer_skip_if;
 };
 
 struct node {
+    uint32_t id; /* Its position in the graph, from 1. */
     enum node_kind kind;
     unsigned arg_count;
     struct node **args;
@@ -63,9 +79,18 @@ struct node {
     const struct loop_nodes *within; /* The innermost loop whose body it is in, or NULL. */
     union {
         const char *input;
-        const void *constant;
-        uint64_t number;
-        const struct reindex *reindex; /* REINDEX; and for UPDATE, the part that it writes. */
+        struct {
+            const void *constant; /* NULL for an argument of the call. */
+            uint32_t parameter;
+        };
+        struct {
+            uint64_t number; /* As its dtype is stored. */
+            uint32_t scalar;
+        };
+        struct {
+            const struct reindex *reindex; /* REINDEX; and for UPDATE, the part that it writes. */
+            struct window_start start;     /* Its shift is 0 unless it is in use. */
+        };
         const char *function;
         struct {
             const struct kernel_class *class;
@@ -81,6 +106,7 @@ struct node {
 
     unsigned code_size;     /* Of a CAST or CALL. */
     struct node *broadcast; /* The last broadcast of it that graph_call made. */
+    struct node *position;  /* The last check of it as a position. */
 
     bool from_product; /* It is a product, or a view or elementwise function of one. */
 
@@ -97,9 +123,11 @@ struct node {
     bool needs_memory; /* Something other than a product in the same loop reads it. */
     bool offered;      /* Products may evaluate it as they load it (see passes/prologue.h). */
     unsigned readers;
-    unsigned folded_size; /* The size of the code in the group that it heads. */
-    struct node *group;   /* The head of the group that reads it, unless it is shared. */
-    struct node *update;  /* The UPDATE that writes in place to its memory, if any. */
+    uint32_t last_read;    /* The id of the last node whose step reads it, besides `replacer`. */
+    struct node *replacer; /* The last UPDATE or SCATTER of it. */
+    unsigned folded_size;  /* The size of the code in the group that it heads. */
+    struct node *group;    /* The head of the group that reads it, unless it is shared. */
+    struct node *update;   /* The node that writes in place to its memory, if any. */
 
     /* Set by emit.c. */
     struct plan_region region;
@@ -121,6 +149,11 @@ static inline bool node_is_fusable(const struct node *node)
     return node->kind >= NODE_REINDEX && node->kind <= NODE_CALL;
 }
 
+static inline bool node_is_update(const struct node *node)
+{
+    return node->kind == NODE_UPDATE || node->kind == NODE_SCATTER;
+}
+
 static inline bool node_has_role(const struct node *node, enum kernel_role role)
 {
     return node->kind == NODE_KERNEL && node->kernel.class->role == role;
@@ -129,14 +162,22 @@ static inline bool node_has_role(const struct node *node, enum kernel_role role)
 struct graph {
     struct arena *arena;
     ARRAY(struct node *) nodes;
+    ARRAY(uint64_t) scalars; /* The job's numbers, which become the first of the plan's scalars. */
     /* What new nodes get as their `op` and `within`. */
     size_t op;
     const struct loop_nodes *within;
+    /* If checking failed because two extents had to be equal and were not, these are the two. */
+    uint64_t clash[2];
 };
 
 struct node *graph_add(struct graph *graph, enum node_kind kind, const struct array_type *type,
                        struct node *const *args, unsigned arg_count);
 
+/* Adds one of the job's numbers, and returns its index. */
+uint32_t graph_scalar(struct graph *graph, uint64_t bits);
+
+/* A CONSTANT that borrows the elements. */
+struct node *graph_constant(struct graph *graph, const struct array_type *type, const void *data);
 /* A NUMBER if the tensor has one element, and otherwise a CONSTANT that borrows its data. */
 struct node *graph_tensor(struct graph *graph, const struct tensor *tensor);
 /* 0-d, converted as dtype_convert does. */
@@ -149,6 +190,9 @@ struct node *graph_reshape(struct graph *graph, struct node *x, const struct sha
 struct node *graph_permute(struct graph *graph, struct node *x, const unsigned *order);
 struct node *graph_cast(struct graph *graph, struct node *x, enum dtype dtype);
 struct node *graph_reindex(struct graph *graph, struct node *x, const struct reindex *reindex);
+/* The same for a reindex that keeps the order of the axes. Where it can, this leaves the starts out
+ * of the graph's structure, so that jobs which slice at different places share a plan. */
+struct node *graph_slice(struct graph *graph, struct node *x, const struct reindex *reindex);
 
 /* Calls a function of kernels/lib/math.glsl on the arguments, which are broadcast together. */
 struct node *graph_call(struct graph *graph, const char *function, enum dtype result,
@@ -167,9 +211,19 @@ struct node *graph_kernel(struct graph *graph, const struct kernel_class *class,
 struct node *graph_second_output(struct graph *graph, struct node *kernel,
                                  const struct array_type *type);
 
+/* As graph_kernel, for one that changes some elements of args[0], in place if it can. The storer's
+ * destination is the whole array, and already holds the old elements. */
+struct node *graph_scatter(struct graph *graph, const struct kernel_class *class,
+                           const void *detail, size_t detail_size, struct node *const *args,
+                           unsigned arg_count);
+
 /* `part` has x's dtype and rank, and fits at these offsets. */
 struct node *graph_update(struct graph *graph, struct node *x, struct node *part,
                           const uint64_t *offsets);
+
+/* The same, but leaves the offsets out of the graph's structure, as graph_slice does. */
+struct node *graph_update_anywhere(struct graph *graph, struct node *x, struct node *part,
+                                   const uint64_t *offsets);
 
 /* Returns x, or a copy if x is a loop's variable, so that a WRITE_BACK can read it safely. */
 struct node *graph_stage(struct graph *graph, struct node *x);

@@ -20,6 +20,15 @@ struct operand {
 struct integers {
     const int64_t *items;
     size_t count;
+    /* NULL, or for each item NULL or the word that was written in its place. Among extents that is
+     * a symbol, and among positions the name of a value. */
+    const char *const *words;
+};
+
+/* A number, unless it has the name of a value. */
+struct seed {
+    uint64_t number;
+    const char *name;
 };
 
 struct operands {
@@ -33,9 +42,10 @@ struct inputs {
     struct operands operands;
 };
 
-/* As Python's start:stop:step, with NULL for what is left out. */
+/* As Python's start:stop:step, with NULL for what is left out; or else a window. */
 struct slice_bounds {
     const int64_t *start, *stop, *step;
+    const struct integers *position, *size; /* A window has both, each with one item. */
 };
 
 struct slices {
@@ -127,6 +137,14 @@ enum intermediates {
     INTERMEDIATES_F64,       /* Arithmetic on floats is done in f64, and gives f64. */
 };
 
+struct parameter {
+    const char *name;
+    enum dtype dtype;
+    struct integers shape;
+    const struct operand *fallback; /* Its default, or NULL. */
+};
+
+/* The work of a job. Only a stored program has parameters and a batch symbol. */
 struct program {
     struct ops ops; /* At least one. */
     /* Names to send back, besides the result of a last op with no out. */
@@ -134,4 +152,13 @@ struct program {
     size_t return_count;
     bool unfused; /* Every op's result goes to memory. */
     enum intermediates intermediates;
+    const struct parameter *parameters;
+    size_t parameter_count;
+    const char *batch; /* The symbol whose rows are independent, or NULL. */
+};
+
+/* What a call gives for one parameter: a buffer, or elements of the parameter's dtype. */
+struct call_arg {
+    const char *buffer;
+    struct tensor tensor; /* If `buffer` is NULL. The planner reads only its type. */
 };

@@ -15,6 +15,7 @@ struct user_kernel {
 
 struct plan_params {
     const struct program *program;
+    const struct call_arg *args; /* One for each of the program's parameters. */
     const struct caps *caps;
     const struct tuning *tuning; /* May be NULL. */
     bool low_memory;             /* Make no copies that serve only speed. */

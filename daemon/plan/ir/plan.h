@@ -2,7 +2,8 @@
  * memory that they touch. It is plain data that never changes once built, so jobs can share it.
  *
  * A step holds no address and none of the job's numbers. It has slots for them, which the engine
- * fills each time that it executes the plan. */
+ * fills each time that it executes the plan. So jobs of one structure share their steps, and differ
+ * only in the members that are marked "bound" (see planner.h). */
 #pragma once
 
 #include "base/containers/arena.h"
@@ -12,6 +13,9 @@
 
 /* Every input, output and temporary starts at a multiple of this many bytes. */
 enum { PLAN_ALIGNMENT = 256 };
+
+/* No built-in kernel needs more alignment than this, which is that of four f64. */
+enum { PLAN_SHIFT_ALIGNMENT = 32 };
 
 /* A step is split, by its shape alone, into dispatches that take about this long at most. That
  * keeps submissions far from a driver's watchdog, and lets other jobs run in between. */
@@ -34,6 +38,10 @@ struct plan_region {
     /* If not 0, the region holds prepacked_list[prepacked - 1]. The engine then uses its cached
      * copy instead of this scratch, if it has room for one. */
     uint32_t prepacked;
+    /* If not 0, the region starts the plan's scalars[shift - 1] bytes later than `offset` says.
+     * That is a multiple of PLAN_SHIFT_ALIGNMENT, or if `unaligned` only of an element's size. */
+    uint32_t shift;
+    bool unaligned;
     uint64_t offset;
     uint64_t size;
 };
@@ -75,6 +83,7 @@ struct plan_loop {
 enum plan_check_kind {
     CHECK_INDEX,      /* The status's value is an index that is out of range. */
     CHECK_LENGTH,     /* The status's value is a `length` of attention that is out of range. */
+    CHECK_POSITION,   /* The status's value is a position that is past `extent`, or negative. */
     CHECK_LOOP_LIMIT, /* The driver has cut a loop of a user's kernel short. */
 };
 
@@ -129,6 +138,7 @@ struct plan_step {
     struct plan_template params;
     struct plan_access *accesses;
     uint32_t access_count;
+    uint32_t guard; /* It writes nothing if a check with a status below this one has failed. */
     union {
         uint32_t prepacked;           /* STEP_PREPACK writes prepacked_list[prepacked]. */
         const struct plan_loop *loop; /* STEP_LOOP_END */
@@ -144,19 +154,30 @@ struct plan_step {
  * nothing else. The engine may cache it for as long as that input is unchanged. */
 struct plan_prepacked {
     uint32_t input;
+    uint32_t shift; /* Of the region that it is made from. */
     uint64_t size;
-    const void *key; /* For one input, equal keys mean equal contents. */
+    const void *key; /* For one input and shift, equal keys mean equal contents. */
     size_t key_bytes;
 };
 
+/* Bytes that scratch starts with. */
+struct plan_constant {
+    uint64_t offset, size;
+    const void *bytes;  /* NULL for an argument. Bound, if it has a node. */
+    uint32_t node;      /* The id of the graph's node that it is, or 0. */
+    uint32_t parameter; /* Which of the call's arguments it is. Bound. */
+};
+
 struct plan_buffer {
-    const char *name;
+    const char *name; /* Bound. */
     struct array_type type;
+    uint32_t node;
 };
 
 struct plan_output {
-    const char *name;
+    const char *name; /* Bound. */
     struct array_type type;
+    uint32_t node;
     /* If set, the output must start with the contents of inputs[base]. No step reads that input, so
      * the output may take over its memory. Otherwise the steps write every byte of the output. */
     bool has_base;
@@ -165,15 +186,18 @@ struct plan_output {
 
 /* A value for the reply, which is read from `region` after the last step. */
 struct plan_return {
-    const char *name; /* "result" for the value of a last op that has no `out`. */
+    const char *name; /* Bound: "result" for the value of a last op that has no `out`. */
     struct array_type type;
     struct plan_region region;
+    /* Bound. In a plan with rows, element i belongs to row i / row_stride % rows. With a stride of
+     * 0, the value is the same for all rows. */
+    uint64_t row_stride;
 };
 
 struct plan {
     ARRAY(struct plan_buffer) inputs;  /* Each name once, as it stood before the job. */
     ARRAY(struct plan_output) outputs; /* Each name once, as it stands after the job. */
-    ARRAY(const char *) frees;         /* Names that do not exist after the job. */
+    ARRAY(const char *) frees;         /* Bound: names that do not exist after the job. */
     ARRAY(struct plan_return) returns;
     ARRAY(struct plan_kernel) kernels; /* Without duplicates. */
     ARRAY(struct plan_step) steps;
@@ -181,11 +205,13 @@ struct plan {
     ARRAY(struct plan_check) checks;
     ARRAY(struct plan_prepacked) prepacked_list;
 
-    /* The job's own values. The scalars fill slots, and have the types that kernels compute in.
-     * Equal ones are not merged, so which entry a slot names never depends on a value. */
+    /* The scalars fill slots, and have the types that kernels compute in. The first ones are the
+     * graph's, and are bound. Equal ones are not merged, so which entry a slot names never depends
+     * on a value. */
     ARRAY(uint64_t) scalars;
-    /* Copied to the start of scratch before any step: the statuses, and then the inline arrays. */
-    const void *constants;
+    /* In order of offset. With zeros around them and the statuses first, they fill the first
+     * `constant_bytes` of scratch before any step. */
+    ARRAY(struct plan_constant) constants;
     uint32_t status_count;
     /* Kernels write the statuses in host memory, which saves a copy at each end of the job. */
     bool statuses_on_host;
@@ -195,7 +221,14 @@ struct plan {
     uint64_t spilled_param_bytes; /* The total size of the params that are spilled. */
     double max_dispatches;        /* If every loop runs to its limit. */
     bool spends_memory;           /* It trades memory for speed, which `low_memory` would not. */
+    /* Bound: the value of the batch symbol, if its rows are proved to be independent; or 0. */
+    uint64_t rows;
 };
+
+static inline uint64_t plan_shift_bytes(const struct plan *plan, uint32_t shift)
+{
+    return shift ? plan->scalars.items[shift - 1] : 0;
+}
 
 static inline uint64_t plan_step_dispatches(const struct plan_step *step)
 {

@@ -133,6 +133,13 @@ struct view view_reindex(const struct view *view, const struct reindex *reindex)
         {view->type.dtype, reindex->shape}, view->region, layout_reindex(&view->layout, reindex)};
 }
 
+bool view_starts_aligned(const struct view *view, uint64_t width)
+{
+    uint64_t first =
+        view->region.offset / dtype_size(view->type.dtype) + (uint64_t)view->layout.offset;
+    return width == 1 || (!view->region.unaligned && first % width == 0);
+}
+
 struct plan_region view_region(const struct view *view)
 {
     uint64_t last = 0;

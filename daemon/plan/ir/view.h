@@ -49,5 +49,7 @@ bool layout_reshape(const struct layout *layout, const struct shape *from, const
 
 struct view view_dense(const struct array_type *type, struct plan_region region);
 struct view view_reindex(const struct view *view, const struct reindex *reindex);
+/* Whether the view's first element is known to be at a multiple of `width` elements in memory. */
+bool view_starts_aligned(const struct view *view, uint64_t width);
 /* The memory from a view's first element to its last. The view must not be reversed. */
 struct plan_region view_region(const struct view *view);

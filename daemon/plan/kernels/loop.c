@@ -6,7 +6,8 @@
 
 void loop_begin(struct builder *builder, struct loop_nodes *loop)
 {
-    struct plan_loop *plan = loop->plan;
+    struct plan_loop *plan = loop->plan =
+        arena_copy(builder->arena, &loop->bounds, sizeof loop->bounds);
     *ARRAY_PUSH(builder->arena, &builder->plan->loops) = plan;
     plan->status = builder_status(builder);
     struct plan_region status = builder_status_region(plan->status);

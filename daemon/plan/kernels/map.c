@@ -49,8 +49,7 @@ static bool stores_aligned(const struct map_work *work, uint32_t width)
 {
     const struct view *to = &work->storer.destination;
     const struct coordinates flat = coordinates_flat();
-    return indexing_classify(&to->type.shape, &to->layout, &flat, (struct piece){.width = width}) ==
-           PIECE_ALIGNED;
+    return indexing_classify(to, &flat, (struct piece){.width = width}) == PIECE_ALIGNED;
 }
 
 static void add_flat(const struct map_work *work)
@@ -80,7 +79,7 @@ static bool find_unaligned_rows(const struct map_work *work, struct coordinates 
     const struct view *to = &work->storer.destination;
     const struct piece piece = {work->width, .unaligned = true};
     for (unsigned axis = 0; axis < to->type.shape.rank; axis++) {
-        if (indexing_classify(&to->type.shape, &to->layout, out, piece) == PIECE_ADJACENT)
+        if (indexing_classify(to, out, piece) == PIECE_ADJACENT)
             return coordinate_extent(&to->type.shape, out, COORDINATE_COLUMN) >=
                    (uint64_t)MIN_ROW_PIECES * piece.width;
         out->of_axis[axis] = COORDINATE_ROW;

@@ -2,8 +2,6 @@
  * skip its work once a loop is over, so in a loop kernels/control/run_gate.comp sets its size. */
 #include "plan/kernels/user_kernel.h"
 
-#include <string.h>
-
 /* Nothing says how long a user's kernel takes. A guess on the long side keeps slices short. */
 enum { FLOPS_PER_THREAD = 1000 };
 
@@ -13,13 +11,13 @@ bool user_steps_find_region(struct builder *builder, const struct elementwise *e
     const struct term *root = elementwise->root;
     uint64_t size = dtype_size(root->dtype);
     uint64_t count = shape_count(&elementwise->shape);
-    if (count == 0 || (root->kind == TERM_NUMBER && count == 1)) {
-        *out = builder_constant(builder, &root->bits, count * size);
+    if (count == 0) {
+        *out = builder_constant(builder, "", 0);
         return true;
     }
 
     struct view view;
-    if (!elementwise_as_view(elementwise, &view))
+    if (!elementwise_as_view(elementwise, &view) || view.region.shift)
         return false;
     *out = view.region;
     out->offset += (uint64_t)view.layout.offset * size;
@@ -58,12 +56,10 @@ static struct plan_template push_template(struct builder *builder, const struct 
 {
     struct plan_template params = {.bytes = arena_alloc(builder->arena, call->push_bytes, 1),
                                    .size = call->push_bytes};
-    uint32_t word;
-    for (uint32_t offset = 0; offset < params.size; offset += sizeof word) {
-        memcpy(&word, (const char *)call->push + offset, sizeof word);
+    const uint32_t word = sizeof(uint32_t);
+    for (uint32_t i = 0; i < params.size / word; i++)
         *ARRAY_PUSH(builder->arena, &params.slots) =
-            (struct plan_slot){SLOT_SCALAR, builder_scalar(builder, word), offset, sizeof word};
-    }
+            (struct plan_slot){SLOT_SCALAR, call->first_push + i, i * word, word};
     return params;
 }
 

@@ -12,7 +12,7 @@ struct user_call {
     const struct user_kernel *kernel;
     size_t op; /* The index of the `run` op. */
     uint32_t groups[3];
-    const void *push;
+    uint32_t first_push; /* Each word of the push constants is one of the graph's scalars. */
     uint32_t push_bytes; /* A multiple of 4. */
 };
 

@@ -147,15 +147,14 @@ static enum status read_mask(struct checker *checker, const struct operand *oper
     return STATUS_OK;
 }
 
-static enum status read_options(const struct attention_op *op,
-                                const struct attention_operands *operands,
+static enum status read_options(const struct attention_op *op, struct attention_operands *operands,
                                 struct attention_options *options, struct error *err)
 {
     uint64_t head_size = max_u64(extent(operands->q, HEAD_SIZE), 1);
-    options->scale = op->scale ? number_as_f64(op->scale) : 1 / sqrt((double)head_size);
-    if (!isfinite(options->scale))
+    operands->scale = op->scale ? number_as_f64(op->scale) : 1 / sqrt((double)head_size);
+    if (!isfinite(operands->scale))
         return field_error(err, "scale", STATUS_INVALID_ARGUMENT,
-                           "scale is %g, and must be a finite number", options->scale);
+                           "scale is %g, and must be a finite number", operands->scale);
     if (op->window && *op->window < 1)
         return field_error(
             err, "window", STATUS_INVALID_ARGUMENT,

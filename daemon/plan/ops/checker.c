@@ -28,31 +28,50 @@ enum status field_error(struct error *err, const char *field, enum status status
     return error_within(err, "/%s", field);
 }
 
+void checker_free(struct checker *checker)
+{
+    table_free(&checker->names);
+    table_free(&checker->parameters);
+    table_free(&checker->symbols);
+}
+
 struct name *checker_name(struct checker *checker, const char *text)
+{
+    struct name *parameter = table_find(&checker->parameters, text, strlen(text));
+    return parameter ? parameter : checker_stored_name(checker, text);
+}
+
+struct name *checker_stored_name(struct checker *checker, const char *text)
 {
     struct name *name = table_find(&checker->names, text, strlen(text));
     if (!name) {
         struct arena *arena = checker->graph->arena;
         name = ARENA_NEW(arena, struct name, 1);
         name->text = arena_string(arena, text);
+        name->temporary = name_is_temporary(text);
         table_insert(&checker->names, name->text, strlen(text), name);
         *ARRAY_PUSH(arena, &checker->name_list) = name;
     }
     return name;
 }
 
-static enum status look_up(struct checker *checker, struct name *name, struct error *err)
+enum status checker_look_up(struct checker *checker, struct name *name, struct error *err)
 {
+    checker->lacks_operand |= name->unknown;
+    if (name->unknown)
+        return error_set(err, STATUS_NOT_FOUND, "\"%s\" is not known yet", name->text);
     if (name->freed)
         return error_set(err, STATUS_NOT_FOUND, "\"%s\" is freed by an earlier op of this job",
                          name->text);
-    if (name_is_temporary(name->text))
+    if (name->temporary)
         return error_set(err, STATUS_NOT_FOUND,
                          "no earlier op of this job writes the temporary \"%s\"; temporaries end "
                          "with their job, so keep values in buffers, whose names have no leading _",
                          name->text);
     struct array_type type;
-    TRY(checker->params->lookup(checker->params->context, name->text, &type, err));
+    enum status status = checker->params->lookup(checker->params->context, name->text, &type, err);
+    checker->lacks_operand |= status != STATUS_OK;
+    TRY(status);
     name->node = graph_add(checker->graph, NODE_INPUT, &type, NULL, 0);
     name->node->input = name->text;
     return STATUS_OK;
@@ -64,7 +83,7 @@ enum status checker_peek(struct checker *checker, const char *text, struct node 
     TRY(name_check_operand(text, err));
     struct name *name = checker_name(checker, text);
     if (!name->node)
-        TRY(look_up(checker, name, err));
+        TRY(checker_look_up(checker, name, err));
     *out = name->node;
     return STATUS_OK;
 }
@@ -214,11 +233,11 @@ enum status checker_write(struct checker *checker, const char *text, struct node
                           struct error *err)
 {
     TRY(name_check_operand(text, err));
-    if (!node->from_product || !name_is_temporary(text))
-        TRY(checker_check_size(checker, &node->type, err));
     struct name *name = checker_name(checker, text);
+    if (!node->from_product || !name->temporary)
+        TRY(checker_check_size(checker, &node->type, err));
     name->node = checker->params->program->unfused ? graph_keep(checker->graph, node) : node;
-    name->unrounded = false;
+    name->unrounded = name->unknown = false;
     name->written = true;
     name->freed = false;
     return STATUS_OK;
@@ -236,7 +255,8 @@ enum status checker_result_as(struct checker *checker, struct node *node, enum d
     if (usual == DTYPE_F64 && checker->f64_read == READ_UNROUNDED)
         usual = DTYPE_F32;
     bool unrounded = checker_intermediates(checker) == INTERMEDIATES_UNROUNDED && !asked &&
-                     usual == DTYPE_F32 && node->type.dtype == DTYPE_F64 && name_is_temporary(out);
+                     usual == DTYPE_F32 && node->type.dtype == DTYPE_F64 &&
+                     checker_name(checker, out)->temporary;
     if (!unrounded)
         node = graph_cast(checker->graph, node, asked ? asked : usual);
     TRY(checker_write(checker, out, node, err));
@@ -294,7 +314,8 @@ static enum status check_op(struct checker *checker, const struct op *op, struct
         return field_error(err, "out", STATUS_INVALID_ARGUMENT,
                            "this op has no result; leave `out` off it%s",
                            op->kind == OP_RUN ? ", and bind {\"out\":NAME,\"shape\":[N]}" : "");
-    if (results.first && results.second && strcmp(results.first, results.second) == 0)
+    if (results.first && results.second &&
+        checker_name(checker, results.first) == checker_name(checker, results.second))
         return field_error(err, results.second_field, STATUS_INVALID_ARGUMENT,
                            "\"%s\" names both of this op's results; give each a name of its own",
                            results.second);
@@ -312,13 +333,32 @@ static enum status check_op(struct checker *checker, const struct op *op, struct
                                  : check_nodes(checker, first, err);
 }
 
+/* Returns false if the ops after it cannot be checked either, as it may write any name. */
+static bool pass_over(struct checker *checker, const struct op *op)
+{
+    checker->passed_over = true;
+    const struct op_results results = op_results(op);
+    const char *const names[] = {results.first, results.second};
+    for (size_t i = 0; i < COUNT_OF(names) && names[i]; i++) {
+        checker_name(checker, names[i])->node = NULL;
+        checker_name(checker, names[i])->unknown = true;
+    }
+    return op->kind != OP_REPEAT && op->kind != OP_RUN;
+}
+
 enum status checker_ops(struct checker *checker, const struct ops *ops, struct error *err)
 {
+    bool outermost = !checker->graph->within;
     for (size_t i = 0; i < ops->count; i++) {
-        if (!checker->graph->within)
+        if (outermost)
             checker->graph->op = i;
-        if (check_op(checker, &ops->items[i], err) != STATUS_OK)
+        checker->lacks_operand = false;
+        if (check_op(checker, &ops->items[i], err) == STATUS_OK)
+            continue;
+        if (!outermost || !checker->lenient || !checker->lacks_operand)
             return error_within(err, "/ops/%zu", i);
+        if (!pass_over(checker, &ops->items[i]))
+            break;
     }
     return STATUS_OK;
 }

@@ -10,32 +10,67 @@
 struct checker {
     const struct plan_params *params;
     const struct caps *caps;
-    struct builder *builder;
     struct graph *graph;
     struct table names; /* Maps each name that was mentioned to its struct name. */
     ARRAY(struct name *) name_list;
+    struct table parameters;   /* Likewise for parameters, which hide the other names. */
+    struct table symbols;      /* Maps each symbol to its struct symbol. */
     uint64_t packed_bytes;     /* The total size of the blocks that `run` ops gave as fields. */
     struct op_results results; /* The names of the current op's results. */
     /* Which f64 operands the current op has read. If all are unrounded, its f64 counts as f32. */
     enum { READ_NO_F64, READ_UNROUNDED, READ_F64 } f64_read;
+
+    /* For checking a program whose buffers need not exist yet. If this is set, an op that needs a
+     * missing one is passed over, and so is each op that needs its results. */
+    bool lenient;
+    bool lacks_operand, passed_over;
 };
 
 struct name {
     const char *text;
     struct node *node; /* What it stands for now, or NULL. */
+    bool temporary;    /* It ends with the job, as a parameter with an inline argument does too. */
+    bool unknown;      /* The op that writes it was passed over. */
     bool unrounded;    /* The node is f64, but counts as f32 for the dtypes of results. */
     bool written;
     bool freed;
-    bool returned;
 };
 
+/* Frees what is not in the graph's arena. */
+void checker_free(struct checker *checker);
+
+/* A parameter whose argument names a buffer is one more name for that buffer. */
 struct name *checker_name(struct checker *checker, const char *text);
+/* The same, but no parameter hides the name. */
+struct name *checker_stored_name(struct checker *checker, const char *text);
+
+/* Gives each parameter its argument, and each symbol its value. An error's pointer is
+ * "/args/NAME". */
+MUST_USE enum status checker_bind_parameters(struct checker *checker, struct error *err);
+/* The value of a symbol of the parameters' shapes. */
+uint64_t checker_symbol(const struct checker *checker, const char *word);
+/* Replaces *extents with a copy that has each symbol's value in its place, if it has any. */
+MUST_USE enum status checker_extents(struct checker *checker, const struct integers **extents,
+                                     struct error *err);
+/* The shape that these extents and symbols give. */
+MUST_USE enum status checker_shape(struct checker *checker, const struct integers *extents,
+                                   struct shape *out, struct error *err);
+
+/* Gives the value of a name that must be one integer, as a 0-d node. */
+MUST_USE enum status checker_read_integer(struct checker *checker, const char *text,
+                                          struct node **out, struct error *err);
+/* The same as a u32, which fails the job when it runs unless it is from 0 to `last`. */
+MUST_USE enum status checker_read_position(struct checker *checker, const char *text, uint64_t last,
+                                           struct node **out, struct error *err);
 
 /* Gives the value of a temporary, or else of a stored buffer. */
 MUST_USE enum status checker_read(struct checker *checker, const char *text, struct node **out,
                                   struct error *err);
 
-/* Does the same, without counting as a use of the value. */
+/* Gives a name that has no value yet that of its stored buffer. */
+MUST_USE enum status checker_look_up(struct checker *checker, struct name *name, struct error *err);
+
+/* Does as checker_read, without counting as a use of the value. */
 MUST_USE enum status checker_peek(struct checker *checker, const char *text, struct node **out,
                                   struct error *err);
 

@@ -246,17 +246,28 @@ static enum status working_dtype(const struct value_context *context, enum funct
     return STATUS_OK;
 }
 
-static enum status broadcast_all(const struct expr_value *args, unsigned count,
+static enum status refuse_broadcast(struct graph *graph, enum function function,
+                                    const struct shape *a, const struct shape *b, struct error *err)
+{
+    for (unsigned back = 1; back <= a->rank && back <= b->rank; back++) {
+        graph->clash[0] = a->dims[a->rank - back];
+        graph->clash[1] = b->dims[b->rank - back];
+        if (graph->clash[0] != graph->clash[1] && graph->clash[0] != 1 && graph->clash[1] != 1)
+            break;
+    }
+    return error_set(err, STATUS_SHAPE_MISMATCH,
+                     "%s cannot take %s with %s: from the last axis back, extents must be equal or "
+                     "one of them 1",
+                     function_spelling(function), shape_text(a).chars, shape_text(b).chars);
+}
+
+static enum status broadcast_all(struct graph *graph, const struct expr_value *args, unsigned count,
                                  enum function function, struct shape *out, struct error *err)
 {
     *out = *shape_of(&args[0]);
     for (unsigned i = 1; i < count; i++)
         if (!shape_broadcast(out, shape_of(&args[i]), out))
-            return error_set(err, STATUS_SHAPE_MISMATCH,
-                             "%s cannot take %s with %s: from the last axis back, extents must be "
-                             "equal or one of them 1",
-                             function_spelling(function), shape_text(out).chars,
-                             shape_text(shape_of(&args[i])).chars);
+            return refuse_broadcast(graph, function, out, shape_of(&args[i]), err);
     return shape_check(out, err);
 }
 
@@ -339,7 +350,7 @@ enum status value_apply(const struct value_context *context, enum function funct
     struct graph *graph = context->graph;
     const struct function_rule *rule = function_rule(function);
     struct shape shape;
-    TRY(broadcast_all(args, rule->arity, function, &shape, err));
+    TRY(broadcast_all(graph, args, rule->arity, function, &shape, err));
 
     unsigned conditions = rule->typing == TYPING_SELECT;
     struct mixture mixture = mix(args + conditions, rule->arity - conditions);

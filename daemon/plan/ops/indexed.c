@@ -1,4 +1,4 @@
-/* The shape rules of the ops that take or give indices: gather, scatter_add, top_k and sort. */
+/* The shape rules of the ops that take or give indices: gather, the scatters, top_k and sort. */
 #include <inttypes.h>
 
 #include "plan/kernels/index/index.h"
@@ -62,7 +62,7 @@ enum status shape_rule_gather(struct checker *checker, const struct gather_op *o
     return checker_result(checker, gather_node(checker->graph, x, index, axis, &shape), err);
 }
 
-/* The shape that scatter_add's updates must have. */
+/* The shape that a scatter's updates must have. */
 static enum status updates_shape(const struct shape *x, const struct shape *index, unsigned axis,
                                  struct shape *out, struct error *err)
 {
@@ -106,8 +106,17 @@ static enum status read_updates(struct checker *checker, const struct operand *o
     return STATUS_OK;
 }
 
-enum status shape_rule_scatter_add(struct checker *checker, const struct scatter_add_op *op,
-                                   struct error *err)
+/* Adding in place pays if the result replaces x, and there are fewer updates than rows. */
+static enum scatter_kind way_to_add(struct checker *checker, const struct operand *x,
+                                    uint64_t updates, uint64_t rows)
+{
+    bool replaces = x->kind == OPERAND_NAME &&
+                    checker_name(checker, x->name) == checker_name(checker, checker->results.first);
+    return replaces && updates < rows ? SCATTER_ADD_IN_PLACE : SCATTER_ADD_TO_COPY;
+}
+
+static enum status add_scatter(struct checker *checker, const struct scatter_op *op, bool adds,
+                               struct error *err)
 {
     struct node *x = NULL;
     struct node *index = NULL;
@@ -127,7 +136,24 @@ enum status shape_rule_scatter_add(struct checker *checker, const struct scatter
     struct array_type needed = {.dtype = x->type.dtype};
     TRY_FIELD("index", updates_shape(&x->type.shape, &index->type.shape, axis, &needed.shape, err));
     TRY_FIELD("updates", read_updates(checker, op->updates, &needed, &updates, err));
-    return checker_result(checker, scatter_add_node(checker->graph, x, index, updates, axis), err);
+    enum scatter_kind kind =
+        adds ? way_to_add(checker, op->x, needed.shape.dims[axis], x->type.shape.dims[axis])
+             : SCATTER_ASSIGN;
+    return checker_result(checker, scatter_node(checker->graph, kind, x, index, updates, axis),
+                          err);
+}
+
+enum status shape_rule_scatter(struct checker *checker, const struct scatter_op *op,
+                               struct error *err)
+{
+    return add_scatter(checker, op, false, err);
+}
+
+enum status shape_rule_scatter_add(struct checker *checker, const struct scatter_add_op *op,
+                                   struct error *err)
+{
+    return add_scatter(checker, &(struct scatter_op){op->x, op->index, op->updates, op->axis}, true,
+                       err);
 }
 
 enum status shape_rule_top_k(struct checker *checker, const struct top_k_op *op, struct error *err)

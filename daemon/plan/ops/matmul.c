@@ -139,8 +139,8 @@ static enum status read_quantised(struct checker *checker, const struct matmul_o
 }
 
 /* The shape of the product of the matrices. */
-static enum status match_shapes(const struct side *a, const struct side *b, struct shape *out,
-                                struct error *err)
+static enum status match_shapes(struct graph *graph, const struct side *a, const struct side *b,
+                                struct shape *out, struct error *err)
 {
     uint64_t columns = extent_back(a->matrices, 0);
     uint64_t rows = depth_of(b);
@@ -152,6 +152,8 @@ static enum status match_shapes(const struct side *a, const struct side *b, stru
         return shape_check(out, err);
     }
 
+    graph->clash[0] = columns;
+    graph->clash[1] = rows;
     char cause[160] = "batch extents must be equal, or one of them 1";
     if (columns != rows)
         (void)snprintf(cause, sizeof cause,
@@ -202,7 +204,7 @@ static enum status multiply(struct checker *checker, const struct matmul_op *op,
 {
     struct graph *graph = checker->graph;
     struct shape shape = {0};
-    TRY(match_shapes(a, b, &shape, err));
+    TRY(match_shapes(graph, a, b, &shape, err));
     struct matmul_options options = {.precision = op->precision, .repack = op->repack};
     enum dtype factor_dtype =
         dtype_is_float(dtype) ? dtype : integer_factor_dtype(a->matrices, b->matrices, dtype);

@@ -144,10 +144,9 @@ enum status shape_rule_repeat(struct checker *checker, const struct repeat_op *o
     table_free(&variables.seen);
 
     struct loop_nodes *loop = ARENA_NEW(graph->arena, struct loop_nodes, 1);
-    loop->plan = ARENA_NEW(checker->builder->arena, struct plan_loop, 1);
-    *loop->plan = (struct plan_loop){.max_iterations = (uint32_t)*op->max,
-                                     .ends_early = op->until != NULL,
-                                     .nested = graph->within != NULL};
+    loop->bounds = (struct plan_loop){.max_iterations = (uint32_t)*op->max,
+                                      .ends_early = op->until != NULL,
+                                      .nested = graph->within != NULL};
     struct node *begin =
         graph_add(graph, NODE_LOOP_BEGIN, &(struct array_type){.dtype = DTYPE_BOOL}, NULL, 0);
     begin->loop = loop;

@@ -55,11 +55,12 @@ static enum status add_rows(struct checker *checker, enum rowwise_kind kind,
     enum dtype dtype = DTYPE_NONE;
     TRY(read_input(checker, op, &x, &dtype, err));
 
-    struct rowwise_options options = {.kind = kind, .eps = op->eps ? number_as_f64(op->eps) : 0};
+    struct rowwise_options options = {.kind = kind};
+    double eps = op->eps ? number_as_f64(op->eps) : 0;
     TRY_FIELD("axis", axis_resolve(op->axis, &x->type.shape, &options.axis, err));
-    if (!isfinite(options.eps) || options.eps < 0)
+    if (!isfinite(eps) || eps < 0)
         return field_error(err, "eps", STATUS_INVALID_ARGUMENT,
-                           "eps is %g, and must be a finite number, 0 or more", options.eps);
+                           "eps is %g, and must be a finite number, 0 or more", eps);
     if (op->kernel)
         TRY_FIELD("kernel", rowwise_find_variant(checker->caps, op->kernel, &options.variant, err));
 
@@ -68,7 +69,8 @@ static enum status add_rows(struct checker *checker, enum rowwise_kind kind,
     enum dtype working = dtype_promote(dtype, dtype_real(x->type.dtype, checker->caps));
     options.narrow_result = dtype_computed(dtype) != dtype;
     options.in_range = x->type.dtype == DTYPE_F16;
-    struct node *y = rowwise_node(graph, graph_cast(graph, x, dtype_computed(working)), &options);
+    struct node *y =
+        rowwise_node(graph, graph_cast(graph, x, dtype_computed(working)), eps, &options);
     TRY_FIELD("weight", adjust(checker, FUNCTION_MULTIPLY, op->weight, &y, err));
     TRY_FIELD("bias", adjust(checker, FUNCTION_ADD, op->bias, &y, err));
     return checker_result_as(checker, y, DTYPE_NONE, dtype, err);

@@ -2,15 +2,16 @@
  * UPDATE node before it, which gives the kernel memory of its own to change, and a SECOND_OUTPUT
  * node after it, which stands for what the kernel leaves there. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "plan/kernels/user_kernel.h"
 #include "plan/ops/block_layout.h"
 #include "plan/ops/run_bindings.h"
 
-static enum status read_extents(const struct caps *caps, const struct integers *given,
+static enum status read_extents(struct checker *checker, const struct integers *given,
                                 const uint32_t per_group[3], uint32_t out[3], struct error *err)
 {
+    const struct caps *caps = checker->caps;
+    TRY(checker_extents(checker, &given, err));
     if (given->count < 1 || given->count > 3)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "there are %zu extents; give from 1 to 3, for x, y and z", given->count);
@@ -30,7 +31,7 @@ static enum status read_extents(const struct caps *caps, const struct integers *
     return STATUS_OK;
 }
 
-static enum status read_groups(const struct caps *caps, const struct run_op *op,
+static enum status read_groups(struct checker *checker, const struct run_op *op,
                                struct user_call *call, struct error *err)
 {
     if (!op->groups == !op->threads)
@@ -40,9 +41,9 @@ static enum status read_groups(const struct caps *caps, const struct run_op *op,
     const uint32_t *size = call->kernel->interface->workgroup_size;
     if (op->groups)
         TRY_FIELD("groups",
-                  read_extents(caps, op->groups, (uint32_t[]){1, 1, 1}, call->groups, err));
+                  read_extents(checker, op->groups, (uint32_t[]){1, 1, 1}, call->groups, err));
     else
-        TRY_FIELD("threads", read_extents(caps, op->threads, size, call->groups, err));
+        TRY_FIELD("threads", read_extents(checker, op->threads, size, call->groups, err));
     return STATUS_OK;
 }
 
@@ -53,19 +54,25 @@ static enum status read_push(struct checker *checker, const struct run_op *op,
     const struct data_type *type = call->kernel->interface->push;
     type = type ? type : &no_fields;
     call->push_bytes = (uint32_t)round_up(type->size, sizeof(uint32_t));
-    void *bytes = arena_alloc(checker->builder->arena, call->push_bytes, 1);
-    call->push = bytes;
-    return op->push ? fields_pack(type, op->push, bytes, err) : STATUS_OK;
+    struct graph *graph = checker->graph;
+    size_t count = call->push_bytes / sizeof(uint32_t);
+    uint32_t *words = ARENA_NEW(graph->arena, uint32_t, count);
+    if (op->push)
+        TRY(fields_pack(type, op->push, (void *)words, err));
+    call->first_push = (uint32_t)graph->scalars.count;
+    for (size_t i = 0; i < count; i++)
+        graph_scalar(graph, words[i]);
+    return STATUS_OK;
 }
 
-static enum status check_own_target(const struct interface *interface,
+static enum status check_own_target(struct checker *checker, const struct interface *interface,
                                     const struct argument *const *arguments, size_t index,
                                     struct error *err)
 {
     const char *name = binding_target(&interface->bindings[index], arguments[index]);
     for (size_t i = 0; name && i < index; i++) {
         const char *other = binding_target(&interface->bindings[i], arguments[i]);
-        if (other && strcmp(name, other) == 0)
+        if (other && checker_name(checker, name) == checker_name(checker, other))
             return error_set(err, STATUS_INVALID_ARGUMENT,
                              "\"%s\" would be written through both \"%.100s\" and \"%.100s\"; give "
                              "each a buffer of its own",
@@ -89,10 +96,12 @@ static enum status add_nodes(struct checker *checker, const struct run_op *op,
         if (!arguments[i])
             continue;
         if (binding_read(checker, binding, arguments[i], &values[i], err) != STATUS_OK ||
-            check_own_target(interface, arguments, i, err) != STATUS_OK)
+            check_own_target(checker, interface, arguments, i, err) != STATUS_OK)
             return binding_blame(op, arguments[i], err);
         if (binding->writes)
             values[i] = graph_add(graph, NODE_UPDATE, &values[i]->type, &values[i], 1);
+        else if (values[i]->kind == NODE_NUMBER) /* This spares a step that would store it. */
+            values[i] = graph_constant(graph, &values[i]->type, &values[i]->number);
         if (binding->reads || binding->writes)
             args[arg_count++] = values[i];
     }
@@ -116,10 +125,13 @@ static enum status add_nodes(struct checker *checker, const struct run_op *op,
 enum status shape_rule_run(struct checker *checker, const struct run_op *op, struct error *err)
 {
     struct user_call *call = ARENA_NEW(checker->graph->arena, struct user_call, 1);
-    TRY(checker->params->find_kernel(checker->params->kernels, op, &call->kernel, err));
+    enum status status =
+        checker->params->find_kernel(checker->params->kernels, op, &call->kernel, err);
+    checker->lacks_operand |= status == STATUS_NOT_FOUND;
+    TRY(status);
     const struct argument *arguments[MAX_BINDINGS];
     TRY(binding_match(op, call->kernel->interface, arguments, err));
-    TRY(read_groups(checker->caps, op, call, err));
+    TRY(read_groups(checker, op, call, err));
     TRY_FIELD("push", read_push(checker, op, call, err));
     return add_nodes(checker, op, call, arguments, err);
 }

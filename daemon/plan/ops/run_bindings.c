@@ -94,7 +94,7 @@ static enum status read_zeros(struct checker *checker, const struct binding *bin
     struct array_type type = {.dtype = argument->dtype};
     if (!type.dtype)
         TRY(require_one_dtype(binding, "give the new buffer a \"dtype\"", &type.dtype, err));
-    TRY_FIELD("shape", extents_resolve(argument->shape, &type.shape, err));
+    TRY_FIELD("shape", checker_shape(checker, argument->shape, &type.shape, err));
     TRY_FIELD("shape", checker_check_size(checker, &type, err));
     *out =
         graph_broadcast(checker->graph, graph_number(checker->graph, type.dtype, 0), &type.shape);

@@ -11,7 +11,7 @@ enum status shape_rule_fill(struct checker *checker, const struct fill_op *op, s
 {
     struct graph *graph = checker->graph;
     struct shape shape;
-    TRY_FIELD("shape", extents_resolve(op->shape, &shape, err));
+    TRY_FIELD("shape", checker_shape(checker, op->shape, &shape, err));
 
     struct node *value = NULL;
     if (!op->value)
@@ -135,7 +135,7 @@ enum status shape_rule_random(struct checker *checker, const struct random_op *o
 {
     struct graph *graph = checker->graph;
     struct shape shape;
-    TRY_FIELD("shape", extents_resolve(op->shape, &shape, err));
+    TRY_FIELD("shape", checker_shape(checker, op->shape, &shape, err));
     enum dtype dtype = op->dtype;
     if (!dtype_is_float(dtype))
         return field_error(
@@ -147,7 +147,12 @@ enum status shape_rule_random(struct checker *checker, const struct random_op *o
     const char *function =
         arena_string(graph->arena,
                      phrase("random_%s_%s", distribution_names[op->dist], dtype_name(dtype)).chars);
-    struct node *args[] = {graph_index(graph, &shape), exact_number(graph, DTYPE_U64, op->seed)};
+    struct node *seed = NULL;
+    if (op->seed.name)
+        TRY_FIELD("seed", checker_read_integer(checker, op->seed.name, &seed, err));
+    else
+        seed = exact_number(graph, DTYPE_U64, op->seed.number);
+    struct node *args[] = {graph_index(graph, &shape), graph_cast(graph, seed, DTYPE_U64)};
     struct node *node = graph_call(graph, function, dtype, args, COUNT_OF(args));
     node->code_size = CODE_SIZE_RANDOM;
     return checker_result(checker, node, err);

@@ -1,10 +1,12 @@
 /* The shape rules of the ops that write one array into part of another: copy and concat. */
 #include <inttypes.h>
 
+#include "plan/kernels/index/index.h"
 #include "plan/ops/checker.h"
 
-static enum status read_offsets(const struct integers *given, const struct shape *part,
-                                const struct shape *whole, uint64_t *out, struct error *err)
+static enum status read_offsets(struct checker *checker, const struct integers *given,
+                                const struct shape *part, const struct shape *whole,
+                                struct window_positions *out, struct error *err)
 {
     if (given && given->count != whole->rank)
         return error_set(err, STATUS_INVALID_ARGUMENT,
@@ -16,13 +18,17 @@ static enum status read_offsets(const struct integers *given, const struct shape
             return error_set(err, STATUS_INVALID_ARGUMENT,
                              "the offset on axis %u is %" PRId64 ", and must be 0 or more", i,
                              offset);
-        out[i] = (uint64_t)offset;
-        if (out[i] + part->dims[i] > whole->dims[i])
+        out->fixed[i] = (uint64_t)offset;
+        if (out->fixed[i] + part->dims[i] > whole->dims[i])
             return error_set(err, STATUS_SHAPE_MISMATCH,
                              "x is %s and out is %s: on axis %u, offset %" PRId64 " + %" PRIu64
                              " is past the end, %" PRIu64,
                              shape_text(part).chars, shape_text(whole).chars, i, offset,
                              part->dims[i], whole->dims[i]);
+        const char *name = given && given->words ? given->words[i] : NULL;
+        if (name)
+            TRY(checker_read_position(checker, name, whole->dims[i] - part->dims[i], &out->nodes[i],
+                                      err));
     }
     return STATUS_OK;
 }
@@ -44,10 +50,15 @@ enum status shape_rule_copy(struct checker *checker, const struct copy_op *op, s
                            shape_text(&part->type.shape).chars,
                            shape_text(&whole->type.shape).chars);
 
-    uint64_t offsets[SHAPE_MAX_RANK];
+    struct window_positions at = {0};
     TRY_FIELD("offset",
-              read_offsets(op->offset, &part->type.shape, &whole->type.shape, offsets, err));
-    return checker_result(checker, graph_update(checker->graph, whole, part, offsets), err);
+              read_offsets(checker, op->offset, &part->type.shape, &whole->type.shape, &at, err));
+    struct graph *graph = checker->graph;
+    return checker_result(checker,
+                          op->offset && op->offset->words
+                              ? copy_at_node(graph, whole, part, &at)
+                              : graph_update_anywhere(graph, whole, part, at.fixed),
+                          err);
 }
 
 /* Lengthens *whole by one more part. */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/system/numeric.h"
+#include "plan/kernels/index/index.h"
 #include "plan/ops/checker.h"
 
 enum status shape_rule_transpose(struct checker *checker, const struct transpose_op *op,
@@ -29,7 +30,7 @@ static enum status read_new_shape(const struct integers *given, const struct sha
                                   struct shape *out, struct error *err)
 {
     int64_t extents[SHAPE_MAX_RANK + 1];
-    struct integers known = {extents, min_u64(given->count, COUNT_OF(extents))};
+    struct integers known = {.items = extents, .count = min_u64(given->count, COUNT_OF(extents))};
     size_t open = SIZE_MAX;
     for (size_t i = 0; i < known.count; i++) {
         if (given->items[i] == -1 && open != SIZE_MAX)
@@ -58,7 +59,9 @@ enum status shape_rule_reshape(struct checker *checker, const struct reshape_op 
     struct node *x = NULL;
     struct shape shape;
     TRY_FIELD("x", checker_operand(checker, op->x, DTYPE_NONE, &x, err));
-    TRY_FIELD("shape", read_new_shape(op->shape, &x->type.shape, &shape, err));
+    const struct integers *extents = op->shape;
+    TRY_FIELD("shape", checker_extents(checker, &extents, err));
+    TRY_FIELD("shape", read_new_shape(extents, &x->type.shape, &shape, err));
     return checker_result(checker, graph_reshape(checker->graph, x, &shape), err);
 }
 
@@ -89,6 +92,34 @@ static void cut_axis(struct reindex *reindex, unsigned axis, const struct slice_
     reindex->steps[axis] = step;
 }
 
+/* A window whose position is a name leaves the axis whole for now, and sets *position. */
+static enum status read_window(struct checker *checker, const struct slice_bounds *bounds,
+                               unsigned axis, struct reindex *reindex, struct node **position,
+                               uint64_t *out_size, struct error *err)
+{
+    const struct integers *sizes = bounds->size;
+    TRY(checker_extents(checker, &sizes, err));
+    int64_t size = sizes->items[0], start = bounds->position->items[0];
+    uint64_t extent = reindex->shape.dims[axis];
+    if (size < 0 || (uint64_t)size > extent)
+        return error_set(err, STATUS_SHAPE_MISMATCH,
+                         "the size on axis %u is %" PRId64 ", and must be from 0 to %" PRIu64
+                         ", the extent of x there",
+                         axis, size, extent);
+    *out_size = (uint64_t)size;
+    uint64_t last = extent - *out_size;
+    if (bounds->position->words)
+        return checker_read_position(checker, bounds->position->words[0], last, position, err);
+    if (start < 0 || (uint64_t)start > last)
+        return error_set(err, STATUS_INDEX_OUT_OF_RANGE,
+                         "the start on axis %u is %" PRId64 ", and must be from 0 to %" PRIu64
+                         " for %" PRId64 " elements to fit",
+                         axis, start, last, size);
+    reindex->shape.dims[axis] = *out_size;
+    reindex->starts[axis] = size > 0 ? (uint64_t)start : 0;
+    return STATUS_OK;
+}
+
 enum status shape_rule_slice(struct checker *checker, const struct slice_op *op, struct error *err)
 {
     struct node *x = NULL;
@@ -100,12 +131,22 @@ enum status shape_rule_slice(struct checker *checker, const struct slice_op *op,
                            shape_text(shape).chars, op->slices->count);
 
     struct reindex reindex = reindex_identity(shape);
+    struct node *positions[SHAPE_MAX_RANK] = {0};
+    uint64_t sizes[SHAPE_MAX_RANK] = {0};
     for (unsigned i = 0; i < op->slices->count; i++) {
         const struct slice_bounds *bounds = &op->slices->items[i];
         if (bounds->step && *bounds->step == 0)
             return field_error(err, "slices", STATUS_INVALID_ARGUMENT,
                                "the step on axis %u is 0; it must be positive or negative", i);
-        cut_axis(&reindex, i, bounds);
+        if (bounds->size)
+            TRY_FIELD("slices",
+                      read_window(checker, bounds, i, &reindex, &positions[i], &sizes[i], err));
+        else
+            cut_axis(&reindex, i, bounds);
     }
-    return checker_result(checker, graph_reindex(checker->graph, x, &reindex), err);
+    struct node *part = graph_slice(checker->graph, x, &reindex);
+    for (unsigned i = 0; i < op->slices->count; i++)
+        if (positions[i])
+            part = slice_at_node(checker->graph, part, i, positions[i], sizes[i]);
+    return checker_result(checker, part, err);
 }

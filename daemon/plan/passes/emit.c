@@ -4,6 +4,8 @@
  * deferred too, in case the products that read it take it as their prologue. */
 #include "plan/passes/emit.h"
 
+#include <assert.h>
+
 #include "plan/graph/code_size.h"
 #include "plan/kernels/loop.h"
 #include "plan/kernels/map.h"
@@ -44,8 +46,8 @@ static void give_memory(struct builder *builder, struct node *node)
     } else if (node->output) {
         node->region = (struct plan_region){
             .space = SPACE_OUTPUT, .index = (uint32_t)plan->outputs.count, .size = size};
-        *ARRAY_PUSH(builder->arena, &plan->outputs) = (struct plan_output){
-            .name = arena_string(builder->arena, node->output), .type = node->type};
+        *ARRAY_PUSH(builder->arena, &plan->outputs) =
+            (struct plan_output){.type = node->type, .node = node->id};
     } else {
         node->region = builder_scratch(builder, size);
     }
@@ -321,9 +323,38 @@ static bool charge_for_copy(struct step_emitter *emitter, struct node *node)
     return true;
 }
 
+/* The part of dense memory that a REINDEX reads, or an UPDATE writes. */
+static struct view window_of(const struct view *whole, const struct node *node)
+{
+    struct view window = view_reindex(whole, node->reindex);
+    if (node->start.shift) {
+        window.layout.offset = (int64_t)node->start.offset;
+        const struct plan_region span = view_region(&window);
+        window.region.size = span.offset + span.size;
+        window.region.shift = node->start.shift;
+        window.region.unaligned = node->start.unaligned;
+    }
+    return window;
+}
+
+static struct elementwise shifted_window(struct step_emitter *emitter, const struct node *node)
+{
+    const struct elementwise *memory = &node->args[0]->elementwise;
+    struct view whole;
+    bool is_view = elementwise_as_view(memory, &whole);
+    assert(is_view && layout_is_dense(&whole.layout, &whole.type.shape));
+    (void)is_view;
+    const struct view window = window_of(&whole, node);
+    struct elementwise elementwise = elementwise_of_view(emitter->arena, &window);
+    elementwise.root->writer = memory->root->writer;
+    return elementwise;
+}
+
 static struct elementwise view_of_argument(struct step_emitter *emitter, struct node *node)
 {
     const struct node *arg = node->args[0];
+    if (node->kind == NODE_REINDEX && node->start.shift)
+        return shifted_window(emitter, node);
     bool same = node->kind == NODE_RESHAPE && shape_equal(&arg->type.shape, &node->type.shape);
     if (same)
         return arg->elementwise;
@@ -344,7 +375,7 @@ static struct elementwise read_input(struct step_emitter *emitter, struct node *
     struct plan *plan = builder->plan;
     uint32_t index = (uint32_t)plan->inputs.count;
     *ARRAY_PUSH(builder->arena, &plan->inputs) =
-        (struct plan_buffer){arena_string(builder->arena, node->input), node->type};
+        (struct plan_buffer){.type = node->type, .node = node->id};
 
     if (node->stored && node->region.space == SPACE_OUTPUT) {
         plan->outputs.items[node->region.index].has_base = true;
@@ -369,7 +400,7 @@ static struct elementwise elementwise_of(struct step_emitter *emitter, struct no
         return view_of_argument(emitter, node);
     case NODE_CONSTANT:
         term.kind = TERM_LOAD;
-        term.region = builder_constant(emitter->builder, node->constant, array_bytes(&node->type));
+        term.region = builder_inline_array(emitter->builder, node->id, array_bytes(&node->type));
         term.layout = layout_dense(&node->type.shape);
         break;
     case NODE_INDEX:
@@ -377,8 +408,9 @@ static struct elementwise elementwise_of(struct step_emitter *emitter, struct no
         term.layout = layout_dense(&node->type.shape);
         break;
     case NODE_NUMBER:
-        return (struct elementwise){node->type.shape,
-                                    term_number(emitter->builder, term.dtype, node->number)};
+        term.kind = TERM_NUMBER;
+        term.scalar = node->scalar;
+        break;
     default:
         term.kind = node->kind == NODE_CAST ? TERM_CAST : TERM_CALL;
         term.function = node->kind == NODE_CALL ? node->function : NULL;
@@ -435,16 +467,44 @@ static void emit_kernel(struct step_emitter *emitter, struct node *node)
         *ARRAY_PUSH(emitter->arena, &emitter->deferred) = node;
 }
 
+/* Runs the deferred kernels, but for those that products may yet take as a prologue. */
+static void flush_all(struct step_emitter *emitter)
+{
+    for (size_t i = 0; i < emitter->deferred.count; i++)
+        if (!emitter->deferred.items[i]->offered)
+            flush(emitter, emitter->deferred.items[i]);
+    emitter->deferred.count = 0;
+}
+
+static void emit_scatter(struct step_emitter *emitter, struct node *node)
+{
+    struct builder *builder = emitter->builder;
+    struct elementwise args[KERNEL_MAX_ARGS];
+    for (unsigned a = 0; a < node->arg_count; a++) {
+        args[a] = node->args[a]->elementwise;
+        flush_elementwise(emitter, &args[a]);
+        fits(emitter, node->args[a], 1);
+    }
+    if (!fits_memory(emitter, node))
+        return;
+    node->first_step = builder->plan->steps.count;
+    node->kernel.class->add_steps(builder, node->kernel.detail, args,
+                                  &(struct storer){.destination = memory_of(node)});
+    node->end_step = builder->plan->steps.count;
+}
+
 static void emit_update(struct step_emitter *emitter, struct node *node)
 {
     const struct node *base = node->args[0];
     struct view whole = memory_of(node);
     if (base->update != node && fits_memory(emitter, node))
         add_extra_step(emitter, node, &base->elementwise, &whole);
-    if (node->arg_count == 1)
-        return;
-    struct view window = view_reindex(&whole, node->reindex);
-    store(emitter, node, node->args[1]->elementwise, window);
+    if (base->update == node && base->readers > 1) /* The others must read the old value. */
+        flush_all(emitter);
+    if (node->kind == NODE_SCATTER)
+        emit_scatter(emitter, node);
+    else if (node->arg_count > 1)
+        store(emitter, node, node->args[1]->elementwise, window_of(&whole, node));
 }
 
 /* A driver may let a kernel reach to the end of a binding's last word, so one that ends within a
@@ -455,7 +515,7 @@ static struct view padded_copy(struct step_emitter *emitter, const struct node *
     uint64_t size = array_bytes(&arg->type);
     const struct array_type type = {DTYPE_U32, {1, {divide_up(size, sizeof(uint32_t))}}};
     struct view words = storer_to_scratch(emitter->builder, &type).destination;
-    const struct elementwise zeros = {type.shape, term_number(emitter->builder, DTYPE_U32, 0)};
+    const struct elementwise zeros = {type.shape, term_zero(emitter->builder, DTYPE_U32)};
     add_extra_step(emitter, node, &zeros, &words);
     words.region.size = size;
     struct view copy = view_dense(&arg->type, words.region);
@@ -513,16 +573,6 @@ static void emit_run(struct step_emitter *emitter, struct node *node)
     store_padded_copies(emitter, node, regions);
 }
 
-/* A kernel must not be deferred into a loop, or out of one. An offered one's readers are all on its
- * own side. */
-static void flush_all(struct step_emitter *emitter)
-{
-    for (size_t i = 0; i < emitter->deferred.count; i++)
-        if (!emitter->deferred.items[i]->offered)
-            flush(emitter, emitter->deferred.items[i]);
-    emitter->deferred.count = 0;
-}
-
 static void emit_node(struct step_emitter *emitter, struct node *node)
 {
     struct view memory = memory_of(node->kind == NODE_WRITE_BACK ? node->carried : node);
@@ -535,6 +585,7 @@ static void emit_node(struct step_emitter *emitter, struct node *node)
         emit_kernel(emitter, node);
         break;
     case NODE_UPDATE:
+    case NODE_SCATTER:
         emit_update(emitter, node);
         break;
     case NODE_RUN:
@@ -548,7 +599,7 @@ static void emit_node(struct step_emitter *emitter, struct node *node)
     case NODE_OUTCOME:
         node->region = node->args[0]->carried->region;
         break;
-    case NODE_LOOP_BEGIN:
+    case NODE_LOOP_BEGIN: /* A kernel must not be deferred into a loop, or out of one. */
         flush_all(emitter);
         loop_begin(emitter->builder, node->loop);
         return;
@@ -565,6 +616,8 @@ static void emit_node(struct step_emitter *emitter, struct node *node)
 
 const struct node *emit_graph(struct builder *builder, struct graph *graph)
 {
+    for (size_t i = 0; i < graph->scalars.count; i++)
+        builder_scalar(builder, graph->scalars.items[i]);
     /* Backwards, because the node that an in-place update overwrites uses the update's memory. */
     for (size_t i = graph->nodes.count; i-- > 0;)
         if (has_own_memory(graph->nodes.items[i]))

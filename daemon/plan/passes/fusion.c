@@ -8,7 +8,8 @@
  * - A kernel's result is stored, unless emit.c can run the one group that reads it as its epilogue.
  * - Elementwise work or a norm that only products read is offered to them, and is not stored if
  *   they all evaluate it as they load it.
- * - An update is made in place when nothing else reads the value that it replaces. */
+ * - An update is made in place when nothing reads the value that it replaces in the same step or
+ *   later. */
 #include "plan/passes/fusion.h"
 
 #include "plan/graph/code_size.h"
@@ -134,7 +135,10 @@ static bool is_carried_on(const struct node *update, const struct node *carried)
 
 static bool can_update_in_place(const struct node *base, const struct node *update)
 {
-    if (base->readers > 1 || base->kept || base->wanted || base->kind == NODE_OUTCOME)
+    bool before_a_run = update->arg_count == 1; /* Then a later step does the writing. */
+    if (base->last_read >= update->id || (before_a_run && base->readers > 1))
+        return false;
+    if (base->kept || base->wanted || base->kind == NODE_OUTCOME)
         return false;
     if (base->kind == NODE_CARRIED)
         return is_carried_on(update, base);
@@ -148,6 +152,15 @@ static bool is_offered(const struct node *node)
            (node->kind == NODE_CAST || node->kind == NODE_CALL || node_has_role(node, ROLE_NORM));
 }
 
+/* The id of the last node at which this one can be evaluated. emit.c runs the deferred kernels
+ * before an update, but not those that products may yet take as a prologue. */
+static uint32_t last_step_of(const struct node *node)
+{
+    if (node->stored && !node->offered && !node_has_role(node, ROLE_NORM))
+        return node->id;
+    return (uint32_t)max_u64(node->last_read, node->replacer ? node->replacer->id : node->id);
+}
+
 static void propagate_to_argument(struct node *node, unsigned a)
 {
     struct node *arg = node->args[a];
@@ -158,16 +171,18 @@ static void propagate_to_argument(struct node *node, unsigned a)
                                      : node_has_role(node, ROLE_PRODUCT) && a < 2;
     arg->needs_memory |= !for_product || arg->within != node->within;
 
-    if (node->kind == NODE_KERNEL)
+    if (node->kind == NODE_KERNEL || node->kind == NODE_SCATTER)
         arg->viewed |= node->kernel.class->viewed_args >> a & 1;
     else if (node->kind == NODE_RUN)
-        arg->viewed |= arg->kind != NODE_NUMBER;
+        arg->viewed = true;
     else if (!node->stored)
         arg->viewed |= node->viewed;
     if (node->kind == NODE_WRITE_BACK)
         arg->kept = true;
-    if (node->kind == NODE_UPDATE && a == 0 && can_update_in_place(arg, node))
-        arg->update = node;
+    if (node_is_update(node) && a == 0 && !arg->replacer)
+        arg->replacer = node;
+    else
+        arg->last_read = (uint32_t)max_u64(arg->last_read, last_step_of(node));
 }
 
 /* Backwards, so that all of a node's readers are decided before the node itself. */
@@ -178,6 +193,8 @@ void fusion_analyse(struct graph *graph)
         struct node *node = graph->nodes.items[i];
         if (!node->live)
             continue;
+        if (node->replacer && can_update_in_place(node, node->replacer))
+            node->update = node->replacer;
         node->stored = must_store(node);
         node->offered = is_offered(node);
         struct node *group = node->stored ? node : node->group;

@@ -23,8 +23,7 @@ static bool expression_of(struct builder *builder, const struct offer *offer,
     if (!norm)
         return true;
 
-    struct elementwise normalised =
-        staged_norm_of(builder, &norm->args[0]->elementwise, norm->kernel.detail);
+    struct elementwise normalised = staged_norm_of(builder, norm);
     if (!elementwise_reshape(arena, &normalised, &out->shape, &normalised))
         return false;
     *out = elementwise_take_result(arena, out, norm);

@@ -10,8 +10,10 @@ enum { WINDOW = 24 };
 
 static bool overlap(const struct plan_region *a, const struct plan_region *b)
 {
-    return a->space == b->space && a->index == b->index && a->offset < b->offset + b->size &&
-           b->offset < a->offset + a->size;
+    if (a->space != b->space || a->index != b->index)
+        return false;
+    return a->shift != b->shift ||
+           (a->offset < b->offset + b->size && b->offset < a->offset + a->size);
 }
 
 static bool conflict(const struct plan_step *a, const struct plan_step *b)

@@ -42,6 +42,10 @@ static void key_reference(struct memo_call *call, struct reference reference)
 static void key_region(struct memo_call *call, const struct plan_region *region)
 {
     key_reference(call, (struct reference){region->space, region->index});
+    const bool shifted[] = {region->shift != 0, region->unaligned};
+    KEY_APPEND(call, shifted);
+    if (region->shift)
+        key_reference(call, (struct reference){SCALARS, region->shift - 1});
     KEY_APPEND(call, region->offset);
     KEY_APPEND(call, region->size);
 }
@@ -128,6 +132,9 @@ static void copy_steps(struct builder *builder, const struct memo_call *from,
                 translate((struct reference){region->space, region->index}, from, to);
             region->space = memory.space;
             region->index = memory.index;
+            if (region->shift)
+                region->shift =
+                    translate((struct reference){SCALARS, region->shift - 1}, from, to).index + 1;
         }
 
         size_t count = step.params.slots.count;

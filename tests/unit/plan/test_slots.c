@@ -32,7 +32,9 @@ static struct parts split_plan(const char *ops)
         APPEND(&parts.values, plan->scalars.items[i]);
     for (size_t i = 0; i < plan->inputs.count; i++)
         text_append(&parts.values, plan->inputs.items[i].name);
-    text_append_bytes(&parts.values, plan->constants, plan->constant_bytes);
+    for (size_t i = 0; i < plan->constants.count; i++)
+        text_append_bytes(&parts.values, plan->constants.items[i].bytes,
+                          plan->constants.items[i].size);
     return parts;
 }
 

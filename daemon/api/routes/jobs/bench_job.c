@@ -19,6 +19,9 @@ static enum status read_program(const char *json, uint64_t max_ops, struct bench
     if (request.bench)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "a benchmark cannot time another; submit that one by itself");
+    if (request.callee)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "a benchmark cannot time a call; give it the program's ops instead");
     params->program = request.program;
     return STATUS_OK;
 }

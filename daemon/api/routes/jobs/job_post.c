@@ -10,7 +10,9 @@
 #include "api/json/print.h"
 #include "api/json/request_cache.h"
 #include "api/routes/jobs/bench_job.h"
+#include "api/routes/jobs/job_call.h"
 #include "api/routes/jobs/job_reply.h"
+#include "api/routes/jobs/replan.h"
 #include "base/system/alloc.h"
 #include "engine/submission/batch.h"
 #include "proto/json/writer.h"
@@ -31,6 +33,8 @@ struct job_post {
     uint64_t work_bytes; /* Set once the body is outlined. */
     struct arena arena;
     struct job_requests requests;
+    struct job_params *jobs;
+    uint64_t program_bytes; /* The text of the programs that are called, once for each call. */
     struct batch *batch;
 
     bool submitted; /* The jobs have been accepted, or explained. */
@@ -49,6 +53,10 @@ static enum status read_key(struct request *request, struct idempotency_key *key
     *key = (struct idempotency_key){.namespace = request->namespace,
                                     .account = request->grant.account,
                                     .text = arena_string(&request->arena, text)};
+    /* Otherwise it could read another token's job, by repeating its request. No header has a \n. */
+    if (request->grant.programs)
+        key->text = arena_printf(&request->arena, "%016" PRIx64 "\n%s",
+                                 request->grant.principal.ids[LEVEL_TOKEN], text);
     return STATUS_OK;
 }
 
@@ -59,6 +67,10 @@ static enum status open_post(struct request *request, struct error *err)
     post->reply.wait = JOB_WAIT_SECONDS;
     TRY(query_seconds(&request->url, "wait", &post->reply.wait, err));
     TRY(query_flag(&request->url, "explain", &post->explain, err));
+    if (post->explain && request->grant.programs)
+        return error_set(err, STATUS_FORBIDDEN,
+                         "a token with run= may call programs, but not see inside them; leave out "
+                         "?explain=");
     TRY(read_key(request, &post->key, err));
     return json_body_open(request, err);
 }
@@ -75,44 +87,75 @@ static enum status create_host_job(const struct request *request, const struct j
     return STATUS_OK;
 }
 
-static enum status fill_params(const struct request *request, struct job_params *jobs,
-                               struct error *err)
+static enum status fill_job(const struct request *request, const struct job_request *parsed,
+                            struct job_params *out, struct error *err)
 {
-    const struct job_requests *requests = &((const struct job_post *)request->state)->requests;
-    for (size_t i = 0; i < requests->count; i++) {
-        const struct job_request *parsed = &requests->items[i]->parsed;
-        jobs[i] = parsed->params;
-        jobs[i].program = parsed->bench ? NULL : &parsed->program;
-        if (parsed->bench &&
-            create_host_job(request, parsed, &jobs[i].host_job, err) != STATUS_OK) {
-            for (size_t made = 0; made < i; made++)
-                if (jobs[made].host_job)
-                    jobs[made].host_job->destroy(jobs[made].host_job);
-            return job_requests_locate(requests, i, err);
-        }
+    struct job_post *post = request->state;
+    TRY(job_call_check_grant(&request->grant, parsed, err));
+    if (parsed->callee)
+        return job_call_resolve(request, parsed, post->slow, &post->arena, out,
+                                &post->program_bytes)
+                   ? STATUS_OK
+                   : STATUS_PENDING;
+    *out = parsed->params;
+    out->program = parsed->bench ? NULL : &parsed->program;
+    return parsed->bench ? create_host_job(request, parsed, &out->host_job, err) : STATUS_OK;
+}
+
+/* A batch takes over the host jobs. */
+static void drop_jobs(struct job_post *post, bool host_jobs_too)
+{
+    for (size_t i = 0; post->jobs && i < post->requests.count; i++) {
+        cached_release(post->jobs[i].program_record);
+        if (host_jobs_too && post->jobs[i].host_job)
+            post->jobs[i].host_job->destroy(post->jobs[i].host_job);
+    }
+    post->jobs = NULL;
+}
+
+/* Returns STATUS_PENDING if a program has to be read on a worker. */
+static enum status fill_jobs(const struct request *request, struct error *err)
+{
+    struct job_post *post = request->state;
+    post->jobs = ARENA_NEW(&post->arena, struct job_params, post->requests.count);
+    for (size_t i = 0; i < post->requests.count; i++) {
+        const struct job_request *parsed = &post->requests.items[i]->parsed;
+        enum status status = fill_job(request, parsed, &post->jobs[i], err);
+        if (status == STATUS_OK)
+            continue;
+        drop_jobs(post, true);
+        return status == STATUS_PENDING
+                   ? status
+                   : job_requests_locate(&post->requests, i, parsed->params.single_op, err);
     }
     return STATUS_OK;
 }
 
-static enum status plan_requests(struct request *request, struct error *err)
+/* Leaves the batch NULL if it has to be called again on a worker. */
+static enum status plan_requests(void *context, struct error *err)
 {
+    struct request *request = context;
     struct job_post *post = request->state;
     json_outline_free(&post->outline);
     text_free(&request->held_body);
-    struct job_params *jobs = ARENA_NEW(&post->arena, struct job_params, post->requests.count);
-    TRY(fill_params(request, jobs, err));
+    enum status status = fill_jobs(request, err);
+    if (status != STATUS_OK)
+        return status == STATUS_PENDING ? STATUS_OK : status;
+    /* A short call can stand for a long program, which only a worker may plan. */
+    bool known_only = !post->slow && json_text_is_slow(post->program_bytes);
     const struct batch_params params = {
         .namespace = request->namespace,
         .account = request->grant.account,
         .key = post->key.text ? &post->key : NULL,
         .principal = &request->grant.principal,
-        .jobs = jobs,
+        .jobs = post->jobs,
         .count = post->requests.count,
         .max_returned_elements = request->settings->max_reply_elements,
         .readonly = request->grant.readonly,
         .named_kernels_only = !request->grant.kernels,
         .explain = post->explain,
-        .has_worker = post->slow,
+        .known_only = known_only,
+        .has_worker = post->slow || known_only,
     };
     post->batch = batch_create(engine_submitter(request->engine), &params);
     return STATUS_OK;
@@ -184,38 +227,28 @@ static enum status wait_for_kernels(struct request *request, struct error *err)
     return STATUS_PENDING;
 }
 
-static enum status replan(void *context, struct error *err)
-{
-    (void)err;
-    batch_replan(context);
-    return STATUS_OK;
-}
-
-static enum status replan_on_worker(struct request *request, struct error *err)
-{
-    struct job_post *post = request->state;
-    TRY(parse_budget_reserve(request, post->work_bytes));
-    request_forget_work(request);
-    return request_work(request, replan, post->batch, true, err);
-}
-
 static enum status prepare_batch(struct request *request, struct error *err)
 {
     struct job_post *post = request->state;
     if (!post->read)
         TRY(read_body(request, err));
     post->read = true;
+    if (!post->batch) {
+        post->slow = true;
+        TRY(request_work(request, plan_requests, request, true, err));
+    }
 
     enum status status = batch_prepare(post->batch, &request->waiter, err);
     const struct batch_report *report = batch_report(post->batch);
     if (status == STATUS_PENDING)
-        return report->needs_worker ? replan_on_worker(request, err)
+        return report->needs_worker ? replan_on_worker(request, post->batch, post->work_bytes, err)
                                     : wait_for_kernels(request, err);
     request_discharge(request);
     if (report->faulty_job == SIZE_MAX)
         return status;
     request->reply.faulty = report->faulty_module;
-    return job_requests_locate(&post->requests, report->faulty_job, err);
+    return job_requests_locate(&post->requests, report->faulty_job,
+                               post->jobs[report->faulty_job].single_op, err);
 }
 
 static void drop_batch(struct request *request)
@@ -223,6 +256,7 @@ static void drop_batch(struct request *request)
     struct job_post *post = request->state;
     batch_free(post->batch);
     post->batch = NULL;
+    drop_jobs(post, false);
     job_requests_free(&post->requests);
     arena_free(&post->arena);
     parse_budget_release(request);
@@ -246,7 +280,7 @@ static uint64_t reply_elements(const struct job_post *post)
 {
     uint64_t label_bytes = 0;
     for (size_t i = 0; i < post->requests.count; i++) {
-        const char *label = post->requests.items[i]->parsed.params.label;
+        const char *label = post->jobs[i].label;
         label_bytes += label ? strlen(label) : 0;
     }
     return batch_report(post->batch)->returned_elements + label_bytes / REPLY_BYTES_PER_ELEMENT;

@@ -8,16 +8,27 @@ static void close_reply(struct request *request)
     job_reply_close(request->state);
 }
 
+/* Adds a job to the reply, whose array has room for it. */
+static enum status add_job(struct request *request, const char *id, struct error *err)
+{
+    struct job_reply *reply = request->state;
+    struct job **job = &reply->jobs[reply->count];
+    TRY(job_find(engine_jobs(request->engine), request->namespace, id, job, err));
+    reply->count++;
+    if (!request->grant.programs || job_is_owned_by(*job, &request->grant.principal))
+        return STATUS_OK;
+    return error_set(err, STATUS_FORBIDDEN,
+                     "a token with run= may read and cancel only its own jobs, and %s is another's",
+                     id);
+}
+
 static enum status find_one(struct request *request, double default_wait, struct error *err)
 {
     struct job_reply *reply = request->state;
     reply->wait = default_wait;
     TRY(query_seconds(&request->url, "wait", &reply->wait, err));
     reply->jobs = ARENA_NEW(&request->arena, struct job *, 1);
-    TRY(job_find(engine_jobs(request->engine), request->namespace, request->subject, reply->jobs,
-                 err));
-    reply->count = 1;
-    return STATUS_OK;
+    return add_job(request, request->subject, err);
 }
 
 static enum status open_get(struct request *request, struct error *err)
@@ -43,8 +54,7 @@ static enum status open_cancel(struct request *request, struct error *err)
     TRY(find_one(request, JOB_WAIT_SECONDS, err));
     const struct job *job = ((struct job_reply *)request->state)->jobs[0];
     const struct grant *grant = &request->grant;
-    if (grant->readonly &&
-        job_principal(job)->ids[LEVEL_TOKEN] != grant->principal.ids[LEVEL_TOKEN])
+    if (grant->readonly && !job_is_owned_by(job, &grant->principal))
         return error_set(err, STATUS_FORBIDDEN,
                          "the token is readonly, so it may cancel only its own jobs, and %s is "
                          "another's; use that token, or one that may write",
@@ -80,9 +90,8 @@ static enum status find_by_ids(struct request *request, struct error *err)
 
     struct strings ids = query_list(&request->url, "ids", &request->arena);
     reply->jobs = ARENA_NEW(&request->arena, struct job *, ids.count);
-    for (; reply->count < ids.count; reply->count++)
-        TRY(job_find(engine_jobs(request->engine), request->namespace, ids.items[reply->count],
-                     &reply->jobs[reply->count], err));
+    for (size_t i = 0; i < ids.count; i++)
+        TRY(add_job(request, ids.items[i], err));
     return STATUS_OK;
 }
 
@@ -102,9 +111,11 @@ static enum status find_page(struct request *request, struct error *err)
     /* One more than a page tells whether there is another. */
     reply->brief = true;
     reply->jobs = ARENA_NEW(&request->arena, struct job *, limit + 1);
-    TRY(job_find_page(engine_jobs(request->engine), request->namespace,
-                      query_text(&request->url, "after"), states, reply->jobs, limit + 1,
-                      &reply->count, err));
+    const struct job_filter filter = {request->namespace, query_text(&request->url, "after"),
+                                      states,
+                                      request->grant.programs ? &request->grant.principal : NULL};
+    TRY(job_find_page(engine_jobs(request->engine), &filter, reply->jobs, limit + 1, &reply->count,
+                      err));
     if (reply->count > limit) {
         job_release(reply->jobs[--reply->count]);
         reply->next = job_status(reply->jobs[limit - 1])->id;

@@ -1,6 +1,7 @@
 /* The routes of named kernels. */
 #include <string.h>
 
+#include "api/core/item_routes.h"
 #include "api/core/json_body.h"
 #include "api/core/query.h"
 #include "api/core/reply.h"
@@ -142,7 +143,7 @@ static enum status open_put(struct request *request, struct error *err)
     TRY(check_name(request, err));
     const char *entry = query_text(&request->url, "entry");
     state->named = (struct named_kernel){
-        .name = request->subject,
+        .item.name = request->subject,
         .source = {.namespace = request->namespace, .entry = entry && entry[0] ? entry : NULL}};
     const char *language = query_text(&request->url, "language");
     if (language)
@@ -192,7 +193,8 @@ static enum status answer_put(struct request *request, struct error *err)
                          err));
         TRY(await_build(request, err));
         state->named.language = kernel_module(state->kernel)->language;
-        state->change = registry_put(engine_registry(request->engine), &state->named);
+        state->change =
+            registry_put(engine_registry(request->engine), &named_kernel_copy(&state->named)->item);
     }
     bool existed = false;
     TRY(registry_change_await(state->change, &request->waiter, &existed, err));
@@ -216,8 +218,8 @@ static enum status answer_get(struct request *request, struct error *err)
         size_t format = 0;
         const struct named_kernel *named = NULL;
         TRY(query_choice(&request->url, "format", formats, COUNT_OF(formats), &format, err));
-        TRY(registry_find(engine_registry(request->engine), request->namespace, request->subject,
-                          &named, err));
+        TRY(registry_find_kernel(engine_registry(request->engine), request->namespace,
+                                 request->subject, &named, err));
         if (format > 0) {
             TRY(request_charge(request, named->source.size, err));
             text_append_bytes(&request->reply.body, named->source.bytes, named->source.size);
@@ -225,8 +227,10 @@ static enum status answer_get(struct request *request, struct error *err)
             reply_header(&request->reply, "Content-Type", "application/octet-stream");
             return STATUS_OK;
         }
-        state->named = *named;
-        state->named.name = request->subject;
+        state->named = (struct named_kernel){.item.name = request->subject,
+                                             .source = named->source,
+                                             .language = named->language,
+                                             .key = named->key};
     }
     TRY(await_build(request, err));
     describe(request, HTTP_OK);
@@ -243,13 +247,7 @@ const struct handler get_kernel_handler = {
 static enum status answer_delete(struct request *request, struct error *err)
 {
     struct kernel_request *state = request->state;
-    if (!state->change)
-        state->change =
-            registry_remove(engine_registry(request->engine), request->namespace, request->subject);
-    bool existed = false;
-    TRY(registry_change_await(state->change, &request->waiter, &existed, err));
-    request->reply.status = HTTP_NO_CONTENT;
-    return STATUS_OK;
+    return item_route_delete(request, &kernel_item_class, &state->change, err);
 }
 
 const struct handler delete_kernel_handler = {
@@ -259,29 +257,14 @@ const struct handler delete_kernel_handler = {
     .close = close_kernel_request,
 };
 
+static void write_entry(struct text *out, const struct item *item)
+{
+    kernel_print_summary(out, (const struct named_kernel *)item);
+}
+
 static enum status answer_list(struct request *request, struct error *err)
 {
-    uint64_t limit = 0;
-    TRY(query_page_size(&request->url, &limit, err));
-    const char *after = query_text(&request->url, "after");
-    after = after ? after : "";
-
-    struct text *out = &request->reply.body;
-    json_write_object(out, NULL);
-    json_write_array(out, "kernels");
-    const struct registry *registry = engine_registry(request->engine);
-    const struct named_kernel *kernel = NULL;
-    for (; (kernel = registry_after(registry, request->namespace, after)) && limit > 0; limit--) {
-        json_write_object(out, NULL);
-        kernel_print_summary(out, kernel);
-        json_write_object_end(out);
-        after = kernel->name;
-    }
-    json_write_array_end(out);
-    json_write_string(out, "next", kernel ? after : NULL);
-    json_write_object_end(out);
-    reply_json(&request->reply, HTTP_OK);
-    return STATUS_OK;
+    return item_route_list(request, &kernel_item_class, write_entry, err);
 }
 
 const struct handler list_kernels_handler = {.answer = answer_list};

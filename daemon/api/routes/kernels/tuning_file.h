@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "engine/submission/tuning_holder.h"
+#include "engine/execution/tuning_holder.h"
 
 struct tuning_file;
 

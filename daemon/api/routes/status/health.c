@@ -61,6 +61,12 @@ static enum status answer_stats(struct request *request, struct error *err)
     json_write_object(out, "plans");
     json_write_count(out, "hits", stats.plans.hits);
     json_write_count(out, "misses", stats.plans.misses);
+    json_write_count(out, "replays", stats.replays);
+    json_write_object_end(out);
+
+    json_write_object(out, "merged");
+    json_write_count(out, "runs", stats.merges.runs);
+    json_write_count(out, "calls", stats.merges.calls);
     json_write_object_end(out);
 
     const struct account *account = request->grant.account;

@@ -87,6 +87,12 @@ static void write_caches(struct text *out, const struct engine_stats *stats)
         begin(out, "plan_lookups_total", "counter", "Plans wanted, by whether one was kept.");
     sample(plans, "result", "hit", stats->plans.hits);
     sample(plans, "result", "miss", stats->plans.misses);
+    single(out, "jobs_replayed_total", "counter", "Jobs whose commands were recorded before.",
+           (double)stats->replays);
+    single(out, "merged_runs_total", "counter", "Runs that answered several calls at once.",
+           (double)stats->merges.runs);
+    single(out, "merged_calls_total", "counter", "Calls that those runs answered.",
+           (double)stats->merges.calls);
 }
 
 static void write_requests(struct text *out, const struct api *api)

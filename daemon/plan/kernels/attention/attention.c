@@ -4,7 +4,7 @@
 #include "base/system/numeric.h"
 #include "plan/codegen/loader.h"
 
-enum { ARG_Q, ARG_K, ARG_V, ARG_LENGTH, ARG_MASK };
+enum { ARG_Q, ARG_K, ARG_V, ARG_LENGTH, ARG_SCALE, ARG_MASK };
 
 enum {
     /* The heads whose causal tiles run together. With more, the longest tiles start sooner, and
@@ -74,7 +74,7 @@ static bool has_aligned_pieces(const struct view *view)
     const struct shape *shape = &view->type.shape;
     unsigned last = shape->rank - 1;
     bool aligned = view->layout.strides[last] == 1 && shape->dims[last] % PIECE == 0 &&
-                   view->layout.offset % PIECE == 0;
+                   view_starts_aligned(view, PIECE);
     for (unsigned i = 0; i < last; i++)
         aligned &= shape->dims[i] == 1 || view->layout.strides[i] % PIECE == 0;
     return aligned;
@@ -199,7 +199,7 @@ static void add_attend_step(struct builder *builder, const struct detail *detail
     launch_define(&launch, "SPLIT", choice->splits > 1);
     if (choice->splits > 1)
         launch_writes(&launch, "summaries", summaries);
-    launch_number(&launch, "scale", options->computed, options->scale * LOG2_E);
+    launch_scalar(&launch, "scale", options->computed, args[ARG_SCALE].root->scalar);
     launch_u32(&launch, "head_size", sizes.head_size);
     uint64_t groups = attach_order(&launch, options, &sizes);
 
@@ -263,21 +263,34 @@ static void add_steps(struct builder *builder, const void *opaque, const struct 
     add_merge_step(builder, &means.destination, summaries, q->dims[q->rank - 1], &storers[0]);
 }
 
+/* The batch axes are independent. So are the queries, unless they are causal. */
+static int carry_axis(const struct node *node, unsigned arg, unsigned axis)
+{
+    const struct detail *detail = node->kernel.detail;
+    unsigned rank = node->type.shape.rank, queries = rank - 2, heads = rank - 3;
+    if (arg == ARG_MASK)
+        axis += rank - node->args[arg]->type.shape.rank;
+    bool has_queries = (arg == ARG_Q || arg == ARG_MASK) && !detail->options.causal;
+    return axis < heads || (axis == queries && has_queries) ? (int)axis : AXIS_MIXED;
+}
+
 struct node *attention_node(struct graph *graph, const struct attention_operands *operands,
                             const struct attention_options *options)
 {
     static const struct kernel_class class = {.viewed_args = 1 << ARG_Q | 1 << ARG_K | 1 << ARG_V |
                                                              1 << ARG_MASK,
-                                              .add_steps = add_steps};
+                                              .add_steps = add_steps,
+                                              .carry_axis = carry_axis};
     const struct shape *k = &operands->k->type.shape;
     const struct detail detail = {*options, operands->mask != NULL, operands->length != NULL,
                                   operands->length ? graph->op : 0};
     struct node *length = operands->length
                               ? operands->length
                               : graph_number(graph, DTYPE_I64, (double)k->dims[k->rank - 2]);
+    struct node *scale = graph_number(graph, options->computed, operands->scale * LOG2_E);
     return graph_kernel(
         graph, &class, &detail, sizeof detail,
         &(struct array_type){options->computed, operands->q->type.shape},
-        (struct node *[]){operands->q, operands->k, operands->v, length, operands->mask},
+        (struct node *[]){operands->q, operands->k, operands->v, length, scale, operands->mask},
         operands->mask ? ARG_MASK + 1 : ARG_MASK);
 }

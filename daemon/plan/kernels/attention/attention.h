@@ -9,10 +9,10 @@ struct attention_operands {
     struct node *k, *v;  /* [batch..., Hkv, S, D] */
     struct node *length; /* [batch...] of i64 or u64, or NULL. */
     struct node *mask;   /* Bool or a float that broadcasts to [batch..., Hq, T, S], or NULL. */
+    double scale;
 };
 
 struct attention_options {
-    double scale;
     uint64_t window; /* At most S. */
     bool causal;
     enum dtype computed; /* f32 or f64, which is the node's dtype. */

@@ -36,7 +36,7 @@ static struct plan_region begin(struct builder *builder, const struct fold *fold
 {
     const struct sort_params *top = fold->detail;
     const struct elementwise none = {{1, {top->keep * rank_stride(fold)}},
-                                     term_number(builder, DTYPE_U64, 0)};
+                                     term_zero(builder, DTYPE_U64)};
     return map_to_scratch(builder, &none).region;
 }
 

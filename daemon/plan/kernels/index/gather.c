@@ -13,7 +13,7 @@ static bool pair_up(struct view *view)
     unsigned last = view->type.shape.rank - 1;
     struct layout *layout = &view->layout;
     if (view->type.shape.dims[last] % 2 != 0 || layout->strides[last] != 1 ||
-        layout->offset % 2 != 0)
+        !view_starts_aligned(view, 2))
         return false;
     for (unsigned i = 0; i < last; i++) {
         if (layout->strides[i] % 2 != 0)
@@ -65,10 +65,20 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
                        lookup_cost_ns(builder, &x, &to) + storer_cost_ns(builder, &storer));
 }
 
+static int carry_axis(const struct node *node, unsigned arg, unsigned axis)
+{
+    const struct lookup_axis *along = node->kernel.detail;
+    if (arg == 1)
+        return (int)(along->axis + axis);
+    if (axis == along->axis)
+        return AXIS_MIXED;
+    return (int)(axis < along->axis ? axis : axis + node->args[1]->type.shape.rank - 1);
+}
+
 struct node *gather_node(struct graph *graph, struct node *x, struct node *index, unsigned axis,
                          const struct shape *shape)
 {
-    static const struct kernel_class class = {.add_steps = add_steps};
+    static const struct kernel_class class = {.add_steps = add_steps, .carry_axis = carry_axis};
     const struct lookup_axis along = {axis, graph->op};
     return graph_kernel(graph, &class, &along, sizeof along,
                         &(struct array_type){x->type.dtype, *shape}, (struct node *[]){x, index},

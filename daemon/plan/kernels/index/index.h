@@ -7,6 +7,30 @@
 struct node *gather_node(struct graph *graph, struct node *x, struct node *index, unsigned axis,
                          const struct shape *shape);
 
-/* As numpy.add.at on a copy. `index` is 1-D, and `updates` has its length along the axis. */
-struct node *scatter_add_node(struct graph *graph, struct node *x, struct node *index,
-                              struct node *updates, unsigned axis);
+enum scatter_kind {
+    SCATTER_ASSIGN,       /* The last of equal indices wins. */
+    SCATTER_ADD_IN_PLACE, /* As numpy.add.at, in time that follows the updates. */
+    SCATTER_ADD_TO_COPY,  /* The same in one pass over x, into which other work can be fused. */
+};
+
+/* `index` is 1-D, and `updates` has its length along the axis. */
+struct node *scatter_node(struct graph *graph, enum scatter_kind kind, struct node *x,
+                          struct node *index, struct node *updates, unsigned axis);
+
+/* A 0-d integer as a u32. It fails the job, and gives 0, unless it is from 0 to `last`. */
+struct node *position_node(struct graph *graph, struct node *position, uint64_t last);
+
+/* Where a window starts on each axis: at a result of position_node, or if that is NULL, at a fixed
+ * index. */
+struct window_positions {
+    struct node *nodes[SHAPE_MAX_RANK];
+    uint64_t fixed[SHAPE_MAX_RANK];
+};
+
+/* `whole`, with `part` written over a window of it. */
+struct node *copy_at_node(struct graph *graph, struct node *whole, struct node *part,
+                          const struct window_positions *positions);
+
+/* `size` elements of one axis, from a result of position_node. */
+struct node *slice_at_node(struct graph *graph, struct node *x, unsigned axis,
+                           struct node *position, uint64_t size);

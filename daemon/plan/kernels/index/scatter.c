@@ -1,6 +1,7 @@
-/* scatter_add uses no atomics, so it adds in the same order every time. It sorts the updates by
- * destination row, and a thread for each result sums its own range of them. A tree of partial sums
- * keeps that fast and accurate: see kernels/index/scatter_sums.glsl. */
+/* scatter and scatter_add use no atomics, so they give the same result every time. Both sort the
+ * updates by destination row. Then one thread takes each row's range of them, and stores the last
+ * or adds their sum. A tree of partial sums keeps that fast and accurate: see
+ * kernels/index/scatter_sums.glsl. */
 #include "plan/codegen/glsl.h"
 #include "plan/kernels/index/index.h"
 #include "plan/kernels/index/lookup.h"
@@ -35,6 +36,12 @@ static void sort_by_row(struct scatter *scatter, const struct elementwise *index
     lookup_end(&launch, "scatter_rows", &cells,
                elementwise_cost_ns(builder, index) + storer_cost_ns(builder, &found));
 
+    if (cells.rows == 1) {
+        scatter->sorted[0] = found;
+        scatter->sorted[1].destination.region =
+            builder_constant(builder, "\0\0\0", sizeof(uint32_t));
+        return;
+    }
     const struct elementwise keys = elementwise_of_view(builder->temp_arena, &found.destination);
     for (size_t i = 0; i < COUNT_OF(scatter->sorted); i++)
         scatter->sorted[i] = storer_to_scratch(builder, &found.destination.type);
@@ -42,6 +49,15 @@ static void sort_by_row(struct scatter *scatter, const struct elementwise *index
     const struct sort_params params = {
         .keep = cells.rows, .low_bits = ceil_log2(rows + 1), .with_positions = true};
     sort_add_steps(builder, &params, &keys, scatter->sorted);
+}
+
+/* Declares the sorted updates, and what kernels/index/scatter_search.glsl needs to find them. */
+static void attach_sorted(struct launch *launch, const struct scatter *scatter)
+{
+    launch_u32(launch, "count", scatter->cells.rows);
+    launch_reads(launch, "keys", scatter->sorted[0].destination.region);
+    launch_reads(launch, "positions", scatter->sorted[1].destination.region);
+    loader_attach(launch, "load_update", scatter->updates, &scatter->coordinates);
 }
 
 /* Declares what kernels/index/scatter_sums.glsl needs, except for the address of the sums. */
@@ -52,12 +68,9 @@ static struct launch begin_sums(const struct scatter *scatter, const char *file,
     struct launch launch = lookup_begin(scatter->builder, file, cells, dtype);
     launch_define(&launch, "FAN_IN", FAN_IN);
     launch_define_text(&launch, "DTYPE", dtype_name(dtype));
-    launch_u32(&launch, "count", scatter->cells.rows);
     launch_u32(&launch, "batches", cells->batches);
     launch_u32(&launch, "columns", cells->columns);
-    launch_reads(&launch, "keys", scatter->sorted[0].destination.region);
-    launch_reads(&launch, "positions", scatter->sorted[1].destination.region);
-    loader_attach(&launch, "load_update", scatter->updates, &scatter->coordinates);
+    attach_sorted(&launch, scatter);
     return launch;
 }
 
@@ -97,19 +110,28 @@ static void add_directory(struct scatter *scatter, uint64_t rows)
                cost_of_flops(builder->caps, (double)entries.rows * FLOPS_PER_SEARCH));
 }
 
-static void add_steps(struct builder *builder, const void *detail, const struct elementwise *args,
-                      const struct storer *storers)
+/* The arguments are x, the index and the updates. */
+static struct scatter begin_scatter(struct builder *builder, const struct lookup_axis *along,
+                                    const struct elementwise *args)
 {
-    const struct lookup_axis *along = detail;
-    const struct elementwise *x = &args[0];
-    const struct cells cells = lookup_cells(&x->shape, along->axis);
     struct scatter scatter = {
         .builder = builder,
         .updates = &args[2],
         .coordinates = lookup_coordinates(along->axis),
         .cells = lookup_cells(&args[2].shape, along->axis),
     };
-    sort_by_row(&scatter, &args[1], cells.rows, along->op);
+    sort_by_row(&scatter, &args[1], args[0].shape.dims[along->axis], along->op);
+    return scatter;
+}
+
+/* A thread for each cell of the result copies x, and adds to it. */
+static void add_copying_steps(struct builder *builder, const void *detail,
+                              const struct elementwise *args, const struct storer *storers)
+{
+    const struct lookup_axis *along = detail;
+    const struct elementwise *x = &args[0];
+    const struct cells cells = lookup_cells(&x->shape, along->axis);
+    struct scatter scatter = begin_scatter(builder, along, args);
     add_directory(&scatter, cells.rows);
     add_tree(&scatter);
 
@@ -127,17 +149,75 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
                    storer_cost_ns(builder, &storers[0]));
 }
 
-struct node *scatter_add_node(struct graph *graph, struct node *x, struct node *index,
-                              struct node *updates, unsigned axis)
+/* Ends a kernel that has a thread for each cell of the updates, and writes only their rows. */
+static void end_in_place(struct launch *launch, const char *name, const struct scatter *scatter,
+                         const struct storer *storer, unsigned axis)
 {
-    static const struct kernel_class class = {.add_steps = add_steps};
-    if (shape_count(&index->type.shape) == 0)
+    struct builder *builder = scatter->builder;
+    const struct cells whole = lookup_cells(&storer->destination.type.shape, axis);
+    launch_guard(launch);
+    storer_attach(
+        launch, "store", storer,
+        &(struct storer_layout){whole.rows, whole.columns, scatter->updates->root->dtype});
+    lookup_end(launch, name, &scatter->cells,
+               2 * lookup_cost_ns(builder, scatter->updates, &scatter->cells));
+}
+
+static void add_adding_steps(struct builder *builder, const void *detail,
+                             const struct elementwise *args, const struct storer *storers)
+{
+    const struct lookup_axis *along = detail;
+    struct scatter scatter = begin_scatter(builder, along, args);
+    add_tree(&scatter);
+
+    const struct view *whole = &storers[0].destination;
+    const struct elementwise old = elementwise_of_view(builder->temp_arena, whole);
+    struct launch launch = begin_sums(&scatter, "index/scatter_add_rows.comp", &scatter.cells);
+    launch_define(&launch, "IS_BOOL", whole->type.dtype == DTYPE_BOOL);
+    launch_reads(&launch, "sums", scatter.sums);
+    loader_attach(&launch, "load", &old, &scatter.coordinates);
+    end_in_place(&launch, "scatter_add_rows", &scatter, &storers[0], along->axis);
+}
+
+static void add_assigning_steps(struct builder *builder, const void *detail,
+                                const struct elementwise *args, const struct storer *storers)
+{
+    const struct lookup_axis *along = detail;
+    struct scatter scatter = begin_scatter(builder, along, args);
+    struct elementwise updates = args[2];
+    struct storer storer = storers[0];
+    storer_move_as_bits(builder, &updates, &storer);
+    scatter.updates = &updates;
+
+    struct launch launch =
+        lookup_begin(builder, "index/scatter.comp", &scatter.cells, updates.root->dtype);
+    attach_sorted(&launch, &scatter);
+    end_in_place(&launch, "scatter", &scatter, &storer, along->axis);
+}
+
+static int carry_axis(const struct node *node, unsigned arg, unsigned axis)
+{
+    const struct lookup_axis *along = node->kernel.detail;
+    return arg == 1 || axis == along->axis ? AXIS_MIXED : (int)axis;
+}
+
+struct node *scatter_node(struct graph *graph, enum scatter_kind kind, struct node *x,
+                          struct node *index, struct node *updates, unsigned axis)
+{
+    static const struct kernel_class classes[] = {
+        [SCATTER_ASSIGN] = {.add_steps = add_assigning_steps, .carry_axis = carry_axis},
+        [SCATTER_ADD_IN_PLACE] = {.add_steps = add_adding_steps, .carry_axis = carry_axis},
+        [SCATTER_ADD_TO_COPY] = {.add_steps = add_copying_steps, .carry_axis = carry_axis},
+    };
+    if (shape_count(&updates->type.shape) == 0)
         return x;
     const struct lookup_axis along = {axis, graph->op};
-    const struct array_type type = {glsl_held_dtype(x->type.dtype), x->type.shape};
-    struct node *args[] = {graph_cast(graph, x, type.dtype), index, NULL};
-    args[2] = graph_cast(graph, updates, type.dtype);
-    struct node *sums =
-        graph_kernel(graph, &class, &along, sizeof along, &type, args, COUNT_OF(args));
+    enum dtype dtype = kind == SCATTER_ASSIGN ? x->type.dtype : glsl_held_dtype(x->type.dtype);
+    struct node *args[] = {x, index, graph_cast(graph, updates, dtype)};
+    if (kind != SCATTER_ADD_TO_COPY)
+        return graph_scatter(graph, &classes[kind], &along, sizeof along, args, COUNT_OF(args));
+    args[0] = graph_cast(graph, x, dtype);
+    struct node *sums = graph_kernel(graph, &classes[kind], &along, sizeof along, &args[0]->type,
+                                     args, COUNT_OF(args));
     return graph_cast(graph, sums, x->type.dtype);
 }

@@ -305,11 +305,21 @@ static void add_steps(struct builder *builder, const void *context, const struct
     }
 }
 
+/* Only the axis of k is mixed. */
+static int carry_axis(const struct node *node, unsigned arg, unsigned axis)
+{
+    unsigned rank = node->args[arg]->type.shape.rank;
+    unsigned depth = arg == 0 ? rank - 1 : rank - 2;
+    return axis == depth ? AXIS_MIXED : (int)(axis + node->type.shape.rank - rank);
+}
+
 struct node *matmul_node(struct graph *graph, const struct matmul_factors *factors,
                          const struct shape *shape, const struct matmul_options *options)
 {
-    static const struct kernel_class class = {
-        .role = ROLE_PRODUCT, .viewed_args = 1 | 2 | 4, .add_steps = add_steps};
+    static const struct kernel_class class = {.role = ROLE_PRODUCT,
+                                              .viewed_args = 1 | 2 | 4,
+                                              .add_steps = add_steps,
+                                              .carry_axis = carry_axis};
     const struct detail detail = {*shape, *options, factors->dtype, factors->scales != NULL,
                                   factors->nibbles};
     return graph_kernel(graph, &class, &detail, sizeof detail,

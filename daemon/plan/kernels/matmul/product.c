@@ -82,6 +82,8 @@ bool matmul_input_aligned(const struct matmul_product *product, const struct mat
         if (input->batch_strides[axis] % width != 0)
             return false;
     uint64_t contiguous = input->k_major ? product->k : input->count;
-    return contiguous % width == 0 && input->stride % width == 0 &&
-           input->region.offset % divide_up(width * input->bits, 8) == 0;
+    uint64_t bytes = divide_up(width * input->bits, 8);
+    bool starts_aligned = input->region.unaligned ? bytes <= divide_up(input->bits, 8)
+                                                  : input->region.offset % bytes == 0;
+    return contiguous % width == 0 && input->stride % width == 0 && starts_aligned;
 }

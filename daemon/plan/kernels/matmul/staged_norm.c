@@ -2,8 +2,6 @@
  * file's normalised(), on the norm's input and the root of its eps. */
 #include "plan/kernels/matmul/staged_norm.h"
 
-#include <math.h>
-
 #include "plan/codegen/glsl.h"
 #include "plan/codegen/loader.h"
 #include "plan/graph/code_size.h"
@@ -11,19 +9,17 @@
 
 static const char rms_norm[] = "rms_normalised", layer_norm[] = "layer_normalised";
 
-struct elementwise staged_norm_of(struct builder *builder, const struct elementwise *x,
-                                  const struct rowwise_options *options)
+struct elementwise staged_norm_of(struct builder *builder, const struct node *norm)
 {
-    enum dtype dtype = x->root->dtype;
-    uint64_t root_eps = 0;
-    dtype_convert(&root_eps, dtype, &(double){sqrt(options->eps)}, DTYPE_F64, 1);
+    const struct rowwise_options *options = norm->kernel.detail;
+    const struct elementwise *x = &norm->args[0]->elementwise;
     const struct term call = {
         .kind = TERM_CALL,
-        .dtype = dtype,
+        .dtype = x->root->dtype,
         .function = options->kind == ROWWISE_LAYER_NORM ? layer_norm : rms_norm,
         .code_size = CODE_SIZE_LOAD,
         .arg_count = 2,
-        .args = {x->root, term_number(builder, dtype, root_eps)},
+        .args = {x->root, norm->args[1]->elementwise.root},
     };
     return (struct elementwise){x->shape, term_create(builder->temp_arena, call)};
 }

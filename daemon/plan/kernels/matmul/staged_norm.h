@@ -8,9 +8,8 @@
 /* The shared memory that kernels/matmul/stream/norm.glsl declares, at most. */
 enum { STAGED_NORM_BYTES = 1024 };
 
-/* The rms_norm or layer_norm of x. */
-struct elementwise staged_norm_of(struct builder *builder, const struct elementwise *x,
-                                  const struct rowwise_options *options);
+/* The expression for the node of an rms_norm or a layer_norm. */
+struct elementwise staged_norm_of(struct builder *builder, const struct node *norm);
 
 /* Returns the expression's norm, or NULL. It can have only one. */
 const struct term *staged_norm_find(struct arena *arena, const struct elementwise *x);

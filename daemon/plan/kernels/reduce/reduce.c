@@ -114,8 +114,10 @@ static struct launch begin_pass(const struct passes *passes, const struct reduce
 static uint64_t attach_results(struct launch *launch, const struct passes *passes, bool by_quads)
 {
     const struct reduce_axes *axes = &passes->axes;
+    indexing_emit(launch, "result_at", &axes->x.shape, &axes->results, &axes->coordinates);
+    const struct view indices = {.type = {DTYPE_U32, axes->x.shape}, .layout = axes->results};
     enum piece_layout quad =
-        indexing_emit(launch, "result_at", &axes->x.shape, &axes->results, &axes->coordinates);
+        indexing_classify(&indices, &axes->coordinates, (struct piece){.width = QUAD_WIDTH});
     if (by_quads && quad == PIECE_ALIGNED)
         launch_define(launch, "STORES_QUADS", 1);
 
@@ -258,9 +260,20 @@ uint64_t reduction_length(const struct reduction *reduction, const struct shape 
     return length;
 }
 
+static int carry_axis(const struct node *node, unsigned arg, unsigned axis)
+{
+    (void)arg;
+    const struct reduction *reduction = node->kernel.detail;
+    int kept_before = 0;
+    for (unsigned i = 0; i < axis; i++)
+        kept_before += reduction->keepdims || !reduction->reduced[i];
+    return reduction->reduced[axis] ? AXIS_MIXED : kept_before;
+}
+
 struct node *reduce_node(struct graph *graph, struct node *x, const struct reduction *reduction)
 {
-    static const struct kernel_class class = {.role = ROLE_REDUCTION, .add_steps = add_steps};
+    static const struct kernel_class class = {
+        .role = ROLE_REDUCTION, .add_steps = add_steps, .carry_axis = carry_axis};
     const struct array_type indices = {DTYPE_I64, reduction_shape(reduction, &x->type.shape)};
     const struct array_type values = {x->type.dtype, indices.shape};
     struct node *node = graph_kernel(graph, &class, reduction, sizeof *reduction,

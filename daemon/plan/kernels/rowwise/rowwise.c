@@ -26,6 +26,7 @@ struct rowwise_work {
     const struct storer *storer;
     struct rowwise_shape shape;
     uint64_t inner;
+    uint32_t root_eps; /* Its index among the scalars. */
     const struct rowwise_variant *variant;
     struct piece piece;
     uint64_t segments; /* Of each row. */
@@ -111,7 +112,7 @@ static void add_pass(const struct rowwise_work *work, enum pass pass, struct pla
     launch_divisor(&launch, "row_groups", row_groups);
     launch_u32(&launch, "last_group", groups - 1);
     launch_u32(&launch, "segments", work->segments);
-    launch_number(&launch, "root_eps", work->shape.dtype, sqrt(work->options->eps));
+    launch_scalar(&launch, "root_eps", work->shape.dtype, work->root_eps);
     attach_input(&launch, work);
     if (pass != PASS_WHOLE)
         (pass == PASS_SUMMARISES ? launch_writes : launch_reads)(&launch, "summaries", summaries);
@@ -154,8 +155,12 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
 {
     const struct rowwise_options *options = detail;
     const struct shape *shape = &args->shape;
-    struct rowwise_work work = {
-        .builder = builder, .options = options, .x = args, .storer = storers, .inner = 1};
+    struct rowwise_work work = {.builder = builder,
+                                .options = options,
+                                .x = args,
+                                .storer = storers,
+                                .inner = 1,
+                                .root_eps = args[1].root->scalar};
     for (unsigned i = options->axis + 1; i < shape->rank; i++)
         work.inner *= shape->dims[i];
     uint64_t length = shape->dims[options->axis];
@@ -184,13 +189,22 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     add_pass(&work, PASS_FINISHES, add_merges(&work, summaries));
 }
 
-struct node *rowwise_node(struct graph *graph, struct node *x,
+static int carry_axis(const struct node *node, unsigned arg, unsigned axis)
+{
+    (void)arg;
+    const struct rowwise_options *options = node->kernel.detail;
+    return axis == options->axis ? AXIS_MIXED : (int)axis;
+}
+
+struct node *rowwise_node(struct graph *graph, struct node *x, double eps,
                           const struct rowwise_options *options)
 {
-    static const struct kernel_class class = {.add_steps = add_steps};
-    static const struct kernel_class norm = {.role = ROLE_NORM, .add_steps = add_steps};
+    static const struct kernel_class class = {.add_steps = add_steps, .carry_axis = carry_axis};
+    static const struct kernel_class norm = {
+        .role = ROLE_NORM, .add_steps = add_steps, .carry_axis = carry_axis};
     /* A job that names the norm's kernel gets just that. */
     bool may_fuse = options->kind != ROWWISE_SOFTMAX && !options->variant;
-    return graph_kernel(graph, may_fuse ? &norm : &class, options, sizeof *options, &x->type, &x,
-                        1);
+    struct node *args[] = {x, graph_number(graph, x->type.dtype, sqrt(eps))};
+    return graph_kernel(graph, may_fuse ? &norm : &class, options, sizeof *options, &x->type, args,
+                        COUNT_OF(args));
 }

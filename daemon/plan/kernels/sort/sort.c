@@ -49,6 +49,12 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
     sort_add_steps(builder, detail, &args[0], storers);
 }
 
+static int carry_axis(const struct node *node, unsigned arg, unsigned axis)
+{
+    (void)arg;
+    return axis + 1 < node->type.shape.rank ? (int)axis : AXIS_MIXED;
+}
+
 static struct node *add_node(struct graph *graph, const struct kernel_class *class, struct node *x,
                              struct sort_params *params, struct node **indices)
 {
@@ -63,7 +69,7 @@ static struct node *add_node(struct graph *graph, const struct kernel_class *cla
 
 struct node *sort_node(struct graph *graph, struct node *x, bool descending, struct node **indices)
 {
-    static const struct kernel_class class = {.add_steps = add_steps};
+    static const struct kernel_class class = {.add_steps = add_steps, .carry_axis = carry_axis};
     const struct shape *shape = &x->type.shape;
     struct sort_params params = {.keep = shape->dims[shape->rank - 1], .descending = descending};
     return add_node(graph, &class, x, &params, indices);
@@ -72,7 +78,8 @@ struct node *sort_node(struct graph *graph, struct node *x, bool descending, str
 struct node *top_k_node(struct graph *graph, struct node *x, uint64_t k, bool largest,
                         struct node **indices)
 {
-    static const struct kernel_class class = {.role = ROLE_TOP_K, .add_steps = add_steps};
+    static const struct kernel_class class = {
+        .role = ROLE_TOP_K, .add_steps = add_steps, .carry_axis = carry_axis};
     struct sort_params params = {.keep = k, .descending = largest, .nan_first = largest};
     return add_node(graph, &class, x, &params, indices);
 }

@@ -64,7 +64,7 @@ TEST(a_field_that_is_left_out_takes_its_default)
     assert_int_equal(read_job("{'op':'random','shape':1,'seed':-2}"), STATUS_OK);
     const struct random_op *random = &request.program.ops.items->random;
     assert_true(random->dist == DIST_UNIFORM && random->dtype == DTYPE_F32);
-    assert_true(random->seed == UINT64_MAX - 1);
+    assert_true(random->seed.number == UINT64_MAX - 1);
 }
 
 TEST(a_benchmark_is_a_job_by_itself)

@@ -58,7 +58,7 @@ static void a_chain_of_temporaries_needs_room_for_two(void **state)
 
     const struct plan *plan = builder->plan;
     assert_int_equal(plan->scratch_bytes, PLAN_ALIGNMENT + 2 * 1024);
-    assert_memory_equal(plan->constants, "abc", 3);
+    assert_memory_equal(plan->constants.items[0].bytes, "abc", 3);
     assert_int_equal(plan->kernels.count, 1);
     for (size_t i = 1; i < plan->steps.count; i++) {
         const struct plan_access *accesses = plan->steps.items[i].accesses;

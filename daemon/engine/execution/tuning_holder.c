@@ -1,5 +1,5 @@
 /* Copies a tuning in and out under a lock. */
-#include "engine/submission/tuning_holder.h"
+#include "engine/execution/tuning_holder.h"
 
 #include <string.h>
 

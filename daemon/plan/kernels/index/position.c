@@ -1,0 +1,107 @@
+/* Reads and writes windows at positions that are known only at run time. A position is checked by a
+ * step of its own, so the many windows that share it need no barrier between them. */
+#include "plan/graph/typing.h"
+#include "plan/kernels/index/index.h"
+#include "plan/kernels/index/lookup.h"
+
+struct position_limit {
+    uint64_t last;
+    size_t op; /* The op that the error names. */
+};
+
+static void add_check_step(struct builder *builder, const void *detail,
+                           const struct elementwise *args, const struct storer *storers)
+{
+    const struct position_limit *limit = detail;
+    const struct plan_check check = {CHECK_POSITION, .op = limit->op, .extent = limit->last,
+                                     .is_signed = args->root->dtype == DTYPE_I64, .most_raises = 1};
+    struct launch launch = launch_begin(builder, "index/position.comp", 1);
+    launch_u32(&launch, "last", limit->last);
+    launch_writes(&launch, "bad_position", builder_check(builder, check));
+    loader_attach(&launch, "load", args, &(struct coordinates){0});
+    storer_attach(&launch, "store", storers, &(struct storer_layout){1, 1, DTYPE_U32});
+    launch_end(&launch, "position", 1, 0);
+}
+
+struct node *position_node(struct graph *graph, struct node *position, uint64_t last)
+{
+    static const struct kernel_class class = {.add_steps = add_check_step};
+    const struct node *known = position->position;
+    if (known && known->within == graph->within &&
+        ((const struct position_limit *)known->kernel.detail)->last == last)
+        return position->position;
+
+    struct node *wide = graph_reshape(graph, position, &(struct shape){0});
+    if (wide->type.dtype != DTYPE_U64)
+        wide = graph_cast(graph, wide, DTYPE_I64);
+    const struct position_limit limit = {last, graph->op};
+    position->position = graph_kernel(graph, &class, &limit, sizeof limit,
+                                      &(struct array_type){.dtype = DTYPE_U32}, &wide, 1);
+    return position->position;
+}
+
+/* The arguments are the whole, the part, and where in the whole each element of the part goes. The
+ * detail says whether each four elements of the part go to four aligned ones. */
+static void add_copy_step(struct builder *builder, const void *detail,
+                          const struct elementwise *args, const struct storer *storers)
+{
+    struct elementwise part = args[1];
+    struct storer storer = storers[0];
+    storer_move_as_bits(builder, &part, &storer);
+    uint64_t count = shape_count(&part.shape);
+    const struct cells cells =
+        *(const bool *)detail ? (struct cells){1, 1, count} : (struct cells){1, count, 1};
+    const struct coordinates flat = coordinates_flat();
+    const struct storer_layout layout = {1, shape_count(&args[0].shape), part.root->dtype};
+
+    struct launch launch = lookup_begin(builder, "index/copy_at.comp", &cells, part.root->dtype);
+    launch_guard(&launch);
+    loader_attach(&launch, "load", &part, &flat);
+    loader_attach(&launch, "load_index", &args[2], &flat);
+    storer_attach_unrolled(&launch, "store", &storer, &layout);
+    lookup_end(&launch, "copy_at", &cells, 2 * elementwise_cost_ns(builder, &part));
+}
+
+static struct node *add(struct graph *graph, struct node *a, struct node *b)
+{
+    return a ? graph_apply(graph, FUNCTION_ADD, a, b, NULL) : b;
+}
+
+struct node *copy_at_node(struct graph *graph, struct node *whole, struct node *part,
+                          const struct window_positions *positions)
+{
+    static const struct kernel_class class = {.add_steps = add_copy_step};
+    const struct shape *shape = &part->type.shape;
+    if (shape_count(shape) == 0)
+        return whole;
+
+    const struct layout dense = layout_dense(&whole->type.shape);
+    struct node *start = NULL;
+    uint64_t fixed = 0;
+    for (unsigned i = 0; i < shape->rank; i++) {
+        fixed += positions->fixed[i] * (uint64_t)dense.strides[i];
+        if (!positions->nodes[i])
+            continue;
+        struct node *stride = graph_number(graph, DTYPE_U32, (double)dense.strides[i]);
+        start = add(graph, start,
+                    graph_apply(graph, FUNCTION_MULTIPLY, positions->nodes[i], stride, NULL));
+    }
+    start = add(graph, start, graph_number(graph, DTYPE_U32, (double)fixed));
+    const struct reindex window = reindex_identity(shape);
+    struct node *index = graph_reindex(graph, graph_index(graph, &whole->type.shape), &window);
+
+    unsigned last = shape->rank - 1;
+    bool in_quads = !positions->nodes[last] && shape->dims[last] % QUAD_WIDTH == 0 &&
+                    whole->type.shape.dims[last] % QUAD_WIDTH == 0 && fixed % QUAD_WIDTH == 0;
+    struct node *args[] = {whole, part, add(graph, index, start)};
+    return graph_scatter(graph, &class, &in_quads, sizeof in_quads, args, COUNT_OF(args));
+}
+
+struct node *slice_at_node(struct graph *graph, struct node *x, unsigned axis,
+                           struct node *position, uint64_t size)
+{
+    struct node *index = add(graph, graph_index(graph, &(struct shape){1, {size}}), position);
+    struct shape shape = x->type.shape;
+    shape.dims[axis] = size;
+    return gather_node(graph, x, graph_cast(graph, index, DTYPE_I64), axis, &shape);
+}
