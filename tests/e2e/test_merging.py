@@ -123,6 +123,10 @@ MIXING = {
         {"op": "reshape", "x": "x", "shape": [2, -1]},
         {"op": "reduce", "fn": "sum", "x": "_", "axis": 0},
     ],
+    "halves, which are rows only if there are two": [
+        {"op": "reshape", "x": "x", "shape": [2, -1]},
+        {"op": "transpose", "x": "_"},
+    ],
     "rows against their transpose": [
         {"op": "transpose", "x": "x"},
         {"op": "reshape", "x": "_", "shape": ["n", 6]},

@@ -9,6 +9,7 @@ struct rows {
 
 struct proof {
     uint64_t rows;
+    const struct graph *longer;
     struct rows *known; /* For each node so far, by its position. */
 };
 
@@ -34,17 +35,30 @@ static struct rows rows_of(const struct proof *proof, const struct node *node)
     return proof->known[node->id - 1];
 }
 
+/* The one axis whose extent follows the rows, or AXIS_MIXED if there is none or more than one. */
+static int growing_axis(const struct shape *shape, const struct shape *longer)
+{
+    int found = AXIS_MIXED;
+    unsigned count = 0;
+    for (unsigned i = 0; i < shape->rank; i++) {
+        found = shape->dims[i] != longer->dims[i] ? (int)i : found;
+        count += shape->dims[i] != longer->dims[i];
+    }
+    return count == 1 ? found : AXIS_MIXED;
+}
+
+/* The rows must lie along the axis that grows with them. Another might fit their stride, but only
+ * for this number of rows. */
 static struct row_axis find_axis(const struct proof *proof, const struct node *node)
 {
     const struct shape *shape = &node->type.shape;
     const struct rows rows = rows_of(proof, node);
-    for (unsigned i = 0; i < shape->rank; i++) {
-        uint64_t after = elements_after(shape, i);
-        if (after > 0 && rows.stride % after == 0 &&
-            shape->dims[i] % (rows.stride / after * proof->rows) == 0)
-            return (struct row_axis){(int)i, rows.stride / after, rows.alike};
-    }
-    return MIXED;
+    int axis = growing_axis(shape, &proof->longer->nodes.items[node->id - 1]->type.shape);
+    uint64_t after = axis == AXIS_MIXED ? 0 : elements_after(shape, (unsigned)axis);
+    if (after == 0 || rows.stride % after != 0 ||
+        shape->dims[axis] % (rows.stride / after * proof->rows) != 0)
+        return MIXED;
+    return (struct row_axis){axis, rows.stride / after, rows.alike};
 }
 
 static int reindexed_axis(const struct node *node, unsigned axis)
@@ -90,18 +104,6 @@ static bool join_arguments(const struct proof *proof, const struct node *node, s
         *out = (struct rows){joined.inner * elements_after(shape, (unsigned)joined.axis),
                              joined.alike};
     return true;
-}
-
-/* The one axis whose extent follows the rows, or AXIS_MIXED if there is none or more than one. */
-static int growing_axis(const struct shape *shape, const struct shape *longer)
-{
-    int found = AXIS_MIXED;
-    unsigned count = 0;
-    for (unsigned i = 0; i < shape->rank; i++) {
-        found = shape->dims[i] != longer->dims[i] ? (int)i : found;
-        count += shape->dims[i] != longer->dims[i];
-    }
-    return count == 1 ? found : AXIS_MIXED;
 }
 
 /* Rows start at an argument of the call, or at a value that is the same for all of them. */
@@ -168,7 +170,8 @@ static bool has_expected_size(const struct proof *proof, const struct node *node
 const struct node *independence_prove(const struct graph *graph, const struct graph *longer,
                                       uint64_t rows, uint64_t *strides)
 {
-    const struct proof proof = {rows, ARENA_NEW(graph->arena, struct rows, graph->nodes.count)};
+    const struct proof proof = {rows, longer,
+                                ARENA_NEW(graph->arena, struct rows, graph->nodes.count)};
     for (size_t i = 0; i < graph->nodes.count; i++) {
         const struct node *node = graph->nodes.items[i];
         const struct node *twin = i < longer->nodes.count ? longer->nodes.items[i] : NULL;
