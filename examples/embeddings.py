@@ -8,8 +8,8 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, Truncation
 
-from bert import Model, embedding_jobs, packing_ops
-from gpuserve_http import Array, Client, GpuserveError, command_line, positive
+from bert import IDS, Encoder, Model, packing_ops, padded
+from gpuserve_http import Array, Client, GpuserveError, Json, command_line, positive
 
 HUB_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MAX_TOKENS = 256  # Where sentence-transformers cuts this model's input.
@@ -33,9 +33,9 @@ def model_file(folder: Path | None, name: str) -> Path:
 def load_model(client: Client, folder: Path | None) -> Model:
     """Uploads the weights, unless an earlier run has left them on the GPU."""
     config = json.loads(model_file(folder, "config.json").read_bytes())
-    weights = model_file(folder, "model.safetensors").read_bytes()
+    weights = model_file(folder, "model.safetensors")
     model = Model(
-        prefix=f"bert-{hashlib.sha256(weights).hexdigest()[:8]}.",
+        prefix=f"bert-{hashlib.sha256(weights.read_bytes()).hexdigest()[:8]}.",
         layers=config["num_hidden_layers"],
         heads=config["num_attention_heads"],
         width=config["hidden_size"],
@@ -44,8 +44,8 @@ def load_model(client: Client, folder: Path | None) -> Model:
     packing = packing_ops(model)
     if not client.has(packing[0]["out"]):
         print("Uploading the weights", file=sys.stderr)
-        client.request("PUT", f"/v1/buffers?format=safetensors&prefix={model.prefix}", weights)
-        client.run(packing, returning=[])
+        client.put_safetensors(weights, model.prefix, "f32")
+        client.run(packing)
     return model
 
 
@@ -55,24 +55,34 @@ def tokenize(folder: Path | None, sentences: list[str]) -> list[list[int]]:
     return [encoding.ids for encoding in encodings]
 
 
+def indexing_program(model: Model) -> Json:
+    """Embeds sentences into `corpus`, from row `first`. It writes a buffer, so has no `batch`."""
+    encoder = Encoder(model)
+    encoder.op("copy", x=encoder.vectors(), out="corpus", offset=["first", 0])
+    return {"params": {"ids": IDS, "first": {"dtype": "i32"}}, "ops": encoder.ops}
+
+
+def search_program(model: Model, k: int) -> Json:
+    """Queries do not affect each other, so the daemon may merge the calls of many clients."""
+    encoder = Encoder(model)
+    cosines = encoder.op("matmul", a=encoder.vectors(), b="corpus", transpose_b=True)
+    encoder.op("top_k", x=cosines, k=k, out="_best", indices="_rows")
+    return {"params": {"ids": IDS}, "ops": encoder.ops, "return": ["_rows", "_best"], "batch": "n"}
+
+
 def embed_corpus(client: Client, model: Model, sentences: list[list[int]], batch: int) -> None:
-    """Makes the buffer `corpus`, with a row for each sentence. One request embeds each batch."""
+    """Makes the buffer `corpus`, with a row for each sentence. One call embeds each batch."""
     shape = f"{len(sentences)},{model.width}"
     client.request("PUT", f"/v1/buffers/corpus?dtype=f32&shape={shape}&zeros=true")
+    client.put_program("index", indexing_program(model))
     for first in range(0, len(sentences), batch):
-        jobs = embedding_jobs(model, sentences[first : first + batch], out="rows")
-        copy = {"op": "copy", "x": "rows", "out": "corpus", "offset": [first, 0]}
-        client.run([copy], returning=[], after=jobs)
+        client.call("index", ids=padded(sentences[first : first + batch]), first=first)
 
 
 def search(client: Client, model: Model, queries: list[list[int]], k: int) -> tuple[Array, Array]:
     """For each query, the k nearest rows of `corpus` and their cosines."""
-    jobs = embedding_jobs(model, queries, out="queries")
-    ops: list[dict[str, object]] = [
-        {"op": "matmul", "a": "queries", "b": "corpus", "transpose_b": True, "out": "_cosines"},
-        {"op": "top_k", "x": "_cosines", "k": k, "out": "_best", "indices": "_rows"},
-    ]
-    outputs = client.run(ops, returning=["_rows", "_best"], after=jobs)["outputs"]
+    client.put_program("search", search_program(model, k))
+    outputs = client.call("search", ids=padded(queries))["outputs"]
     return outputs["_rows"], outputs["_best"]
 
 
@@ -89,7 +99,7 @@ def main() -> None:
     parser.add_argument("--corpus", type=Path, metavar="FILE", help="a sentence on each line")
     parser.add_argument("--model", type=Path, metavar="FOLDER", help="in place of the hub's copy")
     parser.add_argument("--top", type=positive, default=3, help="matches to show for each query")
-    parser.add_argument("--batch", type=positive, default=32, help="sentences in one job")
+    parser.add_argument("--batch", type=positive, default=32, help="sentences in one call")
     args = parser.parse_args()
 
     corpus = read_corpus(args.corpus) if args.corpus else SAMPLE_CORPUS

@@ -5,8 +5,10 @@ import base64
 import http.client
 import io
 import json
+import mmap
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -39,7 +41,7 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def request(self, method: str, path: str, body: bytes | None = None) -> bytes:
+    def request(self, method: str, path: str, body: bytes | memoryview | None = None) -> bytes:
         try:
             self._connection.request(method, path, body, self._headers)
             response = self._connection.getresponse()
@@ -57,6 +59,19 @@ class Client:
         np.save(file, array)
         self.request("PUT", f"/v1/buffers/{name}", file.getvalue())
 
+    def put_safetensors(self, path: Path, prefix: str, dtype: str) -> dict[str, list[int]]:
+        """Makes each tensor of the file a buffer, and returns their shapes by the file's names."""
+        query = f"format=safetensors&prefix={prefix}&dtype={dtype}"
+        if path.stat().st_size == 0:
+            raise GpuserveError("usage", f"{path} is empty")
+        with path.open("rb") as file:
+            content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        buffers = json.loads(self.request("PUT", f"/v1/buffers?{query}", content))["buffers"]
+        return {buffer["name"].removeprefix(prefix): buffer["shape"] for buffer in buffers}
+
+    def put_program(self, name: str, program: Json) -> None:
+        self.request("PUT", f"/v1/programs/{name}", json.dumps(program).encode())
+
     def has(self, name: str) -> bool:
         try:
             self.request("GET", f"/v1/buffers/{name}/info")
@@ -66,15 +81,17 @@ class Client:
             raise
         return True
 
-    def run(self, ops: list[Json], returning: list[str], after: Sequence[list[Json]] = ()) -> Json:
-        """Runs one job to its end, and returns it with arrays as its `outputs`.
+    def run(self, ops: list[Json], returning: Sequence[str] = (), **fields: Any) -> Json:
+        """Runs one job to its end, and returns it with arrays as its `outputs`."""
+        return self._submit({"ops": ops, "return": list(returning), **fields})
 
-        `after` holds the ops of jobs that go before it, in the same request.
-        """
-        last = {"ops": ops, "return": returning, "encoding": "base64"}
-        body = json.dumps([*({"ops": earlier} for earlier in after), last])
-        jobs = json.loads(self.request("POST", "/v1/jobs", body.encode()))
-        return [self._finish(job) for job in jobs][-1]
+    def call(self, program: str, **args: Any) -> Json:
+        """Does the same for a call of a stored program."""
+        return self._submit({"program": program, "args": args})
+
+    def _submit(self, job: Json) -> Json:
+        body = json.dumps(job | {"encoding": "base64"}).encode()
+        return self._finish(json.loads(self.request("POST", "/v1/jobs", body)))
 
     def _finish(self, job: Json) -> Json:
         while job["state"] in ("queued", "running"):

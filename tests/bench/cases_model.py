@@ -1,14 +1,11 @@
 """A forward pass of MiniLM's shape, with random weights: token ids in, a vector out, by the wall.
 
-Our time covers encoding the ids, the request and reading the reply. PyTorch runs in this process.
+Our side calls a program through the examples' client, which is Python's http.client, and its time
+covers encoding the ids and decoding the reply. PyTorch runs in this process.
 """
 
-import base64
-import functools
-import json
+import contextlib
 import random
-import re
-import socket
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,11 +13,11 @@ from pathlib import Path
 import torch
 from bench import Bench, Case, require_close, wall_clock
 from comparison import Figures, at_least
-from server import PATIENCE, Json, ServerError
 from torch.nn import functional
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "examples"))
 import bert
+from gpuserve_http import Array, Client
 
 MODEL = bert.Model(prefix="minilm.")
 TOKENS = 128
@@ -100,48 +97,12 @@ class Peer:
 
 
 def new_ids() -> list[int]:
-    """Each call gets its own, since the daemon would not read or plan a repeated request again."""
+    """Each call gets its own, as it would in use."""
     return random.choices(range(EMBEDDINGS["word"]), k=TOKENS)
 
 
-@functools.cache
-def forward_job() -> Json:
-    ops = bert.embedding_ops(MODEL, 1, TOKENS, "_vectors")
-    return {"ops": ops, "return": ["_vectors"], "encoding": "base64"}
-
-
-@functools.cache
-def forward_text() -> str:
-    """It depends only on the batch's shape, so a client writes it once."""
-    return json.dumps(forward_job())
-
-
-def embedding_body(ids: list[int]) -> bytes:
-    return f"[{json.dumps({'ops': bert.token_ops([ids])})},{forward_text()}]".encode()
-
-
-def post_jobs(connection: socket.socket, body: bytes) -> bytes:
-    """By hand, since http.client would take a tenth of the whole time."""
-    head = b"POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % len(body)
-    connection.sendall(head + body)
-    reply = b""
-    while received := connection.recv(1 << 16):
-        reply += received
-        head, ended, content = reply.partition(b"\r\n\r\n")
-        length = re.search(rb"Content-Length: (\d+)", head)
-        if ended and length and len(content) == int(length[1]):
-            if not head.startswith(b"HTTP/1.1 200"):
-                break
-            return content
-    raise ServerError(f"the forward pass got {reply[:500]!r}")
-
-
-def embed(connection: socket.socket, ids: list[int]) -> torch.Tensor:
-    document = json.loads(post_jobs(connection, embedding_body(ids)))[-1]
-    if document["state"] != "done":
-        raise ServerError(f"the forward pass is {document['state']}: {document.get('error')}")
-    data = bytearray(base64.b64decode(document["outputs"]["_vectors"]["base64"]))
-    return torch.frombuffer(data, dtype=torch.float32)
+def embed(client: Client, ids: list[int]) -> Array:
+    return client.call("minilm", ids=[ids])["outputs"]["_vectors"]
 
 
 def minilm(bench: Bench) -> Figures:
@@ -152,22 +113,21 @@ def minilm(bench: Bench) -> Figures:
     peer = Peer(weights, bench.device)
     ids = new_ids()
 
-    job = forward_job()
-    with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as connection:
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        error = require_close(embed(connection, ids), peer.embed(ids)[0])
+    program, call = bert.embedding_program(MODEL), {"program": "minilm", "args": {"ids": [ids]}}
+    with contextlib.closing(Client(server.url, "default")) as client:
+        client.put_program("minilm", program)
+        error = require_close(torch.tensor(embed(client, ids)), peer.embed(ids))
         ms = bench.race(
-            ours=wall_clock(lambda: embed(connection, new_ids())),
+            ours=wall_clock(lambda: embed(client, new_ids())),
             eager=wall_clock(lambda: peer.embed(new_ids())),
-            gpu=bench.ours(job),
+            gpu=bench.ours(call),
         )
-    document = server.run(job)
     note = (
-        f"{len(job['ops'])} ops in {document['dispatches']} dispatches; "
+        f"{len(program['ops'])} ops in {server.run(call)['dispatches']} dispatches; "
         f"{ms['gpu']:.3g} ms on the GPU"
     )
     ratio = ms["eager"] / ms["ours"]
     return Figures("ms", ms["ours"], eager=ms["eager"], ratio=ratio, error=error, note=note)
 
 
-CASES = [Case("minilm_1x128", minilm, at_least(1, "eager"))]
+CASES = [Case("minilm_1x128", minilm, at_least(2, "eager"))]

@@ -1,4 +1,4 @@
-"""The programs in examples/, but for the real model, which test_examples_model.py has."""
+"""The programs in examples/, but for those of test_examples_llama.py and the real models."""
 
 import contextlib
 import math
@@ -13,6 +13,7 @@ import bert
 import conjugate_gradient
 import gpuserve_http
 from harness import PATIENCE
+from harness.programs import call, finish_all, outputs_of
 
 
 @pytest.fixture
@@ -122,25 +123,31 @@ def load_random_model(connection, model, rng):
     return weights
 
 
-def test_a_small_random_bert_matches_numpy(connection, rng):
+def test_a_small_random_bert_matches_numpy(client, connection, rng):
     """So small that it takes no tiled matmul, which a CPU device is slow to compile."""
     model = bert.Model("small.", layers=2, heads=2, width=8)
     weights = load_random_model(connection, model, rng)
     sentences = [rng.integers(50, size=length).tolist() for length in (3, 1, 5)]
-    tokens_job, ops = bert.embedding_jobs(model, sentences, out="_rows")
-    job = connection.run(ops, ["_rows"], after=[tokens_job])
     expected = [embed_in_numpy(model, weights, tokens) for tokens in sentences]
-    np.testing.assert_allclose(job["outputs"]["_rows"], expected, rtol=0, atol=1e-5)
+    connection.put_program("embed", bert.embedding_program(model))
+    ids = bert.padded(sentences)
+    vectors = connection.call("embed", ids=ids)["outputs"]["_vectors"]
+    np.testing.assert_allclose(vectors, expected, rtol=0, atol=1e-5)
+
+    jobs = finish_all(client, [call("embed", ids=ids[:1]), call("embed", ids=ids[1:])])
+    assert [job["merged"] for job in jobs] == [2, 2]
+    merged = np.vstack([outputs_of(job)["_vectors"] for job in jobs])
+    np.testing.assert_allclose(merged, expected, rtol=0, atol=1e-5)
 
 
 def test_a_layer_is_seven_kernels(client, connection, rng):
     """Four matmuls, an attention and two norms: all else is folded into those."""
     load_random_model(connection, bert.Model("small.", layers=2, heads=2, width=32), rng)
-    connection.run(bert.token_ops([[1] * 8] * 2), [])
 
     def count_steps(layers):
         model = bert.Model("small.", layers, heads=2, width=32)
-        job = {"ops": bert.embedding_ops(model, 2, 8, out="rows")}
+        connection.put_program("embed", bert.embedding_program(model))
+        job = call("embed", ids=[[1] * 8] * 2)
         return len(client.request("POST", "/v1/jobs", job, explain=True).json()["steps"])
 
     assert count_steps(2) - count_steps(1) == 7

@@ -45,7 +45,7 @@ def test_embeddings_and_search_match_onnx_runtime(client, tmp_path):
     example += ["--url", client.url, "--namespace", client.namespace]
     submitted = client.stats()["jobs"]["submitted"]
     first = run(*example, "--model", folder)
-    assert client.stats()["jobs"]["submitted"] == submitted + 1 + 3 * 3  # Packing, three requests.
+    assert client.stats()["jobs"]["submitted"] == submitted + 4  # Packing, and three calls.
     np.testing.assert_allclose(client.get("corpus"), corpus, rtol=0, atol=1e-4)
 
     lines = iter(first.stdout.splitlines())
