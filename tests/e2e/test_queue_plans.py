@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 from harness import Client, tensor_to_array
 from harness.kernels import NAMESPACE, SCALE, put_kernel
+from harness.slow_job import invalidate
 
 ADD = {"op": "map", "expr": "x + 1"}
 
@@ -142,3 +143,22 @@ def test_known_jobs_do_not_excuse_the_text_around_them(client, body, words):
     client.zeros("x", [1])
     assert results(post(client, f"\ufeff [ {json.dumps(ADD)} ]\n")) == [[1]]
     post(client, body.replace("JOB", json.dumps(ADD))).problem("bad_request", words)
+
+
+def test_a_job_that_has_come_often_still_sees_each_change_to_its_buffers(client):
+    def repeat_then(change):
+        client.put("x", np.float32([1, 2, 3]))
+        for _ in range(3):
+            check_add(client, np.float32([1, 2, 3]))
+        change()
+
+    repeat_then(lambda: client.delete("x"))
+    client.refused(ADD, "not_found", '"x"')
+    repeat_then(lambda: client.finish({"op": "free", "x": "x"}))
+    client.refused(ADD, "not_found", '"x"')
+    repeat_then(lambda: invalidate(client, "x"))
+    client.refused(ADD, "buffer_invalid", '"x"')
+    repeat_then(lambda: client.put("x", np.int8([4, 5, 6])))
+    check_add(client, np.int8([4, 5, 6]))
+    repeat_then(lambda: (client.delete("x"), client.put("x", np.float32([7, 8, 9]))))
+    check_add(client, np.float32([7, 8, 9]))

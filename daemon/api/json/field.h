@@ -9,6 +9,7 @@
 /* Counts a job's ops, those inside others included. */
 struct op_budget {
     uint64_t used, limit;
+    bool has_run;
 };
 
 struct reader {

@@ -183,8 +183,8 @@ static enum status read_op_list(const struct reader *reader, const json_t *list,
 }
 
 /* `others` are the object's keys that belong to neither its ops nor its options. */
-static enum status read_ops(const struct reader *reader, const json_t *job, struct keys others,
-                            struct job_request *out, struct error *err)
+static enum status read_ops(const struct reader *reader, const json_t *job, uint64_t max_ops,
+                            struct keys others, struct job_request *out, struct error *err)
 {
     const char *keys[OPTION_COUNT + 3] = {"op"};
     size_t count = 1;
@@ -195,10 +195,16 @@ static enum status read_ops(const struct reader *reader, const json_t *job, stru
     const struct keys job_keys = {keys, count};
 
     out->params.single_op = json_object_get(job, "op") != NULL;
-    if (out->params.single_op)
-        return read_only_op(reader, job, job_keys, out, err);
-    TRY(field_check_keys(job, (struct keys){(const char *[]){"ops"}, 1}, job_keys, err));
-    return field_within(read_op_list(reader, field_get(job, "ops"), out, err), "ops", err);
+    struct reader counting = *reader;
+    counting.ops = &(struct op_budget){.limit = max_ops};
+    if (out->params.single_op) {
+        TRY(read_only_op(&counting, job, job_keys, out, err));
+    } else {
+        TRY(field_check_keys(job, (struct keys){(const char *[]){"ops"}, 1}, job_keys, err));
+        TRY(field_within(read_op_list(&counting, field_get(job, "ops"), out, err), "ops", err));
+    }
+    out->program.built_in_only = !counting.ops->has_run;
+    return STATUS_OK;
 }
 
 static enum status read_options(const struct reader *reader, const json_t *job,
@@ -252,10 +258,8 @@ enum status job_read(const struct reader *reader, const json_t *value, uint64_t 
     *out = (struct job_request){0};
     if (!json_is_object(value))
         return field_refuse(value, "a job, which is an object", err);
-    struct reader counting = *reader;
-    counting.ops = &(struct op_budget){.limit = max_ops};
     TRY(field_get(value, "program") ? read_call(reader, value, out, err)
-                                    : read_ops(&counting, value, (struct keys){0}, out, err));
+                                    : read_ops(reader, value, max_ops, (struct keys){0}, out, err));
     return read_options(reader, value, out, err);
 }
 
@@ -265,9 +269,7 @@ enum status program_read(const struct reader *reader, const json_t *value, uint6
     *out = (struct job_request){0};
     if (!json_is_object(value))
         return field_refuse(value, "a program, which is an object", err);
-    struct reader counting = *reader;
-    counting.ops = &(struct op_budget){.limit = max_ops};
-    TRY(read_ops(&counting, value, (struct keys){(const char *[]){"params", "batch"}, 2}, out,
+    TRY(read_ops(reader, value, max_ops, (struct keys){(const char *[]){"params", "batch"}, 2}, out,
                  err));
     if (out->bench)
         return error_set(err, STATUS_INVALID_ARGUMENT,

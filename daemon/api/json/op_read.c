@@ -123,6 +123,7 @@ enum status op_read(const struct reader *reader, const json_t *object, struct ke
         return field_refuse(object, "an op, which is an object", err);
     TRY(field_within(read_kind(json_object_get(object, "op"), &out->kind, err), "op", err));
     TRY(field_check_keys(object, op_keys[out->kind], others, err));
+    reader->ops->has_run |= out->kind == OP_RUN;
     return read_fields(reader, object, out, err);
 }
 

@@ -32,8 +32,8 @@ static int compare_names(const void *name, const struct tree_node *node)
     return strcmp(name, CONTAINER_OF(node, struct store_entry, node)->name);
 }
 
-static struct store_entry *find_entry(const struct store *store, const char *namespace,
-                                      const char *name)
+struct store_entry *store_find_entry(const struct store *store, const char *namespace,
+                                     const char *name)
 {
     const struct namespace *space = namespace_find(store->namespaces, namespace);
     return space ? entry_at(tree_find(&space->buffers, compare_names, name)) : NULL;
@@ -58,10 +58,15 @@ void store_free(struct store *store)
     namespaces_visit(store->namespaces, free_entries);
 }
 
+struct version *store_entry_version(const struct store_entry *entry)
+{
+    return entry->version->absent ? NULL : entry->version;
+}
+
 struct version *store_find(const struct store *store, const char *namespace, const char *name)
 {
-    const struct store_entry *entry = find_entry(store, namespace, name);
-    return entry && !entry->version->absent ? entry->version : NULL;
+    const struct store_entry *entry = store_find_entry(store, namespace, name);
+    return entry ? store_entry_version(entry) : NULL;
 }
 
 /* The search covers the names that sort on either side of the missing one, which in a small
@@ -140,6 +145,30 @@ enum status store_look_up(struct store *store, const char *namespace, const char
     return status;
 }
 
+uint64_t store_edition(struct store *store, const char *namespace)
+{
+    pthread_mutex_lock(&store->namespaces->lock);
+    const struct namespace *space = namespace_find(store->namespaces, namespace);
+    uint64_t edition = space ? space->edition : 0;
+    pthread_mutex_unlock(&store->namespaces->lock);
+    return edition;
+}
+
+/* The caller holds the lock. */
+static void start_edition(struct store *store, struct namespace *space)
+{
+    space->edition = ++store->last_edition;
+}
+
+void store_note_invalid(struct store *store, const char *namespace)
+{
+    struct namespace *space = namespace_find(store->namespaces, namespace);
+    pthread_mutex_lock(&store->namespaces->lock);
+    if (space)
+        start_edition(store, space);
+    pthread_mutex_unlock(&store->namespaces->lock);
+}
+
 static void expire(struct timer *timer)
 {
     struct store_entry *entry = CONTAINER_OF(timer, struct store_entry, expiry);
@@ -182,23 +211,28 @@ static struct store_entry *create_entry(struct store *store, const char *namespa
     return entry;
 }
 
-bool store_put(struct store *store, const char *namespace, const char *name,
-               struct version *version)
+static bool changes_type(const struct version *old, const struct version *next)
+{
+    return next->absent || old->type.dtype != next->type.dtype ||
+           !shape_equal(&old->type.shape, &next->type.shape);
+}
+
+bool store_entry_put(struct store_entry *entry, struct version *version)
 {
     assert(!version->previous);
-    struct store_entry *entry = find_entry(store, namespace, name);
-    if (!entry)
-        entry = create_entry(store, namespace, name);
+    struct store *store = entry->store;
     struct version *replaced = entry->version;
     bool existed = replaced && !replaced->absent;
 
     pthread_mutex_lock(&store->namespaces->lock);
     entry->version = version_ref(version);
     if (!replaced) {
-        tree_insert(&entry->space->buffers, compare_names, name, &entry->node);
+        tree_insert(&entry->space->buffers, compare_names, entry->name, &entry->node);
         entry->space->buffer_count++;
         store->buffer_count++;
     }
+    if (entry->space->edition == 0 || (existed && changes_type(replaced, version)))
+        start_edition(store, entry->space);
     pthread_mutex_unlock(&store->namespaces->lock);
 
     if (existed && !version->absent)
@@ -214,15 +248,22 @@ bool store_put(struct store *store, const char *namespace, const char *name,
     return existed;
 }
 
+bool store_put(struct store *store, const char *namespace, const char *name,
+               struct version *version)
+{
+    struct store_entry *entry = store_find_entry(store, namespace, name);
+    return store_entry_put(entry ? entry : create_entry(store, namespace, name), version);
+}
+
 bool store_needs_commit(const struct store *store, const char *namespace, const char *name)
 {
-    const struct store_entry *entry = find_entry(store, namespace, name);
+    const struct store_entry *entry = store_find_entry(store, namespace, name);
     return entry && entry->version->durability != DURABILITY_NONE;
 }
 
 void store_set_ttl(struct store *store, const char *namespace, const char *name, uint64_t ttl_ns)
 {
-    struct store_entry *entry = find_entry(store, namespace, name);
+    struct store_entry *entry = store_find_entry(store, namespace, name);
     if (!entry)
         return;
     entry->version->ttl_ns = ttl_ns;
@@ -235,11 +276,12 @@ static void unlink_entry(struct store_entry *entry)
     tree_remove(&entry->space->buffers, compare_names, entry->name);
     entry->space->buffer_count--;
     entry->store->buffer_count--;
+    start_edition(entry->store, entry->space);
 }
 
 void store_remove(struct store *store, const char *namespace, const char *name)
 {
-    struct store_entry *entry = find_entry(store, namespace, name);
+    struct store_entry *entry = store_find_entry(store, namespace, name);
     if (!entry)
         return;
     pthread_mutex_lock(&store->namespaces->lock);
@@ -250,11 +292,12 @@ void store_remove(struct store *store, const char *namespace, const char *name)
 
 void store_fall_back(struct store *store, const char *namespace, const char *name)
 {
-    struct store_entry *entry = find_entry(store, namespace, name);
+    struct store_entry *entry = store_find_entry(store, namespace, name);
     if (!entry)
         return;
     pthread_mutex_lock(&store->namespaces->lock);
     version_fall_back(&entry->version);
+    start_edition(store, entry->space);
     const struct version *version = entry->version;
     bool gone = !version || (version->absent && version->state != VERSION_PLANNED);
     if (gone)

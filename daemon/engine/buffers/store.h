@@ -9,6 +9,7 @@ struct store {
     struct namespaces *namespaces;
     struct loop *loop; /* May be NULL if no name gets a ttl. */
     size_t buffer_count;
+    uint64_t last_edition;
     /* Deletes a durable buffer whose ttl has run out. While this is NULL, none expires. */
     void (*expire_durable)(struct store *store, const char *namespace, const char *name);
 };
@@ -30,6 +31,20 @@ MUST_USE enum status store_refuse_with_hint(struct store *store, const char *nam
 /* For any thread. Gives the type of a valid buffer, which may be out of date at once. */
 MUST_USE enum status store_look_up(struct store *store, const char *namespace, const char *name,
                                    struct array_type *out, struct error *err);
+
+/* For any thread. Returns a number that changes when one of the namespace's buffers goes, becomes
+ * invalid, or gets another dtype or shape. It never comes back, and is 0 only if there are none. So
+ * a job that names hundreds of buffers need not look each one up every time that it is run. */
+uint64_t store_edition(struct store *store, const char *namespace);
+/* Call this when one of the namespace's versions has become invalid. */
+void store_note_invalid(struct store *store, const char *namespace);
+
+/* Returns a name's place in the store, or NULL. It is valid while the edition stays the same. */
+struct store_entry *store_find_entry(const struct store *store, const char *namespace,
+                                     const char *name);
+/* As store_find and store_put, for a name that has a place. */
+struct version *store_entry_version(const struct store_entry *entry);
+bool store_entry_put(struct store_entry *entry, struct version *version);
 
 /* Takes a reference to the version, which inherits the name's ttl and durability. A planned version
  * remembers the one that it replaces. Returns whether the name existed. */

@@ -22,6 +22,27 @@ static void begin_commit(struct execution *execution)
         commit_add(execution->commit, plan->frees.items[i], execution->frees[i]);
 }
 
+/* Makes the plan forget where its names are in the store, if they may have moved. */
+static void refresh_entries(const struct execution *execution)
+{
+    struct shared_plan *shared = execution->shared;
+    uint64_t edition = store_edition(execution->env->store, execution->namespace);
+    size_t count = shared->plan.inputs.count + shared->plan.outputs.count;
+    if (shared->entries_edition != edition)
+        memset((void *)shared->entries, 0, count * sizeof(struct store_entry *));
+    shared->entries_edition = edition;
+}
+
+/* `index` counts the inputs and then the outputs. Returns NULL for a new name. */
+static struct store_entry *find_entry(const struct execution *execution, size_t index,
+                                      const char *name)
+{
+    struct store_entry **entry = &execution->shared->entries[index];
+    if (!*entry)
+        *entry = store_find_entry(execution->env->store, execution->namespace, name);
+    return *entry;
+}
+
 static struct version *find_input(const struct execution *execution, size_t index)
 {
     const struct job_bindings *bindings = execution->params->bindings;
@@ -30,21 +51,28 @@ static struct version *find_input(const struct execution *execution, size_t inde
         return bindings->inputs[index];
     if (bindings && strcmp(name, bindings->input_name) == 0)
         return bindings->input;
-    return store_find(execution->env->store, execution->namespace, name);
+    return store_entry_version(find_entry(execution, index, name));
 }
 
-static void name_output(struct execution *execution, const char *name, struct version *version)
+static void name_output(struct execution *execution, size_t index, struct version *version)
 {
-    struct store *store = execution->env->store;
-    if (execution->unnamed_output)
+    if (execution->unnamed_output) {
         execution->params->bindings->output = version_ref(version);
-    else if (!store_put(store, execution->namespace, name, version) && execution->params->ttl_ns)
+        return;
+    }
+    struct store *store = execution->env->store;
+    const char *name = execution->plan->outputs.items[index].name;
+    struct store_entry *entry = find_entry(execution, execution->plan->inputs.count + index, name);
+    bool existed = entry ? store_entry_put(entry, version)
+                         : store_put(store, execution->namespace, name, version);
+    if (!existed && execution->params->ttl_ns)
         store_set_ttl(store, execution->namespace, name, execution->params->ttl_ns);
 }
 
 void execution_bind_versions(struct execution *execution, const char *job_id)
 {
     const struct plan *plan = execution->plan;
+    refresh_entries(execution);
     execution->inputs = ARENA_NEW(&execution->arena, struct execution_input, plan->inputs.count);
     for (size_t i = 0; i < plan->inputs.count; i++)
         execution->inputs[i] =
@@ -59,7 +87,7 @@ void execution_bind_versions(struct execution *execution, const char *job_id)
             version_create(&plan->outputs.items[i].type);
         memcpy(output->writer, job_id, JOB_ID_SIZE);
         output->durability = execution->params->durability;
-        name_output(execution, plan->outputs.items[i].name, output);
+        name_output(execution, i, output);
         needs_commit |= output->durability != DURABILITY_NONE;
     }
     execution->frees = ARENA_NEW(&execution->arena, struct version *, plan->frees.count);
@@ -157,6 +185,7 @@ static void roll_back_output(struct execution *execution, size_t index, bool wri
                                : NULL;
     if (output->state == VERSION_SENT || (base && written && base == output->previous)) {
         version_enter(output, VERSION_INVALID);
+        store_note_invalid(execution->env->store, execution->namespace);
         return;
     }
     if (base) {

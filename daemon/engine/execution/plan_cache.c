@@ -147,12 +147,19 @@ static enum status make(struct plan_cache *plans, const struct plan_request *req
     }
     if (!cached)
         note_new_steps(plans, shared);
+    shared->entries = ARENA_NEW(&shared->cached.arena, struct store_entry *,
+                                shared->plan.inputs.count + shared->plan.outputs.count);
     *out = shared;
     return STATUS_OK;
 }
 
-static bool guards_hold(const struct shared_plan *shared, const struct plan_params *params)
+/* A new buffer does not start an edition, so a guard on a missing one must always be checked. */
+static bool guards_hold(struct shared_plan *shared, const struct plan_request *request)
 {
+    if (request->edition != 0 && shared->held_in == request->edition)
+        return true;
+    const struct plan_params *params = &request->params;
+    bool all_found = true;
     for (size_t i = 0; i < shared->guards.count; i++) {
         const struct plan_guard *guard = &shared->guards.items[i];
         struct array_type type;
@@ -162,7 +169,9 @@ static bool guards_hold(const struct shared_plan *shared, const struct plan_para
             (status == STATUS_OK &&
              (type.dtype != guard->type.dtype || !shape_equal(&type.shape, &guard->type.shape))))
             return false;
+        all_found &= status == STATUS_OK;
     }
+    shared->held_in = all_found ? request->edition : 0;
     return true;
 }
 
@@ -174,7 +183,7 @@ enum status plan_cache_obtain(struct plan_cache *plans, const struct plan_reques
     struct text key = bound_key(request);
     enum status status = STATUS_OK;
     struct shared_plan *found = cache_find(plans->cache, alloc_checked_text(&key), key.length);
-    if (found && guards_hold(found, &request->params)) {
+    if (found && guards_hold(found, request)) {
         plans->hits++;
         *out = found;
     } else {

@@ -24,6 +24,13 @@ struct shared_plan {
     uint64_t serial; /* Plans with the same serial have the same steps. */
     ARRAY(struct plan_guard) guards;
     struct hashed_key *kernel_keys; /* For kernel_ref: one for each of the plan's kernels. */
+
+    /* Only these change once it is cached. The first is the last edition of the store in which the
+     * guards were seen to hold, or 0. */
+    _Atomic uint64_t held_in;
+    /* For the loop thread: where the inputs and then the outputs are, in one edition. */
+    struct store_entry **entries;
+    uint64_t entries_edition;
 };
 
 struct plan_request {
@@ -36,7 +43,10 @@ struct plan_request {
     /* These identify what the params point to. A job has an id only if it may come again. */
     uint64_t program_id, tuning_edition;
     struct text kernel_serials; /* The serial number of each `run` op's kernel, as bytes. */
-    bool known_only;            /* Return STATUS_PENDING unless the id finds the plan. */
+    /* The edition of the store that the lookups are answered from, or 0 if they are not from one.
+     */
+    uint64_t edition;
+    bool known_only; /* Return STATUS_PENDING unless the id finds the plan. */
 };
 
 struct plan_cache;

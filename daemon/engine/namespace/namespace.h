@@ -20,6 +20,7 @@ struct namespace
     /* Owned by buffers/store.c, and guarded by the set's lock. */
     struct tree buffers;
     size_t buffer_count;
+    uint64_t edition;
 
     /* Owned by registry/registry.c. The trees are guarded by the set's lock. */
     struct tree items[ITEM_KIND_COUNT];

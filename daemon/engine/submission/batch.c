@@ -38,7 +38,8 @@ struct batch {
 
     /* Each job is planned against the buffers that the earlier ones will leave. */
     struct store_overlay overlay;
-    size_t planned; /* The jobs planned so far, and so the index of the one that failed. */
+    bool by_edition; /* The store's edition may have stood in for some lookups. */
+    size_t planned;  /* The jobs planned so far, and so the index of the one that failed. */
     uint64_t host_bytes, returned_elements;
     struct error error;             /* Its status is STATUS_OK if every job was planned. */
     struct execution *executions[]; /* One for each job; NULL for a host job. */
@@ -84,6 +85,11 @@ static enum status plan_program(struct batch *batch, const struct tuning *tuning
     struct execution **execution = &batch->executions[batch->planned];
     if (job->bindings)
         store_overlay_bind(&batch->overlay, job->bindings->input_name, &job->bindings->input->type);
+    /* A batch that has had to be planned again asks for each name, so that from then on only a
+     * change to its own buffers can hold it up. */
+    uint64_t edition =
+        job->program_id && batch->replans == 0 ? store_overlay_edition(&batch->overlay) : 0;
+    batch->by_edition |= edition != 0;
     struct plan_request request = {
         .planner = job->planner,
         .namespace = job->unlisted ? NULL : params->namespace,
@@ -99,9 +105,12 @@ static enum status plan_program(struct batch *batch, const struct tuning *tuning
                    .explain = params->explain},
         .program_id = job->program_id,
         .tuning_edition = tuning_edition,
+        .edition = edition,
         .known_only = params->known_only && !batch->created,
     };
-    user_kernel_set_list_serials(&batch->user_kernels, &job->program->ops, &request.kernel_serials);
+    if (batch->user_kernels.needs.count > 0)
+        user_kernel_set_list_serials(&batch->user_kernels, &job->program->ops,
+                                     &request.kernel_serials);
     enum status status =
         execution_create(batch->env, params->account, job, &request, execution, err);
     text_free(&request.kernel_serials);
@@ -110,7 +119,8 @@ static enum status plan_program(struct batch *batch, const struct tuning *tuning
     const struct plan *plan = &execution_plan(*execution)->plan;
     if (params->readonly && !params->explain)
         TRY(check_readonly(plan, err));
-    store_overlay_apply(&batch->overlay, plan);
+    if (batch->planned + 1 < params->count)
+        store_overlay_apply(&batch->overlay, plan);
     for (size_t i = 0; i < plan->returns.count; i++)
         batch->returned_elements += tensor_json_count(&plan->returns.items[i].type.shape);
     return STATUS_OK;
@@ -120,6 +130,8 @@ static enum status plan_jobs(struct batch *batch, struct error *err)
 {
     struct tuning tuning;
     uint64_t tuning_edition = tuning_holder_read(batch->env->tuning, &tuning);
+    store_overlay_begin(&batch->overlay);
+    batch->by_edition = false;
     batch->host_bytes = batch->returned_elements = 0;
     for (batch->planned = 0; batch->planned < batch->params.count; batch->planned++) {
         const struct job_params *job = &batch->params.jobs[batch->planned];
@@ -169,7 +181,7 @@ struct batch *batch_create(const struct submitter *submitter, const struct batch
         .principal = &batch->principal,
         .named_only = params->named_kernels_only};
     for (size_t i = 0; i < params->count; i++)
-        if (params->jobs[i].program)
+        if (params->jobs[i].program && !params->jobs[i].program->built_in_only)
             user_kernel_set_gather(&batch->user_kernels, &params->jobs[i].program->ops,
                                    params->jobs[i].program_record != NULL);
     batch->stale = batch->user_kernels.needs.count > 0;
@@ -192,9 +204,9 @@ static enum status await_kernels(struct batch *batch, struct waiter *waiter)
 void batch_replan(struct batch *batch)
 {
     discard_plans(batch);
+    batch->replans++;
     batch->error.status = plan_jobs(batch, &batch->error);
     batch->stale = false;
-    batch->replans++;
 }
 
 enum status batch_prepare(struct batch *batch, struct waiter *waiter, struct error *err)
@@ -207,7 +219,7 @@ enum status batch_prepare(struct batch *batch, struct waiter *waiter, struct err
         TRY(health_check_ready(submitter->health, err));
         TRY(await_kernels(batch, waiter));
     }
-    bool outdated = batch->stale || !store_overlay_holds(&batch->overlay);
+    bool outdated = batch->stale || !store_overlay_holds(&batch->overlay, batch->by_edition);
     report->needs_worker = outdated && params->has_worker && batch->replans < MAX_REPLANS;
     if (report->needs_worker)
         return STATUS_PENDING;

@@ -39,6 +39,17 @@ static struct overlay_entry *add(struct store_overlay *overlay, const char *name
     return entry;
 }
 
+void store_overlay_begin(struct store_overlay *overlay)
+{
+    overlay->edition = store_edition(overlay->store, overlay->namespace);
+    overlay->overlaid = overlay->has_misses = false;
+}
+
+uint64_t store_overlay_edition(const struct store_overlay *overlay)
+{
+    return overlay->overlaid ? 0 : overlay->edition;
+}
+
 static enum status look_up(struct store_overlay *overlay, const char *name, struct array_type *out,
                            struct error *err)
 {
@@ -65,6 +76,7 @@ enum status store_overlay_look_up(void *context, const char *name, struct array_
 {
     struct store_overlay *overlay = context;
     enum status status = look_up(overlay, name, out, err);
+    overlay->has_misses |= status != STATUS_OK;
     if (status != STATUS_NOT_FOUND || overlay->hints == MAX_HINTS)
         return status;
     overlay->hints++;
@@ -75,6 +87,7 @@ static void set(struct store_overlay *overlay, const char *name, struct lookup_r
 {
     struct overlay_entry *entry = find(overlay, name);
     (entry ? entry : add(overlay, name))->now = result;
+    overlay->overlaid = true;
 }
 
 void store_overlay_bind(struct store_overlay *overlay, const char *name,
@@ -98,8 +111,11 @@ static bool are_equal(const struct lookup_result *a, const struct lookup_result 
             (a->type.dtype == b->type.dtype && shape_equal(&a->type.shape, &b->type.shape)));
 }
 
-bool store_overlay_holds(const struct store_overlay *overlay)
+bool store_overlay_holds(const struct store_overlay *overlay, bool by_edition)
 {
+    bool same_edition = store_edition(overlay->store, overlay->namespace) == overlay->edition;
+    if (same_edition ? !overlay->has_misses : by_edition)
+        return same_edition;
     size_t cursor = 0;
     for (const struct overlay_entry *entry; (entry = table_next(&overlay->names, &cursor));) {
         if (!entry->asked)

@@ -150,7 +150,8 @@ struct program {
     /* Names to send back, besides the result of a last op with no out. */
     const char *const *returns;
     size_t return_count;
-    bool unfused; /* Every op's result goes to memory. */
+    bool built_in_only; /* It is known to have no `run` op, so none need be searched for. */
+    bool unfused;       /* Every op's result goes to memory. */
     enum intermediates intermediates;
     const struct parameter *parameters;
     size_t parameter_count;
