@@ -1,20 +1,26 @@
-"""Random jobs against NumPy, fused and unfused. E2E_GRAPHS sets how many."""
+"""Random jobs against NumPy. E2E_GRAPHS sets how many.
 
+Each runs fused and unfused, and then with other numbers and names, when it may reuse its plan.
+"""
+
+import base64
 import json
 import os
+import re
 
 import numpy as np
 import pytest
 
 from harness.client import tensor_to_array
-from harness.random_job import RandomJob
+from harness.programs import put_program
+from harness.random_job import RandomJob, RandomUpdateJob
 from harness.random_products import RandomProductJob
 
 PARTS = 12
 
 
-def upload(client, made):
-    for name, value in made.inputs.items():
+def upload(client, inputs):
+    for name, value in inputs.items():
         client.put(name, value.array, dtype=value.dtype)
 
 
@@ -31,21 +37,70 @@ def empty(client):
         client.delete(name)
 
 
-def check(client, made, job):
-    inputs = {name: (value.dtype, value.shape) for name, value in made.inputs.items()}
-    case = f"of {json.dumps(job)} on {inputs}"
-    upload(client, made)
+def check(client, job, inputs, values, returned):
+    case = f"of {json.dumps(job)} on { {name: (x.dtype, x.shape) for name, x in inputs.items()} }"
+    upload(client, inputs)
     outputs = client.finish(job).get("outputs", {})
-    assert list(outputs) == job["return"], case
+    assert list(outputs) == returned, case
     for name, tensor in outputs.items():
-        made.values[name].check(tensor_to_array(tensor), tensor["dtype"], f"{name} {case}")
+        values[name].check(tensor_to_array(tensor), tensor["dtype"], f"{name} {case}")
 
-    assert set(client.names()) == {name for name in made.values if name[0] != "_"}, case
+    assert set(client.names()) == {name for name in values if name[0] != "_"}, case
     for name in client.names():
         dtype = client.info(name)["dtype"]
         array = client.get(name, dtype="f32" if dtype == "bf16" else dtype)
-        made.values[name].check(array, dtype, f"{name} {case}")
+        values[name].check(array, dtype, f"{name} {case}")
     empty(client)
+
+
+def rename(text, template):
+    return re.sub(r"\b(in|out)\d+\b", template, text)
+
+
+def check_job(client, made, job, template=r"\g<0>"):
+    """The template gives the buffers other names."""
+    job = json.loads(rename(json.dumps(job | {"ops": made.ops}), template))
+    inputs, values = (
+        {rename(name, template): value for name, value in named.items()}
+        for named in (made.inputs, made.values)
+    )
+    check(client, job, inputs, values, job["return"])
+
+
+def inline(value):
+    array = value.array
+    if value.dtype == "bf16":
+        array = (array.view(np.uint32) >> 16).astype(np.uint16)
+    text = base64.b64encode(array.tobytes()).decode()
+    return {"dtype": value.dtype, "shape": value.shape, "base64": text}
+
+
+def check_program(client, made, job):
+    """Each input is a parameter, whose argument is inline or the name of a buffer."""
+    params = {
+        name: {"dtype": x.dtype, "shape": [made.pick([n, f"n{n}"]) for n in x.shape]}
+        for name, x in made.inputs.items()
+    }
+    stored = {name: f"stored.{name}" for name in params if made.chance(0.5)}
+    args = {name: stored.get(name) or inline(value) for name, value in made.inputs.items()}
+    inputs = {stored[name]: made.inputs[name] for name in stored}
+    values = {stored.get(name, name): x for name, x in made.values.items()}
+    values = {name: x for name, x in values.items() if name not in params}
+    program = job | {"ops": made.ops, "params": params}
+    put_program(client, "p", program)
+    print("the program is", json.dumps(program))
+    check(client, {"program": "p", "args": args}, inputs, values, job["return"])
+
+
+def check_every_way(client, made, unfused):
+    job = job_of(made)
+    check_job(client, made, job)
+    if unfused:
+        check_job(client, made, job_of(made, fuse=False))
+    made.vary()
+    check_job(client, made, job, r"\g<0>_again")
+    made.vary()
+    check_program(client, made, job)
 
 
 @pytest.mark.parametrize("part", range(PARTS))
@@ -57,21 +112,24 @@ def test_random_jobs_match_numpy(client, device, rng, part):
         pytest.skip("E2E_GRAPHS asks for fewer jobs")
     for _ in range(part, count, PARTS):
         made = RandomJob(np.random.default_rng(rng.integers(2**63)), 12)
-        for fuse in (True, False):
-            check(client, made, job_of(made, fuse=fuse))
+        check_every_way(client, made, unfused=True)
 
 
-@pytest.mark.exhaustive
-def test_random_work_around_a_product_matches_numpy(client, device, rng):
+@pytest.mark.parametrize(
+    ("kind", "length"),
+    [(RandomUpdateJob, 7), pytest.param(RandomProductJob, 1, marks=pytest.mark.exhaustive)],
+    ids=["updates", "products"],
+)
+def test_random_work_of_one_kind_matches_numpy(client, device, rng, kind, length):
     for _ in range(int(os.environ.get("E2E_GRAPHS", 2 if device["type"] == "cpu" else 40))):
-        made = RandomProductJob(np.random.default_rng(rng.integers(2**63)), 1)
-        check(client, made, job_of(made))
+        made = kind(np.random.default_rng(rng.integers(2**63)), length)
+        check_every_way(client, made, unfused=False)
 
 
 def test_long_random_jobs_are_planned(client, rng):
-    for kind in [RandomJob, RandomProductJob] * 5:
+    for kind in [RandomJob, RandomProductJob, RandomUpdateJob] * 4:
         made = kind(rng, 60)
-        upload(client, made)
+        upload(client, made.inputs)
         job = job_of(made)
         fused, unfused = (
             client.request("POST", "/v1/jobs", {**job, "fuse": fuse}, explain=True)

@@ -1,9 +1,14 @@
-"""Makes up a job op by op, and keeps track of what each name should then hold."""
+"""Makes up a job op by op, and keeps track of what each name should then hold.
+
+Its numbers, positions and inputs are drawn apart from its structure, so they can be drawn again.
+"""
 
 import contextlib
 import itertools
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -30,12 +35,22 @@ KINDS = {
     "top_k": 1,
     "sort": 1,
     "gather": 2,
-    "scatter_add": 1,
+    "scatter": 3,
+    "window": 4,
+    "random": 1,
     "fill": 1,
     "arange": 1,
     "free": 1,
     "repeat": 2,
 }
+
+
+class Literal:
+    """A part of a job that may change without changing any dtype or shape."""
+
+    def __init__(self, draw):
+        self.draw = draw
+        self.value = draw()
 
 
 @dataclass
@@ -44,18 +59,74 @@ class Step:
     apply: Callable  # Does to a dict of values what the op does to the names.
 
 
+def is_position(value, last):
+    return value.dtype[0] in "iu" and value.array.size == 1 and 0 <= value.array.item() <= last
+
+
+def positions(given, lasts):
+    require(all(isinstance(x, int) or is_position(x, n) for x, n in zip(given, lasts, strict=True)))
+    return [x if isinstance(x, int) else x.array.item() for x in given]
+
+
+def scatter(x, index, updates, axis):
+    result = x.array.copy()
+    for row, update in zip(index, np.moveaxis(updates.array, axis, 0), strict=True):
+        np.moveaxis(result, axis, 0)[row] = update
+    return Value(result, x.dtype, max(x.tolerance, updates.tolerance))
+
+
+def uniform(shape, seed):
+    """The top 24 bits of Philox4x32-10, for a seed of 32 bits."""
+    a = np.arange(np.prod(shape), dtype=np.uint64)
+    b = c = d = np.zeros_like(a)
+    for i in range(10):
+        first, second = 0xD2511F53 * a, 0xCD9E8D57 * c
+        keys = seed + i * 0x9E3779B9, i * 0xBB67AE85
+        words = (second >> 32) ^ b ^ keys[0], second, (first >> 32) ^ d ^ keys[1], first
+        a, b, c, d = (word % 2**32 for word in words)
+    return Value.of((a >> 8).reshape(shape) / 2**24, "f32")
+
+
 class RandomJob:
     """`inputs` are the buffers to upload, and `values` all the names as `ops` should leave them."""
 
+    kinds = KINDS
+
     def __init__(self, rng, length):
         self.rng = rng
-        self.inputs = {}
         self.values = {}
+        self._inputs = {}
+        self._literals = []
         self._serial = itertools.count()
         self._depth = 0
         self._dtypes = ["f32", *(self.pick(ALL_DTYPES) for _ in range(2))]
         with np.errstate(all="ignore"):
-            self.ops = [step.op for step in self.steps(length)]
+            self._steps = self.steps(length)
+
+    @property
+    def ops(self):
+        return json.loads(json.dumps([step.op for step in self._steps], default=lambda x: x.value))
+
+    @property
+    def inputs(self):
+        return {name: literal.value for name, literal in self._inputs.items()}
+
+    def vary(self):
+        """Draws the literals again: fewer each time that the result would be unfit to compare."""
+        old = [literal.value for literal in self._literals]
+        for share in np.linspace(1, 0, 20):
+            for literal, value in zip(self._literals, old, strict=True):
+                literal.value = literal.draw() if self.chance(share) else value
+            self.values = self.inputs
+            with contextlib.suppress(UnfitError), np.errstate(all="ignore"):
+                for step in self._steps:
+                    step.apply(self.values)
+                return
+        raise AssertionError("the job has become unfit with its own literals")
+
+    def literal(self, draw):
+        self._literals.append(Literal(draw))
+        return self._literals[-1]
 
     def pick(self, choices):
         return choices[self.rng.integers(len(choices))]
@@ -76,6 +147,15 @@ class RandomJob:
     def new_input(self, shape, dtype=None):
         require(np.prod(shape) <= MAX_ELEMENTS)
         dtype = dtype or self.pick(self._dtypes)
+        return self.add_input(lambda: self.elements(shape, dtype))
+
+    def add_input(self, draw):
+        name = f"in{next(self._serial)}"
+        self._inputs[name] = self.literal(draw)
+        self.values[name] = self._inputs[name].value
+        return name
+
+    def elements(self, shape, dtype):
         array = np.asarray(self.rng.integers(0 if dtype == "bool" else -3, 4, shape))
         if dtype in FLOATS:
             special = self.rng.choice([np.nan, np.inf, -np.inf, -0.0], shape)
@@ -83,9 +163,23 @@ class RandomJob:
             array = np.where(rare, special, array / 2)
         elif dtype.startswith("u") and self.chance(0.8):
             array = np.abs(array)
-        name = f"in{next(self._serial)}"
-        self.inputs[name] = self.values[name] = Value.of(array, dtype)
-        return name
+        return Value.of(array, dtype)
+
+    def integer(self, last):
+        """A position from 0 to `last`: a literal, or the name of a value that any op may change."""
+        if self.chance(0.5):
+            return self.literal(lambda: self.between(0, last))
+        name = self.existing(lambda value: is_position(value, last)) if self.chance(0.5) else None
+        if name:
+            return name
+        shape, dtype = self.pick([(), (), (1,)]), self.pick(["i32", "i32", "i64", "u16", "u64"])
+        return self.add_input(lambda: Value.of(np.full(shape, self.between(0, last)), dtype))
+
+    def integers(self, lasts):
+        """Half of the time, none of them is a name."""
+        if self.chance(0.5):
+            return [self.integer(last) for last in lasts]
+        return [self.literal(partial(self.between, 0, last)) for last in lasts]
 
     def existing(self, fits):
         """Usually picks the latest value, so that ops form chains."""
@@ -121,10 +215,11 @@ class RandomJob:
         return f"{'out' if self.chance(0.1) else '_t'}{next(self._serial)}"
 
     def step(self, op, function, *operands, out=None):
-        """`function` takes the operands' values to the result, or to it and the indices."""
+        """`function` takes the values of the operands, which are names or literals, to the
+        result, or to it and the indices."""
 
         def results(values):
-            result = function(*(values[name] for name in operands))
+            result = function(*(values[x] if isinstance(x, str) else x.value for x in operands))
             return result if isinstance(result, tuple) else (result,)
 
         first = results(self.values)
@@ -142,7 +237,7 @@ class RandomJob:
         return Step({**op, **dict(zip(("out", "indices"), names, strict=False))}, apply)
 
     def steps(self, count):
-        kinds = [kind for kind, weight in KINDS.items() for _ in range(weight)]
+        kinds = [kind for kind, weight in self.kinds.items() for _ in range(weight)]
         steps = []
         while len(steps) < count:
             with contextlib.suppress(UnfitError), self.or_undo():
@@ -153,11 +248,11 @@ class RandomJob:
 
     @contextlib.contextmanager
     def or_undo(self):
-        before = dict(self.inputs), dict(self.values), self._depth
+        before = dict(self._inputs), dict(self.values), self._depth
         try:
             yield
         except UnfitError:
-            self.inputs, self.values, self._depth = before
+            self._inputs, self.values, self._depth = before
             raise
 
     def make_map(self):
@@ -173,14 +268,14 @@ class RandomJob:
     def make_scale(self):
         x, _ = self.operand()
         require(self.values[x].dtype != "bool")
-        k = self.between(0, 3)
+        k = self.literal(lambda: self.between(0, 3))
         op = {"op": "map", "expr": f"{x} * k + 1", "inputs": {"k": k}}
 
-        def scale(x):
+        def scale(x, k):
             array = x.exact()
             return Value.of(array * array.dtype.type(k) + array.dtype.type(1), x.dtype)
 
-        return self.step(op, scale, x)
+        return self.step(op, scale, x, k)
 
     def make_tanh(self):
         x, _ = self.operand()
@@ -216,6 +311,20 @@ class RandomJob:
         op = {"op": "slice", "x": x, "slices": slices}
         return self.step(op, lambda x: x.moved(x.array[cut]), x)
 
+    def make_window(self):
+        x, shape = self.operand(1)
+        sizes = [self.pick([n, self.between(0, n), n // 2, n - n // 4]) for n in shape]
+        require(all(sizes) or self.chance(0.1))
+        lasts = np.subtract(shape, sizes)
+        starts = self.integers(lasts)
+        slices = [{"start": start, "size": n} for start, n in zip(starts, sizes, strict=True)]
+
+        def window(x, *starts):
+            bounds = zip(positions(starts, lasts), sizes, strict=True)
+            return x.moved(x.array[tuple(slice(at, at + n) for at, n in bounds)])
+
+        return self.step({"op": "slice", "x": x, "slices": slices}, window, x, *starts)
+
     def make_concat(self):
         x, shape = self.operand(1)
         axis = self.between(0, len(shape) - 1)
@@ -239,9 +348,13 @@ class RandomJob:
         )
         out = out or self.operand_of(tuple(n + self.pick([0, 1, 4]) for n in shape), dtype)
         require(not out.startswith("_turn"))
-        offset = [self.between(0, n) for n in np.subtract(self.values[out].shape, shape)]
-        op = {"op": "copy", "x": x, "offset": offset}
-        return self.step(op, lambda whole, part: model.copy(whole, part, offset), out, x, out=out)
+        lasts = np.subtract(self.values[out].shape, shape)
+        offset = self.integers(lasts)
+
+        def copy(whole, part, *offset):
+            return model.copy(whole, part, positions(offset, lasts))
+
+        return self.step({"op": "copy", "x": x, "offset": offset}, copy, out, x, *offset, out=out)
 
     def make_matmul(self):
         """The product of one operand, transposed or not, with another on either side of it."""
@@ -290,13 +403,14 @@ class RandomJob:
         dtype = self.values[k].dtype
         q = self.operand_of((*batch, heads * self.pick([1, 2]), self.extent(), size), dtype)
         v = self.operand_of(self.values[k].shape, dtype)
-        options = {"length": self.between(0, keys), "causal": self.chance(0.5)}
-        op = {"op": "attention", "q": q, "k": k, "v": v, **options}
+        length, causal = self.literal(lambda: self.between(0, keys)), self.chance(0.5)
+        op = {"op": "attention", "q": q, "k": k, "v": v, "length": length, "causal": causal}
 
-        def attend(q, k, v):
-            return Value.near(model.attention(q.finite(), k.finite(), v.finite(), **options), dtype)
+        def attend(q, k, v, length):
+            arrays = q.finite(), k.finite(), v.finite()
+            return Value.near(model.attention(*arrays, length=length, causal=causal), dtype)
 
-        return self.step(op, attend, q, k, v)
+        return self.step(op, attend, q, k, v, length)
 
     def make_top_k(self):
         x, shape = self.operand(1)
@@ -311,26 +425,36 @@ class RandomJob:
     def indices(self, shape):
         axis = self.between(0, len(shape) - 1)
         require(shape[axis])
-        return self.rng.integers(-shape[axis], shape[axis], self.pick(EXTENTS)).tolist(), axis
+        n, count = shape[axis], self.pick(EXTENTS)
+        return self.literal(lambda: self.rng.integers(-n, n, count).tolist()), axis
 
     def make_gather(self):
         x, shape = self.operand(1)
         index, axis = self.indices(shape)
         op = {"op": "gather", "x": x, "index": index, "axis": axis}
-        return self.step(op, lambda x: x.moved(x.array.take(index, axis)), x)
+        return self.step(op, lambda x, index: x.moved(x.array.take(index, axis)), x, index)
 
-    def make_scatter_add(self):
+    def make_scatter(self):
         x, shape = self.operand(1)
         index, axis = self.indices(shape)
         dtype = self.values[x].dtype
-        updates = self.operand_of((*shape[:axis], len(index), *shape[axis + 1 :]), dtype)
-        op = {"op": "scatter_add", "x": x, "index": index, "updates": updates, "axis": axis}
-        return self.step(op, lambda x, more: model.scatter_add(x, index, more, axis), x, updates)
+        updates = self.operand_of((*shape[:axis], len(index.value), *shape[axis + 1 :]), dtype)
+        name, function = self.pick([("scatter", scatter), ("scatter_add", model.scatter_add)])
+        op = {"op": name, "x": x, "index": index, "updates": updates, "axis": axis}
+        out = x if self.chance(0.6) and not x.startswith("_turn") else None
+        return self.step(op, partial(function, axis=axis), x, index, updates, out=out)
 
     def make_fill(self):
-        shape, dtype, value = self.shape(), self.pick(self._dtypes), self.between(0, 1)
+        shape, dtype = self.shape(), self.pick(self._dtypes)
+        value = self.literal(lambda: self.between(0, 1))
         op = {"op": "fill", "shape": shape, "value": value, "dtype": dtype}
-        return self.step(op, lambda: Value.of(np.full(shape, value), dtype))
+        return self.step(op, lambda value: Value.of(np.full(shape, value), dtype), value)
+
+    def make_random(self):
+        shape, seed = self.shape(), self.integer(60_000)
+        require(np.prod(shape) <= 1000)
+        op = {"op": "random", "shape": shape, "seed": seed}
+        return self.step(op, lambda seed: uniform(shape, *positions([seed], [2**32 - 1])), seed)
 
     def make_arange(self):
         bounds = {
@@ -350,7 +474,7 @@ class RandomJob:
     def make_repeat(self):
         """A loop that ends early counts iterations in a buffer that outer loops do not reset."""
         require(self._depth < 2)
-        before, known = dict(self.values), set(self.inputs)
+        before, known = dict(self.values), set(self._inputs)
         self._depth += 1
         body = self.steps(self.between(1, 5))
         self._depth -= 1
@@ -362,9 +486,7 @@ class RandomJob:
             body.append(self.step(op, lambda n: Value.of(n.exact() + 1, "i32"), count, out=count))
             op = {"op": "map", "expr": f"{count} > {stop}"}
             body.append(self.step(op, lambda n: Value.of(n.exact() > stop), count, out=until))
-        self.values = before | {
-            name: self.inputs[name] for name in self.inputs if name not in known
-        }
+        self.values = before | {name: x for name, x in self.inputs.items() if name not in known}
 
         def apply(values):
             for _ in range(most):
@@ -375,3 +497,21 @@ class RandomJob:
 
         ops = [step.op for step in body]
         return Step({"op": "repeat", "ops": ops, "max": most, "until": until}, apply)
+
+
+class RandomUpdateJob(RandomJob):
+    """Reads and updates one array by turns, so that it is changed in place where that is safe."""
+
+    kinds = {"copy": 4, "scatter": 5, "window": 5, "slice": 1, "transpose": 1, "reshape": 1}
+    kinds |= {"map": 5, "scale": 2, "matmul": 3, "reduce": 2, "norm": 1, "gather": 1, "repeat": 1}
+
+    def steps(self, count):
+        if not self._depth:
+            sides = [self.pick([5, 8, 8, 16, 36]) for _ in range(2)]
+            self._array = self.new_input(self.pick([(), (), (2,)]) + tuple(sides))
+        return super().steps(count)
+
+    def existing(self, fits):
+        if fits(self.values[self._array]) and self.chance(0.55):
+            return self._array
+        return super().existing(fits)

@@ -61,18 +61,24 @@ class RandomProductJob(RandomJob):
             else self.step(top, lambda x: model.top_k(x, k), x)
         )
 
+    def overwrite(self, x):
+        part = self.new_input((1, 1), self.values[x].dtype)
+        op = {"op": "copy", "x": part}
+        return self.step(op, partial(model.copy, offset=[0, 0]), x, part, out=x)
+
     def shared_prologue(self):
         """Each matrix picks elements of the rows, so a norm's tolerance holds for the product."""
         k, dtype = self.pick(SIDES[2:]), self.pick(["f16", "bf16", "f32"])
-        self.new_input((self.between(1, 5), k), dtype)
+        rows = self.new_input((self.between(1, 5), k), dtype)
         yield from self.some("scale")
         if self.chance(0.7):
             yield self.make_norm()
         a, _ = self.operand(2)
         for _ in range(self.between(1, 3)):
+            if self.chance(0.3):  # The products must still read the rows as they were.
+                yield self.overwrite(rows)
             picked = self.rng.integers(k, size=self.pick(SIDES[2:]))
-            b = self.new_input((), dtype)
-            self.inputs[b] = self.values[b] = Value.of(np.eye(k)[picked], dtype)
+            b = self.add_input(partial(Value.of, np.eye(k)[picked], dtype))
             op = {"op": "matmul", "a": a, "b": b, "transpose_b": True}
             yield self.step(op, partial(pick_columns, picked), a, out=f"_t{next(self._serial)}")
 
