@@ -29,7 +29,7 @@ use_configuration() {
             -DCMAKE_BUILD_TYPE=Debug
         ;;
     threads)
-        folder=$root/build-threads target=gpuserve tests='^e2e\.test_queue'
+        folder=$root/build-threads target=gpuserve tests='^e2e\.test_(queue|merging)'
         configure "$folder" -DGPUSERVE_SANITIZE=thread -DCMAKE_BUILD_TYPE=Debug
         ;;
     apt)

@@ -36,12 +36,14 @@ def test_random_requests(start_daemon, pytestconfig, rng, sides, buffers, may_la
     ]
     with ThreadPoolExecutor(len(users)) as pool:
         list(pool.map(lambda user: user.act(pytestconfig.option.steps), users))
-    for user in users:
-        Sequential(may_lack_memory).check(user.record)
+    for user, side in zip(users, sides, strict=True):
+        Sequential(side, may_lack_memory).check(user.record)
 
     documents = [job.document for user in users for job in user.jobs]
-    print(collections.Counter(states(documents)))
     endings = collections.Counter(job["state"] for job in documents)
-    counts = assert_idle(Client(daemon.url))["jobs"]
+    stats = assert_idle(Client(daemon.url))
+    print(collections.Counter(states(documents)), stats["plans"], stats["merged"])
+    assert stats["merged"]["calls"] == sum("merged" in job for job in documents)
+    counts = stats["jobs"]
     assert counts["submitted"] == len(documents)
     assert {state: counts[state] for state in endings} == endings
