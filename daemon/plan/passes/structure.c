@@ -87,8 +87,9 @@ void structure_describe(const struct graph *graph, struct text *out)
     for (size_t i = 0; i < graph->nodes.count; i++) {
         const struct node *node = graph->nodes.items[i];
         const struct shape *shape = &node->type.shape;
-        const uint8_t head[] = {node->kind,   node->type.dtype, (uint8_t)shape->rank,
-                                node->wanted, node->kept,       node->output != NULL};
+        const uint8_t head[] = {(uint8_t)node->kind,  (uint8_t)node->type.dtype,
+                                (uint8_t)shape->rank, node->wanted,
+                                node->kept,           node->output != NULL};
         const uint32_t words[] = {(uint32_t)node->op, node->arg_count};
         APPEND(out, head);
         APPEND(out, words);
