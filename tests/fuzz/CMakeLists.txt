@@ -27,9 +27,10 @@ endforeach()
 file(GLOB csv_sources RELATIVE ${PROJECT_SOURCE_DIR}/daemon
      ${PROJECT_SOURCE_DIR}/daemon/api/formats/csv/*.c)
 add_fuzzer(csv FROM_DAEMON ${csv_sources})
-add_fuzzer(job SOURCES job_world.c LIBRARIES gpuserve_plan
+add_fuzzer(job SOURCES job_world.c plan_checks.c LIBRARIES gpuserve_plan
            FROM_DAEMON api/json/bench_read.c api/json/field.c
-                       api/json/job_read.c api/json/op_read.c api/json/run_read.c)
+                       api/json/job_read.c api/json/op_read.c api/json/parameters_read.c
+                       api/json/run_read.c)
 add_fuzzer(npz FROM_DAEMON api/formats/model/npz.c LIBRARIES PkgConfig::zip)
 add_fuzzer(state LIBRARIES gpuserve_state)
 add_fuzzer(tokens FROM_DAEMON http/auth/tokens.c shader/digest.c LIBRARIES PkgConfig::gnutls)

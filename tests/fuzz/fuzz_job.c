@@ -1,10 +1,16 @@
-/* Jobs, from JSON to a plan: every step fits the device and stays inside the job's memory. */
+/* Jobs, programs and calls, from JSON to a plan. In a list, a call is of the program before it.
+ *
+ * Each input is also read with small changes. Where those leave a job's key as it was, the first
+ * job's steps must serve for the second. */
+#include <ctype.h>
+
 #include "api/json/job_read.h"
 #include "fuzz.h"
 #include "job_world.h"
-#include "proto/text/name.h"
+#include "plan/call.h"
+#include "plan_checks.h"
 
-enum { MAX_OPS = 40 };
+enum { MAX_OPS = 40, TWINS = 3 };
 
 static const struct json_limits limits = {.max_values = 1000, .max_depth = 64};
 
@@ -13,142 +19,194 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigne
     return mutate_json(bytes, size, room, seed);
 }
 
-static uint64_t memory_size(const struct plan *plan, const struct plan_region *region)
+/* A job or a call, or a program that is to be reviewed. */
+struct work {
+    const struct program *program;
+    struct call_arg *args;
+    bool stored;
+};
+
+/* What an input holds, up to its first fault. */
+struct reading {
+    struct arena arena;
+    ARRAY(struct work) list;
+    const struct program *callee;
+};
+
+static enum status add_work(struct reading *reading, const struct job_request *request, bool stored,
+                            struct error *err)
 {
-    if (region->space == SPACE_SCRATCH)
-        return plan->scratch_bytes;
-    if (region->space == SPACE_INPUT) {
-        assert(region->index < plan->inputs.count);
-        return array_bytes(&plan->inputs.items[region->index].type);
+    struct work work = {.program = &request->program, .stored = stored};
+    if (request->bench || (request->callee && !reading->callee))
+        return STATUS_OK;
+    if (stored)
+        reading->callee = work.program;
+    if (request->callee) {
+        work.program = reading->callee;
+        TRY(call_match(work.program, request->args, &reading->arena, &work.args, err));
     }
-    assert(region->index < plan->outputs.count);
-    return array_bytes(&plan->outputs.items[region->index].type);
-}
-
-static void check_region(const struct plan *plan, const struct plan_region *region)
-{
-    if (region->size == 0)
-        return;
-    uint64_t size = memory_size(plan, region);
-    assert(region->offset <= size && region->size <= size - region->offset);
-    assert(region->prepacked <= plan->prepacked_list.count);
-}
-
-static void check_step(const struct plan *plan, const struct plan_step *step,
-                       const struct caps *caps)
-{
-    assert(step->kernel < plan->kernels.count);
-    const struct plan_kernel *kernel = &plan->kernels.items[step->kernel];
-    assert(*kernel->name && kernel->threads <= caps->max_workgroup_size);
-    assert(step->groups > 0 && step->groups_per_dispatch > 0);
-    assert(min_u64(step->groups, step->groups_per_dispatch) <= caps->max_workgroups[0]);
-    bool users = step->kind == STEP_USER_KERNEL;
-    assert(step->params.size % (users ? 4 : 8) == 0);
-    for (size_t axis = 0; users && axis < 3; axis++)
-        assert(step->grid.groups[axis] <= caps->max_workgroups[axis]);
-    if (step->kind == STEP_PREPACK)
-        assert(step->prepacked < plan->prepacked_list.count);
-    if (step->kind == STEP_LOOP_END)
-        assert(step->loop->first_step <= (size_t)(step - plan->steps.items) &&
-               step->loop->status < plan->status_count);
-
-    for (uint32_t i = 0; i < step->access_count; i++) {
-        const struct plan_access *access = &step->accesses[i];
-        check_region(plan, &access->region);
-        assert(!access->writes || access->region.space != SPACE_INPUT || !access->region.size);
-    }
-    for (size_t i = 0; i < step->params.slots.count; i++) {
-        const struct plan_slot *slot = &step->params.slots.items[i];
-        assert(slot->offset + slot->size <= step->params.size);
-        assert(slot->index <
-               (slot->kind == SLOT_SCALAR ? plan->scalars.count : step->access_count));
-    }
-}
-
-static bool is_written(const struct plan *plan, size_t output)
-{
-    for (size_t s = 0; s < plan->steps.count; s++) {
-        const struct plan_step *step = &plan->steps.items[s];
-        for (const struct plan_access *at = step->accesses;
-             at < step->accesses + step->access_count; at++)
-            if (at->writes && at->region.space == SPACE_OUTPUT && at->region.index == output)
-                return true;
-    }
-    return false;
-}
-
-static void check_output(const struct plan *plan, size_t index, const struct caps *caps)
-{
-    const struct plan_output *output = &plan->outputs.items[index];
-    struct error err;
-    assert(name_check("buffer", output->name, &err) == STATUS_OK);
-    check_type(&output->type);
-    uint64_t bytes = array_bytes(&output->type);
-    assert(bytes <= caps->max_buffer_bytes);
-    if (output->has_base)
-        assert(bytes == memory_size(plan, &(struct plan_region){.space = SPACE_INPUT,
-                                                                .index = output->base}));
-    else /* Or it would show what the memory held before. */
-        assert(bytes == 0 || is_written(plan, index));
-    for (size_t i = 0; i < index; i++)
-        assert(strcmp(output->name, plan->outputs.items[i].name) != 0);
-}
-
-static void check_plan(const struct plan *plan, const struct plan_params *params)
-{
-    assert(plan->status_count * sizeof(struct plan_status) <= plan->constant_bytes);
-    assert(plan->constant_bytes <= plan->scratch_bytes);
-    for (size_t i = 0; i < plan->steps.count; i++)
-        check_step(plan, &plan->steps.items[i], params->caps);
-    for (size_t i = 0; i < plan->outputs.count; i++)
-        check_output(plan, i, params->caps);
-    for (size_t i = 0; i < plan->returns.count; i++) {
-        const struct plan_return *value = &plan->returns.items[i];
-        check_type(&value->type);
-        check_region(plan, &value->region);
-        assert(*value->name && value->region.size == array_bytes(&value->type));
-        assert(shape_count(&value->type.shape) <= params->max_returned_elements);
-    }
-}
-
-static void plan_everywhere(const struct program *program, struct arena *reading)
-{
-    struct arena planning = {0};
-    struct plan_params params[JOB_WORLD_DEVICES];
-    struct plan plans[JOB_WORLD_DEVICES];
-    bool planned[JOB_WORLD_DEVICES];
-    for (size_t i = 0; i < JOB_WORLD_DEVICES; i++) {
-        struct error err;
-        params[i] = job_world(program, i);
-        enum status status = plan_build(&params[i], &planning, &plans[i], &err);
-        planned[i] = status == STATUS_OK;
-        if (!planned[i]) {
-            check_refusal(status, &err);
-            assert(*err.pointer);
-        }
-    }
-    arena_free(reading);
-    for (size_t i = 0; i < JOB_WORLD_DEVICES; i++)
-        if (planned[i])
-            check_plan(&plans[i], &params[i]);
-    arena_free(&planning);
+    *ARRAY_PUSH(&reading->arena, &reading->list) = work;
+    return STATUS_OK;
 }
 
 /* Each stage's input is freed before its result is used, since none may borrow from the last. */
-static enum status run_job(const struct json_outline *outline, const struct json_span *text,
-                           struct error *err)
+static enum status read_job(const struct json_outline *outline, const struct json_span *text,
+                            struct reading *reading, struct error *err)
 {
     struct json_document document;
     TRY(json_document_open(outline, text, 0, &document, err));
-    struct arena reading = {0};
-    struct job_request request;
-    enum status status = job_read(&(struct reader){.document = &document, .arena = &reading},
-                                  document.root, MAX_OPS, &request, err);
+    struct job_request *request = ARENA_NEW(&reading->arena, struct job_request, 1);
+    bool stored = json_object_get(document.root, "params");
+    enum status status = (stored ? program_read : job_read)(
+        &(struct reader){.document = &document, .arena = &reading->arena}, document.root, MAX_OPS,
+        request, err);
     json_document_free(&document);
-    if (status == STATUS_OK && !request.bench)
-        plan_everywhere(&request.program, &reading);
-    arena_free(&reading);
-    return status;
+    return status == STATUS_OK ? add_work(reading, request, stored, err) : status;
+}
+
+static enum status read_jobs(const struct json_outline *outline, struct reading *reading,
+                             struct error *err)
+{
+    if (*outline->root.start != '[')
+        return read_job(outline, &outline->root, reading, err);
+    for (struct json_span job = {0}; json_outline_next_item(outline, &outline->root, &job);)
+        TRY(read_job(outline, &job, reading, err));
+    return STATUS_OK;
+}
+
+static void read_input(const char *bytes, size_t size, struct reading *out)
+{
+    struct json_outline outline;
+    struct error err;
+    enum status status = json_outline_make(bytes, size, limits, &outline, &err);
+    if (status == STATUS_OK)
+        status = read_jobs(&outline, out, &err);
+    json_outline_free(&outline);
+    if (status != STATUS_OK)
+        check_refusal(status, &err);
+}
+
+/* In job_world.c, f32_2X3 is another buffer of the type that f32_2x3 has. */
+static void rename_buffers(char *text, size_t size)
+{
+    for (size_t i = 1; i + 1 < size; i++)
+        if (text[i] == 'x' && isdigit((unsigned char)text[i - 1]) &&
+            isdigit((unsigned char)text[i + 1]))
+            text[i] = 'X';
+}
+
+/* Changes one digit that starts a number. */
+static void change_a_number(char *text, size_t size)
+{
+    for (size_t tried = 0, first = fuzz_choice(size + 1); tried + 1 < size; tried++) {
+        char *at = &text[1 + (first + tried) % (size - 1)];
+        if (isdigit((unsigned char)*at) && strchr("[,: -", at[-1])) {
+            *at = (char)('0' + (*at - '0' + 1 + (int)fuzz_choice(9)) % 10);
+            return;
+        }
+    }
+}
+
+static struct plan_params params_for(struct plan_params params, const struct work *work)
+{
+    params.program = work->program;
+    params.args = work->args;
+    return params;
+}
+
+/* The draft is NULL if the job is refused. */
+static struct draft *draft_of(const struct plan_params *params, struct text *key)
+{
+    struct draft *draft = NULL;
+    struct error err;
+    if (plan_check(params, &draft, &err) == STATUS_OK) {
+        draft_key(draft, key);
+        return draft;
+    }
+    draft_free(draft);
+    return NULL;
+}
+
+static void check_sharing(const struct plan_params *first, const struct plan_params *second,
+                          bool must_share)
+{
+    struct text keys[2] = {0};
+    struct draft *drafts[] = {draft_of(first, &keys[0]), draft_of(second, &keys[1])};
+    bool both = drafts[0] && drafts[1];
+    bool shares = both && keys[0].length == keys[1].length &&
+                  !memcmp(keys[0].chars, keys[1].chars, keys[0].length);
+    assert(shares || !both || !must_share);
+    if (shares) {
+        struct arena arena = {0};
+        struct plan compiled, bound, own;
+        struct error err;
+        enum status status = plan_compile(drafts[0], &arena, &compiled, &err);
+        assert(plan_build(second, &arena, &own, &err) == status);
+        if (status == STATUS_OK) {
+            plan_bind(drafts[1], &compiled, &arena, &bound);
+            check_plans_equal(&bound, &own);
+        }
+        arena_free(&arena);
+    }
+    for (size_t i = 0; i < COUNT_OF(drafts); i++) {
+        if (drafts[i])
+            draft_free(drafts[i]);
+        text_free(&keys[i]);
+    }
+}
+
+static void try_twin(const struct reading *reading, const char *bytes, size_t size, bool renamed)
+{
+    char *text = fuzz_copy(bytes, size);
+    (renamed ? rename_buffers : change_a_number)(text, size);
+    struct reading twin = {0};
+    read_input(text, size, &twin);
+    for (size_t i = 0; i < reading->list.count && twin.list.count == reading->list.count; i++) {
+        if (reading->list.items[i].stored)
+            continue;
+        const struct plan_params world = job_world(fuzz_choice(JOB_WORLD_DEVICES));
+        const struct plan_params first = params_for(world, &reading->list.items[i]),
+                                 second = params_for(world, &twin.list.items[i]);
+        check_sharing(&first, &second, renamed && !memchr(bytes, 'X', size));
+    }
+    arena_free(&twin.arena);
+    free(text);
+}
+
+struct planned {
+    struct plan_params params;
+    struct plan plan;
+};
+
+static bool plan_work(const struct work *work, size_t device, struct arena *arena,
+                      struct planned *out)
+{
+    struct error err;
+    out->params = params_for(job_world(device), work);
+    enum status status =
+        (work->stored ? plan_review : plan_build)(&out->params, arena, &out->plan, &err);
+    if (status != STATUS_OK) {
+        check_refusal(status, &err);
+        assert(*err.pointer);
+    } else if (!work->stored) {
+        check_plan_arguments(&out->plan, &out->params);
+    }
+    return status == STATUS_OK;
+}
+
+/* Frees the reading. */
+static void plan_everywhere(struct reading *reading)
+{
+    struct arena arena = {0};
+    size_t count = 0, most = reading->list.count * JOB_WORLD_DEVICES;
+    struct planned *all = ARENA_NEW(&arena, struct planned, most);
+    for (size_t i = 0; i < most; i++)
+        count += plan_work(&reading->list.items[i / JOB_WORLD_DEVICES], i % JOB_WORLD_DEVICES,
+                           &arena, &all[count]);
+    arena_free(&reading->arena);
+    for (size_t i = 0; i < count; i++)
+        check_plan(&all[i].plan, &all[i].params);
+    arena_free(&arena);
 }
 
 /* jansson is the reference for all that it can read. It has no NaN, no integers beyond int64 and no
@@ -172,24 +230,12 @@ static void check_against_jansson(const char *bytes, size_t size)
     json_document_free(&whole);
 }
 
-static enum status run_jobs(const struct json_outline *outline, struct error *err)
-{
-    if (*outline->root.start != '[')
-        return run_job(outline, &outline->root, err);
-    for (struct json_span job = {0}; json_outline_next_item(outline, &outline->root, &job);)
-        TRY(run_job(outline, &job, err));
-    return STATUS_OK;
-}
-
 void fuzz_one(const char *bytes, size_t size)
 {
     check_against_jansson(bytes, size);
-    struct json_outline outline;
-    struct error err;
-    enum status status = json_outline_make(bytes, size, limits, &outline, &err);
-    if (status == STATUS_OK)
-        status = run_jobs(&outline, &err);
-    json_outline_free(&outline);
-    if (status != STATUS_OK)
-        check_refusal(status, &err);
+    struct reading reading = {0};
+    read_input(bytes, size, &reading);
+    for (size_t twin = 0; twin < TWINS && reading.list.count > 0; twin++)
+        try_twin(&reading, bytes, size, twin == 0);
+    plan_everywhere(&reading);
 }

@@ -18,6 +18,8 @@ static void write_token(struct text *out, const struct auth_token *token)
         text_printf(out, " quota=%" PRIu64, token->quota);
     text_append(out, token->kernels ? " kernels" : "");
     text_append(out, token->readonly ? " readonly" : "");
+    if (token->programs)
+        text_printf(out, " run=%s", token->programs);
 }
 
 static void check_round_trip(const struct auth_token *token)
@@ -30,8 +32,19 @@ static void check_round_trip(const struct auth_token *token)
     const struct auth_token *twin = tokens_find(&again, &token->digest);
     assert(twin && strcmp(twin->namespace, token->namespace) == 0 && twin->quota == token->quota);
     assert(twin->kernels == token->kernels && twin->readonly == token->readonly);
+    assert(token->programs ? !strcmp(twin->programs, token->programs) : !twin->programs);
     tokens_free(&again);
     text_free(&line);
+}
+
+static void check_programs(const struct auth_token *token)
+{
+    char *copy = strdup(token->programs), *rest = copy;
+    struct error err;
+    for (const char *name; (name = strsep(&rest, ","));)
+        assert(name_check("program", name, &err) == STATUS_OK);
+    assert(!token->kernels);
+    free(copy);
 }
 
 static void check_tokens(const struct tokens *tokens)
@@ -44,6 +57,8 @@ static void check_tokens(const struct tokens *tokens)
         assert(token->quota <= INT64_MAX);
         assert(token == tokens->items || token[-1].line < token->line);
         assert(tokens_find(tokens, &token->digest) == token);
+        if (token->programs)
+            check_programs(token);
         check_round_trip(token);
     }
 }

@@ -85,7 +85,7 @@ static bool read_type(char *name, struct array_type *out)
     struct error err;
     if (dtype_parse(strsep(&name, "_"), &out->dtype, &err) != STATUS_OK || !name)
         return false;
-    for (char *cross = name; (cross = strchr(cross, 'x'));)
+    for (char *cross = name; (cross = strpbrk(cross, "xX"));)
         *cross = ',';
     return shape_parse(name, &out->shape, &err) == STATUS_OK;
 }
@@ -100,15 +100,14 @@ static enum status look_up(void *context, const char *name, struct array_type *o
     return found ? STATUS_OK : error_set(err, STATUS_NOT_FOUND, "there is no buffer %s", name);
 }
 
-struct plan_params job_world(const struct program *program, size_t device)
+struct plan_params job_world(size_t device)
 {
     const struct caps *caps = &devices[device];
     static struct tuning tunings[JOB_WORLD_DEVICES];
     if (tunings[device].count == 0)
         tuning_default(caps, &tunings[device]);
     bool low_memory = fuzz_choice(4) == 0;
-    return (struct plan_params){.program = program,
-                                .caps = caps,
+    return (struct plan_params){.caps = caps,
                                 .tuning = &tunings[device],
                                 .low_memory = low_memory,
                                 .lookup = look_up,

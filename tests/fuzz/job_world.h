@@ -5,5 +5,6 @@
 
 enum { JOB_WORLD_DEVICES = 3 };
 
-/* A buffer is named for its type, as f32_4x8 and i64_ are. Every `run` op gets the same kernel. */
-struct plan_params job_world(const struct program *program, size_t device);
+/* A buffer is named for its type, as f32_4x8, f32_4X8 and i64_ are. Every `run` op gets the same
+ * kernel. The caller sets the program and its arguments. */
+struct plan_params job_world(size_t device);
