@@ -10,6 +10,7 @@ import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ import pytest
 
 from harness import PATIENCE, Client, DaemonError, Fault, await_ready, eventually, npy_bytes
 from harness.kernels import NAMESPACE, count, put_kernel, spirv_counter
+from harness.programs import put_program, try_put
 from harness.state import in_memory, increment, on_disk, put_model, records_of, strays
 from harness.state_samples import check_sample, formats_of, install_sample
 
@@ -44,6 +46,17 @@ CHANGES = {
 def reset(client):
     client.request("DELETE", "/v1/buffers/w").expect(204, 404)
     put_model(client, BEFORE, durable=True).expect(200, 201)
+
+
+def constant(number):
+    """A program that gives this number."""
+    return {"op": "fill", "shape": [], "dtype": "i32", "value": number}
+
+
+def number_of(client, name):
+    """What such a program gives, or None if there is none of that name."""
+    reply = client.request("POST", "/v1/jobs", {"program": name}, wait=PATIENCE).expect(200, 404)
+    return reply.json()["outputs"]["result"]["data"] if reply.status == 200 else None
 
 
 def error_of(reply):
@@ -134,6 +147,45 @@ def test_a_kernel_that_cannot_be_flushed_is_not_acknowledged(start_daemon, state
     assert (reply.status, files() != before) == (200, True)
 
 
+@pytest.mark.parametrize("fault", [Fault.DISK, Fault.FULL_DISK, Fault.CRASH], ids=lambda f: f.name)
+def test_a_fault_at_each_write_of_a_program_leaves_the_old_or_the_new(
+    start_daemon, state_dir, faults, sample, fault
+):
+    def change(number):
+        if number is None:
+            return client.request("DELETE", "/v1/programs/p")
+        return try_put(client, "p", constant(number))
+
+    def files():
+        return {path.name: path.read_bytes() for path in (state_dir / "programs").iterdir()}
+
+    daemon = start_daemon(state_dir=state_dir, env=faults.env)
+    client = Client(daemon.url)
+    for old, new in (1, 2), (None, 3), (4, None):
+        change(old)
+        before = files()
+        calls = faults.count_calls(fault, partial(change, new))
+        on_disk_with = {old: before, new: files()}
+        assert calls >= (4 if new else 1)
+        for call in sample(calls, few=1) if fault == Fault.CRASH else range(calls):
+            change(old)
+            faults.arm(fault, after=call)
+            try:
+                possible = [old if error_of(change(new).expect(200, 201, 204, 507)) else new]
+            except CUT_OFF:
+                possible = [old, new]
+            assert faults.clear()
+            if fault == Fault.CRASH:
+                daemon.kill()
+                daemon = start_daemon(state_dir=state_dir, env=faults.env)
+                client = Client(daemon.url)
+            found = number_of(client, "p")
+            assert found in possible, (old, new, call)
+            if files() != on_disk_with[found]:  # There was no room to put the old file back.
+                assert (fault, files()) == (Fault.FULL_DISK, on_disk_with[new]), (old, new, call)
+                daemon.wait_for_log("cannot undo a change to the program p")
+
+
 def test_a_full_disk_loses_nothing_and_a_delete_makes_room(start_daemon, state_dir, faults):
     client = Client(start_daemon(state_dir=state_dir, env=faults.env).url)
     reset(client)
@@ -153,11 +205,13 @@ def test_a_full_disk_loses_nothing_and_a_delete_makes_room(start_daemon, state_d
 def test_a_delete_works_each_time_that_the_disk_fills(start_daemon, state_dir, faults):
     client = Client(start_daemon(state_dir=state_dir, env=faults.env).url)
     put_kernel(client, "count", spirv_counter())
+    put_program(client, "p", constant(1))
     put_model(client, {name: [1] for name in "abcd"}, durable=True).expect(201)
     for remove in [
         lambda: client.delete("a"),
         lambda: client.delete("b"),
         lambda: client.request("DELETE", "/v1/kernels/count").expect(204),
+        lambda: client.request("DELETE", "/v1/programs/p").expect(204),
         lambda: client.finish({"op": "free", "x": "c"}),
         lambda: client.delete("d"),
     ]:
@@ -165,7 +219,7 @@ def test_a_delete_works_each_time_that_the_disk_fills(start_daemon, state_dir, f
         remove()
         assert faults.clear()
         assert on_disk(state_dir) == in_memory(client)
-    assert client.names() == list((state_dir / "kernels").iterdir()) == []
+    assert client.names() == [*state_dir.glob("kernels/*"), *state_dir.glob("programs/*")] == []
 
 
 def test_a_change_that_cannot_be_undone_is_undone_by_the_next(start_daemon, state_dir, faults):
@@ -393,6 +447,22 @@ class Deleter(Writer):
         return number
 
 
+class Programmer(Writer):
+    """Each number replaces one program. Even ones first make another, and odd ones delete it."""
+
+    def write(self, client, number):
+        if number % 2:
+            client.request("DELETE", "/v1/programs/even").expect(204, 404)
+        else:
+            put_program(client, "even", constant(number))
+        put_program(client, "latest", constant(number))
+
+    def find(self, client):
+        number = number_of(client, "latest")
+        assert number_of(client, "even") in (None, number + number % 2)
+        return number
+
+
 class Counter(Writer):
     def write(self, client, number, status=200):
         if number == 0:
@@ -412,7 +482,7 @@ class Counter(Writer):
 def test_kill_9_loses_nothing_acknowledged_and_tears_nothing(
     start_daemon, state_dir, rng, pytestconfig
 ):
-    writers = [Uploader(), Deleter(), Counter()]
+    writers = [Uploader(), Deleter(), Programmer(), Counter()]
     daemon = start_daemon(state_dir=state_dir)
     client = Client(daemon.url)
     for writer in writers:
@@ -434,5 +504,5 @@ def test_kill_9_loses_nothing_acknowledged_and_tears_nothing(
         client = Client(daemon.url)
         for writer in writers:
             writer.check(client)
-        assert not strays(state_dir)
+        assert not [*strays(state_dir), *state_dir.glob("programs/*.*")]
         assert client.stats()["damaged_files"] == 0

@@ -9,8 +9,9 @@ import itertools
 import numpy as np
 import pytest
 
-from harness import Client, Fault, await_ready, npy_bytes
+from harness import Client, Fault, await_ready, eventually, npy_bytes
 from harness.kernels import NAMESPACE, count, put_kernel, spirv_counter
+from harness.programs import call, put_program
 
 CUT_OFF = (ConnectionError, http.client.HTTPException)
 SECRET = np.full(300_000, 0x5EC2E7, np.uint32)
@@ -82,11 +83,11 @@ def test_a_dropped_submission_is_a_lost_device(
     daemon.stop()
 
     every = pytestconfig.option.every_fault
-    for call in itertools.count() if every else map(int, rng.choice(calls - 4, 4, replace=False)):
+    for nth in itertools.count() if every else map(int, rng.choice(calls - 4, 4, replace=False)):
         daemon, client = start()
         assert client.get("kept").tolist() == X[:2].tolist()
         boot = await_ready(client)
-        faults.arm(Fault.DROP, after=call)
+        faults.arm(Fault.DROP, after=nth)
         try:
             use_every_path(client)
         except DeviceLostError:
@@ -95,9 +96,68 @@ def test_a_dropped_submission_is_a_lost_device(
             await_ready(client, other_than=boot)
             daemon.stop()
         else:
-            assert not faults.clear(), f"submission {call} was dropped, and nobody noticed"
+            assert not faults.clear(), f"submission {nth} was dropped, and nobody noticed"
             daemon.stop()
             break
+
+
+TENFOLD = {
+    "params": {"x": {"shape": ["n"]}},
+    "ops": [{"op": "map", "expr": "x + x"}] + [{"op": "map", "expr": "_ + x"}] * 8,
+    "fuse": False,
+    "batch": "n",
+}
+
+
+def replay_and_merge(client):
+    """Calls alone and then merged, each time with new numbers. Gives the first error's code."""
+    numbers = itertools.count(1)
+    for size in [1] * 5 + [3] * 5:
+        xs = list(itertools.islice(numbers, size))
+        try:
+            reply = client.request("POST", "/v1/jobs", [call("tenfold", x=[x]) for x in xs])
+        except CUT_OFF:
+            return "device_lost"
+        if reply.status != 200:
+            return reply.json()["code"]
+        codes = [job["error"]["code"] for job in reply.json() if "error" in job]
+        for x, job in zip(xs, reply.json(), strict=True):
+            assert "error" in job or job["outputs"]["result"]["data"] == [10 * x]
+        if codes:
+            return codes[0]
+    return None
+
+
+@pytest.mark.parametrize("fault", [Fault.DROP, Fault.SUBMIT, Fault.VULKAN], ids=lambda f: f.name)
+def test_a_replayed_or_merged_call_is_right_or_fails(
+    start_daemon, state_dir, faults, fault, pytestconfig, rng
+):
+    daemon = start_daemon(state_dir=state_dir, env=faults.env)
+    client = Client(daemon.url)
+    put_program(client, "tenfold", TENFOLD)
+    calls = faults.count_calls(fault, lambda: replay_and_merge(client))
+    assert client.stats()["merged"] == {"runs": 5, "calls": 15}
+    assert client.stats()["plans"]["replays"] > 3  # So some of them were of merged calls.
+    daemon.stop()
+
+    every = pytestconfig.option.every_fault
+    for nth in range(calls) if every else map(int, rng.integers(calls // 3, calls, 2)):
+        daemon = start_daemon(state_dir=state_dir, env=faults.env)
+        client = Client(daemon.url)
+        boot = await_ready(client)
+        faults.arm(fault, after=nth)
+        error = replay_and_merge(client)
+        fired = faults.clear()
+        if fault == Fault.VULKAN:  # The calls of a merge that finds no memory run alone.
+            assert error in (None, "out_of_memory", "device_lost", "unavailable"), nth
+        else:
+            assert error == ("device_lost" if fired else None), nth
+        lost = error in ("device_lost", "unavailable")
+        daemon.forgive(f"{LOSS}|no memory left", wait=lost)
+        if lost:
+            await_ready(client, other_than=boot)
+        eventually(lambda client=client: replay_and_merge(client) is None)
+        daemon.stop()
 
 
 def test_a_get_says_that_the_device_was_lost(start_daemon, faults):

@@ -238,9 +238,21 @@ def check_scatter_add(floats):
     x = floats.put("x", np.repeat(edges, len(edges)))
     updates = floats.put("updates", np.tile(edges, len(edges)))
     result = floats.compute("scatter_add", x="x", index=list(range(len(x))), updates="updates")
-    floats.require(
-        floats.close(result, x + updates), "scatter_add", result, x + updates, x, updates
+    floats.put("result", [*x, -0.0])  # With fewer updates than rows, it adds in place.
+    in_place = floats.compute(
+        "scatter_add", x="result", index=list(range(len(x))), updates="updates"
     )
+    for sums in result, in_place[:-1]:
+        floats.require(
+            floats.close(sums, x + updates), "scatter_add", sums, x + updates, x, updates
+        )
+    assert floats.same(in_place[-1], WIDE(-0.0))
+
+
+def check_copy(floats):
+    floats.client.put("zero", np.int32(0))
+    for offset in [0, 0], ["zero", 0]:
+        moves("copy", np.copy, x="x", offset=offset)(floats)
 
 
 def check_arange(floats):
@@ -301,7 +313,8 @@ CHECKS = {
     "slice": moves("slice", lambda x: x[::-1], x="x", slices=[[None, None, -1]]),
     "gather": moves("gather", lambda x: x[::-1], x="x", index=[1, 0]),
     "concat": moves("concat", lambda x: np.vstack([x, x]), xs=["x", "x"]),
-    "copy": moves("copy", np.copy, x="x"),
+    "copy": check_copy,
+    "scatter": moves("scatter", lambda x: x[::-1], x="result", index=[1, 0], updates="x"),
     "fill": moves("fill", lambda x: np.stack([x, x]), value="x", shape=[2, 2, 18]),
 }
 # The first has no values, and the arithmetic of the second is its user's.

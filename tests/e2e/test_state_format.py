@@ -7,6 +7,7 @@ import pytest
 
 from harness import Client, DaemonError
 from harness.kernels import NAMESPACE, count
+from harness.programs import call
 from harness.state import files_of, in_memory, manifest_of, on_disk, put_model, strays
 from harness.state_samples import check_sample, formats_of, install_sample
 
@@ -24,6 +25,14 @@ def test_each_format_opens_whole(start_daemon, state_dir, number):
     other = Client(daemon.url, NAMESPACE)
     other.finish(count("tally", 2))
     assert other.get("tally").tolist() == [11, 21]
+
+
+def test_a_stored_program_opens(start_daemon, state_dir):
+    install_sample(state_dir, 2)
+    client = Client(start_daemon(state_dir=state_dir).url)
+    (entry,) = client.request("GET", "/v1/programs").expect(200).json()["programs"]
+    assert (entry["name"], entry["batch"], list(entry["params"])) == ("project", "n", ["x", "gain"])
+    assert client.run(call("project", x=[[1, 10]]))["result"].tolist() == [[104, 126, 148]]
 
 
 def test_a_migration_that_failed_at_the_start_is_done_by_the_first_change(start_daemon, state_dir):

@@ -1,4 +1,7 @@
-"""The sample state directories, one for each format. They hold the same things."""
+"""The sample state directories, one for each format.
+
+They hold the same buffers and kernel, and that of format 2 has a program too.
+"""
 
 import shutil
 from pathlib import Path

@@ -59,6 +59,13 @@ static const char *const jobs[] = {
     "{'op':'gather','x':'f16_50257x768','index':'i32_#'}",
     "{'op':'gather','x':'f32_64x#','index':'i64_100','axis':1}",
     "{'op':'scatter_add','x':'f32_1000x64','index':'i64_#','updates':'f32_#x64'}",
+    ("{'op':'scatter_add','x':'f32_32768x64','index':'i64_#','updates':'f32_#x64',"
+     "'out':'f32_32768x64'}"),
+    "{'op':'scatter','x':'f16_32768x64','index':'i64_#','updates':'f16_#x64','out':'f16_32768x64'}",
+    "{'op':'scatter','x':'f32_8x#','index':'i32_5','updates':0,'axis':1,'out':'f32_8x#'}",
+    "{'op':'copy','x':'f16_8x#x128','out':'f16_8x32768x128','offset':[0,'i32_1',0]}",
+    "{'op':'copy','x':'f32_8x#','out':'f32_8x32768','offset':[0,'i32_1']}",
+    "{'op':'slice','x':'f16_8x32768x128','slices':[null,{'start':'i32_1','size':#}]}",
     "{'op':'concat','xs':['f16_8x#x128','f16_8x1x128'],'axis':1}",
     "{'op':'concat','xs':['f16_8x#','f16_8x1'],'axis':1}",
     "{'op':'copy','x':'f16_8x1x128','out':'f16_8x32768x128','offset':[0,#,0]}",
@@ -66,6 +73,20 @@ static const char *const jobs[] = {
     "{'op':'arange','stop':#}",
     "{'op':'random','shape':[3,#],'seed':#}",
     "{'op':'repeat','max':#,'ops':[{'op':'map','expr':'f32_# * 2','out':'f32_#'}]}",
+};
+
+/* In these, # stands for a position that moves. */
+static const char *const moving_jobs[] = {
+    "{'op':'copy','x':'f16_8x1x128','out':'f16_8x32768x128','offset':[0,#,0]}",
+    "{'op':'copy','x':'u8_3x5','out':'u8_3x32768','offset':[0,#]}",
+    "{'op':'copy','x':'f32_1x1x4','out':'f32_9x32768x4','offset':['i32_1',#,0]}",
+    "{'op':'slice','x':'f32_32768x64','slices':[{'start':#,'size':1}]},{'op':'map','expr':'cos(_)'"
+    "}",
+    "{'op':'slice','x':'f16_32768','slices':[{'start':#,'size':64}]},{'op':'softmax','x':'_'}",
+    ("{'op':'slice','x':'f16_32768x64','slices':[{'start':#,'size':512}]},"
+     "{'op':'matmul','a':'f16_1x64','b':'_','transpose_b':true}"),
+    ("{'op':'slice','x':'f16_8x32768x64','slices':[null,{'start':#,'size':512}]},"
+     "{'op':'attention','q':'f16_8x1x64','k':'_','v':'_'}"),
 };
 
 /* Plans the job for each extent from `first`, and counts the calls that need a new kernel. */
@@ -131,11 +152,22 @@ TEST(a_small_extent_compiles_for_a_few_sizes)
     assert_few_compiles(1, 300, 10);
 }
 
+TEST(a_moving_position_compiles_once)
+{
+    for (size_t i = 0; i < COUNT_OF(moving_jobs); i++) {
+        struct text log = {0};
+        if (count_compiles(moving_jobs[i], 0, 70, &log) != 1)
+            fail_msg("%s compiles at%s", moving_jobs[i], alloc_checked_text(&log));
+        text_free(&log);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_large_extent_compiles_for_a_few_alignments),
         cmocka_unit_test(a_small_extent_compiles_for_a_few_sizes),
+        cmocka_unit_test(a_moving_position_compiles_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -410,6 +410,34 @@ TEST(a_lost_device_fails_running_and_queued_jobs)
     assert_int_equal(fake.blamed, 1);
 }
 
+TEST(a_lent_job_is_not_sent_unless_it_is_taken_back)
+{
+    struct execution first = {'f', .slices = 2}, answered = {'a', .slices = 1},
+                     returned = {'r', .slices = 1}, cancelled = {'c', .slices = 1};
+    struct execution *const lent[] = {&answered, &returned, &cancelled};
+    add(&first);
+    for (size_t i = 0; i < COUNT_OF(lent); i++)
+        add(lent[i]);
+    scheduler_advance(&scheduler);
+    for (size_t i = 0; i < COUNT_OF(lent); i++) {
+        scheduler_lend(lent[i]->job);
+        lent[i]->owner->wake(lent[i]->owner); /* As when its own kernels are built. */
+    }
+    finish_all();
+    assert_string_equal(fake.order, "ff");
+    assert_int_equal(returned.job->status.state, JOB_RUNNING);
+
+    job_cancel(cancelled.job);
+    scheduler_finish_lent(answered.job);
+    scheduler_take_back(returned.job);
+    scheduler_advance(&scheduler);
+    finish_all();
+    assert_string_equal(fake.order, "ffr");
+    assert_done(&answered);
+    assert_done(&returned);
+    assert_failed(&cancelled, STATUS_CANCELLED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -431,6 +459,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_job_fails_if_no_other_could_make_room, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_durable_job_ends_as_its_commit_does, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_lost_device_fails_running_and_queued_jobs, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_lent_job_is_not_sent_unless_it_is_taken_back, set_up,
                                         tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

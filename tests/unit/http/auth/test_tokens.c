@@ -22,7 +22,7 @@ TEST(lines_are_read_as_people_write_them)
     struct tokens tokens = {0};
     assert_int_equal(parse("# Teams\r\n\r\n"
                            "  one\tred readonly quota=1.5KiB  kernels # quota=1\r"
-                           "sha256:" SHA256_OF_ABC "\xC2\xA0*#admin\n"
+                           "sha256:" SHA256_OF_ABC "\xC2\xA0* run=search,decode#admin\n"
                            "in#side-a-long-secret blue",
                            &tokens, &(struct error){0}),
                      STATUS_OK);
@@ -35,6 +35,8 @@ TEST(lines_are_read_as_people_write_them)
     assert_true(one->kernels && one->readonly && one->guessable);
 
     assert_string_equal(find(&tokens, "abc")->namespace, "*");
+    assert_string_equal(find(&tokens, "abc")->programs, "search,decode");
+    assert_null(one->programs);
     const struct auth_token *plain = find(&tokens, "in#side-a-long-secret");
     assert_false(plain->kernels || plain->readonly || plain->quota || plain->guessable);
 
@@ -56,6 +58,11 @@ TEST(errors_give_the_line_and_quote_nothing)
         {"a red quota=hunter2", "one quota"},
         {"a red quota=0", "one quota"},
         {"a red quota=1G quota=2G", "one quota"},
+        {"a red run=", "one list of programs"},
+        {"a red run=search,,decode", "one list of programs"},
+        {"a red run=hunter2!", "one list of programs"},
+        {"a red run=search run=decode", "one list of programs"},
+        {"a red run=hunter2 kernels", "leave out kernels"},
         {"sha256:hunter2 red", "64 hex digits"},
         {"sha256:hunter2x8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad red", "64 hex"},
         {"hunter2\xC3\xA9 red", "ASCII"},
