@@ -21,9 +21,11 @@ LINES = {
     "monitor": "* readonly",
     "admin": "*",
     "neighbour": "next-door",
+    "caller": f"{NAMESPACE} run=absent",
 }
 EVERYONE = {"none", "wrong", *LINES}
 HOLDERS = set(LINES)
+READERS = HOLDERS - {"caller"}
 WRITERS = {"writer", "author", "admin", "neighbour"}
 
 WHO_GETS_IN = {
@@ -33,22 +35,26 @@ WHO_GETS_IN = {
     "DELETE /v1/jobs/{id}": HOLDERS,
     "PUT /v1/buffers/{name}": WRITERS,
     "PUT /v1/buffers": WRITERS,
-    "GET /v1/buffers/{name}": HOLDERS,
+    "GET /v1/buffers/{name}": READERS,
     "DELETE /v1/buffers/{name}": WRITERS,
-    "GET /v1/buffers/{name}/info": HOLDERS,
-    "GET /v1/buffers": HOLDERS,
+    "GET /v1/buffers/{name}/info": READERS,
+    "GET /v1/buffers": READERS,
     "PUT /v1/kernels/{name}": {"author"},
-    "GET /v1/kernels/{name}": HOLDERS,
+    "GET /v1/kernels/{name}": READERS,
     "DELETE /v1/kernels/{name}": WRITERS,
-    "GET /v1/kernels": HOLDERS,
-    "GET /v1/tuning": HOLDERS,
+    "GET /v1/kernels": READERS,
+    "PUT /v1/programs/{name}": WRITERS,
+    "GET /v1/programs/{name}": READERS,
+    "DELETE /v1/programs/{name}": WRITERS,
+    "GET /v1/programs": READERS,
+    "GET /v1/tuning": READERS,
     "PUT /v1/tuning": {"admin"},
     "DELETE /v1/tuning": {"admin"},
-    "GET /v1/events": HOLDERS,
-    "GET /v1/device": HOLDERS,
-    "GET /v1/stats": HOLDERS,
-    "GET /metrics": HOLDERS,
-    "GET /openapi.json": HOLDERS,
+    "GET /v1/events": READERS,
+    "GET /v1/device": READERS,
+    "GET /v1/stats": READERS,
+    "GET /metrics": READERS,
+    "GET /openapi.json": READERS,
     "GET /healthz": EVERYONE,
     "GET /readyz": EVERYONE,
     "GET /": EVERYONE,
@@ -119,6 +125,15 @@ def test_who_gets_in(holder):
             assert verdicts == refusals | dict.fromkeys(admitted, "in"), (sent, path)
 
 
+def test_the_document_marks_the_routes_that_a_run_token_may_use(holder):
+    paths = holder("reader").request("GET", "/openapi.json").json()["paths"]
+    for route, admitted in WHO_GETS_IN.items():
+        method, path = route.split()
+        assert ("x-allows-run-tokens" in paths[path][method.lower()]) == (admitted == HOLDERS), (
+            route
+        )
+
+
 def test_a_stranger_learns_nothing(holder):
     wrong = [secret("writer"), f"Basic {secret('writer')}", "Bearer", f"Bearer {secret('write')}"]
     requests = [("GET", "/v1/device", {"Authorization": value}) for value in wrong]
@@ -155,6 +170,7 @@ def test_a_neighbour_sees_nothing(holder):
     author, neighbour = holder("author"), holder("neighbour")
     author.put("private", A)
     author.request("PUT", "/v1/kernels/private", SCALE).expect(200, 201)
+    author.request("PUT", "/v1/programs/private", TINY).expect(200, 201)
     key = {"Idempotency-Key": "same"}
     with Events(neighbour) as events:
         theirs = author.request("POST", "/v1/jobs", TINY, headers=key).json()["id"]
@@ -162,13 +178,19 @@ def test_a_neighbour_sees_nothing(holder):
         own = neighbour.request("POST", "/v1/jobs", TINY, headers=key).json()["id"]
         assert events.take(1)[0]["id"] == own != theirs
 
-    for path in ["/v1/buffers/private", "/v1/kernels/private", f"/v1/jobs/{theirs}"]:
+    for path in [
+        "/v1/buffers/private",
+        "/v1/kernels/private",
+        "/v1/programs/private",
+        f"/v1/jobs/{theirs}",
+    ]:
         for method in ["GET", "DELETE"]:
             neighbour.request(method, path).problem("not_found")
     neighbour.request("GET", "/v1/jobs", ids=theirs).problem("not_found")
     neighbour.refused({**TINY, "x": "private"}, "not_found")
     neighbour.refused({**SCALE_A, "kernel": "private"}, "not_found")
-    for path in ["/v1/buffers", "/v1/kernels", "/v1/jobs", "/v1/stats", "/metrics"]:
+    neighbour.refused({"program": "private"}, "not_found")
+    for path in ["/v1/buffers", "/v1/kernels", "/v1/programs", "/v1/jobs", "/v1/stats", "/metrics"]:
         body = neighbour.request("GET", path).expect(200).body.decode()
         assert not re.search(f'private|"{theirs}"|(name=|name":)"{NAMESPACE}"', body), path
     assert f'name="{NAMESPACE}"'.encode() in holder("monitor").request("GET", "/metrics").body

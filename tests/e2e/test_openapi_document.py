@@ -75,6 +75,28 @@ def test_every_field_has_a_type_and_is_known_to_the_daemon(document, client, uni
         assert client.refused(job, "bad_request")["pointer"] == "/unheard_of"
 
 
+def test_the_fields_of_programs_and_calls_are_known_to_the_daemon(document, client):
+    schemas = document["components"]["schemas"]
+
+    def every_field(schema):
+        assert all(schema["properties"].values()), "a field has no schema"
+        return dict.fromkeys(schema["properties"]) | {"unheard_of": 1}
+
+    def fault(program):
+        return client.request("PUT", "/v1/programs/p", program).problem("bad_request")["pointer"]
+
+    call = every_field(schemas["Call"]) | {"program": "p"}
+    assert call.keys() >= {"args", "label", "timeout_ms"}
+    assert client.refused(call, "bad_request")["pointer"] == "/unheard_of"
+    listed = every_field(schemas["OpListProgram"])
+    single = every_field(members(document, "SingleOpProgram")["sort"]) | {"op": "sort"}
+    for program in listed, single:
+        assert program.keys() >= {"params", "batch", "return"}
+        assert fault(program) == "/unheard_of"
+    params = {"x": every_field(schemas["Parameter"])}
+    assert fault({"params": params, "op": "map", "expr": "x"}) == "/params/x/unheard_of"
+
+
 @pytest.mark.parametrize(
     ("job", "field"),
     [

@@ -13,6 +13,7 @@ import pytest
 from harness import PATIENCE, Client, SlowJob, npy_bytes
 from harness.daemon import ROOT
 from harness.kernels import BROKEN, SCALE
+from harness.programs import SEARCH, call
 from harness.slow_job import invalidate
 
 CHECKS = [
@@ -144,6 +145,34 @@ def visit_kernels(ask):
     ask(204, "DELETE /v1/kernels/{name}", at="scale")
 
 
+def visit_programs(ask):
+    put, post = "PUT /v1/programs/{name}", "POST /v1/jobs"
+    ask.client.put("index", np.eye(8, dtype=np.float32))
+    for status in 201, 200:
+        ask(status, put, SEARCH, at="search")
+    ask(422, put, SEARCH | {"batch": "m"}, at="broken")
+    window = {
+        "params": {"x": {"shape": ["n"]}, "at": {"dtype": "i32", "default": 0}},
+        "op": "slice",
+        "x": [1, 2, 3],
+        "slices": [{"start": "at", "size": "n"}],
+    }
+    ask(201, put, window, at="window")
+    bindings = ["x", {"out": "_y", "shape": ["n"]}]
+    ops = [
+        {"op": "run", "source": SCALE, "bindings": bindings, "threads": ["n"]},
+        {"op": "random", "shape": ["n"], "seed": "at"},
+        {"op": "copy", "x": "_", "offset": ["at"], "out": "_y"},
+    ]
+    ask(201, put, {"params": window["params"], "ops": ops}, at="names")
+    ask(200, "GET /v1/programs", limit=2)
+    for form in "json", "source":
+        ask(200, "GET /v1/programs/{name}", at="window", format=form)
+    ask(200, post, call("window", x=[0, 0], at=1) | {"label": "alone", "timeout_ms": 60000})
+    assert [job["merged"] for job in ask(200, post, [call("search", q=[[1] * 8])] * 2)] == [2, 2]
+    ask(204, "DELETE /v1/programs/{name}", at="search")
+
+
 def visit_jobs(ask):
     post = "POST /v1/jobs"
     double = {"op": "map", "expr": "_n * 2", "out": "_n"}
@@ -190,8 +219,9 @@ def explain_the_manuals_jobs(ask):
 
 def test_the_document_is_valid_and_fits_every_route(start_daemon):
     tour = Tour(Client(start_daemon().url))
-    for visit in visit_buffers, visit_kernels, visit_jobs, visit_daemon, explain_the_manuals_jobs:
+    for visit in visit_buffers, visit_kernels, visit_programs, visit_jobs, visit_daemon:
         visit(tour)
+    explain_the_manuals_jobs(tour)
     assert tour.faults() == ""
     # One has no end, and the other depends on how soon the device stops.
     assert tour.unseen_successes() == {"GET /v1/events 200", "DELETE /v1/jobs/{id} 202"}

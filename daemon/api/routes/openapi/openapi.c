@@ -105,6 +105,8 @@ static void add_route(json_t *operation, const char *name, const char *method,
         json_object_set_new(operation, "security", json_array());
     else
         append(operation, "parameters", reference("parameters", "Gpuserve-Namespace"));
+    if (access == ACCESS_CALL)
+        json_object_set_new(operation, "x-allows-run-tokens", json_true());
 
     json_t *responses = child(operation, "responses");
     if (strcmp(method, "GET") != 0)
@@ -185,22 +187,35 @@ static json_t *add_choice(json_t *root, const char *union_name, const char *name
     return object;
 }
 
-static void add_job_fields(json_t *root, json_t *object)
+/* Gives the object the fields that the schema `list` has beside its list of ops. */
+static void add_fields_of(json_t *root, json_t *object, const char *list)
 {
     const char *key = NULL;
     json_t *field = NULL;
-    json_object_foreach (child(schema(root, "Program"), "properties"), key, field)
+    json_object_foreach (child(schema(root, list), "properties"), key, field)
         if (strcmp(key, "ops") != 0)
             json_object_set(child(object, "properties"), key, field);
 }
 
-/* Adds the schema of a job that is a single op. It is a full copy of the op's, since generators of
- * clients handle a closed schema badly if it extends another. */
+/* The files describe a job's fields once, in OpList. A program has them all, and a call has those
+ * that it lists with an empty schema. */
+static void share_job_fields(json_t *root)
+{
+    json_t *fields = child(schema(root, "OpList"), "properties");
+    json_object_update(child(schema(root, "OpListProgram"), "properties"), fields);
+    json_object_update_existing(child(schema(root, "Call"), "properties"), fields);
+}
+
+/* Adds the schemas of a job and of a program that are a single op. Each is a full copy of the op's,
+ * since generators of clients handle a closed schema badly if it extends another. */
 static void add_single_op(json_t *root, const char *name, const json_t *op)
 {
     json_t *job = add_choice(root, "SingleOp", name, "Job", "");
     json_object_update_new(job, json_deep_copy(op));
-    add_job_fields(root, job);
+    add_fields_of(root, job, "OpList");
+    json_t *program = add_choice(root, "SingleOpProgram", name, "Program", "");
+    json_object_update_new(program, json_deep_copy(op));
+    add_fields_of(root, program, "OpListProgram");
 }
 
 static void add_ops(json_t *root)
@@ -234,7 +249,7 @@ static void add_suite(json_t *root, enum suite_id suite)
     if (suite_takes(suite, #key))                                                                  \
         add_field(root, job, #key, #type, help, false);
 #include "proto/tables/suites.def"
-    add_job_fields(root, job);
+    add_fields_of(root, job, "OpList");
 }
 
 /* The document depends only on the build, so the first request writes it and later ones copy it. */
@@ -254,6 +269,7 @@ static void write_document(void)
     add_errors(root);
     add_dtypes(root);
     add_routes(root);
+    share_job_fields(root);
     add_ops(root);
     for (enum suite_id suite = 0; suite < SUITE_COUNT; suite++)
         if (!suites[suite].on_wire)
