@@ -14,7 +14,7 @@ endforeach()
 # All that the end-to-end tests run, so that they can be built without the unit tests.
 add_custom_target(e2e_programs)
 add_dependencies(e2e_programs gpuserve gpuctl gpuserve_client example_matmul example_pipeline
-                 client_tour client_every_op client_second_request bench_floors faults transfer_queue)
+                 client_tour client_every_op client_programs client_second_request bench_floors faults transfer_queue)
 
 function(has_test_modules result python)
   execute_process(COMMAND ${python} -c "import numpy, pytest, pytest_timeout" RESULT_VARIABLE failed ERROR_QUIET)

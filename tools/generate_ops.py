@@ -34,6 +34,7 @@ class FieldType:
     phrase: str  # What the manual calls it.
     words: tuple[str, ...] = ()
     can_be_absent: bool = True  # Whether the daemon's member has a value for "left out".
+    named_c_type: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,25 @@ OUT_DESCRIPTIONS = {
     "NONE": "Must be NULL, since this op has no result.",
 }
 
+# The types whose values may hold names, and the C type of the second member that each such field
+# has for them. client/src/jobs/ops.c lists the same types.
+NAMED_TYPES = {
+    "extents": "gpuserve_operands",
+    "offsets": "gpuserve_operands",
+    "seed": "const char *",
+    "slices": "gpuserve_windows",
+}
+
 
 def read_types() -> dict[str, FieldType]:
     rows = re.findall(r'(?m)^X\((\w+), *(.*?), *(.*?), *"(.*)"\)', (ROOT / FIELD_TYPES).read_text())
     return {
-        name: FieldType(c_type, phrase, can_be_absent=held.endswith("*") or name == "dtype")
+        name: FieldType(
+            c_type,
+            phrase,
+            can_be_absent=held.endswith("*") or name == "dtype",
+            named_c_type=NAMED_TYPES.get(name),
+        )
         for name, held, c_type, phrase in rows
     }
 
@@ -149,9 +164,25 @@ def c_member(member: Field) -> tuple[str, str]:
     return f"    {c_type}{'' if c_type.endswith('*') else ' '}{member.key};", " ".join(notes)
 
 
+def c_fields(op: Op) -> Iterator[Field]:
+    """Gives the struct's fields in order. Those for names follow `out`, or their own field if that
+    comes later, so that the struct grows only at its end."""
+    waiting: list[Field] = []
+    past_out = False
+    for member in op.fields:
+        yield member
+        if c_type := member.type.named_c_type:
+            note = f"In place of `{member.key}`, to use a name there."
+            waiting.append(Field(f"named_{member.key}", FieldType(c_type, ""), note))
+        past_out |= member.key == "out"
+        if past_out:
+            yield from waiting
+            waiting.clear()
+
+
 def c_struct(op: Op) -> str:
     name = f"gpuserve_{op.name}_op"
-    members = [c_member(member) for member in op.fields]
+    members = [c_member(member) for member in c_fields(op)]
     indent = max(len(declaration) for declaration, _ in members) + 1
     function = f"GPUSERVE_API void gpuserve_add_{op.name}("
     gap = " " if len(f"{function}gpuserve_ops *ops, const {name} *op);") <= COLUMNS else "\n    "

@@ -380,6 +380,32 @@ GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_kernel_free(gpuserve_cli
 GPUSERVE_API const char *gpuserve_client_diagnostic(const gpuserve_client *client, size_t index,
                                                     uint32_t *line, uint32_t *column);
 
+/* ---- Programs: stored jobs with parameters, which gpuserve_call_submit calls ---- */
+
+/* Checks a program, a JSON object, and creates or replaces it. Unless `reply` is NULL, *reply gets
+ * the JSON that a listing has for it, borrowed until the next call on the client. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_program_put(gpuserve_client *client,
+                                                                    const char *name,
+                                                                    const char *json,
+                                                                    const char **reply);
+
+/* *json is the program as it was put, borrowed until the next call on the client. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_program_get(gpuserve_client *client,
+                                                                    const char *name,
+                                                                    const char **json);
+
+/* Receives a program's name, and JSON with its parameters and size, both borrowed for the call. It
+ * returns false to stop the listing, and must not use the client. */
+typedef bool gpuserve_program_visitor(void *context, const char *name, const char *json);
+
+/* Visits the namespace's programs, in order of name. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status
+gpuserve_program_list(gpuserve_client *client, gpuserve_program_visitor *visit, void *context);
+
+/* Calls that were accepted before this still run the program. */
+GPUSERVE_API GPUSERVE_MUST_USE gpuserve_status gpuserve_program_free(gpuserve_client *client,
+                                                                     const char *name);
+
 /* ---- Jobs ---- */
 
 /* A job's state, as the daemon last reported it. Strings from it are borrowed until it is next
@@ -455,6 +481,8 @@ GPUSERVE_API bool gpuserve_job_ended(const gpuserve_job *job);
 GPUSERVE_API double gpuserve_job_progress(const gpuserve_job *job);
 /* "" if it has none. */
 GPUSERVE_API const char *gpuserve_job_label(const gpuserve_job *job);
+/* For a call that is done: how many calls ran as one, counting itself. 0 if it ran alone. */
+GPUSERVE_API uint64_t gpuserve_job_merged(const gpuserve_job *job);
 
 typedef enum gpuserve_timing {
     GPUSERVE_TIMING_QUEUE = 0,

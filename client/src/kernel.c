@@ -1,6 +1,6 @@
 /* Requests about named kernels. */
 #include "src/core/document.h"
-#include "src/core/name_pages.h"
+#include "src/core/item.h"
 #include "src/core/params.h"
 #include "src/core/path.h"
 
@@ -21,24 +21,18 @@ gpuserve_status gpuserve_kernel_put(gpuserve_client *client, const char *name, c
 gpuserve_status gpuserve_kernel_describe(gpuserve_client *client, const char *name,
                                          const char **reply)
 {
-    *reply = NULL;
-    CLIENT_TRY(path_start(client, "kernel", name));
-    return document_lend(client, (struct http_request){.method = "GET"}, reply);
+    return item_get(client, "kernel", name, NULL, reply);
 }
 
 gpuserve_status gpuserve_kernel_list(gpuserve_client *client, gpuserve_kernel_visitor *visit,
                                      void *context)
 {
-    struct name_pages pages = {client, .kind = "kernel"};
-    while (name_pages_next(&pages) && visit(context, pages.name, pages.json.chars))
-        continue;
-    return name_pages_end(&pages);
+    return item_list(client, "kernel", visit, context);
 }
 
 gpuserve_status gpuserve_kernel_free(gpuserve_client *client, const char *name)
 {
-    CLIENT_TRY(path_start(client, "kernel", name));
-    return document_lend(client, (struct http_request){.method = "DELETE"}, NULL);
+    return item_free(client, "kernel", name);
 }
 
 static uint32_t read_place(const json_t *diagnostic, const char *key)

@@ -76,6 +76,7 @@ def test_every_op_has_a_builder(client):
         "gather": x[[1, 1]],
         "concat": np.hstack([x, x[[1, 1]]]),
         "scatter_add": [x[0], x[1] + x.sum(0)],
+        "scatter": [x[0], [8, 8, 8]],
         "copy": [[0, 0, 0], *x],
         "arange": [0.5, 1.5, 2.5],
         "random": client.get("same"),
@@ -87,6 +88,18 @@ def test_every_op_has_a_builder(client):
     for name, values in expected.items():
         assert client.get(name).shape == np.shape(values), name
         np.testing.assert_allclose(client.get(name), values, rtol=1e-5, atol=1e-6, err_msg=name)
+
+
+def test_programs_calls_and_named_positions(client):
+    result = run("client_programs", client.url, client.namespace)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert client.get("copy").tolist() == [[0, 0], [4, 5], [0, 0]]
+    assert client.get("slice").tolist() == [[5, 4], [0, 0]]
+    same = client.run({"op": "random", "shape": [2], "seed": 1})["result"]
+    np.testing.assert_array_equal(client.get("random"), same)
+    # The library's own liking for base64 is not stored with the program.
+    job = client.finish({"program": "affine", "args": {"x": [[1, 2]]}})
+    assert job["outputs"]["_y"]["data"] == [[3, 5]]
 
 
 def test_every_call(client):

@@ -16,6 +16,8 @@ ENDS_WITH(gpuserve_put_params, if_none_match);
 ENDS_WITH(gpuserve_get_params, context);
 ENDS_WITH(gpuserve_buffer_info, reserved);
 ENDS_WITH(gpuserve_job_params, encoding);
+ENDS_WITH(gpuserve_program_params, reply);
+ENDS_WITH(gpuserve_call, args);
 
 enum status params_check_size(size_t struct_size, size_t first_size, struct error *err)
 {

@@ -4,7 +4,7 @@
 
 #include "src/core/client.h"
 
-/* Starts afresh with /v1/KINDs, where `kind` is "buffer", "kernel" or "job". */
+/* Starts afresh with /v1/KINDs, where `kind` is "buffer", "kernel", "program" or "job". */
 void path_start_list(gpuserve_client *client, const char *kind);
 /* The same with /v1/KINDs/NAME. Checks the name. */
 MUST_USE gpuserve_status path_start(gpuserve_client *client, const char *kind, const char *name);

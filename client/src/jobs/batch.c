@@ -1,75 +1,46 @@
-/* Makes jobs of ops, and submits them alone or in batches. */
+/* Submits jobs of ops and calls of programs, alone or in batches. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "proto/json/writer.h"
 #include "src/core/params.h"
 #include "src/core/path.h"
-#include "src/jobs/draft.h"
 #include "src/jobs/job_page.h"
+#include "src/jobs/job_write.h"
 
 struct gpuserve_batch {
     struct draft draft;
     char key[HTTP_MAX_KEY_LENGTH + 1];
 };
 
-static enum status write_job(struct text *out, const gpuserve_ops *ops,
-                             const gpuserve_job_params *given, struct error *err)
+/* Frees the draft. */
+static gpuserve_status submit(gpuserve_client *client, struct draft *job, uint32_t wait_ms,
+                              gpuserve_job **out)
 {
-    gpuserve_job_params params;
-    TRY(params_copy(&params, sizeof params, given, SIZE_THROUGH(gpuserve_job_params, returns),
-                    err));
-    for (size_t i = 0; i < params.return_count; i++)
-        if (!params.returns || !params.returns[i])
-            return error_set(err, STATUS_INVALID_ARGUMENT,
-                             "return_count is %zu, but returns has only %zu names",
-                             params.return_count, i);
-
-    json_write_object(out, NULL);
-    /* Base64 is far cheaper to write and to read than digits. */
-    json_write_string(out, "encoding", params.encoding ? params.encoding : "base64");
-    json_write_key(out, "ops");
-    TRY(draft_write_ops(out, ops, err));
-    if (params.return_count)
-        json_write_strings(out, "return", params.returns, params.return_count);
-    if (params.label)
-        json_write_string(out, "label", params.label);
-    if (params.priority)
-        json_write_integer(out, "priority", params.priority);
-    if (params.timeout_ms)
-        json_write_count(out, "timeout_ms", params.timeout_ms);
-    if (params.ttl_ms) {
-        json_write_key(out, "ttl");
-        text_append(out, seconds_text(params.ttl_ms).chars);
-    }
-    if (params.unfused)
-        json_write_bool(out, "fuse", false);
-    if (params.intermediates)
-        json_write_string(out, "intermediates", params.intermediates);
-    json_write_object_end(out);
-    return STATUS_OK;
-}
-
-static gpuserve_status check_draft(gpuserve_client *client, const struct draft *draft)
-{
-    enum status status = draft_check(draft, &client->error);
-    if (status == STATUS_OUT_OF_MEMORY)
-        return GPUSERVE_ERROR_HOST_MEMORY;
-    return status == STATUS_OK ? GPUSERVE_OK : GPUSERVE_ERROR_USAGE;
+    *out = NULL;
+    gpuserve_status status = draft_report(client, job);
+    if (status == GPUSERVE_OK)
+        status = gpuserve_job_submit(client, job->json.chars, wait_ms, out);
+    text_free(&job->json);
+    return status;
 }
 
 gpuserve_status gpuserve_ops_submit(gpuserve_client *client, const gpuserve_ops *ops,
                                     const gpuserve_job_params *params, uint32_t wait_ms,
                                     gpuserve_job **out)
 {
-    *out = NULL;
     struct draft job = {0};
-    job.error.status = write_job(&job.json, ops, params, &job.error);
-    gpuserve_status status = check_draft(client, &job);
-    if (status == GPUSERVE_OK)
-        status = gpuserve_job_submit(client, job.json.chars, wait_ms, out);
-    text_free(&job.json);
-    return status;
+    job.error.status = job_write_ops(&job.json, ops, params, &job.error);
+    return submit(client, &job, wait_ms, out);
+}
+
+gpuserve_status gpuserve_call_submit(gpuserve_client *client, const gpuserve_call *call,
+                                     const gpuserve_job_params *params, uint32_t wait_ms,
+                                     gpuserve_job **out)
+{
+    struct draft job = {0};
+    job.error.status = job_write_call(&job.json, call, params, &job.error);
+    return submit(client, &job, wait_ms, out);
 }
 
 gpuserve_batch *gpuserve_batch_open(void)
@@ -88,7 +59,16 @@ void gpuserve_batch_add(gpuserve_batch *batch, const gpuserve_ops *ops,
                         const gpuserve_job_params *params)
 {
     if (batch && draft_begin(&batch->draft))
-        batch->draft.error.status = write_job(&batch->draft.json, ops, params, &batch->draft.error);
+        batch->draft.error.status =
+            job_write_ops(&batch->draft.json, ops, params, &batch->draft.error);
+}
+
+void gpuserve_batch_add_call(gpuserve_batch *batch, const gpuserve_call *call,
+                             const gpuserve_job_params *params)
+{
+    if (batch && draft_begin(&batch->draft))
+        batch->draft.error.status =
+            job_write_call(&batch->draft.json, call, params, &batch->draft.error);
 }
 
 /* `json` is the text of `root`, with no white space around it. */
@@ -145,7 +125,7 @@ static gpuserve_status write_body(gpuserve_client *client, const gpuserve_batch 
 {
     if (!batch)
         return client_fail_memory(client);
-    CLIENT_TRY(check_draft(client, &batch->draft));
+    CLIENT_TRY(draft_report(client, &batch->draft));
     if (batch->draft.count == 0)
         return client_fail(client, GPUSERVE_ERROR_USAGE, "the batch is empty; add a job to it");
     json_write_array(json, NULL);

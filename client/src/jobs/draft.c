@@ -16,6 +16,14 @@ enum status draft_check(const struct draft *draft, struct error *err)
     return draft->error.status;
 }
 
+gpuserve_status draft_report(gpuserve_client *client, const struct draft *draft)
+{
+    enum status status = draft_check(draft, &client->error);
+    if (status == STATUS_OUT_OF_MEMORY)
+        return GPUSERVE_ERROR_HOST_MEMORY;
+    return status == STATUS_OK ? GPUSERVE_OK : GPUSERVE_ERROR_USAGE;
+}
+
 bool draft_begin(struct draft *draft)
 {
     if (draft->error.status != STATUS_OK)

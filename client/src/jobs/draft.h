@@ -17,6 +17,8 @@ struct gpuserve_ops {
 
 /* Gives the draft's error, if it has one. `draft` is NULL if it could not be allocated. */
 MUST_USE enum status draft_check(const struct draft *draft, struct error *err);
+/* The same, as the failure of a call on the client. */
+MUST_USE gpuserve_status draft_report(gpuserve_client *client, const struct draft *draft);
 
 /* Starts the next object. Returns false, and does nothing, if there has been an error. */
 bool draft_begin(struct draft *draft);

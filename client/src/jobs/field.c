@@ -101,10 +101,15 @@ static enum status write_array(struct text *out, const gpuserve_array *array, st
     return STATUS_OK;
 }
 
+static int count_members(const gpuserve_operand *operand)
+{
+    return !!operand->name + !!operand->real + !!operand->integer + !!operand->array;
+}
+
 enum status field_write_operand(struct text *out, const void *member, struct error *err)
 {
     const gpuserve_operand *operand = member;
-    if (!!operand->name + !!operand->real + !!operand->integer + !!operand->array != 1)
+    if (count_members(operand) != 1)
         return refuse("set exactly one of name, real, integer and array", err);
     if (operand->name)
         return field_write_string(out, &operand->name, err);
@@ -237,6 +242,54 @@ static enum status write_slice(struct text *out, const void *item, struct error 
 enum status field_write_slices(struct text *out, const void *member, struct error *err)
 {
     return write_list(out, LIST("[]", write_slice, (const gpuserve_slices *)member), err);
+}
+
+static enum status write_window(struct text *out, const void *item, struct error *err)
+{
+    const gpuserve_window *window = item;
+    const gpuserve_slice *slice = &window->slice;
+    if (!count_members(&window->start) && !count_members(&window->size))
+        return write_slice(out, slice, err);
+    if (!count_members(&window->start) || !count_members(&window->size) || slice->start ||
+        slice->stop || slice->step)
+        return refuse("set both start and size of a window, or else only its slice", err);
+    json_write_object(out, NULL);
+    json_write_key(out, "start");
+    TRY(field_write_operand(out, &window->start, err));
+    json_write_key(out, "size");
+    TRY(field_write_operand(out, &window->size, err));
+    json_write_object_end(out);
+    return STATUS_OK;
+}
+
+enum status field_write_windows(struct text *out, const void *member, struct error *err)
+{
+    return write_list(out, LIST("[]", write_window, (const gpuserve_windows *)member), err);
+}
+
+static enum status write_parameter(struct text *out, const void *item, struct error *err)
+{
+    const gpuserve_parameter *parameter = item;
+    if (!parameter->name)
+        return refuse("a name is NULL, and each parameter needs one", err);
+    json_write_object(out, parameter->name);
+    if (parameter->dtype) {
+        json_write_key(out, "dtype");
+        TRY(field_write_dtype(out, &parameter->dtype, err));
+    }
+    json_write_key(out, "shape");
+    TRY(field_write_operands(out, &parameter->shape, err));
+    if (count_members(&parameter->fallback)) {
+        json_write_key(out, "default");
+        TRY(field_write_operand(out, &parameter->fallback, err));
+    }
+    json_write_object_end(out);
+    return STATUS_OK;
+}
+
+enum status field_write_parameters(struct text *out, const void *member, struct error *err)
+{
+    return write_list(out, LIST("{}", write_parameter, (const gpuserve_parameters *)member), err);
 }
 
 enum status field_write_ops(struct text *out, const void *member, struct error *err)

@@ -9,7 +9,8 @@ typedef enum status field_writer(struct text *out, const void *member, struct er
 MUST_USE field_writer field_write_operand, field_write_operands, field_write_inputs,
     field_write_bindings, field_write_fields, field_write_integer, field_write_integers,
     field_write_count, field_write_number, field_write_real, field_write_slices, field_write_ops,
-    field_write_string, field_write_flag, field_write_flag_pointer, field_write_dtype;
+    field_write_string, field_write_flag, field_write_flag_pointer, field_write_dtype,
+    field_write_windows, field_write_parameters;
 
 /* For a string that holds a job's JSON. */
 MUST_USE field_writer field_write_job;
@@ -28,6 +29,7 @@ MUST_USE field_writer field_write_job;
     gpuserve_number: field_write_number,             \
     double: field_write_real,                        \
     gpuserve_slices: field_write_slices,             \
+    gpuserve_windows: field_write_windows,           \
     const gpuserve_ops *: field_write_ops,           \
     const char *: field_write_string,                \
     bool: field_write_flag,                          \

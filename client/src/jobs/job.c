@@ -214,6 +214,12 @@ const char *gpuserve_job_label(const gpuserve_job *job)
     return label ? label : "";
 }
 
+uint64_t gpuserve_job_merged(const gpuserve_job *job)
+{
+    json_int_t count = json_integer_value(field(job, "merged"));
+    return count > 0 ? (uint64_t)count : 0;
+}
+
 double gpuserve_job_time_ms(const gpuserve_job *job, gpuserve_timing timing)
 {
     static const char *const keys[] = {

@@ -2,7 +2,7 @@
 
 enable_testing()
 
-foreach(program tour every_op second_request)
+foreach(program tour every_op programs second_request)
   add_executable(client_${program} ${CMAKE_CURRENT_LIST_DIR}/live/${program}.c)
   target_link_libraries(client_${program} PRIVATE gpuserve_client_static)
 endforeach()

@@ -47,6 +47,60 @@ TEST(the_first_mistake_in_writing_is_reported_by_the_submission)
     ASSERT_REFUSED("of its own", repeat, .ops = ops, .max = 1);
 }
 
+TEST(a_field_takes_names_in_its_second_form_only)
+{
+    ASSERT_REFUSED("seed of random: set either it or named_seed", random,
+                   .seed = GPUSERVE_INTEGER(1), .named_seed = "seed");
+    ASSERT_REFUSED("both start and size", slice, .x.name = "x",
+                   .named_slices = GPUSERVE_LIST(gpuserve_window, {.start.name = "at"}));
+    ASSERT_REFUSED("or else only its slice", slice, .x.name = "x",
+                   .named_slices = GPUSERVE_LIST(gpuserve_window,
+                                                 {{.name = "at"}, {.name = "n"}, {.step = 2}}));
+}
+
+TEST(a_struct_from_before_the_named_forms_is_read_only_to_its_end)
+{
+    struct mock mock;
+    mock_start(&mock, MOCK_OK "\r\n" JOB("j1", "done"));
+    gpuserve_ops *ops = gpuserve_ops_open();
+    GPUSERVE_ADD(ops, run, .named_threads = GPUSERVE_OPERANDS({.name = "n"}, GPUSERVE_INTEGER(2)));
+    gpuserve_add_fill(ops,
+                      &(gpuserve_fill_op){offsetof(gpuserve_fill_op, named_shape),
+                                          .shape = GPUSERVE_INTEGERS(3), .named_shape.count = 9});
+    gpuserve_job *job;
+    assert_int_equal(gpuserve_ops_submit(mock.client, ops, NULL, 0, &job), GPUSERVE_OK);
+    gpuserve_job_close(job);
+    gpuserve_ops_close(ops);
+    mock_stop(&mock);
+    assert_contains(mock.requests[0], "\"threads\":[\"n\",2]},{\"op\":\"fill\",\"shape\":[3]}]");
+}
+
+TEST(a_mistake_in_a_call_or_a_program_sends_nothing)
+{
+    struct mock mock;
+    mock_start(&mock, "");
+    gpuserve_job *job;
+    assert_int_equal(gpuserve_call_submit(mock.client, NULL, NULL, 0, &job), GPUSERVE_ERROR_USAGE);
+    assert_contains(gpuserve_client_error(mock.client), "program: it is NULL");
+    gpuserve_batch *batch = gpuserve_batch_open();
+    gpuserve_batch_add_call(batch, GPUSERVE_CALL("p", {.key = "x"}), NULL);
+    assert_int_equal(gpuserve_batch_submit(mock.client, batch, 0, &job), GPUSERVE_ERROR_USAGE);
+    assert_contains(gpuserve_client_error(mock.client), "args: set exactly one");
+    gpuserve_batch_close(batch);
+
+    gpuserve_ops *ops = gpuserve_ops_open();
+    gpuserve_program_params params = {
+        sizeof params, .parameters = GPUSERVE_LIST(gpuserve_parameter, {.name = NULL})};
+    assert_int_equal(gpuserve_program_put_ops(mock.client, "p", ops, &params),
+                     GPUSERVE_ERROR_USAGE);
+    assert_contains(gpuserve_client_error(mock.client), "params: a name is NULL");
+    assert_int_equal(gpuserve_program_put_ops(mock.client, "../p", ops, NULL),
+                     GPUSERVE_ERROR_USAGE);
+    gpuserve_ops_close(ops);
+    mock_stop(&mock);
+    assert_string_equal(mock.requests[0], "");
+}
+
 TEST(a_failed_open_and_a_missing_size_are_reported_too)
 {
     GPUSERVE_ADD(NULL, free, .x.name = "x");
@@ -208,6 +262,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_mistake_in_writing_is_reported_by_the_submission),
+        cmocka_unit_test(a_field_takes_names_in_its_second_form_only),
+        cmocka_unit_test(a_struct_from_before_the_named_forms_is_read_only_to_its_end),
+        cmocka_unit_test(a_mistake_in_a_call_or_a_program_sends_nothing),
         cmocka_unit_test(a_failed_open_and_a_missing_size_are_reported_too),
         cmocka_unit_test(numbers_keep_their_kind_and_every_digit),
         cmocka_unit_test(json_text_is_checked_and_then_sent_as_it_is),

@@ -42,6 +42,8 @@ static void add_rearranging(gpuserve_ops *ops)
                  .xs = GPUSERVE_LIST(gpuserve_operand, {.name = "x"}, {.name = "gather"}));
     GPUSERVE_ADD(ops, scatter_add, .x.name = "x", .index.array = &rows, .updates.name = "x",
                  .out = "scatter_add");
+    GPUSERVE_ADD(ops, scatter, .x.name = "x", .index.array = &rows,
+                 .updates = GPUSERVE_JSON("[[7], [8]]"), .out = "scatter");
     GPUSERVE_ADD(ops, fill, .shape = GPUSERVE_INTEGERS(3, 3), .out = "copy");
     GPUSERVE_ADD(ops, copy, .x.name = "x", .offset = GPUSERVE_INTEGERS(1, 0), .out = "copy");
 }
