@@ -132,6 +132,18 @@ def test_the_examples_in_the_help_are_right_usage(offline):
         ("report - --compare -", "only one"),
         ("bench kernel --job - --compare=-", "only one"),
         ("kernel rnu k", "nearest is 'run'"),
+        ("program ls p", "no operands"),
+        ("program rm p -o x.npy", "takes no --output"),
+        ("program run p? x=1", "p?"),
+        ("program run p x", "'x' is not PARAM=X"),
+        ("program run p x=1 x:f16=x.npy", "x= is given twice"),
+        ("program run p x=- y:u8=-", "only one"),
+        ("program run p x=[1", "column"),
+        ("program run p x:f16=[1]", "converts a file"),
+        ("program run p x:f17=x.npy", "f17"),
+        ("program run p -o y.csv", "npy, json or raw"),
+        ("program run p --format npy", "needs -o"),
+        ("program run p -o y.npy --no-wait", "no outputs"),
         ("top --interval 0", "--interval is '0'"),
         ("top --count 1.5", "--count is '1.5'"),
         ("matmul [[1] b", "column"),
@@ -154,6 +166,7 @@ def test_wrong_usage(offline, arguments, words):
     [
         *["info", "top", "ls", "rm x", "put x -", "get x -o x.npy", "matmul - b", "eval x"],
         *["submit {}", "jobs -f", "wait x", "cancel x", "kernel ls", "tune", "bench all -o r.json"],
+        *["program ls", "program run p -o y.npy"],
     ],
 )
 def test_no_daemon(offline, arguments):
@@ -185,6 +198,7 @@ def test_every_command_prints_one_line_of_json(gpuctl):
         "wait": [job_id],
         "cancel": [job_id],
         "kernel": ["ls"],
+        "program": ["ls"],
         "bench": ["async", 2, "--iters", 1, "--quick"],
         "report": ["-"],
         "tune": ["--show"],
@@ -467,7 +481,9 @@ def assert_harmless(shown):
     assert not set(shown) & set(HOSTILE[1:-1]) - set("[2J")
 
 
-@pytest.mark.parametrize("arguments", ["info", "ls", "bench matmul", "put x x", "kernel ls"])
+@pytest.mark.parametrize(
+    "arguments", ["info", "ls", "bench matmul", "put x x", "kernel ls", "program ls"]
+)
 def test_text_from_the_server_cannot_drive_a_terminal(mock, arguments):
     fields = dict.fromkeys(["name", "dtype", "state", "kernel", "suite", HOSTILE], HOSTILE)
     case = {**fields, "verified": True, "notes": [HOSTILE]}
@@ -475,6 +491,7 @@ def test_text_from_the_server_cannot_drive_a_terminal(mock, arguments):
         **fields,
         "buffers": [{**fields, "shape": []}],
         "kernels": [fields],
+        "programs": [{**fields, "batch": HOSTILE, "params": {HOSTILE: {"shape": [HOSTILE]}}}],
         HOSTILE: fields,
     }
     mock.replies["PUT"] = fields
@@ -499,6 +516,13 @@ def test_get_cannot_drive_a_terminal(mock):
         assert "binary" in mock.gpuctl.fails("get", "x", "--format=raw", stdout=written, status=2)
         mock.gpuctl.bytes("get", "x", stdout=written)
         assert_harmless(read_until(shown, b"\n").decode().rstrip())
+
+
+def test_an_outputs_name_cannot_choose_its_folder(mock):
+    (mock.gpuctl.folder / "out").mkdir()
+    mock.replies["POST"] = [{"id": "1", "state": "done", "outputs": {"../y": {"data": [1]}}}]
+    assert "bad output" in mock.gpuctl.fails("program", "run", "p", "-o", "out/{}.npy")
+    assert [path.name for path in mock.gpuctl.folder.rglob("*")] == ["out"]
 
 
 @pytest.mark.parametrize("reply", [b"<html>", [], {"buffers": 1}, {"buffers": [], "next": "same"}])

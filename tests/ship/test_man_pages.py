@@ -119,6 +119,8 @@ def shell(request, share, tmp_path_factory):
         "gpuctl bench --iters 3 band|width",
         "gpuctl bench matmul band|",
         "gpuctl kernel ru|n",
+        "gpuctl program g|et",
+        "gpuctl program run p --no-|wait",
         "gpuctl kernel run wei|ghts.npy",
         "gpuserve --guard|-memory",
         "gpuserve --log-level warn|ing",

@@ -37,6 +37,11 @@ enum outcome buffer_upload(const struct cli *cli, const char *name, const char *
     if (!is_stdin)
         close(fd);
     const char *shown = is_stdin ? "standard input" : path;
+    if (status == GPUSERVE_ERROR_FORBIDDEN && cli->args.command == COMMAND_PROGRAM)
+        return cli_fail(cli, status,
+                        "%s had to be uploaded, and %s; give a small .npy or JSON file, which goes "
+                        "inside the call",
+                        shown, gpuserve_client_error(cli->client));
     if (status == GPUSERVE_ERROR_INVALID_ARGUMENT || status == GPUSERVE_ERROR_UNSUPPORTED)
         return cli_fail_about(cli, status, shown);
     return check_transfer(cli, status, shown);

@@ -1,11 +1,11 @@
-/* Listing and removing what has a name: buffers and kernels. */
+/* Listing and removing what has a name: buffers, kernels and programs. */
 #pragma once
 
 #include <jansson.h>
 
 #include "cli/core/cli.h"
 
-/* A gpuserve_kernel_visitor that appends the JSON to the array `items`. */
+/* A visitor of kernels or programs that appends the JSON to the array `items`. */
 bool names_keep(void *items, const char *name, const char *json);
 
 /* Prints what `fetch` keeps, as {"PLURAL":[...]} or through `print`. */

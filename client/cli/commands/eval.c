@@ -25,16 +25,9 @@ static bool is_bound(const struct eval *eval, const char *name)
     return name_index(name, eval->names, eval->count) < eval->count;
 }
 
-static bool is_number(const char *word)
-{
-    char *end;
-    (void)strtod(word, &end);
-    return *end == '\0' && strpbrk(word, "0123456789");
-}
-
 static enum outcome bind_name(struct eval *eval, const char *name, const char *word)
 {
-    enum operand_kind kind = is_number(word) ? OPERAND_JSON : operand_kind_of(word);
+    enum operand_kind kind = operand_kind_or_number(word);
     STEP(operand_parse(&eval->cli->args, word, kind, &eval->operands[eval->count]));
     eval->names[eval->count++] = name;
     return OUTCOME_DONE;

@@ -1,4 +1,5 @@
 /* gpuctl jobs. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "cli/core/reply.h"
@@ -44,15 +45,19 @@ static bool add_row(void *context, const gpuserve_job *job)
         table_add(table, "-");
     else
         table_add(table, "%.3f", gpuserve_job_time_ms(job, GPUSERVE_TIMING_TOTAL));
+    if (gpuserve_job_merged(job))
+        table_add(table, "%" PRIu64, gpuserve_job_merged(job));
+    else
+        table_add(table, "-");
     table_add(table, "%s", gpuserve_job_label(job));
     return true;
 }
 
 static enum outcome print_table(const struct cli *cli, unsigned states)
 {
-    static const char *const headings[] = {"ID",     "STATE",    "PROGRESS",
-                                           "GPU MS", "TOTAL MS", "LABEL"};
-    struct table table = table_with_headings("llrrrl", headings);
+    static const char *const headings[] = {"ID",       "STATE",  "PROGRESS", "GPU MS",
+                                           "TOTAL MS", "MERGED", "LABEL"};
+    struct table table = table_with_headings("llrrrrl", headings);
     gpuserve_status status = gpuserve_job_list(cli->client, states, add_row, &table);
     if (status == GPUSERVE_OK)
         table_finish(&table, stdout);

@@ -3,6 +3,7 @@
 
 #include "cli/buffers/names.h"
 #include "cli/commands/kernel.h"
+#include "cli/core/actions.h"
 #include "cli/core/diagnostics.h"
 #include "cli/core/reply.h"
 #include "cli/io/table.h"
@@ -122,12 +123,7 @@ static enum outcome kernel_rm(struct cli *cli)
     return names_remove(cli, "kernel", 1, gpuserve_kernel_free);
 }
 
-static const struct action {
-    const char *word, *operands;
-    int fewest, most;
-    enum option_id options_end; /* It takes the command's options that come before this one. */
-    enum outcome (*run)(struct cli *cli);
-} actions[] = {
+static const struct action actions[] = {
     {"put", "NAME FILE", 2, 2, OPTION_KERNEL_THREADS, kernel_put},
     {"ls", "[NAME]", 0, 1, OPTION_KERNEL_LANGUAGE, kernel_ls},
     {"rm", "NAME...", 1, INT_MAX, OPTION_KERNEL_LANGUAGE, kernel_rm},
@@ -136,19 +132,5 @@ static const struct action {
 
 enum outcome cmd_kernel(struct cli *cli)
 {
-    const struct args *args = &cli->args;
-    const char *words[COUNT_OF(actions)];
-    for (size_t i = 0; i < COUNT_OF(actions); i++)
-        words[i] = actions[i].word;
-    size_t index = 0;
-    STEP(args_choose(args, "action", args->operands[0], words, COUNT_OF(words), &index));
-
-    const struct action *action = &actions[index];
-    int count = args->operand_count - 1;
-    if (count < action->fewest || count > action->most)
-        return args_misused(args, "kernel %s takes %s", action->word, action->operands);
-    for (enum option_id id = action->options_end; id < OPTION_COUNT; id++)
-        if (options[id].command == COMMAND_KERNEL && args->values[id])
-            return args_misused(args, "kernel %s takes no --%s", action->word, options[id].name);
-    return action->run(cli);
+    return actions_run(cli, actions, COUNT_OF(actions));
 }

@@ -127,9 +127,14 @@ enum outcome cli_fail_file(const struct cli *cli, const char *verb, const char *
     return cli_fail(cli, GPUSERVE_ERROR_FILE, "cannot %s %s: %s", verb, path, strerror(errno));
 }
 
-static const char *advice(gpuserve_status status)
+static const char *advice(const struct cli *cli, gpuserve_status status, const char *pointer)
 {
+    bool is_program = cli->args.command == COMMAND_PROGRAM;
     switch (status) {
+    case GPUSERVE_ERROR_DTYPE_MISMATCH:
+        return is_program && strstr(pointer, "/args/")
+                   ? "; to convert a file, write PARAM:DTYPE=FILE"
+                   : "";
     case GPUSERVE_ERROR_CONNECT:
         return "; start one with `gpuserve`, or give its address with --url or GPUSERVE_URL";
     case GPUSERVE_ERROR_TLS:
@@ -156,5 +161,6 @@ enum outcome cli_check_client(const struct cli *cli, const gpuserve_client *clie
         return args_misused(&cli->args, "%s", detail);
     if (diagnostics_report(cli, status))
         return OUTCOME_FAILED;
-    return fail_call(cli, client, status, "%s%s", detail, advice(status));
+    return fail_call(cli, client, status, "%s%s", detail,
+                     advice(cli, status, gpuserve_client_error_pointer(client)));
 }

@@ -88,13 +88,21 @@ static bool commit(const struct output *output)
            (fsync(fileno(output->file)) == 0 && rename(output->temporary, output->target) == 0);
 }
 
+void output_drop(struct output *output)
+{
+    if (output->file != stdout)
+        fclose(output->file);
+    if (*output->temporary)
+        unlink(output->temporary);
+}
+
 enum outcome output_finish(const struct cli *cli, struct output *output, enum outcome so_far)
 {
     if (so_far == OUTCOME_DONE && !commit(output))
         so_far = cli_fail_file(cli, "write", output->path);
-    if (output->file != stdout)
+    if (so_far != OUTCOME_DONE)
+        output_drop(output);
+    else if (output->file != stdout)
         fclose(output->file);
-    if (so_far != OUTCOME_DONE && *output->temporary)
-        unlink(output->temporary);
     return so_far;
 }

@@ -16,8 +16,11 @@ struct output {
 /* True for NULL and "-". */
 bool output_is_stdout(const char *path);
 
-/* Borrows path. After a success, the caller must call output_finish. */
+/* Borrows path. After a success, the caller must call output_finish or output_drop. */
 MUST_USE enum outcome output_open(const struct cli *cli, const char *path, struct output *out);
+
+/* Leaves what was at the path before. */
+void output_drop(struct output *output);
 
 /* Puts the file in place if `so_far` is OUTCOME_DONE; else drops it and returns `so_far`. */
 MUST_USE enum outcome output_finish(const struct cli *cli, struct output *output,

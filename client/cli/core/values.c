@@ -115,9 +115,16 @@ enum outcome value_csv(const struct args *args, gpuserve_put_params *params, uin
     if (text && strcmp(text, "0") != 0)
         STEP(value_count(args, "--skip", text, skip));
     params->skip = text ? skip : NULL;
-    /* A charset may be that of JSON. */
-    *any = params->delimiter || params->decimal || params->empty_rows || params->columns || text;
+    *any = value_has_csv_option(args);
     return OUTCOME_DONE;
+}
+
+/* A charset may be that of JSON. */
+bool value_has_csv_option(const struct args *args)
+{
+    return args_value(args, "delimiter") || args_value(args, "decimal") ||
+           args_value(args, "empty-rows") || args_value(args, "columns") ||
+           args_value(args, "skip");
 }
 
 gpuserve_format format_of_path(const char *path)

@@ -19,6 +19,7 @@ MUST_USE enum outcome value_format(const struct args *args, enum option_id id,
 /* Sets the options for CSV in *params, which then borrows *skip, and says if there were any. */
 MUST_USE enum outcome value_csv(const struct args *args, gpuserve_put_params *params,
                                 uint64_t *skip, bool *any);
+bool value_has_csv_option(const struct args *args);
 
 /* The format that a file's extension stands for, or GPUSERVE_FORMAT_DEFAULT. */
 gpuserve_format format_of_path(const char *path);

@@ -1,6 +1,7 @@
 /* Prints jobs on standard output. */
 #include "cli/jobs/job_print.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "cli/io/need.h"
@@ -26,14 +27,19 @@ static void print_output(const struct json_document *document, const char *name,
     free(tensor.data);
 }
 
-static void print_outputs(const gpuserve_job *job)
+void job_parse_document(const gpuserve_job *job, struct json_document *out)
 {
     const char *json = gpuserve_job_json(job);
-    struct json_document document;
     struct error err;
     /* The library has already parsed this text, so only a lack of memory can make this fail. */
     need_memory(json_document_borrow(json, strlen(json), (struct json_limits){0}, JSON_DEFER_DATA,
-                                     &document, &err) == STATUS_OK);
+                                     out, &err) == STATUS_OK);
+}
+
+static void print_outputs(const gpuserve_job *job)
+{
+    struct json_document document;
+    job_parse_document(job, &document);
     const char *name;
     json_t *value;
     json_object_foreach (json_object_get(document.root, "outputs"), name, value)
@@ -52,8 +58,10 @@ void job_print(const gpuserve_job *job)
                  gpuserve_job_time_ms(job, GPUSERVE_TIMING_GPU));
     else if (state == GPUSERVE_JOB_RUNNING)
         snprintf(detail, sizeof detail, ", %d%%", (int)(gpuserve_job_progress(job) * 100));
-    terminal_line(stdout, "%s %s%s%s%s", gpuserve_job_id(job), gpuserve_job_state_name(state),
-                  detail, *label ? ": " : "", label);
+    uint64_t calls = gpuserve_job_merged(job);
+    struct phrase merged = phrase(", one of %" PRIu64 " merged calls", calls);
+    terminal_line(stdout, "%s %s%s%s%s%s", gpuserve_job_id(job), gpuserve_job_state_name(state),
+                  detail, calls ? merged.chars : "", *label ? ": " : "", label);
     print_outputs(job);
 }
 

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "cli/jobs/job_set.h"
+#include "proto/json/json.h"
+
+/* Parses the job's JSON, but for its outputs' elements. The caller frees *out before the job. */
+void job_parse_document(const gpuserve_job *job, struct json_document *out);
 
 /* Prints a line for the job, and one for each of its outputs. */
 void job_print(const gpuserve_job *job);

@@ -1,6 +1,7 @@
 /* An op's operand as the command line gives it: a buffer's name, a file to upload, or JSON. */
 #include "cli/jobs/operand.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/buffers/buffers.h"
@@ -18,6 +19,13 @@ enum operand_kind operand_kind_of(const char *word)
     bool describes_itself = format != GPUSERVE_FORMAT_DEFAULT && format != GPUSERVE_FORMAT_RAW;
     bool is_file = strcmp(word, "-") == 0 || strchr(word, '/') || describes_itself;
     return is_file ? OPERAND_FILE : OPERAND_BUFFER;
+}
+
+enum operand_kind operand_kind_or_number(const char *word)
+{
+    char *end;
+    (void)strtod(word, &end);
+    return *end == '\0' && strpbrk(word, "0123456789") ? OPERAND_JSON : operand_kind_of(word);
 }
 
 enum outcome operand_parse(const struct args *args, const char *word, enum operand_kind kind,
@@ -56,7 +64,8 @@ gpuserve_operand operand_value(const struct operand *operand)
 static enum outcome upload(const struct cli *cli, struct operand *operand)
 {
     const char *text = NULL;
-    gpuserve_put_params params = {.struct_size = sizeof params, .reply = &text};
+    gpuserve_put_params params = {
+        .struct_size = sizeof params, .dtype = operand->dtype, .reply = &text};
     gpuserve_format format = format_of_upload(operand->word);
     uint64_t skip = 0;
     bool has_csv_option = false;

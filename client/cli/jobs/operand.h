@@ -9,12 +9,15 @@ struct operand {
     enum operand_kind kind;
     const char *word;      /* Borrowed. */
     struct scratch upload; /* The buffer that a file is uploaded to. */
+    gpuserve_dtype dtype;  /* What that file is converted to, if it is set. */
     gpuserve_array json;   /* Wraps `word` for the library, if it is JSON. */
 };
 
 /* A word is JSON if it starts with a bracket. It is a file if it is "-", or has a slash or the
  * extension of a data format. Any other word names a buffer. */
 enum operand_kind operand_kind_of(const char *word);
+/* The same, but a number is JSON too. */
+enum operand_kind operand_kind_or_number(const char *word);
 
 MUST_USE enum outcome operand_parse(const struct args *args, const char *word,
                                     enum operand_kind kind, struct operand *out);

@@ -1,0 +1,23 @@
+/* A .npy or JSON file that travels inside a job, and so needs no right to upload. */
+#pragma once
+
+#include "cli/core/cli.h"
+#include "proto/tensor/tensor.h"
+#include "proto/text/text.h"
+
+/* A zeroed one is empty. */
+struct inline_file {
+    gpuserve_array array; /* Points into the other members. */
+    struct text contents;
+    struct tensor tensor;
+};
+
+/* Whether the file is of such a format, and small enough beside the *bytes of those that are in the
+ * job already. If so, this adds its size. A pipe has no size, and is never too large. */
+bool inline_file_suits(const struct args *args, const char *path, uint64_t *bytes);
+
+/* "-" is standard input. Converts to `dtype`, if that is given; otherwise JSON is sent as it is
+ * written. The caller frees *out, after a failure too. */
+MUST_USE enum outcome inline_file_read(const struct cli *cli, const char *path,
+                                       gpuserve_dtype dtype, struct inline_file *out);
+void inline_file_free(struct inline_file *file);
