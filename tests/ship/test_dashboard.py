@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from harness import Client, SlowJob
 from harness.daemon import ROOT
 from harness.kernels import SCALE, put_kernel
+from harness.programs import SEARCH, call, put_program
 from harness.slow_job import invalidate
 
 MARKUP = '<img src="x" onerror="alert(1)"></td><script>alert(2)</script>&amp;'
@@ -205,6 +206,51 @@ def test_kernels_and_a_benchmark_on_a_narrow_dark_screen(visit, client):
     expect(tab("#benchmark progress")).to_be_visible()
     tab.press("Cancel")
     expect(tab("#benchmark [role=alert]")).to_contain_text("cancelled")
+
+
+def test_listing_and_calling_programs(visit, client):
+    params = {
+        "x": {"dtype": "i32", "shape": ["n", 2]},
+        "table": {"shape": [2000]},
+        "gain": {"default": 3},
+    }
+    work = {"op": "gather", "x": "table", "index": "x", "label": MARKUP}
+    put_program(client, "lookup", {"params": params, **work})
+    put_program(client, "search", SEARCH)
+    client.put("table", np.arange(2000, dtype=np.float32) + 7)
+    client.put("index", np.eye(8, dtype=np.float32))
+    tab = visit(client, may_fail_with=[422], viewport={"width": 340, "height": 700})
+    expect(tab("#programs tbody code")).to_have_text(
+        ["x: i32 [n, 2], table: f32 [2000], gain?: f32 []", "q: f32 [n, 8]"]
+    )
+    tab.press("lookup")
+    expect(tab("#program-view dd code")).to_have_text(
+        ["x: i32 [n, 2]", "table: f32 [2000]", "gain?: f32 []"]
+    )
+    tab("#program-view summary").click()
+    expect(tab("#program-view pre")).to_contain_text(json.dumps(MARKUP))
+
+    view, box = tab("#playground-view"), tab("#job")
+    tab.press("Try a call")
+    expect(box).to_be_focused()
+    assert json.loads(box.input_value()) == call("lookup", x=[[0, 0]], table="table")
+    tab.press("Run")
+    expect(view.locator("pre")).to_have_text("[[7, 7]]")
+    expect(view.locator("tbody td:last-child")).to_contain_text(["gather"])
+    box.fill(json.dumps(call("lookup", x=[1], table="table")))
+    tab.press("Run")
+    expect(view).to_contain_text("shape_mismatch at /args/x")
+    assert box.evaluate("b => b.value.slice(b.selectionStart, b.selectionEnd)") == "[1]"
+
+    box.fill(json.dumps([call("search", q=[[1] * 8])] * 2))
+    tab.press("Run")
+    expect(view.get_by_role("status")).to_contain_text(["one of 2 merged calls"] * 2)
+    expect(tab("#ended")).to_contain_text("one of 2 merged calls")
+    expect(tab("#programs-merged")).to_have_text(
+        re.compile(r" [1-9][\d,]* calls merged into [1-9]")
+    )
+    expect(tab("main img, main script")).to_have_count(0)
+    assert tab("html").evaluate("page => page.scrollWidth") == 340
 
 
 def test_tokens_and_namespaces(visit, start_daemon, tmp_path):

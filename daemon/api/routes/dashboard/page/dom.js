@@ -30,6 +30,9 @@ export const terms = (pairs) => pairs.flatMap(([term, text]) => [el("dt", term),
 /** Text that can be scrolled by keyboard. */
 export const codeBlock = (text) => el("pre", { tabIndex: 0 }, text);
 
+export const codeLines = (texts) =>
+  texts.length > 0 ? texts.map((text) => el("div", el("code", text))) : "none";
+
 export const folded = (summary, ...children) => el("details", el("summary", summary), ...children);
 
 /** Shows a refusal or a job's error. */

@@ -5,9 +5,10 @@ import { badge, el } from "./dom.js";
 export const jobColumn = {
   title: "Job",
   style: ".text",
-  cell: ({ id, label, error }) => [
+  cell: ({ id, label, error, merged }) => [
     // As a bdi, a label's own direction cannot reorder what is around it.
     label ? el("bdi.clamped", { title: `${label}\n${id}` }, label) : el("code", id),
+    merged && el("span.muted.clamped", `one of ${merged} merged calls`),
     error &&
       error.code !== "cancelled" &&
       el("span.muted.clamped", { title: error.detail }, error.detail),

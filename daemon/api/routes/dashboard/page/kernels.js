@@ -2,7 +2,7 @@
 
 import { call, send } from "./api.js";
 import { Choice } from "./choice.js";
-import { byId, codeBlock, el, folded, setText, terms } from "./dom.js";
+import { byId, codeBlock, codeLines, el, folded, setText, terms } from "./dom.js";
 import { bytes, plural } from "./format.js";
 import { Listing } from "./listing.js";
 import { View } from "./view.js";
@@ -16,9 +16,6 @@ function typeText(type) {
 
 const fieldText = ({ name, type }) => `${name}: ${typeText(type)}`;
 
-const lines = (texts) =>
-  texts.length > 0 ? texts.map((text) => el("div", el("code", text))) : "none";
-
 async function describe(name, signal) {
   const path = `v1/kernels/${name}`;
   const kernel = await call(path, { signal });
@@ -28,10 +25,10 @@ async function describe(name, signal) {
     ["Workgroup", kernel.workgroup_size.join(" × ")],
     [
       "Bindings",
-      lines(kernel.bindings.map((binding) => `${fieldText(binding)} (${binding.access})`)),
+      codeLines(kernel.bindings.map((binding) => `${fieldText(binding)} (${binding.access})`)),
     ],
-    ["Push", lines(kernel.push.map(fieldText))],
-    ["Constants", lines(kernel.constants.map(fieldText))],
+    ["Push", codeLines(kernel.push.map(fieldText))],
+    ["Constants", codeLines(kernel.constants.map(fieldText))],
   ]);
   return [
     el("h3", name),

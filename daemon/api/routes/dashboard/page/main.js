@@ -11,12 +11,13 @@ import * as ended from "./ended.js";
 import * as kernels from "./kernels.js";
 import * as link from "./link.js";
 import * as playground from "./playground.js";
+import * as programs from "./programs.js";
 import * as queue from "./queue.js";
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 5000;
 
-const panels = [activity, device, queue, ended, buffers, kernels, playground, benchmark];
+const panels = [activity, device, queue, ended, buffers, kernels, programs, playground, benchmark];
 
 let boot;
 let timer;

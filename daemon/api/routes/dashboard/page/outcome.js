@@ -28,11 +28,12 @@ function outputNodes([name, tensor]) {
   return [el("h3", name, " ", el("code.muted", arrayType(tensor))), codeBlock(tensorText(tensor))];
 }
 
-export function jobNodes({ state, timing, error, outputs, report }) {
+export function jobNodes({ state, timing, merged, error, outputs, report }) {
   const times = [
     `${duration(timing.gpu_ms)} on the GPU`,
     `${duration(timing.compile_ms)} compiling`,
     `${duration(timing.total_ms)} in all`,
+    ...(merged ? [`one of ${count(merged)} merged calls`] : []),
   ].join(", ");
   return [
     el("p", { role: "status" }, badge(state), " ", el("span.muted", times)),
@@ -45,11 +46,11 @@ export function jobNodes({ state, timing, error, outputs, report }) {
 function workOf(step, ops) {
   if ("repeats_from_step" in step)
     return el("span.muted", `back to step ${step.repeats_from_step + 1}`);
-  const names = step.ops.map((index) => ops[index].op).join(" + ");
+  const names = step.ops.map((index) => ops?.[index]?.op ?? `op ${index}`).join(" + ");
   return step.ops.length > 1 ? [`${names} `, badge("fused")] : names;
 }
 
-/** `ops` are the job's own, which the plan refers to by their indices. */
+/** `ops` are the job's own, if they are known. The plan refers to them by their indices. */
 export function planNodes({ steps, dispatches, memory }, ops) {
   const rows = el("div");
   const table = new Table(rows, {

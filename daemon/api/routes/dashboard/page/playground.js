@@ -1,5 +1,6 @@
 // The panel in which to write a job, see its plan and run it.
 
+import { call } from "./api.js";
 import { byId, el } from "./dom.js";
 import { EXAMPLES } from "./examples.js";
 import { plural } from "./format.js";
@@ -18,19 +19,28 @@ const view = new View(
   "Run the job, or see which kernels it would become.",
 );
 
-/** The ops of each job in the text, or null if it is not JSON, which the daemon then says best. */
-function opsOfJobs(text) {
+const opsOf = (job) => (job?.op ? [job] : job?.ops);
+
+/** For a call, its program's ops. The daemon has accepted the job, so that name is a plain one. */
+const plannedOps = async (job, signal) =>
+  opsOf(job?.program ? await call(`v1/programs/${job.program}`, { signal }) : job);
+
+/** The jobs in the text, or null if it is not JSON, which the daemon then says best. */
+function jobsIn(text) {
   try {
-    return [JSON.parse(text.trim())].flat().map((job) => (job?.op ? [job] : job?.ops));
+    return [JSON.parse(text.trim())].flat();
   } catch {
     return null;
   }
 }
 
 // The daemon gets the text as it was typed, so that no number is rounded on the way.
-async function attempt(text, ops, onlyPlan, signal) {
-  const hasPlan = onlyPlan || !ops?.some((each) => each?.[0]?.op === "bench");
+async function attempt(text, written, onlyPlan, signal) {
+  const hasPlan = onlyPlan || !written?.some((job) => opsOf(job)?.[0]?.op === "bench");
   const plans = hasPlan ? [await explain(text, signal)].flat() : [];
+  const ops = await Promise.all(
+    plans.slice(0, MOST_JOBS).map((_, i) => plannedOps(written?.[i], signal)),
+  );
   const jobs = onlyPlan ? [] : await run(text, signal, progressIn(view));
   const total = Math.max(plans.length, jobs.length);
   const sections = Array.from({ length: Math.min(total, MOST_JOBS) }, (_, i) => [
@@ -47,12 +57,12 @@ async function attempt(text, ops, onlyPlan, signal) {
 form.onsubmit = (event) => {
   event.preventDefault();
   const text = box.value;
-  const ops = opsOfJobs(text);
+  const written = jobsIn(text);
   view.load(async (signal) => {
     try {
-      return await attempt(text, ops, event.submitter?.value === "plan", signal);
+      return await attempt(text, written, event.submitter?.value === "plan", signal);
     } catch (error) {
-      if (ops && error.pointer && box.value === text) {
+      if (written && error.pointer && box.value === text) {
         box.setSelectionRange(...locate(text, error.pointer));
         box.focus();
       }
@@ -70,5 +80,11 @@ byId("example").onchange = ({ target }) => {
   box.value = EXAMPLES[target.value];
 };
 box.value = EXAMPLES[byId("example").value];
+
+/** Puts a job in the box, for the user to finish and run. */
+export function edit(text) {
+  box.value = text;
+  box.focus();
+}
 
 export const reset = () => view.clear();
