@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Moves a namespace's buffers and named kernels from one daemon to another.
+"""Moves a namespace's buffers, named kernels and programs from one daemon to another.
 
 Block the namespace's clients first. Nothing is deleted until everything is copied, so the script
 can be run again after a failure. It reads GPUSERVE_TOKEN, which both daemons must know, and
@@ -116,6 +116,13 @@ def copy_kernel(source: Namespace, target: Namespace, info: Any) -> str:
     return path
 
 
+def copy_program(source: Namespace, target: Namespace, info: Any) -> str:
+    path = f"/v1/programs/{info['name']}"
+    text = source.request("GET", path, {"format": "source"}).read()
+    target.request("PUT", path, None, [text]).close()
+    return path
+
+
 def move(source: Namespace, target: Namespace) -> None:
     boots = source.boot(), target.boot()
     if boots[0] == boots[1]:
@@ -125,6 +132,7 @@ def move(source: Namespace, target: Namespace) -> None:
 
     paths = [copy_buffer(source, target, info) for info in source.listing("buffers")]
     paths += [copy_kernel(source, target, info) for info in source.listing("kernels")]
+    paths += [copy_program(source, target, info) for info in source.listing("programs")]
     if target.boot() != boots[1]:
         raise MoveError(f"{target.url} restarted during the copy; run this again")
     for path in paths:

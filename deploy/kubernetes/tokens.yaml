@@ -7,4 +7,4 @@ metadata:
   namespace: gpuserve
 stringData:
   tokens: |
-    # sha256:HEX NAMESPACE [quota=SIZE] [kernels] [readonly]
+    # sha256:HEX NAMESPACE [quota=SIZE] [kernels] [readonly] [run=PROGRAMS]

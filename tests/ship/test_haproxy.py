@@ -281,14 +281,15 @@ def move(namespace, source, target):
 
 def contents(client):
     """All that a move is to keep."""
-    found = {kind: client.request("GET", f"/v1/{kind}").json() for kind in ("buffers", "kernels")}
-    for kind, form in (("buffers", "raw"), ("kernels", "source")):
+    forms = {"buffers": "raw", "kernels": "source", "programs": "source"}
+    found = {kind: client.request("GET", f"/v1/{kind}").json() for kind in forms}
+    for kind, form in forms.items():
         for item in found[kind][kind]:
             item["body"] = client.request("GET", f"/v1/{kind}/{item['name']}", format=form).body
     return found
 
 
-def test_moving_a_namespace_keeps_its_buffers_and_kernels(balancer, daemons, rng):
+def test_moving_a_namespace_keeps_its_buffers_kernels_and_programs(balancer, daemons, rng):
     homes = settle(balancer, TEAMS)
     placement = balancer.placement
     balancer.placement = f"{placement}{NAMESPACE} gpu0\n"
@@ -299,6 +300,7 @@ def test_moving_a_namespace_keeps_its_buffers_and_kernels(balancer, daemons, rng
     client.put("scalar", np.int64(-1))
     client.put("empty", np.zeros((0, 3), bool))
     client.request("PUT", "/v1/kernels/scale", SCALE).expect(201)
+    client.request("PUT", "/v1/programs/next", {"op": "map", "expr": "scalar + 1"}).expect(201)
     before = contents(client)
 
     balancer.placement = f"{placement}{NAMESPACE} moving\n"
@@ -307,7 +309,7 @@ def test_moving_a_namespace_keeps_its_buffers_and_kernels(balancer, daemons, rng
     assert_found(balancer, homes)
 
     result = move(NAMESPACE, daemons["gpu0"], daemons["gpu2"])
-    assert (result.returncode, result.stderr, result.stdout.count("moved ")) == (0, "", 5)
+    assert (result.returncode, result.stderr, result.stdout.count("moved ")) == (0, "", 6)
 
     balancer.placement = f"{placement}{NAMESPACE} gpu2\n"
     balancer.reload()
