@@ -104,8 +104,12 @@ def test_an_earlier_failure_stops_a_write_in_place_and_a_later_one_does_not_hide
     client.put("p", np.int32(1))
     fails(client, {"ops": [{"op": "gather", "x": [5.0], "index": [1]}, write]})
     assert client.get("x").tolist() == [1, 2, 3]
+    unread = {"op": "gather", "x": [5.0], "index": [1], "out": "_late"}
+    good = {"op": "gather", "x": [5.0], "index": [0]}
+    fails(client, {"ops": [unread, good, write, {"op": "map", "expr": "_late + 1"}]})
+    assert client.get("x").tolist() == [1, 2, 3]
     later = {"op": "gather", "x": "x", "index": [3]}
-    fails(client, {"ops": [{"op": "gather", "x": [5.0], "index": [0]}, write, later]})
+    fails(client, {"ops": [good, write, later]})
     client.request("GET", "/v1/buffers/x").problem("buffer_invalid")
 
 

@@ -476,6 +476,20 @@ static void flush_all(struct step_emitter *emitter)
     emitter->deferred.count = 0;
 }
 
+/* A guard heeds only the checks that run before it, and no kernel with a role has a check. */
+static void flush_checks(struct step_emitter *emitter)
+{
+    size_t left = 0;
+    for (size_t i = 0; i < emitter->deferred.count; i++) {
+        struct node *kernel = emitter->deferred.items[i];
+        if (node_has_role(kernel, ROLE_OTHER))
+            flush(emitter, kernel);
+        else if (kernel->deferred)
+            emitter->deferred.items[left++] = kernel;
+    }
+    emitter->deferred.count = left;
+}
+
 static void emit_scatter(struct step_emitter *emitter, struct node *node)
 {
     struct builder *builder = emitter->builder;
@@ -485,6 +499,8 @@ static void emit_scatter(struct step_emitter *emitter, struct node *node)
         flush_elementwise(emitter, &args[a]);
         fits(emitter, node->args[a], 1);
     }
+    if (node->region.space == SPACE_OUTPUT)
+        flush_checks(emitter);
     if (!fits_memory(emitter, node))
         return;
     node->first_step = builder->plan->steps.count;
