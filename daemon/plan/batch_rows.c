@@ -46,6 +46,8 @@ static enum status compare(struct draft *draft, const struct draft samples[2], u
     uint64_t *strides = ARENA_NEW(&draft->arena, uint64_t, samples[0].graph.nodes.count);
     const struct node *mixer =
         independence_prove(&samples[0].graph, &samples[1].graph, rows, strides);
+    if (mixer && shape_count(&mixer->type.shape) == 0) /* Empty rows cannot be followed. */
+        return STATUS_OK;
     if (mixer) {
         err->status = error_set(err, STATUS_INVALID_ARGUMENT,
                                 "\"batch\" needs each row of %.64s to be worked on alone and like "

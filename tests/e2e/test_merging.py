@@ -107,6 +107,13 @@ def test_arguments_are_joined_along_any_axis(client, rng):
         assert_array_equal(outputs_of(job)["result"], a + b)
 
 
+def test_calls_with_empty_rows_run_alone(client):
+    total = {"op": "reduce", "fn": "sum", "x": "x", "axis": 1}
+    put_program(client, "p", batch_program(total, params={"x": {"shape": ["n", "m"]}}))
+    jobs = finish_all(client, [call("p", x=[[], []])] * 2)
+    assert [outputs_of(job)["result"].tolist() for job in jobs] == [[0, 0]] * 2
+
+
 MIXING = {
     "a mean": [{"op": "reduce", "fn": "mean", "x": "x", "axis": 0}],
     "a total": [{"op": "reduce", "fn": "sum", "x": "x"}],
