@@ -215,6 +215,9 @@ def test_a_run_token_can_send_files_and_save_outputs(start_daemon, tmp_path):
     assert_array_equal(np.load(tmp_path / "y.npy"), 3 * X + 1, strict=True)
     job = gpuctl.text("program", "run", "affine", "x=[[1]]", "--no-wait").strip()
     assert "[[3]]" in gpuctl.text("wait", job)
+    assert job in gpuctl.text("jobs")
+    assert f"{job} done" in gpuctl.text("cancel", job)
+    assert "[[5]]" in gpuctl.text("submit", json.dumps(call("affine", x=[[2]])))
 
     write(gpuctl, "x.csv", b"1,2\n")
     (message,) = gpuctl.fails("program", "run", "affine", "x=x.csv").splitlines()

@@ -23,14 +23,14 @@ struct arguments {
 static enum outcome read_argument(const struct args *args, char *word, struct arguments *all,
                                   size_t index)
 {
+    const char *key = all->inputs[index].key = word;
     if (word[strcspn(word, "=[{")] != '=' || strchr("=:", word[0]))
         return args_misused(args, "'%s' is not PARAM=X", word);
     char *dtype_word = strsep(&word, "=");
-    const char *key = strsep(&dtype_word, ":");
+    strsep(&dtype_word, ":");
     for (size_t i = 0; i < index; i++)
         if (strcmp(all->inputs[i].key, key) == 0)
             return args_misused(args, "%s= is given twice", key);
-    all->inputs[index].key = key;
 
     bool is_flag = strcmp(word, "true") == 0 || strcmp(word, "false") == 0;
     struct operand *operand = &all->operands[index];
