@@ -6,11 +6,13 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 from comparison import Figures, Side, Target, median_ms, require_within
 from server import Json, Server, ServerError, start_server
 
+STARTED = time.monotonic()
 MIB = 1 << 20
 GIB = 1 << 30
 SMALL_DIVISOR = 16  # Of each extent of a matrix; of a flat array, its square.
@@ -26,10 +28,14 @@ HEAD_START_CYCLES = 500_000  # A quarter of a millisecond at 2 GHz.
 class Bench:
     """Cases share one daemon, and the inputs on it, until one of them stops it."""
 
-    def __init__(self, device: torch.device, small: bool, compiles: bool) -> None:
+    def __init__(
+        self, device: torch.device, small: bool, compiles: bool, llama_bench: Path | None = None
+    ) -> None:
         self.device = device
+        self.small = small
         self.divisor = SMALL_DIVISOR if small else 1
         self.compiles = compiles
+        self.llama_bench = llama_bench
         self._stack = contextlib.ExitStack()
         self._server: Server | None = None
         self._inputs: dict[str, torch.Tensor] = {}
@@ -97,6 +103,11 @@ class Case:
     name: str
     measure: Callable[[Bench], Figures]
     target: Target | None = None
+
+
+def progress(text: str) -> None:
+    """Says what is happening, apart from the table."""
+    print(f"[{time.monotonic() - STARTED:6.1f} s] {text}", file=sys.stderr, flush=True)
 
 
 def cuda_clock(op: Callable[[], object]) -> Side:

@@ -6,16 +6,14 @@ covers encoding the ids and decoding the reply. PyTorch runs in this process.
 
 import contextlib
 import random
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 
+import examples_path  # noqa: F401
 import torch
 from bench import Bench, Case, require_close, wall_clock
 from comparison import Figures, at_least
 from torch.nn import functional
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "examples"))
 import bert
 from gpuserve_http import Array, Client
 

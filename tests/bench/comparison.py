@@ -25,6 +25,7 @@ class Figures:
     ours: float
     eager: float | None = None
     compiled: float | None = None
+    llama_cpp: float | None = None
     ratio: float | None = None  # Our speed over that of what the target names.
     error: float | None = None
     eager_error: float | None = None
@@ -36,10 +37,11 @@ class Figures:
 class Target:
     text: str
     met: Callable[[Figures], bool]
+    needs_ratio: bool = False
 
 
 def at_least(ratio: float, rival: str) -> Target:
-    return Target(f"≥ {ratio:.3g} x {rival}", lambda figures: (figures.ratio or 0) >= ratio)
+    return Target(f"≥ {ratio:.3g} x {rival}", lambda figures: (figures.ratio or 0) >= ratio, True)
 
 
 def under(limit: float) -> Target:
@@ -50,7 +52,7 @@ def under(limit: float) -> Target:
 class Row:
     name: str
     target: str
-    verdict: str  # "pass", "MISS", "NOT FUSED", "FAILED", or "ok" where no target judges.
+    verdict: str  # "pass", "MISS", "NOT FUSED", "NO PEER", "FAILED", or "ok" with no target.
     figures: Figures | None = None
     failure: str | None = None
 
@@ -86,17 +88,25 @@ def format_cells(cells: Iterable[str]) -> str:
     return "| " + " | ".join(" ".join(cell.replace("|", r"\|").split()) for cell in cells) + " |"
 
 
-COLUMNS = ["Case", "Unit", "gpuserve", "Eager", "Compiled", "Ratio", "Error", "Target", "Verdict"]
-HEADING = format_cells([*COLUMNS, "Notes"]) + "\n|---|---|--:|--:|--:|--:|--:|---|---|---|"
+PYTORCH = {"eager": "Eager", "compiled": "Compiled"}  # Fields of Figures, and their columns.
 
 
-def format_row(row: Row) -> str:
+def format_heading(peers: dict[str, str]) -> str:
+    numbers = ["gpuserve", *peers.values(), "Ratio", "Error"]
+    columns = ["Case", "Unit", *numbers, "Target", "Verdict", "Notes"]
+    return format_cells(columns) + "\n|---|---|" + "--:|" * len(numbers) + "---|---|---|"
+
+
+def format_row(row: Row, peers: dict[str, str]) -> str:
     def number(value: float | None, form: str) -> str:
         return "" if value is None else format(value, form)
 
-    cells, note = [""] * 6, row.failure or ""
+    def measure(value: float | None) -> str:
+        return number(value, ",.0f" if value and value >= 1000 else ".4g")
+
+    cells, note = [""] * (4 + len(peers)), row.failure or ""
     if figures := row.figures:
-        measured = [number(each, ".4g") for each in (figures.ours, figures.eager, figures.compiled)]
+        measured = [measure(getattr(figures, side)) for side in ("ours", *peers)]
         errors = (figures.error, figures.eager_error)
         cells = [
             figures.unit,

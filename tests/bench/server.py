@@ -131,11 +131,17 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 
 
 @contextlib.contextmanager
-def serving(log: Path, state: Path, *flags: str) -> Iterator[Server]:
+def serving(log: Path, state: Path, *flags: str, **variables: str) -> Iterator[Server]:
     """Runs the daemon that GPUSERVE_BIN_DIR holds."""
     command = [str(daemon_path()), "--listen", "127.0.0.1:0", "--state-dir", str(state), *flags]
     with log.open("wb") as output:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            env=os.environ | variables,
+        )
     try:
         port = await_port(process, log)
         with contextlib.closing(Server(serving_pid(log), port, log)) as server:
@@ -147,11 +153,13 @@ def serving(log: Path, state: Path, *flags: str) -> Iterator[Server]:
 
 
 @contextlib.contextmanager
-def start_server(state: Path | None = None, *flags: str) -> Iterator[Server]:
-    """A daemon, by default with nothing cached."""
+def start_server(state: Path | None = None, *flags: str, **variables: str) -> Iterator[Server]:
+    """A daemon, by default with nothing cached. The variables are added to its environment."""
     patient = ["--idle-timeout", "3600"]  # The connection must outlast a peer's compiling.
     with (
         tempfile.TemporaryDirectory() as folder,
-        serving(Path(folder) / "log", state or Path(folder) / "state", *patient, *flags) as server,
+        serving(
+            Path(folder) / "log", state or Path(folder) / "state", *patient, *flags, **variables
+        ) as server,
     ):
         yield server
