@@ -39,6 +39,14 @@ static const struct plan_params *params_with_rows(struct draft *draft, uint64_t 
     return params;
 }
 
+/* Such rows cannot be followed, so their call runs alone. A slice of something is not excused,
+ * since it may be empty only because there are so few rows. */
+static bool has_empty_rows(const struct node *node)
+{
+    const struct node *source = node->kind == NODE_REINDEX ? node->args[0] : node;
+    return shape_count(&source->type.shape) == 0;
+}
+
 static enum status compare(struct draft *draft, const struct draft samples[2], uint64_t rows,
                            struct error *err)
 {
@@ -46,7 +54,7 @@ static enum status compare(struct draft *draft, const struct draft samples[2], u
     uint64_t *strides = ARENA_NEW(&draft->arena, uint64_t, samples[0].graph.nodes.count);
     const struct node *mixer =
         independence_prove(&samples[0].graph, &samples[1].graph, rows, strides);
-    if (mixer && shape_count(&mixer->type.shape) == 0) /* Empty rows cannot be followed. */
+    if (mixer && has_empty_rows(mixer))
         return STATUS_OK;
     if (mixer) {
         err->status = error_set(err, STATUS_INVALID_ARGUMENT,

@@ -123,6 +123,7 @@ MIXING = {
     "sort": [{"op": "sort", "x": "x", "axis": 0}],
     "the first row": [{"op": "slice", "x": "x", "slices": [[0, 1]]}],
     "the first two rows": [{"op": "slice", "x": "x", "slices": [[0, 2]]}],
+    "the later rows": [{"op": "slice", "x": "x", "slices": [[5, None]]}],
     "a reversal": [{"op": "slice", "x": "x", "slices": [[None, None, -1]]}],
     "a choice of rows": [{"op": "gather", "x": "x", "index": [0]}],
     "rows twice over": [{"op": "concat", "xs": ["x", "x"]}],
