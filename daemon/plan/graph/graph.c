@@ -96,9 +96,9 @@ static void shift_window(struct graph *graph, struct node *node, const struct ar
         return;
     bool unaligned = !always_aligned && shape_count(&window.shape) <= SMALL_WINDOW;
     uint64_t left_over = unaligned ? 0 : bytes % PLAN_SHIFT_ALIGNMENT;
-    node->reindex = arena_copy(graph->arena, &window, sizeof window);
     node->start = (struct window_start){graph_scalar(graph, bytes - left_over) + 1, unaligned,
-                                        left_over / size};
+                                        left_over / size, node->reindex};
+    node->reindex = arena_copy(graph->arena, &window, sizeof window);
 }
 
 /* Whether the node is certain to be read as one dense array in memory. */
@@ -115,6 +115,16 @@ struct node *graph_slice(struct graph *graph, struct node *x, const struct reind
     if (is_dense_memory(x))
         shift_window(graph, node, &x->type);
     return node;
+}
+
+void graph_fix_starts(struct node *x)
+{
+    for (; x->kind == NODE_RESHAPE || x->kind == NODE_REINDEX; x = x->args[0]) {
+        if (x->kind == NODE_REINDEX && x->start.shift) {
+            x->reindex = x->start.fixed;
+            x->start = (struct window_start){0};
+        }
+    }
 }
 
 struct node *graph_broadcast(struct graph *graph, struct node *x, const struct shape *shape)

@@ -60,7 +60,8 @@ struct kernel_class {
 struct window_start {
     uint32_t shift; /* This and `unaligned` are as in struct plan_region. */
     bool unaligned;
-    uint64_t offset; /* The elements that the shift leaves over. */
+    uint64_t offset;             /* The elements that the shift leaves over. */
+    const struct reindex *fixed; /* The reindex with the starts still in it. */
 };
 
 struct loop_nodes {
@@ -193,6 +194,9 @@ struct node *graph_reindex(struct graph *graph, struct node *x, const struct rei
 /* The same for a reindex that keeps the order of the axes. Where it can, this leaves the starts out
  * of the graph's structure, so that jobs which slice at different places share a plan. */
 struct node *graph_slice(struct graph *graph, struct node *x, const struct reindex *reindex);
+
+/* Puts the starts back into the structure of x, and of the views that it is made from. */
+void graph_fix_starts(struct node *x);
 
 /* Calls a function of kernels/lib/math.glsl on the arguments, which are broadcast together. */
 struct node *graph_call(struct graph *graph, const char *function, enum dtype result,

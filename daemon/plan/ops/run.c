@@ -102,6 +102,8 @@ static enum status add_nodes(struct checker *checker, const struct run_op *op,
             values[i] = graph_add(graph, NODE_UPDATE, &values[i]->type, &values[i], 1);
         else if (values[i]->kind == NODE_NUMBER) /* This spares a step that would store it. */
             values[i] = graph_constant(graph, &values[i]->type, &values[i]->number);
+        else /* A slice is bound with no copy only if it is known to start where a binding may. */
+            graph_fix_starts(values[i]);
         if (binding->reads || binding->writes)
             args[arg_count++] = values[i];
     }
