@@ -69,7 +69,7 @@ test_with_pytest() {
     [[ $1 != apt ]] || local DEV_LIBRARIES=apt
     prefix=$(library_prefix)
     use_test_programs
-    [[ $1 != plain || (${*:2} == *.py* && ${*:2} != *examples_model.py*) ]] || use_model_libraries
+    [[ $1 != plain || (${*:2} == *.py* && ${*:2} != *examples_*model.py*) ]] || use_model_libraries
     [[ $1 != checked ]] || options=(--validate)
     # Debian's pytest finds the suite's own options only if it is given a path.
     [[ ${*:2} == *e2e* || ${*:2} == *.py* ]] || options+=("$root/tests/e2e")

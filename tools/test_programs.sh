@@ -1,6 +1,6 @@
 # Installs the outside programs and libraries that the tests use. Sourced by ./dev.
 
-# The test of a real model needs libraries of its own. Only the plain configuration runs it.
+# The tests of real models need libraries of their own. Only the plain configuration runs them.
 use_model_libraries() {
     [[ -n ${E2E_MODEL_PYTHON:-} ]] ||
         E2E_MODEL_PYTHON=$(python_environment "$root/tests/e2e/requirements.txt")/bin/python3

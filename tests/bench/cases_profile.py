@@ -48,6 +48,12 @@ class ShortDecoder(Decoder):
         return self.part(self.reshape(self.ops[-1]["out"], 1, -1), 1, 0, self.model.width)
 
 
+def device_side(decoding: Decoding, program: str) -> Side:
+    _, args = decoding.generation.call_for([1])
+    body = json.dumps({"program": program, "args": args}).encode()
+    return lambda count: [decoding.lean.run(body)["timing"]["gpu_ms"] for _ in range(count)]
+
+
 def short_side(decoding: Decoding, stages: int, logits: bool = False) -> Side:
     """Returns one number of what it computes, in place of a token."""
     decoder = ShortDecoder(decoding.setting.model, "cache", 1, "position", "length")
@@ -60,9 +66,7 @@ def short_side(decoding: Decoding, stages: int, logits: bool = False) -> Side:
     program = as_program(decoder, None, False, tokens={"dtype": "i32", "shape": [1]})
     name = f"stages{stages}" + ".logits" * logits
     decoding.generation.client.put_program(name, program)
-    _, args = decoding.generation.call_for([1])
-    body = json.dumps({"program": name, "args": args}).encode()
-    return lambda count: [decoding.lean.run(body)["timing"]["gpu_ms"] for _ in range(count)]
+    return device_side(decoding, name)
 
 
 def whole_tokens(decoding: Decoding, count: int) -> dict[str, float]:
@@ -84,8 +88,7 @@ def profile(bench: Bench, bits: int) -> Figures:
         names = ["embedding", *STAGES]
         sides = {name: short_side(decoding, stages) for stages, name in enumerate(names)}
         sides["norm and logits"] = short_side(decoding, len(STAGES), logits=True)
-        program, args = decoding.generation.call_for([1])
-        sides["argmax"] = bench.ours({"program": program, "args": args})
+        sides["argmax"] = device_side(decoding, decoding.generation.step)
         totals = bench.race(**sides)
         host = whole_tokens(decoding, 3 if bench.small else TOKENS)
     added = (after - before for before, after in itertools.pairwise([0, *totals.values()]))

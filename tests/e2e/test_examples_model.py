@@ -1,20 +1,18 @@
 """examples/embeddings.py with the real all-MiniLM-L6-v2, against ONNX Runtime.
 
-Both run in $E2E_MODEL_PYTHON, which has the libraries that the rest of the suite does without. The
-test is alone in its file so that CTest shows when it is skipped.
+The test is alone in its file so that CTest shows when it is skipped.
 """
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from harness.model_python import run
+
 EXAMPLE = Path(__file__).parents[2] / "examples/embeddings.py"
 REFERENCE = Path(__file__).parent / "harness/onnx_embeddings.py"
-NOT_AT_HAND = 77
 
 CORPUS = [
     "A dog barks.",
@@ -25,15 +23,6 @@ CORPUS = [
     "He tuned his guitar.",
 ]
 QUERIES = ["inflation", "How do I make a French dessert?"]
-
-
-def run(*arguments):
-    python = os.environ.get("E2E_MODEL_PYTHON", sys.executable)
-    done = subprocess.run([python, *arguments], capture_output=True, encoding="utf-8", timeout=900)
-    if done.returncode == NOT_AT_HAND:
-        pytest.skip(done.stdout.strip())
-    assert done.returncode == 0, done.stderr
-    return done
 
 
 def test_embeddings_and_search_match_onnx_runtime(client, tmp_path):

@@ -70,5 +70,5 @@ def logits(config, weights, tokens):
         normalised = norm(x, f"{layer}.post_attention_layernorm")
         gate, up = (linear(normalised, f"{layer}.mlp.{part}_proj") for part in ("gate", "up"))
         x += linear(gate * (1 + np.tanh(gate / 2)) / 2 * up, f"{layer}.mlp.down_proj")
-    tied = config["tie_word_embeddings"] and "lm_head.weight" not in weights
-    return linear(norm(x, "model.norm"), "model.embed_tokens" if tied else "lm_head")
+    head = "model.embed_tokens" if config["tie_word_embeddings"] else "lm_head"
+    return linear(norm(x, "model.norm"), head)
