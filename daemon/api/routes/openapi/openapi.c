@@ -197,11 +197,11 @@ static void add_fields_of(json_t *root, json_t *object, const char *list)
             json_object_set(child(object, "properties"), key, field);
 }
 
-/* The files describe a job's fields once, in OpList. A program has them all, and a call has those
- * that it lists with an empty schema. */
+/* The files describe a job's fields once, in Program. A stored program has them all, and a call has
+ * those that it lists with an empty schema. */
 static void share_job_fields(json_t *root)
 {
-    json_t *fields = child(schema(root, "OpList"), "properties");
+    json_t *fields = child(schema(root, "Program"), "properties");
     json_object_update(child(schema(root, "OpListProgram"), "properties"), fields);
     json_object_update_existing(child(schema(root, "Call"), "properties"), fields);
 }
@@ -212,8 +212,8 @@ static void add_single_op(json_t *root, const char *name, const json_t *op)
 {
     json_t *job = add_choice(root, "SingleOp", name, "Job", "");
     json_object_update_new(job, json_deep_copy(op));
-    add_fields_of(root, job, "OpList");
-    json_t *program = add_choice(root, "SingleOpProgram", name, "Program", "");
+    add_fields_of(root, job, "Program");
+    json_t *program = add_choice(root, "SingleOpProgram", name, "ProgramDefinition", "");
     json_object_update_new(program, json_deep_copy(op));
     add_fields_of(root, program, "OpListProgram");
 }
@@ -249,7 +249,7 @@ static void add_suite(json_t *root, enum suite_id suite)
     if (suite_takes(suite, #key))                                                                  \
         add_field(root, job, #key, #type, help, false);
 #include "proto/tables/suites.def"
-    add_fields_of(root, job, "OpList");
+    add_fields_of(root, job, "Program");
 }
 
 /* The document depends only on the build, so the first request writes it and later ones copy it. */
