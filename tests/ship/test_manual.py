@@ -65,7 +65,10 @@ def shell(start_daemon, tmp_path, rng):
     )
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide/tutorial.md", "docs/reference/api.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["README.md", "docs/guide/tutorial.md", "docs/guide/programs.md", "docs/reference/api.md"],
+)
 def test_examples(shell, device, page):
     found = examples((ROOT / page).read_text())
     assert found
