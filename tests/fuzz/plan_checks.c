@@ -156,7 +156,7 @@ void check_plan_arguments(const struct plan *plan, const struct plan_params *par
 #define SAME_BYTES(member, size)                                                                   \
     assert(a->member == b->member || !memcmp(a->member, b->member, size))
 #define SAME_ITEMS(array, compare)                                                                 \
-    SAME(array.count);                                                                             \
+    assert(a->array.count == b->array.count);                                                      \
     for (size_t i = 0; i < a->array.count; i++)                                                    \
     compare(&a->array.items[i], &b->array.items[i])
 

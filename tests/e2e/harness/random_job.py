@@ -43,6 +43,16 @@ KINDS = {
     "free": 1,
     "repeat": 2,
 }
+UPDATE_KINDS = {"copy": 4, "scatter": 5, "window": 5, "slice": 1, "transpose": 1, "reshape": 1}
+UPDATE_KINDS |= {
+    "map": 5,
+    "scale": 2,
+    "matmul": 3,
+    "reduce": 2,
+    "norm": 1,
+    "gather": 1,
+    "repeat": 1,
+}
 
 
 class Literal:
@@ -502,8 +512,7 @@ class RandomJob:
 class RandomUpdateJob(RandomJob):
     """Reads and updates one array by turns, so that it is changed in place where that is safe."""
 
-    kinds = {"copy": 4, "scatter": 5, "window": 5, "slice": 1, "transpose": 1, "reshape": 1}
-    kinds |= {"map": 5, "scale": 2, "matmul": 3, "reduce": 2, "norm": 1, "gather": 1, "repeat": 1}
+    kinds = UPDATE_KINDS
 
     def steps(self, count):
         if not self._depth:

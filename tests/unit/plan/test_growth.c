@@ -80,8 +80,8 @@ static const char *const moving_jobs[] = {
     "{'op':'copy','x':'f16_8x1x128','out':'f16_8x32768x128','offset':[0,#,0]}",
     "{'op':'copy','x':'u8_3x5','out':'u8_3x32768','offset':[0,#]}",
     "{'op':'copy','x':'f32_1x1x4','out':'f32_9x32768x4','offset':['i32_1',#,0]}",
-    "{'op':'slice','x':'f32_32768x64','slices':[{'start':#,'size':1}]},{'op':'map','expr':'cos(_)'"
-    "}",
+    ("{'op':'slice','x':'f32_32768x64','slices':[{'start':#,'size':1}]},"
+     "{'op':'map','expr':'cos(_)'}"),
     "{'op':'slice','x':'f16_32768','slices':[{'start':#,'size':64}]},{'op':'softmax','x':'_'}",
     ("{'op':'slice','x':'f16_32768x64','slices':[{'start':#,'size':512}]},"
      "{'op':'matmul','a':'f16_1x64','b':'_','transpose_b':true}"),
