@@ -112,7 +112,7 @@ TENFOLD = {
 def replay_and_merge(client):
     """Calls alone and then merged, each time with new numbers. Gives the first error's code."""
     numbers = itertools.count(1)
-    for size in [1] * 5 + [3] * 5:
+    for size in [1] * 5 + [3] * 7:
         xs = list(itertools.islice(numbers, size))
         try:
             reply = client.request("POST", "/v1/jobs", [call("tenfold", x=[x]) for x in xs])
@@ -136,7 +136,7 @@ def test_a_replayed_or_merged_call_is_right_or_fails(
     client = Client(daemon.url)
     put_program(client, "tenfold", TENFOLD)
     calls = faults.count_calls(fault, lambda: replay_and_merge(client))
-    assert client.stats()["merged"] == {"runs": 5, "calls": 15}
+    assert client.stats()["merged"] == {"runs": 7, "calls": 21}
     assert client.stats()["plans"]["replays"] > 3  # So some of them were of merged calls.
     daemon.stop()
 
