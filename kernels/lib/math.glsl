@@ -9,6 +9,7 @@
 //     uint fn_less(T, T)               and the other COMPARE and CLASSIFY rows
 //     T fn_where(uint, T, T)
 //     float quick_NAME(float)          for a few functions: precise enough only for f16 and bf16
+//     float nextafter_f16(float, float)      and _bf16: the steps of those dtypes
 //     V to_DTYPE(T)                    converts as dtype_convert does on the host: rounds once,
 //                                      wraps integers, saturates floats. V holds a DTYPE.
 //     float random_uniform_f32(uint index, uint64_t seed)    in [0, 1); also _f16, _bf16 and _f64,
@@ -42,6 +43,7 @@
 #endif
 
 #include "lib/math/convert.glsl"
+#include "lib/math/narrow_nextafter.glsl"
 #include "lib/math/quick.glsl"
 #include "lib/math/random.glsl"
 

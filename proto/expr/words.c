@@ -54,10 +54,6 @@ static const struct hint op_hints[] = {
 
 /* Functions from elsewhere that are spelled nearly as one of ours is, and mean something else. */
 static const struct hint formula_hints[] = {
-    {" asinh arcsinh ",
-     "write sign(x) * log1p(abs(x) + abs(x) / (1 / abs(x) + sqrt(1 + 1 / x ** 2)))"},
-    {" acosh arccosh ", "write log(x + sqrt(x - 1) * sqrt(x + 1))"},
-    {" atanh arctanh ", "write (log1p(x) - log1p(-x)) / 2"},
     {" erfc ", "write 1 - erf(x), which loses digits for an x over 1"},
     {" exp10 ", "write 10.0 ** x"},
     {" sinc ", "write where(x == 0, 1, sin(pi * x) / (pi * x))"},
@@ -67,11 +63,33 @@ static const struct hint formula_hints[] = {
     {" elu ", "write where(x > 0, x, expm1(x))"},
     {" selu ", "write 1.0507009873554805 * where(x > 0, x, 1.6732632423543772 * expm1(x))"},
     {" relu6 ", "write clamp(x, 0, 6)"},
-    {" isfinite ", "write ~(isnan(x) | isinf(x))"},
     {" fmin ", "write where(isnan(a) | (b < a), b, a)"},
     {" fmax ", "write where(isnan(a) | (b > a), b, a)"},
     {" cot ", "write 1 / tan(x)"},
 };
+
+/* The array API standard's names for the operators. */
+static const struct hint operator_name_hints[] = {
+    {" add ", "write a + b"},
+    {" subtract ", "write a - b"},
+    {" multiply ", "write a * b"},
+    {" divide ", "write a / b"},
+    {" floor_divide ", "write a // b"},
+    {" remainder ", "write a % b"},
+    {" negative ", "write -x"},
+    {" positive ", "write +x"},
+    {" equal not_equal less less_equal greater greater_equal ", "use ==, !=, <, <=, > or >="},
+    {" bitwise_and bitwise_or bitwise_xor bitwise_invert ", "use &, |, ^ or ~"},
+    {" bitwise_left_shift bitwise_right_shift ", "use << or >>"},
+    {" logical_and ", AND_ADVICE},
+    {" logical_or ", OR_ADVICE},
+    {" logical_not ", NOT_ADVICE},
+    {" logical_xor ", "write bool(a) ^ bool(b)"},
+};
+
+/* The standard's names for functions that have another in functions.def. */
+static const struct hint aliases[] = {
+    {" maximum ", "max"}, {" minimum ", "min"}, {" clip ", "clamp"}};
 
 /* For what EXPR_SYNTAX_ARRAYS has an operator for, or leaves to jobs. */
 static const struct hint operator_hints[] = {
@@ -82,15 +100,15 @@ static const struct hint operator_hints[] = {
 
 /* Names from elsewhere, which the nearest spelling would not lead to ours. */
 static const struct hint synonyms[] = {
-    {" maximum ", "max"}, {" minimum ", "min"},  {" clip ", "clamp"},    {" absolute ", "abs"},
-    {" power ", "pow"},   {" ln ", "log"},       {" arcsin ", "asin"},   {" arccos ", "acos"},
-    {" arctan ", "atan"}, {" float ", "f32"},    {" arctan2 ", "atan2"}, {" double ", "f64"},
-    {" half ", "f16"},    {" int long ", "i64"},
+    {" arcsinh ", "asinh"}, {" arccosh ", "acosh"}, {" arctanh ", "atanh"}, {" absolute ", "abs"},
+    {" power ", "pow"},     {" ln ", "log"},        {" arcsin ", "asin"},   {" arccos ", "acos"},
+    {" arctan ", "atan"},   {" float ", "f32"},     {" arctan2 ", "atan2"}, {" double ", "f64"},
+    {" half ", "f16"},      {" int long ", "i64"},
 };
 
 static const char *find_advice(const struct hint *hints, size_t count, const char *word, int length)
 {
-    char spaced[16];
+    char spaced[24];
     if (snprintf(spaced, sizeof spaced, " %.*s ", length, word) >= (int)sizeof spaced)
         return NULL;
     for (size_t i = 0; i < count; i++) {
@@ -136,10 +154,14 @@ enum status expr_unknown_function(const struct expr_node *call, const char *cons
         known[count++] = name_nearest(word, others, other_count);
 
     const char *formula = ADVICE(formula_hints, word, strlen(word));
+    if (!formula)
+        formula = ADVICE(operator_name_hints, word, strlen(word));
     if (formula)
         return expr_error(err, STATUS_INVALID_ARGUMENT, call->column,
                           "unknown function \"%.64s\"; %s", call->name, formula);
     const char *meant = ADVICE(synonyms, word, strlen(word));
+    if (!meant && ADVICE(aliases, word, strlen(word)))
+        meant = word;
     if (!meant)
         meant = name_similar(word, known, count);
     if (!meant) {
@@ -202,10 +224,11 @@ static bool is_reduction(enum function function, const struct expr_node *call,
 enum status word_resolve_call(struct expr_node *call, const struct expr_node *nodes,
                               enum expr_syntax syntax, struct error *err)
 {
+    const char *aliased = ADVICE(aliases, call->name, strlen(call->name));
     for (enum function function = 0; function < COUNT_OF(spellings); function++) {
-        if (strcmp(call->name, spellings[function]) != 0)
+        if (strcmp(aliased ? aliased : call->name, spellings[function]) != 0)
             continue;
-        if (syntax == EXPR_SYNTAX_ARRAYS && is_reduction(function, call, nodes))
+        if (syntax == EXPR_SYNTAX_ARRAYS && !aliased && is_reduction(function, call, nodes))
             return STATUS_OK;
         call->kind = EXPR_FUNCTION;
         call->function = function;

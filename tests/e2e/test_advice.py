@@ -85,9 +85,6 @@ def test_random_integers(client):
 
 
 NEAR_MISSES = {
-    "asinh": math.asinh,
-    "acosh": math.acosh,
-    "atanh": math.atanh,
     "erfc": math.erfc,
     "exp10": lambda x: 10**x,
     "sinc": np.sinc,
@@ -97,7 +94,6 @@ NEAR_MISSES = {
     "elu": lambda x: x if x > 0 else math.expm1(x),
     "selu": lambda x: 1.0507009873554805 * (x if x > 0 else 1.6732632423543772 * math.expm1(x)),
     "relu6": lambda x: min(max(x, 0), 6),
-    "isfinite": math.isfinite,
     "cot": lambda x: 1 / math.tan(x),
     "fmin": lambda x: np.fmin(x, np.nan),
     "fmax": lambda x: np.fmax(x, np.nan),
@@ -107,7 +103,7 @@ NEAR_MISSES = {
 @pytest.mark.exhaustive
 def test_a_function_that_is_spelled_nearly_as_another_is(client):
     """All the formulas share one job, and each has its own element of x."""
-    points = {"acosh": 1.75, "logit": 0.25, "relu6": 7, "asinh": -1e25}
+    points = {"logit": 0.25, "relu6": 7}
     x = [points.get(name, -0.75) for name in NEAR_MISSES]
     expr = "0"
     for number, name in enumerate(NEAR_MISSES):

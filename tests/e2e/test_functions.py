@@ -56,7 +56,7 @@ def check_close(result, exact, ulps, *inputs, absolute=0.0):
     info = np.finfo(result.dtype)
     rounded = exact.astype(result.dtype)
     unit = np.ldexp(exact.dtype.type(info.eps), np.frexp(exact)[1] - 1)
-    close = np.abs(result - exact) <= np.maximum(ulps * unit, max(absolute, 2 * info.tiny))
+    close = np.abs(result - exact) <= np.maximum(ulps * unit, np.maximum(absolute, 2 * info.tiny))
     ordinary = np.isfinite(rounded) & (exact != 0)
     check(identical(result, rounded) | (ordinary & close), result, rounded, *inputs)
 
@@ -133,6 +133,12 @@ SMOOTH = [
         "atan(x)": np.arctan,
     },
     {
+        "asinh(x)": np.arcsinh,
+        "acosh(x)": np.arccosh,
+        "atanh(x)": np.arctanh,
+        "reciprocal(x)": np.reciprocal,
+    },
+    {
         "erf(x)": from_python(math.erf),
         "sigmoid(x)": sigmoid,
         "silu(x)": gated(sigmoid),
@@ -152,17 +158,26 @@ def smooth(client, expr, x):
 def test_smooth_functions(client, rng, expr, dtype):
     x = sweep(rng, dtype)
     eps = float(np.finfo(x.dtype).eps)
-    if expr == "tan(x)":
-        x = x[~(np.abs(np.cos(x)) < 0.05)]
-    # Near the zeros of these, and in the tails of those, it is the absolute error that is small.
-    absolute = {"sin(x)": eps / 8, "cos(x)": eps / 8, "tan(x)": eps / 8}
-    absolute |= {"gelu(x)": 2 * eps, "gelu_tanh(x)": 2 * eps, "silu(x)": 1e-35}
+    # In the tails of these, it is the absolute error that is small.
+    absolute = {"gelu(x)": 2 * eps, "gelu_tanh(x)": 2 * eps, "silu(x)": 1e-35}
     result = smooth(client, expr, x)
     assert result.dtype == x.dtype
     exact = FAMILY[expr][expr](x.astype(np.longdouble))
+    if expr in ("sin(x)", "cos(x)", "tan(x)"):  # A large angle is reduced to 64 bits of a turn.
+        absolute[expr] = 2e-18 * (np.abs(x) > 1e5) * (1 + exact**2)
     if expr.startswith("gelu") or expr == "silu(x)":
         exact = np.where((exact == 0) & (x < 0), -1e-300, exact)  # the reference underflowed
     check_close(result, exact, ULPS, x, absolute=absolute.get(expr, 0))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_angles_next_to_a_zero_or_a_pole(client, dtype):
+    x = (np.arange(1, 65_000) * np.arccos(np.longdouble(0))).astype(DTYPES[dtype])
+    if dtype == "f32":  # Of all f32, this is the nearest to a multiple of pi / 2.
+        x = np.append(x, np.float32(16367173 * 2.0**72))
+    for expr in "sin(x)", "cos(x)", "tan(x)":
+        exact = FAMILY[expr][expr](x.astype(np.longdouble))
+        check_close(smooth(client, expr, x), exact, 2 * ULPS, x)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -202,7 +217,7 @@ def test_a_subnormal_is_itself_or_zero(client, dtype):
     for expr, family in FAMILY.items():
         result, function = smooth(client, expr, x), family[expr]
         kept, flushed = (
-            np.isclose(result, function(v.astype(np.longdouble)), 8 * info.eps, info.tiny)
+            np.isclose(result, function(v.astype(np.longdouble)), 8 * info.eps, info.tiny, True)
             for v in (x, 0 * x)
         )
         assert np.all(kept | flushed), (expr, result)
@@ -243,12 +258,16 @@ COMMON = {
     "relu(x)": lambda x, _: np.maximum(x, 0),
     "isnan(x)": lambda x, _: np.isnan(x),
     "isinf(x)": lambda x, _: np.isinf(x),
+    "isfinite(x)": lambda x, _: np.isfinite(x),
+    "signbit(x)": lambda x, _: np.signbit(x),
+    "square(x)": lambda x, _: np.square(x),
     "floor(x)": lambda x, _: np.floor(x) if x.dtype.kind == "f" else x,
     "ceil(x)": lambda x, _: np.ceil(x) if x.dtype.kind == "f" else x,
     "trunc(x)": lambda x, _: np.trunc(x) if x.dtype.kind == "f" else x,
     "round(x)": lambda x, _: np.round(x),
 }
 EXACT = COMMON | {"x * y + x": lambda x, y: x * y + x}  # which must not be fused
+EXACT |= {"copysign(x, y)": np.copysign}
 ROUNDED = {"x / y": np.divide, "sqrt(x)": lambda x, _: np.sqrt(x), "atan2(x, y)": np.arctan2}
 
 
@@ -283,6 +302,71 @@ def test_quotients_roots_and_angles(client, rng, expr, dtype):
     if expr != "atan2(x, y)":  # These round correctly, but for near ties and near underflow.
         corrected = np.abs(exact) > np.finfo(x.dtype).tiny * 2.0**64
         check_close(result[corrected], exact[corrected], 0.501, x[corrected], y[corrected])
+
+
+TWO_SIDED = {"hypot(x, y)": np.hypot, "logaddexp(x, y)": np.logaddexp}
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("expr", TWO_SIDED)
+def test_sums_of_squares_and_of_exponentials(client, rng, expr, dtype):
+    x, y = float_pairs(rng, dtype)
+    result = evaluate(client, TWO_SIDED, expr, x=x, y=y)
+    exact = TWO_SIDED[expr](x.astype(np.longdouble), y.astype(np.longdouble))
+    if expr == "hypot(x, y)":
+        check_close(result, exact, 2, x, y)
+        check((result == np.abs(x)) | (y != 0) | np.isnan(x), result, x)
+    else:  # The gap between the two is rounded, and a negative term cancels with the logarithm.
+        larger = np.maximum(x, y)
+        lesser_part = np.nan_to_num(np.abs(exact - larger), posinf=0)
+        gap = np.nan_to_num(np.abs(x - y), posinf=0).astype(np.longdouble)
+        slack = lesser_part * (ULPS + gap * (larger != 0)) * np.finfo(x.dtype).eps
+        check_close(result, exact, ULPS, x, y, absolute=slack)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_nextafter_has_numpys_bits(client, rng, dtype):
+    info = np.finfo(DTYPES[dtype])
+    small = np.array([0, info.smallest_subnormal, info.tiny / 2, info.tiny], info.dtype)
+    x, y = np.hstack([all_pairs(np.concatenate([small, -small])), float_pairs(rng, dtype)])
+    result = evaluate(client, ["nextafter(x, y)"], "nextafter(x, y)", x=x, y=y)
+    expected, bits = np.nextafter(x, y), f"u{x.itemsize}"
+    good = np.where(np.isnan(expected), np.isnan(result), result.view(bits) == expected.view(bits))
+    check(good, result, expected, x, y)
+
+
+@pytest.mark.parametrize("dtype", ["f16", "bf16"])
+def test_nextafter_steps_through_every_narrow_float(client, dtype):
+    bits = np.arange(2**15, dtype=np.uint32)
+    x = bits.astype(np.uint16).view(np.float16) if dtype == "f16" else (bits << 16).view(np.float32)
+    x = x[~np.isnan(x)].astype(np.float32)
+    up, down = np.append(x[1:], x[-1]), np.append(-x[1], x[:-1])
+    nans = np.full_like(x, np.nan)
+    rows = [(x, np.inf, up), (x, -np.inf, down), (x, x, x), (x, nans, nans), (nans, x, nans)]
+    rows += [(x[:1], -x[:1], -x[:1]), (x[1:], 0, down[1:])]
+    table = np.hstack([np.array(np.broadcast_arrays(*row), np.float32) for row in rows])
+    x, y, expected = np.hstack([table, -table])
+    client.put("x", x, dtype=dtype)
+    client.put("y", y, dtype=dtype)
+    client.finish({"op": "map", "expr": "nextafter(x, y)", "out": "result"})
+    assert client.info("result")["dtype"] == dtype
+    result = client.get("result", dtype="f32")
+    check(identical(result, expected) & ((result == 0) == (expected == 0)), result, expected, x, y)
+
+
+@pytest.mark.parametrize(
+    ("expr", "x", "expected"),
+    [
+        ("nextafter(x + 0.0001, 1e9)", np.float16([1]), np.float16([1 + 2**-10])),
+        ("nextafter(x, 0)", np.int32([1]), np.float32([1 - 2**-24])),
+        ("clip(maximum(x, 2), 0, minimum(x, 9) + 1)", np.int8([0, 5, 20]), np.int8([1, 5, 10])),
+        ("signbit(x) | ~isfinite(x)", np.array([True, False]), np.array([False, False])),
+    ],
+)
+def test_dtypes_of_the_standards_functions(client, expr, x, expected):
+    client.put("x", x)
+    client.finish({"op": "map", "expr": expr, "out": "result"})
+    np.testing.assert_array_equal(client.get("result"), expected, strict=True)
 
 
 def power(client, x, y):

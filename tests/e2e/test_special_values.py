@@ -24,6 +24,7 @@ FUNCTIONS = {
     name: (spelling, int(arity))
     for _, spelling, name, arity, typing in table("proto/tables/functions.def")
     if typing not in ("BITWISE", "SHIFT")  # These refuse floats.
+    and name != "nextafter"  # It depends on the dtype, and test_functions.py checks its every bit.
 }
 
 
@@ -41,7 +42,8 @@ def gated(share):
 
 NUMPYS = """add subtract multiply divide floor_divide remainder equal not_equal less less_equal
     greater greater_equal abs sign isnan isinf floor ceil round trunc sqrt exp exp2 expm1 log log2
-    log10 log1p sin cos tan sinh cosh tanh"""
+    log10 log1p sin cos tan sinh cosh tanh square reciprocal isfinite signbit copysign hypot
+    logaddexp"""
 ELEMENTWISE = {name: getattr(np, name) for name in NUMPYS.split()} | {
     "negate": np.negative,
     "pow": np.power,
@@ -55,6 +57,9 @@ ELEMENTWISE = {name: getattr(np, name) for name in NUMPYS.split()} | {
     "acos": np.arccos,
     "atan": np.arctan,
     "atan2": np.arctan2,
+    "asinh": np.arcsinh,
+    "acosh": np.arccosh,
+    "atanh": np.arctanh,
     "erf": from_python(math.erf),
     "sigmoid": sigmoid,
     "silu": gated(sigmoid),
@@ -64,10 +69,10 @@ ELEMENTWISE = {name: getattr(np, name) for name in NUMPYS.split()} | {
 # Which of two zeros these give is open.
 EITHER_ZERO = {"min", "max", "clamp", "relu", "sign"}
 # These take a subnormal for what it is, even on a device whose arithmetic flushes it.
-TAKE_SUBNORMALS = {"log", "log2", "log10", "sqrt", "rsqrt", "divide"}
+TAKE_SUBNORMALS = {"log", "log2", "log10", "sqrt", "rsqrt", "divide", "reciprocal", "copysign"}
 
 # These end in a fused multiply-add, which may flush a subnormal result on any device.
-MAY_FLUSH = {"expm1", "sin", "tan", "asin", "atan", "atan2", "sinh", "tanh"}
+MAY_FLUSH = {"expm1", "sin", "tan", "asin", "atan", "atan2", "sinh", "tanh", "logaddexp"}
 # For bf16 these use the device's own exponential, which may do the same.
 MAY_FLUSH_BF16 = MAY_FLUSH | {"exp", "exp2", "sigmoid"}
 

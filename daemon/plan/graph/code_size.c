@@ -18,7 +18,12 @@ unsigned code_size_of_function(enum function function, enum dtype dtype)
     case FUNCTION_SIN:
     case FUNCTION_COS:
     case FUNCTION_TAN:
+    case FUNCTION_ASINH:
+    case FUNCTION_ACOSH:
+    case FUNCTION_LOGADDEXP:
         return SIZE_REDUCED;
+    case FUNCTION_COPYSIGN:
+        return CODE_SIZE_SIMPLE;
     default:
         return function_rule(function)->typing == TYPING_FLOAT ? SIZE_SERIES : CODE_SIZE_SIMPLE;
     }

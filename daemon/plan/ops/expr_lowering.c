@@ -313,11 +313,31 @@ static struct node *apply_specially(struct graph *graph, enum function function,
         return NULL;
     if (typing == TYPING_ROUNDING)
         return x;
-    if (typing == TYPING_CLASSIFY)
-        return graph_broadcast(graph, graph_number(graph, DTYPE_BOOL, 0), &x->type.shape);
+    if (typing == TYPING_CLASSIFY && function != FUNCTION_SIGNBIT)
+        return graph_broadcast(
+            graph, graph_number(graph, DTYPE_BOOL, function == FUNCTION_ISFINITE), &x->type.shape);
     if (function == FUNCTION_INVERT && dtype == DTYPE_BOOL)
         return graph_apply(graph, FUNCTION_XOR, x, graph_number(graph, DTYPE_BOOL, 1), NULL);
     return NULL;
+}
+
+/* Any later rounding would undo the step. So the arguments are first rounded to the result's dtype,
+ * and integers do not imply an f64. */
+static struct expr_value step_in_dtype(const struct value_context *context, struct mixture mixture,
+                                       const struct expr_value args[2], enum dtype dtype)
+{
+    struct graph *graph = context->graph;
+    bool weak = mixture.typed == DTYPE_NONE;
+    if (dtype == DTYPE_F64 && !mixture.names_float && !weak)
+        dtype = context->narrow_float;
+    struct node *sides[2];
+    for (unsigned i = 0; i < 2; i++)
+        sides[i] =
+            graph_cast(graph, value_cast(graph, &args[i], dtype).node, dtype_computed(dtype));
+    struct node *node = graph_apply(graph, FUNCTION_NEXTAFTER, sides[0], sides[1], NULL);
+    if (dtype_computed(dtype) != dtype)
+        node->function = dtype == DTYPE_F16 ? "nextafter_f16" : "nextafter_bf16";
+    return (struct expr_value){.node = node, .dtype = dtype, .weak = weak};
 }
 
 void value_prefer_quick(const struct expr_value *call, enum function function)
@@ -359,6 +379,10 @@ enum status value_apply(const struct value_context *context, enum function funct
     if (rule->typing == TYPING_COMPARE && !mixture.has_float &&
         (dtype_is_float(dtype) || !fits(graph, &args[0], dtype) || !fits(graph, &args[1], dtype))) {
         *out = value_of_node(compare_integers(graph, function, args));
+        return STATUS_OK;
+    }
+    if (function == FUNCTION_NEXTAFTER) {
+        *out = step_in_dtype(context, mixture, args, dtype);
         return STATUS_OK;
     }
 

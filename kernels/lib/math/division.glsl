@@ -17,6 +17,8 @@ precise real fn_divide(real a, real b)
     return abs(quotient) > abs(correction) + smallest ? quotient + correction : quotient;
 }
 
+real fn_reciprocal(real x) { return fn_divide(real(1), x); }
+
 precise real fn_sqrt(real x)
 {
     // Scaled away from both ends of the range, where the residual would not fit.
@@ -30,6 +32,16 @@ precise real fn_sqrt(real x)
 }
 
 real fn_rsqrt(real x) { return fn_divide(real(1), fn_sqrt(x)); }
+
+// The longer side is brought near 1, so a square underflows only if it is too small to matter.
+precise real fn_hypot(real a, real b)
+{
+    real unit = max(real_unit(a), real_unit(b));
+    real x = real_times_power(a, real_unit_inverse(unit));
+    real y = real_times_power(b, real_unit_inverse(unit));
+    real length = fn_sqrt(x * x + y * y) * unit;
+    return real_is_infinite(a) || real_is_infinite(b) ? REAL_INFINITY : length;
+}
 
 // The exact remainder of a / b, for finite a >= b > 0, by long division of the significands. Each
 // iteration takes as many quotient bits as a real can estimate. The integer products wrap, but

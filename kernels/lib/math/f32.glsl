@@ -11,8 +11,12 @@ precise float real_quick_exp(float x) { return exp2(x * F32_LOG2_E); }
 uint64_t real_turns(int significand, int exponent)
 {
     int word = (exponent + 64) >> 6, shift = exponent & 63;
-    uint64_t high = F32_TURNS_PER_RADIAN[word], low = F32_TURNS_PER_RADIAN[word + 1];
-    return uint64_t(significand) * (high << shift | low >> 1 >> (63 - shift));
+    u64vec4 words = F32_TURNS_PER_RADIAN;
+    uint64_t high = words[word] << shift | words[word + 1] >> 1 >> (63 - shift);
+    // Only the first 24 bits of this matter, and no float's exponent puts those beyond the table.
+    uint64_t low = words[word + 1] << shift | words[min(word + 2, 3)] >> 1 >> (63 - shift);
+    uint64_t m = uint64_t(significand);
+    return m * high + (m * (low >> 40) >> 24);
 }
 
 #define real float

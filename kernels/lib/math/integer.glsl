@@ -4,6 +4,7 @@
 number fn_add(number a, number b) { return a + b; }
 number fn_subtract(number a, number b) { return a - b; }
 number fn_multiply(number a, number b) { return a * b; }
+number fn_square(number x) { return x * x; }
 number fn_negate(number x) { return -x; }
 number fn_min(number a, number b) { return min(a, b); }
 number fn_max(number a, number b) { return max(a, b); }
@@ -31,6 +32,8 @@ number fn_round(number x) { return x; }
 number fn_trunc(number x) { return x; }
 uint fn_isnan(number x) { return 0u; }
 uint fn_isinf(number x) { return 0u; }
+uint fn_isfinite(number x) { return 1u; }
+uint fn_signbit(number x) { return uint(x < number(0)); }
 
 uint to_bool(number x) { return uint(x != number(0)); }
 int to_i8(number x) { return bitfieldExtract(int(x), 0, 8); }

@@ -60,3 +60,10 @@ precise real fn_log1p(real x)
     real lost = (x - (sum - 1.0)) * real_reciprocal(min(sum, REAL_TWO_TO(64)));
     return real_copy_sign(real_log_or_special(sum, fn_log(sum) + lost), x);
 }
+
+precise real fn_logaddexp(real a, real b)
+{
+    // Test for equality first, because the difference of equal infinities is NaN.
+    real gap = real_bits(a) == real_bits(b) ? real(0) : abs(a - b);
+    return fn_max(a, b) + fn_log1p(fn_exp(-gap));
+}

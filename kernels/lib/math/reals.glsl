@@ -30,6 +30,7 @@
 #include "lib/math/division.glsl"
 #include "lib/math/exponential.glsl"
 #include "lib/math/logarithm.glsl"
+#include "lib/math/inverse_hyperbolic.glsl"
 #include "lib/math/power.glsl"
 #include "lib/math/trigonometry.glsl"
 #include "lib/math/activation.glsl"

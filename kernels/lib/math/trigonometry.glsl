@@ -19,7 +19,8 @@ precise real real_reduce_angle(real angle, out int quadrant)
     real steps = real_nearest(angle, REAL(TWO_OVER_PI), quadrant);
     real rest = angle - steps * REAL(HALF_PI_HIGH) - steps * REAL(HALF_PI_MIDDLE);
     rest = fma(steps, -REAL(HALF_PI_LOW), rest);
-    [[dont_flatten]] if (angle > 102400.0)
+    // Very near a multiple of pi / 2, the last product's error would be much of what is left.
+    [[dont_flatten]] if (angle > 102400.0 || abs(rest) < steps * abs(REAL(HALF_PI_LOW) / 8.0))
         rest = real_reduce_large_angle(angle, quadrant);
     return rest;
 }
