@@ -113,6 +113,18 @@ def test_an_earlier_failure_stops_a_write_in_place_and_a_later_one_does_not_hide
     client.request("GET", "/v1/buffers/x").problem("buffer_invalid")
 
 
+def test_a_bad_position_changes_nothing_in_a_job_with_a_loop(client):
+    write = {"op": "copy", "x": [9], "out": "x", "offset": ["p"]}
+    advance = {"op": "map", "expr": "p + 1", "out": "p"}
+    put_changeable(client, "x", np.float32([1, 2, 3]))
+    client.put("p", np.int32(1))
+    loop = {"op": "repeat", "max": 3, "ops": [advance]}
+    fails(client, {"ops": [loop, write, loop]}, "is 4")
+    assert client.get("x").tolist() == [1, 2, 3]
+    fails(client, {"ops": [loop | {"ops": [write, advance]}]}, "is 3")
+    assert client.get("x").tolist() == [1, 2, 3]
+
+
 @pytest.mark.parametrize(
     ("fields", "code", "words"),
     [

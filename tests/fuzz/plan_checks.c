@@ -87,9 +87,9 @@ static void check_step(const struct plan *plan, const struct plan_step *step,
     }
 }
 
-static bool is_written(const struct plan *plan, size_t output)
+static bool is_written(const struct plan *plan, size_t output, size_t first_step, size_t end_step)
 {
-    for (size_t s = 0; s < plan->steps.count; s++) {
+    for (size_t s = first_step; s < end_step; s++) {
         const struct plan_step *step = &plan->steps.items[s];
         for (const struct plan_access *at = step->accesses;
              at < step->accesses + step->access_count; at++)
@@ -111,7 +111,10 @@ static void check_output(const struct plan *plan, size_t index, const struct cap
         assert(bytes == memory_size(plan, &(struct plan_region){.space = SPACE_INPUT,
                                                                 .index = output->base}));
     else /* Or it would show what the memory held before. */
-        assert(bytes == 0 || is_written(plan, index));
+        assert(bytes == 0 || is_written(plan, index, 0, plan->steps.count));
+    for (size_t s = 0; s < plan->steps.count; s++) /* Or its guard would not show it unchanged. */
+        if (plan->steps.items[s].kind == STEP_LOOP_END)
+            assert(!is_written(plan, index, plan->steps.items[s].loop->first_step, s));
     for (size_t i = 0; i < index; i++)
         assert(strcmp(output->name, plan->outputs.items[i].name) != 0);
 }

@@ -157,11 +157,11 @@ void execution_publish(struct execution *execution)
     publish(execution, VERSION_READY);
 }
 
-/* In a loop, the step may have written in an iteration before the one that failed. */
+/* No step in a loop writes an output, so none can have done so in an iteration before the failure.
+ */
 static bool was_stopped_by_guard(const struct execution *execution, const struct plan_step *step)
 {
-    return execution->failed_check && execution->failed_check->status < step->guard &&
-           execution->plan->loops.count == 0;
+    return execution->failed_check && execution->failed_check->status < step->guard;
 }
 
 /* For each output, whether a step may have written it. The caller frees the array. */

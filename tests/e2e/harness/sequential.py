@@ -73,12 +73,11 @@ def is_guarded(op):
 
 def written_in_place(ops, failed):
     """`failed` is the index of the op whose check failed, or None."""
-    loops = any(op["op"] == "repeat" for op in ops)
     return {
         op["out"]
         for index, op in enumerate(ops)
         if op["op"] in ("copy", "scatter", "scatter_add")
-        if failed is None or index < failed or loops or not is_guarded(op)
+        if failed is None or index < failed or not is_guarded(op)
     }
 
 
