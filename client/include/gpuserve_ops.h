@@ -211,6 +211,8 @@ typedef struct gpuserve_reduce_op {
     gpuserve_dtype dtype;   /* The result's dtype, in place of the reduction's own. */
     const char *out;        /* Names the result. */
     int64_t workgroup;      /* For tuning, the number of threads in a workgroup. */
+    bool skip_nan;          /* Leaves out the elements that are NaN, as `numpy.nansum` and the like
+                             * do. */
 } gpuserve_reduce_op;
 GPUSERVE_API void gpuserve_add_reduce(gpuserve_ops *ops, const gpuserve_reduce_op *op);
 
@@ -223,6 +225,16 @@ typedef struct gpuserve_softmax_op {
     const char *out;        /* Names the result. */
 } gpuserve_softmax_op;
 GPUSERVE_API void gpuserve_add_softmax(gpuserve_ops *ops, const gpuserve_softmax_op *op);
+
+/* `x - log(sum(exp(x)))` along one axis. */
+typedef struct gpuserve_log_softmax_op {
+    size_t struct_size;
+    gpuserve_operand x;     /* Required. The input. */
+    gpuserve_integers axis; /* The axis to sum along. The default is -1. */
+    const char *kernel;     /* Forces one of the device's kernels. */
+    const char *out;        /* Names the result. */
+} gpuserve_log_softmax_op;
+GPUSERVE_API void gpuserve_add_log_softmax(gpuserve_ops *ops, const gpuserve_log_softmax_op *op);
 
 /* `(x - mean(x)) / sqrt(var(x) + eps) * weight + bias` along the last axis. */
 typedef struct gpuserve_layer_norm_op {

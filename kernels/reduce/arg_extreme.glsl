@@ -1,5 +1,6 @@
 // The accumulator for argmax (with GREATEST) and argmin. It keeps the first NaN, or else the first
-// extreme value, with its index.
+// extreme value, with its index. With SKIPS_NAN the identity is NaN, which every number beats, and
+// the index is -1 if there was no number.
 struct State {
     Value value;
     uint index;
@@ -10,11 +11,16 @@ struct State {
 State empty() { return State(params.identity, 0); }
 State of(Value x, uint index) { return State(x, index); }
 
-// Whether b is strictly better than a. NaN beats every number, and nothing beats NaN.
+// Whether b is strictly better than a. Unless it is skipped, NaN beats every number, and nothing
+// beats NaN.
 bool beats(Value b, Value a)
 {
     bool no_better = GREATEST != 0 ? b <= a : b >= a;
+#if SKIPS_NAN
+    return !real_is_nan(b) && (real_is_nan(a) || !no_better);
+#else
     return all(bvec2(!no_better, a == a));
+#endif
 }
 
 State choose(bool second, State a, State b)
@@ -35,4 +41,12 @@ State merge(State a, State b)
     State(subgroupShuffleXor(state.value, distance), subgroupShuffleXor(state.index, distance))
 
 Value value_of(State best) { return best.value; }
-uint index_of(State best) { return best.index; }
+
+int64_t index_of(State best)
+{
+#if SKIPS_NAN
+    return real_is_nan(best.value) ? -1l : int64_t(best.index);
+#else
+    return int64_t(best.index);
+#endif
+}

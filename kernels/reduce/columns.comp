@@ -53,7 +53,7 @@ void put4(uint batch, uint column, State a, State b, State c, State d)
     store4(0, 0, at, Value4(value_of(a), value_of(b), value_of(c), value_of(d)));
 #endif
 #ifdef STORES_INDICES
-    store_index4(0, 0, at, i64vec4(uvec4(index_of(a), index_of(b), index_of(c), index_of(d))));
+    store_index4(0, 0, at, i64vec4(index_of(a), index_of(b), index_of(c), index_of(d)));
 #endif
 }
 #endif

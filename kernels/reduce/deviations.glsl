@@ -1,54 +1,15 @@
 // The accumulator for var and std: the sum of squared deviations from the mean, divided by
-// params.divisor, and with ROOT its square root. It merges by the formula of Chan, Golub and
-// LeVeque (1979), which adds only non-negative terms.
-//
-// The state is (count, mean, sum of squared deviations, unit). Deviations are divided by the unit,
-// a power of two near the largest so far, so that no square overflows or underflows. Elements
-// arrive divided by PRESCALE, which keeps the difference of any two of them finite.
-#define State Value4
+// params.divisor, and with ROOT its square root.
+#include "reduce/moments.glsl"
 
-State empty() { return State(0, 0, 0, real_unit(Value(0))); }
-State of(Value x, uint index) { return State(1, x, 0, real_unit(Value(0))); }
+#define State Moments
 
-// Takes the mean first, and then the deviations from it.
+State empty() { return no_moments(); }
+State of(Value x, uint index) { return moments_of(x); }
+State merge(State a, State b) { return merge_moments(a, b); }
+Value value_of(State state) { return variance_of(state, params.divisor); }
+
+#ifdef RUN
 #define SUMMARISES_RUNS
-State of_run(Value x[RUN], bool exists[RUN])
-{
-    Value count = Value(0), mean = Value(0), largest = Value(0), sum = Value(0);
-    [[unroll]] for (uint i = 0; i < RUN; i++)
-        count += Value(exists[i]);
-    Value share = real_reciprocal(count);
-    [[unroll]] for (uint i = 0; i < RUN; i++)
-        mean = fma(x[i], exists[i] ? share : Value(0), mean);
-    [[unroll]] for (uint i = 0; i < RUN; i++) {
-        x[i] = exists[i] ? fn_subtract(x[i], mean) : Value(0);
-        largest = max(largest, abs(x[i]));
-    }
-    Value unit = real_unit(largest);
-    [[unroll]] for (uint i = 0; i < RUN; i++) {
-        Value ratio = fn_multiply(x[i], real_unit_inverse(unit));
-        sum = fma(ratio, ratio, sum);
-    }
-    return State(count, mean, sum, unit);
-}
-
-precise State merge(State a, State b)
-{
-    Value count = a.x + b.x;
-    Value gap = b.y - a.y;
-    Value share = b.x * real_reciprocal(max(count, Value(1)));
-
-    Value unit = max(max(a.w, b.w), real_unit(gap));
-    Value3 ratios = Value3(a.w, b.w, gap) * real_unit_inverse(unit);
-    Value3 squares = ratios * ratios;
-    Value sum = fma(a.x * share, squares.z, fma(a.z, squares.x, b.z * squares.y));
-    return State(count, fma(gap, share, a.y), sum, unit);
-}
-
-precise Value value_of(State state)
-{
-    Value variance = fn_divide(state.z, params.divisor) * (PRESCALE * PRESCALE);
-    Value value = (ROOT != 0 ? fn_sqrt(variance) : variance * state.w) * state.w;
-    // An infinite element makes the mean infinite or NaN, and its own deviation is NaN.
-    return real_nan_if(!real_is_finite(state.y), value);
-}
+State of_run(Value x[RUN], bool exists[RUN]) { return moments_of_run(x, exists); }
+#endif

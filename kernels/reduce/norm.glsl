@@ -33,6 +33,7 @@ State of(Value x, uint index)
 
 // A run all goes into the class of its largest element. A square that then underflows is too small
 // to affect the sum.
+#ifdef RUN
 #define SUMMARISES_RUNS
 State of_run(Value x[RUN], bool exists[RUN])
 {
@@ -47,6 +48,7 @@ State of_run(Value x[RUN], bool exists[RUN])
     }
     return in_class(real_is_nan(sum) ? Value(1) : largest, sum);
 }
+#endif
 
 precise State merge(State a, State b) { return a + b; }
 

@@ -20,13 +20,15 @@
 //     State of(Value x, uint index)        the state of one element, given its index
 //     State merge(State a, State b)
 //     Value value_of(State)                the result
-//     uint index_of(State)                 only if the accumulator keeps an index
+//     int64_t index_of(State)              only if the accumulator keeps an index
 //
 // It may also define append(a, b), a cheaper merge for when all of b comes after a. It must define
 // shuffle(state, distance) if State is a struct. If its merge is costly, it defines SUMMARISES_RUNS
 // and a function that gives the state of a whole run, in which at least the first element exists:
 //
 //     State of_run(Value x[RUN], bool exists[RUN])
+//
+// That goes inside #ifdef RUN, because a fold includes the accumulator with no RUN.
 
 #ifndef append
 #define append merge
@@ -103,7 +105,7 @@ void put(uint batch, uint segment, uint column, State state)
     store(0, 0, result_at(batch, 0, column), value_of(state));
 #endif
 #ifdef STORES_INDICES
-    store_index(0, 0, result_at(batch, 0, column), int64_t(index_of(state)));
+    store_index(0, 0, result_at(batch, 0, column), index_of(state));
 #endif
 }
 

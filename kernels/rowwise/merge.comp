@@ -55,7 +55,7 @@ Real find_pivot(Real count)
 // `parts`.
 precise Real deviation_of(Summary part, Real pivot)
 {
-    return part.count > 0.0 ? part.pivot - pivot + part.offset : Real(0);
+    return part.count > 0.0 ? part.pivot - pivot + (LOGARITHM ? Real(0) : part.offset) : Real(0);
 }
 
 void main()
@@ -76,9 +76,15 @@ void main()
     [[unroll]] for (uint i = 0; i < VALUES; i++) {
         Summary part = parts[i];
         Real deviation = deviation_of(part, pivot);
+#if KIND == KIND_LOG_SOFTMAX
+        bool tied = real_is_zero(deviation);
+        deviations += tied ? part.offset : Real(0);
+        spreads += tied ? part.spread : (part.offset + part.spread) * real_quick_exp(deviation);
+#else
         deviations += part.count * deviation;
         spreads += SOFTMAX ? part.spread * real_quick_exp(deviation)
                            : part.count * (part.spread + deviation * deviation);
+#endif
     }
 
     Summary merged = summarise(unit, pivot, deviations, spreads, count);

@@ -1,4 +1,4 @@
-// Softmax, layer_norm and rms_norm. LANES threads hold a row in registers, VALUES elements each, so
+// Softmax, its logarithm, layer_norm and rms_norm. LANES threads hold a row in registers, VALUES elements each, so
 // the row is read once. rowwise/summary.glsl defines unit, pivot, offset and spread.
 //
 // A row that is too long for that is cut into segments and read twice. The first pass only
@@ -99,9 +99,21 @@ void subtract_pivot(Real pivot)
 {
     [[unroll]] for (uint i = 0; i < HELD; i++) {
         precise Real deviation = values[i] - pivot;
-        Real value = SOFTMAX ? real_quick_exp(deviation) : deviation;
+        Real value = SOFTMAX && !LOGARITHM ? real_quick_exp(deviation) : deviation;
         values[i] = exists(i) ? value : Real(0);
     }
+}
+
+Summary summarise_for_logarithm(Real pivot)
+{
+    Real ties = Real(0);
+    Quad sums = Quad(0);
+    [[unroll]] for (uint i = 0; i < HELD; i++) {
+        bool tied = real_is_zero(values[i]);
+        ties += Real(exists(i) && tied);
+        sums[i % 4] += tied ? Real(0) : real_quick_exp(values[i]);
+    }
+    return summarise(Real(1), pivot, ties, (sums.x + sums.y) + (sums.z + sums.w), Real(count));
 }
 
 Summary summarise_values(Real unit, Real pivot)
@@ -135,13 +147,25 @@ precise Real eps_in(Real unit)
     return params.root_eps > 0 ? max(root * root, real_unit(Real(0))) : Real(0);
 }
 
-void store_values(Summary summary)
+// The logarithm of the sum of a row's exponentials.
+precise Real log_of_sum(Summary summary) { return fn_log1p((summary.offset - 1.0) + summary.spread); }
+
+void normalise_values(Summary summary)
 {
+#if KIND == KIND_LOG_SOFTMAX
+    Real shift = log_of_sum(summary);
+    [[unroll]] for (uint i = 0; i < HELD; i++)
+        values[i] = fn_subtract(values[i], shift);
+#else
     Real scale = SOFTMAX ? real_reciprocal(summary.spread)
                          : INVERSE_ROOT(summary.spread + eps_in(summary.unit));
     [[unroll]] for (uint i = 0; i < HELD; i++)
         values[i] = fn_multiply(CENTRED ? values[i] - summary.offset : values[i], scale);
+#endif
+}
 
+void store_values()
+{
     [[unroll]] for (uint i = 0; i < VALUES; i += PIECE) {
         Real piece[PIECE];
         [[unroll]] for (uint j = 0; j < PIECE; j++)
@@ -172,7 +196,11 @@ void main()
     divide_by_unit(unit);
     Real pivot = find_pivot();
     subtract_pivot(pivot);
+#if KIND == KIND_LOG_SOFTMAX
+    Summary summary = summarise_for_logarithm(pivot);
+#else
     Summary summary = summarise_values(unit, pivot);
+#endif
 #else
     Summary summary = load_summary(params.summaries, row);
     divide_by_unit(summary.unit);
@@ -180,7 +208,8 @@ void main()
 #endif
 
 #if FINISHES
-    store_values(summary);
+    normalise_values(summary);
+    store_values();
 #else
     if (stores && lane() == 0)
         store_summary(params.summaries, row * params.segments + segment, summary);

@@ -1,7 +1,8 @@
 // The statistics that softmax or a norm needs of a row, or of a segment of a row.
 #include "rowwise/lanes.glsl"
 
-const bool SOFTMAX = KIND == KIND_SOFTMAX;
+const bool LOGARITHM = KIND == KIND_LOG_SOFTMAX;
+const bool SOFTMAX = KIND == KIND_SOFTMAX || LOGARITHM;
 const bool CENTRED = KIND == KIND_LAYER_NORM;
 const bool SCALED = !SOFTMAX && IN_RANGE == 0;
 
@@ -14,8 +15,11 @@ const bool SCALED = !SOFTMAX && IN_RANGE == 0;
 //
 //                 pivot             offset                   spread
 //     softmax     the largest       0                        the sum of the exponentials
+//     log_softmax the largest       how many equal it        that sum, over all the others
 //     layer_norm  about the mean    the mean less the pivot  the variance
 //     rms_norm    0                 0                        the mean square
+//
+// log_softmax keeps the terms that are 1 apart, since adding them would round small terms away.
 struct Summary {
     Real unit, pivot, offset, spread, count;
 };
@@ -36,17 +40,19 @@ void store_summary(uint64_t address, uint index, Summary summary)
 }
 
 // Builds the summary from each lane's partial sums of the deviations from the pivot, and of the
-// terms of the spread. Every thread must call it.
+// terms of the spread. For log_softmax, the first is a count of the values that equal the pivot. Every thread must call it.
 Summary summarise(Real unit, Real pivot, Real deviations, Real spreads, Real count)
 {
     spreads = post(spreads, false, SPREAD_SLOT);
-    if (CENTRED)
+    if (CENTRED || LOGARITHM)
         deviations = post(deviations, false, OFFSET_SLOT);
     await_posts();
 
     Summary summary = Summary(unit, pivot, Real(0), collect(spreads, false, SPREAD_SLOT), count);
     if (!SOFTMAX)
         summary.spread *= real_reciprocal(count);
+    if (LOGARITHM)
+        summary.offset = collect(deviations, false, OFFSET_SLOT);
     if (CENTRED) {
         summary.offset = fn_divide(collect(deviations, false, OFFSET_SLOT), count);
         Real variance = fn_max(summary.spread - summary.offset * summary.offset, Real(0));

@@ -47,7 +47,7 @@ static const struct hint symbol_hints[] = {
 static const struct hint op_hints[] = {
     {" @ matmul dot ", "use the matmul op"},
     {" sum mean prod argmin argmax var std norm logsumexp any all ", "use the reduce op"},
-    {" attention softmax layer_norm rms_norm top_k sort transpose reshape ",
+    {" attention softmax log_softmax layer_norm rms_norm top_k sort transpose reshape ",
      "use the op of that name"},
     {" [ ", "use the slice or gather op to index, and inputs for an array"},
 };

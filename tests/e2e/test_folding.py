@@ -74,6 +74,7 @@ def test_the_first_of_equal_minima_wins_along_any_axis(client, rng, axis):
     [
         ("mean", "_", lambda p: p.mean(-1)),
         ("sum", "_ > 0", lambda p: (p > 0).sum(-1)),
+        ("norm", "_", lambda p: np.linalg.norm(p, axis=-1)),
         ("logsumexp", "_", lambda p: np.log(np.exp(p).sum(-1))),
     ],
 )

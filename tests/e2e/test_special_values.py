@@ -194,6 +194,11 @@ def softmax(x, _):
     return powers / powers.sum(1, keepdims=True)
 
 
+def log_softmax(x, _):
+    shifted = x - x.max(1, keepdims=True)
+    return shifted - logsumexp(shifted, 1)[:, None]
+
+
 def rms_norm(x, eps):
     return x / np.sqrt((x * x).mean(1, keepdims=True) + eps)
 
@@ -205,7 +210,7 @@ def layer_norm(x, eps):
 def check_rows(floats, reference, length=12, **fields):
     op = reference.__name__
     x = floats.put("x", hard_rows(floats, length))
-    for eps in [{}] if op == "softmax" else [{}, {"eps": 0}, {"eps": 1e-60}]:
+    for eps in [{}] if op.endswith("softmax") else [{}, {"eps": 0}, {"eps": 1e-60}]:
         result = floats.compute(op, x="x", **eps, **fields)
         exact = reference(x, eps.get("eps", 1e-5))
         # A deviation from the mean is as good as the mean, which is relative to the row.
@@ -303,6 +308,7 @@ CHECKS = {
     "map": check_map,
     "reduce": check_reduce,
     "softmax": lambda floats: check_rows(floats, softmax),
+    "log_softmax": lambda floats: check_rows(floats, log_softmax),
     "layer_norm": lambda floats: check_rows(floats, layer_norm),
     "rms_norm": lambda floats: check_rows(floats, rms_norm),
     "matmul": check_matmul,
@@ -346,7 +352,9 @@ def test_op(client, op, dtype):
     CHECKS[op](floats_of(client, dtype))
 
 
-@pytest.mark.parametrize("reference", [layer_norm, rms_norm, softmax], ids=lambda f: f.__name__)
+@pytest.mark.parametrize(
+    "reference", [layer_norm, rms_norm, softmax, log_softmax], ids=lambda f: f.__name__
+)
 @pytest.mark.parametrize("dtype", ["f32", pytest.param("f64", marks=pytest.mark.needs_gpu)])
 def test_rows_whose_segments_differ_in_scale(client, reference, dtype):
     check_rows(floats_of(client, dtype), reference, length=1001, kernel="rows_4")

@@ -114,10 +114,47 @@ static struct node *divide(struct graph *graph, struct node *x, double divisor, 
                        graph_number(graph, real, divisor), NULL);
 }
 
-static struct node *accumulate(struct checker *checker, enum reduce_fn fn, struct node *x,
+/* Gives the accumulator that does the same without NaN. If there is none, it gives the same one, to
+ * which a NaN is then passed as the element that changes nothing. */
+static enum accumulator skipping_nan(enum accumulator accumulator)
+{
+    static const enum accumulator pairs[][2] = {
+        {ACCUMULATOR_MIN, ACCUMULATOR_NAN_MIN},
+        {ACCUMULATOR_MAX, ACCUMULATOR_NAN_MAX},
+        {ACCUMULATOR_FIRST_MIN, ACCUMULATOR_NAN_FIRST_MIN},
+        {ACCUMULATOR_FIRST_MAX, ACCUMULATOR_NAN_FIRST_MAX},
+        {ACCUMULATOR_MEAN, ACCUMULATOR_NAN_MEAN},
+        {ACCUMULATOR_VARIANCE, ACCUMULATOR_NAN_VARIANCE},
+        {ACCUMULATOR_DEVIATION, ACCUMULATOR_NAN_DEVIATION},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (pairs[i][0] == accumulator)
+            return pairs[i][1];
+    return accumulator;
+}
+
+/* x is a float, already in the dtype that the accumulator works in. */
+static struct node *reduce_without_nan(struct graph *graph, enum reduce_fn fn, struct node *x,
+                                       struct reduction *reduction)
+{
+    enum dtype dtype = x->type.dtype;
+    enum accumulator skipping = skipping_nan(reduction->accumulator);
+    if (skipping == reduction->accumulator) {
+        struct node *args[] = {x, graph_number(graph, dtype, functions[fn].empty)};
+        x = graph_call(graph, "fn_nan_to", dtype, args, COUNT_OF(args));
+    } else if (fn == FN_VAR || fn == FN_STD) {
+        struct node *scale = graph_number(graph, dtype, 1.0 / REDUCE_DEVIATIONS_PRESCALE);
+        x = graph_apply(graph, FUNCTION_MULTIPLY, x, scale, NULL);
+    }
+    reduction->accumulator = skipping;
+    return reduce_node(graph, x, reduction);
+}
+
+static struct node *accumulate(struct checker *checker, const struct reduce_op *op, struct node *x,
                                struct reduction reduction, enum dtype result)
 {
     struct graph *graph = checker->graph;
+    enum reduce_fn fn = op->fn;
     enum dtype real = real_dtype(checker->caps, x->type.dtype, result);
     enum dtype working = working_dtype(fn, x->type.dtype, result, real);
     bool deviates = fn == FN_VAR || fn == FN_STD;
@@ -129,6 +166,8 @@ static struct node *accumulate(struct checker *checker, enum reduce_fn fn, struc
         return graph_broadcast(graph, empty, &shape);
     }
 
+    if (op->skip_nan && dtype_is_float(x->type.dtype))
+        return reduce_without_nan(graph, fn, graph_cast(graph, x, working), &reduction);
     if (deviates)
         x = less_first(graph, x, reduction.reduced, working);
     bool plain_sum = (fn == FN_SUM || fn == FN_MEAN) && !sum_can_overflow(x->type.dtype, working);
@@ -153,6 +192,17 @@ static enum status check_fields(const struct reduce_op *op, enum reduce_fn fn, s
     if (op->indices && functions[fn].gives != GIVES_ELEMENT)
         return field_error(err, "indices", STATUS_INVALID_ARGUMENT,
                            "indices is for min and max, not %s; leave it out", reduce_fn_names[fn]);
+    if (op->skip_nan && functions[fn].gives == GIVES_TRUTH)
+        return field_error(
+            err, "skip_nan", STATUS_INVALID_ARGUMENT,
+            "skip_nan is not for %s, to which NaN is true; leave it out, and use isnan in an expr",
+            reduce_fn_names[fn]);
+    if (op->skip_nan && functions[fn].gives == GIVES_INDEX && op->dtype &&
+        dtype_kind(op->dtype) == DTYPE_KIND_UNSIGNED)
+        return field_error(
+            err, "dtype", STATUS_INVALID_ARGUMENT,
+            "with skip_nan an index may be -1, which %s cannot hold; leave dtype out for i64",
+            dtype_name(op->dtype));
     return STATUS_OK;
 }
 
@@ -243,8 +293,9 @@ enum status shape_rule_reduce(struct checker *checker, const struct reduce_op *o
     if (reduction.index_alone)
         TRY_FIELD("dtype", check_index_dtype(dtype, length, err));
 
-    reduction.divisor = fmax((double)length - (op->ddof ? (double)*op->ddof : 0), 0);
-    struct node *total = accumulate(checker, fn, x, reduction, dtype);
+    reduction.ddof = op->ddof ? (double)*op->ddof : 0;
+    reduction.divisor = fmax((double)length - reduction.ddof, 0);
+    struct node *total = accumulate(checker, op, x, reduction, dtype);
     if (op->indices)
         TRY(checker_second_result(checker, total->kernel.second_output, err));
     return checker_result_as(checker, total, op->dtype, dtype, err);

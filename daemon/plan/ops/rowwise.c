@@ -4,7 +4,7 @@
 #include "plan/kernels/rowwise/rowwise.h"
 #include "plan/ops/checker.h"
 
-/* The fields of any of the three ops. Those that an op lacks are NULL. */
+/* The fields of any of these ops. Those that an op lacks are NULL. */
 struct rowwise_fields {
     const struct operand *x, *weight, *bias;
     const struct number *eps;
@@ -81,6 +81,13 @@ enum status shape_rule_softmax(struct checker *checker, const struct softmax_op 
 {
     const struct rowwise_fields fields = {op->x, .kernel = op->kernel, .axis = op->axis};
     return add_rows(checker, ROWWISE_SOFTMAX, &fields, err);
+}
+
+enum status shape_rule_log_softmax(struct checker *checker, const struct log_softmax_op *op,
+                                   struct error *err)
+{
+    const struct rowwise_fields fields = {op->x, .kernel = op->kernel, .axis = op->axis};
+    return add_rows(checker, ROWWISE_LOG_SOFTMAX, &fields, err);
 }
 
 enum status shape_rule_layer_norm(struct checker *checker, const struct layer_norm_op *op,

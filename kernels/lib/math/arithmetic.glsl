@@ -34,6 +34,9 @@ uint fn_isinf(real x) { return uint(real_is_infinite(x)); }
 uint fn_isfinite(real x) { return uint(real_is_finite(x)); }
 uint fn_signbit(real x) { return uint(real_has_sign(x)); }
 
+// Only reductions that skip NaN use this. Expressions have no name for it.
+real fn_nan_to(real x, real instead) { return real_is_nan(x) ? instead : x; }
+
 real fn_sign(real x) { return real_is_nan(x) ? x : real(int(x > 0.0) - int(x < 0.0)); }
 
 // A NaN in b fails the comparison, and so is chosen too.

@@ -39,6 +39,7 @@ static const char *const jobs[] = {
     "{'op':'reduce','fn':'argmax','x':'f16_768x#','axis':1}",
     "{'op':'softmax','x':'f16_32x#'}",
     "{'op':'softmax','x':'f32_#x1000'}",
+    "{'op':'log_softmax','x':'f32_32x#'}",
     "{'op':'softmax','x':'f32_#x64','axis':0}",
     "{'op':'layer_norm','x':'f32_64x#','weight':'f32_#'}",
     "{'op':'rms_norm','x':'bf16_#x4096','weight':'bf16_4096'}",

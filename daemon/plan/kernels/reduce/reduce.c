@@ -11,10 +11,11 @@
 #include "plan/kernels/reduce/axes.h"
 
 static const struct accumulator_info {
-    const char *file; /* In kernels/reduce/. */
-    double identity;  /* For one that compares values: the infinity that it starts from. */
-    uint32_t words;   /* The size of its state, in values. A vector of three counts as four. */
-    bool math, has_index, divides, root;
+    const char *file;    /* In kernels/reduce/. */
+    double identity;     /* For one that compares values: the infinity that it starts from. */
+    uint32_t words;      /* The size of its state, in values. A vector of three counts as four. */
+    uint32_t more_bytes; /* What the state has besides those. */
+    bool math, has_index, divides, root, skips_nan;
 } accumulators[] = {
     [ACCUMULATOR_SUM] = {"sum", .words = 1},
     [ACCUMULATOR_PRODUCT] = {"product", .words = 1},
@@ -30,6 +31,19 @@ static const struct accumulator_info {
                                .root = true},
     [ACCUMULATOR_NORM] = {"norm", .words = 4, .math = true},
     [ACCUMULATOR_LOGSUMEXP] = {"logsumexp", -INFINITY, .words = 2, .math = true},
+#define SKIPS_NAN .math = true, .skips_nan = true
+    [ACCUMULATOR_NAN_MIN] = {"extreme", INFINITY, .words = 1, SKIPS_NAN},
+    [ACCUMULATOR_NAN_MAX] = {"extreme", -INFINITY, .words = 1, SKIPS_NAN},
+    [ACCUMULATOR_NAN_FIRST_MIN] = {"arg_extreme", INFINITY, .words = 2, .has_index = true,
+                                   SKIPS_NAN},
+    [ACCUMULATOR_NAN_FIRST_MAX] = {"arg_extreme", -INFINITY, .words = 2, .has_index = true,
+                                   SKIPS_NAN},
+    [ACCUMULATOR_NAN_MEAN] = {"real_sum", .words = 4, .divides = true, SKIPS_NAN},
+    [ACCUMULATOR_NAN_VARIANCE] = {"nan_deviations", .words = 3, .more_bytes = 8, .divides = true,
+                                  SKIPS_NAN},
+    [ACCUMULATOR_NAN_DEVIATION] = {"nan_deviations", .words = 3, .more_bytes = 8, .divides = true,
+                                   .root = true, SKIPS_NAN},
+#undef SKIPS_NAN
 };
 
 /* What all the passes of one reduction have in common. */
@@ -37,10 +51,15 @@ struct passes {
     struct builder *builder;
     const struct accumulator_info *accumulator;
     enum dtype held;
-    double divisor;
+    double divisor, ddof;
     struct reduce_axes axes;
     const struct storer *values, *indices; /* Either may be NULL. */
 };
+
+static uint32_t state_bytes(const struct accumulator_info *accumulator, enum dtype held)
+{
+    return accumulator->words * (uint32_t)dtype_size(held) + accumulator->more_bytes;
+}
 
 static void attach_accumulator(struct launch *launch, const struct passes *passes)
 {
@@ -51,15 +70,20 @@ static void attach_accumulator(struct launch *launch, const struct passes *passe
         launch_define_text(launch, phrase("Value%d", size).chars,
                            phrase("%.*s%d", (int)strlen(vector) - 1, vector, size).chars);
     launch_define(launch, "WORD_BYTES", dtype_size(passes->held));
-    launch_define(launch, "WORDS", accumulator->words);
+    launch_define(launch, "WORDS",
+                  state_bytes(accumulator, passes->held) / dtype_size(passes->held));
     if (accumulator->identity != 0) {
-        launch_number(launch, "identity", passes->held, accumulator->identity);
+        launch_number(launch, "identity", passes->held,
+                      accumulator->skips_nan ? (double)NAN : accumulator->identity);
         launch_define(launch, "GREATEST", accumulator->identity < 0);
     }
     launch_define(launch, "DIVIDES", accumulator->divides);
     launch_define(launch, "ROOT", accumulator->root);
     launch_define(launch, "PRESCALE", REDUCE_DEVIATIONS_PRESCALE);
-    if (accumulator->divides)
+    launch_define(launch, "SKIPS_NAN", accumulator->skips_nan);
+    if (accumulator->divides && accumulator->skips_nan)
+        launch_number(launch, "ddof", passes->held, passes->ddof);
+    else if (accumulator->divides)
         launch_number(launch, "divisor", passes->held, passes->divisor);
     if (accumulator->math)
         launch_uses_math(launch, passes->held);
@@ -71,14 +95,14 @@ void reduce_attach_accumulator(struct launch *launch, const struct reduction *re
 {
     const struct passes passes = {.accumulator = &accumulators[reduction->accumulator],
                                   .held = glsl_held_dtype(dtype),
-                                  .divisor = reduction->divisor};
+                                  .divisor = reduction->divisor,
+                                  .ddof = reduction->ddof};
     attach_accumulator(launch, &passes);
 }
 
 uint32_t reduce_state_bytes(const struct reduction *reduction, enum dtype dtype)
 {
-    return accumulators[reduction->accumulator].words *
-           (uint32_t)dtype_size(glsl_held_dtype(dtype));
+    return state_bytes(&accumulators[reduction->accumulator], glsl_held_dtype(dtype));
 }
 
 static struct launch begin_pass(const struct passes *passes, const struct reduce_problem *problem,
@@ -182,7 +206,7 @@ static struct reduce_problem first_problem(const struct passes *passes)
         .batches = coordinate_extent(&axes->x.shape, &axes->coordinates, COORDINATE_BATCH),
         .length = axes->direction == REDUCE_ROWS ? columns : rows,
         .columns = axes->direction == REDUCE_ROWS ? 1 : columns,
-        .state_bytes = passes->accumulator->words * (uint32_t)dtype_size(passes->held),
+        .state_bytes = state_bytes(passes->accumulator, passes->held),
         .terms = elementwise_terms(passes->builder->temp_arena, &axes->x).terms.count,
         .widest = pieces_widest(passes->builder, &axes->x, DTYPE_NONE),
         .may_be_ragged = pieces_suit(passes->builder, &axes->x.shape),
@@ -198,6 +222,7 @@ static void add_steps(struct builder *builder, const void *detail, const struct 
         .builder = builder,
         .accumulator = accumulator,
         .divisor = reduction->divisor,
+        .ddof = reduction->ddof,
         .held = glsl_held_dtype(args[0].root->dtype),
         .axes = reduce_axes_sort(builder->temp_arena, &args[0], reduction, accumulator->has_index),
         .values = reduction->index_alone ? NULL : &storers[0],
@@ -226,6 +251,7 @@ void reduce_join_states(struct builder *builder, const struct reduction *reducti
         .builder = builder,
         .accumulator = accumulator,
         .divisor = reduction->divisor,
+        .ddof = reduction->ddof,
         .held = glsl_held_dtype(states->dtype),
         .axes = {.x.shape = {1, {states->results}}, .results.strides = {1}},
         .values = reduction->index_alone ? NULL : &storers[0],

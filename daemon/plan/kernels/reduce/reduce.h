@@ -24,11 +24,20 @@ enum accumulator {
     ACCUMULATOR_DEVIATION, /* The root of that. */
     ACCUMULATOR_NORM,
     ACCUMULATOR_LOGSUMEXP,
+    /* These leave out NaN, and count the other elements in place of a divisor. */
+    ACCUMULATOR_NAN_MIN,
+    ACCUMULATOR_NAN_MAX,
+    ACCUMULATOR_NAN_FIRST_MIN, /* The index is -1 if all are NaN. */
+    ACCUMULATOR_NAN_FIRST_MAX,
+    ACCUMULATOR_NAN_MEAN,
+    ACCUMULATOR_NAN_VARIANCE,
+    ACCUMULATOR_NAN_DEVIATION,
 };
 
 struct reduction {
     enum accumulator accumulator;
     double divisor;
+    double ddof; /* What NAN_VARIANCE and NAN_DEVIATION take from their count. */
     bool reduced[SHAPE_MAX_RANK];
     bool keepdims;
     bool index_alone;                     /* For FIRST_*: the index is the only result. */

@@ -41,6 +41,7 @@ static struct launch begin(const struct rowwise_work *work, const char *file,
     struct launch launch = launch_begin(work->builder, file, variant->threads);
     launch_uses_math(&launch, dtype);
     launch_define(&launch, "KIND_SOFTMAX", ROWWISE_SOFTMAX);
+    launch_define(&launch, "KIND_LOG_SOFTMAX", ROWWISE_LOG_SOFTMAX);
     launch_define(&launch, "KIND_LAYER_NORM", ROWWISE_LAYER_NORM);
     launch_define(&launch, "KIND", work->options->kind);
     launch_define(&launch, "IN_RANGE", work->options->in_range);
@@ -203,7 +204,8 @@ struct node *rowwise_node(struct graph *graph, struct node *x, double eps,
     static const struct kernel_class norm = {
         .role = ROLE_NORM, .add_steps = add_steps, .carry_axis = carry_axis};
     /* A job that names the norm's kernel gets just that. */
-    bool may_fuse = options->kind != ROWWISE_SOFTMAX && !options->variant;
+    bool is_norm = options->kind == ROWWISE_LAYER_NORM || options->kind == ROWWISE_RMS_NORM;
+    bool may_fuse = is_norm && !options->variant;
     struct node *args[] = {x, graph_number(graph, x->type.dtype, sqrt(eps))};
     return graph_kernel(graph, may_fuse ? &norm : &class, options, sizeof *options, &x->type, args,
                         COUNT_OF(args));

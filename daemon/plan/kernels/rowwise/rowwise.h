@@ -5,7 +5,7 @@
 #include "plan/graph/graph.h"
 #include "plan/kernels/rowwise/choice.h"
 
-enum rowwise_kind { ROWWISE_SOFTMAX, ROWWISE_LAYER_NORM, ROWWISE_RMS_NORM };
+enum rowwise_kind { ROWWISE_SOFTMAX, ROWWISE_LOG_SOFTMAX, ROWWISE_LAYER_NORM, ROWWISE_RMS_NORM };
 
 struct rowwise_options {
     enum rowwise_kind kind;
