@@ -346,6 +346,8 @@ typedef struct gpuserve_gather_op {
                              * the result. */
     gpuserve_integers axis; /* The axis that `index` counts along. The default is 0. */
     const char *out;        /* Names the result. */
+    bool along;             /* `index` has the rank of `x` and names single elements, as in
+                             * `numpy.take_along_axis`. */
 } gpuserve_gather_op;
 GPUSERVE_API void gpuserve_add_gather(gpuserve_ops *ops, const gpuserve_gather_op *op);
 
@@ -354,11 +356,14 @@ typedef struct gpuserve_scatter_op {
     size_t struct_size;
     gpuserve_operand x;       /* Required. The array to assign to, which gives the result its
                                * dtype. */
-    gpuserve_operand index;   /* Required. Integers, with one axis. They may repeat. */
+    gpuserve_operand index;   /* Required. Integers, with one axis unless `along` is set. They may
+                               * repeat. */
     gpuserve_operand updates; /* Required. Must broadcast to the shape of `x`, with the length of
                                * `index` on the axis. */
     gpuserve_integers axis;   /* The axis that `index` counts along. The default is 0. */
     const char *out;          /* Names the result. */
+    bool along;               /* `index` has the rank of `x` and names single elements, as in
+                               * `numpy.put_along_axis`. */
 } gpuserve_scatter_op;
 GPUSERVE_API void gpuserve_add_scatter(gpuserve_ops *ops, const gpuserve_scatter_op *op);
 
@@ -366,11 +371,14 @@ GPUSERVE_API void gpuserve_add_scatter(gpuserve_ops *ops, const gpuserve_scatter
 typedef struct gpuserve_scatter_add_op {
     size_t struct_size;
     gpuserve_operand x;       /* Required. The array to add to, which gives the result its dtype. */
-    gpuserve_operand index;   /* Required. Integers, with one axis. They may repeat. */
+    gpuserve_operand index;   /* Required. Integers, with one axis unless `along` is set. They may
+                               * repeat. */
     gpuserve_operand updates; /* Required. Must broadcast to the shape of `x`, with the length of
                                * `index` on the axis. */
     gpuserve_integers axis;   /* The axis that `index` counts along. The default is 0. */
     const char *out;          /* Names the result. */
+    bool along;               /* `index` has the rank of `x` and names single elements, as in
+                               * `numpy.put_along_axis`. */
 } gpuserve_scatter_add_op;
 GPUSERVE_API void gpuserve_add_scatter_add(gpuserve_ops *ops, const gpuserve_scatter_add_op *op);
 
@@ -475,6 +483,47 @@ typedef struct gpuserve_run_op {
     gpuserve_operands named_groups;  /* In place of `groups`, to use a name there. */
 } gpuserve_run_op;
 GPUSERVE_API void gpuserve_add_run(gpuserve_ops *ops, const gpuserve_run_op *op);
+
+/* A running sum or other reduction along one axis, as `numpy.cumsum` gives. */
+typedef struct gpuserve_scan_op {
+    size_t struct_size;
+    const char *fn;         /* Required. The reduction. One of "sum", "prod", "min", "max" or
+                             * "logsumexp". */
+    gpuserve_operand x;     /* Required. The input. */
+    gpuserve_integers axis; /* The axis to scan along. The default is -1. */
+    bool exclusive;         /* Leaves each element out of its own result. */
+    bool reverse;           /* Runs from the last element to the first. */
+    gpuserve_dtype dtype;   /* The result's dtype, in place of the reduction's own. */
+    const char *out;        /* Names the result. */
+} gpuserve_scan_op;
+GPUSERVE_API void gpuserve_add_scan(gpuserve_ops *ops, const gpuserve_scan_op *op);
+
+/* Moves the rows that a mask chooses to the front, and fills the rest with zeros. */
+typedef struct gpuserve_compress_op {
+    size_t struct_size;
+    gpuserve_operand x;     /* Required. The array to choose from, whose dtype and shape the result
+                             * has. */
+    gpuserve_operand mask;  /* Required. Has one element for each index of the axis. Those that are
+                             * not zero choose. */
+    gpuserve_integers axis; /* The axis that `mask` lies along. The default is 0. */
+    const char *count;      /* Names a second result, a 0-d `i64`, that says how many were
+                             * chosen. */
+    const char *out;        /* Names the result. */
+} gpuserve_compress_op;
+GPUSERVE_API void gpuserve_add_compress(gpuserve_ops *ops, const gpuserve_compress_op *op);
+
+/* The index at which each value would be inserted into a sorted array. */
+typedef struct gpuserve_searchsorted_op {
+    size_t struct_size;
+    gpuserve_operand x;      /* Required. Has one axis, and is in the rising order that `sort`
+                              * gives. */
+    gpuserve_operand values; /* Required. What to look for. The result is `i64`, and has its
+                              * shape. */
+    const char *side;        /* Whether a value goes before or after the elements that equal it. One
+                              * of "left" or "right". The default is "left". */
+    const char *out;         /* Names the result. */
+} gpuserve_searchsorted_op;
+GPUSERVE_API void gpuserve_add_searchsorted(gpuserve_ops *ops, const gpuserve_searchsorted_op *op);
 /* clang-format on */ /* End of the generated structs. */
 
 /* Runs a benchmark. It must be the only op in its job, and gpuserve_job_json has its report. */

@@ -65,6 +65,13 @@ INDEPENDENT = {
         {"op": "softmax", "x": "_"},
         {"op": "reduce", "fn": "max", "x": "_", "axis": 1, "indices": "_where"},
     ],
+    "scans and indices": [
+        {"op": "scan", "fn": "max", "x": "x"},
+        {"op": "searchsorted", "x": [-1, 0, 1], "values": "_", "out": "_i"},
+        {"op": "gather", "x": "x", "index": "_i", "axis": 1, "along": True},
+        {"op": "scatter", "x": "x", "index": "_i", "updates": "_", "axis": 1, "along": True},
+        {"op": "compress", "x": "_", "mask": [1, 0, 1, 1, 0, 1], "axis": 1},
+    ],
     "joins and slices": [
         {"op": "fill", "shape": ["n", 2], "value": 1, "out": "_ones"},
         {"op": "concat", "xs": ["x", "_ones"], "axis": 1},
@@ -121,6 +128,12 @@ MIXING = {
     "a covariance": [{"op": "matmul", "a": "x", "b": "x", "transpose_a": True}],
     "softmax": [{"op": "softmax", "x": "x", "axis": 0}],
     "sort": [{"op": "sort", "x": "x", "axis": 0}],
+    "scan": [{"op": "scan", "fn": "sum", "x": "x", "axis": 0}],
+    "a choice of rows": [
+        {"op": "reduce", "fn": "any", "x": "x", "axis": 1},
+        {"op": "compress", "x": "x", "mask": "_"},
+    ],
+    "a gather along the rows": [{"op": "gather", "x": "x", "index": [[0]], "along": True}],
     "the first row": [{"op": "slice", "x": "x", "slices": [[0, 1]]}],
     "the first two rows": [{"op": "slice", "x": "x", "slices": [[0, 2]]}],
     "the later rows": [{"op": "slice", "x": "x", "slices": [[5, None]]}],

@@ -259,6 +259,22 @@ def check_scatter_add(floats):
     assert floats.same(in_place[-1], WIDE(-0.0))
 
 
+def check_scan(floats):
+    x = floats.put("x", hard_rows(floats))
+    roundoff = 2.0 ** (2 - max(floats.format.digits, 24))
+    for fn in re.findall(r'WORD\(SCAN_\w+, "(\w+)"\)', DECLARATIONS):
+        result = floats.compute("scan", fn=fn, x="x")
+        exact = np.stack([REDUCERS[fn](x[:, : i + 1], axis=1) for i in range(x.shape[1])], 1)
+        absolute = roundoff * np.abs(x).cumsum(1) if fn == "sum" else 0
+        floats.require(floats.close(result, exact, absolute), fn, result, exact, x)
+
+
+def check_searchsorted(floats):
+    x = floats.put("x", np.sort(floats.edges()))
+    result = floats.compute("searchsorted", x="x", values="x")
+    np.testing.assert_array_equal(result, np.searchsorted(x, x))
+
+
 def check_copy(floats):
     floats.client.put("zero", np.int32(0))
     for offset in [0, 0], ["zero", 0]:
@@ -314,6 +330,9 @@ CHECKS = {
     "matmul": check_matmul,
     "attention": check_attention,
     "scatter_add": check_scatter_add,
+    "scan": check_scan,
+    "searchsorted": check_searchsorted,
+    "compress": moves("compress", lambda x: np.stack([x[1], np.zeros(18)]), x="x", mask=[0, 1]),
     "arange": check_arange,
     "random": check_random,
     "repeat": check_repeat,

@@ -1,9 +1,9 @@
 /* The shape rule of reduce. Each function is an accumulator, with elementwise work around it. */
+#include "plan/ops/reduce.h"
+
 #include <inttypes.h>
 #include <math.h>
 
-#include "plan/kernels/reduce/reduce.h"
-#include "plan/ops/checker.h"
 #include "proto/text/name.h"
 
 enum gives {
@@ -108,6 +108,24 @@ static bool sum_can_overflow(enum dtype x, enum dtype working)
     return dtype_is_float(x) && x != DTYPE_F16 && dtype_computed(x) == working;
 }
 
+/* Gives the plain sum or product wherever that cannot overflow. */
+static enum accumulator cheapest(enum accumulator accumulator, enum dtype x, enum dtype working)
+{
+    bool sums = accumulator == ACCUMULATOR_REAL_SUM || accumulator == ACCUMULATOR_MEAN;
+    if (sums && !sum_can_overflow(x, working))
+        return ACCUMULATOR_SUM;
+    bool whole_product = accumulator == ACCUMULATOR_REAL_PRODUCT && !dtype_is_float(working);
+    return whole_product ? ACCUMULATOR_PRODUCT : accumulator;
+}
+
+struct reduce_typing reduce_choose_typing(const struct checker *checker, enum reduce_fn fn,
+                                          enum dtype x, enum dtype asked)
+{
+    enum dtype result = asked ? asked : checker_widen(checker, default_dtype(fn, x));
+    enum dtype working = working_dtype(fn, x, result, real_dtype(checker->caps, x, result));
+    return (struct reduce_typing){cheapest(functions[fn].accumulator, x, working), working, result};
+}
+
 static struct node *divide(struct graph *graph, struct node *x, double divisor, enum dtype real)
 {
     return graph_apply(graph, FUNCTION_DIVIDE, graph_cast(graph, x, real),
@@ -170,11 +188,8 @@ static struct node *accumulate(struct checker *checker, const struct reduce_op *
         return reduce_without_nan(graph, fn, graph_cast(graph, x, working), &reduction);
     if (deviates)
         x = less_first(graph, x, reduction.reduced, working);
-    bool plain_sum = (fn == FN_SUM || fn == FN_MEAN) && !sum_can_overflow(x->type.dtype, working);
-    if (plain_sum)
-        reduction.accumulator = ACCUMULATOR_SUM;
-    if (fn == FN_PROD && !dtype_is_float(working))
-        reduction.accumulator = ACCUMULATOR_PRODUCT;
+    reduction.accumulator = cheapest(reduction.accumulator, x->type.dtype, working);
+    bool plain_sum = reduction.accumulator == ACCUMULATOR_SUM;
     struct node *total = reduce_node(graph, graph_cast(graph, x, working), &reduction);
     return plain_sum && fn == FN_MEAN ? divide(graph, total, reduction.divisor, real) : total;
 }

@@ -1,4 +1,4 @@
-"""Workloads that pass over an array: maps, reductions, norms, softmax, sort, top-k and gather."""
+"""Workloads that pass over an array: maps, reductions, scans, norms, softmax, sorts and gather."""
 
 from collections.abc import Callable
 
@@ -108,6 +108,18 @@ def reduction(fn: str, dtype: str, rows: int, width: int, axis: int | None) -> W
         result_dtype,
         function,
         matches(function),
+        memory_bound=True,
+    )
+
+
+def scan(dtype: str, rows: int, width: int, axis: int) -> Workload:
+    """A running sum."""
+    return Workload(
+        {"x": Input((rows, width), dtype)},
+        [{"op": "scan", "fn": "sum", "x": "$x", "axis": axis, "out": "$values"}],
+        dtype if DTYPES[dtype].is_floating_point else "i64",
+        lambda x: x.cumsum(axis),
+        matches(lambda x: x.cumsum(axis)),
         memory_bound=True,
     )
 

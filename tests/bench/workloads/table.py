@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from workloads.arrays import elementwise, norm, sort
+from workloads.arrays import elementwise, norm, scan, sort
 from workloads.products import (
     HALVES,
     NARROW_SPEEDUPS,
@@ -70,5 +70,6 @@ TABLE: dict[str, tuple[Recipe, float]] = {
         for fn in ("gelu", "silu")
         for dtype in HALVES
     },
+    "scan": (partial(scan, dtype="f32", rows=1, width=1 << 26, axis=1), 0.80),
     "sort": (partial(sort, dtype="f32", rows=1, width=1 << 24), 0.60),
 }

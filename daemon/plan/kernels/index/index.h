@@ -7,13 +7,24 @@
 struct node *gather_node(struct graph *graph, struct node *x, struct node *index, unsigned axis,
                          const struct shape *shape);
 
+/* As numpy.take_along_axis. x broadcasts to the index's shape, except on the axis. */
+struct node *gather_along_node(struct graph *graph, struct node *x, struct node *index,
+                               unsigned axis);
+
+/* The chosen rows of x, and then zeros. `ranks` is the running sum of the mask, as u32. */
+struct node *compress_node(struct graph *graph, struct node *x, struct node *ranks, unsigned axis);
+
+/* As numpy.searchsorted, for any two dtypes. */
+struct node *search_node(struct graph *graph, struct node *sorted, struct node *values, bool right);
+
 enum scatter_kind {
     SCATTER_ASSIGN,       /* The last of equal indices wins. */
     SCATTER_ADD_IN_PLACE, /* As numpy.add.at, in time that follows the updates. */
     SCATTER_ADD_TO_COPY,  /* The same in one pass over x, into which other work can be fused. */
 };
 
-/* `index` is 1-D, and `updates` has its length along the axis. */
+/* A 1-D index names rows, and `updates` has its length along the axis. An index with more axes
+ * names single elements, as in numpy.put_along_axis, and `updates` has its shape. */
 struct node *scatter_node(struct graph *graph, enum scatter_kind kind, struct node *x,
                           struct node *index, struct node *updates, unsigned axis);
 

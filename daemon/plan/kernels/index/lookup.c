@@ -6,7 +6,9 @@
 enum {
     THREADS = 128,
     QUAD = 4,
-    SECTOR_BYTES = 32, /* The least that a load takes from memory. */
+    CELLS_PER_THREAD = 4,
+    FUSED_CELLS_PER_THREAD = 2, /* The fused code is repeated for each. */
+    SECTOR_BYTES = 32,          /* The least that a load takes from memory. */
 };
 
 struct coordinates lookup_coordinates(unsigned axis)
@@ -84,4 +86,45 @@ uint64_t lookup_cost_ns(struct builder *builder, const struct elementwise *eleme
         (double)(rows * cells->columns) / (double)max_u64(shape_count(&elementwise->shape), 1);
     double work_ns = (double)elementwise_cost_ns(builder, elementwise) * share;
     return (uint64_t)work_ns + cost_of_bytes(builder->caps, rows * SECTOR_BYTES);
+}
+
+/* Takes each two elements of the last axis as one unsigned integer, if that is aligned. */
+static bool pair_up(struct view *view)
+{
+    unsigned last = view->type.shape.rank - 1;
+    struct layout *layout = &view->layout;
+    if (view->type.shape.dims[last] % 2 != 0 || layout->strides[last] != 1 ||
+        !view_starts_aligned(view, 2))
+        return false;
+    for (unsigned i = 0; i < last; i++) {
+        if (layout->strides[i] % 2 != 0)
+            return false;
+        layout->strides[i] /= 2;
+    }
+    layout->offset /= 2;
+    view->type.shape.dims[last] /= 2;
+    view->type.dtype = view->type.dtype == DTYPE_U8 ? DTYPE_U16 : DTYPE_U32;
+    return true;
+}
+
+/* Moves rows of u8 or u16 as fewer and wider elements, up to u32, so that a cell has 16 bytes. */
+static void widen(struct builder *builder, unsigned axis, struct elementwise *x, struct view *to)
+{
+    struct view from;
+    if (axis == x->shape.rank - 1 || !elementwise_as_view(x, &from))
+        return;
+    struct view paired = *to;
+    while (dtype_size(from.type.dtype) < sizeof(uint32_t) && pair_up(&from) && pair_up(&paired)) {
+        *x = elementwise_of_view(builder->temp_arena, &from);
+        *to = paired;
+    }
+}
+
+unsigned lookup_prepare_move(struct builder *builder, unsigned axis, struct elementwise *x,
+                             struct storer *storer)
+{
+    if (!storer_move_as_bits(builder, x, storer))
+        return FUSED_CELLS_PER_THREAD;
+    widen(builder, axis, x, &storer->destination);
+    return CELLS_PER_THREAD;
 }

@@ -4,10 +4,12 @@
 #pragma once
 
 #include "plan/codegen/loader.h"
+#include "plan/codegen/storer.h"
 
 struct lookup_axis {
     unsigned axis;
-    size_t op; /* The op that the error for a bad index names. */
+    bool by_element; /* Each index names one element, and not a whole row. */
+    size_t op;       /* The op that the error for a bad index names. */
 };
 
 struct cells {
@@ -36,3 +38,9 @@ void lookup_attach_index(struct launch *launch, const struct elementwise *index,
 /* A rough time to evaluate one element of the expression, at a random position, for each cell. */
 uint64_t lookup_cost_ns(struct builder *builder, const struct elementwise *elementwise,
                         const struct cells *cells);
+
+/* For a kernel that moves rows from x to the storer. If nothing is fused in, this retypes both as
+ * unsigned integers, and as fewer and wider ones where it can. Returns the cells for each thread.
+ */
+unsigned lookup_prepare_move(struct builder *builder, unsigned axis, struct elementwise *x,
+                             struct storer *storer);

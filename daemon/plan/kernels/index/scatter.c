@@ -1,7 +1,9 @@
 /* scatter and scatter_add use no atomics, so they give the same result every time. Both sort the
  * updates by destination row. Then one thread takes each row's range of them, and stores the last
  * or adds their sum. A tree of partial sums keeps that fast and accurate: see
- * kernels/index/scatter_sums.glsl. */
+ * kernels/index/scatter_sums.glsl.
+ *
+ * If the indices name single elements, x and the updates are each taken as one long column. */
 #include "plan/codegen/glsl.h"
 #include "plan/kernels/index/index.h"
 #include "plan/kernels/index/lookup.h"
@@ -23,15 +25,46 @@ struct scatter {
     unsigned block_bits;
 };
 
-static void sort_by_row(struct scatter *scatter, const struct elementwise *index, uint64_t rows,
-                        size_t op)
+static struct cells cells_of(const struct shape *shape, const struct lookup_axis *along)
+{
+    return along->by_element ? (struct cells){1, shape_count(shape), 1}
+                             : lookup_cells(shape, along->axis);
+}
+
+static struct coordinates coordinates_of(const struct lookup_axis *along)
+{
+    struct coordinates coordinates = lookup_coordinates(along->axis);
+    for (unsigned i = 0; i < SHAPE_MAX_RANK && along->by_element; i++)
+        coordinates.of_axis[i] = COORDINATE_ROW;
+    return coordinates;
+}
+
+/* Gives the kernel line_start(), the flat index in x of the element that an index of 0 names. */
+static void attach_lines(struct launch *launch, const struct shape *x, const struct shape *index,
+                         unsigned axis)
+{
+    struct layout starts = layout_dense(x);
+    launch_define(launch, "BY_ELEMENT", 1);
+    launch_u32(launch, "row_stride", (uint64_t)starts.strides[axis]);
+    for (unsigned i = 0; i < x->rank; i++)
+        if (i == axis || x->dims[i] == 1)
+            starts.strides[i] = 0;
+    const struct coordinates flat = coordinates_flat();
+    indexing_emit(launch, "line_start", index, &starts, &flat);
+}
+
+static void sort_by_row(struct scatter *scatter, const struct shape *x,
+                        const struct elementwise *index, const struct lookup_axis *along)
 {
     struct builder *builder = scatter->builder;
-    const struct cells cells = lookup_cells(&index->shape, 0);
+    uint64_t rows = cells_of(x, along).rows;
+    const struct cells cells = {1, shape_count(&index->shape), 1};
     const struct storer found =
-        storer_to_scratch(builder, &(struct array_type){DTYPE_U32, index->shape});
+        storer_to_scratch(builder, &(struct array_type){DTYPE_U32, {1, {cells.rows}}});
     struct launch launch = lookup_begin(builder, "index/scatter_rows.comp", &cells, DTYPE_U32);
-    lookup_attach_index(&launch, index, rows, op);
+    lookup_attach_index(&launch, index, x->dims[along->axis], along->op);
+    if (along->by_element)
+        attach_lines(&launch, x, &index->shape, along->axis);
     launch_writes(&launch, "found", found.destination.region);
     lookup_end(&launch, "scatter_rows", &cells,
                elementwise_cost_ns(builder, index) + storer_cost_ns(builder, &found));
@@ -117,10 +150,10 @@ static struct scatter begin_scatter(struct builder *builder, const struct lookup
     struct scatter scatter = {
         .builder = builder,
         .updates = &args[2],
-        .coordinates = lookup_coordinates(along->axis),
-        .cells = lookup_cells(&args[2].shape, along->axis),
+        .coordinates = coordinates_of(along),
+        .cells = cells_of(&args[2].shape, along),
     };
-    sort_by_row(&scatter, &args[1], args[0].shape.dims[along->axis], along->op);
+    sort_by_row(&scatter, &args[0].shape, &args[1], along);
     return scatter;
 }
 
@@ -130,7 +163,7 @@ static void add_copying_steps(struct builder *builder, const void *detail,
 {
     const struct lookup_axis *along = detail;
     const struct elementwise *x = &args[0];
-    const struct cells cells = lookup_cells(&x->shape, along->axis);
+    const struct cells cells = cells_of(&x->shape, along);
     struct scatter scatter = begin_scatter(builder, along, args);
     add_directory(&scatter, cells.rows);
     add_tree(&scatter);
@@ -151,10 +184,10 @@ static void add_copying_steps(struct builder *builder, const void *detail,
 
 /* Ends a kernel that has a thread for each cell of the updates, and writes only their rows. */
 static void end_in_place(struct launch *launch, const char *name, const struct scatter *scatter,
-                         const struct storer *storer, unsigned axis)
+                         const struct storer *storer, const struct lookup_axis *along)
 {
     struct builder *builder = scatter->builder;
-    const struct cells whole = lookup_cells(&storer->destination.type.shape, axis);
+    const struct cells whole = cells_of(&storer->destination.type.shape, along);
     launch_guard(launch);
     storer_attach(
         launch, "store", storer,
@@ -176,7 +209,7 @@ static void add_adding_steps(struct builder *builder, const void *detail,
     launch_define(&launch, "IS_BOOL", whole->type.dtype == DTYPE_BOOL);
     launch_reads(&launch, "sums", scatter.sums);
     loader_attach(&launch, "load", &old, &scatter.coordinates);
-    end_in_place(&launch, "scatter_add_rows", &scatter, &storers[0], along->axis);
+    end_in_place(&launch, "scatter_add_rows", &scatter, &storers[0], along);
 }
 
 static void add_assigning_steps(struct builder *builder, const void *detail,
@@ -192,13 +225,13 @@ static void add_assigning_steps(struct builder *builder, const void *detail,
     struct launch launch =
         lookup_begin(builder, "index/scatter.comp", &scatter.cells, updates.root->dtype);
     attach_sorted(&launch, &scatter);
-    end_in_place(&launch, "scatter", &scatter, &storer, along->axis);
+    end_in_place(&launch, "scatter", &scatter, &storer, along);
 }
 
 static int carry_axis(const struct node *node, unsigned arg, unsigned axis)
 {
     const struct lookup_axis *along = node->kernel.detail;
-    return arg == 1 || axis == along->axis ? AXIS_MIXED : (int)axis;
+    return (arg == 1 && !along->by_element) || axis == along->axis ? AXIS_MIXED : (int)axis;
 }
 
 struct node *scatter_node(struct graph *graph, enum scatter_kind kind, struct node *x,
@@ -211,7 +244,8 @@ struct node *scatter_node(struct graph *graph, enum scatter_kind kind, struct no
     };
     if (shape_count(&updates->type.shape) == 0)
         return x;
-    const struct lookup_axis along = {axis, graph->op};
+    const struct lookup_axis along = {axis, .by_element = index->type.shape.rank > 1,
+                                      .op = graph->op};
     enum dtype dtype = kind == SCATTER_ASSIGN ? x->type.dtype : glsl_held_dtype(x->type.dtype);
     struct node *args[] = {x, index, graph_cast(graph, updates, dtype)};
     if (kind != SCATTER_ADD_TO_COPY)

@@ -29,6 +29,11 @@ static void add_arithmetic(gpuserve_ops *ops)
                  .scale = GPUSERVE_INTEGER(0), .causal = true, .out = "attention");
     GPUSERVE_ADD(ops, top_k, .x.name = "x", .k = 2, .largest = &(bool){false}, .out = "top_k");
     GPUSERVE_ADD(ops, sort, .x.name = "x", .descending = true, .out = "sort");
+    GPUSERVE_ADD(ops, scan, .fn = "sum", .x.name = "x", .reverse = true, .out = "scan");
+    GPUSERVE_ADD(ops, searchsorted, .x = GPUSERVE_JSON("[2, 4]"), .values.name = "x",
+                 .side = "right", .out = "searchsorted");
+    GPUSERVE_ADD(ops, compress, .x.name = "x", .mask = GPUSERVE_JSON("[false, true]"),
+                 .count = "count", .out = "compress");
 }
 
 static void add_rearranging(gpuserve_ops *ops)
