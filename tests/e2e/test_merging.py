@@ -129,7 +129,7 @@ MIXING = {
     "softmax": [{"op": "softmax", "x": "x", "axis": 0}],
     "sort": [{"op": "sort", "x": "x", "axis": 0}],
     "scan": [{"op": "scan", "fn": "sum", "x": "x", "axis": 0}],
-    "a choice of rows": [
+    "rows that a mask chooses": [
         {"op": "reduce", "fn": "any", "x": "x", "axis": 1},
         {"op": "compress", "x": "x", "mask": "_"},
     ],
