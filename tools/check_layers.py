@@ -44,7 +44,7 @@ FOLDERS: dict[str, str] = {
     "daemon/plan": """
         ops
         passes
-        kernels/scan kernels/index kernels/matmul kernels/fold
+        kernels/scan kernels/index kernels/linalg kernels/matmul kernels/fold
         kernels/sort kernels/attention kernels/rowwise kernels/reduce kernels
         graph
         codegen

@@ -83,7 +83,8 @@ typedef enum gpuserve_status {
     GPUSERVE_ERROR_INDEX_OUT_OF_RANGE = 124,
     GPUSERVE_ERROR_DEVICE_LOST = 125,
     GPUSERVE_ERROR_PRECONDITION_FAILED = 126,
-    GPUSERVE_ERROR_UNSUPPORTED_ENCODING = 127
+    GPUSERVE_ERROR_UNSUPPORTED_ENCODING = 127,
+    GPUSERVE_ERROR_SINGULAR = 128
 } gpuserve_status;
 
 /* A static word such as "connect"; for the daemon's errors, the code on the wire: "not_found". */

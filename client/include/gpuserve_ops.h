@@ -304,6 +304,45 @@ typedef struct gpuserve_sort_op {
 } gpuserve_sort_op;
 GPUSERVE_API void gpuserve_add_sort(gpuserve_ops *ops, const gpuserve_sort_op *op);
 
+/* The lower triangular `L` for which `L @ L.T` is `x`. */
+typedef struct gpuserve_cholesky_op {
+    size_t struct_size;
+    gpuserve_operand x; /* Required. Positive definite matrices, `[..., n, n]`. Only their lower
+                         * triangles are used. */
+    const char *out;    /* Names the result. */
+} gpuserve_cholesky_op;
+GPUSERVE_API void gpuserve_add_cholesky(gpuserve_ops *ops, const gpuserve_cholesky_op *op);
+
+/* The `x` for which `a @ x` is `b`, batched and broadcast as in NumPy. */
+typedef struct gpuserve_solve_op {
+    size_t struct_size;
+    gpuserve_operand a;     /* Required. Square matrices, `[..., n, n]`. */
+    gpuserve_operand b;     /* Required. One vector, `[n]`, or matrices, `[..., n, k]`. */
+    const char *triangular; /* Uses only this triangle of `a`, and takes the rest as zeros. One of
+                             * "none", "lower" or "upper". The default is "none". */
+    const char *out;        /* Names the result. */
+} gpuserve_solve_op;
+GPUSERVE_API void gpuserve_add_solve(gpuserve_ops *ops, const gpuserve_solve_op *op);
+
+/* The `Q` with orthonormal columns, and the upper triangular `R`, for which `Q @ R` is `x`. */
+typedef struct gpuserve_qr_op {
+    size_t struct_size;
+    gpuserve_operand x; /* Required. Matrices, `[..., m, n]`. The result is `Q`, `[..., m, k]`,
+                         * where `k` is the smaller of `m` and `n`. */
+    const char *r;      /* Names a second result, `R`, which is `[..., k, n]`. */
+    const char *out;    /* Names the result. */
+} gpuserve_qr_op;
+GPUSERVE_API void gpuserve_add_qr(gpuserve_ops *ops, const gpuserve_qr_op *op);
+
+/* The natural logarithm of the absolute value of the determinant. */
+typedef struct gpuserve_slogdet_op {
+    size_t struct_size;
+    gpuserve_operand x; /* Required. Square matrices, `[..., n, n]`. */
+    const char *sign;   /* Names a second result, the determinant's sign: 1, -1 or 0. */
+    const char *out;    /* Names the result. */
+} gpuserve_slogdet_op;
+GPUSERVE_API void gpuserve_add_slogdet(gpuserve_ops *ops, const gpuserve_slogdet_op *op);
+
 /* Reorders the axes of an array. */
 typedef struct gpuserve_transpose_op {
     size_t struct_size;

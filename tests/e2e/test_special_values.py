@@ -275,6 +275,20 @@ def check_searchsorted(floats):
     np.testing.assert_array_equal(result, np.searchsorted(x, x))
 
 
+def check_matrices(op, reference, **fields):
+    """One matrix at three scales, beside one with a NaN, which must not spread to them."""
+
+    def check(floats):
+        scales = WIDE(4) ** np.round(np.log2([floats.small, 1, floats.large, NAN]) / 2)
+        scales = scales[:, None, None]
+        floats.put("x", scales * [[4, 3], [3, 6.25]])
+        result, expected = floats.compute(op, **fields), reference(scales)
+        floats.require(floats.close(result[:3], expected[:3]), op, result, expected)
+        assert np.isnan(result[3]).any()
+
+    return check
+
+
 def check_copy(floats):
     floats.client.put("zero", np.int32(0))
     for offset in [0, 0], ["zero", 0]:
@@ -344,6 +358,10 @@ CHECKS = {
     "gather": moves("gather", lambda x: x[::-1], x="x", index=[1, 0]),
     "concat": moves("concat", lambda x: np.vstack([x, x]), xs=["x", "x"]),
     "copy": check_copy,
+    "cholesky": check_matrices("cholesky", lambda s: np.sqrt(s) * [[2, 0], [1.5, 2]], x="x"),
+    "solve": check_matrices("solve", lambda s: [1, -1] / s[:, 0], a="x", b=[1, -3.25]),
+    "qr": check_matrices("qr", lambda s: s / s * [[-0.8, -0.6], [-0.6, 0.8]], x="x"),
+    "slogdet": check_matrices("slogdet", lambda s: 2 * np.log(4 * s[:, 0, 0]), x="x"),
     "scatter": moves("scatter", lambda x: x[::-1], x="result", index=[1, 0], updates="x"),
     "fill": moves("fill", lambda x: np.stack([x, x]), value="x", shape=[2, 2, 18]),
 }

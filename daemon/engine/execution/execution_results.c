@@ -22,6 +22,12 @@ const struct plan_check *execution_failed_check(const struct execution *executio
     return NULL;
 }
 
+static struct phrase name_matrix(const struct plan_check *check, int64_t index)
+{
+    return check->extent > 1 ? phrase("matrix %" PRId64 " of the batch", index)
+                             : phrase("the matrix");
+}
+
 static enum status explain_check(const struct plan_check *check, int64_t value, struct error *err)
 {
     bool negative = check->is_signed && value < 0;
@@ -42,6 +48,16 @@ static enum status explain_check(const struct plan_check *check, int64_t value, 
                          "the position is %s, and must be from 0 to %" PRIu64
                          " for the part to fit in the array",
                          given.chars, check->extent);
+    case CHECK_SINGULAR:
+        return error_set(err, STATUS_SINGULAR,
+                         "%s is singular, with a pivot of exactly 0; add a small multiple of the "
+                         "identity, or leave out the rows and columns that depend on others",
+                         name_matrix(check, value).chars);
+    case CHECK_DEFINITE:
+        return error_set(err, STATUS_SINGULAR,
+                         "%s is not positive definite; add a small multiple of the identity, or "
+                         "use solve, which takes any matrix that is not singular",
+                         name_matrix(check, value).chars);
     case CHECK_LOOP_LIMIT:
         break;
     }

@@ -46,6 +46,8 @@ enum { AXIS_MIXED = -1 };
 struct kernel_class {
     enum kernel_role role;
     unsigned viewed_args; /* Bit i: argument i must be a plain view of memory. */
+    /* If only the second output is read, the first storer is all zeros, and must not be used. */
+    bool skips_unread_result;
     /* Never called for an empty result. There is a second storer if the node has a second output.
      * The steps must depend on nothing but the arguments, because step_memo.c reuses them. */
     void (*add_steps)(struct builder *builder, const void *detail, const struct elementwise *args,

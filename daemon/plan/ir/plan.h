@@ -84,6 +84,8 @@ enum plan_check_kind {
     CHECK_INDEX,      /* The status's value is an index that is out of range. */
     CHECK_LENGTH,     /* The status's value is a `length` of attention that is out of range. */
     CHECK_POSITION,   /* The status's value is a position that is past `extent`, or negative. */
+    CHECK_SINGULAR,   /* The status's value is the index of a singular matrix, of `extent`. */
+    CHECK_DEFINITE,   /* Likewise, of one that is not positive definite. */
     CHECK_LOOP_LIMIT, /* The driver has cut a loop of a user's kernel short. */
 };
 

@@ -248,10 +248,9 @@ enum status checker_result(struct checker *checker, struct node *node, struct er
     return checker_result_as(checker, node, DTYPE_NONE, node->type.dtype, err);
 }
 
-enum status checker_result_as(struct checker *checker, struct node *node, enum dtype asked,
-                              enum dtype usual, struct error *err)
+static enum status write_as(struct checker *checker, const char *out, struct node *node,
+                            enum dtype asked, enum dtype usual, struct error *err)
 {
-    const char *out = checker->results.first;
     if (usual == DTYPE_F64 && checker->f64_read == READ_UNROUNDED)
         usual = DTYPE_F32;
     bool unrounded = checker_intermediates(checker) == INTERMEDIATES_UNROUNDED && !asked &&
@@ -261,6 +260,22 @@ enum status checker_result_as(struct checker *checker, struct node *node, enum d
         node = graph_cast(checker->graph, node, asked ? asked : usual);
     TRY(checker_write(checker, out, node, err));
     checker_name(checker, out)->unrounded = unrounded;
+    return STATUS_OK;
+}
+
+enum status checker_result_as(struct checker *checker, struct node *node, enum dtype asked,
+                              enum dtype usual, struct error *err)
+{
+    return write_as(checker, checker->results.first, node, asked, usual, err);
+}
+
+enum status checker_second_result_as(struct checker *checker, struct node *node, enum dtype usual,
+                                     struct error *err)
+{
+    const struct op_results *results = &checker->results;
+    if (results->second &&
+        write_as(checker, results->second, node, DTYPE_NONE, usual, err) != STATUS_OK)
+        return error_within(err, "/%s", results->second_field);
     return STATUS_OK;
 }
 

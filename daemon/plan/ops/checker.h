@@ -16,6 +16,7 @@ struct checker {
     struct table parameters;   /* Likewise for parameters, which hide the other names. */
     struct table symbols;      /* Maps each symbol to its struct symbol. */
     uint64_t packed_bytes;     /* The total size of the blocks that `run` ops gave as fields. */
+    uint64_t factored_columns; /* The total over the matrices that ops have factored. */
     struct op_results results; /* The names of the current op's results. */
     /* Which f64 operands the current op has read. If all are unrounded, its f64 counts as f32. */
     enum { READ_NO_F64, READ_UNROUNDED, READ_F64 } f64_read;
@@ -121,6 +122,9 @@ MUST_USE enum status checker_result_as(struct checker *checker, struct node *nod
  */
 MUST_USE enum status checker_second_result(struct checker *checker, struct node *node,
                                            struct error *err);
+/* Does the same after the cast that checker_result_as would make to `usual`. */
+MUST_USE enum status checker_second_result_as(struct checker *checker, struct node *node,
+                                              enum dtype usual, struct error *err);
 
 static inline enum intermediates checker_intermediates(const struct checker *checker)
 {

@@ -109,8 +109,12 @@ static void run_kernel(struct step_emitter *emitter, struct node *node, const st
     if (emitter->too_large)
         return;
     struct storer storers[2] = {*storer};
-    if (node->kernel.second_output)
-        storers[1].destination = memory_of(node->kernel.second_output);
+    const struct node *second = node->kernel.second_output;
+    if (second)
+        storers[1].destination = memory_of(second);
+    if (second && node->kernel.class->skips_unread_result && !node->wanted &&
+        node->readers == second->live)
+        storers[0] = (struct storer){0};
 
     node->first_step = builder->plan->steps.count;
     if (node->product) {

@@ -140,8 +140,13 @@ static bool follow(const struct proof *proof, const struct node *node, const str
     case NODE_UPDATE: /* A part with no rows of its own would replace only some of them. */
         return join_arguments(proof, node, out) &&
                (out->stride == 0 || rows_of(proof, node->args[node->arg_count - 1]).stride > 0);
+    case NODE_SECOND_OUTPUT: /* It may differ from the first in the axes after the rows. */
+        *out = rows_of(proof, node->args[0]);
+        if (shape_count(&node->args[0]->type.shape) > 0)
+            out->stride = out->stride * shape_count(&node->type.shape) /
+                          shape_count(&node->args[0]->type.shape);
+        return true;
     case NODE_CAST:
-    case NODE_SECOND_OUTPUT:
     case NODE_OUTCOME:
         *out = rows_of(proof, node->args[0]);
         return true;

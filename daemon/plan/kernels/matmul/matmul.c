@@ -305,6 +305,15 @@ static void add_steps(struct builder *builder, const void *context, const struct
     }
 }
 
+void matmul_add_views(struct builder *builder, const struct view *a, const struct view *b,
+                      const struct matmul_options *options, const struct storer *storer)
+{
+    const struct detail detail = {storer->destination.type.shape, *options, .dtype = a->type.dtype};
+    const struct elementwise args[] = {elementwise_of_view(builder->temp_arena, a),
+                                       elementwise_of_view(builder->temp_arena, b)};
+    add_steps(builder, &detail, args, storer);
+}
+
 /* Only the axis of k is mixed. */
 static int carry_axis(const struct node *node, unsigned arg, unsigned axis)
 {

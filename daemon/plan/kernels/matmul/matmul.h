@@ -18,6 +18,11 @@ struct matmul_factors {
 struct node *matmul_node(struct graph *graph, const struct matmul_factors *factors,
                          const struct shape *shape, const struct matmul_options *options);
 
+/* Adds the steps for a product within another kernel's work. The views have one dtype, f32 or f64,
+ * and the storer's destination has the product's shape. */
+void matmul_add_views(struct builder *builder, const struct view *a, const struct view *b,
+                      const struct matmul_options *options, const struct storer *storer);
+
 /* Where a product evaluates operands that are expressions rather than views. */
 enum matmul_prologue {
     PROLOGUE_NONE,   /* In a map beforehand. */
