@@ -258,6 +258,22 @@ static enum status parse_brackets(struct expr_parser *parser, struct subexpressi
     return at(parser, ")") ? advance(parser) : unexpected(parser, "an operator or \")\"");
 }
 
+static enum status parse_word(struct expr_parser *parser, struct subexpression *out)
+{
+    struct expr_node node = {.kind = EXPR_WORD, .column = parser->token.column};
+    const char *quote = at(parser, "'") ? "'" : "\"";
+    TRY(advance(parser));
+    if (parser->token.kind != TOKEN_NAME)
+        return unexpected(parser, "a word");
+    node.name = keep_name(parser, &parser->token);
+    TRY(advance(parser));
+    if (!at(parser, quote))
+        return unexpected(parser, "the closing quote");
+    TRY(advance(parser));
+    node.span = span_since(parser, node.column);
+    return add_node(parser, &node, out);
+}
+
 static enum status parse_atom(struct expr_parser *parser, struct subexpression *out)
 {
     const struct expr_token *token = &parser->token;
@@ -271,21 +287,72 @@ static enum status parse_atom(struct expr_parser *parser, struct subexpression *
         return parse_name_or_call(parser, out);
     if (at(parser, "(") || (parser->syntax == EXPR_SYNTAX_ARRAYS && at(parser, "[")))
         return parse_brackets(parser, out);
+    if (parser->syntax == EXPR_SYNTAX_ARRAYS && (at(parser, "'") || at(parser, "\"")))
+        return parse_word(parser, out);
     return unexpected(parser, "a name, a number or \"(\"");
 }
 
-static enum status parse_transposes(struct expr_parser *parser, struct subexpression *value)
+static enum status parse_transpose(struct expr_parser *parser, struct subexpression *value)
 {
-    while (parser->syntax == EXPR_SYNTAX_ARRAYS && at(parser, ".")) {
-        struct expr_node call = {
-            .kind = EXPR_CALL, .name = "transpose", .column = parser->token.column};
+    struct expr_node call = {
+        .kind = EXPR_CALL, .name = "transpose", .column = parser->token.column};
+    TRY(advance(parser));
+    trim_transposes(&parser->token);
+    if (!at(parser, "T"))
+        return unexpected(parser, "\"T\", since values have no methods");
+    TRY(advance(parser));
+    return apply(parser, call, value, NULL);
+}
+
+/* One item between the brackets of an index: an expression, a slice or an ellipsis. */
+static enum status parse_subscript(struct expr_parser *parser, struct subexpression *out)
+{
+    static const char *const parts[] = {"start", "stop", "step"};
+    struct expr_node node = {.kind = EXPR_SLICE, .column = parser->token.column};
+    if (at(parser, "...")) {
+        node.kind = EXPR_ELLIPSIS;
         TRY(advance(parser));
-        trim_transposes(&parser->token);
-        if (!at(parser, "T"))
-            return unexpected(parser, "\"T\", since values have no methods");
-        TRY(advance(parser));
-        TRY(apply(parser, call, value, NULL));
     }
+    for (size_t part = 0; node.kind == EXPR_SLICE && part < COUNT_OF(parts); part++) {
+        if (part > 0 && !at(parser, ":"))
+            break;
+        if (part > 0)
+            TRY(advance(parser));
+        if (at(parser, ":") || (part > 0 && (at(parser, ",") || at(parser, "]"))))
+            continue;
+        TRY(parse_expression(parser, out));
+        if (part == 0 && !at(parser, ":"))
+            return STATUS_OK;
+        TRY(add_argument(parser, &node, *out));
+        parser->expr.nodes[node.args[node.arg_count - 1]].keyword = parts[part];
+    }
+    node.span = span_since(parser, node.column);
+    return add_node(parser, &node, out);
+}
+
+static enum status parse_index(struct expr_parser *parser, struct subexpression *value)
+{
+    struct expr_node node = {.kind = EXPR_INDEX, .column = parser->token.column};
+    TRY(add_argument(parser, &node, *value));
+    do {
+        TRY(advance(parser));
+        if (node.arg_count > 1 && at(parser, "]"))
+            break;
+        struct subexpression item = {0};
+        TRY(parse_subscript(parser, &item));
+        TRY(add_argument(parser, &node, item));
+    } while (at(parser, ","));
+    if (!at(parser, "]"))
+        return unexpected(parser, "\",\" or \"]\"");
+    TRY(advance(parser));
+    node.span = span_since(parser, value->span.start + 1);
+    return add_node(parser, &node, value);
+}
+
+static enum status parse_suffixes(struct expr_parser *parser, struct subexpression *value)
+{
+    while (parser->syntax == EXPR_SYNTAX_ARRAYS && (at(parser, ".") || at(parser, "[")))
+        TRY(at(parser, ".") ? parse_transpose(parser, value) : parse_index(parser, value));
     return STATUS_OK;
 }
 
@@ -310,7 +377,7 @@ static enum status parse_power(struct expr_parser *parser, struct subexpression 
     unsigned column = parser->token.column;
     TRY(parse_atom(parser, out));
     out->span = span_since(parser, column);
-    TRY(parse_transposes(parser, out));
+    TRY(parse_suffixes(parser, out));
     if (!at(parser, "**"))
         return STATUS_OK;
     struct expr_node node = operator_node(parser, FUNCTION_POW);

@@ -29,6 +29,12 @@ enum expr_kind {
     EXPR_MATMUL, /* a @ b */
     EXPR_CALL,   /* Any other call, min or max of one array, and x.T as transpose(x). */
     EXPR_LIST,   /* (1, 2) or [1, 2] */
+    EXPR_WORD,   /* A name in quotes, such as 'left'. */
+    EXPR_INDEX,  /* x[a, b], whose arguments are x, a and b. */
+    /* Only as arguments of an INDEX. Their spans are not whole expressions. */
+    EXPR_SLICE, /* The parts that it has are its arguments, with the keywords start, stop and step.
+                 */
+    EXPR_ELLIPSIS,
 };
 
 /* A single value, held exactly as bool, i64, u64 (only if i64 cannot hold it) or f64. */
@@ -52,7 +58,7 @@ struct expr_node {
     struct expr_span span; /* A whole expression by itself, with all of the node's arguments. */
     unsigned column;       /* From 1, in characters: of the operator, or else of its start. */
     struct number number; /* NUMBER; or what a NAME means if nothing shadows it, else dtype NONE. */
-    const char *name;     /* NAME and CALL. */
+    const char *name;     /* NAME, CALL and WORD. */
     const char *keyword;  /* If it is an argument that was given as keyword=value. */
     enum function function; /* FUNCTION. */
     enum dtype dtype;       /* CAST. */

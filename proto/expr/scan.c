@@ -114,6 +114,8 @@ static enum status scan_number(struct expr_token *token, struct error *err)
 
 static int symbol_length(const char *start)
 {
+    if (strncmp(start, "...", 3) == 0)
+        return 3;
     /* && and || are no operators, but are kept whole for the error that says so. */
     if ((is_one_of(start[0], "*/<>&|") && start[1] == start[0]) ||
         (is_one_of(start[0], "<>=!") && start[1] == '='))

@@ -94,8 +94,8 @@ static const struct hint aliases[] = {
 /* For what EXPR_SYNTAX_ARRAYS has an operator for, or leaves to jobs. */
 static const struct hint operator_hints[] = {
     {" matmul dot ", "for a product, write a @ b"},
-    {" argsort ", "send a job with the sort op and its field indices, with gpuctl submit"},
-    {" attention layer_norm rms_norm ", "send a job with the op of that name, with gpuctl submit"},
+    {" det ", "write slogdet(a)[0] * exp(slogdet(a)[1])"},
+    {" inv ", "use solve(a, b)"},
 };
 
 /* Names from elsewhere, which the nearest spelling would not lead to ours. */

@@ -66,6 +66,7 @@ def test_every_op_has_a_builder(client):
         "reduce": [[4, 5, 6]],
         "where": [[1, 0, 1]],
         "softmax": np.exp(x) / np.exp(x).sum(1, keepdims=True),
+        "log_softmax": x - np.log(np.exp(x).sum(1, keepdims=True)),
         "layer_norm": (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1.5),
         "rms_norm": x / np.sqrt((x * x).mean(1, keepdims=True)),
         "attention": [[x[0], x.mean(0)]],

@@ -30,6 +30,7 @@ def test_explain_gives_the_plan_and_runs_nothing(client):
         ([0], 1),
         ([1, 3, 4], 1),
     ]
+    assert plan["buffers"] == {"y": {"dtype": "f32", "shape": [8]}}
     assert plan["memory"] == {"outputs_bytes": 8 * 4, "temporaries_bytes": 9 * 64 * 4}
     assert client.stats()["jobs"]["submitted"] == before["jobs"]["submitted"]
     assert client.stats()["cache"] == before["cache"]

@@ -31,8 +31,27 @@ def softmax(x, axis=-1):
     return np.exp(x) / np.exp(x).sum(axis, keepdims=True)
 
 
+def put_along_axis(x, *arguments):
+    x = x.copy()
+    np.put_along_axis(x, *arguments)
+    return x
+
+
+def attention(q, k, v, mask, scale):
+    return softmax(np.where(mask, scale * q @ k.mT, -np.inf)) @ v
+
+
+def rms_norm(x, weight, eps):
+    return x / np.sqrt((x * x).mean(-1, keepdims=True) + eps) * weight
+
+
 NUMPY = {
     **vars(np),
+    "put_along_axis": put_along_axis,
+    "attention": attention,
+    "rms_norm": rms_norm,
+    "layer_norm": lambda x, eps: rms_norm(x - x.mean(-1, keepdims=True), 1, eps),
+    "log_softmax": lambda x, axis: np.log(softmax(x, axis)),
     "norm": np.linalg.norm,
     "softmax": softmax,
     "sort": lambda x, axis=-1, descending=False: -np.sort(-x, axis) if descending else np.sort(x),
@@ -56,6 +75,15 @@ NUMPY = {
         "softmax(a) + softmax(transpose(b, [1, 0]), axis=0)",
         "sort(a) - sort(a, 0, descending=True)",
         "top_k(a, 2) - top_k(a, k=2, largest=False)",
+        "nanstd(where(a > 1, nan, a), 0, ddof=1) + nanargmin(where(a < -1, nan, a))",
+        "cumsum(a)",
+        "cumprod(a, 1) + maximum.accumulate(a)",
+        "take_along_axis(a, argsort(a), 1) - take(a, [[0], [34], [-1], [2], [2]])",
+        "put_along_axis(a, argmax(a, 0, keepdims=True), 0.5, 0)",
+        "searchsorted(sort(floor(a[0])), [-1, 0, 1], side='right')",
+        "compress(b[:, 0] > 0, a, axis=-1)",
+        "log_softmax(a, 0) + layer_norm(a, eps=1) + rms_norm(a, a[0], eps=0.5)",
+        "attention(a[None], b.T[None], reshape(b, (1, 5, -1)), mask=a @ a.T > 0, scale=2)",
         "a" + ".T" * 71 + " + b",  # So many ops that their results need longer names.
     ],
     ids=lambda expression: expression[:30],
@@ -65,6 +93,60 @@ def test_an_expression_means_what_it_does_in_numpy(gpuctl, client, arrays, expre
     result = evaluate(gpuctl, expression)
     assert (result.shape, result.dtype.kind) == (expected.shape, expected.dtype.kind)
     np.testing.assert_allclose(result, expected, rtol=1e-4, atol=1e-5)
+    assert client.names() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "x[1, -1, 2, 0]",
+        "x[None, 1:, ..., None, ::-2]",
+        "x[:, 5:][..., 0]",
+        "x[..., i]",
+        "x[:, i, [0, -1, 2]]",
+        "x[1, :, [0, 2]]",  # The integer counts as an array, so the new axis goes first.
+        "x[:, i, ..., 1, :]",  # Even an empty ellipsis parts them.
+        "x[:, [0, 2], None, :, i[:, :1, None]]",
+        "x[x % 7 == 0]",
+        "x[x < 0]",
+        "x[1:, x[0, :, :, 0] > 20]",
+        "x[[True, False], :, [1, 2]]",
+        "x[True, 0]",
+        "x[[]]",
+        "(x + 1)[0].T[argmax(i) - 3]",
+    ],
+)
+def test_indexing(gpuctl, client, expression):
+    x = np.arange(120, dtype=np.int32).reshape(2, 3, 4, 5)
+    i = np.int64([[0, -1, 1], [2, 1, -3]])
+    client.put("x", x)
+    client.put("i", i)
+    expected = eval(expression, NUMPY, {"x": x, "i": i})
+    np.testing.assert_array_equal(evaluate(gpuctl, expression), expected, strict=True)
+    assert client.names() == ["i", "x"]
+
+
+def test_a_mask_of_standard_input_reads_it_once(gpuctl, client):
+    x = np.float32([[1, -2], [np.nan, 4]])
+    result = evaluate(gpuctl, "x[x > 0]", "x=-", "--dtype", "f16", stdin=npy_bytes(x))
+    np.testing.assert_array_equal(result, np.float16([1, 4]), strict=True)
+    assert client.names() == []
+
+
+@pytest.mark.parametrize(
+    ("expression", "status", "words"),
+    [
+        ("x.npy[0, -8]", 2, "column 10: the index -8 is out of range for axis 1 of [5,7]"),
+        ("x.npy[0, :, 0]", 2, "takes 3 axes, and the array, which is [5,7], has 2"),
+        ("x.npy[b > 0]", 2, "the mask is [7,5], and must be [5,7]"),
+        ("x.npy[[0], [7]]", 1, "index_out_of_range"),  # It is within the merged axes.
+        ("x.npy[a]", 1, "index is f32, and must be integers"),
+        ("compress([1], x.npy, 2)", 2, "axis 2 is out of range"),
+    ],
+)
+def test_a_bad_index_leaves_nothing(gpuctl, client, arrays, tmp_path, expression, status, words):
+    np.save(tmp_path / "x.npy", arrays["a"])
+    assert words in gpuctl.fails("eval", expression, status=status)
     assert client.names() == ["a", "b"]
 
 
@@ -202,7 +284,7 @@ def test_the_daemons_refusal_has_the_users_column_and_leaves_nothing(
         (["a +"], "column 4: expected a name"),
         (["1 + meann(a)"], 'column 5: unknown function "meann"; did you mean mean(...)?'),
         (["dot(a, a)"], "write a @ b"),
-        (["cumsum(a)"], "lists the functions"),
+        (["histogram(a)"], "lists the functions"),
         (["np.sum(a)"], "did you mean sum(...)?"),
         (["sum()"], "the array comes first"),
         (["sum(a, dim=0)"], "unknown keyword; the form is sum(x, axis=, keepdims=)"),
@@ -212,7 +294,18 @@ def test_the_daemons_refusal_has_the_users_column_and_leaves_nothing(
         (["top_k(a)"], "k must be written out, as an integer; the form is top_k(x, k=, largest=)"),
         (["sort(a, axis=None)"], "axis must be an integer, not None"),
         (["softmax(a, None)"], "axis must be an integer, not None"),
-        (["argsort(a)"], "the sort op and its field indices"),
+        (
+            ["searchsorted(a)"],
+            "v must be given, as an array; the form is searchsorted(a, v, side=)",
+        ),
+        (["searchsorted(a, a, side=left)"], "as a word in quotes"),
+        (["a + 'b'"], "column 5: a word in quotes can only give an option"),
+        (["attention(a, a, a, window=0)"], "must be 1 or more"),
+        (["a[::0]"], "column 5: a slice's step must be positive or negative"),
+        (["a[:n]"], "a slice's stop must be written out"),
+        (["a[0.5]"], "must be an integer"),
+        (["a[(0, 1)]"], "a tuple is no index"),
+        (["a[..., 0, ...]"], "column 11: an index can have only one ..."),
         (["sum(a, axis=k)"], "axis must be written out"),
         (["sum(a, axis=[inf])"], "axis must be written out"),
         (["sum(a, axis=0.5)"], "an integer, a list of them, or None"),

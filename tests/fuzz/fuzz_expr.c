@@ -44,6 +44,8 @@ static void check_tree(const struct expr *expr, enum expr_syntax syntax, size_t 
 
 static void check_span(const char *text, const struct expr_node *node, enum expr_syntax syntax)
 {
+    if (node->kind == EXPR_SLICE || node->kind == EXPR_ELLIPSIS)
+        return;
     char *part = strndup(text + node->span.start, node->span.end - node->span.start);
     struct expr alone;
     struct error err;

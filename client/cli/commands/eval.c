@@ -6,7 +6,9 @@
 #include "cli/io/need.h"
 #include "cli/io/table.h"
 #include "cli/io/terminal.h"
+#include "cli/jobs/job_set.h"
 #include "cli/jobs/result.h"
+#include "proto/formats/tensor_json.h"
 #include "proto/json/json.h"
 #include "proto/text/name.h"
 
@@ -18,6 +20,7 @@ struct eval {
     struct operand *operands;
     size_t count;
     struct eval_job job;
+    union eval_answer *answers;
 };
 
 static bool is_bound(const struct eval *eval, const char *name)
@@ -115,8 +118,9 @@ static void print_plan(const struct eval *eval, const json_t *plan)
                   reply_size(json_object_get(memory, "temporaries_bytes")).chars);
 }
 
-/* Files are uploaded all the same, since the plan depends on their shapes and dtypes. */
-static enum outcome explain(const struct eval *eval)
+/* The caller owns *out, a list that starts with the job's plan. Files are uploaded all the same,
+ * since the plan depends on their shapes and dtypes. */
+static enum outcome fetch_plans(const struct eval *eval, json_t **out)
 {
     struct cli *cli = eval->cli;
     STEP(operands_upload(cli, eval->operands, eval->count));
@@ -127,27 +131,68 @@ static enum outcome explain(const struct eval *eval)
     gpuserve_batch_close(batch);
     cli->job_is_wrapped = true;
     STEP(cli_check(cli, status));
+    cli->job_is_wrapped = false;
 
-    json_t *plans = json_tree_or_null(reply);
-    const json_t *plan = json_array_get(plans, 0);
-    bool is_plan = json_is_object(plan);
-    if (is_plan && cli->json)
-        terminal_json(stdout, plan);
-    else if (is_plan)
-        print_plan(eval, plan);
+    *out = json_tree_or_null(reply);
+    if (json_is_object(json_array_get(*out, 0)))
+        return OUTCOME_DONE;
+    json_decref(*out);
+    return cli_fail(cli, GPUSERVE_ERROR_PROTOCOL, "the daemon's reply is not a list of plans");
+}
+
+static enum outcome explain(const struct eval *eval)
+{
+    json_t *plans = NULL;
+    STEP(fetch_plans(eval, &plans));
+    if (eval->cli->json)
+        terminal_json(stdout, json_array_get(plans, 0));
+    else
+        print_plan(eval, json_array_get(plans, 0));
     json_decref(plans);
-    if (!is_plan)
-        return cli_fail(cli, GPUSERVE_ERROR_PROTOCOL, "the daemon's reply is not a list of plans");
     return OUTCOME_DONE;
 }
 
-static enum outcome evaluate(struct eval *eval, struct result *result)
+static enum outcome find_type(const struct eval *eval, const char *name, struct array_type *out)
+{
+    json_t *plans = NULL;
+    STEP(fetch_plans(eval, &plans));
+    const json_t *buffer =
+        json_object_get(json_object_get(json_array_get(plans, 0), "buffers"), name);
+    const json_t *shape = json_object_get(buffer, "shape");
+    struct error err;
+    bool found = json_is_array(shape) &&
+                 tensor_json_read_shape(shape, &out->shape, &err) == STATUS_OK &&
+                 dtype_parse(reply_string(buffer, "dtype"), &out->dtype, &err) == STATUS_OK;
+    json_decref(plans);
+    if (!found)
+        return cli_fail(
+            eval->cli, GPUSERVE_ERROR_PROTOCOL,
+            "the daemon's plan gives no shapes, which indexing needs; upgrade the daemon");
+    return OUTCOME_DONE;
+}
+
+static enum outcome find_count(const struct eval *eval, int64_t *out)
 {
     struct cli *cli = eval->cli;
-    struct error err;
-    if (expr_parse(eval->text, EXPR_SYNTAX_ARRAYS, &eval->expr, &err) != STATUS_OK)
-        return args_misused(&cli->args, "%s", err.detail);
-    STEP(bind_names(eval));
+    STEP(operands_upload(cli, eval->operands, eval->count));
+    gpuserve_job *job = NULL;
+    gpuserve_tensor *count = NULL;
+    enum outcome outcome = job_run(cli, eval->job.ops, &eval->job.params, &job);
+    if (outcome == OUTCOME_DONE)
+        outcome = cli_check(cli, gpuserve_job_output(cli->client, job, "result", &count));
+    if (outcome == OUTCOME_DONE &&
+        (gpuserve_tensor_dtype(count) != GPUSERVE_DTYPE_I64 || gpuserve_tensor_rank(count) != 0))
+        outcome = cli_fail(cli, GPUSERVE_ERROR_PROTOCOL, "the daemon's count is not one i64");
+    if (outcome == OUTCOME_DONE)
+        memcpy(out, gpuserve_tensor_data(count), sizeof *out);
+    gpuserve_tensor_close(count);
+    gpuserve_job_close(job);
+    return outcome;
+}
+
+/* Answers the job's questions until it has none. */
+static enum outcome write_job(struct eval *eval, const struct result *result)
+{
     struct eval_params params = {
         .text = eval->text,
         .expr = &eval->expr,
@@ -157,13 +202,38 @@ static enum outcome evaluate(struct eval *eval, struct result *result)
         .dtype = result->dtype,
         .out = result_name(result),
     };
-    if (eval_job_write(&params, &eval->job, &err) != STATUS_OK)
-        return args_misused(&cli->args, "%s", err.detail);
+    for (;; params.answer_count++) {
+        struct error err;
+        eval_job_free(&eval->job);
+        if (eval_job_write(&params, &eval->job, &err) != STATUS_OK)
+            return args_misused(&eval->cli->args, "%s", err.detail);
+        if (eval->job.question == QUESTION_NONE)
+            return OUTCOME_DONE;
 
-    if (!cli->args.values[OPTION_EVAL_EXPLAIN])
+        union eval_answer *answers =
+            realloc(eval->answers, (params.answer_count + 1) * sizeof *answers);
+        need_memory(answers);
+        params.answers = eval->answers = answers;
+        union eval_answer *answer = &answers[params.answer_count];
+        STEP(eval->job.question == QUESTION_TYPE ? find_type(eval, params.out, &answer->type)
+                                                 : find_count(eval, &answer->count));
+    }
+}
+
+static enum outcome evaluate(struct eval *eval, struct result *result)
+{
+    struct cli *cli = eval->cli;
+    struct error err;
+    if (expr_parse(eval->text, EXPR_SYNTAX_ARRAYS, &eval->expr, &err) != STATUS_OK)
+        return args_misused(&cli->args, "%s", err.detail);
+    STEP(bind_names(eval));
+
+    enum outcome outcome = write_job(eval, result);
+    if (outcome == OUTCOME_DONE && !cli->args.values[OPTION_EVAL_EXPLAIN])
         return result_compute(cli, result, eval->job.ops, &eval->job.params, eval->operands,
                               eval->count);
-    enum outcome outcome = explain(eval);
+    if (outcome == OUTCOME_DONE)
+        outcome = explain(eval);
     operands_free(cli, eval->operands, eval->count);
     return outcome;
 }
@@ -179,6 +249,7 @@ enum outcome cmd_eval(struct cli *cli)
     enum outcome outcome = evaluate(&eval, &result);
     eval_job_free(&eval.job);
     expr_free(&eval.expr);
+    free(eval.answers);
     free(eval.names);
     free(eval.operands);
     return outcome;

@@ -1,142 +1,330 @@
-/* The calls in an expression of gpuctl eval that are ops of their own. */
+/* The calls in an expression of gpuctl eval that are ops of their own. Each kind has a signature,
+ * and a function that takes the arguments in that order. */
 #include "cli/eval/calls.h"
 
-#include <math.h>
-#include <stdio.h>
+#include <inttypes.h>
 #include <string.h>
 
-static const struct eval_call calls[] = {
-    {"sum", "reduce", {"axis", "keepdims"}, true},
-    {"mean", "reduce", {"axis", "keepdims"}, true},
-    {"prod", "reduce", {"axis", "keepdims"}, true},
-    {"min", "reduce", {"axis", "keepdims"}, true},
-    {"max", "reduce", {"axis", "keepdims"}, true},
-    {"argmin", "reduce", {"axis", "keepdims"}, false},
-    {"argmax", "reduce", {"axis", "keepdims"}, false},
-    {"var", "reduce", {"axis", "keepdims", "ddof"}, true},
-    {"std", "reduce", {"axis", "keepdims", "ddof"}, true},
-    {"norm", "reduce", {"axis", "keepdims"}, true},
-    {"logsumexp", "reduce", {"axis", "keepdims"}, true},
-    {"any", "reduce", {"axis", "keepdims"}, false},
-    {"all", "reduce", {"axis", "keepdims"}, false},
-    {"softmax", "softmax", {"axis"}, false},
-    {"sort", "sort", {"axis", "descending"}, false},
-    {"top_k", "top_k", {"k", "largest"}, false},
-    {"transpose", "transpose", {"axes"}, false},
+#include "cli/eval/arguments.h"
+#include "cli/eval/index.h"
+#include "proto/text/name.h"
+
+struct call {
+    struct eval_writer *writer;
+    gpuserve_ops *ops;
+    size_t node;
+    const char *fn;
+    bool option; /* That of its row, or for a call with two results, whether it gives the second. */
+    struct eval_argument args[EVAL_MAX_PARAMETERS];
 };
 
-/* What each of a call's keywords is for, by its index. The k of top_k is read as one axis is. */
-enum { AXES, FLAG, DDOF, KEYWORD_COUNT };
+/* clang-format off */
+#define NEEDS(keyword, type) {#keyword, PARAMETER_##type, true}
+#define TAKES(keyword, type) {#keyword, PARAMETER_##type, false}
+#define SIGNATURE(name, positional, ...) \
+    static const struct eval_signature name = {positional, {__VA_ARGS__}}
+/* clang-format on */
 
-static enum status misused(const struct eval_call *call, unsigned column, const char *fault,
-                           struct error *err)
+static const char *result_of(struct call *call, const char *op)
 {
-    char usage[64];
-    int length = snprintf(usage, sizeof usage, "%s(x", call->name);
-    for (size_t i = 0; i < KEYWORD_COUNT && call->keywords[i]; i++)
-        length +=
-            snprintf(usage + length, sizeof usage - (size_t)length, ", %s=", call->keywords[i]);
-    return expr_error(err, STATUS_INVALID_ARGUMENT, column, "%s; the form is %s)", fault, usage);
+    return writer_result(call->writer, op, call->node, false).out;
 }
 
-enum status eval_call_find(const struct expr *expr, const struct expr_node *node,
-                           const struct eval_call **out, struct error *err)
+/* An op's two results, one of which is the call's. */
+struct outputs {
+    const char *out, *second;
+};
+
+static struct outputs outputs_of(struct call *call, const char *op, bool wants_second)
 {
-    const char *names[COUNT_OF(calls)];
-    for (size_t i = 0; i < COUNT_OF(calls); i++) {
-        names[i] = calls[i].name;
-        if (strcmp(node->name, names[i]) != 0)
-            continue;
-        *out = &calls[i];
-        if (node->arg_count == 0 || expr->nodes[node->args[0]].keyword)
-            return misused(*out, node->column, "the array comes first, with no keyword", err);
+    const char *wanted = result_of(call, op), *other = writer_temporary(call->writer);
+    return wants_second ? (struct outputs){other, wanted} : (struct outputs){wanted, other};
+}
+
+/* Without an axis, NumPy works along the flattened array. */
+static gpuserve_operand along_axis(struct call *call, const struct eval_argument *x,
+                                   const struct eval_argument *axis)
+{
+    return axis->given ? x->array : writer_flatten(call->writer, call->node, x->array);
+}
+
+SIGNATURE(reduction, 2, NEEDS(x, ARRAY), TAKES(axis, INTEGERS), TAKES(keepdims, FLAG));
+SIGNATURE(variance, 2, NEEDS(x, ARRAY), TAKES(axis, INTEGERS), TAKES(keepdims, FLAG),
+          TAKES(ddof, INTEGER));
+
+/* The option skips NaN. */
+static enum status write_reduce(struct call *call)
+{
+    const struct eval_argument *args = call->args;
+    bool gives_values = strncmp(call->fn, "arg", 3) != 0 && strcmp(call->fn, "any") != 0 &&
+                        strcmp(call->fn, "all") != 0;
+    struct eval_target target = writer_result(call->writer, "reduce", call->node, gives_values);
+    GPUSERVE_ADD(call->ops, reduce, .fn = call->fn, .x = args[0].array, .axis = args[1].integers,
+                 .keepdims = args[2].flag, .ddof = args[3].items[0], .skip_nan = call->option,
+                 .dtype = target.dtype, .out = target.out);
+    return STATUS_OK;
+}
+
+SIGNATURE(cumulative, 2, NEEDS(x, ARRAY), TAKES(axis, INTEGER), TAKES(exclusive, FLAG),
+          TAKES(reverse, FLAG));
+SIGNATURE(accumulation, 2, NEEDS(x, ARRAY), TAKES(axis, AXIS), TAKES(exclusive, FLAG),
+          TAKES(reverse, FLAG));
+
+/* With the option, the axis is 0 by default. */
+static enum status write_scan(struct call *call)
+{
+    const struct eval_argument *args = call->args;
+    gpuserve_operand x = call->option ? args[0].array : along_axis(call, &args[0], &args[1]);
+    struct eval_target target = writer_result(call->writer, "scan", call->node, true);
+    GPUSERVE_ADD(call->ops, scan, .fn = call->fn, .x = x, .axis = {1, args[1].items},
+                 .exclusive = args[2].flag, .reverse = args[3].flag, .dtype = target.dtype,
+                 .out = target.out);
+    return STATUS_OK;
+}
+
+SIGNATURE(softmax, 2, NEEDS(x, ARRAY), TAKES(axis, AXIS));
+
+/* The option takes the logarithm. */
+static enum status write_softmax(struct call *call)
+{
+    const struct eval_argument *args = call->args;
+    if (call->option)
+        GPUSERVE_ADD(call->ops, log_softmax, .x = args[0].array, .axis = args[1].integers,
+                     .out = result_of(call, "log_softmax"));
+    else
+        GPUSERVE_ADD(call->ops, softmax, .x = args[0].array, .axis = args[1].integers,
+                     .out = result_of(call, "softmax"));
+    return STATUS_OK;
+}
+
+SIGNATURE(norm, 3, NEEDS(x, ARRAY), TAKES(weight, ARRAY), TAKES(bias, ARRAY), TAKES(eps, NUMBER));
+
+/* The option subtracts the mean. */
+static enum status write_norm(struct call *call)
+{
+    const struct eval_argument *args = call->args;
+    if (call->option)
+        GPUSERVE_ADD(call->ops, layer_norm, .x = args[0].array, .weight = args[1].array,
+                     .bias = args[2].array, .eps = args[3].number,
+                     .out = result_of(call, "layer_norm"));
+    else
+        GPUSERVE_ADD(call->ops, rms_norm, .x = args[0].array, .weight = args[1].array,
+                     .bias = args[2].array, .eps = args[3].number,
+                     .out = result_of(call, "rms_norm"));
+    return STATUS_OK;
+}
+
+SIGNATURE(attention, 3, NEEDS(q, ARRAY), NEEDS(k, ARRAY), NEEDS(v, ARRAY), TAKES(mask, ARRAY),
+          TAKES(causal, FLAG), TAKES(scale, NUMBER), TAKES(length, ARRAY), TAKES(window, INTEGER));
+
+static enum status write_attention(struct call *call)
+{
+    const struct eval_argument *args = call->args;
+    if (args[7].given && args[7].items[0] == 0) /* The builder would leave it out. */
+        return expr_error(call->writer->err, STATUS_INVALID_ARGUMENT,
+                          call->writer->nodes[call->node].column,
+                          "window is 0, and must be 1 or more; leave it out to see every key");
+    GPUSERVE_ADD(call->ops, attention, .q = args[0].array, .k = args[1].array, .v = args[2].array,
+                 .mask = args[3].array, .causal = args[4].flag, .scale = args[5].number,
+                 .length = args[6].array, .window = args[7].items[0],
+                 .out = result_of(call, "attention"));
+    return STATUS_OK;
+}
+
+SIGNATURE(sort, 2, NEEDS(x, ARRAY), TAKES(axis, AXIS), TAKES(descending, FLAG));
+
+/* The option gives the indices. */
+static enum status write_sort(struct call *call)
+{
+    const struct eval_argument *args = call->args;
+    struct outputs outputs = outputs_of(call, "sort", call->option);
+    GPUSERVE_ADD(call->ops, sort, .x = args[0].array, .axis = args[1].integers,
+                 .descending = args[2].flag, .indices = call->option ? outputs.second : NULL,
+                 .out = outputs.out);
+    return STATUS_OK;
+}
+
+SIGNATURE(top_k, 2, NEEDS(x, ARRAY), NEEDS(k, INTEGER), TAKES(largest, FLAG));
+
+static enum status write_top_k(struct call *call)
+{
+    const struct eval_argument *args = call->args;
+    GPUSERVE_ADD(call->ops, top_k, .x = args[0].array, .k = args[1].items[0],
+                 .largest = args[2].given ? &args[2].flag : NULL, .out = result_of(call, "top_k"));
+    return STATUS_OK;
+}
+
+SIGNATURE(searchsorted, 3, NEEDS(a, ARRAY), NEEDS(v, ARRAY), TAKES(side, WORD));
+
+static enum status write_searchsorted(struct call *call)
+{
+    const struct eval_argument *args = call->args;
+    GPUSERVE_ADD(call->ops, searchsorted, .x = args[0].array, .values = args[1].array,
+                 .side = args[2].word, .out = result_of(call, "searchsorted"));
+    return STATUS_OK;
+}
+
+SIGNATURE(transpose, 2, NEEDS(x, ARRAY), TAKES(axes, INTEGERS));
+
+static enum status write_transpose(struct call *call)
+{
+    GPUSERVE_ADD(call->ops, transpose, .x = call->args[0].array, .axes = call->args[1].integers,
+                 .out = result_of(call, "transpose"));
+    return STATUS_OK;
+}
+
+SIGNATURE(reshape, 2, NEEDS(x, ARRAY), NEEDS(shape, INTEGERS));
+
+static enum status write_reshape(struct call *call)
+{
+    GPUSERVE_ADD(call->ops, reshape, .x = call->args[0].array, .shape = call->args[1].integers,
+                 .out = result_of(call, "reshape"));
+    return STATUS_OK;
+}
+
+SIGNATURE(take, 3, NEEDS(x, ARRAY), NEEDS(indices, ARRAY), TAKES(axis, INTEGER));
+
+static enum status write_take(struct call *call)
+{
+    const struct eval_argument *args = call->args;
+    gpuserve_operand x = along_axis(call, &args[0], &args[2]);
+    GPUSERVE_ADD(call->ops, gather, .x = x, .index = args[1].array, .axis = args[2].integers,
+                 .out = result_of(call, "gather"));
+    return STATUS_OK;
+}
+
+SIGNATURE(take_along, 3, NEEDS(x, ARRAY), NEEDS(indices, ARRAY), TAKES(axis, AXIS));
+
+static enum status write_take_along(struct call *call)
+{
+    const struct eval_argument *args = call->args;
+    int64_t axis = args[2].given ? args[2].items[0] : -1;
+    GPUSERVE_ADD(call->ops, gather, .x = args[0].array, .index = args[1].array, .axis = {1, &axis},
+                 .along = true, .out = result_of(call, "gather"));
+    return STATUS_OK;
+}
+
+SIGNATURE(put_along, 4, NEEDS(x, ARRAY), NEEDS(indices, ARRAY), NEEDS(values, ARRAY),
+          NEEDS(axis, AXIS));
+
+static enum status write_put_along(struct call *call)
+{
+    const struct eval_argument *args = call->args;
+    GPUSERVE_ADD(call->ops, scatter, .x = args[0].array, .index = args[1].array,
+                 .updates = args[2].array, .axis = args[3].integers, .along = true,
+                 .out = result_of(call, "scatter"));
+    return STATUS_OK;
+}
+
+SIGNATURE(compress, 3, NEEDS(condition, ARRAY), NEEDS(x, ARRAY), TAKES(axis, INTEGER));
+
+static enum status write_compress(struct call *call)
+{
+    const struct eval_argument *args = call->args;
+    gpuserve_operand x = along_axis(call, &args[1], &args[2]);
+    struct array_type type;
+    TRY(writer_ask_type(call->writer, x, &type));
+    int64_t axis = args[2].items[0], rank = type.shape.rank;
+    if (axis < -rank || axis >= rank)
+        return expr_error(call->writer->err, STATUS_INVALID_ARGUMENT,
+                          call->writer->nodes[call->node].column,
+                          "axis %" PRId64 " is out of range for x, which is %s", axis,
+                          shape_text(&type.shape).chars);
+    const struct eval_selection selection = {
+        x, args[0].array, (unsigned)(axis < 0 ? axis + rank : axis), .is_result = true};
+    return eval_select(call->writer, call->node, &selection, &x);
+}
+
+static const struct function_row {
+    const char *name;
+    const struct eval_signature *signature;
+    enum status (*write)(struct call *call);
+    const char *fn;         /* The op's field of that name. */
+    bool option;            /* Its function says what this means. */
+    const char *results[2]; /* What they are, if there are two. */
+} functions[] = {
+    {"sum", &reduction, write_reduce, .fn = "sum"},
+    {"mean", &reduction, write_reduce, .fn = "mean"},
+    {"prod", &reduction, write_reduce, .fn = "prod"},
+    {"min", &reduction, write_reduce, .fn = "min"},
+    {"max", &reduction, write_reduce, .fn = "max"},
+    {"argmin", &reduction, write_reduce, .fn = "argmin"},
+    {"argmax", &reduction, write_reduce, .fn = "argmax"},
+    {"var", &variance, write_reduce, .fn = "var"},
+    {"std", &variance, write_reduce, .fn = "std"},
+    {"norm", &reduction, write_reduce, .fn = "norm"},
+    {"logsumexp", &reduction, write_reduce, .fn = "logsumexp"},
+    {"any", &reduction, write_reduce, .fn = "any"},
+    {"all", &reduction, write_reduce, .fn = "all"},
+    {"nansum", &reduction, write_reduce, .fn = "sum", .option = true},
+    {"nanmean", &reduction, write_reduce, .fn = "mean", .option = true},
+    {"nanprod", &reduction, write_reduce, .fn = "prod", .option = true},
+    {"nanmin", &reduction, write_reduce, .fn = "min", .option = true},
+    {"nanmax", &reduction, write_reduce, .fn = "max", .option = true},
+    {"nanargmin", &reduction, write_reduce, .fn = "argmin", .option = true},
+    {"nanargmax", &reduction, write_reduce, .fn = "argmax", .option = true},
+    {"nanvar", &variance, write_reduce, .fn = "var", .option = true},
+    {"nanstd", &variance, write_reduce, .fn = "std", .option = true},
+    {"nannorm", &reduction, write_reduce, .fn = "norm", .option = true},
+    {"nanlogsumexp", &reduction, write_reduce, .fn = "logsumexp", .option = true},
+    {"cumsum", &cumulative, write_scan, .fn = "sum"},
+    {"cumprod", &cumulative, write_scan, .fn = "prod"},
+    {"minimum.accumulate", &accumulation, write_scan, .fn = "min", .option = true},
+    {"maximum.accumulate", &accumulation, write_scan, .fn = "max", .option = true},
+    {"logaddexp.accumulate", &accumulation, write_scan, .fn = "logsumexp", .option = true},
+    {"softmax", &softmax, .write = write_softmax},
+    {"log_softmax", &softmax, write_softmax, .option = true},
+    {"rms_norm", &norm, .write = write_norm},
+    {"layer_norm", &norm, write_norm, .option = true},
+    {"attention", &attention, .write = write_attention},
+    {"sort", &sort, .write = write_sort},
+    {"argsort", &sort, write_sort, .option = true},
+    {"top_k", &top_k, .write = write_top_k},
+    {"searchsorted", &searchsorted, .write = write_searchsorted},
+    {"transpose", &transpose, .write = write_transpose},
+    {"reshape", &reshape, .write = write_reshape},
+    {"take", &take, .write = write_take},
+    {"take_along_axis", &take_along, .write = write_take_along},
+    {"put_along_axis", &put_along, .write = write_put_along},
+    {"compress", &compress, .write = write_compress},
+};
+
+/* The index's number comes right after the call, and then the index itself. */
+static enum status choose_result(struct call *call, const struct function_row *function)
+{
+    const struct expr_node *node = &call->writer->nodes[call->node];
+    int64_t which = -1;
+    if (call->node + 2 < call->writer->params->expr->count && node[2].kind == EXPR_INDEX &&
+        node[2].args[0] == call->node && node_read_integer(&node[1], &which) &&
+        (which == 0 || which == 1)) {
+        call->node += 2;
+        call->option = which == 1;
         return STATUS_OK;
     }
-    return expr_unknown_function(node, names, COUNT_OF(names), err);
+    return expr_error(call->writer->err, STATUS_INVALID_ARGUMENT, node->column,
+                      "%s has two results; write %s(x)[0] for %s, or %s(x)[1] for %s",
+                      function->name, function->name, function->results[0], function->name,
+                      function->results[1]);
 }
 
-/* Takes 2.0 for 2, as the daemon does. */
-static bool read_integer(const struct expr_node *node, int64_t *out)
+enum status eval_call_write(struct eval_writer *writer, size_t *node)
 {
-    const struct number *number = &node->number;
-    bool is_whole_real = number->dtype == DTYPE_F64 && fabs(number->value.f64) < 0x1p53 &&
-                         number->value.f64 == trunc(number->value.f64);
-    *out = is_whole_real ? (int64_t)number->value.f64 : number->value.i64;
-    return is_whole_real || number->dtype == DTYPE_I64;
-}
+    static const char prefix[] = "linalg.";
+    const struct expr_node *written = &writer->nodes[*node];
+    const char *name =
+        written->name + (strncmp(written->name, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0);
+    const char *names[COUNT_OF(functions)];
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        names[i] = functions[i].name;
+    size_t index = name_index(name, names, COUNT_OF(names));
+    if (index >= COUNT_OF(names))
+        return expr_unknown_function(written, names, COUNT_OF(names), writer->err);
 
-static bool read_axes(const struct expr *expr, const struct expr_node *node,
-                      int64_t items[EXPR_MAX_ARGS], gpuserve_integers *out)
-{
-    bool is_list = node->kind == EXPR_LIST;
-    *out = (gpuserve_integers){is_list ? node->arg_count : 1, items};
-    for (size_t i = 0; i < out->count; i++)
-        if (!read_integer(is_list ? &expr->nodes[node->args[i]] : node, &items[i]))
-            return false;
-    return true;
-}
-
-/* Gives each keyword its argument, or NULL if that is left out or None. */
-static enum status match_arguments(const struct eval_call *call, const struct expr *expr,
-                                   const struct expr_node *node,
-                                   const struct expr_node *out[KEYWORD_COUNT], struct error *err)
-{
-    bool given[KEYWORD_COUNT] = {false};
-    for (unsigned position = 1; position < node->arg_count; position++) {
-        const struct expr_node *arg = &expr->nodes[node->args[position]];
-        size_t index = !arg->keyword && position == 1 ? 0 : KEYWORD_COUNT;
-        for (size_t i = 0; arg->keyword && i < KEYWORD_COUNT && call->keywords[i]; i++)
-            index = strcmp(arg->keyword, call->keywords[i]) == 0 ? i : index;
-        if (index == KEYWORD_COUNT)
-            return misused(call, arg->column,
-                           arg->keyword ? "unknown keyword" : "this argument needs a keyword", err);
-        if (given[index])
-            return misused(call, arg->column, "this argument was already given", err);
-        given[index] = true;
-        out[index] = arg->kind == EXPR_NAME && strcmp(arg->name, "None") == 0 ? NULL : arg;
-        /* In NumPy that means all axes at once, which these two do not take. */
-        bool has_one_axis = strcmp(call->op, "sort") == 0 || strcmp(call->op, "softmax") == 0;
-        if (has_one_axis && index == AXES && !out[index])
-            return misused(call, arg->column, "axis must be an integer, not None", err);
-    }
-    return STATUS_OK;
-}
-
-enum status eval_call_add(const struct eval_call *call, const struct expr *expr,
-                          const struct expr_node *node, gpuserve_operand x,
-                          struct eval_target target, gpuserve_ops *ops, struct error *err)
-{
-    const struct expr_node *args[KEYWORD_COUNT] = {0};
-    TRY(match_arguments(call, expr, node, args, err));
-    int64_t items[EXPR_MAX_ARGS], ddof = 0;
-    gpuserve_integers axes = {0};
-    bool has_axes = args[AXES] && read_axes(expr, args[AXES], items, &axes);
-    bool is_top_k = strcmp(call->op, "top_k") == 0;
-    if (is_top_k && (!has_axes || args[AXES]->kind == EXPR_LIST))
-        return misused(call, node->column, "k must be written out, as an integer", err);
-    if (args[AXES] && !has_axes)
-        return expr_error(err, STATUS_INVALID_ARGUMENT, args[AXES]->column,
-                          "%s must be written out: an integer, a list of them, or None",
-                          call->keywords[AXES]);
-    if (args[FLAG] && args[FLAG]->number.dtype != DTYPE_BOOL)
-        return expr_error(err, STATUS_INVALID_ARGUMENT, args[FLAG]->column,
-                          "%s must be written out: True or False", call->keywords[FLAG]);
-    if (args[DDOF] && !read_integer(args[DDOF], &ddof))
-        return expr_error(err, STATUS_INVALID_ARGUMENT, args[DDOF]->column,
-                          "ddof must be written out, as an integer");
-
-    bool flag = args[FLAG] && args[FLAG]->number.value.boolean;
-    if (is_top_k)
-        GPUSERVE_ADD(ops, top_k, .x = x, .k = items[0], .largest = args[FLAG] ? &flag : NULL,
-                     .out = target.out);
-    else if (strcmp(call->op, "sort") == 0)
-        GPUSERVE_ADD(ops, sort, .x = x, .axis = axes, .descending = flag, .out = target.out);
-    else if (strcmp(call->op, "softmax") == 0)
-        GPUSERVE_ADD(ops, softmax, .x = x, .axis = axes, .out = target.out);
-    else if (strcmp(call->op, "transpose") == 0)
-        GPUSERVE_ADD(ops, transpose, .x = x, .axes = axes, .out = target.out);
-    else
-        GPUSERVE_ADD(ops, reduce, .fn = call->name, .x = x, .axis = axes, .ddof = ddof,
-                     .keepdims = flag, .dtype = target.dtype, .out = target.out);
-    return STATUS_OK;
+    const struct function_row *function = &functions[index];
+    struct call call = {writer, writer->job->ops, *node, function->fn, .option = function->option};
+    TRY(eval_arguments_read(writer, written, function->signature, call.args));
+    if (function->results[0])
+        TRY(choose_result(&call, function));
+    *node = call.node;
+    return function->write(&call);
 }

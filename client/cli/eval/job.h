@@ -1,8 +1,23 @@
-/* Turns the expression of gpuctl eval into a job. It does no I/O. */
+/* Turns the expression of gpuctl eval into a job. It does no I/O.
+ *
+ * The ops for an index depend on shapes, and on how many elements a mask chooses, which only the
+ * daemon knows. So the job may be a *question* instead. The caller then adds the daemon's answer to
+ * the params, and writes the job again. */
 #pragma once
 
 #include "cli/jobs/operand.h"
 #include "proto/expr/expr.h"
+
+enum eval_question {
+    QUESTION_NONE,
+    QUESTION_TYPE,  /* Explain the job, for the type of the buffer `out`. */
+    QUESTION_COUNT, /* Run the job, for its result, which is one i64. */
+};
+
+union eval_answer {
+    struct array_type type;
+    int64_t count;
+};
 
 struct eval_params {
     const char *text;
@@ -13,6 +28,8 @@ struct eval_params {
     size_t count;
     gpuserve_dtype dtype; /* May be GPUSERVE_DTYPE_NONE. */
     const char *out;
+    const union eval_answer *answers; /* To the questions so far, in order. */
+    size_t answer_count;
 };
 
 /* An op of the job and the part of the expression that it computes, to show to the user. */
@@ -27,6 +44,7 @@ struct eval_job {
     gpuserve_job_params params;
     struct eval_op *origins; /* One for each op. */
     size_t op_count;
+    enum eval_question question;
 };
 
 /* The caller frees *job, even on failure. */

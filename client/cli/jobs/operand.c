@@ -89,7 +89,7 @@ static enum outcome upload(const struct cli *cli, struct operand *operand)
 enum outcome operands_upload(const struct cli *cli, struct operand *operands, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (operands[i].kind == OPERAND_FILE)
+        if (operands[i].kind == OPERAND_FILE && operands[i].upload.state != SCRATCH_MADE)
             STEP(upload(cli, &operands[i]));
     return OUTCOME_DONE;
 }

@@ -25,7 +25,8 @@ MUST_USE enum outcome operand_parse(const struct args *args, const char *word,
 /* Gives the operand in the form that the op builders take, which borrows from it. */
 gpuserve_operand operand_value(const struct operand *operand);
 
-/* Uploads those that are files. Call operands_free afterwards, even on failure. */
+/* Uploads those that are files, unless that has been done. Call operands_free afterwards, even on
+ * failure. */
 MUST_USE enum outcome operands_upload(const struct cli *cli, struct operand *operands,
                                       size_t count);
 void operands_free(struct cli *cli, const struct operand *operands, size_t count);

@@ -52,11 +52,15 @@ enum outcome result_compute(struct cli *cli, struct result *result, const gpuser
                             size_t count)
 {
     struct output output;
-    STEP(output_open(cli, result->path, &output));
+    enum outcome outcome = output_open(cli, result->path, &output);
+    if (outcome != OUTCOME_DONE) {
+        operands_free(cli, operands, count); /* The caller may have uploaded them. */
+        return outcome;
+    }
     bool stdout_is_free = output.file != stdout || (result->kept && !result->path);
 
     gpuserve_job *job = NULL;
-    enum outcome outcome = operands_upload(cli, operands, count);
+    outcome = operands_upload(cli, operands, count);
     if (outcome == OUTCOME_DONE)
         outcome = run(cli, result, ops, params, &job);
     if (outcome == OUTCOME_DONE)

@@ -1,4 +1,5 @@
-/* A plan's document: its steps, the ops that each one does, and the memory that it needs. */
+/* A plan's document: its steps, the ops that each one does, and the buffers and memory that it
+ * needs. */
 #include "api/json/print.h"
 
 #include "proto/json/writer.h"
@@ -28,6 +29,16 @@ void plan_print(struct text *out, const struct plan *plan)
     }
     json_write_array_end(out);
     json_write_count(out, "dispatches", dispatches);
+
+    json_write_object(out, "buffers");
+    for (size_t i = 0; i < plan->outputs.count; i++) {
+        const struct plan_output *output = &plan->outputs.items[i];
+        json_write_object(out, output->name);
+        json_write_string(out, "dtype", dtype_name(output->type.dtype));
+        json_write_shape(out, "shape", &output->type.shape);
+        json_write_object_end(out);
+    }
+    json_write_object_end(out);
 
     json_write_object(out, "memory");
     json_write_count(out, "outputs_bytes", plan_output_bytes(plan));

@@ -22,6 +22,7 @@ static void add_arithmetic(gpuserve_ops *ops)
     GPUSERVE_ADD(ops, reduce, .fn = "max", .x.name = "x", .axis = GPUSERVE_INTEGERS(0),
                  .keepdims = true, .indices = "where", .out = "reduce");
     GPUSERVE_ADD(ops, softmax, .x.name = "x", .out = "softmax");
+    GPUSERVE_ADD(ops, log_softmax, .x.name = "x", .out = "log_softmax");
     GPUSERVE_ADD(ops, layer_norm, .x.name = "x", .eps = GPUSERVE_REAL(1.5), .out = "layer_norm");
     GPUSERVE_ADD(ops, rms_norm, .x.name = "x", .eps = GPUSERVE_INTEGER(0), .out = "rms_norm");
     GPUSERVE_ADD(ops, reshape, .x.name = "x", .shape = GPUSERVE_INTEGERS(1, 2, 3), .out = "_head");

@@ -16,13 +16,18 @@ static void write_node(const struct expr_node *node, const struct text *earlier,
 {
     if (node->keyword)
         text_printf(out, "%s=", node->keyword);
+    static const char *const heads[] = {[EXPR_MATMUL] = "@",
+                                        [EXPR_LIST] = "list",
+                                        [EXPR_INDEX] = "index",
+                                        [EXPR_SLICE] = "slice",
+                                        [EXPR_ELLIPSIS] = "..."};
     const char *head = node->name;
     if (node->kind == EXPR_NUMBER) {
         text_printf(out, "%s%s", element_text(node->number.dtype, &node->number.value).chars,
                     node->number.dtype == DTYPE_F64 ? "f" : "");
         return;
     }
-    if (node->kind == EXPR_NAME) {
+    if (node->kind == EXPR_NAME || node->kind == EXPR_WORD) {
         text_append(out, node->name);
         return;
     }
@@ -31,7 +36,7 @@ static void write_node(const struct expr_node *node, const struct text *earlier,
     else if (node->kind == EXPR_CAST)
         head = dtype_name(node->dtype);
     else if (node->kind != EXPR_CALL)
-        head = node->kind == EXPR_MATMUL ? "@" : "list";
+        head = heads[node->kind];
     text_printf(out, "(%s%s", head, node->kind == EXPR_CALL ? ":" : "");
     for (unsigned i = 0; i < node->arg_count; i++)
         text_printf(out, " %s", earlier[node->args[i]].chars);
@@ -230,12 +235,19 @@ TEST(the_array_syntax_has_products_calls_and_lists)
         {"f([1], (2,), [], (3))", "(f: (list 1) (list 2) (list) 3)"},
         {"max(a) + min(a, axis=1) + max(a, 0)", "(+ (+ (max: a) (min: a axis=1)) (max a 0))"},
         {"-w.0.T.T ** 2", "(- (pow (transpose: (transpose: w.0)) 2))"},
+        {"-a.T[1, ...,][b].T ** 2",
+         "(- (pow (transpose: (index (index (transpose: a) 1 (...)) b)) 2))"},
+        {"a[:, 1:, :-2, ::3]", "(index a (slice) (slice start=1) (slice stop=-2) (slice step=3))"},
+        {"f(side='left')", "(f: side=left)"},
         {"(a @ b).T + a.Top", "(+ (transpose: (@ a b)) a.Top)"},
     };
     check_trees(EXPR_SYNTAX_ARRAYS, examples, COUNT_OF(examples));
 
     static const struct example errors[] = {
         {"and.T", "column 1: expected a name, a number or \"(\", not \"and\""},
+        {"a[]", "column 3: expected a name"},
+        {"a[1:2:3:4]", "column 8: expected \",\" or \"]\""},
+        {"f('left)", "column 8: expected the closing quote"},
         {"(a).sum()", "column 5: expected \"T\""},
         {"[1, 2", "column 6: expected \",\" or \"]\", but the expression ends"},
         {"sin(a, axis=0)", "gives, and has no \"axis=\""},
@@ -332,9 +344,9 @@ TEST(a_flat_expression_is_limited_only_by_size)
 TEST(any_run_of_tokens_gives_a_sound_tree_or_a_column)
 {
     static const char *const tokens[] = {
-        "a",  "b.T", ".T", "0", "1", "-1", "2.5",  "127", "(-2**126*2)", "(",  ")",
-        "[",  "]",   ",",  "+", "-", "*",  "/",    "//",  "%",           "**", "<<",
-        ">>", "<",   "==", "&", "~", "@",  "max(", "f(",  "k=",          " ",  "\xff",
+        "a", "b.T", ".T",   "0",  "1",  "-1", "2.5",  "127", "(-2**126*2)", "(",  ")", "[",  "]",
+        ",", "+",   "-",    "*",  "/",  "//", "%",    "**",  "<<",          ">>", "<", "==", "&",
+        "~", "@",   "max(", "f(", "k=", " ",  "\xff", ":",   "...",         "a[", "'",
     };
     uint64_t seed = 1;
     unsigned parsed = 0;
