@@ -19,6 +19,10 @@ enum status call_convert(const struct parameter *parameter, const struct operand
                          "object or the name of a buffer",
                          parameter->name, operand->name);
     }
+    if (parameter->output)
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "the argument \"%s\" is an output; give the name of the buffer to write",
+                         parameter->name);
     if (operand->kind == OPERAND_TENSOR)
         return STATUS_OK;
     const struct array_type type = {parameter->dtype, operand->tensor.type.shape};

@@ -39,6 +39,7 @@ WHO_GETS_IN = {
     "DELETE /v1/buffers/{name}": WRITERS,
     "GET /v1/buffers/{name}/info": READERS,
     "GET /v1/buffers": READERS,
+    "POST /v1/holds/{name}": WRITERS,
     "PUT /v1/kernels/{name}": {"author"},
     "GET /v1/kernels/{name}": READERS,
     "DELETE /v1/kernels/{name}": WRITERS,

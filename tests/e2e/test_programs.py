@@ -140,6 +140,19 @@ def test_writing_a_parameter_changes_only_a_buffer_that_it_names(client):
     assert client.run(call("add", a="a", b="a")) == {"a": 2, "b": 2}
 
 
+def test_an_output_names_a_buffer_that_need_not_exist(client):
+    params = {"x": {"shape": ["n"]}, "y": {"output": True}}
+    put_program(client, "p", one_op(params, op="map", expr="x + 1", out="y"))
+    for x in [1, 2], [3, 4, 5]:
+        client.run(call("p", x=x, y="kept"))
+        assert client.get("kept").tolist() == [value + 1 for value in x]
+    client.run(call("p", x="kept", y="kept"))
+    assert client.get("kept").tolist() == [5, 6, 7]
+    client.refused(call("p", x=[1], y=2), "invalid_argument", '"y"', "output")
+    typed = one_op({"y": {"output": True, "dtype": "f32"}}, op="fill", shape=[1], out="y")
+    assert try_put(client, "p", typed).problem("bad_request")["pointer"] == "/params/y"
+
+
 def test_buffers_are_bound_at_each_call(client):
     put_program(client, "p", one_op({"k": {}}, op="map", expr="w * k"))
     client.refused(call("p", k=1), "not_found", '"w"')

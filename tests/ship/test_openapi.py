@@ -223,8 +223,9 @@ def test_the_document_is_valid_and_fits_every_route(start_daemon):
         visit(tour)
     explain_the_manuals_jobs(tour)
     assert tour.faults() == ""
-    # One has no end, and the other depends on how soon the device stops.
-    assert tour.unseen_successes() == {"GET /v1/events 200", "DELETE /v1/jobs/{id} 202"}
+    # Two have no end, and the other depends on how soon the device stops.
+    endless = {"GET /v1/events 200", "POST /v1/holds/{name} 200"}
+    assert tour.unseen_successes() == {*endless, "DELETE /v1/jobs/{id} 202"}
 
 
 def aim(document, client):
@@ -254,7 +255,7 @@ def test_schemathesis_finds_nothing(start_daemon, tmp_path, pytestconfig):
         "seed": pytestconfig.option.seed,
         "max-examples": pytestconfig.option.requests,
         "phases": "fuzzing",
-        "exclude-operation-id": "get_events",
+        "exclude-operation-id-regex": "^(get_events|hold_group)$",
         "request-timeout": PATIENCE,
         "suppress-health-check": "all",
     }

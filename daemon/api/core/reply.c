@@ -52,3 +52,11 @@ void reply_problem(struct reply *reply, const struct error *err)
     if (status == HTTP_TOO_MANY_REQUESTS || status == HTTP_SERVICE_UNAVAILABLE)
         reply_header(reply, "Retry-After", "1");
 }
+
+void reply_event_stream(struct reply *reply)
+{
+    reply->status = HTTP_OK;
+    reply->stream_length = LENGTH_UNKNOWN;
+    reply_header(reply, "Content-Type", "text/event-stream");
+    reply_header(reply, "Cache-Control", "no-store");
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/core/api.h"
+#include "base/system/clock.h"
 
 enum {
     HTTP_OK = 200,
@@ -28,3 +29,9 @@ void reply_json(struct reply *reply, unsigned status);
 /* Replaces the body with a problem document (RFC 9457). Other headers than Content-Type stay.
  * The error must outlast the reply. */
 void reply_problem(struct reply *reply, const struct error *err);
+
+/* Makes it an endless stream of server-sent events. The handler must send something at each
+ * heartbeat, which keeps proxies from closing a quiet stream and finds a client that has vanished.
+ */
+void reply_event_stream(struct reply *reply);
+#define REPLY_HEARTBEAT_NS (15 * NS_PER_SECOND)

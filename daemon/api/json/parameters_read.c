@@ -32,13 +32,20 @@ static enum status read_shape(const struct reader *reader, const json_t *value,
 static enum status read_parameter(const struct reader *reader, const json_t *value,
                                   struct parameter *out, struct error *err)
 {
-    static const char *const keys[] = {"dtype", "shape", "default"};
+    static const char *const keys[] = {"dtype", "shape", "default", "output"};
     if (!json_is_object(value))
         return field_refuse(value, "an object such as {\"dtype\":\"f32\",\"shape\":[\"n\",3]}",
                             err);
     TRY(json_keys_check(value, keys, COUNT_OF(keys), err));
     const json_t *dtype = field_get(value, "dtype"), *shape = field_get(value, "shape");
     const json_t *fallback = field_get(value, "default");
+    const json_t *output = field_get(value, "output");
+    if (output)
+        TRY(field_within(field_read_flag(reader, output, &out->output, err), "output", err));
+    if (out->output && (dtype || shape))
+        return error_set(err, STATUS_BAD_REQUEST,
+                         "an output gets its dtype and shape from the op that writes it; leave "
+                         "them out");
     out->dtype = DTYPE_F32;
     if (dtype)
         TRY(field_within(field_read_dtype(reader, dtype, &out->dtype, err), "dtype", err));

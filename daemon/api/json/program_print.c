@@ -16,6 +16,8 @@ static void write_parameter(struct text *out, const struct parameter *parameter)
             json_write_integer(out, NULL, shape->items[i]);
     }
     json_write_array_end(out);
+    if (parameter->output)
+        json_write_bool(out, "output", true);
     json_write_bool(out, "required", !parameter->fallback);
     json_write_object_end(out);
 }

@@ -8,6 +8,8 @@
 #include "base/async/timer.h"
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
+#include "base/system/numeric.h"
+#include "engine/buffers/group.h"
 #include "proto/text/name.h"
 
 /* These bound the search for a "did you mean" hint, during which no name can change. */
@@ -18,6 +20,7 @@ struct store_entry {
     struct store *store;
     struct namespace *space; /* Each entry has a reference. */
     struct timer expiry;     /* Zeroed until it is needed. */
+    struct group *group;     /* Set with the timer, if the name has one. */
     struct tree_node node;
     char name[];
 };
@@ -42,6 +45,7 @@ struct store_entry *store_find_entry(const struct store *store, const char *name
 static void free_entry(struct store_entry *entry)
 {
     timer_free(&entry->expiry);
+    group_release(entry->group);
     version_release(entry->version);
     namespace_release(entry->space);
     free(entry);
@@ -175,7 +179,8 @@ static void expire(struct timer *timer)
     const struct version *version = entry->version;
     if (!version->ttl_ns)
         return;
-    uint64_t unused_ns = version->refcount > 1 ? 0 : clock_ns() - version->used_ns;
+    uint64_t used_ns = max_u64(version->used_ns, group_held_ns(entry->group));
+    uint64_t unused_ns = version->refcount > 1 ? 0 : clock_ns() - used_ns;
     struct store *store = entry->store;
     if (unused_ns < version->ttl_ns)
         timer_set(timer, version->ttl_ns - unused_ns);
@@ -194,8 +199,10 @@ static void watch_ttl(struct store_entry *entry)
     if (!version->ttl_ns)
         return;
     version->used_ns = clock_ns();
-    if (!entry->expiry.fire)
+    if (!entry->expiry.fire) {
         timer_init(&entry->expiry, entry->store->loop, expire);
+        entry->group = group_of_buffer(entry->space, entry->name);
+    }
     timer_clear(&entry->expiry);
     timer_set(&entry->expiry, version->ttl_ns);
 }

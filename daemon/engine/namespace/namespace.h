@@ -22,6 +22,8 @@ struct namespace
     size_t buffer_count;
     uint64_t edition;
 
+    struct table groups; /* Owned by buffers/group.c. */
+
     /* Owned by registry/registry.c. The trees are guarded by the set's lock. */
     struct tree items[ITEM_KIND_COUNT];
     uint64_t item_bytes;

@@ -142,6 +142,7 @@ struct parameter {
     enum dtype dtype;
     struct integers shape;
     const struct operand *fallback; /* Its default, or NULL. */
+    bool output; /* It has no type, and its argument names a buffer that need not exist. */
 };
 
 /* The work of a job. Only a stored program has parameters and a batch symbol. */

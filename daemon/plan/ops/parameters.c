@@ -77,6 +77,16 @@ static enum status match_type(struct checker *checker, const struct parameter *p
     return STATUS_OK;
 }
 
+/* A program that is checked with no call has no buffer for it, and writes a temporary instead. */
+static void bind_output(struct checker *checker, const struct parameter *parameter,
+                        const struct call_arg *arg)
+{
+    const struct name unnamed = {.text = parameter->name, .temporary = true};
+    struct name *name = arg->buffer ? checker_stored_name(checker, arg->buffer)
+                                    : arena_copy(checker->graph->arena, &unnamed, sizeof unnamed);
+    table_insert(&checker->parameters, parameter->name, strlen(parameter->name), name);
+}
+
 static enum status bind_parameter(struct checker *checker, uint32_t index, struct error *err)
 {
     const struct parameter *parameter = &checker->params->program->parameters[index];
@@ -103,7 +113,9 @@ enum status checker_bind_parameters(struct checker *checker, struct error *err)
 {
     const struct program *program = checker->params->program;
     for (uint32_t i = 0; i < program->parameter_count; i++)
-        if (bind_parameter(checker, i, err) != STATUS_OK)
+        if (program->parameters[i].output)
+            bind_output(checker, &program->parameters[i], &checker->params->args[i]);
+        else if (bind_parameter(checker, i, err) != STATUS_OK)
             return error_within(err, "/args/%s", program->parameters[i].name);
     return STATUS_OK;
 }

@@ -5,11 +5,7 @@
 #include "api/core/request.h"
 #include "api/json/job_print.h"
 #include "base/system/alloc.h"
-#include "base/system/clock.h"
 #include "base/system/numeric.h"
-
-/* Comments keep proxies from closing a quiet stream, and find a client that has vanished. */
-#define HEARTBEAT_NS (15 * NS_PER_SECOND)
 
 /* Enough for the largest batch to end at once. A client that falls further behind is cut off. */
 #define BACKLOG_MAX_BYTES (8 * MIB)
@@ -63,7 +59,7 @@ static void on_heartbeat(struct timer *timer)
     if (events->backlog.length == 0)
         text_append(&events->backlog, ":\n\n");
     wake(events);
-    timer_set(timer, HEARTBEAT_NS);
+    timer_set(timer, REPLY_HEARTBEAT_NS);
 }
 
 static enum status answer_events(struct request *request, struct error *err)
@@ -75,11 +71,7 @@ static enum status answer_events(struct request *request, struct error *err)
     job_watch(engine_jobs(request->engine), request->namespace, &events->watcher);
     timer_init(&events->heartbeat, engine_loop(request->engine), on_heartbeat);
     on_heartbeat(&events->heartbeat);
-
-    request->reply.status = HTTP_OK;
-    request->reply.stream_length = LENGTH_UNKNOWN;
-    reply_header(&request->reply, "Content-Type", "text/event-stream");
-    reply_header(&request->reply, "Cache-Control", "no-store");
+    reply_event_stream(&request->reply);
     return STATUS_OK;
 }
 
