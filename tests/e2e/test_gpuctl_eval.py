@@ -49,6 +49,7 @@ NUMPY = {
     **vars(np),
     "put_along_axis": put_along_axis,
     "attention": attention,
+    "solve_triangular": lambda a, b, lower: np.linalg.solve(np.tril(a) if lower else np.triu(a), b),
     "rms_norm": rms_norm,
     "layer_norm": lambda x, eps: rms_norm(x - x.mean(-1, keepdims=True), 1, eps),
     "log_softmax": lambda x, axis: np.log(softmax(x, axis)),
@@ -124,6 +125,27 @@ def test_indexing(gpuctl, client, expression):
     expected = eval(expression, NUMPY, {"x": x, "i": i})
     np.testing.assert_array_equal(evaluate(gpuctl, expression), expected, strict=True)
     assert client.names() == ["i", "x"]
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "linalg.solve(m, m.T) + solve_triangular(m, m.T, lower=True)",
+        "linalg.cholesky(m @ m.T) + abs(linalg.qr(m)[1]) * linalg.slogdet(m)[0]",
+        "abs(linalg.qr(m)[0]) + linalg.slogdet(m)[1]",
+    ],
+    ids=["solve", "factors", "others"],
+)
+def test_linear_algebra(gpuctl, client, expression):
+    m = np.float32([[4, 1, -2], [3, -5, 1], [0, 2, 6]])
+    client.put("m", m)
+    expected = eval(expression, NUMPY, {"m": m})
+    np.testing.assert_allclose(evaluate(gpuctl, expression), expected, rtol=1e-5, atol=1e-5)
+
+
+def test_a_second_result_can_be_the_jobs(gpuctl):
+    assert evaluate(gpuctl, "slogdet([[0, 2], [3, 0]])[0]") == -1
+    assert evaluate(gpuctl, "argsort([3, 1, 2])").tolist() == [1, 2, 0]
 
 
 def test_a_mask_of_standard_input_reads_it_once(gpuctl, client):
@@ -301,6 +323,8 @@ def test_the_daemons_refusal_has_the_users_column_and_leaves_nothing(
         (["searchsorted(a, a, side=left)"], "as a word in quotes"),
         (["a + 'b'"], "column 5: a word in quotes can only give an option"),
         (["attention(a, a, a, window=0)"], "must be 1 or more"),
+        (["qr(a) @ b"], "write qr(x)[0] for Q, or qr(x)[1] for R"),
+        (["slogdet(a)[2]"], "slogdet has two results"),
         (["a[::0]"], "column 5: a slice's step must be positive or negative"),
         (["a[:n]"], "a slice's stop must be written out"),
         (["a[0.5]"], "must be an integer"),

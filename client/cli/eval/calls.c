@@ -235,6 +235,44 @@ static enum status write_compress(struct call *call)
     return eval_select(call->writer, call->node, &selection, &x);
 }
 
+SIGNATURE(matrix, 1, NEEDS(x, ARRAY));
+
+static enum status write_cholesky(struct call *call)
+{
+    GPUSERVE_ADD(call->ops, cholesky, .x = call->args[0].array, .out = result_of(call, "cholesky"));
+    return STATUS_OK;
+}
+
+static enum status write_qr(struct call *call)
+{
+    struct outputs outputs = outputs_of(call, "qr", call->option);
+    GPUSERVE_ADD(call->ops, qr, .x = call->args[0].array, .r = call->option ? outputs.second : NULL,
+                 .out = outputs.out);
+    return STATUS_OK;
+}
+
+/* NumPy gives the sign first, and the op gives it second. */
+static enum status write_slogdet(struct call *call)
+{
+    struct outputs outputs = outputs_of(call, "slogdet", !call->option);
+    GPUSERVE_ADD(call->ops, slogdet, .x = call->args[0].array,
+                 .sign = call->option ? NULL : outputs.second, .out = outputs.out);
+    return STATUS_OK;
+}
+
+SIGNATURE(equations, 2, NEEDS(a, ARRAY), NEEDS(b, ARRAY));
+SIGNATURE(triangular, 2, NEEDS(a, ARRAY), NEEDS(b, ARRAY), TAKES(lower, FLAG));
+
+/* The option uses one triangle of a. */
+static enum status write_solve(struct call *call)
+{
+    const struct eval_argument *args = call->args;
+    const char *triangle = args[2].flag ? "lower" : "upper";
+    GPUSERVE_ADD(call->ops, solve, .a = args[0].array, .b = args[1].array,
+                 .triangular = call->option ? triangle : NULL, .out = result_of(call, "solve"));
+    return STATUS_OK;
+}
+
 static const struct function_row {
     const char *name;
     const struct eval_signature *signature;
@@ -287,6 +325,11 @@ static const struct function_row {
     {"take_along_axis", &take_along, .write = write_take_along},
     {"put_along_axis", &put_along, .write = write_put_along},
     {"compress", &compress, .write = write_compress},
+    {"cholesky", &matrix, .write = write_cholesky},
+    {"qr", &matrix, write_qr, .results = {"Q", "R"}},
+    {"slogdet", &matrix, write_slogdet, .results = {"the sign", "the logarithm"}},
+    {"solve", &equations, .write = write_solve},
+    {"solve_triangular", &triangular, write_solve, .option = true},
 };
 
 /* The index's number comes right after the call, and then the index itself. */
