@@ -22,7 +22,9 @@ static void add_panel(const struct cholesky *c, uint64_t start, uint64_t columns
     uint64_t rows = matrices_rows(&c->a) - start;
     uint64_t blocks = rows > columns ? divide_up(rows - columns, tiling->lanes - columns) : 1;
     const struct view a = matrices_block(&c->a, start, rows, start, columns);
-    const struct view l = matrices_block(&c->l, start, rows, start, rows); /* With the zeros. */
+    /* The kernel also writes the zeros to the right of the panel's top. */
+    const struct view l =
+        matrices_block(&c->l, start, rows, start, matrices_columns(&c->l) - start);
     struct launch launch = panel_launch(c->builder, "linalg/cholesky_panel.comp", tiling, &a,
                                         panel_is_aligned(&a) && panel_is_aligned(&l));
     matrices_attach(&launch, "a", &a, false);

@@ -13,6 +13,7 @@ enum {
     MIN_CHUNK_ROWS = 1024,
     MAX_CHUNK_ROWS = 4096,
     SHRINKAGE = 4,
+    MAX_ROW_BYTES = 128, /* A lane holds one more row than in other panels, for its products. */
 };
 
 /* A factored batch. kernels/linalg/qr_panel.comp says what V and S are. */
@@ -81,6 +82,7 @@ static struct reflections factor(struct builder *builder, const struct view *a,
     enum dtype dtype = a->type.dtype;
     uint64_t k = matrices_rows(r), columns = matrices_columns(a);
     uint64_t widest = min_u64(k, can_shuffle(caps) ? caps->subgroup_size : QUAD);
+    widest = min_u64(widest, MAX_ROW_BYTES / dtype_size(dtype));
     struct reflections h = {builder, *a,
                             .tiling = panel_tiling_of(caps, dtype, matrices_rows(a), widest)};
     h.s = matrices_scratch(builder, dtype, matrices_count(a), k, min_u64(k, h.tiling.width));
