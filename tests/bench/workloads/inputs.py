@@ -47,6 +47,7 @@ class Input:
     dtype: str
     scale: float = 1
     values: range | None = None  # By default, what one byte of the dtype holds.
+    diagonal: int = 0  # Is added to the diagonal of a square matrix of f32.
 
     @property
     def nbytes(self) -> int:
@@ -68,10 +69,13 @@ class Input:
         if DTYPES[self.dtype].is_floating_point:
             total = " + ".join(f"((_ * {each}) >> {FIELD_SHIFT})" for each in FIELD_MULTIPLIERS)
             steps += [f"f32({total}) * {self._step!r}"]
+            if self.diagonal:
+                steps += [f"_ + {self.diagonal} * f32(_index % {self.shape[0] + 1} == 0)"]
         else:
             steps += [f"((_ >> 1) % {len(self._integers)}) + {self._integers.start}"]
         return [
-            {"op": "arange", "stop": math.prod(self.shape), "dtype": "i32"},
+            {"op": "arange", "stop": math.prod(self.shape), "dtype": "i32", "out": "_index"},
+            {"op": "map", "expr": "_index"},
             *({"op": "map", "expr": step} for step in steps),
             {"op": "map", "expr": "_", "dtype": self.dtype},
             {"op": "reshape", "x": "_", "shape": self.shape, "out": name},
@@ -90,6 +94,8 @@ class Input:
                 piece.copy_(total.float() * self._step)
             else:
                 piece.copy_((bits >> 1) % len(self._integers) + self._integers.start)
+        if self.diagonal:
+            result.diagonal().add_(self.diagonal)
         return result
 
 

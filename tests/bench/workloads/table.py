@@ -3,6 +3,7 @@
 from functools import partial
 
 from workloads.arrays import elementwise, norm, scan, sort
+from workloads.factorisations import cholesky, qr, solve
 from workloads.products import (
     HALVES,
     NARROW_SPEEDUPS,
@@ -72,4 +73,7 @@ TABLE: dict[str, tuple[Recipe, float]] = {
     },
     "scan": (partial(scan, dtype="f32", rows=1, width=1 << 26, axis=1), 0.80),
     "sort": (partial(sort, dtype="f32", rows=1, width=1 << 24), 0.60),
+    "cholesky": (partial(cholesky, dtype="f32", n=4096), 0.50),
+    "solve": (partial(solve, dtype="f32", n=4096), 0.50),
+    "qr": (partial(qr, dtype="f32", rows=1_000_000, width=256), 0.50),
 }
