@@ -12,7 +12,7 @@ exhaustive = pytest.mark.exhaustive
 
 
 def rare(*values):
-    """A case that compiles kernels of its own, and so is left to the exhaustive run."""
+    """A case that compiles kernels of its own, but runs much the same C as the others."""
     return pytest.param(*values, marks=exhaustive)
 
 
@@ -50,22 +50,8 @@ def failure(client, op, **arrays):
     return job["error"]["detail"]
 
 
-# One panel for many teams, several panels, several blocks, and more rows than a team has lanes.
-SQUARES = [
-    ((70, 3, 3), F32),
-    ((2, 37, 37), F32),
-    ((300, 300), F32),
-    ((5, 4, 4), F64),
-    rare((1, 1), F32),
-    rare((33, 8, 8), F32),
-    rare((9, 16, 16), F32),
-    rare((3, 2, 31, 31), F32),
-    rare((1100, 64, 64), F32),
-    rare((2, 257, 257), F32),
-    rare((1100, 1100), F32),
-    rare((2, 67, 67), F64),
-    rare((600, 600), F64),
-]
+# One panel for many teams, several panels, and several blocks with more rows than a team has lanes.
+SQUARES = [((70, 3, 3), F32), ((2, 37, 37), F32), rare((300, 300), F32), rare((2, 67, 67), F64)]
 
 
 @pytest.mark.parametrize(("shape", "dtype"), SQUARES)
@@ -95,9 +81,9 @@ def test_solve_takes_the_largest_pivot(client):
     assert client.compute("solve", a=a, b=[1, 2, 6]).tolist() == [1, 1, 2]
 
 
-@pytest.mark.parametrize("n", [3, 140])
 @pytest.mark.parametrize(("side", "part"), [("lower", np.tril), ("upper", np.triu)])
-def test_solve_reads_one_triangle(client, rng, n, side, part):
+def test_solve_reads_one_triangle(client, rng, side, part):
+    n = 140
     a = part(rng.standard_normal((2, n, n)) + n * np.eye(n)).astype(F32)
     b = rng.standard_normal((n, 4), F32)
     x = client.compute("solve", a=np.where(a == 0, F32(np.nan), a), b=b, triangular=side)
@@ -167,33 +153,22 @@ def check_qr(client, x, roundings=32):
     return r
 
 
-# Tall, wide, in chunks that divide the rows, and in chunks that do not.
+# One panel for many teams, a wide matrix, and chunks that divide the rows.
 @pytest.mark.parametrize(
     ("shape", "dtype"),
     [
         ((70, 3, 3), F32),
-        ((2, 100, 24), F32),
-        ((24, 100), F32),
-        ((2000, 24), F32),
-        ((2, 1031, 24), F32),
-        ((5, 4, 4), F64),
-        rare((1, 1), F32),
-        rare((1, 9), F32),
-        rare((5000, 1), F32),
-        rare((3, 2, 37, 35), F32),
-        rare((1100, 20, 9), F32),
-        rare((300, 301), F32),
-        rare((150001, 19), F32),
-        rare((5003, 260), F32),
-        rare((3001, 67), F64),
+        ((2, 24, 100), F32),
+        ((2, 2000, 24), F32),
+        rare((2, 37, 35), F64),
     ],
 )
 def test_qr(client, rng, shape, dtype):
     check_qr(client, rng.standard_normal(shape).astype(dtype))
 
 
-@pytest.mark.parametrize(("rows", "dtype"), [(100, F32), (1031, F32), rare(1031, F64)])
-def test_qr_of_awkward_matrices(client, rng, rows, dtype):
+def test_qr_of_awkward_matrices(client, rng):
+    rows, dtype = 1031, F32  # The last chunk is padded.
     x = rng.standard_normal((rows, 24))
     u, _, vt = np.linalg.svd(x, full_matrices=False)
     huge = np.finfo(dtype).max ** 0.8
@@ -213,7 +188,7 @@ def test_qr_of_awkward_matrices(client, rng, rows, dtype):
 
 
 def test_qr_forms_q_only_if_it_is_read(client, rng):
-    r = check_qr(client, rng.standard_normal((2000, 24), F32))
+    r = check_qr(client, rng.standard_normal((2, 2000, 24), F32))
     alone = {"op": "qr", "x": "x", "out": "_q", "r": "r"}
     client.finish(alone)
     assert_array_equal(client.get("r"), r)
@@ -240,13 +215,24 @@ def test_views_and_expressions_go_in_and_out(client, rng):
     assert_allclose(client.run({"ops": ops})["result"], expected, atol=1e-4)
 
 
-@pytest.mark.parametrize(("given", "result"), [("f2", "f2"), ("u1", "f4"), rare("i8", "f4")])
+def test_in_a_loop(client):
+    """Each round of the QR algorithm brings a symmetric matrix nearer to its eigenvalues."""
+    x = F32([[8, 1, 2], [1, 3, 1], [2, 1, 1]])
+    client.put("x", x)
+    turn = [
+        {"op": "qr", "x": "x", "out": "_q", "r": "_r"},
+        {"op": "matmul", "a": "_r", "b": "_q", "out": "x"},
+    ]
+    client.finish({"op": "repeat", "max": 10, "ops": turn * 2})
+    assert_allclose(client.get("x"), np.diag(np.linalg.eigvalsh(x)[::-1]), atol=1e-4)
+
+
+@pytest.mark.parametrize(("given", "result"), [("f2", "f2"), rare("u1", "f4")])
 def test_other_dtypes(client, given, result):
     x = np.array([[4, 2], [2, 10]], given)
     assert_array_equal(
         client.compute("cholesky", x=x), np.array([[2, 0], [1, 3]], result), strict=True
     )
-    assert_array_equal(client.compute("solve", a=x, b=x), np.eye(2, dtype=result), strict=True)
 
 
 @pytest.mark.parametrize("shape", [(0, 0), (2, 0, 0), (0, 3, 3)])

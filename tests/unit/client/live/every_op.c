@@ -37,6 +37,15 @@ static void add_arithmetic(gpuserve_ops *ops)
                  .count = "count", .out = "compress");
 }
 
+static void add_factorisations(gpuserve_ops *ops)
+{
+    GPUSERVE_ADD(ops, cholesky, .x = GPUSERVE_JSON("[[4, 2], [2, 10]]"), .out = "cholesky");
+    GPUSERVE_ADD(ops, solve, .a.name = "cholesky", .b = GPUSERVE_JSON("[2, 6]"),
+                 .triangular = "upper", .out = "solve");
+    GPUSERVE_ADD(ops, qr, .x = GPUSERVE_JSON("[[0], [2]]"), .r = "r", .out = "qr");
+    GPUSERVE_ADD(ops, slogdet, .x.name = "r", .sign = "sign", .out = "slogdet");
+}
+
 static void add_rearranging(gpuserve_ops *ops)
 {
     gpuserve_array rows = {GPUSERVE_DTYPE_I64, 1, (uint64_t[]){2}, (int64_t[]){1, 1}};
@@ -72,6 +81,7 @@ static void run_every_op(gpuserve_client *client)
 {
     gpuserve_ops *ops = gpuserve_ops_open();
     add_arithmetic(ops);
+    add_factorisations(ops);
     add_rearranging(ops);
     add_sources(ops);
     gpuserve_job_params params = {
