@@ -24,6 +24,21 @@ def disk(daemon, client):
 
 
 class TestWhatIsKept:
+    def test_a_job_makes_what_it_writes_durable(self, client, disk):
+        for name in "read", "updated":
+            put(client, name, [1, 2])
+        ops = [
+            {"op": "map", "expr": "read + 1", "out": "new"},
+            {"op": "copy", "x": [7], "out": "updated"},
+        ]
+        failing = {"op": "gather", "x": "new", "index": [2]}
+        failed = client.submit({"ops": [*ops, failing], "durable": True})
+        assert client.wait(failed)["state"] == "failed"
+        assert disk() == {}
+        assert client.get("updated").tolist() == [1, 2]
+        client.run({"ops": ops, "durable": True})
+        assert disk() == {"new": [2, 3], "updated": [7, 2]}
+
     def test_durable_stays_with_the_name_until_it_is_freed(self, client, disk):
         assert put(client, "x", [1], durable=True)["durable"] is True
         assert put(client, "y", [1])["durable"] is False

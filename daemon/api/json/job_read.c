@@ -112,12 +112,22 @@ static enum status read_ttl(const struct reader *reader, const json_t *value,
     return read_duration(value, NS_PER_SECOND, &out->params.ttl_ns, err);
 }
 
+static enum status read_durable(const struct reader *reader, const json_t *value,
+                                struct job_request *out, struct error *err)
+{
+    bool durable = false;
+    TRY(field_read_flag(reader, value, &durable, err));
+    out->params.durability = durable ? DURABILITY_ON_DISK : DURABILITY_NONE;
+    return STATUS_OK;
+}
+
 /* The job's own fields, besides its ops. Those before `label` are a part of a program's work, and
  * so a call cannot give them. */
 enum option {
     OPTION_RETURN,
     OPTION_FUSE,
     OPTION_INTERMEDIATES,
+    OPTION_DURABLE,
     OPTION_LABEL,
     OPTION_ENCODING,
     OPTION_PRIORITY,
@@ -134,6 +144,7 @@ static const struct {
     [OPTION_RETURN] = {"return", read_return},
     [OPTION_FUSE] = {"fuse", read_fuse},
     [OPTION_INTERMEDIATES] = {"intermediates", read_intermediates},
+    [OPTION_DURABLE] = {"durable", read_durable},
     [OPTION_LABEL] = {"label", read_label},
     [OPTION_ENCODING] = {"encoding", read_encoding},
     [OPTION_PRIORITY] = {"priority", read_priority},
@@ -287,6 +298,7 @@ struct job_params job_params_of_call(const struct job_request *call,
                                .priority = FROM(OPTION_PRIORITY)->priority,
                                .timeout_ns = FROM(OPTION_TIMEOUT)->timeout_ns,
                                .ttl_ns = FROM(OPTION_TTL)->ttl_ns,
+                               .durability = program->params.durability,
                                .single_op = program->params.single_op,
                                .program = &program->program,
                                .program_id = program->params.program_id};
