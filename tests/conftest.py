@@ -12,6 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import gpuserve
+
 pytest.register_assert_rewrite("harness")
 
 from harness import Client, Daemon, DaemonError, Faults, faults_library, program  # noqa: E402
@@ -169,6 +171,13 @@ def client(daemon):
     if daemon.running:
         for name in client.names():
             client.request("DELETE", f"/v1/buffers/{name}").expect(204, 404)
+
+
+@pytest.fixture
+def gs(client):
+    """The Python package, with a default device in the client's namespace."""
+    with gpuserve.connect(client.url, namespace=client.namespace):
+        yield gpuserve
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 # The tests and benchmarks, and the files that they read.
 bundled_sources=(
-    tests/{conftest.py,e2e,bench} LICENSE pyproject.toml '*.def' deploy examples kernels/bench
+    tests/{conftest.py,e2e,bench} LICENSE pyproject.toml '*.def' client/python deploy examples kernels/bench
 )
 
 command_bundle() {

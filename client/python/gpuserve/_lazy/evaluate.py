@@ -1,0 +1,138 @@
+"""Sends pending work to the daemon, and moves values between it and the host."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import cast
+
+import numpy as np
+
+from gpuserve import errors
+from gpuserve._dtypes import DType, HostArray
+from gpuserve._lazy import policy
+from gpuserve._lazy.graph import INLINE_ELEMENTS, Node, Op, Slot
+from gpuserve._lazy.subgraph import Subgraph
+from gpuserve._remote import jobs, transfers
+from gpuserve._remote.connection import Json
+from gpuserve._remote.device import Device
+from gpuserve._remote.heap import Buffer, OwnedBuffer
+
+# A value of up to this many elements comes back in the job's reply, which saves a request.
+RETURNED_ELEMENTS = 1 << 14
+MAX_RETURNED_VALUES = 256
+
+
+def check_concrete(node: Node) -> None:
+    if node.traced:
+        raise TypeError(
+            "this array has no value: it depends on an argument of a function under gpuserve.jit. "
+            "There, use where(...) in place of if, and no mask as an index; return what you need"
+        )
+
+
+def evaluate(targets: Iterable[Node], cutting: bool = False) -> None:
+    """Computes the nodes in one job, and leaves each on the host or in a buffer."""
+    pending = dict.fromkeys(node for node in targets if node.is_pending)
+    for device in {node.device for node in pending}:
+        _compute(device, [node for node in pending if node.device is device], cutting)
+
+
+def _compute(
+    device: Device, targets: list[Node], cutting: bool = False, wanted: Node | None = None
+) -> HostArray | None:
+    """Returns the value of `wanted`, unless another thread has just computed it."""
+    for node in targets:
+        check_concrete(node)
+    subgraph = Subgraph(targets)
+    stored = policy.choose_stored(subgraph, set(targets), cutting)
+    inline = [node for node in stored if node.size <= INLINE_ELEMENTS][:MAX_RETURNED_VALUES]
+    returned = {node: f"_r{number}" for number, node in enumerate(inline)}
+    buffers = {node: device._heap.allocate(node.nbytes) for node in stored if node not in returned}
+    names: dict[Node | Slot, str] = {node: buffer.name for node, buffer in buffers.items()}
+    if wanted in subgraph.results:
+        returned.setdefault(wanted, names.get(wanted, "_wanted"))
+    if not stored and not returned:
+        return None
+    names.update(returned.items())
+
+    job = {"ops": subgraph.steps(), "return": list(returned.values())}
+    outputs = run(device, subgraph, job, names, buffers.values())
+    for node in subgraph.results:
+        node.computed = True
+    for node in stored:
+        node.settle(buffers.get(node) or outputs[returned[node]])
+    return outputs[returned[wanted]] if wanted in returned else None
+
+
+def run(
+    device: Device,
+    subgraph: Subgraph,
+    job: Json,
+    names: Mapping[Node | Slot, str],
+    created: Iterable[OwnedBuffer],
+) -> dict[str, HostArray]:
+    """Runs a job that holds nodes of the subgraph, and returns its outputs."""
+    created = list(created)
+    if created:
+        job = job | {"ttl": device._heap.linger}
+    body = subgraph.to_json(job | {"encoding": "base64"}, names)
+    try:
+        with _explaining_loss(device, subgraph.leaves.values()):
+            done = device._run(body)
+    except errors.GpuserveError as error:
+        owner = subgraph.owner_of(error.problem.get("pointer", ""))
+        if isinstance(owner, Op) and owner.origin:
+            error.add_note(f"The operation that failed is at {owner.origin}.")
+        elif isinstance(owner, Node) and isinstance(error, errors.InvalidArgumentError):
+            raise errors.replaced(cast(Buffer, subgraph.leaves[owner]).name) from None
+        raise
+    for buffer in created:
+        buffer.boot = device._connection.boot
+    return {name: jobs.from_tensor(tensor) for name, tensor in done["outputs"].items()}
+
+
+@contextmanager
+def _explaining_loss(device: Device, sources: Iterable[object]) -> Iterator[None]:
+    try:
+        yield
+    except errors.NotFoundError as error:
+        for source in sources:
+            if isinstance(source, OwnedBuffer) and f'"{source.name}"' in str(error):
+                cause = (
+                    "the daemon has restarted since it was made"
+                    if source.boot != device._connection.boot
+                    else "its device was closed, its buffer was deleted, or this process was cut "
+                    f"off from the daemon for over {device._heap.linger} s"
+                )
+                raise errors.ArrayLostError(
+                    f"an array is lost, because {cause}; make it again, and keep what must last "
+                    "with gpuserve.save(..., durable=True)"
+                ) from None
+        raise
+
+
+def from_host(device: Device, array: HostArray, dtype: DType) -> Node:
+    """The node has a copy, so the caller may change the array afterwards."""
+    if array.size <= INLINE_ELEMENTS:
+        return Node(device, dtype, array.shape, array.astype(dtype))
+    heap, connection = device._heap, device._connection
+    buffer = heap.allocate(array.size * dtype.itemsize)
+    device._with_room(
+        lambda: transfers.upload(connection, buffer.name, array, dtype, True, ttl=heap.linger)
+    )
+    buffer.boot = connection.boot
+    return Node(device, dtype, array.shape, buffer)
+
+
+def to_host(node: Node) -> HostArray:
+    """Returns a new array, and leaves the node computed."""
+    check_concrete(node)
+    if node.is_pending and node.size <= RETURNED_ELEMENTS:
+        value = _compute(node.device, [node], wanted=node)
+        if value is not None:
+            return value.copy()
+    evaluate([node])
+    source = node.source
+    if not isinstance(source, Buffer):
+        return np.array(source)
+    with _explaining_loss(node.device, [source]):
+        return transfers.download(node.device._connection, source.name, node.dtype, node.shape)

@@ -1,0 +1,136 @@
+"""Elementwise work and matrix products on nodes, with the standard's promotion."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from gpuserve import _dtypes
+from gpuserve._dtypes import NAMES, DType, Scalar, bool_, int64, is_float, label, uint64
+from gpuserve._lazy import build
+from gpuserve._lazy.graph import Node
+from gpuserve._remote.device import Device
+
+
+class Domain(Enum):
+    """What a function takes, and so which dtype it works in."""
+
+    ANY = auto()
+    NUMBERS = auto()  # Not bool.
+    INTEGERS = auto()  # Or bool.
+    FLOATS = auto()  # Anything else becomes the default float.
+    TRUTHS = auto()  # Anything else becomes bool.
+    COMPARED = auto()  # Integers need no common dtype.
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    template: str
+    domain: Domain = Domain.ANY
+    gives_bool: bool = False
+
+    def __call__(self, *operands: Node | Scalar) -> Node:
+        if self.domain is Domain.COMPARED:
+            return build.expression(self.template, bool_, *_comparable(operands))
+        dtype = self._working_dtype(common_dtype(operands), device_of(operands))
+        result = bool_ if self.gives_bool else dtype
+        return build.expression(self.template, result, operands, [dtype] * len(operands))
+
+    def _working_dtype(self, dtype: DType, device: Device) -> DType:
+        if self.domain is Domain.TRUTHS:
+            return bool_
+        if self.domain is Domain.FLOATS and not is_float(dtype):
+            return device.default_float
+        if self.domain is Domain.NUMBERS and dtype == bool_:
+            raise TypeError(f"{self.name} does not take bool; use a logical function, or astype")
+        if self.domain is Domain.INTEGERS and is_float(dtype):
+            raise TypeError(f"{self.name} takes integers or bool, not {label(dtype)}")
+        return dtype
+
+
+def device_of(operands: Sequence[Node | Scalar]) -> Device:
+    return next(operand.device for operand in operands if isinstance(operand, Node))
+
+
+def common_dtype(operands: Sequence[Node | Scalar]) -> DType:
+    nodes = [operand for operand in operands if isinstance(operand, Node)]
+    dtype = functools.reduce(_dtypes.promote, [node.dtype for node in nodes])
+    for operand in operands:
+        if not isinstance(operand, Node) and not is_float(dtype):
+            dtype = _dtypes.promote_scalar(dtype, operand, nodes[0].device.default_float)
+    return dtype
+
+
+def _comparable(operands: Sequence[Node | Scalar]) -> tuple[list[Node | Scalar], list[DType]]:
+    """The daemon compares integers exactly, so a number only has to fit beside its array."""
+    nodes = [operand for operand in operands if isinstance(operand, Node)]
+    if len(nodes) == 2 and not any(is_float(node.dtype) for node in nodes):
+        return list(nodes), [node.dtype for node in nodes]
+    dtype = common_dtype(operands)
+    for at, operand in enumerate(operands):
+        if isinstance(operand, int) and dtype.kind in "iu":
+            limits = np.iinfo(dtype)
+            if not limits.min <= operand <= limits.max:
+                # Every element is on one side of it, as it is of an infinity.
+                beyond = [*operands[:at], np.inf if operand > 0 else -np.inf, *operands[at + 1 :]]
+                return beyond, [_dtypes.float32] * 2
+    return list(operands), [dtype] * 2
+
+
+def _operator(name: str, symbol: str, domain: Domain = Domain.ANY) -> Function:
+    return Function(name, f"{{0}} {symbol} {{1}}", domain, domain is Domain.COMPARED)
+
+
+add = _operator("add", "+")
+subtract = _operator("subtract", "-", Domain.NUMBERS)
+multiply = _operator("multiply", "*")
+divide = _operator("divide", "/", Domain.FLOATS)
+floor_divide = _operator("floor_divide", "//", Domain.NUMBERS)
+remainder = _operator("remainder", "%", Domain.NUMBERS)
+power = _operator("pow", "**", Domain.NUMBERS)
+bitwise_and = _operator("bitwise_and", "&", Domain.INTEGERS)
+bitwise_or = _operator("bitwise_or", "|", Domain.INTEGERS)
+bitwise_xor = _operator("bitwise_xor", "^", Domain.INTEGERS)
+bitwise_left_shift = _operator("bitwise_left_shift", "<<", Domain.INTEGERS)
+bitwise_right_shift = _operator("bitwise_right_shift", ">>", Domain.INTEGERS)
+equal = _operator("equal", "==", Domain.COMPARED)
+not_equal = _operator("not_equal", "!=", Domain.COMPARED)
+less = _operator("less", "<", Domain.COMPARED)
+less_equal = _operator("less_equal", "<=", Domain.COMPARED)
+greater = _operator("greater", ">", Domain.COMPARED)
+greater_equal = _operator("greater_equal", ">=", Domain.COMPARED)
+negative = Function("negative", "-{0}", Domain.NUMBERS)
+absolute = Function("abs", "abs({0})")
+bitwise_invert = Function("bitwise_invert", "~{0}", Domain.INTEGERS)
+
+
+def where(condition: Node, a: Node | Scalar, b: Node | Scalar) -> Node:
+    if not isinstance(a, Node) and not isinstance(b, Node):
+        dtype = _dtypes.promote_scalar(bool_, a, condition.device.default_float)
+        a = build.full(condition.device, dtype, (), a)
+    dtype = common_dtype([a, b])
+    operands = [condition, a, b]
+    return build.expression("where({0}, {1}, {2})", dtype, operands, [bool_, dtype, dtype])
+
+
+def sum_dtype(dtype: DType) -> DType:
+    return dtype if is_float(dtype) else uint64 if dtype.kind == "u" else int64
+
+
+def matmul(a: Node, b: Node) -> Node:
+    if not a.shape or not b.shape:
+        raise ValueError(f"matmul needs an axis in both {a.shape} and {b.shape}; use * for numbers")
+    depth = b.shape[0] if len(b.shape) == 1 else b.shape[-2]
+    if a.shape[-1] != depth:
+        raise ValueError(
+            f"matmul cannot multiply {a.shape} by {b.shape}: {a.shape[-1]} is not {depth}"
+        )
+    batch = build.broadcast_shapes([a.shape[:-2], b.shape[:-2]])
+    shape = (*batch, *a.shape[-2:-1], *b.shape[1:][-1:])
+    dtype = _dtypes.promote(a.dtype, b.dtype)
+    # The daemon converts floats as it reads them, where a cast would make a copy.
+    a, b = (x if is_float(x.dtype) else build.cast(x, dtype) for x in (a, b))
+    return build.one("matmul", dtype, shape, a=a, b=b, dtype=NAMES[dtype])

@@ -1,0 +1,111 @@
+"""A traced graph as one of the daemon's programs."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+
+from gpuserve import errors
+from gpuserve._dtypes import NAMES
+from gpuserve._lazy import evaluate
+from gpuserve._lazy.graph import INLINE_ELEMENTS, Node, Slot
+from gpuserve._lazy.subgraph import Subgraph
+from gpuserve._remote.connection import Json, Request, path_of
+from gpuserve._remote.device import Device
+from gpuserve._remote.heap import Buffer, OwnedBuffer
+
+
+def _declare(node: Node) -> Json:
+    return {"dtype": NAMES[node.dtype], "shape": node.shape}
+
+
+def _text(
+    subgraph: Subgraph,
+    params: Json,
+    outputs: Mapping[str, Node],
+    names: Mapping[Node | Slot, str],
+) -> str:
+    """An output whose name is that of a temporary is returned."""
+    copies = [
+        {"op": "reshape", "x": node, "shape": node.shape, "out": name}
+        for name, node in outputs.items()
+    ]
+    returned = [name for name in outputs if name.startswith("_")]
+    program = {"params": params, "ops": subgraph.steps() + copies, "return": returned}
+    return subgraph.to_json(program, names)
+
+
+def _put(device: Device, name: str, text: str, repeatable: bool) -> None:
+    request = Request("PUT", path_of("programs", name), body=text.encode(), repeatable=repeatable)
+    device._connection.ask(request)
+
+
+def publish(
+    device: Device, name: str, inputs: Mapping[str, Node], outputs: Mapping[str, Node]
+) -> None:
+    """Stores a program for any client to call. It returns all its outputs."""
+    subgraph = Subgraph(outputs.values())
+    if any(isinstance(source, OwnedBuffer) for source in subgraph.leaves.values()):
+        raise ValueError(
+            "the function reads an array that ends with this process; keep that with "
+            "gpuserve.save, and have the function read the one from gpuserve.load"
+        )
+    params = {key: _declare(node) for key, node in inputs.items()}
+    names: dict[Node | Slot, str] = {node: key for key, node in inputs.items()}
+    _put(device, name, _text(subgraph, params, outputs, names), repeatable=False)
+
+
+class ScratchProgram:
+    """A program for this process. It is named by its text, so that processes can share it."""
+
+    def __init__(
+        self, device: Device, stem: str, inputs: Sequence[Node], outputs: Sequence[Node]
+    ) -> None:
+        subgraph = Subgraph(outputs)
+        self._device = device
+        # The buffers that it reads besides its arguments are passed at each call too.
+        self._captured = [
+            node for node, source in subgraph.leaves.items() if isinstance(source, Buffer)
+        ]
+        names: dict[Node | Slot, str] = {
+            node: f"in{number}" for number, node in enumerate([*inputs, *self._captured])
+        }
+        self._outputs = {
+            f"{'_' if node.size <= INLINE_ELEMENTS else ''}out{number}": node
+            for number, node in enumerate(outputs)
+        }
+        params = {names[node]: _declare(node) for node in [*inputs, *self._captured]}
+        params |= {name: {"output": True} for name in self._outputs if name[0] != "_"}
+        self._text = _text(subgraph, params, self._outputs, names)
+        self.name = f"jit.{stem}.{hashlib.sha256(self._text.encode()).hexdigest()[:16]}"
+
+    def discard(self) -> None:
+        self._device._delete_scratch_program(self.name)
+
+    def call(self, arguments: Sequence[Node]) -> list[Node]:
+        device = self._device
+        given = [*arguments, *self._captured]
+        evaluate.evaluate(given)
+        buffers = {
+            name: device._heap.allocate(node.nbytes)
+            for name, node in self._outputs.items()
+            if name[0] != "_"
+        }
+        args: Json = {f"in{number}": node for number, node in enumerate(given)}
+        job = {"program": self.name, "args": args | {key: b.name for key, b in buffers.items()}}
+
+        def run() -> Json:
+            if self.name not in device._scratch_programs:
+                _put(device, self.name, self._text, repeatable=True)
+                device._scratch_programs.add(self.name)
+            return evaluate.run(device, Subgraph(given), job, {}, buffers.values())
+
+        try:
+            returned = run()
+        except errors.NotFoundError as error:
+            if error.problem.get("pointer") != "/program":
+                raise
+            device._scratch_programs.discard(self.name)  # Another process has deleted it.
+            returned = run()
+        return [
+            Node(device, node.dtype, node.shape, buffers.get(name) or returned[name])
+            for name, node in self._outputs.items()
+        ]

@@ -1,0 +1,1 @@
+"""Talks to a daemon: requests, jobs, transfers, and the buffers that hold arrays."""

@@ -1,0 +1,153 @@
+"""When the Python package sends work, what it stores, and how errors come back."""
+
+import threading
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from harness import eventually
+
+N = 2000  # An array of this size lives on the device.
+
+
+def jobs(client):
+    return client.request("GET", "/v1/jobs", limit=10000).json()["jobs"]
+
+
+def misses(client):
+    return client.stats()["plans"]["misses"]
+
+
+def test_the_readmes_example_is_one_job(gs, client, rng):
+    data = rng.standard_normal((300, 8))
+    x = gs.asarray(data)
+    c = (x - gs.mean(x, axis=0)).T @ x
+    assert (c.shape, c.dtype, jobs(client)) == ((8, 8), np.float64, [])
+    assert_allclose(np.asarray(c), (data - data.mean(0)).T @ data, atol=1e-10)
+    assert_allclose(np.asarray(c), (data - data.mean(0)).T @ data, atol=1e-10)
+    assert len(jobs(client)) == 1
+
+
+def test_a_named_intermediate_is_fused_until_it_is_read_again(gs, client):
+    x = gs.asarray(np.ones(N, np.float32))
+    doubled = x * 2.5
+    assert float(gs.sum(doubled)) == 2.5 * N
+    assert len(client.names()) == 1
+    assert float(gs.sum(doubled + 1)) == 3.5 * N
+    assert len(client.names()) == 2
+    del x
+    eventually(lambda: len(client.names()) == 1)
+    assert_array_equal(doubled, np.full(N, 2.5, np.float32))
+
+
+def test_a_loop_that_reads_a_value_reuses_its_plan(gs, client):
+    x = gs.asarray(np.ones(N, np.float32))
+    for step in range(12):
+        if step == 3:
+            before = misses(client)
+        x = x + 0.5 * step
+        assert float(gs.max(x)) == 1 + step * (step + 1) / 4
+    assert misses(client) == before
+
+
+def test_a_loop_that_reads_nothing_is_cut_at_the_same_place(gs, client):
+    total = gs.zeros((), gs.int32)
+    for step in range(1500):
+        if step == 700:
+            sent, before = len(jobs(client)), misses(client)
+        total = gs.maximum(total + step, 0) - 1
+    assert 0 < sent < len(jobs(client)) < 30
+    assert misses(client) == before
+    assert int(total) == sum(range(1500)) - 1500
+
+
+def test_uploads_that_only_the_graph_holds_do_not_pile_up(gs, client, monkeypatch):
+    monkeypatch.setattr(gs._lazy.policy, "LARGE_GRAPH_BYTES", 8 * N)
+    total = 0
+    for step in range(40):
+        total = total + gs.sum(gs.asarray(np.full(N, step, np.float32)))
+        total.device._heap.settle()
+        assert len(client.names()) <= 6
+    assert float(total) == N * sum(range(40))
+
+
+def test_a_list_of_many_results_is_joined(gs):
+    x = gs.arange(3.0)
+    assert_array_equal(gs.asarray([x[1] + i for i in range(700)]), np.arange(700) + 1.0)
+
+
+def test_an_upload_is_a_copy(gs):
+    for size in 3, N:
+        data = np.zeros(size)
+        x = gs.asarray(data)
+        data += 1
+        np.asarray(x)[:] = 2
+        assert not np.asarray(x).any()
+
+
+def test_mistakes_are_raised_where_they_are_made(gs, client):
+    x = gs.ones((2, 3), dtype=gs.uint8)
+    for mistake, kind, words in [
+        (lambda: x + gs.ones(2), ValueError, r"\(2, 3\) and \(2,\)"),
+        (lambda: x @ x, ValueError, "3 is not 2"),
+        (lambda: x + 256, OverflowError, "256"),
+        (lambda: x & 0.5, TypeError, "float64"),
+        (lambda: x[2], IndexError, "index 2"),
+        (lambda: x[:, [0, 3]], IndexError, "index 3"),
+        (lambda: gs.sum(x, axis=2), ValueError, "axis 2"),
+        (lambda: gs.max(x[:0]), ValueError, "needs an element"),
+        (lambda: gs.reshape(x, (1,) * 8 + (6,)), ValueError, "limit is 8"),
+        (lambda: gs.asarray([1j]), TypeError, "complex"),
+        (lambda: gs.fft, AttributeError, "fft"),
+        (lambda: np.median(x), TypeError, "numpy.asarray"),
+    ]:
+        with pytest.raises(kind, match=words):
+            mistake()
+    assert jobs(client) == []
+
+
+def test_a_failure_on_the_device_names_its_line_and_spoils_nothing_else(gs):
+    x = gs.arange(4)
+    good = x[x - 1]
+    bad = x[x + 1]
+    with pytest.raises(gs.IndexOutOfRangeError) as caught:
+        np.asarray(good + bad)
+    assert isinstance(caught.value, IndexError)
+    assert f"{__file__}, line {caught.tb.tb_lineno - 2}" in caught.value.__notes__[0]
+    assert good.tolist() == [3, 0, 1, 2]
+    with pytest.raises(np.linalg.LinAlgError):
+        gs.linalg.cholesky(-gs.eye(2))
+
+
+def test_numpys_functions_stay_on_the_device(gs, client):
+    x = gs.asarray(np.ones(N))
+    y = np.concatenate([np.ones(N) + np.exp(x - 1), x])
+    y = np.sum(np.float64(2) * y, axis=0)
+    assert (type(y), np.shape(x), jobs(client)) == (gs.Array, (N,), [])
+    assert np.allclose(y, 6 * N)
+
+
+def test_printing_fetches_only_what_it_shows(gs, client):
+    huge = gs.reshape(gs.arange(4000 * 50), (4000, 50))
+    expected = np.arange(4000 * 50).reshape(4000, 50)
+    assert str(huge) == str(expected)
+    assert repr(huge).endswith("199999]], shape=(4000, 50), dtype=int64)")
+    assert client.names() == []
+    assert repr(gs.asarray([1.5, 2], dtype=gs.bfloat16)) == "Array([1.5, 2. ], dtype=bfloat16)"
+    assert f"{gs.asarray(1.25):.1f} {gs.asarray(1.25)}" == "1.2 1.25"
+
+
+def test_threads_share_a_device_and_its_pending_arrays(gs):
+    shared = gs.asarray(np.ones(N, np.float32)) * 3
+    totals = {}
+
+    def work(number):
+        totals[number] = [float(gs.sum(shared + (number + step))) for step in range(10)]
+
+    threads = [threading.Thread(target=work, args=[number]) for number in range(6)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert totals == {n: [N * (3.0 + n + step) for step in range(10)] for n in range(6)}
