@@ -36,8 +36,10 @@ need_formatters() {
     PATH=$(python_environment "$root/tools/requirements.txt")/bin:$PATH
 }
 
+# The extra argument overrides the planner's -ftrivial-auto-var-init=zero, which clang 14 refuses.
 run_clang_tidy() {
-    printf '%s\0' "$@" | xargs -0 -n1 -P "$(nproc)" clang-tidy -p build --quiet 2>&1 |
+    printf '%s\0' "$@" | xargs -0 -n1 -P "$(nproc)" clang-tidy -p build --quiet \
+        --extra-arg=-ftrivial-auto-var-init=uninitialized 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from harness.client import DTYPES, tensor_to_array
+from harness.philox import philox
 
 FLOATS = ["f32", "f64"]
 INTEGERS = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"]
@@ -496,17 +497,6 @@ def draw(client, dist, dtype, seed, count):
     outputs = client.finish(job | {"encoding": "base64"})["outputs"]
     assert outputs["result"]["dtype"] == dtype
     return tensor_to_array(outputs["result"]).astype(np.float64)
-
-
-def philox(index, seed):
-    """Philox4x32-10, of the counter (index, 0, 0, 0)."""
-    a, b, c, d = index, 0, 0, 0
-    for i in range(10):
-        first, second = 0xD2511F53 * a, 0xCD9E8D57 * c
-        keys = seed + i * 0x9E3779B9, (seed >> 32) + i * 0xBB67AE85
-        words = (second >> 32) ^ b ^ keys[0], second, (first >> 32) ^ d ^ keys[1], first
-        a, b, c, d = (word % 2**32 for word in words)
-    return a, b, c, d
 
 
 @pytest.mark.parametrize("dtype", FORMATS)

@@ -134,7 +134,8 @@ def test_a_bad_position_changes_nothing_in_a_job_with_a_loop(client):
         ({"op": "random", "shape": [1], "seed": "absent"}, "not_found", ['"absent"']),
         ({"op": "slice", "x": "x", "slices": [{"start": 0}]}, "bad_request", ['"size"']),
         ({"op": "slice", "x": "x", "slices": [{"start": 0, "size": 4}]}, "shape_mismatch", ["4"]),
-        ({"op": "slice", "x": "x", "slices": [{"start": 2, "size": 2}]}, "index_out_of_range", ["2"]),
+        ({"op": "slice", "x": "x", "slices": [{"start": 2, "size": 2}]},
+          "index_out_of_range", ["2"]),
     ],
 )  # fmt: skip
 def test_refusals(client, fields, code, words):

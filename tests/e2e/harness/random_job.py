@@ -14,6 +14,7 @@ import numpy as np
 
 from harness import model
 from harness.model import ALL_DTYPES, FLOATS, UnfitError, Value, require
+from harness.philox import philox
 
 EXTENTS = [1, 1, 2, 2, 3, 3, 4, 4, 4, 5, 8, 8, 16, 17, 36]
 MAX_ELEMENTS = 20_000
@@ -87,13 +88,7 @@ def scatter(x, index, updates, axis):
 
 def uniform(shape, seed):
     """The top 24 bits of Philox4x32-10, for a seed of 32 bits."""
-    a = np.arange(np.prod(shape), dtype=np.uint64)
-    b = c = d = np.zeros_like(a)
-    for i in range(10):
-        first, second = 0xD2511F53 * a, 0xCD9E8D57 * c
-        keys = seed + i * 0x9E3779B9, i * 0xBB67AE85
-        words = (second >> 32) ^ b ^ keys[0], second, (first >> 32) ^ d ^ keys[1], first
-        a, b, c, d = (word % 2**32 for word in words)
+    a, *_ = philox(np.arange(np.prod(shape), dtype=np.uint64), seed)
     return Value.of((a >> 8).reshape(shape) / 2**24, "f32")
 
 
