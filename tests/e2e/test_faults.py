@@ -125,7 +125,10 @@ def test_a_failure_of_each_first_write_changes_nothing(start_daemon, state_dir, 
             break
 
 
-def test_a_kernel_that_cannot_be_flushed_is_not_acknowledged(start_daemon, state_dir, faults):
+@pytest.mark.parametrize("fault", [Fault.DISK, Fault.FULL_DISK], ids=lambda f: f.name)
+def test_a_kernel_that_cannot_be_flushed_is_not_acknowledged(
+    start_daemon, state_dir, faults, fault
+):
     client = Client(start_daemon(state_dir=state_dir, env=faults.env).url)
     source = spirv_counter()
 
@@ -138,7 +141,7 @@ def test_a_kernel_that_cannot_be_flushed_is_not_acknowledged(start_daemon, state
     put_kernel(client, "count", source)
     before = files()
     for call in itertools.count():
-        faults.arm(Fault.DISK, after=call)
+        faults.arm(fault, after=call)
         reply = replace()
         if not faults.clear():
             break
@@ -181,9 +184,7 @@ def test_a_fault_at_each_write_of_a_program_leaves_the_old_or_the_new(
                 client = Client(daemon.url)
             found = number_of(client, "p")
             assert found in possible, (old, new, call)
-            if files() != on_disk_with[found]:  # There was no room to put the old file back.
-                assert (fault, files()) == (Fault.FULL_DISK, on_disk_with[new]), (old, new, call)
-                daemon.wait_for_log("cannot undo a change to the program p")
+            assert files() == on_disk_with[found], (old, new, call)
 
 
 def test_a_full_disk_loses_nothing_and_a_delete_makes_room(start_daemon, state_dir, faults):

@@ -17,6 +17,7 @@
 #include "base/system/log.h"
 #include "proto/text/name.h"
 #include "shader/digest.h"
+#include "state/spare.h"
 
 #define DAMAGED ".damaged"
 
@@ -75,31 +76,48 @@ static int set_file(int folder, const char *file, const struct item *item)
     return cause;
 }
 
-/* A change that cannot be flushed may or may not last, so the old item is put back. */
-static int change_file(int folder, const struct item *old, const struct item *next)
+/* Setting one file, which may be tried more than once. */
+struct file_change {
+    int folder;
+    const char *file;
+    const struct item *item;
+    bool visible; /* The file has been set, though perhaps not flushed. */
+};
+
+static int set_and_flush(void *context)
 {
-    const struct item *either = next ? next : old;
-    struct file_name name = name_of(either);
-    int cause = set_file(folder, name.chars, next);
-    if (cause != 0)
-        return cause;
-    cause = files_flush_folder(folder, ".");
-    if (cause != 0 &&
-        (set_file(folder, name.chars, old) != 0 || files_flush_folder(folder, ".") != 0))
-        log_write(LOG_WARNING, "cannot undo a change to the %s %s of namespace %s",
-                  either->class->noun, either->name, either->namespace);
+    struct file_change *change = context;
+    int cause = change->visible ? 0 : set_file(change->folder, change->file, change->item);
+    change->visible = cause == 0;
+    return cause == 0 ? files_flush_folder(change->folder, ".") : cause;
+}
+
+/* A change that cannot be flushed may or may not last, so the old item is put back. That and a
+ * removal may use the spare file's room. Sets *in_doubt if the old item could not be put back. */
+static int change_file(const char *state_dir, int folder, const struct item *old,
+                       const struct item *next, bool *in_doubt)
+{
+    struct file_name name = name_of(next ? next : old);
+    struct file_change change = {.folder = folder, .file = name.chars, .item = next};
+    int cause = next ? set_and_flush(&change) : spare_spend(state_dir, set_and_flush, &change);
+    struct file_change undo = {.folder = folder, .file = name.chars, .item = old};
+    *in_doubt = cause != 0 && change.visible && spare_spend(state_dir, set_and_flush, &undo) != 0;
     return cause;
 }
 
-static int change_in(const char *path, const struct item *old, const struct item *next)
+static int change_in_folder(const char *state_dir, const struct item *old, const struct item *next,
+                            bool *in_doubt)
 {
-    bool exists = mkdir(path, S_IRWXU) == 0 || errno == EEXIST;
-    int folder = exists ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    struct text path = path_of(state_dir, (next ? next : old)->class);
+    bool exists = mkdir(alloc_checked_text(&path), S_IRWXU) == 0 || errno == EEXIST;
+    int folder = exists ? open(path.chars, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    int cause = folder < 0 ? errno : 0;
+    text_free(&path);
     if (folder < 0)
-        return errno;
-    int cause = old ? 0 : files_flush_folder(folder, ".."); /* The folder may be new. */
+        return cause;
+    cause = old ? 0 : files_flush_folder(folder, ".."); /* The folder may be new. */
     if (cause == 0)
-        cause = change_file(folder, old, next);
+        cause = change_file(state_dir, folder, old, next, in_doubt);
     close(folder);
     return cause;
 }
@@ -108,16 +126,22 @@ enum status item_file_change(const char *state_dir, const struct item *old, cons
                              struct error *err)
 {
     assert(old || next);
-    const struct item_class *class = (next ? next : old)->class;
-    struct text path = path_of(state_dir, class);
-    int cause = change_in(alloc_checked_text(&path), old, next);
-    text_free(&path);
+    const struct item *either = next ? next : old;
+    const struct item_class *class = either->class;
+    bool in_doubt = false;
+    int cause = change_in_folder(state_dir, old, next, &in_doubt);
     if (cause == 0)
         return STATUS_OK;
+    if (in_doubt)
+        log_write(LOG_WARNING, "cannot undo a change to the %s %s of namespace %s", class->noun,
+                  either->name, either->namespace);
     return error_set(err, files_are_full(cause) ? STATUS_OUT_OF_MEMORY : STATUS_UNAVAILABLE,
-                     "cannot %s the %s's file: %s; nothing has changed. See to the daemon's "
-                     "--state-dir, or send \"%s\" with each job",
+                     "cannot %s the %s's file: %s; %s. See to the daemon's --state-dir, or send "
+                     "\"%s\" with each job",
                      next ? "write" : "remove", class->noun, strerrordesc_np(cause),
+                     in_doubt ? "the change could not be undone either, so it may take effect at "
+                                "the next restart"
+                              : "nothing has changed",
                      class->kind == ITEM_KERNEL ? "source" : "ops");
 }
 

@@ -6,8 +6,8 @@
 #include "proto/base/error.h"
 
 /* Replaces `old` with `next`, of the same kind and name. One of them may be NULL, for none. Once it
- * has succeeded, a crash cannot undo it. A failure changes nothing; a full disk is
- * STATUS_OUT_OF_MEMORY. */
+ * has succeeded, a crash cannot undo it. A failure changes nothing, unless its message says
+ * otherwise; a full disk is STATUS_OUT_OF_MEMORY. It may spend the spare file (state/spare.h). */
 MUST_USE enum status item_file_change(const char *state_dir, const struct item *old,
                                       const struct item *next, struct error *err);
 

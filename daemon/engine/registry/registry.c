@@ -1,7 +1,6 @@
 /* Keeps each namespace's items in trees, and writes changes to disk one at a time. */
 #include "engine/registry/registry.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -189,14 +188,6 @@ static enum status check(struct registry_change *change, struct error *err)
                      size_text(total).chars, account_limit_name(account), size_text(allowed).chars);
 }
 
-static int remove_file(void *context)
-{
-    struct registry_change *change = context;
-    struct error *err = &change->error;
-    err->status = item_file_change(change->registry->settings->state_dir, change->old, NULL, err);
-    return err->status == STATUS_OUT_OF_MEMORY ? ENOSPC : 0;
-}
-
 static void write_change(struct task *task)
 {
     struct registry_change *change = CONTAINER_OF(task, struct registry_change, task);
@@ -204,12 +195,10 @@ static void write_change(struct task *task)
     struct error *err = &change->error;
     if (!registry->settings->state_dir || err->status != STATUS_OK)
         return;
-    if (!change->removes)
-        err->status =
-            item_file_change(registry->settings->state_dir, change->old, change->item, err);
-    else if (spare_spend(registry->settings->state_dir, remove_file, change) != 0)
-        return; /* The disk is still full. */
-    spare_restore(registry->settings->state_dir);
+    err->status = item_file_change(registry->settings->state_dir, change->old,
+                                   change->removes ? NULL : change->item, err);
+    if (!change->removes || err->status != STATUS_OUT_OF_MEMORY)
+        spare_restore(registry->settings->state_dir);
 }
 
 static void begin_change(struct registry_change *change)
