@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "api/json/program_cache.h"
 #include "api/json/request_cache.h"
 #include "api/routes/kernels/tuning_file.h"
 #include "base/async/timer.h"
@@ -143,6 +144,7 @@ static enum status start_engine(struct daemon *daemon, struct error *err)
                                          .boot_id = daemon->api.boot_id,
                                          .denylist = daemon->denylist};
     daemon->api.request_cache = request_cache_create(settings);
+    daemon->api.program_cache = program_cache_create();
     TRY(engine_create(&engine, &daemon->engine, err));
     TRY(engine_restore(daemon->engine, err));
     daemon->api.engine = daemon->engine;
@@ -225,6 +227,7 @@ static void stop(struct daemon *daemon)
         loop_drain(daemon->loop);
     task_queue_free(&daemon->api.workers);
     request_cache_destroy(daemon->api.request_cache);
+    cache_destroy(daemon->api.program_cache);
     tuning_file_close(daemon->api.tuning_file);
     engine_destroy(daemon->engine);
     for (size_t i = 0; i < COUNT_OF(daemon->signals); i++)

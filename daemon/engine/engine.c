@@ -7,6 +7,7 @@
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
 #include "base/system/log.h"
+#include "engine/execution/precompiler.h"
 #include "engine/execution/tuning_holder.h"
 #include "engine/merging/merger.h"
 #include "engine/registry/registry.h"
@@ -15,7 +16,6 @@
 #include "engine/scheduling/host_jobs.h"
 #include "engine/scheduling/scheduler.h"
 #include "engine/self_test.h"
-#include "engine/submission/precompiler.h"
 #include "engine/submission/submitter.h"
 
 /* This is ample for the largest job that the API admits, and is taken only as it is needed. */
@@ -143,8 +143,10 @@ static void create_queue(struct engine *engine, const struct engine_params *para
                                                 .host_memory = engine->host_memory};
     scheduler_init(&engine->scheduler, engine->loop, engine->executor, engine->memory,
                    &engine->health);
-    engine->merger = (struct merger){
-        .env = &engine->executions, .scheduler = &engine->scheduler, .jobs = &engine->jobs};
+    engine->merger = (struct merger){.env = &engine->executions,
+                                     .scheduler = &engine->scheduler,
+                                     .jobs = &engine->jobs,
+                                     .precompiler = &engine->precompiler};
     merger_init(&engine->merger);
     precompiler_init(&engine->precompiler, engine->loop, engine->kernels);
     host_jobs_init(&engine->host_jobs, engine->loop, &engine->namespaces);
@@ -229,7 +231,7 @@ void engine_destroy(struct engine *engine)
     if (!engine)
         return;
     engine_stop(engine);
-    while (engine->host_jobs.running || engine->merger.merges > 0 ||
+    while (engine->host_jobs.running || engine->merger.merged_jobs > 0 ||
            !executor_is_idle(engine->executor) || !executor_is_idle(engine->transfer_executor) ||
            commit_queue_is_busy(engine->commits))
         loop_turn(engine->loop);

@@ -219,6 +219,10 @@ static enum status prepare_replay(struct queue *queue, struct recording *recordi
         recording->retired = &queue->retired;
         TRY(recording_encode(recording, queue->gpu, err));
     }
+    /* Waiting for the frame that is being recorded would never end. But no recording comes twice in
+     * a frame: it has the address of its job's host block, which no other job can have until that
+     * job's work is back from the device. */
+    assert(recording->last_serial <= queue->submitted);
     TRY(retire(queue, recording->last_serial, err));
     recording->last_serial = queue->submitted + 1;
     return STATUS_OK;

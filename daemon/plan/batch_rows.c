@@ -39,8 +39,8 @@ static const struct plan_params *params_with_rows(struct draft *draft, uint64_t 
     return params;
 }
 
-/* Such rows cannot be followed, so their call runs alone. A slice of something is not excused,
- * since it may be empty only because there are so few rows. */
+/* The proof cannot follow rows that have no elements, so their call is allowed, and runs alone. A
+ * view counts as empty only if its source is: x[5:] is empty for a few rows, but mixes many. */
 static bool has_empty_rows(const struct node *node)
 {
     const struct node *source = node->kind == NODE_REINDEX ? node->args[0] : node;

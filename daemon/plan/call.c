@@ -78,7 +78,11 @@ enum status call_match(const struct program *program, const struct inputs *given
     *out = ARENA_NEW(arena, struct call_arg, count);
     for (size_t i = 0; i < count; i++) {
         const struct parameter *parameter = &program->parameters[i];
-        const struct operand *operand = operands[i] ? operands[i] : parameter->fallback;
+        const struct operand *operand = operands[i];
+        if (!operand && parameter->fallback) {
+            (*out)[i] = *parameter->fallback;
+            continue;
+        }
         err->status = operand ? call_convert(parameter, operand, arena, &(*out)[i], err)
                               : error_set(err, STATUS_BAD_REQUEST,
                                           "the argument \"%s\" is missing, and has no default; "
@@ -90,8 +94,10 @@ enum status call_match(const struct program *program, const struct inputs *given
     return STATUS_OK;
 }
 
-struct call_arg call_arg_copy(const struct call_arg *arg, struct arena *arena)
+struct call_arg call_arg_keep(const struct call_arg *arg, struct arena *arena)
 {
+    if (arg->borrowed)
+        return *arg;
     if (arg->buffer)
         return (struct call_arg){.buffer = arena_string(arena, arg->buffer)};
     const struct array_type *type = &arg->tensor.type;

@@ -14,7 +14,8 @@ MUST_USE enum status call_match(const struct program *program, const struct inpu
 MUST_USE enum status call_convert(const struct parameter *parameter, const struct operand *operand,
                                   struct arena *arena, struct call_arg *out, struct error *err);
 
-struct call_arg call_arg_copy(const struct call_arg *arg, struct arena *arena);
+/* Returns an argument that lasts as long as both `arena` and the program do. */
+struct call_arg call_arg_keep(const struct call_arg *arg, struct arena *arena);
 
 /* The axis of a parameter that has the program's batch symbol, or -1. */
 int call_batch_axis(const struct program *program, const struct parameter *parameter);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "plan/batch_rows.h"
-#include "plan/call.h"
 #include "plan/planner.h"
 
 /* They are far apart, so that an extent which follows a symbol differs between them. */
@@ -56,13 +55,11 @@ static enum status check_samples(const struct plan_params *params, struct error 
 static enum status check_default(const struct plan_params *given, const struct parameter *parameter,
                                  struct arena *arena, struct error *err)
 {
-    struct call_arg arg;
-    TRY(call_convert(parameter, parameter->fallback, arena, &arg, err));
-    if (arg.buffer)
+    if (parameter->fallback->buffer)
         return STATUS_OK;
     struct plan_params params = *given;
     params.program = &(struct program){.parameters = parameter, .parameter_count = 1};
-    params.args = &arg;
+    params.args = parameter->fallback;
     struct checker checker = {
         .params = &params, .caps = params.caps, .graph = &(struct graph){.arena = arena}};
     enum status status = checker_bind_parameters(&checker, err);

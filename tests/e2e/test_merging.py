@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from harness import Client, assert_idle, eventually, states
+from harness import Client, SlowJob, assert_idle, eventually, states
 from harness.programs import SEARCH, call, finish_all, outputs_of, put_program, try_put
 
 X = {"x": {"shape": ["n", 6]}}
@@ -154,13 +154,17 @@ MIXING = {
         {"op": "map", "expr": "x + _"},
     ],
     "noise by position": [{"op": "random", "shape": ["n", 6]}, {"op": "map", "expr": "x + _"}],
-    "a table by position": [{"op": "slice", "x": [1, 2, 3, 4], "slices": [{"start": 0, "size": "n"}]}],
+    "a table by position": [
+        {"op": "slice", "x": [1, 2, 3, 4], "slices": [{"start": 0, "size": "n"}]},
+    ],
     "their number": [
         {"op": "fill", "shape": ["n"], "value": 1},
         {"op": "reduce", "fn": "sum", "x": "_"},
         {"op": "map", "expr": "x / _"},
     ],
-    "their number, by a constant function": [{"op": "reduce", "fn": "sum", "expr": "~isnan(i32(x))"}],
+    "their number, by a constant function": [
+        {"op": "reduce", "fn": "sum", "expr": "~isnan(i32(x))"},
+    ],
     "attention over them": [
         {"op": "reshape", "x": "x", "shape": [1, "n", 6]},
         {"op": "attention", "q": "_", "k": "_", "v": "_"},
@@ -218,6 +222,68 @@ def test_calls_merge_only_if_all_else_is_the_same(client):
     assert merged_sizes(jobs) == [2, None, 2, None, None, 2, 2]
     results = [outputs_of(job)["result"].tolist() for job in jobs]
     assert results == [[1], [20], [3], [5], [], [-6], [-7]]
+
+
+def test_calls_that_use_a_long_default_merge(client):
+    params = {"ids": LOOKUP["params"]["ids"], "table": {"shape": [20_000], "default": [5] * 20_000}}
+    put_program(client, "p", batch_program(LOOKUP["ops"][0], params=params))
+    own = call("p", ids=[1], table=[6] * 20_000)
+    jobs = finish_all(client, [call("p", ids=[0]), own, call("p", ids=[2])])
+    assert merged_sizes(jobs) == [2, None, 2]
+    assert [outputs_of(job)["result"] for job in jobs] == [5, 6, 5]
+
+
+class TestUnpreparedMerges:
+    """The calls' own kernels are ready, and the merged job has neither a plan nor kernels."""
+
+    CALL = call("search", q=np.ones((1, 8)))
+
+    @pytest.fixture
+    def warm(self, start_daemon, rng):
+        client = Client(start_daemon().url)
+        client.put("index", rng.random((2000, 8), np.float32))
+        put_program(client, "search", SEARCH)
+        client.finish(self.CALL)
+        return client
+
+    def test_calls_with_a_timeout_run_alone_until_it_is_prepared(self, warm):
+        calls = [self.CALL | {"timeout_ms": 9000}] * 32
+        jobs = finish_all(warm, calls)
+        assert (states(jobs), jobs[0].get("merged")) == (["done"] * 32, None)
+        eventually(lambda: merged_sizes(finish_all(warm, calls)) == [32] * 32)
+
+    def test_calls_that_wait_behind_a_slow_job_merge_the_first_time(self, warm):
+        with SlowJob(warm):
+            ids = [warm.submit(self.CALL) for _ in range(12)]
+        assert merged_sizes(map(warm.wait, ids)) == [12] * 12
+
+    def test_it_is_planned_while_the_calls_wait(self, warm):
+        with SlowJob(warm):
+            before = warm.stats()["plans"]["misses"]
+            warm.submit_batch([self.CALL] * 12)
+            eventually(lambda: warm.stats()["plans"]["misses"] > before)
+            assert warm.stats()["jobs"]["queued"] == 12
+
+
+def test_the_time_of_a_failed_merge_is_shared(start_daemon):
+    client = Client(start_daemon().url)
+    client.put("table", np.arange(100, dtype=np.float32))
+    put_program(client, "lookup", LOOKUP)
+    before = client.stats()["gpu"]["busy_ms"]
+    jobs = finish_all(client, [call("lookup", ids=[i]) for i in (1, 100, 3)])
+    assert states(jobs) == ["done", "index_out_of_range", "done"]
+    charged = sum(job["timing"]["gpu_ms"] for job in jobs)
+    assert charged == pytest.approx(client.stats()["gpu"]["busy_ms"] - before, abs=0.003)
+
+
+def test_joined_arguments_need_room_in_the_queue(start_daemon):
+    client = Client(start_daemon("--max-queue-bytes", "1MiB").url)
+    total = {"op": "reduce", "fn": "sum", "x": "x", "axis": 1}
+    put_program(client, "p", batch_program(total, params={"x": {"shape": ["n", "m"]}}))
+    for length, merged in (30_000, 2), (80_000, None), (30_000, 2):
+        jobs = finish_all(client, [call("p", x=[[1] * length])] * 2)
+        assert merged_sizes(jobs) == [merged] * 2
+        assert [outputs_of(job)["result"] for job in jobs] == [length] * 2
 
 
 def test_a_cancelled_call_leaves_the_others_running(start_daemon):

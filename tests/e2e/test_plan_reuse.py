@@ -168,3 +168,13 @@ def test_a_job_of_several_slices_with_a_users_kernel_is_replayed(daemon):
             assert client.run(call("long", x=[i]))["_y"] == 2 * (i + 2500)
 
     assert counted(client, "replays", run_all) > 0
+
+
+def test_like_jobs_with_no_scratch_can_be_on_the_device_together(client):
+    client.put("row", np.ones((1, 4), np.float32))
+    for i in range(8):
+        client.zeros(f"b{i}", (2, 4))
+    job = {"ops": [{"op": "copy", "x": "row", "out": f"b{i}", "offset": [1, 0]} for i in range(8)]}
+    for _ in range(4):
+        assert states(finish_all(client, [job] * 6)) == ["done"] * 6
+    assert client.get("b7").tolist() == [[0] * 4, [1] * 4]

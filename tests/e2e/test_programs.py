@@ -8,12 +8,19 @@ from numpy.testing import assert_array_equal
 
 from harness import Client, SlowJob, assert_idle, states
 from harness.kernels import SCALE
-from harness.programs import SEARCH, call, finish_all, put_program, try_put
+from harness.programs import SEARCH, call, finish_all, outputs_of, put_program, try_put
 
 AFFINE = {
     "params": {"x": {"shape": ["n"]}, "gain": {"default": 2}},
     "op": "map",
     "expr": "x * gain + 1",
+}
+RUN_SCALE = {
+    "op": "run",
+    "source": SCALE,
+    "bindings": ["x", {"out": "_y", "shape": ["n"]}],
+    "threads": ["n"],
+    "push": {"n": 2, "factor": 3},
 }
 
 
@@ -268,6 +275,37 @@ def test_programs_share_the_limits_of_named_kernels(start_daemon):
     put_program(client, "q", AFFINE)
 
 
+def test_calls_share_a_default_and_are_charged_for_it_once(start_daemon):
+    client = Client(start_daemon("--max-queue-bytes", "8MiB").url)
+    w = {"dtype": "i64", "shape": [100_000], "default": [7] * 100_000}
+    put_program(client, "p", one_op({"w": w, "x": {}}, op="reduce", fn="max", expr="w + i64(x)"))
+    with SlowJob(client):
+        before = client.stats()["jobs"]["host_bytes"]
+        ids = client.submit_batch([call("p", x=i) for i in range(40)])
+        client.request("DELETE", "/v1/programs/p").expect(204)
+        assert 800_000 < client.stats()["jobs"]["host_bytes"] - before < 3 * 800_000
+    assert [outputs_of(client.wait(job))["result"] for job in ids] == list(range(7, 47))
+    assert_idle(client)
+
+
+def test_defaults_count_towards_a_batchs_arguments(client):
+    put_program(
+        client, "p", one_op({f"a{i}": {"default": i} for i in range(1024)}, op="map", expr="a9")
+    )
+    problem = client.refused([call("p")] * 300, "too_large", "arguments", "262144")
+    assert problem["pointer"] == "/256"
+    assert client.run(call("p"))["result"] == 9
+
+
+def test_each_call_in_a_batch_runs_its_own_programs_source(client):
+    sources = {"twice": SCALE, "padded": SCALE + "\n// Long enough to need a worker." * 1000}
+    for factor, (name, source) in enumerate(sources.items(), 2):
+        op = RUN_SCALE | {"source": source, "push": {"n": 1, "factor": factor}}
+        put_program(client, name, one_op({"x": {"shape": ["n"]}}, **op) | {"return": ["_y"]})
+    jobs = finish_all(client, [call(name, x=[x]) for x in (1, 10) for name in sources])
+    assert [outputs_of(job)["_y"] for job in jobs] == [2, 3, 20, 30]
+
+
 class TestRunTokens:
     @pytest.fixture
     def clients(self, start_daemon, tmp_path):
@@ -302,6 +340,17 @@ class TestRunTokens:
         caller.request("POST", "/v1/jobs", call("count"), explain=True).problem("forbidden")
         assert clients["writer"].get("total") == 1
 
+    def test_it_cannot_make_a_buffer_expire(self, clients):
+        problem = clients["caller"].refused(call("count") | {"ttl": 1}, "forbidden", '"ttl"')
+        assert problem["pointer"] == "/ttl"
+        clients["writer"].finish(call("count") | {"ttl": 1})
+
+    def test_it_gets_no_hint_at_other_buffers(self, clients):
+        put_program(clients["writer"], "count", one_op({}, op="map", expr="totals + 1"))
+        clients["writer"].refused(call("count"), "not_found", '"total"')
+        problem = clients["caller"].refused(call("count"), "not_found", '"totals"')
+        assert '"total"' not in problem["detail"]
+
     def test_it_sees_only_its_own_jobs(self, clients):
         post = {"body": call("affine", x=[1]), "headers": {"Idempotency-Key": "k"}}
         ids = {
@@ -321,9 +370,20 @@ class TestRunTokens:
             caller.request("GET", "/v1/jobs", ids=[ids["caller"], theirs]).problem("forbidden")
 
     def test_source_needs_its_right_at_the_put_and_not_at_the_call(self, clients):
-        bindings = ["x", {"out": "_y", "shape": ["n"]}]
-        op = {"op": "run", "source": SCALE, "bindings": bindings, "threads": ["n"]}
-        program = one_op({"x": {"shape": ["n"]}}, **op, push={"n": 2, "factor": 3})
+        program = one_op({"x": {"shape": ["n"]}}, **RUN_SCALE)
         try_put(clients["writer"], "affine", program).problem("forbidden")
         put_program(clients["author"], "affine", program | {"return": ["_y"]})
         assert clients["caller"].run(call("affine", x=[1, 2]))["_y"].tolist() == [3, 6]
+
+    def test_source_needs_its_right_where_the_review_does_not_reach(self, clients):
+        params = {"x": {"shape": ["n"]}}
+        unknown = {"op": "repeat", "max": 1, "ops": [{"op": "map", "expr": "later", "out": "_t"}]}
+        odd = {"op": "reshape", "x": "x", "shape": [3]}
+        nested = {"op": "repeat", "max": 1, "ops": [odd, RUN_SCALE]}
+        for ops, pointer in [
+            ([unknown, RUN_SCALE], "/ops/1/source"),
+            ([odd, RUN_SCALE], "/ops/1/source"),
+            ([nested], "/ops/0/ops/1/source"),
+        ]:
+            reply = try_put(clients["writer"], "p", {"params": params, "ops": ops})
+            assert reply.problem("forbidden", '"kernels"')["pointer"] == pointer

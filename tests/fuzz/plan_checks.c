@@ -43,10 +43,10 @@ static bool accesses_status(const struct plan_step *step, uint32_t status, bool 
 /* The engine keeps a buffer whose guarded step heeds a failed check, so that must have run. */
 static void check_guard(const struct plan *plan, const struct plan_step *step)
 {
-    assert(step->guard <= plan->status_count);
+    assert(step->skip_if_failed <= plan->status_count);
     for (size_t i = 0; i < plan->checks.count; i++) {
         uint32_t status = plan->checks.items[i].status;
-        if (status >= step->guard)
+        if (status >= step->skip_if_failed)
             continue;
         assert(accesses_status(step, status, false));
         for (const struct plan_step *later = step; later < plan->steps.items + plan->steps.count;
@@ -181,7 +181,7 @@ static void compare_slots(const struct plan_slot *a, const struct plan_slot *b)
 
 static void compare_steps(const struct plan_step *a, const struct plan_step *b)
 {
-    SAME(kind), SAME(kernel), SAME(groups), SAME(groups_per_dispatch), SAME(guard);
+    SAME(kind), SAME(kernel), SAME(groups), SAME(groups_per_dispatch), SAME(skip_if_failed);
     SAME(params.size), SAME(access_count);
     SAME_BYTES(params.bytes, a->params.size);
     SAME_ITEMS(params.slots, compare_slots);

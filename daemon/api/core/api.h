@@ -31,6 +31,7 @@ struct api {
     struct task_queue workers; /* For what would take the loop thread too long. */
     struct parse_budget parse_budget;
     struct request_cache *request_cache; /* From request_cache_create. */
+    struct cache *program_cache;         /* From program_cache_create. */
     struct tuning_file *tuning_file;
     uint64_t open_requests, requests;
     uint64_t refusals[STATUS_COUNT];

@@ -289,6 +289,11 @@ enum status program_read(const struct reader *reader, const json_t *value, uint6
     return parameters_read(reader, value, &out->program, err);
 }
 
+bool job_gives_ttl(const struct job_request *job)
+{
+    return job->given >> OPTION_TTL & 1;
+}
+
 struct job_params job_params_of_call(const struct job_request *call,
                                      const struct job_request *program)
 {
@@ -310,4 +315,10 @@ const char *job_pointer_as_written(const char *pointer, bool single_op)
     static const char first_op[] = "/ops/0";
     size_t length = strlen(first_op);
     return single_op && !strncmp(pointer, first_op, length) ? pointer + length : pointer;
+}
+
+void job_error_as_written(struct error *err, bool single_op)
+{
+    const char *rest = job_pointer_as_written(err->pointer, single_op);
+    memmove(err->pointer, rest, strlen(rest) + 1);
 }

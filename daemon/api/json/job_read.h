@@ -24,6 +24,8 @@ MUST_USE enum status job_read(const struct reader *reader, const json_t *value, 
 MUST_USE enum status program_read(const struct reader *reader, const json_t *value,
                                   uint64_t max_ops, struct job_request *out, struct error *err);
 
+bool job_gives_ttl(const struct job_request *job);
+
 /* The params of a call: those of its program, but for the fields that the call gives itself. */
 struct job_params job_params_of_call(const struct job_request *call,
                                      const struct job_request *program);
@@ -46,3 +48,5 @@ MUST_USE enum status bench_read_options(const struct reader *reader, const json_
 /* The planner's errors point into a list of ops. For a job that was written as a single op, this
  * drops the leading "/ops/0". */
 const char *job_pointer_as_written(const char *pointer, bool single_op);
+/* Does that to an error's own pointer. */
+void job_error_as_written(struct error *err, bool single_op);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/json/job_read.h"
+#include "plan/call.h"
 
 /* A call's arguments are found and converted one by one, on the loop thread. */
 enum { MAX_PARAMETERS = 1024 };
@@ -29,6 +30,27 @@ static enum status read_shape(const struct reader *reader, const json_t *value,
     return shape_check(&fixed, err);
 }
 
+/* The program keeps only the converted default, which all of its calls borrow. */
+static enum status read_default(const struct reader *reader, const json_t *value,
+                                struct parameter *out, struct error *err)
+{
+    struct arena scratch = {0};
+    struct reader passing = *reader;
+    passing.arena = &scratch;
+    const struct operand *operand = NULL;
+    struct call_arg arg;
+    enum status status = field_read_operand(&passing, value, &operand, err);
+    if (status == STATUS_OK)
+        status = call_convert(out, operand, &scratch, &arg, err);
+    if (status == STATUS_OK) {
+        arg = call_arg_keep(&arg, reader->arena);
+        arg.borrowed = true;
+        out->fallback = arena_copy(reader->arena, &arg, sizeof arg);
+    }
+    arena_free(&scratch);
+    return status;
+}
+
 static enum status read_parameter(const struct reader *reader, const json_t *value,
                                   struct parameter *out, struct error *err)
 {
@@ -52,8 +74,7 @@ static enum status read_parameter(const struct reader *reader, const json_t *val
     if (shape)
         TRY(field_within(read_shape(reader, shape, &out->shape, err), "shape", err));
     if (fallback)
-        TRY(field_within(field_read_operand(reader, fallback, &out->fallback, err), "default",
-                         err));
+        TRY(field_within(read_default(reader, fallback, out, err), "default", err));
     return STATUS_OK;
 }
 

@@ -8,20 +8,12 @@
 #include "base/system/alloc.h"
 
 #define CACHE_BYTES (16 * MIB)
-/* This has room for a program with the most ops that are allowed by default. */
-#define PROGRAM_CACHE_BYTES (64 * MIB)
 /* A longer job is mostly inline data, which seldom comes twice. */
 #define KEPT_TEXT_MAX_BYTES (256 * KIB)
 
-/* Arrays are read an item at a time, so only objects make a tree large. The most that a job can use
- * is a tensor object for each field of a kernel (MAX_TYPE_PARTS), and a few for the ops around it.
- */
-enum { MAX_MEMBERS = 4 * 65536 + 4096 };
-
 struct request_cache {
     const struct settings *settings;
-    struct cache *cache, *programs;
-    _Atomic uint64_t last_program_id;
+    struct cache *cache;
 };
 
 struct request_cache *request_cache_create(const struct settings *settings)
@@ -29,7 +21,6 @@ struct request_cache *request_cache_create(const struct settings *settings)
     struct request_cache *request_cache = NEW(struct request_cache);
     request_cache->settings = settings;
     request_cache->cache = cache_create(CACHE_BYTES);
-    request_cache->programs = cache_create(PROGRAM_CACHE_BYTES);
     return request_cache;
 }
 
@@ -38,21 +29,7 @@ void request_cache_destroy(struct request_cache *request_cache)
     if (!request_cache)
         return;
     cache_destroy(request_cache->cache);
-    cache_destroy(request_cache->programs);
     free(request_cache);
-}
-
-static enum status parse(const struct settings *settings, __typeof__(job_read) *read,
-                         const struct json_outline *outline, const struct json_span *text,
-                         struct cached_job **out, struct error *err)
-{
-    struct json_document document;
-    TRY(json_document_open(outline, text, MAX_MEMBERS, &document, err));
-    struct cached_job *entry = *out = cached_create(sizeof *entry);
-    const struct reader reader = {.document = &document, .arena = &entry->cached.arena};
-    enum status status = read(&reader, document.root, settings->max_ops, &entry->parsed, err);
-    json_document_free(&document);
-    return status;
 }
 
 /* The key has the namespace in it, so that how long a job takes says nothing of what others run. */
@@ -69,13 +46,13 @@ static enum status read_one(struct request_cache *request_cache, const char *nam
                             struct cached_job **out, struct error *err)
 {
     if (json_span_size(text) > KEPT_TEXT_MAX_BYTES)
-        return parse(request_cache->settings, job_read, outline, text, out, err);
+        return cached_job_parse(request_cache->settings, job_read, outline, text, out, err);
     struct text key = make_key(namespace, text->start, json_span_size(text));
     enum status status = STATUS_OK;
     *out = cache_find(request_cache->cache, alloc_checked_text(&key), key.length);
-    if (!*out &&
-        (status = parse(request_cache->settings, job_read, outline, text, out, err)) == STATUS_OK) {
-        (*out)->parsed.params.program_id = ++request_cache->last_program_id;
+    if (!*out && (status = cached_job_parse(request_cache->settings, job_read, outline, text, out,
+                                            err)) == STATUS_OK) {
+        cached_job_identify(*out);
         if (!(*out)->parsed.callee) /* A call is quick to read, and its arguments seldom repeat. */
             cache_keep(request_cache->cache, key.chars, key.length, &(*out)->cached);
     }
@@ -129,36 +106,10 @@ enum status request_cache_read(struct request_cache *request_cache, const char *
     return STATUS_OK;
 }
 
-enum status request_cache_parse_program(struct request_cache *request_cache, const char *text,
-                                        size_t size, struct json_limits limits,
-                                        struct cached_job **out, struct error *err)
-{
-    struct json_outline outline;
-    TRY(json_outline_make(text, size, limits, &outline, err));
-    enum status status =
-        parse(request_cache->settings, program_read, &outline, &outline.root, out, err);
-    json_outline_free(&outline);
-    if (status == STATUS_OK)
-        (*out)->parsed.params.program_id = ++request_cache->last_program_id;
-    return status;
-}
-
-struct cached_job *request_cache_find_program(struct request_cache *request_cache, uint64_t serial)
-{
-    return cache_find(request_cache->programs, &serial, sizeof serial);
-}
-
-void request_cache_keep_program(struct request_cache *request_cache, uint64_t serial,
-                                struct cached_job *program)
-{
-    cache_keep(request_cache->programs, &serial, sizeof serial, &program->cached);
-}
-
 enum status job_requests_locate(const struct job_requests *requests, size_t index, bool single_op,
                                 struct error *err)
 {
-    const char *rest = job_pointer_as_written(err->pointer, single_op);
-    memmove(err->pointer, rest, strlen(rest) + 1);
+    job_error_as_written(err, single_op);
     return requests->is_batch ? error_within(err, "/%zu", index) : err->status;
 }
 

@@ -2,16 +2,10 @@
  * job is cached by its text, and a repeat is not parsed. Any thread may use the cache. */
 #pragma once
 
-#include "api/json/job_read.h"
-#include "base/containers/cache.h"
+#include "api/json/cached_job.h"
 
 struct request_cache;
 struct settings;
-
-struct cached_job {
-    struct cached cached;
-    struct job_request parsed;
-};
 
 /* A zeroed one is empty. */
 struct job_requests {
@@ -32,17 +26,6 @@ bool request_cache_recall(struct request_cache *request_cache, const char *names
 MUST_USE enum status request_cache_read(struct request_cache *request_cache, const char *namespace,
                                         const struct json_outline *outline,
                                         struct job_requests *out, struct error *err);
-
-/* Reads the text of a program. Release *out with cached_release on failure too, unless it is NULL.
- */
-MUST_USE enum status request_cache_parse_program(struct request_cache *request_cache,
-                                                 const char *text, size_t size,
-                                                 struct json_limits limits, struct cached_job **out,
-                                                 struct error *err);
-/* Returns a reference to what was read from a stored program, or NULL if it is not in the cache. */
-struct cached_job *request_cache_find_program(struct request_cache *request_cache, uint64_t serial);
-void request_cache_keep_program(struct request_cache *request_cache, uint64_t serial,
-                                struct cached_job *program);
 
 /* The engine's checks treat each job as if it came alone and had a list of ops. This rewrites the
  * JSON pointer of their error to fit the body as it was written, and returns the error's status. */

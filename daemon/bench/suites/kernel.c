@@ -19,7 +19,7 @@ static enum status plan_job(const struct call *call)
 {
     struct dry_run *dry_run = call->context;
     const struct batch_params params = {
-        .namespace = dry_run->namespace, .jobs = &dry_run->job, .count = 1, .explain = true};
+        .namespace = dry_run->namespace, .jobs = &dry_run->job, .count = 1, .plan_only = true};
     if (!dry_run->batch)
         dry_run->batch = batch_create(engine_submitter(call->engine), &params);
     TRY(batch_prepare(dry_run->batch, call->waiter, call->err));

@@ -149,19 +149,19 @@ enum status store_look_up(struct store *store, const char *namespace, const char
     return status;
 }
 
-uint64_t store_edition(struct store *store, const char *namespace)
+uint64_t store_generation(struct store *store, const char *namespace)
 {
     pthread_mutex_lock(&store->namespaces->lock);
     const struct namespace *space = namespace_find(store->namespaces, namespace);
-    uint64_t edition = space ? space->edition : 0;
+    uint64_t generation = space ? space->generation : 0;
     pthread_mutex_unlock(&store->namespaces->lock);
-    return edition;
+    return generation;
 }
 
 /* The caller holds the lock. */
-static void start_edition(struct store *store, struct namespace *space)
+static void start_generation(struct store *store, struct namespace *space)
 {
-    space->edition = ++store->last_edition;
+    space->generation = ++store->last_generation;
 }
 
 void store_note_invalid(struct store *store, const char *namespace)
@@ -169,7 +169,7 @@ void store_note_invalid(struct store *store, const char *namespace)
     struct namespace *space = namespace_find(store->namespaces, namespace);
     pthread_mutex_lock(&store->namespaces->lock);
     if (space)
-        start_edition(store, space);
+        start_generation(store, space);
     pthread_mutex_unlock(&store->namespaces->lock);
 }
 
@@ -238,8 +238,8 @@ bool store_entry_put(struct store_entry *entry, struct version *version)
         entry->space->buffer_count++;
         store->buffer_count++;
     }
-    if (entry->space->edition == 0 || (existed && changes_type(replaced, version)))
-        start_edition(store, entry->space);
+    if (entry->space->generation == 0 || (existed && changes_type(replaced, version)))
+        start_generation(store, entry->space);
     pthread_mutex_unlock(&store->namespaces->lock);
 
     if (existed && !version->absent)
@@ -283,7 +283,7 @@ static void unlink_entry(struct store_entry *entry)
     tree_remove(&entry->space->buffers, compare_names, entry->name);
     entry->space->buffer_count--;
     entry->store->buffer_count--;
-    start_edition(entry->store, entry->space);
+    start_generation(entry->store, entry->space);
 }
 
 void store_remove(struct store *store, const char *namespace, const char *name)
@@ -304,7 +304,7 @@ void store_fall_back(struct store *store, const char *namespace, const char *nam
         return;
     pthread_mutex_lock(&store->namespaces->lock);
     version_fall_back(&entry->version);
-    start_edition(store, entry->space);
+    start_generation(store, entry->space);
     const struct version *version = entry->version;
     bool gone = !version || (version->absent && version->state != VERSION_PLANNED);
     if (gone)

@@ -9,7 +9,7 @@ struct store {
     struct namespaces *namespaces;
     struct loop *loop; /* May be NULL if no name gets a ttl. */
     size_t buffer_count;
-    uint64_t last_edition;
+    uint64_t last_generation;
     /* Deletes a durable buffer whose ttl has run out. While this is NULL, none expires. */
     void (*expire_durable)(struct store *store, const char *namespace, const char *name);
 };
@@ -35,11 +35,11 @@ MUST_USE enum status store_look_up(struct store *store, const char *namespace, c
 /* For any thread. Returns a number that changes when one of the namespace's buffers goes, becomes
  * invalid, or gets another dtype or shape. It never comes back, and is 0 only if there are none. So
  * a job that names hundreds of buffers need not look each one up every time that it is run. */
-uint64_t store_edition(struct store *store, const char *namespace);
+uint64_t store_generation(struct store *store, const char *namespace);
 /* Call this when one of the namespace's versions has become invalid. */
 void store_note_invalid(struct store *store, const char *namespace);
 
-/* Returns a name's place in the store, or NULL. It is valid while the edition stays the same. */
+/* Returns a name's place in the store, or NULL. It is valid while the generation stays the same. */
 struct store_entry *store_find_entry(const struct store *store, const char *namespace,
                                      const char *name);
 /* As store_find and store_put, for a name that has a place. */

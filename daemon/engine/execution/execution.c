@@ -67,7 +67,7 @@ static enum status choose_plan(struct execution *execution, const struct plan_re
         low_memory.params.low_memory = true;
         TRY(take_plan(execution, &low_memory, err));
     }
-    return request->params.explain ? STATUS_OK : check_fits(execution, err);
+    return request->plan_only ? STATUS_OK : check_fits(execution, err);
 }
 
 /* The request that brought the arguments may end before the job starts. */
@@ -76,13 +76,11 @@ static void keep_call(struct execution *execution, const struct job_params *job)
     size_t count = job->program->parameter_count;
     struct call_arg *args = ARENA_NEW(&execution->arena, struct call_arg, count);
     for (size_t i = 0; i < count; i++)
-        args[i] = call_arg_copy(&job->args[i], &execution->arena);
+        args[i] = call_arg_keep(&job->args[i], &execution->arena);
     execution->call.args = args;
-    if (execution->plan->rows > 0) {
-        execution->call.program = job->program;
-        execution->call.program_id = job->program_id;
-        execution->call.program_record = cached_ref(job->program_record);
-    }
+    execution->call.program = job->program;
+    execution->call.program_id = job->program_id;
+    execution->call.program_record = cached_ref(job->program_record);
 }
 
 enum status execution_create(const struct execution_env *env, struct account *account,
@@ -125,6 +123,11 @@ const struct job_params *execution_call(const struct execution *execution)
     return &execution->call;
 }
 
+void execution_borrow_args(struct execution *execution, const struct call_arg *args)
+{
+    execution->call.args = args;
+}
+
 const struct shared_plan *execution_plan(const struct execution *execution)
 {
     return execution ? execution->shared : NULL;
@@ -151,6 +154,14 @@ enum status execution_await_kernels(struct execution *execution, struct error *e
     for (size_t i = 0; i < execution->plan->kernels.count; i++)
         TRY(kernel_await(execution->kernels[i], execution->owner, err));
     return STATUS_OK;
+}
+
+bool execution_kernels_are_ready(const struct execution *execution)
+{
+    for (size_t i = 0; i < execution->plan->kernels.count; i++)
+        if (kernel_stage(execution->kernels[i]) != KERNEL_READY)
+            return false;
+    return true;
 }
 
 void execution_destroy(struct execution *execution)

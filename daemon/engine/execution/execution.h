@@ -49,8 +49,10 @@ void execution_discard(struct execution *execution);
 /* Returns NULL for a NULL execution, which is what a host job has. */
 const struct shared_plan *execution_plan(const struct execution *execution);
 uint64_t execution_host_bytes(const struct execution *execution);
-/* For a call whose plan has rows: its program, the record that holds that, and its arguments. */
+/* For a call: its program, the record that holds that, and its arguments. */
 const struct job_params *execution_call(const struct execution *execution);
+/* For a job that was created without arguments: gives it ones that outlast it. */
+void execution_borrow_args(struct execution *execution, const struct call_arg *args);
 /* The device memory that it takes if it can change buffers in place. */
 uint64_t execution_least_bytes(const struct execution *execution);
 
@@ -69,6 +71,8 @@ void execution_describe_needs(const struct execution *execution, struct memory_r
 
 /* Returns STATUS_PENDING until every kernel is built. */
 MUST_USE enum status execution_await_kernels(struct execution *execution, struct error *err);
+/* Whether it could run with nothing more to compile. */
+bool execution_kernels_are_ready(const struct execution *execution);
 /* Returns STATUS_PENDING until every input's writer has sent all its work. */
 MUST_USE enum status execution_await_inputs(struct execution *execution, struct error *err);
 

@@ -21,7 +21,7 @@ struct execution {
     struct arena arena;
     struct shared_plan *shared; /* The execution has a reference. */
     const struct plan *plan;
-    struct job_params call; /* Has the execution's own copy of the arguments, if there are any. */
+    struct job_params call; /* For a call: its arguments, and a reference to its program. */
 
     struct execution_input *inputs;
     struct version **outputs;

@@ -26,11 +26,11 @@ static void begin_commit(struct execution *execution)
 static void refresh_entries(const struct execution *execution)
 {
     struct shared_plan *shared = execution->shared;
-    uint64_t edition = store_edition(execution->env->store, execution->namespace);
+    uint64_t generation = store_generation(execution->env->store, execution->namespace);
     size_t count = shared->plan.inputs.count + shared->plan.outputs.count;
-    if (shared->entries_edition != edition)
+    if (shared->entries_generation != generation)
         memset((void *)shared->entries, 0, count * sizeof(struct store_entry *));
-    shared->entries_edition = edition;
+    shared->entries_generation = generation;
 }
 
 /* `index` counts the inputs and then the outputs. Returns NULL for a new name. */
@@ -161,7 +161,7 @@ void execution_publish(struct execution *execution)
  */
 static bool was_stopped_by_guard(const struct execution *execution, const struct plan_step *step)
 {
-    return execution->failed_check && execution->failed_check->status < step->guard;
+    return execution->failed_check && execution->failed_check->status < step->skip_if_failed;
 }
 
 /* For each output, whether a step may have written it. The caller frees the array. */

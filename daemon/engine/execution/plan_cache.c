@@ -52,7 +52,7 @@ enum key_kind { KEY_BOUND, KEY_COMPILED };
 static struct text begin_key(const struct plan_request *request, enum key_kind kind)
 {
     const struct plan_params *params = &request->params;
-    const uint64_t words[] = {kind, request->tuning_edition, params->low_memory, params->explain,
+    const uint64_t words[] = {kind, request->tuning_generation, params->low_memory, params->explain,
                               request->kernel_serials.length};
     struct text key = {0};
     text_append_bytes(&key, words, sizeof words);
@@ -153,10 +153,10 @@ static enum status make(struct plan_cache *plans, const struct plan_request *req
     return STATUS_OK;
 }
 
-/* A new buffer does not start an edition, so a guard on a missing one must always be checked. */
+/* A new buffer does not start a generation, so a guard on a missing one must always be checked. */
 static bool guards_hold(struct shared_plan *shared, const struct plan_request *request)
 {
-    if (request->edition != 0 && shared->held_in == request->edition)
+    if (request->generation != 0 && shared->validated_generation == request->generation)
         return true;
     const struct plan_params *params = &request->params;
     bool all_found = true;
@@ -171,7 +171,7 @@ static bool guards_hold(struct shared_plan *shared, const struct plan_request *r
             return false;
         all_found &= status == STATUS_OK;
     }
-    shared->held_in = all_found ? request->edition : 0;
+    shared->validated_generation = all_found ? request->generation : 0;
     return true;
 }
 

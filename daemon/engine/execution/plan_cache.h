@@ -25,12 +25,12 @@ struct shared_plan {
     ARRAY(struct plan_guard) guards;
     struct hashed_key *kernel_keys; /* For kernel_ref: one for each of the plan's kernels. */
 
-    /* Only these change once it is cached. The first is the last edition of the store in which the
-     * guards were seen to hold, or 0. */
-    _Atomic uint64_t held_in;
-    /* For the loop thread: where the inputs and then the outputs are, in one edition. */
+    /* Only these change once it is cached. The first is the last generation of the store in which
+     * the guards were seen to hold, or 0. */
+    _Atomic uint64_t validated_generation;
+    /* For the loop thread: where the inputs and then the outputs are, in one generation. */
     struct store_entry **entries;
-    uint64_t entries_edition;
+    uint64_t entries_generation;
 };
 
 struct plan_request {
@@ -41,11 +41,13 @@ struct plan_request {
      * NULL, nothing is cached. */
     const char *namespace;
     /* These identify what the params point to. A job has an id only if it may come again. */
-    uint64_t program_id, tuning_edition;
+    uint64_t program_id, tuning_generation;
     struct text kernel_serials; /* The serial number of each `run` op's kernel, as bytes. */
-    /* The edition of the store that the lookups are answered from, or 0 if they are not from one.
+    /* The generation of the store that the lookups are answered from, or 0 if they are not from
+     * one.
      */
-    uint64_t edition;
+    uint64_t generation;
+    bool plan_only;  /* The plan will not be run, so it need not fit in memory. */
     bool known_only; /* Return STATUS_PENDING unless the id finds the plan. */
 };
 

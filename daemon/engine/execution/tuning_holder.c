@@ -13,16 +13,16 @@ uint64_t tuning_holder_read(struct tuning_holder *holder, struct tuning *out)
 {
     pthread_mutex_lock(&holder->lock);
     copy(out, &holder->tuning);
-    uint64_t edition = holder->edition;
+    uint64_t generation = holder->generation;
     pthread_mutex_unlock(&holder->lock);
-    return edition;
+    return generation;
 }
 
 void tuning_holder_replace(struct tuning_holder *holder, const struct tuning *tuning)
 {
     pthread_mutex_lock(&holder->lock);
     copy(&holder->tuning, tuning);
-    holder->edition++;
+    holder->generation++;
     pthread_mutex_unlock(&holder->lock);
 }
 

@@ -11,7 +11,7 @@ struct tuning_holder {
     const struct caps *caps;
     pthread_mutex_t lock;
     struct tuning tuning;
-    uint64_t edition;
+    uint64_t generation;
 };
 
 /* Returns a number that changes whenever the tuning is replaced. */

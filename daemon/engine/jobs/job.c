@@ -8,6 +8,7 @@
 #include "base/system/clock.h"
 #include "base/system/log.h"
 #include "engine/jobs/job_table.h"
+#include "engine/jobs/program_holds.h"
 
 /* Enough for a few kernels' names. It is small because ended jobs are kept in great numbers. */
 enum { USUAL_ARENA_BYTES = 96 };
@@ -48,6 +49,8 @@ struct job *job_create(struct job_table *table, const struct job_origin *origin,
     job->refcount = 2;
     job->accepted_ns = now_ns;
     job->host_bytes = host_bytes;
+    if (params->program_record)
+        job->program_hold = program_hold_take(table, params->program_record, job->account);
     job->host_job = params->host_job;
     TAILQ_INIT(&job->waiters);
     arena_start_small(&job->arena, USUAL_ARENA_BYTES);
@@ -138,6 +141,7 @@ void job_end(struct job *job, const struct error *err)
         job->progress = 1;
     }
     timer_free(&job->deadline);
+    program_hold_release(job->table, job->program_hold);
     if (!job->unlisted)
         job_table_retire(job->table, job, before);
     wait_list_wake(&job->waiters);
@@ -194,11 +198,6 @@ const struct job_status *job_status(const struct job *job)
 bool job_is_owned_by(const struct job *job, const struct principal *principal)
 {
     return job->principal.ids[LEVEL_TOKEN] == principal->ids[LEVEL_TOKEN];
-}
-
-const struct principal *job_principal(const struct job *job)
-{
-    return &job->principal;
 }
 
 double job_progress(const struct job *job)

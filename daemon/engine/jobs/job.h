@@ -123,7 +123,6 @@ void job_release(struct job *job);
 const struct job_status *job_status(const struct job *job);
 /* Whether it was submitted with the same token as this principal has. */
 bool job_is_owned_by(const struct job *job, const struct principal *principal);
-const struct principal *job_principal(const struct job *job);
 /* From 0 to 1. */
 double job_progress(const struct job *job);
 

@@ -35,7 +35,8 @@ struct job {
     size_t refcount; /* The engine has one until the job ends. */
     struct wait_list waiters;
     uint64_t accepted_ns;
-    uint64_t host_bytes; /* Counted against the queue's limit until it ends. */
+    uint64_t host_bytes;               /* Counted against the queue's limit until it ends. */
+    struct program_hold *program_hold; /* Likewise for the program of a call, or NULL. */
     uint64_t timeout_ns;
     struct timer deadline; /* Zeroed without a timeout. */
     bool capped;           /* The deadline is the daemon's limit, not the job's own timeout. */

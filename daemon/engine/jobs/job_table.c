@@ -57,6 +57,7 @@ void job_table_free(struct job_table *table)
     while (!TAILQ_EMPTY(&table->ended))
         evict(table, TAILQ_FIRST(&table->ended));
     sparse_array_free(&table->by_sequence);
+    table_free(&table->program_holds);
     timer_free(&table->expiry);
 }
 

@@ -21,6 +21,7 @@ struct job_table {
     struct job_list ended; /* Oldest first. */
     uint64_t ended_bytes;
     struct timer expiry;
+    struct table program_holds; /* Owned by program_holds.c. */
     struct job_counts counts;
     struct job_timings timings;
 };

@@ -275,12 +275,32 @@ struct hashed_key kernel_key(const struct plan_kernel *source)
                          : table_hash(source->prelude, strlen(source->prelude));
 }
 
+static const struct kernel *find(const struct pipeline_cache *cache,
+                                 const struct plan_kernel *source, struct hashed_key key)
+{
+    return source->built ? source->built : table_find_hashed(&cache->built_in.by_key, key);
+}
+
 bool kernel_is_paid_for(const struct pipeline_cache *cache, const struct plan_kernel *source,
                         struct hashed_key key)
 {
-    const struct kernel *kernel =
-        source->built ? source->built : table_find_hashed(&cache->built_in.by_key, key);
+    const struct kernel *kernel = find(cache, source, key);
     return kernel && kernel->payer;
+}
+
+enum kernel_stage kernel_stage(const struct kernel *kernel)
+{
+    if (kernel && !kernel->built)
+        return KERNEL_BUILDING;
+    if (!kernel || kernel->build.status != STATUS_OK)
+        return KERNEL_ABSENT;
+    return kernel_needs_warm_up(kernel) ? KERNEL_COLD : KERNEL_READY;
+}
+
+enum kernel_stage kernel_stage_of(const struct pipeline_cache *cache,
+                                  const struct plan_kernel *source, struct hashed_key key)
+{
+    return kernel_stage(find(cache, source, key));
 }
 
 struct kernel *kernel_ref(struct pipeline_cache *cache, const struct plan_kernel *source,

@@ -39,6 +39,13 @@ uint64_t pipeline_cache_max_held(const struct pipeline_cache *cache);
 bool kernel_is_paid_for(const struct pipeline_cache *cache, const struct plan_kernel *source,
                         struct hashed_key key);
 
+/* How near a kernel is to running. A cold one is built, but needs a warm-up. */
+enum kernel_stage { KERNEL_ABSENT, KERNEL_BUILDING, KERNEL_COLD, KERNEL_READY };
+/* NULL is absent, and so is a kernel whose build has failed. */
+enum kernel_stage kernel_stage(const struct kernel *kernel);
+enum kernel_stage kernel_stage_of(const struct pipeline_cache *cache,
+                                  const struct plan_kernel *source, struct hashed_key key);
+
 /* Returns a reference, and starts a build unless the kernel is cached. Only a few builds run at
  * once. Among one principal's, the lowest `rank` goes first, so number a job's kernels from 0. The
  * first payer is charged until the last reference is released. */

@@ -19,12 +19,10 @@ static void copy_rows(struct row_range to, struct row_range from, uint64_t count
                from.data + (block * from.total + from.first) * row_bytes, count * row_bytes);
 }
 
-static struct tensor join_tensors(const struct execution *const *calls, size_t count,
-                                  size_t parameter, unsigned axis, uint64_t rows,
-                                  struct arena *arena)
+static void *join_tensors(const struct execution *const *calls, size_t count, size_t parameter,
+                          unsigned axis, struct array_type type, struct arena *arena)
 {
-    struct array_type type = execution_call(calls[0])->args[parameter].tensor.type;
-    type.shape.dims[axis] = rows;
+    uint64_t rows = type.shape.dims[axis];
     uint64_t blocks = 1, row_bytes = dtype_size(type.dtype);
     for (unsigned i = 0; i < type.shape.rank; i++) {
         blocks *= i < axis ? type.shape.dims[i] : 1;
@@ -40,23 +38,44 @@ static struct tensor join_tensors(const struct execution *const *calls, size_t c
     }
     for (const struct row_range last = {to.data, rows, to.first - 1}; to.first < rows; to.first++)
         copy_rows(to, last, 1, blocks, row_bytes);
-    return (struct tensor){.type = type, .data = to.data};
+    return to.data;
 }
 
-struct call_arg *rows_join(const struct execution *const *calls, size_t count, uint64_t rows,
-                           struct arena *arena)
+struct call_arg *rows_outline(const struct job_params *call, uint64_t rows, struct arena *arena)
 {
-    const struct job_params *first = execution_call(calls[0]);
-    const struct program *program = first->program;
+    const struct program *program = call->program;
     struct call_arg *args = ARENA_NEW(arena, struct call_arg, program->parameter_count);
     for (size_t i = 0; i < program->parameter_count; i++) {
         int axis = call_batch_axis(program, &program->parameters[i]);
-        if (axis >= 0)
-            args[i].tensor = join_tensors(calls, count, i, (unsigned)axis, rows, arena);
-        else
-            args[i] = call_arg_copy(&first->args[i], arena);
+        if (axis >= 0) {
+            args[i].tensor.type = call->args[i].tensor.type;
+            args[i].tensor.type.shape.dims[axis] = rows;
+        } else {
+            args[i] = call_arg_keep(&call->args[i], arena);
+        }
     }
     return args;
+}
+
+uint64_t rows_bytes(const struct program *program, const struct call_arg *outline)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < program->parameter_count; i++)
+        if (call_batch_axis(program, &program->parameters[i]) >= 0)
+            bytes += array_bytes(&outline[i].tensor.type);
+    return bytes;
+}
+
+void rows_join(const struct execution *const *calls, size_t count, struct call_arg *outline,
+               struct arena *arena)
+{
+    const struct program *program = execution_call(calls[0])->program;
+    for (size_t i = 0; i < program->parameter_count; i++) {
+        int axis = call_batch_axis(program, &program->parameters[i]);
+        struct tensor *joined = &outline[i].tensor;
+        if (axis >= 0)
+            joined->data = join_tensors(calls, count, i, (unsigned)axis, joined->type, arena);
+    }
 }
 
 struct job_output *rows_split(const struct plan *own, const struct plan *merged,

@@ -20,7 +20,7 @@ struct namespace
     /* Owned by buffers/store.c, and guarded by the set's lock. */
     struct tree buffers;
     size_t buffer_count;
-    uint64_t edition;
+    uint64_t generation;
 
     struct table groups; /* Owned by buffers/group.c. */
 

@@ -442,6 +442,11 @@ void scheduler_add(struct scheduler *scheduler, struct job *job, struct executio
     set_needs_recheck(scheduler, job, true);
 }
 
+bool scheduler_is_backed_up(const struct scheduler *scheduler)
+{
+    return scheduler->cost_in_flight_ns >= PLAN_STEP_NS / 2 || device_has_enough(scheduler);
+}
+
 struct execution *scheduler_execution(const struct job *job)
 {
     return job->sched->execution;

@@ -52,6 +52,9 @@ void scheduler_free(struct scheduler *scheduler);
 void scheduler_add(struct scheduler *scheduler, struct job *job, struct execution *execution);
 void scheduler_advance(struct scheduler *scheduler);
 
+/* Whether the device has long work to finish before it can start on more. */
+bool scheduler_is_backed_up(const struct scheduler *scheduler);
+
 /* Valid until the job ends. */
 struct execution *scheduler_execution(const struct job *job);
 

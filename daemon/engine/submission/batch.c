@@ -8,11 +8,11 @@
 #include "base/system/alloc.h"
 #include "base/system/clock.h"
 #include "engine/durable/commit_queue.h"
+#include "engine/execution/precompiler.h"
 #include "engine/execution/tuning_holder.h"
 #include "engine/jobs/job_table.h"
 #include "engine/scheduling/host_jobs.h"
 #include "engine/scheduling/scheduler.h"
-#include "engine/submission/precompiler.h"
 #include "engine/submission/queue_limits.h"
 #include "engine/submission/store_overlay.h"
 #include "engine/submission/submitter.h"
@@ -23,12 +23,20 @@
  * that the loop thread plans it, so that it is sure to be accepted or refused. */
 enum { MAX_REPLANS = 8 };
 
+/* What the jobs that have the same program share, so that a long one is gone through only once. */
+struct batch_program {
+    const struct program *program;
+    bool seen; /* One of its jobs has been planned, since the plans were last discarded. */
+    struct text kernel_serials;
+};
+
 struct batch {
     const struct submitter *submitter;
     const struct execution_env *env;
     struct batch_params params;
     struct principal principal;
     struct user_kernel_set user_kernels;
+    struct table programs; /* Those that are stored or run users' kernels, by address. */
     struct batch_report report;
     uint64_t waiting_since_ns, compile_ns; /* The time spent waiting for users' kernels. */
     uint64_t first_sequence;               /* Of the earlier jobs, if the request is a repeat. */
@@ -38,8 +46,8 @@ struct batch {
 
     /* Each job is planned against the buffers that the earlier ones will leave. */
     struct store_overlay overlay;
-    bool by_edition; /* The store's edition may have stood in for some lookups. */
-    size_t planned;  /* The jobs planned so far, and so the index of the one that failed. */
+    bool by_generation; /* The store's generation may have stood in for some lookups. */
+    size_t planned;     /* The jobs planned so far, and so the index of the one that failed. */
     uint64_t host_bytes, returned_elements;
     struct error error;             /* Its status is STATUS_OK if every job was planned. */
     struct execution *executions[]; /* One for each job; NULL for a host job. */
@@ -77,8 +85,42 @@ static enum status check_readonly(const struct plan *plan, struct error *err)
                      writes ? plan->outputs.items[0].name : plan->frees.items[0]);
 }
 
+static struct batch_program *find_program(const struct batch *batch, const struct job_params *job)
+{
+    return table_find(&batch->programs, (const void *)&job->program, sizeof(struct program *));
+}
+
+static void gather_program(struct batch *batch, const struct job_params *job)
+{
+    if (!job->program || (job->program->built_in_only && !job->program_record) ||
+        find_program(batch, job))
+        return;
+    struct batch_program *shared = NEW(struct batch_program);
+    shared->program = job->program;
+    table_insert(&batch->programs, (const void *)&shared->program, sizeof(struct program *),
+                 shared);
+    if (!job->program->built_in_only)
+        user_kernel_set_gather(&batch->user_kernels, &job->program->ops,
+                               job->program_record != NULL);
+}
+
+/* Counts a stored program's memory if this is its first call, and lends its kernels' serials. */
+static struct text visit_program(struct batch *batch, const struct job_params *job)
+{
+    struct batch_program *shared = find_program(batch, job);
+    if (!shared)
+        return (struct text){0};
+    if (!shared->seen && !job->program->built_in_only)
+        user_kernel_set_list_serials(&batch->user_kernels, &job->program->ops,
+                                     &shared->kernel_serials);
+    if (!shared->seen)
+        batch->host_bytes += cached_bytes(job->program_record);
+    shared->seen = true;
+    return shared->kernel_serials;
+}
+
 static enum status plan_program(struct batch *batch, const struct tuning *tuning,
-                                uint64_t tuning_edition, struct error *err)
+                                uint64_t tuning_generation, struct error *err)
 {
     const struct batch_params *params = &batch->params;
     const struct job_params *job = &params->jobs[batch->planned];
@@ -87,9 +129,9 @@ static enum status plan_program(struct batch *batch, const struct tuning *tuning
         store_overlay_bind(&batch->overlay, job->bindings->input_name, &job->bindings->input->type);
     /* A batch that has had to be planned again asks for each name, so that from then on only a
      * change to its own buffers can hold it up. */
-    uint64_t edition =
-        job->program_id && batch->replans == 0 ? store_overlay_edition(&batch->overlay) : 0;
-    batch->by_edition |= edition != 0;
+    uint64_t generation =
+        job->program_id && batch->replans == 0 ? store_overlay_generation(&batch->overlay) : 0;
+    batch->by_generation |= generation != 0;
     struct plan_request request = {
         .planner = job->planner,
         .namespace = job->unlisted ? NULL : params->namespace,
@@ -104,20 +146,16 @@ static enum status plan_program(struct batch *batch, const struct tuning *tuning
                    .max_returned_elements = params->max_returned_elements,
                    .explain = params->explain},
         .program_id = job->program_id,
-        .tuning_edition = tuning_edition,
-        .edition = edition,
+        .tuning_generation = tuning_generation,
+        .generation = generation,
+        .kernel_serials = visit_program(batch, job),
+        .plan_only = params->plan_only,
         .known_only = params->known_only && !batch->created,
     };
-    if (batch->user_kernels.needs.count > 0)
-        user_kernel_set_list_serials(&batch->user_kernels, &job->program->ops,
-                                     &request.kernel_serials);
-    enum status status =
-        execution_create(batch->env, params->account, job, &request, execution, err);
-    text_free(&request.kernel_serials);
-    TRY(status);
+    TRY(execution_create(batch->env, params->account, job, &request, execution, err));
 
     const struct plan *plan = &execution_plan(*execution)->plan;
-    if (params->readonly && !params->explain)
+    if (params->readonly && !params->plan_only)
         TRY(check_readonly(plan, err));
     if (batch->planned + 1 < params->count)
         store_overlay_apply(&batch->overlay, plan);
@@ -129,9 +167,9 @@ static enum status plan_program(struct batch *batch, const struct tuning *tuning
 static enum status plan_jobs(struct batch *batch, struct error *err)
 {
     struct tuning tuning;
-    uint64_t tuning_edition = tuning_holder_read(batch->env->tuning, &tuning);
+    uint64_t tuning_generation = tuning_holder_read(batch->env->tuning, &tuning);
     store_overlay_begin(&batch->overlay);
-    batch->by_edition = false;
+    batch->by_generation = false;
     batch->host_bytes = batch->returned_elements = 0;
     for (batch->planned = 0; batch->planned < batch->params.count; batch->planned++) {
         const struct job_params *job = &batch->params.jobs[batch->planned];
@@ -141,7 +179,7 @@ static enum status plan_jobs(struct batch *batch, struct error *err)
         }
         assert(!job->program != !job->host_job);
         if (job->program)
-            TRY(plan_program(batch, &tuning, tuning_edition, err));
+            TRY(plan_program(batch, &tuning, tuning_generation, err));
         batch->host_bytes += job_bytes(batch, batch->planned);
         TRY(check_totals(batch, err));
     }
@@ -153,6 +191,11 @@ static void discard_plans(struct batch *batch)
     for (size_t i = 0; i < batch->params.count; i++) {
         execution_discard(batch->executions[i]);
         batch->executions[i] = NULL;
+    }
+    size_t cursor = 0;
+    for (struct batch_program *shared; (shared = table_next(&batch->programs, &cursor));) {
+        text_free(&shared->kernel_serials);
+        *shared = (struct batch_program){.program = shared->program};
     }
     store_overlay_clear(&batch->overlay);
 }
@@ -172,7 +215,8 @@ struct batch *batch_create(const struct submitter *submitter, const struct batch
     batch->principal = params->principal ? *params->principal
                                          : principal_of(batch->params.account, params->namespace);
 
-    batch->overlay = (struct store_overlay){.store = env->store, .namespace = params->namespace};
+    batch->overlay = (struct store_overlay){
+        .store = env->store, .namespace = params->namespace, .no_hints = params->no_hints};
     batch->user_kernels = (struct user_kernel_set){
         .settings = env->settings,
         .registry = submitter->registry,
@@ -181,9 +225,7 @@ struct batch *batch_create(const struct submitter *submitter, const struct batch
         .principal = &batch->principal,
         .named_only = params->named_kernels_only};
     for (size_t i = 0; i < params->count; i++)
-        if (params->jobs[i].program && !params->jobs[i].program->built_in_only)
-            user_kernel_set_gather(&batch->user_kernels, &params->jobs[i].program->ops,
-                                   params->jobs[i].program_record != NULL);
+        gather_program(batch, &params->jobs[i]);
     batch->stale = batch->user_kernels.needs.count > 0;
     if (!batch->stale)
         batch->error.status = plan_jobs(batch, &batch->error);
@@ -219,13 +261,13 @@ enum status batch_prepare(struct batch *batch, struct waiter *waiter, struct err
         TRY(health_check_ready(submitter->health, err));
         TRY(await_kernels(batch, waiter));
     }
-    bool outdated = batch->stale || !store_overlay_holds(&batch->overlay, batch->by_edition);
+    bool outdated = batch->stale || !store_overlay_holds(&batch->overlay, batch->by_generation);
     report->needs_worker = outdated && params->has_worker && batch->replans < MAX_REPLANS;
     if (report->needs_worker)
         return STATUS_PENDING;
 
     /* A repeat is recognised before it is checked, since its first run may have changed buffers. */
-    if (params->key && !params->explain)
+    if (params->key && !params->plan_only)
         TRY(idempotency_lookup(submitter->idempotency, params->key, params->count,
                                &report->repeated, &batch->first_sequence, err));
     if (report->repeated)
@@ -292,7 +334,7 @@ enum status batch_accept(struct batch *batch, struct job **out, struct error *er
         return job_table_find_range(jobs, params->namespace, batch->first_sequence, params->count,
                                     out, err);
 
-    assert(batch->error.status == STATUS_OK && !batch->accepted && !params->explain);
+    assert(batch->error.status == STATUS_OK && !batch->accepted && !params->plan_only);
     const struct job_origin origin = {namespace_ref(jobs->namespaces, params->namespace),
                                       params->account, batch->principal};
     const struct queue_demand demand = {&origin, batch->executions, params->count,
@@ -318,6 +360,10 @@ void batch_free(struct batch *batch)
         return;
     discard_plans(batch);
     user_kernel_set_free(&batch->user_kernels);
+    size_t cursor = 0;
+    for (struct batch_program *shared; (shared = table_next(&batch->programs, &cursor));)
+        free(shared);
+    table_free(&batch->programs);
     for (size_t i = 0; !batch->accepted && i < batch->params.count; i++) {
         struct host_job *host_job = batch->params.jobs[i].host_job;
         if (host_job)

@@ -23,7 +23,9 @@ struct batch_params {
     uint64_t max_returned_elements;    /* By all of the jobs together; 0 for no limit. */
     bool readonly;                     /* The jobs may write only temporaries. */
     bool named_kernels_only;           /* The jobs may not bring kernel source, but for calls. */
-    bool explain;                      /* The batch is only planned, and never accepted. */
+    bool no_hints;                     /* Errors may not suggest the names of other buffers. */
+    bool plan_only;                    /* The batch is never accepted. */
+    bool explain;                      /* Its plans say which ops each step is for. */
     bool known_only;                   /* batch_create plans only what the cache knows by its id. */
     bool has_worker;                   /* The caller can run batch_replan on a worker. */
 };

@@ -41,13 +41,13 @@ static struct overlay_entry *add(struct store_overlay *overlay, const char *name
 
 void store_overlay_begin(struct store_overlay *overlay)
 {
-    overlay->edition = store_edition(overlay->store, overlay->namespace);
+    overlay->generation = store_generation(overlay->store, overlay->namespace);
     overlay->overlaid = overlay->has_misses = false;
 }
 
-uint64_t store_overlay_edition(const struct store_overlay *overlay)
+uint64_t store_overlay_generation(const struct store_overlay *overlay)
 {
-    return overlay->overlaid ? 0 : overlay->edition;
+    return overlay->overlaid ? 0 : overlay->generation;
 }
 
 static enum status look_up(struct store_overlay *overlay, const char *name, struct array_type *out,
@@ -77,7 +77,7 @@ enum status store_overlay_look_up(void *context, const char *name, struct array_
     struct store_overlay *overlay = context;
     enum status status = look_up(overlay, name, out, err);
     overlay->has_misses |= status != STATUS_OK;
-    if (status != STATUS_NOT_FOUND || overlay->hints == MAX_HINTS)
+    if (status != STATUS_NOT_FOUND || overlay->no_hints || overlay->hints == MAX_HINTS)
         return status;
     overlay->hints++;
     return store_refuse_with_hint(overlay->store, overlay->namespace, name, err);
@@ -111,11 +111,12 @@ static bool are_equal(const struct lookup_result *a, const struct lookup_result 
             (a->type.dtype == b->type.dtype && shape_equal(&a->type.shape, &b->type.shape)));
 }
 
-bool store_overlay_holds(const struct store_overlay *overlay, bool by_edition)
+bool store_overlay_holds(const struct store_overlay *overlay, bool by_generation)
 {
-    bool same_edition = store_edition(overlay->store, overlay->namespace) == overlay->edition;
-    if (same_edition ? !overlay->has_misses : by_edition)
-        return same_edition;
+    bool same_generation =
+        store_generation(overlay->store, overlay->namespace) == overlay->generation;
+    if (same_generation ? !overlay->has_misses : by_generation)
+        return same_generation;
     size_t cursor = 0;
     for (const struct overlay_entry *entry; (entry = table_next(&overlay->names, &cursor));) {
         if (!entry->asked)

@@ -244,7 +244,7 @@ static void relocate(struct plan_region *region, const struct placement *places)
 static bool statuses_suit_host(const struct plan *plan)
 {
     for (size_t i = 0; i < plan->steps.count; i++)
-        if (plan->steps.items[i].guard > 0)
+        if (plan->steps.items[i].skip_if_failed > 0)
             return false;
     uint64_t raises = 0;
     for (size_t i = 0; i < plan->checks.count; i++) {

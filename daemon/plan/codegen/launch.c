@@ -138,11 +138,11 @@ void launch_writes(struct launch *launch, const char *name, struct plan_region r
 
 void launch_guard(struct launch *launch)
 {
-    launch->guard = launch->builder->plan->status_count;
+    launch->skip_if_failed = launch->builder->plan->status_count;
     struct plan_region statuses = builder_status_region(0);
-    statuses.size *= launch->guard;
+    statuses.size *= launch->skip_if_failed;
     launch_reads(launch, "statuses", statuses);
-    launch_u32(launch, "status_count", launch->guard);
+    launch_u32(launch, "status_count", launch->skip_if_failed);
     text_append(&launch->code, "#include \"lib/guard.glsl\"\n");
 }
 
@@ -205,7 +205,7 @@ static void add_step(struct launch *launch, const char *name, uint64_t groups, u
         .params = *params,
         .accesses = launch->accesses.items,
         .access_count = (uint32_t)launch->accesses.count,
-        .guard = launch->guard,
+        .skip_if_failed = launch->skip_if_failed,
     };
     text_free(&prelude);
 }

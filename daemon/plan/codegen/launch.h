@@ -32,7 +32,7 @@ struct launch {
     const char *file;
     uint32_t threads;
     bool math, math_f64;
-    uint32_t guard;
+    uint32_t skip_if_failed;
     struct piece piece; /* Its width is 0 unless pieces_attach was called. */
     struct text defines;
     struct text fields;

@@ -137,11 +137,18 @@ enum intermediates {
     INTERMEDIATES_F64,       /* Arithmetic on floats is done in f64, and gives f64. */
 };
 
+/* What a call gives for one parameter: a buffer, or elements of the parameter's dtype. */
+struct call_arg {
+    const char *buffer;
+    struct tensor tensor; /* If `buffer` is NULL. The planner reads only its type. */
+    bool borrowed;        /* What it points to belongs to the program, and need not be copied. */
+};
+
 struct parameter {
     const char *name;
     enum dtype dtype;
     struct integers shape;
-    const struct operand *fallback; /* Its default, or NULL. */
+    const struct call_arg *fallback; /* Its default, or NULL. */
     bool output; /* It has no type, and its argument names a buffer that need not exist. */
 };
 
@@ -157,10 +164,4 @@ struct program {
     const struct parameter *parameters;
     size_t parameter_count;
     const char *batch; /* The symbol whose rows are independent, or NULL. */
-};
-
-/* What a call gives for one parameter: a buffer, or elements of the parameter's dtype. */
-struct call_arg {
-    const char *buffer;
-    struct tensor tensor; /* If `buffer` is NULL. The planner reads only its type. */
 };

@@ -140,7 +140,8 @@ struct plan_step {
     struct plan_template params;
     struct plan_access *accesses;
     uint32_t access_count;
-    uint32_t guard; /* It writes nothing if a check with a status below this one has failed. */
+    /* It writes nothing if a check with a status below this one has failed. */
+    uint32_t skip_if_failed;
     union {
         uint32_t prepacked;           /* STEP_PREPACK writes prepacked_list[prepacked]. */
         const struct plan_loop *loop; /* STEP_LOOP_END */

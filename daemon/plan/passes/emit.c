@@ -480,7 +480,8 @@ static void flush_all(struct step_emitter *emitter)
     emitter->deferred.count = 0;
 }
 
-/* A guard heeds only the checks that run before it, and no kernel with a role has a check. */
+/* A guarded step heeds only the checks that run before it, so this emits every deferred kernel that
+ * might have one. Only products, reductions, top_k and norms are known to have none. */
 static void flush_checks(struct step_emitter *emitter)
 {
     size_t left = 0;

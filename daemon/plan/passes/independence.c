@@ -4,7 +4,7 @@
 
 struct rows {
     uint64_t stride; /* 0 if the value has no rows. */
-    bool alike;      /* It is a broadcast along their axis, so any stride there would be true. */
+    bool broadcast;  /* It is a broadcast along their axis, so any stride there would be true. */
 };
 
 struct proof {
@@ -17,7 +17,7 @@ struct proof {
 struct row_axis {
     int axis; /* Or AXIS_MIXED. */
     uint64_t inner;
-    bool alike;
+    bool broadcast;
 };
 
 static const struct row_axis MIXED = {.axis = AXIS_MIXED};
@@ -58,7 +58,7 @@ static struct row_axis find_axis(const struct proof *proof, const struct node *n
     if (after == 0 || rows.stride % after != 0 ||
         shape->dims[axis] % (rows.stride / after * proof->rows) != 0)
         return MIXED;
-    return (struct row_axis){axis, rows.stride / after, rows.alike};
+    return (struct row_axis){axis, rows.stride / after, rows.broadcast};
 }
 
 static int reindexed_axis(const struct node *node, unsigned axis)
@@ -95,14 +95,15 @@ static bool join_arguments(const struct proof *proof, const struct node *node, s
         if (axis == AXIS_MIXED || shape->dims[axis] != arg->type.shape.dims[own.axis])
             return false;
         if (joined.axis != AXIS_MIXED &&
-            (joined.axis != axis || (!joined.alike && !own.alike && joined.inner != own.inner)))
+            (joined.axis != axis ||
+             (!joined.broadcast && !own.broadcast && joined.inner != own.inner)))
             return false;
-        if (joined.axis == AXIS_MIXED || joined.alike)
-            joined = (struct row_axis){axis, own.inner, own.alike};
+        if (joined.axis == AXIS_MIXED || joined.broadcast)
+            joined = (struct row_axis){axis, own.inner, own.broadcast};
     }
     if (joined.axis != AXIS_MIXED)
         *out = (struct rows){joined.inner * elements_after(shape, (unsigned)joined.axis),
-                             joined.alike};
+                             joined.broadcast};
     return true;
 }
 
@@ -114,12 +115,12 @@ static struct rows new_rows(const struct proof *proof, const struct node *node,
     int axis = growing_axis(shape, &twin->type.shape);
     if (axis == AXIS_MIXED)
         return (struct rows){0};
-    bool alike =
+    bool broadcast =
         node->kind == NODE_BLANK || (node->kind == NODE_REINDEX && node->reindex->steps[axis] == 0);
-    if (!alike && node->kind != NODE_CONSTANT)
+    if (!broadcast && node->kind != NODE_CONSTANT)
         return (struct rows){0};
     return (struct rows){shape->dims[axis] / proof->rows * elements_after(shape, (unsigned)axis),
-                         alike};
+                         broadcast};
 }
 
 static bool follow(const struct proof *proof, const struct node *node, const struct node *twin,

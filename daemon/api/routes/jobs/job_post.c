@@ -34,7 +34,6 @@ struct job_post {
     struct arena arena;
     struct job_requests requests;
     struct job_params *jobs;
-    uint64_t program_bytes; /* The text of the programs that are called, once for each call. */
     struct batch *batch;
 
     bool submitted; /* The jobs have been accepted, or explained. */
@@ -87,16 +86,13 @@ static enum status create_host_job(const struct request *request, const struct j
     return STATUS_OK;
 }
 
-static enum status fill_job(const struct request *request, const struct job_request *parsed,
+static enum status fill_job(struct job_calls *calls, const struct job_request *parsed,
                             struct job_params *out, struct error *err)
 {
-    struct job_post *post = request->state;
+    const struct request *request = calls->request;
     TRY(job_call_check_grant(&request->grant, parsed, err));
     if (parsed->callee)
-        return job_call_resolve(request, parsed, post->slow, &post->arena, out,
-                                &post->program_bytes)
-                   ? STATUS_OK
-                   : STATUS_PENDING;
+        return job_calls_resolve(calls, parsed, out) ? STATUS_OK : STATUS_PENDING;
     *out = parsed->params;
     out->program = parsed->bench ? NULL : &parsed->program;
     return parsed->bench ? create_host_job(request, parsed, &out->host_job, err) : STATUS_OK;
@@ -113,14 +109,13 @@ static void drop_jobs(struct job_post *post, bool host_jobs_too)
     post->jobs = NULL;
 }
 
-/* Returns STATUS_PENDING if a program has to be read on a worker. */
-static enum status fill_jobs(const struct request *request, struct error *err)
+/* Returns STATUS_PENDING if the calls need a worker. */
+static enum status fill_jobs(struct job_post *post, struct job_calls *calls, struct error *err)
 {
-    struct job_post *post = request->state;
     post->jobs = ARENA_NEW(&post->arena, struct job_params, post->requests.count);
     for (size_t i = 0; i < post->requests.count; i++) {
         const struct job_request *parsed = &post->requests.items[i]->parsed;
-        enum status status = fill_job(request, parsed, &post->jobs[i], err);
+        enum status status = fill_job(calls, parsed, &post->jobs[i], err);
         if (status == STATUS_OK)
             continue;
         drop_jobs(post, true);
@@ -138,11 +133,13 @@ static enum status plan_requests(void *context, struct error *err)
     struct job_post *post = request->state;
     json_outline_free(&post->outline);
     text_free(&request->held_body);
-    enum status status = fill_jobs(request, err);
+    struct job_calls calls = {.request = request, .arena = &post->arena, .on_worker = post->slow};
+    enum status status = fill_jobs(post, &calls, err);
+    job_calls_free(&calls);
     if (status != STATUS_OK)
         return status == STATUS_PENDING ? STATUS_OK : status;
     /* A short call can stand for a long program, which only a worker may plan. */
-    bool known_only = !post->slow && json_text_is_slow(post->program_bytes);
+    bool known_only = !post->slow && json_text_is_slow(calls.text_bytes);
     const struct batch_params params = {
         .namespace = request->namespace,
         .account = request->grant.account,
@@ -153,6 +150,8 @@ static enum status plan_requests(void *context, struct error *err)
         .max_returned_elements = request->settings->max_reply_elements,
         .readonly = request->grant.readonly,
         .named_kernels_only = !request->grant.kernels,
+        .no_hints = request->grant.programs != NULL,
+        .plan_only = post->explain,
         .explain = post->explain,
         .known_only = known_only,
         .has_worker = post->slow || known_only,

@@ -1,13 +1,12 @@
 /* PUT /v1/programs/{name}: reads a program, has the planner review it, and stores it. */
-#include <string.h>
-
 #include "api/core/json_body.h"
 #include "api/core/reply.h"
 #include "api/json/print.h"
-#include "api/json/request_cache.h"
+#include "api/json/program_cache.h"
 #include "api/routes/jobs/replan.h"
 #include "api/routes/programs/programs.h"
 #include "base/system/alloc.h"
+#include "engine/kernels/pipeline_cache.h"
 #include "engine/submission/batch.h"
 #include "proto/json/writer.h"
 
@@ -44,14 +43,34 @@ static struct named_program *create_item(const struct request *request, const ch
     return item;
 }
 
+/* Calls trust the source in a stored program, and its review need not reach every op. */
+// NOLINTNEXTLINE(misc-no-recursion): it is bounded by the limit on the depth of JSON.
+static enum status check_no_source(const struct ops *ops, struct error *err)
+{
+    for (size_t i = 0; i < ops->count; i++) {
+        const struct op *op = &ops->items[i];
+        if (op->kind == OP_RUN && op->run.source) {
+            err->status = kernel_refuse_source(err);
+            return error_within(err, "/ops/%zu/source", i);
+        }
+        if (op->kind == OP_REPEAT && check_no_source(op->repeat.ops, err) != STATUS_OK)
+            return error_within(err, "/ops/%zu", i);
+    }
+    return STATUS_OK;
+}
+
 static enum status read_program(void *context, struct error *err)
 {
     struct request *request = context;
     struct program_put *put = request->state;
     const char *text = alloc_checked_text(&request->held_body);
-    TRY(request_cache_parse_program(request->api->request_cache, text, request->held_body.length,
-                                    json_body_limits(request->settings), &put->parsed, err));
+    TRY(program_parse(request->settings, text, request->held_body.length,
+                      json_body_limits(request->settings), &put->parsed, err));
     const struct program *program = &put->parsed->parsed.program;
+    if (!request->grant.kernels && check_no_source(&program->ops, err) != STATUS_OK) {
+        job_error_as_written(err, put->parsed->parsed.params.single_op);
+        return err->status;
+    }
     put->program = create_item(request, text, program);
     put->review = (struct job_params){.program = program, .planner = plan_review};
     const struct batch_params params = {
@@ -60,8 +79,7 @@ static enum status read_program(void *context, struct error *err)
         .principal = &request->grant.principal,
         .jobs = &put->review,
         .count = 1,
-        .named_kernels_only = !request->grant.kernels,
-        .explain = true,
+        .plan_only = true,
         .has_worker = true,
     };
     put->batch = batch_create(engine_submitter(request->engine), &params);
@@ -84,9 +102,7 @@ static enum status review(struct request *request, struct error *err)
         return replan_on_worker(request, put->batch, work_bytes, err);
     parse_budget_release(request);
     if (report->faulty_job != SIZE_MAX) {
-        const char *rest =
-            job_pointer_as_written(err->pointer, put->parsed->parsed.params.single_op);
-        memmove(err->pointer, rest, strlen(rest) + 1);
+        job_error_as_written(err, put->parsed->parsed.params.single_op);
         request->reply.faulty = report->faulty_module;
     }
     return status;
@@ -103,7 +119,7 @@ static enum status answer_put(struct request *request, struct error *err)
     }
     bool existed = false;
     TRY(registry_change_await(put->change, &request->waiter, &existed, err));
-    request_cache_keep_program(request->api->request_cache, put->program->serial, put->parsed);
+    program_cache_keep(request->api->program_cache, put->program->serial, put->parsed);
 
     struct text *out = &request->reply.body;
     json_write_object(out, NULL);

@@ -77,7 +77,7 @@ TEST(each_difference_makes_a_new_plan)
 {
     ASSERT_PLANNED_ANEW((void)0);
     ASSERT_PLANNED_ANEW(request.namespace = "b");
-    ASSERT_PLANNED_ANEW(request.tuning_edition++);
+    ASSERT_PLANNED_ANEW(request.tuning_generation++);
     ASSERT_PLANNED_ANEW(request.params.low_memory = true);
     ASSERT_PLANNED_ANEW(request.params.explain = true);
     ASSERT_PLANNED_ANEW(text_append(&request.kernel_serials, "1"));

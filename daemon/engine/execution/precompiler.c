@@ -1,5 +1,5 @@
 /* Keeps a list of the kernels that are being built, and releases each when its build ends. */
-#include "engine/submission/precompiler.h"
+#include "engine/execution/precompiler.h"
 
 #include <stdlib.h>
 
@@ -62,6 +62,9 @@ void precompiler_add(struct precompiler *precompiler, const struct shared_plan *
     for (size_t i = 0; i < shared->plan.kernels.count && precompiler->count < MAX_BUILDS &&
                        account_has_room(account, RESOURCE_PIPELINES, 1, limit);
          i++) {
+        if (kernel_stage_of(precompiler->cache, &shared->plan.kernels.items[i],
+                            shared->kernel_keys[i]) != KERNEL_ABSENT)
+            continue;
         struct precompile *build = NEW(struct precompile);
         *build = (struct precompile){
             .precompiler = precompiler,
