@@ -37,17 +37,46 @@ HEAD = {"op": "reshape", "x": "x", "shape": [1, 20, 3]}
 
 # Each gives a job and its result, for any i from 0 to 17.
 VARYING = {
-    "literal": lambda i: ({"op": "map", "expr": f"x * {i * 250.5 if i % 2 else i}"}, X * (i * 250.5 if i % 2 else i)),
-    "inline": lambda i: ({"op": "map", "expr": "x + k", "inputs": {"k": [i, 1, -i]}}, X + [i, 1, -i]),
+    "literal": lambda i: (
+        {"op": "map", "expr": f"x * {i * 250.5 if i % 2 else i}"},
+        X * (i * 250.5 if i % 2 else i),
+    ),
+    "inline": lambda i: (
+        {"op": "map", "expr": "x + k", "inputs": {"k": [i, 1, -i]}},
+        X + [i, 1, -i],
+    ),
     "index": lambda i: ({"op": "gather", "x": "x", "index": [i]}, X[[i]]),
     "label": lambda i: (ROW | {"label": str(i)}, X),
     "name": lambda i: ({"op": "map", "expr": f"x{i % 2} + 0"}, X + i % 2),
     "eps": lambda i: ({"op": "rms_norm", "x": "x", "eps": i}, rms_norm(i)),
-    "scale": lambda i: ({"ops": [HEAD, {"op": "attention", "q": "_", "k": "_", "v": "_", "scale": i / 1e4}]}, attention(i / 1e4)),
-    "slice": lambda i: ({"op": "slice", "x": "x", "slices": [[i, i + 2], [i % 2, i % 2 + 2]]}, X[i : i + 2, i % 2 : i % 2 + 2]),
-    "product of a slice": lambda i: ({"ops": [{"op": "slice", "x": "x", "slices": [[i, i + 3]]}, {"op": "matmul", "a": "x", "b": "_"}]}, X @ X[i : i + 3]),
-    "offset": lambda i: ({"ops": [ROW, {"op": "copy", "x": [[i] * 3], "out": "_", "offset": [i, 0]}, {"op": "map", "expr": "_"}]}, with_row(i)),
-}  # fmt: skip
+    "scale": lambda i: (
+        {"ops": [HEAD, {"op": "attention", "q": "_", "k": "_", "v": "_", "scale": i / 1e4}]},
+        attention(i / 1e4),
+    ),
+    "slice": lambda i: (
+        {"op": "slice", "x": "x", "slices": [[i, i + 2], [i % 2, i % 2 + 2]]},
+        X[i : i + 2, i % 2 : i % 2 + 2],
+    ),
+    "product of a slice": lambda i: (
+        {
+            "ops": [
+                {"op": "slice", "x": "x", "slices": [[i, i + 3]]},
+                {"op": "matmul", "a": "x", "b": "_"},
+            ]
+        },
+        X @ X[i : i + 3],
+    ),
+    "offset": lambda i: (
+        {
+            "ops": [
+                ROW,
+                {"op": "copy", "x": [[i] * 3], "out": "_", "offset": [i, 0]},
+                {"op": "map", "expr": "_"},
+            ]
+        },
+        with_row(i),
+    ),
+}
 
 
 @pytest.mark.parametrize("vary", VARYING.values(), ids=VARYING)
@@ -66,7 +95,12 @@ def test_one_plan_serves_all(client, vary):
 def test_seeds_share_a_plan(client):
     jobs = [{"op": "random", "shape": [4], "seed": seed} for seed in (0, 1, 2**64 - 1)]
     results = set()
-    assert counted(client, "misses", lambda: results.update(client.run(job)["result"][0] for job in jobs)) == 1  # fmt: skip
+    assert (
+        counted(
+            client, "misses", lambda: results.update(client.run(job)["result"][0] for job in jobs)
+        )
+        == 1
+    )
     assert len(results) == 3
 
 
@@ -144,9 +178,13 @@ def test_replays_of_a_batch_keep_their_order_and_their_numbers(client):
     job = chain(8)
     gains = [1] * 8 + [2] * 4 + [0.5] * 4
     jobs = [
-        job | {"ops": [*job["ops"], {"op": "map", "expr": f"_ / 8 * {gain} + 1", "out": "x"}], "return": ["x"]}
+        job
+        | {
+            "ops": [*job["ops"], {"op": "map", "expr": f"_ / 8 * {gain} + 1", "out": "x"}],
+            "return": ["x"],
+        }
         for gain in gains
-    ]  # fmt: skip
+    ]
     x = 1
     for _ in range(3):
         for gain, document in zip(gains, finish_all(client, jobs), strict=True):
@@ -161,7 +199,11 @@ def test_a_job_of_several_slices_with_a_users_kernel_is_replayed(daemon):
     for i in range(2500):
         ops.append({"op": "map", "expr": f"_{i} + 1", "out": f"_{i + 1}"})
     ops.append(scale("_2500", {"out": "_y", "shape": [1]}, 1, 2))
-    put_program(client, "long", {"params": {"x": {"shape": [1]}}, "ops": ops, "fuse": False, "return": ["_y"]})  # fmt: skip
+    put_program(
+        client,
+        "long",
+        {"params": {"x": {"shape": [1]}}, "ops": ops, "fuse": False, "return": ["_y"]},
+    )
 
     def run_all():
         for i in range(6):

@@ -1,6 +1,7 @@
 /* Keeps each namespace's items in trees, and writes changes to disk one at a time. */
 #include "engine/registry/registry.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,6 +54,7 @@ static uint64_t bytes_of(const struct item *item)
  * Each registered item has a reference to its namespace. */
 static void replace(struct registry *registry, const struct item *old, struct item *next)
 {
+    assert(old || next);
     const struct item *either = next ? next : old;
     struct namespace *space = namespace_ref(registry->namespaces, either->namespace);
     struct tree *tree = &space->items[either->class->kind];
