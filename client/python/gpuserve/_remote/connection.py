@@ -13,10 +13,12 @@ from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from gpuserve import errors
+from gpuserve._remote.channels import Channel, TlsChannel, UnixChannel
 
 Json = dict[str, Any]
 
 CONNECT_SECONDS = 10
+SHORT_BODY_BYTES = 1 << 16
 RETRIED_STATUSES = 429, 502, 503
 BROKEN = OSError, http.client.HTTPException
 
@@ -34,16 +36,6 @@ class Request:
 
 def path_of(collection: str, name: str) -> str:
     return f"/v1/{collection}/{quote(name, safe='')}"
-
-
-class UnixConnection(http.client.HTTPConnection):
-    def __init__(self, path: str) -> None:
-        super().__init__("localhost")
-        self.path = path
-
-    def connect(self) -> None:
-        self.sock = socket.socket(socket.AF_UNIX)
-        self.sock.connect(self.path)
 
 
 class Connection:
@@ -67,13 +59,16 @@ class Connection:
                 f"the URL is {url!r}, and must be http://HOST:PORT, https://HOST:PORT or unix:PATH"
             )
         self._root = "" if scheme == "unix" else self._address.path.rstrip("/")
-        self._tls = ssl.create_default_context(cafile=ca_file) if scheme == "https" else None
+        try:
+            self._tls = ssl.create_default_context(cafile=ca_file) if scheme == "https" else None
+        except OSError as error:
+            raise ValueError(f"cannot read certificates from {ca_file}: {error}") from error
         self._timeout = timeout
         self._retry = retry
         self._headers = {"Gpuserve-Namespace": namespace} if namespace else {}
         if token:
             self._headers["Authorization"] = f"Bearer {token.strip()}"
-        self._idle: list[http.client.HTTPConnection] = []
+        self._idle: list[Channel] = []
 
     def close(self) -> None:
         """Closes the idle sockets. A later request opens another."""
@@ -137,26 +132,28 @@ class Connection:
             if channel:
                 channel.close()
 
-    def _take(self, fresh: bool) -> http.client.HTTPConnection:
+    def _take(self, fresh: bool) -> Channel:
         if not fresh:
             with suppress(IndexError):
                 return self._idle.pop()
         if self._address.scheme == "unix":
-            return UnixConnection(self._address.path)
+            return UnixChannel(self._address.path)
         host = self._address.netloc
         if self._tls:
-            return http.client.HTTPSConnection(host, timeout=CONNECT_SECONDS, context=self._tls)
-        return http.client.HTTPConnection(host, timeout=CONNECT_SECONDS)
+            return TlsChannel(host, timeout=CONNECT_SECONDS, context=self._tls)
+        return Channel(host, timeout=CONNECT_SECONDS)
 
-    def _send(
-        self, channel: http.client.HTTPConnection, request: Request
-    ) -> http.client.HTTPResponse:
-        query = urlencode({key: value for key, value in request.query.items() if value is not None})
+    def _send(self, channel: Channel, request: Request) -> http.client.HTTPResponse:
+        given = {key: value for key, value in request.query.items() if value is not None}
         body = request.body if isinstance(request.body, bytes) else request.body()
-        target = self._root + request.path + (f"?{query}" if query else "")
+        target = self._root + request.path + (f"?{urlencode(given)}" if given else "")
+        headers = {**self._headers, **request.headers}
         # The daemon may refuse a long body and hang up before it is all sent. Its reply says why.
         with suppress(BrokenPipeError, ConnectionResetError, ssl.SSLEOFError):
-            channel.request(request.method, target, body, {**self._headers, **request.headers})
+            if isinstance(body, bytes) and len(body) <= SHORT_BODY_BYTES:
+                channel.request_at_once(request.method, target, body, headers)
+            else:
+                channel.request(request.method, target, body, headers)
         return channel.getresponse()
 
     def _refusal(self, response: http.client.HTTPResponse) -> errors.GpuserveError:

@@ -139,17 +139,16 @@ class Device:
             self._connection.ask(Request("DELETE", path_of("programs", name)), retry=0)
 
 
-def _to_json(value: Any) -> str:
-    def encode(item: object) -> Json:
-        if isinstance(item, np.ndarray | np.generic):
-            return jobs.to_tensor(np.asarray(item))
-        raise TypeError(
-            f"a job cannot hold a {type(item).__name__}; give numbers, a NumPy array, or the name "
-            "of a buffer from gpuserve.save"
-        )
+def _encode(item: object) -> Json:
+    if isinstance(item, np.ndarray | np.generic):
+        return jobs.to_tensor(np.asarray(item))
+    raise TypeError(
+        f"a job cannot hold a {type(item).__name__}; give numbers, a NumPy array, or the name of a "
+        "buffer from gpuserve.save"
+    )
 
-    return json.dumps(value, default=encode, separators=(",", ":"))
 
+_to_json = json.JSONEncoder(default=_encode, separators=(",", ":")).encode
 
 _devices: weakref.WeakSet[Device] = weakref.WeakSet()
 _default: Device | None = None
