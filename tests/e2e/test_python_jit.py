@@ -53,6 +53,31 @@ def test_arrays_from_outside_are_read_as_they_are_now(gs):
     assert float(total(zero)) == 0
 
 
+def test_work_that_an_outside_array_waits_for_is_done_once(gs, client):
+    doubled = (gs.asarray(RAMP) * 2)[::-1]
+    assert float(gs.jit(lambda x: x + doubled[0])(gs.ones((), gs.float32))) == 2 * RAMP[-1] + 1
+    (name,) = programs(client)
+    ops = client.request("GET", f"/v1/programs/{name}").json()["ops"]
+    assert [op["expr"] for op in ops if op["op"] == "map"] == ["a + b"]
+
+
+@pytest.mark.parametrize("name", ["w", "in0"])
+def test_a_named_buffer_from_outside_is_read_as_load_reads_it(gs, client, name):
+    gs.save(name, RAMP)
+    w, zero = gs.load(name), gs.zeros((), gs.float32)
+    total = gs.jit(lambda x: gs.sum(x + w))
+    assert float(total(zero)) == RAMP.sum()
+    client.put(name, 2 * RAMP)
+    assert float(total(zero)) == 2 * RAMP.sum()
+    if name == "w":
+        client.put(name, RAMP[:5])
+        with pytest.raises(gs.ArrayLostError, match='"w" has been replaced'):
+            total(zero)
+        client.put(name, 2 * RAMP)
+    gs.save(name, 3 * RAMP)
+    assert float(total(zero)) == 2 * RAMP.sum()
+
+
 def test_an_argument_may_be_changed_and_nothing_else(gs):
     @gs.jit
     def bump(x, y):
@@ -86,6 +111,8 @@ def test_a_stored_function_can_be_called_by_anyone(gs, client):
     assert gs.default_device().call("search", q=RAMP[:3]) == {"_best": 2}
     with pytest.raises(ValueError, match=r"gpuserve\.save"):
         gs.jit(lambda x: x + private).store("leaky", RAMP)
+    with pytest.raises(ValueError, match='"index" would hide'):
+        gs.jit(lambda index, kept=(index,): index + kept[0]).store("hidden", RAMP[:3])
 
 
 def test_a_kernel_changes_the_arrays_that_it_writes(gs):

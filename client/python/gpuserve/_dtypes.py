@@ -32,6 +32,8 @@ NO_COMPLEX = "gpuserve has no complex dtypes and no fft; keep real and imaginary
 
 def as_dtype(given: DTypeLike) -> DType:
     dtype = np.dtype(given)
+    if name := NAMES.get(dtype):
+        return BY_NAME[name]
     if dtype.name == "bfloat16":  # As the package ml_dtypes defines it.
         return bfloat16
     if dtype.kind == "c":

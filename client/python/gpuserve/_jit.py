@@ -15,11 +15,13 @@ import numpy as np
 from gpuserve._array import Array
 from gpuserve._convert import as_node
 from gpuserve._lazy import trace
-from gpuserve._lazy.graph import Node, Parameter
+from gpuserve._lazy.evaluate import evaluate
+from gpuserve._lazy.graph import Node, Op, Parameter
 from gpuserve._program import ScratchProgram, publish
 from gpuserve._remote.device import Device, default_device
 
 MAX_TRACES = 32  # For each function.
+SEQUENCES = tuple, list
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -29,16 +31,18 @@ def _map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
     """Rebuilds nested tuples, lists and dicts with other leaves."""
     if isinstance(value, dict):
         return {key: _map_leaves(function, item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
+    if isinstance(value, SEQUENCES):
         items = [_map_leaves(function, item) for item in value]
         return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
     return function(value)
 
 
 def _arrays_in(value: Any) -> list[Array]:
-    leaves: list[Any] = []
-    _map_leaves(leaves.append, value)
-    return [leaf for leaf in leaves if isinstance(leaf, Array)]
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, SEQUENCES):
+        return [array for item in value for array in _arrays_in(item)]
+    return [value] if isinstance(value, Array) else []
 
 
 def _with_arrays(value: Any, arrays: Iterator[Array]) -> Any:
@@ -51,7 +55,7 @@ def _key(value: Any) -> Hashable:
         return Array, value.device, value.dtype, value.shape
     if isinstance(value, dict):
         return dict, *((key, _key(item)) for key, item in value.items())
-    if isinstance(value, tuple | list):
+    if isinstance(value, SEQUENCES):
         return type(value), *map(_key, value)
     if not isinstance(value, Hashable):
         raise TypeError(
@@ -70,6 +74,13 @@ class Traced:
     inputs: list[Node]
     result: Any
     changed: dict[int, Node]  # The new values of the arguments that it writes, by their places.
+    checked: int | None = None  # The last change to any array that it has been found to survive.
+
+    def is_current(self, program: ScratchProgram) -> bool:
+        change = trace.last_change
+        if self.checked != change and self.trace.is_current() and program.is_current():
+            self.checked = change
+        return self.checked == change
 
 
 class Jitted(Generic[Arguments, Result]):
@@ -125,13 +136,14 @@ class Jitted(Generic[Arguments, Result]):
         key = _key(given), tuple(_first_places(arrays))
         with self._lock:
             known = self._programs.get(key)
-            if known and known[0].trace.is_current():
+            if known and known[0].is_current(known[1]):
                 self._programs.move_to_end(key)
                 return known
         traced = self._trace(given)
         outputs = [*(array._node for array in _arrays_in(traced.result)), *traced.changed.values()]
         if not outputs:
             raise TypeError("a function under gpuserve.jit must return an array, or change one")
+        _compute_once(traced.trace.captured_nodes())
         inputs = [*traced.inputs, *traced.trace.fresh]
         program = ScratchProgram(outputs[0].device, self._stem, inputs, outputs)
         with self._lock:
@@ -161,6 +173,19 @@ class Jitted(Generic[Arguments, Result]):
         return Traced(
             active, arrays[0].device if arrays else default_device(), inputs, result, changed
         )
+
+
+def _compute_once(captured: list[Node]) -> None:
+    """Otherwise the work that outside arrays still wait for would be part of every call."""
+    costly = []
+    while captured:
+        node = captured.pop()
+        if isinstance(op := node.source, Op):
+            if op.cheap:
+                captured.extend(op.inputs)
+            else:
+                costly.append(node)
+    evaluate(costly)
 
 
 def _upload(given: Any) -> Any:

@@ -1,6 +1,9 @@
 """A traced graph as one of the daemon's programs."""
 
 import hashlib
+import itertools
+import json
+import re
 from collections.abc import Mapping, Sequence
 
 from gpuserve import errors
@@ -8,6 +11,7 @@ from gpuserve._dtypes import NAMES
 from gpuserve._lazy import evaluate
 from gpuserve._lazy.graph import INLINE_ELEMENTS, Node, Slot
 from gpuserve._lazy.subgraph import Subgraph
+from gpuserve._remote import jobs
 from gpuserve._remote.connection import Json, Request, path_of
 from gpuserve._remote.device import Device
 from gpuserve._remote.heap import Buffer, OwnedBuffer
@@ -48,9 +52,29 @@ def publish(
             "the function reads an array that ends with this process; keep that with "
             "gpuserve.save, and have the function read the one from gpuserve.load"
         )
+    for source in subgraph.leaves.values():
+        if isinstance(source, Buffer) and source.name in inputs:
+            raise ValueError(
+                f'the parameter "{source.name}" would hide the buffer of that name, which the '
+                "function reads; rename one of them"
+            )
     params = {key: _declare(node) for key, node in inputs.items()}
     names: dict[Node | Slot, str] = {node: key for key, node in inputs.items()}
     _put(device, name, _text(subgraph, params, outputs, names), repeatable=False)
+
+
+def _is_passed(buffer: Buffer) -> bool:
+    """Whether a buffer that a function captures is an argument, rather than named in its program.
+
+    Arguments slow each call down, but a program that named this process's buffers could not be
+    shared, and a parameter hides a buffer of its name.
+    """
+    return isinstance(buffer, OwnedBuffer) or bool(re.fullmatch(r"(in|out)\d+", buffer.name))
+
+
+def _argument(node: Node) -> str | Json:
+    source = node.source
+    return source.name if isinstance(source, Buffer) else jobs.to_tensor(evaluate.to_host(node))
 
 
 class ScratchProgram:
@@ -59,44 +83,51 @@ class ScratchProgram:
     def __init__(
         self, device: Device, stem: str, inputs: Sequence[Node], outputs: Sequence[Node]
     ) -> None:
-        subgraph = Subgraph(outputs)
         self._device = device
-        # The buffers that it reads besides its arguments are passed at each call too.
-        self._captured = [
-            node for node, source in subgraph.leaves.items() if isinstance(source, Buffer)
-        ]
-        names: dict[Node | Slot, str] = {
-            node: f"in{number}" for number, node in enumerate([*inputs, *self._captured])
+        self._subgraph = subgraph = Subgraph(outputs)
+        self._captured = {
+            node: source for node, source in subgraph.leaves.items() if isinstance(source, Buffer)
         }
+        passed = {node: buffer for node, buffer in self._captured.items() if _is_passed(buffer)}
+        names: dict[Node | Slot, str] = {
+            node: f"in{number}" for number, node in enumerate([*inputs, *passed])
+        }
+        self._fixed_args = {names[node]: buffer.name for node, buffer in passed.items()}
         self._outputs = {
             f"{'_' if node.size <= INLINE_ELEMENTS else ''}out{number}": node
             for number, node in enumerate(outputs)
         }
-        params = {names[node]: _declare(node) for node in [*inputs, *self._captured]}
+        params = {names[node]: _declare(node) for node in [*inputs, *passed]}
         params |= {name: {"output": True} for name in self._outputs if name[0] != "_"}
         self._text = _text(subgraph, params, self._outputs, names)
         self.name = f"jit.{stem}.{hashlib.sha256(self._text.encode()).hexdigest()[:16]}"
+
+    def is_current(self) -> bool:
+        """An array moves to a copy when this process changes the named buffer that it reads."""
+        return all(node.source is buffer for node, buffer in self._captured.items())
 
     def discard(self) -> None:
         self._device._delete_scratch_program(self.name)
 
     def call(self, arguments: Sequence[Node]) -> list[Node]:
         device = self._device
-        given = [*arguments, *self._captured]
-        evaluate.evaluate(given)
+        evaluate.evaluate(arguments)
         buffers = {
             name: device._heap.allocate(node.nbytes)
             for name, node in self._outputs.items()
             if name[0] != "_"
         }
-        args: Json = {f"in{number}": node for number, node in enumerate(given)}
-        job = {"program": self.name, "args": args | {key: b.name for key, b in buffers.items()}}
+        args = {f"in{number}": _argument(node) for number, node in enumerate(arguments)}
+        args |= self._fixed_args | {name: buffer.name for name, buffer in buffers.items()}
+        options = evaluate.job_options(device, buffers.values())
+        body = json.dumps({"program": self.name, "args": args, **options})
 
         def run() -> Json:
             if self.name not in device._scratch_programs:
                 _put(device, self.name, self._text, repeatable=True)
                 device._scratch_programs.add(self.name)
-            return evaluate.run(device, Subgraph(given), job, {}, buffers.values())
+            read = itertools.chain(arguments, self._captured)
+            return evaluate.send(device, body, self._subgraph, read, buffers.values())
 
         try:
             returned = run()

@@ -17,7 +17,7 @@ from gpuserve import errors
 from gpuserve._array import Array, as_array
 from gpuserve._convert import as_device, as_node
 from gpuserve._dtypes import BY_NAME, NAMES, as_dtype
-from gpuserve._lazy import build
+from gpuserve._lazy import build, trace
 from gpuserve._lazy.evaluate import check_concrete, evaluate, run, to_host
 from gpuserve._lazy.graph import Node
 from gpuserve._lazy.subgraph import Subgraph
@@ -50,6 +50,7 @@ def _detach(device: Device, name: str) -> None:
         evaluate(copies)
         for node, copy in zip(readers, copies, strict=True):
             node.source = copy.source
+            trace.note_change()
     _readers.get(device, {}).pop(name, None)
 
 

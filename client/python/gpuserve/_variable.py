@@ -74,6 +74,7 @@ class Variable:
             )
         array._hold(node)
         array._version += 1
+        trace.note_change()
 
     def _hold(self, node: Node) -> None:
         node.arrays += 1

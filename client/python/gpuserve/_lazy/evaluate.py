@@ -1,6 +1,6 @@
 """Sends pending work to the daemon, and moves values between it and the host."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import cast
 
@@ -72,11 +72,24 @@ def run(
 ) -> dict[str, HostArray]:
     """Runs a job that holds nodes of the subgraph, and returns its outputs."""
     created = list(created)
-    if created:
-        job = job | {"ttl": device._heap.linger}
-    body = subgraph.to_json(job | {"encoding": "base64"}, names)
+    body = subgraph.to_json(job | job_options(device, created), names)
+    return send(device, body, subgraph, subgraph.leaves, created)
+
+
+def job_options(device: Device, created: Collection[OwnedBuffer]) -> Json:
+    return {"encoding": "base64", "ttl": device._heap.linger} if created else {"encoding": "base64"}
+
+
+def send(
+    device: Device,
+    body: str,
+    subgraph: Subgraph,
+    read: Iterable[Node],
+    created: Iterable[OwnedBuffer],
+) -> dict[str, HostArray]:
+    """Runs a job whose ops are the subgraph's. That and `read` only serve to explain a failure."""
     try:
-        with _explaining_loss(device, subgraph.leaves.values()):
+        with _explaining_loss(device, (node.source for node in read)):
             done = device._run(body)
     except errors.GpuserveError as error:
         owner = subgraph.owner_of(error.problem.get("pointer", ""))

@@ -11,6 +11,13 @@ from gpuserve._lazy.graph import Node, Parameter
 from gpuserve._remote.device import Device
 
 clock = itertools.count()
+last_change = next(clock)
+
+
+def note_change(_: object = None) -> None:
+    """Call it after anything that may put a trace out of date. Until then, none is checked."""
+    global last_change
+    last_change = next(clock)
 
 
 class Variable(Protocol):
@@ -35,7 +42,10 @@ class Trace:
 
     def note_read(self, array: Variable, node: Node) -> None:
         if self.is_outside(array._born):
-            self._captured[id(array)] = weakref.ref(array), weakref.ref(node)
+            self._captured[id(array)] = weakref.ref(array, note_change), weakref.ref(node)
+
+    def captured_nodes(self) -> list[Node]:
+        return [node for _, reference in self._captured.values() if (node := reference())]
 
     def is_current(self) -> bool:
         """Whether the arrays that the function read from outside are all as they were."""
