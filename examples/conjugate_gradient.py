@@ -1,10 +1,21 @@
-"""Solves A x = b by conjugate gradients, in f64, with the whole loop in one job."""
+"""Solves A x = b by conjugate gradients, in f64, with the whole loop in one job.
 
-import sys
+A loop of array code would ask the daemon after each iteration whether it had converged. So this is
+written as ops, whose `repeat` tests that on the device.
+"""
 
+from typing import Any
+
+import command_line
+
+# isort: split
 import numpy as np
+from numpy.typing import NDArray
 
-from gpuserve_http import Array, Client, GpuserveError, Json, command_line, positive
+import gpuserve as gs
+
+Json = dict[str, Any]
+Floats = NDArray[np.float64]
 
 
 def assign(name: str, expr: str, **inputs: float) -> Json:
@@ -40,29 +51,30 @@ def solver_ops(size: int, tolerance: float, max_iterations: int) -> list[Json]:
 
 
 def solve(
-    client: Client, a: Array, b: Array, tolerance: float = 1e-12, max_iterations: int = 1000
-) -> tuple[Array, int]:
+    device: gs.Device, a: Floats, b: Floats, tolerance: float = 1e-12, max_iterations: int = 1000
+) -> tuple[Floats, int]:
     """Returns x and the number of iterations. `a` must be symmetric and positive definite."""
-    client.put("A", a.astype(np.float64))
-    client.put("b", b.astype(np.float64))
-    job = client.run(solver_ops(len(b), tolerance, max_iterations), ["_x", "_converged"])
+    gs.save("A", a, device=device)
+    gs.save("b", b, device=device)
+    ops = solver_ops(len(b), tolerance, max_iterations)
+    job = device.run({"ops": ops, "return": ["_x", "_converged"]})
     if not job["outputs"]["_converged"]:
         raise ArithmeticError(f"no convergence in {job['iterations']} iterations")
     return job["outputs"]["_x"], job["iterations"]
 
 
-def random_problem(size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+def random_problem(size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     m = rng.standard_normal((size, size))
     return m @ m.T / size + 0.1 * np.eye(size), rng.standard_normal(size)
 
 
 def main() -> None:
-    parser = command_line(__doc__)
-    parser.add_argument("--size", type=positive, default=1000, help="(default: %(default)s)")
+    parser = command_line.make_parser(__doc__)
+    parser.add_argument("--size", type=command_line.positive, default=1000, help="(default: 1000)")
     args = parser.parse_args()
 
     a, b = random_problem(args.size, np.random.default_rng(0))
-    x, iterations = solve(Client(args.url, args.namespace), a, b)
+    x, iterations = solve(command_line.connect(args), a, b)
     exact = np.linalg.solve(a, b)
     error = np.linalg.norm(x - exact) / np.linalg.norm(exact)
     print(f"{args.size} unknowns in {iterations} iterations")
@@ -70,7 +82,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except GpuserveError as error:
-        sys.exit(str(error))
+    command_line.run(main, ArithmeticError)

@@ -5,11 +5,14 @@ import json
 import sys
 from pathlib import Path
 
+import command_line
+
+# isort: split
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, Truncation
 
-from bert import IDS, Encoder, Model, packing_ops, padded
-from gpuserve_http import Array, Client, GpuserveError, Json, command_line, positive
+import gpuserve as gs
+from bert import Encoder, padded
 
 HUB_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MAX_TOKENS = 256  # Where sentence-transformers cuts this model's input.
@@ -30,23 +33,18 @@ def model_file(folder: Path | None, name: str) -> Path:
     return path
 
 
-def load_model(client: Client, folder: Path | None) -> Model:
-    """Uploads the weights, unless an earlier run has left them on the GPU."""
+def load_encoder(folder: Path | None) -> Encoder:
+    """Uploads the weights as named buffers, unless an earlier run has left them on the GPU."""
     config = json.loads(model_file(folder, "config.json").read_bytes())
-    weights = model_file(folder, "model.safetensors")
-    model = Model(
-        prefix=f"bert-{hashlib.sha256(weights.read_bytes()).hexdigest()[:8]}.",
-        layers=config["num_hidden_layers"],
-        heads=config["num_attention_heads"],
-        width=config["hidden_size"],
-        eps=config["layer_norm_eps"],
-    )
-    packing = packing_ops(model)
-    if not client.has(packing[0]["out"]):
+    file = model_file(folder, "model.safetensors")
+    prefix = f"bert-{hashlib.sha256(file.read_bytes()).hexdigest()[:8]}."
+    names = [name for name in gs.buffers() if name.startswith(prefix)]
+    weights = {name.removeprefix(prefix): gs.load(name) for name in names}
+    if not weights:
         print("Uploading the weights", file=sys.stderr)
-        client.put_safetensors(weights, model.prefix, "f32")
-        client.run(packing)
-    return model
+        weights = gs.load_safetensors(file, dtype=gs.float32, prefix=prefix)
+    layers, heads = config["num_hidden_layers"], config["num_attention_heads"]
+    return Encoder(weights, layers, heads, config["layer_norm_eps"])
 
 
 def tokenize(folder: Path | None, sentences: list[str]) -> list[list[int]]:
@@ -55,35 +53,10 @@ def tokenize(folder: Path | None, sentences: list[str]) -> list[list[int]]:
     return [encoding.ids for encoding in encodings]
 
 
-def indexing_program(model: Model) -> Json:
-    """Embeds sentences into `corpus`, from row `first`. It writes a buffer, so has no `batch`."""
-    encoder = Encoder(model)
-    encoder.op("copy", x=encoder.vectors(), out="corpus", offset=["first", 0])
-    return {"params": {"ids": IDS, "first": {"dtype": "i32"}}, "ops": encoder.ops}
-
-
-def search_program(model: Model, k: int) -> Json:
-    """Queries do not affect each other, so the daemon may merge the calls of many clients."""
-    encoder = Encoder(model)
-    cosines = encoder.op("matmul", a=encoder.vectors(), b="corpus", transpose_b=True)
-    encoder.op("top_k", x=cosines, k=k, out="_best", indices="_rows")
-    return {"params": {"ids": IDS}, "ops": encoder.ops, "return": ["_rows", "_best"], "batch": "n"}
-
-
-def embed_corpus(client: Client, model: Model, sentences: list[list[int]], batch: int) -> None:
-    """Makes the buffer `corpus`, with a row for each sentence. One call embeds each batch."""
-    shape = f"{len(sentences)},{model.width}"
-    client.request("PUT", f"/v1/buffers/corpus?dtype=f32&shape={shape}&zeros=true")
-    client.put_program("index", indexing_program(model))
-    for first in range(0, len(sentences), batch):
-        client.call("index", ids=padded(sentences[first : first + batch]), first=first)
-
-
-def search(client: Client, model: Model, queries: list[list[int]], k: int) -> tuple[Array, Array]:
-    """For each query, the k nearest rows of `corpus` and their cosines."""
-    client.put_program("search", search_program(model, k))
-    outputs = client.call("search", ids=padded(queries))["outputs"]
-    return outputs["_rows"], outputs["_best"]
+def embed(encoder: Encoder, sentences: list[list[int]], batch: int) -> gs.Array:
+    """A row for each sentence. One call embeds each batch."""
+    batches = (sentences[first : first + batch] for first in range(0, len(sentences), batch))
+    return gs.concat([encoder.embed(padded(each)) for each in batches])
 
 
 def read_corpus(path: Path) -> list[str]:
@@ -94,7 +67,7 @@ def read_corpus(path: Path) -> list[str]:
 
 
 def main() -> None:
-    parser = command_line(__doc__)
+    parser, positive = command_line.make_parser(__doc__), command_line.positive
     parser.add_argument("queries", metavar="QUERY", nargs="+")
     parser.add_argument("--corpus", type=Path, metavar="FILE", help="a sentence on each line")
     parser.add_argument("--model", type=Path, metavar="FOLDER", help="in place of the hub's copy")
@@ -104,19 +77,18 @@ def main() -> None:
 
     corpus = read_corpus(args.corpus) if args.corpus else SAMPLE_CORPUS
     tokens = tokenize(args.model, corpus + args.queries)
-    client = Client(args.url, args.namespace)
-    model = load_model(client, args.model)
-    embed_corpus(client, model, tokens[: len(corpus)], args.batch)
-    rows, cosines = search(client, model, tokens[len(corpus) :], min(args.top, len(corpus)))
+    command_line.connect(args)
+    encoder = load_encoder(args.model)
+    gs.save("corpus", embed(encoder, tokens[: len(corpus)], args.batch))
+    queries = embed(encoder, tokens[len(corpus) :], args.batch)
+    cosines, rows = gs.nn.top_k(queries @ gs.load("corpus").T, min(args.top, len(corpus)))
 
-    for query, its_rows, its_cosines in zip(args.queries, rows, cosines, strict=True):
+    found = zip(args.queries, rows.tolist(), cosines.tolist(), strict=True)
+    for query, its_rows, its_cosines in found:
         print(query)
         for row, cosine in zip(its_rows, its_cosines, strict=True):
             print(f"  {cosine:7.4f}  {corpus[row]}")
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (GpuserveError, OSError, UnicodeDecodeError) as error:
-        sys.exit(str(error))
+    command_line.run(main, UnicodeDecodeError)

@@ -10,12 +10,15 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
+import command_line
+
+# isort: split
 import jinja2
 from huggingface_hub import snapshot_download
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import CompiledTokenizer, Tokenizer
 
-from gpuserve_http import Client, GpuserveError, command_line, positive
+import gpuserve as gs
 from llama_checkpoint import ModelError, read_json, read_model, read_stop_tokens, upload
 from llama_generation import CacheFullError, Generation, Sampling
 
@@ -88,8 +91,8 @@ def encode_prompt(
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = command_line(__doc__)
-    add = parser.add_argument
+    parser = command_line.make_parser(__doc__)
+    add, positive = parser.add_argument, command_line.positive
     add("prompt", metavar="PROMPT")
     add("--model", default=HUB_MODEL, help="a folder, or a name on the hub (default: %(default)s)")
     add("--bits", type=int, choices=[32, 16, 8, 4], default=16, help="of a weight (default: 16)")
@@ -142,21 +145,17 @@ def main() -> None:
     if len(prompt) > args.context:
         raise CacheFullError(f"the prompt has {len(prompt)} tokens, and the context {args.context}")
 
-    client = Client(args.url, args.namespace)
-    if not client.has(model.frequencies):
+    device = command_line.connect(args)
+    if model.frequencies not in gs.buffers():
         print("Uploading the weights", file=sys.stderr)
-        upload(client, model, folder)
+        upload(device, model, folder)
     sampling = Sampling(args.temperature, args.top_k, args.seed) if args.temperature else None
-    with contextlib.closing(Generation(client, model, args.context, sampling)) as generation:
+    with contextlib.closing(Generation(device, model, args.context, sampling)) as generation:
         stream_text(generation, tokenizer, prompt, read_stop_tokens(folder), args.tokens)
 
 
 if __name__ == "__main__":
     try:
-        main()
+        command_line.run(main, ModelError)
     except CacheFullError as error:
         sys.exit(f"{error}; raise --context")
-    except (GpuserveError, ModelError, OSError) as error:
-        sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit(130)

@@ -5,8 +5,8 @@ import json
 from dataclasses import fields
 from pathlib import Path
 
-from gpuserve_http import Client, Json
-from llama_ops import GROUP, Model, RopeScaling, packing_jobs
+import gpuserve as gs
+from llama_ops import GROUP, Json, Model, RopeScaling, packing_jobs
 
 # What config.json may say, where it says anything.
 SUPPORTED: dict[str, list[object]] = {
@@ -119,17 +119,20 @@ def read_stop_tokens(folder: Path) -> set[int]:
     return tokens
 
 
-def upload(client: Client, model: Model, folder: Path) -> None:
+def upload(device: gs.Device, model: Model, folder: Path) -> None:
     """Uploads the weights, and has the device join and quantise them. It keeps no others."""
     found: dict[str, list[int]] = {}
     wanted = model.weight_shapes()
+    dtype = gs.float32 if model.dtype == "f32" else gs.float16
 
     def free(names: set[str]) -> None:
         for name in names:
-            client.request("DELETE", f"/v1/buffers/{model.prefix}{name}")
+            gs.delete(model.prefix + name, device=device)
 
     for path in weight_files(folder):
-        found |= client.put_safetensors(path, model.prefix, model.dtype)
+        tensors = gs.load_safetensors(path, dtype=dtype, prefix=model.prefix, device=device)
+        found |= {name: list(tensor.shape) for name, tensor in tensors.items()}
+        del tensors  # Or else deleting a buffer would make a copy for its array.
     for name, shape in wanted.items():
         if found.get(name) != shape:
             free(set(found))
@@ -137,4 +140,4 @@ def upload(client: Client, model: Model, folder: Path) -> None:
             raise ModelError(f"the tensor {name} {fault}; by config.json it should be {shape}")
     free(found.keys() - wanted.keys())
     for ops in packing_jobs(model):
-        client.run(ops)
+        device.run({"ops": ops})

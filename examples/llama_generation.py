@@ -4,8 +4,8 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gpuserve_http import Client, Json
-from llama_ops import Model, prompt_program, step_program
+import gpuserve as gs
+from llama_ops import Json, Model, prompt_program, step_program
 
 # A prompt is read in pieces, which are padded to a power of two so that few shapes are planned.
 SHORTEST_PIECE, LONGEST_PIECE = 16, 512
@@ -28,13 +28,13 @@ class Generation:
 
     def __init__(
         self,
-        client: Client,
+        device: gs.Device,
         model: Model,
         rows: int,
         sampling: Sampling | None = None,
         logits: bool = False,
     ) -> None:
-        self.client = client
+        self.device = device
         self.rows = rows
         self.sampling = sampling
         self.position = 0  # How many tokens the cache holds.
@@ -44,12 +44,13 @@ class Generation:
         kind = (f"top{top_k}" if sampling else "greedy") + "-logits" * logits
         self.prompt, self.step = (f"{model.prefix}{name}.{kind}" for name in ("prompt", "step"))
         fill = {"op": "fill", "shape": model.cache_shape(rows), "dtype": model.dtype}
-        client.run([fill | {"out": self.cache}], ttl=CACHE_SECONDS)
-        client.put_program(self.step, step_program(model, top_k, logits))
-        client.put_program(self.prompt, prompt_program(model, LONGEST_PIECE, top_k, logits))
+        device.run({"ops": [fill | {"out": self.cache}], "ttl": CACHE_SECONDS})
+        device.request("PUT", f"/v1/programs/{self.step}", step_program(model, top_k, logits))
+        program = prompt_program(model, LONGEST_PIECE, top_k, logits)
+        device.request("PUT", f"/v1/programs/{self.prompt}", program)
 
     def close(self) -> None:
-        self.client.request("DELETE", f"/v1/buffers/{self.cache}")
+        gs.delete(self.cache, device=self.device)
 
     def call_for(self, tokens: list[int]) -> tuple[str, Json]:
         """The program and the arguments that read one piece at the present position."""
@@ -76,7 +77,7 @@ class Generation:
         for first in range(0, len(tokens), LONGEST_PIECE):
             piece = tokens[first : first + LONGEST_PIECE]
             program, args = self.call_for(piece)
-            outputs: Json = self.client.call(program, **args)["outputs"]
+            outputs = self.device.call(program, **args)
             self.position += len(piece)
         return outputs
 

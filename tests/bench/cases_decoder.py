@@ -174,7 +174,7 @@ def decode(bench: Bench, bits: int) -> Figures:
         if bits == 16:
             sides |= pytorch_sides(bench, peer, [1], setting.prompt, notes)
             rates = rates_of(bench, 1, **sides)
-    notes.append(f"{rates['example']:.0f} through the example's http.client")
+    notes.append(f"{rates['example']:.0f} through the Python package")
     llama_cpp = llama_cpp_rate(bench, setting, True, notes)
     rivals = [llama_cpp, rates.get("compiled")] if bits == 16 else [llama_cpp]
     return figures_of(rates, llama_cpp, rivals, error, notes)
@@ -192,7 +192,7 @@ def prompt(bench: Bench) -> Figures:
         rates_of(bench, len(tokens), ours=in_a_row(read))
         generation.position = 0
         program, args = generation.call_for(tokens)
-        notes = [describe_call(generation.client.call(program, **args))]
+        notes = [describe_call(generation.device.run({"program": program, "args": args}))]
         peer, error = checked_peer(bench, setting)
         sides = pytorch_sides(bench, peer, tokens, 0, notes)
         rates = rates_of(bench, len(tokens), ours=in_a_row(read), **sides)
@@ -224,10 +224,10 @@ def first_token(bench: Bench, state: Path) -> Figures:
     setting, start = setting_of(bench, 16), time.perf_counter()
     with start_server(state, **NO_DRIVER_CACHE) as server:
         listening = time.perf_counter() - start
-        with connection(server, setting.model) as client:
+        with connection(server, setting.model) as device:
             tokens, before = setting.new_prompt(), server.json("GET", "/v1/stats")["cache"]
             start = time.perf_counter()
-            generation = Generation(client, setting.model, setting.prompt + setting.generated)
+            generation = Generation(device, setting.model, setting.prompt + setting.generated)
             stored = time.perf_counter() - start
             generated = itertools.islice(generation.tokens_after(tokens), 2)
             first, second = (time.perf_counter() - start for _ in generated)

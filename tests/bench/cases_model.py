@@ -1,23 +1,24 @@
 """A forward pass of MiniLM's shape, with random weights: token ids in, a vector out, by the wall.
 
-Our side calls a program through the examples' client, which is Python's http.client, and its time
-covers encoding the ids and decoding the reply. PyTorch runs in this process.
+Our side is the example's array code under `jit`, and its time covers all that the package does in
+Python. PyTorch runs in this process.
 """
 
-import contextlib
 import random
 from collections.abc import Iterator
 
 import examples_path  # noqa: F401
+import numpy as np
 import torch
 from bench import Bench, Case, require_close, wall_clock
 from comparison import Figures, at_least
+from server import Array, Json
 from torch.nn import functional
 
 import bert
-from gpuserve_http import Array, Client
+import gpuserve as gs
 
-MODEL = bert.Model(prefix="minilm.")
+LAYERS, HEADS, WIDTH, EPS = 6, 12, 384, 1e-12
 TOKENS = 128
 EMBEDDINGS = {"word": 30522, "position": 512, "token_type": 2}  # The rows of each table.
 PACKED = ("query", "key", "value")
@@ -25,20 +26,19 @@ PACKED = ("query", "key", "value")
 
 def linear_layers() -> Iterator[tuple[str, int, int]]:
     """Each one's name, and its numbers of outputs and inputs."""
-    width = MODEL.width
-    for number in range(MODEL.layers):
+    for number in range(LAYERS):
         layer = f"encoder.layer.{number}"
         for part in PACKED:
-            yield f"{layer}.attention.self.{part}", width, width
-        yield f"{layer}.attention.output.dense", width, width
-        yield f"{layer}.intermediate.dense", 4 * width, width
-        yield f"{layer}.output.dense", width, 4 * width
+            yield f"{layer}.attention.self.{part}", WIDTH, WIDTH
+        yield f"{layer}.attention.output.dense", WIDTH, WIDTH
+        yield f"{layer}.intermediate.dense", 4 * WIDTH, WIDTH
+        yield f"{layer}.output.dense", WIDTH, 4 * WIDTH
 
 
 def random_weights() -> dict[str, torch.Tensor]:
     """Scaled so that values stay near 1, and every part of the model shows in the result."""
     weights = {
-        f"embeddings.{name}_embeddings.weight": torch.randn(rows, MODEL.width)
+        f"embeddings.{name}_embeddings.weight": torch.randn(rows, WIDTH)
         for name, rows in EMBEDDINGS.items()
     }
     norms = ["embeddings.LayerNorm"]
@@ -48,8 +48,8 @@ def random_weights() -> dict[str, torch.Tensor]:
         if name.endswith("output.dense"):
             norms.append(name.replace("dense", "LayerNorm"))
     for name in norms:
-        weights[f"{name}.weight"] = 1 + torch.randn(MODEL.width) / 10
-        weights[f"{name}.bias"] = torch.randn(MODEL.width) / 10
+        weights[f"{name}.weight"] = 1 + torch.randn(WIDTH) / 10
+        weights[f"{name}.bias"] = torch.randn(WIDTH) / 10
     return weights
 
 
@@ -69,14 +69,14 @@ class Peer:
 
     def layer_norm(self, x: torch.Tensor, name: str) -> torch.Tensor:
         weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
-        return functional.layer_norm(x, weight.shape, weight, bias, MODEL.eps)
+        return functional.layer_norm(x, weight.shape, weight, bias, EPS)
 
     def add_and_norm(self, x: torch.Tensor, branch: torch.Tensor, name: str) -> torch.Tensor:
         return self.layer_norm(x + self.linear(branch, f"{name}.dense"), f"{name}.LayerNorm")
 
     def layer(self, x: torch.Tensor, name: str) -> torch.Tensor:
         packed = self.linear(x, f"{name}.attention.self.packed")
-        parts = packed.view(1, TOKENS, 3, MODEL.heads, -1).permute(2, 0, 3, 1, 4)
+        parts = packed.view(1, TOKENS, 3, HEADS, -1).permute(2, 0, 3, 1, 4)
         heads = functional.scaled_dot_product_attention(*parts.unbind())
         x = self.add_and_norm(x, heads.transpose(1, 2).flatten(2), f"{name}.attention.output")
         wide = functional.gelu(self.linear(x, f"{name}.intermediate.dense"))
@@ -89,7 +89,7 @@ class Peer:
         )
         x = functional.embedding(torch.tensor([ids], device=self.device), words)
         x = self.layer_norm(x + kinds[0] + places[:TOKENS], "embeddings.LayerNorm")
-        for number in range(MODEL.layers):
+        for number in range(LAYERS):
             x = self.layer(x, f"encoder.layer.{number}")
         return functional.normalize(x.sum(1)).cpu()
 
@@ -99,31 +99,40 @@ def new_ids() -> list[int]:
     return random.choices(range(EMBEDDINGS["word"]), k=TOKENS)
 
 
-def embed(client: Client, ids: list[int]) -> Array:
-    return client.call("minilm", ids=[ids])["outputs"]["_vectors"]
+def all_jobs(device: gs.Device) -> list[Json]:
+    """Oldest first."""
+    pages = [device.request("GET", "/v1/jobs")]
+    while after := pages[-1]["next"]:
+        pages.append(device.request("GET", "/v1/jobs", after=after))
+    return [job for page in pages for job in page["jobs"]]
 
 
 def minilm(bench: Bench) -> Figures:
-    server, weights = bench.server, random_weights()
+    server, weights, ids = bench.server, random_weights(), new_ids()
     for name, tensor in weights.items():
-        server.put(MODEL.prefix + name, tensor.numpy())
-    server.run({"ops": bert.packing_ops(MODEL)})
+        server.put(f"minilm.{name}", tensor.numpy())
     peer = Peer(weights, bench.device)
-    ids = new_ids()
 
-    program, call = bert.embedding_program(MODEL), {"program": "minilm", "args": {"ids": [ids]}}
-    with contextlib.closing(Client(server.url, "default")) as client:
-        client.put_program("minilm", program)
-        error = require_close(torch.tensor(embed(client, ids)), peer.embed(ids))
+    with gs.Device(server.url, namespace="default") as device:
+        loaded = {name: gs.load(f"minilm.{name}", device=device) for name in weights}
+        encoder = bert.Encoder(loaded, LAYERS, HEADS, EPS)
+
+        def embed(ids: list[int]) -> Array:
+            return np.asarray(encoder.embed(gs.asarray(bert.padded([ids]), device=device)))
+
+        def documents(count: int) -> list[Json]:
+            """Of that many more calls."""
+            for _ in range(count):
+                embed(ids)
+            return all_jobs(device)[-count:]
+
+        error = require_close(torch.tensor(embed(ids)), peer.embed(ids))
         ms = bench.race(
-            ours=wall_clock(lambda: embed(client, new_ids())),
+            ours=wall_clock(lambda: embed(new_ids())),
             eager=wall_clock(lambda: peer.embed(new_ids())),
-            gpu=bench.ours(call),
+            gpu=lambda count: [job["timing"]["gpu_ms"] for job in documents(count)],
         )
-    note = (
-        f"{len(program['ops'])} ops in {server.run(call)['dispatches']} dispatches; "
-        f"{ms['gpu']:.3g} ms on the GPU"
-    )
+        note = f"{documents(1)[0]['dispatches']} dispatches; {ms['gpu']:.3g} ms on the GPU"
     ratio = ms["eager"] / ms["ours"]
     return Figures("ms", ms["ours"], eager=ms["eager"], ratio=ratio, error=error, note=note)
 

@@ -1,6 +1,8 @@
-"""Importing this makes the modules in examples/ importable, so that benchmarks run their code."""
+"""Importing this makes the package and examples/ importable, so that benchmarks run their code."""
 
 import sys
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "examples"))
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT / "client/python"))
+sys.path.append(str(ROOT / "examples"))

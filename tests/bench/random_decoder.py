@@ -10,7 +10,7 @@ import examples_path  # noqa: F401
 from bench import Bench, progress
 from server import Server
 
-from gpuserve_http import Client
+import gpuserve as gs
 from llama_generation import Generation
 from llama_ops import Model, packing_jobs
 
@@ -44,9 +44,9 @@ def setting_of(bench: Bench, bits: int) -> Setting:
     return dataclasses.replace(setting, model=model)
 
 
-def make_weights(client: Client, model: Model) -> None:
+def make_weights(device: gs.Device, model: Model) -> None:
     """They are scaled so that values stay near 1, and every layer shows in the logits."""
-    if client.has(model.frequencies):
+    if model.frequencies in gs.buffers(device=device):
         return
     progress(f"making weights of {model.bits} bits")
     ops = []
@@ -55,22 +55,22 @@ def make_weights(client: Client, model: Model) -> None:
         ops.append({"op": "random", "shape": shape, "dist": "normal", "seed": seed})
         ops.append({"op": "map", "expr": expr, "dtype": model.dtype, "out": model.prefix + name})
     for job in [ops, *packing_jobs(model)]:
-        client.run(job)
+        device.run({"ops": job})
 
 
 @contextlib.contextmanager
-def connection(server: Server, model: Model) -> Iterator[Client]:
-    """The examples' client, to a daemon that has the model's weights."""
-    with contextlib.closing(Client(server.url, "default")) as client:
-        make_weights(client, model)
-        yield client
+def connection(server: Server, model: Model) -> Iterator[gs.Device]:
+    """A connection to a daemon that has the model's weights."""
+    with gs.Device(server.url, namespace="default") as device:
+        make_weights(device, model)
+        yield device
 
 
 @contextlib.contextmanager
 def generating(server: Server, setting: Setting, logits: bool = False) -> Iterator[Generation]:
     rows = setting.prompt + setting.generated
     with (
-        connection(server, setting.model) as client,
-        contextlib.closing(Generation(client, setting.model, rows, logits=logits)) as generation,
+        connection(server, setting.model) as device,
+        contextlib.closing(Generation(device, setting.model, rows, logits=logits)) as generation,
     ):
         yield generation

@@ -1,6 +1,5 @@
 """The programs in examples/, but for those of test_examples_llama.py and the real models."""
 
-import contextlib
 import math
 import re
 import subprocess
@@ -11,15 +10,27 @@ import pytest
 
 import bert
 import conjugate_gradient
-import gpuserve_http
-from harness import PATIENCE
-from harness.programs import call, finish_all, outputs_of
+from harness import PATIENCE, Client, clean_environment
+from harness.daemon import ROOT
+from harness.tls import make_certificate
+
+HEADS, EPS = 2, 1e-12
+
+
+def run_example(name, *arguments, python=(), **variables):
+    command = [sys.executable, *python, ROOT / f"examples/{name}.py", *arguments]
+    variables = clean_environment(**{"PYTHONPATH": ROOT / "client/python", **variables})
+    return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=PATIENCE)
+
+
+def refusal(done):
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
+    return done.stderr
 
 
 @pytest.fixture
-def connection(client):
-    with contextlib.closing(gpuserve_http.Client(client.url, client.namespace)) as connection:
-        yield connection
+def connection(gs):
+    return gs.default_device()
 
 
 @pytest.fixture
@@ -56,13 +67,35 @@ class TestConjugateGradient:
 
     def test_the_program(self, client):
         options = ["--url", client.url, "--namespace", client.namespace, "--size", "150"]
-        command = [sys.executable, conjugate_gradient.__file__, *options]
-        printed = subprocess.check_output(command, text=True, timeout=PATIENCE)
+        printed = run_example("conjugate_gradient", *options).stdout
         assert float(re.search(r"solve: (\S+)", printed)[1]) < 1e-10
+        assert "A" in client.names()
+
+    def test_tokens_tls_and_unix_sockets(self, start_daemon, tmp_path, socket_path):
+        make_certificate(tmp_path)
+        token, local = "x" * 20, f"unix:{socket_path}"
+        (tmp_path / "tokens").write_text(f"{token} lab\n")
+        files = {"--tls-cert": "cert.pem", "--tls-key": "key.pem", "--token-file": "tokens"}
+        flags = [word for flag, name in files.items() for word in (flag, tmp_path / name)]
+        url = start_daemon(*flags, "--listen", local).url
+
+        def solve(**variables):
+            return run_example("conjugate_gradient", "--size", "150", **variables)
+
+        trust = {"GPUSERVE_CA_FILE": tmp_path / "cert.pem"}
+        assert "150 unknowns" in solve(GPUSERVE_URL=url, GPUSERVE_TOKEN=token, **trust).stdout
+        assert "A" in Client(local, token=token).names()
+        assert "token" in refusal(solve(GPUSERVE_URL=local))
+        assert "none.pem" in refusal(solve(GPUSERVE_URL=url, GPUSERVE_CA_FILE="none.pem"))
 
 
-def random_weights(model, rng):
-    width = model.width
+@pytest.mark.parametrize("name", ["conjugate_gradient", "embeddings", "llama"])
+def test_it_says_how_to_install_the_package(name):
+    done = run_example(name, python=["-S"], PYTHONPATH="")
+    assert "pip install -r examples/requirements.txt" in refusal(done)
+
+
+def random_weights(layers, width, rng):
     shapes = {
         "embeddings.word_embeddings": (50, width),
         "embeddings.position_embeddings": (16, width),
@@ -77,7 +110,7 @@ def random_weights(model, rng):
         "output.dense": (width, 4 * width),
         "output.LayerNorm": (width,),
     }
-    for number in range(model.layers):
+    for number in range(layers):
         shapes |= {f"encoder.layer.{number}.{name}": shape for name, shape in layer.items()}
     weights = {}
     for name, shape in shapes.items():
@@ -87,14 +120,14 @@ def random_weights(model, rng):
     return weights
 
 
-def embed_in_numpy(model, weights, tokens):
+def embed_in_numpy(layers, weights, tokens):
     """One sentence, and so with no padding or mask."""
 
     def linear(x, name):
         return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
 
     def norm(x, name):
-        x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + model.eps)
+        x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + EPS)
         return x * weights[f"{name}.weight"] + weights[f"{name}.bias"]
 
     def head(queries, keys, values):
@@ -104,9 +137,9 @@ def embed_in_numpy(model, weights, tokens):
     x = weights["embeddings.word_embeddings.weight"][tokens].astype(float)
     x += weights["embeddings.position_embeddings.weight"][: len(tokens)]
     x = norm(x + weights["embeddings.token_type_embeddings.weight"][0], "embeddings.LayerNorm")
-    for layer in (f"encoder.layer.{number}" for number in range(model.layers)):
+    for layer in (f"encoder.layer.{number}" for number in range(layers)):
         parts = [linear(x, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")]
-        heads = np.hstack(list(map(head, *(np.hsplit(part, model.heads) for part in parts))))
+        heads = np.hstack(list(map(head, *(np.hsplit(part, HEADS) for part in parts))))
         x += linear(heads, f"{layer}.attention.output.dense")
         x = norm(x, f"{layer}.attention.output.LayerNorm")
         wide = linear(x, f"{layer}.intermediate.dense")
@@ -115,47 +148,37 @@ def embed_in_numpy(model, weights, tokens):
     return x.mean(0) / np.linalg.norm(x.mean(0))
 
 
-def load_random_model(connection, model, rng):
-    weights = random_weights(model, rng)
+def load_encoder(gs, weights, layers):
     for name, weight in weights.items():
-        connection.put(model.prefix + name, weight)
-    connection.run(bert.packing_ops(model), [])
-    return weights
+        gs.save(name, weight)
+    return bert.Encoder({name: gs.load(name) for name in weights}, layers, HEADS, EPS)
 
 
-def test_a_small_random_bert_matches_numpy(client, connection, rng):
+def test_a_small_random_bert_matches_numpy_in_one_job(gs, client, rng, monkeypatch):
     """So small that it takes no tiled matmul, which a CPU device is slow to compile."""
-    model = bert.Model("small.", layers=2, heads=2, width=8)
-    weights = load_random_model(connection, model, rng)
-    sentences = [rng.integers(50, size=length).tolist() for length in (3, 1, 5)]
-    expected = [embed_in_numpy(model, weights, tokens) for tokens in sentences]
-    connection.put_program("embed", bert.embedding_program(model))
-    ids = bert.padded(sentences)
-    vectors = connection.call("embed", ids=ids)["outputs"]["_vectors"]
-    np.testing.assert_allclose(vectors, expected, rtol=0, atol=1e-5)
-
-    jobs = finish_all(client, [call("embed", ids=ids[:1]), call("embed", ids=ids[1:])])
-    assert [job["merged"] for job in jobs] == [2, 2]
-    merged = np.vstack([outputs_of(job)["_vectors"] for job in jobs])
-    np.testing.assert_allclose(merged, expected, rtol=0, atol=1e-5)
+    monkeypatch.setattr(bert, "LENGTH_STEP", 5)
+    weights = random_weights(2, 8, rng)
+    encoder = load_encoder(gs, weights, 2)
+    for lengths in (3, 1, 5), (2, 4, 1):
+        sentences = [rng.integers(50, size=length).tolist() for length in lengths]
+        expected = [embed_in_numpy(2, weights, tokens) for tokens in sentences]
+        submitted = client.stats()["jobs"]["submitted"]
+        vectors = np.asarray(encoder.embed(bert.padded(sentences)))
+        np.testing.assert_allclose(vectors, expected, rtol=0, atol=1e-5)
+    assert client.stats()["jobs"]["submitted"] == submitted + 1
 
 
-def test_a_layer_is_seven_kernels(client, connection, rng):
+def test_a_layer_is_seven_kernels(gs, client, rng):
     """Four matmuls, an attention and two norms: all else is folded into those."""
-    load_random_model(connection, bert.Model("small.", layers=2, heads=2, width=32), rng)
+    weights, ids = random_weights(2, 32, rng), np.ones((2, 8), np.int32)
 
     def count_steps(layers):
-        model = bert.Model("small.", layers, heads=2, width=32)
-        connection.put_program("embed", bert.embedding_program(model))
-        job = call("embed", ids=[[1] * 8] * 2)
+        encoder = load_encoder(gs, weights, layers)
+        for name, weight in encoder.weights.items():
+            gs.save(f"kept.{name}", weight)
+            encoder.weights[name] = gs.load(f"kept.{name}")
+        bert.Encoder.embed.store("embed", encoder, ids)
+        job = {"program": "embed", "args": {"ids": ids.tolist()}}
         return len(client.request("POST", "/v1/jobs", job, explain=True).json()["steps"])
 
     assert count_steps(2) - count_steps(1) == 7
-
-
-def test_refusals_and_failed_jobs_are_raised(connection):
-    with pytest.raises(gpuserve_http.GpuserveError, match="not_found"):
-        connection.run([{"op": "transpose", "x": "missing"}], [])
-    connection.put("index", np.array([2]))
-    with pytest.raises(gpuserve_http.GpuserveError, match="index_out_of_range"):
-        connection.run([{"op": "gather", "x": [1, 2], "index": "index"}], [])

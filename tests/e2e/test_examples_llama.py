@@ -1,6 +1,5 @@
 """The decoder of examples/llama.py, on tiny random models, against NumPy."""
 
-import contextlib
 import itertools
 import json
 import re
@@ -9,7 +8,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-import gpuserve_http
 import llama_generation
 from harness import numpy_llama
 from llama_checkpoint import ModelError, read_model, read_stop_tokens, upload
@@ -77,9 +75,8 @@ def write_checkpoint(folder, config, weights, shards=1):
 
 
 @pytest.fixture
-def connection(client):
-    with contextlib.closing(gpuserve_http.Client(client.url, client.namespace)) as connection:
-        yield connection
+def connection(gs):
+    return gs.default_device()
 
 
 @pytest.fixture
@@ -215,10 +212,10 @@ def test_a_layer_is_seven_steps_and_the_cache_is_not_copied(client, connection, 
     assert long["memory"]["outputs_bytes"] == 0
 
 
-def test_a_token_outside_the_vocabulary_leaves_the_cache_usable(connection, load, rng):
+def test_a_token_outside_the_vocabulary_leaves_the_cache_usable(gs, connection, load, rng):
     weights = random_weights(CONFIG, rng)
     generation = Generation(connection, load(CONFIG, weights), 48, logits=True)
-    with pytest.raises(gpuserve_http.GpuserveError, match="index_out_of_range"):
+    with pytest.raises(gs.IndexOutOfRangeError):
         generation.read([48])
     assert_follows(generation, [5], [1], numpy_llama.logits(CONFIG, weights, [5]), 1e-4)
 

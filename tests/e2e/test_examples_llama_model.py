@@ -1,6 +1,5 @@
 """examples/llama.py with the real SmolLM2-135M-Instruct, and with its tokenizer and template."""
 
-import contextlib
 import itertools
 import json
 import shutil
@@ -9,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import gpuserve_http
 from harness import numpy_llama
 from harness.model_python import run
 from llama_checkpoint import read_model, upload
@@ -41,17 +39,16 @@ def run_example(client, *arguments, status=0):
     return run(EXAMPLE, *arguments, *daemon, "--bits", "32", status=status)
 
 
-def test_logits_match_numpy(client, hub):
+def test_logits_match_numpy(gs, client, hub):
     folder, tokens = hub
     text = tokens[PROMPT] + tokens[CONTINUATION]
     config = json.loads((folder / "config.json").read_bytes())
     weights = numpy_llama.read_safetensors(folder / "model.safetensors")
     expected = numpy_llama.logits(config, weights, text)
-    with contextlib.closing(gpuserve_http.Client(client.url, client.namespace)) as connection:
-        model = read_model(folder, 32)
-        upload(connection, model, folder)
-        generation = Generation(connection, model, 32, logits=True)
-        assert_follows(generation, text, [len(tokens[PROMPT]), 1, 1, 1], expected, 1e-3)
+    model = read_model(folder, 32)
+    upload(gs.default_device(), model, folder)
+    generation = Generation(gs.default_device(), model, 32, logits=True)
+    assert_follows(generation, text, [len(tokens[PROMPT]), 1, 1, 1], expected, 1e-3)
 
     # The example finds the model on the hub by itself, and its weights still on the daemon.
     done = run_example(client, PROMPT, "--raw", "--tokens", "1", "--context", "32")

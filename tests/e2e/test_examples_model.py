@@ -34,7 +34,8 @@ def test_embeddings_and_search_match_onnx_runtime(client, tmp_path):
     example += ["--url", client.url, "--namespace", client.namespace]
     submitted = client.stats()["jobs"]["submitted"]
     first = run(*example, "--model", folder)
-    assert client.stats()["jobs"]["submitted"] == submitted + 4  # Packing, and three calls.
+    # Joining the weights, three calls, saving the corpus, the search, and freeing at exit
+    assert client.stats()["jobs"]["submitted"] == submitted + 7
     np.testing.assert_allclose(client.get("corpus"), corpus, rtol=0, atol=1e-4)
 
     lines = iter(first.stdout.splitlines())
