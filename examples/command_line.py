@@ -13,7 +13,7 @@ except ModuleNotFoundError as error:
 
 def make_parser(description: str | None) -> argparse.ArgumentParser:
     """A parser that has the arguments of `connect`."""
-    parser = argparse.ArgumentParser(description=description)
+    parser = argparse.ArgumentParser(description=description and description.splitlines()[0])
     parser.add_argument("--url", help="the daemon's (default: GPUSERVE_URL, or the local one)")
     parser.add_argument("--namespace", help="(default: GPUSERVE_NAMESPACE, a token's, or examples)")
     return parser
@@ -36,9 +36,10 @@ def connect(args: argparse.Namespace) -> gs.Device:
 
 def run(main: Callable[[], None], *expected: type[Exception]) -> None:
     """Reports the errors of the package and of files, and any others given, in one line."""
+    expected += gs.GpuserveError, OSError
     try:
         main()
-    except (gs.GpuserveError, OSError, *expected) as error:
+    except expected as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)

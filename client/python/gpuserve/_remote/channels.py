@@ -15,7 +15,7 @@ PLAIN_HEAD = re.compile(
 
 class Reply(http.client.HTTPResponse):
     def begin(self) -> None:
-        """Reads the usual head itself, since the general parser is a third of a short job's cost."""
+        """Reads the usual head itself, since the general parser is much of a short job's cost."""
         head = PLAIN_HEAD.match(self.fp.peek())
         if not head:
             super().begin()
