@@ -178,7 +178,12 @@ class TestReading:
         reply = put(client, "Title\n\n# note\na;b;c\n" + EUROPEAN + ";;\n").expect(201).json()
         skipped = {"header_lines": 2, "comment_lines": 1, "empty_lines": 2, "header": "a;b;c"}
         skipped["empty_rows"] = 1
-        how = {"delimiter": "semicolon", "decimal": "comma", "skipped": skipped}
+        how = {
+            "rows": client.info("x")["shape"][0],
+            "delimiter": "semicolon",
+            "decimal": "comma",
+            "skipped": skipped,
+        }
         assert reply == {**client.info("x"), **how}
         assert put(client, CLEAN).json()["skipped"]["header"] is None
         assert put(client, SAME["UTF-16 LE"]).json()["skipped"]["header"] == "höhe\t幅\t\U0001d465"

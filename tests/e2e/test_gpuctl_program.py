@@ -224,3 +224,18 @@ def test_a_run_token_can_send_files_and_save_outputs(start_daemon, tmp_path):
     assert "x.csv had to be uploaded" in message
     assert "names a buffer" in gpuctl.fails("program", "run", "affine", "x=stored")
     assert "may only call the programs affine" in gpuctl.fails("program", "ls")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"), [(b"1,2\n", [[3, 5]]), (b"1\n2\n", [[3], [5]]), (b"1\n", [[3]])]
+)
+def test_a_table_gets_its_parameters_rank(gpuctl, text, expected):
+    write(gpuctl, "x.csv", text)
+    assert outputs(gpuctl, "affine", "x=x.csv")["result"].tolist() == expected
+
+
+def test_an_output_takes_a_buffers_name(gpuctl, client):
+    program = {"params": {"y": {"output": True}}, "op": "fill", "shape": [1], "out": "y"}
+    put_program(client, "p", program)
+    assert gpuctl.text("program", "ls").endswith("y: output\n")
+    assert "y is an output" in gpuctl.fails("program", "run", "p", "y=out.npy", status=2)

@@ -19,7 +19,8 @@ static void append_parameters(struct text *out, const json_t *program)
     json_object_foreach (json_object_get(program, "params"), name, parameter) {
         bool optional = json_is_false(json_object_get(parameter, "required"));
         text_printf(out, "%s%s%s: %s", out->length ? ", " : "", name, optional ? "?" : "",
-                    reply_string(parameter, "dtype"));
+                    json_object_get(parameter, "output") ? "output"
+                                                         : reply_string(parameter, "dtype"));
         const json_t *shape = json_object_get(parameter, "shape");
         for (size_t i = 0, rank = json_array_size(shape); i < rank; i++)
             text_printf(out, "%s%s%s", i ? "," : "[", reply_text(json_array_get(shape, i)).chars,

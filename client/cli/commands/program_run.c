@@ -1,14 +1,18 @@
 /* gpuctl program run, which makes a call of its arguments and delivers the outputs. Unless a file
- * must be uploaded, it only submits, reads and cancels a job, as a token with run= may. */
+ * is missing or must be uploaded, it only submits, reads and cancels a job, as a token with run=
+ * may. */
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/commands/program.h"
+#include "cli/core/reply.h"
 #include "cli/io/need.h"
 #include "cli/io/terminal.h"
 #include "cli/jobs/inline_file.h"
 #include "cli/jobs/job_print.h"
 #include "cli/jobs/operand.h"
 #include "cli/jobs/output_files.h"
+#include "proto/json/json.h"
 #include "proto/text/name.h"
 
 /* Each array has an entry for every argument. */
@@ -17,6 +21,7 @@ struct arguments {
     gpuserve_input *inputs;
     struct operand *operands;
     struct inline_file *files;
+    json_t *program; /* NULL until a file needs it. */
 };
 
 /* Reads PARAM=X or PARAM:DTYPE=FILE, which it cuts up in place. */
@@ -48,16 +53,55 @@ static enum outcome read_argument(const struct args *args, char *word, struct ar
     return OUTCOME_DONE;
 }
 
-static enum outcome send_file(const struct cli *cli, struct arguments *all, size_t index,
+/* Returns NULL if the program cannot be read, as with a run= token. The call then says what is
+ * wrong. */
+static const json_t *find_parameter(const struct cli *cli, struct arguments *all, size_t index)
+{
+    const char *text = NULL;
+    if (!all->program &&
+        gpuserve_program_get(cli->client, cli->args.operands[1], &text) == GPUSERVE_OK)
+        all->program = json_tree_or_null(text);
+    return json_object_get(json_object_get(all->program, "params"), all->inputs[index].key);
+}
+
+/* An upload drops a table's axes of length 1. This puts back as many as the parameter has. */
+static enum outcome restore_axes(struct cli *cli, const struct operand *table,
+                                 const json_t *parameter)
+{
+    const json_t *shape = json_object_get(parameter, "shape");
+    size_t rank = json_is_array(shape) ? json_array_size(shape) : shape && !json_is_null(shape);
+    if (table->rows == 0 || table->rank >= rank || rank > 2)
+        return OUTCOME_DONE;
+    const int64_t extents[] = {(int64_t)table->rows, -1};
+    gpuserve_ops *ops = gpuserve_ops_open();
+    GPUSERVE_ADD(ops, reshape, .x = operand_value(table), .shape = {rank, extents},
+                 .out = table->upload.name);
+    gpuserve_job *job = NULL;
+    enum outcome outcome = job_run(cli, ops, NULL, &job);
+    gpuserve_job_close(job);
+    gpuserve_ops_close(ops);
+    return outcome;
+}
+
+static enum outcome send_file(struct cli *cli, struct arguments *all, size_t index,
                               uint64_t *inline_bytes)
 {
     struct operand *operand = &all->operands[index];
-    if (inline_file_suits(&cli->args, operand->word, inline_bytes)) {
+    bool goes_inline = inline_file_suits(&cli->args, operand->word, inline_bytes);
+    bool is_missing = strcmp(operand->word, "-") != 0 && access(operand->word, F_OK) != 0;
+    const json_t *parameter = !goes_inline || is_missing ? find_parameter(cli, all, index) : NULL;
+    if (json_is_true(json_object_get(parameter, "output")))
+        return args_misused(&cli->args,
+                            "%s is an output, so it takes a buffer's name, and not the file "
+                            "'%.100s'; save that buffer afterwards with gpuctl get",
+                            all->inputs[index].key, operand->word);
+    if (goes_inline) {
         STEP(inline_file_read(cli, operand->word, operand->dtype, &all->files[index]));
         all->inputs[index].operand = (gpuserve_operand){.array = &all->files[index].array};
         return OUTCOME_DONE;
     }
-    return operands_upload(cli, operand, 1);
+    STEP(operands_upload(cli, operand, 1));
+    return restore_axes(cli, operand, parameter);
 }
 
 static enum outcome submit(struct cli *cli, struct arguments *all, struct job_set *set)
@@ -131,6 +175,7 @@ enum outcome program_run(struct cli *cli)
     operands_free(cli, all.operands, all.count);
     for (size_t i = 0; i < all.count; i++)
         inline_file_free(&all.files[i]);
+    json_decref(all.program);
     free(all.inputs);
     free(all.operands);
     free(all.files);

@@ -77,11 +77,12 @@ static enum outcome upload(const struct cli *cli, struct operand *operand)
     operand->upload.state = SCRATCH_ASKED_FOR;
     STEP(buffer_upload(cli, operand->upload.name, operand->word, &params));
     operand->upload.state = SCRATCH_MADE;
-    if (cli->json)
-        return OUTCOME_DONE;
     json_t *reply;
     STEP(reply_parse(cli, text, &reply));
-    buffer_print_notes(stderr, phrase("gpuctl: %.100s: ", operand->word).chars, reply);
+    operand->rows = (uint64_t)reply_number(reply, "rows");
+    operand->rank = json_array_size(json_object_get(reply, "shape"));
+    if (!cli->json)
+        buffer_print_notes(stderr, phrase("gpuctl: %.100s: ", operand->word).chars, reply);
     json_decref(reply);
     return OUTCOME_DONE;
 }

@@ -10,6 +10,8 @@ struct operand {
     const char *word;      /* Borrowed. */
     struct scratch upload; /* The buffer that a file is uploaded to. */
     gpuserve_dtype dtype;  /* What that file is converted to, if it is set. */
+    size_t rank;           /* Of that buffer. A table of one row or one column is 1-D. */
+    uint64_t rows;         /* 0 unless it was read from a table. */
     gpuserve_array json;   /* Wraps `word` for the library, if it is JSON. */
 };
 

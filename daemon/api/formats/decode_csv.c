@@ -169,6 +169,7 @@ static enum status finish_csv(void *state, struct upload_stream *stream, struct 
 static void describe_csv(const void *state, struct text *out)
 {
     const struct csv_report *report = &((const struct csv_state *)state)->report;
+    json_write_count(out, "rows", report->rows);
     json_write_string(out, "delimiter", csv_mark_name(report->delimiter));
     json_write_string(out, "decimal", csv_mark_name(report->decimal));
     if (report->missing)

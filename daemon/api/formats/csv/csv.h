@@ -24,6 +24,7 @@ struct csv_options {
 /* How a text was read. */
 struct csv_report {
     char delimiter, decimal;
+    uint64_t rows; /* Of numbers. The shape does not tell one row from one column. */
     uint64_t header_lines, comment_lines, empty_lines;
     uint64_t empty_rows;    /* The empty lines that CSV_EMPTY_ROWS_NAN would have kept. */
     uint64_t index_columns; /* Left out, since the header gives them no name. */

@@ -271,6 +271,7 @@ static enum status read_table(struct csv_span text, const struct csv_options *op
         return status;
     }
     *report = table.report;
+    report->rows = table.rows;
     report->delimiter = table.guess.delimiter;
     report->decimal = (char)(table.mark ? table.mark : '.');
     report->index_columns = table.rows ? table.index_columns : 0;
