@@ -32,7 +32,8 @@ DIRECTLY_BELOW: dict[str, tuple[str, ...]] = {
 # of the folders that come later in its layer's list. The layer's own files come first.
 FOLDERS: dict[str, str] = {
     "daemon/api": """
-        routes/buffers routes/programs routes/jobs routes/kernels routes/status routes/dashboard routes/openapi
+        routes/buffers routes/programs routes/jobs routes/kernels routes/status routes/dashboard
+        routes/openapi
         formats/model formats formats/csv
         core
         json""",

@@ -15,9 +15,10 @@ enum status call_convert(const struct parameter *parameter, const struct operand
         if (!name_is_temporary(operand->name))
             return STATUS_OK;
         return error_set(err, STATUS_INVALID_ARGUMENT,
-                         "the argument \"%s\" names the temporary \"%s\"; give numbers, a tensor "
-                         "object or the name of a buffer",
-                         parameter->name, operand->name);
+                         "the argument \"%s\" names the temporary \"%s\"; give %s", parameter->name,
+                         operand->name,
+                         parameter->output ? "the name of a buffer, with no leading _"
+                                           : "numbers, a tensor object or the name of a buffer");
     }
     if (parameter->output)
         return error_set(err, STATUS_INVALID_ARGUMENT,

@@ -88,6 +88,7 @@ enum status draft_check(struct draft *draft, const struct plan_params *params, b
     TRY(checker_ops(&draft->checker, &params->program->ops, err));
     if (draft->checker.passed_over)
         return STATUS_OK;
+    TRY(checker_check_outputs(&draft->checker, err));
     mark_outputs(draft);
     struct reply reply = {0};
     enum status status = add_returns(draft, &reply, err);

@@ -8,6 +8,7 @@
 #include "plan/kernels/matmul/kernel_name.h"
 #include "plan/kernels/reduce/reduce.h"
 #include "plan/kernels/rowwise/choice.h"
+#include "plan/passes/early_checks.h"
 #include "plan/passes/emit.h"
 #include "plan/passes/fusion.h"
 #include "plan/passes/schedule.h"
@@ -17,7 +18,10 @@ enum status plan_check(const struct plan_params *params, struct draft **out, str
 {
     *out = NEW(struct draft);
     TRY(draft_check(*out, params, false, err));
-    return params->program->batch ? batch_rows_prove(*out, err) : STATUS_OK;
+    if (params->program->batch)
+        return batch_rows_prove(*out, err);
+    early_checks_hoist(&(*out)->graph);
+    return STATUS_OK;
 }
 
 void draft_free(struct draft *draft)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "plan/batch_rows.h"
+#include "plan/call.h"
 #include "plan/planner.h"
 
 /* They are far apart, so that an extent which follows a symbol differs between them. */
@@ -67,21 +68,39 @@ static enum status check_default(const struct plan_params *given, const struct p
     return status;
 }
 
-/* A call that this sample's ops refuse, or that lacks a buffer, is left for later. */
-static enum status check_batch(const struct plan_params *given, struct error *err)
+/* Proves a call with this many rows, and `others` for its other symbols. Sets *checked unless the
+ * ops refuse such a call or lack a buffer, in which case it is left for later. */
+static enum status prove_sample(const struct plan_params *given, uint64_t rows, uint64_t others,
+                                bool *checked, struct error *err)
 {
-    enum status status = STATUS_OK;
-    bool checked = false;
-    for (uint64_t value = 1; value <= SAMPLES[1] && !checked; value *= SAMPLES[1]) {
-        struct draft draft = {0};
-        struct plan_params params = *given;
-        params.args = draft_sample_args(&draft.arena, params.program, value);
-        params.max_returned_elements = UINT64_MAX;
-        checked = draft_check(&draft, &params, false, err) == STATUS_OK;
-        status = checked ? batch_rows_prove(&draft, err) : STATUS_OK;
-        draft_clear(&draft);
+    struct draft draft = {0};
+    struct plan_params params = *given;
+    const struct program *program = params.program;
+    struct call_arg *args = draft_sample_args(&draft.arena, program, others);
+    for (size_t i = 0; i < program->parameter_count; i++) {
+        int axis = call_batch_axis(program, &program->parameters[i]);
+        if (axis >= 0)
+            args[i].tensor.type.shape.dims[axis] = rows;
     }
+    params.args = args;
+    params.max_returned_elements = UINT64_MAX;
+    bool accepted = draft_check(&draft, &params, false, err) == STATUS_OK;
+    enum status status = accepted ? batch_rows_prove(&draft, err) : STATUS_OK;
+    draft_clear(&draft);
+    *checked |= accepted;
     return status;
+}
+
+/* A slice such as [0, 10] keeps few rows apart, but not many. The larger numbers are not powers of
+ * 2, at which an op may change its method. */
+static enum status check_batch(const struct plan_params *params, struct error *err)
+{
+    static const uint64_t rows[] = {1, 1000, 1000000};
+    bool checked = false;
+    for (uint64_t others = 1; others <= SAMPLES[1] && !checked; others *= SAMPLES[1])
+        for (size_t i = 0; i < COUNT_OF(rows); i++)
+            TRY(prove_sample(params, rows[i], others, &checked, err));
+    return STATUS_OK;
 }
 
 enum status plan_review(const struct plan_params *params, struct arena *arena, struct plan *out,

@@ -136,6 +136,9 @@ MIXING = {
     "a gather along the rows": [{"op": "gather", "x": "x", "index": [[0]], "along": True}],
     "the first row": [{"op": "slice", "x": "x", "slices": [[0, 1]]}],
     "the first two rows": [{"op": "slice", "x": "x", "slices": [[0, 2]]}],
+    "the first ten rows": [{"op": "slice", "x": "x", "slices": [[0, 10]]}],
+    "the last 5000 rows": [{"op": "slice", "x": "x", "slices": [[-5000, None]]}],
+    "their number, in an expression": [{"op": "map", "expr": "x / n"}],
     "the later rows": [{"op": "slice", "x": "x", "slices": [[5, None]]}],
     "a reversal": [{"op": "slice", "x": "x", "slices": [[None, None, -1]]}],
     "a choice of rows": [{"op": "gather", "x": "x", "index": [0]}],
@@ -189,7 +192,9 @@ def test_without_its_buffers_it_is_refused_at_the_call(client):
 
 
 def test_rows_that_mix_only_in_great_numbers_are_not_merged(client):
-    put_program(client, "p", batch_program({"op": "slice", "x": "x", "slices": [[-5, None]]}))
+    ops = [{"op": "map", "expr": "x * w"}, {"op": "slice", "x": "_", "slices": [[-5, None]]}]
+    put_program(client, "p", batch_program(*ops))  # Without its buffer, the PUT cannot tell.
+    client.put("w", np.float32(1))
     jobs = finish_all(client, [call("p", x=np.full((2, 6), i)) for i in range(3)])
     assert merged_sizes(jobs) == [None] * 3
     assert [outputs_of(job)["result"].tolist() for job in jobs] == [[[i] * 6] * 2 for i in range(3)]
@@ -305,7 +310,7 @@ def test_a_daemon_stops_with_a_merge_under_way(start_daemon):
     spin = {"op": "repeat", "max": 2**31 - 1, "ops": [{"op": "map", "expr": "x + 1", "out": "x"}]}
     put_program(client, "spin", batch_program(spin) | {"return": ["x"]})
     ids = client.submit_batch([call("spin", x=np.ones((1, 6)))] * 2)
-    assert [client.poll(job)["state"] for job in ids] == ["running"] * 2
+    eventually(lambda: [client.poll(job)["state"] for job in ids] == ["running"] * 2)
 
 
 def test_calls_that_do_not_fit_together_run_alone(start_daemon):

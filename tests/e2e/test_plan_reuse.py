@@ -43,7 +43,7 @@ VARYING = {
     ),
     "inline": lambda i: (
         {"op": "map", "expr": "x + k", "inputs": {"k": [i, 1, -i]}},
-        X + [i, 1, -i],
+        X + np.array([i, 1, -i]),
     ),
     "index": lambda i: ({"op": "gather", "x": "x", "index": [i]}, X[[i]]),
     "label": lambda i: (ROW | {"label": str(i)}, X),

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from harness import DTYPES, Client, states
+from harness.programs import call, put_program
 
 
 def put_changeable(client, name, array):
@@ -109,8 +110,59 @@ def test_an_earlier_failure_stops_a_write_in_place_and_a_later_one_does_not_hide
     fails(client, {"ops": [unread, good, write, {"op": "map", "expr": "_late + 1"}]})
     assert client.get("x").tolist() == [1, 2, 3]
     later = {"op": "gather", "x": "x", "index": [3]}
-    fails(client, {"ops": [good, write, later]})
+    fails(client, {"ops": [good, write, later]}, "invalid: x")
     client.request("GET", "/v1/buffers/x").problem("buffer_invalid")
+
+
+WINDOW = {"op": "slice", "x": "log", "slices": [{"start": "at", "size": 2}]}
+ATTEND = {"op": "attention", "q": [[[1, 0]]], "k": "_keys", "v": "_keys", "length": "_length"}
+LATER_CHECKS = {
+    "a window": [WINDOW],
+    "arithmetic": [{"op": "map", "expr": "at + step - 1", "out": "at"}, WINDOW],
+    "in a loop": [
+        {"op": "fill", "shape": [2, 2], "out": "_sum"},
+        {
+            "op": "repeat",
+            "max": 2,
+            "ops": [WINDOW, {"op": "map", "expr": "_sum + _", "out": "_sum"}],
+        },
+        {"op": "map", "expr": "_sum"},
+    ],
+    "a length": [
+        {"op": "map", "expr": "at + 2", "out": "_length"},
+        {"op": "reshape", "x": "log", "shape": [1, 4, 2], "out": "_keys"},
+        ATTEND,
+        ATTEND | {"q": "_"},
+    ],
+}
+
+
+@pytest.mark.parametrize("offset", ["at", 3])
+@pytest.mark.parametrize("later", LATER_CHECKS.values(), ids=LATER_CHECKS)
+def test_a_bad_argument_is_found_before_the_first_write(client, later, offset):
+    put_changeable(client, "log", np.zeros((4, 2), np.float32))
+    client.put("step", np.int32(1))
+    write = {"op": "copy", "x": [[5, 6]], "out": "log", "offset": [offset, 0]}
+    put_program(client, "p", {"params": {"at": {"dtype": "i32"}}, "ops": [write, *later]})
+    assert "invalid" not in fails(client, call("p", at=3))["detail"]
+    assert not client.get("log").any()
+    assert client.run(call("p", at=2))["result"].any()
+    assert client.get("log")[2 if offset == "at" else offset].tolist() == [5, 6]
+
+
+def test_layers_share_their_early_checks(client):
+    client.put("at", np.int32(1))
+    client.put("length", np.int32(2))
+    ops = []
+    for cache in "abc":
+        client.zeros(cache, (1, 4, 2))
+        ops.append(
+            {"op": "copy", "x": "_" if ops else [[[1, 2]]], "out": cache, "offset": [0, "at", 0]}
+        )
+        ops.append(ATTEND | {"k": cache, "v": cache, "length": "length"})
+    plan = client.request("POST", "/v1/jobs", {"ops": ops}, explain=True).expect(200).json()
+    kernels = [step["kernel"] for step in plan["steps"]]
+    assert (kernels[:2], kernels.count("position")) == (["position"] * 2, 2)
 
 
 def test_a_bad_position_changes_nothing_in_a_job_with_a_loop(client):

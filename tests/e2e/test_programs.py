@@ -102,8 +102,8 @@ def test_a_bad_argument_is_named(client, args, code, words):
 
 def test_a_call_cannot_change_its_programs_work(client):
     put_program(client, "affine", AFFINE)
-    for field in {"ops": []}, {"return": ["x"]}, {"fuse": False}:
-        client.refused(call("affine", x=[1]) | field, "bad_request", *field)
+    for field in {"ops": []}, {"return": ["x"]}, {"fuse": False}, {"durable": True}:
+        client.refused(call("affine", x=[1]) | field, "bad_request", *field, "its program's")
 
 
 def test_a_programs_own_fields_are_its_calls_defaults(client):
@@ -136,6 +136,65 @@ def test_symbols_stand_in_shapes(client):
     client.refused({"op": "fill", "shape": ["n"]}, "bad_request", '"n"', "symbol")
 
 
+def test_a_symbol_is_a_number_in_an_expression_and_hides_a_buffer(client):
+    client.put("n", np.int32(100))
+    params = {"x": {"shape": ["n"]}}
+    put_program(client, "p", one_op(params, op="map", expr="x / n"))
+    for size in 2, 4:
+        result = client.run(call("p", x=[8] * size))["result"]
+        assert_array_equal(result, np.float32([8 / size] * size), strict=True)
+    try_put(client, "p", one_op(params, op="sort", x="n")).problem("invalid_argument", "symbol")
+
+    rows = one_op({"x": {"shape": ["n", "m"]}}, op="map", expr="x * m") | {"batch": "n"}
+    put_program(client, "p", rows)
+    jobs = finish_all(client, [call("p", x=[[1] * m]) for m in (2, 3, 2)])
+    assert [outputs_of(job)["result"][0, 0] for job in jobs] == [2, 3, 2]
+
+
+def test_what_a_get_gives_can_be_put_back(client):
+    for program in AFFINE, SEARCH | {"params": SEARCH["params"] | {"name": {"default": 1}}}:
+        put_program(client, "p", program)
+        got = client.request("GET", "/v1/programs/p").json()
+        put_program(client, "copy", got)
+        reply = client.request("GET", "/v1/programs/copy")
+        assert reply.json() == got | {"name": "copy", "bytes": len(json.dumps(got))}
+        assert reply.body.count(b'"bytes"') == 1
+
+
+def test_a_mistake_in_a_call_gets_advice(client):
+    put_program(client, "affine", AFFINE)
+    client.refused(call("afine"), "not_found", 'did you mean "affine"')
+    client.request("GET", "/v1/programs/afine").problem("not_found", 'did you mean "affine"')
+    client.refused({"program": "affine", "x": [1]}, "bad_request", '"x"', 'go in "args"')
+    client.request("POST", "/v1/programs/affine", {}).problem("method_not_allowed", "/v1/jobs")
+    put_program(client, "typo", AFFINE | {"expr": "x * gainn"})
+    client.refused(call("typo", x=[1]), "not_found", 'did you mean "gain"', 'program "typo"')
+
+
+def test_an_error_says_when_its_pointer_is_into_the_program(client):
+    put_program(client, "p", one_op({"i": {"dtype": "i32"}}, op="gather", x="w", index="i"))
+    assert client.refused(call("p", i=0), "not_found", 'program "p"')["pointer"] == "/ops/0/x"
+    client.put("w", np.float32([1]))
+    error = client.wait(client.submit(call("p", i=5)))["error"]
+    assert (error["pointer"], 'program "p"' in error["detail"]) == ("/ops/0", True)
+    assert 'program "p"' not in client.refused(call("p"), "bad_request")["detail"]
+
+
+@pytest.mark.parametrize(
+    ("op", "words"),
+    [
+        ({"op": "fill", "shape": ["2*n"]}, ['"2*n"', "no arithmetic"]),
+        ({"op": "fill", "shape": ["n*2"]}, ['"n*2"', "no arithmetic"]),
+        ({"op": "arange", "stop": "n"}, ['"n"', "window"]),
+        ({"op": "slice", "x": "x", "slices": [[0, "k"]]}, ['"k"', "window"]),
+        ({"op": "slice", "x": "x", "slices": [{"start": 0, "stop": "n"}]}, ["stop", '"size"']),
+        ({"op": "copy", "x": "x", "out": "w", "offset": ["head%4", 0]}, ['"head%4"', "map op"]),
+    ],
+)
+def test_a_word_where_none_can_stand_gets_a_way_out(client, op, words):
+    try_put(client, "p", one_op({"x": {"shape": ["n"]}}, **op)).problem("bad_request", *words)
+
+
 def test_writing_a_parameter_changes_only_a_buffer_that_it_names(client):
     ops = [{"op": "map", "expr": "a + b", "out": "a"}]
     put_program(client, "add", {"params": {"a": {}, "b": {}}, "ops": ops, "return": ["a", "b"]})
@@ -156,6 +215,11 @@ def test_an_output_names_a_buffer_that_need_not_exist(client):
     client.run(call("p", x="kept", y="kept"))
     assert client.get("kept").tolist() == [5, 6, 7]
     client.refused(call("p", x=[1], y=2), "invalid_argument", '"y"', "output")
+    assert "numbers" not in client.refused(call("p", x=[1], y="_t"), "invalid_argument")["detail"]
+    [entry] = client.request("GET", "/v1/programs").json()["programs"]
+    assert entry["params"]["y"] == {"output": True, "required": True}
+    unwritten = try_put(client, "p", one_op(params, op="map", expr="x"))
+    assert unwritten.problem("invalid_argument", "no op writes")["pointer"] == "/params/y"
     typed = one_op({"y": {"output": True, "dtype": "f32"}}, op="fill", shape=[1], out="y")
     assert try_put(client, "p", typed).problem("bad_request")["pointer"] == "/params/y"
 
@@ -210,6 +274,9 @@ X = {"x": {"shape": ["n", 4]}}
          "/params/x/default"),
         (one_op({"x": {"type": "f32"}}, op="map", expr="x"), "bad_request", "/params/x/type"),
         (one_op(X, op="map", expr="x") | {"batch": "m"}, "invalid_argument", "/batch"),
+        (one_op({"pi": {}}, op="map", expr="pi"), "invalid_argument", "/params/pi"),
+        (one_op({"x": {"shape": ["inf"]}}, op="map", expr="x"), "invalid_argument",
+         "/params/x/shape"),
         ({"params": X}, "bad_request", "/ops"),
     ],
 )  # fmt: skip
@@ -352,6 +419,8 @@ class TestRunTokens:
         clients["writer"].refused(call("count"), "not_found", '"total"')
         problem = clients["caller"].refused(call("count"), "not_found", '"totals"')
         assert '"total"' not in problem["detail"]
+        clients["writer"].request("DELETE", "/v1/programs/affine").expect(204)
+        assert '"affin"' not in clients["caller"].refused(call("affine"), "not_found")["detail"]
 
     def test_it_sees_only_its_own_jobs(self, clients):
         post = {"body": call("affine", x=[1]), "headers": {"Idempotency-Key": "k"}}

@@ -101,10 +101,14 @@ static enum status refuse(const char *method, const struct url *url, struct rout
     char path[256];
     snprintf(path, sizeof path, "%.*s", (int)strcspn(url->text, "?"), url->text);
     bool means_upload = !strcmp(method, "POST") && strstr(out->allowed, "PUT");
+    const char *advice =
+        !means_upload ? ""
+        : strncmp(path, "/v1/programs/", strlen("/v1/programs/")) != 0
+            ? "; send a file with curl -T FILE"
+            : "; to call a program, POST {\"program\":NAME,\"args\":{...}} to /v1/jobs";
     if (out->allowed[0])
         return error_set(err, STATUS_METHOD_NOT_ALLOWED, "%s takes %s, but not %.50s%s", path,
-                         out->allowed, method,
-                         means_upload ? "; send a file with curl -T FILE" : "");
+                         out->allowed, method, advice);
     const char *similar = name_similar(path, paths, COUNT_OF(paths));
     if (similar)
         return error_set(err, STATUS_NOT_FOUND, "there is no route %s; did you mean %s?", path,

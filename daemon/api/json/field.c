@@ -44,6 +44,14 @@ enum status field_refuse(const json_t *value, const char *expected, struct error
                      json_type_text(value));
 }
 
+/* For a string where a number is wanted, which most likely stands for a name or for arithmetic. */
+static enum status refuse_word(const json_t *value, const char *expected, const char *advice,
+                               struct error *err)
+{
+    return error_set(err, STATUS_BAD_REQUEST, "expected %s, not the string \"%.64s\"; %s", expected,
+                     json_string_value(value), advice);
+}
+
 enum status field_within(enum status status, const char *key, struct error *err)
 {
     if (status == STATUS_OK)
@@ -203,6 +211,11 @@ enum status field_read_inputs(const struct reader *reader, const json_t *value,
 enum status field_read_number(const struct reader *reader, const json_t *value,
                               const struct number **out, struct error *err)
 {
+    if (field_is_name(value))
+        return refuse_word(value, "a number",
+                           "this field takes no name or symbol, so work with those in a map op, or "
+                           "cut the result with a window, {\"start\":0,\"size\":SYMBOL}",
+                           err);
     if (!json_is_number(value))
         return field_refuse(value, "a number", err);
     struct operand operand;
@@ -276,22 +289,42 @@ struct integer_or_word {
 
 /* A word starts as a name in an expression does, so that "3" in quotes is not taken for one. */
 static enum status read_integer_or_word(const struct reader *reader, const json_t *value,
-                                        void *item, struct error *err)
+                                        const char *expected, const char *advice,
+                                        struct integer_or_word *out, struct error *err)
 {
-    struct integer_or_word *out = item;
-    bool is_word = field_is_name(value) && !strchr("-0123456789", json_string_value(value)[0]);
-    return is_word ? field_read_name(reader, value, &out->word, err)
-                   : read_integer(value, &out->integer, err);
+    if (!field_is_name(value))
+        return read_integer(value, &out->integer, err);
+    if (strchr("-0123456789", json_string_value(value)[0]) ||
+        field_read_name(reader, value, &out->word, err) != STATUS_OK)
+        return refuse_word(value, expected, advice, err);
+    return STATUS_OK;
 }
 
-enum status field_read_extents(const struct reader *reader, const json_t *value,
-                               const struct integers **out, struct error *err)
+static enum status read_extent(const struct reader *reader, const json_t *value, void *item,
+                               struct error *err)
+{
+    return read_integer_or_word(reader, value, "an integer or a symbol",
+                                "there is no arithmetic here, so give each factor an axis, or let "
+                                "a reshape work it out from -1",
+                                item, err);
+}
+
+static enum status read_position(const struct reader *reader, const json_t *value, void *item,
+                                 struct error *err)
+{
+    return read_integer_or_word(reader, value, "an integer or the name of one",
+                                "work it out with a map op, and give the name of that op's `out`",
+                                item, err);
+}
+
+static enum status read_integers_or_words(const struct reader *reader, const json_t *value,
+                                          field_item_reader *read, const struct integers **out,
+                                          struct error *err)
 {
     size_t count = json_is_array(value) ? field_count_items(reader, value) : 1;
     struct integer_or_word *given = ARENA_NEW(reader->arena, struct integer_or_word, count);
-    TRY(json_is_array(value)
-            ? field_read_items(reader, value, read_integer_or_word, given, sizeof *given, err)
-            : read_integer_or_word(reader, value, given, err));
+    TRY(json_is_array(value) ? field_read_items(reader, value, read, given, sizeof *given, err)
+                             : read(reader, value, given, err));
     int64_t *items = ARENA_NEW(reader->arena, int64_t, count);
     const char **words = NULL;
     for (size_t i = 0; i < count; i++) {
@@ -305,10 +338,16 @@ enum status field_read_extents(const struct reader *reader, const json_t *value,
     return STATUS_OK;
 }
 
+enum status field_read_extents(const struct reader *reader, const json_t *value,
+                               const struct integers **out, struct error *err)
+{
+    return read_integers_or_words(reader, value, read_extent, out, err);
+}
+
 enum status field_read_offsets(const struct reader *reader, const json_t *value,
                                const struct integers **out, struct error *err)
 {
-    return field_read_extents(reader, value, out, err);
+    return read_integers_or_words(reader, value, read_position, out, err);
 }
 
 enum status field_read_axis(const struct reader *reader, const json_t *value, int64_t *out,
@@ -334,18 +373,23 @@ enum status field_read_integer(const struct reader *reader, const json_t *value,
 static enum status read_bound(const struct reader *reader, const json_t *value, void *out,
                               struct error *err)
 {
+    if (field_is_name(value))
+        return refuse_word(value, "an integer or null",
+                           "to use a name or a symbol, write the slice as a window, "
+                           "{\"start\":POSITION,\"size\":N}",
+                           err);
     return json_is_null(value) ? STATUS_OK : field_read_integer(reader, value, out, err);
 }
 
 static enum status read_window_field(const struct reader *reader, const json_t *window,
-                                     const char *key, const struct integers **out,
-                                     struct error *err)
+                                     const char *key, __typeof__(field_read_extents) *read,
+                                     const struct integers **out, struct error *err)
 {
     const json_t *value = field_get(window, key);
     if (!value)
         return error_set(err, STATUS_BAD_REQUEST, "a window needs both \"start\" and \"size\"");
     return field_within(json_is_array(value) ? field_refuse(value, "an integer or a word", err)
-                                             : field_read_extents(reader, value, out, err),
+                                             : read(reader, value, out, err),
                         key, err);
 }
 
@@ -353,9 +397,13 @@ static enum status read_window(const struct reader *reader, const json_t *window
                                struct slice_bounds *out, struct error *err)
 {
     static const char *const keys[] = {"start", "size"};
+    if (json_object_get(window, "stop"))
+        return field_within(error_set(err, STATUS_BAD_REQUEST,
+                                      "a window has none; give its \"start\" and its \"size\""),
+                            "stop", err);
     TRY(json_keys_check(window, keys, COUNT_OF(keys), err));
-    TRY(read_window_field(reader, window, "start", &out->position, err));
-    return read_window_field(reader, window, "size", &out->size, err);
+    TRY(read_window_field(reader, window, "start", field_read_offsets, &out->position, err));
+    return read_window_field(reader, window, "size", field_read_extents, &out->size, err);
 }
 
 static enum status read_slice(const struct reader *reader, const json_t *value, void *out,

@@ -51,7 +51,9 @@ static void write_outputs(struct text *out, const struct job_view *view)
 
 static void write_error(struct text *out, const struct job_status *status)
 {
-    const struct error *error = status->error;
+    struct error copy = *status->error;
+    job_error_name_program(&copy, status->callee);
+    const struct error *error = &copy;
     const char *pointer = job_pointer_as_written(error->pointer, status->single_op);
     json_write_object(out, "error");
     json_write_string(out, "code", status_code(error->status));

@@ -197,7 +197,7 @@ static enum status read_op_list(const struct reader *reader, const json_t *list,
 static enum status read_ops(const struct reader *reader, const json_t *job, uint64_t max_ops,
                             struct keys others, struct job_request *out, struct error *err)
 {
-    const char *keys[OPTION_COUNT + 3] = {"op"};
+    const char *keys[OPTION_COUNT + 5] = {"op"};
     size_t count = 1;
     for (size_t i = 0; i < OPTION_COUNT; i++)
         keys[count++] = options[i].key;
@@ -237,6 +237,24 @@ static enum status read_callee(const struct reader *reader, const json_t *value,
     return name_check("program", *out, err);
 }
 
+/* An unknown field that is like none of the known ones is most likely an argument. */
+static enum status check_call_keys(const json_t *job, struct keys known, struct error *err)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)job, key, value) {
+        if (name_index(key, known.items, known.count) < known.count ||
+            name_similar(key, known.items, known.count))
+            continue;
+        err->status = error_set(err, STATUS_BAD_REQUEST,
+                                "unknown field \"%.100s\"; arguments go in \"args\", and a call's "
+                                "fields are: %s",
+                                key, name_list(known.items, known.count).chars);
+        return json_error_within_key(err, key);
+    }
+    return json_keys_check(job, known.items, known.count, err);
+}
+
 static enum status read_call(const struct reader *reader, const json_t *job,
                              struct job_request *out, struct error *err)
 {
@@ -244,15 +262,19 @@ static enum status read_call(const struct reader *reader, const json_t *job,
     size_t count = 2;
     for (size_t i = OPTION_LABEL; i < OPTION_COUNT; i++)
         keys[count++] = options[i].key;
-    const char *const theirs[] = {"op", "ops", options[OPTION_RETURN].key, options[OPTION_FUSE].key,
-                                  options[OPTION_INTERMEDIATES].key};
+    const char *const theirs[] = {"op",
+                                  "ops",
+                                  options[OPTION_RETURN].key,
+                                  options[OPTION_FUSE].key,
+                                  options[OPTION_INTERMEDIATES].key,
+                                  options[OPTION_DURABLE].key};
     for (size_t i = 0; i < COUNT_OF(theirs); i++)
         if (json_object_get(job, theirs[i]))
             return field_within(error_set(err, STATUS_BAD_REQUEST,
                                           "a call has its program's; leave it out, or send a job "
                                           "with no \"program\""),
                                 theirs[i], err);
-    TRY(json_keys_check(job, keys, count, err));
+    TRY(check_call_keys(job, (struct keys){keys, count}, err));
     TRY(field_within(read_callee(reader, field_get(job, "program"), &out->callee, err), "program",
                      err));
     const json_t *args = field_get(job, "args");
@@ -280,8 +302,9 @@ enum status program_read(const struct reader *reader, const json_t *value, uint6
     *out = (struct job_request){0};
     if (!json_is_object(value))
         return field_refuse(value, "a program, which is an object", err);
-    TRY(read_ops(reader, value, max_ops, (struct keys){(const char *[]){"params", "batch"}, 2}, out,
-                 err));
+    /* The last two are ignored, so that the reply to a GET can be stored again. */
+    static const char *const own[] = {"params", "batch", "name", "bytes"};
+    TRY(read_ops(reader, value, max_ops, (struct keys){own, COUNT_OF(own)}, out, err));
     if (out->bench)
         return error_set(err, STATUS_INVALID_ARGUMENT,
                          "a benchmark cannot be a program; submit it as a job");
@@ -304,6 +327,7 @@ struct job_params job_params_of_call(const struct job_request *call,
                                .timeout_ns = FROM(OPTION_TIMEOUT)->timeout_ns,
                                .ttl_ns = FROM(OPTION_TTL)->ttl_ns,
                                .durability = program->params.durability,
+                               .callee = call->callee,
                                .single_op = program->params.single_op,
                                .program = &program->program,
                                .program_id = program->params.program_id};
@@ -321,4 +345,16 @@ void job_error_as_written(struct error *err, bool single_op)
 {
     const char *rest = job_pointer_as_written(err->pointer, single_op);
     memmove(err->pointer, rest, strlen(rest) + 1);
+}
+
+void job_error_name_program(struct error *err, const char *callee)
+{
+    static const char *const parts[] = {"/ops/", "/return/", "/params/", "/batch"};
+    const struct error cause = *err;
+    for (size_t i = 0; callee && i < COUNT_OF(parts); i++)
+        if (!strncmp(cause.pointer, parts[i], strlen(parts[i])))
+            err->status =
+                error_set(err, cause.status, "%s (the pointer is into the program \"%s\")",
+                          cause.detail, callee);
+    memcpy(err->pointer, cause.pointer, sizeof err->pointer);
 }

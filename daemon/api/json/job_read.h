@@ -50,3 +50,6 @@ MUST_USE enum status bench_read_options(const struct reader *reader, const json_
 const char *job_pointer_as_written(const char *pointer, bool single_op);
 /* Does that to an error's own pointer. */
 void job_error_as_written(struct error *err, bool single_op);
+/* If the pointer of a call's error is into its program, says so. `callee` is NULL for any other
+ * job. Call this before the pointer is rewritten. */
+void job_error_name_program(struct error *err, const char *callee);

@@ -4,9 +4,18 @@
 
 #include "api/json/job_read.h"
 #include "plan/call.h"
+#include "proto/expr/words.h"
 
 /* A call's arguments are found and converted one by one, on the loop thread. */
 enum { MAX_PARAMETERS = 1024 };
+
+static enum status check_not_constant(const char *word, struct error *err)
+{
+    if (word_constant(word).dtype == DTYPE_NONE)
+        return STATUS_OK;
+    return error_set(err, STATUS_INVALID_ARGUMENT,
+                     "\"%s\" is a constant in expressions; choose another name", word);
+}
 
 static enum status read_shape(const struct reader *reader, const json_t *value,
                               struct integers *out, struct error *err)
@@ -25,6 +34,8 @@ static enum status read_shape(const struct reader *reader, const json_t *value,
                              ", and must be 0 or more; for one that varies, "
                              "write a symbol such as \"n\"",
                              shape->items[i]);
+        if (shape->words && shape->words[i])
+            TRY(check_not_constant(shape->words[i], err));
         fixed.dims[i] = shape->words && shape->words[i] ? 1 : (uint64_t)shape->items[i];
     }
     return shape_check(&fixed, err);
@@ -94,6 +105,7 @@ static enum status read_parameters(const struct reader *reader, const json_t *va
     json_object_foreach ((json_t *)value, key, item) {
         struct parameter *parameter = &items[out->parameter_count++];
         TRY(field_check_input_key(key, err));
+        TRY(field_within(check_not_constant(key, err), key, err));
         parameter->name = arena_string(reader->arena, key);
         TRY(field_within(read_parameter(reader, item, parameter, err), key, err));
     }

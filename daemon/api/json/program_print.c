@@ -3,10 +3,9 @@
 
 #include "proto/json/writer.h"
 
-static void write_parameter(struct text *out, const struct parameter *parameter)
+static void write_type(struct text *out, const struct parameter *parameter)
 {
     const struct integers *shape = &parameter->shape;
-    json_write_object(out, parameter->name);
     json_write_string(out, "dtype", dtype_name(parameter->dtype));
     json_write_array(out, "shape");
     for (size_t i = 0; i < shape->count; i++) {
@@ -16,8 +15,15 @@ static void write_parameter(struct text *out, const struct parameter *parameter)
             json_write_integer(out, NULL, shape->items[i]);
     }
     json_write_array_end(out);
+}
+
+static void write_parameter(struct text *out, const struct parameter *parameter)
+{
+    json_write_object(out, parameter->name);
     if (parameter->output)
         json_write_bool(out, "output", true);
+    else
+        write_type(out, parameter);
     json_write_bool(out, "required", !parameter->fallback);
     json_write_object_end(out);
 }

@@ -106,6 +106,9 @@ MUST_USE enum status execution_collect(struct execution *execution, struct arena
 void execution_publish(struct execution *execution);
 /* Gives the names their old contents, except those that it has overwritten in place. */
 void execution_roll_back(struct execution *execution);
+/* After that, adds to the error the buffers that are left invalid. Returns whether there are any.
+ */
+bool execution_name_invalid(const struct execution *execution, struct error *err);
 
 /* Frees an execution that was bound. */
 void execution_destroy(struct execution *execution);

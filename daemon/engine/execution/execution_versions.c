@@ -5,6 +5,7 @@
 
 #include "base/system/alloc.h"
 #include "engine/execution/execution_record.h"
+#include "proto/text/name.h"
 
 static void input_changed(struct waiter *waiter)
 {
@@ -208,6 +209,24 @@ void execution_roll_back(struct execution *execution)
     for (size_t i = 0; i < execution->plan->outputs.count; i++)
         roll_back_output(execution, i, written[i]);
     free(written);
+}
+
+bool execution_name_invalid(const struct execution *execution, struct error *err)
+{
+    const struct plan *plan = execution->plan;
+    const char **names = (const char **)alloc_zeroed(plan->outputs.count, sizeof *names);
+    size_t count = 0;
+    for (size_t i = 0; i < plan->outputs.count && !execution->unnamed_output; i++)
+        if (execution->outputs[i]->state == VERSION_INVALID)
+            names[count++] = plan->outputs.items[i].name;
+    if (count > 0) {
+        const struct error cause = *err;
+        err->status = error_set(err, cause.status, "%s. The job has left these buffers invalid: %s",
+                                cause.detail, name_list(names, count).chars);
+        memcpy(err->pointer, cause.pointer, sizeof err->pointer);
+    }
+    free((void *)names);
+    return count > 0;
 }
 
 static void count_sent_refs(struct execution *execution, bool sent)

@@ -55,6 +55,7 @@ struct job *job_create(struct job_table *table, const struct job_origin *origin,
     TAILQ_INIT(&job->waiters);
     arena_start_small(&job->arena, USUAL_ARENA_BYTES);
     job->status.label = params->label ? arena_string(&job->arena, params->label) : NULL;
+    job->status.callee = params->callee ? arena_string(&job->arena, params->callee) : NULL;
     job->status.priority = params->priority;
     job->status.base64 = params->base64;
     job->status.single_op = params->single_op;

@@ -40,7 +40,8 @@ struct job_params {
     const struct program *program; /* A job has either a program or a host job. */
     struct host_job *host_job;
     uint64_t program_id; /* Jobs with the same nonzero id have the same program. */
-    /* For a call: its arguments, and the record that holds the program. */
+    /* For a call: the program's name, its arguments, and the record that holds the program. */
+    const char *callee;
     const struct call_arg *args;
     struct cached *program_record;
     /* NULL, or why the job cannot be accepted. It then has neither a program nor a host job. */
@@ -72,6 +73,7 @@ struct job_tally {
 struct job_status {
     char id[JOB_ID_SIZE];
     const char *label;
+    const char *callee; /* The program's name, if it is a call. */
     int32_t priority;
     bool base64, single_op;
     enum job_state state;

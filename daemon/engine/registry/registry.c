@@ -8,10 +8,14 @@
 #include "base/system/alloc.h"
 #include "base/system/numeric.h"
 #include "engine/registry/item_file.h"
+#include "proto/text/name.h"
 #include "state/spare.h"
 
 /* What even the shortest item takes on a disk. */
 #define FILE_BYTES (4 * KIB)
+
+/* A hint is looked for among only so many names, since a lock is held meanwhile. */
+enum { HINT_MAX_NAMES = 128 };
 
 struct registry_change {
     struct registry *registry;
@@ -142,6 +146,26 @@ enum status registry_ref_program(const struct registry *registry, const char *na
     *out = item ? cached_ref(&item->cached) : NULL;
     pthread_mutex_unlock(&registry->namespaces->lock);
     return status;
+}
+
+enum status registry_hint_program(const struct registry *registry, const char *namespace,
+                                  const char *name, struct error *err)
+{
+    const char *known[HINT_MAX_NAMES];
+    size_t count = 0;
+    pthread_mutex_lock(&registry->namespaces->lock);
+    for (const struct item *item = registry_after(registry, ITEM_PROGRAM, namespace, "");
+         item && count < HINT_MAX_NAMES;
+         item = registry_after(registry, ITEM_PROGRAM, namespace, item->name))
+        known[count++] = item->name;
+    const char *similar = count > 0 ? name_similar(name, known, count) : NULL;
+    if (similar)
+        err->status =
+            error_set(err, STATUS_NOT_FOUND,
+                      "there is no program \"%s\" in namespace \"%s\"; did you mean \"%s\"?", name,
+                      namespace, similar);
+    pthread_mutex_unlock(&registry->namespaces->lock);
+    return err->status;
 }
 
 const struct item *registry_after(const struct registry *registry, enum item_kind kind,

@@ -25,6 +25,10 @@ MUST_USE enum status registry_find_kernel(const struct registry *registry, const
 MUST_USE enum status registry_ref_program(const struct registry *registry, const char *namespace,
                                           const char *name, struct named_program **out,
                                           struct error *err);
+/* For any thread, after that has failed: suggests a program with a like name, if there is one.
+ * Returns the error's status. */
+MUST_USE enum status registry_hint_program(const struct registry *registry, const char *namespace,
+                                           const char *name, struct error *err);
 
 /* Borrows the first item of a kind whose name sorts after `after`, or returns NULL. */
 const struct item *registry_after(const struct registry *registry, enum item_kind kind,

@@ -107,6 +107,14 @@ static void withdraw_from_merging(struct scheduler *scheduler, struct job *job)
         scheduler->merging->withdraw(scheduler->merging, job);
 }
 
+static void roll_back(struct job *job, const struct error *err)
+{
+    execution_roll_back(job->sched->execution);
+    struct error fuller = job->status.error ? *job->status.error : *err;
+    if (execution_name_invalid(job->sched->execution, &fuller))
+        job->status.error = arena_copy(&job->arena, &fuller, sizeof fuller);
+}
+
 /* Releases everything before the job's waiters are woken, so that they find its memory free. */
 static void end(struct scheduler *scheduler, struct job *job, const struct error *err)
 {
@@ -114,7 +122,7 @@ static void end(struct scheduler *scheduler, struct job *job, const struct error
     withdraw_from_merging(scheduler, job);
     waiter_leave(&job->sched->waiter);
     if (err)
-        execution_roll_back(job->sched->execution);
+        roll_back(job, err);
     else
         execution_publish(job->sched->execution);
     execution_destroy(job->sched->execution);

@@ -162,10 +162,18 @@ static inline bool node_has_role(const struct node *node, enum kernel_role role)
     return node->kind == NODE_KERNEL && node->kernel.class->role == role;
 }
 
+/* One integer that an attention op takes as its `length`. */
+struct graph_length {
+    struct node *node;
+    uint64_t keys; /* The most that it may be. */
+    size_t op;
+};
+
 struct graph {
     struct arena *arena;
     ARRAY(struct node *) nodes;
     ARRAY(uint64_t) scalars; /* The job's numbers, which become the first of the plan's scalars. */
+    ARRAY(struct graph_length) lengths; /* For passes/early_checks.c. */
     /* What new nodes get as their `op` and `within`. */
     size_t op;
     const struct loop_nodes *within;

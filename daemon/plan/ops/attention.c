@@ -108,6 +108,9 @@ static enum status read_length(struct checker *checker, const struct operand *op
                          "length is %s, and must be integers; convert it with a map op, as in "
                          "i32(x)",
                          dtype_name(type->dtype));
+    struct graph *graph = checker->graph;
+    if (shape_count(&type->shape) == 1)
+        *ARRAY_PUSH(graph->arena, &graph->lengths) = (struct graph_length){*out, keys, graph->op};
     if (shape_count(&type->shape) == 1)
         *out = graph_reshape(checker->graph, *out, &(struct shape){0});
     else if (!shape_broadcasts_to(&type->shape, batch))

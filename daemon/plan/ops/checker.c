@@ -81,6 +81,11 @@ enum status checker_peek(struct checker *checker, const char *text, struct node 
                          struct error *err)
 {
     TRY(name_check_operand(text, err));
+    if (checker_is_symbol(checker, text))
+        return error_set(err, STATUS_INVALID_ARGUMENT,
+                         "\"%s\" is a symbol, and cannot stand here; to use its value, give that a "
+                         "name with a map op, as in {\"expr\":\"i32(%s)\",\"out\":\"_value\"}",
+                         text, text);
     struct name *name = checker_name(checker, text);
     if (!name->node)
         TRY(checker_look_up(checker, name, err));
@@ -114,7 +119,9 @@ enum status checker_operand_as(struct checker *checker, const struct operand *op
 {
     TRY(checker_check_room(checker, err));
     if (operand->kind == OPERAND_NAME)
-        return checker_read(checker, operand->name, out, err);
+        return checker_read(checker, operand->name, out, err) == STATUS_OK
+                   ? STATUS_OK
+                   : checker_hint_parameter(checker, operand->name, err);
     if (operand->kind == OPERAND_BARE)
         return value_convert_bare(checker->graph, &operand->tensor, dtype, out, err);
     if (operand->tensor.type.dtype == DTYPE_F64)

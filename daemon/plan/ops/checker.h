@@ -50,6 +50,14 @@ struct name *checker_stored_name(struct checker *checker, const char *text);
 MUST_USE enum status checker_bind_parameters(struct checker *checker, struct error *err);
 /* The value of a symbol of the parameters' shapes. */
 uint64_t checker_symbol(const struct checker *checker, const char *word);
+/* Whether the word is a symbol that no parameter hides. Such a symbol hides a buffer. */
+bool checker_is_symbol(const struct checker *checker, const char *word);
+/* Refuses a job that has not written each of its outputs. Sets the error's pointer. */
+MUST_USE enum status checker_check_outputs(struct checker *checker, struct error *err);
+/* For a name that could not be read: suggests a parameter, if it is like one. Returns the status.
+ */
+MUST_USE enum status checker_hint_parameter(const struct checker *checker, const char *text,
+                                            struct error *err);
 /* Replaces *extents with a copy that has each symbol's value in its place, if it has any. */
 MUST_USE enum status checker_extents(struct checker *checker, const struct integers **extents,
                                      struct error *err);

@@ -35,6 +35,26 @@ static enum status blame(const struct expr_node *node, struct error *err)
     return field_error(err, "expr", err->status, "column %u: %s", node->column, err->detail);
 }
 
+/* The proof that rows are independent compares only the graph's structure, and a number is not a
+ * part of that. So the batch symbol has to be refused here. */
+static enum status read_symbol(struct checker *checker, const struct expr_node *leaf,
+                               struct expr_value *out, struct error *err)
+{
+    const char *batch = checker->params->program->batch;
+    if (batch && !strcmp(batch, leaf->name)) {
+        err->status =
+            error_set(err, STATUS_INVALID_ARGUMENT,
+                      "%s is the number of rows, on which a program with \"batch\" may "
+                      "not depend; leave \"batch\" out, or pass the number as an argument",
+                      batch);
+        return blame(leaf, err);
+    }
+    const struct number value = {DTYPE_I64, {.i64 = (int64_t)checker_symbol(checker, leaf->name)}};
+    *out = value_of_number(checker->graph, arena_copy(checker->graph->arena, &value, sizeof value));
+    out->literal = true;
+    return STATUS_OK;
+}
+
 static enum status read_leaf(struct checker *checker, const struct operand *input,
                              const struct expr_node *leaf, struct expr_value *out,
                              struct error *err)
@@ -48,12 +68,16 @@ static enum status read_leaf(struct checker *checker, const struct operand *inpu
         out->literal = true;
         return STATUS_OK;
     }
+    if (!input && checker_is_symbol(checker, leaf->name))
+        return read_symbol(checker, leaf, out, err);
 
     struct node *node = NULL;
     if (input && checker_operand(checker, input, DTYPE_NONE, &node, err) != STATUS_OK)
         return error_within(err, "/inputs/%s", leaf->name);
-    if (!input && checker_read(checker, leaf->name, &node, err) != STATUS_OK)
+    if (!input && checker_read(checker, leaf->name, &node, err) != STATUS_OK) {
+        err->status = checker_hint_parameter(checker, leaf->name, err);
         return blame(leaf, err);
+    }
     *out =
         value_of_node(graph_cast(checker->graph, node, checker_widen(checker, node->type.dtype)));
     if (!input || input->kind == OPERAND_NAME)

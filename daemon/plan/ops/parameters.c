@@ -5,6 +5,7 @@
 
 #include "base/system/alloc.h"
 #include "plan/ops/checker.h"
+#include "proto/text/name.h"
 
 struct symbol {
     uint64_t value;
@@ -19,6 +20,44 @@ static struct symbol *find_symbol(const struct checker *checker, const char *wor
 uint64_t checker_symbol(const struct checker *checker, const char *word)
 {
     return find_symbol(checker, word)->value;
+}
+
+bool checker_is_symbol(const struct checker *checker, const char *word)
+{
+    return find_symbol(checker, word) && !table_find(&checker->parameters, word, strlen(word));
+}
+
+enum status checker_check_outputs(struct checker *checker, struct error *err)
+{
+    const struct program *program = checker->params->program;
+    for (size_t i = 0; i < program->parameter_count; i++) {
+        const char *name = program->parameters[i].name;
+        if (!program->parameters[i].output || checker_name(checker, name)->written)
+            continue;
+        err->status = error_set(err, STATUS_INVALID_ARGUMENT,
+                                "no op writes the output \"%s\"; make it an op's `out`, or take it "
+                                "out of \"params\"",
+                                name);
+        return error_within(err, "/params/%s", name);
+    }
+    return STATUS_OK;
+}
+
+enum status checker_hint_parameter(const struct checker *checker, const char *text,
+                                   struct error *err)
+{
+    const struct program *program = checker->params->program;
+    if (err->status != STATUS_NOT_FOUND || checker->lenient || program->parameter_count == 0 ||
+        name_is_temporary(text) || table_find(&checker->parameters, text, strlen(text)))
+        return err->status;
+    const char **names = ARENA_NEW(checker->graph->arena, const char *, program->parameter_count);
+    for (size_t i = 0; i < program->parameter_count; i++)
+        names[i] = program->parameters[i].name;
+    const char *similar = name_similar(text, names, program->parameter_count);
+    if (!similar)
+        return err->status;
+    return error_set(err, STATUS_NOT_FOUND,
+                     "there is no parameter or buffer \"%s\"; did you mean \"%s\"?", text, similar);
 }
 
 static enum status refuse_shape(const struct parameter *parameter, const struct shape *given,

@@ -33,6 +33,19 @@ static enum status read_offsets(struct checker *checker, const struct integers *
     return STATUS_OK;
 }
 
+/* A copy to a fixed place is quicker without a guard, since it can then be a kernel's epilogue. But
+ * an integer argument may be a bad position, which must not cost the program its buffers. */
+static bool needs_guard(struct checker *checker, const struct node *whole)
+{
+    const struct program *program = checker->params->program;
+    if (whole->type.shape.rank == 0 || checker_name(checker, checker->results.first)->temporary)
+        return false;
+    for (size_t i = 0; i < program->parameter_count; i++)
+        if (dtype_is_integer(program->parameters[i].dtype))
+            return true;
+    return false;
+}
+
 enum status shape_rule_copy(struct checker *checker, const struct copy_op *op, struct error *err)
 {
     struct node *whole = NULL;
@@ -55,7 +68,7 @@ enum status shape_rule_copy(struct checker *checker, const struct copy_op *op, s
               read_offsets(checker, op->offset, &part->type.shape, &whole->type.shape, &at, err));
     struct graph *graph = checker->graph;
     return checker_result(checker,
-                          op->offset && op->offset->words
+                          (op->offset && op->offset->words) || needs_guard(checker, whole)
                               ? copy_at_node(graph, whole, part, &at)
                               : graph_update_anywhere(graph, whole, part, at.fixed),
                           err);

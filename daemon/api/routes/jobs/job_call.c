@@ -96,9 +96,13 @@ static enum status resolve(struct job_calls *calls, const struct job_request *ca
         return STATUS_PENDING;
     const struct request *request = calls->request;
     struct named_program *stored = NULL;
-    if (registry_ref_program(engine_registry(request->engine), request->namespace, call->callee,
-                             &stored, err) != STATUS_OK)
+    const struct registry *registry = engine_registry(request->engine);
+    if (registry_ref_program(registry, request->namespace, call->callee, &stored, err) !=
+        STATUS_OK) {
+        if (!request->grant.programs)
+            err->status = registry_hint_program(registry, request->namespace, call->callee, err);
         return error_within(err, "/program");
+    }
     calls->text_bytes += stored->item.bytes;
     struct cached_job *program = NULL;
     enum status status = read_program(calls, stored, &program, err);

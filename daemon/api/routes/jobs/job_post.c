@@ -246,6 +246,7 @@ static enum status prepare_batch(struct request *request, struct error *err)
     if (report->faulty_job == SIZE_MAX)
         return status;
     request->reply.faulty = report->faulty_module;
+    job_error_name_program(err, post->jobs[report->faulty_job].callee);
     return job_requests_locate(&post->requests, report->faulty_job,
                                post->jobs[report->faulty_job].single_op, err);
 }

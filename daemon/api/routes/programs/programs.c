@@ -16,13 +16,29 @@ struct program_request {
     struct registry_change *change;
 };
 
-/* Appends an object's members to an open object that has some already. Bare NaN and infinities,
- * which only requests may have, get their quotes. */
+static bool is_identity_key(const struct json_token *token)
+{
+    static const char name[] = "\"name\"", bytes[] = "\"bytes\"";
+    return !strncmp(token->start, name, strlen(name)) ||
+           !strncmp(token->start, bytes, strlen(bytes));
+}
+
+/* Appends an object's members to an open object that has its name and bytes already, and so leaves
+ * those out. Bare NaN and infinities, which only requests may have, get their quotes. */
 static void append_members(struct text *out, const char *object)
 {
     struct json_token token = {.end = strchr(object, '{') + 1, .limit = strrchr(object, '}')};
-    text_append(out, ",");
-    while (json_token_next(&token) < JSON_TOKEN_END) {
+    bool at_key = true, skips = false;
+    for (size_t depth = 0; json_token_next(&token) < JSON_TOKEN_END;) {
+        if (at_key) {
+            skips = is_identity_key(&token);
+            text_append(out, skips ? "" : ",");
+        }
+        depth += token.kind == JSON_TOKEN_ARRAY || token.kind == JSON_TOKEN_OBJECT;
+        depth -= token.kind == JSON_TOKEN_ARRAY_END || token.kind == JSON_TOKEN_OBJECT_END;
+        at_key = depth == 0 && token.kind == JSON_TOKEN_COMMA;
+        if (at_key || skips)
+            continue;
         const char *quote = token.kind == JSON_TOKEN_NON_FINITE ? "\"" : "";
         text_append(out, quote);
         text_append_bytes(out, token.start, (size_t)(token.end - token.start));
@@ -75,8 +91,10 @@ static enum status answer_get(struct request *request, struct error *err)
     size_t format = 0;
     TRY(query_choice(&request->url, "format", formats, COUNT_OF(formats), &format, err));
     if (!state->program) {
-        TRY(registry_ref_program(engine_registry(request->engine), request->namespace,
-                                 request->subject, &state->program, err));
+        const struct registry *registry = engine_registry(request->engine);
+        if (registry_ref_program(registry, request->namespace, request->subject, &state->program,
+                                 err) != STATUS_OK)
+            return registry_hint_program(registry, request->namespace, request->subject, err);
         TRY(request_charge(request, state->program->item.bytes, err));
     }
     if (format > 0) {

@@ -30,6 +30,10 @@ struct node *scatter_node(struct graph *graph, enum scatter_kind kind, struct no
 
 /* A 0-d integer as a u32. It fails the job, and gives 0, unless it is from 0 to `last`. */
 struct node *position_node(struct graph *graph, struct node *position, uint64_t last);
+/* The same check of a length of attention, for the sake of its failure alone. */
+struct node *length_check_node(struct graph *graph, const struct graph_length *length);
+/* Whether one of those two made it. */
+bool node_checks_range(const struct node *node);
 
 /* Where a window starts on each axis: at a result of position_node, or if that is NULL, at a fixed
  * index. */

@@ -6,14 +6,16 @@
 
 struct position_limit {
     uint64_t last;
-    size_t op; /* The op that the error names. */
+    size_t op;   /* The op that the error names. */
+    size_t kind; /* An enum plan_check_kind, widened so that the struct has no padding. */
 };
 
 static void add_check_step(struct builder *builder, const void *detail,
                            const struct elementwise *args, const struct storer *storers)
 {
     const struct position_limit *limit = detail;
-    const struct plan_check check = {CHECK_POSITION, .op = limit->op, .extent = limit->last,
+    const struct plan_check check = {(enum plan_check_kind)limit->kind, .op = limit->op,
+                                     .extent = limit->last,
                                      .is_signed = args->root->dtype == DTYPE_I64, .most_raises = 1};
     struct launch launch = launch_begin(builder, "index/position.comp", 1);
     launch_u32(&launch, "last", limit->last);
@@ -23,21 +25,38 @@ static void add_check_step(struct builder *builder, const void *detail,
     launch_end(&launch, "position", 1, 0);
 }
 
-struct node *position_node(struct graph *graph, struct node *position, uint64_t last)
-{
-    static const struct kernel_class class = {.add_steps = add_check_step};
-    const struct node *known = position->position;
-    if (known && known->within == graph->within &&
-        ((const struct position_limit *)known->kernel.detail)->last == last)
-        return position->position;
+static const struct kernel_class check_class = {.add_steps = add_check_step};
 
-    struct node *wide = graph_reshape(graph, position, &(struct shape){0});
+static struct node *check_node(struct graph *graph, struct node *x, struct position_limit limit)
+{
+    struct node *wide = graph_reshape(graph, x, &(struct shape){0});
     if (wide->type.dtype != DTYPE_U64)
         wide = graph_cast(graph, wide, DTYPE_I64);
-    const struct position_limit limit = {last, graph->op};
-    position->position = graph_kernel(graph, &class, &limit, sizeof limit,
-                                      &(struct array_type){.dtype = DTYPE_U32}, &wide, 1);
+    return graph_kernel(graph, &check_class, &limit, sizeof limit,
+                        &(struct array_type){.dtype = DTYPE_U32}, &wide, 1);
+}
+
+struct node *position_node(struct graph *graph, struct node *position, uint64_t last)
+{
+    const struct node *known = position->position;
+    if (!known || known->within != graph->within ||
+        ((const struct position_limit *)known->kernel.detail)->last != last)
+        position->position =
+            check_node(graph, position, (struct position_limit){last, graph->op, CHECK_POSITION});
     return position->position;
+}
+
+struct node *length_check_node(struct graph *graph, const struct graph_length *length)
+{
+    struct node *check = check_node(
+        graph, length->node, (struct position_limit){length->keys, length->op, CHECK_LENGTH});
+    check->wanted = check->kept = true;
+    return check;
+}
+
+bool node_checks_range(const struct node *node)
+{
+    return node->kind == NODE_KERNEL && node->kernel.class == &check_class;
 }
 
 /* The arguments are the whole, the part, and where in the whole each element of the part goes. The

@@ -177,6 +177,12 @@ void execution_roll_back(struct execution *execution)
     execution->rolled_back = true;
 }
 
+bool execution_name_invalid(const struct execution *execution, struct error *err)
+{
+    (void)execution, (void)err;
+    return false;
+}
+
 void execution_destroy(struct execution *execution)
 {
     if (!execution->has_memory)

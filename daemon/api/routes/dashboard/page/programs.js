@@ -13,20 +13,26 @@ const MOST_ZEROS = 1024;
 const view = new View(byId("program-view"));
 
 const parameterText = ([name, parameter]) =>
-  `${name}${parameter.required ? "" : "?"}: ${arrayType(parameter)}`;
+  `${name}${parameter.required ? "" : "?"}: ${parameter.output ? "output" : arrayType(parameter)}`;
 
 /** The parameters of a program as it was written, in the form that a listing gives them. */
 const parametersOf = ({ params }) =>
-  Object.entries(params ?? {}).map(([name, { dtype, shape, default: fallback = null }]) => [
+  Object.entries(params ?? {}).map(([name, { dtype, shape, output, default: given }]) => [
     name,
-    { dtype: dtype ?? "f32", shape: [shape ?? []].flat(), required: fallback === null },
+    {
+      dtype: dtype ?? "f32",
+      shape: [shape ?? []].flat(),
+      output,
+      required: (given ?? null) === null,
+    },
   ]);
 
 const zeros = ([extent, ...rest], zero) =>
   extent === undefined ? zero : Array(extent).fill(zeros(rest, zero));
 
-/** Zeros, with 1 for each symbol. If they would be too many, a buffer that has the same name. */
-function sampleArgument(name, { dtype, shape }) {
+/** Zeros, with 1 for each symbol. For an output, or if they would be too many, a buffer's name. */
+function sampleArgument(name, { dtype, shape, output }) {
+  if (output) return name;
   const extents = shape.map((extent) => (typeof extent === "string" ? 1 : Number(extent)));
   if (extents.reduce((size, extent) => size * (extent || 1), 1) > MOST_ZEROS) return name;
   if (extents.includes(0)) return { dtype, shape: extents, data: [] };
