@@ -35,6 +35,7 @@ from gpuserve._numpy_extras import (
     array,
     array_equal,
     bincount,
+    copy,
     cumprod,
     cumsum,
     diag,
@@ -49,6 +50,8 @@ from gpuserve._numpy_extras import (
     nansum,
     nanvar,
     ravel,
+    swapaxes,
+    trace,
     transpose,
     unique,
     vstack,
@@ -211,7 +214,7 @@ from gpuserve.errors import (
     TransportError,
     UnavailableError,
 )
-from gpuserve.linalg import outer, trace
+from gpuserve.linalg import outer
 
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
@@ -227,25 +230,25 @@ __all__ = [  # noqa: RUF022
     "asin", "asinh", "astype", "atan", "atan2", "atanh", "bfloat16", "bincount", "bitwise_and",
     "bitwise_invert", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor",
     "bool", "broadcast_arrays", "broadcast_shapes", "broadcast_to", "buffers", "can_cast", "ceil",
-    "clip", "concat", "concatenate", "conj", "connect", "copysign", "cos", "cosh", "count_nonzero",
-    "cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "default_device", "delete", "diag",
-    "diff", "divide", "dot", "e", "empty", "empty_like", "equal", "errors", "evaluate", "exp",
-    "expand_dims", "expm1", "eye", "finfo", "flatnonzero", "flip", "float16", "float32", "float64",
-    "floor", "floor_divide", "from_dlpack", "full", "full_like", "greater", "greater_equal",
-    "hstack", "hypot", "iinfo", "imag", "inf", "int16", "int32", "int64", "int8", "isclose",
-    "isdtype", "isfinite", "isin", "isinf", "isnan", "jit", "less", "less_equal", "linalg",
-    "linspace", "load", "load_safetensors", "log", "log10", "log1p", "log2", "logaddexp",
+    "clip", "concat", "concatenate", "conj", "connect", "copy", "copysign", "cos", "cosh",
+    "count_nonzero", "cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "default_device",
+    "delete", "diag", "diff", "divide", "dot", "e", "empty", "empty_like", "equal", "errors",
+    "evaluate", "exp", "expand_dims", "expm1", "eye", "finfo", "flatnonzero", "flip", "float16",
+    "float32", "float64", "floor", "floor_divide", "from_dlpack", "full", "full_like", "greater",
+    "greater_equal", "hstack", "hypot", "iinfo", "imag", "inf", "int16", "int32", "int64", "int8",
+    "isclose", "isdtype", "isfinite", "isin", "isinf", "isnan", "jit", "less", "less_equal",
+    "linalg", "linspace", "load", "load_safetensors", "log", "log10", "log1p", "log2", "logaddexp",
     "logical_and", "logical_not", "logical_or", "logical_xor", "matmul", "matrix_transpose", "max",
     "maximum", "mean", "meshgrid", "min", "minimum", "moveaxis", "multiply", "nan", "nanmax",
     "nanmean", "nanmin", "nanstd", "nansum", "nanvar", "negative", "newaxis", "nextafter", "nn",
     "nonzero", "not_equal", "ones", "ones_like", "outer", "permute_dims", "pi", "positive", "pow",
     "prod", "random", "ravel", "real", "reciprocal", "remainder", "repeat", "reshape",
     "result_type", "roll", "round", "save", "save_safetensors", "searchsorted", "sign", "signbit",
-    "sin", "sinh", "sort", "sqrt", "square", "squeeze", "stack", "std", "subtract", "sum", "take",
-    "take_along_axis", "tan", "tanh", "tensordot", "tile", "trace", "transpose", "tril", "triu",
-    "trunc", "uint16", "uint32", "uint64", "uint8", "unique", "unique_all", "unique_counts",
-    "unique_inverse", "unique_values", "unstack", "var", "vecdot", "vstack", "where", "zeros",
-    "zeros_like",
+    "sin", "sinh", "sort", "sqrt", "square", "squeeze", "stack", "std", "subtract", "sum",
+    "swapaxes", "take", "take_along_axis", "tan", "tanh", "tensordot", "tile", "trace", "transpose",
+    "tril", "triu", "trunc", "uint16", "uint32", "uint64", "uint8", "unique", "unique_all",
+    "unique_counts", "unique_inverse", "unique_values", "unstack", "var", "vecdot", "vstack",
+    "where", "zeros", "zeros_like",
 ]
 # fmt: on
 

@@ -69,11 +69,11 @@ def _method(name: str) -> Callable[..., "Array"]:
 
 
 def permuted(x: "Array", axes: Sequence[int]) -> "Array":
-    moved = [axis for axis in axes if x.shape[axis] != 1]
+    strides = x._strides
     lens = Lens(
         lambda parent: build.transpose(parent, axes),
         lambda _, view: build.transpose(view, indexing.inverse(axes)),
-        contiguous=moved == sorted(moved),
+        tuple(strides[axis] for axis in axes),
     )
     return x._view(lens)
 
@@ -112,6 +112,10 @@ class Array(Variable):
         return self._value.nbytes
 
     @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
     def T(self) -> "Array":  # noqa: N802
         return permuted(self, range(self.ndim)[::-1])
 
@@ -141,7 +145,7 @@ class Array(Variable):
     __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(operators.floor_divide)
     __mod__, __rmod__, __imod__ = _operators(operators.remainder)
     __pow__, __rpow__, __ipow__ = _operators(operators.power)
-    __matmul__, __rmatmul__, __imatmul__ = _operators(_matmul)
+    __matmul__, __rmatmul__ = _operators(_matmul)[:2]
     __and__, __rand__, __iand__ = _operators(operators.bitwise_and)
     __or__, __ror__, __ior__ = _operators(operators.bitwise_or)
     __xor__, __rxor__, __ixor__ = _operators(operators.bitwise_xor)
@@ -153,6 +157,19 @@ class Array(Variable):
     __le__ = _operators(operators.less_equal)[0]
     __gt__ = _operators(operators.greater)[0]
     __ge__ = _operators(operators.greater_equal)[0]
+
+    def __imatmul__(self, other: "Array | ArrayLike", /) -> "Array":
+        product = self @ other
+        if product.shape != self.shape:
+            raise ValueError(f"a product of shape {product.shape} cannot be stored in {self.shape}")
+        self._store(product._node)
+        return self
+
+    def __divmod__(self, other: "Array | ArrayLike", /) -> tuple["Array", "Array"]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: ArrayLike, /) -> tuple["Array", "Array"]:
+        return self.__rfloordiv__(other), self.__rmod__(other)
 
     def __neg__(self, /) -> "Array":
         return Array(operators.negative(self._node))
@@ -200,7 +217,7 @@ class Array(Variable):
         is_element = not selection.box_shape and not any(item is Ellipsis for item in items)
         if selection.picks or is_element:  # NumPy gives a copy for these, and otherwise a view.
             return Array(selection.read(self._node))
-        return self._view(Lens(selection.read, selection.write, selection.is_contiguous))
+        return self._view(Lens(selection.read, selection.write, selection.strides(self._strides)))
 
     def __setitem__(self, key: Any, value: "Array | ArrayLike", /) -> None:
         selection = indexing.Selection(self.shape, self._items(key))
@@ -315,6 +332,14 @@ class Array(Variable):
     def flatten(self) -> "Array":
         return Array(build.flatten(self._node))
 
+    def fill(self, value: "Array | ArrayLike") -> None:
+        self[...] = value
+
+    def sort(self, axis: int = -1, kind: str | None = None) -> None:
+        """Sorts in place, as NumPy's method does."""
+        self[...] = _namespace().sort(self, operator.index(axis), kind)
+
+    repeat, swapaxes, take, trace = map(_method, ["repeat", "swapaxes", "take", "trace"])
     all, any, argmax, argmin = map(_method, ["all", "any", "argmax", "argmin"])
     max, mean, min, prod = map(_method, ["max", "mean", "min", "prod"])
     std, sum, var, cumsum, cumprod = map(_method, ["std", "sum", "var", "cumsum", "cumprod"])

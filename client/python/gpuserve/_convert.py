@@ -7,7 +7,7 @@ import numpy as np
 from gpuserve._dtypes import DType, HostArray, Scalar, as_dtype, float64, on_host
 from gpuserve._lazy import build
 from gpuserve._lazy.evaluate import from_host, to_host
-from gpuserve._lazy.graph import Node, Op
+from gpuserve._lazy.graph import INLINE_ELEMENTS, Node, Op
 from gpuserve._lazy.operators import common_dtype
 from gpuserve._remote import jobs
 from gpuserve._remote.device import Device, default_device
@@ -88,6 +88,8 @@ def as_operands(*values: Any) -> list[Node | Scalar]:
 
 
 def to_numpy(node: Node) -> HostArray:
-    """A view is computed apart, so that its copy does not stay on the device."""
+    """A large view is computed apart, so that its copy does not stay on the device."""
+    if node.size <= INLINE_ELEMENTS:
+        build.compute_small(node)
     is_view = isinstance(source := node.source, Op) and source.cheap
     return jobs.widen(to_host(build.alias(node) if is_view else node))

@@ -5,13 +5,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from gpuserve import linalg
+from gpuserve import _strides, linalg
 from gpuserve._array import Array, as_array
 from gpuserve._convert import as_node, as_nodes
 from gpuserve._dtypes import int64, is_float
 from gpuserve._lazy import build, indexing
 from gpuserve._standard import creation, elementwise, manipulation, products, sets, statistical
-from gpuserve._standard.axes import Axes
+from gpuserve._standard.axes import Axes, one_axis
 from gpuserve._standard.searching import where
 
 
@@ -20,7 +20,29 @@ def array(obj: Any, dtype: DTypeLike | None = None) -> Array:
 
 
 def ravel(x: ArrayLike, /) -> Array:
-    return manipulation.reshape(x, -1) if as_array(x).size else manipulation.reshape(x, 0)
+    """As in NumPy, this is a view only if the elements are side by side."""
+    a = as_array(x)
+    is_contiguous = _strides.reshaped(a.shape, a._strides, (a.size,)) == (1,)
+    return manipulation.reshape(a, a.size, copy=not is_contiguous)
+
+
+def copy(x: ArrayLike, /) -> Array:
+    return as_array(x).copy()
+
+
+def swapaxes(x: ArrayLike, axis1: int, axis2: int, /) -> Array:
+    a = as_array(x)
+    axes = list(range(a.ndim))
+    first, second = one_axis(axis1, a.ndim), one_axis(axis2, a.ndim)
+    axes[first], axes[second] = second, first
+    return manipulation.permute_dims(a, axes)
+
+
+def trace(
+    x: ArrayLike, /, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
+) -> Array:
+    """As in NumPy, this takes the first two axes, where `linalg.trace` takes the last two."""
+    return linalg.trace(manipulation.moveaxis(x, (axis1, axis2), (-2, -1)), offset, dtype=dtype)
 
 
 def transpose(x: ArrayLike, /, axes: Sequence[int] | None = None) -> Array:
@@ -44,14 +66,16 @@ def dot(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return products.tensordot(a, b, ([-1], [max(b.ndim - 2, 0)]))
 
 
-def diag(x: ArrayLike, /) -> Array:
+def diag(x: ArrayLike, /, k: int = 0) -> Array:
     """The diagonal of a matrix, or a matrix with that diagonal."""
     a = as_array(x)
     if a.ndim == 2:
-        return linalg.diagonal(a)
+        return linalg.diagonal(a, k)
     if a.ndim != 1:
         raise ValueError(f"diag needs one or two axes, and the shape is {a.shape}")
-    return where(creation.eye(a.size, dtype=bool, device=a.device), a, False)
+    margin = creation.zeros(abs(k), a.dtype, device=a.device)
+    row = manipulation.concat([margin, a] if k > 0 else [a, margin])
+    return where(creation.eye(row.size, k=k, dtype=bool, device=a.device), row, False)
 
 
 def cumsum(x: ArrayLike, /, axis: int | None = None, dtype: DTypeLike | None = None) -> Array:
@@ -76,22 +100,31 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: int =
     if least < 0:
         raise ValueError(f"bincount was given {least}, and no value may be negative")
     dtype = int64 if weights is None else index.device.default_float
-    updates = build.broadcast(
-        as_node(1 if weights is None else weights, index.device, dtype), index.shape
-    )
+    updates = as_node(1 if weights is None else weights, index.device, dtype)
+    if weights is not None and updates.shape != index.shape:
+        raise ValueError(f"the weights have the shape {updates.shape}, and need {index.shape}")
     bins = build.full(index.device, dtype, (max(most + 1, minlength),), 0)
     return Array(
         build.one("scatter_add", dtype, bins.shape, x=bins, index=index._node, updates=updates)
     )
 
 
-def unique(x: ArrayLike, /) -> Array:
-    """As in NumPy, all the NaNs count as one value."""
-    values = sets.unique_values(x)
-    nans = (
-        int(statistical.count_nonzero(elementwise.isnan(values))) if is_float(values.dtype) else 0
+def unique(
+    x: ArrayLike,
+    /,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+) -> Any:
+    """As in NumPy, all the NaNs count as one value, and an option makes the result a tuple."""
+    runs = sets.Runs(x, with_order=return_index or return_inverse, equal_nan=True)
+    parts = (
+        (return_index, runs.firsts),
+        (return_inverse, runs.inverse),
+        (return_counts, runs.counts),
     )
-    return values[: values.size - max(nans - 1, 0)]
+    extras = [part() for wanted, part in parts if wanted]
+    return (runs.values(), *extras) if extras else runs.values()
 
 
 def isclose(
@@ -129,11 +162,11 @@ def nanmean(
 
 
 def nanvar(x: ArrayLike, /, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
-    return statistical.moment("var", x, axis, None, keepdims, ddof=float(ddof), skip_nan=True)
+    return statistical.spread("var", x, axis, keepdims, ddof, skip_nan=True)
 
 
 def nanstd(x: ArrayLike, /, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
-    return statistical.moment("std", x, axis, None, keepdims, ddof=float(ddof), skip_nan=True)
+    return statistical.spread("std", x, axis, keepdims, ddof, skip_nan=True)
 
 
 def nanmin(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:

@@ -6,6 +6,7 @@ from typing import Self
 
 from gpuserve._lazy import trace
 from gpuserve._lazy.graph import Node
+from gpuserve._strides import Strides, row_major
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +15,7 @@ class Lens:
 
     read: Callable[[Node], Node]
     write: Callable[[Node, Node], Node]  # From the parent's value and the view's new one.
-    contiguous: bool  # Whether NumPy could reshape such a view of a contiguous array in place.
+    strides: Strides
 
 
 class Variable:
@@ -23,7 +24,6 @@ class Variable:
     __slots__ = (
         "__weakref__",
         "_born",
-        "_contiguous",
         "_lens",
         "_parent",
         "_root",
@@ -37,7 +37,6 @@ class Variable:
         self._parent: Variable | None = None
         self._root: Variable | None = None
         self._lens: Lens | None = None
-        self._contiguous = True
         self._version = 0  # A root counts its writes, and a view has the count that it last saw.
         node.arrays += 1
 
@@ -52,12 +51,15 @@ class Variable:
             active.note_read(self, self._value)
         return self._value
 
+    @property
+    def _strides(self) -> Strides:
+        return self._lens.strides if self._lens else row_major(self._value.shape)
+
     def _view(self, lens: Lens) -> Self:
         view = type(self)(lens.read(self._node))
         view._parent, view._lens = self, lens
         view._root = self if self._root is None else self._root
         view._version = view._root._version
-        view._contiguous = self._contiguous and lens.contiguous
         return view
 
     def _assign(self, node: Node) -> None:

@@ -147,8 +147,12 @@ def slogdet(x: ArrayLike, /) -> SlogdetResult:
 
 
 def det(x: ArrayLike, /) -> Array:
-    sign, logarithm = slogdet(x)
-    return sign * exp(logarithm)
+    """As in NumPy, the work is in float64. The determinant of whole numbers is whole."""
+    a = Array(_matrices(x, square=True))
+    sign, logarithm = slogdet(a.astype(promote(a.dtype, a.device.default_float)))
+    value = sign * exp(logarithm)
+    is_whole = statistical.all(a == a.round(), (-2, -1))
+    return where(is_whole, value.round(), value).astype(a.dtype)
 
 
 def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:

@@ -75,9 +75,11 @@ class Generator:
         offsets = minimum(floor(share * (high - low)).astype(int64), high - low - 1)
         return (offsets + low).astype(dtype)
 
-    def permutation(self, x: int | Array) -> Array:
-        order = argsort(self.random(len(x) if isinstance(x, Array) else x))
-        return x[order] if isinstance(x, Array) else order
+    def permutation(self, x: int | ArrayLike) -> Array:
+        if isinstance(x, int | np.integer):
+            return argsort(self.random(int(x)))
+        rows = Array(as_node(x, self._device))
+        return rows[self.permutation(len(rows))]
 
 
 def default_rng(seed: int | None = None, *, device: Device | None = None) -> Generator:

@@ -2,20 +2,26 @@
 
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 import numpy as np
 
-from gpuserve._dtypes import NAMES, DType, Scalar, Shape, bool_, convert_scalar, int64
+from gpuserve._dtypes import NAMES, DType, HostArray, Scalar, Shape, bool_, convert_scalar, int64
 from gpuserve._lazy import policy
 from gpuserve._lazy.evaluate import evaluate
-from gpuserve._lazy.graph import Node, Op, Slot, result_of
+from gpuserve._lazy.graph import INLINE_ELEMENTS, Node, Op, Slot, result_of
 from gpuserve._remote.device import Device
 
 PACKAGE = str(Path(__file__).parents[1])
+# What each of the daemon's views does, for an array that is on the host.
+VIEWS: dict[str, Callable[[HostArray, Mapping[str, Any]], HostArray]] = {
+    "reshape": lambda x, step: x.reshape(step["shape"]),
+    "transpose": lambda x, step: x.transpose(step["axes"]),
+    "slice": lambda x, step: x[tuple(slice(*bounds) for bounds in step["slices"])],
+}
 
 
 def users_line() -> str:
@@ -146,20 +152,35 @@ def broadcast(x: Node, shape: Shape) -> Node:
 
 
 def _view(name: str, x: Node, result_shape: Shape, /, **fields: Any) -> Node:
+    if isinstance(source := x.source, np.ndarray):
+        return Node(x.device, x.dtype, result_shape, VIEWS[name](source, fields))
     return several(name, {"out": (x.dtype, result_shape)}, {"x": x, **fields}, cheap=True)[0]
 
 
 def alias(x: Node) -> Node:
-    """A pending node with the same value."""
+    """Another node with the same value."""
     return _view("reshape", x, x.shape, shape=x.shape)
 
 
 def reshape(x: Node, shape: Shape) -> Node:
     if shape == x.shape:
         return x
-    if isinstance(source := x.source, np.ndarray):
-        return Node(x.device, x.dtype, shape, source.reshape(shape))
     return _view("reshape", x, shape, shape=shape)
+
+
+def compute_small(node: Node) -> None:
+    """Computes the small array that the node is a view of, so that its other views need no job."""
+    views = []
+    while isinstance(op := node.source, Op) and op.cheap and op.steps[0]["op"] in VIEWS:
+        if op.inputs[0].size > INLINE_ELEMENTS:
+            break
+        views.append((node, op.steps[0]))
+        node = op.inputs[0]
+    evaluate([node])
+    if isinstance(array := node.source, np.ndarray):
+        for view, step in reversed(views):
+            array = VIEWS[step["op"]](array, step)
+            view.settle(array)
 
 
 def flatten(x: Node) -> Node:
@@ -171,8 +192,6 @@ def transpose(x: Node, axes: Sequence[int]) -> Node:
     moved = [axis for axis in axes if x.shape[axis] != 1]
     if moved == sorted(moved):
         return reshape(x, shape)
-    if isinstance(source := x.source, np.ndarray):
-        return Node(x.device, x.dtype, shape, source.transpose(axes))
     return _view("transpose", x, shape, axes=list(axes))
 
 
@@ -183,10 +202,7 @@ def slice_(x: Node, ranges: Sequence[range]) -> Node:
         return x
     if 0 in shape:
         return Node(x.device, x.dtype, shape, np.empty(shape, x.dtype))
-    bounds = [_bounds(part) for part in ranges]
-    if isinstance(source := x.source, np.ndarray):
-        return Node(x.device, x.dtype, shape, source[tuple(slice(*each) for each in bounds)])
-    return _view("slice", x, shape, slices=bounds)
+    return _view("slice", x, shape, slices=[_bounds(part) for part in ranges])
 
 
 def _bounds(part: range) -> tuple[int, int | None, int]:
@@ -222,6 +238,10 @@ def scatter(x: Node, index: Node, updates: Node, axis: int) -> Node:
 
 def overwrite(x: Node, part: Node, offset: Sequence[int]) -> Node:
     """The daemon makes no copy of `x` if nothing else in the job reads it."""
+    if isinstance(old := x.source, np.ndarray) and isinstance(new := part.source, np.ndarray):
+        whole = old.copy()
+        whole[tuple(slice(at, at + n) for at, n in zip(offset, part.shape, strict=True))] = new
+        return Node(x.device, x.dtype, x.shape, whole)
     slot = Slot()
     steps = [
         {"op": "reshape", "x": x, "shape": x.shape, "out": slot},

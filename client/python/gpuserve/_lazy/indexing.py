@@ -10,6 +10,7 @@ from gpuserve._dtypes import Shape, bool_, int64, label
 from gpuserve._lazy import build, operators
 from gpuserve._lazy.evaluate import to_host
 from gpuserve._lazy.graph import Node
+from gpuserve._strides import Strides
 
 Item = int | slice | Node | EllipsisType | None
 
@@ -46,7 +47,7 @@ def unravel(flat: Node, shape: Shape) -> list[Node]:
 def check_indices(index: Node, extent: int, axis: int) -> None:
     """Indices that are on the device are checked there, when the job runs."""
     if index.dtype.kind not in "iu":
-        raise IndexError(f"an index must be of integers or bool, not {label(index.dtype)}")
+        raise IndexError(f"indices must be integers, not {label(index.dtype)}")
     if isinstance(values := index.source, np.ndarray) and values.size:
         for value in values.min(), values.max():
             _check_index(int(value), extent, axis)
@@ -75,6 +76,7 @@ class Selection:
         self.box_shape: Shape = ()
         self.picks: dict[int, Node] = {}  # By axis of the box, in which a mask's axes are merged.
         self._shape = shape
+        self._sliced: dict[int, int] = {}  # The array's axis for each sliced axis of the box.
 
         spare = len(shape) - sum(map(_axes_taken, items))
         if spare < 0:
@@ -97,6 +99,7 @@ class Selection:
             _check_index(item, extents[0], axis)
             self.ranges.append(range(item % extents[0], item % extents[0] + 1))
         elif isinstance(item, slice):
+            self._sliced[len(self.box_shape)] = axis
             self.ranges.append(range(*item.indices(extents[0])))
             self.box_shape += (len(self.ranges[-1]),)
         else:
@@ -115,14 +118,12 @@ class Selection:
         ):
             raise IndexError(f"a mask of shape {index.shape} does not fit the axes {extents}")
 
-    @property
-    def is_contiguous(self) -> bool:
-        """Whether the box's elements are side by side in the array."""
-        long = [axis for axis, part in enumerate(self.ranges) if len(part) > 1]
-        return not long or (
-            self.ranges[long[0]].step == 1
-            and self.ranges[long[0] + 1 :] == list(map(range, self._shape[long[0] + 1 :]))
-        )
+    def strides(self, given: Strides) -> Strides:
+        """Those of the box, in an array that has the given ones. There must be no picks."""
+        strides = [0] * len(self.box_shape)
+        for place, axis in self._sliced.items():
+            strides[place] = given[axis] * self.ranges[axis].step
+        return tuple(strides)
 
     def box(self, x: Node) -> Node:
         return build.reshape(build.slice_(x, self.ranges), self.box_shape)

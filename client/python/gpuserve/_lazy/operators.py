@@ -8,7 +8,7 @@ from enum import Enum, auto
 import numpy as np
 
 from gpuserve import _dtypes
-from gpuserve._dtypes import NAMES, DType, Scalar, bool_, int64, is_float, label, uint64
+from gpuserve._dtypes import NAMES, DType, Scalar, bool_, int8, int64, is_float, label, uint64
 from gpuserve._lazy import build
 from gpuserve._lazy.graph import Node
 from gpuserve._remote.device import Device
@@ -19,7 +19,9 @@ class Domain(Enum):
 
     ANY = auto()
     NUMBERS = auto()  # Not bool.
+    COUNTS = auto()  # bool becomes int8.
     INTEGERS = auto()  # Or bool.
+    SHIFTED = auto()  # Integers, and bool becomes int8.
     FLOATS = auto()  # Anything else becomes the default float.
     TRUTHS = auto()  # Anything else becomes bool.
     COMPARED = auto()  # Integers need no common dtype.
@@ -46,9 +48,32 @@ class Function:
             return device.default_float
         if self.domain is Domain.NUMBERS and dtype == bool_:
             raise TypeError(f"{self.name} does not take bool; use a logical function, or astype")
-        if self.domain is Domain.INTEGERS and is_float(dtype):
+        if self.domain in (Domain.COUNTS, Domain.SHIFTED) and dtype == bool_:
+            return int8
+        if self.domain in (Domain.INTEGERS, Domain.SHIFTED) and is_float(dtype):
             raise TypeError(f"{self.name} takes integers or bool, not {label(dtype)}")
         return dtype
+
+
+class FloorDivide(Function):
+    def __call__(self, *operands: Node | Scalar) -> Node:
+        """With an infinity, the standard prefers `floor(a / b)` to NumPy's result."""
+        if not is_float(dtype := common_dtype(operands)):
+            return super().__call__(*operands)
+        template = "where(isinf({0}) | isinf({1}), floor({0} / {1}), {0} // {1})"
+        return build.expression(template, dtype, operands, [dtype] * 2)
+
+
+class Power(Function):
+    def __call__(self, *operands: Node | Scalar) -> Node:
+        """As NumPy does, this refuses integers to a negative power, if the host can see one."""
+        exponent = operands[1].source if isinstance(operands[1], Node) else operands[1]
+        is_whole = not is_float(common_dtype(operands))
+        if is_whole and isinstance(exponent, int | np.ndarray) and np.any(exponent < 0):
+            raise ValueError(
+                f"integers cannot be raised to the power {np.min(exponent)}; make one a float"
+            )
+        return super().__call__(*operands)
 
 
 def device_of(operands: Sequence[Node | Scalar]) -> Device:
@@ -88,14 +113,14 @@ add = _operator("add", "+")
 subtract = _operator("subtract", "-", Domain.NUMBERS)
 multiply = _operator("multiply", "*")
 divide = _operator("divide", "/", Domain.FLOATS)
-floor_divide = _operator("floor_divide", "//", Domain.NUMBERS)
-remainder = _operator("remainder", "%", Domain.NUMBERS)
-power = _operator("pow", "**", Domain.NUMBERS)
+floor_divide = FloorDivide("floor_divide", "{0} // {1}", Domain.COUNTS)
+remainder = _operator("remainder", "%", Domain.COUNTS)
+power = Power("pow", "{0} ** {1}", Domain.COUNTS)
 bitwise_and = _operator("bitwise_and", "&", Domain.INTEGERS)
 bitwise_or = _operator("bitwise_or", "|", Domain.INTEGERS)
 bitwise_xor = _operator("bitwise_xor", "^", Domain.INTEGERS)
-bitwise_left_shift = _operator("bitwise_left_shift", "<<", Domain.INTEGERS)
-bitwise_right_shift = _operator("bitwise_right_shift", ">>", Domain.INTEGERS)
+bitwise_left_shift = _operator("bitwise_left_shift", "<<", Domain.SHIFTED)
+bitwise_right_shift = _operator("bitwise_right_shift", ">>", Domain.SHIFTED)
 equal = _operator("equal", "==", Domain.COMPARED)
 not_equal = _operator("not_equal", "!=", Domain.COMPARED)
 less = _operator("less", "<", Domain.COMPARED)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpuserve._array import DLPACK_HOST, Array
-from gpuserve._convert import as_device, as_node, as_nodes
+from gpuserve._convert import as_device, as_node, as_nodes, to_numpy
 from gpuserve._dtypes import DType, Scalar, as_dtype, bool_, check_fits, int64, is_float, uint64
 from gpuserve._lazy import build, operators
 from gpuserve._lazy.graph import Node
@@ -58,8 +58,8 @@ def full(
     device: Device | None = None,
 ) -> Array:
     value = as_node(fill_value, device, None if dtype is None else as_dtype(dtype))
-    if isinstance(number := value.source, np.ndarray) and not value.shape:
-        return Array(build.full(value.device, value.dtype, as_shape(shape), number.item()))
+    if isinstance(value.source, np.ndarray) and not value.shape:
+        return Array(build.full(value.device, value.dtype, as_shape(shape), to_numpy(value).item()))
     return Array(build.broadcast(value, as_shape(shape)))
 
 

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpuserve._array import Array
+from gpuserve._array import Array, as_array
 from gpuserve._convert import as_node, as_operands
 from gpuserve._dtypes import is_float
 from gpuserve._lazy import build, operators
@@ -64,10 +64,9 @@ minimum = binary(Function("minimum", "min({0}, {1})"))
 negative = unary(operators.negative)
 positive = unary(Function("positive", "{0}"))
 abs = unary(operators.absolute)
-square = unary(Function("square", "{0} * {0}"))
+square = unary(Function("square", "{0} * {0}", Domain.COUNTS))
 reciprocal = unary(Function("reciprocal", "1 / {0}", Domain.FLOATS))
 conj = unary(Function("conj", "{0}"))
-real = unary(Function("real", "{0}"))
 
 equal = binary(operators.equal)
 not_equal = binary(operators.not_equal)
@@ -87,7 +86,8 @@ logical_or = binary(Function("logical_or", "{0} | {1}", Domain.TRUTHS))
 logical_xor = binary(Function("logical_xor", "{0} ^ {1}", Domain.TRUTHS))
 logical_not = unary(Function("logical_not", "~{0}", Domain.TRUTHS))
 
-sign, ceil, floor, trunc = map(_of_any, ["sign", "ceil", "floor", "trunc"])
+sign = unary(Function("sign", "sign({0})", Domain.NUMBERS))
+ceil, floor, trunc = map(_of_any, ["ceil", "floor", "trunc"])
 isnan, isinf, isfinite, signbit = (
     _of_any(name, gives_bool=True) for name in ("isnan", "isinf", "isfinite", "signbit")
 )
@@ -98,6 +98,11 @@ sinh, cosh, tanh = map(of_floats, ["sinh", "cosh", "tanh"])
 asinh, acosh, atanh = map(of_floats, ["asinh", "acosh", "atanh"])
 atan2, copysign, hypot = map(_of_two_floats, ["atan2", "copysign", "hypot"])
 logaddexp, nextafter = map(_of_two_floats, ["logaddexp", "nextafter"])
+
+
+def real(x: ArrayLike, /) -> Array:
+    """The array itself, since every dtype is real."""
+    return as_array(x)
 
 
 def imag(x: ArrayLike, /) -> Array:
@@ -117,14 +122,14 @@ def round(x: ArrayLike, /, decimals: int = 0) -> Array:
 
 
 def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
-    """The result has the dtype of `x`, unless that is of integers and a bound is a float."""
+    """Floats keep their dtype. Integers are promoted with the bounds, so that none wraps."""
     node = as_node(x)
     dtype = node.dtype
     for bound, template, end in (min, "max({0}, {1})", "min"), (max, "min({0}, {1})", "max"):
         if bound is None or _is_beyond(bound, node, end):
             continue
         node = Function("clip", template)(*as_operands(Array(node), bound))
-    return Array(build.cast(node, dtype) if is_float(dtype) == is_float(node.dtype) else node)
+    return Array(build.cast(node, dtype) if is_float(dtype) else node)
 
 
 def _is_beyond(bound: ArrayLike, node: Node, end: str) -> bool:

@@ -3,9 +3,11 @@
 import math
 import operator
 from collections.abc import Sequence
+from itertools import cycle, islice
 
 from numpy.typing import ArrayLike
 
+from gpuserve import _strides
 from gpuserve._array import Array, as_array, permuted
 from gpuserve._convert import as_node, as_nodes
 from gpuserve._dtypes import Shape, int64
@@ -21,14 +23,15 @@ def broadcast_shapes(*shapes: Sequence[int]) -> Shape:
 
 
 def broadcast_to(x: ArrayLike, /, shape: Sequence[int]) -> Array:
-    wanted = as_shape(shape)
+    x, wanted = as_array(x), as_shape(shape)
 
     def write(parent: Node, view: Node) -> Node:
         if view.size != parent.size:
             raise ValueError("a broadcast array is read-only; change a copy of it")
         return build.reshape(view, parent.shape)
 
-    return as_array(x)._view(Lens(lambda parent: build.broadcast(parent, wanted), write, False))
+    strides = _strides.broadcast(x.shape, x._strides, wanted)
+    return x._view(Lens(lambda parent: build.broadcast(parent, wanted), write, strides))
 
 
 def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
@@ -50,13 +53,13 @@ def _resolve(extents: tuple[int, ...], size: int) -> Shape:
 def reshape(x: ArrayLike, /, shape: int | Sequence[int], *, copy: bool | None = None) -> Array:
     x = as_array(x)
     wanted = _resolve(integers(shape), x.size)
-    only_ones = [n for n in wanted if n != 1] == [n for n in x.shape if n != 1]
-    if copy or (copy is None and not x._contiguous and not only_ones):
+    strides = _strides.reshaped(x.shape, x._strides, wanted)
+    if copy or (copy is None and strides is None):
         return Array(build.reshape(x._node, wanted))
     lens = Lens(
         lambda parent: build.reshape(parent, wanted),
         lambda parent, view: build.reshape(view, parent.shape),
-        contiguous=True,
+        strides or _strides.row_major(wanted),
     )
     return x._view(lens)
 
@@ -135,7 +138,8 @@ def roll(x: ArrayLike, /, shift: int | Sequence[int], axis: Axes = None) -> Arra
         flat = roll(Array(build.flatten(node)), sum(integers(shift)), 0)
         return Array(build.reshape(flat._node, node.shape))
     axes, shifts = [one_axis(each, len(node.shape)) for each in integers(axis)], integers(shift)
-    for at, by in zip(axes, shifts * len(axes) if len(shifts) == 1 else shifts, strict=True):
+    (count,) = build.broadcast_shapes([(len(axes),), (len(shifts),)])
+    for at, by in islice(zip(cycle(axes), cycle(shifts)), count):
         extent = node.shape[at]
         cut = -by % max(extent, 1)
         halves = (

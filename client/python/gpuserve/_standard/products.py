@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from gpuserve._array import Array, as_array
 from gpuserve._convert import as_nodes
+from gpuserve._dtypes import float32, is_float, promote
 from gpuserve._lazy import build, operators
 from gpuserve._standard.axes import axis_tuple
 from gpuserve._standard.manipulation import moveaxis
@@ -43,5 +44,7 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     a, b = (moveaxis(Array(node), axis, -1)._node for node in as_nodes(x1, x2))
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"the vectors have {a.shape[-1]} and {b.shape[-1]} elements")
-    terms = operators.multiply(a, b)
-    return Array(build.reduce("sum", terms, [len(terms.shape) - 1], terms.dtype))
+    dtype = promote(a.dtype, b.dtype)
+    # A product may be too large for float16 where the sum is not.
+    terms = operators.multiply(build.cast(a, promote(dtype, float32)) if is_float(dtype) else a, b)
+    return Array(build.reduce("sum", terms, [len(terms.shape) - 1], dtype))

@@ -1,6 +1,6 @@
 """Functions that sort, search and pick."""
 
-from typing import Literal
+from typing import Literal, overload
 
 from numpy.typing import ArrayLike
 
@@ -12,7 +12,16 @@ from gpuserve._lazy.graph import Node
 from gpuserve._standard.axes import one_axis
 
 
-def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array:
+@overload
+def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
+@overload
+def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array: ...
+def where(
+    condition: ArrayLike, x1: ArrayLike | None = None, x2: ArrayLike | None = None, /
+) -> Array | tuple[Array, ...]:
+    """With only a condition, this is `nonzero`, as in NumPy."""
+    if x1 is None and x2 is None:
+        return nonzero(condition)
     mask, a, b = as_operands(condition, x1, x2)
     if not isinstance(mask, Node):
         mask = as_node(mask, operators.device_of([a, b]))
@@ -73,13 +82,25 @@ def sort_with_order(x: Node, axis: int | None, descending: bool = False) -> list
 
 
 def sort(
-    x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True
+    x: ArrayLike,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool = True,
 ) -> Array:
-    """The sort is always stable, and NaN comes last in both directions."""
+    """The sort is always stable, whatever the `kind`, and NaN comes last in both directions."""
     return Array(sort_with_order(as_node(x), axis, descending)[0])
 
 
 def argsort(
-    x: ArrayLike, /, axis: int | None = -1, *, descending: bool = False, stable: bool = True
+    x: ArrayLike,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool = True,
 ) -> Array:
     return Array(sort_with_order(as_node(x), axis, descending)[1])

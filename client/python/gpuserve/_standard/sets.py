@@ -36,13 +36,15 @@ class UniqueInverse(NamedTuple):
 class Runs:
     """The runs of equal values in a sorted copy of an array. Counting them takes a job."""
 
-    def __init__(self, x: ArrayLike, with_order: bool) -> None:
+    def __init__(self, x: ArrayLike, with_order: bool, equal_nan: bool = False) -> None:
         node = as_node(x)
         self.shape = node.shape
         self.sorted, self.order = map(Array, sort_with_order(node, None))
         evaluate([self.sorted._node, *[self.order._node] * with_order])
         first = ones(min(node.size, 1), bool_, device=node.device)
-        self.is_start = concat([first, self.sorted[1:] != self.sorted[:-1]])
+        later, earlier = self.sorted[1:], self.sorted[:-1]
+        differs = (later != earlier) & (earlier == earlier) if equal_nan else later != earlier
+        self.is_start = concat([first, differs])
 
     @cached_property
     def starts(self) -> Array:
@@ -50,6 +52,9 @@ class Runs:
 
     def values(self) -> Array:
         return self.sorted[self.starts]
+
+    def firsts(self) -> Array:
+        return self.order[self.starts]
 
     def counts(self) -> Array:
         return diff(self.starts, append=self.sorted.size)
@@ -75,7 +80,7 @@ def unique_inverse(x: ArrayLike, /) -> UniqueInverse:
 
 def unique_all(x: ArrayLike, /) -> UniqueAll:
     runs = Runs(x, with_order=True)
-    return UniqueAll(runs.values(), runs.order[runs.starts], runs.inverse(), runs.counts())
+    return UniqueAll(runs.values(), runs.firsts(), runs.inverse(), runs.counts())
 
 
 def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Array:

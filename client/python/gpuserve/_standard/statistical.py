@@ -52,6 +52,20 @@ def moment(
     )
 
 
+def spread(
+    fn: str, x: ArrayLike, axis: Axes, keepdims: bool, correction: float, skip_nan: bool = False
+) -> Array:
+    """`var` or `std`. The daemon takes only a whole correction, so any other scales the result."""
+    a, correction = Array(as_node(x)), float(correction)
+    if correction.is_integer() and abs(correction) < 2**63:
+        return moment(fn, a, axis, None, keepdims, ddof=int(correction), skip_nan=skip_nan or None)
+    plain = spread(fn, a, axis, keepdims, 0, skip_nan)
+    counted = a == a if skip_nan else Array(build.full(a.device, bool_, a.shape, True))
+    count = count_nonzero(counted, axis, keepdims=keepdims)
+    factor = count / (count - correction).clip(0)
+    return (plain * (factor**0.5 if fn == "std" else factor)).astype(plain.dtype)
+
+
 def extreme(fn: str, x: ArrayLike, axis: Axes, keepdims: bool, **fields: Any) -> Array:
     node = as_node(x)
     return reduction(fn, node, axis, keepdims, int64 if "arg" in fn else node.dtype, **fields)
@@ -85,7 +99,7 @@ def var(
     ddof: float = 0,
 ) -> Array:
     """`ddof` is NumPy's name for `correction`."""
-    return moment("var", x, axis, None, keepdims, ddof=float(correction or ddof))
+    return spread("var", x, axis, keepdims, correction or ddof)
 
 
 def std(
@@ -98,7 +112,7 @@ def std(
     ddof: float = 0,
 ) -> Array:
     """`ddof` is NumPy's name for `correction`."""
-    return moment("std", x, axis, None, keepdims, ddof=float(correction or ddof))
+    return spread("std", x, axis, keepdims, correction or ddof)
 
 
 def min(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
@@ -180,7 +194,7 @@ def diff(
         raise ValueError(f"n is {n}, and must be 0 or more")
 
     def margin(given: ArrayLike | None) -> list[Array]:
-        if given is None:
+        if given is None or n == 0:
             return []
         part = as_node(given, node.device)
         return [
