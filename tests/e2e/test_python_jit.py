@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import gpuserve
 from harness import Client
 from harness.kernels import BROKEN, SCALE
+from harness.programs import put_program
 
 N = 2000  # An array of this size lives on the device.
 RAMP = np.arange(N, dtype=np.float32)
@@ -78,6 +79,38 @@ def test_a_named_buffer_from_outside_is_read_as_load_reads_it(gs, client, name):
     assert float(total(zero)) == 2 * RAMP.sum()
 
 
+def test_a_name_that_is_bound_again_is_noticed(gs):
+    class Model:
+        def __init__(self, w):
+            self.layers, self.rate = [{"w": w}], 1
+
+        def scaled(self, x):
+            return x * self.rate
+
+        @gs.jit
+        def __call__(self, x):
+            return self.scaled(x) * self.layers[0]["w"] + bias
+
+    one, bias = gs.asarray(1.0), 0
+    model = Model(gs.asarray(3.0))
+    kept = model.layers[0]["w"]
+    assert float(model(one)) == 3
+    model.layers[0]["w"] = kept * 2
+    assert float(model(one)) == 6
+    model.rate = 10
+    assert float(model(one)) == 60
+    bias = 1
+    assert float(model(one)) == 61
+
+
+def test_programs_that_killed_processes_left_are_cleared_out(gs, client, monkeypatch):
+    monkeypatch.setattr(gs._program, "MAX_LEFT_PROGRAMS", 2)
+    for name in "jit.mine", *(f"jit.f.{number:016x}" for number in range(3)):
+        put_program(client, name, {"op": "fill", "shape": [1]})
+    gs.jit(gs.negative)(RAMP)
+    assert [name.split(".")[1] for name in programs(client)] == ["mine", "negative"]
+
+
 def test_an_argument_may_be_changed_and_nothing_else(gs):
     @gs.jit
     def bump(x, y):
@@ -89,6 +122,10 @@ def test_an_argument_may_be_changed_and_nothing_else(gs):
     assert x[:3].tolist() == [0, 3, 2]
     with pytest.raises(ValueError, match="shares memory"):
         bump(x, x[1:])
+    with pytest.raises(TypeError, match="NumPy array"):
+        bump(RAMP, RAMP[:3])
+    with pytest.raises(TypeError, match="cannot replace"):
+        gs.jit(lambda state: state.update(w=state["w"] + 1))({"w": x})
     with pytest.raises(TypeError, match="only its arguments"):
         gs.jit(lambda y: outside.__iadd__(y))(gs.ones(2))
     with pytest.raises(TypeError, match="no value"):
@@ -130,7 +167,8 @@ def test_replacing_a_named_buffer_leaves_the_arrays_that_read_it(gs, client):
     gs.save("w", gs.asarray(RAMP) * 2)
     w = gs.load("w")
     pending = w + 1
-    gs.save("w", w * 0)
+    with gs.Device(client.url, namespace=client.namespace) as second:
+        gs.save("w", RAMP * 0, device=second)
     assert_array_equal(client.get("w"), RAMP * 0)
     again = gs.load("w")
     assert list(gs.buffers()) == ["w"]
@@ -149,6 +187,7 @@ def test_a_named_buffer_that_another_client_reshapes_is_not_misread(gs, client):
         for read in np.asarray, lambda x: np.asarray(x[:2]), lambda x: float(gs.sum(x)):
             with pytest.raises(gs.ArrayLostError, match="load it again"):
                 read(w)
+    gs.delete("w")
 
 
 def test_durable_buffers_outlive_the_daemon(start_daemon, state_dir):

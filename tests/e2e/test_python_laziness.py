@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import gpuserve
 from harness import eventually
 
 N = 2000  # An array of this size lives on the device.
@@ -63,7 +64,7 @@ def test_a_loop_that_reads_nothing_is_cut_at_the_same_place(gs, client):
 
 
 def test_uploads_that_only_the_graph_holds_do_not_pile_up(gs, client, monkeypatch):
-    monkeypatch.setattr(gs._lazy.policy, "LARGE_GRAPH_BYTES", 8 * N)
+    monkeypatch.setattr(gs._lazy.pinned, "SEARCH_BYTES", 4 * gs._lazy.pinned.LEAST_CHARGE)
     total = 0
     for step in range(40):
         total = total + gs.sum(gs.asarray(np.full(N, step, np.float32)))
@@ -72,9 +73,21 @@ def test_uploads_that_only_the_graph_holds_do_not_pile_up(gs, client, monkeypatc
     assert float(total) == N * sum(range(40))
 
 
-def test_a_list_of_many_results_is_joined(gs):
+def test_results_that_nobody_reads_give_way_when_memory_is_short(start_daemon):
+    with gpuserve.connect(start_daemon("--memory-limit", "32M").url):
+        w, losses = gpuserve.asarray(np.zeros(1 << 20, np.float32)), []
+        for _ in range(20):
+            losses.append(gpuserve.max(w))
+            w = w + 1
+            gpuserve.evaluate(w)
+        assert gpuserve.asarray(losses).tolist() == list(range(20))
+
+
+def test_a_graph_that_is_too_wide_for_one_job_is_split(gs, client, monkeypatch):
+    monkeypatch.setattr(gs._lazy.evaluate, "MAX_JOB_OPS", 100)
     x = gs.arange(3.0)
-    assert_array_equal(gs.asarray([x[1] + i for i in range(700)]), np.arange(700) + 1.0)
+    assert_array_equal(gs.asarray([x[1] + i for i in range(300)]), np.arange(300) + 1.0)
+    assert len(jobs(client)) > 10
 
 
 def test_an_upload_is_a_copy(gs):
@@ -151,3 +164,19 @@ def test_threads_share_a_device_and_its_pending_arrays(gs):
     for thread in threads:
         thread.join()
     assert totals == {n: [N * (3.0 + n + step) for step in range(10)] for n in range(6)}
+
+
+def test_threads_write_their_own_rows_of_one_array(gs):
+    x = gs.zeros((8, N), gs.float32)
+
+    def work(row):
+        x[row] = np.ones(N, np.float32)
+        view = x[row]
+        view += np.full(N, row, np.float32)
+
+    threads = [threading.Thread(target=work, args=[row]) for row in range(8)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert_array_equal(x, np.broadcast_to(np.arange(1, 9)[:, None], x.shape))

@@ -221,7 +221,9 @@ class Array(Variable):
 
     def __setitem__(self, key: Any, value: "Array | ArrayLike", /) -> None:
         selection = indexing.Selection(self.shape, self._items(key))
-        self._assign(selection.write(self._node, as_node(value, self.device, self.dtype)))
+        node = as_node(value, self.device, self.dtype)
+        with self._lock:
+            self._assign(selection.write(self._node, node))
 
     def __len__(self) -> int:
         if not self.shape:

@@ -13,6 +13,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numpy as np
 
 from gpuserve._array import Array
+from gpuserve._closure import Closure
 from gpuserve._convert import as_node
 from gpuserve._lazy import trace
 from gpuserve._lazy.evaluate import evaluate
@@ -37,12 +38,16 @@ def _map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
     return function(value)
 
 
-def _arrays_in(value: Any) -> list[Array]:
+def _leaves(value: Any) -> list[Any]:
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, SEQUENCES):
-        return [array for item in value for array in _arrays_in(item)]
-    return [value] if isinstance(value, Array) else []
+        return [leaf for item in value for leaf in _leaves(item)]
+    return [value]
+
+
+def _arrays_in(value: Any) -> list[Array]:
+    return [leaf for leaf in _leaves(value) if isinstance(leaf, Array)]
 
 
 def _with_arrays(value: Any, arrays: Iterator[Array]) -> Any:
@@ -70,6 +75,7 @@ class Traced:
     """One run of the function on arrays that have no values."""
 
     trace: trace.Trace
+    closure: Closure
     device: Device
     inputs: list[Node]
     result: Any
@@ -80,7 +86,7 @@ class Traced:
         change = trace.last_change
         if self.checked != change and self.trace.is_current() and program.is_current():
             self.checked = change
-        return self.checked == change
+        return self.checked == change and self.closure.is_current()
 
 
 class Jitted(Generic[Arguments, Result]):
@@ -102,6 +108,8 @@ class Jitted(Generic[Arguments, Result]):
         given = _upload((args, options))
         arrays = _arrays_in(given)
         traced, program = self._program_for(given, arrays)
+        if traced.changed:
+            _check_on_device((args, options), traced.changed)
         fresh = [make() for make in traced.trace.fresh.values()]
         outputs = iter(program.call([*(array._node for array in arrays), *fresh]))
         result: Result = _with_arrays(traced.result, map(Array, outputs))
@@ -158,21 +166,27 @@ class Jitted(Generic[Arguments, Result]):
 
     def _trace(self, given: Any) -> Traced:
         arrays = _arrays_in(given)
-        active = trace.Trace()
+        active, closure = trace.Trace(), Closure([self._function, *_leaves(given)])
         inputs = [Node(x.device, x.dtype, x.shape, Parameter()) for x in arrays]
         stand_ins = [Array(node) for node in inputs]
         args, options = _with_arrays(given, iter(stand_ins))
+        before = _key((args, options)), list(map(id, _arrays_in((args, options))))
         token = trace.current.set(active)
         try:
             result = self._function(*args, **options)
             result = _with_arrays(result, (array.copy() for array in _arrays_in(result)))
         finally:
             trace.current.reset(token)
+        if before != (_key((args, options)), list(map(id, _arrays_in((args, options))))):
+            raise TypeError(
+                "a function under gpuserve.jit cannot replace the items of a list or a dict that "
+                "it is given; change the arrays in place, as with +=, or return the new ones"
+            )
         changed = {at: x._node for at, x in enumerate(stand_ins) if x._node is not inputs[at]}
         _check_unshared(arrays, changed)
-        return Traced(
-            active, arrays[0].device if arrays else default_device(), inputs, result, changed
-        )
+        device = arrays[0].device if arrays else default_device()
+        closure.forget_changes()
+        return Traced(active, closure, device, inputs, result, changed)
 
 
 def _compute_once(captured: list[Node]) -> None:
@@ -202,6 +216,14 @@ def _first_places(arrays: list[Array]) -> list[int]:
         places.setdefault(id(array if array._root is None else array._root), place)
         for place, array in enumerate(arrays)
     ]
+
+
+def _check_on_device(given: Any, changed: dict[int, Node]) -> None:
+    arrays = [leaf for leaf in _leaves(given) if isinstance(leaf, Array | np.ndarray)]
+    if any(isinstance(arrays[place], np.ndarray) for place in changed):
+        raise TypeError(
+            "a function under gpuserve.jit cannot change a NumPy array; pass a gpuserve array"
+        )
 
 
 def _check_unshared(arrays: list[Array], changed: dict[int, Node]) -> None:

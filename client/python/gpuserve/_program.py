@@ -16,6 +16,9 @@ from gpuserve._remote.connection import Json, Request, path_of
 from gpuserve._remote.device import Device
 from gpuserve._remote.heap import Buffer, OwnedBuffer
 
+SCRATCH_NAME = re.compile(r"jit\.\w*\.[0-9a-f]{16}")
+MAX_LEFT_PROGRAMS = 256
+
 
 def _declare(node: Node) -> Json:
     return {"dtype": NAMES[node.dtype], "shape": node.shape}
@@ -61,6 +64,19 @@ def publish(
     params = {key: _declare(node) for key, node in inputs.items()}
     names: dict[Node | Slot, str] = {node: key for key, node in inputs.items()}
     _put(device, name, _text(subgraph, params, outputs, names), repeatable=False)
+
+
+def _tidy(device: Device) -> None:
+    """Killed processes leave their programs behind, so the first to be stored clears out a crowd.
+
+    That is safe, since a process that misses its program stores it again.
+    """
+    if device._scratch_programs:
+        return
+    page = device.request("GET", "/v1/programs", after="jit.", limit=10 * MAX_LEFT_PROGRAMS)
+    left = [entry["name"] for entry in page["programs"] if SCRATCH_NAME.fullmatch(entry["name"])]
+    for name in left if len(left) > MAX_LEFT_PROGRAMS else ():
+        device._delete_scratch_program(name)
 
 
 def _is_passed(buffer: Buffer) -> bool:
@@ -112,11 +128,7 @@ class ScratchProgram:
     def call(self, arguments: Sequence[Node]) -> list[Node]:
         device = self._device
         evaluate.evaluate(arguments)
-        buffers = {
-            name: device._heap.allocate(node.nbytes)
-            for name, node in self._outputs.items()
-            if name[0] != "_"
-        }
+        buffers = {name: device._heap.allocate() for name in self._outputs if name[0] != "_"}
         args = {f"in{number}": _argument(node) for number, node in enumerate(arguments)}
         args |= self._fixed_args | {name: buffer.name for name, buffer in buffers.items()}
         options = evaluate.job_options(device, buffers.values())
@@ -124,6 +136,7 @@ class ScratchProgram:
 
         def run() -> Json:
             if self.name not in device._scratch_programs:
+                _tidy(device)
                 _put(device, self.name, self._text, repeatable=True)
                 device._scratch_programs.add(self.name)
             read = itertools.chain(arguments, self._captured)
@@ -136,7 +149,9 @@ class ScratchProgram:
                 raise
             device._scratch_programs.discard(self.name)  # Another process has deleted it.
             returned = run()
-        return [
+        results = [
             Node(device, node.dtype, node.shape, buffers.get(name) or returned[name])
             for name, node in self._outputs.items()
         ]
+        evaluate.adopt(device, [node for node in results if isinstance(node.source, Buffer)])
+        return results

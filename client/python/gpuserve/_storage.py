@@ -18,7 +18,7 @@ from gpuserve._array import Array, as_array
 from gpuserve._convert import as_device, as_node
 from gpuserve._dtypes import BY_NAME, NAMES, as_dtype
 from gpuserve._lazy import build, trace
-from gpuserve._lazy.evaluate import check_concrete, evaluate, run, to_host
+from gpuserve._lazy.evaluate import check_concrete, evaluate, run, to_host, with_room
 from gpuserve._lazy.graph import Node
 from gpuserve._lazy.subgraph import Subgraph
 from gpuserve._remote import transfers
@@ -26,10 +26,8 @@ from gpuserve._remote.connection import Json, path_of
 from gpuserve._remote.device import Device
 from gpuserve._remote.heap import Buffer, is_heap_name
 
-# The nodes that read each named buffer.
-_readers: weakref.WeakKeyDictionary[Device, dict[str, weakref.WeakSet[Node]]] = (
-    weakref.WeakKeyDictionary()
-)
+# The nodes that read named buffers, by name. Two devices may well be connections to one daemon.
+_readers: dict[str, weakref.WeakSet[Node]] = {}
 
 
 def _info(device: Device, name: str) -> Json:
@@ -38,20 +36,19 @@ def _info(device: Device, name: str) -> Json:
 
 def _open(device: Device, info: Json) -> Array:
     node = Node(device, BY_NAME[info["dtype"]], tuple(info["shape"]), Buffer(info["name"]))
-    _readers.setdefault(device, {}).setdefault(info["name"], weakref.WeakSet()).add(node)
+    _readers.setdefault(info["name"], weakref.WeakSet()).add(node)
     return Array(node)
 
 
-def _detach(device: Device, name: str) -> None:
-    """Before a buffer changes, the arrays that read it get a copy."""
-    readers = list(_readers.get(device, {}).get(name, ()))
-    copies = [build.alias(node) for node in readers]
-    with suppress(errors.NotFoundError):
-        evaluate(copies)
-        for node, copy in zip(readers, copies, strict=True):
+def _detach(name: str) -> None:
+    """Before a buffer changes, the arrays that read it get a copy, unless they are lost already."""
+    for node in list(_readers.get(name, ())):
+        copy = build.alias(node)
+        with suppress(errors.NotFoundError, errors.ArrayLostError, errors.TransportError):
+            evaluate([copy])
             node.source = copy.source
             trace.note_change()
-    _readers.get(device, {}).pop(name, None)
+    _readers.pop(name, None)
 
 
 def load(name: str, *, device: Device | None = None) -> Array:
@@ -73,12 +70,13 @@ def save(
     `ttl` is the seconds for which a new buffer may go unused.
     """
     device = x.device if isinstance(x, Array) and device is None else as_device(device)
-    _detach(device, name)
+    _detach(name)
     options = {"durable": "true" if durable else None, "ttl": ttl}
     if isinstance(x, np.ndarray) and not isinstance(x, np.ma.MaskedArray):
         host, dtype = x, as_dtype(x.dtype)
-        device._with_room(
-            lambda: transfers.upload(device._connection, name, host, dtype, False, **options)
+        with_room(
+            device,
+            lambda: transfers.upload(device._connection, name, host, dtype, False, **options),
         )
         return
     node = x.to_device(device)._node if isinstance(x, Array) else as_node(x, device)
@@ -91,7 +89,7 @@ def save(
 
 def delete(name: str, *, device: Device | None = None) -> None:
     device = as_device(device)
-    _detach(device, name)
+    _detach(name)
     device.request("DELETE", path_of("buffers", name))
 
 
@@ -128,8 +126,8 @@ def load_safetensors(
         query |= {"prefix": f"{heap.group}.{secrets.token_hex(4)}.", "ttl": heap.linger}
     else:
         query |= {"prefix": prefix, "durable": "true" if durable else None}
-        for name in [name for name in _readers.get(device, {}) if name.startswith(prefix)]:
-            _detach(device, name)
+        for name in [name for name in list(_readers) if name.startswith(prefix)]:
+            _detach(name)
 
     def chunks() -> Iterator[memoryview]:
         with file.open("rb") as stream:
@@ -137,14 +135,15 @@ def load_safetensors(
                 yield memoryview(chunk)
 
     size, connection = file.stat().st_size, device._connection
-    reply = device._with_room(
-        lambda: transfers.put(connection, "/v1/buffers", query, chunks, size, prefix is None)
+    reply = with_room(
+        device,
+        lambda: transfers.put(connection, "/v1/buffers", query, chunks, size, prefix is None),
     )
     arrays = {}
     for info in reply["buffers"]:
         key = info["name"].removeprefix(query["prefix"])
         if prefix is None:
-            buffer = heap.allocate(info["bytes"], info["name"])
+            buffer = heap.allocate(info["name"])
             buffer.boot = connection.boot
             arrays[key] = Array(Node(device, BY_NAME[info["dtype"]], tuple(info["shape"]), buffer))
         else:

@@ -1,5 +1,7 @@
 """What makes an array mutable: which node it stands for now, and how views share that."""
 
+import threading
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
@@ -25,6 +27,7 @@ class Variable:
         "__weakref__",
         "_born",
         "_lens",
+        "_lock",
         "_parent",
         "_root",
         "_value",
@@ -38,15 +41,16 @@ class Variable:
         self._root: Variable | None = None
         self._lens: Lens | None = None
         self._version = 0  # A root counts its writes, and a view has the count that it last saw.
-        node.arrays += 1
-
-    def __del__(self) -> None:
-        self._value.arrays -= 1
+        # An array and its views share it. A write replaces the whole value, so hold it from
+        # reading the old one until `_assign`, or another thread's write may be lost.
+        self._lock = threading.RLock()
+        node.add_user(weakref.ref(self))
 
     @property
     def _node(self) -> Node:
         if self._root is not None and self._version != self._root._version:
-            self._refresh(self._root._version)
+            with self._lock:
+                self._refresh(self._root._version)
         if active := trace.current.get():
             active.note_read(self, self._value)
         return self._value
@@ -56,32 +60,33 @@ class Variable:
         return self._lens.strides if self._lens else row_major(self._value.shape)
 
     def _view(self, lens: Lens) -> Self:
-        view = type(self)(lens.read(self._node))
-        view._parent, view._lens = self, lens
-        view._root = self if self._root is None else self._root
-        view._version = view._root._version
+        root = self if self._root is None else self._root
+        with self._lock:
+            view = type(self)(lens.read(self._node))
+            view._version = root._version
+        view._parent, view._root, view._lens, view._lock = self, root, lens, self._lock
         return view
 
     def _assign(self, node: Node) -> None:
         """The node has this array's dtype and shape."""
-        array: Variable = self
-        while array._parent is not None and array._lens:
-            node = array._lens.write(array._parent._node, node)
-            array = array._parent
-        active = trace.current.get()
-        if active and active.is_outside(array._born):
-            raise TypeError(
-                "a function under gpuserve.jit may change only its arguments and its own arrays; "
-                "pass this array as an argument"
-            )
-        array._hold(node)
-        array._version += 1
+        with self._lock:
+            array: Variable = self
+            while array._parent is not None and array._lens:
+                node = array._lens.write(array._parent._node, node)
+                array = array._parent
+            active = trace.current.get()
+            if active and active.is_outside(array._born):
+                raise TypeError(
+                    "a function under gpuserve.jit may change only its arguments and its own "
+                    "arrays; pass this array as an argument"
+                )
+            array._hold(node)
+            array._version += 1
         trace.note_change()
 
     def _hold(self, node: Node) -> None:
-        node.arrays += 1
-        self._value.arrays -= 1
         self._value = node
+        node.add_user(weakref.ref(self))
 
     def _refresh(self, version: int) -> None:
         stale, array = [], self

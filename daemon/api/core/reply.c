@@ -58,5 +58,6 @@ void reply_event_stream(struct reply *reply)
     reply->status = HTTP_OK;
     reply->stream_length = LENGTH_UNKNOWN;
     reply_header(reply, "Content-Type", "text/event-stream");
+    reply_header(reply, "X-Accel-Buffering", "no");
     reply_header(reply, "Cache-Control", "no-store");
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "api/core/api.h"
-#include "base/system/clock.h"
 
 enum {
     HTTP_OK = 200,
@@ -30,8 +29,5 @@ void reply_json(struct reply *reply, unsigned status);
  * The error must outlast the reply. */
 void reply_problem(struct reply *reply, const struct error *err);
 
-/* Makes it an endless stream of server-sent events. The handler must send something at each
- * heartbeat, which keeps proxies from closing a quiet stream and finds a client that has vanished.
- */
+/* Makes it an endless stream of server-sent events, which proxies should pass on at once. */
 void reply_event_stream(struct reply *reply);
-#define REPLY_HEARTBEAT_NS (15 * NS_PER_SECOND)

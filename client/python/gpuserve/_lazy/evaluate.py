@@ -1,8 +1,9 @@
 """Sends pending work to the daemon, and moves values between it and the host."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import cast
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from gpuserve import errors
 from gpuserve._dtypes import DType, HostArray
 from gpuserve._lazy import policy
 from gpuserve._lazy.graph import INLINE_ELEMENTS, Node, Op, Slot
+from gpuserve._lazy.pinned import residents_of
 from gpuserve._lazy.subgraph import Subgraph
 from gpuserve._remote import jobs, transfers
 from gpuserve._remote.connection import Json
@@ -19,6 +21,10 @@ from gpuserve._remote.heap import Buffer, OwnedBuffer
 # A value of up to this many elements comes back in the job's reply, which saves a request.
 RETURNED_ELEMENTS = 1 << 14
 MAX_RETURNED_VALUES = 256
+MAX_JOB_OPS = 3000  # Each may be a few of the daemon's, which takes 10,000 by default.
+
+Result = TypeVar("Result")
+_releasing = ContextVar("releasing", default=False)
 
 
 def check_concrete(node: Node) -> None:
@@ -43,10 +49,14 @@ def _compute(
     for node in targets:
         check_concrete(node)
     subgraph = Subgraph(targets)
+    if len(subgraph.ops) > MAX_JOB_OPS:
+        for stage in subgraph.stages(targets, MAX_JOB_OPS // 2):
+            evaluate(stage, cutting=True)
+        subgraph = Subgraph(targets)
     stored = policy.choose_stored(subgraph, set(targets), cutting)
     inline = [node for node in stored if node.size <= INLINE_ELEMENTS][:MAX_RETURNED_VALUES]
     returned = {node: f"_r{number}" for number, node in enumerate(inline)}
-    buffers = {node: device._heap.allocate(node.nbytes) for node in stored if node not in returned}
+    buffers = {node: device._heap.allocate() for node in stored if node not in returned}
     names: dict[Node | Slot, str] = {node: buffer.name for node, buffer in buffers.items()}
     if wanted in subgraph.results:
         returned.setdefault(wanted, names.get(wanted, "_wanted"))
@@ -60,7 +70,35 @@ def _compute(
         node.computed = True
     for node in stored:
         node.settle(buffers.get(node) or outputs[returned[node]])
+    adopt(device, buffers)
     return outputs[returned[wanted]] if wanted in returned else None
+
+
+def adopt(device: Device, nodes: Iterable[Node]) -> None:
+    """Call it for nodes that have just got buffers in the heap."""
+    for node in nodes:
+        residents_of(device).add(node)
+    _release_pinned(device, urgent=False)
+
+
+def _release_pinned(device: Device, urgent: bool) -> None:
+    """Nobody has asked for this work, so any failure is left for when they do."""
+    if _releasing.get():
+        return
+    token = _releasing.set(True)
+    try:
+        work = residents_of(device).work_to_release(urgent)
+        with suppress(errors.GpuserveError):
+            if urgent:  # The small results make room for the large ones.
+                evaluate(node for node in work if node.size <= RETURNED_ELEMENTS)
+                device._heap.settle()
+            evaluate(work)
+    finally:
+        _releasing.reset(token)
+
+
+def with_room(device: Device, action: Callable[[], Result]) -> Result:
+    return device._with_room(action, lambda: _release_pinned(device, urgent=True))
 
 
 def run(
@@ -90,7 +128,7 @@ def send(
     """Runs a job whose ops are the subgraph's. That and `read` only serve to explain a failure."""
     try:
         with _explaining_loss(device, (node.source for node in read)):
-            done = device._run(body)
+            done = with_room(device, lambda: jobs.run(device._connection, body))
     except errors.GpuserveError as error:
         owner = subgraph.owner_of(error.problem.get("pointer", ""))
         if isinstance(owner, Op) and owner.origin:
@@ -128,12 +166,15 @@ def from_host(device: Device, array: HostArray, dtype: DType) -> Node:
     if array.size <= INLINE_ELEMENTS:
         return Node(device, dtype, array.shape, array.astype(dtype))
     heap, connection = device._heap, device._connection
-    buffer = heap.allocate(array.size * dtype.itemsize)
-    device._with_room(
-        lambda: transfers.upload(connection, buffer.name, array, dtype, True, ttl=heap.linger)
+    buffer = heap.allocate()
+    with_room(
+        device,
+        lambda: transfers.upload(connection, buffer.name, array, dtype, True, ttl=heap.linger),
     )
     buffer.boot = connection.boot
-    return Node(device, dtype, array.shape, buffer)
+    node = Node(device, dtype, array.shape, buffer)
+    adopt(device, [node])
+    return node
 
 
 def to_host(node: Node) -> HostArray:

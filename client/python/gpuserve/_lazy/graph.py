@@ -1,12 +1,12 @@
 """Values that have yet to be computed, as a graph of the daemon's ops.
 
-A node's value never changes. Its `source` does, once: from the op that computes it to where it is.
+A node's value never changes. Its `source` does: from the op that computes it to where it is.
 """
 
 import itertools
 import math
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gpuserve._dtypes import DType, HostArray, Shape
@@ -17,6 +17,7 @@ from gpuserve._remote.heap import Buffer
 MAX_AXES = 8
 # A value of up to this many elements lives on the host, and travels inside each job that reads it.
 INLINE_ELEMENTS = 512
+MIN_PRUNED_USERS = 8
 
 _serials = itertools.count()
 
@@ -36,7 +37,7 @@ class Parameter:
 class Op:
     """A few of the daemon's ops, as JSON with nodes and slots in place of names."""
 
-    __slots__ = ("cheap", "inputs", "origin", "results", "slots", "steps")
+    __slots__ = ("__weakref__", "cheap", "inputs", "origin", "results", "slots", "steps")
 
     def __init__(
         self,
@@ -49,32 +50,28 @@ class Op:
         self.steps = steps
         self.inputs = inputs
         self.slots = slots
-        self.results: list[weakref.ref[Node]] = []  # Only if there are several.
+        self.results: list[weakref.ref[Node]] = []
         self.cheap = cheap  # It is a view or a generator, so storing it would save nothing.
         self.origin = origin  # The user's line, if the op can fail on the device.
+        reference = weakref.ref(self)
         for node in inputs:
-            node.readers += 1
-
-    def __del__(self) -> None:
-        for node in self.inputs:
-            node.readers -= 1
+            node.add_user(reference)
 
 
 class Node:
-    """`arrays` and `readers` count the arrays and the ops that refer to it. They and the estimates
-    only guide what is stored and when, so a race between threads does no harm.
+    """Its users and the estimates only guide what is stored and when, so a race between threads
+    does no harm. Users are found by weak references, since a finaliser can swallow Ctrl-C.
     """
 
     __slots__ = (
         "__weakref__",
-        "allocated_before",
-        "arrays",
+        "_prune_at",
+        "_users",
         "computed",
         "device",
         "dtype",
         "kind",
         "pending_ops",
-        "readers",
         "serial",
         "shape",
         "signature",
@@ -100,14 +97,13 @@ class Node:
         self.source = source
         self.slot: Slot | None = None
         self.serial = next(_serials)
-        self.arrays = self.readers = 0
+        self._users: list[weakref.ref[Any]] = []
+        self._prune_at = MIN_PRUNED_USERS
         self.computed = False  # Whether a job has computed it without storing it.
         self.traced = isinstance(source, Parameter)
         # Equal for what one line of a loop makes in each pass. The second covers its inputs too.
         self.kind = self.signature = 0
-        # About how many ops it waits for, and the heap's total when the first of them was made.
-        self.pending_ops = 0
-        self.allocated_before = math.inf
+        self.pending_ops = 0  # About how many ops it waits for.
 
     @property
     def size(self) -> int:
@@ -124,7 +120,21 @@ class Node:
     def settle(self, source: Buffer | HostArray) -> None:
         self.source = source
         self.pending_ops = 0
-        self.allocated_before = math.inf
+
+    def add_user(self, user: weakref.ref[Any]) -> None:
+        """A user is an op that reads it, or an array whose `_value` it is."""
+        if len(self._users) >= self._prune_at:
+            self._users = [reference for reference in self._users if reference() is not None]
+            self._prune_at = max(2 * len(self._users), MIN_PRUNED_USERS)
+        self._users.append(user)
+
+    def readers(self) -> Iterator[Op]:
+        return (user for reference in self._users if isinstance(user := reference(), Op))
+
+    @property
+    def is_named(self) -> bool:
+        """Whether an array stands for it."""
+        return any(getattr(reference(), "_value", None) is self for reference in self._users)
 
 
 def result_of(op: Op, slot: Slot, kind: Any, device: Device, dtype: DType, shape: Shape) -> Node:
@@ -133,13 +143,11 @@ def result_of(op: Op, slot: Slot, kind: Any, device: Device, dtype: DType, shape
     node.slot = slot
     node.kind = hash((kind, dtype, shape))
     node.signature = hash((node.kind, *(given.kind for given in op.inputs)))
-    if len(op.slots) > 1:
-        op.results.append(weakref.ref(node))
+    op.results.append(weakref.ref(node))
     if not op.inputs:
         return node
 
     total, largest = 1, op.inputs[0]
-    node.allocated_before = device._heap.allocated_bytes
     for given in op.inputs:
         if given.device is not device:
             raise ValueError(
@@ -147,7 +155,6 @@ def result_of(op: Op, slot: Slot, kind: Any, device: Device, dtype: DType, shape
                 "to_device"
             )
         node.traced |= given.traced
-        node.allocated_before = min(node.allocated_before, given.allocated_before)
         total += given.pending_ops
         if given.pending_ops > largest.pending_ops:
             largest = given

@@ -3,15 +3,12 @@
 Both learn from the nodes that they have seen, so that a loop soon sends the same job in each pass.
 """
 
-from collections import Counter
 from collections.abc import Collection
 
 from gpuserve._lazy.graph import INLINE_ELEMENTS, Node, Op
 from gpuserve._lazy.subgraph import Subgraph
 
 LARGE_GRAPH_OPS = 256
-# A graph keeps its inputs alive, so it is also large once this much has been allocated beside it.
-LARGE_GRAPH_BYTES = 1 << 30
 MODEST_BYTES = 64 << 20
 SMALL_SHARE = 16  # A value is small if its job reads this many times as much.
 MAX_SIGNATURES = 4096
@@ -26,11 +23,6 @@ def _remember(signatures: set[int], signature: int) -> None:
     signatures.add(signature)
 
 
-def _largeness(node: Node) -> float:
-    allocated = node.device._heap.allocated_bytes - node.allocated_before
-    return max(node.pending_ops / LARGE_GRAPH_OPS, allocated / LARGE_GRAPH_BYTES)
-
-
 def _patience(node: Node, op: Op) -> int:
     """A graph is cut where one was before, if that comes soon, or else at a modest value."""
     if node.signature in _cut_at:
@@ -39,14 +31,18 @@ def _patience(node: Node, op: Op) -> int:
 
 
 def should_cut(node: Node, op: Op) -> bool:
-    patience = _patience(node, op)
-    if node.traced or _largeness(node) < patience:
+    most = LARGE_GRAPH_OPS * _patience(node, op)
+    if node.traced or node.pending_ops < most:
         return False
     node.pending_ops = len(Subgraph([node]).ops)  # The estimate may be too high.
-    if _largeness(node) < patience:
+    if node.pending_ops < most:
         return False
     _remember(_cut_at, node.signature)
     return True
+
+
+def _is_read_outside(node: Node, subgraph: Subgraph) -> bool:
+    return any(reader not in subgraph.ops for reader in node.readers())
 
 
 def choose_stored(subgraph: Subgraph, targets: Collection[Node], cutting: bool) -> list[Node]:
@@ -59,13 +55,12 @@ def choose_stored(subgraph: Subgraph, targets: Collection[Node], cutting: bool) 
         if node.computed:
             _remember(_used_again, node.kind)
     read_bytes = sum(node.nbytes for node in subgraph.leaves)
-    reads = Counter(given for op in subgraph.ops for given in op.inputs)
     needed_by_pending: set[Node] = set()
     stored = []
     for node, op in reversed(subgraph.results.items()):
         if node in targets:
             stored.append(node)
-        elif node.arrays or node.readers > reads[node] or node in needed_by_pending:
+        elif node.is_named or node in needed_by_pending or _is_read_outside(node, subgraph):
             small = node.size <= INLINE_ELEMENTS or node.nbytes * SMALL_SHARE <= read_bytes
             if not op.cheap and (small or cutting or node.kind in _used_again):
                 stored.append(node)

@@ -55,6 +55,18 @@ class Subgraph:
             if sibling and sibling.source is op and sibling not in self.leaves:
                 self.results[sibling] = op
 
+    def stages(self, targets: Iterable[Node], most: int) -> list[list[Node]]:
+        """Cuts it after every `most` ops, and gives what is needed of each part but the last."""
+        stage_of = {op: at // most for at, op in enumerate(self.ops)}
+        needed: list[dict[Node, None]] = [{} for _ in range(max(stage_of.values()))]
+        reads = [(reader.inputs, stage) for reader, stage in stage_of.items()]
+        for nodes, stage in [*reads, (targets, len(needed))]:
+            for node in nodes:
+                op = self.results.get(node)
+                if op and stage_of[op] < stage:
+                    needed[stage_of[op]][node] = None
+        return [list(nodes) for nodes in needed]
+
     def steps(self) -> list[Json]:
         return [step for _, step in self._owned_steps()]
 

@@ -13,12 +13,10 @@ from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from gpuserve import errors
-from gpuserve._remote.channels import Channel, TlsChannel, UnixChannel
 
 Json = dict[str, Any]
 
 CONNECT_SECONDS = 10
-SHORT_BODY_BYTES = 1 << 16
 RETRIED_STATUSES = 429, 502, 503
 BROKEN = OSError, http.client.HTTPException
 
@@ -36,6 +34,16 @@ class Request:
 
 def path_of(collection: str, name: str) -> str:
     return f"/v1/{collection}/{quote(name, safe='')}"
+
+
+class UnixConnection(http.client.HTTPConnection):
+    def __init__(self, path: str) -> None:
+        super().__init__("localhost")
+        self.path = path
+
+    def connect(self) -> None:
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.connect(self.path)
 
 
 class Connection:
@@ -68,7 +76,7 @@ class Connection:
         self._headers = {"Gpuserve-Namespace": namespace} if namespace else {}
         if token:
             self._headers["Authorization"] = f"Bearer {token.strip()}"
-        self._idle: list[Channel] = []
+        self._idle: list[http.client.HTTPConnection] = []
 
     def close(self) -> None:
         """Closes the idle sockets. A later request opens another."""
@@ -132,28 +140,27 @@ class Connection:
             if channel:
                 channel.close()
 
-    def _take(self, fresh: bool) -> Channel:
+    def _take(self, fresh: bool) -> http.client.HTTPConnection:
         if not fresh:
             with suppress(IndexError):
                 return self._idle.pop()
         if self._address.scheme == "unix":
-            return UnixChannel(self._address.path)
+            return UnixConnection(self._address.path)
         host = self._address.netloc
         if self._tls:
-            return TlsChannel(host, timeout=CONNECT_SECONDS, context=self._tls)
-        return Channel(host, timeout=CONNECT_SECONDS)
+            return http.client.HTTPSConnection(host, timeout=CONNECT_SECONDS, context=self._tls)
+        return http.client.HTTPConnection(host, timeout=CONNECT_SECONDS)
 
-    def _send(self, channel: Channel, request: Request) -> http.client.HTTPResponse:
+    def _send(
+        self, channel: http.client.HTTPConnection, request: Request
+    ) -> http.client.HTTPResponse:
         given = {key: value for key, value in request.query.items() if value is not None}
         body = request.body if isinstance(request.body, bytes) else request.body()
         target = self._root + request.path + (f"?{urlencode(given)}" if given else "")
         headers = {**self._headers, **request.headers}
         # The daemon may refuse a long body and hang up before it is all sent. Its reply says why.
         with suppress(BrokenPipeError, ConnectionResetError, ssl.SSLEOFError):
-            if isinstance(body, bytes) and len(body) <= SHORT_BODY_BYTES:
-                channel.request_at_once(request.method, target, body, headers)
-            else:
-                channel.request(request.method, target, body, headers)
+            channel.request(request.method, target, body, headers)
         return channel.getresponse()
 
     def _refusal(self, response: http.client.HTTPResponse) -> errors.GpuserveError:
@@ -166,7 +173,8 @@ class Connection:
     def _may_repeat(self, request: Request, error: errors.GpuserveError) -> bool:
         status = error.problem.get("status")
         if status is not None:
-            return status in RETRIED_STATUSES and (request.repeatable or status != 502)
+            # A proxy may answer so after it has passed the request on, but its answer has no code.
+            return status in RETRIED_STATUSES and (request.repeatable or bool(error.code))
         if not isinstance(error, errors.TransportError):
             return False
         # A daemon that has never answered is more likely a wrong address than a passing fault.

@@ -41,7 +41,7 @@ class Device:
         ca_file: str | os.PathLike[str] | None = None,
         timeout: float = 600,
         retry: float = 10,
-        linger: int = 15,
+        linger: int = 20,
     ) -> None:
         if linger < 1:
             raise ValueError(f"linger is {linger}, and must be at least 1 second")
@@ -111,7 +111,8 @@ class Device:
 
         Returns the job once it is done, with NumPy arrays as its `outputs`.
         """
-        done = self._run(_to_json({**job, "encoding": "base64"}))
+        body = _to_json({**job, "encoding": "base64"})
+        done = self._with_room(lambda: jobs.run(self._connection, body))
         done["outputs"] = {
             name: jobs.widen(jobs.from_tensor(tensor)) for name, tensor in done["outputs"].items()
         }
@@ -121,15 +122,15 @@ class Device:
         """Calls a stored program with NumPy arrays, numbers or buffers' names, for its outputs."""
         return dict(self.run({"program": program, "args": args})["outputs"])
 
-    def _run(self, body: str) -> Json:
-        return self._with_room(lambda: jobs.run(self._connection, body))
-
-    def _with_room(self, action: Callable[[], Result]) -> Result:
-        """Dropped arrays are freed in the background, so their memory may not be back yet."""
+    def _with_room(
+        self, action: Callable[[], Result], reclaim: Callable[[], None] = lambda: None
+    ) -> Result:
+        """Tries once more if memory is short, since that of dropped arrays may not be back yet."""
         try:
             return action()
         except errors.OutOfMemoryError:
             gc.collect()
+            reclaim()
             self._heap.settle()
         return action()
 

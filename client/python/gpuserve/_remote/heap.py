@@ -1,25 +1,23 @@
-"""The buffers that hold one process's arrays, and the threads that keep and free them.
+"""The buffers that hold one process's arrays.
 
-The buffers form one of the daemon's groups. Each has a short ttl, which does not run while the
-group is held. So they last as long as this process does, even if it is suspended, and no longer.
+They form one of the daemon's groups. Each has a short ttl, which does not run while the group is
+held. So they last as long as this process does, even if it is suspended, and no longer.
 """
 
 import itertools
 import json
-import os
 import queue
 import re
 import secrets
-import socket
 import threading
-from contextlib import ExitStack, suppress
+import weakref
+from contextlib import suppress
 
 from gpuserve import errors
 from gpuserve._remote.connection import Connection, Request, path_of
+from gpuserve._remote.hold import Hold
 
-RECONNECT_SECONDS = 0.5
-# The daemon sends a byte every 15 s, so a hold that is silent for longer than this is broken.
-SILENCE_SECONDS = 40
+POLL_SECONDS = 0.1
 
 
 def is_heap_name(name: str) -> bool:
@@ -29,7 +27,7 @@ def is_heap_name(name: str) -> bool:
 class Buffer:
     """A buffer with a name of its own, which outlives this object."""
 
-    __slots__ = ("name",)
+    __slots__ = ("__weakref__", "name")
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -38,113 +36,92 @@ class Buffer:
 class OwnedBuffer(Buffer):
     """A buffer that is freed with this object."""
 
-    __slots__ = ("_heap", "boot")
+    __slots__ = ("boot",)
 
-    def __init__(self, name: str, heap: "Heap") -> None:
+    def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._heap = heap
         self.boot: str | None = None  # Of the daemon that made it.
 
-    def __del__(self) -> None:
-        self._heap.drop(self.name)
+
+Dropped = weakref.ref[OwnedBuffer]
 
 
 class Heap:
+    """Names buffers, and frees each from a thread of its own once it has been dropped."""
+
     def __init__(self, connection: Connection, linger: int) -> None:
         self.group = f"py{secrets.token_hex(8)}"
         self.linger = linger
-        self.allocated_bytes = 0  # In all, freed or not.
         self._connection = connection
         self._numbers = itertools.count()
-        self._names: set[str] = set()
-        # A finaliser may run anywhere, and this is the only queue that allows for that.
-        self._dropped: queue.SimpleQueue[str | threading.Event | None] = queue.SimpleQueue()
-        self._unfreed: list[str] = []  # To try again at the next heartbeat.
+        self._names: dict[Dropped, str] = {}
+        # Its `put` is in C. A finaliser in Python would swallow a Ctrl-C that came while it ran.
+        self._dropped: queue.SimpleQueue[Dropped | threading.Event | None] = queue.SimpleQueue()
+        self._unfreed: list[Dropped] = []  # To try again once the daemon answers.
+        self._freer = threading.Thread(target=self._free_dropped, daemon=True)
         self._starting = threading.Lock()
-        self._hold: socket.socket | None = None
-        self._closed = threading.Event()
+        self._hold: Hold | None = None
+        self._closed = False
 
-    def allocate(self, size: int, name: str = "") -> OwnedBuffer:
+    def allocate(self, name: str = "") -> OwnedBuffer:
         """Only chooses the name. Whatever creates the buffer must give it `linger` as its ttl."""
         self.start()
-        name = name or f"{self.group}.{next(self._numbers)}"
-        self._names.add(name)
-        self.allocated_bytes += size
-        return OwnedBuffer(name, self)
+        buffer = OwnedBuffer(name or f"{self.group}.{next(self._numbers)}")
+        self._names[weakref.ref(buffer, self._dropped.put)] = buffer.name
+        return buffer
 
-    def drop(self, name: str) -> None:
-        self._dropped.put(name)
+    def start(self) -> None:
+        if self._closed:
+            raise errors.ArrayLostError("this device has been closed; connect again")
+        with self._starting:
+            if self._freer.ident is None:
+                self._freer.start()
+            self._hold = self._hold or Hold(self._connection, self.group, self._retry_unfreed)
 
     def settle(self) -> None:
         """Waits until all the buffers that have been dropped are freed."""
-        if self._hold and not self._closed.is_set():
-            freed = threading.Event()
-            self._dropped.put(freed)
-            freed.wait()
-
-    def start(self) -> None:
-        if self._closed.is_set():
-            raise errors.ArrayLostError("this device has been closed; connect again")
-        with self._starting:
-            if self._hold:
-                return
-            holding = self._open_hold()
-            threading.Thread(target=self._keep, args=[holding], daemon=True).start()
-            threading.Thread(target=self._free_dropped, daemon=True).start()
+        freed = threading.Event()
+        self._dropped.put(freed)
+        while self._freer.is_alive() and not freed.wait(POLL_SECONDS):
+            pass
 
     def close(self) -> None:
         """Frees every buffer now, or else leaves them to expire."""
         self.settle()
         self.abandon()
-        ops = [{"op": "free", "x": name} for name in self._names.copy()]
-        self._names.clear()
-        with suppress(errors.GpuserveError):
-            if ops:
-                body = json.dumps({"ops": ops}).encode()
+        names, self._names = self._names, {}
+        if ops := [{"op": "free", "x": name} for name in list(names.values())]:
+            body = json.dumps({"ops": ops}).encode()
+            with suppress(errors.GpuserveError):
                 self._connection.ask(Request("POST", "/v1/jobs", {"wait": 0}, body), retry=0)
 
     def abandon(self) -> None:
         """Stops the threads, and leaves the buffers to expire."""
-        self._closed.set()
+        self._closed = True
         self._dropped.put(None)
-        with suppress(OSError):
-            if self._hold:
-                self._hold.shutdown(socket.SHUT_RDWR)
+        if self._hold:
+            self._hold.end()
 
     def disown(self) -> None:
-        """For a forked child, which must neither end its parent's hold nor keep it open."""
-        hold, self._hold = self._hold, None
-        with suppress(OSError):
-            if hold:
-                os.close(hold.detach())
-
-    def _open_hold(self) -> ExitStack:
-        request = Request("POST", path_of("holds", self.group), repeatable=False)
-        holding = ExitStack()
-        self._heartbeats, self._hold = holding.enter_context(self._connection.open(request))
-        self._hold.settimeout(SILENCE_SECONDS)
-        return holding
-
-    def _keep(self, holding: ExitStack | None) -> None:
-        while not self._closed.is_set():
-            with suppress(errors.GpuserveError), holding or self._open_hold():
-                while self._heartbeats.read1() and not self._closed.is_set():
-                    for _ in range(len(self._unfreed)):
-                        self.drop(self._unfreed.pop())
-            holding = None
-            self._closed.wait(RECONNECT_SECONDS)
+        """For a forked child, in which the threads do not exist."""
+        if self._hold:
+            self._hold.disown()
 
     def _free_dropped(self) -> None:
         while (item := self._dropped.get()) is not None:
             if isinstance(item, threading.Event):
                 item.set()
-            else:
-                self._free(item)
+            elif name := self._names.get(item):
+                self._free(item, name)
 
-    def _free(self, name: str) -> None:
+    def _free(self, dropped: Dropped, name: str) -> None:
         try:
             with suppress(errors.NotFoundError):
                 self._connection.ask(Request("DELETE", path_of("buffers", name)), retry=0)
-            self._names.discard(name)
+            self._names.pop(dropped, None)
         except errors.GpuserveError:
-            self._unfreed.append(name)
+            self._unfreed.append(dropped)
+
+    def _retry_unfreed(self) -> None:
+        for _ in range(len(self._unfreed)):
+            self._dropped.put(self._unfreed.pop())

@@ -4,9 +4,13 @@
 #include "api/core/reply.h"
 #include "api/core/request.h"
 #include "base/system/alloc.h"
+#include "base/system/clock.h"
 #include "engine/buffers/group.h"
 #include "engine/requests/buffer_service.h"
 #include "proto/text/name.h"
+
+/* A client must notice a broken connection by its silence, and reconnect within its ttl. */
+#define HEARTBEAT_NS (5 * NS_PER_SECOND)
 
 struct hold {
     struct request *request;
@@ -35,7 +39,7 @@ static void on_heartbeat(struct timer *timer)
     struct hold *hold = CONTAINER_OF(timer, struct hold, heartbeat);
     hold->beat_due = true;
     wake(hold);
-    timer_set(timer, REPLY_HEARTBEAT_NS);
+    timer_set(timer, HEARTBEAT_NS);
 }
 
 static enum status check_name(struct request *request, struct error *err)

@@ -5,7 +5,11 @@
 #include "api/core/request.h"
 #include "api/json/job_print.h"
 #include "base/system/alloc.h"
+#include "base/system/clock.h"
 #include "base/system/numeric.h"
+
+/* Comments keep proxies from closing a quiet stream, and find a client that has vanished. */
+#define HEARTBEAT_NS (15 * NS_PER_SECOND)
 
 /* Enough for the largest batch to end at once. A client that falls further behind is cut off. */
 #define BACKLOG_MAX_BYTES (8 * MIB)
@@ -59,7 +63,7 @@ static void on_heartbeat(struct timer *timer)
     if (events->backlog.length == 0)
         text_append(&events->backlog, ":\n\n");
     wake(events);
-    timer_set(timer, REPLY_HEARTBEAT_NS);
+    timer_set(timer, HEARTBEAT_NS);
 }
 
 static enum status answer_events(struct request *request, struct error *err)
