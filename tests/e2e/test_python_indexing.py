@@ -175,6 +175,14 @@ def test_bad_indices_and_values_are_refused(gs):
         gs.broadcast_to(x, (2, 2, 3))[0] = 1
 
 
+def test_a_bad_index_on_the_device_leaves_the_array_unchanged(gs):
+    x = gs.zeros((2, 3))
+    for key in gs.arange(3), (0, gs.arange(-4, 0)), ([0], gs.arange(600)):
+        with pytest.raises(IndexError, match="out of bounds"):
+            x[key] = 1
+    assert_same(x, np.zeros((2, 3)))
+
+
 def test_the_elements_of_a_small_array_take_one_job(gs, client):
     view, total = gs.reshape(gs.arange(6), (2, 3)), gs.add([[0, 1, 2]], [[0], [3]])
     for count, x in enumerate([view, total]):

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuserve._dtypes import Shape, bool_, int64, label
 from gpuserve._lazy import build, operators
-from gpuserve._lazy.evaluate import to_host
+from gpuserve._lazy.evaluate import evaluate, to_host
 from gpuserve._lazy.graph import Node
 from gpuserve._strides import Strides
 
@@ -53,6 +53,19 @@ def check_indices(index: Node, extent: int, axis: int) -> None:
             _check_index(int(value), extent, axis)
 
 
+def _check_now(indices: Sequence[tuple[Node, int, int]]) -> None:
+    """Takes the arguments of `check_indices`, and checks in one job those that it could not."""
+    ends = [
+        (build.reduce(fn, index, range(len(index.shape)), index.dtype), extent, axis)
+        for index, extent, axis in indices
+        if index.size and not index.traced and not isinstance(index.source, np.ndarray)
+        for fn in ("min", "max")
+    ]
+    evaluate(end for end, _, _ in ends)
+    for end, extent, axis in ends:
+        _check_index(int(to_host(end)), extent, axis)
+
+
 def _check_index(index: int, extent: int, axis: int) -> None:
     if not -extent <= index < extent:
         raise IndexError(f"index {index} is out of bounds for axis {axis} with size {extent}")
@@ -76,6 +89,7 @@ class Selection:
         self.box_shape: Shape = ()
         self.picks: dict[int, Node] = {}  # By axis of the box, in which a mask's axes are merged.
         self._shape = shape
+        self._indices: list[tuple[Node, int, int]] = []  # Each with its extent and its axis.
         self._sliced: dict[int, int] = {}  # The array's axis for each sliced axis of the box.
 
         spare = len(shape) - sum(map(_axes_taken, items))
@@ -109,10 +123,10 @@ class Selection:
             self.ranges.extend(map(range, extents))
             self.box_shape += (math.prod(extents),)
 
-    @staticmethod
-    def _check_array(index: Node, extents: Shape, axis: int) -> None:
+    def _check_array(self, index: Node, extents: Shape, axis: int) -> None:
         if not _is_mask(index):
             check_indices(index, extents[0], axis)
+            self._indices.append((index, extents[0], axis))
         elif any(
             given not in (extent, 0) for given, extent in zip(index.shape, extents, strict=True)
         ):
@@ -164,6 +178,7 @@ class Selection:
         return build.reshape(flat, x.shape)
 
     def _write_picks(self, box: Node, value: Node) -> Node:
+        _check_now(self._indices)  # A failure that came later would leave the array unreadable.
         first, pick = next(iter(self.picks.items()))
         after = len(box.shape) - first - 1
         same_for_all = math.prod(value.shape[: max(len(value.shape) - after, 0)]) == 1
