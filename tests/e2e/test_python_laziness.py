@@ -73,6 +73,23 @@ def test_uploads_that_only_the_graph_holds_do_not_pile_up(gs, client, monkeypatc
     assert float(total) == N * sum(range(40))
 
 
+def test_an_svd_whose_job_lacks_room_is_done_in_halves(gs, rng, monkeypatch):
+    run = gs._remote.jobs.run
+
+    def refuse_all_rows_at_once(connection, body):
+        if '"qr"' in body and '"slice"' not in body and '"concat"' not in body:
+            raise gs.OutOfMemoryError("the temporaries are over max_buffer_bytes")
+        return run(connection, body)
+
+    monkeypatch.setattr(gs._remote.jobs, "run", refuse_all_rows_at_once)
+    data = rng.standard_normal((540, 4), np.float32)
+    u, values, vh = map(np.asarray, gs.linalg.svd(gs.asarray(data), full_matrices=False))
+    assert_allclose(u.T @ u, np.eye(4), atol=1e-5)
+    assert_allclose(u * values @ vh, data, atol=1e-4)
+    with pytest.raises(gs.OutOfMemoryError):
+        np.asarray(gs.linalg.qr(gs.asarray(data)).R)
+
+
 def test_results_that_nobody_reads_give_way_when_memory_is_short(start_daemon):
     with gpuserve.connect(start_daemon("--memory-limit", "32M").url):
         w, losses = gpuserve.asarray(np.zeros(1 << 20, np.float32)), []

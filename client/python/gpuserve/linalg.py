@@ -5,7 +5,7 @@ download one square matrix for each of the input's, whose side is the input's sh
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from gpuserve._standard.elementwise import exp
 from gpuserve._standard.manipulation import broadcast_to, concat, moveaxis, reshape, stack
 from gpuserve._standard.products import matmul, matrix_transpose, tensordot, vecdot
 from gpuserve._standard.searching import where
+from gpuserve.errors import OutOfMemoryError
 
 __all__ = [
     "cholesky",
@@ -191,6 +192,27 @@ def eigvals(x: ArrayLike, /) -> None:
     raise NotImplementedError(f"{NO_COMPLEX}. For a symmetric matrix, use eigvalsh")
 
 
+def _tall_qr(a: Array) -> tuple[Callable[[Array], Array], Array]:
+    """Returns a function that multiplies by Q, and R.
+
+    A job's temporaries must fit in one buffer. If they do not, each half of the rows gets a job.
+    """
+    rows, columns = a.shape[-2:]
+    q, r = qr(a)
+    try:
+        evaluate([q._node, r._node])
+    except OutOfMemoryError:
+        if rows < 4 * columns:
+            raise
+    else:
+        return q.__matmul__, r
+    top, top_r = _tall_qr(a[..., : rows // 2, :])
+    bottom, bottom_r = _tall_qr(a[..., rows // 2 :, :])
+    q, r = qr(concat([top_r, bottom_r], -2))
+    upper, lower = q[..., :columns, :], q[..., columns:, :]
+    return lambda m: concat([top(upper @ m), bottom(lower @ m)], -2), r
+
+
 def svd(x: ArrayLike, /, full_matrices: bool = True) -> SVDResult:
     a = _matrices(x)
     rows, columns = a.shape[-2:]
@@ -199,7 +221,11 @@ def svd(x: ArrayLike, /, full_matrices: bool = True) -> SVDResult:
         return SVDResult(uh.mT, values, v.mT)
     if rows == columns:
         return SVDResult(*_uploaded(a, *np.linalg.svd(to_numpy(a))))
-    q, r = qr(Array(a), "complete" if full_matrices else "reduced")
+    if not full_matrices:
+        times_q, r = _tall_qr(Array(a))
+        u, values, vh = svd(r)
+        return SVDResult(times_q(u), values, vh)
+    q, r = qr(Array(a), "complete")
     square = r[..., :columns, :]
     evaluate([q._node, square._node])
     u, values, vh = svd(square)
