@@ -26,6 +26,8 @@ class Figures:
     eager: float | None = None
     compiled: float | None = None
     llama_cpp: float | None = None
+    numpy: float | None = None
+    cupy: float | None = None
     ratio: float | None = None  # Our speed over that of what the target names.
     error: float | None = None
     eager_error: float | None = None
