@@ -30,6 +30,7 @@ def pytest_addoption(parser):
     group.addoption("--kills", type=int, default=3, help="rounds of kill -9 during durable writes")
     group.addoption("--requests", type=int, default=10, help="to each route, by Schemathesis")
     group.addoption("--every-fault", action="store_true", help="not just a few that need a restart")
+    group.addoption("--every-estimator", action="store_true", help="not a sample of scikit-learn")
     group.addoption("--require-gpu", action="store_true", help="fail if the device is a CPU")
     group.addoption("--skip-exhaustive", action="store_true", help="skip the tests so marked")
     group.addoption("--one-case", action="store_true", help="run each test's first ordinary case")

@@ -11,6 +11,7 @@ checked_variables=(
 # The configurations compile the same kernels, so the first leaves them here for the rest.
 export E2E_KERNEL_CACHE=${E2E_KERNEL_CACHE:-$root/build/kernel-cache}
 
+need_model_libraries='test_(examples_.*model|python_clients|python_sklearn)\.py'
 progress_lines='^\[[0-9]+/[0-9]+\] |^ +Start +[0-9]+: '
 
 # use_configuration plain|checked|threads|apt
@@ -24,7 +25,8 @@ use_configuration() {
         configure "$folder"
         ;;
     checked)
-        folder=$root/build-checked
+        # Of the Python package's tests, only those of its connections reach C that others do not.
+        folder=$root/build-checked left_out='test_python_([^c]|c[^l])'
         configure "$folder" -DGPUSERVE_SANITIZE=address,undefined -DGPUSERVE_VALIDATE=ON \
             -DCMAKE_BUILD_TYPE=Debug
         ;;
@@ -37,6 +39,7 @@ use_configuration() {
         # These tests use nothing in the libraries or the driver that the other tests do not.
         left_out='test_(bench|csv|durable|examples|faults|fusion|gpuctl|graphs|queue|shares)'
         left_out+='|test_(gather|safetensors|scatter_add|sort|subgroups|top_k|tuning|views)|^unit\.(engine|plan)'
+        left_out+='|test_python_'
         DEV_LIBRARIES=apt configure "$folder" -DCMAKE_BUILD_TYPE=Debug
         ;;
     esac
@@ -69,7 +72,8 @@ test_with_pytest() {
     [[ $1 != apt ]] || local DEV_LIBRARIES=apt
     prefix=$(library_prefix)
     use_test_programs
-    [[ $1 != plain || (${*:2} == *.py* && ${*:2} != *examples_*model.py*) ]] || use_model_libraries
+    [[ $1 != plain || (${*:2} == *.py* && ! ${*:2} =~ $need_model_libraries) ]] ||
+        use_model_libraries
     [[ $1 != checked ]] || options=(--validate)
     # Debian's pytest finds the suite's own options only if it is given a path.
     [[ ${*:2} == *e2e* || ${*:2} == *.py* ]] || options+=("$root/tests/e2e")

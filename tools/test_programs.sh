@@ -1,6 +1,7 @@
 # Installs the outside programs and libraries that the tests use. Sourced by ./dev.
 
-# The tests of real models need libraries of their own. Only the plain configuration runs them.
+# The tests of real models and of scikit-learn need libraries of their own. Only the plain
+# configuration and the ship tests have them.
 use_model_libraries() {
     [[ -n ${E2E_MODEL_PYTHON:-} ]] ||
         E2E_MODEL_PYTHON=$(python_environment "$root/tests/e2e/requirements.txt")/bin/python3
@@ -38,6 +39,7 @@ use_ship_programs() {
     use_test_programs
     use_dashboard_programs
     use_deploy_programs
+    use_model_libraries
     # The packages are tested with Debian's own libraries and driver.
     need_packages abigail-tools groff-base libcurl4-openssl-dev libjansson-dev mesa-vulkan-drivers zsh
     E2E_OPENAPI_ENVIRONMENT=$(python_environment "$root/tests/ship/openapi_requirements.txt")

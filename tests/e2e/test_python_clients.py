@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import termios
 import threading
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
@@ -16,7 +17,15 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gpuserve as gs
-from harness import PATIENCE, Client, SlowJob, await_ready, clean_environment, eventually
+from harness import (
+    PATIENCE,
+    Client,
+    SlowJob,
+    await_ready,
+    clean_environment,
+    eventually,
+    model_python,
+)
 from harness.daemon import ROOT
 from harness.programs import put_program
 from harness.tls import make_certificate
@@ -25,7 +34,7 @@ RAMP = np.arange(2000, dtype=np.float32)
 
 
 @contextmanager
-def script(client, text, **streams):
+def script(client, text, python=sys.executable, **streams):
     """Runs the text in a process of its own, whose arrays linger for a second."""
     variables = clean_environment(
         PYTHONPATH=ROOT / "client/python",
@@ -34,7 +43,7 @@ def script(client, text, **streams):
     )
     start = "import gpuserve as gs, numpy as np\ngs.connect(linger=1)\n"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, **streams}
-    command = [sys.executable, "-u", "-c", start + text]
+    command = [python, "-u", "-c", start + text]
     with subprocess.Popen(command, env=variables, text=True, **pipes) as process:
         try:
             yield process
@@ -102,14 +111,15 @@ except KeyboardInterrupt:
 
 
 def test_a_long_transfer_shows_its_progress_on_a_terminal(client):
-    pytest.importorskip("tqdm")
+    model_python.require("tqdm")
     screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))  # tqdm draws nothing on a screen of no rows.
     text = "gs._remote.progress.DELAY_SECONDS = 0; np.asarray(gs.asarray(np.ones(1 << 20)))"
-    with script(client, text, stderr=terminal) as process:
+    with script(client, text, model_python.PYTHON, stderr=terminal) as process:
         assert process.wait(PATIENCE) == 0
+    os.close(terminal)
     shown = os.read(screen, 1 << 16).decode()
     os.close(screen)
-    os.close(terminal)
     assert "uploading" in shown
     assert "downloading" in shown
 

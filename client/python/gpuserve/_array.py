@@ -9,7 +9,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from gpuserve import _numpy_dispatch, _printing
+from gpuserve import _numpy_dispatch, _printing, _scikit_learn
 from gpuserve._convert import PYTHON_SCALARS, as_device, as_node, as_operands, to_numpy
 from gpuserve._dtypes import DType, HostArray, Scalar, Shape, as_dtype, int64, label, on_host
 from gpuserve._lazy import build, indexing, operators
@@ -276,6 +276,7 @@ class Array(Variable):
             raise ValueError(
                 "the array is on a device, so NumPy must copy it; leave out copy=False"
             )
+        _scikit_learn.warn_of_download(self.nbytes)
         return np.asarray(to_numpy(self._node), dtype)
 
     def __dlpack__(

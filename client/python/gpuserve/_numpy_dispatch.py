@@ -89,6 +89,8 @@ def call_ufunc(array: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options
 def call_function(
     array: Any, function: Callable[..., Any], types: Any, args: Any, options: dict[str, Any]
 ) -> Any:
+    if function in (np.may_share_memory, np.shares_memory) and np.ndarray in types:
+        return False
     if function in INSPECTIONS:
         return function(np.broadcast_to(False, array.shape), *args[1:], **options)
     options = {OPTION_ALIASES.get(key, key): value for key, value in options.items()}
