@@ -1,4 +1,4 @@
-# Makes the tarball and the .debs from what `cmake --install` gives. Sourced by ./dev.
+# Makes the wheel, and the tarball and the .debs from what `cmake --install` gives. Sourced by ./dev.
 
 # start_packing [--quick] [DIR]
 # Builds the product. Sets $out to DIR, $level to xz's compression level, and $stage to a temporary
@@ -92,6 +92,15 @@ write_deb() {
     say_written "$file"
 }
 
+# write_wheel VERSION
+write_wheel() {
+    local environment
+    environment=$(python_environment "$root/tools/package/requirements.txt")
+    out=$(realpath "$out")
+    (cd "$root" && "$environment/bin/hatchling" build --target wheel --directory "$out" >/dev/null)
+    say_written "$out/gpuserve-$1-py3-none-any.whl"
+}
+
 command_package() {
     local level out version name
     need_commands dpkg-deb:dpkg
@@ -105,4 +114,5 @@ command_package() {
     write_deb "$stage/gpuserve" "$version"
     stage_client_deb "$stage/gpuserve-client"
     write_deb "$stage/gpuserve-client" "$version"
+    write_wheel "$version"
 }

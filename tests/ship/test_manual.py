@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+from commands import output
 
-from harness import PATIENCE, clean_environment, program
+from harness import PATIENCE, clean_environment, model_python, program
 from harness.daemon import ROOT
 
 ADDRESS = re.compile(r"(?:localhost|127\.0\.0\.1):7460")
@@ -31,10 +32,10 @@ def examples(text):
     ]
 
 
-def fits(shown, output):
+def fits(shown, printed):
     """White space does not count, and … stands for any text."""
     parts = "".join(shown.split()).split("…")
-    return re.fullmatch(".*".join(map(re.escape, parts)), "".join(output.split()))
+    return re.fullmatch(".*".join(map(re.escape, parts)), "".join(printed.split()))
 
 
 @pytest.fixture
@@ -82,6 +83,21 @@ def test_examples(shell, device, page):
             assert fits(shown, done.stdout), f"{story}\nbut the page shows: {shown}"
         else:
             assert not FAILURE.search(done.stdout + done.stderr), story
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/guide/python.md", "docs/guide/scikit-learn.md"]
+)
+def test_python_examples(start_daemon, tmp_path, page):
+    """A page's blocks make one script, whose line numbers are the page's."""
+    script, text = "", (ROOT / page).read_text()
+    for block in re.finditer(r"(?ms)^```python\n(.*?)^```", text):
+        script += "\n" * (text.count("\n", 0, block.start(1)) - script.count("\n")) + block[1]
+    assert script
+    variables = clean_environment(
+        PYTHONPATH=ROOT / "client/python", GPUSERVE_URL=start_daemon().url
+    )
+    output(model_python.PYTHON, "-c", script, cwd=tmp_path, env=variables)
 
 
 def test_the_rule():

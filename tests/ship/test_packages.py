@@ -26,13 +26,6 @@ MATMUL = ["matmul", "[[1,2],[3,4]]", "[[5,6],[7,8]]"]
 
 
 @pytest.fixture(scope="module")
-def packages(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("packages")
-    subprocess.run([ROOT / "dev", "package", "--quick", folder], check=True)
-    return folder
-
-
-@pytest.fixture(scope="module")
 def tree(packages, tmp_path_factory):
     """The tarball's folder, moved from where it was unpacked."""
     version = run(program("gpuserve"), "--version").split()[1]
