@@ -25,7 +25,7 @@ use_configuration() {
         configure "$folder"
         ;;
     checked)
-        # Of the Python package's tests, only those of its connections reach C that others do not.
+        # The ops have tests of their own, so only the Python package's connections are tested.
         folder=$root/build-checked left_out='test_python_([^c]|c[^l])'
         configure "$folder" -DGPUSERVE_SANITIZE=address,undefined -DGPUSERVE_VALIDATE=ON \
             -DCMAKE_BUILD_TYPE=Debug
