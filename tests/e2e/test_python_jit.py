@@ -103,6 +103,44 @@ def test_a_name_that_is_bound_again_is_noticed(gs):
     assert float(model(one)) == 61
 
 
+def test_side_effects_are_repeated_refused_or_harmless(gs):
+    class Model:
+        rate = 1
+
+        def __init__(self):
+            self.steps = self.runs = 0
+            self.w = gs.ones(2)
+
+        @gs.jit
+        def counted(self, x):
+            self.runs += 1
+            return x * self.rate
+
+        @gs.jit
+        def stepped(self, x):
+            self.steps += 1
+            return x * self.steps
+
+        @gs.jit
+        def trained(self, x):
+            self.w = self.w - x
+            return x
+
+    model, one, rng = Model(), gs.asarray(1.0), np.random.default_rng(0)
+    assert [float(model.counted(one)) for _ in range(3)] + [model.runs] == [1, 1, 1, 1]
+    model.rate = 2
+    assert float(model.counted(one)) == 2
+    assert [float(model.stepped(one)) for _ in range(3)] == [1, 2, 3]
+    with pytest.raises(TypeError, match="attribute"):
+        model.trained(one)
+    assert model.w.tolist() == [1, 1]
+    for noisy in lambda x: x + rng.normal(), lambda x: x + np.random.rand():
+        with pytest.raises(TypeError, match="default_rng"):
+            gs.jit(noisy)(one)
+    unseeded = gs.jit(lambda x: x + gs.random.default_rng().random())
+    assert float(unseeded(one)) != float(unseeded(one))
+
+
 def test_programs_that_killed_processes_left_are_cleared_out(gs, client, monkeypatch):
     monkeypatch.setattr(gs._program, "MAX_LEFT_PROGRAMS", 2)
     for name in "jit.mine", *(f"jit.f.{number:016x}" for number in range(3)):
@@ -205,6 +243,8 @@ def test_durable_buffers_outlive_the_daemon(start_daemon, state_dir):
 def test_safetensors_go_both_ways(gs, client, tmp_path):
     path = tmp_path / "model.safetensors"
     arrays = {"mask": gs.asarray([True]), "w": gs.asarray(RAMP, gs.bfloat16), "n": gs.asarray(7)}
+    gs.save_safetensors(path, {"dense/kernel: 0": RAMP})
+    assert_array_equal(gs.load_safetensors(path)["dense/kernel: 0"], RAMP)
     gs.save_safetensors(path, arrays)
     for prefix in None, "model.":
         loaded = gs.load_safetensors(path, prefix=prefix)

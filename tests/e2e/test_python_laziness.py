@@ -197,3 +197,21 @@ def test_threads_write_their_own_rows_of_one_array(gs):
     for thread in threads:
         thread.join()
     assert_array_equal(x, np.broadcast_to(np.arange(1, 9)[:, None], x.shape))
+
+
+def test_a_computed_number_is_not_changed_in_place_as_numpys_is_not(gs):
+    def totals(xp):
+        step = time = xp.max(xp.asarray([1.0, 2.0]))
+        made = alias = xp.asarray(0.0)
+        for _ in range(3):
+            time += step
+            made += step
+        return [float(each) for each in (step, time, alias)]
+
+    assert totals(gs) == totals(np)
+
+
+def test_connecting_again_keeps_the_device(gs, client):
+    x = gs.ones(2)
+    gs.connect(client.url, namespace=client.namespace)
+    assert gs.power(x + gs.ones(2), 2).tolist() == [4, 4]

@@ -8,7 +8,7 @@ numpy.asarray(c)                      # One fused job.
 """
 
 from math import e, inf, nan, pi
-from typing import NoReturn
+from typing import Any
 
 from gpuserve import errors, linalg, nn, random
 from gpuserve._array import Array, evaluate
@@ -30,6 +30,7 @@ from gpuserve._dtypes import (
 from gpuserve._dtypes import bool_ as bool
 from gpuserve._jit import jit
 from gpuserve._kernel import Kernel
+from gpuserve._numpy_dispatch import ALIASES as _ALIASES
 from gpuserve._numpy_extras import (
     allclose,
     array,
@@ -253,7 +254,9 @@ __all__ = [  # noqa: RUF022
 # fmt: on
 
 
-def __getattr__(name: str) -> NoReturn:
+def __getattr__(name: str) -> Any:
+    if name in _ALIASES:
+        return globals()[_ALIASES[name]]
     if name in ("complex64", "complex128", "fft"):
         raise AttributeError(_NO_COMPLEX)
     raise AttributeError(f"module 'gpuserve' has no attribute {name!r}")

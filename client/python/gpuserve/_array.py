@@ -51,6 +51,8 @@ def _operators(function: Callable[..., Node]) -> tuple[Operator, Operator, Opera
     def in_place(self: "Array", other: Any, /) -> Any:
         if not isinstance(other, OPERANDS):
             return NotImplemented
+        if self._is_scalar:
+            return plain(self, other)
         self._store(function(*as_operands(self, other)))
         return self
 
@@ -202,7 +204,7 @@ class Array(Variable):
             return int(item)
         if isinstance(item, list | tuple | range) and len(item) == 0:
             return as_node(item, self.device, int64)
-        if isinstance(item, Variable | np.ndarray | np.bool_ | bool | list | tuple | range):
+        if isinstance(item, bool | list | tuple | range) or hasattr(item, "__array__"):
             return as_node(item, self.device)
         if isinstance(item, SupportsIndex):
             return operator.index(item)
@@ -315,7 +317,7 @@ class Array(Variable):
 
     def copy(self) -> "Array":
         """This costs nothing until one of the two is changed."""
-        return Array(self._node)
+        return Array(self._node, made=not self._is_scalar)
 
     __copy__ = copy
 

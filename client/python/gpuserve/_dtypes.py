@@ -41,7 +41,9 @@ def as_dtype(given: DTypeLike) -> DType:
     if not dtype.isnative:
         dtype = dtype.newbyteorder()
     if dtype not in NAMES:
-        raise TypeError(f"gpuserve has no dtype {dtype}; convert to bool, an integer or a float")
+        raise TypeError(
+            f"gpuserve has no dtype {dtype}; give dtype= as bool, an integer or a float"
+        )
     return BY_NAME[NAMES[dtype]]
 
 

@@ -57,7 +57,7 @@ def _with_arrays(value: Any, arrays: Iterator[Array]) -> Any:
 def _key(value: Any) -> Hashable:
     """All of the arguments that a trace depends on, which is everything but the arrays' values."""
     if isinstance(value, Array):
-        return Array, value.device, value.dtype, value.shape
+        return Array, value.device, value.dtype, value.shape, value._is_scalar
     if isinstance(value, dict):
         return dict, *((key, _key(item)) for key, item in value.items())
     if isinstance(value, SEQUENCES):
@@ -168,7 +168,9 @@ class Jitted(Generic[Arguments, Result]):
         arrays = _arrays_in(given)
         active, closure = trace.Trace(), Closure([self._function, *_leaves(given)])
         inputs = [Node(x.device, x.dtype, x.shape, Parameter()) for x in arrays]
-        stand_ins = [Array(node) for node in inputs]
+        stand_ins = [
+            Array(node, made=not x._is_scalar) for node, x in zip(inputs, arrays, strict=True)
+        ]
         args, options = _with_arrays(given, iter(stand_ins))
         before = _key((args, options)), list(map(id, _arrays_in((args, options))))
         token = trace.current.set(active)
@@ -177,6 +179,7 @@ class Jitted(Generic[Arguments, Result]):
             result = _with_arrays(result, (array.copy() for array in _arrays_in(result)))
         finally:
             trace.current.reset(token)
+        _check_effects(closure)
         if before != (_key((args, options)), list(map(id, _arrays_in((args, options))))):
             raise TypeError(
                 "a function under gpuserve.jit cannot replace the items of a list or a dict that "
@@ -185,8 +188,22 @@ class Jitted(Generic[Arguments, Result]):
         changed = {at: x._node for at, x in enumerate(stand_ins) if x._node is not inputs[at]}
         _check_unshared(arrays, changed)
         device = arrays[0].device if arrays else default_device()
-        closure.forget_changes()
         return Traced(active, closure, device, inputs, result, changed)
+
+
+def _check_effects(closure: Closure) -> None:
+    """Later calls skip the function, so they could not repeat these."""
+    if closure.undo(lambda value: any(x._value.traced for x in _arrays_in(value))):
+        raise TypeError(
+            "a function under gpuserve.jit cannot keep an array in a global or an attribute; "
+            "return it, or pass the old one as an argument and change that in place"
+        )
+    if closure.has_drawn():
+        raise TypeError(
+            "a function under gpuserve.jit would repeat the same numbers from NumPy's generator; "
+            "use gpuserve.random.default_rng"
+        )
+    closure.forget_counters()
 
 
 def _compute_once(captured: list[Node]) -> None:

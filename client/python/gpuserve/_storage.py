@@ -26,12 +26,20 @@ from gpuserve._remote.connection import Json, path_of
 from gpuserve._remote.device import Device
 from gpuserve._remote.heap import Buffer, is_heap_name
 
+MAX_HEADER_BYTES = 100_000_000  # This is the format's own limit.
+
 # The nodes that read named buffers, by name. Two devices may well be connections to one daemon.
 _readers: dict[str, weakref.WeakSet[Node]] = {}
 
 
-def _info(device: Device, name: str) -> Json:
-    return dict(device.request("GET", path_of("buffers", name) + "/info"))
+def _ask(device: Device, method: str, name: str, suffix: str = "") -> Any:
+    try:
+        return device.request(method, path_of("buffers", name) + suffix)
+    except errors.NotFoundError as error:
+        raise errors.NotFoundError(
+            f'there is no buffer "{name}"; gpuserve.buffers() lists them, and save makes one',
+            error.problem,
+        ) from None
 
 
 def _open(device: Device, info: Json) -> Array:
@@ -54,7 +62,7 @@ def _detach(name: str) -> None:
 def load(name: str, *, device: Device | None = None) -> Array:
     """An array that reads a named buffer, with no copy. Changing the array leaves the buffer."""
     device = as_device(device)
-    return _open(device, _info(device, name))
+    return _open(device, _ask(device, "GET", name, "/info"))
 
 
 def save(
@@ -69,6 +77,8 @@ def save(
 
     `ttl` is the seconds for which a new buffer may go unused.
     """
+    if not isinstance(name, str):
+        raise TypeError("save takes the buffer's name first, and then the array")
     device = x.device if isinstance(x, Array) and device is None else as_device(device)
     _detach(name)
     options = {"durable": "true" if durable else None, "ttl": ttl}
@@ -90,7 +100,7 @@ def save(
 def delete(name: str, *, device: Device | None = None) -> None:
     device = as_device(device)
     _detach(name)
-    device.request("DELETE", path_of("buffers", name))
+    _ask(device, "DELETE", name)
 
 
 def buffers(*, device: Device | None = None) -> dict[str, Json]:
@@ -102,6 +112,31 @@ def buffers(*, device: Device | None = None) -> dict[str, Json]:
         page = device.request("GET", "/v1/buffers", after=page["next"] or None, limit=10000)
         found |= {info["name"]: info for info in page["buffers"] if not is_heap_name(info["name"])}
     return found
+
+
+def _encode_header(header: Json) -> bytes:
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    return struct.pack("<Q", len(text)) + text
+
+
+def _numbered_header(file: Path) -> tuple[bytes, int, dict[str, str]]:
+    """A key may be any text, but a buffer's name may not, so the tensors are sent under numbers.
+
+    Returns the new header, the old one's size, and the key for each number.
+    """
+    with file.open("rb") as stream:
+        size = int.from_bytes(stream.read(8), "little")
+        try:
+            header = dict(json.loads(stream.read(size if size <= MAX_HEADER_BYTES else 0)))
+        except (ValueError, TypeError):
+            raise ValueError(
+                f"{file} does not start as a safetensors file does; the name of an .npz or a gzip "
+                "file must end in .npz or .gz"
+            ) from None
+    header.pop("__metadata__", None)
+    keys = {str(number): key for number, key in enumerate(header)}
+    return _encode_header({number: header[key] for number, key in keys.items()}), 8 + size, keys
 
 
 def load_safetensors(
@@ -129,12 +164,17 @@ def load_safetensors(
         for name in [name for name in list(_readers) if name.startswith(prefix)]:
             _detach(name)
 
+    is_renamed = prefix is None and file.suffix not in (".npz", ".gz")
+    header, start, keys = _numbered_header(file) if is_renamed else (b"", 0, {})
+
     def chunks() -> Iterator[memoryview]:
+        yield memoryview(header)
         with file.open("rb") as stream:
+            stream.seek(start)
             while chunk := stream.read(transfers.CHUNK_BYTES):
                 yield memoryview(chunk)
 
-    size, connection = file.stat().st_size, device._connection
+    size, connection = len(header) + file.stat().st_size - start, device._connection
     reply = with_room(
         device,
         lambda: transfers.put(connection, "/v1/buffers", query, chunks, size, prefix is None),
@@ -142,6 +182,7 @@ def load_safetensors(
     arrays = {}
     for info in reply["buffers"]:
         key = info["name"].removeprefix(query["prefix"])
+        key = keys.get(key, key)
         if prefix is None:
             buffer = heap.allocate(info["name"])
             buffer.boot = connection.boot
@@ -161,13 +202,11 @@ def save_safetensors(path: str | os.PathLike[str], arrays: Mapping[str, ArrayLik
         start, end = end, end + node.nbytes
         dtype = NAMES[node.dtype].upper()
         header[name] = {"dtype": dtype, "shape": node.shape, "data_offsets": [start, end]}
-    text = json.dumps(header).encode()
-    text += b" " * (-len(text) % 8)
 
     partial = Path(f"{os.fspath(path)}.{secrets.token_hex(4)}.new")
     try:
         with partial.open("wb") as file:
-            file.write(struct.pack("<Q", len(text)) + text)
+            file.write(_encode_header(header))
             for node in nodes.values():
                 file.write(transfers.bytes_of(to_host(node)))
         partial.replace(path)

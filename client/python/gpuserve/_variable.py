@@ -26,6 +26,7 @@ class Variable:
     __slots__ = (
         "__weakref__",
         "_born",
+        "_is_scalar",
         "_lens",
         "_lock",
         "_parent",
@@ -34,8 +35,11 @@ class Variable:
         "_version",
     )
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, *, made: bool = False) -> None:
+        """`made` is for an array that was asked for by name, as by `asarray` or `zeros`."""
         self._value = node
+        # Where an operation gives one number, NumPy gives a scalar, which += does not change.
+        self._is_scalar = not node.shape and not made
         self._born = next(trace.clock)
         self._parent: Variable | None = None
         self._root: Variable | None = None
@@ -62,7 +66,7 @@ class Variable:
     def _view(self, lens: Lens) -> Self:
         root = self if self._root is None else self._root
         with self._lock:
-            view = type(self)(lens.read(self._node))
+            view = type(self)(lens.read(self._node), made=True)
             view._version = root._version
         view._parent, view._root, view._lens, view._lock = self, root, lens, self._lock
         return view

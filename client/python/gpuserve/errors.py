@@ -79,7 +79,10 @@ _CLASSES = {code: kind for kind, codes in _CODES.items() for code in codes.split
 
 def from_problem(problem: dict[str, Any]) -> GpuserveError:
     """The exception for a problem document, or for a job's `error`."""
-    return _CLASSES.get(problem["code"], GpuserveError)(problem["detail"], problem)
+    detail = problem["detail"]
+    if problem["code"] == "unauthorized":
+        detail = "the token is missing or unknown; set GPUSERVE_TOKEN, or give connect token="
+    return _CLASSES.get(problem["code"], GpuserveError)(detail, problem)
 
 
 def replaced(name: str) -> ArrayLostError:

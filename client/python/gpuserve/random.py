@@ -26,7 +26,8 @@ class Generator:
     def __init__(self, seed: int | None = None, *, device: Device | None = None) -> None:
         self._device = as_device(device)
         self._seeds = np.random.default_rng(seed)
-        self._born = next(trace.clock)
+        # With no seed, it counts as older than any trace, so that its values never repeat.
+        self._born = -1 if seed is None else next(trace.clock)
 
     def _next_seed(self) -> int:
         return int(self._seeds.integers(1 << 63))

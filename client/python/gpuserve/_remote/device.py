@@ -46,7 +46,7 @@ class Device:
         if linger < 1:
             raise ValueError(f"linger is {linger}, and must be at least 1 second")
         self.url = url or os.environ.get("GPUSERVE_URL") or DEFAULT_URL
-        self._connection = Connection(
+        self._settings = (
             self.url,
             token or os.environ.get("GPUSERVE_TOKEN"),
             namespace or os.environ.get("GPUSERVE_NAMESPACE"),
@@ -54,6 +54,7 @@ class Device:
             timeout,
             retry,
         )
+        self._connection = Connection(*self._settings)
         self._heap = Heap(self._connection, linger)
         # What `close` must delete besides the heap.
         self._scratch_programs: set[str] = set()
@@ -160,6 +161,12 @@ def connect(url: str | None = None, **options: Any) -> Device:
     """Checks that a daemon answers, and makes it the default. The options are those of `Device`."""
     global _default
     device = Device(url, **options)
+    # A notebook runs its first cell again, and its arrays should still work together.
+    if _default and (_default._settings, _default._heap.linger) == (
+        device._settings,
+        device._heap.linger,
+    ):
+        device = _default
     device.request("GET", "/v1/jobs", limit=1)  # Every kind of token may ask for this.
     _default = device
     return device

@@ -34,7 +34,7 @@ def asarray(
         obj = moved
     if copy is False:
         raise ValueError("this needs a copy, on the device; leave out copy=False")
-    return Array(as_node(obj, device, wanted))
+    return Array(as_node(obj, device, wanted), made=True)
 
 
 def from_dlpack(x: Any, /, *, device: Device | None = None, copy: bool | None = None) -> Array:
@@ -59,8 +59,8 @@ def full(
 ) -> Array:
     value = as_node(fill_value, device, None if dtype is None else as_dtype(dtype))
     if isinstance(value.source, np.ndarray) and not value.shape:
-        return Array(build.full(value.device, value.dtype, as_shape(shape), to_numpy(value).item()))
-    return Array(build.broadcast(value, as_shape(shape)))
+        value = build.full(value.device, value.dtype, as_shape(shape), to_numpy(value).item())
+    return Array(build.broadcast(value, as_shape(shape)), made=True)
 
 
 def zeros(
