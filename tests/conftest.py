@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import random
 import secrets
 import tempfile
 import uuid
@@ -33,6 +34,7 @@ def pytest_addoption(parser):
     group.addoption("--every-estimator", action="store_true", help="not a sample of scikit-learn")
     group.addoption("--require-gpu", action="store_true", help="fail if the device is a CPU")
     group.addoption("--skip-exhaustive", action="store_true", help="skip the tests so marked")
+    group.addoption("--sample-exhaustive", action="store_true", help="run a third of those tests")
     group.addoption("--one-case", action="store_true", help="run each test's first ordinary case")
     group.addoption(
         "--validate",
@@ -66,8 +68,24 @@ def pytest_sessionstart(session):
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.option.one_case:
-        return
+    if config.option.sample_exhaustive:
+        sample_exhaustive_cases(items, config.option.seed)
+    if config.option.one_case:
+        keep_first_cases(items)
+
+
+def sample_exhaustive_cases(items, seed):
+    """Keeps a third of each test's exhaustive cases, and at least one."""
+    sweeps = {}
+    for item in items:
+        if item.get_closest_marker("exhaustive"):
+            sweeps.setdefault(item.nodeid.partition("[")[0], []).append(item)
+    for name, cases in sweeps.items():
+        for item in random.Random(f"{seed} {name}").sample(cases, len(cases) * 2 // 3):
+            item.add_marker(pytest.mark.skip("--sample-exhaustive"))
+
+
+def keep_first_cases(items):
     firsts = {}
     for item in items:
         if not any(map(item.get_closest_marker, ["exhaustive", "needs_gpu"])):

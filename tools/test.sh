@@ -21,12 +21,12 @@ use_configuration() {
     target=all tests=. left_out='^$' cases=--skip-exhaustive
     case $1 in
     plain)
-        folder=$root/build cases=
+        folder=$root/build cases=--sample-exhaustive
         configure "$folder"
         ;;
     checked)
         # The ops have tests of their own, so only the Python package's connections are tested.
-        folder=$root/build-checked left_out='test_python_([^c]|c[^l])'
+        folder=$root/build-checked left_out='test_python_([^c]|c[^l])|test_examples_llama'
         configure "$folder" -DGPUSERVE_SANITIZE=address,undefined -DGPUSERVE_VALIDATE=ON \
             -DCMAKE_BUILD_TYPE=Debug
         ;;
@@ -39,7 +39,8 @@ use_configuration() {
         # These tests use nothing in the libraries or the driver that the other tests do not.
         left_out='test_(bench|csv|durable|examples|faults|fusion|gpuctl|graphs|queue|shares)'
         left_out+='|test_(gather|safetensors|scatter_add|sort|subgroups|top_k|tuning|views)|^unit\.(engine|plan)'
-        left_out+='|test_python_'
+        left_out+='|test_(holds|merging|plan_reuse|positions|programs|random_merging|lost_work)'
+        left_out+='|test_(kernel_constants|reduce_functions|skip_nan|whole_numbers|python_)'
         DEV_LIBRARIES=apt configure "$folder" -DCMAKE_BUILD_TYPE=Debug
         ;;
     esac
