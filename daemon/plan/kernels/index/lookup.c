@@ -2,10 +2,10 @@
 #include "plan/kernels/index/lookup.h"
 
 #include "plan/codegen/glsl.h"
+#include "plan/codegen/indexing.h"
 
 enum {
     THREADS = 128,
-    QUAD = 4,
     CELLS_PER_THREAD = 4,
     FUSED_CELLS_PER_THREAD = 2, /* The fused code is repeated for each. */
     SECTOR_BYTES = 32,          /* The least that a load takes from memory. */
@@ -30,7 +30,7 @@ struct cells lookup_cells(const struct shape *shape, unsigned axis)
 
 static uint64_t cell_width(const struct cells *cells)
 {
-    return cells->columns % QUAD == 0 ? QUAD : 1;
+    return cells->columns % QUAD_WIDTH == 0 ? QUAD_WIDTH : 1;
 }
 
 static uint64_t cell_count(const struct cells *cells)
@@ -44,7 +44,8 @@ struct launch lookup_begin(struct builder *builder, const char *file, const stru
     uint64_t width = cell_width(cells);
     struct launch launch = launch_begin(builder, file, THREADS);
     launch_define(&launch, "WIDTH", width);
-    launch_define_text(&launch, "Value", width == QUAD ? glsl_vector(dtype) : glsl_scalar(dtype));
+    launch_define_text(&launch, "Value",
+                       width == QUAD_WIDTH ? glsl_vector(dtype) : glsl_scalar(dtype));
     launch_u32(&launch, "cells", cell_count(cells));
     launch_divisor(&launch, "cells_across", cells->columns / width);
     launch_divisor(&launch, "cells_down", cells->rows);

@@ -3,6 +3,7 @@
  * It is right-looking, on two levels. Each panel updates only the rest of its block of columns, and
  * each block then updates the rest of the matrix with one large product. Right-hand sides are more
  * columns of the matrix, so they are pivoted and eliminated with it, and L need not be kept. */
+#include "plan/codegen/indexing.h"
 #include "plan/kernels/linalg/linalg.h"
 #include "plan/kernels/linalg/panel.h"
 #include "plan/kernels/linalg/substitute.h"
@@ -75,7 +76,7 @@ static struct view augment(struct builder *builder, const struct elementwise *a,
     enum dtype dtype = a->root->dtype;
     uint64_t n = shape.dims[1], used = n + more;
     bool one_panel = n <= panel_tiling_of(builder->caps, dtype, n, n).width;
-    uint64_t columns = one_panel ? used : round_up(used, QUAD);
+    uint64_t columns = one_panel ? used : round_up(used, QUAD_WIDTH);
     const struct view whole = matrices_scratch(builder, dtype, shape.dims[0], n, columns);
     const struct view square = matrices_block(&whole, 0, n, 0, n);
     const struct view padding = matrices_block(&whole, 0, n, used, columns - used);

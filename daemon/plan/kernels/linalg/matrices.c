@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "plan/codegen/glsl.h"
+#include "plan/codegen/indexing.h"
 #include "plan/graph/typing.h"
 #include "plan/kernels/map.h"
 #include "plan/kernels/matmul/matmul.h"
@@ -30,7 +31,7 @@ struct shape matrices_shape(const struct shape *shape)
 struct view matrices_scratch(struct builder *builder, enum dtype dtype, uint64_t count,
                              uint64_t rows, uint64_t columns)
 {
-    uint64_t pitch = columns > MAX_UNPADDED_COLUMNS ? round_up(columns, QUAD) : columns;
+    uint64_t pitch = columns > MAX_UNPADDED_COLUMNS ? round_up(columns, QUAD_WIDTH) : columns;
     const struct array_type padded = {dtype, {3, {count, rows, pitch}}};
     const struct view whole = storer_to_scratch(builder, &padded).destination;
     return matrices_block(&whole, 0, rows, 0, columns);

@@ -4,8 +4,6 @@
 
 #include "plan/graph/graph.h"
 
-enum { QUAD = 4 };
-
 static inline uint64_t matrices_count(const struct view *m)
 {
     return m->type.shape.dims[0];

@@ -1,6 +1,8 @@
 /* The host side of kernels/linalg/panel.glsl. */
 #include "plan/kernels/linalg/panel.h"
 
+#include "plan/codegen/indexing.h"
+
 enum {
     /* On a GPU, these two fill half of a compute unit's registers. */
     GPU_THREADS = 512,
@@ -12,7 +14,7 @@ enum {
 
 uint64_t panel_width_for(uint64_t columns)
 {
-    return max_u64(UINT64_C(1) << ceil_log2(columns), QUAD);
+    return max_u64(UINT64_C(1) << ceil_log2(columns), QUAD_WIDTH);
 }
 
 struct panel_tiling panel_tiling_of(const struct caps *caps, enum dtype dtype, uint64_t rows,
@@ -33,9 +35,9 @@ struct panel_tiling panel_tiling_of(const struct caps *caps, enum dtype dtype, u
 
 bool panel_is_aligned(const struct view *m)
 {
-    return view_starts_aligned(m, QUAD) && matrices_columns(m) % QUAD == 0 &&
-           m->layout.strides[1] % QUAD == 0 &&
-           (m->layout.strides[0] % QUAD == 0 || matrices_count(m) == 1);
+    return view_starts_aligned(m, QUAD_WIDTH) && matrices_columns(m) % QUAD_WIDTH == 0 &&
+           m->layout.strides[1] % QUAD_WIDTH == 0 &&
+           (m->layout.strides[0] % QUAD_WIDTH == 0 || matrices_count(m) == 1);
 }
 
 struct launch panel_launch(struct builder *builder, const char *file,

@@ -3,6 +3,7 @@
  * One workgroup factors each panel, so a tall matrix is first cut into chunks of rows, which are
  * factored as a batch (TSQR). Their R factors, stacked, make a shorter matrix with the same R. The
  * Q of that matrix gives each chunk a block, and the chunk's reflections turn it into rows of Q. */
+#include "plan/codegen/indexing.h"
 #include "plan/kernels/linalg/linalg.h"
 #include "plan/kernels/linalg/panel.h"
 #include "plan/kernels/linalg/substitute.h"
@@ -52,7 +53,7 @@ static void reflect(const struct reflections *h, uint64_t start, bool inverse, c
 
 static bool can_shuffle(const struct caps *caps)
 {
-    return caps_has(caps, FEATURE_SUBGROUPS) && caps->subgroup_size >= QUAD;
+    return caps_has(caps, FEATURE_SUBGROUPS) && caps->subgroup_size >= QUAD_WIDTH;
 }
 
 static void add_panel(const struct reflections *h, uint64_t start, const struct view *whole_r)
@@ -81,7 +82,7 @@ static struct reflections factor(struct builder *builder, const struct view *a,
     const struct caps *caps = builder->caps;
     enum dtype dtype = a->type.dtype;
     uint64_t k = matrices_rows(r), columns = matrices_columns(a);
-    uint64_t widest = min_u64(k, can_shuffle(caps) ? caps->subgroup_size : QUAD);
+    uint64_t widest = min_u64(k, can_shuffle(caps) ? caps->subgroup_size : QUAD_WIDTH);
     widest = min_u64(widest, MAX_ROW_BYTES / dtype_size(dtype));
     struct reflections h = {builder, *a,
                             .tiling = panel_tiling_of(caps, dtype, matrices_rows(a), widest)};

@@ -2,6 +2,8 @@
  * the rest of the work. */
 #include "plan/kernels/linalg/substitute.h"
 
+#include "plan/codegen/indexing.h"
+
 enum { GPU_THREADS = 256, MIN_THREADS = 128, MAX_LEAF_ROWS = 64 };
 
 static struct launch begin(struct builder *builder, const struct substitution *how,
@@ -24,12 +26,12 @@ static struct launch begin(struct builder *builder, const struct substitution *h
 
 static void end(struct launch *launch, const char *name, const struct view *t, uint64_t columns)
 {
-    uint64_t rows = matrices_rows(t), quads = divide_up(columns, QUAD);
+    uint64_t rows = matrices_rows(t), quads = divide_up(columns, QUAD_WIDTH);
     launch_u32(launch, "rows", rows);
     launch_u32(launch, "columns", columns);
     launch_divisor(launch, "quads", quads);
     const struct team_work work = {matrices_count(t) * quads, UINT64_C(1) << ceil_log2(rows), rows,
-                                   rows * QUAD};
+                                   rows * QUAD_WIDTH};
     matrices_launch_end(launch, name, t->type.dtype, &work);
 }
 

@@ -6,10 +6,10 @@
 #include <inttypes.h>
 
 #include "base/system/numeric.h"
+#include "plan/codegen/indexing.h"
 #include "proto/base/attributes.h"
 
 enum {
-    QUAD = 4,
     THREADS = 256,
     FEWER_THREADS = 128,
     THREADS_PER_SM = 4096,   /* Twice what an SM holds, to shorten the last wave. */
@@ -46,7 +46,7 @@ static bool takes_width(const struct reduce_problem *problem, uint32_t width)
 {
     uint64_t extent = contiguous_extent(problem);
     bool ragged = problem->may_be_ragged && extent >= (uint64_t)MIN_RAGGED_PIECES * width;
-    bool fits = width <= max_u64(problem->widest, QUAD) && (extent % width == 0 || ragged);
+    bool fits = width <= max_u64(problem->widest, QUAD_WIDTH) && (extent % width == 0 || ragged);
     return width == 1 || (problem->terms > 0 && fits);
 }
 
@@ -56,7 +56,7 @@ static uint32_t width_for(const struct reduce_variant *variant,
 {
     uint32_t width = variant->width;
     while (!takes_width(problem, width))
-        width = width > QUAD ? width / 2 : 1;
+        width = width > QUAD_WIDTH ? width / 2 : 1;
     return width;
 }
 
@@ -148,13 +148,13 @@ struct reduce_choice reduce_choose(const struct caps *caps, const struct reduce_
         .width = width_for(variant, problem),
         .loads = variant->loads,
     };
-    size_t most_terms = problem->widest > QUAD ? MAX_NARROW_TERMS : MAX_UNROLLED_TERMS;
+    size_t most_terms = problem->widest > QUAD_WIDTH ? MAX_NARROW_TERMS : MAX_UNROLLED_TERMS;
     while (choice.loads > 1 && problem->terms * choice.loads * variant->pieces > most_terms)
         choice.loads /= 2;
     bool by_rows = problem->direction == REDUCE_ROWS;
     /* A wider piece would need a state for each further column, so a narrow dtype gets its bytes in
      * flight from more rows instead. */
-    if (!by_rows && problem->widest > QUAD && choice.width == QUAD &&
+    if (!by_rows && problem->widest > QUAD_WIDTH && choice.width == QUAD_WIDTH &&
         problem->length >= MIN_DEEP_LENGTH)
         choice.loads *= 2;
     choice.ragged = contiguous_extent(problem) % choice.width != 0;

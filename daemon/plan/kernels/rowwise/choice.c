@@ -1,6 +1,7 @@
 /* A row goes to the smallest kernel that holds it, and is cut into segments if none does. */
 #include "plan/kernels/rowwise/choice.h"
 
+#include "plan/codegen/indexing.h"
 #include "proto/text/name.h"
 
 static const struct rowwise_variant variants[] = {
@@ -21,7 +22,6 @@ static const uint64_t register_bytes[] = {
 enum { MAX_LANES_WITHOUT_SUBGROUPS = 128 };
 
 enum {
-    QUAD = 4,
     /* A narrow dtype has few bytes to set against each thread's share of the all-reduces, so its
      * threads hold as many values as they can without crowding each other out of the registers. */
     MAX_NARROW_VALUES = 48,
@@ -98,7 +98,7 @@ static bool is_tiny(const struct rowwise_shape *shape)
 
 static struct rowwise_division divide_tiny(const struct caps *caps, struct rowwise_shape shape)
 {
-    uint32_t width = shape.length % QUAD == 0 ? QUAD : 1;
+    uint32_t width = shape.length % QUAD_WIDTH == 0 ? QUAD_WIDTH : 1;
     uint64_t capacity = MIN_TINY_CAPACITY;
     while (capacity < shape.length)
         capacity *= 4;
@@ -122,19 +122,19 @@ struct rowwise_division rowwise_divide(const struct caps *caps, const struct row
 {
     if (!forced && is_tiny(shape))
         return divide_tiny(caps, *shape);
-    uint32_t width = shape->strided ? 1 : shape->widest > QUAD ? WIDEST_PIECE : QUAD;
+    uint32_t width = shape->strided ? 1 : shape->widest > QUAD_WIDTH ? WIDEST_PIECE : QUAD_WIDTH;
     while (!takes_width(shape, forced, width))
-        width = width > QUAD ? QUAD : 1;
+        width = width > QUAD_WIDTH ? QUAD_WIDTH : 1;
     bool ragged = shape->length % width != 0;
 
     struct rowwise_shape whole = *shape;
     whole.length -= shape->length % width;
     struct rowwise_variant variant = forced ? *forced : *rowwise_choose(caps, &whole);
-    if (!forced && !shape->strided && shape->widest > QUAD && shape->dtype == DTYPE_F32) {
+    if (!forced && !shape->strided && shape->widest > QUAD_WIDTH && shape->dtype == DTYPE_F32) {
         /* A segment of a longer row has twice the variant's values, and so the usual bytes. */
         uint64_t capacity = rowwise_capacity(&variant);
         deepen(&variant, whole.length <= capacity ? whole.length : 2 * capacity,
-               (uint32_t)max_u64(width, QUAD),
+               (uint32_t)max_u64(width, QUAD_WIDTH),
                ragged ? fewest_ragged_lanes(width) : MIN_NARROW_LANES);
     }
     return (struct rowwise_division){variant, width, ragged,
