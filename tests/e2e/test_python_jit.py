@@ -217,6 +217,19 @@ def test_replacing_a_named_buffer_leaves_the_arrays_that_read_it(gs, client):
         gs.load("w")
 
 
+def test_a_buffer_is_not_replaced_if_its_readers_could_not_be_copied(gs, monkeypatch):
+    def cut_off(*_):
+        raise gs.TransportError("cut off")
+
+    gs.save("w", RAMP)
+    w = gs.load("w")
+    with monkeypatch.context() as patch:
+        patch.setattr(gs._remote.jobs, "run", cut_off)
+        with pytest.raises(gs.TransportError):
+            gs.save("w", RAMP * 0)
+    assert_array_equal(w, RAMP)
+
+
 def test_a_named_buffer_that_another_client_reshapes_is_not_misread(gs, client):
     client.put("w", RAMP)
     w = gs.load("w")

@@ -48,11 +48,13 @@ def _open(device: Device, info: Json) -> Array:
     return Array(node)
 
 
-def _detach(name: str) -> None:
+def _detach(device: Device, name: str) -> None:
     """Before a buffer changes, the arrays that read it get a copy, unless they are lost already."""
     for node in list(_readers.get(name, ())):
         copy = build.alias(node)
-        with suppress(errors.NotFoundError, errors.ArrayLostError, errors.TransportError):
+        # Another daemon that is down must not stop the change, but a failed copy on this one must.
+        elsewhere = [errors.TransportError] if node.device.url != device.url else []
+        with suppress(errors.NotFoundError, errors.ArrayLostError, *elsewhere):
             evaluate([copy])
             node.source = copy.source
             trace.note_change()
@@ -80,7 +82,7 @@ def save(
     if not isinstance(name, str):
         raise TypeError("save takes the buffer's name first, and then the array")
     device = x.device if isinstance(x, Array) and device is None else as_device(device)
-    _detach(name)
+    _detach(device, name)
     options = {"durable": "true" if durable else None, "ttl": ttl}
     if isinstance(x, np.ndarray) and not isinstance(x, np.ma.MaskedArray):
         host, dtype = x, as_dtype(x.dtype)
@@ -99,7 +101,7 @@ def save(
 
 def delete(name: str, *, device: Device | None = None) -> None:
     device = as_device(device)
-    _detach(name)
+    _detach(device, name)
     _ask(device, "DELETE", name)
 
 
@@ -162,7 +164,7 @@ def load_safetensors(
     else:
         query |= {"prefix": prefix, "durable": "true" if durable else None}
         for name in [name for name in list(_readers) if name.startswith(prefix)]:
-            _detach(name)
+            _detach(device, name)
 
     is_renamed = prefix is None and file.suffix not in (".npz", ".gz")
     header, start, keys = _numbered_header(file) if is_renamed else (b"", 0, {})
