@@ -317,7 +317,7 @@ class Array(Variable):
 
     def copy(self) -> "Array":
         """This costs nothing until one of the two is changed."""
-        return Array(self._node, made=not self._is_scalar)
+        return Array(self._node, scalar=self._is_scalar)
 
     __copy__ = copy
 

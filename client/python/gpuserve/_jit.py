@@ -123,9 +123,10 @@ class Jitted(Generic[Arguments, Result]):
         Its parameters are the function's that were given arrays. It returns `_result`, or `_0`,
         `_1` and so on for a tuple, or each key of a dict after `_`.
         """
-        bound = inspect.signature(self._function).bind(*args, **options).arguments
+        signature = inspect.signature(self._function)
+        bound = signature.bind(*args, **options).arguments
         names = [key for key, value in bound.items() if isinstance(value, Array | np.ndarray)]
-        call = inspect.signature(self._function).bind(*_upload(args), **_upload(options))
+        call = signature.bind(*_upload(args), **_upload(options))
         traced = self._trace((call.args, call.kwargs))
         results = traced.result
         if not isinstance(results, dict):
@@ -169,7 +170,7 @@ class Jitted(Generic[Arguments, Result]):
         active, closure = trace.Trace(), Closure([self._function, *_leaves(given)])
         inputs = [Node(x.device, x.dtype, x.shape, Parameter()) for x in arrays]
         stand_ins = [
-            Array(node, made=not x._is_scalar) for node, x in zip(inputs, arrays, strict=True)
+            Array(node, scalar=x._is_scalar) for node, x in zip(inputs, arrays, strict=True)
         ]
         args, options = _with_arrays(given, iter(stand_ins))
         before = _key((args, options)), list(map(id, _arrays_in((args, options))))

@@ -35,11 +35,11 @@ class Variable:
         "_version",
     )
 
-    def __init__(self, node: Node, *, made: bool = False) -> None:
-        """`made` is for an array that was asked for by name, as by `asarray` or `zeros`."""
+    def __init__(self, node: Node, *, scalar: bool = True) -> None:
+        """A 0-d node becomes a scalar unless `scalar` is false, as for `asarray` and views."""
         self._value = node
         # Where an operation gives one number, NumPy gives a scalar, which += does not change.
-        self._is_scalar = not node.shape and not made
+        self._is_scalar = scalar and not node.shape
         self._born = next(trace.clock)
         self._parent: Variable | None = None
         self._root: Variable | None = None
@@ -66,7 +66,7 @@ class Variable:
     def _view(self, lens: Lens) -> Self:
         root = self if self._root is None else self._root
         with self._lock:
-            view = type(self)(lens.read(self._node), made=True)
+            view = type(self)(lens.read(self._node), scalar=False)
             view._version = root._version
         view._parent, view._root, view._lens, view._lock = self, root, lens, self._lock
         return view

@@ -13,10 +13,11 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gpuserve._array import Array, as_array
 from gpuserve._convert import as_node, as_nodes, to_numpy
-from gpuserve._dtypes import NO_COMPLEX, DType, HostArray, float32, is_float, promote
+from gpuserve._dtypes import NO_COMPLEX, DType, HostArray, float32, promote
 from gpuserve._lazy import build
 from gpuserve._lazy.evaluate import evaluate
 from gpuserve._lazy.graph import Node
+from gpuserve._lazy.operators import float_dtype
 from gpuserve._standard import statistical
 from gpuserve._standard.axes import Axes, axis_tuple
 from gpuserve._standard.creation import asarray, eye
@@ -80,7 +81,7 @@ class SVDResult(NamedTuple):
 
 
 def _float_dtype(x: Node) -> DType:
-    return promote(x.dtype, float32) if is_float(x.dtype) else x.device.default_float
+    return promote(float_dtype(x), float32)
 
 
 def _matrices(x: ArrayLike, square: bool = False) -> Node:
@@ -297,7 +298,7 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
 
 def _as_float(x: ArrayLike) -> Array:
     a = as_array(x)
-    return a if is_float(a.dtype) else a.astype(a.device.default_float)
+    return a.astype(float_dtype(a._node), copy=False)
 
 
 def _largest(x: Array, axis: Axes, keepdims: bool) -> Array:

@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike
 
 from gpuserve._array import Array
 from gpuserve._convert import as_node, as_nodes
-from gpuserve._dtypes import int64, is_float
+from gpuserve._dtypes import int64
 from gpuserve._lazy import build, operators
 from gpuserve._lazy.graph import Node
 from gpuserve._standard import statistical
@@ -34,7 +34,7 @@ relu = unary(operators.Function("relu", "relu({0})"))
 
 def _floats(x: ArrayLike) -> Node:
     node = as_node(x)
-    return node if is_float(node.dtype) else build.cast(node, node.device.default_float)
+    return build.cast(node, operators.float_dtype(node))
 
 
 def _along(name: str, x: ArrayLike, axis: int) -> Array:

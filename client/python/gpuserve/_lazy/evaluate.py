@@ -54,14 +54,14 @@ def _compute(
             evaluate(stage, cutting=True)
         subgraph = Subgraph(targets)
     stored = policy.choose_stored(subgraph, set(targets), cutting)
+    if not stored:
+        return None
     inline = [node for node in stored if node.size <= INLINE_ELEMENTS][:MAX_RETURNED_VALUES]
     returned = {node: f"_r{number}" for number, node in enumerate(inline)}
     buffers = {node: device._heap.allocate() for node in stored if node not in returned}
     names: dict[Node | Slot, str] = {node: buffer.name for node, buffer in buffers.items()}
-    if wanted in subgraph.results:
-        returned.setdefault(wanted, names.get(wanted, "_wanted"))
-    if not stored and not returned:
-        return None
+    if wanted in buffers:
+        returned[wanted] = buffers[wanted].name
     names.update(returned.items())
 
     job = {"ops": subgraph.steps(), "return": list(returned.values())}

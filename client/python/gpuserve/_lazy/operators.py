@@ -141,6 +141,11 @@ def where(condition: Node, a: Node | Scalar, b: Node | Scalar) -> Node:
     return build.expression("where({0}, {1}, {2})", dtype, operands, [bool_, dtype, dtype])
 
 
+def float_dtype(x: Node) -> DType:
+    """A float keeps its dtype, and anything else takes the device's default."""
+    return x.dtype if is_float(x.dtype) else x.device.default_float
+
+
 def sum_dtype(dtype: DType) -> DType:
     return dtype if is_float(dtype) else uint64 if dtype.kind == "u" else int64
 

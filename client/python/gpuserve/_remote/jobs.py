@@ -40,7 +40,7 @@ def widen(array: HostArray) -> HostArray:
 def run(connection: Connection, body: str) -> Json:
     """Returns the job once it is done. Its key makes it safe to send again."""
     headers = {"Idempotency-Key": secrets.token_hex(16)}
-    post = Request("POST", f"/v1/jobs?wait={POLL_SECONDS}", {}, body.encode(), headers)
+    post = Request("POST", "/v1/jobs", {"wait": POLL_SECONDS}, body.encode(), headers)
     try:
         job: Json = connection.ask(post)
         if not has_ended(job):
@@ -69,5 +69,5 @@ def follow(connection: Connection, job: Json) -> Json:
 def cancel(connection: Connection, post: Request) -> None:
     """The job's id may not have come yet, but the same request gives it again."""
     with suppress(errors.GpuserveError):
-        job = connection.ask(replace(post, path="/v1/jobs?wait=0"), retry=0)
+        job = connection.ask(replace(post, query={"wait": 0}), retry=0)
         connection.ask(Request("DELETE", path_of("jobs", job["id"]), {"wait": 0}), retry=0)

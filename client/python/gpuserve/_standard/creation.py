@@ -34,7 +34,7 @@ def asarray(
         obj = moved
     if copy is False:
         raise ValueError("this needs a copy, on the device; leave out copy=False")
-    return Array(as_node(obj, device, wanted), made=True)
+    return Array(as_node(obj, device, wanted), scalar=False)
 
 
 def from_dlpack(x: Any, /, *, device: Device | None = None, copy: bool | None = None) -> Array:
@@ -60,7 +60,7 @@ def full(
     value = as_node(fill_value, device, None if dtype is None else as_dtype(dtype))
     if isinstance(value.source, np.ndarray) and not value.shape:
         value = build.full(value.device, value.dtype, as_shape(shape), to_numpy(value).item())
-    return Array(build.broadcast(value, as_shape(shape)), made=True)
+    return Array(build.broadcast(value, as_shape(shape)), scalar=False)
 
 
 def zeros(

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gpuserve._array import Array
 from gpuserve._convert import as_node
-from gpuserve._dtypes import NAMES, DType, as_dtype, bool_, int64, is_float
+from gpuserve._dtypes import NAMES, DType, as_dtype, bool_, int64
 from gpuserve._lazy import build, operators
 from gpuserve._lazy.graph import Node
 from gpuserve._standard.axes import Axes, axis_tuple, one_axis
@@ -46,7 +46,7 @@ def moment(
     fn: str, x: ArrayLike, axis: Axes, dtype: DTypeLike | None, keepdims: bool, **fields: Any
 ) -> Array:
     node = as_node(x)
-    usual = node.dtype if is_float(node.dtype) else node.device.default_float
+    usual = operators.float_dtype(node)
     return reduction(
         fn, node, axis, keepdims, usual if dtype is None else as_dtype(dtype), **fields
     )
